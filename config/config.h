@@ -1,0 +1,54 @@
+/* The daemon's settings: defaults, then weft.yaml, then flags, as one checked, immutable value. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#include "util/error.h"
+
+/* Members are named as their keys. */
+struct config {
+	/* These need a restart. */
+	char *port; /* DEVICE or DEVICE:NUMBER; "" for the first with a link. */
+	uint64_t guid; /* Of the port; 0 for any. */
+	char *state_dir, *socket;
+	uint64_t subnet_prefix;
+
+	uint32_t priority, lmc;
+	char *routing;
+	uint32_t log_level; /* enum log_level */
+	uint32_t sweep_interval_s; /* Of the light sweep. */
+	uint32_t smp_timeout_ms, smp_retries, max_smps;
+
+	/* Time codes: n means 4.096 us * 2^n. */
+	uint32_t subnet_timeout; /* Also the SA's PacketLifeTime. */
+	uint32_t switch_lifetime, head_of_queue_lifetime, leaf_head_of_queue_lifetime;
+
+	/* The IPoIB broadcast group. */
+	uint32_t ipoib_mtu; /* Bytes. */
+	uint32_t ipoib_rate; /* Payload Mb/s; the file gives the nominal Gb/s. */
+};
+
+/* A flag's value, checked as the file's would be. */
+struct config_override {
+	const char *key, *value;
+	const char *flag; /* For messages: "--priority". */
+};
+
+struct config_source {
+	const char *path; /* NULL for no file. */
+	bool path_is_optional; /* The default file may be missing; a named one may not. */
+	const struct config_override *overrides;
+	size_t override_count;
+	const char *const *engines; /* What `routing` may be, ending in NULL; the default first. */
+};
+
+/* The caller owns the result. NULL, with the file, line and cause in `err`, on any mistake. */
+struct config *config_load(const struct config_source *source, struct error *err);
+void config_destroy(struct config *config);
+
+/* Writes every setting, as YAML that loads to the same value. */
+void config_print(const struct config *config, FILE *out);
+/* Returns 0, or -EINVAL naming a setting that differs and needs a restart. */
+int config_check_reload(const struct config *running, const struct config *next, struct error *err);

@@ -1,0 +1,45 @@
+/*
+ * The subnet manager without its shell: it wires the sweep, the SA and the store together, and
+ * meets the world only through an sm_io. Every call comes from one thread.
+ *
+ * Calls only take note. After each, after a batch of them and after a job's done(), the shell
+ * calls manager_run(), which does what is due and says when to call it again.
+ */
+#pragma once
+
+#include "config/config.h"
+#include "fabric/groups.h"
+#include "fabric/view.h"
+#include "mad/io.h"
+#include "sweep/status.h"
+#include "util/error.h"
+#include "util/problems.h"
+
+struct manager;
+
+/*
+ * Borrows `io` and `config`. Opens the store in config->state_dir, unless that is empty; NULL,
+ * with `err` filled in, if it cannot. The manager starts without a port.
+ */
+struct manager *manager_create(struct sm_io *io, const struct config *config, struct error *err);
+/* No offloaded job may be unfinished. */
+void manager_destroy(struct manager *manager);
+/* Borrows `config` in place of the old one, which may be freed afterwards. Cannot fail. */
+void manager_configure(struct manager *manager, const struct config *config);
+
+/* The port is open and issm is held, whether or not it has a link. */
+void manager_port_opened(struct manager *manager);
+/* There is no port, for the reason given, which status shows. */
+void manager_port_closed(struct manager *manager, const char *reason);
+void manager_receive(struct manager *manager, const struct mad_packet *packet);
+/* Returns the io time by which it must be called again, or NO_DEADLINE. */
+uint64_t manager_run(struct manager *manager);
+
+/* Rereads the whole fabric. Returns what sweep_status.sweeps will be once that is done. */
+uint64_t manager_request_sweep(struct manager *manager);
+
+/* Borrowed until the next call into the manager; view_get() keeps a view. None is ever NULL. */
+const struct sweep_status *manager_status(struct manager *manager);
+struct view *manager_view(struct manager *manager);
+const struct groups *manager_groups(const struct manager *manager);
+struct problems *manager_problems(struct manager *manager);

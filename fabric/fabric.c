@@ -1,0 +1,236 @@
+#include "fabric/fabric.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "util/alloc.h"
+
+enum { MAX_MLIDS = 0xffff - 0xc000 };
+
+struct guid_index {
+	atomic_uint references;
+	struct guid_map nodes, ports;
+};
+
+static struct guid_index *index_create(void)
+{
+	struct guid_index *index = xcalloc(1, sizeof(*index));
+
+	index->references = 1;
+	return index;
+}
+
+static void index_put(struct guid_index *index)
+{
+	if (--index->references)
+		return;
+	guid_map_clear(&index->nodes);
+	guid_map_clear(&index->ports);
+	free(index);
+}
+
+static struct guid_index *index_for_writing(struct fabric *fabric)
+{
+	struct guid_index *shared = fabric->index;
+
+	if (shared->references > 1) {
+		fabric->index = index_create();
+		guid_map_copy(&fabric->index->nodes, &shared->nodes);
+		guid_map_copy(&fabric->index->ports, &shared->ports);
+		index_put(shared);
+	}
+	return fabric->index;
+}
+
+struct fabric *fabric_create(void)
+{
+	struct fabric *fabric = xcalloc(1, sizeof(*fabric));
+
+	fabric->own_port = NO_INDEX;
+	fabric->index = index_create();
+	return fabric;
+}
+
+struct fabric *fabric_copy(const struct fabric *fabric)
+{
+	struct fabric *copy = xmemdup(fabric, 1, sizeof(*fabric));
+
+	copy->nodes = xmemdup(fabric->nodes, fabric->node_count, sizeof(*fabric->nodes));
+	copy->ports = xmemdup(fabric->ports, fabric->port_count, sizeof(*fabric->ports));
+	copy->switches = xmemdup(fabric->switches, fabric->switch_count, sizeof(*fabric->switches));
+	copy->node_capacity = fabric->node_count;
+	copy->port_capacity = fabric->port_count;
+	copy->switch_capacity = fabric->switch_count;
+	copy->index->references++;
+	return copy;
+}
+
+void fabric_destroy(struct fabric *fabric)
+{
+	if (!fabric)
+		return;
+	index_put(fabric->index);
+	free(fabric->nodes);
+	free(fabric->ports);
+	free(fabric->switches);
+	free(fabric);
+}
+
+static uint32_t add_switch(struct fabric *fabric, uint32_t node)
+{
+	GROW(fabric->switches, fabric->switch_capacity, fabric->switch_count + 1);
+	fabric->switches[fabric->switch_count] = (struct fabric_switch){
+		.node = node,
+		.lft_capacity = MAX_UNICAST_LID + 1,
+		.mft_capacity = MAX_MLIDS,
+	};
+	return fabric->switch_count++;
+}
+
+uint32_t fabric_add_node(struct fabric *fabric, uint64_t guid, enum node_type type,
+			 unsigned port_count)
+{
+	uint32_t node = fabric->node_count;
+
+	if (node == FABRIC_MAX_NODES || port_count > NODE_MAX_PORTS ||
+	    fabric->port_count + port_count >= FABRIC_MAX_PORTS)
+		return NO_INDEX;
+	GROW(fabric->nodes, fabric->node_capacity, node + 1);
+	GROW(fabric->ports, fabric->port_capacity, fabric->port_count + port_count + 1);
+	fabric->nodes[fabric->node_count++] = (struct node){
+		.guid = guid,
+		.first_port = fabric->port_count,
+		.switch_index = type == NODE_SWITCH ? add_switch(fabric, node) : NO_INDEX,
+		.type = type,
+		.port_count = port_count,
+		.present = true,
+	};
+	for (unsigned number = 0; number <= port_count; number++)
+		fabric->ports[fabric->port_count++] = (struct port){
+			.node = node,
+			.peer = NO_INDEX,
+			.last_peer = NO_INDEX,
+			.number = number,
+			.state = PORT_DOWN,
+		};
+	guid_map_set(&index_for_writing(fabric)->nodes, guid, node);
+	return node;
+}
+
+void fabric_set_port_guid(struct fabric *fabric, uint32_t port, uint64_t guid)
+{
+	uint64_t old = fabric->ports[port].guid;
+
+	if (old == guid && fabric_port_by_guid(fabric, guid) == port)
+		return;
+
+	struct guid_map *ports = &index_for_writing(fabric)->ports;
+
+	if (guid_map_get(ports, old) == port)
+		guid_map_remove(ports, old);
+	guid_map_set(ports, guid, port);
+	fabric->ports[port].guid = guid;
+}
+
+void fabric_disconnect(struct fabric *fabric, uint32_t port)
+{
+	uint32_t peer = fabric->ports[port].peer;
+
+	if (peer == NO_INDEX)
+		return;
+	fabric->ports[port].peer = fabric->ports[peer].peer = NO_INDEX;
+	fabric->ports[port].sidelined = fabric->ports[peer].sidelined = false;
+}
+
+static void plug(struct fabric *fabric, uint32_t port, uint32_t peer)
+{
+	uint32_t old = fabric->ports[port].last_peer;
+
+	if (old != NO_INDEX && old != peer)
+		fabric->ports[old].last_peer = NO_INDEX;
+	fabric->ports[port].peer = fabric->ports[port].last_peer = peer;
+}
+
+void fabric_connect(struct fabric *fabric, uint32_t a, uint32_t b)
+{
+	fabric_disconnect(fabric, a);
+	fabric_disconnect(fabric, b);
+	plug(fabric, a, b);
+	plug(fabric, b, a);
+}
+
+uint32_t fabric_node_by_guid(const struct fabric *fabric, uint64_t guid)
+{
+	return guid_map_get(&fabric->index->nodes, guid);
+}
+
+uint32_t fabric_port_by_guid(const struct fabric *fabric, uint64_t guid)
+{
+	return guid_map_get(&fabric->index->ports, guid);
+}
+
+struct fabric_census fabric_census(const struct fabric *fabric)
+{
+	struct fabric_census census = { 0 };
+
+	for (uint32_t i = 0; i < fabric->port_count; i++) {
+		const struct port *port = &fabric->ports[i];
+
+		if (fabric_is_live_end_port(fabric, i)) {
+			enum node_type type = fabric->nodes[port->node].type;
+
+			census.switches += type == NODE_SWITCH;
+			census.hosts += type == NODE_ADAPTER;
+			census.routers += type == NODE_ROUTER;
+		}
+		if (port->peer != NO_INDEX && i < port->peer) {
+			census.links++;
+			census.inactive_links += port->state != PORT_ACTIVE ||
+						 fabric->ports[port->peer].state != PORT_ACTIVE;
+		}
+	}
+	return census;
+}
+
+uint32_t fabric_max_lid(const struct fabric *fabric)
+{
+	uint32_t capacity = MAX_UNICAST_LID + 1;
+
+	for (uint32_t sw = 0; sw < fabric->switch_count; sw++)
+		if (fabric_switch_node(fabric, sw)->present)
+			capacity = MIN(capacity, fabric->switches[sw].lft_capacity);
+	return capacity ? capacity - 1 : 0;
+}
+
+uint32_t fabric_mlid_capacity(const struct fabric *fabric)
+{
+	uint32_t capacity = MAX_MLIDS;
+
+	for (uint32_t sw = 0; sw < fabric->switch_count; sw++)
+		if (fabric_switch_node(fabric, sw)->present)
+			capacity = MIN(capacity, fabric->switches[sw].mft_capacity);
+	return capacity;
+}
+
+static const struct {
+	const char *name;
+	uint32_t lane_mbps;
+} speeds[SPEED_COUNT] = {
+	[SPEED_UNKNOWN] = { "?", 0 },	   [SPEED_SDR] = { "SDR", 2000 },
+	[SPEED_DDR] = { "DDR", 4000 },	   [SPEED_QDR] = { "QDR", 8000 },
+	[SPEED_FDR10] = { "FDR10", 8000 }, /* The SA gives it QDR's rates. */
+	[SPEED_FDR] = { "FDR", 13636 },	   [SPEED_EDR] = { "EDR", 25000 },
+	[SPEED_HDR] = { "HDR", 50000 },	   [SPEED_NDR] = { "NDR", 100000 },
+	[SPEED_XDR] = { "XDR", 200000 },
+};
+
+uint32_t port_rate_mbps(const struct port *port)
+{
+	return port->lanes * speeds[port->speed].lane_mbps;
+}
+
+const char *link_speed_name(enum link_speed speed)
+{
+	return speeds[speed].name;
+}

@@ -1,0 +1,169 @@
+/*
+ * Nodes, ports and links, in flat arrays.
+ *
+ * Indices are stable: a node that leaves is marked absent and keeps its place, so tables, plans
+ * and snapshots of different ages can be compared index by index. Adding a node moves the arrays,
+ * so hold indices and not pointers across it. The sweep edits one fabric; everybody else reads
+ * copies. Values are in bytes and bit rates, never in wire codes.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "util/guid_map.h"
+
+enum {
+	FABRIC_MAX_NODES = 1 << 17, /* Absent ones included. */
+	FABRIC_MAX_PORTS = 1 << 22,
+	NODE_MAX_PORTS = 254,
+	NODE_DESCRIPTION_SIZE = 64,
+	MAX_UNICAST_LID = 0xbfff,
+};
+
+enum node_type { NODE_ADAPTER = 1, NODE_SWITCH, NODE_ROUTER };
+enum port_state { PORT_DOWN = 1, PORT_INIT, PORT_ARMED, PORT_ACTIVE };
+enum link_speed {
+	SPEED_UNKNOWN,
+	SPEED_SDR,
+	SPEED_DDR,
+	SPEED_QDR,
+	SPEED_FDR10, /* Only in captures: PortInfo reports it as QDR. */
+	SPEED_FDR,
+	SPEED_EDR,
+	SPEED_HDR,
+	SPEED_NDR,
+	SPEED_XDR,
+	SPEED_COUNT
+};
+
+struct node {
+	uint64_t guid, system_guid;
+	uint32_t first_port; /* Port n is ports[first_port + n]. Only switches use port 0. */
+	uint32_t switch_index; /* Into switches[], or NO_INDEX. */
+	uint32_t vendor_id;
+	uint16_t device_id;
+	uint8_t type; /* enum node_type */
+	uint8_t port_count; /* Not counting port 0. */
+	bool present;
+	/* Chosen by the host: any bytes, maybe no NUL. Show it only through fabric/names.h. */
+	uint8_t description[NODE_DESCRIPTION_SIZE];
+};
+
+/* An end port is one that has a GUID and a LID: a switch's port 0, or any port of another node. */
+struct port {
+	uint64_t guid; /* End ports; 0 until seen. */
+	uint32_t node;
+	uint32_t peer; /* The port at the cable's other end, or NO_INDEX. */
+	uint32_t last_peer; /* The same, but outlasts the cable until either end gets a new one. */
+	uint32_t lid; /* End ports: the base LID that we assigned, or 0. Outlasts absence. */
+	uint32_t found_lid; /* End ports: what the port itself last said, valid or not. */
+	uint32_t capabilities; /* End ports: CapabilityMask. */
+	uint16_t capabilities2;
+	uint16_t mtu; /* What the link carries, or will once it is Active. */
+	uint16_t restarts; /* End ports: counts the times it lost what it had told the SA. */
+	uint8_t number;
+	uint8_t lmc;
+	uint8_t state; /* enum port_state */
+	uint8_t lanes; /* 1, 2, 4, 8 or 12 */
+	uint8_t speed; /* enum link_speed */
+	uint8_t data_vls;
+	bool sidelined; /* Cabled, but must carry no routes. Equal at both ends. */
+};
+
+struct fabric_switch {
+	uint32_t node;
+	uint32_t lft_capacity; /* LIDs from 0. */
+	uint32_t mft_capacity; /* MLIDs. */
+	bool enhanced_port0;
+};
+
+struct fabric {
+	struct node *nodes;
+	struct port *ports;
+	struct fabric_switch *switches;
+	uint32_t node_count, port_count, switch_count;
+	uint32_t own_port; /* The manager's end port, or NO_INDEX. */
+
+	size_t node_capacity, port_capacity, switch_capacity;
+	struct guid_index *index; /* Shared between copies until one adds a GUID. */
+};
+
+/* The caller owns the result. A copy may be read and destroyed on another thread. */
+struct fabric *fabric_create(void);
+struct fabric *fabric_copy(const struct fabric *fabric);
+void fabric_destroy(struct fabric *fabric);
+
+/*
+ * Adds a present node with every port Down; from now on `guid` finds it. Returns its index, or
+ * NO_INDEX past the limits above.
+ */
+uint32_t fabric_add_node(struct fabric *fabric, uint64_t guid, enum node_type type,
+			 unsigned port_count);
+void fabric_set_port_guid(struct fabric *fabric, uint32_t port, uint64_t guid);
+/* Cables two ports together, unplugging whatever either had. */
+void fabric_connect(struct fabric *fabric, uint32_t a, uint32_t b);
+/* Unplugs both ends. Does nothing to a port without a peer. */
+void fabric_disconnect(struct fabric *fabric, uint32_t port);
+
+/* These find absent nodes and ports too, and return NO_INDEX for an unknown GUID. */
+uint32_t fabric_node_by_guid(const struct fabric *fabric, uint64_t guid);
+uint32_t fabric_port_by_guid(const struct fabric *fabric, uint64_t guid);
+
+struct fabric_census {
+	uint32_t switches, hosts, routers; /* Hosts and routers are counted by live port. */
+	uint32_t links, inactive_links;
+};
+
+struct fabric_census fabric_census(const struct fabric *fabric);
+/* The highest LID and the number of MLIDs that every present switch can hold. */
+uint32_t fabric_max_lid(const struct fabric *fabric);
+uint32_t fabric_mlid_capacity(const struct fabric *fabric);
+
+/* Payload, not signalling rate: 4x QDR is 32,000. Unlike the names, these sort correctly. */
+uint32_t port_rate_mbps(const struct port *port);
+const char *link_speed_name(enum link_speed speed);
+
+static inline const struct node *fabric_node_of(const struct fabric *fabric, uint32_t port)
+{
+	return &fabric->nodes[fabric->ports[port].node];
+}
+
+static inline uint32_t fabric_port_at(const struct fabric *fabric, uint32_t node, unsigned number)
+{
+	return fabric->nodes[node].first_port + number;
+}
+
+/* The switch index of the node that `port` belongs to; NO_INDEX for other nodes and for none. */
+static inline uint32_t fabric_switch_of(const struct fabric *fabric, uint32_t port)
+{
+	return port == NO_INDEX ? NO_INDEX : fabric_node_of(fabric, port)->switch_index;
+}
+
+static inline const struct node *fabric_switch_node(const struct fabric *fabric, uint32_t sw)
+{
+	return &fabric->nodes[fabric->switches[sw].node];
+}
+
+static inline bool fabric_is_end_port(const struct fabric *fabric, uint32_t port)
+{
+	return (fabric_node_of(fabric, port)->type == NODE_SWITCH) == !fabric->ports[port].number;
+}
+
+/* The end port that speaks for `port`: itself, or its switch's port 0. */
+static inline uint32_t fabric_end_port_of(const struct fabric *fabric, uint32_t port)
+{
+	const struct node *node = fabric_node_of(fabric, port);
+
+	return node->type == NODE_SWITCH ? node->first_port : port;
+}
+
+/* An end port that is on the fabric now. */
+static inline bool fabric_is_live_end_port(const struct fabric *fabric, uint32_t port)
+{
+	const struct node *node = fabric_node_of(fabric, port);
+
+	return node->present && (node->type == NODE_SWITCH ? port == node->first_port
+							   : fabric->ports[port].peer != NO_INDEX);
+}

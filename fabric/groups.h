@@ -1,0 +1,74 @@
+/*
+ * Multicast groups and their members. The SA edits the table and the sweep reads it, both on the
+ * loop's thread. A group's `slot` is its MLID less 0xC000; several groups may share one.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "util/bitset.h"
+#include "util/guid_map.h"
+
+enum { GROUP_SLOTS = 0xffff - 0xc000 };
+
+enum join_state {
+	JOIN_FULL = 1,
+	JOIN_NON_MEMBER = 2,
+	JOIN_SEND_ONLY = 4,
+	JOIN_SEND_ONLY_FULL = 8,
+	JOIN_RECEIVES = JOIN_FULL | JOIN_NON_MEMBER,
+};
+
+struct group_member {
+	uint64_t port_guid;
+	uint8_t join_state;
+};
+
+struct group_params {
+	uint8_t mgid[16];
+	uint32_t qkey, flow_label, rate_mbps;
+	uint16_t pkey, mtu;
+	uint8_t sl, traffic_class, hop_limit, scope, packet_life;
+};
+
+struct group {
+	struct group_params params;
+	uint32_t slot;
+	bool permanent; /* Stays when its last member has left. */
+	struct group_member *members; /* In no order. */
+	uint32_t member_count;
+	struct group *next_in_slot;
+
+	size_t member_capacity;
+	struct guid_map member_by_guid;
+};
+
+struct groups {
+	struct group *slots[GROUP_SLOTS];
+	uint32_t slot_end; /* One past the highest slot in use. */
+	uint32_t count;
+	/* Slots whose tree may have to change. Edits add to it; the sweep empties it. */
+	uint64_t stale[BITSET_WORDS(GROUP_SLOTS)];
+	bool any_stale;
+
+	struct group_entry *by_mgid;
+};
+
+struct groups *groups_create(void);
+void groups_destroy(struct groups *groups);
+
+/* The table owns its groups: a pointer is good until that group is removed. NULL if unknown. */
+struct group *groups_find(const struct groups *groups, const uint8_t mgid[16]);
+/* The lowest slot below `limit` without a group, or NO_INDEX. */
+uint32_t groups_free_slot(const struct groups *groups, uint32_t limit);
+/* The MGID must be new. */
+struct group *groups_add(struct groups *groups, const struct group_params *params, uint32_t slot);
+void groups_remove(struct groups *groups, struct group *group);
+
+/* 0 for a port that is no member. */
+uint8_t group_join_state(const struct group *group, uint64_t port_guid);
+/* Adds, changes or, with 0, removes a member. */
+void groups_set_join_state(struct groups *groups, struct group *group, uint64_t port_guid,
+			   uint8_t join_state);

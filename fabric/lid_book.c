@@ -1,0 +1,47 @@
+#include "fabric/lid_book.h"
+
+#include <stdlib.h>
+
+#include "util/alloc.h"
+
+const struct lid_lease *lid_book_find(const struct lid_book *book, uint64_t port_guid)
+{
+	uint32_t at = guid_map_get(&book->by_guid, port_guid);
+
+	return at == NO_INDEX ? NULL : &book->leases[at];
+}
+
+void lid_book_set(struct lid_book *book, const struct lid_lease *lease)
+{
+	uint32_t at = guid_map_get(&book->by_guid, lease->port_guid);
+
+	if (at == NO_INDEX) {
+		at = book->count++;
+		GROW(book->leases, book->capacity, book->count);
+		guid_map_set(&book->by_guid, lease->port_guid, at);
+	} else if (book->leases[at].lid == lease->lid && book->leases[at].lmc == lease->lmc &&
+		   book->leases[at].left == lease->left) {
+		return;
+	}
+	book->leases[at] = *lease;
+	book->changed = true;
+}
+
+void lid_book_remove(struct lid_book *book, uint64_t port_guid)
+{
+	uint32_t at = guid_map_get(&book->by_guid, port_guid);
+
+	if (at == NO_INDEX)
+		return;
+	book->leases[at] = book->leases[--book->count];
+	guid_map_set(&book->by_guid, book->leases[at].port_guid, at);
+	guid_map_remove(&book->by_guid, port_guid);
+	book->changed = true;
+}
+
+void lid_book_release(struct lid_book *book)
+{
+	guid_map_clear(&book->by_guid);
+	free(book->leases);
+	*book = (struct lid_book){ 0 };
+}

@@ -1,0 +1,35 @@
+/*
+ * Which port has, or last had, which LIDs. Numbering edits the book, and the store keeps it
+ * across restarts. No two leases overlap. Only the loop's thread uses a book.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "util/guid_map.h"
+
+struct lid_lease {
+	uint64_t port_guid;
+	uint64_t left; /* 0 while on the fabric; otherwise larger for ports that left later. */
+	uint32_t lid;
+	uint8_t lmc;
+};
+
+/* Starts zeroed. */
+struct lid_book {
+	struct lid_lease *leases; /* In no order. */
+	size_t count;
+	bool changed; /* Edits set it; whoever saves the book clears it. */
+
+	size_t capacity;
+	struct guid_map by_guid;
+};
+
+/* NULL if there is none. The pointer is good until the next edit. */
+const struct lid_lease *lid_book_find(const struct lid_book *book, uint64_t port_guid);
+/* Adds or replaces that port's lease. */
+void lid_book_set(struct lid_book *book, const struct lid_lease *lease);
+void lid_book_remove(struct lid_book *book, uint64_t port_guid);
+void lid_book_release(struct lid_book *book);

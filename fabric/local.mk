@@ -1,0 +1,6 @@
+libweft_a_SOURCES += \
+	fabric/fabric.c fabric/fabric.h \
+	fabric/lid_book.c fabric/lid_book.h \
+	fabric/names.c fabric/names.h \
+	fabric/plan.c fabric/plan.h \
+	fabric/view.c fabric/view.h

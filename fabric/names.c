@@ -1,0 +1,45 @@
+#include "fabric/names.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "util/text.h"
+
+struct label node_name(const struct fabric *fabric, uint32_t node)
+{
+	const struct node *named = &fabric->nodes[node];
+	struct label name;
+
+	text_escape(name.text, sizeof(name.text), named->description, NODE_DESCRIPTION_SIZE);
+
+	size_t length = strlen(name.text);
+
+	while (length && name.text[length - 1] == ' ')
+		name.text[--length] = '\0';
+	if (!length)
+		snprintf(name.text, sizeof(name.text), "0x%016" PRIx64, named->guid);
+	return name;
+}
+
+static struct label label_of(const struct fabric *fabric, uint32_t node, unsigned number)
+{
+	struct label label = node_name(fabric, node);
+	size_t used = strlen(label.text);
+
+	if (number)
+		used += snprintf(label.text + used, sizeof(label.text) - used, ":%u", number);
+	snprintf(label.text + used, sizeof(label.text) - used, " (0x%016" PRIx64 ")",
+		 fabric->nodes[node].guid);
+	return label;
+}
+
+struct label node_label(const struct fabric *fabric, uint32_t node)
+{
+	return label_of(fabric, node, 0);
+}
+
+struct label port_label(const struct fabric *fabric, uint32_t port)
+{
+	return label_of(fabric, fabric->ports[port].node, fabric->ports[port].number);
+}

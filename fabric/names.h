@@ -1,0 +1,18 @@
+/*
+ * Nodes and ports in words. Results are printable ASCII, returned by value, so that
+ * `node_label(fabric, node).text` can stand in any argument list.
+ */
+#pragma once
+
+#include "fabric/fabric.h"
+
+struct label {
+	char text[4 * NODE_DESCRIPTION_SIZE + 32];
+};
+
+/* The description, or the GUID if it is blank: `leaf3`. */
+struct label node_name(const struct fabric *fabric, uint32_t node);
+/* For messages, since descriptions repeat: `leaf3 (0x0002c90300000010)`. */
+struct label node_label(const struct fabric *fabric, uint32_t node);
+/* `leaf3:19 (0x0002c90300000010)`, with the node's GUID. A switch's port 0 is the switch. */
+struct label port_label(const struct fabric *fabric, uint32_t port);

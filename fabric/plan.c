@@ -1,0 +1,72 @@
+#include "fabric/plan.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "util/alloc.h"
+
+struct lft *lft_create(uint32_t lid_count)
+{
+	struct lft *lft = xreallocarray(NULL, 1, sizeof(*lft) + lid_count);
+
+	atomic_init(&lft->references, 1);
+	lft->lid_count = lid_count;
+	memset(lft->port, NO_ROUTE, lid_count);
+	return lft;
+}
+
+struct lft *lft_get(struct lft *lft)
+{
+	if (lft)
+		lft->references++;
+	return lft;
+}
+
+void lft_put(struct lft *lft)
+{
+	if (lft && !--lft->references)
+		free(lft);
+}
+
+struct plan *plan_create(uint32_t switch_count, uint32_t lid_count)
+{
+	struct plan *plan = xcalloc(1, sizeof(*plan));
+
+	plan->references = 1;
+	plan->switch_count = switch_count;
+	plan->lid_count = lid_count;
+	plan->lft = xcalloc(switch_count, sizeof(*plan->lft));
+	return plan;
+}
+
+struct spanning_tree *plan_add_tree(struct plan *plan)
+{
+	plan->trees = xreallocarray(plan->trees, plan->tree_count + 1, sizeof(*plan->trees));
+
+	struct spanning_tree *tree = &plan->trees[plan->tree_count++];
+
+	tree->toward_root = memset(xcalloc(plan->switch_count, 1), NO_ROUTE, plan->switch_count);
+	return tree;
+}
+
+struct plan *plan_get(struct plan *plan)
+{
+	if (plan)
+		plan->references++;
+	return plan;
+}
+
+void plan_put(struct plan *plan)
+{
+	if (!plan || --plan->references)
+		return;
+	for (uint32_t sw = 0; sw < plan->switch_count; sw++)
+		lft_put(plan->lft[sw]);
+	for (uint32_t i = 0; i < plan->tree_count; i++)
+		free(plan->trees[i].toward_root);
+	if (plan->memory)
+		plan->free_memory(plan->memory);
+	free(plan->lft);
+	free(plan->trees);
+	free(plan);
+}

@@ -1,0 +1,61 @@
+/*
+ * What every switch should hold. A plan is filled in by one routing run and is immutable from
+ * then on. Plans and their rows are counted references, safe on any thread; a new plan shares the
+ * rows that did not change, so equal pointers mean equal tables.
+ */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { LFT_BLOCK_SIZE = 64, NO_ROUTE = 255 };
+
+/* One switch's linear forwarding table. */
+struct lft {
+	atomic_uint references;
+	uint32_t lid_count; /* A multiple of LFT_BLOCK_SIZE. */
+	uint8_t port[];
+};
+
+/*
+ * A tree over all present switches, whose every turn is free of credit loops together with the
+ * unicast routes. A multicast group uses the branches of one that lead to its members.
+ */
+struct spanning_tree {
+	uint8_t *toward_root; /* By switch index: a port; 0 at the root, NO_ROUTE if absent. */
+};
+
+struct plan {
+	atomic_uint references;
+	uint32_t switch_count;
+	uint32_t lid_count; /* Of every row. */
+	struct lft **lft; /* By switch index; NULL for an absent switch. */
+	uint32_t tree_count;
+	struct spanning_tree *trees;
+	const char *engine; /* Outlives the plan. */
+
+	/* What the engine wants to know next time; freed with the plan. */
+	void *memory;
+	void (*free_memory)(void *memory);
+};
+
+/* With one reference, and no route anywhere. */
+struct lft *lft_create(uint32_t lid_count);
+struct lft *lft_get(struct lft *lft);
+void lft_put(struct lft *lft);
+
+/* With one reference, and no rows or trees yet. */
+struct plan *plan_create(uint32_t switch_count, uint32_t lid_count);
+/* Appends a tree with every switch absent. The pointer is good until the next call. */
+struct spanning_tree *plan_add_tree(struct plan *plan);
+/* Like the lft calls, these accept NULL. */
+struct plan *plan_get(struct plan *plan);
+void plan_put(struct plan *plan);
+
+static inline uint8_t plan_port(const struct plan *plan, uint32_t sw, uint32_t lid)
+{
+	if (sw >= plan->switch_count || !plan->lft[sw] || lid >= plan->lid_count)
+		return NO_ROUTE;
+	return plan->lft[sw]->port[lid];
+}

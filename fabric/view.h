@@ -1,0 +1,28 @@
+/*
+ * The published view: the fabric and its programmed routes at one moment. It is immutable, and a
+ * counted reference that any thread may hold for as long as it likes.
+ */
+#pragma once
+
+#include "fabric/fabric.h"
+#include "fabric/plan.h"
+
+struct view {
+	atomic_uint references;
+	struct fabric *fabric;
+	struct plan *plan; /* NULL unless we are master and have written verified tables. */
+	uint32_t lid_count;
+	uint32_t *port_by_lid;
+};
+
+/* Takes `fabric` over, and a reference of its own to `plan`. */
+struct view *view_create(struct fabric *fabric, struct plan *plan);
+/* Both accept NULL. */
+struct view *view_get(struct view *view);
+void view_put(struct view *view);
+
+/* The live end port that answers to `lid`, LMC included, or NO_INDEX. */
+static inline uint32_t view_port_by_lid(const struct view *view, uint32_t lid)
+{
+	return lid < view->lid_count ? view->port_by_lid[lid] : NO_INDEX;
+}

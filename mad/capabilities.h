@@ -1,0 +1,21 @@
+/* The bits of PortInfo's two capability masks that weft acts on. */
+#pragma once
+
+enum {
+	CAP_IS_SM = 0x2,
+	CAP_SL_MAPPING = 0x40,
+	CAP_SM_DISABLED = 0x400,
+	CAP_EXTENDED_SPEEDS = 0x4000,
+	CAP_MASK2 = 0x8000,
+	CAP_DEVICE_MANAGEMENT = 0x80000,
+	CAP_CLIENT_REREGISTER = 0x02000000,
+	CAP_MULTICAST_FDB_TOP = 0x40000000,
+};
+
+enum {
+	CAP2_WIDTH_2X = 0x10,
+	CAP2_HDR = 0x20,
+	CAP2_NDR = 0x400,
+	CAP2_EXTENDED_SPEEDS2 = 0x800,
+	CAP2_XDR = 0x1000,
+};

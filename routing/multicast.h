@@ -1,0 +1,22 @@
+/* One MLID's tree: the branches of a plan's spanning tree that lead to its members. */
+#pragma once
+
+#include "fabric/fabric.h"
+#include "fabric/groups.h"
+#include "fabric/plan.h"
+#include "util/error.h"
+
+/* The switch ports whose bit is set for that MLID, as port indices. The caller frees `ports`. */
+struct multicast_tree {
+	uint32_t *ports;
+	size_t count;
+};
+
+/*
+ * Builds the tree of the groups in `slot`, and has the verifier check it. `plan` was made for
+ * `fabric`. Members that are not on the fabric are left out. Returns 0, or -EINVAL with an empty
+ * tree and the fault in `err`.
+ */
+int multicast_route(const struct fabric *fabric, const struct plan *plan,
+		    const struct groups *groups, uint32_t slot, struct multicast_tree *tree,
+		    struct error *err);

@@ -1,0 +1,29 @@
+/*
+ * The subnet administrator. It answers hosts from the published view, and edits the multicast
+ * groups; it never sends an SMP. It runs on the loop's thread.
+ */
+#pragma once
+
+#include "config/config.h"
+#include "fabric/groups.h"
+#include "fabric/view.h"
+#include "mad/io.h"
+#include "util/problems.h"
+
+struct sa;
+
+/* Borrows all four until sa_destroy(). Makes the IPoIB broadcast group. */
+struct sa *sa_create(struct sm_io *io, const struct config *config, struct groups *groups,
+		     struct problems *problems);
+void sa_destroy(struct sa *sa);
+/* Borrows `config` in place of the old one, which is still valid during the call. */
+void sa_configure(struct sa *sa, const struct config *config);
+
+/*
+ * Takes a reference. Without a plan in it the SA is silent, and forgets nothing. With one, it
+ * drops the memberships of ports that are gone, or have restarted since the last such view.
+ * All views come from one fabric, so indices agree. Ports may be about to turn Active.
+ */
+void sa_publish(struct sa *sa, struct view *view);
+/* Any packet of the SA class, whatever it holds. */
+void sa_receive(struct sa *sa, const struct mad_packet *packet);

@@ -1,0 +1,23 @@
+/*
+ * What outlasts a restart, in SQLite under the state directory. All calls come from one thread;
+ * the store writes on a thread of its own, so a slow disk never holds the loop up.
+ */
+#pragma once
+
+#include "fabric/lid_book.h"
+#include "util/error.h"
+
+struct store;
+
+/*
+ * Creates the directory and the database if need be, and fills `book`, which must be empty.
+ * NULL, with `err` filled in, if the directory is unusable, in use, or from a newer release.
+ */
+struct store *store_open(const char *directory, struct lid_book *book, struct error *err);
+/* Finishes what is queued. Accepts NULL. */
+void store_close(struct store *store);
+
+/* Queues a copy of the book, and returns at once. */
+void store_save_lids(struct store *store, const struct lid_book *book);
+/* Whether the latest write failed, and why. The store keeps trying by itself. */
+bool store_is_failing(struct store *store, struct error *err);

@@ -1,0 +1,1 @@
+libtests_a_SOURCES += tests/unit/unit.h

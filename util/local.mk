@@ -1,0 +1,9 @@
+libweft_a_SOURCES += \
+	util/alloc.c util/alloc.h \
+	util/bitset.h \
+	util/error.c util/error.h \
+	util/guid_map.c util/guid_map.h \
+	util/log.c util/log.h \
+	util/problems.c util/problems.h \
+	util/rng.h \
+	util/text.c util/text.h

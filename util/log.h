@@ -1,0 +1,31 @@
+/* The process's one log. Any thread may write to it; level and sink are set from the main one. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The values are syslog's priorities. */
+enum log_level { LEVEL_ERROR = 3, LEVEL_WARNING = 4, LEVEL_INFO = 6, LEVEL_DEBUG = 7 };
+
+/* Gets one line, without its newline. The default sink writes to standard error. */
+typedef void log_sink_fn(enum log_level level, const char *line);
+
+void log_set_sink(log_sink_fn *sink);
+void log_set_level(enum log_level level);
+__attribute__((format(printf, 2, 3))) void log_write(enum log_level level, const char *format, ...);
+
+#define log_error(...) log_write(LEVEL_ERROR, __VA_ARGS__)
+#define log_warning(...) log_write(LEVEL_WARNING, __VA_ARGS__)
+#define log_info(...) log_write(LEVEL_INFO, __VA_ARGS__)
+#define log_debug(...) log_write(LEVEL_DEBUG, __VA_ARGS__)
+
+enum { LOG_BURST_LINES = 50, LOG_BURST_SECONDS = 10 };
+
+/* Guards messages that the fabric can trigger at will. Starts zeroed. */
+struct log_limit {
+	uint64_t since_us;
+	unsigned lines, suppressed;
+};
+
+/* Whether one more line fits. Says how many were left out before the next line that does. */
+bool log_limit_allows(struct log_limit *limit, uint64_t now_us);

@@ -1,0 +1,10 @@
+/* Text that somebody else chose, made safe to show. */
+#pragma once
+
+#include <stddef.h>
+
+/*
+ * Copies `raw` up to its first NUL or `length` bytes, as printable ASCII: any other byte becomes
+ * \xNN. The result always ends in a NUL, and is whole if `size` exceeds four times `length`.
+ */
+void text_escape(char *out, size_t size, const void *raw, size_t length);
