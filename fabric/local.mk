@@ -4,3 +4,5 @@ libweft_a_SOURCES += \
 	fabric/names.c fabric/names.h \
 	fabric/plan.c fabric/plan.h \
 	fabric/view.c fabric/view.h
+
+libweft_a_SOURCES += fabric/groups.c fabric/groups.h
