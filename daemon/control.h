@@ -1,20 +1,16 @@
 /* The control socket: one JSON object a line, each way. */
 #pragma once
 
-#include <event2/event.h>
+#include "daemon/control_host.h"
 
-#include "daemon/manager.h"
-
-/* What commands may ask of the daemon around them. All is borrowed until control_close(). */
-struct control_host {
-	struct event_base *base;
-	struct manager *manager;
-	/* As SIGHUP: returns 0, or a negative errno with the refusal in `err`. */
-	int (*reload)(struct control_host *host, struct error *err);
-	/* A command has changed the manager: see that manager_run() is called soon. */
-	void (*wake)(struct control_host *host);
-	/* "mlx5_0:1", or "" while there is no port. */
-	const char *(*port_name)(struct control_host *host);
+/* weftctl(8) states these. Root and the daemon's user are trusted, and counted apart. */
+enum {
+	CONTROL_MAX_REQUEST = 4096, /* Bytes, with the newline. */
+	CONTROL_MAX_CLIENTS = 64, /* Trusted ones, and as many others. */
+	CONTROL_MAX_CLIENTS_PER_USER = 16, /* Of a user who is not trusted. */
+	CONTROL_MAX_VIEWS = 4, /* Held for trusted clients, and as many for others. */
+	CONTROL_IDLE_SECONDS = 60,
+	CONTROL_WAIT_SECONDS = 600, /* For a command to finish. */
 };
 
 struct control;

@@ -1,0 +1,177 @@
+#include "daemon/commands.h"
+
+#include <string.h>
+
+#include "daemon/reports.h"
+#include "util/alloc.h"
+
+struct command {
+	const char *name;
+	size_t max_args;
+	bool changes; /* Only for trusted callers. */
+	/* `args` is a list of strings, or NULL. */
+	void (*run)(struct call *call, const json_t *args);
+};
+
+/* NULL if it was not given. */
+static const char *argument(const json_t *args, size_t index)
+{
+	return json_string_value(json_array_get(args, index));
+}
+
+/* Says `what`, and then the manager's own account of why. */
+static void refuse_with_reason(struct call *call, const char *what)
+{
+	const char *reason = manager_status(call->host->manager)->reason;
+
+	reply_refuse(&call->reply, "%s%s%s", what, *reason ? ": " : "", reason);
+}
+
+static void run_status(struct call *call, const json_t *args)
+{
+	report_status(&call->reply, call->host->manager, call->host->port_name(call->host));
+}
+
+static void run_nodes(struct call *call, const json_t *args)
+{
+	report_nodes(&call->reply, manager_view(call->host->manager), argument(args, 0));
+}
+
+static void run_links(struct call *call, const json_t *args)
+{
+	report_links(&call->reply, manager_view(call->host->manager), argument(args, 0));
+}
+
+static void run_routes(struct call *call, const json_t *args)
+{
+	struct view *view = manager_view(call->host->manager);
+
+	if (view->plan)
+		report_routes(&call->reply, view, argument(args, 0));
+	else
+		refuse_with_reason(call, "this manager has programmed no routes");
+}
+
+static void run_groups(struct call *call, const json_t *args)
+{
+	const struct groups *groups = manager_groups(call->host->manager);
+
+	report_groups(&call->reply, manager_view(call->host->manager), groups, argument(args, 0));
+}
+
+static bool refuse_sweep(struct call *call)
+{
+	enum sm_state state = manager_status(call->host->manager)->state;
+
+	if (!*call->host->port_name(call->host))
+		refuse_with_reason(call, "cannot sweep without a port");
+	else if (state == SM_STANDBY)
+		refuse_with_reason(call, "cannot sweep while standing by");
+	else if (state == SM_NOT_ACTIVE)
+		refuse_with_reason(call, "cannot sweep");
+	else
+		return false;
+	return true;
+}
+
+static bool finish_sweep(struct call *call)
+{
+	if (refuse_sweep(call))
+		return true;
+	if (manager_status(call->host->manager)->sweeps < call->awaited)
+		return false;
+	run_status(call, NULL);
+	return true;
+}
+
+static void run_sweep(struct call *call, const json_t *args)
+{
+	if (refuse_sweep(call))
+		return;
+	call->awaited = manager_request_sweep(call->host->manager);
+	call->finish = finish_sweep;
+	call->host->wake(call->host);
+}
+
+static void run_reload(struct call *call, const json_t *args)
+{
+	struct error err;
+
+	if (call->host->reload(call->host, &err)) {
+		reply_refuse(&call->reply, "reload refused, the old configuration stays: %s",
+			     err.text);
+		return;
+	}
+	call->reply.head = reply_pack("{s:b}", "reloaded", true);
+	call->host->wake(call->host);
+}
+
+static const struct command commands[] = {
+	{ .name = "status", .run = run_status },
+	{ .name = "nodes", .max_args = 1, .run = run_nodes },
+	{ .name = "links", .max_args = 1, .run = run_links },
+	{ .name = "routes", .max_args = 1, .run = run_routes },
+	{ .name = "groups", .max_args = 1, .run = run_groups },
+	{ .name = "sweep", .changes = true, .run = run_sweep },
+	{ .name = "reload", .changes = true, .run = run_reload },
+};
+
+static const struct command *find_or_refuse(struct reply *reply, const char *name)
+{
+	char known[512] = "";
+
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		size_t used = strlen(known);
+
+		if (!strcmp(name, commands[i].name))
+			return &commands[i];
+		snprintf(known + used, sizeof(known) - used, " %s", commands[i].name);
+	}
+	reply_refuse(reply, "unknown command \"%.64s\"; the commands are:%s", name, known);
+	return NULL;
+}
+
+static bool is_list_of_strings(const json_t *args)
+{
+	for (size_t i = 0; i < json_array_size(args); i++)
+		if (!argument(args, i))
+			return false;
+	return json_is_array(args);
+}
+
+static void dispatch(struct call *call, const char *name, const json_t *args)
+{
+	struct reply *reply = &call->reply;
+	const struct command *command = find_or_refuse(reply, name);
+
+	if (!command)
+		return;
+	if (args && !is_list_of_strings(args))
+		reply_refuse(reply, "\"args\" must be a list of strings");
+	else if (json_array_size(args) > command->max_args)
+		reply_refuse(reply, "too many arguments: %s takes at most %zu", name,
+			     command->max_args);
+	else if (command->changes && !call->trusted)
+		reply_refuse(reply, "permission denied: only root or the daemon's user may %s",
+			     name);
+	else
+		command->run(call, args);
+}
+
+void command_run(struct call *call, const char *line, size_t length)
+{
+	json_error_t why;
+	json_t *request = json_loadb(line, length, JSON_REJECT_DUPLICATES, &why);
+	json_t *args = NULL;
+	const char *name;
+
+	if (request && !json_unpack_ex(request, &why, JSON_STRICT, "{s:s, s?o}", "command", &name,
+				       "args", &args))
+		dispatch(call, name, args);
+	else
+		reply_refuse(&call->reply,
+			     "bad request: %s; send one line such as "
+			     "{\"command\": \"routes\", \"args\": [\"leaf3\"]}",
+			     why.text);
+	json_decref(request);
+}

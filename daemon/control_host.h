@@ -1,0 +1,18 @@
+/* What commands may ask of the daemon around them. */
+#pragma once
+
+#include <event2/event.h>
+
+#include "daemon/manager.h"
+
+/* All is borrowed until control_close(). */
+struct control_host {
+	struct event_base *base;
+	struct manager *manager;
+	/* As SIGHUP: returns 0, or a negative errno with the refusal in `err`. */
+	int (*reload)(struct control_host *host, struct error *err);
+	/* A command has changed the manager: see that manager_run() is called soon. */
+	void (*wake)(struct control_host *host);
+	/* "mlx5_0:1", or "" while there is no port. */
+	const char *(*port_name)(struct control_host *host);
+};

@@ -1,0 +1,22 @@
+/* The file and the descriptor behind a listening unix socket. */
+#pragma once
+
+#include <sys/types.h>
+#include <sys/un.h>
+
+#include "util/error.h"
+
+struct listener {
+	int fd; /* Does not block. */
+	struct sockaddr_un address;
+	dev_t device;
+	ino_t inode;
+};
+
+/*
+ * Listens at `path`, open to every user, making missing directories. A socket that nobody listens
+ * on is replaced; any other file is left alone. Returns 0 or a negative errno.
+ */
+int listener_open(struct listener *listener, const char *path, struct error *err);
+/* Removes the file too, unless it has been replaced meanwhile. */
+void listener_close(struct listener *listener);

@@ -1,0 +1,221 @@
+/* Nodes, links and unicast routes: all that is read from the view alone. */
+#include <sys/param.h>
+
+#include "daemon/reports.h"
+#include "fabric/lookup.h"
+#include "fabric/names.h"
+
+/* A switch's summary reads its whole table. */
+enum { SUMMARIES_PER_PIECE = 8 };
+
+static bool find_or_refuse(struct reply *reply, const struct view *view, const char *name,
+			   struct place *place)
+{
+	struct error err;
+
+	if (fabric_lookup(view->fabric, name, place, &err) == 0)
+		return true;
+	reply_refuse(reply, "%s", err.text);
+	return false;
+}
+
+static const char *type_name(enum node_type type)
+{
+	return type == NODE_SWITCH ? "switch" : type == NODE_ROUTER ? "router" : "adapter";
+}
+
+static const char *state_name(enum port_state state)
+{
+	static const char *const names[] = {
+		[PORT_DOWN] = "down",
+		[PORT_INIT] = "init",
+		[PORT_ARMED] = "armed",
+		[PORT_ACTIVE] = "active",
+	};
+
+	return state >= PORT_DOWN && state <= PORT_ACTIVE ? names[state] : "unknown";
+}
+
+static json_t *end_port_json(const struct view *view, uint32_t index)
+{
+	const struct port *port = &view->fabric->ports[index];
+
+	return reply_pack("{s:i, s:o, s:o, s:i, s:b}", "port", port->number, "guid",
+			  reply_guid(port->guid), "lid", reply_lid(view, index), "lmc", port->lmc,
+			  "present", fabric_is_live_end_port(view->fabric, index));
+}
+
+static json_t *node_item(const struct reply *reply, uint32_t index)
+{
+	const struct fabric *fabric = reply->view->fabric;
+	const struct node *node = &fabric->nodes[index];
+
+	if (!node->present && index != reply->subject)
+		return NULL;
+
+	json_t *end_ports = reply_pack("[]");
+	int links = 0;
+
+	for (uint32_t port = node->first_port; port <= node->first_port + node->port_count;
+	     port++) {
+		links += fabric->ports[port].peer != NO_INDEX;
+		if (fabric_is_end_port(fabric, port) && fabric->ports[port].guid)
+			json_array_append_new(end_ports, end_port_json(reply->view, port));
+	}
+	return reply_pack("{s:o, s:o, s:s, s:b, s:o, s:o, s:o, s:i, s:i, s:o}", "name",
+			  reply_name(fabric, index), "guid", reply_guid(node->guid), "type",
+			  type_name(node->type), "present", node->present, "system_guid",
+			  reply_guid(node->system_guid), "vendor_id", reply_hex(node->vendor_id, 6),
+			  "device_id", reply_hex(node->device_id, 4), "ports", node->port_count,
+			  "links", links, "end_ports", end_ports);
+}
+
+void report_nodes(struct reply *reply, struct view *view, const char *name)
+{
+	struct place place = { NO_INDEX, NO_INDEX };
+
+	if (name && !find_or_refuse(reply, view, name, &place))
+		return;
+	*reply = (struct reply){
+		.list = "nodes",
+		.item = node_item,
+		.next = name ? place.node : 0,
+		.end = name ? place.node + 1 : view->fabric->node_count,
+		.view = view_get(view),
+		.subject = place.node,
+	};
+}
+
+/* The subject is the first port that the reply covers. */
+static json_t *link_item(const struct reply *reply, uint32_t index)
+{
+	const struct fabric *fabric = reply->view->fabric;
+	const struct port *port = &fabric->ports[index];
+
+	if (port->peer == NO_INDEX || (port->peer >= reply->subject && port->peer < index))
+		return NULL; /* No cable, or one that was listed from its other end. */
+	return reply_pack("{s:o, s:o, s:s, s:i, s:s, s:i, s:i, s:i, s:b}", "from",
+			  reply_port(fabric, index), "to", reply_port(fabric, port->peer), "state",
+			  state_name(MIN(port->state, fabric->ports[port->peer].state)), "lanes",
+			  port->lanes, "speed", link_speed_name(port->speed), "rate_mbps",
+			  port_rate_mbps(port), "mtu", port->mtu, "data_vls", port->data_vls,
+			  "sidelined", port->sidelined);
+}
+
+void report_links(struct reply *reply, struct view *view, const char *name)
+{
+	const struct fabric *fabric = view->fabric;
+	uint32_t first = 0, count = fabric->port_count;
+	struct place place;
+
+	if (name) {
+		if (!find_or_refuse(reply, view, name, &place))
+			return;
+
+		/* A switch's LID names its port 0, and means the switch. */
+		bool one_port = place.port != NO_INDEX && fabric->ports[place.port].number;
+
+		first = one_port ? place.port : fabric->nodes[place.node].first_port;
+		count = one_port ? 1 : fabric->nodes[place.node].port_count + 1;
+	}
+	*reply = (struct reply){
+		.list = "links",
+		.item = link_item,
+		.next = first,
+		.end = first + count,
+		.view = view_get(view),
+		.subject = first,
+	};
+}
+
+static json_t *switch_json(const struct view *view, uint32_t sw)
+{
+	const struct node *node = fabric_switch_node(view->fabric, sw);
+
+	return reply_pack("{s:o, s:o, s:o}", "name",
+			  reply_name(view->fabric, view->fabric->switches[sw].node), "guid",
+			  reply_guid(node->guid), "lid", reply_lid(view, node->first_port));
+}
+
+static json_t *summary_item(const struct reply *reply, uint32_t sw)
+{
+	const struct view *view = reply->view;
+	uint32_t lids_by_port[NO_ROUTE + 1] = { 0 };
+
+	if (!fabric_switch_node(view->fabric, sw)->present)
+		return NULL;
+	for (uint32_t lid = 1; lid < view->lid_count; lid++)
+		if (view->port_by_lid[lid] != NO_INDEX)
+			lids_by_port[plan_port(view->plan, sw, lid)]++;
+
+	uint32_t routed = lids_by_port[0], used = 0, busiest = 0, most = 0;
+
+	for (uint32_t port = 1; port < NO_ROUTE; port++) {
+		routed += lids_by_port[port];
+		used += lids_by_port[port] > 0;
+		if (lids_by_port[port] > most) {
+			most = lids_by_port[port];
+			busiest = port;
+		}
+	}
+
+	json_t *item = switch_json(view, sw);
+
+	json_object_update_new(item, reply_pack("{s:i, s:i, s:i, s:o, s:i}", "routed_lids", routed,
+						"unrouted_lids", lids_by_port[NO_ROUTE],
+						"ports_used", used, "busiest_port",
+						busiest ? json_integer(busiest) : json_null(),
+						"busiest_port_lids", most));
+	return item;
+}
+
+/* The subject is the switch. */
+static json_t *route_item(const struct reply *reply, uint32_t lid)
+{
+	const struct view *view = reply->view;
+	uint32_t owner = view_port_by_lid(view, lid);
+	uint8_t out = plan_port(view->plan, reply->subject, lid);
+
+	if (owner == NO_INDEX && out == NO_ROUTE)
+		return NULL;
+	return reply_pack("{s:i, s:o, s:o}", "lid", lid, "port",
+			  out == NO_ROUTE ? json_null() : json_integer(out), "owner",
+			  owner == NO_INDEX ? json_null() : reply_port(view->fabric, owner));
+}
+
+static void report_table(struct reply *reply, struct view *view, uint32_t node)
+{
+	const struct fabric *fabric = view->fabric;
+	uint32_t sw = fabric->nodes[node].switch_index;
+
+	if (sw == NO_INDEX)
+		reply_refuse(reply, "%s is not a switch", node_label(fabric, node).text);
+	else if (!fabric->nodes[node].present)
+		reply_refuse(reply, "%s has left the fabric", node_label(fabric, node).text);
+	else
+		*reply = (struct reply){
+			.head = reply_pack("{s:o}", "switch", switch_json(view, sw)),
+			.list = "routes",
+			.item = route_item,
+			.end = MAX(view->lid_count, view->plan->lid_count),
+			.view = view_get(view),
+			.subject = sw,
+		};
+}
+
+void report_routes(struct reply *reply, struct view *view, const char *name)
+{
+	struct place place;
+
+	if (!name)
+		*reply = (struct reply){
+			.head = reply_pack("{s:o}", "engine", reply_text(view->plan->engine)),
+			.list = "switches",
+			.item = summary_item,
+			.end = view->fabric->switch_count,
+			.items_per_piece = SUMMARIES_PER_PIECE,
+			.view = view_get(view),
+		};
+	else if (find_or_refuse(reply, view, name, &place))
+		report_table(reply, view, place.node);
+}

@@ -1,0 +1,89 @@
+#include <string.h>
+
+#include "daemon/reports.h"
+#include "util/alloc.h"
+
+/* In one allocation: the list, and then its messages. */
+static struct problem *copy_problems(const struct problems *problems)
+{
+	size_t size = problems->count * sizeof(struct problem);
+
+	for (size_t i = 0; i < problems->count; i++)
+		size += strlen(problems->list[i].message) + 1;
+
+	struct problem *copy = xcalloc(size, 1);
+	char *text = (char *)(copy + problems->count);
+
+	for (size_t i = 0; i < problems->count; i++) {
+		copy[i] = problems->list[i];
+		copy[i].message = text;
+		text = stpcpy(text, problems->list[i].message) + 1;
+	}
+	return copy;
+}
+
+static json_t *problem_item(const struct reply *reply, uint32_t index)
+{
+	const struct problem *problem = (const struct problem *)reply->copy + index;
+
+	return reply_pack("{s:s, s:o}", "kind", problem->kind, "message",
+			  reply_text(problem->message));
+}
+
+static json_t *state_fields(const struct sweep_status *status)
+{
+	return reply_pack("{s:s, s:s, s:o, s:b}", "version", PACKAGE_VERSION, "state",
+			  sm_state_name(status->state), "reason", reply_text(status->reason),
+			  "subnet_up", status->subnet_up);
+}
+
+static json_t *own_port_fields(const struct view *view, const char *port_name)
+{
+	uint32_t own = *port_name ? view->fabric->own_port : NO_INDEX;
+
+	return reply_pack("{s:o, s:o, s:o}", "port",
+			  *port_name ? reply_text(port_name) : json_null(), "lid",
+			  own == NO_INDEX ? json_null() : reply_lid(view, own), "guid",
+			  reply_guid(own == NO_INDEX ? 0 : view->fabric->ports[own].guid));
+}
+
+static json_t *fabric_fields(const struct view *view)
+{
+	struct fabric_census census = fabric_census(view->fabric);
+
+	/* A view has no plan but a verified one. */
+	return reply_pack("{s:i, s:i, s:i, s:i, s:i, s:{s:o, s:b}}", "switches", census.switches,
+			  "hosts", census.hosts, "routers", census.routers, "links", census.links,
+			  "inactive_links", census.inactive_links, "routing", "engine",
+			  view->plan ? reply_text(view->plan->engine) : json_null(), "verified",
+			  view->plan != NULL);
+}
+
+static json_t *sweep_fields(const struct sweep_status *status)
+{
+	return reply_pack("{s:s?, s:I, s:I, s:{s:I, s:I, s:I}}", "phase", status->phase, "sweeps",
+			  (json_int_t)status->sweeps, "last_sweep_us",
+			  (json_int_t)status->last_sweep_us, "smps", "gets",
+			  (json_int_t)status->smp_gets, "sets", (json_int_t)status->smp_sets,
+			  "timeouts", (json_int_t)status->smp_timeouts);
+}
+
+void report_status(struct reply *reply, struct manager *manager, const char *port_name)
+{
+	json_t *head = state_fields(manager_status(manager));
+
+	json_object_update_new(head, own_port_fields(manager_view(manager), port_name));
+	json_object_update_new(head, fabric_fields(manager_view(manager)));
+	json_object_set_new(head, "groups", json_integer(manager_groups(manager)->count));
+	json_object_update_new(head, sweep_fields(manager_status(manager)));
+
+	const struct problems *problems = manager_problems(manager);
+
+	*reply = (struct reply){
+		.head = head,
+		.list = "problems",
+		.item = problem_item,
+		.end = problems->count,
+		.copy = copy_problems(problems),
+	};
+}

@@ -1,0 +1,17 @@
+/*
+ * The answers that only read. Each fills in a blank reply, with the data or with a refusal, and
+ * leaves the bulk of the work to the reply's pieces. `name` is what the user typed, or NULL for
+ * all. weftctl(8) describes the fields.
+ */
+#pragma once
+
+#include "daemon/manager.h"
+#include "daemon/reply.h"
+
+void report_status(struct reply *reply, struct manager *manager, const char *port_name);
+void report_nodes(struct reply *reply, struct view *view, const char *name);
+void report_links(struct reply *reply, struct view *view, const char *name);
+/* The view must have a plan. */
+void report_routes(struct reply *reply, struct view *view, const char *name);
+void report_groups(struct reply *reply, struct view *view, const struct groups *groups,
+		   const char *name);
