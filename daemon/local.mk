@@ -6,3 +6,13 @@ libweft_a_SOURCES += \
 	daemon/listener.c daemon/listener.h \
 	daemon/reply.c daemon/reply.h \
 	daemon/report_fabric.c daemon/report_groups.c daemon/report_status.c daemon/reports.h
+
+# The shell around the manager.
+libweft_a_SOURCES += \
+	daemon/events.c daemon/events.h \
+	daemon/flags.c daemon/flags.h \
+	daemon/log_sink.c daemon/log_sink.h \
+	daemon/notify.c daemon/notify.h \
+	daemon/port_keeper.c daemon/port_keeper.h \
+	daemon/service.c daemon/service.h \
+	daemon/worker.c daemon/worker.h

@@ -7,3 +7,5 @@ libweft_a_SOURCES += \
 	util/problems.c util/problems.h \
 	util/rng.h \
 	util/text.c util/text.h
+
+libweft_a_SOURCES += util/thread.c util/thread.h

@@ -1,0 +1,74 @@
+#include "daemon/events.h"
+
+#include <errno.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "mad/io.h"
+#include "util/log.h"
+
+static void require(bool succeeded)
+{
+	if (succeeded)
+		return;
+	log_error("the event loop is out of resources: %s", strerror(errno));
+	abort();
+}
+
+struct event_base *events_create_base(void)
+{
+	struct event_config *config = event_config_new();
+	struct event_base *base;
+
+	require(config);
+	event_config_set_flag(config,
+			      EVENT_BASE_FLAG_PRECISE_TIMER | EVENT_BASE_FLAG_NO_CACHE_TIME);
+	base = event_base_new_with_config(config);
+	event_config_free(config);
+	require(base);
+	return base;
+}
+
+struct event *events_timer(struct event_base *base, event_callback_fn call, void *context)
+{
+	struct event *timer = evtimer_new(base, call, context);
+
+	require(timer);
+	return timer;
+}
+
+struct event *events_every(struct event_base *base, uint64_t period_us, event_callback_fn call,
+			   void *context)
+{
+	struct event *timer = event_new(base, -1, EV_PERSIST, call, context);
+
+	require(timer);
+	events_start_timer(timer, period_us);
+	return timer;
+}
+
+struct event *events_watch(struct event_base *base, int source, short what, event_callback_fn call,
+			   void *context)
+{
+	struct event *event = event_new(base, source, what | EV_PERSIST, call, context);
+
+	require(event && event_add(event, NULL) == 0);
+	return event;
+}
+
+void events_start_timer(struct event *timer, uint64_t delay_us)
+{
+	struct timeval delay = { delay_us / SECONDS(1), delay_us % SECONDS(1) };
+
+	require(event_add(timer, &delay) == 0);
+}
+
+uint64_t events_now_us(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return SECONDS(now.tv_sec) + now.tv_nsec / 1000;
+}

@@ -1,0 +1,140 @@
+#include "daemon/flags.h"
+
+#include <assert.h>
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "routing/router.h"
+#include "util/alloc.h"
+
+#define DEFAULT_CONFIG SYSCONFDIR "/weft/weft.yaml"
+
+enum { OPT_STATE_DIR = 256, OPT_SOCKET, OPT_PORT, OPT_CHECK, OPT_VERSION };
+
+static const struct option options[] = {
+	{ "config", required_argument, NULL, 'c' },
+	{ "state-dir", required_argument, NULL, OPT_STATE_DIR },
+	{ "socket", required_argument, NULL, OPT_SOCKET },
+	{ "check", no_argument, NULL, OPT_CHECK },
+	{ "guid", required_argument, NULL, 'g' },
+	{ "port", required_argument, NULL, OPT_PORT },
+	{ "priority", required_argument, NULL, 'p' },
+	{ "routing", required_argument, NULL, 'R' },
+	{ "lmc", required_argument, NULL, 'l' },
+	{ "partitions", required_argument, NULL, 'P' },
+	{ "once", no_argument, NULL, 'o' },
+	{ "help", no_argument, NULL, 'h' },
+	{ "version", no_argument, NULL, OPT_VERSION },
+	{ 0 },
+};
+
+/* The flags that stand for a key of the configuration file. */
+static const struct setting {
+	int option;
+	const char *key, *flag;
+} settings[] = {
+	{ OPT_STATE_DIR, "state_dir", "--state-dir" },
+	{ OPT_SOCKET, "socket", "--socket" },
+	{ 'g', "guid", "--guid" },
+	{ OPT_PORT, "port", "--port" },
+	{ 'p', "priority", "--priority" },
+	{ 'R', "routing", "--routing" },
+	{ 'l', "lmc", "--lmc" },
+};
+static_assert(ARRAY_SIZE(settings) <= FLAG_OVERRIDES_MAX, "every setting needs a slot");
+
+static void print_help(void)
+{
+	printf("Usage: weftd [OPTION]...\n"
+	       "Manage an InfiniBand subnet. A flag overrides the configuration file.\n"
+	       "\n"
+	       "  -c, --config FILE     read FILE, not " DEFAULT_CONFIG "\n"
+	       "      --check           print the effective configuration, and exit\n"
+	       "      --state-dir DIR   keep LIDs in DIR, not /var/lib/weft\n"
+	       "      --socket PATH     serve weftctl at PATH, not /run/weft/weftd.sock\n"
+	       "      --port DEVICE[:N] use this port, not the first with a link\n"
+	       "  -g, --guid GUID       use the port with this GUID\n"
+	       "  -p, --priority N      priority among subnet managers, 0 to 15\n"
+	       "  -l, --lmc N           give each adapter port 2^N LIDs, 0 to 7\n"
+	       "  -R, --routing NAME    routing engine:");
+	for (const char *const *name = router_engine_names(); *name; name++)
+		printf(" %s", *name);
+	printf("\n"
+	       "  -o, --once            exit after one sweep, with 0 if the subnet is up\n"
+	       "  -h, --help            print this help\n"
+	       "      --version         print the version\n");
+}
+
+static int usage_error(void)
+{
+	fprintf(stderr, "Try 'weftd --help'.\n");
+	return EXIT_USAGE;
+}
+
+/* The last of a repeated flag counts. Returns false if `option` is no setting. */
+static bool add_override(struct flags *flags, int option, const char *value)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
+		size_t slot = 0, *count = &flags->source.override_count;
+
+		if (settings[i].option != option)
+			continue;
+		while (slot < *count && strcmp(flags->overrides[slot].key, settings[i].key) != 0)
+			slot++;
+		*count += slot == *count;
+		flags->overrides[slot] =
+			(struct config_override){ settings[i].key, value, settings[i].flag };
+		return true;
+	}
+	return false;
+}
+
+static int take_option(struct flags *flags, int option, const char *value)
+{
+	switch (option) {
+	case 'c':
+		flags->source.path = value;
+		flags->source.path_is_optional = false;
+		return FLAGS_PROCEED;
+	case OPT_CHECK:
+		flags->check = true;
+		return FLAGS_PROCEED;
+	case 'o':
+		flags->once = true;
+		return FLAGS_PROCEED;
+	case 'P':
+		fprintf(stderr, "weftd: --partitions is not supported: this version cannot keep "
+				"partitions apart, so it will not run where they are wanted\n");
+		return EXIT_USAGE;
+	case 'h':
+		print_help();
+		return EXIT_SUCCESS;
+	case OPT_VERSION:
+		puts("weftd " PACKAGE_VERSION);
+		return EXIT_SUCCESS;
+	default:
+		return add_override(flags, option, value) ? FLAGS_PROCEED : usage_error();
+	}
+}
+
+int flags_parse(struct flags *flags, int argc, char **argv)
+{
+	int option;
+
+	*flags = (struct flags){ .source = { .path = DEFAULT_CONFIG,
+					     .path_is_optional = true,
+					     .overrides = flags->overrides,
+					     .engines = router_engine_names() } };
+	while ((option = getopt_long(argc, argv, "c:g:p:R:l:P:oh", options, NULL)) != -1) {
+		int status = take_option(flags, option, optarg);
+
+		if (status != FLAGS_PROCEED)
+			return status;
+	}
+	if (optind == argc)
+		return FLAGS_PROCEED;
+	fprintf(stderr, "weftd: unexpected argument '%s'\n", argv[optind]);
+	return usage_error();
+}

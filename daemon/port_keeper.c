@@ -1,0 +1,154 @@
+#include "daemon/port_keeper.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "daemon/events.h"
+#include "mad/umad_port.h"
+#include "util/alloc.h"
+#include "util/log.h"
+
+struct port_keeper {
+	struct event_base *base;
+	struct manager *manager;
+	struct event *after;
+	char *wanted_name;
+	uint64_t wanted_guid;
+
+	struct mad_port *port; /* NULL while we wait. */
+	struct event *readable[QUEUE_COUNT];
+	char name[UMAD_CA_NAME_LEN + sizeof(":255")];
+	struct error absence; /* What the manager was last told; empty while there is a port. */
+};
+
+static void pass_on(void *manager, const struct mad_packet *packet)
+{
+	manager_receive(manager, packet);
+}
+
+static void on_readable(evutil_socket_t fd, short what, void *context)
+{
+	struct port_keeper *keeper = context;
+
+	for (int queue = 0; queue < QUEUE_COUNT; queue++) {
+		struct reader *reader = mad_port_reader(keeper->port, queue);
+
+		if (reader_event_fd(reader) == fd)
+			reader_deliver(reader, pass_on, keeper->manager);
+	}
+	event_active(keeper->after, 0, 0);
+}
+
+static void report_absence(struct port_keeper *keeper, const struct error *why)
+{
+	if (!strcmp(keeper->absence.text, why->text))
+		return;
+	keeper->absence = *why;
+	manager_port_closed(keeper->manager, why->text);
+	event_active(keeper->after, 0, 0);
+}
+
+static void adopt(struct port_keeper *keeper, const struct port_choice *choice)
+{
+	/* Names can change when a driver reloads, and another port may be another subnet's. */
+	keeper->wanted_name[0] = '\0';
+	keeper->wanted_guid = choice->guid;
+	keeper->absence.text[0] = '\0';
+	snprintf(keeper->name, sizeof(keeper->name), "%s:%u", choice->smi.device,
+		 (uint8_t)choice->smi.number);
+	for (int queue = 0; queue < QUEUE_COUNT; queue++)
+		keeper->readable[queue] = events_watch(
+			keeper->base, reader_event_fd(mad_port_reader(keeper->port, queue)),
+			EV_READ, on_readable, keeper);
+	log_info("using port %s, GUID 0x%016" PRIx64, keeper->name, choice->guid);
+	manager_port_opened(keeper->manager);
+	event_active(keeper->after, 0, 0);
+}
+
+/* The caller closes the result. */
+static struct mad_port *disown(struct port_keeper *keeper)
+{
+	struct mad_port *port = keeper->port;
+
+	for (int queue = 0; queue < QUEUE_COUNT; queue++)
+		event_free(keeper->readable[queue]);
+	keeper->port = NULL;
+	keeper->name[0] = '\0';
+	return port;
+}
+
+static int try_to_open(struct port_keeper *keeper, struct error *err)
+{
+	struct port_wish wish = { keeper->wanted_name, keeper->wanted_guid };
+	struct port_choice choice;
+	int rc = port_select(&wish, &choice, err);
+
+	if (rc == 0)
+		rc = mad_port_open(&choice, &keeper->port, err);
+	if (rc == 0)
+		adopt(keeper, &choice);
+	if (rc != -ENODEV)
+		return rc;
+	report_absence(keeper, err);
+	return 0;
+}
+
+static void check_health(struct port_keeper *keeper)
+{
+	struct reader_health health = mad_port_report(keeper->port);
+	struct error why;
+
+	if (health.shed)
+		log_warning("the SA is overloaded: %" PRIu64 " requests were dropped", health.shed);
+	if (health.oversized)
+		log_warning("%" PRIu64 " requests of more than %d bytes were dropped",
+			    health.oversized, MAD_RECEIVE_MAX);
+	if (!health.error)
+		return;
+	error_format(&why, "port %s has gone away: %s", keeper->name, strerror(-health.error));
+	mad_port_close(disown(keeper));
+	report_absence(keeper, &why);
+}
+
+int port_keeper_tend(struct port_keeper *keeper, struct error *err)
+{
+	if (!keeper->port)
+		return try_to_open(keeper, err);
+	check_health(keeper);
+	return 0;
+}
+
+struct port_keeper *port_keeper_create(struct event_base *base, struct manager *manager,
+				       const struct config *config, struct event *after)
+{
+	struct port_keeper *keeper = xcalloc(1, sizeof(*keeper));
+
+	keeper->base = base;
+	keeper->manager = manager;
+	keeper->after = after;
+	keeper->wanted_name = xstrdup(config->port);
+	keeper->wanted_guid = config->guid;
+	return keeper;
+}
+
+void port_keeper_destroy(struct port_keeper *keeper)
+{
+	if (!keeper)
+		return;
+	if (keeper->port)
+		mad_port_close_at_exit(disown(keeper));
+	free(keeper->wanted_name);
+	free(keeper);
+}
+
+int port_keeper_send(struct port_keeper *keeper, const struct mad_packet *packet)
+{
+	return keeper->port ? mad_port_send(keeper->port, packet) : -ENODEV;
+}
+
+const char *port_keeper_name(const struct port_keeper *keeper)
+{
+	return keeper->name;
+}

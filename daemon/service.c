@@ -1,0 +1,245 @@
+/*
+ * Whatever calls the manager then activates the `run` event, so one manager_run() follows all
+ * that a turn of the loop brought. The same event is the timer for the manager's deadline.
+ */
+#include "daemon/service.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "daemon/control.h"
+#include "daemon/events.h"
+#include "daemon/manager.h"
+#include "daemon/notify.h"
+#include "daemon/port_keeper.h"
+#include "daemon/worker.h"
+#include "util/alloc.h"
+#include "util/log.h"
+
+#define RELOAD_REFUSED "reload-refused"
+
+/* How long --once waits for a port and a link. */
+enum { ONCE_PATIENCE_S = 5 };
+
+static const int handled_signals[] = { SIGHUP, SIGINT, SIGTERM };
+
+struct service {
+	struct sm_io io;
+	struct control_host host; /* Also holds the event base and the manager. */
+	const struct config_source *source;
+	struct config *config;
+	struct worker *worker;
+	struct port_keeper *keeper;
+	struct control *control;
+	struct notifier *notifier;
+	struct event *run, *second, *signals[ARRAY_SIZE(handled_signals)];
+	bool once, reload_was_refused;
+	unsigned idle_s;
+	int exit_status;
+};
+
+static uint64_t io_now_us(struct sm_io *io)
+{
+	return events_now_us();
+}
+
+static int io_send(struct sm_io *io, const struct mad_packet *packet)
+{
+	struct service *service = CONTAINER_OF(io, struct service, io);
+
+	return service->keeper ? port_keeper_send(service->keeper, packet) : -ENODEV;
+}
+
+static void io_offload(struct sm_io *io, struct sm_job *job)
+{
+	worker_submit(CONTAINER_OF(io, struct service, io)->worker, job);
+}
+
+static void wake(struct control_host *host)
+{
+	event_active(CONTAINER_OF(host, struct service, host)->run, 0, 0);
+}
+
+static const char *port_name(struct control_host *host)
+{
+	return port_keeper_name(CONTAINER_OF(host, struct service, host)->keeper);
+}
+
+static int swap_config(struct service *service, struct error *err)
+{
+	struct config *next = config_load(service->source, err);
+
+	if (!next || config_check_reload(service->config, next, err) < 0) {
+		if (next)
+			config_destroy(next);
+		return -EINVAL;
+	}
+	log_set_level(next->log_level);
+	manager_configure(service->host.manager, next);
+	config_destroy(service->config);
+	service->config = next;
+	return 0;
+}
+
+static int reload(struct control_host *host, struct error *err)
+{
+	struct service *service = CONTAINER_OF(host, struct service, host);
+	int rc;
+
+	notify_reloading();
+	rc = swap_config(service, err);
+	if (rc == 0) {
+		problems_clear_kind(manager_problems(host->manager), RELOAD_REFUSED);
+		log_info("configuration reloaded");
+	} else {
+		problems_raise(manager_problems(host->manager), RELOAD_REFUSED, 0,
+			       "reload refused, the old configuration stays: %s", err->text);
+		/* A problem is logged only when it appears. */
+		if (service->reload_was_refused)
+			log_warning("reload refused again: %s", err->text);
+	}
+	service->reload_was_refused = rc < 0;
+	notify_ready();
+	wake(host);
+	return rc;
+}
+
+static void leave_loop(struct service *service, int exit_status)
+{
+	service->exit_status = exit_status;
+	event_base_loopbreak(service->host.base);
+}
+
+static void end_once(struct service *service, const struct sweep_status *status)
+{
+	if (!status->subnet_up)
+		log_error("the subnet was not brought up%s%s", *status->reason ? ": " : "",
+			  status->reason);
+	leave_loop(service, status->subnet_up ? EXIT_SUCCESS : EXIT_FAILURE);
+}
+
+static void on_run(evutil_socket_t fd, short what, void *context)
+{
+	struct service *service = context;
+	uint64_t deadline_us = manager_run(service->host.manager), now_us = events_now_us();
+	const struct sweep_status *status = manager_status(service->host.manager);
+
+	if (deadline_us == NO_DEADLINE)
+		event_del(service->run);
+	else
+		events_start_timer(service->run, deadline_us > now_us ? deadline_us - now_us : 0);
+	notifier_show(service->notifier, status, port_keeper_name(service->keeper));
+	if (service->once && (status->sweeps || status->state == SM_STANDBY))
+		end_once(service, status);
+	control_poll(service->control);
+}
+
+static void on_second(evutil_socket_t fd, short what, void *context)
+{
+	struct service *service = context;
+	const struct sweep_status *status;
+	struct error err;
+
+	if (port_keeper_tend(service->keeper, &err) < 0) {
+		log_error("%s", err.text);
+		leave_loop(service, EXIT_FAILURE);
+		return;
+	}
+	status = manager_status(service->host.manager);
+	if (service->once && !strcmp(status->phase, "idle") && ++service->idle_s == ONCE_PATIENCE_S)
+		end_once(service, status);
+}
+
+static void on_signal(evutil_socket_t number, short what, void *context)
+{
+	struct service *service = context;
+	struct error err;
+
+	if (number == SIGHUP) {
+		reload(&service->host, &err);
+		return;
+	}
+	log_info("stopping on %s", number == SIGINT ? "SIGINT" : "SIGTERM");
+	leave_loop(service, service->once ? EXIT_FAILURE : EXIT_SUCCESS);
+}
+
+static void create_events(struct service *service)
+{
+	struct event_base *base = events_create_base();
+
+	service->host.base = base;
+	for (size_t i = 0; i < ARRAY_SIZE(handled_signals); i++)
+		service->signals[i] =
+			events_watch(base, handled_signals[i], EV_SIGNAL, on_signal, service);
+	service->run = events_timer(base, on_run, service);
+	service->second = events_every(base, SECONDS(1), on_second, service);
+	service->notifier = notifier_create(base);
+}
+
+static void destroy_events(struct service *service)
+{
+	notifier_destroy(service->notifier);
+	event_free(service->second);
+	event_free(service->run);
+	for (size_t i = 0; i < ARRAY_SIZE(handled_signals); i++)
+		event_free(service->signals[i]);
+	event_base_free(service->host.base);
+}
+
+/* The port comes last, so that a start that fails leaves no trace on the fabric. */
+static bool start(struct service *service, struct error *err)
+{
+	struct control_host *host = &service->host;
+
+	service->worker = worker_create(host->base, service->run, err);
+	if (!service->worker)
+		return false;
+	host->manager = manager_create(&service->io, service->config, err);
+	if (!host->manager)
+		return false;
+	service->keeper =
+		port_keeper_create(host->base, host->manager, service->config, service->run);
+	service->control = control_open(host, service->config->socket, err);
+	return service->control && port_keeper_tend(service->keeper, err) == 0;
+}
+
+static void stop(struct service *service)
+{
+	port_keeper_destroy(service->keeper);
+	service->keeper = NULL;
+	control_close(service->control);
+	if (service->host.manager) {
+		worker_finish(service->worker);
+		manager_destroy(service->host.manager);
+	}
+	worker_destroy(service->worker);
+}
+
+int service_run(struct config *config, const struct config_source *source, bool once)
+{
+	struct service service = {
+		.io = { .now_us = io_now_us, .send = io_send, .offload = io_offload },
+		.host = { .reload = reload, .wake = wake, .port_name = port_name },
+		.source = source,
+		.config = config,
+		.once = once,
+		.exit_status = EXIT_FAILURE,
+	};
+	struct error err;
+
+	create_events(&service);
+	if (start(&service, &err)) {
+		notify_ready();
+		if (event_base_dispatch(service.host.base) < 0)
+			log_error("the event loop failed: %s", strerror(errno));
+		notify_stopping();
+	} else {
+		log_error("%s", err.text);
+	}
+	stop(&service);
+	destroy_events(&service);
+	config_destroy(service.config);
+	return service.exit_status;
+}

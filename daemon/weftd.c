@@ -1,0 +1,61 @@
+/* weftd, the InfiniBand subnet manager and subnet administrator. */
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sysexits.h>
+
+#include "daemon/flags.h"
+#include "daemon/log_sink.h"
+#include "daemon/service.h"
+#include "util/log.h"
+
+/* ibsim's library takes every descriptor from here up for one of its own. */
+enum { DESCRIPTORS_MAX = 1024 };
+
+static void limit_descriptors(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur > DESCRIPTORS_MAX) {
+		limit.rlim_cur = DESCRIPTORS_MAX;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
+static int print_config(struct config *config)
+{
+	config_print(config, stdout);
+	config_destroy(config);
+	if (fflush(stdout) == 0)
+		return EXIT_SUCCESS;
+	log_error("cannot print the configuration: %s", strerror(errno));
+	return EXIT_FAILURE;
+}
+
+int main(int argc, char **argv)
+{
+	struct flags flags;
+	struct config *config;
+	struct error err;
+	int status = flags_parse(&flags, argc, argv);
+
+	if (status != FLAGS_PROCEED)
+		return status;
+	if (!flags.check)
+		log_sink_install();
+	config = config_load(&flags.source, &err);
+	if (!config) {
+		log_error("%s", err.text);
+		return EX_CONFIG;
+	}
+	if (flags.check)
+		return print_config(config);
+
+	log_set_level(config->log_level);
+	log_info("weftd " PACKAGE_VERSION " starting");
+	signal(SIGPIPE, SIG_IGN);
+	limit_descriptors();
+	return service_run(config, &flags.source, flags.once);
+}

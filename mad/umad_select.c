@@ -1,0 +1,190 @@
+#include "mad/umad_select.h"
+
+#include <endian.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "mad/capabilities.h"
+#include "util/alloc.h"
+
+enum { SYSFS_NODE_SWITCH = 2, SYSFS_LINK_UP = 5 };
+
+struct candidate {
+	struct device_port at;
+	uint64_t guid;
+	bool infiniband, sm_disabled, has_link;
+};
+
+struct candidates {
+	struct candidate *list;
+	size_t count, capacity;
+};
+
+static void add_port(struct candidates *all, const umad_ca_t *ca, const umad_port_t *port)
+{
+	struct candidate *candidate;
+
+	GROW(all->list, all->capacity, all->count + 1);
+	candidate = &all->list[all->count++];
+	*candidate = (struct candidate){
+		.at.number = port->portnum,
+		.guid = be64toh(port->port_guid),
+		/* libibumad says "IB" where sysfs says nothing. */
+		.infiniband =
+			!strcmp(port->link_layer, "InfiniBand") || !strcmp(port->link_layer, "IB"),
+		.sm_disabled = be32toh(port->capmask) & CAP_SM_DISABLED,
+		/* Port 0 of a switch has no cable, and its physical state means nothing. */
+		.has_link = ca->node_type == SYSFS_NODE_SWITCH || port->phys_state == SYSFS_LINK_UP,
+	};
+	memcpy(candidate->at.device, ca->ca_name, sizeof(candidate->at.device));
+}
+
+static int compare_candidates(const void *left, const void *right)
+{
+	const struct candidate *a = left, *b = right;
+	int order = strverscmp(a->at.device, b->at.device);
+
+	return order ? order : a->at.number - b->at.number;
+}
+
+/* In natural order: mlx5_2 comes before mlx5_10. */
+static struct candidates list_ports(void)
+{
+	struct umad_device_node *devices = umad_get_ca_device_list();
+	struct candidates all = { 0 };
+
+	for (const struct umad_device_node *device = devices; device; device = device->next) {
+		umad_ca_t ca = { 0 };
+
+		if (umad_get_ca(device->ca_name, &ca) < 0)
+			continue;
+		for (size_t i = 0; i < ARRAY_SIZE(ca.ports); i++)
+			if (ca.ports[i])
+				add_port(&all, &ca, ca.ports[i]);
+		umad_release_ca(&ca);
+	}
+	umad_free_ca_device_list(devices);
+	if (all.count)
+		qsort(all.list, all.count, sizeof(*all.list), compare_candidates);
+	return all;
+}
+
+static bool matches(const struct port_wish *wish, const struct candidate *port)
+{
+	const char *colon = strchr(wish->name, ':');
+	size_t length = colon ? (size_t)(colon - wish->name) : strlen(wish->name);
+
+	if (wish->guid && wish->guid != port->guid)
+		return false;
+	if (!length)
+		return true;
+	if (strlen(port->at.device) != length || memcmp(port->at.device, wish->name, length) != 0)
+		return false;
+	return !colon || strtol(colon + 1, NULL, 10) == port->at.number;
+}
+
+/* The two devices of a multi-plane adapter share a port GUID; the one with QP1 is SM-disabled. */
+static const struct candidate *find_half(const struct candidates *all, uint64_t guid,
+					 bool sm_disabled)
+{
+	for (size_t i = 0; i < all->count; i++)
+		if (all->list[i].guid == guid && all->list[i].sm_disabled == sm_disabled &&
+		    all->list[i].infiniband)
+			return &all->list[i];
+	return NULL;
+}
+
+static const struct candidate *find_smi(const struct candidates *all, const struct candidate *port)
+{
+	return port->sm_disabled ? find_half(all, port->guid, false) : port;
+}
+
+static struct device_port find_gsi(const struct candidates *all, const struct candidate *smi)
+{
+	const struct candidate *gsi;
+
+#ifdef HAVE_UMAD_GET_SMI_GSI_PAIR_BY_CA_NAME
+	struct umad_ca_pair pair = { 0 };
+
+	/* The pair's port number is that of an SMI port with a link, so only its name is used. */
+	if (!umad_get_smi_gsi_pair_by_ca_name(smi->at.device, smi->at.number, &pair, 1) &&
+	    strcmp(pair.gsi_name, smi->at.device) != 0)
+		for (size_t i = 0; i < all->count; i++)
+			if (all->list[i].guid == smi->guid &&
+			    !strcmp(all->list[i].at.device, pair.gsi_name))
+				return all->list[i].at;
+#endif
+	gsi = find_half(all, smi->guid, true);
+	return gsi ? gsi->at : smi->at;
+}
+
+/* Why the port will not do, or NULL. */
+static const char *objection(const struct candidates *all, const struct candidate *port,
+			     bool needs_link)
+{
+	if (!port->infiniband)
+		return "is not InfiniBand";
+	if (!port->guid)
+		return "has no GUID";
+	if (!find_smi(all, port))
+		return "does not allow a subnet manager";
+	return needs_link && !port->has_link ? "has no link" : NULL;
+}
+
+static int explain(const struct candidates *all, const struct port_wish *wish, bool needs_link,
+		   struct error *err)
+{
+	const char *separator = ": ";
+	bool any_matches = false;
+
+	if (!all->count)
+		return error_set(err, -ENODEV, "this host has no InfiniBand device");
+	for (size_t i = 0; i < all->count; i++)
+		any_matches |= matches(wish, &all->list[i]);
+	error_format(err, "no %sport%s%s", any_matches ? "usable " : "", *wish->name ? " " : "",
+		     wish->name);
+	if (wish->guid)
+		error_format(err, "%s with GUID 0x%016" PRIx64, err->text, wish->guid);
+	for (size_t i = 0; i < all->count; i++) {
+		const struct candidate *port = &all->list[i];
+
+		if (!any_matches)
+			error_format(err, "%s%s%s:%d is 0x%016" PRIx64, err->text, separator,
+				     port->at.device, port->at.number, port->guid);
+		else if (matches(wish, port))
+			error_format(err, "%s%s%s:%d %s", err->text, separator, port->at.device,
+				     port->at.number, objection(all, port, needs_link));
+		else
+			continue;
+		separator = ", ";
+	}
+	return -ENODEV;
+}
+
+static const struct candidate *first_usable(const struct candidates *all,
+					    const struct port_wish *wish, bool needs_link)
+{
+	for (size_t i = 0; i < all->count; i++)
+		if (matches(wish, &all->list[i]) && !objection(all, &all->list[i], needs_link))
+			return find_smi(all, &all->list[i]);
+	return NULL;
+}
+
+int port_select(const struct port_wish *wish, struct port_choice *choice, struct error *err)
+{
+	struct candidates all = list_ports();
+	bool needs_link = !wish->guid && !strchr(wish->name, ':');
+	const struct candidate *smi = first_usable(&all, wish, needs_link);
+	int rc = 0;
+
+	if (smi)
+		*choice = (struct port_choice){ smi->at, find_gsi(&all, smi), smi->guid };
+	else
+		rc = explain(&all, wish, needs_link, err);
+	free(all.list);
+	return rc;
+}

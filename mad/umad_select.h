@@ -1,0 +1,30 @@
+/* Which of this host's ports to manage the subnet from. */
+#pragma once
+
+#include <infiniband/umad.h>
+#include <stdint.h>
+
+#include "util/error.h"
+
+/* Both must match. With neither, the choice is the first InfiniBand port that has a link. */
+struct port_wish {
+	const char *name; /* DEVICE or DEVICE:NUMBER; "" for any. */
+	uint64_t guid; /* 0 for any. */
+};
+
+struct device_port {
+	char device[UMAD_CA_NAME_LEN];
+	int number;
+};
+
+/* A multi-plane adapter has QP0 on one device and QP1 on another. Elsewhere the two are equal. */
+struct port_choice {
+	struct device_port smi, gsi;
+	uint64_t guid;
+};
+
+/*
+ * A port that is named exactly is chosen even without a link. Returns 0, or -ENODEV with what
+ * is missing in `err`; that may change at any time.
+ */
+int port_select(const struct port_wish *wish, struct port_choice *choice, struct error *err);
