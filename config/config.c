@@ -1,0 +1,125 @@
+#include "config/config.h"
+
+#include <assert.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "config/options.h"
+#include "config/quote.h"
+#include "config/value.h"
+#include "config/yaml_file.h"
+#include "util/alloc.h"
+
+static void apply_defaults(struct config *config, const char *const *engines)
+{
+	OPTIONS_FOREACH (option) {
+		const char *text = option->initial ? option->initial : engines[0];
+		struct error err;
+
+		if (value_parse(config, option, text, engines, &err) < 0)
+			abort();
+	}
+}
+
+static int refuse_at(const char *path, const struct yaml_text *place, struct error *err)
+{
+	return error_set(err, -EINVAL, "%s:%zu:%zu: %s", path, place->line, place->column,
+			 err->text);
+}
+
+static int apply_pair(struct config *config, const struct config_source *source,
+		      const struct yaml_pairs *pairs, size_t index, struct error *err)
+{
+	const struct yaml_pair *pair = &pairs->list[index];
+	const struct option_spec *option = option_find(pair->key.text);
+
+	if (!option) {
+		error_format(err, "unknown key %s; the nearest is \"%s\"",
+			     quote(pair->key.text).text, option_nearest_key(pair->key.text));
+		return refuse_at(source->path, &pair->key, err);
+	}
+	for (const struct yaml_pair *earlier = pairs->list; earlier < pair; earlier++)
+		if (option_find(earlier->key.text) == option) {
+			error_format(err, "duplicate key \"%s\"; line %zu sets it too", option->key,
+				     earlier->key.line);
+			return refuse_at(source->path, &pair->key, err);
+		}
+	if (value_parse(config, option, pair->value.text, source->engines, err) < 0)
+		return refuse_at(source->path, &pair->value, err);
+	return 0;
+}
+
+static int apply_file(struct config *config, const struct config_source *source, struct error *err)
+{
+	struct yaml_pairs pairs = { 0 };
+	int rc = yaml_file_read(source->path, &pairs, err);
+
+	for (size_t i = 0; rc == 0 && i < pairs.count; i++)
+		rc = apply_pair(config, source, &pairs, i, err);
+	yaml_pairs_release(&pairs);
+	return rc == -ENOENT && source->path_is_optional ? 0 : rc;
+}
+
+static int apply_overrides(struct config *config, const struct config_source *source,
+			   struct error *err)
+{
+	for (size_t i = 0; i < source->override_count; i++) {
+		const struct config_override *override = &source->overrides[i];
+		const struct option_spec *option = option_find(override->key);
+
+		assert(option);
+		if (value_parse(config, option, override->value, source->engines, err) < 0)
+			return error_set(err, -EINVAL, "%s: %s", override->flag, err->text);
+	}
+	return 0;
+}
+
+struct config *config_load(const struct config_source *source, struct error *err)
+{
+	struct config *config = xcalloc(1, sizeof(*config));
+
+	apply_defaults(config, source->engines);
+	if ((source->path && apply_file(config, source, err) < 0) ||
+	    apply_overrides(config, source, err) < 0) {
+		config_destroy(config);
+		return NULL;
+	}
+	return config;
+}
+
+void config_destroy(struct config *config)
+{
+	if (!config)
+		return;
+	OPTIONS_FOREACH (option)
+		value_release(config, option);
+	free(config);
+}
+
+void config_print(const struct config *config, FILE *out)
+{
+	OPTIONS_FOREACH (option) {
+		char *text = value_format(config, option);
+
+		yaml_file_write_pair(out, option->key, text);
+		free(text);
+	}
+}
+
+int config_check_reload(const struct config *running, const struct config *next, struct error *err)
+{
+	OPTIONS_FOREACH (option) {
+		char *from = value_format(running, option), *to = value_format(next, option);
+		bool is_refused = option->needs_restart && strcmp(from, to) != 0;
+
+		if (is_refused)
+			error_format(err, "changing %s from %s to %s needs a restart", option->key,
+				     quote(from).text, quote(to).text);
+		free(from);
+		free(to);
+		if (is_refused)
+			return -EINVAL;
+	}
+	return 0;
+}

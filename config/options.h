@@ -1,0 +1,41 @@
+/* The table of settings. One row gives a setting's key, default, accepted values and member. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum option_kind {
+	OPTION_NUMBER, /* uint32_t, from `min` to `max`. */
+	OPTION_CHOICE, /* uint32_t, one of `choices`. */
+	OPTION_GUID, /* uint64_t */
+	OPTION_PREFIX, /* uint64_t */
+	OPTION_PORT, /* char * */
+	OPTION_PATH, /* char *, of at most `max` bytes. */
+	OPTION_ENGINE, /* char * */
+};
+
+struct option_choice {
+	const char *word;
+	uint32_t value;
+};
+
+struct option_spec {
+	const char *key;
+	size_t offset; /* Of the member in struct config. */
+	const char *initial; /* As the file would give it. NULL for the first engine. */
+	enum option_kind kind;
+	uint32_t min, max;
+	bool needs_restart;
+	const struct option_choice *choices; /* Ending in a NULL word. */
+};
+
+/* In the order of printing, ending in a NULL key. */
+extern const struct option_spec option_specs[];
+
+#define OPTIONS_FOREACH(option) \
+	for (const struct option_spec *option = option_specs; (option)->key; (option)++)
+
+/* Ignores letter case. NULL if there is no such key. */
+const struct option_spec *option_find(const char *key);
+const char *option_nearest_key(const char *typed);

@@ -1,0 +1,284 @@
+#include "config/value.h"
+
+#include <assert.h>
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <yaml.h>
+
+#include "config/quote.h"
+#include "config/spelling.h"
+#include "util/alloc.h"
+
+#define DIGITS "0123456789"
+#define HEX_DIGITS DIGITS "abcdefABCDEF"
+
+enum {
+	DEVICE_NAME_MAX = 19, /* What libibumad's structures hold. */
+	PORT_NUMBER_MAX = 254,
+	GUID_DIGITS = 16,
+};
+
+static void *member_of(const struct config *config, const struct option_spec *option)
+{
+	return (char *)config + option->offset;
+}
+
+static bool is_made_of(const char *text, const char *characters)
+{
+	return *text && !text[strspn(text, characters)];
+}
+
+static const char *skip_0x(const char *text)
+{
+	return strncasecmp(text, "0x", 2) ? text : text + 2;
+}
+
+/* Some readers take 010 for eight and others for ten. */
+static bool looks_octal(const char *text)
+{
+	return text[0] == '0' && isdigit((unsigned char)text[1]);
+}
+
+/* Decimal, or hexadecimal after 0x. UINT64_MAX for anything else, and on overflow. */
+static uint64_t read_number(const char *text)
+{
+	const char *digits = skip_0x(text);
+	bool is_hex = digits != text;
+
+	if (looks_octal(text) || !is_made_of(digits, is_hex ? HEX_DIGITS : DIGITS))
+		return UINT64_MAX;
+	return strtoull(digits, NULL, is_hex ? 16 : 10);
+}
+
+/* Fewer than all 16 digits need 0x, or they might be meant as decimal. */
+static bool read_hex64(const char *text, size_t fewest_digits, uint64_t *value)
+{
+	const char *digits = skip_0x(text);
+	size_t count = strlen(digits);
+
+	if (!is_made_of(digits, HEX_DIGITS) || count > GUID_DIGITS ||
+	    count < (digits == text ? GUID_DIGITS : fewest_digits))
+		return false;
+	*value = strtoull(digits, NULL, 16);
+	return true;
+}
+
+static void set_string(char **member, const char *text)
+{
+	free(*member);
+	*member = xstrdup(text);
+}
+
+/* Each parser sets the member, or fails with a phrase that completes "expected ...". */
+
+static int parse_number(uint32_t *member, const struct option_spec *option, const char *text,
+			struct error *expected)
+{
+	uint64_t number = read_number(text);
+
+	if (number < option->min || number > option->max)
+		return error_set(expected, -EINVAL, "a whole number from %u to %u%s", option->min,
+				 option->max, looks_octal(text) ? ", with no leading zero" : "");
+	*member = number;
+	return 0;
+}
+
+/* Lists a word that the text failed to match. */
+static void expect_word(struct spelling *spelling, const char *word, struct error *expected)
+{
+	if (spelling->nearest)
+		error_format(expected, "%s, %s", expected->text, word);
+	else
+		error_format(expected, "one of %s", word);
+	spelling_offer(spelling, word);
+}
+
+static int suggest_word(const struct spelling *spelling, struct error *expected)
+{
+	/* A number that is spelt nearly the same is not nearly the same. */
+	if (!spelling->nearest || isdigit((unsigned char)spelling->nearest[0]))
+		return -EINVAL;
+	return error_set(expected, -EINVAL, "%s; the nearest is \"%s\"", expected->text,
+			 spelling->nearest);
+}
+
+static int parse_choice(uint32_t *member, const struct option_choice *choices, const char *text,
+			struct error *expected)
+{
+	struct spelling spelling = { .typed = text };
+
+	for (; choices->word; choices++) {
+		if (!strcasecmp(choices->word, text)) {
+			*member = choices->value;
+			return 0;
+		}
+		expect_word(&spelling, choices->word, expected);
+	}
+	return suggest_word(&spelling, expected);
+}
+
+static int parse_engine(char **member, const char *const *engines, const char *text,
+			struct error *expected)
+{
+	struct spelling spelling = { .typed = text };
+
+	for (; *engines; engines++) {
+		if (!strcasecmp(*engines, text)) {
+			set_string(member, *engines);
+			return 0;
+		}
+		expect_word(&spelling, *engines, expected);
+	}
+	return suggest_word(&spelling, expected);
+}
+
+static int parse_guid(uint64_t *member, const char *text, struct error *expected)
+{
+	if (!strcmp(text, "0"))
+		*member = 0;
+	else if (!read_hex64(text, 1, member))
+		return error_set(expected, -EINVAL,
+				 "0x and up to 16 hexadecimal digits, or 0 for any port");
+	return 0;
+}
+
+/* All digits are required: 0xfe80 is not the prefix fe80::. */
+static int parse_prefix(uint64_t *member, const char *text, struct error *expected)
+{
+	uint64_t prefix;
+
+	if (!read_hex64(text, GUID_DIGITS, &prefix))
+		return error_set(expected, -EINVAL,
+				 "0x and 16 hexadecimal digits, such as 0xfe80000000000000");
+	if (!prefix || prefix >> 56 == 0xff)
+		return error_set(expected, -EINVAL,
+				 "a unicast prefix: not zero, and not starting with 0xff");
+	*member = prefix;
+	return 0;
+}
+
+static int parse_port(char **member, const char *text, struct error *expected)
+{
+	size_t length = 0;
+
+	while (isalnum((unsigned char)text[length]) ||
+	       (text[length] && strchr("_-.", text[length])))
+		length++;
+
+	const char *rest = text + length;
+	bool is_numbered = length && rest[0] == ':' && is_made_of(rest + 1, DIGITS) &&
+			   read_number(rest + 1) <= PORT_NUMBER_MAX;
+
+	/* A bare number or a GUID here would have us wait for a device that never comes. */
+	if (length > DEVICE_NAME_MAX || isdigit((unsigned char)text[0]) || (*rest && !is_numbered))
+		return error_set(
+			expected, -EINVAL,
+			"DEVICE or DEVICE:NUMBER, such as mlx5_0:1, with a name of at most "
+			"%d characters and a number up to %d",
+			DEVICE_NAME_MAX, PORT_NUMBER_MAX);
+	set_string(member, text);
+	return 0;
+}
+
+/* Whether a YAML file, and so config_print(), can hold the text. A flag may give any bytes. */
+static bool is_printable_utf8(const char *text)
+{
+	yaml_event_t event;
+
+	for (const char *c = text; *c; c++)
+		if (iscntrl((unsigned char)*c))
+			return false;
+	if (!yaml_scalar_event_initialize(&event, NULL, NULL, (yaml_char_t *)text, -1, 1, 1,
+					  YAML_ANY_SCALAR_STYLE))
+		return false;
+	yaml_event_delete(&event);
+	return true;
+}
+
+static int parse_path(char **member, const struct option_spec *option, const char *text,
+		      struct error *expected)
+{
+	if (!*text || strlen(text) > option->max)
+		return error_set(expected, -EINVAL, "a path of 1 to %u bytes", option->max);
+	if (*text == '~')
+		return error_set(expected, -EINVAL, "a path with the home directory spelt out");
+	if (!is_printable_utf8(text))
+		return error_set(expected, -EINVAL, "a path in UTF-8, with no control characters");
+	set_string(member, text);
+	return 0;
+}
+
+static int parse_member(void *member, const struct option_spec *option, const char *text,
+			const char *const *engines, struct error *expected)
+{
+	switch (option->kind) {
+	case OPTION_NUMBER:
+		return parse_number(member, option, text, expected);
+	case OPTION_CHOICE:
+		return parse_choice(member, option->choices, text, expected);
+	case OPTION_GUID:
+		return parse_guid(member, text, expected);
+	case OPTION_PREFIX:
+		return parse_prefix(member, text, expected);
+	case OPTION_PORT:
+		return parse_port(member, text, expected);
+	case OPTION_PATH:
+		return parse_path(member, option, text, expected);
+	case OPTION_ENGINE:
+		return parse_engine(member, engines, text, expected);
+	}
+	abort();
+}
+
+int value_parse(struct config *config, const struct option_spec *option, const char *text,
+		const char *const *engines, struct error *err)
+{
+	struct error expected = { 0 };
+
+	if (parse_member(member_of(config, option), option, text, engines, &expected) == 0)
+		return 0;
+	if (!*text)
+		return error_set(err, -EINVAL, "%s has no value; expected %s", option->key,
+				 expected.text);
+	return error_set(err, -EINVAL, "%s cannot be %s; expected %s", option->key,
+			 quote(text).text, expected.text);
+}
+
+static const char *word_of(const struct option_choice *choices, uint32_t value)
+{
+	while (choices->word && choices->value != value)
+		choices++;
+	assert(choices->word);
+	return choices->word;
+}
+
+char *value_format(const struct config *config, const struct option_spec *option)
+{
+	const void *member = member_of(config, option);
+
+	switch (option->kind) {
+	case OPTION_NUMBER:
+		return xasprintf("%" PRIu32, *(const uint32_t *)member);
+	case OPTION_CHOICE:
+		return xstrdup(word_of(option->choices, *(const uint32_t *)member));
+	case OPTION_GUID:
+	case OPTION_PREFIX:
+		return xasprintf("%#.*" PRIx64, *(const uint64_t *)member ? GUID_DIGITS : 1,
+				 *(const uint64_t *)member);
+	case OPTION_PORT:
+	case OPTION_PATH:
+	case OPTION_ENGINE:
+		return xstrdup(*(char *const *)member);
+	}
+	abort();
+}
+
+void value_release(struct config *config, const struct option_spec *option)
+{
+	if (option->kind == OPTION_PORT || option->kind == OPTION_PATH ||
+	    option->kind == OPTION_ENGINE)
+		free(*(char **)member_of(config, option));
+}
