@@ -1,0 +1,5 @@
+libweft_a_SOURCES += \
+	store/database.c store/database.h \
+	store/directory.c store/directory.h \
+	store/lid_table.c store/lid_table.h \
+	store/store.c store/store.h

@@ -1,0 +1,224 @@
+/*
+ * SQLite keeps a rollback journal here, and not a write-ahead log. Either survives a crash at any
+ * instant, but only the journal lets us read without writing, and so start on a full disk. For the
+ * same reason the tables are made by the first write.
+ */
+#include "store/database.h"
+
+#include <errno.h>
+#include <sqlite3.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "store/directory.h"
+#include "store/lid_table.h"
+#include "util/alloc.h"
+#include "util/log.h"
+#include "util/text.h"
+
+enum {
+	SCHEMA_VERSION = 1,
+	BUSY_TIMEOUT_MS = 1000, /* For a backup that is reading the file. */
+};
+
+struct database {
+	char *path;
+	sqlite3 *db;
+	int version; /* 0 until the tables exist. */
+	struct lid_book lid_rows; /* What the table holds. */
+};
+
+static int execute(const struct database *database, const char *sql)
+{
+	return sqlite3_exec(database->db, sql, NULL, NULL, NULL);
+}
+
+static int query_number(const struct database *database, const char *sql, int *number)
+{
+	sqlite3_stmt *query;
+	int rc = sqlite3_prepare_v2(database->db, sql, -1, &query, NULL);
+
+	if (rc != SQLITE_OK)
+		return rc;
+	if (sqlite3_step(query) == SQLITE_ROW)
+		*number = sqlite3_column_int(query, 0);
+	return sqlite3_finalize(query);
+}
+
+/* -EBADMSG if the file's content is at fault, and -EIO if the system is. */
+static int explain(const struct database *database, int rc, const char *action, struct error *err)
+{
+	const char *message = sqlite3_errmsg(database->db);
+	char escaped[256]; /* A message may quote the file. */
+
+	text_escape(escaped, sizeof(escaped), message, strlen(message));
+	error_format(err, "cannot %s %s: %s", action, database->path, escaped);
+	return rc == SQLITE_CORRUPT || rc == SQLITE_NOTADB || rc == SQLITE_ERROR ? -EBADMSG : -EIO;
+}
+
+static int read_tables(struct database *database, struct error *err)
+{
+	/* A file of no version is ours only while it is empty. */
+	const char *count_faults =
+		database->version == SCHEMA_VERSION
+			? "SELECT count(*) FROM pragma_quick_check WHERE quick_check != 'ok'"
+			: "SELECT count(*) FROM sqlite_master";
+	int faults = 0;
+	int rc = query_number(database, count_faults, &faults);
+
+	if (rc == SQLITE_OK && (faults || database->version < 0))
+		return error_set(err, -EBADMSG, "%s is damaged, or is not weft's", database->path);
+	if (rc == SQLITE_OK && database->version == SCHEMA_VERSION)
+		rc = lid_table_read(database->db, &database->lid_rows);
+	return rc == SQLITE_OK ? 0 : explain(database, rc, "read", err);
+}
+
+static int load(struct database *database, struct error *err)
+{
+	/* SQLite would make the file readable to all. It gives the journal the file's mode. */
+	int fd = state_file_open(database->path, err);
+
+	if (fd < 0)
+		return fd;
+	close(fd);
+
+	int rc = sqlite3_open_v2(database->path, &database->db,
+				 SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOFOLLOW, NULL);
+
+	if (rc == SQLITE_OK)
+		rc = sqlite3_busy_timeout(database->db, BUSY_TIMEOUT_MS);
+	if (rc == SQLITE_OK)
+		rc = query_number(database, "PRAGMA user_version", &database->version);
+	if (rc != SQLITE_OK)
+		return explain(database, rc, "read", err);
+	if (database->version > SCHEMA_VERSION)
+		return error_set(err, -EPROTO,
+				 "%s is from a newer release of weft (version %d; this one reads "
+				 "%d): upgrade, or use another state directory",
+				 database->path, database->version, SCHEMA_VERSION);
+	return read_tables(database, err);
+}
+
+static void unload(struct database *database)
+{
+	sqlite3_close(database->db); /* Rolls an open transaction back. */
+	lid_book_release(&database->lid_rows);
+	*database = (struct database){ .path = database->path };
+}
+
+static char *unused_name(const char *path)
+{
+	for (unsigned number = 1;; number++) {
+		char *name = xasprintf("%s.corrupt-%u", path, number);
+		struct stat status;
+
+		if (lstat(name, &status) < 0)
+			return name;
+		free(name);
+	}
+}
+
+/* `err` comes in with what is wrong. A journal goes with its file, lest it be applied to ours. */
+static int set_aside(const char *path, struct error *err)
+{
+	static const char *const suffixes[] = { "-journal", "-wal", "" };
+	char *name = unused_name(path);
+	int rc = 0;
+
+	for (size_t i = 0; rc == 0 && i < ARRAY_SIZE(suffixes); i++) {
+		char *from = xasprintf("%s%s", path, suffixes[i]);
+		char *to = xasprintf("%s%s", name, suffixes[i]);
+
+		if (rename(from, to) < 0 && errno != ENOENT)
+			rc = error_set(err, -EIO, "%s, and cannot set it aside: %s", err->text,
+				       strerror(errno));
+		free(from);
+		free(to);
+	}
+	if (rc == 0)
+		log_warning("%s; set it aside as %s and began a new one", err->text, name);
+	free(name);
+	return rc;
+}
+
+struct database *database_open(const char *directory, struct error *err)
+{
+	struct database *database = xcalloc(1, sizeof(*database));
+
+	database->path = xasprintf("%s/weft.db", directory);
+
+	int rc = load(database, err);
+
+	if (rc == -EBADMSG) {
+		unload(database);
+		rc = set_aside(database->path, err);
+		if (rc == 0)
+			rc = load(database, err);
+	}
+	if (rc == 0)
+		return database;
+	database_close(database);
+	return NULL;
+}
+
+void database_close(struct database *database)
+{
+	if (!database)
+		return;
+	unload(database);
+	free(database->path);
+	free(database);
+}
+
+void database_get_lids(const struct database *database, struct lid_book *book)
+{
+	const struct lid_book *rows = &database->lid_rows;
+	size_t distrusted = 0;
+
+	for (size_t i = 0; i < rows->count; i++)
+		if (rows->leases[i].lid)
+			lid_book_set(book, &rows->leases[i]);
+		else
+			distrusted++;
+	if (distrusted)
+		log_warning(
+			"%s: ignoring %zu of %zu stored LIDs, which are out of range or overlap",
+			database->path, distrusted, rows->count);
+}
+
+static int create_tables(const struct database *database)
+{
+	char *set_version = xasprintf("PRAGMA user_version = %d", SCHEMA_VERSION);
+	int rc = lid_table_create(database->db);
+
+	if (rc == SQLITE_OK)
+		rc = execute(database, set_version);
+	free(set_version);
+	return rc;
+}
+
+int database_put_lids(struct database *database, const struct lid_lease *leases, size_t count,
+		      struct error *err)
+{
+	struct lid_book next = { 0 };
+
+	for (size_t i = 0; i < count; i++)
+		lid_book_set(&next, &leases[i]);
+
+	/* EXTRA syncs the directory too, without which a power cut can undo a commit. */
+	int rc = execute(database, "PRAGMA synchronous = EXTRA; BEGIN IMMEDIATE");
+
+	if (rc == SQLITE_OK && database->version == 0)
+		rc = create_tables(database);
+	if (rc == SQLITE_OK)
+		rc = lid_table_update(database->db, &database->lid_rows, &next);
+	if (rc == SQLITE_OK)
+		rc = execute(database, "COMMIT");
+	lid_book_release(&database->lid_rows);
+	database->lid_rows = next;
+	database->version = SCHEMA_VERSION;
+	return rc == SQLITE_OK ? 0 : explain(database, rc, "write", err);
+}

@@ -1,0 +1,21 @@
+/* The database file: its version, its soundness and its transactions. One thread at a time. */
+#pragma once
+
+#include "fabric/lid_book.h"
+#include "util/error.h"
+
+struct database;
+
+/*
+ * Reads the file in `directory`, which the caller has locked. A corrupt file is set aside and
+ * logged. NULL, with `err` filled in, if the file is unusable or from a newer release.
+ */
+struct database *database_open(const char *directory, struct error *err);
+/* Accepts NULL. */
+void database_close(struct database *database);
+
+/* Adds the stored leases that can be trusted to `book`, and logs how many cannot. */
+void database_get_lids(const struct database *database, struct lid_book *book);
+/* Stores all of the leases or none. After a failure, a negative errno, close the database. */
+int database_put_lids(struct database *database, const struct lid_lease *leases, size_t count,
+		      struct error *err);

@@ -1,0 +1,16 @@
+/* The state directory, which is private and belongs to one daemon at a time. */
+#pragma once
+
+#include "util/error.h"
+
+struct state_directory {
+	char *path; /* Absolute, and through no symbolic link. */
+	int lock_fd;
+};
+
+/* Creates and locks it, and leaves other files in it alone. Returns 0 or a negative errno. */
+int state_directory_open(struct state_directory *directory, const char *path, struct error *err);
+void state_directory_close(struct state_directory *directory);
+
+/* Creates or opens a regular file that only we may read. A descriptor, or a negative errno. */
+int state_file_open(const char *path, struct error *err);

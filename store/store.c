@@ -1,0 +1,181 @@
+/* The writer's thread. Its queue holds one book, since each book replaces all before it. */
+#include "store/store.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "store/database.h"
+#include "store/directory.h"
+#include "util/alloc.h"
+#include "util/log.h"
+
+enum { RETRY_SECONDS = 1 };
+
+struct batch {
+	struct lid_lease *leases; /* NULL for no batch. */
+	size_t count;
+};
+
+struct store {
+	struct state_directory directory;
+	struct database *database; /* The writer's. NULL after a failure. */
+	pthread_t writer;
+
+	pthread_mutex_t mutex; /* Guards what follows, and is never held during I/O. */
+	pthread_cond_t wake;
+	struct batch queued;
+	bool closing, failing;
+	struct error failure;
+};
+
+/* A failure leaves the file in doubt: it may have been removed or damaged. So we read it anew. */
+static bool write_batch(struct store *store, const struct batch *batch, struct error *err)
+{
+	if (!store->database)
+		store->database = database_open(store->directory.path, err);
+	if (store->database &&
+	    database_put_lids(store->database, batch->leases, batch->count, err) == 0)
+		return true;
+	database_close(store->database);
+	store->database = NULL;
+	return false;
+}
+
+/* Called, and returns, with the mutex held. A batch that fails is queued again, unless replaced. */
+static void write_queued(struct store *store)
+{
+	struct batch batch = store->queued;
+	struct error err = { 0 };
+
+	store->queued = (struct batch){ 0 };
+	pthread_mutex_unlock(&store->mutex);
+
+	bool is_written = write_batch(store, &batch, &err);
+
+	pthread_mutex_lock(&store->mutex);
+	store->failing = !is_written;
+	store->failure = err;
+	if (is_written || store->queued.leases)
+		free(batch.leases);
+	else
+		store->queued = batch;
+}
+
+static void wait_for_work(struct store *store)
+{
+	struct timespec retry_at;
+	int rc = 0;
+
+	clock_gettime(CLOCK_MONOTONIC, &retry_at);
+	retry_at.tv_sec += RETRY_SECONDS;
+	while (!store->closing && store->failing && rc != ETIMEDOUT)
+		rc = pthread_cond_clockwait(&store->wake, &store->mutex, CLOCK_MONOTONIC,
+					    &retry_at);
+	while (!store->closing && !store->queued.leases)
+		pthread_cond_wait(&store->wake, &store->mutex);
+}
+
+static void *run_writer(void *context)
+{
+	struct store *store = context;
+	bool is_last = false;
+
+	pthread_mutex_lock(&store->mutex);
+	while (!is_last) {
+		wait_for_work(store);
+		is_last = store->closing;
+		if (store->queued.leases)
+			write_queued(store);
+	}
+	pthread_mutex_unlock(&store->mutex);
+	return NULL;
+}
+
+/* The writer blocks all signals, which are the loop's business. */
+static int start_writer(struct store *store, struct error *err)
+{
+	sigset_t all, before;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+
+	int cause = pthread_create(&store->writer, NULL, run_writer, store);
+
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	if (cause)
+		return error_set(err, -EAGAIN, "cannot start a thread: %s", strerror(cause));
+	return 0;
+}
+
+static void destroy(struct store *store)
+{
+	database_close(store->database);
+	state_directory_close(&store->directory);
+	pthread_cond_destroy(&store->wake);
+	pthread_mutex_destroy(&store->mutex);
+	free(store->queued.leases);
+	free(store);
+}
+
+struct store *store_open(const char *directory, struct lid_book *book, struct error *err)
+{
+	struct store *store = xcalloc(1, sizeof(*store));
+
+	if (state_directory_open(&store->directory, directory, err) < 0) {
+		free(store);
+		return NULL;
+	}
+	pthread_mutex_init(&store->mutex, NULL);
+	pthread_cond_init(&store->wake, NULL);
+	store->database = database_open(store->directory.path, err);
+	if (!store->database || start_writer(store, err) < 0) {
+		destroy(store);
+		return NULL;
+	}
+	database_get_lids(store->database, book);
+	book->changed = false;
+	/* Makes the tables or drops distrusted rows, and writes nothing if neither is due. */
+	store_save_lids(store, book);
+	return store;
+}
+
+void store_close(struct store *store)
+{
+	if (!store)
+		return;
+	pthread_mutex_lock(&store->mutex);
+	store->closing = true;
+	pthread_cond_signal(&store->wake);
+	pthread_mutex_unlock(&store->mutex);
+	pthread_join(store->writer, NULL);
+	if (store->failing)
+		log_error("the latest LIDs were not saved: %s", store->failure.text);
+	destroy(store);
+}
+
+void store_save_lids(struct store *store, const struct lid_book *book)
+{
+	struct lid_lease *leases = xmemdup(book->leases, book->count, sizeof(*leases));
+
+	pthread_mutex_lock(&store->mutex);
+	free(store->queued.leases);
+	store->queued = (struct batch){ .leases = leases, .count = book->count };
+	pthread_cond_signal(&store->wake);
+	pthread_mutex_unlock(&store->mutex);
+}
+
+bool store_is_failing(struct store *store, struct error *err)
+{
+	pthread_mutex_lock(&store->mutex);
+
+	bool failing = store->failing;
+
+	if (failing)
+		*err = store->failure;
+	pthread_mutex_unlock(&store->mutex);
+	return failing;
+}
