@@ -6,3 +6,9 @@ libweft_a_SOURCES += \
 	fabric/view.c fabric/view.h
 
 libweft_a_SOURCES += fabric/groups.c fabric/groups.h
+
+libweft_a_SOURCES += \
+	fabric/blueprint.c fabric/blueprint.h \
+	fabric/cabling.c fabric/cabling.h \
+	fabric/shape.c fabric/shape.h
+UNIT_TESTS += tests/unit/test_shape

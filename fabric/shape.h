@@ -1,4 +1,24 @@
-/* Generated fabrics. */
+/*
+ * Generated fabrics. HOSTS is the number on each leaf, or on each switch where all are alike.
+ *
+ *   tree:HOSTS,LEAVES,SPINES[,CABLES]      leaf0, spine0; CABLES between a leaf and a spine
+ *   tree3:HOSTS,LEAVES,MIDS,PODS,CORES     leaf0-0, mid0-0, core0-0; CORES above each mid
+ *   mesh:, torus:, hyperx:HOSTS,X[,Y...]   sw0-0
+ *   dragonfly:HOSTS,SWITCHES,GLOBAL_CABLES sw0-0; SWITCHES a group, GLOBAL_CABLES a switch
+ *   dragonfly+:HOSTS,LEAVES,SPINES,GROUPS  leaf0-0, spine0-0; a spine reaches every other group
+ *   random:HOSTS,SWITCHES,DEGREE           sw0
+ *   pair                                   two hosts, back to back
+ *
+ *   --fail SHARE      cables between switches to leave out; fewer if more would split the fabric
+ *   --slow SHARE      cables between switches that are 1x and not 4x
+ *   --absent SHARE    hosts to leave out; never the first four
+ *   --spine-hosts N   extra hosts, on switches that have none
+ *   --scramble        GUIDs and the ports of cables between switches in random order
+ *   --seed N          1 by default
+ *
+ * Hosts are h00000, h00001, ... and come first among the nodes. They take a switch's lowest ports,
+ * and each switch has one port to spare if its 254 allow. Links are EDR.
+ */
 #pragma once
 
 #include "fabric/fabric.h"
