@@ -121,9 +121,11 @@ void groups_set_join_state(struct groups *groups, struct group *group, uint64_t 
 			   uint8_t join_state)
 {
 	uint32_t index = guid_map_get(&group->member_by_guid, port_guid);
+	uint8_t old = index == NO_INDEX ? 0 : group->members[index].join_state;
 
-	if (join_state == (index == NO_INDEX ? 0 : group->members[index].join_state))
+	if (join_state == old)
 		return;
+	group->full_member_count += !!(join_state & JOIN_SUSTAINS) - !!(old & JOIN_SUSTAINS);
 	if (index == NO_INDEX)
 		add_member(group, port_guid, join_state);
 	else if (!join_state)

@@ -19,6 +19,7 @@ enum join_state {
 	JOIN_SEND_ONLY = 4,
 	JOIN_SEND_ONLY_FULL = 8,
 	JOIN_RECEIVES = JOIN_FULL | JOIN_NON_MEMBER,
+	JOIN_SUSTAINS = JOIN_FULL | JOIN_SEND_ONLY_FULL,
 };
 
 struct group_member {
@@ -39,6 +40,8 @@ struct group {
 	bool permanent; /* Stays when its last member has left. */
 	struct group_member *members; /* In no order. */
 	uint32_t member_count;
+	uint32_t full_member_count; /* Those with a bit of JOIN_SUSTAINS. */
+	uint64_t creator_guid; /* The port whose limit the SA counts it against, or 0. */
 	struct group *next_in_slot;
 
 	size_t member_capacity;

@@ -1,0 +1,12 @@
+libweft_a_SOURCES += \
+	sa/ipoib.c sa/ipoib.h \
+	sa/join.c sa/join.h \
+	sa/match.c sa/match.h \
+	sa/mcmember.c sa/mcmember.h \
+	sa/new_group.c sa/new_group.h \
+	sa/partitions.h \
+	sa/paths.c sa/paths.h \
+	sa/query.c sa/query.h \
+	sa/roster.c sa/roster.h \
+	sa/route.c sa/route.h \
+	sa/sa.c sa/sa.h

@@ -1,0 +1,11 @@
+/* MCMemberRecord: how a group and a membership look on the wire, and queries for them. */
+#pragma once
+
+#include "sa/query.h"
+
+/* Overwrites `record` with the group, but no member. */
+void mcmember_put_group(uint8_t *record, const struct group_params *params, uint32_t slot);
+void mcmember_put_member(uint8_t *record, const uint8_t *port_gid, uint8_t join_state);
+
+/* Get and GetTable. */
+int mcmember_find(struct query *query);

@@ -1,0 +1,130 @@
+#include "sa/query.h"
+
+#include <stdlib.h>
+
+#include "util/alloc.h"
+#include "util/log.h"
+#include "util/rng.h"
+
+/* Without retries, one lost segment ends the transfer. */
+enum { RMPP_RETRIES = 3 };
+
+/* The grace runs from the first question. A GUID that loses its slot starts it again. */
+static bool stranger_is_awaited(const struct query *query, uint64_t guid)
+{
+	struct stranger *slot = &query->strangers->slots[rng_mix(guid) % STRANGER_SLOTS];
+	uint64_t now_us = query->io->now_us(query->io);
+
+	if (slot->guid != guid)
+		*slot = (struct stranger){ guid, now_us + SECONDS(STRANGER_GRACE_SECONDS) };
+	return now_us < slot->until_us;
+}
+
+int query_port_by_gid(const struct query *query, const uint8_t *gid, uint32_t *port)
+{
+	const struct fabric *fabric = query->view->fabric;
+	uint64_t prefix = get64(gid), guid = get64(gid + 8);
+
+	if (prefix != query->config->subnet_prefix && prefix != LINK_LOCAL_PREFIX)
+		return SA_INVALID_GID;
+	*port = fabric_port_by_guid(fabric, guid);
+	if (*port != NO_INDEX && !fabric_is_live_end_port(fabric, *port))
+		return SA_NO_RECORDS;
+	if (*port != NO_INDEX && fabric->ports[*port].lid)
+		return SA_OK;
+	/* Tables are for tools, which want to know what there is now. */
+	return !query_wants_table(query) && stranger_is_awaited(query, guid) ? SA_SILENCE
+									     : SA_NO_RECORDS;
+}
+
+static size_t table_length(const struct query *query)
+{
+	return SA_DATA + (size_t)query->record_count * query->pattern.layout->size;
+}
+
+int query_add(struct query *query, const uint8_t *record)
+{
+	size_t size = query->pattern.layout->size;
+
+	if (query_wants_table(query)) {
+		if (query->record_count == SA_MAX_RECORDS)
+			return SA_NO_RESOURCES;
+		GROW(query->table, query->table_capacity, table_length(query) + size);
+		memcpy(query->table + table_length(query), record, size);
+	} else {
+		if (query->record_count)
+			return SA_TOO_MANY_RECORDS;
+		memcpy(query->reply + SA_DATA, record, size);
+	}
+	query->record_count++;
+	return SA_OK;
+}
+
+static uint8_t reply_method(uint8_t method)
+{
+	if (method == UMAD_METHOD_SET)
+		return UMAD_METHOD_GET_RESP;
+	if (method == UMAD_SA_METHOD_GET_TRACE_TABLE)
+		return UMAD_SA_METHOD_GET_TABLE_RESP;
+	return method | UMAD_METHOD_RESP_MASK;
+}
+
+/* The request's SM_Key is never repeated. */
+static void put_header(const struct query *query, uint8_t *reply, uint16_t status)
+{
+	const uint8_t *request = query->packet->bytes;
+
+	memset(reply, 0, SA_DATA);
+	memcpy(reply, request, MAD_HEADER_SIZE);
+	reply[MAD_METHOD] = reply_method(request[MAD_METHOD]);
+	put16(reply + MAD_STATUS, status);
+	put64(reply + SA_COMPONENT_MASK, get64(request + SA_COMPONENT_MASK));
+	if (status == SA_OK && query->record_count)
+		put16(reply + SA_ATTRIBUTE_OFFSET, query->pattern.layout->size / 8);
+}
+
+static void send_reply(const struct query *query, const uint8_t *bytes, size_t length,
+		       uint32_t retries)
+{
+	struct mad_packet reply = {
+		.address = query->packet->address,
+		.bytes = bytes,
+		.length = length,
+		.retries = retries,
+	};
+	int rc = query->io->send(query->io, &reply);
+
+	/* Routine when a client repeats its request during a long table; others will ask again. */
+	if (rc < 0)
+		log_debug("SA: cannot answer LID %u: %s", reply.address.lid, strerror(-rc));
+}
+
+/* Clients count the records by the length, so a table is never padded. */
+static void send_table(struct query *query)
+{
+	GROW(query->table, query->table_capacity, SA_DATA);
+	put_header(query, query->table, SA_OK);
+	query->table[RMPP_VERSION] = UMAD_RMPP_VERSION;
+	query->table[RMPP_TYPE] = RMPP_TYPE_DATA;
+	query->table[RMPP_FLAGS] = UMAD_RMPP_FLAG_ACTIVE;
+	send_reply(query, query->table, table_length(query), RMPP_RETRIES);
+}
+
+static void send_single(struct query *query, uint16_t status)
+{
+	put_header(query, query->reply, status);
+	if (status != SA_OK)
+		memset(query->reply + SA_DATA, 0, SA_DATA_SIZE);
+	send_reply(query, query->reply, MAD_SIZE, 0);
+}
+
+void query_finish(struct query *query, int status)
+{
+	if (query_wants_table(query) && (status == SA_OK || status == SA_NO_RECORDS))
+		send_table(query);
+	else if (status == SA_OK && !query->record_count)
+		send_single(query, SA_NO_RECORDS);
+	else if (status != SA_SILENCE)
+		send_single(query, status);
+	free(query->table);
+}

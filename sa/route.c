@@ -1,0 +1,101 @@
+#include "sa/route.h"
+
+#include <sys/param.h>
+
+#include "mad/capabilities.h"
+#include "mad/encoding.h"
+
+enum { LEAST_MTU = 256, LEAST_RATE_MBPS = 2000 };
+
+struct capacity port_capacity(const struct fabric *fabric, uint32_t port)
+{
+	const struct port *self = &fabric->ports[port];
+
+	if (!self->number && !fabric->switches[fabric_switch_of(fabric, port)].enhanced_port0)
+		return CAPACITY_UNLIMITED;
+
+	uint32_t rate_mbps = port_rate_mbps(self);
+
+	return (struct capacity){ self->mtu ? self->mtu : UNLIMITED,
+				  rate_mbps ? rate_mbps : UNLIMITED };
+}
+
+struct capacity capacity_or_least(struct capacity capacity)
+{
+	return (struct capacity){
+		capacity.mtu == UNLIMITED ? LEAST_MTU : capacity.mtu,
+		capacity.rate_mbps == UNLIMITED ? LEAST_RATE_MBPS : capacity.rate_mbps,
+	};
+}
+
+static void narrow(struct capacity *capacity, const struct fabric *fabric, uint32_t port)
+{
+	struct capacity own = port_capacity(fabric, port);
+
+	capacity->mtu = MIN(capacity->mtu, own.mtu);
+	capacity->rate_mbps = MIN(capacity->rate_mbps, own.rate_mbps);
+}
+
+/* The port by which a packet leaves the switch that it entered at `in`, or NO_INDEX. */
+static uint32_t forward(const struct view *view, uint32_t in, uint32_t lid)
+{
+	const struct node *node = fabric_node_of(view->fabric, in);
+	unsigned number = plan_port(view->plan, node->switch_index, lid);
+
+	return number <= node->port_count ? node->first_port + number : NO_INDEX;
+}
+
+bool route_walk(const struct view *view, uint32_t from, uint32_t lid, struct capacity *capacity)
+{
+	const struct fabric *fabric = view->fabric;
+	uint32_t to = view_port_by_lid(view, lid), at = from;
+
+	narrow(capacity, fabric, from);
+	if (from == to)
+		return true;
+	if (fabric_switch_of(fabric, from) == NO_INDEX)
+		at = fabric->ports[from].peer;
+	/* A route that visits more switches than there are is a loop. */
+	for (uint32_t hops = 0; at != NO_INDEX && hops <= fabric->switch_count; hops++) {
+		if (at == to) {
+			narrow(capacity, fabric, to);
+			return true;
+		}
+
+		uint32_t out = forward(view, at, lid);
+
+		if (out == NO_INDEX)
+			return false;
+		narrow(capacity, fabric, out);
+		at = out == to ? to : fabric->ports[out].peer;
+	}
+	return false;
+}
+
+#define CODES(first, last) ((UINT32_C(2) << (last)) - (UINT32_C(1) << (first)))
+
+/*
+ * Each generation of links brought its codes. No port is told 24, 1,200 Gb/s, which Linux does
+ * not define.
+ */
+uint32_t port_rate_codes(const struct port *port)
+{
+	unsigned more = port->capabilities & CAP_MASK2 ? port->capabilities2 : 0;
+	bool xdr = more & CAP2_XDR || port->speed >= SPEED_XDR;
+	bool ndr = xdr || more & CAP2_NDR || port->speed >= SPEED_NDR;
+	bool hdr = ndr || more & CAP2_HDR || port->speed >= SPEED_HDR;
+	bool fdr = hdr || port->capabilities & CAP_EXTENDED_SPEEDS || port->speed >= SPEED_FDR;
+	bool two_lanes = more & CAP2_WIDTH_2X || port->lanes == 2;
+
+	return CODES(2, 10) | (fdr ? CODES(11, 18) : 0) | (two_lanes ? CODES(19, 20) : 0) |
+	       (hdr ? CODES(20, 22) : 0) | (ndr ? CODES(23, 23) : 0) | (xdr ? CODES(25, 25) : 0);
+}
+
+unsigned rate_code_among(uint32_t codes, uint32_t rate_mbps)
+{
+	unsigned code = rate_to_code(rate_mbps);
+
+	while (!(codes >> code & 1) && rate_from_code(code) > LEAST_RATE_MBPS)
+		code = rate_to_code(rate_from_code(code) - 1);
+	return code;
+}

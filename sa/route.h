@@ -1,0 +1,28 @@
+/* What links and programmed routes can carry, and in which words a port can be told so. */
+#pragma once
+
+#include "fabric/view.h"
+
+/* The smallest of each so far. */
+struct capacity {
+	uint32_t mtu, rate_mbps;
+};
+
+#define UNLIMITED UINT32_MAX
+#define CAPACITY_UNLIMITED ((struct capacity){ UNLIMITED, UNLIMITED })
+
+/* UNLIMITED for what the port does not say; a switch's base port 0 says nothing. */
+struct capacity port_capacity(const struct fabric *fabric, uint32_t port);
+/* Turns UNLIMITED into the least that any port carries. */
+struct capacity capacity_or_least(struct capacity capacity);
+
+/*
+ * Follows the plan from the end port `from` towards `lid`, narrowing `capacity` at every link.
+ * Returns whether it arrives at the port that has this LID.
+ */
+bool route_walk(const struct view *view, uint32_t from, uint32_t lid, struct capacity *capacity);
+
+/* Bit n is set if the end port knows rate code n. */
+uint32_t port_rate_codes(const struct port *port);
+/* The fastest of `codes` that does not exceed the rate, and at least 2.5 Gb/s. */
+unsigned rate_code_among(uint32_t codes, uint32_t rate_mbps);

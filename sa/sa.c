@@ -1,0 +1,202 @@
+/* Decides which packets deserve an answer, and hands each to the code for its record. */
+#include "sa/sa.h"
+
+#include <stdlib.h>
+
+#include "sa/ipoib.h"
+#include "sa/join.h"
+#include "sa/mcmember.h"
+#include "sa/paths.h"
+#include "util/alloc.h"
+
+/* The key that OpenSM and the diagnostic tools use unless told otherwise. */
+enum { WELL_KNOWN_SA_KEY = 1 };
+/* 4.096 us * 2^16, about 270 ms. */
+enum { RESPONSE_TIME = 16 };
+
+struct sa {
+	struct sm_io *io;
+	const struct config *config;
+	struct groups *groups;
+	struct problems *problems;
+	struct view *view;
+	struct multicast multicast;
+	struct strangers strangers;
+};
+
+struct sa *sa_create(struct sm_io *io, const struct config *config, struct groups *groups,
+		     struct problems *problems)
+{
+	struct sa *sa = xcalloc(1, sizeof(*sa));
+
+	sa->io = io;
+	sa->groups = sa->multicast.roster.groups = groups;
+	sa->problems = problems;
+	sa_configure(sa, config);
+	return sa;
+}
+
+void sa_destroy(struct sa *sa)
+{
+	if (!sa)
+		return;
+	multicast_release(&sa->multicast);
+	view_put(sa->view);
+	free(sa);
+}
+
+void sa_configure(struct sa *sa, const struct config *config)
+{
+	sa->config = config;
+	sa->multicast.common = (struct common_ground){ 0 };
+	ipoib_settle(sa->groups, config, sa->problems);
+}
+
+void sa_publish(struct sa *sa, struct view *view)
+{
+	if (view == sa->view)
+		return;
+	view_put(sa->view);
+	sa->view = view_get(view);
+	sa->multicast.common = (struct common_ground){ 0 };
+	if (!view || !view->plan)
+		return;
+	roster_prune(&sa->multicast.roster, view->fabric);
+	ipoib_settle(sa->groups, sa->config, sa->problems);
+}
+
+static int get_class_port_info(struct sa *sa, struct query *query)
+{
+	static const uint32_t values[] = {
+		[CLASS_BASE_VERSION] = UMAD_BASE_VERSION,
+		[CLASS_VERSION] = UMAD_SA_CLASS_VERSION,
+		[CLASS_CAPABILITIES] = UMAD_SA_CAP_MASK_IS_UD_MCAST_SUP,
+		[CLASS_CAPABILITIES2] =
+			UMAD_SA_CAP_MASK2_IS_EXT_SPEEDS_SUP | SA_CAP2_SEND_ONLY_FULL,
+		[CLASS_RESPONSE_TIME] = RESPONSE_TIME,
+		[CLASS_REDIRECT_QP] = 1,
+		[CLASS_REDIRECT_QKEY] = UMAD_QKEY,
+		[CLASS_TRAP_QKEY] = UMAD_QKEY,
+	};
+	uint8_t record[CLASS_PORT_INFO_SIZE] = { 0 };
+
+	for (unsigned field = 0; field < ARRAY_SIZE(values); field++)
+		sa_field_put(&class_port_info_layout, record, field, values[field]);
+	return query_add(query, record);
+}
+
+static int get_paths(struct sa *sa, struct query *query)
+{
+	return paths_find(query);
+}
+
+static int get_members(struct sa *sa, struct query *query)
+{
+	return mcmember_find(query);
+}
+
+static int set_member(struct sa *sa, struct query *query)
+{
+	return multicast_join(&sa->multicast, query);
+}
+
+static int delete_member(struct sa *sa, struct query *query)
+{
+	int status = multicast_leave(&sa->multicast, query);
+
+	if (status == SA_OK)
+		ipoib_settle(sa->groups, sa->config, sa->problems);
+	return status;
+}
+
+static const struct service {
+	const struct sa_layout *layout;
+	uint8_t method;
+	/* Adds records to the query. Returns an enum sa_status, or SA_SILENCE. */
+	int (*serve)(struct sa *sa, struct query *query);
+} services[] = {
+	{ &path_layout, UMAD_METHOD_GET, get_paths },
+	{ &path_layout, UMAD_SA_METHOD_GET_TABLE, get_paths },
+	{ &mcmember_layout, UMAD_METHOD_SET, set_member },
+	{ &mcmember_layout, UMAD_SA_METHOD_DELETE, delete_member },
+	{ &mcmember_layout, UMAD_METHOD_GET, get_members },
+	{ &mcmember_layout, UMAD_SA_METHOD_GET_TABLE, get_members },
+	{ &class_port_info_layout, UMAD_METHOD_GET, get_class_port_info },
+};
+
+static int unsupported(uint8_t method)
+{
+	switch (method) {
+	case UMAD_METHOD_GET:
+	case UMAD_METHOD_SET:
+	case UMAD_SA_METHOD_GET_TABLE:
+	case UMAD_SA_METHOD_DELETE:
+		return SA_BAD_ATTRIBUTE;
+	case UMAD_METHOD_SEND:
+	case UMAD_METHOD_TRAP:
+		return SA_SILENCE; /* These have no response. */
+	default:
+		return SA_BAD_METHOD;
+	}
+}
+
+static int dispatch(struct sa *sa, struct query *query)
+{
+	const uint8_t *mad = query->packet->bytes;
+
+	if (mad[MAD_CLASS_VERSION] != UMAD_SA_CLASS_VERSION)
+		return unsupported(mad[MAD_METHOD]) == SA_SILENCE ? SA_SILENCE : SA_BAD_VERSION;
+	for (size_t i = 0; i < ARRAY_SIZE(services); i++) {
+		const struct sa_layout *layout = services[i].layout;
+
+		if (layout->attribute != get16(mad + MAD_ATTRIBUTE) ||
+		    services[i].method != mad[MAD_METHOD])
+			continue;
+		if (query->packet->length < (size_t)SA_DATA + layout->size)
+			return SA_SILENCE;
+		query->pattern = (struct pattern){
+			.layout = layout,
+			.record = mad + SA_DATA,
+			.mask = get64(mad + SA_COMPONENT_MASK) &
+				(COMPONENT(layout->field_count) - 1),
+		};
+		return services[i].serve(sa, query);
+	}
+	return unsupported(mad[MAD_METHOD]);
+}
+
+static bool is_request(const struct mad_packet *packet)
+{
+	const uint8_t *mad = packet->bytes;
+
+	return !packet->timed_out && packet->length >= SA_DATA &&
+	       mad[MAD_BASE_VERSION] == UMAD_BASE_VERSION &&
+	       mad[MAD_CLASS] == UMAD_CLASS_SUBN_ADM && !mad_is_response(mad);
+}
+
+void sa_receive(struct sa *sa, const struct mad_packet *packet)
+{
+	/* Linux asks again after silence, but gives up after any error status. */
+	if (!is_request(packet) || !sa->view || !sa->view->plan)
+		return;
+
+	uint32_t requester = view_port_by_lid(sa->view, packet->address.lid);
+	uint64_t key = get64(packet->bytes + SA_SM_KEY);
+
+	if (requester == NO_INDEX || (key && key != WELL_KNOWN_SA_KEY))
+		return;
+
+	struct query query = {
+		.io = sa->io,
+		.config = sa->config,
+		.view = sa->view,
+		.groups = sa->groups,
+		.strangers = &sa->strangers,
+		.packet = packet,
+		.requester = requester,
+		/* Everybody knows this key, so it proves nothing about another host. */
+		.trusted = key && requester == sa->view->fabric->own_port,
+	};
+
+	query_finish(&query, dispatch(sa, &query));
+}
