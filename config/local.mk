@@ -5,3 +5,9 @@ libweft_a_SOURCES += \
 	config/spelling.c config/spelling.h \
 	config/value.c config/value.h \
 	config/yaml_file.c config/yaml_file.h
+
+dist_man_MANS += man/weft.yaml.5
+EXTRA_DIST += contrib/weft.yaml
+
+UNIT_TESTS += tests/unit/test_config
+libtests_a_SOURCES += tests/unit/scratch.c tests/unit/scratch.h

@@ -12,10 +12,7 @@ static int fold(char c)
 	return tolower((unsigned char)c);
 }
 
-/*
- * Insertions, deletions and swaps of neighbours count one. A replacement counts two, so that an
- * abbreviation is nearer to its long word than to any short one.
- */
+/* Insertions, deletions and swaps of neighbours. */
 static unsigned count_edits(const char *a, const char *b)
 {
 	size_t a_length = strnlen(a, COMPARED_MAX), b_length = strnlen(b, COMPARED_MAX);
@@ -39,10 +36,13 @@ static unsigned count_edits(const char *a, const char *b)
 
 void spelling_offer(struct spelling *spelling, const char *word)
 {
-	unsigned edits = count_edits(spelling->typed, word);
+	/* In proportion to length, or any short word would beat the long one that was abbreviated.
+	 */
+	double difference = (double)count_edits(spelling->typed, word) /
+			    (double)(strnlen(spelling->typed, COMPARED_MAX) + strlen(word));
 
-	if (!spelling->nearest || edits < spelling->edits) {
+	if (!spelling->nearest || difference < spelling->difference) {
 		spelling->nearest = word;
-		spelling->edits = edits;
+		spelling->difference = difference;
 	}
 }

@@ -4,8 +4,8 @@
 /* Set `typed`, leave the rest zero, and offer every valid word. */
 struct spelling {
 	const char *typed;
-	const char *nearest; /* The first of the words that take the fewest edits, ignoring case. */
-	unsigned edits;
+	const char *nearest; /* The first of the words that differ least, ignoring case. */
+	double difference;
 };
 
 /* `word` must outlive the search. */

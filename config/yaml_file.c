@@ -16,6 +16,7 @@
 #include "config/quote.h"
 #include "util/alloc.h"
 
+#define UTF8_BOM "\xef\xbb\xbf"
 #define LINE_FORM "each line must be \"key: value\", with a space after the colon"
 
 struct reader {
@@ -76,12 +77,14 @@ static int read_file(struct reader *reader)
 }
 
 /* YAML allows tabs on blank lines and before comments, but libyaml does not. */
-static void untab_blank_lines(char *bytes)
+static void untab_blank_lines(char *bytes, size_t size)
 {
-	for (char *line = bytes; *line; line += strspn(line, "\r\n")) {
+	char *first = bytes + (strncmp(bytes, UTF8_BOM, strlen(UTF8_BOM)) ? 0 : strlen(UTF8_BOM));
+
+	for (char *line = first; *line; line += strspn(line, "\r\n")) {
 		size_t indent = strspn(line, " \t");
 
-		if (line[indent] && strchr("#\r\n", line[indent]))
+		if (line + indent == bytes + size || strspn(line + indent, "#\r\n"))
 			memset(line, ' ', indent);
 		line += strcspn(line, "\r\n");
 	}
@@ -241,7 +244,7 @@ static int parse(struct reader *reader, struct yaml_pairs *pairs)
 {
 	if (!yaml_parser_initialize(&reader->parser))
 		return refuse_file(reader, -ENOMEM, strerror(ENOMEM));
-	untab_blank_lines(reader->bytes);
+	untab_blank_lines(reader->bytes, reader->size);
 	yaml_parser_set_input_string(&reader->parser, (unsigned char *)reader->bytes, reader->size);
 
 	int rc = read_stream(reader, pairs);

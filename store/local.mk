@@ -3,3 +3,5 @@ libweft_a_SOURCES += \
 	store/directory.c store/directory.h \
 	store/lid_table.c store/lid_table.h \
 	store/store.c store/store.h
+
+UNIT_TESTS += tests/unit/test_store

@@ -1,0 +1,62 @@
+# Settings for weftd; see weft.yaml(5). Every key is optional, and shown here with its default.
+# To change one, remove the "#" before it, check the file with `weftd --check`, and apply it with
+# `weftctl reload`.
+
+### These five need a restart.
+
+# The port to manage, as DEVICE or DEVICE:NUMBER ("mlx5_0:1"), or by its GUID. With neither, the
+# first InfiniBand port that has a link.
+#port: ""
+#guid: 0
+
+# Where LIDs are kept across restarts. Each daemon needs its own.
+#state_dir: /var/lib/weft
+
+# The socket that weftctl connects to.
+#socket: /run/weft/weftd.sock
+
+# The upper half of every port's GID.
+#subnet_prefix: 0xfe80000000000000
+
+### The subnet.
+
+# This manager's priority among others, 0 to 15.
+#priority: 0
+
+# Each host port gets 2^lmc LIDs; 0 to 7.
+#lmc: 0
+
+# The routing engine.
+#routing: fattree
+
+# error, warning, info or debug.
+#log_level: info
+
+### Sweeps.
+
+# Seconds between checks for changes that no trap reported.
+#sweep_interval_s: 5
+
+# How long to wait for a node's reply, how often to ask again, and how many requests may be
+# outstanding in all (1 to 64).
+#smp_timeout_ms: 200
+#smp_retries: 3
+#max_smps: 32
+
+### Packet lifetimes, as codes from 0 to 31: n means 4.096 us * 2^n, so 18 is about a second.
+
+# Across the subnet. Hosts derive their retransmission timeouts from it.
+#subnet_timeout: 18
+
+# In one switch; at the head of a queue towards a switch; and towards a host.
+#switch_lifetime: 18
+#head_of_queue_lifetime: 18
+#leaf_head_of_queue_lifetime: 16
+
+### The IPoIB broadcast group. A port with a smaller MTU or a slower link cannot join it.
+
+# Bytes: 256, 512, 1024, 2048 or 4096.
+#ipoib_mtu: 2048
+
+# Gb/s, as ibstat shows a link's rate.
+#ipoib_rate: 10
