@@ -42,3 +42,4 @@ include daemon/local.mk
 include ctl/local.mk
 include contrib/local.mk
 include tests/local.mk
+include lint.mk

@@ -34,7 +34,7 @@ struct option_spec {
 extern const struct option_spec option_specs[];
 
 #define OPTIONS_FOREACH(option) \
-	for (const struct option_spec *option = option_specs; (option)->key; (option)++)
+	for (const struct option_spec *(option) = option_specs; (option)->key; (option)++)
 
 /* Ignores letter case. NULL if there is no such key. */
 const struct option_spec *option_find(const char *key);

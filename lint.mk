@@ -1,0 +1,46 @@
+# `make lint` checks every source file, and `make format` lays the C out. Both need GNU make.
+
+EXTRA_DIST += .ci/run .clang-format .clang-tidy .flake8 quickstart
+
+# Found on disk, so that a file which no list names is checked all the same.
+lint_folders = $(patsubst $(srcdir)/%/local.mk,%,$(wildcard $(srcdir)/*/local.mk))
+lint_find = $(sort $(shell cd $(srcdir) && find $(lint_folders) -type f $(1)))
+lint_c = $(call lint_find,-name '*.c')
+lint_headers = $(call lint_find,-name '*.h')
+lint_python = $(call lint_find,-name '*.py')
+lint_typed_python = $(filter-out tests/%,$(lint_python))
+lint_shell = .ci/run quickstart \
+	$(call lint_find,-size -64k -exec awk '/^\043!.*[\/ ](ba)?sh/ { print FILENAME } { nextfile }' {} +)
+
+.PHONY: format lint lint-format lint-man lint-python lint-shell lint-tidy
+
+lint: lint-format lint-man lint-python lint-shell lint-tidy
+
+format:
+	$(AM_V_GEN)cd $(srcdir) && clang-format -i $(lint_c) $(lint_headers)
+
+lint-format:
+	$(AM_V_GEN)cd $(srcdir) && clang-format --dry-run --Werror $(lint_c) $(lint_headers)
+
+# Not "-W style", whose verdict depends on which other manual pages are installed.
+lint-man:
+	$(AM_V_GEN)cd $(srcdir) && mandoc -T lint -W warning man/*.[1-8]
+
+lint-python:
+	$(AM_V_GEN)cd $(srcdir) && flake8 $(lint_python)
+	$(if $(lint_typed_python),cd $(srcdir) && mypy --strict --cache-dir=/dev/null $(lint_typed_python))
+
+lint-shell:
+	$(AM_V_GEN)cd $(srcdir) && shellcheck $(lint_shell)
+
+# clang-tidy is slow, so each file is a job of its own, and a stamp spares it a second run.
+lint-tidy: $(patsubst %.c,tidy/%.ok,$(lint_c))
+
+tidy/%.ok: %.c $(lint_headers) .clang-tidy config.h
+	$(AM_V_GEN)clang-tidy --quiet $< -- -std=gnu17 -fno-caret-diagnostics -I. $(AM_CPPFLAGS)
+	@$(MKDIR_P) $(@D) && touch $@
+
+.PHONY: clean-lint
+clean-local: clean-lint
+clean-lint:
+	rm -rf tidy
