@@ -1,0 +1,230 @@
+#include "ctl/cli.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "ctl/request.h"
+#include "ctl/show.h"
+#include "ctl/table.h"
+#include "util/alloc.h"
+
+#define DEFAULT_SOCKET "/run/weft/weftd.sock"
+
+enum {
+	USUAL_TIMEOUT_SECONDS = 30,
+	SWEEP_TIMEOUT_SECONDS = 630, /* The daemon gives up first, and says so. */
+	MAX_TIMEOUT_SECONDS = 86400,
+};
+
+struct command {
+	const char *name, *args, *summary;
+	void (*show)(FILE *out, const json_t *answer);
+	size_t max_args;
+	unsigned timeout_seconds; /* 0 for the usual. */
+};
+
+static const struct command commands[] = {
+	{ "status", "", "the manager's state, and what is wrong", .show = show_status },
+	{ "nodes", "[NODE]", "switches, adapters and routers", show_nodes, .max_args = 1 },
+	{ "links", "[NODE[:PORT]]", "cables, with state and rate", show_links, .max_args = 1 },
+	{ "routes", "[SWITCH]", "a summary of each switch, or one's forwarding table", show_routes,
+	  .max_args = 1 },
+	{ "groups", "[MGID|MLID]", "multicast groups, or one's members", show_groups,
+	  .max_args = 1 },
+	{ "sweep", "", "reread the whole fabric, and wait until that is done", show_sweep,
+	  .timeout_seconds = SWEEP_TIMEOUT_SECONDS },
+	{ "reload", "", "reread the configuration", .show = show_reload },
+};
+
+struct options {
+	const char *socket;
+	unsigned timeout_seconds; /* 0 for the command's own. */
+	bool json, help, version;
+	char **words; /* The command and its arguments. */
+	size_t word_count;
+};
+
+static void print_usage(FILE *out)
+{
+	fputs("Usage: weftctl [--socket PATH] [--json] COMMAND [ARG...]\n\nCommands:\n", out);
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		fprintf(out, "  %-21s%s\n",
+			cell_printf("%s %s", commands[i].name, commands[i].args).text,
+			commands[i].summary);
+	fprintf(out,
+		"\nA node is named by its description, host name, GUID or LID.\n\n"
+		"Options:\n"
+		"  --socket PATH        weftd's socket (%s)\n"
+		"  --json               print weftd's answer as JSON\n"
+		"  --timeout SECONDS    give up after this much silence (%d; sweep: %d)\n"
+		"  --help, --version\n",
+		DEFAULT_SOCKET, USUAL_TIMEOUT_SECONDS, SWEEP_TIMEOUT_SECONDS);
+}
+
+static void print_error(FILE *errors, const char *message)
+{
+	fputs("weftctl: ", errors);
+	text_print(errors, message);
+	fputc('\n', errors);
+}
+
+static int parse_timeout(const char *text, unsigned *seconds, struct error *err)
+{
+	char *end;
+	unsigned long value = strtoul(text, &end, 10);
+
+	if (!isdigit((unsigned char)*text) || *end || !value || value > MAX_TIMEOUT_SECONDS)
+		return error_set(err, -EINVAL, "--timeout takes 1 to %d seconds, not \"%s\"",
+				 MAX_TIMEOUT_SECONDS, text);
+	*seconds = value;
+	return 0;
+}
+
+enum { WORD = 1, OPTION_SOCKET = 256, OPTION_JSON, OPTION_TIMEOUT, OPTION_VERSION };
+
+/* `typed` is the word that the option came from. */
+static int take_option(struct options *options, int option, const char *typed, struct error *err)
+{
+	switch (option) {
+	case WORD:
+		options->words[options->word_count++] = optarg;
+		return 0;
+	case OPTION_SOCKET:
+		options->socket = optarg;
+		return *options->socket ? 0 : error_set(err, -EINVAL, "--socket needs a value");
+	case OPTION_TIMEOUT:
+		return parse_timeout(optarg, &options->timeout_seconds, err);
+	case OPTION_JSON:
+		options->json = true;
+		return 0;
+	case OPTION_VERSION:
+		options->version = true;
+		return 0;
+	case 'h':
+		options->help = true;
+		return 0;
+	case ':':
+		return error_set(err, -EINVAL, "%s needs a value", typed);
+	default:
+		return error_set(err, -EINVAL, "unknown option \"%s\"", typed);
+	}
+}
+
+static int parse_options(struct options *options, int argc, char **argv, struct error *err)
+{
+	static const struct option known[] = {
+		{ "socket", required_argument, NULL, OPTION_SOCKET },
+		{ "json", no_argument, NULL, OPTION_JSON },
+		{ "timeout", required_argument, NULL, OPTION_TIMEOUT },
+		{ "version", no_argument, NULL, OPTION_VERSION },
+		{ "help", no_argument, NULL, 'h' },
+		{ 0 },
+	};
+
+	optind = 0; /* Starts getopt afresh. */
+	/* The "-" has words returned in order, so options may come anywhere. */
+	for (int at = 1, option; (option = getopt_long(argc, argv, "-:h", known, NULL)) != -1;
+	     at = optind)
+		if (take_option(options, option, argv[at], err))
+			return -EINVAL;
+	while (optind < argc)
+		options->words[options->word_count++] = argv[optind++];
+	return 0;
+}
+
+static const struct command *choose_command(const struct options *options, struct error *err)
+{
+	if (!options->word_count) {
+		error_format(err, "no command was given");
+		return NULL;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		const struct command *command = &commands[i];
+
+		if (strcmp(command->name, options->words[0]) != 0)
+			continue;
+		if (options->word_count - 1 <= command->max_args)
+			return command;
+		error_format(err, "too many arguments for %s%s", command->name,
+			     command->max_args ? "; put quotes around a name with spaces" : "");
+		return NULL;
+	}
+	error_format(err, "unknown command \"%s\"", options->words[0]);
+	return NULL;
+}
+
+static enum cli_status ask_daemon(const struct command *command, const struct options *options,
+				  FILE *out, FILE *errors)
+{
+	unsigned timeout =
+		options->timeout_seconds ?: command->timeout_seconds ?: USUAL_TIMEOUT_SECONDS;
+	struct error err;
+	json_t *answer =
+		request_send(options->socket, timeout, options->words, options->word_count, &err);
+
+	if (!answer) {
+		print_error(errors, err.text);
+		return CLI_FAILED;
+	}
+
+	const char *refusal = json_string_value(json_object_get(answer, "error"));
+	enum cli_status status = refusal ? CLI_FAILED : CLI_DONE;
+
+	if (refusal)
+		print_error(errors, refusal);
+	if (options->json) {
+		json_dumpf(answer, out, JSON_ENSURE_ASCII);
+		fputc('\n', out);
+	} else if (!refusal) {
+		command->show(out, answer);
+	}
+	json_decref(answer);
+	return status;
+}
+
+static enum cli_status wrong_usage(FILE *errors, const struct error *err)
+{
+	print_error(errors, err->text);
+	fputc('\n', errors);
+	print_usage(errors);
+	return CLI_WRONG_USAGE;
+}
+
+static enum cli_status run(const struct options *options, FILE *out, FILE *errors)
+{
+	if (options->help) {
+		print_usage(out);
+		return CLI_DONE;
+	}
+	if (options->version) {
+		fputs("weftctl " PACKAGE_VERSION "\n", out);
+		return CLI_DONE;
+	}
+
+	struct error err;
+	const struct command *command = choose_command(options, &err);
+
+	return command ? ask_daemon(command, options, out, errors) : wrong_usage(errors, &err);
+}
+
+enum cli_status cli_run(int argc, char **argv, FILE *out, FILE *errors)
+{
+	struct options options = {
+		.socket = DEFAULT_SOCKET,
+		.words = xcalloc(argc, sizeof(*options.words)),
+	};
+	struct error err;
+	enum cli_status status = parse_options(&options, argc, argv, &err)
+					 ? wrong_usage(errors, &err)
+					 : run(&options, out, errors);
+
+	free(options.words);
+	if (fflush(out) || ferror(out)) {
+		fprintf(errors, "weftctl: cannot write the output: %s\n", strerror(errno));
+		return CLI_FAILED;
+	}
+	return status;
+}

@@ -1,0 +1,159 @@
+#include "ctl/request.h"
+
+#include <errno.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/time.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "ctl/table.h"
+#include "util/alloc.h"
+
+/* The links of the largest subnet take about a tenth of this. */
+enum { MAX_ANSWER_MIB = 512 };
+
+struct connection {
+	const char *path;
+	unsigned timeout_seconds;
+	int fd;
+
+	size_t received;
+	bool complete; /* The line's end has come. */
+	int failure; /* An errno. */
+};
+
+static int explain(const struct connection *connection, int cause, struct error *err)
+{
+	const char *path = connection->path;
+
+	switch (cause) {
+	case ENOENT:
+	case ECONNREFUSED:
+		return error_set(err, -cause,
+				 "weftd is not running: nothing listens on %s. Start it "
+				 "(systemctl start weftd), or name its socket with --socket",
+				 path);
+	case EAGAIN:
+		return error_set(
+			err, -cause,
+			"timed out: weftd, on %s, has been silent for %u s. See its log, or "
+			"wait longer with --timeout",
+			path, connection->timeout_seconds);
+	case ECONNRESET:
+		return error_set(err, -cause, "weftd, on %s, hung up before it had answered", path);
+	case EFBIG:
+		return error_set(err, -cause, "the answer on %s is longer than %d MiB", path,
+				 MAX_ANSWER_MIB);
+	default:
+		return error_set(err, -cause, "cannot talk to weftd on %s: %s", path,
+				 strerror(cause));
+	}
+}
+
+static int connect_to_daemon(struct connection *connection, struct error *err)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	struct timeval timeout = { .tv_sec = connection->timeout_seconds };
+
+	if (strlen(connection->path) >= sizeof(address.sun_path))
+		return error_set(err, -ENAMETOOLONG,
+				 "the socket's path is too long (at most %zu bytes): %s",
+				 sizeof(address.sun_path) - 1, connection->path);
+	snprintf(address.sun_path, sizeof(address.sun_path), "%s", connection->path);
+
+	int fd = connection->fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+
+	/* The timeout for sending also covers connect(). */
+	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout)) ||
+	    setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout)) ||
+	    connect(fd, (struct sockaddr *)&address, sizeof(address)))
+		return explain(connection, errno, err);
+	return 0;
+}
+
+/* The daemon spells names in printable ASCII, and any argument is valid JSON that way. */
+static json_t *word_json(const char *word)
+{
+	char *printable = printable_copy(word);
+	json_t *value = json_string(printable);
+
+	free(printable);
+	return value;
+}
+
+static void send_request(int fd, char *const *words, size_t count)
+{
+	json_t *args = json_array();
+
+	for (size_t i = 1; i < count; i++)
+		json_array_append_new(args, word_json(words[i]));
+
+	json_t *request = json_pack("{s:o, s:o}", "command", word_json(words[0]), "args", args);
+	char *text = json_dumps(request, JSON_COMPACT);
+	char *line = xasprintf("%s\n", text);
+
+	/* If this fails, reading tells why: a daemon that hangs up early leaves its refusal. */
+	send(fd, line, strlen(line), MSG_NOSIGNAL);
+	free(line);
+	free(text);
+	json_decref(request);
+}
+
+/* Feeds jansson one line. */
+static size_t receive(void *buffer, size_t size, void *arg)
+{
+	struct connection *connection = arg;
+	ssize_t got;
+
+	if (connection->complete || connection->failure)
+		return 0;
+	got = TEMP_FAILURE_RETRY(recv(connection->fd, buffer, size, 0));
+	if (got <= 0) {
+		connection->failure = got ? errno : ECONNRESET;
+		return 0;
+	}
+	connection->received += got;
+	if (connection->received > (size_t)MAX_ANSWER_MIB << 20)
+		connection->failure = EFBIG;
+	connection->complete = memchr(buffer, '\n', got);
+	return got;
+}
+
+static json_t *read_answer(struct connection *connection, struct error *err)
+{
+	json_error_t why;
+	json_t *answer = json_load_callback(receive, connection, 0, &why);
+
+	if (connection->failure)
+		explain(connection, connection->failure, err);
+	else if (!json_is_object(answer))
+		error_format(err, "what answers on %s is not weftd: %s", connection->path,
+			     answer ? "it sent a list" : why.text);
+	else
+		return answer;
+	json_decref(answer);
+	return NULL;
+}
+
+json_t *request_send(const char *socket_path, unsigned timeout_seconds, char *const *words,
+		     size_t count, struct error *err)
+{
+	struct connection connection = {
+		.path = socket_path,
+		.timeout_seconds = timeout_seconds,
+		.fd = -1,
+	};
+	json_t *answer = NULL;
+
+	if (connect_to_daemon(&connection, err) == 0) {
+		send_request(connection.fd, words, count);
+		answer = read_answer(&connection, err);
+	}
+	if (connection.fd >= 0)
+		close(connection.fd);
+	return answer;
+}
