@@ -1,0 +1,10 @@
+# systemd looks here under both /usr and /usr/local. To differ: make install systemdunitdir=DIR.
+systemdunitdir = $(prefix)/lib/systemd/system
+nodist_systemdunit_DATA = contrib/systemd/weftd.service
+EXTRA_DIST += contrib/systemd/weftd.service.in
+CLEANFILES += contrib/systemd/weftd.service
+
+contrib/systemd/weftd.service: contrib/systemd/weftd.service.in Makefile
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && \
+		sed -e 's|@sbindir[@]|$(sbindir)|g' -e 's|@bindir[@]|$(bindir)|g' \
+			$(srcdir)/contrib/systemd/weftd.service.in >$@
