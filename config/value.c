@@ -99,7 +99,7 @@ static void expect_word(struct spelling *spelling, const char *word, struct erro
 static int suggest_word(const struct spelling *spelling, struct error *expected)
 {
 	/* A number that is spelt nearly the same is not nearly the same. */
-	if (!spelling->nearest || isdigit((unsigned char)spelling->nearest[0]))
+	if (!*spelling->typed || !spelling->nearest || isdigit((unsigned char)spelling->nearest[0]))
 		return -EINVAL;
 	return error_set(expected, -EINVAL, "%s; the nearest is \"%s\"", expected->text,
 			 spelling->nearest);
