@@ -16,3 +16,4 @@ libweft_a_SOURCES += \
 	daemon/port_keeper.c daemon/port_keeper.h \
 	daemon/service.c daemon/service.h \
 	daemon/worker.c daemon/worker.h
+UNIT_TESTS += tests/unit/test_port_keeper tests/unit/test_worker
