@@ -6,6 +6,7 @@ libweft_a_SOURCES += \
 	fabric/view.c fabric/view.h
 
 libweft_a_SOURCES += fabric/groups.c fabric/groups.h
+UNIT_TESTS += tests/unit/test_groups
 
 libweft_a_SOURCES += \
 	fabric/blueprint.c fabric/blueprint.h \

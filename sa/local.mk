@@ -10,3 +10,7 @@ libweft_a_SOURCES += \
 	sa/roster.c sa/roster.h \
 	sa/route.c sa/route.h \
 	sa/sa.c sa/sa.h
+
+libtests_a_SOURCES += tests/unit/sa_rig.c tests/unit/sa_rig.h
+UNIT_TESTS += tests/unit/test_sa tests/unit/test_sa_multicast tests/unit/test_sa_paths
+EXTRA_DIST += doc/sa.md

@@ -95,6 +95,10 @@ unsigned rate_code_among(uint32_t codes, uint32_t rate_mbps)
 {
 	unsigned code = rate_to_code(rate_mbps);
 
+	if (codes >> code & 1)
+		return code;
+	/* The 12x rates 30, 60 and 120 Gb/s carry less than 25, 50 and 100, but signal faster. */
+	codes &= ~(CODES(4, 4) | CODES(8, 8) | CODES(10, 10));
 	while (!(codes >> code & 1) && rate_from_code(code) > LEAST_RATE_MBPS)
 		code = rate_to_code(rate_from_code(code) - 1);
 	return code;

@@ -24,5 +24,5 @@ bool route_walk(const struct view *view, uint32_t from, uint32_t lid, struct cap
 
 /* Bit n is set if the end port knows rate code n. */
 uint32_t port_rate_codes(const struct port *port);
-/* The fastest of `codes` that does not exceed the rate, and at least 2.5 Gb/s. */
+/* The rate's code or, if `codes` lacks it, a slower one that it has; at least 2.5 Gb/s. */
 unsigned rate_code_among(uint32_t codes, uint32_t rate_mbps);
