@@ -5,3 +5,16 @@ libweft_a_SOURCES += \
 	routing/lid_space.c routing/lid_space.h \
 	routing/lids.c routing/lids.h
 UNIT_TESTS += tests/unit/test_lids
+	routing/balance.c routing/balance.h \
+	routing/destinations.c routing/destinations.h \
+	routing/engine.h \
+	routing/fattree.c routing/fattree.h \
+	routing/graph.c routing/graph.h \
+	routing/history.c routing/history.h \
+	routing/multicast.c routing/multicast.h \
+	routing/order.c routing/order.h \
+	routing/paths.c routing/paths.h \
+	routing/router.c routing/router.h \
+	routing/spanning.c routing/spanning.h \
+	routing/tables.c routing/tables.h \
+	routing/verify.c routing/verify_multicast.c routing/verify.h

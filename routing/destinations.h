@@ -1,0 +1,19 @@
+/* The LIDs to route, switch by switch, in the order in which they get to choose their paths. */
+#pragma once
+
+#include "routing/graph.h"
+
+struct destination {
+	uint32_t lid;
+	uint32_t end_port, exit_port; /* The fabric's port indices. */
+	uint32_t vertex;
+	uint8_t offset; /* From the port's base LID. */
+	bool weighs; /* The base LID of a host: only these count as load. */
+};
+
+/*
+ * Hosts stand in the natural order of their names as far as cabling allows, since schedulers place
+ * jobs that way. No LID is listed twice. The caller frees the result.
+ */
+struct destination *destinations_list(const struct graph *graph, uint32_t lid_count,
+				      uint32_t *count);

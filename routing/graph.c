@@ -1,0 +1,171 @@
+#include "routing/graph.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "util/alloc.h"
+
+static int by_guid(const void *a, const void *b, void *fabric)
+{
+	uint64_t x = fabric_switch_node(fabric, *(const uint32_t *)a)->guid;
+	uint64_t y = fabric_switch_node(fabric, *(const uint32_t *)b)->guid;
+
+	return (x > y) - (x < y);
+}
+
+static void add_vertices(struct graph *graph, const uint32_t *switches)
+{
+	const struct fabric *fabric = graph->fabric;
+	uint32_t *present = xcalloc(fabric->switch_count, sizeof(*present));
+
+	graph->vertex_of = xcalloc(fabric->switch_count, sizeof(*graph->vertex_of));
+	for (uint32_t sw = 0; sw < fabric->switch_count; sw++) {
+		graph->vertex_of[sw] = NO_INDEX;
+		if (fabric_switch_node(fabric, sw)->present)
+			present[graph->count++] = sw;
+	}
+	if (!switches) {
+		qsort_r(present, graph->count, sizeof(*present), by_guid, (void *)fabric);
+		switches = present;
+	}
+	graph->vertices = xcalloc(graph->count, sizeof(*graph->vertices));
+	for (uint32_t v = 0; v < graph->count; v++) {
+		graph->vertices[v].sw = switches[v];
+		graph->vertices[v].first_port = fabric_switch_node(fabric, switches[v])->first_port;
+		graph->vertex_of[switches[v]] = v;
+	}
+	free(present);
+}
+
+/* The other vertex that a switch port leads to, or NO_INDEX. */
+static uint32_t far_vertex(const struct graph *graph, uint32_t port)
+{
+	const struct fabric *fabric = graph->fabric;
+	uint32_t near = fabric_switch_of(fabric, port);
+	uint32_t far = fabric_switch_of(fabric, fabric->ports[port].peer);
+
+	if (near == NO_INDEX || far == NO_INDEX || near == far || fabric->ports[port].sidelined ||
+	    graph->vertex_of[near] == NO_INDEX)
+		return NO_INDEX;
+	return graph->vertex_of[far];
+}
+
+static int by_value(const void *a, const void *b)
+{
+	uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
+
+	return (x > y) - (x < y);
+}
+
+static uint16_t slowness_of(const struct port *port, uint64_t best_mbps)
+{
+	uint32_t mbps = port_rate_mbps(port);
+
+	return mbps ? MIN(best_mbps * FULL_SPEED / mbps, UINT16_MAX) : FULL_SPEED;
+}
+
+/* `cables` is all zero, by vertex, before and after. */
+static void add_links(struct graph *graph, uint32_t v, uint32_t best_mbps, uint8_t *cables)
+{
+	struct vertex *vertex = &graph->vertices[v];
+	unsigned port_count = fabric_switch_node(graph->fabric, vertex->sw)->port_count, count = 0;
+	uint64_t keys[NODE_MAX_PORTS];
+
+	for (unsigned port = 1; port <= port_count; port++) {
+		uint32_t to = far_vertex(graph, vertex->first_port + port);
+
+		if (to != NO_INDEX)
+			keys[count++] = (uint64_t)cables[to]++ << 40 | (uint64_t)to << 8 | port;
+	}
+	qsort(keys, count, sizeof(*keys), by_value);
+	memset(graph->slots[v], NO_SLOT, sizeof(graph->slots[v]));
+	vertex->first = graph->link_count;
+	for (unsigned slot = 0; slot < count; slot++) {
+		struct link *link = &graph->links[graph->link_count++];
+
+		link->to = (uint32_t)(keys[slot] >> 8);
+		link->port = (uint8_t)keys[slot];
+		link->slowness = slowness_of(&graph->fabric->ports[vertex->first_port + link->port],
+					     best_mbps);
+		graph->slots[v][link->port] = slot;
+		vertex->neighbours += cables[link->to] > 0;
+		cables[link->to] = 0;
+	}
+	vertex->end = graph->link_count;
+}
+
+static void count_hosts(struct graph *graph)
+{
+	const struct fabric *fabric = graph->fabric;
+
+	for (uint32_t port = 0; port < fabric->port_count; port++) {
+		uint32_t sw = fabric_switch_of(fabric, graph_exit_port(fabric, port));
+
+		if (sw != NO_INDEX && graph_is_host(fabric, port))
+			graph->vertices[graph->vertex_of[sw]].hosts++;
+	}
+}
+
+void graph_init(struct graph *graph, const struct fabric *fabric, const uint32_t *switches)
+{
+	uint32_t link_count = 0, best_mbps = 0;
+
+	*graph = (struct graph){ .fabric = fabric };
+	add_vertices(graph, switches);
+	for (uint32_t port = 0; port < fabric->port_count; port++) {
+		if (far_vertex(graph, port) != NO_INDEX) {
+			link_count++;
+			best_mbps = MAX(best_mbps, port_rate_mbps(&fabric->ports[port]));
+		}
+	}
+
+	uint8_t *cables = xcalloc(graph->count, sizeof(*cables));
+
+	graph->links = xcalloc(link_count, sizeof(*graph->links));
+	graph->slots = xcalloc(graph->count, sizeof(*graph->slots));
+	for (uint32_t v = 0; v < graph->count; v++)
+		add_links(graph, v, best_mbps, cables);
+	free(cables);
+	count_hosts(graph);
+}
+
+void graph_release(struct graph *graph)
+{
+	free(graph->vertices);
+	free(graph->links);
+	free(graph->vertex_of);
+	free(graph->slots);
+}
+
+uint32_t graph_exit_port(const struct fabric *fabric, uint32_t end_port)
+{
+	const struct port *port = &fabric->ports[end_port];
+
+	if (!port->lid || port->sidelined || !fabric_is_end_port(fabric, end_port))
+		return NO_INDEX;
+
+	uint32_t exit = port->number ? port->last_peer : end_port;
+
+	if (fabric_switch_of(fabric, exit) == NO_INDEX || !fabric_node_of(fabric, exit)->present)
+		return NO_INDEX;
+	return exit;
+}
+
+bool graph_is_host(const struct fabric *fabric, uint32_t end_port)
+{
+	static const char mark[] = "Aggregation Node";
+	const struct node *node = fabric_node_of(fabric, end_port);
+	uint32_t peer = fabric->ports[end_port].last_peer;
+
+	if (node->type == NODE_SWITCH || peer == NO_INDEX)
+		return false;
+
+	const struct node *sw = fabric_node_of(fabric, peer);
+
+	/* The port number comes first, since any host can give itself that description. */
+	if (fabric->ports[peer].number != sw->port_count)
+		return true;
+	return !(node->system_guid && node->system_guid == sw->system_guid) &&
+	       !memmem(node->description, sizeof(node->description), mark, strlen(mark));
+}

@@ -1,0 +1,67 @@
+/*
+ * The present switches in one order, and the links between them that may carry routes. A switch's
+ * place in that order is its vertex. A link to an earlier vertex ascends; one to a later descends.
+ */
+#pragma once
+
+#include "fabric/fabric.h"
+
+enum link_age {
+	LINK_NEW,
+	LINK_RETURNED, /* Known, but the last plan did not have it, or had it the other way up. */
+	LINK_KEPT,
+};
+
+/* One direction of a cable. */
+struct link {
+	uint32_t to;
+	uint16_t slowness; /* FULL_SPEED for the fastest links, twice that at half their rate. */
+	uint8_t port;
+	uint8_t age; /* enum link_age */
+};
+
+enum { FULL_SPEED = 16, NO_SLOT = 255 };
+
+struct vertex {
+	uint32_t sw; /* The fabric's switch index. */
+	uint32_t first_port; /* The fabric's index of its port 0. */
+	/* Its links, in links[]. */
+	uint32_t first, end;
+	uint32_t neighbours;
+	uint32_t hosts; /* Those that count for balance, absent ones included. */
+};
+
+struct graph {
+	const struct fabric *fabric;
+	uint32_t count, link_count;
+	struct vertex *vertices;
+	/* Per vertex: one link to each neighbour in order, then the second to each, and so on. */
+	struct link *links;
+	uint32_t *vertex_of; /* By switch index; NO_INDEX if absent. */
+	uint8_t (*slots)[256]; /* By vertex and port: the link's offset from `first`, or NO_SLOT. */
+};
+
+/* `switches` lists each present switch once; NULL means in GUID order. Every link is LINK_NEW. */
+void graph_init(struct graph *graph, const struct fabric *fabric, const uint32_t *switches);
+void graph_release(struct graph *graph);
+
+/*
+ * The port of a present switch by which packets leave for an end port, or would if an absent host
+ * came back. NO_INDEX if there is none, or the end port has no LID.
+ */
+uint32_t graph_exit_port(const struct fabric *fabric, uint32_t end_port);
+/* False for a switch's own ports: port 0, and the built-in adapter that serves collectives. */
+bool graph_is_host(const struct fabric *fabric, uint32_t end_port);
+
+/* The link that leaves `vertex` by `port`, or NO_INDEX. */
+static inline uint32_t graph_link_at(const struct graph *graph, uint32_t vertex, uint8_t port)
+{
+	uint8_t slot = graph->slots[vertex][port];
+
+	return slot == NO_SLOT ? NO_INDEX : graph->vertices[vertex].first + slot;
+}
+
+#define FOREACH_LINK(each, graph, from)                                                  \
+	for (const struct link *(each) = (graph)->links + (graph)->vertices[from].first, \
+			       *end_ = (graph)->links + (graph)->vertices[from].end;     \
+	     (each) < end_; (each)++)

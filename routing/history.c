@@ -1,0 +1,125 @@
+#include "routing/history.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "routing/engine.h"
+#include "util/alloc.h"
+
+static void history_destroy(void *memory)
+{
+	struct history *history = memory;
+
+	for (uint32_t sw = 0; sw < history->switch_count; sw++)
+		lft_put(history->parked[sw]);
+	free(history->rank);
+	free(history->parked);
+	free(history->ports);
+	free(history->lids);
+	free(history->homes);
+	free(history);
+}
+
+static void continue_switch(struct history *history, struct plan *plan, const struct plan *previous,
+			    uint32_t sw)
+{
+	const struct history *old = previous->memory;
+	struct lft *parked = old->parked[sw];
+
+	history->rank[sw] = old->rank[sw];
+	if (!plan->lft[sw])
+		history->parked[sw] = lft_get(parked ? parked : previous->lft[sw]);
+	else if (parked)
+		for (uint32_t lid = 0; lid < MIN(parked->lid_count, plan->lid_count); lid++)
+			if (history_of_lid(old, lid).exit_port != NO_INDEX)
+				engine_set_port(plan, sw, lid, parked->port[lid]);
+}
+
+struct history *history_continue(const struct fabric *fabric, struct plan *plan,
+				 const struct plan *previous)
+{
+	const struct history *old = previous ? previous->memory : NULL;
+	struct history *history = xcalloc(1, sizeof(*history));
+
+	history->switch_count = fabric->switch_count;
+	history->port_count = fabric->port_count;
+	history->lid_count = plan->lid_count;
+	history->rank = xcalloc(history->switch_count, sizeof(*history->rank));
+	history->parked = xcalloc(history->switch_count, sizeof(*history->parked));
+	history->ports = xcalloc(history->port_count, sizeof(*history->ports));
+	history->lids = xcalloc(history->lid_count, sizeof(*history->lids));
+	for (uint32_t sw = 0; sw < history->switch_count; sw++) {
+		history->rank[sw] = NO_INDEX;
+		if (old && sw < old->switch_count)
+			continue_switch(history, plan, previous, sw);
+	}
+	for (uint32_t port = 0; port < history->port_count; port++)
+		history->ports[port] = old && port < old->port_count
+					       ? old->ports[port]
+					       : (struct port_history){ .peer = NO_INDEX };
+	for (uint32_t lid = 0; lid < history->lid_count; lid++)
+		history->lids[lid].exit_port = history_of_lid(old, lid).exit_port;
+	plan->memory = history;
+	plan->free_memory = history_destroy;
+	return history;
+}
+
+bool history_ranks_fit(const struct history *history, const struct graph *graph)
+{
+	for (uint32_t v = 0; v < graph->count; v++) {
+		if (history->rank[graph->vertices[v].sw] == NO_INDEX)
+			return false;
+		FOREACH_LINK (link, graph, v) {
+			uint32_t port = graph->vertices[v].first_port + link->port;
+
+			if (!history->ports[port].ranked ||
+			    history->ports[port].peer != graph->fabric->ports[port].peer)
+				return false;
+		}
+	}
+	return true;
+}
+
+void history_set_ranks(struct history *history, const struct graph *graph)
+{
+	for (uint32_t sw = 0; sw < history->switch_count; sw++)
+		history->rank[sw] = graph->vertex_of[sw];
+	for (uint32_t port = 0; port < history->port_count; port++)
+		history->ports[port].ranked = false;
+	for (uint32_t v = 0; v < graph->count; v++)
+		FOREACH_LINK (link, graph, v)
+			history->ports[graph->vertices[v].first_port + link->port].ranked = true;
+}
+
+void history_record_links(struct history *history, struct graph *graph)
+{
+	const struct fabric *fabric = graph->fabric;
+
+	for (uint32_t port = 0; port < history->port_count; port++) {
+		struct port_history *past = &history->ports[port];
+		uint32_t sw = fabric_switch_of(fabric, port), peer = fabric->ports[port].peer;
+		uint32_t v = sw == NO_INDEX ? NO_INDEX : graph->vertex_of[sw];
+		uint32_t l = v == NO_INDEX ? NO_INDEX
+					   : graph_link_at(graph, v, fabric->ports[port].number);
+
+		if (l == NO_INDEX) {
+			past->use = USE_NONE;
+			continue;
+		}
+
+		enum link_use use = graph->links[l].to < v ? USE_ASCENDING : USE_DESCENDING;
+
+		if (past->peer == peer)
+			graph->links[l].age = past->use == use ? LINK_KEPT : LINK_RETURNED;
+		past->peer = peer;
+		past->use = use;
+	}
+}
+
+void history_add_home(struct history *history, uint32_t lid, struct home home)
+{
+	if (!history->lids[lid].home_count++)
+		history->lids[lid].first_home = history->home_count;
+	GROW(history->homes, history->home_capacity, history->home_count + 1);
+	history->homes[history->home_count++] = home;
+}

@@ -1,0 +1,100 @@
+/* Every branch runs all the way to the root, so a join or a leave edits no other member's. */
+#include "routing/multicast.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "fabric/names.h"
+#include "routing/verify.h"
+#include "util/alloc.h"
+#include "util/bitset.h"
+
+struct pruner {
+	const struct fabric *fabric;
+	const uint8_t *toward_root;
+	uint64_t (*taken)[BITSET_WORDS(NO_ROUTE)]; /* By switch: the ports that are in the tree. */
+	struct multicast_tree *tree;
+	size_t capacity;
+};
+
+/* False if the port was there already. */
+static bool take_port(struct pruner *p, uint32_t port)
+{
+	uint64_t *taken = p->taken[fabric_switch_of(p->fabric, port)];
+
+	if (bitset_has(taken, p->fabric->ports[port].number))
+		return false;
+	bitset_add(taken, p->fabric->ports[port].number);
+	GROW(p->tree->ports, p->capacity, p->tree->count + 1);
+	p->tree->ports[p->tree->count++] = port;
+	return true;
+}
+
+static int take_branch(struct pruner *p, uint32_t sw, struct error *err)
+{
+	while (p->toward_root[sw]) {
+		const struct node *node = fabric_switch_node(p->fabric, sw);
+		uint32_t port = node->first_port + p->toward_root[sw];
+		uint32_t peer = p->toward_root[sw] > node->port_count ? NO_INDEX
+								      : p->fabric->ports[port].peer;
+
+		if (fabric_switch_of(p->fabric, peer) == NO_INDEX)
+			return error_set(err, -EINVAL, "the spanning tree ends at %s",
+					 port_label(p->fabric, node->first_port).text);
+		if (!take_port(p, port))
+			break;
+		take_port(p, peer);
+		sw = fabric_switch_of(p->fabric, peer);
+	}
+	return 0;
+}
+
+static int take_member(struct pruner *p, const struct group_member *member, struct error *err)
+{
+	const struct fabric *fabric = p->fabric;
+	uint32_t port = fabric_port_by_guid(fabric, member->port_guid);
+
+	if (port == NO_INDEX || !fabric_is_live_end_port(fabric, port) ||
+	    fabric->ports[port].sidelined)
+		return 0;
+	if (fabric_switch_of(fabric, port) == NO_INDEX)
+		port = fabric->ports[port].peer;
+	if (fabric_switch_of(fabric, port) == NO_INDEX || !fabric_node_of(fabric, port)->present)
+		return 0;
+	if (member->join_state & JOIN_RECEIVES)
+		take_port(p, port);
+	return take_branch(p, fabric_switch_of(fabric, port), err);
+}
+
+int multicast_route(const struct fabric *fabric, const struct plan *plan,
+		    const struct groups *groups, uint32_t slot, struct multicast_tree *tree,
+		    struct error *err)
+{
+	*tree = (struct multicast_tree){ 0 };
+	if (plan->switch_count != fabric->switch_count)
+		return error_set(err, -EINVAL, "the routes were made for another fabric");
+	if (!plan->tree_count || !groups->slots[slot])
+		return 0;
+
+	const struct spanning_tree *spanning = &plan->trees[slot % plan->tree_count];
+	struct pruner p = {
+		.fabric = fabric,
+		.toward_root = spanning->toward_root,
+		.taken = xcalloc(fabric->switch_count, sizeof(*p.taken)),
+		.tree = tree,
+	};
+	int rc = 0;
+
+	for (const struct group *group = groups->slots[slot]; group; group = group->next_in_slot)
+		for (uint32_t i = 0; !rc && i < group->member_count; i++)
+			rc = take_member(&p, &group->members[i], err);
+	free(p.taken);
+	if (!rc)
+		rc = verify_multicast(fabric, spanning, groups->slots[slot], tree->ports,
+				      tree->count, err);
+	if (rc) {
+		free(tree->ports);
+		*tree = (struct multicast_tree){ 0 };
+	}
+	return rc;
+}

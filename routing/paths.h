@@ -1,0 +1,56 @@
+/*
+ * The legal shortest paths to one switch at a time. Whichever of its choices each switch takes, a
+ * packet gets one hop nearer, and never ascends after it has descended.
+ */
+#pragma once
+
+#include "routing/graph.h"
+
+enum { PATHS_BATCH = 64 };
+
+struct choices {
+	const uint32_t *links;
+	uint32_t count;
+};
+
+struct paths {
+	const struct graph *graph;
+	/* For the selected target. */
+	const uint32_t *hops; /* By vertex. */
+	uint32_t *nearest; /* Every vertex, by rising hops: the target comes first. */
+	uint64_t target_bit;
+
+	const uint32_t *targets;
+	uint32_t target_count, batch_start;
+	uint32_t *batch_hops;
+	uint64_t *must_descend; /* By vertex, a bit for each target of the batch. */
+	uint32_t *choice_links;
+	uint8_t *choice_count; /* By vertex; 0 until somebody asks. */
+};
+
+/* `targets` lists vertices, and must outlive `paths`. Every vertex but 0 has an earlier neighbour.
+ */
+void paths_init(struct paths *paths, const struct graph *graph, const uint32_t *targets,
+		uint32_t target_count);
+void paths_release(struct paths *paths);
+
+/* Selects targets[index]. Neighbours in that list are searched together, so go through in order. */
+void paths_select(struct paths *paths, uint32_t index);
+void paths_list_choices(struct paths *paths, uint32_t from);
+
+static inline bool paths_allow(const struct paths *paths, uint32_t from, const struct link *link)
+{
+	if (paths->hops[link->to] + 1 != paths->hops[from])
+		return false;
+	return link->to > from ? paths->must_descend[link->to] & paths->target_bit
+			       : !(paths->must_descend[from] & paths->target_bit);
+}
+
+/* The allowed links, of which every vertex but the target has at least one. */
+static inline struct choices paths_choices(struct paths *paths, uint32_t from)
+{
+	if (!paths->choice_count[from])
+		paths_list_choices(paths, from);
+	return (struct choices){ paths->choice_links + paths->graph->vertices[from].first,
+				 paths->choice_count[from] };
+}

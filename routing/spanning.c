@@ -1,0 +1,162 @@
+/*
+ * Every switch but the first has exactly one tree link to an earlier switch, so no path through
+ * the tree can descend and then ascend. Any switch can then be called the root.
+ */
+#include "routing/spanning.h"
+
+#include <stdlib.h>
+
+#include "routing/paths.h"
+#include "util/alloc.h"
+#include "util/rng.h"
+
+/* The same on every fabric, so that a group stays on its tree. */
+enum { TREE_COUNT = 4 };
+
+struct grower {
+	const struct graph *graph;
+	const struct plan *previous;
+	const uint8_t *old; /* The previous plan's version of this tree, or NULL. */
+	uint64_t *cost; /* By vertex: of the path to the root. */
+};
+
+/* By vertex: the hops from all hosts, with a hash below to scatter equals over the fabric. */
+static uint64_t *measure_remoteness(const struct graph *graph)
+{
+	uint64_t *remoteness = xcalloc(graph->count, sizeof(*remoteness));
+	uint32_t *targets = xcalloc(graph->count, sizeof(*targets)), count = 0;
+	struct paths paths;
+
+	for (uint32_t v = 0; v < graph->count; v++) {
+		remoteness[v] = (uint16_t)rng_mix(v);
+		if (graph->vertices[v].hosts)
+			targets[count++] = v;
+	}
+	paths_init(&paths, graph, targets, count);
+	for (uint32_t i = 0; i < count; i++) {
+		paths_select(&paths, i);
+		for (uint32_t v = 0; v < graph->count; v++)
+			remoteness[v] += (uint64_t)paths.hops[v] * graph->vertices[targets[i]].hosts
+					 << 16;
+	}
+	paths_release(&paths);
+	free(targets);
+	return remoteness;
+}
+
+static uint32_t old_root(const struct graph *graph, const struct plan *previous, unsigned tree)
+{
+	for (uint32_t sw = 0; previous && sw < previous->switch_count; sw++)
+		if (!previous->trees[tree].toward_root[sw])
+			return graph->vertex_of[sw];
+	return NO_INDEX;
+}
+
+/* The most central switch among those that are the root of the fewest trees. */
+static uint32_t new_root(const struct graph *graph, const uint64_t *remoteness,
+			 const uint32_t *roots)
+{
+	uint64_t least = UINT64_MAX;
+	uint32_t best = 0;
+
+	for (uint32_t v = 0; v < graph->count; v++) {
+		uint64_t score = remoteness[v];
+
+		for (unsigned tree = 0; tree < TREE_COUNT; tree++)
+			score += (uint64_t)(roots[tree] == v) << 56;
+		if (score < least) {
+			least = score;
+			best = v;
+		}
+	}
+	return best;
+}
+
+static void choose_roots(const struct graph *graph, const struct plan *previous, uint32_t *roots)
+{
+	uint64_t *remoteness = NULL;
+
+	for (unsigned tree = 0; tree < TREE_COUNT; tree++)
+		roots[tree] = old_root(graph, previous, tree);
+	for (unsigned tree = 0; tree < TREE_COUNT; tree++) {
+		if (roots[tree] != NO_INDEX)
+			continue;
+		if (!remoteness)
+			remoteness = measure_remoteness(graph);
+		roots[tree] = new_root(graph, remoteness, roots);
+	}
+	free(remoteness);
+}
+
+static uint8_t far_port(const struct graph *graph, uint32_t v, const struct link *link)
+{
+	const struct port *ports = graph->fabric->ports;
+
+	return ports[ports[graph->vertices[v].first_port + link->port].peer].number;
+}
+
+static bool was_toward_root(const struct grower *g, uint32_t v, uint8_t port)
+{
+	uint32_t sw = g->graph->vertices[v].sw;
+
+	return g->old && sw < g->previous->switch_count && g->old[sw] == port;
+}
+
+/* The link to an earlier switch that the tree had before, or else the cheapest. */
+static const struct link *choose_branch(const struct grower *g, uint32_t v)
+{
+	const struct link *best = &g->graph->links[g->graph->vertices[v].first];
+
+	FOREACH_LINK (link, g->graph, v) {
+		if (link->to > v)
+			continue;
+		if (was_toward_root(g, v, link->port) ||
+		    was_toward_root(g, link->to, far_port(g->graph, v, link)))
+			return link;
+		if (g->cost[link->to] + link->slowness < g->cost[best->to] + best->slowness)
+			best = link;
+	}
+	return best;
+}
+
+static void grow_tree(struct grower *g, uint32_t root, uint8_t *toward_root)
+{
+	const struct graph *graph = g->graph;
+
+	memset(g->cost, 0, graph->count * sizeof(*g->cost));
+	toward_root[graph->vertices[root].sw] = 0;
+	/* From the root to the first switch, the way to the root descends. */
+	for (uint32_t v = root; v;) {
+		const struct link *link = choose_branch(g, v);
+
+		toward_root[graph->vertices[link->to].sw] = far_port(graph, v, link);
+		g->cost[link->to] = g->cost[v] + link->slowness;
+		v = link->to;
+	}
+	for (uint32_t v = 1; v < graph->count; v++) {
+		if (toward_root[graph->vertices[v].sw] != NO_ROUTE)
+			continue;
+
+		const struct link *link = choose_branch(g, v);
+
+		toward_root[graph->vertices[v].sw] = link->port;
+		g->cost[v] = g->cost[link->to] + link->slowness;
+	}
+}
+
+void spanning_add_trees(const struct routing_job *job, const struct graph *graph)
+{
+	struct grower g = {
+		.graph = graph,
+		.previous = job->previous,
+		.cost = xcalloc(graph->count, sizeof(*g.cost)),
+	};
+	uint32_t roots[TREE_COUNT];
+
+	choose_roots(graph, job->previous, roots);
+	for (unsigned tree = 0; tree < TREE_COUNT; tree++) {
+		g.old = job->previous ? job->previous->trees[tree].toward_root : NULL;
+		grow_tree(&g, roots[tree], plan_add_tree(job->plan)->toward_root);
+	}
+	free(g.cost);
+}

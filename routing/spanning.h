@@ -1,0 +1,8 @@
+/* Spanning trees for multicast that obey a graph's order, as its unicast routes do. */
+#pragma once
+
+#include "routing/engine.h"
+#include "routing/graph.h"
+
+/* Adds them to the job's plan, keeping the previous plan's roots and branches where possible. */
+void spanning_add_trees(const struct routing_job *job, const struct graph *graph);

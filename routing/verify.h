@@ -1,0 +1,39 @@
+/*
+ * The judge of every table before it is written. It reads only the fabric and the bytes, and
+ * shares no logic with any engine. Both calls return 0, or -EINVAL with the fault in `err`.
+ */
+#pragma once
+
+#include "fabric/fabric.h"
+#include "fabric/groups.h"
+#include "fabric/plan.h"
+#include "util/error.h"
+
+/*
+ * Every live LID is reached from every switch over usable links. Any other LID is dropped, or
+ * follows such links to a port without a cable. Each spanning tree is one, over all switches. All
+ * these routes and trees together have no credit loop on one VL.
+ */
+int verify_plan(const struct fabric *fabric, const struct plan *plan, struct error *err);
+
+/*
+ * `ports` is a connected part of `spanning`, a tree of a plan verified for this fabric, with both
+ * ends of each link. Every live member of `groups` (chained by next_in_slot) can send into it, and
+ * it delivers to exactly those that receive.
+ */
+int verify_multicast(const struct fabric *fabric, const struct spanning_tree *spanning,
+		     const struct group *groups, const uint32_t *ports, size_t count,
+		     struct error *err);
+
+/* The switch port that delivers to a live end port over a usable link; otherwise NO_INDEX. */
+static inline uint32_t verify_delivering_port(const struct fabric *fabric, uint32_t end_port)
+{
+	if (end_port == NO_INDEX || !fabric_is_live_end_port(fabric, end_port) ||
+	    fabric->ports[end_port].sidelined)
+		return NO_INDEX;
+
+	uint32_t port = fabric->ports[end_port].number ? fabric->ports[end_port].peer : end_port;
+	const struct node *node = fabric_node_of(fabric, port);
+
+	return node->type == NODE_SWITCH && node->present ? port : NO_INDEX;
+}
