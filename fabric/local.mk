@@ -13,3 +13,11 @@ libweft_a_SOURCES += \
 	fabric/cabling.c fabric/cabling.h \
 	fabric/shape.c fabric/shape.h
 UNIT_TESTS += tests/unit/test_shape
+
+libweft_a_SOURCES += \
+	fabric/lookup.c fabric/lookup.h \
+	fabric/topology.c fabric/topology.h \
+	fabric/topology_draft.c fabric/topology_draft.h \
+	fabric/topology_line.c fabric/topology_line.h \
+	fabric/topology_write.c
+UNIT_TESTS += tests/unit/test_lookup tests/unit/test_topology

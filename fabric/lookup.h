@@ -11,7 +11,19 @@ struct place {
 
 /*
  * `name` is NODE or NODE:PORT, and NODE a description, a host name (its first word), a GUID or a
- * LID. Returns 0; -ENOENT; or -ENOTUNIQ, with some of the candidates in `err`.
+ * LID; or it is anything that fabric/names.h prints. Returns 0; -ENOENT; or -ENOTUNIQ, with some
+ * of the candidates in `err`.
+ *
+ * Hosts choose their descriptions, so a GUID comes before any of them, and a description that is
+ * also another port's LID is ambiguous. Otherwise a match in the same letter case comes first, then
+ * a present node, then a whole description. A switch's GUID names the node; its LID names port 0.
  */
 int fabric_lookup(const struct fabric *fabric, const char *name, struct place *place,
 		  struct error *err);
+
+/*
+ * All that match equally well, such as the adapters of one host, in the order of the fabric.
+ * Returns their number and an array for the caller to free, or -ENOENT and NULL.
+ */
+int fabric_lookup_all(const struct fabric *fabric, const char *name, struct place **places,
+		      struct error *err);
