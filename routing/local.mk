@@ -5,6 +5,8 @@ libweft_a_SOURCES += \
 	routing/lid_space.c routing/lid_space.h \
 	routing/lids.c routing/lids.h
 UNIT_TESTS += tests/unit/test_lids
+
+libweft_a_SOURCES += \
 	routing/balance.c routing/balance.h \
 	routing/destinations.c routing/destinations.h \
 	routing/engine.h \
