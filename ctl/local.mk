@@ -7,3 +7,7 @@ libweft_a_SOURCES += \
 bin_PROGRAMS += weftctl
 weftctl_SOURCES = ctl/weftctl.c
 weftctl_LDADD = $(WEFT_LIBS)
+dist_man_MANS += man/weftctl.8
+
+UNIT_TESTS += tests/unit/test_weftctl
+tests_unit_test_weftctl_SOURCES = tests/unit/test_weftctl.c $(CONTROL_RIG)

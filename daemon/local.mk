@@ -17,3 +17,8 @@ libweft_a_SOURCES += \
 	daemon/service.c daemon/service.h \
 	daemon/worker.c daemon/worker.h
 UNIT_TESTS += tests/unit/test_port_keeper tests/unit/test_worker
+
+CONTROL_RIG = tests/unit/control_rig.c tests/unit/control_rig.h
+UNIT_TESTS += tests/unit/test_commands tests/unit/test_control
+tests_unit_test_commands_SOURCES = tests/unit/test_commands.c $(CONTROL_RIG)
+tests_unit_test_control_SOURCES = tests/unit/test_control.c $(CONTROL_RIG)

@@ -139,11 +139,10 @@ json_t *reply_guid(uint64_t guid)
 	return guid ? reply_hex(guid, 16) : json_null();
 }
 
-json_t *reply_lid(const struct view *view, uint32_t end_port)
+json_t *reply_lid(const struct fabric *fabric, uint32_t end_port)
 {
-	const struct port *port = &view->fabric->ports[end_port];
-	/* While we have programmed nothing, the LID in force is the one that the port reports. */
-	uint32_t lid = view->plan || !port->found_lid ? port->lid : port->found_lid;
+	const struct port *port = &fabric->ports[end_port];
+	uint32_t lid = port->lid ?: port->found_lid; /* A standby has assigned none. */
 
 	return lid ? made(json_integer(lid)) : json_null();
 }

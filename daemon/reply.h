@@ -47,6 +47,6 @@ json_t *reply_name(const struct fabric *fabric, uint32_t node);
 json_t *reply_hex(uint64_t value, int digits);
 /* These give JSON's null for 0, which is neither a GUID nor a LID. */
 json_t *reply_guid(uint64_t guid);
-json_t *reply_lid(const struct view *view, uint32_t end_port);
+json_t *reply_lid(const struct fabric *fabric, uint32_t end_port);
 /* {"name", "guid", "port"}: a port by its node and number. */
 json_t *reply_port(const struct fabric *fabric, uint32_t port);

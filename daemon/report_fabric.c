@@ -1,22 +1,56 @@
 /* Nodes, links and unicast routes: all that is read from the view alone. */
+#include <stdlib.h>
 #include <sys/param.h>
 
 #include "daemon/reports.h"
 #include "fabric/lookup.h"
 #include "fabric/names.h"
+#include "util/alloc.h"
+#include "util/bitset.h"
 
 /* A switch's summary reads its whole table. */
 enum { SUMMARIES_PER_PIECE = 8 };
 
-static bool find_or_refuse(struct reply *reply, const struct view *view, const char *name,
-			   struct place *place)
+static void select_place(uint64_t *ports, const struct fabric *fabric, struct place place)
 {
-	struct error err;
+	const struct node *node = &fabric->nodes[place.node];
 
-	if (fabric_lookup(view->fabric, name, place, &err) == 0)
+	/* A switch's LID names its port 0, and means the whole switch. */
+	bool one_port = place.port != NO_INDEX && place.port != node->first_port;
+
+	for (uint32_t port = node->first_port; port <= node->first_port + node->port_count; port++)
+		if (!one_port || port == place.port || port == node->first_port)
+			bitset_add(ports, port);
+}
+
+/*
+ * Makes the reply's copy the set of the ports that `name` means, in which port 0 stands for its
+ * node. There may be several nodes: a host name covers all of that host's adapters. With no name
+ * there is no set. Returns false after a refusal.
+ */
+static bool select_ports(struct reply *reply, const struct fabric *fabric, const char *name)
+{
+	if (!name)
 		return true;
-	reply_refuse(reply, "%s", err.text);
-	return false;
+
+	struct place *places;
+	struct error err;
+	int count = fabric_lookup_all(fabric, name, &places, &err);
+
+	if (count < 0) {
+		reply_refuse(reply, "%s", err.text);
+		return false;
+	}
+	reply->copy = xcalloc(BITSET_WORDS(fabric->port_count), sizeof(uint64_t));
+	for (int i = 0; i < count; i++)
+		select_place(reply->copy, fabric, places[i]);
+	free(places);
+	return true;
+}
+
+static bool is_selected(const struct reply *reply, uint32_t port)
+{
+	return !reply->copy || bitset_has(reply->copy, port);
 }
 
 static const char *type_name(enum node_type type)
@@ -36,13 +70,13 @@ static const char *state_name(enum port_state state)
 	return state >= PORT_DOWN && state <= PORT_ACTIVE ? names[state] : "unknown";
 }
 
-static json_t *end_port_json(const struct view *view, uint32_t index)
+static json_t *end_port_json(const struct fabric *fabric, uint32_t index)
 {
-	const struct port *port = &view->fabric->ports[index];
+	const struct port *port = &fabric->ports[index];
 
 	return reply_pack("{s:i, s:o, s:o, s:i, s:b}", "port", port->number, "guid",
-			  reply_guid(port->guid), "lid", reply_lid(view, index), "lmc", port->lmc,
-			  "present", fabric_is_live_end_port(view->fabric, index));
+			  reply_guid(port->guid), "lid", reply_lid(fabric, index), "lmc", port->lmc,
+			  "present", fabric_is_live_end_port(fabric, index));
 }
 
 static json_t *node_item(const struct reply *reply, uint32_t index)
@@ -50,7 +84,7 @@ static json_t *node_item(const struct reply *reply, uint32_t index)
 	const struct fabric *fabric = reply->view->fabric;
 	const struct node *node = &fabric->nodes[index];
 
-	if (!node->present && index != reply->subject)
+	if (reply->copy ? !is_selected(reply, node->first_port) : !node->present)
 		return NULL;
 
 	json_t *end_ports = reply_pack("[]");
@@ -60,7 +94,7 @@ static json_t *node_item(const struct reply *reply, uint32_t index)
 	     port++) {
 		links += fabric->ports[port].peer != NO_INDEX;
 		if (fabric_is_end_port(fabric, port) && fabric->ports[port].guid)
-			json_array_append_new(end_ports, end_port_json(reply->view, port));
+			json_array_append_new(end_ports, end_port_json(fabric, port));
 	}
 	return reply_pack("{s:o, s:o, s:s, s:b, s:o, s:o, s:o, s:i, s:i, s:o}", "name",
 			  reply_name(fabric, index), "guid", reply_guid(node->guid), "type",
@@ -72,28 +106,23 @@ static json_t *node_item(const struct reply *reply, uint32_t index)
 
 void report_nodes(struct reply *reply, struct view *view, const char *name)
 {
-	struct place place = { NO_INDEX, NO_INDEX };
-
-	if (name && !find_or_refuse(reply, view, name, &place))
+	if (!select_ports(reply, view->fabric, name))
 		return;
-	*reply = (struct reply){
-		.list = "nodes",
-		.item = node_item,
-		.next = name ? place.node : 0,
-		.end = name ? place.node + 1 : view->fabric->node_count,
-		.view = view_get(view),
-		.subject = place.node,
-	};
+	reply->list = "nodes";
+	reply->item = node_item;
+	reply->end = view->fabric->node_count;
+	reply->view = view_get(view);
 }
 
-/* The subject is the first port that the reply covers. */
 static json_t *link_item(const struct reply *reply, uint32_t index)
 {
 	const struct fabric *fabric = reply->view->fabric;
 	const struct port *port = &fabric->ports[index];
 
-	if (port->peer == NO_INDEX || (port->peer >= reply->subject && port->peer < index))
-		return NULL; /* No cable, or one that was listed from its other end. */
+	if (port->peer == NO_INDEX || !is_selected(reply, index))
+		return NULL;
+	if (port->peer < index && is_selected(reply, port->peer))
+		return NULL; /* It was listed from its other end. */
 	return reply_pack("{s:o, s:o, s:s, s:i, s:s, s:i, s:i, s:i, s:b}", "from",
 			  reply_port(fabric, index), "to", reply_port(fabric, port->peer), "state",
 			  state_name(MIN(port->state, fabric->ports[port->peer].state)), "lanes",
@@ -104,28 +133,12 @@ static json_t *link_item(const struct reply *reply, uint32_t index)
 
 void report_links(struct reply *reply, struct view *view, const char *name)
 {
-	const struct fabric *fabric = view->fabric;
-	uint32_t first = 0, count = fabric->port_count;
-	struct place place;
-
-	if (name) {
-		if (!find_or_refuse(reply, view, name, &place))
-			return;
-
-		/* A switch's LID names its port 0, and means the switch. */
-		bool one_port = place.port != NO_INDEX && fabric->ports[place.port].number;
-
-		first = one_port ? place.port : fabric->nodes[place.node].first_port;
-		count = one_port ? 1 : fabric->nodes[place.node].port_count + 1;
-	}
-	*reply = (struct reply){
-		.list = "links",
-		.item = link_item,
-		.next = first,
-		.end = first + count,
-		.view = view_get(view),
-		.subject = first,
-	};
+	if (!select_ports(reply, view->fabric, name))
+		return;
+	reply->list = "links";
+	reply->item = link_item;
+	reply->end = view->fabric->port_count;
+	reply->view = view_get(view);
 }
 
 static json_t *switch_json(const struct view *view, uint32_t sw)
@@ -134,7 +147,7 @@ static json_t *switch_json(const struct view *view, uint32_t sw)
 
 	return reply_pack("{s:o, s:o, s:o}", "name",
 			  reply_name(view->fabric, view->fabric->switches[sw].node), "guid",
-			  reply_guid(node->guid), "lid", reply_lid(view, node->first_port));
+			  reply_guid(node->guid), "lid", reply_lid(view->fabric, node->first_port));
 }
 
 static json_t *summary_item(const struct reply *reply, uint32_t sw)
@@ -206,6 +219,7 @@ static void report_table(struct reply *reply, struct view *view, uint32_t node)
 void report_routes(struct reply *reply, struct view *view, const char *name)
 {
 	struct place place;
+	struct error err;
 
 	if (!name)
 		*reply = (struct reply){
@@ -216,6 +230,8 @@ void report_routes(struct reply *reply, struct view *view, const char *name)
 			.items_per_piece = SUMMARIES_PER_PIECE,
 			.view = view_get(view),
 		};
-	else if (find_or_refuse(reply, view, name, &place))
+	else if (fabric_lookup(view->fabric, name, &place, &err))
+		reply_refuse(reply, "%s", err.text);
+	else
 		report_table(reply, view, place.node);
 }

@@ -69,7 +69,7 @@ static json_t *member_item(const struct reply *reply, uint32_t index)
 	uint32_t port = fabric_port_by_guid(view->fabric, member->port_guid);
 
 	return reply_pack("{s:o, s:o, s:o, s:o}", "port_guid", reply_guid(member->port_guid), "lid",
-			  port == NO_INDEX ? json_null() : reply_lid(view, port), "owner",
+			  port == NO_INDEX ? json_null() : reply_lid(view->fabric, port), "owner",
 			  port == NO_INDEX ? json_null() : reply_port(view->fabric, port),
 			  "join_state", join_state_json(member->join_state));
 }

@@ -43,7 +43,7 @@ static json_t *own_port_fields(const struct view *view, const char *port_name)
 
 	return reply_pack("{s:o, s:o, s:o}", "port",
 			  *port_name ? reply_text(port_name) : json_null(), "lid",
-			  own == NO_INDEX ? json_null() : reply_lid(view, own), "guid",
+			  own == NO_INDEX ? json_null() : reply_lid(view->fabric, own), "guid",
 			  reply_guid(own == NO_INDEX ? 0 : view->fabric->ports[own].guid));
 }
 
