@@ -287,7 +287,8 @@ static void a_description_cannot_add_lines(void **state)
 {
 	struct fabric *fabric = shape_build("pair", &err);
 
-	strcpy((char *)fabric->nodes[1].description, "x\"\nCa 1 \"y\" w=0");
+	snprintf((char *)fabric->nodes[1].description, NODE_DESCRIPTION_SIZE,
+		 "x\"\nCa 1 \"y\" w=0");
 
 	char *text = written(fabric);
 
