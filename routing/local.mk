@@ -20,3 +20,6 @@ libweft_a_SOURCES += \
 	routing/spanning.c routing/spanning.h \
 	routing/tables.c routing/tables.h \
 	routing/verify.c routing/verify_multicast.c routing/verify.h
+libtests_a_SOURCES += tests/unit/routes.c tests/unit/routes.h
+UNIT_TESTS += tests/unit/test_fattree tests/unit/test_reroute tests/unit/test_verify \
+	tests/unit/test_multicast
