@@ -27,11 +27,13 @@ int query_port_by_gid(const struct query *query, const uint8_t *gid, uint32_t *p
 
 	if (prefix != query->config->subnet_prefix && prefix != LINK_LOCAL_PREFIX)
 		return SA_INVALID_GID;
-	*port = fabric_port_by_guid(fabric, guid);
+	/* Cache misses are most of a query's cost, and nearly every query names its sender. */
+	*port = guid == fabric->ports[query->requester].guid ? query->requester
+							     : fabric_port_by_guid(fabric, guid);
+	if (*port != NO_INDEX && view_port_by_lid(query->view, fabric->ports[*port].lid) == *port)
+		return SA_OK;
 	if (*port != NO_INDEX && !fabric_is_live_end_port(fabric, *port))
 		return SA_NO_RECORDS;
-	if (*port != NO_INDEX && fabric->ports[*port].lid)
-		return SA_OK;
 	/* Tables are for tools, which want to know what there is now. */
 	return !query_wants_table(query) && stranger_is_awaited(query, guid) ? SA_SILENCE
 									     : SA_NO_RECORDS;

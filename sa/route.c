@@ -53,7 +53,7 @@ bool route_walk(const struct view *view, uint32_t from, uint32_t lid, struct cap
 	narrow(capacity, fabric, from);
 	if (from == to)
 		return true;
-	if (fabric_switch_of(fabric, from) == NO_INDEX)
+	if (fabric->ports[from].number) /* A switch starts at its port 0. */
 		at = fabric->ports[from].peer;
 	/* A route that visits more switches than there are is a loop. */
 	for (uint32_t hops = 0; at != NO_INDEX && hops <= fabric->switch_count; hops++) {
