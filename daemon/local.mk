@@ -22,3 +22,5 @@ CONTROL_RIG = tests/unit/control_rig.c tests/unit/control_rig.h
 UNIT_TESTS += tests/unit/test_commands tests/unit/test_control
 tests_unit_test_commands_SOURCES = tests/unit/test_commands.c $(CONTROL_RIG)
 tests_unit_test_control_SOURCES = tests/unit/test_control.c $(CONTROL_RIG)
+
+libweft_a_SOURCES += daemon/manager.c daemon/manager.h

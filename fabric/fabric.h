@@ -141,6 +141,18 @@ static inline uint32_t fabric_switch_of(const struct fabric *fabric, uint32_t po
 	return port == NO_INDEX ? NO_INDEX : fabric_node_of(fabric, port)->switch_index;
 }
 
+static inline bool fabric_is_switch_port(const struct fabric *fabric, uint32_t port)
+{
+	return fabric_switch_of(fabric, port) != NO_INDEX;
+}
+
+/* A port 0 that is only the switch's agent, and has no link state of its own. */
+static inline bool fabric_is_base_port0(const struct fabric *fabric, uint32_t port)
+{
+	return !fabric->ports[port].number &&
+	       !fabric->switches[fabric_switch_of(fabric, port)].enhanced_port0;
+}
+
 static inline const struct node *fabric_switch_node(const struct fabric *fabric, uint32_t sw)
 {
 	return &fabric->nodes[fabric->switches[sw].node];

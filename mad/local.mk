@@ -2,6 +2,8 @@ libweft_a_SOURCES += \
 	mad/capabilities.h \
 	mad/encoding.c mad/encoding.h \
 	mad/io.h \
+	mad/smp.c mad/smp.h \
+	mad/window.c mad/window.h \
 	mad/wire.h
 
 # The port: all that touches libibumad.

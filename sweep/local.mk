@@ -1,0 +1,18 @@
+libweft_a_SOURCES += \
+	sweep/attributes.c sweep/attributes.h \
+	sweep/discover.c sweep/discover.h \
+	sweep/election.c sweep/election.h \
+	sweep/identify.c sweep/identify.h \
+	sweep/lft.c sweep/lft.h \
+	sweep/links.c sweep/links.h \
+	sweep/local.c sweep/local.h \
+	sweep/mft.c sweep/mft.h \
+	sweep/paths.c sweep/paths.h \
+	sweep/planner.c sweep/planner.h \
+	sweep/ports.c sweep/ports.h \
+	sweep/program.c sweep/program.h \
+	sweep/status.h \
+	sweep/survey.c sweep/survey.h \
+	sweep/sweep.c sweep/sweep.h \
+	sweep/traps.c sweep/traps.h \
+	sweep/watch.c sweep/watch.h

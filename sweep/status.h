@@ -10,7 +10,7 @@ enum sm_state { SM_NOT_ACTIVE, SM_DISCOVERING, SM_STANDBY, SM_MASTER };
 struct sweep_status {
 	enum sm_state state;
 	char reason[400]; /* Why we are in it, in printable words; may be empty for a master. */
-	bool subnet_up; /* Master, with every table acknowledged and every link Active. */
+	bool subnet_up; /* Master, and all is programmed and Active but what problems name. */
 	const char *phase; /* "idle" between sweeps. */
 	uint64_t sweeps; /* How many have finished. */
 	uint64_t last_sweep_us; /* How long the last one took. */

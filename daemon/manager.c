@@ -1,0 +1,143 @@
+#include "daemon/manager.h"
+
+#include <stdlib.h>
+
+#include "mad/wire.h"
+#include "sa/sa.h"
+#include "store/store.h"
+#include "sweep/sweep.h"
+#include "util/alloc.h"
+
+struct manager {
+	struct sm_io *io;
+	struct problems problems;
+	struct lid_book book;
+	struct groups *groups;
+	struct store *store; /* NULL if nothing is kept. */
+	uint64_t store_checked_us;
+	struct sweep *sweep;
+	struct sa *sa;
+};
+
+static void on_published(void *listener, struct view *view)
+{
+	struct manager *manager = listener;
+
+	sa_publish(manager->sa, view);
+}
+
+struct manager *manager_create(struct sm_io *io, const struct config *config, struct error *err)
+{
+	struct manager *manager = xcalloc(1, sizeof(*manager));
+
+	manager->io = io;
+	if (*config->state_dir) {
+		manager->store = store_open(config->state_dir, &manager->book, err);
+		if (!manager->store) {
+			lid_book_release(&manager->book);
+			free(manager);
+			return NULL;
+		}
+	}
+	manager->groups = groups_create();
+	manager->sa = sa_create(io, config, manager->groups, &manager->problems);
+	manager->sweep = sweep_create(&(struct sweep_context){
+		.io = io,
+		.config = config,
+		.groups = manager->groups,
+		.book = &manager->book,
+		.problems = &manager->problems,
+		.published = on_published,
+		.listener = manager,
+	});
+	return manager;
+}
+
+void manager_destroy(struct manager *manager)
+{
+	if (!manager)
+		return;
+	sweep_destroy(manager->sweep);
+	sa_destroy(manager->sa);
+	store_close(manager->store);
+	groups_destroy(manager->groups);
+	lid_book_release(&manager->book);
+	problems_release(&manager->problems);
+	free(manager);
+}
+
+void manager_configure(struct manager *manager, const struct config *config)
+{
+	sweep_configure(manager->sweep, config);
+	sa_configure(manager->sa, config);
+}
+
+void manager_port_opened(struct manager *manager)
+{
+	sweep_port_opened(manager->sweep);
+}
+
+void manager_port_closed(struct manager *manager, const char *reason)
+{
+	sweep_port_closed(manager->sweep, reason);
+}
+
+void manager_receive(struct manager *manager, const struct mad_packet *packet)
+{
+	if (mad_is_smp(packet->bytes))
+		sweep_receive(manager->sweep, packet);
+	else if (packet->bytes[MAD_CLASS] == UMAD_CLASS_SUBN_ADM)
+		sa_receive(manager->sa, packet);
+}
+
+static void tend_store(struct manager *manager)
+{
+	uint64_t now_us = manager->io->now_us(manager->io);
+	struct error err;
+
+	if (manager->book.changed)
+		store_save_lids(manager->store, &manager->book);
+	manager->book.changed = false;
+	if (now_us < manager->store_checked_us + SECONDS(1))
+		return;
+	manager->store_checked_us = now_us;
+	if (store_is_failing(manager->store, &err))
+		problems_raise(&manager->problems, "store", 0, "LIDs are not being saved: %s",
+			       err.text);
+	else
+		problems_clear(&manager->problems, "store", 0);
+}
+
+uint64_t manager_run(struct manager *manager)
+{
+	uint64_t deadline = sweep_run(manager->sweep);
+
+	if (manager->store)
+		tend_store(manager);
+	return deadline;
+}
+
+uint64_t manager_request_sweep(struct manager *manager)
+{
+	return sweep_request_full(manager->sweep);
+}
+
+const struct sweep_status *manager_status(struct manager *manager)
+{
+	return sweep_status(manager->sweep);
+}
+
+struct view *manager_view(struct manager *manager)
+{
+	return sweep_view(manager->sweep);
+}
+
+const struct groups *manager_groups(const struct manager *manager)
+{
+	return manager->groups;
+}
+
+struct problems *manager_problems(struct manager *manager)
+{
+	return &manager->problems;
+}

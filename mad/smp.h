@@ -1,0 +1,82 @@
+/* Subnet management packets: their layout, directed routes, and the fields of their attributes. */
+#pragma once
+
+#include <infiniband/mad.h>
+#include <infiniband/umad_sm.h>
+
+#include "mad/wire.h"
+
+/* Byte offsets. */
+enum {
+	SMP_HOP_POINTER = 6,
+	SMP_HOP_COUNT = 7,
+	SMP_M_KEY = 24,
+	SMP_DR_SLID = 32,
+	SMP_DR_DLID = 34,
+	SMP_DATA = 64,
+	SMP_INITIAL_PATH = 128,
+	SMP_RETURN_PATH = 192,
+};
+
+enum { SMP_DATA_SIZE = 64, DR_MAX_HOPS = 63 };
+
+/* In PortInfo's modifier: the sender understands extended link speeds. */
+#define PORT_INFO_EXTENDED UINT32_C(0x80000000)
+
+enum { MFT_BLOCK_SIZE = 32, MFT_MASK_PORTS = 16, MFT_POSITION_SHIFT = 28, PKEY_BLOCK_SIZE = 32 };
+enum { PHYSICAL_SLEEP = 1, PHYSICAL_POLLING, PHYSICAL_DISABLED, PHYSICAL_LINK_UP = 5 };
+enum { SMINFO_HANDOVER = 1, SMINFO_ACKNOWLEDGE, SMINFO_DISABLE, SMINFO_STANDBY, SMINFO_DISCOVER };
+
+/* Where a Notice's DataDetails start. */
+enum { NOTICE_DETAILS = 10 };
+
+struct dr_path {
+	uint8_t hops;
+	uint8_t port[DR_MAX_HOPS + 1]; /* From index 1, as on the wire. */
+};
+
+static inline bool dr_path_equal(const struct dr_path *a, const struct dr_path *b)
+{
+	return a->hops == b->hops && !memcmp(a->port + 1, b->port + 1, a->hops);
+}
+
+/* Fills in a wholly directed request, with no data yet. */
+void smp_build(uint8_t mad[MAD_SIZE], uint8_t method, uint16_t attribute, uint32_t modifier,
+	       uint32_t tid, const struct dr_path *path);
+/* Whether `reply` is a response to that attribute, modifier and route. */
+bool smp_answers(const uint8_t reply[MAD_SIZE], const uint8_t request[MAD_SIZE]);
+/* Turns a request of either class into its response, in place. */
+void smp_turn_around(uint8_t mad[MAD_SIZE], uint16_t status);
+/* Without the direction bit. */
+uint16_t smp_status(const uint8_t *mad);
+/* Words for a status other than 0; never NULL. */
+const char *smp_status_text(uint16_t status);
+
+/* Attribute fields go through libibmad's tables, whose calls do not know of const. */
+static inline uint32_t field_get(const uint8_t *data, enum MAD_FIELDS field)
+{
+	return mad_get_field((void *)data, 0, field);
+}
+
+static inline uint64_t field_get64(const uint8_t *data, enum MAD_FIELDS field)
+{
+	return mad_get_field64((void *)data, 0, field);
+}
+
+static inline void field_set(uint8_t *data, enum MAD_FIELDS field, uint32_t value)
+{
+	mad_set_field(data, 0, field, value);
+}
+
+static inline void field_set64(uint8_t *data, enum MAD_FIELDS field, uint64_t value)
+{
+	mad_set_field64(data, 0, field, value);
+}
+
+/* Debian 12's libibmad predates XDR: LinkSpeedExtActive2, Supported2 and Enabled2 share a byte. */
+enum { PORT_INFO_SPEEDS2 = 56, SPEEDS2_ACTIVE_SHIFT = 5, SPEEDS2_SUPPORTED_SHIFT = 3 };
+
+static inline unsigned port_info_speed2_active(const uint8_t *info)
+{
+	return info[PORT_INFO_SPEEDS2] >> SPEEDS2_ACTIVE_SHIFT & 3;
+}

@@ -1,0 +1,185 @@
+#include "sweep/attributes.h"
+
+#include <sys/param.h>
+
+#include "mad/capabilities.h"
+#include "mad/encoding.h"
+
+enum { STATE_ACTIVE_DEFER = 5, HIGHEST_CODE = 5 };
+
+uint32_t port_info_modifier(const struct survey *survey, uint32_t port)
+{
+	const struct fabric *fabric = survey->fabric;
+	uint32_t capabilities = fabric->ports[fabric_end_port_of(fabric, port)].capabilities;
+
+	return fabric->ports[port].number |
+	       (capabilities & CAP_EXTENDED_SPEEDS ? PORT_INFO_EXTENDED : 0);
+}
+
+/* Each field has a bit per speed, from the slowest; the highest field that is set wins. */
+static enum link_speed active_speed(const struct port *agent, const uint8_t *info)
+{
+	unsigned plain = field_get(info, IB_PORT_LINK_SPEED_ACTIVE_F);
+	unsigned extended = field_get(info, IB_PORT_LINK_SPEED_EXT_ACTIVE_F);
+
+	if (agent->capabilities & CAP_EXTENDED_SPEEDS) {
+		if (agent->capabilities2 & CAP2_EXTENDED_SPEEDS2 && port_info_speed2_active(info))
+			return SPEED_XDR;
+		if (extended)
+			return SPEED_FDR + __builtin_ctz(extended);
+	}
+	return plain & 7 ? SPEED_SDR + __builtin_ctz(plain) : SPEED_SDR;
+}
+
+static void take_end_port(struct survey *survey, uint32_t index, const uint8_t *info)
+{
+	struct port *port = &survey->fabric->ports[index];
+	uint32_t capabilities = field_get(info, IB_PORT_CAPMASK_F);
+
+	if (capabilities & CAP_IS_SM && !(port->capabilities & CAP_IS_SM))
+		survey->managers_changed = true;
+	port->capabilities = capabilities;
+	port->capabilities2 = capabilities & CAP_MASK2 ? field_get(info, IB_PORT_CAPMASK2_F) : 0;
+
+	uint32_t lid = field_get(info, IB_PORT_LID_F);
+
+	if (lid != port->found_lid && lid != port->lid) {
+		survey->changed = true;
+		if (fabric_is_switch_port(survey->fabric, index))
+			survey_switch_of(survey, index)->amnesias++;
+	}
+	port->found_lid = lid;
+}
+
+static void take_state(struct survey *survey, uint32_t index, enum port_state state)
+{
+	struct port *port = &survey->fabric->ports[index];
+	struct port_record *record = &survey->ports[index];
+
+	if (state < PORT_ACTIVE && record->was_active &&
+	    fabric_is_end_port(survey->fabric, index)) {
+		port->restarts++;
+		survey->changed =
+			true; /* The SA must hear of it before the port is Active again. */
+	}
+	if (state < port->state)
+		record->settled = false;
+	if (state == PORT_ACTIVE)
+		record->restarted_link = false;
+	if (state == PORT_ACTIVE && !fabric_is_end_port(survey->fabric, index))
+		survey_switch_of(survey, index)->live = true;
+	record->was_active = state == PORT_ACTIVE;
+	port->state = state;
+}
+
+bool port_info_take(struct survey *survey, uint32_t index, const uint8_t *info)
+{
+	struct fabric *fabric = survey->fabric;
+	struct port *port = &fabric->ports[index];
+	uint32_t rate = port_rate_mbps(port);
+	/* A base port 0 has no link, and its state means nothing. */
+	unsigned state = fabric_is_base_port0(fabric, index) ? PORT_ACTIVE
+							     : field_get(info, IB_PORT_STATE_F);
+
+	if (state < PORT_DOWN || state > STATE_ACTIVE_DEFER)
+		return false;
+	memcpy(survey->ports[index].info, info, SMP_DATA_SIZE);
+	survey->ports[index].known = true;
+	survey->ports[index].checked = false;
+	if (fabric_is_end_port(fabric, index))
+		take_end_port(survey, index, info);
+	take_state(survey, index, MIN(state, PORT_ACTIVE));
+	if (state == PORT_DOWN)
+		return true;
+	port->lanes = lanes_from_code(field_get(info, IB_PORT_LINK_WIDTH_ACTIVE_F)) ?: 1;
+	port->speed = active_speed(&fabric->ports[fabric_end_port_of(fabric, index)], info);
+	survey->changed |= port_rate_mbps(port) != rate;
+	link_agree(survey, index);
+	return true;
+}
+
+/* MTU and VL codes both run from 1 to 5. An agent's nonsense counts as the least. */
+static unsigned code_of(const struct survey *survey, uint32_t port, enum MAD_FIELDS field)
+{
+	unsigned code = field_get(survey->ports[port].info, field);
+
+	return code >= 1 && code <= HIGHEST_CODE ? code : 1;
+}
+
+static unsigned least_of_link(const struct survey *survey, uint32_t port, enum MAD_FIELDS field)
+{
+	uint32_t peer = survey->fabric->ports[port].peer;
+	unsigned code = code_of(survey, port, field);
+
+	if (peer != NO_INDEX && survey->ports[peer].known)
+		return MIN(code, code_of(survey, peer, field));
+	return code;
+}
+
+/* A link in service keeps what it has: changing either value means taking it down. */
+static unsigned link_code(const struct survey *survey, uint32_t port, enum MAD_FIELDS capability,
+			  enum MAD_FIELDS setting)
+{
+	const struct port *near = &survey->fabric->ports[port];
+	unsigned most = least_of_link(survey, port, capability);
+
+	if (near->peer == NO_INDEX ||
+	    (near->state < PORT_ARMED && survey->fabric->ports[near->peer].state < PORT_ARMED))
+		return most;
+	if (near->state < PORT_ARMED)
+		return MIN(most, code_of(survey, near->peer, setting));
+	if (survey->fabric->ports[near->peer].state < PORT_ARMED)
+		return MIN(most, code_of(survey, port, setting));
+	return MIN(most, least_of_link(survey, port, setting));
+}
+
+unsigned link_mtu_code(const struct survey *survey, uint32_t port)
+{
+	return link_code(survey, port, IB_PORT_MTU_CAP_F, IB_PORT_NEIGHBOR_MTU_F);
+}
+
+unsigned link_vls_code(const struct survey *survey, uint32_t port)
+{
+	return link_code(survey, port, IB_PORT_VL_CAP_F, IB_PORT_OPER_VLS_F);
+}
+
+void link_agree(struct survey *survey, uint32_t index)
+{
+	struct port *port = &survey->fabric->ports[index];
+
+	if (!survey->ports[index].known)
+		return;
+	port->mtu = mtu_from_code(link_mtu_code(survey, index));
+	port->data_vls = vls_from_code(link_vls_code(survey, index));
+	if (port->peer != NO_INDEX) {
+		survey->fabric->ports[port->peer].mtu = port->mtu;
+		survey->fabric->ports[port->peer].data_vls = port->data_vls;
+	}
+}
+
+void switch_info_take(struct survey *survey, uint32_t port, const uint8_t *info)
+{
+	struct fabric_switch *sw =
+		&survey->fabric->switches[fabric_switch_of(survey->fabric, port)];
+	struct switch_record *record = survey_switch_of(survey, port);
+	uint32_t lft_capacity = MIN(field_get(info, IB_SW_LINEAR_FDB_CAP_F), MAX_UNICAST_LID + 1);
+
+	survey->changed |= lft_capacity != sw->lft_capacity;
+	sw->lft_capacity = lft_capacity;
+	sw->mft_capacity = MIN(field_get(info, IB_SW_MCAST_FDB_CAP_F), PERMISSIVE_LID - FIRST_MLID);
+	sw->enhanced_port0 = field_get(info, IB_SW_ENHANCED_PORT0_F);
+	memcpy(record->info, info, SMP_DATA_SIZE);
+	record->known = true;
+}
+
+void switch_info_copy(const struct survey *survey, uint32_t port, uint8_t *data)
+{
+	uint32_t sw = fabric_switch_of(survey->fabric, port);
+
+	memcpy(data, survey->switches[sw].info, SMP_DATA_SIZE);
+	/* Writing the 1 that was read would clear the bit, and lose a change. */
+	field_set(data, IB_SW_STATE_CHANGE_F, 0);
+	/* Agents have reported a top beyond their table, which they would refuse to take back. */
+	if (field_get(data, IB_SW_LINEAR_FDB_TOP_F) >= survey->fabric->switches[sw].lft_capacity)
+		field_set(data, IB_SW_LINEAR_FDB_TOP_F, 0);
+}

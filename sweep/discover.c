@@ -1,0 +1,480 @@
+#include "sweep/discover.h"
+
+#include "fabric/names.h"
+#include "sweep/attributes.h"
+#include "sweep/identify.h"
+#include "sweep/links.h"
+#include "sweep/paths.h"
+
+/*
+ * A strike is a request with all its retries. Leaving out something that carries traffic would
+ * move or cut routes, so it gets several, by other routes where there are any. Anything else gets
+ * one, and joins later: a booting host must not hold up a repair.
+ */
+enum { STRIKES_IN_SERVICE = 3 };
+
+static bool can_look_through(const struct survey *survey, uint32_t port)
+{
+	return fabric_is_switch_port(survey->fabric, port) ? survey->fabric->ports[port].number
+							   : port == survey->fabric->own_port;
+}
+
+static bool is_there(const struct survey *survey, uint32_t port)
+{
+	uint32_t agent = fabric_end_port_of(survey->fabric, port);
+
+	return agent == survey->fabric->own_port || fabric_is_live_end_port(survey->fabric, agent);
+}
+
+static void defer(struct survey *survey, uint32_t port)
+{
+	if (!survey->ports[port].listed)
+		index_list_add(&survey->deferred, port);
+	survey->ports[port].listed = true;
+}
+
+/* Failures */
+
+static void mark_neighbours(struct survey *survey, const struct node *node)
+{
+	for (unsigned number = 1; number <= node->port_count; number++) {
+		uint32_t peer = survey->fabric->ports[node->first_port + number].peer;
+
+		if (fabric_is_switch_port(survey->fabric, peer))
+			survey_mark(survey, fabric_end_port_of(survey->fabric, peer), STALE_SWITCH);
+	}
+}
+
+static unsigned strikes_allowed(const struct survey *survey, uint32_t agent)
+{
+	uint32_t peer = survey->fabric->ports[agent].peer;
+
+	return peer == NO_INDEX || survey->fabric->ports[peer].state == PORT_ACTIVE
+		       ? STRIKES_IN_SERVICE
+		       : 1;
+}
+
+static void strike_agent(struct survey *survey, uint32_t agent)
+{
+	struct port_record *record = &survey->ports[agent];
+
+	if (record->troubled) /* Its requests fail together, and count once a round. */
+		return;
+	record->troubled = true;
+	defer(survey, agent);
+	/* A dead switch sends no trap, but its neighbours have seen it go. */
+	if (fabric_is_switch_port(survey->fabric, agent) && !record->strikes)
+		mark_neighbours(survey, fabric_node_of(survey->fabric, agent));
+	paths_shun(survey, agent);
+	record->mute |= ++record->strikes >= strikes_allowed(survey, agent);
+}
+
+static void give_up_on_peer(struct survey *survey, uint32_t port)
+{
+	survey->ports[port].unidentified = true;
+	/* A link that has stayed Active still has the same ends, and still forwards. */
+	if (survey->fabric->ports[port].state != PORT_ACTIVE)
+		links_disconnect(survey, port, "unanswered");
+}
+
+/*
+ * Starts every reply's handling. Returns whether there is data to take. An agent that refuses one
+ * detail is alive all the same, and the rest of it is read.
+ */
+static bool conclude(const struct smp_request *request, const struct smp_result *result,
+		     enum stale what)
+{
+	struct survey *survey = request->owner;
+	uint32_t port = request->subject, agent = request->target;
+	bool is_detail = port != agent || what & (STALE_CHANGE_BIT | STALE_DESCRIPTION);
+
+	survey->ports[port].reading = false;
+	if (!is_there(survey, port))
+		return false;
+	if (result->outcome == SMP_ANSWERED || (result->outcome == SMP_REJECTED && is_detail)) {
+		survey->paths_stale |= survey->ports[agent].strikes &&
+				       fabric_is_switch_port(survey->fabric, agent);
+		survey->ports[agent].strikes = 0;
+		survey_mark(survey, port, 0);
+		return result->data;
+	}
+	survey->ports[port].stale |= what;
+	defer(survey, port);
+	strike_agent(survey, agent);
+	return false;
+}
+
+/* Replies */
+
+static void on_switch_info(const struct smp_request *request, const struct smp_result *result)
+{
+	struct survey *survey = request->owner;
+	uint32_t port = request->subject;
+
+	if (!conclude(request, result, STALE_SWITCH))
+		return;
+
+	struct switch_record *record = survey_switch_of(survey, port);
+	bool was_known = record->known;
+
+	if (field_get(result->data, IB_SW_LINEAR_FDB_TOP_F) !=
+	    field_get(record->info, IB_SW_LINEAR_FDB_TOP_F)) {
+		record->amnesias++;
+		survey_mark(survey, port, STALE_INFO | STALE_PORTS | (was_known ? STALE_NODE : 0));
+	}
+	switch_info_take(survey, port, result->data);
+	/* Clear first and read the ports afterwards, or a change in between would be lost. */
+	if (survey->may_write && field_get(result->data, IB_SW_STATE_CHANGE_F))
+		survey_mark(survey, port,
+			    STALE_CHANGE_BIT | STALE_INFO | STALE_PORTS |
+				    (was_known ? STALE_NODE : 0));
+}
+
+static void on_node_info(const struct smp_request *request, const struct smp_result *result)
+{
+	struct survey *survey = request->owner;
+	uint32_t port = request->subject;
+
+	if (!conclude(request, result, STALE_NODE) || identify_confirm(survey, port, result->data))
+		return;
+
+	/* The route ends at somebody else, so a cable on it has moved. */
+	uint32_t via = paths_last_hop(survey, port);
+
+	survey->rewired = true;
+	survey->ports[port].stale |=
+		STALE_NODE | (fabric_is_switch_port(survey->fabric, port) ? STALE_SWITCH : 0);
+	survey->ports[port].strikes = survey->ports[port].contradictions++;
+	strike_agent(survey, port);
+	for (unsigned hop = 0; via != NO_INDEX && hop < DR_MAX_HOPS; hop++) {
+		survey_mark(survey, via, STALE_INFO | STALE_PEER);
+		via = paths_last_hop(survey, fabric_end_port_of(survey->fabric, via));
+	}
+}
+
+static void fill_change_bit(const struct smp_request *request, uint8_t *data)
+{
+	switch_info_copy(request->owner, request->subject, data);
+	field_set(data, IB_SW_STATE_CHANGE_F, 1);
+}
+
+static void on_change_bit(const struct smp_request *request, const struct smp_result *result)
+{
+	if (conclude(request, result, STALE_CHANGE_BIT))
+		switch_info_take(request->owner, request->subject, result->data);
+}
+
+static void follow_link(struct survey *survey, uint32_t index)
+{
+	const struct port *port = &survey->fabric->ports[index];
+	struct port_record *record = &survey->ports[index];
+
+	if (port->state == PORT_DOWN) {
+		record->stale &= ~STALE_PEER;
+		record->unidentified = false;
+		if (!fabric_is_end_port(survey->fabric, index))
+			record->strikes = 0;
+		survey_resolve(survey, index, record->problem);
+		links_disconnect(survey, index, "down");
+	} else if (can_look_through(survey, index) &&
+		   (port->peer == NO_INDEX || port->state < PORT_ACTIVE)) {
+		survey_mark(survey, index, STALE_PEER);
+	}
+}
+
+static void on_port_info(const struct smp_request *request, const struct smp_result *result)
+{
+	struct survey *survey = request->owner;
+	uint32_t port = request->subject;
+	bool has_data = conclude(request, result, STALE_INFO);
+
+	if (!has_data && (result->outcome != SMP_REJECTED || !is_there(survey, port)))
+		return;
+	if (!result->data || !port_info_take(survey, port, result->data)) {
+		survey_raise(survey, port, PORT_BAD_REPLY, "the PortInfo of %s cannot be used: %s",
+			     port_label(survey->fabric, port).text,
+			     result->data ? "it has no valid state" : smp_failure_text(result));
+		survey->ports[port].known = false;
+		survey->ports[port].stale &= ~STALE_PEER;
+		return;
+	}
+	/* Extended speeds show only to a manager that says it knows them. */
+	if (port_info_modifier(survey, port) & ~request->modifier)
+		survey_mark(survey, port, STALE_INFO);
+	else if (survey->fabric->ports[port].number)
+		follow_link(survey, port);
+}
+
+static void on_description(const struct smp_request *request, const struct smp_result *result)
+{
+	struct survey *survey = request->owner;
+	struct fabric *fabric = survey->fabric;
+
+	if (conclude(request, result, STALE_DESCRIPTION))
+		memcpy(fabric->nodes[fabric->ports[request->subject].node].description,
+		       result->data, NODE_DESCRIPTION_SIZE);
+}
+
+static void on_silent_peer(struct survey *survey, uint32_t port, const struct smp_result *result)
+{
+	struct port_record *record = &survey->ports[port];
+	bool in_service = survey->fabric->ports[port].state == PORT_ACTIVE;
+
+	if (in_service && ++record->strikes < STRIKES_IN_SERVICE) {
+		record->stale |= STALE_PEER;
+		defer(survey, port);
+		return;
+	}
+	record->strikes = 0;
+	give_up_on_peer(survey, port);
+}
+
+static void on_peer(const struct smp_request *request, const struct smp_result *result)
+{
+	struct survey *survey = request->owner;
+	uint32_t port = request->subject;
+
+	survey->ports[port].reading = false;
+	if (!is_there(survey, port) || survey->fabric->ports[port].state == PORT_DOWN) {
+		survey_mark(survey, port, 0);
+		return;
+	}
+	if (result->outcome != SMP_ANSWERED) {
+		on_silent_peer(survey, port, result);
+		survey_mark(survey, port, 0);
+		return;
+	}
+	survey->ports[port].strikes = 0;
+	switch (identify_peer(survey, port, result->data)) {
+	case IDENTITY_TAKEN:
+		if (survey->ports[port].problem != PORT_STUCK &&
+		    survey->ports[port].problem != PORT_MUTE)
+			survey_resolve(survey, port, survey->ports[port].problem);
+		break;
+	case IDENTITY_DISPUTED:
+		survey->ports[port].stale |= STALE_PEER;
+		defer(survey, port);
+		break;
+	case IDENTITY_REFUSED:
+		survey->ports[port].unidentified = true;
+		links_disconnect(survey, port, "refused");
+		break;
+	}
+	survey_mark(survey, port, 0);
+}
+
+/* Requests */
+
+static void mark_external_ports(struct survey *survey, uint32_t port0)
+{
+	for (unsigned n = 1; n <= fabric_node_of(survey->fabric, port0)->port_count; n++)
+		survey_mark(survey, port0 + n, STALE_INFO);
+}
+
+static bool may_look_through(struct survey *survey, uint32_t port)
+{
+	if (survey->ports[port].unidentified || survey->fabric->ports[port].state == PORT_DOWN)
+		return false;
+	if (paths_can_pass(survey, port))
+		return true;
+	if (survey->fabric->ports[port].peer == NO_INDEX) {
+		survey_raise(survey, port, PORT_TOO_FAR,
+			     "what is behind %s is more than %d hops away, and is left out",
+			     port_label(survey->fabric, port).text, DR_MAX_HOPS);
+		survey->ports[port].unidentified = true;
+	}
+	return false;
+}
+
+/* Returns whether it sent a request. */
+static bool start_read(struct survey *survey, uint32_t port, enum stale what)
+{
+	static const struct smp_handler switch_info = { .done = on_switch_info },
+					node_info = { .done = on_node_info },
+					change_bit = { fill_change_bit, .done = on_change_bit },
+					port_info = { .done = on_port_info },
+					description = { .done = on_description },
+					peer = { .done = on_peer };
+
+	switch (what) {
+	case STALE_SWITCH:
+		survey_send(survey, &switch_info, survey, port, UMAD_SM_ATTR_SWITCH_INFO, 0);
+		return true;
+	case STALE_NODE:
+		survey_send(survey, &node_info, survey, port, UMAD_SM_ATTR_NODE_INFO, 0);
+		return true;
+	case STALE_CHANGE_BIT:
+		if (survey->may_write)
+			survey_send(survey, &change_bit, survey, port, UMAD_SM_ATTR_SWITCH_INFO, 0);
+		return survey->may_write;
+	case STALE_INFO:
+		survey_send(survey, &port_info, survey, port, UMAD_SM_ATTR_PORT_INFO,
+			    port_info_modifier(survey, port));
+		return true;
+	case STALE_PORTS:
+		mark_external_ports(survey, port);
+		return false;
+	case STALE_DESCRIPTION:
+		survey_send(survey, &description, survey, port, UMAD_SM_ATTR_NODE_DESC, 0);
+		return true;
+	case STALE_PEER:
+		if (!may_look_through(survey, port))
+			return false;
+		survey_send_through(survey, &peer, survey, port);
+		return true;
+	}
+	return false;
+}
+
+/* A port has one read under way at a time, so that each can rely on those before it. */
+static void read_next(struct survey *survey, uint32_t port)
+{
+	struct port_record *record = &survey->ports[port];
+	const struct port_record *agent = &survey->ports[fabric_end_port_of(survey->fabric, port)];
+
+	if (!is_there(survey, port)) {
+		record->stale = 0;
+		return;
+	}
+	/* An external port is read with its switch's capabilities; STALE_PORTS comes back to it. */
+	if (agent->mute || (agent != record && !agent->known))
+		return;
+	if (agent->troubled) {
+		defer(survey, port);
+		return;
+	}
+	while (record->stale && !record->reading) {
+		enum stale what = record->stale & -record->stale;
+
+		record->stale &= ~what;
+		record->reading = start_read(survey, port, what);
+	}
+}
+
+/* Ends */
+
+static void report_silence(struct survey *survey, uint32_t port)
+{
+	const struct fabric *fabric = survey->fabric;
+	const struct port_record *record = &survey->ports[port];
+
+	if (record->mute)
+		survey_raise(survey, port, PORT_MUTE,
+			     "%s does not answer management packets; its routes are kept",
+			     port_label(fabric, port).text);
+	else if (record->unidentified && record->problem == PORT_FINE)
+		survey_raise(survey, port, PORT_MUTE,
+			     "%s has a link, but nothing behind it answers",
+			     port_label(fabric, port).text);
+	else if (!record->unidentified)
+		survey_resolve(survey, port, PORT_MUTE);
+}
+
+static bool is_usable(const struct survey *survey, uint32_t port)
+{
+	const struct fabric *fabric = survey->fabric;
+	uint32_t sw = fabric_switch_of(fabric, port);
+
+	return survey->ports[port].known && survey->ports[fabric_end_port_of(fabric, port)].known &&
+	       (sw == NO_INDEX ||
+		(survey->switches[sw].known && fabric->switches[sw].lft_capacity));
+}
+
+/* A node that fell silent before it was read can be neither numbered nor routed. */
+static void drop_unread(struct survey *survey)
+{
+	const struct fabric *fabric = survey->fabric;
+
+	for (uint32_t port = 0; port < fabric->port_count; port++) {
+		uint32_t peer = fabric->ports[port].peer;
+
+		if (peer == NO_INDEX || is_usable(survey, port))
+			continue;
+		survey->ports[peer].unidentified = can_look_through(survey, peer);
+		links_disconnect(survey, peer, "unreadable");
+	}
+}
+
+/* A switch whose links have all been down may have rebooted, and kept nothing but its GUID. */
+static void note_liveness(struct survey *survey, uint32_t sw)
+{
+	const struct node *node = fabric_switch_node(survey->fabric, sw);
+	struct switch_record *record = &survey->switches[sw];
+	bool live = false;
+
+	for (unsigned number = 1; number <= node->port_count && !live; number++)
+		live = survey->fabric->ports[node->first_port + number].state == PORT_ACTIVE;
+	record->amnesias += record->live && !live;
+	record->live = live;
+}
+
+static void finish(struct survey *survey)
+{
+	drop_unread(survey);
+	paths_mend(survey);
+	links_announce(survey);
+	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++)
+		note_liveness(survey, sw);
+	for (uint32_t port = 0; port < survey->fabric->port_count; port++) {
+		struct port_record *record = &survey->ports[port];
+
+		record->contradictions = 0;
+		record->troubled = false;
+		if (record->mute || record->unidentified || record->problem == PORT_MUTE)
+			report_silence(survey, port);
+	}
+}
+
+static void read_listed(struct survey *survey)
+{
+	/* The list grows while it is walked. */
+	for (size_t i = 0; i < survey->stale.count; i++) {
+		uint32_t port = survey->stale.at[i];
+
+		survey->ports[port].listed = false;
+		read_next(survey, port);
+	}
+	survey->stale.count = 0;
+}
+
+static void start_round(struct survey *survey)
+{
+	for (size_t i = 0; i < survey->deferred.count; i++) {
+		uint32_t port = survey->deferred.at[i];
+
+		survey->ports[fabric_end_port_of(survey->fabric, port)].troubled = false;
+		index_list_add(&survey->stale, port);
+	}
+	survey->deferred.count = 0;
+}
+
+bool discover_advance(struct survey *survey)
+{
+	for (;;) {
+		paths_mend(survey);
+		read_listed(survey);
+		if (window_pending(survey->window))
+			return false;
+		if (!survey->deferred.count)
+			break;
+		start_round(survey);
+	}
+	finish(survey);
+	return true;
+}
+
+void discover_revive(struct survey *survey, uint32_t port)
+{
+	struct port_record *record = &survey->ports[port];
+
+	if (record->unidentified) {
+		record->unidentified = false;
+		survey_mark(survey, port, STALE_INFO | STALE_PEER);
+	}
+	if (record->mute) {
+		record->mute = false;
+		survey_mark(survey, port, STALE_NODE | STALE_INFO);
+		if (fabric_is_switch_port(survey->fabric, port))
+			survey_mark(survey, port, STALE_SWITCH | STALE_PORTS);
+	}
+}

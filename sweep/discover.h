@@ -1,0 +1,13 @@
+/*
+ * Discovery reads what is stale, and follows what it finds: a switch that reports a change has its
+ * ports read, a port that has been down has its far end identified, and a new node is read whole.
+ * A first sweep is no more than this, begun at our own port.
+ */
+#pragma once
+
+#include "sweep/survey.h"
+
+/* Sends what has been marked. Returns true once nothing is left to read, or to wait for. */
+bool discover_advance(struct survey *survey);
+/* Has a port whose agent or peer was given up on read again. */
+void discover_revive(struct survey *survey, uint32_t port);

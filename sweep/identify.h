@@ -1,0 +1,17 @@
+/* Works out from a NodeInfo which node and port it came from. */
+#pragma once
+
+#include "sweep/survey.h"
+
+enum identity {
+	IDENTITY_TAKEN, /* The model agrees with the reply now. */
+	IDENTITY_DISPUTED, /* That port is cabled elsewhere, which has been marked. Ask again. */
+	IDENTITY_REFUSED, /* Nonsense, or a duplicate; a problem says which. */
+};
+
+/* The reply came from behind `port`. */
+enum identity identify_peer(struct survey *survey, uint32_t port, const uint8_t *node_info);
+/* The reply came from our own agent. Sets own_port and marks it; false for nonsense. */
+bool identify_own_port(struct survey *survey, const uint8_t *node_info);
+/* Whether the reply came from this end port. If so, takes what may have changed. */
+bool identify_confirm(struct survey *survey, uint32_t end_port, const uint8_t *node_info);

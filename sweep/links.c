@@ -1,0 +1,244 @@
+#include "sweep/links.h"
+
+#include <stdlib.h>
+
+#include "fabric/names.h"
+#include "sweep/attributes.h"
+#include "util/alloc.h"
+
+static bool is_news(struct survey *survey)
+{
+	return !survey->quiet && log_limit_allows(&survey->link_log, survey_now(survey));
+}
+
+/* Keeps only what must outlast the port's absence, or belongs to a list or request. */
+static void forget_port(struct survey *survey, uint32_t port)
+{
+	struct port_record *record = &survey->ports[port];
+
+	survey_resolve(survey, port, record->problem);
+	*record = (struct port_record){
+		.listed = record->listed,
+		.reading = record->reading,
+		.was_active = record->was_active,
+		.restarted_link = record->restarted_link,
+	};
+	survey->fabric->ports[port].state = PORT_DOWN;
+	survey->fabric->ports[port].capabilities = 0;
+}
+
+void links_admit_end_port(struct survey *survey, uint32_t port)
+{
+	survey->fabric->nodes[survey->fabric->ports[port].node].present = true;
+	survey->ports[port].needs_reregister = true;
+	survey->changed = true;
+	survey_mark(survey, port, STALE_INFO | STALE_DESCRIPTION);
+}
+
+void links_admit_switch(struct survey *survey, uint32_t node)
+{
+	const struct node *sw = &survey->fabric->nodes[node];
+
+	survey->switches[sw->switch_index].amnesias++;
+	links_admit_end_port(survey, sw->first_port);
+	survey_mark(survey, sw->first_port, STALE_SWITCH | STALE_PORTS);
+	/* Every link is checked from both ends: nothing else tells twins with one GUID apart. */
+	for (unsigned number = 1; number <= sw->port_count; number++)
+		survey->ports[sw->first_port + number].stale |= STALE_PEER;
+}
+
+void links_connect(struct survey *survey, uint32_t near, uint32_t far)
+{
+	fabric_connect(survey->fabric, near, far);
+	link_agree(survey, near);
+	survey->ports[near].checked = survey->ports[far].checked = false;
+	survey->ports[near].settled = survey->ports[far].settled = false;
+	survey->changed = true;
+	if (!survey->quiet)
+		index_list_add(&survey->new_links, near);
+}
+
+void links_announce(struct survey *survey)
+{
+	const struct fabric *fabric = survey->fabric;
+
+	for (size_t i = 0; i < survey->new_links.count; i++) {
+		uint32_t index = survey->new_links.at[i];
+		const struct port *port = &fabric->ports[index];
+
+		if (port->peer != NO_INDEX && is_news(survey))
+			log_info("link up: %s to %s, %ux%s", port_label(fabric, index).text,
+				 port_label(fabric, port->peer).text, port->lanes,
+				 link_speed_name(port->speed));
+	}
+	survey->new_links.count = 0;
+}
+
+static bool has_link(const struct fabric *fabric, const struct node *node)
+{
+	for (unsigned number = 1; number <= node->port_count; number++)
+		if (fabric->ports[node->first_port + number].peer != NO_INDEX)
+			return true;
+	return false;
+}
+
+/* `port` has lost its link, whose other end was `peer`. */
+static void leave(struct survey *survey, uint32_t port, uint32_t peer)
+{
+	struct fabric *fabric = survey->fabric;
+	struct node *node = &fabric->nodes[fabric->ports[port].node];
+
+	survey->ports[port].shunned = false;
+	survey_resolve(survey, port, PORT_STUCK);
+	if (node->type == NODE_SWITCH) {
+		survey->paths_stale |= survey->switches[node->switch_index].via == peer;
+	} else if (port != fabric->own_port) {
+		forget_port(survey, port);
+		node->present = has_link(fabric, node) ||
+				fabric->ports[port].node == fabric->ports[fabric->own_port].node;
+	}
+}
+
+static void unplug(struct survey *survey, uint32_t port)
+{
+	uint32_t peer = survey->fabric->ports[port].peer;
+
+	fabric_disconnect(survey->fabric, port);
+	leave(survey, port, peer);
+	leave(survey, peer, port);
+	survey->changed = true;
+}
+
+void links_disconnect(struct survey *survey, uint32_t port, const char *why)
+{
+	const struct fabric *fabric = survey->fabric;
+	uint32_t peer = fabric->ports[port].peer;
+
+	if (peer == NO_INDEX)
+		return;
+	if (is_news(survey))
+		log_info("link %s: %s to %s", why, port_label(fabric, port).text,
+			 port_label(fabric, peer).text);
+	unplug(survey, port);
+	if (fabric_is_switch_port(fabric, peer) || peer == fabric->own_port)
+		survey_mark_link(survey, peer);
+}
+
+void links_lose_node(struct survey *survey, uint32_t index)
+{
+	struct fabric *fabric = survey->fabric;
+	struct node *node = &fabric->nodes[index];
+
+	if (node->type == NODE_SWITCH && is_news(survey))
+		log_info("switch gone: %s", node_label(fabric, index).text);
+	for (uint32_t port = node->first_port; port <= node->first_port + node->port_count;
+	     port++) {
+		if (fabric->ports[port].peer != NO_INDEX)
+			unplug(survey, port);
+		forget_port(survey, port);
+	}
+	node->present = false;
+	if (node->type == NODE_SWITCH) {
+		survey->switches[node->switch_index].known = false;
+		survey->switches[node->switch_index].via = NO_INDEX;
+	}
+	survey->changed = true;
+}
+
+void links_lose_all(struct survey *survey)
+{
+	survey->quiet = true;
+	for (uint32_t node = 0; node < survey->fabric->node_count; node++)
+		if (survey->fabric->nodes[node].present)
+			links_lose_node(survey, node);
+	survey->paths_stale = false;
+}
+
+/* Sidelining */
+
+static bool joins_switches(const struct fabric *fabric, uint32_t port)
+{
+	uint32_t peer = fabric->ports[port].peer;
+
+	return peer != NO_INDEX && port < peer && fabric_is_switch_port(fabric, port) &&
+	       fabric_is_switch_port(fabric, peer);
+}
+
+static void set_sidelined(struct fabric *fabric, uint32_t port, bool sidelined)
+{
+	fabric->ports[port].sidelined = sidelined;
+	fabric->ports[fabric->ports[port].peer].sidelined = sidelined;
+}
+
+static uint32_t component_of(uint32_t *parents, uint32_t sw)
+{
+	while (parents[sw] != sw)
+		sw = parents[sw] = parents[parents[sw]];
+	return sw;
+}
+
+/* Joins the components at the two ends of a link; false if they were one already. */
+static bool unite(const struct fabric *fabric, uint32_t *parents, uint32_t port)
+{
+	uint32_t a = component_of(parents, fabric_switch_of(fabric, port));
+	uint32_t b = component_of(parents, fabric_switch_of(fabric, fabric->ports[port].peer));
+
+	parents[a] = b;
+	return a != b;
+}
+
+static void readmit_bridges(struct fabric *fabric, const struct index_list *sidelined)
+{
+	uint32_t *parents = xcalloc(fabric->switch_count, sizeof(*parents));
+
+	for (uint32_t sw = 0; sw < fabric->switch_count; sw++)
+		parents[sw] = sw;
+	for (uint32_t port = 0; port < fabric->port_count; port++)
+		if (joins_switches(fabric, port) && !fabric->ports[port].sidelined)
+			unite(fabric, parents, port);
+	for (size_t i = 0; i < sidelined->count; i++)
+		if (unite(fabric, parents, sidelined->at[i]))
+			set_sidelined(fabric, sidelined->at[i], false);
+	free(parents);
+}
+
+void links_keep_connected(struct survey *survey)
+{
+	struct index_list sidelined = { 0 };
+
+	for (uint32_t port = 0; port < survey->fabric->port_count; port++)
+		if (survey->fabric->ports[port].sidelined && joins_switches(survey->fabric, port))
+			index_list_add(&sidelined, port);
+	if (sidelined.count)
+		readmit_bridges(survey->fabric, &sidelined);
+	free(sidelined.at);
+}
+
+bool links_sideline_inactive(struct survey *survey)
+{
+	struct fabric *fabric = survey->fabric;
+	struct index_list newly = { 0 };
+	bool changed = false;
+
+	for (uint32_t port = 0; port < fabric->port_count; port++) {
+		const struct port *near = &fabric->ports[port];
+
+		if (!joins_switches(fabric, port))
+			continue;
+
+		bool inactive = near->state != PORT_ACTIVE ||
+				fabric->ports[near->peer].state != PORT_ACTIVE;
+
+		if (inactive && !near->sidelined)
+			index_list_add(&newly, port);
+		changed |= near->sidelined && !inactive;
+		set_sidelined(fabric, port, inactive);
+	}
+	if (newly.count)
+		readmit_bridges(fabric, &newly);
+	for (size_t i = 0; i < newly.count; i++)
+		changed |= fabric->ports[newly.at[i]].sidelined;
+	free(newly.at);
+	survey->changed |= changed;
+	return changed;
+}

@@ -1,0 +1,24 @@
+/*
+ * Our own port, read by zero-hop SMP. sysfs can be stale, and a link that goes down raises no
+ * event, so the port is polled; its GUIDs and P_Keys are read again when its state changes.
+ */
+#pragma once
+
+#include "sweep/survey.h"
+
+struct local_port {
+	struct survey *survey;
+	bool open;
+	bool identified; /* fabric->own_port is this port. */
+	bool polling;
+	uint64_t next_poll_us;
+	enum port_state state; /* As of the last poll; 0 before the first. */
+	uint32_t pkey_capacity;
+};
+
+/* The port starts zeroed but for `survey`. */
+void local_set_open(struct local_port *local, bool open);
+/* Polls when due, and marks and asks for a sweep on any change. Returns when to call it again. */
+uint64_t local_run(struct local_port *local);
+/* Whether there is anything to manage: we have a link, or are a switch. */
+bool local_has_link(const struct local_port *local);

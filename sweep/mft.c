@@ -1,0 +1,331 @@
+#include "sweep/mft.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "mad/capabilities.h"
+#include "routing/multicast.h"
+#include "sweep/attributes.h"
+#include "util/alloc.h"
+
+/* What one SMP carries: 16 ports' bits for each of 32 MLIDs. */
+struct mft_unit {
+	uint16_t want[MFT_BLOCK_SIZE], held[MFT_BLOCK_SIZE];
+	bool known;
+};
+
+struct mft_state {
+	struct mft_unit *units; /* By block, then position. */
+	size_t capacity;
+	uint32_t block_count, position_count;
+	uint32_t amnesias;
+	uint32_t cursor;
+	bool current; /* Nothing is left to write. */
+	bool refuses_top;
+};
+
+void mft_release(struct mft_writer *writer)
+{
+	for (size_t sw = 0; sw < writer->capacity; sw++)
+		free(writer->switches[sw].units);
+	free(writer->switches);
+}
+
+static struct mft_state *state_of(const struct mft_writer *writer, uint32_t port)
+{
+	return &writer->switches[fabric_switch_of(writer->survey->fabric, port)];
+}
+
+static uint32_t unit_count(const struct mft_state *state)
+{
+	return state->block_count * state->position_count;
+}
+
+static void cover_blocks(struct mft_writer *writer, uint32_t sw, uint32_t count)
+{
+	const struct fabric *fabric = writer->survey->fabric;
+	struct mft_state *state = &writer->switches[sw];
+
+	count = MIN(count, howmany(fabric->switches[sw].mft_capacity, MFT_BLOCK_SIZE));
+	if (count <= state->block_count)
+		return;
+	state->block_count = count;
+	state->position_count = fabric_switch_node(fabric, sw)->port_count / MFT_MASK_PORTS + 1;
+	state->current = false;
+	GROW(state->units, state->capacity, unit_count(state));
+}
+
+/* Trees */
+
+static void want_mask(struct mft_state *state, uint32_t slot, uint32_t position, uint16_t mask)
+{
+	uint32_t unit = slot / MFT_BLOCK_SIZE * state->position_count + position;
+	uint16_t *want = &state->units[unit].want[slot % MFT_BLOCK_SIZE];
+
+	state->current &= *want == mask;
+	*want = mask;
+}
+
+static void want_tree(struct mft_writer *writer, const struct fabric *fabric, uint32_t slot,
+		      const struct multicast_tree *tree)
+{
+	enum { POSITIONS = NODE_MAX_PORTS / MFT_MASK_PORTS + 1 };
+	uint16_t(*masks)[POSITIONS] = xcalloc(fabric->switch_count, sizeof(*masks));
+
+	for (size_t i = 0; i < tree->count; i++) {
+		unsigned number = fabric->ports[tree->ports[i]].number;
+
+		masks[fabric_switch_of(fabric, tree->ports[i])][number / MFT_MASK_PORTS] |=
+			1u << number % MFT_MASK_PORTS;
+	}
+	for (uint32_t sw = 0; sw < fabric->switch_count; sw++) {
+		struct mft_state *state = &writer->switches[sw];
+
+		if (slot / MFT_BLOCK_SIZE < state->block_count)
+			for (uint32_t position = 0; position < state->position_count; position++)
+				want_mask(state, slot, position, masks[sw][position]);
+	}
+	free(masks);
+}
+
+static void route_slot(struct mft_writer *writer, const struct fabric *fabric,
+		       const struct plan *plan, uint32_t slot)
+{
+	struct multicast_tree tree = { 0 };
+	struct error err;
+
+	if (writer->groups->slots[slot] &&
+	    multicast_route(fabric, plan, writer->groups, slot, &tree, &err) < 0)
+		problems_raise(writer->survey->problems, "multicast-routing", slot,
+			       "MLID 0x%x is not routed: %s", FIRST_MLID + slot, err.text);
+	else
+		problems_clear(writer->survey->problems, "multicast-routing", slot);
+	want_tree(writer, fabric, slot, &tree);
+	free(tree.ports);
+}
+
+void mft_route(struct mft_writer *writer, const struct fabric *fabric, const struct plan *plan,
+	       bool all)
+{
+	struct groups *groups = writer->groups;
+	uint32_t switch_count = writer->survey->fabric->switch_count;
+
+	GROW(writer->switches, writer->capacity, switch_count);
+	writer->block_count = MAX(writer->block_count, howmany(groups->slot_end, MFT_BLOCK_SIZE));
+	for (uint32_t sw = 0; sw < switch_count; sw++)
+		if (writer->survey->switches[sw].known)
+			cover_blocks(writer, sw, writer->block_count);
+	for (uint32_t slot = 0; all && slot < groups->slot_end; slot++)
+		if (groups->slots[slot])
+			bitset_add(groups->stale, slot);
+	BITSET_FOREACH (slot, groups->stale, GROUP_SLOTS)
+		route_slot(writer, fabric, plan, slot);
+	memset(groups->stale, 0, sizeof(groups->stale));
+	groups->any_stale = false;
+}
+
+/* MulticastFDBTop */
+
+static bool has_top(const struct mft_writer *writer, uint32_t port0)
+{
+	return writer->survey->fabric->ports[port0].capabilities & CAP_MULTICAST_FDB_TOP &&
+	       !state_of(writer, port0)->refuses_top;
+}
+
+static uint32_t top_of(const struct mft_writer *writer, uint32_t port0)
+{
+	const struct fabric *fabric = writer->survey->fabric;
+	uint32_t capacity = fabric->switches[fabric_switch_of(fabric, port0)].mft_capacity;
+
+	return FIRST_MLID + MIN(state_of(writer, port0)->block_count * MFT_BLOCK_SIZE, capacity) -
+	       1;
+}
+
+static bool needs_top(const struct mft_writer *writer, uint32_t port0)
+{
+	const uint8_t *info = survey_switch_of(writer->survey, port0)->info;
+
+	return has_top(writer, port0) &&
+	       field_get(info, IB_SW_MCAST_FDB_TOP_F) != top_of(writer, port0);
+}
+
+static void fill_top(const struct smp_request *request, uint8_t *data)
+{
+	const struct mft_writer *writer = request->owner;
+
+	switch_info_copy(writer->survey, request->subject, data);
+	field_set(data, IB_SW_MCAST_FDB_TOP_F, top_of(writer, request->subject));
+}
+
+/* Units */
+
+static void send_next_unit(struct mft_writer *writer, uint32_t port0);
+
+static void on_top(const struct smp_request *request, const struct smp_result *result)
+{
+	struct mft_writer *writer = request->owner;
+
+	if (result->data)
+		switch_info_take(writer->survey, request->subject, result->data);
+	else if (result->outcome != SMP_REJECTED)
+		survey_write_failed(writer->survey, request->subject, result);
+	/* Some firmware has the capability bit and not the field. */
+	if ((result->data || result->outcome == SMP_REJECTED) &&
+	    needs_top(writer, request->subject))
+		state_of(writer, request->subject)->refuses_top = true;
+	send_next_unit(writer, request->subject);
+}
+
+static struct mft_unit *unit_of(const struct smp_request *request)
+{
+	struct mft_state *state = state_of(request->owner, request->subject);
+	uint32_t position = request->modifier >> MFT_POSITION_SHIFT;
+	uint32_t block = request->modifier - (position << MFT_POSITION_SHIFT);
+
+	return &state->units[block * state->position_count + position];
+}
+
+/* What the unit should hold once this step is over. */
+static uint16_t goal(const struct mft_writer *writer, const struct mft_unit *unit, unsigned i)
+{
+	return writer->grafting ? unit->want[i] : unit->want[i] & unit->held[i];
+}
+
+static bool is_at_goal(const struct mft_writer *writer, const struct mft_unit *unit)
+{
+	for (unsigned i = 0; i < MFT_BLOCK_SIZE; i++)
+		if (unit->held[i] != goal(writer, unit, i))
+			return false;
+	return unit->known;
+}
+
+static void fill_unit(const struct smp_request *request, uint8_t *data)
+{
+	const struct mft_unit *unit = unit_of(request);
+
+	for (unsigned i = 0; i < MFT_BLOCK_SIZE; i++)
+		put16(data + 2 * i, goal(request->owner, unit, i));
+}
+
+/* Another manager's groups may go on beyond ours. It will have filled the table from below. */
+static void look_further(struct mft_writer *writer, uint32_t port0, uint32_t block)
+{
+	if (!has_top(writer, port0))
+		cover_blocks(writer, fabric_switch_of(writer->survey->fabric, port0), block + 2);
+}
+
+static void on_unit(const struct smp_request *request, const struct smp_result *result)
+{
+	struct mft_writer *writer = request->owner;
+	struct mft_unit *unit = unit_of(request);
+	bool is_read = !request->handler->fill;
+	uint16_t any = 0;
+
+	unit->known = result->data;
+	if (!unit->known) {
+		survey_write_failed(writer->survey, request->subject, result);
+		return;
+	}
+	for (unsigned i = 0; i < MFT_BLOCK_SIZE; i++)
+		any |= unit->held[i] = get16((is_read ? result->data : result->sent) + 2 * i);
+	if (is_read && any)
+		look_further(writer, request->subject,
+			     request->modifier & ((1u << MFT_POSITION_SHIFT) - 1));
+	send_next_unit(writer, request->subject);
+}
+
+static void send_unit(struct mft_writer *writer, uint32_t port0, uint32_t index)
+{
+	static const struct smp_handler read = { .done = on_unit };
+	static const struct smp_handler write = { fill_unit, .done = on_unit };
+	const struct mft_state *state = state_of(writer, port0);
+	bool worth_reading = !state->units[index].known && !writer->grafting &&
+			     survey_switch_of(writer->survey, port0)->live;
+
+	survey_send(writer->survey, worth_reading ? &read : &write, writer, port0,
+		    UMAD_SM_ATTR_MCAST_FT,
+		    index % state->position_count << MFT_POSITION_SHIFT |
+			    index / state->position_count);
+}
+
+static void send_next_unit(struct mft_writer *writer, uint32_t port0)
+{
+	static const struct smp_handler top = { fill_top, .done = on_top };
+	struct mft_state *state = state_of(writer, port0);
+
+	if (!survey_can_write(writer->survey, port0))
+		return;
+	while (state->cursor < unit_count(state) &&
+	       is_at_goal(writer, &state->units[state->cursor]))
+		state->cursor++;
+	if (state->cursor < unit_count(state))
+		send_unit(writer, port0, state->cursor);
+	else if (!writer->grafting)
+		return;
+	else if (needs_top(writer, port0))
+		survey_send(writer->survey, &top, writer, port0, UMAD_SM_ATTR_SWITCH_INFO, 0);
+	else
+		state->current = true;
+}
+
+static void distrust(struct mft_state *state, uint32_t amnesias)
+{
+	for (uint32_t i = 0; i < unit_count(state); i++) {
+		memset(state->units[i].held, 0, sizeof(state->units[i].held));
+		state->units[i].known = false;
+	}
+	state->amnesias = amnesias;
+	state->current = false;
+}
+
+static void start_step(struct mft_writer *writer, bool grafting)
+{
+	const struct survey *survey = writer->survey;
+
+	writer->grafting = grafting;
+	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++) {
+		struct mft_state *state = &writer->switches[sw];
+
+		if (!survey->switches[sw].known)
+			continue;
+		if (state->amnesias != survey->switches[sw].amnesias)
+			distrust(state, survey->switches[sw].amnesias);
+		state->cursor = 0;
+		if (!state->current)
+			send_next_unit(writer, fabric_switch_node(survey->fabric, sw)->first_port);
+	}
+}
+
+void mft_prune(struct mft_writer *writer)
+{
+	start_step(writer, false);
+}
+
+/* A switch that has just stopped answering may still hold a branch that would close a loop. */
+static bool is_pruned(const struct mft_writer *writer)
+{
+	const struct survey *survey = writer->survey;
+
+	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++) {
+		const struct mft_state *state = &writer->switches[sw];
+
+		if (survey->switches[sw].known && !state->current &&
+		    state->cursor < unit_count(state) && survey->switches[sw].live &&
+		    !survey->ports[fabric_switch_node(survey->fabric, sw)->first_port].mute &&
+		    survey->attempt == 0)
+			return false;
+	}
+	return true;
+}
+
+void mft_graft(struct mft_writer *writer)
+{
+	if (is_pruned(writer))
+		start_step(writer, true);
+}
+
+bool mft_is_current(const struct mft_writer *writer, uint32_t sw)
+{
+	return sw < writer->capacity && writer->switches[sw].current &&
+	       writer->switches[sw].amnesias == writer->survey->switches[sw].amnesias;
+}

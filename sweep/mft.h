@@ -1,0 +1,28 @@
+/*
+ * Brings the switches' multicast forwarding tables to the groups' trees. Old branches are removed
+ * and acknowledged before new ones are added, since a mix of two trees can copy packets for ever.
+ */
+#pragma once
+
+#include "fabric/groups.h"
+#include "fabric/plan.h"
+#include "sweep/survey.h"
+
+struct mft_writer {
+	struct survey *survey;
+	struct groups *groups;
+	struct mft_state *switches; /* By switch index. */
+	size_t capacity;
+	uint32_t block_count; /* Enough for every slot that has had a group. */
+	bool grafting;
+};
+
+/* The writer starts zeroed but for `survey` and `groups`. */
+void mft_release(struct mft_writer *writer);
+/* Works out the trees of stale groups, or of all. `plan` was made for `fabric`. */
+void mft_route(struct mft_writer *writer, const struct fabric *fabric, const struct plan *plan,
+	       bool all);
+/* Each queues its SMPs; the window's pending count says when they are done. */
+void mft_prune(struct mft_writer *writer);
+void mft_graft(struct mft_writer *writer);
+bool mft_is_current(const struct mft_writer *writer, uint32_t sw);

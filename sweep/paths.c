@@ -1,0 +1,187 @@
+#include "sweep/paths.h"
+
+#include <stdlib.h>
+
+#include "sweep/links.h"
+#include "util/alloc.h"
+
+uint32_t paths_last_hop(const struct survey *survey, uint32_t end_port)
+{
+	uint32_t sw = fabric_switch_of(survey->fabric, end_port);
+
+	if (end_port == survey->fabric->own_port)
+		return NO_INDEX;
+	return sw == NO_INDEX ? survey->fabric->ports[end_port].peer : survey->switches[sw].via;
+}
+
+static unsigned hops_through(const struct survey *survey, uint32_t port)
+{
+	uint32_t sw = fabric_switch_of(survey->fabric, port);
+
+	return (sw == NO_INDEX ? 0 : survey->switches[sw].hops) + 1;
+}
+
+bool paths_can_pass(const struct survey *survey, uint32_t port)
+{
+	return hops_through(survey, port) <= DR_MAX_HOPS;
+}
+
+void paths_extend(struct survey *survey, uint32_t port, uint32_t sw)
+{
+	survey->switches[sw].via = port;
+	survey->switches[sw].hops = hops_through(survey, port);
+}
+
+/* The route that ends by leaving `port`. It may cross a link that has gone since it was found. */
+static bool path_through(const struct survey *survey, uint32_t port, struct dr_path *path)
+{
+	const struct fabric *fabric = survey->fabric;
+
+	if (!paths_can_pass(survey, port))
+		return false;
+	path->hops = hops_through(survey, port);
+	for (unsigned hop = path->hops; hop; hop--) {
+		if (port == NO_INDEX || !fabric_node_of(fabric, port)->present)
+			return false;
+		path->port[hop] = fabric->ports[port].number;
+		port = paths_last_hop(survey, fabric_end_port_of(fabric, port));
+	}
+	return port == NO_INDEX;
+}
+
+static bool route(struct window_host *host, const struct smp_request *request, struct dr_path *path)
+{
+	struct survey *survey = CONTAINER_OF(host, struct survey, window_host);
+
+	/* A manager that has lost the subnet writes nothing, not even what it had queued. */
+	if (request->handler->fill && !survey->may_write &&
+	    request->attribute != UMAD_SM_ATTR_SM_INFO)
+		return false;
+	path->hops = 0;
+	if (request->route == ROUTE_LOCAL)
+		return true;
+	if (request->route == ROUTE_THROUGH_PORT)
+		return path_through(survey, request->target, path);
+	if (request->target == survey->fabric->own_port)
+		return true;
+	return fabric_is_live_end_port(survey->fabric, request->target) &&
+	       path_through(survey, paths_last_hop(survey, request->target), path);
+}
+
+void paths_suspect(struct survey *survey, uint32_t port)
+{
+	const struct fabric *fabric = survey->fabric;
+
+	for (unsigned hop = 0; port != NO_INDEX && hop <= DR_MAX_HOPS; hop++) {
+		uint32_t agent = fabric_end_port_of(fabric, port);
+		bool on_switch = fabric_is_switch_port(fabric, port);
+
+		/* Asking a silent switch again would only raise the next suspicion. */
+		if (!survey->ports[agent].strikes)
+			survey_mark(survey, agent, on_switch ? STALE_SWITCH : STALE_INFO);
+		port = paths_last_hop(survey, agent);
+	}
+}
+
+static void suspect(struct window_host *host, const struct smp_request *request)
+{
+	struct survey *survey = CONTAINER_OF(host, struct survey, window_host);
+
+	if (request->route == ROUTE_TO_AGENT)
+		paths_suspect(survey, paths_last_hop(survey, request->target));
+	else if (request->route == ROUTE_THROUGH_PORT)
+		paths_suspect(survey, request->target);
+}
+
+void paths_attach(struct survey *survey)
+{
+	survey->window_host = (struct window_host){ route, suspect };
+}
+
+void paths_shun(struct survey *survey, uint32_t end_port)
+{
+	uint32_t via = paths_last_hop(survey, end_port);
+
+	if (via == NO_INDEX || !fabric_is_switch_port(survey->fabric, end_port) ||
+	    survey->fabric->ports[via].peer == NO_INDEX)
+		return;
+	survey->ports[survey->fabric->ports[via].peer].shunned = true;
+	survey->paths_stale = true;
+}
+
+/* Breadth first. Hops that have failed us wait until nothing else leads anywhere new. */
+struct search {
+	struct survey *survey;
+	bool *reached;
+	struct index_list switches, doubtful_ports;
+};
+
+static void arrive(struct search *search, uint32_t port)
+{
+	const struct fabric *fabric = search->survey->fabric;
+	uint32_t sw = fabric_switch_of(fabric, fabric->ports[port].peer);
+
+	if (sw == NO_INDEX || search->reached[sw] || !paths_can_pass(search->survey, port))
+		return;
+	search->reached[sw] = true;
+	paths_extend(search->survey, port, sw);
+	index_list_add(&search->switches, sw);
+}
+
+static void expand(struct search *search, uint32_t sw)
+{
+	const struct survey *survey = search->survey;
+	const struct node *node = fabric_switch_node(survey->fabric, sw);
+	bool silent = survey->ports[node->first_port].strikes;
+
+	for (unsigned number = 1; number <= node->port_count; number++) {
+		uint32_t port = node->first_port + number, peer = survey->fabric->ports[port].peer;
+
+		if (peer == NO_INDEX)
+			continue;
+		if (silent || survey->ports[peer].shunned)
+			index_list_add(&search->doubtful_ports, port);
+		else
+			arrive(search, port);
+	}
+}
+
+static void search_from_own_port(struct search *search)
+{
+	const struct fabric *fabric = search->survey->fabric;
+	uint32_t own_switch = fabric_switch_of(fabric, fabric->own_port);
+	size_t expanded = 0, tried = 0;
+
+	if (own_switch == NO_INDEX) {
+		arrive(search, fabric->own_port);
+	} else {
+		search->reached[own_switch] = true;
+		index_list_add(&search->switches, own_switch);
+	}
+	while (expanded < search->switches.count || tried < search->doubtful_ports.count) {
+		if (expanded < search->switches.count)
+			expand(search, search->switches.at[expanded++]);
+		else
+			arrive(search, search->doubtful_ports.at[tried++]);
+	}
+}
+
+void paths_mend(struct survey *survey)
+{
+	const struct fabric *fabric = survey->fabric;
+
+	if (!survey->paths_stale)
+		return;
+
+	struct search search = { survey, .reached = xcalloc(fabric->switch_count, sizeof(bool)) };
+
+	search_from_own_port(&search);
+	for (uint32_t sw = 0; sw < fabric->switch_count; sw++)
+		if (!search.reached[sw] && fabric_switch_node(fabric, sw)->present)
+			links_lose_node(survey, fabric->switches[sw].node);
+	free(search.reached);
+	free(search.switches.at);
+	free(search.doubtful_ports.at);
+	survey->paths_stale = false;
+	window_reroute(survey->window);
+}

@@ -1,0 +1,22 @@
+/*
+ * Directed routes. They form a tree over the switches, grown from our own port; any other node is
+ * one hop beyond its switch.
+ */
+#pragma once
+
+#include "sweep/survey.h"
+
+/* Makes the survey's window use these routes. */
+void paths_attach(struct survey *survey);
+/* Whether a request can go through `port` and stay within the hop limit. */
+bool paths_can_pass(const struct survey *survey, uint32_t port);
+/* Routes to a switch that was just found behind `port`. */
+void paths_extend(struct survey *survey, uint32_t port, uint32_t sw);
+/* The port by which the route to that end port leaves its last node; NO_INDEX if it is ours. */
+uint32_t paths_last_hop(const struct survey *survey, uint32_t end_port);
+/* The route to this agent failed: tries to arrive by another link from now on. */
+void paths_shun(struct survey *survey, uint32_t end_port);
+/* Marks every switch on the way to `port`, and our own port, so that a dead link is found. */
+void paths_suspect(struct survey *survey, uint32_t port);
+/* If routes are stale: finds new ones, and drops the switches that none leads to. */
+void paths_mend(struct survey *survey);

@@ -1,0 +1,362 @@
+#include "sweep/ports.h"
+
+#include "fabric/names.h"
+#include "mad/capabilities.h"
+#include "sweep/attributes.h"
+
+enum { VL_STALL_COUNT = 7, ERROR_THRESHOLD = 8 };
+
+/* What to write */
+
+static void put_address(const struct survey *survey, uint32_t port, uint8_t *info)
+{
+	const struct fabric *fabric = survey->fabric;
+
+	field_set64(info, IB_PORT_GID_PREFIX_F, survey->config->subnet_prefix);
+	field_set(info, IB_PORT_LID_F, fabric->ports[port].lid);
+	field_set(info, IB_PORT_SMLID_F, fabric->ports[fabric->own_port].lid);
+	if (!fabric_is_base_port0(fabric, port))
+		field_set(info, IB_PORT_LMC_F, fabric->ports[port].lmc);
+}
+
+/* The fields that an agent need not echo. */
+static void put_settings(const struct survey *survey, uint32_t port, uint8_t *info)
+{
+	const struct fabric *fabric = survey->fabric;
+	const struct config *config = survey->config;
+
+	if (fabric_is_end_port(fabric, port)) {
+		field_set64(info, IB_PORT_MKEY_F, 0);
+		field_set(info, IB_PORT_MKEY_LEASE_F, 0);
+		field_set(info, IB_PORT_MKEY_PROT_BITS_F, 0);
+		field_set(info, IB_PORT_SMSL_F, 0);
+		field_set(info, IB_PORT_SUBN_TIMEOUT_F, config->subnet_timeout);
+	}
+	if (!fabric->ports[port].number)
+		return;
+	field_set(info, IB_PORT_LOCAL_PHYS_ERR_F, ERROR_THRESHOLD);
+	field_set(info, IB_PORT_OVERRUN_ERR_F, ERROR_THRESHOLD);
+	if (fabric_node_of(fabric, port)->type == NODE_ADAPTER)
+		return;
+
+	bool is_trunk = fabric_is_switch_port(fabric, port) &&
+			fabric_is_switch_port(fabric, fabric->ports[port].peer);
+
+	field_set(info, IB_PORT_VL_STALL_COUNT_F, VL_STALL_COUNT);
+	field_set(info, IB_PORT_HOQ_LIFE_F,
+		  is_trunk ? config->head_of_queue_lifetime : config->leaf_head_of_queue_lifetime);
+}
+
+static void put_link(const struct survey *survey, uint32_t port, uint8_t *info)
+{
+	bool is_port0 = !survey->fabric->ports[port].number;
+
+	if (is_port0 ? fabric_is_base_port0(survey->fabric, port)
+		     : survey->fabric->ports[port].state != PORT_INIT)
+		return;
+	field_set(info, IB_PORT_NEIGHBOR_MTU_F, link_mtu_code(survey, port));
+	if (!is_port0)
+		field_set(info, IB_PORT_OPER_VLS_F, link_vls_code(survey, port));
+}
+
+static bool differs(const struct survey *survey, uint32_t port,
+		    void (*put)(const struct survey *, uint32_t, uint8_t *))
+{
+	uint8_t info[SMP_DATA_SIZE];
+
+	memcpy(info, survey->ports[port].info, sizeof(info));
+	put(survey, port, info);
+	return memcmp(info, survey->ports[port].info, sizeof(info)) != 0;
+}
+
+static bool owes_reregister(const struct survey *survey, uint32_t port)
+{
+	return survey->ports[port].needs_reregister &&
+	       survey->fabric->ports[port].capabilities & CAP_CLIENT_REREGISTER;
+}
+
+static bool needs_set(const struct survey *survey, uint32_t port)
+{
+	const struct port_record *record = &survey->ports[port];
+
+	if (record->checked)
+		return false;
+	if (fabric_is_end_port(survey->fabric, port) &&
+	    (differs(survey, port, put_address) || owes_reregister(survey, port)))
+		return true;
+	return !record->settled &&
+	       (differs(survey, port, put_settings) || differs(survey, port, put_link));
+}
+
+/* A Set writes every field, so it starts from a copy, less what an agent would act on or refuse. */
+static void fill_port(const struct smp_request *request, enum port_state state, uint8_t *info)
+{
+	const struct survey *survey = request->owner;
+	uint32_t port = request->subject;
+
+	memcpy(info, survey->ports[port].info, SMP_DATA_SIZE);
+	field_set(info, IB_PORT_STATE_F, state);
+	field_set(info, IB_PORT_PHYS_STATE_F, 0);
+	field_set(info, IB_PORT_LINK_DOWN_DEF_F, PHYSICAL_POLLING);
+	field_set(info, IB_PORT_LINK_WIDTH_ENABLED_F, 0);
+	field_set(info, IB_PORT_LINK_SPEED_ENABLED_F, 0);
+	field_set(info, IB_PORT_LINK_SPEED_EXT_ENABLED_F, 0);
+	field_set(info, IB_PORT_CLIENT_REREG_F, owes_reregister(survey, port));
+	if (fabric_is_end_port(survey->fabric, port))
+		put_address(survey, port, info);
+	put_settings(survey, port, info);
+	put_link(survey, port, info);
+}
+
+static void fill_unchanged_state(const struct smp_request *request, uint8_t *info)
+{
+	fill_port(request, 0, info);
+}
+
+static void fill_down(const struct smp_request *request, uint8_t *info)
+{
+	fill_port(request, PORT_DOWN, info);
+}
+
+static void fill_armed(const struct smp_request *request, uint8_t *info)
+{
+	fill_port(request, PORT_ARMED, info);
+}
+
+static void fill_active(const struct smp_request *request, uint8_t *info)
+{
+	fill_port(request, PORT_ACTIVE, info);
+}
+
+/* Replies */
+
+/* False if the link turns out to have changed, which is then for discovery to follow. */
+static bool take_reply(struct survey *survey, uint32_t port, const uint8_t *info)
+{
+	enum port_state before = survey->fabric->ports[port].state;
+
+	if (!fabric_is_live_end_port(survey->fabric, fabric_end_port_of(survey->fabric, port)))
+		return false;
+	if (port_info_take(survey, port, info) && survey->fabric->ports[port].state >= before)
+		return true;
+	survey_mark_link(survey, port);
+	survey->wanted = true;
+	return false;
+}
+
+static void on_check(const struct smp_request *request, const struct smp_result *result)
+{
+	struct survey *survey = request->owner;
+	uint32_t port = request->subject;
+	enum port_state before = survey->fabric->ports[port].state;
+
+	if (result->data && take_reply(survey, port, result->data) &&
+	    survey->fabric->ports[port].state > before) {
+		survey->ports[port].settled = true;
+		return;
+	}
+	survey->ports[port].refused = true;
+	survey_write_failed(survey, port, result);
+}
+
+static void on_set(const struct smp_request *request, const struct smp_result *result)
+{
+	static const struct smp_handler check = { .done = on_check };
+	struct survey *survey = request->owner;
+	uint32_t port = request->subject;
+	struct port_record *record = &survey->ports[port];
+
+	/* A retry of a Set that had worked is refused, so only the port's state can tell. */
+	if (result->outcome == SMP_REJECTED && field_get(result->sent, IB_PORT_STATE_F)) {
+		survey_send(survey, &check, survey, port, UMAD_SM_ATTR_PORT_INFO,
+			    request->modifier);
+	} else if (!result->data) {
+		record->refused = true;
+		survey_write_failed(survey, port, result);
+	} else if (take_reply(survey, port, result->data)) {
+		record->settled = record->checked = true;
+		record->needs_reregister = false;
+	}
+}
+
+/* The reply may go down with the link, so it proves nothing either way. */
+static void on_restart(const struct smp_request *request, const struct smp_result *result)
+{
+	struct survey *survey = request->owner;
+	uint32_t port = request->subject, peer = survey->fabric->ports[port].peer;
+
+	if (peer == NO_INDEX)
+		return;
+	survey->fabric->ports[port].state = survey->fabric->ports[peer].state = PORT_DOWN;
+	survey_mark_link(survey, port == survey->fabric->own_port ? port : peer);
+	survey->wanted = true;
+}
+
+/* Steps */
+
+static void send_set(struct survey *survey, uint32_t port, const struct smp_handler *handler)
+{
+	if (fabric_is_switch_port(survey->fabric, port))
+		survey_switch_of(survey, port)->touched |=
+			handler->fill == fill_armed || !survey->fabric->ports[port].number;
+	survey_send(survey, handler, survey, port, UMAD_SM_ATTR_PORT_INFO,
+		    port_info_modifier(survey, port));
+}
+
+/* An adapter takes a new MTU or number of VLs into use only when its link starts over. */
+static bool needs_restart(const struct survey *survey, uint32_t port)
+{
+	return !fabric_is_switch_port(survey->fabric, port) &&
+	       !survey->ports[port].restarted_link && differs(survey, port, put_link);
+}
+
+static void configure(struct survey *survey, uint32_t port)
+{
+	static const struct smp_handler plain = { fill_unchanged_state, .done = on_set };
+	static const struct smp_handler restart = { fill_down, on_restart, .once = true };
+
+	if (!needs_set(survey, port)) {
+		survey->ports[port].checked = true;
+	} else if (needs_restart(survey, port)) {
+		survey->ports[port].restarted_link = true;
+		send_set(survey, port, &restart);
+	} else {
+		send_set(survey, port, &plain);
+	}
+}
+
+static bool is_addressed(const struct survey *survey, uint32_t port)
+{
+	const struct port *end = &survey->fabric->ports[fabric_end_port_of(survey->fabric, port)];
+
+	return end->lid && end->found_lid == end->lid;
+}
+
+static bool is_ready(const struct survey *survey, uint32_t port, const bool *switch_ready)
+{
+	uint32_t sw = fabric_switch_of(survey->fabric, port);
+
+	if (survey->fabric->ports[port].state < PORT_INIT)
+		return false;
+	if (sw != NO_INDEX)
+		return switch_ready[sw];
+	return is_addressed(survey, port) &&
+	       (survey->fabric->ports[port].state > PORT_INIT || !needs_set(survey, port));
+}
+
+static void climb(struct survey *survey, uint32_t index, enum port_state to,
+		  const bool *switch_ready)
+{
+	static const struct smp_handler arm = { fill_armed, .done = on_set };
+	static const struct smp_handler activate = { fill_active, .done = on_set };
+	const struct port *port = &survey->fabric->ports[index];
+	uint32_t peer = port->number ? port->peer : index;
+
+	if (port->state != to - 1 || !is_ready(survey, index, switch_ready) ||
+	    !is_ready(survey, peer, switch_ready))
+		return;
+	if (to == PORT_ARMED)
+		send_set(survey, index, &arm);
+	else if (survey->fabric->ports[peer].state >= PORT_ARMED)
+		send_set(survey, index, &activate);
+}
+
+/* A port that has a link or is a port 0, and that can be given every value that a Set needs. */
+static bool is_programmable(const struct survey *survey, uint32_t index)
+{
+	const struct fabric *fabric = survey->fabric;
+	const struct port *port = &fabric->ports[index];
+
+	if (!survey->ports[index].known || port->state == PORT_DOWN ||
+	    (port->number && port->peer == NO_INDEX))
+		return false;
+	return (port->lid || !fabric_is_end_port(fabric, index)) && survey_can_write(survey, index);
+}
+
+/* The step in which a port gets a Set that leaves its state alone. */
+static enum port_step configuring_step(const struct survey *survey, uint32_t index)
+{
+	const struct fabric *fabric = survey->fabric;
+	const struct port *port = &fabric->ports[index];
+
+	if (index == fabric->own_port)
+		return PORTS_OWN;
+	if (!port->number)
+		return PORTS_SWITCHES;
+	if (port->state == PORT_ACTIVE)
+		return PORTS_IN_SERVICE;
+	if (!fabric_is_switch_port(fabric, index))
+		return PORTS_HOSTS;
+	/* Otherwise a switch port's settings go with the Set that arms it. */
+	return differs(survey, index, put_link) ? PORTS_SWITCHES : PORTS_IN_SERVICE;
+}
+
+static void take_step(struct survey *survey, uint32_t port, enum port_step step,
+		      const bool *switch_ready)
+{
+	const struct fabric *fabric = survey->fabric;
+	bool is_trunk = fabric_is_switch_port(fabric, port) &&
+			fabric_is_switch_port(fabric, fabric->ports[port].peer);
+
+	if (step == (is_trunk ? PORTS_ARM_TRUNKS : PORTS_ARM_HOSTS))
+		climb(survey, port, PORT_ARMED, switch_ready);
+	else if (step == (is_trunk ? PORTS_ACTIVATE_TRUNKS : PORTS_ACTIVATE_HOSTS))
+		climb(survey, port, PORT_ACTIVE, switch_ready);
+	else if (!survey->ports[port].checked && !survey->ports[port].refused &&
+		 (step <= PORTS_HOSTS || step == PORTS_IN_SERVICE) &&
+		 step == configuring_step(survey, port))
+		configure(survey, port);
+}
+
+static bool is_finished(const struct survey *survey, uint32_t port)
+{
+	return survey->fabric->ports[port].state == PORT_ACTIVE && survey->ports[port].checked;
+}
+
+void ports_write(struct survey *survey, enum port_step step, const bool *switch_ready)
+{
+	for (uint32_t port = 0; port < survey->fabric->port_count; port++)
+		if (!is_finished(survey, port) && is_programmable(survey, port))
+			take_step(survey, port, step, switch_ready);
+}
+
+static bool is_owed_a_set(const struct survey *survey, uint32_t index)
+{
+	const struct fabric *fabric = survey->fabric;
+	const struct port *port = &fabric->ports[index];
+	uint32_t peer = port->number ? port->peer : index;
+
+	if (peer == NO_INDEX || !survey->ports[index].known || is_finished(survey, index))
+		return false;
+
+	/* A silent agent or a lack of LIDs is a problem of its own, and trying again is no use. */
+	uint32_t near = fabric_end_port_of(fabric, index), far = fabric_end_port_of(fabric, peer);
+
+	if (survey->ports[near].mute || !fabric->ports[near].lid)
+		return false;
+	return port->state == PORT_ACTIVE || (!survey->ports[far].mute && fabric->ports[far].lid);
+}
+
+uint32_t ports_unfinished(struct survey *survey, bool report)
+{
+	uint32_t count = 0;
+
+	for (uint32_t port = 0; port < survey->fabric->port_count; port++) {
+		struct port_record *record = &survey->ports[port];
+
+		if (!is_owed_a_set(survey, port)) {
+			survey_resolve(survey, port, PORT_STUCK);
+		} else {
+			count++;
+			if (report && record->refused)
+				survey_raise(survey, port, PORT_STUCK,
+					     "%s does not take its settings%s",
+					     port_label(survey->fabric, port).text,
+					     survey->fabric->ports[port].state == PORT_ACTIVE
+						     ? ""
+						     : ", and stays out of service");
+		}
+		record->refused = record->troubled = false;
+	}
+	return count;
+}

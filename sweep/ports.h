@@ -1,0 +1,24 @@
+/* Set(PortInfo): addresses, link settings, and the climb from Init to Active. */
+#pragma once
+
+#include "sweep/survey.h"
+
+/* In the order in which a sweep takes them. Each must be acknowledged before the next. */
+enum port_step {
+	PORTS_OWN, /* Alone, since it may restart the link that everything else crosses. */
+	PORTS_SWITCHES, /* Switch LIDs; MTU and VLs of external ports. */
+	PORTS_HOSTS, /* Adapters and routers that are not in service. */
+	PORTS_ARM_TRUNKS, /* Links between switches. */
+	PORTS_ACTIVATE_TRUNKS,
+	PORTS_ARM_HOSTS, /* All other links, and enhanced ports 0. */
+	PORTS_ACTIVATE_HOSTS,
+	PORTS_IN_SERVICE, /* Last, so that the SA is ready for hosts that are told to reregister. */
+};
+
+/*
+ * Queues the Sets of one step; the window's pending count says when they are done. No link is
+ * armed unless `switch_ready`, by switch index, holds for the switches at its ends.
+ */
+void ports_write(struct survey *survey, enum port_step step, const bool *switch_ready);
+/* How many ports still need a Set that is worth trying. Raises and ends their problems. */
+uint32_t ports_unfinished(struct survey *survey, bool report);

@@ -1,0 +1,56 @@
+/*
+ * The order in which a plan reaches the fabric. Each step's writes are acknowledged before the
+ * next begins: addresses; tables of switches not yet in service; links between switches; the other
+ * tables; multicast; and only then the hosts' links.
+ */
+#pragma once
+
+#include "fabric/view.h"
+#include "sweep/lft.h"
+#include "sweep/mft.h"
+
+enum program_step {
+	STEP_OWN_PORT,
+	STEP_SWITCH_PORTS,
+	STEP_HOST_PORTS,
+	STEP_UNKNOWN_TABLES,
+	STEP_ARM_TRUNKS,
+	STEP_ACTIVATE_TRUNKS,
+	STEP_KNOWN_TABLES,
+	STEP_PUBLISH,
+	STEP_PRUNE_MULTICAST,
+	STEP_GRAFT_MULTICAST,
+	STEP_ARM_HOSTS,
+	STEP_ACTIVATE_HOSTS,
+	STEP_PORTS_IN_SERVICE,
+	STEP_END,
+};
+
+struct program {
+	struct survey *survey;
+	struct lft_writer lft;
+	struct mft_writer mft;
+	struct view *target;
+	bool trees_outdated; /* They follow an earlier target. */
+	enum program_step next, end;
+	bool *switch_ready;
+	size_t switch_capacity;
+};
+
+enum program_news {
+	PROGRAM_WAITING,
+	PROGRAM_ROUTES_WRITTEN, /* The target may be published. */
+	PROGRAM_OUTDATED, /* The fabric is not as planned: discover and plan again. */
+	PROGRAM_DONE,
+};
+
+void program_init(struct program *program, struct survey *survey, struct groups *groups);
+void program_release(struct program *program);
+/* Takes a reference to `target`, a verified plan and its fabric. */
+void program_start(struct program *program, struct view *target);
+/* Only brings the multicast tables up to date with the groups, on the last target. */
+void program_start_multicast(struct program *program);
+enum program_news program_advance(struct program *program);
+const char *program_step_name(const struct program *program);
+/* How much is left that is worth another try. With `report`, it becomes problems. */
+uint32_t program_unfinished(struct program *program, bool report);

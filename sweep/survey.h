@@ -1,0 +1,152 @@
+/*
+ * What the sweep knows of the fabric beyond the shared model: the attributes as last read, what is
+ * stale, and the directed routes. Every part of the sweep works on one survey. An event never
+ * edits the model: it marks a port stale, and discovery reads that.
+ */
+#pragma once
+
+#include "config/config.h"
+#include "fabric/fabric.h"
+#include "mad/window.h"
+#include "util/log.h"
+#include "util/problems.h"
+
+/* What must be read of a port, in the order in which it is. */
+enum stale {
+	STALE_SWITCH = 1 << 0, /* SwitchInfo; if that reports a change, the next four too. */
+	STALE_NODE = 1 << 1, /* NodeInfo. */
+	STALE_CHANGE_BIT = 1 << 2, /* PortStateChange must be cleared. */
+	STALE_INFO = 1 << 3, /* PortInfo. */
+	STALE_PORTS = 1 << 4, /* Every external port of this switch. */
+	STALE_DESCRIPTION = 1 << 5,
+	STALE_PEER = 1 << 6, /* Who is at the cable's other end. */
+};
+
+/* Sweeps that follow each other at once, before what they could not do is called a problem. */
+enum { MAX_ATTEMPTS = 3 };
+
+/* The values of smp_request.route. */
+enum smp_route { ROUTE_TO_AGENT, ROUTE_THROUGH_PORT, ROUTE_LOCAL };
+
+/* A port has at most one problem at a time. */
+enum port_problem {
+	PORT_FINE,
+	PORT_MUTE,
+	PORT_BAD_REPLY,
+	PORT_DUPLICATE,
+	PORT_TOO_FAR,
+	PORT_STUCK,
+};
+
+struct port_record {
+	uint8_t info[SMP_DATA_SIZE]; /* PortInfo, if `known`. */
+	uint8_t stale; /* enum stale */
+	uint8_t strikes; /* Reads that failed, since one last worked. */
+	uint8_t contradictions; /* Times its peer turned out to be cabled elsewhere. */
+	uint8_t problem; /* enum port_problem */
+	bool known : 1;
+	bool listed : 1; /* In the stale or the deferred list. */
+	bool reading : 1;
+	bool mute : 1; /* End ports: the agent is left alone until it answers a ping. */
+	bool unidentified : 1; /* The same for whatever is behind this port. */
+	bool troubled : 1; /* End ports: a write failed in this sweep, so the rest are skipped. */
+	bool refused : 1; /* A Set for this very port failed in this sweep. */
+	bool shunned : 1; /* Directed routes avoid arriving by this port. */
+	bool was_active : 1;
+	bool checked : 1; /* Nothing is left to write, as of the last read. */
+	bool settled : 1; /* Our settings were acknowledged, whatever the agent echoes. */
+	bool restarted_link : 1; /* We took it Down for a new MTU or VLs, and must not again. */
+	bool needs_reregister : 1;
+};
+
+struct switch_record {
+	uint8_t info[SMP_DATA_SIZE]; /* SwitchInfo, if `known`. */
+	uint32_t via; /* The port that the directed route leaves last; NO_INDEX for our own switch.
+		       */
+	uint32_t amnesias; /* Counts the times it may have lost or changed its tables. */
+	uint8_t hops;
+	bool known;
+	bool live; /* It has an Active link. */
+	bool touched; /* We changed its ports in this sweep. */
+};
+
+struct index_list {
+	uint32_t *at;
+	size_t count, capacity;
+};
+
+struct survey {
+	struct sm_io *io;
+	const struct config *config;
+	struct problems *problems;
+	struct window *window;
+	struct window_host window_host;
+
+	struct fabric *fabric;
+	struct port_record *ports; /* By port index. */
+	struct switch_record *switches; /* By switch index. */
+	size_t port_capacity, switch_capacity;
+
+	struct index_list stale; /* Ports to be read. */
+	struct index_list deferred; /* Ports to be read when nothing else is. */
+
+	unsigned attempt; /* How many sweeps in a row have left work unfinished. */
+	bool may_write; /* We are master. */
+	bool wanted; /* Something calls for a sweep now. */
+	bool changed; /* Links, rates or LIDs differ from those that were last planned for. */
+	bool paths_stale;
+	bool managers_changed; /* A port with IsSM came, or may have changed its mind. */
+	bool rewired; /* A cable moved unseen, so writes may have reached the wrong switch. */
+	bool quiet; /* The fabric is new to us, so finding a link is no news. */
+	struct index_list new_links; /* Not yet logged. */
+	struct log_limit link_log;
+};
+
+/* Borrows all three. window_host must be filled in before the window runs. */
+void survey_init(struct survey *survey, struct sm_io *io, const struct config *config,
+		 struct problems *problems);
+void survey_release(struct survey *survey);
+void survey_configure(struct survey *survey, const struct config *config);
+/* As fabric_add_node(), with the records that go with it. Moves both record arrays. */
+uint32_t survey_add_node(struct survey *survey, uint64_t guid, enum node_type type,
+			 unsigned port_count);
+
+/* Has `what` read by the next discovery. Does not ask for one. */
+void survey_mark(struct survey *survey, uint32_t port, unsigned what);
+/* Marks what shows whether the link at `port` has changed, as seen from that end. */
+void survey_mark_link(struct survey *survey, uint32_t port);
+/* Marks all that we know, and distrusts every table. */
+void survey_mark_all(struct survey *survey);
+/* Has every port's settings compared again with what they should be. */
+void survey_unsettle(struct survey *survey);
+
+/* Queues an SMP about `port` for the agent that speaks for it. */
+void survey_send(struct survey *survey, const struct smp_handler *handler, void *owner,
+		 uint32_t port, uint16_t attribute, uint32_t modifier);
+/* Queues a Get(NodeInfo) for whatever is behind `port`. */
+void survey_send_through(struct survey *survey, const struct smp_handler *handler, void *owner,
+			 uint32_t port);
+/* Whether the agent that speaks for `port` is there, and worth writing to in this sweep. */
+bool survey_can_write(const struct survey *survey, uint32_t port);
+/* A write for `port` failed: leaves a silent agent alone for this sweep, and has it checked. */
+void survey_write_failed(struct survey *survey, uint32_t port, const struct smp_result *result);
+
+__attribute__((format(printf, 4, 5))) void survey_raise(struct survey *survey, uint32_t port,
+							enum port_problem problem,
+							const char *format, ...);
+/* Ends the port's problem, if it is this one. */
+void survey_resolve(struct survey *survey, uint32_t port, enum port_problem problem);
+
+/* "no answer", or what the agent objected to. */
+const char *smp_failure_text(const struct smp_result *result);
+void index_list_add(struct index_list *list, uint32_t index);
+
+static inline struct switch_record *survey_switch_of(const struct survey *survey, uint32_t port)
+{
+	return &survey->switches[fabric_switch_of(survey->fabric, port)];
+}
+
+static inline uint64_t survey_now(const struct survey *survey)
+{
+	return survey->io->now_us(survey->io);
+}

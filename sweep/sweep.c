@@ -1,0 +1,508 @@
+#include "sweep/sweep.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "fabric/names.h"
+#include "sweep/discover.h"
+#include "sweep/election.h"
+#include "sweep/links.h"
+#include "sweep/local.h"
+#include "sweep/paths.h"
+#include "sweep/planner.h"
+#include "sweep/program.h"
+#include "sweep/traps.h"
+#include "sweep/watch.h"
+#include "util/alloc.h"
+
+#define PROGRESS_INTERVAL_US SECONDS(5)
+#define RETRY_PAUSE_US MILLISECONDS(50)
+
+enum phase { IDLE, DISCOVERING, ELECTING, PLANNING, PROGRAMMING, JOINING };
+
+struct sweep {
+	struct sweep_context context;
+	struct survey survey;
+	struct local_port local;
+	struct election election;
+	struct traps traps;
+	struct watch watch;
+	struct planner planner;
+	struct program program;
+
+	enum phase phase;
+	struct view *view;
+	struct sweep_status status;
+	bool full_requested;
+	bool reconfigured; /* Settings that ports hold have changed. */
+	uint64_t retry_us; /* When to try again what the last sweep left unfinished. */
+	uint64_t started_us, progress_us;
+	uint64_t blocks_before, sets_before;
+};
+
+/* State */
+
+static void publish(struct sweep *sweep, struct view *view)
+{
+	view_put(sweep->view);
+	sweep->view = view;
+	sweep->context.published(sweep->context.listener, view);
+}
+
+static void publish_survey(struct sweep *sweep, struct plan *plan)
+{
+	publish(sweep, view_create(fabric_copy(sweep->survey.fabric), plan));
+}
+
+__attribute__((format(printf, 3, 4))) static void enter(struct sweep *sweep, enum sm_state state,
+							const char *format, ...)
+{
+	struct sweep_status *status = &sweep->status;
+	char reason[sizeof(status->reason)];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(reason, sizeof(reason), format, args);
+	va_end(args);
+	if (state != status->state || strcmp(reason, status->reason) != 0)
+		log_info("%s: %s", sm_state_name(state), reason);
+	memcpy(status->reason, reason, sizeof(reason));
+	status->state = sweep->election.state = state;
+	sweep->survey.may_write = state == SM_MASTER;
+	if (state == SM_MASTER)
+		return;
+	status->subnet_up = false;
+	sweep->retry_us = NO_DEADLINE;
+	sweep->survey.attempt = 0;
+	problems_clear_kind(sweep->survey.problems, "table-not-written");
+	publish_survey(sweep, NULL);
+}
+
+static void begin_discovery(struct sweep *sweep)
+{
+	struct survey *survey = &sweep->survey;
+
+	sweep->phase = DISCOVERING;
+	sweep->retry_us = NO_DEADLINE;
+	/* No trap comes to a manager that is not master, so nothing that it knew can be trusted. */
+	if (sweep->full_requested || !survey->may_write)
+		survey_mark_all(survey);
+	if (sweep->reconfigured)
+		survey_unsettle(survey);
+	sweep->full_requested = sweep->reconfigured = false;
+}
+
+static void begin(struct sweep *sweep)
+{
+	if (!sweep->survey.attempt || sweep->survey.attempt > MAX_ATTEMPTS) {
+		sweep->started_us = sweep->progress_us = survey_now(&sweep->survey);
+		sweep->blocks_before = sweep->program.lft.blocks_written;
+		sweep->sets_before = window_counters(sweep->survey.window).sets;
+	}
+	begin_discovery(sweep);
+}
+
+static void end(struct sweep *sweep)
+{
+	sweep->phase = IDLE;
+	sweep->status.sweeps++;
+	sweep->status.last_sweep_us = survey_now(&sweep->survey) - sweep->started_us;
+}
+
+static void become_master(struct sweep *sweep)
+{
+	struct survey *survey = &sweep->survey;
+	const struct fabric *fabric = survey->fabric;
+
+	enter(sweep, SM_MASTER, "no other master was found");
+	survey->changed = true;
+	survey_unsettle(survey);
+	for (uint32_t port = 0; port < fabric->port_count; port++) {
+		if (!fabric_is_live_end_port(fabric, port))
+			continue;
+		survey->ports[port].needs_reregister = true;
+		/* Only now may PortStateChange be cleared, and what it hid be read. */
+		if (fabric_is_switch_port(fabric, port))
+			survey_mark(survey, port, STALE_SWITCH);
+	}
+	sweep->phase = DISCOVERING;
+}
+
+/* Phases. Each returns whether it has moved on. */
+
+static bool leave_idle(struct sweep *sweep)
+{
+	struct survey *survey = &sweep->survey;
+	struct election *election = &sweep->election;
+
+	if (!sweep->local.identified)
+		return false;
+	if (election->state == SM_STANDBY) {
+		if (!election->leader_lost && !election->handed_over && !sweep->full_requested)
+			return false;
+		if (!sweep->full_requested)
+			enter(sweep, SM_DISCOVERING, "%s",
+			      election->handed_over ? "the subnet was handed over"
+						    : "the master is gone");
+		begin(sweep);
+	} else if (survey->wanted || sweep->full_requested || sweep->reconfigured ||
+		   survey_now(survey) >= sweep->retry_us) {
+		begin(sweep);
+	} else if (sweep->context.groups->any_stale && sweep->view->plan) {
+		program_start_multicast(&sweep->program);
+		sweep->phase = JOINING;
+	}
+	return sweep->phase != IDLE;
+}
+
+static void begin_planning(struct sweep *sweep)
+{
+	if (sweep->survey.changed || sweep->planner.failed)
+		planner_start(&sweep->planner);
+	sweep->phase = PLANNING;
+}
+
+static bool leave_discovering(struct sweep *sweep)
+{
+	struct survey *survey = &sweep->survey;
+
+	survey->wanted = false;
+	if (!discover_advance(survey))
+		return false;
+	if (survey->rewired) {
+		survey->rewired = false;
+		survey_mark_all(survey);
+	} else if (!local_has_link(&sweep->local)) {
+		survey->quiet = true;
+		enter(sweep, SM_DISCOVERING, "waiting for a link on our port");
+		end(sweep);
+	} else if (!survey->may_write || survey->managers_changed) {
+		election_canvass(&sweep->election);
+		sweep->phase = ELECTING;
+	} else {
+		begin_planning(sweep);
+	}
+	return true;
+}
+
+static bool leave_electing(struct sweep *sweep)
+{
+	const struct manager_info *leader = &sweep->election.leader;
+
+	if (window_pending(sweep->survey.window))
+		return false;
+	if (!election_won(&sweep->election)) {
+		enter(sweep, SM_STANDBY, "%s, with priority %u, %s",
+		      port_label(sweep->survey.fabric, leader->port).text, leader->priority,
+		      leader->state == SM_MASTER ? "is master" : "outranks us");
+		end(sweep);
+	} else if (sweep->survey.may_write) {
+		begin_planning(sweep);
+	} else {
+		become_master(sweep);
+	}
+	return true;
+}
+
+static bool leave_planning(struct sweep *sweep)
+{
+	if (sweep->planner.busy)
+		return false;
+	if (!sweep->survey.may_write) {
+		sweep->phase = IDLE;
+	} else if (sweep->planner.failed) {
+		sweep->status.subnet_up = false;
+		end(sweep);
+	} else {
+		program_start(&sweep->program, sweep->planner.planned);
+		sweep->phase = PROGRAMMING;
+	}
+	return true;
+}
+
+static void log_outcome(struct sweep *sweep, bool up)
+{
+	struct fabric_census census = fabric_census(sweep->view->fabric);
+	unsigned long sets = window_counters(sweep->survey.window).sets - sweep->sets_before;
+	unsigned long blocks = sweep->program.lft.blocks_written - sweep->blocks_before;
+	double seconds = (double)sweep->status.last_sweep_us / 1e6;
+
+	if (up && !sweep->status.subnet_up)
+		log_info("subnet up: %u switches, %u hosts, %u links, routed by %s, in %.3f s",
+			 census.switches, census.hosts, census.links, sweep->view->plan->engine,
+			 seconds);
+	else if (blocks)
+		log_info("rerouted: %lu table blocks written, in %.3f s", blocks, seconds);
+	else
+		log_debug("swept: %lu Sets, in %.3f s", sets, seconds);
+}
+
+/* A switch that rebooted while its ports were being armed has told nobody. */
+static void recheck_touched_switches(struct survey *survey)
+{
+	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++) {
+		if (!survey->switches[sw].touched)
+			continue;
+		survey->switches[sw].touched = false;
+		survey_mark(survey, fabric_switch_node(survey->fabric, sw)->first_port,
+			    STALE_SWITCH);
+		survey->wanted = true;
+	}
+}
+
+static void schedule_retry(struct sweep *sweep, bool unfinished)
+{
+	struct survey *survey = &sweep->survey;
+	uint64_t pause_us = MIN(RETRY_PAUSE_US << MIN(survey->attempt, 16),
+				SECONDS(survey->config->sweep_interval_s));
+
+	sweep->retry_us = unfinished ? survey_now(survey) + pause_us : NO_DEADLINE;
+	survey->attempt = unfinished ? survey->attempt + 1 : 0;
+}
+
+static void finish_programming(struct sweep *sweep)
+{
+	struct survey *survey = &sweep->survey;
+	bool out_of_attempts = survey->attempt >= MAX_ATTEMPTS;
+	bool unfinished = program_unfinished(&sweep->program, out_of_attempts) || survey->changed;
+
+	publish_survey(sweep, sweep->program.target->plan);
+	recheck_touched_switches(survey);
+	schedule_retry(sweep, unfinished);
+	sweep->phase = IDLE;
+	if (unfinished && !out_of_attempts)
+		return;
+
+	bool up = survey->fabric->ports[survey->fabric->own_port].state == PORT_ACTIVE;
+
+	end(sweep);
+	log_outcome(sweep, up);
+	sweep->status.subnet_up = up;
+	survey->quiet = false;
+}
+
+static bool leave_programming(struct sweep *sweep)
+{
+	switch (program_advance(&sweep->program)) {
+	case PROGRAM_WAITING:
+		return false;
+	case PROGRAM_ROUTES_WRITTEN:
+		/* Hosts ask the moment that their port is Active, so the SA must know them by then.
+		 */
+		if (sweep->view->plan != sweep->program.target->plan)
+			publish(sweep, view_get(sweep->program.target));
+		break;
+	case PROGRAM_OUTDATED:
+		program_unfinished(&sweep->program, false);
+		sweep->survey.attempt++;
+		begin_discovery(sweep);
+		break;
+	case PROGRAM_DONE:
+		if (sweep->phase == PROGRAMMING)
+			finish_programming(sweep);
+		else if (sweep->retry_us == NO_DEADLINE && sweep->survey.stale.count)
+			schedule_retry(sweep, program_unfinished(&sweep->program, false));
+		sweep->phase = IDLE;
+	}
+	return true;
+}
+
+static bool advance(struct sweep *sweep)
+{
+	switch (sweep->phase) {
+	case IDLE:
+		return leave_idle(sweep);
+	case DISCOVERING:
+		return leave_discovering(sweep);
+	case ELECTING:
+		return leave_electing(sweep);
+	case PLANNING:
+		return leave_planning(sweep);
+	default:
+		return leave_programming(sweep);
+	}
+}
+
+static const char *phase_name(const struct sweep *sweep)
+{
+	static const char *const names[] = { "idle", "discovering", "asking other managers",
+					     "routing" };
+
+	return sweep->phase < PROGRAMMING ? names[sweep->phase]
+					  : program_step_name(&sweep->program);
+}
+
+static uint64_t log_progress(struct sweep *sweep)
+{
+	struct survey *survey = &sweep->survey;
+	uint64_t now_us = survey_now(survey);
+
+	if (sweep->phase == IDLE || sweep->phase == JOINING)
+		return NO_DEADLINE;
+	if (now_us >= sweep->progress_us + PROGRESS_INTERVAL_US) {
+		struct fabric_census census = fabric_census(survey->fabric);
+
+		sweep->progress_us = now_us;
+		log_info("%s: %u switches and %u hosts, %lu table blocks written, after %.0f s",
+			 phase_name(sweep), census.switches, census.hosts,
+			 (unsigned long)(sweep->program.lft.blocks_written - sweep->blocks_before),
+			 (double)(now_us - sweep->started_us) / 1e6);
+	}
+	return sweep->progress_us + PROGRESS_INTERVAL_US;
+}
+
+/* The work that goes on beside sweeps. */
+static uint64_t run_timers(struct sweep *sweep)
+{
+	uint64_t poll_us = local_run(&sweep->local), progress_us = log_progress(sweep);
+	uint64_t deadline = MIN(poll_us, progress_us);
+
+	if (sweep->traps.unexplained)
+		watch_hurry(&sweep->watch);
+	sweep->traps.unexplained = false;
+	if (sweep->phase != IDLE || !sweep->local.identified)
+		return deadline;
+
+	uint64_t next = sweep->election.state == SM_STANDBY ? election_poll(&sweep->election)
+							    : watch_run(&sweep->watch);
+
+	return MIN(MIN(deadline, next), sweep->retry_us);
+}
+
+uint64_t sweep_run(struct sweep *sweep)
+{
+	struct window *window = sweep->survey.window;
+	uint64_t deadline, completions;
+
+	/* A request can end without being sent, and that may be what a phase was waiting for. */
+	do {
+		while (advance(sweep))
+			continue;
+		deadline = run_timers(sweep);
+		completions = window_counters(window).completions;
+
+		uint64_t window_deadline = window_run(window);
+
+		deadline = MIN(deadline, window_deadline);
+	} while (window_counters(window).completions != completions);
+	return deadline;
+}
+
+/* Events */
+
+static void refuse(struct sm_io *io, const struct mad_packet *packet)
+{
+	uint8_t mad[MAD_SIZE];
+
+	memcpy(mad, packet->bytes, MAD_SIZE);
+	smp_turn_around(mad, UMAD_STATUS_ATTR_NOT_SUPPORTED);
+	io->send(io, &(struct mad_packet){ packet->address, mad, .length = MAD_SIZE });
+}
+
+void sweep_receive(struct sweep *sweep, const struct mad_packet *packet)
+{
+	const uint8_t *mad = packet->bytes;
+	uint16_t attribute = get16(mad + MAD_ATTRIBUTE);
+
+	if (packet->timed_out || mad_is_response(mad)) {
+		if (mad[MAD_CLASS] == UMAD_CLASS_SUBN_DIRECTED_ROUTE &&
+		    packet->timed_out != mad_is_response(mad))
+			window_receive(sweep->survey.window, packet);
+	} else if (packet->length < MAD_SIZE) {
+		return;
+	} else if (mad[MAD_METHOD] == UMAD_METHOD_TRAP && attribute == UMAD_ATTR_NOTICE) {
+		traps_receive(&sweep->traps, sweep->view, packet);
+	} else if (mad[MAD_METHOD] != UMAD_METHOD_GET && mad[MAD_METHOD] != UMAD_METHOD_SET) {
+		return;
+	} else if (attribute != UMAD_SM_ATTR_SM_INFO) {
+		refuse(sweep->survey.io, packet);
+	} else if (sweep->local.identified) {
+		election_answer(&sweep->election, packet);
+	}
+}
+
+void sweep_port_opened(struct sweep *sweep)
+{
+	local_set_open(&sweep->local, true);
+	enter(sweep, SM_DISCOVERING, "looking at the fabric");
+}
+
+void sweep_port_closed(struct sweep *sweep, const char *reason)
+{
+	struct survey *survey = &sweep->survey;
+
+	survey->may_write = false;
+	local_set_open(&sweep->local, false);
+	window_cancel(survey->window);
+	links_lose_all(survey);
+	if (sweep->phase != PLANNING)
+		sweep->phase = IDLE;
+	enter(sweep, SM_DISCOVERING, "%s", reason);
+}
+
+uint64_t sweep_request_full(struct sweep *sweep)
+{
+	sweep->full_requested = true;
+	return sweep->status.sweeps + 1 + (sweep->phase != IDLE && sweep->phase != JOINING);
+}
+
+void sweep_configure(struct sweep *sweep, const struct config *config)
+{
+	struct survey *survey = &sweep->survey;
+	const struct config *old = survey->config;
+	bool replan = config->lmc != old->lmc || strcmp(config->routing, old->routing) != 0;
+
+	survey_configure(survey, config);
+	if (!replan && config->subnet_timeout == old->subnet_timeout &&
+	    config->switch_lifetime == old->switch_lifetime &&
+	    config->head_of_queue_lifetime == old->head_of_queue_lifetime &&
+	    config->leaf_head_of_queue_lifetime == old->leaf_head_of_queue_lifetime)
+		return;
+	survey->changed |= replan;
+	sweep->reconfigured = true;
+}
+
+struct sweep *sweep_create(const struct sweep_context *context)
+{
+	struct sweep *sweep = xcalloc(1, sizeof(*sweep));
+	struct survey *survey = &sweep->survey;
+
+	sweep->context = *context;
+	survey_init(survey, context->io, context->config, context->problems);
+	paths_attach(survey);
+	program_init(&sweep->program, survey, context->groups);
+	sweep->local.survey = sweep->election.survey = sweep->traps.survey = survey;
+	sweep->watch.survey = sweep->planner.survey = survey;
+	sweep->planner.book = context->book;
+	sweep->status.state = sweep->election.state = SM_DISCOVERING;
+	sweep->retry_us = NO_DEADLINE;
+	sweep->view = view_create(fabric_create(), NULL);
+	return sweep;
+}
+
+void sweep_destroy(struct sweep *sweep)
+{
+	view_put(sweep->view);
+	program_release(&sweep->program);
+	planner_release(&sweep->planner);
+	election_release(&sweep->election);
+	survey_release(&sweep->survey);
+	free(sweep);
+}
+
+const struct sweep_status *sweep_status(struct sweep *sweep)
+{
+	struct window_counters counters = window_counters(sweep->survey.window);
+
+	sweep->status.phase = phase_name(sweep);
+	sweep->status.smp_gets = counters.gets;
+	sweep->status.smp_sets = counters.sets;
+	sweep->status.smp_timeouts = counters.timeouts;
+	return &sweep->status;
+}
+
+struct view *sweep_view(const struct sweep *sweep)
+{
+	return sweep->view;
+}

@@ -1,0 +1,47 @@
+/*
+ * The sweep: it reads what is stale, plans, and writes the difference. Cold start, repair and
+ * reload are all that. It sends every SMP, and publishes the view. It runs on the loop's thread;
+ * calls only take note, and sweep_run() does what is due.
+ */
+#pragma once
+
+#include "config/config.h"
+#include "fabric/groups.h"
+#include "fabric/lid_book.h"
+#include "fabric/view.h"
+#include "mad/io.h"
+#include "sweep/status.h"
+#include "util/problems.h"
+
+/* All borrowed until sweep_destroy(). */
+struct sweep_context {
+	struct sm_io *io;
+	const struct config *config;
+	struct groups *groups;
+	struct lid_book *book;
+	struct problems *problems;
+	/* There is a new view, borrowed for the call. The groups may be edited in it. */
+	void (*published)(void *listener, struct view *view);
+	void *listener;
+};
+
+struct sweep;
+
+struct sweep *sweep_create(const struct sweep_context *context);
+/* No offloaded job may be unfinished. */
+void sweep_destroy(struct sweep *sweep);
+/* Borrows `config` in place of the old one, which is still valid during the call. */
+void sweep_configure(struct sweep *sweep, const struct config *config);
+
+void sweep_port_opened(struct sweep *sweep);
+void sweep_port_closed(struct sweep *sweep, const char *reason);
+/* Any packet of the two SMP classes, whatever it holds. */
+void sweep_receive(struct sweep *sweep, const struct mad_packet *packet);
+/* Returns when to call it again. Call it also when the groups have changed. */
+uint64_t sweep_run(struct sweep *sweep);
+/* Has everything read again, tables too. Returns what status.sweeps will be afterwards. */
+uint64_t sweep_request_full(struct sweep *sweep);
+
+/* Borrowed until the next call. */
+const struct sweep_status *sweep_status(struct sweep *sweep);
+struct view *sweep_view(const struct sweep *sweep);

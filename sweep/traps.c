@@ -1,0 +1,152 @@
+#include "sweep/traps.h"
+
+#include "fabric/names.h"
+#include "mad/capabilities.h"
+#include "sweep/discover.h"
+
+/* Byte offsets in DataDetails. */
+enum {
+	THRESHOLD_PORT = 4,
+	CHANGE_FLAGS = 10,
+	BAD_M_KEY_LID = 2,
+	BAD_KEY_SOURCE_LID = 2,
+	BAD_KEY_DESTINATION_LID = 4,
+	BAD_KEY_SWITCH_PORT = 50,
+};
+
+enum { CHANGED_WIDTH = 2, CHANGED_SPEED = 4 };
+
+static void repress(struct survey *survey, const struct mad_packet *trap, uint32_t lid)
+{
+	struct mad_packet packet = { trap->address, .length = MAD_SIZE };
+	uint8_t mad[MAD_SIZE];
+
+	memcpy(mad, trap->bytes, MAD_SIZE);
+	mad[MAD_METHOD] = UMAD_METHOD_TRAP_REPRESS;
+	put64(mad + SMP_M_KEY, 0); /* The sender's key, and we set none. */
+	packet.bytes = mad;
+	packet.address.lid = lid;
+	survey->io->send(survey->io, &packet);
+}
+
+/* The sender's port of that number, or the sender if it has none. */
+static uint32_t port_named(const struct fabric *fabric, uint32_t sender, unsigned number)
+{
+	bool exists = fabric_is_switch_port(fabric, sender) &&
+		      number <= fabric_node_of(fabric, sender)->port_count;
+
+	return exists ? sender + number : sender;
+}
+
+static struct label lid_label(const struct view *view, uint32_t lid)
+{
+	uint32_t port = view_port_by_lid(view, lid);
+	struct label label;
+
+	if (port != NO_INDEX)
+		return port_label(view->fabric, port);
+	snprintf(label.text, sizeof(label.text), "LID %u", lid);
+	return label;
+}
+
+static void on_threshold(struct traps *traps, uint32_t sender, unsigned number,
+			 const uint8_t *details)
+{
+	static const char *const causes[] = { "too many link errors", "too many buffer overruns",
+					      "no flow-control updates from its peer" };
+	struct survey *survey = traps->survey;
+	uint32_t port = port_named(survey->fabric, sender, details[THRESHOLD_PORT]);
+
+	if (log_limit_allows(&traps->log, survey_now(survey)))
+		log_warning("%s reports %s", port_label(survey->fabric, port).text,
+			    causes[number - UMAD_SM_LINK_INTEGRITY_THRESHOLD_TRAP]);
+	/* Each of the three makes the link retrain. */
+	survey_mark_link(survey, port);
+}
+
+static void on_local_change(struct survey *survey, uint32_t sender, const uint8_t *details)
+{
+	survey_mark(survey, sender, STALE_INFO | STALE_DESCRIPTION);
+	if (get16(details + CHANGE_FLAGS) & (CHANGED_WIDTH | CHANGED_SPEED) &&
+	    fabric_is_switch_port(survey->fabric, sender))
+		survey_mark(survey, sender, STALE_PORTS);
+	survey->managers_changed |= survey->fabric->ports[sender].capabilities & CAP_IS_SM &&
+				    sender != survey->fabric->own_port;
+}
+
+/* The keys themselves stay out of the log. */
+static void on_bad_key(struct traps *traps, const struct view *view, uint32_t sender,
+		       unsigned number, const uint8_t *details)
+{
+	const struct fabric *fabric = traps->survey->fabric;
+
+	if (!log_limit_allows(&traps->log, survey_now(traps->survey)))
+		return;
+	if (number == UMAD_SM_BAD_MKEY_TRAP)
+		log_warning("%s got a wrong M_Key from %s", port_label(fabric, sender).text,
+			    lid_label(view, get16(details + BAD_M_KEY_LID)).text);
+	else if (number == UMAD_SM_BAD_SWITCH_PKEY_TRAP)
+		log_warning(
+			"%s dropped a packet with a wrong P_Key",
+			port_label(fabric, port_named(fabric, sender, details[BAD_KEY_SWITCH_PORT]))
+				.text);
+	else
+		log_warning("%s dropped a packet from %s to %s with a wrong %s",
+			    port_label(fabric, sender).text,
+			    lid_label(view, get16(details + BAD_KEY_SOURCE_LID)).text,
+			    lid_label(view, get16(details + BAD_KEY_DESTINATION_LID)).text,
+			    number == UMAD_SM_BAD_PKEY_TRAP ? "P_Key" : "Q_Key");
+}
+
+static void act_on(struct traps *traps, const struct view *view, uint32_t sender,
+		   const uint8_t *notice)
+{
+	struct survey *survey = traps->survey;
+	unsigned number = field_get(notice, IB_NOTICE_TRAP_NUMBER_F);
+	const uint8_t *details = notice + NOTICE_DETAILS;
+
+	switch (number) {
+	case UMAD_SM_LINK_STATE_CHANGED_TRAP:
+		if (fabric_is_switch_port(survey->fabric, sender))
+			survey_mark(survey, sender, STALE_SWITCH);
+		break;
+	case UMAD_SM_LINK_INTEGRITY_THRESHOLD_TRAP ... UMAD_SM_WATCHDOG_TIMER_EXPIRED_TRAP:
+		on_threshold(traps, sender, number, details);
+		break;
+	case UMAD_SM_LOCAL_CHANGES_TRAP:
+		on_local_change(survey, sender, details);
+		break;
+	case UMAD_SM_SYS_IMG_GUID_CHANGED_TRAP:
+		survey_mark(survey, sender, STALE_NODE);
+		break;
+	case UMAD_SM_BAD_MKEY_TRAP ... UMAD_SM_BAD_SWITCH_PKEY_TRAP:
+		on_bad_key(traps, view, sender, number, details);
+		return;
+	default:
+		log_debug("trap %u from %s", number, port_label(survey->fabric, sender).text);
+		return;
+	}
+	if (survey->ports[sender].mute)
+		discover_revive(survey, sender);
+	survey->wanted = true;
+}
+
+void traps_receive(struct traps *traps, const struct view *view, const struct mad_packet *packet)
+{
+	struct survey *survey = traps->survey;
+	const struct fabric *fabric = survey->fabric;
+	const uint8_t *notice = packet->bytes + SMP_DATA;
+	/* A trap from our own adapter comes from LID 0. */
+	bool is_own = !packet->address.lid && fabric->own_port != NO_INDEX;
+	uint32_t lid = is_own ? fabric->ports[fabric->own_port].found_lid : packet->address.lid;
+	uint32_t sender = is_own ? fabric->own_port : view_port_by_lid(view, lid);
+
+	if (lid)
+		repress(survey, packet, lid);
+	if (!survey->may_write || !field_get(notice, IB_NOTICE_IS_GENERIC_F))
+		return;
+	if (sender == NO_INDEX || !fabric_is_live_end_port(fabric, sender))
+		traps->unexplained = true;
+	else
+		act_on(traps, view, sender, notice);
+}
