@@ -24,3 +24,7 @@ tests_unit_test_commands_SOURCES = tests/unit/test_commands.c $(CONTROL_RIG)
 tests_unit_test_control_SOURCES = tests/unit/test_control.c $(CONTROL_RIG)
 
 libweft_a_SOURCES += daemon/manager.c daemon/manager.h
+sbin_PROGRAMS += weftd
+weftd_SOURCES = daemon/weftd.c
+weftd_LDADD = $(WEFT_LIBS)
+dist_man_MANS += man/weftd.8
