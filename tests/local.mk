@@ -1,1 +1,15 @@
 libtests_a_SOURCES += tests/unit/unit.h
+
+# End to end: the built programs on ibsim, judged by infiniband-diags. To run one test:
+#   WEFT_BUILD_DIR=build python3 tests/e2e/test_changes.py -k cable
+E2E_TESTS = \
+	tests/e2e/test_bring_up.py \
+	tests/e2e/test_changes.py \
+	tests/e2e/test_service.py \
+	tests/e2e/test_weftctl.py
+TESTS += $(E2E_TESTS)
+TEST_EXTENSIONS = .py
+PY_LOG_COMPILER = python3 -B
+AM_TESTS_ENVIRONMENT = WEFT_BUILD_DIR='$(abs_top_builddir)'; export WEFT_BUILD_DIR;
+EXTRA_DIST += $(E2E_TESTS) tests/e2e/asan.supp tests/e2e/fabrics.py tests/e2e/judge.py \
+	tests/e2e/rig.py

@@ -1,0 +1,81 @@
+"""What infiniband-diags see in a simulated fabric. Nothing here asks weftd."""
+import graphlib
+import re
+
+from rig import Simulator
+
+Port = tuple[str, int]
+
+CABLE = re.compile(r"^(CA|SW) +(\d+) +(\d+) \S+ .* - (?:CA|SW) +\d+ +(\d+) \S+ "
+                   r"\( '(.*)' - '(.*)' \)", re.M)
+
+
+def field(output: str, name: str) -> str:
+    """A value that smpquery or saquery printed."""
+    found = re.search(rf"^\s*{name}:?\.+(.*)$", output, re.M)
+    assert found, f"no {name} in {output}"
+    return found[1].strip()
+
+
+class Survey:
+    """The cables and LIDs that `host` can see. A switch's LID is that of its port 0."""
+
+    def __init__(self, sim: Simulator, host: str = "host0") -> None:
+        self.sim, self.host = sim, host
+        self.peers: dict[Port, Port] = {}
+        self.lids: dict[Port, int] = {}
+        for kind, lid, port, far_port, name, far in CABLE.findall(self.tool("ibnetdiscover", "-p")):
+            self.peers[name, int(port)] = (far, int(far_port))
+            self.lids[name, int(port) if kind == "CA" else 0] = int(lid)
+        assert self.peers, "ibnetdiscover found no cable"
+
+    def tool(self, *argv: object) -> str:
+        return self.sim.tool(*argv, host=self.host)
+
+    def addresses(self, lmc: int) -> dict[int, Port]:
+        owners: dict[int, Port] = {}
+        for port, base in self.lids.items():
+            count = 1 << lmc if port[1] else 1
+            assert base and base % count == 0, f"{port} has LID {base}"
+            for lid in range(base, base + count):
+                assert owners.setdefault(lid, port) == port, f"LID {lid} has two owners"
+        return owners
+
+    def table(self, switch: str) -> dict[int, int]:
+        rows = re.findall(r"^(0x\w{4}) (\d{3})", self.tool("ibroute", "-n", self.lids[switch, 0]),
+                          re.M)
+        return {int(lid, 16): int(port) for lid, port in rows}
+
+    def check_links(self) -> None:
+        states = re.findall(r"(\w+)/ *LinkUp", self.tool("iblinkinfo"))
+        assert states == ["Active"] * len(self.peers), f"link states: {states}"
+
+    def check_routes(self, lmc: int) -> None:
+        """Every switch reaches every LID, and no cycle of links waits on itself."""
+        tables = {name: self.table(name) for name, port in self.lids if port == 0}
+        waits: graphlib.TopologicalSorter[Port] = graphlib.TopologicalSorter()
+        for lid, owner in self.addresses(lmc).items():
+            for start in tables:
+                at: Port = (start, 0)
+                path: list[Port] = []
+                while at[0] in tables and at[0] != owner[0]:
+                    out = (at[0], tables[at[0]].get(lid, -1))
+                    assert out in self.peers and out not in path, f"LID {lid} is lost at {out}"
+                    waits.add(out, *path[-1:])
+                    path.append(out)
+                    at = self.peers[out]
+                arrived = tables[at[0]].get(lid) == 0 if at[0] in tables else at == owner
+                assert arrived, f"LID {lid} from {start} ends at {at}, not {owner}"
+        try:
+            waits.prepare()
+        except graphlib.CycleError as cycle:
+            raise AssertionError(f"credit loop: {cycle.args[1]}") from None
+
+
+def healthy(sim: Simulator, cables: int, lmc: int = 0, host: str = "host0") -> Survey:
+    """Raises AssertionError unless that many cables are Active and soundly routed."""
+    survey = Survey(sim, host)
+    assert len(survey.peers) == 2 * cables, f"{len(survey.peers)} cable ends"
+    survey.check_links()
+    survey.check_routes(lmc)
+    return survey
