@@ -20,7 +20,7 @@
 
 #define RELOAD_REFUSED "reload-refused"
 
-/* How long --once waits for a port and a link. */
+/* How long --once waits for a usable port. */
 enum { ONCE_PATIENCE_S = 5 };
 
 static const int handled_signals[] = { SIGHUP, SIGINT, SIGTERM };
@@ -114,9 +114,10 @@ static void leave_loop(struct service *service, int exit_status)
 
 static void end_once(struct service *service, const struct sweep_status *status)
 {
+	/* A master's reason says why it is master; what went wrong is in the log already. */
 	if (!status->subnet_up)
-		log_error("the subnet was not brought up%s%s", *status->reason ? ": " : "",
-			  status->reason);
+		log_error("the subnet was not brought up: %s",
+			  status->state == SM_MASTER ? "see the warnings above" : status->reason);
 	leave_loop(service, status->subnet_up ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
