@@ -16,3 +16,4 @@ libweft_a_SOURCES += \
 	sweep/sweep.c sweep/sweep.h \
 	sweep/traps.c sweep/traps.h \
 	sweep/watch.c sweep/watch.h
+UNIT_TESTS += tests/unit/test_election
