@@ -16,6 +16,7 @@ void balance_init(struct balance *balance, const struct graph *graph)
 		.load = xcalloc(graph->link_count, sizeof(uint32_t)),
 		.via = xcalloc(graph->count, sizeof(uint32_t)),
 		.movable = xcalloc(graph->count, sizeof(bool)),
+		.meets_new = xcalloc(graph->count, sizeof(bool)),
 		.flow = xcalloc(graph->count, sizeof(uint32_t)),
 		.cost = xcalloc(graph->count, sizeof(uint64_t)),
 	};
@@ -28,6 +29,7 @@ void balance_release(struct balance *balance)
 	free(balance->load);
 	free(balance->via);
 	free(balance->movable);
+	free(balance->meets_new);
 	free(balance->flow);
 	free(balance->cost);
 }
@@ -97,7 +99,10 @@ void balance_choose(struct balance *balance, struct paths *paths)
 	}
 }
 
-/* What `flow` more hosts cost on the path that starts with link `l`. */
+/*
+ * What `flow` more hosts cost on the path that starts with link `l`. On a shared link the price
+ * rises with all that it carries, so a destination without a link of its own is split over many.
+ */
 static double harm_of(const struct balance *balance, uint32_t l, uint32_t flow)
 {
 	double harm = 0, own = 0;
@@ -106,7 +111,8 @@ static double harm_of(const struct balance *balance, uint32_t l, uint32_t flow)
 		const struct link *link = &balance->graph->links[l];
 		double others = balance->load[l], hosts = balance->host_count;
 
-		harm += (others * (others + 2 * own + flow) + hosts * hosts) * link->slowness;
+		harm += (others * (hosts + others + 2 * own + flow) + hosts * hosts) *
+			link->slowness;
 		own = balance->flow[link->to];
 		l = balance->via[link->to];
 	}
@@ -115,11 +121,17 @@ static double harm_of(const struct balance *balance, uint32_t l, uint32_t flow)
 
 static bool crosses_new_link(const struct balance *balance, uint32_t l)
 {
-	const struct link *links = balance->graph->links;
+	const struct link *link = &balance->graph->links[l];
 
-	while (l != NO_INDEX && links[l].age != LINK_NEW)
-		l = balance->via[links[l].to];
-	return l != NO_INDEX;
+	return link->age == LINK_NEW || balance->meets_new[link->to];
+}
+
+static void find_new_links(struct balance *balance, const struct paths *paths)
+{
+	balance->meets_new[paths->nearest[0]] = false;
+	for (uint32_t i = 1; i < balance->graph->count; i++)
+		balance->meets_new[paths->nearest[i]] =
+			crosses_new_link(balance, balance->via[paths->nearest[i]]);
 }
 
 static void push_flow(struct balance *balance, uint32_t l, uint32_t flow)
@@ -155,7 +167,10 @@ uint32_t balance_spread(struct balance *balance, struct paths *paths, bool adopt
 {
 	uint32_t moved = 0;
 
+	balance->steps += balance->graph->count;
 	measure_flow(balance);
+	if (adopt_new)
+		find_new_links(balance, paths);
 	for (uint32_t i = balance->graph->count - 1; i > 0; i--) {
 		uint32_t v = paths->nearest[i];
 
@@ -164,8 +179,10 @@ uint32_t balance_spread(struct balance *balance, struct paths *paths, bool adopt
 
 		struct choices choices = paths_choices(paths, v);
 
-		if (choices.count > 1)
+		if (choices.count > 1) {
 			moved += move_flow(balance, v, choices);
+			balance->steps += (uint64_t)(choices.count + 3) * paths->hops[v];
+		}
 	}
 	return moved;
 }

@@ -10,10 +10,12 @@ struct balance {
 	const struct graph *graph;
 	uint32_t host_count;
 	uint32_t *load; /* By link, without the column in hand. */
+	uint64_t steps; /* A measure of the work that balance_spread() has done. */
 
 	/* The column in hand, by vertex. */
 	uint32_t *via; /* A link, or NO_INDEX. */
 	bool *movable; /* The calls below may change `via`. */
+	bool *meets_new; /* Its path has a new link. */
 	uint32_t *flow; /* Hosts whose packets pass. */
 	uint64_t *cost;
 };

@@ -57,8 +57,10 @@ struct history *history_continue(const struct fabric *fabric, struct plan *plan,
 		history->ports[port] = old && port < old->port_count
 					       ? old->ports[port]
 					       : (struct port_history){ .peer = NO_INDEX };
-	for (uint32_t lid = 0; lid < history->lid_count; lid++)
+	for (uint32_t lid = 0; lid < history->lid_count; lid++) {
 		history->lids[lid].exit_port = history_of_lid(old, lid).exit_port;
+		history->lids[lid].late = history_of_lid(old, lid).late;
+	}
 	plan->memory = history;
 	plan->free_memory = history_destroy;
 	return history;

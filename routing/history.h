@@ -24,6 +24,7 @@ struct home {
 struct lid_history {
 	uint32_t exit_port; /* Where it last led, or NO_INDEX. */
 	uint32_t first_home, home_count;
+	bool late; /* First routed in a repair, so maybe around links that were down. */
 	bool routed; /* From every switch, in this plan. */
 };
 

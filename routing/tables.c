@@ -13,15 +13,16 @@
 #include "util/rng.h"
 
 /*
- * Early LIDs chose without knowing the later ones, so a first plan is gone over again. A round
- * costs hosts times links, and the budget is in that unit, to keep the result free of the clock.
+ * Early hosts chose without knowing the later ones, so a first plan is gone over again, until so
+ * many hosts in a row are content. The limit is in steps, to keep the result free of the clock.
  */
-enum { MAX_ROUNDS = 8, ROUNDS_BUDGET = 400 * 1000 * 1000 };
+enum { MAX_ROUNDS = 8, MAX_STEPS = 300 * 1000 * 1000, CONTENT_HOSTS = 256 };
 
 struct filler {
 	const struct graph *graph;
 	struct plan *plan;
-	const struct history *past; /* NULL for a first plan. */
+	const struct plan *previous; /* NULL for a first plan. */
+	const struct history *past; /* Its history. */
 	struct history *history;
 	bool has_new_links;
 
@@ -179,6 +180,7 @@ static bool is_known(const struct filler *f, const struct destination *to)
 static void repair(struct filler *f, const struct destination *to)
 {
 	if (!is_known(f, to)) {
+		f->history->lids[to->lid].late = true;
 		route_afresh(f, to);
 		return;
 	}
@@ -194,14 +196,12 @@ static void repair(struct filler *f, const struct destination *to)
 }
 
 /* Returns whether any flow moved. */
-static bool improve(struct filler *f, const struct destination *to, bool anew)
+static bool improve(struct filler *f, const struct destination *to)
 {
 	struct balance *balance = &f->balance;
 
 	read_column(f, to->lid, LINK_NEW, balance->via);
 	balance_remove(balance);
-	if (anew)
-		balance_choose(balance, &f->paths);
 
 	bool moved = balance_spread(balance, &f->paths, false);
 
@@ -218,30 +218,28 @@ static const struct destination *visit(struct filler *f, uint32_t i, uint32_t *n
 	return &f->work[i];
 }
 
-static bool improve_all(struct filler *f, bool anew)
+static void improve_all(struct filler *f)
 {
-	bool moved = false;
+	uint32_t enough = MIN(f->balance.host_count, CONTENT_HOSTS), content = 0;
 
-	for (uint32_t i = 0, target = 0; i < f->work_count; i++) {
-		if (!f->graph->vertices[f->work[i].vertex].hosts)
-			break;
-		if (visit(f, i, &target)->weighs)
-			moved |= improve(f, &f->work[i], anew);
+	for (unsigned round = 0; round < MAX_ROUNDS; round++) {
+		for (uint32_t i = 0, target = 0; i < f->work_count; i++) {
+			if (content >= enough || f->balance.steps > MAX_STEPS)
+				return;
+			if (!f->graph->vertices[f->work[i].vertex].hosts)
+				break; /* Switches with hosts come first. */
+			if (visit(f, i, &target)->weighs)
+				content = improve(f, &f->work[i]) ? 0 : content + 1;
+		}
 	}
-	return moved;
 }
 
 static void fill_afresh(struct filler *f)
 {
-	uint64_t round_cost = (uint64_t)f->balance.host_count * f->graph->link_count + 1;
-	unsigned rounds = MIN(ROUNDS_BUDGET / round_cost, MAX_ROUNDS);
-
 	for (uint32_t i = 0, target = 0; i < f->work_count; i++)
 		if (visit(f, i, &target)->weighs)
 			route_afresh(f, &f->work[i]);
-	for (unsigned round = 0; round < rounds; round++)
-		if (!improve_all(f, round < rounds / 2))
-			break;
+	improve_all(f);
 	for (uint32_t i = 0, target = 0; i < f->work_count; i++)
 		if (!visit(f, i, &target)->weighs)
 			route_afresh(f, &f->work[i]);
@@ -286,18 +284,28 @@ static void mark_broken(const struct filler *f, uint32_t v, bool *stale)
 		stale[lid] |= lost[port_of(f, v, lid)];
 }
 
-/* By LID. A link that was not in the last plan may improve any route; a lost one breaks few. */
+/* By LID: the routes that a lost link breaks, and those that another link may improve. */
 static bool *find_stale(struct filler *f)
 {
-	bool *stale = xcalloc(f->plan->lid_count, sizeof(*stale)), gained = false;
+	const struct graph *graph = f->graph;
+	bool *stale = xcalloc(f->plan->lid_count, sizeof(*stale));
+	bool any_returned = false, all = !f->past;
 
-	for (uint32_t l = 0; l < f->graph->link_count; l++) {
-		gained |= f->graph->links[l].age != LINK_KEPT;
-		f->has_new_links |= f->graph->links[l].age == LINK_NEW;
+	for (uint32_t l = 0; l < graph->link_count; l++) {
+		any_returned |= graph->links[l].age == LINK_RETURNED;
+		f->has_new_links |= graph->links[l].age == LINK_NEW;
 	}
-	for (uint32_t lid = 0; lid < f->plan->lid_count; lid++)
-		stale[lid] = gained || !history_of_lid(f->past, lid).routed;
-	for (uint32_t v = 0; f->past && !gained && v < f->graph->count; v++)
+	all |= f->has_new_links;
+	for (uint32_t v = 0; !all && v < graph->count; v++)
+		all = graph->vertices[v].sw >= f->past->switch_count ||
+		      !f->previous->lft[graph->vertices[v].sw];
+	for (uint32_t lid = 0; lid < f->plan->lid_count; lid++) {
+		struct lid_history past = history_of_lid(f->past, lid);
+
+		stale[lid] =
+			all || !past.routed || (any_returned && (past.home_count || past.late));
+	}
+	for (uint32_t v = 0; !all && v < graph->count; v++)
 		mark_broken(f, v, stale);
 	return stale;
 }
@@ -367,6 +375,7 @@ void tables_fill(const struct routing_job *job, const struct graph *graph, struc
 	struct filler f = {
 		.graph = graph,
 		.plan = job->plan,
+		.previous = job->previous,
 		.past = job->previous ? job->previous->memory : NULL,
 		.history = history,
 		.work = xcalloc(count, sizeof(*f.work)),

@@ -1,6 +1,9 @@
 /* Plans that follow a previous one: as safe as the first, and as little changed as can be. */
 #include <stdio.h>
 #include <stdlib.h>
+#ifdef _OPENMP
+#include <omp.h>
+#endif
 
 #include "tests/unit/routes.h"
 #include "tests/unit/unit.h"
@@ -234,6 +237,24 @@ static void a_leaf_that_reboots_keeps_its_hosts_routes(void **state)
 	fabric_destroy(fabric);
 }
 
+static void a_pulled_cable_moves_one_branch_of_one_spanning_tree(void **state)
+{
+	struct fabric *fabric = routes_shape("tree:4,6,4", 0);
+	struct plan *first = routes_plan(fabric, NULL), *plan = plan_get(first);
+	unsigned changes = 0;
+
+	fabric_disconnect(fabric, routes_port(fabric, "leaf3", "spine1"));
+	replan(fabric, &plan);
+	for (uint32_t tree = 0; tree < plan->tree_count; tree++)
+		for (uint32_t sw = 0; sw < plan->switch_count; sw++)
+			changes += plan->trees[tree].toward_root[sw] !=
+				   first->trees[tree].toward_root[sw];
+	assert_int_equal(changes, 1);
+	plan_put(plan);
+	plan_put(first);
+	fabric_destroy(fabric);
+}
+
 static void a_new_spine_takes_its_share(void **state)
 {
 	struct fabric *fabric = routes_shape("tree:6,4,2", 0);
@@ -256,6 +277,49 @@ static void a_new_spine_takes_its_share(void **state)
 	fabric_destroy(fabric);
 }
 
+static void a_host_that_came_during_a_failure_loses_its_detour(void **state)
+{
+	struct fabric *fabric = routes_shape("hyperx:1,3", 0);
+	struct plan *plan = routes_plan(fabric, NULL);
+	uint32_t direct = routes_port(fabric, "sw0", "sw1"), path[4];
+	uint32_t host = routes_add_node(fabric, NODE_ADAPTER, 1);
+
+	fabric_disconnect(fabric, direct);
+	replan(fabric, &plan);
+	routes_cable(fabric, host, routes_node(fabric, "sw1"));
+	routes_number(fabric, 0);
+	replan(fabric, &plan);
+	mend_port(fabric, direct);
+	replan(fabric, &plan);
+	assert_int_equal(routes_walk(fabric, plan, fabric_switch_of(fabric, direct),
+				     fabric->ports[fabric_port_at(fabric, host, 1)].lid, path),
+			 2);
+	plan_put(plan);
+	fabric_destroy(fabric);
+}
+
+static void the_thread_count_does_not_matter(void **state)
+{
+#ifdef _OPENMP
+	/* Enough entries for threads to be used. */
+	struct fabric *fabric = routes_shape("tree:2,128,4", 7);
+	struct plan *first = routes_plan(fabric, NULL), *plans[2];
+
+	fabric_disconnect(fabric, routes_port(fabric, "leaf9", "spine2"));
+	for (int i = 0; i < 2; i++) {
+		omp_set_num_threads(1 + 2 * i);
+		plans[i] = routes_plan(fabric, first);
+	}
+	assert_int_equal(routes_count_changes(plans[0], plans[1]), 0);
+	plan_put(plans[0]);
+	plan_put(plans[1]);
+	plan_put(first);
+	fabric_destroy(fabric);
+#else
+	skip();
+#endif
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -265,7 +329,10 @@ int main(void)
 		cmocka_unit_test(a_new_host_adds_only_its_own_entries),
 		cmocka_unit_test(a_pulled_cable_moves_only_the_host_routes_on_it),
 		cmocka_unit_test(a_leaf_that_reboots_keeps_its_hosts_routes),
+		cmocka_unit_test(a_pulled_cable_moves_one_branch_of_one_spanning_tree),
 		cmocka_unit_test(a_new_spine_takes_its_share),
+		cmocka_unit_test(a_host_that_came_during_a_failure_loses_its_detour),
+		cmocka_unit_test(the_thread_count_does_not_matter),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
