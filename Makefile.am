@@ -40,6 +40,7 @@ include sa/local.mk
 include store/local.mk
 include daemon/local.mk
 include ctl/local.mk
+include sim/local.mk
 include contrib/local.mk
 include tests/local.mk
 include lint.mk

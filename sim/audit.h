@@ -1,0 +1,29 @@
+/*
+ * The emulator's own judgement of what was programmed, by a walk of its tables. It shares nothing
+ * with weft's verifier, takes no virtual time and counts no packet.
+ */
+#pragma once
+
+#include "sim/sim.h"
+#include "util/error.h"
+
+/* Each returns 0, or -EINVAL with the first fault named in `err`. */
+
+/*
+ * In the part of the fabric that is cabled to `port`: every link is Active with equal MTU and VLs
+ * at its ends, every end port has valid LIDs of its own and names the same manager, and every LID
+ * is reached from every switch.
+ */
+int sim_audit_subnet(const struct sim *sim, uint32_t port, struct error *err);
+/*
+ * Holds at any moment, also in the middle of a repair. Over Active links, for the LIDs of Active
+ * ports and all MLIDs: no forwarding loop, no multicast packet copied to one port twice, and no
+ * credit loop, on the VLs that SL2VL gives to `sl`.
+ */
+int sim_audit_loops(const struct sim *sim, unsigned sl, struct error *err);
+
+/* Where a data packet would end up: an end port, or NO_INDEX. P_Keys are enforced on the way. */
+uint32_t sim_trace(const struct sim *sim, uint32_t from, uint16_t dlid, uint16_t pkey, unsigned sl);
+/* Adds to `copies`, by port index, how often each end port would get a packet to that MLID. */
+void sim_trace_multicast(const struct sim *sim, uint32_t from, uint16_t mlid, uint16_t pkey,
+			 unsigned sl, uint32_t *copies);

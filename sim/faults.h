@@ -1,0 +1,41 @@
+/* Things that go wrong, and their undoing. Each takes effect now, and causes the traps that it
+ * would. */
+#pragma once
+
+#include "sim/sim.h"
+
+/* These three return 0; -ENOTCONN if there is no cable; or -EBUSY if a port has one already. */
+int sim_unlink(struct sim *sim, uint32_t port);
+/* Plugs the port's last cable in again. */
+int sim_relink(struct sim *sim, uint32_t port);
+/* A new cable between two free ports. */
+int sim_link(struct sim *sim, uint32_t a, uint32_t b);
+/* Takes the link down and up `count` times, once a period. */
+int sim_flap(struct sim *sim, uint32_t port, uint64_t period_ns, unsigned count);
+/* The link retrains to this many lanes; 0 for all that it has. */
+int sim_degrade(struct sim *sim, uint32_t port, unsigned lanes);
+
+/* Links go down, and come back after `down_ns`. All that a manager had set is lost. */
+void sim_reboot(struct sim *sim, uint32_t node, uint64_t down_ns);
+/* The node's agents answer nothing and send no trap. It still forwards. */
+void sim_mute(struct sim *sim, uint32_t node, bool mute);
+/* The node takes the GUIDs of `original`, with a reboot. Itself as `original` undoes that. */
+void sim_duplicate_guid(struct sim *sim, uint32_t node, uint32_t original);
+/* The switch's tables hold only so many entries, from a reboot that this causes. */
+void sim_set_capacity(struct sim *sim, uint32_t node, uint32_t lft_capacity, uint32_t mft_capacity);
+
+/* What befalls management packets at one node. All zero is none. */
+struct sim_impairment {
+	double request_loss, reply_loss; /* Of those that the node gets, and gives. */
+	uint64_t delay_ns;
+	uint64_t jitter_ns; /* A random extra delay, which reorders. */
+	uint16_t attribute; /* Only this one; 0 for all. */
+	bool sets_only;
+};
+
+/* NO_INDEX for every node. */
+void sim_impair(struct sim *sim, uint32_t node, const struct sim_impairment *impairment);
+/* `counter` is named as by perfquery. May cause traps 129 and 130. Returns 0, or -ENOENT. */
+int sim_count_errors(struct sim *sim, uint32_t port, const char *counter, uint64_t amount);
+/* Has the port's agent send trap 128-131, 144, 145 or 256-259. Returns 0, or -EINVAL. */
+int sim_raise_trap(struct sim *sim, uint32_t port, unsigned number);

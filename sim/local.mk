@@ -1,0 +1,1 @@
+libweft_a_SOURCES += sim/clock.c sim/clock.h
