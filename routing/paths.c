@@ -1,6 +1,10 @@
 /*
  * A breadth-first search backwards from 64 targets at once, one to a bit. A table cannot tell how
  * a packet arrived, so a switch that others descend into must itself descend.
+ *
+ * No switch is left out. Take the earliest one that has a descending path. An earlier neighbour
+ * would either descend through it, or ascend to a still earlier one that descends; so it is the
+ * first switch of all, and every other can ascend toward it.
  */
 #include "routing/paths.h"
 
@@ -20,7 +24,6 @@ struct wave {
 struct search {
 	struct wave *last, *next;
 	uint64_t *unreached;
-	uint64_t *pinned; /* The vertex may be reached by a descending path only. */
 };
 
 void paths_init(struct paths *paths, const struct graph *graph, const uint32_t *targets,
@@ -64,7 +67,7 @@ static struct wave reach(struct paths *paths, const struct search *search, uint3
 			descending |= through;
 		}
 	}
-	ascending &= search->unreached[v] & ~search->pinned[v];
+	ascending &= search->unreached[v];
 	return (struct wave){ ascending | descending, descending };
 }
 
@@ -110,20 +113,6 @@ static void spread(struct paths *paths, struct search *search, const uint32_t *t
 	}
 }
 
-/*
- * Any other vertex can ascend, but the first is stranded if each way down from it has a switch
- * with a shorter path that ascends. Then one such way is kept open.
- */
-static void pin_chains(const struct graph *graph, struct search *search, const uint32_t *targets)
-{
-	for (uint64_t stranded = search->unreached[0]; stranded; stranded &= stranded - 1) {
-		unsigned i = __builtin_ctzll(stranded);
-
-		for (uint32_t v = targets[i]; v; v = graph->links[graph->vertices[v].first].to)
-			search->pinned[v] |= UINT64_C(1) << i;
-	}
-}
-
 static void search_batch(struct paths *paths, uint32_t start)
 {
 	const uint32_t *targets = paths->targets + start;
@@ -133,20 +122,14 @@ static void search_batch(struct paths *paths, uint32_t start)
 		.last = xcalloc(count, sizeof(struct wave)),
 		.next = xcalloc(count, sizeof(struct wave)),
 		.unreached = xcalloc(count, sizeof(uint64_t)),
-		.pinned = xcalloc(count, sizeof(uint64_t)),
 	};
 
 	spread(paths, &search, targets, target_count);
-	if (search.unreached[0]) {
-		pin_chains(paths->graph, &search, targets);
-		spread(paths, &search, targets, target_count);
-	}
 	assert(!search.unreached[0]);
 	paths->batch_start = start;
 	free(search.last);
 	free(search.next);
 	free(search.unreached);
-	free(search.pinned);
 }
 
 static void sort_by_hops(struct paths *paths)

@@ -4,6 +4,7 @@
  */
 #include "routing/tables.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -118,6 +119,7 @@ static uint32_t choose_weightless(struct filler *f, const struct destination *to
 	struct choices choices = paths_choices(&f->paths, v);
 	uint32_t k = 0;
 
+	assert(choices.count);
 	if (!to->offset) {
 		struct rng rng = { rng_mix(f->graph->fabric->ports[to->end_port].guid) + v };
 

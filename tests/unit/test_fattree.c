@@ -181,7 +181,7 @@ static void a_ports_lids_take_different_spines(void **state)
 
 		for (unsigned offset = 0; offset < 4; offset++) {
 			assert_int_equal(walk_hosts(fabric, plan, 0, to, offset, path), 3);
-			spines |= 1U << fabric_switch_of(fabric, path[1]);
+			spines |= 1U << fabric->ports[path[1]].node;
 		}
 		assert_int_equal(__builtin_popcount(spines), 4);
 	}
@@ -203,7 +203,8 @@ static void aggregation_nodes_move_no_host_route(void **state)
 		if (sw % 2)
 			fabric->nodes[added].system_guid = node->system_guid = node->guid;
 		else
-			strcpy((char *)fabric->nodes[added].description, "Some Aggregation Node");
+			snprintf((char *)fabric->nodes[added].description, NODE_DESCRIPTION_SIZE,
+				 "Some Aggregation Node");
 	}
 	routes_number(fabric, 0);
 
