@@ -17,6 +17,7 @@ struct sim_options {
 	uint64_t training_ns; /* From plugging in, or a Set to Down, until the link is in Init. */
 	uint32_t lft_capacity, mft_capacity;
 	bool keep_lids; /* Ports start with their found_lid, and not with 0. */
+	bool blank_tables; /* Fresh forwarding tables are empty, and hold no garbage. */
 };
 
 struct sim_options sim_default_options(void);

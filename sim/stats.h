@@ -15,6 +15,7 @@ enum sim_drop {
 	SIM_DROP_LINK, /* Down, or not Active enough for this packet. */
 	SIM_DROP_NO_ROUTE,
 	SIM_DROP_LOOP,
+	SIM_DROP_VL, /* The SL maps to VL 15, or to one that is not operational. */
 	SIM_DROP_VL15_FULL,
 	SIM_DROP_P_KEY,
 	SIM_DROP_Q_KEY,
