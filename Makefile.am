@@ -27,7 +27,7 @@ TESTS = $(UNIT_TESTS)
 bin_PROGRAMS =
 sbin_PROGRAMS =
 dist_man_MANS =
-EXTRA_DIST = LICENSE
+EXTRA_DIST = LICENSE README.md doc
 CLEANFILES =
 
 include util/local.mk

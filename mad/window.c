@@ -14,7 +14,7 @@ enum {
 };
 
 #define OVERDUE_US MILLISECONDS(20)
-#define BUSY_PAUSE_US MILLISECONDS(20)
+#define FAILED_SEND_PAUSE_US MILLISECONDS(20)
 /* The kernel reports a timeout, but not every failure to send. */
 #define BACKSTOP_MARGIN_US MILLISECONDS(250)
 
@@ -208,16 +208,19 @@ static void renew_tid(struct window *window, struct flight *flight)
 	flight->tid = ++window->serial * FLIGHTS + (flight - window->flights);
 }
 
-static bool may_retry(const struct window *window, struct flight *flight)
-{
-	return !flight->request.handler->once && flight->failures++ < window->limits.retries;
-}
-
 static void resend_at(struct window *window, struct flight *flight, uint64_t when_us)
 {
 	uncount(window, flight);
 	flight->waiting = false;
 	flight->due_us = when_us;
+}
+
+static void retry(struct window *window, struct flight *flight, uint64_t when_us)
+{
+	if (!flight->request.handler->once && flight->failures++ < window->limits.retries)
+		resend_at(window, flight, when_us);
+	else
+		land(window, flight, (struct smp_result){ .outcome = SMP_SILENT });
 }
 
 static void lose(struct window *window, struct flight *flight)
@@ -227,10 +230,7 @@ static void lose(struct window *window, struct flight *flight)
 		narrow(window, flight);
 		window->host->suspect(window->host, &flight->request);
 	}
-	if (may_retry(window, flight))
-		resend_at(window, flight, 0);
-	else
-		land(window, flight, (struct smp_result){ .outcome = SMP_SILENT });
+	retry(window, flight, 0);
 }
 
 static void transmit(struct window *window, struct flight *flight, uint64_t now_us)
@@ -263,7 +263,7 @@ static void transmit(struct window *window, struct flight *flight, uint64_t now_
 	flight->path = path;
 	flight->waiting = flight->was_sent = true;
 	flight->sent_us = now_us;
-	flight->due_us = now_us + (failed ? BUSY_PAUSE_US
+	flight->due_us = now_us + (failed ? FAILED_SEND_PAUSE_US
 					  : MILLISECONDS(packet.timeout_ms) + BACKSTOP_MARGIN_US);
 }
 
@@ -294,9 +294,11 @@ static void launch_ready(struct window *window, uint64_t now_us)
 		flight->request = entry->request;
 		flight->failures = 0;
 		flight->was_sent = false;
-		flight->counted = true;
+		/* A ping of the presumed dead, whose sender sets its pace. */
+		flight->counted =
+			!(entry->request.handler->once && entry->request.handler->background);
 		free(entry);
-		window->counted++;
+		window->counted += flight->counted;
 		target->in_flight++;
 		bitset_add(window->used, flight - window->flights);
 		offer_turn(window, index);
@@ -337,8 +339,10 @@ static void take_reply(struct window *window, struct flight *flight, const uint8
 {
 	uint16_t status = smp_status(mad);
 
-	if (status & UMAD_STATUS_BUSY && may_retry(window, flight)) {
-		resend_at(window, flight, window->io->now_us(window->io) + BUSY_PAUSE_US);
+	/* Busy is no refusal: it gets as long to pass as silence does, and ends the same. */
+	if (status & UMAD_STATUS_BUSY) {
+		retry(window, flight,
+		      window->io->now_us(window->io) + MILLISECONDS(window->limits.timeout_ms));
 		return;
 	}
 	widen(window);

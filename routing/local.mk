@@ -23,4 +23,3 @@ libweft_a_SOURCES += \
 libtests_a_SOURCES += tests/unit/routes.c tests/unit/routes.h
 UNIT_TESTS += tests/unit/test_fattree tests/unit/test_reroute tests/unit/test_verify \
 	tests/unit/test_multicast
-EXTRA_DIST += doc/routing.md

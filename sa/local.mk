@@ -13,4 +13,3 @@ libweft_a_SOURCES += \
 
 libtests_a_SOURCES += tests/unit/sa_rig.c tests/unit/sa_rig.h
 UNIT_TESTS += tests/unit/test_sa tests/unit/test_sa_multicast tests/unit/test_sa_paths
-EXTRA_DIST += doc/sa.md

@@ -48,10 +48,9 @@ static void mark_neighbours(struct survey *survey, const struct node *node)
 static unsigned strikes_allowed(const struct survey *survey, uint32_t agent)
 {
 	uint32_t peer = survey->fabric->ports[agent].peer;
+	bool in_service = peer == NO_INDEX || survey->fabric->ports[peer].state == PORT_ACTIVE;
 
-	return peer == NO_INDEX || survey->fabric->ports[peer].state == PORT_ACTIVE
-		       ? STRIKES_IN_SERVICE
-		       : 1;
+	return in_service && !survey->ports[agent].relapses ? STRIKES_IN_SERVICE : 1;
 }
 
 static void strike_agent(struct survey *survey, uint32_t agent)
@@ -63,10 +62,11 @@ static void strike_agent(struct survey *survey, uint32_t agent)
 	record->troubled = true;
 	defer(survey, agent);
 	/* A dead switch sends no trap, but its neighbours have seen it go. */
-	if (fabric_is_switch_port(survey->fabric, agent) && !record->strikes)
+	if (fabric_is_switch_port(survey->fabric, agent) && !record->failures)
 		mark_neighbours(survey, fabric_node_of(survey->fabric, agent));
 	paths_shun(survey, agent);
-	record->mute |= ++record->strikes >= strikes_allowed(survey, agent);
+	record->doubtful = true;
+	record->mute |= ++record->failures >= strikes_allowed(survey, agent);
 }
 
 static void give_up_on_peer(struct survey *survey, uint32_t port)
@@ -86,15 +86,17 @@ static bool conclude(const struct smp_request *request, const struct smp_result 
 {
 	struct survey *survey = request->owner;
 	uint32_t port = request->subject, agent = request->target;
-	bool is_detail = port != agent || what & (STALE_CHANGE_BIT | STALE_DESCRIPTION);
+	bool is_detail = port != agent || what == STALE_DESCRIPTION;
 
 	survey->ports[port].reading = false;
 	if (!is_there(survey, port))
 		return false;
-	if (result->outcome == SMP_ANSWERED || (result->outcome == SMP_REJECTED && is_detail)) {
-		survey->paths_stale |= survey->ports[agent].strikes &&
+	/* A switch that drops Sets can still be read, and keeps its bit for the next look. */
+	if (result->outcome == SMP_ANSWERED || (result->outcome == SMP_REJECTED && is_detail) ||
+	    what == STALE_CHANGE_BIT) {
+		survey->paths_stale |= survey->ports[agent].doubtful &&
 				       fabric_is_switch_port(survey->fabric, agent);
-		survey->ports[agent].strikes = 0;
+		survey->ports[agent].doubtful = false;
 		survey_mark(survey, port, 0);
 		return result->data;
 	}
@@ -105,6 +107,16 @@ static bool conclude(const struct smp_request *request, const struct smp_result 
 }
 
 /* Replies */
+
+/* Links that were swapped while in Init go Active as well as the old ones would have. */
+static void prove_armed_links(struct survey *survey, uint32_t port0, bool changed)
+{
+	for (unsigned n = 1; n <= fabric_node_of(survey->fabric, port0)->port_count; n++) {
+		if (changed && survey->ports[port0 + n].unproven)
+			survey->ports[port0 + n].stale |= STALE_PEER;
+		survey->ports[port0 + n].unproven = false;
+	}
+}
 
 static void on_switch_info(const struct smp_request *request, const struct smp_result *result)
 {
@@ -123,6 +135,7 @@ static void on_switch_info(const struct smp_request *request, const struct smp_r
 		survey_mark(survey, port, STALE_INFO | STALE_PORTS | (was_known ? STALE_NODE : 0));
 	}
 	switch_info_take(survey, port, result->data);
+	prove_armed_links(survey, port, field_get(result->data, IB_SW_STATE_CHANGE_F));
 	/* Clear first and read the ports afterwards, or a change in between would be lost. */
 	if (survey->may_write && field_get(result->data, IB_SW_STATE_CHANGE_F))
 		survey_mark(survey, port,
@@ -141,10 +154,10 @@ static void on_node_info(const struct smp_request *request, const struct smp_res
 	/* The route ends at somebody else, so a cable on it has moved. */
 	uint32_t via = paths_last_hop(survey, port);
 
-	survey->rewired = true;
+	survey->distrusted = true;
 	survey->ports[port].stale |=
 		STALE_NODE | (fabric_is_switch_port(survey->fabric, port) ? STALE_SWITCH : 0);
-	survey->ports[port].strikes = survey->ports[port].contradictions++;
+
 	strike_agent(survey, port);
 	for (unsigned hop = 0; via != NO_INDEX && hop < DR_MAX_HOPS; hop++) {
 		survey_mark(survey, via, STALE_INFO | STALE_PEER);
@@ -172,8 +185,7 @@ static void follow_link(struct survey *survey, uint32_t index)
 	if (port->state == PORT_DOWN) {
 		record->stale &= ~STALE_PEER;
 		record->unidentified = false;
-		if (!fabric_is_end_port(survey->fabric, index))
-			record->strikes = 0;
+		record->relapses = 0;
 		survey_resolve(survey, index, record->problem);
 		links_disconnect(survey, index, "down");
 	} else if (can_look_through(survey, index) &&
@@ -220,12 +232,11 @@ static void on_silent_peer(struct survey *survey, uint32_t port, const struct sm
 	struct port_record *record = &survey->ports[port];
 	bool in_service = survey->fabric->ports[port].state == PORT_ACTIVE;
 
-	if (in_service && ++record->strikes < STRIKES_IN_SERVICE) {
+	if (in_service && !record->relapses && ++record->failures < STRIKES_IN_SERVICE) {
 		record->stale |= STALE_PEER;
 		defer(survey, port);
 		return;
 	}
-	record->strikes = 0;
 	give_up_on_peer(survey, port);
 }
 
@@ -244,7 +255,6 @@ static void on_peer(const struct smp_request *request, const struct smp_result *
 		survey_mark(survey, port, 0);
 		return;
 	}
-	survey->ports[port].strikes = 0;
 	switch (identify_peer(survey, port, result->data)) {
 	case IDENTITY_TAKEN:
 		if (survey->ports[port].problem != PORT_STUCK &&
@@ -418,7 +428,7 @@ static void finish(struct survey *survey)
 	for (uint32_t port = 0; port < survey->fabric->port_count; port++) {
 		struct port_record *record = &survey->ports[port];
 
-		record->contradictions = 0;
+		record->contradictions = record->failures = 0;
 		record->troubled = false;
 		if (record->mute || record->unidentified || record->problem == PORT_MUTE)
 			report_silence(survey, port);
@@ -467,6 +477,8 @@ void discover_revive(struct survey *survey, uint32_t port)
 {
 	struct port_record *record = &survey->ports[port];
 
+	if ((record->unidentified || record->mute) && record->relapses < MAX_RELAPSES)
+		record->relapses++;
 	if (record->unidentified) {
 		record->unidentified = false;
 		survey_mark(survey, port, STALE_INFO | STALE_PEER);

@@ -7,6 +7,8 @@
 
 #include "sweep/survey.h"
 
+enum { MAX_RELAPSES = 6 };
+
 /* Sends what has been marked. Returns true once nothing is left to read, or to wait for. */
 bool discover_advance(struct survey *survey);
 /* Has a port whose agent or peer was given up on read again. */

@@ -165,7 +165,7 @@ static void take_new_link(struct survey *survey, uint32_t near, uint32_t far)
 	uint32_t node = fabric->ports[far].node, sw = fabric->nodes[node].switch_index;
 
 	if (fabric->ports[near].peer != NO_INDEX) {
-		survey->rewired |= sw != NO_INDEX;
+		survey->distrusted |= sw != NO_INDEX;
 		links_disconnect(survey, near, "moved");
 	}
 	links_connect(survey, near, far);

@@ -9,8 +9,8 @@ enum identity {
 	IDENTITY_REFUSED, /* Nonsense, or a duplicate; a problem says which. */
 };
 
-/* The reply came from behind `port`. */
-enum identity identify_peer(struct survey *survey, uint32_t port, const uint8_t *node_info);
+/* The reply came from behind `near`. */
+enum identity identify_peer(struct survey *survey, uint32_t near, const uint8_t *node_info);
 /* The reply came from our own agent. Sets own_port and marks it; false for nonsense. */
 bool identify_own_port(struct survey *survey, const uint8_t *node_info);
 /* Whether the reply came from this end port. If so, takes what may have changed. */

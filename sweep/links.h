@@ -14,7 +14,7 @@ void links_announce(struct survey *survey);
 /* The link at `port`, if it has one, is gone. Marks the far end. `why` is for the log. */
 void links_disconnect(struct survey *survey, uint32_t port, const char *why);
 /* Nothing leads to the node any more. */
-void links_lose_node(struct survey *survey, uint32_t node);
+void links_lose_node(struct survey *survey, uint32_t index);
 /* Forgets every link and node, but for our own node. */
 void links_lose_all(struct survey *survey);
 

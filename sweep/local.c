@@ -77,6 +77,14 @@ static bool differs_from_model(const struct survey *survey, const uint8_t *info)
 	return false;
 }
 
+static bool names_another_master(const struct survey *survey, const uint8_t *info)
+{
+	uint32_t own_port = survey->fabric->own_port, master = field_get(info, IB_PORT_SMLID_F);
+
+	return survey->may_write && survey->ports[own_port].settled && master &&
+	       master != survey->fabric->ports[own_port].lid;
+}
+
 static void on_port_info(const struct smp_request *request, const struct smp_result *result)
 {
 	static const struct smp_handler guids = { .done = on_guids, .background = true };
@@ -97,6 +105,9 @@ static void on_port_info(const struct smp_request *request, const struct smp_res
 	}
 	if (!differs_from_model(survey, result->data))
 		return;
+	/* A new master tells every port, so this finds one whose arrival we missed. */
+	if (names_another_master(survey, result->data))
+		survey->distrusted = survey->managers_changed = true;
 	discover_revive(survey, survey->fabric->own_port);
 	survey_mark_link(survey, survey->fabric->own_port);
 	survey->wanted = true;

@@ -8,6 +8,8 @@
 #include "sweep/attributes.h"
 #include "util/alloc.h"
 
+enum { MAX_FAILED_PRUNES = 3 };
+
 /* What one SMP carries: 16 ports' bits for each of 32 MLIDs. */
 struct mft_unit {
 	uint16_t want[MFT_BLOCK_SIZE], held[MFT_BLOCK_SIZE];
@@ -20,6 +22,7 @@ struct mft_state {
 	uint32_t block_count, position_count;
 	uint32_t amnesias;
 	uint32_t cursor;
+	unsigned failed_prunes; /* In a row. */
 	bool current; /* Nothing is left to write. */
 	bool refuses_top;
 };
@@ -275,7 +278,7 @@ static void distrust(struct mft_state *state, uint32_t amnesias)
 		state->units[i].known = false;
 	}
 	state->amnesias = amnesias;
-	state->current = false;
+	state->current = state->refuses_top = false;
 }
 
 static void start_step(struct mft_writer *writer, bool grafting)
@@ -301,21 +304,25 @@ void mft_prune(struct mft_writer *writer)
 	start_step(writer, false);
 }
 
-/* A switch that has just stopped answering may still hold a branch that would close a loop. */
-static bool is_pruned(const struct mft_writer *writer)
+/*
+ * A switch that has missed a removal may hold a branch that would close a loop. It gets a few more
+ * chances; after that it must not keep every other host from joining.
+ */
+static bool is_pruned(struct mft_writer *writer)
 {
 	const struct survey *survey = writer->survey;
+	bool pruned = true;
 
 	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++) {
-		const struct mft_state *state = &writer->switches[sw];
+		struct mft_state *state = &writer->switches[sw];
 
-		if (survey->switches[sw].known && !state->current &&
-		    state->cursor < unit_count(state) && survey->switches[sw].live &&
-		    !survey->ports[fabric_switch_node(survey->fabric, sw)->first_port].mute &&
-		    survey->attempt == 0)
-			return false;
+		if (!survey->switches[sw].live || state->current ||
+		    state->cursor == unit_count(state))
+			state->failed_prunes = 0;
+		else if (state->failed_prunes++ < MAX_FAILED_PRUNES)
+			pruned = false;
 	}
-	return true;
+	return pruned;
 }
 
 void mft_graft(struct mft_writer *writer)

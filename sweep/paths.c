@@ -77,7 +77,7 @@ void paths_suspect(struct survey *survey, uint32_t port)
 		bool on_switch = fabric_is_switch_port(fabric, port);
 
 		/* Asking a silent switch again would only raise the next suspicion. */
-		if (!survey->ports[agent].strikes)
+		if (!survey->ports[agent].doubtful)
 			survey_mark(survey, agent, on_switch ? STALE_SWITCH : STALE_INFO);
 		port = paths_last_hop(survey, agent);
 	}
@@ -87,6 +87,7 @@ static void suspect(struct window_host *host, const struct smp_request *request)
 {
 	struct survey *survey = CONTAINER_OF(host, struct survey, window_host);
 
+	survey->suspicions++;
 	if (request->route == ROUTE_TO_AGENT)
 		paths_suspect(survey, paths_last_hop(survey, request->target));
 	else if (request->route == ROUTE_THROUGH_PORT)
@@ -132,7 +133,7 @@ static void expand(struct search *search, uint32_t sw)
 {
 	const struct survey *survey = search->survey;
 	const struct node *node = fabric_switch_node(survey->fabric, sw);
-	bool silent = survey->ports[node->first_port].strikes;
+	bool silent = survey->ports[node->first_port].doubtful;
 
 	for (unsigned number = 1; number <= node->port_count; number++) {
 		uint32_t port = node->first_port + number, peer = survey->fabric->ports[port].peer;

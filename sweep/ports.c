@@ -71,8 +71,12 @@ static bool differs(const struct survey *survey, uint32_t port,
 
 static bool owes_reregister(const struct survey *survey, uint32_t port)
 {
-	return survey->ports[port].needs_reregister &&
-	       survey->fabric->ports[port].capabilities & CAP_CLIENT_REREGISTER;
+	const struct fabric *fabric = survey->fabric;
+	const struct port_record *record = &survey->ports[port];
+
+	return fabric->ports[port].capabilities & CAP_CLIENT_REREGISTER &&
+	       (record->needs_reregister ||
+		field_get(record->info, IB_PORT_SMLID_F) != fabric->ports[fabric->own_port].lid);
 }
 
 static bool needs_set(const struct survey *survey, uint32_t port)
@@ -171,7 +175,7 @@ static void on_set(const struct smp_request *request, const struct smp_result *r
 		survey_send(survey, &check, survey, port, UMAD_SM_ATTR_PORT_INFO,
 			    request->modifier);
 	} else if (!result->data) {
-		record->refused = true;
+		record->refused = result->outcome != SMP_UNREACHABLE;
 		survey_write_failed(survey, port, result);
 	} else if (take_reply(survey, port, result->data)) {
 		record->settled = record->checked = true;
@@ -196,6 +200,7 @@ static void on_restart(const struct smp_request *request, const struct smp_resul
 
 static void send_set(struct survey *survey, uint32_t port, const struct smp_handler *handler)
 {
+	survey->ports[port].unproven |= handler->fill == fill_armed;
 	if (fabric_is_switch_port(survey->fabric, port))
 		survey_switch_of(survey, port)->touched |=
 			handler->fill == fill_armed || !survey->fabric->ports[port].number;

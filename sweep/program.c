@@ -7,6 +7,8 @@
 #include "sweep/ports.h"
 #include "util/alloc.h"
 
+enum { MAX_SILENCES = 4 };
+
 void program_init(struct program *program, struct survey *survey, struct groups *groups)
 {
 	*program = (struct program){
@@ -24,8 +26,10 @@ void program_release(struct program *program)
 	free(program->switch_ready);
 }
 
-void program_start(struct program *program, struct view *target)
+void program_start(struct program *program, struct view *target, bool may_start_over)
 {
+	program->may_start_over = may_start_over;
+	program->survey->suspicions = program->survey->silences = 0;
 	program->trees_outdated |= target != program->target;
 	view_get(target);
 	view_put(program->target);
@@ -36,6 +40,8 @@ void program_start(struct program *program, struct view *target)
 
 void program_start_multicast(struct program *program)
 {
+	program->may_start_over = true;
+	program->survey->suspicions = program->survey->silences = 0;
 	program->next = STEP_PRUNE_MULTICAST;
 	program->end = STEP_GRAFT_MULTICAST + 1;
 }
@@ -94,8 +100,18 @@ static bool is_outdated(struct program *program, enum program_step step)
 	return step == STEP_KNOWN_TABLES && links_sideline_inactive(program->survey);
 }
 
+/* Everything behind a dead link would otherwise time out, one agent after another. */
+static bool has_lost_its_way(const struct survey *survey)
+{
+	return (survey->wanted && survey->suspicions) || survey->silences >= MAX_SILENCES;
+}
+
 enum program_news program_advance(struct program *program)
 {
+	if (program->may_start_over && has_lost_its_way(program->survey)) {
+		window_cancel(program->survey->window);
+		return PROGRAM_OUTDATED;
+	}
 	while (!window_pending(program->survey->window)) {
 		enum program_step step = program->next;
 
@@ -104,7 +120,7 @@ enum program_news program_advance(struct program *program)
 		program->next++;
 		if (step == STEP_PUBLISH)
 			return PROGRAM_ROUTES_WRITTEN;
-		if (is_outdated(program, step) && program->survey->attempt < MAX_ATTEMPTS)
+		if (is_outdated(program, step) && program->may_start_over)
 			return PROGRAM_OUTDATED;
 		start_step(program, step);
 	}

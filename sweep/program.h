@@ -33,6 +33,7 @@ struct program {
 	struct view *target;
 	bool trees_outdated; /* They follow an earlier target. */
 	enum program_step next, end;
+	bool may_start_over;
 	bool *switch_ready;
 	size_t switch_capacity;
 };
@@ -46,8 +47,11 @@ enum program_news {
 
 void program_init(struct program *program, struct survey *survey, struct groups *groups);
 void program_release(struct program *program);
-/* Takes a reference to `target`, a verified plan and its fabric. */
-void program_start(struct program *program, struct view *target);
+/*
+ * Takes a reference to `target`, a verified plan and its fabric. Unless it `may_start_over`, the
+ * program runs to its end whatever changes meanwhile, so that constant trouble cannot starve it.
+ */
+void program_start(struct program *program, struct view *target, bool may_start_over);
 /* Only brings the multicast tables up to date with the groups, on the last target. */
 void program_start_multicast(struct program *program);
 enum program_news program_advance(struct program *program);

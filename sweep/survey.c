@@ -147,11 +147,13 @@ bool survey_can_write(const struct survey *survey, uint32_t port)
 
 void survey_write_failed(struct survey *survey, uint32_t port, const struct smp_result *result)
 {
-	uint32_t agent = fabric_end_port_of(survey->fabric, port);
-
+	if (result->outcome == SMP_UNREACHABLE && !result->sent)
+		return;
 	survey_mark_link(survey, port);
-	if (result->outcome == SMP_SILENT || result->outcome == SMP_UNREACHABLE)
-		survey->ports[agent].troubled = true;
+	if (result->outcome != SMP_SILENT)
+		return;
+	survey->silences += !!result->sent;
+	survey->ports[fabric_end_port_of(survey->fabric, port)].troubled = true;
 }
 
 void survey_raise(struct survey *survey, uint32_t port, enum port_problem problem,

@@ -22,9 +22,6 @@ enum stale {
 	STALE_PEER = 1 << 6, /* Who is at the cable's other end. */
 };
 
-/* Sweeps that follow each other at once, before what they could not do is called a problem. */
-enum { MAX_ATTEMPTS = 3 };
-
 /* The values of smp_request.route. */
 enum smp_route { ROUTE_TO_AGENT, ROUTE_THROUGH_PORT, ROUTE_LOCAL };
 
@@ -41,17 +38,21 @@ enum port_problem {
 struct port_record {
 	uint8_t info[SMP_DATA_SIZE]; /* PortInfo, if `known`. */
 	uint8_t stale; /* enum stale */
-	uint8_t strikes; /* Reads that failed, since one last worked. */
+
+	uint8_t failures; /* Rounds of this discovery in which a read failed. */
+	uint8_t relapses; /* Times it was given up on lately. Each doubles the wait for a ping. */
 	uint8_t contradictions; /* Times its peer turned out to be cabled elsewhere. */
 	uint8_t problem; /* enum port_problem */
 	bool known : 1;
 	bool listed : 1; /* In the stale or the deferred list. */
 	bool reading : 1;
+	bool doubtful : 1; /* End ports: its last read failed. */
 	bool mute : 1; /* End ports: the agent is left alone until it answers a ping. */
 	bool unidentified : 1; /* The same for whatever is behind this port. */
 	bool troubled : 1; /* End ports: a write failed in this sweep, so the rest are skipped. */
 	bool refused : 1; /* A Set for this very port failed in this sweep. */
 	bool shunned : 1; /* Directed routes avoid arriving by this port. */
+	bool unproven : 1; /* Armed, and its switch has not said since that no cable has moved. */
 	bool was_active : 1;
 	bool checked : 1; /* Nothing is left to write, as of the last read. */
 	bool settled : 1; /* Our settings were acknowledged, whatever the agent echoes. */
@@ -90,13 +91,15 @@ struct survey {
 	struct index_list stale; /* Ports to be read. */
 	struct index_list deferred; /* Ports to be read when nothing else is. */
 
-	unsigned attempt; /* How many sweeps in a row have left work unfinished. */
+	unsigned suspicions, silences; /* First tries and whole writes that went unanswered. */
 	bool may_write; /* We are master. */
 	bool wanted; /* Something calls for a sweep now. */
 	bool changed; /* Links, rates or LIDs differ from those that were last planned for. */
 	bool paths_stale;
 	bool managers_changed; /* A port with IsSM came, or may have changed its mind. */
-	bool rewired; /* A cable moved unseen, so writes may have reached the wrong switch. */
+	/* A cable moved unseen, or another manager has been at work: anything may have been
+	 * written. */
+	bool distrusted;
 	bool quiet; /* The fabric is new to us, so finding a link is no news. */
 	struct index_list new_links; /* Not yet logged. */
 	struct log_limit link_log;

@@ -19,6 +19,9 @@
 #define PROGRESS_INTERVAL_US SECONDS(5)
 #define RETRY_PAUSE_US MILLISECONDS(50)
 
+/* Tries at what failed, before it is called a problem; and fresh starts within one try. */
+enum { MAX_ATTEMPTS = 3, MAX_RESTARTS = 3 };
+
 enum phase { IDLE, DISCOVERING, ELECTING, PLANNING, PROGRAMMING, JOINING };
 
 struct sweep {
@@ -36,6 +39,8 @@ struct sweep {
 	struct sweep_status status;
 	bool full_requested;
 	bool reconfigured; /* Settings that ports hold have changed. */
+	unsigned attempt; /* How many sweeps in a row have left work unfinished. */
+	unsigned restarts;
 	uint64_t retry_us; /* When to try again what the last sweep left unfinished. */
 	uint64_t started_us, progress_us;
 	uint64_t blocks_before, sets_before;
@@ -74,7 +79,7 @@ __attribute__((format(printf, 3, 4))) static void enter(struct sweep *sweep, enu
 		return;
 	status->subnet_up = false;
 	sweep->retry_us = NO_DEADLINE;
-	sweep->survey.attempt = 0;
+	sweep->attempt = 0;
 	problems_clear_kind(sweep->survey.problems, "table-not-written");
 	publish_survey(sweep, NULL);
 }
@@ -95,11 +100,12 @@ static void begin_discovery(struct sweep *sweep)
 
 static void begin(struct sweep *sweep)
 {
-	if (!sweep->survey.attempt || sweep->survey.attempt > MAX_ATTEMPTS) {
+	if (!sweep->attempt || sweep->attempt > MAX_ATTEMPTS) {
 		sweep->started_us = sweep->progress_us = survey_now(&sweep->survey);
 		sweep->blocks_before = sweep->program.lft.blocks_written;
 		sweep->sets_before = window_counters(sweep->survey.window).sets;
 	}
+	sweep->restarts = 0;
 	begin_discovery(sweep);
 }
 
@@ -170,8 +176,8 @@ static bool leave_discovering(struct sweep *sweep)
 	survey->wanted = false;
 	if (!discover_advance(survey))
 		return false;
-	if (survey->rewired) {
-		survey->rewired = false;
+	if (survey->distrusted) {
+		survey->distrusted = false;
 		survey_mark_all(survey);
 	} else if (!local_has_link(&sweep->local)) {
 		survey->quiet = true;
@@ -215,7 +221,8 @@ static bool leave_planning(struct sweep *sweep)
 		sweep->status.subnet_up = false;
 		end(sweep);
 	} else {
-		program_start(&sweep->program, sweep->planner.planned);
+		program_start(&sweep->program, sweep->planner.planned,
+			      sweep->restarts < MAX_RESTARTS);
 		sweep->phase = PROGRAMMING;
 	}
 	return true;
@@ -254,21 +261,22 @@ static void recheck_touched_switches(struct survey *survey)
 static void schedule_retry(struct sweep *sweep, bool unfinished)
 {
 	struct survey *survey = &sweep->survey;
-	uint64_t pause_us = MIN(RETRY_PAUSE_US << MIN(survey->attempt, 16),
+	uint64_t pause_us = MIN(RETRY_PAUSE_US << MIN(sweep->attempt, 16),
 				SECONDS(survey->config->sweep_interval_s));
 
 	sweep->retry_us = unfinished ? survey_now(survey) + pause_us : NO_DEADLINE;
-	survey->attempt = unfinished ? survey->attempt + 1 : 0;
+	sweep->attempt = unfinished ? sweep->attempt + 1 : 0;
 }
 
 static void finish_programming(struct sweep *sweep)
 {
 	struct survey *survey = &sweep->survey;
-	bool out_of_attempts = survey->attempt >= MAX_ATTEMPTS;
+	bool out_of_attempts = sweep->attempt >= MAX_ATTEMPTS;
 	bool unfinished = program_unfinished(&sweep->program, out_of_attempts) || survey->changed;
 
 	publish_survey(sweep, sweep->program.target->plan);
 	recheck_touched_switches(survey);
+	survey->wanted |= survey->changed;
 	schedule_retry(sweep, unfinished);
 	sweep->phase = IDLE;
 	if (unfinished && !out_of_attempts)
@@ -295,14 +303,15 @@ static bool leave_programming(struct sweep *sweep)
 		break;
 	case PROGRAM_OUTDATED:
 		program_unfinished(&sweep->program, false);
-		sweep->survey.attempt++;
+		sweep->restarts++;
 		begin_discovery(sweep);
 		break;
 	case PROGRAM_DONE:
 		if (sweep->phase == PROGRAMMING)
 			finish_programming(sweep);
-		else if (sweep->retry_us == NO_DEADLINE && sweep->survey.stale.count)
-			schedule_retry(sweep, program_unfinished(&sweep->program, false));
+		else if (sweep->survey.stale.count && program_unfinished(&sweep->program, false) &&
+			 sweep->retry_us == NO_DEADLINE)
+			schedule_retry(sweep, true);
 		sweep->phase = IDLE;
 	}
 	return true;
@@ -358,8 +367,7 @@ static uint64_t run_timers(struct sweep *sweep)
 	uint64_t poll_us = local_run(&sweep->local), progress_us = log_progress(sweep);
 	uint64_t deadline = MIN(poll_us, progress_us);
 
-	if (sweep->traps.unexplained)
-		watch_hurry(&sweep->watch);
+	sweep->watch.hurried |= sweep->traps.unexplained;
 	sweep->traps.unexplained = false;
 	if (sweep->phase != IDLE || !sweep->local.identified)
 		return deadline;
@@ -400,25 +408,30 @@ static void refuse(struct sm_io *io, const struct mad_packet *packet)
 	io->send(io, &(struct mad_packet){ packet->address, mad, .length = MAD_SIZE });
 }
 
+static void serve(struct sweep *sweep, const struct mad_packet *packet)
+{
+	uint16_t attribute = get16(packet->bytes + MAD_ATTRIBUTE);
+	uint8_t method = packet->bytes[MAD_METHOD];
+
+	if (method == UMAD_METHOD_TRAP && attribute == UMAD_ATTR_NOTICE)
+		traps_receive(&sweep->traps, sweep->view, packet);
+	if (method != UMAD_METHOD_GET && method != UMAD_METHOD_SET)
+		return;
+	if (attribute != UMAD_SM_ATTR_SM_INFO)
+		refuse(sweep->survey.io, packet);
+	else if (sweep->local.identified)
+		election_answer(&sweep->election, packet);
+}
+
 void sweep_receive(struct sweep *sweep, const struct mad_packet *packet)
 {
-	const uint8_t *mad = packet->bytes;
-	uint16_t attribute = get16(mad + MAD_ATTRIBUTE);
+	bool is_response = mad_is_response(packet->bytes);
 
-	if (packet->timed_out || mad_is_response(mad)) {
-		if (mad[MAD_CLASS] == UMAD_CLASS_SUBN_DIRECTED_ROUTE &&
-		    packet->timed_out != mad_is_response(mad))
+	if (packet->timed_out != is_response) {
+		if (packet->bytes[MAD_CLASS] == UMAD_CLASS_SUBN_DIRECTED_ROUTE)
 			window_receive(sweep->survey.window, packet);
-	} else if (packet->length < MAD_SIZE) {
-		return;
-	} else if (mad[MAD_METHOD] == UMAD_METHOD_TRAP && attribute == UMAD_ATTR_NOTICE) {
-		traps_receive(&sweep->traps, sweep->view, packet);
-	} else if (mad[MAD_METHOD] != UMAD_METHOD_GET && mad[MAD_METHOD] != UMAD_METHOD_SET) {
-		return;
-	} else if (attribute != UMAD_SM_ATTR_SM_INFO) {
-		refuse(sweep->survey.io, packet);
-	} else if (sweep->local.identified) {
-		election_answer(&sweep->election, packet);
+	} else if (!is_response && packet->length >= MAD_SIZE) {
+		serve(sweep, packet);
 	}
 }
 
@@ -473,7 +486,7 @@ struct sweep *sweep_create(const struct sweep_context *context)
 	paths_attach(survey);
 	program_init(&sweep->program, survey, context->groups);
 	sweep->local.survey = sweep->election.survey = sweep->traps.survey = survey;
-	sweep->watch.survey = sweep->planner.survey = survey;
+	sweep->watch.polls.survey = sweep->watch.pings.survey = sweep->planner.survey = survey;
 	sweep->planner.book = context->book;
 	sweep->status.state = sweep->election.state = SM_DISCOVERING;
 	sweep->retry_us = NO_DEADLINE;

@@ -126,7 +126,7 @@ static void act_on(struct traps *traps, const struct view *view, uint32_t sender
 		log_debug("trap %u from %s", number, port_label(survey->fabric, sender).text);
 		return;
 	}
-	if (survey->ports[sender].mute)
+	if (survey->ports[sender].mute && !survey->ports[sender].relapses)
 		discover_revive(survey, sender);
 	survey->wanted = true;
 }

@@ -1,20 +1,22 @@
 #include "sweep/watch.h"
 
+#include <sys/param.h>
+
 #include "mad/capabilities.h"
 #include "sweep/discover.h"
 #include "sweep/paths.h"
 #include "sweep/status.h"
 
-/* A host's link comes up before its agent does, so the doubtful are asked often. */
-#define ROUND_INTERVAL_US SECONDS(1)
-enum { MAX_IN_FLIGHT = 8 };
+/* A host's link can come up before its agent does, so the silent are asked often. */
+#define PING_INTERVAL_US SECONDS(1)
+enum { MAX_POLLS = 8, MAX_PINGS = 32 };
 
 static struct survey *conclude(const struct smp_request *request)
 {
-	struct watch *watch = request->owner;
+	struct watch_round *round = request->owner;
 
-	watch->in_flight--;
-	return watch->survey;
+	round->in_flight--;
+	return round->survey;
 }
 
 static void on_switch_info(const struct smp_request *request, const struct smp_result *result)
@@ -52,67 +54,79 @@ static void on_ping(const struct smp_request *request, const struct smp_result *
 	survey->wanted = true;
 }
 
-static void look_at(struct watch *watch, uint32_t port)
+static void poll_port(struct watch_round *round, uint32_t port)
+{
+	static const struct smp_handler poll = { .done = on_switch_info, .background = true };
+	static const struct smp_handler ask = { .done = on_sm_info, .background = true };
+	struct survey *survey = round->survey;
+	const struct fabric *fabric = survey->fabric;
+	struct port_record *record = &survey->ports[port];
+
+	if (record->relapses && !record->mute && !record->unidentified)
+		record->relapses--;
+	if (record->mute || !fabric_is_live_end_port(fabric, port))
+		return;
+	if (fabric_is_switch_port(fabric, port)) {
+		survey_send(survey, &poll, round, port, UMAD_SM_ATTR_SWITCH_INFO, 0);
+		round->in_flight++;
+	}
+	if (fabric->ports[port].capabilities & CAP_IS_SM && port != fabric->own_port) {
+		survey_send(survey, &ask, round, port, UMAD_SM_ATTR_SM_INFO, 0);
+		round->in_flight++;
+	}
+}
+
+static void ping_port(struct watch_round *round, uint32_t port)
 {
 	static const struct smp_handler ping = { .done = on_ping,
 						 .background = true,
 						 .once = true };
-	static const struct smp_handler poll = { .done = on_switch_info, .background = true };
-	static const struct smp_handler ask = { .done = on_sm_info, .background = true };
-	struct survey *survey = watch->survey;
-	const struct fabric *fabric = survey->fabric;
-	const struct port_record *record = &survey->ports[port];
+	const struct port_record *record = &round->survey->ports[port];
 
-	/* What was refused answers well enough, and would only be refused again. */
-	if (record->unidentified && (watch->everything || record->problem == PORT_MUTE)) {
-		survey_send_through(survey, &ping, watch, port);
-		watch->in_flight++;
+	/* What answers a ping and then fails again must not cause a sweep every second. */
+	if (round->number % (1u << record->relapses))
+		return;
+	if (record->unidentified) {
+		survey_send_through(round->survey, &ping, round, port);
+		round->in_flight++;
 	}
 	if (record->mute) {
-		survey_send(survey, &ping, watch, port, UMAD_SM_ATTR_NODE_INFO, 0);
-		watch->in_flight++;
-	}
-	if (record->mute || !watch->everything || !fabric_is_live_end_port(fabric, port))
-		return;
-	if (fabric_is_switch_port(fabric, port)) {
-		survey_send(survey, &poll, watch, port, UMAD_SM_ATTR_SWITCH_INFO, 0);
-		watch->in_flight++;
-	}
-	if (fabric->ports[port].capabilities & CAP_IS_SM && port != fabric->own_port) {
-		survey_send(survey, &ask, watch, port, UMAD_SM_ATTR_SM_INFO, 0);
-		watch->in_flight++;
+		survey_send(round->survey, &ping, round, port, UMAD_SM_ATTR_NODE_INFO, 0);
+		round->in_flight++;
 	}
 }
 
-static void start_round(struct watch *watch, uint64_t now_us)
+/* Visits every port once an interval, as fast as `limit` requests in flight allow. */
+static uint64_t run_round(struct watch_round *round, uint64_t interval_us, unsigned limit,
+			  void (*visit)(struct watch_round *, uint32_t))
 {
-	uint64_t interval_us = SECONDS(watch->survey->config->sweep_interval_s);
+	uint64_t now_us = survey_now(round->survey);
+	uint32_t port_count = round->survey->fabric->port_count;
 
-	watch->running = true;
-	watch->cursor = 0;
-	watch->last_round_us = now_us;
-	watch->everything =
-		watch->everything_next || now_us >= watch->last_full_round_us + interval_us;
-	watch->everything_next = false;
-	if (watch->everything)
-		watch->last_full_round_us = now_us;
+	if (!round->running && now_us >= round->started_us + interval_us) {
+		round->running = true;
+		round->cursor = 0;
+		round->started_us = now_us;
+		round->number++;
+	}
+	while (round->running && round->cursor < port_count && round->in_flight < limit)
+		visit(round, round->cursor++);
+	round->running &= round->cursor < port_count || round->in_flight;
+	return round->running ? NO_DEADLINE : round->started_us + interval_us;
 }
 
 uint64_t watch_run(struct watch *watch)
 {
-	uint64_t now_us = survey_now(watch->survey);
-	uint32_t port_count = watch->survey->fabric->port_count;
+	struct survey *survey = watch->polls.survey;
+	unsigned rounds = watch->polls.number;
+	uint64_t interval_us =
+		watch->hurried ? PING_INTERVAL_US : SECONDS(survey->config->sweep_interval_s);
+	uint64_t poll_us = run_round(&watch->polls, interval_us, MAX_POLLS, poll_port);
+	uint64_t ping_us = run_round(&watch->pings, PING_INTERVAL_US, MAX_PINGS, ping_port);
 
-	if (!watch->running && now_us >= watch->last_round_us + ROUND_INTERVAL_US)
-		start_round(watch, now_us);
-	while (watch->running && watch->cursor < port_count && watch->in_flight < MAX_IN_FLIGHT)
-		look_at(watch, watch->cursor++);
-	if (watch->cursor == port_count && !watch->in_flight)
-		watch->running = false;
-	return watch->running ? NO_DEADLINE : watch->last_round_us + ROUND_INTERVAL_US;
-}
-
-void watch_hurry(struct watch *watch)
-{
-	watch->everything_next = true;
+	if (watch->polls.number != rounds) {
+		watch->hurried = false;
+		survey->wanted |= survey->stale.count > 0; /* Marked in passing, and never read. */
+	}
+	return survey->wanted ? 0 : MIN(poll_us, ping_us);
 }

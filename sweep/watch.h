@@ -7,18 +7,19 @@
 
 #include "sweep/survey.h"
 
-struct watch {
+struct watch_round {
 	struct survey *survey;
-	uint64_t last_round_us;
-	uint32_t cursor; /* The next port to look at. */
-	unsigned in_flight;
+	uint64_t started_us;
+	uint32_t cursor; /* The next port to visit. */
+	unsigned number, in_flight;
 	bool running;
-	bool everything; /* This round asks every switch, and not only where there is doubt. */
-	bool everything_next;
-	uint64_t last_full_round_us;
 };
 
-/* The watch starts zeroed but for `survey`. Returns when to call it again. */
+/* Starts zeroed but for each round's `survey`. */
+struct watch {
+	struct watch_round polls, pings;
+	bool hurried; /* Set it to have every switch polled within a second. */
+};
+
+/* Returns when to call it again. */
 uint64_t watch_run(struct watch *watch);
-/* Makes the next round, which is at most a second away, ask every switch. */
-void watch_hurry(struct watch *watch);
