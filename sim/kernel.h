@@ -52,3 +52,18 @@ bool sim_file_is_dead(const struct sim_file *file);
 /* Unloads or loads a node's driver. Its open files die for good, and IsSM is cleared. */
 void sim_kernel_remove_device(struct sim_kernel *kernel, uint32_t node, bool removed);
 bool sim_kernel_has_device(const struct sim_kernel *kernel, uint32_t node);
+
+/* Received MADs that a file holds unread. Past that, it takes only timeouts. */
+enum { SIM_FILE_QUEUE_LIMIT = 200000 };
+
+/* For clients inside the kernel, which hear what umad does not tell. */
+struct sim_listener {
+	/* Unloading a driver shows as a reboot, and loading it as its Active ports turning so. */
+	void (*event)(struct sim_listener *listener, uint32_t port, enum sim_event event);
+	/* A reply to one of the file's requests was dropped for its GRH or its path bits. */
+	void (*misaddressed)(struct sim_listener *listener, uint32_t port,
+			     const struct sim_file *file);
+};
+
+/* Borrows `listener`; NULL for none. */
+void sim_kernel_listen(struct sim_kernel *kernel, struct sim_listener *listener);
