@@ -98,5 +98,5 @@ bool sim_owns_lid(const struct sim *sim, uint32_t port, uint16_t lid)
 {
 	const struct port *own = &sim->fabric->ports[port];
 
-	return own->lid && lid >> own->lmc == own->lid >> own->lmc;
+	return own->lid && !((lid ^ own->lid) >> own->lmc);
 }
