@@ -1,5 +1,4 @@
-/* Things that go wrong, and their undoing. Each takes effect now, and causes the traps that it
- * would. */
+/* Things that go wrong, and their undoing. Each acts now, and causes the traps that it would. */
 #pragma once
 
 #include "sim/sim.h"
@@ -8,11 +7,11 @@
 int sim_unlink(struct sim *sim, uint32_t port);
 /* Plugs the port's last cable in again. */
 int sim_relink(struct sim *sim, uint32_t port);
-/* A new cable between two free ports. */
+/* A new cable between two free ports. -EINVAL for a port 0, or for one port twice. */
 int sim_link(struct sim *sim, uint32_t a, uint32_t b);
 /* Takes the link down and up `count` times, once a period. */
 int sim_flap(struct sim *sim, uint32_t port, uint64_t period_ns, unsigned count);
-/* The link retrains to this many lanes; 0 for all that it has. */
+/* The link retrains to at most this many lanes; 0 for all that it has. */
 int sim_degrade(struct sim *sim, uint32_t port, unsigned lanes);
 
 /* Links go down, and come back after `down_ns`. All that a manager had set is lost. */
@@ -37,5 +36,8 @@ struct sim_impairment {
 void sim_impair(struct sim *sim, uint32_t node, const struct sim_impairment *impairment);
 /* `counter` is named as by perfquery. May cause traps 129 and 130. Returns 0, or -ENOENT. */
 int sim_count_errors(struct sim *sim, uint32_t port, const char *counter, uint64_t amount);
-/* Has the port's agent send trap 128-131, 144, 145 or 256-259. Returns 0, or -EINVAL. */
+/*
+ * Has the port's agent send trap 128-131, 144, 145 or 256-259. Returns 0, or -EINVAL, also for 128
+ * and 259 from any node but a switch.
+ */
 int sim_raise_trap(struct sim *sim, uint32_t port, unsigned number);

@@ -1,7 +1,12 @@
 libweft_a_SOURCES += sim/clock.c sim/clock.h
 
 libweft_a_SOURCES += sim/sim.h sim/faults.h sim/stats.h sim/state.h sim/tables.c sim/tables.h \
-	sim/forward.c sim/forward.h
+	sim/forward.c sim/forward.h sim/sim.c sim/faults.c sim/stats.c sim/counters.h \
+	sim/task.c sim/task.h sim/model.c sim/model.h sim/notices.c sim/notices.h \
+	sim/links.c sim/links.h sim/request.c sim/request.h sim/m_key.c sim/m_key.h \
+	sim/port_info.c sim/port_info.h sim/port_set.c sim/port_set.h sim/sma.c sim/sma.h \
+	sim/sma_tables.c sim/sma_tables.h sim/pma.c sim/pma.h sim/io_unit.c sim/io_unit.h \
+	sim/directed.c sim/directed.h sim/transit.c sim/transit.h sim/delivery.c sim/delivery.h
 
 # Linux's MAD layer.
 libweft_a_SOURCES += \

@@ -17,6 +17,8 @@ struct sim_options {
 	uint64_t training_ns; /* From plugging in, or a Set to Down, until the link is in Init. */
 	uint32_t lft_capacity, mft_capacity;
 	bool keep_lids; /* Ports start with their found_lid, and not with 0. */
+	/* The seed gives some devices the quirks of other makes, such as a base port 0. */
+	bool mixed_devices;
 	bool blank_tables; /* Fresh forwarding tables are empty, and hold no garbage. */
 };
 
@@ -70,7 +72,7 @@ struct sim_software {
 void sim_attach(struct sim *sim, struct sim_software *software);
 /*
  * Sends from an end port. Returns -EINVAL for a directed route that Linux refuses to send, and
- * otherwise 0, whatever becomes of the packet.
+ * otherwise 0, whatever becomes of the packet. Of `slid`, only the path bits count.
  */
 int sim_send(struct sim *sim, uint32_t port, const struct sim_packet *packet);
 /* Sets and clears CapabilityMask bits, as opening issm does. May cause trap 144. */

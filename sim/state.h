@@ -25,7 +25,11 @@ struct sim_model {
 	uint8_t top_speed; /* enum link_speed */
 	uint8_t mtu_cap, vl_cap; /* Wire codes. */
 	uint8_t arbitration_capacity; /* Of each priority. */
+	uint8_t widths; /* LinkWidthSupported. */
+	uint8_t base_port0_state; /* What a base port 0 shows, which means nothing. */
 	bool mellanox_port_info, optimized_sl2vl;
+	bool applies_refused_sets; /* The valid fields of a refused PortInfo take effect. */
+	bool activates_on_traffic; /* An Armed port turns Active at its first data packet. */
 };
 
 /* PortCounters' error counters, in the order of their bits in CounterSelect. */
@@ -83,12 +87,11 @@ struct sim_settings {
 
 struct sim_port {
 	struct sim_settings set;
-	uint64_t up_since_ns; /* When the link last came up. */
-	struct sim_training *training; /* At both ends, while the link is on its way up. */
+	uint64_t down_ns; /* When the link last went down, or SIM_NEVER. */
+	struct sim_task *training; /* At both ends, while the link is on its way up. */
 	struct sim_trap *traps; /* End ports: those not yet repressed. */
 	uint8_t cable_lanes, cable_speed; /* The best that this port does with its cable. */
 	uint8_t lane_limit; /* Of a degraded link, or 0. */
-	bool io_unit;
 };
 
 struct sim_node {
@@ -118,6 +121,7 @@ struct sim_task {
 	struct sim_timer timer;
 	struct sim *sim;
 	LIST_ENTRY(sim_task) link;
+	uint32_t port; /* That it is about. */
 };
 
 struct sim {
@@ -133,6 +137,8 @@ struct sim {
 	struct sim_stats stats;
 	struct sim_software *software;
 	struct sim_observer *observer;
+	/* Puts a trap on the wire. A pointer, since packets on the wire cause traps in turn. */
+	void (*emit)(struct sim *sim, uint32_t port, const struct sim_packet *packet);
 	LIST_HEAD(, sim_task) tasks;
 	uint64_t last_link_down_ns; /* Of any link. */
 	uint64_t trap_serial;

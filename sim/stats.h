@@ -5,8 +5,7 @@
 
 enum sim_rejection {
 	SIM_REJECTED_VALUE, /* A field, modifier or attribute that is wrong whenever it is sent. */
-	SIM_REJECTED_STATE, /* A port state that a retry, or a link going down, may have outdated.
-			     */
+	SIM_REJECTED_STATE, /* A port state that a retry or a link fault may have outdated. */
 	SIM_REJECTION_KINDS
 };
 

@@ -1,0 +1,390 @@
+#include "sim/delivery.h"
+
+#include <errno.h>
+
+#include "mad/capabilities.h"
+#include "mad/smp.h"
+#include "sim/counters.h"
+#include "sim/directed.h"
+#include "sim/io_unit.h"
+#include "sim/links.h"
+#include "sim/notices.h"
+#include "sim/pma.h"
+#include "sim/sma.h"
+#include "sim/task.h"
+#include "sim/transit.h"
+
+#define GSI_Q_KEY UINT32_C(0x80010000)
+
+enum { GSI_QP = 1, AGENT_DATA = 64, FULL_MEMBER = 0x8000 };
+
+/* One packet on its way to a node, and then in its agent's queue. The task's port is its arrival.
+ */
+struct flight {
+	struct sim_task task;
+	struct sim_packet packet;
+	uint64_t departure_ns;
+	uint64_t answer_delay_ns;
+	uint32_t boots; /* The destination's, at departure. */
+	uint32_t hops;
+	uint32_t cables[];
+};
+
+static void arrive(struct sim_timer *timer);
+
+static void drop(struct flight *flight, enum sim_drop reason)
+{
+	flight->task.sim->stats.drops[reason]++;
+	sim_task_destroy(&flight->task);
+}
+
+static void launch(struct sim *sim, const struct sim_packet *packet, uint32_t port,
+		   const uint32_t *cables, unsigned hops, uint64_t delay_ns)
+{
+	struct flight *flight =
+		sim_task_create(sim, sizeof(*flight) + hops * sizeof(*cables), port);
+
+	flight->packet = *packet;
+	flight->departure_ns = sim->clock.now_ns;
+	flight->boots = sim_node_of(sim, port)->boots;
+	flight->hops = hops;
+	for (unsigned hop = 0; hop < hops; hop++)
+		flight->cables[hop] = cables[hop];
+	sim_task_schedule(&flight->task, arrive, delay_ns + (uint64_t)hops * sim->options.hop_ns);
+}
+
+static void launch_copy(struct sim *sim, const struct sim_packet *packet, uint32_t port,
+			unsigned hops)
+{
+	launch(sim, packet, port, NULL, 0, (uint64_t)hops * sim->options.hop_ns);
+}
+
+/* The node's impairment, if this packet is one that it applies to. */
+static const struct sim_impairment *impairment_of(const struct sim *sim, uint32_t port,
+						  const struct sim_packet *packet, bool is_set)
+{
+	static const struct sim_impairment none;
+	const struct sim_impairment *impairment = &sim_node_of(sim, port)->impairment;
+
+	if (packet->destination_qp > GSI_QP || (impairment->sets_only && !is_set) ||
+	    (impairment->attribute && impairment->attribute != get16(packet->mad + MAD_ATTRIBUTE)))
+		return &none;
+	return impairment;
+}
+
+static bool is_lost(struct sim *sim, double probability)
+{
+	return probability > 0 && rng_chance(&sim->rng, probability);
+}
+
+static uint64_t draw_up_to(struct sim *sim, uint64_t limit)
+{
+	return limit ? rng_next(&sim->rng) % limit : 0;
+}
+
+/* SMPs and QP 0 go together, and VL15 has no multicast. */
+static bool is_well_formed(const struct sim_packet *packet)
+{
+	bool multicast = packet->dlid >= FIRST_MLID && packet->dlid != PERMISSIVE_LID;
+
+	if (!packet->destination_qp)
+		return !packet->source_qp && mad_is_smp(packet->mad) && !multicast;
+	return packet->destination_qp != GSI_QP || !mad_is_smp(packet->mad);
+}
+
+/* Changes `packet` as the nodes on its way do. Returns as sim_send(). */
+static int transmit(struct sim *sim, uint32_t port, struct sim_packet *packet, uint64_t delay_ns)
+{
+	bool directed =
+		!packet->destination_qp && packet->mad[MAD_CLASS] == UMAD_CLASS_SUBN_DIRECTED_ROUTE;
+	enum sim_drop verdict = SIM_DROP_MALFORMED;
+	struct sim_way way;
+
+	way.at = port;
+	way.hops = 0;
+	if (sim_node_of(sim, port)->powered_off) {
+		verdict = SIM_DROP_LINK;
+	} else if (is_well_formed(packet) && directed) {
+		bool checked_here = !sim_directed_starts_by_lid(packet->mad);
+
+		verdict = sim_transit_directed(sim, packet, &way);
+		if (verdict == SIM_DROP_MALFORMED && !way.hops && checked_here)
+			return -EINVAL;
+	} else if (is_well_formed(packet)) {
+		if (packet->dlid >= FIRST_MLID && packet->dlid != PERMISSIVE_LID) {
+			sim_transit_multicast(sim, port, packet, launch_copy);
+			return 0;
+		}
+		verdict = sim_transit_unicast(sim, packet, &way);
+	}
+	if (verdict == SIM_PASSES)
+		launch(sim, packet, way.at, way.cables, way.hops, delay_ns);
+	else
+		sim->stats.drops[verdict]++;
+	return 0;
+}
+
+void sim_emit(struct sim *sim, uint32_t port, const struct sim_packet *packet)
+{
+	struct sim_packet copy = *packet;
+
+	transmit(sim, port, &copy, 0);
+}
+
+static uint16_t source_lid(const struct port *port, uint16_t path_bits)
+{
+	uint32_t mask = (1U << port->lmc) - 1;
+
+	return (port->lid & ~mask) | (path_bits & mask);
+}
+
+int sim_send(struct sim *sim, uint32_t port, const struct sim_packet *packet)
+{
+	struct sim_packet copy = *packet;
+
+	if (mad_is_response(copy.mad) &&
+	    is_lost(sim, impairment_of(sim, port, &copy, false)->reply_loss)) {
+		sim->stats.drops[SIM_DROP_FAULT]++;
+		return 0;
+	}
+	copy.slid = source_lid(&sim->fabric->ports[port], copy.slid);
+	return transmit(sim, port, &copy, 0);
+}
+
+static uint32_t end_port_of(const struct flight *flight)
+{
+	return fabric_end_port_of(flight->task.sim->fabric, flight->task.port);
+}
+
+static void hand_to_software(struct sim_timer *timer)
+{
+	struct flight *flight = sim_task_of(timer);
+	struct sim_software *software = flight->task.sim->software;
+
+	if (software && flight->boots == sim_node_of(flight->task.sim, flight->task.port)->boots)
+		software->receive(software, end_port_of(flight), &flight->packet);
+	sim_task_destroy(&flight->task);
+}
+
+/* The port's own key in the partition of `pkey`, as a full member if it is one. */
+static uint16_t own_pkey(const struct sim *sim, uint32_t port, uint16_t pkey)
+{
+	pkey &= ~FULL_MEMBER;
+	return sim_accepts_pkey(sim, port, pkey) ? pkey | FULL_MEMBER : pkey;
+}
+
+static void turn_around(const struct sim_request *request)
+{
+	struct sim_packet *packet = request->packet;
+	uint16_t asker = packet->slid;
+	uint8_t gid[sizeof(packet->sgid)];
+
+	smp_turn_around(packet->mad, request->status);
+	packet->slid = source_lid(&request->sim->fabric->ports[request->port], packet->dlid);
+	packet->dlid = asker;
+	if (!packet->destination_qp)
+		return;
+	packet->destination_qp = packet->source_qp;
+	packet->source_qp = GSI_QP;
+	packet->pkey = own_pkey(request->sim, request->port, packet->pkey);
+	memcpy(gid, packet->sgid, sizeof(gid));
+	memcpy(packet->sgid, packet->dgid, sizeof(gid));
+	memcpy(packet->dgid, gid, sizeof(gid));
+}
+
+static void answer(const struct sim_request *request, const struct flight *flight)
+{
+	struct sim *sim = request->sim;
+
+	/* A port that is being disabled does not wait for an answer to leave through it. */
+	if (request->restart == request->arrival && request->restart_as == PHYSICAL_DISABLED &&
+	    flight->hops)
+		return;
+	if (is_lost(sim, impairment_of(sim, request->port, request->packet, request->is_set)
+				 ->reply_loss)) {
+		sim->stats.drops[SIM_DROP_FAULT]++;
+		return;
+	}
+	turn_around(request);
+	if (transmit(sim, request->port, request->packet, flight->answer_delay_ns))
+		sim->stats.drops[SIM_DROP_MALFORMED]++;
+}
+
+static void finish_set(const struct sim_request *request)
+{
+	struct sim *sim = request->sim;
+
+	if (request->restart != NO_INDEX) {
+		sim_link_drop(sim, request->restart, true);
+		if (request->restart_as)
+			sim->ports[request->restart].set.physical_state = request->restart_as;
+		sim_link_train(sim, request->restart);
+	}
+	if (request->applied && sim->observer)
+		sim->observer->applied(sim->observer, request->port, request->attribute,
+				       request->modifier);
+}
+
+static enum sim_verdict serve_gmp(struct sim_request *request)
+{
+	const uint8_t *mad = request->packet->mad;
+
+	if (mad[MAD_CLASS_VERSION] != 1)
+		sim_refuse(request, UMAD_STATUS_BAD_VERSION, "the class version is not 1");
+	else if (mad[MAD_METHOD] != UMAD_METHOD_GET && !request->is_set)
+		sim_refuse(request, UMAD_STATUS_METHOD_NOT_SUPPORTED, "no such method");
+	else if (mad[MAD_CLASS] == UMAD_CLASS_PERF_MGMT)
+		sim_pma_serve(request);
+	else
+		sim_io_unit_serve(request);
+	return SIM_ANSWER;
+}
+
+static void serve(struct sim_timer *timer)
+{
+	struct flight *flight = sim_task_of(timer);
+	struct sim_node *node = sim_node_of(flight->task.sim, flight->task.port);
+	uint8_t *mad = flight->packet.mad;
+	struct sim_request request = {
+		.sim = flight->task.sim,
+		.packet = &flight->packet,
+		.arrival = flight->task.port,
+		.port = end_port_of(flight),
+		.attribute = get16(mad + MAD_ATTRIBUTE),
+		.modifier = get32(mad + MAD_MODIFIER),
+		.is_set = mad[MAD_METHOD] == UMAD_METHOD_SET,
+		.data = mad + AGENT_DATA,
+		.restart = NO_INDEX,
+	};
+
+	node->waiting_smps -= mad_is_smp(mad);
+	if (node->mute || node->boots != flight->boots) {
+		drop(flight, SIM_DROP_FAULT);
+		return;
+	}
+
+	enum sim_verdict verdict = (mad_is_smp(mad) ? sim_sma_serve : serve_gmp)(&request);
+
+	if (verdict == SIM_TO_SOFTWARE) {
+		sim_task_schedule(&flight->task, hand_to_software, flight->answer_delay_ns);
+		return;
+	}
+	if (verdict == SIM_ANSWER)
+		answer(&request, flight);
+	finish_set(&request);
+	sim_task_destroy(&flight->task);
+}
+
+/* An agent serves one MAD at a time. Only VL15 lacks the flow control to make others wait. */
+static void enqueue(struct sim_timer *timer)
+{
+	struct flight *flight = sim_task_of(timer);
+	struct sim *sim = flight->task.sim;
+	struct sim_node *node = sim_node_of(sim, flight->task.port);
+	bool is_smp = mad_is_smp(flight->packet.mad);
+	uint64_t *busy_until_ns = is_smp ? &node->smp_busy_until_ns : &node->gmp_busy_until_ns;
+
+	if (is_smp && node->waiting_smps > sim->options.vl15_queue) {
+		sim_add_errors(sim, flight->task.port, SIM_VL15_DROPPED, 1);
+		drop(flight, SIM_DROP_VL15_FULL);
+		return;
+	}
+	node->waiting_smps += is_smp;
+	*busy_until_ns = MAX(*busy_until_ns, sim->clock.now_ns) + sim->options.agent_ns;
+	sim_task_schedule(&flight->task, serve, *busy_until_ns - sim->clock.now_ns);
+}
+
+/* Whether a cable went down after the packet had left, and before the packet got onto it. */
+static bool lost_its_cable(const struct flight *flight)
+{
+	const struct sim *sim = flight->task.sim;
+
+	if (sim->last_link_down_ns < flight->departure_ns)
+		return false;
+	for (unsigned hop = 1; hop < flight->hops; hop++) {
+		const struct sim_port *port = &sim->ports[flight->cables[hop]];
+
+		if (port->down_ns >= flight->departure_ns &&
+		    port->down_ns - flight->departure_ns < (uint64_t)hop * sim->options.hop_ns)
+			return true;
+	}
+	return false;
+}
+
+static enum sim_drop check_keys(struct sim *sim, uint32_t port, const struct sim_packet *packet)
+{
+	if (!packet->destination_qp)
+		return SIM_PASSES;
+	if (!sim_accepts_pkey(sim, port, packet->pkey)) {
+		sim_add_violation(sim, port, SIM_BAD_P_KEY);
+		sim_trap_violation(sim, port, SIM_TRAP_P_KEY, packet);
+		return SIM_DROP_P_KEY;
+	}
+	if (packet->destination_qp == GSI_QP && packet->qkey != GSI_Q_KEY) {
+		sim_add_violation(sim, port, SIM_BAD_Q_KEY);
+		sim_trap_violation(sim, port, SIM_TRAP_Q_KEY, packet);
+		return SIM_DROP_Q_KEY;
+	}
+	return SIM_PASSES;
+}
+
+static enum sim_drop admit(const struct flight *flight)
+{
+	struct sim *sim = flight->task.sim;
+	const struct sim_packet *packet = &flight->packet;
+
+	if (sim_node_of(sim, flight->task.port)->boots != flight->boots || lost_its_cable(flight))
+		return SIM_DROP_LINK;
+	if (!packet->destination_qp && packet->mad[MAD_BASE_VERSION] != 1)
+		return SIM_DROP_MALFORMED;
+	return check_keys(sim, end_port_of(flight), packet);
+}
+
+static bool is_for_agent(const struct flight *flight)
+{
+	const uint8_t *mad = flight->packet.mad;
+
+	if (flight->packet.destination_qp > GSI_QP || mad[MAD_METHOD] & UMAD_METHOD_RESP_MASK ||
+	    mad[MAD_METHOD] == UMAD_METHOD_TRAP)
+		return false;
+	if (mad[MAD_CLASS] == UMAD_CLASS_DEVICE_MGMT)
+		return sim_model_of(flight->task.sim, flight->task.port)->capabilities &
+		       CAP_DEVICE_MANAGEMENT;
+	return mad_is_smp(mad) || mad[MAD_CLASS] == UMAD_CLASS_PERF_MGMT;
+}
+
+static void arrive(struct sim_timer *timer)
+{
+	struct flight *flight = sim_task_of(timer);
+	struct sim *sim = flight->task.sim;
+	unsigned method = flight->packet.mad[MAD_METHOD];
+	enum sim_drop verdict = admit(flight);
+
+	if (verdict != SIM_PASSES) {
+		drop(flight, verdict);
+		return;
+	}
+	if (method & UMAD_METHOD_RESP_MASK) {
+		hand_to_software(timer);
+		return;
+	}
+
+	const struct sim_impairment *impairment =
+		impairment_of(sim, flight->task.port, &flight->packet, method == UMAD_METHOD_SET);
+
+	if (is_lost(sim, impairment->request_loss)) {
+		drop(flight, SIM_DROP_FAULT);
+		return;
+	}
+
+	uint64_t delay_ns = impairment->delay_ns + draw_up_to(sim, impairment->jitter_ns);
+	void (*next)(struct sim_timer *) = is_for_agent(flight) ? enqueue : hand_to_software;
+
+	/* A delay may fall before or after the moment at which a Set takes effect. */
+	if (next == enqueue)
+		flight->answer_delay_ns = draw_up_to(sim, delay_ns);
+	if (delay_ns)
+		sim_task_schedule(&flight->task, next, delay_ns - flight->answer_delay_ns);
+	else
+		next(timer);
+}

@@ -1,0 +1,225 @@
+#include "sim/faults.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <sys/param.h>
+
+#include "mad/smp.h"
+#include "sim/links.h"
+#include "sim/model.h"
+#include "sim/notices.h"
+#include "sim/pma.h"
+#include "sim/task.h"
+
+enum { MAX_MLIDS = PERMISSIVE_LID - FIRST_MLID };
+
+struct flapping {
+	struct sim_task task;
+	uint64_t period_ns;
+	unsigned left;
+};
+
+struct outage {
+	struct sim_task task; /* Its port is the node's first. */
+	uint32_t boots;
+};
+
+int sim_unlink(struct sim *sim, uint32_t port)
+{
+	if (sim->fabric->ports[port].peer == NO_INDEX)
+		return -ENOTCONN;
+	sim_link_drop(sim, port, false);
+	fabric_disconnect(sim->fabric, port);
+	return 0;
+}
+
+static int plug_in(struct sim *sim, uint32_t a, uint32_t b)
+{
+	if (sim->fabric->ports[a].peer != NO_INDEX || sim->fabric->ports[b].peer != NO_INDEX)
+		return -EBUSY;
+	fabric_connect(sim->fabric, a, b);
+	sim_link_train(sim, a);
+	return 0;
+}
+
+int sim_relink(struct sim *sim, uint32_t port)
+{
+	uint32_t peer = sim->fabric->ports[port].last_peer;
+
+	return peer == NO_INDEX ? -ENOTCONN : plug_in(sim, port, peer);
+}
+
+static void give_best_cable(struct sim *sim, uint32_t port)
+{
+	sim->ports[port].cable_lanes = 4;
+	sim->ports[port].cable_speed = sim_model_of(sim, port)->top_speed;
+	sim->ports[port].lane_limit = 0;
+}
+
+int sim_link(struct sim *sim, uint32_t a, uint32_t b)
+{
+	if (a == b || !sim->fabric->ports[a].number || !sim->fabric->ports[b].number)
+		return -EINVAL;
+
+	int rc = plug_in(sim, a, b);
+
+	if (!rc) {
+		give_best_cable(sim, a);
+		give_best_cable(sim, b);
+	}
+	return rc;
+}
+
+static void retrain(struct sim *sim, uint32_t port)
+{
+	sim_link_drop(sim, port, false);
+	sim_link_train(sim, port);
+}
+
+static void flap(struct sim_timer *timer)
+{
+	struct flapping *flapping = sim_task_of(timer);
+
+	retrain(flapping->task.sim, flapping->task.port);
+	if (--flapping->left)
+		sim_task_schedule(&flapping->task, flap, flapping->period_ns);
+	else
+		sim_task_destroy(&flapping->task);
+}
+
+int sim_flap(struct sim *sim, uint32_t port, uint64_t period_ns, unsigned count)
+{
+	if (sim->fabric->ports[port].peer == NO_INDEX)
+		return -ENOTCONN;
+	if (!count)
+		return 0;
+
+	struct flapping *flapping = sim_task_create(sim, sizeof(*flapping), port);
+
+	flapping->period_ns = period_ns;
+	flapping->left = count;
+	flap(&flapping->task.timer);
+	return 0;
+}
+
+int sim_degrade(struct sim *sim, uint32_t port, unsigned lanes)
+{
+	uint32_t peer = sim->fabric->ports[port].peer;
+
+	if (peer == NO_INDEX)
+		return -ENOTCONN;
+	sim->ports[port].lane_limit = sim->ports[peer].lane_limit = MIN(lanes, UINT8_MAX);
+	retrain(sim, port);
+	return 0;
+}
+
+static void power_on(struct sim_timer *timer)
+{
+	struct outage *outage = sim_task_of(timer);
+	struct sim *sim = outage->task.sim;
+	uint32_t first = outage->task.port;
+	const struct node *node = fabric_node_of(sim->fabric, first);
+	bool is_latest = outage->boots == sim_node_of(sim, first)->boots;
+
+	sim_task_destroy(&outage->task);
+	if (!is_latest)
+		return;
+	sim_node_of(sim, first)->powered_off = false;
+	if (node->type == NODE_SWITCH)
+		sim_port0_come_up(sim, first);
+	for (unsigned number = 1; number <= node->port_count; number++)
+		sim_link_train(sim, first + number);
+}
+
+void sim_reboot(struct sim *sim, uint32_t index, uint64_t down_ns)
+{
+	const struct node *node = &sim->fabric->nodes[index];
+	uint32_t first = node->first_port, last = first + node->port_count;
+	struct outage *outage = sim_task_create(sim, sizeof(*outage), first);
+
+	sim->nodes[index].powered_off = true;
+	outage->boots = ++sim->nodes[index].boots;
+	for (uint32_t port = first; port <= last; port++)
+		sim_link_drop(sim, port, false);
+	sim_port_enter(sim, first, PORT_DOWN);
+	sim_model_reset(sim, index);
+	for (uint32_t port = first; port <= last; port++) {
+		sim_traps_drop(sim, port, UINT_MAX);
+		sim_announce(sim, port, SIM_EVENT_REBOOT);
+	}
+	sim_task_schedule(&outage->task, power_on, down_ns);
+}
+
+void sim_mute(struct sim *sim, uint32_t node, bool mute)
+{
+	sim->nodes[node].mute = mute;
+}
+
+/* The fabric's index is left alone, so each GUID still finds the node that was made with it. */
+void sim_duplicate_guid(struct sim *sim, uint32_t index, uint32_t original)
+{
+	struct node *node = &sim->fabric->nodes[index];
+	const struct node *from = &sim->fabric->nodes[original];
+
+	node->guid = sim->nodes[original].own_guid;
+	node->system_guid = sim->nodes[original].own_system_guid;
+	for (unsigned number = 0; number <= node->port_count; number++) {
+		uint32_t port = node->first_port + number, source = port;
+
+		if (!fabric_is_end_port(sim->fabric, port))
+			continue;
+		if (from->type == NODE_SWITCH && number <= 1)
+			source = from->first_port;
+		else if (from->type != NODE_SWITCH && MAX(number, 1) <= from->port_count)
+			source = from->first_port + MAX(number, 1);
+		sim->fabric->ports[port].guid = sim->own_port_guids[source];
+	}
+	sim_reboot(sim, index, 0);
+}
+
+void sim_set_capacity(struct sim *sim, uint32_t node, uint32_t lft_capacity, uint32_t mft_capacity)
+{
+	uint32_t sw = sim->fabric->nodes[node].switch_index;
+
+	if (sw == NO_INDEX)
+		return;
+	sim->fabric->switches[sw].lft_capacity = MIN(lft_capacity, FIRST_MLID);
+	sim->fabric->switches[sw].mft_capacity = MIN(mft_capacity, MAX_MLIDS);
+	sim_reboot(sim, node, 0);
+}
+
+void sim_impair(struct sim *sim, uint32_t node, const struct sim_impairment *impairment)
+{
+	uint32_t end = node == NO_INDEX ? sim->fabric->node_count : node + 1;
+
+	for (node = node == NO_INDEX ? 0 : node; node < end; node++)
+		sim->nodes[node].impairment = *impairment;
+}
+
+int sim_count_errors(struct sim *sim, uint32_t port, const char *counter, uint64_t amount)
+{
+	return sim_pma_add(sim, port, counter, amount);
+}
+
+int sim_raise_trap(struct sim *sim, uint32_t port, unsigned number)
+{
+	uint32_t end = fabric_end_port_of(sim->fabric, port);
+	uint16_t lid = sim->fabric->ports[end].lid;
+	struct sim_packet culprit = {
+		.slid = lid,
+		.dlid = lid,
+		.mad = { 1, UMAD_CLASS_SUBN_LID_ROUTED, 1, UMAD_METHOD_SET },
+	};
+
+	if ((number == SIM_TRAP_LINK_STATE || number == SIM_TRAP_SWITCH_P_KEY) &&
+	    !fabric_is_switch_port(sim->fabric, port))
+		return -EINVAL;
+	if ((number >= SIM_TRAP_LINK_STATE && number <= SIM_TRAP_WATCHDOG) ||
+	    number == SIM_TRAP_LOCAL_CHANGE || number == SIM_TRAP_SYSTEM_GUID)
+		sim_trap_port(sim, port, number);
+	else if (number >= SIM_TRAP_M_KEY && number <= SIM_TRAP_SWITCH_P_KEY)
+		sim_trap_violation(sim, port, number, &culprit);
+	else
+		return -EINVAL;
+	return 0;
+}

@@ -1,0 +1,160 @@
+#include "sim/links.h"
+
+#include "mad/encoding.h"
+#include "mad/smp.h"
+#include "sim/counters.h"
+#include "sim/notices.h"
+#include "sim/task.h"
+
+void sim_port_enter(struct sim *sim, uint32_t port, enum port_state state)
+{
+	bool was_active = sim->fabric->ports[port].state == PORT_ACTIVE;
+
+	sim->fabric->ports[port].state = state;
+	if (was_active != (state == PORT_ACTIVE))
+		sim_announce(sim, port, was_active ? SIM_EVENT_DOWN : SIM_EVENT_ACTIVE);
+}
+
+static void report_change(struct sim *sim, uint32_t port)
+{
+	uint32_t sw = fabric_switch_of(sim->fabric, port);
+
+	if (sw == NO_INDEX)
+		return;
+	sim->switches[sw].port_state_change = true;
+	sim_trap_port(sim, port, SIM_TRAP_LINK_STATE);
+}
+
+static void drop_end(struct sim *sim, uint32_t port, bool by_set)
+{
+	struct sim_port *end = &sim->ports[port];
+
+	end->training = NULL;
+	if (sim->fabric->ports[port].state == PORT_DOWN)
+		return;
+	sim_port_enter(sim, port, PORT_DOWN);
+	end->set.physical_state = end->set.down_default;
+	end->down_ns = sim->last_link_down_ns = sim->clock.now_ns;
+	if (by_set)
+		return;
+	sim_add_errors(sim, port, SIM_LINK_DOWNED, 1);
+	report_change(sim, port);
+}
+
+void sim_link_drop(struct sim *sim, uint32_t port, bool by_set)
+{
+	uint32_t peer = sim->fabric->ports[port].peer;
+
+	if (peer == NO_INDEX)
+		return;
+	if (sim->ports[port].training)
+		sim_task_destroy(sim->ports[port].training);
+	drop_end(sim, port, by_set);
+	drop_end(sim, peer, false);
+}
+
+static bool allows_speed(const struct sim *sim, uint32_t port, enum link_speed speed)
+{
+	const struct sim_settings *set = &sim->ports[port].set;
+
+	if (speed > sim->ports[port].cable_speed)
+		return false;
+	if (speed == SPEED_XDR)
+		return set->extended2_enabled;
+	if (speed >= SPEED_FDR)
+		return set->extended_enabled >> (speed - SPEED_FDR) & 1;
+	return speed == SPEED_FDR10 ? set->fdr10_enabled
+				    : set->speeds_enabled >> (speed - SPEED_SDR) & 1;
+}
+
+static bool allows_lanes(const struct sim *sim, uint32_t port, unsigned lanes)
+{
+	const struct sim_port *end = &sim->ports[port];
+
+	return lanes <= end->cable_lanes && (!end->lane_limit || lanes <= end->lane_limit) &&
+	       end->set.widths_enabled & lanes_to_code(lanes);
+}
+
+static unsigned agreed_speed(const struct sim *sim, uint32_t a, uint32_t b)
+{
+	unsigned speed = SPEED_XDR;
+
+	while (speed && !(allows_speed(sim, a, speed) && allows_speed(sim, b, speed)))
+		speed--;
+	return speed;
+}
+
+static unsigned agreed_lanes(const struct sim *sim, uint32_t a, uint32_t b)
+{
+	static const uint8_t widths[] = { 12, 8, 4, 2, 1 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(widths); i++)
+		if (allows_lanes(sim, a, widths[i]) && allows_lanes(sim, b, widths[i]))
+			return widths[i];
+	return 0;
+}
+
+static void raise_end(struct sim *sim, uint32_t port, unsigned lanes, unsigned speed)
+{
+	sim->fabric->ports[port].lanes = lanes;
+	sim->fabric->ports[port].speed = speed;
+	sim->ports[port].set.physical_state = PHYSICAL_LINK_UP;
+	sim_port_enter(sim, port, PORT_INIT);
+}
+
+void sim_link_come_up(struct sim *sim, uint32_t port)
+{
+	uint32_t peer = sim->fabric->ports[port].peer;
+	unsigned lanes = agreed_lanes(sim, port, peer), speed = agreed_speed(sim, port, peer);
+
+	if (!lanes || !speed)
+		return;
+	raise_end(sim, port, lanes, speed);
+	raise_end(sim, peer, lanes, speed);
+	report_change(sim, port);
+	report_change(sim, peer);
+}
+
+void sim_port0_come_up(struct sim *sim, uint32_t port)
+{
+	unsigned speed = sim_model_of(sim, port)->top_speed;
+
+	raise_end(sim, port, 4, speed == SPEED_FDR10 ? SPEED_QDR : speed);
+	if (fabric_is_base_port0(sim->fabric, port))
+		sim_port_enter(sim, port, PORT_ACTIVE);
+}
+
+static void finish_training(struct sim_timer *timer)
+{
+	struct sim_task *task = sim_task_of(timer);
+	struct sim *sim = task->sim;
+	uint32_t port = task->port;
+
+	sim->ports[port].training = sim->ports[sim->fabric->ports[port].peer].training = NULL;
+	sim_task_destroy(task);
+	sim_link_come_up(sim, port);
+}
+
+static bool can_train(const struct sim *sim, uint32_t port)
+{
+	return !sim_node_of(sim, port)->powered_off &&
+	       sim->ports[port].set.physical_state != PHYSICAL_DISABLED;
+}
+
+void sim_link_train(struct sim *sim, uint32_t port)
+{
+	uint32_t peer = sim->fabric->ports[port].peer;
+
+	if (peer == NO_INDEX || sim->fabric->ports[port].state != PORT_DOWN ||
+	    sim->ports[port].training || !can_train(sim, port) || !can_train(sim, peer))
+		return;
+	/* A sleeping port only answers one that polls. */
+	if (sim->ports[port].set.physical_state == PHYSICAL_SLEEP &&
+	    sim->ports[peer].set.physical_state == PHYSICAL_SLEEP)
+		return;
+
+	struct sim_task *task = sim_task_create(sim, sizeof(*task), port);
+
+	sim->ports[port].training = sim->ports[peer].training = task;
+	sim_task_schedule(task, finish_training, sim->options.training_ns);
+}

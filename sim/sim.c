@@ -1,0 +1,163 @@
+#include "sim/sim.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "sim/delivery.h"
+#include "sim/links.h"
+#include "sim/model.h"
+#include "sim/notices.h"
+#include "sim/tables.h"
+#include "sim/task.h"
+
+enum { MAX_MLIDS = PERMISSIVE_LID - FIRST_MLID };
+
+struct sim_options sim_default_options(void)
+{
+	return (struct sim_options){
+		.seed = 1,
+		.hop_ns = 200,
+		.agent_ns = SIM_US(20),
+		.vl15_queue = 8,
+		.training_ns = SIM_MS(50),
+		.lft_capacity = FIRST_MLID,
+		.mft_capacity = MAX_MLIDS,
+	};
+}
+
+/* A capture does not show the GUID of an adapter's port that has no cable. */
+static void invent_guid(struct fabric *fabric, uint32_t port)
+{
+	uint64_t guid = fabric_node_of(fabric, port)->guid + fabric->ports[port].number;
+
+	while (!guid || fabric_port_by_guid(fabric, guid) != NO_INDEX ||
+	       (fabric->ports[port].number && fabric_node_by_guid(fabric, guid) != NO_INDEX))
+		guid = rng_mix(guid + port + 1);
+	fabric_set_port_guid(fabric, port, guid);
+}
+
+static void adopt_port(struct sim *sim, uint32_t index)
+{
+	struct port *port = &sim->fabric->ports[index];
+
+	if (!port->guid && fabric_is_end_port(sim->fabric, index))
+		invent_guid(sim->fabric, index);
+	sim->own_port_guids[index] = port->guid;
+	sim->ports[index].cable_lanes = port->lanes ?: 4;
+	sim->ports[index].cable_speed = port->speed ?: SPEED_SDR;
+	sim->ports[index].down_ns = SIM_NEVER;
+	port->state = PORT_DOWN;
+}
+
+static void adopt_node(struct sim *sim, uint32_t index)
+{
+	const struct node *node = &sim->fabric->nodes[index];
+	struct port *ports = &sim->fabric->ports[node->first_port];
+	uint8_t lmcs[NODE_MAX_PORTS + 1];
+
+	sim->nodes[index].own_guid = node->guid;
+	sim->nodes[index].own_system_guid = node->system_guid;
+	for (unsigned number = 0; number <= node->port_count; number++) {
+		adopt_port(sim, node->first_port + number);
+		lmcs[number] = ports[number].lmc;
+	}
+	sim_model_choose(sim, index);
+	sim_model_reset(sim, index);
+	for (unsigned number = 0; number <= node->port_count && sim->options.keep_lids; number++) {
+		ports[number].lid = ports[number].found_lid;
+		if (!fabric_is_switch_port(sim->fabric, node->first_port) ||
+		    !fabric_is_base_port0(sim->fabric, node->first_port + number))
+			ports[number].lmc = lmcs[number];
+	}
+	if (node->type == NODE_SWITCH) {
+		struct fabric_switch *limits = &sim->fabric->switches[node->switch_index];
+
+		limits->lft_capacity = MIN(sim->options.lft_capacity, FIRST_MLID);
+		limits->mft_capacity = MIN(sim->options.mft_capacity, MAX_MLIDS);
+		sim_port0_come_up(sim, node->first_port);
+	}
+}
+
+struct sim *sim_create(struct fabric *fabric, const struct sim_options *options)
+{
+	struct sim *sim = xcalloc(1, sizeof(*sim));
+
+	sim->fabric = fabric;
+	sim->nodes = xcalloc(fabric->node_count, sizeof(*sim->nodes));
+	sim->ports = xcalloc(fabric->port_count, sizeof(*sim->ports));
+	sim->switches = xcalloc(fabric->switch_count, sizeof(*sim->switches));
+	sim->own_port_guids = xcalloc(fabric->port_count, sizeof(*sim->own_port_guids));
+	sim->options = *options;
+	sim->rng.state = options->seed;
+	sim->emit = sim_emit;
+	for (uint32_t node = 0; node < fabric->node_count; node++)
+		adopt_node(sim, node);
+	for (uint32_t port = 0; port < fabric->port_count; port++)
+		if (fabric->ports[port].peer < port)
+			sim_link_come_up(sim, port);
+	return sim;
+}
+
+void sim_destroy(struct sim *sim)
+{
+	if (!sim)
+		return;
+	for (struct sim_task *task = LIST_FIRST(&sim->tasks), *next; task; task = next) {
+		next = LIST_NEXT(task, link);
+		free(task);
+	}
+	for (uint32_t node = 0; node < sim->fabric->node_count; node++)
+		sim_tables_forget(sim, node);
+	sim_clock_release(&sim->clock);
+	fabric_destroy(sim->fabric);
+	free(sim->nodes);
+	free(sim->ports);
+	free(sim->switches);
+	free(sim->own_port_guids);
+	free(sim);
+}
+
+struct sim_clock *sim_clock(struct sim *sim)
+{
+	return &sim->clock;
+}
+
+const struct fabric *sim_fabric(const struct sim *sim)
+{
+	return sim->fabric;
+}
+
+struct sim_stats *sim_stats(struct sim *sim)
+{
+	return &sim->stats;
+}
+
+void sim_attach(struct sim *sim, struct sim_software *software)
+{
+	sim->software = software;
+}
+
+void sim_observe(struct sim *sim, struct sim_observer *observer)
+{
+	sim->observer = observer;
+}
+
+void sim_modify_capabilities(struct sim *sim, uint32_t port, uint32_t set, uint32_t clear)
+{
+	uint32_t *capabilities = &sim->fabric->ports[port].capabilities, old = *capabilities;
+
+	*capabilities = (old | set) & ~clear;
+	if (*capabilities != old)
+		sim_trap_port(sim, port, SIM_TRAP_LOCAL_CHANGE);
+}
+
+void sim_set_description(struct sim *sim, uint32_t index, const char *description)
+{
+	struct node *node = &sim->fabric->nodes[index];
+
+	memset(node->description, 0, NODE_DESCRIPTION_SIZE);
+	memcpy(node->description, description, strnlen(description, NODE_DESCRIPTION_SIZE));
+	for (uint32_t port = node->first_port; port <= node->first_port + node->port_count; port++)
+		if (fabric_is_end_port(sim->fabric, port))
+			sim_trap_description(sim, port);
+}

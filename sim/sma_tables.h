@@ -1,0 +1,12 @@
+/* Get and Set of the attributes that are blocks of a table. */
+#pragma once
+
+#include "sim/request.h"
+
+void sim_serve_guids(struct sim_request *request);
+void sim_serve_pkeys(struct sim_request *request);
+void sim_serve_sl2vl(struct sim_request *request);
+void sim_serve_arbitration(struct sim_request *request);
+/* These two are for switches only. */
+void sim_serve_lft(struct sim_request *request);
+void sim_serve_mft(struct sim_request *request);
