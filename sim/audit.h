@@ -18,7 +18,8 @@ int sim_audit_subnet(const struct sim *sim, uint32_t port, struct error *err);
 /*
  * Holds at any moment, also in the middle of a repair. Over Active links, for the LIDs of Active
  * ports and all MLIDs: no forwarding loop, no multicast packet copied to one port twice, and no
- * credit loop, on the VLs that SL2VL gives to `sl`.
+ * credit loop, on the VLs that SL2VL gives to `sl`. MLIDs above any that a Set has touched on any
+ * switch are left out.
  */
 int sim_audit_loops(const struct sim *sim, unsigned sl, struct error *err);
 

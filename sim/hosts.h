@@ -22,7 +22,9 @@ void sim_hosts_destroy(struct sim_hosts *hosts);
 struct sim_host_stats {
 	uint32_t hosts, active;
 	uint32_t joined; /* Hosts that are, for all they know, in every group that they want. */
+	/* Queries by their outcome. One that times out, after all its retries, is only that. */
 	uint64_t joins, refused_joins, paths, failed_paths, timeouts;
+	uint64_t leaves, refused_leaves;
 	uint64_t wrong_answers; /* Answers that Linux would drop or be misled by. */
 	char last_wrong_answer[400];
 };
@@ -32,3 +34,5 @@ struct sim_host_stats sim_hosts_stats(const struct sim_hosts *hosts);
 uint16_t sim_host_broadcast_mlid(const struct sim_hosts *hosts, uint32_t port);
 /* Has every joined host look up one more peer now. */
 void sim_hosts_ask_paths(struct sim_hosts *hosts);
+/* Takes the port's interface down and up, as an administrator may: it leaves and joins again. */
+void sim_host_restart(struct sim_hosts *hosts, uint32_t port);

@@ -17,3 +17,15 @@ libweft_a_SOURCES += \
 	sim/kernel_rmpp.c sim/kernel_rmpp.h \
 	sim/kernel_send.c sim/kernel_send.h \
 	sim/kernel_state.h
+
+# Hosts with IPoIB, and the audit of the tables.
+libweft_a_SOURCES += \
+	sim/audit.c sim/audit.h \
+	sim/audit_credits.c sim/audit_credits.h \
+	sim/audit_loops.c \
+	sim/host_answers.c sim/host_answers.h \
+	sim/host_client.c sim/host_client.h \
+	sim/host_groups.c sim/host_groups.h \
+	sim/host_paths.c sim/host_paths.h \
+	sim/host_state.h \
+	sim/hosts.c sim/hosts.h

@@ -1,0 +1,233 @@
+/* Hosts come and go with their ports' events, and react to them as Linux does. */
+#include "sim/hosts.h"
+
+#include <stdlib.h>
+
+#include "sim/host_groups.h"
+#include "sim/host_paths.h"
+#include "util/alloc.h"
+
+enum { CLASS_TIMEOUT_MS = 3000, CLASS_RETRIES = 3, FULL_MEMBER = 0x8000 };
+
+static struct host *host_at(const struct sim_hosts *all, uint32_t port)
+{
+	return all->slot_of[port] == NO_INDEX ? NULL : all->slots[all->slot_of[port]].host;
+}
+
+static void ask_class_later(struct host *host, unsigned retries)
+{
+	struct sim_clock *clock = sim_clock(host->all->sim);
+
+	host->class_retries = retries;
+	if (!sim_timer_is_set(&host->class_timer))
+		sim_timer_set(clock, &host->class_timer, clock->now_ns + SIM_S(1));
+}
+
+static void class_done(struct host_query *query, const uint8_t *reply)
+{
+	struct host *host = CONTAINER_OF(query, struct host, class_query);
+	uint64_t refusals = 0;
+
+	if (!host_was_answered(host, query, reply, &refusals)) {
+		if (host->class_retries)
+			ask_class_later(host, host->class_retries - 1);
+	} else if (sa_field_get(&class_port_info_layout, reply + SA_DATA, CLASS_VERSION) !=
+		   UMAD_SA_CLASS_VERSION) {
+		host_complain(host->all, host->port, "ClassPortInfo", "ClassVersion is not 2");
+	}
+}
+
+static void ask_class(struct sim_timer *timer)
+{
+	struct host *host = CONTAINER_OF(timer, struct host, class_timer);
+
+	if (!host->class_query.waiting && host_port_is_active(host->all, host->port))
+		host_client_ask(&host->client, &host->class_query, CLASS_TIMEOUT_MS);
+}
+
+static uint16_t interface_pkey(const struct host *host)
+{
+	const uint16_t *pkeys;
+
+	sim_pkeys(host->all->sim, host->port, &pkeys);
+	return pkeys[0] | FULL_MEMBER;
+}
+
+static void boot(struct sim_hosts *all, struct host_slot *slot)
+{
+	struct host *host = slot->host = xcalloc(1, sizeof(*host));
+
+	host->all = all;
+	host->port = slot->port;
+	host->pkey = interface_pkey(host);
+	host->class_timer.fire = ask_class;
+	host->class_query = (struct host_query){ .done = class_done,
+						 .method = UMAD_METHOD_GET,
+						 .attribute = UMAD_ATTR_CLASS_PORT_INFO };
+	host_client_open(&host->client, all->sim, all->kernel, slot->port, rng_next(&all->rng));
+	host_groups_start(host);
+	ask_class_later(host, CLASS_RETRIES);
+}
+
+static void halt(struct sim_hosts *all, struct host_slot *slot)
+{
+	struct host *host = slot->host;
+
+	if (!host)
+		return;
+	sim_timer_stop(sim_clock(all->sim), &host->join_timer);
+	sim_timer_stop(sim_clock(all->sim), &host->class_timer);
+	host_client_close(&host->client);
+	free(host);
+	slot->host = NULL;
+}
+
+/* The interface follows index 0, and ignores a change that leaves the partition there alone. */
+static void follow_pkey(struct host *host)
+{
+	host_groups_check_pkeys(host);
+	if (host->pkey == interface_pkey(host))
+		return;
+	host->pkey = interface_pkey(host);
+	host_groups_flush(host);
+}
+
+static void react(struct host *host, enum sim_event event)
+{
+	if (event == SIM_EVENT_PKEY_CHANGE) {
+		follow_pkey(host);
+		return;
+	}
+	if (event != SIM_EVENT_DOWN)
+		ask_class_later(host, CLASS_RETRIES);
+	if (event == SIM_EVENT_SM_CHANGE)
+		return;
+	if (event != SIM_EVENT_ACTIVE)
+		host_groups_lose(host);
+	host_groups_flush(host);
+}
+
+static void on_event(struct sim_listener *listener, uint32_t port, enum sim_event event)
+{
+	struct sim_hosts *all = CONTAINER_OF(listener, struct sim_hosts, listener);
+
+	if (all->slot_of[port] == NO_INDEX)
+		return;
+
+	struct host_slot *slot = &all->slots[all->slot_of[port]];
+
+	slot->changed_at = ++all->events;
+	if (event == SIM_EVENT_REBOOT)
+		halt(all, slot);
+	else if (slot->host)
+		react(slot->host, event);
+	else if (event == SIM_EVENT_ACTIVE)
+		boot(all, slot);
+}
+
+static void on_misaddressed(struct sim_listener *listener, uint32_t port,
+			    const struct sim_file *file)
+{
+	struct sim_hosts *all = CONTAINER_OF(listener, struct sim_hosts, listener);
+	const struct host *host = host_at(all, port);
+
+	if (host && host->client.file == file)
+		host_complain(all, port, "reply", "its GRH or path bits are not the request's");
+}
+
+static bool is_host_port(const struct fabric *fabric, uint32_t port)
+{
+	static const char mark[] = "Aggregation Node";
+	const struct node *node = fabric_node_of(fabric, port);
+
+	return node->type == NODE_ADAPTER && fabric->ports[port].number &&
+	       fabric->ports[port].guid &&
+	       !memmem(node->description, sizeof(node->description), mark, sizeof(mark) - 1);
+}
+
+struct sim_hosts *sim_hosts_create(struct sim *sim, struct sim_kernel *kernel,
+				   const struct sim_host_options *options)
+{
+	const struct fabric *fabric = sim_fabric(sim);
+	struct sim_hosts *all = xcalloc(1, sizeof(*all));
+	size_t capacity = 0;
+
+	all->listener = (struct sim_listener){ on_event, on_misaddressed };
+	all->sim = sim;
+	all->kernel = kernel;
+	all->options = *options;
+	all->rng.state = options->seed;
+	all->slot_of = xcalloc(fabric->port_count, sizeof(*all->slot_of));
+	for (uint32_t port = 0; port < fabric->port_count; port++) {
+		all->slot_of[port] = is_host_port(fabric, port) ? all->stats.hosts : NO_INDEX;
+		if (all->slot_of[port] == NO_INDEX)
+			continue;
+		GROW(all->slots, capacity, all->stats.hosts + 1);
+
+		struct host_slot *slot = &all->slots[all->stats.hosts++];
+
+		slot->port = port;
+		if (host_port_is_active(all, port) &&
+		    sim_kernel_has_device(kernel, fabric->ports[port].node))
+			boot(all, slot);
+	}
+	sim_kernel_listen(kernel, &all->listener);
+	return all;
+}
+
+void sim_hosts_destroy(struct sim_hosts *hosts)
+{
+	if (!hosts)
+		return;
+	sim_kernel_listen(hosts->kernel, NULL);
+	for (uint32_t i = 0; i < hosts->stats.hosts; i++)
+		halt(hosts, &hosts->slots[i]);
+	free(hosts->slots);
+	free(hosts->slot_of);
+	free(hosts);
+}
+
+struct sim_host_stats sim_hosts_stats(const struct sim_hosts *hosts)
+{
+	const struct fabric *fabric = sim_fabric(hosts->sim);
+	struct sim_host_stats stats = hosts->stats;
+
+	for (uint32_t i = 0; i < hosts->stats.hosts; i++) {
+		const struct host_slot *slot = &hosts->slots[i];
+		const struct port *port = &fabric->ports[slot->port];
+
+		/* An adapter's spare port is no host that waits for a manager. */
+		stats.hosts -= port->peer == NO_INDEX && port->last_peer == NO_INDEX;
+		stats.active += slot->host && port->state == PORT_ACTIVE;
+		stats.joined += slot->host && host_groups_all_joined(slot->host);
+	}
+	return stats;
+}
+
+uint16_t sim_host_broadcast_mlid(const struct sim_hosts *hosts, uint32_t port)
+{
+	const struct host *host = host_at(hosts, port);
+
+	if (!host || !host->groups[GROUP_BROADCAST].joined)
+		return 0;
+	return sa_field_get(&mcmember_layout, host->groups[GROUP_BROADCAST].query.record,
+			    MCMEMBER_MLID);
+}
+
+void sim_hosts_ask_paths(struct sim_hosts *hosts)
+{
+	for (uint32_t i = 0; i < hosts->stats.hosts; i++) {
+		struct host *host = hosts->slots[i].host;
+
+		if (host && host_groups_all_joined(host))
+			host_paths_ask(host, 1);
+	}
+}
+
+void sim_host_restart(struct sim_hosts *hosts, uint32_t port)
+{
+	struct host *host = host_at(hosts, port);
+
+	if (host)
+		host_groups_flush(host);
+}
