@@ -50,8 +50,6 @@ int kernel_address_to_packet(const struct sim *sim, uint32_t port, unsigned qp,
 		.destination_qp = be32toh(address->qpn) & SIM_MULTICAST_QP,
 		.qkey = qp ? UMAD_QKEY : 0,
 	};
-	if (!qp && packet->dlid == PERMISSIVE_LID)
-		packet->slid = PERMISSIVE_LID;
 	if (address->grh_present && add_grh(sim, port, address, packet))
 		return -EINVAL;
 	if (!qp)

@@ -29,3 +29,6 @@ libweft_a_SOURCES += \
 	sim/host_paths.c sim/host_paths.h \
 	sim/host_state.h \
 	sim/hosts.c sim/hosts.h
+libtests_a_SOURCES += tests/unit/kernel_rig.c tests/unit/kernel_rig.h
+UNIT_TESTS += tests/unit/test_sim_kernel tests/unit/test_sim_rmpp
+UNIT_TESTS += tests/unit/test_sim_hosts tests/unit/test_sim_audit
