@@ -85,10 +85,8 @@ static uint64_t draw_up_to(struct sim *sim, uint64_t limit)
 /* SMPs and QP 0 go together, and VL15 has no multicast. */
 static bool is_well_formed(const struct sim_packet *packet)
 {
-	bool multicast = packet->dlid >= FIRST_MLID && packet->dlid != PERMISSIVE_LID;
-
 	if (!packet->destination_qp)
-		return !packet->source_qp && mad_is_smp(packet->mad) && !multicast;
+		return !packet->source_qp && mad_is_smp(packet->mad) && !sim_is_mlid(packet->dlid);
 	return packet->destination_qp != GSI_QP || !mad_is_smp(packet->mad);
 }
 
@@ -111,7 +109,7 @@ static int transmit(struct sim *sim, uint32_t port, struct sim_packet *packet, u
 		if (verdict == SIM_DROP_MALFORMED && !way.hops && checked_here)
 			return -EINVAL;
 	} else if (is_well_formed(packet)) {
-		if (packet->dlid >= FIRST_MLID && packet->dlid != PERMISSIVE_LID) {
+		if (sim_is_mlid(packet->dlid)) {
 			sim_transit_multicast(sim, port, packet, launch_copy);
 			return 0;
 		}

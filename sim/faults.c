@@ -11,8 +11,6 @@
 #include "sim/pma.h"
 #include "sim/task.h"
 
-enum { MAX_MLIDS = PERMISSIVE_LID - FIRST_MLID };
-
 struct flapping {
 	struct sim_task task;
 	uint64_t period_ns;
@@ -131,18 +129,18 @@ static void power_on(struct sim_timer *timer)
 		sim_link_train(sim, first + number);
 }
 
-void sim_reboot(struct sim *sim, uint32_t index, uint64_t down_ns)
+void sim_reboot(struct sim *sim, uint32_t node, uint64_t down_ns)
 {
-	const struct node *node = &sim->fabric->nodes[index];
-	uint32_t first = node->first_port, last = first + node->port_count;
+	const struct node *device = &sim->fabric->nodes[node];
+	uint32_t first = device->first_port, last = first + device->port_count;
 	struct outage *outage = sim_task_create(sim, sizeof(*outage), first);
 
-	sim->nodes[index].powered_off = true;
-	outage->boots = ++sim->nodes[index].boots;
+	sim->nodes[node].powered_off = true;
+	outage->boots = ++sim->nodes[node].boots;
 	for (uint32_t port = first; port <= last; port++)
 		sim_link_drop(sim, port, false);
 	sim_port_enter(sim, first, PORT_DOWN);
-	sim_model_reset(sim, index);
+	sim_model_reset(sim, node);
 	for (uint32_t port = first; port <= last; port++) {
 		sim_traps_drop(sim, port, UINT_MAX);
 		sim_announce(sim, port, SIM_EVENT_REBOOT);
@@ -156,15 +154,15 @@ void sim_mute(struct sim *sim, uint32_t node, bool mute)
 }
 
 /* The fabric's index is left alone, so each GUID still finds the node that was made with it. */
-void sim_duplicate_guid(struct sim *sim, uint32_t index, uint32_t original)
+void sim_duplicate_guid(struct sim *sim, uint32_t node, uint32_t original)
 {
-	struct node *node = &sim->fabric->nodes[index];
+	struct node *device = &sim->fabric->nodes[node];
 	const struct node *from = &sim->fabric->nodes[original];
 
-	node->guid = sim->nodes[original].own_guid;
-	node->system_guid = sim->nodes[original].own_system_guid;
-	for (unsigned number = 0; number <= node->port_count; number++) {
-		uint32_t port = node->first_port + number, source = port;
+	device->guid = sim->nodes[original].own_guid;
+	device->system_guid = sim->nodes[original].own_system_guid;
+	for (unsigned number = 0; number <= device->port_count; number++) {
+		uint32_t port = device->first_port + number, source = port;
 
 		if (!fabric_is_end_port(sim->fabric, port))
 			continue;
@@ -174,7 +172,7 @@ void sim_duplicate_guid(struct sim *sim, uint32_t index, uint32_t original)
 			source = from->first_port + MAX(number, 1);
 		sim->fabric->ports[port].guid = sim->own_port_guids[source];
 	}
-	sim_reboot(sim, index, 0);
+	sim_reboot(sim, node, 0);
 }
 
 void sim_set_capacity(struct sim *sim, uint32_t node, uint32_t lft_capacity, uint32_t mft_capacity)
@@ -184,7 +182,7 @@ void sim_set_capacity(struct sim *sim, uint32_t node, uint32_t lft_capacity, uin
 	if (sw == NO_INDEX)
 		return;
 	sim->fabric->switches[sw].lft_capacity = MIN(lft_capacity, FIRST_MLID);
-	sim->fabric->switches[sw].mft_capacity = MIN(mft_capacity, MAX_MLIDS);
+	sim->fabric->switches[sw].mft_capacity = MIN(mft_capacity, SIM_MAX_MLIDS);
 	sim_reboot(sim, node, 0);
 }
 

@@ -135,18 +135,18 @@ static bool is_storage(const struct node *node)
 	       (strcasestr(text, "storage") || strcasestr(text, "srp"));
 }
 
-void sim_model_choose(struct sim *sim, uint32_t index)
+void sim_model_choose(struct sim *sim, uint32_t node)
 {
-	struct node *node = &sim->fabric->nodes[index];
-	struct sim_model *model = &sim->nodes[index].model;
-	struct rng rng = { rng_mix(sim->options.seed) ^ node->guid };
+	struct node *device = &sim->fabric->nodes[node];
+	struct sim_model *model = &sim->nodes[node].model;
+	struct rng rng = { rng_mix(sim->options.seed) ^ device->guid };
 
-	choose_links(sim, node, model);
-	choose_capabilities(node, model);
-	choose_sizes(node, model, &rng);
+	choose_links(sim, device, model);
+	choose_capabilities(device, model);
+	choose_sizes(device, model, &rng);
 	if (sim->options.mixed_devices)
-		add_quirks(sim, node, model, &rng);
-	if (is_storage(node))
+		add_quirks(sim, device, model, &rng);
+	if (is_storage(device))
 		model->capabilities |= CAP_DEVICE_MANAGEMENT;
 }
 

@@ -51,19 +51,19 @@ static void write_speeds(const struct sim *sim, uint32_t index, uint8_t *info)
 				  set->extended2_enabled;
 }
 
-void sim_port_info(const struct sim *sim, uint32_t index, uint8_t info[64])
+void sim_port_info(const struct sim *sim, uint32_t port, uint8_t info[64])
 {
-	const struct port *port = &sim->fabric->ports[index];
-	const struct sim_settings *set = &sim->ports[index].set;
-	const struct sim_model *model = sim_model_of(sim, index);
-	bool is_base = fabric_is_switch_port(sim->fabric, index) &&
-		       fabric_is_base_port0(sim->fabric, index);
+	const struct port *truth = &sim->fabric->ports[port];
+	const struct sim_settings *set = &sim->ports[port].set;
+	const struct sim_model *model = sim_model_of(sim, port);
+	bool is_base =
+		fabric_is_switch_port(sim->fabric, port) && fabric_is_base_port0(sim->fabric, port);
 
 	memset(info, 0, SMP_DATA_SIZE);
-	info[PI_LOCAL_PORT] = port->number;
-	info[PI_SPEEDS_SUPPORTED_STATE] = is_base ? model->base_port0_state : port->state;
+	info[PI_LOCAL_PORT] = truth->number;
+	info[PI_SPEEDS_SUPPORTED_STATE] = is_base ? model->base_port0_state : truth->state;
 	info[PI_PHYSICAL_DOWN_DEFAULT] = set->physical_state << 4 | set->down_default;
-	info[PI_MTU_SM_SL] = mtu_to_code(port->mtu) << 4;
+	info[PI_MTU_SM_SL] = mtu_to_code(truth->mtu) << 4;
 	info[PI_VL_CAP] = model->vl_cap << 4;
 	info[PI_VL_HIGH_LIMIT] = set->vl_high_limit;
 	if (!is_base && model->vl_cap > 1)
@@ -71,13 +71,13 @@ void sim_port_info(const struct sim *sim, uint32_t index, uint8_t info[64])
 			model->arbitration_capacity;
 	info[PI_MTU_CAP] = model->mtu_cap;
 	info[PI_STALL_LIFE] = set->stall_and_life;
-	info[PI_VLS_ENFORCEMENT] = vls_to_code(port->data_vls) << 4 |
+	info[PI_VLS_ENFORCEMENT] = vls_to_code(truth->data_vls) << 4 |
 				   (set->enforce_inbound ? PI_ENFORCE_INBOUND : 0) |
 				   (set->enforce_outbound ? PI_ENFORCE_OUTBOUND : 0);
 	for (unsigned kind = 0; kind < SIM_VIOLATION_KINDS; kind++)
 		put16(info + PI_VIOLATIONS + 2 * kind, set->violations[kind]);
 	info[PI_THRESHOLDS] = set->thresholds;
-	write_speeds(sim, index, info);
-	if (!sim_is_external_port(sim, index))
-		write_end_port(sim, index, info);
+	write_speeds(sim, port, info);
+	if (!sim_is_external_port(sim, port))
+		write_end_port(sim, port, info);
 }

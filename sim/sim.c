@@ -10,8 +10,6 @@
 #include "sim/tables.h"
 #include "sim/task.h"
 
-enum { MAX_MLIDS = PERMISSIVE_LID - FIRST_MLID };
-
 struct sim_options sim_default_options(void)
 {
 	return (struct sim_options){
@@ -21,7 +19,7 @@ struct sim_options sim_default_options(void)
 		.vl15_queue = 8,
 		.training_ns = SIM_MS(50),
 		.lft_capacity = FIRST_MLID,
-		.mft_capacity = MAX_MLIDS,
+		.mft_capacity = SIM_MAX_MLIDS,
 	};
 }
 
@@ -73,7 +71,7 @@ static void adopt_node(struct sim *sim, uint32_t index)
 		struct fabric_switch *limits = &sim->fabric->switches[node->switch_index];
 
 		limits->lft_capacity = MIN(sim->options.lft_capacity, FIRST_MLID);
-		limits->mft_capacity = MIN(sim->options.mft_capacity, MAX_MLIDS);
+		limits->mft_capacity = MIN(sim->options.mft_capacity, SIM_MAX_MLIDS);
 		sim_port0_come_up(sim, node->first_port);
 	}
 }
@@ -151,13 +149,14 @@ void sim_modify_capabilities(struct sim *sim, uint32_t port, uint32_t set, uint3
 		sim_trap_port(sim, port, SIM_TRAP_LOCAL_CHANGE);
 }
 
-void sim_set_description(struct sim *sim, uint32_t index, const char *description)
+void sim_set_description(struct sim *sim, uint32_t node, const char *description)
 {
-	struct node *node = &sim->fabric->nodes[index];
+	struct node *device = &sim->fabric->nodes[node];
 
-	memset(node->description, 0, NODE_DESCRIPTION_SIZE);
-	memcpy(node->description, description, strnlen(description, NODE_DESCRIPTION_SIZE));
-	for (uint32_t port = node->first_port; port <= node->first_port + node->port_count; port++)
+	memset(device->description, 0, NODE_DESCRIPTION_SIZE);
+	memcpy(device->description, description, strnlen(description, NODE_DESCRIPTION_SIZE));
+	for (uint32_t port = device->first_port; port <= device->first_port + device->port_count;
+	     port++)
 		if (fabric_is_end_port(sim->fabric, port))
 			sim_trap_description(sim, port);
 }

@@ -15,6 +15,8 @@
 #include "sim/stats.h"
 #include "util/rng.h"
 
+enum { SIM_MAX_MLIDS = PERMISSIVE_LID - FIRST_MLID };
+
 /* What a kind of device can do. It never changes. */
 struct sim_model {
 	uint32_t capabilities;

@@ -24,7 +24,7 @@ static void count_traffic(struct sim *sim, uint32_t port, const struct sim_packe
 			  enum sim_traffic data)
 {
 	uint64_t *traffic = sim->ports[port].set.traffic + data;
-	bool multicast = packet->dlid >= FIRST_MLID && packet->dlid != PERMISSIVE_LID;
+	bool multicast = sim_is_mlid(packet->dlid);
 	uint64_t *kind = &traffic[multicast ? SIM_MULTICAST_OUT : SIM_UNICAST_OUT];
 
 	traffic[SIM_DATA_OUT] =

@@ -9,6 +9,11 @@
 /* Of one LID-routed part; a packet that needs more is in a loop. */
 enum { SIM_MAX_HOPS = 64 };
 
+static inline bool sim_is_mlid(uint16_t lid)
+{
+	return lid >= FIRST_MLID && lid != PERMISSIVE_LID;
+}
+
 struct sim_way {
 	uint32_t at; /* The port by which it has entered the node where it is. */
 	uint32_t hops;
