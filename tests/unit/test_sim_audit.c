@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "sim/audit.h"
+#include "sim/forward.h"
 #include "sim/tables.h"
 #include "tests/unit/kernel_rig.h"
 #include "tests/unit/unit.h"
@@ -255,6 +256,73 @@ static void traces_obey_pkeys(void **state)
 	assert_int_equal(copies_at(0, 3), 0);
 }
 
+/* A second opinion, the slow way: every packet by itself, and waits in a matrix of channels. */
+enum { VLS = 4, CHANNELS = 64 * VLS };
+
+static bool waits[CHANNELS][CHANNELS];
+
+static void note_waits(uint32_t from, uint16_t lid)
+{
+	uint32_t in =
+		fabric_is_switch_port(krig.fabric, from) ? from : krig.fabric->ports[from].peer;
+	uint32_t held = NO_INDEX;
+
+	for (unsigned hop = 0; hop < 3 * RING && fabric_is_switch_port(krig.fabric, in); hop++) {
+		uint32_t out = sim_unicast_exit(krig.sim, in, lid);
+
+		if (out == NO_INDEX || sim_may_leave(krig.sim, in, out, PKEY, 0) != SIM_PASSES)
+			return;
+
+		uint32_t channel = out * VLS + sim_vl(krig.sim, in, out, 0);
+
+		if (held != NO_INDEX)
+			waits[held][channel] = true;
+		held = channel;
+		in = krig.fabric->ports[out].peer;
+	}
+}
+
+static bool has_cycle(void)
+{
+	const struct fabric *fabric = krig.fabric;
+	unsigned count = fabric->port_count * VLS;
+
+	assert_true(count <= CHANNELS);
+	memset(waits, 0, sizeof(waits));
+	for (uint32_t from = 0; from < fabric->port_count; from++)
+		for (uint32_t to = 0; to < fabric->port_count && fabric->ports[from].lid; to++)
+			if (fabric->ports[to].lid)
+				note_waits(from, fabric->ports[to].lid);
+	for (unsigned via = 0; via < count; via++)
+		for (unsigned a = 0; a < count; a++)
+			for (unsigned b = 0; b < count && waits[a][via]; b++)
+				waits[a][b] |= waits[via][b];
+	for (unsigned a = 0; a < count; a++)
+		if (waits[a][a])
+			return true;
+	return false;
+}
+
+static void random_tables_get_the_slow_verdict(void **state)
+{
+	struct rng rng = { 1 };
+	unsigned cycles = 0, rounds = 1500;
+
+	for (unsigned round = 0; round < rounds; round++) {
+		unsigned at = RING + rng_below(&rng, RING),
+			 step = rng_chance(&rng, 0.75) ? 1 : RING - 1;
+
+		route(at, KRIG_LID_STRIDE * (1 + rng_below(&rng, 2 * RING)), at + step);
+		set_vl(at - 1, at, at + 1, rng_chance(&rng, 0.1) ? 15 : rng_below(&rng, 2));
+
+		bool expected = has_cycle();
+
+		assert_int_equal(loops(), expected ? -EINVAL : 0);
+		cycles += expected;
+	}
+	assert_in_range(cycles, rounds / 10, rounds - rounds / 10);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, start, krig_stop)
 
 int main(void)
@@ -270,6 +338,7 @@ int main(void)
 		TEST(a_duplicate_needs_no_loop),
 		TEST(multicast_can_close_a_credit_loop),
 		TEST(traces_obey_pkeys),
+		TEST(random_tables_get_the_slow_verdict),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
