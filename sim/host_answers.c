@@ -5,8 +5,7 @@
 #include "fabric/names.h"
 #include "mad/encoding.h"
 #include "sim/forward.h"
-
-enum { PARTITION = 0x7fff };
+#include "sim/kernel.h"
 
 /* Records that are being compared. */
 struct exchange {
@@ -32,7 +31,7 @@ static int check_repeated(const struct exchange *exchange, unsigned field)
 			       : 0;
 
 	uint32_t asked = sa_field_get(exchange->layout, exchange->asked, field);
-	uint32_t compared = about->kind == SA_FIELD_PKEY ? PARTITION : UINT32_MAX;
+	uint32_t compared = about->kind == SA_FIELD_PKEY ? SIM_PKEY_PARTITION : UINT32_MAX;
 
 	if ((asked ^ answered(exchange, field)) & compared)
 		return error_set(exchange->err, -EINVAL, "%s 0x%x, where 0x%x was asked for",

@@ -6,7 +6,7 @@
 #include "mad/smp.h"
 #include "util/alloc.h"
 
-enum { RETRIES = 10, FULL_MEMBER = 0x8000, DEFAULT_PKEY = 0xffff };
+enum { RETRIES = 10, DEFAULT_PKEY = 0xffff };
 enum { UMAD_SIZE = sizeof(struct ib_user_mad) + MAD_SIZE };
 
 int host_find_pkey(const struct sim *sim, uint32_t port, uint16_t pkey)
@@ -16,9 +16,9 @@ int host_find_pkey(const struct sim *sim, uint32_t port, uint16_t pkey)
 	int limited = -ENOENT;
 
 	for (size_t i = 0; i < count; i++) {
-		if (pkeys[i] == (pkey | FULL_MEMBER))
+		if (pkeys[i] == (pkey | SIM_PKEY_FULL_MEMBER))
 			return i;
-		if (pkeys[i] == (pkey & ~FULL_MEMBER) && limited < 0)
+		if (pkeys[i] == (pkey & ~SIM_PKEY_FULL_MEMBER) && limited < 0)
 			limited = i;
 	}
 	return limited;

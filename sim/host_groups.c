@@ -7,7 +7,6 @@
 #include "util/alloc.h"
 
 enum { TIMEOUT_MS = 3000, LEAVE_RETRIES = 3, MAX_BACKOFF_S = 16, FULL_MEMBER_STATE = 1 };
-enum { PARTITION = 0x7fff };
 
 #define LEAVE_MASK \
 	(COMPONENT(MCMEMBER_MGID) | COMPONENT(MCMEMBER_PORT_GID) | COMPONENT(MCMEMBER_JOIN_STATE))
@@ -163,7 +162,7 @@ static void join_what_is_due(struct sim_timer *timer)
 	unsigned count = host->groups[GROUP_BROADCAST].joined ? wanted_groups(host) : 1;
 	uint64_t next_ns = SIM_NEVER;
 
-	if (!host_port_is_active(host->all, host->port) || !(host->pkey & PARTITION))
+	if (!host_port_is_active(host->all, host->port) || !(host->pkey & SIM_PKEY_PARTITION))
 		return;
 	for (unsigned kind = 0; kind < count; kind++) {
 		const struct host_group *group = &host->groups[kind];

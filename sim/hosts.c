@@ -7,7 +7,7 @@
 #include "sim/host_paths.h"
 #include "util/alloc.h"
 
-enum { CLASS_TIMEOUT_MS = 3000, CLASS_RETRIES = 3, FULL_MEMBER = 0x8000 };
+enum { CLASS_TIMEOUT_MS = 3000, CLASS_RETRIES = 3 };
 
 static struct host *host_at(const struct sim_hosts *all, uint32_t port)
 {
@@ -50,7 +50,7 @@ static uint16_t interface_pkey(const struct host *host)
 	const uint16_t *pkeys;
 
 	sim_pkeys(host->all->sim, host->port, &pkeys);
-	return pkeys[0] | FULL_MEMBER;
+	return pkeys[0] | SIM_PKEY_FULL_MEMBER;
 }
 
 static void boot(struct sim_hosts *all, struct host_slot *slot)

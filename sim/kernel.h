@@ -12,6 +12,8 @@
 struct sim_kernel;
 struct sim_file;
 
+enum { SIM_PKEY_FULL_MEMBER = 0x8000, SIM_PKEY_PARTITION = 0x7fff };
+
 /* Attaches itself to `sim` as its software. Files must be closed before it is destroyed. */
 struct sim_kernel *sim_kernel_create(struct sim *sim);
 void sim_kernel_destroy(struct sim_kernel *kernel);

@@ -7,7 +7,7 @@
 /* Ports that need a GRH address the SA by this GUID, wherever it runs. */
 #define WELL_KNOWN_SA_GUID UINT64_C(0x0200000000000002)
 
-enum { FULL_MEMBER = 0x8000, FLOW_LABEL_MASK = 0xfffff };
+enum { FLOW_LABEL_MASK = 0xfffff };
 
 static uint64_t gid_prefix(const struct sim *sim, uint32_t port)
 {
@@ -70,7 +70,8 @@ static unsigned pkey_index(const struct sim *sim, uint32_t port, uint16_t pkey)
 	size_t count = sim_pkeys(sim, port, &pkeys);
 
 	for (size_t i = 0; i < count; i++)
-		if (!((pkeys[i] ^ pkey) & ~FULL_MEMBER) && (pkeys[i] | pkey) & FULL_MEMBER)
+		if (!((pkeys[i] ^ pkey) & ~SIM_PKEY_FULL_MEMBER) &&
+		    (pkeys[i] | pkey) & SIM_PKEY_FULL_MEMBER)
 			return i;
 	return 0;
 }
