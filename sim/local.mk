@@ -35,3 +35,38 @@ libweft_a_SOURCES += \
 libtests_a_SOURCES += tests/unit/kernel_rig.c tests/unit/kernel_rig.h
 UNIT_TESTS += tests/unit/test_sim_kernel tests/unit/test_sim_rmpp
 UNIT_TESTS += tests/unit/test_sim_hosts tests/unit/test_sim_audit
+
+bin_PROGRAMS += weftsim
+weftsim_SOURCES = sim/program/weftsim.c \
+	sim/program/call.c sim/program/call.h \
+	sim/program/changes.c sim/program/changes.h \
+	sim/program/client.c sim/program/client.h \
+	sim/program/commands.c sim/program/commands.h \
+	sim/program/device.c sim/program/device.h \
+	sim/program/exec.c sim/program/exec.h \
+	sim/program/reports.c sim/program/reports.h \
+	sim/program/request.c sim/program/request.h \
+	sim/program/serve.c sim/program/serve.h \
+	sim/program/server.c sim/program/server.h \
+	sim/program/socket_file.c sim/program/socket_file.h \
+	sim/program/sysfs.c sim/program/sysfs.h \
+	sim/program/words.c sim/program/words.h \
+	sim/program/world.h
+weftsim_LDADD = $(WEFT_LIBS)
+EXTRA_weftsim_DEPENDENCIES = libweftsim.so$(EXEEXT)
+dist_man_MANS += man/weftsim.1
+
+# What `weftsim exec` preloads. It is found from where weftsim is, so an installation can be moved.
+# It goes into programs that have no sanitizers, and so has none itself.
+preloadexecdir = $(bindir)/../lib/weft
+preloadexec_PROGRAMS = libweftsim.so
+libweftsim_so_SOURCES = sim/program/call.c \
+	sim/preload/directories.c \
+	sim/preload/host.c sim/preload/host.h \
+	sim/preload/paths.c \
+	sim/preload/sends.c sim/preload/sends.h \
+	sim/preload/umad.c \
+	sim/preload/wrap.h
+libweftsim_so_CFLAGS = -std=gnu17 -pthread -fPIC -fvisibility=hidden $(WARNINGS)
+libweftsim_so_LDFLAGS = -shared -Wl,-z,defs
+libweftsim_so_LDADD =

@@ -13,3 +13,8 @@ PY_LOG_COMPILER = python3 -B
 AM_TESTS_ENVIRONMENT = WEFT_BUILD_DIR='$(abs_top_builddir)'; export WEFT_BUILD_DIR;
 EXTRA_DIST += $(E2E_TESTS) tests/e2e/asan.supp tests/e2e/fabrics.py tests/e2e/judge.py \
 	tests/e2e/rig.py
+
+# The same on weftsim.
+WEFTSIM_TESTS = tests/e2e/test_weftsim.py tests/e2e/test_weftsim_weftd.py
+TESTS += $(WEFTSIM_TESTS)
+EXTRA_DIST += $(WEFTSIM_TESTS) tests/e2e/emulator.py tests/e2e/umad_calls.py

@@ -1,0 +1,283 @@
+#include "sim/program/changes.h"
+
+#include <strings.h>
+
+#include "fabric/names.h"
+#include "sim/stats.h"
+
+enum { MAX_FLAPS = 1000000, MAX_LANES = 12, MAX_MLIDS = PERMISSIVE_LID - FIRST_MLID };
+
+static int refuse_cable(const struct request *request, int rc, const char *label)
+{
+	if (rc == -ENOTCONN)
+		return error_set(request->err, rc, "%s has no such cable", label);
+	if (rc == -EBUSY)
+		return error_set(request->err, rc, "%s or its far end has a cable already", label);
+	return rc ? error_set(request->err, rc, "%s: %s", label, strerror(-rc)) : 0;
+}
+
+static int refuse_port(const struct request *request, int rc, uint32_t port)
+{
+	return refuse_cable(request, rc, port_label(request->fabric, port).text);
+}
+
+/* For a node alone, it is enough that one of its ports can be changed. */
+static int change_cables(const struct request *request, int (*change)(struct sim *, uint32_t),
+			 const char *nothing_to_do)
+{
+	const struct fabric *fabric = request->fabric;
+	struct place place;
+	int rc = fabric_lookup(fabric, request->args[0], &place, request->err);
+	bool changed = false;
+
+	if (rc)
+		return rc;
+	if (place.port != NO_INDEX && fabric->ports[place.port].number)
+		return refuse_port(request, change(request->sim, place.port), place.port);
+	for (unsigned number = 1; number <= fabric->nodes[place.node].port_count; number++)
+		changed |= !change(request->sim, fabric_port_at(fabric, place.node, number));
+	if (!changed)
+		return error_set(request->err, -ENOTCONN, "%s has %s",
+				 node_label(fabric, place.node).text, nothing_to_do);
+	return 0;
+}
+
+int change_unlink(const struct request *request)
+{
+	return change_cables(request, sim_unlink, "no cable");
+}
+
+int change_relink(const struct request *request)
+{
+	return change_cables(request, sim_relink, "no pulled cable that can go back");
+}
+
+int change_link(const struct request *request)
+{
+	uint32_t a, b;
+	int rc = request_outer_port(request, 0, &a) ?: request_outer_port(request, 1, &b);
+
+	if (rc)
+		return rc;
+	if (a == b)
+		return error_set(request->err, -EINVAL, "a cable joins two different ports");
+	return refuse_port(request, sim_link(request->sim, a, b), a);
+}
+
+int change_flap(const struct request *request)
+{
+	uint64_t count = 1, period_ns = SIM_S(1);
+	uint32_t port;
+	int rc = request_number(request, 1, "COUNT", 1, MAX_FLAPS, &count);
+
+	if (rc || (rc = request_duration(request, 2, "PERIOD", &period_ns)) ||
+	    (rc = request_outer_port(request, 0, &port)))
+		return rc;
+	if (period_ns < SIM_MS(1))
+		return error_set(request->err, WRONG_USAGE, "PERIOD is at least 1ms");
+	return refuse_port(request, sim_flap(request->sim, port, period_ns, count), port);
+}
+
+int change_degrade(const struct request *request)
+{
+	uint64_t lanes = 1;
+	uint32_t port;
+	int rc = request_number(request, 1, "LANES", 0, MAX_LANES, &lanes)
+			 ?: request_outer_port(request, 0, &port);
+
+	if (rc)
+		return rc;
+	if (lanes & (lanes - 1) && lanes != MAX_LANES)
+		return error_set(request->err, WRONG_USAGE,
+				 "LANES is 1, 2, 4, 8, 12, or 0 for all");
+	return refuse_port(request, sim_degrade(request->sim, port, lanes), port);
+}
+
+int change_reboot(const struct request *request)
+{
+	uint64_t down_ns = SIM_S(1);
+	uint32_t node;
+	int rc = request_duration(request, 1, "TIME", &down_ns) ?: request_node(request, 0, &node);
+
+	if (!rc)
+		sim_reboot(request->sim, node, down_ns);
+	return rc;
+}
+
+static int set_mute(const struct request *request, bool mute)
+{
+	uint32_t node;
+	int rc = request_node(request, 0, &node);
+
+	if (!rc)
+		sim_mute(request->sim, node, mute);
+	return rc;
+}
+
+int change_mute(const struct request *request)
+{
+	return set_mute(request, true);
+}
+
+int change_unmute(const struct request *request)
+{
+	return set_mute(request, false);
+}
+
+int change_duplicate(const struct request *request)
+{
+	uint32_t node, original;
+	int rc = request_node(request, 0, &node) ?: request_node(request, 1, &original);
+
+	if (!rc)
+		sim_duplicate_guid(request->sim, node, original);
+	return rc;
+}
+
+int change_capacity(const struct request *request)
+{
+	uint64_t lids, mlids;
+	uint32_t node;
+	int rc =
+		parse_number(request->args[1], "LIDS", 1, MAX_UNICAST_LID + 1, &lids, request->err);
+
+	if (rc ||
+	    (rc = parse_number(request->args[2], "MLIDS", 0, MAX_MLIDS, &mlids, request->err)) ||
+	    (rc = request_node(request, 0, &node)))
+		return rc;
+	if (request->fabric->nodes[node].type != NODE_SWITCH)
+		return error_set(request->err, -EINVAL, "%s is not a switch",
+				 node_label(request->fabric, node).text);
+	sim_set_capacity(request->sim, node, lids, mlids);
+	return 0;
+}
+
+int change_describe(const struct request *request)
+{
+	uint32_t node;
+	int rc = request_node(request, 0, &node);
+
+	if (strlen(request->args[1]) > NODE_DESCRIPTION_SIZE)
+		return error_set(request->err, WRONG_USAGE, "a description has at most %d bytes",
+				 NODE_DESCRIPTION_SIZE);
+	if (!rc)
+		sim_set_description(request->sim, node, request->args[1]);
+	return rc;
+}
+
+static int set_removed(const struct request *request, bool removed)
+{
+	uint32_t node;
+	int rc = request_node(request, 0, &node);
+
+	if (!rc)
+		sim_kernel_remove_device(request->world->kernel, node, removed);
+	return rc;
+}
+
+int change_remove(const struct request *request)
+{
+	return set_removed(request, true);
+}
+
+int change_restore(const struct request *request)
+{
+	return set_removed(request, false);
+}
+
+/* Copies the fields that lie from offset `from` up to `to` into the named nodes' impairments. */
+static int impair(const struct request *request, const struct sim_impairment *part, size_t from,
+		  size_t to)
+{
+	uint32_t node = 0, end = request->fabric->node_count;
+
+	if (strcmp(request->args[0], "all") != 0) {
+		int rc = request_node(request, 0, &node);
+
+		if (rc)
+			return rc;
+		end = node + 1;
+	}
+	for (; node < end; node++) {
+		struct sim_impairment *whole = &request->world->impairments[node];
+
+		memcpy((char *)whole + from, (const char *)part + from, to - from);
+		sim_impair(request->sim, node, whole);
+	}
+	return 0;
+}
+
+#define AT(field) offsetof(struct sim_impairment, field)
+
+int change_loss(const struct request *request)
+{
+	struct sim_impairment part = { 0 };
+	int rc = parse_share(request->args[1], "REQUESTS", &part.request_loss, request->err)
+			 ?: parse_share(request->args[2] ?: "0", "REPLIES", &part.reply_loss,
+					request->err);
+
+	return rc ?: impair(request, &part, AT(request_loss), AT(delay_ns));
+}
+
+int change_delay(const struct request *request)
+{
+	struct sim_impairment part = { 0 };
+	int rc = request_duration(request, 1, "TIME", &part.delay_ns)
+			 ?: request_duration(request, 2, "JITTER", &part.jitter_ns);
+
+	return rc ?: impair(request, &part, AT(delay_ns), AT(attribute));
+}
+
+static int parse_attribute(const char *word, uint16_t *attribute, struct error *err)
+{
+	uint64_t id = 0;
+
+	for (*attribute = 1; *attribute < SIM_COUNTED_ATTRIBUTES - 1; ++*attribute)
+		if (!strcasecmp(word, sim_attribute_name(*attribute) ?: "?"))
+			return 0;
+	if (strcmp(word, "any") != 0 && parse_number(word, "", 1, UINT16_MAX, &id, err))
+		return error_set(err, WRONG_USAGE,
+				 "ATTRIBUTE is a name as in stats, an ID, or any, not \"%s\"",
+				 word);
+	*attribute = id;
+	return 0;
+}
+
+int change_only(const struct request *request)
+{
+	struct sim_impairment part = { .sets_only = request->args[2] };
+
+	if (part.sets_only && strcmp(request->args[2], "sets") != 0)
+		return error_set(request->err, WRONG_USAGE, "only \"sets\" may follow ATTRIBUTE");
+	return parse_attribute(request->args[1], &part.attribute, request->err)
+		       ?: impair(request, &part, AT(attribute), sizeof(part));
+}
+
+int change_errors(const struct request *request)
+{
+	uint64_t amount = 1;
+	uint32_t port;
+	int rc = request_number(request, 2, "AMOUNT", 0, UINT64_MAX, &amount)
+			 ?: request_outer_port(request, 0, &port);
+
+	if (!rc && sim_count_errors(request->sim, port, request->args[1], amount))
+		return error_set(request->err, WRONG_USAGE,
+				 "COUNTER is named as by perfquery, such as SymbolErrorCounter, "
+				 "not \"%s\"",
+				 request->args[1]);
+	return rc;
+}
+
+int change_trap(const struct request *request)
+{
+	uint64_t number = 0;
+	uint32_t port;
+	int rc = request_number(request, 1, "NUMBER", 0, UINT16_MAX, &number)
+			 ?: request_port(request, 0, &port);
+
+	if (!rc && sim_raise_trap(request->sim, port, number))
+		return error_set(request->err, -EINVAL,
+				 "%s cannot send trap %s; there are 128-131, 144, 145 and 256-259",
+				 port_label(request->fabric, port).text, request->args[1]);
+	return rc;
+}

@@ -1,0 +1,87 @@
+#include "sim/program/commands.h"
+
+#include "sim/program/changes.h"
+#include "sim/program/reports.h"
+#include "util/alloc.h"
+
+static const struct command {
+	const char *name, *args;
+	size_t min_args, max_args;
+	command_fn *run;
+	const char *summary; /* NULL for one that only `exec` sends. */
+} commands[] = {
+	{ "unlink", "NODE[:PORT]", 1, 1, change_unlink, "pull a cable, or all of a node's" },
+	{ "relink", "NODE[:PORT]", 1, 1, change_relink, "put pulled cables back" },
+	{ "link", "NODE:PORT NODE:PORT", 2, 2, change_link, "plug a new cable in" },
+	{ "flap", "NODE:PORT [COUNT [PERIOD]]", 1, 3, change_flap, "take a link down and up" },
+	{ "degrade", "NODE:PORT [LANES]", 1, 2, change_degrade, "narrow a link; 0 restores it" },
+	{ "errors", "NODE:PORT COUNTER [AMOUNT]", 2, 3, change_errors, "add to an error counter" },
+	{ "trap", "NODE[:PORT] NUMBER", 2, 2, change_trap, "send a trap" },
+	{ "reboot", "NODE [TIME]", 1, 2, change_reboot, "lose all that was programmed" },
+	{ "mute", "NODE", 1, 1, change_mute, "forward, but answer nothing" },
+	{ "unmute", "NODE", 1, 1, change_unmute, "answer again" },
+	{ "loss", "NODE|all REQUESTS [REPLIES]", 2, 3, change_loss, "lose these shares of MADs" },
+	{ "delay", "NODE|all TIME [JITTER]", 2, 3, change_delay, "delay MADs; jitter reorders" },
+	{ "only", "NODE|all ATTRIBUTE [sets]", 2, 3, change_only, "confine loss and delay" },
+	{ "duplicate", "NODE ORIGINAL", 2, 2, change_duplicate, "take another node's GUIDs" },
+	{ "capacity", "SWITCH LIDS MLIDS", 3, 3, change_capacity, "resize the tables" },
+	{ "describe", "NODE TEXT", 2, 2, change_describe, "set the node description" },
+	{ "remove", "NODE", 1, 1, change_remove, "take the device from its host" },
+	{ "restore", "NODE", 1, 1, change_restore, "give the device back" },
+	{ "stats", "[reset]", 0, 1, report_stats, "SMPs, rejected Sets, drops, joins" },
+	{ "audit", "[NODE [SL]]", 0, 2, report_audit, "check links, LIDs, routes and loops" },
+	{ "send", "FROM TO [PKEY [SL]]", 2, 4, report_send, "who would receive a packet" },
+	{ "save", "", 0, 0, report_topology, "print the topology as it is now" },
+	{ "devices-of", "HOST", 1, 1, report_host, NULL },
+};
+
+static const struct command *find(const char *name, size_t arg_count, struct error *err)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		const struct command *command = &commands[i];
+
+		if (strcmp(command->name, name) != 0)
+			continue;
+		if (arg_count >= command->min_args && arg_count <= command->max_args)
+			return command;
+		error_format(err, "usage: weftsim %s %s", name, command->args);
+		return NULL;
+	}
+	error_format(err, "there is no command \"%s\"; see weftsim --help", name);
+	return NULL;
+}
+
+int command_check(const char *name, size_t arg_count, struct error *err)
+{
+	return find(name, arg_count, err) ? 0 : WRONG_USAGE;
+}
+
+void command_print_list(FILE *out)
+{
+	enum { WIDTH = 36 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		if (commands[i].summary)
+			fprintf(out, "  %s %-*s%s\n", commands[i].name,
+				(int)(WIDTH - strlen(commands[i].name)), commands[i].args,
+				commands[i].summary);
+}
+
+int command_run(struct world *world, const char *words, size_t size, json_t *result)
+{
+	struct error err;
+	struct request request = { world, world->sim, sim_fabric(world->sim), .result = result,
+				   .err = &err };
+	size_t count = 0;
+
+	for (size_t at = strlen(words) + 1; at < size; at += strlen(words + at) + 1, count++)
+		if (count < COMMAND_MAX_ARGS)
+			request.args[count] = words + at;
+
+	const struct command *command = find(words, count, &err);
+	int rc = command ? command->run(&request) : WRONG_USAGE;
+
+	if (rc)
+		json_object_set_new(result, "error", json_printable(err.text));
+	return exit_status(rc);
+}

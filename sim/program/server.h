@@ -1,0 +1,13 @@
+/* Serves one world to its clients, and keeps its virtual time abreast of the real clock. */
+#pragma once
+
+#include "sim/program/world.h"
+#include "util/error.h"
+
+enum { SERVER_MAX_CLIENTS = 4096 };
+
+/*
+ * Accepts on `listening_fd`, prints `greeting` once signals are handled, and returns 0 after
+ * SIGTERM or SIGINT; or a negative errno.
+ */
+int server_run(struct world *world, int listening_fd, const char *greeting, struct error *err);

@@ -1,0 +1,122 @@
+"""Managers and infiniband-diags on weftsim, with hosts that join as Linux does."""
+import shutil
+import subprocess
+import unittest
+
+from emulator import WEFTSIM, Emulator
+from rig import Daemon, end, wait_for
+
+HOSTS, CABLES = 6, 12
+# No light sweep comes in time, so what is repaired was repaired after a trap.
+TRAPS_ONLY = "sweep_interval_s: 3600\n"
+
+
+class Managed(unittest.TestCase):
+    def serve(self, *devices):
+        self.sim = Emulator(self, "tree:2,3,2", "--hosts", "--training", "5ms", devices=devices)
+
+    def start(self, **options):
+        return Daemon(self.sim, host="h00000", **options)
+
+    def wait_until_sound(self):
+        def probe():
+            assert self.sim.ask("stats")["hosts"]["joined"] == HOSTS
+            self.sim.ask("audit")
+            receivers = self.sim.ask("send", "h00001", "broadcast")["receivers"]
+            copies = [port["copies"] for port in receivers if port["name"] != "h00001"]
+            return copies == [1] * (HOSTS - 1)
+        wait_for("a sound fabric", probe)
+        stats = self.sim.ask("stats")
+        self.assertEqual(stats["rejected_sets"]["value"], 0, stats)
+        self.assertEqual(stats["hosts"]["wrong_answers"], 0, stats)
+
+    def test_diagnostics(self):
+        self.serve()
+        self.start().wait_until_up()
+        self.wait_until_sound()
+        (far,) = self.sim.ask("send", "h00000", "h00005")["receivers"]
+        self.assertEqual(far["name"], "h00005")
+        self.assertIn("SMINFO_MASTER", self.sim.tool("sminfo", host="h00003"))
+        self.assertEqual(self.sim.tool("iblinkinfo").count("Active/"), 2 * CABLES)
+        self.assertIn("spine", self.sim.tool("ibtracert", far["lid"]))
+        self.assertEqual(self.sim.tool("saquery", host="h00003").count("NodeRecord"), HOSTS + 5)
+        self.sim.ask("errors", "h00005", "SymbolErrorCounter", "17")
+        self.assertRegex(self.sim.tool("perfquery", far["lid"]), r"SymbolErrorCounter:\.+17\n")
+        self.assertGreater(self.sim.ask("stats", "reset")["sets"]["PortInfo"], HOSTS)
+        self.assertEqual(self.sim.ask("stats")["sets"]["total"], 0)
+
+    def test_cable_pulled_and_switch_rebooted(self):
+        self.serve()
+        daemon = self.start(config=TRAPS_ONLY)
+        daemon.wait_until_up()
+        self.sim.ask("unlink", "leaf0:3")
+        daemon.wait_until_up(links=CABLES - 1)
+        self.wait_until_sound()
+        self.sim.ask("relink", "leaf0")
+        self.sim.ask("reboot", "leaf2", "20ms")
+        daemon.wait_until_up(links=CABLES)
+        self.wait_until_sound()
+
+    def test_loss_confined_to_one_attribute(self):
+        self.serve()
+        self.sim.ask("loss", "leaf0", "100%")
+        self.sim.ask("only", "leaf0", "NodeInfo")
+        self.assertIn("leaf0", self.sim.tool("smpquery", "-D", "nodedesc", "0,1"))
+        self.assertRaises(AssertionError, self.sim.tool, *"smpquery -t 9 -D nodeinfo 0,1".split())
+
+    def test_second_manager_on_the_port_is_refused(self):
+        self.serve()
+        first = self.start()
+        first.wait_until_up()
+        second = Daemon(self.sim, host=self.sim.ask("send", "h00001", "h00000")
+                        ["receivers"][0]["guid"])
+        self.assertEqual(second.exit_status(), 1)
+        self.assertIn("another", second.log())
+        first.wait_until_up()
+
+    def test_ethernet_first(self):
+        self.serve("--ethernet-first")
+        self.assertIn("Ethernet", self.sim.tool("ibstat", "mlx5_0"))
+        daemon = self.start()
+        daemon.wait_until_up()
+        self.assertIn("mlx5_1:1", daemon.log())
+
+    def test_split_smi_and_gsi(self):
+        self.serve("--split")
+        daemon = self.start()
+        self.wait_until_sound()
+        self.assertIn("smi0:1", daemon.log())
+
+    def test_device_removed_and_restored(self):
+        self.serve()
+        daemon = self.start()
+        daemon.wait_until_up()
+        self.sim.ask("remove", "h00000")
+        daemon.wait_for_status(subnet_up=False)
+        self.sim.ask("restore", "h00000")
+        daemon.wait_until_up()
+        self.wait_until_sound()
+
+    def test_late_link(self):
+        self.serve()
+        self.sim.ask("unlink", "h00000")
+        daemon = self.start()
+        wait_for("the complaint", lambda: "no link" in daemon.log())
+        self.sim.ask("relink", "h00000")
+        daemon.wait_until_up(hosts=HOSTS)
+
+    @unittest.skipUnless(shutil.which("opensm", path="/usr/sbin"), "OpenSM is not installed")
+    def test_opensm(self):
+        self.serve()
+        folder = str(self.sim.dir)
+        opensm = subprocess.Popen(
+            [WEFTSIM, "exec", "h00000", "opensm", "-F", "/dev/null", "-f", "log", "-d2"],
+            env=dict(self.sim.env, OSM_CACHE_DIR=folder, OSM_TMP_DIR=folder), cwd=folder,
+            stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
+        self.addCleanup(end, opensm)
+        self.wait_until_sound()
+        self.assertNotIn("ERR", (self.sim.dir / "log").read_text())
+
+
+if __name__ == "__main__":
+    unittest.main(verbosity=2)
