@@ -18,6 +18,10 @@ class Managed(unittest.TestCase):
     def start(self, **options):
         return Daemon(self.sim, host="h00000", **options)
 
+    def port(self, host):
+        (receiver,) = self.sim.ask("send", "h00001", host)["receivers"]
+        return receiver
+
     def wait_until_sound(self):
         def probe():
             assert self.sim.ask("stats")["hosts"]["joined"] == HOSTS
@@ -34,11 +38,11 @@ class Managed(unittest.TestCase):
         self.serve()
         self.start().wait_until_up()
         self.wait_until_sound()
-        (far,) = self.sim.ask("send", "h00000", "h00005")["receivers"]
+        far = self.port("h00005")
         self.assertEqual(far["name"], "h00005")
         self.assertIn("SMINFO_MASTER", self.sim.tool("sminfo", host="h00003"))
         self.assertEqual(self.sim.tool("iblinkinfo").count("Active/"), 2 * CABLES)
-        self.assertIn("spine", self.sim.tool("ibtracert", far["lid"]))
+        self.assertIn("spine", self.sim.tool("ibtracert", self.port("h00000")["lid"], far["lid"]))
         self.assertEqual(self.sim.tool("saquery", host="h00003").count("NodeRecord"), HOSTS + 5)
         self.sim.ask("errors", "h00005", "SymbolErrorCounter", "17")
         self.assertRegex(self.sim.tool("perfquery", far["lid"]), r"SymbolErrorCounter:\.+17\n")
@@ -60,16 +64,15 @@ class Managed(unittest.TestCase):
     def test_loss_confined_to_one_attribute(self):
         self.serve()
         self.sim.ask("loss", "leaf0", "100%")
-        self.sim.ask("only", "leaf0", "NodeInfo")
+        self.sim.ask("only", "leaf0", "PortInfo")
         self.assertIn("leaf0", self.sim.tool("smpquery", "-D", "nodedesc", "0,1"))
-        self.assertRaises(AssertionError, self.sim.tool, *"smpquery -t 9 -D nodeinfo 0,1".split())
+        self.assertRaises(AssertionError, self.sim.tool, *"smpquery -t 9 -D portinfo 0,1".split())
 
     def test_second_manager_on_the_port_is_refused(self):
         self.serve()
         first = self.start()
         first.wait_until_up()
-        second = Daemon(self.sim, host=self.sim.ask("send", "h00001", "h00000")
-                        ["receivers"][0]["guid"])
+        second = Daemon(self.sim, host=self.port("h00000")["guid"])
         self.assertEqual(second.exit_status(), 1)
         self.assertIn("another", second.log())
         first.wait_until_up()
