@@ -43,7 +43,7 @@ class Managed(unittest.TestCase):
         self.assertIn("SMINFO_MASTER", self.sim.tool("sminfo", host="h00003"))
         self.assertEqual(self.sim.tool("iblinkinfo").count("Active/"), 2 * CABLES)
         self.assertIn("spine", self.sim.tool("ibtracert", self.port("h00000")["lid"], far["lid"]))
-        self.assertEqual(self.sim.tool("saquery", host="h00003").count("NodeRecord"), HOSTS + 5)
+        self.assertIn("ff12:401b:ffff::ffff:ffff", self.sim.tool("saquery", "-g", host="h00003"))
         self.sim.ask("errors", "h00005", "SymbolErrorCounter", "17")
         self.assertRegex(self.sim.tool("perfquery", far["lid"]), r"SymbolErrorCounter:\.+17\n")
         self.assertGreater(self.sim.ask("stats", "reset")["sets"]["PortInfo"], HOSTS)
