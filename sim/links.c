@@ -102,6 +102,22 @@ static void raise_end(struct sim *sim, uint32_t port, unsigned lanes, unsigned s
 	sim_port_enter(sim, port, PORT_INIT);
 }
 
+/*
+ * No source says what an adapter starts with. If it is more than its peer can do, OpenSM restarts
+ * the link in mid-sweep and logs errors, so only the mixed devices are that awkward.
+ */
+static void fit_to_peer(struct sim *sim, uint32_t index)
+{
+	struct port *port = &sim->fabric->ports[index];
+	const struct sim_model *peer = sim_model_of(sim, port->peer);
+
+	if (sim->options.mixed_devices || sim_is_external_port(sim, index) ||
+	    sim->ports[index].set.sm_lid)
+		return;
+	port->mtu = MIN(port->mtu, mtu_from_code(peer->mtu_cap));
+	port->data_vls = MIN(port->data_vls, vls_from_code(peer->vl_cap));
+}
+
 void sim_link_come_up(struct sim *sim, uint32_t port)
 {
 	uint32_t peer = sim->fabric->ports[port].peer;
@@ -111,6 +127,8 @@ void sim_link_come_up(struct sim *sim, uint32_t port)
 		return;
 	raise_end(sim, port, lanes, speed);
 	raise_end(sim, peer, lanes, speed);
+	fit_to_peer(sim, port);
+	fit_to_peer(sim, peer);
 	report_change(sim, port);
 	report_change(sim, peer);
 }

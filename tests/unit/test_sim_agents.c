@@ -116,6 +116,7 @@ static void the_first_guid_is_read_only(void **state)
 {
 	memset(wire.data, 0x11, 64);
 	assert_int_equal(smp_set(TO_B, GUIDS, 0), 0);
+	assert_int_equal(get64(wire.data), 0x2001);
 	assert_int_equal(smp_get(TO_B, GUIDS, 0), 0);
 	assert_int_equal(get64(wire.data), 0x2001);
 	assert_int_equal(get64(wire.data + 8), 0x1111111111111111);

@@ -245,6 +245,24 @@ static void the_ends_of_a_link_may_differ(void **state)
 	assert_true(mtu && vls && base);
 }
 
+static void a_fresh_adapter_fits_its_peer(void **state)
+{
+	struct sim_options options = sim_default_options();
+	bool differed = false;
+
+	for (options.seed = 0; options.seed < 16; options.seed++) {
+		wire_start(SPEED_EDR, 0x2c9, &options);
+		differed |= truth(A, 1)->data_vls != truth(B, 1)->data_vls;
+		sim_unlink(wire.sim, port_of(A, 1));
+		sim_unlink(wire.sim, port_of(B, 1));
+		sim_link(wire.sim, port_of(A, 1), port_of(B, 1));
+		wire_run(TRAINING);
+		assert_int_equal(truth(A, 1)->mtu, truth(B, 1)->mtu);
+		assert_int_equal(truth(A, 1)->data_vls, truth(B, 1)->data_vls);
+	}
+	assert_true(differed);
+}
+
 /* Leaves the tests without the key. */
 static void protect(const char *path, unsigned level, unsigned lease_s)
 {
@@ -317,6 +335,7 @@ int main(void)
 		COLD_TEST(reregister_is_echoed_and_not_kept),
 		COLD_TEST(every_speed_shows_in_its_field),
 		COLD_TEST(the_ends_of_a_link_may_differ),
+		COLD_TEST(a_fresh_adapter_fits_its_peer),
 		ACTIVE_TEST(the_m_key_guards_by_level),
 		COLD_TEST(port_0_holds_a_switchs_m_key),
 		COLD_TEST(the_lease_runs_from_a_violation_until_the_key_is_shown),

@@ -64,7 +64,7 @@ static void nodes_on_the_way_discard_what_is_malformed(void **state)
 {
 	struct sim_packet packet = directed(TO_S2, GET, NODE_INFO, 0);
 
-	assert_int_equal(smp_get("\1\2\2", NODE_INFO, 0), SILENCE); /* Through an adapter. */
+	assert_int_equal(smp_get("\1\2\1", NODE_INFO, 0), SILENCE); /* Through an adapter. */
 	assert_int_equal(smp_get("\1\25", NODE_INFO, 0), SILENCE); /* Port 21 of 20. */
 	packet.mad[130] = 0;
 	assert_int_equal(wire_ask(&packet), SILENCE);
@@ -73,7 +73,8 @@ static void nodes_on_the_way_discard_what_is_malformed(void **state)
 	assert_int_equal(wire_ask(&packet), SILENCE);
 	packet.mad[0] = packet.source_qp = packet.destination_qp = 1;
 	assert_int_equal(wire_ask(&packet), SILENCE);
-	assert_int_equal(wire.stats->drops[SIM_DROP_MALFORMED], 5);
+	assert_int_equal(smp_get("\1\2\2", NODE_INFO, 0), SILENCE);
+	assert_int_equal(wire.stats->drops[SIM_DROP_MALFORMED], 6);
 }
 
 static void a_directed_route_needs_the_permissive_dlid(void **state)
@@ -211,6 +212,9 @@ static void an_sl_needs_an_operational_vl(void **state)
 	assert_int_equal(wire.stats->drops[SIM_DROP_VL], 2);
 	packet.sl = 0; /* Another input has its own map. */
 	assert_true(reaches(port_of(C, 1), &packet, port_of(B, 1)));
+	packet = datagram(LID_A); /* The receiving end has too few. */
+	for (packet.sl = 1; packet.sl < 3; packet.sl++)
+		assert_int_equal(reaches(port_of(B, 1), &packet, port_of(A, 1)), packet.sl == 1);
 }
 
 static void give_pkey(const char *path, unsigned number, uint16_t pkey)
