@@ -168,14 +168,14 @@ static void on_top(const struct smp_request *request, const struct smp_result *r
 {
 	struct mft_writer *writer = request->owner;
 
-	if (result->data)
+	if (result->data) {
 		switch_info_take(writer->survey, request->subject, result->data);
-	else if (result->outcome != SMP_REJECTED)
+	} else if (result->outcome != SMP_REJECTED) {
 		survey_write_failed(writer->survey, request->subject, result);
+		return;
+	}
 	/* Some firmware has the capability bit and not the field. */
-	if ((result->data || result->outcome == SMP_REJECTED) &&
-	    needs_top(writer, request->subject))
-		state_of(writer, request->subject)->refuses_top = true;
+	state_of(writer, request->subject)->refuses_top = needs_top(writer, request->subject);
 	send_next_unit(writer, request->subject);
 }
 

@@ -18,3 +18,15 @@ EXTRA_DIST += $(E2E_TESTS) tests/e2e/asan.supp tests/e2e/fabrics.py tests/e2e/ju
 WEFTSIM_TESTS = tests/e2e/test_weftsim.py tests/e2e/test_weftsim_weftd.py
 TESTS += $(WEFTSIM_TESTS)
 EXTRA_DIST += $(WEFTSIM_TESTS) tests/e2e/emulator.py tests/e2e/umad_calls.py
+# The manager on the emulator, in one process and virtual time.
+libtests_a_SOURCES += \
+	tests/soak/rider.c tests/soak/rider.h \
+	tests/soak/storm.c tests/soak/storm.h \
+	tests/soak/world.c tests/soak/world.h
+UNIT_TESTS += tests/soak/soak
+
+SEEDS = 5000
+FIRST = 1
+.PHONY: soak
+soak: tests/soak/soak$(EXEEXT)
+	tests/soak/soak $(SEEDS) $(FIRST)

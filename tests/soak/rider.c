@@ -1,0 +1,222 @@
+#include "tests/soak/rider.h"
+
+#include <assert.h>
+#include <errno.h>
+#include <infiniband/umad_sa.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "mad/umad_address.h"
+#include "util/alloc.h"
+
+enum { LID_ROUTED, DIRECTED, ADMINISTRATION };
+enum { MAX_JOB_US = 20000, MAX_RUNS_AT_ONCE = 100000 };
+
+static struct sim_clock *clock_of(const struct rider *rider)
+{
+	return sim_clock(rider->sim);
+}
+
+void rider_wake(struct rider *rider)
+{
+	sim_timer_set(clock_of(rider), &rider->wake, 0);
+}
+
+/* The manager's io */
+
+static uint64_t now_us(struct sm_io *io)
+{
+	return clock_of(CONTAINER_OF(io, struct rider, io))->now_ns / 1000;
+}
+
+static int send_packet(struct sm_io *io, const struct mad_packet *packet)
+{
+	struct rider *rider = CONTAINER_OF(io, struct rider, io);
+	uint8_t class = packet->bytes[MAD_CLASS];
+
+	if (!rider->umad)
+		return -ENODEV;
+
+	ib_user_mad_t *umad = xcalloc(1, sizeof(*umad) + packet->length);
+
+	umad->agent_id = rider->agents[class == UMAD_CLASS_SUBN_ADM	     ? ADMINISTRATION
+				       : class == UMAD_CLASS_SUBN_LID_ROUTED ? LID_ROUTED
+									     : DIRECTED];
+	umad->timeout_ms = packet->timeout_ms;
+	umad->retries = packet->retries;
+	umad->addr = address_to_umad(&packet->address);
+	memcpy(umad + 1, packet->bytes, packet->length);
+
+	ssize_t written = sim_file_write(rider->umad, umad, sizeof(*umad) + packet->length);
+
+	free(umad);
+	return written < 0 ? (int)written : 0;
+}
+
+static void offload(struct sm_io *io, struct sm_job *job)
+{
+	struct rider *rider = CONTAINER_OF(io, struct rider, io);
+
+	assert(!rider->job);
+	rider->job = job;
+	sim_timer_set(clock_of(rider), &rider->job_timer,
+		      clock_of(rider)->now_ns + SIM_US(rng_below(&rider->rng, MAX_JOB_US)));
+}
+
+static void finish_job(struct sim_timer *timer)
+{
+	struct rider *rider = CONTAINER_OF(timer, struct rider, job_timer);
+	struct sm_job *job = rider->job;
+
+	rider->job = NULL;
+	job->work(job);
+	job->done(job);
+	rider_wake(rider);
+}
+
+/* The port */
+
+static void close_port(struct rider *rider)
+{
+	if (!rider->umad)
+		return;
+	sim_file_close(rider->issm);
+	sim_file_close(rider->umad);
+	rider->umad = rider->issm = NULL;
+}
+
+static void open_port(struct rider *rider)
+{
+	enum { SM_METHODS = 1 << UMAD_METHOD_GET | 1 << UMAD_METHOD_SET | 1 << UMAD_METHOD_TRAP };
+	static const struct sim_registration registrations[] = {
+		[LID_ROUTED] = { 0, UMAD_CLASS_SUBN_LID_ROUTED, 1, .method_mask = { SM_METHODS } },
+		[DIRECTED] = { 0, UMAD_CLASS_SUBN_DIRECTED_ROUTE, 1,
+			       .method_mask = { SM_METHODS } },
+		[ADMINISTRATION] = { 1, UMAD_CLASS_SUBN_ADM, 2, 1,
+				     .method_mask = { 1 << UMAD_METHOD_GET | 1 << UMAD_METHOD_SET |
+						      1 << UMAD_SA_METHOD_GET_TABLE |
+						      1 << UMAD_SA_METHOD_GET_MULTI |
+						      1 << UMAD_SA_METHOD_DELETE } },
+	};
+
+	rider->reopen_ns = clock_of(rider)->now_ns + SIM_S(1);
+	rider->umad = sim_file_open(rider->kernel, rider->port, SIM_BOTH_QPS, &rider->reader);
+	if (!rider->umad)
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(registrations); i++) {
+		rider->agents[i] = sim_file_register(rider->umad, &registrations[i]);
+		assert(rider->agents[i] >= 0);
+	}
+
+	int rc = sim_issm_open(rider->kernel, rider->port, &rider->issm);
+
+	assert(rc == 0);
+	manager_port_opened(rider->manager);
+}
+
+static void receive_all(struct rider *rider)
+{
+	for (size_t size; (size = sim_file_next_size(rider->umad));) {
+		ib_user_mad_t *umad = xcalloc(1, size);
+		ssize_t length = sim_file_read(rider->umad, umad, size);
+
+		assert(length == (ssize_t)size);
+		manager_receive(rider->manager, &(struct mad_packet){
+							.address = address_from_umad(&umad->addr),
+							.bytes = (const uint8_t *)(umad + 1),
+							.length = size - sizeof(*umad),
+							.timed_out = umad->status == ETIMEDOUT,
+						});
+		free(umad);
+	}
+}
+
+static void run(struct sim_timer *timer)
+{
+	struct rider *rider = CONTAINER_OF(timer, struct rider, wake);
+	uint64_t now_ns = clock_of(rider)->now_ns;
+
+	rider->runs_at_once = now_ns == rider->last_run_ns ? rider->runs_at_once + 1 : 0;
+	rider->last_run_ns = now_ns;
+	assert(rider->runs_at_once < MAX_RUNS_AT_ONCE); /* weftd would spin. */
+	if (rider->umad && sim_file_is_dead(rider->umad)) {
+		close_port(rider);
+		manager_port_closed(rider->manager, "the device has gone");
+	}
+	if (!rider->umad && now_ns >= rider->reopen_ns)
+		open_port(rider);
+	if (rider->umad)
+		receive_all(rider);
+
+	uint64_t deadline_us = manager_run(rider->manager);
+	uint64_t deadline_ns = deadline_us == NO_DEADLINE ? SIM_NEVER : SIM_US(deadline_us);
+
+	if (!rider->umad)
+		deadline_ns = MIN(deadline_ns, rider->reopen_ns);
+	if (deadline_ns != SIM_NEVER && !sim_timer_is_set(timer))
+		sim_timer_set(clock_of(rider), timer, deadline_ns);
+}
+
+static void on_readable(struct sim_reader *reader)
+{
+	rider_wake(CONTAINER_OF(reader, struct rider, reader));
+}
+
+/* Life */
+
+struct rider *rider_create(struct sim *sim, struct sim_kernel *kernel, uint32_t port,
+			   struct config *config, uint64_t seed)
+{
+	struct rider *rider = xcalloc(1, sizeof(*rider));
+
+	*rider = (struct rider){
+		.sim = sim,
+		.kernel = kernel,
+		.port = port,
+		.config = config,
+		.io = { now_us, send_packet, offload },
+		.rng = { seed },
+		.reader = { on_readable },
+		.wake = { run },
+		.job_timer = { finish_job },
+	};
+	return rider;
+}
+
+void rider_start(struct rider *rider)
+{
+	struct error err;
+
+	rider->manager = manager_create(&rider->io, rider->config, &err);
+	assert(rider->manager);
+	rider->reopen_ns = 0;
+	rider_wake(rider);
+}
+
+void rider_stop(struct rider *rider)
+{
+	close_port(rider);
+	sim_timer_stop(clock_of(rider), &rider->job_timer);
+	if (rider->job)
+		finish_job(&rider->job_timer);
+	sim_timer_stop(clock_of(rider), &rider->wake);
+	manager_destroy(rider->manager);
+	rider->manager = NULL;
+}
+
+void rider_configure(struct rider *rider, struct config *config)
+{
+	if (rider->manager) {
+		manager_configure(rider->manager, config);
+		rider_wake(rider);
+	}
+	config_destroy(rider->config);
+	rider->config = config;
+}
+
+void rider_destroy(struct rider *rider)
+{
+	rider_stop(rider);
+	config_destroy(rider->config);
+	free(rider);
+}

@@ -1,0 +1,40 @@
+/*
+ * A manager on an emulated host, in virtual time. It is weftd's shell in small: it registers as
+ * weftd does, holds issm, and finds its device again when that has been away.
+ */
+#pragma once
+
+#include "daemon/manager.h"
+#include "sim/kernel.h"
+#include "util/rng.h"
+
+struct rider {
+	struct sim *sim;
+	struct sim_kernel *kernel;
+	uint32_t port;
+	struct config *config;
+	struct manager *manager; /* NULL while it is stopped. */
+
+	struct sm_io io;
+	struct rng rng;
+	struct sim_reader reader;
+	struct sim_file *umad, *issm;
+	int agents[3];
+	struct sim_timer wake, job_timer;
+	struct sm_job *job;
+	uint64_t reopen_ns;
+	unsigned runs_at_once;
+	uint64_t last_run_ns;
+};
+
+/* Takes `config` over. The rider starts stopped. */
+struct rider *rider_create(struct sim *sim, struct sim_kernel *kernel, uint32_t port,
+			   struct config *config, uint64_t seed);
+void rider_destroy(struct rider *rider);
+void rider_start(struct rider *rider);
+/* As a kill: the manager says nothing to anybody. */
+void rider_stop(struct rider *rider);
+/* Takes `config` over, as a reload. */
+void rider_configure(struct rider *rider, struct config *config);
+/* After any direct call into the manager. */
+void rider_wake(struct rider *rider);

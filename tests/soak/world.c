@@ -1,0 +1,168 @@
+#include "tests/soak/world.h"
+
+#include <assert.h>
+#include <errno.h>
+#include <stdlib.h>
+
+#include "fabric/names.h"
+#include "routing/router.h"
+#include "sim/audit.h"
+#include "util/alloc.h"
+
+enum { MAX_SETTINGS = 16, DEFAULT_PKEY = 0xffff };
+
+struct config *world_config(const char *const *settings)
+{
+	struct config_override overrides[MAX_SETTINGS];
+	struct config_source source = { .overrides = overrides, .engines = router_engine_names() };
+	struct error err;
+
+	for (; settings && *settings; settings += 2) {
+		assert(source.override_count < MAX_SETTINGS);
+		overrides[source.override_count++] =
+			(struct config_override){ settings[0], settings[1], settings[0] };
+	}
+
+	struct config *config = config_load(&source, &err);
+
+	assert(config);
+	config->state_dir[0] = '\0';
+	return config;
+}
+
+struct world *world_create(struct fabric *fabric, const struct sim_options *options,
+			   struct config *config)
+{
+	struct world *world = xcalloc(1, sizeof(*world));
+	uint32_t port = fabric->own_port;
+
+	world->rng.state = rng_mix(options->seed);
+	world->options = *options;
+	world->twins = xcalloc(fabric->node_count, sizeof(bool));
+	world->sim = sim_create(fabric, options);
+	world->kernel = sim_kernel_create(world->sim);
+	world->hosts = sim_hosts_create(
+		world->sim, world->kernel,
+		&(struct sim_host_options){ options->seed, .ipv6 = options->seed % 2, .paths = 2 });
+	world->rider = rider_create(world->sim, world->kernel, port, config, options->seed);
+	rider_start(world->rider);
+	return world;
+}
+
+void world_destroy(struct world *world)
+{
+	rider_destroy(world->rider);
+	sim_hosts_destroy(world->hosts);
+	sim_kernel_destroy(world->kernel);
+	sim_destroy(world->sim);
+	free(world->twins);
+	free(world);
+}
+
+void world_run(struct world *world, uint64_t duration_ns)
+{
+	sim_clock_run_until(sim_clock(world->sim), world_now(world) + duration_ns);
+}
+
+uint64_t world_sets(struct world *world)
+{
+	uint64_t sets = 0;
+
+	for (unsigned attribute = 0; attribute < SIM_COUNTED_ATTRIBUTES; attribute++)
+		sets += sim_stats(world->sim)->sets[attribute];
+	return sets;
+}
+
+/* The emulator's port for one of the manager's. */
+static uint32_t true_port(const struct world *world, const struct fabric *model, uint32_t port)
+{
+	const struct fabric *truth = world_truth(world);
+
+	if (port == NO_INDEX)
+		return NO_INDEX;
+	return fabric_port_at(truth, fabric_node_by_guid(truth, fabric_node_of(model, port)->guid),
+			      model->ports[port].number);
+}
+
+static int check_model(const struct world *world, const struct fabric *model, struct error *err)
+{
+	const struct fabric *truth = world_truth(world);
+
+	for (uint32_t index = 0; index < model->port_count; index++) {
+		const struct port *port = &model->ports[index];
+		const struct port *real = &truth->ports[true_port(world, model, index)];
+
+		if (!fabric_is_live_end_port(model, fabric_end_port_of(model, index)))
+			continue;
+		if (true_port(world, model, port->peer) != real->peer)
+			return error_set(err, -EINVAL, "the manager has the wrong cable at %s",
+					 port_label(model, index).text);
+		if (port->peer != NO_INDEX && port_rate_mbps(port) != port_rate_mbps(real))
+			return error_set(err, -EINVAL, "the manager has the wrong rate at %s",
+					 port_label(model, index).text);
+		if (port->sidelined || port->lid != real->lid)
+			return error_set(err, -EINVAL, "%s is sidelined, or has another LID",
+					 port_label(model, index).text);
+	}
+	return 0;
+}
+
+/* Every host of the manager's has joined, and a broadcast by one reaches each other once. */
+static int check_broadcast(const struct world *world, const struct fabric *model, struct error *err)
+{
+	const struct fabric *truth = world_truth(world);
+	uint32_t *copies = xcalloc(truth->port_count, sizeof(*copies));
+	uint32_t sender = NO_INDEX;
+	int rc = 0;
+
+	for (uint32_t index = 0; index < model->port_count && !rc; index++) {
+		uint32_t host = true_port(world, model, index);
+
+		if (!fabric_is_live_end_port(model, index) ||
+		    fabric_node_of(model, index)->type != NODE_ADAPTER)
+			continue;
+
+		uint16_t mlid = sim_host_broadcast_mlid(world->hosts, host);
+
+		if (!mlid)
+			rc = error_set(err, -EINVAL, "%s has not joined",
+				       port_label(truth, host).text);
+		else if (sender == NO_INDEX)
+			sim_trace_multicast(world->sim, sender = host, mlid, DEFAULT_PKEY, 0,
+					    copies);
+		else if (copies[host] != 1)
+			rc = error_set(err, -EINVAL, "%s gets %u copies of a broadcast",
+				       port_label(truth, host).text, copies[host]);
+	}
+	free(copies);
+	return rc;
+}
+
+int world_check(struct world *world, struct error *err)
+{
+	struct manager *manager = world->rider->manager;
+	const struct sweep_status *status = manager_status(manager);
+	const struct problems *problems = manager_problems(manager);
+	const struct fabric *model = manager_view(manager)->fabric;
+
+	if (!status->subnet_up || strcmp(status->phase, "idle") != 0)
+		return error_set(err, -EINVAL, "the manager is %s (%s), and %s",
+				 sm_state_name(status->state), status->reason, status->phase);
+	if (problems->count)
+		return error_set(err, -EINVAL, "a problem remains: %s", problems->list[0].message);
+	return check_model(world, model, err)
+		       ?: sim_audit_subnet(world->sim, world->rider->port, err)
+		       ?: sim_audit_loops(world->sim, 0, err) ?: check_broadcast(world, model, err);
+}
+
+int world_converge(struct world *world, uint64_t patience_ns, struct error *err)
+{
+	uint64_t deadline_ns = world_now(world) + patience_ns;
+	int rc;
+
+	do {
+		world_run(world, SIM_MS(500));
+		rc = world_check(world, err);
+	} while (rc && world_now(world) < deadline_ns);
+	return rc;
+}

@@ -1,0 +1,43 @@
+/* An emulated fabric with its kernels, its hosts and a manager, all in this process. */
+#pragma once
+
+#include "sim/hosts.h"
+#include "sim/stats.h"
+#include "tests/soak/rider.h"
+
+struct world {
+	struct rng rng;
+	struct sim_options options;
+	struct sim *sim;
+	struct sim_kernel *kernel;
+	struct sim_hosts *hosts;
+	struct rider *rider;
+	bool *twins; /* By node: it has been given another's GUIDs. */
+};
+
+/* `settings` is keys and values in turn, ending in NULL; or NULL. Nothing is stored on disk. */
+struct config *world_config(const char *const *settings);
+/* Takes `fabric` and `config` over, and starts the manager on fabric->own_port. */
+struct world *world_create(struct fabric *fabric, const struct sim_options *options,
+			   struct config *config);
+void world_destroy(struct world *world);
+
+void world_run(struct world *world, uint64_t duration_ns);
+/*
+ * Whether the manager's part of the fabric is as it should be: by the emulator's own audit, in the
+ * manager's model and status, and for every host's broadcast. Returns 0, or -EINVAL and the fault.
+ */
+int world_check(struct world *world, struct error *err);
+/* Runs until world_check() passes, and returns what that last said. */
+int world_converge(struct world *world, uint64_t patience_ns, struct error *err);
+uint64_t world_sets(struct world *world);
+
+static inline const struct fabric *world_truth(const struct world *world)
+{
+	return sim_fabric(world->sim);
+}
+
+static inline uint64_t world_now(const struct world *world)
+{
+	return sim_clock(world->sim)->now_ns;
+}
