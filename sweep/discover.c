@@ -33,6 +33,14 @@ static void defer(struct survey *survey, uint32_t port)
 	survey->ports[port].listed = true;
 }
 
+/* A read is over: has read_next() look at the port again, even if nothing more is stale. */
+static void resume(struct survey *survey, uint32_t port)
+{
+	if (!survey->ports[port].listed)
+		index_list_add(&survey->stale, port);
+	survey->ports[port].listed = true;
+}
+
 /* Failures */
 
 static void mark_neighbours(struct survey *survey, const struct node *node)
@@ -97,7 +105,7 @@ static bool conclude(const struct smp_request *request, const struct smp_result 
 		survey->paths_stale |= survey->ports[agent].doubtful &&
 				       fabric_is_switch_port(survey->fabric, agent);
 		survey->ports[agent].doubtful = false;
-		survey_mark(survey, port, 0);
+		resume(survey, port);
 		return result->data;
 	}
 	survey->ports[port].stale |= what;
@@ -108,11 +116,15 @@ static bool conclude(const struct smp_request *request, const struct smp_result 
 
 /* Replies */
 
-/* Links that were swapped while in Init go Active as well as the old ones would have. */
-static void prove_armed_links(struct survey *survey, uint32_t port0, bool changed)
+/*
+ * Links that were swapped while in Init go Active as well as the old ones would have, and a switch
+ * that has just rebooted takes its LID back, and then looks as if it never had.
+ */
+static void prove_writes(struct survey *survey, uint32_t port0, bool changed)
 {
-	for (unsigned n = 1; n <= fabric_node_of(survey->fabric, port0)->port_count; n++) {
-		if (changed && survey->ports[port0 + n].unproven)
+	survey_switch_of(survey, port0)->amnesias += changed && survey->ports[port0].unproven;
+	for (unsigned n = 0; n <= fabric_node_of(survey->fabric, port0)->port_count; n++) {
+		if (n && changed && survey->ports[port0 + n].unproven)
 			survey->ports[port0 + n].stale |= STALE_PEER;
 		survey->ports[port0 + n].unproven = false;
 	}
@@ -135,7 +147,7 @@ static void on_switch_info(const struct smp_request *request, const struct smp_r
 		survey_mark(survey, port, STALE_INFO | STALE_PORTS | (was_known ? STALE_NODE : 0));
 	}
 	switch_info_take(survey, port, result->data);
-	prove_armed_links(survey, port, field_get(result->data, IB_SW_STATE_CHANGE_F));
+	prove_writes(survey, port, field_get(result->data, IB_SW_STATE_CHANGE_F));
 	/* Clear first and read the ports afterwards, or a change in between would be lost. */
 	if (survey->may_write && field_get(result->data, IB_SW_STATE_CHANGE_F))
 		survey_mark(survey, port,
@@ -152,17 +164,12 @@ static void on_node_info(const struct smp_request *request, const struct smp_res
 		return;
 
 	/* The route ends at somebody else, so a cable on it has moved. */
-	uint32_t via = paths_last_hop(survey, port);
-
 	survey->distrusted = true;
 	survey->ports[port].stale |=
 		STALE_NODE | (fabric_is_switch_port(survey->fabric, port) ? STALE_SWITCH : 0);
 
 	strike_agent(survey, port);
-	for (unsigned hop = 0; via != NO_INDEX && hop < DR_MAX_HOPS; hop++) {
-		survey_mark(survey, via, STALE_INFO | STALE_PEER);
-		via = paths_last_hop(survey, fabric_end_port_of(survey->fabric, via));
-	}
+	paths_doubt(survey, port);
 }
 
 static void fill_change_bit(const struct smp_request *request, uint8_t *data)
@@ -247,12 +254,12 @@ static void on_peer(const struct smp_request *request, const struct smp_result *
 
 	survey->ports[port].reading = false;
 	if (!is_there(survey, port) || survey->fabric->ports[port].state == PORT_DOWN) {
-		survey_mark(survey, port, 0);
+		resume(survey, port);
 		return;
 	}
 	if (result->outcome != SMP_ANSWERED) {
 		on_silent_peer(survey, port, result);
-		survey_mark(survey, port, 0);
+		resume(survey, port);
 		return;
 	}
 	switch (identify_peer(survey, port, result->data)) {
@@ -270,15 +277,15 @@ static void on_peer(const struct smp_request *request, const struct smp_result *
 		links_disconnect(survey, port, "refused");
 		break;
 	}
-	survey_mark(survey, port, 0);
+	resume(survey, port);
 }
 
 /* Requests */
 
-static void mark_external_ports(struct survey *survey, uint32_t port0)
+static void mark_external_ports(struct survey *survey, uint32_t port0, unsigned what)
 {
 	for (unsigned n = 1; n <= fabric_node_of(survey->fabric, port0)->port_count; n++)
-		survey_mark(survey, port0 + n, STALE_INFO);
+		survey_mark(survey, port0 + n, what);
 }
 
 static bool may_look_through(struct survey *survey, uint32_t port)
@@ -322,7 +329,7 @@ static bool start_read(struct survey *survey, uint32_t port, enum stale what)
 			    port_info_modifier(survey, port));
 		return true;
 	case STALE_PORTS:
-		mark_external_ports(survey, port);
+		mark_external_ports(survey, port, STALE_INFO);
 		return false;
 	case STALE_DESCRIPTION:
 		survey_send(survey, &description, survey, port, UMAD_SM_ATTR_NODE_DESC, 0);
@@ -346,8 +353,8 @@ static void read_next(struct survey *survey, uint32_t port)
 		record->stale = 0;
 		return;
 	}
-	/* An external port is read with its switch's capabilities; STALE_PORTS comes back to it. */
-	if (agent->mute || (agent != record && !agent->known))
+	/* An external port waits until its switch has said who it is, and what it can do. */
+	if (agent->mute || (agent != record && (agent->stale || agent->reading)))
 		return;
 	if (agent->troubled) {
 		defer(survey, port);
@@ -359,6 +366,8 @@ static void read_next(struct survey *survey, uint32_t port)
 		record->stale &= ~what;
 		record->reading = start_read(survey, port, what);
 	}
+	if (!record->reading && !survey->fabric->ports[port].number)
+		mark_external_ports(survey, port, 0);
 }
 
 /* Ends */

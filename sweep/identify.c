@@ -6,8 +6,11 @@
 #include "sweep/links.h"
 #include "sweep/paths.h"
 
-/* A moved cable contradicts the model once. A second holder of a GUID does so every time. */
-enum { MAX_CONTRADICTIONS = 2 };
+/*
+ * A moved cable contradicts the model once or twice. A second holder of a GUID does so every time,
+ * and this limit is what makes discovery end.
+ */
+enum { MAX_CONTRADICTIONS = 3 };
 
 struct node_info {
 	uint64_t guid, port_guid;
@@ -134,6 +137,13 @@ static enum identity refuse_duplicate(struct survey *survey, uint32_t near, uint
 	const struct fabric *fabric = survey->fabric;
 	uint32_t place = paths_last_hop(survey, fabric_end_port_of(fabric, incumbent));
 
+	if (!fabric_node_of(fabric, incumbent)->present) {
+		survey_raise(survey, near, PORT_BAD_REPLY,
+			     "the node behind %s keeps changing, and is left out",
+			     port_label(fabric, near).text);
+		return IDENTITY_REFUSED;
+	}
+
 	survey_raise(survey, near, PORT_DUPLICATE,
 		     "the node behind %s has GUID 0x%016" PRIx64 ", like %s behind %s; "
 		     "the newcomer is set aside",
@@ -164,15 +174,15 @@ static void take_new_link(struct survey *survey, uint32_t near, uint32_t far)
 	struct fabric *fabric = survey->fabric;
 	uint32_t node = fabric->ports[far].node, sw = fabric->nodes[node].switch_index;
 
-	if (fabric->ports[near].peer != NO_INDEX) {
-		survey->distrusted |= sw != NO_INDEX;
-		links_disconnect(survey, near, "moved");
-	}
 	links_connect(survey, near, far);
 	if (sw != NO_INDEX && !fabric->nodes[node].present) {
 		paths_extend(survey, near, sw);
 		links_admit_switch(survey, node);
 	} else if (sw != NO_INDEX) {
+		/* It may be a twin, so no route takes this link until the switch itself owns to it.
+		 */
+		survey->ports[near].shunned = survey->ports[far].shunned = true;
+		survey->ports[far].stale |= STALE_PEER;
 		/* A switch that is still being read will come to this port by itself. */
 		if (survey->ports[far].known)
 			survey_mark_link(survey, far);
@@ -194,11 +204,28 @@ static void take_restarted_link(struct survey *survey, uint32_t near, uint32_t f
 		survey_mark_link(survey, far);
 }
 
+/* Another node is there now, and whatever went through `near` since may have gone astray. */
+static void drop_if_moved(struct survey *survey, uint32_t near, const struct node_info *info)
+{
+	const struct fabric *fabric = survey->fabric;
+	uint32_t old = fabric->ports[near].peer;
+
+	if (old == NO_INDEX || (fabric_node_of(fabric, old)->guid == info->guid &&
+				fabric->ports[old].number == info->local_port))
+		return;
+	survey->distrusted |= info->type == NODE_SWITCH || fabric_is_switch_port(fabric, old);
+	links_disconnect(survey, near, "moved");
+	paths_doubt(survey, near);
+}
+
 enum identity identify_peer(struct survey *survey, uint32_t near, const uint8_t *node_info)
 {
 	struct fabric *fabric = survey->fabric;
 	struct node_info info = decode(node_info);
 	const char *nonsense = nonsense_in(&info, false);
+
+	drop_if_moved(survey, near, &info);
+
 	uint32_t node = nonsense ? NO_INDEX : find_or_add(survey, &info);
 
 	if (node == NO_INDEX) {
@@ -221,12 +248,13 @@ enum identity identify_peer(struct survey *survey, uint32_t near, const uint8_t 
 	if (incumbent == NO_INDEX && fabric->ports[near].peer == far) {
 		take_details(survey, fabric_end_port_of(fabric, far), node_info);
 		take_restarted_link(survey, near, far);
+		survey->ports[near].shunned = survey->ports[far].shunned = false;
 		return IDENTITY_TAKEN;
 	}
-	if ((incumbent != NO_INDEX || (fabric->nodes[node].present && info.type == NODE_SWITCH)) &&
-	    survey->ports[near].contradictions++ >= MAX_CONTRADICTIONS)
+	if (survey->ports[near].contradictions == MAX_CONTRADICTIONS)
 		return refuse_duplicate(survey, near, incumbent == NO_INDEX ? far : incumbent,
 					info.guid);
+	survey->ports[near].contradictions++;
 	if (incumbent != NO_INDEX) {
 		dispute(survey, incumbent);
 		return IDENTITY_DISPUTED;

@@ -18,6 +18,7 @@ static void forget_port(struct survey *survey, uint32_t port)
 
 	survey_resolve(survey, port, record->problem);
 	*record = (struct port_record){
+		.contradictions = record->contradictions,
 		.listed = record->listed,
 		.reading = record->reading,
 		.was_active = record->was_active,

@@ -210,11 +210,18 @@ static void fill_unit(const struct smp_request *request, uint8_t *data)
 		put16(data + 2 * i, goal(request->owner, unit, i));
 }
 
-/* Another manager's groups may go on beyond ours. It will have filled the table from below. */
+/*
+ * Another manager's groups may go on beyond ours, and without a top they stay in force. It will
+ * have filled the tables from below, so ours grow until they take in an empty block.
+ */
 static void look_further(struct mft_writer *writer, uint32_t port0, uint32_t block)
 {
-	if (!has_top(writer, port0))
-		cover_blocks(writer, fabric_switch_of(writer->survey->fabric, port0), block + 2);
+	if (has_top(writer, port0) || block + 2 <= writer->block_count)
+		return;
+	writer->block_count = block + 2;
+	for (uint32_t sw = 0; sw < writer->survey->fabric->switch_count; sw++)
+		if (writer->survey->switches[sw].known)
+			cover_blocks(writer, sw, writer->block_count);
 }
 
 static void on_unit(const struct smp_request *request, const struct smp_result *result)

@@ -83,6 +83,16 @@ void paths_suspect(struct survey *survey, uint32_t port)
 	}
 }
 
+void paths_doubt(struct survey *survey, uint32_t port)
+{
+	for (unsigned hop = 0; hop < DR_MAX_HOPS; hop++) {
+		port = paths_last_hop(survey, fabric_end_port_of(survey->fabric, port));
+		if (port == NO_INDEX)
+			break;
+		survey_mark(survey, port, STALE_INFO | STALE_PEER);
+	}
+}
+
 static void suspect(struct window_host *host, const struct smp_request *request)
 {
 	struct survey *survey = CONTAINER_OF(host, struct survey, window_host);

@@ -47,12 +47,12 @@ static void put_settings(const struct survey *survey, uint32_t port, uint8_t *in
 		  is_trunk ? config->head_of_queue_lifetime : config->leaf_head_of_queue_lifetime);
 }
 
+/* On a link in service these differ from what it has only if its ends disagree. */
 static void put_link(const struct survey *survey, uint32_t port, uint8_t *info)
 {
 	bool is_port0 = !survey->fabric->ports[port].number;
 
-	if (is_port0 ? fabric_is_base_port0(survey->fabric, port)
-		     : survey->fabric->ports[port].state != PORT_INIT)
+	if (fabric_is_base_port0(survey->fabric, port))
 		return;
 	field_set(info, IB_PORT_NEIGHBOR_MTU_F, link_mtu_code(survey, port));
 	if (!is_port0)
@@ -200,10 +200,9 @@ static void on_restart(const struct smp_request *request, const struct smp_resul
 
 static void send_set(struct survey *survey, uint32_t port, const struct smp_handler *handler)
 {
-	survey->ports[port].unproven |= handler->fill == fill_armed;
-	if (fabric_is_switch_port(survey->fabric, port))
-		survey_switch_of(survey, port)->touched |=
-			handler->fill == fill_armed || !survey->fabric->ports[port].number;
+	if (fabric_is_switch_port(survey->fabric, port) &&
+	    (handler->fill == fill_armed || !survey->fabric->ports[port].number))
+		survey->ports[port].unproven = survey_switch_of(survey, port)->touched = true;
 	survey_send(survey, handler, survey, port, UMAD_SM_ATTR_PORT_INFO,
 		    port_info_modifier(survey, port));
 }

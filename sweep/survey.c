@@ -92,7 +92,8 @@ void survey_mark_all(struct survey *survey)
 			continue;
 		if (on_switch && !fabric->ports[port].number) {
 			survey_mark(survey, port,
-				    STALE_SWITCH | STALE_INFO | STALE_PORTS | STALE_DESCRIPTION);
+				    STALE_SWITCH | STALE_NODE | STALE_INFO | STALE_PORTS |
+					    STALE_DESCRIPTION);
 			survey_switch_of(survey, port)->amnesias++;
 		} else if (on_switch) {
 			survey->ports[port].stale |= STALE_PEER; /* Listed by STALE_PORTS. */

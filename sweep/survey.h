@@ -52,7 +52,7 @@ struct port_record {
 	bool troubled : 1; /* End ports: a write failed in this sweep, so the rest are skipped. */
 	bool refused : 1; /* A Set for this very port failed in this sweep. */
 	bool shunned : 1; /* Directed routes avoid arriving by this port. */
-	bool unproven : 1; /* Armed, and its switch has not said since that no cable has moved. */
+	bool unproven : 1; /* Written to, and its switch has not yet said that nothing moved. */
 	bool was_active : 1;
 	bool checked : 1; /* Nothing is left to write, as of the last read. */
 	bool settled : 1; /* Our settings were acknowledged, whatever the agent echoes. */

@@ -176,9 +176,11 @@ static bool leave_discovering(struct sweep *sweep)
 	survey->wanted = false;
 	if (!discover_advance(survey))
 		return false;
-	if (survey->distrusted) {
+	if (survey->distrusted && sweep->restarts < MAX_RESTARTS) {
+		sweep->restarts++;
 		survey->distrusted = false;
 		survey_mark_all(survey);
+		survey_unsettle(survey);
 	} else if (!local_has_link(&sweep->local)) {
 		survey->quiet = true;
 		enter(sweep, SM_DISCOVERING, "waiting for a link on our port");
@@ -272,7 +274,8 @@ static void finish_programming(struct sweep *sweep)
 {
 	struct survey *survey = &sweep->survey;
 	bool out_of_attempts = sweep->attempt >= MAX_ATTEMPTS;
-	bool unfinished = program_unfinished(&sweep->program, out_of_attempts) || survey->changed;
+	bool unfinished = program_unfinished(&sweep->program, out_of_attempts) || survey->changed ||
+			  survey->distrusted;
 
 	publish_survey(sweep, sweep->program.target->plan);
 	recheck_touched_switches(survey);

@@ -88,6 +88,7 @@ static struct sim_options random_options(struct rng *rng, uint64_t seed)
 	struct sim_options options = sim_default_options();
 
 	options.seed = seed;
+	options.mft_capacity = 128;
 	options.mixed_devices = rng_chance(rng, 0.5);
 	options.hop_ns = 100 + rng_below(rng, 2000);
 	options.agent_ns = 1000 + rng_below(rng, 200000);
