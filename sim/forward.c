@@ -9,10 +9,14 @@ uint32_t sim_unicast_exit(const struct sim *sim, uint32_t in, uint16_t dlid)
 {
 	const struct node *node = fabric_node_of(sim->fabric, in);
 
-	if (!dlid || dlid > sim->switches[node->switch_index].lft_top)
+	uint32_t sw = node->switch_index;
+	bool is_linear = sim->fabric->switches[sw].lft_capacity;
+
+	if (!dlid || (is_linear && dlid > sim->switches[sw].lft_top))
 		return NO_INDEX;
 
-	unsigned number = sim_lft_entry(sim, node->switch_index, dlid);
+	unsigned number =
+		is_linear ? sim_lft_entry(sim, sw, dlid) : sim_random_lookup(sim, sw, dlid);
 
 	if (number > node->port_count || (number && node->first_port + number == in))
 		return NO_INDEX;

@@ -9,12 +9,20 @@
 #include "sim/port_info.h"
 #include "sim/port_set.h"
 #include "sim/sma_tables.h"
+#include "sim/tables.h"
 #include "util/alloc.h"
 
 enum { HIDDEN_M_KEY = 1, LED_ON = 0x80, REVISION = 0xa0 };
 
 /* Byte offsets and bits in SwitchInfo. */
-enum { SI_LFT_CAP = 0, SI_MFT_CAP = 4, SI_LFT_TOP = 6, SI_DEFAULT_PORTS = 8, SI_LIFE = 11 };
+enum {
+	SI_LFT_CAP = 0,
+	SI_RANDOM_CAP = 2,
+	SI_MFT_CAP = 4,
+	SI_LFT_TOP = 6,
+	SI_DEFAULT_PORTS = 8,
+	SI_LIFE = 11
+};
 enum { SI_ENFORCEMENT_CAP = 14, SI_FLAGS = 16, SI_MFT_TOP = 18 };
 enum { SI_STATE_CHANGE = 0x4, SI_OPTIMIZED_SL2VL = 0x1, SI_ENFORCES = 0xc0, SI_ENHANCED = 0x8 };
 
@@ -96,6 +104,7 @@ static void serve_switch_info(struct sim_request *request)
 	uint8_t *info = memset(request->data, 0, SMP_DATA_SIZE);
 
 	put16(info + SI_LFT_CAP, limits->lft_capacity);
+	put16(info + SI_RANDOM_CAP, limits->lft_capacity ? 0 : SIM_RANDOM_ENTRIES);
 	put16(info + SI_MFT_CAP, limits->mft_capacity);
 	put16(info + SI_LFT_TOP, state->lft_top);
 	memcpy(info + SI_DEFAULT_PORTS, state->default_ports, sizeof(state->default_ports));
@@ -202,13 +211,13 @@ static void serve_led(struct sim_request *request)
 
 enum { READ_ONLY = 1, NO_MODIFIER = 2, SWITCH_ONLY = 4, MELLANOX_ONLY = 8 };
 
-/* A switch has a linear or a random forwarding table, and these have the linear one. */
 static const struct attribute {
 	uint16_t id;
 	unsigned flags;
 	void (*serve)(struct sim_request *request);
 } attributes[] = {
 	{ UMAD_SM_ATTR_LINEAR_FT, SWITCH_ONLY, sim_serve_lft },
+	{ UMAD_SM_ATTR_RANDOM_FT, SWITCH_ONLY, sim_serve_random_table },
 	{ UMAD_SM_ATTR_PORT_INFO, 0, serve_port_info },
 	{ UMAD_SM_ATTR_NODE_INFO, READ_ONLY | NO_MODIFIER, serve_node_info },
 	{ UMAD_SM_ATTR_NODE_DESC, READ_ONLY | NO_MODIFIER, serve_description },

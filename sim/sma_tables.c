@@ -4,6 +4,7 @@
 #include "mad/smp.h"
 #include "sim/tables.h"
 #include "sim/task.h"
+#include "util/alloc.h"
 
 enum { GUID_BLOCK_SIZE = 8, ARBITRATION_BLOCK_SIZE = 32, MFT_BLOCK_MASK = 0x1ff };
 enum { ALL_OUTPUTS = 0x10000, ALL_INPUTS = 0x20000 };
@@ -168,6 +169,30 @@ void sim_serve_lft(struct sim_request *request)
 	else
 		for (unsigned i = 0; i < count; i++)
 			request->data[i] = sim_lft_entry(sim, sw, block * SIM_LFT_BLOCK_SIZE + i);
+}
+
+void sim_serve_random_table(struct sim_request *request)
+{
+	uint32_t sw = fabric_switch_of(request->sim->fabric, request->port);
+	struct sim_switch *state = &request->sim->switches[sw];
+
+	if (request->sim->fabric->switches[sw].lft_capacity) {
+		sim_refuse(request, UMAD_STATUS_ATTR_NOT_SUPPORTED,
+			   "the switch has a linear table");
+		return;
+	}
+	if (!entries_in(request, request->modifier, SIM_RANDOM_BLOCK_SIZE, SIM_RANDOM_ENTRIES))
+		return;
+	if (!state->random_table)
+		state->random_table = xcalloc(SIM_RANDOM_ENTRIES, sizeof(*state->random_table));
+
+	uint32_t *block = state->random_table + request->modifier * SIM_RANDOM_BLOCK_SIZE;
+
+	for (size_t i = 0; i < SIM_RANDOM_BLOCK_SIZE; i++) {
+		if (request->is_set)
+			block[i] = get32(request->data + 4 * i);
+		put32(request->data + 4 * i, block[i]);
+	}
 }
 
 void sim_serve_mft(struct sim_request *request)

@@ -7,6 +7,7 @@ void sim_serve_guids(struct sim_request *request);
 void sim_serve_pkeys(struct sim_request *request);
 void sim_serve_sl2vl(struct sim_request *request);
 void sim_serve_arbitration(struct sim_request *request);
-/* These two are for switches only. */
+/* These three are for switches only. */
 void sim_serve_lft(struct sim_request *request);
+void sim_serve_random_table(struct sim_request *request);
 void sim_serve_mft(struct sim_request *request);

@@ -108,6 +108,7 @@ struct sim_node {
 
 struct sim_switch {
 	uint8_t *lft;
+	uint32_t *random_table; /* As on the wire; NULL until written. */
 	uint16_t *mft; /* By MLID from FIRST_MLID, then by position. */
 	uint32_t lft_size, mft_size; /* The LIDs and MLIDs that have memory. */
 	uint32_t mlids_written; /* No Set has touched an MLID from FIRST_MLID + this on. */

@@ -44,6 +44,20 @@ void sim_lft_write(struct sim *sim, uint32_t sw, unsigned block, const uint8_t *
 	memcpy(tables->lft + first, ports, SIM_LFT_BLOCK_SIZE);
 }
 
+unsigned sim_random_lookup(const struct sim *sim, uint32_t sw, unsigned lid)
+{
+	const uint32_t *table = sim->switches[sw].random_table;
+
+	for (unsigned i = 0; table && i < SIM_RANDOM_ENTRIES; i++) {
+		unsigned base = table[i] >> 16, valid = table[i] >> 15 & 1,
+			 lmc = table[i] >> 12 & 7;
+
+		if (valid && base >> lmc == lid >> lmc)
+			return table[i] & 0xff;
+	}
+	return sim->switches[sw].default_ports[0];
+}
+
 unsigned sim_mft_positions(const struct sim *sim, uint32_t sw)
 {
 	return fabric_switch_node(sim->fabric, sw)->port_count / MFT_MASK_PORTS + 1;
@@ -189,6 +203,7 @@ void sim_tables_forget(struct sim *sim, uint32_t node)
 		struct sim_switch *tables = &sim->switches[device->switch_index];
 
 		free(tables->lft);
+		free(tables->random_table);
 		free(tables->mft);
 		*tables = (struct sim_switch){ .garbage = rng_next(&sim->rng) };
 	}

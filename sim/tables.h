@@ -8,10 +8,14 @@
 
 enum { SIM_LFT_BLOCK_SIZE = 64, SIM_NO_PORT = 255, SIM_MAX_PKEYS = 128, SIM_MAX_GUIDS = 32 };
 enum { SIM_ARBITRATION_SIZE = 4 * 64 };
+/* A switch whose linear table holds no LID has a random one of this size instead. */
+enum { SIM_RANDOM_ENTRIES = 1024, SIM_RANDOM_BLOCK_SIZE = 16 };
 
 /* These take a switch index, and ignore LinearFDBTop and MulticastFDBTop. */
 unsigned sim_lft_entry(const struct sim *sim, uint32_t sw, unsigned lid);
 void sim_lft_write(struct sim *sim, uint32_t sw, unsigned block, const uint8_t *ports);
+/* The port of the first valid entry that covers the LID, or else the switch's DefaultPort. */
+unsigned sim_random_lookup(const struct sim *sim, uint32_t sw, unsigned lid);
 /* `index` counts from FIRST_MLID. */
 uint16_t sim_mft_mask(const struct sim *sim, uint32_t sw, unsigned index, unsigned position);
 void sim_mft_write(struct sim *sim, uint32_t sw, unsigned index, unsigned position, uint16_t mask);

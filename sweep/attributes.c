@@ -59,6 +59,7 @@ static void take_state(struct survey *survey, uint32_t index, enum port_state st
 	if (state < PORT_ACTIVE && record->was_active &&
 	    fabric_is_end_port(survey->fabric, index)) {
 		port->restarts++;
+		record->needs_reregister = true;
 		survey->changed =
 			true; /* The SA must hear of it before the port is Active again. */
 	}

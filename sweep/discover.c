@@ -110,6 +110,9 @@ static bool conclude(const struct smp_request *request, const struct smp_result 
 	}
 	survey->ports[port].stale |= what;
 	defer(survey, port);
+	/* Every switch knows these attributes, so this may be some other node. */
+	if (result->outcome == SMP_REJECTED && !survey->ports[agent].failures)
+		paths_doubt(survey, agent);
 	strike_agent(survey, agent);
 	return false;
 }
@@ -409,8 +412,18 @@ static void drop_unread(struct survey *survey)
 
 		if (peer == NO_INDEX || is_usable(survey, port))
 			continue;
+		bool is_random = fabric_is_switch_port(fabric, port) &&
+				 survey_switch_of(survey, port)->known &&
+				 !fabric->switches[fabric_switch_of(fabric, port)].lft_capacity;
+
+		if (is_random)
+			survey_raise(
+				survey, peer, PORT_BAD_REPLY,
+				"%s, behind %s, has no linear forwarding table, and is left out",
+				node_label(fabric, fabric->ports[port].node).text,
+				port_label(fabric, peer).text);
 		survey->ports[peer].unidentified = can_look_through(survey, peer);
-		links_disconnect(survey, peer, "unreadable");
+		links_disconnect(survey, peer, "unusable");
 	}
 }
 

@@ -203,6 +203,10 @@ static void send_set(struct survey *survey, uint32_t port, const struct smp_hand
 	if (fabric_is_switch_port(survey->fabric, port) &&
 	    (handler->fill == fill_armed || !survey->fabric->ports[port].number))
 		survey->ports[port].unproven = survey_switch_of(survey, port)->touched = true;
+	/* Our own cable may have moved too, and no switch need know of that. */
+	if (port == survey->fabric->own_port && handler->fill == fill_armed &&
+	    survey->fabric->ports[port].number)
+		survey_mark(survey, port, STALE_PEER);
 	survey_send(survey, handler, survey, port, UMAD_SM_ATTR_PORT_INFO,
 		    port_info_modifier(survey, port));
 }

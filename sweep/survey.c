@@ -105,10 +105,12 @@ void survey_mark_all(struct survey *survey)
 	}
 }
 
-void survey_unsettle(struct survey *survey)
+void survey_unsettle(struct survey *survey, bool reregister)
 {
-	for (uint32_t port = 0; port < survey->fabric->port_count; port++)
+	for (uint32_t port = 0; port < survey->fabric->port_count; port++) {
 		survey->ports[port].checked = survey->ports[port].settled = false;
+		survey->ports[port].needs_reregister |= reregister;
+	}
 }
 
 void survey_send(struct survey *survey, const struct smp_handler *handler, void *owner,

@@ -120,8 +120,8 @@ void survey_mark(struct survey *survey, uint32_t port, unsigned what);
 void survey_mark_link(struct survey *survey, uint32_t port);
 /* Marks all that we know, and distrusts every table. */
 void survey_mark_all(struct survey *survey);
-/* Has every port's settings compared again with what they should be. */
-void survey_unsettle(struct survey *survey);
+/* Has every port's settings compared again with what they should be, and hosts rejoin. */
+void survey_unsettle(struct survey *survey, bool reregister);
 
 /* Queues an SMP about `port` for the agent that speaks for it. */
 void survey_send(struct survey *survey, const struct smp_handler *handler, void *owner,

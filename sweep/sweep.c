@@ -94,7 +94,7 @@ static void begin_discovery(struct sweep *sweep)
 	if (sweep->full_requested || !survey->may_write)
 		survey_mark_all(survey);
 	if (sweep->reconfigured)
-		survey_unsettle(survey);
+		survey_unsettle(survey, false);
 	sweep->full_requested = sweep->reconfigured = false;
 }
 
@@ -123,15 +123,10 @@ static void become_master(struct sweep *sweep)
 
 	enter(sweep, SM_MASTER, "no other master was found");
 	survey->changed = true;
-	survey_unsettle(survey);
-	for (uint32_t port = 0; port < fabric->port_count; port++) {
-		if (!fabric_is_live_end_port(fabric, port))
-			continue;
-		survey->ports[port].needs_reregister = true;
-		/* Only now may PortStateChange be cleared, and what it hid be read. */
-		if (fabric_is_switch_port(fabric, port))
-			survey_mark(survey, port, STALE_SWITCH);
-	}
+	survey_unsettle(survey, true);
+	/* Only now may PortStateChange be cleared, and what it hid be read. */
+	for (uint32_t sw = 0; sw < fabric->switch_count; sw++)
+		survey_mark(survey, fabric_switch_node(fabric, sw)->first_port, STALE_SWITCH);
 	sweep->phase = DISCOVERING;
 }
 
@@ -180,7 +175,7 @@ static bool leave_discovering(struct sweep *sweep)
 		sweep->restarts++;
 		survey->distrusted = false;
 		survey_mark_all(survey);
-		survey_unsettle(survey);
+		survey_unsettle(survey, true);
 	} else if (!local_has_link(&sweep->local)) {
 		survey->quiet = true;
 		enter(sweep, SM_DISCOVERING, "waiting for a link on our port");

@@ -21,9 +21,10 @@ EXTRA_DIST += $(WEFTSIM_TESTS) tests/e2e/emulator.py tests/e2e/umad_calls.py
 # The manager on the emulator, in one process and virtual time.
 libtests_a_SOURCES += \
 	tests/soak/rider.c tests/soak/rider.h \
+	tests/soak/scene.c tests/soak/scene.h \
 	tests/soak/storm.c tests/soak/storm.h \
 	tests/soak/world.c tests/soak/world.h
-UNIT_TESTS += tests/soak/soak
+UNIT_TESTS += tests/soak/soak tests/soak/test_sweep
 
 SEEDS = 5000
 FIRST = 1

@@ -139,7 +139,7 @@ int change_capacity(const struct request *request)
 	uint64_t lids, mlids;
 	uint32_t node;
 	int rc =
-		parse_number(request->args[1], "LIDS", 1, MAX_UNICAST_LID + 1, &lids, request->err);
+		parse_number(request->args[1], "LIDS", 0, MAX_UNICAST_LID + 1, &lids, request->err);
 
 	if (rc ||
 	    (rc = parse_number(request->args[2], "MLIDS", 0, MAX_MLIDS, &mlids, request->err)) ||

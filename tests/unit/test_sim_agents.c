@@ -1,6 +1,8 @@
 /* The emulated agents' attributes, but for PortInfo. */
 #include <errno.h>
 
+#include "sim/faults.h"
+#include "sim/tables.h"
 #include "tests/unit/sim_wire.h"
 
 enum { PERFORMANCE = 4, DEVICE = 6, COUNTERS = 0x12, COUNTERS_EXTENDED = 0x1d };
@@ -34,6 +36,26 @@ static void each_kind_of_mistake_has_its_status(void **state)
 	assert_int_equal(smp_get(TO_B, NODE_INFO, 1), INVALID);
 	assert_int_equal(smp_get(TO_B, VENDOR_DIAG, 0), 0);
 	assert_int_equal(wire.stats->rejected_sets[SIM_REJECTED_VALUE], 1);
+}
+
+static void a_switch_without_a_linear_table_has_a_random_one(void **state)
+{
+	sim_set_capacity(wire.sim, S1, 0, 32);
+	wire_run(sim_default_options().training_ns + SIM_MS(1));
+	assert_int_equal(smp_get(TO_S1, SWITCH_INFO, 0), 0);
+	assert_int_equal(get32(wire.data), 1024);
+	assert_int_equal(smp_get(TO_S1, LFT, 0), INVALID);
+	assert_int_equal(smp_get(TO_S1, RANDOM_FT, 64), INVALID);
+	memset(wire.data, 0, sizeof(wire.data));
+	put32(wire.data + 4, 0x01009002); /* LIDs 256 and 257 leave by port 2. */
+	assert_int_equal(smp_set(TO_S1, RANDOM_FT, 63), 0);
+	assert_int_equal(smp_get(TO_S1, RANDOM_FT, 63), 0);
+	assert_int_equal(get32(wire.data + 4), 0x01009002);
+
+	uint32_t sw = sim_fabric(wire.sim)->nodes[S1].switch_index;
+
+	assert_int_equal(sim_random_lookup(wire.sim, sw, 257), 2);
+	assert_int_equal(sim_random_lookup(wire.sim, sw, 258), 0);
 }
 
 static void port_state_change_is_cleared_by_writing_1(void **state)
@@ -229,6 +251,7 @@ int main(void)
 		COLD_TEST(nodes_say_who_they_are),
 		COLD_TEST(each_kind_of_mistake_has_its_status),
 		COLD_TEST(port_state_change_is_cleared_by_writing_1),
+		COLD_TEST(a_switch_without_a_linear_table_has_a_random_one),
 		COLD_TEST(forwarding_tables_end_at_their_capacity),
 		COLD_TEST(fresh_tables_hold_garbage_that_stays),
 		COLD_TEST(p_key_tables_have_their_sizes),

@@ -1,0 +1,96 @@
+#include "tests/soak/scene.h"
+
+#include "fabric/lookup.h"
+#include "fabric/shape.h"
+
+struct fabric *scene_shape(const char *description)
+{
+	struct error err;
+	struct fabric *fabric = shape_build(description, &err);
+
+	if (!fabric)
+		fail_msg("%s", err.text);
+	return fabric;
+}
+
+struct world *scene_start(void **state, struct fabric *fabric, const char *const *settings)
+{
+	struct sim_options options = sim_default_options();
+
+	return *state = world_create(fabric, &options, world_config(settings));
+}
+
+struct world *scene_up(void **state, const char *shape, const char *const *settings)
+{
+	struct world *world = scene_start(state, scene_shape(shape), settings);
+
+	scene_converge(world);
+	assert_int_equal(sim_stats(world->sim)->rejected_sets[SIM_REJECTED_VALUE], 0);
+	assert_int_equal(sim_stats(world->sim)->rejected_sets[SIM_REJECTED_STATE], 0);
+	world_run(world, SIM_S(2));
+	scene_clear_stats(world);
+	return world;
+}
+
+int scene_end(void **state)
+{
+	if (*state)
+		world_destroy(*state);
+	*state = NULL;
+	return 0;
+}
+
+void scene_converge(struct world *world)
+{
+	struct error err;
+
+	if (world_converge(world, SIM_S(90), &err))
+		fail_msg("%s", err.text);
+}
+
+void scene_clear_stats(struct world *world)
+{
+	*sim_stats(world->sim) = (struct sim_stats){ 0 };
+}
+
+uint64_t scene_gets(struct world *world)
+{
+	uint64_t gets = 0;
+
+	for (unsigned attribute = 0; attribute < SIM_COUNTED_ATTRIBUTES; attribute++)
+		gets += sim_stats(world->sim)->gets[attribute];
+	return gets;
+}
+
+static struct place find(const struct world *world, const char *name)
+{
+	struct place place = { 0 };
+	struct error err;
+
+	if (fabric_lookup(world_truth(world), name, &place, &err))
+		fail_msg("%s", err.text);
+	return place;
+}
+
+uint32_t scene_port(const struct world *world, const char *name)
+{
+	struct place place = find(world, name);
+	const struct node *node = &world_truth(world)->nodes[place.node];
+
+	return place.port != NO_INDEX ? place.port : node->first_port + (node->type != NODE_SWITCH);
+}
+
+uint32_t scene_node(const struct world *world, const char *name)
+{
+	return find(world, name).node;
+}
+
+const char *scene_problem(const struct rider *rider, const char *kind)
+{
+	const struct problems *problems = manager_problems(rider->manager);
+
+	for (size_t i = 0; i < problems->count; i++)
+		if (!strcmp(problems->list[i].kind, kind))
+			return problems->list[i].message;
+	return "";
+}
