@@ -38,6 +38,14 @@ uint64_t manager_run(struct manager *manager);
 /* Rereads the whole fabric. Returns what sweep_status.sweeps will be once that is done. */
 uint64_t manager_request_sweep(struct manager *manager);
 
+/* The same, but reads nothing, and has the routes chosen and solved anew. */
+uint64_t manager_request_rebalance(struct manager *manager);
+/*
+ * The tables as the last requested sweep read them from the switches, before it mended any, with
+ * their lanes and our spanning trees. The caller takes the reference over; NULL if there is none.
+ */
+struct view *manager_take_readback(struct manager *manager);
+
 /* Borrowed until the next call into the manager; view_get() keeps a view. None is ever NULL. */
 const struct sweep_status *manager_status(struct manager *manager);
 struct view *manager_view(struct manager *manager);

@@ -35,6 +35,7 @@ struct plan *plan_create(uint32_t switch_count, uint32_t lid_count)
 	plan->references = 1;
 	plan->switch_count = switch_count;
 	plan->lid_count = lid_count;
+	plan->lane_count = 1;
 	plan->lft = xcalloc(switch_count, sizeof(*plan->lft));
 	return plan;
 }
@@ -47,6 +48,14 @@ struct spanning_tree *plan_add_tree(struct plan *plan)
 
 	tree->toward_root = memset(xcalloc(plan->switch_count, 1), NO_ROUTE, plan->switch_count);
 	return tree;
+}
+
+uint8_t *plan_add_lanes(struct plan *plan, uint32_t sw, unsigned port_count)
+{
+	if (!plan->lanes)
+		plan->lanes = xcalloc(plan->switch_count, sizeof(*plan->lanes));
+	free(plan->lanes[sw]);
+	return plan->lanes[sw] = xcalloc(port_count + 1, port_count + 1);
 }
 
 struct plan *plan_get(struct plan *plan)
@@ -64,6 +73,11 @@ void plan_put(struct plan *plan)
 		lft_put(plan->lft[sw]);
 	for (uint32_t i = 0; i < plan->tree_count; i++)
 		free(plan->trees[i].toward_root);
+	for (uint32_t sw = 0; plan->lanes && sw < plan->switch_count; sw++)
+		free(plan->lanes[sw]);
+	free(plan->lanes);
+	free(plan->reason);
+	free(plan->refusal);
 	if (plan->memory)
 		plan->free_memory(plan->memory);
 	free(plan->lft);

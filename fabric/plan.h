@@ -34,6 +34,17 @@ struct plan {
 	uint32_t tree_count;
 	struct spanning_tree *trees;
 	const char *engine; /* Outlives the plan. */
+	/* Printable words, freed with the plan; each may be NULL. */
+	char *reason; /* Why this engine was chosen. */
+	char *refusal; /* What was wrong with the routes of the engine that was asked for. */
+
+	/*
+	 * With more than one lane, the VL on which a packet leaves for another switch is a function
+	 * of its turn, whatever its SL: lanes[switch][in * (port_count + 1) + out]. With one,
+	 * `lanes` is NULL, and the plan is safe however SLs are mapped.
+	 */
+	uint8_t lane_count;
+	uint8_t **lanes; /* A row is NULL for an absent switch. */
 
 	/* What the engine wants to know next time; freed with the plan. */
 	void *memory;
@@ -49,9 +60,17 @@ void lft_put(struct lft *lft);
 struct plan *plan_create(uint32_t switch_count, uint32_t lid_count);
 /* Appends a tree with every switch absent. The pointer is good until the next call. */
 struct spanning_tree *plan_add_tree(struct plan *plan);
+/* Gives a switch its matrix of lanes, all VL 0, and returns it. */
+uint8_t *plan_add_lanes(struct plan *plan, uint32_t sw, unsigned port_count);
 /* Like the lft calls, these accept NULL. */
 struct plan *plan_get(struct plan *plan);
 void plan_put(struct plan *plan);
+
+static inline unsigned plan_lane(const struct plan *plan, uint32_t sw, unsigned port_count,
+				 unsigned in, unsigned out)
+{
+	return plan->lanes ? plan->lanes[sw][in * (port_count + 1) + out] : 0;
+}
 
 static inline uint8_t plan_port(const struct plan *plan, uint32_t sw, uint32_t lid)
 {

@@ -23,3 +23,10 @@ libweft_a_SOURCES += \
 libtests_a_SOURCES += tests/unit/routes.c tests/unit/routes.h
 UNIT_TESTS += tests/unit/test_fattree tests/unit/test_reroute tests/unit/test_verify \
 	tests/unit/test_multicast
+
+# Dependencies between channels, and the order of writes.
+libweft_a_SOURCES += \
+	routing/channels.c routing/channels.h \
+	routing/column.c routing/column.h \
+	routing/transition.c routing/transition.h \
+	routing/waves.c routing/waves.h

@@ -94,20 +94,25 @@ struct plan *router_plan(const struct route_request *request, struct error *err)
 	const struct routing_engine *engine = find_engine(request->engine);
 	const struct plan *previous = request->previous;
 	struct routing_job job = { .fabric = request->fabric };
+	struct channels *proof;
 
 	if (!engine) {
 		error_format(err, "there is no routing engine named \"%s\"", request->engine);
 		return NULL;
 	}
-	if (previous && previous->memory && previous->engine == engine->name)
+	if (!request->afresh && previous && previous->memory && previous->engine == engine->name)
 		job.previous = previous;
 	job.plan = plan_create(job.fabric->switch_count, count_lids(job.fabric));
 	job.plan->engine = engine->name;
 	if ((inherit_rows(&job) && engine->route(&job, err)) ||
-	    verify_plan(job.fabric, job.plan, err)) {
+	    !(proof = verify_prove(job.fabric, job.plan, err))) {
 		plan_put(job.plan);
 		return NULL;
 	}
+	if (request->proof)
+		*request->proof = proof;
+	else
+		channels_destroy(proof);
 	share_equal_rows(job.plan, previous);
 	return job.plan;
 }

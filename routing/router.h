@@ -3,6 +3,7 @@
 
 #include "fabric/fabric.h"
 #include "fabric/plan.h"
+#include "routing/channels.h"
 #include "util/error.h"
 
 struct route_request {
@@ -14,6 +15,11 @@ struct route_request {
 	const char *engine;
 	/* The last plan for this fabric, or NULL: routes stay as they were where they can. */
 	const struct plan *previous;
+	const char *routing_file; /* For the `file` engine; may be NULL. */
+	const char *chosen; /* What `auto` chose before a restart; may be NULL or empty. */
+	bool afresh; /* Choose and solve anew, whatever `previous` and `chosen` say. */
+	/* Unless NULL, gets the verifier's proof of the plan, which the caller then owns. */
+	struct channels **proof;
 };
 
 /* The engines' names, ending in NULL; the default first. */

@@ -9,12 +9,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "fabric/names.h"
 #include "util/alloc.h"
 #include "util/bitset.h"
 
-enum { PORT_VALUES = 256, THREADED_ENTRIES = 1 << 22 };
+enum { PORT_VALUES = 256, MAX_DATA_VLS = 15, THREADED_ENTRIES = 1 << 22 };
 
 struct port_set {
 	uint64_t bits[BITSET_WORDS(PORT_VALUES)];
@@ -25,8 +26,7 @@ struct verifier {
 	const struct plan *plan;
 	struct error *err;
 	uint32_t *owner; /* By LID: the end port that must be reached, or NO_INDEX. */
-	/* By port: the ports of the switch at its far end by which its packets go on. */
-	struct port_set *turns;
+	struct channels *channels;
 };
 
 static bool is_present(const struct fabric *fabric, uint32_t sw)
@@ -111,12 +111,26 @@ static const char *judge_last_hop(const struct verifier *v, const struct node *n
 								: "which leads to the wrong node";
 }
 
+static void add_turns(const struct verifier *v, uint32_t port, const struct port_set *turns)
+{
+	if (!channels_is_trunk(v->channels, port))
+		return;
+
+	const struct node *next = fabric_node_of(v->fabric, v->fabric->ports[port].peer);
+
+	BITSET_FOREACH (number, turns->bits, next->port_count + 1u)
+		if (channels_is_trunk(v->channels, next->first_port + number))
+			channels_add(v->channels, port, next->first_port + number);
+}
+
 /* Records a switch's turns. Returns its first LID with a bad entry, or NO_INDEX. */
 static uint32_t scan_row(const struct verifier *v, uint32_t sw)
 {
 	const struct node *node = fabric_switch_node(v->fabric, sw);
 	const uint8_t *row = v->plan->lft[sw]->port, *next_row[PORT_VALUES] = { NULL };
-	struct port_set *turns = v->turns + node->first_port;
+	struct port_set turns[PORT_VALUES]; /* By port: those by which its packets go on. */
+
+	memset(turns, 0, (node->port_count + 1) * sizeof(*turns));
 
 	for (unsigned number = 1; number <= node->port_count; number++) {
 		uint32_t next = next_switch(v->fabric, node->first_port + number);
@@ -134,6 +148,8 @@ static uint32_t scan_row(const struct verifier *v, uint32_t sw)
 			bitset_add(turns[number].bits, next_row[number][lid]);
 		}
 	}
+	for (unsigned number = 1; v->channels->lanes == 1 && number <= node->port_count; number++)
+		add_turns(v, node->first_port + number, &turns[number]);
 	return NO_INDEX;
 }
 
@@ -161,9 +177,8 @@ static int check_entries(const struct verifier *v)
 	return first_bad == NO_INDEX ? 0 : report_hole(v, first_bad, scan_row(v, first_bad));
 }
 
-/* Fills in `parent`, with the root as its own, and each switch's `members`: its tree ports. */
-static int read_tree(const struct verifier *v, uint32_t tree, uint32_t *parent,
-		     struct port_set *members)
+/* Fills in `parent`, with the root as its own. */
+static int read_tree(const struct verifier *v, uint32_t tree, uint32_t *parent)
 {
 	const struct fabric *fabric = v->fabric;
 	bool has_root = false;
@@ -190,9 +205,6 @@ static int read_tree(const struct verifier *v, uint32_t tree, uint32_t *parent,
 				"spanning tree %u leaves %s by port %u, which has no usable link "
 				"to another switch",
 				tree, switch_label(fabric, sw).text, number);
-		bitset_add(members[sw].bits, number);
-		bitset_add(members[parent[sw]].bits,
-			   fabric->ports[fabric->ports[port].peer].number);
 	}
 	return 0;
 }
@@ -217,51 +229,108 @@ static int check_tree_is_rooted(const struct verifier *v, uint32_t tree, uint32_
 	return 0;
 }
 
-/* A packet that enters a switch on a tree link may leave on any other. */
-static void add_tree_turns(const struct verifier *v, const struct port_set *members)
+static void add_dependency(void *channels, uint32_t from, uint32_t to)
 {
-	for (uint32_t sw = 0; sw < v->fabric->switch_count; sw++) {
-		uint32_t first_port = fabric_switch_node(v->fabric, sw)->first_port;
-
-		BITSET_FOREACH (in, members[sw].bits, PORT_VALUES) {
-			struct port_set *turns = &v->turns[v->fabric->ports[first_port + in].peer];
-			struct port_set out = members[sw];
-
-			bitset_remove(out.bits, in);
-			for (size_t word = 0; word < ARRAY_SIZE(out.bits); word++)
-				turns->bits[word] |= out.bits[word];
-		}
-	}
+	channels_add(channels, from, to);
 }
 
 static int check_tree(const struct verifier *v, uint32_t tree)
 {
 	uint32_t *parent = xcalloc(v->fabric->switch_count, sizeof(*parent));
-	struct port_set *members = xcalloc(v->fabric->switch_count, sizeof(*members));
-	int rc = read_tree(v, tree, parent, members);
+	int rc = read_tree(v, tree, parent) ?: check_tree_is_rooted(v, tree, parent);
 
 	if (!rc)
-		rc = check_tree_is_rooted(v, tree, parent);
-	if (!rc)
-		add_tree_turns(v, members);
-	free(members);
+		channels_visit_tree(v->channels, v->plan->trees[tree].toward_root,
+				    v->plan->switch_count, add_dependency, v->channels);
 	free(parent);
 	return rc;
 }
 
-struct step {
-	uint32_t port;
-	uint32_t next_turn;
-};
+/* Lanes */
+
+static int check_lanes(const struct verifier *v, uint32_t sw)
+{
+	const struct node *node = fabric_switch_node(v->fabric, sw);
+
+	if (!v->plan->lanes || !v->plan->lanes[sw])
+		return error_set(v->err, -EINVAL, "%s has no lanes",
+				 switch_label(v->fabric, sw).text);
+	for (unsigned out = 0; out <= node->port_count; out++) {
+		uint32_t port = node->first_port + out;
+		unsigned most = v->plan->lane_count;
+
+		if (fabric_is_switch_port(v->fabric, v->fabric->ports[port].peer))
+			most = MIN(most, v->fabric->ports[port].data_vls ?: 1);
+		for (unsigned in = 0; in <= node->port_count; in++)
+			if (plan_lane(v->plan, sw, node->port_count, in, out) >= most)
+				return error_set(v->err, -EINVAL,
+						 "%s is given VL %u, which it lacks",
+						 port_label(v->fabric, port).text,
+						 plan_lane(v->plan, sw, node->port_count, in, out));
+	}
+	return 0;
+}
+
+/* The port by which a LID leaves for another switch, or NO_INDEX. */
+static uint32_t trunk_for(const struct verifier *v, uint32_t sw, uint32_t lid)
+{
+	uint8_t number = plan_port(v->plan, sw, lid);
+	uint32_t port = fabric_switch_node(v->fabric, sw)->first_port + number;
+
+	return number != NO_ROUTE && channels_is_trunk(v->channels, port) ? port : NO_INDEX;
+}
+
+/* Each LID is followed alone: merging the VLs on which different ones arrive invents cycles. */
+static void add_layered_turns(const struct verifier *v, uint32_t lid, uint32_t *out,
+			      uint64_t *lanes)
+{
+	struct channels *channels = v->channels;
+	const struct fabric *fabric = v->fabric;
+
+	for (uint32_t sw = 0; sw < fabric->switch_count; sw++) {
+		out[sw] = is_present(fabric, sw) ? trunk_for(v, sw, lid) : NO_INDEX;
+		lanes[sw] = out[sw] == NO_INDEX ? 0 : channels->entry_lanes[out[sw]];
+	}
+	for (int pass = 0; pass < 2; pass++) {
+		for (uint32_t sw = 0; sw < fabric->switch_count; sw++) {
+			uint32_t next = out[sw] == NO_INDEX ? sw : next_switch(fabric, out[sw]);
+
+			if (out[next] == NO_INDEX)
+				continue;
+
+			unsigned lane = channels_lane(channels, out[sw], out[next]);
+
+			lanes[next] |= 1u << lane;
+			BITSET_FOREACH (vl, &lanes[sw], pass ? channels->lanes : 0)
+				channels_add(channels, out[sw] * channels->lanes + vl,
+					     out[next] * channels->lanes + lane);
+		}
+	}
+}
+
+static void add_all_layered_turns(const struct verifier *v)
+{
+	uint32_t *out = xcalloc(v->fabric->switch_count, sizeof(*out));
+	uint64_t *lanes = xcalloc(v->fabric->switch_count, sizeof(*lanes));
+
+	for (uint32_t lid = 0; lid < v->plan->lid_count; lid++)
+		add_layered_turns(v, lid, out, lanes);
+	free(lanes);
+	free(out);
+}
+
+/* Cycles */
 
 /* A LID that every port of the cycle forwards, or NO_INDEX. */
-static uint32_t find_circling_lid(const struct verifier *v, const struct step *cycle, size_t length)
+static uint32_t find_circling_lid(const struct verifier *v, const uint32_t *cycle, size_t length)
 {
+	uint32_t lanes = v->channels->lanes;
+
 	for (uint32_t lid = 0; lid < v->plan->lid_count; lid++) {
 		size_t i = 0;
 
-		while (i < length && plan_port(v->plan, fabric_switch_of(v->fabric, cycle[i].port),
-					       lid) == v->fabric->ports[cycle[i].port].number)
+		while (i < length && trunk_for(v, fabric_switch_of(v->fabric, cycle[i] / lanes),
+					       lid) == cycle[i] / lanes)
 			i++;
 		if (i == length)
 			return lid;
@@ -269,97 +338,78 @@ static uint32_t find_circling_lid(const struct verifier *v, const struct step *c
 	return NO_INDEX;
 }
 
-/* The cycle is the end of `path`, from `port` on. */
-static int report_cycle(const struct verifier *v, const struct step *path, size_t depth,
-			uint32_t port)
+static int check_cycles(const struct verifier *v)
 {
-	for (; path->port != port; path++)
-		depth--;
+	const uint32_t *cycle;
+	size_t length = channels_sort(v->channels, &cycle);
 
-	uint32_t lid = find_circling_lid(v, path, depth);
-	char *text = v->err->text;
+	if (!length)
+		return 0;
+
+	uint32_t lid = find_circling_lid(v, cycle, length), lanes = v->channels->lanes;
 
 	if (lid == NO_INDEX)
-		error_format(v->err, "credit loop of %zu links:", depth);
+		error_format(v->err, "credit loop of %zu links:", length);
 	else
-		error_format(v->err, "forwarding loop of %zu links for LID %u:", depth, lid);
-	for (size_t i = 0; i < depth; i++) {
-		size_t used = strlen(text);
-
-		snprintf(text + used, sizeof(v->err->text) - used, "%s %s", i ? " ->" : "",
-			 port_label(v->fabric, path[i].port).text);
+		error_format(v->err, "forwarding loop of %zu links for LID %u:", length, lid);
+	for (size_t i = 0; i < length && strlen(v->err->text) + 1 < sizeof(v->err->text); i++) {
+		error_format(v->err, "%s%s %s", v->err->text, i ? " ->" : "",
+			     port_label(v->fabric, cycle[i] / lanes).text);
+		if (lanes > 1)
+			error_format(v->err, "%s VL %u", v->err->text, cycle[i] % lanes);
 	}
 	return -EINVAL;
 }
 
-enum visit { UNVISITED, ON_PATH, CLEARED };
-
-/* Depth first, with `path` for a stack. */
-static int search_from(const struct verifier *v, uint32_t start, uint8_t *visits, struct step *path)
+static int check_shape(struct verifier *v)
 {
-	size_t depth = 1;
+	const struct plan *plan = v->plan;
+	int rc = check_rows_exist(v);
 
-	path[0] = (struct step){ .port = start };
-	visits[start] = ON_PATH;
-	while (depth) {
-		struct step *top = &path[depth - 1];
-		size_t number = bitset_next(v->turns[top->port].bits, NO_ROUTE, top->next_turn);
-
-		if (number == NO_ROUTE) {
-			visits[top->port] = CLEARED;
-			depth--;
-			continue;
-		}
-
-		uint32_t next =
-			fabric_node_of(v->fabric, v->fabric->ports[top->port].peer)->first_port +
-			number;
-
-		top->next_turn = number + 1;
-		if (visits[next] == ON_PATH)
-			return report_cycle(v, path, depth, next);
-		if (visits[next] == UNVISITED) {
-			visits[next] = ON_PATH;
-			path[depth++] = (struct step){ .port = next };
-		}
-	}
-	return 0;
+	if (!rc && (!plan->lane_count || plan->lane_count > MAX_DATA_VLS))
+		return error_set(v->err, -EINVAL, "the plan has %u lanes", plan->lane_count);
+	for (uint32_t sw = 0; !rc && sw < plan->switch_count; sw++)
+		if ((plan->lanes || plan->lane_count > 1) && is_present(v->fabric, sw))
+			rc = check_lanes(v, sw);
+	return rc ?: find_owners(v);
 }
 
-static int check_turns(const struct verifier *v)
+static int check_routes(struct verifier *v)
 {
-	uint8_t *visits = xcalloc(v->fabric->port_count, sizeof(*visits));
-	struct step *path = xcalloc(v->fabric->port_count, sizeof(*path));
-	int rc = 0;
+	int rc;
 
-	for (uint32_t port = 0; !rc && port < v->fabric->port_count; port++)
-		if (visits[port] == UNVISITED)
-			rc = search_from(v, port, visits, path);
-	free(path);
-	free(visits);
-	return rc;
+	v->channels = channels_create(v->fabric, v->plan);
+	rc = check_entries(v);
+	if (!rc && v->plan->lane_count > 1)
+		add_all_layered_turns(v);
+	for (uint32_t tree = 0; !rc && tree < v->plan->tree_count; tree++)
+		rc = check_tree(v, tree);
+	return rc ?: check_cycles(v);
 }
 
-int verify_plan(const struct fabric *fabric, const struct plan *plan, struct error *err)
+struct channels *verify_prove(const struct fabric *fabric, const struct plan *plan,
+			      struct error *err)
 {
 	struct verifier v = {
 		.fabric = fabric,
 		.plan = plan,
 		.err = err,
 		.owner = xcalloc(plan->lid_count, sizeof(*v.owner)),
-		.turns = xcalloc(fabric->port_count, sizeof(*v.turns)),
 	};
-	int rc = check_rows_exist(&v);
+	int rc = check_shape(&v) ?: check_routes(&v);
 
-	if (!rc)
-		rc = find_owners(&v);
-	if (!rc)
-		rc = check_entries(&v);
-	for (uint32_t tree = 0; !rc && tree < plan->tree_count; tree++)
-		rc = check_tree(&v, tree);
-	if (!rc)
-		rc = check_turns(&v);
-	free(v.turns);
 	free(v.owner);
+	if (!rc)
+		return v.channels;
+	channels_destroy(v.channels);
+	return NULL;
+}
+
+int verify_plan(const struct fabric *fabric, const struct plan *plan, struct error *err)
+{
+	struct channels *proof = verify_prove(fabric, plan, err);
+	int rc = proof ? 0 : -EINVAL;
+
+	channels_destroy(proof);
 	return rc;
 }

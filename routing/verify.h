@@ -1,20 +1,24 @@
 /*
  * The judge of every table before it is written. It reads only the fabric and the bytes, and
- * shares no logic with any engine. Both calls return 0, or -EINVAL with the fault in `err`.
+ * shares no logic with any engine. Its calls return 0, or -EINVAL with the fault in `err`.
  */
 #pragma once
 
 #include "fabric/fabric.h"
 #include "fabric/groups.h"
 #include "fabric/plan.h"
+#include "routing/channels.h"
 #include "util/error.h"
 
 /*
  * Every live LID is reached from every switch over usable links. Any other LID is dropped, or
  * follows such links to a port without a cable. Each spanning tree is one, over all switches. All
- * these routes and trees together have no credit loop on one VL.
+ * these routes and trees together have no credit loop on the plan's lanes, which the links have.
  */
 int verify_plan(const struct fabric *fabric, const struct plan *plan, struct error *err);
+/* The same, but returns the plan's sorted dependencies, which the caller owns; NULL on a fault. */
+struct channels *verify_prove(const struct fabric *fabric, const struct plan *plan,
+			      struct error *err);
 
 /*
  * `ports` is a connected part of `spanning`, a tree of a plan verified for this fabric, with both

@@ -155,7 +155,7 @@ bool routes_connected(const struct fabric *fabric)
 
 struct plan *routes_plan(const struct fabric *fabric, const struct plan *previous)
 {
-	struct route_request request = { fabric, "fattree", previous };
+	struct route_request request = { fabric, "fattree", .previous = previous };
 	struct error err;
 	struct plan *plan = router_plan(&request, &err);
 

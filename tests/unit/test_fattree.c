@@ -141,10 +141,12 @@ static void bad_requests_are_refused(void **state)
 	struct error err;
 
 	assert_string_equal(router_engine_names()[0], "fattree");
-	assert_null(router_plan(&(struct route_request){ fabric, "minhop", NULL }, &err));
+	assert_null(
+		router_plan(&(struct route_request){ fabric, "minhop", .previous = NULL }, &err));
 	assert_contains(err.text, "minhop");
 	fabric_disconnect(fabric, routes_port(fabric, "leaf1", "spine0"));
-	assert_null(router_plan(&(struct route_request){ fabric, "fattree", NULL }, &err));
+	assert_null(
+		router_plan(&(struct route_request){ fabric, "fattree", .previous = NULL }, &err));
 	assert_contains(err.text, "not all connected");
 	fabric_destroy(fabric);
 }

@@ -1,0 +1,276 @@
+#include "routing/channels.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "util/alloc.h"
+
+enum mark { UNSEEN, ON_PATH, SEEN };
+
+static void survey_switch(struct channels *channels, uint32_t sw)
+{
+	const struct fabric *fabric = channels->fabric;
+	const struct node *node = fabric_switch_node(fabric, sw);
+	uint32_t *far_first = channels->far_first + node->first_port;
+	const struct port *ports = fabric->ports + node->first_port;
+
+	for (unsigned out = 1; out <= node->port_count; out++) {
+		uint32_t peer = ports[out].peer;
+
+		if (fabric_is_switch_port(fabric, peer) && fabric_node_of(fabric, peer)->present)
+			far_first[out] = fabric_node_of(fabric, peer)->first_port;
+	}
+	for (unsigned in = 0; in <= (channels->lanes > 1 ? node->port_count : 0u); in++)
+		if (!in || (ports[in].peer != NO_INDEX && far_first[in] == NO_INDEX))
+			for (unsigned out = 1; out <= node->port_count; out++)
+				channels->entry_lanes[node->first_port + out] |=
+					1u
+					<< plan_lane(channels->plan, sw, node->port_count, in, out);
+}
+
+static void add_scratch(struct channels *channels)
+{
+	channels->marks = xcalloc(channels->count, sizeof(*channels->marks));
+	channels->stack = xcalloc(channels->count, sizeof(*channels->stack));
+}
+
+struct channels *channels_create(const struct fabric *fabric, const struct plan *plan)
+{
+	struct channels *channels = xcalloc(1, sizeof(*channels));
+	unsigned most_ports = 0;
+
+	channels->fabric = fabric;
+	channels->plan = plan;
+	channels->lanes = plan->lane_count;
+	channels->count = fabric->port_count * channels->lanes;
+	channels->far_first = xcalloc(fabric->port_count, sizeof(*channels->far_first));
+	channels->entry_lanes = xcalloc(fabric->port_count, sizeof(*channels->entry_lanes));
+	memset(channels->far_first, 0xff, fabric->port_count * sizeof(*channels->far_first));
+	for (uint32_t sw = 0; sw < fabric->switch_count; sw++) {
+		if (!fabric_switch_node(fabric, sw)->present)
+			continue;
+		survey_switch(channels, sw);
+		most_ports = MAX(most_ports, fabric_switch_node(fabric, sw)->port_count);
+	}
+	channels->words = BITSET_WORDS((most_ports + 1) * channels->lanes);
+	channels->next = xcalloc(channels->count * channels->words, sizeof(*channels->next));
+	channels->place = xcalloc(channels->count, sizeof(*channels->place));
+	channels->in_order = xcalloc(channels->count, sizeof(*channels->in_order));
+	add_scratch(channels);
+	return channels;
+}
+
+struct channels *channels_copy(const struct channels *channels)
+{
+	struct channels *copy = xmemdup(channels, 1, sizeof(*channels));
+	uint32_t ports = channels->fabric->port_count;
+
+	copy->far_first = xmemdup(channels->far_first, ports, sizeof(*copy->far_first));
+	copy->entry_lanes = xmemdup(channels->entry_lanes, ports, sizeof(*copy->entry_lanes));
+	copy->next = xmemdup(channels->next, copy->count * copy->words, sizeof(*copy->next));
+	copy->place = xmemdup(channels->place, copy->count, sizeof(*copy->place));
+	copy->in_order = xmemdup(channels->in_order, copy->count, sizeof(*copy->in_order));
+	add_scratch(copy);
+	return copy;
+}
+
+void channels_destroy(struct channels *channels)
+{
+	if (!channels)
+		return;
+	free(channels->far_first);
+	free(channels->entry_lanes);
+	free(channels->next);
+	free(channels->place);
+	free(channels->in_order);
+	free(channels->marks);
+	free(channels->stack);
+	free(channels);
+}
+
+/* Sorting */
+
+static void put_in_order(struct channels *channels, uint32_t place, uint32_t channel)
+{
+	channels->in_order[place] = channel;
+	channels->place[channel] = place;
+}
+
+/* Depth first. While a channel is on the path, its `place` is the next of its bits to look at. */
+static size_t sort_from(struct channels *channels, uint32_t start, uint32_t *free_places,
+			const uint32_t **cycle)
+{
+	size_t depth = 0, bits = channels->words * 64;
+	uint32_t *path = channels->stack;
+
+	for (uint32_t next = start;;) {
+		if (channels->marks[next] == ON_PATH) {
+			for (*cycle = path; **cycle != next; ++*cycle)
+				depth--;
+			return depth;
+		}
+		if (channels->marks[next] == UNSEEN) {
+			channels->marks[next] = ON_PATH;
+			channels->place[next] = 0;
+			path[depth++] = next;
+		}
+
+		uint32_t top = path[depth - 1];
+		size_t bit = bitset_next(channels_after(channels, top), bits, channels->place[top]);
+
+		if (bit < bits) {
+			channels->place[top] = bit + 1;
+			next = channels_base(channels, top) + bit;
+			continue;
+		}
+		channels->marks[top] = SEEN;
+		put_in_order(channels, --*free_places, top);
+		if (!--depth)
+			return 0;
+		next = top;
+	}
+}
+
+size_t channels_sort(struct channels *channels, const uint32_t **cycle)
+{
+	uint32_t free_places = channels->count;
+	size_t length = 0;
+
+	for (uint32_t channel = 0; !length && channel < channels->count; channel++)
+		if (channels->marks[channel] == UNSEEN)
+			length = sort_from(channels, channel, &free_places, cycle);
+	memset(channels->marks, UNSEEN, channels->count);
+	return length;
+}
+
+/* Admitting */
+
+/* Marks and lists what `start` leads to, up to `goal`'s place; stops if it reaches `goal`. */
+static size_t mark_reachable(struct channels *channels, uint32_t start, uint32_t goal,
+			     uint64_t *steps)
+{
+	size_t count = 1;
+
+	channels->stack[0] = start;
+	channels->marks[start] = SEEN;
+	for (size_t i = 0; i < count && !channels->marks[goal]; i++) {
+		uint32_t from = channels->stack[i];
+
+		BITSET_FOREACH (bit, channels_after(channels, from), channels->words * 64) {
+			uint32_t to = channels_base(channels, from) + bit;
+
+			++*steps;
+			if (channels->marks[to] || channels->place[to] > channels->place[goal])
+				continue;
+			channels->marks[to] = SEEN;
+			channels->stack[count++] = to;
+		}
+	}
+	return count;
+}
+
+/* Moves the marked channels to the end of a stretch of the order, each kind keeping its order. */
+static void move_marked_back(struct channels *channels, uint32_t first, uint32_t last)
+{
+	size_t moved = 0;
+
+	for (uint32_t place = first; place <= last; place++) {
+		uint32_t channel = channels->in_order[place];
+
+		if (channels->marks[channel])
+			channels->stack[moved++] = channel;
+		else
+			put_in_order(channels, place - moved, channel);
+	}
+	for (size_t i = 0; i < moved; i++)
+		put_in_order(channels, last + 1 - moved + i, channels->stack[i]);
+}
+
+/* The incremental sort of Marchetti-Spaccamela, Nanni and Rohnert. */
+static bool reorder(struct channels *channels, uint32_t from, uint32_t to, uint64_t *budget)
+{
+	uint32_t first = channels->place[to], last = channels->place[from];
+	uint64_t steps = last - first;
+	size_t count = mark_reachable(channels, to, from, &steps);
+	bool possible = !channels->marks[from];
+
+	if (possible)
+		move_marked_back(channels, first, last);
+	for (size_t i = 0; i < count; i++)
+		channels->marks[channels->stack[i]] = UNSEEN;
+	*budget -= MIN(*budget, steps);
+	return possible;
+}
+
+bool channels_admit(struct channels *channels, uint32_t from, uint32_t to, uint64_t *budget)
+{
+	if (channels->place[from] >= channels->place[to] &&
+	    !(*budget && reorder(channels, from, to, budget)))
+		return false;
+	channels_add(channels, from, to);
+	return true;
+}
+
+/* Trees */
+
+typedef uint64_t port_set[BITSET_WORDS(NO_ROUTE)];
+
+/* The VLs on which a tree's packets leave by `port`. */
+static unsigned tree_lanes(const struct channels *channels, const uint64_t *members, uint32_t port)
+{
+	const struct port *ports = channels->fabric->ports;
+	uint32_t first_port = port - ports[port].number;
+	unsigned lanes = channels->entry_lanes[port];
+
+	BITSET_FOREACH (in, members, NO_ROUTE)
+		if (first_port + in != port)
+			lanes |= 1u << channels_lane(channels, ports[first_port + in].peer, port);
+	return lanes;
+}
+
+/* A packet that enters a switch on a tree link may leave on any other. */
+static void visit_branch(const struct channels *channels, port_set *members, uint32_t port,
+			 channels_visit_fn *visit, void *context)
+{
+	const struct fabric *fabric = channels->fabric;
+	uint32_t peer = fabric->ports[port].peer, lanes = channels->lanes;
+	uint64_t arriving =
+		lanes == 1 ? 1
+			   : tree_lanes(channels, members[fabric_switch_of(fabric, port)], port);
+
+	BITSET_FOREACH (number, members[fabric_switch_of(fabric, peer)], NO_ROUTE) {
+		uint32_t out = channels->far_first[port] + number;
+
+		if (out != peer)
+			BITSET_FOREACH (vl, &arriving, lanes)
+				visit(context, port * lanes + vl,
+				      out * lanes + channels_lane(channels, port, out));
+	}
+}
+
+void channels_visit_tree(const struct channels *channels, const uint8_t *toward_root,
+			 uint32_t switch_count, channels_visit_fn *visit, void *context)
+{
+	const struct fabric *fabric = channels->fabric;
+	port_set *members = xcalloc(fabric->switch_count, sizeof(*members));
+
+	for (uint32_t sw = 0; sw < switch_count; sw++) {
+		const struct node *node = fabric_switch_node(fabric, sw);
+		uint32_t port = node->first_port + toward_root[sw];
+
+		if (toward_root[sw] > node->port_count || !channels_is_trunk(channels, port))
+			continue;
+
+		uint32_t peer = fabric->ports[port].peer;
+
+		bitset_add(members[sw], toward_root[sw]);
+		bitset_add(members[fabric_switch_of(fabric, peer)], fabric->ports[peer].number);
+	}
+	for (uint32_t sw = 0; sw < fabric->switch_count; sw++)
+		BITSET_FOREACH (number, members[sw], NO_ROUTE)
+			visit_branch(channels, members,
+				     fabric_switch_node(fabric, sw)->first_port + number, visit,
+				     context);
+	free(members);
+}

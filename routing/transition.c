@@ -1,0 +1,361 @@
+/*
+ * Every dependency that can exist at any moment after wave 0 is admitted to the new plan's graph,
+ * which stays free of cycles. Old entries whose dependencies do not fit are withdrawn in wave 0,
+ * which only takes dependencies away. Rules never cross LIDs, so each block number stands alone.
+ */
+#include "routing/transition.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "routing/column.h"
+#include "routing/waves.h"
+#include "util/alloc.h"
+
+/* Past this many steps of search, a doubtful old entry is withdrawn instead of examined. */
+enum { SEARCH_BUDGET = 200 * 1000 * 1000 };
+
+struct mover {
+	const struct fabric *fabric;
+	const struct plan *plan, *held;
+	struct column column;
+	uint32_t block_count;
+	uint64_t *differs; /* By block number: a bit set of the switches whose block may change. */
+	size_t words;
+	bool *relanes; /* By switch: a turn changes its VL. */
+	bool *leads_to_host; /* By LID. */
+
+	/* For the block number in hand. */
+	uint8_t (*ports)[2][LFT_BLOCK_SIZE]; /* By switch and version. */
+	struct changed_block *blocks;
+	size_t changed_count, block_capacity;
+	uint32_t *block_of; /* By switch: its place in `blocks`. */
+};
+
+static uint64_t *differs(const struct mover *mover, uint32_t block)
+{
+	return mover->differs + block * mover->words;
+}
+
+static const struct lft *held_row(const struct mover *mover, uint32_t sw)
+{
+	return sw < mover->held->switch_count && mover->plan->lft[sw] ? mover->held->lft[sw] : NULL;
+}
+
+static bool has_other_lanes(const struct mover *mover, uint32_t sw)
+{
+	size_t side = fabric_switch_node(mover->fabric, sw)->port_count + 1;
+
+	return mover->plan->lanes &&
+	       (!mover->held->lanes || !mover->held->lanes[sw] ||
+		memcmp(mover->held->lanes[sw], mover->plan->lanes[sw], side * side) != 0);
+}
+
+static void find_differences(struct mover *mover, uint32_t sw)
+{
+	const struct lft *old = held_row(mover, sw), *new = mover->plan->lft[sw];
+
+	if (!old)
+		return;
+	mover->relanes[sw] = has_other_lanes(mover, sw);
+	if (old == new && !mover->relanes[sw])
+		return;
+	for (uint32_t lid = 0; lid < MIN(old->lid_count, new->lid_count); lid += LFT_BLOCK_SIZE)
+		if (mover->relanes[sw] ||
+		    memcmp(old->port + lid, new->port + lid, LFT_BLOCK_SIZE) != 0)
+			bitset_add(differs(mover, lid / LFT_BLOCK_SIZE), sw);
+}
+
+/* Blocks */
+
+static bool changes_lane(const struct mover *mover, uint32_t sw, unsigned in, unsigned out)
+{
+	unsigned port_count = fabric_switch_node(mover->fabric, sw)->port_count;
+
+	return !mover->held->lanes || !mover->held->lanes[sw] ||
+	       plan_lane(mover->held, sw, port_count, in, out) !=
+		       plan_lane(mover->plan, sw, port_count, in, out);
+}
+
+/* Old entries that take a turn whose VL changes: nothing may take it while it does. */
+static uint64_t find_relaned(const struct mover *mover, uint32_t sw)
+{
+	const struct fabric *fabric = mover->fabric;
+	const struct node *node = fabric_switch_node(fabric, sw);
+	uint64_t relaned = 0;
+
+	for (unsigned in = 0; in <= node->port_count; in++) {
+		uint32_t peer = fabric->ports[node->first_port + in].peer;
+		uint32_t from = fabric_switch_of(fabric, peer);
+
+		for (unsigned i = 0; (!in || peer != NO_INDEX) && i < LFT_BLOCK_SIZE; i++) {
+			unsigned out = mover->ports[sw][OLD][i];
+			bool arrives = from == NO_INDEX ||
+				       mover->ports[from][OLD][i] == fabric->ports[peer].number;
+
+			if (arrives && out <= node->port_count &&
+			    channels_is_trunk(mover->column.channels, node->first_port + out) &&
+			    changes_lane(mover, sw, in, out))
+				bitset_add(&relaned, i);
+		}
+	}
+	return relaned;
+}
+
+static void add_changed_block(struct mover *mover, uint32_t sw)
+{
+	uint64_t relaned = mover->relanes[sw] ? find_relaned(mover, sw) : 0, changes = relaned;
+
+	for (unsigned i = 0; i < LFT_BLOCK_SIZE; i++)
+		changes |= (uint64_t)(mover->ports[sw][OLD][i] != mover->ports[sw][NEW][i]) << i;
+	if (!changes)
+		return;
+	GROW(mover->blocks, mover->block_capacity, mover->changed_count + 1);
+	mover->block_of[sw] = mover->changed_count;
+	mover->blocks[mover->changed_count++] =
+		(struct changed_block){ .sw = sw, .changes = changes, .withdrawn = relaned };
+}
+
+/* Returns the entries that change in some switch. */
+static uint64_t load_block(struct mover *mover, uint32_t block)
+{
+	uint32_t count = mover->plan->switch_count, lid = block * LFT_BLOCK_SIZE;
+	uint64_t changes = 0;
+
+	mover->changed_count = 0;
+	if (bitset_next(differs(mover, block), count, 0) == count)
+		return 0;
+	for (uint32_t sw = 0; sw < count; sw++) {
+		const struct lft *new = mover->plan->lft[sw];
+		const struct lft *old =
+			bitset_has(differs(mover, block), sw) ? held_row(mover, sw) : new;
+
+		if (!new) {
+			memset(mover->ports[sw], NO_ROUTE, sizeof(mover->ports[sw]));
+			continue;
+		}
+		memcpy(mover->ports[sw][OLD], old->port + lid, LFT_BLOCK_SIZE);
+		memcpy(mover->ports[sw][NEW], new->port + lid, LFT_BLOCK_SIZE);
+	}
+	BITSET_FOREACH (sw, differs(mover, block), count)
+		add_changed_block(mover, sw);
+	for (size_t b = 0; b < mover->changed_count; b++)
+		changes |= mover->blocks[b].changes;
+	return changes;
+}
+
+/* Columns */
+
+static uint32_t trunk_at(const struct mover *mover, const struct node *node, uint8_t number)
+{
+	uint32_t port = node->first_port + number;
+
+	return number <= node->port_count && channels_is_trunk(mover->column.channels, port)
+		       ? port
+		       : NO_INDEX;
+}
+
+static void load_column(struct mover *mover, unsigned i)
+{
+	struct column_entry *entries = mover->column.entries;
+
+	for (uint32_t sw = 0; sw < mover->column.count; sw++) {
+		const struct node *node = fabric_switch_node(mover->fabric, sw);
+
+		entries[sw] = (struct column_entry){
+			.trunk = { trunk_at(mover, node, mover->ports[sw][OLD][i]),
+				   trunk_at(mover, node, mover->ports[sw][NEW][i]) },
+			.after = NO_INDEX,
+			.before = NO_INDEX,
+		};
+	}
+	for (size_t b = 0; b < mover->changed_count; b++) {
+		entries[mover->blocks[b].sw].changes = bitset_has(&mover->blocks[b].changes, i);
+		entries[mover->blocks[b].sw].withdraw = bitset_has(&mover->blocks[b].withdrawn, i);
+	}
+}
+
+static uint32_t block_at(const struct mover *mover, uint32_t sw)
+{
+	return sw == NO_INDEX ? NO_INDEX : mover->block_of[sw];
+}
+
+/* Returns whether some old entry leads nowhere. */
+static bool take_rules(struct mover *mover, unsigned i)
+{
+	bool broken = false;
+
+	for (size_t b = 0; b < mover->changed_count; b++) {
+		struct changed_block *block = &mover->blocks[b];
+		const struct column_entry *entry = &mover->column.entries[block->sw];
+
+		block->after[i] = block_at(mover, entry->after);
+		block->before[i] = block_at(mover, entry->before);
+		block->withdrawn |= (uint64_t)entry->withdraw << i;
+		broken |= entry->changes && (entry->withdraw || entry->trunk[OLD] == NO_INDEX);
+	}
+	return broken;
+}
+
+/* Returns whether that added any dependency. */
+static bool take_old_routes(struct mover *mover, bool checked)
+{
+	bool any_new = false;
+
+	for (uint32_t block = 0; block < mover->block_count; block++) {
+		uint64_t changes = load_block(mover, block);
+
+		BITSET_FOREACH (i, &changes, LFT_BLOCK_SIZE) {
+			load_column(mover, i);
+			if (checked)
+				column_admit_old(&mover->column);
+			else
+				any_new |= column_add_old(&mover->column);
+		}
+	}
+	return any_new;
+}
+
+/*
+ * Old routes have the first claim on the graph. As a rule they all fit, which one sort shows; only
+ * otherwise is each examined.
+ */
+static void admit_old_routes(struct mover *mover)
+{
+	struct channels *proof = mover->column.channels, *trial = channels_copy(proof);
+	const uint32_t *cycle;
+
+	mover->column.channels = trial;
+
+	bool fit = !take_old_routes(mover, false) || !channels_sort(trial, &cycle);
+
+	if (fit) {
+		struct channels swap = *proof;
+
+		*proof = *trial;
+		*trial = swap;
+	}
+	channels_destroy(trial);
+	mover->column.channels = proof;
+	if (!fit)
+		take_old_routes(mover, true);
+}
+
+/* Returns whether the block number holds a broken route to a host. */
+static bool order_block(struct mover *mover, uint32_t block)
+{
+	uint64_t changes = load_block(mover, block);
+	bool urgent = false;
+
+	BITSET_FOREACH (i, &changes, LFT_BLOCK_SIZE) {
+		load_column(mover, i);
+		column_order(&mover->column);
+		urgent |= take_rules(mover, i) && mover->leads_to_host[block * LFT_BLOCK_SIZE + i];
+	}
+	return urgent;
+}
+
+/* Waves */
+
+static int by_wave(const void *left, const void *right)
+{
+	const struct block_write *a = left, *b = right;
+
+	return a->wave - b->wave ?: a->block - b->block ?: (a->sw > b->sw) - (a->sw < b->sw);
+}
+
+static struct write_list schedule_blocks(struct mover *mover)
+{
+	struct write_list list = { 0 };
+	bool *urgent = xcalloc(mover->block_count, sizeof(*urgent));
+	unsigned urgent_waves = 0;
+
+	for (uint32_t block = 0; block < mover->block_count; block++) {
+		urgent[block] = order_block(mover, block);
+
+		unsigned waves = waves_schedule(mover->blocks, mover->changed_count, block, &list);
+
+		if (urgent[block])
+			urgent_waves = MAX(urgent_waves, waves);
+	}
+	for (size_t i = 0; i < list.count; i++)
+		if (list.writes[i].wave && !urgent[list.writes[i].block])
+			list.writes[i].wave += urgent_waves;
+	if (list.count)
+		qsort(list.writes, list.count, sizeof(*list.writes), by_wave);
+	free(urgent);
+	return list;
+}
+
+struct tree_trial {
+	struct column *column;
+	bool fits;
+};
+
+static void try_branch(void *context, uint32_t from, uint32_t to)
+{
+	struct tree_trial *trial = context;
+
+	trial->fits = trial->fits &&
+		      channels_admit(trial->column->channels, from, to, &trial->column->budget);
+}
+
+static bool old_trees_fit(struct mover *mover)
+{
+	struct tree_trial trial = { &mover->column, mover->held->tree_count > 0 };
+
+	for (uint32_t i = 0; trial.fits && i < mover->held->tree_count; i++)
+		channels_visit_tree(mover->column.channels, mover->held->trees[i].toward_root,
+				    mover->held->switch_count, try_branch, &trial);
+	return trial.fits;
+}
+
+static void find_host_lids(struct mover *mover)
+{
+	const struct fabric *fabric = mover->fabric;
+
+	for (uint32_t index = 0; index < fabric->port_count; index++) {
+		const struct port *port = &fabric->ports[index];
+
+		if (port->lid && port->number && port->peer != NO_INDEX &&
+		    port->lid + (1u << port->lmc) <= mover->plan->lid_count)
+			memset(mover->leads_to_host + port->lid, true, 1u << port->lmc);
+	}
+}
+
+struct transition transition_plan(struct channels *proof, const struct plan *held)
+{
+	uint32_t count = proof->plan->switch_count;
+	struct mover mover = {
+		.fabric = proof->fabric,
+		.plan = proof->plan,
+		.held = held,
+		.column = { proof, xcalloc(count, sizeof(struct column_entry)), count,
+			    SEARCH_BUDGET },
+		.block_count = proof->plan->lid_count / LFT_BLOCK_SIZE,
+		.words = BITSET_WORDS(count),
+		.relanes = xcalloc(count, sizeof(bool)),
+		.leads_to_host = xcalloc(proof->plan->lid_count, sizeof(bool)),
+		.ports = xcalloc(count, sizeof(*mover.ports)),
+		.block_of = xcalloc(count, sizeof(*mover.block_of)),
+	};
+
+	mover.differs = xcalloc(mover.block_count * mover.words, sizeof(*mover.differs));
+	for (uint32_t sw = 0; sw < count; sw++)
+		find_differences(&mover, sw);
+	find_host_lids(&mover);
+	admit_old_routes(&mover);
+
+	struct write_list list = schedule_blocks(&mover);
+	struct transition transition = { list.writes, list.count, !old_trees_fit(&mover) };
+
+	free(mover.column.entries);
+	free(mover.differs);
+	free(mover.relanes);
+	free(mover.leads_to_host);
+	free(mover.ports);
+	free(mover.blocks);
+	free(mover.block_of);
+	return transition;
+}

@@ -1,0 +1,38 @@
+/*
+ * The order of writes that takes the switches from the tables that they hold to a plan's, so that
+ * no state in between has a forwarding loop or a credit loop. It works from the bytes, and so
+ * holds for any engine and for tables that another manager left. Pure, like all routing.
+ */
+#pragma once
+
+#include "fabric/plan.h"
+#include "routing/channels.h"
+
+/* One block of one switch. Entries in neither mask keep their old port. */
+struct block_write {
+	uint64_t renewed; /* These have the plan's port. */
+	uint64_t withdrawn; /* These have no route, for now. */
+	uint32_t sw;
+	uint16_t block;
+	uint16_t wave;
+};
+
+/*
+ * The writes of a wave may happen in any order, once earlier waves' writes of the same block number
+ * are acknowledged. Wave 0 takes away the old routes that cannot stand beside the new ones: all of
+ * it comes before any new lane, new link or later wave. Blocks with broken routes to hosts come
+ * first.
+ */
+struct transition {
+	struct block_write *writes; /* By wave. */
+	size_t count;
+	bool multicast_first; /* Old multicast branches must go before wave 1 as well. */
+};
+
+/*
+ * `held` is what the switches hold. A switch without a row in it is out of service, or cannot be
+ * written, and is left out; so are blocks past the end of a row. Its trees cover all multicast, and
+ * none means that is unknown. `proof` is the plan's, and is left with more dependencies than it
+ * had. The caller frees `writes`.
+ */
+struct transition transition_plan(struct channels *proof, const struct plan *held);
