@@ -16,7 +16,8 @@ struct config {
 	uint64_t subnet_prefix;
 
 	uint32_t priority, lmc;
-	char *routing;
+	char *routing; /* An engine's name, or a plug-in's path, which starts with "/". */
+	char *routing_file; /* For the `file` engine; "" for none. */
 	uint32_t log_level; /* enum log_level */
 	uint32_t sweep_interval_s; /* Of the light sweep. */
 	uint32_t smp_timeout_ms, smp_retries, max_smps;

@@ -201,7 +201,7 @@ static bool is_printable_utf8(const char *text)
 static int parse_path(char **member, const struct option_spec *option, const char *text,
 		      struct error *expected)
 {
-	if (!*text || strlen(text) > option->max)
+	if (*text ? strlen(text) > option->max : *option->initial != 0)
 		return error_set(expected, -EINVAL, "a path of 1 to %u bytes", option->max);
 	if (*text == '~')
 		return error_set(expected, -EINVAL, "a path with the home directory spelt out");
@@ -228,6 +228,10 @@ static int parse_member(void *member, const struct option_spec *option, const ch
 	case OPTION_PATH:
 		return parse_path(member, option, text, expected);
 	case OPTION_ENGINE:
+		if (*text == '/')
+			return parse_path(member, option, text, expected);
+		if (strchr(text, '/') || strstr(text, ".so"))
+			return error_set(expected, -EINVAL, "a plug-in's whole path, from \"/\"");
 		return parse_engine(member, engines, text, expected);
 	}
 	abort();

@@ -29,6 +29,9 @@
 # The routing engine.
 #routing: fattree
 
+# The tables for `routing: file`, as dump_fts or OpenSM wrote them.
+#routing_file: ""
+
 # error, warning, info or debug.
 #log_level: info
 

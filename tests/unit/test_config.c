@@ -79,7 +79,8 @@ static void defaults_need_no_file(void **state)
 	assert_string_equal(text,
 			    "port: \"\"\nguid: 0\nstate_dir: /var/lib/weft\n"
 			    "socket: /run/weft/weftd.sock\nsubnet_prefix: 0xfe80000000000000\n"
-			    "priority: 0\nlmc: 0\nrouting: fattree\nlog_level: info\n"
+			    "priority: 0\nlmc: 0\nrouting: fattree\nrouting_file: \"\"\n"
+			    "log_level: info\n"
 			    "sweep_interval_s: 5\nsmp_timeout_ms: 200\nsmp_retries: 3\n"
 			    "max_smps: 32\nsubnet_timeout: 18\nswitch_lifetime: 18\n"
 			    "head_of_queue_lifetime: 18\nleaf_head_of_queue_lifetime: 16\n"
