@@ -122,6 +122,16 @@ uint64_t manager_request_sweep(struct manager *manager)
 	return sweep_request_full(manager->sweep);
 }
 
+uint64_t manager_request_rebalance(struct manager *manager)
+{
+	return sweep_request_rebalance(manager->sweep);
+}
+
+struct view *manager_take_readback(struct manager *manager)
+{
+	return sweep_take_readback(manager->sweep);
+}
+
 const struct sweep_status *manager_status(struct manager *manager)
 {
 	return sweep_status(manager->sweep);

@@ -1,32 +1,24 @@
 #include "sweep/lft.h"
 
-#include <stdlib.h>
 #include <sys/param.h>
 
 #include "sweep/attributes.h"
-#include "util/alloc.h"
-#include "util/bitset.h"
 
-enum { MAX_BLOCKS = (MAX_UNICAST_LID + 1) / LFT_BLOCK_SIZE, CHAINS = 2 };
+enum { CHAINS = 2, MAX_QUEUED = 4096 };
 
-struct lft_state {
-	struct lft *row; /* What the switch holds, but for the blocks below; NULL if unknown. */
-	uint64_t differing[BITSET_WORDS(MAX_BLOCKS)];
-	uint64_t unread[BITSET_WORDS(MAX_BLOCKS)]; /* Those of them that may be right after all. */
-	uint32_t amnesias; /* The switch's count when `row` was taken. */
-	uint32_t cursor;
-};
-
-void lft_release(struct lft_writer *writer)
+static struct survey *survey_of(const struct lft_writer *writer)
 {
-	for (size_t sw = 0; sw < writer->capacity; sw++)
-		lft_put(writer->switches[sw].row);
-	free(writer->switches);
+	return writer->held->survey;
 }
 
-static uint32_t block_count(const struct lft *row)
+static uint32_t port0_of(const struct lft_writer *writer, uint32_t sw)
 {
-	return row ? row->lid_count / LFT_BLOCK_SIZE : 0;
+	return fabric_switch_node(survey_of(writer)->fabric, sw)->first_port;
+}
+
+static uint32_t switch_of(const struct smp_request *request)
+{
+	return fabric_switch_of(survey_of(request->owner)->fabric, request->target);
 }
 
 static const uint8_t *block_of(const struct lft *row, uint32_t block)
@@ -34,100 +26,172 @@ static const uint8_t *block_of(const struct lft *row, uint32_t block)
 	return row->port + (size_t)block * LFT_BLOCK_SIZE;
 }
 
-static struct lft_state *state_of(const struct lft_writer *writer, uint32_t port0)
+void lft_begin(struct lft_writer *writer, const struct plan *plan,
+	       const struct transition *transition)
 {
-	return &writer->switches[fabric_switch_of(writer->survey->fabric, port0)];
+	writer->plan = plan;
+	writer->transition = transition;
+	writer->next = 0;
+	memset(writer->stalled, 0, sizeof(writer->stalled));
 }
 
-/* Blocks */
-
-static void send_next_block(struct lft_writer *writer, uint32_t port0);
-
-static void fill_block(const struct smp_request *request, uint8_t *data)
+/* Returns whether the block was written. If not, it may be either version. */
+static bool take_result(const struct smp_request *request, const struct smp_result *result)
 {
-	memcpy(data, block_of(state_of(request->owner, request->subject)->row, request->modifier),
+	struct lft_writer *writer = request->owner;
+	struct held_table *table = &writer->held->tables[switch_of(request)];
+
+	if (result->data) {
+		held_set_block(writer->held, switch_of(request), request->modifier, result->sent);
+		writer->blocks_written++;
+		table->failures = 0;
+		return true;
+	}
+	if (result->sent)
+		bitset_add(table->unsure, request->modifier);
+	if (result->outcome != SMP_UNREACHABLE &&
+	    survey_can_write(survey_of(writer), request->target))
+		table->failures++;
+	survey_write_failed(survey_of(writer), request->target, result);
+	survey_of(writer)->ports[request->target].troubled = true;
+	return false;
+}
+
+/* Waves. A request's subject is its place in the transition. */
+
+static void fill_ordered(const struct smp_request *request, uint8_t *data)
+{
+	const struct lft_writer *writer = request->owner;
+	const struct block_write *write = &writer->transition->writes[request->subject];
+	const uint8_t *old = block_of(writer->held->tables[write->sw].row, write->block);
+	const uint8_t *new = block_of(writer->plan->lft[write->sw], write->block);
+
+	for (unsigned i = 0; i < LFT_BLOCK_SIZE; i++)
+		data[i] = bitset_has(&write->renewed, i)     ? new[i]
+			  : bitset_has(&write->withdrawn, i) ? NO_ROUTE
+							     : old[i];
+}
+
+static void queue_wave(struct lft_writer *writer, unsigned wave);
+
+static void on_ordered(const struct smp_request *request, const struct smp_result *result)
+{
+	struct lft_writer *writer = request->owner;
+
+	if (!take_result(request, result))
+		bitset_add(writer->stalled, request->modifier);
+	if (result->outcome != SMP_UNREACHABLE)
+		queue_wave(writer, writer->transition->writes[request->subject].wave);
+}
+
+static void queue_wave(struct lft_writer *writer, unsigned wave)
+{
+	static const struct smp_handler handler = { fill_ordered, .done = on_ordered };
+	const struct transition *transition = writer->transition;
+	struct survey *survey = survey_of(writer);
+
+	for (; writer->next < transition->count && transition->writes[writer->next].wave == wave &&
+	       window_pending(survey->window) < MAX_QUEUED;
+	     writer->next++) {
+		const struct block_write *write = &transition->writes[writer->next];
+		uint32_t port0 = port0_of(writer, write->sw);
+
+		if (bitset_has(writer->stalled, write->block))
+			continue;
+		if (!survey_can_write(survey, port0)) {
+			bitset_add(writer->stalled, write->block);
+			continue;
+		}
+		window_submit(survey->window, &(struct smp_request){
+						      .handler = &handler,
+						      .owner = writer,
+						      .target = port0,
+						      .subject = writer->next,
+						      .attribute = UMAD_SM_ATTR_LINEAR_FT,
+						      .modifier = write->block,
+						      .route = ROUTE_TO_AGENT,
+					      });
+	}
+}
+
+void lft_withdraw(struct lft_writer *writer)
+{
+	queue_wave(writer, 0);
+}
+
+bool lft_is_on_course(const struct lft_writer *writer)
+{
+	const struct transition *transition = writer->transition;
+
+	return bitset_next(writer->stalled, LFT_MAX_BLOCKS, 0) == LFT_MAX_BLOCKS &&
+	       (writer->next == transition->count || transition->writes[writer->next].wave);
+}
+
+bool lft_write_wave(struct lft_writer *writer)
+{
+	if (writer->next == writer->transition->count)
+		return false;
+	queue_wave(writer, writer->transition->writes[writer->next].wave);
+	return true;
+}
+
+/* Blocks that need no order: every unsure one gets the plan's entries. */
+
+static void write_next_unsure(struct lft_writer *writer, uint32_t sw);
+
+static void fill_planned(const struct smp_request *request, uint8_t *data)
+{
+	const struct lft_writer *writer = request->owner;
+
+	memcpy(data, block_of(writer->plan->lft[switch_of(request)], request->modifier),
 	       LFT_BLOCK_SIZE);
 }
 
-static void on_block_written(const struct smp_request *request, const struct smp_result *result)
+static void on_unsure(const struct smp_request *request, const struct smp_result *result)
 {
-	struct lft_writer *writer = request->owner;
-
-	if (!result->data) {
-		survey_write_failed(writer->survey, request->subject, result);
-		return;
-	}
-	writer->blocks_written++;
-	bitset_remove(state_of(writer, request->subject)->differing, request->modifier);
-	send_next_block(writer, request->subject);
+	if (take_result(request, result))
+		write_next_unsure(request->owner, switch_of(request));
 }
 
-static void write_block(struct lft_writer *writer, uint32_t port0, uint32_t block)
+static void write_next_unsure(struct lft_writer *writer, uint32_t sw)
 {
-	static const struct smp_handler handler = { fill_block, .done = on_block_written };
+	static const struct smp_handler handler = { fill_planned, .done = on_unsure };
+	struct held_table *table = &writer->held->tables[sw];
+	uint32_t block = bitset_next(table->unsure, LFT_MAX_BLOCKS, table->cursor);
 
-	survey_send(writer->survey, &handler, writer, port0, UMAD_SM_ATTR_LINEAR_FT, block);
+	if (block == LFT_MAX_BLOCKS || !survey_can_write(survey_of(writer), port0_of(writer, sw)))
+		return;
+	table->cursor = block + 1;
+	survey_send(survey_of(writer), &handler, writer, port0_of(writer, sw),
+		    UMAD_SM_ATTR_LINEAR_FT, block);
 }
 
-static void on_block_read(const struct smp_request *request, const struct smp_result *result)
+static void write_unsure(struct lft_writer *writer, uint32_t sw)
 {
-	struct lft_writer *writer = request->owner;
-	struct lft_state *state = state_of(writer, request->subject);
-	uint32_t block = request->modifier;
-
-	if (!result->data) {
-		survey_write_failed(writer->survey, request->subject, result);
-		return;
-	}
-	bitset_remove(state->unread, block);
-	if (memcmp(result->data, block_of(state->row, block), LFT_BLOCK_SIZE) != 0) {
-		write_block(writer, request->subject, block);
-		return;
-	}
-	bitset_remove(state->differing, block);
-	send_next_block(writer, request->subject);
-}
-
-/* Each reply sends the next block, so a table costs two queued requests, not hundreds. */
-static void send_next_block(struct lft_writer *writer, uint32_t port0)
-{
-	static const struct smp_handler read = { .done = on_block_read };
-	struct lft_state *state = state_of(writer, port0);
-	uint32_t block = bitset_next(state->differing, MAX_BLOCKS, state->cursor);
-
-	if (block == MAX_BLOCKS || !survey_can_write(writer->survey, port0))
-		return;
-	state->cursor = block + 1;
-	if (bitset_has(state->unread, block))
-		survey_send(writer->survey, &read, writer, port0, UMAD_SM_ATTR_LINEAR_FT, block);
-	else
-		write_block(writer, port0, block);
-}
-
-static void send_blocks(struct lft_writer *writer, uint32_t port0)
-{
-	state_of(writer, port0)->cursor = 0;
+	writer->held->tables[sw].cursor = 0;
 	for (int i = 0; i < CHAINS; i++)
-		send_next_block(writer, port0);
+		write_next_unsure(writer, sw);
 }
-
-/* SwitchInfo */
 
 static uint32_t top_of(const struct lft_writer *writer, uint32_t sw)
 {
-	uint32_t capacity = writer->survey->fabric->switches[sw].lft_capacity;
+	return MIN(writer->plan->lid_count, survey_of(writer)->fabric->switches[sw].lft_capacity) -
+	       1;
+}
 
-	return MIN(writer->switches[sw].row->lid_count, capacity) - 1;
+static bool has_top(const struct lft_writer *writer, uint32_t sw)
+{
+	return field_get(survey_of(writer)->switches[sw].info, IB_SW_LINEAR_FDB_TOP_F) ==
+	       top_of(writer, sw);
 }
 
 static void fill_switch_info(const struct smp_request *request, uint8_t *data)
 {
 	const struct lft_writer *writer = request->owner;
-	uint32_t sw = fabric_switch_of(writer->survey->fabric, request->subject);
 
-	switch_info_copy(writer->survey, request->subject, data);
-	field_set(data, IB_SW_LINEAR_FDB_TOP_F, top_of(writer, sw));
-	field_set(data, IB_SW_LIFE_TIME_F, writer->survey->config->switch_lifetime);
+	switch_info_copy(survey_of(writer), request->subject, data);
+	field_set(data, IB_SW_LINEAR_FDB_TOP_F, top_of(writer, switch_of(request)));
+	field_set(data, IB_SW_LIFE_TIME_F, survey_of(writer)->config->switch_lifetime);
 }
 
 static void on_switch_info(const struct smp_request *request, const struct smp_result *result)
@@ -135,98 +199,64 @@ static void on_switch_info(const struct smp_request *request, const struct smp_r
 	struct lft_writer *writer = request->owner;
 
 	if (!result->data) {
-		survey_write_failed(writer->survey, request->subject, result);
+		survey_write_failed(survey_of(writer), request->subject, result);
 		return;
 	}
-	switch_info_take(writer->survey, request->subject, result->data);
-	send_blocks(writer, request->subject);
+	switch_info_take(survey_of(writer), request->subject, result->data);
+	write_unsure(writer, switch_of(request));
 }
 
-static bool has_top(const struct lft_writer *writer, uint32_t sw)
-{
-	return field_get(writer->survey->switches[sw].info, IB_SW_LINEAR_FDB_TOP_F) ==
-	       top_of(writer, sw);
-}
-
-static void start_switch(struct lft_writer *writer, uint32_t sw)
+/* The top goes first, as every switch in the field has always had it. */
+static void write_top_and_unsure(struct lft_writer *writer, uint32_t sw)
 {
 	static const struct smp_handler handler = { fill_switch_info, .done = on_switch_info };
-	struct survey *survey = writer->survey;
-	uint32_t port0 = fabric_switch_node(survey->fabric, sw)->first_port;
+	struct survey *survey = survey_of(writer);
 	uint32_t lifetime = field_get(survey->switches[sw].info, IB_SW_LIFE_TIME_F);
 
-	if (!survey_can_write(survey, port0))
-		return;
-	/* The top goes first, as every switch in the field has always had it. */
+	held_resize(writer->held, sw, writer->plan->lft[sw]);
 	if (has_top(writer, sw) && lifetime == survey->config->switch_lifetime)
-		send_blocks(writer, port0);
+		write_unsure(writer, sw);
 	else
-		survey_send(survey, &handler, writer, port0, UMAD_SM_ATTR_SWITCH_INFO, 0);
+		survey_send(survey, &handler, writer, port0_of(writer, sw),
+			    UMAD_SM_ATTR_SWITCH_INFO, 0);
 }
 
-/* What to write */
-
-static bool is_known(const struct lft_writer *writer, uint32_t sw)
+static bool is_writable(const struct lft_writer *writer, uint32_t sw)
 {
-	return sw < writer->capacity && writer->switches[sw].row &&
-	       writer->switches[sw].amnesias == writer->survey->switches[sw].amnesias;
+	return writer->plan->lft[sw] && survey_can_write(survey_of(writer), port0_of(writer, sw));
 }
 
-/* A switch without an Active link has no table worth reading, and none has one above its top. */
-static void distrust(struct lft_writer *writer, uint32_t sw)
+void lft_write_unused(struct lft_writer *writer)
 {
-	const struct switch_record *record = &writer->survey->switches[sw];
-	struct lft_state *state = &writer->switches[sw];
-	uint32_t top = field_get(record->info, IB_SW_LINEAR_FDB_TOP_F);
-
-	lft_put(state->row);
-	*state = (struct lft_state){ .amnesias = record->amnesias };
-	for (uint32_t block = 0;
-	     record->live && block <= top / LFT_BLOCK_SIZE && block < MAX_BLOCKS; block++)
-		bitset_add(state->unread, block);
+	for (uint32_t sw = 0; sw < writer->plan->switch_count; sw++)
+		if (is_writable(writer, sw) &&
+		    (!survey_of(writer)->switches[sw].live || !held_is_frozen(writer->held, sw)))
+			write_top_and_unsure(writer, sw);
 }
 
-static void aim_at(struct lft_writer *writer, uint32_t sw, struct lft *row)
+void lft_write_frozen(struct lft_writer *writer)
 {
-	struct lft_state *state = &writer->switches[sw];
-	uint32_t capacity = writer->survey->fabric->switches[sw].lft_capacity;
-	uint32_t blocks = MIN(block_count(row), howmany(capacity, LFT_BLOCK_SIZE));
+	for (uint32_t sw = 0; sw < writer->plan->switch_count; sw++) {
+		struct held_table *table = &writer->held->tables[sw];
+		struct lft *planned = writer->plan->lft[sw];
 
-	if (state->row == row)
-		return;
-	for (uint32_t block = 0; block < blocks; block++)
-		if (block >= block_count(state->row) ||
-		    memcmp(block_of(row, block), block_of(state->row, block), LFT_BLOCK_SIZE) != 0)
-			bitset_add(state->differing, block);
-	for (uint32_t block = blocks; block < block_count(state->row); block++)
-		bitset_remove(state->differing, block);
-	lft_put(state->row);
-	state->row = lft_get(row);
-}
-
-void lft_write(struct lft_writer *writer, const struct plan *plan, enum lft_step step)
-{
-	const struct fabric *fabric = writer->survey->fabric;
-
-	GROW(writer->switches, writer->capacity, fabric->switch_count);
-	for (uint32_t sw = 0; sw < plan->switch_count; sw++) {
-		if (!plan->lft[sw] || !fabric_switch_node(fabric, sw)->present ||
-		    lft_is_ready(writer, sw) != (step == LFT_KNOWN))
+		if (!is_writable(writer, sw) || !held_is_frozen(writer->held, sw))
 			continue;
-		if (!is_known(writer, sw))
-			distrust(writer, sw);
-		aim_at(writer, sw, plan->lft[sw]);
-		start_switch(writer, sw);
+		held_resize(writer->held, sw, planned);
+		for (uint32_t block = 0; block < planned->lid_count / LFT_BLOCK_SIZE; block++)
+			if (memcmp(block_of(table->row, block), block_of(planned, block),
+				   LFT_BLOCK_SIZE) != 0)
+				bitset_add(table->unsure, block);
+		write_top_and_unsure(writer, sw);
 	}
 }
 
 bool lft_is_ready(const struct lft_writer *writer, uint32_t sw)
 {
-	return is_known(writer, sw) && has_top(writer, sw) &&
-	       bitset_next(writer->switches[sw].differing, MAX_BLOCKS, 0) == MAX_BLOCKS;
+	return held_is_sure(writer->held, sw) && has_top(writer, sw);
 }
 
-bool lft_is_current(const struct lft_writer *writer, const struct plan *plan, uint32_t sw)
+bool lft_is_current(const struct lft_writer *writer, uint32_t sw)
 {
-	return lft_is_ready(writer, sw) && writer->switches[sw].row == plan->lft[sw];
+	return lft_is_ready(writer, sw) && writer->held->tables[sw].row == writer->plan->lft[sw];
 }

@@ -1,32 +1,40 @@
 /*
- * Brings the switches' linear forwarding tables to a plan. It remembers what each switch has
- * acknowledged, and writes only blocks that differ. Where it does not know what a switch in
- * service holds, it reads before it writes.
+ * Writes linear forwarding tables: only blocks that differ from what the switch holds, and in the
+ * order that a transition gives. Each call queues SMPs, and the window's pending count says when
+ * they are done.
  */
 #pragma once
 
-#include "fabric/plan.h"
-#include "sweep/survey.h"
+#include "routing/transition.h"
+#include "sweep/held.h"
 
+/* Starts zeroed but for `held`. */
 struct lft_writer {
-	struct survey *survey;
-	struct lft_state *switches; /* By switch index. */
-	size_t capacity;
+	struct held *held;
+	const struct plan *plan;
+	const struct transition *transition;
+	size_t next; /* Of the transition's writes. */
+	/* Block numbers of which a write has failed, so that later waves of them must not happen.
+	 */
+	uint64_t stalled[BITSET_WORDS(LFT_MAX_BLOCKS)];
 	uint64_t blocks_written;
 };
 
-enum lft_step {
-	/* Switches whose tables are unknown: their links wait for this. */
-	LFT_UNKNOWN,
-	/* The rest, once new links are Active and can take the routes that move to them. */
-	LFT_KNOWN,
-};
+/* Borrows both until the window has nothing pending. */
+void lft_begin(struct lft_writer *writer, const struct plan *plan,
+	       const struct transition *transition);
+/* Wave 0. */
+void lft_withdraw(struct lft_writer *writer);
+/* Whether every write so far was acknowledged. */
+bool lft_is_on_course(const struct lft_writer *writer);
+/* What no traffic uses yet: each switch's top, new blocks, and switches that are out of service. */
+void lft_write_unused(struct lft_writer *writer);
+/* The next wave. Returns false if there is none. */
+bool lft_write_wave(struct lft_writer *writer);
+/* Gives frozen switches, which the transition has left out, one more chance. */
+void lft_write_frozen(struct lft_writer *writer);
 
-/* The writer starts zeroed but for `survey`. */
-void lft_release(struct lft_writer *writer);
-/* Queues one step's SMPs; the window's pending count says when they are done. */
-void lft_write(struct lft_writer *writer, const struct plan *plan, enum lft_step step);
-/* Whether the switch has acknowledged the whole of some verified table. */
+/* Whether the switch has acknowledged a whole table, and its top. */
 bool lft_is_ready(const struct lft_writer *writer, uint32_t sw);
-/* Whether it has acknowledged this plan's. */
-bool lft_is_current(const struct lft_writer *writer, const struct plan *plan, uint32_t sw);
+/* Whether that table is the plan's, as of the last held_share(). */
+bool lft_is_current(const struct lft_writer *writer, uint32_t sw);

@@ -141,6 +141,7 @@ void links_lose_node(struct survey *survey, uint32_t index)
 	node->present = false;
 	if (node->type == NODE_SWITCH) {
 		survey->switches[node->switch_index].known = false;
+		survey->switches[node->switch_index].live = false;
 		survey->switches[node->switch_index].via = NO_INDEX;
 	}
 	survey->changed = true;

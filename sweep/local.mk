@@ -2,7 +2,9 @@ libweft_a_SOURCES += \
 	sweep/attributes.c sweep/attributes.h \
 	sweep/discover.c sweep/discover.h \
 	sweep/election.c sweep/election.h \
+	sweep/held.c sweep/held.h \
 	sweep/identify.c sweep/identify.h \
+	sweep/lanes.c sweep/lanes.h \
 	sweep/lft.c sweep/lft.h \
 	sweep/links.c sweep/links.h \
 	sweep/local.c sweep/local.h \

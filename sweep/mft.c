@@ -32,6 +32,7 @@ void mft_release(struct mft_writer *writer)
 	for (size_t sw = 0; sw < writer->capacity; sw++)
 		free(writer->switches[sw].units);
 	free(writer->switches);
+	plan_put(writer->cover);
 }
 
 static struct mft_state *state_of(const struct mft_writer *writer, uint32_t port)
@@ -298,8 +299,11 @@ static void start_step(struct mft_writer *writer, bool grafting)
 
 		if (!survey->switches[sw].known)
 			continue;
-		if (state->amnesias != survey->switches[sw].amnesias)
+		if (state->amnesias != survey->switches[sw].amnesias) {
 			distrust(state, survey->switches[sw].amnesias);
+			plan_put(writer->cover);
+			writer->cover = NULL;
+		}
 		state->cursor = 0;
 		if (!state->current)
 			send_next_unit(writer, fabric_switch_node(survey->fabric, sw)->first_port);
@@ -315,7 +319,7 @@ void mft_prune(struct mft_writer *writer)
  * A switch that has missed a removal may hold a branch that would close a loop. It gets a few more
  * chances; after that it must not keep every other host from joining.
  */
-static bool is_pruned(struct mft_writer *writer)
+bool mft_is_pruned(struct mft_writer *writer, struct plan *plan)
 {
 	const struct survey *survey = writer->survey;
 	bool pruned = true;
@@ -326,16 +330,33 @@ static bool is_pruned(struct mft_writer *writer)
 		if (!survey->switches[sw].live || state->current ||
 		    state->cursor == unit_count(state))
 			state->failed_prunes = 0;
-		else if (state->failed_prunes++ < MAX_FAILED_PRUNES)
+		else if (state->failed_prunes++ < MAX_FAILED_PRUNES &&
+			 !survey->ports[fabric_switch_node(survey->fabric, sw)->first_port].mute)
 			pruned = false;
+	}
+	if (pruned) {
+		plan_get(plan);
+		plan_put(writer->cover);
+		writer->cover = plan;
 	}
 	return pruned;
 }
 
+const struct plan *mft_cover(const struct mft_writer *writer)
+{
+	const struct survey *survey = writer->survey;
+
+	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++)
+		if (survey->switches[sw].known &&
+		    (sw >= writer->capacity ||
+		     writer->switches[sw].amnesias != survey->switches[sw].amnesias))
+			return NULL;
+	return writer->cover;
+}
+
 void mft_graft(struct mft_writer *writer)
 {
-	if (is_pruned(writer))
-		start_step(writer, true);
+	start_step(writer, true);
 }
 
 bool mft_is_current(const struct mft_writer *writer, uint32_t sw)

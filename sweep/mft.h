@@ -14,6 +14,7 @@ struct mft_writer {
 	struct mft_state *switches; /* By switch index. */
 	size_t capacity;
 	uint32_t block_count; /* Enough for every slot that has had a group. */
+	struct plan *cover;
 	bool grafting;
 };
 
@@ -25,4 +26,8 @@ void mft_route(struct mft_writer *writer, const struct fabric *fabric, const str
 /* Each queues its SMPs; the window's pending count says when they are done. */
 void mft_prune(struct mft_writer *writer);
 void mft_graft(struct mft_writer *writer);
+/* Call it once after each pruning, with the plan that was routed: whether grafting is safe. */
+bool mft_is_pruned(struct mft_writer *writer, struct plan *plan);
+/* The plan whose spanning trees cover all that the tables hold, or NULL if none is known to. */
+const struct plan *mft_cover(const struct mft_writer *writer);
 bool mft_is_current(const struct mft_writer *writer, uint32_t sw);

@@ -1,50 +1,35 @@
 #include "sweep/planner.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "routing/lids.h"
-#include "routing/router.h"
+#include "routing/verify.h"
 #include "sweep/links.h"
 #include "util/alloc.h"
 
+static void drop_proof(struct planner *planner)
+{
+	channels_destroy(planner->proof);
+	planner->proof = NULL;
+}
+
 void planner_release(struct planner *planner)
 {
+	drop_proof(planner);
 	view_put(planner->planned);
+	view_put(planner->readback);
+	free(planner->transition.writes);
 }
 
-static void route(struct sm_job *job)
+static void offload(struct planner *planner, struct sm_job job)
 {
-	struct planner *planner = CONTAINER_OF(job, struct planner, job);
-	struct route_request request = {
-		.fabric = planner->snapshot,
-		.engine = planner->engine,
-		.previous = planner->planned ? planner->planned->plan : NULL,
-	};
-	struct plan *plan = router_plan(&request, &planner->error);
-
-	planner->result = view_create(planner->snapshot, plan);
-	plan_put(plan);
+	planner->busy = true;
+	planner->job = job;
+	planner->survey->io->offload(planner->survey->io, &planner->job);
 }
 
-static void take_result(struct sm_job *job)
-{
-	struct planner *planner = CONTAINER_OF(job, struct planner, job);
-	struct problems *problems = planner->survey->problems;
-
-	planner->busy = false;
-	planner->failed = !planner->result->plan;
-	free(planner->engine);
-	if (planner->failed) {
-		problems_raise(problems, "routing-failed", 0,
-			       "no safe routes were found, so the switches keep what they have: %s",
-			       planner->error.text);
-		view_put(planner->result);
-		return;
-	}
-	problems_clear(problems, "routing-failed", 0);
-	view_put(planner->planned);
-	planner->planned = planner->result;
-}
+/* Numbering */
 
 /* A port whose LID, or whose manager's LID, has changed must be written again. */
 static void number(struct planner *planner)
@@ -52,32 +37,194 @@ static void number(struct planner *planner)
 	struct survey *survey = planner->survey;
 	struct fabric *fabric = survey->fabric;
 	uint32_t own_lid = fabric->ports[fabric->own_port].lid;
+	uint32_t unnumbered = lids_assign(fabric, planner->book, survey->config->lmc);
 
-	planner->unnumbered = lids_assign(fabric, planner->book, survey->config->lmc);
 	for (uint32_t port = 0; port < fabric->port_count; port++)
 		if (fabric->ports[port].lid != fabric->ports[port].found_lid ||
 		    own_lid != fabric->ports[fabric->own_port].lid)
 			survey->ports[port].checked = false;
-	if (planner->unnumbered)
+	if (unnumbered)
 		problems_raise(
 			survey->problems, "lid-space", 0,
 			"%u ports stay out of service: the switches hold LIDs only up to %u, "
 			"and LMC is %u",
-			planner->unnumbered, fabric_max_lid(fabric), survey->config->lmc);
+			unnumbered, fabric_max_lid(fabric), survey->config->lmc);
 	else
 		problems_clear(survey->problems, "lid-space", 0);
 }
 
-void planner_start(struct planner *planner)
+static uint32_t lid_count_of(const struct fabric *fabric)
+{
+	uint32_t count = 1;
+
+	for (const struct port *port = fabric->ports; port < fabric->ports + fabric->port_count;
+	     port++)
+		count = MAX(count, port->lid + (1u << port->lmc));
+	return count;
+}
+
+static bool needs_routing(const struct planner *planner)
+{
+	return planner->survey->changed || planner->failed || planner->afresh;
+}
+
+/* Routing */
+
+static void route(struct sm_job *job)
+{
+	struct planner *planner = CONTAINER_OF(job, struct planner, job);
+	struct plan *plan = router_plan(&planner->request, &planner->error);
+
+	planner->result = view_create((struct fabric *)planner->request.fabric, plan);
+	plan_put(plan);
+}
+
+static void take_routes(struct sm_job *job)
+{
+	struct planner *planner = CONTAINER_OF(job, struct planner, job);
+	struct problems *problems = planner->survey->problems;
+
+	planner->busy = false;
+	planner->failed = !planner->result->plan;
+	free(planner->engine);
+	free(planner->routing_file);
+	free(planner->chosen);
+	if (planner->failed) {
+		problems_raise(problems, "routing-failed", 0,
+			       "no safe routes were found, so the switches keep what they have: %s",
+			       planner->error.text);
+		view_put(planner->result);
+		planner->next = PLAN_DONE;
+		return;
+	}
+	problems_clear(problems, "routing-failed", 0);
+	view_put(planner->planned);
+	planner->planned = planner->result;
+}
+
+/* The job gets copies, since a reload may free the configuration while it runs. */
+static void start_routing(struct planner *planner)
 {
 	struct survey *survey = planner->survey;
 
-	links_keep_connected(survey);
-	number(planner);
-	survey->changed = false;
-	planner->busy = true;
-	planner->snapshot = fabric_copy(survey->fabric);
-	planner->engine = xstrdup(survey->config->routing);
-	planner->job = (struct sm_job){ route, take_result };
-	survey->io->offload(survey->io, &planner->job);
+	drop_proof(planner);
+	planner->request = (struct route_request){
+		.fabric = fabric_copy(survey->fabric),
+		.engine = planner->engine = xstrdup(survey->config->routing),
+		.routing_file = planner->routing_file = xstrdup(survey->config->routing_file),
+		.chosen = planner->chosen = xstrdup(planner->chosen_engine ?: ""),
+		.previous = planner->planned ? planner->planned->plan : NULL,
+		.afresh = planner->afresh,
+		.proof = &planner->proof,
+	};
+	survey->changed = planner->afresh = false;
+	offload(planner, (struct sm_job){ route, take_routes });
+}
+
+/* Ordering */
+
+static struct plan *snapshot(const struct planner *planner, const struct plan *multicast,
+			     bool with_frozen)
+{
+	const struct plan *plan = planner->planned->plan;
+	struct plan *held = held_snapshot(planner->held, plan->lid_count, with_frozen);
+
+	held->engine = plan->engine;
+	lanes_snapshot(planner->lanes, plan, held);
+	for (uint32_t i = 0; multicast && i < multicast->tree_count; i++)
+		memcpy(plan_add_tree(held)->toward_root, multicast->trees[i].toward_root,
+		       multicast->switch_count);
+	return held;
+}
+
+static void keep_readback(struct planner *planner)
+{
+	struct plan *held = snapshot(planner, planner->planned->plan, true);
+
+	view_put(planner->readback);
+	planner->readback = view_create(fabric_copy(planner->planned->fabric), held);
+	planner->keep_readback = false;
+	plan_put(held);
+}
+
+static void order(struct sm_job *job)
+{
+	struct planner *planner = CONTAINER_OF(job, struct planner, job);
+
+	/* Ordering uses a proof up, so a second try at the same plan needs another. */
+	if (!planner->proof)
+		planner->proof = verify_prove(planner->planned->fabric, planner->planned->plan,
+					      &planner->error);
+	planner->transition = transition_plan(planner->proof, planner->before);
+	drop_proof(planner);
+	plan_put(planner->before);
+}
+
+static void take_order(struct sm_job *job)
+{
+	CONTAINER_OF(job, struct planner, job)->busy = false;
+}
+
+static bool needs_ordering(struct planner *planner)
+{
+	const struct plan *plan = planner->planned->plan;
+	bool needed = !held_share(planner->held, plan);
+
+	for (uint32_t sw = 0; !needed && plan->lanes && sw < plan->switch_count; sw++)
+		needed = held_is_sure(planner->held, sw) &&
+			 !lanes_are_current(planner->lanes, plan, sw);
+	return needed;
+}
+
+static void start_ordering(struct planner *planner, const struct plan *multicast)
+{
+	if (planner->keep_readback)
+		keep_readback(planner);
+	if (!needs_ordering(planner)) {
+		drop_proof(planner);
+		return;
+	}
+	planner->before = snapshot(planner, multicast, false);
+	offload(planner, (struct sm_job){ order, take_order });
+}
+
+/* The run */
+
+void planner_start(struct planner *planner)
+{
+	free(planner->transition.writes);
+	planner->transition = (struct transition){ 0 };
+	planner->next = PLAN_NUMBER;
+}
+
+static void take_step(struct planner *planner, enum planner_step step, const struct plan *multicast)
+{
+	switch (step) {
+	case PLAN_NUMBER:
+		if (needs_routing(planner)) {
+			links_keep_connected(planner->survey);
+			number(planner);
+		}
+		held_read(planner->held, lid_count_of(planner->survey->fabric));
+		break;
+	case PLAN_ROUTE:
+		if (needs_routing(planner))
+			start_routing(planner);
+		break;
+	case PLAN_READ_LANES:
+		lanes_read(planner->lanes, planner->planned->plan);
+		break;
+	default:
+		start_ordering(planner, multicast);
+	}
+}
+
+bool planner_advance(struct planner *planner, const struct plan *multicast)
+{
+	while (!planner->busy && !window_pending(planner->survey->window)) {
+		if (planner->next == PLAN_DONE || !planner->survey->may_write)
+			return true;
+		take_step(planner, planner->next++, multicast);
+	}
+	return false;
 }

@@ -1,28 +1,51 @@
-/* Numbers the fabric and has it routed on a worker, whenever the two no longer agree. */
+/*
+ * Works out what to write: numbers the fabric, reads the tables that are in doubt, and has routes
+ * and the order of their writes computed on a worker. It skips what is still valid.
+ */
 #pragma once
 
 #include "fabric/lid_book.h"
 #include "fabric/view.h"
-#include "sweep/survey.h"
-#include "util/error.h"
+#include "routing/router.h"
+#include "routing/transition.h"
+#include "sweep/held.h"
+#include "sweep/lanes.h"
+
+enum planner_step { PLAN_NUMBER, PLAN_ROUTE, PLAN_READ_LANES, PLAN_ORDER, PLAN_DONE };
 
 struct planner {
 	struct survey *survey;
+	struct held *held;
+	struct lanes *lanes;
 	struct lid_book *book;
+	const char *chosen_engine;
+
+	/* Requests, which the next run takes. */
+	bool afresh;
+	bool keep_readback;
+
 	/* The latest verified plan, with the fabric that it was made for; NULL before the first. */
 	struct view *planned;
-	bool busy;
+	struct transition transition; /* To that plan, from what the switches held after the run. */
+	struct view *readback;
 	bool failed; /* The latest run gave no plan; a problem says why. */
-	uint32_t unnumbered; /* Live ports for which there is no LID. */
 
+	enum planner_step next;
+	bool busy; /* A job is on the worker, and owns what follows. */
 	struct sm_job job;
-	struct fabric *snapshot;
-	char *engine;
+	struct route_request request;
+	char *engine, *routing_file, *chosen;
 	struct view *result;
+	struct channels *proof;
+	struct plan *before;
 	struct error error;
 };
 
-/* The planner starts zeroed but for `survey` and `book`. It must not be busy when released. */
+/* The planner starts zeroed but for the first five members. It must not be busy when released. */
 void planner_release(struct planner *planner);
-/* Starts a run, which ends when `busy` is false again. */
 void planner_start(struct planner *planner);
+/*
+ * Returns true once the run is over. `multicast` is the plan whose spanning trees cover all that
+ * the multicast tables hold, or NULL if there is none.
+ */
+bool planner_advance(struct planner *planner, const struct plan *multicast);

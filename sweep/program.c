@@ -13,81 +13,188 @@ void program_init(struct program *program, struct survey *survey, struct groups 
 {
 	*program = (struct program){
 		.survey = survey,
-		.lft = { .survey = survey },
+		.held = { .survey = survey },
+		.lanes = { .survey = survey },
+		.lft = { .held = &program->held },
 		.mft = { .survey = survey, .groups = groups },
 	};
 }
 
 void program_release(struct program *program)
 {
-	lft_release(&program->lft);
+	held_release(&program->held);
+	lanes_release(&program->lanes);
 	mft_release(&program->mft);
 	view_put(program->target);
 	free(program->switch_ready);
 }
 
-void program_start(struct program *program, struct view *target, bool may_start_over)
+static void run_steps(struct program *program, enum program_step first, enum program_step end,
+		      bool may_start_over)
 {
+	program->next = first;
+	program->end = end;
 	program->may_start_over = may_start_over;
 	program->survey->suspicions = program->survey->silences = 0;
+}
+
+void program_start(struct program *program, struct view *target,
+		   const struct transition *transition, bool may_start_over)
+{
 	program->trees_outdated |= target != program->target;
 	view_get(target);
 	view_put(program->target);
 	program->target = target;
-	program->next = STEP_OWN_PORT;
-	program->end = STEP_END;
+	program->routes_written = false;
+	lft_begin(&program->lft, target->plan, transition);
+	run_steps(program, STEP_OWN_PORT, STEP_END, may_start_over);
 }
 
-void program_start_multicast(struct program *program)
+bool program_start_multicast(struct program *program)
 {
-	program->may_start_over = true;
-	program->survey->suspicions = program->survey->silences = 0;
-	program->next = STEP_PRUNE_MULTICAST;
-	program->end = STEP_GRAFT_MULTICAST + 1;
+	if (program->routes_written)
+		run_steps(program, STEP_PRUNE, STEP_GRAFT + 1, true);
+	return program->routes_written;
 }
 
+/* Steps */
+
+static bool is_current(const struct program *program, uint32_t sw)
+{
+	return lft_is_current(&program->lft, sw) &&
+	       lanes_are_current(&program->lanes, program->target->plan, sw);
+}
+
+/* A link between switches needs a table that is safe; a host's, one that has the host's LID. */
 static void write_ports(struct program *program, enum port_step step)
 {
-	uint32_t switch_count = program->survey->fabric->switch_count;
+	const struct plan *plan = program->target->plan;
 
-	GROW(program->switch_ready, program->switch_capacity, switch_count);
-	for (uint32_t sw = 0; sw < switch_count; sw++)
-		program->switch_ready[sw] = lft_is_ready(&program->lft, sw);
+	GROW(program->switch_ready, program->switch_capacity, plan->switch_count);
+	for (uint32_t sw = 0; step >= PORTS_ARM_TRUNKS && sw < plan->switch_count; sw++)
+		program->switch_ready[sw] =
+			step >= PORTS_ARM_HOSTS
+				? is_current(program, sw)
+				: lft_is_ready(&program->lft, sw) &&
+					  lanes_are_current(&program->lanes, plan, sw);
 	ports_write(program->survey, step, program->switch_ready);
 }
 
-static void start_step(struct program *program, enum program_step step)
+static void prune(struct program *program)
 {
-	static const enum port_step port_steps[STEP_END] = {
-		[STEP_OWN_PORT] = PORTS_OWN,
-		[STEP_SWITCH_PORTS] = PORTS_SWITCHES,
-		[STEP_HOST_PORTS] = PORTS_HOSTS,
-		[STEP_ARM_TRUNKS] = PORTS_ARM_TRUNKS,
-		[STEP_ACTIVATE_TRUNKS] = PORTS_ACTIVATE_TRUNKS,
-		[STEP_ARM_HOSTS] = PORTS_ARM_HOSTS,
-		[STEP_ACTIVATE_HOSTS] = PORTS_ACTIVATE_HOSTS,
-		[STEP_PORTS_IN_SERVICE] = PORTS_IN_SERVICE,
-	};
-	const struct view *target = program->target;
+	mft_route(&program->mft, program->target->fabric, program->target->plan,
+		  program->trees_outdated);
+	program->trees_outdated = false;
+	mft_prune(&program->mft);
+}
 
+static bool must_prune_early(const struct program *program)
+{
+	const struct fabric *fabric = program->survey->fabric;
+
+	if (program->lft.transition->multicast_first || !mft_cover(&program->mft))
+		return true;
+	/* A link that comes up may join two parts whose trees both reach for it. */
+	for (uint32_t port = 0; port < fabric->port_count; port++)
+		if (fabric->ports[port].state != PORT_ACTIVE &&
+		    fabric->ports[port].peer != NO_INDEX && fabric_is_switch_port(fabric, port) &&
+		    fabric_is_switch_port(fabric, fabric->ports[port].peer))
+			return true;
+	return false;
+}
+
+/* Switches that are frozen aside, which nothing waits for. */
+static bool all_switches(const struct program *program,
+			 bool (*test)(const struct program *, uint32_t))
+{
+	for (uint32_t sw = 0; sw < program->target->plan->switch_count; sw++)
+		if (program->survey->switches[sw].live && !held_is_frozen(&program->held, sw) &&
+		    !test(program, sw))
+			return false;
+	return true;
+}
+
+static bool has_lanes(const struct program *program, uint32_t sw)
+{
+	return lanes_are_current(&program->lanes, program->target->plan, sw);
+}
+
+/* Whether the step before this one did all that makes this one safe. */
+static bool may_take(struct program *program, enum program_step step)
+{
 	switch (step) {
-	case STEP_UNKNOWN_TABLES:
-		lft_write(&program->lft, target->plan, LFT_UNKNOWN);
+	case STEP_WITHDRAW:
+		return !program->pruned_early ||
+		       mft_is_pruned(&program->mft, program->target->plan);
+	case STEP_LANES:
+		return lft_is_on_course(&program->lft);
+	case STEP_UNUSED_TABLES:
+		return all_switches(program, has_lanes);
+	case STEP_FROZEN_TABLES:
+		held_share(&program->held, program->target->plan);
+		return program->routes_written = all_switches(program, is_current);
+	default:
+		return true;
+	}
+}
+
+static void write_tables(struct program *program, enum program_step step)
+{
+	switch (step) {
+	case STEP_PRUNE_EARLY:
+		program->pruned_early = must_prune_early(program);
+		if (program->pruned_early)
+			prune(program);
 		break;
-	case STEP_KNOWN_TABLES:
-		lft_write(&program->lft, target->plan, LFT_KNOWN);
+	case STEP_WITHDRAW:
+		lft_withdraw(&program->lft);
 		break;
-	case STEP_PRUNE_MULTICAST:
-		mft_route(&program->mft, target->fabric, target->plan, program->trees_outdated);
-		program->trees_outdated = false;
-		mft_prune(&program->mft);
+	case STEP_LANES:
+		lanes_write(&program->lanes, program->target->plan);
 		break;
-	case STEP_GRAFT_MULTICAST:
-		mft_graft(&program->mft);
+	case STEP_UNUSED_TABLES:
+		lft_write_unused(&program->lft);
+		break;
+	case STEP_WAVES:
+		program->next -= lft_write_wave(&program->lft);
+		break;
+	case STEP_FROZEN_TABLES:
+		lft_write_frozen(&program->lft);
+		break;
+	case STEP_PRUNE:
+		prune(program);
+		break;
+	case STEP_GRAFT:
+		if (mft_is_pruned(&program->mft, program->target->plan) && program->routes_written)
+			mft_graft(&program->mft);
 		break;
 	default:
-		write_ports(program, port_steps[step]);
+		break;
 	}
+}
+
+static const struct {
+	const char *name;
+	bool for_ports;
+	enum port_step port_step;
+} steps[STEP_END] = {
+	[STEP_OWN_PORT] = { "configuring ports", true, PORTS_OWN },
+	[STEP_SWITCH_PORTS] = { "configuring ports", true, PORTS_SWITCHES },
+	[STEP_HOST_PORTS] = { "configuring ports", true, PORTS_HOSTS },
+	[STEP_PRUNE_EARLY] = { .name = "writing multicast tables" },
+	[STEP_LANES] = { .name = "writing lanes" },
+	[STEP_ARM_TRUNKS] = { "activating links", true, PORTS_ARM_TRUNKS },
+	[STEP_ACTIVATE_TRUNKS] = { "activating links", true, PORTS_ACTIVATE_TRUNKS },
+	[STEP_PRUNE] = { .name = "writing multicast tables" },
+	[STEP_GRAFT] = { .name = "writing multicast tables" },
+	[STEP_ARM_HOSTS] = { "activating links", true, PORTS_ARM_HOSTS },
+	[STEP_ACTIVATE_HOSTS] = { "activating links", true, PORTS_ACTIVATE_HOSTS },
+	[STEP_PORTS_IN_SERVICE] = { "configuring ports", true, PORTS_IN_SERVICE },
+};
+
+const char *program_step_name(const struct program *program)
+{
+	return steps[program->next ? program->next - 1 : 0].name ?: "writing forwarding tables";
 }
 
 static bool is_outdated(struct program *program, enum program_step step)
@@ -97,7 +204,7 @@ static bool is_outdated(struct program *program, enum program_step step)
 	if (step == STEP_SWITCH_PORTS)
 		return fabric->ports[fabric->own_port].state == PORT_DOWN;
 	/* Routes must not move to a link that did not come up, and may to one that now has. */
-	return step == STEP_KNOWN_TABLES && links_sideline_inactive(program->survey);
+	return step == STEP_CHECK_TRUNKS && links_sideline_inactive(program->survey);
 }
 
 /* Everything behind a dead link would otherwise time out, one agent after another. */
@@ -113,37 +220,25 @@ enum program_news program_advance(struct program *program)
 		return PROGRAM_OUTDATED;
 	}
 	while (!window_pending(program->survey->window)) {
-		enum program_step step = program->next;
-
-		if (step == program->end)
+		if (program->next == program->end)
 			return PROGRAM_DONE;
-		program->next++;
-		if (step == STEP_PUBLISH)
+		if (!may_take(program, program->next))
+			program->next = STEP_PUBLISH;
+
+		enum program_step step = program->next++;
+
+		if (step == STEP_PUBLISH) {
+			held_share(&program->held, program->target->plan);
 			return PROGRAM_ROUTES_WRITTEN;
+		}
 		if (is_outdated(program, step) && program->may_start_over)
 			return PROGRAM_OUTDATED;
-		start_step(program, step);
+		if (steps[step].for_ports)
+			write_ports(program, steps[step].port_step);
+		else
+			write_tables(program, step);
 	}
 	return PROGRAM_WAITING;
-}
-
-const char *program_step_name(const struct program *program)
-{
-	switch (program->next - 1) {
-	case STEP_UNKNOWN_TABLES:
-	case STEP_KNOWN_TABLES:
-		return "writing forwarding tables";
-	case STEP_PRUNE_MULTICAST:
-	case STEP_GRAFT_MULTICAST:
-		return "writing multicast tables";
-	case STEP_ARM_TRUNKS:
-	case STEP_ACTIVATE_TRUNKS:
-	case STEP_ARM_HOSTS:
-	case STEP_ACTIVATE_HOSTS:
-		return "activating links";
-	default:
-		return "configuring ports";
-	}
 }
 
 uint32_t program_unfinished(struct program *program, bool report)
@@ -154,7 +249,7 @@ uint32_t program_unfinished(struct program *program, bool report)
 
 	for (uint32_t sw = 0; sw < plan->switch_count; sw++) {
 		const struct node *node = fabric_switch_node(survey->fabric, sw);
-		bool has_routes = !node->present || lft_is_current(&program->lft, plan, sw);
+		bool has_routes = !node->present || is_current(program, sw);
 
 		if (has_routes && (!node->present || mft_is_current(&program->mft, sw))) {
 			problems_clear(survey->problems, "table-not-written", sw);

@@ -1,11 +1,12 @@
 /*
  * The order in which a plan reaches the fabric. Each step's writes are acknowledged before the
- * next begins: addresses; tables of switches not yet in service; links between switches; the other
- * tables; multicast; and only then the hosts' links.
+ * next begins, so that no state in between has a loop, and no traffic meets a link or a table
+ * that is not ready for it.
  */
 #pragma once
 
 #include "fabric/view.h"
+#include "sweep/lanes.h"
 #include "sweep/lft.h"
 #include "sweep/mft.h"
 
@@ -13,13 +14,18 @@ enum program_step {
 	STEP_OWN_PORT,
 	STEP_SWITCH_PORTS,
 	STEP_HOST_PORTS,
-	STEP_UNKNOWN_TABLES,
+	STEP_PRUNE_EARLY, /* Only if old multicast branches are in the way. */
+	STEP_WITHDRAW,
+	STEP_LANES,
+	STEP_UNUSED_TABLES,
 	STEP_ARM_TRUNKS,
 	STEP_ACTIVATE_TRUNKS,
-	STEP_KNOWN_TABLES,
+	STEP_CHECK_TRUNKS,
+	STEP_WAVES,
+	STEP_FROZEN_TABLES,
 	STEP_PUBLISH,
-	STEP_PRUNE_MULTICAST,
-	STEP_GRAFT_MULTICAST,
+	STEP_PRUNE,
+	STEP_GRAFT,
 	STEP_ARM_HOSTS,
 	STEP_ACTIVATE_HOSTS,
 	STEP_PORTS_IN_SERVICE,
@@ -28,12 +34,16 @@ enum program_step {
 
 struct program {
 	struct survey *survey;
+	struct held held;
+	struct lanes lanes;
 	struct lft_writer lft;
 	struct mft_writer mft;
 	struct view *target;
 	bool trees_outdated; /* They follow an earlier target. */
 	enum program_step next, end;
 	bool may_start_over;
+	bool pruned_early;
+	bool routes_written; /* New multicast branches are safe only beside the target's routes. */
 	bool *switch_ready;
 	size_t switch_capacity;
 };
@@ -48,12 +58,14 @@ enum program_news {
 void program_init(struct program *program, struct survey *survey, struct groups *groups);
 void program_release(struct program *program);
 /*
- * Takes a reference to `target`, a verified plan and its fabric. Unless it `may_start_over`, the
- * program runs to its end whatever changes meanwhile, so that constant trouble cannot starve it.
+ * Takes a reference to `target`, a verified plan and its fabric, and borrows `transition` until it
+ * is over. Unless it `may_start_over`, the program runs to its end whatever changes meanwhile, so
+ * that constant trouble cannot starve it.
  */
-void program_start(struct program *program, struct view *target, bool may_start_over);
-/* Only brings the multicast tables up to date with the groups, on the last target. */
-void program_start_multicast(struct program *program);
+void program_start(struct program *program, struct view *target,
+		   const struct transition *transition, bool may_start_over);
+/* Only brings the multicast tables up to date with the groups. False if it cannot now. */
+bool program_start_multicast(struct program *program);
 enum program_news program_advance(struct program *program);
 const char *program_step_name(const struct program *program);
 /* How much is left that is worth another try. With `report`, it becomes problems. */

@@ -93,6 +93,7 @@ static void begin_discovery(struct sweep *sweep)
 	/* No trap comes to a manager that is not master, so nothing that it knew can be trusted. */
 	if (sweep->full_requested || !survey->may_write)
 		survey_mark_all(survey);
+	sweep->planner.keep_readback |= sweep->full_requested;
 	if (sweep->reconfigured)
 		survey_unsettle(survey, false);
 	sweep->full_requested = sweep->reconfigured = false;
@@ -148,10 +149,11 @@ static bool leave_idle(struct sweep *sweep)
 						    : "the master is gone");
 		begin(sweep);
 	} else if (survey->wanted || sweep->full_requested || sweep->reconfigured ||
+		   (sweep->planner.afresh && survey->may_write) ||
 		   survey_now(survey) >= sweep->retry_us) {
 		begin(sweep);
-	} else if (sweep->context.groups->any_stale && sweep->view->plan) {
-		program_start_multicast(&sweep->program);
+	} else if (sweep->context.groups->any_stale && sweep->view->plan &&
+		   program_start_multicast(&sweep->program)) {
 		sweep->phase = JOINING;
 	}
 	return sweep->phase != IDLE;
@@ -159,8 +161,7 @@ static bool leave_idle(struct sweep *sweep)
 
 static void begin_planning(struct sweep *sweep)
 {
-	if (sweep->survey.changed || sweep->planner.failed)
-		planner_start(&sweep->planner);
+	planner_start(&sweep->planner);
 	sweep->phase = PLANNING;
 }
 
@@ -210,7 +211,7 @@ static bool leave_electing(struct sweep *sweep)
 
 static bool leave_planning(struct sweep *sweep)
 {
-	if (sweep->planner.busy)
+	if (!planner_advance(&sweep->planner, mft_cover(&sweep->program.mft)))
 		return false;
 	if (!sweep->survey.may_write) {
 		sweep->phase = IDLE;
@@ -218,7 +219,7 @@ static bool leave_planning(struct sweep *sweep)
 		sweep->status.subnet_up = false;
 		end(sweep);
 	} else {
-		program_start(&sweep->program, sweep->planner.planned,
+		program_start(&sweep->program, sweep->planner.planned, &sweep->planner.transition,
 			      sweep->restarts < MAX_RESTARTS);
 		sweep->phase = PROGRAMMING;
 	}
@@ -452,17 +453,38 @@ void sweep_port_closed(struct sweep *sweep, const char *reason)
 	enter(sweep, SM_DISCOVERING, "%s", reason);
 }
 
+static uint64_t count_after_next(const struct sweep *sweep)
+{
+	return sweep->status.sweeps + 1 + (sweep->phase != IDLE && sweep->phase != JOINING);
+}
+
 uint64_t sweep_request_full(struct sweep *sweep)
 {
 	sweep->full_requested = true;
-	return sweep->status.sweeps + 1 + (sweep->phase != IDLE && sweep->phase != JOINING);
+	return count_after_next(sweep);
+}
+
+uint64_t sweep_request_rebalance(struct sweep *sweep)
+{
+	sweep->planner.afresh = true;
+	return count_after_next(sweep);
+}
+
+struct view *sweep_take_readback(struct sweep *sweep)
+{
+	struct view *readback = sweep->planner.readback;
+
+	sweep->planner.readback = NULL;
+	return readback;
 }
 
 void sweep_configure(struct sweep *sweep, const struct config *config)
 {
 	struct survey *survey = &sweep->survey;
 	const struct config *old = survey->config;
-	bool replan = config->lmc != old->lmc || strcmp(config->routing, old->routing) != 0;
+	/* A file or a plug-in may have changed under the same name. */
+	bool replan = config->lmc != old->lmc || strcmp(config->routing, old->routing) != 0 ||
+		      *config->routing_file || strchr(config->routing, '/');
 
 	survey_configure(survey, config);
 	if (!replan && config->subnet_timeout == old->subnet_timeout &&
@@ -486,6 +508,9 @@ struct sweep *sweep_create(const struct sweep_context *context)
 	sweep->local.survey = sweep->election.survey = sweep->traps.survey = survey;
 	sweep->watch.polls.survey = sweep->watch.pings.survey = sweep->planner.survey = survey;
 	sweep->planner.book = context->book;
+	sweep->planner.chosen_engine = context->chosen_engine;
+	sweep->planner.held = &sweep->program.held;
+	sweep->planner.lanes = &sweep->program.lanes;
 	sweep->status.state = sweep->election.state = SM_DISCOVERING;
 	sweep->retry_us = NO_DEADLINE;
 	sweep->view = view_create(fabric_create(), NULL);

@@ -20,6 +20,7 @@ struct sweep_context {
 	struct groups *groups;
 	struct lid_book *book;
 	struct problems *problems;
+	const char *chosen_engine; /* As route_request.chosen; read at each routing run. */
 	/* There is a new view, borrowed for the call. The groups may be edited in it. */
 	void (*published)(void *listener, struct view *view);
 	void *listener;
@@ -41,6 +42,10 @@ void sweep_receive(struct sweep *sweep, const struct mad_packet *packet);
 uint64_t sweep_run(struct sweep *sweep);
 /* Has everything read again, tables too. Returns what status.sweeps will be afterwards. */
 uint64_t sweep_request_full(struct sweep *sweep);
+/* The same, but has the routes solved anew instead. */
+uint64_t sweep_request_rebalance(struct sweep *sweep);
+/* The tables as the last full sweep read them, for the caller to own; or NULL. */
+struct view *sweep_take_readback(struct sweep *sweep);
 
 /* Borrowed until the next call. */
 const struct sweep_status *sweep_status(struct sweep *sweep);

@@ -109,6 +109,9 @@ static int run_seed(uint64_t seed, uint64_t *digest, struct error *err)
 
 	if (rng_chance(&rng, 0.5))
 		kinds &= rng_next(&rng);
+	/* Writes that go to the wrong switch, or that a switch will not take, are in no order. */
+	if (!(kinds & (STORM_MOVES | STORM_DUPLICATES | STORM_SILENCE)))
+		world_audit_writes(world);
 	if (rng_chance(&rng, 0.6))
 		rc = world_converge(world, PATIENCE_NS, err) ?: check_rejections(world, 0, err);
 	if (!rc) {

@@ -244,7 +244,12 @@ static void trouble_manager(struct world *world)
 	struct rider *rider = world->rider;
 	uint32_t node = world_truth(world)->ports[rider->port].node;
 
-	switch (rng_below(&world->rng, 4)) {
+	switch (rng_below(&world->rng, 5)) {
+	case 4:
+		tell_node(world, "ask for a rebalance on", node);
+		manager_request_rebalance(rider->manager);
+		rider_wake(rider);
+		break;
 	case 0:
 		tell_node(world, "restart the manager on", node);
 		rider_stop(rider);

@@ -8,6 +8,7 @@
 #include "routing/router.h"
 #include "sim/audit.h"
 #include "util/alloc.h"
+#include "util/log.h"
 
 enum { MAX_SETTINGS = 16, DEFAULT_PKEY = 0xffff };
 
@@ -57,6 +58,29 @@ void world_destroy(struct world *world)
 	sim_destroy(world->sim);
 	free(world->twins);
 	free(world);
+}
+
+static void audit_write(struct sim_observer *observer, uint32_t port, uint16_t attribute,
+			uint32_t modifier)
+{
+	struct world *world = CONTAINER_OF(observer, struct world, observer);
+	struct error err;
+
+	if (world->has_unsafe_write)
+		return;
+	if (!sim_audit_loops(world->sim, world->audited_writes++ % 2 * 5, &err))
+		return;
+	world->has_unsafe_write = true;
+	error_format(&world->unsafe_write, "at %.6f, after %s 0x%x of %s: %s",
+		     (double)world_now(world) / 1e9, sim_attribute_name(attribute), modifier,
+		     port_label(world_truth(world), port).text, err.text);
+	log_info("UNSAFE: %s", world->unsafe_write.text);
+}
+
+void world_audit_writes(struct world *world)
+{
+	world->observer.applied = audit_write;
+	sim_observe(world->sim, &world->observer);
 }
 
 void world_run(struct world *world, uint64_t duration_ns)
@@ -145,6 +169,8 @@ int world_check(struct world *world, struct error *err)
 	const struct problems *problems = manager_problems(manager);
 	const struct fabric *model = manager_view(manager)->fabric;
 
+	if (world->has_unsafe_write)
+		return error_set(err, -EINVAL, "%s", world->unsafe_write.text);
 	if (!status->subnet_up || strcmp(status->phase, "idle") != 0)
 		return error_set(err, -EINVAL, "the manager is %s (%s), and %s",
 				 sm_state_name(status->state), status->reason, status->phase);
@@ -163,6 +189,6 @@ int world_converge(struct world *world, uint64_t patience_ns, struct error *err)
 	do {
 		world_run(world, SIM_MS(500));
 		rc = world_check(world, err);
-	} while (rc && world_now(world) < deadline_ns);
+	} while (rc && !world->has_unsafe_write && world_now(world) < deadline_ns);
 	return rc;
 }

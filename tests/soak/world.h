@@ -12,6 +12,10 @@ struct world {
 	struct sim_kernel *kernel;
 	struct sim_hosts *hosts;
 	struct rider *rider;
+	struct sim_observer observer;
+	uint64_t audited_writes;
+	bool has_unsafe_write;
+	struct error unsafe_write; /* The first. */
 	bool *twins; /* By node: it has been given another's GUIDs. */
 };
 
@@ -22,6 +26,8 @@ struct world *world_create(struct fabric *fabric, const struct sim_options *opti
 			   struct config *config);
 void world_destroy(struct world *world);
 
+/* From now on, audits the fabric for loops after every single write that could make one. */
+void world_audit_writes(struct world *world);
 void world_run(struct world *world, uint64_t duration_ns);
 /*
  * Whether the manager's part of the fabric is as it should be: by the emulator's own audit, in the

@@ -1,0 +1,45 @@
+/*
+ * What each switch's linear forwarding table holds, as far as it has acknowledged. Where that is
+ * in doubt for a switch in service, the table is read before anything is planned or written.
+ */
+#pragma once
+
+#include "fabric/plan.h"
+#include "sweep/survey.h"
+#include "util/bitset.h"
+
+enum { LFT_MAX_BLOCKS = (MAX_UNICAST_LID + 1) / LFT_BLOCK_SIZE };
+
+struct held_table {
+	struct lft *row; /* Often shared with a plan; NULL if nothing is known. */
+	uint64_t unsure[BITSET_WORDS(LFT_MAX_BLOCKS)]; /* Blocks of `row` that may not be so. */
+	uint32_t amnesias; /* The switch's count when `row` was started. */
+	uint32_t cursor;
+	unsigned failures; /* Sweeps in a row in which it did not take its writes. */
+};
+
+/* Starts zeroed but for `survey`. */
+struct held {
+	struct survey *survey;
+	struct held_table *tables; /* By switch index. */
+	size_t capacity;
+};
+
+void held_release(struct held *held);
+/*
+ * Drops what can no longer be trusted, and queues reads of what is unsure, for LIDs below
+ * `lid_count`. The window's pending count says when they are done.
+ */
+void held_read(struct held *held, uint32_t lid_count);
+
+/* Whether every block of the switch's row is sure. */
+bool held_is_sure(const struct held *held, uint32_t sw);
+/* Whether the switch keeps failing, so that no other should wait for it. */
+bool held_is_frozen(const struct held *held, uint32_t sw);
+/* Makes the row as long as `like`. Blocks that it gains are unsure, and have like's entries. */
+void held_resize(struct held *held, uint32_t sw, struct lft *like);
+void held_set_block(struct held *held, uint32_t sw, uint32_t block, const uint8_t *ports);
+/* Shares the plan's rows where they equal ours. Returns whether all sure ones do. */
+bool held_share(struct held *held, const struct plan *plan);
+/* The sure rows as a plan, which the caller owns; `with_frozen` or without. */
+struct plan *held_snapshot(const struct held *held, uint32_t lid_count, bool with_frozen);
