@@ -90,6 +90,9 @@ static struct sim_options random_options(struct rng *rng, uint64_t seed)
 	options.seed = seed;
 	options.mft_capacity = 128;
 	options.mixed_devices = rng_chance(rng, 0.5);
+	/* Without MulticastFDBTop, garbage for MLIDs that nobody has been given would count as
+	 * loops. */
+	options.blank_tables = options.mixed_devices;
 	options.hop_ns = 100 + rng_below(rng, 2000);
 	options.agent_ns = 1000 + rng_below(rng, 200000);
 	options.training_ns = SIM_US(100) << rng_below(rng, 15);
