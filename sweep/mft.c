@@ -23,6 +23,7 @@ struct mft_state {
 	uint32_t amnesias;
 	uint32_t cursor;
 	unsigned failed_prunes; /* In a row. */
+	bool pruned; /* The last pruning got to its end. */
 	bool current; /* Nothing is left to write. */
 	bool refuses_top;
 };
@@ -57,6 +58,14 @@ static void cover_blocks(struct mft_writer *writer, uint32_t sw, uint32_t count)
 	state->position_count = fabric_switch_node(fabric, sw)->port_count / MFT_MASK_PORTS + 1;
 	state->current = false;
 	GROW(state->units, state->capacity, unit_count(state));
+}
+
+static void cover_all(struct mft_writer *writer)
+{
+	writer->block_count = writer->blocks_wanted;
+	for (uint32_t sw = 0; sw < writer->survey->fabric->switch_count; sw++)
+		if (writer->survey->switches[sw].known)
+			cover_blocks(writer, sw, writer->block_count);
 }
 
 /* Trees */
@@ -115,10 +124,9 @@ void mft_route(struct mft_writer *writer, const struct fabric *fabric, const str
 	uint32_t switch_count = writer->survey->fabric->switch_count;
 
 	GROW(writer->switches, writer->capacity, switch_count);
-	writer->block_count = MAX(writer->block_count, howmany(groups->slot_end, MFT_BLOCK_SIZE));
-	for (uint32_t sw = 0; sw < switch_count; sw++)
-		if (writer->survey->switches[sw].known)
-			cover_blocks(writer, sw, writer->block_count);
+	writer->blocks_wanted =
+		MAX(writer->blocks_wanted, howmany(groups->slot_end, MFT_BLOCK_SIZE));
+	cover_all(writer);
 	for (uint32_t slot = 0; all && slot < groups->slot_end; slot++)
 		if (groups->slots[slot])
 			bitset_add(groups->stale, slot);
@@ -217,12 +225,8 @@ static void fill_unit(const struct smp_request *request, uint8_t *data)
  */
 static void look_further(struct mft_writer *writer, uint32_t port0, uint32_t block)
 {
-	if (has_top(writer, port0) || block + 2 <= writer->block_count)
-		return;
-	writer->block_count = block + 2;
-	for (uint32_t sw = 0; sw < writer->survey->fabric->switch_count; sw++)
-		if (writer->survey->switches[sw].known)
-			cover_blocks(writer, sw, writer->block_count);
+	if (!has_top(writer, port0))
+		writer->blocks_wanted = MAX(writer->blocks_wanted, block + 2);
 }
 
 static void on_unit(const struct smp_request *request, const struct smp_result *result)
@@ -271,12 +275,12 @@ static void send_next_unit(struct mft_writer *writer, uint32_t port0)
 		state->cursor++;
 	if (state->cursor < unit_count(state))
 		send_unit(writer, port0, state->cursor);
-	else if (!writer->grafting)
-		return;
 	else if (needs_top(writer, port0))
 		survey_send(writer->survey, &top, writer, port0, UMAD_SM_ATTR_SWITCH_INFO, 0);
-	else
+	else if (writer->grafting)
 		state->current = true;
+	else
+		state->pruned = true;
 }
 
 static void distrust(struct mft_state *state, uint32_t amnesias)
@@ -305,6 +309,7 @@ static void start_step(struct mft_writer *writer, bool grafting)
 			writer->cover = NULL;
 		}
 		state->cursor = 0;
+		state->pruned = false;
 		if (!state->current)
 			send_next_unit(writer, fabric_switch_node(survey->fabric, sw)->first_port);
 	}
@@ -313,6 +318,15 @@ static void start_step(struct mft_writer *writer, bool grafting)
 void mft_prune(struct mft_writer *writer)
 {
 	start_step(writer, false);
+}
+
+bool mft_prune_further(struct mft_writer *writer)
+{
+	if (writer->blocks_wanted == writer->block_count)
+		return false;
+	cover_all(writer);
+	mft_prune(writer);
+	return true;
 }
 
 /*
@@ -327,8 +341,7 @@ bool mft_is_pruned(struct mft_writer *writer, struct plan *plan)
 	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++) {
 		struct mft_state *state = &writer->switches[sw];
 
-		if (!survey->switches[sw].live || state->current ||
-		    state->cursor == unit_count(state))
+		if (!survey->switches[sw].live || state->current || state->pruned)
 			state->failed_prunes = 0;
 		else if (state->failed_prunes++ < MAX_FAILED_PRUNES &&
 			 !survey->ports[fabric_switch_node(survey->fabric, sw)->first_port].mute)

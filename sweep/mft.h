@@ -14,6 +14,7 @@ struct mft_writer {
 	struct mft_state *switches; /* By switch index. */
 	size_t capacity;
 	uint32_t block_count; /* Enough for every slot that has had a group. */
+	uint32_t blocks_wanted;
 	struct plan *cover;
 	bool grafting;
 };
@@ -26,6 +27,8 @@ void mft_route(struct mft_writer *writer, const struct fabric *fabric, const str
 /* Each queues its SMPs; the window's pending count says when they are done. */
 void mft_prune(struct mft_writer *writer);
 void mft_graft(struct mft_writer *writer);
+/* After pruning: goes on, and returns true, if that found groups beyond ours. */
+bool mft_prune_further(struct mft_writer *writer);
 /* Call it once after each pruning, with the plan that was routed: whether grafting is safe. */
 bool mft_is_pruned(struct mft_writer *writer, struct plan *plan);
 /* The plan whose spanning trees cover all that the tables hold, or NULL if none is known to. */

@@ -287,6 +287,10 @@ static enum port_step configuring_step(const struct survey *survey, uint32_t ind
 	const struct fabric *fabric = survey->fabric;
 	const struct port *port = &fabric->ports[index];
 
+	/* A port in service gets a new LID only once there are routes to it. */
+	if (fabric_is_end_port(fabric, index) && port->found_lid && !is_addressed(survey, index) &&
+	    (port->number ? port->state == PORT_ACTIVE : survey_switch_of(survey, index)->live))
+		return PORTS_IN_SERVICE;
 	if (index == fabric->own_port)
 		return PORTS_OWN;
 	if (!port->number)

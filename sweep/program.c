@@ -222,6 +222,8 @@ enum program_news program_advance(struct program *program)
 	while (!window_pending(program->survey->window)) {
 		if (program->next == program->end)
 			return PROGRAM_DONE;
+		if (mft_prune_further(&program->mft))
+			continue;
 		if (!may_take(program, program->next))
 			program->next = STEP_PUBLISH;
 

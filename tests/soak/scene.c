@@ -62,6 +62,24 @@ uint64_t scene_gets(struct world *world)
 	return gets;
 }
 
+static bool is_active_host(const struct fabric *truth, uint32_t port)
+{
+	return fabric_node_of(truth, port)->type == NODE_ADAPTER &&
+	       truth->ports[port].state == PORT_ACTIVE;
+}
+
+unsigned scene_lost_pairs(const struct world *world)
+{
+	const struct fabric *truth = world_truth(world);
+	unsigned lost = 0;
+
+	for (uint32_t from = 0; from < truth->port_count; from++)
+		for (uint32_t to = 0; is_active_host(truth, from) && to < truth->port_count; to++)
+			lost += to != from && is_active_host(truth, to) &&
+				sim_trace(world->sim, from, truth->ports[to].lid, 0xffff, 0) != to;
+	return lost;
+}
+
 static struct place find(const struct world *world, const char *name)
 {
 	struct place place = { 0 };

@@ -19,6 +19,8 @@ int scene_end(void **state);
 void scene_converge(struct world *world);
 void scene_clear_stats(struct world *world);
 uint64_t scene_gets(struct world *world);
+/* Ordered pairs of Active hosts between which a packet would not arrive. */
+unsigned scene_lost_pairs(const struct world *world);
 /* NODE or NODE:PORT, in the emulator. A node alone gives its first end port. */
 uint32_t scene_port(const struct world *world, const char *name);
 uint32_t scene_node(const struct world *world, const char *name);

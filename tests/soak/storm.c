@@ -84,9 +84,13 @@ struct config *storm_config(struct rng *rng)
 	const char *max_smps = rng_chance(rng, 0.8) ? "32" : "2";
 	const char *lifetime = rng_chance(rng, 0.5) ? "18" : "17";
 
+	static const char *const engines[] = { "auto", "fattree", "fattree", "general" };
+	const char *engine = engines[rng_below(rng, ARRAY_SIZE(engines))];
+
 	/* The lowest rate lets a host join its broadcast group however its link is degraded. */
-	return world_config((const char *[]){ "lmc", lmc, "max_smps", max_smps, "ipoib_rate", "2.5",
-					      "head_of_queue_lifetime", lifetime, NULL });
+	return world_config((const char *[]){ "routing", engine, "lmc", lmc, "max_smps", max_smps,
+					      "ipoib_rate", "2.5", "head_of_queue_lifetime",
+					      lifetime, NULL });
 }
 
 /* Faults */
@@ -187,34 +191,34 @@ static void move_cables(struct world *world)
 
 static void silence(struct world *world)
 {
-	struct rng *rng = &world->rng;
 	uint32_t node = any_victim(world);
-	struct sim_impairment impairment = { 0 };
 
-	switch (rng_below(rng, 5)) {
+	switch (rng_below(&world->rng, 3)) {
 	case 0:
 		tell_node(world, "mute", node);
 		sim_mute(world->sim, node, true);
-		return;
+		break;
 	case 1:
 		tell_node(world, "drop every Set at", node);
-		impairment = (struct sim_impairment){ .request_loss = 1, .sets_only = true };
-		break;
-	case 2:
-		tell_node(world, "lose replies of", node);
-		impairment.reply_loss = 0.5;
-		break;
-	case 3:
-		log_info("FAULT: delay everywhere");
-		impairment.jitter_ns = SIM_MS(between(rng, 1, 100));
-		node = NO_INDEX;
+		sim_impair(world->sim, node, &(struct sim_impairment){ 1, .sets_only = true });
 		break;
 	default:
-		log_info("FAULT: loss everywhere");
-		impairment.request_loss = impairment.reply_loss = between(rng, 1, 10) / 100.0;
-		node = NO_INDEX;
+		tell_node(world, "lose replies of", node);
+		sim_impair(world->sim, node, &(struct sim_impairment){ .reply_loss = 0.5 });
 	}
-	sim_impair(world->sim, node, &impairment);
+}
+
+static void lose(struct world *world)
+{
+	struct sim_impairment impairment = { 0 };
+
+	if (rng_chance(&world->rng, 0.5))
+		impairment.jitter_ns = SIM_MS(between(&world->rng, 1, 100));
+	else
+		impairment.request_loss = impairment.reply_loss =
+			between(&world->rng, 1, 10) / 100.0;
+	log_info("FAULT: %s everywhere", impairment.jitter_ns ? "delay" : "loss");
+	sim_impair(world->sim, NO_INDEX, &impairment);
 }
 
 static void duplicate(struct world *world)
@@ -279,10 +283,11 @@ void storm_blow(struct world *world, unsigned kinds, unsigned count)
 		enum storm_kind kind;
 		void (*strike)(struct world *world);
 	} faults[] = {
-		{ STORM_CABLES, trouble_cable }, { STORM_CABLES, trouble_cable },
-		{ STORM_REBOOTS, reboot },	 { STORM_MOVES, move_cables },
-		{ STORM_SILENCE, silence },	 { STORM_DUPLICATES, duplicate },
-		{ STORM_TRAPS, raise_trap },	 { STORM_MANAGER, trouble_manager },
+		{ STORM_CABLES, trouble_cable },    { STORM_CABLES, trouble_cable },
+		{ STORM_REBOOTS, reboot },	    { STORM_MOVES, move_cables },
+		{ STORM_SILENCE, silence },	    { STORM_DUPLICATES, duplicate },
+		{ STORM_TRAPS, raise_trap },	    { STORM_LOSS, lose },
+		{ STORM_MANAGER, trouble_manager },
 	};
 
 	while (count && kinds) {

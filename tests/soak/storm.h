@@ -8,11 +8,12 @@ enum storm_kind {
 	STORM_CABLES = 1 << 0, /* Pulled, put back, flapping, degraded. */
 	STORM_REBOOTS = 1 << 1,
 	STORM_MOVES = 1 << 2, /* Cables swapped, and new ones. */
-	STORM_SILENCE = 1 << 3, /* Mute nodes, loss, delay. */
+	STORM_SILENCE = 1 << 3, /* Nodes that are mute, or drop every Set or half their replies. */
 	STORM_DUPLICATES = 1 << 4,
 	STORM_TRAPS = 1 << 5,
 	STORM_MANAGER = 1 << 6, /* Restarts, reloads, sweeps, its device removed. */
-	STORM_ALL = (1 << 7) - 1,
+	STORM_LOSS = 1 << 7, /* Some loss or delay, everywhere. */
+	STORM_ALL = (1 << 8) - 1,
 };
 
 /* A small fabric of any family, with odd cables, mixed rates and the manager anywhere. */

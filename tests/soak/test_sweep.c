@@ -186,6 +186,49 @@ static void a_host_that_reboots_gets_its_lid_back_and_costs_no_block(void **stat
 	assert_int_equal(sim_stats(world->sim)->sets[UMAD_SM_ATTR_LINEAR_FT], 0);
 }
 
+static void a_join_edits_one_branch(void **state)
+{
+	struct world *world = scene_up(state, "tree3:1,4,2,4,2", NULL);
+
+	/* It leaves two groups and joins them again, each by three switches up to the root. */
+	sim_host_restart(world->hosts, scene_port(world, "h00009"));
+	scene_converge(world);
+	assert_in_range(sim_stats(world->sim)->sets[UMAD_SM_ATTR_MCAST_FT], 1, 2 * 2 * 3);
+	assert_int_equal(world_sets(world), sim_stats(world->sim)->sets[UMAD_SM_ATTR_MCAST_FT]);
+}
+
+struct traffic_watch {
+	struct sim_observer observer;
+	struct world *world;
+	unsigned lost;
+};
+
+static void send_between_all_hosts(struct sim_observer *observer, uint32_t port, uint16_t attribute,
+				   uint32_t modifier)
+{
+	struct traffic_watch *watch = CONTAINER_OF(observer, struct traffic_watch, observer);
+
+	watch->lost += scene_lost_pairs(watch->world);
+}
+
+static void routes_move_back_to_a_mended_cable_without_loss(void **state)
+{
+	struct world *world = scene_up(state, "tree3:2,3,2,3,2 --scramble", NULL);
+	struct traffic_watch watch = { { send_between_all_hosts }, world, 0 };
+	uint32_t port = scene_port(world, "leaf1-1:3");
+
+	sim_unlink(world->sim, port);
+	scene_converge(world);
+	scene_clear_stats(world);
+	sim_observe(world->sim, &watch.observer);
+	sim_relink(world->sim, port);
+	world_run(world, SIM_S(30));
+	scene_converge(world);
+	sim_observe(world->sim, NULL);
+	assert_true(sim_stats(world->sim)->sets[UMAD_SM_ATTR_LINEAR_FT] > 0);
+	assert_int_equal(watch.lost, 0);
+}
+
 static void a_restart_keeps_lids_and_has_hosts_join_again_once(void **state)
 {
 	struct world *world = scene_up(state, "tree:4,4,2", NULL);
@@ -260,6 +303,8 @@ int main(void)
 		SCENE(every_trap_is_repressed_and_so_sent_once),
 		SCENE(a_host_that_reboots_gets_its_lid_back_and_costs_no_block),
 		SCENE(a_restart_keeps_lids_and_has_hosts_join_again_once),
+		SCENE(a_join_edits_one_branch),
+		SCENE(routes_move_back_to_a_mended_cable_without_loss),
 		SCENE(a_mute_switch_keeps_its_hosts),
 		SCENE(a_switch_without_a_linear_table_is_left_out),
 		SCENE(a_second_manager_stands_by_and_writes_nothing),
