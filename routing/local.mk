@@ -30,3 +30,4 @@ libweft_a_SOURCES += \
 	routing/column.c routing/column.h \
 	routing/transition.c routing/transition.h \
 	routing/waves.c routing/waves.h
+UNIT_TESTS += tests/unit/test_transition
