@@ -31,3 +31,15 @@ libweft_a_SOURCES += \
 	routing/transition.c routing/transition.h \
 	routing/waves.c routing/waves.h
 UNIT_TESTS += tests/unit/test_transition
+
+# The engine for fabrics that are not trees.
+libweft_a_SOURCES += \
+	routing/general.c routing/general.h \
+	routing/general_axes.c routing/general_axes.h \
+	routing/general_net.c routing/general_net.h \
+	routing/general_search.c routing/general_search.h \
+	routing/general_solve.c routing/general_solve.h \
+	routing/general_tables.c routing/general_tables.h \
+	routing/general_tree.c routing/general_tree.h \
+	routing/general_turns.c routing/general_turns.h
+UNIT_TESTS += tests/unit/test_general

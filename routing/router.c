@@ -5,10 +5,11 @@
 
 #include "routing/engine.h"
 #include "routing/fattree.h"
+#include "routing/general.h"
 #include "routing/verify.h"
 #include "util/alloc.h"
 
-static const struct routing_engine *const engines[] = { &fattree_engine };
+static const struct routing_engine *const engines[] = { &fattree_engine, &general_engine };
 static const char *engine_names[ARRAY_SIZE(engines) + 1];
 
 __attribute__((constructor)) static void list_engine_names(void)

@@ -1,0 +1,46 @@
+/*
+ * Finds a column, the link by which each vertex forwards one LID, within the turns that can be
+ * admitted. Load is the number of host pairs on a link.
+ */
+#pragma once
+
+#include "routing/general_turns.h"
+
+struct search {
+	struct turns *turns;
+	const struct net *net;
+	const bool *tree; /* Admitted. */
+	uint32_t *load, *turn_load; /* By link, and by turn. */
+	uint64_t host_count, hop_cost;
+
+	/* The column in hand. */
+	uint32_t target;
+	uint32_t *via; /* By vertex: a link, or NO_INDEX. */
+	uint32_t *order, count; /* The vertices that reach the target, each after its next hop. */
+
+	uint32_t *flow, *toward, *heap, *place, heap_size;
+	uint64_t *cost;
+	uint8_t *state;
+};
+
+/* What a column should look like. Each is by vertex, and may be NULL. */
+struct wishes {
+	const uint32_t *keep; /* Only a new link, or necessity, takes the place of these. */
+	const uint32_t *avoid;
+};
+
+/* Borrows both. */
+void search_init(struct search *search, struct turns *turns, const bool *tree);
+void search_release(struct search *search);
+
+/* Makes a complete column the one in hand, and admits its turns. */
+void search_route(struct search *search, uint32_t target, struct wishes wishes);
+/*
+ * Takes in hand the part of `via` that arrives over links that are up and turns that can be
+ * admitted. Returns whether that is all of it.
+ */
+bool search_trace(struct search *search, uint32_t target, const uint32_t *via);
+/* The cost of all paths together: in proportion to how often two flows meet. */
+double search_crowding(const struct search *search);
+/* Adds the column in hand to the load, for so many hosts. A negative number takes it out. */
+void search_weigh(struct search *search, int hosts);

@@ -1,0 +1,210 @@
+#include "routing/general_tables.h"
+
+#include <stdlib.h>
+
+#include "routing/engine.h"
+#include "util/alloc.h"
+
+struct updater {
+	const struct general_tables *tables;
+	const struct net *net;
+	enum general_upkeep upkeep;
+	bool has_returned_links, has_new_links;
+	struct search search;
+	uint32_t *keep, *other; /* Columns. */
+};
+
+static uint32_t switch_of(const struct general_tables *t, const struct destination *destination)
+{
+	return t->graph->vertices[destination->vertex].sw;
+}
+
+static bool has_home(const struct general_tables *t, const struct destination *destination)
+{
+	return t->home && t->home_targets[destination->lid] == switch_of(t, destination);
+}
+
+static void set_exit(const struct general_tables *t, const struct destination *destination)
+{
+	engine_set_port(t->plan, switch_of(t, destination), destination->lid,
+			t->graph->fabric->ports[destination->exit_port].number);
+}
+
+void general_tables_fill(const struct general_tables *tables, const struct solution *solution)
+{
+	const struct net *net = tables->turns->net;
+	uint32_t *handed = xcalloc(net->count, sizeof(*handed));
+	const uint8_t **columns = xcalloc(tables->plan->lid_count, sizeof(*columns));
+	const struct destination **by_exit =
+		xcalloc(tables->graph->fabric->port_count, sizeof(void *));
+
+	for (uint32_t i = 0; i < tables->destination_count; i++)
+		if (!tables->destinations[i].offset)
+			by_exit[tables->destinations[i].exit_port] = &tables->destinations[i];
+	/* By port and not by name, so that renaming a host changes no later solution either. */
+	for (uint32_t port = 0; port < tables->graph->fabric->port_count; port++) {
+		const struct destination *destination = by_exit[port];
+
+		if (!destination)
+			continue;
+
+		uint32_t v = destination->vertex, first = solution->first[v];
+		uint32_t share = first + handed[v] % (solution->first[v + 1] - first);
+
+		handed[v] += destination->weighs;
+		columns[destination->lid] = solution->ports + (size_t)share * net->count;
+		tables->targets[destination->lid] = net->vertices[v].sw;
+	}
+	for (uint32_t v = 0; v < net->count; v++)
+		for (uint32_t lid = 0; lid < tables->plan->lid_count; lid++)
+			engine_set_port(tables->plan, net->vertices[v].sw, lid,
+					columns[lid] ? columns[lid][v] : NO_ROUTE);
+	free(by_exit);
+	free(columns);
+	free(handed);
+}
+
+static void read_column(const struct net *net, const struct plan *plan, uint32_t lid, uint32_t *via)
+{
+	for (uint32_t v = 0; v < net->count; v++)
+		via[v] = net_link_at(net, v, plan_port(plan, net->vertices[v].sw, lid));
+}
+
+static void write_column(const struct updater *u, struct plan *plan, uint32_t lid)
+{
+	for (uint32_t i = 1; i < u->search.count; i++) {
+		uint32_t v = u->search.order[i];
+
+		engine_set_port(plan, u->net->vertices[v].sw, lid,
+				u->net->links[u->search.via[v]].port);
+	}
+}
+
+static bool takes_returned_link(const struct net *net, const uint32_t *via)
+{
+	for (uint32_t v = 0; v < net->count; v++)
+		if (via[v] != NO_INDEX && net->links[via[v]].returned)
+			return true;
+	return false;
+}
+
+/* Fills in `keep`. Returns false if that differs from what the plan holds. */
+static bool choose_keep(const struct updater *u, const struct destination *destination)
+{
+	const struct general_tables *t = u->tables;
+	uint32_t lid = destination->lid, sw = switch_of(t, destination);
+	bool is_routed = t->targets[lid] == sw,
+	     goes_home = u->upkeep == UPKEEP_GO_HOME || !is_routed;
+
+	read_column(u->net, t->plan, is_routed ? lid : 0, u->keep);
+	if (!has_home(t, destination) || !(goes_home || u->has_returned_links))
+		return is_routed;
+	read_column(u->net, t->home, lid, u->other);
+	if (!goes_home && !takes_returned_link(u->net, u->other))
+		return true;
+	for (uint32_t v = 0; v < u->net->count; v++)
+		if (u->other[v] != NO_INDEX && u->net->links[u->other[v]].up)
+			u->keep[v] = u->other[v];
+	return false;
+}
+
+static uint32_t target_of(const struct updater *u, const struct destination *destination)
+{
+	return net_vertex_of(u->net, switch_of(u->tables, destination));
+}
+
+/* Counts the load of what can stay, and admits its turns. Returns whether all of it can. */
+static bool retain(struct updater *u, const struct destination *destination)
+{
+	bool is_written = choose_keep(u, destination);
+	bool is_whole = search_trace(&u->search, target_of(u, destination), u->keep);
+
+	search_weigh(&u->search, destination->weighs);
+	if (!is_whole || u->has_new_links)
+		return false;
+	if (!is_written)
+		write_column(u, u->tables->plan, destination->lid);
+	return true;
+}
+
+static void reroute(struct updater *u, const struct destination *destination)
+{
+	const struct general_tables *t = u->tables;
+	uint32_t lid = destination->lid, sw = switch_of(t, destination);
+	struct wishes wishes = { 0 };
+
+	choose_keep(u, destination);
+	search_trace(&u->search, target_of(u, destination), u->keep);
+	search_weigh(&u->search, -(int)destination->weighs);
+	if (t->targets[lid] == sw || has_home(t, destination)) {
+		wishes.keep = u->keep;
+	} else if (destination->offset) {
+		read_column(u->net, t->plan, lid - 1, u->other);
+		wishes.avoid = u->other;
+	}
+	search_route(&u->search, target_of(u, destination), wishes);
+	search_weigh(&u->search, destination->weighs);
+	write_column(u, t->plan, lid);
+	if (t->home && !has_home(t, destination)) {
+		write_column(u, t->home, lid);
+		t->home_targets[lid] = sw;
+	}
+}
+
+static void route_all(const struct general_tables *tables, enum general_upkeep upkeep)
+{
+	const struct net *net = tables->turns->net;
+	bool *stays = xcalloc(tables->destination_count, sizeof(*stays));
+	struct updater u = {
+		.tables = tables,
+		.net = net,
+		.upkeep = upkeep,
+		.keep = xcalloc(net->count, sizeof(*u.keep)),
+		.other = xcalloc(net->count, sizeof(*u.other)),
+	};
+
+	for (uint32_t link = 0; link < net->link_count; link++) {
+		u.has_returned_links |= net->links[link].returned;
+		u.has_new_links |= net->links[link].is_new;
+	}
+	search_init(&u.search, tables->turns, tables->tree);
+	for (uint32_t i = 0; i < tables->destination_count; i++)
+		stays[i] = retain(&u, &tables->destinations[i]);
+	for (uint32_t i = 0; i < tables->destination_count; i++)
+		if (!stays[i])
+			reroute(&u, &tables->destinations[i]);
+	search_release(&u.search);
+	free(u.other);
+	free(u.keep);
+	free(stays);
+}
+
+static void withdraw(const struct general_tables *tables, uint32_t lid)
+{
+	for (uint32_t v = 0; v < tables->graph->count; v++)
+		engine_set_port(tables->plan, tables->graph->vertices[v].sw, lid, NO_ROUTE);
+}
+
+void general_tables_update(const struct general_tables *tables, enum general_upkeep upkeep)
+{
+	bool *is_wanted = xcalloc(tables->plan->lid_count, sizeof(*is_wanted));
+	const struct destination *end = tables->destinations + tables->destination_count;
+	bool has_work = upkeep != UPKEEP_NEW_LIDS;
+
+	for (const struct destination *each = tables->destinations; each < end; each++)
+		has_work |= tables->targets[each->lid] != switch_of(tables, each);
+	if (has_work)
+		route_all(tables, upkeep);
+	for (const struct destination *each = tables->destinations; each < end; each++) {
+		set_exit(tables, each);
+		tables->targets[each->lid] = switch_of(tables, each);
+		is_wanted[each->lid] = true;
+	}
+	for (uint32_t lid = 0; lid < tables->plan->lid_count; lid++) {
+		if (!is_wanted[lid] && tables->targets[lid] != NO_INDEX) {
+			withdraw(tables, lid);
+			tables->targets[lid] = NO_INDEX;
+		}
+	}
+	free(is_wanted);
+}

@@ -1,0 +1,150 @@
+#include "routing/general_tree.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "util/alloc.h"
+
+enum { ROOT_CANDIDATES = 32 };
+
+/* Returns the sum of all hops. */
+static uint64_t measure_hops(const struct net *net, uint32_t root, uint32_t *hops, uint32_t *queue)
+{
+	uint32_t count = 0;
+	uint64_t sum = 0;
+
+	memset(hops, 0xff, net->count * sizeof(*hops));
+	hops[queue[count++] = root] = 0;
+	for (uint32_t i = 0; i < count; i++) {
+		sum += hops[queue[i]];
+		NET_FOREACH_LINK (link, net, queue[i])
+			if (hops[net->links[link].to] == NO_INDEX)
+				hops[queue[count++] = net->links[link].to] = hops[queue[i]] + 1;
+	}
+	return sum;
+}
+
+/* On a grid, the ways from the root then take the dimensions in order, as routes do. */
+static bool is_better_branch(const struct net_link *a, const struct net_link *b)
+{
+	return a->axis != b->axis ? a->axis > b->axis : a->slowness < b->slowness;
+}
+
+bool *tree_choose(const struct net *net, uint32_t *root)
+{
+	uint32_t *hops = xcalloc(net->count, sizeof(*hops));
+	uint32_t *queue = xcalloc(net->count, sizeof(*queue));
+	bool *tree = xcalloc(net->link_count, sizeof(*tree));
+	uint64_t least = UINT64_MAX;
+
+	for (uint32_t v = 0; v < net->count; v += howmany(net->count, ROOT_CANDIDATES)) {
+		uint64_t sum = measure_hops(net, v, hops, queue);
+
+		if (sum < least) {
+			least = sum;
+			*root = v;
+		}
+	}
+	measure_hops(net, *root, hops, queue);
+	for (uint32_t v = 0; v < net->count; v++) {
+		const struct net_link *best = NULL;
+
+		NET_FOREACH_LINK (link, net, v)
+			if (hops[net->links[link].to] < hops[v] &&
+			    (!best || is_better_branch(&net->links[link], best)))
+				best = &net->links[link];
+		if (best)
+			tree[best - net->links] = tree[best->back] = true;
+	}
+	free(queue);
+	free(hops);
+	return tree;
+}
+
+struct forest {
+	struct turns *turns;
+	bool *tree;
+	uint32_t *part; /* By vertex: a forest of sets. */
+	uint32_t part_count;
+};
+
+static uint32_t part_of(const struct forest *f, uint32_t v)
+{
+	while (f->part[v] != v)
+		v = f->part[v] = f->part[f->part[v]];
+	return v;
+}
+
+/* Admits the turns between a link and the tree's links at its far end. */
+static bool admit_junction(const struct forest *f, uint32_t link)
+{
+	const struct net *net = f->turns->net;
+
+	NET_FOREACH_LINK (other, net, net->links[link].to)
+		if (f->tree[other] &&
+		    !(turns_admit_flat(f->turns, link, other) &&
+		      turns_admit_flat(f->turns, net->links[other].back, net->links[link].back)))
+			return false;
+	return true;
+}
+
+static void join_parts(struct forest *f, const bool *among)
+{
+	const struct net *net = f->turns->net;
+
+	for (uint32_t link = 0; link < net->link_count && f->part_count > 1; link++) {
+		uint32_t back = net->links[link].back;
+
+		if (link > back || !net->links[link].up || (among && !among[link]))
+			continue;
+
+		uint32_t near = part_of(f, net->links[back].to),
+			 far = part_of(f, net->links[link].to);
+
+		if (near != far && admit_junction(f, link) && admit_junction(f, back)) {
+			f->tree[link] = f->tree[back] = true;
+			f->part[near] = far;
+			f->part_count--;
+		}
+	}
+}
+
+bool *tree_admit(struct turns *turns, const bool *best, const bool *second)
+{
+	const struct net *net = turns->net;
+	uint64_t patience = turns->patience;
+	struct forest f = {
+		.turns = turns,
+		.tree = xcalloc(net->link_count, sizeof(*f.tree)),
+		.part = xcalloc(net->count, sizeof(*f.part)),
+		.part_count = net->present_count,
+	};
+
+	for (uint32_t v = 0; v < net->count; v++)
+		f.part[v] = v;
+	turns->patience = UINT64_MAX;
+	join_parts(&f, best);
+	join_parts(&f, second);
+	join_parts(&f, NULL);
+	turns->patience = patience;
+	free(f.part);
+	if (f.part_count == 1)
+		return f.tree;
+	free(f.tree);
+	return NULL;
+}
+
+void tree_orient(const struct net *net, const bool *tree, uint32_t root, uint32_t *toward)
+{
+	uint32_t *queue = xcalloc(net->count, sizeof(*queue)), count = 0;
+
+	memset(toward, 0xff, net->count * sizeof(*toward));
+	queue[count++] = root;
+	for (uint32_t i = 0; i < count; i++)
+		NET_FOREACH_LINK (link, net, queue[i])
+			if (tree[link] && link != toward[queue[i]])
+				toward[queue[count++] = net->links[link].to] =
+					net->links[link].back;
+	free(queue);
+}
