@@ -131,7 +131,7 @@ static uint64_t load_block(struct mover *mover, uint32_t block)
 		const struct lft *old =
 			bitset_has(differs(mover, block), sw) ? held_row(mover, sw) : new;
 
-		if (!new) {
+		if (!new || !old) {
 			memset(mover->ports[sw], NO_ROUTE, sizeof(mover->ports[sw]));
 			continue;
 		}

@@ -1,6 +1,7 @@
 #include "sweep/lanes.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "util/alloc.h"
 
@@ -29,21 +30,34 @@ static uint32_t exit_of(const struct lanes *lanes, uint32_t sw, uint32_t turn)
 	       turn % side_of(lanes, sw);
 }
 
-static bool matters(const struct lanes *lanes, uint32_t sw, uint32_t turn)
+static bool is_laned(const struct lanes *lanes, const struct plan *plan, uint32_t sw, uint32_t turn)
 {
 	const struct fabric *fabric = lanes->survey->fabric;
 
-	return fabric_is_switch_port(fabric, fabric->ports[exit_of(lanes, sw, turn)].peer);
+	return plan->lanes &&
+	       fabric_is_switch_port(fabric, fabric->ports[exit_of(lanes, sw, turn)].peer);
+}
+
+/* The VL that a turn must have, or LANE_UNKNOWN if any will do. */
+static uint8_t wanted(const struct lanes *lanes, const struct plan *plan, uint32_t sw,
+		      uint32_t turn)
+{
+	const struct port *out = &lanes->survey->fabric->ports[exit_of(lanes, sw, turn)];
+
+	if (is_laned(lanes, plan, sw, turn))
+		return plan->lanes[sw][turn];
+	/* A port that was given lanes for another cable would drop packets for lack of the VL. */
+	return out->peer != NO_INDEX && out->data_vls < lanes->most_lanes ? 0 : LANE_UNKNOWN;
 }
 
 static bool needs_smp(const struct lanes *lanes, uint32_t sw, uint32_t turn)
 {
-	uint8_t held = lanes->switches[sw].turns[turn];
+	uint8_t held = lanes->switches[sw].turns[turn], want = wanted(lanes, lanes->plan, sw, turn);
 
-	if (!matters(lanes, sw, turn))
+	if (want == LANE_UNKNOWN)
 		return false;
 	if (lanes->writing)
-		return held != lanes->plan->lanes[sw][turn];
+		return held != want;
 	return held == LANE_UNKNOWN &&
 	       lanes->survey->fabric->ports[exit_of(lanes, sw, turn)].state == PORT_ACTIVE;
 }
@@ -58,7 +72,7 @@ static void fill(const struct smp_request *request, uint8_t *data)
 	const struct lanes *lanes = request->owner;
 	uint32_t sw = fabric_switch_of(lanes->survey->fabric, request->subject);
 
-	memset(data, lanes->plan->lanes[sw][turn_of(request, sw)] * 0x11, SL2VL_BYTES);
+	memset(data, wanted(lanes, lanes->plan, sw, turn_of(request, sw)) * 0x11, SL2VL_BYTES);
 }
 
 static uint8_t lane_in(const uint8_t *table)
@@ -107,11 +121,12 @@ static void start(struct lanes *lanes, const struct plan *plan, bool writing)
 	GROW(lanes->switches, lanes->capacity, plan->switch_count);
 	lanes->plan = plan;
 	lanes->writing = writing;
-	for (uint32_t sw = 0; plan->lanes && sw < plan->switch_count; sw++) {
+	lanes->most_lanes = MAX(lanes->most_lanes, plan->lane_count);
+	for (uint32_t sw = 0; lanes->most_lanes > 1 && sw < plan->switch_count; sw++) {
 		struct switch_lanes *state = &lanes->switches[sw];
 		size_t size = side_of(lanes, sw) * side_of(lanes, sw);
 
-		if (!plan->lanes[sw])
+		if (!plan->lft[sw])
 			continue;
 		if (!state->turns || state->amnesias != lanes->survey->switches[sw].amnesias)
 			state->turns =
@@ -135,12 +150,14 @@ void lanes_write(struct lanes *lanes, const struct plan *plan)
 
 bool lanes_are_current(const struct lanes *lanes, const struct plan *plan, uint32_t sw)
 {
-	if (!plan->lanes || !plan->lanes[sw])
+	if (lanes->most_lanes <= 1 || !plan->lft[sw])
 		return true;
-	for (uint32_t turn = 0; turn < side_of(lanes, sw) * side_of(lanes, sw); turn++)
-		if (lanes->switches[sw].turns[turn] != plan->lanes[sw][turn] &&
-		    matters(lanes, sw, turn))
+	for (uint32_t turn = 0; turn < side_of(lanes, sw) * side_of(lanes, sw); turn++) {
+		uint8_t want = wanted(lanes, plan, sw, turn);
+
+		if (want != LANE_UNKNOWN && lanes->switches[sw].turns[turn] != want)
 			return false;
+	}
 	return true;
 }
 
@@ -157,7 +174,7 @@ void lanes_snapshot(const struct lanes *lanes, const struct plan *plan, struct p
 
 		for (uint32_t turn = 0; turn < side * side; turn++) {
 			uint32_t out = exit_of(lanes, sw, turn);
-			bool in_use = matters(lanes, sw, turn) &&
+			bool in_use = is_laned(lanes, plan, sw, turn) &&
 				      lanes->survey->fabric->ports[out].state == PORT_ACTIVE;
 
 			turns[turn] =

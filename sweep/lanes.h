@@ -14,6 +14,7 @@ struct lanes {
 	const struct plan *plan;
 	struct switch_lanes *switches; /* By switch index. */
 	size_t capacity;
+	unsigned most_lanes; /* Of any plan so far. */
 	bool writing;
 };
 
