@@ -1,24 +1,29 @@
 #include "routing/destinations.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "util/alloc.h"
+
+/* IsDeviceManagementSupported, in CapabilityMask: an I/O unit, such as an SRP target. */
+enum { CAPABILITY_IO_UNIT = 1 << 19 };
 
 struct end {
 	char name[NODE_DESCRIPTION_SIZE + 1];
 	uint64_t guid;
 	uint32_t port, vertex;
 	uint32_t turn, switch_turn;
-	bool is_host;
+	bool is_host, storage;
 };
 
 static int by_name(const void *a, const void *b)
 {
 	const struct end *x = a, *y = b;
-	int order =
-		x->is_host != y->is_host ? y->is_host - x->is_host : strverscmp(x->name, y->name);
+	int order = x->is_host != y->is_host ? y->is_host - x->is_host : x->storage - y->storage;
 
+	if (!order)
+		order = strverscmp(x->name, y->name);
 	return order ? order : (x->guid > y->guid) - (x->guid < y->guid);
 }
 
@@ -46,6 +51,41 @@ static uint32_t *find_owners(const struct fabric *fabric, uint32_t lid_count)
 				owner[lid] = i;
 	}
 	return owner;
+}
+
+/* Whether a whole run of letters in the name is one that sites give to their file servers. */
+static bool is_storage_name(const char *name)
+{
+	static const char *const words[] = { "storage", "oss",	"mds",	  "nsd",  "nfs",
+					     "lustre",	"gpfs", "beegfs", "ceph", "daos" };
+
+	while (*name) {
+		size_t length = 0;
+
+		while (isalpha((unsigned char)name[length]))
+			length++;
+		for (size_t i = 0; length > 2 && i < ARRAY_SIZE(words); i++)
+			if (strlen(words[i]) == length && !strncasecmp(name, words[i], length))
+				return true;
+		name += length ? length : 1;
+	}
+	return false;
+}
+
+/* On a fabric that is mostly storage, storage is what there is to balance. */
+static void find_storage(const struct fabric *fabric, struct end *ends, uint32_t count)
+{
+	uint32_t hosts = 0, storage = 0;
+
+	for (struct end *end = ends; end < ends + count; end++) {
+		end->storage = end->is_host &&
+			       (fabric->ports[end->port].capabilities & CAPABILITY_IO_UNIT ||
+				is_storage_name(end->name));
+		hosts += end->is_host;
+		storage += end->storage;
+	}
+	for (uint32_t i = 0; 2 * storage >= hosts && i < count; i++)
+		ends[i].storage = false;
 }
 
 static struct end describe_end(const struct graph *graph, uint32_t port)
@@ -90,6 +130,7 @@ struct destination *destinations_list(const struct graph *graph, uint32_t lid_co
 	for (uint32_t lid = 1; lid < lid_count; lid++)
 		if (owner[lid] != NO_INDEX && fabric->ports[owner[lid]].lid == lid)
 			ends[end_count++] = describe_end(graph, owner[lid]);
+	find_storage(fabric, ends, end_count);
 	sort_ends(graph, ends, end_count);
 	*count = 0;
 	for (const struct end *end = ends; end < ends + end_count; end++) {
@@ -104,6 +145,7 @@ struct destination *destinations_list(const struct graph *graph, uint32_t lid_co
 					.vertex = end->vertex,
 					.offset = offset,
 					.weighs = end->is_host && !offset,
+					.storage = end->storage && !offset,
 				};
 	}
 	free(ends);

@@ -9,11 +9,12 @@ struct destination {
 	uint32_t vertex;
 	uint8_t offset; /* From the port's base LID. */
 	bool weighs; /* The base LID of a host: only these count as load. */
+	bool storage; /* Such a host that serves files or blocks, where most hosts do not. */
 };
 
 /*
  * Hosts stand in the natural order of their names as far as cabling allows, since schedulers place
- * jobs that way. No LID is listed twice. The caller frees the result.
+ * jobs that way, with storage last. No LID is listed twice. The caller frees the result.
  */
 struct destination *destinations_list(const struct graph *graph, uint32_t lid_count,
 				      uint32_t *count);

@@ -7,15 +7,15 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "routing/growth.h"
 #include "routing/history.h"
 #include "routing/order.h"
 #include "routing/spanning.h"
 #include "routing/tables.h"
 #include "util/alloc.h"
 
-/* False, with nothing to release, if the switches are not connected. */
-static bool build_ordered_graph(struct graph *graph, const struct fabric *fabric,
-				struct history *history)
+/* False if the switches are not connected. */
+static bool build_ordered_graph(struct history *history, const struct fabric *fabric)
 {
 	uint32_t *switches = xcalloc(fabric->switch_count, sizeof(*switches));
 	struct graph unordered;
@@ -28,26 +28,62 @@ static bool build_ordered_graph(struct graph *graph, const struct fabric *fabric
 
 	graph_release(&unordered);
 	if (connected) {
-		graph_init(graph, fabric, switches);
+		graph_init(&history->graph, fabric, switches);
 		if (!ranks_fit)
-			history_set_ranks(history, graph);
-		history_record_links(history, graph);
+			history_set_ranks(history, &history->graph);
+		history_record_links(history);
 	}
 	free(switches);
 	return connected;
 }
 
+/* Tables as for a first plan, except that the hub stays, and the order where it can. */
+static struct plan *solve_afresh(const struct routing_job *job)
+{
+	const struct history *grown = job->plan->memory;
+	struct plan *plan = plan_create(job->plan->switch_count, job->plan->lid_count);
+
+	for (uint32_t sw = 0; sw < plan->switch_count; sw++)
+		if (job->plan->lft[sw])
+			plan->lft[sw] = lft_create(plan->lid_count);
+
+	struct history *history = history_continue(job->fabric, plan, NULL);
+
+	memcpy(history->rank, grown->rank, plan->switch_count * sizeof(*history->rank));
+	build_ordered_graph(history, job->fabric);
+	tables_fill(&(struct routing_job){ .fabric = job->fabric, .plan = plan });
+	return plan;
+}
+
+static void review_growth(const struct routing_job *job)
+{
+	struct plan *plan = job->plan, *fresh = solve_afresh(job);
+
+	if (growth_prefers(job->fabric, fresh, plan)) {
+		struct lft **rows = plan->lft;
+		void *memory = plan->memory;
+
+		plan->lft = fresh->lft;
+		plan->memory = fresh->memory;
+		fresh->lft = rows;
+		fresh->memory = memory;
+	}
+	plan_put(fresh);
+}
+
 static int fattree_route(const struct routing_job *job, struct error *err)
 {
 	struct history *history = history_continue(job->fabric, job->plan, job->previous);
-	struct graph graph;
 
-	if (!build_ordered_graph(&graph, job->fabric, history))
+	if (!build_ordered_graph(history, job->fabric))
 		return error_set(err, -EINVAL,
 				 "the switches are not all connected by usable links");
-	tables_fill(job, &graph, history);
-	spanning_add_trees(job, &graph);
-	graph_release(&graph);
+	tables_fill(job);
+	if (job->previous && growth_needs_review(job->fabric, job->plan))
+		review_growth(job);
+	history = job->plan->memory;
+	spanning_add_trees(job, &history->graph);
+	history->graph.fabric = NULL;
 	return 0;
 }
 

@@ -58,15 +58,15 @@ static int by_value(const void *a, const void *b)
 	return (x > y) - (x < y);
 }
 
-static uint16_t slowness_of(const struct port *port, uint64_t best_mbps)
+uint16_t graph_slowness(const struct graph *graph, uint32_t port)
 {
-	uint32_t mbps = port_rate_mbps(port);
+	uint32_t mbps = port_rate_mbps(&graph->fabric->ports[port]);
 
-	return mbps ? MIN(best_mbps * FULL_SPEED / mbps, UINT16_MAX) : FULL_SPEED;
+	return mbps ? MIN((uint64_t)graph->best_mbps * FULL_SPEED / mbps, UINT16_MAX) : FULL_SPEED;
 }
 
 /* `cables` is all zero, by vertex, before and after. */
-static void add_links(struct graph *graph, uint32_t v, uint32_t best_mbps, uint8_t *cables)
+static void add_links(struct graph *graph, uint32_t v, uint8_t *cables)
 {
 	struct vertex *vertex = &graph->vertices[v];
 	unsigned port_count = fabric_switch_node(graph->fabric, vertex->sw)->port_count, count = 0;
@@ -86,8 +86,7 @@ static void add_links(struct graph *graph, uint32_t v, uint32_t best_mbps, uint8
 
 		link->to = (uint32_t)(keys[slot] >> 8);
 		link->port = (uint8_t)keys[slot];
-		link->slowness = slowness_of(&graph->fabric->ports[vertex->first_port + link->port],
-					     best_mbps);
+		link->slowness = graph_slowness(graph, vertex->first_port + link->port);
 		graph->slots[v][link->port] = slot;
 		vertex->neighbours += cables[link->to] > 0;
 		cables[link->to] = 0;
@@ -109,14 +108,15 @@ static void count_hosts(struct graph *graph)
 
 void graph_init(struct graph *graph, const struct fabric *fabric, const uint32_t *switches)
 {
-	uint32_t link_count = 0, best_mbps = 0;
+	uint32_t link_count = 0;
 
 	*graph = (struct graph){ .fabric = fabric };
 	add_vertices(graph, switches);
 	for (uint32_t port = 0; port < fabric->port_count; port++) {
 		if (far_vertex(graph, port) != NO_INDEX) {
 			link_count++;
-			best_mbps = MAX(best_mbps, port_rate_mbps(&fabric->ports[port]));
+			graph->best_mbps =
+				MAX(graph->best_mbps, port_rate_mbps(&fabric->ports[port]));
 		}
 	}
 
@@ -125,7 +125,7 @@ void graph_init(struct graph *graph, const struct fabric *fabric, const uint32_t
 	graph->links = xcalloc(link_count, sizeof(*graph->links));
 	graph->slots = xcalloc(graph->count, sizeof(*graph->slots));
 	for (uint32_t v = 0; v < graph->count; v++)
-		add_links(graph, v, best_mbps, cables);
+		add_links(graph, v, cables);
 	free(cables);
 	count_hosts(graph);
 }

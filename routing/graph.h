@@ -8,7 +8,7 @@
 
 enum link_age {
 	LINK_NEW,
-	LINK_RETURNED, /* Known, but the last plan did not have it, or had it the other way up. */
+	LINK_RETURNED, /* Known, but down in the last plan, or upside down, or at another rate. */
 	LINK_KEPT,
 };
 
@@ -17,7 +17,9 @@ struct link {
 	uint32_t to;
 	uint16_t slowness; /* FULL_SPEED for the fastest links, twice that at half their rate. */
 	uint8_t port;
-	uint8_t age; /* enum link_age */
+	uint8_t age : 2; /* enum link_age */
+	bool degraded : 1; /* Slower than when its routes were chosen. */
+	bool gained : 1; /* New, or faster than ever: no route is waiting to come back to it. */
 };
 
 enum { FULL_SPEED = 16, NO_SLOT = 255 };
@@ -34,6 +36,7 @@ struct vertex {
 struct graph {
 	const struct fabric *fabric;
 	uint32_t count, link_count;
+	uint32_t best_mbps; /* The rate of FULL_SPEED. */
 	struct vertex *vertices;
 	/* Per vertex: one link to each neighbour in order, then the second to each, and so on. */
 	struct link *links;
@@ -52,6 +55,9 @@ void graph_release(struct graph *graph);
 uint32_t graph_exit_port(const struct fabric *fabric, uint32_t end_port);
 /* False for a switch's own ports: port 0, and the built-in adapter that serves collectives. */
 bool graph_is_host(const struct fabric *fabric, uint32_t end_port);
+
+/* As in a link, for any port; below FULL_SPEED for a host that is faster than every link. */
+uint16_t graph_slowness(const struct graph *graph, uint32_t port);
 
 /* The link that leaves `vertex` by `port`, or NO_INDEX. */
 static inline uint32_t graph_link_at(const struct graph *graph, uint32_t vertex, uint8_t port)

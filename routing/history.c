@@ -12,6 +12,11 @@ static void history_destroy(void *memory)
 
 	for (uint32_t sw = 0; sw < history->switch_count; sw++)
 		lft_put(history->parked[sw]);
+	for (enum role role = 0; role < ROLE_COUNT; role++) {
+		free(history->traffic[role].sources);
+		free(history->traffic[role].load);
+	}
+	graph_release(&history->graph);
 	free(history->rank);
 	free(history->parked);
 	free(history->ports);
@@ -42,6 +47,7 @@ struct history *history_continue(const struct fabric *fabric, struct plan *plan,
 	struct history *history = xcalloc(1, sizeof(*history));
 
 	history->switch_count = fabric->switch_count;
+	history->growth = old ? old->growth : 0;
 	history->port_count = fabric->port_count;
 	history->lid_count = plan->lid_count;
 	history->rank = xcalloc(history->switch_count, sizeof(*history->rank));
@@ -60,6 +66,7 @@ struct history *history_continue(const struct fabric *fabric, struct plan *plan,
 	for (uint32_t lid = 0; lid < history->lid_count; lid++) {
 		history->lids[lid].exit_port = history_of_lid(old, lid).exit_port;
 		history->lids[lid].late = history_of_lid(old, lid).late;
+		history->lids[lid].role = history_of_lid(old, lid).role;
 	}
 	plan->memory = history;
 	plan->free_memory = history_destroy;
@@ -93,35 +100,89 @@ void history_set_ranks(struct history *history, const struct graph *graph)
 			history->ports[graph->vertices[v].first_port + link->port].ranked = true;
 }
 
-void history_record_links(struct history *history, struct graph *graph)
+static void record_link(struct port_history *past, const struct port *port, struct link *link,
+			enum link_use use)
 {
+	uint32_t mbps = port_rate_mbps(port);
+
+	link->gained = past->peer != port->peer || mbps > past->best_mbps;
+	if (past->peer == port->peer)
+		link->age = past->use == use && (past->mbps == mbps || link->gained)
+				    ? LINK_KEPT
+				    : LINK_RETURNED;
+	if (link->gained)
+		past->best_mbps = mbps;
+	link->degraded = mbps < past->best_mbps;
+	past->peer = port->peer;
+	past->mbps = mbps;
+	past->use = use;
+}
+
+void history_record_links(struct history *history)
+{
+	const struct graph *graph = &history->graph;
 	const struct fabric *fabric = graph->fabric;
 
 	for (uint32_t port = 0; port < history->port_count; port++) {
 		struct port_history *past = &history->ports[port];
-		uint32_t sw = fabric_switch_of(fabric, port), peer = fabric->ports[port].peer;
+		uint32_t sw = fabric_switch_of(fabric, port);
 		uint32_t v = sw == NO_INDEX ? NO_INDEX : graph->vertex_of[sw];
 		uint32_t l = v == NO_INDEX ? NO_INDEX
 					   : graph_link_at(graph, v, fabric->ports[port].number);
 
 		if (l == NO_INDEX) {
 			past->use = USE_NONE;
+			history->damaged |= past->peer != NO_INDEX;
 			continue;
 		}
 
-		enum link_use use = graph->links[l].to < v ? USE_ASCENDING : USE_DESCENDING;
+		struct link *link = &graph->links[l];
 
-		if (past->peer == peer)
-			graph->links[l].age = past->use == use ? LINK_KEPT : LINK_RETURNED;
-		past->peer = peer;
-		past->use = use;
+		record_link(past, &fabric->ports[port], link,
+			    link->to < v ? USE_ASCENDING : USE_DESCENDING);
+		history->damaged |= link->degraded;
+		history->arrivals += link->gained && link->to < v;
 	}
 }
 
-void history_add_home(struct history *history, uint32_t lid, struct home home)
+static void add_home(struct history *history, uint32_t lid, struct home home)
 {
 	if (!history->lids[lid].home_count++)
 		history->lids[lid].first_home = history->home_count;
 	GROW(history->homes, history->home_capacity, history->home_count + 1);
 	history->homes[history->home_count++] = home;
+}
+
+void history_copy_homes(struct history *history, const struct history *past, uint32_t lid)
+{
+	struct lid_history then = history_of_lid(past, lid);
+
+	for (uint32_t i = 0; i < then.home_count; i++)
+		add_home(history, lid, past->homes[then.first_home + i]);
+}
+
+void history_recall_homes(struct history *history, const struct history *past, uint32_t lid,
+			  const uint8_t *ports, uint8_t *home)
+{
+	struct lid_history then = history_of_lid(past, lid);
+
+	memcpy(home, ports, history->graph.count);
+	for (uint32_t i = 0; i < then.home_count; i++) {
+		struct home old = past->homes[then.first_home + i];
+		uint32_t v = history->graph.vertex_of[old.sw];
+
+		if (v == NO_INDEX)
+			add_home(history, lid, old); /* For when the switch is back. */
+		else
+			home[v] = old.port;
+	}
+}
+
+void history_remember_homes(struct history *history, uint32_t lid, const uint8_t *ports,
+			    const uint8_t *home)
+{
+	for (uint32_t v = 0; v < history->graph.count; v++)
+		if (home[v] != NO_ROUTE && home[v] != ports[v])
+			add_home(history, lid,
+				 (struct home){ history->graph.vertices[v].sw, home[v] });
 }

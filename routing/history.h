@@ -10,8 +10,11 @@
 
 enum link_use { USE_NONE, USE_ASCENDING, USE_DESCENDING };
 
+enum role { ROLE_COMPUTE, ROLE_STORAGE, ROLE_WEIGHTLESS, ROLE_COUNT };
+
 struct port_history {
 	uint32_t peer; /* The switch port to which it last had a usable link, or NO_INDEX. */
+	uint32_t mbps, best_mbps; /* That link's last rate, and its highest. */
 	uint8_t use; /* enum link_use, in this plan. */
 	bool ranked; /* That link was there when the ranks were given. */
 };
@@ -24,11 +27,23 @@ struct home {
 struct lid_history {
 	uint32_t exit_port; /* Where it last led, or NO_INDEX. */
 	uint32_t first_home, home_count;
-	bool late; /* First routed in a repair, so maybe around links that were down. */
+	uint8_t role; /* enum role */
+	bool late; /* First routed around links that were down, and some still are. */
 	bool routed; /* From every switch, in this plan. */
 };
 
+/* Toward the LIDs of one role. */
+struct traffic {
+	uint32_t *sources; /* By vertex. */
+	uint32_t *load; /* By link; NULL for the weightless. */
+};
+
 struct history {
+	struct graph graph; /* Its fabric is NULL once the plan is complete. */
+	struct traffic traffic[ROLE_COUNT];
+	bool damaged; /* A known link is down or degraded. */
+	uint32_t arrivals; /* Compute hosts and cables that are new in this plan. */
+	uint32_t growth; /* Those since the last review. */
 	uint32_t switch_count, port_count, lid_count;
 	uint32_t *rank; /* By switch: its place in the order when all its links are up. */
 	struct lft **parked; /* By switch: the last row of an absent one. */
@@ -49,10 +64,18 @@ struct history *history_continue(const struct fabric *fabric, struct plan *plan,
 bool history_ranks_fit(const struct history *history, const struct graph *graph);
 /* Takes the graph's order for the ranks. */
 void history_set_ranks(struct history *history, const struct graph *graph);
-/* Sets the age of each link of the graph, and then records it. */
-void history_record_links(struct history *history, struct graph *graph);
-/* A LID's homes must be added one after another. */
-void history_add_home(struct history *history, uint32_t lid, struct home home);
+/* Sets the age of each link of the history's graph, and then records it. */
+void history_record_links(struct history *history);
+
+/*
+ * A LID's homes are either copied, or recalled and then remembered, with no other LID in between.
+ * `ports` is its column and `home` its homes, both by vertex.
+ */
+void history_copy_homes(struct history *history, const struct history *past, uint32_t lid);
+void history_recall_homes(struct history *history, const struct history *past, uint32_t lid,
+			  const uint8_t *ports, uint8_t *home);
+void history_remember_homes(struct history *history, uint32_t lid, const uint8_t *ports,
+			    const uint8_t *home);
 
 /* Accepts a NULL history, and any LID. */
 static inline struct lid_history history_of_lid(const struct history *history, uint32_t lid)

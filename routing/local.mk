@@ -12,15 +12,22 @@ libweft_a_SOURCES += \
 	routing/engine.h \
 	routing/fattree.c routing/fattree.h \
 	routing/graph.c routing/graph.h \
+	routing/growth.c routing/growth.h \
 	routing/history.c routing/history.h \
+	routing/loads.c routing/loads.h \
 	routing/multicast.c routing/multicast.h \
 	routing/order.c routing/order.h \
 	routing/paths.c routing/paths.h \
 	routing/router.c routing/router.h \
+	routing/sheet.c routing/sheet.h \
 	routing/spanning.c routing/spanning.h \
+	routing/stale.c routing/stale.h \
 	routing/tables.c routing/tables.h \
+	routing/weightless.c routing/weightless.h \
 	routing/verify.c routing/verify_multicast.c routing/verify.h
 libtests_a_SOURCES += tests/unit/routes.c tests/unit/routes.h
+libtests_a_SOURCES += tests/unit/traffic.c tests/unit/traffic.h
+UNIT_TESTS += tests/unit/test_balance
 UNIT_TESTS += tests/unit/test_fattree tests/unit/test_reroute tests/unit/test_verify \
 	tests/unit/test_multicast
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "routing/engine.h"
-#include "routing/history.h"
 
-/* The graph is in its final order, and its links have their ages. */
-void tables_fill(const struct routing_job *job, const struct graph *graph, struct history *history);
+/* The plan's history has its graph, in the final order and with the links' ages. */
+void tables_fill(const struct routing_job *job);

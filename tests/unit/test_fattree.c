@@ -1,14 +1,12 @@
 /* First plans: safe on every fabric, and balanced on trees. */
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/param.h>
 
 #include "routing/router.h"
 #include "tests/unit/routes.h"
+#include "tests/unit/traffic.h"
 #include "tests/unit/unit.h"
 #include "util/alloc.h"
-
-enum { MAX_PATH = 8 };
 
 static void check_and_destroy(struct fabric *fabric)
 {
@@ -17,51 +15,6 @@ static void check_and_destroy(struct fabric *fabric)
 	assert_true(routes_are_sound(fabric, plan));
 	plan_put(plan);
 	fabric_destroy(fabric);
-}
-
-/* Host i is node i of a shape, and has one port. */
-static size_t walk_hosts(const struct fabric *fabric, const struct plan *plan, uint32_t from,
-			 uint32_t to, unsigned offset, uint32_t *path)
-{
-	uint32_t leaf =
-		fabric_switch_of(fabric, fabric->ports[fabric_port_at(fabric, from, 1)].peer);
-
-	return routes_walk(fabric, plan, leaf,
-			   fabric->ports[fabric_port_at(fabric, to, 1)].lid + offset, path);
-}
-
-static unsigned worst_shift(const struct fabric *fabric, const struct plan *plan, uint32_t hosts,
-			    unsigned offset)
-{
-	uint32_t path[MAX_PATH];
-	unsigned worst = 0;
-
-	for (uint32_t shift = 1; shift < hosts; shift++) {
-		unsigned *flows = xcalloc(fabric->port_count, sizeof(*flows));
-
-		for (uint32_t from = 0; from < hosts; from++) {
-			for (size_t i = walk_hosts(fabric, plan, from, (from + shift) % hosts,
-						   offset, path);
-			     i--;) {
-				flows[path[i]]++;
-				worst = MAX(worst, flows[path[i]]);
-			}
-		}
-		free(flows);
-	}
-	return worst;
-}
-
-/* Host pairs by port. */
-static unsigned *count_routes(const struct fabric *fabric, const struct plan *plan, uint32_t hosts)
-{
-	unsigned *routes = xcalloc(fabric->port_count, sizeof(*routes));
-	uint32_t path[MAX_PATH];
-
-	for (uint32_t pair = 0; pair < hosts * hosts; pair++)
-		for (size_t i = walk_hosts(fabric, plan, pair / hosts, pair % hosts, 0, path); i--;)
-			routes[path[i]]++;
-	return routes;
 }
 
 static void every_shape_is_routed_safely(void **state)

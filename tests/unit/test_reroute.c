@@ -301,11 +301,14 @@ static void a_host_that_came_during_a_failure_loses_its_detour(void **state)
 static void the_thread_count_does_not_matter(void **state)
 {
 #ifdef _OPENMP
-	/* Enough entries for threads to be used. */
-	struct fabric *fabric = routes_shape("tree:2,128,4", 7);
+	/* Enough entries for threads to be used, once a new host has the load counted again. */
+	struct fabric *fabric = routes_shape("tree3:12,16,2,36,1", 0);
 	struct plan *first = routes_plan(fabric, NULL), *plans[2];
 
-	fabric_disconnect(fabric, routes_port(fabric, "leaf9", "spine2"));
+	fabric_disconnect(fabric, routes_port(fabric, "leaf9-1", "mid9-1"));
+	routes_cable(fabric, routes_add_node(fabric, NODE_ADAPTER, 1),
+		     routes_node(fabric, "leaf3-1"));
+	routes_number(fabric, 0);
 	for (int i = 0; i < 2; i++) {
 		omp_set_num_threads(1 + 2 * i);
 		plans[i] = routes_plan(fabric, first);

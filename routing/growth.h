@@ -1,0 +1,14 @@
+/*
+ * Routes chosen while a fabric was still booting do not suit the whole of it. These calls say when
+ * to try a fresh solution, and whether it is worth the writes. Both plans are `fattree`'s,
+ * complete, and for this fabric.
+ */
+#pragma once
+
+#include "fabric/fabric.h"
+#include "fabric/plan.h"
+
+/* False unless the plan brought new hosts or links. Notes in its history that it was reviewed. */
+bool growth_needs_review(const struct fabric *fabric, struct plan *plan);
+bool growth_prefers(const struct fabric *fabric, const struct plan *fresh,
+		    const struct plan *grown);

@@ -1,0 +1,13 @@
+/* The load on each link at the start of a repair: carried over if that is cheaper than counting. */
+#pragma once
+
+#include "routing/balance.h"
+#include "routing/engine.h"
+#include "routing/history.h"
+
+/*
+ * Sets an empty balance's load to that of the LIDs in a role that the previous plan also routed,
+ * each as far as its links are kept. `stale` is by LID, and includes all that use any other link.
+ */
+void loads_recall(struct balance *balance, const struct routing_job *job, enum role role,
+		  const bool *stale);
