@@ -71,19 +71,33 @@ static void review_growth(const struct routing_job *job)
 	plan_put(fresh);
 }
 
-static int fattree_route(const struct routing_job *job, struct error *err)
+static bool route_unicast(const struct routing_job *job)
 {
+	if (job->previous && history_share(job->fabric, job->plan, job->previous))
+		return true;
+
 	struct history *history = history_continue(job->fabric, job->plan, job->previous);
 
 	if (!build_ordered_graph(history, job->fabric))
-		return error_set(err, -EINVAL,
-				 "the switches are not all connected by usable links");
+		return false;
 	tables_fill(job);
 	if (job->previous && growth_needs_review(job->fabric, job->plan))
 		review_growth(job);
 	history = job->plan->memory;
-	spanning_add_trees(job, &history->graph);
 	history->graph.fabric = NULL;
+	return true;
+}
+
+static int fattree_route(const struct routing_job *job, struct error *err)
+{
+	if (!route_unicast(job))
+		return error_set(err, -EINVAL,
+				 "the switches are not all connected by usable links");
+
+	struct graph graph = ((const struct history *)job->plan->memory)->graph;
+
+	graph.fabric = job->fabric;
+	spanning_add_trees(job, &graph);
 	return 0;
 }
 

@@ -6,10 +6,12 @@
 #include "routing/engine.h"
 #include "util/alloc.h"
 
-static void history_destroy(void *memory)
+static void history_put(void *memory)
 {
 	struct history *history = memory;
 
+	if (atomic_fetch_sub(&history->references, 1) > 1)
+		return;
 	for (uint32_t sw = 0; sw < history->switch_count; sw++)
 		lft_put(history->parked[sw]);
 	for (enum role role = 0; role < ROLE_COUNT; role++) {
@@ -46,6 +48,7 @@ struct history *history_continue(const struct fabric *fabric, struct plan *plan,
 	const struct history *old = previous ? previous->memory : NULL;
 	struct history *history = xcalloc(1, sizeof(*history));
 
+	history->references = 1;
 	history->switch_count = fabric->switch_count;
 	history->growth = old ? old->growth : 0;
 	history->port_count = fabric->port_count;
@@ -69,8 +72,66 @@ struct history *history_continue(const struct fabric *fabric, struct plan *plan,
 		history->lids[lid].role = history_of_lid(old, lid).role;
 	}
 	plan->memory = history;
-	plan->free_memory = history_destroy;
+	plan->free_memory = history_put;
 	return history;
+}
+
+static bool has_same_links(const struct history *history, const struct fabric *fabric)
+{
+	for (uint32_t sw = 0; sw < fabric->switch_count; sw++) {
+		const struct node *node = fabric_switch_node(fabric, sw);
+
+		if (node->present != (history->graph.vertex_of[sw] != NO_INDEX))
+			return false;
+		for (uint32_t i = node->first_port + 1;
+		     node->present && i <= node->first_port + node->port_count; i++) {
+			const struct port *port = &fabric->ports[i];
+			const struct port_history *past = &history->ports[i];
+			uint32_t far = fabric_switch_of(fabric, port->peer);
+			bool usable = far != NO_INDEX && far != sw && !port->sidelined;
+
+			if (usable != (past->use != USE_NONE) ||
+			    (usable &&
+			     (past->peer != port->peer || past->mbps != port_rate_mbps(port))))
+				return false;
+		}
+	}
+	return true;
+}
+
+/* Also false while any LID is known but not routed, since its entries need tending. */
+static bool has_same_lids(const struct history *history, const struct fabric *fabric)
+{
+	uint32_t unmatched = 0;
+
+	for (uint32_t lid = 0; lid < history->lid_count; lid++)
+		unmatched += history->lids[lid].exit_port != NO_INDEX;
+	for (uint32_t i = 0; i < fabric->port_count; i++) {
+		uint32_t exit = graph_exit_port(fabric, i), base = fabric->ports[i].lid;
+
+		for (uint32_t k = 0; exit != NO_INDEX && k < 1U << fabric->ports[i].lmc; k++) {
+			struct lid_history past = history_of_lid(history, base + k);
+
+			if (!past.routed || past.exit_port != exit)
+				return false;
+			unmatched--;
+		}
+	}
+	return !unmatched;
+}
+
+bool history_share(const struct fabric *fabric, struct plan *plan, const struct plan *previous)
+{
+	struct history *history = previous->memory;
+
+	if (history->switch_count != fabric->switch_count ||
+	    history->port_count != fabric->port_count || history->lid_count != plan->lid_count ||
+	    !has_same_links(history, fabric) || !has_same_lids(history, fabric))
+		return false;
+	atomic_fetch_add(&history->references, 1);
+	plan->memory = history;
+	plan->free_memory = history_put;
+	return true;
 }
 
 bool history_ranks_fit(const struct history *history, const struct graph *graph)

@@ -39,6 +39,7 @@ struct traffic {
 };
 
 struct history {
+	atomic_uint references;
 	struct graph graph; /* Its fabric is NULL once the plan is complete. */
 	struct traffic traffic[ROLE_COUNT];
 	bool damaged; /* A known link is down or degraded. */
@@ -59,6 +60,9 @@ struct history {
  */
 struct history *history_continue(const struct fabric *fabric, struct plan *plan,
 				 const struct plan *previous);
+
+/* Gives `plan` the history of `previous`, if no switch, link or way to a LID has changed. */
+bool history_share(const struct fabric *fabric, struct plan *plan, const struct plan *previous);
 
 /* Whether every link of the graph was there when the ranks were given. */
 bool history_ranks_fit(const struct history *history, const struct graph *graph);

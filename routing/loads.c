@@ -99,7 +99,7 @@ void loads_recall(struct balance *balance, const struct routing_job *job, enum r
 
 		if (stays)
 			known.lids[known.count++] = lid;
-		if (stays && stale[lid])
+		if (stays && (stale[lid] || then.role != role))
 			broken.lids[broken.count++] = lid;
 		if (then.routed && then.role == role && (!stays || stale[lid]))
 			changed.lids[changed.count++] = lid;

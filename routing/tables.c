@@ -28,7 +28,7 @@ struct filler {
 	const struct graph *graph;
 	const struct history *past; /* NULL for a first plan. */
 	struct history *history;
-	bool has_new_links, has_degraded_links;
+	bool has_new_hosts, has_new_links, has_degraded_links;
 	struct destination *all;
 	uint32_t count;
 	bool *stale; /* By LID. */
@@ -248,7 +248,7 @@ static void fill_role(struct filler *f, enum role role)
 	paths_release(&f->paths);
 }
 
-/* A known host keeps its role, so that a new description moves nothing. */
+/* Roles are looked at again only when a host joins, so that a new description moves nothing. */
 static void enrol(struct filler *f, const struct destination *to)
 {
 	struct lid_history *lid = &f->history->lids[to->lid];
@@ -256,7 +256,7 @@ static void enrol(struct filler *f, const struct destination *to)
 
 	if (!to->weighs)
 		lid->role = ROLE_WEIGHTLESS;
-	else if (!known || lid->role == ROLE_WEIGHTLESS)
+	else if (f->has_new_hosts || lid->role == ROLE_WEIGHTLESS)
 		lid->role = to->storage ? ROLE_STORAGE : ROLE_COMPUTE;
 	lid->exit_port = to->exit_port;
 	lid->routed = true;
@@ -285,6 +285,8 @@ void tables_fill(const struct routing_job *job)
 		f.has_new_links |= graph->links[l].gained;
 		f.has_degraded_links |= graph->links[l].degraded;
 	}
+	for (uint32_t i = 0; i < f.count; i++)
+		f.has_new_hosts |= f.all[i].weighs && !is_known(&f, &f.all[i]);
 	for (uint32_t i = 0; i < f.count; i++)
 		enrol(&f, &f.all[i]);
 	sheet_init(&f.sheet, graph);

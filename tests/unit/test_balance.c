@@ -129,6 +129,29 @@ static void storage_moves_no_route_between_compute_hosts(void **state)
 	fabric_destroy(fabric);
 }
 
+static void storage_that_boots_first_is_not_taken_for_compute_hosts(void **state)
+{
+	struct fabric *fabric = routes_shape("tree:4,6,4 --scramble", 0);
+	uint32_t node = routes_add_node(fabric, NODE_ADAPTER, 1);
+	struct plan *plan = NULL;
+
+	routes_cable(fabric, node, routes_node(fabric, "leaf2"));
+	snprintf((char *)fabric->nodes[node].description, NODE_DESCRIPTION_SIZE, "nfs1");
+	routes_number(fabric, 0);
+	for (uint32_t host = 0; host < 24; host++)
+		fabric->ports[fabric_port_at(fabric, host, 1)].lid = 0;
+	for (uint32_t i = 0; i < 24; i++) {
+		uint32_t host = i * 7 % 24;
+
+		replan(fabric, &plan);
+		fabric->ports[fabric_port_at(fabric, host, 1)].lid = 1 + host;
+	}
+	replan(fabric, &plan);
+	assert_int_equal(worst_shift(fabric, plan, 24, 0), 1);
+	plan_put(plan);
+	fabric_destroy(fabric);
+}
+
 /* Within a fifth, in both directions, of its part of the leaf's 6 links and 24 * 168 routes. */
 static void assert_proportional(const struct fabric *fabric, const struct plan *plan, uint32_t port)
 {
@@ -282,6 +305,7 @@ int main(void)
 		cmocka_unit_test(a_tree_that_boots_in_any_order_ends_free_of_contention),
 		cmocka_unit_test(a_damaged_tree_that_boots_ends_near_a_fresh_solution),
 		cmocka_unit_test(storage_moves_no_route_between_compute_hosts),
+		cmocka_unit_test(storage_that_boots_first_is_not_taken_for_compute_hosts),
 		cmocka_unit_test(load_follows_a_links_rate),
 		cmocka_unit_test(a_ports_lids_stay_apart_after_a_failure),
 		cmocka_unit_test(flows_to_a_choked_leaf_keep_to_few_links),
