@@ -30,8 +30,10 @@ bool *stale_find(const struct routing_job *job, const struct graph *graph)
 {
 	const struct history *past = job->previous ? job->previous->memory : NULL;
 	bool *stale = xcalloc(job->plan->lid_count, sizeof(*stale));
-	bool any_returned = false, all = !past;
+	bool any_returned = false, all = false;
 
+	if (!past)
+		return memset(stale, true, job->plan->lid_count);
 	for (uint32_t l = 0; l < graph->link_count; l++) {
 		any_returned |= graph->links[l].age == LINK_RETURNED;
 		all |= graph->links[l].gained;

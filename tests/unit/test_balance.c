@@ -200,9 +200,9 @@ static void a_ports_lids_stay_apart_after_a_failure(void **state)
 
 		for (unsigned offset = 0; offset < 4; offset++) {
 			walk_hosts(fabric, plan, 0, other, offset, path);
-			there |= 1U << fabric_switch_of(fabric, path[1]);
+			there |= 1U << fabric_node_of(fabric, path[1])->switch_index;
 			walk_hosts(fabric, plan, other, other % 5, offset, path);
-			back |= 1U << fabric_switch_of(fabric, path[1]);
+			back |= 1U << fabric_node_of(fabric, path[1])->switch_index;
 		}
 		assert_int_equal(__builtin_popcount(there), 4);
 		assert_int_equal(__builtin_popcount(back), 4);
@@ -225,7 +225,7 @@ static void flows_to_a_choked_leaf_keep_to_few_links(void **state)
 
 	for (uint32_t to = annex + 1; to <= annex + 24; to++) {
 		walk_hosts(fabric, plan, 0, to, 0, path);
-		spines |= 1U << fabric_switch_of(fabric, path[1]);
+		spines |= 1U << fabric_node_of(fabric, path[1])->switch_index;
 	}
 	assert_in_range(__builtin_popcount(spines), 1, 5);
 	plan_put(plan);
