@@ -254,29 +254,48 @@ bool search_trace(struct search *search, uint32_t target, const uint32_t *via)
 	return search->count == search->net->present_count;
 }
 
+/* Goes on from a traced part of a column, as if the search had found that. */
+static void resume(struct search *s, const struct wishes *wishes)
+{
+	for (uint32_t i = 1; i < s->count; i++) {
+		uint32_t v = s->order[i], link = s->via[v];
+
+		s->cost[v] = price(s, wishes, v, link, onward_turn(s, s->net->links[link].to));
+	}
+	for (uint32_t v = 0; v < s->net->count; v++)
+		if (s->state[v] != SETTLED)
+			seek_offer(s, wishes, v);
+	grow(s, wishes);
+}
+
 /*
- * Puts a stranded vertex on the tree, with all that lie on its way: the tree's turns are always
- * admitted. The others keep their links where they can.
+ * Puts the stranded vertices on the tree, with all that lie on their way: the tree's turns
+ * are always admitted. The others keep their links where they can.
  */
-static void escape(struct search *s, const struct wishes *wishes)
+static void escape(struct search *s)
 {
 	const struct net *net = s->net;
 	uint32_t *via = xmemdup(s->via, net->count, sizeof(*via));
 
-	for (uint32_t first = 0; first < net->count; first++)
-		if (s->state[first] != SETTLED && net->vertices[first].present)
-			for (uint32_t v = first; v != s->target; v = net->links[via[v]].to)
-				via[v] = s->toward[v];
-	search_trace(s, s->target, via);
-	for (uint32_t i = 1; i < s->count; i++) {
-		uint32_t v = s->order[i];
-
-		s->cost[v] = price(s, wishes, v, via[v], onward_turn(s, net->links[via[v]].to));
+	for (uint32_t first = 0; first < net->count; first++) {
+		if (s->state[first] == SETTLED || !net->vertices[first].present)
+			continue;
+		for (uint32_t v = first; v != s->target; v = net->links[via[v]].to)
+			via[v] = s->toward[v];
 	}
-	for (uint32_t v = 0; v < net->count; v++)
-		if (s->state[v] != SETTLED)
-			seek_offer(s, wishes, v);
+	search_trace(s, s->target, via);
 	free(via);
+}
+
+static void rescue_stranded(struct search *s, const struct wishes *wishes)
+{
+	if (s->count < s->net->present_count)
+		tree_orient(s->net, s->tree, s->target, s->toward);
+	/* Each round leaves more vertices on the tree for good. */
+	while (s->count < s->net->present_count) {
+		escape(s);
+		resume(s, wishes);
+	}
 }
 
 void search_route(struct search *search, uint32_t target, struct wishes wishes)
@@ -284,13 +303,13 @@ void search_route(struct search *search, uint32_t target, struct wishes wishes)
 	start(search, target);
 	make_offers(search, &wishes, target);
 	grow(search, &wishes);
-	if (search->count < search->net->present_count)
-		tree_orient(search->net, search->tree, target, search->toward);
-	/* Each round leaves more vertices on the tree for good. */
-	while (search->count < search->net->present_count) {
-		escape(search, &wishes);
-		grow(search, &wishes);
-	}
+	rescue_stranded(search, &wishes);
+}
+
+void search_complete(struct search *search, struct wishes wishes)
+{
+	resume(search, &wishes);
+	rescue_stranded(search, &wishes);
 }
 
 double search_crowding(const struct search *search)
@@ -315,9 +334,11 @@ void search_weigh(struct search *search, int hosts)
 {
 	const struct net *net = search->net;
 
+	if (!hosts)
+		return;
 	for (uint32_t v = 0; v < net->count; v++)
 		search->flow[v] = net->vertices[v].hosts * hosts;
-	for (uint32_t i = search->count; hosts && --i;) {
+	for (uint32_t i = search->count; --i;) {
 		uint32_t v = search->order[i], link = search->via[v], next = net->links[link].to;
 
 		search->flow[next] += search->flow[v];

@@ -40,6 +40,8 @@ void search_route(struct search *search, uint32_t target, struct wishes wishes);
  * admitted. Returns whether that is all of it.
  */
 bool search_trace(struct search *search, uint32_t target, const uint32_t *via);
+/* Routes the vertices that search_trace() left out. */
+void search_complete(struct search *search, struct wishes wishes);
 /* The cost of all paths together: in proportion to how often two flows meet. */
 double search_crowding(const struct search *search);
 /* Adds the column in hand to the load, for so many hosts. A negative number takes it out. */

@@ -11,6 +11,7 @@ struct updater {
 	enum general_upkeep upkeep;
 	bool has_returned_links, has_new_links;
 	struct search search;
+	int pending_hosts; /* Of the column in hand, and not yet in the load. */
 	uint32_t *keep, *other; /* Columns. */
 };
 
@@ -113,14 +114,28 @@ static uint32_t target_of(const struct updater *u, const struct destination *des
 	return net_vertex_of(u->net, switch_of(u->tables, destination));
 }
 
+static void weigh_pending(struct updater *u)
+{
+	search_weigh(&u->search, u->pending_hosts);
+	u->pending_hosts = 0;
+}
+
 /* Counts the load of what can stay, and admits its turns. Returns whether all of it can. */
 static bool retain(struct updater *u, const struct destination *destination)
 {
+	uint32_t target = target_of(u, destination);
 	bool is_written = choose_keep(u, destination);
-	bool is_whole = search_trace(&u->search, target_of(u, destination), u->keep);
+	struct search *search = &u->search;
 
-	search_weigh(&u->search, destination->weighs);
-	if (!is_whole || u->has_new_links)
+	/* On a large fabric, LIDs of one switch mostly have the same column. */
+	u->keep[target] = NO_INDEX;
+	if (!search->count || search->target != target ||
+	    memcmp(u->keep, search->via, u->net->count * sizeof(*u->keep)) != 0) {
+		weigh_pending(u);
+		search_trace(search, target, u->keep);
+	}
+	u->pending_hosts += destination->weighs;
+	if (search->count < u->net->present_count || u->has_new_links)
 		return false;
 	if (!is_written)
 		write_column(u, u->tables->plan, destination->lid);
@@ -142,7 +157,10 @@ static void reroute(struct updater *u, const struct destination *destination)
 		read_column(u->net, t->plan, lid - 1, u->other);
 		wishes.avoid = u->other;
 	}
-	search_route(&u->search, target_of(u, destination), wishes);
+	if (u->has_new_links)
+		search_route(&u->search, target_of(u, destination), wishes);
+	else
+		search_complete(&u->search, wishes);
 	search_weigh(&u->search, destination->weighs);
 	write_column(u, t->plan, lid);
 	if (t->home && !has_home(t, destination)) {
@@ -170,6 +188,7 @@ static void route_all(const struct general_tables *tables, enum general_upkeep u
 	search_init(&u.search, tables->turns, tables->tree);
 	for (uint32_t i = 0; i < tables->destination_count; i++)
 		stays[i] = retain(&u, &tables->destinations[i]);
+	weigh_pending(&u);
 	for (uint32_t i = 0; i < tables->destination_count; i++)
 		if (!stays[i])
 			reroute(&u, &tables->destinations[i]);
