@@ -315,7 +315,7 @@ void search_complete(struct search *search, struct wishes wishes)
 double search_crowding(const struct search *search)
 {
 	const struct net *net = search->net;
-	double sum = 0;
+	double sum = -search->own_pairs;
 
 	for (uint32_t out = 0; out < net->link_count; out++) {
 		double pairs = (double)search->load[out] * search->load[out];
@@ -340,7 +340,10 @@ void search_weigh(struct search *search, int hosts)
 		search->flow[v] = net->vertices[v].hosts * hosts;
 	for (uint32_t i = search->count; --i;) {
 		uint32_t v = search->order[i], link = search->via[v], next = net->links[link].to;
+		double flow = (int32_t)search->flow[v];
 
+		search->own_pairs += flow * flow / hosts * net->links[link].slowness *
+				     (next == search->target ? 1 : 0.5);
 		search->flow[next] += search->flow[v];
 		search->load[link] += search->flow[v];
 		if (next != search->target)

@@ -12,6 +12,7 @@ struct search {
 	const bool *tree; /* Admitted. */
 	uint32_t *load, *turn_load; /* By link, and by turn. */
 	uint64_t host_count, hop_cost;
+	double own_pairs; /* The part of the crowding that is between flows to one host. */
 
 	/* The column in hand. */
 	uint32_t target;

@@ -12,11 +12,11 @@ enum {
 	ROUND_STEPS = 1 << 26,
 	/* The same for all rounds of improvement together. */
 	IMPROVEMENT_STEPS = 1 << 26,
-	MAX_ROUNDS = 6,
+	MAX_ROUNDS = 10,
 };
 
 /* The shares of crowding that a second lane, and a round, must take away to be worth it. */
-static const double lane_gain = 0.05, round_gain = 0.004;
+static const double lane_gain = 0.03, round_gain = 0.002;
 
 struct solver {
 	struct solution solution;
@@ -133,22 +133,6 @@ static bool has_second_lane(const struct net *net)
 	return false;
 }
 
-static struct solver *choose_lanes(const struct net *net, const bool *tree)
-{
-	struct solver *one = start_solver(net, tree, 1);
-
-	if (!one->solution.turns.refusals || !has_second_lane(net))
-		return one;
-
-	struct solver *two = start_solver(net, tree, 2);
-	bool pays = search_crowding(&two->search) < search_crowding(&one->search) * (1 - lane_gain);
-	struct solver *loser = pays ? one : two;
-
-	solution_release(&loser->solution);
-	free_solver(loser);
-	return pays ? two : one;
-}
-
 static void improve(struct solver *s)
 {
 	uint64_t steps = (uint64_t)s->solution.count * s->search.net->link_count;
@@ -167,11 +151,39 @@ static void improve(struct solver *s)
 	}
 }
 
+static bool crowds_less(const struct solver *a, const struct solver *b, double gain)
+{
+	return search_crowding(&a->search) < search_crowding(&b->search) * (1 - gain);
+}
+
+static struct solver *solve_on_fewest_lanes(const struct net *net, const bool *tree)
+{
+	struct solver *one = start_solver(net, tree, 1);
+
+	if (!one->solution.turns.refusals || !has_second_lane(net)) {
+		improve(one);
+		return one;
+	}
+
+	struct solver *two = start_solver(net, tree, 2);
+
+	/* A close race is decided only by the finished solutions. */
+	if (!crowds_less(two, one, 2 * lane_gain))
+		improve(one);
+	improve(two);
+
+	bool pays = crowds_less(two, one, lane_gain);
+	struct solver *loser = pays ? one : two;
+
+	solution_release(&loser->solution);
+	free_solver(loser);
+	return pays ? two : one;
+}
+
 void solution_find(struct solution *solution, const struct net *net, const bool *tree)
 {
-	struct solver *best = choose_lanes(net, tree);
+	struct solver *best = solve_on_fewest_lanes(net, tree);
 
-	improve(best);
 	/* Switches without hosts come last, so that their turns bar none that hosts want. */
 	for (uint32_t share = 0; share < best->solution.count; share++)
 		if (!best->solution.shares[share].hosts)
