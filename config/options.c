@@ -95,6 +95,9 @@ const char *option_nearest_key(const char *typed)
 {
 	struct spelling spelling = { .typed = typed };
 
+	/* OpenSM's name for it is spelt more like routing_file. */
+	if (!strcasecmp(typed, "routing_engine"))
+		return "routing";
 	OPTIONS_FOREACH (option)
 		spelling_offer(&spelling, option->key);
 	return spelling.nearest;

@@ -8,3 +8,6 @@ contrib/systemd/weftd.service: contrib/systemd/weftd.service.in Makefile
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && \
 		sed -e 's|@sbindir[@]|$(sbindir)|g' -e 's|@bindir[@]|$(bindir)|g' \
 			$(srcdir)/contrib/systemd/weftd.service.in >$@
+
+enginedocdir = $(docdir)/engine
+dist_enginedoc_DATA = contrib/engine/updown.c

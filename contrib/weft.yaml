@@ -26,8 +26,8 @@
 # Each host port gets 2^lmc LIDs; 0 to 7.
 #lmc: 0
 
-# The routing engine.
-#routing: fattree
+# auto, fattree, general, file, or the whole path of a plug-in.
+#routing: auto
 
 # The tables for `routing: file`, as dump_fts or OpenSM wrote them.
 #routing_file: ""

@@ -9,6 +9,7 @@
 #include "ctl/request.h"
 #include "ctl/show.h"
 #include "ctl/table.h"
+#include "ctl/what_if.h"
 #include "util/alloc.h"
 
 #define DEFAULT_SOCKET "/run/weft/weftd.sock"
@@ -24,6 +25,8 @@ struct command {
 	void (*show)(FILE *out, const json_t *answer);
 	size_t max_args;
 	unsigned timeout_seconds; /* 0 for the usual. */
+	bool is_offline;
+	bool has_verdict; /* It fails unless the answer is "verified". */
 };
 
 static const struct command commands[] = {
@@ -36,6 +39,12 @@ static const struct command commands[] = {
 	  .max_args = 1 },
 	{ "sweep", "", "reread the whole fabric, and wait until that is done", show_sweep,
 	  .timeout_seconds = SWEEP_TIMEOUT_SECONDS },
+	{ "verify", "", "read the switches' tables back, and check and measure them",
+	  show_assessment, .timeout_seconds = SWEEP_TIMEOUT_SECONDS, .has_verdict = true },
+	{ "rebalance", "", "solve the routes anew, and wait until they are written", show_sweep,
+	  .timeout_seconds = SWEEP_TIMEOUT_SECONDS },
+	{ "plan", "TOPOLOGY", "route a capture or a shape, with no daemon", show_assessment,
+	  .max_args = 1, .is_offline = true, .has_verdict = true },
 	{ "reload", "", "reread the configuration", .show = show_reload },
 };
 
@@ -45,6 +54,7 @@ struct options {
 	bool json, help, version;
 	char **words; /* The command and its arguments. */
 	size_t word_count;
+	struct what_if what_if;
 };
 
 static void print_usage(FILE *out)
@@ -60,7 +70,11 @@ static void print_usage(FILE *out)
 		"  --socket PATH        weftd's socket (%s)\n"
 		"  --json               print weftd's answer as JSON\n"
 		"  --timeout SECONDS    give up after this much silence (%d; sweep: %d)\n"
-		"  --help, --version\n",
+		"  --help, --version\n\n"
+		"Options of plan:\n"
+		"  --routing NAME       an engine, or the path of a plug-in\n"
+		"  --routing-file PATH  the tables for the file engine\n"
+		"  --without NODE[:PORT]  then take this away, and repair; may be repeated\n",
 		DEFAULT_SOCKET, USUAL_TIMEOUT_SECONDS, SWEEP_TIMEOUT_SECONDS);
 }
 
@@ -83,7 +97,16 @@ static int parse_timeout(const char *text, unsigned *seconds, struct error *err)
 	return 0;
 }
 
-enum { WORD = 1, OPTION_SOCKET = 256, OPTION_JSON, OPTION_TIMEOUT, OPTION_VERSION };
+enum {
+	WORD = 1,
+	OPTION_SOCKET = 256,
+	OPTION_JSON,
+	OPTION_TIMEOUT,
+	OPTION_VERSION,
+	OPTION_ROUTING,
+	OPTION_ROUTING_FILE,
+	OPTION_WITHOUT,
+};
 
 /* `typed` is the word that the option came from. */
 static int take_option(struct options *options, int option, const char *typed, struct error *err)
@@ -97,6 +120,15 @@ static int take_option(struct options *options, int option, const char *typed, s
 		return *options->socket ? 0 : error_set(err, -EINVAL, "--socket needs a value");
 	case OPTION_TIMEOUT:
 		return parse_timeout(optarg, &options->timeout_seconds, err);
+	case OPTION_ROUTING:
+		options->what_if.routing = optarg;
+		return 0;
+	case OPTION_ROUTING_FILE:
+		options->what_if.routing_file = optarg;
+		return 0;
+	case OPTION_WITHOUT:
+		options->what_if.without[options->what_if.without_count++] = optarg;
+		return 0;
 	case OPTION_JSON:
 		options->json = true;
 		return 0;
@@ -119,6 +151,9 @@ static int parse_options(struct options *options, int argc, char **argv, struct 
 		{ "socket", required_argument, NULL, OPTION_SOCKET },
 		{ "json", no_argument, NULL, OPTION_JSON },
 		{ "timeout", required_argument, NULL, OPTION_TIMEOUT },
+		{ "routing", required_argument, NULL, OPTION_ROUTING },
+		{ "routing-file", required_argument, NULL, OPTION_ROUTING_FILE },
+		{ "without", required_argument, NULL, OPTION_WITHOUT },
 		{ "version", no_argument, NULL, OPTION_VERSION },
 		{ "help", no_argument, NULL, 'h' },
 		{ 0 },
@@ -135,6 +170,25 @@ static int parse_options(struct options *options, int argc, char **argv, struct 
 	return 0;
 }
 
+static int check_arguments(const struct command *command, const struct options *options,
+			   struct error *err)
+{
+	const struct what_if *what_if = &options->what_if;
+
+	if (options->word_count - 1 > command->max_args)
+		return error_set(err, -EINVAL, "too many arguments for %s%s", command->name,
+				 command->max_args ? "; put quotes around a name with spaces" : "");
+	if (command->is_offline && options->word_count == 1)
+		return error_set(err, -EINVAL,
+				 "%s needs a topology file, or a shape such as tree:18,36,18",
+				 command->name);
+	if (!command->is_offline &&
+	    (what_if->routing || what_if->routing_file || what_if->without_count))
+		return error_set(err, -EINVAL,
+				 "--routing, --routing-file and --without are only for plan");
+	return 0;
+}
+
 static const struct command *choose_command(const struct options *options, struct error *err)
 {
 	if (!options->word_count) {
@@ -144,26 +198,32 @@ static const struct command *choose_command(const struct options *options, struc
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
 		const struct command *command = &commands[i];
 
-		if (strcmp(command->name, options->words[0]) != 0)
-			continue;
-		if (options->word_count - 1 <= command->max_args)
-			return command;
-		error_format(err, "too many arguments for %s%s", command->name,
-			     command->max_args ? "; put quotes around a name with spaces" : "");
-		return NULL;
+		if (!strcmp(command->name, options->words[0]))
+			return check_arguments(command, options, err) ? NULL : command;
 	}
 	error_format(err, "unknown command \"%s\"", options->words[0]);
 	return NULL;
 }
 
-static enum cli_status ask_daemon(const struct command *command, const struct options *options,
-				  FILE *out, FILE *errors)
+static json_t *get_answer(const struct command *command, const struct options *options,
+			  struct error *err)
 {
 	unsigned timeout =
 		options->timeout_seconds ?: command->timeout_seconds ?: USUAL_TIMEOUT_SECONDS;
+	struct what_if question = options->what_if;
+
+	if (!command->is_offline)
+		return request_send(options->socket, timeout, options->words, options->word_count,
+				    err);
+	question.topology = options->words[1];
+	return what_if_run(&question, err);
+}
+
+static enum cli_status carry_out(const struct command *command, const struct options *options,
+				 FILE *out, FILE *errors)
+{
 	struct error err;
-	json_t *answer =
-		request_send(options->socket, timeout, options->words, options->word_count, &err);
+	json_t *answer = get_answer(command, options, &err);
 
 	if (!answer) {
 		print_error(errors, err.text);
@@ -171,12 +231,13 @@ static enum cli_status ask_daemon(const struct command *command, const struct op
 	}
 
 	const char *refusal = json_string_value(json_object_get(answer, "error"));
-	enum cli_status status = refusal ? CLI_FAILED : CLI_DONE;
+	bool is_unsafe = command->has_verdict && !json_is_true(json_object_get(answer, "verified"));
+	enum cli_status status = refusal || is_unsafe ? CLI_FAILED : CLI_DONE;
 
 	if (refusal)
 		print_error(errors, refusal);
 	if (options->json) {
-		json_dumpf(answer, out, JSON_ENSURE_ASCII);
+		json_dumpf(answer, out, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(10));
 		fputc('\n', out);
 	} else if (!refusal) {
 		command->show(out, answer);
@@ -207,7 +268,7 @@ static enum cli_status run(const struct options *options, FILE *out, FILE *error
 	struct error err;
 	const struct command *command = choose_command(options, &err);
 
-	return command ? ask_daemon(command, options, out, errors) : wrong_usage(errors, &err);
+	return command ? carry_out(command, options, out, errors) : wrong_usage(errors, &err);
 }
 
 enum cli_status cli_run(int argc, char **argv, FILE *out, FILE *errors)
@@ -215,12 +276,14 @@ enum cli_status cli_run(int argc, char **argv, FILE *out, FILE *errors)
 	struct options options = {
 		.socket = DEFAULT_SOCKET,
 		.words = xcalloc(argc, sizeof(*options.words)),
+		.what_if.without = xcalloc(argc, sizeof(*options.what_if.without)),
 	};
 	struct error err;
 	enum cli_status status = parse_options(&options, argc, argv, &err)
 					 ? wrong_usage(errors, &err)
 					 : run(&options, out, errors);
 
+	free(options.what_if.without);
 	free(options.words);
 	if (fflush(out) || ferror(out)) {
 		fprintf(errors, "weftctl: cannot write the output: %s\n", strerror(errno));

@@ -2,7 +2,8 @@ libweft_a_SOURCES += \
 	ctl/cli.c ctl/cli.h \
 	ctl/request.c ctl/request.h \
 	ctl/show.c ctl/show.h \
-	ctl/table.c ctl/table.h
+	ctl/table.c ctl/table.h \
+	ctl/what_if.c ctl/what_if.h
 
 bin_PROGRAMS += weftctl
 weftctl_SOURCES = ctl/weftctl.c

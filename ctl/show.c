@@ -5,7 +5,7 @@
 #include "ctl/table.h"
 
 /* With the lines above them, these fit one screen. */
-enum { PROBLEMS_SHOWN = 10 };
+enum { PROBLEMS_SHOWN = 10, CUT_OFF_SHOWN = 10 };
 
 static json_int_t number_at(const json_t *object, const char *path)
 {
@@ -26,9 +26,9 @@ static struct cell count_of(const json_t *answer, const char *path, const char *
 			   number_at(answer, path) == 1 ? one : many);
 }
 
-static struct cell last_sweep_time(const json_t *answer)
+static struct cell time_at(const json_t *answer, const char *path)
 {
-	double ms = (double)number_at(answer, "last_sweep_us") / 1000;
+	double ms = (double)number_at(answer, path) / 1000;
 
 	return ms < 1000 ? cell_printf("%.1f ms", ms) : cell_printf("%.1f s", ms / 1000);
 }
@@ -65,13 +65,15 @@ static void show_fabric(FILE *out, const json_t *answer)
 									: "not verified");
 	else
 		fputs("Routing   none\n", out);
+	if (field(answer, "routing.reason"))
+		fprintf(out, "          %s\n", cell_at(answer, "routing.reason").text);
 }
 
 static void show_activity(FILE *out, const json_t *answer)
 {
 	fprintf(out, "Sweeps    %s finished", cell_at(answer, "sweeps").text);
 	if (number_at(answer, "sweeps"))
-		fprintf(out, ", the last in %s", last_sweep_time(answer).text);
+		fprintf(out, ", the last in %s", time_at(answer, "last_sweep_us").text);
 	fprintf(out, "; now %s\n", cell_at(answer, "phase").text);
 	fprintf(out, "SMPs      %s, %s, %s\n", count_of(answer, "smps.gets", "Get", "Gets").text,
 		count_of(answer, "smps.sets", "Set", "Sets").text,
@@ -109,7 +111,7 @@ void show_status(FILE *out, const json_t *answer)
 
 void show_sweep(FILE *out, const json_t *answer)
 {
-	fprintf(out, "The sweep took %s.\n\n", last_sweep_time(answer).text);
+	fprintf(out, "The sweep took %s.\n\n", time_at(answer, "last_sweep_us").text);
 	show_status(out, answer);
 }
 
@@ -257,4 +259,107 @@ void show_groups(FILE *out, const json_t *answer)
 	json_decref(only);
 	fputc('\n', out);
 	table_print(out, members, field(answer, "members"), "No members.");
+}
+
+static double real_at(const json_t *object, const char *path)
+{
+	return json_number_value(field(object, path));
+}
+
+static void show_verdict(FILE *out, const json_t *answer)
+{
+	if (json_is_true(field(answer, "verified"))) {
+		fputs("Verdict   verified: every LID is reached, with no credit loop", out);
+	} else {
+		fputs("Verdict   NOT VERIFIED: ", out);
+		text_print(out, string_at(answer, "fault"));
+	}
+	fprintf(out, "\nRouting   %s, on %s\n", cell_at(answer, "engine").text,
+		count_of(answer, "lanes", "VL", "VLs").text);
+	if (field(answer, "reason"))
+		fprintf(out, "          %s\n", cell_at(answer, "reason").text);
+	fprintf(out, "Fabric    %s, %s\n", count_of(answer, "switches", "switch", "switches").text,
+		count_of(answer, "hosts", "host", "hosts").text);
+	if (number_at(answer, "lost_pairs"))
+		fprintf(out, "Lost      %s of hosts\n",
+			count_of(answer, "lost_pairs", "pair", "pairs").text);
+	if (field(answer, "differing_blocks"))
+		fprintf(out, "Switches  %s from the plan\n",
+			count_of(answer, "differing_blocks", "block differed", "blocks differed")
+				.text);
+}
+
+static void show_damage(FILE *out, const json_t *answer)
+{
+	const json_t *cut_off = field(answer, "cut_off");
+	size_t count = json_array_size(cut_off);
+
+	if (count || field(answer, "repair_blocks")) {
+		fputs(count ? "Cut off  " : "Cut off   nothing", out);
+		for (size_t i = 0; i < MIN(count, CUT_OFF_SHOWN); i++)
+			fprintf(out, "%s %s", i ? "," : "",
+				format_port(json_array_get(cut_off, i)).text);
+		if (count > CUT_OFF_SHOWN)
+			fprintf(out, " and %zu more", count - CUT_OFF_SHOWN);
+		fputc('\n', out);
+	}
+	if (field(answer, "repair_blocks"))
+		fprintf(out, "Repair    %s to write, found in %s\n",
+			count_of(answer, "repair_blocks", "block", "blocks").text,
+			time_at(answer, "repair_us").text);
+}
+
+static void show_hops(FILE *out, const json_t *answer)
+{
+	const json_t *pairs = field(answer, "hops.pairs");
+	const char *separator = "; pairs with";
+
+	fprintf(out, "Hops      mean %.2f, most %s", real_at(answer, "hops.mean"),
+		cell_at(answer, "hops.max").text);
+	for (size_t hops = 0; hops < json_array_size(pairs); hops++) {
+		json_int_t count = json_integer_value(json_array_get(pairs, hops));
+
+		if (!count)
+			continue;
+		fprintf(out, "%s %zu: %lld", separator, hops, count);
+		separator = ",";
+	}
+	fputc('\n', out);
+}
+
+static struct cell format_load(const json_t *load)
+{
+	return cell_printf("%.0f", json_number_value(load));
+}
+
+void show_assessment(FILE *out, const json_t *answer)
+{
+	static const struct column columns[] = {
+		{ "FROM", .path = "from", .format = format_port },
+		{ "TO", .path = "to", .format = format_port },
+		{ "Gbit/s", .path = "rate_mbps", .format = format_rate, .right = true },
+		{ "ROUTES", .path = "routes", .right = true },
+		{ "LOAD", .path = "load", .format = format_load, .right = true },
+		{ 0 },
+	};
+	const json_t *by_routes = field(answer, "busiest_by_routes");
+	const json_t *by_load = field(answer, "busiest_by_load");
+
+	show_verdict(out, answer);
+	show_damage(out, answer);
+	show_hops(out, answer);
+	fprintf(out, "Bandwidth %.3f of the hosts' rate in random permutations, %.3f in shifts\n",
+		real_at(answer, "random_bandwidth"), real_at(answer, "shift_bandwidth"));
+	if (field(answer, "route_us"))
+		fprintf(out, "Time      %s to route and verify\n",
+			time_at(answer, "route_us").text);
+	else
+		fprintf(out, "Time      %s to verify and measure\n",
+			time_at(answer, "check_us").text);
+	fputs("\nBusiest links:\n", out);
+	table_print(out, columns, by_routes, "None carries routes between hosts.");
+	if (by_load && !json_equal(by_routes, by_load)) {
+		fputs("\nBusiest for their rate:\n", out);
+		table_print(out, columns, by_load, "");
+	}
 }

@@ -2,8 +2,11 @@
 
 #include <string.h>
 
+#include "daemon/inspection.h"
 #include "daemon/reports.h"
 #include "util/alloc.h"
+
+enum { MAX_SWEEPS_FOR_READBACK = 4 };
 
 struct command {
 	const char *name;
@@ -84,13 +87,60 @@ static bool finish_sweep(struct call *call)
 	return true;
 }
 
-static void run_sweep(struct call *call, const json_t *args)
+static void await_sweep(struct call *call, uint64_t (*request)(struct manager *manager),
+			bool (*finish)(struct call *call))
 {
 	if (refuse_sweep(call))
 		return;
-	call->awaited = manager_request_sweep(call->host->manager);
-	call->finish = finish_sweep;
+	call->awaited = request(call->host->manager);
+	call->sweeps_asked++;
+	call->finish = finish;
 	call->host->wake(call->host);
+}
+
+static void run_sweep(struct call *call, const json_t *args)
+{
+	await_sweep(call, manager_request_sweep, finish_sweep);
+}
+
+static void run_rebalance(struct call *call, const json_t *args)
+{
+	await_sweep(call, manager_request_rebalance, finish_sweep);
+}
+
+static bool finish_inspection(struct call *call)
+{
+	call->reply.head = inspection_report(call->inspection);
+	return call->reply.head != NULL;
+}
+
+static bool finish_readback(struct call *call)
+{
+	struct manager *manager = call->host->manager;
+
+	if (refuse_sweep(call))
+		return true;
+	if (manager_status(manager)->sweeps < call->awaited)
+		return false;
+
+	struct view *readback = manager_take_readback(manager);
+
+	if (readback) {
+		call->inspection = inspection_start(call->host, readback);
+		call->finish = finish_inspection;
+	} else if (manager_view(manager)->plan && call->sweeps_asked < MAX_SWEEPS_FOR_READBACK) {
+		/* Another client has taken it. */
+		await_sweep(call, manager_request_sweep, finish_readback);
+	} else {
+		refuse_with_reason(call, "no tables were read back");
+		return true;
+	}
+	return false;
+}
+
+static void run_verify(struct call *call, const json_t *args)
+{
+	await_sweep(call, manager_request_sweep, finish_readback);
 }
 
 static void run_reload(struct call *call, const json_t *args)
@@ -113,6 +163,8 @@ static const struct command commands[] = {
 	{ .name = "routes", .max_args = 1, .run = run_routes },
 	{ .name = "groups", .max_args = 1, .run = run_groups },
 	{ .name = "sweep", .changes = true, .run = run_sweep },
+	{ .name = "verify", .changes = true, .run = run_verify },
+	{ .name = "rebalance", .changes = true, .run = run_rebalance },
 	{ .name = "reload", .changes = true, .run = run_reload },
 };
 
@@ -174,4 +226,12 @@ void command_run(struct call *call, const char *line, size_t length)
 			     "{\"command\": \"routes\", \"args\": [\"leaf3\"]}",
 			     why.text);
 	json_decref(request);
+}
+
+void command_end_wait(struct call *call)
+{
+	inspection_release(call->inspection);
+	call->inspection = NULL;
+	call->finish = NULL;
+	call->sweeps_asked = 0;
 }

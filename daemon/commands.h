@@ -15,8 +15,14 @@ struct call {
 	 * returns true: it has then filled in the reply.
 	 */
 	bool (*finish)(struct call *call);
-	uint64_t awaited; /* For finish(). */
+
+	/* For finish(). */
+	uint64_t awaited;
+	unsigned sweeps_asked;
+	struct inspection *inspection;
 };
 
 /* Takes any bytes. Fills in the reply, which the caller releases, or else sets finish. */
 void command_run(struct call *call, const char *line, size_t length);
+/* Ends the wait for finish(), whether or not it has returned true. The reply stays. */
+void command_end_wait(struct call *call);

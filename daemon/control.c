@@ -60,6 +60,7 @@ static void drop(struct client *client)
 	TAILQ_REMOVE(&client->control->all, client, in_all);
 	if (client->queued)
 		TAILQ_REMOVE(&client->control->queue, client, in_queue);
+	command_end_wait(&client->call);
 	reply_release(&client->call.reply);
 	evbuffer_free(client->output);
 	event_free(client->event);
@@ -132,7 +133,7 @@ static void on_readable(evutil_socket_t fd, short what, void *arg)
 
 static void end_wait(struct client *client)
 {
-	client->call.finish = NULL;
+	command_end_wait(&client->call);
 	event_del(client->event);
 	await_turn(client);
 }

@@ -13,6 +13,8 @@ struct control_host {
 	int (*reload)(struct control_host *host, struct error *err);
 	/* A command has changed the manager: see that manager_run() is called soon. */
 	void (*wake)(struct control_host *host);
+	/* As sm_io.offload(), on a worker that routing does not use. control_poll() follows. */
+	void (*offload)(struct control_host *host, struct sm_job *job);
 	/* "mlx5_0:1", or "" while there is no port. */
 	const char *(*port_name)(struct control_host *host);
 };

@@ -61,7 +61,7 @@ static void print_help(void)
 	       "  -R, --routing NAME    routing engine:");
 	for (const char *const *name = router_engine_names(); *name; name++)
 		printf(" %s", *name);
-	printf("\n"
+	printf(", or a plug-in\n"
 	       "  -o, --once            exit after one sweep, with 0 if the subnet is up\n"
 	       "  -h, --help            print this help\n"
 	       "      --version         print the version\n");

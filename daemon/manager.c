@@ -1,12 +1,18 @@
 #include "daemon/manager.h"
 
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "mad/wire.h"
+#include "routing/router.h"
 #include "sa/sa.h"
 #include "store/store.h"
 #include "sweep/sweep.h"
 #include "util/alloc.h"
+#include "util/log.h"
+
+#define ROUTING_REFUSED "routing-refused"
 
 struct manager {
 	struct sm_io *io;
@@ -17,12 +23,43 @@ struct manager {
 	uint64_t store_checked_us;
 	struct sweep *sweep;
 	struct sa *sa;
+	char choice[ROUTER_CHOICE_SIZE]; /* The latest of `auto`, which the sweep reads. */
+	char *routing_logged;
 };
+
+static void log_routing(struct manager *manager, const struct plan *plan)
+{
+	char *line = xasprintf("routing with %s%s%s", plan->engine, plan->reason ? ", " : "",
+			       plan->reason ?: "");
+
+	if (!manager->routing_logged || strcmp(line, manager->routing_logged) != 0)
+		log_info("%s", line);
+	free(manager->routing_logged);
+	manager->routing_logged = line;
+}
+
+/* `plan` is NULL while we have none. */
+static void note_routing(struct manager *manager, const struct plan *plan)
+{
+	if (plan && plan->refusal)
+		problems_raise(&manager->problems, ROUTING_REFUSED, 0, "%s stands in, since %s",
+			       plan->engine, plan->refusal);
+	else
+		problems_clear(&manager->problems, ROUTING_REFUSED, 0);
+	if (plan)
+		log_routing(manager, plan);
+	if (router_choice(plan, manager->choice) && manager->store &&
+	    strcmp(manager->choice, store_choice(manager->store)) != 0) {
+		store_set_choice(manager->store, manager->choice);
+		store_save_lids(manager->store, &manager->book);
+	}
+}
 
 static void on_published(void *listener, struct view *view)
 {
 	struct manager *manager = listener;
 
+	note_routing(manager, view->plan);
 	sa_publish(manager->sa, view);
 }
 
@@ -38,6 +75,8 @@ struct manager *manager_create(struct sm_io *io, const struct config *config, st
 			free(manager);
 			return NULL;
 		}
+		snprintf(manager->choice, sizeof(manager->choice), "%s",
+			 store_choice(manager->store));
 	}
 	manager->groups = groups_create();
 	manager->sa = sa_create(io, config, manager->groups, &manager->problems);
@@ -47,6 +86,7 @@ struct manager *manager_create(struct sm_io *io, const struct config *config, st
 		.groups = manager->groups,
 		.book = &manager->book,
 		.problems = &manager->problems,
+		.chosen_engine = manager->choice,
 		.published = on_published,
 		.listener = manager,
 	});
@@ -63,6 +103,7 @@ void manager_destroy(struct manager *manager)
 	groups_destroy(manager->groups);
 	lid_book_release(&manager->book);
 	problems_release(&manager->problems);
+	free(manager->routing_logged);
 	free(manager);
 }
 

@@ -52,10 +52,11 @@ static json_t *fabric_fields(const struct view *view)
 	struct fabric_census census = fabric_census(view->fabric);
 
 	/* A view has no plan but a verified one. */
-	return reply_pack("{s:i, s:i, s:i, s:i, s:i, s:{s:o, s:b}}", "switches", census.switches,
-			  "hosts", census.hosts, "routers", census.routers, "links", census.links,
-			  "inactive_links", census.inactive_links, "routing", "engine",
-			  view->plan ? reply_text(view->plan->engine) : json_null(), "verified",
+	return reply_pack("{s:i, s:i, s:i, s:i, s:i, s:{s:o, s:s?, s:b}}", "switches",
+			  census.switches, "hosts", census.hosts, "routers", census.routers,
+			  "links", census.links, "inactive_links", census.inactive_links, "routing",
+			  "engine", view->plan ? reply_text(view->plan->engine) : json_null(),
+			  "reason", view->plan ? view->plan->reason : NULL, "verified",
 			  view->plan != NULL);
 }
 

@@ -30,7 +30,9 @@ struct service {
 	struct control_host host; /* Also holds the event base and the manager. */
 	const struct config_source *source;
 	struct config *config;
-	struct worker *worker;
+	struct supply *supply; /* The file or plug-in that `config` names, or NULL. */
+	/* Inspections have a worker of their own, so that no repair waits for one. */
+	struct worker *worker, *inspector;
 	struct port_keeper *keeper;
 	struct control *control;
 	struct notifier *notifier;
@@ -57,6 +59,11 @@ static void io_offload(struct sm_io *io, struct sm_job *job)
 	worker_submit(CONTAINER_OF(io, struct service, io)->worker, job);
 }
 
+static void host_offload(struct control_host *host, struct sm_job *job)
+{
+	worker_submit(CONTAINER_OF(host, struct service, host)->inspector, job);
+}
+
 static void wake(struct control_host *host)
 {
 	event_active(CONTAINER_OF(host, struct service, host)->run, 0, 0);
@@ -67,15 +74,43 @@ static const char *port_name(struct control_host *host)
 	return port_keeper_name(CONTAINER_OF(host, struct service, host)->keeper);
 }
 
+struct retirement {
+	struct sm_job job;
+	struct supply *supply;
+};
+
+static void unload_retired(struct sm_job *job)
+{
+	suppliers_unload(CONTAINER_OF(job, struct retirement, job)->supply);
+}
+
+static void free_retirement(struct sm_job *job)
+{
+	free(CONTAINER_OF(job, struct retirement, job));
+}
+
+/* A routing job that still waits may name the old supply. The worker takes its jobs in order. */
+static void swap_supply(struct service *service, struct supply *next)
+{
+	struct retirement *retirement = xcalloc(1, sizeof(*retirement));
+
+	*retirement = (struct retirement){ { unload_retired, free_retirement }, service->supply };
+	worker_submit(service->worker, &retirement->job);
+	service->supply = next;
+}
+
 static int swap_config(struct service *service, struct error *err)
 {
 	struct config *next = config_load(service->source, err);
+	struct supply *supply;
 
-	if (!next || config_check_reload(service->config, next, err) < 0) {
+	if (!next || config_check_reload(service->config, next, err) < 0 ||
+	    suppliers_load(next->routing, next->routing_file, &supply, err) < 0) {
 		if (next)
 			config_destroy(next);
 		return -EINVAL;
 	}
+	swap_supply(service, supply);
 	log_set_level(next->log_level);
 	manager_configure(service->host.manager, next);
 	config_destroy(service->config);
@@ -195,7 +230,9 @@ static bool start(struct service *service, struct error *err)
 	struct control_host *host = &service->host;
 
 	service->worker = worker_create(host->base, service->run, err);
-	if (!service->worker)
+	if (service->worker)
+		service->inspector = worker_create(host->base, service->run, err);
+	if (!service->inspector)
 		return false;
 	host->manager = manager_create(&service->io, service->config, err);
 	if (!host->manager)
@@ -212,19 +249,26 @@ static void stop(struct service *service)
 	service->keeper = NULL;
 	control_close(service->control);
 	if (service->host.manager) {
+		worker_finish(service->inspector);
 		worker_finish(service->worker);
 		manager_destroy(service->host.manager);
 	}
+	worker_destroy(service->inspector);
 	worker_destroy(service->worker);
 }
 
-int service_run(struct config *config, const struct config_source *source, bool once)
+int service_run(struct config *config, struct supply *supply, const struct config_source *source,
+		bool once)
 {
 	struct service service = {
 		.io = { .now_us = io_now_us, .send = io_send, .offload = io_offload },
-		.host = { .reload = reload, .wake = wake, .port_name = port_name },
+		.host = { .reload = reload,
+			  .wake = wake,
+			  .port_name = port_name,
+			  .offload = host_offload },
 		.source = source,
 		.config = config,
+		.supply = supply,
 		.once = once,
 		.exit_status = EXIT_FAILURE,
 	};
@@ -241,6 +285,7 @@ int service_run(struct config *config, const struct config_source *source, bool 
 	}
 	stop(&service);
 	destroy_events(&service);
+	suppliers_unload(service.supply);
 	config_destroy(service.config);
 	return service.exit_status;
 }

@@ -4,9 +4,12 @@
 #include <stdbool.h>
 
 #include "config/config.h"
+#include "routing/suppliers.h"
 
 /*
- * Serves until told to stop or, with `once`, until the first sweep has finished. Takes `config`,
- * and borrows `source` to reload it. Returns the exit status, having logged any failure.
+ * Serves until told to stop or, with `once`, until the first sweep has finished. Takes `config`
+ * and its `supply`, and borrows `source` to reload it. Returns the exit status, having logged any
+ * failure.
  */
-int service_run(struct config *config, const struct config_source *source, bool once);
+int service_run(struct config *config, struct supply *supply, const struct config_source *source,
+		bool once);

@@ -38,6 +38,7 @@ int main(int argc, char **argv)
 {
 	struct flags flags;
 	struct config *config;
+	struct supply *supply;
 	struct error err;
 	int status = flags_parse(&flags, argc, argv);
 
@@ -46,16 +47,19 @@ int main(int argc, char **argv)
 	if (!flags.check)
 		log_sink_install();
 	config = config_load(&flags.source, &err);
-	if (!config) {
+	if (!config || suppliers_load(config->routing, config->routing_file, &supply, &err) < 0) {
 		log_error("%s", err.text);
+		config_destroy(config);
 		return EX_CONFIG;
 	}
-	if (flags.check)
+	if (flags.check) {
+		suppliers_unload(supply);
 		return print_config(config);
+	}
 
 	log_set_level(config->log_level);
 	log_info("weftd " PACKAGE_VERSION " starting");
 	signal(SIGPIPE, SIG_IGN);
 	limit_descriptors();
-	return service_run(config, &flags.source, flags.once);
+	return service_run(config, supply, &flags.source, flags.once);
 }

@@ -50,3 +50,19 @@ libweft_a_SOURCES += \
 	routing/general_tree.c routing/general_tree.h \
 	routing/general_turns.c routing/general_turns.h
 UNIT_TESTS += tests/unit/test_general
+
+# The choice of an engine, and routes that the user supplies.
+libweft_a_SOURCES += \
+	routing/assessment.c routing/assessment.h \
+	routing/choice.c routing/choice.h \
+	routing/file_engine.c routing/file_engine.h \
+	routing/fitted_tree.c routing/fitted_tree.h \
+	routing/plugin.c routing/plugin.h \
+	routing/quality.c routing/quality.h \
+	routing/regular_file.h routing/supplier.h \
+	routing/suppliers.c routing/suppliers.h \
+	routing/table_file.c routing/table_file.h
+pkginclude_HEADERS = routing/weft/engine.h
+UNIT_TESTS += tests/unit/test_quality tests/unit/test_router
+TESTS += tests/e2e/test_engines.py
+EXTRA_DIST += tests/e2e/test_engines.py

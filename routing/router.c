@@ -1,21 +1,36 @@
 #include "routing/router.h"
 
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
+#include "routing/choice.h"
 #include "routing/engine.h"
 #include "routing/fattree.h"
 #include "routing/general.h"
+#include "routing/suppliers.h"
 #include "routing/verify.h"
 #include "util/alloc.h"
+#include "util/text.h"
+
+#define AUTO_ENGINE "auto"
 
 static const struct routing_engine *const engines[] = { &fattree_engine, &general_engine };
-static const char *engine_names[ARRAY_SIZE(engines) + 1];
+static const char *engine_names[ARRAY_SIZE(engines) + 3];
+
+/* A verified plan and its proof, or neither. */
+struct outcome {
+	struct plan *plan;
+	struct channels *proof;
+};
 
 __attribute__((constructor)) static void list_engine_names(void)
 {
+	engine_names[0] = AUTO_ENGINE;
 	for (size_t i = 0; i < ARRAY_SIZE(engines); i++)
-		engine_names[i] = engines[i]->name;
+		engine_names[i + 1] = engines[i]->name;
+	engine_names[ARRAY_SIZE(engines) + 1] = FILE_ENGINE;
 }
 
 const char *const *router_engine_names(void)
@@ -26,7 +41,7 @@ const char *const *router_engine_names(void)
 static const struct routing_engine *find_engine(const char *name)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(engines); i++)
-		if (!name || !strcmp(name, engines[i]->name))
+		if (!strcmp(name, engines[i]->name))
 			return engines[i];
 	return NULL;
 }
@@ -90,30 +105,196 @@ static void share_equal_rows(struct plan *plan, const struct plan *previous)
 	}
 }
 
-struct plan *router_plan(const struct route_request *request, struct error *err)
+static void discard(struct outcome outcome)
 {
-	const struct routing_engine *engine = find_engine(request->engine);
-	const struct plan *previous = request->previous;
-	struct routing_job job = { .fabric = request->fabric };
-	struct channels *proof;
+	channels_destroy(outcome.proof);
+	plan_put(outcome.plan);
+}
 
-	if (!engine) {
-		error_format(err, "there is no routing engine named \"%s\"", request->engine);
-		return NULL;
-	}
-	if (!request->afresh && previous && previous->memory && previous->engine == engine->name)
+/* With no `engine`, the request's file or plug-in proposes the routes. */
+static struct outcome run(const struct route_request *request, const struct routing_engine *engine,
+			  bool afresh, struct error *err)
+{
+	const struct plan *previous = choice_original(request->previous);
+	struct routing_job job = { .fabric = request->fabric };
+	struct outcome outcome = { 0 };
+	int rc = 0;
+
+	if (engine && !afresh && previous && previous->memory && previous->engine == engine->name)
 		job.previous = previous;
 	job.plan = plan_create(job.fabric->switch_count, count_lids(job.fabric));
-	job.plan->engine = engine->name;
-	if ((inherit_rows(&job) && engine->route(&job, err)) ||
-	    !(proof = verify_prove(job.fabric, job.plan, err))) {
-		plan_put(job.plan);
-		return NULL;
-	}
-	if (request->proof)
-		*request->proof = proof;
+	if (engine)
+		job.plan->engine = engine->name;
 	else
-		channels_destroy(proof);
+		job.plan->engine = *request->engine == '/' ? "plug-in" : FILE_ENGINE;
+	if (inherit_rows(&job))
+		rc = engine ? engine->route(&job, err)
+			    : suppliers_route(request->engine, request->routing_file, &job, err);
+	if (!rc)
+		outcome.proof = verify_prove(job.fabric, job.plan, err);
+	if (!outcome.proof) {
+		plan_put(job.plan);
+		return outcome;
+	}
 	share_equal_rows(job.plan, previous);
-	return job.plan;
+	outcome.plan = job.plan;
+	return outcome;
+}
+
+static char *printable(const char *text)
+{
+	size_t length = strlen(text);
+	char *copy = xcalloc(4 * length + 1, 1);
+
+	text_escape(copy, 4 * length + 1, text, length);
+	return copy;
+}
+
+static void set_reason(struct plan *plan, char *reason)
+{
+	free(plan->reason);
+	plan->reason = reason;
+}
+
+/* `asked` is the engine in printable words. */
+static struct outcome run_or_fall_back(const struct route_request *request,
+				       const struct routing_engine *engine, const char *asked,
+				       struct error *err)
+{
+	struct outcome outcome = run(request, engine, request->afresh, err);
+
+	if (outcome.plan || engine == &fattree_engine)
+		return outcome;
+
+	struct error fault = *err;
+
+	outcome = run(request, &fattree_engine, request->afresh, err);
+	if (outcome.plan) {
+		outcome.plan->refusal =
+			xasprintf("the routes of %s were refused: %s", asked, fault.text);
+		set_reason(outcome.plan, xasprintf("standing in for %s", asked));
+	}
+	return outcome;
+}
+
+static struct outcome run_supplier(const struct route_request *request, struct error *err)
+{
+	char *path =
+		printable(*request->engine == '/' ? request->engine : request->routing_file ?: "");
+	struct outcome outcome = run_or_fall_back(request, NULL, path, err);
+
+	if (outcome.plan && !outcome.plan->refusal)
+		set_reason(outcome.plan, xasprintf("from %s", path));
+	free(path);
+	return outcome;
+}
+
+/* auto */
+
+/* Keeps the better of the two, and says why. */
+static struct outcome compare(const struct fabric *fabric, struct outcome fattree,
+			      struct outcome general, struct choice *choice)
+{
+	struct quality of_fattree, of_general;
+
+	quality_measure(fabric, fattree.plan, &of_fattree);
+	quality_measure(fabric, general.plan, &of_general);
+
+	bool general_wins = choice_prefers_general(&of_general, &of_fattree);
+	const struct quality *won = general_wins ? &of_general : &of_fattree;
+	const struct quality *lost = general_wins ? &of_fattree : &of_general;
+
+	snprintf(choice->reason, sizeof(choice->reason),
+		 "bandwidth %.3f and at most %.0f routes a link, against %.3f and %.0f with %s",
+		 won->random_bandwidth, won->by_load[0].load, lost->random_bandwidth,
+		 lost->by_load[0].load, (general_wins ? fattree : general).plan->engine);
+	discard(general_wins ? fattree : general);
+	return general_wins ? general : fattree;
+}
+
+static struct outcome choose(const struct route_request *request, struct choice *choice,
+			     struct error *err)
+{
+	struct outcome fattree = run(request, &fattree_engine, request->afresh, err);
+
+	if (!fattree.plan)
+		return fattree;
+
+	const char *reason = choice_without_trial(request->fabric, fattree.plan);
+	struct outcome general = { 0 };
+
+	if (!reason)
+		general = run(request, &general_engine, true, err);
+	if (general.plan)
+		return compare(request->fabric, fattree, general, choice);
+	snprintf(choice->reason, sizeof(choice->reason), "%s",
+		 reason ?: "general found no safe routes");
+	return fattree;
+}
+
+/* Finds the choice that still holds, if there is one. */
+static bool recall(const struct route_request *request, struct fabric_size size,
+		   struct choice *choice)
+{
+	if (request->afresh)
+		return false;
+	if (choice_of(request->previous))
+		*choice = *choice_of(request->previous);
+	else if (request->chosen && choice_parse(choice, request->chosen, size))
+		snprintf(choice->reason, sizeof(choice->reason), "as it was in an earlier run");
+	else
+		return false;
+	return find_engine(choice->engine) && !choice_is_outgrown(choice, size);
+}
+
+static struct outcome run_auto(const struct route_request *request, struct error *err)
+{
+	struct fabric_size size = choice_size(request->fabric);
+	struct choice choice;
+	struct outcome outcome;
+
+	if (recall(request, size, &choice)) {
+		outcome = run_or_fall_back(request, find_engine(choice.engine), choice.engine, err);
+	} else {
+		choice = (struct choice){ .size = size };
+		outcome = choose(request, &choice, err);
+		if (outcome.plan)
+			snprintf(choice.engine, sizeof(choice.engine), "%s", outcome.plan->engine);
+	}
+	if (!outcome.plan)
+		return outcome;
+
+	char *reason = outcome.plan->refusal ? xstrdup(outcome.plan->reason)
+					     : xasprintf("chosen by auto: %s", choice.reason);
+
+	outcome.plan = choice_attach(outcome.plan, &choice, request->fabric);
+	outcome.plan->reason = reason;
+	return outcome;
+}
+
+struct plan *router_plan(const struct route_request *request, struct error *err)
+{
+	const char *name = request->engine ?: AUTO_ENGINE;
+	struct outcome outcome = { 0 };
+
+	if (!strcmp(name, AUTO_ENGINE))
+		outcome = run_auto(request, err);
+	else if (request->engine && suppliers_needed(name))
+		outcome = run_supplier(request, err);
+	else if (find_engine(name))
+		outcome = run_or_fall_back(request, find_engine(name), name, err);
+	else
+		error_format(err, "there is no routing engine named \"%s\"", name);
+	if (outcome.plan && request->proof)
+		*request->proof = outcome.proof;
+	else
+		channels_destroy(outcome.proof);
+	return outcome.plan;
+}
+
+bool router_choice(const struct plan *plan, char text[ROUTER_CHOICE_SIZE])
+{
+	if (choice_of(plan))
+		choice_format(choice_of(plan), text, ROUTER_CHOICE_SIZE);
+	return choice_of(plan) != NULL;
 }

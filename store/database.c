@@ -29,6 +29,7 @@ struct database {
 	sqlite3 *db;
 	int version; /* 0 until the tables exist. */
 	struct lid_book lid_rows; /* What the table holds. */
+	char choice[DATABASE_CHOICE_SIZE];
 };
 
 static int execute(const struct database *database, const char *sql)
@@ -59,6 +60,19 @@ static int explain(const struct database *database, int rc, const char *action, 
 	return rc == SQLITE_CORRUPT || rc == SQLITE_NOTADB || rc == SQLITE_ERROR ? -EBADMSG : -EIO;
 }
 
+static int read_choice(struct database *database)
+{
+	sqlite3_stmt *query;
+	int rc = sqlite3_prepare_v2(database->db, "SELECT choice FROM routing", -1, &query, NULL);
+
+	if (rc != SQLITE_OK)
+		return rc;
+	if (sqlite3_step(query) == SQLITE_ROW)
+		snprintf(database->choice, sizeof(database->choice), "%s",
+			 (const char *)sqlite3_column_text(query, 0) ?: "");
+	return sqlite3_finalize(query);
+}
+
 static int read_tables(struct database *database, struct error *err)
 {
 	/* A file of no version is ours only while it is empty. */
@@ -72,7 +86,7 @@ static int read_tables(struct database *database, struct error *err)
 	if (rc == SQLITE_OK && (faults || database->version < 0))
 		return error_set(err, -EBADMSG, "%s is damaged, or is not weft's", database->path);
 	if (rc == SQLITE_OK && database->version == SCHEMA_VERSION)
-		rc = lid_table_read(database->db, &database->lid_rows);
+		rc = lid_table_read(database->db, &database->lid_rows) ?: read_choice(database);
 	return rc == SQLITE_OK ? 0 : explain(database, rc, "read", err);
 }
 
@@ -195,6 +209,9 @@ static int create_tables(const struct database *database)
 	int rc = lid_table_create(database->db);
 
 	if (rc == SQLITE_OK)
+		rc = execute(database,
+			     "CREATE TABLE routing (id INTEGER PRIMARY KEY, choice TEXT)");
+	if (rc == SQLITE_OK)
 		rc = execute(database, set_version);
 	free(set_version);
 	return rc;
@@ -220,5 +237,23 @@ int database_put_lids(struct database *database, const struct lid_lease *leases,
 	lid_book_release(&database->lid_rows);
 	database->lid_rows = next;
 	database->version = SCHEMA_VERSION;
+	return rc == SQLITE_OK ? 0 : explain(database, rc, "write", err);
+}
+
+const char *database_get_choice(const struct database *database)
+{
+	return database->choice;
+}
+
+int database_put_choice(struct database *database, const char *choice, struct error *err)
+{
+	if (!strcmp(choice, database->choice))
+		return 0;
+
+	char *sql = sqlite3_mprintf("REPLACE INTO routing VALUES (1, %Q)", choice);
+	int rc = sql ? execute(database, sql) : SQLITE_NOMEM;
+
+	sqlite3_free(sql);
+	snprintf(database->choice, sizeof(database->choice), "%s", choice);
 	return rc == SQLITE_OK ? 0 : explain(database, rc, "write", err);
 }

@@ -4,6 +4,8 @@
 #include "fabric/lid_book.h"
 #include "util/error.h"
 
+enum { DATABASE_CHOICE_SIZE = 64 };
+
 struct database;
 
 /*
@@ -19,3 +21,7 @@ void database_get_lids(const struct database *database, struct lid_book *book);
 /* Stores all of the leases or none. After a failure, a negative errno, close the database. */
 int database_put_lids(struct database *database, const struct lid_lease *leases, size_t count,
 		      struct error *err);
+/* The routing engine that was chosen, or "". Borrowed until the next write. */
+const char *database_get_choice(const struct database *database);
+/* Follows a successful database_put_lids(), and fails as that does. */
+int database_put_choice(struct database *database, const char *choice, struct error *err);

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -18,12 +19,14 @@ enum { RETRY_SECONDS = 1 };
 struct batch {
 	struct lid_lease *leases; /* NULL for no batch. */
 	size_t count;
+	char choice[DATABASE_CHOICE_SIZE];
 };
 
 struct store {
 	struct state_directory directory;
 	struct database *database; /* The writer's. NULL after a failure. */
 	pthread_t writer;
+	char choice[DATABASE_CHOICE_SIZE]; /* The caller's; goes with every batch. */
 
 	pthread_mutex_t mutex; /* Guards what follows, and is never held during I/O. */
 	pthread_cond_t wake;
@@ -38,7 +41,8 @@ static bool write_batch(struct store *store, const struct batch *batch, struct e
 	if (!store->database)
 		store->database = database_open(store->directory.path, err);
 	if (store->database &&
-	    database_put_lids(store->database, batch->leases, batch->count, err) == 0)
+	    database_put_lids(store->database, batch->leases, batch->count, err) == 0 &&
+	    database_put_choice(store->database, batch->choice, err) == 0)
 		return true;
 	database_close(store->database);
 	store->database = NULL;
@@ -138,6 +142,7 @@ struct store *store_open(const char *directory, struct lid_book *book, struct er
 	}
 	database_get_lids(store->database, book);
 	book->changed = false;
+	store_set_choice(store, database_get_choice(store->database));
 	/* Makes the tables or drops distrusted rows, and writes nothing if neither is due. */
 	store_save_lids(store, book);
 	return store;
@@ -164,8 +169,19 @@ void store_save_lids(struct store *store, const struct lid_book *book)
 	pthread_mutex_lock(&store->mutex);
 	free(store->queued.leases);
 	store->queued = (struct batch){ .leases = leases, .count = book->count };
+	memcpy(store->queued.choice, store->choice, sizeof(store->choice));
 	pthread_cond_signal(&store->wake);
 	pthread_mutex_unlock(&store->mutex);
+}
+
+const char *store_choice(const struct store *store)
+{
+	return store->choice;
+}
+
+void store_set_choice(struct store *store, const char *choice)
+{
+	snprintf(store->choice, sizeof(store->choice), "%s", choice);
 }
 
 bool store_is_failing(struct store *store, struct error *err)

@@ -19,5 +19,9 @@ void store_close(struct store *store);
 
 /* Queues a copy of the book, and returns at once. */
 void store_save_lids(struct store *store, const struct lid_book *book);
+/* The routing engine that was chosen, in at most 63 bytes; "" if none was. */
+const char *store_choice(const struct store *store);
+/* It is written with the next store_save_lids(). */
+void store_set_choice(struct store *store, const char *choice);
 /* Whether the latest write failed, and why. The store keeps trying by itself. */
 bool store_is_failing(struct store *store, struct error *err);

@@ -41,6 +41,26 @@ uint64_t manager_request_sweep(struct manager *manager)
 	return manager->status.sweeps + 2; /* As if one were under way. */
 }
 
+uint64_t manager_request_rebalance(struct manager *manager)
+{
+	rig.rebalances_requested++;
+	return manager->status.sweeps + 1;
+}
+
+struct view *manager_take_readback(struct manager *manager)
+{
+	struct view *readback = manager->readback;
+
+	manager->readback = NULL;
+	return readback;
+}
+
+static void offload(struct control_host *host, struct sm_job *job)
+{
+	assert_null(rig.job);
+	rig.job = job;
+}
+
 static int reload(struct control_host *host, struct error *err)
 {
 	rig.reloads++;
@@ -144,7 +164,7 @@ int rig_setup(void **state)
 	struct error err;
 
 	rig = (struct rig){
-		.host = { event_base_new(), &rig.manager, reload, wake, port_name },
+		.host = { event_base_new(), &rig.manager, reload, wake, offload, port_name },
 		.manager.status = { SM_MASTER, "", true, "idle", 3, 12500, 100, 50, 1 },
 		.manager.groups = groups_create(),
 		.directory = "/tmp/weft-test-XXXXXX",

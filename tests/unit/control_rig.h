@@ -15,7 +15,7 @@ enum { SWITCH_GUID = 0x100, HOST_GUID = 0x10000, HOSTS_PER_SWITCH = 2 };
 
 struct manager {
 	struct sweep_status status;
-	struct view *view;
+	struct view *view, *readback;
 	struct groups *groups;
 	struct problems problems;
 };
@@ -28,7 +28,8 @@ struct rig {
 
 	const char *port_name;
 	const char *reload_refusal; /* NULL to accept. */
-	unsigned reloads, wakes, sweeps_requested;
+	unsigned reloads, wakes, sweeps_requested, rebalances_requested;
+	struct sm_job *job; /* Offloaded, for the test to run. */
 };
 
 extern struct rig rig;

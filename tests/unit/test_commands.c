@@ -51,7 +51,8 @@ static void test_status(void **state)
 		      "'subnet_up': true, 'port': 'mlx5_0:1', 'lid': 2,"
 		      "'guid': '0x0000000000010001', 'switches': 3, 'hosts': 6, 'routers': 0,"
 		      "'links': 8, 'inactive_links': 0, 'groups': 1,"
-		      "'routing': {'engine': 'fattree', 'verified': true}, 'phase': 'idle',"
+		      "'routing': {'engine': 'fattree', 'reason': null, 'verified': true}, "
+		      "'phase': 'idle',"
 		      "'sweeps': 3, 'last_sweep_us': 12500,"
 		      "'smps': {'gets': 100, 'sets': 50, 'timeouts': 1},"
 		      "'problems': [{'kind': 'duplicate-guid', 'message': 'two of \\\\xff'}]}");
@@ -65,7 +66,7 @@ static void test_without_a_port(void **state)
 	assert_answer(rig_ask("status", NULL),
 		      "{'state': 'discovering', 'reason': 'no InfiniBand device', 'port': null,"
 		      "'lid': null, 'guid': null, 'hosts': 0, 'problems': [],"
-		      "'routing': {'engine': null, 'verified': false}}");
+		      "'routing': {'engine': null, 'reason': null, 'verified': false}}");
 	assert_answer(rig_ask("nodes", NULL), "{'nodes': []}");
 	assert_answer(rig_ask("links", NULL), "{'links': []}");
 	assert_refusal(rig_ask("routes", NULL), "no routes: no InfiniBand device");
@@ -257,6 +258,51 @@ static void test_sweep_fails_when_it_finds_a_master(void **state)
 	close(fd);
 }
 
+/* Gets as far as the offloaded job. */
+static int start_verify(void)
+{
+	int fd = rig_connect();
+
+	rig_send(fd, "{\"command\": \"verify\"}\n");
+	rig_run(5);
+	rig.manager.status.sweeps += 2;
+	control_poll(rig.control);
+	/* There was no readback, as when another client takes it first. */
+	assert_int_equal(rig.sweeps_requested, 2);
+	rig.manager.readback = view_get(rig.manager.view);
+	rig_publish(3);
+	rig.manager.readback->plan->lft[0]->port[5] = NO_ROUTE;
+	plan_add_tree(rig.manager.readback->plan);
+	rig.manager.status.sweeps += 2;
+	control_poll(rig.control);
+	assert_non_null(rig.job);
+	return fd;
+}
+
+static void test_verify_judges_what_was_read(void **state)
+{
+	int fd = start_verify();
+
+	rig.job->work(rig.job);
+	rig.job->done(rig.job);
+	control_poll(rig.control);
+
+	json_t *answer = rig_receive(fd);
+
+	assert_contains(json_string_value(json_object_get(answer, "fault")), "no route");
+	assert_answer(answer, "{'verified': false, 'differing_blocks': 1, 'lost_pairs': 2}");
+	close(fd);
+}
+
+static void test_verify_may_outlast_its_client(void **state)
+{
+	close(start_verify());
+	control_close(rig.control);
+	rig.control = NULL;
+	rig.job->work(rig.job);
+	rig.job->done(rig.job);
+}
+
 static void test_reload(void **state)
 {
 	assert_answer(rig_ask("reload", NULL), "{'reloaded': true}");
@@ -308,6 +354,8 @@ int main(void)
 		RIG_TEST(test_a_group_may_go_while_it_is_listed),
 		RIG_TEST(test_sweep_waits_for_its_own_sweep),
 		RIG_TEST(test_sweep_fails_when_it_finds_a_master),
+		RIG_TEST(test_verify_judges_what_was_read),
+		RIG_TEST(test_verify_may_outlast_its_client),
 		RIG_TEST(test_reload),
 		RIG_TEST(test_bad_requests),
 	};

@@ -15,7 +15,7 @@
 #include "util/log.h"
 #include "util/rng.h"
 
-static const char *const engines[] = { "fattree", "minhop", NULL };
+static const char *const engines[] = { "auto", "fattree", "minhop", NULL };
 static const struct config_source file = { .path = "w.yaml", .engines = engines };
 static struct error err;
 static char source_dir[PATH_MAX];
@@ -79,7 +79,7 @@ static void defaults_need_no_file(void **state)
 	assert_string_equal(text,
 			    "port: \"\"\nguid: 0\nstate_dir: /var/lib/weft\n"
 			    "socket: /run/weft/weftd.sock\nsubnet_prefix: 0xfe80000000000000\n"
-			    "priority: 0\nlmc: 0\nrouting: fattree\nrouting_file: \"\"\n"
+			    "priority: 0\nlmc: 0\nrouting: auto\nrouting_file: \"\"\n"
 			    "log_level: info\n"
 			    "sweep_interval_s: 5\nsmp_timeout_ms: 200\nsmp_retries: 3\n"
 			    "max_smps: 32\nsubnet_timeout: 18\nswitch_lifetime: 18\n"
@@ -145,7 +145,8 @@ static void mistakes_are_placed_and_explained(void **state)
 		{ "state_dir: ~/weft", "home directory" },
 		{ "log_level: warn",
 		  "one of error, warning, info, debug; the nearest is \"warning\"" },
-		{ "routing: ftree", "one of fattree, minhop; the nearest is \"fattree\"" },
+		{ "routing: ftree", "one of auto, fattree, minhop; the nearest is \"fattree\"" },
+		{ "routing: mine.so", "expected a plug-in's whole path" },
 		{ "ipoib_mtu: 2044", "one of 256, 512, 1024, 2048, 4096" },
 		{ "guid: 1234", "hexadecimal" },
 		{ "guid: 0x10002c90300001234", "hexadecimal" },

@@ -338,7 +338,10 @@ static void test_strangers_may_only_read(void **state)
 	assert_refusal(rig_receive(fd), "only root or the daemon's user may sweep");
 	assert_refusal(rig_receive(fd), "only root or the daemon's user may reload");
 	assert_answer(rig_receive(fd), IS_MASTER);
-	assert_int_equal(rig.reloads + rig.sweeps_requested, 0);
+	rig_send(fd, "{\"command\": \"verify\"}\n{\"command\": \"rebalance\"}\n");
+	assert_refusal(rig_receive(fd), "only root or the daemon's user may verify");
+	assert_refusal(rig_receive(fd), "only root or the daemon's user may rebalance");
+	assert_int_equal(rig.reloads + rig.sweeps_requested + rig.rebalances_requested, 0);
 	close(fd);
 }
 

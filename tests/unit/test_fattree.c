@@ -93,7 +93,7 @@ static void bad_requests_are_refused(void **state)
 	struct fabric *fabric = routes_shape("tree:2,2,1", 0);
 	struct error err;
 
-	assert_string_equal(router_engine_names()[0], "fattree");
+	assert_string_equal(router_engine_names()[0], "auto");
 	assert_null(
 		router_plan(&(struct route_request){ fabric, "minhop", .previous = NULL }, &err));
 	assert_contains(err.text, "minhop");

@@ -1,0 +1,253 @@
+#include "ctl/what_if.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "config/config.h"
+#include "fabric/lookup.h"
+#include "fabric/shape.h"
+#include "fabric/topology.h"
+#include "routing/assessment.h"
+#include "routing/lids.h"
+#include "routing/quality.h"
+#include "routing/router.h"
+#include "routing/suppliers.h"
+#include "util/alloc.h"
+
+static json_int_t now_us(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000000LL + now.tv_nsec / 1000;
+}
+
+/* Checked as weftd's settings are, but a plug-in's path may be relative. */
+static struct config *load_settings(const struct what_if *question, struct error *err)
+{
+	const char *routing = question->routing;
+	char *plugin = NULL;
+
+	if (routing && strchr(routing, '/') && !(routing = plugin = realpath(routing, NULL))) {
+		error_format(err, "cannot load the plug-in %s: %s", question->routing,
+			     strerror(errno));
+		return NULL;
+	}
+
+	const char *implied = question->routing_file ? FILE_ENGINE : router_engine_names()[0];
+	const struct config_override overrides[] = {
+		{ "routing", routing ?: implied, "--routing" },
+		{ "routing_file", question->routing_file ?: "", "--routing-file" },
+	};
+	struct config *config =
+		config_load(&(struct config_source){ .overrides = overrides,
+						     .override_count = ARRAY_SIZE(overrides),
+						     .engines = router_engine_names() },
+			    err);
+
+	free(plugin);
+	return config;
+}
+
+static struct fabric *load_fabric(const char *name, struct error *err)
+{
+	bool is_shape = access(name, F_OK) != 0 && !strchr(name, '/') &&
+			(strchr(name, ':') || !strcmp(name, "pair"));
+
+	return is_shape ? shape_build(name, err) : topology_read(name, err);
+}
+
+static void remove_node(struct fabric *fabric, uint32_t node)
+{
+	fabric->nodes[node].present = false;
+	for (unsigned number = 1; number <= fabric->nodes[node].port_count; number++)
+		fabric_disconnect(fabric, fabric_port_at(fabric, node, number));
+}
+
+/* A host's name stands for all of its adapters, but not for several switches of one name. */
+static int remove_named(struct fabric *fabric, const char *name, struct error *err)
+{
+	struct place *places;
+	int count = fabric_lookup_all(fabric, name, &places, err), rc = count < 0 ? count : 0;
+
+	for (int i = 0; i < count && !rc; i++) {
+		struct place place = places[i];
+
+		if (fabric->nodes[place.node].type == NODE_SWITCH)
+			rc = fabric_lookup(fabric, name, &place, err);
+		if (rc)
+			break;
+		if (place.port == NO_INDEX || !fabric->ports[place.port].number)
+			remove_node(fabric, place.node);
+		else if (fabric->ports[place.port].last_peer == NO_INDEX)
+			rc = error_set(err, -EINVAL, "%s has no cable", name);
+		else
+			fabric_disconnect(fabric, place.port);
+	}
+	free(places);
+	return rc;
+}
+
+/* Gives `start` as their part to all switches that it reaches. Returns their cabled ports. */
+static uint32_t mark_part(const struct fabric *fabric, uint32_t start, uint32_t *part,
+			  uint32_t *queue)
+{
+	uint32_t count = 1, size = 1;
+
+	part[start] = queue[0] = start;
+	for (uint32_t i = 0; i < count; i++) {
+		const struct node *node = fabric_switch_node(fabric, queue[i]);
+
+		for (unsigned number = 1; number <= node->port_count; number++) {
+			uint32_t peer = fabric->ports[node->first_port + number].peer;
+			uint32_t sw = fabric_switch_of(fabric, peer);
+
+			size += peer != NO_INDEX;
+			if (sw != NO_INDEX && part[sw] == NO_INDEX) {
+				part[sw] = start;
+				queue[count++] = sw;
+			}
+		}
+	}
+	return size;
+}
+
+static void keep_largest_part(struct fabric *fabric)
+{
+	uint32_t *part = xcalloc(fabric->switch_count, sizeof(*part));
+	uint32_t *queue = xcalloc(fabric->switch_count, sizeof(*queue));
+	uint32_t largest = NO_INDEX, most = 0;
+
+	memset(part, 0xff, fabric->switch_count * sizeof(*part));
+	for (uint32_t sw = 0; sw < fabric->switch_count; sw++) {
+		if (part[sw] != NO_INDEX || !fabric_switch_node(fabric, sw)->present)
+			continue;
+
+		uint32_t size = mark_part(fabric, sw, part, queue);
+
+		if (size > most) {
+			most = size;
+			largest = sw;
+		}
+	}
+	for (uint32_t sw = 0; sw < fabric->switch_count; sw++)
+		if (part[sw] != largest)
+			remove_node(fabric, fabric->switches[sw].node);
+	free(queue);
+	free(part);
+}
+
+/* Leaves one connected subnet, and lists the end ports of `whole` that lose their way to it. */
+static void cut_off(struct fabric *fabric, const struct fabric *whole, json_t *list)
+{
+	bool *was_present = xcalloc(fabric->node_count, sizeof(*was_present));
+
+	for (uint32_t node = 0; node < fabric->node_count; node++)
+		was_present[node] = fabric->nodes[node].present;
+	keep_largest_part(fabric);
+	for (uint32_t port = 0; port < fabric->port_count; port++)
+		if (was_present[fabric->ports[port].node] && fabric_is_live_end_port(whole, port) &&
+		    !fabric_is_live_end_port(fabric, port))
+			json_array_append_new(list, assessment_place(fabric, port));
+	free(was_present);
+}
+
+static int prepare(struct fabric *fabric, json_t *report, struct error *err)
+{
+	struct fabric *whole = fabric_copy(fabric);
+	struct lid_book book = { 0 };
+	uint32_t unnumbered = lids_assign(fabric, &book, 0);
+
+	cut_off(fabric, whole, json_object_get(report, "cut_off"));
+	lid_book_release(&book);
+	fabric_destroy(whole);
+	return unnumbered ? error_set(err, -E2BIG, "there are no LIDs for %u ports", unnumbered)
+			  : 0;
+}
+
+static int damage(struct fabric *fabric, const struct what_if *question, json_t *report,
+		  struct error *err)
+{
+	struct fabric *whole = fabric_copy(fabric);
+	int rc = 0;
+
+	for (size_t i = 0; !rc && i < question->without_count; i++)
+		rc = remove_named(fabric, question->without[i], err);
+	cut_off(fabric, whole, json_object_get(report, "cut_off"));
+	fabric_destroy(whole);
+	return rc ? error_set(err, rc, "--without: %s", err->text) : 0;
+}
+
+static struct plan *route(const struct route_request *request, json_t *report, const char *key,
+			  struct error *err)
+{
+	json_int_t start_us = now_us();
+	struct plan *plan = router_plan(request, err);
+
+	json_object_set_new(report, key, json_integer(now_us() - start_us));
+	return plan;
+}
+
+static struct plan *repair(struct fabric *fabric, const struct what_if *question,
+			   const struct route_request *request, json_t *report, struct error *err)
+{
+	struct plan *plan = damage(fabric, question, report, err)
+				    ? NULL
+				    : route(request, report, "repair_us", err);
+
+	if (plan)
+		json_object_set_new(report, "repair_blocks",
+				    json_integer((json_int_t)quality_count_changed_blocks(
+					    plan, request->previous)));
+	return plan;
+}
+
+static json_t *answer(struct fabric *fabric, const struct what_if *question,
+		      const struct config *config, struct error *err)
+{
+	struct route_request request = { .fabric = fabric,
+					 .engine = config->routing,
+					 .routing_file = config->routing_file };
+	json_t *extra = json_pack("{s:[]}", "cut_off"), *report = NULL;
+	struct plan *first =
+		prepare(fabric, extra, err) ? NULL : route(&request, extra, "route_us", err);
+
+	request.previous = first;
+
+	struct plan *plan = first && question->without_count
+				    ? repair(fabric, question, &request, extra, err)
+				    : plan_get(first);
+
+	if (plan) {
+		report = assessment_create(fabric, plan);
+		json_object_update(report, extra);
+	}
+	/* The question was about the engine that was asked for, and not about its stand-in. */
+	if (plan && plan->refusal)
+		json_object_update_new(
+			report, json_pack("{s:b, s:s}", "verified", false, "fault", plan->refusal));
+	json_decref(extra);
+	plan_put(plan);
+	plan_put(first);
+	return report;
+}
+
+json_t *what_if_run(const struct what_if *question, struct error *err)
+{
+	struct config *config = load_settings(question, err);
+	struct supply *supply = NULL;
+	struct fabric *fabric = NULL;
+	json_t *report = NULL;
+
+	if (config && !suppliers_load(config->routing, config->routing_file, &supply, err))
+		fabric = load_fabric(question->topology, err);
+	if (fabric) {
+		report = answer(fabric, question, config, err);
+		fabric_destroy(fabric);
+	}
+	suppliers_unload(supply);
+	config_destroy(config);
+	return report;
+}

@@ -1,0 +1,12 @@
+/* A plan's verdict and quality, as `weftctl plan` and `weftctl verify` report them. Pure. */
+#pragma once
+
+#include <jansson.h>
+
+#include "fabric/fabric.h"
+#include "fabric/plan.h"
+
+/* Verifies and measures. Returns a new object; weftctl(8) describes its fields. */
+json_t *assessment_create(const struct fabric *fabric, const struct plan *plan);
+/* A new {"name", "guid", "port"}. */
+json_t *assessment_place(const struct fabric *fabric, uint32_t port);

@@ -1,0 +1,12 @@
+/* A spanning tree for multicast, beside unicast routes whose rules we do not know. */
+#pragma once
+
+#include "fabric/fabric.h"
+#include "fabric/plan.h"
+#include "util/error.h"
+
+/*
+ * Adds one to a plan that is not yet verified, whose lanes are all below its lane_count. Returns 0,
+ * or -EINVAL if the routes alone have a loop, which `err` names, or the search finds no tree.
+ */
+int fitted_tree_add(const struct fabric *fabric, struct plan *plan, struct error *err);
