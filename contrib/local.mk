@@ -11,3 +11,4 @@ contrib/systemd/weftd.service: contrib/systemd/weftd.service.in Makefile
 
 enginedocdir = $(docdir)/engine
 dist_enginedoc_DATA = contrib/engine/updown.c
+EXTRA_DIST += contrib/engine/.clang-tidy

@@ -65,6 +65,20 @@ bool choice_parse(struct choice *choice, const char *text, struct fabric_size no
 	return !*rest;
 }
 
+/* The few service hosts on a spine carry too little to decide anything, so they count as none. */
+static void keep_hosts_of_leaves(struct graph *graph)
+{
+	uint64_t hosts = 0, holders = 0;
+
+	for (uint32_t v = 0; v < graph->count; v++) {
+		hosts += graph->vertices[v].hosts;
+		holders += graph->vertices[v].hosts > 0;
+	}
+	for (uint32_t v = 0; v < graph->count; v++)
+		if (4 * holders * graph->vertices[v].hosts < hosts)
+			graph->vertices[v].hosts = 0;
+}
+
 /* Hops to each vertex from `from`, or with NO_INDEX from the nearest that has hosts. */
 static uint32_t *measure_distances(const struct graph *graph, uint32_t from)
 {
@@ -134,6 +148,7 @@ const char *choice_without_trial(const struct fabric *fabric, const struct plan 
 	if (!size.spare_cables)
 		return "there is only one path between any two switches";
 	graph_init(&graph, fabric, NULL);
+	keep_hosts_of_leaves(&graph);
 
 	bool too_large = (double)(size.hosts + graph.count) * graph.link_count > MAX_TRIAL_WORK;
 

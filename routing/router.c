@@ -205,7 +205,7 @@ static struct outcome compare(const struct fabric *fabric, struct outcome fattre
 	const struct quality *lost = general_wins ? &of_fattree : &of_general;
 
 	snprintf(choice->reason, sizeof(choice->reason),
-		 "bandwidth %.3f and at most %.0f routes a link, against %.3f and %.0f with %s",
+		 "bandwidth %.3f and a peak link load of %.0f, against %.3f and %.0f with %s",
 		 won->random_bandwidth, won->by_load[0].load, lost->random_bandwidth,
 		 lost->by_load[0].load, (general_wins ? fattree : general).plan->engine);
 	discard(general_wins ? fattree : general);
@@ -232,29 +232,30 @@ static struct outcome choose(const struct route_request *request, struct choice 
 	return fattree;
 }
 
-/* Finds the choice that still holds, if there is one. */
-static bool recall(const struct route_request *request, struct fabric_size size,
-		   struct choice *choice)
+/* The engine of a choice that still holds, or NULL. */
+static const struct routing_engine *recall(const struct route_request *request,
+					   struct fabric_size size, struct choice *choice)
 {
 	if (request->afresh)
-		return false;
+		return NULL;
 	if (choice_of(request->previous))
 		*choice = *choice_of(request->previous);
 	else if (request->chosen && choice_parse(choice, request->chosen, size))
 		snprintf(choice->reason, sizeof(choice->reason), "as it was in an earlier run");
 	else
-		return false;
-	return find_engine(choice->engine) && !choice_is_outgrown(choice, size);
+		return NULL;
+	return choice_is_outgrown(choice, size) ? NULL : find_engine(choice->engine);
 }
 
 static struct outcome run_auto(const struct route_request *request, struct error *err)
 {
 	struct fabric_size size = choice_size(request->fabric);
 	struct choice choice;
+	const struct routing_engine *engine = recall(request, size, &choice);
 	struct outcome outcome;
 
-	if (recall(request, size, &choice)) {
-		outcome = run_or_fall_back(request, find_engine(choice.engine), choice.engine, err);
+	if (engine) {
+		outcome = run_or_fall_back(request, engine, choice.engine, err);
 	} else {
 		choice = (struct choice){ .size = size };
 		outcome = choose(request, &choice, err);
@@ -275,14 +276,15 @@ static struct outcome run_auto(const struct route_request *request, struct error
 struct plan *router_plan(const struct route_request *request, struct error *err)
 {
 	const char *name = request->engine ?: AUTO_ENGINE;
+	const struct routing_engine *engine = find_engine(name);
 	struct outcome outcome = { 0 };
 
 	if (!strcmp(name, AUTO_ENGINE))
 		outcome = run_auto(request, err);
 	else if (request->engine && suppliers_needed(name))
 		outcome = run_supplier(request, err);
-	else if (find_engine(name))
-		outcome = run_or_fall_back(request, find_engine(name), name, err);
+	else if (engine)
+		outcome = run_or_fall_back(request, engine, name, err);
 	else
 		error_format(err, "there is no routing engine named \"%s\"", name);
 	if (outcome.plan && request->proof)

@@ -58,6 +58,8 @@ static int begin_table(struct reader *r, const char *text)
 	struct table_file *file = r->file;
 	uint64_t guid;
 
+	if (*skip_blanks(strchrnul(text, '\r')))
+		return error_set(r->err, -EINVAL, "lines end in CR alone; expected LF or CR LF");
 	if (!read_number(after(strcasestr(text, "guid"), "guid"), 16, &guid))
 		return error_set(r->err, -EINVAL, "expected the switch's GUID, as \"guid 0x...\"");
 	r->section = UNICAST;

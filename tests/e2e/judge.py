@@ -46,23 +46,34 @@ class Survey:
                           re.M)
         return {int(lid, 16): int(port) for lid, port in rows}
 
+    def lanes(self, out: Port) -> dict[int, int]:
+        """The VL on which SL 0 leaves a switch's port, by the port where it came in."""
+        table = self.tool("smpquery", "sl2vl", self.lids[out[0], 0], out[1])
+        return {int(port): int(vl)
+                for port, vl in re.findall(r"in +(\d+), out +\d+: \| *(\d+)", table)}
+
     def check_links(self) -> None:
         states = re.findall(r"(\w+)/ *LinkUp", self.tool("iblinkinfo"))
         assert states == ["Active"] * len(self.peers), f"link states: {states}"
 
     def check_routes(self, lmc: int) -> None:
-        """Every switch reaches every LID, and no cycle of links waits on itself."""
+        """Every switch reaches every LID, and no cycle of links and VLs waits on itself."""
         tables = {name: self.table(name) for name, port in self.lids if port == 0}
-        waits: graphlib.TopologicalSorter[Port] = graphlib.TopologicalSorter()
+        lanes = {out: self.lanes(out) for out, far in self.peers.items()
+                 if out[0] in tables and far[0] in tables}
+        entries = [(name, 0) for name in tables] + [
+            far for near, far in self.peers.items() if near[0] not in tables and far[0] in tables]
+        waits: graphlib.TopologicalSorter[tuple[Port, int]] = graphlib.TopologicalSorter()
         for lid, owner in self.addresses(lmc).items():
-            for start in tables:
-                at: Port = (start, 0)
-                path: list[Port] = []
+            for start in entries:
+                at = start
+                path: dict[Port, int] = {}
                 while at[0] in tables and at[0] != owner[0]:
                     out = (at[0], tables[at[0]].get(lid, -1))
                     assert out in self.peers and out not in path, f"LID {lid} is lost at {out}"
-                    waits.add(out, *path[-1:])
-                    path.append(out)
+                    lane = lanes[out][at[1]] if out in lanes else 0
+                    waits.add((out, lane), *list(path.items())[-1:])
+                    path[out] = lane
                     at = self.peers[out]
                 arrived = tables[at[0]].get(lid) == 0 if at[0] in tables else at == owner
                 assert arrived, f"LID {lid} from {start} ends at {at}, not {owner}"

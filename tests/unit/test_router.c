@@ -44,6 +44,7 @@ static void auto_chooses_by_quality(void **state)
 
 	assert_choice("pair", request, "fattree", "only one path");
 	assert_choice("tree3:2,2,2,4,2 --scramble", request, "fattree", "a tree");
+	assert_choice("tree:12,6,4 --spine-hosts 2", request, "fattree", "a tree");
 	assert_choice(TORUS, request, "general", "with fattree");
 	assert_choice("torus:1,3", request, "fattree", "with general");
 }
@@ -225,6 +226,7 @@ static void malformed_files_are_refused_with_their_line(void **state)
 		{ "", "dump: no unicast tables" },
 		{ "0x0001 001\n", "dump:1: an entry comes before" },
 		{ "\nUnicast lids [0-9] of switch Lid 1\n", "dump:2: expected the switch's GUID" },
+		{ "Unicast lids of guid 0x1\r0x0001 001\r", "dump:1: lines end in CR alone" },
 		{ HEADER "0x0001\n", "dump:2: expected a LID and a port" },
 		{ HEADER "0x0001 1x\n", "dump:2: expected a LID and a port" },
 		{ HEADER "17 001\n", "dump:2: expected a LID and a port" },
