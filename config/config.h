@@ -5,6 +5,8 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#include "config/policy.h"
+#include "config/qos.h"
 #include "util/error.h"
 
 /* Members are named as their keys. */
@@ -25,6 +27,19 @@ struct config {
 	/* Time codes: n means 4.096 us * 2^n. */
 	uint32_t subnet_timeout; /* Also the SA's PacketLifeTime. */
 	uint32_t switch_lifetime, head_of_queue_lifetime, leaf_head_of_queue_lifetime;
+
+	/* Never to be shown: not in a log line, an error or config_print(). */
+	uint64_t m_key; /* 0 for none. */
+	uint64_t sm_key;
+	uint64_t sa_key; /* 0 if not configured. */
+	uint32_t m_key_protection, m_key_lease_s;
+	uint64_t *allowed_managers; /* Port GUIDs; none means any. */
+	size_t allowed_manager_count;
+
+	struct policy *policy; /* From `partitions` or `partitions_file`; the config's reference. */
+	char *partitions_file, *node_name_map; /* "" for none. */
+	struct qos qos;
+	bool share_solicited_node_mlid;
 
 	/* The IPoIB broadcast group. */
 	uint32_t ipoib_mtu; /* Bytes. */
@@ -48,6 +63,14 @@ struct config_source {
 /* The caller owns the result. NULL, with the file, line and cause in `err`, on any mistake. */
 struct config *config_load(const struct config_source *source, struct error *err);
 void config_destroy(struct config *config);
+
+static inline bool config_allows_manager(const struct config *config, uint64_t port_guid)
+{
+	for (size_t i = 0; i < config->allowed_manager_count; i++)
+		if (config->allowed_managers[i] == port_guid)
+			return true;
+	return !config->allowed_manager_count;
+}
 
 /* Writes every setting, as YAML that loads to the same value. */
 void config_print(const struct config *config, FILE *out);

@@ -42,8 +42,8 @@ struct node {
 	uint64_t guid, system_guid;
 	uint32_t first_port; /* Port n is ports[first_port + n]. Only switches use port 0. */
 	uint32_t switch_index; /* Into switches[], or NO_INDEX. */
-	uint32_t vendor_id;
-	uint16_t device_id;
+	uint32_t vendor_id, revision;
+	uint16_t device_id, partition_capacity;
 	uint8_t type; /* enum node_type */
 	uint8_t port_count; /* Not counting port 0. */
 	bool present;

@@ -21,3 +21,8 @@ libweft_a_SOURCES += \
 	fabric/topology_line.c fabric/topology_line.h \
 	fabric/topology_write.c
 UNIT_TESTS += tests/unit/test_lookup tests/unit/test_topology
+
+libweft_a_SOURCES += \
+	fabric/aliases.c fabric/aliases.h \
+	fabric/keyring.c fabric/keyring.h \
+	fabric/recall.h

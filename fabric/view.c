@@ -43,6 +43,7 @@ void view_put(struct view *view)
 		return;
 	fabric_destroy(view->fabric);
 	plan_put(view->plan);
+	keyring_put(view->keyring);
 	free(view->port_by_lid);
 	free(view);
 }

@@ -5,12 +5,14 @@
 #pragma once
 
 #include "fabric/fabric.h"
+#include "fabric/keyring.h"
 #include "fabric/plan.h"
 
 struct view {
 	atomic_uint references;
 	struct fabric *fabric;
 	struct plan *plan; /* NULL unless we are master and have written verified tables. */
+	struct keyring *keyring; /* The view's reference, which its maker adds; may be NULL. */
 	uint32_t lid_count;
 	uint32_t *port_by_lid;
 };

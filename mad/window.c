@@ -248,6 +248,9 @@ static void transmit(struct window *window, struct flight *flight, uint64_t now_
 		renew_tid(window, flight);
 	smp_build(flight->mad, is_set ? UMAD_METHOD_SET : UMAD_METHOD_GET, request->attribute,
 		  request->modifier, flight->tid, &path);
+	if (window->host->m_key)
+		put64(flight->mad + SMP_M_KEY,
+		      window->host->m_key(window->host, request, flight->failures));
 	if (is_set)
 		request->handler->fill(request, flight->mad + SMP_DATA);
 
@@ -346,6 +349,8 @@ static void take_reply(struct window *window, struct flight *flight, const uint8
 		return;
 	}
 	widen(window);
+	if (flight->failures && window->host->m_key_worked)
+		window->host->m_key_worked(window->host, get64(flight->mad + SMP_M_KEY));
 	if (status)
 		land(window, flight, (struct smp_result){ SMP_REJECTED, .status = status });
 	else

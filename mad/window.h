@@ -53,6 +53,11 @@ struct window_host {
 	/* Returns false if the request must not, or cannot, be sent. */
 	bool (*route)(struct window_host *host, const struct smp_request *request,
 		      struct dr_path *path);
+	/* The M_Key for a try that follows so many failures. May be NULL, for key 0. */
+	uint64_t (*m_key)(struct window_host *host, const struct smp_request *request,
+			  unsigned failures);
+	/* A retry with this key was answered. May be NULL. */
+	void (*m_key_worked)(struct window_host *host, uint64_t key);
 	/* A first try went unanswered. */
 	void (*suspect)(struct window_host *host, const struct smp_request *request);
 };

@@ -36,7 +36,7 @@ static void take_end_port(struct survey *survey, uint32_t index, const uint8_t *
 	struct port *port = &survey->fabric->ports[index];
 	uint32_t capabilities = field_get(info, IB_PORT_CAPMASK_F);
 
-	if (capabilities & CAP_IS_SM && !(port->capabilities & CAP_IS_SM))
+	if ((capabilities ^ port->capabilities) & CAP_IS_SM)
 		survey->managers_changed = true;
 	port->capabilities = capabilities;
 	port->capabilities2 = capabilities & CAP_MASK2 ? field_get(info, IB_PORT_CAPMASK2_F) : 0;
@@ -64,7 +64,8 @@ static void take_state(struct survey *survey, uint32_t index, enum port_state st
 			true; /* The SA must hear of it before the port is Active again. */
 	}
 	if (state < port->state)
-		record->settled = false;
+		record->settled = record->keys_known = record->keyed = record->guids_written =
+			false;
 	if (state == PORT_ACTIVE)
 		record->restarted_link = false;
 	if (state == PORT_ACTIVE && !fabric_is_end_port(survey->fabric, index))

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "fabric/names.h"
 #include "mad/capabilities.h"
 #include "util/alloc.h"
 
@@ -48,6 +49,7 @@ static struct manager_info own_info(const struct election *election)
 		.port = fabric->own_port,
 		.priority = election->survey->config->priority,
 		.state = election->state,
+		.activity = election->activity,
 	};
 }
 
@@ -57,7 +59,7 @@ static void encode(struct election *election, enum sm_state state, uint8_t *data
 
 	memset(data, 0, SMP_DATA_SIZE);
 	field_set64(data, IB_SMINFO_GUID_F, self.guid);
-	field_set64(data, IB_SMINFO_KEY_F, SM_KEY);
+	field_set64(data, IB_SMINFO_KEY_F, election->survey->config->sm_key);
 	/* Peers may take a count that stands still for a manager that hangs. */
 	field_set(data, IB_SMINFO_ACT_F, ++election->activity);
 	field_set(data, IB_SMINFO_PRIO_F, self.priority);
@@ -71,9 +73,29 @@ static struct manager_info decode(const uint8_t *data, uint32_t port)
 	return (struct manager_info){
 		.guid = field_get64(data, IB_SMINFO_GUID_F),
 		.port = port,
+		.activity = field_get(data, IB_SMINFO_ACT_F),
 		.priority = field_get(data, IB_SMINFO_PRIO_F),
 		.state = state <= SM_MASTER ? state : SM_NOT_ACTIVE,
 	};
+}
+
+/* Anybody can claim to be master, and would stop us writing if that were all it took. */
+static bool is_recognised(const struct election *election, uint32_t port, const uint8_t *info)
+{
+	const struct survey *survey = election->survey;
+	const char *fault = NULL;
+
+	if (!config_allows_manager(survey->config, survey->fabric->ports[port].guid))
+		fault = "is not in allowed_managers";
+	else if (field_get64(info, IB_SMINFO_KEY_F) != survey->config->sm_key)
+		fault = "has another SM_Key";
+	if (fault)
+		problems_raise(survey->problems, "unknown-manager", port,
+			       "the subnet manager on %s %s, and is ignored",
+			       port_label(survey->fabric, port).text, fault);
+	else
+		problems_clear(survey->problems, "unknown-manager", port);
+	return !fault;
 }
 
 /* Asking */
@@ -82,7 +104,7 @@ static void on_canvassed(const struct smp_request *request, const struct smp_res
 {
 	struct election *election = request->owner;
 
-	if (!result->data)
+	if (!result->data || !is_recognised(election, request->subject, result->data))
 		return;
 	GROW(election->rivals, election->rival_capacity, election->rival_count + 1);
 	election->rivals[election->rival_count++] = decode(result->data, request->subject);
@@ -96,10 +118,13 @@ void election_canvass(struct election *election)
 
 	election->rival_count = 0;
 	survey->managers_changed = false;
-	for (uint32_t port = 0; port < fabric->port_count; port++)
+	for (uint32_t port = 0; port < fabric->port_count; port++) {
 		if (fabric->ports[port].capabilities & CAP_IS_SM && port != fabric->own_port &&
 		    fabric_is_live_end_port(fabric, port))
 			survey_send(survey, &handler, election, port, UMAD_SM_ATTR_SM_INFO, 0);
+		else if (fabric->ports[port].guid)
+			problems_clear(survey->problems, "unknown-manager", port);
+	}
 }
 
 static void fill_handover(const struct smp_request *request, uint8_t *data)
@@ -186,7 +211,8 @@ static uint16_t take_set(struct election *election, uint32_t modifier, const uin
 	struct manager_info sender = decode(data, NO_INDEX);
 	uint32_t port = fabric_port_by_guid(survey->fabric, sender.guid);
 
-	if (field_get64(data, IB_SMINFO_KEY_F) != SM_KEY)
+	if (field_get64(data, IB_SMINFO_KEY_F) != survey->config->sm_key ||
+	    !config_allows_manager(survey->config, sender.guid))
 		return UMAD_STATUS_INVALID_ATTR_VALUE;
 	if (modifier == SMINFO_ACKNOWLEDGE && sender.state == SM_STANDBY)
 		return 0;
@@ -197,6 +223,22 @@ static uint16_t take_set(struct election *election, uint32_t modifier, const uin
 		survey_send(survey, &acknowledge, election, port, UMAD_SM_ATTR_SM_INFO,
 			    SMINFO_ACKNOWLEDGE);
 	return 0;
+}
+
+bool election_recall(struct election *election, uint32_t port, uint8_t *data)
+{
+	struct manager_info info = own_info(election);
+
+	for (size_t i = 0; info.port != port && i < election->rival_count; i++)
+		info = election->rivals[i];
+	if (info.port != port)
+		return false;
+	memset(data, 0, SMP_DATA_SIZE);
+	field_set64(data, IB_SMINFO_GUID_F, info.guid);
+	field_set(data, IB_SMINFO_ACT_F, info.activity);
+	field_set(data, IB_SMINFO_PRIO_F, info.priority);
+	field_set(data, IB_SMINFO_STATE_F, info.state);
+	return true;
 }
 
 void election_answer(struct election *election, const struct mad_packet *packet)

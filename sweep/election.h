@@ -4,11 +4,9 @@
 #include "sweep/status.h"
 #include "sweep/survey.h"
 
-#define SM_KEY UINT64_C(1) /* OpenSM's default. It ignores a manager that answers another. */
-
 struct manager_info {
 	uint64_t guid;
-	uint32_t port;
+	uint32_t port, activity;
 	uint8_t priority;
 	enum sm_state state;
 };
@@ -41,5 +39,7 @@ void election_canvass(struct election *election);
 bool election_won(struct election *election);
 /* As a standby: polls the leader when due, and sets `leader_lost`. Returns the next such time. */
 uint64_t election_poll(struct election *election);
+/* The SMInfo, without its key, of us or of a manager that has answered. */
+bool election_recall(struct election *election, uint32_t port, uint8_t *data);
 /* Answers a Get or Set(SMInfo), in any state. */
 void election_answer(struct election *election, const struct mad_packet *packet);

@@ -49,6 +49,8 @@ static void take_details(struct survey *survey, uint32_t end_port, const uint8_t
 
 	node->system_guid = field_get64(data, IB_NODE_SYSTEM_GUID_F);
 	node->vendor_id = field_get(data, IB_NODE_VENDORID_F);
+	node->revision = field_get(data, IB_NODE_REVISION_F);
+	node->partition_capacity = field_get(data, IB_NODE_PARTITION_CAP_F);
 	node->device_id = field_get(data, IB_NODE_DEVID_F);
 	fabric_set_port_guid(survey->fabric, end_port, field_get64(data, IB_NODE_PORT_GUID_F));
 }

@@ -54,6 +54,7 @@ void links_connect(struct survey *survey, uint32_t near, uint32_t far)
 	link_agree(survey, near);
 	survey->ports[near].checked = survey->ports[far].checked = false;
 	survey->ports[near].settled = survey->ports[far].settled = false;
+	survey->ports[near].keyed = survey->ports[far].keyed = false;
 	survey->changed = true;
 	if (!survey->quiet)
 		index_list_add(&survey->new_links, near);

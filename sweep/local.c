@@ -37,7 +37,9 @@ static void on_pkeys(const struct smp_request *request, const struct smp_result 
 	struct survey *survey = local->survey;
 	uint32_t first = request->modifier * PKEY_BLOCK_SIZE;
 
-	if (!result->data || !local->identified)
+	if (survey->enforcing) /* Then we write the table ourselves. */
+		problems_clear(survey->problems, "own-pkey", 0);
+	if (!result->data || !local->identified || survey->enforcing)
 		return;
 	for (uint32_t i = 0; i < PKEY_BLOCK_SIZE && first + i < local->pkey_capacity; i++) {
 		if (get16(result->data + 2 * i) == FULL_DEFAULT_PKEY) {

@@ -19,3 +19,10 @@ libweft_a_SOURCES += \
 	sweep/traps.c sweep/traps.h \
 	sweep/watch.c sweep/watch.h
 UNIT_TESTS += tests/unit/test_election
+
+libweft_a_SOURCES += \
+	sweep/guids.c sweep/guids.h \
+	sweep/key_layout.c sweep/key_layout.h \
+	sweep/m_keys.c sweep/m_keys.h \
+	sweep/pkeys.c sweep/pkeys.h \
+	sweep/records.c sweep/records.h

@@ -372,6 +372,26 @@ void mft_graft(struct mft_writer *writer)
 	start_step(writer, true);
 }
 
+bool mft_recall(const struct mft_writer *writer, uint32_t sw, uint32_t modifier, uint8_t *data)
+{
+	const struct fabric *fabric = writer->survey->fabric;
+	uint32_t position = modifier >> MFT_POSITION_SHIFT;
+	uint32_t block = modifier - (position << MFT_POSITION_SHIFT);
+
+	if (sw >= writer->capacity || position >= writer->switches[sw].position_count ||
+	    block >= howmany(fabric->switches[sw].mft_capacity, MFT_BLOCK_SIZE))
+		return false;
+
+	const struct mft_state *state = &writer->switches[sw];
+
+	for (unsigned i = 0; i < MFT_BLOCK_SIZE; i++)
+		put16(data + 2 * i,
+		      block < state->block_count
+			      ? state->units[block * state->position_count + position].held[i]
+			      : 0);
+	return true;
+}
+
 bool mft_is_current(const struct mft_writer *writer, uint32_t sw)
 {
 	return sw < writer->capacity && writer->switches[sw].current &&

@@ -33,4 +33,5 @@ bool mft_prune_further(struct mft_writer *writer);
 bool mft_is_pruned(struct mft_writer *writer, struct plan *plan);
 /* The plan whose spanning trees cover all that the tables hold, or NULL if none is known to. */
 const struct plan *mft_cover(const struct mft_writer *writer);
+bool mft_recall(const struct mft_writer *writer, uint32_t sw, uint32_t modifier, uint8_t *data);
 bool mft_is_current(const struct mft_writer *writer, uint32_t sw);

@@ -104,9 +104,32 @@ static void suspect(struct window_host *host, const struct smp_request *request)
 		paths_suspect(survey, request->target);
 }
 
+static uint64_t m_key(struct window_host *host, const struct smp_request *request,
+		      unsigned failures)
+{
+	const struct survey *survey = CONTAINER_OF(host, struct survey, window_host);
+	const struct fabric *fabric = survey->fabric;
+	uint32_t agent = request->route == ROUTE_LOCAL ? fabric->own_port : request->target;
+
+	if (request->route == ROUTE_THROUGH_PORT) {
+		agent = fabric->ports[request->target].peer;
+		if (agent != NO_INDEX)
+			agent = fabric_end_port_of(fabric, agent);
+	}
+	/* A ping has one try, so each takes the next key. */
+	if (request->handler->once && request->handler->background)
+		failures = survey_now(survey) / SECONDS(1) % 61;
+	return survey_m_key(survey, agent, failures);
+}
+
+static void m_key_worked(struct window_host *host, uint64_t key)
+{
+	m_keys_prefer(&CONTAINER_OF(host, struct survey, window_host)->m_keys, key);
+}
+
 void paths_attach(struct survey *survey)
 {
-	survey->window_host = (struct window_host){ route, suspect };
+	survey->window_host = (struct window_host){ route, m_key, m_key_worked, suspect };
 }
 
 void paths_shun(struct survey *survey, uint32_t end_port)

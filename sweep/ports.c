@@ -19,6 +19,22 @@ static void put_address(const struct survey *survey, uint32_t port, uint8_t *inf
 		field_set(info, IB_PORT_LMC_F, fabric->ports[port].lmc);
 }
 
+/* A port that faced a host before must not go on filtering for it between switches. */
+static void put_enforcement(const struct survey *survey, uint32_t port, bool is_trunk,
+			    uint8_t *info)
+{
+	const uint8_t *abilities = survey_switch_of(survey, port)->info;
+	bool on = !is_trunk && survey_key_capacity(survey, port);
+
+	if (is_trunk ? !survey->enforcing && survey->fabric->ports[port].state == PORT_ACTIVE
+		     : !survey->enforcing || !survey->ports[port].keyed)
+		return;
+	field_set(info, IB_PORT_PART_EN_INB_F,
+		  on && field_get(abilities, IB_SW_PARTITION_ENF_INB_F));
+	field_set(info, IB_PORT_PART_EN_OUTB_F,
+		  on && field_get(abilities, IB_SW_PARTITION_ENF_OUTB_F));
+}
+
 /* The fields that an agent need not echo. */
 static void put_settings(const struct survey *survey, uint32_t port, uint8_t *info)
 {
@@ -26,9 +42,11 @@ static void put_settings(const struct survey *survey, uint32_t port, uint8_t *in
 	const struct config *config = survey->config;
 
 	if (fabric_is_end_port(fabric, port)) {
-		field_set64(info, IB_PORT_MKEY_F, 0);
-		field_set(info, IB_PORT_MKEY_LEASE_F, 0);
-		field_set(info, IB_PORT_MKEY_PROT_BITS_F, 0);
+		uint64_t key = survey->m_keys.current;
+
+		field_set64(info, IB_PORT_MKEY_F, key);
+		field_set(info, IB_PORT_MKEY_LEASE_F, key ? config->m_key_lease_s : 0);
+		field_set(info, IB_PORT_MKEY_PROT_BITS_F, key ? config->m_key_protection : 0);
 		field_set(info, IB_PORT_SMSL_F, 0);
 		field_set(info, IB_PORT_SUBN_TIMEOUT_F, config->subnet_timeout);
 	}
@@ -42,6 +60,8 @@ static void put_settings(const struct survey *survey, uint32_t port, uint8_t *in
 	bool is_trunk = fabric_is_switch_port(fabric, port) &&
 			fabric_is_switch_port(fabric, fabric->ports[port].peer);
 
+	if (fabric_is_switch_port(fabric, port))
+		put_enforcement(survey, port, is_trunk, info);
 	field_set(info, IB_PORT_VL_STALL_COUNT_F, VL_STALL_COUNT);
 	field_set(info, IB_PORT_HOQ_LIFE_F,
 		  is_trunk ? config->head_of_queue_lifetime : config->leaf_head_of_queue_lifetime);
@@ -192,7 +212,10 @@ static void on_restart(const struct smp_request *request, const struct smp_resul
 	if (peer == NO_INDEX)
 		return;
 	survey->fabric->ports[port].state = survey->fabric->ports[peer].state = PORT_DOWN;
-	survey_mark_link(survey, port == survey->fabric->own_port ? port : peer);
+	survey_mark_link(survey, port == survey->fabric->own_port ||
+						 fabric_is_switch_port(survey->fabric, port)
+					 ? port
+					 : peer);
 	survey->wanted = true;
 }
 
@@ -211,6 +234,13 @@ static void send_set(struct survey *survey, uint32_t port, const struct smp_hand
 		    port_info_modifier(survey, port));
 }
 
+void ports_restart_link(struct survey *survey, uint32_t port)
+{
+	static const struct smp_handler restart = { fill_down, on_restart, .once = true };
+
+	send_set(survey, port, &restart);
+}
+
 /* An adapter takes a new MTU or number of VLs into use only when its link starts over. */
 static bool needs_restart(const struct survey *survey, uint32_t port)
 {
@@ -221,13 +251,12 @@ static bool needs_restart(const struct survey *survey, uint32_t port)
 static void configure(struct survey *survey, uint32_t port)
 {
 	static const struct smp_handler plain = { fill_unchanged_state, .done = on_set };
-	static const struct smp_handler restart = { fill_down, on_restart, .once = true };
 
 	if (!needs_set(survey, port)) {
 		survey->ports[port].checked = true;
 	} else if (needs_restart(survey, port)) {
 		survey->ports[port].restarted_link = true;
-		send_set(survey, port, &restart);
+		ports_restart_link(survey, port);
 	} else {
 		send_set(survey, port, &plain);
 	}
@@ -259,9 +288,14 @@ static void climb(struct survey *survey, uint32_t index, enum port_state to,
 	static const struct smp_handler activate = { fill_active, .done = on_set };
 	const struct port *port = &survey->fabric->ports[index];
 	uint32_t peer = port->number ? port->peer : index;
+	bool has_end_port = fabric_is_end_port(survey->fabric, index) ||
+			    fabric_is_end_port(survey->fabric, peer);
 
 	if (port->state != to - 1 || !is_ready(survey, index, switch_ready) ||
 	    !is_ready(survey, peer, switch_ready))
+		return;
+	if (survey->enforcing && has_end_port &&
+	    !(survey->ports[index].keyed && survey->ports[peer].keyed))
 		return;
 	if (to == PORT_ARMED)
 		send_set(survey, index, &arm);

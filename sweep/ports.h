@@ -20,5 +20,7 @@ enum port_step {
  * armed unless `switch_ready`, by switch index, holds for the switches at its ends.
  */
 void ports_write(struct survey *survey, enum port_step step, const bool *switch_ready);
+/* Takes the link Down, from which it returns to Init. */
+void ports_restart_link(struct survey *survey, uint32_t port);
 /* How many ports still need a Set that is worth trying. Raises and ends their problems. */
 uint32_t ports_unfinished(struct survey *survey, bool report);

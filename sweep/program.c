@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "fabric/names.h"
+#include "sweep/guids.h"
 #include "sweep/links.h"
 #include "sweep/ports.h"
 #include "util/alloc.h"
@@ -17,6 +18,7 @@ void program_init(struct program *program, struct survey *survey, struct groups 
 		.lanes = { .survey = survey },
 		.lft = { .held = &program->held },
 		.mft = { .survey = survey, .groups = groups },
+		.pkeys = { .survey = survey },
 	};
 }
 
@@ -25,6 +27,7 @@ void program_release(struct program *program)
 	held_release(&program->held);
 	lanes_release(&program->lanes);
 	mft_release(&program->mft);
+	pkeys_release(&program->pkeys);
 	view_put(program->target);
 	free(program->switch_ready);
 }
@@ -53,7 +56,7 @@ void program_start(struct program *program, struct view *target,
 bool program_start_multicast(struct program *program)
 {
 	if (program->routes_written)
-		run_steps(program, STEP_PRUNE, STEP_GRAFT + 1, true);
+		run_steps(program, STEP_PRUNE, STEP_ALIASES + 1, true);
 	return program->routes_written;
 }
 
@@ -168,6 +171,15 @@ static void write_tables(struct program *program, enum program_step step)
 		if (mft_is_pruned(&program->mft, program->target->plan) && program->routes_written)
 			mft_graft(&program->mft);
 		break;
+	case STEP_PKEYS:
+		pkeys_write(&program->pkeys);
+		break;
+	case STEP_ALIASES:
+		guids_write(program->survey);
+		break;
+	case STEP_CONTAIN:
+		pkeys_contain(&program->pkeys);
+		break;
 	default:
 		break;
 	}
@@ -185,6 +197,9 @@ static const struct {
 	[STEP_LANES] = { .name = "writing lanes" },
 	[STEP_ARM_TRUNKS] = { "activating links", true, PORTS_ARM_TRUNKS },
 	[STEP_ACTIVATE_TRUNKS] = { "activating links", true, PORTS_ACTIVATE_TRUNKS },
+	[STEP_PKEYS] = { .name = "writing P_Keys" },
+	[STEP_ALIASES] = { .name = "writing alias GUIDs" },
+	[STEP_CONTAIN] = { .name = "configuring ports" },
 	[STEP_PRUNE] = { .name = "writing multicast tables" },
 	[STEP_GRAFT] = { .name = "writing multicast tables" },
 	[STEP_ARM_HOSTS] = { "activating links", true, PORTS_ARM_HOSTS },
@@ -225,7 +240,7 @@ enum program_news program_advance(struct program *program)
 		if (mft_prune_further(&program->mft))
 			continue;
 		if (!may_take(program, program->next))
-			program->next = STEP_PUBLISH;
+			program->next = STEP_PKEYS;
 
 		enum program_step step = program->next++;
 
@@ -247,7 +262,8 @@ uint32_t program_unfinished(struct program *program, bool report)
 {
 	struct survey *survey = program->survey;
 	const struct plan *plan = program->target->plan;
-	uint32_t count = ports_unfinished(survey, report);
+	uint32_t count = pkeys_unfinished(&program->pkeys, report) + guids_unfinished(survey) +
+			 ports_unfinished(survey, report);
 
 	for (uint32_t sw = 0; sw < plan->switch_count; sw++) {
 		const struct node *node = fabric_switch_node(survey->fabric, sw);

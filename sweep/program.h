@@ -9,6 +9,7 @@
 #include "sweep/lanes.h"
 #include "sweep/lft.h"
 #include "sweep/mft.h"
+#include "sweep/pkeys.h"
 
 enum program_step {
 	STEP_OWN_PORT,
@@ -23,12 +24,15 @@ enum program_step {
 	STEP_CHECK_TRUNKS,
 	STEP_WAVES,
 	STEP_FROZEN_TABLES,
+	STEP_PKEYS,
 	STEP_PUBLISH,
 	STEP_PRUNE,
 	STEP_GRAFT,
+	STEP_ALIASES,
 	STEP_ARM_HOSTS,
 	STEP_ACTIVATE_HOSTS,
 	STEP_PORTS_IN_SERVICE,
+	STEP_CONTAIN,
 	STEP_END,
 };
 
@@ -38,6 +42,7 @@ struct program {
 	struct lanes lanes;
 	struct lft_writer lft;
 	struct mft_writer mft;
+	struct pkeys pkeys;
 	struct view *target;
 	bool trees_outdated; /* They follow an earlier target. */
 	enum program_step next, end;
@@ -64,7 +69,7 @@ void program_release(struct program *program);
  */
 void program_start(struct program *program, struct view *target,
 		   const struct transition *transition, bool may_start_over);
-/* Only brings the multicast tables up to date with the groups. False if it cannot now. */
+/* Only brings multicast tables and alias GUIDs up to date. False if it cannot now. */
 bool program_start_multicast(struct program *program);
 enum program_news program_advance(struct program *program);
 const char *program_step_name(const struct program *program);

@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "util/alloc.h"
 
@@ -11,10 +12,14 @@ static const char *const problem_kinds[] = {
 	[PORT_STUCK] = "stuck-port",
 };
 
-static struct window_limits limits_of(const struct config *config)
+/* A wrong M_Key is met with silence, so each key that a port may have gets its share of tries. */
+static struct window_limits limits_of(const struct survey *survey)
 {
+	const struct config *config = survey->config;
+
 	return (struct window_limits){ config->max_smps, config->smp_timeout_ms,
-				       config->smp_retries };
+				       (config->smp_retries + 1) * MAX(survey->m_keys.count, 1) -
+					       1 };
 }
 
 void survey_init(struct survey *survey, struct sm_io *io, const struct config *config,
@@ -27,7 +32,7 @@ void survey_init(struct survey *survey, struct sm_io *io, const struct config *c
 		.fabric = fabric_create(),
 		.quiet = true,
 	};
-	survey->window = window_create(io, &survey->window_host, limits_of(config));
+	survey->window = window_create(io, &survey->window_host, limits_of(survey));
 }
 
 void survey_release(struct survey *survey)
@@ -44,7 +49,7 @@ void survey_release(struct survey *survey)
 void survey_configure(struct survey *survey, const struct config *config)
 {
 	survey->config = config;
-	window_set_limits(survey->window, limits_of(config));
+	window_set_limits(survey->window, limits_of(survey));
 }
 
 uint32_t survey_add_node(struct survey *survey, uint64_t guid, enum node_type type,
@@ -90,6 +95,8 @@ void survey_mark_all(struct survey *survey)
 
 		if (!fabric_node_of(fabric, port)->present)
 			continue;
+		survey->ports[port].keys_known = survey->ports[port].keyed = false;
+		survey->ports[port].guids_written = false;
 		if (on_switch && !fabric->ports[port].number) {
 			survey_mark(survey, port,
 				    STALE_SWITCH | STALE_NODE | STALE_INFO | STALE_PORTS |
@@ -138,6 +145,22 @@ void survey_send_through(struct survey *survey, const struct smp_handler *handle
 					      .attribute = UMAD_SM_ATTR_NODE_INFO,
 					      .route = ROUTE_THROUGH_PORT,
 				      });
+}
+
+uint64_t survey_m_key(const struct survey *survey, uint32_t end_port, unsigned failures)
+{
+	bool known = end_port != NO_INDEX && survey->ports[end_port].known;
+
+	return m_keys_pick(&survey->m_keys,
+			   known ? field_get64(survey->ports[end_port].info, IB_PORT_MKEY_F) : 0,
+			   failures);
+}
+
+uint32_t survey_key_capacity(const struct survey *survey, uint32_t port)
+{
+	if (fabric_is_end_port(survey->fabric, port))
+		return fabric_node_of(survey->fabric, port)->partition_capacity;
+	return field_get(survey_switch_of(survey, port)->info, IB_SW_PARTITION_ENFORCE_CAP_F);
 }
 
 bool survey_can_write(const struct survey *survey, uint32_t port)

@@ -6,8 +6,10 @@
 #pragma once
 
 #include "config/config.h"
+#include "fabric/aliases.h"
 #include "fabric/fabric.h"
 #include "mad/window.h"
+#include "sweep/m_keys.h"
 #include "util/log.h"
 #include "util/problems.h"
 
@@ -58,6 +60,9 @@ struct port_record {
 	bool settled : 1; /* Our settings were acknowledged, whatever the agent echoes. */
 	bool restarted_link : 1; /* We took it Down for a new MTU or VLs, and must not again. */
 	bool needs_reregister : 1;
+	bool keys_known : 1; /* Its P_Key table has been read. */
+	bool keyed : 1; /* That table is what the policy wants. */
+	bool guids_written : 1; /* Its alias GUIDs are in place. */
 };
 
 struct switch_record {
@@ -92,7 +97,11 @@ struct survey {
 	struct index_list deferred; /* Ports to be read when nothing else is. */
 
 	unsigned suspicions, silences; /* First tries and whole writes that went unanswered. */
+	struct m_keys m_keys;
+	struct aliases *aliases; /* Borrowed. */
+
 	bool may_write; /* We are master. */
+	bool enforcing; /* Partitions are defined, so links wait for their P_Keys. */
 	bool wanted; /* Something calls for a sweep now. */
 	bool changed; /* Links, rates or LIDs differ from those that were last planned for. */
 	bool paths_stale;
@@ -129,6 +138,10 @@ void survey_send(struct survey *survey, const struct smp_handler *handler, void 
 /* Queues a Get(NodeInfo) for whatever is behind `port`. */
 void survey_send_through(struct survey *survey, const struct smp_handler *handler, void *owner,
 			 uint32_t port);
+/* The M_Key to try at that end port, or at an unknown one, after so many failed tries. */
+uint64_t survey_m_key(const struct survey *survey, uint32_t end_port, unsigned failures);
+/* The size of the port's P_Key table. */
+uint32_t survey_key_capacity(const struct survey *survey, uint32_t port);
 /* Whether the agent that speaks for `port` is there, and worth writing to in this sweep. */
 bool survey_can_write(const struct survey *survey, uint32_t port);
 /* A write for `port` failed: leaves a silent agent alone for this sweep, and has it checked. */

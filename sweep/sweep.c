@@ -12,6 +12,7 @@
 #include "sweep/paths.h"
 #include "sweep/planner.h"
 #include "sweep/program.h"
+#include "sweep/records.h"
 #include "sweep/traps.h"
 #include "sweep/watch.h"
 #include "util/alloc.h"
@@ -21,6 +22,7 @@
 
 /* Tries at what failed, before it is called a problem; and fresh starts within one try. */
 enum { MAX_ATTEMPTS = 3, MAX_RESTARTS = 3 };
+enum { IDLE_READS = 8 };
 
 enum phase { IDLE, DISCOVERING, ELECTING, PLANNING, PROGRAMMING, JOINING };
 
@@ -41,6 +43,8 @@ struct sweep {
 	bool reconfigured; /* Settings that ports hold have changed. */
 	unsigned attempt; /* How many sweeps in a row have left work unfinished. */
 	unsigned restarts;
+	uint32_t unread_port; /* The P_Key tables before it have been looked at. */
+	struct recall recall;
 	uint64_t retry_us; /* When to try again what the last sweep left unfinished. */
 	uint64_t started_us, progress_us;
 	uint64_t blocks_before, sets_before;
@@ -48,11 +52,19 @@ struct sweep {
 
 /* State */
 
+/* Takes `view` over, which nobody else may have seen yet. */
 static void publish(struct sweep *sweep, struct view *view)
 {
+	view->keyring = keyring_get(pkeys_keyring(&sweep->program.pkeys));
 	view_put(sweep->view);
 	sweep->view = view;
 	sweep->context.published(sweep->context.listener, view);
+}
+
+/* The same fabric and routes, with the keys that are in force now. */
+static void publish_keys(struct sweep *sweep)
+{
+	publish(sweep, view_create(fabric_copy(sweep->view->fabric), sweep->view->plan));
 }
 
 static void publish_survey(struct sweep *sweep, struct plan *plan)
@@ -152,8 +164,8 @@ static bool leave_idle(struct sweep *sweep)
 		   (sweep->planner.afresh && survey->may_write) ||
 		   survey_now(survey) >= sweep->retry_us) {
 		begin(sweep);
-	} else if (sweep->context.groups->any_stale && sweep->view->plan &&
-		   program_start_multicast(&sweep->program)) {
+	} else if ((sweep->context.groups->any_stale || sweep->context.aliases->any_stale) &&
+		   sweep->view->plan && program_start_multicast(&sweep->program)) {
 		sweep->phase = JOINING;
 	}
 	return sweep->phase != IDLE;
@@ -276,6 +288,7 @@ static void finish_programming(struct sweep *sweep)
 	publish_survey(sweep, sweep->program.target->plan);
 	recheck_touched_switches(survey);
 	survey->wanted |= survey->changed;
+	sweep->unread_port = 0;
 	schedule_retry(sweep, unfinished);
 	sweep->phase = IDLE;
 	if (unfinished && !out_of_attempts)
@@ -297,8 +310,10 @@ static bool leave_programming(struct sweep *sweep)
 	case PROGRAM_ROUTES_WRITTEN:
 		/* Hosts ask the moment that their port is Active, so the SA must know them by then.
 		 */
-		if (sweep->view->plan != sweep->program.target->plan)
+		if (!sweep->program.target->keyring)
 			publish(sweep, view_get(sweep->program.target));
+		else if (sweep->program.pkeys.news)
+			publish_survey(sweep, sweep->program.target->plan);
 		break;
 	case PROGRAM_OUTDATED:
 		program_unfinished(&sweep->program, false);
@@ -360,6 +375,18 @@ static uint64_t log_progress(struct sweep *sweep)
 	return sweep->progress_us + PROGRESS_INTERVAL_US;
 }
 
+/* The SA shows every P_Key table, but none is worth delaying the subnet for. */
+static void read_keys_idly(struct sweep *sweep)
+{
+	struct pkeys *pkeys = &sweep->program.pkeys;
+	const struct fabric *fabric = sweep->survey.fabric;
+
+	while (sweep->unread_port < fabric->port_count && pkeys->reading < IDLE_READS)
+		pkeys_read_idly(pkeys, sweep->unread_port++);
+	if (pkeys->news && !pkeys->reading)
+		publish_keys(sweep);
+}
+
 /* The work that goes on beside sweeps. */
 static uint64_t run_timers(struct sweep *sweep)
 {
@@ -370,6 +397,9 @@ static uint64_t run_timers(struct sweep *sweep)
 	sweep->traps.unexplained = false;
 	if (sweep->phase != IDLE || !sweep->local.identified)
 		return deadline;
+
+	if (sweep->view->plan)
+		read_keys_idly(sweep);
 
 	uint64_t next = sweep->election.state == SM_STANDBY ? election_poll(&sweep->election)
 							    : watch_run(&sweep->watch);
@@ -412,8 +442,13 @@ static void serve(struct sweep *sweep, const struct mad_packet *packet)
 	uint16_t attribute = get16(packet->bytes + MAD_ATTRIBUTE);
 	uint8_t method = packet->bytes[MAD_METHOD];
 
-	if (method == UMAD_METHOD_TRAP && attribute == UMAD_ATTR_NOTICE)
-		traps_receive(&sweep->traps, sweep->view, packet);
+	if (method == UMAD_METHOD_TRAP && attribute == UMAD_ATTR_NOTICE) {
+		uint32_t sender = traps_receive(&sweep->traps, sweep->view, packet);
+
+		if (sender != NO_INDEX)
+			sweep->context.trapped(sweep->context.listener, sender,
+					       packet->bytes + SMP_DATA);
+	}
 	if (method != UMAD_METHOD_GET && method != UMAD_METHOD_SET)
 		return;
 	if (attribute != UMAD_SM_ATTR_SM_INFO)
@@ -489,11 +524,42 @@ void sweep_configure(struct sweep *sweep, const struct config *config)
 	survey_configure(survey, config);
 	if (!replan && config->subnet_timeout == old->subnet_timeout &&
 	    config->switch_lifetime == old->switch_lifetime &&
+	    config->m_key_lease_s == old->m_key_lease_s &&
+	    config->m_key_protection == old->m_key_protection &&
 	    config->head_of_queue_lifetime == old->head_of_queue_lifetime &&
 	    config->leaf_head_of_queue_lifetime == old->leaf_head_of_queue_lifetime)
 		return;
 	survey->changed |= replan;
 	sweep->reconfigured = true;
+}
+
+void sweep_set_policy(struct sweep *sweep, struct policy *policy)
+{
+	pkeys_set_policy(&sweep->program.pkeys, policy);
+	publish_keys(sweep); /* What was taken away is gone from the SA at once. */
+	sweep->survey.wanted |= sweep->survey.may_write;
+}
+
+void sweep_set_m_keys(struct sweep *sweep, uint64_t current, const uint64_t *earlier, size_t count)
+{
+	sweep->reconfigured |= current != sweep->survey.m_keys.current;
+	m_keys_set(&sweep->survey.m_keys, current, earlier, count);
+	survey_configure(&sweep->survey, sweep->survey.config);
+}
+
+static bool recall_attribute(const struct recall *recall, uint32_t end_port, uint16_t attribute,
+			     uint32_t modifier, uint8_t data[SMP_DATA_SIZE])
+{
+	struct sweep *sweep = CONTAINER_OF(recall, struct sweep, recall);
+
+	if (attribute == UMAD_SM_ATTR_SM_INFO)
+		return election_recall(&sweep->election, end_port, data);
+	return records_recall(&sweep->program, end_port, attribute, modifier, data);
+}
+
+const struct recall *sweep_recall(const struct sweep *sweep)
+{
+	return &sweep->recall;
 }
 
 struct sweep *sweep_create(const struct sweep_context *context)
@@ -505,6 +571,9 @@ struct sweep *sweep_create(const struct sweep_context *context)
 	survey_init(survey, context->io, context->config, context->problems);
 	paths_attach(survey);
 	program_init(&sweep->program, survey, context->groups);
+	survey->aliases = context->aliases;
+	pkeys_set_policy(&sweep->program.pkeys, context->policy);
+	sweep->recall.get = recall_attribute;
 	sweep->local.survey = sweep->election.survey = sweep->traps.survey = survey;
 	sweep->watch.polls.survey = sweep->watch.pings.survey = sweep->planner.survey = survey;
 	sweep->planner.book = context->book;

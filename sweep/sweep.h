@@ -6,8 +6,11 @@
 #pragma once
 
 #include "config/config.h"
+#include "config/policy.h"
+#include "fabric/aliases.h"
 #include "fabric/groups.h"
 #include "fabric/lid_book.h"
+#include "fabric/recall.h"
 #include "fabric/view.h"
 #include "mad/io.h"
 #include "sweep/status.h"
@@ -18,11 +21,15 @@ struct sweep_context {
 	struct sm_io *io;
 	const struct config *config;
 	struct groups *groups;
+	struct aliases *aliases;
+	struct policy *policy; /* The first; the sweep takes a reference. */
 	struct lid_book *book;
 	struct problems *problems;
 	const char *chosen_engine; /* As route_request.chosen; read at each routing run. */
 	/* There is a new view, borrowed for the call. The groups may be edited in it. */
 	void (*published)(void *listener, struct view *view);
+	/* A trap came from that end port, with this Notice. */
+	void (*trapped)(void *listener, uint32_t port, const uint8_t *notice);
 	void *listener;
 };
 
@@ -33,6 +40,13 @@ struct sweep *sweep_create(const struct sweep_context *context);
 void sweep_destroy(struct sweep *sweep);
 /* Borrows `config` in place of the old one, which is still valid during the call. */
 void sweep_configure(struct sweep *sweep, const struct config *config);
+
+/* Takes a reference. Publishes a view at once, without the keys that it takes away. */
+void sweep_set_policy(struct sweep *sweep, struct policy *policy);
+/* The M_Key to set, or 0, and those that ports may still have. All must be stored safely by now. */
+void sweep_set_m_keys(struct sweep *sweep, uint64_t current, const uint64_t *earlier, size_t count);
+/* Good until sweep_destroy(). */
+const struct recall *sweep_recall(const struct sweep *sweep);
 
 void sweep_port_opened(struct sweep *sweep);
 void sweep_port_closed(struct sweep *sweep, const char *reason);

@@ -16,14 +16,17 @@ enum {
 
 enum { CHANGED_WIDTH = 2, CHANGED_SPEED = 4 };
 
-static void repress(struct survey *survey, const struct mad_packet *trap, uint32_t lid)
+static void repress(struct survey *survey, const struct mad_packet *trap, uint32_t lid,
+		    uint32_t sender)
 {
 	struct mad_packet packet = { trap->address, .length = MAD_SIZE };
 	uint8_t mad[MAD_SIZE];
 
 	memcpy(mad, trap->bytes, MAD_SIZE);
 	mad[MAD_METHOD] = UMAD_METHOD_TRAP_REPRESS;
-	put64(mad + SMP_M_KEY, 0); /* The sender's key, and we set none. */
+	/* Anybody can send a trap, so a key goes only to a port that has shown that it holds it. */
+	put64(mad + SMP_M_KEY,
+	      sender == NO_INDEX ? 0 : field_get64(survey->ports[sender].info, IB_PORT_MKEY_F));
 	packet.bytes = mad;
 	packet.address.lid = lid;
 	survey->io->send(survey->io, &packet);
@@ -131,7 +134,8 @@ static void act_on(struct traps *traps, const struct view *view, uint32_t sender
 	survey->wanted = true;
 }
 
-void traps_receive(struct traps *traps, const struct view *view, const struct mad_packet *packet)
+uint32_t traps_receive(struct traps *traps, const struct view *view,
+		       const struct mad_packet *packet)
 {
 	struct survey *survey = traps->survey;
 	const struct fabric *fabric = survey->fabric;
@@ -142,11 +146,14 @@ void traps_receive(struct traps *traps, const struct view *view, const struct ma
 	uint32_t sender = is_own ? fabric->own_port : view_port_by_lid(view, lid);
 
 	if (lid)
-		repress(survey, packet, lid);
-	if (!survey->may_write || !field_get(notice, IB_NOTICE_IS_GENERIC_F))
-		return;
-	if (sender == NO_INDEX || !fabric_is_live_end_port(fabric, sender))
+		repress(survey, packet, lid, sender);
+	if (!survey->may_write)
+		return NO_INDEX;
+	if (sender == NO_INDEX || !fabric_is_live_end_port(fabric, sender)) {
 		traps->unexplained = true;
-	else
+		return NO_INDEX;
+	}
+	if (field_get(notice, IB_NOTICE_IS_GENERIC_F))
 		act_on(traps, view, sender, notice);
+	return sender;
 }

@@ -10,5 +10,9 @@ struct traps {
 	bool unexplained; /* One came from a LID that we do not know. */
 };
 
-/* `packet` holds a whole Trap(Notice). `view` says whose LID it came from. */
-void traps_receive(struct traps *traps, const struct view *view, const struct mad_packet *packet);
+/*
+ * `packet` holds a whole Trap(Notice), and `view` says whose LID it came from. Returns that port if
+ * we are master and know it, and otherwise NO_INDEX.
+ */
+uint32_t traps_receive(struct traps *traps, const struct view *view,
+		       const struct mad_packet *packet);

@@ -61,7 +61,7 @@ static int set_up(void **state)
 	struct rig *rig = xcalloc(1, sizeof(*rig));
 
 	rig->io = (struct sm_io){ .now_us = now_us, .send = send_mad };
-	rig->host = (struct window_host){ route, suspect };
+	rig->host = (struct window_host){ route, .suspect = suspect };
 	rig->last_hop = 7;
 	rig->window = window_create(&rig->io, &rig->host,
 				    (struct window_limits){ MAX_SMPS, TIMEOUT_MS, RETRIES });

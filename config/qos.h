@@ -1,0 +1,37 @@
+/* Quality of service, as configured. Plain data inside a struct config. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { QOS_SLS = 16, QOS_ARBITRATION_ENTRIES = 64, QOS_DROP = 15 };
+
+enum qos_port_type { QOS_ADAPTER, QOS_SWITCH, QOS_SWITCH_PORT0, QOS_ROUTER, QOS_PORT_TYPES };
+
+struct qos_arbitration {
+	struct qos_weight {
+		uint8_t vl, weight;
+	} entries[QOS_ARBITRATION_ENTRIES];
+	uint8_t count;
+};
+
+struct qos_port {
+	uint8_t sl2vl[QOS_SLS];
+	struct qos_arbitration high, low;
+	uint8_t high_limit;
+	uint8_t max_vls; /* Data VLs; 0 for all that the link has. */
+};
+
+struct qos_service {
+	uint64_t first_id, last_id;
+	uint8_t sl;
+};
+
+struct qos {
+	bool enabled; /* Otherwise ports keep the tables that they have. */
+	struct qos_port ports[QOS_PORT_TYPES]; /* With every default filled in. */
+	struct qos_service
+		*services; /* The first that matches counts, before the partition's SL. */
+	size_t service_count;
+};

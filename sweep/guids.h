@@ -1,0 +1,13 @@
+/* Writes alias GUIDs into the ports' GUIDInfo. A port that has never had one is left alone. */
+#pragma once
+
+#include "sweep/survey.h"
+
+enum { GUID_BLOCK_SIZE = 8 };
+
+/* Queues the Sets; the window's pending count says when they are done. */
+void guids_write(struct survey *survey);
+/* How many ports still need them. */
+uint32_t guids_unfinished(const struct survey *survey);
+/* A block as it should be. False if the port has no such block. */
+bool guids_block(const struct survey *survey, uint32_t port, uint32_t block, uint8_t *data);

@@ -1,0 +1,445 @@
+#include "sweep/pkeys.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "fabric/names.h"
+#include "sweep/key_layout.h"
+#include "sweep/ports.h"
+#include "util/alloc.h"
+
+enum { MAX_KEYS = 2048, FULL_DEFAULT = PKEY_DEFAULT | PKEY_FULL };
+
+struct key_table {
+	uint16_t *keys; /* The first `length` entries; the rest are 0. */
+	uint16_t length;
+	uint16_t fresh; /* As in a key_layout. */
+	uint8_t amnesias; /* The low bits of its switch's count, when it was read. */
+	bool busy : 1, idly : 1;
+	bool overfull : 1, reported : 1;
+};
+
+void pkeys_release(struct pkeys *pkeys)
+{
+	for (size_t port = 0; port < pkeys->capacity; port++)
+		free(pkeys->tables[port].keys);
+	free(pkeys->tables);
+	policy_put(pkeys->policy);
+	keyring_put(pkeys->keyring);
+}
+
+static void outdate_keyring(struct pkeys *pkeys)
+{
+	keyring_put(pkeys->keyring);
+	pkeys->keyring = NULL;
+	pkeys->news = true;
+}
+
+void pkeys_set_policy(struct pkeys *pkeys, struct policy *policy)
+{
+	struct survey *survey = pkeys->survey;
+
+	policy_get(policy);
+	policy_put(pkeys->policy);
+	pkeys->policy = policy;
+	survey->enforcing = policy->is_defined;
+	for (uint32_t port = 0; port < survey->fabric->port_count; port++)
+		survey->ports[port].keyed = false;
+	outdate_keyring(pkeys);
+}
+
+/* Tables */
+
+static uint32_t capacity_of(const struct pkeys *pkeys, uint32_t port)
+{
+	return MIN(survey_key_capacity(pkeys->survey, port), MAX_KEYS);
+}
+
+static uint8_t amnesias_of(const struct pkeys *pkeys, uint32_t port)
+{
+	const struct survey *survey = pkeys->survey;
+
+	return fabric_is_switch_port(survey->fabric, port)
+		       ? survey_switch_of(survey, port)->amnesias
+		       : 0;
+}
+
+static bool is_known(const struct pkeys *pkeys, uint32_t port)
+{
+	return pkeys->survey->ports[port].keys_known &&
+	       pkeys->tables[port].amnesias == amnesias_of(pkeys, port);
+}
+
+static uint16_t key_at(const struct key_table *table, uint32_t index)
+{
+	return index < table->length ? table->keys[index] : 0;
+}
+
+static void take_block(struct pkeys *pkeys, uint32_t port, uint32_t block, const uint8_t *data)
+{
+	struct key_table *table = &pkeys->tables[port];
+	uint32_t first = block * PKEY_BLOCK_SIZE;
+
+	for (uint32_t i = first; i < MIN(first + PKEY_BLOCK_SIZE, capacity_of(pkeys, port)); i++) {
+		uint16_t key = get16(data + 2 * (i - first));
+
+		if (!(key & PKEY_DEFAULT))
+			key = 0; /* Empty, whatever its membership bit says. */
+		if (key && i >= table->length) {
+			size_t length = table->length;
+
+			GROW(table->keys, length, i + 1);
+			table->length = length;
+		}
+		if (i < table->length)
+			table->keys[i] = key;
+		if (key)
+			table->fresh = MAX(table->fresh, i + 1);
+	}
+}
+
+/* The end port whose keys `port` must hold; NO_INDEX for a switch port that faces none. */
+static uint32_t owner_of(const struct fabric *fabric, uint32_t port)
+{
+	if (fabric_is_end_port(fabric, port))
+		return fabric_is_live_end_port(fabric, port) ? port : NO_INDEX;
+	return fabric_is_switch_port(fabric, fabric->ports[port].peer) ? NO_INDEX
+								       : fabric->ports[port].peer;
+}
+
+static size_t granted_keys(const struct pkeys *pkeys, uint32_t end_port, uint16_t keys[MAX_KEYS])
+{
+	const struct fabric *fabric = pkeys->survey->fabric;
+	const struct node *node = fabric_node_of(fabric, end_port);
+	struct policy_subject subject = { fabric->ports[end_port].guid, node->guid, node->type,
+					  end_port == fabric->own_port };
+	size_t count = policy_keys(pkeys->policy, &subject, keys, MAX_KEYS);
+
+	return MIN(count, MAX_KEYS);
+}
+
+/* Fills `wanted` with what the table should hold. */
+static void lay_out(const struct pkeys *pkeys, uint32_t port, uint16_t wanted[MAX_KEYS])
+{
+	const struct fabric *fabric = pkeys->survey->fabric;
+	struct key_table *table = &pkeys->tables[port];
+	/* The manager's own queue pairs are at work before its port is. */
+	struct key_layout layout = { wanted, capacity_of(pkeys, port), table->fresh,
+				     fabric->ports[port].state > PORT_INIT ||
+					     port == fabric->own_port };
+	uint16_t keys[MAX_KEYS];
+	size_t count = granted_keys(pkeys, owner_of(fabric, port), keys);
+
+	for (uint32_t i = 0; i < roundup(layout.capacity, PKEY_BLOCK_SIZE); i++)
+		wanted[i] = key_at(table, i);
+	table->overfull = key_layout_apply(&layout, keys, count);
+}
+
+/* SMPs. A port has one under way at a time. */
+
+static void advance(struct pkeys *pkeys, uint32_t port);
+
+static uint32_t block_of(const struct smp_request *request)
+{
+	return request->modifier & 0xffff;
+}
+
+static void send_block(struct pkeys *pkeys, const struct smp_handler *handler, uint32_t port,
+		       uint32_t block)
+{
+	const struct fabric *fabric = pkeys->survey->fabric;
+	uint32_t number = fabric_is_switch_port(fabric, port) ? fabric->ports[port].number : 0;
+
+	pkeys->tables[port].busy = true;
+	pkeys->tables[port].idly = handler->background;
+	pkeys->reading += handler->background;
+	survey_send(pkeys->survey, handler, pkeys, port, UMAD_SM_ATTR_PKEY_TABLE,
+		    number << 16 | block);
+}
+
+/* Returns whether the request worked. */
+static bool conclude(const struct smp_request *request, const struct smp_result *result)
+{
+	struct pkeys *pkeys = request->owner;
+	struct survey *survey = pkeys->survey;
+
+	pkeys->tables[request->subject].busy = false;
+	pkeys->reading -= request->handler->background;
+	if (result->data)
+		return fabric_is_live_end_port(survey->fabric, request->target);
+	survey->ports[request->subject].keys_known = false;
+	if (!request->handler->background)
+		survey_write_failed(survey, request->subject, result);
+	return false;
+}
+
+static bool is_plain(const struct key_table *table)
+{
+	for (uint32_t i = 1; i < table->length; i++)
+		if (table->keys[i])
+			return false;
+	return key_at(table, 0) == FULL_DEFAULT;
+}
+
+static void on_read(const struct smp_request *request, const struct smp_result *result)
+{
+	struct pkeys *pkeys = request->owner;
+	uint32_t port = request->subject, next = block_of(request) + 1;
+	struct key_table *table = &pkeys->tables[port];
+
+	if (!conclude(request, result))
+		return;
+	if (next == 1 && pkeys->survey->fabric->ports[port].state <= PORT_INIT)
+		table->fresh = 0;
+	take_block(pkeys, port, block_of(request), result->data);
+	if (next * PKEY_BLOCK_SIZE < capacity_of(pkeys, port)) {
+		send_block(pkeys, request->handler, port, next);
+		return;
+	}
+	pkeys->survey->ports[port].keys_known = true;
+	table->amnesias = amnesias_of(pkeys, port);
+	if (port == request->target && (pkeys->survey->enforcing || !is_plain(table)))
+		outdate_keyring(pkeys);
+	if (!request->handler->background)
+		advance(pkeys, port);
+}
+
+static void fill_block(const struct smp_request *request, uint8_t *data)
+{
+	const struct pkeys *pkeys = request->owner;
+	uint16_t wanted[MAX_KEYS];
+
+	lay_out(pkeys, request->subject, wanted);
+
+	for (uint32_t i = 0; i < PKEY_BLOCK_SIZE; i++)
+		put16(data + 2 * i, wanted[block_of(request) * PKEY_BLOCK_SIZE + i]);
+}
+
+static void on_written(const struct smp_request *request, const struct smp_result *result)
+{
+	struct pkeys *pkeys = request->owner;
+
+	outdate_keyring(pkeys);
+	if (!conclude(request, result))
+		return;
+	take_block(pkeys, request->subject, block_of(request), result->sent);
+	advance(pkeys, request->subject);
+}
+
+/* Reads the table if need be, and then writes its first block that differs. */
+static void advance(struct pkeys *pkeys, uint32_t port)
+{
+	static const struct smp_handler read = { .done = on_read };
+	static const struct smp_handler write = { fill_block, .done = on_written };
+	struct port_record *record = &pkeys->survey->ports[port];
+	struct key_table *table = &pkeys->tables[port];
+	uint16_t wanted[MAX_KEYS];
+
+	if (!survey_can_write(pkeys->survey, port) || !pkeys->survey->enforcing)
+		return;
+	if (capacity_of(pkeys, port) && !is_known(pkeys, port)) {
+		send_block(pkeys, &read, port, 0);
+		return;
+	}
+	lay_out(pkeys, port, wanted);
+	for (uint32_t i = 0; i < capacity_of(pkeys, port); i++) {
+		if (wanted[i] != key_at(table, i)) {
+
+			send_block(pkeys, &write, port, i / PKEY_BLOCK_SIZE);
+			return;
+		}
+	}
+	record->keyed = true;
+	if (!fabric_is_end_port(pkeys->survey->fabric, port))
+		record->checked = record->settled = false; /* Now its enforcement bits are due. */
+}
+
+static bool is_due(const struct pkeys *pkeys, uint32_t port)
+{
+	const struct survey *survey = pkeys->survey;
+
+	return survey->enforcing && !survey->ports[port].keyed && survey->ports[port].known &&
+	       owner_of(survey->fabric, port) != NO_INDEX;
+}
+
+static void cover(struct pkeys *pkeys)
+{
+	GROW(pkeys->tables, pkeys->capacity, pkeys->survey->fabric->port_count);
+}
+
+void pkeys_write(struct pkeys *pkeys)
+{
+	struct survey *survey = pkeys->survey;
+
+	cover(pkeys);
+	for (uint32_t port = 0; survey->enforcing && port < survey->fabric->port_count; port++) {
+		if (survey->ports[port].keyed && capacity_of(pkeys, port) && !is_known(pkeys, port))
+			survey->ports[port].keyed = false;
+		if (is_due(pkeys, port) && !pkeys->tables[port].busy)
+			advance(pkeys, port);
+	}
+}
+
+void pkeys_read_idly(struct pkeys *pkeys, uint32_t port)
+{
+	static const struct smp_handler read = { .done = on_read, .background = true };
+
+	cover(pkeys);
+	if (!is_known(pkeys, port) && !pkeys->tables[port].busy && !is_due(pkeys, port) &&
+	    pkeys->survey->ports[port].known && capacity_of(pkeys, port) &&
+	    survey_can_write(pkeys->survey, port))
+		send_block(pkeys, &read, port, 0);
+}
+
+/* What is in force */
+
+/* The port's keys as far as it is granted them: a full key that should be limited counts so. */
+static size_t keys_in_force(const struct pkeys *pkeys, uint32_t port, uint16_t keys[MAX_KEYS],
+			    bool *has_more)
+{
+	const struct key_table *table = &pkeys->tables[port];
+	uint16_t granted[MAX_KEYS];
+	size_t granted_count = granted_keys(pkeys, port, granted), count = 0;
+
+	for (uint32_t i = 0; i < table->length; i++) {
+		uint16_t best = 0;
+
+		for (size_t k = 0; table->keys[i] && k < granted_count; k++)
+			if (!((granted[k] ^ table->keys[i]) & PKEY_DEFAULT))
+				best = MAX(best, granted[k] & table->keys[i]);
+		*has_more |= best != table->keys[i];
+		if (best)
+			keys[count++] = best;
+	}
+	return count;
+}
+
+static void report_foreign_keys(const struct pkeys *pkeys, uint32_t port)
+{
+	if (port == NO_INDEX || pkeys->survey->enforcing)
+		problems_clear(pkeys->survey->problems, "foreign-partitions", 0);
+	else
+		problems_raise(
+			pkeys->survey->problems, "foreign-partitions", 0,
+			"%s holds P_Keys from another manager. They stay, but the SA serves only "
+			"the default partition until partitions are configured",
+			port_label(pkeys->survey->fabric, port).text);
+}
+
+struct keyring *pkeys_keyring(struct pkeys *pkeys)
+{
+	const struct survey *survey = pkeys->survey;
+	uint32_t foreign = NO_INDEX;
+
+	pkeys->news = false;
+	if (pkeys->keyring && pkeys->keyring->port_count == survey->fabric->port_count)
+		return pkeys->keyring;
+	cover(pkeys);
+	keyring_put(pkeys->keyring);
+	pkeys->keyring = keyring_create(survey->fabric->port_count);
+	for (uint32_t port = 0; port < survey->fabric->port_count; port++) {
+		uint16_t keys[MAX_KEYS];
+		bool has_more = false;
+
+		if (!survey->fabric->ports[port].guid)
+			continue;
+		/* What it held before counts while it is read again: it must not lose its groups.
+		 */
+		if (pkeys->tables[port].length)
+			keyring_add(pkeys->keyring, port, keys,
+				    keys_in_force(pkeys, port, keys, &has_more));
+		else if (!survey->enforcing)
+			keyring_add(pkeys->keyring, port, &(uint16_t){ FULL_DEFAULT }, 1);
+		if (has_more && is_known(pkeys, port) &&
+		    fabric_is_live_end_port(survey->fabric, port))
+			foreign = port;
+	}
+	keyring_close(pkeys->keyring);
+	report_foreign_keys(pkeys, foreign);
+	return pkeys->keyring;
+}
+
+bool pkeys_recall(const struct pkeys *pkeys, uint32_t port, uint32_t block, uint8_t *data)
+{
+	if (port >= pkeys->capacity || !is_known(pkeys, port) ||
+	    block * PKEY_BLOCK_SIZE >= capacity_of(pkeys, port))
+		return false;
+	for (uint32_t i = 0; i < PKEY_BLOCK_SIZE; i++)
+		put16(data + 2 * i, key_at(&pkeys->tables[port], block * PKEY_BLOCK_SIZE + i));
+	return true;
+}
+
+/* Failures */
+
+static bool is_filtered(const struct pkeys *pkeys, uint32_t port)
+{
+	const struct survey *survey = pkeys->survey;
+	uint32_t peer = survey->fabric->ports[port].peer;
+
+	return fabric_is_switch_port(survey->fabric, peer) && capacity_of(pkeys, peer) &&
+	       survey->ports[peer].keyed && survey->ports[peer].settled;
+}
+
+void pkeys_contain(struct pkeys *pkeys)
+{
+	struct survey *survey = pkeys->survey;
+
+	for (uint32_t port = 0; survey->enforcing && port < survey->fabric->port_count; port++) {
+		const struct port *end = &survey->fabric->ports[port];
+		uint16_t keys[MAX_KEYS];
+		bool has_more = false;
+
+		if (!end->guid || !end->number || end->state != PORT_ACTIVE ||
+		    !is_due(pkeys, port) || !pkeys->tables[port].reported ||
+		    port == survey->fabric->own_port || is_filtered(pkeys, port))
+			continue;
+		keys_in_force(pkeys, port, keys, &has_more);
+		if (has_more && survey_can_write(survey, end->peer))
+			ports_restart_link(survey, end->peer);
+	}
+}
+
+static void raise_problem(struct pkeys *pkeys, uint32_t port, bool unwritten)
+{
+	const struct fabric *fabric = pkeys->survey->fabric;
+
+	pkeys->tables[port].reported = true;
+	if (unwritten)
+		problems_raise(pkeys->survey->problems, "keys-not-written", port,
+			       "the P_Keys of %s could not be written%s",
+			       port_label(fabric, port).text,
+			       fabric->ports[port].state == PORT_ACTIVE
+				       ? ""
+				       : ", so its link stays out of service");
+	else
+		problems_raise(
+			pkeys->survey->problems, "keys-not-written", port,
+			"%s holds only %u P_Keys, so %s is left out of some of its partitions",
+			port_label(fabric, port).text, capacity_of(pkeys, port),
+			port_label(fabric, owner_of(fabric, port)).text);
+}
+
+uint32_t pkeys_unfinished(struct pkeys *pkeys, bool report)
+{
+	const struct survey *survey = pkeys->survey;
+	uint32_t count = 0;
+
+	cover(pkeys);
+	for (uint32_t port = 0; port < survey->fabric->port_count; port++) {
+		struct key_table *table = &pkeys->tables[port];
+		bool due = is_due(pkeys, port);
+		bool mute = due && survey->ports[fabric_end_port_of(survey->fabric, port)].mute;
+
+		count += due && !(mute && table->reported);
+		if (due ? report || mute
+			: table->overfull && survey->ports[port].keyed &&
+				    capacity_of(pkeys, port) &&
+				    owner_of(survey->fabric, port) != NO_INDEX) {
+			raise_problem(pkeys, port, due);
+		} else if (table->reported && !due) {
+			problems_clear(survey->problems, "keys-not-written", port);
+			table->reported = false;
+		}
+	}
+	return count;
+}
