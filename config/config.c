@@ -85,6 +85,8 @@ struct config *config_load(const struct config_source *source, struct error *err
 		config_destroy(config);
 		return NULL;
 	}
+	config->sm_key = 1;
+	config->policy = policy_create(NULL, 0, err);
 	return config;
 }
 
@@ -94,6 +96,7 @@ void config_destroy(struct config *config)
 		return;
 	OPTIONS_FOREACH (option)
 		value_release(config, option);
+	policy_put(config->policy);
 	free(config);
 }
 

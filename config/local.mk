@@ -1,6 +1,8 @@
 libweft_a_SOURCES += \
 	config/config.c config/config.h \
 	config/options.c config/options.h \
+	config/policy.c config/policy.h \
+	config/qos.h \
 	config/quote.h \
 	config/spelling.c config/spelling.h \
 	config/value.c config/value.h \

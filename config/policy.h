@@ -10,7 +10,7 @@
 
 #include "util/error.h"
 
-enum { PKEY_DEFAULT = 0x7fff, PKEY_FULL = 0x8000 };
+enum { PKEY_DEFAULT = 0x7fff, PKEY_FULL = 0x8000, POLICY_MAX_PARTITIONS = 8192 };
 
 enum membership { MEMBER_NONE, MEMBER_LIMITED, MEMBER_FULL, MEMBER_BOTH };
 

@@ -19,6 +19,7 @@ struct manager {
 	struct problems problems;
 	struct lid_book book;
 	struct groups *groups;
+	struct aliases aliases;
 	struct store *store; /* NULL if nothing is kept. */
 	uint64_t store_checked_us;
 	struct sweep *sweep;
@@ -63,6 +64,11 @@ static void on_published(void *listener, struct view *view)
 	sa_publish(manager->sa, view);
 }
 
+static void on_trapped(void *listener, uint32_t port, const uint8_t *notice)
+{
+	log_debug("a trap came from port %u", port);
+}
+
 struct manager *manager_create(struct sm_io *io, const struct config *config, struct error *err)
 {
 	struct manager *manager = xcalloc(1, sizeof(*manager));
@@ -84,12 +90,16 @@ struct manager *manager_create(struct sm_io *io, const struct config *config, st
 		.io = io,
 		.config = config,
 		.groups = manager->groups,
+		.aliases = &manager->aliases,
+		.policy = config->policy,
 		.book = &manager->book,
 		.problems = &manager->problems,
 		.chosen_engine = manager->choice,
 		.published = on_published,
+		.trapped = on_trapped,
 		.listener = manager,
 	});
+	sweep_set_m_keys(manager->sweep, config->m_key, NULL, 0);
 	return manager;
 }
 
@@ -101,6 +111,7 @@ void manager_destroy(struct manager *manager)
 	sa_destroy(manager->sa);
 	store_close(manager->store);
 	groups_destroy(manager->groups);
+	aliases_release(&manager->aliases);
 	lid_book_release(&manager->book);
 	problems_release(&manager->problems);
 	free(manager->routing_logged);
@@ -110,6 +121,7 @@ void manager_destroy(struct manager *manager)
 void manager_configure(struct manager *manager, const struct config *config)
 {
 	sweep_configure(manager->sweep, config);
+	sweep_set_policy(manager->sweep, config->policy);
 	sa_configure(manager->sa, config);
 }
 
