@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "mad/wire.h"
 #include "routing/router.h"
@@ -61,7 +62,9 @@ static void on_published(void *listener, struct view *view)
 	struct manager *manager = listener;
 
 	note_routing(manager, view->plan);
-	sa_publish(manager->sa, view);
+	/* The sweep, which is made first, starts with an empty view. */
+	if (manager->sa)
+		sa_publish(manager->sa, view);
 }
 
 static void on_trapped(void *listener, uint32_t port, const uint8_t *notice)
@@ -85,7 +88,6 @@ struct manager *manager_create(struct sm_io *io, const struct config *config, st
 			 store_choice(manager->store));
 	}
 	manager->groups = groups_create();
-	manager->sa = sa_create(io, config, manager->groups, &manager->problems);
 	manager->sweep = sweep_create(&(struct sweep_context){
 		.io = io,
 		.config = config,
@@ -98,6 +100,15 @@ struct manager *manager_create(struct sm_io *io, const struct config *config, st
 		.published = on_published,
 		.trapped = on_trapped,
 		.listener = manager,
+	});
+	manager->sa = sa_create(&(struct sa_context){
+		.io = io,
+		.config = config,
+		.policy = config->policy,
+		.groups = manager->groups,
+		.aliases = &manager->aliases,
+		.recall = sweep_recall(manager->sweep),
+		.problems = &manager->problems,
 	});
 	sweep_set_m_keys(manager->sweep, config->m_key, NULL, 0);
 	return manager;
@@ -123,6 +134,7 @@ void manager_configure(struct manager *manager, const struct config *config)
 	sweep_configure(manager->sweep, config);
 	sweep_set_policy(manager->sweep, config->policy);
 	sa_configure(manager->sa, config);
+	sa_set_policy(manager->sa, config->policy);
 }
 
 void manager_port_opened(struct manager *manager)
@@ -163,11 +175,13 @@ static void tend_store(struct manager *manager)
 
 uint64_t manager_run(struct manager *manager)
 {
-	uint64_t deadline = sweep_run(manager->sweep);
+	/* The SA goes first, so that the sweep sees what it has edited. */
+	uint64_t sa_deadline = sa_run(manager->sa);
+	uint64_t sweep_deadline = sweep_run(manager->sweep);
 
 	if (manager->store)
 		tend_store(manager);
-	return deadline;
+	return MIN(sa_deadline, sweep_deadline);
 }
 
 uint64_t manager_request_sweep(struct manager *manager)

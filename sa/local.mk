@@ -4,12 +4,13 @@ libweft_a_SOURCES += \
 	sa/match.c sa/match.h \
 	sa/mcmember.c sa/mcmember.h \
 	sa/new_group.c sa/new_group.h \
-	sa/partitions.h \
+	sa/partitions.c sa/partitions.h \
 	sa/paths.c sa/paths.h \
 	sa/query.c sa/query.h \
 	sa/roster.c sa/roster.h \
 	sa/route.c sa/route.h \
-	sa/sa.c sa/sa.h
+	sa/sa.c sa/sa.h sa/internal.h \
+	sa/trust.c sa/trust.h
 
 libtests_a_SOURCES += tests/unit/sa_rig.c tests/unit/sa_rig.h
 UNIT_TESTS += tests/unit/test_sa tests/unit/test_sa_multicast tests/unit/test_sa_paths

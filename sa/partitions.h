@@ -1,7 +1,4 @@
-/*
- * Every decision that depends on P_Keys. There is one partition, the default one, and every end
- * port is a full member of it.
- */
+/* Every decision that depends on P_Keys, from the keys that are in force in the view. */
 #pragma once
 
 #include "fabric/view.h"
@@ -16,18 +13,17 @@ static inline bool pkeys_are_one_partition(uint16_t a, uint16_t b)
 /* Whether `port` may see, and join, the multicast groups of that partition. */
 static inline bool partition_has_port(const struct view *view, uint16_t pkey, uint32_t port)
 {
-	return pkeys_are_one_partition(pkey, DEFAULT_PKEY);
+	return keyring_find(view->keyring, port, pkey) != NO_PKEY;
 }
 
+/* Whether two end ports can talk in that partition: both are members, and one is a full one. */
+bool partition_joins(const struct view *view, uint16_t pkey, uint32_t a, uint32_t b);
+/* Whether some partition joins them, so that each may know of the other. A port knows itself. */
+bool ports_share_partition(const struct view *view, uint32_t a, uint32_t b);
+
 /*
- * The P_Key of a path, or NO_PKEY if the ends have none in common or `requester` may not know of
- * them. `wanted` is NULL if any will do.
+ * Steps through the partitions that join two end ports: the default one, then the others in rising
+ * order. `*at` starts at 0. Returns the key as `source` holds it, or NO_PKEY after the last.
  */
-static inline uint16_t partition_of_path(const struct view *view, uint32_t requester,
-					 uint32_t source, uint32_t destination,
-					 const uint16_t *wanted)
-{
-	if (!wanted)
-		return DEFAULT_PKEY;
-	return pkeys_are_one_partition(*wanted, DEFAULT_PKEY) ? *wanted : NO_PKEY;
-}
+uint16_t partition_next_shared(const struct view *view, uint32_t source, uint32_t destination,
+			       size_t *at);

@@ -79,9 +79,16 @@ static bool start_record(const struct query *query, uint8_t *record, const struc
 {
 	const struct pattern *pattern = &query->pattern;
 	uint16_t wanted = pattern_get(pattern, PATH_PKEY, 0);
-	uint16_t pkey =
-		partition_of_path(query->view, query->requester, source->port, destination->port,
-				  pattern_has(pattern, PATH_PKEY) ? &wanted : NULL);
+	size_t at = 0;
+	uint16_t pkey = partition_next_shared(query->view, source->port, destination->port, &at);
+
+	if (pattern_has(pattern, PATH_PKEY))
+		pkey = partition_joins(query->view, wanted, source->port, destination->port)
+			       ? wanted
+			       : NO_PKEY;
+	if (!ports_share_partition(query->view, query->requester, source->port) ||
+	    !ports_share_partition(query->view, query->requester, destination->port))
+		return false;
 
 	pattern_copy_hints(pattern, record);
 	put_gid(query, record, PATH_SGID, source);

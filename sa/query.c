@@ -30,6 +30,11 @@ int query_port_by_gid(const struct query *query, const uint8_t *gid, uint32_t *p
 	/* Cache misses are most of a query's cost, and nearly every query names its sender. */
 	*port = guid == fabric->ports[query->requester].guid ? query->requester
 							     : fabric_port_by_guid(fabric, guid);
+
+	uint64_t owner = *port == NO_INDEX ? aliases_owner(query->aliases, guid) : 0;
+
+	if (owner)
+		*port = fabric_port_by_guid(fabric, owner);
 	if (*port != NO_INDEX && view_port_by_lid(query->view, fabric->ports[*port].lid) == *port)
 		return SA_OK;
 	if (*port != NO_INDEX && !fabric_is_live_end_port(fabric, *port))

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "config/config.h"
+#include "fabric/aliases.h"
 #include "fabric/groups.h"
+#include "fabric/recall.h"
 #include "fabric/view.h"
 #include "mad/io.h"
 #include "sa/match.h"
@@ -26,7 +28,10 @@ struct query {
 	struct sm_io *io;
 	const struct config *config;
 	const struct view *view; /* Has a plan. */
+	const struct policy *policy;
 	const struct groups *groups;
+	const struct aliases *aliases;
+	const struct recall *recall;
 	struct strangers *strangers;
 
 	const struct mad_packet *packet; /* Holds at least the SA header. */
@@ -46,7 +51,7 @@ static inline bool query_wants_table(const struct query *query)
 }
 
 /*
- * The live end port with that GID, which may have the link-local prefix. Returns SA_OK;
+ * The live end port with that GID, be it an alias or with the link-local prefix. Returns SA_OK;
  * SA_INVALID_GID for another subnet; SA_NO_RECORDS; or SA_SILENCE while the port may be one that
  * the sweep has yet to publish.
  */

@@ -3,36 +3,28 @@
 
 #include <stdlib.h>
 
+#include "sa/internal.h"
 #include "sa/ipoib.h"
 #include "sa/join.h"
 #include "sa/mcmember.h"
 #include "sa/paths.h"
+#include "sa/trust.h"
 #include "util/alloc.h"
 
-/* The key that OpenSM and the diagnostic tools use unless told otherwise. */
-enum { WELL_KNOWN_SA_KEY = 1 };
 /* 4.096 us * 2^16, about 270 ms. */
 enum { RESPONSE_TIME = 16 };
 
-struct sa {
-	struct sm_io *io;
-	const struct config *config;
-	struct groups *groups;
-	struct problems *problems;
-	struct view *view;
-	struct multicast multicast;
-	struct strangers strangers;
-};
-
-struct sa *sa_create(struct sm_io *io, const struct config *config, struct groups *groups,
-		     struct problems *problems)
+struct sa *sa_create(const struct sa_context *context)
 {
 	struct sa *sa = xcalloc(1, sizeof(*sa));
 
-	sa->io = io;
-	sa->groups = sa->multicast.roster.groups = groups;
-	sa->problems = problems;
-	sa_configure(sa, config);
+	sa->io = context->io;
+	sa->policy = policy_get(context->policy);
+	sa->groups = sa->multicast.roster.groups = context->groups;
+	sa->aliases = context->aliases;
+	sa->recall = context->recall;
+	sa->problems = context->problems;
+	sa_configure(sa, context->config);
 	return sa;
 }
 
@@ -42,6 +34,7 @@ void sa_destroy(struct sa *sa)
 		return;
 	multicast_release(&sa->multicast);
 	view_put(sa->view);
+	policy_put(sa->policy);
 	free(sa);
 }
 
@@ -50,6 +43,14 @@ void sa_configure(struct sa *sa, const struct config *config)
 	sa->config = config;
 	sa->multicast.common = (struct common_ground){ 0 };
 	ipoib_settle(sa->groups, config, sa->problems);
+}
+
+void sa_set_policy(struct sa *sa, struct policy *policy)
+{
+	struct policy *old = sa->policy;
+
+	sa->policy = policy_get(policy);
+	policy_put(old);
 }
 
 void sa_publish(struct sa *sa, struct view *view)
@@ -181,22 +182,30 @@ void sa_receive(struct sa *sa, const struct mad_packet *packet)
 		return;
 
 	uint32_t requester = view_port_by_lid(sa->view, packet->address.lid);
-	uint64_t key = get64(packet->bytes + SA_SM_KEY);
 
-	if (requester == NO_INDEX || (key && key != WELL_KNOWN_SA_KEY))
+	if (requester == NO_INDEX)
 		return;
 
 	struct query query = {
 		.io = sa->io,
 		.config = sa->config,
 		.view = sa->view,
+		.policy = sa->policy,
 		.groups = sa->groups,
+		.aliases = sa->aliases,
+		.recall = sa->recall,
 		.strangers = &sa->strangers,
 		.packet = packet,
 		.requester = requester,
-		/* Everybody knows this key, so it proves nothing about another host. */
-		.trusted = key && requester == sa->view->fabric->own_port,
 	};
+	enum trust trust = trust_of(&query);
 
-	query_finish(&query, dispatch(sa, &query));
+	query.trusted = trust == TRUST_GRANTED;
+	if (trust != TRUST_REFUSED)
+		query_finish(&query, dispatch(sa, &query));
+}
+
+uint64_t sa_run(struct sa *sa)
+{
+	return NO_DEADLINE;
 }

@@ -5,19 +5,33 @@
 #pragma once
 
 #include "config/config.h"
+#include "fabric/aliases.h"
 #include "fabric/groups.h"
+#include "fabric/recall.h"
 #include "fabric/view.h"
 #include "mad/io.h"
 #include "util/problems.h"
 
 struct sa;
 
-/* Borrows all four until sa_destroy(). Makes the IPoIB broadcast group. */
-struct sa *sa_create(struct sm_io *io, const struct config *config, struct groups *groups,
-		     struct problems *problems);
+/* All borrowed until sa_destroy(). */
+struct sa_context {
+	struct sm_io *io;
+	const struct config *config;
+	struct policy *policy; /* The first; the SA takes a reference. */
+	struct groups *groups;
+	struct aliases *aliases;
+	const struct recall *recall;
+	struct problems *problems;
+};
+
+/* Makes the IPoIB broadcast groups. */
+struct sa *sa_create(const struct sa_context *context);
 void sa_destroy(struct sa *sa);
 /* Borrows `config` in place of the old one, which is still valid during the call. */
 void sa_configure(struct sa *sa, const struct config *config);
+/* Takes a reference. Who holds which key is decided by the view, not by this. */
+void sa_set_policy(struct sa *sa, struct policy *policy);
 
 /*
  * Takes a reference. Without a plan in it the SA is silent, and forgets nothing. With one, it
@@ -27,3 +41,5 @@ void sa_configure(struct sa *sa, const struct config *config);
 void sa_publish(struct sa *sa, struct view *view);
 /* Any packet of the SA class, whatever it holds. */
 void sa_receive(struct sa *sa, const struct mad_packet *packet);
+/* Does what is due, and returns when to call it again. It may edit the groups and aliases. */
+uint64_t sa_run(struct sa *sa);

@@ -102,6 +102,13 @@ static void add_host(unsigned host)
 	memset(&rig.routes[host / 2][HOST_LID(host)], (int)(1 + host % 2), 128);
 }
 
+static bool recall_nothing(const struct recall *recall, uint32_t end_port, uint16_t attribute,
+			   uint32_t modifier, uint8_t data[64])
+{
+	memset(data, 0, 64);
+	return false;
+}
+
 int rig_setup(void **state)
 {
 	rig = (struct rig){
@@ -112,6 +119,7 @@ int rig_setup(void **state)
 		.fabric = fabric_create(),
 		.groups = groups_create(),
 		.io = { .now_us = now_us, .send = take_reply },
+		.recall = { recall_nothing },
 		.now_us = SECONDS(100),
 	};
 	log_set_sink(take_line);
@@ -122,7 +130,16 @@ int rig_setup(void **state)
 	for (unsigned host = 0; host < HOSTS; host++)
 		add_host(host);
 	rig.fabric->own_port = rig.host[0];
-	rig.sa = sa_create(&rig.io, &rig.config, rig.groups, &rig.problems);
+	rig.config.policy = policy_create(NULL, 0, &(struct error){ 0 });
+	rig.sa = sa_create(&(struct sa_context){
+		.io = &rig.io,
+		.config = &rig.config,
+		.policy = rig.config.policy,
+		.groups = rig.groups,
+		.aliases = &rig.aliases,
+		.recall = &rig.recall,
+		.problems = &rig.problems,
+	});
 	rig_publish();
 	return 0;
 }
@@ -131,6 +148,9 @@ int rig_teardown(void **state)
 {
 	sa_destroy(rig.sa);
 	groups_destroy(rig.groups);
+	aliases_release(&rig.aliases);
+	keyring_put(rig.keyring);
+	policy_put(rig.config.policy);
 	fabric_destroy(rig.fabric);
 	problems_release(&rig.problems);
 	free(rig.reply);
@@ -141,6 +161,7 @@ static void publish(struct plan *plan)
 {
 	struct view *view = view_create(fabric_copy(rig.fabric), plan);
 
+	view->keyring = keyring_get(rig.keyring);
 	sa_publish(rig.sa, view);
 	view_put(view);
 	plan_put(plan);
@@ -201,6 +222,7 @@ int rig_send_packet(size_t length, bool timed_out)
 	rig.reply = NULL;
 	sa_receive(rig.sa, &packet);
 	free(bytes);
+	sa_run(rig.sa);
 	return rig.reply ? get16(rig.reply + 4) : SILENT;
 }
 

@@ -22,7 +22,7 @@ enum { GET = 0x01, SET = 0x02, GET_TABLE = 0x12, DELETE = 0x15 };
 #define HOST_LID(host) (128 * ((host) + 1))
 #define SWITCH_LID(sw) ((sw) + 1)
 
-/* Tests edit the members down to `groups`, and call rig_publish(). */
+/* Tests edit the members down to `keyring`, and call rig_publish(). */
 struct rig {
 	struct config config;
 	struct fabric *fabric;
@@ -30,6 +30,9 @@ struct rig {
 	uint8_t routes[2][RIG_LIDS];
 	uint64_t now_us;
 	struct groups *groups;
+	struct aliases aliases;
+	struct recall recall; /* Knows nothing, until a test replaces `get`. */
+	struct keyring *keyring; /* The rig's reference; NULL for one partition with everybody. */
 
 	struct sm_io io;
 	struct problems problems;

@@ -1,0 +1,20 @@
+/* The SA's state, for the rows of the services table and the files behind them. */
+#pragma once
+
+#include "sa/join.h"
+#include "sa/query.h"
+#include "util/problems.h"
+
+struct sa {
+	struct sm_io *io;
+	const struct config *config;
+	struct policy *policy; /* Our reference. */
+	struct groups *groups;
+	struct aliases *aliases;
+	const struct recall *recall;
+	struct problems *problems;
+	struct view *view; /* Our reference; NULL before the first. */
+	struct strangers strangers;
+
+	struct multicast multicast;
+};

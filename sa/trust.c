@@ -1,0 +1,33 @@
+#include "sa/trust.h"
+
+#include "mad/capabilities.h"
+#include "mad/smp.h"
+
+/* The key that OpenSM and the diagnostic tools use unless told otherwise. */
+enum { WELL_KNOWN_SA_KEY = 1 };
+
+/* Any host can claim IsSM, so the election must have accepted it too. */
+static bool comes_from_manager(const struct query *query)
+{
+	const struct fabric *fabric = query->view->fabric;
+	const struct port *port = &fabric->ports[query->requester];
+	uint8_t info[SMP_DATA_SIZE];
+
+	return query->requester == fabric->own_port ||
+	       (port->capabilities & CAP_IS_SM &&
+		config_allows_manager(query->config, port->guid) &&
+		query->recall->get(query->recall, query->requester, UMAD_SM_ATTR_SM_INFO, 0, info));
+}
+
+enum trust trust_of(const struct query *query)
+{
+	uint64_t key = get64(query->packet->bytes + SA_SM_KEY);
+
+	if (!key)
+		return TRUST_NONE;
+	if (key == query->config->sa_key)
+		return TRUST_GRANTED;
+	if (key != WELL_KNOWN_SA_KEY)
+		return TRUST_REFUSED;
+	return !query->config->sa_key && comes_from_manager(query) ? TRUST_GRANTED : TRUST_NONE;
+}

@@ -1,0 +1,9 @@
+/* What a request's SM_Key proves about its sender. */
+#pragma once
+
+#include "sa/query.h"
+
+enum trust { TRUST_REFUSED, TRUST_NONE, TRUST_GRANTED };
+
+/* TRUST_REFUSED for a key that is neither 0, the well-known one nor ours: it gets no answer. */
+enum trust trust_of(const struct query *query);
