@@ -35,3 +35,17 @@ struct qos {
 		*services; /* The first that matches counts, before the partition's SL. */
 	size_t service_count;
 };
+
+/* How many VLs the switches' SL2VL spreads traffic over. */
+static inline unsigned qos_class_count(const struct qos *qos)
+{
+	unsigned count = 1;
+
+	for (unsigned sl = 0; qos->enabled && sl < QOS_SLS; sl++) {
+		unsigned vl = qos->ports[QOS_SWITCH].sl2vl[sl];
+
+		if (vl != QOS_DROP && vl >= count)
+			count = vl + 1;
+	}
+	return count;
+}

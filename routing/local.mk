@@ -36,6 +36,7 @@ libweft_a_SOURCES += \
 	routing/channels.c routing/channels.h \
 	routing/column.c routing/column.h \
 	routing/transition.c routing/transition.h \
+	routing/vl_share.c routing/vl_share.h \
 	routing/waves.c routing/waves.h
 UNIT_TESTS += tests/unit/test_transition
 

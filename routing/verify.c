@@ -271,6 +271,16 @@ static int check_lanes(const struct verifier *v, uint32_t sw)
 	return 0;
 }
 
+unsigned verify_lane_of(uint64_t sl2vl, unsigned lane_count)
+{
+	unsigned lanes = 0;
+
+	for (unsigned shift = 0; shift < 64; shift += 4)
+		if ((sl2vl >> shift & 15) < MAX_DATA_VLS)
+			lanes |= 1u << (sl2vl >> shift & 15) % lane_count;
+	return __builtin_popcount(lanes) == 1 ? __builtin_ctz(lanes) : UINT8_MAX;
+}
+
 /* The port by which a LID leaves for another switch, or NO_INDEX. */
 static uint32_t trunk_for(const struct verifier *v, uint32_t sw, uint32_t lid)
 {

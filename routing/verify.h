@@ -29,6 +29,12 @@ int verify_multicast(const struct fabric *fabric, const struct spanning_tree *sp
 		     const struct group *groups, const uint32_t *ports, size_t count,
 		     struct error *err);
 
+/*
+ * The lane on which an SL2VL table, SL 0 in its highest bits, puts every SL that it does not drop,
+ * among so many lanes; 255 if they are not all on one.
+ */
+unsigned verify_lane_of(uint64_t sl2vl, unsigned lane_count);
+
 /* The switch port that delivers to a live end port over a usable link; otherwise NO_INDEX. */
 static inline uint32_t verify_delivering_port(const struct fabric *fabric, uint32_t end_port)
 {

@@ -64,8 +64,10 @@ static void take_state(struct survey *survey, uint32_t index, enum port_state st
 			true; /* The SA must hear of it before the port is Active again. */
 	}
 	if (state < port->state)
-		record->settled = record->keys_known = record->keyed = record->guids_written =
+		record->settled = record->keyed = record->guids_written = record->arbitrated =
 			false;
+	if (state < port->state && fabric_is_end_port(survey->fabric, index))
+		record->keys_known = false; /* Its host may have rebooted. */
 	if (state == PORT_ACTIVE)
 		record->restarted_link = false;
 	if (state == PORT_ACTIVE && !fabric_is_end_port(survey->fabric, index))
@@ -108,6 +110,13 @@ static unsigned code_of(const struct survey *survey, uint32_t port, enum MAD_FIE
 	return code >= 1 && code <= HIGHEST_CODE ? code : 1;
 }
 
+static unsigned most_vls_code(const struct survey *survey, uint32_t port)
+{
+	const struct qos_port *qos = port == NO_INDEX ? NULL : survey_qos_of(survey, port);
+
+	return qos && qos->max_vls ? vls_to_code(qos->max_vls) : HIGHEST_CODE;
+}
+
 static unsigned least_of_link(const struct survey *survey, uint32_t port, enum MAD_FIELDS field)
 {
 	uint32_t peer = survey->fabric->ports[port].peer;
@@ -142,7 +151,13 @@ unsigned link_mtu_code(const struct survey *survey, uint32_t port)
 
 unsigned link_vls_code(const struct survey *survey, uint32_t port)
 {
-	return link_code(survey, port, IB_PORT_VL_CAP_F, IB_PORT_OPER_VLS_F);
+	const struct port *near = &survey->fabric->ports[port];
+	unsigned code = link_code(survey, port, IB_PORT_VL_CAP_F, IB_PORT_OPER_VLS_F);
+
+	if (near->peer == NO_INDEX || near->state > PORT_INIT ||
+	    survey->fabric->ports[near->peer].state > PORT_INIT)
+		return code;
+	return MIN(code, MIN(most_vls_code(survey, port), most_vls_code(survey, near->peer)));
 }
 
 void link_agree(struct survey *survey, uint32_t index)

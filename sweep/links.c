@@ -55,6 +55,7 @@ void links_connect(struct survey *survey, uint32_t near, uint32_t far)
 	survey->ports[near].checked = survey->ports[far].checked = false;
 	survey->ports[near].settled = survey->ports[far].settled = false;
 	survey->ports[near].keyed = survey->ports[far].keyed = false;
+	survey->ports[near].arbitrated = survey->ports[far].arbitrated = false;
 	survey->changed = true;
 	if (!survey->quiet)
 		index_list_add(&survey->new_links, near);

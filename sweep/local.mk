@@ -21,6 +21,7 @@ libweft_a_SOURCES += \
 UNIT_TESTS += tests/unit/test_election
 
 libweft_a_SOURCES += \
+	sweep/arbitration.c sweep/arbitration.h \
 	sweep/guids.c sweep/guids.h \
 	sweep/key_layout.c sweep/key_layout.h \
 	sweep/m_keys.c sweep/m_keys.h \

@@ -102,6 +102,20 @@ static void take_routes(struct sm_job *job)
 	planner->planned = planner->result;
 }
 
+/* QoS has the first claim on a link's VLs: the engine sees as many as each class can have. */
+static struct fabric *copy_for_engine(const struct survey *survey)
+{
+	struct fabric *fabric = fabric_copy(survey->fabric);
+	unsigned classes = qos_class_count(&survey->config->qos);
+
+	for (uint32_t port = 0; classes > 1 && port < fabric->port_count; port++)
+		if (fabric_is_switch_port(fabric, port) &&
+		    fabric_is_switch_port(fabric, fabric->ports[port].peer))
+			fabric->ports[port].data_vls =
+				MAX(fabric->ports[port].data_vls / classes, 1);
+	return fabric;
+}
+
 /* The job gets copies, since a reload may free the configuration while it runs. */
 static void start_routing(struct planner *planner)
 {
@@ -109,7 +123,7 @@ static void start_routing(struct planner *planner)
 
 	drop_proof(planner);
 	planner->request = (struct route_request){
-		.fabric = fabric_copy(survey->fabric),
+		.fabric = copy_for_engine(survey),
 		.engine = planner->engine = xstrdup(survey->config->routing),
 		.routing_file = planner->routing_file = xstrdup(survey->config->routing_file),
 		.chosen = planner->chosen = xstrdup(planner->chosen_engine ?: ""),
@@ -195,6 +209,7 @@ void planner_start(struct planner *planner)
 	free(planner->transition.writes);
 	planner->transition = (struct transition){ 0 };
 	planner->next = PLAN_NUMBER;
+	lanes_reconsider(planner->lanes);
 }
 
 static void take_step(struct planner *planner, enum planner_step step, const struct plan *multicast)

@@ -50,6 +50,8 @@ static void put_settings(const struct survey *survey, uint32_t port, uint8_t *in
 		field_set(info, IB_PORT_SMSL_F, 0);
 		field_set(info, IB_PORT_SUBN_TIMEOUT_F, config->subnet_timeout);
 	}
+	if (survey_qos_of(survey, port) && !fabric_is_base_port0(fabric, port))
+		field_set(info, IB_PORT_VL_HIGH_LIMIT_F, survey_qos_of(survey, port)->high_limit);
 	if (!fabric->ports[port].number)
 		return;
 	field_set(info, IB_PORT_LOCAL_PHYS_ERR_F, ERROR_THRESHOLD);

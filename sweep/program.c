@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "fabric/names.h"
+#include "sweep/arbitration.h"
 #include "sweep/guids.h"
 #include "sweep/links.h"
 #include "sweep/ports.h"
@@ -171,6 +172,9 @@ static void write_tables(struct program *program, enum program_step step)
 		if (mft_is_pruned(&program->mft, program->target->plan) && program->routes_written)
 			mft_graft(&program->mft);
 		break;
+	case STEP_ARBITRATION:
+		arbitration_write(program->survey, program->target->plan);
+		break;
 	case STEP_PKEYS:
 		pkeys_write(&program->pkeys);
 		break;
@@ -197,6 +201,7 @@ static const struct {
 	[STEP_LANES] = { .name = "writing lanes" },
 	[STEP_ARM_TRUNKS] = { "activating links", true, PORTS_ARM_TRUNKS },
 	[STEP_ACTIVATE_TRUNKS] = { "activating links", true, PORTS_ACTIVATE_TRUNKS },
+	[STEP_ARBITRATION] = { .name = "writing VL arbitration" },
 	[STEP_PKEYS] = { .name = "writing P_Keys" },
 	[STEP_ALIASES] = { .name = "writing alias GUIDs" },
 	[STEP_CONTAIN] = { .name = "configuring ports" },
@@ -263,7 +268,7 @@ uint32_t program_unfinished(struct program *program, bool report)
 	struct survey *survey = program->survey;
 	const struct plan *plan = program->target->plan;
 	uint32_t count = pkeys_unfinished(&program->pkeys, report) + guids_unfinished(survey) +
-			 ports_unfinished(survey, report);
+			 arbitration_unfinished(survey) + ports_unfinished(survey, report);
 
 	for (uint32_t sw = 0; sw < plan->switch_count; sw++) {
 		const struct node *node = fabric_switch_node(survey->fabric, sw);

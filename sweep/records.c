@@ -1,5 +1,6 @@
 #include "sweep/records.h"
 
+#include "sweep/arbitration.h"
 #include "sweep/guids.h"
 #include "sweep/paths.h"
 
@@ -46,6 +47,22 @@ static bool recall_port_info(const struct survey *survey, uint32_t port, uint8_t
 	return true;
 }
 
+static bool recall_sl2vl(const struct program *program, uint32_t end_port, uint32_t in,
+			 uint32_t out, uint8_t *data)
+{
+	const struct fabric *fabric = program->survey->fabric;
+
+	if (port_numbered(fabric, end_port, in) == NO_INDEX ||
+	    port_numbered(fabric, end_port, out) == NO_INDEX)
+		return false;
+	if (fabric_is_switch_port(fabric, end_port))
+		put64(data,
+		      lanes_recall(&program->lanes, fabric_switch_of(fabric, end_port), in, out));
+	else
+		arbitration_recall(program->survey, end_port, 0, data);
+	return true;
+}
+
 bool records_recall(const struct program *program, uint32_t end_port, uint16_t attribute,
 		    uint32_t modifier, uint8_t data[SMP_DATA_SIZE])
 {
@@ -73,10 +90,12 @@ bool records_recall(const struct program *program, uint32_t end_port, uint16_t a
 	case UMAD_SM_ATTR_MCAST_FT:
 		return sw != NO_INDEX && mft_recall(&program->mft, sw, modifier, data);
 	case UMAD_SM_ATTR_SLVL_TABLE:
-		return port_numbered(fabric, end_port, modifier >> 8) != NO_INDEX &&
-		       port_numbered(fabric, end_port, modifier & 0xff) != NO_INDEX;
+		return recall_sl2vl(program, end_port, modifier >> 8, modifier & 0xff, data);
 	case UMAD_SM_ATTR_VL_ARB_TABLE:
-		return port_numbered(fabric, end_port, modifier & 0xffff) != NO_INDEX;
+		port = port_numbered(fabric, end_port, modifier & 0xffff);
+		if (port != NO_INDEX && modifier >> 16)
+			arbitration_recall(survey, port, modifier >> 16, data);
+		return port != NO_INDEX;
 	default:
 		return false;
 	}

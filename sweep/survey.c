@@ -116,6 +116,7 @@ void survey_unsettle(struct survey *survey, bool reregister)
 {
 	for (uint32_t port = 0; port < survey->fabric->port_count; port++) {
 		survey->ports[port].checked = survey->ports[port].settled = false;
+		survey->ports[port].arbitrated = false;
 		survey->ports[port].needs_reregister |= reregister;
 	}
 }
@@ -154,6 +155,19 @@ uint64_t survey_m_key(const struct survey *survey, uint32_t end_port, unsigned f
 	return m_keys_pick(&survey->m_keys,
 			   known ? field_get64(survey->ports[end_port].info, IB_PORT_MKEY_F) : 0,
 			   failures);
+}
+
+const struct qos_port *survey_qos_of(const struct survey *survey, uint32_t port)
+{
+	const struct qos *qos = &survey->config->qos;
+	enum node_type type = fabric_node_of(survey->fabric, port)->type;
+
+	if (!qos->enabled)
+		return NULL;
+	if (type == NODE_SWITCH)
+		return &qos->ports[survey->fabric->ports[port].number ? QOS_SWITCH
+								      : QOS_SWITCH_PORT0];
+	return &qos->ports[type == NODE_ROUTER ? QOS_ROUTER : QOS_ADAPTER];
 }
 
 uint32_t survey_key_capacity(const struct survey *survey, uint32_t port)

@@ -62,6 +62,7 @@ struct port_record {
 	bool needs_reregister : 1;
 	bool keys_known : 1; /* Its P_Key table has been read. */
 	bool keyed : 1; /* That table is what the policy wants. */
+	bool arbitrated : 1; /* Its own QoS tables are in place. */
 	bool guids_written : 1; /* Its alias GUIDs are in place. */
 };
 
@@ -98,6 +99,7 @@ struct survey {
 
 	unsigned suspicions, silences; /* First tries and whole writes that went unanswered. */
 	struct m_keys m_keys;
+	unsigned lane_count; /* That arbitration was last written for. */
 	struct aliases *aliases; /* Borrowed. */
 
 	bool may_write; /* We are master. */
@@ -140,6 +142,8 @@ void survey_send_through(struct survey *survey, const struct smp_handler *handle
 			 uint32_t port);
 /* The M_Key to try at that end port, or at an unknown one, after so many failed tries. */
 uint64_t survey_m_key(const struct survey *survey, uint32_t end_port, unsigned failures);
+/* The settings for that kind of port; NULL with QoS off. */
+const struct qos_port *survey_qos_of(const struct survey *survey, uint32_t port);
 /* The size of the port's P_Key table. */
 uint32_t survey_key_capacity(const struct survey *survey, uint32_t port);
 /* Whether the agent that speaks for `port` is there, and worth writing to in this sweep. */

@@ -521,8 +521,15 @@ void sweep_configure(struct sweep *sweep, const struct config *config)
 	bool replan = config->lmc != old->lmc || strcmp(config->routing, old->routing) != 0 ||
 		      *config->routing_file || strchr(config->routing, '/');
 
+	bool same_qos = config->qos.enabled == old->qos.enabled &&
+			!memcmp(config->qos.ports, old->qos.ports, sizeof(old->qos.ports));
+
+	/* Lanes that were solved for more VLs do not fit into fewer. */
+	if (qos_class_count(&config->qos) != qos_class_count(&old->qos) && sweep->planner.planned)
+		sweep->planner.afresh |= sweep->planner.planned->plan->lane_count > 1;
+	lanes_reconsider(&sweep->program.lanes);
 	survey_configure(survey, config);
-	if (!replan && config->subnet_timeout == old->subnet_timeout &&
+	if (!replan && same_qos && config->subnet_timeout == old->subnet_timeout &&
 	    config->switch_lifetime == old->switch_lifetime &&
 	    config->m_key_lease_s == old->m_key_lease_s &&
 	    config->m_key_protection == old->m_key_protection &&

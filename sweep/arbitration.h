@@ -1,0 +1,15 @@
+/*
+ * A port's own QoS tables: VL arbitration, and SL2VL on adapters and routers. They are written with
+ * QoS on, and on links that carry lanes, where a VL without a weight would never get a turn.
+ */
+#pragma once
+
+#include "config/qos.h"
+#include "fabric/plan.h"
+#include "sweep/survey.h"
+
+/* Queues the SMPs; the window's pending count says when they are done. */
+void arbitration_write(struct survey *survey, const struct plan *plan);
+uint32_t arbitration_unfinished(const struct survey *survey);
+/* Fills in a table that has been written. `part` is VLArb's, from 1, or 0 for SL2VL. */
+void arbitration_recall(const struct survey *survey, uint32_t port, unsigned part, uint8_t *data);
