@@ -27,3 +27,4 @@ libweft_a_SOURCES += \
 	sweep/m_keys.c sweep/m_keys.h \
 	sweep/pkeys.c sweep/pkeys.h \
 	sweep/records.c sweep/records.h
+UNIT_TESTS += tests/unit/test_key_layout

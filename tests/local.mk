@@ -23,6 +23,7 @@ libtests_a_SOURCES += \
 	tests/soak/rider.c tests/soak/rider.h \
 	tests/soak/scene.c tests/soak/scene.h \
 	tests/soak/storm.c tests/soak/storm.h \
+	tests/soak/tenants.c tests/soak/tenants.h \
 	tests/soak/world.c tests/soak/world.h
 UNIT_TESTS += tests/soak/soak tests/soak/test_sweep
 

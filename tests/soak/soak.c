@@ -105,11 +105,14 @@ static int run_seed(uint64_t seed, uint64_t *digest, struct error *err)
 	struct rng rng = { seed };
 	struct fabric *fabric = storm_fabric(&rng);
 	struct sim_options options = random_options(&rng, seed);
-	struct world *world = current = world_create(fabric, &options, storm_config(&rng));
+	unsigned tenancy = rng_chance(&rng, 0.6) ? 0 : rng_below(&rng, 8);
+	struct world *world = current =
+		world_create(fabric, &options, storm_config(&rng, tenancy, fabric));
 	/* Few kinds at once find what many would hide. */
 	unsigned kinds = rng_next(&rng) & STORM_ALL;
 	int rc = 0;
 
+	world->tenancy = tenancy;
 	if (rng_chance(&rng, 0.5))
 		kinds &= rng_next(&rng);
 	/* Writes that go to the wrong switch, or that a switch will not take, are in no order. */

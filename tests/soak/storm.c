@@ -6,6 +6,7 @@
 #include "fabric/names.h"
 #include "fabric/shape.h"
 #include "sim/faults.h"
+#include "tests/soak/tenants.h"
 #include "util/alloc.h"
 #include "util/log.h"
 
@@ -78,7 +79,7 @@ struct fabric *storm_fabric(struct rng *rng)
 	return fabric;
 }
 
-struct config *storm_config(struct rng *rng)
+struct config *storm_config(struct rng *rng, unsigned tenancy, const struct fabric *fabric)
 {
 	const char *lmc = rng_chance(rng, 0.8) ? "0" : rng_chance(rng, 0.5) ? "1" : "2";
 	const char *max_smps = rng_chance(rng, 0.8) ? "32" : "2";
@@ -88,9 +89,12 @@ struct config *storm_config(struct rng *rng)
 	const char *engine = engines[rng_below(rng, ARRAY_SIZE(engines))];
 
 	/* The lowest rate lets a host join its broadcast group however its link is degraded. */
-	return world_config((const char *[]){ "routing", engine, "lmc", lmc, "max_smps", max_smps,
-					      "ipoib_rate", "2.5", "head_of_queue_lifetime",
-					      lifetime, NULL });
+	struct config *config = world_config(
+		(const char *[]){ "routing", engine, "lmc", lmc, "max_smps", max_smps, "ipoib_rate",
+				  "2.5", "head_of_queue_lifetime", lifetime, NULL });
+
+	tenants_configure(config, tenancy, fabric, rng);
+	return config;
 }
 
 /* Faults */
@@ -262,7 +266,8 @@ static void trouble_manager(struct world *world)
 		break;
 	case 1:
 		tell_node(world, "reload the manager on", node);
-		rider_configure(rider, storm_config(&world->rng));
+		rider_configure(rider,
+				storm_config(&world->rng, world->tenancy, world_truth(world)));
 		break;
 	case 2:
 		tell_node(world, "ask for a sweep on", node);

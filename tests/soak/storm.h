@@ -19,7 +19,7 @@ enum storm_kind {
 /* A small fabric of any family, with odd cables, mixed rates and the manager anywhere. */
 struct fabric *storm_fabric(struct rng *rng);
 /* Random settings for a manager. The caller owns them. */
-struct config *storm_config(struct rng *rng);
+struct config *storm_config(struct rng *rng, unsigned tenancy, const struct fabric *fabric);
 /* Strikes `count` times, at random intervals from microseconds to seconds. */
 void storm_blow(struct world *world, unsigned kinds, unsigned count);
 /* Heals every node and the manager's own link. Other cables may stay out. */

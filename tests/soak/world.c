@@ -7,6 +7,7 @@
 #include "fabric/names.h"
 #include "routing/router.h"
 #include "sim/audit.h"
+#include "tests/soak/tenants.h"
 #include "util/alloc.h"
 #include "util/log.h"
 
@@ -39,6 +40,7 @@ struct world *world_create(struct fabric *fabric, const struct sim_options *opti
 
 	world->rng.state = rng_mix(options->seed);
 	world->options = *options;
+	world->seen_keys = xcalloc(fabric->port_count, sizeof(*world->seen_keys));
 	world->twins = xcalloc(fabric->node_count, sizeof(bool));
 	world->sim = sim_create(fabric, options);
 	world->kernel = sim_kernel_create(world->sim);
@@ -57,6 +59,7 @@ void world_destroy(struct world *world)
 	sim_kernel_destroy(world->kernel);
 	sim_destroy(world->sim);
 	free(world->twins);
+	free(world->seen_keys);
 	free(world);
 }
 
@@ -68,7 +71,8 @@ static void audit_write(struct sim_observer *observer, uint32_t port, uint16_t a
 
 	if (world->has_unsafe_write)
 		return;
-	if (!sim_audit_loops(world->sim, world->audited_writes++ % 2 * 5, &err))
+	if (!sim_audit_loops(world->sim, world->audited_writes++ % 2 * 5, &err) &&
+	    !tenants_check_write(world, port, attribute, &err))
 		return;
 	world->has_unsafe_write = true;
 	error_format(&world->unsafe_write, "at %.6f, after %s 0x%x of %s: %s",
@@ -178,7 +182,7 @@ int world_check(struct world *world, struct error *err)
 		return error_set(err, -EINVAL, "a problem remains: %s", problems->list[0].message);
 	return check_model(world, model, err)
 		       ?: sim_audit_subnet(world->sim, world->rider->port, err)
-		       ?: sim_audit_loops(world->sim, 0, err) ?: check_broadcast(world, model, err);
+		       ?: sim_audit_loops(world->sim, 0, err) ?: check_broadcast(world, model, err) ?: tenants_check(world, model, err);
 }
 
 int world_converge(struct world *world, uint64_t patience_ns, struct error *err)

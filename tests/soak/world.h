@@ -5,6 +5,10 @@
 #include "sim/stats.h"
 #include "tests/soak/rider.h"
 
+struct seen_keys {
+	uint16_t keys[16];
+};
+
 struct world {
 	struct rng rng;
 	struct sim_options options;
@@ -16,6 +20,8 @@ struct world {
 	uint64_t audited_writes;
 	bool has_unsafe_write;
 	struct error unsafe_write; /* The first. */
+	unsigned tenancy; /* enum tenancy, for every configuration of this run. */
+	struct seen_keys *seen_keys; /* By port, as of its last Set. */
 	bool *twins; /* By node: it has been given another's GUIDs. */
 };
 

@@ -1,0 +1,170 @@
+#include "tests/soak/tenants.h"
+
+#include <assert.h>
+#include <errno.h>
+#include <stdlib.h>
+
+#include "fabric/names.h"
+#include "mad/smp.h"
+#include "sim/audit.h"
+#include "util/alloc.h"
+
+enum { TENANTS = 3, FIRST_TENANT = 0x100 };
+
+static void add_tenants(struct config *config, const struct fabric *fabric, struct rng *rng)
+{
+	char names[TENANTS][2] = { "a", "b", "c" };
+	struct partition partitions[1 + TENANTS] = { config->policy->partitions[0] };
+	struct error err;
+
+	partitions[0].origin = ORIGIN_FILE;
+	for (unsigned i = 0; i < TENANTS; i++) {
+		struct partition *tenant = &partitions[1 + i];
+
+		*tenant = (struct partition){ names[i], FIRST_TENANT + i, ORIGIN_FILE,
+					      .members = xcalloc(fabric->node_count,
+								 sizeof(*tenant->members)) };
+		for (uint32_t node = 0; node < fabric->node_count; node++)
+			if (fabric->nodes[node].type == NODE_ADAPTER && rng_chance(rng, 0.5))
+				tenant->members[tenant->member_count++] = (struct partition_member){
+					fabric->nodes[node].guid, MEMBER_GUID,
+					MEMBER_LIMITED + rng_below(rng, 3)
+				};
+	}
+
+	struct policy *policy = policy_create(partitions, ARRAY_SIZE(partitions), &err);
+
+	assert(policy);
+	for (unsigned i = 0; i < TENANTS; i++)
+		free(partitions[1 + i].members);
+	policy_put(config->policy);
+	config->policy = policy;
+}
+
+static void add_qos(struct qos *qos, struct rng *rng)
+{
+	unsigned classes = 1 + rng_below(rng, 4);
+
+	qos->enabled = true;
+	for (struct qos_port *port = qos->ports; port < qos->ports + QOS_PORT_TYPES; port++) {
+		*port = (struct qos_port){ .high_limit = rng_below(rng, 8) };
+		for (unsigned sl = 0; sl < QOS_SLS; sl++)
+			port->sl2vl[sl] = sl % classes;
+		while (port->low.count < classes) {
+			port->low.entries[port->low.count] =
+				(struct qos_weight){ port->low.count, 32 };
+			port->low.count++;
+		}
+	}
+}
+
+void tenants_configure(struct config *config, unsigned kinds, const struct fabric *fabric,
+		       struct rng *rng)
+{
+	if (kinds & TENANCY_PARTITIONS)
+		add_tenants(config, fabric, rng);
+	if (kinds & TENANCY_QOS)
+		add_qos(&config->qos, rng);
+	if (kinds & TENANCY_M_KEY) {
+		config->m_key = 0x5ec2e7;
+		config->m_key_protection = rng_below(rng, 3);
+	}
+}
+
+/* The best key that the policy gives a host in that partition, or 0. */
+static uint16_t granted(const struct world *world, uint32_t port, uint16_t pkey)
+{
+	const struct fabric *truth = world_truth(world);
+	struct policy_subject subject = { truth->ports[port].guid,
+					  fabric_node_of(truth, port)->guid, NODE_ADAPTER,
+					  port == world->rider->port };
+	uint16_t keys[2 * (1 + TENANTS)], best = 0;
+	size_t count = policy_keys(world->rider->config->policy, &subject, keys, ARRAY_SIZE(keys));
+
+	for (size_t i = 0; i < count; i++)
+		if ((keys[i] & PKEY_DEFAULT) == pkey && keys[i] > best)
+			best = keys[i];
+	return best;
+}
+
+static int check_pair(const struct world *world, uint32_t from, uint32_t to, struct error *err)
+{
+	const struct fabric *truth = world_truth(world);
+
+	for (uint16_t pkey = FIRST_TENANT; pkey < FIRST_TENANT + TENANTS; pkey++) {
+		uint16_t mine = granted(world, from, pkey), theirs = granted(world, to, pkey);
+		bool allowed = mine && theirs && (mine | theirs) & PKEY_FULL;
+
+		if (mine &&
+		    (sim_trace(world->sim, from, truth->ports[to].lid, mine, 0) == to) != allowed)
+			return error_set(err, -EINVAL, "with P_Key 0x%x, %s %s %s", mine,
+					 port_label(truth, from).text,
+					 allowed ? "cannot reach" : "reaches",
+					 port_label(truth, to).text);
+	}
+	return 0;
+}
+
+int tenants_check(const struct world *world, const struct fabric *model, struct error *err)
+{
+	uint32_t last = NO_INDEX;
+	int rc = 0;
+
+	for (uint32_t index = 0; !rc && index < model->port_count; index++) {
+		if (!fabric_is_live_end_port(model, index) ||
+		    fabric_node_of(model, index)->type != NODE_ADAPTER)
+			continue;
+
+		uint32_t host = fabric_port_by_guid(world_truth(world), model->ports[index].guid);
+
+		if (last != NO_INDEX)
+			rc = check_pair(world, last, host, err)
+				     ?: check_pair(world, host, last, err);
+		last = host;
+	}
+	return rc;
+}
+
+static int check_indexes(struct world *world, uint32_t port, struct error *err)
+{
+	const uint16_t *keys;
+	size_t count = sim_pkeys(world->sim, port, &keys);
+	struct seen_keys *seen = &world->seen_keys[port];
+	bool in_service = world_truth(world)->ports[port].state == PORT_ACTIVE;
+
+	for (size_t i = 0; i < ARRAY_SIZE(seen->keys) && i < count; i++)
+		for (size_t k = 0; in_service && seen->keys[i] && k < count; k++)
+			if (keys[k] == seen->keys[i] && (keys[i] ^ seen->keys[i]) & PKEY_DEFAULT)
+				return error_set(err, -EINVAL,
+						 "P_Key 0x%x moved from index %zu to %zu", keys[k],
+						 i, k);
+	for (size_t i = 0; i < ARRAY_SIZE(seen->keys) && i < count; i++)
+		seen->keys[i] = keys[i];
+	return 0;
+}
+
+static int check_enforcement(const struct world *world, uint32_t port, struct error *err)
+{
+	const struct fabric *truth = world_truth(world);
+	uint32_t peer = truth->ports[port].peer;
+	uint8_t info[SMP_DATA_SIZE];
+	const uint16_t *keys;
+
+	if (truth->ports[port].state != PORT_ACTIVE || !fabric_is_switch_port(truth, peer) ||
+	    !sim_pkeys(world->sim, peer, &keys))
+		return 0;
+	sim_port_info(world->sim, peer, info);
+	if (!field_get(info, IB_PORT_PART_EN_INB_F) || !field_get(info, IB_PORT_PART_EN_OUTB_F))
+		return error_set(err, -EINVAL, "it is Active, and its switch enforces nothing");
+	return 0;
+}
+
+int tenants_check_write(struct world *world, uint32_t port, uint16_t attribute, struct error *err)
+{
+	if (!world->rider->config->policy->is_defined ||
+	    fabric_is_switch_port(world_truth(world), port))
+		return 0;
+	if (attribute == UMAD_SM_ATTR_PKEY_TABLE || attribute == UMAD_SM_ATTR_PORT_INFO)
+		return check_indexes(world, port, err) ?: check_enforcement(world, port, err);
+	return 0;
+}

@@ -1,0 +1,17 @@
+/* Random partitions, keys and QoS for the seeded runs, and what must hold for them. */
+#pragma once
+
+#include "tests/soak/world.h"
+
+enum tenancy { TENANCY_PARTITIONS = 1, TENANCY_M_KEY = 2, TENANCY_QOS = 4 };
+
+/* Adds random settings of those kinds to a configuration for this fabric. */
+void tenants_configure(struct config *config, unsigned kinds, const struct fabric *fabric,
+		       struct rng *rng);
+/* A packet with a tenant's key gets from one host to another exactly if the policy says so. */
+int tenants_check(const struct world *world, const struct fabric *model, struct error *err);
+/*
+ * After a Set of `attribute` at that agent: no key of a port in service has changed its index, and
+ * no port has turned Active with a tenant's key that its switch does not enforce.
+ */
+int tenants_check_write(struct world *world, uint32_t port, uint16_t attribute, struct error *err);
