@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "config/options.h"
+#include "config/partition.h"
 #include "config/quote.h"
 #include "config/value.h"
 #include "config/yaml_file.h"
@@ -36,7 +37,7 @@ static int apply_pair(struct config *config, const struct config_source *source,
 
 	if (!option) {
 		error_format(err, "unknown key %s; the nearest is \"%s\"",
-			     quote(pair->key.text).text, option_nearest_key(pair->key.text));
+			     quote_name(pair->key.text).text, option_nearest_key(pair->key.text));
 		return refuse_at(source->path, &pair->key, err);
 	}
 	for (const struct yaml_pair *earlier = pairs->list; earlier < pair; earlier++)
@@ -75,18 +76,48 @@ static int apply_overrides(struct config *config, const struct config_source *so
 	return 0;
 }
 
+/* With nothing defined, every port is a full member of the default partition, which has IPoIB. */
+static struct policy *implied_policy(const struct config *config, struct error *err)
+{
+	struct partition_member all = { .kind = MEMBER_ALL, .membership = MEMBER_FULL };
+	struct partition_group broadcast =
+		partition_broadcast_group(PKEY_DEFAULT, config->ipoib_mtu, config->ipoib_rate, 0);
+	char name[] = "Default";
+	struct partition only = { .name = name,
+				  .pkey = PKEY_DEFAULT,
+				  .origin = ORIGIN_IMPLIED,
+				  .ipoib = true,
+				  .members = &all,
+				  .member_count = 1,
+				  .groups = &broadcast,
+				  .group_count = 1 };
+
+	return policy_create(&only, 1, err);
+}
+
+static int load_policy(struct config *config, struct error *err)
+{
+	if (*config->node_name_map) {
+		config->names = name_map_load(config->node_name_map, err);
+		if (!config->names)
+			return -EINVAL;
+	}
+	if (*config->partitions_file)
+		return error_set(err, -EINVAL, "partitions_file is not supported");
+	config->policy = implied_policy(config, err);
+	return config->policy ? 0 : -EINVAL;
+}
+
 struct config *config_load(const struct config_source *source, struct error *err)
 {
 	struct config *config = xcalloc(1, sizeof(*config));
 
 	apply_defaults(config, source->engines);
 	if ((source->path && apply_file(config, source, err) < 0) ||
-	    apply_overrides(config, source, err) < 0) {
+	    apply_overrides(config, source, err) < 0 || load_policy(config, err) < 0) {
 		config_destroy(config);
 		return NULL;
 	}
-	config->sm_key = 1;
-	config->policy = policy_create(NULL, 0, err);
 	return config;
 }
 
@@ -97,6 +128,7 @@ void config_destroy(struct config *config)
 	OPTIONS_FOREACH (option)
 		value_release(config, option);
 	policy_put(config->policy);
+	name_map_destroy(config->names);
 	free(config);
 }
 
@@ -105,7 +137,10 @@ void config_print(const struct config *config, FILE *out)
 	OPTIONS_FOREACH (option) {
 		char *text = value_format(config, option);
 
-		yaml_file_write_pair(out, option->key, text);
+		if (option->kind == OPTION_KEY)
+			fprintf(out, "# %s is %s\n", option->key, text);
+		else
+			yaml_file_write_pair(out, option->key, text);
 		free(text);
 	}
 }

@@ -5,6 +5,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#include "config/name_map.h"
 #include "config/policy.h"
 #include "config/qos.h"
 #include "util/error.h"
@@ -38,6 +39,7 @@ struct config {
 
 	struct policy *policy; /* From `partitions` or `partitions_file`; the config's reference. */
 	char *partitions_file, *node_name_map; /* "" for none. */
+	struct name_map *names; /* From `node_name_map`; NULL for none. */
 	struct qos qos;
 	bool share_solicited_node_mlid;
 
@@ -72,7 +74,7 @@ static inline bool config_allows_manager(const struct config *config, uint64_t p
 	return !config->allowed_manager_count;
 }
 
-/* Writes every setting, as YAML that loads to the same value. */
+/* Writes every setting but the keys, as YAML that loads to the same value. */
 void config_print(const struct config *config, FILE *out);
 /* Returns 0, or -EINVAL naming a setting that differs and needs a restart. */
 int config_check_reload(const struct config *running, const struct config *next, struct error *err);

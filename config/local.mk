@@ -1,10 +1,14 @@
 libweft_a_SOURCES += \
 	config/config.c config/config.h \
+	config/name_map.c config/name_map.h \
+	config/number.c config/number.h \
 	config/options.c config/options.h \
+	config/partition.c config/partition.h \
 	config/policy.c config/policy.h \
 	config/qos.h \
 	config/quote.h \
 	config/spelling.c config/spelling.h \
+	config/text_file.c config/text_file.h \
 	config/value.c config/value.h \
 	config/yaml_file.c config/yaml_file.h
 

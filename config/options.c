@@ -80,6 +80,15 @@ const struct option_spec option_specs[] = {
 	{ OPTION(leaf_head_of_queue_lifetime, "16", NUMBER), .max = TIME_CODE_MAX },
 	{ OPTION(ipoib_mtu, "2048", CHOICE), .choices = mtus },
 	{ OPTION(ipoib_rate, "10", CHOICE), .choices = rates },
+	{ OPTION(share_solicited_node_mlid, "true", BOOL) },
+	{ OPTION(partitions_file, "", PATH), .max = PATH_MAX - 1 },
+	{ OPTION(node_name_map, "", PATH), .max = PATH_MAX - 1 },
+	{ OPTION(m_key, "0", KEY) },
+	/* At level 0 any host can read the M_Key; above 1, diagnostic tools need it too. */
+	{ OPTION(m_key_protection, "1", NUMBER), .max = 3 },
+	{ OPTION(m_key_lease_s, "0", NUMBER), .max = UINT16_MAX },
+	{ OPTION(sm_key, "1", KEY) },
+	{ OPTION(sa_key, "0", KEY) },
 	{ 0 },
 };
 

@@ -8,6 +8,8 @@
 enum option_kind {
 	OPTION_NUMBER, /* uint32_t, from `min` to `max`. */
 	OPTION_CHOICE, /* uint32_t, one of `choices`. */
+	OPTION_BOOL, /* bool */
+	OPTION_KEY, /* uint64_t, never shown. */
 	OPTION_GUID, /* uint64_t */
 	OPTION_PREFIX, /* uint64_t */
 	OPTION_PORT, /* char * */

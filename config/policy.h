@@ -11,6 +11,10 @@
 #include "util/error.h"
 
 enum { PKEY_DEFAULT = 0x7fff, PKEY_FULL = 0x8000, POLICY_MAX_PARTITIONS = 8192 };
+enum {
+	POLICY_MAX_GROUPS = 1024, /* In one partition. */
+	POLICY_MAX_MEMBERS = 1024 * 1024, /* In one file, with its patterns resolved. */
+};
 
 enum membership { MEMBER_NONE, MEMBER_LIMITED, MEMBER_FULL, MEMBER_BOTH };
 

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "util/text.h"
 
@@ -12,14 +13,29 @@ struct quoted {
 	char text[4 * QUOTED_BYTES_MAX + sizeof("\"...\"")];
 };
 
-/* For use as an argument: `quote(typed).text`. */
-static inline struct quoted quote(const char *typed)
+/* Stops at the first digit at or after `secret`, which is NULL or points into `typed`. */
+static inline struct quoted quote_hiding(const char *typed, const char *secret)
 {
+	size_t shown = secret ? secret - typed + strcspn(secret, "0123456789") : strlen(typed);
 	char escaped[4 * QUOTED_BYTES_MAX + 1];
 	struct quoted quoted;
 
-	text_escape(escaped, sizeof(escaped), typed, QUOTED_BYTES_MAX);
-	snprintf(quoted.text, sizeof(quoted.text), "\"%s%s\"", escaped,
-		 strlen(typed) > QUOTED_BYTES_MAX ? "..." : "");
+	shown = MIN(shown, QUOTED_BYTES_MAX);
+	text_escape(escaped, sizeof(escaped), typed, shown);
+	snprintf(quoted.text, sizeof(quoted.text), "\"%s%s\"", escaped, typed[shown] ? "..." : "");
 	return quoted;
+}
+
+/* For use as an argument: `quote(typed).text`. Hides a key that strayed into the text. */
+static inline struct quoted quote(const char *typed)
+{
+	const char *m_key = strcasestr(typed, "m_key"), *sa_key = strcasestr(typed, "sa_key");
+
+	return quote_hiding(typed, !m_key || (sa_key && sa_key < m_key) ? sa_key : m_key);
+}
+
+/* For what stands where a setting's name should: it may be a misspelt line that holds a key. */
+static inline struct quoted quote_name(const char *typed)
+{
+	return quote_hiding(typed, typed);
 }

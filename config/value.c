@@ -8,62 +8,19 @@
 #include <string.h>
 #include <yaml.h>
 
+#include "config/number.h"
 #include "config/quote.h"
 #include "config/spelling.h"
 #include "util/alloc.h"
 
-#define DIGITS "0123456789"
-#define HEX_DIGITS DIGITS "abcdefABCDEF"
-
 enum {
 	DEVICE_NAME_MAX = 19, /* What libibumad's structures hold. */
 	PORT_NUMBER_MAX = 254,
-	GUID_DIGITS = 16,
 };
 
 static void *member_of(const struct config *config, const struct option_spec *option)
 {
 	return (char *)config + option->offset;
-}
-
-static bool is_made_of(const char *text, const char *characters)
-{
-	return *text && !text[strspn(text, characters)];
-}
-
-static const char *skip_0x(const char *text)
-{
-	return strncasecmp(text, "0x", 2) ? text : text + 2;
-}
-
-/* Some readers take 010 for eight and others for ten. */
-static bool looks_octal(const char *text)
-{
-	return text[0] == '0' && isdigit((unsigned char)text[1]);
-}
-
-/* Decimal, or hexadecimal after 0x. UINT64_MAX for anything else, and on overflow. */
-static uint64_t read_number(const char *text)
-{
-	const char *digits = skip_0x(text);
-	bool is_hex = digits != text;
-
-	if (looks_octal(text) || !is_made_of(digits, is_hex ? HEX_DIGITS : DIGITS))
-		return UINT64_MAX;
-	return strtoull(digits, NULL, is_hex ? 16 : 10);
-}
-
-/* Fewer than all 16 digits need 0x, or they might be meant as decimal. */
-static bool read_hex64(const char *text, size_t fewest_digits, uint64_t *value)
-{
-	const char *digits = skip_0x(text);
-	size_t count = strlen(digits);
-
-	if (!is_made_of(digits, HEX_DIGITS) || count > GUID_DIGITS ||
-	    count < (digits == text ? GUID_DIGITS : fewest_digits))
-		return false;
-	*value = strtoull(digits, NULL, 16);
-	return true;
 }
 
 static void set_string(char **member, const char *text)
@@ -74,15 +31,11 @@ static void set_string(char **member, const char *text)
 
 /* Each parser sets the member, or fails with a phrase that completes "expected ...". */
 
-static int parse_number(uint32_t *member, const struct option_spec *option, const char *text,
-			struct error *expected)
+static int parse_key(uint64_t *member, const char *text, struct error *expected)
 {
-	uint64_t number = read_number(text);
-
-	if (number < option->min || number > option->max)
-		return error_set(expected, -EINVAL, "a whole number from %u to %u%s", option->min,
-				 option->max, looks_octal(text) ? ", with no leading zero" : "");
-	*member = number;
+	if (!number_read(text, member))
+		return error_set(expected, -EINVAL,
+				 "0x and up to 16 hexadecimal digits, or a decimal number");
 	return 0;
 }
 
@@ -120,6 +73,18 @@ static int parse_choice(uint32_t *member, const struct option_choice *choices, c
 	return suggest_word(&spelling, expected);
 }
 
+static int parse_bool(bool *member, const char *text, struct error *expected)
+{
+	static const char *const words[] = { "false", "true", "no", "yes", "off", "on" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		if (!strcasecmp(words[i], text)) {
+			*member = i % 2;
+			return 0;
+		}
+	return error_set(expected, -EINVAL, "true or false");
+}
+
 static int parse_engine(char **member, const char *const *engines, const char *text,
 			struct error *expected)
 {
@@ -139,7 +104,7 @@ static int parse_guid(uint64_t *member, const char *text, struct error *expected
 {
 	if (!strcmp(text, "0"))
 		*member = 0;
-	else if (!read_hex64(text, 1, member))
+	else if (!number_read_hex64(text, 1, member))
 		return error_set(expected, -EINVAL,
 				 "0x and up to 16 hexadecimal digits, or 0 for any port");
 	return 0;
@@ -150,7 +115,7 @@ static int parse_prefix(uint64_t *member, const char *text, struct error *expect
 {
 	uint64_t prefix;
 
-	if (!read_hex64(text, GUID_DIGITS, &prefix))
+	if (!number_read_hex64(text, GUID_DIGITS, &prefix))
 		return error_set(expected, -EINVAL,
 				 "0x and 16 hexadecimal digits, such as 0xfe80000000000000");
 	if (!prefix || prefix >> 56 == 0xff)
@@ -169,8 +134,9 @@ static int parse_port(char **member, const char *text, struct error *expected)
 		length++;
 
 	const char *rest = text + length;
-	bool is_numbered = length && rest[0] == ':' && is_made_of(rest + 1, DIGITS) &&
-			   read_number(rest + 1) <= PORT_NUMBER_MAX;
+	uint64_t number;
+	bool is_numbered = length && rest[0] == ':' && !strpbrk(rest, "xX") &&
+			   number_read(rest + 1, &number) && number <= PORT_NUMBER_MAX;
 
 	/* A bare number or a GUID here would have us wait for a device that never comes. */
 	if (length > DEVICE_NAME_MAX || isdigit((unsigned char)text[0]) || (*rest && !is_numbered))
@@ -216,7 +182,11 @@ static int parse_member(void *member, const struct option_spec *option, const ch
 {
 	switch (option->kind) {
 	case OPTION_NUMBER:
-		return parse_number(member, option, text, expected);
+		return number_read_within(text, option->min, option->max, member, expected);
+	case OPTION_BOOL:
+		return parse_bool(member, text, expected);
+	case OPTION_KEY:
+		return parse_key(member, text, expected);
 	case OPTION_CHOICE:
 		return parse_choice(member, option->choices, text, expected);
 	case OPTION_GUID:
@@ -248,7 +218,7 @@ int value_parse(struct config *config, const struct option_spec *option, const c
 		return error_set(err, -EINVAL, "%s has no value; expected %s", option->key,
 				 expected.text);
 	return error_set(err, -EINVAL, "%s cannot be %s; expected %s", option->key,
-			 quote(text).text, expected.text);
+			 option->kind == OPTION_KEY ? "this" : quote(text).text, expected.text);
 }
 
 static const char *word_of(const struct option_choice *choices, uint32_t value)
@@ -266,6 +236,10 @@ char *value_format(const struct config *config, const struct option_spec *option
 	switch (option->kind) {
 	case OPTION_NUMBER:
 		return xasprintf("%" PRIu32, *(const uint32_t *)member);
+	case OPTION_BOOL:
+		return xstrdup(*(const bool *)member ? "true" : "false");
+	case OPTION_KEY:
+		return xstrdup("not shown");
 	case OPTION_CHOICE:
 		return xstrdup(word_of(option->choices, *(const uint32_t *)member));
 	case OPTION_GUID:

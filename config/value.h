@@ -7,7 +7,7 @@
 /* Returns 0, or -EINVAL with what is accepted in `err`; the caller says where the text was. */
 int value_parse(struct config *config, const struct option_spec *option, const char *text,
 		const char *const *engines, struct error *err);
-/* The one spelling of the value, which value_parse() accepts. The caller frees it. */
+/* The one spelling of the value, which value_parse() accepts; never a key. The caller frees it. */
 char *value_format(const struct config *config, const struct option_spec *option);
 /* Frees the member, if it is a string. */
 void value_release(struct config *config, const struct option_spec *option);

@@ -204,7 +204,7 @@ static int refuse_root(const struct reader *reader)
 
 	error_format(&cause, "found %s, but " LINE_FORM "; remove any shell prompt or title",
 		     event->type == YAML_SCALAR_EVENT
-			     ? quote((const char *)event->data.scalar.value).text
+			     ? quote_name((const char *)event->data.scalar.value).text
 			     : "a list or an alias");
 	return refuse_event(reader, cause.text);
 }

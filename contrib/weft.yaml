@@ -63,3 +63,31 @@
 
 # Gb/s, as ibstat shows a link's rate.
 #ipoib_rate: 10
+
+# One multicast LID for all the IPv6 solicited-node groups of a partition.
+#share_solicited_node_mlid: true
+
+### Partitions. With none defined, every port is a full member of the default one.
+
+# OpenSM's partitions.conf, in place of a `partitions` section.
+#partitions_file: ""
+
+# The node-name-map of infiniband-diags, through which members can be given by name.
+#node_name_map: ""
+
+### Keys. Make this file readable by the daemon alone before you put one here.
+
+# The key that ports demand before they accept a change; 0 for none.
+#m_key: 0
+
+# 0: any host can read the M_Key. 1: it is hidden. 2 and 3: reading anything needs it.
+#m_key_protection: 1
+
+# Seconds after a wrong M_Key until a port that no manager visits drops to level 0; 0 for never.
+#m_key_lease_s: 0
+
+# The key that the subnet's managers share.
+#sm_key: 1
+
+# The key that makes an SA request trusted. With 0, key 1 does, but only from a manager's port.
+#sa_key: 0

@@ -84,7 +84,10 @@ static void defaults_need_no_file(void **state)
 			    "sweep_interval_s: 5\nsmp_timeout_ms: 200\nsmp_retries: 3\n"
 			    "max_smps: 32\nsubnet_timeout: 18\nswitch_lifetime: 18\n"
 			    "head_of_queue_lifetime: 18\nleaf_head_of_queue_lifetime: 16\n"
-			    "ipoib_mtu: 2048\nipoib_rate: 10\n");
+			    "ipoib_mtu: 2048\nipoib_rate: 10\nshare_solicited_node_mlid: true\n"
+			    "partitions_file: \"\"\nnode_name_map: \"\"\n# m_key is not shown\n"
+			    "m_key_protection: 1\nm_key_lease_s: 0\n# sm_key is not shown\n"
+			    "# sa_key is not shown\n");
 	assert_means(load(""), text);
 	assert_means(load("# nothing\n\n"), text);
 	assert_means(load("---\n# nothing\n"), text);
@@ -155,7 +158,7 @@ static void mistakes_are_placed_and_explained(void **state)
 		{ "port: 1", "DEVICE:NUMBER" },
 		{ "port: mlx5_0/1", "DEVICE:NUMBER" },
 		{ "port: mlx5_0:255", "DEVICE:NUMBER" },
-		{ "\"\\e[2J\\n\": 1", "unknown key \"\\x1b[2J\\x0a\"" },
+		{ "\"\\e[2J\\n\": 1", "unknown key \"\\x1b[...\"" },
 		{ "socket: \"a\\eb\"", "cannot be \"a\\x1bb\"" },
 		{ "lmc: \"1\\0x\"", "w.yaml:1:6: text cannot hold a NUL" },
 		{ "$ cat weft.yaml\nlmc: 1\n", "w.yaml:1:1: found \"$ cat weft.yaml" },
@@ -351,7 +354,8 @@ static void damaged_files_load_or_are_refused_in_plain_text(void **state)
 			free(text);
 			continue;
 		}
-		assert_contains(err.text, "w.yaml:");
+		if (!strstr(err.text, "No such file"))
+			assert_contains(err.text, "w.yaml:");
 		for (const char *c = err.text; *c; c++)
 			assert_true(isprint((unsigned char)*c));
 	}
