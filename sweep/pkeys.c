@@ -15,7 +15,8 @@ struct key_table {
 	uint16_t length;
 	uint16_t fresh; /* As in a key_layout. */
 	uint8_t amnesias; /* The low bits of its switch's count, when it was read. */
-	bool busy : 1, idly : 1;
+	bool busy : 1;
+	bool odd : 1; /* When last read, it held more or less than the full default key. */
 	bool overfull : 1, reported : 1;
 };
 
@@ -151,7 +152,7 @@ static void send_block(struct pkeys *pkeys, const struct smp_handler *handler, u
 	uint32_t number = fabric_is_switch_port(fabric, port) ? fabric->ports[port].number : 0;
 
 	pkeys->tables[port].busy = true;
-	pkeys->tables[port].idly = handler->background;
+
 	pkeys->reading += handler->background;
 	survey_send(pkeys->survey, handler, pkeys, port, UMAD_SM_ATTR_PKEY_TABLE,
 		    number << 16 | block);
@@ -198,8 +199,9 @@ static void on_read(const struct smp_request *request, const struct smp_result *
 	}
 	pkeys->survey->ports[port].keys_known = true;
 	table->amnesias = amnesias_of(pkeys, port);
-	if (port == request->target && (pkeys->survey->enforcing || !is_plain(table)))
+	if (port == request->target && (pkeys->survey->enforcing || table->odd || !is_plain(table)))
 		outdate_keyring(pkeys);
+	table->odd = !is_plain(table);
 	if (!request->handler->background)
 		advance(pkeys, port);
 }
@@ -220,6 +222,7 @@ static void on_written(const struct smp_request *request, const struct smp_resul
 	struct pkeys *pkeys = request->owner;
 
 	outdate_keyring(pkeys);
+	pkeys->tables[request->subject].odd = true;
 	if (!conclude(request, result))
 		return;
 	take_block(pkeys, request->subject, block_of(request), result->sent);

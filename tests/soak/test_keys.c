@@ -1,0 +1,201 @@
+/* P_Keys, M_Keys and QoS in the ports' own tables. */
+#include "tests/soak/scene.h"
+
+#include "mad/smp.h"
+#include "sim/tables.h"
+#include "tests/soak/tenants.h"
+#include "util/alloc.h"
+#include "util/log.h"
+
+enum { TENANT = 0x8005 };
+
+/* Every host is in the default partition, and those named also in one more. */
+static struct config *with_tenant(const struct fabric *fabric, const char *const *hosts)
+{
+	struct config *config = world_config(NULL);
+	struct partition_member members[8];
+	char name[] = "tenant";
+	struct partition partitions[] = { config->policy->partitions[0],
+					  { name, TENANT & PKEY_DEFAULT, ORIGIN_FILE,
+					    .members = members } };
+	struct error err;
+
+	for (; *hosts; hosts++)
+		for (uint32_t node = 0; node < fabric->node_count; node++)
+			if (!strcmp((const char *)fabric->nodes[node].description, *hosts))
+				members[partitions[1].member_count++] =
+					(struct partition_member){ fabric->nodes[node].guid,
+								   MEMBER_GUID, MEMBER_FULL };
+
+	struct policy *policy = policy_create(partitions, ARRAY_SIZE(partitions), &err);
+
+	policy_put(config->policy);
+	config->policy = policy;
+	return config;
+}
+
+static void set_tenant(struct world *world, const char *const *hosts)
+{
+	rider_configure(world->rider, with_tenant(world_truth(world), hosts));
+	world_run(world, SIM_S(20));
+}
+
+static bool tenant_reaches(const struct world *world, const char *from, const char *to)
+{
+	uint32_t port = scene_port(world, to);
+
+	return sim_trace(world->sim, scene_port(world, from), world_truth(world)->ports[port].lid,
+			 TENANT, 0) == port;
+}
+
+static void drop_key_writes(struct world *world, const char *node, bool drop)
+{
+	sim_impair(world->sim, scene_node(world, node),
+		   &(struct sim_impairment){ drop, .attribute = UMAD_SM_ATTR_PKEY_TABLE,
+					     .sets_only = true });
+}
+
+static void without_partitions_no_key_is_written(void **state)
+{
+	struct world *world = scene_start(state, scene_shape("tree:2,2,2"), NULL);
+
+	scene_converge(world);
+	assert_int_equal(sim_stats(world->sim)->sets[UMAD_SM_ATTR_PKEY_TABLE], 0);
+}
+
+static void a_port_whose_keys_cannot_be_written_stays_out_of_service(void **state)
+{
+	struct world *world = scene_up(state, "tree:2,2,2", NULL);
+
+	set_tenant(world, (const char *[]){ "h00001", "h00002", NULL });
+	drop_key_writes(world, "h00002", true);
+	sim_reboot(world->sim, scene_node(world, "h00002"), SIM_S(1));
+	world_run(world, SIM_S(30));
+	assert_int_equal(world_truth(world)->ports[scene_port(world, "h00002")].state, PORT_INIT);
+	assert_contains(scene_problem(world->rider, "keys-not-written"), "h00002:1");
+	drop_key_writes(world, "h00002", false);
+	scene_converge(world);
+	assert_true(tenant_reaches(world, "h00001", "h00002"));
+}
+
+static void the_switch_stops_a_host_that_clings_to_its_key(void **state)
+{
+	struct world *world = scene_up(state, "tree:2,2,2", NULL);
+
+	set_tenant(world, (const char *[]){ "h00001", "h00002", NULL });
+	assert_true(tenant_reaches(world, "h00002", "h00001"));
+	drop_key_writes(world, "h00002", true);
+	set_tenant(world, (const char *[]){ "h00001", NULL });
+	assert_false(tenant_reaches(world, "h00002", "h00001"));
+	assert_int_equal(world_truth(world)->ports[scene_port(world, "h00002")].state, PORT_ACTIVE);
+}
+
+static void if_the_switch_cannot_the_link_goes_down(void **state)
+{
+	struct world *world = scene_up(state, "tree:2,2,2", NULL);
+
+	set_tenant(world, (const char *[]){ "h00001", "h00002", NULL });
+	drop_key_writes(world, "h00002", true);
+	drop_key_writes(world, "leaf1", true);
+	set_tenant(world, (const char *[]){ "h00001", NULL });
+	assert_false(tenant_reaches(world, "h00002", "h00001"));
+	assert_int_equal(world_truth(world)->ports[scene_port(world, "h00003")].state, PORT_ACTIVE);
+}
+
+static void keys_that_another_manager_left_stay(void **state)
+{
+	struct world *world = scene_up(state, "tree:2,2,2", NULL);
+
+	set_tenant(world, (const char *[]){ "h00001", "h00002", NULL });
+	rider_stop(world->rider);
+	rider_configure(world->rider, world_config(NULL));
+	rider_start(world->rider);
+	world_run(world, SIM_S(10));
+	assert_true(tenant_reaches(world, "h00001", "h00002"));
+	assert_contains(scene_problem(world->rider, "foreign-partitions"), "h0000");
+}
+
+static uint64_t m_key_of(const struct world *world, const char *name)
+{
+	uint8_t info[SMP_DATA_SIZE];
+
+	sim_port_info(world->sim, scene_port(world, name), info);
+	return field_get64(info, IB_PORT_MKEY_F);
+}
+
+static void the_m_key_can_be_set_changed_and_removed_at_every_level(void **state)
+{
+	static const uint64_t keys[] = { 0x1111, 0x2222, 0x3333, 0 };
+	struct world *world = scene_up(state, "tree:2,2,2", NULL);
+
+	for (unsigned i = 0; i < ARRAY_SIZE(keys); i++) {
+		struct config *config = world_config(NULL);
+
+		config->m_key = keys[i];
+		config->m_key_protection = 2 - i % 3;
+		/* One host misses each change, and turns up with the key before. */
+		sim_unlink(world->sim, scene_port(world, "h00003"));
+		rider_configure(world->rider, config);
+		world_run(world, SIM_S(5));
+		sim_relink(world->sim, scene_port(world, "h00003"));
+		world_run(world, SIM_S(400));
+		scene_converge(world);
+		assert_int_equal(m_key_of(world, "h00003"), keys[i]);
+		assert_int_equal(m_key_of(world, "spine1"), keys[i]);
+	}
+}
+
+static void classes_and_lanes_get_vls_of_their_own(void **state)
+{
+	struct world *world =
+		scene_up(state, "torus:1,6,6", (const char *[]){ "routing", "general", NULL });
+	struct config *config = world_config((const char *[]){ "routing", "general", NULL });
+	const struct fabric *truth = world_truth(world);
+	struct error err;
+	unsigned seen[2] = { 0 };
+
+	config->qos.enabled = true;
+	for (unsigned type = 0; type < QOS_PORT_TYPES; type++)
+		config->qos.ports[type] =
+			(struct qos_port){ .sl2vl = { 0, 1, QOS_DROP },
+					   .low = { { { 0, 10 }, { 1, 20 } }, 2 } };
+	world_audit_writes(world);
+	rider_configure(world->rider, config);
+	scene_converge(world);
+	assert_int_equal(sim_audit_loops(world->sim, 1, &err), 0);
+	for (uint32_t port = 0; port < truth->port_count; port++) {
+		if (!fabric_is_switch_port(truth, port) ||
+		    !fabric_is_switch_port(truth, truth->ports[port].peer))
+			continue;
+		for (unsigned in = 0; in <= fabric_node_of(truth, port)->port_count; in++)
+			for (unsigned sl = 0; sl < 2; sl++)
+				seen[sl] |=
+					1u
+					<< (sim_sl2vl(world->sim, port, in) >> (60 - 4 * sl) & 15);
+		assert_memory_equal(sim_arbitration_table(world->sim, port),
+				    ((uint8_t[]){ 0, 10, 1, 10, 2, 20, 3, 20, 0, 0 }), 10);
+	}
+	assert_int_equal(seen[0], 0x3);
+	assert_int_equal(seen[1], 0xc);
+
+	uint32_t lid = truth->ports[scene_port(world, "h00020")].lid;
+
+	assert_int_not_equal(sim_trace(world->sim, world->rider->port, lid, 0xffff, 1), NO_INDEX);
+	assert_int_equal(sim_trace(world->sim, world->rider->port, lid, 0xffff, 2), NO_INDEX);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		SCENE(without_partitions_no_key_is_written),
+		SCENE(a_port_whose_keys_cannot_be_written_stays_out_of_service),
+		SCENE(the_switch_stops_a_host_that_clings_to_its_key),
+		SCENE(if_the_switch_cannot_the_link_goes_down),
+		SCENE(keys_that_another_manager_left_stay),
+		SCENE(the_m_key_can_be_set_changed_and_removed_at_every_level),
+		SCENE(classes_and_lanes_get_vls_of_their_own),
+	};
+
+	log_set_level(LEVEL_ERROR);
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
