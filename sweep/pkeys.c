@@ -344,7 +344,7 @@ struct keyring *pkeys_keyring(struct pkeys *pkeys)
 		uint16_t keys[MAX_KEYS];
 		bool has_more = false;
 
-		if (!survey->fabric->ports[port].guid)
+		if (!fabric_is_end_port(survey->fabric, port))
 			continue;
 		/* What it held before counts while it is read again: it must not lose its groups.
 		 */
@@ -380,7 +380,7 @@ static bool is_filtered(const struct pkeys *pkeys, uint32_t port)
 	uint32_t peer = survey->fabric->ports[port].peer;
 
 	return fabric_is_switch_port(survey->fabric, peer) && capacity_of(pkeys, peer) &&
-	       survey->ports[peer].keyed && survey->ports[peer].settled;
+	       survey->ports[peer].keyed && survey->ports[peer].checked;
 }
 
 void pkeys_contain(struct pkeys *pkeys)
@@ -397,7 +397,7 @@ void pkeys_contain(struct pkeys *pkeys)
 		    port == survey->fabric->own_port || is_filtered(pkeys, port))
 			continue;
 		keys_in_force(pkeys, port, keys, &has_more);
-		if (has_more && survey_can_write(survey, end->peer))
+		if (has_more && !survey->ports[fabric_end_port_of(survey->fabric, end->peer)].mute)
 			ports_restart_link(survey, end->peer);
 	}
 }
