@@ -7,6 +7,7 @@
 
 #include "config/options.h"
 #include "config/partition.h"
+#include "config/partitions_conf.h"
 #include "config/quote.h"
 #include "config/value.h"
 #include "config/yaml_file.h"
@@ -21,6 +22,11 @@ static void apply_defaults(struct config *config, const char *const *engines)
 		if (value_parse(config, option, text, engines, &err) < 0)
 			abort();
 	}
+}
+
+static bool names_partitions_file(const struct option_spec *option)
+{
+	return option->offset == offsetof(struct config, partitions_file);
 }
 
 static int refuse_at(const char *path, const struct yaml_text *place, struct error *err)
@@ -70,6 +76,10 @@ static int apply_overrides(struct config *config, const struct config_source *so
 		const struct option_spec *option = option_find(override->key);
 
 		assert(option);
+		/* An unset shell variable must not open the subnet. */
+		if (!*override->value && names_partitions_file(option))
+			return error_set(err, -EINVAL, "%s: the file's name is empty",
+					 override->flag);
 		if (value_parse(config, option, override->value, source->engines, err) < 0)
 			return error_set(err, -EINVAL, "%s: %s", override->flag, err->text);
 	}
@@ -82,7 +92,7 @@ static struct policy *implied_policy(const struct config *config, struct error *
 	struct partition_member all = { .kind = MEMBER_ALL, .membership = MEMBER_FULL };
 	struct partition_group broadcast =
 		partition_broadcast_group(PKEY_DEFAULT, config->ipoib_mtu, config->ipoib_rate, 0);
-	char name[] = "Default";
+	char name[] = POLICY_DEFAULT_NAME;
 	struct partition only = { .name = name,
 				  .pkey = PKEY_DEFAULT,
 				  .origin = ORIGIN_IMPLIED,
@@ -103,8 +113,10 @@ static int load_policy(struct config *config, struct error *err)
 			return -EINVAL;
 	}
 	if (*config->partitions_file)
-		return error_set(err, -EINVAL, "partitions_file is not supported");
-	config->policy = implied_policy(config, err);
+		config->policy = partitions_conf_load(config->partitions_file, config->ipoib_mtu,
+						      config->ipoib_rate, err);
+	else
+		config->policy = implied_policy(config, err);
 	return config->policy ? 0 : -EINVAL;
 }
 

@@ -9,43 +9,44 @@
 #include "util/log.h"
 
 static const struct option_choice log_levels[] = {
-	{ "error", LEVEL_ERROR },
-	{ "warning", LEVEL_WARNING },
-	{ "info", LEVEL_INFO },
-	{ "debug", LEVEL_DEBUG },
+	{ "error", LEVEL_ERROR, 0 },
+	{ "warning", LEVEL_WARNING, 0 },
+	{ "info", LEVEL_INFO, 0 },
+	{ "debug", LEVEL_DEBUG, 0 },
 	{ 0 },
 };
 
-static const struct option_choice mtus[] = {
-	{ "256", 256 }, { "512", 512 }, { "1024", 1024 }, { "2048", 2048 }, { "4096", 4096 }, { 0 },
+const struct option_choice option_mtus[] = {
+	{ "256", 256, 1 },   { "512", 512, 2 },	  { "1024", 1024, 3 },
+	{ "2048", 2048, 4 }, { "4096", 4096, 5 }, { 0 },
 };
 
-/* Nominal Gb/s, and the Mb/s that line coding leaves for payload. */
-static const struct option_choice rates[] = {
-	{ "2.5", 2000 },
-	{ "5", 4000 },
-	{ "10", 8000 },
-	{ "14", 13636 },
-	{ "20", 16000 },
-	{ "25", 25000 },
-	{ "28", 27272 },
-	{ "30", 24000 },
-	{ "40", 32000 },
-	{ "50", 50000 },
-	{ "56", 54544 },
-	{ "60", 48000 },
-	{ "80", 64000 },
-	{ "100", 100000 },
-	{ "112", 109088 },
-	{ "120", 96000 },
-	{ "168", 163632 },
-	{ "200", 200000 },
-	{ "300", 300000 },
-	{ "400", 400000 },
-	{ "600", 600000 },
-	{ "800", 800000 },
-	{ "1200", 1200000 },
-	{ "1600", 1600000 },
+/* Nominal Gb/s, and the Mb/s that line coding leaves for payload, then the code. */
+const struct option_choice option_rates[] = {
+	{ "2.5", 2000, 2 },
+	{ "5", 4000, 5 },
+	{ "10", 8000, 3 },
+	{ "14", 13636, 11 },
+	{ "20", 16000, 6 },
+	{ "25", 25000, 15 },
+	{ "28", 27272, 19 },
+	{ "30", 24000, 4 },
+	{ "40", 32000, 7 },
+	{ "50", 50000, 20 },
+	{ "56", 54544, 12 },
+	{ "60", 48000, 8 },
+	{ "80", 64000, 9 },
+	{ "100", 100000, 16 },
+	{ "112", 109088, 13 },
+	{ "120", 96000, 10 },
+	{ "168", 163632, 14 },
+	{ "200", 200000, 17 },
+	{ "300", 300000, 18 },
+	{ "400", 400000, 21 },
+	{ "600", 600000, 22 },
+	{ "800", 800000, 23 },
+	{ "1200", 1200000, 24 },
+	{ "1600", 1600000, 25 },
 	{ 0 },
 };
 
@@ -78,8 +79,8 @@ const struct option_spec option_specs[] = {
 	{ OPTION(switch_lifetime, "18", NUMBER), .max = TIME_CODE_MAX },
 	{ OPTION(head_of_queue_lifetime, "18", NUMBER), .max = TIME_CODE_MAX },
 	{ OPTION(leaf_head_of_queue_lifetime, "16", NUMBER), .max = TIME_CODE_MAX },
-	{ OPTION(ipoib_mtu, "2048", CHOICE), .choices = mtus },
-	{ OPTION(ipoib_rate, "10", CHOICE), .choices = rates },
+	{ OPTION(ipoib_mtu, "2048", CHOICE), .choices = option_mtus },
+	{ OPTION(ipoib_rate, "10", CHOICE), .choices = option_rates },
 	{ OPTION(share_solicited_node_mlid, "true", BOOL) },
 	{ OPTION(partitions_file, "", PATH), .max = PATH_MAX - 1 },
 	{ OPTION(node_name_map, "", PATH), .max = PATH_MAX - 1 },
@@ -110,4 +111,11 @@ const char *option_nearest_key(const char *typed)
 	OPTIONS_FOREACH (option)
 		spelling_offer(&spelling, option->key);
 	return spelling.nearest;
+}
+
+uint32_t option_value_of_code(const struct option_choice *choices, unsigned code)
+{
+	while (choices->word && choices->code != code)
+		choices++;
+	return choices->value;
 }

@@ -20,7 +20,15 @@ enum option_kind {
 struct option_choice {
 	const char *word;
 	uint32_t value;
+	uint8_t code; /* On the wire and in partitions.conf, for an MTU or a rate. */
 };
+
+enum { RATE_CODE_MIN = 2, RATE_CODE_MAX = 25 };
+
+extern const struct option_choice option_mtus[], option_rates[];
+
+/* 0 if no choice has the code. */
+uint32_t option_value_of_code(const struct option_choice *choices, unsigned code);
 
 struct option_spec {
 	const char *key;

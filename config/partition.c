@@ -118,8 +118,9 @@ static int add_matches(struct member_list *list, const char *pattern, enum membe
 	list->names_compared += count;
 	for (size_t i = first; i < first + count; i++)
 		if (name_matches(pattern, names->names[i].name))
-			member_list_add(list, (struct partition_member){ names->names[i].guid,
-									 MEMBER_GUID, membership });
+			member_list_add(list,
+					(struct partition_member){ .guid = names->names[i].guid,
+								   .membership = membership });
 	if (list->count == before)
 		return error_set(err, -EINVAL, "%s matches no name in the node_name_map",
 				 quote(pattern).text);

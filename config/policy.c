@@ -62,7 +62,7 @@ struct policy *policy_create(const struct partition *partitions, size_t count, s
 {
 	struct partition_member all = { .kind = MEMBER_ALL,
 					.membership = count ? MEMBER_LIMITED : MEMBER_FULL };
-	char name[] = "Default";
+	char name[] = POLICY_DEFAULT_NAME;
 	struct partition first = { name, PKEY_DEFAULT, .members = &all, .member_count = 1 };
 	struct policy *policy = xcalloc(1, sizeof(*policy));
 	size_t first_at = count;

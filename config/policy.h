@@ -10,6 +10,8 @@
 
 #include "util/error.h"
 
+#define POLICY_DEFAULT_NAME "Default"
+
 enum { PKEY_DEFAULT = 0x7fff, PKEY_FULL = 0x8000, POLICY_MAX_PARTITIONS = 8192 };
 enum {
 	POLICY_MAX_GROUPS = 1024, /* In one partition. */

@@ -42,6 +42,7 @@ static const struct setting {
 	{ 'p', "priority", "--priority" },
 	{ 'R', "routing", "--routing" },
 	{ 'l', "lmc", "--lmc" },
+	{ 'P', "partitions_file", "--partitions" },
 };
 static_assert(ARRAY_SIZE(settings) <= FLAG_OVERRIDES_MAX, "every setting needs a slot");
 
@@ -58,6 +59,7 @@ static void print_help(void)
 	       "  -g, --guid GUID       use the port with this GUID\n"
 	       "  -p, --priority N      priority among subnet managers, 0 to 15\n"
 	       "  -l, --lmc N           give each adapter port 2^N LIDs, 0 to 7\n"
+	       "  -P, --partitions FILE read partitions from FILE, in OpenSM's format\n"
 	       "  -R, --routing NAME    routing engine:");
 	for (const char *const *name = router_engine_names(); *name; name++)
 		printf(" %s", *name);
@@ -104,10 +106,6 @@ static int take_option(struct flags *flags, int option, const char *value)
 	case 'o':
 		flags->once = true;
 		return FLAGS_PROCEED;
-	case 'P':
-		fprintf(stderr, "weftd: --partitions is not supported: this version cannot keep "
-				"partitions apart, so it will not run where they are wanted\n");
-		return EXIT_USAGE;
 	case 'h':
 		print_help();
 		return EXIT_SUCCESS;

@@ -1,0 +1,40 @@
+/* A policy while its file is being read. Failures give the cause; the caller says where. */
+#pragma once
+
+#include "config/partition.h"
+
+struct draft_partition {
+	struct partition partition; /* Its members are in `list`. */
+	struct member_list list;
+	size_t line; /* Where it was first defined. */
+	bool has_listed_members;
+};
+
+/* Starts zeroed. */
+struct draft {
+	struct draft_partition *entries;
+	size_t count, capacity;
+	struct guid_map by_pkey;
+	size_t member_total, group_total, names_compared;
+};
+
+/* An entry stays in place until the next draft_add(). These two give NULL if there is none. */
+struct draft_partition *draft_find(const struct draft *draft, uint16_t pkey);
+struct draft_partition *draft_find_name(const struct draft *draft, const char *name);
+/* NULL if the name, in any case, or the P_Key is taken, or there are too many. */
+struct draft_partition *draft_add(struct draft *draft, const char *name, uint16_t pkey, size_t line,
+				  struct error *err);
+
+/* These return 0, or -EINVAL, as when the file outgrows a limit. */
+int draft_add_member(struct draft *draft, struct draft_partition *entry,
+		     struct partition_member member, struct error *err);
+/* As member_parse(). */
+int draft_parse_member(struct draft *draft, struct draft_partition *entry, const char *word,
+		       enum membership membership, const struct name_map *names, struct error *err);
+/* Of two groups with one MGID, the first stays. */
+int draft_add_group(struct draft *draft, struct draft_partition *entry,
+		    const struct partition_group *group, struct error *err);
+
+/* As policy_create(). */
+struct policy *draft_to_policy(const struct draft *draft, struct error *err);
+void draft_release(struct draft *draft);
