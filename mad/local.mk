@@ -17,3 +17,5 @@ libweft_a_SOURCES += mad/sa_records.c mad/sa_records.h
 libtests_a_SOURCES += tests/unit/fake_umad.c tests/unit/fake_umad.h
 UNIT_TESTS += tests/unit/test_umad_port tests/unit/test_umad_select
 UNIT_TESTS += tests/unit/test_encoding tests/unit/test_window
+
+libweft_a_SOURCES += mad/sa_fabric.c mad/sa_fabric.h

@@ -44,6 +44,8 @@ enum sa_field_kind {
 	SA_FIELD_HINT, /* Nothing, but the answer repeats it. */
 	SA_FIELD_EXACT,
 	SA_FIELD_FLAG, /* 1 demands 1, and 0 accepts either. */
+	SA_FIELD_BITS, /* Exact, or under bit 31 of the modifier, at least the bits asked for. */
+	SA_FIELD_TEXT, /* Equal up to the first NUL. */
 	SA_FIELD_PKEY, /* The same partition, whatever the membership bit. */
 	/* These are compared as the selector in the field before them says. */
 	SA_FIELD_MTU,
@@ -76,7 +78,12 @@ enum class_port_info_field {
 	CLASS_TRAP_QKEY,
 };
 
-enum { SA_CAP2_SEND_ONLY_FULL = 1 << 12 };
+enum {
+	SA_CAP2_SEND_ONLY_FULL = 1 << 12,
+	SA_CAP2_WIDTH_2X = 1 << 13,
+	SA_CAP2_HDR = 1 << 15,
+	SA_CAP2_NDR = 1 << 17,
+};
 
 enum path_field {
 	PATH_SERVICE_ID_HIGH,

@@ -3,6 +3,7 @@
 
 #include "sa/join.h"
 #include "sa/query.h"
+#include "sa/scheduler.h"
 #include "util/problems.h"
 
 struct sa {
@@ -15,6 +16,7 @@ struct sa {
 	struct problems *problems;
 	struct view *view; /* Our reference; NULL before the first. */
 	struct strangers strangers;
+	struct scheduler scheduler;
 
 	struct multicast multicast;
 };

@@ -9,6 +9,10 @@ libweft_a_SOURCES += \
 	sa/query.c sa/query.h \
 	sa/roster.c sa/roster.h \
 	sa/route.c sa/route.h \
+	sa/multipath.c sa/multipath.h \
+	sa/records.c sa/records.h \
+	sa/scan.c sa/scan.h \
+	sa/scheduler.c sa/scheduler.h \
 	sa/sa.c sa/sa.h sa/internal.h \
 	sa/trust.c sa/trust.h
 

@@ -71,6 +71,9 @@ static bool field_matches(const struct pattern *pattern, const uint8_t *record, 
 
 	if (spec->kind == SA_FIELD_IGNORED || spec->kind == SA_FIELD_HINT)
 		return true;
+	if (spec->kind == SA_FIELD_TEXT)
+		return !strncmp((const char *)pattern->record + spec->offset / 8,
+				(const char *)record + spec->offset / 8, spec->width / 8);
 	if (spec->width > 32)
 		return !memcmp(pattern->record + spec->offset / 8, record + spec->offset / 8,
 			       spec->width / 8);
@@ -81,6 +84,8 @@ static bool field_matches(const struct pattern *pattern, const uint8_t *record, 
 	switch (spec->kind) {
 	case SA_FIELD_EXACT:
 		return value == wanted;
+	case SA_FIELD_BITS:
+		return (pattern->accepts_more_bits ? value & wanted : value) == wanted;
 	case SA_FIELD_FLAG:
 		return value || !wanted;
 	case SA_FIELD_PKEY:

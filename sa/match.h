@@ -8,6 +8,7 @@ struct pattern {
 	const struct sa_layout *layout;
 	const uint8_t *record;
 	uint64_t mask; /* No bit beyond the layout's fields. */
+	bool accepts_more_bits; /* For SA_FIELD_BITS. */
 };
 
 enum { NO_FIELD = -1 };

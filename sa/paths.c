@@ -6,8 +6,10 @@
 #include "sa/partitions.h"
 #include "sa/route.h"
 
+enum { MAX_PATHS = SA_MAX_TABLE_BYTES / PATH_RECORD_SIZE / 2 };
 /* Bounds the work of a table most of whose candidates do not match. */
-enum { MAX_CANDIDATES = 2 * SA_MAX_RECORDS };
+enum { MAX_CANDIDATES = 2 * MAX_PATHS };
+enum { NO_SL = -1 };
 
 /* Lower is better: the first paths between two ports have no LID in common. */
 enum { PREFER_DISJOINT = 0, PREFER_OVERLAPPING = 2 };
@@ -17,13 +19,6 @@ struct end {
 	uint32_t port; /* NO_INDEX for every port in turn. */
 	uint32_t lid, lid_count;
 	const uint8_t *gid; /* As the request has it, or NULL. */
-};
-
-struct search {
-	struct query *query;
-	uint32_t paths_per_pair;
-	uint32_t candidates;
-	bool met_broken_route;
 };
 
 static void put(uint8_t *record, enum path_field field, uint32_t value)
@@ -38,27 +33,56 @@ static struct end whole_port(const struct view *view, uint32_t port)
 	return (struct end){ .port = port, .lid = self->lid, .lid_count = 1u << self->lmc };
 }
 
+/* A port that the requester may not see is as good as absent. */
+static int check_visible(const struct query *query, uint32_t port)
+{
+	const uint16_t *keys;
+
+	if (port == NO_INDEX)
+		return SA_NO_RECORDS;
+	if (query_sees(query, port))
+		return SA_OK;
+	/* Its keys are yet to be written, and an error would end the retries. */
+	return !query_wants_table(query) && !keyring_keys(query->view->keyring, port, &keys)
+		       ? SA_SILENCE
+		       : SA_NO_RECORDS;
+}
+
+static int find_end_by_gid(const struct query *query, const uint8_t *gid, struct end *end)
+{
+	uint32_t port;
+	int status = query_port_by_gid(query, gid, &port);
+
+	if (status != SA_OK)
+		return status;
+	*end = whole_port(query->view, port);
+	end->gid = gid;
+	return check_visible(query, port);
+}
+
 static int find_end(const struct query *query, enum path_field gid_field, enum path_field lid_field,
 		    struct end *end)
 {
 	const uint8_t *gid = pattern_bytes(&query->pattern, gid_field);
-	/* A Get may pick any path, and those of its sender need no search. */
-	uint32_t port = query_wants_table(query) ? NO_INDEX : query->requester;
-	int status = gid ? query_port_by_gid(query, gid, &port) : SA_OK;
+	int status = SA_OK;
 
-	if (status != SA_OK)
+	if (gid)
+		status = find_end_by_gid(query, gid, end);
+	else if (query_wants_table(query))
+		*end = (struct end){ .port = NO_INDEX };
+	else /* A Get may pick any path, and those of its sender need no search. */
+		*end = whole_port(query->view, query->requester);
+	if (status != SA_OK || !pattern_has(&query->pattern, lid_field))
 		return status;
-	if (pattern_has(&query->pattern, lid_field)) {
-		uint32_t lid = pattern_get(&query->pattern, lid_field, 0);
 
-		*end = (struct end){ view_port_by_lid(query->view, lid), lid, 1, gid };
-		if (end->port == NO_INDEX)
-			return SA_NO_RECORDS;
-		return gid && end->port != port ? SA_INVALID_REQUEST : SA_OK;
-	}
-	*end = port == NO_INDEX ? (struct end){ .port = NO_INDEX } : whole_port(query->view, port);
-	end->gid = gid;
-	return SA_OK;
+	uint32_t lid = pattern_get(&query->pattern, lid_field, 0);
+	uint32_t port = view_port_by_lid(query->view, lid);
+
+	status = check_visible(query, port);
+	if (status == SA_OK && gid && end->port != port)
+		return SA_INVALID_REQUEST;
+	*end = (struct end){ port, lid, 1, gid };
+	return status;
 }
 
 static void put_gid(const struct query *query, uint8_t *record, enum path_field field,
@@ -73,30 +97,64 @@ static void put_gid(const struct query *query, uint8_t *record, enum path_field 
 			query->view->fabric->ports[end->port].guid);
 }
 
+static int service_sl(const struct query *query)
+{
+	const struct qos *qos = &query->config->qos;
+
+	if (!pattern_has(&query->pattern, PATH_SERVICE_ID_HIGH) ||
+	    !pattern_has(&query->pattern, PATH_SERVICE_ID_LOW))
+		return NO_SL;
+
+	uint64_t id = get64(pattern_bytes(&query->pattern, PATH_SERVICE_ID_HIGH));
+
+	for (size_t i = 0; i < qos->service_count; i++)
+		if (id >= qos->services[i].first_id && id <= qos->services[i].last_id)
+			return qos->services[i].sl;
+	return NO_SL;
+}
+
+/* A request for another SL than its service's then fails to match. */
+static unsigned choose_sl(const struct query *query, uint16_t pkey)
+{
+	int sl = service_sl(query);
+
+	if (sl != NO_SL)
+		return sl;
+
+	const struct partition *partition = policy_find(query->policy, pkey);
+
+	return pattern_get(&query->pattern, PATH_SL, partition ? partition->sl : 0);
+}
+
+static bool try_partition(const struct query *query, uint8_t *record, uint16_t pkey, uint32_t from,
+			  uint32_t to)
+{
+	unsigned sl = choose_sl(query, pkey);
+
+	put(record, PATH_PKEY, pkey);
+	put(record, PATH_SL, sl);
+	return !route_drops_sl(query->view->fabric, &query->config->qos, from, to, sl);
+}
+
 /* Fills in what all paths between the two have in common. False if there can be none. */
 static bool start_record(const struct query *query, uint8_t *record, const struct end *source,
 			 const struct end *destination)
 {
-	const struct pattern *pattern = &query->pattern;
-	uint16_t wanted = pattern_get(pattern, PATH_PKEY, 0);
+	uint32_t from = source->port, to = destination->port;
+	uint16_t pkey = pattern_get(&query->pattern, PATH_PKEY, 0);
 	size_t at = 0;
-	uint16_t pkey = partition_next_shared(query->view, source->port, destination->port, &at);
 
-	if (pattern_has(pattern, PATH_PKEY))
-		pkey = partition_joins(query->view, wanted, source->port, destination->port)
-			       ? wanted
-			       : NO_PKEY;
-	if (!ports_share_partition(query->view, query->requester, source->port) ||
-	    !ports_share_partition(query->view, query->requester, destination->port))
-		return false;
-
-	pattern_copy_hints(pattern, record);
+	pattern_copy_hints(&query->pattern, record);
 	put_gid(query, record, PATH_SGID, source);
 	put_gid(query, record, PATH_DGID, destination);
-	put(record, PATH_PKEY, pkey);
-	/* Routes are free of credit loops on one VL, so any SL will do. */
-	put(record, PATH_SL, pattern_get(pattern, PATH_SL, 0));
-	return pkey != NO_PKEY;
+	/* Repeated as it is: IPoIB sets the membership bit even for a limited member. */
+	if (pattern_has(&query->pattern, PATH_PKEY))
+		return partition_joins(query->view, pkey, from, to) &&
+		       try_partition(query, record, pkey, from, to);
+	while ((pkey = partition_next_shared(query->view, from, to, &at)) != NO_PKEY)
+		if (try_partition(query, record, pkey, from, to))
+			return true;
+	return false;
 }
 
 /* Fills in the rest, for one pair of LIDs. False if the plan does not lead there. */
@@ -131,29 +189,29 @@ static bool trace(const struct query *query, uint8_t *record, uint32_t slid, uin
 	return true;
 }
 
-static int search_pair(struct search *search, const struct end *source,
-		       const struct end *destination)
+/* Tries the pairs of LIDs from the cursor on, until `limit` paths have been found. */
+static int search_lids(struct query *query, uint8_t *record, const struct end *source,
+		       const struct end *destination, uint32_t limit)
 {
-	struct query *query = search->query;
+	struct cursor *cursor = &query->cursor;
 	struct pattern pattern = query->pattern;
-	uint8_t record[PATH_RECORD_SIZE] = { 0 };
-	uint32_t count = source->lid_count * destination->lid_count, found = 0;
+	uint32_t count = source->lid_count * destination->lid_count;
 
-	if (!start_record(query, record, source, destination))
-		return SA_OK;
 	/* A loopback's lifetime is 0, which is good enough whatever was asked. */
 	if (source->port == destination->port)
 		pattern.mask &= ~COMPONENT(PATH_LIFETIME);
-	for (uint32_t n = 0; n < count && found < search->paths_per_pair; n++) {
-		uint32_t from = n % source->lid_count;
-		uint32_t to = (from + n / source->lid_count) % destination->lid_count;
+	for (; cursor->item < count && cursor->found < limit; cursor->item++) {
+		uint32_t from = cursor->item % source->lid_count;
+		uint32_t to = (from + cursor->item / source->lid_count) % destination->lid_count;
 
-		if (++search->candidates > MAX_CANDIDATES)
+		if (!query_step(query))
+			return SA_UNFINISHED;
+		if (++cursor->candidates > MAX_CANDIDATES)
 			return SA_NO_RESOURCES;
 
 		bool arrives = trace(query, record, source->lid + from, destination->lid + to);
 
-		search->met_broken_route |=
+		cursor->met_broken_route |=
 			!arrives || !sa_field_get(&path_layout, record, PATH_REVERSIBLE);
 		put(record, PATH_PREFERENCE, from == to ? PREFER_DISJOINT : PREFER_OVERLAPPING);
 		if (!arrives || pattern_mismatch(&pattern, record) != NO_FIELD)
@@ -163,62 +221,131 @@ static int search_pair(struct search *search, const struct end *source,
 
 		if (status != SA_OK)
 			return status;
-		found++;
+		cursor->found++;
 	}
 	return SA_OK;
 }
 
-/* Steps `at`, which starts zeroed, through the ports that `end` stands for, in order of LID. */
-static bool next_port(const struct view *view, const struct end *end, struct end *at)
+/* The requester sees both ends. */
+static int search_pair(struct query *query, const struct end *source, const struct end *destination,
+		       uint32_t limit)
 {
+	uint8_t record[PATH_RECORD_SIZE] = { 0 };
+	int status;
+
+	if (start_record(query, record, source, destination))
+		status = search_lids(query, record, source, destination, limit);
+	else
+		status = query_step(query) ? SA_OK : SA_UNFINISHED;
+	if (status != SA_UNFINISHED)
+		query->cursor.item = query->cursor.found = 0;
+	return status;
+}
+
+int paths_between(struct query *query, const uint8_t *sgid, const uint8_t *dgid, uint32_t limit)
+{
+	struct end source, destination;
+
+	if (find_end_by_gid(query, sgid, &source) == SA_OK &&
+	    find_end_by_gid(query, dgid, &destination) == SA_OK)
+		return search_pair(query, &source, &destination, limit);
+	query->cursor.item = query->cursor.found = 0;
+	return SA_OK;
+}
+
+/* An end that is left open has a place for each LID, and any other has one. */
+static uint32_t place_count(const struct query *query, const struct end *end)
+{
+	return end->port == NO_INDEX ? query->view->lid_count : 1;
+}
+
+/* Whether a port that `end` stands for, and the requester sees, has that place. */
+static bool end_at(const struct query *query, const struct end *end, uint32_t place, struct end *at)
+{
+	const struct view *view = query->view;
+
 	if (end->port != NO_INDEX) {
-		bool is_first = !at->lid_count;
-
 		*at = *end;
-		return is_first;
+		return true;
 	}
-	for (uint32_t lid = at->lid + at->lid_count; lid < view->lid_count; lid++) {
-		uint32_t port = view->port_by_lid[lid];
 
-		if (port != NO_INDEX && view->fabric->ports[port].lid == lid) {
-			*at = whole_port(view, port);
-			return true;
-		}
-	}
-	return false;
+	uint32_t port = view->port_by_lid[place];
+
+	if (port == NO_INDEX || view->fabric->ports[port].lid != place || !query_sees(query, port))
+		return false;
+	*at = whole_port(view, port);
+	return true;
 }
 
 struct extent {
 	uint64_t ports, lids;
 };
 
-static struct extent extent_of(const struct view *view, const struct end *end)
+static struct extent extent_of(struct query *query, const struct end *end)
 {
 	struct extent extent = { 0 };
+	struct end at;
 
-	for (struct end at = { 0 }; next_port(view, end, &at);) {
-		extent.ports++;
-		extent.lids += at.lid_count;
+	query_spend_on_count(query, place_count(query, end));
+	for (uint32_t place = 0; place < place_count(query, end); place++) {
+		if (end_at(query, end, place, &at)) {
+			extent.ports++;
+			extent.lids += at.lid_count;
+		}
 	}
 	return extent;
 }
 
-static int search_all(struct search *search, const struct end *source,
-		      const struct end *destination)
+static bool is_too_large(struct query *query, const struct end *source,
+			 const struct end *destination, uint32_t limit)
 {
-	const struct view *view = search->query->view;
-	struct extent from = extent_of(view, source), to = extent_of(view, destination);
-	int status = SA_OK;
+	struct extent from = extent_of(query, source), to = extent_of(query, destination);
 
-	if (!search->paths_per_pair)
+	return MIN(from.lids * to.lids, from.ports * to.ports * limit) > MAX_PATHS;
+}
+
+static int search_from(struct query *query, const struct end *source, const struct end *destination,
+		       uint32_t limit)
+{
+	struct cursor *cursor = &query->cursor;
+	struct end at;
+
+	for (; cursor->inner < place_count(query, destination); cursor->inner++) {
+		int status = SA_OK;
+
+		if (end_at(query, destination, cursor->inner, &at))
+			status = search_pair(query, source, &at, limit);
+		else if (cursor->inner % PLACES_PER_STEP == 0 && !query_step(query))
+			status = SA_UNFINISHED;
+		if (status != SA_OK)
+			return status;
+		cursor->item = cursor->found = 0;
+	}
+	return SA_OK;
+}
+
+static int search_all(struct query *query, const struct end *source, const struct end *destination)
+{
+	uint32_t limit = pattern_get(&query->pattern, PATH_NUMB_PATH, MAX_PATHS);
+	struct cursor *cursor = &query->cursor;
+	struct end at;
+
+	if (!limit)
 		return SA_OK;
-	if (MIN(from.lids * to.lids, from.ports * to.ports * search->paths_per_pair) >
-	    SA_MAX_RECORDS)
+	if (!query->is_resumed && is_too_large(query, source, destination, limit))
 		return SA_NO_RESOURCES;
-	for (struct end a = { 0 }; status == SA_OK && next_port(view, source, &a);)
-		for (struct end b = { 0 }; status == SA_OK && next_port(view, destination, &b);)
-			status = search_pair(search, &a, &b);
-	return status;
+	for (; cursor->outer < place_count(query, source); cursor->outer++) {
+		int status = SA_OK;
+
+		if (end_at(query, source, cursor->outer, &at))
+			status = search_from(query, &at, destination, limit);
+		else if (cursor->outer % PLACES_PER_STEP == 0 && !query_step(query))
+			status = SA_UNFINISHED;
+		if (status != SA_OK)
+			return status;
+		cursor->inner = cursor->item = cursor->found = 0;
+	}
+	return SA_OK;
 }
 
 /* The path from a member to its multicast group is the group's own parameters. */
@@ -257,7 +384,6 @@ static int find_group_path(struct query *query, const struct end *source, const 
 int paths_find(struct query *query)
 {
 	const uint8_t *dgid = pattern_bytes(&query->pattern, PATH_DGID);
-	struct search search = { .query = query, .paths_per_pair = 1 };
 	struct end source, destination;
 
 	if (pattern_invalid_field(&query->pattern) != NO_FIELD)
@@ -272,12 +398,11 @@ int paths_find(struct query *query)
 	status = find_end(query, PATH_DGID, PATH_DLID, &destination);
 	if (status != SA_OK)
 		return status;
-	if (query_wants_table(query)) {
-		search.paths_per_pair =
-			pattern_get(&query->pattern, PATH_NUMB_PATH, SA_MAX_RECORDS);
-		return search_all(&search, &source, &destination);
-	}
-	status = search_pair(&search, &source, &destination);
+	if (query_wants_table(query))
+		return search_all(query, &source, &destination);
+	status = search_pair(query, &source, &destination, 1);
 	/* Both ends are there, so the next plan will join them. An error would end the retries. */
-	return !query->record_count && search.met_broken_route ? SA_SILENCE : status;
+	return status == SA_OK && !query->record_count && query->cursor.met_broken_route
+		       ? SA_SILENCE
+		       : status;
 }

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "sa/partitions.h"
 #include "util/alloc.h"
 #include "util/log.h"
 #include "util/rng.h"
@@ -20,6 +21,25 @@ static bool stranger_is_awaited(const struct query *query, uint64_t guid)
 	return now_us < slot->until_us;
 }
 
+bool query_sees(const struct query *query, uint32_t port)
+{
+	return ports_share_partition(query->view, query->requester, port);
+}
+
+uint32_t query_port_by_guid(const struct query *query, uint64_t guid)
+{
+	const struct fabric *fabric = query->view->fabric;
+
+	/* Cache misses are most of a query's cost, and nearly every query names its sender. */
+	if (guid == fabric->ports[query->requester].guid)
+		return query->requester;
+
+	uint32_t port = fabric_port_by_guid(fabric, guid);
+	uint64_t owner = port == NO_INDEX ? aliases_owner(query->aliases, guid) : 0;
+
+	return owner ? fabric_port_by_guid(fabric, owner) : port;
+}
+
 int query_port_by_gid(const struct query *query, const uint8_t *gid, uint32_t *port)
 {
 	const struct fabric *fabric = query->view->fabric;
@@ -27,14 +47,7 @@ int query_port_by_gid(const struct query *query, const uint8_t *gid, uint32_t *p
 
 	if (prefix != query->config->subnet_prefix && prefix != LINK_LOCAL_PREFIX)
 		return SA_INVALID_GID;
-	/* Cache misses are most of a query's cost, and nearly every query names its sender. */
-	*port = guid == fabric->ports[query->requester].guid ? query->requester
-							     : fabric_port_by_guid(fabric, guid);
-
-	uint64_t owner = *port == NO_INDEX ? aliases_owner(query->aliases, guid) : 0;
-
-	if (owner)
-		*port = fabric_port_by_guid(fabric, owner);
+	*port = query_port_by_guid(query, guid);
 	if (*port != NO_INDEX && view_port_by_lid(query->view, fabric->ports[*port].lid) == *port)
 		return SA_OK;
 	if (*port != NO_INDEX && !fabric_is_live_end_port(fabric, *port))
@@ -46,7 +59,7 @@ int query_port_by_gid(const struct query *query, const uint8_t *gid, uint32_t *p
 
 static size_t table_length(const struct query *query)
 {
-	return SA_DATA + (size_t)query->record_count * query->pattern.layout->size;
+	return SA_DATA + query_table_bytes(query);
 }
 
 int query_add(struct query *query, const uint8_t *record)
@@ -54,7 +67,7 @@ int query_add(struct query *query, const uint8_t *record)
 	size_t size = query->pattern.layout->size;
 
 	if (query_wants_table(query)) {
-		if (query->record_count == SA_MAX_RECORDS)
+		if (query_table_bytes(query) + size > SA_MAX_TABLE_BYTES)
 			return SA_NO_RESOURCES;
 		GROW(query->table, query->table_capacity, table_length(query) + size);
 		memcpy(query->table + table_length(query), record, size);
@@ -111,6 +124,8 @@ static void send_table(struct query *query)
 {
 	GROW(query->table, query->table_capacity, SA_DATA);
 	put_header(query, query->table, SA_OK);
+	/* A MultiPathRecord is answered with PathRecords. */
+	put16(query->table + MAD_ATTRIBUTE, query->pattern.layout->attribute);
 	query->table[RMPP_VERSION] = UMAD_RMPP_VERSION;
 	query->table[RMPP_TYPE] = RMPP_TYPE_DATA;
 	query->table[RMPP_FLAGS] = UMAD_RMPP_FLAG_ACTIVE;

@@ -9,11 +9,17 @@
 #include "mad/io.h"
 #include "sa/match.h"
 
-/* A table is built on the loop's thread, and the kernel keeps a copy until it is acknowledged. */
-enum { SA_MAX_RECORDS = 1 << 17 };
+/* The kernel keeps a copy of a table until it is acknowledged. */
+enum { SA_MAX_TABLE_BYTES = 16 << 20 };
+/* A step is the making and matching of one record, or as much work. */
+enum { QUERY_STEPS_PER_TURN = 256, PLACES_PER_STEP = 8 };
 
-/* In place of a status: send nothing, so that the host asks again. */
-enum { SA_SILENCE = -1 };
+/* In place of a status. */
+enum {
+	SA_SILENCE = -1, /* Send nothing, so that the host asks again. */
+	SA_UNFINISHED =
+		-2, /* The turn is over; call again, and the search goes on from its cursor. */
+};
 
 enum { STRANGER_SLOTS = 256, STRANGER_GRACE_SECONDS = 2 };
 
@@ -22,6 +28,14 @@ struct strangers {
 	struct stranger {
 		uint64_t guid, until_us;
 	} slots[STRANGER_SLOTS];
+};
+
+/* How far a search has come. The view may change between turns; LIDs and indices stay good. */
+struct cursor {
+	uint32_t outer, inner, item;
+	uint32_t found; /* For the present pair of ports. */
+	uint32_t candidates;
+	bool met_broken_route;
 };
 
 struct query {
@@ -39,6 +53,10 @@ struct query {
 	bool trusted;
 	struct pattern pattern;
 
+	struct cursor cursor;
+	bool is_resumed; /* It has had a turn before this one. */
+	uint32_t steps; /* In this turn. */
+
 	uint32_t record_count;
 	uint8_t reply[MAD_SIZE];
 	uint8_t *table; /* In place of `reply` for a GetTable. */
@@ -47,8 +65,33 @@ struct query {
 
 static inline bool query_wants_table(const struct query *query)
 {
-	return query->packet->bytes[MAD_METHOD] == UMAD_SA_METHOD_GET_TABLE;
+	uint8_t method = query->packet->bytes[MAD_METHOD];
+
+	return method == UMAD_SA_METHOD_GET_TABLE || method == UMAD_SA_METHOD_GET_MULTI;
 }
+
+/* Counts a step, or returns false if the turn is over. */
+static inline bool query_step(struct query *query)
+{
+	return query->steps++ < QUERY_STEPS_PER_TURN;
+}
+
+/* For a quick look at each of so many ports, which cannot be put off. */
+static inline void query_spend_on_count(struct query *query, uint32_t ports)
+{
+	query->steps += ports / PLACES_PER_STEP;
+}
+
+/* Of the records in its table so far. */
+static inline size_t query_table_bytes(const struct query *query)
+{
+	return query->table ? (size_t)query->record_count * query->pattern.layout->size : 0;
+}
+
+/* Whether the requester may know of that end port. */
+bool query_sees(const struct query *query, uint32_t port);
+/* The end port, live or not, with that GUID or alias; or NO_INDEX. */
+uint32_t query_port_by_guid(const struct query *query, uint64_t guid);
 
 /*
  * The live end port with that GID, be it an alias or with the link-local prefix. Returns SA_OK;

@@ -72,6 +72,26 @@ bool route_walk(const struct view *view, uint32_t from, uint32_t lid, struct cap
 	return false;
 }
 
+static bool end_port_drops_sl(const struct fabric *fabric, const struct qos *qos, uint32_t port,
+			      unsigned sl)
+{
+	static const uint8_t types[] = { [NODE_ADAPTER] = QOS_ADAPTER,
+					 [NODE_SWITCH] = QOS_SWITCH_PORT0,
+					 [NODE_ROUTER] = QOS_ROUTER };
+
+	return !fabric_is_base_port0(fabric, port) &&
+	       qos->ports[types[fabric_node_of(fabric, port)->type]].sl2vl[sl] == QOS_DROP;
+}
+
+bool route_drops_sl(const struct fabric *fabric, const struct qos *qos, uint32_t from, uint32_t to,
+		    unsigned sl)
+{
+	if (!qos->enabled || from == to)
+		return false;
+	return end_port_drops_sl(fabric, qos, from, sl) || end_port_drops_sl(fabric, qos, to, sl) ||
+	       (fabric->ports[from].peer != to && qos->ports[QOS_SWITCH].sl2vl[sl] == QOS_DROP);
+}
+
 #define CODES(first, last) ((UINT32_C(2) << (last)) - (UINT32_C(1) << (first)))
 
 /*

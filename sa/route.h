@@ -1,6 +1,7 @@
 /* What links and programmed routes can carry, and in which words a port can be told so. */
 #pragma once
 
+#include "config/qos.h"
 #include "fabric/view.h"
 
 /* The smallest of each so far. */
@@ -21,6 +22,10 @@ struct capacity capacity_or_least(struct capacity capacity);
  * Returns whether it arrives at the port that has this LID.
  */
 bool route_walk(const struct view *view, uint32_t from, uint32_t lid, struct capacity *capacity);
+
+/* Whether a port between two end ports, there or back, is set to discard packets of that SL. */
+bool route_drops_sl(const struct fabric *fabric, const struct qos *qos, uint32_t from, uint32_t to,
+		    unsigned sl);
 
 /* Bit n is set if the end port knows rate code n. */
 uint32_t port_rate_codes(const struct port *port);

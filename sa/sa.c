@@ -3,22 +3,30 @@
 
 #include <stdlib.h>
 
+#include "mad/sa_fabric.h"
 #include "sa/internal.h"
 #include "sa/ipoib.h"
 #include "sa/join.h"
 #include "sa/mcmember.h"
+#include "sa/multipath.h"
 #include "sa/paths.h"
+#include "sa/records.h"
 #include "sa/trust.h"
 #include "util/alloc.h"
 
 /* 4.096 us * 2^16, about 270 ms. */
 enum { RESPONSE_TIME = 16 };
 
+#define MODIFIER_MORE_BITS UINT32_C(0x80000000)
+
+static int serve(struct scheduler *scheduler, struct query *query);
+
 struct sa *sa_create(const struct sa_context *context)
 {
 	struct sa *sa = xcalloc(1, sizeof(*sa));
 
 	sa->io = context->io;
+	sa->scheduler = (struct scheduler){ .io = context->io, .serve = serve };
 	sa->policy = policy_get(context->policy);
 	sa->groups = sa->multicast.roster.groups = context->groups;
 	sa->aliases = context->aliases;
@@ -33,6 +41,7 @@ void sa_destroy(struct sa *sa)
 	if (!sa)
 		return;
 	multicast_release(&sa->multicast);
+	scheduler_release(&sa->scheduler);
 	view_put(sa->view);
 	policy_put(sa->policy);
 	free(sa);
@@ -60,8 +69,11 @@ void sa_publish(struct sa *sa, struct view *view)
 	view_put(sa->view);
 	sa->view = view_get(view);
 	sa->multicast.common = (struct common_ground){ 0 };
-	if (!view || !view->plan)
+	if (!view || !view->plan) {
+		scheduler_clear(&sa->scheduler);
 		return;
+	}
+	scheduler_reserve(&sa->scheduler, view->fabric->port_count);
 	roster_prune(&sa->multicast.roster, view->fabric);
 	ipoib_settle(sa->groups, sa->config, sa->problems);
 }
@@ -71,9 +83,16 @@ static int get_class_port_info(struct sa *sa, struct query *query)
 	static const uint32_t values[] = {
 		[CLASS_BASE_VERSION] = UMAD_BASE_VERSION,
 		[CLASS_VERSION] = UMAD_SA_CLASS_VERSION,
-		[CLASS_CAPABILITIES] = UMAD_SA_CAP_MASK_IS_UD_MCAST_SUP,
+		[CLASS_CAPABILITIES] = UMAD_SA_CAP_MASK_IS_UD_MCAST_SUP |
+				       UMAD_SA_CAP_MASK_IS_MULTIPATH_SUP |
+				       UMAD_SA_CAP_MASK_IS_PORTINFO_CAP_MASK_MATCH_SUP,
 		[CLASS_CAPABILITIES2] =
-			UMAD_SA_CAP_MASK2_IS_EXT_SPEEDS_SUP | SA_CAP2_SEND_ONLY_FULL,
+			UMAD_SA_CAP_MASK2_IS_QOS_SUP | UMAD_SA_CAP_MASK2_IS_MCAST_TOP_SUP |
+			UMAD_SA_CAP_MASK2_IS_ADDITIONAL_GUID_SUP |
+			UMAD_SA_CAP_MASK2_IS_FULL_PORTINFO_REC_SUP |
+			UMAD_SA_CAP_MASK2_IS_EXT_SPEEDS_SUP |
+			UMAD_SA_CAP_MASK2_IS_PORT_INFO_CAPMASK2_MATCH_SUP | SA_CAP2_SEND_ONLY_FULL |
+			SA_CAP2_WIDTH_2X | SA_CAP2_HDR | SA_CAP2_NDR,
 		[CLASS_RESPONSE_TIME] = RESPONSE_TIME,
 		[CLASS_REDIRECT_QP] = 1,
 		[CLASS_REDIRECT_QKEY] = UMAD_QKEY,
@@ -89,6 +108,11 @@ static int get_class_port_info(struct sa *sa, struct query *query)
 static int get_paths(struct sa *sa, struct query *query)
 {
 	return paths_find(query);
+}
+
+static int get_multipath(struct sa *sa, struct query *query)
+{
+	return multipath_find(query);
 }
 
 static int get_members(struct sa *sa, struct query *query)
@@ -113,11 +137,12 @@ static int delete_member(struct sa *sa, struct query *query)
 static const struct service {
 	const struct sa_layout *layout;
 	uint8_t method;
-	/* Adds records to the query. Returns an enum sa_status, or SA_SILENCE. */
+	/* Adds records to the query. Returns an enum sa_status, SA_SILENCE or SA_UNFINISHED. */
 	int (*serve)(struct sa *sa, struct query *query);
 } services[] = {
 	{ &path_layout, UMAD_METHOD_GET, get_paths },
 	{ &path_layout, UMAD_SA_METHOD_GET_TABLE, get_paths },
+	{ &multipath_layout, UMAD_SA_METHOD_GET_MULTI, get_multipath },
 	{ &mcmember_layout, UMAD_METHOD_SET, set_member },
 	{ &mcmember_layout, UMAD_SA_METHOD_DELETE, delete_member },
 	{ &mcmember_layout, UMAD_METHOD_GET, get_members },
@@ -131,6 +156,7 @@ static int unsupported(uint8_t method)
 	case UMAD_METHOD_GET:
 	case UMAD_METHOD_SET:
 	case UMAD_SA_METHOD_GET_TABLE:
+	case UMAD_SA_METHOD_GET_MULTI:
 	case UMAD_SA_METHOD_DELETE:
 		return SA_BAD_ATTRIBUTE;
 	case UMAD_METHOD_SEND:
@@ -141,29 +167,59 @@ static int unsupported(uint8_t method)
 	}
 }
 
-static int dispatch(struct sa *sa, struct query *query)
+/* False if the packet is too short for the record. */
+static bool read_pattern(struct query *query, const struct sa_layout *layout)
 {
 	const uint8_t *mad = query->packet->bytes;
 
-	if (mad[MAD_CLASS_VERSION] != UMAD_SA_CLASS_VERSION)
-		return unsupported(mad[MAD_METHOD]) == SA_SILENCE ? SA_SILENCE : SA_BAD_VERSION;
-	for (size_t i = 0; i < ARRAY_SIZE(services); i++) {
-		const struct sa_layout *layout = services[i].layout;
+	query->pattern = (struct pattern){
+		.layout = layout,
+		.record = mad + SA_DATA,
+		.mask = get64(mad + SA_COMPONENT_MASK) & (COMPONENT(layout->field_count) - 1),
+		.accepts_more_bits = get32(mad + MAD_MODIFIER) & MODIFIER_MORE_BITS,
+	};
+	return query->packet->length >= (size_t)SA_DATA + layout->size;
+}
 
-		if (layout->attribute != get16(mad + MAD_ATTRIBUTE) ||
-		    services[i].method != mad[MAD_METHOD])
-			continue;
-		if (query->packet->length < (size_t)SA_DATA + layout->size)
-			return SA_SILENCE;
-		query->pattern = (struct pattern){
-			.layout = layout,
-			.record = mad + SA_DATA,
-			.mask = get64(mad + SA_COMPONENT_MASK) &
-				(COMPONENT(layout->field_count) - 1),
-		};
-		return services[i].serve(sa, query);
-	}
-	return unsupported(mad[MAD_METHOD]);
+static int dispatch(struct sa *sa, struct query *query)
+{
+	const uint8_t *mad = query->packet->bytes;
+	uint16_t attribute = get16(mad + MAD_ATTRIBUTE);
+	uint8_t method = mad[MAD_METHOD];
+
+	if (mad[MAD_CLASS_VERSION] != UMAD_SA_CLASS_VERSION)
+		return unsupported(method) == SA_SILENCE ? SA_SILENCE : SA_BAD_VERSION;
+	for (const struct service *row = services; row < services + ARRAY_SIZE(services); row++)
+		if (row->layout->attribute == attribute && row->method == method)
+			return read_pattern(query, row->layout) ? row->serve(sa, query)
+								: SA_SILENCE;
+
+	const struct record_kind *kind = record_kind_of(attribute);
+
+	if (kind && (method == UMAD_METHOD_GET || method == UMAD_SA_METHOD_GET_TABLE))
+		return read_pattern(query, kind->layout) ? scan_records(query, kind) : SA_SILENCE;
+	return unsupported(method);
+}
+
+/* Each turn of a request sees the settings and the view of its own moment. */
+static int serve(struct scheduler *scheduler, struct query *query)
+{
+	struct sa *sa = CONTAINER_OF(scheduler, struct sa, scheduler);
+
+	if (view_port_by_lid(sa->view, query->packet->address.lid) != query->requester)
+		return SA_SILENCE;
+	query->config = sa->config;
+	query->view = sa->view;
+	query->policy = sa->policy;
+	query->groups = sa->groups;
+	query->aliases = sa->aliases;
+	query->recall = sa->recall;
+	query->strangers = &sa->strangers;
+
+	enum trust trust = trust_of(query);
+
+	query->trusted = trust == TRUST_GRANTED;
+	return trust == TRUST_REFUSED ? SA_SILENCE : dispatch(sa, query);
 }
 
 static bool is_request(const struct mad_packet *packet)
@@ -183,29 +239,11 @@ void sa_receive(struct sa *sa, const struct mad_packet *packet)
 
 	uint32_t requester = view_port_by_lid(sa->view, packet->address.lid);
 
-	if (requester == NO_INDEX)
-		return;
-
-	struct query query = {
-		.io = sa->io,
-		.config = sa->config,
-		.view = sa->view,
-		.policy = sa->policy,
-		.groups = sa->groups,
-		.aliases = sa->aliases,
-		.recall = sa->recall,
-		.strangers = &sa->strangers,
-		.packet = packet,
-		.requester = requester,
-	};
-	enum trust trust = trust_of(&query);
-
-	query.trusted = trust == TRUST_GRANTED;
-	if (trust != TRUST_REFUSED)
-		query_finish(&query, dispatch(sa, &query));
+	if (requester != NO_INDEX)
+		scheduler_submit(&sa->scheduler, requester, packet);
 }
 
 uint64_t sa_run(struct sa *sa)
 {
-	return NO_DEADLINE;
+	return scheduler_run(&sa->scheduler);
 }

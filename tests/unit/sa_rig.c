@@ -18,7 +18,7 @@ static void check_framing(const struct mad_packet *packet)
 {
 	const uint8_t *mad = packet->bytes;
 
-	if (mad[3] == 0x92 && !get16(mad + 4)) {
+	if ((mad[3] == 0x92 || mad[3] == 0x94) && !get16(mad + 4)) {
 		size_t stride = (size_t)get16(mad + 44) * 8;
 
 		assert_int_equal(mad[26] & 1, 1);
@@ -42,7 +42,8 @@ static int take_reply(struct sm_io *io, const struct mad_packet *packet)
 	assert_memory_equal(to->gid, rig.from.gid, 16);
 	assert_memory_equal(packet->bytes, rig.request, 3);
 	assert_true(packet->bytes[3] & 0x80);
-	assert_memory_equal(packet->bytes + 8, rig.request + 8, 10); /* TID and attribute */
+	/* The TID and the attribute, which a GetMulti's answer changes. */
+	assert_memory_equal(packet->bytes + 8, rig.request + 8, packet->bytes[3] == 0x94 ? 8 : 10);
 	assert_int_equal(get64(packet->bytes + 36), 0); /* SM_Key */
 	check_framing(packet);
 	rig.reply = xmemdup(packet->bytes, packet->length, 1);
@@ -222,7 +223,8 @@ int rig_send_packet(size_t length, bool timed_out)
 	rig.reply = NULL;
 	sa_receive(rig.sa, &packet);
 	free(bytes);
-	sa_run(rig.sa);
+	while (sa_run(rig.sa) <= rig.now_us)
+		continue;
 	return rig.reply ? get16(rig.reply + 4) : SILENT;
 }
 
@@ -235,7 +237,7 @@ size_t rig_table_size(void)
 {
 	size_t stride = (size_t)get16(rig.reply + 44) * 8;
 
-	assert_int_equal(rig.reply[3], 0x92);
+	assert_int_equal(rig.reply[3], rig.request[3] | 0x80);
 	assert_int_equal(get16(rig.reply + 4), 0);
 	return stride ? (rig.reply_length - 56) / stride : 0;
 }

@@ -8,7 +8,7 @@ static void test_class_port_info(void **state)
 
 	const uint8_t *info = rig_record(0);
 
-	assert_int_equal(get32(info), 0x01020200); /* Versions, and UD multicast. */
+	assert_int_equal(get32(info), 0x01022600); /* Versions; multicast, multipath, mask match. */
 	assert_true(get32(info + 4) >> 5 & 1 << 12); /* Send-only full members. */
 	assert_int_equal(info[7] & 0x1f, 16);
 	assert_int_equal(get64(info + 32), 0x0000000180010000);
@@ -20,10 +20,10 @@ static void test_unsupported_requests_get_a_status(void **state)
 		uint8_t method, reply;
 		uint16_t attribute, status;
 	} cases[] = {
-		{ GET, 0x81, 0x11, 0x0c },    { GET_TABLE, 0x92, 0x31, 0x0c },
+		{ GET, 0x81, 0x16, 0x0c },    { GET_TABLE, 0x92, 0x31, 0x0c },
 		{ SET, 0x81, 0x35, 0x0c },    { SET, 0x81, 0x03, 0x0c },
 		{ DELETE, 0x95, 0x30, 0x0c }, { GET_TABLE, 0x92, 0x01, 0x0c },
-		{ 0x14, 0x94, 0x3a, 0x08 },   { 0x13, 0x92, 0x39, 0x08 },
+		{ 0x14, 0x94, 0x35, 0x0c },   { 0x13, 0x92, 0x39, 0x08 },
 	};
 
 	for (size_t i = 0; i < sizeof(cases) / sizeof(*cases); i++) {
@@ -57,7 +57,7 @@ static void test_silence_until_ready(void **state)
 {
 	rig_request(9, GET, 0x01, 0);
 	assert_int_equal(rig_send(), SILENT);
-	rig_request(0, GET, 0x11, 0);
+	rig_request(0, GET, 0x16, 0);
 	rig_publish_without_plan();
 	assert_int_equal(rig_send(), SILENT);
 	rig_publish();

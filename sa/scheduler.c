@@ -1,0 +1,226 @@
+#include "sa/scheduler.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "mad/sa_fabric.h"
+#include "util/alloc.h"
+
+/*
+ * The kernel keeps a table until it is acknowledged, or for 8 s, and does not tell us which. So
+ * tables are paid for in time, at these rates, and one is refused while the debt is too large.
+ */
+enum { REQUESTER_BYTES_PER_US = 16, TOTAL_BYTES_PER_US = 64, MAX_DEBT_S = 2 };
+/* A search that finds little is paid for as if it had found PathRecords. */
+enum { BYTES_PER_STEP = 64 };
+/* A port that owes no more is not refused for what the others owe. */
+enum { MODEST_DEBT_MS = 4 };
+enum { MAX_UNFINISHED_BYTES = 4 * SA_MAX_TABLE_BYTES, MODEST_TABLE_BYTES = 4096 };
+enum { MAX_REQUEST_BYTES = SA_DATA + MULTIPATH_RECORD_SIZE + MULTIPATH_MAX_GIDS * GID_SIZE };
+
+struct request {
+	struct request *next;
+	struct query *query; /* Once it has had a turn. */
+	struct mad_packet packet;
+	uint8_t bytes[];
+};
+
+struct requester {
+	struct request *first, *last;
+	uint64_t paid_us; /* When its debt will have been paid. */
+	uint32_t queue_bytes;
+	uint32_t next; /* In turn. */
+};
+
+void scheduler_reserve(struct scheduler *scheduler, uint32_t port_count)
+{
+	GROW(scheduler->requesters, scheduler->requester_capacity, MAX(port_count, 1));
+}
+
+/* Turns */
+
+static bool owes_too_much(const struct scheduler *scheduler, const struct requester *requester,
+			  uint64_t now_us)
+{
+	uint64_t limit_us = now_us + SECONDS(MAX_DEBT_S);
+
+	return requester->paid_us > limit_us ||
+	       (scheduler->tables_paid_us > limit_us &&
+		requester->paid_us > now_us + MILLISECONDS(MODEST_DEBT_MS));
+}
+
+static void charge(uint64_t *paid_us, uint64_t now_us, size_t bytes, unsigned bytes_per_us)
+{
+	*paid_us = MAX(*paid_us, now_us) + bytes / bytes_per_us;
+}
+
+/* A turn of a table, or of any other request that needs more than one. */
+static int account_for_search(struct scheduler *scheduler, struct query *query, int status,
+			      size_t new_bytes)
+{
+	struct requester *requester = &scheduler->requesters[query->requester];
+	uint64_t now_us = scheduler->io->now_us(scheduler->io);
+	size_t bytes = query_table_bytes(query);
+
+	if (status == SA_UNFINISHED && !query->is_resumed &&
+	    owes_too_much(scheduler, requester, now_us))
+		status = SA_NO_RESOURCES;
+	if (status == SA_UNFINISHED && bytes > MODEST_TABLE_BYTES &&
+	    scheduler->unfinished_bytes + bytes > MAX_UNFINISHED_BYTES)
+		status = SA_NO_RESOURCES;
+	charge(&requester->paid_us, now_us,
+	       MAX(new_bytes + MAD_SIZE, (size_t)query->steps * BYTES_PER_STEP),
+	       REQUESTER_BYTES_PER_US);
+	if (status == SA_OK)
+		charge(&scheduler->tables_paid_us, now_us, bytes, TOTAL_BYTES_PER_US);
+	return status;
+}
+
+/* Adds the work to `steps`, and returns whether the request is finished. */
+static bool take_turn(struct scheduler *scheduler, struct query *query, uint32_t *steps)
+{
+	size_t old_bytes = query_table_bytes(query);
+
+	*steps += STEPS_PER_TURN;
+	if (query_wants_table(query) && !query->is_resumed &&
+	    owes_too_much(scheduler, &scheduler->requesters[query->requester],
+			  scheduler->io->now_us(scheduler->io))) {
+		query_finish(query, SA_NO_RESOURCES);
+		return true;
+	}
+	scheduler->unfinished_bytes -= old_bytes;
+	query->steps = 0;
+
+	int status = scheduler->serve(scheduler, query);
+	size_t new_bytes = query_table_bytes(query) - old_bytes;
+
+	/* Some tables are made in one turn, and count no steps. */
+	*steps += MAX(query->steps, new_bytes / BYTES_PER_STEP);
+	if (query_wants_table(query) || query->is_resumed || status == SA_UNFINISHED)
+		status = account_for_search(scheduler, query, status, new_bytes);
+	if (status != SA_UNFINISHED) {
+		query_finish(query, status);
+		return true;
+	}
+	scheduler->unfinished_bytes += query_table_bytes(query);
+	query->is_resumed = true;
+	return false;
+}
+
+/* Queues */
+
+static void line_up(struct scheduler *scheduler, uint32_t port)
+{
+	if (scheduler->waiting++)
+		scheduler->requesters[scheduler->last].next = port;
+	else
+		scheduler->first = port;
+	scheduler->last = port;
+}
+
+static uint32_t call_next(struct scheduler *scheduler)
+{
+	uint32_t port = scheduler->first;
+
+	scheduler->first = scheduler->requesters[port].next;
+	scheduler->waiting--;
+	return port;
+}
+
+static struct request *enqueue(struct scheduler *scheduler, uint32_t port,
+			       const struct mad_packet *packet)
+{
+	struct requester *requester = &scheduler->requesters[port];
+	size_t length = MIN(packet->length, MAX_REQUEST_BYTES);
+	struct request *request = xcalloc(1, sizeof(*request) + length);
+
+	request->packet = *packet;
+	request->packet.bytes = memcpy(request->bytes, packet->bytes, length);
+	request->packet.length = length;
+	if (requester->first) {
+		requester->last->next = request;
+	} else {
+		requester->first = request;
+		line_up(scheduler, port);
+	}
+	requester->last = request;
+	requester->queue_bytes += sizeof(*request) + length;
+	scheduler->queue_bytes += sizeof(*request) + length;
+	return request;
+}
+
+static void dequeue(struct scheduler *scheduler, struct requester *requester)
+{
+	struct request *request = requester->first;
+
+	requester->first = request->next;
+	requester->queue_bytes -= sizeof(*request) + request->packet.length;
+	scheduler->queue_bytes -= sizeof(*request) + request->packet.length;
+	free(request->query);
+	free(request);
+}
+
+/* A client repeats a request for as long as its table takes. */
+static bool repeats(const struct mad_packet *packet, const struct request *request)
+{
+	return packet->address.qpn == request->packet.address.qpn &&
+	       !memcmp(packet->bytes, request->bytes, MAD_HEADER_SIZE);
+}
+
+void scheduler_submit(struct scheduler *scheduler, uint32_t port, const struct mad_packet *packet)
+{
+	const struct requester *requester = &scheduler->requesters[port];
+
+	if (requester->first) {
+		if (requester->queue_bytes < MAX_REQUESTER_QUEUE_BYTES &&
+		    scheduler->queue_bytes < MAX_QUEUE_BYTES && !repeats(packet, requester->first))
+			enqueue(scheduler, port, packet);
+	} else if (scheduler->arrival_steps >= SCHEDULER_BUDGET) {
+		enqueue(scheduler, port, packet);
+	} else {
+		struct query query = { .io = scheduler->io, .packet = packet, .requester = port };
+
+		if (!take_turn(scheduler, &query, &scheduler->arrival_steps))
+			enqueue(scheduler, port, packet)->query = xmemdup(&query, 1, sizeof(query));
+	}
+}
+
+uint64_t scheduler_run(struct scheduler *scheduler)
+{
+	scheduler->arrival_steps = 0;
+	for (uint32_t steps = 0; scheduler->waiting && steps < SCHEDULER_BUDGET;) {
+		uint32_t port = call_next(scheduler);
+		struct requester *requester = &scheduler->requesters[port];
+		struct request *request = requester->first;
+		struct query fresh = { .io = scheduler->io, .requester = port };
+		struct query *query = request->query ?: &fresh;
+
+		query->packet = &request->packet;
+		if (take_turn(scheduler, query, &steps))
+			dequeue(scheduler, requester);
+		else if (!request->query)
+			request->query = xmemdup(query, 1, sizeof(*query));
+		if (requester->first)
+			line_up(scheduler, port);
+	}
+	return scheduler->waiting ? scheduler->io->now_us(scheduler->io) : NO_DEADLINE;
+}
+
+void scheduler_clear(struct scheduler *scheduler)
+{
+	while (scheduler->waiting) {
+		struct requester *requester = &scheduler->requesters[call_next(scheduler)];
+
+		if (requester->first->query)
+			free(requester->first->query->table);
+		while (requester->first)
+			dequeue(scheduler, requester);
+	}
+	scheduler->unfinished_bytes = 0;
+}
+
+void scheduler_release(struct scheduler *scheduler)
+{
+	scheduler_clear(scheduler);
+	free(scheduler->requesters);
+}
