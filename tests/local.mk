@@ -32,3 +32,4 @@ FIRST = 1
 .PHONY: soak
 soak: tests/soak/soak$(EXEEXT)
 	tests/soak/soak $(SEEDS) $(FIRST)
+include tests/fuzz/local.mk

@@ -121,6 +121,8 @@ static void receive_all(struct rider *rider)
 		ssize_t length = sim_file_read(rider->umad, umad, size);
 
 		assert(length == (ssize_t)size);
+		if (rider->tap)
+			rider->tap->receive(rider->tap, (uint8_t *)(umad + 1), size - sizeof(*umad));
 		manager_receive(rider->manager, &(struct mad_packet){
 							.address = address_from_umad(&umad->addr),
 							.bytes = (const uint8_t *)(umad + 1),

@@ -8,12 +8,18 @@
 #include "sim/kernel.h"
 #include "util/rng.h"
 
+struct rider_tap {
+	/* May change a packet before the manager gets it. */
+	void (*receive)(struct rider_tap *tap, uint8_t *mad, size_t length);
+};
+
 struct rider {
 	struct sim *sim;
 	struct sim_kernel *kernel;
 	uint32_t port;
 	struct config *config;
 	struct manager *manager; /* NULL while it is stopped. */
+	struct rider_tap *tap; /* Borrowed; may be NULL. */
 
 	struct sm_io io;
 	struct rng rng;

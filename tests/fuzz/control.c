@@ -1,0 +1,137 @@
+/*
+ * Lines for the control socket, each from a caller who is not trusted and then from one who is.
+ * The first may change nothing, and each must get one line of JSON in bounded time.
+ */
+#include <stdlib.h>
+
+#include "daemon/commands.h"
+#include "tests/fuzz/fuzz.h"
+#include "tests/fuzz/stage.h"
+#include "util/alloc.h"
+
+enum { SETUP = STAGE_TENANTS, MAX_LINES = 16, PATIENCE_S = 60, MAX_PIECES = 1000 };
+
+struct desk {
+	struct control_host host;
+	struct world *world;
+	struct sm_job *job;
+	bool is_changed;
+};
+
+static void wake(struct control_host *host)
+{
+	struct desk *desk = CONTAINER_OF(host, struct desk, host);
+
+	desk->is_changed = true;
+	rider_wake(desk->world->rider);
+}
+
+static int reload(struct control_host *host, struct error *err)
+{
+	rider_configure(CONTAINER_OF(host, struct desk, host)->world->rider, stage_config(SETUP));
+	wake(host);
+	return 0;
+}
+
+static void offload(struct control_host *host, struct sm_job *job)
+{
+	CONTAINER_OF(host, struct desk, host)->job = job;
+}
+
+static const char *port_name(struct control_host *host)
+{
+	return "mlx5_0:1";
+}
+
+static void pass_time(struct desk *desk)
+{
+	struct sm_job *job = desk->job;
+
+	desk->is_changed = true;
+	desk->job = NULL;
+	if (job) {
+		job->work(job);
+		job->done(job);
+	}
+	world_run(desk->world, SIM_MS(10));
+}
+
+static void check_reply(struct reply *reply)
+{
+	struct evbuffer *out = evbuffer_new();
+	json_error_t why;
+
+	for (unsigned pieces = 0; !reply_write_piece(reply, out); pieces++)
+		if (pieces == MAX_PIECES)
+			fuzz_fail("a reply does not end");
+
+	size_t length = evbuffer_get_length(out);
+	const char *text = (const char *)evbuffer_pullup(out, -1);
+	json_t *object = json_loadb(text, length, JSON_REJECT_DUPLICATES, &why);
+
+	if (!json_is_object(object) || memchr(text, '\n', length) != text + length - 1)
+		fuzz_fail("a reply is not one JSON object on one line: %.*s", (int)length, text);
+	if (json_object_get(object, "error"))
+		fuzz_check_message(json_string_value(json_object_get(object, "error")) ?: "");
+	json_decref(object);
+	evbuffer_free(out);
+}
+
+static void ask(struct desk *desk, struct input line, bool trusted)
+{
+	struct call call = { .host = &desk->host, .trusted = trusted };
+	uint64_t deadline_ns = world_now(desk->world) + SIM_S(PATIENCE_S);
+	char *exact = xmemdup(line.data, line.size, 1);
+
+	command_run(&call, exact, line.size);
+	free(exact);
+	while (call.finish && !call.finish(&call)) {
+		if (world_now(desk->world) > deadline_ns)
+			fuzz_fail("a request has no reply after %d s", PATIENCE_S);
+		pass_time(desk);
+	}
+	command_end_wait(&call);
+	check_reply(&call.reply);
+	reply_release(&call.reply);
+}
+
+static void renew(struct desk *desk)
+{
+	if (desk->world)
+		world_destroy(desk->world);
+	*desk = (struct desk){
+		.host = { .reload = reload,
+			  .wake = wake,
+			  .offload = offload,
+			  .port_name = port_name },
+		.world = stage_create(SETUP),
+	};
+	desk->host.manager = desk->world->rider->manager;
+}
+
+static void run(const uint8_t *data, size_t size)
+{
+	/* Most inputs change nothing, and so leave their world to the next. */
+	static struct desk desk;
+	struct input input = { data, size };
+	bool is_used = false;
+
+	if (!desk.world)
+		renew(&desk);
+	for (unsigned i = 0; i < MAX_LINES && input.size; i++) {
+		struct input line = input_until(&input, "\n");
+
+		desk.is_changed = false;
+		ask(&desk, line, false);
+		if (desk.is_changed)
+			fuzz_fail("a caller who is not trusted has changed something");
+		ask(&desk, line, true);
+		if (desk.is_changed)
+			stage_settle(desk.world);
+		is_used |= desk.is_changed;
+	}
+	if (is_used)
+		renew(&desk);
+}
+
+const struct fuzzer control_fuzzer = { "control", run, NULL };

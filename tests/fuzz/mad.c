@@ -1,0 +1,319 @@
+/*
+ * Plays a script (script.h) against a manager on a small emulated fabric: packets from hosts, and
+ * agents whose replies are spoilt. The manager may not flood the fabric meanwhile, and must come to
+ * rest once the agents are honest again.
+ */
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "mad/sa_records.h"
+#include "mad/smp.h"
+#include "sim/faults.h"
+#include "tests/fuzz/script.h"
+#include "tests/fuzz/stage.h"
+#include "util/alloc.h"
+
+enum { MAX_STEPS = 64, MAX_LIES = 4, MAX_WAIT_EXPONENT = 23, MAX_WAITING_S = 20 };
+/* A bring-up takes a few hundred, and no script has grounds for a hundred of those. */
+enum { MAX_REPLIES = 50000 };
+enum { LONGEST_PACKET = 2 * MAD_SIZE, EDIT_SIZE = 3, SM_INFO_KEY = 8 };
+
+struct edits {
+	uint8_t count, list[SCRIPT_MAX_EDITS][EDIT_SIZE];
+};
+
+struct lie {
+	uint16_t attribute;
+	unsigned spared, spoilt;
+	struct edits edits;
+};
+
+struct play {
+	struct input input;
+	struct world *world;
+	struct rider_tap tap;
+	struct lie lies[MAX_LIES];
+	unsigned lie_count, replies;
+	uint32_t tid;
+	uint64_t waited_ns;
+};
+
+static uint8_t next(struct play *play)
+{
+	return input_byte(&play->input);
+}
+
+/* Hosts come first, and the manager's is the first of all. */
+static const struct port *end_port(const struct play *play, uint8_t choice)
+{
+	const struct fabric *truth = world_truth(play->world);
+	uint32_t node = choice % truth->node_count;
+	bool is_switch = truth->nodes[node].type == NODE_SWITCH;
+
+	return &truth->ports[fabric_port_at(truth, node, is_switch ? 0 : 1)];
+}
+
+/* Edits */
+
+static struct edits read_edits(struct play *play)
+{
+	struct edits edits = { .count = next(play) % (SCRIPT_MAX_EDITS + 1) };
+
+	for (unsigned i = 0; i < edits.count; i++)
+		for (unsigned j = 0; j < EDIT_SIZE; j++)
+			edits.list[i][j] = next(play);
+	return edits;
+}
+
+/* The low bits choose a family, and the others one of its groups. */
+static void put_mgid(uint8_t *at, uint8_t choice)
+{
+	static const uint64_t families[][2] = {
+		{ 0xff12401bffff0000, 0x00000000ffffffff },
+		{ 0xff12601bffff0000, 0x00000001ff000000 },
+		{ 0xff12401b80010000, 0x00000000ffffffff },
+		{ 0xff12a01bfe800000, 0 },
+	};
+	const uint64_t *family = families[choice % ARRAY_SIZE(families)];
+
+	gid_put(at, family[0], family[1] ^ choice / ARRAY_SIZE(families));
+}
+
+/* `mad` has room for LONGEST_PACKET, which no edit reaches. */
+static void apply_edit(const struct play *play, uint8_t *mad, const uint8_t *edit)
+{
+	uint8_t offset = edit[1], value = edit[2];
+	uint8_t *at =
+		mad_is_smp(mad) ? mad + SMP_DATA + offset % SMP_DATA_SIZE : mad + SA_DATA + offset;
+
+	switch (edit[0] % EDIT_KINDS) {
+	case EDIT_BYTE:
+		*at = value;
+		break;
+	case EDIT_FLIP:
+		*at ^= value;
+		break;
+	case EDIT_ONES:
+		memset(at, 0xff, value % (SMP_DATA_SIZE + 1));
+		break;
+	case EDIT_LID:
+		put16(at, end_port(play, value)->lid);
+		break;
+	case EDIT_GUID:
+		put64(at, end_port(play, value)->guid);
+		break;
+	case EDIT_GID:
+		gid_put(at, LINK_LOCAL_PREFIX, end_port(play, value)->guid);
+		break;
+	case EDIT_MGID:
+		put_mgid(at, value);
+		break;
+	case EDIT_COMPONENTS:
+		put64(mad + SA_COMPONENT_MASK,
+		      get64(mad + SA_COMPONENT_MASK) ^ (uint64_t)value << offset % 64);
+		break;
+	default:
+		mad[offset] = value;
+	}
+}
+
+static void apply_edits(const struct play *play, uint8_t *mad, const struct edits *edits)
+{
+	for (unsigned i = 0; i < edits->count; i++)
+		apply_edit(play, mad, edits->list[i]);
+}
+
+/* Packets from hosts */
+
+struct draft {
+	uint8_t sender, flags;
+	uint8_t mad[LONGEST_PACKET];
+};
+
+static uint64_t key_of(const struct draft *draft)
+{
+	static const uint64_t keys[] = { 0, 1, STAGE_SA_KEY, UINT64_MAX };
+
+	return keys[draft->flags & FLAG_KEY];
+}
+
+static void begin(struct play *play, struct draft *draft, uint8_t class, uint8_t version)
+{
+	draft->sender = next(play);
+	draft->flags = next(play);
+	draft->mad[MAD_BASE_VERSION] = UMAD_BASE_VERSION;
+	draft->mad[MAD_CLASS] = class;
+	draft->mad[MAD_CLASS_VERSION] = version;
+	put32(draft->mad + MAD_TID_LOW, ++play->tid);
+}
+
+static void deliver(struct play *play, struct draft *draft)
+{
+	const struct port *sender = end_port(play, draft->sender);
+	struct edits edits = read_edits(play);
+	unsigned oddity = draft->flags & FLAG_ODDITY;
+	size_t length = oddity == ODDITY_LENGTH ? 2 * next(play) : MAD_SIZE;
+	struct mad_packet packet = {
+		.address.lid = oddity == ODDITY_STRANGER ? draft->sender * 0x101 : sender->lid,
+		.address.qpn = !mad_is_smp(draft->mad),
+		.address.pkey_index = (draft->flags & FLAG_PKEY_INDEX) >> 2,
+		.address.has_grh = !mad_is_smp(draft->mad) && draft->flags & FLAG_ROUTE,
+		.length = MAX(length, MAD_HEADER_SIZE),
+		.timed_out = oddity == ODDITY_TIMED_OUT,
+	};
+
+	gid_put(packet.address.gid, LINK_LOCAL_PREFIX, sender->guid);
+	apply_edits(play, draft->mad, &edits);
+
+	/* Of its exact size, so that a read past the end is seen. */
+	uint8_t *bytes = xmemdup(draft->mad, packet.length, 1);
+
+	packet.bytes = bytes;
+	manager_receive(play->world->rider->manager, &packet);
+	rider_wake(play->world->rider);
+	free(bytes);
+}
+
+static void send_to_sa(struct play *play)
+{
+	struct draft draft = { 0 };
+
+	begin(play, &draft, UMAD_CLASS_SUBN_ADM, UMAD_SA_CLASS_VERSION);
+	draft.mad[MAD_METHOD] = script_methods[next(play) % SCRIPT_METHODS];
+	put16(draft.mad + MAD_ATTRIBUTE, script_records[next(play) % SCRIPT_RECORDS]);
+	put64(draft.mad + SA_SM_KEY, key_of(&draft));
+	deliver(play, &draft);
+}
+
+static void send_trap(struct play *play)
+{
+	struct draft draft = { 0 };
+	uint8_t *notice = draft.mad + SMP_DATA;
+
+	begin(play, &draft, UMAD_CLASS_SUBN_LID_ROUTED, 1);
+	draft.mad[MAD_METHOD] = UMAD_METHOD_TRAP;
+	put16(draft.mad + MAD_ATTRIBUTE, UMAD_ATTR_NOTICE);
+	field_set(notice, IB_NOTICE_IS_GENERIC_F, 1);
+	field_set(notice, IB_NOTICE_TRAP_NUMBER_F, script_traps[next(play) % SCRIPT_TRAPS]);
+	field_set(notice, IB_NOTICE_ISSUER_LID_F, end_port(play, draft.sender)->lid);
+	deliver(play, &draft);
+}
+
+static void send_sm_info(struct play *play)
+{
+	struct draft draft = { 0 };
+
+	begin(play, &draft, UMAD_CLASS_SUBN_LID_ROUTED, 1);
+	if (draft.flags & FLAG_ROUTE) {
+		draft.mad[MAD_CLASS] = UMAD_CLASS_SUBN_DIRECTED_ROUTE;
+		put16(draft.mad + SMP_DR_SLID, PERMISSIVE_LID);
+		put16(draft.mad + SMP_DR_DLID, PERMISSIVE_LID);
+	}
+	draft.mad[MAD_METHOD] = script_methods[next(play) % SCRIPT_METHODS];
+	put16(draft.mad + MAD_ATTRIBUTE, UMAD_SM_ATTR_SM_INFO);
+	put32(draft.mad + MAD_MODIFIER, next(play) % 8);
+	put64(draft.mad + SMP_DATA + SM_INFO_KEY, key_of(&draft));
+	deliver(play, &draft);
+}
+
+/* Agents */
+
+static void add_lie(struct play *play)
+{
+	struct lie *lie = &play->lies[play->lie_count++ % MAX_LIES];
+
+	lie->attribute = script_attributes[next(play) % SCRIPT_ATTRIBUTES];
+	lie->spared = next(play) % 64;
+	lie->spoilt = next(play) ?: MAX_REPLIES;
+	lie->edits = read_edits(play);
+}
+
+static void spoil(struct rider_tap *tap, uint8_t *mad, size_t length)
+{
+	struct play *play = CONTAINER_OF(tap, struct play, tap);
+	uint16_t attribute = get16(mad + MAD_ATTRIBUTE);
+	uint8_t copy[LONGEST_PACKET] = { 0 };
+
+	if (length != MAD_SIZE || !mad_is_smp(mad) || !mad_is_response(mad))
+		return;
+	if (++play->replies > MAX_REPLIES)
+		fuzz_fail("the manager has sent %d SMPs in %.3f s, the last for attribute 0x%x",
+			  MAX_REPLIES, (double)world_now(play->world) / 1e9, attribute);
+	memcpy(copy, mad, MAD_SIZE);
+	for (struct lie *lie = play->lies; lie < play->lies + MAX_LIES; lie++) {
+		if (lie->attribute != attribute || !lie->spoilt)
+			continue;
+		if (lie->spared) {
+			lie->spared--;
+		} else {
+			lie->spoilt--;
+			apply_edits(play, copy, &lie->edits);
+		}
+	}
+	memcpy(mad, copy, MAD_SIZE);
+}
+
+/* Time and events */
+
+static void pass_time(struct play *play)
+{
+	uint64_t duration_ns = SIM_US(1U << next(play) % (MAX_WAIT_EXPONENT + 1));
+
+	duration_ns = MIN(duration_ns, SIM_S(MAX_WAITING_S) - play->waited_ns);
+	play->waited_ns += duration_ns;
+	world_run(play->world, duration_ns);
+}
+
+static void cause_event(struct play *play)
+{
+	const struct fabric *truth = world_truth(play->world);
+	struct rider *rider = play->world->rider;
+	uint8_t event = next(play) % EVENT_KINDS, choice = next(play);
+	uint32_t port = choice % truth->port_count, node = choice % truth->node_count;
+
+	switch (event) {
+	case EVENT_UNLINK:
+		sim_unlink(rider->sim, port);
+		break;
+	case EVENT_RELINK:
+		sim_relink(rider->sim, port);
+		break;
+	case EVENT_REBOOT:
+		sim_reboot(rider->sim, node, SIM_MS(100));
+		break;
+	case EVENT_MUTE:
+	case EVENT_UNMUTE:
+		sim_mute(rider->sim, node, event == EVENT_MUTE);
+		break;
+	case EVENT_SWEEP:
+		manager_request_sweep(rider->manager);
+		rider_wake(rider);
+		break;
+	case EVENT_RESTART:
+		rider_stop(rider);
+		rider_start(rider);
+		break;
+	default:
+		rider_configure(rider, stage_config(choice));
+	}
+}
+
+static void run(const uint8_t *data, size_t size)
+{
+	static void (*const steps[STEP_KINDS])(struct play * play) = {
+		[STEP_SA] = send_to_sa, [STEP_TRAP] = send_trap, [STEP_SM_INFO] = send_sm_info,
+		[STEP_LIE] = add_lie,	[STEP_WAIT] = pass_time, [STEP_EVENT] = cause_event,
+	};
+	struct play play = { .input = { data, size }, .tap = { spoil } };
+
+	play.world = stage_create(next(&play));
+	play.world->rider->tap = &play.tap;
+	for (unsigned i = 0; i < MAX_STEPS && play.input.size; i++)
+		steps[next(&play) % STEP_KINDS](&play);
+	world_run(play.world, SIM_MS(50));
+	memset(play.lies, 0, sizeof(play.lies));
+	stage_settle(play.world);
+	world_destroy(play.world);
+}
+
+const struct fuzzer mad_fuzzer = { "mad", run, script_generate };
