@@ -100,7 +100,7 @@ static int read_draft(struct reader *r)
 		struct topology_line line;
 
 		if ((rc = topology_line_parse(text + bom, &line, r->err)) ||
-		    (rc = draft_add(&r->draft, &line, r->line, r->err)))
+		    (rc = topology_draft_add(&r->draft, &line, r->line, r->err)))
 			break;
 	}
 	free(text);
@@ -336,7 +336,7 @@ struct fabric *topology_read_stream(FILE *file, const char *name, struct error *
 		fabric_destroy(reader.fabric);
 		reader.fabric = NULL;
 	}
-	draft_release(&reader.draft);
+	topology_draft_release(&reader.draft);
 	free(reader.node_index);
 	free(reader.end_at);
 	return reader.fabric;

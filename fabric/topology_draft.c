@@ -138,8 +138,8 @@ static int add_listed_port(struct draft *draft, const struct topology_line *line
 	return line->peer_guid ? add_end(draft, line, line_number, id, err) : 0;
 }
 
-int draft_add(struct draft *draft, const struct topology_line *line, uint32_t line_number,
-	      struct error *err)
+int topology_draft_add(struct draft *draft, const struct topology_line *line, uint32_t line_number,
+		       struct error *err)
 {
 	if (line->kind >= LINE_NODE && draft->current &&
 	    draft->listed != (line->kind == LINE_LISTED_PORT))
@@ -175,7 +175,7 @@ int draft_add(struct draft *draft, const struct topology_line *line, uint32_t li
 	return 0;
 }
 
-void draft_release(struct draft *draft)
+void topology_draft_release(struct draft *draft)
 {
 	for (uint32_t i = 0; i < draft->node_count; i++)
 		free(draft->nodes[i].id);

@@ -47,6 +47,6 @@ struct draft {
 };
 
 /* Returns 0 or -EINVAL. */
-int draft_add(struct draft *draft, const struct topology_line *line, uint32_t line_number,
-	      struct error *err);
-void draft_release(struct draft *draft);
+int topology_draft_add(struct draft *draft, const struct topology_line *line, uint32_t line_number,
+		       struct error *err);
+void topology_draft_release(struct draft *draft);
