@@ -2,16 +2,31 @@
 
 #include <assert.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "config/fields.h"
+#include "config/number.h"
 #include "config/options.h"
 #include "config/partition.h"
 #include "config/partitions_conf.h"
+#include "config/partitions_yaml.h"
+#include "config/qos_yaml.h"
 #include "config/quote.h"
 #include "config/value.h"
 #include "config/yaml_file.h"
 #include "util/alloc.h"
+
+enum { MAX_ALLOWED_MANAGERS = 256 };
+
+/* The file's top-level keys: these, and then the options. */
+enum { PARTITIONS, QOS, ALLOWED_MANAGERS, SECTIONS };
+
+struct document {
+	struct yaml_item root;
+	struct field *fields;
+};
 
 static void apply_defaults(struct config *config, const char *const *engines)
 {
@@ -29,43 +44,72 @@ static bool names_partitions_file(const struct option_spec *option)
 	return option->offset == offsetof(struct config, partitions_file);
 }
 
-static int refuse_at(const char *path, const struct yaml_text *place, struct error *err)
+static int read_document(struct document *document, const struct config_source *source,
+			 struct error *err)
 {
-	return error_set(err, -EINVAL, "%s:%zu:%zu: %s", path, place->line, place->column,
-			 err->text);
+	size_t count = SECTIONS;
+
+	OPTIONS_FOREACH (option)
+		count++;
+	document->fields = xcalloc(count, sizeof(*document->fields));
+	document->fields[PARTITIONS].key = "partitions";
+	document->fields[QOS].key = "qos";
+	document->fields[ALLOWED_MANAGERS].key = "allowed_managers";
+	for (size_t i = SECTIONS; i < count; i++)
+		document->fields[i].key = option_specs[i - SECTIONS].key;
+
+	int rc = source->path ? yaml_file_read(source->path, &document->root, err) : 0;
+
+	if (rc < 0)
+		return rc == -ENOENT && source->path_is_optional ? 0 : rc;
+	return fields_read(&document->root, document->fields, count, err);
 }
 
-static int apply_pair(struct config *config, const struct config_source *source,
-		      const struct yaml_pairs *pairs, size_t index, struct error *err)
+static int apply_fields(struct config *config, const struct field *fields,
+			const char *const *engines, struct error *err)
 {
-	const struct yaml_pair *pair = &pairs->list[index];
-	const struct option_spec *option = option_find(pair->key.text);
+	OPTIONS_FOREACH (option) {
+		struct field field = fields[SECTIONS + (option - option_specs)];
 
-	if (!option) {
-		error_format(err, "unknown key %s; the nearest is \"%s\"",
-			     quote_name(pair->key.text).text, option_nearest_key(pair->key.text));
-		return refuse_at(source->path, &pair->key, err);
+		if (!field.value)
+			continue;
+		/* A value that was lost must not open the subnet. */
+		if ((!field.value->text || names_partitions_file(option)) &&
+		    field_expect(field, SHAPE_TEXT, err) < 0)
+			return -EINVAL;
+		if (value_parse(config, option, field.value->text, engines, err) < 0)
+			return item_place_error(field.value, err);
 	}
-	for (const struct yaml_pair *earlier = pairs->list; earlier < pair; earlier++)
-		if (option_find(earlier->key.text) == option) {
-			error_format(err, "duplicate key \"%s\"; line %zu sets it too", option->key,
-				     earlier->key.line);
-			return refuse_at(source->path, &pair->key, err);
-		}
-	if (value_parse(config, option, pair->value.text, source->engines, err) < 0)
-		return refuse_at(source->path, &pair->value, err);
 	return 0;
 }
 
-static int apply_file(struct config *config, const struct config_source *source, struct error *err)
+static int add_manager(void *context, const char *word, struct error *err)
 {
-	struct yaml_pairs pairs = { 0 };
-	int rc = yaml_file_read(source->path, &pairs, err);
+	struct config *config = context;
+	uint64_t guid;
 
-	for (size_t i = 0; rc == 0 && i < pairs.count; i++)
-		rc = apply_pair(config, source, &pairs, i, err);
-	yaml_pairs_release(&pairs);
-	return rc == -ENOENT && source->path_is_optional ? 0 : rc;
+	if (!number_read_hex64(word, 1, &guid) || !guid)
+		return error_set(
+			err, -EINVAL,
+			"%s is not a port GUID; expected 0x and up to 16 hexadecimal digits",
+			quote(word).text);
+	if (config->allowed_manager_count == MAX_ALLOWED_MANAGERS)
+		return error_set(err, -EINVAL, "there are more than %d allowed managers",
+				 MAX_ALLOWED_MANAGERS);
+	config->allowed_managers = xreallocarray(config->allowed_managers,
+						 config->allowed_manager_count + 1, sizeof(guid));
+	config->allowed_managers[config->allowed_manager_count++] = guid;
+	return 0;
+}
+
+static int read_managers(struct config *config, struct field field, struct error *err)
+{
+	if (field_words(field, add_manager, config, err) < 0)
+		return -EINVAL;
+	if (field.value && !config->allowed_manager_count)
+		return item_refuse(field.value, err,
+				   "allowed_managers is empty; to allow any manager, leave it out");
+	return 0;
 }
 
 static int apply_overrides(struct config *config, const struct config_source *source,
@@ -105,14 +149,20 @@ static struct policy *implied_policy(const struct config *config, struct error *
 	return policy_create(&only, 1, err);
 }
 
-static int load_policy(struct config *config, struct error *err)
+static int load_policy(struct config *config, struct field section, struct error *err)
 {
 	if (*config->node_name_map) {
 		config->names = name_map_load(config->node_name_map, err);
 		if (!config->names)
 			return -EINVAL;
 	}
-	if (*config->partitions_file)
+	if (section.value && *config->partitions_file)
+		return item_refuse(
+			section.value - 1, err,
+			"partitions cannot be used together with partitions_file or --partitions");
+	if (section.value)
+		config->policy = partitions_yaml_read(section, config, err);
+	else if (*config->partitions_file)
 		config->policy = partitions_conf_load(config->partitions_file, config->ipoib_mtu,
 						      config->ipoib_rate, err);
 	else
@@ -123,13 +173,20 @@ static int load_policy(struct config *config, struct error *err)
 struct config *config_load(const struct config_source *source, struct error *err)
 {
 	struct config *config = xcalloc(1, sizeof(*config));
+	struct document document = { 0 };
 
 	apply_defaults(config, source->engines);
-	if ((source->path && apply_file(config, source, err) < 0) ||
-	    apply_overrides(config, source, err) < 0 || load_policy(config, err) < 0) {
+	if (read_document(&document, source, err) < 0 ||
+	    apply_fields(config, document.fields, source->engines, err) < 0 ||
+	    apply_overrides(config, source, err) < 0 ||
+	    read_managers(config, document.fields[ALLOWED_MANAGERS], err) < 0 ||
+	    qos_yaml_read(document.fields[QOS], &config->qos, err) < 0 ||
+	    load_policy(config, document.fields[PARTITIONS], err) < 0) {
 		config_destroy(config);
-		return NULL;
+		config = NULL;
 	}
+	yaml_item_release(&document.root);
+	free(document.fields);
 	return config;
 }
 
@@ -141,6 +198,8 @@ void config_destroy(struct config *config)
 		value_release(config, option);
 	policy_put(config->policy);
 	name_map_destroy(config->names);
+	free(config->allowed_managers);
+	free(config->qos.services);
 	free(config);
 }
 
@@ -155,6 +214,12 @@ void config_print(const struct config *config, FILE *out)
 			yaml_file_write_pair(out, option->key, text);
 		free(text);
 	}
+	for (size_t i = 0; i < config->allowed_manager_count; i++)
+		fprintf(out, "%s  - 0x%016" PRIx64 "\n", i ? "" : "allowed_managers:\n",
+			config->allowed_managers[i]);
+	qos_yaml_print(&config->qos, out);
+	if (config->policy->is_defined && !*config->partitions_file)
+		partitions_yaml_print(config->policy, out);
 }
 
 int config_check_reload(const struct config *running, const struct config *next, struct error *err)

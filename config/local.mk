@@ -1,14 +1,17 @@
 libweft_a_SOURCES += \
 	config/config.c config/config.h \
 	config/draft.c config/draft.h \
+	config/fields.c config/fields.h \
 	config/group_flags.c config/group_flags.h \
 	config/name_map.c config/name_map.h \
 	config/number.c config/number.h \
 	config/options.c config/options.h \
 	config/partition.c config/partition.h \
 	config/partitions_conf.c config/partitions_conf.h \
+	config/partitions_yaml.c config/partitions_yaml.h \
 	config/policy.c config/policy.h \
 	config/qos.h \
+	config/qos_yaml.c config/qos_yaml.h \
 	config/quote.h \
 	config/spelling.c config/spelling.h \
 	config/text_file.c config/text_file.h \
@@ -18,6 +21,6 @@ libweft_a_SOURCES += \
 dist_man_MANS += man/weft.yaml.5
 EXTRA_DIST += contrib/weft.yaml
 
-UNIT_TESTS += tests/unit/test_config tests/unit/test_partitions_conf
+UNIT_TESTS += tests/unit/test_config tests/unit/test_partitions_conf tests/unit/test_sections
 libtests_a_SOURCES += tests/unit/config_rig.c tests/unit/config_rig.h
 libtests_a_SOURCES += tests/unit/scratch.c tests/unit/scratch.h

@@ -1,11 +1,11 @@
 #include "config/options.h"
 
+#include <assert.h>
 #include <limits.h>
 #include <strings.h>
 #include <sys/un.h>
 
 #include "config/config.h"
-#include "config/spelling.h"
 #include "util/log.h"
 
 static const struct option_choice log_levels[] = {
@@ -101,16 +101,12 @@ const struct option_spec *option_find(const char *key)
 	return NULL;
 }
 
-const char *option_nearest_key(const char *typed)
+const char *option_word_of(const struct option_choice *choices, uint32_t value)
 {
-	struct spelling spelling = { .typed = typed };
-
-	/* OpenSM's name for it is spelt more like routing_file. */
-	if (!strcasecmp(typed, "routing_engine"))
-		return "routing";
-	OPTIONS_FOREACH (option)
-		spelling_offer(&spelling, option->key);
-	return spelling.nearest;
+	while (choices->word && choices->value != value)
+		choices++;
+	assert(choices->word);
+	return choices->word;
 }
 
 uint32_t option_value_of_code(const struct option_choice *choices, unsigned code)

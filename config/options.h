@@ -27,6 +27,8 @@ enum { RATE_CODE_MIN = 2, RATE_CODE_MAX = 25 };
 
 extern const struct option_choice option_mtus[], option_rates[];
 
+/* `value` must be one of the choices. */
+const char *option_word_of(const struct option_choice *choices, uint32_t value);
 /* 0 if no choice has the code. */
 uint32_t option_value_of_code(const struct option_choice *choices, unsigned code);
 
@@ -48,4 +50,3 @@ extern const struct option_spec option_specs[];
 
 /* Ignores letter case. NULL if there is no such key. */
 const struct option_spec *option_find(const char *key);
-const char *option_nearest_key(const char *typed);

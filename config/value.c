@@ -1,6 +1,5 @@
 #include "config/value.h"
 
-#include <assert.h>
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
@@ -18,9 +17,9 @@ enum {
 	PORT_NUMBER_MAX = 254,
 };
 
-static void *member_of(const struct config *config, const struct option_spec *option)
+static void *member_of(const void *base, const struct option_spec *option)
 {
-	return (char *)config + option->offset;
+	return (char *)base + option->offset;
 }
 
 static void set_string(char **member, const char *text)
@@ -207,26 +206,18 @@ static int parse_member(void *member, const struct option_spec *option, const ch
 	abort();
 }
 
-int value_parse(struct config *config, const struct option_spec *option, const char *text,
+int value_parse(void *base, const struct option_spec *option, const char *text,
 		const char *const *engines, struct error *err)
 {
 	struct error expected = { 0 };
 
-	if (parse_member(member_of(config, option), option, text, engines, &expected) == 0)
+	if (parse_member(member_of(base, option), option, text, engines, &expected) == 0)
 		return 0;
 	if (!*text)
 		return error_set(err, -EINVAL, "%s has no value; expected %s", option->key,
 				 expected.text);
 	return error_set(err, -EINVAL, "%s cannot be %s; expected %s", option->key,
 			 option->kind == OPTION_KEY ? "this" : quote(text).text, expected.text);
-}
-
-static const char *word_of(const struct option_choice *choices, uint32_t value)
-{
-	while (choices->word && choices->value != value)
-		choices++;
-	assert(choices->word);
-	return choices->word;
 }
 
 char *value_format(const struct config *config, const struct option_spec *option)
@@ -241,7 +232,7 @@ char *value_format(const struct config *config, const struct option_spec *option
 	case OPTION_KEY:
 		return xstrdup("not shown");
 	case OPTION_CHOICE:
-		return xstrdup(word_of(option->choices, *(const uint32_t *)member));
+		return xstrdup(option_word_of(option->choices, *(const uint32_t *)member));
 	case OPTION_GUID:
 	case OPTION_PREFIX:
 		return xasprintf("%#.*" PRIx64, *(const uint64_t *)member ? GUID_DIGITS : 1,

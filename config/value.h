@@ -4,8 +4,11 @@
 #include "config/config.h"
 #include "config/options.h"
 
-/* Returns 0, or -EINVAL with what is accepted in `err`; the caller says where the text was. */
-int value_parse(struct config *config, const struct option_spec *option, const char *text,
+/*
+ * Sets what is at the option's offset from `base`. Returns 0, or -EINVAL with what is accepted in
+ * `err`; the caller says where the text was.
+ */
+int value_parse(void *base, const struct option_spec *option, const char *text,
 		const char *const *engines, struct error *err);
 /* The one spelling of the value, which value_parse() accepts; never a key. The caller frees it. */
 char *value_format(const struct config *config, const struct option_spec *option);

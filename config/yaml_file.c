@@ -1,80 +1,31 @@
 /*
  * Reads libyaml's events and not its document tree, and stops at the first that does not belong:
- * nesting and aliases are refused before they cost anything.
+ * deep nesting and aliases are refused before they cost anything.
  */
 #include "config/yaml_file.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 #include <yaml.h>
 
 #include "config/quote.h"
+#include "config/text_file.h"
 #include "util/alloc.h"
 
-#define UTF8_BOM "\xef\xbb\xbf"
 #define LINE_FORM "each line must be \"key: value\", with a space after the colon"
+#define INDENT_FORM ", and be indented only within a section"
+#define STAR_ADVICE "aliases are not supported; put a pattern that starts with \"*\" in quotes"
 
 struct reader {
 	const char *path;
 	char *bytes; /* Followed by a NUL. */
-	size_t size;
+	size_t size, node_count;
 	yaml_parser_t parser;
 	yaml_event_t event; /* The current one. */
 	struct error *err;
 };
-
-static int refuse_file(const struct reader *reader, int code, const char *cause)
-{
-	return error_set(reader->err, code, "%s: %s", reader->path, cause);
-}
-
-static int read_open_file(struct reader *reader, int fd)
-{
-	struct stat status;
-	ssize_t got;
-
-	if (fstat(fd, &status) < 0)
-		return refuse_file(reader, -EIO, strerror(errno));
-	if (S_ISDIR(status.st_mode))
-		return refuse_file(reader, -EISDIR, "is a directory, not a file");
-	/* A pipe could stall the daemon, and would be empty at the next reload. */
-	if (!S_ISREG(status.st_mode))
-		return refuse_file(reader, -EINVAL, "is a pipe or a device, not a regular file");
-
-	while ((got = read(fd, reader->bytes + reader->size,
-			   YAML_FILE_MAX_BYTES + 1 - reader->size)) > 0)
-		reader->size += got;
-	if (got < 0)
-		return refuse_file(reader, -EIO, strerror(errno));
-	if (reader->size > YAML_FILE_MAX_BYTES)
-		return error_set(reader->err, -EFBIG, "%s: is larger than the limit of %d KiB",
-				 reader->path, YAML_FILE_MAX_BYTES / 1024);
-	return 0;
-}
-
-static int read_file(struct reader *reader)
-{
-	int fd = open(reader->path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-
-	if (fd < 0) {
-		int cause = errno;
-		struct stat status;
-
-		if (cause == ENOENT && lstat(reader->path, &status) == 0)
-			return refuse_file(reader, -EINVAL, "is a link to a file that is missing");
-		return refuse_file(reader, cause == ENOENT ? -ENOENT : -EIO, strerror(cause));
-	}
-
-	int rc = read_open_file(reader, fd);
-
-	close(fd);
-	return rc;
-}
 
 /* YAML allows tabs on blank lines and before comments, but libyaml does not. */
 static void untab_blank_lines(char *bytes, size_t size)
@@ -99,6 +50,14 @@ static int refuse_at(const struct reader *reader, yaml_mark_t mark, const char *
 static int refuse_event(const struct reader *reader, const char *cause)
 {
 	return refuse_at(reader, reader->event.start_mark, cause);
+}
+
+static int refuse_limit(const struct reader *reader, const char *what, int limit)
+{
+	struct error cause;
+
+	error_format(&cause, "there are more than %d %s", limit, what);
+	return refuse_event(reader, cause.text);
 }
 
 /* libyaml places a fault in the encoding by its offset alone. */
@@ -130,8 +89,10 @@ static int refuse_syntax(const struct reader *reader)
 	/* A missing colon or quote comes to light only on a later line. */
 	if (parser->error == YAML_SCANNER_ERROR && parser->context && !strstr(problem, "tab"))
 		mark = parser->context_mark;
-	error_format(&cause, "%s%s%s; " LINE_FORM ", and not be indented", problem,
-		     parser->context ? " " : "", parser->context ? parser->context : "");
+	if (parser->context && strstr(parser->context, "alias"))
+		return refuse_at(reader, mark, STAR_ADVICE);
+	error_format(&cause, "%s%s%s; " LINE_FORM INDENT_FORM, problem, parser->context ? " " : "",
+		     parser->context ? parser->context : "");
 	return refuse_at(reader, mark, cause.text);
 }
 
@@ -153,48 +114,81 @@ static bool is_null(const yaml_event_t *event)
 	       spells_null((const char *)event->data.scalar.value);
 }
 
-/* Copies the current event, which must be a single value, and moves past it. */
-static int take_text(struct reader *reader, struct yaml_text *out)
+static int take_text(struct reader *reader, struct yaml_item *out)
 {
 	const yaml_event_t *event = &reader->event;
-
-	if (event->type == YAML_ALIAS_EVENT)
-		return refuse_event(reader, "aliases are not supported; write the value out");
-	if (event->type != YAML_SCALAR_EVENT)
-		return refuse_event(reader, "expected a single value, not a list or nested keys");
-	if (event->data.scalar.anchor || event->data.scalar.tag)
-		return refuse_event(reader, "anchors and tags are not supported");
-
 	const char *text = (const char *)event->data.scalar.value;
 
 	if (strlen(text) != event->data.scalar.length)
 		return refuse_event(reader, "text cannot hold a NUL character");
 	/* YAML would join an indented line to the path above it. */
 	if (event->end_mark.line != event->start_mark.line)
-		return refuse_event(reader, "this runs on into the next line; " LINE_FORM
-					    ", and not be indented");
-	*out = (struct yaml_text){
-		.text = xstrdup(is_null(event) ? "" : text),
-		.line = event->start_mark.line + 1,
-		.column = event->start_mark.column + 1,
-	};
-	return advance(reader);
+		return refuse_event(reader,
+				    "this runs on into the next line; " LINE_FORM INDENT_FORM);
+	out->shape = is_null(event) ? SHAPE_NULL : SHAPE_TEXT;
+	out->text = xstrdup(is_null(event) ? "" : text);
+	return 0;
 }
 
-static int read_mapping(struct reader *reader, struct yaml_pairs *pairs)
+static bool has_anchor_or_tag(const yaml_event_t *event)
 {
-	int rc = advance(reader);
+	if (event->type == YAML_SCALAR_EVENT)
+		return event->data.scalar.anchor || event->data.scalar.tag;
+	if (event->type == YAML_SEQUENCE_START_EVENT)
+		return event->data.sequence_start.anchor || event->data.sequence_start.tag;
+	return event->data.mapping_start.anchor || event->data.mapping_start.tag;
+}
 
-	while (rc == 0 && reader->event.type != YAML_MAPPING_END_EVENT) {
-		GROW(pairs->list, pairs->capacity, pairs->count + 1);
+/* Adds the current event, which starts a value, to `parent`. */
+static int add_child(struct reader *reader, struct yaml_item *parent)
+{
+	const yaml_event_t *event = &reader->event;
 
-		struct yaml_pair *pair = &pairs->list[pairs->count++];
+	if (event->type == YAML_ALIAS_EVENT)
+		return refuse_event(reader, STAR_ADVICE);
+	if (has_anchor_or_tag(event))
+		return refuse_event(reader, "anchors and tags are not supported");
+	if (parent->shape == SHAPE_MAPPING && parent->count % 2 == 0 &&
+	    event->type != YAML_SCALAR_EVENT)
+		return refuse_event(reader, "a key must be a single word");
+	if (++reader->node_count > YAML_FILE_MAX_NODES)
+		return refuse_limit(reader, "keys and values", YAML_FILE_MAX_NODES);
+	GROW(parent->children, parent->capacity, parent->count + 1);
 
-		rc = take_text(reader, &pair->key);
-		if (rc == 0)
-			rc = take_text(reader, &pair->value);
+	struct yaml_item *child = &parent->children[parent->count++];
+
+	*child = (struct yaml_item){
+		.path = reader->path,
+		.line = event->start_mark.line + 1,
+		.column = event->start_mark.column + 1,
+		.shape = event->type == YAML_SEQUENCE_START_EVENT ? SHAPE_LIST : SHAPE_MAPPING,
+	};
+	return event->type == YAML_SCALAR_EVENT ? take_text(reader, child) : 0;
+}
+
+static int read_tree(struct reader *reader, struct yaml_item *root)
+{
+	struct yaml_item *open[YAML_FILE_MAX_DEPTH] = { root };
+
+	for (size_t depth = 1; depth;) {
+		struct yaml_item *parent = open[depth - 1];
+
+		if (advance(reader) < 0)
+			return -EINVAL;
+		if (reader->event.type == YAML_MAPPING_END_EVENT ||
+		    reader->event.type == YAML_SEQUENCE_END_EVENT) {
+			depth--;
+			continue;
+		}
+		if (add_child(reader, parent) < 0)
+			return -EINVAL;
+		if (reader->event.type == YAML_SCALAR_EVENT)
+			continue;
+		if (depth == YAML_FILE_MAX_DEPTH)
+			return refuse_limit(reader, "levels of nesting", YAML_FILE_MAX_DEPTH);
+		open[depth++] = &parent->children[parent->count - 1];
 	}
-	return rc;
+	return 0;
 }
 
 static int refuse_root(const struct reader *reader)
@@ -209,7 +203,7 @@ static int refuse_root(const struct reader *reader)
 	return refuse_event(reader, cause.text);
 }
 
-static int read_stream(struct reader *reader, struct yaml_pairs *pairs)
+static int read_stream(struct reader *reader, struct yaml_item *root)
 {
 	bool has_document = false;
 	int rc;
@@ -228,7 +222,7 @@ static int read_stream(struct reader *reader, struct yaml_pairs *pairs)
 			has_document = true;
 			break;
 		case YAML_MAPPING_START_EVENT:
-			rc = read_mapping(reader, pairs);
+			rc = read_tree(reader, root);
 			if (rc < 0)
 				return rc;
 			break;
@@ -240,40 +234,38 @@ static int read_stream(struct reader *reader, struct yaml_pairs *pairs)
 	return rc;
 }
 
-static int parse(struct reader *reader, struct yaml_pairs *pairs)
+static int parse(struct reader *reader, struct yaml_item *root)
 {
 	if (!yaml_parser_initialize(&reader->parser))
-		return refuse_file(reader, -ENOMEM, strerror(ENOMEM));
+		abort();
 	untab_blank_lines(reader->bytes, reader->size);
 	yaml_parser_set_input_string(&reader->parser, (unsigned char *)reader->bytes, reader->size);
 
-	int rc = read_stream(reader, pairs);
+	int rc = read_stream(reader, root);
 
 	yaml_event_delete(&reader->event);
 	yaml_parser_delete(&reader->parser);
 	return rc;
 }
 
-int yaml_file_read(const char *path, struct yaml_pairs *pairs, struct error *err)
+int yaml_file_read(const char *path, struct yaml_item *root, struct error *err)
 {
-	char *bytes = xcalloc(YAML_FILE_MAX_BYTES + 1, 1);
-	struct reader reader = { .path = path, .bytes = bytes, .err = err };
-	int rc = read_file(&reader);
+	struct reader reader = { .path = path, .err = err };
+	int rc = text_file_read(path, &reader.bytes, &reader.size, err);
 
 	if (rc == 0)
-		rc = parse(&reader, pairs);
-	free(bytes);
+		rc = parse(&reader, root);
+	free(reader.bytes);
 	return rc;
 }
 
-void yaml_pairs_release(struct yaml_pairs *pairs)
+/* NOLINTNEXTLINE(misc-no-recursion): no deeper than YAML_FILE_MAX_DEPTH. */
+void yaml_item_release(struct yaml_item *item)
 {
-	for (size_t i = 0; i < pairs->count; i++) {
-		free(pairs->list[i].key.text);
-		free(pairs->list[i].value.text);
-	}
-	free(pairs->list);
-	*pairs = (struct yaml_pairs){ 0 };
+	for (size_t i = 0; i < item->count; i++)
+		yaml_item_release(&item->children[i]);
+	free(item->children);
+	free(item->text);
 }
 
 static int add_scalar(yaml_document_t *document, const char *text)

@@ -75,6 +75,23 @@
 # The node-name-map of infiniband-diags, through which members can be given by name.
 #node_name_map: ""
 
+# An example, not the default. Patterns match names in the node_name_map.
+# partitions:
+#   - name: storage
+#     pkey: 0x0010
+#     ipoib: true
+#     members: [all_adapters=limited, "oss*=full", 0x0002c90300001234=full]
+
+### Quality of service. Without this section, ports keep the tables that they have.
+
+# qos:
+#   default:
+#     sl2vl: [0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0]
+#     vlarb_high: "1:64"
+#     vlarb_low: "0:64"
+#   services:
+#     - {id: 0x00000000010603db, sl: 1}
+
 ### Keys. Make this file readable by the daemon alone before you put one here.
 
 # The key that ports demand before they accept a change; 0 for none.
@@ -91,3 +108,6 @@
 
 # The key that makes an SA request trusted. With 0, key 1 does, but only from a manager's port.
 #sa_key: 0
+
+# The only ports whose managers are heeded; without this, any.
+# allowed_managers: [0x0002c90300001234, 0x0002c90300005678]

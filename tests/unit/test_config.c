@@ -7,7 +7,7 @@
 
 #include "config/config.h"
 #include "config/options.h"
-#include "config/yaml_file.h"
+#include "config/text_file.h"
 #include "mad/encoding.h"
 #include "tests/unit/scratch.h"
 #include "tests/unit/unit.h"
@@ -172,7 +172,7 @@ static void mistakes_are_placed_and_explained(void **state)
 		{ "lmc: 1\n---\nlmc: 2\n", "w.yaml:2:1: a second document" },
 		{ "lmc: &a 1\npriority: *a\n", "w.yaml:1:6: anchors" },
 		{ "priority: *a\n", "w.yaml:1:11: aliases" },
-		{ "lmc: [1]\n", "w.yaml:1:6: expected a single value" },
+		{ "lmc: [1]\n", "w.yaml:1:6: lmc has the wrong form; expected a single value" },
 		{ "lmc: 1\n# caf\xe9 au lait\n", "w.yaml:2:7: invalid" },
 	};
 
@@ -229,16 +229,17 @@ static void only_the_default_file_may_be_missing(void **state)
 
 static void size_and_nesting_are_bounded(void **state)
 {
-	char *text = xcalloc(YAML_FILE_MAX_BYTES + 2, 1);
+	enum { LONG = 128 * 1024 };
+	char *text = xcalloc(LONG + 1, 1);
 
-	memset(text, '#', YAML_FILE_MAX_BYTES);
+	memset(text, '#', LONG);
 	assert_means(load(text), "");
-	memset(stpcpy(text, "lmc: "), '[', YAML_FILE_MAX_BYTES - 5);
-	assert_refused(text, "expected a single value");
-	memset(stpcpy(text, "socket: "), 'a', YAML_FILE_MAX_BYTES - 8);
+	memset(stpcpy(text, "lmc: "), '[', LONG - 5);
+	assert_refused(text, "more than 8 levels of nesting");
+	memset(stpcpy(text, "socket: "), 'a', LONG - 8);
 	assert_refused(text, "aaa...\"; expected a path of 1 to 107 bytes");
-	text[YAML_FILE_MAX_BYTES] = '\n';
-	assert_refused(text, "larger than the limit of 128 KiB");
+	assert_int_equal(truncate(file.path, TEXT_FILE_MAX_BYTES + 1), 0);
+	assert_path_refused(file.path, "larger than the limit of 16 MiB");
 	free(text);
 }
 

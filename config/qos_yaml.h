@@ -1,0 +1,13 @@
+/* The `qos` section of weft.yaml. */
+#pragma once
+
+#include "config/fields.h"
+#include "config/qos.h"
+
+/*
+ * `qos` starts zeroed, and `section` may be absent. Returns 0, or -EINVAL with the file, place and
+ * cause in `err`. The caller frees `services` either way.
+ */
+int qos_yaml_read(struct field section, struct qos *qos, struct error *err);
+/* Prints nothing unless it is enabled. */
+void qos_yaml_print(const struct qos *qos, FILE *out);
