@@ -26,15 +26,17 @@ struct draft_partition *draft_find_name(const struct draft *draft, const char *n
 
 static int check_new(const struct draft *draft, const char *name, uint16_t pkey, struct error *err)
 {
-	const struct draft_partition *twin = draft_find(draft, pkey);
+	uint32_t at = guid_map_get(&draft->by_pkey, pkey);
 
-	if (twin)
+	if (at != NO_INDEX)
 		return error_set(err, -EINVAL, "P_Key 0x%04x already belongs to %s, on line %zu",
-				 pkey, twin->partition.name, twin->line);
+				 pkey, draft->entries[at].partition.name, draft->entries[at].line);
 	if (pkey != PKEY_DEFAULT && !strcasecmp(name, POLICY_DEFAULT_NAME))
 		return error_set(err, -EINVAL, "%s is the name of P_Key 0x7fff, not of 0x%04x",
 				 name, pkey);
-	twin = draft_find_name(draft, name);
+
+	const struct draft_partition *twin = draft_find_name(draft, name);
+
 	if (twin)
 		return error_set(err, -EINVAL, "the partition on line %zu is named %s too",
 				 twin->line, name);

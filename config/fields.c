@@ -10,12 +10,6 @@
 #include "config/value.h"
 #include "util/alloc.h"
 
-int item_place_error(const struct yaml_item *item, struct error *err)
-{
-	return error_set(err, -EINVAL, "%s:%u:%u: %s", item->path, item->line, item->column,
-			 err->text);
-}
-
 static int refuse_key(const struct yaml_item *key, const struct field *fields, size_t count,
 		      struct error *err)
 {

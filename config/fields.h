@@ -15,9 +15,14 @@ struct field {
 };
 
 /* Puts the item's place before the cause that is in `err`. */
-int item_place_error(const struct yaml_item *item, struct error *err);
+static inline int item_place_error(const struct yaml_item *item, struct error *err)
+{
+	return error_set(err, -EINVAL, "%s:%u:%u: %s", item->path, item->line, item->column,
+			 err->text);
+}
+
 #define item_refuse(item, err, ...) \
-	(error_format((err), __VA_ARGS__), item_place_error((item), (err)), -EINVAL)
+	(error_format((err), __VA_ARGS__), item_place_error((item), (err)))
 
 /* Gives each of `fields` its value. Refuses any other key, and duplicates. */
 int fields_read(const struct yaml_item *mapping, struct field *fields, size_t count,

@@ -41,12 +41,12 @@ static void index_members(struct policy_index *index, const struct partition *pa
 
 static int add(struct policy *policy, const struct partition *from, struct error *err)
 {
-	const struct partition *twin = policy_find(policy, from->pkey);
+	uint32_t twin = guid_map_get(&policy->index->by_pkey, from->pkey & PKEY_DEFAULT);
 	struct partition *copy = &policy->partitions[policy->count];
 
-	if (twin)
+	if (twin != NO_INDEX)
 		return error_set(err, -EINVAL, "partitions %s and %s both have P_Key 0x%04x",
-				 twin->name, from->name, from->pkey);
+				 policy->partitions[twin].name, from->name, from->pkey);
 	for (size_t i = 0; i < policy->count; i++)
 		if (!strcmp(policy->partitions[i].name, from->name))
 			return error_set(err, -EINVAL, "two partitions are named %s", from->name);

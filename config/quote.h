@@ -13,10 +13,10 @@ struct quoted {
 	char text[4 * QUOTED_BYTES_MAX + sizeof("\"...\"")];
 };
 
-/* Stops at the first digit at or after `secret`, which is NULL or points into `typed`. */
+/* Stops at the first digit at or after `secret`, which points into `typed`, or to its end. */
 static inline struct quoted quote_hiding(const char *typed, const char *secret)
 {
-	size_t shown = secret ? secret - typed + strcspn(secret, "0123456789") : strlen(typed);
+	size_t shown = secret - typed + strcspn(secret, "0123456789");
 	char escaped[4 * QUOTED_BYTES_MAX + 1];
 	struct quoted quoted;
 
@@ -29,9 +29,11 @@ static inline struct quoted quote_hiding(const char *typed, const char *secret)
 /* For use as an argument: `quote(typed).text`. Hides a key that strayed into the text. */
 static inline struct quoted quote(const char *typed)
 {
-	const char *m_key = strcasestr(typed, "m_key"), *sa_key = strcasestr(typed, "sa_key");
+	const char *end = typed + strlen(typed);
+	const char *m_key = strcasestr(typed, "m_key") ?: end;
+	const char *sa_key = strcasestr(typed, "sa_key") ?: end;
 
-	return quote_hiding(typed, !m_key || (sa_key && sa_key < m_key) ? sa_key : m_key);
+	return quote_hiding(typed, MIN(m_key, sa_key));
 }
 
 /* For what stands where a setting's name should: it may be a misspelt line that holds a key. */

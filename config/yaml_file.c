@@ -89,6 +89,8 @@ static int refuse_syntax(const struct reader *reader)
 	/* A missing colon or quote comes to light only on a later line. */
 	if (parser->error == YAML_SCANNER_ERROR && parser->context && !strstr(problem, "tab"))
 		mark = parser->context_mark;
+	if (parser->error == YAML_SCANNER_ERROR && strstr(problem, "cannot start any token"))
+		problem = "found a tab or another character that cannot start any token";
 	if (parser->context && strstr(parser->context, "alias"))
 		return refuse_at(reader, mark, STAR_ADVICE);
 	error_format(&cause, "%s%s%s; " LINE_FORM INDENT_FORM, problem, parser->context ? " " : "",
