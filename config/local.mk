@@ -1,11 +1,11 @@
 libweft_a_SOURCES += \
 	config/config.c config/config.h \
-	config/draft.c config/draft.h \
 	config/fields.c config/fields.h \
 	config/group_flags.c config/group_flags.h \
 	config/name_map.c config/name_map.h \
 	config/number.c config/number.h \
 	config/options.c config/options.h \
+	config/outline.c config/outline.h \
 	config/partition.c config/partition.h \
 	config/partitions_conf.c config/partitions_conf.h \
 	config/partitions_yaml.c config/partitions_yaml.h \

@@ -9,9 +9,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "config/draft.h"
 #include "config/group_flags.h"
 #include "config/number.h"
+#include "config/outline.h"
 #include "config/quote.h"
 #include "config/text_file.h"
 #include "util/alloc.h"
@@ -22,7 +22,7 @@
 enum { PKEY_GENERATED = 1 };
 
 struct definition {
-	struct draft_partition *entry; /* NULL between definitions. */
+	struct outline_partition *entry; /* NULL between definitions. */
 	size_t line;
 	struct group_flags flags;
 	enum membership membership;
@@ -30,7 +30,7 @@ struct definition {
 };
 
 struct parser {
-	struct draft draft;
+	struct outline outline;
 	struct definition now;
 	struct partition_group defaults;
 	struct guid_map given_names; /* From a P_Key to its name in `names`. */
@@ -128,13 +128,13 @@ static int choose_pkey(struct parser *parser, const char *name, uint16_t *pkey, 
 		return error_set(err, -EINVAL, "%s has no P_Key; " DEFINITION_FORM,
 				 quote(name).text);
 
-	const struct draft_partition *twin = draft_find_name(&parser->draft, name);
+	const struct outline_partition *twin = outline_find_name(&parser->outline, name);
 
-	if (!twin && !draft_find(&parser->draft, PKEY_GENERATED)) {
+	if (!twin && !outline_find(&parser->outline, PKEY_GENERATED)) {
 		parser->has_generated_pkey = true;
 		return 0;
 	}
-	while (draft_find(&parser->draft, *pkey))
+	while (outline_find(&parser->outline, *pkey))
 		++*pkey;
 	return error_set(err, -EINVAL,
 			 "%s needs a P_Key, since one that is left out would change as the file is "
@@ -143,17 +143,17 @@ static int choose_pkey(struct parser *parser, const char *name, uint16_t *pkey, 
 }
 
 /* OpenSM lets partitions share a name. A policy does not, so the later ones get their P_Key too. */
-static struct draft_partition *add_partition(struct parser *parser, const char *name, uint16_t pkey,
-					     struct error *err)
+static struct outline_partition *add_partition(struct parser *parser, const char *name,
+					       uint16_t pkey, struct error *err)
 {
-	bool is_taken =
-		strcasecmp(name, POLICY_DEFAULT_NAME) != 0 && draft_find_name(&parser->draft, name);
+	bool is_taken = strcasecmp(name, POLICY_DEFAULT_NAME) != 0 &&
+			outline_find_name(&parser->outline, name);
 	char *unique = is_taken		      ? xasprintf("%s.%04x", name, pkey)
 		       : *name		      ? xstrdup(name)
 		       : pkey == PKEY_DEFAULT ? xstrdup(POLICY_DEFAULT_NAME)
 					      : xasprintf("%04x", pkey);
-	struct draft_partition *entry =
-		draft_add(&parser->draft, unique, pkey, parser->now.line, err);
+	struct outline_partition *entry =
+		outline_add(&parser->outline, unique, pkey, parser->now.line, err);
 
 	free(unique);
 	if (entry && pkey == PKEY_DEFAULT) {
@@ -178,7 +178,7 @@ static int open_partition(struct parser *parser, struct item head, struct error 
 			: choose_pkey(parser, head.name, &pkey, err)) < 0)
 		return -EINVAL;
 
-	struct draft_partition *entry = draft_find(&parser->draft, pkey);
+	struct outline_partition *entry = outline_find(&parser->outline, pkey);
 	const char *earlier = given_name(parser, pkey);
 	bool is_generated = pkey == PKEY_GENERATED && parser->has_generated_pkey;
 
@@ -202,7 +202,7 @@ static int add_in_scopes(struct parser *parser, struct partition_group group, un
 	for (unsigned scope = 0; scope <= GROUP_SCOPE_MAX; scope++) {
 		group_set_scope(&group, scope);
 		if (scopes >> scope & 1 &&
-		    draft_add_group(&parser->draft, parser->now.entry, &group, err) < 0)
+		    outline_add_group(&parser->outline, parser->now.entry, &group, err) < 0)
 			return -EINVAL;
 	}
 	return 0;
@@ -292,7 +292,7 @@ static int parse_group(struct parser *parser, const char *mgid, char *rest, stru
 
 static int parse_member(struct parser *parser, struct item item, struct error *err)
 {
-	struct draft_partition *entry = parser->now.entry;
+	struct outline_partition *entry = parser->now.entry;
 	enum membership membership = parser->now.membership;
 	struct partition_member member = { .kind = member_kind_of(item.name) };
 
@@ -314,7 +314,7 @@ static int parse_member(struct parser *parser, struct item item, struct error *e
 	entry->has_listed_members = true;
 	entry->partition.index0 = parser->now.index0;
 	member.membership = membership;
-	return draft_add_member(&parser->draft, entry, member, err);
+	return outline_add_member(&parser->outline, entry, member, err);
 }
 
 static int parse_body(struct parser *parser, char *text, struct error *err)
@@ -364,12 +364,12 @@ static int read_file(struct parser *parser, const char *path, struct error *err)
 	if (parser->now.entry)
 		return error_set(err, -EINVAL, "%s:%zu: this definition has no \";\" at its end",
 				 path, parser->now.line);
-	if (!parser->draft.count)
+	if (!parser->outline.count)
 		return error_set(err, -EINVAL,
 				 "%s:1: the file defines no partition; to open the subnet, write "
 				 "\"Default=0x7fff, ipoib : ALL=full ;\"",
 				 path);
-	if (!draft_find(&parser->draft, PKEY_DEFAULT) &&
+	if (!outline_find(&parser->outline, PKEY_DEFAULT) &&
 	    !add_partition(parser, "", PKEY_DEFAULT, err))
 		return error_set(err, -EINVAL, "%s:%zu: %s", path, parser->now.line, err->text);
 	return 0;
@@ -380,12 +380,12 @@ struct policy *partitions_conf_load(const char *path, uint16_t mtu, uint32_t rat
 {
 	struct parser parser = { .defaults = { .mtu = mtu, .rate_mbps = rate_mbps } };
 	struct policy *policy =
-		read_file(&parser, path, err) < 0 ? NULL : draft_to_policy(&parser.draft, err);
+		read_file(&parser, path, err) < 0 ? NULL : outline_to_policy(&parser.outline, err);
 
 	for (size_t i = 0; i < parser.name_count; i++)
 		free(parser.names[i]);
 	free(parser.names);
 	guid_map_clear(&parser.given_names);
-	draft_release(&parser.draft);
+	outline_release(&parser.outline);
 	return policy;
 }
