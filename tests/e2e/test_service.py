@@ -38,7 +38,7 @@ class CommandLine(unittest.TestCase):
         self.assert_ends(["start"], 2, "unexpected argument 'start'")
 
     def test_a_missing_partitions_file_is_refused(self):
-        self.assert_ends(["-P", "partitions.conf"], 1, "partitions.conf: No such file")
+        self.assert_ends(["-P", "partitions.conf"], 78, "partitions.conf: No such file")
 
     def test_check_shows_flags_over_the_file_and_touches_nothing(self):
         self.assert_ends(["--check", "-p", "1", "-p", "7"], 0, r"(?m)^priority: 7\b")
