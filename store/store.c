@@ -1,4 +1,4 @@
-/* The writer's thread. Its queue holds one book, since each book replaces all before it. */
+/* The writer's thread. It queues commits, and one book, since each replaces all before it. */
 #include "store/store.h"
 
 #include <errno.h>
@@ -7,10 +7,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/queue.h>
 #include <time.h>
 
 #include "store/database.h"
 #include "store/directory.h"
+#include "store/document.h"
 #include "util/alloc.h"
 #include "util/log.h"
 
@@ -22,6 +24,15 @@ struct batch {
 	char choice[DATABASE_CHOICE_SIZE];
 };
 
+struct commit {
+	struct store *store;
+	STAILQ_ENTRY(commit) link;
+	char *path, *text;
+	bool is_done; /* Under the store's mutex. The outcome is good from then on. */
+	int rc;
+	struct error failure;
+};
+
 struct store {
 	struct state_directory directory;
 	struct database *database; /* The writer's. NULL after a failure. */
@@ -29,7 +40,8 @@ struct store {
 	char choice[DATABASE_CHOICE_SIZE]; /* The caller's; goes with every batch. */
 
 	pthread_mutex_t mutex; /* Guards what follows, and is never held during I/O. */
-	pthread_cond_t wake;
+	pthread_cond_t wake, committed;
+	STAILQ_HEAD(, commit) commits;
 	struct batch queued;
 	bool closing, failing;
 	struct error failure;
@@ -69,6 +81,24 @@ static void write_queued(struct store *store)
 		store->queued = batch;
 }
 
+/* Called, and returns, with the mutex held. */
+static void write_commits(struct store *store)
+{
+	for (struct commit *commit; (commit = STAILQ_FIRST(&store->commits));) {
+		STAILQ_REMOVE_HEAD(&store->commits, link);
+		pthread_mutex_unlock(&store->mutex);
+		commit->rc = document_write(commit->path, commit->text, &commit->failure);
+		pthread_mutex_lock(&store->mutex);
+		commit->is_done = true;
+		pthread_cond_broadcast(&store->committed);
+	}
+}
+
+static bool is_urgent(const struct store *store)
+{
+	return store->closing || !STAILQ_EMPTY(&store->commits);
+}
+
 static void wait_for_work(struct store *store)
 {
 	struct timespec retry_at;
@@ -76,10 +106,10 @@ static void wait_for_work(struct store *store)
 
 	clock_gettime(CLOCK_MONOTONIC, &retry_at);
 	retry_at.tv_sec += RETRY_SECONDS;
-	while (!store->closing && store->failing && rc != ETIMEDOUT)
+	while (!is_urgent(store) && store->failing && rc != ETIMEDOUT)
 		rc = pthread_cond_clockwait(&store->wake, &store->mutex, CLOCK_MONOTONIC,
 					    &retry_at);
-	while (!store->closing && !store->queued.leases)
+	while (!is_urgent(store) && !store->queued.leases)
 		pthread_cond_wait(&store->wake, &store->mutex);
 }
 
@@ -91,6 +121,7 @@ static void *run_writer(void *context)
 	pthread_mutex_lock(&store->mutex);
 	while (!is_last) {
 		wait_for_work(store);
+		write_commits(store);
 		is_last = store->closing;
 		if (store->queued.leases)
 			write_queued(store);
@@ -120,6 +151,7 @@ static void destroy(struct store *store)
 	database_close(store->database);
 	state_directory_close(&store->directory);
 	pthread_cond_destroy(&store->wake);
+	pthread_cond_destroy(&store->committed);
 	pthread_mutex_destroy(&store->mutex);
 	free(store->queued.leases);
 	free(store);
@@ -135,6 +167,8 @@ struct store *store_open(const char *directory, struct lid_book *book, struct er
 	}
 	pthread_mutex_init(&store->mutex, NULL);
 	pthread_cond_init(&store->wake, NULL);
+	pthread_cond_init(&store->committed, NULL);
+	STAILQ_INIT(&store->commits);
 	store->database = database_open(store->directory.path, err);
 	if (!store->database || start_writer(store, err) < 0) {
 		destroy(store);
@@ -194,4 +228,61 @@ bool store_is_failing(struct store *store, struct error *err)
 		*err = store->failure;
 	pthread_mutex_unlock(&store->mutex);
 	return failing;
+}
+
+char *store_path(const struct store *store, const char *name)
+{
+	return xasprintf("%s/%s", store->directory.path, name);
+}
+
+int store_read(const struct store *store, const char *name, char **text, struct error *err)
+{
+	char *path = store_path(store, name);
+	int rc = document_read(path, text, err);
+
+	free(path);
+	return rc;
+}
+
+struct commit *store_write(struct store *store, const char *name, char *text)
+{
+	struct commit *commit = xcalloc(1, sizeof(*commit));
+
+	commit->store = store;
+	commit->path = store_path(store, name);
+	commit->text = text;
+	pthread_mutex_lock(&store->mutex);
+	STAILQ_INSERT_TAIL(&store->commits, commit, link);
+	pthread_cond_signal(&store->wake);
+	pthread_mutex_unlock(&store->mutex);
+	return commit;
+}
+
+bool commit_is_done(struct commit *commit)
+{
+	pthread_mutex_lock(&commit->store->mutex);
+
+	bool is_done = commit->is_done;
+
+	pthread_mutex_unlock(&commit->store->mutex);
+	return is_done;
+}
+
+int commit_finish(struct commit *commit, struct error *err)
+{
+	struct store *store = commit->store;
+
+	pthread_mutex_lock(&store->mutex);
+	while (!commit->is_done)
+		pthread_cond_wait(&store->committed, &store->mutex);
+	pthread_mutex_unlock(&store->mutex);
+
+	int rc = commit->rc;
+
+	if (rc < 0)
+		*err = commit->failure;
+	free(commit->path);
+	free(commit->text);
+	free(commit);
+	return rc;
 }

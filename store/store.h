@@ -25,3 +25,17 @@ const char *store_choice(const struct store *store);
 void store_set_choice(struct store *store, const char *choice);
 /* Whether the latest write failed, and why. The store keeps trying by itself. */
 bool store_is_failing(struct store *store, struct error *err);
+
+/* Where the document of that name lies, for messages. The caller frees it. */
+char *store_path(const struct store *store, const char *name);
+/* As document_read(). For the start: it waits for the disk. */
+int store_read(const struct store *store, const char *name, char **text, struct error *err);
+
+/* A write whose outcome somebody awaits. They are done in order, and none is tried twice. */
+struct commit;
+
+/* Queues a document, and takes `text` over. Each commit must be finished before store_close(). */
+struct commit *store_write(struct store *store, const char *name, char *text);
+bool commit_is_done(struct commit *commit);
+/* Waits until it is done, and frees it. Returns 0 if it is on the disk, or a negative errno. */
+int commit_finish(struct commit *commit, struct error *err);
