@@ -3,11 +3,13 @@
 #include <ctype.h>
 #include <errno.h>
 #include <getopt.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "ctl/request.h"
 #include "ctl/show.h"
+#include "ctl/show_partitions.h"
 #include "ctl/table.h"
 #include "ctl/what_if.h"
 #include "util/alloc.h"
@@ -45,13 +47,17 @@ static const struct command commands[] = {
 	  .timeout_seconds = SWEEP_TIMEOUT_SECONDS },
 	{ "plan", "TOPOLOGY", "route a capture or a shape, with no daemon", show_assessment,
 	  .max_args = 1, .is_offline = true, .has_verdict = true },
-	{ "reload", "", "reread the configuration", .show = show_reload },
+	{ "reload", "[--dry-run]", "reread the configuration, or show what that would change",
+	  .show = show_reload },
+	{ "partition", "VERB ...", "list partitions, or change those made at run time",
+	  show_partition, .max_args = SIZE_MAX },
 };
 
 struct options {
 	const char *socket;
 	unsigned timeout_seconds; /* 0 for the command's own. */
-	bool json, help, version;
+	bool json, help, version, dry_run, ipoib;
+	const char *sl; /* NULL if it was not given. */
 	char **words; /* The command and its arguments. */
 	size_t word_count;
 	struct what_if what_if;
@@ -71,6 +77,14 @@ static void print_usage(FILE *out)
 		"  --json               print weftd's answer as JSON\n"
 		"  --timeout SECONDS    give up after this much silence (%d; sweep: %d)\n"
 		"  --help, --version\n\n"
+		"Verbs of partition:\n"
+		"  list [NAME]\n"
+		"  create NAME PKEY [--ipoib] [--sl SL] [MEMBER...]\n"
+		"  delete NAME\n"
+		"  add NAME MEMBER...   a GUID, all or a mapped name; then =limited, =both or "
+		"=full\n"
+		"  remove NAME MEMBER...\n"
+		"  drop-kept            drop the partitions that no file defines any more\n\n"
 		"Options of plan:\n"
 		"  --routing NAME       an engine, or the path of a plug-in\n"
 		"  --routing-file PATH  the tables for the file engine\n"
@@ -106,6 +120,9 @@ enum {
 	OPTION_ROUTING,
 	OPTION_ROUTING_FILE,
 	OPTION_WITHOUT,
+	OPTION_DRY_RUN,
+	OPTION_IPOIB,
+	OPTION_SL,
 };
 
 /* `typed` is the word that the option came from. */
@@ -128,6 +145,15 @@ static int take_option(struct options *options, int option, const char *typed, s
 		return 0;
 	case OPTION_WITHOUT:
 		options->what_if.without[options->what_if.without_count++] = optarg;
+		return 0;
+	case OPTION_DRY_RUN:
+		options->dry_run = true;
+		return 0;
+	case OPTION_IPOIB:
+		options->ipoib = true;
+		return 0;
+	case OPTION_SL:
+		options->sl = optarg;
 		return 0;
 	case OPTION_JSON:
 		options->json = true;
@@ -154,6 +180,9 @@ static int parse_options(struct options *options, int argc, char **argv, struct 
 		{ "routing", required_argument, NULL, OPTION_ROUTING },
 		{ "routing-file", required_argument, NULL, OPTION_ROUTING_FILE },
 		{ "without", required_argument, NULL, OPTION_WITHOUT },
+		{ "dry-run", no_argument, NULL, OPTION_DRY_RUN },
+		{ "ipoib", no_argument, NULL, OPTION_IPOIB },
+		{ "sl", required_argument, NULL, OPTION_SL },
 		{ "version", no_argument, NULL, OPTION_VERSION },
 		{ "help", no_argument, NULL, 'h' },
 		{ 0 },
@@ -186,6 +215,12 @@ static int check_arguments(const struct command *command, const struct options *
 	    (what_if->routing || what_if->routing_file || what_if->without_count))
 		return error_set(err, -EINVAL,
 				 "--routing, --routing-file and --without are only for plan");
+	if (options->dry_run && command->show != show_reload)
+		return error_set(err, -EINVAL, "--dry-run is only for reload");
+	if ((options->ipoib || options->sl) &&
+	    (command->show != show_partition || options->word_count < 2 ||
+	     strcmp(options->words[1], "create") != 0))
+		return error_set(err, -EINVAL, "--ipoib and --sl are only for partition create");
 	return 0;
 }
 
@@ -205,6 +240,27 @@ static const struct command *choose_command(const struct options *options, struc
 	return NULL;
 }
 
+/* The daemon takes a command's own options as further words. */
+static json_t *ask_daemon(const struct options *options, unsigned timeout, struct error *err)
+{
+	char dry_run[] = "--dry-run", ipoib[] = "--ipoib";
+	char *sl = options->sl ? xasprintf("--sl=%s", options->sl) : NULL;
+	size_t count = options->word_count;
+
+	/* There is room, since each came from an argument of its own. */
+	if (options->dry_run)
+		options->words[count++] = dry_run;
+	if (options->ipoib)
+		options->words[count++] = ipoib;
+	if (sl)
+		options->words[count++] = sl;
+
+	json_t *answer = request_send(options->socket, timeout, options->words, count, err);
+
+	free(sl);
+	return answer;
+}
+
 static json_t *get_answer(const struct command *command, const struct options *options,
 			  struct error *err)
 {
@@ -213,8 +269,7 @@ static json_t *get_answer(const struct command *command, const struct options *o
 	struct what_if question = options->what_if;
 
 	if (!command->is_offline)
-		return request_send(options->socket, timeout, options->words, options->word_count,
-				    err);
+		return ask_daemon(options, timeout, err);
 	question.topology = options->words[1];
 	return what_if_run(&question, err);
 }

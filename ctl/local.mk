@@ -2,6 +2,7 @@ libweft_a_SOURCES += \
 	ctl/cli.c ctl/cli.h \
 	ctl/request.c ctl/request.h \
 	ctl/show.c ctl/show.h \
+	ctl/show_partitions.c ctl/show_partitions.h \
 	ctl/table.c ctl/table.h \
 	ctl/what_if.c ctl/what_if.h
 

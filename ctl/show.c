@@ -115,11 +115,6 @@ void show_sweep(FILE *out, const json_t *answer)
 	show_status(out, answer);
 }
 
-void show_reload(FILE *out, const json_t *answer)
-{
-	fputs("The configuration has been reloaded.\n", out);
-}
-
 /* As it is typed: `leaf3:19`, or `leaf3` for the switch itself. */
 static struct cell format_port(const json_t *port)
 {

@@ -10,6 +10,5 @@ void show_links(FILE *out, const json_t *answer);
 void show_routes(FILE *out, const json_t *answer);
 void show_groups(FILE *out, const json_t *answer);
 void show_sweep(FILE *out, const json_t *answer);
-void show_reload(FILE *out, const json_t *answer);
 /* For plan and verify. */
 void show_assessment(FILE *out, const json_t *answer);

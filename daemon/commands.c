@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "daemon/inspection.h"
+#include "daemon/partition_call.h"
 #include "daemon/reports.h"
 #include "util/alloc.h"
 
@@ -143,16 +144,63 @@ static void run_verify(struct call *call, const json_t *args)
 	await_sweep(call, manager_request_sweep, finish_readback);
 }
 
+static bool finish_partition(struct call *call)
+{
+	return partition_call_finish(call->partition, &call->reply);
+}
+
+static void run_partition(struct call *call, const json_t *args)
+{
+	struct control_host *host = call->host;
+
+	if (strcmp(argument(args, 0) ?: "list", "list") != 0)
+		call->partition = partition_call_create(host, args, &call->reply);
+	else if (json_array_size(args) > 2)
+		reply_refuse(&call->reply, "usage: partition list [NAME]");
+	else
+		report_partitions(&call->reply, manager_view(host->manager), host->tenancy,
+				  argument(args, 1));
+	if (call->partition) {
+		call->finish = finish_partition;
+		host->wake(host);
+	}
+}
+
+static void run_dry_reload(struct call *call)
+{
+	struct control_host *host = call->host;
+	struct error err;
+	struct config *config = host->read_config(host, &err);
+
+	if (config)
+		report_preview(&call->reply, manager_view(host->manager), host->tenancy, config);
+	else
+		reply_refuse(&call->reply, "a reload would be refused: %s", err.text);
+	config_destroy(config);
+}
+
 static void run_reload(struct call *call, const json_t *args)
 {
+	const char *flag = argument(args, 0);
 	struct error err;
 
+	if (flag) {
+		if (!strcmp(flag, "--dry-run"))
+			run_dry_reload(call);
+		else
+			reply_refuse(&call->reply,
+				     "too many arguments: reload takes only --dry-run");
+		return;
+	}
 	if (call->host->reload(call->host, &err)) {
 		reply_refuse(&call->reply, "reload refused, the old configuration stays: %s",
 			     err.text);
 		return;
 	}
 	call->reply.head = reply_pack("{s:b}", "reloaded", true);
+	if (tenancy_is_kept(call->host->tenancy))
+		json_object_set_new(call->reply.head, "warnings",
+				    reply_pack("[s]", tenancy_kept_warning));
 	call->host->wake(call->host);
 }
 
@@ -165,7 +213,8 @@ static const struct command commands[] = {
 	{ .name = "sweep", .changes = true, .run = run_sweep },
 	{ .name = "verify", .changes = true, .run = run_verify },
 	{ .name = "rebalance", .changes = true, .run = run_rebalance },
-	{ .name = "reload", .changes = true, .run = run_reload },
+	{ .name = "reload", .max_args = 1, .changes = true, .run = run_reload },
+	{ .name = "partition", .max_args = SIZE_MAX, .changes = true, .run = run_partition },
 };
 
 static const struct command *find_or_refuse(struct reply *reply, const char *name)
@@ -205,7 +254,7 @@ static void dispatch(struct call *call, const char *name, const json_t *args)
 			     command->max_args);
 	else if (command->changes && !call->trusted)
 		reply_refuse(reply, "permission denied: only root or the daemon's user may %s",
-			     name);
+			     command->run == run_partition ? "see or change partitions" : name);
 	else
 		command->run(call, args);
 }
@@ -232,6 +281,8 @@ void command_end_wait(struct call *call)
 {
 	inspection_release(call->inspection);
 	call->inspection = NULL;
+	partition_call_destroy(call->partition);
+	call->partition = NULL;
 	call->finish = NULL;
 	call->sweeps_asked = 0;
 }

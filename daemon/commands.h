@@ -20,6 +20,7 @@ struct call {
 	uint64_t awaited;
 	unsigned sweeps_asked;
 	struct inspection *inspection;
+	struct partition_call *partition;
 };
 
 /* Takes any bytes. Fills in the reply, which the caller releases, or else sets finish. */

@@ -17,4 +17,7 @@ struct control_host {
 	void (*offload)(struct control_host *host, struct sm_job *job);
 	/* "mlx5_0:1", or "" while there is no port. */
 	const char *(*port_name)(struct control_host *host);
+	/* What a reload would read, for the caller to own; or NULL, with the refusal in `err`. */
+	struct config *(*read_config)(struct control_host *host, struct error *err);
+	struct tenancy *tenancy; /* The manager's. */
 };

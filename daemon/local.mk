@@ -24,6 +24,16 @@ UNIT_TESTS += tests/unit/test_commands tests/unit/test_control
 tests_unit_test_commands_SOURCES = tests/unit/test_commands.c $(CONTROL_RIG)
 tests_unit_test_control_SOURCES = tests/unit/test_control.c $(CONTROL_RIG)
 
+# Partitions and keys.
+libweft_a_SOURCES += \
+	daemon/holders.c daemon/holders.h \
+	daemon/key_history.c daemon/key_history.h \
+	daemon/partition_call.c daemon/partition_call.h \
+	daemon/policy_edit.c daemon/policy_edit.h \
+	daemon/policy_json.c daemon/policy_json.h \
+	daemon/report_partitions.c daemon/report_preview.c \
+	daemon/tenancy.c daemon/tenancy.h
+
 libweft_a_SOURCES += daemon/manager.c daemon/manager.h
 sbin_PROGRAMS += weftd
 weftd_SOURCES = daemon/weftd.c

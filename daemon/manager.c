@@ -1,10 +1,13 @@
 #include "daemon/manager.h"
 
+#include <assert.h>
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
+#include "daemon/key_history.h"
 #include "mad/wire.h"
 #include "routing/router.h"
 #include "sa/sa.h"
@@ -15,6 +18,9 @@
 
 #define ROUTING_REFUSED "routing-refused"
 
+/* How often to look whether an edit has been stored. */
+enum { COMMIT_POLL_US = 2000 };
+
 struct manager {
 	struct sm_io *io;
 	struct problems problems;
@@ -23,6 +29,8 @@ struct manager {
 	struct aliases aliases;
 	struct store *store; /* NULL if nothing is kept. */
 	uint64_t store_checked_us;
+	struct tenancy *tenancy;
+	struct key_history m_keys;
 	struct sweep *sweep;
 	struct sa *sa;
 	char choice[ROUTER_CHOICE_SIZE]; /* The latest of `auto`, which the sweep reads. */
@@ -72,20 +80,73 @@ static void on_trapped(void *listener, uint32_t port, const uint8_t *notice)
 	log_debug("a trap came from port %u", port);
 }
 
+static void enforce(void *listener, struct policy *policy)
+{
+	struct manager *manager = listener;
+
+	sweep_set_policy(manager->sweep, policy);
+	sa_set_policy(manager->sa, policy);
+}
+
+static void hand_over_m_keys(struct manager *manager)
+{
+	const struct key_history *keys = &manager->m_keys;
+
+	sweep_set_m_keys(manager->sweep, keys->current, keys->earlier, keys->earlier_count);
+}
+
+/* The key goes first: one that is stored and never set does no harm, as such a policy would. */
+int manager_prepare(struct manager *manager, const struct config *config, struct error *err)
+{
+	struct policy *policy = tenancy_preview(manager->tenancy, config, err);
+	struct key_history keys = manager->m_keys;
+
+	if (!policy)
+		return -EINVAL;
+	policy_put(policy);
+	if (key_history_advance(&keys, config->m_key, manager->store, err) < 0)
+		return -EIO;
+	if (tenancy_configure(manager->tenancy, config, err) < 0)
+		return -EIO;
+	manager->m_keys = keys;
+	return 0;
+}
+
+static int open_state(struct manager *manager, const struct config *config, struct error *err)
+{
+	if (*config->state_dir) {
+		manager->store = store_open(config->state_dir, &manager->book, err);
+		if (!manager->store)
+			return -EIO;
+		snprintf(manager->choice, sizeof(manager->choice), "%s",
+			 store_choice(manager->store));
+	}
+	manager->tenancy = tenancy_create(
+		&(struct tenancy_context){ manager->store, &manager->problems, enforce, manager },
+		err);
+	if (!manager->tenancy || key_history_load(&manager->m_keys, manager->store, err) < 0)
+		return -EIO;
+	return manager_prepare(manager, config, err);
+}
+
+/* Frees the manager too. */
+static void close_state(struct manager *manager)
+{
+	tenancy_destroy(manager->tenancy);
+	store_close(manager->store);
+	lid_book_release(&manager->book);
+	problems_release(&manager->problems);
+	free(manager);
+}
+
 struct manager *manager_create(struct sm_io *io, const struct config *config, struct error *err)
 {
 	struct manager *manager = xcalloc(1, sizeof(*manager));
 
 	manager->io = io;
-	if (*config->state_dir) {
-		manager->store = store_open(config->state_dir, &manager->book, err);
-		if (!manager->store) {
-			lid_book_release(&manager->book);
-			free(manager);
-			return NULL;
-		}
-		snprintf(manager->choice, sizeof(manager->choice), "%s",
-			 store_choice(manager->store));
+	if (open_state(manager, config, err) < 0) {
+		close_state(manager);
+		return NULL;
 	}
 	manager->groups = groups_create();
 	manager->sweep = sweep_create(&(struct sweep_context){
@@ -93,7 +154,7 @@ struct manager *manager_create(struct sm_io *io, const struct config *config, st
 		.config = config,
 		.groups = manager->groups,
 		.aliases = &manager->aliases,
-		.policy = config->policy,
+		.policy = tenancy_policy(manager->tenancy),
 		.book = &manager->book,
 		.problems = &manager->problems,
 		.chosen_engine = manager->choice,
@@ -104,13 +165,13 @@ struct manager *manager_create(struct sm_io *io, const struct config *config, st
 	manager->sa = sa_create(&(struct sa_context){
 		.io = io,
 		.config = config,
-		.policy = config->policy,
+		.policy = tenancy_policy(manager->tenancy),
 		.groups = manager->groups,
 		.aliases = &manager->aliases,
 		.recall = sweep_recall(manager->sweep),
 		.problems = &manager->problems,
 	});
-	sweep_set_m_keys(manager->sweep, config->m_key, NULL, 0);
+	hand_over_m_keys(manager);
 	return manager;
 }
 
@@ -120,21 +181,19 @@ void manager_destroy(struct manager *manager)
 		return;
 	sweep_destroy(manager->sweep);
 	sa_destroy(manager->sa);
-	store_close(manager->store);
 	groups_destroy(manager->groups);
 	aliases_release(&manager->aliases);
-	lid_book_release(&manager->book);
-	problems_release(&manager->problems);
 	free(manager->routing_logged);
-	free(manager);
+	close_state(manager);
 }
 
 void manager_configure(struct manager *manager, const struct config *config)
 {
+	assert(config == tenancy_config(manager->tenancy));
 	sweep_configure(manager->sweep, config);
-	sweep_set_policy(manager->sweep, config->policy);
+	hand_over_m_keys(manager);
 	sa_configure(manager->sa, config);
-	sa_set_policy(manager->sa, config->policy);
+	enforce(manager, tenancy_policy(manager->tenancy));
 }
 
 void manager_port_opened(struct manager *manager)
@@ -175,13 +234,16 @@ static void tend_store(struct manager *manager)
 
 uint64_t manager_run(struct manager *manager)
 {
+	uint64_t commit_deadline = tenancy_run(manager->tenancy)
+					   ? manager->io->now_us(manager->io) + COMMIT_POLL_US
+					   : NO_DEADLINE;
 	/* The SA goes first, so that the sweep sees what it has edited. */
 	uint64_t sa_deadline = sa_run(manager->sa);
 	uint64_t sweep_deadline = sweep_run(manager->sweep);
 
 	if (manager->store)
 		tend_store(manager);
-	return MIN(sa_deadline, sweep_deadline);
+	return MIN(commit_deadline, MIN(sa_deadline, sweep_deadline));
 }
 
 uint64_t manager_request_sweep(struct manager *manager)
@@ -217,4 +279,9 @@ const struct groups *manager_groups(const struct manager *manager)
 struct problems *manager_problems(struct manager *manager)
 {
 	return &manager->problems;
+}
+
+struct tenancy *manager_tenancy(struct manager *manager)
+{
+	return manager->tenancy;
 }

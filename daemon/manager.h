@@ -8,6 +8,7 @@
 #pragma once
 
 #include "config/config.h"
+#include "daemon/tenancy.h"
 #include "fabric/groups.h"
 #include "fabric/view.h"
 #include "mad/io.h"
@@ -19,11 +20,17 @@ struct manager;
 
 /*
  * Borrows `io` and `config`. Opens the store in config->state_dir, unless that is empty; NULL,
- * with `err` filled in, if it cannot. The manager starts without a port.
+ * with `err` filled in, if it cannot, or as manager_prepare() fails. The manager starts without a
+ * port.
  */
 struct manager *manager_create(struct sm_io *io, const struct config *config, struct error *err);
 /* No offloaded job may be unfinished. */
 void manager_destroy(struct manager *manager);
+/*
+ * The last step of a reload that can fail: waits until the M_Key and the policy are stored. After
+ * 0, manager_configure() must follow at once. After a negative errno, all stays as it was.
+ */
+int manager_prepare(struct manager *manager, const struct config *config, struct error *err);
 /* Borrows `config` in place of the old one, which may be freed afterwards. Cannot fail. */
 void manager_configure(struct manager *manager, const struct config *config);
 
@@ -51,3 +58,5 @@ const struct sweep_status *manager_status(struct manager *manager);
 struct view *manager_view(struct manager *manager);
 const struct groups *manager_groups(const struct manager *manager);
 struct problems *manager_problems(struct manager *manager);
+/* Good until manager_destroy(). */
+struct tenancy *manager_tenancy(struct manager *manager);

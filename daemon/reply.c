@@ -92,6 +92,8 @@ void reply_release(struct reply *reply)
 {
 	json_decref(reply->head);
 	view_put(reply->view);
+	if (reply->release_copy)
+		reply->release_copy(reply->copy);
 	free(reply->copy);
 	*reply = (struct reply){ 0 };
 }

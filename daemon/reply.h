@@ -24,6 +24,7 @@ struct reply {
 	/* For item(). */
 	struct view *view;
 	void *copy;
+	void (*release_copy)(void *copy); /* Of what it points to; may be NULL. */
 	uint32_t subject;
 
 	bool begun, has_items;

@@ -15,3 +15,8 @@ void report_links(struct reply *reply, struct view *view, const char *name);
 void report_routes(struct reply *reply, struct view *view, const char *name);
 void report_groups(struct reply *reply, struct view *view, const struct groups *groups,
 		   const char *name);
+void report_partitions(struct reply *reply, const struct view *view, const struct tenancy *tenancy,
+		       const char *name);
+/* What reloading would change, if it gave `config`. */
+void report_preview(struct reply *reply, const struct view *view, struct tenancy *tenancy,
+		    const struct config *config);

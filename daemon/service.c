@@ -99,15 +99,29 @@ static void swap_supply(struct service *service, struct supply *next)
 	service->supply = next;
 }
 
+static struct config *read_config(struct control_host *host, struct error *err)
+{
+	struct service *service = CONTAINER_OF(host, struct service, host);
+	struct config *next = config_load(service->source, err);
+
+	if (next && config_check_reload(service->config, next, err) == 0)
+		return next;
+	config_destroy(next);
+	return NULL;
+}
+
 static int swap_config(struct service *service, struct error *err)
 {
-	struct config *next = config_load(service->source, err);
-	struct supply *supply;
+	struct config *next = read_config(&service->host, err);
+	struct supply *supply = NULL;
 
-	if (!next || config_check_reload(service->config, next, err) < 0 ||
-	    suppliers_load(next->routing, next->routing_file, &supply, err) < 0) {
-		if (next)
-			config_destroy(next);
+	if (!next || suppliers_load(next->routing, next->routing_file, &supply, err) < 0) {
+		config_destroy(next);
+		return -EINVAL;
+	}
+	if (manager_prepare(service->host.manager, next, err) < 0) {
+		suppliers_unload(supply);
+		config_destroy(next);
 		return -EINVAL;
 	}
 	swap_supply(service, supply);
@@ -237,6 +251,7 @@ static bool start(struct service *service, struct error *err)
 	host->manager = manager_create(&service->io, service->config, err);
 	if (!host->manager)
 		return false;
+	host->tenancy = manager_tenancy(host->manager);
 	service->keeper =
 		port_keeper_create(host->base, host->manager, service->config, service->run);
 	service->control = control_open(host, service->config->socket, err);
@@ -263,6 +278,7 @@ int service_run(struct config *config, struct supply *supply, const struct confi
 	struct service service = {
 		.io = { .now_us = io_now_us, .send = io_send, .offload = io_offload },
 		.host = { .reload = reload,
+			  .read_config = read_config,
 			  .wake = wake,
 			  .port_name = port_name,
 			  .offload = host_offload },

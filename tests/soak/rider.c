@@ -208,7 +208,11 @@ void rider_stop(struct rider *rider)
 
 void rider_configure(struct rider *rider, struct config *config)
 {
+	struct error err;
+
 	if (rider->manager) {
+		if (manager_prepare(rider->manager, config, &err) < 0)
+			abort();
 		manager_configure(rider->manager, config);
 		rider_wake(rider);
 	}

@@ -159,6 +159,28 @@ struct group *rig_add_group(const char *mgid, uint32_t slot)
 	return groups_add(rig.manager.groups, &params, slot);
 }
 
+static struct config *read_config(struct control_host *host, struct error *err)
+{
+	static const char *const engines[] = { "auto", NULL };
+
+	return config_load(&(struct config_source){ .engines = engines }, err);
+}
+
+static void enforce(void *listener, struct policy *policy)
+{
+}
+
+static void add_tenancy(void)
+{
+	struct tenancy_context context = { .problems = &rig.manager.problems, .enforce = enforce };
+	struct error err;
+
+	rig.host.read_config = read_config;
+	rig.host.tenancy = tenancy_create(&context, &err);
+	rig.config = read_config(&rig.host, &err);
+	assert_int_equal(tenancy_configure(rig.host.tenancy, rig.config, &err), 0);
+}
+
 int rig_setup(void **state)
 {
 	struct error err;
@@ -171,6 +193,7 @@ int rig_setup(void **state)
 		.port_name = "mlx5_0:1",
 	};
 	rig_publish(3);
+	add_tenancy();
 	assert_non_null(mkdtemp(rig.directory));
 	assert_int_equal(chmod(rig.directory, 0755), 0);
 	snprintf(rig.path, sizeof(rig.path), "%s/weftd.sock", rig.directory);
@@ -182,6 +205,8 @@ int rig_setup(void **state)
 int rig_teardown(void **state)
 {
 	control_close(rig.control);
+	tenancy_destroy(rig.host.tenancy);
+	config_destroy(rig.config);
 	event_base_free(rig.host.base);
 	view_put(rig.manager.view);
 	groups_destroy(rig.manager.groups);

@@ -24,6 +24,7 @@ struct rig {
 	struct control_host host;
 	struct manager manager;
 	struct control *control;
+	struct config *config;
 	char directory[32], path[64];
 
 	const char *port_name;

@@ -1,0 +1,218 @@
+/* What a reload would change. Ports that undergo the same change are counted together. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "config/options.h"
+#include "config/value.h"
+#include "daemon/holders.h"
+#include "daemon/reports.h"
+#include "util/alloc.h"
+
+enum { PORTS_PER_CHANGE = 100, PORTS_IN_ALL = 10000 }; /* Listed by name. */
+
+static const char *const membership_words[] = { "none", "limited", "full", "both" };
+
+struct change {
+	uint16_t pkey;
+	uint8_t from, to; /* enum membership */
+	uint32_t count;
+	json_t *ports;
+};
+
+struct comparison {
+	const struct fabric *fabric;
+	const struct policy *policies[2]; /* Now, and then. */
+	struct change *changes;
+	size_t count, capacity, ports_listed;
+	struct guid_map by_order;
+
+	/* Of the port at hand. */
+	uint16_t keys[2][MAX_GRANTED_KEYS];
+	uint8_t held[2][PKEY_DEFAULT + 1]; /* enum membership */
+};
+
+static uint32_t order_of(const struct change *change)
+{
+	return change->pkey << 4 | change->from << 2 | change->to;
+}
+
+static int compare_changes(const void *a, const void *b)
+{
+	return (int)order_of(a) - (int)order_of(b);
+}
+
+static void count_change(struct comparison *comparison, struct change seen, uint32_t port)
+{
+	uint32_t at = guid_map_get(&comparison->by_order, order_of(&seen));
+
+	if (at == NO_INDEX) {
+		at = comparison->count++;
+		GROW(comparison->changes, comparison->capacity, comparison->count);
+		seen.ports = json_array();
+		comparison->changes[at] = seen;
+		guid_map_set(&comparison->by_order, order_of(&seen), at);
+	}
+
+	struct change *change = &comparison->changes[at];
+
+	if (change->count++ &&
+	    (change->count > PORTS_PER_CHANGE || comparison->ports_listed >= PORTS_IN_ALL))
+		return;
+	comparison->ports_listed++;
+	json_array_append_new(change->ports, reply_port(comparison->fabric, port));
+}
+
+static void compare_port(struct comparison *comparison, uint32_t port)
+{
+	size_t counts[2];
+
+	for (int side = 0; side < 2; side++) {
+		uint16_t *keys = comparison->keys[side];
+
+		counts[side] =
+			granted_keys(comparison->policies[side], comparison->fabric, port, keys);
+		for (size_t i = 0; i < counts[side]; i++)
+			comparison->held[side][keys[i] & PKEY_DEFAULT] |=
+				membership_of_key(keys[i]);
+	}
+	for (int side = 0; side < 2; side++)
+		for (size_t i = 0; i < counts[side]; i++) {
+			uint16_t pkey = comparison->keys[side][i] & PKEY_DEFAULT;
+			struct change seen = { .pkey = pkey,
+					       .from = comparison->held[0][pkey],
+					       .to = comparison->held[1][pkey] };
+
+			if (seen.from != seen.to)
+				count_change(comparison, seen, port);
+			comparison->held[0][pkey] = comparison->held[1][pkey] = MEMBER_NONE;
+		}
+}
+
+static json_t *change_json(const struct comparison *comparison, const struct change *change)
+{
+	const struct policy *granting = comparison->policies[change->to != MEMBER_NONE];
+
+	return reply_pack("{s:o, s:o, s:s, s:s, s:i, s:o}", "partition",
+			  reply_text(policy_find(granting, change->pkey)->name), "pkey",
+			  reply_hex(change->pkey, 4), "from", membership_words[change->from], "to",
+			  membership_words[change->to], "count", change->count, "ports",
+			  change->ports);
+}
+
+static json_t *compare_ports(const struct fabric *fabric, const struct policy *now,
+			     const struct policy *then)
+{
+	struct comparison *comparison = xcalloc(1, sizeof(*comparison));
+	json_t *list = json_array();
+
+	comparison->fabric = fabric;
+	comparison->policies[0] = now;
+	comparison->policies[1] = then;
+	for (uint32_t port = 0; port < fabric->port_count; port++)
+		if (fabric_is_live_end_port(fabric, port))
+			compare_port(comparison, port);
+	if (comparison->count)
+		qsort(comparison->changes, comparison->count, sizeof(struct change),
+		      compare_changes);
+	for (size_t i = 0; i < comparison->count; i++)
+		json_array_append_new(list, change_json(comparison, &comparison->changes[i]));
+	guid_map_clear(&comparison->by_order);
+	free(comparison->changes);
+	free(comparison);
+	return list;
+}
+
+static void add_partition(json_t *list, const struct partition *partition, const char *change)
+{
+	json_array_append_new(list,
+			      reply_pack("{s:o, s:o, s:s}", "name", reply_text(partition->name),
+					 "pkey", reply_hex(partition->pkey, 4), "change", change));
+}
+
+static json_t *compare_partitions(const struct policy *now, const struct policy *then)
+{
+	json_t *list = json_array();
+
+	for (size_t i = 0; i < now->count; i++)
+		if (!policy_find(then, now->partitions[i].pkey))
+			add_partition(list, &now->partitions[i], "deleted");
+	for (size_t i = 0; i < then->count; i++) {
+		const struct partition *next = &then->partitions[i];
+		const struct partition *old = policy_find(now, next->pkey);
+
+		if (!old)
+			add_partition(list, next, "created");
+		if (old && !partition_settings_equal(old, next))
+			add_partition(list, next, "settings");
+		if (old && !partition_members_equal(old, next))
+			add_partition(list, next, "members");
+	}
+	return list;
+}
+
+/* The values are NULL for a setting whose own are not shown. */
+static void add_setting(json_t *list, const char *key, const char *from, const char *to)
+{
+	json_array_append_new(list, reply_pack("{s:s, s:o, s:o}", "key", key, "from",
+					       from ? reply_text(from) : json_null(), "to",
+					       to ? reply_text(to) : json_null()));
+}
+
+static void compare_option(json_t *list, const struct option_spec *option, const struct config *now,
+			   const struct config *then)
+{
+	if (option->kind == OPTION_KEY) {
+		if (memcmp((const char *)now + option->offset, (const char *)then + option->offset,
+			   sizeof(uint64_t)) != 0)
+			add_setting(list, option->key, NULL, NULL);
+		return;
+	}
+
+	char *from = value_format(now, option), *to = value_format(then, option);
+
+	if (strcmp(from, to) != 0)
+		add_setting(list, option->key, from, to);
+	free(from);
+	free(to);
+}
+
+static json_t *compare_settings(const struct config *now, const struct config *then)
+{
+	json_t *list = json_array();
+	bool managers_differ = now->allowed_manager_count != then->allowed_manager_count;
+
+	OPTIONS_FOREACH (option)
+		compare_option(list, option, now, then);
+	for (size_t i = 0; !managers_differ && i < now->allowed_manager_count; i++)
+		managers_differ = now->allowed_managers[i] != then->allowed_managers[i];
+	if (managers_differ)
+		add_setting(list, "allowed_managers", NULL, NULL);
+	if (memcmp(&now->qos, &then->qos, sizeof(now->qos)) != 0)
+		add_setting(list, "qos", NULL, NULL);
+	return list;
+}
+
+void report_preview(struct reply *reply, const struct view *view, struct tenancy *tenancy,
+		    const struct config *config)
+{
+	struct error err;
+	struct policy *next = tenancy_preview(tenancy, config, &err);
+
+	if (!next) {
+		reply_refuse(reply, "a reload would be refused: %s", err.text);
+		return;
+	}
+
+	const struct policy *now = tenancy_policy(tenancy);
+	json_t *warnings = json_array();
+
+	if (policy_is_kept(next, config->policy))
+		json_array_append_new(warnings, json_string(tenancy_kept_warning));
+	if (tenancy_warning(next))
+		json_array_append_new(warnings, json_string(tenancy_warning(next)));
+	reply->head = reply_pack("{s:b, s:o, s:o, s:o, s:o}", "reloaded", false, "settings",
+				 compare_settings(tenancy_config(tenancy), config), "partitions",
+				 compare_partitions(now, next), "memberships",
+				 compare_ports(view->fabric, now, next), "warnings", warnings);
+	policy_put(next);
+}

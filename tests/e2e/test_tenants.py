@@ -1,0 +1,318 @@
+"""Two tenants on weftsim stay apart through bad files, restarts and run-time changes."""
+import json
+import re
+import socket
+import threading
+import unittest
+from concurrent.futures import ThreadPoolExecutor
+
+from emulator import Emulator
+from rig import DEADLINE_S, Daemon, wait_for
+
+MANAGER, SPARE = "h00000", "h00005"
+# Each tenant shares a leaf with the other, and spans two.
+RED, BLUE = ("h00001", "h00002"), ("h00003", "h00004")
+RED_KEY, BLUE_KEY = "0x8010", "0x8020"
+M_KEYS = ("0x5ec2e7a1b2c3d4e5", "0x6fd3f8b2c3d4e5f6", "0x70e409c3d4e5f607")
+
+
+class Tenants(unittest.TestCase):
+    def setUp(self):
+        self.sim = Emulator(self, "tree:2,3,2", "--hosts", "--training", "5ms")
+        self.file, self.state = self.sim.dir / "partitions.conf", self.sim.dir / MANAGER / "state"
+        self.guid = {host: re.search("0x[0-9a-f]+", self.sim.tool("ibstat", "-p", host=host))[0]
+                     for host in (*RED, *BLUE, SPARE)}
+        red, blue = (", ".join(self.guid[host] + "=full" for host in hosts)
+                     for hosts in (RED, BLUE))
+        self.good = ("Default=0x7fff, ipoib: ALL=limited, SELF=full;\n"
+                     f"red=0x10, ipoib: {red};\nblue=0x20, ipoib: {blue};\n")
+        self.configured = f"partitions_file: {self.file}\n"
+
+    def start(self, config=""):
+        self.daemon = Daemon(self.sim, host=MANAGER, config=config)
+        self.daemon.wait_until_up()
+        self.lid = {node["name"].split()[0]: node["end_ports"][0]["lid"]
+                    for node in self.daemon.ask("nodes")["nodes"]}
+
+    def start_with_file(self):
+        self.file.write_text(self.good)
+        self.start(self.configured)
+
+    def crash(self):
+        self.daemon.process.kill()
+        self.daemon.exit_status()
+
+    def assert_does_not_start(self, config, cause):
+        daemon = Daemon(self.sim, host=MANAGER, config=config)
+        self.assertNotEqual(daemon.exit_status(), 0)
+        self.assertIn(cause, daemon.log())
+
+    def assert_refused(self, cause, *words):
+        done = self.daemon.ctl(*words)
+        self.assertEqual(done.returncode, 1, done.stdout)
+        self.assertIn(cause, done.stderr)
+
+    def change(self, *words):
+        answer = self.daemon.ask(*words)
+        self.daemon.ask("sweep")
+        return answer
+
+    def partitions(self):
+        return {each["name"]: each for each in self.daemon.ask("partition", "list")["partitions"]}
+
+    def reaches(self, source, target, pkey):
+        done = self.sim.weftsim("--json", "send", source, target, pkey)
+        return any(port["copies"] for port in json.loads(done.stdout)["receivers"])
+
+    def saquery(self, host, *words):
+        return self.sim.weftsim("exec", host, "saquery", *words).stdout
+
+    def has_path(self, source, target):
+        pair = f"{self.lid[source]}:{self.lid[target]}"
+        return "PathRecord dump" in self.saquery(source, "--src-to-dst", pair)
+
+    def assert_no_packet_crosses(self):
+        for pkey in ("0xffff", "0x7fff", RED_KEY, BLUE_KEY):
+            self.assertFalse(self.reaches(RED[1], BLUE[0], pkey), pkey)
+            self.assertFalse(self.reaches(BLUE[1], RED[0], pkey), pkey)
+        self.assertTrue(self.reaches(*RED, RED_KEY))
+        self.assertTrue(self.reaches(*BLUE, BLUE_KEY))
+
+    def assert_apart(self):
+        self.assert_no_packet_crosses()
+        for ours, theirs in ((RED, BLUE), (BLUE, RED)):
+            self.assertTrue(self.has_path(*ours))
+            self.assertFalse(self.has_path(ours[0], theirs[0]))
+            records = self.saquery(ours[0], "NodeRecord")
+            self.assertEqual([host for host in (*RED, *BLUE) if host in records], list(ours))
+
+    def bad_files(self):
+        """Puts each in place in turn, and yields a part of its refusal."""
+        for right, wrong, line in (("ALL=limited", "ALL=limted", 1), ("ipoib", "ipiob", 1),
+                                   ("0x10, ipoib:", "0x10, ipoib", 2), (";\nblue", "\nblue", ""),
+                                   (self.guid[RED[0]], "0x12g4", 2), ("blue=0x20", "blue=0x10", 3)):
+            self.file.write_text(self.good.replace(right, wrong, 1))
+            yield f"{self.file}:{line}"
+        self.file.write_text("")
+        yield str(self.file)
+        self.file.unlink()
+        yield str(self.file)
+
+    def watch(self, stop):
+        while not stop.is_set():
+            self.assert_apart()
+
+    def test_bad_reloads(self):
+        self.start_with_file()
+        self.assert_apart()
+        before, stop = self.partitions(), threading.Event()
+        with ThreadPoolExecutor() as pool:
+            watcher = pool.submit(self.watch, stop)
+            try:
+                for cause in self.bad_files():
+                    self.assert_refused(cause, "reload")
+                    self.daemon.ask("sweep")
+                    self.assertEqual(self.partitions(), before)
+                    self.assert_apart()
+            finally:
+                stop.set()
+            watcher.result()
+
+    def test_bad_files_at_the_start(self):
+        self.start_with_file()
+        self.daemon.stop()
+        for cause in self.bad_files():
+            self.assert_does_not_start(self.configured, cause)
+        self.assert_no_packet_crosses()
+
+    def test_partitions_are_kept_until_dropped(self):
+        self.start_with_file()
+        self.daemon.config.write_text("")
+        self.assertIn("drop-kept", self.change("reload")["warnings"][0])
+        self.assert_apart()
+        self.crash()
+        (self.state / "weft.db").write_text("The partitions outlast the database. " * 9)
+        self.start()
+        self.assert_apart()
+        self.assertIn("partitions-kept", self.daemon.problem_kinds())
+        self.assertIn("drop-kept", self.daemon.log())
+        self.assertEqual(self.partitions()["red"]["origin"], "kept")
+        self.change("partition", "drop-kept")
+        self.assertTrue(self.reaches(RED[0], BLUE[0], "0xffff"))
+        self.daemon.stop()
+        self.start()
+        self.assertEqual(list(self.partitions()), ["Default"])
+        self.assertNotIn("partitions-kept", self.daemon.problem_kinds())
+
+    def test_an_open_default_partition_drops_them_too(self):
+        self.start_with_file()
+        self.file.write_text("Default=0x7fff, ipoib: ALL=full;\n")
+        self.change("reload")
+        self.assertTrue(self.reaches(RED[0], BLUE[0], "0xffff"))
+        self.daemon.config.write_text("")
+        self.assertNotIn("warnings", self.change("reload"))
+
+    def test_an_unreadable_policy_opens_nothing(self):
+        self.start_with_file()
+        self.daemon.stop()
+        stored = self.state / "partitions.json"
+        text = stored.read_text()
+        for damaged in ("", text[:-9], "\0" * 99, text.replace("=limited", "=limted"),
+                        text.replace('"version":1', '"version":2')):
+            stored.write_text(damaged)
+            self.assert_does_not_start("", str(stored))
+            self.assertEqual(stored.read_text(), damaged)
+        self.assert_no_packet_crosses()
+
+    def test_dry_run(self):
+        self.start_with_file()
+        self.assertIn("would change no", self.daemon.ctl("reload", "--dry-run").stdout)
+        self.file.write_text(self.good.replace(self.guid[RED[1]], self.guid[SPARE]))
+        self.daemon.config.write_text(self.configured + f"priority: 3\nm_key: {M_KEYS[0]}\n")
+        before = self.partitions(), (self.state / "partitions.json").read_text()
+        shown = self.daemon.ctl("reload", "--dry-run").stdout
+        self.assertRegex(shown, rf"1 port gains full membership of red \(0x0010\):\n  {SPARE}.*:1 ")
+        self.assertRegex(shown, rf"1 port loses full membership of red .*\n  {RED[1]}.*:1 ")
+        self.assertIn('priority changes from "0" to "3"', shown)
+        self.assertIn("m_key changes.", shown)
+        self.daemon.ask("sweep")
+        self.assertEqual((self.partitions(), (self.state / "partitions.json").read_text()), before)
+        self.assertFalse((self.state / "m_keys").exists())
+        self.assert_apart()
+        self.file.write_text("")
+        self.assert_refused("would be refused", "reload", "--dry-run")
+        self.assertNotIn("reload-refused", self.daemon.problem_kinds())
+
+    def test_run_time_partitions(self):
+        self.start()
+        create = ("partition", "create", "red", "0x10", "--ipoib", *map(self.guid.get, RED))
+        self.assertIn("all=limited", self.change(*create)["warnings"][0])
+        self.assertFalse(self.change(*create)["changed"])
+        self.assertTrue(self.reaches(RED[0], BLUE[0], "0xffff"))
+        self.assertIn("default-partition-open", self.daemon.problem_kinds())
+        for words in (("create", "blue", "0x20"), ("add", "Default", "all=limited"),
+                      ("add", "blue", *map(self.guid.get, (*BLUE, RED[0]))),
+                      ("create", "green", "0x30"), ("delete", "green"),
+                      ("remove", "blue", self.guid[RED[0]])):
+            self.assertTrue(self.daemon.ask("partition", *words)["changed"])
+            self.crash()
+            self.start()
+            self.assertFalse(self.daemon.ask("partition", *words)["changed"])
+        self.assert_apart()
+        self.assertNotIn("default-partition-open", self.daemon.problem_kinds())
+        self.assertRegex(self.daemon.ctl("partition", "list").stdout,
+                         r"red +0x0010 +run-time +yes +0 +2 +0 +0x")
+        self.assertIn("ff12:401b:8010::ffff:ffff", self.daemon.ctl("groups").stdout)
+        self.change("partition", "delete", "red")
+        self.assertFalse(self.reaches(*RED, RED_KEY))
+
+    def test_refused_commands(self):
+        self.start_with_file()
+        self.change("partition", "create", "green", "0x30", "all")
+        before = self.partitions()
+        for cause, words in (("read-only", "delete red"), ("read-only", "add Default all"),
+                             ("both have P_Key", "create pink 0x8010"), ("usage", "add green"),
+                             ("exists", "create GREEN 0x31"), ("exists", "create green 0x30 self"),
+                             ("always exists", "create pink 0xffff"), ("0x1g", "create pink 0x1g"),
+                             ("--sl takes", "create pink 0x31 --sl 16"), ("named", "add pink all"),
+                             ("ful", "add green self all=ful"), (SPARE, f"add green {SPARE}"),
+                             ("none are kept", "drop-kept"), ("takes list", "destroy green")):
+            self.assert_refused(cause, "partition", *words.split())
+        for clash in ("green=0x40: ALL;\n", "pink=0x30: ALL;\n"):
+            self.file.write_text(self.good + clash)
+            self.assert_refused("made at run time", "reload")
+        self.assertEqual(self.partitions(), before)
+        answer = self.change("partition", "remove", "green", self.guid[SPARE])
+        self.assertIn("still in green", answer["warnings"][0])
+
+    def test_a_file_takes_the_default_partition_over(self):
+        self.start()
+        self.change("partition", "add", "Default", "all=limited")
+        self.daemon.config.write_text(self.configured)
+        self.file.write_text("Default=0x7fff: ALL=full;\n")
+        self.assert_refused("set at run time", "reload")
+        self.file.write_text("Default=0x7fff: ALL=limited;\n")
+        self.change("reload")
+        self.assertEqual(self.partitions()["Default"]["origin"], "file")
+
+    def test_dropping_keeps_run_time_tenants_apart(self):
+        self.start_with_file()
+        self.change("partition", "create", "green", "0x30", self.guid[SPARE])
+        self.daemon.config.write_text("")
+        self.change("reload")
+        self.change("partition", "drop-kept")
+        self.assertEqual(list(self.partitions()), ["Default", "green"])
+        self.assertFalse(self.reaches(RED[0], SPARE, "0xffff"))
+
+    def create_over_the_socket(self, number):
+        with socket.socket(socket.AF_UNIX) as client:
+            client.settimeout(DEADLINE_S)
+            client.connect(str(self.daemon.socket))
+            request = {"command": "partition", "args": ["create", f"t{number}", hex(number)]}
+            client.sendall(json.dumps(request).encode() + b"\n")
+            with client.makefile() as answers:
+                return json.loads(answers.readline())["changed"]
+
+    def test_clients_at_once(self):
+        self.start()
+        with ThreadPoolExecutor(16) as pool:
+            self.assertTrue(all(list(pool.map(self.create_over_the_socket, range(1, 33)))))
+        self.crash()
+        self.start()
+        self.assertEqual(len(self.partitions()), 33)
+
+    def test_what_cannot_be_stored_is_refused(self):
+        self.start_with_file()
+        before = self.partitions()
+        for draft in ("partitions.json.new", "m_keys.new"):
+            (self.state / draft).mkdir()
+        self.assert_refused("cannot be stored", "partition", "create", "green", "0x30", "all")
+        self.file.write_text(self.good + "green=0x30: ALL=full;\n")
+        self.assert_refused("cannot be stored", "reload")
+        self.file.write_text(self.good)
+        keyed = self.configured + f"m_key: {M_KEYS[0]}\nm_key_protection: 2\n"
+        self.daemon.config.write_text(keyed)
+        self.assert_refused("must be stored", "reload")
+        self.daemon.ask("sweep")
+        self.assertEqual(self.partitions(), before)
+        self.daemon.stop()
+        self.assert_does_not_start(keyed, "must be stored")
+        self.assertTrue(self.opens("0"))
+        self.start(self.configured)
+
+    def opens(self, key, host=BLUE[1]):
+        return not self.sim.weftsim("exec", RED[0], "smpquery", "-t", "100", "-y", key, "portinfo",
+                                    str(self.lid[host])).returncode
+
+    def assert_m_key(self, key):
+        wait_for("the key", lambda: not self.opens("1") and self.opens(key))
+        shown = self.daemon.log() + self.daemon.ctl("--json", "status").stdout
+        for secret in M_KEYS:
+            self.assertNotIn(secret[2:], shown.lower())
+            self.assertNotIn(str(int(secret, 16)), shown)
+
+    def test_m_keys(self):
+        configs = [f"m_key: {key}\nm_key_protection: 2\nsmp_timeout_ms: 50\n" for key in M_KEYS]
+        self.start(configs[0])
+        self.assert_m_key(M_KEYS[0])
+        self.sim.ask("unlink", SPARE)  # It sleeps through both changes.
+        self.crash()
+        self.start(configs[1])
+        self.assert_m_key(M_KEYS[1])
+        self.daemon.config.write_text(configs[2])
+        self.change("reload")
+        self.assert_m_key(M_KEYS[2])
+        self.crash()
+        self.sim.ask("relink", SPARE)
+        self.start("smp_timeout_ms: 50\n")
+        self.daemon.wait_until_up(hosts=6)
+        self.assertTrue(self.opens("0") and self.opens("0", SPARE))
+        for path in (self.state, *self.state.iterdir()):
+            self.assertFalse(path.stat().st_mode & 0o077, path)
+        self.daemon.stop()
+        (self.state / "m_keys").write_text(M_KEYS[0])
+        self.assert_does_not_start("", "m_keys is damaged")
+
+
+if __name__ == "__main__":
+    unittest.main(verbosity=2)
