@@ -3,7 +3,7 @@
 
 #include "tests/soak/world.h"
 
-enum tenancy { TENANCY_PARTITIONS = 1, TENANCY_M_KEY = 2, TENANCY_QOS = 4 };
+enum tenancy_features { TENANCY_PARTITIONS = 1, TENANCY_M_KEY = 2, TENANCY_QOS = 4 };
 
 /* Adds random settings of those kinds to a configuration for this fabric. */
 void tenants_configure(struct config *config, unsigned kinds, const struct fabric *fabric,

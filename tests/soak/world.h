@@ -20,7 +20,7 @@ struct world {
 	uint64_t audited_writes;
 	bool has_unsafe_write;
 	struct error unsafe_write; /* The first. */
-	unsigned tenancy; /* enum tenancy, for every configuration of this run. */
+	unsigned tenancy; /* enum tenancy_features, for every configuration of this run. */
 	struct seen_keys *seen_keys; /* By port, as of its last Set. */
 	bool *twins; /* By node: it has been given another's GUIDs. */
 };
