@@ -176,6 +176,18 @@ static void compare_option(json_t *list, const struct option_spec *option, const
 	free(to);
 }
 
+static bool qos_equal(const struct qos *a, const struct qos *b)
+{
+	if (a->enabled != b->enabled || a->service_count != b->service_count)
+		return false;
+	for (size_t i = 0; i < a->service_count; i++)
+		if (a->services[i].first_id != b->services[i].first_id ||
+		    a->services[i].last_id != b->services[i].last_id ||
+		    a->services[i].sl != b->services[i].sl)
+			return false;
+	return !memcmp(a->ports, b->ports, sizeof(a->ports));
+}
+
 static json_t *compare_settings(const struct config *now, const struct config *then)
 {
 	json_t *list = json_array();
@@ -187,7 +199,7 @@ static json_t *compare_settings(const struct config *now, const struct config *t
 		managers_differ = now->allowed_managers[i] != then->allowed_managers[i];
 	if (managers_differ)
 		add_setting(list, "allowed_managers", NULL, NULL);
-	if (memcmp(&now->qos, &then->qos, sizeof(now->qos)) != 0)
+	if (!qos_equal(&now->qos, &then->qos))
 		add_setting(list, "qos", NULL, NULL);
 	return list;
 }
