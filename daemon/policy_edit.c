@@ -67,16 +67,36 @@ static size_t count_others(const struct policy *policy, enum partition_origin or
 	return count;
 }
 
-static bool admits_everybody(const struct partition *partition)
+/*
+ * The default partition's members that make a difference, in an array for the caller to free. `all`
+ * overrides what comes before it, every port is a limited member anyway, and the manager a full
+ * one.
+ */
+static struct partition essence_of(const struct partition *first)
 {
-	bool has_all = false;
+	struct partition essence = { 0 };
 
-	for (size_t i = 0; i < partition->member_count; i++) {
-		if (partition->members[i].membership < MEMBER_FULL)
-			return false;
-		has_all |= partition->members[i].kind == MEMBER_ALL;
+	essence.members = xcalloc(first->member_count, sizeof(*essence.members));
+	for (size_t i = 0; i < first->member_count; i++) {
+		const struct partition_member *member = &first->members[i];
+
+		if (member->kind == MEMBER_ALL)
+			essence.member_count = 0;
+		if (member->kind != MEMBER_SELF &&
+		    (essence.member_count || member->membership != MEMBER_LIMITED))
+			essence.members[essence.member_count++] = *member;
 	}
-	return has_all;
+	return essence;
+}
+
+static bool defaults_agree(const struct partition *a, const struct partition *b)
+{
+	struct partition essences[] = { essence_of(a), essence_of(b) };
+	bool agree = partition_members_equal(&essences[0], &essences[1]);
+
+	free(essences[0].members);
+	free(essences[1].members);
+	return agree;
 }
 
 /* A file with only an open default partition leaves nothing to keep. */
@@ -86,7 +106,7 @@ bool policy_is_kept(const struct policy *policy, const struct policy *configured
 
 	return !configured->is_defined &&
 	       (count_others(policy, ORIGIN_FILE) ||
-		(first->origin == ORIGIN_FILE && !admits_everybody(first)));
+		(first->origin == ORIGIN_FILE && !defaults_agree(first, configured->partitions)));
 }
 
 bool policy_joins_tenants(const struct policy *policy)
@@ -148,7 +168,7 @@ static int check_clashes(const struct policy *current, const struct policy *conf
 	const struct partition *first = current->partitions;
 
 	if (first->origin == ORIGIN_RUN_TIME && configured->partitions->origin == ORIGIN_FILE &&
-	    !partition_members_equal(first, configured->partitions))
+	    !defaults_agree(first, configured->partitions))
 		return error_set(
 			err, -EEXIST,
 			"the default partition's members were set at run time, and the "
