@@ -197,7 +197,7 @@ static void answer(const struct partition_call *call, struct reply *reply)
 	if (call->edit.verb == EDIT_REMOVE)
 		warn_of_remaining(call, warnings);
 	if (call->outcome.changed)
-		log_info("stored: partition %s %s", call->verb->name, name ? quote(name).text : "");
+		log_info("stored: partition %s%s%s", call->verb->name, name ? " " : "", name ?: "");
 	reply->head =
 		reply_pack("{s:b, s:o}", "changed", call->outcome.changed, "warnings", warnings);
 }

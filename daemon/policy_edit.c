@@ -13,6 +13,7 @@
 struct draft {
 	struct partition *list;
 	size_t count;
+	bool was_defined;
 	struct partition_member *members; /* Of the one that was edited. */
 };
 
@@ -127,6 +128,7 @@ static struct draft draft_from(const struct policy *base, const struct policy *c
 {
 	struct draft draft = { .list = xcalloc(base->count + current->count, sizeof(*draft.list)) };
 
+	draft.was_defined = current->is_defined;
 	for (size_t i = 0; i < base->count; i++)
 		if (!i || base->partitions[i].origin != ORIGIN_RUN_TIME)
 			draft.list[draft.count++] = base->partitions[i];
@@ -157,6 +159,9 @@ static struct policy *draft_finish(struct draft *draft, int rc, struct error *er
 
 	struct policy *policy = rc ? NULL : policy_create(draft->list, draft->count, err);
 
+	/* An undefined policy leaves the ports alone, so it could not take our keys back. */
+	if (policy)
+		policy->is_defined |= draft->was_defined;
 	free(draft->list);
 	free(draft->members);
 	return policy;

@@ -9,6 +9,7 @@
 #include "util/log.h"
 
 #define DOCUMENT "partitions.json"
+#define FOREIGN "foreign-partitions" /* The sweep raises it. */
 #define KEPT "partitions-kept"
 #define OPEN "default-partition-open"
 
@@ -34,14 +35,14 @@ static struct policy *load(struct store *store, struct error *err)
 	struct policy *policy = text ? policy_decode(text, err) : NULL;
 	char *path = store_path(store, DOCUMENT);
 
-	/* Any guess would either open a partition or cut its jobs off. */
-	if (!policy)
-		error_format(
-			err,
-			"cannot read the partitions that were last enforced, so the fabric is "
-			"left as it is: %s. Restore %s, or move it away to enforce only what is "
-			"configured; with nothing configured, every host reaches every other",
-			err->text, path);
+	if (policy)
+		policy->is_defined = true; /* No other is stored. */
+	else /* Any guess would either open a partition or cut its jobs off. */
+		error_format(err,
+			     "cannot read the partitions that were last enforced, so the fabric is "
+			     "left as it is: %s. Restore %s, or move it away to go on with only "
+			     "those that are configured",
+			     err->text, path);
 	free(path);
 	free(text);
 	return policy;
@@ -111,8 +112,7 @@ static bool policies_equal(const struct policy *a, const struct policy *b)
 /* NULL if there is nothing to write, so that a full disk does not stop a plain restart. */
 static struct commit *begin_commit(const struct tenancy *tenancy, const struct policy *next)
 {
-	if (!tenancy->context.store || (!next->is_defined && !tenancy->policy->is_defined) ||
-	    policies_equal(tenancy->policy, next))
+	if (!tenancy->context.store || !next->is_defined || policies_equal(tenancy->policy, next))
 		return NULL;
 	return store_write(tenancy->context.store, DOCUMENT, policy_encode(next));
 }
@@ -187,14 +187,29 @@ bool tenancy_is_kept(const struct tenancy *tenancy)
 	return policy_is_kept(tenancy->policy, tenancy->config->policy);
 }
 
+/* A first edit would replace another manager's partitions with an open default one. */
+static struct policy *apply(const struct tenancy *tenancy, const struct policy_edit *edit,
+			    struct error *err)
+{
+	const struct problems *problems = tenancy->context.problems;
+
+	for (size_t i = 0; !tenancy->policy->is_defined && i < problems->count; i++)
+		if (!strcmp(problems->list[i].kind, FOREIGN)) {
+			error_format(err,
+				     "ports hold P_Keys from another manager, which this would "
+				     "take away: configure partitions in a file first");
+			return NULL;
+		}
+	return policy_apply(tenancy->policy, tenancy->config->policy, edit, err);
+}
+
 bool tenancy_edit(struct tenancy *tenancy, const struct policy_edit *edit,
 		  struct edit_outcome *outcome)
 {
 	if (tenancy->next)
 		return false;
 
-	struct policy *next =
-		policy_apply(tenancy->policy, tenancy->config->policy, edit, &outcome->failure);
+	struct policy *next = apply(tenancy, edit, &outcome->failure);
 
 	if (!next || policies_equal(tenancy->policy, next)) {
 		outcome->rc = next ? 0 : -EINVAL;

@@ -162,6 +162,10 @@ class Tenants(unittest.TestCase):
             stored.write_text(damaged)
             self.assert_does_not_start("", str(stored))
             self.assertEqual(stored.read_text(), damaged)
+        stored.unlink()
+        self.start()
+        wait_for("the old keys", lambda: "foreign-partitions" in self.daemon.problem_kinds())
+        self.assert_refused("another manager", "partition", "create", "green", "0x30")
         self.assert_no_packet_crosses()
 
     def test_dry_run(self):
@@ -205,6 +209,10 @@ class Tenants(unittest.TestCase):
         self.assertIn("ff12:401b:8010::ffff:ffff", self.daemon.ctl("groups").stdout)
         self.change("partition", "delete", "red")
         self.assertFalse(self.reaches(*RED, RED_KEY))
+        self.change("partition", "delete", "Default")
+        self.change("partition", "delete", "blue")
+        self.assertFalse(self.reaches(*BLUE, BLUE_KEY))
+        self.assertTrue(self.reaches(RED[0], BLUE[0], "0xffff"))
 
     def test_refused_commands(self):
         self.start_with_file()
