@@ -71,7 +71,7 @@ static int parse_word(struct partition_call *call, const char *word, size_t posi
 		return partition_parse_pkey(word, &partition->pkey, err);
 	if (call->members.count > MAX_RUN_TIME_MEMBERS)
 		return error_set(err, -E2BIG, "that is more than %d members", MAX_RUN_TIME_MEMBERS);
-	return member_parse(&call->members, word, MEMBER_FULL,
+	return member_parse(&call->members, word, MEMBER_LIMITED,
 			    tenancy_config(call->host->tenancy)->names, err);
 }
 

@@ -22,11 +22,13 @@ class Tenants(unittest.TestCase):
         self.file, self.state = self.sim.dir / "partitions.conf", self.sim.dir / MANAGER / "state"
         self.guid = {host: re.search("0x[0-9a-f]+", self.sim.tool("ibstat", "-p", host=host))[0]
                      for host in (*RED, *BLUE, SPARE)}
-        red, blue = (", ".join(self.guid[host] + "=full" for host in hosts)
-                     for hosts in (RED, BLUE))
+        red, blue = ", ".join(self.full(*RED)), ", ".join(self.full(*BLUE))
         self.good = ("Default=0x7fff, ipoib: ALL=limited, SELF=full;\n"
                      f"red=0x10, ipoib: {red};\nblue=0x20, ipoib: {blue};\n")
         self.configured = f"partitions_file: {self.file}\n"
+
+    def full(self, *hosts):
+        return [self.guid[host] + "=full" for host in hosts]
 
     def start(self, config=""):
         self.daemon = Daemon(self.sim, host=MANAGER, config=config)
@@ -189,13 +191,13 @@ class Tenants(unittest.TestCase):
 
     def test_run_time_partitions(self):
         self.start()
-        create = ("partition", "create", "red", "0x10", "--ipoib", *map(self.guid.get, RED))
+        create = ("partition", "create", "red", "0x10", "--ipoib", *self.full(*RED))
         self.assertIn("all=limited", self.change(*create)["warnings"][0])
         self.assertFalse(self.change(*create)["changed"])
         self.assertTrue(self.reaches(RED[0], BLUE[0], "0xffff"))
         self.assertIn("default-partition-open", self.daemon.problem_kinds())
         for words in (("create", "blue", "0x20"), ("add", "Default", "all=limited"),
-                      ("add", "blue", *map(self.guid.get, (*BLUE, RED[0]))),
+                      ("add", "blue", *self.full(*BLUE, RED[0])),
                       ("create", "green", "0x30"), ("delete", "green"),
                       ("remove", "blue", self.guid[RED[0]])):
             self.assertTrue(self.daemon.ask("partition", *words)["changed"])
