@@ -33,6 +33,11 @@ static int reload(struct control_host *host, struct error *err)
 	return 0;
 }
 
+static struct config *read_config(struct control_host *host, struct error *err)
+{
+	return stage_config(STAGE_KEYS | STAGE_LMC);
+}
+
 static void offload(struct control_host *host, struct sm_job *job)
 {
 	CONTAINER_OF(host, struct desk, host)->job = job;
@@ -101,12 +106,14 @@ static void renew(struct desk *desk)
 		world_destroy(desk->world);
 	*desk = (struct desk){
 		.host = { .reload = reload,
+			  .read_config = read_config,
 			  .wake = wake,
 			  .offload = offload,
 			  .port_name = port_name },
 		.world = stage_create(SETUP),
 	};
 	desk->host.manager = desk->world->rider->manager;
+	desk->host.tenancy = manager_tenancy(desk->host.manager);
 }
 
 static void run(const uint8_t *data, size_t size)
