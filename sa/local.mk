@@ -18,3 +18,6 @@ libweft_a_SOURCES += \
 
 libtests_a_SOURCES += tests/unit/sa_rig.c tests/unit/sa_rig.h
 UNIT_TESTS += tests/unit/test_sa tests/unit/test_sa_multicast tests/unit/test_sa_paths
+
+UNIT_TESTS += tests/unit/test_sa_records tests/unit/test_sa_path_policy \
+	tests/unit/test_sa_scheduler tests/soak/test_sa_load

@@ -250,9 +250,12 @@ static struct port_records measure_pkeys(const struct query *query, uint32_t por
 
 static bool fill_pkeys(const struct query *query, uint32_t port, uint8_t *record)
 {
+	uint32_t block = number_in(query, record, PKEY_RECORD_BLOCK);
+
+	/* OpenSM answers with the bytes of this number swapped, and saquery depends on that. */
+	sa_field_put(&pkey_record_layout, record, PKEY_RECORD_BLOCK, __builtin_bswap16(block));
 	return recall(query, port, UMAD_SM_ATTR_PKEY_TABLE,
-		      number_in(query, record, PKEY_RECORD_PORT) << 16 |
-			      number_in(query, record, PKEY_RECORD_BLOCK),
+		      number_in(query, record, PKEY_RECORD_PORT) << 16 | block,
 		      record + RECORD_TABLE);
 }
 

@@ -13,9 +13,9 @@
 enum { REQUESTER_BYTES_PER_US = 16, TOTAL_BYTES_PER_US = 64, MAX_DEBT_S = 2 };
 /* A search that finds little is paid for as if it had found PathRecords. */
 enum { BYTES_PER_STEP = 64 };
-/* A port that owes no more is not refused for what the others owe. */
-enum { MODEST_DEBT_MS = 4 };
-enum { MAX_UNFINISHED_BYTES = 4 * SA_MAX_TABLE_BYTES, MODEST_TABLE_BYTES = 4096 };
+enum { MAX_UNFINISHED_BYTES = 4 * SA_MAX_TABLE_BYTES };
+/* A table no larger is not refused for what other hosts have asked for. */
+enum { MODEST_TABLE_BYTES = 4096 };
 enum { MAX_REQUEST_BYTES = SA_DATA + MULTIPATH_RECORD_SIZE + MULTIPATH_MAX_GIDS * GID_SIZE };
 
 struct request {
@@ -39,14 +39,9 @@ void scheduler_reserve(struct scheduler *scheduler, uint32_t port_count)
 
 /* Turns */
 
-static bool owes_too_much(const struct scheduler *scheduler, const struct requester *requester,
-			  uint64_t now_us)
+static bool owes_too_much(const struct scheduler *scheduler, uint64_t paid_us)
 {
-	uint64_t limit_us = now_us + SECONDS(MAX_DEBT_S);
-
-	return requester->paid_us > limit_us ||
-	       (scheduler->tables_paid_us > limit_us &&
-		requester->paid_us > now_us + MILLISECONDS(MODEST_DEBT_MS));
+	return paid_us > scheduler->io->now_us(scheduler->io) + SECONDS(MAX_DEBT_S);
 }
 
 static void charge(uint64_t *paid_us, uint64_t now_us, size_t bytes, unsigned bytes_per_us)
@@ -63,10 +58,11 @@ static int account_for_search(struct scheduler *scheduler, struct query *query, 
 	size_t bytes = query_table_bytes(query);
 
 	if (status == SA_UNFINISHED && !query->is_resumed &&
-	    owes_too_much(scheduler, requester, now_us))
+	    owes_too_much(scheduler, requester->paid_us))
 		status = SA_NO_RESOURCES;
-	if (status == SA_UNFINISHED && bytes > MODEST_TABLE_BYTES &&
-	    scheduler->unfinished_bytes + bytes > MAX_UNFINISHED_BYTES)
+	if ((status == SA_UNFINISHED || status == SA_OK) && bytes > MODEST_TABLE_BYTES &&
+	    (scheduler->unfinished_bytes + bytes > MAX_UNFINISHED_BYTES ||
+	     owes_too_much(scheduler, scheduler->tables_paid_us)))
 		status = SA_NO_RESOURCES;
 	charge(&requester->paid_us, now_us,
 	       MAX(new_bytes + MAD_SIZE, (size_t)query->steps * BYTES_PER_STEP),
@@ -83,8 +79,7 @@ static bool take_turn(struct scheduler *scheduler, struct query *query, uint32_t
 
 	*steps += STEPS_PER_TURN;
 	if (query_wants_table(query) && !query->is_resumed &&
-	    owes_too_much(scheduler, &scheduler->requesters[query->requester],
-			  scheduler->io->now_us(scheduler->io))) {
+	    owes_too_much(scheduler, scheduler->requesters[query->requester].paid_us)) {
 		query_finish(query, SA_NO_RESOURCES);
 		return true;
 	}

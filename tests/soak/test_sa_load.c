@@ -1,0 +1,110 @@
+/* The SA inside the whole manager, while a host floods it. */
+#include "tests/soak/scene.h"
+
+#include "mad/smp.h"
+#include "sim/host_client.h"
+#include "util/alloc.h"
+
+/* Work takes no virtual time, so each run of the manager is made to last this long. */
+enum { RUN_US = 500 };
+
+static struct flood {
+	struct world *world;
+	struct host_client client;
+	unsigned sent, busy_runs;
+} flood;
+
+static unsigned answers;
+
+static void on_answer(struct host_query *query, const uint8_t *reply)
+{
+	assert_non_null(reply);
+	assert_int_equal(get16(reply + MAD_STATUS), 0);
+	answers++;
+}
+
+/* It never acknowledges a table: its agent has no RMPP, and nothing reads what it gets. */
+static void send_flood(unsigned count)
+{
+	static const uint16_t requests[][2] = {
+		{ UMAD_SA_METHOD_GET_TABLE, UMAD_SA_ATTR_PATH_REC },
+		{ UMAD_SA_METHOD_GET_TABLE, UMAD_SA_ATTR_SLVL_REC },
+		{ UMAD_METHOD_GET, UMAD_SA_ATTR_PATH_REC },
+	};
+	uint8_t info[SMP_DATA_SIZE];
+
+	sim_port_info(flood.world->sim, flood.client.port, info);
+	for (; count; count--, flood.sent++) {
+		const uint16_t *request = requests[flood.sent % ARRAY_SIZE(requests)];
+		uint8_t umad[sizeof(struct ib_user_mad) + MAD_SIZE] = { 0 };
+		uint8_t *mad = umad + sizeof(struct ib_user_mad);
+		struct ib_user_mad header = {
+			.agent_id = flood.client.agent,
+			.addr = { .qpn = htobe32(1),
+				  .lid = htobe16(field_get(info, IB_PORT_SMLID_F)) },
+		};
+
+		memcpy(umad, &header, sizeof(header));
+		put32(mad, 0x01030200 | request[0]);
+		put32(mad + MAD_TID_LOW, flood.sent);
+		put16(mad + MAD_ATTRIBUTE, request[1]);
+		assert_int_equal(sim_file_write(flood.client.file, umad, sizeof(umad)),
+				 sizeof(umad));
+	}
+}
+
+/* Stands in for the rider's wake-up, and passes it on at most once in RUN_US. */
+static void (*run_rider)(struct sim_timer *timer);
+
+static void run_slowly(struct sim_timer *timer)
+{
+	struct sim_clock *clock = sim_clock(flood.world->sim);
+	uint64_t free_ns = flood.world->rider->last_run_ns + SIM_US(RUN_US);
+
+	if (clock->now_ns < free_ns) {
+		sim_timer_set(clock, timer, free_ns);
+		return;
+	}
+	flood.busy_runs++;
+	run_rider(timer);
+}
+
+static void a_flood_delays_neither_another_host_nor_a_repair(void **state)
+{
+	struct world *world = scene_up(state, "tree:8,16,8", NULL);
+	struct host_query query = { on_answer, .method = UMAD_METHOD_GET,
+				    .attribute = UMAD_SA_ATTR_PATH_REC };
+	struct host_client other;
+	struct error err;
+
+	flood.world = world;
+	run_rider = world->rider->wake.fire;
+	world->rider->wake.fire = run_slowly;
+	host_client_open(&flood.client, world->sim, world->kernel, scene_port(world, "h00020"), 0);
+	host_client_open(&other, world->sim, world->kernel, scene_port(world, "h00100"), 0);
+	for (unsigned round = 1; round <= 50; round++) {
+		send_flood(400);
+		if (round == 10) {
+			sim_unlink(world->sim, scene_port(world, "leaf9:12"));
+			assert_true(scene_lost_pairs(world) > 0);
+		}
+		host_client_ask(&other, &query, 1000);
+		world_run(world, SIM_US(4 * RUN_US));
+		assert_int_equal(answers, round);
+	}
+	assert_int_equal(scene_lost_pairs(world), 0);
+	assert_in_range(flood.busy_runs, 190, 201); /* It was never idle. */
+	host_client_close(&flood.client);
+	host_client_close(&other);
+	world->rider->wake.fire = run_rider;
+	assert_int_equal(world_converge(world, SIM_S(1), &err), 0);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		SCENE(a_flood_delays_neither_another_host_nor_a_repair),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
