@@ -10,7 +10,7 @@ enum { RUN_US = 500 };
 
 static struct flood {
 	struct world *world;
-	struct host_client client;
+	struct host_client client, other;
 	unsigned sent, busy_runs;
 } flood;
 
@@ -72,38 +72,43 @@ static void run_slowly(struct sim_timer *timer)
 static void a_flood_delays_neither_another_host_nor_a_repair(void **state)
 {
 	struct world *world = scene_up(state, "tree:8,16,8", NULL);
-	struct host_query query = { on_answer, .method = UMAD_METHOD_GET,
-				    .attribute = UMAD_SA_ATTR_PATH_REC };
-	struct host_client other;
+	static struct host_query query = { on_answer, .method = UMAD_METHOD_GET,
+					   .attribute = UMAD_SA_ATTR_PATH_REC };
 	struct error err;
 
 	flood.world = world;
 	run_rider = world->rider->wake.fire;
 	world->rider->wake.fire = run_slowly;
 	host_client_open(&flood.client, world->sim, world->kernel, scene_port(world, "h00020"), 0);
-	host_client_open(&other, world->sim, world->kernel, scene_port(world, "h00100"), 0);
+	host_client_open(&flood.other, world->sim, world->kernel, scene_port(world, "h00100"), 0);
 	for (unsigned round = 1; round <= 50; round++) {
-		send_flood(400);
+		send_flood(1500);
 		if (round == 10) {
 			sim_unlink(world->sim, scene_port(world, "leaf9:12"));
 			assert_true(scene_lost_pairs(world) > 0);
 		}
-		host_client_ask(&other, &query, 1000);
+		host_client_ask(&flood.other, &query, 1000);
 		world_run(world, SIM_US(4 * RUN_US));
 		assert_int_equal(answers, round);
 	}
 	assert_int_equal(scene_lost_pairs(world), 0);
 	assert_in_range(flood.busy_runs, 190, 201); /* It was never idle. */
-	host_client_close(&flood.client);
-	host_client_close(&other);
 	world->rider->wake.fire = run_rider;
 	assert_int_equal(world_converge(world, SIM_S(1), &err), 0);
+}
+
+static int end_flood(void **state)
+{
+	host_client_close(&flood.client);
+	host_client_close(&flood.other);
+	return scene_end(state);
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		SCENE(a_flood_delays_neither_another_host_nor_a_repair),
+		cmocka_unit_test_teardown(a_flood_delays_neither_another_host_nor_a_repair,
+					  end_flood),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
