@@ -172,7 +172,7 @@ void rig_publish(void)
 {
 	struct plan *plan = plan_create(rig.fabric->switch_count, RIG_LIDS);
 
-	for (uint32_t sw = 0; sw < ARRAY_SIZE(rig.routes); sw++) {
+	for (uint32_t sw = 0; sw < plan->switch_count && sw < ARRAY_SIZE(rig.routes); sw++) {
 		plan->lft[sw] = lft_create(RIG_LIDS);
 		memcpy(plan->lft[sw]->port, rig.routes[sw], RIG_LIDS);
 	}
