@@ -77,7 +77,9 @@ static void on_published(void *listener, struct view *view)
 
 static void on_trapped(void *listener, uint32_t port, const uint8_t *notice)
 {
-	log_debug("a trap came from port %u", port);
+	struct manager *manager = listener;
+
+	sa_forward_trap(manager->sa, port, notice);
 }
 
 static void enforce(void *listener, struct policy *policy)
@@ -243,6 +245,8 @@ uint64_t manager_run(struct manager *manager)
 
 	if (manager->store)
 		tend_store(manager);
+	/* The sweep may have published news for the subscribers. */
+	sa_deadline = MIN(sa_deadline, sa_reports_due(manager->sa));
 	return MIN(commit_deadline, MIN(sa_deadline, sweep_deadline));
 }
 

@@ -40,7 +40,10 @@ void groups_destroy(struct groups *groups)
 			next = group->next_in_slot;
 			free_group(group);
 		}
+		guid_map_clear(&groups->present[slot]);
+		guid_map_clear(&groups->receiving[slot]);
 	}
+	guid_map_clear(&groups->shared_slot_by_pkey);
 	free(groups);
 }
 
@@ -69,68 +72,140 @@ struct group *groups_add(struct groups *groups, const struct group_params *param
 	entry->group.params = *params;
 	entry->group.slot = slot;
 	entry->group.next_in_slot = groups->slots[slot];
+	if (groups->slots[slot])
+		groups->slots[slot]->previous_in_slot = &entry->group;
+	else
+		mark_stale(groups, slot);
 	groups->slots[slot] = &entry->group;
 	HASH_ADD(hh, groups->by_mgid, group.params.mgid, sizeof(params->mgid), entry);
 	groups->count++;
 	if (slot >= groups->slot_end)
 		groups->slot_end = slot + 1;
-	mark_stale(groups, slot);
 	return &entry->group;
+}
+
+uint32_t groups_shared_slot(const struct groups *groups, uint16_t pkey)
+{
+	return guid_map_get(&groups->shared_slot_by_pkey, pkey);
+}
+
+struct group *groups_add_shared(struct groups *groups, const struct group_params *params,
+				uint32_t slot)
+{
+	struct group *group = groups_add(groups, params, slot);
+
+	group->shared = true;
+	guid_map_set(&groups->shared_slot_by_pkey, params->pkey, slot);
+	return group;
+}
+
+/* Returns whether the port's count left 0 or reached it. */
+static bool recount(struct guid_map *counts, uint64_t port_guid, bool before, bool after)
+{
+	if (before == after)
+		return false;
+
+	uint32_t old = guid_map_get(counts, port_guid);
+	uint32_t count = (old == NO_INDEX ? 0 : old) + after - before;
+
+	if (count)
+		guid_map_set(counts, port_guid, count);
+	else
+		guid_map_remove(counts, port_guid);
+	return !count || old == NO_INDEX;
+}
+
+/* A host joins a shared group for each neighbour it looks up, and nearly none changes the tree. */
+static void note_change(struct groups *groups, const struct group *group, uint64_t port_guid,
+			uint8_t before, uint8_t after)
+{
+	bool changes_tree = !group->shared;
+
+	if (group->shared) {
+		changes_tree |= recount(&groups->present[group->slot], port_guid, before, after);
+		changes_tree |= recount(&groups->receiving[group->slot], port_guid,
+					before & JOIN_RECEIVES, after & JOIN_RECEIVES);
+	}
+	if (changes_tree)
+		mark_stale(groups, group->slot);
 }
 
 void groups_remove(struct groups *groups, struct group *group)
 {
 	struct group_entry *entry = CONTAINER_OF(group, struct group_entry, group);
-	struct group **link = &groups->slots[group->slot];
+	uint32_t slot = group->slot;
 
-	while (*link != group)
-		link = &(*link)->next_in_slot;
-	*link = group->next_in_slot;
+	for (uint32_t i = 0; i < group->member_count; i++)
+		note_change(groups, group, group->members[i].port_guid,
+			    group->members[i].join_state, 0);
+	if (group->next_in_slot)
+		group->next_in_slot->previous_in_slot = group->previous_in_slot;
+	if (group->previous_in_slot)
+		group->previous_in_slot->next_in_slot = group->next_in_slot;
+	else
+		groups->slots[slot] = group->next_in_slot;
+	if (!groups->slots[slot] && groups_shared_slot(groups, group->params.pkey) == slot)
+		guid_map_remove(&groups->shared_slot_by_pkey, group->params.pkey);
+	if (!groups->slots[slot] || !group->shared)
+		mark_stale(groups, slot);
 	while (groups->slot_end && !groups->slots[groups->slot_end - 1])
 		groups->slot_end--;
 	groups->count--;
-	mark_stale(groups, group->slot);
 	HASH_DELETE(hh, groups->by_mgid, entry);
 	free_group(group);
 }
 
-uint8_t group_join_state(const struct group *group, uint64_t port_guid)
+const struct group_member *group_find_member(const struct group *group, uint64_t guid)
 {
-	uint32_t index = guid_map_get(&group->member_by_guid, port_guid);
+	uint32_t index = guid_map_get(&group->member_by_guid, guid);
 
-	return index == NO_INDEX ? 0 : group->members[index].join_state;
+	return index == NO_INDEX ? NULL : &group->members[index];
 }
 
-static void add_member(struct group *group, uint64_t port_guid, uint8_t join_state)
+uint8_t group_join_state(const struct group *group, uint64_t guid)
+{
+	const struct group_member *member = group_find_member(group, guid);
+
+	return member ? member->join_state : 0;
+}
+
+static void add_member(struct group *group, struct group_member member)
 {
 	GROW(group->members, group->member_capacity, group->member_count + 1);
-	guid_map_set(&group->member_by_guid, port_guid, group->member_count);
-	group->members[group->member_count++] = (struct group_member){ port_guid, join_state };
+	guid_map_set(&group->member_by_guid, member.guid, group->member_count);
+	group->members[group->member_count++] = member;
 }
 
 static void remove_member(struct group *group, uint32_t index)
 {
-	guid_map_remove(&group->member_by_guid, group->members[index].port_guid);
+	guid_map_remove(&group->member_by_guid, group->members[index].guid);
 	if (index == --group->member_count)
 		return;
 	group->members[index] = group->members[group->member_count];
-	guid_map_set(&group->member_by_guid, group->members[index].port_guid, index);
+	guid_map_set(&group->member_by_guid, group->members[index].guid, index);
+}
+
+void groups_set_member(struct groups *groups, struct group *group, struct group_member member)
+{
+	uint32_t index = guid_map_get(&group->member_by_guid, member.guid);
+	uint8_t old = index == NO_INDEX ? 0 : group->members[index].join_state;
+
+	assert(index == NO_INDEX || group->members[index].port_guid == member.port_guid);
+	if (member.join_state == old)
+		return;
+	group->full_member_count += !!(member.join_state & JOIN_SUSTAINS) - !!(old & JOIN_SUSTAINS);
+	if (index == NO_INDEX)
+		add_member(group, member);
+	else if (!member.join_state)
+		remove_member(group, index);
+	else
+		group->members[index] = member;
+	note_change(groups, group, member.port_guid, old, member.join_state);
 }
 
 void groups_set_join_state(struct groups *groups, struct group *group, uint64_t port_guid,
 			   uint8_t join_state)
 {
-	uint32_t index = guid_map_get(&group->member_by_guid, port_guid);
-	uint8_t old = index == NO_INDEX ? 0 : group->members[index].join_state;
-
-	if (join_state == old)
-		return;
-	group->full_member_count += !!(join_state & JOIN_SUSTAINS) - !!(old & JOIN_SUSTAINS);
-	if (index == NO_INDEX)
-		add_member(group, port_guid, join_state);
-	else if (!join_state)
-		remove_member(group, index);
-	else
-		group->members[index].join_state = join_state;
-	mark_stale(groups, group->slot);
+	groups_set_member(groups, group,
+			  (struct group_member){ port_guid, port_guid, .join_state = join_state });
 }

@@ -23,8 +23,10 @@ enum join_state {
 };
 
 struct group_member {
-	uint64_t port_guid;
+	uint64_t port_guid; /* Where its packets go. */
+	uint64_t guid; /* In its PortGID: the port's own, or an alias. Unique in the group. */
 	uint8_t join_state;
+	bool by_proxy; /* Another port asked for it. */
 };
 
 struct group_params {
@@ -38,11 +40,13 @@ struct group {
 	struct group_params params;
 	uint32_t slot;
 	bool permanent; /* Stays when its last member has left. */
+	bool shared; /* Its slot is that of all the shared groups of its partition. */
 	struct group_member *members; /* In no order. */
 	uint32_t member_count;
 	uint32_t full_member_count; /* Those with a bit of JOIN_SUSTAINS. */
 	uint64_t creator_guid; /* The port whose limit the SA counts it against, or 0. */
-	struct group *next_in_slot;
+	uint32_t creator_holds; /* The full members at that port. */
+	struct group *next_in_slot, *previous_in_slot;
 
 	size_t member_capacity;
 	struct guid_map member_by_guid;
@@ -57,6 +61,9 @@ struct groups {
 	bool any_stale;
 
 	struct group_entry *by_mgid;
+	struct guid_map shared_slot_by_pkey;
+	/* By slot and port GUID: memberships of shared groups, and those of them that receive. */
+	struct guid_map present[GROUP_SLOTS], receiving[GROUP_SLOTS];
 };
 
 struct groups *groups_create(void);
@@ -68,10 +75,18 @@ struct group *groups_find(const struct groups *groups, const uint8_t mgid[16]);
 uint32_t groups_free_slot(const struct groups *groups, uint32_t limit);
 /* The MGID must be new. */
 struct group *groups_add(struct groups *groups, const struct group_params *params, uint32_t slot);
+/* The slot that the shared groups with this P_Key have, or NO_INDEX while there are none. */
+uint32_t groups_shared_slot(const struct groups *groups, uint16_t pkey);
+/* As groups_add(), into that slot or else a free one. Its cost is the same for any number. */
+struct group *groups_add_shared(struct groups *groups, const struct group_params *params,
+				uint32_t slot);
 void groups_remove(struct groups *groups, struct group *group);
 
-/* 0 for a port that is no member. */
-uint8_t group_join_state(const struct group *group, uint64_t port_guid);
-/* Adds, changes or, with 0, removes a member. */
+/* NULL, or 0, for a GUID that is no member. The pointer is good until the next edit. */
+const struct group_member *group_find_member(const struct group *group, uint64_t guid);
+uint8_t group_join_state(const struct group *group, uint64_t guid);
+/* Adds, changes or, with JoinState 0, removes a member. Its port never changes. */
+void groups_set_member(struct groups *groups, struct group *group, struct group_member member);
+/* The same for a port that speaks for itself, under its own GUID. */
 void groups_set_join_state(struct groups *groups, struct group *group, uint64_t port_guid,
 			   uint8_t join_state);

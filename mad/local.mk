@@ -6,6 +6,8 @@ libweft_a_SOURCES += \
 	mad/window.c mad/window.h \
 	mad/wire.h
 
+libweft_a_SOURCES += mad/sa_registrations.c mad/sa_registrations.h
+
 # The port: all that touches libibumad.
 libweft_a_SOURCES += \
 	mad/umad_address.h \

@@ -1,9 +1,9 @@
 /* The SA's state, for the rows of the services table and the files behind them. */
 #pragma once
 
-#include "sa/join.h"
 #include "sa/query.h"
 #include "sa/scheduler.h"
+#include "sa/state.h"
 #include "util/problems.h"
 
 struct sa {
@@ -18,5 +18,5 @@ struct sa {
 	struct strangers strangers;
 	struct scheduler scheduler;
 
-	struct multicast multicast;
+	struct sa_state state;
 };

@@ -1,16 +1,17 @@
-/* The IPoIB broadcast group, from which hosts copy the parameters of all their other groups. */
+/* IPoIB's MGIDs (RFC 4391). Hosts copy the parameters of all their groups from the broadcast one.
+ */
 #pragma once
 
-#include "config/config.h"
 #include "fabric/groups.h"
-#include "util/problems.h"
 
-/*
- * Makes the group, or brings it in line with `config`. Members have cached its MTU and rate and
- * demand them in every join, so while it has any, a change waits and is listed as a problem.
- */
-void ipoib_settle(struct groups *groups, const struct config *config, struct problems *problems);
+enum { IPOIB_QKEY = 0x0b1b };
 
+void ipoib_put_broadcast_mgid(uint8_t mgid[16], unsigned scope, uint16_t pkey);
 bool mgid_is_ipoib(const uint8_t mgid[16]);
+bool mgid_is_broadcast(const uint8_t mgid[16]);
+/* Whether it stands for an IPv6 address in ff02::1:ff00:0/104. */
+bool mgid_is_solicited_node(const uint8_t mgid[16]);
+/* Of an IPoIB MGID. */
+uint16_t ipoib_pkey_of(const uint8_t mgid[16]);
 /* The broadcast group with the scope and P_Key of an IPoIB MGID, or NULL. */
 struct group *ipoib_broadcast_of(const struct groups *groups, const uint8_t mgid[16]);

@@ -1,18 +1,19 @@
 #include "sa/join.h"
 
-#include <arpa/inet.h>
 #include <inttypes.h>
 #include <sys/param.h>
 
-#include "fabric/names.h"
+#include "sa/ipoib.h"
 #include "sa/mcmember.h"
 #include "sa/partitions.h"
-#include "util/rng.h"
+#include "sa/proxy.h"
 
 /* One port may create this fraction of the groups that the switches can hold. */
 enum { MLID_SHARE = 4 };
-/* After this many different refusals, they may be logged a second time. */
-enum { MAX_LOGGED = 1 << 17 };
+/* Groups that share an MLID cost only memory. */
+enum { MAX_SHARED_GROUPS_OF_PORT = 1024, MAX_GROUPS = 1 << 18 };
+/* Enough to look up every other port of the largest subnet with IPv6. */
+enum { MAX_MEMBERSHIPS_OF_PORT = 1 << 16 };
 
 #define MEMBERSHIP_COMPONENTS \
 	(COMPONENT(MCMEMBER_MGID) | COMPONENT(MCMEMBER_PORT_GID) | COMPONENT(MCMEMBER_JOIN_STATE))
@@ -21,19 +22,20 @@ enum { MAX_LOGGED = 1 << 17 };
 	(MEMBERSHIP_COMPONENTS | COMPONENT(MCMEMBER_PROXY_JOIN) | COMPONENT(MCMEMBER_MLID) | \
 	 COMPONENT(MCMEMBER_LIFETIME))
 
+/* Whose membership a request is about. */
+struct applicant {
+	uint32_t port;
+	struct group_member member; /* With the request's JoinState. */
+};
+
 void multicast_release(struct multicast *multicast)
 {
 	roster_release(&multicast->roster);
-	guid_map_clear(&multicast->logged);
-}
-
-static uint64_t requester_guid(const struct query *query)
-{
-	return query->view->fabric->ports[query->requester].guid;
+	refusals_release(&multicast->refusals);
 }
 
 /* What joining and leaving both demand. */
-static int check_request(const struct query *query, struct error *why)
+static int check_request(const struct query *query, struct applicant *applicant, struct error *why)
 {
 	const struct pattern *pattern = &query->pattern;
 	int field = pattern_invalid_field(pattern);
@@ -57,21 +59,29 @@ static int check_request(const struct query *query, struct error *why)
 		return error_set(why, status,
 				 "the PortGID has another subnet's prefix, 0x%016" PRIx64,
 				 get64(gid));
-	if (status != SA_OK || port != query->requester)
+	if (status != SA_OK || !query_may_act_for(query, port))
 		return error_set(why, SA_INVALID_REQUEST,
 				 "it speaks for another port, 0x%016" PRIx64, get64(gid + 8));
+	applicant->port = port;
+	applicant->member = (struct group_member){
+		.port_guid = query->view->fabric->ports[port].guid,
+		.guid = get64(gid + 8),
+		.join_state = pattern_get(pattern, MCMEMBER_JOIN_STATE, 0),
+		.by_proxy = port != query->requester,
+	};
 	return SA_OK;
 }
 
 /* `holder` introduces the group's side of a mismatch. */
-static int check_fit(const struct query *query, const struct group_params *params,
+static int check_fit(const struct query *query, uint32_t port, const struct group_params *params,
 		     const char *holder, struct error *why)
 {
-	struct capacity link = port_capacity(query->view->fabric, query->requester);
+	struct capacity link = port_capacity(query->view->fabric, port);
 	struct pattern pattern = query->pattern;
 	uint8_t record[MCMEMBER_RECORD_SIZE];
 
-	if (!partition_has_port(query->view, params->pkey, query->requester))
+	if (!partition_has_port(query->view, params->pkey, port) ||
+	    !partition_has_port(query->view, params->pkey, query->requester))
 		return error_set(why, SA_INVALID_REQUEST, "the port is not in partition %#x",
 				 params->pkey);
 	pattern.mask &= ~UNCHECKED_COMPONENTS;
@@ -93,129 +103,164 @@ static int check_fit(const struct query *query, const struct group_params *param
 	return SA_OK;
 }
 
-static int choose_slot(const struct multicast *multicast, const struct query *query, uint32_t *slot,
-		       struct error *why)
+static int check_account(const struct multicast *multicast, uint64_t port_guid, bool shared,
+			 struct error *why)
 {
-	uint32_t capacity = fabric_mlid_capacity(query->view->fabric);
-	uint32_t share = MAX(capacity / MLID_SHARE, 1);
+	struct account account = roster_account(&multicast->roster, port_guid);
+	uint32_t created = shared ? account.shared_groups : account.groups;
+	uint32_t most =
+		shared ? MAX_SHARED_GROUPS_OF_PORT : MAX(multicast->slot_count / MLID_SHARE, 1);
 
-	if (roster_groups_created(&multicast->roster, requester_guid(query)) >= share)
+	if (created >= most)
 		return error_set(why, SA_NO_RESOURCES,
-				 "it has already created %u groups, the most that one port may",
-				 share);
-	*slot = groups_free_slot(query->groups, capacity);
-	if (*slot == NO_INDEX)
-		return error_set(why, SA_NO_RESOURCES,
-				 "all %u MLIDs that the smallest switch can hold are in use",
-				 capacity);
+				 "it has already created %u %sgroups, the most that one port may",
+				 most, shared ? "solicited-node " : "");
+	if (multicast->roster.groups->count >= MAX_GROUPS)
+		return error_set(why, SA_NO_RESOURCES, "there are already %u groups", MAX_GROUPS);
 	return SA_OK;
 }
 
-static int create_group(struct multicast *multicast, const struct query *query, const uint8_t *mgid,
+/* Keeps `*slot` if every switch holds it, and otherwise finds a free one. */
+static int choose_slot(const struct multicast *multicast, const struct query *query, uint32_t *slot,
+		       struct error *why)
+{
+	if (*slot >= multicast->slot_count)
+		*slot = groups_free_slot(query->groups, multicast->slot_count);
+	if (*slot == NO_INDEX)
+		return error_set(why, SA_NO_RESOURCES,
+				 "all %u MLIDs that the smallest switch can hold are in use",
+				 multicast->slot_count);
+	return SA_OK;
+}
+
+static int create_group(struct multicast *multicast, const struct query *query,
+			const struct applicant *applicant, const uint8_t *mgid,
 			struct group **group, struct error *why)
 {
+	bool shared = query->config->share_solicited_node_mlid && mgid_is_solicited_node(mgid);
+	struct roster *roster = &multicast->roster;
 	struct group_params params;
-	uint32_t slot;
 
-	if (!(pattern_get(&query->pattern, MCMEMBER_JOIN_STATE, 0) & JOIN_SUSTAINS))
+	if (!(applicant->member.join_state & JOIN_SUSTAINS))
 		return error_set(why, SA_INVALID_REQUEST,
 				 "there is no such group, and only a full member can create one");
 
-	int status = new_group_params(query, &multicast->common, mgid, &params, why);
+	int status =
+		new_group_params(query, applicant->port, &multicast->common, mgid, &params, why);
 
 	if (status == SA_OK)
-		status = check_fit(query, &params, "the new group would have", why);
+		status =
+			check_fit(query, applicant->port, &params, "the new group would have", why);
 	if (status == SA_OK)
-		status = choose_slot(multicast, query, &slot, why);
+		status = check_account(multicast, applicant->member.port_guid, shared, why);
+	if (status != SA_OK)
+		return status;
+
+	uint32_t slot = shared ? groups_shared_slot(query->groups, params.pkey) : NO_INDEX;
+
+	status = choose_slot(multicast, query, &slot, why);
 	if (status == SA_OK)
-		*group = roster_create(&multicast->roster, query->view->fabric, query->requester,
-				       &params, slot);
+		*group = roster_create(roster, query->view, applicant->port, &params, slot, shared);
+	return status;
+}
+
+/* The policy's groups get their MLIDs before the switches are known, or while all are in use. */
+static int enter_group(struct multicast *multicast, const struct query *query, uint32_t port,
+		       struct group **group, struct error *why)
+{
+	uint32_t slot = (*group)->slot;
+	int status = check_fit(query, port, &(*group)->params, "the group has", why);
+
+	if (status != SA_OK || (*group)->member_count)
+		return status;
+	status = choose_slot(multicast, query, &slot, why);
+	if (status == SA_OK && slot != (*group)->slot)
+		*group = roster_move_permanent(&multicast->roster, *group, slot);
 	return status;
 }
 
 /* The kernel caches the whole record, and later leaves with the JoinState in it. */
-static int answer(struct query *query, const struct group *group, uint8_t join_state)
+static int answer(struct query *query, const struct group *group, const struct group_member *member)
 {
 	uint8_t record[MCMEMBER_RECORD_SIZE];
 
 	mcmember_put_group(record, &group->params, group->slot);
-	mcmember_put_member(record, pattern_bytes(&query->pattern, MCMEMBER_PORT_GID), join_state);
+	mcmember_put_member(record, pattern_bytes(&query->pattern, MCMEMBER_PORT_GID), member);
 	return query_add(query, record);
 }
 
-static int join(struct multicast *multicast, struct query *query, struct error *why)
+static int join(struct multicast *multicast, struct query *query, const struct applicant *applicant,
+		struct error *why)
 {
+	struct group_member member = applicant->member;
 	uint8_t mgid[GID_SIZE];
-	int status = check_request(query, why);
 
-	if (status != SA_OK)
-		return status;
-	new_group_mgid(query, mgid);
+	new_group_mgid(query, member.guid, mgid);
 
 	struct group *group = groups_find(query->groups, mgid);
+	uint8_t held = group ? group_join_state(group, member.guid) : 0;
 
-	status = group ? check_fit(query, &group->params, "the group has", why)
-		       : create_group(multicast, query, mgid, &group, why);
+	if (!held && roster_account(&multicast->roster, member.port_guid).memberships >=
+			     MAX_MEMBERSHIPS_OF_PORT)
+		return error_set(why, SA_NO_RESOURCES,
+				 "it already has %u memberships, the most that one port may",
+				 MAX_MEMBERSHIPS_OF_PORT);
+
+	int status = group ? enter_group(multicast, query, applicant->port, &group, why)
+			   : create_group(multicast, query, applicant, mgid, &group, why);
+
 	if (status != SA_OK)
 		return status;
-
-	uint8_t join_state = group_join_state(group, requester_guid(query)) |
-			     pattern_get(&query->pattern, MCMEMBER_JOIN_STATE, 0);
-
-	roster_set(&multicast->roster, query->view->fabric, query->requester, group, join_state);
-	return answer(query, group, join_state);
-}
-
-/* Hosts retry for ever. A refusal that the rate limit leaves out is logged at a later retry. */
-static void log_refusal(struct multicast *multicast, const struct query *query, const char *why)
-{
-	const uint8_t *mgid = query->pattern.record + sa_field_at(&mcmember_layout, MCMEMBER_MGID);
-	uint64_t hash = rng_mix(rng_mix(requester_guid(query)) ^ get64(mgid));
-	char name[INET6_ADDRSTRLEN];
-
-	hash = rng_mix(hash ^ get64(mgid + 8));
-	for (const char *at = why; *at; at++)
-		hash = rng_mix(hash ^ (uint8_t)*at);
-	if (guid_map_get(&multicast->logged, hash) != NO_INDEX ||
-	    !log_limit_allows(&multicast->log_limit, query->io->now_us(query->io)))
-		return;
-	if (++multicast->logged_count % MAX_LOGGED == 0)
-		guid_map_clear(&multicast->logged);
-	guid_map_set(&multicast->logged, hash, 0);
-	log_warning("%s cannot join multicast group %s: %s",
-		    port_label(query->view->fabric, query->requester).text,
-		    inet_ntop(AF_INET6, mgid, name, sizeof(name)), why);
+	member.join_state |= held;
+	roster_set(&multicast->roster, query->view, applicant->port, group, member);
+	return answer(query, group, &member);
 }
 
 int multicast_join(struct multicast *multicast, struct query *query)
 {
+	const uint8_t *mgid = query->pattern.record + sa_field_at(&mcmember_layout, MCMEMBER_MGID);
+	struct applicant applicant = { .port = query->requester };
 	struct error why = { "" };
-	int status = join(multicast, query, &why);
+	int status = check_request(query, &applicant, &why);
 
-	if (status != SA_OK && status != SA_SILENCE)
-		log_refusal(multicast, query, why.text);
+	if (status == SA_OK)
+		status = join(multicast, query, &applicant, &why);
+	if (status == SA_OK) {
+		refusals_note_join(&multicast->refusals, applicant.member.port_guid, mgid);
+	} else if (status != SA_SILENCE) {
+		const struct group *group = groups_find(query->groups, mgid);
+		bool cut_off = applicant.member.guid && !applicant.member.by_proxy &&
+			       mgid_is_broadcast(mgid) &&
+			       !(group && group_find_member(group, applicant.member.guid));
+
+		refusals_add(&multicast->refusals, query, mgid, why.text, cut_off);
+	}
 	return status;
 }
 
 /* Refusals are not logged: hosts that reregister routinely leave what we never knew them in. */
 int multicast_leave(struct multicast *multicast, struct query *query)
 {
+	struct applicant applicant;
 	struct error why;
-	int status = check_request(query, &why);
+	int status = check_request(query, &applicant, &why);
 
 	if (status != SA_OK)
 		return status;
 
 	struct group *group =
 		groups_find(query->groups, pattern_bytes(&query->pattern, MCMEMBER_MGID));
-	uint8_t held = group ? group_join_state(group, requester_guid(query)) : 0;
-	uint8_t leaving = pattern_get(&query->pattern, MCMEMBER_JOIN_STATE, 0);
-	uint8_t kept = held & ~leaving;
+	const struct group_member *held =
+		group ? group_find_member(group, applicant.member.guid) : NULL;
 
-	if (!group || leaving & ~held)
+	if (!held || applicant.member.join_state & ~held->join_state ||
+	    !partition_has_port(query->view, group->params.pkey, query->requester))
 		return SA_INVALID_REQUEST;
-	/* The answer is the record as it now stands or, if that is gone, as it was. */
-	status = answer(query, group, kept ? kept : held);
-	roster_set(&multicast->roster, query->view->fabric, query->requester, group, kept);
+
+	struct group_member kept = *held;
+
+	kept.join_state &= ~applicant.member.join_state;
+	status = answer(query, group, &kept);
+	roster_set(&multicast->roster, query->view, applicant.port, group, kept);
 	return status;
 }

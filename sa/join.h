@@ -2,17 +2,15 @@
 #pragma once
 
 #include "sa/new_group.h"
+#include "sa/refusals.h"
 #include "sa/roster.h"
-#include "util/log.h"
 
-/* Starts zeroed, but for roster.groups. */
+/* Starts zeroed, but for what the roster and the refusals borrow. */
 struct multicast {
 	struct roster roster;
+	struct refusals refusals;
 	struct common_ground common;
-
-	struct guid_map logged; /* Hashes of the refusals that are in the log. */
-	uint32_t logged_count;
-	struct log_limit log_limit;
+	uint32_t slot_count; /* What the smallest switch of the view holds. */
 };
 
 void multicast_release(struct multicast *multicast);

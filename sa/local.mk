@@ -21,3 +21,15 @@ UNIT_TESTS += tests/unit/test_sa tests/unit/test_sa_multicast tests/unit/test_sa
 
 UNIT_TESTS += tests/unit/test_sa_records tests/unit/test_sa_path_policy \
 	tests/unit/test_sa_scheduler tests/soak/test_sa_load
+# What hosts have told the SA.
+libweft_a_SOURCES += \
+	sa/alias_edits.c sa/alias_edits.h \
+	sa/holdings.c sa/holdings.h \
+	sa/notices.c sa/notices.h \
+	sa/policy_groups.c sa/policy_groups.h \
+	sa/refusals.c sa/refusals.h \
+	sa/registry.c sa/registry.h \
+	sa/reports.c sa/reports.h \
+	sa/state.c sa/state.h \
+	sa/subscriptions.c sa/subscriptions.h \
+	sa/proxy.h sa/tenure.h

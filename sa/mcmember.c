@@ -3,7 +3,9 @@
 #include "mad/encoding.h"
 #include "sa/partitions.h"
 
-#define MEMBER_COMPONENTS (COMPONENT(MCMEMBER_PORT_GID) | COMPONENT(MCMEMBER_JOIN_STATE))
+#define MEMBER_COMPONENTS                                                \
+	(COMPONENT(MCMEMBER_PORT_GID) | COMPONENT(MCMEMBER_JOIN_STATE) | \
+	 COMPONENT(MCMEMBER_PROXY_JOIN))
 
 static void put(uint8_t *record, enum mcmember_field field, uint32_t value)
 {
@@ -28,20 +30,22 @@ void mcmember_put_group(uint8_t *record, const struct group_params *params, uint
 	sa_field_put_exactly(&mcmember_layout, record, MCMEMBER_LIFETIME, params->packet_life);
 }
 
-void mcmember_put_member(uint8_t *record, const uint8_t *port_gid, uint8_t join_state)
+void mcmember_put_member(uint8_t *record, const uint8_t *port_gid,
+			 const struct group_member *member)
 {
 	memcpy(record + sa_field_at(&mcmember_layout, MCMEMBER_PORT_GID), port_gid, GID_SIZE);
-	put(record, MCMEMBER_JOIN_STATE, join_state);
+	put(record, MCMEMBER_JOIN_STATE, member->join_state);
+	put(record, MCMEMBER_PROXY_JOIN, member->by_proxy);
 }
 
 /* Only a trusted reader is shown the port and its JoinState. */
 static int offer_member(struct query *query, const uint8_t *group_record, const uint8_t *port_gid,
-			uint8_t join_state)
+			const struct group_member *member)
 {
 	uint8_t record[MCMEMBER_RECORD_SIZE];
 
 	memcpy(record, group_record, sizeof(record));
-	mcmember_put_member(record, port_gid, join_state);
+	mcmember_put_member(record, port_gid, member);
 	if (pattern_mismatch(&query->pattern, record) != NO_FIELD)
 		return SA_OK;
 	return query_add(query, query->trusted ? record : group_record);
@@ -54,8 +58,8 @@ static int offer_members(struct query *query, const struct group *group, const u
 	for (uint32_t i = 0; i < group->member_count && status == SA_OK; i++) {
 		uint8_t gid[GID_SIZE];
 
-		gid_put(gid, query->config->subnet_prefix, group->members[i].port_guid);
-		status = offer_member(query, record, gid, group->members[i].join_state);
+		gid_put(gid, query->config->subnet_prefix, group->members[i].guid);
+		status = offer_member(query, record, gid, &group->members[i]);
 	}
 	return status;
 }
@@ -72,9 +76,9 @@ static int offer_group(struct query *query, const struct group *group)
 	    pattern_mismatch(&of_group, record) != NO_FIELD)
 		return SA_OK;
 	if (port_gid) {
-		uint8_t join_state = group_join_state(group, get64(port_gid + 8));
+		const struct group_member *member = group_find_member(group, get64(port_gid + 8));
 
-		return join_state ? offer_member(query, record, port_gid, join_state) : SA_OK;
+		return member ? offer_member(query, record, port_gid, member) : SA_OK;
 	}
 	if (query->trusted && group->member_count)
 		return offer_members(query, group, record);
@@ -92,6 +96,9 @@ int mcmember_find(struct query *query)
 
 	if (pattern_invalid_field(&query->pattern) != NO_FIELD)
 		return SA_INVALID_REQUEST;
+	if (status == SA_OK && port_gid &&
+	    !ports_share_partition(query->view, query->requester, port))
+		return SA_NO_RECORDS;
 	if (status == SA_OK && mgid) {
 		const struct group *group = groups_find(groups, mgid);
 

@@ -5,7 +5,8 @@
 
 /* Overwrites `record` with the group, but no member. */
 void mcmember_put_group(uint8_t *record, const struct group_params *params, uint32_t slot);
-void mcmember_put_member(uint8_t *record, const uint8_t *port_gid, uint8_t join_state);
+void mcmember_put_member(uint8_t *record, const uint8_t *port_gid,
+			 const struct group_member *member);
 
 /* Get and GetTable. */
 int mcmember_find(struct query *query);

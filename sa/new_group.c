@@ -20,7 +20,7 @@ static bool asks_for_mgid(const struct query *query)
 	return !get64(mgid) && !get64(mgid + 8);
 }
 
-void new_group_mgid(const struct query *query, uint8_t mgid[GID_SIZE])
+void new_group_mgid(const struct query *query, uint64_t guid, uint8_t mgid[GID_SIZE])
 {
 	if (!asks_for_mgid(query)) {
 		memcpy(mgid, pattern_bytes(&query->pattern, MCMEMBER_MGID), GID_SIZE);
@@ -28,7 +28,6 @@ void new_group_mgid(const struct query *query, uint8_t mgid[GID_SIZE])
 	}
 
 	/* A retry has the same TID, and so finds the group that it has already joined. */
-	uint64_t guid = query->view->fabric->ports[query->requester].guid;
 	struct rng rng = { rng_mix(guid) ^ get64(query->packet->bytes + MAD_TID) };
 	const struct group *taken;
 
@@ -64,13 +63,13 @@ static void find_common_ground(const struct query *query, struct common_ground *
 }
 
 /* What the creator leaves open is chosen so that hosts slower than itself can join too. */
-static void choose_capacity(const struct query *query, struct common_ground *common,
+static void choose_capacity(const struct query *query, uint32_t port, struct common_ground *common,
 			    struct group_params *params)
 {
 	const struct fabric *fabric = query->view->fabric;
 	const struct pattern *pattern = &query->pattern;
-	struct capacity best = port_capacity(fabric, query->requester);
-	uint32_t codes = port_rate_codes(&fabric->ports[query->requester]);
+	struct capacity best = port_capacity(fabric, port);
+	uint32_t codes = port_rate_codes(&fabric->ports[port]);
 
 	if (!common->rate_codes)
 		find_common_ground(query, common);
@@ -116,7 +115,7 @@ static int check_mgid(const struct query *query, const uint8_t *mgid, struct err
 	return SA_OK;
 }
 
-int new_group_params(const struct query *query, struct common_ground *common,
+int new_group_params(const struct query *query, uint32_t port, struct common_ground *common,
 		     const uint8_t mgid[GID_SIZE], struct group_params *params, struct error *why)
 {
 	uint64_t missing = CREATE_COMPONENTS & ~query->pattern.mask;
@@ -139,10 +138,10 @@ int new_group_params(const struct query *query, struct common_ground *common,
 				why, SA_INVALID_REQUEST,
 				"there is no IPoIB broadcast group with P_Key %#x and scope %u",
 				get16(mgid + 4), mgid[1] & 0xfu);
-		*params = broadcast->params;
+		*params = broadcast->params; /* So the request must name the MGID's P_Key. */
 	} else {
 		take_from_request(query, mgid, params);
-		choose_capacity(query, common, params);
+		choose_capacity(query, port, common, params);
 	}
 	memcpy(params->mgid, mgid, GID_SIZE);
 	return SA_OK;

@@ -12,14 +12,14 @@ struct common_ground {
 };
 
 /*
- * The MGID that a join means: its own or, for 0, one that we assign. A repeated request gets the
- * same one again.
+ * The MGID that a join by `guid` means: its own or, for 0, one that we assign. A repeated request
+ * gets the same one again.
  */
-void new_group_mgid(const struct query *query, uint8_t mgid[GID_SIZE]);
+void new_group_mgid(const struct query *query, uint64_t guid, uint8_t mgid[GID_SIZE]);
 
 /*
- * Returns SA_OK with the parameters that come nearest to the request, which the caller has yet to
- * match against it; or a status, with the reason in `why`.
+ * For a first member at `port`. Returns SA_OK with the parameters that come nearest to the request,
+ * which the caller has yet to match against it; or a status, with the reason in `why`.
  */
-int new_group_params(const struct query *query, struct common_ground *common,
+int new_group_params(const struct query *query, uint32_t port, struct common_ground *common,
 		     const uint8_t mgid[GID_SIZE], struct group_params *params, struct error *why);

@@ -2,11 +2,10 @@
 #include "sa/sa.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "mad/sa_fabric.h"
 #include "sa/internal.h"
-#include "sa/ipoib.h"
-#include "sa/join.h"
 #include "sa/mcmember.h"
 #include "sa/multipath.h"
 #include "sa/paths.h"
@@ -28,10 +27,11 @@ struct sa *sa_create(const struct sa_context *context)
 	sa->io = context->io;
 	sa->scheduler = (struct scheduler){ .io = context->io, .serve = serve };
 	sa->policy = policy_get(context->policy);
-	sa->groups = sa->multicast.roster.groups = context->groups;
+	sa->groups = context->groups;
 	sa->aliases = context->aliases;
 	sa->recall = context->recall;
 	sa->problems = context->problems;
+	state_init(&sa->state, sa->io, sa->groups, sa->aliases, sa->problems);
 	sa_configure(sa, context->config);
 	return sa;
 }
@@ -40,7 +40,7 @@ void sa_destroy(struct sa *sa)
 {
 	if (!sa)
 		return;
-	multicast_release(&sa->multicast);
+	state_release(&sa->state);
 	scheduler_release(&sa->scheduler);
 	view_put(sa->view);
 	policy_put(sa->policy);
@@ -50,8 +50,7 @@ void sa_destroy(struct sa *sa)
 void sa_configure(struct sa *sa, const struct config *config)
 {
 	sa->config = config;
-	sa->multicast.common = (struct common_ground){ 0 };
-	ipoib_settle(sa->groups, config, sa->problems);
+	state_configure(&sa->state, sa->policy, config);
 }
 
 void sa_set_policy(struct sa *sa, struct policy *policy)
@@ -60,6 +59,7 @@ void sa_set_policy(struct sa *sa, struct policy *policy)
 
 	sa->policy = policy_get(policy);
 	policy_put(old);
+	state_configure(&sa->state, policy, sa->config);
 }
 
 void sa_publish(struct sa *sa, struct view *view)
@@ -68,14 +68,35 @@ void sa_publish(struct sa *sa, struct view *view)
 		return;
 	view_put(sa->view);
 	sa->view = view_get(view);
-	sa->multicast.common = (struct common_ground){ 0 };
 	if (!view || !view->plan) {
 		scheduler_clear(&sa->scheduler);
 		return;
 	}
 	scheduler_reserve(&sa->scheduler, view->fabric->port_count);
-	roster_prune(&sa->multicast.roster, view->fabric);
-	ipoib_settle(sa->groups, sa->config, sa->problems);
+	state_follow(&sa->state, view);
+	state_settle(&sa->state, sa->policy, sa->config);
+}
+
+static bool is_master(const struct sa *sa)
+{
+	return sa->view && sa->view->plan;
+}
+
+void sa_forward_trap(struct sa *sa, uint32_t port, const uint8_t *notice)
+{
+	if (is_master(sa) && port < sa->view->fabric->port_count)
+		notices_add_trap(&sa->state.notices, sa->view, port, notice,
+				 sa->io->now_us(sa->io));
+}
+
+uint64_t sa_reports_due(const struct sa *sa)
+{
+	return is_master(sa) ? reports_due(&sa->state.reports) : NO_DEADLINE;
+}
+
+const struct refusal *sa_latest_refusal(const struct sa *sa, uint64_t port_guid)
+{
+	return refusals_latest(&sa->state.multicast.refusals, port_guid);
 }
 
 static int get_class_port_info(struct sa *sa, struct query *query)
@@ -122,15 +143,47 @@ static int get_members(struct sa *sa, struct query *query)
 
 static int set_member(struct sa *sa, struct query *query)
 {
-	return multicast_join(&sa->multicast, query);
+	return multicast_join(&sa->state.multicast, query);
 }
 
 static int delete_member(struct sa *sa, struct query *query)
 {
-	int status = multicast_leave(&sa->multicast, query);
+	int status = multicast_leave(&sa->state.multicast, query);
 
-	if (status == SA_OK)
-		ipoib_settle(sa->groups, sa->config, sa->problems);
+	state_settle(&sa->state, sa->policy, sa->config);
+	return status;
+}
+
+static int set_service(struct sa *sa, struct query *query)
+{
+	return registry_set(&sa->state.registry, query);
+}
+
+static int delete_service(struct sa *sa, struct query *query)
+{
+	return registry_delete(&sa->state.registry, query);
+}
+
+static int get_services(struct sa *sa, struct query *query)
+{
+	return registry_find(&sa->state.registry, query);
+}
+
+static int set_subscription(struct sa *sa, struct query *query)
+{
+	return subscriptions_set(&sa->state.subscriptions, query);
+}
+
+static int get_subscriptions(struct sa *sa, struct query *query)
+{
+	return subscriptions_find(&sa->state.subscriptions, query);
+}
+
+static int edit_aliases(struct sa *sa, struct query *query)
+{
+	int status = alias_edit(&sa->state.alias_editor, query);
+
+	state_settle(&sa->state, sa->policy, sa->config);
 	return status;
 }
 
@@ -147,6 +200,15 @@ static const struct service {
 	{ &mcmember_layout, UMAD_SA_METHOD_DELETE, delete_member },
 	{ &mcmember_layout, UMAD_METHOD_GET, get_members },
 	{ &mcmember_layout, UMAD_SA_METHOD_GET_TABLE, get_members },
+	{ &service_layout, UMAD_METHOD_SET, set_service },
+	{ &service_layout, UMAD_SA_METHOD_DELETE, delete_service },
+	{ &service_layout, UMAD_METHOD_GET, get_services },
+	{ &service_layout, UMAD_SA_METHOD_GET_TABLE, get_services },
+	{ &inform_info_layout, UMAD_METHOD_SET, set_subscription },
+	{ &inform_record_layout, UMAD_METHOD_GET, get_subscriptions },
+	{ &inform_record_layout, UMAD_SA_METHOD_GET_TABLE, get_subscriptions },
+	{ &alias_edit_layout, UMAD_METHOD_SET, edit_aliases },
+	{ &alias_edit_layout, UMAD_SA_METHOD_DELETE, edit_aliases },
 	{ &class_port_info_layout, UMAD_METHOD_GET, get_class_port_info },
 };
 
@@ -233,6 +295,8 @@ static bool is_request(const struct mad_packet *packet)
 
 void sa_receive(struct sa *sa, const struct mad_packet *packet)
 {
+	if (is_master(sa) && packet->bytes[MAD_METHOD] == UMAD_METHOD_REPORT_RESP)
+		reports_receive(&sa->state.reports, sa->view, packet);
 	/* Linux asks again after silence, but gives up after any error status. */
 	if (!is_request(packet) || !sa->view || !sa->view->plan)
 		return;
@@ -245,5 +309,8 @@ void sa_receive(struct sa *sa, const struct mad_packet *packet)
 
 uint64_t sa_run(struct sa *sa)
 {
-	return scheduler_run(&sa->scheduler);
+	uint64_t request_us = scheduler_run(&sa->scheduler);
+	uint64_t state_us = is_master(sa) ? state_run(&sa->state) : NO_DEADLINE;
+
+	return MIN(request_us, state_us);
 }

@@ -12,6 +12,7 @@
 #include "mad/io.h"
 #include "util/problems.h"
 
+struct refusal;
 struct sa;
 
 /* All borrowed until sa_destroy(). */
@@ -43,3 +44,10 @@ void sa_publish(struct sa *sa, struct view *view);
 void sa_receive(struct sa *sa, const struct mad_packet *packet);
 /* Does what is due, and returns when to call it again. It may edit the groups and aliases. */
 uint64_t sa_run(struct sa *sa);
+
+/* Passes a trap on to its subscribers: the 64 bytes of Notice that this end port sent. */
+void sa_forward_trap(struct sa *sa, uint32_t port, const uint8_t *notice);
+/* When sa_run() next has a Report to send. Publishing a view may bring that forward. */
+uint64_t sa_reports_due(const struct sa *sa);
+/* As refusals_latest() in sa/refusals.h: why the port was last refused a join, or NULL. */
+const struct refusal *sa_latest_refusal(const struct sa *sa, uint64_t port_guid);

@@ -1,0 +1,35 @@
+/* Joins that were refused: the log, each port's latest, and hosts that are left without IPoIB. */
+#pragma once
+
+#include "sa/query.h"
+#include "util/log.h"
+#include "util/problems.h"
+
+struct refusal {
+	uint8_t mgid[GID_SIZE];
+	uint64_t at_us; /* By the clock of struct sm_io. */
+	char *reason; /* Printable ASCII. */
+};
+
+/* Starts zeroed, but for `problems`, which it borrows. */
+struct refusals {
+	struct problems *problems;
+	struct refused_port *ports; /* Every port that was ever refused. */
+	size_t count, capacity;
+	struct guid_map by_guid;
+	uint32_t problem_count;
+
+	struct guid_map logged; /* Hashes of the refusals that are in the log. */
+	uint32_t logged_count;
+	struct log_limit log_limit;
+};
+
+void refusals_release(struct refusals *refusals);
+/* The requester was refused. `cut_off` says that this keeps it out of its broadcast group. */
+void refusals_add(struct refusals *refusals, const struct query *query, const uint8_t *mgid,
+		  const char *reason, bool cut_off);
+void refusals_note_join(struct refusals *refusals, uint64_t port_guid, const uint8_t *mgid);
+/* Ends the problems of ports that have left, restarted or got other P_Keys. */
+void refusals_prune(struct refusals *refusals, const struct view *view);
+/* NULL if there is none, or the port has since joined that group. Good until the next edit. */
+const struct refusal *refusals_latest(const struct refusals *refusals, uint64_t port_guid);

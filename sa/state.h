@@ -1,0 +1,37 @@
+/*
+ * All that hosts have told the SA: memberships, services, subscriptions and aliases. This ties the
+ * tables together, and keeps them in step with the view and the policy.
+ */
+#pragma once
+
+#include "sa/alias_edits.h"
+#include "sa/join.h"
+#include "sa/policy_groups.h"
+#include "sa/registry.h"
+#include "sa/reports.h"
+
+struct sa_state {
+	struct multicast multicast;
+	struct policy_groups policy_groups;
+	struct registry registry;
+	struct subscriptions subscriptions;
+	struct alias_editor alias_editor;
+	struct notices notices;
+	struct reports reports;
+	struct view *view; /* Our reference to the last that had a plan, or NULL. */
+};
+
+/* Borrows all four. The parts point at each other, so `state` must not move. */
+void state_init(struct sa_state *state, struct sm_io *io, struct groups *groups,
+		struct aliases *aliases, struct problems *problems);
+void state_release(struct sa_state *state);
+
+/* The policy or the configuration is new. */
+void state_configure(struct sa_state *state, const struct policy *policy,
+		     const struct config *config);
+/* Makes the changes to the policy's groups that were waiting for their members to leave. */
+void state_settle(struct sa_state *state, const struct policy *policy, const struct config *config);
+/* For a view with a plan: drops what it has ended, and notes the ports that came and went. */
+void state_follow(struct sa_state *state, struct view *view);
+/* Ends leases and sends Reports. Returns when to call it again. */
+uint64_t state_run(struct sa_state *state);

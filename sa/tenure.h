@@ -1,0 +1,38 @@
+/* A port as it was when it told the SA something. What it said lasts no longer than that. */
+#pragma once
+
+#include "fabric/view.h"
+#include "util/rng.h"
+
+struct tenure {
+	uint64_t guid;
+	uint32_t port;
+	uint16_t restarts;
+};
+
+static inline struct tenure tenure_of(const struct fabric *fabric, uint32_t port)
+{
+	return (struct tenure){ fabric->ports[port].guid, port, fabric->ports[port].restarts };
+}
+
+/* False once the port has left the fabric or restarted. */
+static inline bool tenure_lasts(const struct tenure *tenure, const struct fabric *fabric)
+{
+	uint32_t port = tenure->port;
+
+	return port < fabric->port_count && fabric->ports[port].guid == tenure->guid &&
+	       fabric->ports[port].restarts == tenure->restarts &&
+	       fabric_is_live_end_port(fabric, port);
+}
+
+/* Changes when the port's P_Keys do. */
+static inline uint64_t port_keys_digest(const struct view *view, uint32_t port)
+{
+	const uint16_t *keys;
+	size_t count = keyring_keys(view->keyring, port, &keys);
+	uint64_t digest = count;
+
+	for (size_t i = 0; i < count; i++)
+		digest = rng_mix(digest) ^ keys[i];
+	return digest;
+}
