@@ -33,3 +33,6 @@ libweft_a_SOURCES += \
 	sa/state.c sa/state.h \
 	sa/subscriptions.c sa/subscriptions.h \
 	sa/proxy.h sa/tenure.h
+libtests_a_SOURCES += tests/unit/sa_tenants.c tests/unit/sa_tenants.h
+UNIT_TESTS += tests/unit/test_sa_aliases tests/unit/test_sa_reports tests/unit/test_sa_services
+UNIT_TESTS += tests/unit/test_sa_tenant_groups
