@@ -49,4 +49,3 @@ const struct sa_layout service_layout = { UMAD_SA_ATTR_SERVICE_REC, SERVICE_RECO
 const struct sa_layout inform_record_layout = { UMAD_SA_ATTR_INFORM_INFO_REC, INFORM_RECORD_SIZE,
 						ARRAY_SIZE(inform_fields), inform_fields };
 const struct sa_layout inform_info_layout = { UMAD_ATTR_INFORM_INFO, INFORM_INFO_SIZE, 0, NULL };
-const struct sa_layout alias_edit_layout = { UMAD_SA_ATTR_GUID_INFO_REC, 72, 12, NULL };

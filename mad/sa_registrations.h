@@ -36,8 +36,6 @@ enum { SERVICE_RECORD_SIZE = 176, SERVICE_KEY_SIZE = 16 };
 enum { INFORM_RECORD_SIZE = 64, INFORM_INFO_AT = 24, INFORM_INFO_SIZE = 40 };
 
 extern const struct sa_layout service_layout, inform_record_layout, inform_info_layout;
-/* A GUIDInfoRecord in a Set or Delete, where the mask chooses entries and nothing is matched. */
-extern const struct sa_layout alias_edit_layout;
 
 /* Byte offsets in a Notice. In an SMP it ends before IssuerGID. */
 enum {

@@ -1,11 +1,10 @@
 #include "sa/alias_edits.h"
 
+#include "mad/sa_fabric.h"
 #include "mad/smp.h"
 #include "util/rng.h"
 
-enum { BLOCK_GUIDS = 8, RECORD_SIZE = 72 };
-/* Bits of the component mask, and byte offsets. */
-enum { LID_BIT = 0, BLOCK_BIT = 1, FIRST_GUID_BIT = 4, BLOCK_AT = 2, GUIDS_AT = 8 };
+enum { BLOCK_GUIDS = 8, RECORD_SIZE = RECORD_TABLE + SMP_DATA_SIZE };
 
 /* An EUI-64 with this bit is nobody's by manufacture. */
 #define LOCALLY_ADMINISTERED (UINT64_C(2) << 56)
@@ -86,13 +85,14 @@ static uint64_t set_entry(const struct alias_editor *editor, const struct query 
 static int check_request(const struct query *query, unsigned *capacity)
 {
 	const struct pattern *pattern = &query->pattern;
-	unsigned block = pattern->record[BLOCK_AT];
+	unsigned block = pattern_get(pattern, GUID_RECORD_BLOCK, 0);
 	uint8_t info[SMP_DATA_SIZE];
 
-	if (!pattern_has(pattern, LID_BIT) || !pattern_has(pattern, BLOCK_BIT))
+	if (!pattern_has(pattern, RECORD_LID) || !pattern_has(pattern, GUID_RECORD_BLOCK))
 		return SA_INSUFFICIENT_COMPONENTS;
-	if (view_port_by_lid(query->view, get16(pattern->record)) != query->requester ||
-	    (!block && pattern_has(pattern, FIRST_GUID_BIT)))
+	if (view_port_by_lid(query->view, pattern_get(pattern, RECORD_LID, 0)) !=
+		    query->requester ||
+	    (!block && pattern_has(pattern, GUID_RECORD_FIRST_GUID)))
 		return SA_INVALID_REQUEST;
 	if (!query->recall->get(query->recall, query->requester, UMAD_SM_ATTR_PORT_INFO,
 				query->view->fabric->ports[query->requester].number, info))
@@ -105,17 +105,21 @@ int alias_edit(const struct alias_editor *editor, struct query *query)
 {
 	const uint8_t *request = query->pattern.record;
 	uint64_t port_guid = query->view->fabric->ports[query->requester].guid;
+	unsigned block = pattern_get(&query->pattern, GUID_RECORD_BLOCK, 0);
 	uint8_t record[RECORD_SIZE] = { 0 };
 	unsigned capacity;
 	int status = check_request(query, &capacity);
 
 	if (status != SA_OK)
 		return status;
-	memcpy(record, request, BLOCK_AT + 1);
+	sa_field_put(&guid_record_layout, record, RECORD_LID,
+		     pattern_get(&query->pattern, RECORD_LID, 0));
+	sa_field_put(&guid_record_layout, record, GUID_RECORD_BLOCK, block);
 	for (unsigned i = 0; i < BLOCK_GUIDS; i++) {
-		unsigned index = request[BLOCK_AT] * BLOCK_GUIDS + i, at = GUIDS_AT + 8 * i;
+		unsigned index = block * BLOCK_GUIDS + i, at = RECORD_TABLE + 8 * i;
 		uint64_t guid = index ? aliases_get(editor->aliases, port_guid, index) : port_guid;
-		bool chosen = index < capacity && pattern_has(&query->pattern, FIRST_GUID_BIT + i);
+		bool chosen = index < capacity &&
+			      pattern_has(&query->pattern, GUID_RECORD_FIRST_GUID + i);
 
 		if (chosen && query->packet->bytes[MAD_METHOD] == UMAD_METHOD_SET) {
 			guid = set_entry(editor, query, index, get64(request + at));

@@ -207,8 +207,8 @@ static const struct service {
 	{ &inform_info_layout, UMAD_METHOD_SET, set_subscription },
 	{ &inform_record_layout, UMAD_METHOD_GET, get_subscriptions },
 	{ &inform_record_layout, UMAD_SA_METHOD_GET_TABLE, get_subscriptions },
-	{ &alias_edit_layout, UMAD_METHOD_SET, edit_aliases },
-	{ &alias_edit_layout, UMAD_SA_METHOD_DELETE, edit_aliases },
+	{ &guid_record_layout, UMAD_METHOD_SET, edit_aliases },
+	{ &guid_record_layout, UMAD_SA_METHOD_DELETE, edit_aliases },
 	{ &class_port_info_layout, UMAD_METHOD_GET, get_class_port_info },
 };
 
@@ -298,7 +298,7 @@ void sa_receive(struct sa *sa, const struct mad_packet *packet)
 	if (is_master(sa) && packet->bytes[MAD_METHOD] == UMAD_METHOD_REPORT_RESP)
 		reports_receive(&sa->state.reports, sa->view, packet);
 	/* Linux asks again after silence, but gives up after any error status. */
-	if (!is_request(packet) || !sa->view || !sa->view->plan)
+	if (!is_request(packet) || !is_master(sa))
 		return;
 
 	uint32_t requester = view_port_by_lid(sa->view, packet->address.lid);
