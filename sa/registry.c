@@ -28,7 +28,7 @@ static struct registration *find(const struct registry *registry, uint64_t port_
 				 const uint8_t *record)
 {
 	struct pattern same = { &service_layout, record,
-				IDENTITY_COMPONENTS | COMPONENT(SERVICE_PKEY) };
+				.mask = IDENTITY_COMPONENTS | COMPONENT(SERVICE_PKEY) };
 
 	for (struct holding *holding = holdings_of(&registry->table, port_guid); holding;
 	     holding = holding->next_of_port)

@@ -5,7 +5,8 @@
 #include "sa/holdings.h"
 #include "sa/query.h"
 
-enum { MAX_SERVICES_OF_PORT = 512, MAX_SERVICES = SA_MAX_RECORDS };
+/* All of them fit in one table. */
+enum { MAX_SERVICES_OF_PORT = 512, MAX_SERVICES = 90000 };
 
 struct registration {
 	struct holding holding;

@@ -39,7 +39,7 @@ static struct subscription *next_of(const struct subscription *subscription)
 static struct subscription *find(const struct subscriptions *subscriptions, uint64_t port_guid,
 				 const uint8_t *record)
 {
-	struct pattern same = { &inform_record_layout, record, IDENTITY_COMPONENTS };
+	struct pattern same = { &inform_record_layout, record, .mask = IDENTITY_COMPONENTS };
 	struct subscription *at = first_of(subscriptions, port_guid);
 
 	while (at && pattern_mismatch(&same, at->record) != NO_FIELD)

@@ -5,7 +5,7 @@
 #include "sa/notices.h"
 #include "sa/query.h"
 
-enum { MAX_SUBSCRIPTIONS_OF_PORT = 256, MAX_SUBSCRIPTIONS = SA_MAX_RECORDS };
+enum { MAX_SUBSCRIPTIONS_OF_PORT = 256, MAX_SUBSCRIPTIONS = 1 << 17 };
 
 struct subscription {
 	struct holding holding;
