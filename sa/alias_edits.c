@@ -121,6 +121,8 @@ int alias_edit(const struct alias_editor *editor, struct query *query)
 		bool chosen = index < capacity &&
 			      pattern_has(&query->pattern, GUID_RECORD_FIRST_GUID + i);
 
+		if (chosen && guid)
+			query_spend_on_count(query, query->groups->count);
 		if (chosen && query->packet->bytes[MAD_METHOD] == UMAD_METHOD_SET) {
 			guid = set_entry(editor, query, index, get64(request + at));
 		} else if (chosen) {

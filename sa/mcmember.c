@@ -44,6 +44,7 @@ static int offer_member(struct query *query, const uint8_t *group_record, const 
 {
 	uint8_t record[MCMEMBER_RECORD_SIZE];
 
+	query->steps++;
 	memcpy(record, group_record, sizeof(record));
 	mcmember_put_member(record, port_gid, member);
 	if (pattern_mismatch(&query->pattern, record) != NO_FIELD)
@@ -70,6 +71,7 @@ static int offer_group(struct query *query, const struct group *group)
 	struct pattern of_group = query->pattern;
 	uint8_t record[MCMEMBER_RECORD_SIZE];
 
+	query->steps++;
 	of_group.mask &= ~MEMBER_COMPONENTS;
 	mcmember_put_group(record, &group->params, group->slot);
 	if (!partition_has_port(query->view, group->params.pkey, query->requester) ||

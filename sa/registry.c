@@ -156,6 +156,8 @@ int registry_find(const struct registry *registry, struct query *query)
 	uint64_t now_us = query->io->now_us(query->io);
 	int status = SA_OK;
 
+	/* In one turn, since entries move between turns. The requester pays for it afterwards. */
+	query->steps += registry->table.count;
 	for (size_t i = 0; i < registry->table.count && status == SA_OK; i++) {
 		const struct registration *registration = at(registry, i);
 

@@ -157,6 +157,7 @@ int subscriptions_find(const struct subscriptions *subscriptions, struct query *
 {
 	int status = SA_OK;
 
+	query->steps += subscriptions->table.count;
 	for (size_t i = 0; i < subscriptions->table.count && status == SA_OK; i++) {
 		const struct subscription *subscription = subscription_at(subscriptions, i);
 		uint8_t record[INFORM_RECORD_SIZE];
