@@ -4,7 +4,7 @@
 
 enum { IPV4_SIGNATURE = 0x401b, IPV6_SIGNATURE = 0x601b };
 
-void ipoib_put_broadcast_mgid(uint8_t mgid[16], unsigned scope, uint16_t pkey)
+static void put_broadcast_mgid(uint8_t mgid[16], unsigned scope, uint16_t pkey)
 {
 	memset(mgid, 0, GID_SIZE);
 	put16(mgid, 0xff10 | scope);
@@ -27,7 +27,7 @@ bool mgid_is_broadcast(const uint8_t mgid[16])
 {
 	uint8_t broadcast[GID_SIZE];
 
-	ipoib_put_broadcast_mgid(broadcast, mgid[1] & 0xf, ipoib_pkey_of(mgid));
+	put_broadcast_mgid(broadcast, mgid[1] & 0xf, ipoib_pkey_of(mgid));
 	return !memcmp(mgid, broadcast, GID_SIZE);
 }
 
@@ -41,6 +41,6 @@ struct group *ipoib_broadcast_of(const struct groups *groups, const uint8_t mgid
 {
 	uint8_t broadcast[GID_SIZE];
 
-	ipoib_put_broadcast_mgid(broadcast, mgid[1] & 0xf, ipoib_pkey_of(mgid));
+	put_broadcast_mgid(broadcast, mgid[1] & 0xf, ipoib_pkey_of(mgid));
 	return groups_find(groups, broadcast);
 }

@@ -4,9 +4,6 @@
 
 #include "fabric/groups.h"
 
-enum { IPOIB_QKEY = 0x0b1b };
-
-void ipoib_put_broadcast_mgid(uint8_t mgid[16], unsigned scope, uint16_t pkey);
 bool mgid_is_ipoib(const uint8_t mgid[16]);
 bool mgid_is_broadcast(const uint8_t mgid[16]);
 /* Whether it stands for an IPv6 address in ff02::1:ff00:0/104. */

@@ -127,16 +127,6 @@ static void settle_group(struct pass *pass, const struct partition *partition,
 static void settle_listed(struct pass *pass, const struct policy *policy,
 			  const struct config *config)
 {
-	/* A subnet for which nobody has defined anything still has IPoIB. */
-	if (!policy->is_defined && !policy->partitions->group_count) {
-		struct partition_group broadcast = { .qkey = IPOIB_QKEY,
-						     .rate_mbps = config->ipoib_rate,
-						     .mtu = config->ipoib_mtu,
-						     .scope = LINK_SCOPE };
-
-		ipoib_put_broadcast_mgid(broadcast.mgid, LINK_SCOPE, DEFAULT_PKEY);
-		settle_group(pass, policy->partitions, &broadcast, config);
-	}
 	for (size_t i = 0; i < policy->count; i++)
 		for (size_t j = 0; j < policy->partitions[i].group_count; j++)
 			settle_group(pass, &policy->partitions[i], &policy->partitions[i].groups[j],

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "config/partition.h"
 #include "mad/capabilities.h"
 #include "util/alloc.h"
 #include "util/log.h"
@@ -110,6 +111,17 @@ static bool recall_nothing(const struct recall *recall, uint32_t end_port, uint1
 	return false;
 }
 
+struct policy *rig_default_policy(uint16_t mtu, uint32_t rate_mbps)
+{
+	struct partition_group broadcast =
+		partition_broadcast_group(PKEY_DEFAULT, mtu, rate_mbps, 0);
+	char name[] = POLICY_DEFAULT_NAME;
+
+	return policy_create(&(struct partition){ name, PKEY_DEFAULT, .ipoib = true,
+						  .groups = &broadcast, .group_count = 1 },
+			     1, &(struct error){ 0 });
+}
+
 int rig_setup(void **state)
 {
 	rig = (struct rig){
@@ -131,7 +143,7 @@ int rig_setup(void **state)
 	for (unsigned host = 0; host < HOSTS; host++)
 		add_host(host);
 	rig.fabric->own_port = rig.host[0];
-	rig.config.policy = policy_create(NULL, 0, &(struct error){ 0 });
+	rig.config.policy = rig_default_policy(rig.config.ipoib_mtu, rig.config.ipoib_rate);
 	rig.sa = sa_create(&(struct sa_context){
 		.io = &rig.io,
 		.config = &rig.config,

@@ -52,6 +52,9 @@ int rig_setup(void **state);
 int rig_teardown(void **state);
 #define rig_test(test) cmocka_unit_test_setup_teardown(test, rig_setup, rig_teardown)
 
+/* The default partition alone, with IPoIB. The caller gets a reference. */
+struct policy *rig_default_policy(uint16_t mtu, uint32_t rate_mbps);
+
 void rig_publish(void);
 void rig_publish_without_plan(void);
 uint32_t rig_switch_port(uint32_t sw, unsigned number);

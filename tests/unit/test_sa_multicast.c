@@ -270,12 +270,11 @@ static void test_memberships_go_with_their_ports(void **state)
 
 static void test_new_ipoib_settings_wait_for_an_empty_group(void **state)
 {
-	struct config next = rig.config;
+	struct policy *next = rig_default_policy(4096, 32000);
 
-	next.ipoib_mtu = 4096;
-	next.ipoib_rate = 32000;
 	assert_int_equal(join_broadcast(0), 0);
-	sa_configure(rig.sa, &next);
+	sa_set_policy(rig.sa, next);
+	policy_put(next);
 	assert_int_equal(rig.problems.count, 1);
 	assert_contains(rig.warning, "restart weftd to move them to MTU 4096 and 40 Gb/s");
 	assert_int_equal(join_broadcast(1), 0);
@@ -288,7 +287,7 @@ static void test_new_ipoib_settings_wait_for_an_empty_group(void **state)
 	assert_int_equal(rig_record(0)[MTU], 0x85);
 	assert_int_equal(rig_record(0)[RATE], 0x87);
 
-	sa_configure(rig.sa, &rig.config);
+	sa_set_policy(rig.sa, rig.config.policy);
 	rig.fabric->ports[rig.host[1]].restarts++;
 	rig_publish();
 	assert_int_equal(rig.groups->slots[0]->params.mtu, 2048);
