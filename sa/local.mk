@@ -21,6 +21,7 @@ UNIT_TESTS += tests/unit/test_sa tests/unit/test_sa_multicast tests/unit/test_sa
 
 UNIT_TESTS += tests/unit/test_sa_records tests/unit/test_sa_path_policy \
 	tests/unit/test_sa_scheduler tests/soak/test_sa_load
+
 # What hosts have told the SA.
 libweft_a_SOURCES += \
 	sa/alias_edits.c sa/alias_edits.h \
