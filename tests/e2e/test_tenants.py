@@ -208,13 +208,19 @@ class Tenants(unittest.TestCase):
         self.assertNotIn("default-partition-open", self.daemon.problem_kinds())
         self.assertRegex(self.daemon.ctl("partition", "list").stdout,
                          r"red +0x0010 +run-time +yes +0 +2 +0 +0x")
-        self.assertIn("ff12:401b:8010::ffff:ffff", self.daemon.ctl("groups").stdout)
         self.change("partition", "delete", "red")
         self.assertFalse(self.reaches(*RED, RED_KEY))
         self.change("partition", "delete", "Default")
         self.change("partition", "delete", "blue")
         self.assertFalse(self.reaches(*BLUE, BLUE_KEY))
         self.assertTrue(self.reaches(RED[0], BLUE[0], "0xffff"))
+
+    def test_a_run_time_broadcast_group(self):
+        self.start()
+        self.change("partition", "create", "red", "0x10", "--ipoib", *self.full(*RED))
+        self.assertIn("ff12:401b:8010::ffff:ffff", self.daemon.ctl("groups").stdout)
+        self.change("partition", "delete", "red")
+        self.assertNotIn("ff12:401b:8010:", self.daemon.ctl("groups").stdout)
 
     def test_refused_commands(self):
         self.start_with_file()
