@@ -37,7 +37,7 @@ static const struct agent_spec {
  */
 static const struct reader_policy policies[QUEUE_COUNT] = {
 	[QUEUE_SMP] = { "weftd-qp0", 1 << 20, .sheds_load = false, .packets_per_turn = 256 },
-	[QUEUE_SA] = { "weftd-qp1", 16 << 20, .sheds_load = true, .packets_per_turn = 32 },
+	[QUEUE_SA] = { "weftd-qp1", 16 << 20, .sheds_load = true, .packets_per_turn = 1024 },
 };
 
 struct mad_port {

@@ -4,7 +4,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { MAX_M_KEYS = 8 };
+/* The current key and the eight before it. */
+enum { MAX_M_KEYS = 9 };
 
 /* Starts zeroed, which is no key at all. */
 struct m_keys {
