@@ -19,6 +19,8 @@ struct config {
 	uint64_t subnet_prefix;
 
 	uint32_t priority, lmc;
+	bool standby_only;
+	uint32_t master_timeout_s; /* Of silence, before a standby takes over. */
 	char *routing; /* An engine's name, or a plug-in's path, which starts with "/". */
 	char *routing_file; /* For the `file` engine; "" for none. */
 	uint32_t log_level; /* enum log_level */

@@ -71,6 +71,8 @@ const struct option_spec option_specs[] = {
 	{ OPTION(routing, NULL, ENGINE), .max = PATH_MAX - 1 },
 	{ OPTION(routing_file, "", PATH), .max = PATH_MAX - 1 },
 	{ OPTION(log_level, "info", CHOICE), .choices = log_levels },
+	{ OPTION(standby_only, "false", BOOL) },
+	{ OPTION(master_timeout_s, "15", NUMBER), .min = 3, .max = 3600 },
 	{ OPTION(sweep_interval_s, "5", NUMBER), .min = 1, .max = 3600 },
 	{ OPTION(smp_timeout_ms, "200", NUMBER), .min = 10, .max = 10000 },
 	{ OPTION(smp_retries, "3", NUMBER), .max = 20 },

@@ -23,6 +23,12 @@
 # This manager's priority among others, 0 to 15.
 #priority: 0
 
+# Take the subnet only when no master lives, and hand it to any standby that will have it.
+#standby_only: false
+
+# For how long a master may be silent, with no evidence that it is gone, before we take over.
+#master_timeout_s: 15
+
 # Each host port gets 2^lmc LIDs; 0 to 7.
 #lmc: 0
 

@@ -255,6 +255,11 @@ uint64_t manager_request_sweep(struct manager *manager)
 	return sweep_request_full(manager->sweep);
 }
 
+void manager_set_yielding(struct manager *manager, bool yielding)
+{
+	sweep_set_yielding(manager->sweep, yielding);
+}
+
 uint64_t manager_request_rebalance(struct manager *manager)
 {
 	return sweep_request_rebalance(manager->sweep);

@@ -45,7 +45,9 @@ uint64_t manager_run(struct manager *manager);
 /* Rereads the whole fabric. Returns what sweep_status.sweeps will be once that is done. */
 uint64_t manager_request_sweep(struct manager *manager);
 
-/* The same, but reads nothing, and has the routes chosen and solved anew. */
+/* See sweep_status.yielding. A master hands over at once, if there is a standby. */
+void manager_set_yielding(struct manager *manager, bool yielding);
+/* As manager_request_sweep(), but reads nothing, and has the routes chosen and solved anew. */
 uint64_t manager_request_rebalance(struct manager *manager);
 /*
  * The tables as the last requested sweep read them from the switches, before it mended any, with

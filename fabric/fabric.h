@@ -77,6 +77,10 @@ struct fabric_switch {
 	uint32_t lft_capacity; /* LIDs from 0. */
 	uint32_t mft_capacity; /* MLIDs. */
 	bool enhanced_port0;
+	/* Where there is another way, only traffic for itself and its hosts enters it. */
+	bool avoided;
+	/* Its table cannot be written, so it should stay as it is. It is avoided too. */
+	bool frozen;
 };
 
 struct fabric {

@@ -58,7 +58,7 @@ struct group *groups_find(const struct groups *groups, const uint8_t mgid[16])
 uint32_t groups_free_slot(const struct groups *groups, uint32_t limit)
 {
 	for (uint32_t slot = 0; slot < limit && slot < GROUP_SLOTS; slot++)
-		if (!groups->slots[slot])
+		if (!groups->slots[slot] && !bitset_has(groups->reserved, slot))
 			return slot;
 	return NO_INDEX;
 }

@@ -24,7 +24,7 @@ libweft_a_SOURCES += \
 	routing/stale.c routing/stale.h \
 	routing/tables.c routing/tables.h \
 	routing/weightless.c routing/weightless.h \
-	routing/verify.c routing/verify_multicast.c routing/verify.h
+	routing/verify.c routing/verify_foreign.c routing/verify_multicast.c routing/verify.h
 libtests_a_SOURCES += tests/unit/routes.c tests/unit/routes.h
 libtests_a_SOURCES += tests/unit/traffic.c tests/unit/traffic.h
 UNIT_TESTS += tests/unit/test_balance

@@ -67,13 +67,13 @@ static int take_member(struct pruner *p, const struct group_member *member, stru
 }
 
 int multicast_route(const struct fabric *fabric, const struct plan *plan,
-		    const struct groups *groups, uint32_t slot, struct multicast_tree *tree,
+		    const struct group *groups, uint32_t slot, struct multicast_tree *tree,
 		    struct error *err)
 {
 	*tree = (struct multicast_tree){ 0 };
 	if (plan->switch_count != fabric->switch_count)
 		return error_set(err, -EINVAL, "the routes were made for another fabric");
-	if (!plan->tree_count || !groups->slots[slot])
+	if (!plan->tree_count || !groups)
 		return 0;
 
 	const struct spanning_tree *spanning = &plan->trees[slot % plan->tree_count];
@@ -85,13 +85,12 @@ int multicast_route(const struct fabric *fabric, const struct plan *plan,
 	};
 	int rc = 0;
 
-	for (const struct group *group = groups->slots[slot]; group; group = group->next_in_slot)
+	for (const struct group *group = groups; group; group = group->next_in_slot)
 		for (uint32_t i = 0; !rc && i < group->member_count; i++)
 			rc = take_member(&p, &group->members[i], err);
 	free(p.taken);
 	if (!rc)
-		rc = verify_multicast(fabric, spanning, groups->slots[slot], tree->ports,
-				      tree->count, err);
+		rc = verify_multicast(fabric, spanning, groups, tree->ports, tree->count, err);
 	if (rc) {
 		free(tree->ports);
 		*tree = (struct multicast_tree){ 0 };

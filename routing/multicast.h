@@ -13,10 +13,10 @@ struct multicast_tree {
 };
 
 /*
- * Builds the tree of the groups in `slot`, and has the verifier check it. `plan` was made for
- * `fabric`. Members that are not on the fabric are left out. Returns 0, or -EINVAL with an empty
- * tree and the fault in `err`.
+ * Builds the tree of `groups`, chained by next_in_slot, for that slot, and has the verifier check
+ * it. `plan` was made for `fabric`. Members that are not on the fabric are left out. Returns 0, or
+ * -EINVAL with an empty tree and the fault in `err`.
  */
 int multicast_route(const struct fabric *fabric, const struct plan *plan,
-		    const struct groups *groups, uint32_t slot, struct multicast_tree *tree,
+		    const struct group *groups, uint32_t slot, struct multicast_tree *tree,
 		    struct error *err);

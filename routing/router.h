@@ -16,6 +16,9 @@ struct route_request {
 	const char *engine;
 	/* The last plan for this fabric, or NULL: routes stay as they were where they can. */
 	const struct plan *previous;
+	/* What the switches hold, if we have only just become master, without trees or lanes; or
+	 * NULL. */
+	const struct plan *held;
 	const char *routing_file; /* For the `file` engine; may be NULL. */
 	const char *chosen; /* From router_choice(), before a restart; may be NULL or empty. */
 	bool afresh; /* Choose and solve anew, whatever `previous` and `chosen` say. */

@@ -30,6 +30,12 @@ int verify_multicast(const struct fabric *fabric, const struct spanning_tree *sp
 		     struct error *err);
 
 /*
+ * Whether `ports` are a tree, two-way on every link, whose turns fit into the proof of a plan. They
+ * are added to it as far as they do.
+ */
+bool verify_foreign_tree(struct channels *proof, const uint32_t *ports, size_t count);
+
+/*
  * The lane on which an SL2VL table, SL 0 in its highest bits, puts every SL that it does not drop,
  * among so many lanes; 255 if they are not all on one.
  */

@@ -2,6 +2,7 @@
 
 #include "fabric/names.h"
 #include "sweep/attributes.h"
+#include "sweep/health.h"
 #include "sweep/identify.h"
 #include "sweep/links.h"
 #include "sweep/paths.h"
@@ -58,7 +59,7 @@ static unsigned strikes_allowed(const struct survey *survey, uint32_t agent)
 	uint32_t peer = survey->fabric->ports[agent].peer;
 	bool in_service = peer == NO_INDEX || survey->fabric->ports[peer].state == PORT_ACTIVE;
 
-	return in_service && !survey->ports[agent].relapses ? STRIKES_IN_SERVICE : 1;
+	return in_service && survey->ports[agent].relapses < 2 ? STRIKES_IN_SERVICE : 1;
 }
 
 static void strike_agent(struct survey *survey, uint32_t agent)
@@ -152,7 +153,7 @@ static void on_switch_info(const struct smp_request *request, const struct smp_r
 	switch_info_take(survey, port, result->data);
 	prove_writes(survey, port, field_get(result->data, IB_SW_STATE_CHANGE_F));
 	/* Clear first and read the ports afterwards, or a change in between would be lost. */
-	if (survey->may_write && field_get(result->data, IB_SW_STATE_CHANGE_F))
+	if (survey->may_write && record->vetted && field_get(result->data, IB_SW_STATE_CHANGE_F))
 		survey_mark(survey, port,
 			    STALE_CHANGE_BIT | STALE_INFO | STALE_PORTS |
 				    (was_known ? STALE_NODE : 0));
@@ -187,6 +188,20 @@ static void on_change_bit(const struct smp_request *request, const struct smp_re
 		switch_info_take(request->owner, request->subject, result->data);
 }
 
+/* Of a link's two ends, the one that sees it first counts. */
+static void note_flap(struct survey *survey, uint32_t index, enum port_state before)
+{
+	const struct fabric *fabric = survey->fabric;
+	const struct port *port = &fabric->ports[index];
+
+	if (port->peer == NO_INDEX || before == PORT_DOWN || !survey->may_write ||
+	    (port->state != PORT_DOWN && (before != PORT_ACTIVE || port->state != PORT_INIT ||
+					  fabric->ports[port->peer].state != PORT_ACTIVE)))
+		return;
+	flaps_note(&survey->flaps, fabric, index, survey_now(survey), survey->problems);
+	survey->changed |= flaps_hold(&survey->flaps, fabric, index);
+}
+
 static void follow_link(struct survey *survey, uint32_t index)
 {
 	const struct port *port = &survey->fabric->ports[index];
@@ -208,6 +223,7 @@ static void on_port_info(const struct smp_request *request, const struct smp_res
 {
 	struct survey *survey = request->owner;
 	uint32_t port = request->subject;
+	enum port_state before = survey->fabric->ports[port].state;
 	bool has_data = conclude(request, result, STALE_INFO);
 
 	if (!has_data && (result->outcome != SMP_REJECTED || !is_there(survey, port)))
@@ -220,6 +236,7 @@ static void on_port_info(const struct smp_request *request, const struct smp_res
 		survey->ports[port].stale &= ~STALE_PEER;
 		return;
 	}
+	note_flap(survey, port, before);
 	/* Extended speeds show only to a manager that says it knows them. */
 	if (port_info_modifier(survey, port) & ~request->modifier)
 		survey_mark(survey, port, STALE_INFO);
@@ -392,36 +409,61 @@ static void report_silence(struct survey *survey, uint32_t port)
 		survey_resolve(survey, port, PORT_MUTE);
 }
 
-static bool is_usable(const struct survey *survey, uint32_t port)
+static uint32_t top_lid_in_service(const struct fabric *fabric)
+{
+	uint32_t top = 0;
+
+	for (const struct port *port = fabric->ports; port < fabric->ports + fabric->port_count;
+	     port++)
+		if (port->lid > top && port->number && port->state == PORT_ACTIVE)
+			top = port->lid;
+	return top;
+}
+
+/* Taking in a switch whose table is too small would renumber hosts that are at work. */
+static bool is_too_small(const struct survey *survey, uint32_t port, uint32_t top_lid)
+{
+	uint32_t sw = fabric_switch_of(survey->fabric, port);
+
+	if (sw == NO_INDEX || !survey->switches[sw].known)
+		return false;
+
+	uint32_t capacity = survey->fabric->switches[sw].lft_capacity;
+
+	return !capacity ||
+	       (capacity <= top_lid && !survey->switches[sw].live && survey->switches[sw].hops > 1);
+}
+
+static bool is_read(const struct survey *survey, uint32_t port)
 {
 	const struct fabric *fabric = survey->fabric;
 	uint32_t sw = fabric_switch_of(fabric, port);
 
 	return survey->ports[port].known && survey->ports[fabric_end_port_of(fabric, port)].known &&
-	       (sw == NO_INDEX ||
-		(survey->switches[sw].known && fabric->switches[sw].lft_capacity));
+	       (sw == NO_INDEX || survey->switches[sw].known);
 }
 
 /* A node that fell silent before it was read can be neither numbered nor routed. */
-static void drop_unread(struct survey *survey)
+static void drop_unusable(struct survey *survey)
 {
 	const struct fabric *fabric = survey->fabric;
+	uint32_t top_lid = top_lid_in_service(fabric);
 
 	for (uint32_t port = 0; port < fabric->port_count; port++) {
 		uint32_t peer = fabric->ports[port].peer;
+		bool too_small = peer != NO_INDEX && is_too_small(survey, port, top_lid);
 
-		if (peer == NO_INDEX || is_usable(survey, port))
+		if (peer == NO_INDEX || (!too_small && is_read(survey, port)))
 			continue;
-		bool is_random = fabric_is_switch_port(fabric, port) &&
-				 survey_switch_of(survey, port)->known &&
-				 !fabric->switches[fabric_switch_of(fabric, port)].lft_capacity;
-
-		if (is_random)
-			survey_raise(
-				survey, peer, PORT_BAD_REPLY,
-				"%s, behind %s, has no linear forwarding table, and is left out",
-				node_label(fabric, fabric->ports[port].node).text,
-				port_label(fabric, peer).text);
+		if (too_small)
+			survey_raise(survey, peer, PORT_TOO_SMALL,
+				     "%s, behind %s, is left out: its linear forwarding table "
+				     "holds %u LIDs, "
+				     "and LID %u is in use",
+				     node_label(fabric, fabric->ports[port].node).text,
+				     port_label(fabric, peer).text,
+				     fabric->switches[fabric_switch_of(fabric, port)].lft_capacity,
+				     top_lid);
 		survey->ports[peer].unidentified = can_look_through(survey, peer);
 		links_disconnect(survey, peer, "unusable");
 	}
@@ -442,16 +484,18 @@ static void note_liveness(struct survey *survey, uint32_t sw)
 
 static void finish(struct survey *survey)
 {
-	drop_unread(survey);
-	paths_mend(survey);
-	links_announce(survey);
 	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++)
 		note_liveness(survey, sw);
+	drop_unusable(survey);
+	paths_mend(survey);
+	links_announce(survey);
 	for (uint32_t port = 0; port < survey->fabric->port_count; port++) {
 		struct port_record *record = &survey->ports[port];
 
 		record->contradictions = record->failures = 0;
 		record->troubled = false;
+		if (record->degraded || (!record->checked && record->known))
+			health_check_link(survey, port);
 		if (record->mute || record->unidentified || record->problem == PORT_MUTE)
 			report_silence(survey, port);
 	}
@@ -493,6 +537,20 @@ bool discover_advance(struct survey *survey)
 	}
 	finish(survey);
 	return true;
+}
+
+bool discover_mark_uncleared(struct survey *survey)
+{
+	bool any = false;
+
+	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++) {
+		if (!survey->switches[sw].known || survey->switches[sw].vetted)
+			continue;
+		any = survey->switches[sw].vetted = true;
+		survey_mark(survey, fabric_switch_node(survey->fabric, sw)->first_port,
+			    STALE_SWITCH);
+	}
+	return any;
 }
 
 void discover_revive(struct survey *survey, uint32_t port)

@@ -11,5 +11,10 @@ enum { MAX_RELAPSES = 6 };
 
 /* Sends what has been marked. Returns true once nothing is left to read, or to wait for. */
 bool discover_advance(struct survey *survey);
+/*
+ * A new switch may be another master's, so its PortStateChange is left alone until the election is
+ * won. Call this then: it marks such switches, and returns whether there were any.
+ */
+bool discover_mark_uncleared(struct survey *survey);
 /* Has a port whose agent or peer was given up on read again. */
 void discover_revive(struct survey *survey, uint32_t port);

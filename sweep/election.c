@@ -1,43 +1,18 @@
 #include "sweep/election.h"
 
-#include <stdlib.h>
-
 #include "fabric/names.h"
-#include "mad/capabilities.h"
-#include "util/alloc.h"
 
-#define POLL_INTERVAL_US SECONDS(1)
-enum { MAX_MISSED_POLLS = 5 };
+#define REFUSAL_PAUSE_US SECONDS(30)
+#define PROD_INTERVAL_US SECONDS(5)
 
-bool manager_outranks(const struct manager_info *a, const struct manager_info *b)
+size_t election_rivals(const struct election *election, struct manager_info rivals[MAX_MANAGERS])
 {
-	return a->priority != b->priority ? a->priority > b->priority : a->guid < b->guid;
-}
+	/* A master has no need of patience: a rival master that falls silent leaves it the field.
+	 */
+	uint64_t patience_s =
+		election->state == SM_MASTER ? 0 : election->survey->config->master_timeout_s;
 
-int election_leader(const struct manager_info *self, const struct manager_info *rivals,
-		    size_t count)
-{
-	int leader = -1;
-
-	for (size_t i = 0; i < count; i++) {
-		const struct manager_info *rival = &rivals[i];
-		bool is_master = rival->state == SM_MASTER;
-
-		/* Only a master displaces a master. */
-		if (rival->state == SM_NOT_ACTIVE ||
-		    (!is_master && (self->state == SM_MASTER || !manager_outranks(rival, self))))
-			continue;
-		if (leader < 0 || (is_master == (rivals[leader].state == SM_MASTER)
-					   ? manager_outranks(rival, &rivals[leader])
-					   : is_master))
-			leader = (int)i;
-	}
-	return leader;
-}
-
-void election_release(struct election *election)
-{
-	free(election->rivals);
+	return peers_alive(&election->peers, SECONDS(patience_s), rivals);
 }
 
 static struct manager_info own_info(const struct election *election)
@@ -47,210 +22,220 @@ static struct manager_info own_info(const struct election *election)
 	return (struct manager_info){
 		.guid = fabric->own_port == NO_INDEX ? 0 : fabric->ports[fabric->own_port].guid,
 		.port = fabric->own_port,
-		.priority = election->survey->config->priority,
-		.state = election->state,
 		.activity = election->activity,
+		.priority = election->yielding ? 0 : election->survey->config->priority,
+		.state = election->handed_over ? SM_MASTER : election->state,
 	};
 }
 
-static void encode(struct election *election, enum sm_state state, uint8_t *data)
+/*
+ * OpenSM hands over to any standby that outranks it, and steps down without waiting for an answer.
+ * So where even priority 0 outranks the master, a standby that must not win says it is not active.
+ */
+static struct manager_info advertised_info(const struct election *election)
 {
+	struct manager_info self = own_info(election), rivals[MAX_MANAGERS];
+	size_t count = election->yielding && self.state == SM_STANDBY
+			       ? election_rivals(election, rivals)
+			       : 0;
+
+	for (size_t i = 0; i < count; i++)
+		if (rivals[i].state == SM_MASTER && manager_outranks(&self, &rivals[i]))
+			self.state = SM_NOT_ACTIVE;
+	return self;
+}
+
+/* How long a condition has held, given since when it is known to. */
+static uint64_t time_in(bool holds, uint64_t *since_us, uint64_t now_us)
+{
+	*since_us = holds ? *since_us ?: now_us + 1 : 0;
+	return holds ? now_us + 1 - *since_us : 0;
+}
+
+struct verdict election_judge(struct election *election)
+{
+	struct manager_info rivals[MAX_MANAGERS];
+	struct standing standing = { own_info(election), .yielding = election->yielding };
+	uint64_t now_us = survey_now(election->survey);
+	size_t count = election_rivals(election, rivals);
+	bool is_master = standing.self.state == SM_MASTER, has_master = false;
+
+	for (size_t i = count; i--;) {
+		has_master |= rivals[i].state == SM_MASTER;
+		if (is_master && rivals[i].state == SM_STANDBY &&
+		    now_us < peers_find(&election->peers, rivals[i].port)->refused_until_us)
+			rivals[i] = rivals[--count];
+	}
+	standing.vacant_us = time_in(!is_master && !has_master, &election->vacant_since_us, now_us);
+	standing.contested_us =
+		time_in(is_master && has_master, &election->contested_since_us, now_us);
+	return verdict_of(&standing, rivals, count);
+}
+
+/* Sending */
+
+static void fill_as(const struct smp_request *request, enum sm_state state, uint8_t *data)
+{
+	const struct election *election = request->owner;
 	struct manager_info self = own_info(election);
 
-	memset(data, 0, SMP_DATA_SIZE);
-	field_set64(data, IB_SMINFO_GUID_F, self.guid);
-	field_set64(data, IB_SMINFO_KEY_F, election->survey->config->sm_key);
-	/* Peers may take a count that stands still for a manager that hangs. */
-	field_set(data, IB_SMINFO_ACT_F, ++election->activity);
-	field_set(data, IB_SMINFO_PRIO_F, self.priority);
-	field_set(data, IB_SMINFO_STATE_F, state);
-}
-
-static struct manager_info decode(const uint8_t *data, uint32_t port)
-{
-	unsigned state = field_get(data, IB_SMINFO_STATE_F);
-
-	return (struct manager_info){
-		.guid = field_get64(data, IB_SMINFO_GUID_F),
-		.port = port,
-		.activity = field_get(data, IB_SMINFO_ACT_F),
-		.priority = field_get(data, IB_SMINFO_PRIO_F),
-		.state = state <= SM_MASTER ? state : SM_NOT_ACTIVE,
-	};
-}
-
-/* Anybody can claim to be master, and would stop us writing if that were all it took. */
-static bool is_recognised(const struct election *election, uint32_t port, const uint8_t *info)
-{
-	const struct survey *survey = election->survey;
-	const char *fault = NULL;
-
-	if (!config_allows_manager(survey->config, survey->fabric->ports[port].guid))
-		fault = "is not in allowed_managers";
-	else if (field_get64(info, IB_SMINFO_KEY_F) != survey->config->sm_key)
-		fault = "has another SM_Key";
-	if (fault)
-		problems_raise(survey->problems, "unknown-manager", port,
-			       "the subnet manager on %s %s, and is ignored",
-			       port_label(survey->fabric, port).text, fault);
-	else
-		problems_clear(survey->problems, "unknown-manager", port);
-	return !fault;
-}
-
-/* Asking */
-
-static void on_canvassed(const struct smp_request *request, const struct smp_result *result)
-{
-	struct election *election = request->owner;
-
-	if (!result->data || !is_recognised(election, request->subject, result->data))
-		return;
-	GROW(election->rivals, election->rival_capacity, election->rival_count + 1);
-	election->rivals[election->rival_count++] = decode(result->data, request->subject);
-}
-
-void election_canvass(struct election *election)
-{
-	static const struct smp_handler handler = { .done = on_canvassed };
-	struct survey *survey = election->survey;
-	const struct fabric *fabric = survey->fabric;
-
-	election->rival_count = 0;
-	survey->managers_changed = false;
-	for (uint32_t port = 0; port < fabric->port_count; port++) {
-		if (fabric->ports[port].capabilities & CAP_IS_SM && port != fabric->own_port &&
-		    fabric_is_live_end_port(fabric, port))
-			survey_send(survey, &handler, election, port, UMAD_SM_ATTR_SM_INFO, 0);
-		else if (fabric->ports[port].guid)
-			problems_clear(survey->problems, "unknown-manager", port);
-	}
+	self.state = state;
+	sm_info_encode(&self, election->survey->config->sm_key, data);
 }
 
 static void fill_handover(const struct smp_request *request, uint8_t *data)
 {
-	encode(request->owner, SM_MASTER, data);
+	fill_as(request, SM_MASTER, data);
 }
 
 static void fill_acknowledge(const struct smp_request *request, uint8_t *data)
 {
-	encode(request->owner, SM_STANDBY, data);
+	fill_as(request, SM_STANDBY, data);
 }
+
+static void on_offered(const struct smp_request *request, const struct smp_result *result)
+{
+	struct election *election = request->owner;
+	struct peer *peer = peers_find(&election->peers, request->subject);
+	uint64_t now_us = survey_now(election->survey);
+
+	election->offering = false;
+	election->accepted = result->data && peer;
+	if (election->accepted) {
+		peer->info.state = SM_MASTER;
+		peer->heard_us = now_us;
+	} else if (peer) {
+		peer->refused_until_us = now_us + REFUSAL_PAUSE_US;
+	}
+}
+
+void election_offer(struct election *election, const struct manager_info *rival)
+{
+	static const struct smp_handler handler = { fill_handover, on_offered, .background = true };
+
+	election->offering = true;
+	election->accepted = false;
+	survey_send(election->survey, &handler, election, rival->port, UMAD_SM_ATTR_SM_INFO,
+		    SMINFO_HANDOVER);
+}
+
+void election_prod(struct election *election, const struct manager_info *master, uint32_t lid)
+{
+	enum { INFORMATIONAL = 4, DETAILS_LID = 2, DETAILS_CAPABILITIES = 6, DETAILS_FLAGS = 10 };
+	enum { OTHER_LOCAL_CHANGES = 1, PRIORITY_CHANGED = 8 };
+	const struct survey *survey = election->survey;
+	const struct port *own = &survey->fabric->ports[survey->fabric->own_port];
+	struct manager_info self = own_info(election);
+	uint8_t mad[MAD_SIZE] = { 1, UMAD_CLASS_SUBN_LID_ROUTED, 1, UMAD_METHOD_TRAP };
+	uint8_t *notice = mad + SMP_DATA, *details = notice + NOTICE_DETAILS;
+	uint64_t now_us = survey_now(survey);
+
+	if (!lid || election->yielding || !manager_outranks(&self, master) ||
+	    (election->prodded_us && now_us < election->prodded_us + PROD_INTERVAL_US))
+		return;
+	election->prodded_us = now_us + 1;
+	put32(mad + MAD_TID_LOW, ++election->activity);
+	put16(mad + MAD_ATTRIBUTE, UMAD_ATTR_NOTICE);
+	field_set(notice, IB_NOTICE_IS_GENERIC_F, 1);
+	field_set(notice, IB_NOTICE_TYPE_F, INFORMATIONAL);
+	field_set(notice, IB_NOTICE_PRODUCER_F, survey->fabric->nodes[own->node].type);
+	field_set(notice, IB_NOTICE_TRAP_NUMBER_F, UMAD_SM_LOCAL_CHANGES_TRAP);
+	field_set(notice, IB_NOTICE_ISSUER_LID_F, own->found_lid);
+	put16(details + DETAILS_LID, own->found_lid);
+	details[DETAILS_CAPABILITIES - 1] = OTHER_LOCAL_CHANGES;
+	put32(details + DETAILS_CAPABILITIES, own->capabilities);
+	put16(details + DETAILS_FLAGS, PRIORITY_CHANGED);
+	survey->io->send(survey->io,
+			 &(struct mad_packet){ { .lid = lid }, mad, .length = MAD_SIZE });
+}
+
+/* Answering */
 
 static void ignore_reply(const struct smp_request *request, const struct smp_result *result)
 {
 }
 
-bool election_won(struct election *election)
-{
-	static const struct smp_handler handover = { fill_handover, ignore_reply,
-						     .background = true };
-	struct manager_info self = own_info(election);
-
-	if (election->handed_over)
-		self.state = SM_MASTER;
-
-	int leader = election_leader(&self, election->rivals, election->rival_count);
-
-	election->handed_over = election->leader_lost = false;
-	if (leader < 0)
-		return true;
-	election->leader = election->rivals[leader];
-	election->missed_polls = 0;
-	election->next_poll_us = survey_now(election->survey) + POLL_INTERVAL_US;
-	/* Of two masters, OpenSM waits to be handed the subnet if it is the better. */
-	if (election->state == SM_MASTER && manager_outranks(&election->leader, &self))
-		survey_send(election->survey, &handover, election, election->leader.port,
-			    UMAD_SM_ATTR_SM_INFO, SMINFO_HANDOVER);
-	return false;
-}
-
-static void on_polled(const struct smp_request *request, const struct smp_result *result)
-{
-	struct election *election = request->owner;
-	bool was_master = election->leader.state == SM_MASTER;
-
-	election->polling = false;
-	election->next_poll_us = survey_now(election->survey) + POLL_INTERVAL_US;
-	if (request->subject != election->leader.port)
-		return;
-
-	enum sm_state state = result->data ? decode(result->data, 0).state : SM_NOT_ACTIVE;
-
-	if (state == SM_MASTER) {
-		election->leader.state = SM_MASTER;
-		election->missed_polls = 0;
-	} else if (result->outcome == SMP_REJECTED || (result->data && was_master) ||
-		   ++election->missed_polls >= MAX_MISSED_POLLS) {
-		election->leader_lost = true;
-	}
-}
-
-uint64_t election_poll(struct election *election)
-{
-	static const struct smp_handler handler = { .done = on_polled, .background = true };
-
-	if (election->polling)
-		return NO_DEADLINE;
-	if (survey_now(election->survey) < election->next_poll_us)
-		return election->next_poll_us;
-	election->polling = true;
-	survey_send(election->survey, &handler, election, election->leader.port,
-		    UMAD_SM_ATTR_SM_INFO, 0);
-	return NO_DEADLINE;
-}
-
-/* Answering */
-
-/* Any host can send a Set, so it only makes us look: a master that is still there stays one. */
-static uint16_t take_set(struct election *election, uint32_t modifier, const uint8_t *data)
+static bool take_handover(struct election *election, struct peer *sender)
 {
 	static const struct smp_handler acknowledge = { fill_acknowledge, ignore_reply,
 							.background = true };
-	struct survey *survey = election->survey;
-	struct manager_info sender = decode(data, NO_INDEX);
-	uint32_t port = fabric_port_by_guid(survey->fabric, sender.guid);
 
-	if (field_get64(data, IB_SMINFO_KEY_F) != survey->config->sm_key ||
-	    !config_allows_manager(survey->config, sender.guid))
-		return UMAD_STATUS_INVALID_ATTR_VALUE;
-	if (modifier == SMINFO_ACKNOWLEDGE && sender.state == SM_STANDBY)
-		return 0;
-	if (modifier != SMINFO_HANDOVER || sender.state != SM_MASTER)
-		return UMAD_STATUS_INVALID_ATTR_VALUE;
+	if (election->state == SM_NOT_ACTIVE ||
+	    (election->yielding && election->state != SM_MASTER && !election->handed_over))
+		return false;
 	election->handed_over = true;
-	if (port != NO_INDEX && port != survey->fabric->own_port)
-		survey_send(survey, &acknowledge, election, port, UMAD_SM_ATTR_SM_INFO,
-			    SMINFO_ACKNOWLEDGE);
-	return 0;
+	/* A master that is still there says so at the next poll, and the rules for two apply. */
+	if (sender) {
+		sender->info.state = SM_STANDBY;
+		survey_send(election->survey, &acknowledge, election, sender->info.port,
+			    UMAD_SM_ATTR_SM_INFO, SMINFO_ACKNOWLEDGE);
+	}
+	return true;
 }
 
-bool election_recall(struct election *election, uint32_t port, uint8_t *data)
+static bool take_order(struct election *election, uint32_t modifier)
 {
-	struct manager_info info = own_info(election);
-
-	for (size_t i = 0; info.port != port && i < election->rival_count; i++)
-		info = election->rivals[i];
-	if (info.port != port)
+	if (modifier == SMINFO_DISCOVER)
+		return election->told_to_discover = election->state == SM_STANDBY;
+	if (election->state != SM_STANDBY && election->state != SM_NOT_ACTIVE)
 		return false;
-	memset(data, 0, SMP_DATA_SIZE);
-	field_set64(data, IB_SMINFO_GUID_F, info.guid);
-	field_set(data, IB_SMINFO_ACT_F, info.activity);
-	field_set(data, IB_SMINFO_PRIO_F, info.priority);
-	field_set(data, IB_SMINFO_STATE_F, info.state);
-	return true;
+	election->told_state = modifier == SMINFO_DISABLE ? SM_NOT_ACTIVE : SM_STANDBY;
+	return election->told = true;
+}
+
+/* Returns whether the Set is accepted. */
+static bool take_set(struct election *election, uint32_t modifier, const uint8_t *data)
+{
+	struct survey *survey = election->survey;
+	struct manager_info claim = sm_info_decode(data, NO_INDEX);
+	struct peer *sender =
+		peers_find(&election->peers, fabric_port_by_guid(survey->fabric, claim.guid));
+
+	if (field_get64(data, IB_SMINFO_KEY_F) != survey->config->sm_key ||
+	    !config_allows_manager(survey->config, claim.guid) ||
+	    claim.state != (modifier == SMINFO_ACKNOWLEDGE ? SM_STANDBY : SM_MASTER))
+		return false;
+	switch (modifier) {
+	case SMINFO_HANDOVER:
+		return take_handover(election, sender);
+	case SMINFO_ACKNOWLEDGE:
+		return true;
+	case SMINFO_DISABLE ... SMINFO_DISCOVER:
+		return take_order(election, modifier);
+	default:
+		return false;
+	}
 }
 
 void election_answer(struct election *election, const struct mad_packet *packet)
 {
 	struct sm_io *io = election->survey->io;
 	uint8_t mad[MAD_SIZE];
-	uint16_t status = 0;
 
 	memcpy(mad, packet->bytes, MAD_SIZE);
-	if (mad[MAD_METHOD] == UMAD_METHOD_SET)
-		status = take_set(election, get32(mad + MAD_MODIFIER), mad + SMP_DATA);
-	smp_turn_around(mad, status);
-	encode(election, election->state, mad + SMP_DATA);
+
+	bool accepted = mad[MAD_METHOD] == UMAD_METHOD_GET ||
+			take_set(election, get32(mad + MAD_MODIFIER), mad + SMP_DATA);
+
+	/* Peers may take a count that stands still for a manager that hangs. */
+	election->activity++;
+
+	struct manager_info self = advertised_info(election);
+
+	if (election->told)
+		self.state = election->told_state;
+	smp_turn_around(mad, accepted ? 0 : UMAD_STATUS_INVALID_ATTR_VALUE);
+	sm_info_encode(&self, election->survey->config->sm_key, mad + SMP_DATA);
 	io->send(io, &(struct mad_packet){ packet->address, mad, .length = MAD_SIZE });
+}
+
+bool election_recall(struct election *election, uint32_t port, uint8_t *data)
+{
+	const struct peer *peer = peers_find(&election->peers, port);
+	struct manager_info self = own_info(election);
+
+	if (port != self.port && !(peer && peer->heard))
+		return false;
+	sm_info_encode(port == self.port ? &self : &peer->info, 0, data);
+	return true;
 }

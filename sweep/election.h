@@ -1,45 +1,36 @@
-/* Who is master: SMInfo, asked of other managers and answered to them. */
+/* Our own side of the election: the SMInfo that we answer, and the Sets that we send and take. */
 #pragma once
 
-#include "sweep/status.h"
-#include "sweep/survey.h"
+#include "sweep/peers.h"
+#include "sweep/verdict.h"
 
-struct manager_info {
-	uint64_t guid;
-	uint32_t port, activity;
-	uint8_t priority;
-	enum sm_state state;
-};
-
+/* Starts zeroed but for `survey`, `peers.survey` and `state`. */
 struct election {
 	struct survey *survey;
+	struct peers peers;
 	enum sm_state state;
-	struct manager_info *rivals; /* Those that answered in the last round. */
-	size_t rival_count, rival_capacity;
-	struct manager_info leader; /* Whom we stand by for. */
-	uint64_t next_poll_us;
-	unsigned missed_polls;
-	bool polling;
-	bool handed_over; /* A master has given us the subnet. */
-	bool leader_lost;
+	bool yielding;
 	uint32_t activity;
+	uint64_t vacant_since_us, contested_since_us, prodded_us; /* 0 for not. */
+
+	/* What a peer has told us, for the sweep to act on and clear. */
+	bool handed_over, told_to_discover;
+	enum sm_state told_state; /* SM_NOT_ACTIVE or SM_STANDBY, if `told`. */
+	bool told;
+
+	/* Our own handover. */
+	bool offering, accepted;
 };
 
-/* Higher priority wins, then the lower GUID. */
-bool manager_outranks(const struct manager_info *a, const struct manager_info *b);
-/* Whom a manager in `self`'s place must stand by for: an index into `rivals`, or -1. */
-int election_leader(const struct manager_info *self, const struct manager_info *rivals,
-		    size_t count);
+/* What to do now. Only for when every peer has been asked. */
+struct verdict election_judge(struct election *election);
+/* Offers the subnet to a rival. `offering` ends with its answer, which `accepted` gives. */
+void election_offer(struct election *election, const struct manager_info *rival);
+/* A standby that outranks its master reminds it, since OpenSM waits for that. */
+void election_prod(struct election *election, const struct manager_info *master, uint32_t lid);
 
-/* The election starts zeroed but for `survey` and `state`. */
-void election_release(struct election *election);
-/* Asks every other port with IsSM; the window's pending count says when all have answered. */
-void election_canvass(struct election *election);
-/* Judges the answers. Returns false, with `leader` set, if we must stand by. */
-bool election_won(struct election *election);
-/* As a standby: polls the leader when due, and sets `leader_lost`. Returns the next such time. */
-uint64_t election_poll(struct election *election);
-/* The SMInfo, without its key, of us or of a manager that has answered. */
-bool election_recall(struct election *election, uint32_t port, uint8_t *data);
 /* Answers a Get or Set(SMInfo), in any state. */
 void election_answer(struct election *election, const struct mad_packet *packet);
+/* The SMInfo, without its key, of us or of a manager that answers. */
+bool election_recall(struct election *election, uint32_t port, uint8_t *data);
+size_t election_rivals(const struct election *election, struct manager_info rivals[MAX_MANAGERS]);

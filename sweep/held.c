@@ -21,11 +21,16 @@ bool held_is_sure(const struct held *held, uint32_t sw)
 	return table->row && bitset_next(table->unsure, LFT_MAX_BLOCKS, 0) == LFT_MAX_BLOCKS;
 }
 
+bool held_is_failing(const struct held *held, uint32_t sw)
+{
+	return sw < held->capacity && held->tables[sw].failures >= MAX_FAILURES;
+}
+
 bool held_is_frozen(const struct held *held, uint32_t sw)
 {
 	const struct survey *survey = held->survey;
 
-	return held->tables[sw].failures >= MAX_FAILURES ||
+	return held_is_failing(held, sw) ||
 	       survey->ports[fabric_switch_node(survey->fabric, sw)->first_port].mute ||
 	       (survey->switches[sw].live && !held_is_sure(held, sw));
 }

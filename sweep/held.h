@@ -34,6 +34,7 @@ void held_read(struct held *held, uint32_t lid_count);
 
 /* Whether every block of the switch's row is sure. */
 bool held_is_sure(const struct held *held, uint32_t sw);
+bool held_is_failing(const struct held *held, uint32_t sw);
 /* Whether the switch keeps failing, so that no other should wait for it. */
 bool held_is_frozen(const struct held *held, uint32_t sw);
 /* Makes the row as long as `like`. Blocks that it gains are unsure, and have like's entries. */

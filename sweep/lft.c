@@ -247,6 +247,9 @@ void lft_write_frozen(struct lft_writer *writer)
 			if (memcmp(block_of(table->row, block), block_of(planned, block),
 				   LFT_BLOCK_SIZE) != 0)
 				bitset_add(table->unsure, block);
+		/* Only a write can show that it takes them again. */
+		if (held_is_sure(writer->held, sw))
+			bitset_add(table->unsure, 0);
 		write_top_and_unsure(writer, sw);
 	}
 }

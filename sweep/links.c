@@ -22,6 +22,8 @@ static void forget_port(struct survey *survey, uint32_t port)
 		.listed = record->listed,
 		.reading = record->reading,
 		.was_active = record->was_active,
+		.degraded = record->degraded,
+		.needs_reregister = record->needs_reregister,
 		.restarted_link = record->restarted_link,
 	};
 	survey->fabric->ports[port].state = PORT_DOWN;
@@ -31,7 +33,7 @@ static void forget_port(struct survey *survey, uint32_t port)
 void links_admit_end_port(struct survey *survey, uint32_t port)
 {
 	survey->fabric->nodes[survey->fabric->ports[port].node].present = true;
-	survey->ports[port].needs_reregister = true;
+	survey->ports[port].needs_reregister |= !survey->quiet;
 	survey->changed = true;
 	survey_mark(survey, port, STALE_INFO | STALE_DESCRIPTION);
 }
@@ -144,6 +146,7 @@ void links_lose_node(struct survey *survey, uint32_t index)
 	if (node->type == NODE_SWITCH) {
 		survey->switches[node->switch_index].known = false;
 		survey->switches[node->switch_index].live = false;
+		survey->switches[node->switch_index].vetted = false;
 		survey->switches[node->switch_index].via = NO_INDEX;
 	}
 	survey->changed = true;
@@ -210,9 +213,14 @@ void links_keep_connected(struct survey *survey)
 {
 	struct index_list sidelined = { 0 };
 
-	for (uint32_t port = 0; port < survey->fabric->port_count; port++)
-		if (survey->fabric->ports[port].sidelined && joins_switches(survey->fabric, port))
+	for (uint32_t port = 0; port < survey->fabric->port_count; port++) {
+		if (!joins_switches(survey->fabric, port))
+			continue;
+		if (flaps_hold(&survey->flaps, survey->fabric, port))
+			set_sidelined(survey->fabric, port, true);
+		if (survey->fabric->ports[port].sidelined)
 			index_list_add(&sidelined, port);
+	}
 	if (sidelined.count)
 		readmit_bridges(survey->fabric, &sidelined);
 	free(sidelined.at);
@@ -231,7 +239,8 @@ bool links_sideline_inactive(struct survey *survey)
 			continue;
 
 		bool inactive = near->state != PORT_ACTIVE ||
-				fabric->ports[near->peer].state != PORT_ACTIVE;
+				fabric->ports[near->peer].state != PORT_ACTIVE ||
+				flaps_hold(&survey->flaps, fabric, port);
 
 		if (inactive && !near->sidelined)
 			index_list_add(&newly, port);

@@ -100,6 +100,10 @@ static void on_port_info(const struct smp_request *request, const struct smp_res
 
 	enum port_state state = field_get(result->data, IB_PORT_STATE_F);
 
+	local->master_lid = state == PORT_ACTIVE || fabric_is_base_port0(survey->fabric,
+									 survey->fabric->own_port)
+				    ? field_get(result->data, IB_PORT_SMLID_F)
+				    : 0;
 	if (state != local->state) {
 		local->state = state;
 		ask(local, &guids, UMAD_SM_ATTR_GUID_INFO, 0);

@@ -13,6 +13,7 @@ struct local_port {
 	bool polling;
 	uint64_t next_poll_us;
 	enum port_state state; /* As of the last poll; 0 before the first. */
+	uint32_t master_lid; /* Likewise; 0 unless the port is Active. */
 	uint32_t pkey_capacity;
 };
 

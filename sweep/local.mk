@@ -28,3 +28,13 @@ libweft_a_SOURCES += \
 	sweep/pkeys.c sweep/pkeys.h \
 	sweep/records.c sweep/records.h
 UNIT_TESTS += tests/unit/test_key_layout
+
+libweft_a_SOURCES += \
+	sweep/flaps.c sweep/flaps.h \
+	sweep/health.c sweep/health.h \
+	sweep/heritage.c sweep/heritage.h \
+	sweep/machine.h \
+	sweep/peers.c sweep/peers.h \
+	sweep/phases.c sweep/phases.h \
+	sweep/role.c sweep/role.h \
+	sweep/verdict.c sweep/verdict.h

@@ -4,7 +4,6 @@
 #include <sys/param.h>
 
 #include "mad/capabilities.h"
-#include "routing/multicast.h"
 #include "sweep/attributes.h"
 #include "util/alloc.h"
 
@@ -107,8 +106,7 @@ static void route_slot(struct mft_writer *writer, const struct fabric *fabric,
 	struct multicast_tree tree = { 0 };
 	struct error err;
 
-	if (writer->groups->slots[slot] &&
-	    multicast_route(fabric, plan, writer->groups, slot, &tree, &err) < 0)
+	if (heritage_route(writer->heritage, fabric, plan, slot, &tree, &err) < 0)
 		problems_raise(writer->survey->problems, "multicast-routing", slot,
 			       "MLID 0x%x is not routed: %s", FIRST_MLID + slot, err.text);
 	else
@@ -127,9 +125,9 @@ void mft_route(struct mft_writer *writer, const struct fabric *fabric, const str
 	writer->blocks_wanted =
 		MAX(writer->blocks_wanted, howmany(groups->slot_end, MFT_BLOCK_SIZE));
 	cover_all(writer);
-	for (uint32_t slot = 0; all && slot < groups->slot_end; slot++)
-		if (groups->slots[slot])
-			bitset_add(groups->stale, slot);
+	for (uint32_t slot = 0; all && slot < MAX(groups->slot_end, writer->heritage->count);
+	     slot++)
+		bitset_add(groups->stale, slot);
 	BITSET_FOREACH (slot, groups->stale, GROUP_SLOTS)
 		route_slot(writer, fabric, plan, slot);
 	memset(groups->stale, 0, sizeof(groups->stale));
@@ -200,12 +198,12 @@ static struct mft_unit *unit_of(const struct smp_request *request)
 /* What the unit should hold once this step is over. */
 static uint16_t goal(const struct mft_writer *writer, const struct mft_unit *unit, unsigned i)
 {
-	return writer->grafting ? unit->want[i] : unit->want[i] & unit->held[i];
+	return writer->step == MFT_GRAFT ? unit->want[i] : unit->want[i] & unit->held[i];
 }
 
 static bool is_at_goal(const struct mft_writer *writer, const struct mft_unit *unit)
 {
-	for (unsigned i = 0; i < MFT_BLOCK_SIZE; i++)
+	for (unsigned i = 0; writer->step != MFT_READ && i < MFT_BLOCK_SIZE; i++)
 		if (unit->held[i] != goal(writer, unit, i))
 			return false;
 	return unit->known;
@@ -254,7 +252,7 @@ static void send_unit(struct mft_writer *writer, uint32_t port0, uint32_t index)
 	static const struct smp_handler read = { .done = on_unit };
 	static const struct smp_handler write = { fill_unit, .done = on_unit };
 	const struct mft_state *state = state_of(writer, port0);
-	bool worth_reading = !state->units[index].known && !writer->grafting &&
+	bool worth_reading = !state->units[index].known && writer->step != MFT_GRAFT &&
 			     survey_switch_of(writer->survey, port0)->live;
 
 	survey_send(writer->survey, worth_reading ? &read : &write, writer, port0,
@@ -275,9 +273,11 @@ static void send_next_unit(struct mft_writer *writer, uint32_t port0)
 		state->cursor++;
 	if (state->cursor < unit_count(state))
 		send_unit(writer, port0, state->cursor);
+	else if (writer->step == MFT_READ)
+		return;
 	else if (needs_top(writer, port0))
 		survey_send(writer->survey, &top, writer, port0, UMAD_SM_ATTR_SWITCH_INFO, 0);
-	else if (writer->grafting)
+	else if (writer->step == MFT_GRAFT)
 		state->current = true;
 	else
 		state->pruned = true;
@@ -293,11 +293,11 @@ static void distrust(struct mft_state *state, uint32_t amnesias)
 	state->current = state->refuses_top = false;
 }
 
-static void start_step(struct mft_writer *writer, bool grafting)
+static void start_step(struct mft_writer *writer, enum mft_step step)
 {
 	const struct survey *survey = writer->survey;
 
-	writer->grafting = grafting;
+	writer->step = step;
 	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++) {
 		struct mft_state *state = &writer->switches[sw];
 
@@ -310,22 +310,78 @@ static void start_step(struct mft_writer *writer, bool grafting)
 		}
 		state->cursor = 0;
 		state->pruned = false;
-		if (!state->current)
+		if (!state->current && (step != MFT_READ || survey->switches[sw].live))
 			send_next_unit(writer, fabric_switch_node(survey->fabric, sw)->first_port);
 	}
 }
 
-void mft_prune(struct mft_writer *writer)
+/* A top of 0 hides nothing, and then says nothing either. */
+void mft_read(struct mft_writer *writer)
 {
-	start_step(writer, false);
+	const struct survey *survey = writer->survey;
+
+	GROW(writer->switches, writer->capacity, survey->fabric->switch_count);
+	writer->blocks_wanted = MAX(writer->blocks_wanted, 1);
+	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++) {
+		uint32_t top = field_get(survey->switches[sw].info, IB_SW_MCAST_FDB_TOP_F);
+
+		if (survey->switches[sw].live && top >= FIRST_MLID &&
+		    has_top(writer, fabric_switch_node(survey->fabric, sw)->first_port))
+			writer->blocks_wanted =
+				MAX(writer->blocks_wanted, (top - FIRST_MLID) / MFT_BLOCK_SIZE + 1);
+	}
+	cover_all(writer);
+	start_step(writer, MFT_READ);
 }
 
-bool mft_prune_further(struct mft_writer *writer)
+static struct multicast_tree held_tree(const struct mft_writer *writer, uint32_t slot)
+{
+	const struct fabric *fabric = writer->survey->fabric;
+	struct index_list ports = { 0 };
+
+	for (uint32_t sw = 0; sw < fabric->switch_count; sw++) {
+		const struct mft_state *state = &writer->switches[sw];
+		const struct node *node = fabric_switch_node(fabric, sw);
+		uint64_t bits[BITSET_WORDS(NO_ROUTE)] = { 0 };
+
+		if (!writer->survey->switches[sw].live ||
+		    slot / MFT_BLOCK_SIZE >= state->block_count)
+			continue;
+
+		const struct mft_unit *units =
+			&state->units[slot / MFT_BLOCK_SIZE * state->position_count];
+
+		for (uint32_t first = 0; first <= node->port_count; first += MFT_MASK_PORTS)
+			bits[first / 64] |=
+				(uint64_t)units[first / MFT_MASK_PORTS].held[slot % MFT_BLOCK_SIZE]
+				<< first % 64;
+		BITSET_FOREACH (number, bits, node->port_count + 1u)
+			if (!number || fabric->ports[node->first_port + number].peer != NO_INDEX)
+				index_list_add(&ports, node->first_port + number);
+	}
+	return (struct multicast_tree){ ports.at, ports.count };
+}
+
+void mft_bequeath(struct mft_writer *writer)
+{
+	uint32_t count = MIN(writer->block_count * MFT_BLOCK_SIZE, GROUP_SLOTS);
+
+	heritage_begin(writer->heritage, count);
+	for (uint32_t slot = 0; slot < count; slot++)
+		heritage_add(writer->heritage, slot, held_tree(writer, slot));
+}
+
+void mft_prune(struct mft_writer *writer)
+{
+	start_step(writer, MFT_PRUNE);
+}
+
+bool mft_go_further(struct mft_writer *writer)
 {
 	if (writer->blocks_wanted == writer->block_count)
 		return false;
 	cover_all(writer);
-	mft_prune(writer);
+	start_step(writer, writer->step);
 	return true;
 }
 
@@ -359,6 +415,8 @@ const struct plan *mft_cover(const struct mft_writer *writer)
 {
 	const struct survey *survey = writer->survey;
 
+	if (heritage_keeps_trees(writer->heritage))
+		return NULL;
 	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++)
 		if (survey->switches[sw].known &&
 		    (sw >= writer->capacity ||
@@ -369,7 +427,7 @@ const struct plan *mft_cover(const struct mft_writer *writer)
 
 void mft_graft(struct mft_writer *writer)
 {
-	start_step(writer, true);
+	start_step(writer, MFT_GRAFT);
 }
 
 bool mft_recall(const struct mft_writer *writer, uint32_t sw, uint32_t modifier, uint8_t *data)

@@ -6,29 +6,35 @@
 
 #include "fabric/groups.h"
 #include "fabric/plan.h"
-#include "sweep/survey.h"
+#include "sweep/heritage.h"
+
+enum mft_step { MFT_READ, MFT_PRUNE, MFT_GRAFT };
 
 struct mft_writer {
 	struct survey *survey;
+	struct heritage *heritage;
 	struct groups *groups;
 	struct mft_state *switches; /* By switch index. */
 	size_t capacity;
 	uint32_t block_count; /* Enough for every slot that has had a group. */
 	uint32_t blocks_wanted;
 	struct plan *cover;
-	bool grafting;
+	enum mft_step step;
 };
 
-/* The writer starts zeroed but for `survey` and `groups`. */
+/* The writer starts zeroed but for its first three members. */
 void mft_release(struct mft_writer *writer);
 /* Works out the trees of stale groups, or of all. `plan` was made for `fabric`. */
 void mft_route(struct mft_writer *writer, const struct fabric *fabric, const struct plan *plan,
 	       bool all);
 /* Each queues its SMPs; the window's pending count says when they are done. */
+void mft_read(struct mft_writer *writer);
 void mft_prune(struct mft_writer *writer);
 void mft_graft(struct mft_writer *writer);
-/* After pruning: goes on, and returns true, if that found groups beyond ours. */
-bool mft_prune_further(struct mft_writer *writer);
+/* After reading or pruning: goes on, and returns true, if that found groups beyond ours. */
+bool mft_go_further(struct mft_writer *writer);
+/* After reading: hands the trees that were found to the heritage. */
+void mft_bequeath(struct mft_writer *writer);
 /* Call it once after each pruning, with the plan that was routed: whether grafting is safe. */
 bool mft_is_pruned(struct mft_writer *writer, struct plan *plan);
 /* The plan whose spanning trees cover all that the tables hold, or NULL if none is known to. */

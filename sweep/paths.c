@@ -173,7 +173,7 @@ static void expand(struct search *search, uint32_t sw)
 
 		if (peer == NO_INDEX)
 			continue;
-		if (silent || survey->ports[peer].shunned)
+		if (silent || survey->ports[peer].shunned || survey->fabric->ports[port].sidelined)
 			index_list_add(&search->doubtful_ports, port);
 		else
 			arrive(search, port);

@@ -45,7 +45,7 @@ void pkeys_set_policy(struct pkeys *pkeys, struct policy *policy)
 	pkeys->policy = policy;
 	survey->enforcing = policy->is_defined;
 	for (uint32_t port = 0; port < survey->fabric->port_count; port++)
-		survey->ports[port].keyed = false;
+		survey->ports[port].keyed = survey->ports[port].trusted = false;
 	outdate_keyring(pkeys);
 }
 
@@ -253,7 +253,8 @@ static void advance(struct pkeys *pkeys, uint32_t port)
 		}
 	}
 	record->keyed = true;
-	if (!fabric_is_end_port(pkeys->survey->fabric, port))
+	if (!fabric_is_end_port(pkeys->survey->fabric, port) &&
+	    !(record->trusted && record->settled))
 		record->checked = record->settled = false; /* Now its enforcement bits are due. */
 }
 

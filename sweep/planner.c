@@ -45,12 +45,12 @@ static void number(struct planner *planner)
 			survey->ports[port].checked = false;
 	if (unnumbered)
 		problems_raise(
-			survey->problems, "lid-space", 0,
+			survey->problems, "lid-space", NO_INDEX,
 			"%u ports stay out of service: the switches hold LIDs only up to %u, "
 			"and LMC is %u",
 			unnumbered, fabric_max_lid(fabric), survey->config->lmc);
 	else
-		problems_clear(survey->problems, "lid-space", 0);
+		problems_clear(survey->problems, "lid-space", NO_INDEX);
 }
 
 static uint32_t lid_count_of(const struct fabric *fabric)
@@ -63,9 +63,26 @@ static uint32_t lid_count_of(const struct fabric *fabric)
 	return count;
 }
 
+/* Transit traffic moves off a switch whose table we can no longer change. */
+static void avoid_sick_switches(struct planner *planner)
+{
+	struct survey *survey = planner->survey;
+
+	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++) {
+		struct fabric_switch *model = &survey->fabric->switches[sw];
+		bool sick =
+			survey->switches[sw].known &&
+			(survey->ports[fabric_switch_node(survey->fabric, sw)->first_port].mute ||
+			 held_is_failing(planner->held, sw));
+
+		survey->changed |= sick != model->frozen;
+		model->avoided = model->frozen = sick;
+	}
+}
+
 static bool needs_routing(const struct planner *planner)
 {
-	return planner->survey->changed || planner->failed || planner->afresh;
+	return planner->survey->changed || planner->failed || planner->afresh || !planner->planned;
 }
 
 /* Routing */
@@ -79,6 +96,18 @@ static void route(struct sm_job *job)
 	plan_put(plan);
 }
 
+/* Whether what was safe beside one plan is safe beside the other. */
+static bool routes_alike(const struct plan *a, const struct plan *b)
+{
+	if (a->switch_count != b->switch_count || a->tree_count != b->tree_count ||
+	    memcmp(a->lft, b->lft, a->switch_count * sizeof(*a->lft)) != 0)
+		return false;
+	for (uint32_t i = 0; i < a->tree_count; i++)
+		if (memcmp(a->trees[i].toward_root, b->trees[i].toward_root, a->switch_count) != 0)
+			return false;
+	return true;
+}
+
 static void take_routes(struct sm_job *job)
 {
 	struct planner *planner = CONTAINER_OF(job, struct planner, job);
@@ -86,6 +115,7 @@ static void take_routes(struct sm_job *job)
 
 	planner->busy = false;
 	planner->failed = !planner->result->plan;
+	plan_put((struct plan *)planner->request.held);
 	free(planner->engine);
 	free(planner->routing_file);
 	free(planner->chosen);
@@ -98,6 +128,9 @@ static void take_routes(struct sm_job *job)
 		return;
 	}
 	problems_clear(problems, "routing-failed", 0);
+	if (!planner->adopting && planner->planned &&
+	    !routes_alike(planner->planned->plan, planner->result->plan))
+		heritage_drop_trees(planner->heritage);
 	view_put(planner->planned);
 	planner->planned = planner->result;
 }
@@ -128,6 +161,11 @@ static void start_routing(struct planner *planner)
 		.routing_file = planner->routing_file = xstrdup(survey->config->routing_file),
 		.chosen = planner->chosen = xstrdup(planner->chosen_engine ?: ""),
 		.previous = planner->planned ? planner->planned->plan : NULL,
+		.held = planner->adopting ? held_snapshot(planner->held,
+							  roundup(lid_count_of(survey->fabric),
+								  LFT_BLOCK_SIZE),
+							  true)
+					  : NULL,
 		.afresh = planner->afresh,
 		.proof = &planner->proof,
 	};
@@ -169,6 +207,8 @@ static void order(struct sm_job *job)
 	if (!planner->proof)
 		planner->proof = verify_prove(planner->planned->fabric, planner->planned->plan,
 					      &planner->error);
+	if (planner->adopting)
+		heritage_examine(planner->heritage, planner->proof);
 	planner->transition = transition_plan(planner->proof, planner->before);
 	drop_proof(planner);
 	plan_put(planner->before);
@@ -182,7 +222,8 @@ static void take_order(struct sm_job *job)
 static bool needs_ordering(struct planner *planner)
 {
 	const struct plan *plan = planner->planned->plan;
-	bool needed = !held_share(planner->held, plan);
+	bool needed = !held_share(planner->held, plan) ||
+		      (planner->adopting && heritage_keeps_trees(planner->heritage));
 
 	for (uint32_t sw = 0; !needed && plan->lanes && sw < plan->switch_count; sw++)
 		needed = held_is_sure(planner->held, sw) &&
@@ -190,7 +231,7 @@ static bool needs_ordering(struct planner *planner)
 	return needed;
 }
 
-static void start_ordering(struct planner *planner, const struct plan *multicast)
+static void start_ordering(struct planner *planner)
 {
 	if (planner->keep_readback)
 		keep_readback(planner);
@@ -198,7 +239,7 @@ static void start_ordering(struct planner *planner, const struct plan *multicast
 		drop_proof(planner);
 		return;
 	}
-	planner->before = snapshot(planner, multicast, false);
+	planner->before = snapshot(planner, mft_cover(planner->mft), false);
 	offload(planner, (struct sm_job){ order, take_order });
 }
 
@@ -212,15 +253,24 @@ void planner_start(struct planner *planner)
 	lanes_reconsider(planner->lanes);
 }
 
-static void take_step(struct planner *planner, enum planner_step step, const struct plan *multicast)
+static void take_step(struct planner *planner, enum planner_step step)
 {
 	switch (step) {
 	case PLAN_NUMBER:
+		avoid_sick_switches(planner);
 		if (needs_routing(planner)) {
 			links_keep_connected(planner->survey);
 			number(planner);
 		}
 		held_read(planner->held, lid_count_of(planner->survey->fabric));
+		if (planner->adopting)
+			mft_read(planner->mft);
+		break;
+	case PLAN_READ_MULTICAST:
+		if (planner->adopting && mft_go_further(planner->mft))
+			planner->next--;
+		else if (planner->adopting)
+			mft_bequeath(planner->mft);
 		break;
 	case PLAN_ROUTE:
 		if (needs_routing(planner))
@@ -230,16 +280,16 @@ static void take_step(struct planner *planner, enum planner_step step, const str
 		lanes_read(planner->lanes, planner->planned->plan);
 		break;
 	default:
-		start_ordering(planner, multicast);
+		start_ordering(planner);
 	}
 }
 
-bool planner_advance(struct planner *planner, const struct plan *multicast)
+bool planner_advance(struct planner *planner)
 {
 	while (!planner->busy && !window_pending(planner->survey->window)) {
 		if (planner->next == PLAN_DONE || !planner->survey->may_write)
 			return true;
-		take_step(planner, planner->next++, multicast);
+		take_step(planner, planner->next++);
 	}
 	return false;
 }

@@ -10,19 +10,30 @@
 #include "routing/transition.h"
 #include "sweep/held.h"
 #include "sweep/lanes.h"
+#include "sweep/mft.h"
 
-enum planner_step { PLAN_NUMBER, PLAN_ROUTE, PLAN_READ_LANES, PLAN_ORDER, PLAN_DONE };
+enum planner_step {
+	PLAN_NUMBER,
+	PLAN_READ_MULTICAST,
+	PLAN_ROUTE,
+	PLAN_READ_LANES,
+	PLAN_ORDER,
+	PLAN_DONE
+};
 
 struct planner {
 	struct survey *survey;
 	struct held *held;
 	struct lanes *lanes;
+	struct mft_writer *mft;
+	struct heritage *heritage;
 	struct lid_book *book;
 	const char *chosen_engine;
 
 	/* Requests, which the next run takes. */
 	bool afresh;
 	bool keep_readback;
+	bool adopting; /* What the switches hold is worth keeping. The sweep clears it. */
 
 	/* The latest verified plan, with the fabric that it was made for; NULL before the first. */
 	struct view *planned;
@@ -41,11 +52,8 @@ struct planner {
 	struct error error;
 };
 
-/* The planner starts zeroed but for the first five members. It must not be busy when released. */
+/* The planner starts zeroed but for what it borrows. It must not be busy when released. */
 void planner_release(struct planner *planner);
 void planner_start(struct planner *planner);
-/*
- * Returns true once the run is over. `multicast` is the plan whose spanning trees cover all that
- * the multicast tables hold, or NULL if there is none.
- */
-bool planner_advance(struct planner *planner, const struct plan *multicast);
+/* Returns true once the run is over. */
+bool planner_advance(struct planner *planner);

@@ -3,6 +3,8 @@
 #include "fabric/names.h"
 #include "mad/capabilities.h"
 #include "sweep/attributes.h"
+#include "util/alloc.h"
+#include "util/rng.h"
 
 enum { VL_STALL_COUNT = 7, ERROR_THRESHOLD = 8 };
 
@@ -54,8 +56,6 @@ static void put_settings(const struct survey *survey, uint32_t port, uint8_t *in
 		field_set(info, IB_PORT_VL_HIGH_LIMIT_F, survey_qos_of(survey, port)->high_limit);
 	if (!fabric->ports[port].number)
 		return;
-	field_set(info, IB_PORT_LOCAL_PHYS_ERR_F, ERROR_THRESHOLD);
-	field_set(info, IB_PORT_OVERRUN_ERR_F, ERROR_THRESHOLD);
 	if (fabric_node_of(fabric, port)->type == NODE_ADAPTER)
 		return;
 
@@ -64,9 +64,20 @@ static void put_settings(const struct survey *survey, uint32_t port, uint8_t *in
 
 	if (fabric_is_switch_port(fabric, port))
 		put_enforcement(survey, port, is_trunk, info);
-	field_set(info, IB_PORT_VL_STALL_COUNT_F, VL_STALL_COUNT);
+
 	field_set(info, IB_PORT_HOQ_LIFE_F,
 		  is_trunk ? config->head_of_queue_lifetime : config->leaf_head_of_queue_lifetime);
+}
+
+/* These go with every Set, but are not worth one of their own. */
+static void put_thresholds(const struct survey *survey, uint32_t port, uint8_t *info)
+{
+	if (!survey->fabric->ports[port].number)
+		return;
+	field_set(info, IB_PORT_LOCAL_PHYS_ERR_F, ERROR_THRESHOLD);
+	field_set(info, IB_PORT_OVERRUN_ERR_F, ERROR_THRESHOLD);
+	if (fabric_node_of(survey->fabric, port)->type != NODE_ADAPTER)
+		field_set(info, IB_PORT_VL_STALL_COUNT_F, VL_STALL_COUNT);
 }
 
 /* On a link in service these differ from what it has only if its ends disagree. */
@@ -131,6 +142,7 @@ static void fill_port(const struct smp_request *request, enum port_state state, 
 	if (fabric_is_end_port(survey->fabric, port))
 		put_address(survey, port, info);
 	put_settings(survey, port, info);
+	put_thresholds(survey, port, info);
 	put_link(survey, port, info);
 }
 
@@ -305,6 +317,12 @@ static void climb(struct survey *survey, uint32_t index, enum port_state to,
 		send_set(survey, index, &activate);
 }
 
+static bool is_held_down(const struct survey *survey, uint32_t port)
+{
+	return survey->fabric->ports[port].sidelined &&
+	       flaps_hold(&survey->flaps, survey->fabric, port);
+}
+
 /* A port that has a link or is a port 0, and that can be given every value that a Set needs. */
 static bool is_programmable(const struct survey *survey, uint32_t index)
 {
@@ -312,7 +330,7 @@ static bool is_programmable(const struct survey *survey, uint32_t index)
 	const struct port *port = &fabric->ports[index];
 
 	if (!survey->ports[index].known || port->state == PORT_DOWN ||
-	    (port->number && port->peer == NO_INDEX))
+	    (port->number && port->peer == NO_INDEX) || is_held_down(survey, index))
 		return false;
 	return (port->lid || !fabric_is_end_port(fabric, index)) && survey_can_write(survey, index);
 }
@@ -374,7 +392,8 @@ static bool is_owed_a_set(const struct survey *survey, uint32_t index)
 	const struct port *port = &fabric->ports[index];
 	uint32_t peer = port->number ? port->peer : index;
 
-	if (peer == NO_INDEX || !survey->ports[index].known || is_finished(survey, index))
+	if (peer == NO_INDEX || !survey->ports[index].known || is_finished(survey, index) ||
+	    is_held_down(survey, index))
 		return false;
 
 	/* A silent agent or a lack of LIDs is a problem of its own, and trying again is no use. */
@@ -383,6 +402,33 @@ static bool is_owed_a_set(const struct survey *survey, uint32_t index)
 	if (survey->ports[near].mute || !fabric->ports[near].lid)
 		return false;
 	return port->state == PORT_ACTIVE || (!survey->ports[far].mute && fabric->ports[far].lid);
+}
+
+uint64_t ports_digest(const struct survey *survey)
+{
+	const struct config *config = survey->config;
+	const uint64_t settings[] = { survey->m_keys.current,
+				      config->m_key_protection,
+				      config->m_key_lease_s,
+				      config->subnet_timeout,
+				      config->head_of_queue_lifetime,
+				      config->leaf_head_of_queue_lifetime,
+				      survey->enforcing,
+				      config->qos.enabled };
+	uint64_t digest = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(settings); i++)
+		digest = rng_mix(digest + settings[i] + 1);
+	for (size_t type = 0; config->qos.enabled && type < QOS_PORT_TYPES; type++)
+		digest = rng_mix(digest + config->qos.ports[type].high_limit);
+	return digest | 1;
+}
+
+void ports_trust_in_service(struct survey *survey, bool trust)
+{
+	for (uint32_t port = 0; trust && port < survey->fabric->port_count; port++)
+		if (survey->fabric->ports[port].state == PORT_ACTIVE)
+			survey->ports[port].settled = survey->ports[port].trusted = true;
 }
 
 uint32_t ports_unfinished(struct survey *survey, bool report)

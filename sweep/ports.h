@@ -22,5 +22,9 @@ enum port_step {
 void ports_write(struct survey *survey, enum port_step step, const bool *switch_ready);
 /* Takes the link Down, from which it returns to Init. */
 void ports_restart_link(struct survey *survey, uint32_t port);
+/* Stands for the settings that agents need not echo; never 0. */
+uint64_t ports_digest(const struct survey *survey);
+/* With `trust`: takes it that Active ports have those settings already. */
+void ports_trust_in_service(struct survey *survey, bool trust);
 /* How many ports still need a Set that is worth trying. Raises and ends their problems. */
 uint32_t ports_unfinished(struct survey *survey, bool report);

@@ -18,7 +18,8 @@ void program_init(struct program *program, struct survey *survey, struct groups 
 		.held = { .survey = survey },
 		.lanes = { .survey = survey },
 		.lft = { .held = &program->held },
-		.mft = { .survey = survey, .groups = groups },
+		.heritage = { .survey = survey, .groups = groups },
+		.mft = { .survey = survey, .heritage = &program->heritage, .groups = groups },
 		.pkeys = { .survey = survey },
 	};
 }
@@ -28,6 +29,7 @@ void program_release(struct program *program)
 	held_release(&program->held);
 	lanes_release(&program->lanes);
 	mft_release(&program->mft);
+	heritage_release(&program->heritage);
 	pkeys_release(&program->pkeys);
 	view_put(program->target);
 	free(program->switch_ready);
@@ -242,7 +244,7 @@ enum program_news program_advance(struct program *program)
 	while (!window_pending(program->survey->window)) {
 		if (program->next == program->end)
 			return PROGRAM_DONE;
-		if (mft_prune_further(&program->mft))
+		if (mft_go_further(&program->mft))
 			continue;
 		if (!may_take(program, program->next))
 			program->next = STEP_PKEYS;
@@ -272,7 +274,8 @@ uint32_t program_unfinished(struct program *program, bool report)
 
 	for (uint32_t sw = 0; sw < plan->switch_count; sw++) {
 		const struct node *node = fabric_switch_node(survey->fabric, sw);
-		bool has_routes = !node->present || is_current(program, sw);
+		bool has_routes = !node->present ||
+				  (is_current(program, sw) && !held_is_failing(&program->held, sw));
 
 		if (has_routes && (!node->present || mft_is_current(&program->mft, sw))) {
 			problems_clear(survey->problems, "table-not-written", sw);

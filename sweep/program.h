@@ -42,6 +42,7 @@ struct program {
 	struct held held;
 	struct lanes lanes;
 	struct lft_writer lft;
+	struct heritage heritage;
 	struct mft_writer mft;
 	struct pkeys pkeys;
 	struct view *target;

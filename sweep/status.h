@@ -2,22 +2,45 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* The values are SMInfo's. */
 enum sm_state { SM_NOT_ACTIVE, SM_DISCOVERING, SM_STANDBY, SM_MASTER };
 
+/* Further managers are ignored; those in allowed_managers come first. */
+enum { MAX_MANAGERS = 64 };
+
+struct manager_info {
+	uint64_t guid;
+	uint32_t port; /* Its index in the views. */
+	uint32_t activity;
+	uint8_t priority;
+	enum sm_state state;
+};
+
 struct sweep_status {
 	enum sm_state state;
-	char reason[400]; /* Why we are in it, in printable words; may be empty for a master. */
+	char reason[400]; /* Why we are in it, in printable words. */
 	bool subnet_up; /* Master, and all is programmed and Active but what problems name. */
+	bool yielding; /* We take over only when no master lives, and hand over to any standby. */
+	bool handing_over;
 	const char *phase; /* "idle" between sweeps. */
 	uint64_t sweeps; /* How many have finished. */
 	uint64_t last_sweep_us; /* How long the last one took. */
 	uint64_t smp_gets, smp_sets, smp_timeouts;
+
+	struct manager_info
+		managers[MAX_MANAGERS]; /* The others that answer, and are recognised. */
+	size_t manager_count;
+	uint32_t master_lid; /* Whom our port names as master, while it is Active; otherwise 0. */
+	/* Stands for the settings that every port has acknowledged; 0 if some port has not. */
+	uint64_t settings_digest;
 };
 
 static inline const char *sm_state_name(enum sm_state state)
 {
-	return state == SM_MASTER ? "master" : state == SM_STANDBY ? "standby" : "discovering";
+	static const char *const names[] = { "not-active", "discovering", "standby", "master" };
+
+	return names[state];
 }

@@ -9,7 +9,7 @@
 static const char *const problem_kinds[] = {
 	[PORT_MUTE] = "mute-node",	     [PORT_BAD_REPLY] = "bad-reply",
 	[PORT_DUPLICATE] = "duplicate-guid", [PORT_TOO_FAR] = "too-far",
-	[PORT_STUCK] = "stuck-port",
+	[PORT_STUCK] = "stuck-port",	     [PORT_TOO_SMALL] = "lid-space",
 };
 
 /* A wrong M_Key is met with silence, so each key that a port may have gets its share of tries. */
@@ -44,6 +44,7 @@ void survey_release(struct survey *survey)
 	free(survey->stale.at);
 	free(survey->deferred.at);
 	free(survey->new_links.at);
+	flaps_release(&survey->flaps);
 }
 
 void survey_configure(struct survey *survey, const struct config *config)
@@ -116,7 +117,7 @@ void survey_unsettle(struct survey *survey, bool reregister)
 {
 	for (uint32_t port = 0; port < survey->fabric->port_count; port++) {
 		survey->ports[port].checked = survey->ports[port].settled = false;
-		survey->ports[port].arbitrated = false;
+		survey->ports[port].arbitrated = survey->ports[port].trusted = false;
 		survey->ports[port].needs_reregister |= reregister;
 	}
 }

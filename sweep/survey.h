@@ -9,6 +9,7 @@
 #include "fabric/aliases.h"
 #include "fabric/fabric.h"
 #include "mad/window.h"
+#include "sweep/flaps.h"
 #include "sweep/m_keys.h"
 #include "util/log.h"
 #include "util/problems.h"
@@ -35,6 +36,7 @@ enum port_problem {
 	PORT_DUPLICATE,
 	PORT_TOO_FAR,
 	PORT_STUCK,
+	PORT_TOO_SMALL,
 };
 
 struct port_record {
@@ -62,6 +64,8 @@ struct port_record {
 	bool needs_reregister : 1;
 	bool keys_known : 1; /* Its P_Key table has been read. */
 	bool keyed : 1; /* That table is what the policy wants. */
+	bool trusted : 1; /* `settled` is on the store's word. */
+	bool degraded : 1;
 	bool arbitrated : 1; /* Its own QoS tables are in place. */
 	bool guids_written : 1; /* Its alias GUIDs are in place. */
 };
@@ -74,6 +78,7 @@ struct switch_record {
 	uint8_t hops;
 	bool known;
 	bool live; /* It has an Active link. */
+	bool vetted; /* An election has been won since it was found, so it is ours to write to. */
 	bool touched; /* We changed its ports in this sweep. */
 };
 
@@ -98,6 +103,7 @@ struct survey {
 	struct index_list deferred; /* Ports to be read when nothing else is. */
 
 	unsigned suspicions, silences; /* First tries and whole writes that went unanswered. */
+	struct flaps flaps;
 	struct m_keys m_keys;
 	unsigned lane_count; /* That arbitration was last written for. */
 	struct aliases *aliases; /* Borrowed. */

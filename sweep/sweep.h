@@ -25,6 +25,9 @@ struct sweep_context {
 	struct policy *policy; /* The first; the sweep takes a reference. */
 	struct lid_book *book;
 	struct problems *problems;
+	/* The groups are as the last master, we, left them at a clean stop: nobody need rejoin. */
+	bool hosts_are_known;
+	uint64_t settings_digest; /* The status's at that stop, or 0. */
 	const char *chosen_engine; /* As route_request.chosen; read at each routing run. */
 	/* There is a new view, borrowed for the call. The groups may be edited in it. */
 	void (*published)(void *listener, struct view *view);
@@ -54,6 +57,8 @@ void sweep_port_closed(struct sweep *sweep, const char *reason);
 void sweep_receive(struct sweep *sweep, const struct mad_packet *packet);
 /* Returns when to call it again. Call it also when the groups have changed. */
 uint64_t sweep_run(struct sweep *sweep);
+/* See sweep_status.yielding. A master hands over at once, if there is a standby. */
+void sweep_set_yielding(struct sweep *sweep, bool yielding);
 /* Has everything read again, tables too. Returns what status.sweeps will be afterwards. */
 uint64_t sweep_request_full(struct sweep *sweep);
 /* The same, but has the routes solved anew instead. */

@@ -1,5 +1,7 @@
 #include "sweep/traps.h"
 
+#include <stdlib.h>
+
 #include "fabric/names.h"
 #include "mad/capabilities.h"
 #include "sweep/discover.h"
@@ -14,6 +16,7 @@ enum {
 	BAD_KEY_SWITCH_PORT = 50,
 };
 
+enum { STORM_TRAPS = 500, STORM_SECONDS = 10 };
 enum { CHANGED_WIDTH = 2, CHANGED_SPEED = 4 };
 
 static void repress(struct survey *survey, const struct mad_packet *trap, uint32_t lid,
@@ -134,6 +137,51 @@ static void act_on(struct traps *traps, const struct view *view, uint32_t sender
 	survey->wanted = true;
 }
 
+/* Returns whether the sender is in a storm. */
+static bool count_trap(struct traps *traps, uint32_t sender)
+{
+	uint32_t count = guid_map_get(&traps->counts, sender) + 1 ?: 1;
+
+	guid_map_set(&traps->counts, sender, count);
+	if (count == STORM_TRAPS) {
+		problems_raise(
+			traps->survey->problems, "trap-storm", sender,
+			"%s sends over %d traps in %d s; only those about links are acted on",
+			port_label(traps->survey->fabric, sender).text, STORM_TRAPS, STORM_SECONDS);
+		index_list_add(&traps->stormy, sender);
+	}
+	return count >= STORM_TRAPS;
+}
+
+void traps_expire(struct traps *traps)
+{
+	struct survey *survey = traps->survey;
+
+	if (survey_now(survey) < traps->counted_since_us + SECONDS(STORM_SECONDS))
+		return;
+	traps->counted_since_us = survey_now(survey);
+	for (size_t i = 0; i < traps->was_stormy.count; i++) {
+		uint32_t port = traps->was_stormy.at[i], count = guid_map_get(&traps->counts, port);
+
+		if (count != NO_INDEX && count >= STORM_TRAPS)
+			continue;
+		problems_clear(survey->problems, "trap-storm", port);
+		survey_mark(survey, port,
+			    STALE_INFO | STALE_DESCRIPTION); /* What we did not hear. */
+	}
+	free(traps->was_stormy.at);
+	traps->was_stormy = traps->stormy;
+	traps->stormy = (struct index_list){ 0 };
+	guid_map_clear(&traps->counts);
+}
+
+void traps_release(struct traps *traps)
+{
+	guid_map_clear(&traps->counts);
+	free(traps->stormy.at);
+	free(traps->was_stormy.at);
+}
+
 uint32_t traps_receive(struct traps *traps, const struct view *view,
 		       const struct mad_packet *packet)
 {
@@ -153,6 +201,9 @@ uint32_t traps_receive(struct traps *traps, const struct view *view,
 		traps->unexplained = true;
 		return NO_INDEX;
 	}
+	if (count_trap(traps, sender) &&
+	    field_get(notice, IB_NOTICE_TRAP_NUMBER_F) != UMAD_SM_LINK_STATE_CHANGED_TRAP)
+		return NO_INDEX;
 	if (field_get(notice, IB_NOTICE_IS_GENERIC_F))
 		act_on(traps, view, sender, notice);
 	return sender;

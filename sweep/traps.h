@@ -8,7 +8,15 @@ struct traps {
 	struct survey *survey;
 	struct log_limit log;
 	bool unexplained; /* One came from a LID that we do not know. */
+
+	struct guid_map counts; /* By sender, since: */
+	uint64_t counted_since_us;
+	struct index_list stormy, was_stormy; /* In this period, and in the one before. */
 };
+
+void traps_release(struct traps *traps);
+/* Call it now and then: it ends storms. */
+void traps_expire(struct traps *traps);
 
 /*
  * `packet` holds a whole Trap(Notice), and `view` says whose LID it came from. Returns that port if

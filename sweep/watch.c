@@ -2,10 +2,8 @@
 
 #include <sys/param.h>
 
-#include "mad/capabilities.h"
 #include "sweep/discover.h"
 #include "sweep/paths.h"
-#include "sweep/status.h"
 
 /* A host's link can come up before its agent does, so the silent are asked often. */
 #define PING_INTERVAL_US SECONDS(1)
@@ -36,14 +34,6 @@ static void on_switch_info(const struct smp_request *request, const struct smp_r
 	survey->wanted = true;
 }
 
-static void on_sm_info(const struct smp_request *request, const struct smp_result *result)
-{
-	struct survey *survey = conclude(request);
-
-	if (result->data && field_get(result->data, IB_SMINFO_STATE_F) == SM_MASTER)
-		survey->wanted = survey->managers_changed = true;
-}
-
 static void on_ping(const struct smp_request *request, const struct smp_result *result)
 {
 	struct survey *survey = conclude(request);
@@ -57,7 +47,7 @@ static void on_ping(const struct smp_request *request, const struct smp_result *
 static void poll_port(struct watch_round *round, uint32_t port)
 {
 	static const struct smp_handler poll = { .done = on_switch_info, .background = true };
-	static const struct smp_handler ask = { .done = on_sm_info, .background = true };
+
 	struct survey *survey = round->survey;
 	const struct fabric *fabric = survey->fabric;
 	struct port_record *record = &survey->ports[port];
@@ -68,10 +58,6 @@ static void poll_port(struct watch_round *round, uint32_t port)
 		return;
 	if (fabric_is_switch_port(fabric, port)) {
 		survey_send(survey, &poll, round, port, UMAD_SM_ATTR_SWITCH_INFO, 0);
-		round->in_flight++;
-	}
-	if (fabric->ports[port].capabilities & CAP_IS_SM && port != fabric->own_port) {
-		survey_send(survey, &ask, round, port, UMAD_SM_ATTR_SM_INFO, 0);
 		round->in_flight++;
 	}
 }

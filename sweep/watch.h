@@ -1,6 +1,6 @@
 /*
  * The light sweep, which catches what no trap announced. It asks each switch whether a port has
- * changed, each other manager for its state, and whatever had stopped answering whether it is
+ * changed, and whatever had stopped answering whether it is
  * back. It runs beside the sweep and only marks things stale, so a silent node delays no repair.
  */
 #pragma once

@@ -269,7 +269,7 @@ static void a_switch_without_a_linear_table_is_left_out(void **state)
 
 	sim_set_capacity(world->sim, scene_node(world, "spine1"), 0, 32);
 	world_run(world, SIM_S(20));
-	assert_contains(scene_problem(world->rider, "bad-reply"), "spine1");
+	assert_contains(scene_problem(world->rider, "lid-space"), "spine1");
 	assert_true(manager_status(world->rider->manager)->subnet_up);
 	assert_int_equal(sim_hosts_stats(world->hosts).joined, 8);
 }

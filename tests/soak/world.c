@@ -178,8 +178,11 @@ int world_check(struct world *world, struct error *err)
 	if (!status->subnet_up || strcmp(status->phase, "idle") != 0)
 		return error_set(err, -EINVAL, "the manager is %s (%s), and %s",
 				 sm_state_name(status->state), status->reason, status->phase);
-	if (problems->count)
-		return error_set(err, -EINVAL, "a problem remains: %s", problems->list[0].message);
+	/* Links are slowed on purpose, and stay so. */
+	for (size_t i = 0; i < problems->count; i++)
+		if (strcmp(problems->list[i].kind, "degraded-link") != 0)
+			return error_set(err, -EINVAL, "a problem remains: %s",
+					 problems->list[i].message);
 	return check_model(world, model, err)
 		       ?: sim_audit_subnet(world->sim, world->rider->port, err)
 		       ?: sim_audit_loops(world->sim, 0, err) ?: check_broadcast(world, model, err) ?: tenants_check(world, model, err);

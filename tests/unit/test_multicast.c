@@ -37,7 +37,8 @@ static void build(struct bench *b)
 	struct error err;
 
 	free(b->tree.ports);
-	if (multicast_route(b->fabric, b->plan, b->groups, b->group->slot, &b->tree, &err))
+	if (multicast_route(b->fabric, b->plan, b->groups->slots[b->group->slot], b->group->slot,
+			    &b->tree, &err))
 		fail_msg("%s", err.text);
 }
 

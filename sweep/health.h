@@ -1,0 +1,7 @@
+/* What discovery's findings say about sick hardware that still works. */
+#pragma once
+
+#include "sweep/survey.h"
+
+/* Raises or ends the problem of a link that is narrower or slower than both its ends allow. */
+void health_check_link(struct survey *survey, uint32_t port);

@@ -1,0 +1,42 @@
+/*
+ * Multicast trees that the switches held when we became master. Their receivers go on receiving,
+ * and their MLIDs stay reserved, until hosts have had time to join again. A tree that is sound
+ * stays just as it is until its group or the routes change.
+ */
+#pragma once
+
+#include "fabric/groups.h"
+#include "routing/channels.h"
+#include "routing/multicast.h"
+#include "sweep/survey.h"
+
+struct legacy {
+	struct multicast_tree tree; /* As found; empty once it is no longer kept. */
+	struct group heirs; /* The receivers that the SA does not know of. */
+	uint16_t *restarts; /* Of each heir's port, when it was found. */
+};
+
+/* Starts zeroed but for `survey` and `groups`. */
+struct heritage {
+	struct survey *survey;
+	struct groups *groups;
+	struct legacy *slots;
+	uint32_t count;
+	uint64_t until_us; /* 0 once hosts have had their time. */
+};
+
+void heritage_release(struct heritage *heritage);
+/* Forgets the last heritage, and makes room for so many slots. */
+void heritage_begin(struct heritage *heritage, uint32_t count);
+/* Takes `tree` over: the ports whose bits are set for that slot. */
+void heritage_add(struct heritage *heritage, uint32_t slot, struct multicast_tree tree);
+/* Keeps the trees that are safe beside the proven plan, and adds them to it. For any one thread. */
+void heritage_examine(struct heritage *heritage, struct channels *proof);
+void heritage_drop_trees(struct heritage *heritage);
+bool heritage_keeps_trees(const struct heritage *heritage);
+/* Ends the wait for hosts that could be asked to join again, once it is over. */
+void heritage_expire(struct heritage *heritage);
+
+/* As multicast_route() for the slot's groups, with its heirs, and its old tree while that fits. */
+int heritage_route(struct heritage *heritage, const struct fabric *fabric, const struct plan *plan,
+		   uint32_t slot, struct multicast_tree *tree, struct error *err);

@@ -1,0 +1,264 @@
+#include "sweep/peers.h"
+
+#include <sys/param.h>
+
+#include "fabric/names.h"
+#include "mad/capabilities.h"
+#include "sweep/attributes.h"
+#include "sweep/paths.h"
+
+#define WATCHFUL_INTERVAL_US MILLISECONDS(250)
+#define EASY_INTERVAL_US SECONDS(1)
+#define FRESH_US SECONDS(3)
+enum { MAX_BLIND_LOOKS = 3 };
+
+struct manager_info sm_info_decode(const uint8_t *data, uint32_t port)
+{
+	unsigned state = field_get(data, IB_SMINFO_STATE_F);
+
+	return (struct manager_info){
+		.guid = field_get64(data, IB_SMINFO_GUID_F),
+		.port = port,
+		.activity = field_get(data, IB_SMINFO_ACT_F),
+		.priority = field_get(data, IB_SMINFO_PRIO_F),
+		.state = state <= SM_MASTER ? state : SM_NOT_ACTIVE,
+	};
+}
+
+void sm_info_encode(const struct manager_info *info, uint64_t key, uint8_t *data)
+{
+	memset(data, 0, SMP_DATA_SIZE);
+	field_set64(data, IB_SMINFO_GUID_F, info->guid);
+	field_set64(data, IB_SMINFO_KEY_F, key);
+	field_set(data, IB_SMINFO_ACT_F, info->activity);
+	field_set(data, IB_SMINFO_PRIO_F, info->priority);
+	field_set(data, IB_SMINFO_STATE_F, info->state);
+}
+
+/* The list */
+
+struct peer *peers_find(struct peers *peers, uint32_t port)
+{
+	for (size_t i = 0; i < peers->count; i++)
+		if (peers->list[i].info.port == port)
+			return &peers->list[i];
+	return NULL;
+}
+
+static void drop(struct peers *peers, struct peer *peer)
+{
+	problems_clear(peers->survey->problems, "unknown-manager", peer->info.port);
+	*peer = peers->list[--peers->count];
+}
+
+static bool has_manager(const struct fabric *fabric, uint32_t port)
+{
+	return fabric->ports[port].capabilities & CAP_IS_SM && port != fabric->own_port &&
+	       fabric_is_live_end_port(fabric, port);
+}
+
+/* Until it answers, the manager that our own port names is taken for a master that is busy. */
+static void add(struct peers *peers, uint32_t port)
+{
+	const struct survey *survey = peers->survey;
+	const struct port *end = &survey->fabric->ports[port];
+	uint32_t named = field_get(survey->ports[survey->fabric->own_port].info, IB_PORT_SMLID_F);
+
+	peers->list[peers->count++] = (struct peer){
+		.info = { .guid = end->guid, .port = port, .state = SM_MASTER },
+		.heard = !survey->may_write && named && named == end->found_lid &&
+			 config_allows_manager(survey->config, end->guid),
+		.heard_us = survey_now(survey),
+	};
+}
+
+void peers_recount(struct peers *peers)
+{
+	const struct survey *survey = peers->survey;
+	const struct fabric *fabric = survey->fabric;
+
+	for (size_t i = peers->count; i--;)
+		if (!has_manager(fabric, peers->list[i].info.port))
+			drop(peers, &peers->list[i]);
+	for (int strangers = 0; strangers < 2; strangers++)
+		for (uint32_t port = 0; port < fabric->port_count && peers->count < MAX_MANAGERS;
+		     port++)
+			if (has_manager(fabric, port) && !peers_find(peers, port) &&
+			    (strangers ||
+			     config_allows_manager(survey->config, fabric->ports[port].guid)))
+				add(peers, port);
+	for (size_t i = 0; i < peers->count; i++) {
+		peers->list[i].asked = false;
+		peers->list[i].next_poll_us = peers->list[i].blind_looks = 0;
+	}
+	peers->lost_track = false;
+}
+
+void peers_doubt(struct peers *peers)
+{
+	for (struct peer *peer = peers->list; peer < peers->list + peers->count; peer++) {
+		peer->asked = false;
+		peer->next_poll_us = 0;
+		peer->heard_us = survey_now(peers->survey);
+	}
+}
+
+bool peers_have_all_been_asked(const struct peers *peers)
+{
+	for (size_t i = 0; i < peers->count; i++)
+		if (!peers->list[i].asked)
+			return false;
+	return true;
+}
+
+size_t peers_alive(const struct peers *peers, uint64_t patience_us, struct manager_info *alive)
+{
+	uint64_t now_us = survey_now(peers->survey);
+	size_t count = 0;
+
+	for (const struct peer *peer = peers->list; peer < peers->list + peers->count; peer++)
+		if (peer->heard && now_us < peer->heard_us + (peer->info.state == SM_MASTER
+								      ? MAX(patience_us, FRESH_US)
+								      : FRESH_US))
+			alive[count++] = peer->info;
+	return count;
+}
+
+/* Evidence */
+
+static void bury(struct peers *peers, struct peer *peer, const char *evidence)
+{
+	if (peer->heard)
+		log_info("the manager on %s is gone: %s",
+			 port_label(peers->survey->fabric, peer->info.port).text, evidence);
+	drop(peers, peer);
+}
+
+static void on_link_seen(const struct smp_request *request, const struct smp_result *result)
+{
+	struct peers *peers = request->owner;
+	uint32_t far = peers->survey->fabric->ports[request->subject].last_peer;
+	struct peer *peer =
+		far == NO_INDEX ? NULL
+				: peers_find(peers, fabric_end_port_of(peers->survey->fabric, far));
+
+	if (!peer)
+		return;
+	peer->looking = false;
+	peer->blind_looks = result->data ? 0 : peer->blind_looks + 1;
+	if (!result->data || field_get(result->data, IB_PORT_STATE_F) != PORT_DOWN)
+		peers->lost_track |= peer->blind_looks >= MAX_BLIND_LOOKS;
+	else if (fabric_is_switch_port(peers->survey->fabric, far))
+		peers->lost_track = true; /* A switch has other links. */
+	else
+		bury(peers, peer, "its link is down");
+}
+
+static void look(struct peers *peers, const struct smp_handler *handler, uint32_t port)
+{
+	survey_send(peers->survey, handler, peers, port, UMAD_SM_ATTR_PORT_INFO,
+		    port_info_modifier(peers->survey, port));
+}
+
+static void on_port_seen(const struct smp_request *request, const struct smp_result *result)
+{
+	static const struct smp_handler link = { .done = on_link_seen,
+						 .background = true,
+						 .once = true };
+	struct peers *peers = request->owner;
+	struct peer *peer = peers_find(peers, request->subject);
+	uint32_t via = paths_last_hop(peers->survey, request->subject);
+
+	if (!peer)
+		return;
+	peer->looking = !result->data && via != NO_INDEX;
+	if (peer->looking) {
+		look(peers, &link, via);
+	} else if (result->data && !(field_get(result->data, IB_PORT_CAPMASK_F) & CAP_IS_SM)) {
+		peers->survey->fabric->ports[request->subject].capabilities &= ~CAP_IS_SM;
+		bury(peers, peer, "its port has cleared IsSM");
+	}
+}
+
+static void look_closer(struct peers *peers, struct peer *peer)
+{
+	static const struct smp_handler port = { .done = on_port_seen,
+						 .background = true,
+						 .once = true };
+
+	if (!peer->looking)
+		look(peers, &port, peer->info.port);
+	peer->looking = true;
+}
+
+/* Polls */
+
+/* Anybody can claim to be master, and would stop us writing if that were all it took. */
+static bool is_recognised(const struct survey *survey, uint32_t port, const uint8_t *info)
+{
+	const char *fault = NULL;
+
+	if (!config_allows_manager(survey->config, survey->fabric->ports[port].guid))
+		fault = "is not in allowed_managers";
+	else if (field_get64(info, IB_SMINFO_KEY_F) != survey->config->sm_key)
+		fault = "has another SM_Key";
+	if (fault)
+		problems_raise(survey->problems, "unknown-manager", port,
+			       "the subnet manager on %s %s, and is ignored",
+			       port_label(survey->fabric, port).text, fault);
+	else
+		problems_clear(survey->problems, "unknown-manager", port);
+	return !fault;
+}
+
+static void on_polled(const struct smp_request *request, const struct smp_result *result)
+{
+	struct peers *peers = request->owner;
+	struct peer *peer = peers_find(peers, request->subject);
+
+	if (!peer)
+		return;
+	peer->polling = false;
+	/* One that was doubted while this was under way is asked once more. */
+	peer->asked |= peer->next_poll_us && result->outcome != SMP_UNREACHABLE;
+	if (result->data) {
+		peer->heard = is_recognised(peers->survey, request->subject, result->data);
+		peer->heard_us = survey_now(peers->survey);
+		peer->info = sm_info_decode(result->data, request->subject);
+		peer->blind_looks = 0;
+	} else if (result->outcome == SMP_REJECTED) {
+		/* It stays listed: a manager's kernel also refuses while it is starting. */
+		if (peer->heard)
+			log_info("the manager on %s is gone: its kernel refuses for it",
+				 port_label(peers->survey->fabric, request->subject).text);
+		peer->heard = false;
+	} else if (!has_manager(peers->survey->fabric, request->subject)) {
+		drop(peers, peer);
+	} else {
+		peer->asked |= !result->sent;
+		look_closer(peers, peer);
+	}
+}
+
+uint64_t peers_run(struct peers *peers, bool watchful)
+{
+	static const struct smp_handler poll = { .done = on_polled, .background = true };
+	uint64_t now_us = survey_now(peers->survey), deadline = NO_DEADLINE;
+
+	for (struct peer *peer = peers->list; peer < peers->list + peers->count; peer++) {
+		if (peer->polling && !peer->next_poll_us)
+			continue;
+		if (now_us >= peer->next_poll_us) {
+			peer->next_poll_us =
+				now_us + (watchful ? WATCHFUL_INTERVAL_US : EASY_INTERVAL_US);
+			if (peer->polling)
+				look_closer(peers, peer);
+			else
+				survey_send(peers->survey, &poll, peers, peer->info.port,
+					    UMAD_SM_ATTR_SM_INFO, 0);
+			peer->polling = true;
+		}
+		deadline = MIN(deadline, peer->next_poll_us);
+	}
+	return deadline;
+}

@@ -1,0 +1,44 @@
+/*
+ * The other managers, polled in the background. One that misses a poll is looked at more closely:
+ * if its port has cleared IsSM, its link is down or its kernel refuses for it, it is gone at once.
+ * A master that is merely silent still counts, for master_timeout_s.
+ */
+#pragma once
+
+#include "sweep/status.h"
+#include "sweep/survey.h"
+
+struct peer {
+	struct manager_info info;
+	uint64_t heard_us, next_poll_us;
+	uint64_t refused_until_us; /* It turned a handover down, and is not offered another yet. */
+	unsigned blind_looks; /* In a row: not even the switch before it answered. */
+	bool heard; /* `info` is its own word, or we have presumed it. */
+	bool asked; /* A poll has ended since peers_doubt(). */
+	bool polling, looking;
+};
+
+/* Starts zeroed but for `survey`. */
+struct peers {
+	struct survey *survey;
+	struct peer list[MAX_MANAGERS];
+	size_t count;
+	bool lost_track; /* Our routes to one have failed, and a standby hears of no change. */
+};
+
+/* Takes in the ports that have IsSM now, and drops the rest. */
+void peers_recount(struct peers *peers);
+/* What they last said may be out of date: asks them all again, and holds no silence against them.
+ */
+void peers_doubt(struct peers *peers);
+bool peers_have_all_been_asked(const struct peers *peers);
+/* Returns when to call it again. `watchful` is for a manager that may have to take over. */
+uint64_t peers_run(struct peers *peers, bool watchful);
+
+/* NULL if there is no manager on that port. */
+struct peer *peers_find(struct peers *peers, uint32_t port);
+/* Lists those that count as alive, and returns how many. A master has `patience_us` to speak. */
+size_t peers_alive(const struct peers *peers, uint64_t patience_us, struct manager_info *alive);
+
+struct manager_info sm_info_decode(const uint8_t *data, uint32_t port);
+void sm_info_encode(const struct manager_info *info, uint64_t key, uint8_t *data);

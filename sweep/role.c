@@ -1,0 +1,80 @@
+#include "sweep/role.h"
+
+#include <stdarg.h>
+
+#include "fabric/names.h"
+#include "sweep/ports.h"
+
+void role_publish(struct sweep *sweep, struct view *view)
+{
+	view->keyring = keyring_get(pkeys_keyring(&sweep->program.pkeys));
+	view_put(sweep->view);
+	sweep->view = view;
+	sweep->context.published(sweep->context.listener, view);
+}
+
+void role_publish_survey(struct sweep *sweep, struct plan *plan)
+{
+	role_publish(sweep, view_create(fabric_copy(sweep->survey.fabric), plan));
+}
+
+void role_publish_keys(struct sweep *sweep)
+{
+	role_publish(sweep, view_create(fabric_copy(sweep->view->fabric), sweep->view->plan));
+}
+
+void role_enter(struct sweep *sweep, enum sm_state state, const char *format, ...)
+{
+	struct sweep_status *status = &sweep->status;
+	char reason[sizeof(status->reason)];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(reason, sizeof(reason), format, args);
+	va_end(args);
+	if (state == status->state && !strcmp(reason, status->reason))
+		return;
+	log_info("%s: %s", sm_state_name(state), reason);
+	memcpy(status->reason, reason, sizeof(reason));
+	status->state = sweep->election.state = state;
+	sweep->survey.may_write = state == SM_MASTER;
+	if (state == SM_MASTER)
+		return;
+	status->subnet_up = false;
+	sweep->retry_us = NO_DEADLINE;
+	sweep->attempt = 0;
+	problems_clear_kind(sweep->survey.problems, "table-not-written");
+	role_publish_survey(sweep, NULL);
+}
+
+void role_become_master(struct sweep *sweep)
+{
+	struct survey *survey = &sweep->survey;
+
+	role_enter(sweep, SM_MASTER, "%s",
+		   sweep->election.handed_over ? "the subnet was handed over to us"
+		   : sweep->election.peers.count
+			   ? "no manager that outranks us has taken the subnet"
+			   : "there is no other manager");
+	sweep->election.handed_over = false;
+	survey->changed = true;
+	survey_unsettle(survey, !sweep->hosts_are_known);
+	ports_trust_in_service(survey, sweep->hosts_are_known && sweep->status.settings_digest ==
+									 ports_digest(survey));
+	sweep->planner.adopting = true;
+	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++)
+		survey->switches[sw].vetted = false;
+}
+
+void role_follow(struct sweep *sweep, const struct manager_info *leader)
+{
+	const char *why = leader->state == SM_MASTER ? "is master"
+			  : sweep->election.yielding ? "may take the subnet first"
+						     : "outranks us";
+
+	sweep->election.handed_over = false;
+	sweep->hosts_are_known = false;
+	sweep->status.settings_digest = 0;
+	role_enter(sweep, SM_STANDBY, "%s, with priority %u, %s",
+		   port_label(sweep->survey.fabric, leader->port).text, leader->priority, why);
+}
