@@ -15,6 +15,11 @@ size_t election_rivals(const struct election *election, struct manager_info riva
 	return peers_alive(&election->peers, SECONDS(patience_s), rivals);
 }
 
+uint8_t election_priority(const struct election *election)
+{
+	return election->yielding ? 0 : election->survey->config->priority;
+}
+
 static struct manager_info own_info(const struct election *election)
 {
 	const struct fabric *fabric = election->survey->fabric;
@@ -23,21 +28,26 @@ static struct manager_info own_info(const struct election *election)
 		.guid = fabric->own_port == NO_INDEX ? 0 : fabric->ports[fabric->own_port].guid,
 		.port = fabric->own_port,
 		.activity = election->activity,
-		.priority = election->yielding ? 0 : election->survey->config->priority,
+		.priority = election_priority(election),
 		.state = election->handed_over ? SM_MASTER : election->state,
 	};
 }
 
 /*
- * OpenSM hands over to any standby that outranks it, and steps down without waiting for an answer.
- * So where even priority 0 outranks the master, a standby that must not win says it is not active.
+ * OpenSM hands over to any manager that outranks it, even one that is discovering, and steps down
+ * without waiting for an answer. So where even priority 0 outranks the master, or we cannot tell
+ * yet, a manager that must not win says it is not active.
  */
 static struct manager_info advertised_info(const struct election *election)
 {
 	struct manager_info self = own_info(election), rivals[MAX_MANAGERS];
-	size_t count = election->yielding && self.state == SM_STANDBY
-			       ? election_rivals(election, rivals)
-			       : 0;
+
+	if (!election->yielding || self.state == SM_MASTER)
+		return self;
+	if (self.state == SM_DISCOVERING && !election->peers.count)
+		self.state = SM_NOT_ACTIVE;
+
+	size_t count = election_rivals(election, rivals);
 
 	for (size_t i = 0; i < count; i++)
 		if (rivals[i].state == SM_MASTER && manager_outranks(&self, &rivals[i]))
@@ -217,6 +227,7 @@ void election_answer(struct election *election, const struct mad_packet *packet)
 	bool accepted = mad[MAD_METHOD] == UMAD_METHOD_GET ||
 			take_set(election, get32(mad + MAD_MODIFIER), mad + SMP_DATA);
 
+	peers_notice_caller(&election->peers, mad);
 	/* Peers may take a count that stands still for a manager that hangs. */
 	election->activity++;
 

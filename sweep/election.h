@@ -22,6 +22,7 @@ struct election {
 	bool offering, accepted;
 };
 
+uint8_t election_priority(const struct election *election);
 /* What to do now. Only for when every peer has been asked. */
 struct verdict election_judge(struct election *election);
 /* Offers the subnet to a rival. `offering` ends with its answer, which `accepted` gives. */

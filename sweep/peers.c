@@ -10,6 +10,8 @@
 #define WATCHFUL_INTERVAL_US MILLISECONDS(250)
 #define EASY_INTERVAL_US SECONDS(1)
 #define FRESH_US SECONDS(3)
+#define CALLER_CHECK_INTERVAL_US MILLISECONDS(100)
+#define CALLER_SEARCH_INTERVAL_US SECONDS(60)
 enum { MAX_BLIND_LOOKS = 3 };
 
 struct manager_info sm_info_decode(const uint8_t *data, uint32_t port)
@@ -126,11 +128,23 @@ size_t peers_alive(const struct peers *peers, uint64_t patience_us, struct manag
 
 /* Evidence */
 
+static void note_loss(struct peers *peers, struct peer *peer, const char *evidence)
+{
+	const struct fabric *fabric = peers->survey->fabric;
+
+	if (!peer->heard)
+		return;
+	peer->heard = false;
+	log_info("the manager on %s is gone: %s", port_label(fabric, peer->info.port).text,
+		 evidence);
+	if (peer->info.state == SM_MASTER)
+		error_format(&peers->last_loss, "the master on %s went away: %s",
+			     port_label(fabric, peer->info.port).text, evidence);
+}
+
 static void bury(struct peers *peers, struct peer *peer, const char *evidence)
 {
-	if (peer->heard)
-		log_info("the manager on %s is gone: %s",
-			 port_label(peers->survey->fabric, peer->info.port).text, evidence);
+	note_loss(peers, peer, evidence);
 	drop(peers, peer);
 }
 
@@ -191,6 +205,59 @@ static void look_closer(struct peers *peers, struct peer *peer)
 	peer->looking = true;
 }
 
+/* Newcomers */
+
+/* The end port at the far end of a directed route's return path; NO_INDEX if we know of none. */
+static uint32_t caller_of(const struct fabric *fabric, const uint8_t *mad)
+{
+	uint32_t port = fabric->own_port;
+
+	for (unsigned hop = MIN(mad[SMP_HOP_COUNT], DR_MAX_HOPS); hop; hop--) {
+		unsigned number = mad[SMP_RETURN_PATH + hop];
+
+		if (number > fabric_node_of(fabric, port)->port_count)
+			return NO_INDEX;
+		port = fabric->ports[fabric_port_at(fabric, fabric->ports[port].node, number)].peer;
+		if (port == NO_INDEX)
+			return NO_INDEX;
+	}
+	return fabric_end_port_of(fabric, port);
+}
+
+static void on_caller_seen(const struct smp_request *request, const struct smp_result *result)
+{
+	struct peers *peers = request->owner;
+	struct fabric *fabric = peers->survey->fabric;
+
+	if (!result->data || !(field_get(result->data, IB_PORT_CAPMASK_F) & CAP_IS_SM))
+		return;
+	fabric->ports[request->subject].capabilities |= CAP_IS_SM;
+	if (peers->count < MAX_MANAGERS && has_manager(fabric, request->subject) &&
+	    !peers_find(peers, request->subject))
+		add(peers, request->subject);
+}
+
+void peers_notice_caller(struct peers *peers, const uint8_t *mad)
+{
+	static const struct smp_handler port = { .done = on_caller_seen, .background = true };
+	const struct fabric *fabric = peers->survey->fabric;
+	uint64_t now_us = survey_now(peers->survey);
+
+	if (mad[MAD_CLASS] != UMAD_CLASS_SUBN_DIRECTED_ROUTE || peers->survey->may_write ||
+	    !peers->count || now_us < peers->next_check_us)
+		return;
+
+	uint32_t caller = caller_of(fabric, mad);
+
+	if (caller == NO_INDEX && now_us >= peers->next_search_us) {
+		peers->next_search_us = now_us + CALLER_SEARCH_INTERVAL_US;
+		peers->lost_track = true;
+	} else if (caller != NO_INDEX && caller != fabric->own_port && !peers_find(peers, caller)) {
+		peers->next_check_us = now_us + CALLER_CHECK_INTERVAL_US;
+		look(peers, &port, caller);
+	}
+}
+
 /* Polls */
 
 /* Anybody can claim to be master, and would stop us writing if that were all it took. */
@@ -228,10 +295,7 @@ static void on_polled(const struct smp_request *request, const struct smp_result
 		peer->blind_looks = 0;
 	} else if (result->outcome == SMP_REJECTED) {
 		/* It stays listed: a manager's kernel also refuses while it is starting. */
-		if (peer->heard)
-			log_info("the manager on %s is gone: its kernel refuses for it",
-				 port_label(peers->survey->fabric, request->subject).text);
-		peer->heard = false;
+		note_loss(peers, peer, "its kernel refuses for it");
 	} else if (!has_manager(peers->survey->fabric, request->subject)) {
 		drop(peers, peer);
 	} else {

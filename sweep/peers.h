@@ -7,6 +7,7 @@
 
 #include "sweep/status.h"
 #include "sweep/survey.h"
+#include "util/error.h"
 
 struct peer {
 	struct manager_info info;
@@ -23,6 +24,8 @@ struct peers {
 	struct survey *survey;
 	struct peer list[MAX_MANAGERS];
 	size_t count;
+	uint64_t next_check_us, next_search_us; /* For callers that we do not know. */
+	struct error last_loss; /* How the last master went; empty if none has. */
 	bool lost_track; /* Our routes to one have failed, and a standby hears of no change. */
 };
 
@@ -31,6 +34,8 @@ void peers_recount(struct peers *peers);
 /* What they last said may be out of date: asks them all again, and holds no silence against them.
  */
 void peers_doubt(struct peers *peers);
+/* No trap tells a standby of a new manager, but that one asks for our SMInfo, with this SMP. */
+void peers_notice_caller(struct peers *peers, const uint8_t *mad);
 bool peers_have_all_been_asked(const struct peers *peers);
 /* Returns when to call it again. `watchful` is for a manager that may have to take over. */
 uint64_t peers_run(struct peers *peers, bool watchful);

@@ -63,7 +63,10 @@ static bool take_orders(struct sweep *sweep)
 	struct election *election = &sweep->election;
 
 	if (election->told && election->told_state != election->state)
-		role_enter(sweep, election->told_state, "the master has told us so");
+		role_enter(sweep, election->told_state, "%s",
+			   election->told_state == SM_NOT_ACTIVE
+				   ? "the master has disabled us, so we will not take over"
+				   : "the master has told us so");
 	election->told = false;
 	return election->state != SM_NOT_ACTIVE;
 }

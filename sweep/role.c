@@ -47,15 +47,35 @@ void role_enter(struct sweep *sweep, enum sm_state state, const char *format, ..
 	role_publish_survey(sweep, NULL);
 }
 
+/* In the past tense, since it stands for as long as we are master. */
+static void enter_as_master(struct sweep *sweep)
+{
+	const struct peers *peers = &sweep->election.peers;
+	const struct peer *silent = NULL;
+
+	for (const struct peer *peer = peers->list; peer < peers->list + peers->count; peer++)
+		if (peer->heard && peer->info.state == SM_MASTER)
+			silent = peer;
+	if (sweep->election.handed_over)
+		role_enter(sweep, SM_MASTER, "the subnet was handed over to us");
+	else if (silent)
+		role_enter(sweep, SM_MASTER, "the master on %s was silent for %u s",
+			   port_label(sweep->survey.fabric, silent->info.port).text,
+			   (unsigned)sweep->survey.config->master_timeout_s);
+	else if (*peers->last_loss.text)
+		role_enter(sweep, SM_MASTER, "%s", peers->last_loss.text);
+	else
+		role_enter(sweep, SM_MASTER, "we found no %s",
+			   peers->count ? "master, and no better manager took the subnet"
+					: "other manager");
+}
+
 void role_become_master(struct sweep *sweep)
 {
 	struct survey *survey = &sweep->survey;
 
-	role_enter(sweep, SM_MASTER, "%s",
-		   sweep->election.handed_over ? "the subnet was handed over to us"
-		   : sweep->election.peers.count
-			   ? "no manager that outranks us has taken the subnet"
-			   : "there is no other manager");
+	enter_as_master(sweep);
+	*sweep->election.peers.last_loss.text = '\0';
 	sweep->election.handed_over = false;
 	survey->changed = true;
 	survey_unsettle(survey, !sweep->hosts_are_known);
@@ -73,6 +93,8 @@ void role_follow(struct sweep *sweep, const struct manager_info *leader)
 						     : "outranks us";
 
 	sweep->election.handed_over = false;
+	if (leader->state == SM_MASTER)
+		*sweep->election.peers.last_loss.text = '\0';
 	sweep->hosts_are_known = false;
 	sweep->status.settings_digest = 0;
 	role_enter(sweep, SM_STANDBY, "%s, with priority %u, %s",

@@ -25,6 +25,7 @@ struct sweep_status {
 	bool subnet_up; /* Master, and all is programmed and Active but what problems name. */
 	bool yielding; /* We take over only when no master lives, and hand over to any standby. */
 	bool handing_over;
+	uint8_t priority; /* As the others see it: 0 while we yield. */
 	const char *phase; /* "idle" between sweeps. */
 	uint64_t sweeps; /* How many have finished. */
 	uint64_t last_sweep_us; /* How long the last one took. */

@@ -291,6 +291,7 @@ const struct sweep_status *sweep_status(struct sweep *sweep)
 
 	sweep->status.phase = phases_name(sweep);
 	sweep->status.yielding = sweep->election.yielding;
+	sweep->status.priority = election_priority(&sweep->election);
 	sweep->status.handing_over = sweep->survey.may_write &&
 				     (sweep->phase == ELECTING || sweep->phase == HANDING_OVER);
 	sweep->status.manager_count = election_rivals(&sweep->election, sweep->status.managers);

@@ -4,13 +4,20 @@
 
 /* A better standby has first call on a vacant subnet, but OpenSM takes a minute to notice one. */
 #define COURTESY_US MILLISECONDS(1200)
-#define YIELDING_COURTESY_US MILLISECONDS(2000)
+#define YIELDING_COURTESY_US MILLISECONDS(1600)
+#define YIELDING_LIMIT_US MILLISECONDS(2200)
 /* A lesser master that will not yield is better followed than fought. */
 #define CONTEST_LIMIT_US SECONDS(15)
 
 bool manager_outranks(const struct manager_info *a, const struct manager_info *b)
 {
 	return a->priority != b->priority ? a->priority > b->priority : a->guid < b->guid;
+}
+
+/* Two that yield cannot both wait for the other, so in the end their ranks decide. */
+static bool lets_anybody_go_first(const struct standing *standing)
+{
+	return standing->yielding && standing->vacant_us < YIELDING_COURTESY_US;
 }
 
 /* The best rival in that state, if it is a master or one that we would give way to. */
@@ -22,7 +29,7 @@ static const struct manager_info *best_in(const struct standing *standing, enum 
 	for (const struct manager_info *rival = rivals; rival < rivals + count; rival++)
 		if (rival->state == state && (!best || manager_outranks(rival, best)))
 			best = rival;
-	if (best && state != SM_MASTER && !standing->yielding &&
+	if (best && state != SM_MASTER && !lets_anybody_go_first(standing) &&
 	    !manager_outranks(best, &standing->self))
 		return NULL;
 	return best;
@@ -46,8 +53,7 @@ struct verdict verdict_of(const struct standing *standing, const struct manager_
 			       : (struct verdict){ .kind = VERDICT_LEAD };
 	if (master || newcomer)
 		return (struct verdict){ VERDICT_FOLLOW, master ? *master : *newcomer };
-	if (standby &&
-	    standing->vacant_us < (standing->yielding ? YIELDING_COURTESY_US : COURTESY_US))
+	if (standby && standing->vacant_us < (standing->yielding ? YIELDING_LIMIT_US : COURTESY_US))
 		return (struct verdict){ VERDICT_FOLLOW, *standby };
 	return (struct verdict){ .kind = VERDICT_LEAD };
 }

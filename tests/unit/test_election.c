@@ -66,6 +66,14 @@ static void a_yielding_manager_lets_anybody_go_first(void **state)
 	expect(SELF(SM_STANDBY, .yielding = true), NOBODY, NOBODY, VERDICT_LEAD, 0);
 }
 
+static void of_two_that_yield_the_better_stops_waiting_first(void **state)
+{
+	const struct standing *waited = SELF(SM_STANDBY, .yielding = true, .vacant_us = SECONDS(2));
+
+	expect(waited, RIVAL(5, 99, SM_DISCOVERING), RIVAL(5, 98, SM_STANDBY), VERDICT_LEAD, 0);
+	expect(waited, RIVAL(5, 1, SM_STANDBY), NOBODY, VERDICT_FOLLOW, 1);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -75,6 +83,7 @@ int main(void)
 		cmocka_unit_test(a_master_hands_over_only_to_a_better_standby),
 		cmocka_unit_test(of_two_masters_the_lesser_yields),
 		cmocka_unit_test(a_yielding_manager_lets_anybody_go_first),
+		cmocka_unit_test(of_two_that_yield_the_better_stops_waiting_first),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
