@@ -1,5 +1,6 @@
 #include "ctl/show.h"
 
+#include <strings.h>
 #include <sys/param.h>
 
 #include "ctl/table.h"
@@ -39,6 +40,8 @@ static void show_state(FILE *out, const json_t *answer)
 
 	fprintf(out, "State     %s%s%s\n", cell_at(answer, "state").text, *reason ? ": " : "",
 		cell_printf("%s", reason).text);
+	if (json_is_true(field(answer, "yielding")))
+		fputs("          yields to every other manager, until `weftctl resume`\n", out);
 	fprintf(out, "Subnet    %s\n",
 		json_is_true(field(answer, "subnet_up")) ? "up" : "not brought up by this manager");
 	if (field(answer, "port"))
@@ -46,6 +49,40 @@ static void show_state(FILE *out, const json_t *answer)
 			cell_at(answer, "lid").text, cell_at(answer, "guid").text);
 	else
 		fputs("Port      none\n", out);
+}
+
+/* As it is typed: `leaf3:19`, or `leaf3` for the switch itself. */
+static struct cell format_port(const json_t *port)
+{
+	if (!number_at(port, "port"))
+		return cell_at(port, "name");
+	return cell_printf("%s:%s", string_at(port, "name"), cell_at(port, "port").text);
+}
+
+static void show_manager(FILE *out, const char *heading, const json_t *manager)
+{
+	const char *state = string_at(manager, "state");
+
+	fprintf(out, "%-10s%s, LID %s, GUID %s, priority %s", heading,
+		format_port(field(manager, "place")).text, cell_at(manager, "lid").text,
+		cell_at(manager, "guid").text, cell_at(manager, "priority").text);
+	if (strcasecmp(state, heading) != 0)
+		fprintf(out, ", %s", cell_at(manager, "state").text);
+	fputs(json_is_true(field(manager, "self")) ? " (this manager)\n" : "\n", out);
+}
+
+static void show_managers(FILE *out, const json_t *answer)
+{
+	const json_t *standbys = field(answer, "standbys");
+
+	if (field(answer, "master"))
+		show_manager(out, "Master", field(answer, "master"));
+	else
+		fputs("Master    none known\n", out);
+	for (size_t i = 0; i < json_array_size(standbys); i++)
+		show_manager(out, "Standby", json_array_get(standbys, i));
+	if (!json_array_size(standbys))
+		fputs("Standby   none\n", out);
 }
 
 static void show_fabric(FILE *out, const json_t *answer)
@@ -104,6 +141,7 @@ void show_status(FILE *out, const json_t *answer)
 {
 	fprintf(out, "Version   weftd %s\n", cell_at(answer, "version").text);
 	show_state(out, answer);
+	show_managers(out, answer);
 	show_fabric(out, answer);
 	show_activity(out, answer);
 	show_problems(out, field(answer, "problems"));
@@ -113,14 +151,6 @@ void show_sweep(FILE *out, const json_t *answer)
 {
 	fprintf(out, "The sweep took %s.\n\n", time_at(answer, "last_sweep_us").text);
 	show_status(out, answer);
-}
-
-/* As it is typed: `leaf3:19`, or `leaf3` for the switch itself. */
-static struct cell format_port(const json_t *port)
-{
-	if (!number_at(port, "port"))
-		return cell_at(port, "name");
-	return cell_printf("%s:%s", string_at(port, "name"), cell_at(port, "port").text);
 }
 
 static struct cell format_rate(const json_t *rate_mbps)

@@ -144,6 +144,71 @@ static void run_verify(struct call *call, const json_t *args)
 	await_sweep(call, manager_request_sweep, finish_readback);
 }
 
+static bool has_rival_in(const struct sweep_status *status, enum sm_state state)
+{
+	for (size_t i = 0; i < status->manager_count; i++)
+		if (status->managers[i].state == state)
+			return true;
+	return false;
+}
+
+/* An offer that was accepted proves little. The new master is at work once our port names it. */
+static bool has_successor(struct manager *manager)
+{
+	const struct sweep_status *status = manager_status(manager);
+	const struct fabric *fabric = manager_view(manager)->fabric;
+
+	return status->state != SM_MASTER && has_rival_in(status, SM_MASTER) &&
+	       status->master_lid &&
+	       status->master_lid != fabric->ports[fabric->own_port].found_lid;
+}
+
+static bool finish_handover(struct call *call)
+{
+	struct manager *manager = call->host->manager;
+	const struct sweep_status *status = manager_status(manager);
+
+	if (has_successor(manager)) {
+		run_status(call, NULL);
+	} else if (status->state == SM_MASTER && !status->handing_over) {
+		reply_refuse(&call->reply,
+			     "no standby has taken the subnet, so this manager stays master; one "
+			     "that has handed over, or is standby_only, needs `weftctl resume`");
+		manager_set_yielding(manager, call->was_yielding);
+	} else if (status->state == SM_DISCOVERING && !status->master_lid) {
+		refuse_with_reason(call, "lost sight of the fabric during the handover");
+	} else {
+		return false;
+	}
+	return true;
+}
+
+static void run_handover(struct call *call, const json_t *args)
+{
+	const struct sweep_status *status = manager_status(call->host->manager);
+
+	if (status->state != SM_MASTER) {
+		refuse_with_reason(call, "cannot hand over, since this manager is not master");
+	} else if (!has_rival_in(status, SM_STANDBY)) {
+		reply_refuse(&call->reply, "cannot hand over: there is no standby%s",
+			     has_rival_in(status, SM_NOT_ACTIVE)
+				     ? "; a manager that is not active may need `weftctl resume`"
+				     : "");
+	} else {
+		call->was_yielding = status->yielding;
+		call->finish = finish_handover;
+		manager_set_yielding(call->host->manager, true);
+		call->host->wake(call->host);
+	}
+}
+
+static void run_resume(struct call *call, const json_t *args)
+{
+	manager_set_yielding(call->host->manager, false);
+	call->host->wake(call->host);
+	run_status(call, NULL);
+}
+
 static bool finish_partition(struct call *call)
 {
 	return partition_call_finish(call->partition, &call->reply);
@@ -213,6 +278,8 @@ static const struct command commands[] = {
 	{ .name = "sweep", .changes = true, .run = run_sweep },
 	{ .name = "verify", .changes = true, .run = run_verify },
 	{ .name = "rebalance", .changes = true, .run = run_rebalance },
+	{ .name = "handover", .changes = true, .run = run_handover },
+	{ .name = "resume", .changes = true, .run = run_resume },
 	{ .name = "reload", .max_args = 1, .changes = true, .run = run_reload },
 	{ .name = "partition", .max_args = SIZE_MAX, .changes = true, .run = run_partition },
 };

@@ -19,6 +19,7 @@ struct call {
 	/* For finish(). */
 	uint64_t awaited;
 	unsigned sweeps_asked;
+	bool was_yielding;
 	struct inspection *inspection;
 	struct partition_call *partition;
 };

@@ -32,9 +32,12 @@ static json_t *problem_item(const struct reply *reply, uint32_t index)
 
 static json_t *state_fields(const struct sweep_status *status)
 {
+	/* Scripts know three states. The reason, and our entry among the standbys, say the rest. */
+	enum sm_state state = status->state == SM_NOT_ACTIVE ? SM_STANDBY : status->state;
+
 	return reply_pack("{s:s, s:s, s:o, s:b}", "version", PACKAGE_VERSION, "state",
-			  sm_state_name(status->state), "reason", reply_text(status->reason),
-			  "subnet_up", status->subnet_up);
+			  sm_state_name(state), "reason", reply_text(status->reason), "subnet_up",
+			  status->subnet_up);
 }
 
 static json_t *own_port_fields(const struct view *view, const char *port_name)
@@ -45,6 +48,46 @@ static json_t *own_port_fields(const struct view *view, const char *port_name)
 			  *port_name ? reply_text(port_name) : json_null(), "lid",
 			  own == NO_INDEX ? json_null() : reply_lid(view->fabric, own), "guid",
 			  reply_guid(own == NO_INDEX ? 0 : view->fabric->ports[own].guid));
+}
+
+/* A manager may have been found since the view was published. */
+static json_t *manager_item(const struct fabric *fabric, const struct manager_info *info)
+{
+	bool in_view = info->port < fabric->port_count;
+
+	return reply_pack("{s:o, s:o, s:o, s:i, s:s, s:b}", "place",
+			  in_view ? reply_port(fabric, info->port) : json_null(), "guid",
+			  reply_guid(info->guid), "lid",
+			  in_view ? reply_lid(fabric, info->port) : json_null(), "priority",
+			  info->priority, "state", sm_state_name(info->state), "self",
+			  in_view && info->port == fabric->own_port);
+}
+
+static void list_manager(json_t *fields, const struct fabric *fabric,
+			 const struct manager_info *info)
+{
+	json_t *item = manager_item(fabric, info);
+
+	if (info->state == SM_MASTER && json_is_null(json_object_get(fields, "master")))
+		json_object_set_new(fields, "master", item);
+	else
+		json_array_append_new(json_object_get(fields, "standbys"), item);
+}
+
+static json_t *election_fields(const struct sweep_status *status, const struct fabric *fabric)
+{
+	json_t *fields =
+		reply_pack("{s:b, s:n, s:[]}", "yielding", status->yielding, "master", "standbys");
+
+	if (fabric->own_port != NO_INDEX && status->state != SM_DISCOVERING)
+		list_manager(fields, fabric,
+			     &(struct manager_info){ .guid = fabric->ports[fabric->own_port].guid,
+						     .port = fabric->own_port,
+						     .priority = status->priority,
+						     .state = status->state });
+	for (size_t i = 0; i < status->manager_count; i++)
+		list_manager(fields, fabric, &status->managers[i]);
+	return fields;
 }
 
 static json_t *fabric_fields(const struct view *view)
@@ -74,6 +117,8 @@ void report_status(struct reply *reply, struct manager *manager, const char *por
 	json_t *head = state_fields(manager_status(manager));
 
 	json_object_update_new(head, own_port_fields(manager_view(manager), port_name));
+	json_object_update_new(
+		head, election_fields(manager_status(manager), manager_view(manager)->fabric));
 	json_object_update_new(head, fabric_fields(manager_view(manager)));
 	json_object_set_new(head, "groups", json_integer(manager_groups(manager)->count));
 	json_object_update_new(head, sweep_fields(manager_status(manager)));

@@ -22,6 +22,8 @@
 
 /* How long --once waits for a usable port. */
 enum { ONCE_PATIENCE_S = 5 };
+/* How long a stop waits for a handover. Past that, the standby sees our port clear IsSM. */
+enum { PARTING_PATIENCE_S = 2 };
 
 static const int handled_signals[] = { SIGHUP, SIGINT, SIGTERM };
 
@@ -36,8 +38,8 @@ struct service {
 	struct port_keeper *keeper;
 	struct control *control;
 	struct notifier *notifier;
-	struct event *run, *second, *signals[ARRAY_SIZE(handled_signals)];
-	bool once, reload_was_refused;
+	struct event *run, *second, *parting, *signals[ARRAY_SIZE(handled_signals)];
+	bool once, stopping, reload_was_refused;
 	unsigned idle_s;
 	int exit_status;
 };
@@ -181,7 +183,9 @@ static void on_run(evutil_socket_t fd, short what, void *context)
 	else
 		events_start_timer(service->run, deadline_us > now_us ? deadline_us - now_us : 0);
 	notifier_show(service->notifier, status, port_keeper_name(service->keeper));
-	if (service->once && (status->sweeps || status->state == SM_STANDBY))
+	if (service->stopping && !status->handing_over)
+		leave_loop(service, EXIT_SUCCESS);
+	else if (service->once && (status->sweeps || status->state == SM_STANDBY))
 		end_once(service, status);
 	control_poll(service->control);
 }
@@ -202,6 +206,21 @@ static void on_second(evutil_socket_t fd, short what, void *context)
 		end_once(service, status);
 }
 
+static void on_parting_overdue(evutil_socket_t fd, short what, void *context)
+{
+	log_warning("no standby has taken the subnet within %d s", PARTING_PATIENCE_S);
+	leave_loop(context, EXIT_SUCCESS);
+}
+
+/* The loop goes on only while a standby is being offered the subnet. */
+static void begin_stopping(struct service *service)
+{
+	service->stopping = true;
+	manager_set_yielding(service->host.manager, true);
+	events_start_timer(service->parting, SECONDS(PARTING_PATIENCE_S));
+	wake(&service->host);
+}
+
 static void on_signal(evutil_socket_t number, short what, void *context)
 {
 	struct service *service = context;
@@ -212,7 +231,11 @@ static void on_signal(evutil_socket_t number, short what, void *context)
 		return;
 	}
 	log_info("stopping on %s", number == SIGINT ? "SIGINT" : "SIGTERM");
-	leave_loop(service, service->once ? EXIT_FAILURE : EXIT_SUCCESS);
+	if (service->once || service->stopping ||
+	    manager_status(service->host.manager)->state != SM_MASTER)
+		leave_loop(service, service->once ? EXIT_FAILURE : EXIT_SUCCESS);
+	else
+		begin_stopping(service);
 }
 
 static void create_events(struct service *service)
@@ -225,12 +248,14 @@ static void create_events(struct service *service)
 			events_watch(base, handled_signals[i], EV_SIGNAL, on_signal, service);
 	service->run = events_timer(base, on_run, service);
 	service->second = events_every(base, SECONDS(1), on_second, service);
+	service->parting = events_timer(base, on_parting_overdue, service);
 	service->notifier = notifier_create(base);
 }
 
 static void destroy_events(struct service *service)
 {
 	notifier_destroy(service->notifier);
+	event_free(service->parting);
 	event_free(service->second);
 	event_free(service->run);
 	for (size_t i = 0; i < ARRAY_SIZE(handled_signals); i++)

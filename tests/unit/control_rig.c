@@ -47,6 +47,11 @@ uint64_t manager_request_rebalance(struct manager *manager)
 	return manager->status.sweeps + 1;
 }
 
+void manager_set_yielding(struct manager *manager, bool yielding)
+{
+	manager->status.yielding = yielding;
+}
+
 struct view *manager_take_readback(struct manager *manager)
 {
 	struct view *readback = manager->readback;
@@ -187,7 +192,7 @@ int rig_setup(void **state)
 
 	rig = (struct rig){
 		.host = { event_base_new(), &rig.manager, reload, wake, offload, port_name },
-		.manager.status = { SM_MASTER, "", true, "idle", 3, 12500, 100, 50, 1 },
+		.manager.status = { SM_MASTER, "", true, .phase = "idle", 3, 12500, 100, 50, 1 },
 		.manager.groups = groups_create(),
 		.directory = "/tmp/weft-test-XXXXXX",
 		.port_name = "mlx5_0:1",

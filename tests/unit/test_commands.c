@@ -61,7 +61,7 @@ static void test_status(void **state)
 static void test_without_a_port(void **state)
 {
 	republish(fabric_create(), false);
-	set_state(SM_NOT_ACTIVE, "no InfiniBand device");
+	set_state(SM_DISCOVERING, "no InfiniBand device");
 	rig.port_name = "";
 	assert_answer(rig_ask("status", NULL),
 		      "{'state': 'discovering', 'reason': 'no InfiniBand device', 'port': null,"
