@@ -27,7 +27,7 @@ libtests_a_SOURCES += \
 	tests/soak/storm.c tests/soak/storm.h \
 	tests/soak/tenants.c tests/soak/tenants.h \
 	tests/soak/world.c tests/soak/world.h
-UNIT_TESTS += tests/soak/soak tests/soak/test_keys tests/soak/test_sweep
+UNIT_TESTS += tests/soak/soak tests/soak/test_keys tests/soak/test_sickness tests/soak/test_sweep
 
 SEEDS = 5000
 FIRST = 1
