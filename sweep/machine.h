@@ -37,6 +37,7 @@ struct sweep {
 	uint32_t unread_port; /* The P_Key tables before it have been looked at. */
 	uint64_t retry_us; /* When to try again what the last sweep left unfinished. */
 	uint64_t due_us; /* When the last run asked to be followed by the next. */
+	uint64_t joins_due_us; /* Joins gather until then. */
 	uint64_t started_us, progress_us;
 	uint64_t blocks_before, sets_before;
 };

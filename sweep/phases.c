@@ -9,6 +9,8 @@
 
 #define PROGRESS_INTERVAL_US SECONDS(5)
 #define RETRY_PAUSE_US MILLISECONDS(50)
+#define LONGEST_JOIN_REST_US MILLISECONDS(50)
+enum { JOIN_REST_FACTOR = 9 };
 
 /* Tries at what failed, before it is called a problem; and fresh starts within one try. */
 enum { MAX_ATTEMPTS = 3, MAX_RESTARTS = 3 };
@@ -118,7 +120,8 @@ static bool leave_idle(struct sweep *sweep)
 	    survey_now(survey) >= sweep->retry_us)
 		begin(sweep);
 	else if ((sweep->context.groups->any_stale || sweep->context.aliases->any_stale) &&
-		 sweep->view->plan && program_start_multicast(&sweep->program))
+		 sweep->view->plan && survey_now(survey) >= sweep->joins_due_us &&
+		 program_start_multicast(&sweep->program))
 		sweep->phase = JOINING;
 	return sweep->phase != IDLE;
 }
@@ -305,9 +308,23 @@ static void finish_programming(struct sweep *sweep)
 	survey->quiet = false;
 }
 
+/* When a whole cluster joins at once, the SA must have most of the loop. */
+static enum program_news advance_program(struct sweep *sweep)
+{
+	uint64_t before_us = survey_now(&sweep->survey);
+	enum program_news news = program_advance(&sweep->program);
+	uint64_t now_us = survey_now(&sweep->survey);
+
+	if (sweep->phase == JOINING)
+		sweep->joins_due_us =
+			MAX(sweep->joins_due_us, now_us) +
+			MIN(JOIN_REST_FACTOR * (now_us - before_us), LONGEST_JOIN_REST_US);
+	return news;
+}
+
 static bool leave_programming(struct sweep *sweep)
 {
-	switch (program_advance(&sweep->program)) {
+	switch (advance_program(sweep)) {
 	case PROGRAM_WAITING:
 		return false;
 	case PROGRAM_ROUTES_WRITTEN:

@@ -27,7 +27,7 @@ static void read_keys_idly(struct sweep *sweep)
 }
 
 /* The work that goes on beside sweeps. */
-static uint64_t run_timers(struct sweep *sweep)
+static uint64_t run_timers(struct sweep *sweep, uint64_t began_us)
 {
 	struct survey *survey = &sweep->survey;
 	uint64_t poll_us = local_run(&sweep->local), progress_us = phases_log_progress(sweep);
@@ -46,6 +46,9 @@ static uint64_t run_timers(struct sweep *sweep)
 		survey->wanted = survey->changed = true;
 	traps_expire(&sweep->traps);
 	heritage_expire(&sweep->program.heritage);
+
+	if (sweep->joins_due_us > began_us)
+		deadline = MIN(deadline, sweep->joins_due_us);
 
 	uint64_t watch_us = watch_run(&sweep->watch);
 
@@ -72,13 +75,13 @@ static void mind_stall(struct sweep *sweep)
 uint64_t sweep_run(struct sweep *sweep)
 {
 	struct window *window = sweep->survey.window;
-	uint64_t deadline, completions;
+	uint64_t began_us = survey_now(&sweep->survey), deadline, completions;
 
 	mind_stall(sweep);
 	/* A request can end without being sent, and that may be what a phase was waiting for. */
 	do {
 		phases_advance(sweep);
-		deadline = run_timers(sweep);
+		deadline = run_timers(sweep, began_us);
 		completions = window_counters(window).completions;
 
 		uint64_t window_deadline = window_run(window);
