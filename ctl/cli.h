@@ -1,9 +1,7 @@
-/* weftctl's command line. A new command is one row in the table in cli.c. */
+/* weftctl's command line. The commands are in catalog.c. */
 #pragma once
 
-#include <stdio.h>
-
-enum cli_status { CLI_DONE, CLI_FAILED, CLI_WRONG_USAGE };
+#include "ctl/command.h"
 
 /* Does all that weftctl does, with answers on `out`, which it flushes, and errors on `errors`. */
-enum cli_status cli_run(int argc, char **argv, FILE *out, FILE *errors);
+int cli_run(int argc, char **argv, FILE *out, FILE *errors);

@@ -1,5 +1,7 @@
 libweft_a_SOURCES += \
+	ctl/catalog.c ctl/catalog.h \
 	ctl/cli.c ctl/cli.h \
+	ctl/command.c ctl/command.h \
 	ctl/request.c ctl/request.h \
 	ctl/show.c ctl/show.h \
 	ctl/show_partitions.c ctl/show_partitions.h \

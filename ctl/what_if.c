@@ -251,3 +251,22 @@ json_t *what_if_run(const struct what_if *question, struct error *err)
 	config_destroy(config);
 	return report;
 }
+
+json_t *what_if_answer(const struct invocation *invocation, struct error *err)
+{
+	struct what_if question = {
+		.topology = invocation->args[0],
+		.routing = invocation_value(invocation, "routing"),
+		.routing_file = invocation_value(invocation, "routing-file"),
+		.without = xcalloc(invocation->option_count + 1, sizeof(*question.without)),
+	};
+
+	for (size_t i = 0; i < invocation->option_count; i++)
+		if (!strcmp(invocation->options[i].name, "without"))
+			question.without[question.without_count++] = invocation->options[i].value;
+
+	json_t *report = what_if_run(&question, err);
+
+	free(question.without);
+	return report;
+}

@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "util/error.h"
+#include "ctl/command.h"
 
 struct what_if {
 	const char *topology; /* A file, "-" or a shape. */
@@ -14,3 +14,5 @@ struct what_if {
 
 /* Returns the report, which the caller owns; NULL, with `err` filled in, if there is none. */
 json_t *what_if_run(const struct what_if *question, struct error *err);
+/* The same, for a command line. */
+json_t *what_if_answer(const struct invocation *invocation, struct error *err);

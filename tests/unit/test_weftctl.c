@@ -169,13 +169,15 @@ static void assert_wrong_usage(enum cli_status status, const char *cause)
 {
 	assert_int_equal(status, CLI_WRONG_USAGE);
 	assert_contains(run.errors, cause);
-	assert_contains(run.errors, "  routes [SWITCH]");
+	assert_contains(run.errors, "Usage: weftctl ");
 	assert_string_equal(run.out, "");
 }
 
 static void test_usage(void **state)
 {
-	assert_prints(weftctl("nodes", "--help"), "  routes [SWITCH]");
+	assert_prints(weftctl("--help"), "  routes [SWITCH]");
+	assert_prints(weftctl("partition", "--help"), "  delete NAME");
+	assert_wrong_usage(weftctl("status", "--dry-run"), "status does not take --dry-run");
 	assert_prints(weftctl("--version"), "weftctl " PACKAGE_VERSION "\n");
 	assert_wrong_usage(weftctl("--json"), "no command");
 	assert_wrong_usage(weftctl("stats\x1b"), "unknown command \"stats\\x1b\"");
