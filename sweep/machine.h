@@ -34,6 +34,7 @@ struct sweep {
 	struct verdict verdict; /* The latest. */
 	unsigned attempt; /* How many sweeps in a row have left work unfinished. */
 	unsigned restarts;
+	uint32_t seen_master_lid; /* A standby's last look at local.master_lid. */
 	uint32_t unread_port; /* The P_Key tables before it have been looked at. */
 	uint64_t retry_us; /* When to try again what the last sweep left unfinished. */
 	uint64_t due_us; /* When the last run asked to be followed by the next. */

@@ -53,22 +53,51 @@ static void drop(struct peers *peers, struct peer *peer)
 	*peer = peers->list[--peers->count];
 }
 
+static void note_loss(struct peers *peers, struct peer *peer, const char *evidence)
+{
+	const struct fabric *fabric = peers->survey->fabric;
+
+	if (!peer->heard)
+		return;
+	peer->heard = false;
+	log_info("the manager on %s is gone: %s", port_label(fabric, peer->info.port).text,
+		 evidence);
+	if (peer->info.state == SM_MASTER)
+		error_format(&peers->last_loss, "the master on %s went away: %s",
+			     port_label(fabric, peer->info.port).text, evidence);
+}
+
+static void bury(struct peers *peers, struct peer *peer, const char *evidence)
+{
+	note_loss(peers, peer, evidence);
+	drop(peers, peer);
+}
+
 static bool has_manager(const struct fabric *fabric, uint32_t port)
 {
 	return fabric->ports[port].capabilities & CAP_IS_SM && port != fabric->own_port &&
 	       fabric_is_live_end_port(fabric, port);
 }
 
-/* Until it answers, the manager that our own port names is taken for a master that is busy. */
+static bool names_as_master(const struct survey *survey, uint32_t port, uint32_t lid)
+{
+	return lid && field_get(survey->ports[port].info, IB_PORT_SMLID_F) == lid;
+}
+
+/*
+ * Until it answers, a manager is taken for a master that is busy if our port names it, or its own
+ * does: ours names nobody when our host has just booted.
+ */
 static void add(struct peers *peers, uint32_t port)
 {
 	const struct survey *survey = peers->survey;
 	const struct port *end = &survey->fabric->ports[port];
-	uint32_t named = field_get(survey->ports[survey->fabric->own_port].info, IB_PORT_SMLID_F);
+	bool named = names_as_master(survey, survey->fabric->own_port, end->found_lid) ||
+		     names_as_master(survey, port, end->found_lid);
 
 	peers->list[peers->count++] = (struct peer){
 		.info = { .guid = end->guid, .port = port, .state = SM_MASTER },
-		.heard = !survey->may_write && named && named == end->found_lid &&
+		.heard = !survey->may_write && named &&
 			 config_allows_manager(survey->config, end->guid),
 		.heard_us = survey_now(survey),
 	};
@@ -81,7 +110,7 @@ void peers_recount(struct peers *peers)
 
 	for (size_t i = peers->count; i--;)
 		if (!has_manager(fabric, peers->list[i].info.port))
-			drop(peers, &peers->list[i]);
+			bury(peers, &peers->list[i], "we no longer find it");
 	for (int strangers = 0; strangers < 2; strangers++)
 		for (uint32_t port = 0; port < fabric->port_count && peers->count < MAX_MANAGERS;
 		     port++)
@@ -127,26 +156,6 @@ size_t peers_alive(const struct peers *peers, uint64_t patience_us, struct manag
 }
 
 /* Evidence */
-
-static void note_loss(struct peers *peers, struct peer *peer, const char *evidence)
-{
-	const struct fabric *fabric = peers->survey->fabric;
-
-	if (!peer->heard)
-		return;
-	peer->heard = false;
-	log_info("the manager on %s is gone: %s", port_label(fabric, peer->info.port).text,
-		 evidence);
-	if (peer->info.state == SM_MASTER)
-		error_format(&peers->last_loss, "the master on %s went away: %s",
-			     port_label(fabric, peer->info.port).text, evidence);
-}
-
-static void bury(struct peers *peers, struct peer *peer, const char *evidence)
-{
-	note_loss(peers, peer, evidence);
-	drop(peers, peer);
-}
 
 static void on_link_seen(const struct smp_request *request, const struct smp_result *result)
 {
@@ -297,7 +306,7 @@ static void on_polled(const struct smp_request *request, const struct smp_result
 		/* It stays listed: a manager's kernel also refuses while it is starting. */
 		note_loss(peers, peer, "its kernel refuses for it");
 	} else if (!has_manager(peers->survey->fabric, request->subject)) {
-		drop(peers, peer);
+		bury(peers, peer, "we no longer find it");
 	} else {
 		peer->asked |= !result->sent;
 		look_closer(peers, peer);

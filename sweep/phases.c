@@ -87,7 +87,8 @@ static bool leave_standby(struct sweep *sweep)
 			   : election->told_to_discover ? "the master has told us so"
 							: "there is no master");
 		election->told_to_discover = false;
-	} else if (!election->peers.lost_track && !sweep->full_requested) {
+	} else if (!election->peers.lost_track && !sweep->full_requested &&
+		   !role_has_new_master(sweep)) {
 		role_follow(sweep, &sweep->verdict.rival);
 		if (sweep->verdict.rival.state == SM_MASTER)
 			election_prod(election, &sweep->verdict.rival, sweep->local.master_lid);
@@ -199,6 +200,8 @@ static bool leave_electing(struct sweep *sweep)
 			   port_label(sweep->survey.fabric, rival->port).text);
 		return false;
 	case VERDICT_FOLLOW:
+		if (election->state == SM_STANDBY) /* Otherwise the change of state publishes. */
+			role_publish_survey(sweep, NULL);
 		role_follow(sweep, rival);
 		end(sweep);
 		break;

@@ -86,6 +86,16 @@ void role_become_master(struct sweep *sweep)
 		survey->switches[sw].vetted = false;
 }
 
+bool role_has_new_master(struct sweep *sweep)
+{
+	const struct survey *survey = &sweep->survey;
+	uint32_t lid = sweep->local.master_lid, seen = sweep->seen_master_lid;
+
+	sweep->seen_master_lid = lid;
+	return lid && lid != seen &&
+	       lid != field_get(survey->ports[survey->fabric->own_port].info, IB_PORT_SMLID_F);
+}
+
 void role_follow(struct sweep *sweep, const struct manager_info *leader)
 {
 	const char *why = leader->state == SM_MASTER ? "is master"

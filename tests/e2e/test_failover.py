@@ -10,6 +10,7 @@ from rig import DEADLINE_S, Daemon, end, wait_for
 
 HOSTS, SWITCHES = 6, 5
 FIRST, SECOND, THIRD = "h00000", "h00005", "h00002"
+DISABLE, STAND_BY = 3, 4  # Modifiers of Set(SMInfo).
 # No master is deposed for silence in time, so a takeover has followed from evidence.
 EVIDENCE_ONLY = "master_timeout_s: 3600\n"
 needs_opensm = unittest.skipUnless(shutil.which("opensm", path="/usr/sbin"),
@@ -17,7 +18,7 @@ needs_opensm = unittest.skipUnless(shutil.which("opensm", path="/usr/sbin"),
 
 
 def name(manager):
-    return manager["place"]["name"]
+    return manager["place"]["name"] if manager["place"] else ""
 
 
 class Failover(unittest.TestCase):
@@ -29,10 +30,12 @@ class Failover(unittest.TestCase):
 
     def start_opensm(self, host, priority):
         folder = str(self.sim.dir)
-        self.addCleanup(end, subprocess.Popen(
+        opensm = subprocess.Popen(
             [WEFTSIM, "exec", host, "opensm", "-F", "/dev/null", "-f", "log", "-p", str(priority)],
             env=dict(self.sim.env, OSM_CACHE_DIR=folder, OSM_TMP_DIR=folder), cwd=folder,
-            stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL))
+            stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
+        self.addCleanup(end, opensm)
+        return opensm
 
     def wait_for_standbys(self, daemon, *hosts):
         def probe():
@@ -187,6 +190,47 @@ class Failover(unittest.TestCase):
                                                if daemon.ask("status")["subnet_up"]])[0]
         self.wait_for_one_master(winner, *{SECOND, THIRD} - {winner})
 
+    def test_standby_on_a_host_that_came_later(self):
+        self.sim.ask("unlink", THIRD)
+        self.start(FIRST, 9).wait_until_up()
+        second = self.start(SECOND, 3)
+        second.wait_for_status(state="standby", hosts=HOSTS - 1)
+        self.sim.ask("relink", THIRD)
+        self.start(THIRD, 1)
+        self.wait_for_standbys(second, SECOND, THIRD)
+
+    def test_newcomer_with_no_lid_waits_for_a_busy_master(self):
+        self.sim.ask("unlink", SECOND)
+        master = self.start(FIRST, 9)
+        master.wait_until_up()
+        master.process.send_signal(signal.SIGSTOP)
+        try:
+            self.sim.ask("relink", SECOND)
+            standby = self.start(SECOND, 3)
+            standby.wait_for_status(state="standby", lid=None)
+        finally:
+            master.process.send_signal(signal.SIGCONT)
+        wait_for("a LID", lambda: standby.ask("status")["lid"])
+        self.wait_for_one_master(FIRST, SECOND)
+        self.assertNotIn("master:", standby.log())
+
+    def test_disabled_standby(self):
+        def order(modifier):
+            self.sim.tool("sminfo", "--state", 3, standby.ask("status")["lid"], modifier)
+
+        master = self.start(FIRST, 9, "sm_key: 0\n")  # The one that sminfo sends.
+        master.wait_until_up()
+        standby = self.start(SECOND, 3, "sm_key: 0\n")
+        self.wait_for_standbys(master, SECOND)
+        order(DISABLE)
+        self.wait_for_standbys(master)
+        self.assertIn("disabled", standby.wait_for_status(state="standby")["reason"])
+        self.assertIn("there is no standby", master.ctl("handover").stderr)
+        order(STAND_BY)
+        self.wait_for_standbys(master, SECOND)
+        master.ask("handover")
+        self.wait_for_one_master(SECOND, FIRST)
+
     def test_status_names_every_manager(self):
         master, second = self.start_pair()
         third = self.start(THIRD, 1)
@@ -243,13 +287,17 @@ class Failover(unittest.TestCase):
         self.assertEqual(daemon.log().count("master:"), 1)
 
     @needs_opensm
-    def test_opensm_arrives_with_a_higher_priority(self):
+    def test_opensm_arrives_with_a_higher_priority_and_dies(self):
         daemon = self.start(FIRST, 3)
         daemon.wait_until_up()
         lids = self.lids()
-        self.start_opensm(SECOND, 9)
+        opensm = self.start_opensm(SECOND, 9)
         daemon.wait_for_status(state="standby")
         self.wait_for_one_master(SECOND, FIRST)
+        self.assertEqual(self.lids(), lids)
+        opensm.kill()
+        daemon.wait_until_up()
+        self.wait_for_one_master(FIRST)
         self.assertEqual(self.lids(), lids)
 
 
