@@ -87,6 +87,14 @@ static bool names_another_master(const struct survey *survey, const uint8_t *inf
 	       master != survey->fabric->ports[own_port].lid;
 }
 
+static bool names_a_new_master(const struct survey *survey, const uint8_t *info)
+{
+	const struct port_record *own = &survey->ports[survey->fabric->own_port];
+
+	return own->known &&
+	       field_get(info, IB_PORT_SMLID_F) != field_get(own->info, IB_PORT_SMLID_F);
+}
+
 static void on_port_info(const struct smp_request *request, const struct smp_result *result)
 {
 	static const struct smp_handler guids = { .done = on_guids, .background = true };
@@ -114,6 +122,7 @@ static void on_port_info(const struct smp_request *request, const struct smp_res
 	/* A new master tells every port, so this finds one whose arrival we missed. */
 	if (names_another_master(survey, result->data))
 		survey->distrusted = survey->managers_changed = true;
+	survey->overtaken |= !survey->may_write && names_a_new_master(survey, result->data);
 	discover_revive(survey, survey->fabric->own_port);
 	survey_mark_link(survey, survey->fabric->own_port);
 	survey->wanted = true;

@@ -22,8 +22,9 @@ static void begin_discovery(struct sweep *sweep)
 	sweep->phase = DISCOVERING;
 	sweep->retry_us = NO_DEADLINE;
 	/* No trap comes to a manager that is not master, so nothing that it knew can be trusted. */
-	if (sweep->full_requested || !survey->may_write)
+	if (sweep->full_requested || !survey->may_write || survey->overtaken)
 		survey_mark_all(survey);
+	survey->overtaken = false;
 	sweep->planner.keep_readback |= sweep->full_requested;
 	if (sweep->reconfigured) {
 		survey_unsettle(survey, false);
@@ -164,6 +165,7 @@ static void lead(struct sweep *sweep)
 		sweep->phase = IDLE; /* It takes over from there, in the open. */
 		return;
 	}
+	sweep->interrupted |= survey->overtaken;
 	if (!survey->may_write && !sweep->interrupted)
 		role_become_master(sweep);
 	/* Another master has been at work, whether it has yielded or has just vanished. */

@@ -70,6 +70,17 @@ static void enter_as_master(struct sweep *sweep)
 					: "other manager");
 }
 
+/* What another master has given since counts for more. Our leases stay in the book. */
+static void forget_given_lids(struct fabric *fabric)
+{
+	for (uint32_t index = 0; index < fabric->port_count; index++) {
+		struct port *port = &fabric->ports[index];
+
+		if (port->lid != port->found_lid || !fabric_is_live_end_port(fabric, index))
+			port->lid = 0;
+	}
+}
+
 void role_become_master(struct sweep *sweep)
 {
 	struct survey *survey = &sweep->survey;
@@ -77,6 +88,8 @@ void role_become_master(struct sweep *sweep)
 	enter_as_master(sweep);
 	*sweep->election.peers.last_loss.text = '\0';
 	sweep->election.handed_over = false;
+	if (!sweep->hosts_are_known)
+		forget_given_lids(survey->fabric);
 	survey->changed = true;
 	survey_unsettle(survey, !sweep->hosts_are_known);
 	ports_trust_in_service(survey, sweep->hosts_are_known && sweep->status.settings_digest ==

@@ -117,6 +117,7 @@ struct survey {
 	/* A cable moved unseen, or another manager has been at work: anything may have been
 	 * written. */
 	bool distrusted;
+	bool overtaken; /* Another master may have written since the reading began. */
 	bool quiet; /* The fabric is new to us, so finding a link is no news. */
 	struct index_list new_links; /* Not yet logged. */
 	struct log_limit link_log;

@@ -63,6 +63,7 @@ static void mind_stall(struct sweep *sweep)
 	if (sweep->due_us == NO_DEADLINE || now_us < sweep->due_us + STALL_US)
 		return;
 	log_warning("weftd stood still for %.1f s", (double)(now_us - sweep->due_us) / 1e6);
+	sweep->survey.overtaken |= !sweep->survey.may_write || sweep->election.peers.count;
 	if (!sweep->survey.may_write) {
 		peers_doubt(&sweep->election.peers);
 		return;
