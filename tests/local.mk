@@ -29,6 +29,13 @@ libtests_a_SOURCES += \
 	tests/soak/world.c tests/soak/world.h
 UNIT_TESTS += tests/soak/soak tests/soak/test_keys tests/soak/test_sickness tests/soak/test_sweep
 
+# The same with two and three managers.
+libtests_a_SOURCES += \
+	tests/soak/council.c tests/soak/council.h \
+	tests/soak/drills.c tests/soak/drills.h \
+	tests/soak/rivalry.c tests/soak/rivalry.h
+UNIT_TESTS += tests/soak/test_managers
+
 SEEDS = 5000
 FIRST = 1
 .PHONY: soak

@@ -36,6 +36,8 @@ static int send_packet(struct sm_io *io, const struct mad_packet *packet)
 
 	if (!rider->umad)
 		return -ENODEV;
+	if (rider->tap && rider->tap->send)
+		rider->tap->send(rider->tap, packet->bytes);
 
 	ib_user_mad_t *umad = xcalloc(1, sizeof(*umad) + packet->length);
 
@@ -68,6 +70,8 @@ static void finish_job(struct sim_timer *timer)
 	struct rider *rider = CONTAINER_OF(timer, struct rider, job_timer);
 	struct sm_job *job = rider->job;
 
+	if (rider->frozen)
+		return;
 	rider->job = NULL;
 	job->work(job);
 	job->done(job);
@@ -138,6 +142,8 @@ static void run(struct sim_timer *timer)
 	struct rider *rider = CONTAINER_OF(timer, struct rider, wake);
 	uint64_t now_ns = clock_of(rider)->now_ns;
 
+	if (rider->frozen)
+		return;
 	rider->runs_at_once = now_ns == rider->last_run_ns ? rider->runs_at_once + 1 : 0;
 	rider->last_run_ns = now_ns;
 	assert(rider->runs_at_once < MAX_RUNS_AT_ONCE); /* weftd would spin. */
@@ -197,6 +203,7 @@ void rider_start(struct rider *rider)
 
 void rider_stop(struct rider *rider)
 {
+	rider->frozen = false;
 	close_port(rider);
 	sim_timer_stop(clock_of(rider), &rider->job_timer);
 	if (rider->job)
@@ -204,6 +211,14 @@ void rider_stop(struct rider *rider)
 	sim_timer_stop(clock_of(rider), &rider->wake);
 	manager_destroy(rider->manager);
 	rider->manager = NULL;
+}
+
+void rider_freeze(struct rider *rider, bool frozen)
+{
+	rider->frozen = frozen;
+	if (rider->job && !sim_timer_is_set(&rider->job_timer))
+		sim_timer_set(clock_of(rider), &rider->job_timer, 0);
+	rider_wake(rider);
 }
 
 void rider_configure(struct rider *rider, struct config *config)

@@ -11,6 +11,8 @@
 struct rider_tap {
 	/* May change a packet before the manager gets it. */
 	void (*receive)(struct rider_tap *tap, uint8_t *mad, size_t length);
+	/* Sees what the manager sends. May be NULL. */
+	void (*send)(struct rider_tap *tap, const uint8_t *mad);
 };
 
 struct rider {
@@ -20,6 +22,7 @@ struct rider {
 	struct config *config;
 	struct manager *manager; /* NULL while it is stopped. */
 	struct rider_tap *tap; /* Borrowed; may be NULL. */
+	bool frozen;
 
 	struct sm_io io;
 	struct rng rng;
@@ -40,6 +43,8 @@ void rider_destroy(struct rider *rider);
 void rider_start(struct rider *rider);
 /* As a kill: the manager says nothing to anybody. */
 void rider_stop(struct rider *rider);
+/* As SIGSTOP and SIGCONT: its kernel goes on, and queues what arrives. */
+void rider_freeze(struct rider *rider, bool frozen);
 /* Takes `config` over, as a reload. */
 void rider_configure(struct rider *rider, struct config *config);
 /* After any direct call into the manager. */

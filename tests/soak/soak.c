@@ -12,10 +12,11 @@
 #include <sys/time.h>
 #include <unistd.h>
 
+#include "tests/soak/rivalry.h"
 #include "tests/soak/storm.h"
 #include "util/log.h"
 
-enum { DEFAULT_SEEDS = 400, REPLAY_EVERY = 20, HANG_CPU_S = 3 };
+enum { DEFAULT_SEEDS = 400, REPLAY_EVERY = 20, RIVALS_EVERY = 3, HANG_CPU_S = 3 };
 #define PATIENCE_NS SIM_S(150)
 #define QUIET_NS SIM_S(12)
 
@@ -133,14 +134,32 @@ static int run_seed(uint64_t seed, uint64_t *digest, struct error *err)
 	return rc;
 }
 
+static int run_rivals(uint64_t seed, uint64_t *digest, struct error *err)
+{
+	struct rng rng = { seed };
+	struct fabric *fabric = storm_fabric(&rng);
+	struct sim_options options = random_options(&rng, seed);
+	struct rng config_rng = rng;
+	struct world *world = current =
+		world_create(fabric, &options, storm_config(&rng, 0, fabric));
+	int rc = rivalry_run(world, config_rng, err);
+
+	*digest = rng_mix(world_now(world)) + rng_mix(world_sets(world)) + rng_next(&world->rng);
+	world_destroy(world);
+	current = NULL;
+	return rc;
+}
+
 static int run_and_replay(uint64_t seed, bool replay, struct error *err)
 {
+	int (*run)(uint64_t, uint64_t *, struct error *) =
+		seed % RIVALS_EVERY ? run_seed : run_rivals;
 	uint64_t digest, again;
-	int rc = run_seed(seed, &digest, err);
+	int rc = run(seed, &digest, err);
 
 	if (rc || !replay)
 		return rc;
-	if (run_seed(seed, &again, err) || again != digest)
+	if (run(seed, &again, err) || again != digest)
 		return error_set(err, -EINVAL, "a second run went differently");
 	return 0;
 }

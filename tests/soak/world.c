@@ -147,7 +147,8 @@ static int check_broadcast(const struct world *world, const struct fabric *model
 		uint32_t host = true_port(world, model, index);
 
 		if (!fabric_is_live_end_port(model, index) ||
-		    fabric_node_of(model, index)->type != NODE_ADAPTER)
+		    fabric_node_of(model, index)->type != NODE_ADAPTER ||
+		    !sim_kernel_has_device(world->kernel, truth->ports[host].node))
 			continue;
 
 		uint16_t mlid = sim_host_broadcast_mlid(world->hosts, host);

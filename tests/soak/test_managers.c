@@ -1,0 +1,337 @@
+/* Several managers on the strict emulator, one promise at a time. */
+#include "tests/soak/scene.h"
+
+#include "mad/smp.h"
+#include "sweep/peers.h"
+#include "tests/soak/drills.h"
+#include "util/alloc.h"
+#include "util/log.h"
+
+/* Four leaves of three hosts, under two spines. */
+#define SHAPE "tree:3,4,2"
+
+struct seat {
+	const char *place;
+	uint8_t priority;
+	bool standby_only;
+};
+
+static struct error fault;
+#define assert_holds(call)                          \
+	do {                                        \
+		if (call)                           \
+			fail_msg("%s", fault.text); \
+	} while (0)
+
+/* The members are seated in that order, and are stopped. The list ends in a NULL place. */
+static struct council *seat_members(void **state, const struct seat *seats)
+{
+	struct world *world = scene_start(state, scene_shape(SHAPE), NULL);
+	struct council *council = *state = council_create(world);
+
+	world->rider->port = scene_port(world, seats[0].place);
+	for (size_t i = 0; seats[i].place; i++) {
+		if (i)
+			council_add(council, scene_port(world, seats[i].place), world_config(NULL));
+		council->members[i].rider->config->priority = seats[i].priority;
+		council->members[i].rider->config->standby_only = seats[i].standby_only;
+	}
+	return council;
+}
+
+static struct member *convene(void **state, const struct seat *seats)
+{
+	struct council *council = seat_members(state, seats);
+
+	for (size_t i = 0; i < council->count; i++)
+		member_start(&council->members[i]);
+	assert_holds(council_converge(council, &fault));
+	world_run(council->world, SIM_S(2));
+	scene_clear_stats(council->world);
+	return council->members;
+}
+
+/* A master, its heir, and a third. */
+static struct member *convene_three(void **state)
+{
+	return convene(state, (struct seat[]){ { "h00000", 9, false },
+					       { "h00009", 5, false },
+					       { "spine1", 1, false },
+					       { 0 } });
+}
+
+static int adjourn(void **state)
+{
+	struct council *council = *state;
+	struct world *world = council->world;
+
+	council_destroy(council);
+	world_destroy(world);
+	return 0;
+}
+
+static void expect_master(const struct member *member)
+{
+	assert_holds(council_converge(member->council, &fault));
+	assert_true(member_is_master(member));
+}
+
+/* The election */
+
+static void the_higher_priority_wins_whoever_starts_first(void **state)
+{
+	struct council *council = seat_members(
+		state, (struct seat[]){ { "h00000", 1, false }, { "h00009", 2, false }, { 0 } });
+
+	member_start(&council->members[0]);
+	expect_master(&council->members[0]);
+	member_start(&council->members[1]);
+	expect_master(&council->members[1]);
+	assert_int_equal(council->moved_lids, 0);
+}
+
+static void among_equals_the_lower_guid_wins(void **state)
+{
+	struct member *m = convene(
+		state, (struct seat[]){ { "h00009", 3, false }, { "h00000", 3, false }, { 0 } });
+	const struct port *ports = world_truth(m->council->world)->ports;
+
+	assert_true(ports[m[1].rider->port].guid < ports[m[0].rider->port].guid);
+	assert_true(member_is_master(&m[1]));
+}
+
+static void standbys_poll_and_write_nothing(void **state)
+{
+	struct member *m = convene_three(state);
+
+	assert_holds(drill_quiet(m->council, &fault));
+	assert_true(member_status(&m[1])->smp_gets > 0);
+	assert_int_equal(m[1].writes + m[2].writes, 0);
+}
+
+static void status_names_the_others_and_says_why(void **state)
+{
+	struct member *m = convene_three(state);
+
+	assert_int_equal(member_status(&m[0])->manager_count, 2);
+	assert_contains(member_status(&m[0])->reason, "we found no master");
+	assert_contains(member_status(&m[1])->reason, "h00000");
+	assert_contains(member_status(&m[1])->reason, "is master");
+}
+
+/* Sends a Set(SMInfo) in the master's name, as OpenSM's tools can. */
+static void order(const struct member *master, const struct member *standby, uint32_t modifier)
+{
+	struct world *world = master->council->world;
+	const struct port *ports = world_truth(world)->ports;
+	struct manager_info claim = { ports[master->rider->port].guid, .state = SM_MASTER };
+	uint8_t mad[MAD_SIZE] = { 1, UMAD_CLASS_SUBN_LID_ROUTED, 1, UMAD_METHOD_SET };
+	struct mad_packet packet = { { .lid = ports[standby->rider->port].lid },
+				     mad,
+				     .length = MAD_SIZE };
+
+	put16(mad + MAD_ATTRIBUTE, UMAD_SM_ATTR_SM_INFO);
+	put32(mad + MAD_MODIFIER, modifier);
+	sm_info_encode(&claim, master->rider->config->sm_key, mad + SMP_DATA);
+	assert_int_equal(master->rider->io.send(&master->rider->io, &packet), 0);
+	world_run(world, SIM_S(1));
+}
+
+static void a_disabled_standby_stays_out_until_it_is_told_to_stand_by(void **state)
+{
+	struct member *m = convene(
+		state, (struct seat[]){ { "h00000", 9, false }, { "h00009", 5, false }, { 0 } });
+
+	order(&m[0], &m[1], SMINFO_DISABLE);
+	assert_int_equal(member_status(&m[1])->state, SM_NOT_ACTIVE);
+	member_freeze(&m[0], true);
+	world_run(m->council->world, SIM_S(30));
+	assert_int_equal(member_status(&m[1])->state, SM_NOT_ACTIVE);
+	member_freeze(&m[0], false);
+	order(&m[0], &m[1], SMINFO_STANDBY);
+	expect_master(&m[0]);
+}
+
+/* Takeovers */
+
+static void expect_takeover(void **state, enum departure departure)
+{
+	struct member *m = convene_three(state);
+
+	assert_holds(drill_takeover(&m[0], departure, true, &fault));
+	assert_true(member_is_master(&m[1]));
+	assert_int_equal(m[2].writes, 0);
+}
+
+static void a_killed_master_is_replaced_within_3_s(void **state)
+{
+	expect_takeover(state, KILLED);
+}
+
+static void a_master_whose_link_is_down_is_replaced_within_3_s(void **state)
+{
+	expect_takeover(state, UNPLUGGED);
+}
+
+static void a_master_whose_device_has_gone_is_replaced_within_3_s(void **state)
+{
+	expect_takeover(state, DEVICE_REMOVED);
+}
+
+static void a_silent_master_has_as_long_as_is_configured(void **state)
+{
+	struct member *m = convene_three(state);
+
+	m[1].rider->config->master_timeout_s = m[2].rider->config->master_timeout_s = 40;
+	assert_holds(drill_takeover(&m[0], STALLED, true, &fault));
+	assert_true(member_is_master(&m[1]));
+}
+
+static void a_busy_master_is_not_deposed(void **state)
+{
+	assert_holds(drill_busy_master(convene_three(state), &fault));
+}
+
+static void a_master_behind_a_lossy_link_is_not_deposed(void **state)
+{
+	assert_holds(drill_lossy_master(convene_three(state), 0.3, &fault));
+}
+
+/* It wakes to a link trap, and to a successor that now outranks it. */
+static void a_master_that_was_stalled_polls_before_it_writes(void **state)
+{
+	struct member *m = convene_three(state);
+	struct world *world = m->council->world;
+	uint64_t writes = m[0].writes;
+
+	member_freeze(&m[0], true);
+	sim_unlink(world->sim, scene_port(world, "leaf1:4"));
+	world_run(world, SIM_S(20));
+	assert_true(member_is_master(&m[1]));
+	m[1].rider->config->priority = 15;
+	member_freeze(&m[0], false);
+	expect_master(&m[1]);
+	assert_int_equal(m[0].writes, writes);
+}
+
+/* Yielding */
+
+static void a_master_hands_over_at_once_and_wins_again_only_on_resuming(void **state)
+{
+	struct member *m = convene_three(state);
+
+	assert_holds(drill_takeover(&m[0], YIELDED, true, &fault));
+	world_run(m->council->world, SIM_S(60));
+	assert_true(member_is_master(&m[1]));
+	member_yield(&m[0], false);
+	expect_master(&m[0]);
+}
+
+static void standby_only_takes_over_only_when_no_master_lives(void **state)
+{
+	struct member *m = convene(
+		state, (struct seat[]){ { "h00009", 0, false }, { "h00000", 15, true }, { 0 } });
+
+	assert_int_equal(m[1].writes, 0);
+	assert_holds(drill_takeover(&m[0], KILLED, true, &fault));
+	assert_true(member_is_master(&m[1]));
+	member_start(&m[0]);
+	expect_master(&m[0]);
+}
+
+static void two_that_are_standby_only_still_elect_a_master(void **state)
+{
+	struct member *m = convene(
+		state, (struct seat[]){ { "h00000", 0, true }, { "h00009", 0, true }, { 0 } });
+
+	assert_int_equal(member_is_master(&m[0]) + member_is_master(&m[1]), 1);
+}
+
+/* Splits */
+
+/* leaf3 and its hosts on one side, and all else on the other. */
+static void set_split(struct world *world, bool split)
+{
+	static const char *const uplinks[] = { "leaf3:4", "leaf3:5" };
+	int (*change)(struct sim *, uint32_t) = split ? sim_unlink : sim_relink;
+
+	for (size_t i = 0; i < ARRAY_SIZE(uplinks); i++)
+		assert_int_equal(change(world->sim, scene_port(world, uplinks[i])), 0);
+}
+
+static void a_healed_split_leaves_one_master_and_hosts_join_again(void **state)
+{
+	struct member *m = convene_three(state);
+	struct world *world = m->council->world;
+
+	set_split(world, true);
+	expect_master(&m[1]);
+	assert_true(member_is_master(&m[0]));
+
+	uint64_t joins = sim_hosts_stats(world->hosts).joins;
+
+	set_split(world, false);
+	expect_master(&m[0]);
+	assert_false(member_is_master(&m[1]));
+	assert_int_equal(m->council->moved_lids, 0);
+	/* The three hosts of leaf3 kept their links, so only the master can have asked them. */
+	assert_true(sim_hosts_stats(world->hosts).joins >= joins + 3);
+}
+
+static unsigned count_collisions(const struct fabric *truth)
+{
+	unsigned collisions = 0;
+
+	for (uint32_t a = 0; a < truth->port_count; a++)
+		for (uint32_t b = 0; fabric_is_live_end_port(truth, a) && b < a; b++)
+			collisions += fabric_is_live_end_port(truth, b) &&
+				      truth->ports[a].lid == truth->ports[b].lid;
+	return collisions;
+}
+
+static void each_lid_collision_moves_one_port(void **state)
+{
+	struct council *council = seat_members(
+		state, (struct seat[]){ { "h00000", 9, false }, { "h00009", 5, false }, { 0 } });
+	struct world *world = council->world;
+
+	set_split(world, true);
+	member_start(&council->members[0]);
+	member_start(&council->members[1]);
+	expect_master(&council->members[1]);
+
+	unsigned collisions = count_collisions(world_truth(world));
+
+	assert_true(collisions > 0);
+	set_split(world, false);
+	expect_master(&council->members[0]);
+	assert_int_equal(council->moved_lids, collisions);
+}
+
+#define SITTING(test) cmocka_unit_test_teardown(test, adjourn)
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		SITTING(the_higher_priority_wins_whoever_starts_first),
+		SITTING(among_equals_the_lower_guid_wins),
+		SITTING(standbys_poll_and_write_nothing),
+		SITTING(status_names_the_others_and_says_why),
+		SITTING(a_disabled_standby_stays_out_until_it_is_told_to_stand_by),
+		SITTING(a_killed_master_is_replaced_within_3_s),
+		SITTING(a_master_whose_link_is_down_is_replaced_within_3_s),
+		SITTING(a_master_whose_device_has_gone_is_replaced_within_3_s),
+		SITTING(a_silent_master_has_as_long_as_is_configured),
+		SITTING(a_busy_master_is_not_deposed),
+		SITTING(a_master_behind_a_lossy_link_is_not_deposed),
+		SITTING(a_master_that_was_stalled_polls_before_it_writes),
+		SITTING(a_master_hands_over_at_once_and_wins_again_only_on_resuming),
+		SITTING(standby_only_takes_over_only_when_no_master_lives),
+		SITTING(two_that_are_standby_only_still_elect_a_master),
+		SITTING(a_healed_split_leaves_one_master_and_hosts_join_again),
+		SITTING(each_lid_collision_moves_one_port),
+	};
+
+	log_set_level(LEVEL_ERROR);
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
