@@ -70,6 +70,7 @@ struct port {
 	uint8_t speed; /* enum link_speed */
 	uint8_t data_vls;
 	bool sidelined; /* Cabled, but must carry no routes. Equal at both ends. */
+	bool avoided; /* No route or tree uses its cable where there is another way. Either end. */
 };
 
 struct fabric_switch {

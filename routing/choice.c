@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "routing/graph.h"
+#include "routing/twin.h"
 #include "util/alloc.h"
 
 /* Of LIDs times links between switches, which is how the work of `general` grows. */
@@ -152,7 +153,7 @@ const char *choice_without_trial(const struct fabric *fabric, const struct plan 
 
 	bool too_large = (double)(size.hosts + graph.count) * graph.link_count > MAX_TRIAL_WORK;
 
-	if (is_layered(&graph) && (too_large || !has_detours(&graph, fattree)))
+	if (is_layered(&graph) && (too_large || (fattree && !has_detours(&graph, fattree))))
 		reason = "the fabric is cabled as a tree";
 	else if (too_large)
 		reason = "the fabric is too large to try general as well";
@@ -184,22 +185,8 @@ static void free_chosen(void *memory)
 struct plan *choice_attach(struct plan *plan, const struct choice *choice,
 			   const struct fabric *fabric)
 {
-	struct plan *twin = plan_create(plan->switch_count, plan->lid_count);
+	struct plan *twin = twin_create(plan, fabric);
 
-	twin->engine = plan->engine;
-	twin->lane_count = plan->lane_count;
-	twin->refusal = plan->refusal ? xstrdup(plan->refusal) : NULL;
-	for (uint32_t sw = 0; sw < plan->switch_count; sw++) {
-		size_t ports = fabric_switch_node(fabric, sw)->port_count;
-
-		twin->lft[sw] = lft_get(plan->lft[sw]);
-		if (plan->lanes && plan->lanes[sw])
-			memcpy(plan_add_lanes(twin, sw, ports), plan->lanes[sw],
-			       (ports + 1) * (ports + 1));
-	}
-	for (uint32_t i = 0; i < plan->tree_count; i++)
-		memcpy(plan_add_tree(twin)->toward_root, plan->trees[i].toward_root,
-		       plan->switch_count);
 	twin->memory = xmemdup(&(struct chosen){ *choice, plan }, 1, sizeof(struct chosen));
 	twin->free_memory = free_chosen;
 	return twin;

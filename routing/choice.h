@@ -24,7 +24,7 @@ bool choice_is_outgrown(const struct choice *choice, struct fabric_size now);
 void choice_format(const struct choice *choice, char *text, size_t size);
 bool choice_parse(struct choice *choice, const char *text, struct fabric_size now);
 
-/* Why `general` need not be tried against this plan of `fattree`; NULL if it should be. */
+/* Why `general` need not be tried against this plan of `fattree`, if any; NULL if it should be. */
 const char *choice_without_trial(const struct fabric *fabric, const struct plan *fattree);
 bool choice_prefers_general(const struct quality *general, const struct quality *fattree);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "fabric/fabric.h"
 #include "fabric/plan.h"
@@ -18,6 +19,13 @@ struct routing_job {
 	 * route otherwise. Rows may be shared, so write them only through engine_set_port().
 	 */
 	struct plan *plan;
+	/*
+	 * Unless NULL, tables of unknown origin to keep as far as possible. The plan's rows then
+	 * start as these, and there is no `previous`.
+	 */
+	const struct plan *held;
+	bool strict; /* Keep only held entries that the engine could have chosen itself. */
+	bool hasty; /* Do not solve the fabric to learn more about the held tables. */
 };
 
 struct routing_engine {
@@ -25,6 +33,28 @@ struct routing_engine {
 	/* Fills in the rows and at least one spanning tree. Returns 0 or a negative errno. */
 	int (*route)(const struct routing_job *job, struct error *err);
 };
+
+/* NULL if there is no such plan, switch or row. */
+static inline struct lft *engine_row_of(const struct plan *plan, uint32_t sw)
+{
+	return plan && sw < plan->switch_count ? plan->lft[sw] : NULL;
+}
+
+/* A reference to that row, or to a copy that is cut or padded to `lid_count`. */
+static inline struct lft *engine_inherit_row(const struct plan *plan, uint32_t sw,
+					     uint32_t lid_count)
+{
+	struct lft *old = engine_row_of(plan, sw);
+
+	if (old && old->lid_count == lid_count)
+		return lft_get(old);
+
+	struct lft *row = lft_create(lid_count);
+
+	if (old)
+		memcpy(row->port, old->port, MIN(lid_count, old->lid_count));
+	return row;
+}
 
 /* Copies a shared row before its first change. Only one thread at a time may write a row. */
 static inline void engine_set_port(struct plan *plan, uint32_t sw, uint32_t lid, uint8_t port)

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #include "routing/growth.h"
+#include "routing/held_history.h"
 #include "routing/history.h"
 #include "routing/order.h"
 #include "routing/spanning.h"
@@ -73,7 +74,7 @@ static void review_growth(const struct routing_job *job)
 
 static bool route_unicast(const struct routing_job *job)
 {
-	if (job->previous && history_share(job->fabric, job->plan, job->previous))
+	if (job->previous && !job->held && history_share(job->fabric, job->plan, job->previous))
 		return true;
 
 	struct history *history = history_continue(job->fabric, job->plan, job->previous);
@@ -88,9 +89,22 @@ static bool route_unicast(const struct routing_job *job)
 	return true;
 }
 
+static bool adopt_unicast(const struct routing_job *job)
+{
+	struct routing_job repair = *job;
+	struct plan *derived = held_history_derive(job);
+
+	repair.previous = derived;
+
+	bool connected = derived && route_unicast(&repair);
+
+	plan_put(derived);
+	return connected;
+}
+
 static int fattree_route(const struct routing_job *job, struct error *err)
 {
-	if (!route_unicast(job))
+	if (!(job->held ? adopt_unicast(job) : route_unicast(job)))
 		return error_set(err, -EINVAL,
 				 "the switches are not all connected by usable links");
 

@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "routing/adoption.h"
+#include "routing/fitted_tree.h"
 #include "routing/general_axes.h"
 #include "routing/general_tables.h"
 #include "routing/general_tree.h"
@@ -188,6 +190,178 @@ static struct memory *carry_on(struct general_tables *tables, const struct memor
 	return m;
 }
 
+/* Adoption. Tables do not tell their tree or their lanes, so several guesses are tried. */
+
+struct guess {
+	const struct plan *tree; /* Has the tree; NULL for the one that a solution would have. */
+	const struct turns *turns; /* Has the lanes; NULL for those held, or else one lane. */
+	bool routes_first; /* The tree must fit in with the routes, and not they with it. */
+};
+
+struct adopter {
+	const struct routing_job *job;
+	struct general_tables tables;
+	struct plan *best; /* Its memory is a struct memory. */
+	uint64_t changes;
+};
+
+/* Turns that were admitted in one order take longer searches in another. */
+enum { ADOPTION_PATIENCE = 64 };
+
+static void guess_lanes(const struct routing_job *job, struct turns *turns, const struct net *net,
+			const struct turns *like)
+{
+	const struct plan *held = job->held;
+
+	turns_init(turns, net, like ? like->lanes : MIN(held->lane_count, NET_MAX_LANES));
+	turns->patience *= ADOPTION_PATIENCE;
+	for (uint32_t out = 0; turns->lanes > 1 && out < net->link_count; out++) {
+		uint32_t v = net_tail(net, out), sw = net->vertices[v].sw;
+		unsigned port_count = fabric_switch_node(job->fabric, sw)->port_count;
+
+		NET_FOREACH_LINK (side, net, v) {
+			uint32_t in = net->links[side].back;
+			unsigned lane = 0;
+
+			if (like)
+				lane = turns_at(like, in, out)->lane;
+			else if (held->lanes[sw])
+				lane = plan_lane(held, sw, port_count, net->links[side].port,
+						 net->links[out].port);
+			turns_at(turns, in, out)->lane = lane % turns->lanes;
+		}
+	}
+}
+
+static bool *guess_tree(struct memory *m, const struct plan *like)
+{
+	const struct net *net = &m->net;
+	uint32_t root = 0;
+	bool *tree = tree_choose(net, &root);
+
+	m->root = net->vertices[root].sw;
+	if (!like)
+		return tree;
+	memset(tree, 0, net->link_count * sizeof(*tree));
+	for (uint32_t v = 0; v < net->count; v++) {
+		uint32_t link = net_link_at(net, v, like->trees->toward_root[net->vertices[v].sw]);
+
+		if (link != NO_INDEX)
+			tree[link] = tree[net->links[link].back] = true;
+	}
+	return tree;
+}
+
+static struct memory *start_attempt(struct adopter *a)
+{
+	a->tables.plan = adoption_copy(a->job->fabric, a->job->held, a->job->plan->lid_count);
+	a->tables.plan->free_memory = free_memory;
+	return a->tables.plan->memory = xcalloc(1, sizeof(struct memory));
+}
+
+static uint64_t count_lane_changes(const struct routing_job *job, const struct turns *turns)
+{
+	uint64_t count = 0;
+
+	if (job->held->lane_count == 1)
+		return 0;
+
+	struct turns held;
+
+	guess_lanes(job, &held, turns->net, NULL);
+	for (uint32_t i = 0; i < turns->count; i++)
+		count += turns->all[i].lane != held.all[i].lane;
+	turns_release(&held);
+	return count;
+}
+
+static void keep_if_best(struct adopter *a, struct plan *plan)
+{
+	const struct memory *m = plan->memory;
+	uint64_t changes =
+		adoption_changes(plan, a->job->held) + count_lane_changes(a->job, &m->turns);
+
+	if (changes < a->changes) {
+		plan_put(a->best);
+		a->best = plan_get(plan);
+		a->changes = changes;
+	}
+}
+
+static void try_guess(struct adopter *a, struct guess guess)
+{
+	if (!a->changes)
+		return;
+
+	struct memory *m = start_attempt(a);
+
+	net_init(&m->net, a->tables.graph);
+	axes_find(&m->net);
+	guess_lanes(a->job, &m->turns, &m->net, guess.turns);
+	m->targets = copy_targets(NULL, 0, a->tables.plan->lid_count);
+	general_tables_claim(aim(&a->tables, m));
+	if (guess.routes_first)
+		general_tables_admit(&a->tables);
+
+	bool *wanted = guess_tree(m, guess.tree);
+
+	m->tree = tree_admit(&m->turns, wanted, NULL);
+	free(wanted);
+	if (m->tree) {
+		general_tables_update(aim(&a->tables, m), UPKEEP_REPAIR);
+		settle_down(m, a->tables.plan);
+		keep_if_best(a, a->tables.plan);
+	}
+	plan_put(a->tables.plan);
+}
+
+static void try_fitted_tree(struct adopter *a)
+{
+	struct plan *fitted = adoption_copy(a->job->fabric, a->job->held, a->job->plan->lid_count);
+	struct error err;
+
+	if (!fitted_tree_add(a->job->fabric, fitted, &err))
+		try_guess(a, (struct guess){ .tree = fitted });
+	plan_put(fitted);
+}
+
+/* If the fabric is as it was when the tables were made, this finds their very lanes. */
+static void try_solution(struct adopter *a)
+{
+	free(start_attempt(a));
+
+	struct plan *fresh = a->tables.plan;
+	struct memory *m = fresh->memory = solve(&a->tables);
+
+	if (!adoption_changes(fresh, a->job->held))
+		keep_if_best(a, fresh);
+	try_guess(a, (struct guess){ .turns = &m->turns });
+	try_guess(a, (struct guess){ .turns = &m->turns, .routes_first = true });
+	plan_put(fresh);
+}
+
+static struct memory *adopt(const struct routing_job *job, const struct general_tables *tables)
+{
+	struct adopter a = { .job = job, .tables = *tables, .changes = UINT64_MAX };
+
+	try_guess(&a, (struct guess){ 0 });
+	try_guess(&a, (struct guess){ .routes_first = true });
+	if (a.changes)
+		try_fitted_tree(&a);
+	if (a.changes && !job->hasty)
+		try_solution(&a);
+
+	struct memory *m = a.best->memory;
+	struct lft **rows = job->plan->lft;
+
+	job->plan->lft = a.best->lft;
+	a.best->lft = rows;
+	a.best->memory = NULL;
+	a.best->free_memory = NULL;
+	plan_put(a.best);
+	return m;
+}
+
 static void publish_tree(const struct memory *m, const struct graph *graph, struct plan *plan)
 {
 	const struct net *net = &m->net;
@@ -249,7 +423,8 @@ static int route(const struct routing_job *job, struct error *err)
 
 	struct memory *m = job->previous ? carry_on(&tables, job->previous->memory) : NULL;
 
-	m = m ?: solve(&tables);
+	if (!m)
+		m = job->held ? adopt(job, &tables) : solve(&tables);
 	publish_tree(m, &graph, job->plan);
 	job->plan->lane_count = m->turns.lanes;
 	for (uint32_t v = 0; m->turns.lanes > 1 && v < m->net.count; v++)

@@ -97,7 +97,10 @@ static bool choose_keep(const struct updater *u, const struct destination *desti
 	bool is_routed = t->targets[lid] == sw,
 	     goes_home = u->upkeep == UPKEEP_GO_HOME || !is_routed;
 
-	read_column(u->net, t->plan, is_routed ? lid : 0, u->keep);
+	if (is_routed)
+		read_column(u->net, t->plan, lid, u->keep);
+	else
+		memset(u->keep, 0xff, u->net->count * sizeof(*u->keep));
 	if (!has_home(t, destination) || !(goes_home || u->has_returned_links))
 		return is_routed;
 	read_column(u->net, t->home, lid, u->other);
@@ -204,11 +207,85 @@ static void withdraw(const struct general_tables *tables, uint32_t lid)
 		engine_set_port(tables->plan, tables->graph->vertices[v].sw, lid, NO_ROUTE);
 }
 
+void general_tables_claim(const struct general_tables *tables)
+{
+	const struct net *net = tables->turns->net;
+
+	for (uint32_t i = 0; i < tables->destination_count; i++) {
+		const struct destination *to = &tables->destinations[i];
+
+		for (uint32_t v = 0; v < net->count && tables->targets[to->lid] == NO_INDEX; v++)
+			if (plan_port(tables->plan, net->vertices[v].sw, to->lid) != NO_ROUTE)
+				tables->targets[to->lid] = switch_of(tables, to);
+	}
+}
+
+void general_tables_admit(const struct general_tables *tables)
+{
+	const struct net *net = tables->turns->net;
+	uint32_t *via = xcalloc(net->count, sizeof(*via));
+	struct search search;
+
+	search_init(&search, tables->turns, NULL);
+	for (uint32_t i = 0; i < tables->destination_count; i++) {
+		const struct destination *to = &tables->destinations[i];
+
+		read_column(net, tables->plan, to->lid, via);
+		search_trace(&search, net_vertex_of(net, switch_of(tables, to)), via);
+	}
+	search_release(&search);
+	free(via);
+}
+
+/* The switch that sends a LID to a port without a cable, or NO_INDEX. */
+static uint32_t find_dead_end(const struct general_tables *t, uint32_t lid)
+{
+	const struct fabric *fabric = t->graph->fabric;
+	const struct net *net = t->turns->net;
+
+	for (uint32_t v = 0; v < t->graph->count; v++) {
+		uint32_t sw = t->graph->vertices[v].sw;
+		const struct node *node = fabric_switch_node(fabric, sw);
+		uint8_t number = plan_port(t->plan, sw, lid);
+
+		if (number && number <= node->port_count &&
+		    fabric->ports[node->first_port + number].peer == NO_INDEX &&
+		    !fabric->ports[node->first_port + number].sidelined &&
+		    net_link_at(net, net_vertex_of(net, sw), number) == NO_INDEX)
+			return sw;
+	}
+	return NO_INDEX;
+}
+
+/* Adopted entries for a LID that no port has stay while they lead safely to an empty port. */
+static void tend_orphan(const struct general_tables *t, uint32_t lid, struct search *search)
+{
+	const struct net *net = t->turns->net;
+	uint32_t end = find_dead_end(t, lid);
+
+	if (end == NO_INDEX) {
+		withdraw(t, lid);
+		return;
+	}
+
+	uint32_t *via = xcalloc(net->count, sizeof(*via));
+
+	if (!search->net)
+		search_init(search, t->turns, t->tree);
+	read_column(net, t->plan, lid, via);
+	search_trace(search, net_vertex_of(net, end), via);
+	for (uint32_t v = 0; v < net->count; v++)
+		if (net->vertices[v].present && v != search->target && search->via[v] == NO_INDEX)
+			engine_set_port(t->plan, net->vertices[v].sw, lid, NO_ROUTE);
+	free(via);
+}
+
 void general_tables_update(const struct general_tables *tables, enum general_upkeep upkeep)
 {
 	bool *is_wanted = xcalloc(tables->plan->lid_count, sizeof(*is_wanted));
 	const struct destination *end = tables->destinations + tables->destination_count;
 	bool has_work = upkeep != UPKEEP_NEW_LIDS;
+	struct search search = { 0 };
 
 	for (const struct destination *each = tables->destinations; each < end; each++)
 		has_work |= tables->targets[each->lid] != switch_of(tables, each);
@@ -223,7 +300,10 @@ void general_tables_update(const struct general_tables *tables, enum general_upk
 		if (!is_wanted[lid] && tables->targets[lid] != NO_INDEX) {
 			withdraw(tables, lid);
 			tables->targets[lid] = NO_INDEX;
+		} else if (!is_wanted[lid]) {
+			tend_orphan(tables, lid, &search);
 		}
 	}
+	search_release(&search);
 	free(is_wanted);
 }

@@ -26,5 +26,9 @@ enum general_upkeep {
 
 /* Gives the hosts' base LIDs and the switches' own the columns of a solution for the same net. */
 void general_tables_fill(const struct general_tables *tables, const struct solution *solution);
+/* Takes the plan's entries to lead to their destinations, where it has any, and sets `targets`. */
+void general_tables_claim(const struct general_tables *tables);
+/* Admits the turns of those entries, as far as they can be. Needs no tree. */
+void general_tables_admit(const struct general_tables *tables);
 /* Routes every destination that needs it, and takes away the entries of other LIDs. */
 void general_tables_update(const struct general_tables *tables, enum general_upkeep upkeep);

@@ -69,6 +69,7 @@ struct history *history_continue(const struct fabric *fabric, struct plan *plan,
 	for (uint32_t lid = 0; lid < history->lid_count; lid++) {
 		history->lids[lid].exit_port = history_of_lid(old, lid).exit_port;
 		history->lids[lid].late = history_of_lid(old, lid).late;
+		history->lids[lid].orphan = history_of_lid(old, lid).orphan;
 		history->lids[lid].role = history_of_lid(old, lid).role;
 	}
 	plan->memory = history;

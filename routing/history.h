@@ -29,6 +29,7 @@ struct lid_history {
 	uint32_t first_home, home_count;
 	uint8_t role; /* enum role */
 	bool late; /* First routed around links that were down, and some still are. */
+	bool orphan; /* Found in adopted tables, and no port of ours has had it since. */
 	bool routed; /* From every switch, in this plan. */
 };
 

@@ -67,3 +67,13 @@ pkginclude_HEADERS = routing/weft/engine.h
 UNIT_TESTS += tests/unit/test_quality tests/unit/test_router
 TESTS += tests/e2e/test_engines.py
 EXTRA_DIST += tests/e2e/test_engines.py
+
+# Keeping the tables that the switches hold, and routing around what is avoided.
+libweft_a_SOURCES += \
+	routing/adoption.c routing/adoption.h \
+	routing/avoidance.c routing/avoidance.h \
+	routing/held_history.c routing/held_history.h \
+	routing/held_order.c routing/held_order.h \
+	routing/trial.c routing/trial.h \
+	routing/twin.c routing/twin.h
+UNIT_TESTS += tests/unit/test_adoption

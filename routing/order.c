@@ -216,6 +216,21 @@ bool order_create(const struct graph *graph, const uint32_t *rank, uint32_t *swi
 	return ordering_finish(&o, choose_hub(&o), switches);
 }
 
+bool order_around_busiest(const struct graph *graph, const uint32_t *rank, const uint32_t *turns,
+			  uint32_t *switches)
+{
+	struct ordering o = ordering_start(graph, rank);
+
+	find_levels(graph, o.level);
+
+	uint32_t hub = choose_hub(&o);
+
+	for (uint32_t v = 0; v < graph->count; v++)
+		if (!o.level[v] && turns[v] > turns[hub])
+			hub = v;
+	return ordering_finish(&o, hub, switches);
+}
+
 bool order_restore(const struct graph *graph, const uint32_t *rank, uint32_t *switches)
 {
 	struct ordering o = ordering_start(graph, rank); /* All on one level, so rank decides. */

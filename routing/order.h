@@ -7,7 +7,7 @@
 #include "routing/graph.h"
 
 /*
- * Both calls fill `switches` with the graph's switch indices, in order, and return false if the
+ * These calls fill `switches` with the graph's switch indices, in order, and return false if the
  * graph is not connected. `rank` is by switch index, with NO_INDEX for a switch that has none.
  */
 
@@ -15,3 +15,6 @@
 bool order_create(const struct graph *graph, const uint32_t *rank, uint32_t *switches);
 /* The order of `rank`, except that a switch waits until one of its neighbours is placed. */
 bool order_restore(const struct graph *graph, const uint32_t *rank, uint32_t *switches);
+/* As order_create(), but the hub is the leaf with the most `turns`, by vertex, if any has one. */
+bool order_around_busiest(const struct graph *graph, const uint32_t *rank, const uint32_t *turns,
+			  uint32_t *switches);

@@ -3,14 +3,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 
+#include "routing/adoption.h"
 #include "routing/choice.h"
 #include "routing/engine.h"
 #include "routing/fattree.h"
 #include "routing/general.h"
 #include "routing/suppliers.h"
-#include "routing/verify.h"
+#include "routing/trial.h"
 #include "util/alloc.h"
 #include "util/text.h"
 
@@ -18,12 +18,6 @@
 
 static const struct routing_engine *const engines[] = { &fattree_engine, &general_engine };
 static const char *engine_names[ARRAY_SIZE(engines) + 3];
-
-/* A verified plan and its proof, or neither. */
-struct outcome {
-	struct plan *plan;
-	struct channels *proof;
-};
 
 __attribute__((constructor)) static void list_engine_names(void)
 {
@@ -46,99 +40,20 @@ static const struct routing_engine *find_engine(const char *name)
 	return NULL;
 }
 
-static uint32_t count_lids(const struct fabric *fabric)
-{
-	uint32_t max_lid = fabric_max_lid(fabric), top = 0;
-
-	for (uint32_t i = 0; i < fabric->port_count; i++) {
-		const struct port *port = &fabric->ports[i];
-		uint32_t last = port->lid + (1U << port->lmc) - 1;
-
-		if (port->lid &&
-		    last <= (fabric_is_live_end_port(fabric, i) ? MAX_UNICAST_LID : max_lid))
-			top = MAX(top, last);
-	}
-	return roundup(top + 1, LFT_BLOCK_SIZE);
-}
-
-static struct lft *row_of(const struct plan *plan, uint32_t sw)
-{
-	return plan && sw < plan->switch_count ? plan->lft[sw] : NULL;
-}
-
-static struct lft *inherit_row(struct lft *old, uint32_t lid_count)
-{
-	if (old && old->lid_count == lid_count)
-		return lft_get(old);
-
-	struct lft *row = lft_create(lid_count);
-
-	if (old)
-		memcpy(row->port, old->port, MIN(lid_count, old->lid_count));
-	return row;
-}
-
-/* Returns how many switches are present. */
-static uint32_t inherit_rows(const struct routing_job *job)
-{
-	uint32_t count = 0;
-
-	for (uint32_t sw = 0; sw < job->plan->switch_count; sw++) {
-		if (!fabric_switch_node(job->fabric, sw)->present)
-			continue;
-		job->plan->lft[sw] = inherit_row(row_of(job->previous, sw), job->plan->lid_count);
-		count++;
-	}
-	return count;
-}
-
-static void share_equal_rows(struct plan *plan, const struct plan *previous)
-{
-	for (uint32_t sw = 0; sw < plan->switch_count; sw++) {
-		struct lft *row = plan->lft[sw], *old = row_of(previous, sw);
-
-		if (row && old && row != old && row->lid_count == old->lid_count &&
-		    !memcmp(row->port, old->port, row->lid_count)) {
-			plan->lft[sw] = lft_get(old);
-			lft_put(row);
-		}
-	}
-}
-
-static void discard(struct outcome outcome)
-{
-	channels_destroy(outcome.proof);
-	plan_put(outcome.plan);
-}
-
 /* With no `engine`, the request's file or plug-in proposes the routes. */
 static struct outcome run(const struct route_request *request, const struct routing_engine *engine,
 			  bool afresh, struct error *err)
 {
-	const struct plan *previous = choice_original(request->previous);
-	struct routing_job job = { .fabric = request->fabric };
-	struct outcome outcome = { 0 };
-	int rc = 0;
+	struct trial_request trial = {
+		.job = { .fabric = request->fabric,
+			 .previous = choice_original(request->previous) },
+		.engine = engine,
+		.supplier = request->engine,
+		.routing_file = request->routing_file,
+		.afresh = afresh,
+	};
 
-	if (engine && !afresh && previous && previous->memory && previous->engine == engine->name)
-		job.previous = previous;
-	job.plan = plan_create(job.fabric->switch_count, count_lids(job.fabric));
-	if (engine)
-		job.plan->engine = engine->name;
-	else
-		job.plan->engine = *request->engine == '/' ? "plug-in" : FILE_ENGINE;
-	if (inherit_rows(&job))
-		rc = engine ? engine->route(&job, err)
-			    : suppliers_route(request->engine, request->routing_file, &job, err);
-	if (!rc)
-		outcome.proof = verify_prove(job.fabric, job.plan, err);
-	if (!outcome.proof) {
-		plan_put(job.plan);
-		return outcome;
-	}
-	share_equal_rows(job.plan, previous);
-	outcome.plan = job.plan;
-	return outcome;
+	return trial_run(&trial, err);
 }
 
 static char *printable(const char *text)
@@ -189,6 +104,104 @@ static struct outcome run_supplier(const struct route_request *request, struct e
 	return outcome;
 }
 
+/* Adoption */
+
+struct adopted {
+	struct outcome outcome;
+	uint64_t changes; /* UINT64_MAX without a plan. */
+};
+
+static bool may_adopt(const struct route_request *request)
+{
+	return request->held && !request->afresh &&
+	       adoption_is_possible(request->fabric, request->held) &&
+	       (!request->previous || request->held->lanes ||
+		adoption_changes(request->previous, request->held));
+}
+
+static struct adopted adopt(const struct route_request *request,
+			    const struct routing_engine *engine, struct routing_job job)
+{
+	struct error err;
+
+	job.fabric = request->fabric;
+	job.held = request->held;
+
+	struct outcome outcome = trial_run(&(struct trial_request){ job, .engine = engine }, &err);
+	uint64_t changes = outcome.plan ? adoption_changes(outcome.plan, job.held) : UINT64_MAX;
+
+	if (outcome.plan && adoption_is_close(outcome.plan, changes))
+		return (struct adopted){ outcome, changes };
+	trial_discard(outcome);
+	return (struct adopted){ .changes = UINT64_MAX };
+}
+
+static const char *adoption_reason(struct adopted adopted)
+{
+	return adopted.changes
+		       ? "the switches' tables were adopted and repaired; `weftctl rebalance` "
+			 "solves anew"
+		       : "the switches' tables were adopted; `weftctl rebalance` solves anew";
+}
+
+/* `general` can carry on from any safe tables, so it declines those that `fattree` explains. */
+static struct outcome adopt_as(const struct route_request *request,
+			       const struct routing_engine *engine)
+{
+	struct adopted own = adopt(request, engine, (struct routing_job){ .strict = true });
+
+	if (own.outcome.plan && engine != &fattree_engine) {
+		struct adopted other =
+			adopt(request, &fattree_engine, (struct routing_job){ .strict = true });
+
+		trial_discard(other.outcome);
+		if (other.changes <= own.changes) {
+			trial_discard(own.outcome);
+			return (struct outcome){ 0 };
+		}
+	}
+	if (own.outcome.plan)
+		set_reason(own.outcome.plan, xstrdup(adoption_reason(own)));
+	return own.outcome;
+}
+
+/* Takes the engine that changes less. `usual` is the one chosen earlier, or NULL. */
+static struct outcome adopt_by_either(const struct route_request *request,
+				      const struct routing_engine *usual, struct choice *choice)
+{
+	struct adopted best = adopt(request, &fattree_engine, (struct routing_job){ 0 });
+	bool was_general = usual == &general_engine;
+
+	if (best.changes || was_general) {
+		/* Where `auto` would not try `general`, it serves only to keep every entry. */
+		bool hasty =
+			!was_general && choice_without_trial(request->fabric, best.outcome.plan);
+		struct adopted general =
+			adopt(request, &general_engine, (struct routing_job){ .hasty = hasty });
+		bool wins = was_general ? general.changes <= best.changes
+					: general.changes < best.changes &&
+						  (!general.changes || !(hasty || usual));
+
+		trial_discard(wins ? best.outcome : general.outcome);
+		best = wins ? general : best;
+	}
+	if (best.outcome.plan) {
+		snprintf(choice->engine, sizeof(choice->engine), "%s", best.outcome.plan->engine);
+		snprintf(choice->reason, sizeof(choice->reason), "%s", adoption_reason(best));
+	}
+	return best.outcome;
+}
+
+static struct outcome run_named(const struct route_request *request,
+				const struct routing_engine *engine, struct error *err)
+{
+	struct outcome outcome = { 0 };
+
+	if (may_adopt(request))
+		outcome = adopt_as(request, engine);
+	return outcome.plan ? outcome : run_or_fall_back(request, engine, engine->name, err);
+}
+
 /* auto */
 
 /* Keeps the better of the two, and says why. */
@@ -208,7 +221,7 @@ static struct outcome compare(const struct fabric *fabric, struct outcome fattre
 		 "bandwidth %.3f and a peak link load of %.0f, against %.3f and %.0f with %s",
 		 won->random_bandwidth, won->by_load[0].load, lost->random_bandwidth,
 		 lost->by_load[0].load, (general_wins ? fattree : general).plan->engine);
-	discard(general_wins ? fattree : general);
+	trial_discard(general_wins ? fattree : general);
 	return general_wins ? general : fattree;
 }
 
@@ -252,12 +265,15 @@ static struct outcome run_auto(const struct route_request *request, struct error
 	struct fabric_size size = choice_size(request->fabric);
 	struct choice choice;
 	const struct routing_engine *engine = recall(request, size, &choice);
-	struct outcome outcome;
+	struct outcome outcome = { 0 };
 
-	if (engine) {
-		outcome = run_or_fall_back(request, engine, choice.engine, err);
-	} else {
+	if (!engine)
 		choice = (struct choice){ .size = size };
+	if (may_adopt(request))
+		outcome = adopt_by_either(request, engine, &choice);
+	if (!outcome.plan && engine) {
+		outcome = run_or_fall_back(request, engine, choice.engine, err);
+	} else if (!outcome.plan) {
 		outcome = choose(request, &choice, err);
 		if (outcome.plan)
 			snprintf(choice.engine, sizeof(choice.engine), "%s", outcome.plan->engine);
@@ -284,7 +300,7 @@ struct plan *router_plan(const struct route_request *request, struct error *err)
 	else if (request->engine && suppliers_needed(name))
 		outcome = run_supplier(request, err);
 	else if (engine)
-		outcome = run_or_fall_back(request, engine, name, err);
+		outcome = run_named(request, engine, err);
 	else
 		error_format(err, "there is no routing engine named \"%s\"", name);
 	if (outcome.plan && request->proof)

@@ -87,6 +87,7 @@ void stale_tend_unrouted(const struct routing_job *job, const struct graph *grap
 	for (uint32_t lid = 0; lid < job->plan->lid_count; lid++) {
 		if (history->lids[lid].routed || history->lids[lid].exit_port == NO_INDEX)
 			continue;
+		assigned[lid] |= history->lids[lid].orphan;
 		sheet.lids[0] = lid;
 		sheet_read(&sheet, job->plan);
 		if (assigned[lid])

@@ -260,6 +260,7 @@ static void enrol(struct filler *f, const struct destination *to)
 		lid->role = to->storage ? ROLE_STORAGE : ROLE_COMPUTE;
 	lid->exit_port = to->exit_port;
 	lid->routed = true;
+	lid->orphan = false;
 	lid->late = (!known || was_late) && f->history->damaged;
 	f->stale[to->lid] |= !known || (to->offset && f->stale[to->lid - 1]);
 	f->history->arrivals += lid->role == ROLE_COMPUTE && (!known || (was_late && !lid->late));

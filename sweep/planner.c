@@ -149,23 +149,31 @@ static struct fabric *copy_for_engine(const struct survey *survey)
 	return fabric;
 }
 
+static struct plan *tables_to_adopt(const struct planner *planner)
+{
+	uint32_t lid_count = roundup(lid_count_of(planner->survey->fabric), LFT_BLOCK_SIZE);
+	struct plan *held = held_snapshot(planner->held, lid_count, true);
+
+	if (planner->adoption == ADOPTION_WITH_LANES)
+		lanes_snapshot(planner->lanes, planner->planned->plan, held);
+	return held;
+}
+
 /* The job gets copies, since a reload may free the configuration while it runs. */
 static void start_routing(struct planner *planner)
 {
 	struct survey *survey = planner->survey;
 
 	drop_proof(planner);
+	if (planner->adoption == ADOPTION_NONE && planner->adopting && !planner->afresh)
+		planner->adoption = ADOPTION_OF_TABLES;
 	planner->request = (struct route_request){
 		.fabric = copy_for_engine(survey),
 		.engine = planner->engine = xstrdup(survey->config->routing),
 		.routing_file = planner->routing_file = xstrdup(survey->config->routing_file),
 		.chosen = planner->chosen = xstrdup(planner->chosen_engine ?: ""),
 		.previous = planner->planned ? planner->planned->plan : NULL,
-		.held = planner->adopting ? held_snapshot(planner->held,
-							  roundup(lid_count_of(survey->fabric),
-								  LFT_BLOCK_SIZE),
-							  true)
-					  : NULL,
+		.held = planner->adopting ? tables_to_adopt(planner) : NULL,
 		.afresh = planner->afresh,
 		.proof = &planner->proof,
 	};
@@ -250,6 +258,28 @@ void planner_start(struct planner *planner)
 	free(planner->transition.writes);
 	planner->transition = (struct transition){ 0 };
 	planner->next = PLAN_NUMBER;
+	planner->adoption = ADOPTION_NONE;
+	lanes_reconsider(planner->lanes);
+}
+
+/* Lanes are read only for a plan that has them, and the engine had to guess them for that one. */
+static bool misjudged_lanes(struct planner *planner)
+{
+	const struct plan *plan = planner->planned->plan;
+
+	if (planner->adoption != ADOPTION_OF_TABLES || !plan->lanes)
+		return false;
+	for (uint32_t sw = 0; sw < plan->switch_count; sw++)
+		if (held_is_sure(planner->held, sw) && !lanes_are_current(planner->lanes, plan, sw))
+			return true;
+	return false;
+}
+
+static void adopt_with_lanes(struct planner *planner)
+{
+	planner->adoption = ADOPTION_WITH_LANES;
+	planner->next = PLAN_READ_LANES;
+	start_routing(planner);
 	lanes_reconsider(planner->lanes);
 }
 
@@ -280,7 +310,10 @@ static void take_step(struct planner *planner, enum planner_step step)
 		lanes_read(planner->lanes, planner->planned->plan);
 		break;
 	default:
-		start_ordering(planner);
+		if (misjudged_lanes(planner))
+			adopt_with_lanes(planner);
+		else
+			start_ordering(planner);
 	}
 }
 

@@ -42,6 +42,7 @@ struct planner {
 	bool failed; /* The latest run gave no plan; a problem says why. */
 
 	enum planner_step next;
+	enum { ADOPTION_NONE, ADOPTION_OF_TABLES, ADOPTION_WITH_LANES } adoption; /* In this run. */
 	bool busy; /* A job is on the worker, and owns what follows. */
 	struct sm_job job;
 	struct route_request request;

@@ -1,0 +1,247 @@
+#include "routing/avoidance.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "routing/engine.h"
+#include "routing/graph.h"
+#include "util/alloc.h"
+
+/* A cable's penalty is this if it is avoided, and 1 for each end that is shut. */
+enum { AVOIDED_CABLE = 3, MAX_PENALTY = AVOIDED_CABLE + 2 };
+
+static bool is_avoided_cable(const struct fabric *fabric, uint32_t port)
+{
+	uint32_t peer = fabric->ports[port].peer;
+
+	return peer != NO_INDEX && (fabric->ports[port].avoided || fabric->ports[peer].avoided);
+}
+
+static bool is_avoided_switch(const struct fabric *fabric, uint32_t sw)
+{
+	return fabric->switches[sw].avoided || fabric->switches[sw].frozen;
+}
+
+bool avoidance_is_needed(const struct fabric *fabric)
+{
+	for (uint32_t sw = 0; sw < fabric->switch_count; sw++)
+		if (is_avoided_switch(fabric, sw) && fabric_switch_node(fabric, sw)->present)
+			return true;
+	for (uint32_t port = 0; port < fabric->port_count; port++)
+		if (fabric->ports[port].avoided && fabric->ports[port].peer != NO_INDEX)
+			return true;
+	return false;
+}
+
+/* The mask */
+
+struct mask {
+	struct graph graph;
+	const bool *shut;
+	uint32_t *part; /* By vertex: a forest of sets. */
+	uint32_t *needed_links; /* By vertex. */
+	bool *needed; /* By link. */
+};
+
+static uint32_t part_of(const struct mask *m, uint32_t v)
+{
+	while (m->part[v] != v)
+		v = m->part[v] = m->part[m->part[v]];
+	return v;
+}
+
+static void join_parts(struct mask *m, uint32_t v, int penalty)
+{
+	const struct graph *graph = &m->graph;
+	const struct vertex *vertex = &graph->vertices[v];
+
+	FOREACH_LINK (link, graph, v) {
+		int own = AVOIDED_CABLE *
+				  is_avoided_cable(graph->fabric, vertex->first_port + link->port) +
+			  m->shut[vertex->sw] + m->shut[graph->vertices[link->to].sw];
+
+		if (link->to < v || own != penalty || part_of(m, v) == part_of(m, link->to))
+			continue;
+		m->part[part_of(m, v)] = part_of(m, link->to);
+		m->needed[link - graph->links] = true;
+		m->needed_links[v]++;
+		m->needed_links[link->to]++;
+	}
+}
+
+/* A switch that is the only way between others keeps all its links. */
+static bool stays_shut(const struct mask *m, uint32_t v)
+{
+	return m->shut[m->graph.vertices[v].sw] && m->needed_links[v] < 2;
+}
+
+static void sideline_spare_links(const struct mask *m, uint32_t v, struct fabric *copy)
+{
+	FOREACH_LINK (link, &m->graph, v) {
+		uint32_t port = m->graph.vertices[v].first_port + link->port;
+
+		if (link->to > v && !m->needed[link - m->graph.links] &&
+		    (is_avoided_cable(copy, port) || stays_shut(m, v) || stays_shut(m, link->to)))
+			copy->ports[port].sidelined =
+				copy->ports[copy->ports[port].peer].sidelined = true;
+	}
+}
+
+struct fabric *avoidance_mask(const struct fabric *fabric, const bool *shut)
+{
+	struct fabric *copy = fabric_copy(fabric);
+	struct mask m = { .shut = shut };
+
+	graph_init(&m.graph, fabric, NULL);
+	m.part = xcalloc(m.graph.count, sizeof(*m.part));
+	m.needed_links = xcalloc(m.graph.count, sizeof(*m.needed_links));
+	m.needed = xcalloc(m.graph.link_count, sizeof(*m.needed));
+	for (uint32_t v = 0; v < m.graph.count; v++)
+		m.part[v] = v;
+	for (int penalty = 0; penalty <= MAX_PENALTY; penalty++)
+		for (uint32_t v = 0; v < m.graph.count; v++)
+			join_parts(&m, v, penalty);
+	for (uint32_t v = 0; v < m.graph.count; v++)
+		sideline_spare_links(&m, v, copy);
+	free(m.needed);
+	free(m.needed_links);
+	free(m.part);
+	graph_release(&m.graph);
+	return copy;
+}
+
+/* Transit */
+
+/* The other switch that a switch reaches by a usable link at that port, or NO_INDEX. */
+static uint32_t switch_behind(const struct fabric *fabric, uint32_t sw, unsigned number)
+{
+	const struct node *node = fabric_switch_node(fabric, sw);
+
+	if (number > node->port_count || fabric->ports[node->first_port + number].sidelined)
+		return NO_INDEX;
+
+	uint32_t far = fabric_switch_of(fabric, fabric->ports[node->first_port + number].peer);
+
+	return far != NO_INDEX && far != sw && fabric_switch_node(fabric, far)->present ? far
+											: NO_INDEX;
+}
+
+/* Whether a route or tree comes in by that port and leaves for another switch. */
+static bool passes_from(const struct fabric *fabric, const struct plan *plan, uint32_t sw,
+			unsigned number)
+{
+	uint32_t far = switch_behind(fabric, sw, number);
+
+	if (far == NO_INDEX)
+		return false;
+
+	uint32_t port = fabric_switch_node(fabric, sw)->first_port + number;
+	uint8_t back = fabric->ports[fabric->ports[port].peer].number;
+
+	for (uint32_t i = 0; i < plan->tree_count; i++)
+		if (plan->trees[i].toward_root[far] == back)
+			return true;
+	for (uint32_t lid = 0; lid < plan->lid_count; lid++)
+		if (plan->lft[far]->port[lid] == back &&
+		    switch_behind(fabric, sw, plan->lft[sw]->port[lid]) != NO_INDEX)
+			return true;
+	return false;
+}
+
+bool avoidance_shut_transit(const struct fabric *fabric, const struct plan *plan, bool *shut)
+{
+	bool any = false;
+
+	for (uint32_t sw = 0; sw < fabric->switch_count; sw++) {
+		if (shut[sw] || !plan->lft[sw] || !is_avoided_switch(fabric, sw))
+			continue;
+		for (unsigned number = fabric_switch_node(fabric, sw)->port_count;
+		     number && !shut[sw]; number--)
+			shut[sw] = passes_from(fabric, plan, sw, number);
+		any |= shut[sw];
+	}
+	return any;
+}
+
+/* A switch's own traffic */
+
+static uint8_t old_port(const struct plan *old, uint32_t sw, uint32_t lid)
+{
+	const struct lft *row = engine_row_of(old, sw);
+
+	return row && lid < row->lid_count ? row->port[lid] : NO_ROUTE;
+}
+
+/* Whether a link leads on without touching anything avoided, other than the switch `target`. */
+static bool is_clear(const struct fabric *fabric, uint32_t sw, uint8_t number, uint32_t target)
+{
+	uint32_t far = switch_behind(fabric, sw, number);
+
+	return far != NO_INDEX && (far == target || !is_avoided_switch(fabric, far)) &&
+	       !is_avoided_cable(fabric, fabric_switch_node(fabric, sw)->first_port + number);
+}
+
+static void restore_row(const struct fabric *fabric, const struct plan *old, uint32_t sw,
+			struct plan *plan)
+{
+	for (uint32_t lid = 0; lid < plan->lid_count; lid++) {
+		uint8_t then = old_port(old, sw, lid), now = plan_port(plan, sw, lid);
+		uint32_t far = switch_behind(fabric, sw, then);
+
+		if (far == NO_INDEX ||
+		    (now != NO_ROUTE && switch_behind(fabric, sw, now) == NO_INDEX))
+			continue;
+		if (fabric->switches[sw].frozen || is_clear(fabric, sw, then, NO_INDEX))
+			engine_set_port(plan, sw, lid, then);
+	}
+}
+
+/* All of it or nothing, since a mixture of two columns may loop. */
+static void restore_column(const struct fabric *fabric, const struct plan *old, uint32_t target,
+			   uint32_t lid, struct plan *plan)
+{
+	for (uint32_t sw = 0; sw < plan->switch_count; sw++)
+		if (plan->lft[sw] && sw != target &&
+		    !is_clear(fabric, sw, old_port(old, sw, lid), target))
+			return;
+	for (uint32_t sw = 0; sw < plan->switch_count; sw++)
+		if (plan->lft[sw] && sw != target)
+			engine_set_port(plan, sw, lid, old_port(old, sw, lid));
+}
+
+static void flatten_next_turns(const struct fabric *fabric, uint32_t sw, struct plan *plan)
+{
+	const struct node *node = fabric_switch_node(fabric, sw);
+
+	for (unsigned number = 1; number <= node->port_count; number++) {
+		uint32_t far = switch_behind(fabric, sw, number);
+
+		if (far == NO_INDEX)
+			continue;
+
+		size_t side = fabric_switch_node(fabric, far)->port_count + 1;
+		uint8_t in = fabric->ports[fabric->ports[node->first_port + number].peer].number;
+
+		memset(plan->lanes[far] + in * side, 0, side);
+	}
+}
+
+void avoidance_restore(const struct fabric *fabric, const bool *shut, const struct plan *old,
+		       enum restoration what, struct plan *plan)
+{
+	for (uint32_t port = 0; what == RESTORE_BOTH_WAYS && port < fabric->port_count; port++) {
+		uint32_t sw = fabric_switch_of(fabric, graph_exit_port(fabric, port));
+		uint32_t base = fabric->ports[port].lid;
+		uint32_t end = MIN(base + (1U << fabric->ports[port].lmc), plan->lid_count);
+
+		for (uint32_t lid = base; sw != NO_INDEX && shut[sw] && lid < end; lid++)
+			restore_column(fabric, old, sw, lid, plan);
+	}
+	for (uint32_t sw = 0; sw < plan->switch_count; sw++) {
+		if (!plan->lft[sw] || !(shut[sw] || fabric->switches[sw].frozen))
+			continue;
+		restore_row(fabric, old, sw, plan);
+		if (what == RESTORE_ROWS_ON_VL0 && plan->lanes)
+			flatten_next_turns(fabric, sw, plan);
+	}
+}

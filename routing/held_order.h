@@ -1,0 +1,11 @@
+/* Finds the order of switches (order.h) that given tables obey. */
+#pragma once
+
+#include "fabric/plan.h"
+#include "routing/graph.h"
+
+/*
+ * Fills in `rank`, by switch index, for the graph's switches. If the tables obey no order, it is
+ * the one that a first plan would have around their hub. False if the graph is not connected.
+ */
+bool held_order_find(const struct graph *graph, const struct plan *tables, uint32_t *rank);

@@ -1,0 +1,21 @@
+/* One run of one engine, from the request to the verifier's verdict. */
+#pragma once
+
+#include "routing/channels.h"
+#include "routing/engine.h"
+
+struct trial_request {
+	struct routing_job job; /* Without a plan. `previous` may be any plan, or NULL. */
+	const struct routing_engine *engine; /* If NULL, the file or plug-in below is asked. */
+	const char *supplier, *routing_file;
+	bool afresh;
+};
+
+/* A verified plan and its proof, or neither. */
+struct outcome {
+	struct plan *plan;
+	struct channels *proof;
+};
+
+struct outcome trial_run(const struct trial_request *request, struct error *err);
+void trial_discard(struct outcome outcome);

@@ -1,0 +1,26 @@
+#include "routing/twin.h"
+
+#include <string.h>
+
+#include "util/alloc.h"
+
+struct plan *twin_create(const struct plan *plan, const struct fabric *fabric)
+{
+	struct plan *twin = plan_create(plan->switch_count, plan->lid_count);
+
+	twin->engine = plan->engine;
+	twin->lane_count = plan->lane_count;
+	twin->refusal = plan->refusal ? xstrdup(plan->refusal) : NULL;
+	for (uint32_t sw = 0; sw < plan->switch_count; sw++) {
+		size_t ports = fabric_switch_node(fabric, sw)->port_count;
+
+		twin->lft[sw] = lft_get(plan->lft[sw]);
+		if (plan->lanes && plan->lanes[sw])
+			memcpy(plan_add_lanes(twin, sw, ports), plan->lanes[sw],
+			       (ports + 1) * (ports + 1));
+	}
+	for (uint32_t i = 0; i < plan->tree_count; i++)
+		memcpy(plan_add_tree(twin)->toward_root, plan->trees[i].toward_root,
+		       plan->switch_count);
+	return twin;
+}
