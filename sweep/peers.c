@@ -252,8 +252,8 @@ void peers_notice_caller(struct peers *peers, const uint8_t *mad)
 	const struct fabric *fabric = peers->survey->fabric;
 	uint64_t now_us = survey_now(peers->survey);
 
-	if (mad[MAD_CLASS] != UMAD_CLASS_SUBN_DIRECTED_ROUTE || peers->survey->may_write ||
-	    !peers->count || now_us < peers->next_check_us)
+	if (mad[MAD_CLASS] != UMAD_CLASS_SUBN_DIRECTED_ROUTE ||
+	    !(peers->count || peers->survey->may_write) || now_us < peers->next_check_us)
 		return;
 
 	uint32_t caller = caller_of(fabric, mad);

@@ -34,7 +34,7 @@ void peers_recount(struct peers *peers);
 /* What they last said may be out of date: asks them all again, and holds no silence against them.
  */
 void peers_doubt(struct peers *peers);
-/* No trap tells a standby of a new manager, but that one asks for our SMInfo, with this SMP. */
+/* A new manager's trap reaches no standby, and may be lost. But it polls us, with this SMP. */
 void peers_notice_caller(struct peers *peers, const uint8_t *mad);
 bool peers_have_all_been_asked(const struct peers *peers);
 /* Returns when to call it again. `watchful` is for a manager that may have to take over. */

@@ -14,10 +14,15 @@ bool manager_outranks(const struct manager_info *a, const struct manager_info *b
 	return a->priority != b->priority ? a->priority > b->priority : a->guid < b->guid;
 }
 
-/* Two that yield cannot both wait for the other, so in the end their ranks decide. */
-static bool lets_anybody_go_first(const struct standing *standing)
+/*
+ * Two that yield cannot both wait for the other, so in the end their ranks decide. But one that has
+ * begun to discover, while we have not, may finish.
+ */
+static bool lets_go_first(const struct standing *standing, const struct manager_info *rival)
 {
-	return standing->yielding && standing->vacant_us < YIELDING_COURTESY_US;
+	return standing->yielding &&
+	       (standing->vacant_us < YIELDING_COURTESY_US ||
+		(rival->state == SM_DISCOVERING && standing->self.state == SM_STANDBY));
 }
 
 /* The best rival in that state, if it is a master or one that we would give way to. */
@@ -29,7 +34,7 @@ static const struct manager_info *best_in(const struct standing *standing, enum 
 	for (const struct manager_info *rival = rivals; rival < rivals + count; rival++)
 		if (rival->state == state && (!best || manager_outranks(rival, best)))
 			best = rival;
-	if (best && state != SM_MASTER && !lets_anybody_go_first(standing) &&
+	if (best && state != SM_MASTER && !lets_go_first(standing, best) &&
 	    !manager_outranks(best, &standing->self))
 		return NULL;
 	return best;
