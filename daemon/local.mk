@@ -34,6 +34,11 @@ libweft_a_SOURCES += \
 	daemon/report_partitions.c daemon/report_preview.c \
 	daemon/tenancy.c daemon/tenancy.h
 
+# Taking over from another master.
+libweft_a_SOURCES += \
+	daemon/policy_heir.c daemon/policy_heir.h \
+	daemon/succession.c daemon/succession.h
+
 libweft_a_SOURCES += daemon/manager.c daemon/manager.h
 sbin_PROGRAMS += weftd
 weftd_SOURCES = daemon/weftd.c

@@ -8,6 +8,8 @@
 #include <sys/param.h>
 
 #include "daemon/key_history.h"
+#include "daemon/policy_json.h"
+#include "daemon/succession.h"
 #include "mad/wire.h"
 #include "routing/router.h"
 #include "sa/sa.h"
@@ -33,6 +35,7 @@ struct manager {
 	struct key_history m_keys;
 	struct sweep *sweep;
 	struct sa *sa;
+	struct succession succession;
 	char choice[ROUTER_CHOICE_SIZE]; /* The latest of `auto`, which the sweep reads. */
 	char *routing_logged;
 };
@@ -73,6 +76,7 @@ static void on_published(void *listener, struct view *view)
 	/* The sweep, which is made first, starts with an empty view. */
 	if (manager->sa)
 		sa_publish(manager->sa, view);
+	succession_publish(&manager->succession, view);
 }
 
 static void on_trapped(void *listener, uint32_t port, const uint8_t *notice)
@@ -86,8 +90,15 @@ static void enforce(void *listener, struct policy *policy)
 {
 	struct manager *manager = listener;
 
-	sweep_set_policy(manager->sweep, policy);
+	sweep_set_policy(manager->sweep, tenancy_for_ports(manager->tenancy));
 	sa_set_policy(manager->sa, policy);
+}
+
+static int check_ports(void *listener, struct error *err)
+{
+	struct manager *manager = listener;
+
+	return succession_check_ports(&manager->succession, err);
 }
 
 static void hand_over_m_keys(struct manager *manager)
@@ -123,9 +134,10 @@ static int open_state(struct manager *manager, const struct config *config, stru
 		snprintf(manager->choice, sizeof(manager->choice), "%s",
 			 store_choice(manager->store));
 	}
-	manager->tenancy = tenancy_create(
-		&(struct tenancy_context){ manager->store, &manager->problems, enforce, manager },
-		err);
+	manager->tenancy =
+		tenancy_create(&(struct tenancy_context){ manager->store, &manager->problems,
+							  enforce, manager, check_ports },
+			       err);
 	if (!manager->tenancy || key_history_load(&manager->m_keys, manager->store, err) < 0)
 		return -EIO;
 	return manager_prepare(manager, config, err);
@@ -156,7 +168,7 @@ struct manager *manager_create(struct sm_io *io, const struct config *config, st
 		.config = config,
 		.groups = manager->groups,
 		.aliases = &manager->aliases,
-		.policy = tenancy_policy(manager->tenancy),
+		.policy = tenancy_for_ports(manager->tenancy),
 		.book = &manager->book,
 		.problems = &manager->problems,
 		.chosen_engine = manager->choice,
@@ -171,8 +183,11 @@ struct manager *manager_create(struct sm_io *io, const struct config *config, st
 		.groups = manager->groups,
 		.aliases = &manager->aliases,
 		.recall = sweep_recall(manager->sweep),
+		.encode_policy = policy_encode,
 		.problems = &manager->problems,
 	});
+	manager->succession = (struct succession){ manager->sweep, manager->sa, manager->tenancy,
+						   .mirror = { io, &manager->problems } };
 	hand_over_m_keys(manager);
 	return manager;
 }
@@ -181,6 +196,7 @@ void manager_destroy(struct manager *manager)
 {
 	if (!manager)
 		return;
+	succession_release(&manager->succession);
 	sweep_destroy(manager->sweep);
 	sa_destroy(manager->sa);
 	groups_destroy(manager->groups);
@@ -212,7 +228,8 @@ void manager_receive(struct manager *manager, const struct mad_packet *packet)
 {
 	if (mad_is_smp(packet->bytes))
 		sweep_receive(manager->sweep, packet);
-	else if (packet->bytes[MAD_CLASS] == UMAD_CLASS_SUBN_ADM)
+	else if (packet->bytes[MAD_CLASS] == UMAD_CLASS_SUBN_ADM &&
+		 !mirror_receive(&manager->succession.mirror, packet))
 		sa_receive(manager->sa, packet);
 }
 
@@ -242,9 +259,11 @@ uint64_t manager_run(struct manager *manager)
 	/* The SA goes first, so that the sweep sees what it has edited. */
 	uint64_t sa_deadline = sa_run(manager->sa);
 	uint64_t sweep_deadline = sweep_run(manager->sweep);
+	uint64_t succession_deadline = succession_run(&manager->succession);
 
 	if (manager->store)
 		tend_store(manager);
+	sweep_deadline = MIN(sweep_deadline, succession_deadline);
 	/* The sweep may have published news for the subscribers. */
 	sa_deadline = MIN(sa_deadline, sa_reports_due(manager->sa));
 	return MIN(commit_deadline, MIN(sa_deadline, sweep_deadline));

@@ -9,6 +9,8 @@
 #include "store/store.h"
 #include "util/problems.h"
 
+#define POLICY_DIFFERS "policy-differs"
+
 /* All borrowed until tenancy_destroy(). */
 struct tenancy_context {
 	struct store *store; /* NULL if nothing is kept. */
@@ -16,6 +18,11 @@ struct tenancy_context {
 	/* An edit has been stored. The policy is borrowed for the call. */
 	void (*enforce)(void *listener, struct policy *policy);
 	void *listener;
+	/*
+	 * Before a first edit: 0 if no port holds another manager's keys, -EAGAIN while they are
+	 * being read, or else a refusal. May be NULL.
+	 */
+	int (*check_ports)(void *listener, struct error *err);
 };
 
 /* How an edit has ended. Starts zeroed. */
@@ -50,8 +57,8 @@ extern const char tenancy_kept_warning[];
 const char *tenancy_warning(const struct policy *policy);
 
 /*
- * Returns false, having done nothing, while another edit is being stored. Otherwise `outcome` is
- * filled in, at once or later, unless it is abandoned first.
+ * Returns false, having done nothing, while an edit is being stored or keys read. Otherwise
+ * `outcome` is filled in, at once or later, unless it is abandoned first.
  */
 bool tenancy_edit(struct tenancy *tenancy, const struct policy_edit *edit,
 		  struct edit_outcome *outcome);
@@ -59,3 +66,19 @@ bool tenancy_edit(struct tenancy *tenancy, const struct policy_edit *edit,
 void tenancy_abandon(struct tenancy *tenancy, const struct edit_outcome *outcome);
 /* Enforces an edit that has been stored. Returns true while one has not. */
 bool tenancy_run(struct tenancy *tenancy);
+extern const char tenancy_foreign_refusal[];
+
+/*
+ * Another master's partitions. They stay in force in place of the configured ones, through restarts
+ * too, until a reload as master. The calls that change the policy enforce it.
+ */
+
+/* While we follow a master, edits are refused, and a reload does not replace its policy. */
+void tenancy_set_following(struct tenancy *tenancy, bool following);
+/* The master's policy, whose reference it takes over. */
+void tenancy_inherit(struct tenancy *tenancy, struct policy *policy);
+/* We do not know what the ports hold. `master_has_none` if the master has said so. */
+void tenancy_doubt(struct tenancy *tenancy, bool master_has_none);
+bool tenancy_is_in_doubt(const struct tenancy *tenancy);
+/* As tenancy_policy(), but undefined while in doubt, so that P_Key tables are only read. */
+struct policy *tenancy_for_ports(const struct tenancy *tenancy);

@@ -6,6 +6,7 @@
 #include "mad/umad_reader.h"
 
 #include <errno.h>
+#include <infiniband/umad_sa.h>
 #include <stdalign.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -50,9 +51,11 @@ static size_t record_size(size_t length)
 }
 
 /* Called with the lock held. */
-static bool find_room(struct reader *reader, size_t length)
+static bool find_room(struct reader *reader, const uint8_t *mad, size_t length)
 {
-	if (length > MAD_RECEIVE_MAX) {
+	/* The kernel passes on only the tables that we have asked for. One must fit in a batch. */
+	if (length > MAD_RECEIVE_MAX &&
+	    !(reader->policy->sheds_load && mad[MAD_METHOD] == UMAD_SA_METHOD_GET_TABLE_RESP)) {
 		reader->health.oversized++;
 		return false;
 	}
@@ -71,7 +74,7 @@ static void append(struct reader *reader, void *umad, size_t length)
 	bool must_wake = false;
 
 	pthread_mutex_lock(&reader->lock);
-	if (find_room(reader, length)) {
+	if (find_room(reader, umad_get_mad(umad), length)) {
 		struct mad_packet *record =
 			(void *)(reader->filling.records + reader->filling.used);
 

@@ -1,6 +1,7 @@
 /* The SA's state, for the rows of the services table and the files behind them. */
 #pragma once
 
+#include "sa/image_source.h"
 #include "sa/query.h"
 #include "sa/scheduler.h"
 #include "sa/state.h"
@@ -19,4 +20,5 @@ struct sa {
 	struct scheduler scheduler;
 
 	struct sa_state state;
+	struct image_source image_source;
 };

@@ -37,3 +37,10 @@ libweft_a_SOURCES += \
 libtests_a_SOURCES += tests/unit/sa_tenants.c tests/unit/sa_tenants.h
 UNIT_TESTS += tests/unit/test_sa_aliases tests/unit/test_sa_reports tests/unit/test_sa_services
 UNIT_TESTS += tests/unit/test_sa_tenant_groups
+
+# A standby's copy of the master's tables.
+libweft_a_SOURCES += \
+	sa/image.h \
+	sa/image_install.c sa/image_install.h \
+	sa/image_source.c sa/image_source.h \
+	sa/mirror.c sa/mirror.h

@@ -31,6 +31,7 @@ struct sa *sa_create(const struct sa_context *context)
 	sa->aliases = context->aliases;
 	sa->recall = context->recall;
 	sa->problems = context->problems;
+	sa->image_source.encode_policy = context->encode_policy;
 	state_init(&sa->state, sa->io, sa->groups, sa->aliases, sa->problems);
 	sa_configure(sa, context->config);
 	return sa;
@@ -41,6 +42,7 @@ void sa_destroy(struct sa *sa)
 	if (!sa)
 		return;
 	state_release(&sa->state);
+	image_source_release(&sa->image_source);
 	scheduler_release(&sa->scheduler);
 	view_put(sa->view);
 	policy_put(sa->policy);
@@ -187,6 +189,11 @@ static int edit_aliases(struct sa *sa, struct query *query)
 	return status;
 }
 
+static int get_image(struct sa *sa, struct query *query)
+{
+	return image_serve(&sa->image_source, &sa->state, sa->policy, query);
+}
+
 static const struct service {
 	const struct sa_layout *layout;
 	uint8_t method;
@@ -210,6 +217,7 @@ static const struct service {
 	{ &guid_record_layout, UMAD_METHOD_SET, edit_aliases },
 	{ &guid_record_layout, UMAD_SA_METHOD_DELETE, edit_aliases },
 	{ &class_port_info_layout, UMAD_METHOD_GET, get_class_port_info },
+	{ &image_layout, UMAD_SA_METHOD_GET_TABLE, get_image },
 };
 
 static int unsupported(uint8_t method)

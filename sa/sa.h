@@ -24,6 +24,8 @@ struct sa_context {
 	struct aliases *aliases;
 	const struct recall *recall;
 	struct problems *problems;
+	/* A policy as text for standbys, which the SA frees. May be NULL. */
+	char *(*encode_policy)(const struct policy *policy);
 };
 
 /* Makes the IPoIB broadcast groups. */

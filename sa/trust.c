@@ -7,7 +7,7 @@
 enum { WELL_KNOWN_SA_KEY = 1 };
 
 /* Any host can claim IsSM, so the election must have accepted it too. */
-static bool comes_from_manager(const struct query *query)
+bool comes_from_manager(const struct query *query)
 {
 	const struct fabric *fabric = query->view->fabric;
 	const struct port *port = &fabric->ports[query->requester];

@@ -7,3 +7,5 @@ enum trust { TRUST_REFUSED, TRUST_NONE, TRUST_GRANTED };
 
 /* TRUST_REFUSED for a key that is neither 0, the well-known one nor ours: it gets no answer. */
 enum trust trust_of(const struct query *query);
+/* Whether the requester is our own port, or that of a manager that the election recognises. */
+bool comes_from_manager(const struct query *query);

@@ -1,0 +1,21 @@
+/* The master's side of sa/image.h: it takes an image of its tables, and serves it page by page. */
+#pragma once
+
+#include "sa/image.h"
+#include "sa/state.h"
+
+/* Starts zeroed, but for `encode_policy`. */
+struct image_source {
+	char *(*encode_policy)(const struct policy *policy); /* NULL if there is none to serve. */
+	struct policy *encoded; /* Our reference to the one that `policy_text` is of. */
+	char *policy_text;
+	struct blob image;
+	uint64_t generation, taken_us, paged_us;
+};
+
+extern const struct sa_layout image_layout;
+
+void image_source_release(struct image_source *source);
+/* Answers a GetTable. `policy` is the one in force. */
+int image_serve(struct image_source *source, const struct sa_state *state, struct policy *policy,
+		struct query *query);

@@ -1,0 +1,40 @@
+/*
+ * A standby's side of sa/image.h. It reads the master's tables in rounds, one request at a time:
+ * the image from a weft master, and standard records from any other.
+ */
+#pragma once
+
+#include "mad/io.h"
+#include "sa/image.h"
+#include "util/problems.h"
+
+/* Starts zeroed, but for the two that it borrows. */
+struct mirror {
+	struct sm_io *io;
+	struct problems *problems;
+
+	struct image_copy copy;
+	bool has_copy; /* Of the groups, at least. */
+	bool is_from_weft;
+	bool policy_news; /* SECTION_POLICY may have changed. Its reader clears it. */
+
+	uint32_t master_lid;
+	unsigned step; /* Of the round. */
+	uint32_t tid;
+	bool is_asking;
+	uint64_t due_us; /* To ask or, while asking, to give up. */
+	uint64_t generation; /* Of the image in `copy`. */
+	struct blob arriving;
+	uint64_t arriving_generation;
+	size_t round_bytes;
+	const char *failure; /* This round's first. */
+	unsigned failed_rounds, missed_images;
+	uint64_t probe_us; /* When to ask for an image again. */
+};
+
+/* Forgets the copy, and frees all. It can be used again. */
+void mirror_reset(struct mirror *mirror);
+/* Follows the master at that LID; with 0, rests and keeps the copy. Returns when to call again. */
+uint64_t mirror_run(struct mirror *mirror, uint32_t master_lid, uint64_t sa_key);
+/* Takes any packet of the SA class. Returns whether it was for the mirror. */
+bool mirror_receive(struct mirror *mirror, const struct mad_packet *packet);
