@@ -388,7 +388,8 @@ void tenancy_inherit(struct tenancy *tenancy, struct policy *policy)
 
 	/* Ports cannot tell all that an administrator has defined, so that is not thrown away. */
 	if (store && was_read_only && is_new && !tenancy->is_following &&
-	    commit_finish(store_write(store, FORMER_DOCUMENT, policy_encode(tenancy->policy)), &err) < 0)
+	    commit_finish(store_write(store, FORMER_DOCUMENT, policy_encode(tenancy->policy)),
+			  &err) < 0)
 		log_warning("our own partitions cannot be set aside: %s", err.text);
 	/* In such an order that no crash lets a restart replace the master's policy by ours. */
 	if (tenancy->source == SOURCE_OURS)

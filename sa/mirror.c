@@ -122,11 +122,14 @@ static void ask(struct mirror *mirror, uint64_t sa_key)
 {
 	uint8_t mad[MAD_SIZE] = { UMAD_BASE_VERSION, UMAD_CLASS_SUBN_ADM, UMAD_SA_CLASS_VERSION,
 				  UMAD_SA_METHOD_GET_TABLE };
+	/* At first, silence more likely means a weft master that is not ready than a long table. */
+	bool is_brief = mirror->step == STEP_IMAGE ||
+			(!mirror->has_copy && mirror->failed_rounds < PATIENCE);
 	struct mad_packet packet = {
 		.address = { .lid = mirror->master_lid, .qpn = 1 },
 		.bytes = mad,
 		.length = sizeof(mad),
-		.timeout_ms = mirror->step == STEP_IMAGE ? IMAGE_TIMEOUT_MS : TABLE_TIMEOUT_MS,
+		.timeout_ms = is_brief ? IMAGE_TIMEOUT_MS : TABLE_TIMEOUT_MS,
 	};
 
 	put32(mad + MAD_TID_LOW, ++mirror->tid);

@@ -17,6 +17,7 @@ SET, GET_TABLE = 2, 0x12
 INFORM_INFO, GUID_INFO, SERVICE, MCMEMBER, INFORM_RECORD, IMAGE = 3, 0x30, 0x31, 0x38, 0xF3, 0xFF77
 MGID = bytes.fromhex("ff15000000000000000000000000beef")
 PREFIX, ALIAS, SERVICE_KEY = 0xFE80 << 48, 0x0200000000ABCDEF, b"sixteen byte key"
+SA_CALL = Path(__file__).resolve().with_name("sa_call.py")
 # Nothing shows that a round has ended; they are a second apart.
 ROUNDS_S = 2.5
 needs_opensm = unittest.skipUnless(shutil.which("opensm", path="/usr/sbin"), "needs OpenSM")
@@ -65,9 +66,8 @@ class Standby(unittest.TestCase):
         return int(re.search(field + r" lid: (\d+)", self.sim.tool("ibstat", host=host))[1])
 
     def call(self, host, method, attribute, record=b"", mask=0, key=0):
-        words = self.sim.tool(sys.executable, "-B", Path(__file__).resolve().with_name("sa_call.py"),
-                              self.port(host, "SM"), method, attribute, key, mask, record.hex(),
-                              host=host).split()
+        words = self.sim.tool(sys.executable, "-B", SA_CALL, self.port(host, "SM"), method,
+                              attribute, key, mask, record.hex(), host=host).split()
         return int(words[0]), bytes.fromhex("".join(words[1:]))
 
     def register(self):
@@ -110,12 +110,12 @@ class Standby(unittest.TestCase):
         self.assertEqual(self.standby.problem_kinds(), [])
         self.take_over(0)
         wait_for("the same tables", lambda: self.assertEqual(self.tables(), before) or True)
-        sets = self.sim.ask("stats")["sets"]
-        self.assertFalse([name for name in sets if "Forwarding" in name and sets[name]], sets)
 
     def test_tables_from_weftd(self):
         self.start_weftd()
         self.assert_tables_survive()
+        sets = self.sim.ask("stats")["sets"]
+        self.assertFalse([name for name in sets if "Forwarding" in name and sets[name]], sets)
 
     @needs_opensm
     def test_tables_from_opensm(self):
@@ -137,9 +137,10 @@ class Standby(unittest.TestCase):
     def test_run_time_partitions_survive(self):
         master = self.start_weftd()
         self.start_standby()
-        master.ask("partition", "create", "red", "--pkey", "0x10",
+        master.ask("partition", "create", "red", "0x10",
                    *(self.guid[host] + "=full" for host in RED))
-        self.assertIn("standby", self.standby.ctl("partition", "create", "blue").stderr)
+        refusal = self.standby.ctl("partition", "create", "blue", "0x20").stderr
+        self.assertIn("change partitions on the master", refusal)
         self.take_over()
         self.assertIn("red", self.standby.ctl("partition", "list").stdout)
         self.assertNotIn("policy-differs", self.standby.problem_kinds())
@@ -192,7 +193,7 @@ class Standby(unittest.TestCase):
         self.start_opensm("-P", same)
         self.start_standby("-P", same)
         self.take_over()
-        wait_for("an edit", lambda: self.standby.ask("partition", "create", "blue"))
+        wait_for("an edit", lambda: self.standby.ask("partition", "create", "blue", "0x20"))
         self.assertNotIn("policy-differs", self.standby.problem_kinds())
         self.assertTrue(self.reaches(*RED, "0x8010"))
 
