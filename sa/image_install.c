@@ -279,8 +279,7 @@ void image_install(struct sa *sa, const struct image_copy *copy, bool knows_keys
 	for (uint32_t slot = 0; slot < sa->groups->slot_end; slot++)
 		for (const struct group *at = sa->groups->slots[slot]; at; at = at->next_in_slot)
 			memberships += at->member_count;
-	log_info(
-		"from the last master: %u groups, %zu memberships, %zu services, %zu subscriptions",
-		sa->groups->count, memberships, sa->state.registry.table.count,
-		sa->state.subscriptions.table.count);
+	log_info("inherited %u groups, %zu memberships, %zu services, %zu subscriptions",
+		 sa->groups->count, memberships, sa->state.registry.table.count,
+		 sa->state.subscriptions.table.count);
 }
