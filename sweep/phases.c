@@ -25,6 +25,9 @@ static void begin_discovery(struct sweep *sweep)
 	if (sweep->full_requested || !survey->may_write || survey->overtaken)
 		survey_mark_all(survey);
 	survey->overtaken = false;
+	/* Nor does it ping the mute, and there may be a master behind one. */
+	for (uint32_t port = 0; !survey->may_write && port < survey->fabric->port_count; port++)
+		discover_revive(survey, port);
 	sweep->planner.keep_readback |= sweep->full_requested;
 	if (sweep->reconfigured) {
 		survey_unsettle(survey, false);
