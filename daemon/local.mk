@@ -24,6 +24,10 @@ UNIT_TESTS += tests/unit/test_commands tests/unit/test_control
 tests_unit_test_commands_SOURCES = tests/unit/test_commands.c $(CONTROL_RIG)
 tests_unit_test_control_SOURCES = tests/unit/test_control.c $(CONTROL_RIG)
 
+# What hosts have told the SA, across restarts.
+libweft_a_SOURCES += daemon/answer_gate.c daemon/answer_gate.h daemon/archive.c daemon/archive.h
+UNIT_TESTS += tests/unit/test_answer_gate tests/soak/test_restart
+
 # Partitions and keys.
 libweft_a_SOURCES += \
 	daemon/holders.c daemon/holders.h \

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "daemon/archive.h"
 #include "daemon/key_history.h"
 #include "daemon/policy_json.h"
 #include "daemon/succession.h"
@@ -30,6 +31,7 @@ struct manager {
 	struct groups *groups;
 	struct aliases aliases;
 	struct store *store; /* NULL if nothing is kept. */
+	struct archive *archive; /* Likewise. */
 	uint64_t store_checked_us;
 	struct tenancy *tenancy;
 	struct key_history m_keys;
@@ -77,6 +79,8 @@ static void on_published(void *listener, struct view *view)
 	if (manager->sa)
 		sa_publish(manager->sa, view);
 	succession_publish(&manager->succession, view);
+	if (manager->sa && manager->archive)
+		archive_follow(manager->archive, view);
 }
 
 static void on_trapped(void *listener, uint32_t port, const uint8_t *notice)
@@ -162,6 +166,12 @@ struct manager *manager_create(struct sm_io *io, const struct config *config, st
 		close_state(manager);
 		return NULL;
 	}
+
+	uint64_t digest = manager->store ? store_clean_stop(manager->store) : 0;
+
+	if (manager->store)
+		manager->archive =
+			archive_create(manager->store, &manager->book, io, &manager->problems);
 	manager->groups = groups_create();
 	manager->sweep = sweep_create(&(struct sweep_context){
 		.io = io,
@@ -171,13 +181,15 @@ struct manager *manager_create(struct sm_io *io, const struct config *config, st
 		.policy = tenancy_for_ports(manager->tenancy),
 		.book = &manager->book,
 		.problems = &manager->problems,
+		.hosts_are_known = digest != 0,
+		.settings_digest = digest,
 		.chosen_engine = manager->choice,
 		.published = on_published,
 		.trapped = on_trapped,
 		.listener = manager,
 	});
 	manager->sa = sa_create(&(struct sa_context){
-		.io = io,
+		.io = manager->archive ? archive_io(manager->archive) : io,
 		.config = config,
 		.policy = tenancy_policy(manager->tenancy),
 		.groups = manager->groups,
@@ -188,6 +200,8 @@ struct manager *manager_create(struct sm_io *io, const struct config *config, st
 	});
 	manager->succession = (struct succession){ manager->sweep, manager->sa, manager->tenancy,
 						   .mirror = { io, &manager->problems } };
+	if (manager->archive)
+		archive_attach(manager->archive, manager->sweep, manager->sa);
 	hand_over_m_keys(manager);
 	return manager;
 }
@@ -197,6 +211,7 @@ void manager_destroy(struct manager *manager)
 	if (!manager)
 		return;
 	succession_release(&manager->succession);
+	archive_destroy(manager->archive);
 	sweep_destroy(manager->sweep);
 	sa_destroy(manager->sa);
 	groups_destroy(manager->groups);
@@ -261,12 +276,23 @@ uint64_t manager_run(struct manager *manager)
 	uint64_t sweep_deadline = sweep_run(manager->sweep);
 	uint64_t succession_deadline = succession_run(&manager->succession);
 
-	if (manager->store)
+	if (manager->store) {
 		tend_store(manager);
+
+		uint64_t archive_deadline = archive_run(manager->archive, manager->groups);
+
+		commit_deadline = MIN(commit_deadline, archive_deadline);
+	}
 	sweep_deadline = MIN(sweep_deadline, succession_deadline);
 	/* The sweep may have published news for the subscribers. */
 	sa_deadline = MIN(sa_deadline, sa_reports_due(manager->sa));
 	return MIN(commit_deadline, MIN(sa_deadline, sweep_deadline));
+}
+
+void manager_await_store(struct manager *manager)
+{
+	if (manager->archive)
+		archive_await(manager->archive);
 }
 
 uint64_t manager_request_sweep(struct manager *manager)

@@ -42,6 +42,12 @@ void manager_receive(struct manager *manager, const struct mad_packet *packet);
 /* Returns the io time by which it must be called again, or NO_DEADLINE. */
 uint64_t manager_run(struct manager *manager);
 
+/*
+ * Waits for the batch of SA records that is being written. A shell that runs in virtual time calls
+ * it after every manager_run(), so that the speed of the disk decides nothing.
+ */
+void manager_await_store(struct manager *manager);
+
 /* Rereads the whole fabric. Returns what sweep_status.sweeps will be once that is done. */
 uint64_t manager_request_sweep(struct manager *manager);
 

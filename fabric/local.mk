@@ -26,3 +26,5 @@ libweft_a_SOURCES += \
 	fabric/aliases.c fabric/aliases.h \
 	fabric/keyring.c fabric/keyring.h \
 	fabric/recall.h
+
+libweft_a_SOURCES += fabric/journal.c fabric/journal.h

@@ -2,6 +2,7 @@
 
 #include "mad/sa_fabric.h"
 #include "mad/smp.h"
+#include "sa/rows.h"
 #include "util/rng.h"
 
 enum { BLOCK_GUIDS = 8, RECORD_SIZE = RECORD_TABLE + SMP_DATA_SIZE };
@@ -30,6 +31,7 @@ void alias_revoke(const struct alias_editor *editor, const struct view *view, ui
 	while (aliases_get(editor->aliases, port_guid, index) != alias)
 		index++;
 	aliases_set(editor->aliases, port_guid, index, 0);
+	row_put_alias(editor->roster->journal, port_guid, index, 0);
 	roster_drop_alias(editor->roster, port_guid, alias);
 	registry_drop_alias(editor->registry, port_guid, alias);
 	if (port != NO_INDEX)
@@ -77,6 +79,7 @@ static uint64_t set_entry(const struct alias_editor *editor, const struct query 
 	alias_revoke(editor, query->view, old);
 	alias_revoke(editor, query->view, wanted);
 	aliases_set(editor->aliases, port_guid, index, wanted);
+	row_put_alias(editor->roster->journal, port_guid, index, wanted);
 	notices_add_port(editor->notices, UMAD_SM_GID_IN_SERVICE_TRAP, query->view,
 			 query->requester, wanted);
 	return wanted;

@@ -1,3 +1,7 @@
+# The tables as rows of the store.
+libweft_a_SOURCES += sa/restore.c sa/restore.h sa/rows.c sa/rows.h
+UNIT_TESTS += tests/unit/test_sa_restore
+
 libweft_a_SOURCES += \
 	sa/ipoib.c sa/ipoib.h \
 	sa/join.c sa/join.h \

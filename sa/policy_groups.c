@@ -6,6 +6,7 @@
 #include "sa/ipoib.h"
 #include "sa/match.h"
 #include "sa/partitions.h"
+#include "sa/rows.h"
 #include "util/alloc.h"
 #include "util/rng.h"
 
@@ -45,7 +46,7 @@ static void complain(struct policy_groups *listed, enum complaint complaint,
 		       inet_ntop(AF_INET6, mgid, name, sizeof(name)), partition->name, text);
 }
 
-static bool members_would_notice(const struct group_params *a, const struct group_params *b)
+bool members_would_notice(const struct group_params *a, const struct group_params *b)
 {
 	return a->mtu != b->mtu || a->rate_mbps != b->rate_mbps || a->qkey != b->qkey ||
 	       a->sl != b->sl || a->traffic_class != b->traffic_class ||
@@ -59,6 +60,7 @@ static void change_params(struct policy_groups *listed, const struct partition *
 
 	if (!group->member_count || !members_would_notice(now, next)) {
 		group->params = *next;
+		row_put_group(listed->roster->journal, group, true);
 		return;
 	}
 

@@ -24,3 +24,5 @@ void policy_groups_release(struct policy_groups *listed);
  */
 void policy_groups_settle(struct policy_groups *listed, const struct policy *policy,
 			  const struct config *config);
+/* Whether the two differ in what a member caches. */
+bool members_would_notice(const struct group_params *a, const struct group_params *b);

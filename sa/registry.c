@@ -4,6 +4,7 @@
 
 #include "sa/partitions.h"
 #include "sa/proxy.h"
+#include "sa/rows.h"
 
 #define FOREVER UINT32_MAX
 #define IDENTITY_COMPONENTS (COMPONENT(SERVICE_ID) | COMPONENT(SERVICE_GID))
@@ -48,7 +49,11 @@ struct registration *registry_add(struct registry *registry, struct tenure owner
 		    holdings_count_of(&registry->table, owner.guid) >= MAX_SERVICES_OF_PORT)
 			return NULL;
 		registration = holdings_add(&registry->table, owner, sizeof(*registration));
+	} else {
+		/* Its P_Key may differ in the membership bit, and its row's name with it. */
+		row_put_service(registry->journal, owner.guid, registration->record, false);
 	}
+	row_put_service(registry->journal, owner.guid, record, true);
 	memcpy(registration->record, record, SERVICE_RECORD_SIZE);
 	registration->ends_us = lease_s == FOREVER ? NO_DEADLINE : now_us + SECONDS(lease_s);
 	/* Queries skip what has expired, so the table is walked at most once a second. */
@@ -59,6 +64,8 @@ struct registration *registry_add(struct registry *registry, struct tenure owner
 
 void registry_remove(struct registry *registry, struct registration *registration)
 {
+	row_put_service(registry->journal, registration->holding.owner.guid, registration->record,
+			false);
 	holdings_remove(&registry->table, &registration->holding);
 }
 

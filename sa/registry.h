@@ -1,6 +1,7 @@
 /* ServiceRecords. A service lasts until its lease ends, or its port goes or loses the partition. */
 #pragma once
 
+#include "fabric/journal.h"
 #include "mad/sa_registrations.h"
 #include "sa/holdings.h"
 #include "sa/query.h"
@@ -18,6 +19,7 @@ struct registration {
 struct registry {
 	struct holdings table; /* Of struct registration. */
 	uint64_t next_expiry_us;
+	struct journal *journal; /* Borrowed, and told of every change; may be NULL. */
 };
 
 /* Adds a service, or replaces the owner's with that ID, GID and P_Key. NULL past a limit. */

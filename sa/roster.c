@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "sa/partitions.h"
+#include "sa/rows.h"
 #include "sa/tenure.h"
 #include "util/alloc.h"
 
@@ -60,6 +61,8 @@ static void edit(struct roster *roster, struct group *group, struct group_member
 	uint8_t old = group_join_state(group, member.guid);
 	int joined = !!member.join_state - !!old;
 
+	if (member.join_state != old)
+		row_put_member(roster->journal, group, &member);
 	groups_set_member(roster->groups, group, member);
 	account->memberships += joined;
 	if (member.guid != member.port_guid)
@@ -71,6 +74,7 @@ static void edit(struct roster *roster, struct group *group, struct group_member
 	if (!group->creator_holds) {
 		group->creator_guid = 0;
 		--*groups_like(account, group);
+		row_put_group(roster->journal, group, true);
 	}
 }
 
@@ -83,8 +87,12 @@ static void expel(struct roster *roster, struct group *group, struct group_membe
 struct group *roster_add(struct roster *roster, const struct group_params *params, uint32_t slot,
 			 bool shared)
 {
+	struct group *group =
+		(shared ? groups_add_shared : groups_add)(roster->groups, params, slot);
+
 	notices_add_group(roster->notices, UMAD_SM_MGID_CREATED_TRAP, params);
-	return (shared ? groups_add_shared : groups_add)(roster->groups, params, slot);
+	row_put_group(roster->journal, group, true);
+	return group;
 }
 
 void roster_remove(struct roster *roster, struct group *group)
@@ -92,6 +100,7 @@ void roster_remove(struct roster *roster, struct group *group)
 	while (group->member_count)
 		expel(roster, group, group->members[group->member_count - 1]);
 	notices_add_group(roster->notices, UMAD_SM_MGID_DESTROYED_TRAP, &group->params);
+	row_put_group(roster->journal, group, false);
 	groups_remove(roster->groups, group);
 }
 
@@ -102,6 +111,7 @@ struct group *roster_create(struct roster *roster, const struct view *view, uint
 
 	group->creator_guid = view->fabric->ports[port].guid;
 	++*groups_like(&enrol(roster, view, port)->account, group);
+	row_put_group(roster->journal, group, true);
 	return group;
 }
 

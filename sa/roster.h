@@ -6,6 +6,7 @@
 #pragma once
 
 #include "fabric/groups.h"
+#include "fabric/journal.h"
 #include "fabric/view.h"
 #include "sa/notices.h"
 
@@ -17,6 +18,7 @@ struct roster {
 	struct enrolment *enrolments; /* One for each port that has joined anything. */
 	size_t count, capacity;
 	struct guid_map by_guid;
+	struct journal *journal; /* Borrowed, and told of every change; may be NULL. */
 };
 
 /* What counts against a port's limits, its aliases included. */

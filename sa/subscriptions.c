@@ -1,6 +1,7 @@
 #include "sa/subscriptions.h"
 
 #include "sa/partitions.h"
+#include "sa/rows.h"
 #include "util/bitset.h"
 
 #define IDENTITY_COMPONENTS                                                                      \
@@ -93,6 +94,8 @@ struct subscription *subscriptions_add(struct subscriptions *subscriptions, stru
 	subscription->address = *address;
 	subscription->trusted = trusted;
 	subscription->is_deaf = false;
+	row_put_subscription(subscriptions->journal, owner.guid, subscription->record, address,
+			     trusted);
 	return subscription;
 }
 
@@ -100,6 +103,8 @@ void subscriptions_remove(struct subscriptions *subscriptions, struct subscripti
 {
 	notices_count_reader(subscriptions->notices, get(subscription->record, INFORM_TRAP_NUMBER),
 			     -1);
+	row_put_subscription(subscriptions->journal, subscription->holding.owner.guid,
+			     subscription->record, NULL, false);
 	holdings_remove(&subscriptions->table, &subscription->holding);
 }
 

@@ -1,6 +1,7 @@
 /* InformInfo: who wants to hear of what. A subscription ends with its port, or with its LID. */
 #pragma once
 
+#include "fabric/journal.h"
 #include "sa/holdings.h"
 #include "sa/notices.h"
 #include "sa/query.h"
@@ -25,6 +26,7 @@ struct subscription {
 struct subscriptions {
 	struct holdings table; /* Of struct subscription. */
 	struct notices *notices;
+	struct journal *journal; /* Borrowed, and told of every change; may be NULL. */
 };
 
 /* `record` is an InformInfoRecord, whose Enum is chosen here. NULL past a limit. */

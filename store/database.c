@@ -15,6 +15,7 @@
 
 #include "store/directory.h"
 #include "store/lid_table.h"
+#include "store/row_table.h"
 #include "util/alloc.h"
 #include "util/log.h"
 #include "util/text.h"
@@ -30,6 +31,8 @@ struct database {
 	int version; /* 0 until the tables exist. */
 	struct lid_book lid_rows; /* What the table holds. */
 	char choice[DATABASE_CHOICE_SIZE];
+	struct journal sa_rows; /* As read. */
+	int64_t generation;
 };
 
 static int execute(const struct database *database, const char *sql)
@@ -52,7 +55,9 @@ static int query_number(const struct database *database, const char *sql, int *n
 /* -EBADMSG if the file's content is at fault, and -EIO if the system is. */
 static int explain(const struct database *database, int rc, const char *action, struct error *err)
 {
-	const char *message = sqlite3_errmsg(database->db);
+	const char *message = sqlite3_errcode(database->db) == SQLITE_OK
+				      ? sqlite3_errstr(rc)
+				      : sqlite3_errmsg(database->db);
 	char escaped[256]; /* A message may quote the file. */
 
 	text_escape(escaped, sizeof(escaped), message, strlen(message));
@@ -73,6 +78,19 @@ static int read_choice(struct database *database)
 	return sqlite3_finalize(query);
 }
 
+static int read_sa_rows(struct database *database)
+{
+	sqlite3_stmt *query;
+	int rc =
+		sqlite3_prepare_v2(database->db, "SELECT number FROM generation", -1, &query, NULL);
+
+	if (rc != SQLITE_OK)
+		return rc;
+	if (sqlite3_step(query) == SQLITE_ROW)
+		database->generation = sqlite3_column_int64(query, 0);
+	return sqlite3_finalize(query) ?: row_table_read(database->db, &database->sa_rows);
+}
+
 static int read_tables(struct database *database, struct error *err)
 {
 	/* A file of no version is ours only while it is empty. */
@@ -87,6 +105,8 @@ static int read_tables(struct database *database, struct error *err)
 		return error_set(err, -EBADMSG, "%s is damaged, or is not weft's", database->path);
 	if (rc == SQLITE_OK && database->version == SCHEMA_VERSION)
 		rc = lid_table_read(database->db, &database->lid_rows) ?: read_choice(database);
+	if (rc == SQLITE_OK && database->version == SCHEMA_VERSION)
+		rc = read_sa_rows(database);
 	return rc == SQLITE_OK ? 0 : explain(database, rc, "read", err);
 }
 
@@ -120,6 +140,7 @@ static void unload(struct database *database)
 {
 	sqlite3_close(database->db); /* Rolls an open transaction back. */
 	lid_book_release(&database->lid_rows);
+	journal_release(&database->sa_rows);
 	*database = (struct database){ .path = database->path };
 }
 
@@ -206,14 +227,26 @@ void database_get_lids(const struct database *database, struct lid_book *book)
 static int create_tables(const struct database *database)
 {
 	char *set_version = xasprintf("PRAGMA user_version = %d", SCHEMA_VERSION);
-	int rc = lid_table_create(database->db);
+	int rc = lid_table_create(database->db) ?: row_table_create(database->db);
 
 	if (rc == SQLITE_OK)
 		rc = execute(database,
-			     "CREATE TABLE routing (id INTEGER PRIMARY KEY, choice TEXT)");
+			     "CREATE TABLE routing (id INTEGER PRIMARY KEY, choice TEXT);"
+			     "CREATE TABLE generation (id INTEGER PRIMARY KEY, number INTEGER)");
 	if (rc == SQLITE_OK)
 		rc = execute(database, set_version);
 	free(set_version);
+	return rc;
+}
+
+static int begin(struct database *database)
+{
+	/* EXTRA syncs the directory too, without which a power cut can undo a commit. */
+	int rc = execute(database, "PRAGMA synchronous = EXTRA; BEGIN IMMEDIATE");
+
+	if (rc == SQLITE_OK && database->version == 0)
+		rc = create_tables(database);
+	database->version = SCHEMA_VERSION;
 	return rc;
 }
 
@@ -225,18 +258,14 @@ int database_put_lids(struct database *database, const struct lid_lease *leases,
 	for (size_t i = 0; i < count; i++)
 		lid_book_set(&next, &leases[i]);
 
-	/* EXTRA syncs the directory too, without which a power cut can undo a commit. */
-	int rc = execute(database, "PRAGMA synchronous = EXTRA; BEGIN IMMEDIATE");
+	int rc = begin(database);
 
-	if (rc == SQLITE_OK && database->version == 0)
-		rc = create_tables(database);
 	if (rc == SQLITE_OK)
 		rc = lid_table_update(database->db, &database->lid_rows, &next);
 	if (rc == SQLITE_OK)
 		rc = execute(database, "COMMIT");
 	lid_book_release(&database->lid_rows);
 	database->lid_rows = next;
-	database->version = SCHEMA_VERSION;
 	return rc == SQLITE_OK ? 0 : explain(database, rc, "write", err);
 }
 
@@ -256,4 +285,32 @@ int database_put_choice(struct database *database, const char *choice, struct er
 	sqlite3_free(sql);
 	snprintf(database->choice, sizeof(database->choice), "%s", choice);
 	return rc == SQLITE_OK ? 0 : explain(database, rc, "write", err);
+}
+
+struct journal database_take_rows(struct database *database)
+{
+	struct journal rows = database->sa_rows;
+
+	database->sa_rows = (struct journal){ 0 };
+	return rows;
+}
+
+int database_put_rows(struct database *database, const struct journal *changes, struct error *err)
+{
+	journal_release(&database->sa_rows);
+	sqlite3_randomness(sizeof(database->generation), &database->generation);
+
+	char *commit = xasprintf("REPLACE INTO generation VALUES (1, %lld); COMMIT",
+				 (long long)database->generation);
+	int rc = begin(database) ?: row_table_update(database->db, changes);
+
+	if (rc == SQLITE_OK)
+		rc = execute(database, commit);
+	free(commit);
+	return rc == SQLITE_OK ? 0 : explain(database, rc, "write", err);
+}
+
+uint64_t database_generation(const struct database *database)
+{
+	return database->generation;
 }

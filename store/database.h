@@ -1,6 +1,7 @@
 /* The database file: its version, its soundness and its transactions. One thread at a time. */
 #pragma once
 
+#include "fabric/journal.h"
 #include "fabric/lid_book.h"
 #include "util/error.h"
 
@@ -25,3 +26,10 @@ int database_put_lids(struct database *database, const struct lid_lease *leases,
 const char *database_get_choice(const struct database *database);
 /* Follows a successful database_put_lids(), and fails as that does. */
 int database_put_choice(struct database *database, const char *choice, struct error *err);
+
+/* The SA's rows as they were read, for the caller to own. Only before the first write of rows. */
+struct journal database_take_rows(struct database *database);
+/* Makes all of the changes or none, and fails as database_put_lids() does. */
+int database_put_rows(struct database *database, const struct journal *changes, struct error *err);
+/* Drawn anew by every database_put_rows(); 0 before the first. */
+uint64_t database_generation(const struct database *database);

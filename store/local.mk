@@ -3,6 +3,8 @@ libweft_a_SOURCES += \
 	store/directory.c store/directory.h \
 	store/document.c store/document.h \
 	store/lid_table.c store/lid_table.h \
+	store/row_table.c store/row_table.h \
+	store/stop_mark.c store/stop_mark.h \
 	store/store.c store/store.h
 
 UNIT_TESTS += tests/unit/test_store

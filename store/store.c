@@ -13,6 +13,7 @@
 #include "store/database.h"
 #include "store/directory.h"
 #include "store/document.h"
+#include "store/stop_mark.h"
 #include "util/alloc.h"
 #include "util/log.h"
 
@@ -27,7 +28,8 @@ struct batch {
 struct commit {
 	struct store *store;
 	STAILQ_ENTRY(commit) link;
-	char *path, *text;
+	char *path, *text; /* Of a document; NULL for rows. */
+	struct journal rows;
 	bool is_done; /* Under the store's mutex. The outcome is good from then on. */
 	int rc;
 	struct error failure;
@@ -36,7 +38,10 @@ struct commit {
 struct store {
 	struct state_directory directory;
 	struct database *database; /* The writer's. NULL after a failure. */
+	bool lacks_rows; /* The writer's too: changes to the SA's rows may have been lost. */
 	pthread_t writer;
+	struct journal rows; /* Until they are taken. */
+	uint64_t found_digest, leaving_digest; /* Of the marks of a clean stop, or 0. */
 	char choice[DATABASE_CHOICE_SIZE]; /* The caller's; goes with every batch. */
 
 	pthread_mutex_t mutex; /* Guards what follows, and is never held during I/O. */
@@ -48,6 +53,26 @@ struct store {
 };
 
 /* A failure leaves the file in doubt: it may have been removed or damaged. So we read it anew. */
+static void doubt_database(struct store *store)
+{
+	database_close(store->database);
+	store->database = NULL;
+	store->lacks_rows = true;
+}
+
+static int write_rows(struct store *store, const struct journal *rows, struct error *err)
+{
+	if (store->lacks_rows && !rows->is_whole)
+		return error_set(err, -EIO, "an earlier write to %s failed", store->directory.path);
+	if (!store->database)
+		store->database = database_open(store->directory.path, err);
+	store->lacks_rows = false;
+	if (store->database && database_put_rows(store->database, rows, err) == 0)
+		return 0;
+	doubt_database(store);
+	return -EIO;
+}
+
 static bool write_batch(struct store *store, const struct batch *batch, struct error *err)
 {
 	if (!store->database)
@@ -56,8 +81,7 @@ static bool write_batch(struct store *store, const struct batch *batch, struct e
 	    database_put_lids(store->database, batch->leases, batch->count, err) == 0 &&
 	    database_put_choice(store->database, batch->choice, err) == 0)
 		return true;
-	database_close(store->database);
-	store->database = NULL;
+	doubt_database(store);
 	return false;
 }
 
@@ -87,7 +111,9 @@ static void write_commits(struct store *store)
 	for (struct commit *commit; (commit = STAILQ_FIRST(&store->commits));) {
 		STAILQ_REMOVE_HEAD(&store->commits, link);
 		pthread_mutex_unlock(&store->mutex);
-		commit->rc = document_write(commit->path, commit->text, &commit->failure);
+		commit->rc = commit->path
+				     ? document_write(commit->path, commit->text, &commit->failure)
+				     : write_rows(store, &commit->rows, &commit->failure);
 		pthread_mutex_lock(&store->mutex);
 		commit->is_done = true;
 		pthread_cond_broadcast(&store->committed);
@@ -153,6 +179,7 @@ static void destroy(struct store *store)
 	pthread_cond_destroy(&store->wake);
 	pthread_cond_destroy(&store->committed);
 	pthread_mutex_destroy(&store->mutex);
+	journal_release(&store->rows);
 	free(store->queued.leases);
 	free(store);
 }
@@ -176,6 +203,9 @@ struct store *store_open(const char *directory, struct lid_book *book, struct er
 	}
 	database_get_lids(store->database, book);
 	book->changed = false;
+	store->rows = database_take_rows(store->database);
+	store->found_digest =
+		stop_mark_take(store->directory.path, database_generation(store->database));
 	store_set_choice(store, database_get_choice(store->database));
 	/* Makes the tables or drops distrusted rows, and writes nothing if neither is due. */
 	store_save_lids(store, book);
@@ -193,6 +223,11 @@ void store_close(struct store *store)
 	pthread_join(store->writer, NULL);
 	if (store->failing)
 		log_error("the latest LIDs were not saved: %s", store->failure.text);
+	else if (store->leaving_digest && !store->lacks_rows &&
+		 stop_mark_put(store->directory.path, database_generation(store->database),
+			       store->leaving_digest, &store->failure) < 0)
+		log_warning("the next start will ask hosts to register again: %s",
+			    store->failure.text);
 	destroy(store);
 }
 
@@ -230,6 +265,24 @@ bool store_is_failing(struct store *store, struct error *err)
 	return failing;
 }
 
+struct journal store_take_rows(struct store *store)
+{
+	struct journal rows = store->rows;
+
+	store->rows = (struct journal){ 0 };
+	return rows;
+}
+
+uint64_t store_clean_stop(const struct store *store)
+{
+	return store->found_digest;
+}
+
+void store_mark_clean_stop(struct store *store, uint64_t digest)
+{
+	store->leaving_digest = digest;
+}
+
 char *store_path(const struct store *store, const char *name)
 {
 	return xasprintf("%s/%s", store->directory.path, name);
@@ -244,18 +297,30 @@ int store_read(const struct store *store, const char *name, char **text, struct 
 	return rc;
 }
 
-struct commit *store_write(struct store *store, const char *name, char *text)
+static struct commit *queue_commit(struct store *store, const struct commit *content)
 {
-	struct commit *commit = xcalloc(1, sizeof(*commit));
+	struct commit *commit = xmemdup(content, 1, sizeof(*commit));
 
 	commit->store = store;
-	commit->path = store_path(store, name);
-	commit->text = text;
 	pthread_mutex_lock(&store->mutex);
 	STAILQ_INSERT_TAIL(&store->commits, commit, link);
 	pthread_cond_signal(&store->wake);
 	pthread_mutex_unlock(&store->mutex);
 	return commit;
+}
+
+struct commit *store_write(struct store *store, const char *name, char *text)
+{
+	return queue_commit(store,
+			    &(struct commit){ .path = store_path(store, name), .text = text });
+}
+
+struct commit *store_write_rows(struct store *store, struct journal *changes)
+{
+	struct commit content = { .rows = *changes };
+
+	*changes = (struct journal){ 0 };
+	return queue_commit(store, &content);
 }
 
 bool commit_is_done(struct commit *commit)
@@ -283,6 +348,7 @@ int commit_finish(struct commit *commit, struct error *err)
 		*err = commit->failure;
 	free(commit->path);
 	free(commit->text);
+	journal_release(&commit->rows);
 	free(commit);
 	return rc;
 }

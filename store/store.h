@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "fabric/journal.h"
 #include "fabric/lid_book.h"
 #include "util/error.h"
 
@@ -26,6 +27,13 @@ void store_set_choice(struct store *store, const char *choice);
 /* Whether the latest write failed, and why. The store keeps trying by itself. */
 bool store_is_failing(struct store *store, struct error *err);
 
+/* The SA's rows as the last run left them, for the caller to own. Only the first call has any. */
+struct journal store_take_rows(struct store *store);
+/* The digest that the last run gave store_mark_clean_stop(), or 0. Opening removes the mark. */
+uint64_t store_clean_stop(const struct store *store);
+/* Has store_close() leave the mark, if everything is on the disk by then. `digest` is not 0. */
+void store_mark_clean_stop(struct store *store, uint64_t digest);
+
 /* Where the document of that name lies, for messages. The caller frees it. */
 char *store_path(const struct store *store, const char *name);
 /* As document_read(). For the start: it waits for the disk. */
@@ -36,6 +44,9 @@ struct commit;
 
 /* Queues a document, and takes `text` over. Each commit must be finished before store_close(). */
 struct commit *store_write(struct store *store, const char *name, char *text);
+/* Queues one transaction, and empties `changes`. After any failure only a whole journal succeeds.
+ */
+struct commit *store_write_rows(struct store *store, struct journal *changes);
 bool commit_is_done(struct commit *commit);
 /* Waits until it is done, and frees it. Returns 0 if it is on the disk, or a negative errno. */
 int commit_finish(struct commit *commit, struct error *err);

@@ -81,6 +81,28 @@ static void forget_given_lids(struct fabric *fabric)
 	}
 }
 
+/* Our own port has no LID after a reboot, but the others still name the one that it had. */
+static bool most_ports_name_another(const struct sweep *sweep)
+{
+	const struct survey *survey = &sweep->survey;
+	const struct fabric *fabric = survey->fabric;
+	const struct port *own = &fabric->ports[fabric->own_port];
+	const struct lid_lease *lease = lid_book_find(sweep->context.book, own->guid);
+	uint32_t own_lid = own->found_lid || !lease ? own->found_lid : lease->lid;
+	long lead = 0;
+
+	for (uint32_t port = 0; port < fabric->port_count; port++) {
+		if (!fabric_is_live_end_port(fabric, port) || !survey->ports[port].known)
+			continue;
+
+		uint32_t named = field_get(survey->ports[port].info, IB_PORT_SMLID_F);
+
+		if (named)
+			lead += named == own_lid ? -1 : 1;
+	}
+	return lead > 0;
+}
+
 void role_become_master(struct sweep *sweep)
 {
 	struct survey *survey = &sweep->survey;
@@ -88,6 +110,8 @@ void role_become_master(struct sweep *sweep)
 	enter_as_master(sweep);
 	*sweep->election.peers.last_loss.text = '\0';
 	sweep->election.handed_over = false;
+	sweep->status.succeeds_another = most_ports_name_another(sweep);
+	sweep->hosts_are_known &= !sweep->status.succeeds_another;
 	if (!sweep->hosts_are_known)
 		forget_given_lids(survey->fabric);
 	survey->changed = true;

@@ -26,6 +26,7 @@ struct sweep_status {
 	bool yielding; /* We take over only when no master lives, and hand over to any standby. */
 	bool handing_over;
 	uint8_t priority; /* As the others see it: 0 while we yield. */
+	bool succeeds_another; /* When we last became master, most ports named another one. */
 	const char *phase; /* "idle" between sweeps. */
 	uint64_t sweeps; /* How many have finished. */
 	uint64_t last_sweep_us; /* How long the last one took. */

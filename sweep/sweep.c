@@ -171,6 +171,13 @@ void sweep_set_yielding(struct sweep *sweep, bool yielding)
 		phases_interrupt(sweep);
 }
 
+void sweep_request_reregistration(struct sweep *sweep)
+{
+	survey_unsettle(&sweep->survey, true);
+	sweep->status.settings_digest = 0;
+	sweep->reconfigured = true;
+}
+
 uint64_t sweep_request_full(struct sweep *sweep)
 {
 	sweep->full_requested = true;

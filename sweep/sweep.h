@@ -63,6 +63,8 @@ void sweep_set_yielding(struct sweep *sweep, bool yielding);
 uint64_t sweep_request_full(struct sweep *sweep);
 /* The same, but has the routes solved anew instead. */
 uint64_t sweep_request_rebalance(struct sweep *sweep);
+/* Has every host asked to register again. */
+void sweep_request_reregistration(struct sweep *sweep);
 /* The tables as the last full sweep read them, for the caller to own; or NULL. */
 struct view *sweep_take_readback(struct sweep *sweep);
 

@@ -126,7 +126,8 @@ static void receive_all(struct rider *rider)
 
 		assert(length == (ssize_t)size);
 		if (rider->tap)
-			rider->tap->receive(rider->tap, (uint8_t *)(umad + 1), size - sizeof(*umad));
+			rider->tap->receive(rider->tap, (uint8_t *)(umad + 1),
+					    size - sizeof(*umad));
 		manager_receive(rider->manager, &(struct mad_packet){
 							.address = address_from_umad(&umad->addr),
 							.bytes = (const uint8_t *)(umad + 1),
@@ -159,6 +160,7 @@ static void run(struct sim_timer *timer)
 	uint64_t deadline_us = manager_run(rider->manager);
 	uint64_t deadline_ns = deadline_us == NO_DEADLINE ? SIM_NEVER : SIM_US(deadline_us);
 
+	manager_await_store(rider->manager);
 	if (!rider->umad)
 		deadline_ns = MIN(deadline_ns, rider->reopen_ns);
 	if (deadline_ns != SIM_NEVER && !sim_timer_is_set(timer))

@@ -1,0 +1,192 @@
+/* A manager with a state directory, stopped and started in virtual time. */
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "tests/soak/scene.h"
+#include "tests/unit/scratch.h"
+#include "util/alloc.h"
+
+enum { PORT_INFO = 0x15, LINEAR_TABLE = 0x19, MULTICAST_TABLE = 0x1b };
+enum { HOSTS = 24, GROUPS_OF_HOST = 4 };
+
+static void *scratch;
+
+static void use_state(struct world *world, const char *directory)
+{
+	free(world->rider->config->state_dir);
+	world->rider->config->state_dir = xstrdup(directory);
+}
+
+static void start(struct world *world)
+{
+	scene_clear_stats(world);
+	rider_start(world->rider);
+	scene_converge(world);
+	world_run(world, SIM_S(5));
+}
+
+static int setup(void **state)
+{
+	struct sim_options options = sim_default_options();
+
+	scratch_enter(&scratch);
+	options.seed = 1; /* Its hosts use IPv6, and so make groups. */
+	*state = world_create(scene_shape("tree:4,6,4"), &options, world_config(NULL));
+	rider_stop(((struct world *)*state)->rider);
+	use_state(*state, "state");
+	start(*state);
+	return 0;
+}
+
+static int teardown(void **state)
+{
+	scene_end(state);
+	return scratch_leave(&scratch);
+}
+
+static uint64_t joins(const struct world *world)
+{
+	return sim_hosts_stats(world->hosts).joins;
+}
+
+static unsigned memberships(const struct world *world)
+{
+	const struct groups *groups = manager_groups(world->rider->manager);
+	unsigned count = 0;
+
+	for (uint32_t slot = 0; slot < groups->slot_end; slot++)
+		for (const struct group *at = groups->slots[slot]; at; at = at->next_in_slot)
+			count += at->member_count;
+	return count;
+}
+
+/* Starts the manager, and returns whether hosts joined again. */
+static bool start_costs_joins(struct world *world)
+{
+	uint64_t before = joins(world);
+
+	start(world);
+	assert_int_equal(memberships(world), GROUPS_OF_HOST * HOSTS);
+	return joins(world) > before;
+}
+
+static void test_a_clean_restart_writes_nothing(void **state)
+{
+	struct world *world = *state;
+
+	for (int round = 0; round < 2; round++) {
+		rider_stop(world->rider);
+		assert_false(start_costs_joins(world));
+		assert_in_range(world_sets(world), 0, 10);
+	}
+	world_run(world, SIM_S(120));
+	scene_converge(world);
+	assert_int_equal(sim_stats(world->sim)->sets[MULTICAST_TABLE], 0);
+}
+
+static void test_without_the_mark_hosts_reregister(void **state)
+{
+	struct world *world = *state;
+
+	rider_stop(world->rider);
+	assert_int_equal(unlink("state/clean-stop"), 0);
+	assert_true(start_costs_joins(world));
+	assert_in_range(sim_stats(world->sim)->sets[PORT_INFO], HOSTS, UINT32_MAX);
+	assert_int_equal(sim_stats(world->sim)->sets[LINEAR_TABLE], 0);
+}
+
+static void test_the_mark_does_not_speak_for_a_new_database(void **state)
+{
+	struct world *world = *state;
+
+	rider_stop(world->rider);
+	scratch_write("state/weft.db", "not a database, but long enough", 31);
+	assert_true(start_costs_joins(world));
+	assert_int_equal(access("state/weft.db.corrupt-1", F_OK), 0);
+	assert_int_equal(sim_stats(world->sim)->sets[LINEAR_TABLE], 0);
+}
+
+static void test_another_master_makes_the_rows_stale(void **state)
+{
+	struct world *world = *state;
+	struct rider *other = rider_create(world->sim, world->kernel, scene_port(world, "h00009"),
+					   world_config(NULL), 2);
+
+	rider_stop(world->rider);
+	rider_start(other);
+	world_run(world, SIM_S(20));
+	assert_true(manager_status(other->manager)->subnet_up);
+	rider_destroy(other);
+	assert_true(start_costs_joins(world));
+	assert_true(manager_status(world->rider->manager)->succeeds_another);
+	assert_int_equal(sim_stats(world->sim)->sets[LINEAR_TABLE], 0);
+}
+
+static void test_so_does_one_on_our_own_port(void **state)
+{
+	struct world *world = *state;
+	uint32_t port = scene_port(world, "h00009");
+
+	sim_unlink(world->sim, port);
+	world_run(world, SIM_S(5));
+	rider_stop(world->rider);
+	sim_relink(world->sim, port);
+	use_state(world, "");
+	start(world);
+	rider_stop(world->rider);
+	use_state(world, "state");
+	assert_true(start_costs_joins(world));
+}
+
+static void test_a_stop_beside_a_standby_leaves_no_mark(void **state)
+{
+	struct world *world = *state;
+	struct rider *other =
+		rider_create(world->sim, world->kernel, scene_port(world, "h00009"),
+			     world_config((const char *[]){ "standby_only", "true", NULL }), 2);
+
+	rider_start(other);
+	world_run(world, SIM_S(20));
+	rider_stop(world->rider);
+	rider_destroy(other);
+	assert_int_equal(access("state/clean-stop", F_OK), -1);
+}
+
+static void test_a_full_disk_is_only_a_problem(void **state)
+{
+	struct world *world = *state;
+	uint64_t before = joins(world);
+	struct rlimit limit;
+
+	getrlimit(RLIMIT_FSIZE, &limit);
+	assert_true(signal(SIGXFSZ, SIG_IGN) != SIG_ERR);
+	setrlimit(RLIMIT_FSIZE, &(struct rlimit){ 0, limit.rlim_max });
+	sim_host_restart(world->hosts, scene_port(world, "h00009"));
+	world_run(world, SIM_S(2));
+	setrlimit(RLIMIT_FSIZE, &limit);
+	assert_int_equal(joins(world), before + GROUPS_OF_HOST);
+	assert_contains(scene_problem(world->rider, "store"), "not being saved");
+	world_run(world, SIM_S(10));
+	assert_null(strstr(scene_problem(world->rider, "store"), "memberships"));
+	rider_stop(world->rider);
+	assert_false(start_costs_joins(world));
+}
+
+#define TEST(test) cmocka_unit_test_setup_teardown(test, setup, teardown)
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		TEST(test_a_clean_restart_writes_nothing),
+		TEST(test_without_the_mark_hosts_reregister),
+		TEST(test_the_mark_does_not_speak_for_a_new_database),
+		TEST(test_another_master_makes_the_rows_stale),
+		TEST(test_so_does_one_on_our_own_port),
+		TEST(test_a_stop_beside_a_standby_leaves_no_mark),
+		TEST(test_a_full_disk_is_only_a_problem),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
