@@ -60,6 +60,8 @@ static void note_loss(struct peers *peers, struct peer *peer, const char *eviden
 	if (!peer->heard)
 		return;
 	peer->heard = false;
+	/* It may have written until just now, behind a discovery that is under way. */
+	peers->survey->overtaken |= peer->info.state == SM_MASTER && !peers->survey->may_write;
 	log_info("the manager on %s is gone: %s", port_label(fabric, peer->info.port).text,
 		 evidence);
 	if (peer->info.state == SM_MASTER)

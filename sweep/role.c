@@ -108,6 +108,9 @@ void role_become_master(struct sweep *sweep)
 	struct survey *survey = &sweep->survey;
 
 	enter_as_master(sweep);
+	/* Hold-downs that ran out while we stood by must not move routes now. */
+	flaps_expire(&survey->flaps, survey_now(survey), survey->problems,
+		     &(uint64_t){ NO_DEADLINE });
 	*sweep->election.peers.last_loss.text = '\0';
 	sweep->election.handed_over = false;
 	sweep->status.succeeds_another = most_ports_name_another(sweep);
