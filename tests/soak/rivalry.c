@@ -229,12 +229,10 @@ static int drill(struct council *council, bool is_untouched, struct error *err)
 
 static int run(struct council *council, struct error *err)
 {
-	/* Some makes of device are slow to answer, and are then routed by a repair. */
-	bool is_one_step = !council->world->options.mixed_devices;
 	int rc = 0;
 
 	if (rng_chance(rng_of(council), 0.5))
-		rc = settle(council, err) ?: drill(council, is_one_step, err);
+		rc = settle(council, err) ?: drill(council, true, err);
 	if (rc)
 		return rc;
 	trouble(council);
