@@ -195,6 +195,7 @@ static struct memory *carry_on(struct general_tables *tables, const struct memor
 struct guess {
 	const struct plan *tree; /* Has the tree; NULL for the one that a solution would have. */
 	const struct turns *turns; /* Has the lanes; NULL for those held, or else one lane. */
+	bool recovers_tree; /* From the held lanes, in place of `tree`. */
 	bool routes_first; /* The tree must fit in with the routes, and not they with it. */
 };
 
@@ -305,7 +306,8 @@ static void try_guess(struct adopter *a, struct guess guess)
 
 	bool *wanted = guess_tree(m, guess.tree);
 
-	m->tree = tree_admit(&m->turns, wanted, NULL);
+	m->tree =
+		guess.recovers_tree ? tree_recover(&m->turns) : tree_admit(&m->turns, wanted, NULL);
 	free(wanted);
 	if (m->tree) {
 		general_tables_update(aim(&a->tables, m), UPKEEP_REPAIR);
@@ -346,6 +348,8 @@ static struct memory *adopt(const struct routing_job *job, const struct general_
 
 	try_guess(&a, (struct guess){ 0 });
 	try_guess(&a, (struct guess){ .routes_first = true });
+	if (job->held->lanes)
+		try_guess(&a, (struct guess){ .recovers_tree = true, .routes_first = true });
 	if (a.changes)
 		try_fitted_tree(&a);
 	if (a.changes && !job->hasty)

@@ -67,6 +67,7 @@ struct forest {
 	bool *tree;
 	uint32_t *part; /* By vertex: a forest of sets. */
 	uint32_t part_count;
+	bool keeps_lanes;
 };
 
 static uint32_t part_of(const struct forest *f, uint32_t v)
@@ -74,6 +75,22 @@ static uint32_t part_of(const struct forest *f, uint32_t v)
 	while (f->part[v] != v)
 		v = f->part[v] = f->part[f->part[v]];
 	return v;
+}
+
+static bool is_flat_both_ways(const struct turns *turns, uint32_t in, uint32_t out)
+{
+	const struct net_link *links = turns->net->links;
+
+	return !turns_at(turns, in, out)->lane &&
+	       !turns_at(turns, links[out].back, links[in].back)->lane;
+}
+
+static bool has_flat_junction(const struct forest *f, uint32_t link)
+{
+	NET_FOREACH_LINK (other, f->turns->net, f->turns->net->links[link].to)
+		if (f->tree[other] && !is_flat_both_ways(f->turns, link, other))
+			return false;
+	return true;
 }
 
 /* Admits the turns between a link and the tree's links at its far end. */
@@ -102,6 +119,8 @@ static void join_parts(struct forest *f, const bool *among)
 		uint32_t near = part_of(f, net->links[back].to),
 			 far = part_of(f, net->links[link].to);
 
+		if (f->keeps_lanes && !(has_flat_junction(f, link) && has_flat_junction(f, back)))
+			continue;
 		if (near != far && admit_junction(f, link) && admit_junction(f, back)) {
 			f->tree[link] = f->tree[back] = true;
 			f->part[near] = far;
@@ -110,7 +129,8 @@ static void join_parts(struct forest *f, const bool *among)
 	}
 }
 
-bool *tree_admit(struct turns *turns, const bool *best, const bool *second)
+static bool *grow_forest(struct turns *turns, const bool *best, const bool *second,
+			 bool keeps_lanes)
 {
 	const struct net *net = turns->net;
 	uint64_t patience = turns->patience;
@@ -119,6 +139,7 @@ bool *tree_admit(struct turns *turns, const bool *best, const bool *second)
 		.tree = xcalloc(net->link_count, sizeof(*f.tree)),
 		.part = xcalloc(net->count, sizeof(*f.part)),
 		.part_count = net->present_count,
+		.keeps_lanes = keeps_lanes,
 	};
 
 	for (uint32_t v = 0; v < net->count; v++)
@@ -133,6 +154,42 @@ bool *tree_admit(struct turns *turns, const bool *best, const bool *second)
 		return f.tree;
 	free(f.tree);
 	return NULL;
+}
+
+bool *tree_admit(struct turns *turns, const bool *best, const bool *second)
+{
+	return grow_forest(turns, best, second, false);
+}
+
+static bool turns_flat_at_end(const struct turns *turns, uint32_t link)
+{
+	const struct net_link *in = &turns->net->links[link];
+
+	NET_FOREACH_LINK (other, turns->net, in->to)
+		if (other != in->back && is_flat_both_ways(turns, link, other))
+			return true;
+	return false;
+}
+
+bool *tree_recover(struct turns *turns)
+{
+	const struct net *net = turns->net;
+	bool *inner = xcalloc(net->link_count, sizeof(*inner));
+	bool *outer = xcalloc(net->link_count, sizeof(*outer));
+
+	for (uint32_t link = 0; link < net->link_count; link++) {
+		bool far = turns_flat_at_end(turns, link);
+		bool near = turns_flat_at_end(turns, net->links[link].back);
+
+		inner[link] = near && far;
+		outer[link] = near || far;
+	}
+
+	bool *tree = grow_forest(turns, inner, outer, true);
+
+	free(outer);
+	free(inner);
+	return tree;
 }
 
 void tree_orient(const struct net *net, const bool *tree, uint32_t root, uint32_t *toward)

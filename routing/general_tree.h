@@ -13,5 +13,10 @@ bool *tree_choose(const struct net *net, uint32_t *root);
  * if the admitted turns allow none; that cannot happen while there are none.
  */
 bool *tree_admit(struct turns *turns, const bool *best, const bool *second);
+/*
+ * As tree_admit(), but only by turns that prefer VL 0 already. Links that have such turns both ways
+ * come first, since a tree's links do and few others.
+ */
+bool *tree_recover(struct turns *turns);
 /* Fills in, by vertex, the tree's link toward `root`: NO_INDEX there, and for absent vertices. */
 void tree_orient(const struct net *net, const bool *tree, uint32_t root, uint32_t *toward);
