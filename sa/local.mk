@@ -48,3 +48,4 @@ libweft_a_SOURCES += \
 	sa/image_install.c sa/image_install.h \
 	sa/image_source.c sa/image_source.h \
 	sa/mirror.c sa/mirror.h
+UNIT_TESTS += tests/unit/test_mirror

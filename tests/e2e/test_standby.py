@@ -146,6 +146,18 @@ class Standby(unittest.TestCase):
         self.assertNotIn("policy-differs", self.standby.problem_kinds())
         self.assertTrue(self.reaches(*RED, "0x8010"))
 
+    def test_newcomer_with_a_higher_priority(self):
+        master = self.start_weftd()
+        master.ask("partition", "create", "red", "0x10",
+                   *(self.guid[host] + "=full" for host in RED))
+        master.ask("sweep")
+        newcomer = Daemon(self.sim, "-p", "12", host=SECOND)
+        newcomer.wait_until_up()
+        wait_for("the partition", lambda: "0x0010" in newcomer.ctl("partition", "list").stdout)
+        print(newcomer.ctl("partition", "list").stdout)
+        newcomer.ask("sweep")
+        self.assertTrue(self.reaches(*RED, "0x8010"))
+
     def assert_stays_closed(self):
         wait_for("the problem", lambda: "policy-differs" in self.standby.problem_kinds())
         self.standby.ask("sweep")
