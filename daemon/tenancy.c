@@ -260,7 +260,7 @@ struct policy *tenancy_preview(struct tenancy *tenancy, const struct config *con
 
 int tenancy_configure(struct tenancy *tenancy, const struct config *config, struct error *err)
 {
-	assert(config);
+	assert(tenancy->config || !tenancy->next);
 
 	const struct config *before = tenancy->config;
 	bool is_on_purpose = before && !tenancy->is_following;
