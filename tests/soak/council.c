@@ -200,28 +200,32 @@ void member_freeze(struct member *member, bool frozen)
 
 /* Parts */
 
-static bool search(const struct fabric *truth, uint32_t port, uint32_t goal, bool *seen)
-{
-	uint32_t end = fabric_end_port_of(truth, port);
-	unsigned last =
-		fabric_is_switch_port(truth, end) ? fabric_node_of(truth, end)->port_count : 0;
-
-	if (seen[end])
-		return false;
-	seen[end] = true;
-	for (uint32_t out = end; end != goal && out <= end + last; out++)
-		if (truth->ports[out].peer != NO_INDEX &&
-		    search(truth, truth->ports[out].peer, goal, seen))
-			return true;
-	return end == goal;
-}
-
 bool council_connects(const struct council *council, uint32_t a, uint32_t b)
 {
 	const struct fabric *truth = world_truth(council->world);
 	bool *seen = xcalloc(truth->port_count, sizeof(*seen));
-	bool found = search(truth, a, b, seen);
+	uint32_t *ends = xcalloc(truth->port_count, sizeof(*ends));
+	size_t count = 1;
 
+	ends[0] = a;
+	seen[a] = true;
+	for (size_t i = 0; i < count; i++) {
+		const struct node *node = fabric_node_of(truth, ends[i]);
+		uint32_t last = ends[i] + (node->type == NODE_SWITCH ? node->port_count : 0);
+
+		for (uint32_t out = ends[i]; out <= last; out++) {
+			uint32_t peer = truth->ports[out].peer;
+			uint32_t end = peer == NO_INDEX ? a : fabric_end_port_of(truth, peer);
+
+			if (!seen[end])
+				ends[count++] = end;
+			seen[end] = true;
+		}
+	}
+
+	bool found = seen[b];
+
+	free(ends);
 	free(seen);
 	return found;
 }
