@@ -355,6 +355,8 @@ static struct memory *adopt(const struct routing_job *job, const struct general_
 	if (a.changes && !job->hasty)
 		try_solution(&a);
 
+	assert(a.best); /* The first guess cannot fail, since its tree comes before any route. */
+
 	struct memory *m = a.best->memory;
 	struct lft **rows = job->plan->lft;
 

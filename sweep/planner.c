@@ -154,7 +154,7 @@ static struct plan *tables_to_adopt(const struct planner *planner)
 	uint32_t lid_count = roundup(lid_count_of(planner->survey->fabric), LFT_BLOCK_SIZE);
 	struct plan *held = held_snapshot(planner->held, lid_count, true);
 
-	if (planner->adoption == ADOPTION_WITH_LANES)
+	if (planner->planned && planner->adoption == ADOPTION_WITH_LANES)
 		lanes_snapshot(planner->lanes, planner->planned->plan, held);
 	return held;
 }
