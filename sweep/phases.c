@@ -274,9 +274,11 @@ static void recheck_touched_switches(struct survey *survey)
 		if (!survey->switches[sw].touched)
 			continue;
 		survey->switches[sw].touched = false;
-		survey_mark(survey, fabric_switch_node(survey->fabric, sw)->first_port,
-			    STALE_SWITCH);
-		survey->wanted = true;
+		uint32_t agent = fabric_switch_node(survey->fabric, sw)->first_port;
+
+		survey_mark(survey, agent, STALE_SWITCH);
+		/* One that takes no Set waits for the next try, or we would never rest. */
+		survey->wanted |= survey->ports[agent].problem != PORT_STUCK;
 	}
 }
 

@@ -431,6 +431,13 @@ void ports_trust_in_service(struct survey *survey, bool trust)
 			survey->ports[port].settled = survey->ports[port].trusted = true;
 }
 
+static bool hides_its_key(const struct survey *survey, uint32_t port)
+{
+	const uint8_t *info = survey->ports[fabric_end_port_of(survey->fabric, port)].info;
+
+	return field_get(info, IB_PORT_MKEY_PROT_BITS_F) && !field_get64(info, IB_PORT_MKEY_F);
+}
+
 uint32_t ports_unfinished(struct survey *survey, bool report)
 {
 	uint32_t count = 0;
@@ -444,11 +451,14 @@ uint32_t ports_unfinished(struct survey *survey, bool report)
 			count++;
 			if (report && record->refused)
 				survey_raise(survey, port, PORT_STUCK,
-					     "%s does not take its settings%s",
+					     "%s does not take its settings%s%s",
 					     port_label(survey->fabric, port).text,
 					     survey->fabric->ports[port].state == PORT_ACTIVE
 						     ? ""
-						     : ", and stays out of service");
+						     : ", and stays out of service",
+					     hides_its_key(survey, port)
+						     ? "; it has an M_Key that we do not know"
+						     : "");
 		}
 		record->refused = record->troubled = false;
 	}
