@@ -30,6 +30,7 @@ struct manager {
 	struct lid_book book;
 	struct groups *groups;
 	struct aliases aliases;
+	struct counters counters;
 	struct store *store; /* NULL if nothing is kept. */
 	struct archive *archive; /* Likewise. */
 	uint64_t store_checked_us;
@@ -328,6 +329,11 @@ struct view *manager_view(struct manager *manager)
 const struct groups *manager_groups(const struct manager *manager)
 {
 	return manager->groups;
+}
+
+const struct counters *manager_counters(const struct manager *manager)
+{
+	return &manager->counters;
 }
 
 struct problems *manager_problems(struct manager *manager)

@@ -9,6 +9,7 @@
 
 #include "config/config.h"
 #include "daemon/tenancy.h"
+#include "fabric/counters.h"
 #include "fabric/groups.h"
 #include "fabric/view.h"
 #include "mad/io.h"
@@ -65,6 +66,7 @@ struct view *manager_take_readback(struct manager *manager);
 const struct sweep_status *manager_status(struct manager *manager);
 struct view *manager_view(struct manager *manager);
 const struct groups *manager_groups(const struct manager *manager);
+const struct counters *manager_counters(const struct manager *manager);
 struct problems *manager_problems(struct manager *manager);
 /* Good until manager_destroy(). */
 struct tenancy *manager_tenancy(struct manager *manager);

@@ -1,4 +1,5 @@
 libweft_a_SOURCES += \
+	fabric/counters.h \
 	fabric/fabric.c fabric/fabric.h \
 	fabric/lid_book.c fabric/lid_book.h \
 	fabric/names.c fabric/names.h \
