@@ -5,8 +5,18 @@
 #include "fabric/names.h"
 #include "sweep/ports.h"
 
+/* The SA forgets the ports that a routed view lacks, however quietly they come back. */
+static void note_forgotten_hosts(struct survey *survey, const struct fabric *fabric)
+{
+	for (uint32_t port = 0; port < fabric->port_count; port++)
+		if (fabric_is_end_port(fabric, port) && !fabric_is_live_end_port(fabric, port))
+			survey->ports[port].needs_reregister = true;
+}
+
 void role_publish(struct sweep *sweep, struct view *view)
 {
+	if (view->plan)
+		note_forgotten_hosts(&sweep->survey, view->fabric);
 	view->keyring = keyring_get(pkeys_keyring(&sweep->program.pkeys));
 	view_put(sweep->view);
 	sweep->view = view;
