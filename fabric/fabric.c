@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "fabric/given_names.h"
 #include "util/alloc.h"
 
 enum { MAX_MLIDS = 0xffff - 0xc000 };
@@ -11,6 +12,7 @@ enum { MAX_MLIDS = 0xffff - 0xc000 };
 struct guid_index {
 	atomic_uint references;
 	struct guid_map nodes, ports;
+	struct given_names *names;
 };
 
 static struct guid_index *index_create(void)
@@ -27,6 +29,7 @@ static void index_put(struct guid_index *index)
 		return;
 	guid_map_clear(&index->nodes);
 	guid_map_clear(&index->ports);
+	given_names_put(index->names);
 	free(index);
 }
 
@@ -38,6 +41,7 @@ static struct guid_index *index_for_writing(struct fabric *fabric)
 		fabric->index = index_create();
 		guid_map_copy(&fabric->index->nodes, &shared->nodes);
 		guid_map_copy(&fabric->index->ports, &shared->ports);
+		fabric->index->names = given_names_get(shared->names);
 		index_put(shared);
 	}
 	return fabric->index;
@@ -75,6 +79,22 @@ void fabric_destroy(struct fabric *fabric)
 	free(fabric->ports);
 	free(fabric->switches);
 	free(fabric);
+}
+
+void fabric_set_names(struct fabric *fabric, struct given_names *names)
+{
+	if (names == fabric->index->names)
+		return;
+
+	struct guid_index *index = index_for_writing(fabric);
+
+	given_names_put(index->names);
+	index->names = given_names_get(names);
+}
+
+struct given_names *fabric_names(const struct fabric *fabric)
+{
+	return fabric->index->names;
 }
 
 static uint32_t add_switch(struct fabric *fabric, uint32_t node)

@@ -29,3 +29,5 @@ libweft_a_SOURCES += \
 	fabric/recall.h
 
 libweft_a_SOURCES += fabric/journal.c fabric/journal.h
+
+libweft_a_SOURCES += fabric/given_names.c fabric/given_names.h

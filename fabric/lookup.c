@@ -6,6 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "fabric/given_names.h"
 #include "fabric/names.h"
 #include "util/alloc.h"
 #include "util/text.h"
@@ -18,8 +19,9 @@ enum flaw {
 	FLAW_FIRST_WORD = 2,
 	FLAW_ABSENT = 4,
 	FLAW_CASE = 8,
-	FLAW_NOT_A_GUID = 16,
-	NO_MATCH = 32,
+	FLAW_NOT_GIVEN = 16, /* By the administrator. */
+	FLAW_NOT_A_GUID = 32,
+	NO_MATCH = 64,
 };
 
 /* One way to read the name. */
@@ -99,7 +101,8 @@ static bool match_lid(struct search *search, const struct reading *reading, uint
 		    !fabric_is_end_port(fabric, index))
 			continue;
 		offer(search, reading, (struct place){ node, index },
-		      FLAW_NOT_A_GUID + (fabric_is_live_end_port(fabric, index) ? 0 : FLAW_ABSENT));
+		      FLAW_NOT_A_GUID + FLAW_NOT_GIVEN +
+			      (fabric_is_live_end_port(fabric, index) ? 0 : FLAW_ABSENT));
 		found = true;
 	}
 	return found;
@@ -119,6 +122,8 @@ static void match_description(struct search *search, const struct reading *readi
 			return;
 		flaws += FLAW_FIRST_WORD;
 	}
+	if (!given_name_of(fabric_names(search->fabric), search->fabric->nodes[node].guid))
+		flaws += FLAW_NOT_GIVEN;
 	flaws += strncmp(text, wanted, length) ? FLAW_CASE : 0;
 	flaws += search->fabric->nodes[node].present ? 0 : FLAW_ABSENT;
 	offer(search, reading, (struct place){ node, NO_INDEX }, flaws);

@@ -17,6 +17,7 @@ struct place {
  * Hosts choose their descriptions, so a GUID comes before any of them, and a description that is
  * also another port's LID is ambiguous. Otherwise a match in the same letter case comes first, then
  * a present node, then a whole description. A switch's GUID names the node; its LID names port 0.
+ * A given name replaces its node's description, and comes before all but a GUID.
  */
 int fabric_lookup(const struct fabric *fabric, const char *name, struct place *place,
 		  struct error *err);

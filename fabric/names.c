@@ -4,13 +4,23 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "fabric/given_names.h"
 #include "util/text.h"
+
+/* Leaves room in a label for the port and the GUID. */
+enum { NAME_SIZE = 4 * NODE_DESCRIPTION_SIZE + 1 };
 
 struct label node_name(const struct fabric *fabric, uint32_t node)
 {
 	const struct node *named = &fabric->nodes[node];
+	const struct given_names *names = fabric_names(fabric);
+	const char *given = given_name_of(names, named->guid);
 	struct label name;
 
+	if (given) {
+		snprintf(name.text, NAME_SIZE, "%s", given);
+		return name;
+	}
 	text_escape(name.text, sizeof(name.text), named->description, NODE_DESCRIPTION_SIZE);
 
 	size_t length = strlen(name.text);
@@ -19,6 +29,8 @@ struct label node_name(const struct fabric *fabric, uint32_t node)
 		name.text[--length] = '\0';
 	if (!length)
 		snprintf(name.text, sizeof(name.text), "0x%016" PRIx64, named->guid);
+	else if (given_names_have(names, name.text + strspn(name.text, " ")))
+		snprintf(name.text + length, NAME_SIZE - length, " (unmapped)");
 	return name;
 }
 

@@ -10,7 +10,10 @@ struct label {
 	char text[4 * NODE_DESCRIPTION_SIZE + 32];
 };
 
-/* The description, or the GUID if it is blank: `leaf3`. */
+/*
+ * The given name, or else the description, or the GUID if that is blank: `leaf3`. A description
+ * that is another node's given name is marked: `leaf3 (unmapped)`.
+ */
 struct label node_name(const struct fabric *fabric, uint32_t node);
 /* For messages, since descriptions repeat: `leaf3 (0x0002c90300000010)`. */
 struct label node_label(const struct fabric *fabric, uint32_t node);

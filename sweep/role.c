@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 
+#include "fabric/given_names.h"
 #include "fabric/names.h"
 #include "sweep/ports.h"
 
@@ -30,7 +31,11 @@ void role_publish_survey(struct sweep *sweep, struct plan *plan)
 
 void role_publish_keys(struct sweep *sweep)
 {
-	role_publish(sweep, view_create(fabric_copy(sweep->view->fabric), sweep->view->plan));
+	struct fabric *fabric = fabric_copy(sweep->view->fabric);
+
+	/* Every reload comes by here. */
+	fabric_set_names(fabric, fabric_names(sweep->survey.fabric));
+	role_publish(sweep, view_create(fabric, sweep->view->plan));
 }
 
 void role_enter(struct sweep *sweep, enum sm_state state, const char *format, ...)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "fabric/given_names.h"
 #include "util/alloc.h"
 
 static const char *const problem_kinds[] = {
@@ -22,6 +23,17 @@ static struct window_limits limits_of(const struct survey *survey)
 					       1 };
 }
 
+static void take_names(struct survey *survey)
+{
+	const struct name_map *map = survey->config->names;
+	struct given_names *names = map ? given_names_create() : NULL;
+
+	for (size_t i = 0; map && i < map->count; i++)
+		given_names_add(names, map->names[i].guid, map->names[i].name);
+	fabric_set_names(survey->fabric, names);
+	given_names_put(names);
+}
+
 void survey_init(struct survey *survey, struct sm_io *io, const struct config *config,
 		 struct problems *problems)
 {
@@ -33,6 +45,7 @@ void survey_init(struct survey *survey, struct sm_io *io, const struct config *c
 		.quiet = true,
 	};
 	survey->window = window_create(io, &survey->window_host, limits_of(survey));
+	take_names(survey);
 }
 
 void survey_release(struct survey *survey)
@@ -49,7 +62,11 @@ void survey_release(struct survey *survey)
 
 void survey_configure(struct survey *survey, const struct config *config)
 {
+	bool is_new = config != survey->config;
+
 	survey->config = config;
+	if (is_new)
+		take_names(survey);
 	window_set_limits(survey->window, limits_of(survey));
 }
 
