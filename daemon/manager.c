@@ -19,6 +19,7 @@
 #include "util/alloc.h"
 #include "util/log.h"
 
+#define STORE_LOST "store-lost"
 #define ROUTING_REFUSED "routing-refused"
 
 /* How often to look whether an edit has been stored. */
@@ -138,6 +139,9 @@ static int open_state(struct manager *manager, const struct config *config, stru
 			return -EIO;
 		snprintf(manager->choice, sizeof(manager->choice), "%s",
 			 store_choice(manager->store));
+		if (*store_loss(manager->store))
+			problems_raise(&manager->problems, STORE_LOST, 0, "%s",
+				       store_loss(manager->store));
 	}
 	manager->tenancy =
 		tenancy_create(&(struct tenancy_context){ manager->store, &manager->problems,
@@ -224,6 +228,7 @@ void manager_destroy(struct manager *manager)
 void manager_configure(struct manager *manager, const struct config *config)
 {
 	assert(config == tenancy_config(manager->tenancy));
+	problems_clear(&manager->problems, STORE_LOST, 0);
 	sweep_configure(manager->sweep, config);
 	hand_over_m_keys(manager);
 	sa_configure(manager->sa, config);
@@ -339,6 +344,11 @@ const struct counters *manager_counters(const struct manager *manager)
 struct problems *manager_problems(struct manager *manager)
 {
 	return &manager->problems;
+}
+
+bool manager_standby_lags(const struct manager *manager)
+{
+	return sa_standby_lags(manager->sa);
 }
 
 struct tenancy *manager_tenancy(struct manager *manager)

@@ -68,5 +68,7 @@ struct view *manager_view(struct manager *manager);
 const struct groups *manager_groups(const struct manager *manager);
 const struct counters *manager_counters(const struct manager *manager);
 struct problems *manager_problems(struct manager *manager);
+/* Whether a standby that is following us has yet to read the partitions in force. */
+bool manager_standby_lags(const struct manager *manager);
 /* Good until manager_destroy(). */
 struct tenancy *manager_tenancy(struct manager *manager);

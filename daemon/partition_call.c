@@ -214,6 +214,9 @@ bool partition_call_finish(struct partition_call *call, struct reply *reply)
 		call->is_begun = true;
 		host->wake(host);
 	}
+	/* What has been answered must outlast a takeover too. */
+	if (call->outcome.is_done && call->outcome.rc >= 0 && manager_standby_lags(host->manager))
+		return false;
 	if (call->outcome.is_done && call->outcome.rc < 0)
 		reply_refuse(reply, "%s", call->outcome.failure.text);
 	else if (call->outcome.is_done)

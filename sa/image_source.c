@@ -121,6 +121,7 @@ static void encode(struct image_source *source, struct policy *policy)
 	policy_put(source->encoded);
 	free(source->policy_text);
 	source->encoded = policy_get(policy);
+	source->policy_serial++;
 	source->policy_text =
 		policy->is_defined && source->encode_policy ? source->encode_policy(policy) : NULL;
 }
@@ -183,6 +184,36 @@ static int add_page(const struct image_source *source, struct query *query, size
 	return status;
 }
 
+/* A port that is new takes the place of the one that has been silent for longest. */
+static struct image_reader *note_reader(struct image_source *source, uint32_t port, uint64_t now_us)
+{
+	struct image_reader *found = source->readers;
+
+	for (size_t i = 1; i < MAX_IMAGE_READERS && found->port != port; i++)
+		if (source->readers[i].port == port ||
+		    source->readers[i].asked_us < found->asked_us)
+			found = &source->readers[i];
+	*found = (struct image_reader){ port, now_us,
+					found->port == port ? found->policy_serial : 0 };
+	return found;
+}
+
+bool image_is_awaited(const struct image_source *source, const struct policy *policy,
+		      uint64_t now_us)
+{
+	/* Rounds come more slowly as images grow. */
+	uint64_t patience_us = SECONDS(3) + source->image.length;
+
+	for (size_t i = 0; i < MAX_IMAGE_READERS; i++) {
+		const struct image_reader *reader = &source->readers[i];
+
+		if (reader->asked_us && now_us < reader->asked_us + patience_us &&
+		    (policy != source->encoded || reader->policy_serial != source->policy_serial))
+			return true;
+	}
+	return false;
+}
+
 int image_serve(struct image_source *source, const struct sa_state *state, struct policy *policy,
 		struct query *query)
 {
@@ -204,6 +235,10 @@ int image_serve(struct image_source *source, const struct sa_state *state, struc
 		return SA_NO_RESOURCES;
 
 	bool is_current = get64(request + PAGE_GENERATION) == source->generation;
+	struct image_reader *reader = note_reader(source, query->requester, now_us);
+
+	if (!offset && is_current)
+		reader->policy_serial = source->policy_serial;
 
 	/* The header alone says "unchanged" to one who starts, and "start again" to others. */
 	if (offset ? !is_current : is_current)
@@ -211,6 +246,8 @@ int image_serve(struct image_source *source, const struct sa_state *state, struc
 
 	size_t end = MIN(offset + IMAGE_PAGE_BYTES, source->image.length);
 
+	if (end == source->image.length)
+		reader->policy_serial = source->policy_serial;
 	source->paged_us = end < source->image.length ? now_us : 0;
 	return add_page(source, query, offset, end);
 }

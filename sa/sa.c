@@ -322,3 +322,8 @@ uint64_t sa_run(struct sa *sa)
 
 	return MIN(request_us, state_us);
 }
+
+bool sa_standby_lags(const struct sa *sa)
+{
+	return image_is_awaited(&sa->image_source, sa->policy, sa->io->now_us(sa->io));
+}

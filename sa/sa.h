@@ -53,3 +53,5 @@ void sa_forward_trap(struct sa *sa, uint32_t port, const uint8_t *notice);
 uint64_t sa_reports_due(const struct sa *sa);
 /* As refusals_latest() in sa/refusals.h: why the port was last refused a join, or NULL. */
 const struct refusal *sa_latest_refusal(const struct sa *sa, uint64_t port_guid);
+/* Whether a standby that is following us has yet to read the policy in force. */
+bool sa_standby_lags(const struct sa *sa);

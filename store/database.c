@@ -26,6 +26,7 @@ enum {
 };
 
 struct database {
+	struct error loss;
 	char *path;
 	sqlite3 *db;
 	int version; /* 0 until the tables exist. */
@@ -157,7 +158,7 @@ static char *unused_name(const char *path)
 }
 
 /* `err` comes in with what is wrong. A journal goes with its file, lest it be applied to ours. */
-static int set_aside(const char *path, struct error *err)
+static int set_aside(const char *path, struct error *loss, struct error *err)
 {
 	static const char *const suffixes[] = { "-journal", "-wal", "" };
 	char *name = unused_name(path);
@@ -173,10 +174,17 @@ static int set_aside(const char *path, struct error *err)
 		free(from);
 		free(to);
 	}
-	if (rc == 0)
-		log_warning("%s; set it aside as %s and began a new one", err->text, name);
+	if (rc == 0) {
+		error_format(loss, "%s; set it aside as %s and began a new one", err->text, name);
+		log_warning("%s", loss->text);
+	}
 	free(name);
 	return rc;
+}
+
+const char *database_loss(const struct database *database)
+{
+	return database->loss.text;
 }
 
 struct database *database_open(const char *directory, struct error *err)
@@ -189,7 +197,7 @@ struct database *database_open(const char *directory, struct error *err)
 
 	if (rc == -EBADMSG) {
 		unload(database);
-		rc = set_aside(database->path, err);
+		rc = set_aside(database->path, &database->loss, err);
 		if (rc == 0)
 			rc = load(database, err);
 	}

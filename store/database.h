@@ -17,6 +17,9 @@ struct database *database_open(const char *directory, struct error *err);
 /* Accepts NULL. */
 void database_close(struct database *database);
 
+/* What was wrong with the file that was set aside at the opening, and where it is; or "". */
+const char *database_loss(const struct database *database);
+
 /* Adds the stored leases that can be trusted to `book`, and logs how many cannot. */
 void database_get_lids(const struct database *database, struct lid_book *book);
 /* Stores all of the leases or none. After a failure, a negative errno, close the database. */

@@ -36,6 +36,7 @@ struct commit {
 };
 
 struct store {
+	struct error loss;
 	struct state_directory directory;
 	struct database *database; /* The writer's. NULL after a failure. */
 	bool lacks_rows; /* The writer's too: changes to the SA's rows may have been lost. */
@@ -197,6 +198,8 @@ struct store *store_open(const char *directory, struct lid_book *book, struct er
 	pthread_cond_init(&store->committed, NULL);
 	STAILQ_INIT(&store->commits);
 	store->database = database_open(store->directory.path, err);
+	if (store->database)
+		error_format(&store->loss, "%s", database_loss(store->database));
 	if (!store->database || start_writer(store, err) < 0) {
 		destroy(store);
 		return NULL;
@@ -241,6 +244,11 @@ void store_save_lids(struct store *store, const struct lid_book *book)
 	memcpy(store->queued.choice, store->choice, sizeof(store->choice));
 	pthread_cond_signal(&store->wake);
 	pthread_mutex_unlock(&store->mutex);
+}
+
+const char *store_loss(const struct store *store)
+{
+	return store->loss.text;
 }
 
 const char *store_choice(const struct store *store)

@@ -18,6 +18,9 @@ struct store *store_open(const char *directory, struct lid_book *book, struct er
 /* Finishes what is queued. Accepts NULL. */
 void store_close(struct store *store);
 
+/* Why a corrupt database was set aside at the opening, and where; or "". */
+const char *store_loss(const struct store *store);
+
 /* Queues a copy of the book, and returns at once. */
 void store_save_lids(struct store *store, const struct lid_book *book);
 /* The routing engine that was chosen, in at most 63 bytes; "" if none was. */

@@ -3,6 +3,8 @@
 #include "fabric/names.h"
 
 #define REFUSAL_PAUSE_US SECONDS(30)
+/* A new standby copies our tables and partitions before it is offered the subnet. */
+#define WARMING_US SECONDS(3)
 #define PROD_INTERVAL_US SECONDS(5)
 
 size_t election_rivals(const struct election *election, struct manager_info rivals[MAX_MANAGERS])
@@ -62,6 +64,15 @@ static uint64_t time_in(bool holds, uint64_t *since_us, uint64_t now_us)
 	return holds ? now_us + 1 - *since_us : 0;
 }
 
+static bool may_be_offered(struct election *election, uint32_t port)
+{
+	const struct peer *peer = peers_find(&election->peers, port);
+	uint64_t now_us = survey_now(election->survey);
+
+	return now_us >= peer->refused_until_us &&
+	       (election->yielding || now_us >= peer->standby_since_us + WARMING_US);
+}
+
 struct verdict election_judge(struct election *election)
 {
 	struct manager_info rivals[MAX_MANAGERS];
@@ -73,7 +84,7 @@ struct verdict election_judge(struct election *election)
 	for (size_t i = count; i--;) {
 		has_master |= rivals[i].state == SM_MASTER;
 		if (is_master && rivals[i].state == SM_STANDBY &&
-		    now_us < peers_find(&election->peers, rivals[i].port)->refused_until_us)
+		    !may_be_offered(election, rivals[i].port))
 			rivals[i] = rivals[--count];
 	}
 	standing.vacant_us = time_in(!is_master && !has_master, &election->vacant_since_us, now_us);

@@ -33,7 +33,9 @@ static void forget_port(struct survey *survey, uint32_t port)
 void links_admit_end_port(struct survey *survey, uint32_t port)
 {
 	survey->fabric->nodes[survey->fabric->ports[port].node].present = true;
-	survey->ports[port].needs_reregister |= !survey->quiet;
+	/* One that came up while our own link was down has told the SA nothing. */
+	survey->ports[port].needs_reregister |=
+		!survey->quiet || (survey->has_served && !survey->ports[port].was_active);
 	survey->changed = true;
 	survey_mark(survey, port, STALE_INFO | STALE_DESCRIPTION);
 }

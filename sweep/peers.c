@@ -300,6 +300,8 @@ static void on_polled(const struct smp_request *request, const struct smp_result
 	/* One that was doubted while this was under way is asked once more. */
 	peer->asked |= peer->next_poll_us && result->outcome != SMP_UNREACHABLE;
 	if (result->data) {
+		if (!peer->heard || peer->info.state != SM_STANDBY)
+			peer->standby_since_us = survey_now(peers->survey);
 		peer->heard = is_recognised(peers->survey, request->subject, result->data);
 		peer->heard_us = survey_now(peers->survey);
 		peer->info = sm_info_decode(result->data, request->subject);

@@ -13,6 +13,7 @@ struct peer {
 	struct manager_info info;
 	uint64_t heard_us, next_poll_us;
 	uint64_t refused_until_us; /* It turned a handover down, and is not offered another yet. */
+	uint64_t standby_since_us; /* While it is one. */
 	unsigned blind_looks; /* In a row: not even the switch before it answered. */
 	bool heard; /* `info` is its own word, or we have presumed it. */
 	bool asked; /* A poll has ended since peers_doubt(). */

@@ -316,6 +316,7 @@ static void finish_programming(struct sweep *sweep)
 	sweep->status.settings_digest = unfinished ? 0 : ports_digest(survey);
 	sweep->hosts_are_known |= !unfinished;
 	survey->quiet = false;
+	survey->has_served = true;
 }
 
 /* When a whole cluster joins at once, the SA must have most of the loop. */

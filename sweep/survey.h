@@ -118,6 +118,7 @@ struct survey {
 	 * written. */
 	bool distrusted;
 	bool overtaken; /* Another master may have written since the reading began. */
+	bool has_served; /* A sweep of ours has brought the subnet up. */
 	bool quiet; /* The fabric is new to us, so finding a link is no news. */
 	struct index_list new_links; /* Not yet logged. */
 	struct log_limit link_log;

@@ -50,6 +50,8 @@ static uint64_t run_timers(struct sweep *sweep, uint64_t began_us)
 	if (sweep->joins_due_us > began_us)
 		deadline = MIN(deadline, sweep->joins_due_us);
 
+	sweep->watch.retry_follows = sweep->retry_us != NO_DEADLINE;
+
 	uint64_t watch_us = watch_run(&sweep->watch);
 
 	return MIN(MIN(deadline, watch_us), sweep->retry_us);

@@ -112,7 +112,8 @@ uint64_t watch_run(struct watch *watch)
 
 	if (watch->polls.number != rounds) {
 		watch->hurried = false;
-		survey->wanted |= survey->stale.count > 0; /* Marked in passing, and never read. */
+		/* Marked in passing, and never read. */
+		survey->wanted |= survey->stale.count > 0 && !watch->retry_follows;
 	}
 	return survey->wanted ? 0 : MIN(poll_us, ping_us);
 }

@@ -153,7 +153,7 @@ class Standby(unittest.TestCase):
         master.ask("sweep")
         newcomer = Daemon(self.sim, "-p", "12", host=SECOND)
         newcomer.wait_until_up()
-        wait_for("the partition", lambda: "0x0010" in newcomer.ctl("partition", "list").stdout)
+        self.assertIn("red", newcomer.ctl("partition", "list").stdout)
         newcomer.ask("sweep")
         self.assertTrue(self.reaches(*RED, "0x8010"))
 

@@ -104,7 +104,9 @@ class State(unittest.TestCase):
     def test_a_corrupt_store_is_set_aside(self):
         self.up().stop()
         self.database.write_text("damaged " * 100)
-        self.assertIn("set it aside", self.up().log())
+        problems = self.up().ask("status")["problems"]
+        self.assertEqual([problem["kind"] for problem in problems], ["store-lost"])
+        self.assertIn("weft.db.corrupt-1", problems[0]["message"])
         self.assertEqual(self.database.with_suffix(".db.corrupt-1").read_text(), "damaged " * 100)
 
     def test_two_daemons_cannot_share_it(self):
