@@ -173,3 +173,13 @@ bool local_has_link(const struct local_port *local)
 	return local->identified && survey->ports[own_port].known &&
 	       fabric_is_live_end_port(survey->fabric, own_port);
 }
+
+void local_poll_now(struct local_port *local)
+{
+	local->next_poll_us = 0;
+}
+
+bool local_poll_is_due(const struct local_port *local)
+{
+	return local->open && local->identified && !local->next_poll_us;
+}

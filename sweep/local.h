@@ -23,3 +23,7 @@ void local_set_open(struct local_port *local, bool open);
 uint64_t local_run(struct local_port *local);
 /* Whether there is anything to manage: we have a link, or are a switch. */
 bool local_has_link(const struct local_port *local);
+/* Has the next local_run() read our port. */
+void local_poll_now(struct local_port *local);
+/* Whether that reading is still to come. */
+bool local_poll_is_due(const struct local_port *local);

@@ -56,6 +56,8 @@ static void end(struct sweep *sweep)
 
 void phases_interrupt(struct sweep *sweep)
 {
+	if (sweep->phase == IDLE)
+		sweep->started_us = sweep->progress_us = survey_now(&sweep->survey);
 	window_cancel(sweep->survey.window);
 	peers_doubt(&sweep->election.peers);
 	sweep->interrupted = true;
@@ -156,6 +158,9 @@ static bool leave_discovering(struct sweep *sweep)
 	if (!survey->may_write || survey->managers_changed)
 		peers_recount(&sweep->election.peers);
 	survey->managers_changed = false;
+	/* Our own port tells whether another master has written what we have just read. */
+	if (!survey->may_write)
+		local_poll_now(&sweep->local);
 	sweep->phase = ELECTING;
 	return true;
 }
@@ -191,7 +196,8 @@ static bool leave_electing(struct sweep *sweep)
 	struct election *election = &sweep->election;
 	const struct manager_info *rival = &sweep->verdict.rival;
 
-	if (sweep->planner.busy || !peers_have_all_been_asked(&election->peers))
+	if (sweep->planner.busy || !peers_have_all_been_asked(&election->peers) ||
+	    (!sweep->survey.may_write && local_poll_is_due(&sweep->local)))
 		return false;
 	if (!sweep->local.identified || election->state == SM_NOT_ACTIVE) {
 		sweep->phase = IDLE;

@@ -29,6 +29,7 @@ struct lie {
 };
 
 struct play {
+	bool has_had_m_key;
 	struct input input;
 	struct world *world;
 	struct rider_tap tap;
@@ -290,10 +291,14 @@ static void cause_event(struct play *play)
 		rider_wake(rider);
 		break;
 	case EVENT_RESTART:
+		/* weftd would find its earlier key in its store, but this manager has none. */
+		if (play->has_had_m_key && !rider->config->m_key)
+			break;
 		rider_stop(rider);
 		rider_start(rider);
 		break;
 	default:
+		play->has_had_m_key |= rider->config->m_key != 0;
 		rider_configure(rider, stage_config(choice));
 	}
 }
