@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "ctl/show.h"
+#include "ctl/show_events.h"
 #include "ctl/show_partitions.h"
 #include "ctl/what_if.h"
 
@@ -38,6 +39,7 @@ const struct command *const catalog[] = {
 		.max_args = 1, .show = show_routes),
 	COMMAND("groups", "[MGID|MLID]", "multicast groups, or one's members", .max_args = 1,
 		.show = show_groups),
+	&events_command,
 
 	/* Steer */
 	COMMAND("sweep", "", "reread the whole fabric, and wait until that is done",

@@ -8,6 +8,9 @@ libweft_a_SOURCES += \
 	ctl/table.c ctl/table.h \
 	ctl/what_if.c ctl/what_if.h
 
+# The history, and what a bug report needs.
+libweft_a_SOURCES += ctl/show_events.c ctl/show_events.h
+
 bin_PROGRAMS += weftctl
 weftctl_SOURCES = ctl/weftctl.c
 weftctl_LDADD = $(WEFT_LIBS)

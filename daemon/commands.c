@@ -4,6 +4,7 @@
 
 #include "daemon/inspection.h"
 #include "daemon/partition_call.h"
+#include "daemon/report_events.h"
 #include "daemon/reports.h"
 #include "util/alloc.h"
 
@@ -275,6 +276,7 @@ static const struct command commands[] = {
 	{ .name = "links", .max_args = 1, .run = run_links },
 	{ .name = "routes", .max_args = 1, .run = run_routes },
 	{ .name = "groups", .max_args = 1, .run = run_groups },
+	{ .name = "events", .max_args = 6, .run = run_events },
 	{ .name = "sweep", .changes = true, .run = run_sweep },
 	{ .name = "verify", .changes = true, .run = run_verify },
 	{ .name = "rebalance", .changes = true, .run = run_rebalance },

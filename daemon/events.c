@@ -72,3 +72,11 @@ uint64_t events_now_us(void)
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	return SECONDS(now.tv_sec) + now.tv_nsec / 1000;
 }
+
+int64_t events_time_of_day_us(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}

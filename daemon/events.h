@@ -18,3 +18,5 @@ void events_start_timer(struct event *timer, uint64_t delay_us);
 
 /* CLOCK_MONOTONIC. */
 uint64_t events_now_us(void);
+/* CLOCK_REALTIME. */
+int64_t events_time_of_day_us(void);

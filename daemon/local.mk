@@ -28,6 +28,10 @@ tests_unit_test_control_SOURCES = tests/unit/test_control.c $(CONTROL_RIG)
 libweft_a_SOURCES += daemon/answer_gate.c daemon/answer_gate.h daemon/archive.c daemon/archive.h
 UNIT_TESTS += tests/unit/test_answer_gate tests/soak/test_restart
 
+# The history, and what a bug report needs.
+libweft_a_SOURCES += daemon/chronicle.c daemon/chronicle.h
+libweft_a_SOURCES += daemon/report_events.c daemon/report_events.h
+
 # Partitions and keys.
 libweft_a_SOURCES += \
 	daemon/holders.c daemon/holders.h \

@@ -235,6 +235,11 @@ void manager_configure(struct manager *manager, const struct config *config)
 	enforce(manager, tenancy_policy(manager->tenancy));
 }
 
+void manager_set_witness(struct manager *manager, struct witness witness)
+{
+	sweep_set_witness(manager->sweep, witness);
+}
+
 void manager_port_opened(struct manager *manager)
 {
 	sweep_port_opened(manager->sweep);

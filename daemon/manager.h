@@ -11,6 +11,7 @@
 #include "daemon/tenancy.h"
 #include "fabric/counters.h"
 #include "fabric/groups.h"
+#include "fabric/news.h"
 #include "fabric/view.h"
 #include "mad/io.h"
 #include "sweep/status.h"
@@ -34,6 +35,9 @@ void manager_destroy(struct manager *manager);
 int manager_prepare(struct manager *manager, const struct config *config, struct error *err);
 /* Borrows `config` in place of the old one, which may be freed afterwards. Cannot fail. */
 void manager_configure(struct manager *manager, const struct config *config);
+
+/* Who is told of links, switches and repairs. */
+void manager_set_witness(struct manager *manager, struct witness witness);
 
 /* The port is open and issm is held, whether or not it has a link. */
 void manager_port_opened(struct manager *manager);

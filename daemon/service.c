@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "daemon/chronicle.h"
 #include "daemon/control.h"
 #include "daemon/events.h"
 #include "daemon/manager.h"
@@ -37,6 +38,7 @@ struct service {
 	struct worker *worker, *inspector;
 	struct port_keeper *keeper;
 	struct control *control;
+	struct chronicle *chronicle;
 	struct notifier *notifier;
 	struct event *run, *second, *parting, *signals[ARRAY_SIZE(handled_signals)];
 	bool once, stopping, reload_was_refused;
@@ -144,6 +146,7 @@ static int reload(struct control_host *host, struct error *err)
 	if (rc == 0) {
 		problems_clear_kind(manager_problems(host->manager), RELOAD_REFUSED);
 		log_info("configuration reloaded");
+		chronicle_note(service->chronicle, "reload", "configuration reloaded");
 	} else {
 		problems_raise(manager_problems(host->manager), RELOAD_REFUSED, 0,
 			       "reload refused, the old configuration stays: %s", err->text);
@@ -182,6 +185,7 @@ static void on_run(evutil_socket_t fd, short what, void *context)
 		event_del(service->run);
 	else
 		events_start_timer(service->run, deadline_us > now_us ? deadline_us - now_us : 0);
+	chronicle_follow(service->chronicle, status, manager_view(service->host.manager)->fabric);
 	notifier_show(service->notifier, status, port_keeper_name(service->keeper));
 	if (service->stopping && !status->handing_over)
 		leave_loop(service, EXIT_SUCCESS);
@@ -196,6 +200,7 @@ static void on_second(evutil_socket_t fd, short what, void *context)
 	const struct sweep_status *status;
 	struct error err;
 
+	chronicle_tick(service->chronicle);
 	if (port_keeper_tend(service->keeper, &err) < 0) {
 		log_error("%s", err.text);
 		leave_loop(service, EXIT_FAILURE);
@@ -263,6 +268,31 @@ static void destroy_events(struct service *service)
 	event_base_free(service->host.base);
 }
 
+/* After the manager, which locks the state directory. */
+static void open_history(struct service *service)
+{
+	struct control_host *host = &service->host;
+	struct problems *problems = manager_problems(host->manager);
+
+	host->history = history_open(service->config->state_dir, HISTORY_EVENTS);
+	service->chronicle = chronicle_create(host->history, events_time_of_day_us);
+	chronicle_note(service->chronicle, "start", "weftd " PACKAGE_VERSION " started");
+	manager_set_witness(host->manager, (struct witness){ chronicle_hear, service->chronicle });
+	for (size_t i = 0; i < problems->count; i++)
+		chronicle_problem(service->chronicle, &problems->list[i], true);
+	problems->observe = chronicle_problem;
+	problems->observer = service->chronicle;
+}
+
+static void close_history(struct service *service)
+{
+	manager_set_witness(service->host.manager, (struct witness){ 0 });
+	manager_problems(service->host.manager)->observe = NULL;
+	chronicle_note(service->chronicle, "stop", "weftd stopped");
+	chronicle_destroy(service->chronicle);
+	history_close(service->host.history);
+}
+
 /* The port comes last, so that a start that fails leaves no trace on the fabric. */
 static bool start(struct service *service, struct error *err)
 {
@@ -276,6 +306,7 @@ static bool start(struct service *service, struct error *err)
 	host->manager = manager_create(&service->io, service->config, err);
 	if (!host->manager)
 		return false;
+	open_history(service);
 	host->tenancy = manager_tenancy(host->manager);
 	service->keeper =
 		port_keeper_create(host->base, host->manager, service->config, service->run);
@@ -291,6 +322,7 @@ static void stop(struct service *service)
 	if (service->host.manager) {
 		worker_finish(service->inspector);
 		worker_finish(service->worker);
+		close_history(service);
 		manager_destroy(service->host.manager);
 	}
 	worker_destroy(service->inspector);

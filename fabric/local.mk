@@ -1,3 +1,4 @@
+libweft_a_SOURCES += fabric/news.h
 libweft_a_SOURCES += \
 	fabric/counters.h \
 	fabric/fabric.c fabric/fabric.h \

@@ -8,3 +8,7 @@ libweft_a_SOURCES += \
 	store/store.c store/store.h
 
 UNIT_TESTS += tests/unit/test_store
+
+libweft_a_SOURCES += \
+	store/history.c store/history.h store/history_event.h \
+	store/history_file.c store/history_file.h

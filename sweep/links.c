@@ -46,10 +46,21 @@ void links_admit_switch(struct survey *survey, uint32_t node)
 
 	survey->switches[sw->switch_index].amnesias++;
 	links_admit_end_port(survey, sw->first_port);
+	if (!survey->quiet)
+		index_list_add(&survey->new_links, sw->first_port);
 	survey_mark(survey, sw->first_port, STALE_SWITCH | STALE_PORTS);
 	/* Every link is checked from both ends: nothing else tells twins with one GUID apart. */
 	for (unsigned number = 1; number <= sw->port_count; number++)
 		survey->ports[sw->first_port + number].stale |= STALE_PEER;
+}
+
+/* For the history, which has limits of its own. A cold start is no news. */
+static void tell(struct survey *survey, enum news_kind kind, uint32_t port, const char *why)
+{
+	if (survey->quiet)
+		return;
+	survey->first_sign_us = survey->first_sign_us ?: survey_now(survey);
+	witness_tell(&survey->witness, &(struct news){ kind, survey->fabric, port, .why = why });
 }
 
 void links_connect(struct survey *survey, uint32_t near, uint32_t far)
@@ -73,6 +84,10 @@ void links_announce(struct survey *survey)
 		uint32_t index = survey->new_links.at[i];
 		const struct port *port = &fabric->ports[index];
 
+		if (port->peer != NO_INDEX)
+			tell(survey, NEWS_LINK_UP, index, NULL);
+		else if (!port->number && fabric_node_of(fabric, index)->present)
+			tell(survey, NEWS_SWITCH_UP, index, NULL);
 		if (port->peer != NO_INDEX && is_news(survey))
 			log_info("link up: %s to %s, %ux%s", port_label(fabric, index).text,
 				 port_label(fabric, port->peer).text, port->lanes,
@@ -106,10 +121,11 @@ static void leave(struct survey *survey, uint32_t port, uint32_t peer)
 	}
 }
 
-static void unplug(struct survey *survey, uint32_t port)
+static void unplug(struct survey *survey, uint32_t port, const char *why)
 {
 	uint32_t peer = survey->fabric->ports[port].peer;
 
+	tell(survey, NEWS_LINK_DOWN, port, why);
 	fabric_disconnect(survey->fabric, port);
 	leave(survey, port, peer);
 	leave(survey, peer, port);
@@ -126,7 +142,7 @@ void links_disconnect(struct survey *survey, uint32_t port, const char *why)
 	if (is_news(survey))
 		log_info("link %s: %s to %s", why, port_label(fabric, port).text,
 			 port_label(fabric, peer).text);
-	unplug(survey, port);
+	unplug(survey, port, why);
 	if (fabric_is_switch_port(fabric, peer) || peer == fabric->own_port)
 		survey_mark_link(survey, peer);
 }
@@ -136,12 +152,14 @@ void links_lose_node(struct survey *survey, uint32_t index)
 	struct fabric *fabric = survey->fabric;
 	struct node *node = &fabric->nodes[index];
 
+	if (node->type == NODE_SWITCH)
+		tell(survey, NEWS_SWITCH_GONE, node->first_port, NULL);
 	if (node->type == NODE_SWITCH && is_news(survey))
 		log_info("switch gone: %s", node_label(fabric, index).text);
 	for (uint32_t port = node->first_port; port <= node->first_port + node->port_count;
 	     port++) {
 		if (fabric->ports[port].peer != NO_INDEX)
-			unplug(survey, port);
+			unplug(survey, port, "out of reach");
 		forget_port(survey, port);
 	}
 	node->present = false;

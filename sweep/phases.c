@@ -256,6 +256,21 @@ static bool leave_planning(struct sweep *sweep)
 	return true;
 }
 
+static void tell_repair(struct sweep *sweep)
+{
+	struct survey *survey = &sweep->survey;
+	uint64_t blocks = sweep->program.lft.blocks_written - sweep->blocks_before;
+	uint64_t since_us = MIN(survey->first_sign_us ?: NO_DEADLINE, sweep->started_us);
+
+	if (blocks && sweep->status.subnet_up)
+		witness_tell(&survey->witness,
+			     &(struct news){ NEWS_REPAIR, .blocks = blocks,
+					     .took_us = survey_now(survey) - since_us });
+	/* A trap that came during a sweep with nothing to repair is the next one's first sign. */
+	if (blocks || !survey->wanted)
+		survey->first_sign_us = 0;
+}
+
 static void log_outcome(struct sweep *sweep, bool up)
 {
 	struct fabric_census census = fabric_census(sweep->view->fabric);
@@ -318,6 +333,7 @@ static void finish_programming(struct sweep *sweep)
 
 	end(sweep);
 	log_outcome(sweep, up);
+	tell_repair(sweep);
 	sweep->status.subnet_up = up;
 	sweep->status.settings_digest = unfinished ? 0 : ports_digest(survey);
 	sweep->hosts_are_known |= !unfinished;

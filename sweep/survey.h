@@ -8,6 +8,7 @@
 #include "config/config.h"
 #include "fabric/aliases.h"
 #include "fabric/fabric.h"
+#include "fabric/news.h"
 #include "mad/window.h"
 #include "sweep/flaps.h"
 #include "sweep/m_keys.h"
@@ -91,6 +92,8 @@ struct survey {
 	struct sm_io *io;
 	const struct config *config;
 	struct problems *problems;
+	struct witness witness;
+	uint64_t first_sign_us; /* Of a change in the links that is not repaired yet; or 0. */
 	struct window *window;
 	struct window_host window_host;
 

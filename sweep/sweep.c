@@ -138,6 +138,11 @@ void sweep_receive(struct sweep *sweep, const struct mad_packet *packet)
 	}
 }
 
+void sweep_set_witness(struct sweep *sweep, struct witness witness)
+{
+	sweep->survey.witness = witness;
+}
+
 void sweep_port_opened(struct sweep *sweep)
 {
 	local_set_open(&sweep->local, true);

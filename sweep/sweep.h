@@ -10,6 +10,7 @@
 #include "fabric/aliases.h"
 #include "fabric/groups.h"
 #include "fabric/lid_book.h"
+#include "fabric/news.h"
 #include "fabric/recall.h"
 #include "fabric/view.h"
 #include "mad/io.h"
@@ -51,6 +52,7 @@ void sweep_set_m_keys(struct sweep *sweep, uint64_t current, const uint64_t *ear
 /* Good until sweep_destroy(). */
 const struct recall *sweep_recall(const struct sweep *sweep);
 
+void sweep_set_witness(struct sweep *sweep, struct witness witness);
 void sweep_port_opened(struct sweep *sweep);
 void sweep_port_closed(struct sweep *sweep, const char *reason);
 /* Any packet of the two SMP classes, whatever it holds. */

@@ -115,6 +115,7 @@ static void act_on(struct traps *traps, const struct view *view, uint32_t sender
 	case UMAD_SM_LINK_STATE_CHANGED_TRAP:
 		if (fabric_is_switch_port(survey->fabric, sender))
 			survey_mark(survey, sender, STALE_SWITCH);
+		survey->first_sign_us = survey->first_sign_us ?: survey_now(survey);
 		break;
 	case UMAD_SM_LINK_INTEGRITY_THRESHOLD_TRAP ... UMAD_SM_WATCHDOG_TIMER_EXPIRED_TRAP:
 		on_threshold(traps, sender, number, details);

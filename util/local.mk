@@ -1,3 +1,4 @@
+libweft_a_SOURCES += util/quantity.c util/quantity.h
 libweft_a_SOURCES += \
 	util/alloc.c util/alloc.h \
 	util/bitset.h \

@@ -20,6 +20,7 @@ void problems_raise(struct problems *problems, const char *kind, uint64_t subjec
 		    const char *format, ...)
 {
 	struct problem *problem = find(problems, kind, subject);
+	bool is_new = !problem;
 	char message[2048];
 	va_list args;
 
@@ -36,6 +37,8 @@ void problems_raise(struct problems *problems, const char *kind, uint64_t subjec
 		log_warning("%s", message);
 	}
 	*problem = (struct problem){ kind, subject, xstrdup(message) };
+	if (is_new && problems->observe)
+		problems->observe(problems->observer, problem, true);
 }
 
 static void resolve(struct problems *problems, struct problem *problem)
@@ -43,6 +46,8 @@ static void resolve(struct problems *problems, struct problem *problem)
 	size_t later = problems->list + --problems->count - problem;
 
 	log_info("resolved: %s", problem->message);
+	if (problems->observe)
+		problems->observe(problems->observer, problem, false);
 	free(problem->message);
 	memmove(problem, problem + 1, later * sizeof(*problem));
 }

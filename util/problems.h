@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -20,6 +21,9 @@ struct problem {
 struct problems {
 	struct problem *list;
 	size_t count, capacity;
+	/* Told when a problem appears and when it goes; may be NULL. */
+	void (*observe)(void *observer, const struct problem *problem, bool raised);
+	void *observer;
 };
 
 /* Adds a problem, or rewords it. */
