@@ -4,6 +4,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "ctl/explain.h"
+#include "ctl/health.h"
 #include "ctl/show.h"
 #include "ctl/show_events.h"
 #include "ctl/show_partitions.h"
@@ -30,6 +32,9 @@ static int check_partition(const struct invocation *invocation, struct error *er
 const struct command *const catalog[] = {
 	/* Ask */
 	COMMAND("status", "", "the manager's state, and what is wrong", .show = show_status),
+	&health_command,
+	&why_command,
+	&path_command,
 
 	COMMAND("nodes", "[NODE]", "switches, adapters and routers", .max_args = 1,
 		.show = show_nodes),

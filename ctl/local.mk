@@ -11,6 +11,11 @@ libweft_a_SOURCES += \
 # The history, and what a bug report needs.
 libweft_a_SOURCES += ctl/show_events.c ctl/show_events.h
 
+libweft_a_SOURCES += \
+	ctl/explain.c ctl/explain.h \
+	ctl/findings.c ctl/findings.h \
+	ctl/health.c ctl/health.h
+
 bin_PROGRAMS += weftctl
 weftctl_SOURCES = ctl/weftctl.c
 weftctl_LDADD = $(WEFT_LIBS)

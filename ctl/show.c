@@ -3,10 +3,11 @@
 #include <strings.h>
 #include <sys/param.h>
 
+#include "ctl/findings.h"
 #include "ctl/table.h"
 
 /* With the lines above them, these fit one screen. */
-enum { PROBLEMS_SHOWN = 10, CUT_OFF_SHOWN = 10 };
+enum { CUT_OFF_SHOWN = 10 };
 
 static json_int_t number_at(const json_t *object, const char *path)
 {
@@ -96,6 +97,11 @@ static void show_fabric(FILE *out, const json_t *answer)
 		fprintf(out, " (%s not active)", cell_at(answer, "inactive_links").text);
 	fprintf(out, ", %s\n",
 		count_of(answer, "groups", "multicast group", "multicast groups").text);
+	if (field(answer, "last_lost_link"))
+		fprintf(out, "Lost      %s, the latest from %s to %s\n",
+			count_of(answer, "lost_links", "link", "links").text,
+			format_port(field(answer, "last_lost_link.from")).text,
+			format_port(field(answer, "last_lost_link.to")).text);
 	if (field(answer, "routing.engine"))
 		fprintf(out, "Routing   %s, %s\n", cell_at(answer, "routing.engine").text,
 			json_is_true(field(answer, "routing.verified")) ? "verified"
@@ -125,16 +131,7 @@ static void show_problems(FILE *out, const json_t *problems)
 		fprintf(out, "Problems  %zu\n", count);
 	else
 		fputs("Problems  none\n", out);
-	for (size_t i = 0; i < MIN(count, PROBLEMS_SHOWN); i++) {
-		const json_t *problem = json_array_get(problems, i);
-
-		fprintf(out, "  %s: ", cell_at(problem, "kind").text);
-		text_print(out, string_at(problem, "message"));
-		fputc('\n', out);
-	}
-	if (count > PROBLEMS_SHOWN)
-		fprintf(out, "  and %zu more, which `weftctl status --json` lists\n",
-			count - PROBLEMS_SHOWN);
+	problems_print(out, problems);
 }
 
 void show_status(FILE *out, const json_t *answer)

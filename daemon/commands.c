@@ -4,8 +4,10 @@
 
 #include "daemon/inspection.h"
 #include "daemon/partition_call.h"
+#include "daemon/path.h"
 #include "daemon/report_events.h"
 #include "daemon/reports.h"
+#include "daemon/why.h"
 #include "util/alloc.h"
 
 enum { MAX_SWEEPS_FOR_READBACK = 4 };
@@ -53,6 +55,24 @@ static void run_routes(struct call *call, const json_t *args)
 
 	if (view->plan)
 		report_routes(&call->reply, view, argument(args, 0));
+	else
+		refuse_with_reason(call, "this manager has programmed no routes");
+}
+
+static void run_why(struct call *call, const json_t *args)
+{
+	struct evidence evidence = manager_evidence(call->host->manager);
+
+	report_why(&call->reply, &evidence, argument(args, 0), call->trusted);
+}
+
+static void run_path(struct call *call, const json_t *args)
+{
+	struct evidence evidence = manager_evidence(call->host->manager);
+	struct path_request request = { argument(args, 0), argument(args, 1), call->trusted };
+
+	if (evidence.view->plan)
+		report_path(&call->reply, &evidence, call->host->tenancy, request);
 	else
 		refuse_with_reason(call, "this manager has programmed no routes");
 }
@@ -275,6 +295,8 @@ static const struct command commands[] = {
 	{ .name = "nodes", .max_args = 1, .run = run_nodes },
 	{ .name = "links", .max_args = 1, .run = run_links },
 	{ .name = "routes", .max_args = 1, .run = run_routes },
+	{ .name = "why", .max_args = 1, .run = run_why },
+	{ .name = "path", .max_args = 2, .run = run_path },
 	{ .name = "groups", .max_args = 1, .run = run_groups },
 	{ .name = "events", .max_args = 6, .run = run_events },
 	{ .name = "sweep", .changes = true, .run = run_sweep },

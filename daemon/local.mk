@@ -42,6 +42,13 @@ libweft_a_SOURCES += \
 	daemon/report_partitions.c daemon/report_preview.c \
 	daemon/tenancy.c daemon/tenancy.h
 
+# The commands that explain.
+libweft_a_SOURCES += \
+	daemon/advice.c daemon/advice.h \
+	daemon/evidence.c daemon/evidence.h \
+	daemon/path.c daemon/path.h \
+	daemon/why.c daemon/why.h
+
 # Taking over from another master.
 libweft_a_SOURCES += \
 	daemon/policy_heir.c daemon/policy_heir.h \

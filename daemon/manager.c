@@ -30,6 +30,7 @@ struct manager {
 	struct problems problems;
 	struct lid_book book;
 	struct groups *groups;
+	struct sightings sightings;
 	struct aliases aliases;
 	struct counters counters;
 	struct store *store; /* NULL if nothing is kept. */
@@ -76,6 +77,7 @@ static void on_published(void *listener, struct view *view)
 {
 	struct manager *manager = listener;
 
+	sightings_follow(&manager->sightings, view->fabric, manager->io->now_us(manager->io));
 	note_routing(manager, view->plan);
 	/* The sweep, which is made first, starts with an empty view. */
 	if (manager->sa)
@@ -221,6 +223,7 @@ void manager_destroy(struct manager *manager)
 	sa_destroy(manager->sa);
 	groups_destroy(manager->groups);
 	aliases_release(&manager->aliases);
+	free(manager->sightings.ports);
 	free(manager->routing_logged);
 	close_state(manager);
 }
@@ -334,6 +337,20 @@ const struct sweep_status *manager_status(struct manager *manager)
 struct view *manager_view(struct manager *manager)
 {
 	return sweep_view(manager->sweep);
+}
+
+struct evidence manager_evidence(struct manager *manager)
+{
+	return (struct evidence){
+		.view = manager_view(manager),
+		.status = manager_status(manager),
+		.problems = &manager->problems,
+		.now_us = manager->io->now_us(manager->io),
+		.counters = manager_counters(manager),
+		.sightings = &manager->sightings,
+		.recall = sweep_recall(manager->sweep),
+		.sa = manager->sa,
+	};
 }
 
 const struct groups *manager_groups(const struct manager *manager)

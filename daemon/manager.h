@@ -8,6 +8,7 @@
 #pragma once
 
 #include "config/config.h"
+#include "daemon/evidence.h"
 #include "daemon/tenancy.h"
 #include "fabric/counters.h"
 #include "fabric/groups.h"
@@ -69,6 +70,7 @@ struct view *manager_take_readback(struct manager *manager);
 /* Borrowed until the next call into the manager; view_get() keeps a view. None is ever NULL. */
 const struct sweep_status *manager_status(struct manager *manager);
 struct view *manager_view(struct manager *manager);
+struct evidence manager_evidence(struct manager *manager);
 const struct groups *manager_groups(const struct manager *manager);
 const struct counters *manager_counters(const struct manager *manager);
 struct problems *manager_problems(struct manager *manager);

@@ -1,9 +1,22 @@
+#include <stdlib.h>
 #include <string.h>
 
+#include "daemon/advice.h"
 #include "daemon/reports.h"
 #include "util/alloc.h"
 
-/* In one allocation: the list, and then its messages. */
+/* The copied messages lie in the order of age. */
+static int compare_problems(const void *left, const void *right)
+{
+	const struct problem *a = left, *b = right;
+	int by_name = strcmp(a->kind, b->kind);
+
+	if (!by_name)
+		return (a->message > b->message) - (a->message < b->message);
+	return (int)(advice_for(a->kind) - advice_for(b->kind)) ?: by_name;
+}
+
+/* In one allocation: the list, worst first, and then its messages. */
 static struct problem *copy_problems(const struct problems *problems)
 {
 	size_t size = problems->count * sizeof(struct problem);
@@ -19,15 +32,18 @@ static struct problem *copy_problems(const struct problems *problems)
 		copy[i].message = text;
 		text = stpcpy(text, problems->list[i].message) + 1;
 	}
+	qsort(copy, problems->count, sizeof(*copy), compare_problems);
 	return copy;
 }
 
 static json_t *problem_item(const struct reply *reply, uint32_t index)
 {
 	const struct problem *problem = (const struct problem *)reply->copy + index;
+	const struct advice *advice = advice_for(problem->kind);
 
-	return reply_pack("{s:s, s:o}", "kind", problem->kind, "message",
-			  reply_text(problem->message));
+	return reply_pack("{s:s, s:s, s:o, s:s}", "kind", problem->kind, "severity",
+			  severity_name(advice->severity), "message", reply_text(problem->message),
+			  "advice", advice->action);
 }
 
 static json_t *state_fields(const struct sweep_status *status)
@@ -103,6 +119,30 @@ static json_t *fabric_fields(const struct view *view)
 			  view->plan != NULL);
 }
 
+/* No problem, since hosts are switched off on purpose, but often what somebody is looking for. */
+static json_t *lost_link_fields(const struct evidence *evidence)
+{
+	const struct fabric *fabric = evidence->view->fabric;
+	const struct sighting *latest = NULL;
+	uint32_t count = 0, latest_port = NO_INDEX;
+
+	for (uint32_t port = 0; port < fabric->port_count; port++) {
+		const struct sighting *lost = evidence_lost_cable(evidence, port);
+
+		if (!lost || lost->peer > port || fabric->ports[port].last_peer != lost->peer)
+			continue;
+		count++;
+		if (!latest || lost->lost_us > latest->lost_us) {
+			latest = lost;
+			latest_port = port;
+		}
+	}
+	return reply_pack("{s:i, s:o}", "lost_links", count, "last_lost_link",
+			  latest ? reply_pack("{s:o, s:o}", "from", reply_port(fabric, latest_port),
+					      "to", reply_port(fabric, latest->peer))
+				 : json_null());
+}
+
 static json_t *sweep_fields(const struct sweep_status *status)
 {
 	return reply_pack("{s:s?, s:I, s:I, s:{s:I, s:I, s:I}}", "phase", status->phase, "sweeps",
@@ -115,11 +155,13 @@ static json_t *sweep_fields(const struct sweep_status *status)
 void report_status(struct reply *reply, struct manager *manager, const char *port_name)
 {
 	json_t *head = state_fields(manager_status(manager));
+	struct evidence evidence = manager_evidence(manager);
 
 	json_object_update_new(head, own_port_fields(manager_view(manager), port_name));
 	json_object_update_new(
 		head, election_fields(manager_status(manager), manager_view(manager)->fabric));
 	json_object_update_new(head, fabric_fields(manager_view(manager)));
+	json_object_update_new(head, lost_link_fields(&evidence));
 	json_object_set_new(head, "groups", json_integer(manager_groups(manager)->count));
 	json_object_update_new(head, sweep_fields(manager_status(manager)));
 

@@ -25,6 +25,16 @@ struct view *manager_view(struct manager *manager)
 	return manager->view;
 }
 
+struct evidence manager_evidence(struct manager *manager)
+{
+	struct evidence evidence = manager->evidence;
+
+	evidence.view = manager->view;
+	evidence.status = &manager->status;
+	evidence.problems = &manager->problems;
+	return evidence;
+}
+
 const struct groups *manager_groups(const struct manager *manager)
 {
 	return manager->groups;

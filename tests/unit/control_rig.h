@@ -16,6 +16,7 @@ enum { SWITCH_GUID = 0x100, HOST_GUID = 0x10000, HOSTS_PER_SWITCH = 2 };
 struct manager {
 	struct sweep_status status;
 	struct view *view, *readback;
+	struct evidence evidence; /* For the parts that may be NULL. */
 	struct groups *groups;
 	struct problems problems;
 };

@@ -55,7 +55,9 @@ static void test_status(void **state)
 		      "'phase': 'idle',"
 		      "'sweeps': 3, 'last_sweep_us': 12500,"
 		      "'smps': {'gets': 100, 'sets': 50, 'timeouts': 1},"
-		      "'problems': [{'kind': 'duplicate-guid', 'message': 'two of \\\\xff'}]}");
+		      "'problems': [{'kind': 'duplicate-guid', 'message': 'two of \\\\xff',"
+		      "'severity': 'critical',"
+		      "'advice': 'Give one of them a GUID of its own, or unplug it.'}]}");
 }
 
 static void test_without_a_port(void **state)

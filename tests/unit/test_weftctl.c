@@ -100,8 +100,8 @@ static void test_status_fits_one_screen(void **state)
 
 	for (int i = 0; i < 30; i++)
 		problems_raise(&rig.manager.problems, "mute", i, "leaf%d is silent", i);
-	assert_prints(weftctl("status"), "Problems  30\n  mute: leaf0 is silent\n");
-	assert_contains(run.out, "and 20 more");
+	assert_prints(weftctl("status"), "Problems  30\n  warning mute: leaf0 is silent\n");
+	assert_contains(run.out, "and 25 more");
 	for (const char *text = run.out; *text; text++)
 		lines += *text == '\n';
 	assert_true(lines < 24);

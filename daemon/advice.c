@@ -1,0 +1,65 @@
+#include "daemon/advice.h"
+
+#include <string.h>
+
+#define CRITICAL(kind, about, action)                          \
+	{                                                      \
+		kind, SEVERITY_CRITICAL, ABOUT_##about, action \
+	}
+#define WARNING(kind, about, action)                          \
+	{                                                     \
+		kind, SEVERITY_WARNING, ABOUT_##about, action \
+	}
+
+/* Critical: hosts are cut off, or tenants are not kept apart. Causes come before their effects. */
+static const struct advice table[] = {
+	CRITICAL("routing-failed", OTHER, "Mend the links that are down, or set `routing: auto`."),
+	CRITICAL("own-pkey", OTHER, "Make the manager a full member of the default partition."),
+	CRITICAL("table-not-written", SWITCH, "Restart the switch."),
+	CRITICAL("lid-space", PORT, "Replace the switch with the small table, or lower `lmc`."),
+	CRITICAL("multicast-routing", OTHER, "Mend the links that are down, then `weftctl sweep`."),
+	CRITICAL("duplicate-guid", PORT, "Give one of them a GUID of its own, or unplug it."),
+	CRITICAL("too-far", PORT, "Move the manager nearer to the middle of the fabric."),
+	CRITICAL("keys-not-written", PORT, "Reset the port, or put it in fewer partitions."),
+	CRITICAL("stuck-port", PORT, "Reset the port; if that fails, restart the node."),
+	CRITICAL("bad-reply", PORT, "Check the node's firmware."),
+	CRITICAL("join-refused", PORT_GUID,
+		 "Mend the host's link or partition, or lower the group's rate or MTU."),
+
+	WARNING("mute-node", PORT, "Restart the node's management, or the node."),
+	WARNING("unknown-manager", PORT, "Stop that manager, or give it our SM_Key and allow it."),
+	WARNING("flapping-link", PORT, "Reseat or replace the cable."),
+	WARNING("degraded-link", PORT, "Reseat or replace the cable."),
+	WARNING("default-partition-open", OTHER, "Set all=limited in the default partition."),
+	WARNING("foreign-partitions", OTHER, "Configure the partitions, then `weftctl reload`."),
+	WARNING("partitions-kept", OTHER,
+		"Restore the partitions' file, or run `weftctl partition drop-kept`."),
+	WARNING("policy-differs", OTHER, "Give every manager the same partitions, and reload."),
+	WARNING("reload-refused", OTHER, "Correct the file, then `weftctl reload`."),
+	WARNING("store", OTHER, "Check the space and the speed of the state directory's disk."),
+	WARNING("routing-refused", OTHER, "Mend the cabling, or set `routing: auto`."),
+	WARNING("group-missing", OTHER, "Correct the partition's group, then `weftctl reload`."),
+	WARNING("aliases-refused", PORT, "Check the adapter's firmware and its SR-IOV settings."),
+	WARNING("trap-storm", PORT, "See in the log what the node complains of."),
+	WARNING("standby-cold", OTHER, "Check that both managers have one version and SA_Key."),
+	WARNING("ipoib-change-waits", OTHER,
+		"Have the group's members leave it, or undo the change."),
+
+	WARNING(NULL, OTHER, "See the log, and doc/problems.md."),
+};
+
+const struct advice *advice_for(const char *kind)
+{
+	const struct advice *advice = table;
+
+	while (advice->kind && strcmp(advice->kind, kind) != 0)
+		advice++;
+	return advice;
+}
+
+const char *severity_name(enum severity severity)
+{
+	static const char *const names[] = { "critical", "warning", "notice" };
+
+	return names[severity];
+}
