@@ -6,6 +6,7 @@
 
 #include "ctl/explain.h"
 #include "ctl/health.h"
+#include "ctl/report.h"
 #include "ctl/show.h"
 #include "ctl/show_events.h"
 #include "ctl/show_partitions.h"
@@ -45,6 +46,7 @@ const struct command *const catalog[] = {
 	COMMAND("groups", "[MGID|MLID]", "multicast groups, or one's members", .max_args = 1,
 		.show = show_groups),
 	&events_command,
+	&report_command,
 
 	/* Steer */
 	COMMAND("sweep", "", "reread the whole fabric, and wait until that is done",

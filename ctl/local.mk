@@ -23,3 +23,18 @@ dist_man_MANS += man/weftctl.8
 
 UNIT_TESTS += tests/unit/test_weftctl
 tests_unit_test_weftctl_SOURCES = tests/unit/test_weftctl.c $(CONTROL_RIG)
+
+# The report, whose page is compiled in as the arrays of ctl/page.h.
+libweft_a_SOURCES += ctl/page.h ctl/report.c ctl/report.h
+nodist_libweft_a_SOURCES = page_files.c
+page_scripts = ctl/page/model.js ctl/page/layout.js ctl/page/picture.js ctl/page/panels.js
+page_sources = ctl/page/page.html ctl/page/page.css $(page_scripts)
+EXTRA_DIST += $(page_sources)
+CLEANFILES += page_files.c
+
+page_files.c: $(page_sources)
+	$(AM_V_GEN)embed() { echo "const char $$1[] ="; shift; \
+		od -An -v -to1 "$$@" | sed 's/ /\\/g; s/.*/"&"/'; echo ';'; }; \
+	(cd $(srcdir) && echo '#include "ctl/page.h"' && embed page_markup ctl/page/page.html && \
+		embed page_style ctl/page/page.css && embed page_script $(page_scripts)) >$@.tmp && \
+	mv $@.tmp $@

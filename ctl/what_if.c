@@ -223,6 +223,8 @@ static json_t *answer(struct fabric *fabric, const struct what_if *question,
 	if (plan) {
 		report = assessment_create(fabric, plan);
 		json_object_update(report, extra);
+		if (question->extend)
+			question->extend(report, fabric, plan);
 	}
 	/* The question was about the engine that was asked for, and not about its stand-in. */
 	if (plan && plan->refusal)
@@ -252,9 +254,11 @@ json_t *what_if_run(const struct what_if *question, struct error *err)
 	return report;
 }
 
-json_t *what_if_answer(const struct invocation *invocation, struct error *err)
+json_t *what_if_extended(const struct invocation *invocation, what_if_extension *extend,
+			 struct error *err)
 {
 	struct what_if question = {
+		.extend = extend,
 		.topology = invocation->args[0],
 		.routing = invocation_value(invocation, "routing"),
 		.routing_file = invocation_value(invocation, "routing-file"),
@@ -269,4 +273,9 @@ json_t *what_if_answer(const struct invocation *invocation, struct error *err)
 
 	free(question.without);
 	return report;
+}
+
+json_t *what_if_answer(const struct invocation *invocation, struct error *err)
+{
+	return what_if_extended(invocation, NULL, err);
 }

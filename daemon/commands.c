@@ -6,6 +6,7 @@
 #include "daemon/partition_call.h"
 #include "daemon/path.h"
 #include "daemon/report_events.h"
+#include "daemon/report_portrait.h"
 #include "daemon/reports.h"
 #include "daemon/why.h"
 #include "util/alloc.h"
@@ -165,6 +166,17 @@ static void run_verify(struct call *call, const json_t *args)
 	await_sweep(call, manager_request_sweep, finish_readback);
 }
 
+static bool finish_report(struct call *call)
+{
+	return portrait_job_finish(call->portrait, call->host->manager, &call->reply);
+}
+
+static void run_report(struct call *call, const json_t *args)
+{
+	call->portrait = portrait_job_start(call->host);
+	call->finish = finish_report;
+}
+
 static bool has_rival_in(const struct sweep_status *status, enum sm_state state)
 {
 	for (size_t i = 0; i < status->manager_count; i++)
@@ -299,6 +311,7 @@ static const struct command commands[] = {
 	{ .name = "path", .max_args = 2, .run = run_path },
 	{ .name = "groups", .max_args = 1, .run = run_groups },
 	{ .name = "events", .max_args = 6, .run = run_events },
+	{ .name = "report", .run = run_report },
 	{ .name = "sweep", .changes = true, .run = run_sweep },
 	{ .name = "verify", .changes = true, .run = run_verify },
 	{ .name = "rebalance", .changes = true, .run = run_rebalance },
@@ -374,6 +387,8 @@ void command_end_wait(struct call *call)
 	call->inspection = NULL;
 	partition_call_destroy(call->partition);
 	call->partition = NULL;
+	portrait_job_release(call->portrait);
+	call->portrait = NULL;
 	call->finish = NULL;
 	call->sweeps_asked = 0;
 }

@@ -22,6 +22,7 @@ struct call {
 	bool was_yielding;
 	struct inspection *inspection;
 	struct partition_call *partition;
+	struct portrait_job *portrait;
 };
 
 /* Takes any bytes. Fills in the reply, which the caller releases, or else sets finish. */

@@ -59,3 +59,5 @@ sbin_PROGRAMS += weftd
 weftd_SOURCES = daemon/weftd.c
 weftd_LDADD = $(WEFT_LIBS)
 dist_man_MANS += man/weftd.8
+
+libweft_a_SOURCES += daemon/report_portrait.c daemon/report_portrait.h

@@ -77,3 +77,5 @@ libweft_a_SOURCES += \
 	routing/trial.c routing/trial.h \
 	routing/twin.c routing/twin.h
 UNIT_TESTS += tests/unit/test_adoption
+
+libweft_a_SOURCES += routing/portrait.c routing/portrait.h

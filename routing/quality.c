@@ -72,6 +72,15 @@ static void survey(struct meter *m)
 	}
 }
 
+/* All but the routes. */
+static void release_survey(struct meter *m)
+{
+	free(m->mbps);
+	free(m->far);
+	free(m->switches);
+	free(m->hosts);
+}
+
 /* The port by which a LID leaves a switch, or NO_INDEX. */
 static inline uint32_t port_for(const struct meter *m, uint32_t sw, uint32_t lid)
 {
@@ -339,10 +348,17 @@ void quality_measure(const struct fabric *fabric, const struct plan *plan, struc
 		measure_bandwidth(&m, quality);
 	}
 	free(m.routes);
-	free(m.mbps);
-	free(m.far);
-	free(m.switches);
-	free(m.hosts);
+	release_survey(&m);
+}
+
+uint64_t *quality_count_routes(const struct fabric *fabric, const struct plan *plan)
+{
+	struct meter m = { .fabric = fabric, .plan = plan };
+
+	survey(&m);
+	measure_routes(&m, &(struct quality){ 0 });
+	release_survey(&m);
+	return m.routes;
 }
 
 uint64_t quality_count_changed_blocks(const struct plan *plan, const struct plan *other)

@@ -35,5 +35,7 @@ struct quality {
 };
 
 void quality_measure(const struct fabric *fabric, const struct plan *plan, struct quality *quality);
+/* By port: the pairs of hosts that leave by it for another switch. The caller frees it. */
+uint64_t *quality_count_routes(const struct fabric *fabric, const struct plan *plan);
 /* How many forwarding blocks of the switches in `plan` are not as in `other`. */
 uint64_t quality_count_changed_blocks(const struct plan *plan, const struct plan *other);

@@ -35,6 +35,13 @@ struct evidence manager_evidence(struct manager *manager)
 	return evidence;
 }
 
+const struct counters *manager_counters(const struct manager *manager)
+{
+	static const struct counters none;
+
+	return &none;
+}
+
 const struct groups *manager_groups(const struct manager *manager)
 {
 	return manager->groups;

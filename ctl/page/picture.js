@@ -1,0 +1,201 @@
+// Draws the model on a canvas, and lets the reader pan, zoom and pick.
+
+const HEALTH_COLOURS = { up: "#7fa3a0", avoided: "#7b5cd6", slow: "#e69500", inactive: "#2f7de1",
+  sidelined: "#8a5a2b", errors: "#d6249f", down: "#d92020" };
+const RAMP = ["#b9c6d2", "#79b4d9", "#3f93b8", "#3fa580", "#b5b335", "#ec8a2a", "#c9302c"];
+const INK = "#26384a", MARK = "#0b62e0";
+const MAX_LINES = 3000; // Between two levels. More are a blur, and slow.
+const rampColour = share =>
+  RAMP[share > 0 ? Math.min(RAMP.length - 1, Math.ceil(share * (RAMP.length - 1))) : 0];
+
+class Picture {
+  constructor(canvas, model, onPick) {
+    Object.assign(this, { canvas, model, rows: layOut(model), pen: canvas.getContext("2d"),
+      mode: "health", marked: new Set(), zoom: 1, left: 0, top: 0 });
+    this.depth = largest(model.drawn.map(node => node.hosts.length));
+    this.listen(onPick);
+    new ResizeObserver(() => this.draw()).observe(canvas);
+  }
+
+  listen(onPick) {
+    const { canvas } = this;
+    let dragged = 0;
+    canvas.addEventListener("wheel", event => {
+      event.preventDefault();
+      const zoom = Math.min(500, Math.max(1, this.zoom * (event.deltaY < 0 ? 1.3 : 1 / 1.3)));
+      this.left = event.offsetX - (event.offsetX - this.left) * zoom / this.zoom;
+      this.top = event.offsetY - (event.offsetY - this.top) * zoom / this.zoom;
+      this.zoom = zoom;
+      this.redraw();
+    }, { passive: false });
+    canvas.onpointerdown = () => { dragged = 0; };
+    canvas.onpointermove = event => {
+      canvas.title = this.nodeAt(event)?.name ?? "";
+      if (!event.buttons) return;
+      dragged += Math.abs(event.movementX) + Math.abs(event.movementY);
+      this.left += event.movementX;
+      this.top += event.movementY;
+      this.redraw();
+    };
+    canvas.onclick = event => dragged > 4 || onPick(this.nodeAt(event));
+  }
+
+  nodeAt({ offsetX, offsetY }) {
+    let nearest, best = 14;
+    for (const spot of this.spots ?? []) {
+      const distance = Math.hypot(spot.x - offsetX, spot.y - offsetY);
+      if (distance < best) [nearest, best] = [spot.node, distance];
+    }
+    return nearest;
+  }
+
+  redraw() {
+    cancelAnimationFrame(this.frame);
+    this.frame = requestAnimationFrame(() => this.draw());
+  }
+
+  // A tree zooms only sideways, so that all levels stay in sight.
+  project(width, height) {
+    const { zoom } = this, side = Math.min(width, height) * 0.72;
+    this.left = Math.min(0, Math.max(width * (1 - zoom), this.left));
+    this.top = Math.min(0, Math.max(height * (1 - zoom), this.top));
+    this.cell = Math.min(7, height * (this.rows ? 0.15 : 0.05) / (this.depth || 1));
+    this.centre = { x: this.left + zoom * width / 2, y: this.top + zoom * height / 2 };
+    const span = height - 150 - this.cell * this.depth;
+    for (const node of this.model.drawn) {
+      node.px = this.centre.x + zoom * (node.x - 0.5) * (this.rows ? width - 40 : side);
+      node.py = this.rows ? 60 + node.y * span : this.centre.y + zoom * (node.y - 0.5) * side;
+      node.pitch = node.room * zoom * (this.rows ? width - 40 : side);
+    }
+  }
+
+  colour(link) {
+    if (this.mode === "health" || link.health === "down") return HEALTH_COLOURS[link.health];
+    return rampColour(this.mode === "routes" ? link.load / this.model.maxLoad : link.traffic);
+  }
+
+  // Keeps a cable between neighbours from hiding behind the switches between them.
+  bend(a, b) {
+    const x = (a.px + b.px) / 2, y = (a.py + b.py) / 2;
+    if (this.rows) return [x, a.py === b.py ? y - 50 : y];
+    const pull = Math.min(0.8, 2.5 * Math.hypot(a.x - b.x, a.y - b.y));
+    return [x + (this.centre.x - x) * pull, y + (this.centre.y - y) * pull];
+  }
+
+  stroke(bundles, alpha, width) {
+    const { pen } = this;
+    Object.assign(pen, { globalAlpha: alpha, lineWidth: width });
+    for (const line of bundles) {
+      const [a, b] = line.ends;
+      pen.strokeStyle = this.colour(line);
+      pen.setLineDash(line.health === "down" ? [5, 3] : []);
+      pen.beginPath();
+      pen.moveTo(a.px, a.py);
+      pen.quadraticCurveTo(...this.bend(a, b), b.px, b.py);
+      pen.stroke();
+    }
+    pen.globalAlpha = 1;
+    pen.setLineDash([]);
+  }
+
+  // The cables between two levels: the more there are, the fainter. Returns whether all were drawn.
+  drawLayer(lines, fade) {
+    const weight = line => (this.mode === "routes" ? line.load : line.traffic);
+    lines.sort((a, b) => weight(b) - weight(a));
+    const usual = weight(lines[lines.length >> 1]);
+    const heavy = lines.slice(0, MAX_LINES / 10)
+      .filter(line => this.mode !== "health" && weight(line) > 1.5 * usual);
+    // Multiples of the golden ratio fall in step with no cabling pattern.
+    const some = lines.filter((_, i) => i * 0.6180339887 % 1 < MAX_LINES / lines.length);
+    const reach = median(some.map(({ ends: [a, b] }) => Math.hypot(a.px - b.px, a.py - b.py)));
+    this.stroke(some.reverse(), fade * Math.min(0.85, 1.2e5 / (some.length * reach)), 1);
+    this.stroke(heavy.reverse(), fade * 0.8, 1.2);
+    return some.length === lines.length;
+  }
+
+  drawCables(width) {
+    const fade = this.marked.size ? 0.3 : 1, layers = [], odd = [], own = [];
+    for (const line of this.model.bundles) {
+      const [a, b] = line.ends;
+      if (Math.max(a.px, b.px) < 0 || Math.min(a.px, b.px) > width) continue;
+      if (this.marked.has(a) || this.marked.has(b)) own.push(line);
+      if (line.health === "down" || (this.mode === "health" && line.health !== "up")) odd.push(line);
+      else (layers[this.rows ? Math.min(a.level, b.level) : 0] ??= []).push(line);
+    }
+    const isSampled = layers.map(lines => this.drawLayer(lines, fade)).includes(false);
+    this.stroke(odd, fade, odd.length > 100 ? 1 : 2);
+    this.stroke(own.slice(0, MAX_LINES), 0.9, own.length > 200 ? 0.6 : 1.6);
+    this.canvas.dispatchEvent(new CustomEvent("drawn", { detail: isSampled }));
+  }
+
+  // In the node's own frame, where y points away from the fabric.
+  drawHosts(node, size) {
+    const { pen, cell } = this, turn = this.rows ? 0 : node.angle - Math.PI / 2;
+    node.hosts.forEach(({ node: host, link }, i) => {
+      const y = 8 + i * cell, marked = this.marked.has(host);
+      const odd = marked || (link.health !== "up" && this.mode === "health");
+      const wide = odd ? Math.max(size, 5) : size;
+      pen.fillStyle = marked ? MARK
+        : this.mode === "routes" ? HEALTH_COLOURS[link.health] : this.colour(link);
+      pen.fillRect(-wide / 2, y, wide, odd ? Math.max(cell - 1, 4) : cell > 3 ? cell - 1 : cell);
+      this.spots.push({ node: host, x: node.px - Math.sin(turn) * (y + cell / 2),
+        y: node.py + Math.cos(turn) * (y + cell / 2) });
+    });
+  }
+
+  drawName(node) {
+    const { pen } = this, name = node.name.length > 20 ? `…${node.name.slice(-19)}` : node.name;
+    const past = 12 + node.hosts.length * this.cell;
+    pen.fillStyle = INK;
+    if (this.rows && pen.measureText(name).width + 6 < node.pitch) {
+      pen.textAlign = "center";
+      pen.translate(0, node.level ? -14 : past + 6);
+    } else if (this.rows) {
+      pen.textAlign = node.level ? "left" : "right";
+      pen.translate(0, node.level ? -9 : past);
+      pen.rotate(-Math.PI / 3.2);
+    } else {
+      const flipped = Math.cos(node.angle) < 0;
+      pen.textAlign = flipped ? "right" : "left";
+      pen.translate(0, past);
+      pen.rotate(flipped ? -Math.PI / 2 : Math.PI / 2);
+    }
+    pen.strokeText(name, 0, 0);
+    pen.fillText(name, 0, 0);
+  }
+
+  drawNode(node) {
+    const { pen } = this, size = Math.max(1, Math.min(18, node.pitch * 0.72));
+    const marked = this.marked.has(node), wide = marked ? Math.max(size, 6) : size;
+    pen.save();
+    pen.translate(node.px, node.py);
+    if (!this.rows) pen.rotate(node.angle - Math.PI / 2);
+    pen.fillStyle = marked ? MARK : node.present ? INK : HEALTH_COLOURS.down;
+    pen.fillRect(-wide / 2, marked ? -7 : -5, wide, marked ? 14 : 10);
+    this.spots.push({ node, x: node.px, y: node.py });
+    this.drawHosts(node, size);
+    if (node.pitch >= 13 || (marked && this.marked.size <= 8)) this.drawName(node);
+    pen.restore();
+  }
+
+  draw() {
+    const { canvas, pen } = this, { clientWidth: width, clientHeight: height } = canvas;
+    canvas.width = width * devicePixelRatio;
+    canvas.height = height * devicePixelRatio;
+    pen.scale(devicePixelRatio, devicePixelRatio);
+    this.project(width, height);
+    this.drawCables(width);
+    this.spots = [];
+    Object.assign(pen, { font: "11px system-ui, sans-serif", textBaseline: "middle",
+      strokeStyle: "#fff", lineWidth: 3, lineJoin: "round" });
+    for (const node of this.model.drawn)
+      if (node.px > -50 && node.px < width + 50) this.drawNode(node);
+    pen.fillStyle = "#566575";
+    this.rows?.forEach((row, level) => {
+      if (row[0].pitch >= 13) return;
+      const caption = `Level ${level + 1}: ${row.length} switches`;
+      pen.strokeText(caption, 2, row[0].py - 15);
+      pen.fillText(caption, 2, row[0].py - 15);
+    });
+  }
+}

@@ -1,0 +1,91 @@
+"""weftctl report: its numbers, and its page in headless Chromium."""
+import html
+import json
+import os
+import re
+import subprocess
+import unittest
+
+from emulator import Emulator
+from rig import BUILD, DEADLINE_S, Daemon, Machine
+
+HOSTILE = b'</script><script>"\n{}<!--\x1b[2J\xff'
+HOSTILE_SHOWN = r'</script><script>"\x0a{}<!--\x1b[2J\xff'
+
+# Appended to the page. It types and clicks as a reader would, and leaves what it saw in the title.
+READER = """<script>
+const seen = { problems: $("problems").innerText, bars: $("histogram").children.length };
+for (const text of ["LEAF", "<script>", "nothing"]) {
+  $("search").value = text;
+  $("search").dispatchEvent(new Event("input"));
+  seen[text] = [...$("matches").children].map(button => button.textContent);
+  $("matches").firstChild?.click();
+  seen[`details of ${text}`] = $("details").querySelector("h2").textContent;
+  seen[`marked by ${text}`] = [...picture.marked].map(node => node.name);
+  picture.draw();
+}
+seen.levels = picture.rows.map(row => row.map(node => node.name));
+seen.scripts = document.scripts.length;
+seen.requests = performance.getEntriesByType("resource").length;
+document.title = JSON.stringify(seen);
+</script>"""
+
+
+def read_in_browser(page):
+    with page.open("a") as file:
+        file.write(READER)
+    done = subprocess.run(["chromium", "--headless", "--no-sandbox", "--disable-gpu",
+                           "--host-resolver-rules=MAP * ~NOTFOUND", "--enable-logging=stderr",
+                           f"--user-data-dir={page.parent}/browser", "--dump-dom", page.as_uri()],
+                          capture_output=True, text=True, timeout=DEADLINE_S, check=True)
+    assert "CONSOLE" not in done.stderr, done.stderr
+    return json.loads(html.unescape(re.search("<title>(.*?)</title>", done.stdout)[1]))
+
+
+class Report(unittest.TestCase):
+    def test_live_page(self):
+        sim = Emulator(self, "tree:2,3,2", "--training", "5ms")
+        sim.ask("describe", "h00005", os.fsdecode(HOSTILE))
+        daemon = Daemon(sim, host="h00000")
+        daemon.wait_until_up()
+        sim.ask("unlink", "leaf0:3")
+        daemon.wait_until_up(links=11)
+        done = daemon.ctl("report")
+        self.assertEqual((done.returncode, done.stderr), (0, ""))
+        (sim.dir / "page.html").write_text(done.stdout)
+
+        seen = read_in_browser(sim.dir / "page.html")
+        self.assertEqual(seen["levels"], [["leaf0", "leaf1", "leaf2"], ["spine0", "spine1"]])
+        self.assertRegex(seen["problems"], "down .*leaf0:3")
+        self.assertGreater(seen["bars"], 1)
+        self.assertCountEqual(seen["LEAF"], ["leaf0", "leaf1", "leaf2"])
+        self.assertEqual(seen["<script>"], [HOSTILE_SHOWN])
+        self.assertEqual(seen["details of <script>"], HOSTILE_SHOWN)
+        self.assertEqual(seen["marked by <script>"], [HOSTILE_SHOWN, "leaf2"])
+        self.assertEqual((seen["nothing"], seen["marked by nothing"]), ([], []))
+        self.assertEqual((seen["scripts"], seen["requests"]), (3, 0))
+
+    def test_routes_of_a_shape(self):
+        done = Machine(self).run(BUILD / "weftctl", "--json", "report", "tree:4,3,2")
+        links = [link for node in json.loads(done.stdout)["nodes"] for link in node["links"]]
+        self.assertEqual(len(links), 12 + 6)
+        # Four hosts send to eight others, over two cables.
+        self.assertEqual([link["routes"] for link in links if "routes" in link], [[16, 16]] * 6)
+
+    def test_failure_spares_the_old_page(self):
+        machine = Machine(self)
+        page = machine.dir / "page.html"
+
+        def report(*words):
+            return machine.run(BUILD / "weftctl", "report", *words)
+        self.assertEqual(report("pair", "--output", page).returncode, 0)
+        before = page.read_text()
+        self.assertTrue(before.startswith("<!DOCTYPE html>"))
+        self.assertEqual(report(machine.dir / "missing.topo", "--output", page).returncode, 1)
+        self.assertEqual(page.read_text(), before)
+        self.assertIn("cannot write", report("pair", "--output", machine.dir).stderr)
+        self.assertEqual(report("--without", "leaf0").returncode, 2)
+
+
+if __name__ == "__main__":
+    unittest.main(verbosity=2)
