@@ -11,7 +11,7 @@
 
 /* Beside the palette's indices. */
 enum { TABLE_FOREIGN = LANES_PALETTE, TABLE_UNKNOWN };
-enum { CHAINS = 2, NO_LANE = 255 };
+enum { CHAINS = 2, NO_LANE = 255, USUAL_VLS = 4 };
 
 struct switch_lanes {
 	uint8_t *turns; /* Laid out as a plan's lanes. */
@@ -194,8 +194,26 @@ static void start(struct lanes *lanes, const struct plan *plan, bool writing)
 	}
 }
 
+/*
+ * An earlier manager may have laid lanes that we know nothing of. They do no harm until a link with
+ * unusually few VLs comes up where they are, so only then are such ports' tables seen to.
+ */
+static void suspect_foreign_lanes(struct lanes *lanes)
+{
+	const struct fabric *fabric = lanes->survey->fabric;
+
+	for (uint32_t index = 0; lanes->is_inherited && index < fabric->port_count; index++) {
+		const struct port *port = &fabric->ports[index];
+
+		if (port->state == PORT_INIT && port->peer != NO_INDEX &&
+		    port->data_vls < USUAL_VLS)
+			lanes->most_lanes = MAX(lanes->most_lanes, port->data_vls + 1u);
+	}
+}
+
 void lanes_read(struct lanes *lanes, const struct plan *plan)
 {
+	suspect_foreign_lanes(lanes);
 	start(lanes, plan, false);
 }
 

@@ -16,7 +16,8 @@ struct lanes {
 	const struct plan *plan;
 	struct switch_lanes *switches; /* By switch index. */
 	size_t capacity;
-	unsigned most_lanes; /* Of any plan so far. */
+	unsigned most_lanes; /* Of any plan so far, or that may have been laid before us. */
+	bool is_inherited; /* Some switches were in service before we became master. */
 	bool writing;
 
 	/* A fabric has millions of tables and a handful of different ones, so each is kept once. */

@@ -33,9 +33,10 @@ static void forget_port(struct survey *survey, uint32_t port)
 void links_admit_end_port(struct survey *survey, uint32_t port)
 {
 	survey->fabric->nodes[survey->fabric->ports[port].node].present = true;
-	/* One that came up while our own link was down has told the SA nothing. */
+	/* One that we find late, or that came up while our link was down, has told us nothing. */
 	survey->ports[port].needs_reregister |=
-		!survey->quiet || (survey->has_served && !survey->ports[port].was_active);
+		!survey->quiet ||
+		(!survey->ports[port].was_active && (survey->may_write || survey->has_served));
 	survey->changed = true;
 	survey_mark(survey, port, STALE_INFO | STALE_DESCRIPTION);
 }

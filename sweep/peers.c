@@ -138,8 +138,12 @@ void peers_doubt(struct peers *peers)
 
 bool peers_have_all_been_asked(const struct peers *peers)
 {
-	for (size_t i = 0; i < peers->count; i++)
-		if (!peers->list[i].asked)
+	uint64_t now_us = survey_now(peers->survey),
+		 patience_us = SECONDS(peers->survey->config->master_timeout_s);
+
+	/* One that has missed every poll for that long is not waited for once more. */
+	for (const struct peer *peer = peers->list; peer < peers->list + peers->count; peer++)
+		if (!peer->asked && !(peer->heard && now_us >= peer->heard_us + patience_us))
 			return false;
 	return true;
 }

@@ -137,8 +137,10 @@ void role_become_master(struct sweep *sweep)
 	ports_trust_in_service(survey, sweep->hosts_are_known && sweep->status.settings_digest ==
 									 ports_digest(survey));
 	sweep->planner.adopting = true;
-	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++)
+	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++) {
 		survey->switches[sw].vetted = false;
+		sweep->planner.lanes->is_inherited |= survey->switches[sw].live;
+	}
 }
 
 bool role_has_new_master(struct sweep *sweep)
