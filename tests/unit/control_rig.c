@@ -77,6 +77,11 @@ struct view *manager_take_readback(struct manager *manager)
 	return readback;
 }
 
+bool manager_standby_lags(const struct manager *manager)
+{
+	return false;
+}
+
 static void offload(struct control_host *host, struct sm_job *job)
 {
 	assert_null(rig.job);
