@@ -1,9 +1,12 @@
 #include "ctl/explain.h"
 
+#include <stdlib.h>
 #include <time.h>
 
 #include "ctl/findings.h"
+#include "ctl/request.h"
 #include "ctl/table.h"
+#include "util/alloc.h"
 
 enum { MINUTE = 60, HOUR = 60 * MINUTE, DAY = 24 * HOUR };
 
@@ -85,11 +88,53 @@ static void show_why(FILE *out, const json_t *answer)
 
 	for (size_t i = 0; i < json_array_size(nodes); i++)
 		show_node(out, json_array_get(nodes, i));
+	if (!field(answer, "last_event"))
+		return;
+	fprintf(out,
+		"It is not on the fabric, and has not been since weftd started.\n"
+		"  Last in the history, at %s: ",
+		cell_at(answer, "last_event.time").text);
+	text_print(out, json_string_value(field(answer, "last_event.message")) ?: "");
+	fputs("\n    To do: Check its power and its cables.\n", out);
+}
+
+/* The latest stored event that says where the node was cabled, or NULL. */
+static json_t *last_link_event(const struct invocation *invocation)
+{
+	char *words[] = { (char[]){ "events" }, xasprintf("--node=%s", invocation->args[0]) };
+	struct error err;
+	json_t *answer = request_send(invocation->socket, invocation->timeout_seconds, words,
+				      ARRAY_SIZE(words), &err);
+	json_t *events = json_object_get(answer, "events"), *last = NULL;
+
+	for (size_t i = json_array_size(events); !last && i--;)
+		if (field(json_array_get(events, i), "to"))
+			last = json_incref(json_array_get(events, i));
+	json_decref(answer);
+	free(words[1]);
+	return last;
+}
+
+/* The model knows only the nodes that this run of the daemon has met. */
+static json_t *answer_why(const struct invocation *invocation, struct error *err)
+{
+	json_t *answer = invocation_forward(invocation, err);
+	json_t *event = field(answer, "error") ? last_link_event(invocation) : NULL;
+
+	if (!event)
+		return answer;
+	json_decref(answer);
+	return json_pack("{s:[], s:o}", "nodes", "last_event", event);
 }
 
 const struct command why_command = {
-	"why",	       "NODE[:PORT]", "why it does not work, or when and where it was last seen",
-	.min_args = 1, .max_args = 1, .show = show_why,
+	"why",
+	"NODE[:PORT]",
+	"why it does not work, or when and where it was last seen",
+	.min_args = 1,
+	.max_args = 1,
+	.answer = answer_why,
+	.show = show_why,
 };
 
 /* path */

@@ -11,7 +11,7 @@
 		kind, SEVERITY_WARNING, ABOUT_##about, action \
 	}
 
-/* Critical: hosts are cut off, or tenants are not kept apart. Causes come before their effects. */
+/* Critical: hosts may be cut off. Causes come before their effects. */
 static const struct advice table[] = {
 	CRITICAL("routing-failed", OTHER, "Mend the links that are down, or set `routing: auto`."),
 	CRITICAL("own-pkey", OTHER, "Make the manager a full member of the default partition."),
@@ -29,6 +29,7 @@ static const struct advice table[] = {
 	WARNING("mute-node", PORT, "Restart the node's management, or the node."),
 	WARNING("unknown-manager", PORT, "Stop that manager, or give it our SM_Key and allow it."),
 	WARNING("flapping-link", PORT, "Reseat or replace the cable."),
+	WARNING("link-errors", PORT, "Reseat or replace the cable."),
 	WARNING("degraded-link", PORT, "Reseat or replace the cable."),
 	WARNING("default-partition-open", OTHER, "Set all=limited in the default partition."),
 	WARNING("foreign-partitions", OTHER, "Configure the partitions, then `weftctl reload`."),
@@ -37,13 +38,14 @@ static const struct advice table[] = {
 	WARNING("policy-differs", OTHER, "Give every manager the same partitions, and reload."),
 	WARNING("reload-refused", OTHER, "Correct the file, then `weftctl reload`."),
 	WARNING("store", OTHER, "Check the space and the speed of the state directory's disk."),
+	WARNING("store-lost", OTHER, "Check the state directory's disk, then `weftctl reload`."),
 	WARNING("routing-refused", OTHER, "Mend the cabling, or set `routing: auto`."),
 	WARNING("group-missing", OTHER, "Correct the partition's group, then `weftctl reload`."),
 	WARNING("aliases-refused", PORT, "Check the adapter's firmware and its SR-IOV settings."),
 	WARNING("trap-storm", PORT, "See in the log what the node complains of."),
-	WARNING("standby-cold", OTHER, "Check that both managers have one version and SA_Key."),
-	WARNING("ipoib-change-waits", OTHER,
-		"Have the group's members leave it, or undo the change."),
+	WARNING("standby-cold", OTHER, "Give both managers the same version and keys."),
+	WARNING("ipoib-change-waits", OTHER, "Restart weftd to apply it now, or undo the change."),
+	WARNING("metrics-not-served", OTHER, "Free that address, or change `metrics_listen`."),
 
 	WARNING(NULL, OTHER, "See the log, and doc/problems.md."),
 };

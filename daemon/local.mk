@@ -48,6 +48,8 @@ libweft_a_SOURCES += \
 	daemon/evidence.c daemon/evidence.h \
 	daemon/path.c daemon/path.h \
 	daemon/why.c daemon/why.h
+UNIT_TESTS += tests/unit/test_explain
+tests_unit_test_explain_SOURCES = tests/unit/test_explain.c $(CONTROL_RIG)
 
 # Taking over from another master.
 libweft_a_SOURCES += \

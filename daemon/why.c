@@ -22,7 +22,8 @@ struct inquiry {
 	const struct evidence *evidence;
 	const struct fabric *fabric;
 	uint32_t node, first, last; /* The ports asked about. */
-	bool trusted, has_refused_join;
+	bool trusted;
+	bool has_refused_join, has_link_errors; /* Among the problems. */
 	json_t *findings[SEVERITY_NOTICE + 1];
 };
 
@@ -108,6 +109,7 @@ static void check_problems(struct inquiry *inquiry)
 			continue;
 		find(inquiry, advice_for(problem->kind), "%s", problem->message);
 		inquiry->has_refused_join |= !strcmp(problem->kind, "join-refused");
+		inquiry->has_link_errors |= !strcmp(problem->kind, "link-errors");
 	}
 }
 
@@ -194,9 +196,10 @@ static void check_errors(struct inquiry *inquiry, uint32_t port)
 	}
 	if (*list.text)
 		find(inquiry,
-		     is_rising ? FINDING("link-errors", SEVERITY_WARNING,
-					 "Reseat or replace the cable.")
-			       : FINDING("link-errors", SEVERITY_NOTICE, NULL),
+		     is_rising && !inquiry->has_link_errors
+			     ? FINDING("link-errors", SEVERITY_WARNING,
+				       "Reseat or replace the cable.")
+			     : FINDING("link-errors", SEVERITY_NOTICE, NULL),
 		     "%s has counted %s; %s", port_label(inquiry->fabric, port).text, list.text,
 		     is_rising ? "they are rising" : "none is new since the reading before");
 }

@@ -17,6 +17,7 @@ EXTRA_DIST += $(E2E_TESTS) tests/e2e/asan.supp tests/e2e/fabrics.py tests/e2e/ju
 # The same on weftsim.
 WEFTSIM_TESTS = tests/e2e/test_weftsim.py tests/e2e/test_weftsim_weftd.py
 WEFTSIM_TESTS += tests/e2e/test_report.py
+WEFTSIM_TESTS += tests/e2e/test_explain.py
 WEFTSIM_TESTS += tests/e2e/test_tenants.py
 WEFTSIM_TESTS += tests/e2e/test_history.py
 WEFTSIM_TESTS += tests/e2e/test_standby.py
