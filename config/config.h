@@ -25,6 +25,7 @@ struct config {
 	char *routing_file; /* For the `file` engine; "" for none. */
 	uint32_t log_level; /* enum log_level */
 	uint32_t sweep_interval_s; /* Of the light sweep. */
+	uint32_t counters_interval_s; /* 0 for never. */
 	uint32_t smp_timeout_ms, smp_retries, max_smps;
 
 	/* Time codes: n means 4.096 us * 2^n. */

@@ -46,6 +46,9 @@
 # Seconds between checks for changes that no trap reported.
 #sweep_interval_s: 5
 
+# Seconds between readings of every port's counters; 0 for never.
+#counters_interval_s: 60
+
 # How long to wait for a node's reply, how often to ask again, and how many requests may be
 # outstanding in all (1 to 64).
 #smp_timeout_ms: 200

@@ -9,6 +9,7 @@
 #include "ctl/report.h"
 #include "ctl/show.h"
 #include "ctl/show_events.h"
+#include "ctl/show_counters.h"
 #include "ctl/show_partitions.h"
 #include "ctl/what_if.h"
 
@@ -45,6 +46,9 @@ const struct command *const catalog[] = {
 		.max_args = 1, .show = show_routes),
 	COMMAND("groups", "[MGID|MLID]", "multicast groups, or one's members", .max_args = 1,
 		.show = show_groups),
+	COMMAND("counters", "[clear] [NODE[:PORT]]", "ports with errors, or one node's counters",
+		.max_args = 2, .show = show_counters),
+	COMMAND("top", "", "the links with most errors, traffic and waiting", .show = show_top),
 	&events_command,
 	&report_command,
 

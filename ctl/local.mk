@@ -4,6 +4,7 @@ libweft_a_SOURCES += \
 	ctl/command.c ctl/command.h \
 	ctl/request.c ctl/request.h \
 	ctl/show.c ctl/show.h \
+	ctl/show_counters.c ctl/show_counters.h \
 	ctl/show_partitions.c ctl/show_partitions.h \
 	ctl/table.c ctl/table.h \
 	ctl/what_if.c ctl/what_if.h

@@ -5,6 +5,7 @@
 #include "daemon/inspection.h"
 #include "daemon/partition_call.h"
 #include "daemon/path.h"
+#include "daemon/report_counters.h"
 #include "daemon/report_events.h"
 #include "daemon/report_portrait.h"
 #include "daemon/reports.h"
@@ -83,6 +84,16 @@ static void run_groups(struct call *call, const json_t *args)
 	const struct groups *groups = manager_groups(call->host->manager);
 
 	report_groups(&call->reply, manager_view(call->host->manager), groups, argument(args, 0));
+}
+
+static void run_counters(struct call *call, const json_t *args)
+{
+	report_counters(&call->reply, call->host, args, call->trusted);
+}
+
+static void run_top(struct call *call, const json_t *args)
+{
+	report_top(&call->reply, call->host->manager);
 }
 
 static bool refuse_sweep(struct call *call)
@@ -310,6 +321,8 @@ static const struct command commands[] = {
 	{ .name = "why", .max_args = 1, .run = run_why },
 	{ .name = "path", .max_args = 2, .run = run_path },
 	{ .name = "groups", .max_args = 1, .run = run_groups },
+	{ .name = "counters", .max_args = 2, .run = run_counters },
+	{ .name = "top", .run = run_top },
 	{ .name = "events", .max_args = 6, .run = run_events },
 	{ .name = "report", .run = run_report },
 	{ .name = "sweep", .changes = true, .run = run_sweep },

@@ -51,6 +51,11 @@ libweft_a_SOURCES += \
 UNIT_TESTS += tests/unit/test_explain
 tests_unit_test_explain_SOURCES = tests/unit/test_explain.c $(CONTROL_RIG)
 
+# Port counters.
+libweft_a_SOURCES += \
+	daemon/counter_keeper.c daemon/counter_keeper.h \
+	daemon/report_counters.c daemon/report_counters.h
+
 # Taking over from another master.
 libweft_a_SOURCES += \
 	daemon/policy_heir.c daemon/policy_heir.h \

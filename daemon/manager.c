@@ -8,6 +8,7 @@
 #include <sys/param.h>
 
 #include "daemon/archive.h"
+#include "daemon/counter_keeper.h"
 #include "daemon/key_history.h"
 #include "daemon/policy_json.h"
 #include "daemon/succession.h"
@@ -15,8 +16,10 @@
 #include "routing/router.h"
 #include "sa/sa.h"
 #include "store/store.h"
+#include "sweep/performance.h"
 #include "sweep/sweep.h"
 #include "util/alloc.h"
+#include "util/bitset.h"
 #include "util/log.h"
 
 #define STORE_LOST "store-lost"
@@ -32,7 +35,9 @@ struct manager {
 	struct groups *groups;
 	struct sightings sightings;
 	struct aliases aliases;
-	struct counters counters;
+	struct counter_book counter_book;
+	struct performance *performance;
+	struct counter_keeper *counter_keeper; /* NULL if nothing is kept. */
 	struct store *store; /* NULL if nothing is kept. */
 	struct archive *archive; /* Likewise. */
 	uint64_t store_checked_us;
@@ -164,6 +169,17 @@ static void close_state(struct manager *manager)
 	free(manager);
 }
 
+static void start_counting(struct manager *manager, const struct config *config)
+{
+	manager->performance = performance_create(manager->io, &manager->counter_book,
+						  sweep_recall(manager->sweep), &manager->problems);
+	performance_set_interval(manager->performance, config->counters_interval_s);
+	if (manager->store)
+		manager->counter_keeper =
+			counter_keeper_create(store_path(manager->store, "counters"),
+					      &manager->counter_book, &manager->problems);
+}
+
 struct manager *manager_create(struct sm_io *io, const struct config *config, struct error *err)
 {
 	struct manager *manager = xcalloc(1, sizeof(*manager));
@@ -209,6 +225,7 @@ struct manager *manager_create(struct sm_io *io, const struct config *config, st
 						   .mirror = { io, &manager->problems } };
 	if (manager->archive)
 		archive_attach(manager->archive, manager->sweep, manager->sa);
+	start_counting(manager, config);
 	hand_over_m_keys(manager);
 	return manager;
 }
@@ -219,6 +236,9 @@ void manager_destroy(struct manager *manager)
 		return;
 	succession_release(&manager->succession);
 	archive_destroy(manager->archive);
+	counter_keeper_destroy(manager->counter_keeper, sweep_view(manager->sweep)->fabric);
+	performance_destroy(manager->performance);
+	counter_book_release(&manager->counter_book);
 	sweep_destroy(manager->sweep);
 	sa_destroy(manager->sa);
 	groups_destroy(manager->groups);
@@ -235,6 +255,7 @@ void manager_configure(struct manager *manager, const struct config *config)
 	sweep_configure(manager->sweep, config);
 	hand_over_m_keys(manager);
 	sa_configure(manager->sa, config);
+	performance_set_interval(manager->performance, config->counters_interval_s);
 	enforce(manager, tenancy_policy(manager->tenancy));
 }
 
@@ -257,6 +278,8 @@ void manager_receive(struct manager *manager, const struct mad_packet *packet)
 {
 	if (mad_is_smp(packet->bytes))
 		sweep_receive(manager->sweep, packet);
+	else if (packet->bytes[MAD_CLASS] == UMAD_CLASS_PERF_MGMT)
+		performance_receive(manager->performance, sweep_view(manager->sweep), packet);
 	else if (packet->bytes[MAD_CLASS] == UMAD_CLASS_SUBN_ADM &&
 		 !mirror_receive(&manager->succession.mirror, packet))
 		sa_receive(manager->sa, packet);
@@ -280,6 +303,21 @@ static void tend_store(struct manager *manager)
 		problems_clear(&manager->problems, "store", 0);
 }
 
+static uint64_t run_counting(struct manager *manager)
+{
+	const struct view *view = sweep_view(manager->sweep);
+	uint64_t keeper_deadline = NO_DEADLINE;
+
+	if (manager->counter_keeper)
+		keeper_deadline = counter_keeper_run(manager->counter_keeper, view->fabric,
+						     manager->io->now_us(manager->io));
+
+	uint64_t deadline =
+		performance_run(manager->performance, view, sweep_status(manager->sweep));
+
+	return MIN(deadline, keeper_deadline);
+}
+
 uint64_t manager_run(struct manager *manager)
 {
 	uint64_t commit_deadline = tenancy_run(manager->tenancy)
@@ -289,6 +327,7 @@ uint64_t manager_run(struct manager *manager)
 	uint64_t sa_deadline = sa_run(manager->sa);
 	uint64_t sweep_deadline = sweep_run(manager->sweep);
 	uint64_t succession_deadline = succession_run(&manager->succession);
+	uint64_t counting_deadline = run_counting(manager);
 
 	if (manager->store) {
 		tend_store(manager);
@@ -298,6 +337,7 @@ uint64_t manager_run(struct manager *manager)
 		commit_deadline = MIN(commit_deadline, archive_deadline);
 	}
 	sweep_deadline = MIN(sweep_deadline, succession_deadline);
+	sweep_deadline = MIN(sweep_deadline, counting_deadline);
 	/* The sweep may have published news for the subscribers. */
 	sa_deadline = MIN(sa_deadline, sa_reports_due(manager->sa));
 	return MIN(commit_deadline, MIN(sa_deadline, sweep_deadline));
@@ -360,7 +400,16 @@ const struct groups *manager_groups(const struct manager *manager)
 
 const struct counters *manager_counters(const struct manager *manager)
 {
-	return &manager->counters;
+	return &manager->counter_book.counters;
+}
+
+void manager_clear_counters(struct manager *manager, const uint64_t *ports)
+{
+	for (uint32_t port = 0; port < manager->counter_book.counters.count; port++)
+		if (!ports || bitset_has(ports, port))
+			counter_book_clear(&manager->counter_book, port);
+	if (manager->counter_keeper)
+		counter_keeper_note_clearing(manager->counter_keeper, !ports);
 }
 
 struct problems *manager_problems(struct manager *manager)

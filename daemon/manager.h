@@ -67,6 +67,9 @@ uint64_t manager_request_rebalance(struct manager *manager);
  */
 struct view *manager_take_readback(struct manager *manager);
 
+/* Zeroes the totals of a bit set of the view's ports, or of all if it is NULL. */
+void manager_clear_counters(struct manager *manager, const uint64_t *ports);
+
 /* Borrowed until the next call into the manager; view_get() keeps a view. None is ever NULL. */
 const struct sweep_status *manager_status(struct manager *manager);
 struct view *manager_view(struct manager *manager);

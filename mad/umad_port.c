@@ -29,6 +29,8 @@ static const struct agent_spec {
 	{ UMAD_CLASS_SUBN_DIRECTED_ROUTE, 1, 0, SMP_METHODS, QUEUE_SMP },
 	{ UMAD_CLASS_SUBN_LID_ROUTED, 1, 0, SMP_METHODS, QUEUE_SMP },
 	{ UMAD_CLASS_SUBN_ADM, UMAD_SA_CLASS_VERSION, UMAD_RMPP_VERSION, SA_METHODS, QUEUE_SA },
+	/* With no methods, it gets only the answers to its own requests. */
+	{ UMAD_CLASS_PERF_MGMT, 1, 0, 0, QUEUE_SA },
 };
 
 /*

@@ -1,4 +1,5 @@
 libweft_a_SOURCES += \
+	store/counter_file.c store/counter_file.h \
 	store/database.c store/database.h \
 	store/directory.c store/directory.h \
 	store/document.c store/document.h \

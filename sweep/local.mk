@@ -38,3 +38,10 @@ libweft_a_SOURCES += \
 	sweep/phases.c sweep/phases.h \
 	sweep/role.c sweep/role.h \
 	sweep/verdict.c sweep/verdict.h
+
+# The performance manager.
+libweft_a_SOURCES += \
+	sweep/link_errors.c sweep/link_errors.h \
+	sweep/performance.c sweep/performance.h \
+	sweep/pma.c sweep/pma.h \
+	sweep/visit.c sweep/visit.h

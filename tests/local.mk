@@ -21,6 +21,7 @@ WEFTSIM_TESTS += tests/e2e/test_explain.py
 WEFTSIM_TESTS += tests/e2e/test_tenants.py
 WEFTSIM_TESTS += tests/e2e/test_history.py
 WEFTSIM_TESTS += tests/e2e/test_standby.py
+WEFTSIM_TESTS += tests/e2e/test_counters.py
 EXTRA_DIST += tests/e2e/sa_call.py
 WEFTSIM_TESTS += tests/e2e/test_failover.py
 WEFTSIM_TESTS += tests/e2e/test_state.py

@@ -9,7 +9,7 @@
 #include "mad/umad_address.h"
 #include "util/alloc.h"
 
-enum { LID_ROUTED, DIRECTED, ADMINISTRATION };
+enum { LID_ROUTED, DIRECTED, ADMINISTRATION, PERFORMANCE };
 enum { MAX_JOB_US = 20000, MAX_RUNS_AT_ONCE = 100000 };
 
 static struct sim_clock *clock_of(const struct rider *rider)
@@ -36,12 +36,13 @@ static int send_packet(struct sm_io *io, const struct mad_packet *packet)
 
 	if (!rider->umad)
 		return -ENODEV;
-	if (rider->tap && rider->tap->send)
+	if (rider->tap && rider->tap->send && class != UMAD_CLASS_PERF_MGMT)
 		rider->tap->send(rider->tap, packet->bytes);
 
 	ib_user_mad_t *umad = xcalloc(1, sizeof(*umad) + packet->length);
 
 	umad->agent_id = rider->agents[class == UMAD_CLASS_SUBN_ADM	     ? ADMINISTRATION
+				       : class == UMAD_CLASS_PERF_MGMT	     ? PERFORMANCE
 				       : class == UMAD_CLASS_SUBN_LID_ROUTED ? LID_ROUTED
 									     : DIRECTED];
 	umad->timeout_ms = packet->timeout_ms;
@@ -101,6 +102,7 @@ static void open_port(struct rider *rider)
 						      1 << UMAD_SA_METHOD_GET_TABLE |
 						      1 << UMAD_SA_METHOD_GET_MULTI |
 						      1 << UMAD_SA_METHOD_DELETE } },
+		[PERFORMANCE] = { 1, UMAD_CLASS_PERF_MGMT, .class_version = 1 },
 	};
 
 	rider->reopen_ns = clock_of(rider)->now_ns + SIM_S(1);
@@ -125,7 +127,7 @@ static void receive_all(struct rider *rider)
 		ssize_t length = sim_file_read(rider->umad, umad, size);
 
 		assert(length == (ssize_t)size);
-		if (rider->tap)
+		if (rider->tap && umad->agent_id != (uint32_t)rider->agents[PERFORMANCE])
 			rider->tap->receive(rider->tap, (uint8_t *)(umad + 1),
 					    size - sizeof(*umad));
 		manager_receive(rider->manager, &(struct mad_packet){

@@ -28,7 +28,7 @@ struct rider {
 	struct rng rng;
 	struct sim_reader reader;
 	struct sim_file *umad, *issm;
-	int agents[3];
+	int agents[4];
 	struct sim_timer wake, job_timer;
 	struct sm_job *job;
 	uint64_t reopen_ns;

@@ -52,6 +52,17 @@ struct problems *manager_problems(struct manager *manager)
 	return &manager->problems;
 }
 
+const struct counters *manager_counters(const struct manager *manager)
+{
+	static const struct counters none;
+
+	return &none;
+}
+
+void manager_clear_counters(struct manager *manager, const uint64_t *ports)
+{
+}
+
 uint64_t manager_request_sweep(struct manager *manager)
 {
 	rig.sweeps_requested++;

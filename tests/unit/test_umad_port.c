@@ -81,11 +81,12 @@ static void registers_each_class_on_its_device(void **state)
 	const long sa = 1 << 1 | 1 << 2 | 1 << 0x12 | 1 << 0x13 | 1 << 0x14 | 1 << 0x15;
 	const struct fake_agent expected[] = { { QUEUE_SMP, 0x81, 1, 0, smp },
 					       { QUEUE_SMP, 0x01, 1, 0, smp },
-					       { QUEUE_SA, 0x03, 2, 1, sa } };
+					       { QUEUE_SA, 0x03, 2, 1, sa },
+					       { QUEUE_SA, 0x04, 1, 0, 0 } };
 
 	assert_string_equal(fake_umad.opened[QUEUE_SMP], "smi0");
 	assert_string_equal(fake_umad.opened[QUEUE_SA], "mlx5_0");
-	assert_int_equal(fake_umad.agent_count, 3);
+	assert_int_equal(fake_umad.agent_count, 4);
 	assert_memory_equal(fake_umad.agents, expected, sizeof(expected));
 }
 
@@ -163,7 +164,7 @@ static void an_unanswered_request_returns_as_a_header(void **state)
 	receive_until(QUEUE_SMP, 1);
 	assert_true(inbox.last.timed_out);
 	assert_int_equal(inbox.last.length, MAD_HEADER_SIZE);
-	mad[MAD_CLASS] = UMAD_CLASS_PERF_MGMT;
+	mad[MAD_CLASS] = UMAD_CLASS_DEVICE_MGMT;
 	assert_int_equal(mad_port_send(port, &request), -EPROTONOSUPPORT);
 }
 
@@ -220,7 +221,7 @@ static void an_old_kernel_only_refuses_sends(void **state)
 	fake_umad.send_errno = EINVAL;
 	assert_int_equal(mad_port_send(port, &request), -EINVAL);
 	assert_int_equal(mad_port_report(port).error, 0); /* It was only a duplicate. */
-	assert_int_equal(fake_umad.agent_count, 3);
+	assert_int_equal(fake_umad.agent_count, 4);
 
 	fake_umad.register_errno = EPIPE;
 	assert_int_equal(mad_port_send(port, &request), -EINVAL);

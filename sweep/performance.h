@@ -1,0 +1,27 @@
+/*
+ * The performance manager. Once an interval it visits every agent, a few at a time and at a
+ * measured pace. It works from the published view, on QP1, and sends nothing while a sweep runs.
+ */
+#pragma once
+
+#include "fabric/counter_book.h"
+#include "fabric/recall.h"
+#include "fabric/view.h"
+#include "mad/io.h"
+#include "sweep/status.h"
+#include "util/problems.h"
+
+struct performance;
+
+/* Borrows all four. `recall` is asked for our own P_Key table. */
+struct performance *performance_create(struct sm_io *io, struct counter_book *book,
+				       const struct recall *recall, struct problems *problems);
+void performance_destroy(struct performance *performance);
+/* 0, which it starts with, turns it off. */
+void performance_set_interval(struct performance *performance, uint32_t seconds);
+/* Any packet of the class, whatever it holds. */
+void performance_receive(struct performance *performance, const struct view *view,
+			 const struct mad_packet *packet);
+/* Call it after the sweep has run. Returns when to call it again. */
+uint64_t performance_run(struct performance *performance, const struct view *view,
+			 const struct sweep_status *status);
