@@ -30,7 +30,7 @@ static const struct {
 };
 
 struct suspicion {
-	bool had_errors, had_losses; /* In the round before. */
+	bool had_errors, had_losses; /* In the round before, stray symbol errors aside. */
 	uint8_t rounds_left; /* Of the link's problem, which its lower port holds; 0 for none. */
 };
 
@@ -47,7 +47,7 @@ static bool is_erroring(struct suspicion *suspicion, const struct tally *tally)
 	bool are_many = errors * SECONDS(60) >= ERRORS_A_MINUTE * MAX(tally->span_us, SECONDS(60));
 	bool persist = has_losses && suspicion->had_losses;
 
-	suspicion->had_errors = errors;
+	suspicion->had_errors = are_many || has_losses;
 	suspicion->had_losses = has_losses;
 	return !is_excused && (are_many || persist);
 }

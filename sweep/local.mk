@@ -45,3 +45,4 @@ libweft_a_SOURCES += \
 	sweep/performance.c sweep/performance.h \
 	sweep/pma.c sweep/pma.h \
 	sweep/visit.c sweep/visit.h
+UNIT_TESTS += tests/unit/test_performance

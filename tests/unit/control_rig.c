@@ -52,13 +52,6 @@ struct problems *manager_problems(struct manager *manager)
 	return &manager->problems;
 }
 
-const struct counters *manager_counters(const struct manager *manager)
-{
-	static const struct counters none;
-
-	return &none;
-}
-
 void manager_clear_counters(struct manager *manager, const uint64_t *ports)
 {
 }
