@@ -79,3 +79,4 @@ libweft_a_SOURCES += \
 UNIT_TESTS += tests/unit/test_adoption
 
 libweft_a_SOURCES += routing/portrait.c routing/portrait.h
+UNIT_TESTS += tests/unit/test_portrait

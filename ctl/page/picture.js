@@ -61,7 +61,7 @@ class Picture {
     this.top = Math.min(0, Math.max(height * (1 - zoom), this.top));
     this.cell = Math.min(7, height * (this.rows ? 0.15 : 0.05) / (this.depth || 1));
     this.centre = { x: this.left + zoom * width / 2, y: this.top + zoom * height / 2 };
-    const span = height - 150 - this.cell * this.depth;
+    const span = height - 180 - this.cell * this.depth;
     for (const node of this.model.drawn) {
       node.px = this.centre.x + zoom * (node.x - 0.5) * (this.rows ? width - 40 : side);
       node.py = this.rows ? 60 + node.y * span : this.centre.y + zoom * (node.y - 0.5) * side;
@@ -77,7 +77,7 @@ class Picture {
   // Keeps a cable between neighbours from hiding behind the switches between them.
   bend(a, b) {
     const x = (a.px + b.px) / 2, y = (a.py + b.py) / 2;
-    if (this.rows) return [x, a.py === b.py ? y - 50 : y];
+    if (this.rows) return [x, a.py === b.py ? y - Math.min(110, Math.abs(a.px - b.px) / 3) : y];
     const pull = Math.min(0.8, 2.5 * Math.hypot(a.x - b.x, a.y - b.y));
     return [x + (this.centre.x - x) * pull, y + (this.centre.y - y) * pull];
   }
