@@ -6,11 +6,13 @@
 
 #include "ctl/explain.h"
 #include "ctl/health.h"
+#include "ctl/record_trace.h"
 #include "ctl/report.h"
 #include "ctl/show.h"
 #include "ctl/show_events.h"
 #include "ctl/show_counters.h"
 #include "ctl/show_partitions.h"
+#include "ctl/support.h"
 #include "ctl/what_if.h"
 
 enum { SWEEP_TIMEOUT_SECONDS = 630 }; /* The daemon gives up first, and says so. */
@@ -75,6 +77,12 @@ const struct command *const catalog[] = {
 		"  drop-kept            drop the partitions that no file defines any more\n",
 		OPTIONS("ipoib", "sl="), .max_args = SIZE_MAX, .check = check_partition,
 		.show = show_partition),
+
+	/* For a bug report */
+	&config_command,
+	&log_level_command,
+	&trace_command,
+	&support_bundle_command,
 
 	/* With no daemon */
 	COMMAND("plan", "TOPOLOGY", "route a capture, or a shape such as tree:18,36,18",

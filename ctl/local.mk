@@ -11,6 +11,8 @@ libweft_a_SOURCES += \
 
 # The history, and what a bug report needs.
 libweft_a_SOURCES += ctl/show_events.c ctl/show_events.h
+libweft_a_SOURCES += ctl/output_file.c ctl/output_file.h ctl/support.c ctl/support.h
+libweft_a_SOURCES += ctl/pcap.c ctl/pcap.h ctl/record_trace.c ctl/record_trace.h
 
 libweft_a_SOURCES += \
 	ctl/explain.c ctl/explain.h \

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "daemon/diagnosis.h"
 #include "daemon/inspection.h"
 #include "daemon/partition_call.h"
 #include "daemon/path.h"
@@ -324,6 +325,9 @@ static const struct command commands[] = {
 	{ .name = "counters", .max_args = 2, .run = run_counters },
 	{ .name = "top", .run = run_top },
 	{ .name = "events", .max_args = 6, .run = run_events },
+	{ .name = "log-level", .max_args = 1, .run = run_log_level },
+	{ .name = "config", .changes = true, .run = run_config },
+	{ .name = "trace", .max_args = 1, .changes = true, .run = run_trace },
 	{ .name = "report", .run = run_report },
 	{ .name = "sweep", .changes = true, .run = run_sweep },
 	{ .name = "verify", .changes = true, .run = run_verify },

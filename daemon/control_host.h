@@ -22,4 +22,5 @@ struct control_host {
 	struct tenancy *tenancy; /* The manager's. */
 	/* The shell's own, since they go by the time of day. Each may be NULL. */
 	struct history *history;
+	struct trace *trace;
 };

@@ -31,6 +31,7 @@ UNIT_TESTS += tests/unit/test_answer_gate tests/soak/test_restart
 # The history, and what a bug report needs.
 libweft_a_SOURCES += daemon/chronicle.c daemon/chronicle.h
 libweft_a_SOURCES += daemon/report_events.c daemon/report_events.h
+libweft_a_SOURCES += daemon/diagnosis.c daemon/diagnosis.h daemon/trace.c daemon/trace.h
 
 # Partitions and keys.
 libweft_a_SOURCES += \

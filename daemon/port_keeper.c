@@ -14,6 +14,7 @@ struct port_keeper {
 	struct event_base *base;
 	struct manager *manager;
 	struct event *after;
+	struct trace *trace; /* May be NULL. */
 	char *wanted_name;
 	uint64_t wanted_guid;
 
@@ -23,9 +24,12 @@ struct port_keeper {
 	struct error absence; /* What the manager was last told; empty while there is a port. */
 };
 
-static void pass_on(void *manager, const struct mad_packet *packet)
+static void pass_on(void *context, const struct mad_packet *packet)
 {
-	manager_receive(manager, packet);
+	struct port_keeper *keeper = context;
+
+	trace_add(keeper->trace, packet, false);
+	manager_receive(keeper->manager, packet);
 }
 
 static void on_readable(evutil_socket_t fd, short what, void *context)
@@ -36,7 +40,7 @@ static void on_readable(evutil_socket_t fd, short what, void *context)
 		struct reader *reader = mad_port_reader(keeper->port, queue);
 
 		if (reader_event_fd(reader) == fd)
-			reader_deliver(reader, pass_on, keeper->manager);
+			reader_deliver(reader, pass_on, keeper);
 	}
 	event_active(keeper->after, 0, 0);
 }
@@ -143,9 +147,18 @@ void port_keeper_destroy(struct port_keeper *keeper)
 	free(keeper);
 }
 
+void port_keeper_set_trace(struct port_keeper *keeper, struct trace *trace)
+{
+	keeper->trace = trace;
+}
+
 int port_keeper_send(struct port_keeper *keeper, const struct mad_packet *packet)
 {
-	return keeper->port ? mad_port_send(keeper->port, packet) : -ENODEV;
+	int rc = keeper->port ? mad_port_send(keeper->port, packet) : -ENODEV;
+
+	if (rc == 0)
+		trace_add(keeper->trace, packet, true);
+	return rc;
 }
 
 const char *port_keeper_name(const struct port_keeper *keeper)

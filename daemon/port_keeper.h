@@ -7,6 +7,7 @@
 #include <event2/event.h>
 
 #include "daemon/manager.h"
+#include "daemon/trace.h"
 
 struct port_keeper;
 
@@ -18,6 +19,8 @@ struct port_keeper *port_keeper_create(struct event_base *base, struct manager *
 				       const struct config *config, struct event *after);
 /* For the process's exit. Accepts NULL. */
 void port_keeper_destroy(struct port_keeper *keeper);
+/* Borrows `trace`, and adds every packet to it. */
+void port_keeper_set_trace(struct port_keeper *keeper, struct trace *trace);
 
 /*
  * Call once a second. Returns 0, or a negative errno with `err` filled in when waiting will not

@@ -15,6 +15,7 @@
 #include "daemon/manager.h"
 #include "daemon/notify.h"
 #include "daemon/port_keeper.h"
+#include "daemon/trace.h"
 #include "daemon/worker.h"
 #include "util/alloc.h"
 #include "util/log.h"
@@ -39,6 +40,7 @@ struct service {
 	struct port_keeper *keeper;
 	struct control *control;
 	struct chronicle *chronicle;
+	struct trace trace;
 	struct notifier *notifier;
 	struct event *run, *second, *parting, *signals[ARRAY_SIZE(handled_signals)];
 	bool once, stopping, reload_was_refused;
@@ -201,6 +203,7 @@ static void on_second(evutil_socket_t fd, short what, void *context)
 	struct error err;
 
 	chronicle_tick(service->chronicle);
+	trace_tick(&service->trace);
 	if (port_keeper_tend(service->keeper, &err) < 0) {
 		log_error("%s", err.text);
 		leave_loop(service, EXIT_FAILURE);
@@ -310,6 +313,8 @@ static bool start(struct service *service, struct error *err)
 	host->tenancy = manager_tenancy(host->manager);
 	service->keeper =
 		port_keeper_create(host->base, host->manager, service->config, service->run);
+	host->trace = &service->trace;
+	port_keeper_set_trace(service->keeper, host->trace);
 	service->control = control_open(host, service->config->socket, err);
 	return service->control && port_keeper_tend(service->keeper, err) == 0;
 }
@@ -319,6 +324,7 @@ static void stop(struct service *service)
 	port_keeper_destroy(service->keeper);
 	service->keeper = NULL;
 	control_close(service->control);
+	trace_release(&service->trace);
 	if (service->host.manager) {
 		worker_finish(service->inspector);
 		worker_finish(service->worker);

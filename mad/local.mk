@@ -1,3 +1,4 @@
+libweft_a_SOURCES += mad/redact.c mad/redact.h
 libweft_a_SOURCES += \
 	mad/capabilities.h \
 	mad/encoding.c mad/encoding.h \

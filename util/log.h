@@ -12,6 +12,7 @@ typedef void log_sink_fn(enum log_level level, const char *line);
 
 void log_set_sink(log_sink_fn *sink);
 void log_set_level(enum log_level level);
+enum log_level log_get_level(void);
 __attribute__((format(printf, 2, 3))) void log_write(enum log_level level, const char *format, ...);
 
 #define log_error(...) log_write(LEVEL_ERROR, __VA_ARGS__)

@@ -8,6 +8,8 @@ from rig import BUILD, Daemon, end, wait_for
 
 CABLES = 12
 TRAPS_ONLY = "sweep_interval_s: 3600\n"
+KEYS = {"m_key": "a1a2a3a4a5a6a7a8", "sm_key": "b1b2b3b4b5b6b7b8", "sa_key": "c1c2c3c4c5c6c7c8"}
+WITH_KEYS = "".join(f"{name}: 0x{key}\n" for name, key in KEYS.items())
 
 
 class History(unittest.TestCase):
@@ -75,6 +77,43 @@ class History(unittest.TestCase):
             self.assertEqual(refusal.returncode, 1)
             self.assertIn(value, json.loads(refusal.stdout)["error"])
 
+    def test_trace(self):
+        self.start(WITH_KEYS)
+        capture = self.daemon.dir / "mads.pcap"
+        tracer, summary = self.background("summary", "--json", "trace", capture)
+        wait_for("the capture", lambda: capture.exists() and capture.stat().st_size)
+        self.daemon.ask("sweep")
+        for record in ("PIR", "SMIR", "NR"):
+            self.sim.tool("saquery", "--smkey", "0x" + KEYS["sa_key"], record, host="h00003")
+        tracer.terminate()
+        self.assertEqual(tracer.wait(), 0)
+
+        for key in KEYS.values():
+            self.assertNotIn(bytes.fromhex(key), capture.read_bytes())
+        rows = self.sim.run("tshark", "-n", "-r", capture).stdout.splitlines()
+        self.assertEqual(json.loads(summary.read_text()), {"packets": len(rows), "lost": 0})
+        self.assertEqual([row for row in rows if "InfiniBand" not in row or "Malformed" in row], [])
+        for packet in ("SubnGet(PortInfo)", "SubnGetResp(NodeInfo)", "Resp(PortInfoRecord)"):
+            self.assertIn(packet, "".join(rows))
+        self.assertIn("File exists", self.daemon.ctl("trace", capture).stderr)
+
+    def test_bundle_and_log_level(self):
+        self.start(WITH_KEYS)
+        self.assertEqual(self.daemon.ctl("log-level").stdout, "info\n")
+        self.assertEqual(self.daemon.ctl("log-level", "loud").returncode, 1)
+        self.assertEqual(self.daemon.ask("log-level", "DEBUG"), {"level": "debug"})
+        self.daemon.ask("sweep")
+        self.assertIn("swept:", self.daemon.log())
+
+        path = self.daemon.dir / "bundle.json"
+        self.sim.tool(BUILD / "weftctl", "--socket", self.daemon.socket, "support-bundle", path)
+        bundle = json.loads(path.read_text())
+        self.assertEqual(len(bundle["links"]["links"]), CABLES)
+        self.assertIn("sweep_interval_s: 3600", bundle["config"]["lines"])
+        self.assertEqual(bundle["local_ports"][0]["guid"], bundle["status"]["guid"])
+        for key in KEYS.values():
+            self.assertNotIn(key, path.read_text().lower())
+
 
 if __name__ == "__main__":
-    unittest.main()
+    unittest.main(verbosity=2)

@@ -1,0 +1,6 @@
+/* The command `trace`. */
+#pragma once
+
+#include "ctl/command.h"
+
+extern const struct command trace_command;
