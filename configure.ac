@@ -13,7 +13,7 @@ PKG_PROG_PKG_CONFIG
 
 PKG_CHECK_MODULES([UMAD], [libibumad])
 PKG_CHECK_MODULES([IBMAD], [libibmad])
-PKG_CHECK_MODULES([EVENT], [libevent_core >= 2.1])
+PKG_CHECK_MODULES([EVENT], [libevent_core >= 2.1.9 libevent_extra])
 PKG_CHECK_MODULES([YAML], [yaml-0.1])
 PKG_CHECK_MODULES([SYSTEMD], [libsystemd])
 PKG_CHECK_MODULES([SQLITE], [sqlite3])

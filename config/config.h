@@ -23,6 +23,7 @@ struct config {
 	uint32_t master_timeout_s; /* Of silence, before a standby takes over. */
 	char *routing; /* An engine's name, or a plug-in's path, which starts with "/". */
 	char *routing_file; /* For the `file` engine; "" for none. */
+	char *metrics_listen; /* As address_read() takes it; "" for no metrics. */
 	uint32_t log_level; /* enum log_level */
 	uint32_t sweep_interval_s; /* Of the light sweep. */
 	uint32_t counters_interval_s; /* 0 for never. */

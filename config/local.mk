@@ -1,4 +1,5 @@
 libweft_a_SOURCES += \
+	config/address.c config/address.h \
 	config/config.c config/config.h \
 	config/fields.c config/fields.h \
 	config/group_flags.c config/group_flags.h \

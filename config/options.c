@@ -87,6 +87,7 @@ const struct option_spec option_specs[] = {
 	{ OPTION(share_solicited_node_mlid, "true", BOOL) },
 	{ OPTION(partitions_file, "", PATH), .max = PATH_MAX - 1 },
 	{ OPTION(node_name_map, "", PATH), .max = PATH_MAX - 1 },
+	{ OPTION(metrics_listen, "", ADDRESS) },
 	{ OPTION(m_key, "0", KEY) },
 	/* At level 0 any host can read the M_Key; above 1, diagnostic tools need it too. */
 	{ OPTION(m_key_protection, "1", NUMBER), .max = 3 },

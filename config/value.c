@@ -7,6 +7,7 @@
 #include <string.h>
 #include <yaml.h>
 
+#include "config/address.h"
 #include "config/number.h"
 #include "config/quote.h"
 #include "config/spelling.h"
@@ -148,6 +149,18 @@ static int parse_port(char **member, const char *text, struct error *expected)
 	return 0;
 }
 
+static int parse_address(char **member, const char *text, struct error *expected)
+{
+	union socket_address address;
+
+	if (*text && !address_read(text, &address))
+		return error_set(expected, -EINVAL,
+				 "a numeric address and a port, such as 127.0.0.1:9315 or, in "
+				 "quotes, \"[::1]:9315\"");
+	set_string(member, text);
+	return 0;
+}
+
 /* Whether a YAML file, and so config_print(), can hold the text. A flag may give any bytes. */
 static bool is_printable_utf8(const char *text)
 {
@@ -194,6 +207,8 @@ static int parse_member(void *member, const struct option_spec *option, const ch
 		return parse_prefix(member, text, expected);
 	case OPTION_PORT:
 		return parse_port(member, text, expected);
+	case OPTION_ADDRESS:
+		return parse_address(member, text, expected);
 	case OPTION_PATH:
 		return parse_path(member, option, text, expected);
 	case OPTION_ENGINE:
@@ -238,6 +253,7 @@ char *value_format(const struct config *config, const struct option_spec *option
 		return xasprintf("%#.*" PRIx64, *(const uint64_t *)member ? GUID_DIGITS : 1,
 				 *(const uint64_t *)member);
 	case OPTION_PORT:
+	case OPTION_ADDRESS:
 	case OPTION_PATH:
 	case OPTION_ENGINE:
 		return xstrdup(*(char *const *)member);
@@ -248,6 +264,6 @@ char *value_format(const struct config *config, const struct option_spec *option
 void value_release(struct config *config, const struct option_spec *option)
 {
 	if (option->kind == OPTION_PORT || option->kind == OPTION_PATH ||
-	    option->kind == OPTION_ENGINE)
+	    option->kind == OPTION_ENGINE || option->kind == OPTION_ADDRESS)
 		free(*(char **)member_of(config, option));
 }

@@ -41,6 +41,9 @@
 # error, warning, info or debug.
 #log_level: info
 
+# Serve /metrics for Prometheus here, such as 127.0.0.1:9315 or "[::1]:9315". It asks no password.
+#metrics_listen: ""
+
 ### Sweeps.
 
 # Seconds between checks for changes that no trap reported.

@@ -4,7 +4,9 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "ctl/diff.h"
 #include "ctl/explain.h"
+#include "ctl/export.h"
 #include "ctl/health.h"
 #include "ctl/record_trace.h"
 #include "ctl/report.h"
@@ -53,6 +55,8 @@ const struct command *const catalog[] = {
 	COMMAND("top", "", "the links with most errors, traffic and waiting", .show = show_top),
 	&events_command,
 	&report_command,
+	&diff_command,
+	&export_command,
 
 	/* Steer */
 	COMMAND("sweep", "", "reread the whole fabric, and wait until that is done",

@@ -19,6 +19,14 @@ libweft_a_SOURCES += \
 	ctl/findings.c ctl/findings.h \
 	ctl/health.c ctl/health.h
 
+# diff and export.
+libweft_a_SOURCES += \
+	ctl/capture.c ctl/capture.h \
+	ctl/diff.c ctl/diff.h \
+	ctl/export.c ctl/export.h \
+	ctl/export_slurm.c ctl/export_slurm.h \
+	ctl/host_list.c ctl/host_list.h
+
 bin_PROGRAMS += weftctl
 weftctl_SOURCES = ctl/weftctl.c
 weftctl_LDADD = $(WEFT_LIBS)

@@ -37,6 +37,7 @@ static const struct advice table[] = {
 		"Restore the partitions' file, or run `weftctl partition drop-kept`."),
 	WARNING("policy-differs", OTHER, "Give every manager the same partitions, and reload."),
 	WARNING("reload-refused", OTHER, "Correct the file, then `weftctl reload`."),
+	WARNING("metrics-not-served", OTHER, "Free the port, or change `metrics_listen`."),
 	WARNING("store", OTHER, "Check the space and the speed of the state directory's disk."),
 	WARNING("store-lost", OTHER, "Check the state directory's disk, then `weftctl reload`."),
 	WARNING("routing-refused", OTHER, "Mend the cabling, or set `routing: auto`."),

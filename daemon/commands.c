@@ -52,6 +52,19 @@ static void run_links(struct call *call, const json_t *args)
 	report_links(&call->reply, manager_view(call->host->manager), argument(args, 0));
 }
 
+static void run_capture(struct call *call, const json_t *args)
+{
+	struct manager *manager = call->host->manager;
+	const struct sweep_status *status = manager_status(manager);
+
+	if (status->state != SM_MASTER)
+		refuse_with_reason(call, "only the master knows the cables, and this one is not");
+	else if (!status->sweeps)
+		reply_refuse(&call->reply, "the first sweep has not finished yet");
+	else
+		report_capture(&call->reply, manager_view(manager));
+}
+
 static void run_routes(struct call *call, const json_t *args)
 {
 	struct view *view = manager_view(call->host->manager);
@@ -329,6 +342,7 @@ static const struct command commands[] = {
 	{ .name = "config", .changes = true, .run = run_config },
 	{ .name = "trace", .max_args = 1, .changes = true, .run = run_trace },
 	{ .name = "report", .run = run_report },
+	{ .name = "capture", .run = run_capture },
 	{ .name = "sweep", .changes = true, .run = run_sweep },
 	{ .name = "verify", .changes = true, .run = run_verify },
 	{ .name = "rebalance", .changes = true, .run = run_rebalance },

@@ -57,6 +57,12 @@ libweft_a_SOURCES += \
 	daemon/counter_keeper.c daemon/counter_keeper.h \
 	daemon/report_counters.c daemon/report_counters.h
 
+# Metrics, and the fabric as a capture.
+libweft_a_SOURCES += \
+	daemon/metrics.c daemon/metrics.h \
+	daemon/metrics_server.c daemon/metrics_server.h \
+	daemon/report_capture.c
+
 # Taking over from another master.
 libweft_a_SOURCES += \
 	daemon/policy_heir.c daemon/policy_heir.h \

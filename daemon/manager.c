@@ -393,6 +393,11 @@ struct evidence manager_evidence(struct manager *manager)
 	};
 }
 
+struct sa_load manager_sa_load(const struct manager *manager)
+{
+	return sa_load(manager->sa);
+}
+
 const struct groups *manager_groups(const struct manager *manager)
 {
 	return manager->groups;

@@ -15,6 +15,7 @@
 #include "fabric/news.h"
 #include "fabric/view.h"
 #include "mad/io.h"
+#include "sa/sa.h"
 #include "sweep/status.h"
 #include "util/error.h"
 #include "util/problems.h"
@@ -79,5 +80,6 @@ const struct counters *manager_counters(const struct manager *manager);
 struct problems *manager_problems(struct manager *manager);
 /* Whether a standby that is following us has yet to read the partitions in force. */
 bool manager_standby_lags(const struct manager *manager);
+struct sa_load manager_sa_load(const struct manager *manager);
 /* Good until manager_destroy(). */
 struct tenancy *manager_tenancy(struct manager *manager);

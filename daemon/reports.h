@@ -11,6 +11,7 @@
 void report_status(struct reply *reply, struct manager *manager, const char *port_name);
 void report_nodes(struct reply *reply, struct view *view, const char *name);
 void report_links(struct reply *reply, struct view *view, const char *name);
+void report_capture(struct reply *reply, struct view *view);
 /* The view must have a plan. */
 void report_routes(struct reply *reply, struct view *view, const char *name);
 void report_groups(struct reply *reply, struct view *view, const struct groups *groups,

@@ -13,6 +13,7 @@
 #include "daemon/control.h"
 #include "daemon/events.h"
 #include "daemon/manager.h"
+#include "daemon/metrics_server.h"
 #include "daemon/notify.h"
 #include "daemon/port_keeper.h"
 #include "daemon/trace.h"
@@ -41,6 +42,7 @@ struct service {
 	struct control *control;
 	struct chronicle *chronicle;
 	struct trace trace;
+	struct metrics_server *metrics;
 	struct notifier *notifier;
 	struct event *run, *second, *parting, *signals[ARRAY_SIZE(handled_signals)];
 	bool once, stopping, reload_was_refused;
@@ -135,6 +137,7 @@ static int swap_config(struct service *service, struct error *err)
 	manager_configure(service->host.manager, next);
 	config_destroy(service->config);
 	service->config = next;
+	metrics_server_listen(service->metrics, next->metrics_listen);
 	return 0;
 }
 
@@ -209,6 +212,7 @@ static void on_second(evutil_socket_t fd, short what, void *context)
 		leave_loop(service, EXIT_FAILURE);
 		return;
 	}
+	metrics_server_listen(service->metrics, service->config->metrics_listen);
 	status = manager_status(service->host.manager);
 	if (service->once && !strcmp(status->phase, "idle") && ++service->idle_s == ONCE_PATIENCE_S)
 		end_once(service, status);
@@ -311,6 +315,8 @@ static bool start(struct service *service, struct error *err)
 		return false;
 	open_history(service);
 	host->tenancy = manager_tenancy(host->manager);
+	service->metrics = metrics_server_create(host->base, host->manager);
+	metrics_server_listen(service->metrics, service->config->metrics_listen);
 	service->keeper =
 		port_keeper_create(host->base, host->manager, service->config, service->run);
 	host->trace = &service->trace;
@@ -325,6 +331,7 @@ static void stop(struct service *service)
 	service->keeper = NULL;
 	control_close(service->control);
 	trace_release(&service->trace);
+	metrics_server_destroy(service->metrics);
 	if (service->host.manager) {
 		worker_finish(service->inspector);
 		worker_finish(service->worker);

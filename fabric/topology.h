@@ -30,3 +30,6 @@ struct fabric *topology_read_stream(FILE *file, const char *name, struct error *
  * manager's node comes first, which is where ibsim attaches. Returns 0 or a negative errno.
  */
 int topology_write(const struct fabric *fabric, FILE *file);
+/* Its parts, for those who write a piece at a time: the comments on top, and one node's record. */
+void topology_write_head(const struct fabric *fabric, FILE *file);
+void topology_write_node(const struct fabric *fabric, uint32_t index, FILE *file);

@@ -315,6 +315,12 @@ void sa_receive(struct sa *sa, const struct mad_packet *packet)
 		scheduler_submit(&sa->scheduler, requester, packet);
 }
 
+struct sa_load sa_load(const struct sa *sa)
+{
+	return (struct sa_load){ sa->scheduler.submitted, sa->scheduler.dropped,
+				 sa->scheduler.queue_bytes };
+}
+
 uint64_t sa_run(struct sa *sa)
 {
 	uint64_t request_us = scheduler_run(&sa->scheduler);

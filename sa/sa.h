@@ -47,6 +47,13 @@ void sa_receive(struct sa *sa, const struct mad_packet *packet);
 /* Does what is due, and returns when to call it again. It may edit the groups and aliases. */
 uint64_t sa_run(struct sa *sa);
 
+struct sa_load {
+	uint64_t requests, dropped; /* Since the start; the second, for want of room. */
+	size_t queue_bytes;
+};
+
+struct sa_load sa_load(const struct sa *sa);
+
 /* Passes a trap on to its subscribers: the 64 bytes of Notice that this end port sent. */
 void sa_forward_trap(struct sa *sa, uint32_t port, const uint8_t *notice);
 /* When sa_run() next has a Report to send. Publishing a view may bring that forward. */

@@ -166,9 +166,12 @@ void scheduler_submit(struct scheduler *scheduler, uint32_t port, const struct m
 {
 	const struct requester *requester = &scheduler->requesters[port];
 
+	scheduler->submitted++;
 	if (requester->first) {
-		if (requester->queue_bytes < MAX_REQUESTER_QUEUE_BYTES &&
-		    scheduler->queue_bytes < MAX_QUEUE_BYTES && !repeats(packet, requester->first))
+		if (requester->queue_bytes >= MAX_REQUESTER_QUEUE_BYTES ||
+		    scheduler->queue_bytes >= MAX_QUEUE_BYTES)
+			scheduler->dropped++;
+		else if (!repeats(packet, requester->first))
 			enqueue(scheduler, port, packet);
 	} else if (scheduler->arrival_steps >= SCHEDULER_BUDGET) {
 		enqueue(scheduler, port, packet);

@@ -30,6 +30,7 @@ struct scheduler {
 	size_t queue_bytes, unfinished_bytes;
 	uint32_t arrival_steps;
 	uint64_t tables_paid_us;
+	uint64_t submitted, dropped; /* Requests; the second, for want of room. */
 };
 
 void scheduler_release(struct scheduler *scheduler);

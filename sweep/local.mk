@@ -13,7 +13,7 @@ libweft_a_SOURCES += \
 	sweep/planner.c sweep/planner.h \
 	sweep/ports.c sweep/ports.h \
 	sweep/program.c sweep/program.h \
-	sweep/status.h \
+	sweep/durations.h sweep/status.h \
 	sweep/survey.c sweep/survey.h \
 	sweep/sweep.c sweep/sweep.h \
 	sweep/traps.c sweep/traps.h \

@@ -52,6 +52,9 @@ static void end(struct sweep *sweep)
 	sweep->phase = IDLE;
 	sweep->status.sweeps++;
 	sweep->status.last_sweep_us = survey_now(&sweep->survey) - sweep->started_us;
+	durations_add(&sweep->status.sweep_times, sweep->status.last_sweep_us);
+	if (sweep->status.subnet_up && sweep->program.lft.blocks_written != sweep->blocks_before)
+		durations_add(&sweep->status.repair_times, sweep->status.last_sweep_us);
 }
 
 void phases_interrupt(struct sweep *sweep)

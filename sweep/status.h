@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "sweep/durations.h"
+
 /* The values are SMInfo's. */
 enum sm_state { SM_NOT_ACTIVE, SM_DISCOVERING, SM_STANDBY, SM_MASTER };
 
@@ -30,6 +32,8 @@ struct sweep_status {
 	const char *phase; /* "idle" between sweeps. */
 	uint64_t sweeps; /* How many have finished. */
 	uint64_t last_sweep_us; /* How long the last one took. */
+	/* A repair is a sweep that writes routes while the subnet is up. */
+	struct durations sweep_times, repair_times;
 	uint64_t smp_gets, smp_sets, smp_timeouts;
 
 	struct manager_info

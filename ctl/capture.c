@@ -1,0 +1,95 @@
+#include "ctl/capture.h"
+
+#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "ctl/request.h"
+#include "fabric/topology.h"
+
+static const char *text_at(const json_t *object, const char *key)
+{
+	return json_string_value(json_object_get(object, key)) ?: "";
+}
+
+static json_t *ask(const struct invocation *invocation, struct error *err)
+{
+	char command[] = "capture";
+	json_t *answer = request_send(invocation->socket, invocation->timeout_seconds,
+				      (char *[]){ command }, 1, err);
+
+	if (!json_object_get(answer, "error"))
+		return answer;
+	error_format(err, "%s", text_at(answer, "error"));
+	json_decref(answer);
+	return NULL;
+}
+
+static char *join_records(const json_t *answer)
+{
+	const json_t *records = json_object_get(answer, "records");
+	char *text = NULL;
+	size_t length;
+	FILE *file = open_memstream(&text, &length);
+
+	assert(file);
+	fputs(text_at(answer, "head"), file);
+	for (size_t i = 0; i < json_array_size(records); i++)
+		fputs(text_at(json_array_get(records, i), "text"), file);
+	fclose(file);
+	return text;
+}
+
+char *capture_text(const struct invocation *invocation, struct error *err)
+{
+	json_t *answer = ask(invocation, err);
+	char *text = answer ? join_records(answer) : NULL;
+
+	json_decref(answer);
+	return text;
+}
+
+/* Adds what the file format has no place for. */
+static void annotate(struct fabric *fabric, const json_t *record)
+{
+	uint32_t index = fabric_node_by_guid(fabric, strtoull(text_at(record, "guid"), NULL, 16));
+	const char *name = text_at(record, "name");
+
+	if (index == NO_INDEX)
+		return;
+
+	struct node *node = &fabric->nodes[index];
+
+	memset(node->description, 0, NODE_DESCRIPTION_SIZE);
+	memcpy(node->description, name, strnlen(name, NODE_DESCRIPTION_SIZE));
+	for (unsigned number = 0; number <= node->port_count; number++)
+		fabric->ports[node->first_port + number].capabilities =
+			json_integer_value(json_object_get(record, "capabilities"));
+}
+
+struct fabric *capture_load(const struct invocation *invocation, const char *path,
+			    struct error *err)
+{
+	if (path)
+		return topology_read(path, err);
+
+	json_t *answer = ask(invocation, err);
+
+	if (!answer)
+		return NULL;
+
+	const json_t *records = json_object_get(answer, "records");
+	char *text = join_records(answer);
+	FILE *file = fmemopen(text, strlen(text), "r");
+
+	assert(file);
+
+	struct fabric *fabric = topology_read_stream(file, "weftd's fabric", err);
+
+	for (size_t i = 0; fabric && i < json_array_size(records); i++)
+		annotate(fabric, json_array_get(records, i));
+	fclose(file);
+	free(text);
+	json_decref(answer);
+	return fabric;
+}

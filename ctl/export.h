@@ -1,0 +1,6 @@
+/* weftctl export: the fabric in the formats of other programs. */
+#pragma once
+
+#include "ctl/command.h"
+
+extern const struct command export_command;

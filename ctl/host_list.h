@@ -1,0 +1,21 @@
+/* The fabric's hosts by name, for schedulers and MPI. */
+#pragma once
+
+#include "fabric/fabric.h"
+
+struct named_host {
+	char name[NODE_DESCRIPTION_SIZE + 1]; /* Letters, digits, and ".-_" after the first. */
+	uint32_t sw; /* The switch of its first adapter; NO_INDEX if it is cabled to none. */
+};
+
+struct host_list {
+	struct named_host *hosts; /* For the caller to free. */
+	uint32_t count;
+	uint32_t nameless_count, first_nameless; /* Adapter ports that name no host. */
+};
+
+/*
+ * Each host once, in the order in which the routing engines deal out paths, so that neighbours in
+ * it are reached over different links. The hosts of one switch stand together. Renumbers the LIDs.
+ */
+struct host_list host_list_create(struct fabric *fabric);

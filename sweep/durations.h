@@ -1,0 +1,30 @@
+/* How long something took, each time: a histogram. */
+#pragma once
+
+#include <stdint.h>
+
+enum { DURATION_BUCKETS = 11 };
+
+/* Starts zeroed. */
+struct durations {
+	uint64_t count, total_us;
+	uint64_t within[DURATION_BUCKETS]; /* Those that took no more than the bucket's bound. */
+};
+
+/* 1 ms, 3 ms, 10 ms and so on, to 100 s. */
+static inline uint64_t duration_bound_us(unsigned bucket)
+{
+	uint64_t bound = bucket % 2 ? 3000 : 1000;
+
+	for (unsigned i = 0; i < bucket / 2; i++)
+		bound *= 10;
+	return bound;
+}
+
+static inline void durations_add(struct durations *durations, uint64_t us)
+{
+	durations->count++;
+	durations->total_us += us;
+	for (unsigned i = 0; i < DURATION_BUCKETS; i++)
+		durations->within[i] += us <= duration_bound_us(i);
+}
