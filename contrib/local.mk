@@ -12,3 +12,6 @@ contrib/systemd/weftd.service: contrib/systemd/weftd.service.in Makefile
 enginedocdir = $(docdir)/engine
 dist_enginedoc_DATA = contrib/engine/updown.c
 EXTRA_DIST += contrib/engine/.clang-tidy
+
+prometheusdocdir = $(docdir)/prometheus
+dist_prometheusdoc_DATA = contrib/prometheus/weft.rules.yml

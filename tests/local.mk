@@ -20,6 +20,7 @@ WEFTSIM_TESTS += tests/e2e/test_report.py
 WEFTSIM_TESTS += tests/e2e/test_explain.py
 WEFTSIM_TESTS += tests/e2e/test_tenants.py
 WEFTSIM_TESTS += tests/e2e/test_history.py
+WEFTSIM_TESTS += tests/e2e/test_metrics_export.py
 WEFTSIM_TESTS += tests/e2e/test_standby.py
 WEFTSIM_TESTS += tests/e2e/test_counters.py
 EXTRA_DIST += tests/e2e/sa_call.py

@@ -1,0 +1,183 @@
+"""/metrics, weftctl diff and weftctl export, on weftsim."""
+import http.client
+import re
+import shutil
+import socket
+import subprocess
+import unittest
+
+from emulator import Emulator
+from rig import BUILD, DEADLINE_S, HERE, Daemon, Machine, wait_for
+
+HOSTILE = b'<script>"\n{}\\\x1b[31m\xff&#10;'
+
+
+def free_port(host="127.0.0.1"):
+    with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
+        probe.bind((host, 0))
+        return probe.getsockname()[1]
+
+
+def get(port, path="/metrics", host="127.0.0.1", method="GET", headers=None):
+    connection = http.client.HTTPConnection(host, port, timeout=DEADLINE_S)
+    try:
+        connection.request(method, path, headers=headers or {})
+        response = connection.getresponse()
+        return response.status, response.read().decode("ascii")
+    finally:
+        connection.close()
+
+
+def series(text):
+    pairs = [line.rsplit(" ", 1) for line in text.splitlines() if not line.startswith("#")]
+    assert len(dict(pairs)) == len(pairs), "a series is there twice"
+    return {name: float(value) for name, value in pairs}
+
+
+def judge(*argv, text):
+    done = subprocess.run(argv, input=text, capture_output=True, text=True, timeout=DEADLINE_S)
+    assert (done.returncode, done.stderr) == (0, ""), done.stdout + done.stderr
+    return done.stdout
+
+
+class OnFabric(unittest.TestCase):
+    def start(self, config=""):
+        self.sim = Emulator(self, "tree:3,4,2", "--training", "5ms")
+        for host in "h00004", "h00005":
+            done = self.sim.weftsim("describe", host, HOSTILE)
+            self.assertEqual(done.returncode, 0, done.stderr)
+        self.daemon = Daemon(self.sim, host="h00000", config=config)
+        self.daemon.wait_until_up()
+
+    def peer(self, name):
+        link = self.daemon.ask("links", name)["links"][0]
+        return f"{link['to']['name']}:{link['to']['port']}"
+
+    def export(self, *words):
+        done = self.daemon.ctl("export", *words)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        self.assertRegex(done.stdout, r"\A[ -~\t\n]+\Z")
+        return done.stdout
+
+    def test_metrics(self):
+        port = free_port()
+        self.start(f"metrics_listen: 127.0.0.1:{port}\n")
+        found = series(get(port)[1])
+        self.assertEqual((found["weft_hosts"], found['weft_state{state="master"}']), (12, 1))
+        self.assertEqual(found["weft_repair_duration_seconds_count"], 0)
+        self.assertEqual(sum(name.startswith("weft_port_rate") for name in found), 40)
+
+        self.sim.tool("saquery", "-c", host="h00001")
+        self.sim.ask("degrade", "h00007:1")
+        self.sim.ask("unlink", self.peer("h00001").split(":")[0] + ":4")
+        wait_for("a repair", lambda: series(get(port)[1])["weft_repair_duration_seconds_count"])
+        wait_for("a problem", lambda: 'weft_problems{kind="degraded-link"} 1' in get(port)[1])
+        text = get(port)[1]
+        self.assertGreater(series(text)["weft_sa_requests_total"], 0)
+        self.assertIn(r'node="<script>\"\\x0a{}\\\\x1b[31m\\xff&#10;"', text)
+        self.assertNotIn("weft_port_", get(port, "/metrics/manager")[1])
+
+        rules = HERE.parent.parent / "contrib/prometheus/weft.rules.yml"
+        for name in re.findall(r"weft_\w+", rules.read_text()):
+            self.assertIn(f"# TYPE {name} ", text)
+        # Not among the packages for checks: Debian 12 has it in one that starts a server.
+        if not shutil.which("promtool"):
+            self.skipTest("promtool is not installed")
+        judge("promtool", "check", "metrics", text=text)
+        judge("promtool", "check", "rules", rules, text="")
+
+    def test_diff(self):
+        self.start()
+        capture = self.sim.dir / "capture"
+        capture.write_text(self.sim.tool("ibnetdiscover"))
+        self.assertEqual(self.daemon.ask("diff", capture), {"unchanged": 20, "differences": []})
+        ports = self.sim.dir / "ports"
+        ports.write_text(self.sim.tool("ibnetdiscover", "-p"))
+        self.assertEqual(self.daemon.ask("diff", ports)["unchanged"], 20)
+
+        freed = self.peer("h00009")
+        self.sim.ask("unlink", "h00009")
+        self.sim.ask("unlink", "h00001")
+        self.sim.ask("link", "h00001:1", freed)
+        self.sim.ask("degrade", "h00007:1")
+        wanted = [("slower", "h00007"), ("moved", "h00001"), ("missing", "h00009")]
+
+        def rows(*files):
+            done = self.daemon.ctl("diff", *files)
+            self.assertEqual(done.returncode, 1)
+            return re.findall(r"^(\w+) +(\w+):", done.stdout, re.M)
+        wait_for("the differences", lambda: rows(capture) == wanted)
+        self.assertRegex(self.daemon.ctl("diff", capture).stdout, rf"moved .* {freed} \(")
+        later = self.sim.dir / "later"
+        later.write_text(self.export("ibnetdiscover"))
+        self.assertEqual(self.daemon.ask("diff", later)["unchanged"], 19)
+        self.assertEqual(rows(later, capture), [("moved", "h00001"), ("extra", "h00009")])
+
+    def test_export(self):
+        self.start()
+        # The switch of h00003 has the first turn, since "<script>" on it sorts first.
+        names = [f"h{i:05}" for i in (3, 0, 1, 2, 6, 7, 8, 9, 10, 11)]
+        self.assertEqual(self.export("hosts").split(), names)
+        self.assertIn("name no host: 2,", self.daemon.ctl("export", "hosts").stderr)
+
+        drawn = judge("dot", "-Tplain", text=self.export("graphviz")).splitlines()
+        self.assertEqual([line.split()[0] for line in drawn],
+                         ["graph"] + ["node"] * 18 + ["edge"] * 20 + ["stop"])
+
+        lines = self.export("slurm").splitlines()[1:]
+        rows = [re.fullmatch(r"SwitchName=(\w+) (Nodes|Switches)=([\w,]+)", line).groups()
+                for line in lines]
+        leaves = {name: below for name, key, below in rows if key == "Nodes"}
+        self.assertEqual(",".join(leaves.values()).split(","), names)
+        self.assertEqual([set(below.split(",")) for _, key, below in rows if key == "Switches"],
+                         [set(leaves)] * 2)
+
+
+class WithoutFabric(unittest.TestCase):
+    def test_slurm_gets_a_top_where_there_is_none(self):
+        machine = Machine(self)
+        (machine.dir / "net").write_text(
+            'Switch 4 "a"\n[1] "b"[1]\n[2] "x"[1]\n\nSwitch 4 "b"\n[1] "a"[1]\n[2] "y"[1]\n\n'
+            'Hca 1 "x"\n[1] "a"[2]\n\nHca 1 "y"\n[1] "b"[2]\n')
+        done = machine.run(BUILD / "weftctl", "export", "slurm", "net")
+        self.assertRegex(done.stdout, r"\nSwitchName=fabric Switches=a_\w+,b_\w+\n\Z")
+
+    def test_limits(self):
+        port = free_port()
+        daemon = Daemon(Machine(self), config=f"metrics_listen: 127.0.0.1:{port}\n")
+        daemon.wait_for_status()
+        self.assertEqual(get(port, "/")[0], 404)
+        self.assertEqual(get(port, method="POST")[0], 501)
+        self.assertEqual(get(port, headers={"Padding": "x" * 9000})[0], 400)
+        idle = [self.enterContext(socket.create_connection(("127.0.0.1", port), DEADLINE_S))
+                for _ in range(20)]
+        self.assertEqual(get(port)[0], 200)
+        self.assertEqual([each.recv(1) for each in idle[:5]], [b""] * 5)
+
+    def test_reload(self):
+        daemon = Daemon(Machine(self))
+        daemon.wait_for_status()
+
+        def listen(address):
+            daemon.config.write_text(f'metrics_listen: "{address}"\n')
+            return daemon.ctl("reload")
+        with socket.create_server(("127.0.0.1", 0)) as taken:
+            port = taken.getsockname()[1]
+            listen(f"127.0.0.1:{port}")
+            self.assertIn("metrics-not-served", daemon.problem_kinds())
+        wait_for("the port", lambda: "metrics-not-served" not in daemon.problem_kinds())
+        for wrong in "9315", ":9315", "localhost:9315", "::1:9315", "127.0.0.1:65536":
+            self.assertIn("a numeric address and a port", listen(wrong).stderr)
+        self.assertEqual(get(port)[0], 200)
+        self.assertEqual(listen("").returncode, 0)
+        self.assertRaises(ConnectionRefusedError, get, port)
+        try:
+            port = free_port("::1")
+        except OSError:
+            self.skipTest("this host has no IPv6")
+        listen(f"[::1]:{port}")
+        self.assertIn("weft_subnet_up 0\n", get(port, host="::1")[1])
+
+
+if __name__ == "__main__":
+    unittest.main(verbosity=2, buffer=True)
