@@ -14,6 +14,7 @@
 #include "ctl/show_events.h"
 #include "ctl/show_counters.h"
 #include "ctl/show_partitions.h"
+#include "ctl/steer.h"
 #include "ctl/support.h"
 #include "ctl/what_if.h"
 
@@ -59,6 +60,10 @@ const struct command *const catalog[] = {
 	&export_command,
 
 	/* Steer */
+	&drain_command,
+	&undrain_command,
+	&port_command,
+	&led_command,
 	COMMAND("sweep", "", "reread the whole fabric, and wait until that is done",
 		.timeout_seconds = SWEEP_TIMEOUT_SECONDS, .show = show_sweep),
 	COMMAND("verify", "", "read the switches' tables back, and check and measure them",

@@ -26,6 +26,7 @@ libweft_a_SOURCES += \
 	ctl/export.c ctl/export.h \
 	ctl/export_slurm.c ctl/export_slurm.h \
 	ctl/host_list.c ctl/host_list.h
+libweft_a_SOURCES += ctl/steer.c ctl/steer.h
 
 bin_PROGRAMS += weftctl
 weftctl_SOURCES = ctl/weftctl.c

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "ctl/findings.h"
+#include "ctl/steer.h"
 #include "ctl/table.h"
 
 /* With the lines above them, these fit one screen. */
@@ -140,6 +141,7 @@ void show_status(FILE *out, const json_t *answer)
 	show_state(out, answer);
 	show_managers(out, answer);
 	show_fabric(out, answer);
+	show_drain_lines(out, answer);
 	show_activity(out, answer);
 	show_problems(out, field(answer, "problems"));
 }

@@ -3,9 +3,11 @@
 #include <string.h>
 
 #include "daemon/diagnosis.h"
+#include "daemon/drain_call.h"
 #include "daemon/inspection.h"
 #include "daemon/partition_call.h"
 #include "daemon/path.h"
+#include "daemon/port_call.h"
 #include "daemon/report_counters.h"
 #include "daemon/report_events.h"
 #include "daemon/report_portrait.h"
@@ -346,6 +348,10 @@ static const struct command commands[] = {
 	{ .name = "sweep", .changes = true, .run = run_sweep },
 	{ .name = "verify", .changes = true, .run = run_verify },
 	{ .name = "rebalance", .changes = true, .run = run_rebalance },
+	{ .name = "drain", .max_args = 1, .run = drain_call_drain }, /* Anyone may list them. */
+	{ .name = "undrain", .max_args = 1, .changes = true, .run = drain_call_undrain },
+	{ .name = "port", .max_args = 3, .changes = true, .run = port_call_port },
+	{ .name = "led", .max_args = 2, .changes = true, .run = port_call_led },
 	{ .name = "handover", .changes = true, .run = run_handover },
 	{ .name = "resume", .changes = true, .run = run_resume },
 	{ .name = "reload", .max_args = 1, .changes = true, .run = run_reload },
@@ -414,6 +420,7 @@ void command_run(struct call *call, const char *line, size_t length)
 
 void command_end_wait(struct call *call)
 {
+	port_call_end(call);
 	inspection_release(call->inspection);
 	call->inspection = NULL;
 	partition_call_destroy(call->partition);

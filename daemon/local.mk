@@ -1,7 +1,7 @@
 
 # The control socket.
 libweft_a_SOURCES += \
-	daemon/commands.c daemon/commands.h \
+	daemon/call.h daemon/commands.c daemon/commands.h \
 	daemon/control.c daemon/control.h daemon/control_host.h \
 	daemon/inspection.c daemon/inspection.h \
 	daemon/listener.c daemon/listener.h \
@@ -62,6 +62,13 @@ libweft_a_SOURCES += \
 	daemon/metrics.c daemon/metrics.h \
 	daemon/metrics_server.c daemon/metrics_server.h \
 	daemon/report_capture.c
+
+# Drains, ports and LEDs.
+libweft_a_SOURCES += \
+	daemon/drain_book.c daemon/drain_book.h \
+	daemon/drain_call.c daemon/drain_call.h \
+	daemon/port_call.c daemon/port_call.h \
+	daemon/reliance.c daemon/reliance.h
 
 # Taking over from another master.
 libweft_a_SOURCES += \

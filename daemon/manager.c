@@ -9,6 +9,7 @@
 
 #include "daemon/archive.h"
 #include "daemon/counter_keeper.h"
+#include "daemon/drain_book.h"
 #include "daemon/key_history.h"
 #include "daemon/policy_json.h"
 #include "daemon/succession.h"
@@ -43,6 +44,7 @@ struct manager {
 	uint64_t store_checked_us;
 	struct tenancy *tenancy;
 	struct key_history m_keys;
+	struct drain_book drain_book;
 	struct sweep *sweep;
 	struct sa *sa;
 	struct succession succession;
@@ -150,6 +152,10 @@ static int open_state(struct manager *manager, const struct config *config, stru
 			problems_raise(&manager->problems, STORE_LOST, 0, "%s",
 				       store_loss(manager->store));
 	}
+	manager->drain_book =
+		(struct drain_book){ manager->io, manager->store, .problems = &manager->problems };
+	if (drain_book_load(&manager->drain_book, err) < 0)
+		return -EIO;
 	manager->tenancy =
 		tenancy_create(&(struct tenancy_context){ manager->store, &manager->problems,
 							  enforce, manager, check_ports },
@@ -163,6 +169,7 @@ static int open_state(struct manager *manager, const struct config *config, stru
 static void close_state(struct manager *manager)
 {
 	tenancy_destroy(manager->tenancy);
+	drain_book_release(&manager->drain_book);
 	store_close(manager->store);
 	lid_book_release(&manager->book);
 	problems_release(&manager->problems);
@@ -203,6 +210,7 @@ struct manager *manager_create(struct sm_io *io, const struct config *config, st
 		.aliases = &manager->aliases,
 		.policy = tenancy_for_ports(manager->tenancy),
 		.book = &manager->book,
+		.drains = &manager->drain_book.drains,
 		.problems = &manager->problems,
 		.hosts_are_known = digest != 0,
 		.settings_digest = digest,
@@ -221,8 +229,12 @@ struct manager *manager_create(struct sm_io *io, const struct config *config, st
 		.encode_policy = policy_encode,
 		.problems = &manager->problems,
 	});
-	manager->succession = (struct succession){ manager->sweep, manager->sa, manager->tenancy,
-						   .mirror = { io, &manager->problems } };
+	manager->succession =
+		(struct succession){ manager->sweep, manager->sa, manager->tenancy,
+				     &manager->drain_book, .mirror = { io, &manager->problems } };
+	manager->drain_book.sweep = manager->sweep;
+	manager->drain_book.sa = manager->sa;
+	drain_book_announce(&manager->drain_book);
 	if (manager->archive)
 		archive_attach(manager->archive, manager->sweep, manager->sa);
 	start_counting(manager, config);
@@ -328,6 +340,7 @@ uint64_t manager_run(struct manager *manager)
 	uint64_t sweep_deadline = sweep_run(manager->sweep);
 	uint64_t succession_deadline = succession_run(&manager->succession);
 	uint64_t counting_deadline = run_counting(manager);
+	uint64_t drains_deadline = drain_book_run(&manager->drain_book);
 
 	if (manager->store) {
 		tend_store(manager);
@@ -336,6 +349,7 @@ uint64_t manager_run(struct manager *manager)
 
 		commit_deadline = MIN(commit_deadline, archive_deadline);
 	}
+	commit_deadline = MIN(commit_deadline, drains_deadline);
 	sweep_deadline = MIN(sweep_deadline, succession_deadline);
 	sweep_deadline = MIN(sweep_deadline, counting_deadline);
 	/* The sweep may have published news for the subscribers. */
@@ -420,6 +434,11 @@ void manager_clear_counters(struct manager *manager, const uint64_t *ports)
 struct problems *manager_problems(struct manager *manager)
 {
 	return &manager->problems;
+}
+
+struct drain_book *manager_drain_book(struct manager *manager)
+{
+	return &manager->drain_book;
 }
 
 bool manager_standby_lags(const struct manager *manager)

@@ -78,7 +78,9 @@ struct evidence manager_evidence(struct manager *manager);
 const struct groups *manager_groups(const struct manager *manager);
 const struct counters *manager_counters(const struct manager *manager);
 struct problems *manager_problems(struct manager *manager);
-/* Whether a standby that is following us has yet to read the partitions in force. */
+/* Good until manager_destroy(). */
+struct drain_book *manager_drain_book(struct manager *manager);
+/* Whether a standby that is following us has yet to read the partitions and drains in force. */
 bool manager_standby_lags(const struct manager *manager);
 struct sa_load manager_sa_load(const struct manager *manager);
 /* Good until manager_destroy(). */

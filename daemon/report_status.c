@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "daemon/advice.h"
+#include "daemon/drain_call.h"
 #include "daemon/reports.h"
 #include "util/alloc.h"
 
@@ -162,6 +163,7 @@ void report_status(struct reply *reply, struct manager *manager, const char *por
 		head, election_fields(manager_status(manager), manager_view(manager)->fabric));
 	json_object_update_new(head, fabric_fields(manager_view(manager)));
 	json_object_update_new(head, lost_link_fields(&evidence));
+	json_object_set_new(head, "drains", drain_call_list(manager));
 	json_object_set_new(head, "groups", json_integer(manager_groups(manager)->count));
 	json_object_update_new(head, sweep_fields(manager_status(manager)));
 

@@ -181,8 +181,12 @@ uint64_t succession_run(struct succession *succession)
 	tenancy_set_following(succession->tenancy, is_standby);
 	if (is_standby)
 		note_master(succession, status);
-	if (succession->mirror.policy_news)
+	if (succession->mirror.policy_news) {
+		const struct blob *drains = &succession->mirror.copy.sections[SECTION_DRAINS];
+
 		hear_policy(succession);
+		drain_book_inherit(succession->drain_book, drains->bytes, drains->length);
+	}
 	succession->mirror.policy_news = false;
 	if (succession->is_in_office && tenancy_is_in_doubt(succession->tenancy))
 		return resolve_doubt(succession);

@@ -4,16 +4,18 @@
  */
 #pragma once
 
+#include "daemon/drain_book.h"
 #include "daemon/tenancy.h"
 #include "sa/mirror.h"
 #include "sa/sa.h"
 #include "sweep/sweep.h"
 
-/* Starts zeroed, but for what it borrows: these three, and the mirror's two. */
+/* Starts zeroed, but for what it borrows: these four, and the mirror's two. */
 struct succession {
 	struct sweep *sweep;
 	struct sa *sa;
 	struct tenancy *tenancy;
+	struct drain_book *drain_book;
 	struct mirror mirror;
 
 	uint64_t master_guid; /* Of the last that we followed. */

@@ -69,6 +69,7 @@ struct port {
 	uint8_t lanes; /* 1, 2, 4, 8 or 12 */
 	uint8_t speed; /* enum link_speed */
 	uint8_t data_vls;
+	bool disabled; /* An administrator has switched it off, so it can have no link. */
 	bool sidelined; /* Cabled, but must carry no routes. Equal at both ends. */
 	bool avoided; /* No route or tree uses its cable where there is another way. Either end. */
 };

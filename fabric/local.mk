@@ -34,3 +34,4 @@ libweft_a_SOURCES += fabric/journal.c fabric/journal.h
 libweft_a_SOURCES += fabric/given_names.c fabric/given_names.h
 
 libweft_a_SOURCES += fabric/counter_book.c fabric/counter_book.h
+libweft_a_SOURCES += fabric/drains.c fabric/drains.h

@@ -18,6 +18,7 @@ void image_source_release(struct image_source *source)
 	policy_put(source->encoded);
 	free(source->policy_text);
 	free(source->image.bytes);
+	free(source->drains_text);
 }
 
 /* Zeroed, and good until the next call. */
@@ -26,6 +27,13 @@ static uint8_t *extend(struct blob *image, size_t length)
 	GROW(image->bytes, image->capacity, image->length + length);
 	image->length += length;
 	return memset(image->bytes + image->length - length, 0, length);
+}
+
+static void put_text(struct blob *image, const char *text)
+{
+	size_t length = strlen(text);
+
+	memcpy(extend(image, length), (const uint8_t *)text, length);
 }
 
 static void put_group(struct blob *image, const struct group *group, uint64_t prefix)
@@ -126,11 +134,19 @@ static void encode(struct image_source *source, struct policy *policy)
 		policy->is_defined && source->encode_policy ? source->encode_policy(policy) : NULL;
 }
 
+void image_set_drains(struct image_source *source, const char *text)
+{
+	free(source->drains_text);
+	source->drains_text = xstrdup(text);
+	/* Standbys are then given a new image at once, and awaited, as for a new policy. */
+	policy_put(source->encoded);
+	source->encoded = NULL;
+}
+
 static void take_image(struct image_source *source, const struct sa_state *state,
 		       const struct query *query)
 {
 	struct blob *image = &source->image;
-	size_t text_length = source->policy_text ? strlen(source->policy_text) : 0;
 
 	image->length = 0;
 	for (int section = 0; section < IMAGE_SECTIONS; section++) {
@@ -138,8 +154,10 @@ static void take_image(struct image_source *source, const struct sa_state *state
 
 		size_t start = image->length;
 
-		if (section == SECTION_POLICY && text_length)
-			memcpy(extend(image, text_length), source->policy_text, text_length);
+		if (section == SECTION_POLICY && source->policy_text)
+			put_text(image, source->policy_text);
+		else if (section == SECTION_DRAINS && source->drains_text)
+			put_text(image, source->drains_text);
 		else if (section == SECTION_MEMBERS)
 			put_members(image, query);
 		else if (section == SECTION_ALIASES)

@@ -17,6 +17,7 @@ struct image_source {
 	char *(*encode_policy)(const struct policy *policy); /* NULL if there is none to serve. */
 	struct policy *encoded; /* Our reference to the one that `policy_text` is of. */
 	char *policy_text;
+	char *drains_text;
 	uint64_t policy_serial; /* Counts the policies that have been encoded. */
 	struct image_reader readers[MAX_IMAGE_READERS];
 	struct blob image;
@@ -26,6 +27,8 @@ struct image_source {
 extern const struct sa_layout image_layout;
 
 void image_source_release(struct image_source *source);
+/* Copies the text. */
+void image_set_drains(struct image_source *source, const char *text);
 /* Answers a GetTable. `policy` is the one in force. */
 int image_serve(struct image_source *source, const struct sa_state *state, struct policy *policy,
 		struct query *query);

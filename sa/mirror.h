@@ -16,7 +16,7 @@ struct mirror {
 	struct image_copy copy;
 	bool has_copy; /* Of the groups, at least. */
 	bool is_from_weft;
-	bool policy_news; /* SECTION_POLICY may have changed. Its reader clears it. */
+	bool policy_news; /* SECTION_POLICY or SECTION_DRAINS may be new. Its reader clears it. */
 
 	uint32_t master_lid;
 	unsigned step; /* Of the round. */

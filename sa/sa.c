@@ -55,6 +55,11 @@ void sa_configure(struct sa *sa, const struct config *config)
 	state_configure(&sa->state, sa->policy, config);
 }
 
+void sa_set_drains(struct sa *sa, const char *text)
+{
+	image_set_drains(&sa->image_source, text);
+}
+
 void sa_set_policy(struct sa *sa, struct policy *policy)
 {
 	struct policy *old = sa->policy;

@@ -35,6 +35,8 @@ void sa_destroy(struct sa *sa);
 void sa_configure(struct sa *sa, const struct config *config);
 /* Takes a reference. Who holds which key is decided by the view, not by this. */
 void sa_set_policy(struct sa *sa, struct policy *policy);
+/* Copies the text, which is only for standbys to read. */
+void sa_set_drains(struct sa *sa, const char *text);
 
 /*
  * Takes a reference. Without a plan in it the SA is silent, and forgets nothing. With one, it

@@ -93,6 +93,7 @@ bool port_info_take(struct survey *survey, uint32_t index, const uint8_t *info)
 	if (fabric_is_end_port(fabric, index))
 		take_end_port(survey, index, info);
 	take_state(survey, index, MIN(state, PORT_ACTIVE));
+	port->disabled = port->number && field_get(info, IB_PORT_PHYS_STATE_F) == PHYSICAL_DISABLED;
 	if (state == PORT_DOWN)
 		return true;
 	port->lanes = lanes_from_code(field_get(info, IB_PORT_LINK_WIDTH_ACTIVE_F)) ?: 1;

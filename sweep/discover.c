@@ -198,6 +198,10 @@ static void note_flap(struct survey *survey, uint32_t index, enum port_state bef
 	    (port->state != PORT_DOWN && (before != PORT_ACTIVE || port->state != PORT_INIT ||
 					  fabric->ports[port->peer].state != PORT_ACTIVE)))
 		return;
+	if (survey->ports[index].excused || survey->ports[port->peer].excused) {
+		survey->ports[index].excused = survey->ports[port->peer].excused = false;
+		return;
+	}
 	flaps_note(&survey->flaps, fabric, index, survey_now(survey), survey->problems);
 	survey->changed |= flaps_hold(&survey->flaps, fabric, index);
 }

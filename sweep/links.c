@@ -112,6 +112,7 @@ static void leave(struct survey *survey, uint32_t port, uint32_t peer)
 	struct node *node = &fabric->nodes[fabric->ports[port].node];
 
 	survey->ports[port].shunned = false;
+	survey->ports[port].excused = false;
 	survey_resolve(survey, port, PORT_STUCK);
 	if (node->type == NODE_SWITCH) {
 		survey->paths_stale |= survey->switches[node->switch_index].via == peer;

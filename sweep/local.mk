@@ -46,3 +46,4 @@ libweft_a_SOURCES += \
 	sweep/pma.c sweep/pma.h \
 	sweep/visit.c sweep/visit.h
 UNIT_TESTS += tests/unit/test_performance
+libweft_a_SOURCES += sweep/errand.c sweep/errand.h

@@ -20,6 +20,7 @@ struct sweep {
 	struct watch watch;
 	struct planner planner;
 	struct program program;
+	struct errand_runner errands;
 
 	enum phase phase;
 	struct view *view;
@@ -27,6 +28,7 @@ struct sweep {
 	struct recall recall;
 
 	bool full_requested;
+	uint64_t steering_asked, steering_begun; /* They count as status.steered does. */
 	bool reconfigured; /* Settings that ports hold have changed. */
 	bool interrupted; /* What was under way has been dropped, and nothing may follow from it. */
 	bool contested; /* There has been a second master. */

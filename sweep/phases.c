@@ -20,6 +20,7 @@ static void begin_discovery(struct sweep *sweep)
 	struct survey *survey = &sweep->survey;
 
 	sweep->phase = DISCOVERING;
+	sweep->steering_begun = sweep->steering_asked;
 	sweep->retry_us = NO_DEADLINE;
 	/* No trap comes to a manager that is not master, so nothing that it knew can be trusted. */
 	if (sweep->full_requested || !survey->may_write || survey->overtaken)
@@ -51,6 +52,7 @@ static void end(struct sweep *sweep)
 {
 	sweep->phase = IDLE;
 	sweep->status.sweeps++;
+	sweep->status.steered = sweep->steering_begun;
 	sweep->status.last_sweep_us = survey_now(&sweep->survey) - sweep->started_us;
 	durations_add(&sweep->status.sweep_times, sweep->status.last_sweep_us);
 	if (sweep->status.subnet_up && sweep->program.lft.blocks_written != sweep->blocks_before)
@@ -126,8 +128,8 @@ static bool leave_idle(struct sweep *sweep)
 	if (sweep->election.state == SM_STANDBY || sweep->election.state == SM_NOT_ACTIVE)
 		return leave_standby(sweep);
 	if (survey->wanted || sweep->full_requested || sweep->reconfigured ||
-	    has_election_business(sweep) || (sweep->planner.afresh && survey->may_write) ||
-	    survey_now(survey) >= sweep->retry_us)
+	    sweep->steering_begun != sweep->steering_asked || has_election_business(sweep) ||
+	    (sweep->planner.afresh && survey->may_write) || survey_now(survey) >= sweep->retry_us)
 		begin(sweep);
 	else if ((sweep->context.groups->any_stale || sweep->context.aliases->any_stale) &&
 		 sweep->view->plan && survey_now(survey) >= sweep->joins_due_us &&

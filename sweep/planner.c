@@ -63,8 +63,8 @@ static uint32_t lid_count_of(const struct fabric *fabric)
 	return count;
 }
 
-/* Transit traffic moves off a switch whose table we can no longer change. */
-static void avoid_sick_switches(struct planner *planner)
+/* Transit traffic moves off what is drained, and off a switch whose table we cannot change. */
+static void mark_avoided(struct planner *planner)
 {
 	struct survey *survey = planner->survey;
 
@@ -76,8 +76,9 @@ static void avoid_sick_switches(struct planner *planner)
 			 held_is_failing(planner->held, sw));
 
 		survey->changed |= sick != model->frozen;
-		model->avoided = model->frozen = sick;
+		model->frozen = sick;
 	}
+	survey->changed |= drains_mark(planner->drains, survey->fabric);
 }
 
 static bool needs_routing(const struct planner *planner)
@@ -287,7 +288,7 @@ static void take_step(struct planner *planner, enum planner_step step)
 {
 	switch (step) {
 	case PLAN_NUMBER:
-		avoid_sick_switches(planner);
+		mark_avoided(planner);
 		if (needs_routing(planner)) {
 			links_keep_connected(planner->survey);
 			number(planner);

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "fabric/drains.h"
 #include "fabric/lid_book.h"
 #include "fabric/view.h"
 #include "routing/router.h"
@@ -28,6 +29,7 @@ struct planner {
 	struct mft_writer *mft;
 	struct heritage *heritage;
 	struct lid_book *book;
+	const struct drains *drains;
 	const char *chosen_engine;
 
 	/* Requests, which the next run takes. */

@@ -31,6 +31,7 @@ struct sweep_status {
 	bool succeeds_another; /* When we last became master, most ports named another one. */
 	const char *phase; /* "idle" between sweeps. */
 	uint64_t sweeps; /* How many have finished. */
+	uint64_t steered; /* How many calls of sweep_request_steering() have been served. */
 	uint64_t last_sweep_us; /* How long the last one took. */
 	/* A repair is a sweep that writes routes while the subnet is up. */
 	struct durations sweep_times, repair_times;

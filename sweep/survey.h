@@ -59,6 +59,7 @@ struct port_record {
 	bool shunned : 1; /* Directed routes avoid arriving by this port. */
 	bool unproven : 1; /* Written to, and its switch has not yet said that nothing moved. */
 	bool was_active : 1;
+	bool excused : 1; /* An administrator is taking its link down, which is no flap. */
 	bool checked : 1; /* Nothing is left to write, as of the last read. */
 	bool settled : 1; /* Our settings were acknowledged, whatever the agent echoes. */
 	bool restarted_link : 1; /* We took it Down for a new MTU or VLs, and must not again. */

@@ -197,6 +197,21 @@ uint64_t sweep_request_rebalance(struct sweep *sweep)
 	return count_after_next(sweep);
 }
 
+uint64_t sweep_request_steering(struct sweep *sweep)
+{
+	return ++sweep->steering_asked;
+}
+
+bool sweep_is_steering(const struct sweep *sweep)
+{
+	return sweep->status.steered != sweep->steering_asked;
+}
+
+struct errand_runner *sweep_errands(struct sweep *sweep)
+{
+	return &sweep->errands;
+}
+
 struct view *sweep_take_readback(struct sweep *sweep)
 {
 	struct view *readback = sweep->planner.readback;
@@ -265,6 +280,7 @@ const struct recall *sweep_recall(const struct sweep *sweep)
 
 struct sweep *sweep_create(const struct sweep_context *context)
 {
+	static const struct drains no_drains;
 	struct sweep *sweep = xcalloc(1, sizeof(*sweep));
 	struct survey *survey = &sweep->survey;
 
@@ -278,6 +294,8 @@ struct sweep *sweep_create(const struct sweep_context *context)
 	sweep->local.survey = sweep->election.survey = sweep->traps.survey = survey;
 	sweep->watch.polls.survey = sweep->watch.pings.survey = sweep->planner.survey = survey;
 	sweep->planner.book = context->book;
+	sweep->planner.drains = context->drains ?: &no_drains;
+	sweep->errands.survey = survey;
 	sweep->planner.chosen_engine = context->chosen_engine;
 	sweep->planner.held = &sweep->program.held;
 	sweep->planner.lanes = &sweep->program.lanes;

@@ -8,12 +8,14 @@
 #include "config/config.h"
 #include "config/policy.h"
 #include "fabric/aliases.h"
+#include "fabric/drains.h"
 #include "fabric/groups.h"
 #include "fabric/lid_book.h"
 #include "fabric/news.h"
 #include "fabric/recall.h"
 #include "fabric/view.h"
 #include "mad/io.h"
+#include "sweep/errand.h"
 #include "sweep/status.h"
 #include "util/problems.h"
 
@@ -25,6 +27,7 @@ struct sweep_context {
 	struct aliases *aliases;
 	struct policy *policy; /* The first; the sweep takes a reference. */
 	struct lid_book *book;
+	const struct drains *drains; /* May be NULL. After a change, request steering. */
 	struct problems *problems;
 	/* The groups are as the last master, we, left them at a clean stop: nobody need rejoin. */
 	bool hosts_are_known;
@@ -65,6 +68,12 @@ void sweep_set_yielding(struct sweep *sweep, bool yielding);
 uint64_t sweep_request_full(struct sweep *sweep);
 /* The same, but has the routes solved anew instead. */
 uint64_t sweep_request_rebalance(struct sweep *sweep);
+/* Asks for a sweep that begins from now on. Returns what status.steered will be afterwards. */
+uint64_t sweep_request_steering(struct sweep *sweep);
+/* Whether such a sweep has yet to end. */
+bool sweep_is_steering(const struct sweep *sweep);
+/* Good until sweep_destroy(). */
+struct errand_runner *sweep_errands(struct sweep *sweep);
 /* Has every host asked to register again. */
 void sweep_request_reregistration(struct sweep *sweep);
 /* The tables as the last full sweep read them, for the caller to own; or NULL. */

@@ -8,6 +8,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "daemon/drain_book.h"
 #include "tests/unit/unit.h"
 #include "util/alloc.h"
 
@@ -84,6 +85,13 @@ struct view *manager_take_readback(struct manager *manager)
 bool manager_standby_lags(const struct manager *manager)
 {
 	return false;
+}
+
+struct drain_book *manager_drain_book(struct manager *manager)
+{
+	static struct drain_book empty;
+
+	return &empty;
 }
 
 static void offload(struct control_host *host, struct sm_job *job)

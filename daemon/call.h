@@ -1,0 +1,33 @@
+/* A request on the control socket, as the commands see it. */
+#pragma once
+
+#include "daemon/control_host.h"
+#include "daemon/reply.h"
+#include "fabric/drains.h"
+#include "sweep/errand.h"
+
+/* One request being carried out. The caller sets the first two fields and zeroes the rest. */
+struct call {
+	struct control_host *host;
+	bool trusted; /* May change things. */
+
+	struct reply reply;
+	/*
+	 * Set by a command that cannot answer yet. Call it whenever the manager has run, until it
+	 * returns true: it has then filled in the reply.
+	 */
+	bool (*finish)(struct call *call);
+
+	/* For finish(). */
+	uint64_t awaited;
+	unsigned sweeps_asked;
+	bool was_yielding;
+	struct {
+		struct drain drain;
+		struct errand errand;
+		bool forced;
+	} steering;
+	struct inspection *inspection;
+	struct partition_call *partition;
+	struct portrait_job *portrait;
+};

@@ -1,0 +1,295 @@
+#include "daemon/drain_call.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+#include "daemon/drain_book.h"
+#include "daemon/reliance.h"
+#include "fabric/lookup.h"
+#include "util/log.h"
+
+static json_t *drain_item(const struct drain *drain, const struct fabric *fabric)
+{
+	uint32_t port = drain_port(drain, fabric);
+	uint32_t peer = port == NO_INDEX ? NO_INDEX : fabric->ports[port].peer;
+	bool present = port != NO_INDEX &&
+		       (drain->number ? peer != NO_INDEX : fabric_node_of(fabric, port)->present);
+
+	return reply_pack("{s:o, s:o, s:i, s:o, s:b}", "name",
+			  port == NO_INDEX ? json_string(drain->name.text)
+					   : reply_name(fabric, fabric->ports[port].node),
+			  "guid", reply_guid(drain->guid), "port", drain->number, "peer",
+			  peer == NO_INDEX ? json_null() : reply_port(fabric, peer), "present",
+			  present);
+}
+
+json_t *drain_call_list(struct manager *manager)
+{
+	const struct drains *drains = &manager_drain_book(manager)->drains;
+	json_t *list = json_array();
+
+	for (size_t i = 0; i < drains->count; i++)
+		json_array_append_new(list,
+				      drain_item(&drains->list[i], manager_view(manager)->fabric));
+	return list;
+}
+
+static bool refuse_unless_master(struct call *call)
+{
+	struct manager *manager = call->host->manager;
+
+	if (manager_status(manager)->state != SM_MASTER)
+		reply_refuse(&call->reply, "this manager is not master: ask the one that is");
+	else if (!manager_view(manager)->plan)
+		reply_refuse(&call->reply, "the subnet is not up yet");
+	else
+		return false;
+	return true;
+}
+
+/* The end */
+
+static bool is_waiting(const struct call *call)
+{
+	struct manager *manager = call->host->manager;
+	const struct drain_book *book = manager_drain_book(manager);
+
+	return manager_status(manager)->steered < call->awaited || drain_book_is_saving(book) ||
+	       manager_standby_lags(manager);
+}
+
+/* What leaves the switches' tables in doubt, or NULL. One that is to be pulled does not matter. */
+static const char *table_trouble(struct manager *manager, uint32_t leaving_switch)
+{
+	const struct problems *problems = manager_problems(manager);
+
+	for (const struct problem *p = problems->list; p && p < problems->list + problems->count;
+	     p++)
+		if (!strcmp(p->kind, "routing-failed") ||
+		    (!strcmp(p->kind, "table-not-written") && p->subject != leaving_switch))
+			return p->message;
+	return NULL;
+}
+
+static void answer(struct call *call, const char *key)
+{
+	struct manager *manager = call->host->manager;
+	const struct drain_book *book = manager_drain_book(manager);
+
+	if (book->is_failing) {
+		reply_refuse(&call->reply,
+			     "that is in force, but would not outlast a restart yet: %s",
+			     book->failure.text);
+		return;
+	}
+	call->reply.head = reply_pack(
+		"{s:o, s:o}", key, drain_item(&call->steering.drain, manager_view(manager)->fabric),
+		"drains", drain_call_list(manager));
+}
+
+static const char *danger_of(struct manager *manager, uint32_t port)
+{
+	const struct view *view = manager_view(manager);
+	const struct fabric *fabric = view->fabric;
+	const char *trouble = table_trouble(
+		manager, fabric->ports[port].number ? NO_INDEX : fabric_switch_of(fabric, port));
+
+	if (drains_find(&manager_drain_book(manager)->drains, fabric, port) == NO_INDEX)
+		return "it has been undrained meanwhile";
+	if (trouble)
+		return trouble;
+	return reliance_carries_hosts(view, port) ? "routes between hosts still use it" : NULL;
+}
+
+static bool finish_drain(struct call *call)
+{
+	struct manager *manager = call->host->manager;
+
+	if (refuse_unless_master(call))
+		return true;
+	if (is_waiting(call))
+		return false;
+
+	const struct fabric *fabric = manager_view(manager)->fabric;
+	uint32_t port = drain_port(&call->steering.drain, fabric);
+	const char *danger = port == NO_INDEX ? "it is unknown now" : danger_of(manager, port);
+
+	if (danger)
+		reply_refuse(&call->reply,
+			     "not safe to pull: %s; drain again to check, or undrain to give up",
+			     danger);
+	else
+		answer(call, "drained");
+	return true;
+}
+
+static bool finish_undrain(struct call *call)
+{
+	if (refuse_unless_master(call))
+		return true;
+	if (is_waiting(call))
+		return false;
+	answer(call, "undrained");
+	return true;
+}
+
+static void await(struct call *call, bool (*finish)(struct call *call))
+{
+	const struct drain_book *book = manager_drain_book(call->host->manager);
+
+	call->awaited = sweep_request_steering(book->sweep);
+	call->finish = finish;
+	call->host->wake(call->host);
+}
+
+/* The start */
+
+/* A cable is kept by an end that is in a switch; by the one that is drained already, if any. */
+static uint32_t port_to_keep(const struct drains *drains, const struct fabric *fabric,
+			     struct place place)
+{
+	if (place.port == NO_INDEX)
+		return fabric->nodes[place.node].type == NODE_SWITCH
+			       ? fabric->nodes[place.node].first_port
+			       : NO_INDEX;
+
+	uint32_t far = fabric->ports[place.port].last_peer;
+
+	if (!fabric_is_switch_port(fabric, place.port))
+		return fabric_is_switch_port(fabric, far) ? far : NO_INDEX;
+	if (drains_find(drains, fabric, place.port) == NO_INDEX &&
+	    drains_find(drains, fabric, far) != NO_INDEX)
+		return far;
+	return place.port;
+}
+
+static bool refuse_cut(struct call *call, const struct drains *drains, uint32_t port)
+{
+	const struct fabric *fabric = manager_view(call->host->manager)->fabric;
+	struct casualties lost = reliance_casualties(fabric, NULL, port);
+	bool alone = lost.hosts;
+
+	if (!alone)
+		lost = reliance_casualties(fabric, drains, port);
+	if (lost.hosts)
+		reply_refuse(&call->reply, "not drained: pulling %s%s would cut off %s",
+			     port_label(fabric, port).text,
+			     alone ? "" : " as well as what is drained already", lost.host_names);
+	return lost.hosts;
+}
+
+void drain_call_drain(struct call *call, const json_t *args)
+{
+	struct manager *manager = call->host->manager;
+	struct drain_book *book = manager_drain_book(manager);
+	const struct fabric *fabric = manager_view(manager)->fabric;
+	const char *name = json_string_value(json_array_get(args, 0));
+	struct place place;
+	struct error err;
+
+	if (!name) {
+		call->reply.head = reply_pack("{s:o}", "drains", drain_call_list(manager));
+		return;
+	}
+	if (!call->trusted) {
+		reply_refuse(&call->reply,
+			     "permission denied: only root or the daemon's user may drain");
+		return;
+	}
+	if (refuse_unless_master(call))
+		return;
+	if (fabric_lookup(fabric, name, &place, &err) < 0) {
+		reply_refuse(&call->reply, "%s", err.text);
+		return;
+	}
+
+	uint32_t port = port_to_keep(&book->drains, fabric, place);
+	bool is_new = drains_find(&book->drains, fabric, port) == NO_INDEX;
+
+	if (port == NO_INDEX) {
+		reply_refuse(&call->reply, "%s is no switch: drain takes a switch, or a cable",
+			     node_label(fabric, place.node).text);
+	} else if (is_new && book->drains.count == MAX_DRAINS) {
+		reply_refuse(&call->reply, "there are %d drains already", MAX_DRAINS);
+	} else if (!refuse_cut(call, &book->drains, port)) {
+		call->steering.drain =
+			(struct drain){ fabric_node_of(fabric, port)->guid,
+					fabric->ports[port].number,
+					node_name(fabric, fabric->ports[port].node) };
+		if (is_new) {
+			log_info("draining %s", port_label(fabric, port).text);
+			drain_book_add(book, &call->steering.drain);
+		}
+		await(call, finish_drain);
+	}
+}
+
+static bool is_called(const struct drain *drain, const char *node, const char *name)
+{
+	size_t length = strlen(node);
+	char suffix[8] = "";
+
+	if (drain->number)
+		snprintf(suffix, sizeof(suffix), ":%u", drain->number);
+	return !strncasecmp(name, node, length) && !strcmp(name + length, suffix);
+}
+
+/* For a switch that has not been seen since the start: goes by what the list shows. */
+static uint32_t find_listed(const struct drains *drains, const struct fabric *fabric,
+			    const char *name)
+{
+	uint32_t found = NO_INDEX, count = 0;
+
+	for (uint32_t i = 0; i < drains->count; i++) {
+		const struct drain *drain = &drains->list[i];
+		char guid[24];
+
+		snprintf(guid, sizeof(guid), "0x%016" PRIx64, drain->guid);
+		if (is_called(drain, guid, name))
+			return i;
+		if (drain_port(drain, fabric) == NO_INDEX &&
+		    is_called(drain, drain->name.text, name)) {
+			found = i;
+			count++;
+		}
+	}
+	return count == 1 ? found : NO_INDEX;
+}
+
+void drain_call_undrain(struct call *call, const json_t *args)
+{
+	struct drain_book *book = manager_drain_book(call->host->manager);
+	const struct fabric *fabric = manager_view(call->host->manager)->fabric;
+	const char *name = json_string_value(json_array_get(args, 0));
+	uint32_t index = NO_INDEX;
+	struct place place;
+	struct error err;
+
+	if (!name) {
+		reply_refuse(&call->reply, "usage: undrain NODE[:PORT]");
+		return;
+	}
+	if (refuse_unless_master(call))
+		return;
+	if (fabric_lookup(fabric, name, &place, &err) == 0) {
+		index = drains_find(&book->drains, fabric,
+				    port_to_keep(&book->drains, fabric, place));
+		error_format(&err, "that is not drained; `weftctl drain` lists what is");
+	}
+	if (index == NO_INDEX)
+		index = find_listed(&book->drains, fabric, name);
+	if (index == NO_INDEX) {
+		reply_refuse(&call->reply, "%s", err.text);
+		return;
+	}
+
+	const struct drain *drain = &call->steering.drain;
+
+	call->steering.drain = book->drains.list[index];
+	log_info("undraining %s%s%.0u (0x%016" PRIx64 ")", drain->name.text,
+		 drain->number ? ":" : "", drain->number, drain->guid);
+	drain_book_remove(book, index);
+	await(call, finish_undrain);
+}

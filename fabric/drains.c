@@ -1,0 +1,56 @@
+#include "fabric/drains.h"
+
+#include <stdlib.h>
+
+#include "util/alloc.h"
+
+uint32_t drain_port(const struct drain *drain, const struct fabric *fabric)
+{
+	uint32_t node = fabric_node_by_guid(fabric, drain->guid);
+
+	if (node == NO_INDEX || fabric->nodes[node].type != NODE_SWITCH ||
+	    drain->number > fabric->nodes[node].port_count)
+		return NO_INDEX;
+	return fabric_port_at(fabric, node, drain->number);
+}
+
+uint32_t drains_find(const struct drains *drains, const struct fabric *fabric, uint32_t port)
+{
+	for (uint32_t i = 0; port != NO_INDEX && i < drains->count; i++)
+		if (drains->list[i].guid == fabric_node_of(fabric, port)->guid &&
+		    drains->list[i].number == fabric->ports[port].number)
+			return i;
+	return NO_INDEX;
+}
+
+static bool set_flag(bool *flag, bool value)
+{
+	bool changed = *flag != value;
+
+	*flag = value;
+	return changed;
+}
+
+bool drains_mark(const struct drains *drains, struct fabric *fabric)
+{
+	bool *drained = xcalloc(fabric->port_count, sizeof(*drained));
+	bool changed = false;
+
+	for (size_t i = 0; i < drains->count; i++) {
+		uint32_t port = drain_port(&drains->list[i], fabric);
+
+		if (port != NO_INDEX)
+			drained[port] = true;
+	}
+	for (uint32_t sw = 0; sw < fabric->switch_count; sw++) {
+		struct fabric_switch *model = &fabric->switches[sw];
+		const struct node *node = fabric_switch_node(fabric, sw);
+		uint32_t first = node->first_port;
+
+		changed |= set_flag(&model->avoided, model->frozen || drained[first]);
+		for (uint32_t port = first + 1; port <= first + node->port_count; port++)
+			changed |= set_flag(&fabric->ports[port].avoided, drained[port]);
+	}
+	free(drained);
+	return changed;
+}

@@ -1,0 +1,95 @@
+"""drain, undrain, port and led, on weftsim."""
+import unittest
+
+from emulator import Emulator
+from rig import Daemon, wait_for
+
+CABLES = 12
+EVIL = b'<script>"\\n{}\x1b[31m\xff'
+
+
+class Steering(unittest.TestCase):
+    def setUp(self):
+        self.sim = Emulator(self, "tree:2,3,2", "--hosts", "--training", "5ms")
+        self.daemon = self.start()
+        self.daemon.wait_until_up()
+
+    def start(self):
+        return Daemon(self.sim, host="h00000")
+
+    def refusal(self, *words):
+        done = self.daemon.ctl(*words)
+        self.assertEqual(done.returncode, 1, done.stdout)
+        return done.stderr
+
+    def drained(self, daemon):
+        return [(drain["name"], drain["port"], drain["present"])
+                for drain in daemon.ask("status")["drains"]]
+
+    def assert_hosts_talk(self):
+        for source in range(0, 6, 2):
+            receivers = self.sim.ask("send", f"h{source:05}", "broadcast")["receivers"]
+            self.assertEqual(sum(r["copies"] for r in receivers if r["name"] != f"h{source:05}"), 5)
+            for target in ((source + 2) % 6, (source + 3) % 6):
+                self.assertTrue(self.sim.ask("send", f"h{source:05}", f"h{target:05}")["receivers"])
+
+    def test_drain_outlasts_absence_and_restart(self):
+        wait_for("the joins", lambda: self.assert_hosts_talk() or True)
+        before = self.daemon.ask("verify")
+        self.assertIn("cut off h00002:1, h00003:1", self.refusal("drain", "leaf1"))
+        self.assertIn("cut off h00005:1", self.refusal("drain", "h00005:1"))
+        self.assertIn("no switch", self.refusal("drain", "h00005"))
+        self.assertIn("not drained", self.refusal("undrain", "spine0"))
+        self.assertIn("safe to pull", self.daemon.ctl("drain", "spine0").stdout)
+        self.assertIn("drained already", self.refusal("drain", "spine1"))
+        self.daemon.stop()
+        self.sim.ask("unlink", "spine0")
+        self.assert_hosts_talk()
+
+        self.daemon = self.start()
+        self.daemon.wait_until_up()
+        self.assertEqual(self.drained(self.daemon), [("spine0", 0, False)])
+        self.assertIn("Drained   spine0 (absent)", self.daemon.ctl("status").stdout)
+        self.sim.ask("relink", "spine0")
+        self.daemon.wait_until_up(links=CABLES, inactive_links=0)
+        self.assertNotEqual(self.daemon.ask("verify")["quality"], before["quality"])
+        self.assertEqual(self.daemon.ask("undrain", "spine0")["drains"], [])
+        self.assertEqual(self.daemon.ask("verify")["quality"], before["quality"])
+
+    def test_drained_cable_outlasts_a_takeover(self):
+        standby = Daemon(self.sim, host="h00004")
+        standby.wait_for_status(state="standby")
+        self.assertIn("not master", standby.ctl("drain", "spine0").stderr)
+        peer = self.daemon.ask("drain", "leaf1:3")["drained"]["peer"]
+        wait_for("the copy", lambda: self.drained(standby) == [("leaf1", 3, True)])
+        self.daemon.stop()
+        standby.wait_until_up()
+        self.assertEqual(standby.ask("undrain", f"{peer['name']}:{peer['port']}")["drains"], [])
+
+    def test_ports_and_leds(self):
+        for verb in ("disable", "reset"):
+            self.assertIn("only path", self.refusal("port", verb, "h00000"))
+        self.assertEqual(self.daemon.ask("port", "disable", "h00005")["place"]["name"], "leaf2")
+        self.daemon.ask("port", "disable", "leaf1:3")
+        self.assertIn("only path to leaf1", self.refusal("port", "disable", "leaf1:4"))
+        # The end that is set must be the one that stays in reach.
+        place = self.daemon.ask("port", "disable", "leaf1:4", "--force")["place"]
+        self.assertEqual(place["name"], "spine1")
+        self.assertEqual(self.daemon.ask("sweep")["hosts"], 3)
+        self.daemon.ask("port", "enable", "leaf1:4")
+        self.daemon.wait_until_up(hosts=5)
+        self.daemon.ask("port", "enable", "leaf1:3")
+        self.daemon.ask("port", "enable", "h00005")
+        for _ in range(3):
+            self.daemon.wait_until_up(links=CABLES, inactive_links=0)
+            self.daemon.ask("port", "reset", "leaf2:3")
+        self.daemon.wait_until_up(links=CABLES, inactive_links=0, problems=[])
+        self.assertNotIn("has gone down", self.daemon.log())
+        self.assertIn("LED of leaf2 is on", self.daemon.ctl("led", "on", "leaf2").stdout)
+        self.daemon.ask("led", "off", "h00003")
+        stats = self.sim.ask("stats")
+        self.assertEqual((stats["sets"]["LedInfo"], stats["rejected_sets"]["value"]), (2, 0))
+
+
+if __name__ == "__main__":
+    unittest.main(verbosity=2)
