@@ -5,7 +5,7 @@ from emulator import Emulator
 from rig import Daemon, wait_for
 
 CABLES = 12
-EVIL = b'<script>"\\n{}\x1b[31m\xff'
+EVIL = '<script>"\n{}\x1b[31m\udcff'
 
 
 class Steering(unittest.TestCase):
@@ -52,9 +52,9 @@ class Steering(unittest.TestCase):
         self.assertIn("Drained   spine0 (absent)", self.daemon.ctl("status").stdout)
         self.sim.ask("relink", "spine0")
         self.daemon.wait_until_up(links=CABLES, inactive_links=0)
-        self.assertNotEqual(self.daemon.ask("verify")["quality"], before["quality"])
+        self.assertNotEqual(self.daemon.ask("verify")["random_bandwidth"], before["random_bandwidth"])
         self.assertEqual(self.daemon.ask("undrain", "spine0")["drains"], [])
-        self.assertEqual(self.daemon.ask("verify")["quality"], before["quality"])
+        self.assertEqual(self.daemon.ask("verify")["random_bandwidth"], before["random_bandwidth"])
 
     def test_drained_cable_outlasts_a_takeover(self):
         standby = Daemon(self.sim, host="h00004")
@@ -65,6 +65,20 @@ class Steering(unittest.TestCase):
         self.daemon.stop()
         standby.wait_until_up()
         self.assertEqual(standby.ask("undrain", f"{peer['name']}:{peer['port']}")["drains"], [])
+
+    def test_description_harms_no_output(self):
+        guid = self.daemon.ask("drain", "spine0")["drained"]["guid"]
+        self.daemon.ask("undrain", guid)
+        self.sim.ask("describe", "spine0", EVIL)
+        self.daemon.ask("sweep")
+        for words in (("drain", guid), ("drain",), ("status",), ("led", "on", guid),
+                      ("port", "enable", guid + ":1")):
+            text = self.daemon.ctl(*words).stdout
+            self.assertIn("<script>", text)
+            self.assertRegex(text, r"\A[ -~\n]*\Z")
+            self.assertNotIn("\n{}", text)
+        self.daemon.stop()
+        self.assertEqual(self.start().wait_until_up()["drains"][0]["guid"], guid)
 
     def test_ports_and_leds(self):
         for verb in ("disable", "reset"):
