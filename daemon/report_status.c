@@ -132,6 +132,8 @@ static json_t *lost_link_fields(const struct evidence *evidence)
 
 		if (!lost || lost->peer > port || fabric->ports[port].last_peer != lost->peer)
 			continue;
+		if (fabric->ports[port].disabled || fabric->ports[lost->peer].disabled)
+			continue;
 		count++;
 		if (!latest || lost->lost_us > latest->lost_us) {
 			latest = lost;

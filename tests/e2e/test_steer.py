@@ -85,11 +85,13 @@ class Steering(unittest.TestCase):
             self.assertIn("only path", self.refusal("port", verb, "h00000"))
         self.assertEqual(self.daemon.ask("port", "disable", "h00005")["place"]["name"], "leaf2")
         self.daemon.ask("port", "disable", "leaf1:3")
+        self.assertEqual(self.daemon.ask("status")["lost_links"], 0)
         self.assertIn("only path to leaf1", self.refusal("port", "disable", "leaf1:4"))
         # The end that is set must be the one that stays in reach.
         place = self.daemon.ask("port", "disable", "leaf1:4", "--force")["place"]
         self.assertEqual(place["name"], "spine1")
-        self.assertEqual(self.daemon.ask("sweep")["hosts"], 3)
+        status = self.daemon.ask("sweep")
+        self.assertEqual((status["hosts"], status["problems"]), (3, []))
         self.daemon.ask("port", "enable", "leaf1:4")
         self.daemon.wait_until_up(hosts=5)
         self.daemon.ask("port", "enable", "leaf1:3")
