@@ -31,7 +31,6 @@ struct sweep_status {
 	bool succeeds_another; /* When we last became master, most ports named another one. */
 	const char *phase; /* "idle" between sweeps. */
 	uint64_t sweeps; /* How many have finished. */
-	uint64_t steered; /* How many calls of sweep_request_steering() have been served. */
 	uint64_t last_sweep_us; /* How long the last one took. */
 	/* A repair is a sweep that writes routes while the subnet is up. */
 	struct durations sweep_times, repair_times;
@@ -43,6 +42,7 @@ struct sweep_status {
 	uint32_t master_lid; /* Whom our port names as master, while it is Active; otherwise 0. */
 	/* Stands for the settings that every port has acknowledged; 0 if some port has not. */
 	uint64_t settings_digest;
+	uint64_t steered; /* How many calls of sweep_request_steering() have been served. */
 };
 
 static inline const char *sm_state_name(enum sm_state state)
