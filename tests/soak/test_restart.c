@@ -23,6 +23,8 @@ static void start(struct world *world)
 {
 	scene_clear_stats(world);
 	rider_start(world->rider);
+	/* One test spoils the database on purpose. */
+	problems_clear_kind(manager_problems(world->rider->manager), "store-lost");
 	scene_converge(world);
 	world_run(world, SIM_S(5));
 }
