@@ -20,7 +20,7 @@ for (const text of ["LEAF", "<script>", "nothing"]) {
   $("search").dispatchEvent(new Event("input"));
   seen[text] = [...$("matches").children].map(button => button.textContent);
   $("matches").firstChild?.click();
-  seen[`details of ${text}`] = $("details").querySelector("h2").textContent;
+  seen[`details of ${text}`] = $("details").querySelector("h2")?.textContent;
   seen[`marked by ${text}`] = [...picture.marked].map(node => node.name);
   picture.draw();
 }
