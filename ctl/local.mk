@@ -2,6 +2,9 @@ libweft_a_SOURCES += \
 	ctl/catalog.c ctl/catalog.h \
 	ctl/cli.c ctl/cli.h \
 	ctl/command.c ctl/command.h \
+	ctl/query.c ctl/query.h \
+	ctl/query_local.c ctl/query_local.h \
+	ctl/query_words.c ctl/query_words.h \
 	ctl/request.c ctl/request.h \
 	ctl/show.c ctl/show.h \
 	ctl/show_counters.c ctl/show_counters.h \
@@ -50,3 +53,4 @@ page_files.c: $(page_sources)
 	(cd $(srcdir) && echo '#include "ctl/page.h"' && embed page_markup ctl/page/page.html && \
 		embed page_style ctl/page/page.css && embed page_script $(page_scripts)) >$@.tmp && \
 	mv $@.tmp $@
+UNIT_TESTS += tests/unit/test_query

@@ -22,3 +22,9 @@ UNIT_TESTS += tests/unit/test_umad_port tests/unit/test_umad_select
 UNIT_TESTS += tests/unit/test_encoding tests/unit/test_window
 
 libweft_a_SOURCES += mad/sa_fabric.c mad/sa_fabric.h
+
+libweft_a_SOURCES += \
+	mad/attribute_fields.c mad/attribute_fields.h \
+	mad/attributes.c mad/attributes.h \
+	mad/question.c mad/question.h \
+	mad/umad_client.c mad/umad_client.h

@@ -24,6 +24,7 @@ WEFTSIM_TESTS += tests/e2e/test_metrics_export.py
 WEFTSIM_TESTS += tests/e2e/test_standby.py
 WEFTSIM_TESTS += tests/e2e/test_counters.py
 WEFTSIM_TESTS += tests/e2e/test_steer.py
+WEFTSIM_TESTS += tests/e2e/test_query.py
 EXTRA_DIST += tests/e2e/sa_call.py
 WEFTSIM_TESTS += tests/e2e/test_failover.py
 WEFTSIM_TESTS += tests/e2e/test_state.py

@@ -1,0 +1,26 @@
+/* One Get or Set of a diagnostic: how it is put, and what counts as its answer. No I/O. */
+#pragma once
+
+#include "mad/attributes.h"
+#include "util/error.h"
+
+/* To `lid`, or from this port if that is 0; then along `path`, which only an SMP can follow. */
+struct destination {
+	uint16_t lid;
+	struct dr_path path;
+};
+
+struct question {
+	struct destination to;
+	uint8_t class, method; /* Of an SMP, the LID-routed class; `to` decides which is sent. */
+	uint16_t attribute;
+	uint32_t modifier;
+	uint64_t m_key; /* Leaves this host only in an SMP. */
+};
+
+/* `data` has ATTRIBUTE_SIZE bytes. A route that starts at a LID returns to `own_lid`. */
+void question_build(const struct question *question, const uint8_t *data, uint32_t tid,
+		    uint16_t own_lid, uint8_t mad[MAD_SIZE]);
+/* Returns 0; -EBADMSG if `reply` answers something else; or -EREMOTEIO for a MAD status. */
+int question_check_reply(const uint8_t request[MAD_SIZE], const uint8_t reply[MAD_SIZE],
+			 size_t length, struct error *err);
