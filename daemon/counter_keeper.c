@@ -137,8 +137,10 @@ static void *write_copy(void *context)
 	return NULL;
 }
 
-static void finish_writing(struct counter_keeper *keeper)
+void counter_keeper_await(struct counter_keeper *keeper)
 {
+	if (keeper->phase != WRITING)
+		return;
 	pthread_join(keeper->writer, NULL);
 	keeper->phase = RESTING;
 	keeper->book->changed |= keeper->rc < 0;
@@ -158,7 +160,7 @@ uint64_t counter_keeper_run(struct counter_keeper *keeper, const struct fabric *
 	while (keeper->stored_count && keeper->ports_seen < fabric->port_count)
 		restore_port(keeper, fabric, keeper->ports_seen++);
 	if (keeper->phase == WRITING && keeper->is_written)
-		finish_writing(keeper);
+		counter_keeper_await(keeper);
 	if (keeper->phase == RESTING && keeper->book->changed && now_us >= keeper->due_us) {
 		keeper->due_us = now_us + SAVE_EVERY_US;
 		begin_copy(keeper);
@@ -185,8 +187,7 @@ void counter_keeper_destroy(struct counter_keeper *keeper, const struct fabric *
 {
 	if (!keeper)
 		return;
-	if (keeper->phase == WRITING)
-		finish_writing(keeper);
+	counter_keeper_await(keeper);
 	free(keeper->copy);
 	if (keeper->phase == COPYING || keeper->book->changed) {
 		begin_copy(keeper);

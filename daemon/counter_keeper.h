@@ -18,5 +18,7 @@ void counter_keeper_destroy(struct counter_keeper *keeper, const struct fabric *
 /* Gives new ports their stored totals, so call it before they are read. Returns when it is due. */
 uint64_t counter_keeper_run(struct counter_keeper *keeper, const struct fabric *fabric,
 			    uint64_t now_us);
+/* Waits for the file, if it is being written. */
+void counter_keeper_await(struct counter_keeper *keeper);
 /* Totals were cleared, which is stored at once. With `all`, those of ports not yet seen go too. */
 void counter_keeper_note_clearing(struct counter_keeper *keeper, bool all);

@@ -361,6 +361,8 @@ void manager_await_store(struct manager *manager)
 {
 	if (manager->archive)
 		archive_await(manager->archive);
+	if (manager->counter_keeper)
+		counter_keeper_await(manager->counter_keeper);
 }
 
 uint64_t manager_request_sweep(struct manager *manager)
