@@ -32,6 +32,7 @@ UNIT_TESTS += tests/unit/test_answer_gate tests/soak/test_restart
 libweft_a_SOURCES += daemon/chronicle.c daemon/chronicle.h
 libweft_a_SOURCES += daemon/report_events.c daemon/report_events.h
 libweft_a_SOURCES += daemon/diagnosis.c daemon/diagnosis.h daemon/trace.c daemon/trace.h
+UNIT_TESTS += tests/unit/test_history
 
 # Partitions and keys.
 libweft_a_SOURCES += \

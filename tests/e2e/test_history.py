@@ -8,6 +8,7 @@ from rig import BUILD, Daemon, end, wait_for
 
 CABLES = 12
 TRAPS_ONLY = "sweep_interval_s: 3600\n"
+HOSTILE = '<script>"\n{}\x1b[31m\udcff'
 KEYS = {"m_key": "a1a2a3a4a5a6a7a8", "sm_key": "b1b2b3b4b5b6b7b8", "sa_key": "c1c2c3c4c5c6c7c8"}
 WITH_KEYS = "".join(f"{name}: 0x{key}\n" for name, key in KEYS.items())
 
@@ -104,6 +105,14 @@ class History(unittest.TestCase):
         self.assertEqual(self.daemon.ask("log-level", "DEBUG"), {"level": "debug"})
         self.daemon.ask("sweep")
         self.assertIn("swept:", self.daemon.log())
+
+        self.sim.ask("describe", "h00004", HOSTILE)
+        self.daemon.ask("sweep")
+        self.sim.ask("unlink", "leaf2:1")
+        self.assertIn("<script>", self.await_event("link-down")["to"]["name"])
+        self.assertRegex(self.daemon.ctl("events").stdout, r"\A(TIME.*\n)(\d{4}-[ -~]*\n)+\Z")
+        self.sim.ask("relink", "leaf2")
+        self.daemon.wait_until_up(links=CABLES)
 
         path = self.daemon.dir / "bundle.json"
         self.sim.tool(BUILD / "weftctl", "--socket", self.daemon.socket, "support-bundle", path)
