@@ -70,6 +70,7 @@ libweft_a_SOURCES += \
 	daemon/drain_call.c daemon/drain_call.h \
 	daemon/port_call.c daemon/port_call.h \
 	daemon/reliance.c daemon/reliance.h
+UNIT_TESTS += tests/unit/test_reliance
 
 # Taking over from another master.
 libweft_a_SOURCES += \

@@ -226,6 +226,23 @@ static void flatten_next_turns(const struct fabric *fabric, uint32_t sw, struct 
 	}
 }
 
+/*
+ * What is put back is safe only once nothing passes through, so the old routes that do must be
+ * withdrawn first. That loss is not worth it for the management traffic of a drained spine.
+ */
+static bool needs_its_links(const struct fabric *fabric, uint32_t sw)
+{
+	const struct node *node = fabric_switch_node(fabric, sw);
+
+	for (unsigned number = 1; number <= node->port_count; number++) {
+		uint32_t peer = fabric->ports[node->first_port + number].peer;
+
+		if (peer != NO_INDEX && graph_is_host(fabric, peer))
+			return true;
+	}
+	return fabric->switches[sw].frozen;
+}
+
 void avoidance_restore(const struct fabric *fabric, const bool *shut, const struct plan *old,
 		       enum restoration what, struct plan *plan)
 {
@@ -234,11 +251,13 @@ void avoidance_restore(const struct fabric *fabric, const bool *shut, const stru
 		uint32_t base = fabric->ports[port].lid;
 		uint32_t end = MIN(base + (1U << fabric->ports[port].lmc), plan->lid_count);
 
-		for (uint32_t lid = base; sw != NO_INDEX && shut[sw] && lid < end; lid++)
+		for (uint32_t lid = base;
+		     sw != NO_INDEX && shut[sw] && needs_its_links(fabric, sw) && lid < end; lid++)
 			restore_column(fabric, old, sw, lid, plan);
 	}
 	for (uint32_t sw = 0; sw < plan->switch_count; sw++) {
-		if (!plan->lft[sw] || !(shut[sw] || fabric->switches[sw].frozen))
+		if (!plan->lft[sw] || !(shut[sw] || fabric->switches[sw].frozen) ||
+		    !needs_its_links(fabric, sw))
 			continue;
 		restore_row(fabric, old, sw, plan);
 		if (what == RESTORE_ROWS_ON_VL0 && plan->lanes)
