@@ -221,7 +221,7 @@ static void check_link(struct inquiry *inquiry, uint32_t index)
 			     "See in `weftctl status` whether a sweep is under way."),
 		     "the link from %s to %s is up, but not Active", from.text, to.text);
 	else if (port->avoided || peer->avoided)
-		find(inquiry, FINDING("drained", SEVERITY_NOTICE, NULL),
+		find(inquiry, FINDING("avoided", SEVERITY_NOTICE, NULL),
 		     "routes avoid the link from %s to %s", from.text, to.text);
 	check_errors(inquiry, index);
 	check_errors(inquiry, port->peer);
@@ -318,7 +318,7 @@ static void check_node(struct inquiry *inquiry)
 	if (!node->present && (is_switch || !json_array_size(inquiry->findings[SEVERITY_CRITICAL])))
 		check_absent(inquiry);
 	else if (is_switch && fabric->switches[node->switch_index].avoided)
-		find(inquiry, FINDING("drained", SEVERITY_NOTICE, NULL),
+		find(inquiry, FINDING("avoided", SEVERITY_NOTICE, NULL),
 		     "transit traffic avoids %s", node_label(fabric, inquiry->node).text);
 	if (!inquiry->evidence->view->plan)
 		find(inquiry,
