@@ -61,7 +61,7 @@ class OnFabric(unittest.TestCase):
 
     def test_metrics(self):
         port = free_port()
-        self.start(f"metrics_listen: 127.0.0.1:{port}\n")
+        self.start(f"metrics_listen: 127.0.0.1:{port}\ncounters_interval_s: 1\n")
         found = series(get(port)[1])
         self.assertEqual((found["weft_hosts"], found['weft_state{state="master"}']), (12, 1))
         self.assertEqual(found["weft_repair_duration_seconds_count"], 0)
@@ -72,7 +72,12 @@ class OnFabric(unittest.TestCase):
         self.sim.ask("unlink", self.peer("h00001").split(":")[0] + ":4")
         wait_for("a repair", lambda: series(get(port)[1])["weft_repair_duration_seconds_count"])
         wait_for("a problem", lambda: 'weft_problems{kind="degraded-link"} 1' in get(port)[1])
+        wait_for("counters", lambda: get(port)[1].count("\nweft_port_symbol_errors_total{") >= 38)
+        self.sim.ask("errors", "h00002", "SymbolErrorCounter", "17")
+        errors = r'weft_port_symbol_errors_total\{guid="\w+",port="1",node="h00002[^"]*"\} 17\n'
+        wait_for("the errors", lambda: re.search(errors, get(port)[1]))
         text = get(port)[1]
+        self.assertGreater(len(text), 32 * 1024, "it should take more than one piece")
         self.assertGreater(series(text)["weft_sa_requests_total"], 0)
         self.assertIn(r'node="<script>\"\\x0a{}\\\\x1b[31m\\xff&#10;"', text)
         self.assertNotIn("weft_port_", get(port, "/metrics/manager")[1])
