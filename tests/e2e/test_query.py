@@ -8,6 +8,8 @@ from rig import BUILD, Daemon, Machine
 
 HOST, KEY = "h00000", "0x5ec2e75ec2e7beef"
 XDR = {"LinkSpeedExtActive2", "LinkSpeedExtSupported2", "LinkSpeedExtEnabled2"}
+TRAFFIC = ("PortXmitData", "PortRcvData", "PortXmitPkts", "PortRcvPkts", "PortUnicastXmitPkts",
+           "PortUnicastRcvPkts")
 STORAGE = """
 Switch 4 "S-0000000000000010" # "edge"
 [1] "H-0000000000000030"[1](31) # "storage" lid 9 4xHDR
@@ -65,6 +67,12 @@ class Query(unittest.TestCase):
         # perfquery also prints counters that the agent says it does not keep.
         for name in {"Mkey"} | {"QP1Dropped"} - set(got):
             wanted.pop(name, None)
+        # The questions themselves are traffic, so a port that they cross counts on between them.
+        moved = [name for name in TRAFFIC if got.get(name) != wanted.get(name)]
+        later = self.texts("query " + ours) if moved else {}
+        for name in moved:
+            self.assertTrue(int(got[name]) < int(wanted[name]) < int(later[name]), name)
+            wanted[name] = got[name]
         self.assertEqual(got, wanted, ours)
         self.assertGreater(len(got), 3)
         return len(got)
@@ -90,6 +98,8 @@ class Query(unittest.TestCase):
                 (f"PortInfo {host} 1", f"smpquery -x portinfo {host} 1"),
                 (f"mepi {leaf} 1", f"smpquery mepi {leaf} 1"),
                 (f"PortCounters {leaf} 2", f"perfquery {leaf} 2"),
+                (f"PortCounters {host} 1", f"perfquery {host} 1"),
+                (f"PortCountersExtended {host} 1", f"perfquery -x {host} 1"),
                 (f"PortCountersExtended {leaf}:2", f"perfquery -x {leaf} 2")):
             self.agree(ours, theirs)
         table = self.texts("query lft leaf0")
