@@ -77,13 +77,14 @@ void trace_report(struct trace *trace, uint64_t from, struct reply *reply)
 	uint64_t oldest = MAX(trace->first + TRACE_PACKETS, trace->next) - TRACE_PACKETS;
 	uint64_t start = MAX(from, oldest);
 	uint32_t count = MIN(trace->next - start, TRACE_PACKETS_PER_REPLY);
+	uint64_t next = start + count, lost = start - from;
 	struct traced_mad *copy = xcalloc(count, sizeof(*copy));
 
 	for (uint32_t i = 0; i < count; i++)
 		copy[i] = trace->ring[(start + i) % TRACE_PACKETS];
 	*reply = (struct reply){
-		.head = reply_pack("{s:I, s:I, s:b}", "next", (json_int_t)(start + count), "lost",
-				   (json_int_t)(start - from), "more", start + count < trace->next),
+		.head = reply_pack("{s:I, s:I, s:b}", "next", (json_int_t)next, "lost",
+				   (json_int_t)lost, "more", next < trace->next),
 		.list = "packets",
 		.item = packet_item,
 		.end = count,

@@ -117,6 +117,8 @@ class History(unittest.TestCase):
         path = self.daemon.dir / "bundle.json"
         self.sim.tool(BUILD / "weftctl", "--socket", self.daemon.socket, "support-bundle", path)
         bundle = json.loads(path.read_text())
+        self.assertEqual(bundle["missing"], {})
+        self.assertIn("leaf2", bundle["topology"])
         self.assertEqual(len(bundle["links"]["links"]), CABLES)
         self.assertIn("sweep_interval_s: 3600", bundle["config"]["lines"])
         self.assertEqual(bundle["local_ports"][0]["guid"], bundle["status"]["guid"])
