@@ -80,7 +80,7 @@ static void defaults_need_no_file(void **state)
 			    "port: \"\"\nguid: 0\nstate_dir: /var/lib/weft\n"
 			    "socket: /run/weft/weftd.sock\nsubnet_prefix: 0xfe80000000000000\n"
 			    "priority: 0\nlmc: 0\nrouting: auto\nrouting_file: \"\"\n"
-			    "log_level: info\n"
+			    "log_level: info\nstandby_only: false\nmaster_timeout_s: 15\n"
 			    "sweep_interval_s: 5\ncounters_interval_s: 60\n"
 			    "smp_timeout_ms: 200\nsmp_retries: 3\n"
 			    "max_smps: 32\nsubnet_timeout: 18\nswitch_lifetime: 18\n"
