@@ -22,6 +22,9 @@ class Steering(unittest.TestCase):
         self.assertEqual(done.returncode, 1, done.stdout)
         return done.stderr
 
+    def bandwidth(self):
+        return self.daemon.ask("verify")["random_bandwidth"]
+
     def drained(self, daemon):
         return [(drain["name"], drain["port"], drain["present"])
                 for drain in daemon.ask("status")["drains"]]
@@ -35,7 +38,7 @@ class Steering(unittest.TestCase):
 
     def test_drain_outlasts_absence_and_restart(self):
         wait_for("the joins", lambda: self.assert_hosts_talk() or True)
-        before = self.daemon.ask("verify")
+        before = self.bandwidth()
         self.assertIn("cut off h00002:1, h00003:1", self.refusal("drain", "leaf1"))
         self.assertIn("cut off h00005:1", self.refusal("drain", "h00005:1"))
         self.assertIn("no switch", self.refusal("drain", "h00005"))
@@ -52,9 +55,9 @@ class Steering(unittest.TestCase):
         self.assertIn("Drained   spine0 (absent)", self.daemon.ctl("status").stdout)
         self.sim.ask("relink", "spine0")
         self.daemon.wait_until_up(links=CABLES, inactive_links=0)
-        self.assertNotEqual(self.daemon.ask("verify")["random_bandwidth"], before["random_bandwidth"])
+        self.assertLess(self.bandwidth(), before)
         self.assertEqual(self.daemon.ask("undrain", "spine0")["drains"], [])
-        self.assertEqual(self.daemon.ask("verify")["random_bandwidth"], before["random_bandwidth"])
+        self.assertEqual(self.bandwidth(), before)
 
     def test_drained_cable_outlasts_a_takeover(self):
         standby = Daemon(self.sim, host="h00004")
