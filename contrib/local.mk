@@ -15,3 +15,6 @@ EXTRA_DIST += contrib/engine/.clang-tidy
 
 prometheusdocdir = $(docdir)/prometheus
 dist_prometheusdoc_DATA = contrib/prometheus/weft.rules.yml
+
+completiondir = $(datadir)/bash-completion/completions
+dist_completion_DATA = contrib/completion/weftctl
