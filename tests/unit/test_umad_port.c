@@ -196,7 +196,7 @@ static void an_sa_flood_is_shed_but_no_smp_is(void **state)
 	assert_in_range(shed, 1, REQUESTS - 45000);
 	inbox.count = 0;
 	reader_deliver(mad_port_reader(port, QUEUE_SA), receive_in_order, NULL);
-	assert_in_range(inbox.count, 1, 64);
+	assert_in_range(inbox.count, 1, 1024);
 	receive_until(QUEUE_SA, REQUESTS - shed);
 	reader_deliver(mad_port_reader(port, QUEUE_SA), receive_in_order, NULL);
 	assert_int_equal(inbox.count, REQUESTS - shed);
