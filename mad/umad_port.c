@@ -23,14 +23,14 @@
 
 static const struct agent_spec {
 	uint8_t class, version, rmpp_version;
-	long methods;
 	enum port_queue queue;
+	long methods;
 } agent_specs[] = {
-	{ UMAD_CLASS_SUBN_DIRECTED_ROUTE, 1, 0, SMP_METHODS, QUEUE_SMP },
-	{ UMAD_CLASS_SUBN_LID_ROUTED, 1, 0, SMP_METHODS, QUEUE_SMP },
-	{ UMAD_CLASS_SUBN_ADM, UMAD_SA_CLASS_VERSION, UMAD_RMPP_VERSION, SA_METHODS, QUEUE_SA },
+	{ UMAD_CLASS_SUBN_DIRECTED_ROUTE, 1, 0, QUEUE_SMP, SMP_METHODS },
+	{ UMAD_CLASS_SUBN_LID_ROUTED, 1, 0, QUEUE_SMP, SMP_METHODS },
+	{ UMAD_CLASS_SUBN_ADM, UMAD_SA_CLASS_VERSION, UMAD_RMPP_VERSION, QUEUE_SA, SA_METHODS },
 	/* With no methods, it gets only the answers to its own requests. */
-	{ UMAD_CLASS_PERF_MGMT, 1, 0, 0, QUEUE_SA },
+	{ UMAD_CLASS_PERF_MGMT, 1, 0, QUEUE_SA, 0 },
 };
 
 /*
