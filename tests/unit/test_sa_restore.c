@@ -68,9 +68,9 @@ static bool restart(uint32_t stopped_s)
 	groups_destroy(rig.groups);
 	aliases_release(&rig.aliases);
 	rig.groups = groups_create();
-	rig.sa =
-		sa_create(&(struct sa_context){ &rig.io, &rig.config, rig.config.policy, rig.groups,
-						&rig.aliases, &rig.recall, &rig.problems });
+	rig.sa = sa_create(&(struct sa_context){ &rig.io, &rig.config, rig.config.policy,
+						 rig.groups, &rig.aliases, &rig.recall,
+						 .problems = &rig.problems });
 	sa_set_journal(rig.sa, &journal);
 	rig_publish();
 
