@@ -8,7 +8,7 @@ lint_find = $(sort $(shell cd $(srcdir) && find $(lint_folders) -type f $(1)))
 lint_c = $(call lint_find,-name '*.c')
 lint_headers = $(call lint_find,-name '*.h')
 lint_python = $(call lint_find,-name '*.py')
-lint_typed_python = $(filter-out tests/%,$(lint_python))
+lint_typed_python = $(filter-out tests/%,$(lint_python)) $(filter tests/bench/%,$(lint_python))
 lint_shell = .ci/run quickstart \
 	$(call lint_find,-size -64k -exec awk '/^\043!.*[\/ ](ba)?sh/ { print FILENAME } { nextfile }' {} +)
 

@@ -53,3 +53,4 @@ FIRST = 1
 soak: tests/soak/soak$(EXEEXT)
 	tests/soak/soak $(SEEDS) $(FIRST)
 include tests/fuzz/local.mk
+include tests/bench/local.mk

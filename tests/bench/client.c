@@ -1,0 +1,226 @@
+/*
+ * A bare pipelined client, which shares no code with any manager. Its input is a list of ports.
+ *   client check   fails unless each is Active, and each host answers at its LID
+ *   client smps    prints the PortInfo Gets a second that the fabric serves
+ *   client paths   prints the PathRecords a second that the manager serves
+ */
+#include <endian.h>
+#include <err.h>
+#include <infiniband/umad.h>
+#include <infiniband/umad_sa.h>
+#include <infiniband/umad_sm.h>
+#include <infiniband/umad_types.h>
+#include <inttypes.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+
+enum { WINDOW = 32, TIMEOUT_MS = 5000, MAD_BYTES = 256, MAX_PORTS = 1 << 19, LIDS = 1 << 16 };
+/* Offsets in PortInfo, NodeInfo and PathRecord, and values for them. */
+enum { PORT_LID = 16, PORT_SM_LID = 18, PORT_STATE = 32, NODE_PORT_GUID = 20 };
+enum { PATH_DLID = 40, PATH_SLID = 42, BY_DLID_AND_SLID = 0x30, ACTIVE = 4, PERMISSIVE = 0xffff };
+
+/* As topology.py packs it. Only a host's port has a GUID. */
+static struct port {
+	uint64_t guid;
+	uint8_t number, hops, path[70];
+} ports[MAX_PORTS];
+
+static struct host {
+	uint64_t guid;
+	uint16_t lid;
+} hosts[MAX_PORTS];
+
+static uint32_t port_count, host_count;
+static uint16_t sm_lid;
+
+/* A kind of question. `ask` fills in the nth and returns its DLID; `judge` exits if it is unhappy.
+ */
+struct job {
+	uint8_t class, version;
+	uint16_t attribute;
+	uint16_t (*ask)(void *mad, uint32_t n);
+	void (*judge)(const void *mad, uint32_t n);
+};
+
+static uint16_t get16(const uint8_t *at)
+{
+	return at[0] << 8 | at[1];
+}
+
+static void put16(uint8_t *at, uint16_t value)
+{
+	at[0] = value >> 8;
+	at[1] = value;
+}
+
+static double seconds(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec + now.tv_nsec / 1e9;
+}
+
+static uint16_t ask_port(void *mad, uint32_t n)
+{
+	const struct port *port = &ports[n % port_count];
+	struct umad_smp *smp = mad;
+
+	smp->attr_mod = htobe32(port->number);
+	smp->hop_cnt = port->hops;
+	smp->dr_slid = smp->dr_dlid = PERMISSIVE;
+	memcpy(smp->initial_path, port->path, sizeof(smp->initial_path));
+	return PERMISSIVE;
+}
+
+static void judge_port(const void *mad, uint32_t n)
+{
+	const uint8_t *info = ((const struct umad_smp *)mad)->data;
+	uint16_t lid = get16(info + PORT_LID);
+	static bool taken[LIDS];
+
+	if ((info[PORT_STATE] & 0xf) != ACTIVE)
+		errx(1, "a port %u, %u hops away, is not Active", ports[n].number, ports[n].hops);
+	if (!ports[n].guid)
+		return;
+	if (!lid || taken[lid])
+		errx(1, "port %#" PRIx64 " has the bad or shared LID %u", ports[n].guid, lid);
+	taken[lid] = true;
+	sm_lid = get16(info + PORT_SM_LID);
+	hosts[host_count++] = (struct host){ ports[n].guid, lid };
+}
+
+static uint16_t ask_host(void *mad, uint32_t n)
+{
+	return hosts[n].lid;
+}
+
+static void judge_host(const void *mad, uint32_t n)
+{
+	uint64_t guid;
+
+	memcpy(&guid, ((const struct umad_smp *)mad)->data + NODE_PORT_GUID, sizeof(guid));
+	if (be64toh(guid) != hosts[n].guid)
+		errx(1, "LID %u leads to the wrong port", hosts[n].lid);
+}
+
+/* A prime stride spreads the pairs over the fabric. */
+static uint16_t destination(uint32_t n)
+{
+	return hosts[(n * UINT64_C(7919) + n / host_count + 1) % host_count].lid;
+}
+
+static uint16_t ask_path(void *mad, uint32_t n)
+{
+	struct umad_sa_packet *query = mad;
+
+	query->comp_mask = htobe64(BY_DLID_AND_SLID);
+	put16(query->data + PATH_SLID, hosts[n % host_count].lid);
+	put16(query->data + PATH_DLID, destination(n));
+	return sm_lid;
+}
+
+static void judge_path(const void *mad, uint32_t n)
+{
+	const uint8_t *path = ((const struct umad_sa_packet *)mad)->data;
+
+	if (get16(path + PATH_DLID) != destination(n) ||
+	    get16(path + PATH_SLID) != hosts[n % host_count].lid)
+		errx(1, "the path to LID %u has other LIDs", destination(n));
+}
+
+union message {
+	uint64_t alignment;
+	uint8_t bytes[sizeof(struct ib_user_mad) + MAD_BYTES];
+};
+
+static void send_one(int fd, int agent, const struct job *job, uint32_t n)
+{
+	union message message = { .bytes = { 0 } };
+	struct umad_hdr *header = umad_get_mad(&message);
+	bool sa = job->class == UMAD_CLASS_SUBN_ADM;
+
+	*header = (struct umad_hdr){ .base_version = UMAD_BASE_VERSION,
+				     .mgmt_class = job->class,
+				     .class_version = job->version,
+				     .method = UMAD_METHOD_GET,
+				     .tid = htobe64(n + 1),
+				     .attr_id = htobe16(job->attribute) };
+	umad_set_addr(&message, job->ask(header, n), sa, 0, sa ? UMAD_QKEY : 0);
+	if (umad_send(fd, agent, &message, MAD_BYTES, TIMEOUT_MS, 0) < 0)
+		err(1, "cannot send");
+}
+
+static void receive_one(int fd, const struct job *job, uint32_t sent)
+{
+	union message message = { .bytes = { 0 } };
+	const struct umad_hdr *header = umad_get_mad(&message);
+	int length = MAD_BYTES;
+
+	if (umad_recv(fd, &message, &length, 2 * TIMEOUT_MS) < 0 || umad_status(&message))
+		errx(1, "no answer for attribute %#x", job->attribute);
+	uint32_t n = be64toh(header->tid) - 1;
+	unsigned status = be16toh(header->status) & ~UMAD_SMP_DIRECTION;
+
+	if (status || n >= sent)
+		errx(1, "bad answer for attribute %#x, with status %#x", job->attribute, status);
+	if (job->judge)
+		job->judge(header, n);
+}
+
+/* Asks `count` questions, or as many as fit in `limit_s`. Returns the answers a second. */
+static double pipeline(int fd, const struct job *job, uint32_t count, double limit_s)
+{
+	int agent = umad_register(fd, job->class, job->version, 0, NULL);
+	uint32_t sent = 0, answered = 0;
+	double start = seconds();
+
+	if (agent < 0)
+		errx(1, "cannot register class %#x", job->class);
+	while (answered < count) {
+		while (sent < count && sent - answered < WINDOW)
+			send_one(fd, agent, job, sent++);
+		receive_one(fd, job, sent);
+		answered++;
+		if (limit_s > 0 && seconds() - start > limit_s)
+			count = sent;
+	}
+	return answered / (seconds() - start);
+}
+
+int main(int argc, char **argv)
+{
+	struct job port_job = { UMAD_CLASS_SUBN_DIRECTED_ROUTE, 1, UMAD_SM_ATTR_PORT_INFO, ask_port,
+				judge_port };
+	const struct job host_job = { UMAD_CLASS_SUBN_LID_ROUTED, 1, UMAD_SM_ATTR_NODE_INFO,
+				      ask_host, judge_host };
+	const struct job path_job = { UMAD_CLASS_SUBN_ADM, UMAD_SA_CLASS_VERSION,
+				      UMAD_SA_ATTR_PATH_REC, ask_path, judge_path };
+	const double sample_s = 0.5;
+
+	if (argc != 2)
+		errx(2, "usage: client check|smps|paths < PORTS");
+	port_count = fread(ports, sizeof(*ports), MAX_PORTS, stdin);
+	if (!port_count || port_count == MAX_PORTS)
+		errx(2, "the input must list from 1 to %d ports", MAX_PORTS - 1);
+	int fd = umad_open_port(NULL, 0);
+
+	if (fd < 0)
+		errx(1, "cannot open a port");
+	if (strcmp(argv[1], "smps") == 0) {
+		port_job.judge = NULL;
+		printf("%.0f\n", pipeline(fd, &port_job, UINT32_MAX, sample_s));
+	} else {
+		pipeline(fd, &port_job, port_count, 0);
+		if (!host_count)
+			errx(2, "the input lists no host");
+		if (strcmp(argv[1], "paths") == 0)
+			printf("%.0f\n", pipeline(fd, &path_job, UINT32_MAX, sample_s));
+		else
+			pipeline(fd, &host_job, host_count, 0);
+	}
+	umad_close_port(fd);
+	return 0;
+}
