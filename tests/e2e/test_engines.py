@@ -117,7 +117,7 @@ class Running(unittest.TestCase):
         self.assertIn("routing with fattree, chosen by auto", daemon.log())
         daemon.stop()
         daemon = Daemon(self.sim)
-        self.assertIn("earlier run", daemon.wait_until_up()["routing"]["reason"])
+        self.assertIn("were adopted", daemon.wait_until_up()["routing"]["reason"])
         self.assertIn("a tree", daemon.ask("rebalance")["routing"]["reason"])
 
     def test_verify(self):
