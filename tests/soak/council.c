@@ -77,11 +77,58 @@ static bool is_smp(const uint8_t *mad, uint8_t method)
 	return mad[MAD_CLASS] == UMAD_CLASS_SUBN_DIRECTED_ROUTE && mad[MAD_METHOD] == method;
 }
 
+/* Whether links in at least that state lead from one port to the other. */
+static bool joins(const struct council *council, uint32_t a, uint32_t b, enum port_state least)
+{
+	const struct fabric *truth = world_truth(council->world);
+	bool *seen = xcalloc(truth->port_count, sizeof(*seen));
+	uint32_t *ends = xcalloc(truth->port_count, sizeof(*ends));
+	size_t count = 1;
+
+	ends[0] = a;
+	seen[a] = true;
+	for (size_t i = 0; i < count; i++) {
+		const struct node *node = fabric_node_of(truth, ends[i]);
+		uint32_t last = ends[i] + (node->type == NODE_SWITCH ? node->port_count : 0);
+
+		for (uint32_t out = ends[i]; out <= last; out++) {
+			uint32_t peer = truth->ports[out].peer;
+			bool passes = peer != NO_INDEX && truth->ports[out].state >= least;
+			uint32_t end = passes ? fabric_end_port_of(truth, peer) : a;
+
+			if (!seen[end])
+				ends[count++] = end;
+			seen[end] = true;
+		}
+	}
+
+	bool found = seen[b];
+
+	free(ends);
+	free(seen);
+	return found;
+}
+
+static bool is_cut_off_from_all(const struct member *member)
+{
+	const struct council *council = member->council;
+
+	for (const struct member *other = council->members;
+	     other < council->members + council->count; other++)
+		if (other != member &&
+		    joins(council, member->rider->port, other->rider->port, PORT_INIT))
+			return false;
+	return true;
+}
+
 static void watch_sent(struct rider_tap *tap, const uint8_t *mad)
 {
 	struct member *member = CONTAINER_OF(tap, struct member, tap);
 	bool is_sm_info = get16(mad + MAD_ATTRIBUTE) == UMAD_SM_ATTR_SM_INFO;
 
+	/* Nobody can be heard while no link that is up leads to them. */
+	if (member->owes_poll && is_cut_off_from_all(member))
+		member->owes_poll = false;
 	member->has_polled |= is_sm_info && is_smp(mad, UMAD_METHOD_GET);
 	if (is_sm_info || !is_smp(mad, UMAD_METHOD_SET))
 		return;
@@ -202,32 +249,7 @@ void member_freeze(struct member *member, bool frozen)
 
 bool council_connects(const struct council *council, uint32_t a, uint32_t b)
 {
-	const struct fabric *truth = world_truth(council->world);
-	bool *seen = xcalloc(truth->port_count, sizeof(*seen));
-	uint32_t *ends = xcalloc(truth->port_count, sizeof(*ends));
-	size_t count = 1;
-
-	ends[0] = a;
-	seen[a] = true;
-	for (size_t i = 0; i < count; i++) {
-		const struct node *node = fabric_node_of(truth, ends[i]);
-		uint32_t last = ends[i] + (node->type == NODE_SWITCH ? node->port_count : 0);
-
-		for (uint32_t out = ends[i]; out <= last; out++) {
-			uint32_t peer = truth->ports[out].peer;
-			uint32_t end = peer == NO_INDEX ? a : fabric_end_port_of(truth, peer);
-
-			if (!seen[end])
-				ends[count++] = end;
-			seen[end] = true;
-		}
-	}
-
-	bool found = seen[b];
-
-	free(ends);
-	free(seen);
-	return found;
+	return joins(council, a, b, PORT_DOWN);
 }
 
 /* Among managers that all yield, whoever has the subnet keeps it. */
