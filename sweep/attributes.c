@@ -87,6 +87,10 @@ bool port_info_take(struct survey *survey, uint32_t index, const uint8_t *info)
 
 	if (state < PORT_DOWN || state > STATE_ACTIVE_DEFER)
 		return false;
+	/* A master has been at work, perhaps on ports that were read before ours. */
+	if (index == fabric->own_port && !survey->may_write && survey->ports[index].known)
+		survey->overtaken |= field_get(info, IB_PORT_SMLID_F) !=
+				     field_get(survey->ports[index].info, IB_PORT_SMLID_F);
 	memcpy(survey->ports[index].info, info, SMP_DATA_SIZE);
 	survey->ports[index].known = true;
 	survey->ports[index].checked = false;

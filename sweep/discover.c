@@ -49,8 +49,9 @@ static void mark_neighbours(struct survey *survey, const struct node *node)
 	for (unsigned number = 1; number <= node->port_count; number++) {
 		uint32_t peer = survey->fabric->ports[node->first_port + number].peer;
 
+		/* The port too: another master may have cleared the switch's change bit. */
 		if (fabric_is_switch_port(survey->fabric, peer))
-			survey_mark(survey, fabric_end_port_of(survey->fabric, peer), STALE_SWITCH);
+			survey_mark_link(survey, peer);
 	}
 }
 
@@ -65,6 +66,7 @@ static unsigned strikes_allowed(const struct survey *survey, uint32_t agent)
 static void strike_agent(struct survey *survey, uint32_t agent)
 {
 	struct port_record *record = &survey->ports[agent];
+	uint32_t peer = survey->fabric->ports[agent].peer;
 
 	if (record->troubled) /* Its requests fail together, and count once a round. */
 		return;
@@ -73,6 +75,8 @@ static void strike_agent(struct survey *survey, uint32_t agent)
 	/* A dead switch sends no trap, but its neighbours have seen it go. */
 	if (fabric_is_switch_port(survey->fabric, agent) && !record->failures)
 		mark_neighbours(survey, fabric_node_of(survey->fabric, agent));
+	else if (!record->failures && fabric_is_switch_port(survey->fabric, peer))
+		survey_mark_link(survey, peer);
 	paths_shun(survey, agent);
 	record->doubtful = true;
 	record->mute |= ++record->failures >= strikes_allowed(survey, agent);
@@ -541,6 +545,16 @@ bool discover_advance(struct survey *survey)
 	}
 	finish(survey);
 	return true;
+}
+
+void discover_unvet(struct survey *survey)
+{
+	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++) {
+		uint32_t port0 = fabric_switch_node(survey->fabric, sw)->first_port;
+
+		survey->switches[sw].vetted = false;
+		survey->ports[port0].stale &= ~STALE_CHANGE_BIT;
+	}
 }
 
 bool discover_mark_uncleared(struct survey *survey)

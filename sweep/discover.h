@@ -16,5 +16,7 @@ bool discover_advance(struct survey *survey);
  * won. Call this then: it marks such switches, and returns whether there were any.
  */
 bool discover_mark_uncleared(struct survey *survey);
+/* No PortStateChange is cleared from now until discover_mark_uncleared(). */
+void discover_unvet(struct survey *survey);
 /* Has a port whose agent or peer was given up on read again. */
 void discover_revive(struct survey *survey, uint32_t port);

@@ -43,4 +43,6 @@ struct sweep {
 	uint64_t joins_due_us; /* Joins gather until then. */
 	uint64_t started_us, progress_us;
 	uint64_t blocks_before, sets_before;
+	bool owes_reread; /* Of the whole fabric, where another master may have been. */
+	uint64_t next_reread_us;
 };

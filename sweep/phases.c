@@ -8,6 +8,7 @@
 #include "sweep/role.h"
 
 #define PROGRESS_INTERVAL_US SECONDS(5)
+#define LONG_DISCOVERY_US SECONDS(1)
 #define RETRY_PAUSE_US MILLISECONDS(50)
 #define LONGEST_JOIN_REST_US MILLISECONDS(50)
 enum { JOIN_REST_FACTOR = 9 };
@@ -170,6 +171,16 @@ static bool leave_discovering(struct sweep *sweep)
 	return true;
 }
 
+/*
+ * While we were reading, a manager that was cut off from us may have led its part for a while, and
+ * cleared the change bits that would tell us what is out of date.
+ */
+static bool may_have_missed_a_master(struct sweep *sweep)
+{
+	return sweep->election.peers.count > (sweep->election.handed_over ? 1 : 0) &&
+	       survey_now(&sweep->survey) >= sweep->started_us + LONG_DISCOVERY_US;
+}
+
 static void lead(struct sweep *sweep)
 {
 	struct survey *survey = &sweep->survey;
@@ -179,15 +190,17 @@ static void lead(struct sweep *sweep)
 		return;
 	}
 	sweep->interrupted |= survey->overtaken;
-	if (!survey->may_write && !sweep->interrupted)
+	if (!survey->may_write && !sweep->interrupted) {
+		sweep->owes_reread = may_have_missed_a_master(sweep);
 		role_become_master(sweep);
+	}
 	/* Another master has been at work, whether it has yielded or has just vanished. */
 	if (survey->may_write && (sweep->election.handed_over || sweep->contested)) {
 		role_enter(sweep, SM_MASTER, "a second master has given way");
 		sweep->election.handed_over = sweep->contested = false;
 		survey->distrusted = sweep->interrupted = true;
 	}
-	if (discover_mark_uncleared(survey) || sweep->interrupted) {
+	if (sweep->interrupted || discover_mark_uncleared(survey)) {
 		sweep->interrupted = false;
 		begin_discovery(sweep);
 		return;

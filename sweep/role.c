@@ -4,6 +4,7 @@
 
 #include "fabric/given_names.h"
 #include "fabric/names.h"
+#include "sweep/discover.h"
 #include "sweep/ports.h"
 
 /* The SA forgets the ports that a routed view lacks, however quietly they come back. */
@@ -96,6 +97,21 @@ static void forget_given_lids(struct fabric *fabric)
 	}
 }
 
+/* A port whose link is coming back still has the last master's LID, which is newer than a lease. */
+static void honour_found_lids(struct survey *survey)
+{
+	struct fabric *fabric = survey->fabric;
+	uint32_t max_lid = fabric_max_lid(fabric);
+
+	for (uint32_t index = 0; index < fabric->port_count; index++) {
+		struct port *port = &fabric->ports[index];
+
+		if (fabric_is_live_end_port(fabric, index) && port->number &&
+		    port->state != PORT_ACTIVE && port->found_lid <= max_lid)
+			port->lid = port->found_lid;
+	}
+}
+
 /* Our own port has no LID after a reboot, but the others still name the one that it had. */
 static bool most_ports_name_another(const struct sweep *sweep)
 {
@@ -132,15 +148,16 @@ void role_become_master(struct sweep *sweep)
 	sweep->hosts_are_known &= !sweep->status.succeeds_another;
 	if (!sweep->hosts_are_known)
 		forget_given_lids(survey->fabric);
+	if (sweep->status.succeeds_another)
+		honour_found_lids(survey);
 	survey->changed = true;
 	survey_unsettle(survey, !sweep->hosts_are_known);
 	ports_trust_in_service(survey, sweep->hosts_are_known && sweep->status.settings_digest ==
 									 ports_digest(survey));
 	sweep->planner.adopting = true;
-	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++) {
-		survey->switches[sw].vetted = false;
+	discover_unvet(survey);
+	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++)
 		sweep->planner.lanes->is_inherited |= survey->switches[sw].live;
-	}
 }
 
 bool role_has_new_master(struct sweep *sweep)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "sweep/discover.h"
 #include "sweep/links.h"
 #include "sweep/paths.h"
 #include "sweep/phases.h"
@@ -12,6 +13,7 @@
 
 /* No standby gives a silent master less than twice this. */
 #define STALL_US MILLISECONDS(1500)
+#define REREAD_INTERVAL_US SECONDS(60)
 enum { IDLE_READS = 8 };
 
 /* The SA shows every P_Key table, but none is worth delaying the subnet for. */
@@ -24,6 +26,19 @@ static void read_keys_idly(struct sweep *sweep)
 		pkeys_read_idly(pkeys, sweep->unread_port++);
 	if (pkeys->news && !pkeys->reading)
 		role_publish_keys(sweep);
+}
+
+/* Spaced out, since on a slow machine every reading may bring the next stall. */
+static uint64_t reread_if_owed(struct sweep *sweep)
+{
+	uint64_t now_us = survey_now(&sweep->survey);
+
+	if (sweep->owes_reread && now_us >= sweep->next_reread_us) {
+		sweep->owes_reread = false;
+		sweep->next_reread_us = now_us + REREAD_INTERVAL_US;
+		sweep->survey.overtaken = sweep->survey.wanted = true;
+	}
+	return sweep->owes_reread ? sweep->next_reread_us : NO_DEADLINE;
 }
 
 /* The work that goes on beside sweeps. */
@@ -52,9 +67,10 @@ static uint64_t run_timers(struct sweep *sweep, uint64_t began_us)
 
 	sweep->watch.retry_follows = sweep->retry_us != NO_DEADLINE;
 
+	uint64_t reread_us = reread_if_owed(sweep);
 	uint64_t watch_us = watch_run(&sweep->watch);
 
-	return MIN(MIN(deadline, watch_us), sweep->retry_us);
+	return MIN(MIN(deadline, watch_us), MIN(reread_us, sweep->retry_us));
 }
 
 /* While we stood still, a standby may have taken the subnet. */
@@ -71,8 +87,16 @@ static void mind_stall(struct sweep *sweep)
 		return;
 	}
 	survey_mark_link(&sweep->survey, sweep->survey.fabric->own_port);
-	if (sweep->election.peers.count)
+	if (sweep->election.peers.count) {
+		/* A peer may have to be found again, and not even a change bit is cleared till
+		 * then. */
+		discover_unvet(&sweep->survey);
 		phases_interrupt(sweep);
+		return;
+	}
+	/* A master that we never knew of may have come and gone. */
+	sweep->owes_reread = true;
+	reread_if_owed(sweep);
 }
 
 uint64_t sweep_run(struct sweep *sweep)
