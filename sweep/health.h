@@ -4,4 +4,4 @@
 #include "sweep/survey.h"
 
 /* Raises or ends the problem of a link that is narrower or slower than both its ends allow. */
-void health_check_link(struct survey *survey, uint32_t port);
+void health_check_link(struct survey *survey, uint32_t index);

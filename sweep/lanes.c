@@ -75,15 +75,15 @@ static bool wanted(const struct lanes *lanes, const struct plan *plan, uint32_t 
 	const struct qos *qos = &lanes->survey->config->qos;
 	const struct port *out = exit_of(lanes, sw, turn);
 	struct vl_place place = { 0, 1, out->data_vls };
+	bool has_table = out->number ? out->peer != NO_INDEX
+				     : fabric->switches[sw].enhanced_port0 &&
+					       out->capabilities & CAP_SL_MAPPING;
+	/* A port that was given lanes for another cable would drop packets for lack of the VL. */
+	bool lacks_vls = out->number && out->data_vls < lanes->most_lanes;
 
 	if (is_laned(lanes, plan, sw, turn))
 		place = (struct vl_place){ plan->lanes[sw][turn], plan->lane_count, out->data_vls };
-	else if (out->number ? out->peer == NO_INDEX
-			     : !fabric->switches[sw].enhanced_port0 ||
-				       !(out->capabilities & CAP_SL_MAPPING))
-		return false;
-	/* A port that was given lanes for another cable would drop packets for lack of the VL. */
-	else if (!qos->enabled && (!out->number || out->data_vls >= lanes->most_lanes))
+	else if (!has_table || !(qos->enabled || lacks_vls))
 		return false;
 	*table = vl_share_table(
 		qos->enabled ? qos->ports[out->number ? QOS_SWITCH : QOS_SWITCH_PORT0].sl2vl

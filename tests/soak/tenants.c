@@ -91,7 +91,7 @@ static int check_pair(const struct world *world, uint32_t from, uint32_t to, str
 {
 	const struct fabric *truth = world_truth(world);
 
-	for (uint16_t pkey = FIRST_TENANT; pkey < FIRST_TENANT + TENANTS; pkey++) {
+	for (unsigned pkey = FIRST_TENANT; pkey < FIRST_TENANT + TENANTS; pkey++) {
 		uint16_t mine = granted(world, from, pkey), theirs = granted(world, to, pkey);
 		bool allowed = mine && theirs && (mine | theirs) & PKEY_FULL;
 
