@@ -74,6 +74,7 @@ libweft_a_SOURCES += \
 	routing/avoidance.c routing/avoidance.h \
 	routing/held_history.c routing/held_history.h \
 	routing/held_order.c routing/held_order.h \
+	routing/held_plan.c routing/held_plan.h \
 	routing/trial.c routing/trial.h \
 	routing/twin.c routing/twin.h
 UNIT_TESTS += tests/unit/test_adoption

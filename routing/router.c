@@ -9,6 +9,7 @@
 #include "routing/engine.h"
 #include "routing/fattree.h"
 #include "routing/general.h"
+#include "routing/held_plan.h"
 #include "routing/suppliers.h"
 #include "routing/trial.h"
 #include "util/alloc.h"
@@ -104,13 +105,6 @@ static struct outcome run_supplier(const struct route_request *request, struct e
 	return outcome;
 }
 
-/* Adoption */
-
-struct adopted {
-	struct outcome outcome;
-	uint64_t changes; /* UINT64_MAX without a plan. */
-};
-
 static bool may_adopt(const struct route_request *request)
 {
 	return request->held && !request->afresh &&
@@ -119,86 +113,13 @@ static bool may_adopt(const struct route_request *request)
 		adoption_changes(request->previous, request->held));
 }
 
-static struct adopted adopt(const struct route_request *request,
-			    const struct routing_engine *engine, struct routing_job job)
-{
-	struct error err;
-
-	job.fabric = request->fabric;
-	job.held = request->held;
-
-	struct outcome outcome = trial_run(&(struct trial_request){ job, .engine = engine }, &err);
-	uint64_t changes = outcome.plan ? adoption_changes(outcome.plan, job.held) : UINT64_MAX;
-
-	if (outcome.plan && adoption_is_close(outcome.plan, changes))
-		return (struct adopted){ outcome, changes };
-	trial_discard(outcome);
-	return (struct adopted){ .changes = UINT64_MAX };
-}
-
-static const char *adoption_reason(struct adopted adopted)
-{
-	return adopted.changes
-		       ? "the switches' tables were adopted and repaired; `weftctl rebalance` "
-			 "solves anew"
-		       : "the switches' tables were adopted; `weftctl rebalance` solves anew";
-}
-
-/* `general` can carry on from any safe tables, so it declines those that `fattree` explains. */
-static struct outcome adopt_as(const struct route_request *request,
-			       const struct routing_engine *engine)
-{
-	struct adopted own = adopt(request, engine, (struct routing_job){ .strict = true });
-
-	if (own.outcome.plan && engine != &fattree_engine) {
-		struct adopted other =
-			adopt(request, &fattree_engine, (struct routing_job){ .strict = true });
-
-		trial_discard(other.outcome);
-		if (other.changes <= own.changes) {
-			trial_discard(own.outcome);
-			return (struct outcome){ 0 };
-		}
-	}
-	if (own.outcome.plan)
-		set_reason(own.outcome.plan, xstrdup(adoption_reason(own)));
-	return own.outcome;
-}
-
-/* Takes the engine that changes less. `usual` is the one chosen earlier, or NULL. */
-static struct outcome adopt_by_either(const struct route_request *request,
-				      const struct routing_engine *usual, struct choice *choice)
-{
-	struct adopted best = adopt(request, &fattree_engine, (struct routing_job){ 0 });
-	bool was_general = usual == &general_engine;
-
-	if (best.changes || was_general) {
-		/* Where `auto` would not try `general`, it serves only to keep every entry. */
-		bool hasty =
-			!was_general && choice_without_trial(request->fabric, best.outcome.plan);
-		struct adopted general =
-			adopt(request, &general_engine, (struct routing_job){ .hasty = hasty });
-		bool wins = was_general ? general.changes <= best.changes
-					: general.changes < best.changes &&
-						  (!general.changes || !(hasty || usual));
-
-		trial_discard(wins ? best.outcome : general.outcome);
-		best = wins ? general : best;
-	}
-	if (best.outcome.plan) {
-		snprintf(choice->engine, sizeof(choice->engine), "%s", best.outcome.plan->engine);
-		snprintf(choice->reason, sizeof(choice->reason), "%s", adoption_reason(best));
-	}
-	return best.outcome;
-}
-
 static struct outcome run_named(const struct route_request *request,
 				const struct routing_engine *engine, struct error *err)
 {
 	struct outcome outcome = { 0 };
 
 	if (may_adopt(request))
-		outcome = adopt_as(request, engine);
+		outcome = held_plan_by(request->fabric, request->held, engine);
 	return outcome.plan ? outcome : run_or_fall_back(request, engine, engine->name, err);
 }
 
@@ -270,7 +191,7 @@ static struct outcome run_auto(const struct route_request *request, struct error
 	if (!engine)
 		choice = (struct choice){ .size = size };
 	if (may_adopt(request))
-		outcome = adopt_by_either(request, engine, &choice);
+		outcome = held_plan_by_either(request->fabric, request->held, engine, &choice);
 	if (!outcome.plan && engine) {
 		outcome = run_or_fall_back(request, engine, choice.engine, err);
 	} else if (!outcome.plan) {

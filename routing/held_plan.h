@@ -1,0 +1,18 @@
+/*
+ * A verified plan that carries on from the tables that the switches hold. The caller owns the
+ * outcome, which has no plan if those tables are better replaced.
+ */
+#pragma once
+
+#include "routing/choice.h"
+#include "routing/trial.h"
+
+/* For an engine that the configuration names. The plan has its reason. */
+struct outcome held_plan_by(const struct fabric *fabric, const struct plan *held,
+			    const struct routing_engine *engine);
+/*
+ * For `auto`: takes the engine that changes less, and writes it and the reason into `choice`.
+ * `usual` is the one chosen earlier, or NULL.
+ */
+struct outcome held_plan_by_either(const struct fabric *fabric, const struct plan *held,
+				   const struct routing_engine *usual, struct choice *choice);
