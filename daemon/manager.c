@@ -357,6 +357,11 @@ uint64_t manager_run(struct manager *manager)
 	return MIN(commit_deadline, MIN(sa_deadline, sweep_deadline));
 }
 
+void manager_note_turn(struct manager *manager, uint64_t took_us)
+{
+	sweep_note_turn(manager->sweep, took_us);
+}
+
 void manager_await_store(struct manager *manager)
 {
 	if (manager->archive)

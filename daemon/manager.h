@@ -48,6 +48,8 @@ void manager_port_closed(struct manager *manager, const char *reason);
 void manager_receive(struct manager *manager, const struct mad_packet *packet);
 /* Returns the io time by which it must be called again, or NO_DEADLINE. */
 uint64_t manager_run(struct manager *manager);
+/* A turn of the shell's loop took so long. Status keeps the longest; no run need follow. */
+void manager_note_turn(struct manager *manager, uint64_t took_us);
 
 /*
  * Waits for the batch of SA records that is being written. A shell that runs in virtual time calls

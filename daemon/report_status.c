@@ -1,5 +1,6 @@
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "daemon/advice.h"
 #include "daemon/drain_call.h"
@@ -148,9 +149,10 @@ static json_t *lost_link_fields(const struct evidence *evidence)
 
 static json_t *sweep_fields(const struct sweep_status *status)
 {
-	return reply_pack("{s:s?, s:I, s:I, s:{s:I, s:I, s:I}}", "phase", status->phase, "sweeps",
-			  (json_int_t)status->sweeps, "last_sweep_us",
-			  (json_int_t)status->last_sweep_us, "smps", "gets",
+	return reply_pack("{s:s?, s:I, s:I, s:I, s:{s:I, s:I, s:I}}", "phase", status->phase,
+			  "sweeps", (json_int_t)status->sweeps, "last_sweep_us",
+			  (json_int_t)status->last_sweep_us, "longest_stall_ms",
+			  (json_int_t)howmany(status->longest_stall_us, 1000), "smps", "gets",
 			  (json_int_t)status->smp_gets, "sets", (json_int_t)status->smp_sets,
 			  "timeouts", (json_int_t)status->smp_timeouts);
 }

@@ -8,6 +8,8 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
+#include <time.h>
 
 #include "daemon/chronicle.h"
 #include "daemon/control.h"
@@ -47,6 +49,7 @@ struct service {
 	struct event *run, *second, *parting, *signals[ARRAY_SIZE(handled_signals)];
 	bool once, stopping, reload_was_refused;
 	unsigned idle_s;
+	uint64_t run_began_us; /* The first manager_run() of this turn of the loop, or 0. */
 	int exit_status;
 };
 
@@ -183,6 +186,9 @@ static void end_once(struct service *service, const struct sweep_status *status)
 static void on_run(evutil_socket_t fd, short what, void *context)
 {
 	struct service *service = context;
+
+	service->run_began_us = service->run_began_us ?: events_now_us();
+
 	uint64_t deadline_us = manager_run(service->host.manager), now_us = events_now_us();
 	const struct sweep_status *status = manager_status(service->host.manager);
 
@@ -342,6 +348,37 @@ static void stop(struct service *service)
 	worker_destroy(service->worker);
 }
 
+static uint64_t processor_time_us(void)
+{
+	struct timespec used;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+	return SECONDS(used.tv_sec) + used.tv_nsec / 1000;
+}
+
+/*
+ * libevent does not say when a turn's wait ends. Processor time covers all its callbacks, and the
+ * clock adds what held up the manager's run, such as a disk or a busy core.
+ */
+static void dispatch(struct service *service)
+{
+	uint64_t used_us = processor_time_us();
+
+	do {
+		uint64_t used_before_us = used_us, ran_us = 0;
+
+		service->run_began_us = 0;
+		if (event_base_loop(service->host.base, EVLOOP_ONCE) < 0) {
+			log_error("the event loop failed: %s", strerror(errno));
+			return;
+		}
+		if (service->run_began_us)
+			ran_us = events_now_us() - service->run_began_us;
+		used_us = processor_time_us();
+		manager_note_turn(service->host.manager, MAX(ran_us, used_us - used_before_us));
+	} while (!event_base_got_break(service->host.base));
+}
+
 int service_run(struct config *config, struct supply *supply, const struct config_source *source,
 		bool once)
 {
@@ -363,8 +400,7 @@ int service_run(struct config *config, struct supply *supply, const struct confi
 	create_events(&service);
 	if (start(&service, &err)) {
 		notify_ready();
-		if (event_base_dispatch(service.host.base) < 0)
-			log_error("the event loop failed: %s", strerror(errno));
+		dispatch(&service);
 		notify_stopping();
 	} else {
 		log_error("%s", err.text);

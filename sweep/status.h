@@ -32,6 +32,7 @@ struct sweep_status {
 	const char *phase; /* "idle" between sweeps. */
 	uint64_t sweeps; /* How many have finished. */
 	uint64_t last_sweep_us; /* How long the last one took. */
+	uint64_t longest_stall_us; /* The longest turn of the loop that runs the sweep. */
 	/* A repair is a sweep that writes routes while the subnet is up. */
 	struct durations sweep_times, repair_times;
 	uint64_t smp_gets, smp_sets, smp_timeouts;

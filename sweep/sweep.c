@@ -162,6 +162,11 @@ void sweep_receive(struct sweep *sweep, const struct mad_packet *packet)
 	}
 }
 
+void sweep_note_turn(struct sweep *sweep, uint64_t took_us)
+{
+	sweep->status.longest_stall_us = MAX(sweep->status.longest_stall_us, took_us);
+}
+
 void sweep_set_witness(struct sweep *sweep, struct witness witness)
 {
 	sweep->survey.witness = witness;

@@ -62,6 +62,8 @@ void sweep_port_closed(struct sweep *sweep, const char *reason);
 void sweep_receive(struct sweep *sweep, const struct mad_packet *packet);
 /* Returns when to call it again. Call it also when the groups have changed. */
 uint64_t sweep_run(struct sweep *sweep);
+/* For sweep_status.longest_stall_us. */
+void sweep_note_turn(struct sweep *sweep, uint64_t took_us);
 /* See sweep_status.yielding. A master hands over at once, if there is a standby. */
 void sweep_set_yielding(struct sweep *sweep, bool yielding);
 /* Has everything read again, tables too. Returns what status.sweeps will be afterwards. */

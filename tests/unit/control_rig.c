@@ -227,8 +227,8 @@ int rig_setup(void **state)
 	rig = (struct rig){
 		.host = { event_base_new(), &rig.manager, reload, wake, offload, port_name },
 		.manager.status = { SM_MASTER, "", true, .phase = "idle", .sweeps = 3,
-				    .last_sweep_us = 12500, .smp_gets = 100, .smp_sets = 50,
-				    .smp_timeouts = 1 },
+				    .last_sweep_us = 12500, .longest_stall_us = 2100,
+				    .smp_gets = 100, .smp_sets = 50, .smp_timeouts = 1 },
 		.manager.groups = groups_create(),
 		.directory = "/tmp/weft-test-XXXXXX",
 		.port_name = "mlx5_0:1",

@@ -53,7 +53,7 @@ static void test_status(void **state)
 		      "'links': 8, 'inactive_links': 0, 'groups': 1,"
 		      "'routing': {'engine': 'fattree', 'reason': null, 'verified': true}, "
 		      "'phase': 'idle',"
-		      "'sweeps': 3, 'last_sweep_us': 12500,"
+		      "'sweeps': 3, 'last_sweep_us': 12500, 'longest_stall_ms': 3,"
 		      "'smps': {'gets': 100, 'sets': 50, 'timeouts': 1},"
 		      "'problems': [{'kind': 'duplicate-guid', 'message': 'two of \\\\xff',"
 		      "'severity': 'critical',"
