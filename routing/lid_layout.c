@@ -1,7 +1,8 @@
 /*
  * Tables are written in blocks of 64 LIDs, up to the highest LID. A repair changes the routes to
  * whole leaves, so it writes least when a leaf's hosts share a block; a cold start writes least
- * when there are no gaps. Gaps are therefore left only while they add no more than a fifth.
+ * when there are no gaps. Gaps are therefore left only while they add no more than a fifth, and no
+ * more than four blocks: they save a repair about one block a switch, however many they cost.
  */
 #include "routing/lid_layout.h"
 
@@ -15,6 +16,7 @@
 enum {
 	BLOCK_COUNT = (MAX_UNICAST_LID + 1) / LFT_BLOCK_SIZE,
 	PADDING_DIVISOR = 5,
+	MAX_PADDING = 4 * LFT_BLOCK_SIZE,
 	/* From here on, a block's remainder left to future switches costs half the padding at most.
 	 */
 	LIDS_TO_KEEP_APART = 2 * PADDING_DIVISOR * LFT_BLOCK_SIZE,
@@ -213,6 +215,7 @@ static uint32_t lids_wanted(const struct lid_space *space)
 static void find_slots(struct round *round)
 {
 	uint32_t wanted = lids_wanted(round->space);
+	uint32_t last_cheap = wanted + MIN(wanted / PADDING_DIVISOR, MAX_PADDING);
 
 	round->slots = xcalloc(round->space->max_lid, sizeof(*round->slots));
 	list_slots(round, true);
@@ -220,7 +223,7 @@ static void find_slots(struct round *round)
 		keep_apart(round);
 	round->free_count = round->slot_count;
 	while (round->cheap_count < round->free_count &&
-	       round->slots[round->cheap_count].lid <= wanted + wanted / PADDING_DIVISOR)
+	       round->slots[round->cheap_count].lid <= last_cheap)
 		round->cheap_count++;
 	if (round->free_count < round->newcomer_count) {
 		list_slots(round, false);

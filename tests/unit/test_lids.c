@@ -131,7 +131,11 @@ static void padding_is_limited(void **state)
 {
 	discover("tree:33,60,4");
 	assign(0);
-	assert_in_range(top_lid(), 2044, 2044 * 6 / 5);
+	assert_in_range(top_lid(), 2044, 2044 + 4 * 64);
+	forget(NULL);
+	discover("tree:33,20,4");
+	assign(0);
+	assert_in_range(top_lid(), 684, 684 * 6 / 5);
 	forget(NULL);
 	discover("tree:2,2,2");
 	assign(0);
