@@ -148,7 +148,9 @@ static void on_switch_info(const struct smp_request *request, const struct smp_r
 
 	struct switch_record *record = survey_switch_of(survey, port);
 	bool was_known = record->known;
+	enum stale ports = record->just_vetted ? STALE_SINCE_READ : STALE_PORTS;
 
+	record->just_vetted = false;
 	if (field_get(result->data, IB_SW_LINEAR_FDB_TOP_F) !=
 	    field_get(record->info, IB_SW_LINEAR_FDB_TOP_F)) {
 		record->amnesias++;
@@ -159,8 +161,7 @@ static void on_switch_info(const struct smp_request *request, const struct smp_r
 	/* Clear first and read the ports afterwards, or a change in between would be lost. */
 	if (survey->may_write && record->vetted && field_get(result->data, IB_SW_STATE_CHANGE_F))
 		survey_mark(survey, port,
-			    STALE_CHANGE_BIT | STALE_INFO | STALE_PORTS |
-				    (was_known ? STALE_NODE : 0));
+			    STALE_CHANGE_BIT | STALE_INFO | ports | (was_known ? STALE_NODE : 0));
 }
 
 static void on_node_info(const struct smp_request *request, const struct smp_result *result)
@@ -308,6 +309,25 @@ static void on_peer(const struct smp_request *request, const struct smp_result *
 	resume(survey, port);
 }
 
+/* Any surprise has both ends read in full, which then tells what has happened. */
+static void on_same_peer(const struct smp_request *request, const struct smp_result *result)
+{
+	struct survey *survey = request->owner;
+	uint32_t port = request->subject, peer = survey->fabric->ports[port].peer;
+	bool is_same = result->data && identify_is_peer(survey, port, result->data);
+
+	survey->ports[port].reading = false;
+	resume(survey, port);
+	if (!is_same)
+		survey_mark(survey, port, STALE_INFO);
+	if (peer == NO_INDEX)
+		return;
+	survey->ports[peer].vouched &= is_same;
+	/* A host that is still there is read again, since a manager may have started on it. */
+	if (is_same != fabric_is_switch_port(survey->fabric, peer))
+		survey_mark(survey, peer, STALE_INFO);
+}
+
 /* Requests */
 
 static void mark_external_ports(struct survey *survey, uint32_t port0, unsigned what)
@@ -329,6 +349,29 @@ static bool may_look_through(struct survey *survey, uint32_t port)
 		survey->ports[port].unidentified = true;
 	}
 	return false;
+}
+
+/*
+ * In a cold start every switch has its change bit set, and nearly always nothing has changed. For a
+ * link in Init, one NodeInfo across it shows that it is up and has the same ends. The replies to
+ * the Sets that arm it show the rest. Returns whether it sent a request.
+ */
+static bool confirm_link(struct survey *survey, uint32_t port)
+{
+	static const struct smp_handler same_peer = { .done = on_same_peer };
+	const struct port *near = &survey->fabric->ports[port];
+
+	if (near->state != PORT_INIT || near->peer == NO_INDEX || near->sidelined ||
+	    survey->fabric->ports[near->peer].state != PORT_INIT || !survey->ports[port].known ||
+	    !may_look_through(survey, port)) {
+		survey->ports[port].stale |= STALE_INFO;
+		return false;
+	}
+	if (survey->ports[port].vouched)
+		return false;
+	survey->ports[near->peer].vouched = true;
+	survey_send_through(survey, &same_peer, survey, port);
+	return true;
 }
 
 /* Returns whether it sent a request. */
@@ -367,6 +410,10 @@ static bool start_read(struct survey *survey, uint32_t port, enum stale what)
 			return false;
 		survey_send_through(survey, &peer, survey, port);
 		return true;
+	case STALE_SINCE_READ:
+		if (survey->fabric->ports[port].number)
+			return confirm_link(survey, port);
+		mark_external_ports(survey, port, STALE_SINCE_READ);
 	}
 	return false;
 }
@@ -501,7 +548,7 @@ static void finish(struct survey *survey)
 		struct port_record *record = &survey->ports[port];
 
 		record->contradictions = record->failures = 0;
-		record->troubled = false;
+		record->troubled = record->vouched = false;
 		if (record->degraded || (!record->checked && record->known))
 			health_check_link(survey, port);
 		if (record->mute || record->unidentified || record->problem == PORT_MUTE)
@@ -564,7 +611,7 @@ bool discover_mark_uncleared(struct survey *survey)
 	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++) {
 		if (!survey->switches[sw].known || survey->switches[sw].vetted)
 			continue;
-		any = survey->switches[sw].vetted = true;
+		any = survey->switches[sw].vetted = survey->switches[sw].just_vetted = true;
 		survey_mark(survey, fabric_switch_node(survey->fabric, sw)->first_port,
 			    STALE_SWITCH);
 	}

@@ -109,6 +109,18 @@ bool identify_confirm(struct survey *survey, uint32_t end_port, const uint8_t *n
 	return true;
 }
 
+bool identify_is_peer(const struct survey *survey, uint32_t near, const uint8_t *node_info)
+{
+	const struct fabric *fabric = survey->fabric;
+	struct node_info info = decode(node_info);
+	uint32_t far = fabric->ports[near].peer;
+
+	return far != NO_INDEX && info.guid == fabric_node_of(fabric, far)->guid &&
+	       same_kind(fabric_node_of(fabric, far), &info) &&
+	       info.port_guid == fabric->ports[fabric_end_port_of(fabric, far)].guid &&
+	       info.local_port == fabric->ports[far].number;
+}
+
 /* The live port that stands in the way of `far` being cabled to `near`, or NO_INDEX. */
 static uint32_t incumbent_of(const struct fabric *fabric, uint32_t near, uint32_t node,
 			     const struct node_info *info)

@@ -15,3 +15,5 @@ enum identity identify_peer(struct survey *survey, uint32_t near, const uint8_t 
 bool identify_own_port(struct survey *survey, const uint8_t *node_info);
 /* Whether the reply came from this end port. If so, takes what may have changed. */
 bool identify_confirm(struct survey *survey, uint32_t end_port, const uint8_t *node_info);
+/* Whether the NodeInfo that came through `near` is that of the peer which it is known to have. */
+bool identify_is_peer(const struct survey *survey, uint32_t near, const uint8_t *node_info);

@@ -24,6 +24,9 @@ enum stale {
 	STALE_PORTS = 1 << 4, /* Every external port of this switch. */
 	STALE_DESCRIPTION = 1 << 5,
 	STALE_PEER = 1 << 6, /* Who is at the cable's other end. */
+	/* PortStateChange was cleared after the port was read. Port 0 passes this on to the others.
+	 */
+	STALE_SINCE_READ = 1 << 7,
 };
 
 /* The values of smp_request.route. */
@@ -58,6 +61,7 @@ struct port_record {
 	bool refused : 1; /* A Set for this very port failed in this sweep. */
 	bool shunned : 1; /* Directed routes avoid arriving by this port. */
 	bool unproven : 1; /* Written to, and its switch has not yet said that nothing moved. */
+	bool vouched : 1; /* Its peer makes sure that their link is still the one that was read. */
 	bool was_active : 1;
 	bool excused : 1; /* An administrator is taking its link down, which is no flap. */
 	bool checked : 1; /* Nothing is left to write, as of the last read. */
@@ -81,6 +85,7 @@ struct switch_record {
 	bool known;
 	bool live; /* It has an Active link. */
 	bool vetted; /* An election has been won since it was found, so it is ours to write to. */
+	bool just_vetted; /* Its ports have been read, but its change bit not yet cleared. */
 	bool touched; /* We changed its ports in this sweep. */
 };
 

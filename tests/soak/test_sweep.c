@@ -123,6 +123,58 @@ static void tables_are_written_before_any_link_is_armed(void **state)
 	assert_int_equal(watch.late_blocks, 0);
 }
 
+static void a_cold_start_reads_a_switch_port_once(void **state)
+{
+	struct world *world = scene_start(state, scene_shape("tree:2,16,16"), NULL);
+
+	scene_converge(world);
+	assert_in_range(sim_stats(world->sim)->gets[UMAD_SM_ATTR_PORT_INFO], 2 * 16 * 18,
+			3 * 16 * 18);
+}
+
+static void swap_cables(struct world *world, const char *one, const char *other)
+{
+	uint32_t a = scene_port(world, one), b = scene_port(world, other);
+	uint32_t far_a = world_truth(world)->ports[a].peer;
+	uint32_t far_b = world_truth(world)->ports[b].peer;
+
+	sim_unlink(world->sim, a);
+	sim_unlink(world->sim, b);
+	sim_link(world->sim, a, far_b);
+	sim_link(world->sim, b, far_a);
+}
+
+/* The ports have been read by then, and no change bit has been cleared. */
+static void recable_at_the_election(void **state, uint64_t training_ns)
+{
+	struct sim_options options = sim_default_options();
+
+	options.training_ns = training_ns;
+
+	struct world *world = *state =
+		world_create(scene_shape("tree:2,8,4"), &options, world_config(NULL));
+
+	while (manager_status(world->rider->manager)->state != SM_MASTER)
+		world_run(world, SIM_US(1));
+	assert_int_equal(world_sets(world), 0);
+	swap_cables(world, "leaf6:4", "leaf7:5");
+	swap_cables(world, "leaf4:1", "leaf5:2");
+	sim_unlink(world->sim, scene_port(world, "leaf3:6"));
+	sim_unlink(world->sim, scene_port(world, "leaf2:1"));
+	sim_degrade(world->sim, scene_port(world, "leaf1:6"), 1);
+	scene_converge(world);
+}
+
+static void links_that_move_during_the_election_are_found(void **state)
+{
+	recable_at_the_election(state, SIM_US(1));
+}
+
+static void links_that_go_down_during_the_election_are_found(void **state)
+{
+	recable_at_the_election(state, SIM_S(2));
+}
+
 static void a_pulled_cable_has_only_its_two_switches_read(void **state)
 {
 	struct world *world = scene_up(state, "tree:8,16,8", NULL);
@@ -297,6 +349,9 @@ int main(void)
 		SCENE(routers_second_ports_and_loopback_cables_come_up),
 		SCENE(routes_go_63_hops_and_no_further),
 		SCENE(tables_are_written_before_any_link_is_armed),
+		SCENE(a_cold_start_reads_a_switch_port_once),
+		SCENE(links_that_move_during_the_election_are_found),
+		SCENE(links_that_go_down_during_the_election_are_found),
 		SCENE(a_pulled_cable_has_only_its_two_switches_read),
 		SCENE(losing_the_cable_under_the_directed_routes_costs_no_timeout),
 		SCENE(a_change_without_a_trap_is_found_by_the_light_sweep),
