@@ -20,6 +20,24 @@ enum { SHARED_DETOUR_HOPS = 12 };
 #define NO_OFFER UINT64_MAX
 #define MOVE_COST (UINT64_C(1) << 46) /* More than any path. */
 
+static struct arrival *list_arrivals(const struct net *net)
+{
+	struct arrival *arrivals = xcalloc(net->link_count, sizeof(*arrivals));
+
+	for (uint32_t side = 0; side < net->link_count; side++) {
+		const struct net_link *in = &net->links[net->links[side].back];
+
+		arrivals[side] = (struct arrival){
+			.from = net->links[side].to,
+			.link = net->links[side].back,
+			.slowness = in->slowness,
+			.axis = in->axis,
+			.up = in->up,
+		};
+	}
+	return arrivals;
+}
+
 void search_init(struct search *search, struct turns *turns, const bool *tree)
 {
 	const struct net *net = turns->net;
@@ -28,14 +46,17 @@ void search_init(struct search *search, struct turns *turns, const bool *tree)
 		.turns = turns,
 		.net = net,
 		.tree = tree,
-		.load = xcalloc(net->link_count, sizeof(*search->load)),
+		.arrivals = list_arrivals(net),
 		.turn_load = xcalloc(turns->count, sizeof(*search->turn_load)),
 		.via = xcalloc(net->count, sizeof(*search->via)),
 		.order = xcalloc(net->count, sizeof(*search->order)),
 		.flow = xcalloc(net->count, sizeof(*search->flow)),
 		.toward = xcalloc(net->count, sizeof(*search->toward)),
-		.heap = xcalloc(net->count, sizeof(*search->heap)),
-		.place = xcalloc(net->count, sizeof(*search->place)),
+		.hops = xcalloc(net->count, sizeof(*search->hops)),
+		.path = xcalloc(net->count, sizeof(*search->path)),
+		.heap.entries = xcalloc(net->count, sizeof(*search->heap.entries)),
+		.heap.place = xcalloc(net->count, sizeof(*search->heap.place)),
+		.to_beat = xcalloc(net->count, sizeof(*search->to_beat)),
 		.cost = xcalloc(net->count, sizeof(*search->cost)),
 		.state = xcalloc(net->count, sizeof(*search->state)),
 	};
@@ -48,130 +69,156 @@ void search_init(struct search *search, struct turns *turns, const bool *tree)
 
 void search_release(struct search *search)
 {
-	free(search->load);
+	free(search->arrivals);
 	free(search->turn_load);
 	free(search->via);
 	free(search->order);
 	free(search->flow);
 	free(search->toward);
-	free(search->heap);
-	free(search->place);
+	free(search->rooted);
+	free(search->hops);
+	free(search->path);
+	free(search->heap.entries);
+	free(search->heap.place);
+	free(search->to_beat);
 	free(search->cost);
 	free(search->state);
 }
 
-/* The heap of vertices that have an offer */
-
-static void put_at(struct search *s, uint32_t place, uint32_t v)
-{
-	s->heap[place] = v;
-	s->place[v] = place;
-}
-
-static void offer(struct search *s, uint32_t v, uint32_t link, uint64_t cost)
-{
-	uint32_t place = s->state[v] == OFFERED ? s->place[v] : s->heap_size++;
-
-	s->state[v] = OFFERED;
-	s->via[v] = link;
-	s->cost[v] = cost;
-	for (; place && s->cost[s->heap[(place - 1) / 2]] > cost; place = (place - 1) / 2)
-		put_at(s, place, s->heap[(place - 1) / 2]);
-	put_at(s, place, v);
-}
-
-static uint32_t take_cheapest(struct search *s)
-{
-	uint32_t cheapest = s->heap[0], last = s->heap[--s->heap_size], place = 0;
-
-	for (uint32_t child = 1; child < s->heap_size; child = 2 * place + 1) {
-		child += child + 1 < s->heap_size &&
-			 s->cost[s->heap[child + 1]] < s->cost[s->heap[child]];
-		if (s->cost[s->heap[child]] >= s->cost[last])
-			break;
-		put_at(s, place, s->heap[child]);
-		place = child;
-	}
-	put_at(s, place, last);
-	return cheapest;
-}
-
 /* Prices */
-
-/* The turn that packets take after the next hop of a settled vertex. */
-static struct turn onward_turn(const struct search *s, uint32_t v)
-{
-	uint32_t out = s->via[v], next = out == NO_INDEX ? NO_INDEX : s->via[s->net->links[out].to];
-
-	return next == NO_INDEX ? (struct turn){ .admitted = UINT8_MAX }
-				: *turns_at(s->turns, out, next);
-}
 
 static bool moves(const struct search *s, const struct wishes *wishes, uint32_t v, uint32_t link)
 {
 	return wishes->keep && wishes->keep[v] != link && !s->net->links[link].is_new;
 }
 
-/* Of reaching the target from `v` by `link`, which leads to a settled vertex. */
-static inline uint64_t price(const struct search *s, const struct wishes *wishes, uint32_t v,
-			     uint32_t link, struct turn onward)
+/* What all paths through a settled vertex have in common. */
+struct junction {
+	uint64_t cost; /* With one more hop. */
+	uint32_t first_turn; /* Add a link of the vertex, for the turn from its other direction. */
+	struct turn onward; /* The turn that packets take after the next hop. */
+	uint8_t axis;
+	bool is_target;
+};
+
+static inline struct junction junction_at(const struct search *s, uint32_t v)
 {
-	const struct net_link *in = &s->net->links[link];
-	uint32_t out = s->via[in->to];
-	uint64_t met = s->load[link], cost = s->cost[in->to] + s->hop_cost;
+	struct junction at = {
+		.cost = s->cost[v] + s->hop_cost,
+		.onward.admitted = UINT8_MAX,
+		.is_target = v == s->target,
+	};
 
-	if (!in->up)
-		return NO_OFFER;
-	if (out != NO_INDEX) {
-		uint32_t index = turns_index(s->turns, link, out);
+	if (at.is_target)
+		return at;
+	at.first_turn = s->turns->first[s->via[v]];
+	at.axis = s->arrivals[s->hops[v].side].axis;
+	if (s->hops[v].turn != NO_INDEX)
+		at.onward = s->turns->all[s->hops[v].turn];
+	return at;
+}
+
+/* Of reaching the target by the other direction of `side`, a link of the junction. */
+static inline __attribute__((always_inline)) uint64_t
+price(const struct search *s, const struct wishes *wishes, const struct junction *at, uint32_t side)
+{
+	const struct arrival *in = &s->arrivals[side];
+	uint64_t met = in->load, cost = at->cost;
+	bool is_barred = !in->up;
+
+	if (!at->is_target) {
+		uint32_t index = at->first_turn + side;
 		struct turn turn = s->turns->all[index];
+		bool is_known = (turn.admitted != 0) & at->onward.admitted >> turn.lane;
 
-		if ((turn.barred | onward.refused) == UINT8_MAX)
-			return NO_OFFER;
+		is_barred |= (turn.barred | at->onward.refused) == UINT8_MAX;
 		/* Every further dependency may bar a turn that a later route needs. */
-		if (!turn.admitted || !(onward.admitted >> turn.lane & 1))
-			cost += s->hop_cost / 16;
-		if (in->axis > s->net->links[out].axis)
-			cost += s->hop_cost;
+		cost += !is_known * (s->hop_cost / 16);
+		cost += (in->axis > at->axis) * s->hop_cost;
 		met -= s->turn_load[index] / 2;
 	}
-	if (moves(s, wishes, v, link))
+	if (moves(s, wishes, in->from, in->link))
 		cost += MOVE_COST;
-	if (wishes->avoid && wishes->avoid[v] == link)
+	if (wishes->avoid && wishes->avoid[in->from] == in->link)
 		cost += s->hop_cost;
 	/* A slow link holds back even a flow that has it to itself. */
-	return cost + met * in->slowness + s->host_count * (in->slowness - FULL_SPEED);
+	cost += met * in->slowness + s->host_count * (in->slowness - FULL_SPEED);
+	return cost | is_barred * NO_OFFER;
+}
+
+/* Of a link that leads to a settled vertex. */
+static uint64_t price_link(const struct search *s, const struct wishes *wishes, uint32_t link)
+{
+	struct junction at = junction_at(s, s->net->links[link].to);
+
+	return price(s, wishes, &at, s->net->links[link].back);
+}
+
+/* A traced vertex is priced only once a detour may lead to it. */
+static void find_cost(struct search *s, const struct wishes *wishes, uint32_t v)
+{
+	uint32_t length = 0;
+
+	for (; s->cost[v] == NO_OFFER; v = s->hops[v].next)
+		s->path[length++] = v;
+	while (length--)
+		s->cost[s->path[length]] = price_link(s, wishes, s->via[s->path[length]]);
 }
 
 /* The search */
 
-static bool admit(const struct search *s, uint32_t link)
+static inline void offer(struct search *s, uint32_t v, uint32_t link, uint64_t cost)
 {
-	uint32_t out = s->via[s->net->links[link].to];
-
-	return out == NO_INDEX || turns_admit(s->turns, link, out, s->via[s->net->links[out].to]);
+	if (s->state[v] == OFFERED)
+		heap_lower(&s->heap, v, cost);
+	else
+		heap_add(&s->heap, v, cost);
+	s->state[v] = OFFERED;
+	s->via[v] = link;
+	s->to_beat[v] = cost;
 }
 
-static void settle(struct search *s, uint32_t v)
+/* Settles `v` on a link to a settled vertex, if the turn there can be admitted. */
+static inline bool settle(struct search *s, uint32_t v, uint32_t link)
 {
+	struct hop hop = { s->net->links[link].to, s->net->links[link].back, NO_INDEX };
+
+	if (hop.next != s->target) {
+		uint32_t out = s->via[hop.next];
+		const struct hop *onward = &s->hops[hop.next];
+
+		hop.turn = s->turns->first[out] + hop.side;
+		if (!turns_are_admitted(s->turns, hop.turn, onward->turn) &&
+		    !turns_admit(s->turns, link, out, s->via[onward->next]))
+			return false;
+	}
+	s->hops[v] = hop;
+	s->via[v] = link;
 	s->state[v] = SETTLED;
+	s->to_beat[v] = 0;
 	s->order[s->count++] = v;
+	return true;
 }
 
 static void make_offers(struct search *s, const struct wishes *wishes, uint32_t v)
 {
-	struct turn onward = onward_turn(s, v);
+	struct junction at = junction_at(s, v);
+	uint32_t sides[NODE_MAX_PORTS], count = 0;
 
+	/* Most links lose even at the least that they can cost. Sifting them out takes no branch.
+	 */
 	NET_FOREACH_LINK (side, s->net, v) {
-		const struct net_link *link = &s->net->links[side];
+		const struct arrival *in = &s->arrivals[side];
 
-		if (s->state[link->to] == SETTLED)
-			continue;
+		sides[count] = side;
+		count += at.cost + (uint64_t)(in->load / 2) * in->slowness < s->to_beat[in->from];
+	}
+	for (uint32_t i = 0; i < count; i++) {
+		const struct arrival *in = &s->arrivals[sides[i]];
+		uint64_t cost = price(s, wishes, &at, sides[i]);
 
-		uint64_t cost = price(s, wishes, link->to, link->back, onward);
-
-		if (cost < s->cost[link->to])
-			offer(s, link->to, link->back, cost);
+		if (cost < s->to_beat[in->from])
+			offer(s, in->from, in->link, cost);
 	}
 }
 
@@ -179,27 +226,27 @@ static void seek_offer(struct search *s, const struct wishes *wishes, uint32_t v
 {
 	s->state[v] = UNSEEN;
 	s->via[v] = NO_INDEX;
-	s->cost[v] = NO_OFFER;
+	s->to_beat[v] = NO_OFFER;
 	NET_FOREACH_LINK (link, s->net, v) {
-		uint32_t next = s->net->links[link].to;
-
-		if (s->state[next] != SETTLED)
+		if (s->state[s->net->links[link].to] != SETTLED)
 			continue;
 
-		uint64_t cost = price(s, wishes, v, link, onward_turn(s, next));
+		find_cost(s, wishes, s->net->links[link].to);
 
-		if (cost < s->cost[v])
+		uint64_t cost = price_link(s, wishes, link);
+
+		if (cost < s->to_beat[v])
 			offer(s, v, link, cost);
 	}
 }
 
 static void grow(struct search *s, const struct wishes *wishes)
 {
-	while (s->heap_size) {
-		uint32_t v = take_cheapest(s);
+	while (s->heap.size) {
+		uint32_t v = heap_take(&s->heap);
 
-		if (admit(s, s->via[v])) {
-			settle(s, v);
+		s->cost[v] = s->to_beat[v];
+		if (settle(s, v, s->via[v])) {
 			/* Those behind a detour share it, rather than each change its own entry. */
 			if (moves(s, wishes, v, s->via[v]))
 				s->cost[v] -= SHARED_DETOUR_HOPS * s->hop_cost;
@@ -213,19 +260,20 @@ static void grow(struct search *s, const struct wishes *wishes)
 static void start(struct search *s, uint32_t target)
 {
 	memset(s->via, 0xff, s->net->count * sizeof(*s->via));
-	memset(s->cost, 0xff, s->net->count * sizeof(*s->cost));
+	memset(s->to_beat, 0xff, s->net->count * sizeof(*s->to_beat));
 	memset(s->state, UNSEEN, s->net->count);
 	s->target = target;
-	s->count = 0;
-	s->cost[target] = 0;
-	settle(s, target);
+	s->cost[target] = s->to_beat[target] = 0;
+	s->state[target] = SETTLED;
+	s->order[0] = target;
+	s->count = 1;
 }
 
 /* Settles whatever reaches a settled vertex by `via`. */
 static void follow(struct search *s, const uint32_t *via)
 {
 	const struct net_link *links = s->net->links;
-	uint32_t *path = s->heap;
+	uint32_t *path = s->path;
 
 	for (uint32_t first = 0; first < s->net->count; first++) {
 		uint32_t length = 0;
@@ -239,10 +287,8 @@ static void follow(struct search *s, const uint32_t *via)
 		while (length--) {
 			uint32_t v = path[length];
 
-			if (s->state[links[via[v]].to] != SETTLED || !admit(s, via[v]))
+			if (s->state[links[via[v]].to] != SETTLED || !settle(s, v, via[v]))
 				break;
-			s->via[v] = via[v];
-			settle(s, v);
 		}
 	}
 }
@@ -257,11 +303,8 @@ bool search_trace(struct search *search, uint32_t target, const uint32_t *via)
 /* Goes on from a traced part of a column, as if the search had found that. */
 static void resume(struct search *s, const struct wishes *wishes)
 {
-	for (uint32_t i = 1; i < s->count; i++) {
-		uint32_t v = s->order[i], link = s->via[v];
-
-		s->cost[v] = price(s, wishes, v, link, onward_turn(s, s->net->links[link].to));
-	}
+	for (uint32_t i = 1; i < s->count; i++)
+		s->cost[s->order[i]] = NO_OFFER;
 	for (uint32_t v = 0; v < s->net->count; v++)
 		if (s->state[v] != SETTLED)
 			seek_offer(s, wishes, v);
@@ -287,10 +330,25 @@ static void escape(struct search *s)
 	free(via);
 }
 
+/* Only the links between the target and the root point another way than they do for the root. */
+static void orient_tree(struct search *s)
+{
+	const struct net *net = s->net;
+
+	if (!s->rooted) {
+		s->rooted = xcalloc(net->count, sizeof(*s->rooted));
+		tree_orient(net, s->tree, s->target, s->rooted);
+	}
+	memcpy(s->toward, s->rooted, net->count * sizeof(*s->toward));
+	for (uint32_t link = s->rooted[s->target]; link != NO_INDEX;
+	     link = s->rooted[net->links[link].to])
+		s->toward[net->links[link].to] = net->links[link].back;
+}
+
 static void rescue_stranded(struct search *s, const struct wishes *wishes)
 {
 	if (s->count < s->net->present_count)
-		tree_orient(s->net, s->tree, s->target, s->toward);
+		orient_tree(s);
 	/* Each round leaves more vertices on the tree for good. */
 	while (s->count < s->net->present_count) {
 		escape(s);
@@ -318,7 +376,7 @@ double search_crowding(const struct search *search)
 	double sum = -search->own_pairs;
 
 	for (uint32_t out = 0; out < net->link_count; out++) {
-		double pairs = (double)search->load[out] * search->load[out];
+		double load = search->arrivals[net->links[out].back].load, pairs = load * load;
 
 		NET_FOREACH_LINK (side, net, net_tail(net, out)) {
 			double together = search->turn_load[search->turns->first[out] + side];
@@ -333,21 +391,25 @@ double search_crowding(const struct search *search)
 void search_weigh(struct search *search, int hosts)
 {
 	const struct net *net = search->net;
+	double own_pairs = 0;
 
 	if (!hosts)
 		return;
 	for (uint32_t v = 0; v < net->count; v++)
 		search->flow[v] = net->vertices[v].hosts * hosts;
 	for (uint32_t i = search->count; --i;) {
-		uint32_t v = search->order[i], link = search->via[v], next = net->links[link].to;
-		double flow = (int32_t)search->flow[v];
+		uint32_t v = search->order[i], flow = search->flow[v];
+		struct hop hop = search->hops[v];
+		struct arrival *in = &search->arrivals[hop.side];
+		double pairs = (double)(int32_t)flow * (int32_t)flow * in->slowness;
 
-		search->own_pairs += flow * flow / hosts * net->links[link].slowness *
-				     (next == search->target ? 1 : 0.5);
-		search->flow[next] += search->flow[v];
-		search->load[link] += search->flow[v];
-		if (next != search->target)
-			search->turn_load[turns_index(search->turns, link, search->via[next])] +=
-				search->flow[v];
+		search->flow[hop.next] += flow;
+		in->load += flow;
+		own_pairs += pairs;
+		if (hop.turn == NO_INDEX)
+			own_pairs += pairs;
+		else
+			search->turn_load[hop.turn] += flow;
 	}
+	search->own_pairs += own_pairs / 2 / hosts;
 }

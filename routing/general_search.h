@@ -4,13 +4,31 @@
  */
 #pragma once
 
+#include "routing/general_heap.h"
 #include "routing/general_turns.h"
+
+/* What a search needs to know of the other direction of a link, side by side for each vertex. */
+struct arrival {
+	uint32_t from, link;
+	uint32_t load;
+	uint16_t slowness;
+	uint8_t axis;
+	bool up;
+};
+
+/* Of a vertex that reaches the target. */
+struct hop {
+	uint32_t next; /* A vertex. */
+	uint32_t side; /* The link by which that would send back. */
+	uint32_t turn; /* The one that packets take there; NO_INDEX at the target. */
+};
 
 struct search {
 	struct turns *turns;
 	const struct net *net;
 	const bool *tree; /* Admitted. */
-	uint32_t *load, *turn_load; /* By link, and by turn. */
+	struct arrival *arrivals; /* By link. */
+	uint32_t *turn_load;
 	uint64_t host_count, hop_cost;
 	double own_pairs; /* The part of the crowding that is between flows to one host. */
 
@@ -19,8 +37,12 @@ struct search {
 	uint32_t *via; /* By vertex: a link, or NO_INDEX. */
 	uint32_t *order, count; /* The vertices that reach the target, each after its next hop. */
 
-	uint32_t *flow, *toward, *heap, *place, heap_size;
+	struct hop *hops;
+	uint32_t *flow, *path;
+	uint32_t *rooted, *toward; /* The tree, toward some vertex and toward the target. */
+	struct heap heap;
 	uint64_t *cost;
+	uint64_t *to_beat; /* The cost of a vertex's offer; 0 once it is settled. */
 	uint8_t *state;
 };
 

@@ -13,16 +13,24 @@ enum {
 	/* The same for all rounds of improvement together. */
 	IMPROVEMENT_STEPS = 1 << 26,
 	MAX_ROUNDS = 10,
+	/* One lane and two are first compared after so many columns, and then each time twice as
+	   many. */
+	FIRST_LAP = 256,
+	/* With fewer links to look at, starting a thread costs more than it saves. */
+	THREADED_STEPS = 1 << 22,
 };
 
 /* The shares of crowding that a second lane, and a round, must take away to be worth it. */
 static const double lane_gain = 0.03, round_gain = 0.002;
+/* A lead that the remaining columns will not make up for. */
+static const double clear_lead = 0.1;
 
 struct solver {
 	struct solution solution;
 	struct search search;
 	uint32_t *via;
-	uint32_t most_shares;
+	uint32_t *queue, queued; /* The shares that have hosts, in the order of their choosing. */
+	uint32_t routed; /* How many of those have a column. */
 };
 
 static void list_shares(struct solver *s, const struct net *net)
@@ -40,7 +48,6 @@ static void list_shares(struct solver *s, const struct net *net)
 		uint32_t count = MAX(1, MIN(variety, net->vertices[v].hosts));
 
 		solution->first[v + 1] = solution->count += count;
-		s->most_shares = MAX(s->most_shares, count);
 	}
 	solution->shares = xcalloc(solution->count, sizeof(*solution->shares));
 	solution->ports = xcalloc(solution->count, net->count);
@@ -76,22 +83,32 @@ static void trace_share(struct solver *s, uint32_t share)
 }
 
 /* Switches take turns, so that none has all its hosts' paths chosen before the others. */
-static void route_hosts(struct solver *s, bool again)
+static void queue_shares(struct solver *s, const struct net *net)
 {
 	const struct solution *solution = &s->solution;
 
-	for (uint32_t i = 0; i < s->most_shares; i++) {
-		for (uint32_t v = 0; v < s->search.net->count; v++) {
-			uint32_t share = solution->first[v] + i;
+	s->queue = xcalloc(solution->count, sizeof(*s->queue));
+	for (uint32_t i = 0, before = NO_INDEX; s->queued != before; i++) {
+		before = s->queued;
+		for (uint32_t v = 0; v < net->count; v++)
+			if (net->vertices[v].hosts &&
+			    solution->first[v] + i < solution->first[v + 1])
+				s->queue[s->queued++] = solution->first[v] + i;
+	}
+}
 
-			if (share >= solution->first[v + 1] || !solution->shares[share].hosts)
-				continue;
-			if (again) {
-				trace_share(s, share);
-				search_weigh(&s->search, -(int)solution->shares[share].hosts);
-			}
-			route_share(s, share);
-		}
+static void route_until(struct solver *s, uint32_t count)
+{
+	while (s->routed < MIN(count, s->queued))
+		route_share(s, s->queue[s->routed++]);
+}
+
+static void route_again(struct solver *s)
+{
+	for (uint32_t i = 0; i < s->queued; i++) {
+		trace_share(s, s->queue[i]);
+		search_weigh(&s->search, -(int)s->solution.shares[s->queue[i]].hosts);
+		route_share(s, s->queue[i]);
 	}
 }
 
@@ -111,10 +128,10 @@ static struct solver *start_solver(const struct net *net, const bool *tree, unsi
 
 	s->via = xcalloc(net->count, sizeof(*s->via));
 	list_shares(s, net);
+	queue_shares(s, net);
 	turns_init(&s->solution.turns, net, lanes);
 	free(tree_admit(&s->solution.turns, tree, NULL));
 	search_init(&s->search, &s->solution.turns, tree);
-	route_hosts(s, false);
 	return s;
 }
 
@@ -122,6 +139,7 @@ static void free_solver(struct solver *s)
 {
 	search_release(&s->search);
 	free(s->via);
+	free(s->queue);
 	free(s);
 }
 
@@ -133,9 +151,16 @@ static bool has_second_lane(const struct net *net)
 	return false;
 }
 
-static void improve(struct solver *s)
+static uint64_t round_steps(const struct solver *s)
 {
-	uint64_t steps = (uint64_t)s->solution.count * s->search.net->link_count;
+	return (uint64_t)s->solution.count * s->search.net->link_count;
+}
+
+static void finish(struct solver *s)
+{
+	route_until(s, s->queued);
+
+	uint64_t steps = round_steps(s);
 	double crowding = search_crowding(&s->search);
 
 	for (unsigned round = 1; round <= MAX_ROUNDS && round * steps <= IMPROVEMENT_STEPS;
@@ -144,7 +169,7 @@ static void improve(struct solver *s)
 
 		if (s->solution.turns.refusals)
 			drop_unused_turns(s);
-		route_hosts(s, true);
+		route_again(s);
 		crowding = search_crowding(&s->search);
 		if (crowding >= before * (1 - round_gain))
 			break;
@@ -156,28 +181,56 @@ static bool crowds_less(const struct solver *a, const struct solver *b, double g
 	return search_crowding(&a->search) < search_crowding(&b->search) * (1 - gain);
 }
 
+/* The two share nothing that they write. Returns the one that is clearly better, or NULL. */
+static struct solver *race(struct solver *const rivals[2])
+{
+	struct solver *one = rivals[0], *two = rivals[1];
+
+	for (uint32_t lap = MAX(FIRST_LAP, one->routed); two->routed < two->queued; lap *= 2) {
+#pragma omp parallel for if (round_steps(one) > THREADED_STEPS)
+		for (int i = 0; i < 2; i++)
+			route_until(rivals[i], lap);
+		if (crowds_less(two, one, clear_lead))
+			return two;
+		if (crowds_less(one, two, clear_lead))
+			return one;
+	}
+	return crowds_less(two, one, 2 * lane_gain) ? two : NULL;
+}
+
+/* A close race is decided only by the finished solutions. */
+static struct solver *finish_better(struct solver *const rivals[2])
+{
+	struct solver *leader = race(rivals);
+
+	if (leader) {
+		finish(leader);
+		return leader;
+	}
+#pragma omp parallel for if (round_steps(rivals[0]) > THREADED_STEPS)
+	for (int i = 0; i < 2; i++)
+		finish(rivals[i]);
+	return rivals[crowds_less(rivals[1], rivals[0], lane_gain)];
+}
+
 static struct solver *solve_on_fewest_lanes(const struct net *net, const bool *tree)
 {
 	struct solver *one = start_solver(net, tree, 1);
 
+	while (one->routed < one->queued && !one->solution.turns.refusals)
+		route_until(one, one->routed + 1);
 	if (!one->solution.turns.refusals || !has_second_lane(net)) {
-		improve(one);
+		finish(one);
 		return one;
 	}
 
 	struct solver *two = start_solver(net, tree, 2);
-
-	/* A close race is decided only by the finished solutions. */
-	if (!crowds_less(two, one, 2 * lane_gain))
-		improve(one);
-	improve(two);
-
-	bool pays = crowds_less(two, one, lane_gain);
-	struct solver *loser = pays ? one : two;
+	struct solver *best = finish_better((struct solver *[]){ one, two });
+	struct solver *loser = best == one ? two : one;
 
 	solution_release(&loser->solution);
 	free_solver(loser);
-	return pays ? two : one;
+	return best;
 }
 
 void solution_find(struct solution *solution, const struct net *net, const bool *tree)

@@ -44,6 +44,13 @@ bool turns_admit(struct turns *turns, uint32_t in, uint32_t out, uint32_t next);
 /* Admits a turn on VL 0. */
 bool turns_admit_flat(struct turns *turns, uint32_t in, uint32_t out);
 
+/* Whether turns_admit() has nothing to do for two turns in a row. `onward` may be NO_INDEX. */
+static inline bool turns_are_admitted(const struct turns *turns, uint32_t turn, uint32_t onward)
+{
+	return turns->all[turn].admitted &&
+	       (onward == NO_INDEX || turns->all[onward].admitted >> turns->all[turn].lane & 1);
+}
+
 static inline uint32_t turns_index(const struct turns *turns, uint32_t in, uint32_t out)
 {
 	return turns->first[out] + turns->net->links[in].back;

@@ -44,6 +44,7 @@ UNIT_TESTS += tests/unit/test_transition
 libweft_a_SOURCES += \
 	routing/general.c routing/general.h \
 	routing/general_axes.c routing/general_axes.h \
+	routing/general_heap.h \
 	routing/general_net.c routing/general_net.h \
 	routing/general_search.c routing/general_search.h \
 	routing/general_solve.c routing/general_solve.h \
