@@ -117,8 +117,7 @@ static void mend_tree(struct memory *m, const bool *best, const bool *second)
 	m->tree = tree_admit(&m->turns, best, second);
 	if (m->tree)
 		return;
-	turns_forget(&m->turns);
-	m->tree = tree_admit(&m->turns, best, second);
+	m->tree = tree_force(&m->turns, best, second);
 	m->strayed = true;
 	assert(m->tree);
 }

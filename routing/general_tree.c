@@ -6,7 +6,7 @@
 
 #include "util/alloc.h"
 
-enum { ROOT_CANDIDATES = 32 };
+enum { ROOT_CANDIDATES = 32, MAX_EXTRA_PATIENCE = 64 };
 
 /* Returns the sum of all hops. */
 static uint64_t measure_hops(const struct net *net, uint32_t root, uint32_t *hops, uint32_t *queue)
@@ -68,6 +68,7 @@ struct forest {
 	uint32_t *part; /* By vertex: a forest of sets. */
 	uint32_t part_count;
 	bool keeps_lanes;
+	bool takes_lanes; /* From turns that routes use. */
 };
 
 static uint32_t part_of(const struct forest *f, uint32_t v)
@@ -93,6 +94,13 @@ static bool has_flat_junction(const struct forest *f, uint32_t link)
 	return true;
 }
 
+static bool admit_turn(const struct forest *f, uint32_t in, uint32_t out)
+{
+	if (f->takes_lanes && turns_at(f->turns, in, out)->barred & 1)
+		turns_forget_one(f->turns, in, out);
+	return turns_admit_flat(f->turns, in, out);
+}
+
 /* Admits the turns between a link and the tree's links at its far end. */
 static bool admit_junction(const struct forest *f, uint32_t link)
 {
@@ -100,8 +108,8 @@ static bool admit_junction(const struct forest *f, uint32_t link)
 
 	NET_FOREACH_LINK (other, net, net->links[link].to)
 		if (f->tree[other] &&
-		    !(turns_admit_flat(f->turns, link, other) &&
-		      turns_admit_flat(f->turns, net->links[other].back, net->links[link].back)))
+		    !(admit_turn(f, link, other) &&
+		      admit_turn(f, net->links[other].back, net->links[link].back)))
 			return false;
 	return true;
 }
@@ -129,8 +137,47 @@ static void join_parts(struct forest *f, const bool *among)
 	}
 }
 
+enum manner { AS_ADMITTED, KEEPING_LANES, BY_FORCE };
+
+static uint32_t find_largest_part(const struct forest *f)
+{
+	const struct net *net = f->turns->net;
+	uint32_t *sizes = xcalloc(net->count, sizeof(*sizes)), largest = 0;
+
+	for (uint32_t v = 0; v < net->count; v++) {
+		uint32_t part = part_of(f, v);
+
+		sizes[part] += net->vertices[v].present;
+		if (sizes[part] > sizes[largest])
+			largest = part;
+	}
+	free(sizes);
+	return largest;
+}
+
+/*
+ * Leaves the smaller parts no turns but the tree's. What enters one can then not come out again, so
+ * any link can join it to the rest. Returns how many vertices they have.
+ */
+static uint32_t clear_small_parts(const struct forest *f)
+{
+	const struct net *net = f->turns->net;
+	uint32_t largest = find_largest_part(f), count = 0;
+
+	for (uint32_t v = 0; v < net->count; v++) {
+		if (part_of(f, v) == largest || !net->vertices[v].present)
+			continue;
+		count++;
+		NET_FOREACH_LINK (side, net, v)
+			NET_FOREACH_LINK (out, net, v)
+				if (!f->tree[side] || !f->tree[out] || side == out)
+					turns_forget_one(f->turns, net->links[side].back, out);
+	}
+	return count;
+}
+
 static bool *grow_forest(struct turns *turns, const bool *best, const bool *second,
-			 bool keeps_lanes)
+			 enum manner manner)
 {
 	const struct net *net = turns->net;
 	uint64_t patience = turns->patience;
@@ -139,7 +186,7 @@ static bool *grow_forest(struct turns *turns, const bool *best, const bool *seco
 		.tree = xcalloc(net->link_count, sizeof(*f.tree)),
 		.part = xcalloc(net->count, sizeof(*f.part)),
 		.part_count = net->present_count,
-		.keeps_lanes = keeps_lanes,
+		.keeps_lanes = manner == KEEPING_LANES,
 	};
 
 	for (uint32_t v = 0; v < net->count; v++)
@@ -148,6 +195,13 @@ static bool *grow_forest(struct turns *turns, const bool *best, const bool *seco
 	join_parts(&f, best);
 	join_parts(&f, second);
 	join_parts(&f, NULL);
+	if (manner == BY_FORCE && f.part_count > 1) {
+		/* The fewer turns must be admitted again, the longer each may take. */
+		patience *= MIN(MAX_EXTRA_PATIENCE, net->count / clear_small_parts(&f));
+		f.takes_lanes = true;
+		join_parts(&f, best);
+		join_parts(&f, NULL);
+	}
 	turns->patience = patience;
 	free(f.part);
 	if (f.part_count == 1)
@@ -158,7 +212,12 @@ static bool *grow_forest(struct turns *turns, const bool *best, const bool *seco
 
 bool *tree_admit(struct turns *turns, const bool *best, const bool *second)
 {
-	return grow_forest(turns, best, second, false);
+	return grow_forest(turns, best, second, AS_ADMITTED);
+}
+
+bool *tree_force(struct turns *turns, const bool *best, const bool *second)
+{
+	return grow_forest(turns, best, second, BY_FORCE);
 }
 
 static bool turns_flat_at_end(const struct turns *turns, uint32_t link)
@@ -185,7 +244,7 @@ bool *tree_recover(struct turns *turns)
 		outer[link] = near || far;
 	}
 
-	bool *tree = grow_forest(turns, inner, outer, true);
+	bool *tree = grow_forest(turns, inner, outer, KEEPING_LANES);
 
 	free(outer);
 	free(inner);

@@ -14,6 +14,11 @@ bool *tree_choose(const struct net *net, uint32_t *root);
  */
 bool *tree_admit(struct turns *turns, const bool *best, const bool *second);
 /*
+ * As tree_admit(), but never NULL. It takes back turns to make room, in the parts that are cut off
+ * and where those join the rest, so all routes must be admitted again.
+ */
+bool *tree_force(struct turns *turns, const bool *best, const bool *second);
+/*
  * As tree_admit(), but only by turns that prefer VL 0 already. Links that have such turns both ways
  * come first, since a tree's links do and few others.
  */

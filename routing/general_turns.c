@@ -15,7 +15,7 @@
 #define AXIS_STEP (UINT64_C(1) << 52)
 #define RANK_STEP (UINT64_C(1) << 32)
 
-enum { SEARCH_STEPS = 1 << 28, MIN_PATIENCE = 256, ALL_LANES = (1 << NET_MAX_LANES) - 1 };
+enum { SEARCH_STEPS = 1 << 28, MIN_PATIENCE = 256 };
 
 /* A channel whose predecessors are being listed. */
 struct visit {
@@ -88,19 +88,21 @@ void turns_release(struct turns *turns)
 	free(turns->marked);
 }
 
+void turns_forget_one(struct turns *turns, uint32_t in, uint32_t out)
+{
+	struct turn *turn = turns_at(turns, in, out);
+	uint8_t lacking = UINT8_MAX << MIN(turns->lanes, turns->net->links[out].lanes);
+
+	*turn = (struct turn){ .lane = turn->lane, .barred = lacking };
+}
+
 void turns_forget(struct turns *turns)
 {
 	const struct net *net = turns->net;
 
-	for (uint32_t out = 0; out < net->link_count; out++) {
-		uint8_t lacking = ALL_LANES << MIN(turns->lanes, net->links[out].lanes);
-
-		NET_FOREACH_LINK (side, net, net_tail(net, out)) {
-			struct turn *turn = &turns->all[turns->first[out] + side];
-
-			*turn = (struct turn){ .lane = turn->lane, .barred = lacking | ~ALL_LANES };
-		}
-	}
+	for (uint32_t out = 0; out < net->link_count; out++)
+		NET_FOREACH_LINK (side, net, net_tail(net, out))
+			turns_forget_one(turns, net->links[side].back, out);
 }
 
 static int by_rank(const void *a, const void *b, void *ranks)

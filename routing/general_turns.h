@@ -35,6 +35,7 @@ void turns_init_from(struct turns *turns, const struct net *net, const struct tu
 void turns_release(struct turns *turns);
 /* Takes back every admission and refusal. Any part of what was admitted is sure to be again. */
 void turns_forget(struct turns *turns);
+void turns_forget_one(struct turns *turns, uint32_t in, uint32_t out);
 
 /*
  * Lets packets start on link `in` and go on by `out` and then `next`, which may be NO_INDEX. The
