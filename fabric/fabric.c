@@ -63,8 +63,10 @@ struct fabric *fabric_copy(const struct fabric *fabric)
 	copy->nodes = xmemdup(fabric->nodes, fabric->node_count, sizeof(*fabric->nodes));
 	copy->ports = xmemdup(fabric->ports, fabric->port_count, sizeof(*fabric->ports));
 	copy->switches = xmemdup(fabric->switches, fabric->switch_count, sizeof(*fabric->switches));
+	copy->switch_by_port = xmemdup(fabric->switch_by_port, fabric->port_count,
+				       sizeof(*fabric->switch_by_port));
 	copy->node_capacity = fabric->node_count;
-	copy->port_capacity = fabric->port_count;
+	copy->port_capacity = copy->switch_by_port_capacity = fabric->port_count;
 	copy->switch_capacity = fabric->switch_count;
 	copy->index->references++;
 	return copy;
@@ -78,6 +80,7 @@ void fabric_destroy(struct fabric *fabric)
 	free(fabric->nodes);
 	free(fabric->ports);
 	free(fabric->switches);
+	free(fabric->switch_by_port);
 	free(fabric);
 }
 
@@ -118,6 +121,7 @@ uint32_t fabric_add_node(struct fabric *fabric, uint64_t guid, enum node_type ty
 		return NO_INDEX;
 	GROW(fabric->nodes, fabric->node_capacity, node + 1);
 	GROW(fabric->ports, fabric->port_capacity, fabric->port_count + port_count + 1);
+	GROW(fabric->switch_by_port, fabric->switch_by_port_capacity, fabric->port_capacity);
 	fabric->nodes[fabric->node_count++] = (struct node){
 		.guid = guid,
 		.first_port = fabric->port_count,
@@ -126,7 +130,8 @@ uint32_t fabric_add_node(struct fabric *fabric, uint64_t guid, enum node_type ty
 		.port_count = port_count,
 		.present = true,
 	};
-	for (unsigned number = 0; number <= port_count; number++)
+	for (unsigned number = 0; number <= port_count; number++) {
+		fabric->switch_by_port[fabric->port_count] = fabric->nodes[node].switch_index;
 		fabric->ports[fabric->port_count++] = (struct port){
 			.node = node,
 			.peer = NO_INDEX,
@@ -134,6 +139,7 @@ uint32_t fabric_add_node(struct fabric *fabric, uint64_t guid, enum node_type ty
 			.number = number,
 			.state = PORT_DOWN,
 		};
+	}
 	guid_map_set(&index_for_writing(fabric)->nodes, guid, node);
 	return node;
 }
@@ -204,11 +210,11 @@ struct fabric_census fabric_census(const struct fabric *fabric)
 			census.hosts += type == NODE_ADAPTER;
 			census.routers += type == NODE_ROUTER;
 		}
-		if (port->peer != NO_INDEX && i < port->peer) {
-			census.links++;
-			census.inactive_links += port->state != PORT_ACTIVE ||
-						 fabric->ports[port->peer].state != PORT_ACTIVE;
-		}
+		census.links += port->peer != NO_INDEX && i < port->peer;
+		/* A link that is inactive at both ends counts at the first. */
+		if (port->peer != NO_INDEX && port->state != PORT_ACTIVE)
+			census.inactive_links +=
+				i < port->peer || fabric->ports[port->peer].state == PORT_ACTIVE;
 	}
 	return census;
 }

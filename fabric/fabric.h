@@ -89,10 +89,11 @@ struct fabric {
 	struct node *nodes;
 	struct port *ports;
 	struct fabric_switch *switches;
+	uint32_t *switch_by_port; /* For fabric_switch_of(): small enough to stay in the cache. */
 	uint32_t node_count, port_count, switch_count;
 	uint32_t own_port; /* The manager's end port, or NO_INDEX. */
 
-	size_t node_capacity, port_capacity, switch_capacity;
+	size_t node_capacity, port_capacity, switch_capacity, switch_by_port_capacity;
 	struct guid_index *index; /* Shared between copies until one adds a GUID. */
 };
 
@@ -144,7 +145,7 @@ static inline uint32_t fabric_port_at(const struct fabric *fabric, uint32_t node
 /* The switch index of the node that `port` belongs to; NO_INDEX for other nodes and for none. */
 static inline uint32_t fabric_switch_of(const struct fabric *fabric, uint32_t port)
 {
-	return port == NO_INDEX ? NO_INDEX : fabric_node_of(fabric, port)->switch_index;
+	return port == NO_INDEX ? NO_INDEX : fabric->switch_by_port[port];
 }
 
 static inline bool fabric_is_switch_port(const struct fabric *fabric, uint32_t port)
@@ -166,22 +167,20 @@ static inline const struct node *fabric_switch_node(const struct fabric *fabric,
 
 static inline bool fabric_is_end_port(const struct fabric *fabric, uint32_t port)
 {
-	return (fabric_node_of(fabric, port)->type == NODE_SWITCH) == !fabric->ports[port].number;
+	return fabric_is_switch_port(fabric, port) == !fabric->ports[port].number;
 }
 
 /* The end port that speaks for `port`: itself, or its switch's port 0. */
 static inline uint32_t fabric_end_port_of(const struct fabric *fabric, uint32_t port)
 {
-	const struct node *node = fabric_node_of(fabric, port);
-
-	return node->type == NODE_SWITCH ? node->first_port : port;
+	return fabric_is_switch_port(fabric, port) ? port - fabric->ports[port].number : port;
 }
 
 /* An end port that is on the fabric now. */
 static inline bool fabric_is_live_end_port(const struct fabric *fabric, uint32_t port)
 {
-	const struct node *node = fabric_node_of(fabric, port);
+	const struct port *end = &fabric->ports[port];
 
-	return node->present && (node->type == NODE_SWITCH ? port == node->first_port
-							   : fabric->ports[port].peer != NO_INDEX);
+	return (fabric_is_switch_port(fabric, port) ? !end->number : end->peer != NO_INDEX) &&
+	       fabric->nodes[end->node].present;
 }

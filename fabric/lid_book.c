@@ -25,6 +25,7 @@ void lid_book_set(struct lid_book *book, const struct lid_lease *lease)
 	}
 	book->leases[at] = *lease;
 	book->changed = true;
+	book->agreed = 0;
 }
 
 void lid_book_remove(struct lid_book *book, uint64_t port_guid)
@@ -37,6 +38,7 @@ void lid_book_remove(struct lid_book *book, uint64_t port_guid)
 	guid_map_set(&book->by_guid, book->leases[at].port_guid, at);
 	guid_map_remove(&book->by_guid, port_guid);
 	book->changed = true;
+	book->agreed = 0;
 }
 
 void lid_book_release(struct lid_book *book)

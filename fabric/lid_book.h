@@ -22,6 +22,8 @@ struct lid_book {
 	struct lid_lease *leases; /* In no order. */
 	size_t count;
 	bool changed; /* Edits set it; whoever saves the book clears it. */
+	uint64_t agreed; /* Numbering's digest of a fabric that the book agrees with. Edits zero it.
+			  */
 
 	size_t capacity;
 	struct guid_map by_guid;

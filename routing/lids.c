@@ -7,6 +7,7 @@
 #include "routing/lid_layout.h"
 #include "routing/lid_space.h"
 #include "util/alloc.h"
+#include "util/rng.h"
 
 /* The strongest first. */
 enum ground {
@@ -248,11 +249,33 @@ static size_t count_tenants(const struct fabric *fabric, const struct lid_book *
 	return count;
 }
 
-uint32_t lids_assign(struct fabric *fabric, struct lid_book *book, unsigned lmc)
+/*
+ * Stands for who has which LIDs, and who is present. `*are_held` says whether each port that wants
+ * a LID has one, and has said so itself.
+ */
+static uint64_t digest_lids(const struct fabric *fabric, unsigned lmc, bool *are_held)
+{
+	uint64_t digest = (uint64_t)fabric_max_lid(fabric) << 8 | lmc;
+
+	*are_held = true;
+	for (uint32_t i = 0; i < fabric->port_count; i++) {
+		const struct port *port = &fabric->ports[i];
+		bool live = wants_lid(fabric, i);
+
+		if (!live && !port->lid)
+			continue;
+		*are_held &= !live || (port->lid && port->lid == port->found_lid);
+		digest = rng_mix(digest ^ port->guid);
+		digest = rng_mix(digest ^
+				 ((uint64_t)i << 32 | port->lid << 8 | port->lmc << 1 | live));
+	}
+	return digest | 1;
+}
+
+static uint32_t assign(struct fabric *fabric, struct lid_book *book, unsigned lmc)
 {
 	struct lid_space space;
 
-	assert(lmc <= 7);
 	lid_space_init(&space, fabric, count_tenants(fabric, book));
 	add_ports(&space, lmc);
 	add_leases(&space, book);
@@ -269,5 +292,20 @@ uint32_t lids_assign(struct fabric *fabric, struct lid_book *book, unsigned lmc)
 	uint32_t unnumbered = record(&space, fabric, book);
 
 	lid_space_release(&space);
+	return unnumbered;
+}
+
+uint32_t lids_assign(struct fabric *fabric, struct lid_book *book, unsigned lmc)
+{
+	bool are_held;
+
+	assert(lmc <= 7);
+	/* So it is after most changes of cabling, when a repair is waiting. */
+	if (book->agreed && book->agreed == digest_lids(fabric, lmc, &are_held) && are_held)
+		return 0;
+
+	uint32_t unnumbered = assign(fabric, book, lmc);
+
+	book->agreed = digest_lids(fabric, lmc, &are_held);
 	return unnumbered;
 }

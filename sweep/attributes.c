@@ -4,6 +4,7 @@
 
 #include "mad/capabilities.h"
 #include "mad/encoding.h"
+#include "sweep/health.h"
 
 enum { STATE_ACTIVE_DEFER = 5, HIGHEST_CODE = 5 };
 
@@ -103,6 +104,7 @@ bool port_info_take(struct survey *survey, uint32_t index, const uint8_t *info)
 	port->lanes = lanes_from_code(field_get(info, IB_PORT_LINK_WIDTH_ACTIVE_F)) ?: 1;
 	port->speed = active_speed(&fabric->ports[fabric_end_port_of(fabric, index)], info);
 	survey->changed |= port_rate_mbps(port) != rate;
+	survey->ports[index].below_best = health_is_below_best(survey, index);
 	link_agree(survey, index);
 	return true;
 }

@@ -549,8 +549,9 @@ static void finish(struct survey *survey)
 
 		record->contradictions = record->failures = 0;
 		record->troubled = record->vouched = false;
-		if (record->degraded || (!record->checked && record->known))
+		if (record->degraded || record->below_best)
 			health_check_link(survey, port);
+		record->below_best = false;
 		if (record->mute || record->unidentified || record->problem == PORT_MUTE)
 			report_silence(survey, port);
 	}

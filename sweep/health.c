@@ -53,6 +53,18 @@ static struct port best_of_link(const struct survey *survey, uint32_t a, uint32_
 	return best;
 }
 
+static bool is_below(const struct port *port, const struct port *best)
+{
+	return best->lanes > port->lanes || best->speed > port->speed;
+}
+
+bool health_is_below_best(const struct survey *survey, uint32_t index)
+{
+	struct port best = best_of_link(survey, index, index);
+
+	return is_below(&survey->fabric->ports[index], &best);
+}
+
 void health_check_link(struct survey *survey, uint32_t index)
 {
 	const struct fabric *fabric = survey->fabric;
@@ -61,7 +73,7 @@ void health_check_link(struct survey *survey, uint32_t index)
 
 	if (port->peer != NO_INDEX && index < port->peer && survey->ports[port->peer].known)
 		best = best_of_link(survey, index, port->peer);
-	if (best.lanes > port->lanes || best.speed > port->speed) {
+	if (is_below(port, &best)) {
 		problems_raise(survey->problems, "degraded-link", index,
 			       "the link from %s to %s runs at %ux%s, but both ends can do %ux%s",
 			       port_label(fabric, index).text, port_label(fabric, port->peer).text,

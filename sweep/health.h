@@ -5,3 +5,5 @@
 
 /* Raises or ends the problem of a link that is narrower or slower than both its ends allow. */
 void health_check_link(struct survey *survey, uint32_t index);
+/* Whether the port runs below the best that it offers. If not, its link needs no such check. */
+bool health_is_below_best(const struct survey *survey, uint32_t index);

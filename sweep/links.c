@@ -185,7 +185,7 @@ void links_lose_all(struct survey *survey)
 
 /* Sidelining */
 
-static bool joins_switches(const struct fabric *fabric, uint32_t port)
+static inline bool joins_switches(const struct fabric *fabric, uint32_t port)
 {
 	uint32_t peer = fabric->ports[port].peer;
 
@@ -267,7 +267,8 @@ bool links_sideline_inactive(struct survey *survey)
 		if (inactive && !near->sidelined)
 			index_list_add(&newly, port);
 		changed |= near->sidelined && !inactive;
-		set_sidelined(fabric, port, inactive);
+		if (inactive != near->sidelined)
+			set_sidelined(fabric, port, inactive);
 	}
 	if (newly.count)
 		readmit_bridges(fabric, &newly);

@@ -171,7 +171,8 @@ static void expand(struct search *search, uint32_t sw)
 	for (unsigned number = 1; number <= node->port_count; number++) {
 		uint32_t port = node->first_port + number, peer = survey->fabric->ports[port].peer;
 
-		if (peer == NO_INDEX)
+		if (!fabric_is_switch_port(survey->fabric, peer) ||
+		    search->reached[fabric_switch_of(survey->fabric, peer)])
 			continue;
 		if (silent || survey->ports[peer].shunned || survey->fabric->ports[port].sidelined)
 			index_list_add(&search->doubtful_ports, port);

@@ -423,7 +423,8 @@ static bool advance(struct sweep *sweep)
 
 void phases_advance(struct sweep *sweep)
 {
-	while (advance(sweep))
+	/* A sweep that is due begins before any pause, so that "idle" means that nothing is. */
+	while (advance(sweep) && (sweep->phase == IDLE || !survey_turn_is_over(&sweep->survey)))
 		continue;
 }
 

@@ -1,5 +1,7 @@
 #include "sweep/ports.h"
 
+#include <stdlib.h>
+
 #include "fabric/names.h"
 #include "mad/capabilities.h"
 #include "sweep/attributes.h"
@@ -7,6 +9,8 @@
 #include "util/rng.h"
 
 enum { VL_STALL_COUNT = 7, ERROR_THRESHOLD = 8 };
+/* Enough Sets to span many switches, each of which takes two at a time. */
+enum { MAX_QUEUED = 8192, PORTS_PER_LOOK_AT_CLOCK = 256 };
 
 /* What to write */
 
@@ -379,11 +383,40 @@ static bool is_finished(const struct survey *survey, uint32_t port)
 	return survey->fabric->ports[port].state == PORT_ACTIVE && survey->ports[port].checked;
 }
 
-void ports_write(struct survey *survey, enum port_step step, const bool *switch_ready)
+void ports_release(struct port_writer *writer)
 {
+	free(writer->unfinished.at);
+}
+
+void ports_list(struct port_writer *writer)
+{
+	const struct survey *survey = writer->survey;
+
+	writer->unfinished.count = writer->left = 0;
 	for (uint32_t port = 0; port < survey->fabric->port_count; port++)
+		if (survey->fabric->ports[port].state != PORT_DOWN && !is_finished(survey, port))
+			index_list_add(&writer->unfinished, port);
+}
+
+void ports_begin(struct port_writer *writer, enum port_step step, const bool *switch_ready)
+{
+	writer->step = step;
+	writer->switch_ready = switch_ready;
+	writer->left = writer->unfinished.count;
+}
+
+void ports_write(struct port_writer *writer)
+{
+	struct survey *survey = writer->survey;
+
+	while (writer->left && window_pending(survey->window) < MAX_QUEUED) {
+		uint32_t port = writer->unfinished.at[writer->unfinished.count - writer->left--];
+
 		if (!is_finished(survey, port) && is_programmable(survey, port))
-			take_step(survey, port, step, switch_ready);
+			take_step(survey, port, writer->step, writer->switch_ready);
+		if (writer->left % PORTS_PER_LOOK_AT_CLOCK == 0 && survey_turn_is_over(survey))
+			return;
+	}
 }
 
 static bool is_owed_a_set(const struct survey *survey, uint32_t index)

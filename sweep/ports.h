@@ -15,11 +15,25 @@ enum port_step {
 	PORTS_IN_SERVICE, /* Last, so that the SA is ready for hosts that are told to reregister. */
 };
 
+/* Starts zeroed but for `survey`. */
+struct port_writer {
+	struct survey *survey;
+	struct index_list unfinished; /* The only ports that steps look at. */
+	size_t left; /* How many of them this step has yet to. */
+	enum port_step step;
+	const bool *switch_ready;
+};
+
+void ports_release(struct port_writer *writer);
+/* Finds the ports that may need a Set. */
+void ports_list(struct port_writer *writer);
 /*
- * Queues the Sets of one step; the window's pending count says when they are done. No link is
- * armed unless `switch_ready`, by switch index, holds for the switches at its ends.
+ * Begins a step, and borrows `switch_ready` for it. No link is armed unless that, by switch index,
+ * holds for the switches at its ends.
  */
-void ports_write(struct survey *survey, enum port_step step, const bool *switch_ready);
+void ports_begin(struct port_writer *writer, enum port_step step, const bool *switch_ready);
+/* Queues more of the step's Sets. Once none is `left`, the window says when they are done. */
+void ports_write(struct port_writer *writer);
 /* Takes the link Down, from which it returns to Init. */
 void ports_restart_link(struct survey *survey, uint32_t port);
 /* Stands for the settings that agents need not echo; never 0. */

@@ -6,7 +6,6 @@
 #include "sweep/arbitration.h"
 #include "sweep/guids.h"
 #include "sweep/links.h"
-#include "sweep/ports.h"
 #include "util/alloc.h"
 
 enum { MAX_SILENCES = 4 };
@@ -21,6 +20,7 @@ void program_init(struct program *program, struct survey *survey, struct groups 
 		.heritage = { .survey = survey, .groups = groups },
 		.mft = { .survey = survey, .heritage = &program->heritage, .groups = groups },
 		.pkeys = { .survey = survey },
+		.ports = { .survey = survey },
 	};
 }
 
@@ -31,6 +31,7 @@ void program_release(struct program *program)
 	mft_release(&program->mft);
 	heritage_release(&program->heritage);
 	pkeys_release(&program->pkeys);
+	ports_release(&program->ports);
 	view_put(program->target);
 	free(program->switch_ready);
 }
@@ -40,6 +41,7 @@ static void run_steps(struct program *program, enum program_step first, enum pro
 {
 	program->next = first;
 	program->end = end;
+	program->ports.left = 0;
 	program->may_start_over = may_start_over;
 	program->survey->suspicions = program->survey->silences = 0;
 }
@@ -83,7 +85,11 @@ static void write_ports(struct program *program, enum port_step step)
 				? is_current(program, sw)
 				: lft_is_ready(&program->lft, sw) &&
 					  lanes_are_current(&program->lanes, plan, sw);
-	ports_write(program->survey, step, program->switch_ready);
+	/* P_Keys, which come between these two, give ports more to do. */
+	if (step == PORTS_OWN || step == PORTS_ARM_HOSTS)
+		ports_list(&program->ports);
+	ports_begin(&program->ports, step, program->switch_ready);
+	ports_write(&program->ports);
 }
 
 static void prune(struct program *program)
@@ -103,7 +109,7 @@ static bool must_prune_early(const struct program *program)
 	/* A link that comes up may join two parts whose trees both reach for it. */
 	for (uint32_t port = 0; port < fabric->port_count; port++)
 		if (fabric->ports[port].state != PORT_ACTIVE &&
-		    fabric->ports[port].peer != NO_INDEX && fabric_is_switch_port(fabric, port) &&
+		    fabric_is_switch_port(fabric, port) &&
 		    fabric_is_switch_port(fabric, fabric->ports[port].peer))
 			return true;
 	return false;
@@ -241,7 +247,8 @@ enum program_news program_advance(struct program *program)
 		window_cancel(program->survey->window);
 		return PROGRAM_OUTDATED;
 	}
-	while (!window_pending(program->survey->window)) {
+	ports_write(&program->ports);
+	while (!window_pending(program->survey->window) && !survey_turn_is_over(program->survey)) {
 		if (program->next == program->end)
 			return PROGRAM_DONE;
 		if (mft_go_further(&program->mft))

@@ -10,6 +10,7 @@
 #include "sweep/lft.h"
 #include "sweep/mft.h"
 #include "sweep/pkeys.h"
+#include "sweep/ports.h"
 
 enum program_step {
 	STEP_OWN_PORT,
@@ -45,6 +46,7 @@ struct program {
 	struct heritage heritage;
 	struct mft_writer mft;
 	struct pkeys pkeys;
+	struct port_writer ports;
 	struct view *target;
 	bool trees_outdated; /* They follow an earlier target. */
 	enum program_step next, end;

@@ -71,6 +71,7 @@ struct port_record {
 	bool keys_known : 1; /* Its P_Key table has been read. */
 	bool keyed : 1; /* That table is what the policy wants. */
 	bool trusted : 1; /* `settled` is on the store's word. */
+	bool below_best : 1; /* Last read below its best rate, and its link is yet to be judged. */
 	bool degraded : 1;
 	bool arbitrated : 1; /* Its own QoS tables are in place. */
 	bool guids_written : 1; /* Its alias GUIDs are in place. */
@@ -100,6 +101,7 @@ struct survey {
 	struct problems *problems;
 	struct witness witness;
 	uint64_t first_sign_us; /* Of a change in the links that is not repaired yet; or 0. */
+	uint64_t turn_ends_us; /* Long work pauses then, so that the loop can serve others. */
 	struct window *window;
 	struct window_host window_host;
 
@@ -186,4 +188,10 @@ static inline struct switch_record *survey_switch_of(const struct survey *survey
 static inline uint64_t survey_now(const struct survey *survey)
 {
 	return survey->io->now_us(survey->io);
+}
+
+/* Whoever pauses for this is called again at once. */
+static inline bool survey_turn_is_over(const struct survey *survey)
+{
+	return survey_now(survey) >= survey->turn_ends_us;
 }

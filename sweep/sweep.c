@@ -13,6 +13,7 @@
 
 /* No standby gives a silent master less than twice this. */
 #define STALL_US MILLISECONDS(1500)
+#define TURN_US MILLISECONDS(5)
 #define REREAD_INTERVAL_US SECONDS(60)
 enum { IDLE_READS = 8 };
 
@@ -104,6 +105,7 @@ uint64_t sweep_run(struct sweep *sweep)
 	struct window *window = sweep->survey.window;
 	uint64_t began_us = survey_now(&sweep->survey), deadline, completions;
 
+	sweep->survey.turn_ends_us = began_us + TURN_US;
 	mind_stall(sweep);
 	/* A request can end without being sent, and that may be what a phase was waiting for. */
 	do {
@@ -115,6 +117,8 @@ uint64_t sweep_run(struct sweep *sweep)
 
 		deadline = MIN(deadline, window_deadline);
 	} while (window_counters(window).completions != completions);
+	if (survey_turn_is_over(&sweep->survey))
+		deadline = began_us;
 	sweep->due_us = MAX(deadline, survey_now(&sweep->survey));
 	return deadline;
 }
