@@ -255,13 +255,14 @@ void balance_choose(struct balance *balance, struct paths *paths)
  * rises with all that it carries, so a destination without a link of its own is split over many.
  * A link that is slower than the destination limits even that one's own flows, so they count too.
  */
-static double harm_of(const struct balance *balance, uint32_t l, uint32_t flow)
+static double harm_of(const struct balance *balance, uint32_t l, uint32_t flow, bool in_load)
 {
 	double harm = 0, own = 0;
 
 	while (l != NO_INDEX) {
 		const struct link *link = &balance->graph->links[l];
-		double others = felt_load(balance, l), hosts = balance->host_count;
+		double others = MAX(balance->load[l] - (in_load ? own : 0), balance->tolerance);
+		double hosts = balance->host_count;
 
 		if (link->slowness > balance->slowness) {
 			double fill =
@@ -276,6 +277,11 @@ static double harm_of(const struct balance *balance, uint32_t l, uint32_t flow)
 		l = balance->via[link->to];
 	}
 	return harm;
+}
+
+double balance_harm_of_branch(const struct balance *balance, uint32_t l, uint32_t flow)
+{
+	return harm_of(balance, l, flow, true);
 }
 
 static bool crosses_new_link(const struct balance *balance, uint32_t l)
@@ -305,13 +311,13 @@ static bool move_flow(struct balance *balance, uint32_t v, struct choices choice
 
 	push_flow(balance, old, -flow);
 
-	double least = harm_of(balance, old, flow);
+	double least = harm_of(balance, old, flow, false);
 
 	for (uint32_t k = 0; k < choices.count; k++) {
 		if (!balance->movable[v] && !crosses_new_link(balance, choices.links[k]))
 			continue;
 
-		double harm = harm_of(balance, choices.links[k], flow);
+		double harm = harm_of(balance, choices.links[k], flow, false);
 
 		if (harm < least) {
 			least = harm;

@@ -59,3 +59,9 @@ void balance_choose(struct balance *balance, struct paths *paths);
  * may only move onto a path with a new link, and only if `adopt_new`. Returns how many moved.
  */
 uint32_t balance_spread(struct balance *balance, struct paths *paths, bool adopt_new);
+
+/*
+ * For a column that is part of the load: what `flow` more hosts cost by a link `l` that it does not
+ * use, and from there by `via`.
+ */
+double balance_harm_of_branch(const struct balance *balance, uint32_t l, uint32_t flow);

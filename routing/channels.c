@@ -6,8 +6,6 @@
 
 #include "util/alloc.h"
 
-enum mark { UNSEEN, ON_PATH, SEEN };
-
 static void survey_switch(struct channels *channels, uint32_t sw)
 {
 	const struct fabric *fabric = channels->fabric;
@@ -16,10 +14,14 @@ static void survey_switch(struct channels *channels, uint32_t sw)
 	const struct port *ports = fabric->ports + node->first_port;
 
 	for (unsigned out = 1; out <= node->port_count; out++) {
-		uint32_t peer = ports[out].peer;
+		const struct node *far = ports[out].peer == NO_INDEX
+						 ? NULL
+						 : fabric_node_of(fabric, ports[out].peer);
 
-		if (fabric_is_switch_port(fabric, peer) && fabric_node_of(fabric, peer)->present)
-			far_first[out] = fabric_node_of(fabric, peer)->first_port;
+		if (!far || far->switch_index == NO_INDEX || !far->present)
+			continue;
+		far_first[out] = far->first_port;
+		channels->far_switch[node->first_port + out] = far->switch_index;
 	}
 	for (unsigned in = 0; in <= (channels->lanes > 1 ? node->port_count : 0u); in++)
 		if (!in || (ports[in].peer != NO_INDEX && far_first[in] == NO_INDEX))
@@ -47,11 +49,16 @@ struct channels *channels_create(const struct fabric *fabric, const struct plan 
 	channels->far_first = xcalloc(fabric->port_count, sizeof(*channels->far_first));
 	channels->entry_lanes = xcalloc(fabric->port_count, sizeof(*channels->entry_lanes));
 	memset(channels->far_first, 0xff, fabric->port_count * sizeof(*channels->far_first));
+	channels->far_switch = xmemdup(channels->far_first, fabric->port_count, sizeof(uint32_t));
+	channels->first_ports = xcalloc(fabric->switch_count, sizeof(*channels->first_ports));
+	channels->port_counts = xcalloc(fabric->switch_count, sizeof(*channels->port_counts));
 	for (uint32_t sw = 0; sw < fabric->switch_count; sw++) {
+		channels->first_ports[sw] = fabric_switch_node(fabric, sw)->first_port;
+		channels->port_counts[sw] = fabric_switch_node(fabric, sw)->port_count;
 		if (!fabric_switch_node(fabric, sw)->present)
 			continue;
 		survey_switch(channels, sw);
-		most_ports = MAX(most_ports, fabric_switch_node(fabric, sw)->port_count);
+		most_ports = MAX(most_ports, channels->port_counts[sw]);
 	}
 	channels->words = BITSET_WORDS((most_ports + 1) * channels->lanes);
 	channels->next = xcalloc(channels->count * channels->words, sizeof(*channels->next));
@@ -64,9 +71,12 @@ struct channels *channels_create(const struct fabric *fabric, const struct plan 
 struct channels *channels_copy(const struct channels *channels)
 {
 	struct channels *copy = xmemdup(channels, 1, sizeof(*channels));
-	uint32_t ports = channels->fabric->port_count;
+	uint32_t ports = channels->fabric->port_count, switches = channels->fabric->switch_count;
 
 	copy->far_first = xmemdup(channels->far_first, ports, sizeof(*copy->far_first));
+	copy->far_switch = xmemdup(channels->far_switch, ports, sizeof(*copy->far_switch));
+	copy->first_ports = xmemdup(channels->first_ports, switches, sizeof(*copy->first_ports));
+	copy->port_counts = xmemdup(channels->port_counts, switches, sizeof(*copy->port_counts));
 	copy->entry_lanes = xmemdup(channels->entry_lanes, ports, sizeof(*copy->entry_lanes));
 	copy->next = xmemdup(channels->next, copy->count * copy->words, sizeof(*copy->next));
 	copy->place = xmemdup(channels->place, copy->count, sizeof(*copy->place));
@@ -80,6 +90,9 @@ void channels_destroy(struct channels *channels)
 	if (!channels)
 		return;
 	free(channels->far_first);
+	free(channels->far_switch);
+	free(channels->first_ports);
+	free(channels->port_counts);
 	free(channels->entry_lanes);
 	free(channels->next);
 	free(channels->place);
@@ -97,50 +110,59 @@ static void put_in_order(struct channels *channels, uint32_t place, uint32_t cha
 	channels->place[channel] = place;
 }
 
-/* Depth first. While a channel is on the path, its `place` is the next of its bits to look at. */
-static size_t sort_from(struct channels *channels, uint32_t start, uint32_t *free_places,
-			const uint32_t **cycle)
+/* The first channel that `from` depends on and that is not in `done`, or NO_INDEX. */
+static uint32_t first_unsorted(const struct channels *channels, uint32_t from, const uint64_t *done)
 {
-	size_t depth = 0, bits = channels->words * 64;
-	uint32_t *path = channels->stack;
+	for (size_t i = 0; i < channels->words; i++) {
+		uint64_t after = channels_after(channels, from)[i];
+		uint32_t base = after ? channels_base(channels, from) + 64 * i : 0;
 
-	for (uint32_t next = start;;) {
-		if (channels->marks[next] == ON_PATH) {
+		after &= ~bitset_word_at(done, base);
+		if (after)
+			return base + __builtin_ctzll(after);
+	}
+	return NO_INDEX;
+}
+
+/* Depth first, with the channels on the path marked. */
+static size_t sort_from(struct channels *channels, uint32_t start, uint64_t *done,
+			uint32_t *free_places, const uint32_t **cycle)
+{
+	uint32_t *path = channels->stack;
+	size_t depth = 1;
+
+	path[0] = start;
+	channels->marks[start] = true;
+	while (depth) {
+		uint32_t top = path[depth - 1], next = first_unsorted(channels, top, done);
+
+		if (next == NO_INDEX) {
+			bitset_add(done, top);
+			put_in_order(channels, --*free_places, top);
+			depth--;
+		} else if (!channels->marks[next]) {
+			channels->marks[next] = true;
+			path[depth++] = next;
+		} else {
 			for (*cycle = path; **cycle != next; ++*cycle)
 				depth--;
-			return depth;
+			break;
 		}
-		if (channels->marks[next] == UNSEEN) {
-			channels->marks[next] = ON_PATH;
-			channels->place[next] = 0;
-			path[depth++] = next;
-		}
-
-		uint32_t top = path[depth - 1];
-		size_t bit = bitset_next(channels_after(channels, top), bits, channels->place[top]);
-
-		if (bit < bits) {
-			channels->place[top] = bit + 1;
-			next = channels_base(channels, top) + bit;
-			continue;
-		}
-		channels->marks[top] = SEEN;
-		put_in_order(channels, --*free_places, top);
-		if (!--depth)
-			return 0;
-		next = top;
 	}
+	return depth;
 }
 
 size_t channels_sort(struct channels *channels, const uint32_t **cycle)
 {
+	uint64_t *done = xcalloc(BITSET_WORDS(channels->count) + 1, sizeof(*done));
 	uint32_t free_places = channels->count;
 	size_t length = 0;
 
 	for (uint32_t channel = 0; !length && channel < channels->count; channel++)
-		if (channels->marks[channel] == UNSEEN)
-			length = sort_from(channels, channel, &free_places, cycle);
-	memset(channels->marks, UNSEEN, channels->count);
+		if (!channels->marks[channel])
+			length = sort_from(channels, channel, done, &free_places, cycle);
+	memset(channels->marks, false, channels->count);
+	free(done);
 	return length;
 }
 
@@ -153,7 +175,7 @@ static size_t mark_reachable(struct channels *channels, uint32_t start, uint32_t
 	size_t count = 1;
 
 	channels->stack[0] = start;
-	channels->marks[start] = SEEN;
+	channels->marks[start] = true;
 	for (size_t i = 0; i < count && !channels->marks[goal]; i++) {
 		uint32_t from = channels->stack[i];
 
@@ -163,7 +185,7 @@ static size_t mark_reachable(struct channels *channels, uint32_t start, uint32_t
 			++*steps;
 			if (channels->marks[to] || channels->place[to] > channels->place[goal])
 				continue;
-			channels->marks[to] = SEEN;
+			channels->marks[to] = true;
 			channels->stack[count++] = to;
 		}
 	}
@@ -198,7 +220,7 @@ static bool reorder(struct channels *channels, uint32_t from, uint32_t to, uint6
 	if (possible)
 		move_marked_back(channels, first, last);
 	for (size_t i = 0; i < count; i++)
-		channels->marks[channels->stack[i]] = UNSEEN;
+		channels->marks[channels->stack[i]] = false;
 	*budget -= MIN(*budget, steps);
 	return possible;
 }

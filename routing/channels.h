@@ -15,14 +15,17 @@ struct channels {
 	const struct plan *plan; /* For its lanes. */
 	uint32_t lanes, count; /* Channel port * lanes + vl. */
 	uint32_t *far_first; /* By port: port 0 of the switch at its far end, or NO_INDEX. */
+	uint32_t *far_switch; /* By port: that switch, or NO_INDEX. */
+	uint32_t *first_ports; /* By switch, as in its node; and so is the next. */
+	uint8_t *port_counts;
 	uint16_t *entry_lanes; /* By port: the VLs on which packets that start here leave by it. */
 	size_t words;
-	uint64_t *next; /* By channel, `words` each: bits count from the far switch's first channel.
-			 */
+	/* By channel, `words` each: bits count from the far switch's first channel. */
+	uint64_t *next;
 
 	/* Once sorted: an order in which every channel comes before those that it depends on. */
 	uint32_t *place, *in_order;
-	uint8_t *marks;
+	bool *marks;
 	uint32_t *stack;
 };
 
@@ -52,18 +55,26 @@ static inline bool channels_is_trunk(const struct channels *channels, uint32_t p
 	return channels->far_first[port] != NO_INDEX;
 }
 
+/* The port of a present switch that a table's entry names, if it is a trunk; or NO_INDEX. */
+static inline uint32_t channels_trunk_at(const struct channels *channels, uint32_t sw,
+					 uint8_t number)
+{
+	uint32_t port = channels->first_ports[sw] + number;
+
+	return number <= channels->port_counts[sw] && channels_is_trunk(channels, port) ? port
+											: NO_INDEX;
+}
+
 /* The VL of a packet that arrives over the link of port `from` and leaves by port `to`. */
 static inline unsigned channels_lane(const struct channels *channels, uint32_t from, uint32_t to)
 {
-	const struct fabric *fabric = channels->fabric;
-
 	if (channels->lanes == 1)
 		return 0;
 
-	const struct node *node = fabric_node_of(fabric, to);
+	uint32_t sw = channels->far_switch[from], first = channels->far_first[from];
 
-	return plan_lane(channels->plan, node->switch_index, node->port_count,
-			 fabric->ports[fabric->ports[from].peer].number, to - node->first_port);
+	return plan_lane(channels->plan, sw, channels->port_counts[sw],
+			 channels->fabric->ports[from].peer - first, to - first);
 }
 
 static inline uint64_t *channels_after(const struct channels *channels, uint32_t channel)

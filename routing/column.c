@@ -5,13 +5,88 @@
  */
 #include "routing/column.h"
 
+#include <stdlib.h>
+#include <string.h>
+
+#include "util/alloc.h"
+
+/* Past this many steps of search, a doubtful old entry is withdrawn instead of examined. */
+enum { SEARCH_BUDGET = 200 * 1000 * 1000 };
+
+static const struct column_entry unchanged = { .after = NO_INDEX, .before = NO_INDEX };
+
+void column_init(struct column *column, struct channels *channels, const struct row_pair *rows)
+{
+	uint32_t count = channels->plan->switch_count;
+
+	*column = (struct column){
+		.channels = channels,
+		.rows = rows,
+		.count = count,
+		.entries = xcalloc(count, sizeof(*column->entries)),
+		.changing = xcalloc(count, sizeof(*column->changing)),
+		.involved = xcalloc(BITSET_WORDS(count), sizeof(*column->involved)),
+		.budget = SEARCH_BUDGET,
+	};
+	for (uint32_t sw = 0; sw < count; sw++)
+		column->entries[sw] = unchanged;
+}
+
+void column_release(struct column *column)
+{
+	free(column->entries);
+	free(column->changing);
+	free(column->involved);
+}
+
+void column_start(struct column *column, uint32_t lid)
+{
+	while (column->changing_count)
+		column->entries[column->changing[--column->changing_count]] = unchanged;
+	column->lid = lid;
+}
+
+void column_change(struct column *column, uint32_t sw, bool withdraw)
+{
+	column->changing[column->changing_count++] = sw;
+	column->entries[sw].changes = true;
+	column->entries[sw].withdraw = withdraw;
+}
+
+static void involve_neighbours(struct column *column, uint32_t sw)
+{
+	const struct channels *channels = column->channels;
+	const uint32_t *far = channels->far_switch + channels->first_ports[sw];
+
+	for (unsigned number = 1; number <= channels->port_counts[sw]; number++)
+		if (far[number] != NO_INDEX)
+			bitset_add(column->involved, far[number]);
+}
+
+/*
+ * On one lane, a turn between unchanged entries is the new plan's own. With more, the lane on which
+ * a packet arrives may have changed further back.
+ */
+void column_settle(struct column *column)
+{
+	enum { TYPICAL_NEIGHBOURS = 16 };
+	bool all = column->channels->lanes > 1 ||
+		   column->changing_count * TYPICAL_NEIGHBOURS > column->count;
+
+	memset(column->involved, all ? 0xff : 0, BITSET_WORDS(column->count) * sizeof(uint64_t));
+	for (uint32_t i = 0; !all && i < column->changing_count; i++) {
+		bitset_add(column->involved, column->changing[i]);
+		involve_neighbours(column, column->changing[i]);
+	}
+}
+
 static uint32_t next_switch(const struct column *column, uint32_t sw, enum version version)
 {
-	uint32_t trunk = column->entries[sw].trunk[version];
+	uint32_t trunk = column_trunk(column, sw, version);
 
 	if (trunk == NO_INDEX || (version == OLD && column->entries[sw].withdraw))
 		return NO_INDEX;
-	return fabric_switch_of(column->channels->fabric, column->channels->far_first[trunk]);
+	return column->channels->far_switch[trunk];
 }
 
 /* A packet leaves `from` by one version of its entry, and the next switch by one of its own. */
@@ -34,10 +109,9 @@ static void visit_hops(struct column *column, bool mixed, hop_fn *visit, void *c
 	const struct column_entry *entries = column->entries;
 	bool one_lane = column->channels->lanes == 1;
 
-	for (uint32_t sw = 0; sw < column->count; sw++) {
+	BITSET_FOREACH (sw, column->involved, column->count) {
 		uint32_t to = next_switch(column, sw, OLD);
 
-		/* On one lane, a turn between unchanged entries is the new plan's own. */
 		if (to != NO_INDEX && (!one_lane || entries[sw].changes || entries[to].changes)) {
 			visit_hop(column, (struct hop){ sw, to, OLD, OLD }, visit, context);
 			if (mixed && entries[to].changes && entries[sw].before != to)
@@ -54,12 +128,12 @@ static void visit_hops(struct column *column, bool mixed, hop_fn *visit, void *c
 
 static uint32_t trunk_from(const struct column *column, const struct hop *hop)
 {
-	return column->entries[hop->from].trunk[hop->from_version];
+	return column_trunk(column, hop->from, hop->from_version);
 }
 
 static uint32_t trunk_to(const struct column *column, const struct hop *hop)
 {
-	return column->entries[hop->to].trunk[hop->to_version];
+	return column_trunk(column, hop->to, hop->to_version);
 }
 
 static void add_lane(struct column *column, const struct hop *hop, void *context)
@@ -71,16 +145,17 @@ static void add_lane(struct column *column, const struct hop *hop, void *context
 
 static void find_lanes(struct column *column, bool mixed)
 {
-	for (uint32_t sw = 0; column->channels->lanes > 1 && sw < column->count; sw++) {
-		struct column_entry *entry = &column->entries[sw];
+	if (column->channels->lanes == 1)
+		return;
+	for (uint32_t sw = 0; sw < column->count; sw++) {
+		for (enum version version = OLD; version <= NEW; version++) {
+			uint32_t trunk = column_trunk(column, sw, version);
 
-		for (enum version version = OLD; version <= NEW; version++)
-			if (entry->trunk[version] != NO_INDEX)
-				entry->lanes[version] =
-					column->channels->entry_lanes[entry->trunk[version]];
+			column->entries[sw].lanes[version] =
+				trunk == NO_INDEX ? 0 : column->channels->entry_lanes[trunk];
+		}
 	}
-	if (column->channels->lanes > 1)
-		visit_hops(column, mixed, add_lane, NULL);
+	visit_hops(column, mixed, add_lane, NULL);
 }
 
 /* Lists the dependencies of a hop that the graph lacks, as their channels. Returns how many. */
@@ -144,8 +219,8 @@ static void admit_or_withdraw(struct column *column, const struct hop *hop, void
 	} else {
 		/* An old entry further back sends packets here on a lane that the new plan does
 		 * not. */
-		for (uint32_t sw = 0; sw < column->count; sw++)
-			column->entries[sw].withdraw = column->entries[sw].changes;
+		for (uint32_t i = 0; i < column->changing_count; i++)
+			column->entries[column->changing[i]].withdraw = true;
 	}
 }
 
@@ -184,9 +259,9 @@ static void keep_apart(struct column *column, const struct hop *hop, void *conte
 
 void column_order(struct column *column)
 {
-	for (uint32_t sw = 0; sw < column->count; sw++)
-		if (column->entries[sw].changes)
-			column->entries[sw].after = next_change(column, sw);
+	for (uint32_t i = 0; i < column->changing_count; i++)
+		column->entries[column->changing[i]].after =
+			next_change(column, column->changing[i]);
 	visit_hops(column, true, keep_apart, NULL);
 	find_lanes(column, true);
 	visit_hops(column, true, admit_or_withdraw, NULL);

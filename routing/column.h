@@ -6,8 +6,7 @@
 enum version { OLD, NEW };
 
 struct column_entry {
-	uint32_t trunk[2]; /* By version: the port by which it leaves for a switch, or NO_INDEX. */
-	uint16_t lanes[2]; /* The VLs on which it may do so. */
+	uint16_t lanes[2]; /* By version: the VLs on which it may leave for a switch. */
 	bool changes;
 
 	/* The rules, for an entry that changes. Both name a switch, or are NO_INDEX. */
@@ -16,12 +15,37 @@ struct column_entry {
 	uint32_t before; /* This one's new entry waits until the old entry here is gone. */
 };
 
+/* A switch's old and new table; both NULL if it is absent. */
+struct row_pair {
+	const uint8_t *ports[2];
+};
+
 struct column {
 	struct channels *channels;
+	const struct row_pair *rows; /* By switch. */
+	uint32_t count, lid;
 	struct column_entry *entries; /* By switch. */
-	uint32_t count;
+	uint32_t *changing, changing_count; /* Switches whose entry changes. */
+	uint64_t *involved; /* Switches whose hop the new plan's proof may not cover. */
 	uint64_t budget; /* For channels_admit(). */
 };
+
+/* Borrows both. The column is released by its owner, and starts with no LID. */
+void column_init(struct column *column, struct channels *channels, const struct row_pair *rows);
+void column_release(struct column *column);
+
+/* Takes a LID in hand. Then each entry that changes is named, and then the column is settled. */
+void column_start(struct column *column, uint32_t lid);
+void column_change(struct column *column, uint32_t sw, bool withdraw);
+void column_settle(struct column *column);
+
+/* The port by which an entry leaves for a switch, or NO_INDEX. */
+static inline uint32_t column_trunk(const struct column *column, uint32_t sw, enum version version)
+{
+	const uint8_t *row = column->rows[sw].ports[version];
+
+	return row ? channels_trunk_at(column->channels, sw, row[column->lid]) : NO_INDEX;
+}
 
 /* Adds the dependencies that the old entries cause, unchecked. Returns whether any was new. */
 bool column_add_old(struct column *column);

@@ -223,6 +223,22 @@ void history_copy_homes(struct history *history, const struct history *past, uin
 		add_home(history, lid, past->homes[then.first_home + i]);
 }
 
+void history_add_homes(struct history *history, const struct history *past, uint32_t lid,
+		       const struct home *moves, uint32_t count)
+{
+	struct lid_history then = history_of_lid(past, lid);
+
+	history_copy_homes(history, past, lid);
+	for (uint32_t i = 0; i < count; i++) {
+		uint32_t k = 0;
+
+		while (k < then.home_count && past->homes[then.first_home + k].sw != moves[i].sw)
+			k++;
+		if (k == then.home_count)
+			add_home(history, lid, moves[i]);
+	}
+}
+
 void history_recall_homes(struct history *history, const struct history *past, uint32_t lid,
 			  const uint8_t *ports, uint8_t *home)
 {

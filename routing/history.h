@@ -82,6 +82,10 @@ void history_recall_homes(struct history *history, const struct history *past, u
 void history_remember_homes(struct history *history, uint32_t lid, const uint8_t *ports,
 			    const uint8_t *home);
 
+/* Copies the homes, and adds those of `moves` whose switch had none. */
+void history_add_homes(struct history *history, const struct history *past, uint32_t lid,
+		       const struct home *moves, uint32_t count);
+
 /* Accepts a NULL history, and any LID. */
 static inline struct lid_history history_of_lid(const struct history *history, uint32_t lid)
 {

@@ -85,7 +85,7 @@ static void carry_load(struct balance *balance, const struct plan *previous, enu
 	balance_release(&gone);
 }
 
-void loads_recall(struct balance *balance, const struct routing_job *job, enum role role,
+bool loads_recall(struct balance *balance, const struct routing_job *job, enum role role,
 		  const bool *stale)
 {
 	const struct history *past = job->previous->memory, *history = job->plan->memory;
@@ -104,7 +104,11 @@ void loads_recall(struct balance *balance, const struct routing_job *job, enum r
 		if (then.routed && then.role == role && (!stays || stale[lid]))
 			changed.lids[changed.count++] = lid;
 	}
-	if (changed.count + broken.count < known.count && has_same_sources(balance, past, role)) {
+
+	bool carries =
+		changed.count + broken.count < known.count && has_same_sources(balance, past, role);
+
+	if (carries) {
 		carry_load(balance, job->previous, role, changed);
 		count_load(balance, job->plan, broken, LINK_KEPT);
 	} else {
@@ -113,4 +117,5 @@ void loads_recall(struct balance *balance, const struct routing_job *job, enum r
 	free(known.lids);
 	free(changed.lids);
 	free(broken.lids);
+	return carries;
 }

@@ -7,7 +7,8 @@
 
 /*
  * Sets an empty balance's load to that of the LIDs in a role that the previous plan also routed,
- * each as far as its links are kept. `stale` is by LID, and includes all that use any other link.
+ * each as far as its links are kept. `stale` is by LID. Returns true if it carried the load over,
+ * and so left that of a LID which is not stale on all its old links, even beyond a lost one.
  */
-void loads_recall(struct balance *balance, const struct routing_job *job, enum role role,
+bool loads_recall(struct balance *balance, const struct routing_job *job, enum role role,
 		  const bool *stale);

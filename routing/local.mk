@@ -9,6 +9,7 @@ UNIT_TESTS += tests/unit/test_lids
 libweft_a_SOURCES += \
 	routing/balance.c routing/balance.h \
 	routing/destinations.c routing/destinations.h \
+	routing/detour.c routing/detour.h \
 	routing/engine.h \
 	routing/fattree.c routing/fattree.h \
 	routing/graph.c routing/graph.h \
@@ -35,6 +36,8 @@ UNIT_TESTS += tests/unit/test_fattree tests/unit/test_reroute tests/unit/test_ve
 libweft_a_SOURCES += \
 	routing/channels.c routing/channels.h \
 	routing/column.c routing/column.h \
+	routing/layers.c routing/layers.h \
+	routing/tally.c routing/tally.h \
 	routing/transition.c routing/transition.h \
 	routing/vl_share.c routing/vl_share.h \
 	routing/waves.c routing/waves.h

@@ -52,6 +52,7 @@ static struct outcome run(const struct route_request *request, const struct rout
 		.supplier = request->engine,
 		.routing_file = request->routing_file,
 		.afresh = afresh,
+		.tally = request->tally,
 	};
 
 	return trial_run(&trial, err);

@@ -3,7 +3,7 @@
 
 #include "fabric/fabric.h"
 #include "fabric/plan.h"
-#include "routing/channels.h"
+#include "routing/tally.h"
 #include "util/error.h"
 
 struct route_request {
@@ -26,6 +26,8 @@ struct route_request {
 	bool afresh; /* Choose and solve anew, whatever `previous` and `chosen` say. */
 	/* Unless NULL, gets the verifier's proof of the plan, which the caller then owns. */
 	struct channels **proof;
+	/* Unless NULL, what the verifier keeps from call to call, to count only what changed. */
+	struct tally *tally;
 };
 
 /* The engines' names, ending in NULL; the default first. */

@@ -1,7 +1,8 @@
 /*
  * One LID at a time: compute hosts, then storage, then all that is weightless, so that none of
  * these disturbs those before it. In a repair each switch goes back to its home port if that is
- * allowed, stays where it is if that is, and otherwise chooses by load.
+ * allowed, stays where it is if that is, and otherwise chooses by load. LIDs that need only detours
+ * (detour.h) are spared that visit to every switch.
  */
 #include "routing/tables.h"
 
@@ -10,6 +11,7 @@
 
 #include "routing/balance.h"
 #include "routing/destinations.h"
+#include "routing/detour.h"
 #include "routing/history.h"
 #include "routing/loads.h"
 #include "routing/sheet.h"
@@ -37,6 +39,8 @@ struct filler {
 	enum role role;
 	struct destination *work; /* The LIDs to route. */
 	uint32_t work_count;
+	struct destination *detoured; /* Those that need only detours. */
+	uint32_t detoured_count;
 	uint32_t *targets, target_count; /* Their vertices, once each. */
 	struct paths paths;
 	struct balance balance;
@@ -190,19 +194,31 @@ static void go_through_work(struct filler *f,
 	}
 }
 
-static void list_work(struct filler *f)
+static bool can_detour(const struct filler *f, const struct detours *detours,
+		       const struct destination *to)
 {
-	f->work_count = f->target_count = f->content = 0;
+	struct lid_history then = history_of_lid(f->past, to->lid);
+
+	return detours && !to->offset && then.routed && then.role == f->role && is_known(f, to) &&
+	       detours_exist(detours, to);
+}
+
+static void list_work(struct filler *f, const struct detours *detours)
+{
+	f->work_count = f->detoured_count = f->target_count = f->content = 0;
 	for (const struct destination *to = f->all; to < f->all + f->count; to++) {
 		if (f->history->lids[to->lid].role != f->role)
 			continue;
 		if (!f->stale[to->lid]) {
 			history_copy_homes(f->history, f->past, to->lid);
-			continue;
+		} else if (can_detour(f, detours, to)) {
+			f->detoured[f->detoured_count++] = *to;
+			f->stale[to->lid] = false;
+		} else {
+			if (!f->target_count || f->targets[f->target_count - 1] != to->vertex)
+				f->targets[f->target_count++] = to->vertex;
+			f->work[f->work_count++] = *to;
 		}
-		if (!f->target_count || f->targets[f->target_count - 1] != to->vertex)
-			f->targets[f->target_count++] = to->vertex;
-		f->work[f->work_count++] = *to;
 	}
 }
 
@@ -226,18 +242,22 @@ static void add_compute_load(struct filler *f, int sign)
 static void fill_role(struct filler *f, enum role role)
 {
 	struct traffic *traffic = &f->history->traffic[role];
-	bool weighs = role != ROLE_WEIGHTLESS;
+	struct detours *detours = detours_create(f->job);
+	bool weighs = role != ROLE_WEIGHTLESS, carried = false;
 
 	f->role = role;
-	list_work(f);
+	list_work(f, detours);
 	traffic->sources = count_sources(f);
 	paths_init(&f->paths, f->graph, f->targets, f->target_count);
 	balance_init(&f->balance, f->graph, traffic->sources);
 	if (weighs && f->past)
-		loads_recall(&f->balance, f->job, role, f->stale);
+		carried = loads_recall(&f->balance, f->job, role, f->stale);
 	if (weighs && !f->past)
 		balance_find_twins(&f->balance);
 	add_compute_load(f, 1);
+	for (uint32_t i = 0; i < f->detoured_count; i++)
+		detours_take(detours, &f->detoured[i], weighs ? &f->balance : NULL, carried);
+	detours_destroy(detours);
 	go_through_work(f, repair);
 	for (unsigned round = 0; weighs && !f->past && round < MAX_ROUNDS; round++)
 		go_through_work(f, improve);
@@ -282,6 +302,7 @@ void tables_fill(const struct routing_job *job)
 
 	f.all = destinations_list(graph, job->plan->lid_count, &f.count);
 	f.work = xcalloc(f.count, sizeof(*f.work));
+	f.detoured = xcalloc(f.count, sizeof(*f.detoured));
 	for (uint32_t l = 0; l < graph->link_count; l++) {
 		f.has_new_links |= graph->links[l].gained;
 		f.has_degraded_links |= graph->links[l].degraded;
@@ -299,6 +320,7 @@ void tables_fill(const struct routing_job *job)
 	free(f.home);
 	free(f.targets);
 	free(f.stale);
+	free(f.detoured);
 	free(f.work);
 	free(f.all);
 }

@@ -12,9 +12,7 @@
 #include "routing/column.h"
 #include "routing/waves.h"
 #include "util/alloc.h"
-
-/* Past this many steps of search, a doubtful old entry is withdrawn instead of examined. */
-enum { SEARCH_BUDGET = 200 * 1000 * 1000 };
+#include "util/vector.h"
 
 struct mover {
 	const struct fabric *fabric;
@@ -27,7 +25,8 @@ struct mover {
 	bool *leads_to_host; /* By LID. */
 
 	/* For the block number in hand. */
-	uint8_t (*ports)[2][LFT_BLOCK_SIZE]; /* By switch and version. */
+	uint32_t block;
+	struct row_pair *rows; /* By switch. The old row is the new one where they agree. */
 	struct changed_block *blocks;
 	size_t changed_count, block_capacity;
 	uint32_t *block_of; /* By switch: its place in `blocks`. */
@@ -56,7 +55,9 @@ static void find_differences(struct mover *mover, uint32_t sw)
 {
 	const struct lft *old = held_row(mover, sw), *new = mover->plan->lft[sw];
 
-	if (!old)
+	if (new)
+		mover->rows[sw] = (struct row_pair){ { new->port, new->port } };
+	if (!old || !new)
 		return;
 	mover->relanes[sw] = has_other_lanes(mover, sw);
 	if (old == new && !mover->relanes[sw])
@@ -68,6 +69,11 @@ static void find_differences(struct mover *mover, uint32_t sw)
 }
 
 /* Blocks */
+
+static const uint8_t *block_in(const struct mover *mover, uint32_t sw, enum version version)
+{
+	return mover->rows[sw].ports[version] + (size_t)mover->block * LFT_BLOCK_SIZE;
+}
 
 static bool changes_lane(const struct mover *mover, uint32_t sw, unsigned in, unsigned out)
 {
@@ -90,9 +96,10 @@ static uint64_t find_relaned(const struct mover *mover, uint32_t sw)
 		uint32_t from = fabric_switch_of(fabric, peer);
 
 		for (unsigned i = 0; (!in || peer != NO_INDEX) && i < LFT_BLOCK_SIZE; i++) {
-			unsigned out = mover->ports[sw][OLD][i];
-			bool arrives = from == NO_INDEX ||
-				       mover->ports[from][OLD][i] == fabric->ports[peer].number;
+			unsigned out = block_in(mover, sw, OLD)[i];
+			bool arrives = from == NO_INDEX || (mover->plan->lft[from] &&
+							    block_in(mover, from, OLD)[i] ==
+								    fabric->ports[peer].number);
 
 			if (arrives && out <= node->port_count &&
 			    channels_is_trunk(mover->column.channels, node->first_port + out) &&
@@ -105,10 +112,10 @@ static uint64_t find_relaned(const struct mover *mover, uint32_t sw)
 
 static void add_changed_block(struct mover *mover, uint32_t sw)
 {
-	uint64_t relaned = mover->relanes[sw] ? find_relaned(mover, sw) : 0, changes = relaned;
+	uint64_t relaned = mover->relanes[sw] ? find_relaned(mover, sw) : 0;
+	uint64_t changes =
+		relaned | vector_differences(block_in(mover, sw, OLD), block_in(mover, sw, NEW));
 
-	for (unsigned i = 0; i < LFT_BLOCK_SIZE; i++)
-		changes |= (uint64_t)(mover->ports[sw][OLD][i] != mover->ports[sw][NEW][i]) << i;
 	if (!changes)
 		return;
 	GROW(mover->blocks, mover->block_capacity, mover->changed_count + 1);
@@ -120,24 +127,15 @@ static void add_changed_block(struct mover *mover, uint32_t sw)
 /* Returns the entries that change in some switch. */
 static uint64_t load_block(struct mover *mover, uint32_t block)
 {
-	uint32_t count = mover->plan->switch_count, lid = block * LFT_BLOCK_SIZE;
+	uint32_t count = mover->plan->switch_count;
 	uint64_t changes = 0;
 
+	BITSET_FOREACH (sw, differs(mover, mover->block), count)
+		mover->rows[sw].ports[OLD] = mover->rows[sw].ports[NEW];
+	BITSET_FOREACH (sw, differs(mover, block), count)
+		mover->rows[sw].ports[OLD] = held_row(mover, sw)->port;
+	mover->block = block;
 	mover->changed_count = 0;
-	if (bitset_next(differs(mover, block), count, 0) == count)
-		return 0;
-	for (uint32_t sw = 0; sw < count; sw++) {
-		const struct lft *new = mover->plan->lft[sw];
-		const struct lft *old =
-			bitset_has(differs(mover, block), sw) ? held_row(mover, sw) : new;
-
-		if (!new || !old) {
-			memset(mover->ports[sw], NO_ROUTE, sizeof(mover->ports[sw]));
-			continue;
-		}
-		memcpy(mover->ports[sw][OLD], old->port + lid, LFT_BLOCK_SIZE);
-		memcpy(mover->ports[sw][NEW], new->port + lid, LFT_BLOCK_SIZE);
-	}
 	BITSET_FOREACH (sw, differs(mover, block), count)
 		add_changed_block(mover, sw);
 	for (size_t b = 0; b < mover->changed_count; b++)
@@ -147,33 +145,16 @@ static uint64_t load_block(struct mover *mover, uint32_t block)
 
 /* Columns */
 
-static uint32_t trunk_at(const struct mover *mover, const struct node *node, uint8_t number)
-{
-	uint32_t port = node->first_port + number;
-
-	return number <= node->port_count && channels_is_trunk(mover->column.channels, port)
-		       ? port
-		       : NO_INDEX;
-}
-
 static void load_column(struct mover *mover, unsigned i)
 {
-	struct column_entry *entries = mover->column.entries;
-
-	for (uint32_t sw = 0; sw < mover->column.count; sw++) {
-		const struct node *node = fabric_switch_node(mover->fabric, sw);
-
-		entries[sw] = (struct column_entry){
-			.trunk = { trunk_at(mover, node, mover->ports[sw][OLD][i]),
-				   trunk_at(mover, node, mover->ports[sw][NEW][i]) },
-			.after = NO_INDEX,
-			.before = NO_INDEX,
-		};
-	}
+	column_start(&mover->column, mover->block * LFT_BLOCK_SIZE + i);
 	for (size_t b = 0; b < mover->changed_count; b++) {
-		entries[mover->blocks[b].sw].changes = bitset_has(&mover->blocks[b].changes, i);
-		entries[mover->blocks[b].sw].withdraw = bitset_has(&mover->blocks[b].withdrawn, i);
+		const struct changed_block *block = &mover->blocks[b];
+
+		if (bitset_has(&block->changes, i))
+			column_change(&mover->column, block->sw, bitset_has(&block->withdrawn, i));
 	}
+	column_settle(&mover->column);
 }
 
 static uint32_t block_at(const struct mover *mover, uint32_t sw)
@@ -186,14 +167,15 @@ static bool take_rules(struct mover *mover, unsigned i)
 {
 	bool broken = false;
 
-	for (size_t b = 0; b < mover->changed_count; b++) {
-		struct changed_block *block = &mover->blocks[b];
-		const struct column_entry *entry = &mover->column.entries[block->sw];
+	for (uint32_t k = 0; k < mover->column.changing_count; k++) {
+		uint32_t sw = mover->column.changing[k];
+		struct changed_block *block = &mover->blocks[mover->block_of[sw]];
+		const struct column_entry *entry = &mover->column.entries[sw];
 
 		block->after[i] = block_at(mover, entry->after);
 		block->before[i] = block_at(mover, entry->before);
 		block->withdrawn |= (uint64_t)entry->withdraw << i;
-		broken |= entry->changes && (entry->withdraw || entry->trunk[OLD] == NO_INDEX);
+		broken |= entry->withdraw || column_trunk(&mover->column, sw, OLD) == NO_INDEX;
 	}
 	return broken;
 }
@@ -331,17 +313,16 @@ struct transition transition_plan(struct channels *proof, const struct plan *hel
 		.fabric = proof->fabric,
 		.plan = proof->plan,
 		.held = held,
-		.column = { proof, xcalloc(count, sizeof(struct column_entry)), count,
-			    SEARCH_BUDGET },
 		.block_count = proof->plan->lid_count / LFT_BLOCK_SIZE,
 		.words = BITSET_WORDS(count),
 		.relanes = xcalloc(count, sizeof(bool)),
 		.leads_to_host = xcalloc(proof->plan->lid_count, sizeof(bool)),
-		.ports = xcalloc(count, sizeof(*mover.ports)),
+		.rows = xcalloc(count, sizeof(*mover.rows)),
 		.block_of = xcalloc(count, sizeof(*mover.block_of)),
 	};
 
 	mover.differs = xcalloc(mover.block_count * mover.words, sizeof(*mover.differs));
+	column_init(&mover.column, proof, mover.rows);
 	for (uint32_t sw = 0; sw < count; sw++)
 		find_differences(&mover, sw);
 	find_host_lids(&mover);
@@ -350,11 +331,11 @@ struct transition transition_plan(struct channels *proof, const struct plan *hel
 	struct write_list list = schedule_blocks(&mover);
 	struct transition transition = { list.writes, list.count, !old_trees_fit(&mover) };
 
-	free(mover.column.entries);
+	column_release(&mover.column);
 	free(mover.differs);
 	free(mover.relanes);
 	free(mover.leads_to_host);
-	free(mover.ports);
+	free(mover.rows);
 	free(mover.blocks);
 	free(mover.block_of);
 	return transition;

@@ -98,14 +98,16 @@ static struct plan *propose(const struct trial_request *request, const struct fa
 static struct outcome prove(const struct trial_request *request, struct plan *plan,
 			    struct error *err)
 {
-	struct channels *proof = plan ? verify_prove(request->job.fabric, plan, err) : NULL;
-
-	if (!proof) {
-		plan_put(plan);
+	if (!plan)
 		return (struct outcome){ 0 };
-	}
 	share_equal_rows(plan, request->job.previous);
-	return (struct outcome){ plan, proof };
+
+	struct channels *proof = verify_prove(request->job.fabric, plan, request->tally, err);
+
+	if (proof)
+		return (struct outcome){ plan, proof };
+	plan_put(plan);
+	return (struct outcome){ 0 };
 }
 
 /* Only a switch that would carry transit traffic is shut, so a leaf usually keeps its routes. */

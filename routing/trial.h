@@ -1,14 +1,15 @@
 /* One run of one engine, from the request to the verifier's verdict. */
 #pragma once
 
-#include "routing/channels.h"
 #include "routing/engine.h"
+#include "routing/tally.h"
 
 struct trial_request {
 	struct routing_job job; /* Without a plan. `previous` may be any plan, or NULL. */
 	const struct routing_engine *engine; /* If NULL, the file or plug-in below is asked. */
 	const char *supplier, *routing_file;
 	bool afresh;
+	struct tally *tally; /* For the verifier; may be NULL. */
 };
 
 /* A verified plan and its proof, or neither. */

@@ -2,6 +2,9 @@
  * No path is walked. Each entry must hand its packet to another switch or deliver it, and each
  * such hand-over is a turn: a dependency of one link on the next. A forwarding loop is a cycle of
  * turns too, so without a cycle every packet arrives, and nothing can deadlock.
+ *
+ * Both questions are put to a tally of the entries, and always in full. Only the counting builds on
+ * an earlier plan.
  */
 #include "routing/verify.h"
 
@@ -12,14 +15,12 @@
 #include <sys/param.h>
 
 #include "fabric/names.h"
+#include "routing/layers.h"
 #include "util/alloc.h"
 #include "util/bitset.h"
+#include "util/vector.h"
 
-enum { PORT_VALUES = 256, MAX_DATA_VLS = 15, THREADED_ENTRIES = 1 << 22 };
-
-struct port_set {
-	uint64_t bits[BITSET_WORDS(PORT_VALUES)];
-};
+enum { MAX_DATA_VLS = 15 };
 
 struct verifier {
 	const struct fabric *fabric;
@@ -27,6 +28,7 @@ struct verifier {
 	struct error *err;
 	uint32_t *owner; /* By LID: the end port that must be reached, or NO_INDEX. */
 	struct channels *channels;
+	struct tally *tally;
 };
 
 static bool is_present(const struct fabric *fabric, uint32_t sw)
@@ -111,46 +113,52 @@ static const char *judge_last_hop(const struct verifier *v, const struct node *n
 								: "which leads to the wrong node";
 }
 
-static void add_turns(const struct verifier *v, uint32_t port, const struct port_set *turns)
+/* Whether the LIDs that a port sends to no switch are all its `due`, or may end there. */
+static bool ends_well(const struct verifier *v, uint32_t sw, uint8_t number, unsigned due)
 {
-	if (!channels_is_trunk(v->channels, port))
-		return;
+	const uint16_t *counts = tally_counts(v->tally, sw, number);
 
-	const struct node *next = fabric_node_of(v->fabric, v->fabric->ports[port].peer);
+	if (counts[1] != due)
+		return false;
+	if (!counts[0] || number == NO_ROUTE)
+		return true;
 
-	BITSET_FOREACH (number, turns->bits, next->port_count + 1u)
-		if (channels_is_trunk(v->channels, next->first_port + number))
-			channels_add(v->channels, port, next->first_port + number);
+	const struct node *node = fabric_switch_node(v->fabric, sw);
+	const struct port *port = &v->fabric->ports[node->first_port];
+
+	return number && number <= node->port_count && port[number].peer == NO_INDEX &&
+	       !port[number].sidelined;
 }
 
-/* Records a switch's turns. Returns its first LID with a bad entry, or NO_INDEX. */
-static uint32_t scan_row(const struct verifier *v, uint32_t sw)
+static bool leads_on(const struct verifier *v, uint32_t sw, unsigned number)
+{
+	uint32_t port = channels_trunk_at(v->channels, sw, number);
+
+	return port != NO_INDEX && !v->fabric->ports[port].sidelined;
+}
+
+/* `delivered` is by port: how many of its own LIDs it gets from its switch. */
+static bool has_hole(const struct verifier *v, uint32_t sw, const uint8_t *delivered)
 {
 	const struct node *node = fabric_switch_node(v->fabric, sw);
-	const uint8_t *row = v->plan->lft[sw]->port, *next_row[PORT_VALUES] = { NULL };
-	struct port_set turns[PORT_VALUES]; /* By port: those by which its packets go on. */
 
-	memset(turns, 0, (node->port_count + 1) * sizeof(*turns));
+	for (unsigned number = 0; number <= node->port_count; number++)
+		if (!leads_on(v, sw, number) &&
+		    !ends_well(v, sw, number, delivered[node->first_port + number]))
+			return true;
+	return !ends_well(v, sw, node->port_count + 1, 0) || !ends_well(v, sw, NO_ROUTE, 0);
+}
 
-	for (unsigned number = 1; number <= node->port_count; number++) {
-		uint32_t next = next_switch(v->fabric, node->first_port + number);
+/* The first LID with a bad entry, in a switch that has one. */
+static uint32_t find_hole(const struct verifier *v, uint32_t sw)
+{
+	const uint8_t *row = v->plan->lft[sw]->port;
+	uint32_t lid = 0;
 
-		if (next != NO_INDEX)
-			next_row[number] = v->plan->lft[next]->port;
-	}
-	for (uint32_t lid = 0, end = v->plan->lid_count; lid < end; lid++) {
-		uint8_t number = row[lid];
-
-		if (!next_row[number]) {
-			if (judge_last_hop(v, node, lid, number))
-				return lid;
-		} else if (!bitset_has(turns[number].bits, next_row[number][lid])) {
-			bitset_add(turns[number].bits, next_row[number][lid]);
-		}
-	}
-	for (unsigned number = 1; v->channels->lanes == 1 && number <= node->port_count; number++)
-		add_turns(v, node->first_port + number, &turns[number]);
-	return NO_INDEX;
+	while (leads_on(v, sw, row[lid]) ||
+	       !judge_last_hop(v, fabric_switch_node(v->fabric, sw), lid, row[lid]))
+		lid++;
+	return lid;
 }
 
 static int report_hole(const struct verifier *v, uint32_t sw, uint32_t lid)
@@ -166,15 +174,51 @@ static int report_hole(const struct verifier *v, uint32_t sw, uint32_t lid)
 
 static int check_entries(const struct verifier *v)
 {
-	uint32_t count = v->fabric->switch_count, first_bad = NO_INDEX;
+	const struct fabric *fabric = v->fabric;
+	uint8_t *owned = xcalloc(v->plan->lid_count, 1),
+		*delivered = xcalloc(fabric->port_count, 1);
+	uint32_t sw = 0;
 
-#pragma omp parallel for schedule(dynamic, 16) \
-	reduction(min                          \
-		  : first_bad) if ((uint64_t)count * v->plan->lid_count > THREADED_ENTRIES)
-	for (uint32_t sw = 0; sw < count; sw++)
-		if (sw < first_bad && is_present(v->fabric, sw) && scan_row(v, sw) != NO_INDEX)
-			first_bad = sw;
-	return first_bad == NO_INDEX ? 0 : report_hole(v, first_bad, scan_row(v, first_bad));
+	for (uint32_t lid = 0; lid < v->plan->lid_count; lid++) {
+		uint32_t port = verify_delivering_port(fabric, v->owner[lid]);
+
+		owned[lid] = v->owner[lid] != NO_INDEX;
+		if (port != NO_INDEX && !fabric->ports[port].sidelined)
+			delivered[port] += plan_port(v->plan, fabric_switch_of(fabric, port),
+						     lid) == fabric->ports[port].number;
+	}
+	tally_update(v->tally, v->channels, owned);
+	while (sw < fabric->switch_count && !(is_present(fabric, sw) && has_hole(v, sw, delivered)))
+		sw++;
+	free(delivered);
+	free(owned);
+	return sw == fabric->switch_count ? 0 : report_hole(v, sw, find_hole(v, sw));
+}
+
+/* On one lane, each count of a link that leads to a trunk is a dependency. */
+static void add_turns(const struct verifier *v)
+{
+	const struct channels *channels = v->channels;
+	uint64_t *trunks = xcalloc(BITSET_WORDS(channels->count) + 1, sizeof(*trunks));
+
+	for (uint32_t port = 0; port < channels->count; port++)
+		trunks[port / 64] |= (uint64_t)channels_is_trunk(channels, port) << port % 64;
+	for (uint32_t sw = 0; sw < v->fabric->switch_count; sw++) {
+		for (unsigned number = 1; number <= channels->port_counts[sw]; number++) {
+			if (!leads_on(v, sw, number))
+				continue;
+
+			uint32_t port = channels->first_ports[sw] + number;
+			unsigned side = channels->port_counts[channels->far_switch[port]] + 1;
+			const uint16_t *counts = tally_counts(v->tally, sw, number);
+
+			for (unsigned first = 0; first < side; first += 64)
+				channels_after(channels, port)[first / 64] =
+					vector_nonzero(counts + first, MIN(side - first, 64)) &
+					bitset_word_at(trunks, channels->far_first[port] + first);
+		}
+	}
+	free(trunks);
 }
 
 /* Fills in `parent`, with the root as its own. */
@@ -281,55 +325,13 @@ unsigned verify_lane_of(uint64_t sl2vl, unsigned lane_count)
 	return __builtin_popcount(lanes) == 1 ? __builtin_ctz(lanes) : UINT8_MAX;
 }
 
-/* The port by which a LID leaves for another switch, or NO_INDEX. */
-static uint32_t trunk_for(const struct verifier *v, uint32_t sw, uint32_t lid)
-{
-	uint8_t number = plan_port(v->plan, sw, lid);
-	uint32_t port = fabric_switch_node(v->fabric, sw)->first_port + number;
-
-	return number != NO_ROUTE && channels_is_trunk(v->channels, port) ? port : NO_INDEX;
-}
-
-/* Each LID is followed alone: merging the VLs on which different ones arrive invents cycles. */
-static void add_layered_turns(const struct verifier *v, uint32_t lid, uint32_t *out,
-			      uint64_t *lanes)
-{
-	struct channels *channels = v->channels;
-	const struct fabric *fabric = v->fabric;
-
-	for (uint32_t sw = 0; sw < fabric->switch_count; sw++) {
-		out[sw] = is_present(fabric, sw) ? trunk_for(v, sw, lid) : NO_INDEX;
-		lanes[sw] = out[sw] == NO_INDEX ? 0 : channels->entry_lanes[out[sw]];
-	}
-	for (int pass = 0; pass < 2; pass++) {
-		for (uint32_t sw = 0; sw < fabric->switch_count; sw++) {
-			uint32_t next = out[sw] == NO_INDEX ? sw : next_switch(fabric, out[sw]);
-
-			if (out[next] == NO_INDEX)
-				continue;
-
-			unsigned lane = channels_lane(channels, out[sw], out[next]);
-
-			lanes[next] |= 1u << lane;
-			BITSET_FOREACH (vl, &lanes[sw], pass ? channels->lanes : 0)
-				channels_add(channels, out[sw] * channels->lanes + vl,
-					     out[next] * channels->lanes + lane);
-		}
-	}
-}
-
-static void add_all_layered_turns(const struct verifier *v)
-{
-	uint32_t *out = xcalloc(v->fabric->switch_count, sizeof(*out));
-	uint64_t *lanes = xcalloc(v->fabric->switch_count, sizeof(*lanes));
-
-	for (uint32_t lid = 0; lid < v->plan->lid_count; lid++)
-		add_layered_turns(v, lid, out, lanes);
-	free(lanes);
-	free(out);
-}
-
 /* Cycles */
+
+static bool forwards(const struct verifier *v, uint32_t port, uint32_t lid)
+{
+	return plan_port(v->plan, fabric_switch_of(v->fabric, port), lid) ==
+	       v->fabric->ports[port].number;
+}
 
 /* A LID that every port of the cycle forwards, or NO_INDEX. */
 static uint32_t find_circling_lid(const struct verifier *v, const uint32_t *cycle, size_t length)
@@ -339,8 +341,7 @@ static uint32_t find_circling_lid(const struct verifier *v, const uint32_t *cycl
 	for (uint32_t lid = 0; lid < v->plan->lid_count; lid++) {
 		size_t i = 0;
 
-		while (i < length && trunk_for(v, fabric_switch_of(v->fabric, cycle[i] / lanes),
-					       lid) == cycle[i] / lanes)
+		while (i < length && forwards(v, cycle[i] / lanes, lid))
 			i++;
 		if (i == length)
 			return lid;
@@ -391,16 +392,19 @@ static int check_routes(struct verifier *v)
 	v->channels = channels_create(v->fabric, v->plan);
 	rc = check_entries(v);
 	if (!rc && v->plan->lane_count > 1)
-		add_all_layered_turns(v);
+		layers_add_turns(v->channels);
+	else if (!rc)
+		add_turns(v);
 	for (uint32_t tree = 0; !rc && tree < v->plan->tree_count; tree++)
 		rc = check_tree(v, tree);
 	return rc ?: check_cycles(v);
 }
 
 struct channels *verify_prove(const struct fabric *fabric, const struct plan *plan,
-			      struct error *err)
+			      struct tally *tally, struct error *err)
 {
 	struct verifier v = {
+		.tally = tally ?: tally_create(),
 		.fabric = fabric,
 		.plan = plan,
 		.err = err,
@@ -409,6 +413,8 @@ struct channels *verify_prove(const struct fabric *fabric, const struct plan *pl
 	int rc = check_shape(&v) ?: check_routes(&v);
 
 	free(v.owner);
+	if (!tally)
+		tally_destroy(v.tally);
 	if (!rc)
 		return v.channels;
 	channels_destroy(v.channels);
@@ -417,7 +423,7 @@ struct channels *verify_prove(const struct fabric *fabric, const struct plan *pl
 
 int verify_plan(const struct fabric *fabric, const struct plan *plan, struct error *err)
 {
-	struct channels *proof = verify_prove(fabric, plan, err);
+	struct channels *proof = verify_prove(fabric, plan, NULL, err);
 	int rc = proof ? 0 : -EINVAL;
 
 	channels_destroy(proof);

@@ -7,7 +7,7 @@
 #include "fabric/fabric.h"
 #include "fabric/groups.h"
 #include "fabric/plan.h"
-#include "routing/channels.h"
+#include "routing/tally.h"
 #include "util/error.h"
 
 /*
@@ -16,9 +16,12 @@
  * these routes and trees together have no credit loop on the plan's lanes, which the links have.
  */
 int verify_plan(const struct fabric *fabric, const struct plan *plan, struct error *err);
-/* The same, but returns the plan's sorted dependencies, which the caller owns; NULL on a fault. */
+/*
+ * The same, but returns the plan's sorted dependencies, which the caller owns; NULL on a fault.
+ * `tally` may be NULL. Passing the same one each time makes a similar plan quick to verify.
+ */
 struct channels *verify_prove(const struct fabric *fabric, const struct plan *plan,
-			      struct error *err);
+			      struct tally *tally, struct error *err);
 
 /*
  * `ports` is a connected part of `spanning`, a tree of a plan verified for this fabric, with both

@@ -17,6 +17,7 @@ static void drop_proof(struct planner *planner)
 void planner_release(struct planner *planner)
 {
 	drop_proof(planner);
+	tally_destroy(planner->tally);
 	view_put(planner->planned);
 	view_put(planner->readback);
 	free(planner->transition.writes);
@@ -177,6 +178,7 @@ static void start_routing(struct planner *planner)
 		.held = planner->adopting ? tables_to_adopt(planner) : NULL,
 		.afresh = planner->afresh,
 		.proof = &planner->proof,
+		.tally = planner->tally = planner->tally ?: tally_create(),
 	};
 	survey->changed = planner->afresh = false;
 	offload(planner, (struct sm_job){ route, take_routes });
@@ -215,7 +217,7 @@ static void order(struct sm_job *job)
 	/* Ordering uses a proof up, so a second try at the same plan needs another. */
 	if (!planner->proof)
 		planner->proof = verify_prove(planner->planned->fabric, planner->planned->plan,
-					      &planner->error);
+					      planner->tally, &planner->error);
 	if (planner->adopting)
 		heritage_examine(planner->heritage, planner->proof);
 	planner->transition = transition_plan(planner->proof, planner->before);

@@ -51,6 +51,7 @@ struct planner {
 	char *engine, *routing_file, *chosen;
 	struct view *result;
 	struct channels *proof;
+	struct tally *tally;
 	struct plan *before;
 	struct error error;
 };

@@ -7,6 +7,7 @@ libweft_a_SOURCES += \
 	util/log.c util/log.h \
 	util/problems.c util/problems.h \
 	util/rng.h \
-	util/text.c util/text.h
+	util/text.c util/text.h \
+	util/vector.c util/vector.h
 
 libweft_a_SOURCES += util/thread.c util/thread.h

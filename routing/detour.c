@@ -1,0 +1,270 @@
+/*
+ * A detour starts in the direction of the link that it replaces, so routes that lead into it still
+ * obey the order; and it is as long as the old route, so they are still shortest.
+ */
+#include "routing/detour.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "routing/history.h"
+#include "util/alloc.h"
+#include "util/rng.h"
+
+struct detours {
+	const struct plan *previous;
+	struct plan *plan;
+	const struct history *past;
+	struct history *history;
+	const struct graph *graph;
+	uint32_t *losers, loser_count; /* Vertices that have lost a link. */
+	const uint8_t **rows; /* By vertex. */
+	uint32_t *via; /* By vertex: its link, as the last walk through it found. */
+	struct home *moves; /* For the LID in hand: the entries that gave way. */
+};
+
+/* How the previous plan went from one switch. */
+struct course {
+	uint32_t hops;
+	bool descends;
+};
+
+static bool has_lost_links(const struct detours *d, uint32_t v)
+{
+	const struct graph *old = &d->past->graph;
+	const struct vertex *now = &d->graph->vertices[v];
+	const struct vertex *then = &old->vertices[old->vertex_of[now->sw]];
+
+	return now->end - now->first < then->end - then->first;
+}
+
+static bool has_only_kept_links(const struct graph *graph)
+{
+	for (uint32_t l = 0; l < graph->link_count; l++)
+		if (graph->links[l].age != LINK_KEPT || graph->links[l].gained)
+			return false;
+	return graph->link_count > 0;
+}
+
+struct detours *detours_create(const struct routing_job *job)
+{
+	struct history *history = job->plan->memory;
+	const struct graph *graph = &history->graph;
+
+	if (!job->previous || job->held || !has_only_kept_links(graph))
+		return NULL;
+
+	struct detours *d = xcalloc(1, sizeof(*d));
+
+	*d = (struct detours){
+		.previous = job->previous,
+		.plan = job->plan,
+		.past = job->previous->memory,
+		.history = history,
+		.graph = graph,
+		.losers = xcalloc(graph->count, sizeof(*d->losers)),
+		.rows = xcalloc(graph->count, sizeof(*d->rows)),
+		.via = xcalloc(graph->count, sizeof(*d->via)),
+		.moves = xcalloc(graph->count, sizeof(*d->moves)),
+	};
+	for (uint32_t v = 0; v < graph->count; v++) {
+		d->rows[v] = job->plan->lft[graph->vertices[v].sw]->port;
+		if (has_lost_links(d, v))
+			d->losers[d->loser_count++] = v;
+	}
+	return d;
+}
+
+void detours_destroy(struct detours *d)
+{
+	if (!d)
+		return;
+	free(d->losers);
+	free(d->rows);
+	free(d->via);
+	free(d->moves);
+	free(d);
+}
+
+static uint32_t link_for(const struct detours *d, uint32_t v, uint32_t lid)
+{
+	return graph_link_at(d->graph, v, d->rows[v][lid]);
+}
+
+static bool is_broken(const struct detours *d, const struct destination *to, uint32_t v)
+{
+	return v != to->vertex && link_for(d, v, to->lid) == NO_INDEX;
+}
+
+/* The link by which a vertex of the previous plan's graph sent a LID; NULL at the route's end. */
+static const struct link *old_link(const struct detours *d, uint32_t was, uint32_t lid)
+{
+	const struct graph *old = &d->past->graph;
+	uint32_t l = graph_link_at(old, was, plan_port(d->previous, old->vertices[was].sw, lid));
+
+	return l == NO_INDEX ? NULL : &old->links[l];
+}
+
+static uint32_t old_vertex(const struct detours *d, uint32_t v)
+{
+	return d->past->graph.vertex_of[d->graph->vertices[v].sw];
+}
+
+static struct course old_course(const struct detours *d, uint32_t v, uint32_t lid)
+{
+	uint32_t was = old_vertex(d, v);
+	const struct link *link = old_link(d, was, lid);
+	struct course course = { .descends = link && link->to > was };
+
+	for (; link; link = old_link(d, link->to, lid))
+		course.hops++;
+	return course;
+}
+
+/* Whether the LID arrives by that link of `v` as it did by `course`. Leaves the path in `via`. */
+static bool is_detour(const struct detours *d, const struct destination *to, uint32_t v, uint32_t l,
+		      struct course course, uint32_t *via)
+{
+	uint32_t at = d->graph->links[l].to;
+
+	if ((at > v) != course.descends)
+		return false;
+	while (--course.hops) {
+		l = via[at] = link_for(d, at, to->lid);
+		if (l == NO_INDEX || (course.descends && d->graph->links[l].to < at))
+			return false;
+		at = d->graph->links[l].to;
+	}
+	via[to->vertex] = NO_INDEX;
+	return at == to->vertex;
+}
+
+/* The first detour from a place that differs between LIDs, or NO_INDEX. */
+static uint32_t any_detour(const struct detours *d, const struct destination *to, uint32_t v)
+{
+	const struct vertex *vertex = &d->graph->vertices[v];
+	struct course course = old_course(d, v, to->lid);
+	uint32_t count = vertex->end - vertex->first;
+	uint64_t start = (uint32_t)rng_mix(d->graph->fabric->ports[to->end_port].guid + v);
+
+	for (uint32_t k = 0; course.hops && k < count; k++) {
+		uint32_t l = vertex->first + (start + k) % count;
+
+		if (is_detour(d, to, v, l, course, d->via))
+			return l;
+	}
+	return NO_INDEX;
+}
+
+bool detours_exist(const struct detours *d, const struct destination *to)
+{
+	for (uint32_t i = 0; i < d->loser_count; i++)
+		if (is_broken(d, to, d->losers[i]) && any_detour(d, to, d->losers[i]) == NO_INDEX)
+			return false;
+	return true;
+}
+
+/* Load */
+
+static void pass_flow_on(const struct detours *d, uint32_t *flow, uint32_t v, uint32_t lid,
+			 bool descending)
+{
+	uint32_t l = flow[v] ? link_for(d, v, lid) : NO_INDEX;
+
+	if (l != NO_INDEX && (d->graph->links[l].to > v) == descending)
+		flow[d->graph->links[l].to] += flow[v];
+}
+
+/* Reads only the entries that hosts' packets pass. */
+static void measure_flow(const struct detours *d, struct balance *balance, uint32_t lid)
+{
+	uint32_t count = d->graph->count;
+
+	memcpy(balance->flow, balance->sources, count * sizeof(*balance->flow));
+	for (uint32_t v = count; v--;)
+		pass_flow_on(d, balance->flow, v, lid, false);
+	for (uint32_t v = 0; v < count; v++)
+		pass_flow_on(d, balance->flow, v, lid, true);
+}
+
+static void unload_old_route(const struct detours *d, struct balance *balance, uint32_t v,
+			     uint32_t lid)
+{
+	uint32_t was = old_vertex(d, v);
+
+	for (const struct link *link; (link = old_link(d, was, lid)); was = link->to) {
+		uint32_t now = d->graph->vertex_of[d->past->graph.vertices[was].sw];
+		uint32_t l = now == NO_INDEX ? NO_INDEX : graph_link_at(d->graph, now, link->port);
+
+		if (l != NO_INDEX)
+			balance->load[l] -= balance->flow[v];
+	}
+}
+
+static uint32_t best_detour(const struct detours *d, const struct destination *to, uint32_t v,
+			    struct balance *balance)
+{
+	struct course course = old_course(d, v, to->lid);
+	uint32_t best = NO_INDEX;
+	double least = INFINITY;
+
+	for (uint32_t l = d->graph->vertices[v].first; l < d->graph->vertices[v].end; l++) {
+		if (!is_detour(d, to, v, l, course, balance->via))
+			continue;
+
+		double harm = balance_harm_of_branch(balance, l, balance->flow[v]);
+
+		best = harm < least ? l : best;
+		least = MIN(harm, least);
+	}
+	return best;
+}
+
+static void load_route(const struct detours *d, struct balance *balance, uint32_t v, uint32_t lid)
+{
+	uint32_t flow = balance->flow[v];
+
+	for (uint32_t l; (l = link_for(d, v, lid)) != NO_INDEX;) {
+		v = d->graph->links[l].to;
+		balance->load[l] += flow;
+		balance->flow[v] += flow;
+	}
+}
+
+/* Taking */
+
+static void mend(struct detours *d, const struct destination *to, uint32_t v,
+		 struct balance *balance)
+{
+	uint32_t sw = d->graph->vertices[v].sw;
+	uint32_t l = balance ? best_detour(d, to, v, balance) : any_detour(d, to, v);
+
+	engine_set_port(d->plan, sw, to->lid, d->graph->links[l].port);
+	d->rows[v] = d->plan->lft[sw]->port;
+	if (balance)
+		load_route(d, balance, v, to->lid);
+}
+
+void detours_take(struct detours *d, const struct destination *to, struct balance *balance,
+		  bool old_load)
+{
+	uint32_t move_count = 0;
+
+	if (balance) {
+		balance_aim(balance, to->vertex, to->exit_port);
+		measure_flow(d, balance, to->lid);
+	}
+	for (uint32_t i = 0; balance && old_load && i < d->loser_count; i++)
+		if (is_broken(d, to, d->losers[i]))
+			unload_old_route(d, balance, d->losers[i], to->lid);
+	for (uint32_t i = 0; i < d->loser_count; i++) {
+		uint32_t v = d->losers[i];
+
+		if (!is_broken(d, to, v))
+			continue;
+		d->moves[move_count++] =
+			(struct home){ d->graph->vertices[v].sw, d->rows[v][to->lid] };
+		mend(d, to, v, balance);
+	}
+	history_add_homes(d->history, d->past, to->lid, d->moves, move_count);
+}
