@@ -5,13 +5,28 @@
 
 #include "util/alloc.h"
 
-struct lft *lft_create(uint32_t lid_count)
+static struct lft *allocate(uint32_t lid_count)
 {
 	struct lft *lft = xreallocarray(NULL, 1, sizeof(*lft) + lid_count);
 
 	atomic_init(&lft->references, 1);
 	lft->lid_count = lid_count;
+	return lft;
+}
+
+struct lft *lft_create(uint32_t lid_count)
+{
+	struct lft *lft = allocate(lid_count);
+
 	memset(lft->port, NO_ROUTE, lid_count);
+	return lft;
+}
+
+struct lft *lft_copy(const struct lft *from)
+{
+	struct lft *lft = allocate(from->lid_count);
+
+	memcpy(lft->port, from->port, from->lid_count);
 	return lft;
 }
 

@@ -51,8 +51,9 @@ struct plan {
 	void (*free_memory)(void *memory);
 };
 
-/* With one reference, and no route anywhere. */
+/* Both give one reference. A created row has no route anywhere. */
 struct lft *lft_create(uint32_t lid_count);
+struct lft *lft_copy(const struct lft *from);
 struct lft *lft_get(struct lft *lft);
 void lft_put(struct lft *lft);
 

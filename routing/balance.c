@@ -22,6 +22,7 @@ void balance_init(struct balance *balance, const struct graph *graph, const uint
 		.aim = NO_INDEX,
 		.load = xcalloc(graph->link_count, sizeof(uint32_t)),
 		.via = xcalloc(graph->count, sizeof(uint32_t)),
+		.next = xcalloc(graph->count, sizeof(uint32_t)),
 		.movable = xcalloc(graph->count, sizeof(bool)),
 		.meets_new = xcalloc(graph->count, sizeof(bool)),
 		.flow = xcalloc(graph->count, sizeof(uint32_t)),
@@ -34,55 +35,26 @@ void balance_init(struct balance *balance, const struct graph *graph, const uint
 void balance_release(struct balance *balance)
 {
 	free(balance->choke);
-	free(balance->twin);
-	free(balance->lead);
 	free(balance->load);
 	free(balance->via);
+	free(balance->next);
 	free(balance->movable);
 	free(balance->meets_new);
 	free(balance->flow);
 	free(balance->cost);
 }
 
-static bool are_twins(const struct balance *balance, uint32_t u, uint32_t v)
-{
-	const struct graph *graph = balance->graph;
-	const struct vertex *a = &graph->vertices[u], *b = &graph->vertices[v];
-	const struct link *other = graph->links + a->first;
-
-	if (balance->sources[u] != balance->sources[v] || a->end - a->first != b->end - b->first)
-		return false;
-	FOREACH_LINK (link, graph, v) {
-		if ((link->to < v || other->to < u) &&
-		    (link->to != other->to || other->to > u || link->slowness != other->slowness))
-			return false;
-		other++;
-	}
-	return true;
-}
-
-void balance_find_twins(struct balance *balance)
-{
-	const struct graph *graph = balance->graph;
-
-	balance->twin = xcalloc(graph->count, sizeof(*balance->twin));
-	balance->lead = xcalloc(graph->count, sizeof(*balance->lead));
-	for (uint32_t v = 1; v < graph->count; v++) {
-		balance->twin[v] = v;
-		FOREACH_LINK (link, graph, graph->links[graph->vertices[v].first].to)
-			if (link->to < balance->twin[v] && are_twins(balance, link->to, v))
-				balance->twin[v] = link->to;
-	}
-}
-
 void balance_read(struct balance *balance, const uint8_t *ports, enum link_age age)
 {
-	const struct graph *graph = balance->graph;
+	const struct graph graph = *balance->graph;
+	uint32_t *via = balance->via, *next = balance->next;
 
-	for (uint32_t v = 0; v < graph->count; v++) {
-		uint32_t l = graph_link_at(graph, v, ports[v]);
+	for (uint32_t v = 0; v < graph.count; v++) {
+		uint32_t l = graph_link_at(&graph, v, ports[v]);
+		bool counts = l != NO_INDEX && graph.links[l].age >= age;
 
-		balance->via[v] = l != NO_INDEX && graph->links[l].age >= age ? l : NO_INDEX;
+		via[v] = counts ? l : NO_INDEX;
+		next[v] = counts ? graph.links[l].to : v;
 	}
 }
 
@@ -153,25 +125,27 @@ void balance_free_degraded(struct balance *balance, const struct paths *paths)
 /* Every route ascends and then descends, so one pass in each direction follows them all. */
 static void measure_flow(struct balance *balance)
 {
-	const struct graph *graph = balance->graph;
-	const uint32_t *via = balance->via;
-	uint32_t *flow = balance->flow;
+	const uint32_t *next = balance->next;
+	uint32_t *flow = balance->flow, count = balance->graph->count;
 
-	memcpy(flow, balance->sources, graph->count * sizeof(*flow));
-	for (uint32_t v = graph->count; v--;)
-		if (flow[v] && via[v] != NO_INDEX && graph->links[via[v]].to < v)
-			flow[graph->links[via[v]].to] += flow[v];
-	for (uint32_t v = 0; v < graph->count; v++)
-		if (flow[v] && via[v] != NO_INDEX && graph->links[via[v]].to > v)
-			flow[graph->links[via[v]].to] += flow[v];
+	memcpy(flow, balance->sources, count * sizeof(*flow));
+	for (uint32_t v = count; v--;)
+		if (flow[v] && next[v] < v)
+			flow[next[v]] += flow[v];
+	for (uint32_t v = 0; v < count; v++)
+		if (flow[v] && next[v] > v)
+			flow[next[v]] += flow[v];
 }
 
 static void change_load(struct balance *balance, int sign)
 {
+	const uint32_t *flow = balance->flow, *via = balance->via;
+	uint32_t *load = balance->load;
+
 	measure_flow(balance);
-	for (uint32_t v = 0; v < balance->graph->count; v++)
-		if (balance->flow[v] && balance->via[v] != NO_INDEX)
-			balance->load[balance->via[v]] += sign * balance->flow[v];
+	for (uint32_t v = 0, count = balance->graph->count; v < count; v++)
+		if (flow[v] && via[v] != NO_INDEX)
+			load[via[v]] += sign * flow[v];
 }
 
 void balance_add(struct balance *balance)
@@ -184,17 +158,11 @@ void balance_remove(struct balance *balance)
 	change_load(balance, -1);
 }
 
-static uint32_t felt_load(const struct balance *balance, uint32_t l)
-{
-	return MAX(balance->load[l], balance->tolerance);
-}
-
 static uint64_t cost_through(const struct balance *balance, uint32_t l)
 {
 	const struct link *link = &balance->graph->links[l];
 
-	return ((uint64_t)felt_load(balance, l) + balance->host_count / 2) * link->slowness +
-	       balance->cost[link->to];
+	return balance_cost(balance, l, link->slowness) + balance->cost[link->to];
 }
 
 static uint32_t cheapest_link(const struct balance *balance, struct choices choices)
@@ -211,42 +179,18 @@ static uint32_t cheapest_link(const struct balance *balance, struct choices choi
 	return best;
 }
 
-/* The link that matches the one which a twin has taken, or NO_INDEX. */
-static uint32_t follow_twin(struct balance *balance, const struct paths *paths, uint32_t v)
-{
-	const struct graph *graph = balance->graph;
-	struct lead lead = balance->lead[balance->twin[v]];
-
-	if (lead.hops != paths->hops[v] || paths->must_descend[v] & paths->target_bit)
-		return NO_INDEX;
-	return graph->vertices[v].first + lead.slot;
-}
-
-static uint32_t choose_for_twins(struct balance *balance, struct paths *paths, uint32_t v)
-{
-	uint32_t l = cheapest_link(balance, paths_choices(paths, v));
-
-	if (balance->twin && balance->graph->links[l].to < v)
-		balance->lead[balance->twin[v]] =
-			(struct lead){ paths->hops[v], l - balance->graph->vertices[v].first };
-	return l;
-}
-
 void balance_choose(struct balance *balance, struct paths *paths)
 {
-	uint32_t count = balance->graph->count;
-
 	balance->cost[paths->nearest[0]] = 0;
-	if (balance->twin)
-		memset(balance->lead, 0, count * sizeof(*balance->lead));
-	for (uint32_t i = 1; i < count; i++) {
-		uint32_t v = paths->nearest[i];
-		uint32_t l = balance->twin ? follow_twin(balance, paths, v) : balance->via[v];
+	balance->next[paths->nearest[0]] = paths->nearest[0];
+	for (uint32_t i = 1; i < balance->graph->count; i++) {
+		uint32_t v = paths->nearest[i], l = balance->via[v];
 
 		if (l == NO_INDEX)
-			l = choose_for_twins(balance, paths, v);
+			l = cheapest_link(balance, paths_choices(paths, v));
 		balance->cost[v] = cost_through(balance, l);
 		balance->via[v] = l;
+		balance->next[v] = balance->graph->links[l].to;
 	}
 }
 
@@ -255,7 +199,7 @@ void balance_choose(struct balance *balance, struct paths *paths)
  * rises with all that it carries, so a destination without a link of its own is split over many.
  * A link that is slower than the destination limits even that one's own flows, so they count too.
  */
-static double harm_of(const struct balance *balance, uint32_t l, uint32_t flow, bool in_load)
+static inline double harm_of(const struct balance *balance, uint32_t l, uint32_t flow, bool in_load)
 {
 	double harm = 0, own = 0;
 
@@ -324,6 +268,7 @@ static bool move_flow(struct balance *balance, uint32_t v, struct choices choice
 			balance->via[v] = choices.links[k];
 		}
 	}
+	balance->next[v] = balance->graph->links[balance->via[v]].to;
 	push_flow(balance, balance->via[v], flow);
 	return balance->via[v] != old;
 }

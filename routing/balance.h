@@ -4,12 +4,9 @@
  */
 #pragma once
 
-#include "routing/paths.h"
+#include <sys/param.h>
 
-/* The ascending link that one twin has chosen, and how far that twin is from the target. */
-struct lead {
-	uint32_t hops, slot;
-};
+#include "routing/paths.h"
 
 struct balance {
 	const struct graph *graph;
@@ -19,14 +16,13 @@ struct balance {
 	uint64_t steps; /* A measure of the work that balance_spread() has done. */
 
 	float *choke; /* By vertex: the flows that each of its links must carry, 1 at least. */
-	uint32_t *twin; /* By vertex: the first with the same sources and ascending links. */
-	struct lead *lead; /* By such a first vertex, for the column in hand. */
 
 	/* The column in hand, by vertex. */
 	uint32_t aim; /* Its destination's vertex, or NO_INDEX. */
 	uint16_t slowness; /* Of its destination. */
 	uint32_t tolerance; /* The load that a link may have before it hinders that destination. */
 	uint32_t *via; /* A link, or NO_INDEX. */
+	uint32_t *next; /* Where that leads, or the vertex itself. The calls below keep it. */
 	bool *movable; /* The calls below may change `via`. */
 	bool *meets_new; /* Its path has a new link. */
 	uint32_t *flow; /* Hosts whose packets pass. */
@@ -37,9 +33,6 @@ struct balance {
 void balance_init(struct balance *balance, const struct graph *graph, const uint32_t *sources);
 void balance_release(struct balance *balance);
 
-/* From now on balance_choose() decides once for twins. For columns that are movable throughout. */
-void balance_find_twins(struct balance *balance);
-
 /* Takes a column of ports in hand, with holes where its link is younger than `age`. */
 void balance_read(struct balance *balance, const uint8_t *ports, enum link_age age);
 /* Adds the column to the load, or takes it out. It may have holes, but must obey the order. */
@@ -47,6 +40,13 @@ void balance_add(struct balance *balance);
 void balance_remove(struct balance *balance);
 
 /* The rest work on a column for the selected target, that is not part of the load. */
+
+/* What it costs to put the column on a link. */
+static inline uint64_t balance_cost(const struct balance *balance, uint32_t l, uint32_t slowness)
+{
+	return ((uint64_t)MAX(balance->load[l], balance->tolerance) + balance->host_count / 2) *
+	       slowness;
+}
 
 /* Names the column's destination, by its switch and that switch's port to it. */
 void balance_aim(struct balance *balance, uint32_t vertex, uint32_t exit_port);

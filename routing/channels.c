@@ -271,8 +271,9 @@ static void visit_branch(const struct channels *channels, port_set *members, uin
 	}
 }
 
-void channels_visit_tree(const struct channels *channels, const uint8_t *toward_root,
-			 uint32_t switch_count, channels_visit_fn *visit, void *context)
+/* By switch: its ports that are on the tree. */
+static port_set *find_members(const struct channels *channels, const uint8_t *toward_root,
+			      uint32_t switch_count)
 {
 	const struct fabric *fabric = channels->fabric;
 	port_set *members = xcalloc(fabric->switch_count, sizeof(*members));
@@ -289,10 +290,53 @@ void channels_visit_tree(const struct channels *channels, const uint8_t *toward_
 		bitset_add(members[sw], toward_root[sw]);
 		bitset_add(members[fabric_switch_of(fabric, peer)], fabric->ports[peer].number);
 	}
+	return members;
+}
+
+void channels_visit_tree(const struct channels *channels, const uint8_t *toward_root,
+			 uint32_t switch_count, channels_visit_fn *visit, void *context)
+{
+	const struct fabric *fabric = channels->fabric;
+	port_set *members = find_members(channels, toward_root, switch_count);
+
 	for (uint32_t sw = 0; sw < fabric->switch_count; sw++)
 		BITSET_FOREACH (number, members[sw], NO_ROUTE)
 			visit_branch(channels, members,
 				     fabric_switch_node(fabric, sw)->first_port + number, visit,
 				     context);
+	free(members);
+}
+
+static void add_dependency(void *channels, uint32_t from, uint32_t to)
+{
+	channels_add(channels, from, to);
+}
+
+/* On one lane, a branch depends on the far switch's others all at once. */
+static void add_branch(struct channels *channels, port_set *members, uint32_t port)
+{
+	uint32_t back = channels->fabric->ports[port].peer - channels->far_first[port];
+	uint64_t *onward = members[channels->far_switch[port]];
+
+	bitset_remove(onward, back);
+	for (size_t i = 0; i < channels->words; i++)
+		channels_after(channels, port)[i] |= onward[i];
+	bitset_add(onward, back);
+}
+
+void channels_add_tree(struct channels *channels, const uint8_t *toward_root)
+{
+	uint32_t count = channels->fabric->switch_count;
+
+	if (channels->lanes > 1) {
+		channels_visit_tree(channels, toward_root, count, add_dependency, channels);
+		return;
+	}
+
+	port_set *members = find_members(channels, toward_root, count);
+
+	for (uint32_t sw = 0; sw < count; sw++)
+		BITSET_FOREACH (number, members[sw], channels->port_counts[sw] + 1u)
+			add_branch(channels, members, channels->first_ports[sw] + number);
 	free(members);
 }

@@ -50,6 +50,9 @@ typedef void channels_visit_fn(void *context, uint32_t from, uint32_t to);
 void channels_visit_tree(const struct channels *channels, const uint8_t *toward_root,
 			 uint32_t switch_count, channels_visit_fn *visit, void *context);
 
+/* Adds them, for a tree of the graph's own plan. Leaves the graph unsorted. */
+void channels_add_tree(struct channels *channels, const uint8_t *toward_root);
+
 static inline bool channels_is_trunk(const struct channels *channels, uint32_t port)
 {
 	return channels->far_first[port] != NO_INDEX;

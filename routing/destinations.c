@@ -13,26 +13,18 @@ struct end {
 	char name[NODE_DESCRIPTION_SIZE + 1];
 	uint64_t guid;
 	uint32_t port, vertex;
-	uint32_t turn, switch_turn;
 	bool is_host, storage;
 };
 
+/* Of pointers to ends. */
 static int by_name(const void *a, const void *b)
 {
-	const struct end *x = a, *y = b;
+	const struct end *x = *(const struct end *const *)a, *y = *(const struct end *const *)b;
 	int order = x->is_host != y->is_host ? y->is_host - x->is_host : x->storage - y->storage;
 
 	if (!order)
 		order = strverscmp(x->name, y->name);
 	return order ? order : (x->guid > y->guid) - (x->guid < y->guid);
-}
-
-static int by_turn(const void *a, const void *b)
-{
-	const struct end *x = a, *y = b;
-
-	return x->switch_turn != y->switch_turn ? (int)x->switch_turn - (int)y->switch_turn
-						: (int)x->turn - (int)y->turn;
 }
 
 /* By LID. Should an absent port still claim a LID that a live one has, the live one gets it. */
@@ -103,20 +95,34 @@ static struct end describe_end(const struct graph *graph, uint32_t port)
 	return end;
 }
 
-/* A switch has its turn when its first host does. */
-static void sort_ends(const struct graph *graph, struct end *ends, uint32_t count)
+/* By switch, and then by name. A switch has its turn when its first host does. */
+static const struct end **sort_ends(const struct graph *graph, const struct end *ends,
+				    uint32_t count)
 {
-	uint32_t *switch_turn = xcalloc(graph->count, sizeof(*switch_turn));
+	const struct end **grouped = xcalloc(count, sizeof(void *));
+	const struct end **firsts = xcalloc(graph->count, sizeof(void *));
+	const struct end **sorted = xcalloc(count, sizeof(void *));
+	uint32_t *start = xcalloc(graph->count + 2, sizeof(*start)), groups = 0, done = 0;
 
-	qsort(ends, count, sizeof(*ends), by_name);
-	for (uint32_t i = 0; i < count; i++) {
-		ends[i].turn = i + 1;
-		if (!switch_turn[ends[i].vertex])
-			switch_turn[ends[i].vertex] = ends[i].turn;
-		ends[i].switch_turn = switch_turn[ends[i].vertex];
+	for (uint32_t i = 0; i < count; i++)
+		start[ends[i].vertex + 2]++;
+	for (uint32_t v = 0; v < graph->count; v++)
+		start[v + 2] += start[v + 1];
+	for (uint32_t i = 0; i < count; i++)
+		grouped[start[ends[i].vertex + 1]++] = &ends[i];
+	for (uint32_t v = 0; v < graph->count; v++) {
+		qsort(grouped + start[v], start[v + 1] - start[v], sizeof(void *), by_name);
+		if (start[v] < start[v + 1])
+			firsts[groups++] = grouped[start[v]];
 	}
-	qsort(ends, count, sizeof(*ends), by_turn);
-	free(switch_turn);
+	qsort(firsts, groups, sizeof(void *), by_name);
+	for (uint32_t i = 0; i < groups; i++)
+		for (uint32_t k = start[firsts[i]->vertex]; k < start[firsts[i]->vertex + 1]; k++)
+			sorted[done++] = grouped[k];
+	free(start);
+	free(firsts);
+	free(grouped);
+	return sorted;
 }
 
 struct destination *destinations_list(const struct graph *graph, uint32_t lid_count,
@@ -131,9 +137,12 @@ struct destination *destinations_list(const struct graph *graph, uint32_t lid_co
 		if (owner[lid] != NO_INDEX && fabric->ports[owner[lid]].lid == lid)
 			ends[end_count++] = describe_end(graph, owner[lid]);
 	find_storage(fabric, ends, end_count);
-	sort_ends(graph, ends, end_count);
+
+	const struct end **sorted = sort_ends(graph, ends, end_count);
+
 	*count = 0;
-	for (const struct end *end = ends; end < ends + end_count; end++) {
+	for (uint32_t i = 0; i < end_count; i++) {
+		const struct end *end = sorted[i];
 		const struct port *port = &fabric->ports[end->port];
 
 		for (uint32_t offset = 0; offset < 1U << port->lmc; offset++)
@@ -148,6 +157,7 @@ struct destination *destinations_list(const struct graph *graph, uint32_t lid_co
 					.storage = end->storage && !offset,
 				};
 	}
+	free(sorted);
 	free(ends);
 	free(owner);
 	return list;

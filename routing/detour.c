@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #include "routing/history.h"
+#include "routing/sheet.h"
 #include "util/alloc.h"
 #include "util/rng.h"
 
@@ -18,7 +19,7 @@ struct detours {
 	struct history *history;
 	const struct graph *graph;
 	uint32_t *losers, loser_count; /* Vertices that have lost a link. */
-	const uint8_t **rows; /* By vertex. */
+	uint8_t *column; /* By vertex: the ports for the LID in hand; NULL to ask the plan. */
 	uint32_t *via; /* By vertex: its link, as the last walk through it found. */
 	struct home *moves; /* For the LID in hand: the entries that gave way. */
 };
@@ -63,15 +64,12 @@ struct detours *detours_create(const struct routing_job *job)
 		.history = history,
 		.graph = graph,
 		.losers = xcalloc(graph->count, sizeof(*d->losers)),
-		.rows = xcalloc(graph->count, sizeof(*d->rows)),
 		.via = xcalloc(graph->count, sizeof(*d->via)),
 		.moves = xcalloc(graph->count, sizeof(*d->moves)),
 	};
-	for (uint32_t v = 0; v < graph->count; v++) {
-		d->rows[v] = job->plan->lft[graph->vertices[v].sw]->port;
+	for (uint32_t v = 0; v < graph->count; v++)
 		if (has_lost_links(d, v))
 			d->losers[d->loser_count++] = v;
-	}
 	return d;
 }
 
@@ -80,15 +78,19 @@ void detours_destroy(struct detours *d)
 	if (!d)
 		return;
 	free(d->losers);
-	free(d->rows);
 	free(d->via);
 	free(d->moves);
 	free(d);
 }
 
-static uint32_t link_for(const struct detours *d, uint32_t v, uint32_t lid)
+static inline uint8_t port_for(const struct detours *d, uint32_t v, uint32_t lid)
 {
-	return graph_link_at(d->graph, v, d->rows[v][lid]);
+	return d->column ? d->column[v] : d->plan->lft[d->graph->vertices[v].sw]->port[lid];
+}
+
+static inline uint32_t link_for(const struct detours *d, uint32_t v, uint32_t lid)
+{
+	return graph_link_at(d->graph, v, port_for(d, v, lid));
 }
 
 static bool is_broken(const struct detours *d, const struct destination *to, uint32_t v)
@@ -166,8 +168,8 @@ bool detours_exist(const struct detours *d, const struct destination *to)
 
 /* Load */
 
-static void pass_flow_on(const struct detours *d, uint32_t *flow, uint32_t v, uint32_t lid,
-			 bool descending)
+static inline void pass_flow_on(const struct detours *d, uint32_t *flow, uint32_t v, uint32_t lid,
+				bool descending)
 {
 	uint32_t l = flow[v] ? link_for(d, v, lid) : NO_INDEX;
 
@@ -175,7 +177,7 @@ static void pass_flow_on(const struct detours *d, uint32_t *flow, uint32_t v, ui
 		flow[d->graph->links[l].to] += flow[v];
 }
 
-/* Reads only the entries that hosts' packets pass. */
+/* Looks only at the entries that hosts' packets pass. */
 static void measure_flow(const struct detours *d, struct balance *balance, uint32_t lid)
 {
 	uint32_t count = d->graph->count;
@@ -240,13 +242,14 @@ static void mend(struct detours *d, const struct destination *to, uint32_t v,
 	uint32_t l = balance ? best_detour(d, to, v, balance) : any_detour(d, to, v);
 
 	engine_set_port(d->plan, sw, to->lid, d->graph->links[l].port);
-	d->rows[v] = d->plan->lft[sw]->port;
+	if (d->column)
+		d->column[v] = d->graph->links[l].port;
 	if (balance)
 		load_route(d, balance, v, to->lid);
 }
 
-void detours_take(struct detours *d, const struct destination *to, struct balance *balance,
-		  bool old_load)
+static void take(struct detours *d, const struct destination *to, struct balance *balance,
+		 bool old_load)
 {
 	uint32_t move_count = 0;
 
@@ -263,8 +266,37 @@ void detours_take(struct detours *d, const struct destination *to, struct balanc
 		if (!is_broken(d, to, v))
 			continue;
 		d->moves[move_count++] =
-			(struct home){ d->graph->vertices[v].sw, d->rows[v][to->lid] };
+			(struct home){ d->graph->vertices[v].sw, port_for(d, v, to->lid) };
 		mend(d, to, v, balance);
 	}
 	history_add_homes(d->history, d->past, to->lid, d->moves, move_count);
+}
+
+static int by_lid(const void *a, const void *b)
+{
+	return (int)((const struct destination *)a)->lid -
+	       (int)((const struct destination *)b)->lid;
+}
+
+/* Weighing a LID takes its entry in every leaf, so those are fetched as the tables lie. */
+void detours_take(struct detours *d, struct destination *list, uint32_t count,
+		  struct balance *balance, bool old_load)
+{
+	struct sheet sheet;
+
+	sheet_init(&sheet, d->graph);
+	qsort(list, count, sizeof(*list), by_lid);
+	for (uint32_t first = 0; first < count; first += SHEET_WIDTH) {
+		sheet.width = MIN(count - first, SHEET_WIDTH);
+		for (uint32_t i = 0; i < sheet.width; i++)
+			sheet.lids[i] = list[first + i].lid;
+		if (balance)
+			sheet_read(&sheet, d->plan);
+		for (uint32_t i = 0; i < sheet.width; i++) {
+			d->column = balance ? sheet_column(&sheet, i) : NULL;
+			take(d, &list[first + i], balance, old_load);
+		}
+	}
+	d->column = NULL;
+	sheet_release(&sheet);
 }

@@ -12,7 +12,7 @@ struct detours;
 
 /*
  * For a job whose history has its graph. NULL unless links were lost and nothing else happened to
- * any. The caller owns the result, and nothing else may write the plan while it lives.
+ * any. The caller owns the result.
  */
 struct detours *detours_create(const struct routing_job *job);
 void detours_destroy(struct detours *detours);
@@ -20,8 +20,9 @@ void detours_destroy(struct detours *detours);
 /* Whether each broken entry of a LID that the previous plan routed to the same port has one. */
 bool detours_exist(const struct detours *detours, const struct destination *to);
 /*
- * Writes those into the plan, and gives the LID its homes. A `balance` has the LID's load as far as
- * the lost links, or if `old_load` all the way; it is NULL for a LID that weighs nothing.
+ * Writes the detours of such LIDs, whose list it reorders, and gives them their homes. A `balance`
+ * has their load as far as the lost links, or if `old_load` all the way; it is NULL for LIDs that
+ * weigh nothing.
  */
-void detours_take(struct detours *detours, const struct destination *to, struct balance *balance,
-		  bool old_load);
+void detours_take(struct detours *detours, struct destination *list, uint32_t count,
+		  struct balance *balance, bool old_load);

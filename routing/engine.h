@@ -56,17 +56,22 @@ static inline struct lft *engine_inherit_row(const struct plan *plan, uint32_t s
 	return row;
 }
 
-/* Copies a shared row before its first change. Only one thread at a time may write a row. */
-static inline void engine_set_port(struct plan *plan, uint32_t sw, uint32_t lid, uint8_t port)
+/* Copies a row if it is shared, so that it may be written. */
+static inline void engine_own_row(struct plan *plan, uint32_t sw)
 {
 	struct lft *row = plan->lft[sw];
 
-	if (row->port[lid] == port)
-		return;
 	if (row->references > 1) {
-		plan->lft[sw] = lft_create(row->lid_count);
-		memcpy(plan->lft[sw]->port, row->port, row->lid_count);
+		plan->lft[sw] = lft_copy(row);
 		lft_put(row);
 	}
+}
+
+/* Only one thread at a time may write a shared row. */
+static inline void engine_set_port(struct plan *plan, uint32_t sw, uint32_t lid, uint8_t port)
+{
+	if (plan->lft[sw]->port[lid] == port)
+		return;
+	engine_own_row(plan, sw);
 	plan->lft[sw]->port[lid] = port;
 }

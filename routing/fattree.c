@@ -15,6 +15,41 @@
 #include "routing/tables.h"
 #include "util/alloc.h"
 
+static int by_rank(const void *a, const void *b, void *ranks)
+{
+	uint32_t x = ((const uint32_t *)ranks)[*(const uint32_t *)a];
+	uint32_t y = ((const uint32_t *)ranks)[*(const uint32_t *)b];
+
+	return (x > y) - (x < y);
+}
+
+/* Nearly always the ranks are still a valid order, and then the graph need be built only once. */
+static bool build_graph_by_rank(struct history *history, const struct fabric *fabric)
+{
+	uint32_t *switches = xcalloc(fabric->switch_count, sizeof(*switches)), count = 0;
+	struct graph *graph = &history->graph;
+
+	for (uint32_t sw = 0; sw < fabric->switch_count; sw++)
+		if (fabric_switch_node(fabric, sw)->present)
+			switches[count++] = sw;
+	qsort_r(switches, count, sizeof(*switches), by_rank, history->rank);
+	graph_init(graph, fabric, switches);
+	free(switches);
+
+	bool valid = history_ranks_fit(history, graph);
+
+	for (uint32_t v = 1; valid && v < graph->count; v++)
+		valid = graph->vertices[v].neighbours &&
+			graph->links[graph->vertices[v].first].to < v;
+	if (valid) {
+		history_record_links(history);
+	} else {
+		graph_release(graph);
+		*graph = (struct graph){ 0 };
+	}
+	return valid;
+}
+
 /* False if the switches are not connected. */
 static bool build_ordered_graph(struct history *history, const struct fabric *fabric)
 {
@@ -79,7 +114,8 @@ static bool route_unicast(const struct routing_job *job)
 
 	struct history *history = history_continue(job->fabric, job->plan, job->previous);
 
-	if (!build_ordered_graph(history, job->fabric))
+	if (!(job->previous && build_graph_by_rank(history, job->fabric)) &&
+	    !build_ordered_graph(history, job->fabric))
 		return false;
 	tables_fill(job);
 	if (job->previous && growth_needs_review(job->fabric, job->plan))

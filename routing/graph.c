@@ -38,47 +38,67 @@ static void add_vertices(struct graph *graph, const uint32_t *switches)
 	free(present);
 }
 
-/* The other vertex that a switch port leads to, or NO_INDEX. */
-static uint32_t far_vertex(const struct graph *graph, uint32_t port)
+/* By port: the other vertex that it leads to, or NO_INDEX. Also counts links, and finds their rate.
+ */
+static uint32_t *find_far_vertices(struct graph *graph, uint32_t *link_count)
 {
 	const struct fabric *fabric = graph->fabric;
-	uint32_t near = fabric_switch_of(fabric, port);
-	uint32_t far = fabric_switch_of(fabric, fabric->ports[port].peer);
+	uint32_t *near = xcalloc(fabric->port_count, sizeof(*near));
+	uint32_t *far = xcalloc(fabric->port_count, sizeof(*far));
 
-	if (near == NO_INDEX || far == NO_INDEX || near == far || fabric->ports[port].sidelined ||
-	    graph->vertex_of[near] == NO_INDEX)
-		return NO_INDEX;
-	return graph->vertex_of[far];
+	memset(near, 0xff, fabric->port_count * sizeof(*near));
+	for (uint32_t v = 0; v < graph->count; v++) {
+		const struct node *node = fabric_switch_node(fabric, graph->vertices[v].sw);
+
+		for (unsigned number = 0; number <= node->port_count; number++)
+			near[node->first_port + number] = v;
+	}
+	for (uint32_t i = 0; i < fabric->port_count; i++) {
+		const struct port *port = &fabric->ports[i];
+		bool usable = near[i] != NO_INDEX && port->peer != NO_INDEX && !port->sidelined &&
+			      near[port->peer] != near[i];
+
+		far[i] = usable ? near[port->peer] : NO_INDEX;
+		if (far[i] != NO_INDEX) {
+			++*link_count;
+			graph->best_mbps = MAX(graph->best_mbps, port_rate_mbps(port));
+		}
+	}
+	free(near);
+	return far;
 }
 
-static int by_value(const void *a, const void *b)
+/* Every repair sorts every switch's links, and for so few this is far quicker than qsort(). */
+static void insert_key(uint64_t *keys, unsigned count, uint64_t key)
 {
-	uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
-
-	return (x > y) - (x < y);
+	for (; count && keys[count - 1] > key; count--)
+		keys[count] = keys[count - 1];
+	keys[count] = key;
 }
 
 uint16_t graph_slowness(const struct graph *graph, uint32_t port)
 {
 	uint32_t mbps = port_rate_mbps(&graph->fabric->ports[port]);
 
-	return mbps ? MIN((uint64_t)graph->best_mbps * FULL_SPEED / mbps, UINT16_MAX) : FULL_SPEED;
+	if (!mbps || mbps == graph->best_mbps)
+		return FULL_SPEED;
+	return MIN((uint64_t)graph->best_mbps * FULL_SPEED / mbps, UINT16_MAX);
 }
 
 /* `cables` is all zero, by vertex, before and after. */
-static void add_links(struct graph *graph, uint32_t v, uint8_t *cables)
+static void add_links(struct graph *graph, uint32_t v, const uint32_t *far, uint8_t *cables)
 {
 	struct vertex *vertex = &graph->vertices[v];
 	unsigned port_count = fabric_switch_node(graph->fabric, vertex->sw)->port_count, count = 0;
 	uint64_t keys[NODE_MAX_PORTS];
 
 	for (unsigned port = 1; port <= port_count; port++) {
-		uint32_t to = far_vertex(graph, vertex->first_port + port);
+		uint32_t to = far[vertex->first_port + port];
 
 		if (to != NO_INDEX)
-			keys[count++] = (uint64_t)cables[to]++ << 40 | (uint64_t)to << 8 | port;
+			insert_key(keys, count++,
+				   (uint64_t)cables[to]++ << 40 | (uint64_t)to << 8 | port);
 	}
-	qsort(keys, count, sizeof(*keys), by_value);
 	memset(graph->slots[v], NO_SLOT, sizeof(graph->slots[v]));
 	vertex->first = graph->link_count;
 	for (unsigned slot = 0; slot < count; slot++) {
@@ -112,20 +132,15 @@ void graph_init(struct graph *graph, const struct fabric *fabric, const uint32_t
 
 	*graph = (struct graph){ .fabric = fabric };
 	add_vertices(graph, switches);
-	for (uint32_t port = 0; port < fabric->port_count; port++) {
-		if (far_vertex(graph, port) != NO_INDEX) {
-			link_count++;
-			graph->best_mbps =
-				MAX(graph->best_mbps, port_rate_mbps(&fabric->ports[port]));
-		}
-	}
 
+	uint32_t *far = find_far_vertices(graph, &link_count);
 	uint8_t *cables = xcalloc(graph->count, sizeof(*cables));
 
 	graph->links = xcalloc(link_count, sizeof(*graph->links));
 	graph->slots = xcalloc(graph->count, sizeof(*graph->slots));
 	for (uint32_t v = 0; v < graph->count; v++)
-		add_links(graph, v, cables);
+		add_links(graph, v, far, cables);
+	free(far);
 	free(cables);
 	count_hosts(graph);
 }

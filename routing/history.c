@@ -180,30 +180,37 @@ static void record_link(struct port_history *past, const struct port *port, stru
 	past->use = use;
 }
 
+static void record_port(struct history *history, uint32_t v, uint32_t port, uint8_t number)
+{
+	const struct graph *graph = &history->graph;
+	struct port_history *past = &history->ports[port];
+	uint32_t l = v == NO_INDEX ? NO_INDEX : graph_link_at(graph, v, number);
+
+	if (l == NO_INDEX) {
+		past->use = USE_NONE;
+		history->damaged |= past->peer != NO_INDEX;
+		return;
+	}
+
+	struct link *link = &graph->links[l];
+
+	record_link(past, &graph->fabric->ports[port], link,
+		    link->to < v ? USE_ASCENDING : USE_DESCENDING);
+	history->damaged |= link->degraded;
+	history->arrivals += link->gained && link->to < v;
+}
+
 void history_record_links(struct history *history)
 {
 	const struct graph *graph = &history->graph;
 	const struct fabric *fabric = graph->fabric;
 
-	for (uint32_t port = 0; port < history->port_count; port++) {
-		struct port_history *past = &history->ports[port];
-		uint32_t sw = fabric_switch_of(fabric, port);
-		uint32_t v = sw == NO_INDEX ? NO_INDEX : graph->vertex_of[sw];
-		uint32_t l = v == NO_INDEX ? NO_INDEX
-					   : graph_link_at(graph, v, fabric->ports[port].number);
+	for (uint32_t sw = 0; sw < history->switch_count; sw++) {
+		const struct node *node = fabric_switch_node(fabric, sw);
 
-		if (l == NO_INDEX) {
-			past->use = USE_NONE;
-			history->damaged |= past->peer != NO_INDEX;
-			continue;
-		}
-
-		struct link *link = &graph->links[l];
-
-		record_link(past, &fabric->ports[port], link,
-			    link->to < v ? USE_ASCENDING : USE_DESCENDING);
-		history->damaged |= link->degraded;
-		history->arrivals += link->gained && link->to < v;
+		for (unsigned number = 1; number <= node->port_count; number++)
+			record_port(history, graph->vertex_of[sw], node->first_port + number,
+				    number);
 	}
 }
 

@@ -8,6 +8,7 @@ UNIT_TESTS += tests/unit/test_lids
 
 libweft_a_SOURCES += \
 	routing/balance.c routing/balance.h \
+	routing/cohorts.c routing/cohorts.h \
 	routing/destinations.c routing/destinations.h \
 	routing/detour.c routing/detour.h \
 	routing/engine.h \

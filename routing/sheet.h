@@ -23,9 +23,14 @@ void sheet_release(struct sheet *sheet);
 void sheet_read(struct sheet *sheet, const struct plan *plan);
 void sheet_write(const struct sheet *sheet, struct plan *plan);
 
+/* An odd number of cache lines keeps the columns out of each other's cache sets. */
+static inline size_t sheet_stride(const struct sheet *sheet)
+{
+	return (sheet->graph->count + 63) / 64 * 64 | 64;
+}
+
 /* The ports for lids[index], by vertex. */
 static inline uint8_t *sheet_column(const struct sheet *sheet, uint32_t index)
 {
-	/* An odd stride keeps the columns out of each other's cache sets. */
-	return sheet->ports + (size_t)index * (sheet->graph->count | SHEET_WIDTH);
+	return sheet->ports + index * sheet_stride(sheet);
 }

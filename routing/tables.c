@@ -10,6 +10,7 @@
 #include <sys/param.h>
 
 #include "routing/balance.h"
+#include "routing/cohorts.h"
 #include "routing/destinations.h"
 #include "routing/detour.h"
 #include "routing/history.h"
@@ -44,6 +45,7 @@ struct filler {
 	uint32_t *targets, target_count; /* Their vertices, once each. */
 	struct paths paths;
 	struct balance balance;
+	struct cohorts *cohorts; /* For the hosts of a first plan. */
 	uint32_t content; /* Hosts in a row that found nothing to improve. */
 
 	/* For the LID in hand, by vertex. */
@@ -95,14 +97,16 @@ static void spread_onto_new_links(struct filler *f)
 
 static void route_afresh(struct filler *f, const struct destination *to)
 {
-	memset(f->balance.via, 0xff, f->graph->count * sizeof(*f->balance.via));
-	memset(f->balance.movable, true, f->graph->count);
-	if (f->role == ROLE_WEIGHTLESS) {
+	if (!f->cohorts)
+		memset(f->balance.via, 0xff, f->graph->count * sizeof(*f->balance.via));
+	if (f->role == ROLE_WEIGHTLESS)
 		weightless_choose(&f->paths, f->job->plan, to, f->balance.via);
-	} else {
+	else if (f->cohorts)
+		cohorts_choose(f->cohorts, &f->paths);
+	else
 		balance_choose(&f->balance, &f->paths);
+	if (f->role != ROLE_WEIGHTLESS)
 		balance_add(&f->balance);
-	}
 	write_column(f, to);
 }
 
@@ -149,6 +153,7 @@ static void improve(struct filler *f, const struct destination *to)
 {
 	struct balance *balance = &f->balance;
 
+	memset(balance->movable, true, f->graph->count);
 	balance_read(balance, f->ports, LINK_NEW);
 	balance_remove(balance);
 	f->content = balance_spread(balance, &f->paths, false) ? 0 : f->content + 1;
@@ -252,11 +257,11 @@ static void fill_role(struct filler *f, enum role role)
 	balance_init(&f->balance, f->graph, traffic->sources);
 	if (weighs && f->past)
 		carried = loads_recall(&f->balance, f->job, role, f->stale);
-	if (weighs && !f->past)
-		balance_find_twins(&f->balance);
+	f->cohorts = weighs && !f->past ? cohorts_create(&f->balance) : NULL;
 	add_compute_load(f, 1);
-	for (uint32_t i = 0; i < f->detoured_count; i++)
-		detours_take(detours, &f->detoured[i], weighs ? &f->balance : NULL, carried);
+	if (f->detoured_count)
+		detours_take(detours, f->detoured, f->detoured_count, weighs ? &f->balance : NULL,
+			     carried);
 	detours_destroy(detours);
 	go_through_work(f, repair);
 	for (unsigned round = 0; weighs && !f->past && round < MAX_ROUNDS; round++)
@@ -264,6 +269,7 @@ static void fill_role(struct filler *f, enum role role)
 	add_compute_load(f, -1);
 	if (weighs)
 		traffic->load = xmemdup(f->balance.load, f->graph->link_count, sizeof(uint32_t));
+	cohorts_destroy(f->cohorts);
 	balance_release(&f->balance);
 	paths_release(&f->paths);
 }
@@ -286,6 +292,46 @@ static void enrol(struct filler *f, const struct destination *to)
 	f->history->arrivals += lid->role == ROLE_COMPUTE && (!known || (was_late && !lid->late));
 }
 
+static void fill_roles(const struct filler *shared, enum role first, enum role last)
+{
+	struct filler f = *shared;
+
+	f.targets = xcalloc(f.graph->count, sizeof(*f.targets));
+	f.home = xcalloc(f.graph->count, sizeof(*f.home));
+	f.work = xcalloc(f.count, sizeof(*f.work));
+	f.detoured = xcalloc(f.count, sizeof(*f.detoured));
+	sheet_init(&f.sheet, f.graph);
+	for (enum role role = first; role <= last; role++)
+		fill_role(&f, role);
+	sheet_release(&f.sheet);
+	free(f.detoured);
+	free(f.work);
+	free(f.home);
+	free(f.targets);
+}
+
+/* In a first plan, only a port's further LIDs look at what hosts have chosen. */
+static bool may_fill_side_by_side(const struct filler *f)
+{
+	for (uint32_t i = 0; i < f->count; i++)
+		if (f->all[i].offset)
+			return false;
+	return !f->past && (uint64_t)f->count * f->graph->count > ENGINE_THREADED_ENTRIES;
+}
+
+static void fill_side_by_side(const struct filler *f)
+{
+	for (uint32_t v = 0; v < f->graph->count; v++)
+		engine_own_row(f->job->plan, f->graph->vertices[v].sw);
+#pragma omp parallel sections
+	{
+#pragma omp section
+		fill_roles(f, ROLE_COMPUTE, ROLE_STORAGE);
+#pragma omp section
+		fill_roles(f, ROLE_WEIGHTLESS, ROLE_WEIGHTLESS);
+	}
+}
+
 void tables_fill(const struct routing_job *job)
 {
 	struct history *history = job->plan->memory;
@@ -296,13 +342,9 @@ void tables_fill(const struct routing_job *job)
 		.past = job->previous ? job->previous->memory : NULL,
 		.history = history,
 		.stale = stale_find(job, graph),
-		.targets = xcalloc(graph->count, sizeof(*f.targets)),
-		.home = xcalloc(graph->count, sizeof(*f.home)),
 	};
 
 	f.all = destinations_list(graph, job->plan->lid_count, &f.count);
-	f.work = xcalloc(f.count, sizeof(*f.work));
-	f.detoured = xcalloc(f.count, sizeof(*f.detoured));
 	for (uint32_t l = 0; l < graph->link_count; l++) {
 		f.has_new_links |= graph->links[l].gained;
 		f.has_degraded_links |= graph->links[l].degraded;
@@ -311,16 +353,12 @@ void tables_fill(const struct routing_job *job)
 		f.has_new_hosts |= f.all[i].weighs && !is_known(&f, &f.all[i]);
 	for (uint32_t i = 0; i < f.count; i++)
 		enrol(&f, &f.all[i]);
-	sheet_init(&f.sheet, graph);
-	for (enum role role = 0; role < ROLE_COUNT; role++)
-		fill_role(&f, role);
+	if (may_fill_side_by_side(&f))
+		fill_side_by_side(&f);
+	else
+		fill_roles(&f, ROLE_COMPUTE, ROLE_WEIGHTLESS);
 	if (f.past)
 		stale_tend_unrouted(job, graph);
-	sheet_release(&f.sheet);
-	free(f.home);
-	free(f.targets);
 	free(f.stale);
-	free(f.detoured);
-	free(f.work);
 	free(f.all);
 }

@@ -8,7 +8,7 @@
 
 /* An exit is a value of a table's entry: NO_ROUTE, then each port, then all that are too high. */
 enum { MAX_EXITS = NODE_MAX_PORTS + 3 };
-enum { MAX_BLOCKS = (MAX_UNICAST_LID + 1) / LFT_BLOCK_SIZE, THREADED_ENTRIES = 1 << 22 };
+enum { MAX_BLOCKS = (MAX_UNICAST_LID + 1) / LFT_BLOCK_SIZE, THREADED_ENTRIES = 1 << 24 };
 
 struct exit {
 	uint32_t far; /* The switch that it leads to, or NO_INDEX. */
@@ -90,31 +90,39 @@ const uint16_t *tally_counts(const struct tally *tally, uint32_t sw, uint8_t num
 
 struct counter {
 	const uint8_t *next; /* By LID: what picks the count. */
-	uint16_t *counts;
-	unsigned last;
+	uint32_t first, last;
 };
+
+/* In two passes, so that the many cache misses of the first need not wait for each other. */
+static void count_block(const struct switch_tally *of, const struct counter *counters,
+			const uint8_t *row, size_t first_lid, int sign)
+{
+	uint32_t places[LFT_BLOCK_SIZE];
+	uint16_t *counts = of->counts;
+
+	for (size_t i = 0, lid = first_lid; i < LFT_BLOCK_SIZE; i++, lid++) {
+		const struct counter *counter = &counters[exit_of(of, row[lid])];
+
+		places[i] = counter->first + MIN(counter->next[lid], counter->last);
+	}
+	for (size_t i = 0; i < LFT_BLOCK_SIZE; i++)
+		counts[places[i]] += sign;
+}
 
 static void count_blocks(const struct switch_tally *of, uint32_t sw, const struct version *version,
 			 const struct block_set *blocks, int sign)
 {
 	struct counter counters[MAX_EXITS];
-	const uint8_t *row = version->rows[sw];
 
 	for (unsigned i = 0; i < of->exit_count; i++) {
 		struct exit exit = of->exits[i];
 
 		counters[i] = (struct counter){ exit.far == NO_INDEX ? version->owned
 								     : version->rows[exit.far],
-						of->counts + exit.first, exit.last };
+						exit.first, exit.last };
 	}
-	BITSET_FOREACH (block, blocks->bits, MAX_BLOCKS) {
-		for (size_t lid = block * LFT_BLOCK_SIZE; lid < (block + 1) * LFT_BLOCK_SIZE;
-		     lid++) {
-			const struct counter *counter = &counters[exit_of(of, row[lid])];
-
-			counter->counts[MIN(counter->next[lid], counter->last)] += sign;
-		}
-	}
+	BITSET_FOREACH (block, blocks->bits, MAX_BLOCKS)
+		count_block(of, counters, version->rows[sw], block * LFT_BLOCK_SIZE, sign);
 }
 
 /* Returns how many counts the exits need. */
@@ -246,6 +254,35 @@ static void take_rows(struct tally *tally, const struct update *u)
 	memcpy(tally->owned, u->new.owned, tally->lid_count);
 }
 
+static int by_value(const void *a, const void *b)
+{
+	uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
+
+	return (x > y) - (x < y);
+}
+
+/*
+ * Switches that send one LID to the same neighbour have most neighbours in common. Counted one
+ * after the other, they find those rows in the cache. A switch is in the low half of each value.
+ */
+static uint64_t *order_for_cache(const struct update *u, uint32_t count)
+{
+	const uint8_t *owned = memchr(u->new.owned, 1, (size_t)u->block_count * LFT_BLOCK_SIZE);
+	uint64_t *order = xcalloc(count, sizeof(*order));
+
+	for (uint32_t sw = 0; sw < count; sw++) {
+		const uint8_t *row = u->new.rows[sw];
+		uint32_t port =
+			owned && row ? channels_trunk_at(u->channels, sw, row[owned - u->new.owned])
+				     : NO_INDEX;
+
+		order[sw] =
+			(uint64_t)(port == NO_INDEX ? 0 : u->channels->far_switch[port]) << 32 | sw;
+	}
+	qsort(order, count, sizeof(*order), by_value);
+	return order;
+}
+
 void tally_update(struct tally *tally, const struct channels *channels, const uint8_t *owned)
 {
 	fit_size(tally, channels->plan);
@@ -259,6 +296,7 @@ void tally_update(struct tally *tally, const struct channels *channels, const ui
 		.changed = xcalloc(count, sizeof(struct block_set)),
 	};
 	uint64_t entries = (uint64_t)list_rows(tally, &u) * tally->lid_count;
+	uint64_t *order = order_for_cache(&u, count);
 
 	find_changes(u.old.owned, owned, u.block_count, &u.changed_owners);
 #pragma omp parallel if (entries > THREADED_ENTRIES)
@@ -267,11 +305,12 @@ void tally_update(struct tally *tally, const struct channels *channels, const ui
 		for (uint32_t sw = 0; sw < count; sw++)
 			find_changes(u.old.rows[sw], u.new.rows[sw], u.block_count, &u.changed[sw]);
 #pragma omp for schedule(dynamic, 16)
-		for (uint32_t sw = 0; sw < count; sw++)
-			if (u.new.rows[sw])
-				update_switch(&tally->switches[sw], &u, sw);
+		for (uint32_t i = 0; i < count; i++)
+			if (u.new.rows[(uint32_t)order[i]])
+				update_switch(&tally->switches[(uint32_t)order[i]], &u, order[i]);
 	}
 	take_rows(tally, &u);
+	free(order);
 	free(u.changed);
 	free(u.new.rows);
 	free(u.old.rows);

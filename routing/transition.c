@@ -283,13 +283,23 @@ static void try_branch(void *context, uint32_t from, uint32_t to)
 		      channels_admit(trial->column->channels, from, to, &trial->column->budget);
 }
 
+static bool keeps_tree(const struct mover *mover, uint32_t i)
+{
+	return i < mover->plan->tree_count &&
+	       mover->held->switch_count == mover->plan->switch_count &&
+	       !memcmp(mover->held->trees[i].toward_root, mover->plan->trees[i].toward_root,
+		       mover->plan->switch_count);
+}
+
 static bool old_trees_fit(struct mover *mover)
 {
 	struct tree_trial trial = { &mover->column, mover->held->tree_count > 0 };
 
 	for (uint32_t i = 0; trial.fits && i < mover->held->tree_count; i++)
-		channels_visit_tree(mover->column.channels, mover->held->trees[i].toward_root,
-				    mover->held->switch_count, try_branch, &trial);
+		if (!keeps_tree(mover, i))
+			channels_visit_tree(mover->column.channels,
+					    mover->held->trees[i].toward_root,
+					    mover->held->switch_count, try_branch, &trial);
 	return trial.fits;
 }
 

@@ -273,19 +273,13 @@ static int check_tree_is_rooted(const struct verifier *v, uint32_t tree, uint32_
 	return 0;
 }
 
-static void add_dependency(void *channels, uint32_t from, uint32_t to)
-{
-	channels_add(channels, from, to);
-}
-
 static int check_tree(const struct verifier *v, uint32_t tree)
 {
 	uint32_t *parent = xcalloc(v->fabric->switch_count, sizeof(*parent));
 	int rc = read_tree(v, tree, parent) ?: check_tree_is_rooted(v, tree, parent);
 
 	if (!rc)
-		channels_visit_tree(v->channels, v->plan->trees[tree].toward_root,
-				    v->plan->switch_count, add_dependency, v->channels);
+		channels_add_tree(v->channels, v->plan->trees[tree].toward_root);
 	free(parent);
 	return rc;
 }

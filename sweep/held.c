@@ -41,14 +41,6 @@ static void replace_row(struct held_table *table, struct lft *row)
 	table->row = row;
 }
 
-static struct lft *copy_row(const struct lft *from, uint32_t lid_count)
-{
-	struct lft *row = lft_create(lid_count);
-
-	memcpy(row->port, from->port, MIN(lid_count, from->lid_count));
-	return row;
-}
-
 void held_set_block(struct held *held, uint32_t sw, uint32_t block, const uint8_t *ports)
 {
 	struct held_table *table = &held->tables[sw];
@@ -58,7 +50,7 @@ void held_set_block(struct held *held, uint32_t sw, uint32_t block, const uint8_
 	if (!memcmp(table->row->port + offset, ports, LFT_BLOCK_SIZE))
 		return;
 	if (table->row->references > 1)
-		replace_row(table, copy_row(table->row, table->row->lid_count));
+		replace_row(table, lft_copy(table->row));
 	memcpy(table->row->port + offset, ports, LFT_BLOCK_SIZE);
 }
 
@@ -71,7 +63,7 @@ void held_resize(struct held *held, uint32_t sw, struct lft *like)
 	if (old_count == like->lid_count)
 		return;
 	if (old_count) {
-		row = copy_row(like, like->lid_count);
+		row = lft_copy(like);
 		memcpy(row->port, table->row->port, MIN(old_count, like->lid_count));
 	} else {
 		row = lft_get(like);

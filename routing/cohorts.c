@@ -1,0 +1,229 @@
+#include "routing/cohorts.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "util/alloc.h"
+
+/* A link, with what the inner loops need of it close at hand. */
+struct option {
+	uint32_t l, to, slowness;
+};
+
+/* A vertex with several options. */
+struct chooser {
+	uint32_t v, first_option, end_option;
+	uint32_t slot; /* Of the link that it took, among its own. */
+	struct option taken;
+};
+
+struct follower {
+	uint32_t v, first_link, chooser;
+};
+
+/* A vertex with one option. */
+struct bound {
+	uint32_t v;
+	struct option only;
+};
+
+/* Counts of each; as a level, of those that are at most so many hops from the target. */
+struct level {
+	uint32_t bound, choosers, followers;
+};
+
+/* The chooser whose options all ascend, for twins at `hops`. */
+struct lead {
+	uint32_t hops, chooser;
+};
+
+struct cohorts {
+	struct balance *balance;
+	uint32_t *first_twin; /* By vertex. */
+
+	uint32_t target; /* What the rest is for, or NO_INDEX. */
+	struct lead *leads; /* By first twin. */
+	struct option *options;
+	struct bound *bound;
+	struct chooser *choosers;
+	struct follower *followers;
+	struct level *levels, count;
+	uint32_t option_count, level_count;
+};
+
+static bool are_twins(const struct balance *balance, uint32_t u, uint32_t v)
+{
+	const struct graph *graph = balance->graph;
+	const struct vertex *a = &graph->vertices[u], *b = &graph->vertices[v];
+	const struct link *other = graph->links + a->first;
+
+	if (balance->sources[u] != balance->sources[v] || a->end - a->first != b->end - b->first)
+		return false;
+	FOREACH_LINK (link, graph, v) {
+		if ((link->to < v || other->to < u) &&
+		    (link->to != other->to || other->to > u || link->slowness != other->slowness))
+			return false;
+		other++;
+	}
+	return true;
+}
+
+struct cohorts *cohorts_create(struct balance *balance)
+{
+	const struct graph *graph = balance->graph;
+	struct cohorts *t = xcalloc(1, sizeof(*t));
+
+	*t = (struct cohorts){
+		.balance = balance,
+		.first_twin = xcalloc(graph->count, sizeof(*t->first_twin)),
+		.target = NO_INDEX,
+		.leads = xcalloc(graph->count, sizeof(*t->leads)),
+		.options = xcalloc(graph->link_count, sizeof(*t->options)),
+		.bound = xcalloc(graph->count, sizeof(*t->bound)),
+		.choosers = xcalloc(graph->count, sizeof(*t->choosers)),
+		.followers = xcalloc(graph->count, sizeof(*t->followers)),
+		.levels = xcalloc(graph->count, sizeof(*t->levels)),
+	};
+	for (uint32_t v = 1; v < graph->count; v++) {
+		t->first_twin[v] = v;
+		FOREACH_LINK (link, graph, graph->links[graph->vertices[v].first].to)
+			if (link->to < t->first_twin[v] && are_twins(balance, link->to, v))
+				t->first_twin[v] = link->to;
+	}
+	return t;
+}
+
+void cohorts_destroy(struct cohorts *t)
+{
+	if (!t)
+		return;
+	free(t->first_twin);
+	free(t->leads);
+	free(t->options);
+	free(t->bound);
+	free(t->choosers);
+	free(t->followers);
+	free(t->levels);
+	free(t);
+}
+
+/* For each target */
+
+static struct option option_of(const struct graph *graph, uint32_t l)
+{
+	return (struct option){ l, graph->links[l].to, graph->links[l].slowness };
+}
+
+static void add_chooser(struct cohorts *t, uint32_t v, uint32_t hops, struct choices choices)
+{
+	struct chooser *chooser = &t->choosers[t->count.choosers];
+	bool ascends = true;
+
+	*chooser = (struct chooser){ v, t->option_count,
+				     .end_option = t->option_count + choices.count };
+	for (uint32_t k = 0; k < choices.count; k++) {
+		t->options[t->option_count] = option_of(t->balance->graph, choices.links[k]);
+		ascends &= t->options[t->option_count++].to < v;
+	}
+	if (ascends)
+		t->leads[t->first_twin[v]] = (struct lead){ hops, t->count.choosers };
+	t->count.choosers++;
+}
+
+static void add_vertex(struct cohorts *t, struct paths *paths, uint32_t v)
+{
+	const struct graph *graph = paths->graph;
+	struct lead lead = t->leads[t->first_twin[v]];
+
+	if (lead.hops == paths->hops[v] && !(paths->must_descend[v] & paths->target_bit)) {
+		t->followers[t->count.followers++] =
+			(struct follower){ v, graph->vertices[v].first, lead.chooser };
+		return;
+	}
+
+	struct choices choices = paths_choices(paths, v);
+
+	if (choices.count == 1)
+		t->bound[t->count.bound++] =
+			(struct bound){ v, option_of(graph, choices.links[0]) };
+	else
+		add_chooser(t, v, paths->hops[v], choices);
+}
+
+static void take_target(struct cohorts *t, struct paths *paths)
+{
+	t->target = paths->nearest[0];
+	t->count = (struct level){ 0 };
+	t->option_count = t->level_count = 0;
+	memset(t->leads, 0, paths->graph->count * sizeof(*t->leads));
+	for (uint32_t i = 1; i < paths->graph->count; i++) {
+		add_vertex(t, paths, paths->nearest[i]);
+		t->level_count = paths->hops[paths->nearest[i]];
+		t->levels[t->level_count] = t->count;
+	}
+}
+
+/* For each column */
+
+static inline uint64_t cost_of(const struct balance *balance, struct option option)
+{
+	return balance_cost(balance, option.l, option.slowness) + balance->cost[option.to];
+}
+
+/* No path passes through the furthest vertices, so they need no cost. */
+static inline void take(const struct balance *balance, uint32_t v, struct option option,
+			bool furthest)
+{
+	balance->via[v] = option.l;
+	balance->next[v] = option.to;
+	if (!furthest)
+		balance->cost[v] = cost_of(balance, option);
+}
+
+static inline void choose(const struct balance *balance, const struct option *options,
+			  struct chooser *chooser)
+{
+	uint32_t best = chooser->first_option;
+	uint64_t least = UINT64_MAX;
+
+	for (uint32_t k = best; k < chooser->end_option; k++) {
+		uint64_t cost = cost_of(balance, options[k]);
+
+		best = cost < least ? k : best;
+		least = cost < least ? cost : least;
+	}
+	chooser->taken = options[best];
+	chooser->slot = options[best].l - balance->graph->vertices[chooser->v].first;
+}
+
+static void fill_level(const struct cohorts *t, uint32_t hops)
+{
+	const struct balance balance = *t->balance; /* A copy, which no store can change. */
+	const struct level from = t->levels[hops - 1], to = t->levels[hops];
+	bool furthest = hops == t->level_count;
+
+	for (const struct bound *b = t->bound + from.bound; b < t->bound + to.bound; b++)
+		take(&balance, b->v, b->only, furthest);
+	for (struct chooser *c = t->choosers + from.choosers; c < t->choosers + to.choosers; c++) {
+		choose(&balance, t->options, c);
+		take(&balance, c->v, c->taken, furthest);
+	}
+	for (const struct follower *f = t->followers + from.followers;
+	     f < t->followers + to.followers; f++) {
+		struct option option = t->choosers[f->chooser].taken;
+
+		option.l = f->first_link + t->choosers[f->chooser].slot;
+		take(&balance, f->v, option, furthest);
+	}
+}
+
+void cohorts_choose(struct cohorts *t, struct paths *paths)
+{
+	if (t->target != paths->nearest[0])
+		take_target(t, paths);
+	t->balance->cost[t->target] = 0;
+	t->balance->via[t->target] = NO_INDEX;
+	t->balance->next[t->target] = t->target;
+	for (uint32_t hops = 1; hops <= t->level_count; hops++)
+		fill_level(t, hops);
+}
