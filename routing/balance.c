@@ -205,7 +205,8 @@ static inline double harm_of(const struct balance *balance, uint32_t l, uint32_t
 
 	while (l != NO_INDEX) {
 		const struct link *link = &balance->graph->links[l];
-		double others = MAX(balance->load[l] - (in_load ? own : 0), balance->tolerance);
+		double others =
+			MAX(balance->load[l] - (in_load ? own : 0), (double)balance->tolerance);
 		double hosts = balance->host_count;
 
 		if (link->slowness > balance->slowness) {

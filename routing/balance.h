@@ -62,6 +62,6 @@ uint32_t balance_spread(struct balance *balance, struct paths *paths, bool adopt
 
 /*
  * For a column that is part of the load: what `flow` more hosts cost by a link `l` that it does not
- * use, and from there by `via`.
+ * use, and from there by `via`. Its `flow` may be an estimate.
  */
 double balance_harm_of_branch(const struct balance *balance, uint32_t l, uint32_t flow);

@@ -8,9 +8,15 @@
 #include <stdlib.h>
 
 #include "routing/history.h"
-#include "routing/sheet.h"
 #include "util/alloc.h"
 #include "util/rng.h"
+
+/* The routes of so many leaves show well enough where a LID's other flows run. */
+enum { SAMPLED_SOURCES = 48 };
+
+struct breach {
+	uint32_t v, flow;
+};
 
 struct detours {
 	const struct plan *previous;
@@ -19,9 +25,14 @@ struct detours {
 	struct history *history;
 	const struct graph *graph;
 	uint32_t *losers, loser_count; /* Vertices that have lost a link. */
-	uint8_t *column; /* By vertex: the ports for the LID in hand; NULL to ask the plan. */
 	uint32_t *via; /* By vertex: its link, as the last walk through it found. */
-	struct home *moves; /* For the LID in hand: the entries that gave way. */
+	uint32_t *queue;
+	uint32_t samples[SAMPLED_SOURCES], sample_count; /* Vertices with hosts. */
+	uint32_t sampled_hosts;
+
+	/* For each broken entry of the LID in hand. */
+	struct breach *breaches;
+	struct home *moves;
 };
 
 /* How the previous plan went from one switch. */
@@ -65,6 +76,8 @@ struct detours *detours_create(const struct routing_job *job)
 		.graph = graph,
 		.losers = xcalloc(graph->count, sizeof(*d->losers)),
 		.via = xcalloc(graph->count, sizeof(*d->via)),
+		.queue = xcalloc(graph->count, sizeof(*d->queue)),
+		.breaches = xcalloc(graph->count, sizeof(*d->breaches)),
 		.moves = xcalloc(graph->count, sizeof(*d->moves)),
 	};
 	for (uint32_t v = 0; v < graph->count; v++)
@@ -79,13 +92,15 @@ void detours_destroy(struct detours *d)
 		return;
 	free(d->losers);
 	free(d->via);
+	free(d->queue);
+	free(d->breaches);
 	free(d->moves);
 	free(d);
 }
 
 static inline uint8_t port_for(const struct detours *d, uint32_t v, uint32_t lid)
 {
-	return d->column ? d->column[v] : d->plan->lft[d->graph->vertices[v].sw]->port[lid];
+	return d->plan->lft[d->graph->vertices[v].sw]->port[lid];
 }
 
 static inline uint32_t link_for(const struct detours *d, uint32_t v, uint32_t lid)
@@ -168,53 +183,93 @@ bool detours_exist(const struct detours *d, const struct destination *to)
 
 /* Load */
 
-static inline void pass_flow_on(const struct detours *d, uint32_t *flow, uint32_t v, uint32_t lid,
-				bool descending)
+static void choose_samples(struct detours *d, const struct balance *balance)
 {
-	uint32_t l = flow[v] ? link_for(d, v, lid) : NO_INDEX;
+	uint32_t count = 0;
 
-	if (l != NO_INDEX && (d->graph->links[l].to > v) == descending)
-		flow[d->graph->links[l].to] += flow[v];
+	for (uint32_t v = 0; v < d->graph->count; v++)
+		if (balance->sources[v])
+			d->queue[count++] = v;
+	d->sample_count = MIN(count, SAMPLED_SOURCES);
+	d->sampled_hosts = 0;
+	for (uint32_t i = 0; i < d->sample_count; i++) {
+		d->samples[i] = d->queue[(uint64_t)i * count / d->sample_count];
+		d->sampled_hosts += balance->sources[d->samples[i]];
+	}
 }
 
-/* Looks only at the entries that hosts' packets pass. */
-static void measure_flow(const struct detours *d, struct balance *balance, uint32_t lid)
+/* Adds to the flow of each vertex beyond `v`, and if `load` is given to the load of each link. */
+static void send_flow(const struct detours *d, uint32_t v, uint32_t lid, uint32_t more,
+		      uint32_t *flow, uint32_t *load)
 {
-	uint32_t count = d->graph->count;
-
-	memcpy(balance->flow, balance->sources, count * sizeof(*balance->flow));
-	for (uint32_t v = count; v--;)
-		pass_flow_on(d, balance->flow, v, lid, false);
-	for (uint32_t v = 0; v < count; v++)
-		pass_flow_on(d, balance->flow, v, lid, true);
+	for (uint32_t l; (l = link_for(d, v, lid)) != NO_INDEX;) {
+		v = d->graph->links[l].to;
+		flow[v] += more;
+		if (load)
+			load[l] += more;
+	}
 }
 
-static void unload_old_route(const struct detours *d, struct balance *balance, uint32_t v,
-			     uint32_t lid)
+static void estimate_flow(const struct detours *d, struct balance *balance, uint32_t lid)
 {
-	uint32_t was = old_vertex(d, v);
+	memcpy(balance->flow, balance->sources, d->graph->count * sizeof(*balance->flow));
+	for (uint32_t i = 0; i < d->sample_count; i++) {
+		uint64_t hosts = balance->sources[d->samples[i]];
+
+		send_flow(d, d->samples[i], lid, hosts * balance->host_count / d->sampled_hosts,
+			  balance->flow, NULL);
+	}
+}
+
+/* The hosts whose packets for a LID come to `v`. This one is exact, since load is moved by it. */
+static uint32_t count_flow(const struct detours *d, const uint32_t *sources, uint32_t v,
+			   uint32_t lid)
+{
+	const struct graph *graph = d->graph;
+	uint32_t flow = 0, count = 1;
+
+	d->queue[0] = v;
+	for (uint32_t i = 0; i < count; i++) {
+		const struct vertex *at = &graph->vertices[d->queue[i]];
+
+		flow += sources[d->queue[i]];
+		for (uint32_t k = at->first; k < at->first + at->neighbours; k++) {
+			uint32_t l = link_for(d, graph->links[k].to, lid);
+
+			if (l != NO_INDEX && graph->links[l].to == d->queue[i])
+				d->queue[count++] = graph->links[k].to;
+		}
+	}
+	return flow;
+}
+
+static void unload_old_route(const struct detours *d, struct breach breach, uint32_t lid,
+			     uint32_t *load)
+{
+	uint32_t was = old_vertex(d, breach.v);
 
 	for (const struct link *link; (link = old_link(d, was, lid)); was = link->to) {
 		uint32_t now = d->graph->vertex_of[d->past->graph.vertices[was].sw];
 		uint32_t l = now == NO_INDEX ? NO_INDEX : graph_link_at(d->graph, now, link->port);
 
 		if (l != NO_INDEX)
-			balance->load[l] -= balance->flow[v];
+			load[l] -= breach.flow;
 	}
 }
 
-static uint32_t best_detour(const struct detours *d, const struct destination *to, uint32_t v,
-			    struct balance *balance)
+static uint32_t best_detour(const struct detours *d, const struct destination *to,
+			    struct breach breach, struct balance *balance)
 {
-	struct course course = old_course(d, v, to->lid);
+	const struct vertex *vertex = &d->graph->vertices[breach.v];
+	struct course course = old_course(d, breach.v, to->lid);
 	uint32_t best = NO_INDEX;
 	double least = INFINITY;
 
-	for (uint32_t l = d->graph->vertices[v].first; l < d->graph->vertices[v].end; l++) {
-		if (!is_detour(d, to, v, l, course, balance->via))
+	for (uint32_t l = vertex->first; l < vertex->end; l++) {
+		if (!is_detour(d, to, breach.v, l, course, balance->via))
 			continue;
 
-		double harm = balance_harm_of_branch(balance, l, balance->flow[v]);
+		double harm = balance_harm_of_branch(balance, l, breach.flow);
 
 		best = harm < least ? l : best;
 		least = MIN(harm, least);
@@ -222,81 +277,59 @@ static uint32_t best_detour(const struct detours *d, const struct destination *t
 	return best;
 }
 
-static void load_route(const struct detours *d, struct balance *balance, uint32_t v, uint32_t lid)
-{
-	uint32_t flow = balance->flow[v];
-
-	for (uint32_t l; (l = link_for(d, v, lid)) != NO_INDEX;) {
-		v = d->graph->links[l].to;
-		balance->load[l] += flow;
-		balance->flow[v] += flow;
-	}
-}
-
 /* Taking */
 
-static void mend(struct detours *d, const struct destination *to, uint32_t v,
-		 struct balance *balance)
+/* Returns how many there are. */
+static uint32_t list_breaches(struct detours *d, const struct destination *to,
+			      const struct balance *balance)
 {
-	uint32_t sw = d->graph->vertices[v].sw;
-	uint32_t l = balance ? best_detour(d, to, v, balance) : any_detour(d, to, v);
+	uint32_t count = 0;
 
-	engine_set_port(d->plan, sw, to->lid, d->graph->links[l].port);
-	if (d->column)
-		d->column[v] = d->graph->links[l].port;
-	if (balance)
-		load_route(d, balance, v, to->lid);
-}
-
-static void take(struct detours *d, const struct destination *to, struct balance *balance,
-		 bool old_load)
-{
-	uint32_t move_count = 0;
-
-	if (balance) {
-		balance_aim(balance, to->vertex, to->exit_port);
-		measure_flow(d, balance, to->lid);
-	}
-	for (uint32_t i = 0; balance && old_load && i < d->loser_count; i++)
-		if (is_broken(d, to, d->losers[i]))
-			unload_old_route(d, balance, d->losers[i], to->lid);
 	for (uint32_t i = 0; i < d->loser_count; i++) {
 		uint32_t v = d->losers[i];
 
 		if (!is_broken(d, to, v))
 			continue;
-		d->moves[move_count++] =
+		d->moves[count] =
 			(struct home){ d->graph->vertices[v].sw, port_for(d, v, to->lid) };
-		mend(d, to, v, balance);
+		d->breaches[count++] =
+			(struct breach){ v, balance ? count_flow(d, balance->sources, v, to->lid)
+						    : 0 };
 	}
-	history_add_homes(d->history, d->past, to->lid, d->moves, move_count);
+	return count;
 }
 
-static int by_lid(const void *a, const void *b)
+static void mend(struct detours *d, const struct destination *to, struct breach breach,
+		 struct balance *balance)
 {
-	return (int)((const struct destination *)a)->lid -
-	       (int)((const struct destination *)b)->lid;
+	uint32_t l = balance ? best_detour(d, to, breach, balance) : any_detour(d, to, breach.v);
+
+	engine_set_port(d->plan, d->graph->vertices[breach.v].sw, to->lid, d->graph->links[l].port);
+	if (balance)
+		send_flow(d, breach.v, to->lid, breach.flow, balance->flow, balance->load);
 }
 
-/* Weighing a LID takes its entry in every leaf, so those are fetched as the tables lie. */
-void detours_take(struct detours *d, struct destination *list, uint32_t count,
+static void take(struct detours *d, const struct destination *to, struct balance *balance,
+		 bool old_load)
+{
+	uint32_t count = list_breaches(d, to, balance);
+
+	if (balance) {
+		balance_aim(balance, to->vertex, to->exit_port);
+		estimate_flow(d, balance, to->lid);
+	}
+	for (uint32_t i = 0; balance && old_load && i < count; i++)
+		unload_old_route(d, d->breaches[i], to->lid, balance->load);
+	for (uint32_t i = 0; i < count; i++)
+		mend(d, to, d->breaches[i], balance);
+	history_add_homes(d->history, d->past, to->lid, d->moves, count);
+}
+
+void detours_take(struct detours *d, const struct destination *list, uint32_t count,
 		  struct balance *balance, bool old_load)
 {
-	struct sheet sheet;
-
-	sheet_init(&sheet, d->graph);
-	qsort(list, count, sizeof(*list), by_lid);
-	for (uint32_t first = 0; first < count; first += SHEET_WIDTH) {
-		sheet.width = MIN(count - first, SHEET_WIDTH);
-		for (uint32_t i = 0; i < sheet.width; i++)
-			sheet.lids[i] = list[first + i].lid;
-		if (balance)
-			sheet_read(&sheet, d->plan);
-		for (uint32_t i = 0; i < sheet.width; i++) {
-			d->column = balance ? sheet_column(&sheet, i) : NULL;
-			take(d, &list[first + i], balance, old_load);
-		}
-	}
-	d->column = NULL;
-	sheet_release(&sheet);
+	if (balance)
+		choose_samples(d, balance);
+	for (uint32_t i = 0; i < count; i++)
+		take(d, &list[i], balance, old_load);
 }

@@ -11,3 +11,4 @@ libweft_a_SOURCES += \
 	util/vector.c util/vector.h
 
 libweft_a_SOURCES += util/thread.c util/thread.h
+UNIT_TESTS += tests/unit/test_vector

@@ -5,6 +5,9 @@
 #include <omp.h>
 #endif
 
+#include "routing/engine.h"
+#include "routing/twin.h"
+#include "routing/verify.h"
 #include "tests/unit/routes.h"
 #include "tests/unit/unit.h"
 #include "util/alloc.h"
@@ -127,6 +130,63 @@ static void any_series_of_changes_stays_safe(void **state)
 		plan_put(plan);
 		fabric_destroy(fabric);
 	}
+}
+
+/* Returns the verdict. */
+static bool judge_both_ways(const struct fabric *fabric, const struct plan *plan,
+			    struct tally *tally)
+{
+	struct error of_fresh = { 0 }, of_kept = { 0 };
+	struct channels *fresh = verify_prove(fabric, plan, NULL, &of_fresh);
+	struct channels *kept = verify_prove(fabric, plan, tally, &of_kept);
+	bool safe = fresh != NULL;
+
+	assert_int_equal(kept != NULL, safe);
+	assert_string_equal(of_kept.text, of_fresh.text);
+	if (fresh && kept)
+		assert_memory_equal(kept->next, fresh->next,
+				    fresh->count * fresh->words * sizeof(*fresh->next));
+	channels_destroy(fresh);
+	channels_destroy(kept);
+	return safe;
+}
+
+static struct plan *spoil(const struct fabric *fabric, const struct plan *plan, struct rng *rng)
+{
+	struct plan *spoilt = twin_create(plan, fabric);
+	uint32_t sw = rng_below(rng, plan->switch_count);
+
+	if (spoilt->lft[sw])
+		engine_set_port(spoilt, sw, rng_below(rng, plan->lid_count),
+				rng_chance(rng, 0.1) ? NO_ROUTE : rng_below(rng, 9));
+	return spoilt;
+}
+
+static void a_kept_tally_judges_like_a_fresh_one(void **state)
+{
+	struct tally *tally = tally_create();
+	unsigned verdicts[2] = { 0 };
+
+	for (uint64_t seed = 0; seed < 12; seed++) {
+		struct rng rng = { seed };
+		struct fabric *fabric = seed % 3 ? routes_shape(tree3, 4) : routes_tangle(&rng);
+		struct plan *plan = routes_plan(fabric, NULL);
+
+		for (unsigned round = 0; round < 25; round++) {
+			struct plan *spoilt = spoil(fabric, plan, &rng);
+
+			verdicts[judge_both_ways(fabric, spoilt, tally)]++;
+			plan_put(spoilt);
+			disturb(&fabric, &rng, 0.1);
+			verdicts[judge_both_ways(fabric, plan, tally)]++;
+			replan(fabric, &plan);
+			assert_true(judge_both_ways(fabric, plan, tally));
+		}
+		plan_put(plan);
+		fabric_destroy(fabric);
+	}
+	assert_true(verdicts[false] > 100 && verdicts[true] > 50);
+	tally_destroy(tally);
 }
 
 static void mending_everything_restores_the_first_tables(void **state)
@@ -327,6 +387,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(any_series_of_changes_stays_safe),
+		cmocka_unit_test(a_kept_tally_judges_like_a_fresh_one),
 		cmocka_unit_test(mending_everything_restores_the_first_tables),
 		cmocka_unit_test(hosts_and_names_come_and_go_unnoticed),
 		cmocka_unit_test(a_new_host_adds_only_its_own_entries),
