@@ -363,20 +363,26 @@ static void the_thread_count_does_not_matter(void **state)
 #ifdef _OPENMP
 	/* Enough entries for threads to be used, once a new host has the load counted again. */
 	struct fabric *fabric = routes_shape("tree3:12,16,2,36,1", 0);
-	struct plan *first = routes_plan(fabric, NULL), *plans[2];
+	struct plan *firsts[2], *plans[2];
 
+	for (int i = 0; i < 2; i++) {
+		omp_set_num_threads(1 + 2 * i);
+		firsts[i] = routes_plan(fabric, NULL);
+	}
+	assert_int_equal(routes_count_changes(firsts[0], firsts[1]), 0);
 	fabric_disconnect(fabric, routes_port(fabric, "leaf9-1", "mid9-1"));
 	routes_cable(fabric, routes_add_node(fabric, NODE_ADAPTER, 1),
 		     routes_node(fabric, "leaf3-1"));
 	routes_number(fabric, 0);
 	for (int i = 0; i < 2; i++) {
 		omp_set_num_threads(1 + 2 * i);
-		plans[i] = routes_plan(fabric, first);
+		plans[i] = routes_plan(fabric, firsts[i]);
 	}
 	assert_int_equal(routes_count_changes(plans[0], plans[1]), 0);
 	plan_put(plans[0]);
 	plan_put(plans[1]);
-	plan_put(first);
+	plan_put(firsts[0]);
+	plan_put(firsts[1]);
 	fabric_destroy(fabric);
 #else
 	skip();
