@@ -16,6 +16,7 @@ struct sa {
 	const struct recall *recall;
 	struct problems *problems;
 	struct view *view; /* Our reference; NULL before the first. */
+	struct route_map *routes; /* The view's; NULL until a request meets it. */
 	struct strangers strangers;
 	struct scheduler scheduler;
 

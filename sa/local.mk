@@ -3,6 +3,7 @@ libweft_a_SOURCES += sa/restore.c sa/restore.h sa/rows.c sa/rows.h
 UNIT_TESTS += tests/unit/test_sa_restore
 
 libweft_a_SOURCES += \
+	sa/capacity.c sa/capacity.h \
 	sa/ipoib.c sa/ipoib.h \
 	sa/join.c sa/join.h \
 	sa/match.c sa/match.h \
@@ -22,6 +23,7 @@ libweft_a_SOURCES += \
 
 libtests_a_SOURCES += tests/unit/sa_rig.c tests/unit/sa_rig.h
 UNIT_TESTS += tests/unit/test_sa tests/unit/test_sa_multicast tests/unit/test_sa_paths
+UNIT_TESTS += tests/unit/test_sa_routes
 
 UNIT_TESTS += tests/unit/test_sa_records tests/unit/test_sa_path_policy \
 	tests/unit/test_sa_scheduler tests/soak/test_sa_load

@@ -163,15 +163,16 @@ static bool trace(const struct query *query, uint8_t *record, uint32_t slid, uin
 	const struct view *view = query->view;
 	const struct pattern *pattern = &query->pattern;
 	uint32_t from = view_port_by_lid(view, slid), to = view_port_by_lid(view, dlid);
-	struct capacity out = CAPACITY_UNLIMITED;
+	struct round_trip trip = route_map_walk(query->routes, slid, dlid);
 
-	if (!route_walk(view, from, dlid, &out))
+	if (!trip.there.arrives)
 		return false;
 
 	/* Acknowledgements, and the far end's own data, take the way back at the same settings. */
-	struct capacity both = out;
-	bool reversible = route_walk(view, to, slid, &both);
-	struct capacity best = capacity_or_least(reversible ? both : out);
+	bool reversible = trip.back.arrives;
+	struct capacity best = capacity_or_least(
+		reversible ? capacity_least_of(trip.there.capacity, trip.back.capacity)
+			   : trip.there.capacity);
 	uint32_t codes = port_rate_codes(&view->fabric->ports[from]) &
 			 port_rate_codes(&view->fabric->ports[to]);
 	uint32_t lifetime = from == to ? 0 : query->config->subnet_timeout;
@@ -233,6 +234,8 @@ static int search_pair(struct query *query, const struct end *source, const stru
 	uint8_t record[PATH_RECORD_SIZE] = { 0 };
 	int status;
 
+	route_map_expect(query->routes, source->port, destination->lid);
+	route_map_expect(query->routes, destination->port, source->lid);
 	if (start_record(query, record, source, destination))
 		status = search_lids(query, record, source, destination, limit);
 	else

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "sa/partitions.h"
+#include "sa/route.h"
 #include "util/alloc.h"
 #include "util/log.h"
 #include "util/rng.h"
@@ -34,7 +35,7 @@ uint32_t query_port_by_guid(const struct query *query, uint64_t guid)
 	if (guid == fabric->ports[query->requester].guid)
 		return query->requester;
 
-	uint32_t port = fabric_port_by_guid(fabric, guid);
+	uint32_t port = route_map_port_by_guid(query->routes, guid);
 	uint64_t owner = port == NO_INDEX ? aliases_owner(query->aliases, guid) : 0;
 
 	return owner ? fabric_port_by_guid(fabric, owner) : port;

@@ -42,6 +42,7 @@ struct query {
 	struct sm_io *io;
 	const struct config *config;
 	const struct view *view; /* Has a plan. */
+	struct route_map *routes; /* The view's. */
 	const struct policy *policy;
 	const struct groups *groups;
 	const struct aliases *aliases;

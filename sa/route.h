@@ -1,33 +1,36 @@
-/* What links and programmed routes can carry, and in which words a port can be told so. */
+/*
+ * Follows a view's routes. Cache misses are most of what a path costs, so the map keeps what a walk
+ * needs of each port in four bytes. It learns as it is asked, so a new view costs little.
+ */
 #pragma once
 
-#include "config/qos.h"
-#include "fabric/view.h"
+#include "sa/capacity.h"
 
-/* The smallest of each so far. */
-struct capacity {
-	uint32_t mtu, rate_mbps;
+struct route_map;
+
+struct walk_result {
+	bool arrives; /* At the port that has the LID. */
+	struct capacity capacity; /* The least on the way, both ends included. */
 };
 
-#define UNLIMITED UINT32_MAX
-#define CAPACITY_UNLIMITED ((struct capacity){ UNLIMITED, UNLIMITED })
+struct round_trip {
+	struct walk_result there, back;
+};
 
-/* UNLIMITED for what the port does not say; a switch's base port 0 says nothing. */
-struct capacity port_capacity(const struct fabric *fabric, uint32_t port);
-/* Turns UNLIMITED into the least that any port carries. */
-struct capacity capacity_or_least(struct capacity capacity);
+/* Borrows the view, which has a plan. The caller owns the result. */
+struct route_map *route_map_create(const struct view *view);
+/* Accepts NULL. */
+void route_map_destroy(struct route_map *map);
+
+/* As fabric_port_by_guid(), but quicker from the second time on. */
+uint32_t route_map_port_by_guid(struct route_map *map, uint64_t guid);
+/* Has the first table entry on the way from the end port to `lid` fetched into the cache. */
+void route_map_expect(const struct route_map *map, uint32_t from, uint32_t lid);
+/* Both LIDs belong to live end ports. */
+struct round_trip route_map_walk(struct route_map *map, uint32_t slid, uint32_t dlid);
 
 /*
- * Follows the plan from the end port `from` towards `lid`, narrowing `capacity` at every link.
- * Returns whether it arrives at the port that has this LID.
+ * One way, for a caller with no map: from the end port `from` to the one that has `lid`.
+ * Narrows `capacity` at every link, and returns whether it arrives.
  */
 bool route_walk(const struct view *view, uint32_t from, uint32_t lid, struct capacity *capacity);
-
-/* Whether a port between two end ports, there or back, is set to discard packets of that SL. */
-bool route_drops_sl(const struct fabric *fabric, const struct qos *qos, uint32_t from, uint32_t to,
-		    unsigned sl);
-
-/* Bit n is set if the end port knows rate code n. */
-uint32_t port_rate_codes(const struct port *port);
-/* The rate's code or, if `codes` lacks it, a slower one that it has; at least 2.5 Gb/s. */
-unsigned rate_code_among(uint32_t codes, uint32_t rate_mbps);

@@ -10,6 +10,7 @@
 #include "sa/multipath.h"
 #include "sa/paths.h"
 #include "sa/records.h"
+#include "sa/route.h"
 #include "sa/trust.h"
 #include "util/alloc.h"
 
@@ -44,6 +45,7 @@ void sa_destroy(struct sa *sa)
 	state_release(&sa->state);
 	image_source_release(&sa->image_source);
 	scheduler_release(&sa->scheduler);
+	route_map_destroy(sa->routes);
 	view_put(sa->view);
 	policy_put(sa->policy);
 	free(sa);
@@ -73,6 +75,8 @@ void sa_publish(struct sa *sa, struct view *view)
 {
 	if (view == sa->view)
 		return;
+	route_map_destroy(sa->routes);
+	sa->routes = NULL;
 	view_put(sa->view);
 	sa->view = view_get(view);
 	if (!view || !view->plan) {
@@ -283,8 +287,11 @@ static int serve(struct scheduler *scheduler, struct query *query)
 
 	if (view_port_by_lid(sa->view, query->packet->address.lid) != query->requester)
 		return SA_SILENCE;
+	if (!sa->routes)
+		sa->routes = route_map_create(sa->view);
 	query->config = sa->config;
 	query->view = sa->view;
+	query->routes = sa->routes;
 	query->policy = sa->policy;
 	query->groups = sa->groups;
 	query->aliases = sa->aliases;
@@ -316,8 +323,11 @@ void sa_receive(struct sa *sa, const struct mad_packet *packet)
 
 	uint32_t requester = view_port_by_lid(sa->view, packet->address.lid);
 
-	if (requester != NO_INDEX)
-		scheduler_submit(&sa->scheduler, requester, packet);
+	if (requester == NO_INDEX)
+		return;
+	/* Nearly every request needs it, and it is seldom in the cache. */
+	__builtin_prefetch(&sa->view->fabric->ports[requester]);
+	scheduler_submit(&sa->scheduler, requester, packet);
 }
 
 struct sa_load sa_load(const struct sa *sa)

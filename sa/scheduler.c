@@ -167,7 +167,8 @@ void scheduler_submit(struct scheduler *scheduler, uint32_t port, const struct m
 	const struct requester *requester = &scheduler->requesters[port];
 
 	scheduler->submitted++;
-	if (requester->first) {
+	/* Mostly nobody waits, and then the requester need not be fetched from memory. */
+	if (scheduler->waiting && requester->first) {
 		if (requester->queue_bytes >= MAX_REQUESTER_QUEUE_BYTES ||
 		    scheduler->queue_bytes >= MAX_QUEUE_BYTES)
 			scheduler->dropped++;
