@@ -1,8 +1,9 @@
 /*
  * A bare pipelined client, which shares no code with any manager. Its input is a list of ports.
- *   client check   fails unless each is Active, and each host answers at its LID
- *   client smps    prints the PortInfo Gets a second that the fabric serves
- *   client paths   prints the PathRecords a second that the manager serves
+ *   client check           fails unless each is Active, and each host answers at its LID
+ *   client smps SECONDS    prints the PortInfo Gets a second that the fabric serves
+ *   client paths SECONDS   prints the PathRecords a second that the manager serves
+ *   client echoes SECONDS  the same for echo.c in the manager's place, whose answers are empty
  */
 #include <endian.h>
 #include <err.h>
@@ -13,13 +14,23 @@
 #include <inttypes.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
 enum { WINDOW = 32, TIMEOUT_MS = 5000, MAD_BYTES = 256, MAX_PORTS = 1 << 19, LIDS = 1 << 16 };
 /* Offsets in PortInfo, NodeInfo and PathRecord, and values for them. */
 enum { PORT_LID = 16, PORT_SM_LID = 18, PORT_STATE = 32, NODE_PORT_GUID = 20 };
-enum { PATH_DLID = 40, PATH_SLID = 42, BY_DLID_AND_SLID = 0x30, ACTIVE = 4, PERMISSIVE = 0xffff };
+enum { PATH_DGID = 8, PATH_SGID = 24, PATH_DLID = 40, PATH_SLID = 42, PATH_NUMB_PATH = 49 };
+enum {
+	PATH_PKEY = 50,
+	ACTIVE = 4,
+	PERMISSIVE = 0xffff,
+	LINK_LOCAL = 0xfe80,
+	DEFAULT_PKEY = 0xffff
+};
+/* DGID, SGID, TClass, NumbPath and P_Key. */
+enum { AS_IPOIB_ASKS = 1 << 2 | 1 << 3 | 1 << 10 | 1 << 12 | 1 << 13 };
 
 /* As topology.py packs it. Only a host's port has a GUID. */
 static struct port {
@@ -35,8 +46,7 @@ static struct host {
 static uint32_t port_count, host_count;
 static uint16_t sm_lid;
 
-/* A kind of question. `ask` fills in the nth and returns its DLID; `judge` exits if it is unhappy.
- */
+/* A kind of question. `ask` fills in the nth and returns its DLID; `judge` exits if unhappy. */
 struct job {
 	uint8_t class, version;
 	uint16_t attribute;
@@ -106,19 +116,35 @@ static void judge_host(const void *mad, uint32_t n)
 		errx(1, "LID %u leads to the wrong port", hosts[n].lid);
 }
 
-/* A prime stride spreads the pairs over the fabric. */
-static uint16_t destination(uint32_t n)
+static const struct host *source(uint32_t n)
 {
-	return hosts[(n * UINT64_C(7919) + n / host_count + 1) % host_count].lid;
+	return &hosts[n % host_count];
 }
 
+/* A prime stride spreads the pairs over the fabric. */
+static const struct host *destination(uint32_t n)
+{
+	return &hosts[(n * UINT64_C(7919) + n / host_count + 1) % host_count];
+}
+
+static void put_gid(uint8_t *at, const struct host *host)
+{
+	uint64_t guid = htobe64(host->guid);
+
+	put16(at, LINK_LOCAL);
+	memcpy(at + sizeof(guid), &guid, sizeof(guid));
+}
+
+/* By GID, as hosts ask. For a LID, OpenSM searches all its ports. */
 static uint16_t ask_path(void *mad, uint32_t n)
 {
 	struct umad_sa_packet *query = mad;
 
-	query->comp_mask = htobe64(BY_DLID_AND_SLID);
-	put16(query->data + PATH_SLID, hosts[n % host_count].lid);
-	put16(query->data + PATH_DLID, destination(n));
+	query->comp_mask = htobe64(AS_IPOIB_ASKS);
+	put_gid(query->data + PATH_SGID, source(n));
+	put_gid(query->data + PATH_DGID, destination(n));
+	query->data[PATH_NUMB_PATH] = 1;
+	put16(query->data + PATH_PKEY, DEFAULT_PKEY);
 	return sm_lid;
 }
 
@@ -126,9 +152,9 @@ static void judge_path(const void *mad, uint32_t n)
 {
 	const uint8_t *path = ((const struct umad_sa_packet *)mad)->data;
 
-	if (get16(path + PATH_DLID) != destination(n) ||
-	    get16(path + PATH_SLID) != hosts[n % host_count].lid)
-		errx(1, "the path to LID %u has other LIDs", destination(n));
+	if (get16(path + PATH_DLID) != destination(n)->lid ||
+	    get16(path + PATH_SLID) != source(n)->lid)
+		errx(1, "the path to LID %u has other LIDs", destination(n)->lid);
 }
 
 union message {
@@ -190,18 +216,47 @@ static double pipeline(int fd, const struct job *job, uint32_t count, double lim
 	return answered / (seconds() - start);
 }
 
+static void find_hosts(int fd)
+{
+	const struct job job = { UMAD_CLASS_SUBN_DIRECTED_ROUTE, 1, UMAD_SM_ATTR_PORT_INFO,
+				 ask_port, judge_port };
+
+	pipeline(fd, &job, port_count, 0);
+	if (!host_count)
+		errx(2, "the input lists no host");
+}
+
+static void check(int fd)
+{
+	const struct job job = { UMAD_CLASS_SUBN_LID_ROUTED, 1, UMAD_SM_ATTR_NODE_INFO, ask_host,
+				 judge_host };
+
+	find_hosts(fd);
+	pipeline(fd, &job, host_count, 0);
+}
+
+static double measure(int fd, const char *what, double limit_s)
+{
+	const struct job smps = { UMAD_CLASS_SUBN_DIRECTED_ROUTE, 1, UMAD_SM_ATTR_PORT_INFO,
+				  ask_port, NULL };
+	struct job paths = { UMAD_CLASS_SUBN_ADM, UMAD_SA_CLASS_VERSION, UMAD_SA_ATTR_PATH_REC,
+			     ask_path, NULL };
+
+	if (strcmp(what, "smps") == 0)
+		return pipeline(fd, &smps, UINT32_MAX, limit_s);
+	if (strcmp(what, "echoes") != 0)
+		paths.judge = judge_path;
+	find_hosts(fd);
+	return pipeline(fd, &paths, UINT32_MAX, limit_s);
+}
+
 int main(int argc, char **argv)
 {
-	struct job port_job = { UMAD_CLASS_SUBN_DIRECTED_ROUTE, 1, UMAD_SM_ATTR_PORT_INFO, ask_port,
-				judge_port };
-	const struct job host_job = { UMAD_CLASS_SUBN_LID_ROUTED, 1, UMAD_SM_ATTR_NODE_INFO,
-				      ask_host, judge_host };
-	const struct job path_job = { UMAD_CLASS_SUBN_ADM, UMAD_SA_CLASS_VERSION,
-				      UMAD_SA_ATTR_PATH_REC, ask_path, judge_path };
-	const double sample_s = 0.5;
+	bool checks = argc == 2 && strcmp(argv[1], "check") == 0;
+	double limit_s = argc == 3 ? strtod(argv[2], NULL) : 0;
 
-	if (argc != 2)
-		errx(2, "usage: client check|smps|paths < PORTS");
+	if (!checks && limit_s <= 0)
+		errx(2, "usage: client check | smps|paths|echoes SECONDS < PORTS");
 	port_count = fread(ports, sizeof(*ports), MAX_PORTS, stdin);
 	if (!port_count || port_count == MAX_PORTS)
 		errx(2, "the input must list from 1 to %d ports", MAX_PORTS - 1);
@@ -209,18 +264,10 @@ int main(int argc, char **argv)
 
 	if (fd < 0)
 		errx(1, "cannot open a port");
-	if (strcmp(argv[1], "smps") == 0) {
-		port_job.judge = NULL;
-		printf("%.0f\n", pipeline(fd, &port_job, UINT32_MAX, sample_s));
-	} else {
-		pipeline(fd, &port_job, port_count, 0);
-		if (!host_count)
-			errx(2, "the input lists no host");
-		if (strcmp(argv[1], "paths") == 0)
-			printf("%.0f\n", pipeline(fd, &path_job, UINT32_MAX, sample_s));
-		else
-			pipeline(fd, &host_job, host_count, 0);
-	}
+	if (checks)
+		check(fd);
+	else
+		printf("%.0f\n", measure(fd, argv[1], limit_s));
 	umad_close_port(fd);
 	return 0;
 }

@@ -1,10 +1,12 @@
 """A subnet manager under the tap, watched from outside."""
-import os
+import ctypes
+import json
 import re
 import struct
+import subprocess
 import time
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from simulators import BUILD, TOOLS, Ibsim, Simulator
 from topology import BenchError, Topology
@@ -12,14 +14,15 @@ from topology import BenchError, Topology
 WEFTD = "weftd"
 OPENSM_FLAGS: dict[str, list[str]] = {
     "default": [], "default-16": ["--maxsmps", "16"],
-    "ftree": ["-R", "ftree"], "ftree-16": ["-R", "ftree", "--maxsmps", "16"]}
+    "ftree": ["-R", "ftree"], "ftree-16": ["-R", "ftree", "--maxsmps", "16"],
+    "nue": ["-R", "nue", "--maxsmps", "16"], "dfsssp": ["-R", "dfsssp", "-Q", "--maxsmps", "16"]}
 # ibsim forgets what is written to these fields. Unless OpenSM wants the values that ibsim shows,
 # it writes them again in each sweep, as it would not on hardware.
 OPENSM_ON_IBSIM = {"force_link_speed": "0", "force_link_speed_ext": "0", "force_link_width": "0",
                    "local_phy_errors_threshold": "0", "m_key_lease_period": "4089",
                    "overrun_errors_threshold": "0", "part_enforce": "off", "subnet_timeout": "31"}
-TALLY = struct.Struct("=8Q")
-POLL_S, QUIET_S = 0.025, 0.25
+TALLY = struct.Struct("=11Q")
+POLL_S, QUIET_S, STOP_S = 0.025, 0.25, 30
 
 
 class Tally(NamedTuple):
@@ -29,36 +32,49 @@ class Tally(NamedTuple):
     sets: int
     table_sets: int
     gets_to_last_set: int
-    first_set_ns: int
     first_table_ns: int
     last_table_ns: int
     last_set_ns: int
+    last_node_info_ns: int
+    last_get_ns: int
+    last_smp_ns: int
+    longest_pause_ns: int
+
+
+def cpu_clock(pid: int) -> int:
+    """Exact, where /proc counts hundredths of a second."""
+    clock = ctypes.c_int()
+    if ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock)):
+        raise BenchError("the manager has no processor clock")
+    return clock.value
 
 
 class Contender:
-    """`name` is WEFTD or a key of OPENSM_FLAGS. `began_ns` is when the present step began."""
+    """`name` is WEFTD or a key of OPENSM_FLAGS, and `routing` is weftd's engine."""
 
-    def __init__(self, sim: Simulator, topology: Topology, name: str, limit_s: float) -> None:
+    def __init__(self, sim: Simulator, topology: Topology, name: str, routing: str,
+                 limit_s: float) -> None:
         self.sim, self.limit_s, self.tap = sim, limit_s, sim.dir / "tap"
         self.tap.touch()
         config = sim.dir / "config"
         config.touch()
         if name == WEFTD:
             argv = [str(BUILD / "weftd"), "--config", "config", "--state-dir", "state",
-                    "--socket", "weftd.sock"]
+                    "--socket", "weftd.sock", "--routing", routing]
         else:
-            argv = ["opensm", "-F", "config", "-f", "opensm.log", *OPENSM_FLAGS[name]]
+            # -d2 flushes the log, which names the engine.
+            argv = ["opensm", "-F", "config", "-f", "opensm.log", "-d2", *OPENSM_FLAGS[name]]
             if isinstance(sim, Ibsim):
                 config.write_text("".join(f"{k} {v}\n" for k, v in OPENSM_ON_IBSIM.items()))
         # With a simulated GUID, a manager that misses the simulator finds no port to take over.
-        argv += ["--guid", hex(topology.port_guids[topology.manager_host])]
+        argv += ["--guid", hex(topology.port_guids[topology.manager_host, 1])]
         argv, env = sim.on(topology.manager_host, argv, str(TOOLS / "tap.so"))
         env |= {"WEFT_BENCH_TAP": str(self.tap), "OSM_CACHE_DIR": str(sim.dir),
                 "OSM_TMP_DIR": str(sim.dir)}
         self.log_name = "manager.log" if name == WEFTD else "opensm.log"
         self.begin_step()
         self.process = sim.spawn(argv, env, "manager.log")
-        self.proc = Path(f"/proc/{self.process.pid}")
+        self.clock = cpu_clock(self.process.pid)
 
     def begin_step(self) -> None:
         with self.tap.open("r+b") as file:
@@ -68,19 +84,35 @@ class Contender:
     def tally(self) -> Tally:
         return Tally(*TALLY.unpack(self.tap.read_bytes()))
 
-    def require_progress(self, waiting_for: str) -> None:
+    def require_life(self) -> None:
         if self.process.poll() is not None:
             raise BenchError(f"the manager ended: {self.sim.log('manager.log')[-200:]}")
+
+    def require_progress(self, waiting_for: str) -> None:
+        self.require_life()
         if time.monotonic_ns() - self.began_ns > self.limit_s * 1e9:
             raise BenchError(f"gave up after {self.limit_s:g} s: {waiting_for}")
 
     def cpu_s(self) -> float:
-        fields = (self.proc / "stat").read_text().rpartition(")")[2].split()
-        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+        self.require_life()
+        return time.clock_gettime(self.clock)
 
-    def peak_mb(self) -> float:
-        self.require_progress("reading its memory")
-        return int((self.proc / "status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+    def memory_mb(self, field: str) -> float:
+        self.require_life()
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.split(f"{field}:")[1].split()[0]) * 1024 / 1e6
+
+    def weftctl(self, *words: str) -> Any:
+        return json.loads(self.sim.run([str(BUILD / "weftctl"), "--socket", "weftd.sock", "--json",
+                                        *words]))
+
+    def stop(self) -> None:
+        """Gently, since ibsim goes on passing requests to a manager that was killed."""
+        self.process.terminate()
+        try:
+            self.process.wait(STOP_S)
+        except subprocess.TimeoutExpired:
+            raise BenchError(f"the manager did not stop in {STOP_S} s") from None
 
     def settle(self, awaited: str) -> Tally:
         """Waits for the counter `awaited` to leave 0, and then for the manager to rest."""

@@ -1,8 +1,13 @@
 """The two simulators behind one interface. What they start ends with the given ExitStack."""
 import glob
+import lzma
 import os
+import re
+import socket
+import struct
 import subprocess
 import tempfile
+import time
 from abc import ABC, abstractmethod
 from contextlib import ExitStack
 from pathlib import Path
@@ -10,8 +15,10 @@ from pathlib import Path
 from topology import BenchError, End, Topology
 
 BUILD = Path(os.environ.get("WEFT_BUILD_DIR", ".")).resolve()
-TOOLS = Path(os.environ.get("WEFT_BENCH_TOOLS", BUILD / "tests/bench")).resolve()
+TOOLS = BUILD / "tests/bench"
 PATH = os.environ.get("PATH", os.defpath) + ":/usr/sbin:/sbin"
+CALL = struct.Struct("=IIq")  # struct call in sim/program/call.h
+CALL_VERSION, CALL_COMMAND = 1, 0
 
 
 def ibsim_library() -> str:
@@ -19,12 +26,19 @@ def ibsim_library() -> str:
                      + glob.glob("/usr/lib*/umad2sim/libumad2sim.so")), "")
 
 
+def guid(node: str) -> str:
+    return "0x" + node[2:]
+
+
 class Simulator(ABC):
-    def __init__(self, stack: ExitStack) -> None:
-        self.stack = stack
+    """`changed_ns` is when the last change was handed to it. The fabric is in the file `fabric`."""
+
+    def __init__(self, stack: ExitStack, fabric: bytes) -> None:
+        self.stack, self.changed_ns = stack, 0
         self.dir = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="weftbench")))
         self.env = {"PATH": PATH, "IBSIM_SOCKNAME": self.dir.name,
                     "WEFTSIM_SOCKET": str(self.dir / "sim.sock")}
+        (self.dir / "fabric").write_bytes(fabric)
 
     def spawn(self, argv: list[str], env: dict[str, str], log: str,
               talk: bool = False) -> "subprocess.Popen[bytes]":
@@ -35,15 +49,17 @@ class Simulator(ABC):
         self.stack.callback(process.kill)
         return process
 
-    def run(self, argv: list[str], env: dict[str, str], data: bytes = b"") -> str:
-        done = subprocess.run(argv, env=env, cwd=self.dir, input=data, capture_output=True)
+    def run(self, argv: list[str], env: dict[str, str] | None = None, data: bytes = b"") -> str:
+        done = subprocess.run(argv, env=env or self.env, cwd=self.dir, input=data,
+                              capture_output=True)
         if done.returncode:
             said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
             raise BenchError(said or f"{argv[0]} ended with {done.returncode}")
         return done.stdout.decode()
 
     def log(self, name: str) -> str:
-        return (self.dir / name).read_text(errors="replace")
+        path = self.dir / name
+        return path.read_text(errors="replace") if path.exists() else ""
 
     @abstractmethod
     def on(self, host: str, argv: list[str], preload: str = "") -> tuple[list[str], dict[str, str]]:
@@ -54,6 +70,10 @@ class Simulator(ABC):
         """Takes a cable out."""
 
     @abstractmethod
+    def mend(self, end: End) -> None:
+        """Puts it back."""
+
+    @abstractmethod
     def power_off(self, host: str) -> None:
         """The host loses its link and its LID."""
 
@@ -62,10 +82,16 @@ class Simulator(ABC):
         """Its link comes back."""
 
 
+def as_in_ibsim(topology: Topology) -> Topology:
+    """It knows no speed above HDR, and counts port GUIDs up from the node's."""
+    seen = Topology(re.sub(r"x[NX]DR$", "xHDR", topology.text, flags=re.M))
+    seen.port_guids = {(node, port): int(guid(node), 16) + port for node, port in seen.port_guids}
+    return seen
+
+
 class Ibsim(Simulator):
     def __init__(self, stack: ExitStack, topology: Topology) -> None:
-        super().__init__(stack)
-        (self.dir / "fabric").write_text(topology.text)
+        super().__init__(stack, topology.text.encode())
         self.process = self.spawn(
             ["ibsim", "-s", f"-N{len(topology.cables) + 1}", f"-S{len(topology.switches) + 1}",
              f"-P{topology.port_slots + 1}", "-L49152", "fabric"], self.env, "sim.log", talk=True)
@@ -82,6 +108,7 @@ class Ibsim(Simulator):
 
     def console(self, line: str) -> None:
         assert self.process.stdin
+        self.changed_ns = time.monotonic_ns()
         os.write(self.process.stdin.fileno(), f"{line}\n".encode())
         self.await_prompt()
 
@@ -91,6 +118,9 @@ class Ibsim(Simulator):
     def pull(self, end: End) -> None:
         self.console(f'Unlink "{end[0]}"[{end[1]}]')
 
+    def mend(self, end: End) -> None:
+        self.console(f'ReLink "{end[0]}"[{end[1]}]')
+
     def power_off(self, host: str) -> None:
         self.console(f'Clear "{host}"')
 
@@ -98,26 +128,37 @@ class Ibsim(Simulator):
         self.console(f'ReLink "{host}"')
 
 
-def guid(node: str) -> str:
-    return "0x" + node[2:]
-
-
 class Weftsim(Simulator):
-    def __init__(self, stack: ExitStack, shape: str, *options: str) -> None:
-        super().__init__(stack)
+    def __init__(self, stack: ExitStack, fabric: bytes, *options: str,
+                 shape: str = "fabric") -> None:
+        super().__init__(stack, fabric)
         self.program = str(BUILD / "weftsim")
         process = self.spawn([self.program, "serve", shape, *options], self.env, "sim.log", True)
         if not process.stdout or not process.stdout.readline().startswith(b"weftsim: ready"):
             raise BenchError(self.log("sim.log").strip())
 
-    def command(self, *words: str) -> str:
-        return self.run([self.program, *words], self.env)
+    def command(self, *words: str) -> None:
+        """As the program weftsim would, but that takes as long to start as a repair does."""
+        ours, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+        with (ours, theirs, socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as server,
+              open(os.memfd_create("words"), "wb", buffering=0) as body):
+            body.write("".join(word + "\0" for word in words).encode())
+            server.connect(self.env["WEFTSIM_SOCKET"])
+            self.changed_ns = time.monotonic_ns()
+            socket.send_fds(server, [CALL.pack(CALL_VERSION, CALL_COMMAND, 0)],
+                            [theirs.fileno(), body.fileno()])
+            theirs.close()
+            if ours.recv(CALL.size) != CALL.pack(CALL_VERSION, 0, 0):
+                raise BenchError(f"weftsim refused: {' '.join(words)}")
 
     def on(self, host: str, argv: list[str], preload: str = "") -> tuple[list[str], dict[str, str]]:
         return [self.program, "exec", guid(host), *argv], dict(self.env, LD_PRELOAD=preload)
 
     def pull(self, end: End) -> None:
         self.command("unlink", f"{guid(end[0])}:{end[1]}")
+
+    def mend(self, end: End) -> None:
+        self.command("relink", f"{guid(end[0])}:{end[1]}")
 
     def power_off(self, host: str) -> None:
         self.command("unlink", guid(host))
@@ -127,7 +168,22 @@ class Weftsim(Simulator):
         self.command("relink", guid(host))
 
 
-def generate(shape: str) -> Topology:
+def decompress(path: str) -> bytes:
+    try:
+        return lzma.decompress(Path(path).read_bytes())
+    except (OSError, lzma.LZMAError) as error:
+        raise BenchError(f"cannot read {path}: {error}") from None
+
+
+def load(fabric: str) -> Topology:
+    """A shape or a topology file. weftsim reads either, and writes it in one plain form."""
     with ExitStack() as stack:
-        text = Weftsim(stack, shape).command("save")
-    return Topology(text)
+        if fabric.endswith(".xz"):
+            sim = Weftsim(stack, decompress(fabric))
+        else:
+            sim = Weftsim(stack, b"", shape=os.path.abspath(fabric) if os.path.exists(fabric)
+                          else fabric)
+        text = sim.run([sim.program, "save"])
+    # With a capture's LIDs, ibsim's ports would not start cold.
+    return Topology(re.sub(r'(# |" |port 0 )lid \d+( lmc \d+)?',
+                           lambda found: f"{found[1]}lid 0{' lmc 0' if found[2] else ''}", text))

@@ -1,32 +1,60 @@
-"""The work that every manager is given. Each step returns its figures by name."""
+"""The work that every manager is given. A step yields a sample each time it is asked."""
+import itertools
 import time
+from collections.abc import Iterator
+from dataclasses import dataclass
 
-from contenders import Contender, Tally
+from contenders import WEFTD, Contender, Tally
 from simulators import TOOLS, Simulator
 from topology import BenchError, End, Topology
 
 Figures = dict[str, float]
-IDLE_S = 10  # OpenSM's sweep interval, and twice weftd's
+Samples = Iterator[Figures]
 CHECKS_AT_REST = 10
+SAMPLING_S = 15  # After this long, a step starts no further sample.
 
 
-def client(sim: Simulator, topology: Topology, job: str, ports: bytes) -> str:
-    return sim.run(*sim.on(topology.client_host, [str(TOOLS / "client"), job]), ports)
+@dataclass
+class Settings:
+    routing: str
+    samples: int
+    rate_s: float
+    idle_s: float
+    limit_s: float
+
+    def take(self, step: Samples) -> list[Figures]:
+        taken, deadline = [], time.monotonic() + SAMPLING_S
+        for sample in itertools.islice(step, self.samples):
+            taken.append(sample)
+            if time.monotonic() > deadline:
+                break
+        return taken
 
 
-def floor(sim: Simulator, topology: Topology) -> Figures:
-    rate = float(client(sim, topology, "smps", topology.port_list(None)))
-    needed = topology.needed_smps()
-    return {"bare_smps_per_s": rate, "needed_smps": needed, "floor_s": needed / rate}
+def phases(names: list[str], *marks_ns: int) -> Figures:
+    """The seconds from each mark to the next. A mark that was never set is 0."""
+    return {name: (max(marks_ns[:n + 1]) - max(marks_ns[:n])) / 1e9
+            for n, name in enumerate(names, 1)}
 
 
 class Trial:
     """One manager on one fresh fabric."""
 
-    def __init__(self, sim: Simulator, topology: Topology, name: str, limit_s: float) -> None:
-        self.sim, self.topology = sim, topology
+    manager: Contender
+
+    def __init__(self, sim: Simulator, topology: Topology, name: str, settings: Settings) -> None:
+        self.sim, self.topology, self.name, self.settings = sim, topology, name, settings
         self.pulled: End | None = None
-        self.manager = Contender(sim, topology, name, limit_s)
+
+    def log(self) -> list[str]:
+        return self.manager.log() if hasattr(self, "manager") else []
+
+    def client(self, *words: str, hosts_only: bool = False) -> str:
+        argv, env = self.sim.on(self.topology.client_host, [str(TOOLS / "client"), *words])
+        return self.sim.run(argv, env, self.topology.port_list(self.pulled, hosts_only))
+
+    def rate(self, job: str) -> float:
+        return float(self.client(job, str(self.settings.rate_s), hosts_only=job != "smps"))
 
     def until_up(self, awaited: str) -> Tally:
         """The tally once the fabric passes the check, with no Set during or after that."""
@@ -34,58 +62,100 @@ class Trial:
         while True:
             before = self.manager.settle(awaited)
             try:
-                client(self.sim, self.topology, "check", self.topology.port_list(self.pulled))
+                self.client("check")
             except BenchError as error:
-                failures = failures + 1 if self.manager.tally() == before else 0
+                failures = failures + 1 if self.manager.tally().sets == before.sets else 0
                 if failures == CHECKS_AT_REST:
                     raise BenchError(f"the fabric is not up: {error}") from None
                 continue
             if self.manager.tally().sets == before.sets:
                 return before
 
-    def since_start(self, ns: int) -> float:
-        return (ns - self.manager.began_ns) / 1e9
+    def start_floor(self) -> Samples:
+        """Before the start."""
+        needed = self.topology.needed_smps()
+        while True:
+            rate = self.rate("smps")
+            yield {"bare_smps_per_s": rate, "start_smps": needed, "start_s": needed / rate}
 
-    def start(self) -> Figures:
-        tally = self.until_up("table_sets")
-        return {"start_s": self.since_start(tally.last_set_ns),
-                "start_smps": tally.gets_to_last_set + tally.sets,
-                "start_first_set_s": self.since_start(tally.first_set_ns),
-                "start_first_table_s": self.since_start(tally.first_table_ns),
-                "start_last_table_s": self.since_start(tally.last_table_ns)}
+    def paths_floor(self) -> Samples:
+        """Last, as it takes the manager's place."""
+        self.manager.stop()
+        argv, env = self.sim.on(self.topology.manager_host, [str(TOOLS / "echo")])
+        echo = self.sim.spawn(argv, env, "echo.log", talk=True)
+        if not echo.stdout or not echo.stdout.readline():
+            raise BenchError(self.sim.log("echo.log").strip())
+        while True:
+            yield {"paths_per_s": self.rate("echoes")}
 
-    def paths(self) -> Figures:
-        self.manager.begin_step()
-        ports = self.topology.port_list(self.pulled, hosts_only=True)
-        return {"paths_per_s": float(client(self.sim, self.topology, "paths", ports))}
+    def start(self) -> Samples:
+        self.manager = Contender(self.sim, self.topology, self.name, self.settings.routing,
+                                 self.settings.limit_s)
+        began_ns, tally = self.manager.began_ns, self.until_up("table_sets")
+        figures = phases(["start_discover_s", "start_prepare_s", "start_tables_s", "start_rest_s"],
+                         began_ns, tally.last_node_info_ns, tally.first_table_ns,
+                         tally.last_table_ns, tally.last_set_ns)
+        figures |= {"start_s": (tally.last_set_ns - began_ns) / 1e9,
+                    "start_smps": tally.gets_to_last_set + tally.sets}
+        if self.name == WEFTD:
+            figures["stall_ms"] = self.manager.weftctl("status")["longest_stall_ms"]
+        else:
+            figures["route_s"] = tally.longest_pause_ns / 1e9
+        yield figures
 
-    def cable(self) -> Figures:
-        self.pulled = self.topology.uplink
-        self.manager.begin_step()
-        self.sim.pull(self.pulled)
-        tally = self.until_up("table_sets")
-        return {"cable_s": self.since_start(tally.last_table_ns),
-                "cable_first_table_s": self.since_start(tally.first_table_ns),
-                "cable_gets": tally.gets_to_last_set, "cable_sets": tally.sets}
+    def route(self) -> Samples:
+        """OpenSM's figure comes with its start."""
+        while self.name == WEFTD:
+            plan = self.manager.weftctl("plan", "fabric", "--routing", self.settings.routing)
+            yield {"route_s": plan["route_us"] / 1e6}
 
-    def host(self) -> Figures:
-        self.manager.begin_step()
-        self.sim.power_off(self.topology.rebooted_host)
-        down = self.manager.settle("gets")
-        self.manager.begin_step()
-        self.sim.power_on(self.topology.rebooted_host)
-        up = self.until_up("sets")
-        return {"host_s": self.since_start(up.last_set_ns),
-                "host_smps": down.gets + down.sets + up.gets + up.sets}
+    def paths(self) -> Samples:
+        while True:
+            yield {"paths_per_s": self.rate("paths")}
 
-    def idle(self) -> Figures:
+    def sa(self) -> Samples:
+        argv = [str(TOOLS / "sa_rate"), "fabric", self.settings.routing, str(self.settings.rate_s)]
+        while self.name == WEFTD:
+            yield {"sa_paths_per_s": float(self.sim.run(argv))}
+
+    def idle(self) -> Samples:
         self.manager.begin_step()
-        cpu_s = self.manager.cpu_s()
-        time.sleep(IDLE_S)
+        cpu_s, idle_s = self.manager.cpu_s(), self.settings.idle_s
+        time.sleep(idle_s)
         tally = self.manager.tally()
-        return {"idle_smps_per_s": (tally.gets + tally.sets) / IDLE_S,
-                "idle_cpu_percent": 100 * (self.manager.cpu_s() - cpu_s) / IDLE_S}
+        yield {"idle_smps_per_s": (tally.gets + tally.sets) / idle_s,
+               "idle_cpu_percent": 100 * (self.manager.cpu_s() - cpu_s) / idle_s,
+               "idle_mb": self.manager.memory_mb("VmRSS")}
+
+    def host(self) -> Samples:
+        for host in self.topology.hosts_to_reboot():
+            self.manager.begin_step()
+            self.sim.power_off(host)
+            down = self.manager.settle("gets")
+            self.manager.begin_step()
+            self.sim.power_on(host)
+            up = self.until_up("sets")
+            yield {"host_s": (up.last_set_ns - self.sim.changed_ns) / 1e9,
+                   "host_smps": down.gets + down.sets + up.gets + up.sets}
+
+    def cable(self) -> Samples:
+        for end in self.topology.cables_to_pull():
+            if self.pulled:
+                self.manager.begin_step()
+                self.sim.mend(self.pulled)
+                self.pulled = None
+                self.until_up("sets")
+            self.pulled = end
+            self.manager.begin_step()
+            self.sim.pull(end)
+            tally = self.until_up("table_sets")
+            figures = phases(["cable_read_s", "cable_compute_s", "cable_write_s"],
+                             self.sim.changed_ns, tally.last_get_ns, tally.first_table_ns,
+                             tally.last_table_ns)
+            yield figures | {"cable_s": sum(figures.values()),
+                             "cable_gets": tally.gets_to_last_set, "cable_sets": tally.sets}
 
 
-STEPS = {"start": Trial.start, "paths": Trial.paths, "cable": Trial.cable, "host": Trial.host,
-         "idle": Trial.idle}
+# The cable comes last, since it stays out.
+STEPS = {"start": Trial.start, "route": Trial.route, "paths": Trial.paths, "sa": Trial.sa,
+         "idle": Trial.idle, "host": Trial.host, "cable": Trial.cable}

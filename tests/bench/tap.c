@@ -10,6 +10,7 @@
 #include <infiniband/umad_sm.h>
 #include <infiniband/umad_types.h>
 #include <pthread.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -19,7 +20,9 @@
 /* The reader zeroes it between steps, while the manager is at rest. */
 struct tally {
 	_Atomic uint64_t gets, sets, table_sets, gets_to_last_set;
-	_Atomic uint64_t first_set_ns, first_table_ns, last_table_ns, last_set_ns;
+	_Atomic uint64_t first_table_ns, last_table_ns, last_set_ns;
+	/* Up to the first table write, of the SMPs that leave the host. */
+	_Atomic uint64_t last_node_info_ns, last_get_ns, last_smp_ns, longest_pause_ns;
 };
 
 static struct tally *tally;
@@ -41,36 +44,63 @@ static void attach(void)
 		errx(1, "the program does not use libibumad");
 }
 
-static void count_set(uint16_t attribute)
+static uint64_t now_ns(void)
 {
 	struct timespec now;
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
-	uint64_t ns = now.tv_sec * UINT64_C(1000000000) + now.tv_nsec;
+	return now.tv_sec * UINT64_C(1000000000) + now.tv_nsec;
+}
+
+static void mark_phase(const struct umad_smp *smp)
+{
+	uint64_t last_ns = tally->last_smp_ns, ns = now_ns();
+
+	if (last_ns && ns - last_ns > tally->longest_pause_ns)
+		tally->longest_pause_ns = ns - last_ns;
+	tally->last_smp_ns = ns;
+	if (smp->method != UMAD_METHOD_GET)
+		return;
+	tally->last_get_ns = ns;
+	if (be16toh(smp->attr_id) == UMAD_SM_ATTR_NODE_INFO)
+		tally->last_node_info_ns = ns;
+}
+
+static void count_set(const struct umad_smp *smp)
+{
+	uint64_t ns = now_ns();
 
 	tally->last_set_ns = ns;
 	tally->gets_to_last_set = tally->gets;
-	if (!tally->sets++)
-		tally->first_set_ns = ns;
-	if (attribute != UMAD_SM_ATTR_LINEAR_FT)
+	tally->sets++;
+	if (be16toh(smp->attr_id) != UMAD_SM_ATTR_LINEAR_FT)
 		return;
 	tally->last_table_ns = ns;
 	if (!tally->table_sets++)
 		tally->first_table_ns = ns;
 }
 
+static void count(const struct umad_smp *smp)
+{
+	bool directed = smp->mgmt_class == UMAD_CLASS_SUBN_DIRECTED_ROUTE;
+
+	if ((!directed && smp->mgmt_class != UMAD_CLASS_SUBN_LID_ROUTED) ||
+	    (smp->method != UMAD_METHOD_GET && smp->method != UMAD_METHOD_SET))
+		return;
+	/* weftd polls its own port in every phase. */
+	if (!tally->table_sets && (!directed || smp->hop_cnt))
+		mark_phase(smp);
+	if (smp->method == UMAD_METHOD_GET)
+		tally->gets++;
+	else
+		count_set(smp);
+}
+
 int umad_send(int portid, int agentid, void *umad, int length, int timeout_ms, int retries)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	const struct umad_hdr *header = umad_get_mad(umad);
 
 	pthread_once(&once, attach);
-	if (header->mgmt_class == UMAD_CLASS_SUBN_DIRECTED_ROUTE ||
-	    header->mgmt_class == UMAD_CLASS_SUBN_LID_ROUTED) {
-		if (header->method == UMAD_METHOD_GET)
-			tally->gets++;
-		else if (header->method == UMAD_METHOD_SET)
-			count_set(be16toh(header->attr_id));
-	}
+	count(umad_get_mad(umad));
 	return real_send(portid, agentid, umad, length, timeout_ms, retries);
 }
