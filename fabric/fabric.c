@@ -2,12 +2,14 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "fabric/given_names.h"
 #include "util/alloc.h"
 
 enum { MAX_MLIDS = 0xffff - 0xc000 };
+enum { ROOM_STEP_BYTES = 256 << 10, SMALLEST_PAGE = 4096 };
 
 struct guid_index {
 	atomic_uint references;
@@ -56,17 +58,63 @@ struct fabric *fabric_create(void)
 	return fabric;
 }
 
+void fabric_room_release(struct fabric_room *room)
+{
+	free(room->nodes);
+	free(room->ports);
+	*room = (struct fabric_room){ 0 };
+}
+
+static void fit_room(struct fabric_room *room, const struct fabric *fabric)
+{
+	if (room->ports && room->port_count == fabric->port_count)
+		return;
+	fabric_room_release(room);
+	room->nodes = xreallocarray(NULL, fabric->node_count, sizeof(*room->nodes));
+	room->ports = xreallocarray(NULL, fabric->port_count, sizeof(*room->ports));
+	room->port_count = fabric->port_count;
+}
+
+static void touch(void *array, size_t size, size_t from)
+{
+	for (size_t at = from; at < MIN(size, from + ROOM_STEP_BYTES); at += SMALLEST_PAGE)
+		((uint8_t *)array)[at] = 0;
+}
+
+bool fabric_room_prepare(struct fabric_room *room, const struct fabric *fabric)
+{
+	size_t node_bytes = fabric->node_count * sizeof(*room->nodes);
+	size_t port_bytes = fabric->port_count * sizeof(*room->ports);
+
+	fit_room(room, fabric);
+	touch(room->nodes, node_bytes, room->touched);
+	touch(room->ports, port_bytes, room->touched);
+	room->touched += ROOM_STEP_BYTES;
+	return room->touched >= MAX(node_bytes, port_bytes);
+}
+
 struct fabric *fabric_copy(const struct fabric *fabric)
+{
+	return fabric_copy_into(&(struct fabric_room){ 0 }, fabric);
+}
+
+struct fabric *fabric_copy_into(struct fabric_room *room, const struct fabric *fabric)
 {
 	struct fabric *copy = xmemdup(fabric, 1, sizeof(*fabric));
 
-	copy->nodes = xmemdup(fabric->nodes, fabric->node_count, sizeof(*fabric->nodes));
-	copy->ports = xmemdup(fabric->ports, fabric->port_count, sizeof(*fabric->ports));
+	fit_room(room, fabric);
+	copy->nodes = room->nodes;
+	copy->ports = room->ports;
+	*room = (struct fabric_room){ 0 };
+	if (fabric->node_count) {
+		memcpy(copy->nodes, fabric->nodes, fabric->node_count * sizeof(*fabric->nodes));
+		memcpy(copy->ports, fabric->ports, fabric->port_count * sizeof(*fabric->ports));
+	}
 	copy->switches = xmemdup(fabric->switches, fabric->switch_count, sizeof(*fabric->switches));
 	copy->switch_by_port = xmemdup(fabric->switch_by_port, fabric->port_count,
 				       sizeof(*fabric->switch_by_port));
 	copy->node_capacity = fabric->node_count;
-	copy->port_capacity = copy->switch_by_port_capacity = fabric->port_count;
+	copy->port_capacity = fabric->port_count;
 	copy->switch_capacity = fabric->switch_count;
 	copy->index->references++;
 	return copy;
@@ -111,6 +159,17 @@ static uint32_t add_switch(struct fabric *fabric, uint32_t node)
 	return fabric->switch_count++;
 }
 
+/* Unlike GROW(), leaves the spare room untouched, where it takes neither memory nor time. */
+static void reserve_ports(struct fabric *fabric, size_t count)
+{
+	if (count <= fabric->port_capacity)
+		return;
+	fabric->port_capacity = MAX(count, 2 * fabric->port_capacity);
+	fabric->ports = xreallocarray(fabric->ports, fabric->port_capacity, sizeof(*fabric->ports));
+	fabric->switch_by_port = xreallocarray(fabric->switch_by_port, fabric->port_capacity,
+					       sizeof(*fabric->switch_by_port));
+}
+
 uint32_t fabric_add_node(struct fabric *fabric, uint64_t guid, enum node_type type,
 			 unsigned port_count)
 {
@@ -120,8 +179,7 @@ uint32_t fabric_add_node(struct fabric *fabric, uint64_t guid, enum node_type ty
 	    fabric->port_count + port_count >= FABRIC_MAX_PORTS)
 		return NO_INDEX;
 	GROW(fabric->nodes, fabric->node_capacity, node + 1);
-	GROW(fabric->ports, fabric->port_capacity, fabric->port_count + port_count + 1);
-	GROW(fabric->switch_by_port, fabric->switch_by_port_capacity, fabric->port_capacity);
+	reserve_ports(fabric, fabric->port_count + port_count + 1);
 	fabric->nodes[fabric->node_count++] = (struct node){
 		.guid = guid,
 		.first_port = fabric->port_count,

@@ -242,6 +242,7 @@ static void on_port_info(const struct smp_request *request, const struct smp_res
 			     port_label(survey->fabric, port).text,
 			     result->data ? "it has no valid state" : smp_failure_text(result));
 		survey->ports[port].known = false;
+		survey->may_lack_reads = true;
 		survey->ports[port].stale &= ~STALE_PEER;
 		return;
 	}
@@ -498,6 +499,16 @@ static bool is_read(const struct survey *survey, uint32_t port)
 	       (sw == NO_INDEX || survey->switches[sw].known);
 }
 
+/* Spares most repairs two walks over all ports. */
+static bool may_have_unusable(const struct survey *survey)
+{
+	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++)
+		if (is_too_small(survey, fabric_switch_node(survey->fabric, sw)->first_port,
+				 MAX_UNICAST_LID + 1))
+			return true;
+	return survey->may_lack_reads;
+}
+
 /* A node that fell silent before it was read can be neither numbered nor routed. */
 static void drop_unusable(struct survey *survey)
 {
@@ -541,7 +552,9 @@ static void finish(struct survey *survey)
 {
 	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++)
 		note_liveness(survey, sw);
-	drop_unusable(survey);
+	if (may_have_unusable(survey))
+		drop_unusable(survey);
+	survey->may_lack_reads = false;
 	paths_mend(survey);
 	links_announce(survey);
 	for (uint32_t port = 0; port < survey->fabric->port_count; port++) {

@@ -73,6 +73,14 @@ bool flaps_hold(const struct flaps *flaps, const struct fabric *fabric, uint32_t
 	return at != NO_INDEX && flaps->list[at].is_trunk && flaps->list[at].until_us;
 }
 
+bool flaps_hold_any(const struct flaps *flaps)
+{
+	for (size_t i = 0; i < flaps->count; i++)
+		if (flaps->list[i].is_trunk && flaps->list[i].until_us)
+			return true;
+	return false;
+}
+
 bool flaps_expire(struct flaps *flaps, uint64_t now_us, struct problems *problems,
 		  uint64_t *deadline)
 {

@@ -19,6 +19,8 @@ void flaps_release(struct flaps *flaps);
 void flaps_note(struct flaps *flaps, const struct fabric *fabric, uint32_t port, uint64_t now_us,
 		struct problems *problems);
 bool flaps_hold(const struct flaps *flaps, const struct fabric *fabric, uint32_t port);
+/* Whether that may be so for any link. */
+bool flaps_hold_any(const struct flaps *flaps);
 /* Ends the holds that are over, and returns whether there was any. Lowers `*deadline` to the next.
  */
 bool flaps_expire(struct flaps *flaps, uint64_t now_us, struct problems *problems,

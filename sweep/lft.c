@@ -35,6 +35,24 @@ void lft_begin(struct lft_writer *writer, const struct plan *plan,
 	memset(writer->stalled, 0, sizeof(writer->stalled));
 }
 
+/* A repair writes one block to most switches. Sharing the plan's row then spares a copy of theirs.
+ */
+static void share_if_last(struct lft_writer *writer, uint32_t sw, uint32_t block,
+			  const uint8_t *sent)
+{
+	struct held_table *table = &writer->held->tables[sw];
+	struct lft *row = table->row, *planned = writer->plan->lft[sw];
+	size_t start = (size_t)block * LFT_BLOCK_SIZE, end = start + LFT_BLOCK_SIZE;
+
+	if (row == planned || row->references == 1 || row->lid_count != planned->lid_count ||
+	    memcmp(sent, planned->port + start, LFT_BLOCK_SIZE) != 0 ||
+	    memcmp(row->port, planned->port, start) != 0 ||
+	    memcmp(row->port + end, planned->port + end, row->lid_count - end) != 0)
+		return;
+	table->row = lft_get(planned);
+	lft_put(row);
+}
+
 /* Returns whether the block was written. If not, it may be either version. */
 static bool take_result(const struct smp_request *request, const struct smp_result *result)
 {
@@ -42,6 +60,7 @@ static bool take_result(const struct smp_request *request, const struct smp_resu
 	struct held_table *table = &writer->held->tables[switch_of(request)];
 
 	if (result->data) {
+		share_if_last(writer, switch_of(request), request->modifier, result->sent);
 		held_set_block(writer->held, switch_of(request), request->modifier, result->sent);
 		writer->blocks_written++;
 		table->failures = 0;

@@ -72,7 +72,7 @@ void links_connect(struct survey *survey, uint32_t near, uint32_t far)
 	survey->ports[near].settled = survey->ports[far].settled = false;
 	survey->ports[near].keyed = survey->ports[far].keyed = false;
 	survey->ports[near].arbitrated = survey->ports[far].arbitrated = false;
-	survey->changed = true;
+	survey->changed = survey->may_lack_reads = true;
 	if (!survey->quiet)
 		index_list_add(&survey->new_links, near);
 }
@@ -235,6 +235,8 @@ void links_keep_connected(struct survey *survey)
 {
 	struct index_list sidelined = { 0 };
 
+	if (!survey->has_sidelined && !flaps_hold_any(&survey->flaps))
+		return;
 	for (uint32_t port = 0; port < survey->fabric->port_count; port++) {
 		if (!joins_switches(survey->fabric, port))
 			continue;
@@ -243,17 +245,20 @@ void links_keep_connected(struct survey *survey)
 		if (survey->fabric->ports[port].sidelined)
 			index_list_add(&sidelined, port);
 	}
+	survey->has_sidelined = sidelined.count;
 	if (sidelined.count)
 		readmit_bridges(survey->fabric, &sidelined);
 	free(sidelined.at);
 }
 
-bool links_sideline_inactive(struct survey *survey)
+bool links_sideline_inactive(struct survey *survey, bool may_be_inactive)
 {
 	struct fabric *fabric = survey->fabric;
 	struct index_list newly = { 0 };
 	bool changed = false;
 
+	if (!may_be_inactive && !survey->has_sidelined && !flaps_hold_any(&survey->flaps))
+		return false;
 	for (uint32_t port = 0; port < fabric->port_count; port++) {
 		const struct port *near = &fabric->ports[port];
 
@@ -270,6 +275,7 @@ bool links_sideline_inactive(struct survey *survey)
 		if (inactive != near->sidelined)
 			set_sidelined(fabric, port, inactive);
 	}
+	survey->has_sidelined |= newly.count > 0;
 	if (newly.count)
 		readmit_bridges(fabric, &newly);
 	for (size_t i = 0; i < newly.count; i++)

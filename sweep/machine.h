@@ -24,6 +24,7 @@ struct sweep {
 
 	enum phase phase;
 	struct view *view;
+	struct fabric_room room; /* For the next view. */
 	struct sweep_status status;
 	struct recall recall;
 

@@ -185,15 +185,18 @@ static void search_from_own_port(struct search *search)
 {
 	const struct fabric *fabric = search->survey->fabric;
 	uint32_t own_switch = fabric_switch_of(fabric, fabric->own_port);
-	size_t expanded = 0, tried = 0;
+	size_t expanded = 0, tried = 0, present = 0;
 
+	for (uint32_t sw = 0; sw < fabric->switch_count; sw++)
+		present += fabric_switch_node(fabric, sw)->present;
 	if (own_switch == NO_INDEX) {
 		arrive(search, fabric->own_port);
 	} else {
 		search->reached[own_switch] = true;
 		index_list_add(&search->switches, own_switch);
 	}
-	while (expanded < search->switches.count || tried < search->doubtful_ports.count) {
+	while (search->switches.count < present &&
+	       (expanded < search->switches.count || tried < search->doubtful_ports.count)) {
 		if (expanded < search->switches.count)
 			expand(search, search->switches.at[expanded++]);
 		else

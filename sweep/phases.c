@@ -373,6 +373,15 @@ static enum program_news advance_program(struct sweep *sweep)
 	return news;
 }
 
+/* Returns false if the turn ends first. */
+static bool prepare_room(struct sweep *sweep)
+{
+	while (!fabric_room_prepare(&sweep->room, sweep->survey.fabric))
+		if (survey_turn_is_over(&sweep->survey))
+			return false;
+	return true;
+}
+
 static bool leave_programming(struct sweep *sweep)
 {
 	switch (advance_program(sweep)) {
@@ -393,6 +402,8 @@ static bool leave_programming(struct sweep *sweep)
 		begin_discovery(sweep);
 		break;
 	case PROGRAM_DONE:
+		if (sweep->phase == PROGRAMMING && !prepare_room(sweep))
+			return false;
 		if (sweep->phase == PROGRAMMING)
 			finish_programming(sweep);
 		else if (sweep->survey.stale.count && program_unfinished(&sweep->program, false) &&

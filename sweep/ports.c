@@ -393,9 +393,28 @@ void ports_list(struct port_writer *writer)
 	const struct survey *survey = writer->survey;
 
 	writer->unfinished.count = writer->left = 0;
-	for (uint32_t port = 0; port < survey->fabric->port_count; port++)
-		if (survey->fabric->ports[port].state != PORT_DOWN && !is_finished(survey, port))
-			index_list_add(&writer->unfinished, port);
+	for (uint32_t index = 0; index < survey->fabric->port_count; index++) {
+		const struct port *port = &survey->fabric->ports[index];
+
+		if ((port->state != PORT_DOWN || port->peer != NO_INDEX) &&
+		    !is_finished(survey, index))
+			index_list_add(&writer->unfinished, index);
+	}
+}
+
+bool ports_have_inactive_trunk(const struct port_writer *writer)
+{
+	const struct fabric *fabric = writer->survey->fabric;
+
+	for (size_t i = 0; i < writer->unfinished.count; i++) {
+		uint32_t port = writer->unfinished.at[i];
+
+		if (fabric->ports[port].state != PORT_ACTIVE &&
+		    fabric_is_switch_port(fabric, port) &&
+		    fabric_is_switch_port(fabric, fabric->ports[port].peer))
+			return true;
+	}
+	return false;
 }
 
 void ports_begin(struct port_writer *writer, enum port_step step, const bool *switch_ready)

@@ -27,6 +27,8 @@ struct port_writer {
 void ports_release(struct port_writer *writer);
 /* Finds the ports that may need a Set. */
 void ports_list(struct port_writer *writer);
+/* Whether one of those ports joins two switches, and is not Active. */
+bool ports_have_inactive_trunk(const struct port_writer *writer);
 /*
  * Begins a step, and borrows `switch_ready` for it. No link is armed unless that, by switch index,
  * holds for the switches at its ends.

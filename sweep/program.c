@@ -102,17 +102,9 @@ static void prune(struct program *program)
 
 static bool must_prune_early(const struct program *program)
 {
-	const struct fabric *fabric = program->survey->fabric;
-
-	if (program->lft.transition->multicast_first || !mft_cover(&program->mft))
-		return true;
 	/* A link that comes up may join two parts whose trees both reach for it. */
-	for (uint32_t port = 0; port < fabric->port_count; port++)
-		if (fabric->ports[port].state != PORT_ACTIVE &&
-		    fabric_is_switch_port(fabric, port) &&
-		    fabric_is_switch_port(fabric, fabric->ports[port].peer))
-			return true;
-	return false;
+	return program->lft.transition->multicast_first || !mft_cover(&program->mft) ||
+	       ports_have_inactive_trunk(&program->ports);
 }
 
 /* Switches that are frozen aside, which nothing waits for. */
@@ -232,7 +224,8 @@ static bool is_outdated(struct program *program, enum program_step step)
 	if (step == STEP_SWITCH_PORTS)
 		return fabric->ports[fabric->own_port].state == PORT_DOWN;
 	/* Routes must not move to a link that did not come up, and may to one that now has. */
-	return step == STEP_CHECK_TRUNKS && links_sideline_inactive(program->survey);
+	return step == STEP_CHECK_TRUNKS &&
+	       links_sideline_inactive(program->survey, ports_have_inactive_trunk(&program->ports));
 }
 
 /* Everything behind a dead link would otherwise time out, one agent after another. */

@@ -27,7 +27,8 @@ void role_publish(struct sweep *sweep, struct view *view)
 
 void role_publish_survey(struct sweep *sweep, struct plan *plan)
 {
-	role_publish(sweep, view_create(fabric_copy(sweep->survey.fabric), plan));
+	role_publish(sweep,
+		     view_create(fabric_copy_into(&sweep->room, sweep->survey.fabric), plan));
 }
 
 void role_publish_keys(struct sweep *sweep)

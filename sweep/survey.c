@@ -73,9 +73,17 @@ void survey_configure(struct survey *survey, const struct config *config)
 uint32_t survey_add_node(struct survey *survey, uint64_t guid, enum node_type type,
 			 unsigned port_count)
 {
+	uint32_t first = survey->fabric->port_count;
 	uint32_t node = fabric_add_node(survey->fabric, guid, type, port_count);
 
-	GROW(survey->ports, survey->port_capacity, survey->fabric->port_count);
+	/* As in the fabric, the spare room stays untouched. */
+	if (survey->port_capacity != survey->fabric->port_capacity) {
+		survey->port_capacity = survey->fabric->port_capacity;
+		survey->ports =
+			xreallocarray(survey->ports, survey->port_capacity, sizeof(*survey->ports));
+	}
+	for (uint32_t port = first; port < survey->fabric->port_count; port++)
+		survey->ports[port] = (struct port_record){ 0 };
 	GROW(survey->switches, survey->switch_capacity, survey->fabric->switch_count);
 	return node;
 }

@@ -124,6 +124,8 @@ struct survey {
 	bool wanted; /* Something calls for a sweep now. */
 	bool changed; /* Links, rates or LIDs differ from those that were last planned for. */
 	bool paths_stale;
+	bool has_sidelined; /* False only if no link is. */
+	bool may_lack_reads; /* A cabled port may not be `known`. */
 	bool managers_changed; /* A port with IsSM came, or may have changed its mind. */
 	/* A cable moved unseen, or another manager has been at work: anything may have been
 	 * written. */

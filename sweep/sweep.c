@@ -347,6 +347,7 @@ struct sweep *sweep_create(const struct sweep_context *context)
 void sweep_destroy(struct sweep *sweep)
 {
 	view_put(sweep->view);
+	fabric_room_release(&sweep->room);
 	program_release(&sweep->program);
 	planner_release(&sweep->planner);
 	traps_release(&sweep->traps);
