@@ -122,30 +122,28 @@ void balance_free_degraded(struct balance *balance, const struct paths *paths)
 	free(meets);
 }
 
-/* Every route ascends and then descends, so one pass in each direction follows them all. */
-static void measure_flow(struct balance *balance)
+/*
+ * Adds the column to the load `sign` times, and leaves its flow. Every route ascends and then
+ * descends, so one pass in each direction follows them all.
+ */
+static inline void change_load(struct balance *balance, int sign)
 {
-	const uint32_t *next = balance->next;
-	uint32_t *flow = balance->flow, count = balance->graph->count;
+	const uint32_t *next = balance->next, *via = balance->via;
+	uint32_t *flow = balance->flow, *load = balance->load, count = balance->graph->count;
 
 	memcpy(flow, balance->sources, count * sizeof(*flow));
-	for (uint32_t v = count; v--;)
-		if (flow[v] && next[v] < v)
-			flow[next[v]] += flow[v];
-	for (uint32_t v = 0; v < count; v++)
-		if (flow[v] && next[v] > v)
-			flow[next[v]] += flow[v];
-}
-
-static void change_load(struct balance *balance, int sign)
-{
-	const uint32_t *flow = balance->flow, *via = balance->via;
-	uint32_t *load = balance->load;
-
-	measure_flow(balance);
-	for (uint32_t v = 0, count = balance->graph->count; v < count; v++)
-		if (flow[v] && via[v] != NO_INDEX)
+	for (uint32_t v = count; v--;) {
+		if (flow[v] && next[v] < v) {
 			load[via[v]] += sign * flow[v];
+			flow[next[v]] += flow[v];
+		}
+	}
+	for (uint32_t v = 0; v < count; v++) {
+		if (next[v] > v && flow[v]) {
+			load[via[v]] += sign * flow[v];
+			flow[next[v]] += flow[v];
+		}
+	}
 }
 
 void balance_add(struct balance *balance)
@@ -279,7 +277,7 @@ uint32_t balance_spread(struct balance *balance, struct paths *paths, bool adopt
 	uint32_t moved = 0;
 
 	balance->steps += balance->graph->count;
-	measure_flow(balance);
+	change_load(balance, 0);
 	if (adopt_new)
 		find_new_links(balance, paths);
 	for (uint32_t i = balance->graph->count - 1; i > 0; i--) {

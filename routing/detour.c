@@ -325,9 +325,17 @@ static void take(struct detours *d, const struct destination *to, struct balance
 	history_add_homes(d->history, d->past, to->lid, d->moves, count);
 }
 
-void detours_take(struct detours *d, const struct destination *list, uint32_t count,
+static int by_lid(const void *a, const void *b)
+{
+	return (int)((const struct destination *)a)->lid -
+	       (int)((const struct destination *)b)->lid;
+}
+
+/* In the order in which the tables lie in memory. */
+void detours_take(struct detours *d, struct destination *list, uint32_t count,
 		  struct balance *balance, bool old_load)
 {
+	qsort(list, count, sizeof(*list), by_lid);
 	if (balance)
 		choose_samples(d, balance);
 	for (uint32_t i = 0; i < count; i++)

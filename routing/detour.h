@@ -20,9 +20,9 @@ void detours_destroy(struct detours *detours);
 /* Whether each broken entry of a LID that the previous plan routed to the same port has one. */
 bool detours_exist(const struct detours *detours, const struct destination *to);
 /*
- * Writes the detours of such LIDs, and gives them their homes. A `balance`
+ * Writes the detours of such LIDs, whose list it reorders, and gives them their homes. A `balance`
  * has their load as far as the lost links, or if `old_load` all the way; it is NULL for LIDs that
  * weigh nothing.
  */
-void detours_take(struct detours *detours, const struct destination *list, uint32_t count,
+void detours_take(struct detours *detours, struct destination *list, uint32_t count,
 		  struct balance *balance, bool old_load);

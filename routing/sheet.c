@@ -20,13 +20,14 @@ struct band {
 
 void sheet_init(struct sheet *sheet, const struct graph *graph)
 {
-	*sheet = (struct sheet){ .graph = graph };
+	*sheet = (struct sheet){ .graph = graph, .owns = xcalloc(graph->count, sizeof(bool)) };
 	sheet->ports = xcalloc(SHEET_WIDTH, sheet_stride(sheet));
 }
 
 void sheet_release(struct sheet *sheet)
 {
 	free(sheet->ports);
+	free(sheet->owns);
 }
 
 static void find_runs(const struct sheet *sheet, struct band *band)
@@ -100,7 +101,7 @@ static void write_row(const struct sheet *sheet, const struct band *band, struct
 	const uint8_t *ports = band->ports[v % VECTOR_TILE];
 	uint32_t sw = sheet->graph->vertices[v].sw;
 
-	if (plan->lft[sw]->references > 1) {
+	if (!sheet->owns[v] && plan->lft[sw]->references > 1) {
 		uint8_t old[SHEET_WIDTH];
 
 		read_row(band, plan->lft[sw]->port, old);
@@ -108,6 +109,7 @@ static void write_row(const struct sheet *sheet, const struct band *band, struct
 			return;
 		engine_own_row(plan, sw);
 	}
+	sheet->owns[v] = true;
 	for (const struct run *run = band->runs; run < band->runs + band->run_count; run++)
 		copy_run(plan->lft[sw]->port + run->lid, ports + run->index, run->length);
 }

@@ -14,12 +14,13 @@ struct sheet {
 	uint32_t width;
 	uint32_t lids[SHEET_WIDTH]; /* The caller sets these and `width`. */
 	uint8_t *ports;
+	bool *owns; /* By vertex: its row is known not to be shared. */
 };
 
 void sheet_init(struct sheet *sheet, const struct graph *graph);
 void sheet_release(struct sheet *sheet);
 
-/* The plan has a row for each vertex, with room for the LIDs. */
+/* The plan has a row for each vertex, with room for the LIDs. A sheet writes to one plan only. */
 void sheet_read(struct sheet *sheet, const struct plan *plan);
 void sheet_write(const struct sheet *sheet, struct plan *plan);
 
