@@ -1,5 +1,7 @@
 #include "sweep/guids.h"
 
+#include <string.h>
+
 #include "fabric/names.h"
 
 bool guids_block(const struct survey *survey, uint32_t port, uint32_t block, uint8_t *data)
@@ -39,6 +41,23 @@ static void on_written(const struct smp_request *request, const struct smp_resul
 	}
 }
 
+/* The port has kept its aliases through a restart or a takeover, and then needs no Set. */
+static void on_read(const struct smp_request *request, const struct smp_result *result)
+{
+	static const struct smp_handler write = { fill, .done = on_written };
+	struct survey *survey = request->owner;
+	uint8_t wanted[SMP_DATA_SIZE];
+
+	if (!result->data)
+		on_written(request, result);
+	else if (!survey_can_write(survey, request->subject))
+		survey->ports[request->subject].guids_written = false;
+	else if (guids_block(survey, request->subject, request->modifier, wanted) &&
+		 memcmp(wanted, result->data, sizeof(wanted)) != 0)
+		survey_send(survey, &write, survey, request->subject, UMAD_SM_ATTR_GUID_INFO,
+			    request->modifier);
+}
+
 /* NO_INDEX unless the port is there, and lacks them. */
 static uint32_t port_in_need(const struct survey *survey, const struct port_aliases *entry)
 {
@@ -51,7 +70,7 @@ static uint32_t port_in_need(const struct survey *survey, const struct port_alia
 
 void guids_write(struct survey *survey)
 {
-	static const struct smp_handler handler = { fill, .done = on_written };
+	static const struct smp_handler read = { .done = on_read };
 	struct aliases *aliases = survey->aliases;
 
 	for (struct port_aliases *entry = aliases->ports; entry < aliases->ports + aliases->count;
@@ -67,7 +86,7 @@ void guids_write(struct survey *survey)
 		for (uint32_t block = 0; block * GUID_BLOCK_SIZE < entry->count &&
 					 guids_block(survey, port, block, data);
 		     block++)
-			survey_send(survey, &handler, survey, port, UMAD_SM_ATTR_GUID_INFO, block);
+			survey_send(survey, &read, survey, port, UMAD_SM_ATTR_GUID_INFO, block);
 	}
 	aliases->any_stale = false;
 }

@@ -5,7 +5,8 @@
 
 enum { GUID_BLOCK_SIZE = 8 };
 
-/* Queues the Sets; the window's pending count says when they are done. */
+/* Reads the blocks, and writes those that differ; the window's pending count says when it is done.
+ */
 void guids_write(struct survey *survey);
 /* How many ports still need them. */
 uint32_t guids_unfinished(const struct survey *survey);

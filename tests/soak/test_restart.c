@@ -4,11 +4,13 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "mad/smp.h"
+#include "sim/host_client.h"
 #include "tests/soak/scene.h"
 #include "tests/unit/scratch.h"
 #include "util/alloc.h"
 
-enum { PORT_INFO = 0x15, LINEAR_TABLE = 0x19, MULTICAST_TABLE = 0x1b };
+enum { GUID_INFO = 0x14, PORT_INFO = 0x15, LINEAR_TABLE = 0x19, MULTICAST_TABLE = 0x1b };
 enum { HOSTS = 24, GROUPS_OF_HOST = 4 };
 
 static void *scratch;
@@ -86,6 +88,39 @@ static void test_a_clean_restart_writes_nothing(void **state)
 	world_run(world, SIM_S(120));
 	scene_converge(world);
 	assert_int_equal(sim_stats(world->sim)->sets[MULTICAST_TABLE], 0);
+}
+
+static void on_alias(struct host_query *query, const uint8_t *reply)
+{
+	assert_non_null(reply);
+	assert_int_equal(get16(reply + MAD_STATUS), 0);
+}
+
+static void test_aliases_are_written_only_if_they_are_missing(void **state)
+{
+	struct world *world = *state;
+	uint32_t port = scene_port(world, "h00009");
+	const uint64_t *sets = &sim_stats(world->sim)->sets[GUID_INFO];
+	struct host_client client;
+	/* The LID, block 0 and its second GUID, which the SA is to choose. */
+	struct host_query query = { on_alias, .method = UMAD_METHOD_SET,
+				    .attribute = UMAD_SA_ATTR_GUID_INFO_REC, .mask = 0x23 };
+
+	put16(query.record, world_truth(world)->ports[port].lid);
+	host_client_open(&client, world->sim, world->kernel, port, 0);
+	host_client_ask(&client, &query, 1000);
+	for (int i = 0; i < 10; i++) {
+		world_run(world, SIM_MS(100));
+		manager_await_store(world->rider->manager);
+	}
+	host_client_close(&client);
+	assert_int_equal(*sets, 1);
+	rider_stop(world->rider);
+	start(world);
+	assert_int_equal(*sets, 0);
+	sim_reboot(world->sim, scene_node(world, "h00009"), SIM_MS(100));
+	world_run(world, SIM_S(5));
+	assert_int_equal(*sets, 1);
 }
 
 static void test_without_the_mark_hosts_reregister(void **state)
@@ -182,6 +217,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(test_a_clean_restart_writes_nothing),
+		TEST(test_aliases_are_written_only_if_they_are_missing),
 		TEST(test_without_the_mark_hosts_reregister),
 		TEST(test_the_mark_does_not_speak_for_a_new_database),
 		TEST(test_another_master_makes_the_rows_stale),
