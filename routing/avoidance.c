@@ -33,6 +33,18 @@ bool avoidance_is_needed(const struct fabric *fabric)
 	return false;
 }
 
+uint32_t avoidance_count_drains(const struct fabric *fabric)
+{
+	uint32_t count = 0;
+
+	for (uint32_t sw = 0; sw < fabric->switch_count; sw++)
+		count += fabric->switches[sw].avoided && !fabric->switches[sw].frozen &&
+			 fabric_switch_node(fabric, sw)->present;
+	for (uint32_t port = 0; port < fabric->port_count; port++)
+		count += fabric->ports[port].avoided && fabric->ports[port].peer != NO_INDEX;
+	return count;
+}
+
 /* The mask */
 
 struct mask {

@@ -9,6 +9,8 @@
 
 /* Whether any switch or cable is avoided or frozen. */
 bool avoidance_is_needed(const struct fabric *fabric);
+/* The switches and cable ends that are avoided although they work. */
+uint32_t avoidance_count_drains(const struct fabric *fabric);
 /*
  * A copy of the fabric, which the caller owns, without its avoided cables, and with one link left
  * to each switch that is `shut`, by switch index.

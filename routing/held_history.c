@@ -11,15 +11,16 @@
 #include "routing/sheet.h"
 #include "util/alloc.h"
 
-static bool restore_graph(struct history *history, const struct fabric *fabric,
+static bool restore_graph(struct history *history, const struct routing_job *job,
 			  const struct plan *tables)
 {
+	const struct fabric *fabric = job->fabric;
 	uint32_t *switches = xcalloc(fabric->switch_count, sizeof(*switches));
 	struct graph unordered;
 
 	graph_init(&unordered, fabric, NULL);
 
-	bool connected = held_order_find(&unordered, tables, history->rank) &&
+	bool connected = held_order_find(&unordered, tables, job->held, history->rank) &&
 			 order_restore(&unordered, history->rank, switches);
 
 	graph_release(&unordered);
@@ -119,7 +120,7 @@ struct plan *held_history_derive(const struct routing_job *job)
 	struct plan *plan = adoption_copy(job->fabric, job->held, job->plan->lid_count);
 	struct history *history = history_continue(job->fabric, plan, NULL);
 
-	if (!restore_graph(history, job->fabric, plan)) {
+	if (!restore_graph(history, job, plan)) {
 		plan_put(plan);
 		return NULL;
 	}

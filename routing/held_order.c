@@ -85,7 +85,63 @@ static bool peel(struct peeling *p, const uint32_t *usual, uint32_t *rank)
 	return true;
 }
 
-bool held_order_find(const struct graph *graph, const struct plan *tables, uint32_t *rank)
+static void reset(struct peeling *p)
+{
+	memset(p->gone, false, p->graph->count * sizeof(*p->gone));
+	for (uint32_t v = 0; v < p->graph->count; v++)
+		p->turns[v] = count_turns(p, v);
+}
+
+static uint8_t far_port(const struct graph *graph, uint32_t v, uint8_t port)
+{
+	const struct port *ports = graph->fabric->ports;
+
+	return ports[ports[graph->vertices[v].first_port + port].peer].number;
+}
+
+static bool is_branch(const struct graph *graph, const uint8_t *toward_root, uint32_t v,
+		      const struct link *link)
+{
+	return toward_root[graph->vertices[v].sw] == link->port ||
+	       toward_root[graph->vertices[link->to].sw] == far_port(graph, v, link->port);
+}
+
+static void find_tree_turns(struct peeling *p, const uint8_t *toward_root, uint32_t v)
+{
+	const struct graph *graph = p->graph;
+	const struct vertex *vertex = &graph->vertices[v];
+
+	FOREACH_LINK (side, graph, v) {
+		if (!is_branch(graph, toward_root, v, side))
+			continue;
+
+		uint32_t in = graph_link_at(graph, side->to, far_port(graph, v, side->port));
+
+		for (uint32_t out = vertex->first; out < vertex->end; out++)
+			if (&graph->links[out] != side &&
+			    is_branch(graph, toward_root, v, &graph->links[out]))
+				bitset_add(p->onward[in], graph->links[out].port);
+	}
+}
+
+/* Leaves `rank` alone unless the trees obey an order together with the routes. */
+static void peel_with_trees(struct peeling *p, const struct plan *multicast, const uint32_t *usual,
+			    uint32_t *rank)
+{
+	uint32_t count = p->graph->fabric->switch_count;
+	uint32_t *better = xmemdup(rank, count, sizeof(*rank));
+
+	for (uint32_t i = 0; i < multicast->tree_count; i++)
+		for (uint32_t v = 0; v < p->graph->count; v++)
+			find_tree_turns(p, multicast->trees[i].toward_root, v);
+	reset(p);
+	if (peel(p, usual, better))
+		memcpy(rank, better, count * sizeof(*rank));
+	free(better);
+}
+
+bool held_order_find(const struct graph *graph, const struct plan *tables,
+		     const struct plan *multicast, uint32_t *rank)
 {
 	uint32_t *usual = xcalloc(graph->count, sizeof(*usual));
 	struct peeling p = {
@@ -97,8 +153,7 @@ bool held_order_find(const struct graph *graph, const struct plan *tables, uint3
 
 	for (uint32_t v = 0; v < graph->count; v++)
 		find_turns(&p, tables, v);
-	for (uint32_t v = 0; v < graph->count; v++)
-		p.turns[v] = count_turns(&p, v);
+	reset(&p);
 	memset(rank, 0xff, graph->fabric->switch_count * sizeof(*rank));
 
 	bool connected = order_around_busiest(graph, rank, p.turns, usual);
@@ -106,6 +161,8 @@ bool held_order_find(const struct graph *graph, const struct plan *tables, uint3
 	if (connected && !peel(&p, usual, rank))
 		for (uint32_t i = 0; i < graph->count; i++)
 			rank[usual[i]] = i;
+	else if (connected && multicast->tree_count)
+		peel_with_trees(&p, multicast, usual, rank);
 	free(p.gone);
 	free(p.turns);
 	free(p.onward);

@@ -6,18 +6,20 @@
 
 #include <stdlib.h>
 
+#include "routing/avoidance.h"
+#include "routing/history.h"
 #include "routing/paths.h"
 #include "util/alloc.h"
 #include "util/rng.h"
 
-/* The same on every fabric, so that a group stays on its tree. */
-enum { TREE_COUNT = 4 };
-
 struct grower {
 	const struct graph *graph;
-	const struct plan *previous;
+	const struct plan *previous; /* Or what the switches hold. */
 	const uint8_t *old; /* The previous plan's version of this tree, or NULL. */
 	uint64_t *cost; /* By vertex: of the path to the root. */
+	/* While something is drained: the usual ranks, and the vertices that can obey them. */
+	const uint32_t *rank;
+	bool *upright;
 };
 
 /* By vertex: the hops from all hosts, with a hash below to scatter equals over the fabric. */
@@ -102,18 +104,37 @@ static bool was_toward_root(const struct grower *g, uint32_t v, uint8_t port)
 	return g->old && sw < g->previous->switch_count && g->old[sw] == port;
 }
 
+static bool is_upright(const struct grower *g, uint32_t v, const struct link *link)
+{
+	const struct vertex *vertices = g->graph->vertices;
+
+	return link->to < v && g->upright[link->to] &&
+	       g->rank[vertices[link->to].sw] < g->rank[vertices[v].sw];
+}
+
+/* Branches that obey the usual order too can stay in place while the order changes. */
+static void find_upright(struct grower *g, const struct history *history)
+{
+	g->rank = history->rank;
+	g->upright[0] = true;
+	for (uint32_t v = 1; v < g->graph->count; v++)
+		FOREACH_LINK (link, g->graph, v)
+			g->upright[v] |= is_upright(g, v, link);
+}
+
 /* The link to an earlier switch that the tree had before, or else the cheapest. */
 static const struct link *choose_branch(const struct grower *g, uint32_t v)
 {
-	const struct link *best = &g->graph->links[g->graph->vertices[v].first];
+	const struct link *best = NULL;
 
 	FOREACH_LINK (link, g->graph, v) {
-		if (link->to > v)
+		if (link->to > v || (g->upright[v] && !is_upright(g, v, link)))
 			continue;
 		if (was_toward_root(g, v, link->port) ||
 		    was_toward_root(g, link->to, far_port(g->graph, v, link)))
 			return link;
-		if (g->cost[link->to] + link->slowness < g->cost[best->to] + best->slowness)
+		if (!best ||
+		    g->cost[link->to] + link->slowness < g->cost[best->to] + best->slowness)
 			best = link;
 	}
 	return best;
@@ -148,15 +169,21 @@ void spanning_add_trees(const struct routing_job *job, const struct graph *graph
 {
 	struct grower g = {
 		.graph = graph,
-		.previous = job->previous,
+		.previous = job->held ?: job->previous,
 		.cost = xcalloc(graph->count, sizeof(*g.cost)),
+		.upright = xcalloc(graph->count, sizeof(*g.upright)),
 	};
 	uint32_t roots[TREE_COUNT];
 
+	if (job->plan->memory && avoidance_count_drains(job->fabric))
+		find_upright(&g, job->plan->memory);
 	choose_roots(graph, job->previous, roots);
 	for (unsigned tree = 0; tree < TREE_COUNT; tree++) {
-		g.old = job->previous ? job->previous->trees[tree].toward_root : NULL;
+		g.old = g.previous && tree < g.previous->tree_count
+				? g.previous->trees[tree].toward_root
+				: NULL;
 		grow_tree(&g, roots[tree], plan_add_tree(job->plan)->toward_root);
 	}
+	free(g.upright);
 	free(g.cost);
 }

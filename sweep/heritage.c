@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "mad/capabilities.h"
+#include "routing/spanning.h"
 #include "routing/verify.h"
 #include "util/alloc.h"
 
@@ -31,6 +32,7 @@ void heritage_begin(struct heritage *heritage, uint32_t count)
 	memset(heritage->groups->reserved, 0, sizeof(heritage->groups->reserved));
 	heritage->slots = xcalloc(count, sizeof(*heritage->slots));
 	heritage->count = count;
+	heritage->is_fresh = true;
 	heritage->until_us = survey_now(heritage->survey) + GRACE_US;
 }
 
@@ -75,6 +77,48 @@ void heritage_add(struct heritage *heritage, uint32_t slot, struct multicast_tre
 	outdate(heritage, slot);
 }
 
+/* Follows the branches outward from one switch. What would close a ring is left out. */
+static void orient(const struct fabric *fabric, const struct multicast_tree *tree,
+		   uint8_t *toward_root)
+{
+	bool *is_branch = xcalloc(fabric->port_count, sizeof(*is_branch));
+	struct index_list reached = { 0 };
+
+	for (size_t i = 0; i < tree->count; i++)
+		is_branch[tree->ports[i]] = !fabric->ports[tree->ports[i]].sidelined;
+	index_list_add(&reached, fabric_switch_of(fabric, tree->ports[0]));
+	toward_root[reached.at[0]] = 0;
+	for (size_t i = 0; i < reached.count; i++) {
+		const struct node *node = fabric_switch_node(fabric, reached.at[i]);
+
+		for (unsigned number = 1; number <= node->port_count; number++) {
+			uint32_t port = node->first_port + number, peer = fabric->ports[port].peer;
+			uint32_t far = is_branch[port] ? fabric_switch_of(fabric, peer) : NO_INDEX;
+
+			if (far == NO_INDEX || toward_root[far] != NO_ROUTE)
+				continue;
+			toward_root[far] = fabric->ports[peer].number;
+			index_list_add(&reached, far);
+		}
+	}
+	free(reached.at);
+	free(is_branch);
+}
+
+void heritage_show_trees(const struct heritage *heritage, struct plan *held)
+{
+	for (uint32_t i = 0; i < TREE_COUNT && heritage_keeps_trees(heritage); i++) {
+		struct multicast_tree largest = { 0 };
+		uint8_t *toward_root = plan_add_tree(held)->toward_root;
+
+		for (uint32_t slot = i; slot < heritage->count; slot += TREE_COUNT)
+			if (heritage->slots[slot].tree.count > largest.count)
+				largest = heritage->slots[slot].tree;
+		if (largest.count)
+			orient(heritage->survey->fabric, &largest, toward_root);
+	}
+}
+
 void heritage_examine(struct heritage *heritage, struct channels *proof)
 {
 	for (uint32_t slot = 0; slot < heritage->count; slot++) {
@@ -100,14 +144,26 @@ bool heritage_keeps_trees(const struct heritage *heritage)
 	return false;
 }
 
+static void outdate_heirs(struct heritage *heritage)
+{
+	for (uint32_t slot = 0; slot < heritage->count; slot++)
+		if (heritage->slots[slot].heirs.member_count)
+			outdate(heritage, slot);
+}
+
+void heritage_end_round(struct heritage *heritage)
+{
+	if (heritage->is_fresh)
+		outdate_heirs(heritage);
+	heritage->is_fresh = false;
+}
+
 void heritage_expire(struct heritage *heritage)
 {
 	if (!heritage->until_us || survey_now(heritage->survey) < heritage->until_us)
 		return;
 	heritage->until_us = 0;
-	for (uint32_t slot = 0; slot < heritage->count; slot++)
-		if (heritage->slots[slot].heirs.member_count)
-			outdate(heritage, slot);
+	outdate_heirs(heritage);
 }
 
 static void list_members(const struct group *group, struct guid_map *members)
@@ -144,6 +200,17 @@ static void settle_heirs(struct heritage *heritage, const struct fabric *fabric,
 	guid_map_clear(&members);
 }
 
+static bool is_intact(const struct fabric *fabric, const struct multicast_tree *tree)
+{
+	for (size_t i = 0; i < tree->count; i++) {
+		const struct port *port = &fabric->ports[tree->ports[i]];
+
+		if (port->sidelined || (port->number && port->peer == NO_INDEX))
+			return false;
+	}
+	return true;
+}
+
 /* Whether the old tree has the receivers of the new one, and takes in what every member sends. */
 static bool serves_as_well(const struct fabric *fabric, const struct multicast_tree *old,
 			   const struct multicast_tree *new, const struct group *group)
@@ -156,9 +223,6 @@ static bool serves_as_well(const struct fabric *fabric, const struct multicast_t
 		guid_map_set(&ports, old->ports[i], 0);
 		guid_map_set(&switches, fabric_switch_of(fabric, old->ports[i]), 0);
 		spare_receivers += receiver_at(fabric, old->ports[i]) != NO_INDEX;
-		serves &= !fabric->ports[old->ports[i]].sidelined &&
-			  (!fabric->ports[old->ports[i]].number ||
-			   fabric->ports[old->ports[i]].peer != NO_INDEX);
 	}
 	for (size_t i = 0; i < new->count; i++) {
 		if (receiver_at(fabric, new->ports[i]) == NO_INDEX)
@@ -188,7 +252,8 @@ int heritage_route(struct heritage *heritage, const struct fabric *fabric, const
 	struct legacy *legacy = slot < heritage->count ? &heritage->slots[slot] : NULL;
 
 	if (legacy && legacy->heirs.member_count) {
-		settle_heirs(heritage, fabric, slot);
+		if (!heritage->is_fresh)
+			settle_heirs(heritage, fabric, slot);
 		legacy->heirs.next_in_slot = groups;
 		if (legacy->heirs.member_count)
 			groups = &legacy->heirs;
@@ -198,7 +263,8 @@ int heritage_route(struct heritage *heritage, const struct fabric *fabric, const
 
 	if (!legacy || !legacy->tree.count)
 		return rc;
-	if (rc || !serves_as_well(fabric, &legacy->tree, tree, groups)) {
+	if (rc || !is_intact(fabric, &legacy->tree) ||
+	    !(heritage->is_fresh || serves_as_well(fabric, &legacy->tree, tree, groups))) {
 		drop_tree(legacy);
 		return rc;
 	}

@@ -23,6 +23,7 @@ struct heritage {
 	struct legacy *slots;
 	uint32_t count;
 	uint64_t until_us; /* 0 once hosts have had their time. */
+	bool is_fresh; /* The groups may still be those of an earlier time as master. */
 };
 
 void heritage_release(struct heritage *heritage);
@@ -30,6 +31,9 @@ void heritage_release(struct heritage *heritage);
 void heritage_begin(struct heritage *heritage, uint32_t count);
 /* Takes `tree` over: the ports whose bits are set for that slot. */
 void heritage_add(struct heritage *heritage, uint32_t slot, struct multicast_tree tree);
+/* Adds the largest trees to `held`, so that an engine can choose spanning trees that contain them.
+ */
+void heritage_show_trees(const struct heritage *heritage, struct plan *held);
 /* Keeps the trees that are safe beside the proven plan, and adds them to it. For any one thread. */
 void heritage_examine(struct heritage *heritage, struct channels *proof);
 void heritage_drop_trees(struct heritage *heritage);
@@ -37,6 +41,8 @@ bool heritage_keeps_trees(const struct heritage *heritage);
 /* Ends the wait for hosts that could be asked to join again, once it is over. */
 void heritage_expire(struct heritage *heritage);
 
+/* Call it after each round of heritage_route(). The first keeps trees unasked, until the next. */
+void heritage_end_round(struct heritage *heritage);
 /* As multicast_route() for the slot's groups, with its heirs, and its old tree while that fits. */
 int heritage_route(struct heritage *heritage, const struct fabric *fabric, const struct plan *plan,
 		   uint32_t slot, struct multicast_tree *tree, struct error *err);

@@ -132,6 +132,7 @@ void mft_route(struct mft_writer *writer, const struct fabric *fabric, const str
 		route_slot(writer, fabric, plan, slot);
 	memset(groups->stale, 0, sizeof(groups->stale));
 	groups->any_stale = false;
+	heritage_end_round(writer->heritage);
 }
 
 /* MulticastFDBTop */
