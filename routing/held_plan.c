@@ -8,73 +8,238 @@
 #include "routing/general.h"
 #include "util/alloc.h"
 
+enum { SEARCH_BUDGET = 10 * 1000 * 1000 };
+/* What it costs to give up the multicast trees, and to change one unicast entry. */
+enum { TREES_COST = 1, ENTRY_COST = 2 };
+
 struct adopted {
 	struct outcome outcome;
-	uint64_t changes; /* UINT64_MAX without a plan. */
+	uint64_t cost; /* UINT64_MAX without a plan. */
 };
 
-static struct adopted adopt(const struct fabric *fabric, const struct plan *held,
-			    const struct routing_engine *engine, struct routing_job job)
+static const struct adopted nothing = { .cost = UINT64_MAX };
+
+struct tree_trial {
+	struct channels *channels;
+	uint64_t budget;
+	bool fits;
+};
+
+static void admit_branch(void *context, uint32_t from, uint32_t to)
+{
+	struct tree_trial *trial = context;
+
+	trial->fits = trial->fits && channels_admit(trial->channels, from, to, &trial->budget);
+}
+
+static bool trees_fit(const struct channels *proof, const struct plan *held)
+{
+	if (!held->tree_count)
+		return true;
+
+	struct tree_trial trial = { channels_copy(proof), SEARCH_BUDGET, true };
+
+	for (uint32_t i = 0; i < held->tree_count; i++)
+		channels_visit_tree(trial.channels, held->trees[i].toward_root, held->switch_count,
+				    admit_branch, &trial);
+	channels_destroy(trial.channels);
+	return trial.fits;
+}
+
+/* Compares the plan for `job` with `held`. */
+static struct adopted attempt(const struct routing_engine *engine, struct routing_job job,
+			      const struct plan *held)
 {
 	struct error err;
-
-	job.fabric = fabric;
-	job.held = held;
-
 	struct outcome outcome = trial_run(&(struct trial_request){ job, .engine = engine }, &err);
-	uint64_t changes = outcome.plan ? adoption_changes(outcome.plan, job.held) : UINT64_MAX;
+	uint64_t changes = outcome.plan ? adoption_changes(outcome.plan, held) : 0;
 
 	if (outcome.plan && adoption_is_close(outcome.plan, changes))
-		return (struct adopted){ outcome, changes };
+		return (struct adopted){
+			outcome, changes * ENTRY_COST + !trees_fit(outcome.proof, held) * TREES_COST
+		};
 	trial_discard(outcome);
-	return (struct adopted){ .changes = UINT64_MAX };
+	return nothing;
+}
+
+static bool keeps_routes(struct adopted adopted)
+{
+	return adopted.cost < ENTRY_COST;
+}
+
+/* Returns `wanted` if it keeps every route, and discards the one that it does not return. */
+static struct adopted rather(struct adopted wanted, struct adopted otherwise)
+{
+	trial_discard(keeps_routes(wanted) ? otherwise.outcome : wanted.outcome);
+	return keeps_routes(wanted) ? wanted : otherwise;
+}
+
+/* With the held routes and trees, but on one lane, or on two of which the second is tried first. */
+static struct adopted attempt_on_lanes(struct routing_job job, uint8_t lane_count)
+{
+	struct plan *held = adoption_copy(job.fabric, job.held, job.held->lid_count);
+
+	held->lane_count = lane_count;
+	for (uint32_t sw = 0; lane_count > 1 && sw < held->switch_count; sw++) {
+		size_t side = fabric_switch_node(job.fabric, sw)->port_count + 1;
+
+		memset(plan_add_lanes(held, sw, side - 1), 1, side * side);
+	}
+	for (uint32_t i = 0; i < job.held->tree_count; i++)
+		memcpy(plan_add_tree(held)->toward_root, job.held->trees[i].toward_root,
+		       held->switch_count);
+	job.held = held;
+
+	struct adopted adopted = attempt(&general_engine, job, held);
+
+	plan_put(held);
+	return adopted;
+}
+
+static bool has_foreign_lanes(const struct fabric *fabric, const struct plan *held)
+{
+	for (uint32_t sw = 0; sw < held->switch_count; sw++) {
+		size_t side = fabric_switch_node(fabric, sw)->port_count + 1;
+
+		for (size_t turn = 0; held->lanes[sw] && turn < side * side; turn++)
+			if (held->lanes[sw][turn] >= held->lane_count)
+				return true;
+	}
+	return false;
+}
+
+/*
+ * Lanes are read only for a plan that has them. So tables that do not fit on one get a plan with
+ * two, and go back to one if the switches then turn out to have none.
+ */
+static struct adopted adopt_by_general(struct routing_job job)
+{
+	struct adopted first = attempt(&general_engine, job, job.held);
+
+	if (job.held->lanes ? !has_foreign_lanes(job.fabric, job.held) : !first.cost || job.hasty)
+		return first;
+	return rather(attempt_on_lanes(job, job.held->lanes ? 1 : 2), first);
+}
+
+/* Tables that can stay whole do, even if the engine would not have chosen every entry itself. */
+static struct adopted adopt_by_fattree(struct routing_job job)
+{
+	struct adopted first = attempt(&fattree_engine, job, job.held);
+
+	if (keeps_routes(first) || !job.strict)
+		return first;
+	job.strict = false;
+	return rather(attempt(&fattree_engine, job, job.held), first);
+}
+
+static struct adopted adopt(const struct routing_engine *engine, struct routing_job job)
+{
+	return engine == &general_engine ? adopt_by_general(job) : adopt_by_fattree(job);
+}
+
+/* Our own plan knows where displaced routes belong. But it may move what could stay. */
+bool held_plan_is_wanted(const struct fabric *fabric, const struct plan *held,
+			 const struct plan *previous)
+{
+	if (!adoption_is_possible(fabric, held))
+		return false;
+	if (!previous || held->lanes || adoption_changes(previous, held) ||
+	    adoption_changes(held, previous))
+		return true;
+
+	const struct routing_engine *engine =
+		previous->engine == general_engine.name ? &general_engine : &fattree_engine;
+	struct adopted own = attempt(
+		engine, (struct routing_job){ fabric, .previous = choice_original(previous) },
+		held);
+	struct adopted other =
+		own.cost ? adopt(engine, (struct routing_job){ fabric, .held = held }) : nothing;
+
+	trial_discard(own.outcome);
+	trial_discard(other.outcome);
+	return keeps_routes(other) && other.cost < own.cost;
 }
 
 static const char *adoption_reason(struct adopted adopted)
 {
-	return adopted.changes
-		       ? "the switches' tables were adopted and repaired; `weftctl rebalance` "
-			 "solves anew"
-		       : "the switches' tables were adopted; `weftctl rebalance` solves anew";
+	return keeps_routes(adopted)
+		       ? "the switches' tables were adopted; `weftctl rebalance` solves anew"
+		       : "the switches' tables were adopted and repaired; `weftctl rebalance` "
+			 "solves anew";
 }
 
-/* `general` can carry on from any safe tables, so it declines those that `fattree` explains. */
+/* Whether `auto` would choose a fresh solution of `general`, and it measures better than `plan`. */
+static bool general_does_better(const struct fabric *fabric, const struct plan *plan)
+{
+	struct trial_request request = { .job.fabric = fabric, .engine = &fattree_engine };
+	struct quality of_plan, of_fattree, of_general;
+	struct outcome general = { 0 };
+	struct error err;
+	struct outcome fattree = trial_run(&request, &err);
+
+	request.engine = &general_engine;
+	if (fattree.plan && !choice_without_trial(fabric, fattree.plan))
+		general = trial_run(&request, &err);
+	if (general.plan) {
+		quality_measure(fabric, plan, &of_plan);
+		quality_measure(fabric, fattree.plan, &of_fattree);
+		quality_measure(fabric, general.plan, &of_general);
+	}
+
+	bool better = general.plan && choice_prefers_general(&of_general, &of_fattree) &&
+		      choice_prefers_general(&of_general, &of_plan);
+
+	trial_discard(general);
+	trial_discard(fattree);
+	return better;
+}
+
+/*
+ * `general` can carry on from any safe tables, so naming it would never take effect. It declines
+ * those that `fattree` explains, if that gains something.
+ */
+static bool general_declines(struct routing_job job, struct adopted own)
+{
+	struct adopted other = attempt(&fattree_engine, job, job.held);
+
+	trial_discard(other.outcome);
+	return other.cost <= own.cost && general_does_better(job.fabric, own.outcome.plan);
+}
+
 struct outcome held_plan_by(const struct fabric *fabric, const struct plan *held,
 			    const struct routing_engine *engine)
 {
-	struct adopted own = adopt(fabric, held, engine, (struct routing_job){ .strict = true });
+	struct routing_job job = { fabric, .held = held, .strict = true };
+	struct adopted own = adopt(engine, job);
 
-	if (own.outcome.plan && engine != &fattree_engine) {
-		struct adopted other = adopt(fabric, held, &fattree_engine,
-					     (struct routing_job){ .strict = true });
-
-		trial_discard(other.outcome);
-		if (other.changes <= own.changes) {
-			trial_discard(own.outcome);
-			return (struct outcome){ 0 };
-		}
+	if (!own.outcome.plan || (engine == &general_engine && general_declines(job, own))) {
+		trial_discard(own.outcome);
+		return nothing.outcome;
 	}
-	if (own.outcome.plan) {
-		free(own.outcome.plan->reason);
-		own.outcome.plan->reason = xstrdup(adoption_reason(own));
-	}
+	free(own.outcome.plan->reason);
+	own.outcome.plan->reason = xstrdup(adoption_reason(own));
 	return own.outcome;
 }
 
 struct outcome held_plan_by_either(const struct fabric *fabric, const struct plan *held,
 				   const struct routing_engine *usual, struct choice *choice)
 {
-	struct adopted best = adopt(fabric, held, &fattree_engine, (struct routing_job){ 0 });
+	struct routing_job job = { fabric, .held = held };
+	struct adopted best = adopt(&fattree_engine, job);
 	bool was_general = usual == &general_engine;
 
-	if (best.changes || was_general) {
+	if (best.cost || was_general) {
 		/* Where `auto` would not try `general`, it serves only to keep every entry. */
-		bool hasty = !was_general && choice_without_trial(fabric, best.outcome.plan);
-		struct adopted general = adopt(fabric, held, &general_engine,
-					       (struct routing_job){ .hasty = hasty });
-		bool wins = was_general ? general.changes <= best.changes
-					: general.changes < best.changes &&
-						  (!general.changes || !(hasty || usual));
+		job.hasty = !was_general && choice_without_trial(fabric, best.outcome.plan);
+
+		struct adopted general = adopt(&general_engine, job);
+		/* Whether the trees fit beside guessed lanes shows only once those have been read.
+		 */
+		bool may_fit = keeps_routes(general) && general.outcome.plan->lanes && !held->lanes;
+		bool wins = was_general || may_fit
+				    ? general.cost <= best.cost
+				    : general.cost < best.cost &&
+					      (keeps_routes(general) || !(job.hasty || usual));
 
 		trial_discard(wins ? best.outcome : general.outcome);
 		best = wins ? general : best;

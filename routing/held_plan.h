@@ -7,6 +7,9 @@
 #include "routing/choice.h"
 #include "routing/trial.h"
 
+/* Whether to try that, and not to carry on from `previous`, our own last plan or NULL. */
+bool held_plan_is_wanted(const struct fabric *fabric, const struct plan *held,
+			 const struct plan *previous);
 /* For an engine that the configuration names. The plan has its reason. */
 struct outcome held_plan_by(const struct fabric *fabric, const struct plan *held,
 			    const struct routing_engine *engine);
