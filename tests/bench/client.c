@@ -18,7 +18,7 @@
 #include <string.h>
 #include <time.h>
 
-enum { WINDOW = 32, TIMEOUT_MS = 5000, MAD_BYTES = 256, MAX_PORTS = 1 << 19, LIDS = 1 << 16 };
+enum { WINDOW = 64, TIMEOUT_MS = 5000, MAD_BYTES = 256, MAX_PORTS = 1 << 19, LIDS = 1 << 16 };
 /* Offsets in PortInfo, NodeInfo and PathRecord, and values for them. */
 enum { PORT_LID = 16, PORT_SM_LID = 18, PORT_STATE = 32, NODE_PORT_GUID = 20 };
 enum { PATH_DGID = 8, PATH_SGID = 24, PATH_DLID = 40, PATH_SLID = 42, PATH_NUMB_PATH = 49 };

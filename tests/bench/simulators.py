@@ -36,7 +36,9 @@ class Simulator(ABC):
     def __init__(self, stack: ExitStack, fabric: bytes) -> None:
         self.stack, self.changed_ns = stack, 0
         self.dir = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="weftbench")))
+        # The tap comes before a sanitizer's library, which is safe as it wraps no allocator.
         self.env = {"PATH": PATH, "IBSIM_SOCKNAME": self.dir.name,
+                    "ASAN_OPTIONS": "verify_asan_link_order=0",
                     "WEFTSIM_SOCKET": str(self.dir / "sim.sock")}
         (self.dir / "fabric").write_bytes(fabric)
 
