@@ -112,11 +112,20 @@ static struct memory *solve(struct general_tables *tables)
 }
 
 /* The tree comes first: if the admitted turns allow none, routes must make room for one. */
-static void mend_tree(struct memory *m, const bool *best, const bool *second)
+static void inherit_turns(struct memory *m, const struct turns *from, const bool *best,
+			  const bool *second)
 {
+	turns_init_from(&m->turns, &m->net, from);
 	m->tree = tree_admit(&m->turns, best, second);
 	if (m->tree)
 		return;
+	/* Admitting all turns anew balances best, but only if no search for a cycle gives up. */
+	if (m->turns.patience >= m->turns.count) {
+		turns_forget(&m->turns);
+	} else {
+		turns_release(&m->turns);
+		turns_init_from(&m->turns, &m->net, from);
+	}
 	m->tree = tree_force(&m->turns, best, second);
 	m->strayed = true;
 	assert(m->tree);
@@ -129,13 +138,13 @@ static void repair(struct general_tables *tables, struct memory *m, const struct
 	bool goes_home = old->strayed && news.returned;
 	enum general_upkeep upkeep = news.failed || news.returned ? UPKEEP_REPAIR : UPKEEP_NEW_LIDS;
 
-	turns_init_from(&m->turns, &m->net, goes_home ? &old->home_turns : &old->turns);
 	turns_init_from(&m->home_turns, &m->net, &old->home_turns);
 	m->home_tree = xmemdup(old->home_tree, m->net.link_count, sizeof(*m->home_tree));
 	m->home = copy_rows(&m->net, old->home, lid_count);
 	m->home_targets = copy_targets(old->home_targets, old->home->lid_count, lid_count);
 	m->strayed = old->strayed && !goes_home;
-	mend_tree(m, news.returned ? old->home_tree : old->tree, old->tree);
+	inherit_turns(m, goes_home ? &old->home_turns : &old->turns,
+		      news.returned ? old->home_tree : old->tree, old->tree);
 	general_tables_update(aim(tables, m), goes_home ? UPKEEP_GO_HOME : upkeep);
 }
 
@@ -159,8 +168,7 @@ static bool extend(struct general_tables *tables, struct memory *m, const struct
 	bool is_modest = m->added_links <= net->link_count / GROWTH_LIMIT;
 
 	if (is_modest) {
-		turns_init_from(&m->turns, net, &old->turns);
-		mend_tree(m, tree, NULL);
+		inherit_turns(m, &old->turns, tree, NULL);
 		general_tables_update(aim(tables, m), UPKEEP_REPAIR);
 		settle_down(m, tables->plan);
 	}

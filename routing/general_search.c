@@ -53,7 +53,8 @@ void search_init(struct search *search, struct turns *turns, const bool *tree)
 		.flow = xcalloc(net->count, sizeof(*search->flow)),
 		.toward = xcalloc(net->count, sizeof(*search->toward)),
 		.hops = xcalloc(net->count, sizeof(*search->hops)),
-		.path = xcalloc(net->count, sizeof(*search->path)),
+		.path = xcalloc(net->count + 1, sizeof(*search->path)),
+		.feeders = xcalloc(net->count, sizeof(*search->feeders)),
 		.heap.entries = xcalloc(net->count, sizeof(*search->heap.entries)),
 		.heap.place = xcalloc(net->count, sizeof(*search->heap.place)),
 		.to_beat = xcalloc(net->count, sizeof(*search->to_beat)),
@@ -78,6 +79,7 @@ void search_release(struct search *search)
 	free(search->rooted);
 	free(search->hops);
 	free(search->path);
+	free(search->feeders);
 	free(search->heap.entries);
 	free(search->heap.place);
 	free(search->to_beat);
@@ -178,6 +180,14 @@ static inline void offer(struct search *s, uint32_t v, uint32_t link, uint64_t c
 	s->to_beat[v] = cost;
 }
 
+static inline void put_in_order(struct search *s, uint32_t v, uint32_t link)
+{
+	s->via[v] = link;
+	s->state[v] = SETTLED;
+	s->to_beat[v] = 0;
+	s->order[s->count++] = v;
+}
+
 /* Settles `v` on a link to a settled vertex, if the turn there can be admitted. */
 static inline bool settle(struct search *s, uint32_t v, uint32_t link)
 {
@@ -193,10 +203,7 @@ static inline bool settle(struct search *s, uint32_t v, uint32_t link)
 			return false;
 	}
 	s->hops[v] = hop;
-	s->via[v] = link;
-	s->state[v] = SETTLED;
-	s->to_beat[v] = 0;
-	s->order[s->count++] = v;
+	put_in_order(s, v, link);
 	return true;
 }
 
@@ -263,13 +270,65 @@ static void start(struct search *s, uint32_t target)
 	memset(s->to_beat, 0xff, s->net->count * sizeof(*s->to_beat));
 	memset(s->state, UNSEEN, s->net->count);
 	s->target = target;
-	s->cost[target] = s->to_beat[target] = 0;
-	s->state[target] = SETTLED;
-	s->order[0] = target;
-	s->count = 1;
+	s->cost[target] = 0;
+	s->count = s->traced = 0;
+	put_in_order(s, target, NO_INDEX);
 }
 
-/* Settles whatever reaches a settled vertex by `via`. */
+/*
+ * Fills in the hops but for their turns, and lists in `path` each vertex before its next hop. Those
+ * on a loop or with no way on are left out. Walking the paths would mispredict at the end of each.
+ */
+static uint32_t sort_column(struct search *s, const uint32_t *via)
+{
+	const struct net_link *links = s->net->links;
+	uint32_t *feeders = s->feeders, *path = s->path, count = 0, all = s->net->count;
+	struct hop *hops = s->hops;
+
+	memset(feeders, 0, all * sizeof(*feeders));
+	for (uint32_t v = 0; v < all; v++) {
+		if (v == s->target || via[v] == NO_INDEX || !links[via[v]].up)
+			hops[v] = (struct hop){ v, NO_INDEX, NO_INDEX };
+		else
+			hops[v] = (struct hop){ links[via[v]].to, links[via[v]].back, NO_INDEX };
+		feeders[hops[v].next]++;
+	}
+	for (uint32_t v = 0; v < all; v++) {
+		path[count] = v;
+		count += !feeders[v];
+	}
+	for (uint32_t i = 0; i < count; i++) {
+		uint32_t next = path[count] = hops[path[i]].next;
+
+		count += !--feeders[next];
+	}
+	return count;
+}
+
+bool search_trace_admitted(struct search *search, uint32_t target, const uint32_t *via)
+{
+	struct hop *hops = search->hops;
+	bool is_final = true;
+
+	start(search, target);
+	for (uint32_t i = sort_column(search, via); i--;) {
+		uint32_t v = search->path[i], next = hops[v].next;
+
+		if (search->state[next] != SETTLED)
+			continue;
+		if (next != target)
+			hops[v].turn = search->turns->first[via[next]] + hops[v].side;
+		if (next == target ||
+		    turns_are_admitted(search->turns, hops[v].turn, hops[next].turn))
+			put_in_order(search, v, via[v]);
+		else
+			is_final = false;
+	}
+	search->traced = search->count;
+	return is_final;
+}
+
+/* Settles whatever else reaches a settled vertex by `via`. */
 static void follow(struct search *s, const uint32_t *via)
 {
 	const struct net_link *links = s->net->links;
@@ -295,9 +354,21 @@ static void follow(struct search *s, const uint32_t *via)
 
 bool search_trace(struct search *search, uint32_t target, const uint32_t *via)
 {
-	start(search, target);
-	follow(search, via);
+	if (!search_trace_admitted(search, target, via))
+		follow(search, via);
+	search->traced = search->count;
 	return search->count == search->net->present_count;
+}
+
+bool search_rewind(struct search *search)
+{
+	while (search->traced && search->count > search->traced) {
+		uint32_t v = search->order[--search->count];
+
+		search->state[v] = LOST;
+		search->via[v] = NO_INDEX;
+	}
+	return search->traced;
 }
 
 /* Goes on from a traced part of a column, as if the search had found that. */
@@ -327,6 +398,7 @@ static void escape(struct search *s)
 			via[v] = s->toward[v];
 	}
 	search_trace(s, s->target, via);
+	s->traced = 0;
 	free(via);
 }
 
@@ -368,6 +440,15 @@ void search_complete(struct search *search, struct wishes wishes)
 {
 	resume(search, &wishes);
 	rescue_stranded(search, &wishes);
+}
+
+void search_add_load(struct search *search, const struct search *other)
+{
+	for (uint32_t side = 0; side < search->net->link_count; side++)
+		search->arrivals[side].load += other->arrivals[side].load;
+	for (uint32_t turn = 0; turn < search->turns->count; turn++)
+		search->turn_load[turn] += other->turn_load[turn];
+	search->own_pairs += other->own_pairs;
 }
 
 double search_crowding(const struct search *search)

@@ -36,9 +36,11 @@ struct search {
 	uint32_t target;
 	uint32_t *via; /* By vertex: a link, or NO_INDEX. */
 	uint32_t *order, count; /* The vertices that reach the target, each after its next hop. */
+	uint32_t traced; /* How many of those have the link that was traced; 0 if that is not known.
+			  */
 
 	struct hop *hops;
-	uint32_t *flow, *path;
+	uint32_t *flow, *path, *feeders;
 	uint32_t *rooted, *toward; /* The tree, toward some vertex and toward the target. */
 	struct heap heap;
 	uint64_t *cost;
@@ -63,9 +65,18 @@ void search_route(struct search *search, uint32_t target, struct wishes wishes);
  * admitted. Returns whether that is all of it.
  */
 bool search_trace(struct search *search, uint32_t target, const uint32_t *via);
+/*
+ * As search_trace(), but only reads the turns, so that several searches can share them. Returns
+ * false if it met one that search_trace() would try to admit.
+ */
+bool search_trace_admitted(struct search *search, uint32_t target, const uint32_t *via);
 /* Routes the vertices that search_trace() left out. */
 void search_complete(struct search *search, struct wishes wishes);
+/* Goes back to what search_trace() took in hand. Returns false if some of that had to move. */
+bool search_rewind(struct search *search);
 /* The cost of all paths together: in proportion to how often two flows meet. */
 double search_crowding(const struct search *search);
 /* Adds the column in hand to the load, for so many hosts. A negative number takes it out. */
 void search_weigh(struct search *search, int hosts);
+/* Adds the load that another search of the same turns has counted. */
+void search_add_load(struct search *search, const struct search *other);

@@ -17,7 +17,7 @@ enum {
 	   many. */
 	FIRST_LAP = 256,
 	/* With fewer links to look at, starting a thread costs more than it saves. */
-	THREADED_STEPS = 1 << 22,
+	THREADED_STEPS = 1 << 20,
 };
 
 /* The shares of crowding that a second lane, and a round, must take away to be worth it. */

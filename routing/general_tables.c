@@ -3,7 +3,13 @@
 #include <stdlib.h>
 
 #include "routing/engine.h"
+#include "routing/sheet.h"
 #include "util/alloc.h"
+
+/* Fewer than elsewhere, since tracing an entry takes several times as long as reading it. */
+enum { THREADED_ENTRIES = ENGINE_THREADED_ENTRIES / 8 };
+
+enum verdict { UNJUDGED, STAYS, NEEDS_SEARCH };
 
 struct updater {
 	const struct general_tables *tables;
@@ -11,8 +17,14 @@ struct updater {
 	enum general_upkeep upkeep;
 	bool has_returned_links, has_new_links;
 	struct search search;
-	int pending_hosts; /* Of the column in hand, and not yet in the load. */
 	uint32_t *keep, *other; /* Columns. */
+	uint32_t *vertex_of, *place_of; /* From the graph's vertices to the net's, and back. */
+	uint8_t *verdicts; /* By LID; borrowed. */
+
+	/* The LIDs in hand, with their entries in the plan and, where they matter, at home. */
+	const struct destination *batch[SHEET_WIDTH];
+	struct sheet now, home;
+	bool is_changed;
 };
 
 static uint32_t switch_of(const struct general_tables *t, const struct destination *destination)
@@ -23,6 +35,11 @@ static uint32_t switch_of(const struct general_tables *t, const struct destinati
 static bool has_home(const struct general_tables *t, const struct destination *destination)
 {
 	return t->home && t->home_targets[destination->lid] == switch_of(t, destination);
+}
+
+static bool is_worth_threads(const struct general_tables *t)
+{
+	return (uint64_t)t->graph->count * t->plan->lid_count > THREADED_ENTRIES;
 }
 
 static void set_exit(const struct general_tables *t, const struct destination *destination)
@@ -56,6 +73,7 @@ void general_tables_fill(const struct general_tables *tables, const struct solut
 		columns[destination->lid] = solution->ports + (size_t)share * net->count;
 		tables->targets[destination->lid] = net->vertices[v].sw;
 	}
+#pragma omp parallel for if (is_worth_threads(tables))
 	for (uint32_t v = 0; v < net->count; v++)
 		for (uint32_t lid = 0; lid < tables->plan->lid_count; lid++)
 			engine_set_port(tables->plan, net->vertices[v].sw, lid,
@@ -71,14 +89,37 @@ static void read_column(const struct net *net, const struct plan *plan, uint32_t
 		via[v] = net_link_at(net, v, plan_port(plan, net->vertices[v].sw, lid));
 }
 
-static void write_column(const struct updater *u, struct plan *plan, uint32_t lid)
+static void write_home(const struct updater *u, uint32_t lid)
 {
 	for (uint32_t i = 1; i < u->search.count; i++) {
 		uint32_t v = u->search.order[i];
 
-		engine_set_port(plan, u->net->vertices[v].sw, lid,
+		engine_set_port(u->tables->home, u->net->vertices[v].sw, lid,
 				u->net->links[u->search.via[v]].port);
 	}
+}
+
+static void read_sheet(const struct updater *u, const struct sheet *sheet, uint32_t index,
+		       uint32_t *via)
+{
+	const uint8_t *ports = sheet_column(sheet, index);
+
+	memset(via, 0xff, u->net->count * sizeof(*via));
+	for (uint32_t place = 0, count = sheet->graph->count; place < count; place++)
+		via[u->vertex_of[place]] = net_link_at(u->net, u->vertex_of[place], ports[place]);
+}
+
+/* The column in hand, but for the `first` vertices of its order, which the sheet has right. */
+static void write_sheet(struct updater *u, uint32_t index, uint32_t first)
+{
+	uint8_t *ports = sheet_column(&u->now, index);
+
+	for (uint32_t i = MAX(first, 1); i < u->search.count; i++) {
+		uint32_t v = u->search.order[i];
+
+		ports[u->place_of[v]] = u->net->links[u->search.via[v]].port;
+	}
+	u->is_changed = true;
 }
 
 static bool takes_returned_link(const struct net *net, const uint32_t *via)
@@ -89,22 +130,35 @@ static bool takes_returned_link(const struct net *net, const uint32_t *via)
 	return false;
 }
 
-/* Fills in `keep`. Returns false if that differs from what the plan holds. */
-static bool choose_keep(const struct updater *u, const struct destination *destination)
+static bool is_routed(const struct general_tables *t, const struct destination *destination)
 {
-	const struct general_tables *t = u->tables;
-	uint32_t lid = destination->lid, sw = switch_of(t, destination);
-	bool is_routed = t->targets[lid] == sw,
-	     goes_home = u->upkeep == UPKEEP_GO_HOME || !is_routed;
+	return t->targets[destination->lid] == switch_of(t, destination);
+}
 
-	if (is_routed)
-		read_column(u->net, t->plan, lid, u->keep);
+static bool goes_home(const struct updater *u, const struct destination *destination)
+{
+	return u->upkeep == UPKEEP_GO_HOME || !is_routed(u->tables, destination);
+}
+
+static bool home_matters(const struct updater *u, const struct destination *destination)
+{
+	return has_home(u->tables, destination) &&
+	       (goes_home(u, destination) || u->has_returned_links);
+}
+
+/* Fills in `keep`. Returns false if that differs from what the plan holds. */
+static bool choose_keep(const struct updater *u, uint32_t index)
+{
+	const struct destination *destination = u->batch[index];
+
+	if (is_routed(u->tables, destination))
+		read_sheet(u, &u->now, index, u->keep);
 	else
 		memset(u->keep, 0xff, u->net->count * sizeof(*u->keep));
-	if (!has_home(t, destination) || !(goes_home || u->has_returned_links))
-		return is_routed;
-	read_column(u->net, t->home, lid, u->other);
-	if (!goes_home && !takes_returned_link(u->net, u->other))
+	if (!home_matters(u, destination))
+		return is_routed(u->tables, destination);
+	read_sheet(u, &u->home, index, u->other);
+	if (!goes_home(u, destination) && !takes_returned_link(u->net, u->other))
 		return true;
 	for (uint32_t v = 0; v < u->net->count; v++)
 		if (u->other[v] != NO_INDEX && u->net->links[u->other[v]].up)
@@ -112,93 +166,229 @@ static bool choose_keep(const struct updater *u, const struct destination *desti
 	return false;
 }
 
-static uint32_t target_of(const struct updater *u, const struct destination *destination)
+/* Everywhere but at the target, where each LID has its own exit. */
+static bool columns_agree(const struct sheet *sheet, uint32_t a, uint32_t b, uint32_t target)
 {
-	return net_vertex_of(u->net, switch_of(u->tables, destination));
+	const uint8_t *x = sheet_column(sheet, a), *y = sheet_column(sheet, b);
+
+	return !memcmp(x, y, target) &&
+	       !memcmp(x + target + 1, y + target + 1, sheet->graph->count - target - 1);
 }
 
-static void weigh_pending(struct updater *u)
+/* Whether choose_keep() is sure to make the same of both. On a large fabric it often does. */
+static bool are_twins(const struct updater *u, uint32_t a, uint32_t b)
 {
-	search_weigh(&u->search, u->pending_hosts);
-	u->pending_hosts = 0;
+	const struct destination *x = u->batch[a], *y = u->batch[b];
+
+	return is_routed(u->tables, x) && is_routed(u->tables, y) &&
+	       home_matters(u, x) == home_matters(u, y) &&
+	       columns_agree(&u->now, a, b, x->vertex) &&
+	       (!home_matters(u, x) || columns_agree(&u->home, a, b, x->vertex));
 }
 
-/* Counts the load of what can stay, and admits its turns. Returns whether all of it can. */
-static bool retain(struct updater *u, const struct destination *destination)
-{
-	uint32_t target = target_of(u, destination);
-	bool is_written = choose_keep(u, destination);
-	struct search *search = &u->search;
+/* Indices into the batch. */
+struct twins {
+	uint32_t count, index[SHEET_WIDTH];
+	uint32_t target;
+	bool is_written; /* As choose_keep() says. */
+};
 
-	/* On a large fabric, LIDs of one switch mostly have the same column. */
-	u->keep[target] = NO_INDEX;
-	if (!search->count || search->target != target ||
-	    memcmp(u->keep, search->via, u->net->count * sizeof(*u->keep)) != 0) {
-		weigh_pending(u);
-		search_trace(search, target, u->keep);
+/* Counts the load of the traced column, which is what can stay. */
+static void judge(struct updater *u, const struct twins *twins)
+{
+	bool stays = u->search.count == u->net->present_count && !u->has_new_links;
+	int hosts = 0;
+
+	for (const uint32_t *index = twins->index; index < twins->index + twins->count; index++) {
+		hosts += u->batch[*index]->weighs;
+		u->verdicts[u->batch[*index]->lid] = stays ? STAYS : NEEDS_SEARCH;
+		if (stays && !twins->is_written)
+			write_sheet(u, *index, 0);
 	}
-	u->pending_hosts += destination->weighs;
-	if (search->count < u->net->present_count || u->has_new_links)
-		return false;
-	if (!is_written)
-		write_column(u, u->tables->plan, destination->lid);
-	return true;
+	search_weigh(&u->search, hosts);
 }
 
-static void reroute(struct updater *u, const struct destination *destination)
+/* Changes neither turns nor tables, and passes over the LIDs that would. */
+static void survey(struct updater *u, const struct twins *twins)
+{
+	if (twins->is_written && search_trace_admitted(&u->search, twins->target, u->keep))
+		judge(u, twins);
+}
+
+static void retain(struct updater *u, const struct twins *twins)
+{
+	search_trace(&u->search, twins->target, u->keep);
+	judge(u, twins);
+}
+
+static struct wishes wishes_for(const struct updater *u, uint32_t index)
+{
+	const struct destination *destination = u->batch[index];
+
+	if (is_routed(u->tables, destination) || has_home(u->tables, destination))
+		return (struct wishes){ .keep = u->keep };
+	if (!destination->offset)
+		return (struct wishes){ 0 };
+	if (index && u->now.lids[index - 1] == destination->lid - 1)
+		read_sheet(u, &u->now, index - 1, u->other);
+	else
+		read_column(u->net, u->tables->plan, destination->lid - 1, u->other);
+	return (struct wishes){ .avoid = u->other };
+}
+
+/* Each twin finds its own detours, which spreads them. */
+static void reroute(struct updater *u, const struct twins *twins)
 {
 	const struct general_tables *t = u->tables;
-	uint32_t lid = destination->lid, sw = switch_of(t, destination);
-	struct wishes wishes = { 0 };
+	struct search *search = &u->search;
 
-	choose_keep(u, destination);
-	search_trace(&u->search, target_of(u, destination), u->keep);
-	search_weigh(&u->search, -(int)destination->weighs);
-	if (t->targets[lid] == sw || has_home(t, destination)) {
-		wishes.keep = u->keep;
-	} else if (destination->offset) {
-		read_column(u->net, t->plan, lid - 1, u->other);
-		wishes.avoid = u->other;
+	for (uint32_t i = 0; i < twins->count; i++) {
+		const struct destination *destination = u->batch[twins->index[i]];
+		struct wishes wishes = wishes_for(u, twins->index[i]);
+
+		if (!i || !search_rewind(search))
+			search_trace(search, twins->target, u->keep);
+		search_weigh(search, -(int)destination->weighs);
+		if (u->has_new_links)
+			search_route(search, twins->target, wishes);
+		else
+			search_complete(search, wishes);
+		search_weigh(search, destination->weighs);
+		write_sheet(u, twins->index[i], twins->is_written ? search->traced : 0);
+		if (t->home && !has_home(t, destination)) {
+			write_home(u, destination->lid);
+			t->home_targets[destination->lid] = switch_of(t, destination);
+		}
 	}
-	if (u->has_new_links)
-		search_route(&u->search, target_of(u, destination), wishes);
-	else
-		search_complete(&u->search, wishes);
-	search_weigh(&u->search, destination->weighs);
-	write_column(u, t->plan, lid);
-	if (t->home && !has_home(t, destination)) {
-		write_column(u, t->home, lid);
-		t->home_targets[lid] = sw;
+}
+
+typedef void treatment(struct updater *u, const struct twins *twins);
+
+static void read_batch(struct updater *u)
+{
+	bool needs_home = false;
+
+	for (uint32_t i = 0; i < u->now.width; i++) {
+		u->now.lids[i] = u->home.lids[i] = u->batch[i]->lid;
+		needs_home |= home_matters(u, u->batch[i]);
 	}
+	u->home.width = u->now.width;
+	u->is_changed = false;
+	sheet_read(&u->now, u->tables->plan);
+	if (needs_home)
+		sheet_read(&u->home, u->tables->home);
+}
+
+static void treat_batch(struct updater *u, treatment *treat)
+{
+	bool is_done[SHEET_WIDTH] = { false };
+
+	read_batch(u);
+	for (uint32_t i = 0; i < u->now.width; i++) {
+		if (is_done[i])
+			continue;
+
+		uint32_t place = u->batch[i]->vertex;
+		struct twins twins = { 1, { i }, u->vertex_of[place], choose_keep(u, i) };
+
+		for (uint32_t j = i + 1; j < u->now.width && u->batch[j]->vertex == place; j++) {
+			if (!is_done[j] && are_twins(u, i, j)) {
+				twins.index[twins.count++] = j;
+				is_done[j] = true;
+			}
+		}
+		treat(u, &twins);
+	}
+	if (u->is_changed)
+		sheet_write(&u->now, u->tables->plan);
+	u->now.width = 0;
+}
+
+static void treat_all(struct updater *u, enum verdict verdict, treatment *treat)
+{
+	const struct general_tables *t = u->tables;
+
+	for (uint32_t i = 0; i < t->destination_count; i++) {
+		if (u->verdicts[t->destinations[i].lid] == verdict)
+			u->batch[u->now.width++] = &t->destinations[i];
+		if (u->now.width == SHEET_WIDTH)
+			treat_batch(u, treat);
+	}
+	if (u->now.width)
+		treat_batch(u, treat);
+}
+
+static void updater_init(struct updater *u, const struct general_tables *tables,
+			 enum general_upkeep upkeep, uint8_t *verdicts)
+{
+	const struct net *net = tables->turns->net;
+	const struct graph *graph = tables->graph;
+
+	*u = (struct updater){
+		.tables = tables,
+		.net = net,
+		.upkeep = upkeep,
+		.keep = xcalloc(net->count, sizeof(*u->keep)),
+		.other = xcalloc(net->count, sizeof(*u->other)),
+		.vertex_of = xcalloc(graph->count, sizeof(*u->vertex_of)),
+		.place_of = xcalloc(net->count, sizeof(*u->place_of)),
+	};
+	u->verdicts = verdicts;
+	for (uint32_t place = 0; place < graph->count; place++) {
+		u->vertex_of[place] = net_vertex_of(net, graph->vertices[place].sw);
+		u->place_of[u->vertex_of[place]] = place;
+	}
+	for (uint32_t link = 0; link < net->link_count; link++) {
+		u->has_returned_links |= net->links[link].returned;
+		u->has_new_links |= net->links[link].is_new;
+	}
+	search_init(&u->search, tables->turns, tables->tree);
+	sheet_init(&u->now, graph);
+	sheet_init(&u->home, graph);
+}
+
+static void updater_release(struct updater *u)
+{
+	sheet_release(&u->home);
+	sheet_release(&u->now);
+	search_release(&u->search);
+	free(u->place_of);
+	free(u->vertex_of);
+	free(u->other);
+	free(u->keep);
+}
+
+/* Each thread of a team takes some of the LIDs. */
+static void survey_share(struct updater *whole)
+{
+	const struct general_tables *t = whole->tables;
+	struct updater u;
+
+	updater_init(&u, t, whole->upkeep, whole->verdicts);
+#pragma omp for schedule(dynamic) nowait
+	for (uint32_t first = 0; first < t->destination_count; first += SHEET_WIDTH) {
+		u.now.width = MIN(SHEET_WIDTH, t->destination_count - first);
+		for (uint32_t i = 0; i < u.now.width; i++)
+			u.batch[i] = &t->destinations[first + i];
+		treat_batch(&u, survey);
+	}
+#pragma omp critical(general_load)
+	search_add_load(&whole->search, &u.search);
+	updater_release(&u);
 }
 
 static void route_all(const struct general_tables *tables, enum general_upkeep upkeep)
 {
-	const struct net *net = tables->turns->net;
-	bool *stays = xcalloc(tables->destination_count, sizeof(*stays));
-	struct updater u = {
-		.tables = tables,
-		.net = net,
-		.upkeep = upkeep,
-		.keep = xcalloc(net->count, sizeof(*u.keep)),
-		.other = xcalloc(net->count, sizeof(*u.other)),
-	};
+	uint8_t *verdicts = xcalloc(tables->plan->lid_count, sizeof(*verdicts));
+	struct updater u;
 
-	for (uint32_t link = 0; link < net->link_count; link++) {
-		u.has_returned_links |= net->links[link].returned;
-		u.has_new_links |= net->links[link].is_new;
-	}
-	search_init(&u.search, tables->turns, tables->tree);
-	for (uint32_t i = 0; i < tables->destination_count; i++)
-		stays[i] = retain(&u, &tables->destinations[i]);
-	weigh_pending(&u);
-	for (uint32_t i = 0; i < tables->destination_count; i++)
-		if (!stays[i])
-			reroute(&u, &tables->destinations[i]);
-	search_release(&u.search);
-	free(u.other);
-	free(u.keep);
-	free(stays);
+	updater_init(&u, tables, upkeep, verdicts);
+#pragma omp parallel if (is_worth_threads(tables))
+	survey_share(&u);
+	treat_all(&u, UNJUDGED, retain);
+	treat_all(&u, NEEDS_SEARCH, reroute);
+	updater_release(&u);
+	free(verdicts);
 }
 
 static void withdraw(const struct general_tables *tables, uint32_t lid)

@@ -1,5 +1,6 @@
 #include "routing/general_tree.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -155,9 +156,25 @@ static uint32_t find_largest_part(const struct forest *f)
 	return largest;
 }
 
+static void clear_vertex(const struct forest *f, uint32_t v, bool all_but_tree)
+{
+	const struct net *net = f->turns->net;
+
+	NET_FOREACH_LINK (side, net, v) {
+		NET_FOREACH_LINK (out, net, v) {
+			bool is_down = !net->links[side].up || !net->links[out].up;
+			bool is_in_tree = f->tree[side] && f->tree[out] && side != out;
+
+			if (is_down || (all_but_tree && !is_in_tree))
+				turns_forget_one(f->turns, net->links[side].back, out);
+		}
+	}
+}
+
 /*
  * Leaves the smaller parts no turns but the tree's. What enters one can then not come out again, so
- * any link can join it to the rest. Returns how many vertices they have.
+ * any link can join it to the rest. Turns of links that are down go too, since they would only
+ * stand in the way. Returns how many vertices they have.
  */
 static uint32_t clear_small_parts(const struct forest *f)
 {
@@ -165,13 +182,10 @@ static uint32_t clear_small_parts(const struct forest *f)
 	uint32_t largest = find_largest_part(f), count = 0;
 
 	for (uint32_t v = 0; v < net->count; v++) {
-		if (part_of(f, v) == largest || !net->vertices[v].present)
-			continue;
-		count++;
-		NET_FOREACH_LINK (side, net, v)
-			NET_FOREACH_LINK (out, net, v)
-				if (!f->tree[side] || !f->tree[out] || side == out)
-					turns_forget_one(f->turns, net->links[side].back, out);
+		bool is_small = part_of(f, v) != largest;
+
+		count += is_small && net->vertices[v].present;
+		clear_vertex(f, v, is_small);
 	}
 	return count;
 }
@@ -194,14 +208,15 @@ static bool *grow_forest(struct turns *turns, const bool *best, const bool *seco
 	turns->patience = UINT64_MAX;
 	join_parts(&f, best);
 	join_parts(&f, second);
-	join_parts(&f, NULL);
 	if (manner == BY_FORCE && f.part_count > 1) {
+		uint32_t cleared = clear_small_parts(&f);
+
+		assert(cleared);
 		/* The fewer turns must be admitted again, the longer each may take. */
-		patience *= MIN(MAX_EXTRA_PATIENCE, net->count / clear_small_parts(&f));
+		patience *= MIN(MAX_EXTRA_PATIENCE, net->count / cleared);
 		f.takes_lanes = true;
-		join_parts(&f, best);
-		join_parts(&f, NULL);
 	}
+	join_parts(&f, NULL);
 	turns->patience = patience;
 	free(f.part);
 	if (f.part_count == 1)

@@ -81,6 +81,11 @@ static void release_survey(struct meter *m)
 	free(m->hosts);
 }
 
+static bool is_worth_threads(const struct meter *m)
+{
+	return (uint64_t)m->host_count * m->fabric->switch_count > ENGINE_THREADED_ENTRIES;
+}
+
 /* The port by which a LID leaves a switch, or NO_INDEX. */
 static inline uint32_t port_for(const struct meter *m, uint32_t sw, uint32_t lid)
 {
@@ -191,7 +196,7 @@ static void measure_routes(const struct meter *m, struct quality *quality)
 
 	/* Neighbouring LIDs share their cache lines. */
 	qsort(m->hosts, m->host_count, sizeof(*m->hosts), by_lid);
-#pragma omp parallel if (hosts * m->fabric->switch_count > ENGINE_THREADED_ENTRIES)
+#pragma omp parallel if (is_worth_threads(m))
 	trace_share(m, quality);
 	for (unsigned hops = 0; hops < QUALITY_HOP_COUNTS; hops++)
 		arrived += quality->pairs_by_hops[hops];
@@ -250,23 +255,44 @@ static int walk(const struct meter *m, const struct host *from, const struct hos
 /* Host i sends to host target[i]. */
 static double pattern_bandwidth(const struct meter *m, const uint32_t *target)
 {
-	uint32_t *flows = xcalloc(m->fabric->port_count, sizeof(*flows)), ports[MAX_FLOW_HOPS];
+	uint32_t *flows = xcalloc(m->fabric->port_count, sizeof(*flows)), *ports = NULL;
+	int *hops = xcalloc(m->host_count, sizeof(*hops));
+	size_t used = 0, capacity = 0;
 	double sum = 0;
 
-	for (uint32_t i = 0; i < m->host_count; i++)
-		for (int n = walk(m, &m->hosts[i], &m->hosts[target[i]], ports); n > 0; n--)
-			flows[ports[n - 1]]++;
 	for (uint32_t i = 0; i < m->host_count; i++) {
-		const struct host *from = &m->hosts[i], *to = &m->hosts[target[i]];
-		int count = walk(m, from, to, ports);
-		double most = MIN(from->mbps, to->mbps), share = count < 0 ? 0 : most;
+		GROW(ports, capacity, used + MAX_FLOW_HOPS);
+		hops[i] = walk(m, &m->hosts[i], &m->hosts[target[i]], ports + used);
+		for (int n = 0; n < hops[i]; n++)
+			flows[ports[used++]]++;
+	}
+	used = 0;
+	for (uint32_t i = 0; i < m->host_count; i++) {
+		double most = MIN(m->hosts[i].mbps, m->hosts[target[i]].mbps);
+		double share = hops[i] < 0 ? 0 : most;
 
-		for (int n = 0; n < count; n++)
-			share = MIN(share, (double)m->mbps[ports[n]] / flows[ports[n]]);
+		for (int n = 0; n < hops[i]; n++, used++)
+			share = MIN(share, (double)m->mbps[ports[used]] / flows[ports[used]]);
 		sum += share / most;
 	}
+	free(ports);
+	free(hops);
 	free(flows);
 	return sum / m->host_count;
+}
+
+/* Of `count` patterns, one after the other in `targets`. */
+static double mean_bandwidth(const struct meter *m, const uint32_t *targets, uint32_t count)
+{
+	double each[MAX_PATTERNS], sum = 0;
+
+#pragma omp parallel for if (is_worth_threads(m))
+	for (uint32_t i = 0; i < count; i++)
+		each[i] = pattern_bandwidth(m, targets + (size_t)i * m->host_count);
+	/* In one order, so that rounding does not depend on the threads. */
+	for (uint32_t i = 0; i < count; i++)
+		sum += each[i];
+	return sum / count;
 }
 
 static int by_name(const void *a, const void *b)
@@ -290,27 +316,24 @@ static void draw_permutation(uint32_t *target, uint32_t count, struct rng *rng)
 
 static void measure_bandwidth(const struct meter *m, struct quality *quality)
 {
-	uint32_t count = m->host_count, *target = xcalloc(count, sizeof(*target));
+	uint32_t count = m->host_count;
 	uint32_t patterns = MIN(MAX(SAMPLED_FLOWS / count, MIN_PATTERNS), MAX_PATTERNS);
 	uint32_t shifts = MIN(patterns, count - 1);
-	double random = 0, shifted = 0;
+	uint32_t *targets = xcalloc((size_t)patterns * count, sizeof(*targets));
 	struct rng rng = { 1 };
 
 	qsort(m->hosts, count, sizeof(*m->hosts), by_name);
-	for (uint32_t round = 0; round < patterns; round++) {
-		draw_permutation(target, count, &rng);
-		random += pattern_bandwidth(m, target);
-	}
-	for (uint32_t round = 0; round < shifts; round++) {
+	for (size_t round = 0; round < patterns; round++)
+		draw_permutation(targets + round * count, count, &rng);
+	quality->random_bandwidth = mean_bandwidth(m, targets, patterns);
+	for (size_t round = 0; round < shifts; round++) {
 		uint32_t shift = 1 + (shifts < count - 1 ? rng_below(&rng, count - 1) : round);
 
 		for (uint32_t i = 0; i < count; i++)
-			target[i] = (i + shift) % count;
-		shifted += pattern_bandwidth(m, target);
+			targets[round * count + i] = (i + shift) % count;
 	}
-	quality->random_bandwidth = random / patterns;
-	quality->shift_bandwidth = shifted / shifts;
-	free(target);
+	quality->shift_bandwidth = mean_bandwidth(m, targets, shifts);
+	free(targets);
 }
 
 static unsigned count_lanes(const struct meter *m)

@@ -1,4 +1,5 @@
 /* The `general` engine. The router has every plan verified, so a plan at all is a safe one. */
+#include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -355,6 +356,37 @@ static void a_failure_off_the_tree_moves_only_broken_routes_and_no_lane(void **s
 	fabric_destroy(whole);
 }
 
+/* With this many turns, only the part that the tree loses gives its own up. */
+static void a_large_fabric_mends_its_tree_where_it_broke(void **state)
+{
+	struct fabric *whole = routes_shape("random:1,120,12", 0), *fabric = fabric_copy(whole);
+	struct plan *first = plan_for(whole, NULL), *plan = plan_get(first);
+	struct rng rng = { 1 };
+
+	for (unsigned step = 0; step < 24; step++) {
+		struct plan *before = plan_get(plan);
+		uint32_t port = draw_trunk(fabric, &rng);
+
+		while (!is_in_tree(fabric, plan, port))
+			port = draw_trunk(fabric, &rng);
+		if (step % 6 == 5)
+			remove_node(fabric, fabric->ports[port].node);
+		else
+			fabric_disconnect(fabric, port);
+		replan(fabric, &plan);
+		assert_multicast_is_on_lane_0(fabric, plan);
+		assert_true(step % 6 == 5 || routes_count_changes(before, plan) * 20 <
+						     (size_t)plan->switch_count * plan->lid_count);
+		plan_put(before);
+	}
+	replan(whole, &plan);
+	assert_int_equal(routes_count_changes(first, plan), 0);
+	plan_put(plan);
+	plan_put(first);
+	fabric_destroy(fabric);
+	fabric_destroy(whole);
+}
+
 static void hosts_come_and_go_without_moving_a_route(void **state)
 {
 	struct fabric *fabric = routes_shape("torus:2,4,5", 1);
@@ -471,6 +503,34 @@ static void the_order_of_discovery_does_not_matter(void **state)
 	fabric_destroy(fabric);
 }
 
+static void the_number_of_threads_does_not_matter(void **state)
+{
+	struct fabric *fabric = routes_shape("random:48,110,4", 0);
+	struct plan *plans[2] = { NULL };
+	int usual = omp_get_max_threads();
+	struct rng rng = { 1 };
+
+	for (unsigned step = 0; step < 3; step++) {
+		for (int i = 0; i < 2; i++) {
+			omp_set_num_threads(i ? 3 : 1);
+			replan(fabric, &plans[i]);
+		}
+		assert_int_equal(routes_count_changes(plans[0], plans[1]), 0);
+		assert_non_null(plans[0]->lanes);
+		for (uint32_t sw = 0; sw < fabric->switch_count; sw++) {
+			size_t ports = fabric_switch_node(fabric, sw)->port_count + 1;
+
+			assert_memory_equal(plans[0]->lanes[sw], plans[1]->lanes[sw],
+					    ports * ports);
+		}
+		fabric_disconnect(fabric, draw_trunk(fabric, &rng));
+	}
+	omp_set_num_threads(usual);
+	plan_put(plans[0]);
+	plan_put(plans[1]);
+	fabric_destroy(fabric);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -478,11 +538,13 @@ int main(void)
 		cmocka_unit_test(routes_any_fabric_through_any_change),
 		cmocka_unit_test(the_first_routes_return_after_a_thousand_events),
 		cmocka_unit_test(a_failure_off_the_tree_moves_only_broken_routes_and_no_lane),
+		cmocka_unit_test(a_large_fabric_mends_its_tree_where_it_broke),
 		cmocka_unit_test(hosts_come_and_go_without_moving_a_route),
 		cmocka_unit_test(a_new_cable_is_taken_into_use),
 		cmocka_unit_test(a_slow_link_carries_half_at_most),
 		cmocka_unit_test(the_lids_of_a_port_take_different_paths),
 		cmocka_unit_test(the_order_of_discovery_does_not_matter),
+		cmocka_unit_test(the_number_of_threads_does_not_matter),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
