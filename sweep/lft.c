@@ -5,6 +5,9 @@
 #include "sweep/attributes.h"
 
 enum { CHAINS = 2, MAX_QUEUED = 4096 };
+/* Whole tables go to a hundred switches at a time: plenty for the window, and they stay in cache.
+ */
+enum { MAX_CHAINS = 256 };
 
 static struct survey *survey_of(const struct lft_writer *writer)
 {
@@ -31,7 +34,7 @@ void lft_begin(struct lft_writer *writer, const struct plan *plan,
 {
 	writer->plan = plan;
 	writer->transition = transition;
-	writer->next = 0;
+	writer->next = writer->switches_left = 0;
 	memset(writer->stalled, 0, sizeof(writer->stalled));
 }
 
@@ -247,10 +250,21 @@ static bool is_writable(const struct lft_writer *writer, uint32_t sw)
 
 void lft_write_unused(struct lft_writer *writer)
 {
-	for (uint32_t sw = 0; sw < writer->plan->switch_count; sw++)
+	writer->switches_left = writer->plan->switch_count;
+	lft_go_on(writer);
+}
+
+void lft_go_on(struct lft_writer *writer)
+{
+	const struct survey *survey = survey_of(writer);
+
+	while (writer->switches_left && window_pending(survey->window) < MAX_CHAINS) {
+		uint32_t sw = writer->plan->switch_count - writer->switches_left--;
+
 		if (is_writable(writer, sw) &&
-		    (!survey_of(writer)->switches[sw].live || !held_is_frozen(writer->held, sw)))
+		    (!survey->switches[sw].live || !held_is_frozen(writer->held, sw)))
 			write_top_and_unsure(writer, sw);
+	}
 }
 
 void lft_write_frozen(struct lft_writer *writer)

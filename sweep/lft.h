@@ -14,6 +14,7 @@ struct lft_writer {
 	const struct plan *plan;
 	const struct transition *transition;
 	size_t next; /* Of the transition's writes. */
+	uint32_t switches_left; /* That lft_write_unused() has yet to begin. */
 	/* Block numbers of which a write has failed, so that later waves of them must not happen.
 	 */
 	uint64_t stalled[BITSET_WORDS(LFT_MAX_BLOCKS)];
@@ -29,6 +30,8 @@ void lft_withdraw(struct lft_writer *writer);
 bool lft_is_on_course(const struct lft_writer *writer);
 /* What no traffic uses yet: each switch's top, new blocks, and switches that are out of service. */
 void lft_write_unused(struct lft_writer *writer);
+/* Begins on more of those switches. Call it before each look at the pending count. */
+void lft_go_on(struct lft_writer *writer);
 /* The next wave. Returns false if there is none. */
 bool lft_write_wave(struct lft_writer *writer);
 /* Gives frozen switches, which the transition has left out, one more chance. */

@@ -241,6 +241,7 @@ enum program_news program_advance(struct program *program)
 		return PROGRAM_OUTDATED;
 	}
 	ports_write(&program->ports);
+	lft_go_on(&program->lft);
 	while (!window_pending(program->survey->window) && !survey_turn_is_over(program->survey)) {
 		if (program->next == program->end)
 			return PROGRAM_DONE;
