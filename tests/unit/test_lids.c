@@ -127,6 +127,26 @@ static void leaves_keep_to_one_block(void **state)
 	assert_in_range(top_lid(), 702, 702 * 6 / 5);
 }
 
+/* Numbering skips its work while nothing has changed, so each kind of change must be noticed. */
+static void a_settled_fabric_is_still_watched(void **state)
+{
+	discover("tree:2,2,2");
+	assign(0);
+	for (uint32_t i = 0; i < fabric->port_count; i++) {
+		fabric->ports[i].found_lid = fabric->ports[i].lid;
+		fabric->ports[i].state = PORT_ACTIVE;
+	}
+	assign(0);
+	lid_book_remove(&book, host(1)->guid);
+	assign(0);
+	host(2)->found_lid = 100;
+	assign(0);
+	assert_int_equal(host(2)->lid, 100);
+	fabric_disconnect(fabric, host(3) - fabric->ports);
+	assign(0);
+	assign(1);
+}
+
 static void padding_is_limited(void **state)
 {
 	discover("tree:33,60,4");
@@ -396,6 +416,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_teardown(leaves_keep_to_one_block, forget),
+		cmocka_unit_test_teardown(a_settled_fabric_is_still_watched, forget),
 		cmocka_unit_test_teardown(padding_is_limited, forget),
 		cmocka_unit_test_teardown(pods_are_contiguous, forget),
 		cmocka_unit_test_teardown(discovery_order_does_not_matter, forget),
