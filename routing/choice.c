@@ -9,7 +9,9 @@
 #include "util/alloc.h"
 
 /* Of LIDs times links between switches, which is how the work of `general` grows. */
-#define MAX_TRIAL_WORK 2e8
+#define MAX_TRIAL_WORK 6e8
+/* On a layered fabric `general` seldom wins, so a trial is worth less. */
+#define MAX_LAYERED_WORK 2e8
 /* Less is within the noise of the sampled patterns. */
 #define CLEAR_GAIN 1.01
 
@@ -151,11 +153,12 @@ const char *choice_without_trial(const struct fabric *fabric, const struct plan 
 	graph_init(&graph, fabric, NULL);
 	keep_hosts_of_leaves(&graph);
 
-	bool too_large = (double)(size.hosts + graph.count) * graph.link_count > MAX_TRIAL_WORK;
+	double work = (double)(size.hosts + graph.count) * graph.link_count;
 
-	if (is_layered(&graph) && (too_large || (fattree && !has_detours(&graph, fattree))))
+	if (is_layered(&graph) &&
+	    (work > MAX_LAYERED_WORK || (fattree && !has_detours(&graph, fattree))))
 		reason = "the fabric is cabled as a tree";
-	else if (too_large)
+	else if (work > MAX_TRIAL_WORK)
 		reason = "the fabric is too large to try general as well";
 	graph_release(&graph);
 	return reason;

@@ -210,7 +210,7 @@ static inline bool settle(struct search *s, uint32_t v, uint32_t link)
 static void make_offers(struct search *s, const struct wishes *wishes, uint32_t v)
 {
 	struct junction at = junction_at(s, v);
-	uint32_t sides[NODE_MAX_PORTS], count = 0;
+	uint32_t *sides = s->sides, count = 0;
 
 	/* Most links lose even at the least that they can cost. Sifting them out takes no branch.
 	 */

@@ -42,6 +42,7 @@ struct search {
 	struct hop *hops;
 	uint32_t *flow, *path, *feeders;
 	uint32_t *rooted, *toward; /* The tree, toward some vertex and toward the target. */
+	uint32_t sides[NODE_MAX_PORTS]; /* Those links of a vertex that are worth pricing. */
 	struct heap heap;
 	uint64_t *cost;
 	uint64_t *to_beat; /* The cost of a vertex's offer; 0 once it is settled. */

@@ -224,13 +224,12 @@ static struct solver *solve_on_fewest_lanes(const struct net *net, const bool *t
 		return one;
 	}
 
-	struct solver *two = start_solver(net, tree, 2);
-	struct solver *best = finish_better((struct solver *[]){ one, two });
-	struct solver *loser = best == one ? two : one;
+	struct solver *rivals[] = { one, start_solver(net, tree, 2) };
+	bool pays = finish_better(rivals) != one;
 
-	solution_release(&loser->solution);
-	free_solver(loser);
-	return best;
+	solution_release(&rivals[!pays]->solution);
+	free_solver(rivals[!pays]);
+	return rivals[pays];
 }
 
 void solution_find(struct solution *solution, const struct net *net, const bool *tree)
