@@ -54,7 +54,7 @@ struct inspection *inspection_start(struct control_host *host, struct view *read
 {
 	struct inspection *inspection = xcalloc(1, sizeof(*inspection));
 
-	inspection->job = (struct sm_job){ work, done };
+	inspection->job = (struct sm_job){ work, .done = done };
 	inspection->readback = readback;
 	inspection->planned = plan_get(manager_view(host->manager)->plan);
 	host->offload(host, &inspection->job);

@@ -16,6 +16,7 @@ libweft_a_SOURCES += \
 	daemon/notify.c daemon/notify.h \
 	daemon/port_keeper.c daemon/port_keeper.h \
 	daemon/service.c daemon/service.h \
+	daemon/headroom.c daemon/headroom.h \
 	daemon/worker.c daemon/worker.h
 UNIT_TESTS += tests/unit/test_port_keeper tests/unit/test_worker
 

@@ -44,7 +44,7 @@ struct portrait_job *portrait_job_start(struct control_host *host)
 {
 	struct portrait_job *job = xcalloc(1, sizeof(*job));
 
-	job->job = (struct sm_job){ work, done };
+	job->job = (struct sm_job){ work, .done = done };
 	job->view = view_get(manager_view(host->manager));
 	host->offload(host, &job->job);
 	return job;

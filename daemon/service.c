@@ -105,7 +105,8 @@ static void swap_supply(struct service *service, struct supply *next)
 {
 	struct retirement *retirement = xcalloc(1, sizeof(*retirement));
 
-	*retirement = (struct retirement){ { unload_retired, free_retirement }, service->supply };
+	*retirement =
+		(struct retirement){ { unload_retired, .done = free_retirement }, service->supply };
 	worker_submit(service->worker, &retirement->job);
 	service->supply = next;
 }

@@ -7,6 +7,7 @@
 #include <sysexits.h>
 
 #include "daemon/flags.h"
+#include "daemon/headroom.h"
 #include "daemon/log_sink.h"
 #include "daemon/service.h"
 #include "util/log.h"
@@ -61,5 +62,6 @@ int main(int argc, char **argv)
 	log_info("weftd " PACKAGE_VERSION " starting");
 	signal(SIGPIPE, SIG_IGN);
 	limit_descriptors();
+	headroom_init();
 	return service_run(config, supply, &flags.source, flags.once);
 }

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "daemon/events.h"
+#include "daemon/headroom.h"
 #include "util/alloc.h"
 #include "util/thread.h"
 
@@ -42,17 +43,25 @@ static struct ticket *take_first(struct tickets *tickets)
 static void *work(void *argument)
 {
 	struct worker *worker = argument;
+	size_t headroom = 0, wanted = 0;
 
 	pthread_mutex_lock(&worker->lock);
 	while (!worker->stopping) {
 		struct ticket *ticket = take_first(&worker->waiting);
 
+		if (!ticket && wanted > headroom + headroom / 4) {
+			pthread_mutex_unlock(&worker->lock);
+			headroom_keep(headroom = wanted);
+			pthread_mutex_lock(&worker->lock);
+			continue;
+		}
 		if (!ticket) {
 			pthread_cond_wait(&worker->has_work, &worker->lock);
 			continue;
 		}
 		pthread_mutex_unlock(&worker->lock);
 		ticket->job->work(ticket->job);
+		wanted = ticket->job->headroom ?: wanted;
 		pthread_mutex_lock(&worker->lock);
 		STAILQ_INSERT_TAIL(&worker->worked, ticket, link);
 		eventfd_write(worker->event_fd, 1);

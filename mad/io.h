@@ -37,6 +37,7 @@ struct mad_packet {
 struct sm_job {
 	void (*work)(struct sm_job *job); /* On a worker; may touch only what the job holds. */
 	void (*done)(struct sm_job *job); /* On the loop, later. */
+	size_t headroom; /* Bytes that a later job, which will be urgent, is likely to allocate. */
 };
 
 struct sm_io {

@@ -161,6 +161,13 @@ static struct plan *tables_to_adopt(const struct planner *planner)
 	return held;
 }
 
+/* A lost cable of a leaf changes every leaf's table, and each port is described several times. */
+static size_t repair_bytes(const struct fabric *fabric)
+{
+	return (size_t)fabric->switch_count * lid_count_of(fabric) / 2 +
+	       3 * sizeof(struct port) * fabric->port_count;
+}
+
 /* The job gets copies, since a reload may free the configuration while it runs. */
 static void start_routing(struct planner *planner)
 {
@@ -181,7 +188,7 @@ static void start_routing(struct planner *planner)
 		.tally = planner->tally = planner->tally ?: tally_create(),
 	};
 	survey->changed = planner->afresh = false;
-	offload(planner, (struct sm_job){ route, take_routes });
+	offload(planner, (struct sm_job){ route, take_routes, repair_bytes(survey->fabric) });
 }
 
 /* Ordering */
@@ -251,7 +258,7 @@ static void start_ordering(struct planner *planner)
 		return;
 	}
 	planner->before = snapshot(planner, mft_cover(planner->mft), false);
-	offload(planner, (struct sm_job){ order, take_order });
+	offload(planner, (struct sm_job){ order, .done = take_order });
 }
 
 /* The run */

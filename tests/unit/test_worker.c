@@ -52,7 +52,7 @@ static void every_job_gets_both_calls_in_order(void **state)
 	struct error err;
 
 	for (size_t i = 0; i < ARRAY_SIZE(probes); i++)
-		probes[i] = (struct probe){ .job = { work, done } };
+		probes[i] = (struct probe){ .job = { work, .done = done } };
 	worker = worker_create(base, after, &err);
 	assert_non_null(worker);
 
