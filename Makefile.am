@@ -27,8 +27,12 @@ TESTS = $(UNIT_TESTS)
 bin_PROGRAMS =
 sbin_PROGRAMS =
 dist_man_MANS =
-EXTRA_DIST = LICENSE README.md doc
+EXTRA_DIST = LICENSE doc
 CLEANFILES =
+
+dist_doc_DATA = CHANGELOG.md README.md
+manualdir = $(docdir)/doc
+manual_DATA = $(wildcard $(srcdir)/doc/*.md $(srcdir)/doc/*.png)
 
 include util/local.mk
 include mad/local.mk
@@ -44,3 +48,4 @@ include sim/local.mk
 include contrib/local.mk
 include tests/local.mk
 include lint.mk
+include package.mk

@@ -37,5 +37,8 @@ AS_IF([test "$enable_sanitizers" = yes],
       [SANITIZER_FLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"])
 AC_SUBST([SANITIZER_FLAGS])
 
+dnl Every object depends on config.h, so none outlives the directory that was compiled into it.
+AC_DEFINE_UNQUOTED([CONFIGURED_FOR], ["$prefix $sysconfdir"], [Changes when SYSCONFDIR does.])
+
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

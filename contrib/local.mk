@@ -18,3 +18,23 @@ dist_prometheusdoc_DATA = contrib/prometheus/weft.rules.yml
 
 completiondir = $(datadir)/bash-completion/completions
 dist_completion_DATA = contrib/completion/weftctl
+
+# The first line is there for shellcheck. Bash sources the file.
+install-data-hook:
+	sed -i '1{/^#!/d}' "$(DESTDIR)$(completiondir)/weftctl"
+
+presetdir = $(systemdunitdir)-preset
+dist_preset_DATA = contrib/systemd/90-weft.preset
+
+# weft.yaml may come to hold keys, so only its owner reads it. Once it is there it is the user's:
+# it is never replaced, and is removed only if it is unchanged. The example is for all to read.
+dist_doc_DATA += contrib/weft.yaml
+installed_config = $(DESTDIR)$(sysconfdir)/weft/weft.yaml
+
+install-data-local:
+	$(MKDIR_P) "$(DESTDIR)$(sysconfdir)/weft"
+	test -e "$(installed_config)" || test -L "$(installed_config)" || \
+		$(INSTALL) -m 600 $(srcdir)/contrib/weft.yaml "$(installed_config)"
+
+uninstall-local:
+	if cmp -s $(srcdir)/contrib/weft.yaml "$(installed_config)"; then rm "$(installed_config)"; fi

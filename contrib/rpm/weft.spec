@@ -1,0 +1,83 @@
+# For Fedora and RHEL: rpmbuild -tb weft-VERSION.tar.gz
+
+# weftsim's preload library is for no other package to link against.
+%global __provides_exclude_from ^%{_prefix}/lib/weft/
+
+Name:           weft
+Version:        0.1.0
+Release:        1%{?dist}
+Summary:        InfiniBand subnet manager and subnet administrator
+License:        BSD-2-Clause
+Source0:        %{name}-%{version}.tar.gz
+
+BuildRequires:  gcc
+BuildRequires:  jansson-devel
+BuildRequires:  libevent-devel >= 2.1.9
+BuildRequires:  libsmartcols-devel
+BuildRequires:  libyaml-devel
+BuildRequires:  make
+BuildRequires:  pkgconfig
+BuildRequires:  rdma-core-devel
+BuildRequires:  sqlite-devel
+BuildRequires:  systemd-devel
+BuildRequires:  systemd-rpm-macros
+BuildRequires:  uthash-devel
+%{?systemd_ordering}
+
+%description
+weftd discovers an InfiniBand subnet, gives its ports addresses, programs
+routes that it has proven free of holes and credit loops, and repairs them as
+the subnet changes. weftctl inspects and steers it. weftsim emulates a fabric
+on which to rehearse.
+
+Installing this package starts no manager, and it can be installed beside
+OpenSM.
+
+%prep
+%autosetup
+
+%build
+%configure --disable-silent-rules --docdir=%{_defaultdocdir}/%{name}
+%make_build
+
+%install
+%make_install
+
+# The package's preset leaves the unit disabled.
+%post
+%systemd_post weftd.service
+
+%preun
+%systemd_preun weftd.service
+# The macro takes no pattern, and a template cannot be stopped.
+if [ $1 -eq 0 ]; then
+    systemctl --no-reload disable weftd@.service || :
+    if [ -d /run/systemd/system ]; then
+        systemctl stop 'weftd@*.service' || :
+    fi
+fi
+
+# An upgrade leaves the daemons running: if a new one failed to start, the subnet would have none.
+%postun
+%systemd_postun weftd.service
+
+%files
+%license LICENSE
+%doc %{_defaultdocdir}/%{name}/
+%dir %{_sysconfdir}/weft
+%config(noreplace) %attr(0600,root,root) %{_sysconfdir}/weft/weft.yaml
+%{_bindir}/weftctl
+%{_bindir}/weftsim
+%{_sbindir}/weftd
+%{_prefix}/lib/weft/
+%{_prefix}/lib/systemd/system/weftd*.service
+%{_prefix}/lib/systemd/system-preset/90-weft.preset
+%{_includedir}/weft/
+%dir %{_datadir}/bash-completion
+%dir %{_datadir}/bash-completion/completions
+%{_datadir}/bash-completion/completions/weftctl
+%{_mandir}/man[158]/weft*
+
+%changelog
+* Thu Dec 31 2026 The weft project <weft@example.org> - 0.1.0-1
+- First release. CHANGELOG.md says what it holds.
