@@ -31,8 +31,7 @@ EXTRA_DIST = LICENSE doc
 CLEANFILES =
 
 dist_doc_DATA = CHANGELOG.md README.md
-manualdir = $(docdir)/doc
-manual_DATA = $(wildcard $(srcdir)/doc/*.md $(srcdir)/doc/*.png)
+doc_DATA = $(wildcard $(srcdir)/doc/*.md $(srcdir)/doc/*.png)
 
 include util/local.mk
 include mad/local.mk
