@@ -58,8 +58,12 @@ static int read_document(struct document *document, const struct config_source *
 	for (size_t i = SECTIONS; i < count; i++)
 		document->fields[i].key = option_specs[i - SECTIONS].key;
 
-	int rc = source->path ? yaml_file_read(source->path, &document->root, err) : 0;
+	int rc = source->preferred_path
+			 ? yaml_file_read(source->preferred_path, &document->root, err)
+			 : -ENOENT;
 
+	if (rc == -ENOENT)
+		rc = source->path ? yaml_file_read(source->path, &document->root, err) : 0;
 	if (rc < 0)
 		return rc == -ENOENT && source->path_is_optional ? 0 : rc;
 	return fields_read(&document->root, document->fields, count, err);

@@ -60,6 +60,7 @@ struct config_override {
 
 struct config_source {
 	const char *path; /* NULL for no file. */
+	const char *preferred_path; /* Read in place of `path` whenever it exists; may be NULL. */
 	bool path_is_optional; /* The default file may be missing; a named one may not. */
 	const struct config_override *overrides;
 	size_t override_count;

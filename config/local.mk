@@ -3,6 +3,7 @@ libweft_a_SOURCES += \
 	config/config.c config/config.h \
 	config/fields.c config/fields.h \
 	config/group_flags.c config/group_flags.h \
+	config/instance_name.c config/instance_name.h \
 	config/name_map.c config/name_map.h \
 	config/number.c config/number.h \
 	config/options.c config/options.h \

@@ -1,13 +1,19 @@
 # systemd looks here under both /usr and /usr/local. To differ: make install systemdunitdir=DIR.
 systemdunitdir = $(prefix)/lib/systemd/system
-nodist_systemdunit_DATA = contrib/systemd/weftd.service
-EXTRA_DIST += contrib/systemd/weftd.service.in
-CLEANFILES += contrib/systemd/weftd.service
+nodist_systemdunit_DATA = contrib/systemd/weftd.service contrib/systemd/weftd@.service
+EXTRA_DIST += contrib/systemd/weftd@.service.in
+CLEANFILES += $(nodist_systemdunit_DATA)
 
-contrib/systemd/weftd.service: contrib/systemd/weftd.service.in Makefile
+# %i and not %I, which would turn a "-" in a device's name into a "/".
+contrib/systemd/weftd@.service: contrib/systemd/weftd@.service.in Makefile
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && \
 		sed -e 's|@sbindir[@]|$(sbindir)|g' -e 's|@bindir[@]|$(bindir)|g' \
-			$(srcdir)/contrib/systemd/weftd.service.in >$@
+			$(srcdir)/contrib/systemd/weftd@.service.in >$@
+
+# The plain unit is the template without its instance.
+contrib/systemd/weftd.service: contrib/systemd/weftd@.service
+	$(AM_V_GEN)sed -e 's| on %i||' -e 's| --instance %i||' -e 's|@%i||' \
+		contrib/systemd/weftd@.service >$@
 
 enginedocdir = $(docdir)/engine
 dist_enginedoc_DATA = contrib/engine/updown.c

@@ -11,7 +11,7 @@
 
 #define DEFAULT_CONFIG SYSCONFDIR "/weft/weft.yaml"
 
-enum { OPT_STATE_DIR = 256, OPT_SOCKET, OPT_PORT, OPT_CHECK, OPT_VERSION };
+enum { OPT_STATE_DIR = 256, OPT_SOCKET, OPT_PORT, OPT_INSTANCE, OPT_CHECK, OPT_VERSION };
 
 static const struct option options[] = {
 	{ "config", required_argument, NULL, 'c' },
@@ -20,6 +20,7 @@ static const struct option options[] = {
 	{ "check", no_argument, NULL, OPT_CHECK },
 	{ "guid", required_argument, NULL, 'g' },
 	{ "port", required_argument, NULL, OPT_PORT },
+	{ "instance", required_argument, NULL, OPT_INSTANCE },
 	{ "priority", required_argument, NULL, 'p' },
 	{ "routing", required_argument, NULL, 'R' },
 	{ "lmc", required_argument, NULL, 'l' },
@@ -56,6 +57,8 @@ static void print_help(void)
 	       "      --state-dir DIR   keep LIDs in DIR, not /var/lib/weft\n"
 	       "      --socket PATH     serve weftctl at PATH, not /run/weft/weftd.sock\n"
 	       "      --port DEVICE[:N] use this port, not the first with a link\n"
+	       "      --instance PORT   use this port, as one of several daemons: each has its\n"
+	       "                        own state and socket, and may have its own PORT.yaml\n"
 	       "  -g, --guid GUID       use the port with this GUID\n"
 	       "  -p, --priority N      priority among subnet managers, 0 to 15\n"
 	       "  -l, --lmc N           give each adapter port 2^N LIDs, 0 to 7\n"
@@ -75,21 +78,38 @@ static int usage_error(void)
 	return EXIT_USAGE;
 }
 
+/* That of `key`, or else the first free one. */
+static size_t slot_of(const struct flags *flags, const char *key)
+{
+	size_t slot = 0;
+
+	while (slot < flags->source.override_count && strcmp(flags->overrides[slot].key, key) != 0)
+		slot++;
+	return slot;
+}
+
+bool flags_set(const struct flags *flags, const char *key)
+{
+	return slot_of(flags, key) < flags->source.override_count;
+}
+
+void flags_override(struct flags *flags, const char *key, const char *value, const char *flag)
+{
+	size_t slot = slot_of(flags, key);
+
+	assert(slot < FLAG_OVERRIDES_MAX);
+	flags->source.override_count += slot == flags->source.override_count;
+	flags->overrides[slot] = (struct config_override){ key, value, flag };
+}
+
 /* The last of a repeated flag counts. Returns false if `option` is no setting. */
 static bool add_override(struct flags *flags, int option, const char *value)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
-		size_t slot = 0, *count = &flags->source.override_count;
-
-		if (settings[i].option != option)
-			continue;
-		while (slot < *count && strcmp(flags->overrides[slot].key, settings[i].key) != 0)
-			slot++;
-		*count += slot == *count;
-		flags->overrides[slot] =
-			(struct config_override){ settings[i].key, value, settings[i].flag };
-		return true;
-	}
+	for (size_t i = 0; i < ARRAY_SIZE(settings); i++)
+		if (settings[i].option == option) {
+			flags_override(flags, settings[i].key, value, settings[i].flag);
+			return true;
+		}
 	return false;
 }
 
@@ -99,6 +119,9 @@ static int take_option(struct flags *flags, int option, const char *value)
 	case 'c':
 		flags->source.path = value;
 		flags->source.path_is_optional = false;
+		return FLAGS_PROCEED;
+	case OPT_INSTANCE:
+		flags->instance = value;
 		return FLAGS_PROCEED;
 	case OPT_CHECK:
 		flags->check = true;
@@ -131,8 +154,11 @@ int flags_parse(struct flags *flags, int argc, char **argv)
 		if (status != FLAGS_PROCEED)
 			return status;
 	}
-	if (optind == argc)
+	if (optind < argc)
+		fprintf(stderr, "weftd: unexpected argument '%s'\n", argv[optind]);
+	else if (flags->instance && flags_set(flags, "port"))
+		fprintf(stderr, "weftd: --instance names the port, so leave --port out\n");
+	else
 		return FLAGS_PROCEED;
-	fprintf(stderr, "weftd: unexpected argument '%s'\n", argv[optind]);
 	return usage_error();
 }

@@ -12,6 +12,7 @@ libweft_a_SOURCES += \
 libweft_a_SOURCES += \
 	daemon/events.c daemon/events.h \
 	daemon/flags.c daemon/flags.h \
+	daemon/instance.c daemon/instance.h \
 	daemon/log_sink.c daemon/log_sink.h \
 	daemon/notify.c daemon/notify.h \
 	daemon/port_keeper.c daemon/port_keeper.h \

@@ -7,6 +7,7 @@
 
 #include "daemon/events.h"
 #include "mad/umad_port.h"
+#include "store/port_mark.h"
 #include "util/alloc.h"
 #include "util/log.h"
 
@@ -17,6 +18,8 @@ struct port_keeper {
 	struct trace *trace; /* May be NULL. */
 	char *wanted_name;
 	uint64_t wanted_guid;
+	char *state_dir; /* NULL for none. */
+	bool is_instance;
 
 	struct mad_port *port; /* NULL while we wait. */
 	struct event *readable[QUEUE_COUNT];
@@ -54,6 +57,16 @@ static void report_absence(struct port_keeper *keeper, const struct error *why)
 	event_active(keeper->after, 0, 0);
 }
 
+static void mark_state(const struct port_keeper *keeper)
+{
+	struct port_mark mark = { .guid = keeper->wanted_guid };
+	struct error err;
+
+	snprintf(mark.name, sizeof(mark.name), "%s", keeper->name);
+	if (keeper->state_dir && port_mark_write(keeper->state_dir, &mark, &err) < 0)
+		log_warning("%s", err.text);
+}
+
 static void adopt(struct port_keeper *keeper, const struct port_choice *choice)
 {
 	/* Names can change when a driver reloads, and another port may be another subnet's. */
@@ -67,6 +80,7 @@ static void adopt(struct port_keeper *keeper, const struct port_choice *choice)
 			keeper->base, reader_event_fd(mad_port_reader(keeper->port, queue)),
 			EV_READ, on_readable, keeper);
 	log_info("using port %s, GUID 0x%016" PRIx64, keeper->name, choice->guid);
+	mark_state(keeper);
 	manager_port_opened(keeper->manager);
 	event_active(keeper->after, 0, 0);
 }
@@ -89,6 +103,8 @@ static int try_to_open(struct port_keeper *keeper, struct error *err)
 	struct port_choice choice;
 	int rc = port_select(&wish, &choice, err);
 
+	if (rc == 0 && keeper->state_dir)
+		rc = port_mark_check(keeper->state_dir, keeper->is_instance, choice.guid, err);
 	if (rc == 0)
 		rc = mad_port_open(&choice, &keeper->port, err);
 	if (rc == 0)
@@ -124,6 +140,12 @@ int port_keeper_tend(struct port_keeper *keeper, struct error *err)
 	return 0;
 }
 
+/* An instance's state directory is named after its port. */
+static bool is_instance(const struct config *config)
+{
+	return *config->port && !strcmp(basename(config->state_dir), config->port);
+}
+
 struct port_keeper *port_keeper_create(struct event_base *base, struct manager *manager,
 				       const struct config *config, struct event *after)
 {
@@ -134,6 +156,10 @@ struct port_keeper *port_keeper_create(struct event_base *base, struct manager *
 	keeper->after = after;
 	keeper->wanted_name = xstrdup(config->port);
 	keeper->wanted_guid = config->guid;
+	if (config->state_dir) {
+		keeper->state_dir = xstrdup(config->state_dir);
+		keeper->is_instance = is_instance(config);
+	}
 	return keeper;
 }
 
@@ -144,6 +170,7 @@ void port_keeper_destroy(struct port_keeper *keeper)
 	if (keeper->port)
 		mad_port_close_at_exit(disown(keeper));
 	free(keeper->wanted_name);
+	free(keeper->state_dir);
 	free(keeper);
 }
 

@@ -12,7 +12,7 @@
 struct port_keeper;
 
 /*
- * Copies the choice of port from `config`, and borrows the rest. Activates `after` whenever it
+ * Copies the port and state_dir from `config`, and borrows the rest. Activates `after` whenever it
  * has called the manager. Starts without a port.
  */
 struct port_keeper *port_keeper_create(struct event_base *base, struct manager *manager,
@@ -24,7 +24,8 @@ void port_keeper_set_trace(struct port_keeper *keeper, struct trace *trace);
 
 /*
  * Call once a second. Returns 0, or a negative errno with `err` filled in when waiting will not
- * help: the port is another manager's, or we may not use it.
+ * help: the port is another manager's, we may not use it, or (-EEXIST) its state lies in another
+ * directory than ours.
  */
 int port_keeper_tend(struct port_keeper *keeper, struct error *err);
 

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sysexits.h>
 #include <time.h>
 
 #include "daemon/chronicle.h"
@@ -206,6 +207,16 @@ static void on_run(evutil_socket_t fd, short what, void *context)
 	control_poll(service->control);
 }
 
+/* False, with the exit status set, if the daemon cannot go on. */
+static bool tend_port(struct service *service, struct error *err)
+{
+	int rc = port_keeper_tend(service->keeper, err);
+
+	if (rc < 0)
+		service->exit_status = rc == -EEXIST ? EX_CONFIG : EXIT_FAILURE;
+	return rc == 0;
+}
+
 static void on_second(evutil_socket_t fd, short what, void *context)
 {
 	struct service *service = context;
@@ -214,9 +225,9 @@ static void on_second(evutil_socket_t fd, short what, void *context)
 
 	chronicle_tick(service->chronicle);
 	trace_tick(&service->trace);
-	if (port_keeper_tend(service->keeper, &err) < 0) {
+	if (!tend_port(service, &err)) {
 		log_error("%s", err.text);
-		leave_loop(service, EXIT_FAILURE);
+		leave_loop(service, service->exit_status);
 		return;
 	}
 	metrics_server_listen(service->metrics, service->config->metrics_listen);
@@ -329,7 +340,7 @@ static bool start(struct service *service, struct error *err)
 	host->trace = &service->trace;
 	port_keeper_set_trace(service->keeper, host->trace);
 	service->control = control_open(host, service->config->socket, err);
-	return service->control && port_keeper_tend(service->keeper, err) == 0;
+	return service->control && tend_port(service, err);
 }
 
 static void stop(struct service *service)

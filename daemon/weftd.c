@@ -8,6 +8,7 @@
 
 #include "daemon/flags.h"
 #include "daemon/headroom.h"
+#include "daemon/instance.h"
 #include "daemon/log_sink.h"
 #include "daemon/service.h"
 #include "util/log.h"
@@ -35,11 +36,41 @@ static int print_config(struct config *config)
 	return EXIT_FAILURE;
 }
 
+/* `instance` is zeroed if there is none. */
+static int run(const struct flags *flags, const struct instance *instance)
+{
+	struct supply *supply = NULL;
+	struct error err;
+	struct config *config = config_load(&flags->source, &err);
+
+	if (!config || suppliers_load(config->routing, config->routing_file, &supply, &err) < 0) {
+		log_error("%s", err.text);
+		config_destroy(config);
+		return EX_CONFIG;
+	}
+	if (flags->check) {
+		suppliers_unload(supply);
+		return print_config(config);
+	}
+
+	log_set_level(config->log_level);
+	log_info("weftd " PACKAGE_VERSION " starting");
+	if (instance->port && instance_settle(instance, &err) < 0) {
+		log_error("%s", err.text);
+		suppliers_unload(supply);
+		config_destroy(config);
+		return EX_CONFIG;
+	}
+	signal(SIGPIPE, SIG_IGN);
+	limit_descriptors();
+	headroom_init();
+	return service_run(config, supply, &flags->source, flags->once);
+}
+
 int main(int argc, char **argv)
 {
 	struct flags flags;
-	struct config *config;
-	struct supply *supply;
+	struct instance instance = { 0 };
 	struct error err;
 	int status = flags_parse(&flags, argc, argv);
 
@@ -47,21 +78,12 @@ int main(int argc, char **argv)
 		return status;
 	if (!flags.check)
 		log_sink_install();
-	config = config_load(&flags.source, &err);
-	if (!config || suppliers_load(config->routing, config->routing_file, &supply, &err) < 0) {
+	if (flags.instance && instance_init(&instance, &flags, &err) < 0) {
 		log_error("%s", err.text);
-		config_destroy(config);
-		return EX_CONFIG;
+		status = EX_CONFIG;
+	} else {
+		status = run(&flags, &instance);
 	}
-	if (flags.check) {
-		suppliers_unload(supply);
-		return print_config(config);
-	}
-
-	log_set_level(config->log_level);
-	log_info("weftd " PACKAGE_VERSION " starting");
-	signal(SIGPIPE, SIG_IGN);
-	limit_descriptors();
-	headroom_init();
-	return service_run(config, supply, &flags.source, flags.once);
+	instance_release(&instance);
+	return status;
 }

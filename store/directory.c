@@ -60,7 +60,7 @@ static int make_directories(const char *path, struct error *err)
 /* The kernel drops the lock with the process, so one is never left behind. */
 static int take_lock(const char *directory, struct error *err)
 {
-	char *path = xasprintf("%s/weft.lock", directory);
+	char *path = xasprintf("%s/" STATE_LOCK_FILE, directory);
 	int rc = state_file_open(path, err), fd = rc;
 
 	if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) < 0) {

@@ -4,6 +4,8 @@ libweft_a_SOURCES += \
 	store/directory.c store/directory.h \
 	store/document.c store/document.h \
 	store/lid_table.c store/lid_table.h \
+	store/port_mark.c store/port_mark.h \
+	store/relocation.c store/relocation.h \
 	store/row_table.c store/row_table.h \
 	store/stop_mark.c store/stop_mark.h \
 	store/store.c store/store.h
