@@ -9,6 +9,5 @@
 
 /* Call it before any thread starts. */
 void headroom_init(void);
-/* Has the heap keep so many free bytes that are backed by memory. Takes milliseconds per megabyte.
- */
+/* Has the heap keep so many free bytes, backed by memory. Takes milliseconds per megabyte. */
 void headroom_keep(size_t bytes);

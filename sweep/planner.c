@@ -333,6 +333,8 @@ bool planner_advance(struct planner *planner)
 		if (planner->next == PLAN_DONE || !planner->survey->may_write)
 			return true;
 		take_step(planner, planner->next++);
+		if (survey_turn_is_over(planner->survey))
+			break;
 	}
 	return false;
 }
