@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "config/engine_alias.h"
 #include "config/fields.h"
 #include "config/number.h"
 #include "config/options.h"
@@ -17,8 +18,7 @@
 #include "config/value.h"
 #include "config/yaml_file.h"
 #include "util/alloc.h"
-
-enum { MAX_ALLOWED_MANAGERS = 256 };
+#include "util/log.h"
 
 /* The file's top-level keys: these, and then the options. */
 enum { PARTITIONS, QOS, ALLOWED_MANAGERS, SECTIONS };
@@ -97,9 +97,9 @@ static int add_manager(void *context, const char *word, struct error *err)
 			err, -EINVAL,
 			"%s is not a port GUID; expected 0x and up to 16 hexadecimal digits",
 			quote(word).text);
-	if (config->allowed_manager_count == MAX_ALLOWED_MANAGERS)
+	if (config->allowed_manager_count == CONFIG_MAX_ALLOWED_MANAGERS)
 		return error_set(err, -EINVAL, "there are more than %d allowed managers",
-				 MAX_ALLOWED_MANAGERS);
+				 CONFIG_MAX_ALLOWED_MANAGERS);
 	config->allowed_managers = xreallocarray(config->allowed_managers,
 						 config->allowed_manager_count + 1, sizeof(guid));
 	config->allowed_managers[config->allowed_manager_count++] = guid;
@@ -153,6 +153,19 @@ static struct policy *implied_policy(const struct config *config, struct error *
 	return policy_create(&only, 1, err);
 }
 
+/* The policy is new, and still ours alone. Its groups keep their SLs. */
+static void give_partitions_sls(struct policy *policy, const struct qos *qos)
+{
+	for (size_t i = 0; i < policy->count; i++) {
+		struct partition *partition = &policy->partitions[i];
+
+		for (size_t k = qos->partition_count; k--;)
+			if (partition->pkey >= qos->partitions[k].first_id &&
+			    partition->pkey <= qos->partitions[k].last_id)
+				partition->sl = qos->partitions[k].sl;
+	}
+}
+
 static int load_policy(struct config *config, struct field section, struct error *err)
 {
 	if (*config->node_name_map) {
@@ -164,6 +177,10 @@ static int load_policy(struct config *config, struct field section, struct error
 		return item_refuse(
 			section.value - 1, err,
 			"partitions cannot be used together with partitions_file or --partitions");
+	if (section.value && config->qos.partition_count)
+		return item_refuse(section.value - 1, err,
+				   "partitions cannot be used together with partitions under qos; "
+				   "give each partition its sl");
 	if (section.value)
 		config->policy = partitions_yaml_read(section, config, err);
 	else if (*config->partitions_file)
@@ -171,7 +188,27 @@ static int load_policy(struct config *config, struct field section, struct error
 						      config->ipoib_rate, err);
 	else
 		config->policy = implied_policy(config, err);
-	return config->policy ? 0 : -EINVAL;
+	if (!config->policy)
+		return -EINVAL;
+	give_partitions_sls(config->policy, &config->qos);
+	return 0;
+}
+
+static void replace_engine_alias(struct config *config, const char *const *engines)
+{
+	const struct engine_alias *alias = engine_alias_find(config->routing);
+
+	while (*engines && strcmp(*engines, config->routing) != 0)
+		engines++;
+	if (!alias || *engines)
+		return;
+
+	char *sentence = engine_alias_explain(alias);
+
+	log_info("routing: %s", sentence);
+	free(sentence);
+	free(config->routing);
+	config->routing = xstrdup(alias->ours);
 }
 
 struct config *config_load(const struct config_source *source, struct error *err)
@@ -188,6 +225,8 @@ struct config *config_load(const struct config_source *source, struct error *err
 	    load_policy(config, document.fields[PARTITIONS], err) < 0) {
 		config_destroy(config);
 		config = NULL;
+	} else {
+		replace_engine_alias(config, source->engines);
 	}
 	yaml_item_release(&document.root);
 	free(document.fields);
@@ -204,6 +243,7 @@ void config_destroy(struct config *config)
 	name_map_destroy(config->names);
 	free(config->allowed_managers);
 	free(config->qos.services);
+	free(config->qos.partitions);
 	free(config);
 }
 

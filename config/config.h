@@ -10,6 +10,8 @@
 #include "config/qos.h"
 #include "util/error.h"
 
+enum { CONFIG_MAX_ALLOWED_MANAGERS = 256 };
+
 /* Members are named as their keys. */
 struct config {
 	/* These need a restart. */
@@ -67,7 +69,10 @@ struct config_source {
 	const char *const *engines; /* What `routing` may be, ending in NULL; the default first. */
 };
 
-/* The caller owns the result. NULL, with the file, line and cause in `err`, on any mistake. */
+/*
+ * The caller owns the result. NULL, with the file, line and cause in `err`, on any mistake.
+ * The name of an engine of OpenSM's becomes that of ours, and the log says so.
+ */
 struct config *config_load(const struct config_source *source, struct error *err);
 void config_destroy(struct config *config);
 

@@ -1,11 +1,13 @@
 libweft_a_SOURCES += \
 	config/address.c config/address.h \
 	config/config.c config/config.h \
+	config/engine_alias.c config/engine_alias.h \
 	config/fields.c config/fields.h \
 	config/group_flags.c config/group_flags.h \
 	config/instance_name.c config/instance_name.h \
 	config/name_map.c config/name_map.h \
 	config/number.c config/number.h \
+	config/opensm_conf.c config/opensm_conf.h \
 	config/options.c config/options.h \
 	config/outline.c config/outline.h \
 	config/partition.c config/partition.h \
@@ -13,6 +15,7 @@ libweft_a_SOURCES += \
 	config/partitions_yaml.c config/partitions_yaml.h \
 	config/policy.c config/policy.h \
 	config/qos.h \
+	config/qos_policy_conf.c config/qos_policy_conf.h \
 	config/qos_yaml.c config/qos_yaml.h \
 	config/quote.h \
 	config/spelling.c config/spelling.h \

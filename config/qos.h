@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { QOS_SLS = 16, QOS_ARBITRATION_ENTRIES = 64, QOS_DROP = 15 };
+enum { QOS_SLS = 16, QOS_ARBITRATION_ENTRIES = 64, QOS_DROP = 15, QOS_MAX_RANGES = 1024 };
 
 enum qos_port_type { QOS_ADAPTER, QOS_SWITCH, QOS_SWITCH_PORT0, QOS_ROUTER, QOS_PORT_TYPES };
 
@@ -23,7 +23,8 @@ struct qos_port {
 	uint8_t max_vls; /* Data VLs; 0 for all that the link has. */
 };
 
-struct qos_service {
+/* Service IDs or P_Keys, and the SL of their paths. */
+struct qos_range {
 	uint64_t first_id, last_id;
 	uint8_t sl;
 };
@@ -31,9 +32,11 @@ struct qos_service {
 struct qos {
 	bool enabled; /* Otherwise ports keep the tables that they have. */
 	struct qos_port ports[QOS_PORT_TYPES]; /* With every default filled in. */
-	struct qos_service
-		*services; /* The first that matches counts, before the partition's SL. */
+	/* In each list the first that matches counts. A service comes before its partition. */
+	struct qos_range *services;
 	size_t service_count;
+	struct qos_range *partitions; /* config_load() has put these into the policy. */
+	size_t partition_count;
 };
 
 /* How many VLs the switches' SL2VL spreads traffic over. */

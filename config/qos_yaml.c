@@ -6,11 +6,19 @@
 #include <string.h>
 
 #include "config/number.h"
+#include "config/policy.h"
 #include "config/quote.h"
 #include "config/text_file.h"
 #include "util/alloc.h"
 
-enum { DATA_VLS = 15, MAX_SERVICES = 1024 };
+enum { DATA_VLS = 15 };
+
+static const struct range_kind {
+	const char *list, *key, *noun;
+	uint64_t max;
+	int digits;
+} service_ids = { "services", "id", "a service ID", UINT64_MAX, 16 },
+  pkeys = { "partitions", "pkey", "a P_Key up to 0x7fff", PKEY_DEFAULT, 4 };
 
 static const char *const type_keys[QOS_PORT_TYPES] = {
 	[QOS_ADAPTER] = "adapter",
@@ -121,11 +129,11 @@ static int read_port(struct field section, struct qos_port *port, struct error *
 	return field_byte(fields[MAX_VLS], DATA_VLS, &port->max_vls, err);
 }
 
-static int read_service(const struct yaml_item *item, struct qos_service *service,
-			struct error *err)
+static int read_range(const struct yaml_item *item, const struct range_kind *kind,
+		      struct qos_range *range, struct error *err)
 {
 	enum { ID, SL };
-	struct field fields[] = { { .key = "id" }, { .key = "sl" } };
+	struct field fields[] = { { .key = kind->key }, { .key = "sl" } };
 
 	if (fields_read(item, fields, ARRAY_SIZE(fields), err) < 0 ||
 	    field_require(item, fields[ID], err) < 0 || field_require(item, fields[SL], err) < 0 ||
@@ -134,34 +142,36 @@ static int read_service(const struct yaml_item *item, struct qos_service *servic
 
 	const struct yaml_item *id = fields[ID].value;
 
-	if (!read_pair(id->text, "-", &service->first_id, &service->last_id) ||
-	    service->first_id > service->last_id)
-		return item_refuse(id, err,
-				   "id cannot be %s; expected a service ID, or a range as LOW-HIGH",
-				   quote(id->text).text);
-	return field_byte(fields[SL], QOS_SLS - 1, &service->sl, err);
+	if (!read_pair(id->text, "-", &range->first_id, &range->last_id) ||
+	    range->first_id > range->last_id || range->last_id > kind->max)
+		return item_refuse(id, err, "%s cannot be %s; expected %s, or a range as LOW-HIGH",
+				   kind->key, quote(id->text).text, kind->noun);
+	return field_byte(fields[SL], QOS_SLS - 1, &range->sl, err);
 }
 
-static int read_services(struct field field, struct qos *qos, struct error *err)
+static int read_ranges(struct field field, const struct range_kind *kind, struct qos_range **ranges,
+		       size_t *count, struct error *err)
 {
 	int rc = field_expect(field, SHAPE_LIST, err);
 
 	if (rc < 0 || !field.value)
 		return rc;
-	if (field.value->count > MAX_SERVICES)
-		return item_refuse(field.value, err, "there are more than %d services",
-				   MAX_SERVICES);
-	qos->service_count = field.value->count;
-	qos->services = xcalloc(qos->service_count, sizeof(*qos->services));
-	for (size_t i = 0; rc == 0 && i < qos->service_count; i++)
-		rc = read_service(&field.value->children[i], &qos->services[i], err);
+	if (field.value->count > QOS_MAX_RANGES)
+		return item_refuse(field.value, err, "there are more than %d %s", QOS_MAX_RANGES,
+				   kind->list);
+	*count = field.value->count;
+	*ranges = xcalloc(*count, sizeof(**ranges));
+	for (size_t i = 0; rc == 0 && i < *count; i++)
+		rc = read_range(&field.value->children[i], kind, &(*ranges)[i], err);
 	return rc;
 }
 
 int qos_yaml_read(struct field section, struct qos *qos, struct error *err)
 {
-	enum { DEFAULT = QOS_PORT_TYPES, SERVICES };
-	struct field fields[] = { [DEFAULT] = { .key = "default" }, { .key = "services" } };
+	enum { DEFAULT = QOS_PORT_TYPES, SERVICES, PARTITIONS };
+	struct field fields[] = { [DEFAULT] = { .key = "default" },
+				  { .key = service_ids.list },
+				  { .key = pkeys.list } };
 	struct qos_port common = default_port();
 
 	for (size_t type = 0; type < QOS_PORT_TYPES; type++)
@@ -176,7 +186,11 @@ int qos_yaml_read(struct field section, struct qos *qos, struct error *err)
 		if (read_port(fields[type], &qos->ports[type], err) < 0)
 			return -EINVAL;
 	}
-	return read_services(fields[SERVICES], qos, err);
+	if (read_ranges(fields[SERVICES], &service_ids, &qos->services, &qos->service_count, err) <
+	    0)
+		return -EINVAL;
+	return read_ranges(fields[PARTITIONS], &pkeys, &qos->partitions, &qos->partition_count,
+			   err);
 }
 
 static void print_arbitration(const char *key, const struct qos_arbitration *table, FILE *out)
@@ -188,14 +202,54 @@ static void print_arbitration(const char *key, const struct qos_arbitration *tab
 	fputc('\n', out);
 }
 
-static void print_port(const char *key, const struct qos_port *port, FILE *out)
+static void print_sl2vl(const struct qos_port *port, FILE *out)
 {
-	fprintf(out, "  %s:\n    sl2vl: [", key);
+	fputs("    sl2vl: [", out);
 	for (size_t sl = 0; sl < QOS_SLS; sl++)
 		fprintf(out, "%u%s", port->sl2vl[sl], sl + 1 < QOS_SLS ? ", " : "]\n");
-	print_arbitration("vlarb_high", &port->high, out);
-	print_arbitration("vlarb_low", &port->low, out);
-	fprintf(out, "    high_limit: %u\n    max_vls: %u\n", port->high_limit, port->max_vls);
+}
+
+#define DIFFERS(member) (!base || memcmp(&port->member, &base->member, sizeof(port->member)) != 0)
+
+/* Leaves out what is as in `base`, unless that is NULL. */
+static void print_port(const char *key, const struct qos_port *port, const struct qos_port *base,
+		       FILE *out)
+{
+	if (base && !memcmp(port, base, sizeof(*port)))
+		return;
+	fprintf(out, "  %s:\n", key);
+	if (DIFFERS(sl2vl))
+		print_sl2vl(port, out);
+	if (DIFFERS(high))
+		print_arbitration("vlarb_high", &port->high, out);
+	if (DIFFERS(low))
+		print_arbitration("vlarb_low", &port->low, out);
+	if (DIFFERS(high_limit))
+		fprintf(out, "    high_limit: %u\n", port->high_limit);
+	if (DIFFERS(max_vls))
+		fprintf(out, "    max_vls: %u\n", port->max_vls);
+}
+
+static void print_ranges(const struct range_kind *kind, const struct qos_range *ranges,
+			 size_t count, FILE *out)
+{
+	if (count)
+		fprintf(out, "  %s:\n", kind->list);
+	for (size_t i = 0; i < count; i++) {
+		fprintf(out, "    - {%s: 0x%0*" PRIx64, kind->key, kind->digits,
+			ranges[i].first_id);
+		if (ranges[i].last_id != ranges[i].first_id)
+			fprintf(out, "-0x%0*" PRIx64, kind->digits, ranges[i].last_id);
+		fprintf(out, ", sl: %u}\n", ranges[i].sl);
+	}
+}
+
+static void print_types_and_ranges(const struct qos *qos, const struct qos_port *common, FILE *out)
+{
+	for (size_t type = 0; type < QOS_PORT_TYPES; type++)
+		print_port(type_keys[type], &qos->ports[type], common, out);
+	print_ranges(&service_ids, qos->services, qos->service_count, out);
+	print_ranges(&pkeys, qos->partitions, qos->partition_count, out);
 }
 
 void qos_yaml_print(const struct qos *qos, FILE *out)
@@ -203,16 +257,16 @@ void qos_yaml_print(const struct qos *qos, FILE *out)
 	if (!qos->enabled)
 		return;
 	fputs("qos:\n", out);
-	for (size_t type = 0; type < QOS_PORT_TYPES; type++)
-		print_port(type_keys[type], &qos->ports[type], out);
-	if (qos->service_count)
-		fputs("  services:\n", out);
-	for (size_t i = 0; i < qos->service_count; i++) {
-		const struct qos_service *service = &qos->services[i];
+	print_types_and_ranges(qos, NULL, out);
+}
 
-		fprintf(out, "    - {id: 0x%016" PRIx64, service->first_id);
-		if (service->last_id != service->first_id)
-			fprintf(out, "-0x%016" PRIx64, service->last_id);
-		fprintf(out, ", sl: %u}\n", service->sl);
-	}
+void qos_yaml_print_briefly(const struct qos *qos, const struct qos_port *common, FILE *out)
+{
+	struct qos_port initial = default_port();
+
+	/* The section may not be empty, so it always has an SL2VL. */
+	memset(initial.sl2vl, UINT8_MAX, sizeof(initial.sl2vl));
+	fputs("qos:\n", out);
+	print_port("default", common, &initial, out);
+	print_types_and_ranges(qos, common, out);
 }

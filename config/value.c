@@ -8,6 +8,7 @@
 #include <yaml.h>
 
 #include "config/address.h"
+#include "config/engine_alias.h"
 #include "config/number.h"
 #include "config/quote.h"
 #include "config/spelling.h"
@@ -97,6 +98,14 @@ static int parse_engine(char **member, const char *const *engines, const char *t
 		}
 		expect_word(&spelling, *engines, expected);
 	}
+
+	const struct engine_alias *alias = engine_list_first(text);
+
+	if (alias) {
+		set_string(member, alias->name);
+		return 0;
+	}
+	error_format(expected, "%s, or OpenSM's name for an engine", expected->text);
 	return suggest_word(&spelling, expected);
 }
 

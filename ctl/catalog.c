@@ -8,6 +8,7 @@
 #include "ctl/explain.h"
 #include "ctl/export.h"
 #include "ctl/health.h"
+#include "ctl/import.h"
 #include "ctl/query.h"
 #include "ctl/record_trace.h"
 #include "ctl/report.h"
@@ -97,6 +98,7 @@ const struct command *const catalog[] = {
 	/* With no daemon */
 	&query_command,
 	&set_command,
+	&import_command,
 	COMMAND("plan", "TOPOLOGY", "route a capture, or a shape such as tree:18,36,18",
 		"  --routing NAME         an engine, or the path of a plug-in\n"
 		"  --routing-file PATH    the tables for the file engine\n"

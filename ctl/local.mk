@@ -31,6 +31,18 @@ libweft_a_SOURCES += \
 	ctl/host_list.c ctl/host_list.h
 libweft_a_SOURCES += ctl/steer.c ctl/steer.h
 
+# import-opensm.
+libweft_a_SOURCES += \
+	ctl/import.c ctl/import.h \
+	ctl/import_cache.c ctl/import_cache.h \
+	ctl/import_draft.c ctl/import_draft.h \
+	ctl/import_files.c ctl/import_files.h \
+	ctl/import_policy.c ctl/import_policy.h \
+	ctl/import_qos.c ctl/import_qos.h \
+	ctl/import_rest.c ctl/import_rest.h \
+	ctl/import_settings.c ctl/import_settings.h \
+	ctl/import_topics.c ctl/import_topics.h
+
 bin_PROGRAMS += weftctl
 weftctl_SOURCES = ctl/weftctl.c
 weftctl_LDADD = $(WEFT_LIBS)

@@ -47,7 +47,7 @@ class CommandLine(unittest.TestCase):
 
     def test_configuration_errors(self):
         self.assert_ends(["--priority", "16"], EX_CONFIG, "--priority")
-        self.assert_ends(["-R", "minhop"], EX_CONFIG, "fattree")
+        self.assert_ends(["-R", "fatree"], EX_CONFIG, "fattree")
         self.assert_ends(["-c", "missing.yaml"], EX_CONFIG, "missing.yaml")
         self.config.write_text("lmc: 1\npriorty: 3\n")
         for flags in ([], ["--check"]):

@@ -150,7 +150,8 @@ static void mistakes_are_placed_and_explained(void **state)
 		{ "state_dir: ~/weft", "home directory" },
 		{ "log_level: warn",
 		  "one of error, warning, info, debug; the nearest is \"warning\"" },
-		{ "routing: ftree", "one of auto, fattree, minhop; the nearest is \"fattree\"" },
+		{ "routing: fatree", "one of auto, fattree, minhop, or OpenSM's name for an "
+				     "engine; the nearest is \"fattree\"" },
 		{ "routing: mine.so", "expected a plug-in's whole path" },
 		{ "ipoib_mtu: 2044", "one of 256, 512, 1024, 2048, 4096" },
 		{ "guid: 1234", "hexadecimal" },

@@ -69,7 +69,7 @@ static void test_keys_are_shared_pairwise(void **state)
 
 static void test_the_sl(void **state)
 {
-	struct qos_service service = { 0x0100000000000010, 0x0100000000000020, 6 };
+	struct qos_range service = { 0x0100000000000010, 0x0100000000000020, 6 };
 
 	make_tenants();
 	rig.config.qos = (struct qos){ .enabled = true, .services = &service, .service_count = 1 };
