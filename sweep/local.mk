@@ -1,5 +1,7 @@
 libweft_a_SOURCES += \
 	sweep/attributes.c sweep/attributes.h \
+	sweep/closing.c sweep/closing.h \
+	sweep/context.h \
 	sweep/discover.c sweep/discover.h \
 	sweep/election.c sweep/election.h \
 	sweep/held.c sweep/held.h \
@@ -13,6 +15,8 @@ libweft_a_SOURCES += \
 	sweep/planner.c sweep/planner.h \
 	sweep/ports.c sweep/ports.h \
 	sweep/program.c sweep/program.h \
+	sweep/reads.c sweep/reads.h \
+	sweep/strikes.c sweep/strikes.h \
 	sweep/durations.h sweep/status.h \
 	sweep/survey.c sweep/survey.h \
 	sweep/sweep.c sweep/sweep.h \

@@ -1,11 +1,14 @@
 /* The sweep's parts and its own state, for the files that move it along. */
 #pragma once
 
+#include "fabric/recall.h"
+#include "sweep/context.h"
 #include "sweep/election.h"
+#include "sweep/errand.h"
 #include "sweep/local.h"
 #include "sweep/planner.h"
 #include "sweep/program.h"
-#include "sweep/sweep.h"
+#include "sweep/status.h"
 #include "sweep/traps.h"
 #include "sweep/watch.h"
 

@@ -112,6 +112,20 @@ void survey_mark_link(struct survey *survey, uint32_t port)
 	survey_mark(survey, port, STALE_INFO);
 }
 
+void survey_resume(struct survey *survey, uint32_t port)
+{
+	if (!survey->ports[port].listed)
+		index_list_add(&survey->stale, port);
+	survey->ports[port].listed = true;
+}
+
+void survey_defer(struct survey *survey, uint32_t port)
+{
+	if (!survey->ports[port].listed)
+		index_list_add(&survey->deferred, port);
+	survey->ports[port].listed = true;
+}
+
 void survey_mark_all(struct survey *survey)
 {
 	const struct fabric *fabric = survey->fabric;

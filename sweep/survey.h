@@ -150,6 +150,10 @@ uint32_t survey_add_node(struct survey *survey, uint64_t guid, enum node_type ty
 void survey_mark(struct survey *survey, uint32_t port, unsigned what);
 /* Marks what shows whether the link at `port` has changed, as seen from that end. */
 void survey_mark_link(struct survey *survey, uint32_t port);
+/* A read is over: has discovery look at the port again, even if nothing more is stale. */
+void survey_resume(struct survey *survey, uint32_t port);
+/* The same, but only when nothing else is left to read. */
+void survey_defer(struct survey *survey, uint32_t port);
 /* Marks all that we know, and distrusts every table. */
 void survey_mark_all(struct survey *survey);
 /* Has every port's settings compared again with what they should be, and hosts rejoin. */
@@ -185,6 +189,21 @@ void index_list_add(struct index_list *list, uint32_t index);
 static inline struct switch_record *survey_switch_of(const struct survey *survey, uint32_t port)
 {
 	return &survey->switches[fabric_switch_of(survey->fabric, port)];
+}
+
+/* Whether a directed route can leave by this port. */
+static inline bool survey_can_look_through(const struct survey *survey, uint32_t port)
+{
+	return fabric_is_switch_port(survey->fabric, port) ? survey->fabric->ports[port].number
+							   : port == survey->fabric->own_port;
+}
+
+/* Whether the agent that speaks for `port` is part of the fabric now. */
+static inline bool survey_is_there(const struct survey *survey, uint32_t port)
+{
+	uint32_t agent = fabric_end_port_of(survey->fabric, port);
+
+	return agent == survey->fabric->own_port || fabric_is_live_end_port(survey->fabric, agent);
 }
 
 static inline uint64_t survey_now(const struct survey *survey)

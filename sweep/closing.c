@@ -1,0 +1,128 @@
+#include "sweep/closing.h"
+
+#include "fabric/names.h"
+#include "sweep/health.h"
+#include "sweep/links.h"
+#include "sweep/paths.h"
+
+static void report_silence(struct survey *survey, uint32_t port)
+{
+	const struct fabric *fabric = survey->fabric;
+	const struct port_record *record = &survey->ports[port];
+
+	if (record->mute)
+		survey_raise(survey, port, PORT_MUTE,
+			     "%s does not answer management packets; its routes are kept",
+			     port_label(fabric, port).text);
+	else if (record->unidentified && record->problem == PORT_FINE)
+		survey_raise(survey, port, PORT_MUTE,
+			     "%s has a link, but nothing behind it answers",
+			     port_label(fabric, port).text);
+	else if (!record->unidentified)
+		survey_resolve(survey, port, PORT_MUTE);
+}
+
+static uint32_t top_lid_in_service(const struct fabric *fabric)
+{
+	uint32_t top = 0;
+
+	for (const struct port *port = fabric->ports; port < fabric->ports + fabric->port_count;
+	     port++)
+		if (port->lid > top && port->number && port->state == PORT_ACTIVE)
+			top = port->lid;
+	return top;
+}
+
+/* Taking in a switch whose table is too small would renumber hosts that are at work. */
+static bool is_too_small(const struct survey *survey, uint32_t port, uint32_t top_lid)
+{
+	uint32_t sw = fabric_switch_of(survey->fabric, port);
+
+	if (sw == NO_INDEX || !survey->switches[sw].known)
+		return false;
+
+	uint32_t capacity = survey->fabric->switches[sw].lft_capacity;
+
+	return !capacity ||
+	       (capacity <= top_lid && !survey->switches[sw].live && survey->switches[sw].hops > 1);
+}
+
+static bool is_read(const struct survey *survey, uint32_t port)
+{
+	const struct fabric *fabric = survey->fabric;
+	uint32_t sw = fabric_switch_of(fabric, port);
+
+	return survey->ports[port].known && survey->ports[fabric_end_port_of(fabric, port)].known &&
+	       (sw == NO_INDEX || survey->switches[sw].known);
+}
+
+/* Spares most repairs two walks over all ports. */
+static bool may_have_unusable(const struct survey *survey)
+{
+	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++)
+		if (is_too_small(survey, fabric_switch_node(survey->fabric, sw)->first_port,
+				 MAX_UNICAST_LID + 1))
+			return true;
+	return survey->may_lack_reads;
+}
+
+/* A node that fell silent before it was read can be neither numbered nor routed. */
+static void drop_unusable(struct survey *survey)
+{
+	const struct fabric *fabric = survey->fabric;
+	uint32_t top_lid = top_lid_in_service(fabric);
+
+	for (uint32_t port = 0; port < fabric->port_count; port++) {
+		uint32_t peer = fabric->ports[port].peer;
+		bool too_small = peer != NO_INDEX && is_too_small(survey, port, top_lid);
+
+		if (peer == NO_INDEX || (!too_small && is_read(survey, port)))
+			continue;
+		if (too_small)
+			survey_raise(survey, peer, PORT_TOO_SMALL,
+				     "%s, behind %s, is left out: its linear forwarding table "
+				     "holds %u LIDs, "
+				     "and LID %u is in use",
+				     node_label(fabric, fabric->ports[port].node).text,
+				     port_label(fabric, peer).text,
+				     fabric->switches[fabric_switch_of(fabric, port)].lft_capacity,
+				     top_lid);
+		survey->ports[peer].unidentified = survey_can_look_through(survey, peer);
+		links_disconnect(survey, peer, "unusable");
+	}
+}
+
+/* A switch whose links have all been down may have rebooted, and kept nothing but its GUID. */
+static void note_liveness(struct survey *survey, uint32_t sw)
+{
+	const struct node *node = fabric_switch_node(survey->fabric, sw);
+	struct switch_record *record = &survey->switches[sw];
+	bool live = false;
+
+	for (unsigned number = 1; number <= node->port_count && !live; number++)
+		live = survey->fabric->ports[node->first_port + number].state == PORT_ACTIVE;
+	record->amnesias += record->live && !live;
+	record->live = live;
+}
+
+void closing_run(struct survey *survey)
+{
+	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++)
+		note_liveness(survey, sw);
+	if (may_have_unusable(survey))
+		drop_unusable(survey);
+	survey->may_lack_reads = false;
+	paths_mend(survey);
+	links_announce(survey);
+	for (uint32_t port = 0; port < survey->fabric->port_count; port++) {
+		struct port_record *record = &survey->ports[port];
+
+		record->contradictions = record->failures = 0;
+		record->troubled = record->vouched = false;
+		if (record->degraded || record->below_best)
+			health_check_link(survey, port);
+		record->below_best = false;
+		if (record->mute || record->unidentified || record->problem == PORT_MUTE)
+			report_silence(survey, port);
+	}
+}

@@ -1,0 +1,33 @@
+/* What a sweep is given to work with. */
+#pragma once
+
+#include "config/config.h"
+#include "config/policy.h"
+#include "fabric/aliases.h"
+#include "fabric/drains.h"
+#include "fabric/groups.h"
+#include "fabric/lid_book.h"
+#include "fabric/view.h"
+#include "mad/io.h"
+#include "util/problems.h"
+
+/* All borrowed until sweep_destroy(). */
+struct sweep_context {
+	struct sm_io *io;
+	const struct config *config;
+	struct groups *groups;
+	struct aliases *aliases;
+	struct policy *policy; /* The first; the sweep takes a reference. */
+	struct lid_book *book;
+	const struct drains *drains; /* May be NULL. After a change, request steering. */
+	struct problems *problems;
+	/* The groups are as the last master, we, left them at a clean stop: nobody need rejoin. */
+	bool hosts_are_known;
+	uint64_t settings_digest; /* The status's at that stop, or 0. */
+	const char *chosen_engine; /* As route_request.chosen; read at each routing run. */
+	/* There is a new view, borrowed for the call. The groups may be edited in it. */
+	void (*published)(void *listener, struct view *view);
+	/* A trap came from that end port, with this Notice. */
+	void (*trapped)(void *listener, uint32_t port, const uint8_t *notice);
+	void *listener;
+};

@@ -1,0 +1,20 @@
+/*
+ * What discovery makes of a read that fails. A strike is a request with all its retries. Leaving
+ * out something that carries traffic would move or cut routes, so it gets several, by other routes
+ * where there are any. Anything else gets one, and joins later: a booting host must not hold up a
+ * repair.
+ */
+#pragma once
+
+#include "sweep/survey.h"
+
+/*
+ * Starts a reply's handling. Returns whether there is data to take. An agent that refuses one
+ * detail is alive all the same, and the rest of it is read.
+ */
+bool strikes_conclude(const struct smp_request *request, const struct smp_result *result,
+		      enum stale what);
+/* A strike for that end port's agent. After its last, it is mute. */
+void strikes_count(struct survey *survey, uint32_t agent);
+/* A strike for whatever is behind `port`. After its last, that is unidentified. */
+void strikes_count_peer(struct survey *survey, uint32_t port);
