@@ -1,7 +1,7 @@
 /* The commands that serve a bug report. */
 #pragma once
 
-#include "daemon/commands.h"
+#include "daemon/call.h"
 
 void run_log_level(struct call *call, const json_t *args);
 void run_config(struct call *call, const json_t *args);

@@ -23,15 +23,6 @@ void sim_duplicate_guid(struct sim *sim, uint32_t node, uint32_t original);
 /* The switch's tables hold only so many entries, from a reboot that this causes. */
 void sim_set_capacity(struct sim *sim, uint32_t node, uint32_t lft_capacity, uint32_t mft_capacity);
 
-/* What befalls management packets at one node. All zero is none. */
-struct sim_impairment {
-	double request_loss, reply_loss; /* Of those that the node gets, and gives. */
-	uint64_t delay_ns;
-	uint64_t jitter_ns; /* A random extra delay, which reorders. */
-	uint16_t attribute; /* Only this one; 0 for all. */
-	bool sets_only;
-};
-
 /* NO_INDEX for every node. */
 void sim_impair(struct sim *sim, uint32_t node, const struct sim_impairment *impairment);
 /* `counter` is named as by perfquery. May cause traps 129 and 130. Returns 0, or -ENOENT. */

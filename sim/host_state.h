@@ -6,7 +6,7 @@
 #include "fabric/names.h"
 #include "mad/smp.h"
 #include "sim/host_client.h"
-#include "sim/hosts.h"
+#include "sim/host_types.h"
 #include "util/error.h"
 #include "util/rng.h"
 

@@ -4,30 +4,15 @@
  */
 #pragma once
 
+#include "sim/host_types.h"
 #include "sim/kernel.h"
 
 struct sim_hosts;
-
-struct sim_host_options {
-	uint64_t seed;
-	bool ipv6; /* Also joins the all-nodes group and its own solicited-node group. */
-	unsigned paths; /* How many peers each host looks up after joining. */
-};
 
 /* Starts every adapter port but the aggregation nodes. Destroy it before the kernel. */
 struct sim_hosts *sim_hosts_create(struct sim *sim, struct sim_kernel *kernel,
 				   const struct sim_host_options *options);
 void sim_hosts_destroy(struct sim_hosts *hosts);
-
-struct sim_host_stats {
-	uint32_t hosts, active;
-	uint32_t joined; /* Hosts that are, for all they know, in every group that they want. */
-	/* Queries by their outcome. One that times out, after all its retries, is only that. */
-	uint64_t joins, refused_joins, paths, failed_paths, timeouts;
-	uint64_t leaves, refused_leaves;
-	uint64_t wrong_answers; /* Answers that Linux would drop or be misled by. */
-	char last_wrong_answer[400];
-};
 
 struct sim_host_stats sim_hosts_stats(const struct sim_hosts *hosts);
 /* The MLID that the port was given for its broadcast group, or 0. */

@@ -4,7 +4,7 @@
 #include <sys/queue.h>
 
 #include "mad/sa_records.h"
-#include "sim/kernel.h"
+#include "sim/kernel_client.h"
 #include "util/rng.h"
 
 /* Byte offsets in the RMPP header, beyond those that the SA needs, and in a vendor MAD. */

@@ -1,5 +1,6 @@
 libweft_a_SOURCES += sim/clock.c sim/clock.h
 
+libweft_a_SOURCES += sim/options.h sim/software.h
 libweft_a_SOURCES += sim/sim.h sim/faults.h sim/stats.h sim/state.h sim/tables.c sim/tables.h \
 	sim/forward.c sim/forward.h sim/sim.c sim/faults.c sim/stats.c sim/counters.h \
 	sim/task.c sim/task.h sim/model.c sim/model.h sim/notices.c sim/notices.h \
@@ -16,6 +17,7 @@ libweft_a_SOURCES += \
 	sim/kernel.c sim/kernel.h \
 	sim/kernel_address.c sim/kernel_address.h \
 	sim/kernel_agents.c sim/kernel_agents.h \
+	sim/kernel_client.h \
 	sim/kernel_queue.c sim/kernel_queue.h \
 	sim/kernel_rmpp.c sim/kernel_rmpp.h \
 	sim/kernel_send.c sim/kernel_send.h \
@@ -31,6 +33,7 @@ libweft_a_SOURCES += \
 	sim/host_groups.c sim/host_groups.h \
 	sim/host_paths.c sim/host_paths.h \
 	sim/host_state.h \
+	sim/host_types.h \
 	sim/hosts.c sim/hosts.h
 libtests_a_SOURCES += tests/unit/kernel_rig.c tests/unit/kernel_rig.h
 UNIT_TESTS += tests/unit/test_sim_kernel tests/unit/test_sim_rmpp

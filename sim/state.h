@@ -11,7 +11,10 @@
 
 #include <sys/queue.h>
 
-#include "sim/faults.h"
+#include "fabric/fabric.h"
+#include "sim/clock.h"
+#include "sim/options.h"
+#include "sim/software.h"
 #include "sim/stats.h"
 #include "util/rng.h"
 

@@ -1,7 +1,7 @@
 /* What the agents were asked, what they refused, and what the fabric dropped. */
 #pragma once
 
-#include "sim/sim.h"
+#include <stdint.h>
 
 enum sim_rejection {
 	SIM_REJECTED_VALUE, /* A field, modifier or attribute that is wrong whenever it is sent. */
@@ -34,8 +34,6 @@ struct sim_stats {
 	char last_rejection[SIM_REJECTION_KINDS][400]; /* Where, and which rule. */
 };
 
-/* The caller may zero it. */
-struct sim_stats *sim_stats(struct sim *sim);
 /* NULL for an attribute without a name. */
 const char *sim_attribute_name(unsigned attribute);
 const char *sim_drop_name(enum sim_drop drop);
@@ -45,6 +43,3 @@ struct sim_observer {
 	void (*applied)(struct sim_observer *observer, uint32_t port, uint16_t attribute,
 			uint32_t modifier);
 };
-
-/* Borrows `observer`; NULL for none. */
-void sim_observe(struct sim *sim, struct sim_observer *observer);

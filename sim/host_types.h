@@ -1,0 +1,21 @@
+/* What the emulated hosts are told to do, and what has come of it. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct sim_host_options {
+	uint64_t seed;
+	bool ipv6; /* Also joins the all-nodes group and its own solicited-node group. */
+	unsigned paths; /* How many peers each host looks up after joining. */
+};
+
+struct sim_host_stats {
+	uint32_t hosts, active;
+	uint32_t joined; /* Hosts that are, for all they know, in every group that they want. */
+	/* Queries by their outcome. One that times out, after all its retries, is only that. */
+	uint64_t joins, refused_joins, paths, failed_paths, timeouts;
+	uint64_t leaves, refused_leaves;
+	uint64_t wrong_answers; /* Answers that Linux would drop or be misled by. */
+	char last_wrong_answer[400];
+};
