@@ -31,7 +31,7 @@ static void build_packet(uint8_t *packet, const struct pcap_mad *mad)
 	put16(packet + LRH + 4, VCRC / 4);
 	put16(packet + LRH + 6, mad->slid);
 	packet[BTH] = UD_SEND_ONLY;
-	put16(packet + BTH + 2, 0xffff);
+	put16(packet + BTH + 2, FULL_DEFAULT_PKEY);
 	put32(packet + BTH + 4, mad->destination_qp);
 	put32(packet + DETH, is_smp ? 0 : UMAD_QKEY);
 	put32(packet + DETH + 4, mad->source_qp);

@@ -51,15 +51,6 @@ struct cell cell_of(const json_t *value)
 	return cell;
 }
 
-char *printable_copy(const char *text)
-{
-	size_t length = strlen(text), size = 4 * length + 1;
-	char *printable = xcalloc(size, 1);
-
-	text_escape(printable, size, text, length);
-	return printable;
-}
-
 void text_print(FILE *out, const char *text)
 {
 	char *printable = printable_copy(text);

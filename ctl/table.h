@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+#include "util/text.h"
+
 /* Printable ASCII, returned by value. */
 struct cell {
 	char text[512];
@@ -28,8 +30,7 @@ static inline struct cell cell_at(const json_t *object, const char *path)
 	return cell_of(field(object, path));
 }
 
-/* A string of any length as printable ASCII. The caller frees the result. */
-char *printable_copy(const char *text);
+/* A string of any length, as printable ASCII. */
 void text_print(FILE *out, const char *text);
 /* `columns` ends with one that has no heading. Prints `if_empty` in place of an empty table. */
 void table_print(FILE *out, const struct column *columns, const json_t *rows, const char *if_empty);

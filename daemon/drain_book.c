@@ -10,6 +10,7 @@
 #include "daemon/reply.h"
 #include "util/alloc.h"
 #include "util/log.h"
+#include "util/text.h"
 
 #define DOCUMENT "drains.json"
 #define POLL_US MILLISECONDS(2)
@@ -33,13 +34,6 @@ static char *encode(const struct drains *drains)
 	return text;
 }
 
-static bool is_printable(const char *text)
-{
-	while (*text >= ' ' && *text <= '~')
-		text++;
-	return !*text;
-}
-
 static bool decode_drain(json_t *item, struct drain *drain)
 {
 	const char *guid, *name;
@@ -48,7 +42,7 @@ static bool decode_drain(json_t *item, struct drain *drain)
 	if (json_unpack(item, "{s:s, s:I, s:s}", "guid", &guid, "port", &number, "name", &name) ||
 	    strncmp(guid, "0x", 2) != 0 || strlen(guid + 2) != GUID_DIGITS ||
 	    strspn(guid + 2, "0123456789abcdefABCDEF") != GUID_DIGITS || number < 0 ||
-	    number > NODE_MAX_PORTS || !is_printable(name))
+	    number > NODE_MAX_PORTS || !text_is_printable(name))
 		return false;
 	drain->guid = strtoull(guid, NULL, 16);
 	drain->number = number;

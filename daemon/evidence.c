@@ -3,8 +3,6 @@
 #include "mad/smp.h"
 #include "util/alloc.h"
 
-enum { PHYSICALLY_DISABLED = 3 };
-
 void sightings_follow(struct sightings *sightings, const struct fabric *fabric, uint64_t now_us)
 {
 	GROW(sightings->ports, sightings->capacity, fabric->port_count);
@@ -42,5 +40,5 @@ bool evidence_is_disabled(const struct evidence *evidence, uint32_t port)
 	return recall && fabric_node_of(fabric, port)->present &&
 	       recall->get(recall, fabric_end_port_of(fabric, port), UMAD_SM_ATTR_PORT_INFO,
 			   fabric->ports[port].number, info) &&
-	       field_get(info, IB_PORT_PHYS_STATE_F) == PHYSICALLY_DISABLED;
+	       field_get(info, IB_PORT_PHYS_STATE_F) == PHYSICAL_DISABLED;
 }

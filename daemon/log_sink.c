@@ -18,16 +18,13 @@ static void write_to_journal(enum log_level level, const char *line)
 
 static void write_with_time(enum log_level level, const char *line)
 {
-	const char *severity = level == LEVEL_ERROR	? "error: "
-			       : level == LEVEL_WARNING ? "warning: "
-							: "";
 	struct timespec now;
 	struct tm local;
 	char date[32];
 
 	clock_gettime(CLOCK_REALTIME, &now);
 	strftime(date, sizeof(date), "%F %T", localtime_r(&now.tv_sec, &local));
-	fprintf(stderr, "%s.%03ld %s%s\n", date, now.tv_nsec / 1000000, severity, line);
+	fprintf(stderr, "%s.%03ld %s%s\n", date, now.tv_nsec / 1000000, log_prefix(level), line);
 }
 
 /* The variable is inherited, so it counts only if it names our own standard error. */

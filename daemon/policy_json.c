@@ -7,6 +7,7 @@
 #include "config/partition.h"
 #include "config/quote.h"
 #include "util/alloc.h"
+#include "util/text.h"
 
 enum { FORMAT_VERSION = 1, MAX_NIBBLE = 15, MAX_MTU = 4096 };
 
@@ -139,11 +140,9 @@ static bool decode_partition(json_t *object, struct partition *partition)
 	while (strcmp(origin, origin_words[partition->origin]) != 0)
 		if (partition->origin++ == ORIGIN_RUN_TIME)
 			return false;
-	for (const char *c = name; *c; c++)
-		if (*c < ' ' || *c > '~')
-			return false;
-	return pkey && within(pkey, PKEY_DEFAULT) && within(sl, MAX_NIBBLE) &&
-	       decode_lists(members, groups, partition) && (!ipoib || partition->group_count);
+	return text_is_printable(name) && pkey && within(pkey, PKEY_DEFAULT) &&
+	       within(sl, MAX_NIBBLE) && decode_lists(members, groups, partition) &&
+	       (!ipoib || partition->group_count);
 }
 
 static struct policy *decode_partitions(json_t *list, struct error *err)

@@ -112,11 +112,7 @@ json_t *reply_pack(const char *format, ...)
 
 json_t *reply_text(const char *text)
 {
-	size_t length = strlen(text), size = 4 * length + 1;
-	char *printable = xcalloc(size, 1);
-
-	text_escape(printable, size, text, length);
-
+	char *printable = printable_copy(text);
 	json_t *value = json_string_nocheck(printable);
 
 	free(printable);

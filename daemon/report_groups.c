@@ -5,9 +5,8 @@
 #include <strings.h>
 
 #include "daemon/reports.h"
+#include "mad/wire.h"
 #include "util/alloc.h"
-
-enum { FIRST_MLID = 0xc000 };
 
 struct group_summary {
 	struct group_params params;

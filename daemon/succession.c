@@ -80,8 +80,7 @@ static void call_witnesses(struct succession *succession, const struct fabric *f
 	succession->witnesses = xcalloc(fabric->port_count, sizeof(*succession->witnesses));
 	succession->witness_count = 0;
 	for (uint32_t port = 0; port < fabric->port_count; port++)
-		if (fabric_is_live_end_port(fabric, port) && fabric->ports[port].number &&
-		    fabric->ports[port].state == PORT_ACTIVE)
+		if (fabric->ports[port].number && fabric_is_in_service(fabric, port))
 			succession->witnesses[succession->witness_count++] = port;
 }
 

@@ -8,7 +8,6 @@
 #include "fabric/given_names.h"
 #include "util/alloc.h"
 
-enum { MAX_MLIDS = 0xffff - 0xc000 };
 enum { ROOM_STEP_BYTES = 256 << 10, SMALLEST_PAGE = 4096 };
 
 struct guid_index {
@@ -154,7 +153,7 @@ static uint32_t add_switch(struct fabric *fabric, uint32_t node)
 	fabric->switches[fabric->switch_count] = (struct fabric_switch){
 		.node = node,
 		.lft_capacity = MAX_UNICAST_LID + 1,
-		.mft_capacity = MAX_MLIDS,
+		.mft_capacity = FABRIC_MAX_MLIDS,
 	};
 	return fabric->switch_count++;
 }
@@ -254,6 +253,12 @@ uint32_t fabric_port_by_guid(const struct fabric *fabric, uint64_t guid)
 	return guid_map_get(&fabric->index->ports, guid);
 }
 
+bool fabric_has_guid(const struct fabric *fabric, uint64_t guid)
+{
+	return fabric_port_by_guid(fabric, guid) != NO_INDEX ||
+	       fabric_node_by_guid(fabric, guid) != NO_INDEX;
+}
+
 struct fabric_census fabric_census(const struct fabric *fabric)
 {
 	struct fabric_census census = { 0 };
@@ -289,7 +294,7 @@ uint32_t fabric_max_lid(const struct fabric *fabric)
 
 uint32_t fabric_mlid_capacity(const struct fabric *fabric)
 {
-	uint32_t capacity = MAX_MLIDS;
+	uint32_t capacity = FABRIC_MAX_MLIDS;
 
 	for (uint32_t sw = 0; sw < fabric->switch_count; sw++)
 		if (fabric_switch_node(fabric, sw)->present)

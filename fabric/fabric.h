@@ -20,6 +20,7 @@ enum {
 	NODE_MAX_PORTS = 254,
 	NODE_DESCRIPTION_SIZE = 64,
 	MAX_UNICAST_LID = 0xbfff,
+	FABRIC_MAX_MLIDS = 0xffff - 0xc000,
 };
 
 enum node_type { NODE_ADAPTER = 1, NODE_SWITCH, NODE_ROUTER };
@@ -134,6 +135,8 @@ void fabric_disconnect(struct fabric *fabric, uint32_t port);
 /* These find absent nodes and ports too, and return NO_INDEX for an unknown GUID. */
 uint32_t fabric_node_by_guid(const struct fabric *fabric, uint64_t guid);
 uint32_t fabric_port_by_guid(const struct fabric *fabric, uint64_t guid);
+/* Whether a node or a port has it. */
+bool fabric_has_guid(const struct fabric *fabric, uint64_t guid);
 
 struct fabric_census {
 	uint32_t switches, hosts, routers; /* Hosts and routers are counted by live port. */
@@ -170,6 +173,13 @@ static inline bool fabric_is_switch_port(const struct fabric *fabric, uint32_t p
 	return fabric_switch_of(fabric, port) != NO_INDEX;
 }
 
+/* A switch's port that is cabled to a switch. */
+static inline bool fabric_is_trunk(const struct fabric *fabric, uint32_t port)
+{
+	return fabric_is_switch_port(fabric, port) &&
+	       fabric_is_switch_port(fabric, fabric->ports[port].peer);
+}
+
 /* A port 0 that is only the switch's agent, and has no link state of its own. */
 static inline bool fabric_is_base_port0(const struct fabric *fabric, uint32_t port)
 {
@@ -200,4 +210,11 @@ static inline bool fabric_is_live_end_port(const struct fabric *fabric, uint32_t
 
 	return (fabric_is_switch_port(fabric, port) ? !end->number : end->peer != NO_INDEX) &&
 	       fabric->nodes[end->node].present;
+}
+
+/* A live end port that carries data: it is Active, or a switch's own. False for NO_INDEX. */
+static inline bool fabric_is_in_service(const struct fabric *fabric, uint32_t port)
+{
+	return port != NO_INDEX && fabric_is_live_end_port(fabric, port) &&
+	       (fabric->ports[port].state == PORT_ACTIVE || !fabric->ports[port].number);
 }

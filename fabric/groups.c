@@ -102,17 +102,8 @@ struct group *groups_add_shared(struct groups *groups, const struct group_params
 /* Returns whether the port's count left 0 or reached it. */
 static bool recount(struct guid_map *counts, uint64_t port_guid, bool before, bool after)
 {
-	if (before == after)
-		return false;
-
-	uint32_t old = guid_map_get(counts, port_guid);
-	uint32_t count = (old == NO_INDEX ? 0 : old) + after - before;
-
-	if (count)
-		guid_map_set(counts, port_guid, count);
-	else
-		guid_map_remove(counts, port_guid);
-	return !count || old == NO_INDEX;
+	return before != after &&
+	       guid_map_count(counts, port_guid, after - before) == (after ? 1 : 0);
 }
 
 /* A host joins a shared group for each neighbour it looks up, and nearly none changes the tree. */

@@ -6,7 +6,7 @@
 
 #include "mad/umad_address.h"
 
-enum { FULL_DEFAULT_PKEY = 0xffff, LIMITED_DEFAULT_PKEY = 0x7fff };
+enum { LIMITED_DEFAULT_PKEY = 0x7fff };
 /* The kernel reports a timeout, but not a send that failed later. */
 enum { BACKSTOP_MS = 1000 };
 

@@ -22,7 +22,7 @@ enum {
 	MAD_MODIFIER = 20,
 };
 
-enum { PERMISSIVE_LID = 0xffff, FIRST_MLID = 0xc000 };
+enum { PERMISSIVE_LID = 0xffff, FIRST_MLID = 0xc000, FULL_DEFAULT_PKEY = 0xffff, GSI_QP = 1 };
 
 static inline uint16_t get16(const uint8_t *at)
 {

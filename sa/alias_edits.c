@@ -5,7 +5,7 @@
 #include "sa/rows.h"
 #include "util/rng.h"
 
-enum { BLOCK_GUIDS = 8, RECORD_SIZE = RECORD_TABLE + SMP_DATA_SIZE };
+enum { RECORD_SIZE = RECORD_TABLE + SMP_DATA_SIZE };
 
 /* An EUI-64 with this bit is nobody's by manufacture. */
 #define LOCALLY_ADMINISTERED (UINT64_C(2) << 56)
@@ -46,8 +46,7 @@ static bool is_free(const struct query *query, uint64_t guid)
 	uint64_t owner = aliases_owner(query->aliases, guid);
 
 	/* mlx4 marks a deleted entry with all ones. */
-	return guid != UINT64_MAX && fabric_port_by_guid(fabric, guid) == NO_INDEX &&
-	       fabric_node_by_guid(fabric, guid) == NO_INDEX &&
+	return guid != UINT64_MAX && !fabric_has_guid(fabric, guid) &&
 	       (!owner || live_port(fabric, owner) == NO_INDEX);
 }
 
@@ -101,7 +100,7 @@ static int check_request(const struct query *query, unsigned *capacity)
 				query->view->fabric->ports[query->requester].number, info))
 		return SA_SILENCE;
 	*capacity = field_get(info, IB_PORT_GUID_CAP_F);
-	return block * BLOCK_GUIDS < *capacity ? SA_OK : SA_NO_RECORDS;
+	return block * GUID_BLOCK_SIZE < *capacity ? SA_OK : SA_NO_RECORDS;
 }
 
 int alias_edit(const struct alias_editor *editor, struct query *query)
@@ -118,8 +117,8 @@ int alias_edit(const struct alias_editor *editor, struct query *query)
 	sa_field_put(&guid_record_layout, record, RECORD_LID,
 		     pattern_get(&query->pattern, RECORD_LID, 0));
 	sa_field_put(&guid_record_layout, record, GUID_RECORD_BLOCK, block);
-	for (unsigned i = 0; i < BLOCK_GUIDS; i++) {
-		unsigned index = block * BLOCK_GUIDS + i, at = RECORD_TABLE + 8 * i;
+	for (unsigned i = 0; i < GUID_BLOCK_SIZE; i++) {
+		unsigned index = block * GUID_BLOCK_SIZE + i, at = RECORD_TABLE + 8 * i;
 		uint64_t guid = index ? aliases_get(editor->aliases, port_guid, index) : port_guid;
 		bool chosen = index < capacity &&
 			      pattern_has(&query->pattern, GUID_RECORD_FIRST_GUID + i);

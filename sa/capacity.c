@@ -9,7 +9,7 @@ struct capacity port_capacity(const struct fabric *fabric, uint32_t port)
 {
 	const struct port *self = &fabric->ports[port];
 
-	if (!self->number && !fabric->switches[fabric_switch_of(fabric, port)].enhanced_port0)
+	if (fabric_is_base_port0(fabric, port))
 		return CAPACITY_UNLIMITED;
 
 	uint32_t rate_mbps = port_rate_mbps(self);

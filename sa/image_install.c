@@ -10,7 +10,7 @@
 #include "util/alloc.h"
 #include "util/log.h"
 
-enum { MAX_GROUPS = 1 << 18, BLOCK_GUIDS = 8, BLOCK_KEYS = 32, MAX_SL = 15 };
+enum { MAX_SL = 15 };
 
 struct installer {
 	struct sa *sa;
@@ -25,10 +25,7 @@ static uint32_t port_of(const struct sa *sa, uint64_t guid)
 	const struct fabric *fabric = sa->view->fabric;
 	uint32_t port = fabric_port_by_guid(fabric, aliases_owner(sa->aliases, guid) ?: guid);
 
-	if (port == NO_INDEX || !fabric_is_live_end_port(fabric, port))
-		return NO_INDEX;
-	return fabric->ports[port].state == PORT_ACTIVE || !fabric->ports[port].number ? port
-										       : NO_INDEX;
+	return fabric_is_in_service(fabric, port) ? port : NO_INDEX;
 }
 
 static bool is_in_partition(const struct installer *installer, uint32_t port, uint16_t pkey)
@@ -63,9 +60,8 @@ static void add_alias(struct sa *sa, uint64_t port_guid, unsigned index, uint64_
 	const struct fabric *fabric = sa->view->fabric;
 
 	if (index && index < MAX_GUIDS && alias && alias != UINT64_MAX &&
-	    fabric_port_by_guid(fabric, port_guid) != NO_INDEX &&
-	    fabric_port_by_guid(fabric, alias) == NO_INDEX &&
-	    fabric_node_by_guid(fabric, alias) == NO_INDEX && !aliases_owner(sa->aliases, alias))
+	    fabric_port_by_guid(fabric, port_guid) != NO_INDEX && !fabric_has_guid(fabric, alias) &&
+	    !aliases_owner(sa->aliases, alias))
 		aliases_set(sa->aliases, port_guid, index, alias);
 }
 
@@ -82,8 +78,9 @@ static void take_guid_record(const struct installer *installer, const uint8_t *r
 		view_port_by_lid(view, sa_field_get(&guid_record_layout, record, RECORD_LID));
 	unsigned block = sa_field_get(&guid_record_layout, record, GUID_RECORD_BLOCK);
 
-	for (size_t i = 0; port != NO_INDEX && i < BLOCK_GUIDS; i++)
-		add_alias(installer->sa, view->fabric->ports[port].guid, block * BLOCK_GUIDS + i,
+	for (size_t i = 0; port != NO_INDEX && i < GUID_BLOCK_SIZE; i++)
+		add_alias(installer->sa, view->fabric->ports[port].guid,
+			  block * GUID_BLOCK_SIZE + i,
 			  get64(record + RECORD_TABLE + i * sizeof(uint64_t)));
 }
 
@@ -190,8 +187,9 @@ static void take_service_record(const struct installer *installer, const uint8_t
 
 	add_service(installer, record,
 		    get64(record + sa_field_at(&service_layout, SERVICE_GID) + 8),
-		    lease_s == UINT32_MAX ? NO_DEADLINE
-					  : installer->copy->service_records_us + SECONDS(lease_s));
+		    lease_s == SERVICE_LEASE_FOREVER
+			    ? NO_DEADLINE
+			    : installer->copy->service_records_us + SECONDS(lease_s));
 }
 
 /* Subscriptions */
@@ -204,9 +202,9 @@ static uint16_t own_index_of(const struct sa *sa, uint16_t pkey)
 	for (uint32_t block = 0; sa->recall->get(sa->recall, sa->view->fabric->own_port,
 						 UMAD_SM_ATTR_PKEY_TABLE, block, keys);
 	     block++)
-		for (size_t i = 0; i < BLOCK_KEYS; i++)
+		for (size_t i = 0; i < PKEY_BLOCK_SIZE; i++)
 			if (!((get16(keys + 2 * i) ^ pkey) & PKEY_DEFAULT))
-				return block * BLOCK_KEYS + i;
+				return block * PKEY_BLOCK_SIZE + i;
 	return 0;
 }
 

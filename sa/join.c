@@ -11,7 +11,7 @@
 /* One port may create this fraction of the groups that the switches can hold. */
 enum { MLID_SHARE = 4 };
 /* Groups that share an MLID cost only memory. */
-enum { MAX_SHARED_GROUPS_OF_PORT = 1024, MAX_GROUPS = 1 << 18 };
+enum { MAX_SHARED_GROUPS_OF_PORT = 1024 };
 /* Enough to look up every other port of the largest subnet with IPv6. */
 enum { MAX_MEMBERSHIPS_OF_PORT = 1 << 16 };
 

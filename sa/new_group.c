@@ -92,7 +92,7 @@ static void take_from_request(const struct query *query, const uint8_t *mgid,
 
 	*params = (struct group_params){
 		.qkey = pattern_get(pattern, MCMEMBER_QKEY, 0),
-		.pkey = pattern_get(pattern, MCMEMBER_PKEY, 0) | PKEY_FULL_MEMBER,
+		.pkey = pattern_get(pattern, MCMEMBER_PKEY, 0) | PKEY_FULL,
 		.sl = pattern_get(pattern, MCMEMBER_SL, 0),
 		.flow_label = pattern_get(pattern, MCMEMBER_FLOW_LABEL, 0),
 		.traffic_class = pattern_get(pattern, MCMEMBER_TRAFFIC_CLASS, 0),

@@ -17,21 +17,9 @@ void notices_release(struct notices *notices)
 	guid_map_clear(&notices->traps_by_port);
 }
 
-static uint32_t tally(struct guid_map *counts, uint64_t key, int change)
-{
-	uint32_t count = guid_map_get(counts, key);
-
-	count = (count == NO_INDEX ? 0 : count) + change;
-	if (count)
-		guid_map_set(counts, key, count);
-	else
-		guid_map_remove(counts, key);
-	return count;
-}
-
 void notices_count_reader(struct notices *notices, uint16_t trap_number, int change)
 {
-	tally(&notices->readers, trap_number, change);
+	guid_map_count(&notices->readers, trap_number, change);
 }
 
 static bool has_readers(const struct notices *notices, uint16_t trap_number)
@@ -88,8 +76,7 @@ void notices_add_group(struct notices *notices, uint16_t trap_number,
 	if (!has_readers(notices, trap_number))
 		return;
 
-	uint8_t *bytes =
-		append(notices, NO_INDEX, &(uint16_t){ params->pkey | PKEY_FULL_MEMBER }, 1);
+	uint8_t *bytes = append(notices, NO_INDEX, &(uint16_t){ params->pkey | PKEY_FULL }, 1);
 
 	issue(notices, bytes, trap_number);
 	memcpy(bytes + NOTICE_SUBJECT_GID, params->mgid, GID_SIZE);
@@ -100,7 +87,7 @@ static bool is_within_rate(struct notices *notices, uint32_t port, uint64_t now_
 	if (now_us / SECONDS(1) != notices->second)
 		guid_map_clear(&notices->traps_by_port);
 	notices->second = now_us / SECONDS(1);
-	return tally(&notices->traps_by_port, port, 1) <= MAX_TRAPS_OF_PORT_PER_SECOND;
+	return guid_map_count(&notices->traps_by_port, port, 1) <= MAX_TRAPS_OF_PORT_PER_SECOND;
 }
 
 void notices_add_trap(struct notices *notices, const struct view *view, uint32_t port,
@@ -130,7 +117,7 @@ bool notice_is_visible(const struct notice *notice, const struct view *view, uin
 	for (uint32_t i = 0; i < notice->key_count; i++) {
 		uint16_t own = keyring_find(view->keyring, port, notice->keys[i]);
 
-		if (own && (own | notice->keys[i]) & PKEY_FULL_MEMBER)
+		if (own && (own | notice->keys[i]) & PKEY_FULL)
 			return true;
 	}
 	return port == notice->port;

@@ -6,7 +6,7 @@ bool partition_joins(const struct view *view, uint16_t pkey, uint32_t a, uint32_
 	uint16_t theirs = keyring_find(view->keyring, b, pkey);
 
 	/* What a port sends to itself never meets a P_Key check on a link. */
-	return ours && theirs && (a == b || (ours | theirs) & PKEY_FULL_MEMBER);
+	return ours && theirs && (a == b || (ours | theirs) & PKEY_FULL);
 }
 
 uint16_t partition_next_shared(const struct view *view, uint32_t source, uint32_t destination,

@@ -1,13 +1,14 @@
 /* Every decision that depends on P_Keys, from the keys that are in force in the view. */
 #pragma once
 
+#include "config/policy.h"
 #include "fabric/view.h"
 
-enum { DEFAULT_PKEY = 0xffff, PKEY_FULL_MEMBER = 0x8000, NO_PKEY = 0 };
+enum { NO_PKEY = 0 };
 
 static inline bool pkeys_are_one_partition(uint16_t a, uint16_t b)
 {
-	return (a | PKEY_FULL_MEMBER) == (b | PKEY_FULL_MEMBER);
+	return (a | PKEY_FULL) == (b | PKEY_FULL);
 }
 
 /* Whether `port` may see, and join, the multicast groups of that partition. */

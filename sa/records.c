@@ -7,7 +7,7 @@
 #include "mad/smp.h"
 #include "util/alloc.h"
 
-enum { GUIDS_PER_BLOCK = 8, VLARB_BLOCKS = 4, LINK_SPEED_QDR = 4 };
+enum { VLARB_BLOCKS = 4, LINK_SPEED_QDR = 4 };
 
 static bool recall(const struct query *query, uint32_t port, uint16_t attribute, uint32_t modifier,
 		   uint8_t *data)
@@ -211,7 +211,7 @@ static bool fill_link(const struct query *query, uint32_t port, uint8_t *record)
 
 static bool locate_guids(const struct query *query, struct port_range *range)
 {
-	for (unsigned i = 0; i < GUIDS_PER_BLOCK; i++) {
+	for (unsigned i = 0; i < GUID_BLOCK_SIZE; i++) {
 		const uint8_t *guid = pattern_bytes(&query->pattern, GUID_RECORD_FIRST_GUID + i);
 
 		if (guid && get64(guid))
@@ -225,7 +225,7 @@ static struct port_records measure_guids(const struct query *query, uint32_t por
 	uint32_t capacity = recall_field(query, port, UMAD_SM_ATTR_PORT_INFO, IB_PORT_GUID_CAP_F);
 
 	return (struct port_records){ { { GUID_RECORD_BLOCK,
-					  .count = howmany(capacity, GUIDS_PER_BLOCK) } } };
+					  .count = howmany(capacity, GUID_BLOCK_SIZE) } } };
 }
 
 static bool fill_guids(const struct query *query, uint32_t port, uint8_t *record)

@@ -6,7 +6,6 @@
 #include "sa/proxy.h"
 #include "sa/rows.h"
 
-#define FOREVER UINT32_MAX
 #define IDENTITY_COMPONENTS (COMPONENT(SERVICE_ID) | COMPONENT(SERVICE_GID))
 
 static const uint8_t *gid_of(const uint8_t *record)
@@ -17,7 +16,7 @@ static const uint8_t *gid_of(const uint8_t *record)
 /* Without the membership bit; 0 for a service that names no partition. */
 static uint16_t partition_of(const uint8_t *record)
 {
-	return sa_field_get(&service_layout, record, SERVICE_PKEY) & ~PKEY_FULL_MEMBER;
+	return sa_field_get(&service_layout, record, SERVICE_PKEY) & ~PKEY_FULL;
 }
 
 static struct registration *at(const struct registry *registry, size_t index)
@@ -55,7 +54,8 @@ struct registration *registry_add(struct registry *registry, struct tenure owner
 	}
 	row_put_service(registry->journal, owner.guid, record, true);
 	memcpy(registration->record, record, SERVICE_RECORD_SIZE);
-	registration->ends_us = lease_s == FOREVER ? NO_DEADLINE : now_us + SECONDS(lease_s);
+	registration->ends_us =
+		lease_s == SERVICE_LEASE_FOREVER ? NO_DEADLINE : now_us + SECONDS(lease_s);
 	/* Queries skip what has expired, so the table is walked at most once a second. */
 	registry->next_expiry_us =
 		MIN(registry->next_expiry_us, MAX(registration->ends_us, now_us + SECONDS(1)));
@@ -69,15 +69,22 @@ void registry_remove(struct registry *registry, struct registration *registratio
 	holdings_remove(&registry->table, &registration->holding);
 }
 
-static int answer(struct query *query, const struct registration *registration, uint64_t now_us)
+void registration_copy(const struct registration *registration, uint64_t now_us,
+		       uint8_t record[SERVICE_RECORD_SIZE])
 {
 	uint64_t ends_us = registration->ends_us;
-	uint8_t record[SERVICE_RECORD_SIZE];
 
-	memcpy(record, registration->record, sizeof(record));
+	memcpy(record, registration->record, SERVICE_RECORD_SIZE);
 	if (ends_us != NO_DEADLINE)
 		sa_field_put(&service_layout, record, SERVICE_LEASE,
 			     howmany(ends_us - MIN(ends_us, now_us), SECONDS(1)));
+}
+
+static int answer(struct query *query, const struct registration *registration, uint64_t now_us)
+{
+	uint8_t record[SERVICE_RECORD_SIZE];
+
+	registration_copy(registration, now_us, record);
 	if (!query->trusted)
 		memset(record + sa_field_at(&service_layout, SERVICE_KEY), 0, SERVICE_KEY_SIZE);
 	return query_add(query, record);
@@ -121,7 +128,7 @@ int registry_set(struct registry *registry, struct query *query)
 		return status;
 	memcpy(record, query->pattern.record, sizeof(record));
 	sa_field_put(&service_layout, record, SERVICE_LEASE,
-		     pattern_get(&query->pattern, SERVICE_LEASE, FOREVER));
+		     pattern_get(&query->pattern, SERVICE_LEASE, SERVICE_LEASE_FOREVER));
 
 	const struct registration *registration =
 		registry_add(registry, tenure_of(query->view->fabric, port), record, now_us);

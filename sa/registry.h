@@ -26,6 +26,9 @@ struct registry {
 struct registration *registry_add(struct registry *registry, struct tenure owner,
 				  const uint8_t *record, uint64_t now_us);
 void registry_remove(struct registry *registry, struct registration *registration);
+/* Its record, with the lease that is left. */
+void registration_copy(const struct registration *registration, uint64_t now_us,
+		       uint8_t record[SERVICE_RECORD_SIZE]);
 
 /* These answer Set, Delete, and Get or GetTable. */
 int registry_set(struct registry *registry, struct query *query);

@@ -40,13 +40,9 @@ static void write_groups(struct journal *journal, const struct groups *groups)
 static void write_service(struct journal *journal, const struct registration *registration,
 			  uint64_t now_us)
 {
-	uint64_t ends_us = registration->ends_us;
 	uint8_t record[SERVICE_RECORD_SIZE];
 
-	memcpy(record, registration->record, sizeof(record));
-	if (ends_us != NO_DEADLINE)
-		sa_field_put(&service_layout, record, SERVICE_LEASE,
-			     howmany(ends_us - MIN(ends_us, now_us), SECONDS(1)));
+	registration_copy(registration, now_us, record);
 	row_put_service(journal, registration->holding.owner.guid, record, true);
 }
 
@@ -80,10 +76,7 @@ static uint32_t surviving_port(const struct view *view, uint64_t guid)
 	const struct fabric *fabric = view->fabric;
 	uint32_t port = fabric_port_by_guid(fabric, guid);
 
-	if (port == NO_INDEX || !fabric_is_live_end_port(fabric, port))
-		return NO_INDEX;
-	return fabric->ports[port].state == PORT_ACTIVE || !fabric->ports[port].number ? port
-										       : NO_INDEX;
+	return fabric_is_in_service(fabric, port) ? port : NO_INDEX;
 }
 
 /* The same, and NO_INDEX too unless it is in that partition, if one is named. */
@@ -91,7 +84,7 @@ static uint32_t port_in(struct restoration *restoration, uint64_t guid, uint16_t
 {
 	uint32_t port = surviving_port(restoration->view, guid);
 
-	if (port == NO_INDEX || !(pkey & ~PKEY_FULL_MEMBER) ||
+	if (port == NO_INDEX || !(pkey & ~PKEY_FULL) ||
 	    partition_has_port(restoration->view, pkey, port))
 		return port;
 	restoration->is_complete = false;
@@ -106,8 +99,7 @@ static bool restore_alias(struct restoration *restoration, const struct row *row
 	uint64_t alias;
 
 	if (!row_get_alias(row, &index, &alias) || aliases_owner(aliases, alias) ||
-	    fabric_port_by_guid(fabric, alias) != NO_INDEX ||
-	    fabric_node_by_guid(fabric, alias) != NO_INDEX)
+	    fabric_has_guid(fabric, alias))
 		return false;
 	aliases_set(aliases, row->port_guid, index, alias);
 	return true;
@@ -123,7 +115,7 @@ static bool slot_takes(const struct groups *groups, const struct group *stored)
 
 static bool has_changed(const struct restoration *restoration, uint16_t pkey)
 {
-	return guid_map_get(&restoration->changed, pkey | PKEY_FULL_MEMBER) != NO_INDEX;
+	return guid_map_get(&restoration->changed, pkey | PKEY_FULL) != NO_INDEX;
 }
 
 /* Each is permanent until the policy is applied, so that members may come in any order. */
@@ -254,8 +246,7 @@ static void find_changes(struct restoration *restoration, const struct journal *
 		const struct group *listed = groups_find(restoration->listed, stored.params.mgid);
 
 		if (listed && members_would_notice(&listed->params, &stored.params)) {
-			guid_map_set(&restoration->changed, stored.params.pkey | PKEY_FULL_MEMBER,
-				     0);
+			guid_map_set(&restoration->changed, stored.params.pkey | PKEY_FULL, 0);
 			restoration->is_complete = false;
 		}
 	}

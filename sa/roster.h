@@ -10,6 +10,8 @@
 #include "fabric/view.h"
 #include "sa/notices.h"
 
+enum { MAX_GROUPS = 1 << 18 };
+
 /* Starts zeroed, but for the two that it borrows. */
 struct roster {
 	struct groups *groups;

@@ -8,7 +8,6 @@
 #include "mad/wire.h"
 #include "util/alloc.h"
 
-#define FOREVER UINT32_MAX
 #define COLUMN(type, member)                                                      \
 	{                                                                         \
 		offsetof(struct type, member), sizeof(((struct type *)0)->member) \
@@ -158,7 +157,7 @@ bool row_get_service(const struct row *row, uint8_t *record)
 
 	uint32_t lease_s = sa_field_get(&service_layout, record, SERVICE_LEASE);
 
-	if (lease_s == FOREVER)
+	if (lease_s == SERVICE_LEASE_FOREVER)
 		return true;
 	sa_field_put(&service_layout, record, SERVICE_LEASE, lease_s - row->age_s);
 	return lease_s > row->age_s;

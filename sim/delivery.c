@@ -16,7 +16,7 @@
 
 #define GSI_Q_KEY UINT32_C(0x80010000)
 
-enum { GSI_QP = 1, AGENT_DATA = 64, FULL_MEMBER = 0x8000 };
+enum { AGENT_DATA = 64 };
 
 /* One packet on its way to a node, and then in its agent's queue. The task's port is its arrival.
  */
@@ -167,8 +167,8 @@ static void hand_to_software(struct sim_timer *timer)
 /* The port's own key in the partition of `pkey`, as a full member if it is one. */
 static uint16_t own_pkey(const struct sim *sim, uint32_t port, uint16_t pkey)
 {
-	pkey &= ~FULL_MEMBER;
-	return sim_accepts_pkey(sim, port, pkey) ? pkey | FULL_MEMBER : pkey;
+	pkey &= ~SIM_PKEY_FULL_MEMBER;
+	return sim_accepts_pkey(sim, port, pkey) ? pkey | SIM_PKEY_FULL_MEMBER : pkey;
 }
 
 static void turn_around(const struct sim_request *request)

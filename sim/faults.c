@@ -182,7 +182,7 @@ void sim_set_capacity(struct sim *sim, uint32_t node, uint32_t lft_capacity, uin
 	if (sw == NO_INDEX)
 		return;
 	sim->fabric->switches[sw].lft_capacity = MIN(lft_capacity, FIRST_MLID);
-	sim->fabric->switches[sw].mft_capacity = MIN(mft_capacity, SIM_MAX_MLIDS);
+	sim->fabric->switches[sw].mft_capacity = MIN(mft_capacity, FABRIC_MAX_MLIDS);
 	sim_reboot(sim, node, 0);
 }
 

@@ -3,8 +3,6 @@
 #include "mad/smp.h"
 #include "sim/tables.h"
 
-enum { FULL_MEMBER = 0x8000, PARTITION = 0x7fff };
-
 uint32_t sim_unicast_exit(const struct sim *sim, uint32_t in, uint16_t dlid)
 {
 	const struct node *node = fabric_node_of(sim->fabric, in);
@@ -57,15 +55,15 @@ static bool has_partition(const struct sim *sim, uint32_t port, uint16_t pkey, u
 	const uint16_t *table;
 	size_t count = sim_pkeys(sim, port, &table);
 
-	for (size_t i = 0; i < count && pkey & PARTITION; i++)
-		if (!((table[i] ^ pkey) & PARTITION) && (table[i] & bits) == bits)
+	for (size_t i = 0; i < count && pkey & SIM_PKEY_PARTITION; i++)
+		if (!((table[i] ^ pkey) & SIM_PKEY_PARTITION) && (table[i] & bits) == bits)
 			return true;
 	return false;
 }
 
 bool sim_accepts_pkey(const struct sim *sim, uint32_t port, uint16_t pkey)
 {
-	return has_partition(sim, port, pkey, ~pkey & FULL_MEMBER);
+	return has_partition(sim, port, pkey, ~pkey & SIM_PKEY_FULL_MEMBER);
 }
 
 enum sim_drop sim_may_leave(const struct sim *sim, uint32_t in, uint32_t out, uint16_t pkey,
@@ -93,7 +91,7 @@ enum sim_drop sim_may_enter(const struct sim *sim, uint32_t port, uint16_t pkey)
 		return SIM_DROP_LINK;
 	/* The table is that of the sender, which may not claim more membership than it has. */
 	if (sim->ports[port].set.enforce_inbound &&
-	    !has_partition(sim, port, pkey, pkey & FULL_MEMBER))
+	    !has_partition(sim, port, pkey, pkey & SIM_PKEY_FULL_MEMBER))
 		return SIM_DROP_P_KEY;
 	return SIM_PASSES;
 }

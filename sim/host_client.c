@@ -6,7 +6,7 @@
 #include "mad/smp.h"
 #include "util/alloc.h"
 
-enum { RETRIES = 10, DEFAULT_PKEY = 0xffff };
+enum { RETRIES = 10 };
 enum { UMAD_SIZE = sizeof(struct ib_user_mad) + MAD_SIZE };
 
 int host_find_pkey(const struct sim *sim, uint32_t port, uint16_t pkey)
@@ -72,7 +72,7 @@ void host_client_close(struct host_client *client)
 
 static ib_mad_addr_t master_address(const struct host_client *client)
 {
-	int index = host_find_pkey(client->sim, client->port, DEFAULT_PKEY);
+	int index = host_find_pkey(client->sim, client->port, FULL_DEFAULT_PKEY);
 	uint8_t info[SMP_DATA_SIZE];
 
 	sim_port_info(client->sim, client->port, info);

@@ -19,7 +19,7 @@ struct sim_options sim_default_options(void)
 		.vl15_queue = 8,
 		.training_ns = SIM_MS(50),
 		.lft_capacity = FIRST_MLID,
-		.mft_capacity = SIM_MAX_MLIDS,
+		.mft_capacity = FABRIC_MAX_MLIDS,
 	};
 }
 
@@ -71,7 +71,7 @@ static void adopt_node(struct sim *sim, uint32_t index)
 		struct fabric_switch *limits = &sim->fabric->switches[node->switch_index];
 
 		limits->lft_capacity = MIN(sim->options.lft_capacity, FIRST_MLID);
-		limits->mft_capacity = MIN(sim->options.mft_capacity, SIM_MAX_MLIDS);
+		limits->mft_capacity = MIN(sim->options.mft_capacity, FABRIC_MAX_MLIDS);
 		sim_port0_come_up(sim, node->first_port);
 	}
 }

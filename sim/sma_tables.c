@@ -6,7 +6,7 @@
 #include "sim/task.h"
 #include "util/alloc.h"
 
-enum { GUID_BLOCK_SIZE = 8, ARBITRATION_BLOCK_SIZE = 32, MFT_BLOCK_MASK = 0x1ff };
+enum { ARBITRATION_BLOCK_SIZE = 32, MFT_BLOCK_MASK = 0x1ff };
 enum { ALL_OUTPUTS = 0x10000, ALL_INPUTS = 0x20000 };
 
 /* On a switch, the port of that number, or NO_INDEX and a refusal. Others ignore the number. */

@@ -18,8 +18,6 @@
 #include "sim/stats.h"
 #include "util/rng.h"
 
-enum { SIM_MAX_MLIDS = PERMISSIVE_LID - FIRST_MLID };
-
 /* What a kind of device can do. It never changes. */
 struct sim_model {
 	uint32_t capabilities;

@@ -16,14 +16,12 @@
 #include "store/directory.h"
 #include "store/lid_table.h"
 #include "store/row_table.h"
+#include "store/sql.h"
 #include "util/alloc.h"
 #include "util/log.h"
 #include "util/text.h"
 
-enum {
-	SCHEMA_VERSION = 1,
-	BUSY_TIMEOUT_MS = 1000, /* For a backup that is reading the file. */
-};
+enum { SCHEMA_VERSION = 1 };
 
 struct database {
 	struct error loss;
@@ -41,19 +39,6 @@ static int execute(const struct database *database, const char *sql)
 	return sqlite3_exec(database->db, sql, NULL, NULL, NULL);
 }
 
-static int query_number(const struct database *database, const char *sql, int *number)
-{
-	sqlite3_stmt *query;
-	int rc = sqlite3_prepare_v2(database->db, sql, -1, &query, NULL);
-
-	if (rc != SQLITE_OK)
-		return rc;
-	if (sqlite3_step(query) == SQLITE_ROW)
-		*number = sqlite3_column_int(query, 0);
-	return sqlite3_finalize(query);
-}
-
-/* -EBADMSG if the file's content is at fault, and -EIO if the system is. */
 static int explain(const struct database *database, int rc, const char *action, struct error *err)
 {
 	const char *message = sqlite3_errcode(database->db) == SQLITE_OK
@@ -63,7 +48,7 @@ static int explain(const struct database *database, int rc, const char *action, 
 
 	text_escape(escaped, sizeof(escaped), message, strlen(message));
 	error_format(err, "cannot %s %s: %s", action, database->path, escaped);
-	return rc == SQLITE_CORRUPT || rc == SQLITE_NOTADB || rc == SQLITE_ERROR ? -EBADMSG : -EIO;
+	return sql_errno(rc);
 }
 
 static int read_choice(struct database *database)
@@ -100,7 +85,7 @@ static int read_tables(struct database *database, struct error *err)
 			? "SELECT count(*) FROM pragma_quick_check WHERE quick_check != 'ok'"
 			: "SELECT count(*) FROM sqlite_master";
 	int faults = 0;
-	int rc = query_number(database, count_faults, &faults);
+	int rc = sql_query_number(database->db, count_faults, &faults);
 
 	if (rc == SQLITE_OK && (faults || database->version < 0))
 		return error_set(err, -EBADMSG, "%s is damaged, or is not weft's", database->path);
@@ -124,9 +109,9 @@ static int load(struct database *database, struct error *err)
 				 SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOFOLLOW, NULL);
 
 	if (rc == SQLITE_OK)
-		rc = sqlite3_busy_timeout(database->db, BUSY_TIMEOUT_MS);
+		rc = sqlite3_busy_timeout(database->db, SQL_BUSY_TIMEOUT_MS);
 	if (rc == SQLITE_OK)
-		rc = query_number(database, "PRAGMA user_version", &database->version);
+		rc = sql_query_number(database->db, "PRAGMA user_version", &database->version);
 	if (rc != SQLITE_OK)
 		return explain(database, rc, "read", err);
 	if (database->version > SCHEMA_VERSION)

@@ -10,11 +10,6 @@
 
 #include "util/alloc.h"
 
-static int refuse(const char *action, const char *path, struct error *err)
-{
-	return error_set(err, -EIO, "cannot %s %s: %s", action, path, strerror(errno));
-}
-
 int state_file_open(const char *path, struct error *err)
 {
 	int fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
@@ -24,13 +19,13 @@ int state_file_open(const char *path, struct error *err)
 	if (fd < 0 && errno == ELOOP)
 		return error_set(err, -EINVAL, "%s is a symbolic link, not a regular file", path);
 	if (fd < 0)
-		return refuse("open", path, err);
+		return state_file_fail("open", path, err);
 	if (fstat(fd, &status) < 0)
-		rc = refuse("examine", path, err);
+		rc = state_file_fail("examine", path, err);
 	else if (!S_ISREG(status.st_mode))
 		rc = error_set(err, -EINVAL, "%s is not a regular file", path);
 	else if (status.st_mode & 0077 && fchmod(fd, 0600) < 0)
-		rc = refuse("restrict access to", path, err);
+		rc = state_file_fail("restrict access to", path, err);
 	if (rc == 0)
 		return fd;
 	close(fd);
@@ -50,7 +45,7 @@ static int make_directories(const char *path, struct error *err)
 		end = cut + strspn(path + cut, "/");
 		partial[cut] = '\0';
 		if (mkdir(partial, path[end] ? 0755 : 0700) < 0 && errno != EEXIST)
-			rc = refuse("create the state directory", path, err);
+			rc = state_file_fail("create the state directory", path, err);
 		partial[cut] = path[cut];
 	}
 	free(partial);
@@ -70,7 +65,7 @@ static int take_lock(const char *directory, struct error *err)
 				       "give each its own with --state-dir",
 				       directory);
 		else
-			rc = refuse("lock", path, err);
+			rc = state_file_fail("lock", path, err);
 		close(fd);
 	}
 	free(path);
@@ -85,7 +80,7 @@ int state_directory_open(struct state_directory *directory, const char *path, st
 		return rc;
 	directory->path = realpath(path, NULL);
 	if (!directory->path)
-		return refuse("find the state directory", path, err);
+		return state_file_fail("find the state directory", path, err);
 	directory->lock_fd = take_lock(directory->path, err);
 	if (directory->lock_fd >= 0)
 		return 0;

@@ -1,6 +1,9 @@
 /* The state directory, which is private and belongs to one daemon at a time. */
 #pragma once
 
+#include <errno.h>
+#include <string.h>
+
 #include "util/error.h"
 
 #define STATE_LOCK_FILE "weft.lock"
@@ -16,3 +19,9 @@ void state_directory_close(struct state_directory *directory);
 
 /* Creates or opens a regular file that only we may read. A descriptor, or a negative errno. */
 int state_file_open(const char *path, struct error *err);
+
+/* Says what errno does, and returns -EIO. */
+static inline int state_file_fail(const char *action, const char *path, struct error *err)
+{
+	return error_set(err, -EIO, "cannot %s %s: %s", action, path, strerror(errno));
+}

@@ -13,11 +13,6 @@
 #include "store/directory.h"
 #include "util/alloc.h"
 
-static int refuse(const char *action, const char *path, struct error *err)
-{
-	return error_set(err, -EIO, "cannot %s %s: %s", action, path, strerror(errno));
-}
-
 /* A stream on a private file, or NULL. */
 static FILE *open_stream(const char *path, const char *mode, struct error *err)
 {
@@ -37,7 +32,7 @@ int document_read(const char *path, char **text, struct error *err)
 
 	*text = NULL;
 	if (lstat(path, &status) < 0)
-		return errno == ENOENT ? 0 : refuse("examine", path, err);
+		return errno == ENOENT ? 0 : state_file_fail("examine", path, err);
 	if (status.st_size > (off_t)DOCUMENT_MAX_MIB << 20)
 		return error_set(err, -EFBIG, "%s is larger than %d MiB", path, DOCUMENT_MAX_MIB);
 
@@ -51,7 +46,7 @@ int document_read(const char *path, char **text, struct error *err)
 	int rc = 0;
 
 	if (fread(content, 1, size, file) != size)
-		rc = refuse("read", path, err);
+		rc = state_file_fail("read", path, err);
 	else if (strlen(content) != size)
 		rc = error_set(err, -EBADMSG, "%s is not text", path);
 	fclose(file);
@@ -71,7 +66,7 @@ static int write_draft(const char *path, const char *text, struct error *err)
 
 	bool failed = ftruncate(fileno(file), 0) || fputs(text, file) == EOF || fflush(file) ||
 		      fsync(fileno(file));
-	int rc = failed ? refuse("write", path, err) : 0;
+	int rc = failed ? state_file_fail("write", path, err) : 0;
 
 	fclose(file);
 	return rc;
@@ -82,7 +77,8 @@ static int put_in_place(const char *draft, const char *path, struct error *err)
 {
 	char *copy = xstrdup(path);
 	int fd = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	int rc = fd < 0 || rename(draft, path) || fsync(fd) ? refuse("replace", path, err) : 0;
+	int rc = fd < 0 || rename(draft, path) || fsync(fd) ? state_file_fail("replace", path, err)
+							    : 0;
 
 	if (fd >= 0)
 		close(fd);

@@ -7,10 +7,11 @@
 #include <unistd.h>
 
 #include "store/directory.h"
+#include "store/sql.h"
 #include "util/alloc.h"
 #include "util/log.h"
 
-enum { SCHEMA_VERSION = 1, BUSY_TIMEOUT_MS = 1000 };
+enum { SCHEMA_VERSION = 1 };
 enum { ID, TIME, KIND, MESSAGE, PROBLEM, BLOCKS, TOOK, FROM, TO = FROM + 4 };
 enum { END_GUID, END_PORT_GUID, END_NAME, END_PORT };
 
@@ -45,18 +46,6 @@ static struct history_event event_at(sqlite3_stmt *row)
 				       .to = end_at(row, TO),
 				       .blocks = sqlite3_column_int64(row, BLOCKS),
 				       .took_us = sqlite3_column_int64(row, TOOK) };
-}
-
-static int read_version(sqlite3 *db, int *version)
-{
-	sqlite3_stmt *query;
-	int rc = sqlite3_prepare_v2(db, "PRAGMA user_version", -1, &query, NULL);
-
-	if (rc != SQLITE_OK)
-		return rc;
-	if (sqlite3_step(query) == SQLITE_ROW)
-		*version = sqlite3_column_int(query, 0);
-	return sqlite3_finalize(query);
 }
 
 struct loading {
@@ -94,8 +83,8 @@ static int load(const char *path, const struct loading *loading, sqlite3 **db, s
 	close(fd);
 
 	int rc = sqlite3_open_v2(path, db, SQLITE_OPEN_READWRITE, NULL)
-			 ?: sqlite3_busy_timeout(*db, BUSY_TIMEOUT_MS)
-			 ?: read_version(*db, &version);
+			 ?: sqlite3_busy_timeout(*db, SQL_BUSY_TIMEOUT_MS)
+			 ?: sql_query_number(*db, "PRAGMA user_version", &version);
 
 	if (version > SCHEMA_VERSION)
 		error_format(err, "%s is from a newer release of weft", path);
@@ -106,7 +95,7 @@ static int load(const char *path, const struct loading *loading, sqlite3 **db, s
 		return 0;
 	sqlite3_close(*db);
 	*db = NULL;
-	return rc == SQLITE_CORRUPT || rc == SQLITE_NOTADB || rc == SQLITE_ERROR ? -EBADMSG : -EIO;
+	return sql_errno(rc);
 }
 
 sqlite3 *history_file_open(const char *path, size_t limit,

@@ -7,6 +7,7 @@ libweft_a_SOURCES += \
 	store/port_mark.c store/port_mark.h \
 	store/relocation.c store/relocation.h \
 	store/row_table.c store/row_table.h \
+	store/sql.h \
 	store/stop_mark.c store/stop_mark.h \
 	store/store.c store/store.h
 

@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +15,7 @@
 #include "store/stop_mark.h"
 #include "util/alloc.h"
 #include "util/log.h"
+#include "util/thread.h"
 
 enum { RETRY_SECONDS = 1 };
 
@@ -157,22 +157,6 @@ static void *run_writer(void *context)
 	return NULL;
 }
 
-/* The writer blocks all signals, which are the loop's business. */
-static int start_writer(struct store *store, struct error *err)
-{
-	sigset_t all, before;
-
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-
-	int cause = pthread_create(&store->writer, NULL, run_writer, store);
-
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	if (cause)
-		return error_set(err, -EAGAIN, "cannot start a thread: %s", strerror(cause));
-	return 0;
-}
-
 static void destroy(struct store *store)
 {
 	database_close(store->database);
@@ -198,12 +182,12 @@ struct store *store_open(const char *directory, struct lid_book *book, struct er
 	pthread_cond_init(&store->committed, NULL);
 	STAILQ_INIT(&store->commits);
 	store->database = database_open(store->directory.path, err);
-	if (store->database)
-		error_format(&store->loss, "%s", database_loss(store->database));
-	if (!store->database || start_writer(store, err) < 0) {
+	if (!store->database) {
 		destroy(store);
 		return NULL;
 	}
+	error_format(&store->loss, "%s", database_loss(store->database));
+	store->writer = thread_start("weftd-store", run_writer, store);
 	database_get_lids(store->database, book);
 	book->changed = false;
 	store->rows = database_take_rows(store->database);

@@ -13,10 +13,7 @@ static unsigned lanes_at(const struct survey *survey, uint32_t port)
 {
 	const struct fabric *fabric = survey->fabric;
 
-	return fabric_is_switch_port(fabric, port) &&
-			       fabric_is_switch_port(fabric, fabric->ports[port].peer)
-		       ? survey->lane_count
-		       : 1;
+	return fabric_is_trunk(fabric, port) ? survey->lane_count : 1;
 }
 
 /* How many of the part's bytes the port has. */

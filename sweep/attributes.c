@@ -190,7 +190,7 @@ void switch_info_take(struct survey *survey, uint32_t port, const uint8_t *info)
 
 	survey->changed |= lft_capacity != sw->lft_capacity;
 	sw->lft_capacity = lft_capacity;
-	sw->mft_capacity = MIN(field_get(info, IB_SW_MCAST_FDB_CAP_F), PERMISSIVE_LID - FIRST_MLID);
+	sw->mft_capacity = MIN(field_get(info, IB_SW_MCAST_FDB_CAP_F), FABRIC_MAX_MLIDS);
 	sw->enhanced_port0 = field_get(info, IB_SW_ENHANCED_PORT0_F);
 	memcpy(record->info, info, SMP_DATA_SIZE);
 	record->known = true;

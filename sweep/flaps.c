@@ -48,7 +48,7 @@ void flaps_note(struct flaps *flaps, const struct fabric *fabric, uint32_t port,
 	uint32_t peer = fabric->ports[port].peer;
 	struct flap *flap = find_or_add(flaps, key_of(fabric, port));
 
-	flap->is_trunk = fabric_is_switch_port(fabric, port) && fabric_is_switch_port(fabric, peer);
+	flap->is_trunk = fabric_is_trunk(fabric, port);
 	flap->last_us = now_us;
 
 	unsigned least = flap->is_trunk ? TRUNK_FLAPS : HOST_FLAPS;

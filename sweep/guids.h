@@ -3,8 +3,6 @@
 
 #include "sweep/survey.h"
 
-enum { GUID_BLOCK_SIZE = 8 };
-
 /* Reads the blocks, and writes those that differ; the window's pending count says when it is done.
  */
 void guids_write(struct survey *survey);

@@ -189,8 +189,7 @@ static inline bool joins_switches(const struct fabric *fabric, uint32_t port)
 {
 	uint32_t peer = fabric->ports[port].peer;
 
-	return peer != NO_INDEX && port < peer && fabric_is_switch_port(fabric, port) &&
-	       fabric_is_switch_port(fabric, peer);
+	return peer != NO_INDEX && port < peer && fabric_is_trunk(fabric, port);
 }
 
 static void set_sidelined(struct fabric *fabric, uint32_t port, bool sidelined)

@@ -9,7 +9,6 @@
 #include "util/alloc.h"
 
 #define POLL_INTERVAL_US MILLISECONDS(500)
-enum { FULL_DEFAULT_PKEY = 0xffff };
 
 static void ask(struct local_port *local, const struct smp_handler *handler, uint16_t attribute,
 		uint32_t modifier)

@@ -23,7 +23,6 @@ enum {
 	MAX_PER_TICK = 200,
 	REQUESTS_PER_PORT = 3, /* For the pace; at most, unless one is cleared. */
 	MAX_FAILURES = 4, /* An agent that fails so often is asked in every 8th round. */
-	PKEYS_PER_BLOCK = SMP_DATA_SIZE / 2,
 	PKEY_BLOCKS_SEARCHED = 64,
 };
 
@@ -128,9 +127,9 @@ static uint16_t own_index_of(const struct recall *recall, uint32_t own_port, uin
 	for (uint32_t block = 0; block < PKEY_BLOCKS_SEARCHED; block++) {
 		if (!recall->get(recall, own_port, UMAD_SM_ATTR_PKEY_TABLE, block, keys))
 			break;
-		for (size_t i = 0; i < PKEYS_PER_BLOCK; i++)
+		for (size_t i = 0; i < PKEY_BLOCK_SIZE; i++)
 			if (get16(keys + 2 * i) == (pkey | 0x8000))
-				return (size_t)block * PKEYS_PER_BLOCK + i;
+				return (size_t)block * PKEY_BLOCK_SIZE + i;
 	}
 	return 0;
 }

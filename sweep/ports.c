@@ -63,8 +63,7 @@ static void put_settings(const struct survey *survey, uint32_t port, uint8_t *in
 	if (fabric_node_of(fabric, port)->type == NODE_ADAPTER)
 		return;
 
-	bool is_trunk = fabric_is_switch_port(fabric, port) &&
-			fabric_is_switch_port(fabric, fabric->ports[port].peer);
+	bool is_trunk = fabric_is_trunk(fabric, port);
 
 	if (fabric_is_switch_port(fabric, port))
 		put_enforcement(survey, port, is_trunk, info);
@@ -365,8 +364,7 @@ static void take_step(struct survey *survey, uint32_t port, enum port_step step,
 		      const bool *switch_ready)
 {
 	const struct fabric *fabric = survey->fabric;
-	bool is_trunk = fabric_is_switch_port(fabric, port) &&
-			fabric_is_switch_port(fabric, fabric->ports[port].peer);
+	bool is_trunk = fabric_is_trunk(fabric, port);
 
 	if (step == (is_trunk ? PORTS_ARM_TRUNKS : PORTS_ARM_HOSTS))
 		climb(survey, port, PORT_ARMED, switch_ready);
@@ -409,9 +407,7 @@ bool ports_have_inactive_trunk(const struct port_writer *writer)
 	for (size_t i = 0; i < writer->unfinished.count; i++) {
 		uint32_t port = writer->unfinished.at[i];
 
-		if (fabric->ports[port].state != PORT_ACTIVE &&
-		    fabric_is_switch_port(fabric, port) &&
-		    fabric_is_switch_port(fabric, fabric->ports[port].peer))
+		if (fabric->ports[port].state != PORT_ACTIVE && fabric_is_trunk(fabric, port))
 			return true;
 	}
 	return false;

@@ -141,9 +141,8 @@ static void act_on(struct traps *traps, const struct view *view, uint32_t sender
 /* Returns whether the sender is in a storm. */
 static bool count_trap(struct traps *traps, uint32_t sender)
 {
-	uint32_t count = guid_map_get(&traps->counts, sender) + 1 ?: 1;
+	uint32_t count = guid_map_count(&traps->counts, sender, 1);
 
-	guid_map_set(&traps->counts, sender, count);
 	if (count == STORM_TRAPS) {
 		problems_raise(
 			traps->survey->problems, "trap-storm", sender,

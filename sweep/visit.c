@@ -2,7 +2,7 @@
 
 #include "mad/smp.h"
 
-enum { GSI_QP = 1, FULL_DEFAULT_KEY = 0xffff, MAX_REDIRECTIONS = 3 };
+enum { MAX_REDIRECTIONS = 3 };
 
 void visit_begin(struct visit *visit, const struct fabric *fabric, uint32_t agent)
 {
@@ -10,7 +10,7 @@ void visit_begin(struct visit *visit, const struct fabric *fabric, uint32_t agen
 		.step = VISIT_ASK_ABILITIES,
 		.agent = agent,
 		.address = { .lid = fabric->ports[agent].lid, .qpn = GSI_QP },
-		.pkey = FULL_DEFAULT_KEY,
+		.pkey = FULL_DEFAULT_PKEY,
 	};
 }
 

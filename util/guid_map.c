@@ -49,6 +49,18 @@ void guid_map_remove(struct guid_map *map, uint64_t guid)
 	}
 }
 
+uint32_t guid_map_count(struct guid_map *map, uint64_t guid, int change)
+{
+	const struct guid_entry *entry = find(map, guid);
+	uint32_t count = (entry ? entry->index : 0) + change;
+
+	if (count)
+		guid_map_set(map, guid, count);
+	else
+		guid_map_remove(map, guid);
+	return count;
+}
+
 void guid_map_copy(struct guid_map *to, const struct guid_map *from)
 {
 	for (const struct guid_entry *entry = from->entries; entry; entry = entry->hh.next)

@@ -13,6 +13,8 @@ struct guid_map {
 uint32_t guid_map_get(const struct guid_map *map, uint64_t guid);
 void guid_map_set(struct guid_map *map, uint64_t guid, uint32_t index);
 void guid_map_remove(struct guid_map *map, uint64_t guid);
+/* For a map of counts, which holds no 0. Returns the count after the change. */
+uint32_t guid_map_count(struct guid_map *map, uint64_t guid, int change);
 void guid_map_copy(struct guid_map *to, const struct guid_map *from);
 /* Frees every entry; the map can be used again. */
 void guid_map_clear(struct guid_map *map);

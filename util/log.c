@@ -4,13 +4,14 @@
 #include <stdatomic.h>
 #include <stdio.h>
 
+const char *log_prefix(enum log_level level)
+{
+	return level == LEVEL_ERROR ? "error: " : level == LEVEL_WARNING ? "warning: " : "";
+}
+
 static void write_to_stderr(enum log_level level, const char *line)
 {
-	const char *prefix = level == LEVEL_ERROR     ? "error: "
-			     : level == LEVEL_WARNING ? "warning: "
-						      : "";
-
-	fprintf(stderr, "%s%s\n", prefix, line);
+	fprintf(stderr, "%s%s\n", log_prefix(level), line);
 }
 
 static log_sink_fn *current_sink = write_to_stderr;

@@ -10,6 +10,8 @@ enum log_level { LEVEL_ERROR = 3, LEVEL_WARNING = 4, LEVEL_INFO = 6, LEVEL_DEBUG
 /* Gets one line, without its newline. The default sink writes to standard error. */
 typedef void log_sink_fn(enum log_level level, const char *line);
 
+/* "error: ", "warning: " or nothing, for a sink that has no other way to show the level. */
+const char *log_prefix(enum log_level level);
 void log_set_sink(log_sink_fn *sink);
 void log_set_level(enum log_level level);
 enum log_level log_get_level(void);

@@ -2,6 +2,9 @@
 
 #include <stdint.h>
 #include <stdio.h>
+#include <string.h>
+
+#include "util/alloc.h"
 
 void text_escape(char *out, size_t size, const void *raw, size_t length)
 {
@@ -20,4 +23,20 @@ void text_escape(char *out, size_t size, const void *raw, size_t length)
 		used += width;
 	}
 	out[used] = '\0';
+}
+
+char *printable_copy(const char *text)
+{
+	size_t length = strlen(text), size = 4 * length + 1;
+	char *printable = xcalloc(size, 1);
+
+	text_escape(printable, size, text, length);
+	return printable;
+}
+
+bool text_is_printable(const char *text)
+{
+	while (*text >= ' ' && *text <= '~')
+		text++;
+	return !*text;
 }

@@ -5,7 +5,7 @@
 #include "fabric/names.h"
 #include "sim/stats.h"
 
-enum { MAX_FLAPS = 1000000, MAX_LANES = 12, MAX_MLIDS = PERMISSIVE_LID - FIRST_MLID };
+enum { MAX_FLAPS = 1000000, MAX_LANES = 12 };
 
 static int refuse_cable(const struct request *request, int rc, const char *label)
 {
@@ -142,7 +142,8 @@ int change_capacity(const struct request *request)
 		parse_number(request->args[1], "LIDS", 0, MAX_UNICAST_LID + 1, &lids, request->err);
 
 	if (rc ||
-	    (rc = parse_number(request->args[2], "MLIDS", 0, MAX_MLIDS, &mlids, request->err)) ||
+	    (rc = parse_number(request->args[2], "MLIDS", 0, FABRIC_MAX_MLIDS, &mlids,
+			       request->err)) ||
 	    (rc = request_node(request, 0, &node)))
 		return rc;
 	if (request->fabric->nodes[node].type != NODE_SWITCH)

@@ -12,7 +12,7 @@
 #include "sim/stats.h"
 #include "util/alloc.h"
 
-enum { MAX_SL = 15, DEFAULT_PKEY = 0xffff };
+enum { MAX_SL = 15 };
 
 static void put_count(json_t *object, const char *key, uint64_t count)
 {
@@ -184,7 +184,7 @@ static json_t *describe_receiver(const struct fabric *fabric, uint32_t index, ui
 int report_send(const struct request *request)
 {
 	const struct fabric *fabric = request->fabric;
-	uint64_t dlid, pkey = DEFAULT_PKEY, sl = 0;
+	uint64_t dlid, pkey = FULL_DEFAULT_PKEY, sl = 0;
 	uint32_t from;
 	int rc = request_number(request, 2, "PKEY", 1, UINT16_MAX, &pkey);
 
