@@ -16,6 +16,14 @@
 #include "routing/suppliers.h"
 #include "util/alloc.h"
 
+struct what_if {
+	const char *topology; /* A file, "-" or a shape. */
+	const char *routing, *routing_file; /* May be NULL. */
+	const char **without; /* Each NODE or NODE:PORT. */
+	size_t without_count;
+	what_if_extension *extend; /* May be NULL. */
+};
+
 static json_int_t now_us(void)
 {
 	struct timespec now;
@@ -236,7 +244,7 @@ static json_t *answer(struct fabric *fabric, const struct what_if *question,
 	return report;
 }
 
-json_t *what_if_run(const struct what_if *question, struct error *err)
+static json_t *what_if_run(const struct what_if *question, struct error *err)
 {
 	struct config *config = load_settings(question, err);
 	struct supply *supply = NULL;

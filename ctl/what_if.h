@@ -11,17 +11,7 @@
 typedef void what_if_extension(json_t *report, const struct fabric *fabric,
 			       const struct plan *plan);
 
-struct what_if {
-	const char *topology; /* A file, "-" or a shape. */
-	const char *routing, *routing_file; /* May be NULL. */
-	const char **without; /* Each NODE or NODE:PORT. */
-	size_t without_count;
-	what_if_extension *extend; /* May be NULL. */
-};
-
-/* Returns the report, which the caller owns; NULL, with `err` filled in, if there is none. */
-json_t *what_if_run(const struct what_if *question, struct error *err);
-/* The same, for a command line. */
+/* These return the report, which the caller owns; NULL, with `err` filled in, if there is none. */
 json_t *what_if_answer(const struct invocation *invocation, struct error *err);
 json_t *what_if_extended(const struct invocation *invocation, what_if_extension *extend,
 			 struct error *err);

@@ -193,10 +193,3 @@ void groups_set_member(struct groups *groups, struct group *group, struct group_
 		group->members[index] = member;
 	note_change(groups, group, member.port_guid, old, member.join_state);
 }
-
-void groups_set_join_state(struct groups *groups, struct group *group, uint64_t port_guid,
-			   uint8_t join_state)
-{
-	groups_set_member(groups, group,
-			  (struct group_member){ port_guid, port_guid, .join_state = join_state });
-}

@@ -89,6 +89,3 @@ const struct group_member *group_find_member(const struct group *group, uint64_t
 uint8_t group_join_state(const struct group *group, uint64_t guid);
 /* Adds, changes or, with JoinState 0, removes a member. Its port never changes. */
 void groups_set_member(struct groups *groups, struct group *group, struct group_member member);
-/* The same for a port that speaks for itself, under its own GUID. */
-void groups_set_join_state(struct groups *groups, struct group *group, uint64_t port_guid,
-			   uint8_t join_state);

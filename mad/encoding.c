@@ -1,7 +1,5 @@
 #include "mad/encoding.h"
 
-#include <limits.h>
-
 #include "util/alloc.h"
 
 /* Each table is indexed by code, and has 0 where a code means nothing. */
@@ -43,16 +41,9 @@ uint32_t rate_from_code(unsigned code)
 	return DECODE(rates, code);
 }
 
-unsigned rate_to_code_within(uint32_t rate_mbps, unsigned highest_code)
-{
-	size_t count = highest_code < ARRAY_SIZE(rates) ? highest_code + 1 : ARRAY_SIZE(rates);
-
-	return largest_within(rates, count, 2, rate_mbps);
-}
-
 unsigned rate_to_code(uint32_t rate_mbps)
 {
-	return rate_to_code_within(rate_mbps, UINT_MAX);
+	return largest_within(rates, ARRAY_SIZE(rates), 2, rate_mbps);
 }
 
 unsigned lanes_from_code(unsigned width)

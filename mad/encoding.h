@@ -11,8 +11,6 @@ unsigned mtu_to_code(unsigned bytes);
 uint32_t rate_from_code(unsigned code);
 /* The fastest rate that fits, and at least 2.5 Gb/s. */
 unsigned rate_to_code(uint32_t rate_mbps);
-/* The same, among the codes up to `highest_code`: old hosts know none above 18. */
-unsigned rate_to_code_within(uint32_t rate_mbps, unsigned highest_code);
 
 unsigned lanes_from_code(unsigned width);
 unsigned lanes_to_code(unsigned lanes);

@@ -13,7 +13,7 @@
 /* In place of a reason to drop. */
 #define SIM_PASSES SIM_DROP_KINDS
 
-enum { SIM_MANAGEMENT_VL = 15, SIM_MAX_EXITS = NODE_MAX_PORTS + 1 };
+enum { SIM_MAX_EXITS = NODE_MAX_PORTS + 1 };
 
 /*
  * The port by which a switch sends on what came in by `in`; maybe its port 0. NO_INDEX above

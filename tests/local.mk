@@ -1,4 +1,4 @@
-libtests_a_SOURCES += tests/unit/unit.h
+libtests_a_SOURCES += tests/unit/joins.h tests/unit/unit.h
 
 # End to end: the built programs on ibsim, judged by infiniband-diags. To run one test:
 #   WEFT_BUILD_DIR=build python3 tests/e2e/test_changes.py -k cable

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "tests/unit/control_rig.h"
+#include "tests/unit/joins.h"
 #include "tests/unit/unit.h"
 #include "util/alloc.h"
 

@@ -31,8 +31,6 @@ static void every_link_has_its_rate_code(void **state)
 
 static void values_between_codes_round_down(void **state)
 {
-	assert_int_equal(rate_to_code_within(400000, 18), 18);
-	assert_int_equal(rate_to_code_within(50000, 18), 8);
 	assert_int_equal(mtu_to_code(4095), 4);
 	assert_int_equal(mtu_to_code(0), 1);
 	assert_int_equal(vls_to_code(7), 3);

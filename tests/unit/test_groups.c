@@ -1,4 +1,5 @@
 #include "fabric/groups.h"
+#include "tests/unit/joins.h"
 #include "tests/unit/unit.h"
 #include "util/rng.h"
 

@@ -4,6 +4,7 @@
 
 #include "routing/multicast.h"
 #include "routing/verify.h"
+#include "tests/unit/joins.h"
 #include "tests/unit/routes.h"
 #include "tests/unit/unit.h"
 #include "util/alloc.h"

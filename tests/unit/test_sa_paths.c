@@ -1,4 +1,5 @@
 #include "mad/capabilities.h"
+#include "tests/unit/joins.h"
 #include "tests/unit/sa_rig.h"
 
 enum { PATH = 0x35, IPOIB_MASK = 0x340c };

@@ -8,6 +8,7 @@
 #include "ctl/cli.h"
 #include "daemon/listener.h"
 #include "tests/unit/control_rig.h"
+#include "tests/unit/joins.h"
 #include "tests/unit/unit.h"
 #include "util/alloc.h"
 
