@@ -4,6 +4,7 @@ UNIT_TESTS += tests/unit/test_sa_restore
 
 libweft_a_SOURCES += \
 	sa/capacity.c sa/capacity.h \
+	sa/dispatch.c sa/dispatch.h \
 	sa/ipoib.c sa/ipoib.h \
 	sa/join.c sa/join.h \
 	sa/match.c sa/match.h \

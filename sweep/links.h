@@ -17,11 +17,3 @@ void links_disconnect(struct survey *survey, uint32_t port, const char *why);
 void links_lose_node(struct survey *survey, uint32_t index);
 /* Forgets every link and node, but for our own node. */
 void links_lose_all(struct survey *survey);
-
-/*
- * Keeps routes off links between switches that are not Active, unless some switch has no other.
- * Returns whether that changed anything. Without `may_be_inactive`, the caller knows that all are.
- */
-bool links_sideline_inactive(struct survey *survey, bool may_be_inactive);
-/* Takes sidelined links back where switches would otherwise be cut off. */
-void links_keep_connected(struct survey *survey);

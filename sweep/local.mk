@@ -9,10 +9,12 @@ libweft_a_SOURCES += \
 	sweep/lanes.c sweep/lanes.h \
 	sweep/lft.c sweep/lft.h \
 	sweep/links.c sweep/links.h \
+	sweep/links_sideline.c sweep/links_sideline.h \
 	sweep/local.c sweep/local.h \
 	sweep/mft.c sweep/mft.h \
 	sweep/paths.c sweep/paths.h \
 	sweep/planner.c sweep/planner.h \
+	sweep/port_settings.c sweep/port_settings.h \
 	sweep/ports.c sweep/ports.h \
 	sweep/program.c sweep/program.h \
 	sweep/reads.c sweep/reads.h \

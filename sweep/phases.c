@@ -4,6 +4,7 @@
 
 #include "fabric/names.h"
 #include "sweep/discover.h"
+#include "sweep/port_settings.h"
 #include "sweep/ports.h"
 #include "sweep/role.h"
 
@@ -353,7 +354,7 @@ static void finish_programming(struct sweep *sweep)
 	log_outcome(sweep, up);
 	tell_repair(sweep);
 	sweep->status.subnet_up = up;
-	sweep->status.settings_digest = unfinished ? 0 : ports_digest(survey);
+	sweep->status.settings_digest = unfinished ? 0 : port_settings_digest(survey);
 	sweep->hosts_are_known |= !unfinished;
 	survey->quiet = false;
 	survey->has_served = true;

@@ -5,7 +5,7 @@
 
 #include "routing/lids.h"
 #include "routing/verify.h"
-#include "sweep/links.h"
+#include "sweep/links_sideline.h"
 #include "util/alloc.h"
 
 static void drop_proof(struct planner *planner)

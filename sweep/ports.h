@@ -1,4 +1,4 @@
-/* Set(PortInfo): addresses, link settings, and the climb from Init to Active. */
+/* Set(PortInfo): when each port gets its settings, and the climb from Init to Active. */
 #pragma once
 
 #include "sweep/survey.h"
@@ -38,9 +38,7 @@ void ports_begin(struct port_writer *writer, enum port_step step, const bool *sw
 void ports_write(struct port_writer *writer);
 /* Takes the link Down, from which it returns to Init. */
 void ports_restart_link(struct survey *survey, uint32_t port);
-/* Stands for the settings that agents need not echo; never 0. */
-uint64_t ports_digest(const struct survey *survey);
-/* With `trust`: takes it that Active ports have those settings already. */
+/* With `trust`: takes it that Active ports have the settings that agents need not echo. */
 void ports_trust_in_service(struct survey *survey, bool trust);
 /* How many ports still need a Set that is worth trying. Raises and ends their problems. */
 uint32_t ports_unfinished(struct survey *survey, bool report);

@@ -5,7 +5,7 @@
 #include "fabric/names.h"
 #include "sweep/arbitration.h"
 #include "sweep/guids.h"
-#include "sweep/links.h"
+#include "sweep/links_sideline.h"
 #include "util/alloc.h"
 
 enum { MAX_SILENCES = 4 };

@@ -5,6 +5,7 @@
 #include "fabric/given_names.h"
 #include "fabric/names.h"
 #include "sweep/discover.h"
+#include "sweep/port_settings.h"
 #include "sweep/ports.h"
 
 /* The SA forgets the ports that a routed view lacks, however quietly they come back. */
@@ -153,8 +154,9 @@ void role_become_master(struct sweep *sweep)
 		honour_found_lids(survey);
 	survey->changed = true;
 	survey_unsettle(survey, !sweep->hosts_are_known);
-	ports_trust_in_service(survey, sweep->hosts_are_known && sweep->status.settings_digest ==
-									 ports_digest(survey));
+	ports_trust_in_service(survey,
+			       sweep->hosts_are_known && sweep->status.settings_digest ==
+								 port_settings_digest(survey));
 	sweep->planner.adopting = true;
 	discover_unvet(survey);
 	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++)
