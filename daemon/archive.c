@@ -3,11 +3,11 @@
 #include <stdlib.h>
 
 #include "daemon/answer_gate.h"
+#include "daemon/store_problems.h"
 #include "sa/restore.h"
 #include "util/alloc.h"
 #include "util/log.h"
 
-#define PROBLEM "store"
 #define POLL_US MILLISECONDS(1)
 #define SLOW_POLL_US MILLISECONDS(100)
 /* For one batch. An answer waits for two at most, and impatient clients for a second. */
@@ -15,8 +15,6 @@
 /* A retry writes every row, so it is not made often. */
 #define RETRY_US SECONDS(5)
 
-/* The manager reports on LIDs under subject 0. */
-enum { PROBLEM_SUBJECT = 1 };
 /* Changes that wait behind a stuck batch. Past this they give way to one whole rewrite. */
 enum { MAX_WAITING_BYTES = 64 << 20 };
 
@@ -164,10 +162,10 @@ void archive_await(struct archive *archive)
 	archive->finished++;
 	archive->gate.is_forced = false;
 	if (!archive->is_failing) {
-		problems_clear(archive->problems, PROBLEM, PROBLEM_SUBJECT);
+		problems_clear(archive->problems, STORE_PROBLEM, UNSAVED_ROWS);
 		return;
 	}
-	problems_raise(archive->problems, PROBLEM, PROBLEM_SUBJECT,
+	problems_raise(archive->problems, STORE_PROBLEM, UNSAVED_ROWS,
 		       "memberships and services are not being saved: %s", err.text);
 	lose_changes(archive, now_us(archive) + RETRY_US);
 	/* The file may have to be made anew. */
@@ -202,7 +200,7 @@ uint64_t archive_run(struct archive *archive, const struct groups *groups)
 	else if (archive->journal.size > MAX_WAITING_BYTES && !archive->journal.is_whole)
 		lose_changes(archive, 0);
 	if (archive->gate.is_forced && !archive->is_failing)
-		problems_raise(archive->problems, PROBLEM, PROBLEM_SUBJECT,
+		problems_raise(archive->problems, STORE_PROBLEM, UNSAVED_ROWS,
 			       "the disk is too slow, so hosts are answered before their "
 			       "memberships and services are saved");
 	/* The sweep may have been given work. */

@@ -31,3 +31,15 @@ struct call {
 	struct partition_call *partition;
 	struct portrait_job *portrait;
 };
+
+/* One of a request's arguments, or NULL if it was not given. */
+static inline const char *call_argument(const json_t *args, size_t index)
+{
+	return json_string_value(json_array_get(args, index));
+}
+
+/* Says `what`, and then the manager's own account of why. */
+void call_refuse_with_reason(struct call *call, const char *what);
+/* These two return whether they have refused. `action` completes "only root may ...". */
+bool call_refuse_unless_trusted(struct call *call, const char *action);
+bool call_refuse_unless_master(struct call *call);

@@ -5,19 +5,17 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "daemon/store_problems.h"
 #include "mad/io.h"
 #include "store/counter_file.h"
 #include "util/alloc.h"
 #include "util/log.h"
 #include "util/thread.h"
 
-#define PROBLEM "store"
 #define SAVE_EVERY_US SECONDS(900)
 #define SLICE_US MILLISECONDS(5)
 #define POLL_US MILLISECONDS(200)
 
-/* The manager and the archive have the subjects before it. */
-enum { PROBLEM_SUBJECT = 2 };
 /* Hardware that has left for good must not fill the file. */
 enum { MAX_UNSEEN = 1 << 18 };
 enum { RECORDS_PER_SLICE = 2048 };
@@ -145,11 +143,11 @@ void counter_keeper_await(struct counter_keeper *keeper)
 	keeper->phase = RESTING;
 	keeper->book->changed |= keeper->rc < 0;
 	if (keeper->rc < 0)
-		problems_raise(keeper->problems, PROBLEM, PROBLEM_SUBJECT,
+		problems_raise(keeper->problems, STORE_PROBLEM, UNSAVED_COUNTERS,
 			       "the counters' totals are not being saved: %s",
 			       keeper->failure.text);
 	else
-		problems_clear(keeper->problems, PROBLEM, PROBLEM_SUBJECT);
+		problems_clear(keeper->problems, STORE_PROBLEM, UNSAVED_COUNTERS);
 }
 
 uint64_t counter_keeper_run(struct counter_keeper *keeper, const struct fabric *fabric,

@@ -27,12 +27,11 @@ static bool set_level(const char *name)
 
 void run_log_level(struct call *call, const json_t *args)
 {
-	const char *name = json_string_value(json_array_get(args, 0));
+	const char *name = call_argument(args, 0);
 
-	if (name && !call->trusted)
-		reply_refuse(&call->reply,
-			     "permission denied: only root or the daemon's user may set the level");
-	else if (name && !set_level(name))
+	if (name && call_refuse_unless_trusted(call, "set the level"))
+		return;
+	if (name && !set_level(name))
 		reply_refuse(&call->reply,
 			     "no level is called \"%.64s\"; use error, warning, info or debug",
 			     name);
@@ -59,7 +58,7 @@ void run_config(struct call *call, const json_t *args)
 void run_trace(struct call *call, const json_t *args)
 {
 	const struct fabric *fabric = manager_view(call->host->manager)->fabric;
-	const char *text = json_string_value(json_array_get(args, 0));
+	const char *text = call_argument(args, 0);
 	uint64_t from = UINT64_MAX;
 
 	if (!call->host->trace) {

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "daemon/reply.h"
+#include "daemon/store_problems.h"
 #include "util/alloc.h"
 #include "util/log.h"
 #include "util/text.h"
@@ -16,7 +17,7 @@
 #define POLL_US MILLISECONDS(2)
 #define RETRY_US SECONDS(5)
 
-enum { DOCUMENT_VERSION = 1, GUID_DIGITS = 16, STORE_SUBJECT = 0xd4a1 };
+enum { DOCUMENT_VERSION = 1, GUID_DIGITS = 16 };
 
 static char *encode(const struct drains *drains)
 {
@@ -170,10 +171,10 @@ static void finish_saving(struct drain_book *book)
 	book->commit = NULL;
 	book->is_unsaved |= book->is_failing;
 	if (book->is_failing)
-		problems_raise(book->problems, "store", STORE_SUBJECT,
+		problems_raise(book->problems, STORE_PROBLEM, UNSAVED_DRAINS,
 			       "the drains are not saved: %s", book->failure.text);
 	else
-		problems_clear(book->problems, "store", STORE_SUBJECT);
+		problems_clear(book->problems, STORE_PROBLEM, UNSAVED_DRAINS);
 }
 
 uint64_t drain_book_run(struct drain_book *book)

@@ -36,16 +36,13 @@ json_t *drain_call_list(struct manager *manager)
 	return list;
 }
 
-static bool refuse_unless_master(struct call *call)
+static bool refuse_unless_up(struct call *call)
 {
-	struct manager *manager = call->host->manager;
-
-	if (manager_status(manager)->state != SM_MASTER)
-		reply_refuse(&call->reply, "this manager is not master: ask the one that is");
-	else if (!manager_view(manager)->plan)
-		reply_refuse(&call->reply, "the subnet is not up yet");
-	else
+	if (call_refuse_unless_master(call))
+		return true;
+	if (manager_view(call->host->manager)->plan)
 		return false;
+	reply_refuse(&call->reply, "the subnet is not up yet");
 	return true;
 }
 
@@ -107,7 +104,7 @@ static bool finish_drain(struct call *call)
 {
 	struct manager *manager = call->host->manager;
 
-	if (refuse_unless_master(call))
+	if (refuse_unless_up(call))
 		return true;
 	if (is_waiting(call))
 		return false;
@@ -127,7 +124,7 @@ static bool finish_drain(struct call *call)
 
 static bool finish_undrain(struct call *call)
 {
-	if (refuse_unless_master(call))
+	if (refuse_unless_up(call))
 		return true;
 	if (is_waiting(call))
 		return false;
@@ -137,9 +134,7 @@ static bool finish_undrain(struct call *call)
 
 static void await(struct call *call, bool (*finish)(struct call *call))
 {
-	const struct drain_book *book = manager_drain_book(call->host->manager);
-
-	call->awaited = sweep_request_steering(book->sweep);
+	call->awaited = sweep_request_steering(manager_sweep(call->host->manager));
 	call->finish = finish;
 	call->host->wake(call->host);
 }
@@ -185,7 +180,7 @@ void drain_call_drain(struct call *call, const json_t *args)
 	struct manager *manager = call->host->manager;
 	struct drain_book *book = manager_drain_book(manager);
 	const struct fabric *fabric = manager_view(manager)->fabric;
-	const char *name = json_string_value(json_array_get(args, 0));
+	const char *name = call_argument(args, 0);
 	struct place place;
 	struct error err;
 
@@ -193,12 +188,7 @@ void drain_call_drain(struct call *call, const json_t *args)
 		call->reply.head = reply_pack("{s:o}", "drains", drain_call_list(manager));
 		return;
 	}
-	if (!call->trusted) {
-		reply_refuse(&call->reply,
-			     "permission denied: only root or the daemon's user may drain");
-		return;
-	}
-	if (refuse_unless_master(call))
+	if (call_refuse_unless_trusted(call, "drain") || refuse_unless_up(call))
 		return;
 	if (fabric_lookup(fabric, name, &place, &err) < 0) {
 		reply_refuse(&call->reply, "%s", err.text);
@@ -262,7 +252,7 @@ void drain_call_undrain(struct call *call, const json_t *args)
 {
 	struct drain_book *book = manager_drain_book(call->host->manager);
 	const struct fabric *fabric = manager_view(call->host->manager)->fabric;
-	const char *name = json_string_value(json_array_get(args, 0));
+	const char *name = call_argument(args, 0);
 	uint32_t index = NO_INDEX;
 	struct place place;
 	struct error err;
@@ -271,7 +261,7 @@ void drain_call_undrain(struct call *call, const json_t *args)
 		reply_refuse(&call->reply, "usage: undrain NODE[:PORT]");
 		return;
 	}
-	if (refuse_unless_master(call))
+	if (refuse_unless_up(call))
 		return;
 	if (fabric_lookup(fabric, name, &place, &err) == 0) {
 		index = drains_find(&book->drains, fabric,

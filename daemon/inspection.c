@@ -4,21 +4,21 @@
 
 #include "daemon/events.h"
 #include "daemon/reply.h"
+#include "daemon/side_job.h"
 #include "routing/assessment.h"
 #include "routing/quality.h"
 #include "util/alloc.h"
 
 struct inspection {
-	struct sm_job job;
+	struct side_job side;
 	struct view *readback;
 	struct plan *planned;
 	json_t *report;
-	bool is_done, is_released; /* The loop's. It is freed when both are true. */
 };
 
 static void work(struct sm_job *job)
 {
-	struct inspection *inspection = CONTAINER_OF(job, struct inspection, job);
+	struct inspection *inspection = CONTAINER_OF(job, struct inspection, side.job);
 	const struct plan *read = inspection->readback->plan;
 	const struct plan *planned = inspection->planned ?: read;
 	uint64_t start_us = events_now_us();
@@ -34,42 +34,32 @@ static void work(struct sm_job *job)
 	plan_put(inspection->planned);
 }
 
-static void free_if_unwanted(struct inspection *inspection)
+static void destroy(struct side_job *side)
 {
-	if (!inspection->is_done || !inspection->is_released)
-		return;
+	struct inspection *inspection = CONTAINER_OF(side, struct inspection, side);
+
 	json_decref(inspection->report);
 	free(inspection);
-}
-
-static void done(struct sm_job *job)
-{
-	struct inspection *inspection = CONTAINER_OF(job, struct inspection, job);
-
-	inspection->is_done = true;
-	free_if_unwanted(inspection);
 }
 
 struct inspection *inspection_start(struct control_host *host, struct view *readback)
 {
 	struct inspection *inspection = xcalloc(1, sizeof(*inspection));
 
-	inspection->job = (struct sm_job){ work, .done = done };
+	inspection->side = (struct side_job){ .job.work = work, .destroy = destroy };
 	inspection->readback = readback;
 	inspection->planned = plan_get(manager_view(host->manager)->plan);
-	host->offload(host, &inspection->job);
+	side_job_start(&inspection->side, host);
 	return inspection;
 }
 
 json_t *inspection_report(const struct inspection *inspection)
 {
-	return inspection->is_done ? json_incref(inspection->report) : NULL;
+	return inspection->side.is_done ? json_incref(inspection->report) : NULL;
 }
 
 void inspection_release(struct inspection *inspection)
 {
-	if (!inspection)
-		return;
-	inspection->is_released = true;
-	free_if_unwanted(inspection);
+	if (inspection)
+		side_job_release(&inspection->side);
 }

@@ -1,11 +1,15 @@
 
 # The control socket.
 libweft_a_SOURCES += \
-	daemon/call.h daemon/commands.c daemon/commands.h \
+	daemon/call.c daemon/call.h daemon/commands.c daemon/commands.h \
 	daemon/control.c daemon/control.h daemon/control_host.h \
+	daemon/handover_call.c daemon/handover_call.h \
 	daemon/inspection.c daemon/inspection.h \
 	daemon/listener.c daemon/listener.h \
+	daemon/reload_call.c daemon/reload_call.h \
 	daemon/reply.c daemon/reply.h \
+	daemon/side_job.c daemon/side_job.h \
+	daemon/sweep_call.c daemon/sweep_call.h \
 	daemon/report_fabric.c daemon/report_groups.c daemon/report_status.c daemon/reports.h
 
 # The shell around the manager.
@@ -41,8 +45,11 @@ libweft_a_SOURCES += \
 	daemon/holders.c daemon/holders.h \
 	daemon/key_history.c daemon/key_history.h \
 	daemon/partition_call.c daemon/partition_call.h \
+	daemon/policy_compare.c daemon/policy_compare.h \
 	daemon/policy_edit.c daemon/policy_edit.h \
 	daemon/policy_json.c daemon/policy_json.h \
+	daemon/policy_store.c daemon/policy_store.h \
+	daemon/policy_warnings.c daemon/policy_warnings.h \
 	daemon/report_partitions.c daemon/report_preview.c \
 	daemon/tenancy.c daemon/tenancy.h
 
@@ -80,6 +87,7 @@ libweft_a_SOURCES += \
 	daemon/succession.c daemon/succession.h
 
 libweft_a_SOURCES += daemon/manager.c daemon/manager.h
+libweft_a_SOURCES += daemon/store_problems.h
 sbin_PROGRAMS += weftd
 weftd_SOURCES = daemon/weftd.c
 weftd_LDADD = $(WEFT_LIBS)

@@ -12,6 +12,7 @@
 #include "daemon/drain_book.h"
 #include "daemon/key_history.h"
 #include "daemon/policy_json.h"
+#include "daemon/store_problems.h"
 #include "daemon/succession.h"
 #include "mad/wire.h"
 #include "routing/router.h"
@@ -309,10 +310,10 @@ static void tend_store(struct manager *manager)
 		return;
 	manager->store_checked_us = now_us;
 	if (store_is_failing(manager->store, &err))
-		problems_raise(&manager->problems, "store", 0, "LIDs are not being saved: %s",
-			       err.text);
+		problems_raise(&manager->problems, STORE_PROBLEM, UNSAVED_LIDS,
+			       "LIDs are not being saved: %s", err.text);
 	else
-		problems_clear(&manager->problems, "store", 0);
+		problems_clear(&manager->problems, STORE_PROBLEM, UNSAVED_LIDS);
 }
 
 static uint64_t run_counting(struct manager *manager)
@@ -441,6 +442,11 @@ void manager_clear_counters(struct manager *manager, const uint64_t *ports)
 struct problems *manager_problems(struct manager *manager)
 {
 	return &manager->problems;
+}
+
+struct sweep *manager_sweep(struct manager *manager)
+{
+	return manager->sweep;
 }
 
 struct drain_book *manager_drain_book(struct manager *manager)

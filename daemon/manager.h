@@ -87,3 +87,5 @@ bool manager_standby_lags(const struct manager *manager);
 struct sa_load manager_sa_load(const struct manager *manager);
 /* Good until manager_destroy(). */
 struct tenancy *manager_tenancy(struct manager *manager);
+/* For the commands that steer. */
+struct sweep *manager_sweep(struct manager *manager);

@@ -6,7 +6,10 @@
 
 #include "config/partition.h"
 #include "config/quote.h"
+#include "daemon/call.h"
 #include "daemon/holders.h"
+#include "daemon/policy_compare.h"
+#include "daemon/policy_warnings.h"
 #include "fabric/names.h"
 #include "util/alloc.h"
 #include "util/log.h"
@@ -82,7 +85,7 @@ static int parse_words(struct partition_call *call, const json_t *args, struct e
 	int rc = 0;
 
 	for (size_t i = 1; rc == 0 && i < json_array_size(args); i++) {
-		const char *word = json_string_value(json_array_get(args, i));
+		const char *word = call_argument(args, i);
 
 		if (verb->verb == EDIT_CREATE && !strncmp(word, "--", 2))
 			rc = parse_flag(&call->edit.partition, word, err);
@@ -97,7 +100,7 @@ static int parse_words(struct partition_call *call, const json_t *args, struct e
 static int parse(struct partition_call *call, const json_t *args, struct error *err)
 {
 	const struct config *config = tenancy_config(call->host->tenancy);
-	const char *word = json_string_value(json_array_get(args, 0)) ?: "";
+	const char *word = call_argument(args, 0) ?: "";
 	struct partition *partition = &call->edit.partition;
 
 	for (size_t i = 0; i < ARRAY_SIZE(verbs); i++)
@@ -188,7 +191,7 @@ static void warn_of_remaining(const struct partition_call *call, json_t *warning
 
 static void answer(const struct partition_call *call, struct reply *reply)
 {
-	const char *warning = tenancy_warning(tenancy_policy(call->host->tenancy));
+	const char *warning = policy_open_warning(tenancy_policy(call->host->tenancy));
 	const char *name = call->edit.partition.name;
 	json_t *warnings = json_array();
 

@@ -6,6 +6,7 @@
 #include <strings.h>
 
 #include "config/quote.h"
+#include "daemon/policy_compare.h"
 #include "util/alloc.h"
 #include "util/guid_map.h"
 
@@ -16,48 +17,6 @@ struct draft {
 	bool was_defined;
 	struct partition_member *members; /* Of the one that was edited. */
 };
-
-const struct partition *policy_find_name(const struct policy *policy, const char *name)
-{
-	for (size_t i = 0; i < policy->count; i++)
-		if (!strcasecmp(policy->partitions[i].name, name))
-			return &policy->partitions[i];
-	return NULL;
-}
-
-static bool same_ports(const struct partition_member *a, const struct partition_member *b)
-{
-	return a->kind == b->kind && (a->kind != MEMBER_GUID || a->guid == b->guid);
-}
-
-bool partition_members_equal(const struct partition *a, const struct partition *b)
-{
-	if (a->member_count != b->member_count)
-		return false;
-	for (size_t i = 0; i < a->member_count; i++)
-		if (!same_ports(&a->members[i], &b->members[i]) ||
-		    a->members[i].membership != b->members[i].membership)
-			return false;
-	return true;
-}
-
-static bool groups_equal(const struct partition_group *a, const struct partition_group *b)
-{
-	return !memcmp(a->mgid, b->mgid, sizeof(a->mgid)) && a->qkey == b->qkey &&
-	       a->flow_label == b->flow_label && a->rate_mbps == b->rate_mbps && a->mtu == b->mtu &&
-	       a->sl == b->sl && a->traffic_class == b->traffic_class && a->scope == b->scope;
-}
-
-bool partition_settings_equal(const struct partition *a, const struct partition *b)
-{
-	if (strcmp(a->name, b->name) != 0 || a->pkey != b->pkey || a->sl != b->sl ||
-	    a->ipoib != b->ipoib || a->index0 != b->index0 || a->group_count != b->group_count)
-		return false;
-	for (size_t i = 0; i < a->group_count; i++)
-		if (!groups_equal(&a->groups[i], &b->groups[i]))
-			return false;
-	return true;
-}
 
 static size_t count_others(const struct policy *policy, enum partition_origin origin)
 {

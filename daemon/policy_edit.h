@@ -30,9 +30,3 @@ struct policy *policy_apply(const struct policy *current, const struct policy *c
 bool policy_is_kept(const struct policy *policy, const struct policy *configured);
 /* Whether there are run-time tenants, and a default partition, not a file's, that joins them. */
 bool policy_joins_tenants(const struct policy *policy);
-
-/* Ignores letter case. NULL if there is none. */
-const struct partition *policy_find_name(const struct policy *policy, const char *name);
-bool partition_members_equal(const struct partition *a, const struct partition *b);
-/* All but the members and the origin. */
-bool partition_settings_equal(const struct partition *a, const struct partition *b);

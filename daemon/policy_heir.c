@@ -4,34 +4,12 @@
 #include <stdlib.h>
 
 #include "config/partition.h"
-#include "daemon/policy_edit.h"
+#include "daemon/holders.h"
 #include "mad/smp.h"
 #include "mad/wire.h"
 #include "util/alloc.h"
 
-enum { PKEY_COUNT = PKEY_DEFAULT + 1, MAX_GRANTS = 2 * POLICY_MAX_PARTITIONS + 2 };
-
-char *policy_difference(const struct policy *ours, const struct policy *masters)
-{
-	for (size_t i = 0; i < masters->count; i++) {
-		const struct partition *theirs = &masters->partitions[i];
-		const struct partition *same = policy_find(ours, theirs->pkey);
-		const char *how =
-			!same					  ? "is not in our configuration"
-			: !partition_members_equal(same, theirs)  ? "has other members here"
-			: !partition_settings_equal(same, theirs) ? "has other settings here"
-								  : NULL;
-
-		if (how)
-			return xasprintf("partition %s (P_Key 0x%04x) %s", theirs->name,
-					 theirs->pkey, how);
-	}
-	for (size_t i = 0; i < ours->count; i++)
-		if (!policy_find(masters, ours->partitions[i].pkey))
-			return xasprintf("partition %s (P_Key 0x%04x) exists only here",
-					 ours->partitions[i].name, ours->partitions[i].pkey);
-	return NULL;
-}
+enum { PKEY_COUNT = PKEY_DEFAULT + 1 };
 
 /* One for each P_Key. Memberships are bits: limited and full make both. */
 struct finding {
@@ -42,13 +20,8 @@ struct finding {
 
 struct inquiry {
 	struct finding findings[PKEY_COUNT];
-	uint16_t keys[PKEY_COUNT * 2 + MAX_GRANTS]; /* The port's: held, and then granted. */
+	uint16_t keys[PKEY_COUNT * 2 + MAX_GRANTED_KEYS]; /* The port's: held, and then granted. */
 };
-
-static uint8_t membership_of(uint16_t key)
-{
-	return key & PKEY_FULL ? MEMBER_FULL : MEMBER_LIMITED;
-}
 
 static size_t read_keys(struct inquiry *inquiry, const struct recall *recall, uint32_t port)
 {
@@ -61,9 +34,9 @@ static size_t read_keys(struct inquiry *inquiry, const struct recall *recall, ui
 			uint16_t key = get16(data + at);
 			struct finding *finding = &inquiry->findings[key & PKEY_DEFAULT];
 
-			if (!(key & PKEY_DEFAULT) || finding->held & membership_of(key))
+			if (!(key & PKEY_DEFAULT) || finding->held & membership_of_key(key))
 				continue;
-			finding->held |= membership_of(key);
+			finding->held |= membership_of_key(key);
 			inquiry->keys[count++] = key;
 		}
 	}
@@ -79,10 +52,10 @@ static void hear(struct inquiry *inquiry, const struct policy *ours,
 					  guid == witnesses->last_master_guid };
 	size_t count = read_keys(inquiry, witnesses->recall, port), held_count = count;
 
-	count += policy_keys(ours, &subject, inquiry->keys + count, MAX_GRANTS);
+	count += policy_keys(ours, &subject, inquiry->keys + count, MAX_GRANTED_KEYS);
 	for (size_t i = held_count; i < count; i++)
 		inquiry->findings[inquiry->keys[i] & PKEY_DEFAULT].granted |=
-			membership_of(inquiry->keys[i]);
+			membership_of_key(inquiry->keys[i]);
 	for (size_t i = 0; i < count; i++) {
 		struct finding *finding = &inquiry->findings[inquiry->keys[i] & PKEY_DEFAULT];
 

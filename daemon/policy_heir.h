@@ -1,13 +1,9 @@
-/* What a manager that takes over needs to know about policies: how two differ, and what ports hold.
- */
+/* The last master's partitions, as far as the ports' P_Key tables tell them. */
 #pragma once
 
 #include "config/config.h"
 #include "fabric/fabric.h"
 #include "fabric/recall.h"
-
-/* The first difference in words, for the caller to free; NULL if there is none. */
-char *policy_difference(const struct policy *ours, const struct policy *masters);
 
 /* The end ports whose P_Keys bear witness to the last master's policy. All have been read. */
 struct witnesses {

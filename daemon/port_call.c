@@ -20,7 +20,7 @@ static const struct fabric *fabric_of(const struct call *call)
 
 static struct sweep *sweep_of(const struct call *call)
 {
-	return manager_drain_book(call->host->manager)->sweep;
+	return manager_sweep(call->host->manager);
 }
 
 static bool is_master(const struct call *call)
@@ -113,10 +113,8 @@ static bool finish_queueing(struct call *call)
 	struct errand *errand = &call->steering.errand;
 	struct sweep *sweep = sweep_of(call);
 
-	if (!is_master(call)) {
-		reply_refuse(&call->reply, "this manager is not master: ask the one that is");
+	if (call_refuse_unless_master(call))
 		return true;
-	}
 	if (sweep_errands(sweep)->busy || sweep_is_steering(sweep))
 		return false;
 	if (refuse_cut(call))
@@ -146,9 +144,9 @@ void port_call_end(struct call *call)
 static bool parse(struct call *call, const json_t *args, enum errand_kind first,
 		  enum errand_kind last, struct place *place)
 {
-	const char *verb = json_string_value(json_array_get(args, 0)) ?: "";
-	const char *name = json_string_value(json_array_get(args, 1));
-	const char *flag = json_string_value(json_array_get(args, 2));
+	const char *verb = call_argument(args, 0) ?: "";
+	const char *name = call_argument(args, 1);
+	const char *flag = call_argument(args, 2);
 	enum errand_kind kind = first;
 	struct error err;
 

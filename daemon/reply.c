@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "fabric/lookup.h"
 #include "fabric/names.h"
 #include "util/alloc.h"
 #include "util/error.h"
@@ -95,6 +96,7 @@ void reply_release(struct reply *reply)
 	if (reply->release_copy)
 		reply->release_copy(reply->copy);
 	free(reply->copy);
+	free(reply->ports);
 	*reply = (struct reply){ 0 };
 }
 
@@ -150,4 +152,16 @@ json_t *reply_port(const struct fabric *fabric, uint32_t port)
 	return reply_pack("{s:o, s:o, s:i}", "name", reply_name(fabric, fabric->ports[port].node),
 			  "guid", reply_guid(fabric_node_of(fabric, port)->guid), "port",
 			  fabric->ports[port].number);
+}
+
+bool reply_select_ports(struct reply *reply, const struct fabric *fabric, const char *name)
+{
+	struct error err;
+
+	if (!name)
+		return true;
+	reply->ports = fabric_lookup_ports(fabric, name, &err);
+	if (!reply->ports)
+		reply_refuse(reply, "%s", err.text);
+	return reply->ports;
 }

@@ -26,6 +26,7 @@ struct reply {
 	void *copy;
 	void (*release_copy)(void *copy); /* Of what it points to; may be NULL. */
 	uint32_t subject;
+	uint64_t *ports; /* Those that were asked about; NULL for all. */
 
 	bool begun, has_items;
 };
@@ -33,6 +34,8 @@ struct reply {
 /* Makes a blank reply {"error": "..."}. */
 __attribute__((format(printf, 2, 3))) void reply_refuse(struct reply *reply, const char *format,
 							...);
+/* Sets `ports` as fabric_lookup_ports() does, unless `name` is NULL. False after a refusal. */
+bool reply_select_ports(struct reply *reply, const struct fabric *fabric, const char *name);
 /* Appends the next piece to `out`. Returns true if it was the last, which ends the line. */
 bool reply_write_piece(struct reply *reply, struct evbuffer *out);
 /* Leaves the reply zeroed. */

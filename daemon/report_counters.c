@@ -4,49 +4,15 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "fabric/lookup.h"
 #include "util/alloc.h"
 #include "util/bitset.h"
 
 enum { TOP_PORTS = 10 };
 
 /* The counters are the manager's own, so each port is shown as it is when its turn comes. */
-struct selection {
+struct listing {
 	const struct counters *counters;
-	bool is_named;
-	uint64_t ports[];
 };
-
-/* All ports if `name` is NULL. The caller frees the result, which is NULL after a refusal. */
-static struct selection *select_ports(struct reply *reply, struct manager *manager,
-				      const char *name)
-{
-	const struct fabric *fabric = manager_view(manager)->fabric;
-	struct place *places = NULL;
-	struct error err;
-	int count = name ? fabric_lookup_all(fabric, name, &places, &err) : 0;
-
-	if (count < 0) {
-		reply_refuse(reply, "%s", err.text);
-		return NULL;
-	}
-
-	struct selection *selection = xcalloc(
-		1, sizeof(*selection) + BITSET_WORDS(fabric->port_count) * sizeof(uint64_t));
-
-	selection->counters = manager_counters(manager);
-	selection->is_named = name;
-	for (int i = 0; i < count; i++) {
-		const struct node *node = &fabric->nodes[places[i].node];
-		bool is_whole = places[i].port == NO_INDEX || places[i].port == node->first_port;
-
-		for (unsigned number = 1; number <= node->port_count; number++)
-			if (is_whole || places[i].port == node->first_port + number)
-				bitset_add(selection->ports, node->first_port + number);
-	}
-	free(places);
-	return selection;
-}
 
 static double error_total(const struct port_counters *port)
 {
@@ -85,14 +51,14 @@ static json_t *port_json(const struct fabric *fabric, const struct counters *cou
 
 static json_t *port_item(const struct reply *reply, uint32_t index)
 {
-	const struct selection *selection = reply->copy;
-	const struct port_counters *port = &selection->counters->ports[index];
+	const struct listing *listing = reply->copy;
+	const struct port_counters *port = &listing->counters->ports[index];
 	bool has_errors = error_total(port) > 0;
 	bool is_known = port->read_us || has_errors || port->totals[COUNTER_RECEIVE_PACKETS];
 
-	if (selection->is_named ? !is_known || !bitset_has(selection->ports, index) : !has_errors)
+	if (reply->ports ? !is_known || !bitset_has(reply->ports, index) : !has_errors)
 		return NULL;
-	return port_json(reply->view->fabric, selection->counters, index);
+	return port_json(reply->view->fabric, listing->counters, index);
 }
 
 static uint32_t known_ports(struct manager *manager)
@@ -110,42 +76,42 @@ static json_t *head_json(struct manager *manager)
 	return reply_pack("{s:i}", "ports_read", read);
 }
 
-static void clear_counters(struct reply *reply, struct control_host *host, const char *name)
+static void clear_counters(struct call *call, const char *name)
 {
-	struct selection *selection = select_ports(reply, host->manager, name);
+	struct control_host *host = call->host;
 
-	if (!selection)
+	if (call_refuse_unless_trusted(call, "clear counters") ||
+	    !reply_select_ports(&call->reply, manager_view(host->manager)->fabric, name))
 		return;
-	manager_clear_counters(host->manager, name ? selection->ports : NULL);
-	free(selection);
-	reply->head = reply_pack("{s:b}", "cleared", true);
+	manager_clear_counters(host->manager, call->reply.ports);
+	call->reply.head = reply_pack("{s:b}", "cleared", true);
 	host->wake(host);
 }
 
-void report_counters(struct reply *reply, struct control_host *host, const json_t *args,
-		     bool trusted)
+static void list_counters(struct reply *reply, struct manager *manager, const char *name)
 {
-	const char *first = json_string_value(json_array_get(args, 0));
-	const char *second = json_string_value(json_array_get(args, 1));
-	bool clears = first && !strcmp(first, "clear");
+	struct listing listing = { manager_counters(manager) };
 
-	if (clears && !trusted)
-		reply_refuse(
-			reply,
-			"permission denied: only root or the daemon's user may clear counters");
-	else if (clears)
-		clear_counters(reply, host, second);
-	else if (second)
-		reply_refuse(reply, "usage: counters [clear] [NODE[:PORT]]");
-	else
-		reply->copy = select_ports(reply, host->manager, first);
-	if (!reply->copy)
+	if (!reply_select_ports(reply, manager_view(manager)->fabric, name))
 		return;
-	reply->head = head_json(host->manager);
+	reply->head = head_json(manager);
 	reply->list = "ports";
 	reply->item = port_item;
-	reply->end = known_ports(host->manager);
-	reply->view = view_get(manager_view(host->manager));
+	reply->end = known_ports(manager);
+	reply->view = view_get(manager_view(manager));
+	reply->copy = xmemdup(&listing, 1, sizeof(listing));
+}
+
+void run_counters(struct call *call, const json_t *args)
+{
+	const char *first = call_argument(args, 0), *second = call_argument(args, 1);
+
+	if (first && !strcmp(first, "clear"))
+		clear_counters(call, second);
+	else if (second)
+		reply_refuse(&call->reply, "usage: counters [clear] [NODE[:PORT]]");
+	else
+		list_counters(&call->reply, call->host->manager, first);
 }
 
 /* Errors that are rising come before any number of old ones. */

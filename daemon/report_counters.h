@@ -1,10 +1,8 @@
-/* The answers about port counters. Each fills in a blank reply. */
+/* The commands about port counters. */
 #pragma once
 
-#include "daemon/control_host.h"
-#include "daemon/reply.h"
+#include "daemon/call.h"
 
-/* `args` is a list of strings, or NULL. Only a trusted caller may clear. */
-void report_counters(struct reply *reply, struct control_host *host, const json_t *args,
-		     bool trusted);
+/* Only a trusted caller may clear. */
+void run_counters(struct call *call, const json_t *args);
 void report_top(struct reply *reply, struct manager *manager);

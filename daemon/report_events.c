@@ -194,11 +194,11 @@ static int select_after(struct selection *selection, const char *text, struct er
 /* The value, if the word at `*index` is that option; `*index` is then left at the value's word. */
 static const char *value_of(const json_t *args, size_t *index, const char *option)
 {
-	const char *word = json_string_value(json_array_get(args, *index));
+	const char *word = call_argument(args, *index);
 	size_t length = strlen(option);
 
 	if (!strcmp(word, option))
-		return json_string_value(json_array_get(args, ++*index)) ?: "";
+		return call_argument(args, ++*index) ?: "";
 	return !strncmp(word, option, length) && word[length] == '=' ? word + length + 1 : NULL;
 }
 

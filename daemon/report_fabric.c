@@ -11,46 +11,9 @@
 /* A switch's summary reads its whole table. */
 enum { SUMMARIES_PER_PIECE = 8 };
 
-static void select_place(uint64_t *ports, const struct fabric *fabric, struct place place)
-{
-	const struct node *node = &fabric->nodes[place.node];
-
-	/* A switch's LID names its port 0, and means the whole switch. */
-	bool one_port = place.port != NO_INDEX && place.port != node->first_port;
-
-	for (uint32_t port = node->first_port; port <= node->first_port + node->port_count; port++)
-		if (!one_port || port == place.port || port == node->first_port)
-			bitset_add(ports, port);
-}
-
-/*
- * Makes the reply's copy the set of the ports that `name` means, in which port 0 stands for its
- * node. There may be several nodes: a host name covers all of that host's adapters. With no name
- * there is no set. Returns false after a refusal.
- */
-static bool select_ports(struct reply *reply, const struct fabric *fabric, const char *name)
-{
-	if (!name)
-		return true;
-
-	struct place *places;
-	struct error err;
-	int count = fabric_lookup_all(fabric, name, &places, &err);
-
-	if (count < 0) {
-		reply_refuse(reply, "%s", err.text);
-		return false;
-	}
-	reply->copy = xcalloc(BITSET_WORDS(fabric->port_count), sizeof(uint64_t));
-	for (int i = 0; i < count; i++)
-		select_place(reply->copy, fabric, places[i]);
-	free(places);
-	return true;
-}
-
 static bool is_selected(const struct reply *reply, uint32_t port)
 {
-	return !reply->copy || bitset_has(reply->copy, port);
+	return !reply->ports || bitset_has(reply->ports, port);
 }
 
 static const char *type_name(enum node_type type)
@@ -84,7 +47,7 @@ static json_t *node_item(const struct reply *reply, uint32_t index)
 	const struct fabric *fabric = reply->view->fabric;
 	const struct node *node = &fabric->nodes[index];
 
-	if (reply->copy ? !is_selected(reply, node->first_port) : !node->present)
+	if (reply->ports ? !is_selected(reply, node->first_port) : !node->present)
 		return NULL;
 
 	json_t *end_ports = reply_pack("[]");
@@ -106,7 +69,7 @@ static json_t *node_item(const struct reply *reply, uint32_t index)
 
 void report_nodes(struct reply *reply, struct view *view, const char *name)
 {
-	if (!select_ports(reply, view->fabric, name))
+	if (!reply_select_ports(reply, view->fabric, name))
 		return;
 	reply->list = "nodes";
 	reply->item = node_item;
@@ -133,7 +96,7 @@ static json_t *link_item(const struct reply *reply, uint32_t index)
 
 void report_links(struct reply *reply, struct view *view, const char *name)
 {
-	if (!select_ports(reply, view->fabric, name))
+	if (!reply_select_ports(reply, view->fabric, name))
 		return;
 	reply->list = "links";
 	reply->item = link_item;

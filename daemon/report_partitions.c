@@ -1,6 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "daemon/policy_compare.h"
 #include "daemon/policy_json.h"
 #include "daemon/reports.h"
 #include "util/alloc.h"

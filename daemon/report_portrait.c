@@ -2,51 +2,42 @@
 
 #include <stdlib.h>
 
+#include "daemon/side_job.h"
 #include "routing/portrait.h"
 #include "routing/quality.h"
 #include "util/alloc.h"
 
 struct portrait_job {
-	struct sm_job job;
+	struct side_job side;
 	struct view *view;
 	uint64_t *routes;
-	bool is_done; /* The loop's. It is freed when both are true. */
-	atomic_bool is_released;
 };
 
 static void work(struct sm_job *base)
 {
-	struct portrait_job *job = CONTAINER_OF(base, struct portrait_job, job);
+	struct portrait_job *job = CONTAINER_OF(base, struct portrait_job, side.job);
 
 	/* Clients that ask and hang up must not keep the worker busy. */
-	if (job->view->plan && !job->is_released)
+	if (job->view->plan && !job->side.is_released)
 		job->routes = quality_count_routes(job->view->fabric, job->view->plan);
 }
 
-static void free_if_unwanted(struct portrait_job *job)
+static void destroy(struct side_job *side)
 {
-	if (!job->is_done || !job->is_released)
-		return;
+	struct portrait_job *job = CONTAINER_OF(side, struct portrait_job, side);
+
 	view_put(job->view);
 	free(job->routes);
 	free(job);
-}
-
-static void done(struct sm_job *base)
-{
-	struct portrait_job *job = CONTAINER_OF(base, struct portrait_job, job);
-
-	job->is_done = true;
-	free_if_unwanted(job);
 }
 
 struct portrait_job *portrait_job_start(struct control_host *host)
 {
 	struct portrait_job *job = xcalloc(1, sizeof(*job));
 
-	job->job = (struct sm_job){ work, .done = done };
+	job->side = (struct side_job){ .job.work = work, .destroy = destroy };
 	job->view = view_get(manager_view(host->manager));
-	host->offload(host, &job->job);
+	side_job_start(&job->side, host);
 	return job;
 }
 
@@ -65,7 +56,7 @@ static void release_portrait(void *copy)
 
 bool portrait_job_finish(struct portrait_job *job, struct manager *manager, struct reply *reply)
 {
-	if (!job->is_done)
+	if (!job->side.is_done)
 		return false;
 
 	const struct counters *counters = manager_counters(manager);
@@ -93,8 +84,6 @@ bool portrait_job_finish(struct portrait_job *job, struct manager *manager, stru
 
 void portrait_job_release(struct portrait_job *job)
 {
-	if (!job)
-		return;
-	job->is_released = true;
-	free_if_unwanted(job);
+	if (job)
+		side_job_release(&job->side);
 }

@@ -5,6 +5,8 @@
 #include "config/options.h"
 #include "config/value.h"
 #include "daemon/holders.h"
+#include "daemon/policy_compare.h"
+#include "daemon/policy_warnings.h"
 #include "daemon/reports.h"
 #include "util/alloc.h"
 
@@ -219,9 +221,9 @@ void report_preview(struct reply *reply, const struct view *view, struct tenancy
 	json_t *warnings = json_array();
 
 	if (policy_is_kept(next, config->policy))
-		json_array_append_new(warnings, json_string(tenancy_kept_warning));
-	if (tenancy_warning(next))
-		json_array_append_new(warnings, json_string(tenancy_warning(next)));
+		json_array_append_new(warnings, json_string(policy_kept_warning));
+	if (policy_open_warning(next))
+		json_array_append_new(warnings, json_string(policy_open_warning(next)));
 	reply->head = reply_pack("{s:b, s:o, s:o, s:o, s:o}", "reloaded", false, "settings",
 				 compare_settings(tenancy_config(tenancy), config), "partitions",
 				 compare_partitions(now, next), "memberships",

@@ -157,12 +157,13 @@ static json_t *sweep_fields(const struct sweep_status *status)
 			  "timeouts", (json_int_t)status->smp_timeouts);
 }
 
-void report_status(struct reply *reply, struct manager *manager, const char *port_name)
+void report_status(struct reply *reply, struct control_host *host)
 {
+	struct manager *manager = host->manager;
 	json_t *head = state_fields(manager_status(manager));
 	struct evidence evidence = manager_evidence(manager);
 
-	json_object_update_new(head, own_port_fields(manager_view(manager), port_name));
+	json_object_update_new(head, own_port_fields(manager_view(manager), host->port_name(host)));
 	json_object_update_new(
 		head, election_fields(manager_status(manager), manager_view(manager)->fabric));
 	json_object_update_new(head, fabric_fields(manager_view(manager)));

@@ -5,10 +5,10 @@
  */
 #pragma once
 
-#include "daemon/manager.h"
+#include "daemon/control_host.h"
 #include "daemon/reply.h"
 
-void report_status(struct reply *reply, struct manager *manager, const char *port_name);
+void report_status(struct reply *reply, struct control_host *host);
 void report_nodes(struct reply *reply, struct view *view, const char *name);
 void report_links(struct reply *reply, struct view *view, const char *name);
 void report_capture(struct reply *reply, struct view *view);

@@ -5,28 +5,19 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "daemon/policy_heir.h"
-#include "daemon/policy_json.h"
+#include "daemon/policy_compare.h"
+#include "daemon/policy_store.h"
+#include "daemon/policy_warnings.h"
 #include "util/alloc.h"
 #include "util/log.h"
 
-#define DOCUMENT "partitions.json"
-#define FORMER_DOCUMENT "partitions-before-takeover.json"
-#define SOURCE_DOCUMENT "partitions-source"
 #define FOREIGN "foreign-partitions" /* The sweep raises it. */
-#define KEPT "partitions-kept"
-#define OPEN "default-partition-open"
-
-/* Whose word the policy rests on. */
-enum source { SOURCE_OURS, SOURCE_MASTER, SOURCE_UNKNOWN };
-
-static const char *const source_words[] = { "ours\n", "master\n", "unknown\n" };
 
 struct tenancy {
 	struct tenancy_context context;
 	const struct config *config;
 	struct policy *policy;
-	enum source source;
+	enum policy_source source;
 	struct policy *read_only; /* The policy, undefined, while its source is unknown. */
 	bool is_following, master_has_none;
 
@@ -36,49 +27,10 @@ struct tenancy {
 	struct edit_outcome *outcome; /* NULL if nobody waits. */
 };
 
-static struct policy *load(struct store *store, struct error *err)
-{
-	char *text = NULL;
-	int rc = store ? store_read(store, DOCUMENT, &text, err) : 0;
-
-	if (rc == 0 && !text)
-		return policy_create(NULL, 0, err);
-
-	struct policy *policy = text ? policy_decode(text, err) : NULL;
-	char *path = store_path(store, DOCUMENT);
-
-	if (policy)
-		policy->is_defined = true; /* No other is stored. */
-	else /* Any guess would either open a partition or cut its jobs off. */
-		error_format(err,
-			     "cannot read the partitions that were last enforced, so the fabric is "
-			     "left as it is: %s. Restore %s, or move it away to go on with only "
-			     "those that are configured",
-			     err->text, path);
-	free(path);
-	free(text);
-	return policy;
-}
-
-/* What cannot be read is settled by asking the ports. */
-static enum source load_source(struct store *store)
-{
-	enum source source = SOURCE_OURS;
-	struct error ignored;
-	char *text = NULL;
-
-	if (store && store_read(store, SOURCE_DOCUMENT, &text, &ignored) < 0)
-		return SOURCE_UNKNOWN;
-	while (text && source < SOURCE_UNKNOWN && strcmp(text, source_words[source]) != 0)
-		source++;
-	free(text);
-	return source;
-}
-
 struct tenancy *tenancy_create(const struct tenancy_context *context, struct error *err)
 {
-	struct tenancy tenancy = { *context, .policy = load(context->store, err),
-				   .source = load_source(context->store) };
+	struct tenancy tenancy = { *context, .policy = policy_store_load(context->store, err),
+				   .source = policy_store_load_source(context->store) };
 
 	return tenancy.policy ? xmemdup(&tenancy, 1, sizeof(tenancy)) : NULL;
 }
@@ -97,19 +49,6 @@ void tenancy_destroy(struct tenancy *tenancy)
 	free(tenancy);
 }
 
-const char tenancy_kept_warning[] =
-	"no partitions are configured, so those last enforced are kept; configure them again, or "
-	"drop them on purpose with `weftctl partition drop-kept`";
-
-const char *tenancy_warning(const struct policy *policy)
-{
-	if (!policy_joins_tenants(policy))
-		return NULL;
-	return "tenants can still reach each other, since every host is a full member of the "
-	       "default partition; when no job needs that, run `weftctl partition add Default "
-	       "all=limited`";
-}
-
 /* Between a master's policy and what our configuration makes of it; NULL if there is none. */
 static char *difference(const struct tenancy *tenancy, const struct policy *masters)
 {
@@ -126,10 +65,10 @@ static char *difference(const struct tenancy *tenancy, const struct policy *mast
 	return text;
 }
 
-static enum source source_of(const struct tenancy *tenancy, const struct policy *masters)
+static enum policy_source source_of(const struct tenancy *tenancy, const struct policy *masters)
 {
 	char *text = difference(tenancy, masters);
-	enum source source = text ? SOURCE_MASTER : SOURCE_OURS;
+	enum policy_source source = text ? SOURCE_MASTER : SOURCE_OURS;
 
 	free(text);
 	return source;
@@ -153,15 +92,10 @@ static void report_difference(const struct tenancy *tenancy)
 	free(text);
 }
 
-static void set_source(struct tenancy *tenancy, enum source source)
+static void set_source(struct tenancy *tenancy, enum policy_source source)
 {
-	struct store *store = tenancy->context.store;
-	struct error err;
-
-	if (store && source != tenancy->source &&
-	    commit_finish(store_write(store, SOURCE_DOCUMENT, xstrdup(source_words[source])),
-			  &err) < 0)
-		log_warning("cannot store whose partitions are in force: %s", err.text);
+	if (source != tenancy->source)
+		policy_store_write_source(tenancy->context.store, source);
 	tenancy->source = source;
 }
 
@@ -185,38 +119,18 @@ static void follow_source(struct tenancy *tenancy)
 /* Takes the reference over. */
 static void adopt(struct tenancy *tenancy, struct policy *policy)
 {
-	struct problems *problems = tenancy->context.problems;
-	const char *warning = tenancy_warning(policy);
-
 	policy_put(tenancy->policy);
 	tenancy->policy = policy;
 	follow_source(tenancy);
-	if (tenancy_is_kept(tenancy))
-		problems_raise(problems, KEPT, 0, "%s", tenancy_kept_warning);
-	else
-		problems_clear(problems, KEPT, 0);
-	if (warning)
-		problems_raise(problems, OPEN, 0, "%s", warning);
-	else
-		problems_clear(problems, OPEN, 0);
-}
-
-static bool policies_equal(const struct policy *a, const struct policy *b)
-{
-	for (size_t i = 0; a->count == b->count && i < a->count; i++)
-		if (a->partitions[i].origin != b->partitions[i].origin ||
-		    !partition_settings_equal(&a->partitions[i], &b->partitions[i]) ||
-		    !partition_members_equal(&a->partitions[i], &b->partitions[i]))
-			return false;
-	return a->count == b->count;
+	policy_warnings_raise(tenancy->context.problems, policy, tenancy->config->policy);
 }
 
 /* NULL if there is nothing to write, so that a full disk does not stop a plain restart. */
 static struct commit *begin_commit(const struct tenancy *tenancy, const struct policy *next)
 {
-	if (!tenancy->context.store || !next->is_defined || policies_equal(tenancy->policy, next))
+	if (!next->is_defined || policies_equal(tenancy->policy, next))
 		return NULL;
-	return store_write(tenancy->context.store, DOCUMENT, policy_encode(next));
+	return policy_store_write(tenancy->context.store, next);
 }
 
 /* Waits for the commit. Adopts `next` if it is stored, and puts it if not. */
@@ -385,14 +299,11 @@ void tenancy_inherit(struct tenancy *tenancy, struct policy *policy)
 	settle(tenancy);
 
 	bool was_read_only = tenancy->read_only, is_new = policy != tenancy->policy;
-	enum source source = source_of(tenancy, policy);
-	struct store *store = tenancy->context.store;
+	enum policy_source source = source_of(tenancy, policy);
 
 	/* Ports cannot tell all that an administrator has defined, so that is not thrown away. */
-	if (store && was_read_only && is_new && !tenancy->is_following &&
-	    commit_finish(store_write(store, FORMER_DOCUMENT, policy_encode(tenancy->policy)),
-			  &err) < 0)
-		log_warning("our own partitions cannot be set aside: %s", err.text);
+	if (was_read_only && is_new && !tenancy->is_following)
+		policy_store_set_aside(tenancy->context.store, tenancy->policy);
 	/* In such an order that no crash lets a restart replace the master's policy by ours. */
 	if (tenancy->source == SOURCE_OURS)
 		set_source(tenancy, source);

@@ -52,9 +52,6 @@ int tenancy_configure(struct tenancy *tenancy, const struct config *config, stru
 struct policy *tenancy_policy(const struct tenancy *tenancy);
 const struct config *tenancy_config(const struct tenancy *tenancy);
 bool tenancy_is_kept(const struct tenancy *tenancy);
-extern const char tenancy_kept_warning[];
-/* Says that tenants can reach each other, and what to do; NULL if the policy keeps them apart. */
-const char *tenancy_warning(const struct policy *policy);
 
 /*
  * Returns false, having done nothing, while an edit is being stored or keys read. Otherwise

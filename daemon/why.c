@@ -353,8 +353,7 @@ static json_t *examine(const struct evidence *evidence, struct place place, bool
 {
 	const struct fabric *fabric = evidence->view->fabric;
 	const struct node *node = &fabric->nodes[place.node];
-	/* A switch's LID names its port 0, and means the whole switch. */
-	bool one_port = place.port != NO_INDEX && place.port != node->first_port;
+	bool one_port = place_is_one_port(fabric, place);
 	struct inquiry inquiry = {
 		.evidence = evidence,
 		.fabric = fabric,

@@ -9,6 +9,7 @@
 #include "fabric/given_names.h"
 #include "fabric/names.h"
 #include "util/alloc.h"
+#include "util/bitset.h"
 #include "util/text.h"
 
 enum { CANDIDATES_SHOWN = 6, GUID_DIGITS = 16 };
@@ -212,6 +213,29 @@ int fabric_lookup_all(const struct fabric *fabric, const char *name, struct plac
 				 node_label(fabric, search.lacks_port).text,
 				 fabric->nodes[search.lacks_port].port_count);
 	return error_set(err, -ENOENT, "no node has the name, GUID or LID \"%s\"", tidy(name).text);
+}
+
+uint64_t *fabric_lookup_ports(const struct fabric *fabric, const char *name, struct error *err)
+{
+	struct place *places;
+	int count = fabric_lookup_all(fabric, name, &places, err);
+
+	if (count < 0)
+		return NULL;
+
+	uint64_t *ports = xcalloc(BITSET_WORDS(fabric->port_count), sizeof(*ports));
+
+	for (int i = 0; i < count; i++) {
+		const struct node *node = &fabric->nodes[places[i].node];
+
+		for (uint32_t port = node->first_port; port <= node->first_port + node->port_count;
+		     port++)
+			if (!place_is_one_port(fabric, places[i]) || port == places[i].port ||
+			    port == node->first_port)
+				bitset_add(ports, port);
+	}
+	free(places);
+	return ports;
 }
 
 static int refuse_ambiguous(const struct fabric *fabric, const char *name,

@@ -28,3 +28,14 @@ int fabric_lookup(const struct fabric *fabric, const char *name, struct place *p
  */
 int fabric_lookup_all(const struct fabric *fabric, const char *name, struct place **places,
 		      struct error *err);
+/*
+ * The same as a bit set of ports, for the caller to free, in which port 0 stands for its node. NULL
+ * if nothing matches.
+ */
+uint64_t *fabric_lookup_ports(const struct fabric *fabric, const char *name, struct error *err);
+
+/* A switch's LID names its port 0, and means the whole switch. */
+static inline bool place_is_one_port(const struct fabric *fabric, struct place place)
+{
+	return place.port != NO_INDEX && place.port != fabric->nodes[place.node].first_port;
+}

@@ -87,6 +87,11 @@ bool manager_standby_lags(const struct manager *manager)
 	return false;
 }
 
+struct sweep *manager_sweep(struct manager *manager)
+{
+	return NULL;
+}
+
 struct drain_book *manager_drain_book(struct manager *manager)
 {
 	static struct drain_book empty;

@@ -1,0 +1,25 @@
+#include "daemon/call.h"
+
+void call_refuse_with_reason(struct call *call, const char *what)
+{
+	const char *reason = manager_status(call->host->manager)->reason;
+
+	reply_refuse(&call->reply, "%s%s%s", what, *reason ? ": " : "", reason);
+}
+
+bool call_refuse_unless_trusted(struct call *call, const char *action)
+{
+	if (!call->trusted)
+		reply_refuse(&call->reply,
+			     "permission denied: only root or the daemon's user may %s", action);
+	return !call->trusted;
+}
+
+bool call_refuse_unless_master(struct call *call)
+{
+	bool is_master = manager_status(call->host->manager)->state == SM_MASTER;
+
+	if (!is_master)
+		reply_refuse(&call->reply, "this manager is not master: ask the one that is");
+	return !is_master;
+}

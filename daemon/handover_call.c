@@ -1,0 +1,68 @@
+#include "daemon/handover_call.h"
+
+#include "daemon/reports.h"
+
+static bool has_rival_in(const struct sweep_status *status, enum sm_state state)
+{
+	for (size_t i = 0; i < status->manager_count; i++)
+		if (status->managers[i].state == state)
+			return true;
+	return false;
+}
+
+/* An offer that was accepted proves little. The new master is at work once our port names it. */
+static bool has_successor(struct manager *manager)
+{
+	const struct sweep_status *status = manager_status(manager);
+	const struct fabric *fabric = manager_view(manager)->fabric;
+
+	return status->state != SM_MASTER && has_rival_in(status, SM_MASTER) &&
+	       status->master_lid &&
+	       status->master_lid != fabric->ports[fabric->own_port].found_lid;
+}
+
+static bool finish_handover(struct call *call)
+{
+	struct manager *manager = call->host->manager;
+	const struct sweep_status *status = manager_status(manager);
+
+	if (has_successor(manager)) {
+		report_status(&call->reply, call->host);
+	} else if (status->state == SM_MASTER && !status->handing_over) {
+		reply_refuse(&call->reply,
+			     "no standby has taken the subnet, so this manager stays master; one "
+			     "that has handed over, or is standby_only, needs `weftctl resume`");
+		manager_set_yielding(manager, call->was_yielding);
+	} else if (status->state == SM_DISCOVERING && !status->master_lid) {
+		call_refuse_with_reason(call, "lost sight of the fabric during the handover");
+	} else {
+		return false;
+	}
+	return true;
+}
+
+void handover_call_handover(struct call *call, const json_t *args)
+{
+	const struct sweep_status *status = manager_status(call->host->manager);
+
+	if (status->state != SM_MASTER) {
+		call_refuse_with_reason(call, "cannot hand over, since this manager is not master");
+	} else if (!has_rival_in(status, SM_STANDBY)) {
+		reply_refuse(&call->reply, "cannot hand over: there is no standby%s",
+			     has_rival_in(status, SM_NOT_ACTIVE)
+				     ? "; a manager that is not active may need `weftctl resume`"
+				     : "");
+	} else {
+		call->was_yielding = status->yielding;
+		call->finish = finish_handover;
+		manager_set_yielding(call->host->manager, true);
+		call->host->wake(call->host);
+	}
+}
+
+void handover_call_resume(struct call *call, const json_t *args)
+{
+	manager_set_yielding(call->host->manager, false);
+	call->host->wake(call->host);
+	report_status(&call->reply, call->host);
+}

@@ -1,0 +1,44 @@
+#include "daemon/reload_call.h"
+
+#include <string.h>
+
+#include "daemon/policy_warnings.h"
+#include "daemon/reports.h"
+
+static void run_dry_reload(struct call *call)
+{
+	struct control_host *host = call->host;
+	struct error err;
+	struct config *config = host->read_config(host, &err);
+
+	if (config)
+		report_preview(&call->reply, manager_view(host->manager), host->tenancy, config);
+	else
+		reply_refuse(&call->reply, "a reload would be refused: %s", err.text);
+	config_destroy(config);
+}
+
+void reload_call_reload(struct call *call, const json_t *args)
+{
+	const char *flag = call_argument(args, 0);
+	struct error err;
+
+	if (flag) {
+		if (!strcmp(flag, "--dry-run"))
+			run_dry_reload(call);
+		else
+			reply_refuse(&call->reply,
+				     "too many arguments: reload takes only --dry-run");
+		return;
+	}
+	if (call->host->reload(call->host, &err)) {
+		reply_refuse(&call->reply, "reload refused, the old configuration stays: %s",
+			     err.text);
+		return;
+	}
+	call->reply.head = reply_pack("{s:b}", "reloaded", true);
+	if (tenancy_is_kept(call->host->tenancy))
+		json_object_set_new(call->reply.head, "warnings",
+				    reply_pack("[s]", policy_kept_warning));
+	call->host->wake(call->host);
+}

@@ -1,0 +1,87 @@
+#include "daemon/sweep_call.h"
+
+#include "daemon/inspection.h"
+#include "daemon/reports.h"
+
+enum { MAX_SWEEPS_FOR_READBACK = 4 };
+
+static bool refuse_sweep(struct call *call)
+{
+	enum sm_state state = manager_status(call->host->manager)->state;
+
+	if (!*call->host->port_name(call->host))
+		call_refuse_with_reason(call, "cannot sweep without a port");
+	else if (state == SM_STANDBY)
+		call_refuse_with_reason(call, "cannot sweep while standing by");
+	else if (state == SM_NOT_ACTIVE)
+		call_refuse_with_reason(call, "cannot sweep");
+	else
+		return false;
+	return true;
+}
+
+static bool finish_sweep(struct call *call)
+{
+	if (refuse_sweep(call))
+		return true;
+	if (manager_status(call->host->manager)->sweeps < call->awaited)
+		return false;
+	report_status(&call->reply, call->host);
+	return true;
+}
+
+static void await_sweep(struct call *call, uint64_t (*request)(struct manager *manager),
+			bool (*finish)(struct call *call))
+{
+	if (refuse_sweep(call))
+		return;
+	call->awaited = request(call->host->manager);
+	call->sweeps_asked++;
+	call->finish = finish;
+	call->host->wake(call->host);
+}
+
+void sweep_call_sweep(struct call *call, const json_t *args)
+{
+	await_sweep(call, manager_request_sweep, finish_sweep);
+}
+
+void sweep_call_rebalance(struct call *call, const json_t *args)
+{
+	await_sweep(call, manager_request_rebalance, finish_sweep);
+}
+
+static bool finish_inspection(struct call *call)
+{
+	call->reply.head = inspection_report(call->inspection);
+	return call->reply.head != NULL;
+}
+
+static bool finish_readback(struct call *call)
+{
+	struct manager *manager = call->host->manager;
+
+	if (refuse_sweep(call))
+		return true;
+	if (manager_status(manager)->sweeps < call->awaited)
+		return false;
+
+	struct view *readback = manager_take_readback(manager);
+
+	if (readback) {
+		call->inspection = inspection_start(call->host, readback);
+		call->finish = finish_inspection;
+	} else if (manager_view(manager)->plan && call->sweeps_asked < MAX_SWEEPS_FOR_READBACK) {
+		/* Another client has taken it. */
+		await_sweep(call, manager_request_sweep, finish_readback);
+	} else {
+		call_refuse_with_reason(call, "no tables were read back");
+		return true;
+	}
+	return false;
+}
+
+void sweep_call_verify(struct call *call, const json_t *args)
+{
+	await_sweep(call, manager_request_sweep, finish_readback);
+}
