@@ -4,26 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "ctl/request.h"
+#include "ctl/table.h"
 #include "fabric/topology.h"
-
-static const char *text_at(const json_t *object, const char *key)
-{
-	return json_string_value(json_object_get(object, key)) ?: "";
-}
-
-static json_t *ask(const struct invocation *invocation, struct error *err)
-{
-	char command[] = "capture";
-	json_t *answer = request_send(invocation->socket, invocation->timeout_seconds,
-				      (char *[]){ command }, 1, err);
-
-	if (!json_object_get(answer, "error"))
-		return answer;
-	error_format(err, "%s", text_at(answer, "error"));
-	json_decref(answer);
-	return NULL;
-}
 
 static char *join_records(const json_t *answer)
 {
@@ -33,16 +15,16 @@ static char *join_records(const json_t *answer)
 	FILE *file = open_memstream(&text, &length);
 
 	assert(file);
-	fputs(text_at(answer, "head"), file);
+	fputs(field_text(answer, "head"), file);
 	for (size_t i = 0; i < json_array_size(records); i++)
-		fputs(text_at(json_array_get(records, i), "text"), file);
+		fputs(field_text(json_array_get(records, i), "text"), file);
 	fclose(file);
 	return text;
 }
 
 char *capture_text(const struct invocation *invocation, struct error *err)
 {
-	json_t *answer = ask(invocation, err);
+	json_t *answer = invocation_ask(invocation, "capture", NULL, err);
 	char *text = answer ? join_records(answer) : NULL;
 
 	json_decref(answer);
@@ -52,8 +34,9 @@ char *capture_text(const struct invocation *invocation, struct error *err)
 /* Adds what the file format has no place for. */
 static void annotate(struct fabric *fabric, const json_t *record)
 {
-	uint32_t index = fabric_node_by_guid(fabric, strtoull(text_at(record, "guid"), NULL, 16));
-	const char *name = text_at(record, "name");
+	uint32_t index =
+		fabric_node_by_guid(fabric, strtoull(field_text(record, "guid"), NULL, 16));
+	const char *name = field_text(record, "name");
 
 	if (index == NO_INDEX)
 		return;
@@ -73,7 +56,7 @@ struct fabric *capture_load(const struct invocation *invocation, const char *pat
 	if (path)
 		return topology_read(path, err);
 
-	json_t *answer = ask(invocation, err);
+	json_t *answer = invocation_ask(invocation, "capture", NULL, err);
 
 	if (!answer)
 		return NULL;

@@ -52,6 +52,20 @@ json_t *invocation_forward(const struct invocation *invocation, struct error *er
 	return answer;
 }
 
+json_t *invocation_ask(const struct invocation *invocation, const char *command,
+		       const char *argument, struct error *err)
+{
+	char *words[] = { (char *)command, (char *)argument };
+	json_t *answer = request_send(invocation->socket, invocation->timeout_seconds, words,
+				      argument ? 2 : 1, err);
+
+	if (!field(answer, "error"))
+		return answer;
+	error_format(err, "%s", field_text(answer, "error"));
+	json_decref(answer);
+	return NULL;
+}
+
 int invocation_fail(const struct invocation *invocation, const char *message)
 {
 	fputs("weftctl: ", invocation->errors);

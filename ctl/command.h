@@ -55,5 +55,9 @@ bool invocation_has(const struct invocation *invocation, const char *option);
 const char *invocation_value(const struct invocation *invocation, const char *option);
 /* Asks the daemon the same: the arguments, then each option as one word, "--name=value". */
 json_t *invocation_forward(const struct invocation *invocation, struct error *err);
+/* Asks the daemon something else. `argument` may be NULL. A refusal is a failure, and gives NULL.
+ */
+json_t *invocation_ask(const struct invocation *invocation, const char *command,
+		       const char *argument, struct error *err);
 /* Prints "weftctl: " and the message, as plain text. Returns CLI_FAILED. */
 int invocation_fail(const struct invocation *invocation, const char *message);

@@ -4,12 +4,11 @@
  */
 #include "ctl/diff.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "ctl/capture.h"
-#include "ctl/table.h"
-#include "fabric/names.h"
+#include "ctl/formats.h"
+#include "routing/assessment.h"
 #include "util/alloc.h"
 
 struct side {
@@ -53,14 +52,6 @@ static void settle(struct side *side, uint32_t port)
 		side->settled[port] = side->settled[peer_of(side, port)] = true;
 }
 
-static json_t *port_json(const struct fabric *fabric, uint32_t port)
-{
-	return json_pack("{s:s, s:s, s:i}", "name",
-			 node_name(fabric, fabric->ports[port].node).text, "guid",
-			 cell_printf("0x%016" PRIx64, fabric_node_of(fabric, port)->guid).text,
-			 "port", fabric->ports[port].number);
-}
-
 /* The far end of the port's cable, and the link's rate. */
 static json_t *cable_json(const struct fabric *fabric, uint32_t index)
 {
@@ -68,7 +59,7 @@ static json_t *cable_json(const struct fabric *fabric, uint32_t index)
 		return json_null();
 
 	const struct port *port = &fabric->ports[index];
-	json_t *cable = port_json(fabric, port->peer);
+	json_t *cable = assessment_place(fabric, port->peer);
 
 	json_object_update_new(cable, json_pack("{s:i, s:s}", "lanes", port->lanes, "speed",
 						link_speed_name(port->speed)));
@@ -78,8 +69,8 @@ static json_t *cable_json(const struct fabric *fabric, uint32_t index)
 /* `was` and `now` are one port in the two fabrics; either may be NO_INDEX. */
 static void note(struct comparison *c, const char *kind, uint32_t was, uint32_t now)
 {
-	json_t *at =
-		now != NO_INDEX ? port_json(c->now.fabric, now) : port_json(c->was.fabric, was);
+	json_t *at = now != NO_INDEX ? assessment_place(c->now.fabric, now)
+				     : assessment_place(c->was.fabric, was);
 
 	json_array_append_new(c->differences,
 			      json_pack("{s:s, s:o, s:o, s:o}", "kind", kind, "at", at, "expected",
@@ -187,17 +178,11 @@ static json_t *answer_diff(const struct invocation *invocation, struct error *er
 	return answer;
 }
 
-static struct cell format_port(const json_t *port)
-{
-	return cell_printf("%s:%s (%s)", cell_at(port, "name").text, cell_at(port, "port").text,
-			   cell_at(port, "guid").text);
-}
-
 static struct cell format_cable(const json_t *cable)
 {
 	if (!json_is_object(cable))
 		return cell_printf("-");
-	return cell_printf("%s %sx %s", format_port(cable).text, cell_at(cable, "lanes").text,
+	return cell_printf("%s %sx %s", format_place_guid(cable).text, cell_at(cable, "lanes").text,
 			   cell_at(cable, "speed").text);
 }
 
@@ -205,7 +190,7 @@ static void show_diff(FILE *out, const json_t *answer)
 {
 	static const struct column columns[] = {
 		{ .heading = "CABLE", .path = "kind" },
-		{ .heading = "AT", .path = "at", .format = format_port },
+		{ .heading = "AT", .path = "at", .format = format_place_guid },
 		{ .heading = "SHOULD LEAD TO", .path = "expected", .format = format_cable },
 		{ .heading = "LEADS TO", .path = "found", .format = format_cable },
 		{ 0 },

@@ -4,28 +4,14 @@
 #include <time.h>
 
 #include "ctl/findings.h"
-#include "ctl/request.h"
-#include "ctl/table.h"
+#include "ctl/formats.h"
 #include "util/alloc.h"
 
 enum { MINUTE = 60, HOUR = 60 * MINUTE, DAY = 24 * HOUR };
 
-static json_int_t integer_at(const json_t *object, const char *path)
-{
-	return json_integer_value(field(object, path));
-}
-
-static struct cell format_place(const json_t *place)
-{
-	json_int_t port = integer_at(place, "port");
-
-	return port ? cell_printf("%s:%lld", cell_at(place, "name").text, port)
-		    : cell_at(place, "name");
-}
-
 static struct cell format_width(const json_t *link)
 {
-	return cell_printf("%lldx%s", integer_at(link, "lanes"), cell_at(link, "speed").text);
+	return cell_printf("%lldx%s", field_integer(link, "lanes"), cell_at(link, "speed").text);
 }
 
 /* why */
@@ -42,7 +28,7 @@ static struct cell format_age(json_int_t seconds)
 
 static void show_last_seen(FILE *out, const json_t *seen)
 {
-	json_int_t seconds = integer_at(seen, "seconds_ago");
+	json_int_t seconds = field_integer(seen, "seconds_ago");
 	time_t then = time(NULL) - seconds;
 	char when[64] = "";
 	struct tm local;
@@ -94,24 +80,23 @@ static void show_why(FILE *out, const json_t *answer)
 		"It is not on the fabric, and has not been since weftd started.\n"
 		"  Last in the history, at %s: ",
 		cell_at(answer, "last_event.time").text);
-	text_print(out, json_string_value(field(answer, "last_event.message")) ?: "");
+	text_print(out, field_text(answer, "last_event.message"));
 	fputs("\n    To do: Check its power and its cables.\n", out);
 }
 
 /* The latest stored event that says where the node was cabled, or NULL. */
 static json_t *last_link_event(const struct invocation *invocation)
 {
-	char *words[] = { (char[]){ "events" }, xasprintf("--node=%s", invocation->args[0]) };
+	char *node = xasprintf("--node=%s", invocation->args[0]);
 	struct error err;
-	json_t *answer = request_send(invocation->socket, invocation->timeout_seconds, words,
-				      ARRAY_SIZE(words), &err);
+	json_t *answer = invocation_ask(invocation, "events", node, &err);
 	json_t *events = json_object_get(answer, "events"), *last = NULL;
 
 	for (size_t i = json_array_size(events); !last && i--;)
 		if (field(json_array_get(events, i), "to"))
 			last = json_incref(json_array_get(events, i));
 	json_decref(answer);
-	free(words[1]);
+	free(node);
 	return last;
 }
 
@@ -138,11 +123,6 @@ const struct command why_command = {
 };
 
 /* path */
-
-static struct cell format_gbps(const json_t *rate_mbps)
-{
-	return cell_printf("%.4g", json_number_value(rate_mbps) / 1000);
-}
 
 static void show_grant(FILE *out, const json_t *answer)
 {

@@ -22,7 +22,7 @@ void finding_print(FILE *out, const json_t *finding)
 	else
 		fprintf(out, "  %s", severity.text);
 	fprintf(out, " %s: ", cell_at(finding, "kind").text);
-	text_print(out, json_string_value(field(finding, "message")) ?: "");
+	text_print(out, field_text(finding, "message"));
 	fputc('\n', out);
 }
 

@@ -7,9 +7,13 @@ libweft_a_SOURCES += \
 	ctl/query_words.c ctl/query_words.h \
 	ctl/request.c ctl/request.h \
 	ctl/show.c ctl/show.h \
+	ctl/show_assessment.c ctl/show_assessment.h \
+	ctl/show_status.c ctl/show_status.h \
 	ctl/show_counters.c ctl/show_counters.h \
 	ctl/show_partitions.c ctl/show_partitions.h \
 	ctl/table.c ctl/table.h \
+	ctl/damage.c ctl/damage.h \
+	ctl/formats.c ctl/formats.h \
 	ctl/what_if.c ctl/what_if.h
 
 # The history, and what a bug report needs.

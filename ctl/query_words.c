@@ -6,6 +6,7 @@
 #include <strings.h>
 
 #include "config/number.h"
+#include "config/text_file.h"
 #include "ctl/request.h"
 #include "ctl/table.h"
 #include "util/alloc.h"
@@ -89,12 +90,12 @@ static int choose_end_port(const json_t *node, struct query *query, struct error
 			"%s is a node's whole name, but reads as NODE:PORT; use its GUID, %s",
 			query->name, cell_at(node, "guid").text);
 	json_array_foreach (ports, i, port) {
-		json_int_t its_lid = json_integer_value(field(port, "lid"));
+		json_int_t its_lid = field_integer(port, "lid");
 
 		if (!json_is_true(field(port, "present")) || its_lid <= 0 || its_lid >= FIRST_MLID)
 			continue;
 		if (!is_switch && query->target_port > 0 &&
-		    json_integer_value(field(port, "port")) != query->target_port)
+		    field_integer(port, "port") != query->target_port)
 			continue;
 		lid = its_lid;
 		count++;
@@ -279,7 +280,7 @@ static int read_key(const char *source, const char *text, uint64_t *key, struct 
 
 int query_read_key_file(const char *path, uint64_t *key, struct error *err)
 {
-	static const char bom[] = "\xef\xbb\xbf", blanks[] = " \t\r\n";
+	static const char blanks[] = " \t\r\n";
 	char text[MAX_KEY_FILE + 2] = "", *start = text;
 	FILE *file = fopen(path, "re");
 
@@ -298,8 +299,8 @@ int query_read_key_file(const char *path, uint64_t *key, struct error *err)
 		return error_set(err, -EINVAL, "%s has NUL bytes; save it as UTF-8", path);
 	while (length && strchr(blanks, text[length - 1]))
 		text[--length] = '\0';
-	if (!strncmp(text, bom, strlen(bom)))
-		start += strlen(bom);
+	if (!strncmp(text, UTF8_BOM, strlen(UTF8_BOM)))
+		start += strlen(UTF8_BOM);
 	return read_key(path, start + strspn(start, blanks), key, err);
 }
 

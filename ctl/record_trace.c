@@ -8,7 +8,6 @@
 
 #include "ctl/output_file.h"
 #include "ctl/pcap.h"
-#include "ctl/request.h"
 #include "ctl/table.h"
 #include "util/quantity.h"
 
@@ -64,19 +63,14 @@ static int check_trace(const struct invocation *invocation, struct error *err)
 	return read_limits(invocation, &limits, err);
 }
 
-static json_int_t number_at(const json_t *object, const char *path)
-{
-	return json_integer_value(field(object, path));
-}
-
 static void write_packet(FILE *file, const json_t *packet, uint16_t own_lid)
 {
 	const json_t *hex = field(packet, "mad");
 	bool sent = json_is_true(field(packet, "sent"));
-	uint16_t far_lid = number_at(packet, "lid");
-	uint32_t far_qp = number_at(packet, "qpn");
-	struct pcap_mad mad = { .time_us = number_at(packet, "time_us"),
-				.sl = number_at(packet, "sl") };
+	uint16_t far_lid = field_integer(packet, "lid");
+	uint32_t far_qp = field_integer(packet, "qpn");
+	struct pcap_mad mad = { .time_us = field_integer(packet, "time_us"),
+				.sl = field_integer(packet, "sl") };
 
 	for (size_t i = 0; i < MAD_SIZE && 2 * i + 1 < json_string_length(hex); i++) {
 		const char *digits = json_string_value(hex) + 2 * i;
@@ -98,18 +92,13 @@ static void write_packet(FILE *file, const json_t *packet, uint16_t own_lid)
 /* What came after `last`, which may be NULL. Returns NULL once the failure has been printed. */
 static json_t *fetch(const struct invocation *invocation, const json_t *last)
 {
-	struct cell next = cell_printf("%lld", last ? number_at(last, "next") : 0);
+	struct cell next = cell_printf("%lld", last ? field_integer(last, "next") : 0);
 	struct error err;
-	json_t *answer =
-		request_send(invocation->socket, invocation->timeout_seconds,
-			     (char *[]){ (char[]){ "trace" }, next.text }, last ? 2 : 1, &err);
-	const char *failure = answer ? json_string_value(field(answer, "error")) : err.text;
+	json_t *answer = invocation_ask(invocation, "trace", last ? next.text : NULL, &err);
 
-	if (!failure)
-		return answer;
-	invocation_fail(invocation, failure);
-	json_decref(answer);
-	return NULL;
+	if (!answer)
+		invocation_fail(invocation, err.text);
+	return answer;
 }
 
 /* Takes `answer` over. False if the daemon stopped answering. */
@@ -130,12 +119,12 @@ static bool record(const struct invocation *invocation, struct recording *record
 
 		const json_t *packets = field(answer, "packets");
 
-		recording->lost += number_at(answer, "lost");
+		recording->lost += field_integer(answer, "lost");
 		for (size_t i = 0;
 		     i < json_array_size(packets) && recording->written < recording->limit;
 		     i++, recording->written++)
 			write_packet(recording->file, json_array_get(packets, i),
-				     number_at(answer, "own_lid"));
+				     field_integer(answer, "own_lid"));
 		is_last &= !json_is_true(field(answer, "more"));
 	}
 	json_decref(answer);

@@ -7,31 +7,16 @@
 #include <unistd.h>
 
 #include "ctl/page.h"
-#include "ctl/request.h"
 #include "ctl/what_if.h"
 #include "routing/portrait.h"
 #include "routing/quality.h"
 #include "util/alloc.h"
 #include "util/text.h"
 
-static json_t *ask(const struct invocation *invocation, const char *command, struct error *err)
-{
-	char *words[] = { (char *)command };
-	json_t *answer =
-		request_send(invocation->socket, invocation->timeout_seconds, words, 1, err);
-	const char *refusal = json_string_value(json_object_get(answer, "error"));
-
-	if (!refusal)
-		return answer;
-	error_format(err, "%s", refusal);
-	json_decref(answer);
-	return NULL;
-}
-
 static json_t *from_daemon(const struct invocation *invocation, struct error *err)
 {
-	json_t *status = ask(invocation, "status", err);
-	json_t *data = status ? ask(invocation, "report", err) : NULL;
+	json_t *status = invocation_ask(invocation, "status", NULL, err);
+	json_t *data = status ? invocation_ask(invocation, "report", NULL, err) : NULL;
 
 	if (data)
 		json_object_set(data, "status", status);

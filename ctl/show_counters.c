@@ -2,19 +2,12 @@
 
 #include <string.h>
 
-#include "ctl/table.h"
+#include "ctl/formats.h"
 #include "fabric/counters.h"
 
 static double number_at(const json_t *row, const char *group, enum counter kind)
 {
 	return json_number_value(field(field(row, group), counter_name(kind)));
-}
-
-static struct cell format_end(const json_t *end)
-{
-	if (!json_is_object(end))
-		return cell_printf("-");
-	return cell_printf("%s:%s", cell_at(end, "name").text, cell_at(end, "port").text);
 }
 
 static struct cell scaled(double value, const char *unit)
@@ -78,8 +71,8 @@ static void show_one_port(FILE *out, const json_t *row)
 	};
 	json_t *rows = json_array();
 
-	fprintf(out, "%s, cabled to %s\n", format_end(field(row, "port")).text,
-		format_end(field(row, "peer")).text);
+	fprintf(out, "%s, cabled to %s\n", format_place(field(row, "port")).text,
+		format_place(field(row, "peer")).text);
 	for (int kind = 0; kind < COUNTER_KINDS; kind++) {
 		const char *name = counter_name(kind);
 
@@ -94,7 +87,7 @@ static void show_one_port(FILE *out, const json_t *row)
 
 static bool explain_if_unread(FILE *out, const json_t *answer)
 {
-	if (json_integer_value(field(answer, "ports_read")))
+	if (field_integer(answer, "ports_read"))
 		return false;
 	fputs("No port has been read yet. Only the master reads them, every counters_interval_s,\n"
 	      "and never if that is 0.\n",
@@ -105,8 +98,8 @@ static bool explain_if_unread(FILE *out, const json_t *answer)
 void show_counters(FILE *out, const json_t *answer)
 {
 	static const struct column columns[] = {
-		{ "PORT", .path = "port", .format = format_end },
-		{ "PEER", .path = "peer", .format = format_end },
+		{ "PORT", .path = "port", .format = format_place },
+		{ "PEER", .path = "peer", .format = format_place },
 		{ "SENT", .path = "totals.transmit_bytes", .format = format_bytes, .right = true },
 		{ "RECEIVED", .path = "totals.receive_bytes", .format = format_bytes,
 		  .right = true },
@@ -130,14 +123,14 @@ void show_counters(FILE *out, const json_t *answer)
 void show_top(FILE *out, const json_t *answer)
 {
 	static const struct column errors[] = {
-		{ "COUNTED AT", .path = "port", .format = format_end },
-		{ "PEER", .path = "peer", .format = format_end },
+		{ "COUNTED AT", .path = "port", .format = format_place },
+		{ "PEER", .path = "peer", .format = format_place },
 		{ "ERRORS", .path = "", .format = format_errors },
 		{ 0 },
 	};
 	static const struct column flows[] = {
-		{ "FROM", .path = "port", .format = format_end },
-		{ "TO", .path = "peer", .format = format_end },
+		{ "FROM", .path = "port", .format = format_place },
+		{ "TO", .path = "peer", .format = format_place },
 		{ "RATE", .path = "rates.transmit_bytes", .format = format_bit_rate,
 		  .right = true },
 		{ "LOAD", .path = "", .format = format_load, .right = true },

@@ -43,8 +43,7 @@ static void print_events(const struct invocation *invocation, const json_t *answ
 		} else {
 			fprintf(invocation->out, "%-23s  %-11s  ", local_time(event).text,
 				cell_at(event, "kind").text);
-			text_print(invocation->out,
-				   json_string_value(field(event, "message")) ?: "");
+			text_print(invocation->out, field_text(event, "message"));
 		}
 		fputc('\n', invocation->out);
 	}
@@ -83,7 +82,7 @@ static json_t *ask(const struct invocation *invocation, json_int_t after)
 static int follow(const struct invocation *invocation, json_t *answer)
 {
 	while (answer) {
-		json_int_t last_id = json_integer_value(field(answer, "last_id"));
+		json_int_t last_id = field_integer(answer, "last_id");
 
 		print_events(invocation, answer);
 		json_decref(answer);

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "ctl/table.h"
+#include "ctl/formats.h"
 
 enum { MEMBERS_IN_TABLE = 3, PORTS_SHOWN = 20 };
 
@@ -80,7 +80,7 @@ static void show_definition(FILE *out, const json_t *partition)
 static void show_membership(FILE *out, const json_t *change)
 {
 	const json_t *ports = field(change, "ports");
-	json_int_t count = json_integer_value(field(change, "count"));
+	json_int_t count = field_integer(change, "count");
 	json_int_t shown = MIN((json_int_t)json_array_size(ports), PORTS_SHOWN);
 	struct cell from = cell_at(change, "from"), to = cell_at(change, "to");
 	const char *s = count == 1 ? "s" : "";
@@ -94,12 +94,8 @@ static void show_membership(FILE *out, const json_t *change)
 		fprintf(out, "change%s from %s to %s membership of", s, from.text, to.text);
 	fprintf(out, " %s (%s):\n", cell_at(change, "partition").text,
 		cell_at(change, "pkey").text);
-	for (json_int_t i = 0; i < shown; i++) {
-		const json_t *port = json_array_get(ports, i);
-
-		fprintf(out, "  %s:%s (%s)\n", cell_at(port, "name").text,
-			cell_at(port, "port").text, cell_at(port, "guid").text);
-	}
+	for (json_int_t i = 0; i < shown; i++)
+		fprintf(out, "  %s\n", format_place_guid(json_array_get(ports, i)).text);
 	if (count > shown)
 		fprintf(out, "  and %lld more\n", count - shown);
 }

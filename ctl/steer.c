@@ -3,17 +3,9 @@
 #include <errno.h>
 #include <string.h>
 
-#include "ctl/table.h"
+#include "ctl/formats.h"
 
 enum { TIMEOUT_SECONDS = 630, DRAINS_IN_STATUS = 5 }; /* The daemon gives up first, and says so. */
-
-/* `leaf3:19`, or `leaf3` for port 0. */
-static struct cell format_place(const json_t *place)
-{
-	if (!json_integer_value(field(place, "port")))
-		return cell_at(place, "name");
-	return cell_printf("%s:%s", cell_at(place, "name").text, cell_at(place, "port").text);
-}
 
 void show_drain_lines(FILE *out, const json_t *answer)
 {

@@ -19,6 +19,16 @@ const json_t *field(const json_t *object, const char *path)
 	return json_is_null(object) ? NULL : object;
 }
 
+json_int_t field_integer(const json_t *object, const char *path)
+{
+	return json_integer_value(field(object, path));
+}
+
+const char *field_text(const json_t *object, const char *path)
+{
+	return json_string_value(field(object, path)) ?: "";
+}
+
 struct cell cell_printf(const char *format, ...)
 {
 	struct cell raw, cell;

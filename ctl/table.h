@@ -21,6 +21,10 @@ struct column {
 
 /* Follows keys such as "from.name"; "" is `object` itself. Borrowed; NULL if there is none. */
 const json_t *field(const json_t *object, const char *path);
+/* The same as a number and as a string: 0 and "" if there is none. */
+json_int_t field_integer(const json_t *object, const char *path);
+const char *field_text(const json_t *object, const char *path);
+
 /* A string, a number, yes or no, or a list of those with commas between. */
 struct cell cell_of(const json_t *value);
 __attribute__((format(printf, 1, 2))) struct cell cell_printf(const char *format, ...);

@@ -1,0 +1,16 @@
+/* Values that several commands show, each in one way. Those of one argument suit a table's column.
+ */
+#pragma once
+
+#include "ctl/table.h"
+
+/* A {"name", "guid", "port"} as it is typed: `leaf3:19`, or `leaf3` for the switch itself. */
+struct cell format_place(const json_t *place);
+/* The same with its GUID: `leaf3:19 (0x0002c90300000010)`. */
+struct cell format_place_guid(const json_t *place);
+struct cell format_gbps(const json_t *rate_mbps);
+
+/* "1 switch" or "2 switches". */
+struct cell count_at(const json_t *object, const char *path, const char *one, const char *many);
+/* Microseconds, as "2.5 ms" or "1.2 s". */
+struct cell time_at(const json_t *object, const char *path);
