@@ -1,6 +1,6 @@
 # `make lint` checks every source file, and `make format` lays the C out. Both need GNU make.
 
-EXTRA_DIST += .ci/run .clang-format .clang-tidy .flake8 quickstart
+EXTRA_DIST += .ci/run .clang-format .clang-tidy .flake8 quickstart tests/check_includes.py
 
 # Found on disk, so that a file which no list names is checked all the same.
 lint_folders = $(patsubst $(srcdir)/%/local.mk,%,$(wildcard $(srcdir)/*/local.mk))
@@ -8,19 +8,23 @@ lint_find = $(sort $(shell cd $(srcdir) && find $(lint_folders) -type f $(1)))
 lint_c = $(call lint_find,-name '*.c')
 lint_headers = $(call lint_find,-name '*.h')
 lint_python = $(call lint_find,-name '*.py')
-lint_typed_python = $(filter-out tests/%,$(lint_python)) $(filter tests/bench/%,$(lint_python))
+lint_typed_python = $(filter-out tests/%,$(lint_python)) \
+	$(filter tests/bench/% tests/check_includes.py,$(lint_python))
 lint_shell = .ci/run quickstart \
 	$(call lint_find,-size -64k -exec awk '/^\043!.*[\/ ](ba)?sh/ { print FILENAME } { nextfile }' {} +)
 
-.PHONY: format lint lint-format lint-man lint-python lint-shell lint-tidy
+.PHONY: format lint lint-format lint-includes lint-man lint-python lint-shell lint-tidy
 
-lint: lint-format lint-man lint-python lint-shell lint-tidy
+lint: lint-format lint-includes lint-man lint-python lint-shell lint-tidy
 
 format:
 	$(AM_V_GEN)cd $(srcdir) && clang-format -i $(lint_c) $(lint_headers)
 
 lint-format:
 	$(AM_V_GEN)cd $(srcdir) && clang-format --dry-run --Werror $(lint_c) $(lint_headers)
+
+lint-includes:
+	$(AM_V_GEN)cd $(srcdir) && python3 -B tests/check_includes.py
 
 # Not "-W style", whose verdict depends on which other manual pages are installed.
 lint-man:

@@ -1,5 +1,6 @@
 #include "daemon/drain_book.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <jansson.h>
@@ -7,7 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "daemon/reply.h"
 #include "daemon/store_problems.h"
 #include "util/alloc.h"
 #include "util/log.h"
@@ -24,13 +24,15 @@ static char *encode(const struct drains *drains)
 	json_t *list = json_array();
 
 	for (const struct drain *d = drains->list; d && d < drains->list + drains->count; d++)
-		json_array_append_new(list, reply_pack("{s:o, s:i, s:s}", "guid",
-						       reply_hex(d->guid, GUID_DIGITS), "port",
-						       d->number, "name", d->name.text));
+		json_array_append_new(list, json_pack("{s:o, s:i, s:s}", "guid",
+						      json_sprintf("0x%016" PRIx64, d->guid),
+						      "port", d->number, "name", d->name.text));
 
-	json_t *document = reply_pack("{s:i, s:o}", "version", DOCUMENT_VERSION, "drains", list);
+	json_t *document = json_pack("{s:i, s:o}", "version", DOCUMENT_VERSION, "drains", list);
 	char *text = json_dumps(document, JSON_INDENT(1));
 
+	/* Only a lack of memory fails here; see util/alloc.h. */
+	assert(text && json_array_size(list) == drains->count);
 	json_decref(document);
 	return text;
 }

@@ -1,0 +1,105 @@
+"""Checks the #include lines against the rules of doc/architecture.md. Run it in the source tree.
+
+A module is a .c file together with the header of the same name.
+"""
+
+import graphlib
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+SIM_CODECS = ["mad/capabilities.h", "mad/encoding.h", "mad/sa_records.h", "mad/smp.h", "mad/wire.h"]
+
+# Besides its own folder and util/.
+MAY_USE = {
+    "util": [],
+    "mad": [],
+    "fabric": [],
+    "config": [],
+    "routing": ["fabric/"],
+    "sweep": ["mad/", "fabric/", "config/", "routing/"],
+    "sa": ["mad/", "fabric/", "config/"],
+    "store": ["fabric/"],
+    "daemon": ["mad/", "fabric/", "config/", "routing/", "sweep/", "sa/", "store/"],
+    "ctl": ["mad/", "fabric/", "config/", "routing/", "store/"],
+    "sim": ["fabric/", *SIM_CODECS],
+}
+
+# The manager gets time and packets through mad/io.h, so that tests can run it in virtual time.
+MANAGER = "daemon/manager"
+NOT_FOR_MANAGER = ("<event2/", "<infiniband/umad.h>", "<systemd/")
+
+# These include a header only for a struct that it defines, and call nothing in its module.
+FOR_A_TYPE = {
+    ("config/options", "config/config"),
+    ("config/partitions_yaml", "config/config"),
+    ("config/value", "config/config"),
+    ("routing/waves", "routing/transition"),
+}
+
+INCLUDE = re.compile(r'\s*#\s*include\s*(?:"(.+?)"|(<.+?>))')
+
+# For each module, what it includes and where: a module, or a library's <header>.
+Graph = dict[str, dict[str, str]]
+
+
+def includes() -> Iterator[tuple[Path, str, str]]:
+    """Gives the file, the place and the header of every include."""
+    for folder in MAY_USE:
+        for path in sorted(Path(folder).rglob("*.[ch]")):
+            for number, line in enumerate(path.read_text().splitlines(), 1):
+                if match := INCLUDE.match(line):
+                    yield path, f"{path}:{number}", match[1] or match[2]
+
+
+def check_folders() -> Iterator[str]:
+    for path, place, header in includes():
+        folder = path.parts[0]
+        if not header.startswith(("<", "util/", f"{folder}/", *MAY_USE[folder])):
+            yield f"{place}: {folder}/ may not include {header}"
+
+
+def module_graph() -> Graph:
+    graph: Graph = {}
+    for path, place, header in includes():
+        module, used = str(path.with_suffix("")), header.removesuffix(".h")
+        if used != module and (module, used) not in FOR_A_TYPE:
+            graph.setdefault(module, {})[used] = place
+    return graph
+
+
+def check_cycles(graph: Graph) -> Iterator[str]:
+    try:
+        graphlib.TopologicalSorter(graph).prepare()
+    except graphlib.CycleError as error:
+        cycle = error.args[1][::-1]
+        for module, used in zip(cycle, cycle[1:]):
+            yield f"{graph[module][used]}: modules in a cycle: {' -> '.join(cycle)}"
+
+
+def check_manager(graph: Graph) -> Iterator[str]:
+    chains = [[MANAGER]]
+    seen = {MANAGER}
+    for chain in chains:
+        for used, place in graph.get(chain[-1], {}).items():
+            if used.startswith(NOT_FOR_MANAGER):
+                yield f"{place}: the manager may not depend on {used}: {' -> '.join(chain)}"
+            elif used not in seen:
+                seen.add(used)
+                chains.append([*chain, used])
+
+
+def main() -> int:
+    graph = module_graph()
+    if MANAGER not in graph:
+        print(f"there is no {MANAGER}.c: run this at the top of the source tree", file=sys.stderr)
+        return 2
+    faults = [*check_folders(), *check_cycles(graph), *check_manager(graph)]
+    for fault in faults:
+        print(fault, file=sys.stderr)
+    return 1 if faults else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
