@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "sim/audit.h"
+#include "sim/faults.h"
 #include "sim/forward.h"
 #include "sim/tables.h"
 #include "tests/unit/kernel_rig.h"

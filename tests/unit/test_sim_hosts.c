@@ -1,5 +1,6 @@
 /* Emulated hosts, against a small SA on host 0 that can be made to answer wrongly. */
 #include "mad/smp.h"
+#include "sim/faults.h"
 #include "sim/hosts.h"
 #include "sim/tables.h"
 #include "tests/unit/kernel_rig.h"

@@ -3,6 +3,7 @@
 
 #include "mad/capabilities.h"
 #include "mad/smp.h"
+#include "sim/faults.h"
 #include "sim/tables.h"
 #include "tests/unit/kernel_rig.h"
 #include "tests/unit/unit.h"

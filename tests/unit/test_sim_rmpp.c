@@ -1,6 +1,7 @@
 /* RMPP between emulated kernels. Host 0 answers host 1's GetTable. */
 #include <errno.h>
 
+#include "sim/faults.h"
 #include "sim/kernel_state.h"
 #include "tests/unit/kernel_rig.h"
 #include "tests/unit/unit.h"
