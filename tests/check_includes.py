@@ -12,7 +12,7 @@ from pathlib import Path
 SIM_CODECS = ["mad/capabilities.h", "mad/encoding.h", "mad/sa_records.h", "mad/smp.h", "mad/wire.h"]
 
 # Besides its own folder and util/.
-MAY_USE = {
+MAY_USE: dict[str, list[str]] = {
     "util": [],
     "mad": [],
     "fabric": [],
@@ -56,7 +56,8 @@ def includes() -> Iterator[tuple[Path, str, str]]:
 def check_folders() -> Iterator[str]:
     for path, place, header in includes():
         folder = path.parts[0]
-        if not header.startswith(("<", "util/", f"{folder}/", *MAY_USE[folder])):
+        allowed = ["<", "util/", f"{folder}/", *MAY_USE[folder]]
+        if not header.startswith(tuple(allowed)):
             yield f"{place}: {folder}/ may not include {header}"
 
 
