@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "routing/graph.h"
+#include "routing/levels.h"
 #include "routing/twin.h"
 #include "util/alloc.h"
 
@@ -86,21 +87,11 @@ static void keep_hosts_of_leaves(struct graph *graph)
 static uint32_t *measure_distances(const struct graph *graph, uint32_t from)
 {
 	uint32_t *hops = xcalloc(graph->count, sizeof(*hops));
-	uint32_t *queue = xcalloc(graph->count, sizeof(*queue)), count = 0;
 
-	for (uint32_t v = 0; v < graph->count; v++) {
+	for (uint32_t v = 0; v < graph->count; v++)
 		hops[v] =
 			v == from || (from == NO_INDEX && graph->vertices[v].hosts) ? 0 : NO_INDEX;
-		if (!hops[v])
-			queue[count++] = v;
-	}
-	for (uint32_t i = 0; i < count; i++)
-		FOREACH_LINK (link, graph, queue[i])
-			if (hops[link->to] == NO_INDEX) {
-				hops[link->to] = hops[queue[i]] + 1;
-				queue[count++] = link->to;
-			}
-	free(queue);
+	levels_spread(graph, hops);
 	return hops;
 }
 

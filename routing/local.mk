@@ -16,6 +16,7 @@ libweft_a_SOURCES += \
 	routing/graph.c routing/graph.h \
 	routing/growth.c routing/growth.h \
 	routing/history.c routing/history.h \
+	routing/levels.c routing/levels.h \
 	routing/loads.c routing/loads.h \
 	routing/multicast.c routing/multicast.h \
 	routing/order.c routing/order.h \
@@ -47,8 +48,10 @@ UNIT_TESTS += tests/unit/test_transition
 # The engine for fabrics that are not trees.
 libweft_a_SOURCES += \
 	routing/general.c routing/general.h \
+	routing/general_adopt.c routing/general_adopt.h \
 	routing/general_axes.c routing/general_axes.h \
 	routing/general_heap.h \
+	routing/general_memory.c routing/general_memory.h \
 	routing/general_net.c routing/general_net.h \
 	routing/general_search.c routing/general_search.h \
 	routing/general_solve.c routing/general_solve.h \

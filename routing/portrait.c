@@ -68,8 +68,7 @@ static json_t *describe_link(const struct portrait *portrait, uint32_t near, uin
 				 json_sprintf("%ux %s", a->lanes, link_speed_name(a->speed)),
 				 "mbps", port_rate_mbps(a));
 
-	if (routes && fabric_is_switch_port(portrait->fabric, near) &&
-	    fabric_is_switch_port(portrait->fabric, a->peer))
+	if (routes && fabric_is_trunk(portrait->fabric, near))
 		json_object_set_new(
 			link, "routes",
 			json_pack("[II]", (json_int_t)routes[near], (json_int_t)routes[far]));

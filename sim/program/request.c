@@ -78,11 +78,7 @@ int request_duration(const struct request *request, unsigned arg, const char *wh
 
 json_t *json_printable(const char *text)
 {
-	size_t length = strlen(text);
-	char *escaped = xcalloc(length + 1, 4);
-
-	text_escape(escaped, 4 * length + 1, text, length);
-
+	char *escaped = printable_copy(text);
 	json_t *string = json_string(escaped);
 
 	free(escaped);

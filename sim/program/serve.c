@@ -40,8 +40,7 @@ static const struct option_spec {
 	[TRAINING] = { "--training", "TIME", 0, 3600, "for a link to come up" },
 	[VL15_QUEUE] = { "--vl15-queue", "N", 1, 65536, "SMPs that can wait for one agent" },
 	[LFT_CAPACITY] = { "--lft-capacity", "N", 1, MAX_UNICAST_LID + 1, "LIDs in each switch" },
-	[MFT_CAPACITY] = { "--mft-capacity", "N", 0, PERMISSIVE_LID - FIRST_MLID,
-			   "MLIDs in each switch" },
+	[MFT_CAPACITY] = { "--mft-capacity", "N", 0, FABRIC_MAX_MLIDS, "MLIDs in each switch" },
 	[KEEP_LIDS] = { "--keep-lids", "", 0, 1, "ports start with the file's LIDs" },
 };
 

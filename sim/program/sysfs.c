@@ -10,11 +10,11 @@
 #include <stdlib.h>
 
 #include "mad/capabilities.h"
+#include "mad/sa_records.h"
 #include "mad/smp.h"
 #include "sim/program/call.h"
 #include "util/alloc.h"
 
-#define LINK_LOCAL_PREFIX UINT64_C(0xfe80000000000000)
 /* Made from a locally administered MAC address. */
 #define ETHERNET_GUID UINT64_C(0x020000fffe000001)
 
