@@ -17,9 +17,10 @@ PKG_CHECK_MODULES([EVENT], [libevent_core >= 2.1.9 libevent_extra])
 PKG_CHECK_MODULES([YAML], [yaml-0.1])
 PKG_CHECK_MODULES([SYSTEMD], [libsystemd])
 PKG_CHECK_MODULES([SQLITE], [sqlite3])
-PKG_CHECK_MODULES([JANSSON], [jansson])
+PKG_CHECK_MODULES([JANSSON], [jansson >= 2.14])
 PKG_CHECK_MODULES([SMARTCOLS], [smartcols])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_WARN([make check needs cmocka])])
+AC_CHECK_FUNC([dlopen], [], [AC_MSG_ERROR([weft needs glibc 2.34 or later])])
 AC_CHECK_HEADER([uthash.h], [], [AC_MSG_ERROR([uthash.h is missing])])
 
 dnl Adapters with separate SMI and GSI devices need rdma-core 56.

@@ -1,4 +1,4 @@
-# For Fedora and RHEL: rpmbuild -tb weft-VERSION.tar.gz
+# For Fedora and RHEL 9 or later: rpmbuild -tb weft-VERSION.tar.gz
 
 # weftsim's preload library is for no other package to link against.
 %global __provides_exclude_from ^%{_prefix}/lib/weft/
@@ -11,7 +11,8 @@ License:        BSD-2-Clause
 Source0:        %{name}-%{version}.tar.gz
 
 BuildRequires:  gcc
-BuildRequires:  jansson-devel
+BuildRequires:  glibc-devel >= 2.34
+BuildRequires:  jansson-devel >= 2.14
 BuildRequires:  libevent-devel >= 2.1.9
 BuildRequires:  libsmartcols-devel
 BuildRequires:  libyaml-devel
@@ -43,8 +44,8 @@ OpenSM.
 %install
 %make_install
 
-# The package's preset leaves the unit disabled.
 %post
+# The package's preset leaves the unit disabled.
 %systemd_post weftd.service
 
 %preun
@@ -57,8 +58,8 @@ if [ $1 -eq 0 ]; then
     fi
 fi
 
-# An upgrade leaves the daemons running: if a new one failed to start, the subnet would have none.
 %postun
+# An upgrade leaves the daemons running: if a new one failed to start, the subnet would have none.
 %systemd_postun weftd.service
 
 %files

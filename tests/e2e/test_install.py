@@ -64,7 +64,7 @@ class Installed(unittest.TestCase):
         wait_for("sound tables", lambda: output(weftsim, "audit"))
 
     def test_the_parts_are_there(self):
-        wanted = {"weftd.service", "engine.h", "updown.c", "CHANGELOG.md"}
+        wanted = {"weftd.service", "weftd@.service", "engine.h", "updown.c", "CHANGELOG.md"}
         wanted |= {page.name for page in [*SOURCE.glob("man/*.[1-8]"), *SOURCE.glob("doc/*.md")]}
         self.assertEqual(wanted - {path.name for path in self.files()}, set())
         self.assertRegex(self.find("completions/weftctl").read_text(), r"\A# Completion")
