@@ -5,6 +5,7 @@ libweft_a_SOURCES += \
 	config/fields.c config/fields.h \
 	config/group_flags.c config/group_flags.h \
 	config/instance_name.c config/instance_name.h \
+	config/indent.c config/indent.h \
 	config/name_map.c config/name_map.h \
 	config/number.c config/number.h \
 	config/opensm_conf.c config/opensm_conf.h \

@@ -10,6 +10,7 @@
 #include <string.h>
 #include <yaml.h>
 
+#include "config/indent.h"
 #include "config/quote.h"
 #include "config/text_file.h"
 #include "util/alloc.h"
@@ -21,25 +22,11 @@
 struct reader {
 	const char *path;
 	char *bytes; /* Followed by a NUL. */
-	size_t size, node_count;
+	size_t size, node_count, null_count;
 	yaml_parser_t parser;
 	yaml_event_t event; /* The current one. */
 	struct error *err;
 };
-
-/* YAML allows tabs on blank lines and before comments, but libyaml does not. */
-static void untab_blank_lines(char *bytes, size_t size)
-{
-	char *first = bytes + (strncmp(bytes, UTF8_BOM, strlen(UTF8_BOM)) ? 0 : strlen(UTF8_BOM));
-
-	for (char *line = first; *line; line += strspn(line, "\r\n")) {
-		size_t indent = strspn(line, " \t");
-
-		if (line + indent == bytes + size || strspn(line + indent, "#\r\n"))
-			memset(line, ' ', indent);
-		line += strcspn(line, "\r\n");
-	}
-}
 
 static int refuse_at(const struct reader *reader, yaml_mark_t mark, const char *cause)
 {
@@ -128,6 +115,7 @@ static int take_text(struct reader *reader, struct yaml_item *out)
 		return refuse_event(reader,
 				    "this runs on into the next line; " LINE_FORM INDENT_FORM);
 	out->shape = is_null(event) ? SHAPE_NULL : SHAPE_TEXT;
+	reader->null_count += is_null(event);
 	out->text = xstrdup(is_null(event) ? "" : text);
 	return 0;
 }
@@ -240,7 +228,6 @@ static int parse(struct reader *reader, struct yaml_item *root)
 {
 	if (!yaml_parser_initialize(&reader->parser))
 		abort();
-	untab_blank_lines(reader->bytes, reader->size);
 	yaml_parser_set_input_string(&reader->parser, (unsigned char *)reader->bytes, reader->size);
 
 	int rc = read_stream(reader, root);
@@ -250,13 +237,88 @@ static int parse(struct reader *reader, struct yaml_item *root)
 	return rc;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): no deeper than YAML_FILE_MAX_DEPTH. */
+static bool is_same_tree(const struct yaml_item *a, const struct yaml_item *b)
+{
+	if (a->shape != b->shape || a->count != b->count ||
+	    (a->text && strcmp(a->text, b->text) != 0))
+		return false;
+	for (size_t i = 0; i < a->count; i++)
+		if (!is_same_tree(&a->children[i], &b->children[i]))
+			return false;
+	return true;
+}
+
+struct reading {
+	struct yaml_item root;
+	size_t node_count, null_count;
+	int rc;
+	struct error err;
+};
+
+static struct reading read_with_tab_width(const char *path, const char *text, unsigned width)
+{
+	struct reading reading = { 0 };
+	struct reader reader = { .path = path,
+				 .bytes = indent_expand(text, width),
+				 .err = &reading.err };
+
+	reader.size = strlen(reader.bytes);
+	reading.rc = parse(&reader, &reading.root);
+	reading.node_count = reader.node_count;
+	reading.null_count = reader.null_count;
+	free(reader.bytes);
+	return reading;
+}
+
+/* Of two failures, the later is the real one. A section that comes out empty was not meant so. */
+static bool is_likelier(const struct reading *a, const struct reading *b)
+{
+	if (a->rc || b->rc)
+		return b->rc && (!a->rc || a->node_count > b->node_count);
+	return a->null_count < b->null_count;
+}
+
+/* YAML forbids tabs for their unknown width, so we take them only where that does not matter. */
+static int parse_with_tabs(const struct reader *reader, struct yaml_item *root)
+{
+	struct reading best = read_with_tab_width(reader->path, reader->bytes, 2);
+	bool is_ambiguous = false;
+
+	for (unsigned width = 4; width <= 8; width *= 2) {
+		struct reading next = read_with_tab_width(reader->path, reader->bytes, width);
+		bool is_better = is_likelier(&next, &best);
+
+		if (is_better)
+			is_ambiguous = false;
+		else if (!next.rc && !is_likelier(&best, &next))
+			is_ambiguous |= !is_same_tree(&best.root, &next.root);
+		yaml_item_release(is_better ? &best.root : &next.root);
+		if (is_better)
+			best = next;
+	}
+	*root = best.root;
+	*reader->err = best.err;
+	if (is_ambiguous)
+		return refuse_at(
+			reader,
+			mark_at_offset(reader, indent_find_tab(reader->bytes) - reader->bytes),
+			"tabs and spaces are mixed, so the meaning depends on the width of "
+			"a tab; indent with one kind only");
+	return best.rc;
+}
+
 int yaml_file_read(const char *path, struct yaml_item *root, struct error *err)
 {
 	struct reader reader = { .path = path, .err = err };
 	int rc = text_file_read(path, &reader.bytes, &reader.size, err);
 
-	if (rc == 0)
-		rc = parse(&reader, root);
+	if (rc < 0)
+		return rc;
+
+	bool has_tabs = strlen(reader.bytes) == reader.size && indent_find_tab(reader.bytes);
+
+	rc = has_tabs ? parse_with_tabs(&reader, root) : parse(&reader, root);
 	free(reader.bytes);
 	return rc;
 }

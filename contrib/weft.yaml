@@ -32,7 +32,7 @@
 # Each host port gets 2^lmc LIDs; 0 to 7.
 #lmc: 0
 
-# auto, fattree, general, file, or the whole path of a plug-in.
+# auto, fattree, general, file, the whole path of a plug-in, or OpenSM's name for an engine.
 #routing: auto
 
 # The tables for `routing: file`, as dump_fts or OpenSM wrote them.

@@ -59,29 +59,25 @@ static void fill(struct draft *draft, const struct invocation *invocation)
 		import_cache(draft, cache, state_dir);
 	if (draft->has_keys && !draft->has_failed)
 		guard_keys(draft, invocation->out);
-	opensm_conf_release(&draft->conf);
-	policy_put(draft->partitions);
-	config_destroy(draft->config);
 }
 
 static int run_import(const struct invocation *invocation)
 {
-	char *yaml, *notes;
-	size_t yaml_size, notes_size;
-	struct draft draft = { .yaml = open_memstream(&yaml, &yaml_size),
-			       .notes = open_memstream(&notes, &notes_size) };
+	char *yaml;
+	size_t size;
+	struct draft draft = { .yaml = open_memstream(&yaml, &size) };
 
-	if (!draft.yaml || !draft.notes)
+	if (!draft.yaml)
 		abort();
 	fill(&draft, invocation);
-	if (fclose(draft.yaml) || fclose(draft.notes))
+	if (fclose(draft.yaml))
 		abort();
 	if (!draft.has_failed) {
-		fputs(notes, invocation->errors);
+		draft_print_notes(&draft, invocation->errors);
 		fputs(yaml, invocation->out);
 	}
 	free(yaml);
-	free(notes);
+	draft_release(&draft);
 	return draft.has_failed ? invocation_fail(invocation, draft.failure.text) : CLI_DONE;
 }
 

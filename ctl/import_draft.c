@@ -33,13 +33,34 @@ void draft_note_at(struct draft *draft, const char *path, size_t line, const cha
 	char *text;
 
 	FORMAT_REST(text, format);
-	text_print(draft->notes, path);
-	if (line)
-		fprintf(draft->notes, ":%zu", line);
-	fputs(": ", draft->notes);
-	text_print(draft->notes, text);
-	fputc('\n', draft->notes);
+	GROW(draft->notes, draft->note_capacity, draft->note_count + 1);
+	draft->notes[draft->note_count] = (struct note){
+		.line = line && path == draft->conf.path ? line : SIZE_MAX,
+		.order = draft->note_count,
+		.text = line ? xasprintf("%s:%zu: %s", path, line, text)
+			     : xasprintf("%s: %s", path, text),
+	};
+	draft->note_count++;
 	free(text);
+}
+
+static int compare_notes(const void *left, const void *right)
+{
+	const struct note *a = left, *b = right;
+
+	if (a->line != b->line)
+		return a->line < b->line ? -1 : 1;
+	return (a->order > b->order) - (a->order < b->order);
+}
+
+void draft_print_notes(struct draft *draft, FILE *out)
+{
+	if (draft->note_count)
+		qsort(draft->notes, draft->note_count, sizeof(*draft->notes), compare_notes);
+	for (size_t i = 0; i < draft->note_count; i++) {
+		text_print(out, draft->notes[i].text);
+		fputc('\n', out);
+	}
 }
 
 static size_t line_of(const struct draft *draft, const char *name)
@@ -222,6 +243,26 @@ char *draft_default_path(struct draft *draft, const char *name, const char *file
 }
 
 /* The result */
+
+void draft_release(struct draft *draft)
+{
+	for (size_t i = 0; i < draft->note_count; i++)
+		free(draft->notes[i].text);
+	free(draft->notes);
+	opensm_conf_release(&draft->conf);
+	policy_put(draft->partitions);
+	config_destroy(draft->config);
+}
+
+bool draft_partitions_may_have_sl(const struct draft *draft)
+{
+	if (!draft->partitions)
+		return *draft->config->partitions_file;
+	for (size_t i = 0; i < draft->partitions->count; i++)
+		if (draft->partitions->partitions[i].sl)
+			return true;
+	return false;
+}
 
 void draft_put(struct draft *draft, const char *name, const char *key, const char *format, ...)
 {

@@ -10,10 +10,17 @@
 #include "config/engine_alias.h"
 #include "config/opensm_conf.h"
 
+struct note {
+	size_t line, order; /* The line is in opensm.conf, or else SIZE_MAX. */
+	char *text;
+};
+
 struct draft {
 	struct opensm_conf conf;
 	struct config *config; /* What the YAML so far loads to, but for its sections. */
-	FILE *yaml, *notes;
+	FILE *yaml;
+	struct note *notes;
+	size_t note_count, note_capacity;
 	bool has_failed;
 	struct error failure;
 
@@ -31,6 +38,11 @@ void draft_note_at(struct draft *draft, const char *path, size_t line, const cha
 PRINTF_LIKE(3) void draft_note(struct draft *draft, const char *name, const char *format, ...);
 PRINTF_LIKE(3) void draft_refuse(struct draft *draft, const char *name, const char *format, ...);
 PRINTF_LIKE(2) void draft_fail(struct draft *draft, const char *format, ...);
+
+/* Those on a line of opensm.conf come first, in its order. */
+void draft_print_notes(struct draft *draft, FILE *out);
+/* Leaves `yaml` alone. */
+void draft_release(struct draft *draft);
 
 /* Each of these marks the setting as dealt with, and refuses a value of the wrong kind. */
 
@@ -50,6 +62,9 @@ char *draft_default_path(struct draft *draft, const char *name, const char *file
 bool path_is_missing(const char *path);
 /* From the working directory. The caller frees it. */
 char *path_absolute(const char *path);
+
+/* True too if there is a partitions file that could not be read. */
+bool draft_partitions_may_have_sl(const struct draft *draft);
 
 /* Writes weft's `key`, unless that is its default. A value that weftd would refuse is refused. */
 PRINTF_LIKE(4)

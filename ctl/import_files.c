@@ -46,7 +46,7 @@ static void consider_engine(struct draft *draft, const char *word, bool *has_tri
 					      "whose routes do not verify");
 	else if (!alias && strcasecmp(word, "null") != 0)
 		draft_note(draft, ENGINES, "%s is no engine that weft knows, and is passed over",
-			   quote(word).text);
+			   quote_name(word).text);
 	if (!alias)
 		return;
 	draft->shows_nvidia |= alias->is_adaptive;

@@ -75,16 +75,6 @@ static int carry_rules(struct carrier *carrier, const struct qos_policy *policy)
 	return policy->default_sl;
 }
 
-static bool partitions_may_have_sl(const struct draft *draft)
-{
-	if (!draft->partitions)
-		return *draft->config->partitions_file;
-	for (size_t i = 0; i < draft->partitions->count; i++)
-		if (draft->partitions->partitions[i].sl)
-			return true;
-	return false;
-}
-
 static void carry_policy(struct carrier *carrier, const struct qos_policy *policy)
 {
 	if (policy->default_sl < 0) {
@@ -103,7 +93,7 @@ static void carry_policy(struct carrier *carrier, const struct qos_policy *polic
 	int sl = carry_rules(carrier, policy);
 
 	/* Once OpenSM has a policy, the default level beats a partition's own SL. */
-	if (sl || partitions_may_have_sl(carrier->draft))
+	if (sl || draft_partitions_may_have_sl(carrier->draft))
 		add(carrier, BY_PKEY, (struct qos_range){ 1, PKEY_DEFAULT, sl });
 }
 
@@ -119,6 +109,17 @@ static void read_policy(struct carrier *carrier)
 	qos_policy_release(&policy);
 }
 
+/* Packages install a policy that is all comments. */
+static bool has_rules(const char *path)
+{
+	struct qos_policy policy = { 0 };
+	struct error err;
+	bool has_any = qos_policy_read(path, &policy, &err) == 0 && policy.default_sl >= 0;
+
+	qos_policy_release(&policy);
+	return has_any;
+}
+
 void import_policy(struct draft *draft, struct qos *qos)
 {
 	char *path = draft_path(draft, POLICY);
@@ -126,7 +127,7 @@ void import_policy(struct draft *draft, struct qos *qos)
 	/* "(null)" means none here, unlike for partitions. */
 	if (draft->has_qos && !opensm_conf_find(&draft->conf, POLICY))
 		path = draft_default_path(draft, POLICY, "qos-policy.conf");
-	if (path && !draft->has_qos && !path_is_missing(path))
+	if (path && !draft->has_qos && has_rules(path))
 		draft_note(draft, POLICY, "left out: OpenSM too ignores it while qos is off");
 	else if (path && draft->has_qos && path_is_missing(path))
 		draft_note(draft, POLICY,

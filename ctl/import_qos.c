@@ -84,7 +84,7 @@ static void note_max_vls(struct draft *draft, const char *name, struct qos_port 
 {
 	uint64_t count = draft_number(draft, name, 0, UINT32_MAX);
 
-	if (count && count < (port->max_vls ?: DATA_VLS))
+	if (draft->has_qos && count && count < (port->max_vls ?: DATA_VLS))
 		draft_note(draft, name, "left out: OpenSM too limits VLs by max_op_vls alone");
 }
 
@@ -106,26 +106,20 @@ static const struct part {
 	{ "high_limit", read_high_limit }, { "max_vls", note_max_vls },
 };
 
-/* Returns whether any table differs from those that `port` had. */
-static bool read_port(struct draft *draft, const struct port_names *names, struct qos_port *port)
+/* Adds the names of the settings that change a table to `given`, with commas between. */
+static void read_port(struct draft *draft, const struct port_names *names, struct qos_port *port,
+		      struct cell *given)
 {
-	bool has_tables = false;
-
 	read_max_op_vls(draft, names->max_op_vls, port);
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
 		struct cell name = cell_printf("%s_%s", names->prefix, parts[i].suffix);
 		struct qos_port before = *port;
 
 		parts[i].read(draft, name.text, port);
-		if (!memcmp(&before, port, sizeof(before)))
-			continue;
-		has_tables = true;
-		if (!draft->has_qos)
-			draft_note(draft, name.text,
-				   "left out: OpenSM too ignores it while qos is off. If OpenSM is "
-				   "started with -Q, add \"qos TRUE\" and import again");
+		if (memcmp(&before, port, sizeof(before)) != 0)
+			*given = cell_printf("%s%s%s", given->text, *given->text ? ", " : "",
+					     name.text);
 	}
-	return has_tables;
 }
 
 static void note_vl_limits(struct draft *draft, const struct qos_port *common,
@@ -145,17 +139,22 @@ void import_qos(struct draft *draft)
 {
 	struct qos *qos = &draft->config->qos;
 	struct qos_port common = qos->ports[QOS_ADAPTER];
-	bool has_classes = read_port(draft, &common_names, &common);
+	struct cell given = { "" };
 
+	read_port(draft, &common_names, &common, &given);
 	for (size_t type = 0; type < QOS_PORT_TYPES; type++) {
 		qos->ports[type] = common;
-		has_classes |= read_port(draft, &type_names[type], &qos->ports[type]);
+		read_port(draft, &type_names[type], &qos->ports[type], &given);
 	}
 	import_policy(draft, qos);
-	has_classes |= qos->service_count || qos->partition_count;
-	for (size_t i = 0; draft->partitions && i < draft->partitions->count; i++)
-		has_classes |= draft->partitions->partitions[i].sl != 0;
+	if (*given.text && !draft->has_qos)
+		draft_note(draft, "qos",
+			   "is off, so OpenSM ignores %s, and so does the result. If OpenSM is "
+			   "started with -Q, write \"qos TRUE\" and import again",
+			   given.text);
 
+	bool has_classes = *given.text || qos->service_count || qos->partition_count ||
+			   draft_partitions_may_have_sl(draft);
 	/* Classes have the first claim on VLs, and would leave our engine no lanes. */
 	bool is_for_lanes = draft->engine && draft->engine->needs_qos && !has_classes;
 

@@ -92,7 +92,7 @@ static struct quoted quote_unknown(const char *name)
 
 	for (const char *c = name; *c; c++)
 		digits += isdigit((unsigned char)*c) != 0;
-	return digits > 1 ? quote_name(name) : quote(name);
+	return digits > 1 || strcasestr(name, "0x") ? quote_name(name) : quote(name);
 }
 
 /* Returns whether the setting is known. */
@@ -122,13 +122,14 @@ static void note_nvidia(struct draft *draft)
 	if (!draft->shows_nvidia && draft->conf.count >= SETTINGS_OF_A_WHOLE_FILE)
 		return;
 	draft_note_at(draft, draft->conf.path, 0,
-		      "weft does not provide adaptive routing, SHARP or virtual ports. %s: tables "
-		      "left in the switches may override weft's routes",
-		      draft->shows_nvidia
-			      ? "Turn adaptive routing off, and let OpenSM sweep, before "
-				"the handover"
-			      : "If this OpenSM is NVIDIA's, turn adaptive routing off "
-				"before the handover");
+		      "weft does not provide adaptive routing, SHARP or virtual ports. %s must be "
+		      "turned off before the handover, since tables left in the switches may "
+		      "override weft's%s",
+		      draft->shows_nvidia ? "Adaptive routing"
+					  : "If this OpenSM is NVIDIA's, adaptive routing",
+		      draft->shows_nvidia ? ": choose an engine without it, set ar_mode and "
+					    "shield_mode to 0, and restart OpenSM"
+					  : "");
 }
 
 void import_rest(struct draft *draft)

@@ -198,6 +198,9 @@ static void import_manager_keys(struct draft *draft)
 
 	if (sm_key != WELL_KNOWN_KEY)
 		put_key(draft, "sm_key", sm_key);
+	if (!sm_key)
+		draft_note(draft, "sm_key",
+			   "with 0, OpenSM heeds a manager with any key, but weft only one with 0");
 	/* Left unset, the well-known key still serves managers, and opens no tenant's records. */
 	if (sa_key > WELL_KNOWN_KEY)
 		put_key(draft, "sa_key", sa_key);

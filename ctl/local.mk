@@ -46,6 +46,8 @@ libweft_a_SOURCES += \
 	ctl/import_rest.c ctl/import_rest.h \
 	ctl/import_settings.c ctl/import_settings.h \
 	ctl/import_topics.c ctl/import_topics.h
+UNIT_TESTS += tests/unit/test_import tests/unit/test_import_cache
+libtests_a_SOURCES += tests/unit/import_rig.c tests/unit/import_rig.h
 
 bin_PROGRAMS += weftctl
 weftctl_SOURCES = ctl/weftctl.c

@@ -45,6 +45,11 @@ class CommandLine(unittest.TestCase):
         self.assert_ends(["--check"], 0, r"(?m)^lmc: 1\b")
         self.assertEqual(os.listdir(self.machine.dir), ["weft.yaml"])
 
+    def test_an_engine_of_opensm_is_served_by_ours(self):
+        done = self.weftd("--check", "-R", "torus-2QoS")
+        self.assertRegex(done.stdout, r"(?m)^routing: general$")
+        self.assertIn("general serves for OpenSM's torus-2QoS", done.stderr)
+
     def test_configuration_errors(self):
         self.assert_ends(["--priority", "16"], EX_CONFIG, "--priority")
         self.assert_ends(["-R", "fatree"], EX_CONFIG, "fattree")

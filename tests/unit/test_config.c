@@ -133,6 +133,44 @@ static void ways_of_saving_agree(void **state)
 	assert_means(config_load(&file, &err), "lmc: 2\n");
 }
 
+static void tabs_indent_where_their_width_does_not_matter(void **state)
+{
+	static const char spaces[] =
+		"qos:\n  default:\n    max_vls: 2\n"
+		"partitions:\n  - name: a\n    pkey: 1\n    members:\n      - all\n";
+	static const char *const variants[] = {
+		"qos:\n\tdefault:\n\t\tmax_vls: 2\npartitions:\n\t- name: a\n\t\tpkey: "
+		"1\n\t\tmembers:\n\t\t\t- all\n",
+		"qos:\n\tdefault:\n\t\tmax_vls: 2\npartitions:\n\t- name: a\n\t  pkey: 1\n\t  "
+		"members:\n\t\t- all\n",
+		"qos:\n  default:\n\tmax_vls: 2\npartitions:\n  - name: a\n\tpkey: "
+		"1\n\tmembers:\n\t  - all\n",
+		"\xef\xbb\xbfqos:\r\n\tdefault:\r\n\t\tmax_vls: 2\r\npartitions:\r\n-\tname: "
+		"a\r\n\tpkey: 1\r\n\tmembers:\r\n\t-\tall",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(variants); i++)
+		assert_means(load(variants[i]), spaces);
+	/* The partition's SL at one width, and the group's at another. */
+	assert_null(load_with(
+		"partitions:\n- name: a\n  pkey: 1\n  groups:\n  - mgid: ff12::1\n\tsl: 1\n", NULL,
+		NULL));
+	assert_contains(err.text, "w.yaml:6:1: tabs and spaces are mixed");
+	assert_null(
+		load_with("partitions:\n\t- name: a\n\t\tpkey: 1\nlmc 2\nqos: x\n", NULL, NULL));
+	assert_contains(err.text, "w.yaml:4:");
+}
+
+static void opensm_engines_become_ours(void **state)
+{
+	assert_means(load("routing: ftree"), "routing: fattree");
+	assert_means(load("routing: AR_FTREE"), "routing: fattree");
+	assert_means(load_with("routing: ftree", "routing", "updn"), "routing: auto");
+	assert_means(load("routing: no_fallback, ftree,updn"), "routing: fattree");
+	assert_null(load_with("routing: ftree,updown", NULL, NULL));
+	assert_null(load_with("routing: no_fallback", NULL, NULL));
+}
+
 static void mistakes_are_placed_and_explained(void **state)
 {
 	static const char *const cases[][2] = {
@@ -169,7 +207,8 @@ static void mistakes_are_placed_and_explained(void **state)
 		{ "root@sm:~# cat weft.yaml\nlmc: 1\n", "shell prompt" },
 		{ "lmc:1\n", "a space after the colon" },
 		{ "lmc: 1\npriority 3\n\nmax_smps: 1\n", "w.yaml:2:1: " },
-		{ "lmc: 1\n\tpriority: 3\n", "w.yaml:2:1: found a tab" },
+		{ "lmc: 1\n\tpriority: 3\n", "be indented only within a section" },
+
 		{ "lmc: 1\n  priority: 3\n", "indented" },
 		{ "socket: /a\n  lmc 3\n", "w.yaml:1:9: this runs on" },
 		{ "lmc: 1\n---\nlmc: 2\n", "w.yaml:2:1: a second document" },
@@ -372,6 +411,8 @@ int main(void)
 		scratch_test(defaults_need_no_file),
 		scratch_test(values_reach_their_members),
 		scratch_test(ways_of_saving_agree),
+		scratch_test(tabs_indent_where_their_width_does_not_matter),
+		scratch_test(opensm_engines_become_ours),
 		scratch_test(mistakes_are_placed_and_explained),
 		scratch_test(numbers_are_strict),
 		scratch_test(flags_win_but_hide_no_mistake),
