@@ -64,6 +64,8 @@ struct policy {
 	size_t count;
 	/* False if nobody defined anything: every port is then a full member of the default one. */
 	bool is_defined;
+	/* Stands in, as not defined, for one that the ports' tables have yet to bear out. */
+	bool is_on_trial;
 	struct policy_index *index;
 };
 

@@ -190,7 +190,8 @@ uint64_t succession_run(struct succession *succession)
 	if (succession->is_in_office && tenancy_is_in_doubt(succession->tenancy))
 		return resolve_doubt(succession);
 	return mirror_run(&succession->mirror, master_lid,
-			  tenancy_config(succession->tenancy)->sa_key);
+			  tenancy_config(succession->tenancy)->sa_key,
+			  tenancy_policy(succession->tenancy));
 }
 
 int succession_check_ports(struct succession *succession, struct error *err)

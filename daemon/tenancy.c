@@ -112,6 +112,7 @@ static void follow_source(struct tenancy *tenancy)
 						   tenancy->policy->count, &impossible);
 		assert(tenancy->read_only);
 		tenancy->read_only->is_defined = false;
+		tenancy->read_only->is_on_trial = true;
 	}
 	report_difference(tenancy);
 }

@@ -5,6 +5,7 @@
 #include "mad/encoding.h"
 #include "mad/sa_fabric.h"
 #include "mad/smp.h"
+#include "sa/hidden_groups.h"
 #include "sa/ipoib.h"
 #include "sa/partitions.h"
 #include "util/alloc.h"
@@ -44,6 +45,7 @@ static void clear(struct sa *sa)
 	while (state->registry.table.count)
 		registry_remove(&state->registry,
 				(struct registration *)state->registry.table.all[0]);
+	guid_map_clear(&state->multicast.former_slots);
 	for (uint32_t slot = 0; slot < sa->groups->slot_end; slot++)
 		while (sa->groups->slots[slot])
 			roster_remove(&state->multicast.roster, sa->groups->slots[slot]);
@@ -152,6 +154,23 @@ static void take_member(const struct installer *installer, const uint8_t *record
 	roster_set(&sa->state.multicast.roster, sa->view, port, group, member);
 }
 
+/* The group lasts only if the policy lists it, and gets its parameters from there. */
+static void take_group_path(const struct installer *installer, const uint8_t *record)
+{
+	struct sa *sa = installer->sa;
+	uint32_t slot = sa_field_get(&path_layout, record, PATH_DLID) - FIRST_MLID;
+	struct group_params params = {
+		.rate_mbps = rate_from_code(sa_field_get(&path_layout, record, PATH_RATE)),
+		.pkey = sa_field_get(&path_layout, record, PATH_PKEY) | PKEY_FULL,
+		.mtu = mtu_from_code(sa_field_get(&path_layout, record, PATH_MTU)),
+	};
+
+	memcpy(params.mgid, record + sa_field_at(&path_layout, PATH_DGID), GID_SIZE);
+	if (slot < GROUP_SLOTS && !sa->groups->slots[slot] &&
+	    !groups_find(sa->groups, params.mgid) && add_group(sa, &params, slot))
+		former_slots_add(&sa->state.multicast.former_slots, params.mgid, slot);
+}
+
 /* Services */
 
 static void add_service(const struct installer *installer, const uint8_t *record, uint64_t guid,
@@ -253,6 +272,7 @@ static const struct {
 	{ SECTION_ALIASES, ALIAS_SIZE, take_alias },
 	{ SECTION_GUID_RECORDS, RECORD_TABLE + SMP_DATA_SIZE, take_guid_record },
 	{ SECTION_MEMBERS, MCMEMBER_RECORD_SIZE, take_member },
+	{ SECTION_GROUP_PATHS, PATH_RECORD_SIZE, take_group_path },
 	{ SECTION_SERVICES, LEASE_SIZE, take_service },
 	{ SECTION_SERVICE_RECORDS, SERVICE_RECORD_SIZE, take_service_record },
 	{ SECTION_SUBSCRIPTIONS, READER_SIZE, take_subscription },
@@ -271,7 +291,7 @@ void image_install(struct sa *sa, const struct image_copy *copy, bool knows_keys
 
 		for (size_t at = 0; at + size <= records->length; at += size)
 			steps[i].take(&installer, records->bytes + at);
-		if (steps[i].section == SECTION_MEMBERS)
+		if (steps[i].section == SECTION_GROUP_PATHS)
 			state_configure(&sa->state, sa->policy, sa->config);
 	}
 	for (uint32_t slot = 0; slot < sa->groups->slot_end; slot++)

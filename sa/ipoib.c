@@ -13,6 +13,13 @@ static void put_broadcast_mgid(uint8_t mgid[16], unsigned scope, uint16_t pkey)
 	put32(mgid + 12, UINT32_MAX);
 }
 
+void ipoib_all_hosts_mgid(uint8_t mgid[16], const uint8_t broadcast[16], bool ipv6)
+{
+	memcpy(mgid, broadcast, GID_SIZE);
+	put16(mgid + 2, ipv6 ? IPV6_SIGNATURE : IPV4_SIGNATURE);
+	put32(mgid + 12, 1);
+}
+
 bool mgid_is_ipoib(const uint8_t mgid[16])
 {
 	return get16(mgid + 2) == IPV4_SIGNATURE || get16(mgid + 2) == IPV6_SIGNATURE;

@@ -8,6 +8,8 @@ bool mgid_is_ipoib(const uint8_t mgid[16]);
 bool mgid_is_broadcast(const uint8_t mgid[16]);
 /* Whether it stands for an IPv6 address in ff02::1:ff00:0/104. */
 bool mgid_is_solicited_node(const uint8_t mgid[16]);
+/* The group of 224.0.0.1 or ff02::1, which every interface on that broadcast group joins. */
+void ipoib_all_hosts_mgid(uint8_t mgid[16], const uint8_t broadcast[16], bool ipv6);
 /* Of an IPoIB MGID. */
 uint16_t ipoib_pkey_of(const uint8_t mgid[16]);
 /* The broadcast group with the scope and P_Key of an IPoIB MGID, or NULL. */

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
+#include "sa/hidden_groups.h"
 #include "sa/ipoib.h"
 #include "sa/mcmember.h"
 #include "sa/partitions.h"
@@ -32,6 +33,7 @@ void multicast_release(struct multicast *multicast)
 {
 	roster_release(&multicast->roster);
 	refusals_release(&multicast->refusals);
+	guid_map_clear(&multicast->former_slots);
 }
 
 /* What joining and leaving both demand. */
@@ -156,7 +158,8 @@ static int create_group(struct multicast *multicast, const struct query *query,
 	if (status != SA_OK)
 		return status;
 
-	uint32_t slot = shared ? groups_shared_slot(query->groups, params.pkey) : NO_INDEX;
+	uint32_t slot = shared ? groups_shared_slot(query->groups, params.pkey)
+			       : former_slots_find(&multicast->former_slots, query->groups, mgid);
 
 	status = choose_slot(multicast, query, &slot, why);
 	if (status == SA_OK)

@@ -10,6 +10,7 @@ struct multicast {
 	struct roster roster;
 	struct refusals refusals;
 	struct common_ground common;
+	struct guid_map former_slots; /* See sa/hidden_groups.h. */
 	uint32_t slot_count; /* What the smallest switch of the view holds. */
 };
 

@@ -50,5 +50,6 @@ libweft_a_SOURCES += \
 	sa/image.h \
 	sa/image_install.c sa/image_install.h \
 	sa/image_source.c sa/image_source.h \
+	sa/hidden_groups.c sa/hidden_groups.h \
 	sa/mirror.c sa/mirror.h
 UNIT_TESTS += tests/unit/test_mirror

@@ -4,7 +4,9 @@
 #include <sys/param.h>
 
 #include "mad/sa_fabric.h"
+#include "sa/hidden_groups.h"
 #include "util/alloc.h"
+#include "util/log.h"
 
 #define COLD "standby-cold"
 #define ROUND_PAUSE_US SECONDS(1)
@@ -13,7 +15,15 @@ enum { IMAGE_TIMEOUT_MS = 1000, TABLE_TIMEOUT_MS = 10000, PATIENCE = 3 };
 /* Pages come at half of what our master allows one port; whole rounds far more slowly. */
 enum { PAGE_BYTES_PER_US = 8, ROUND_BYTES_PER_US = 2 };
 enum { WELL_KNOWN_SA_KEY = 1, RMPP_SEGMENT = 28, MAX_PROBE_DOUBLINGS = 10 };
-enum { STEP_IMAGE, STEP_MEMBERS, STEP_GUIDS, STEP_SUBSCRIPTIONS, STEP_SERVICES, STEP_COUNT };
+enum {
+	STEP_IMAGE,
+	STEP_MEMBERS,
+	STEP_GUIDS,
+	STEP_SUBSCRIPTIONS,
+	STEP_SERVICES,
+	STEP_PATHS,
+	STEP_COUNT
+};
 
 static const struct table {
 	const struct sa_layout *layout;
@@ -23,6 +33,7 @@ static const struct table {
 	[STEP_GUIDS] = { &guid_record_layout, SECTION_GUID_RECORDS },
 	[STEP_SUBSCRIPTIONS] = { &inform_record_layout, SECTION_INFORM_RECORDS },
 	[STEP_SERVICES] = { &service_layout, SECTION_SERVICE_RECORDS },
+	[STEP_PATHS] = { &path_layout, SECTION_GROUP_PATHS },
 };
 
 static void empty(struct blob *blob)
@@ -51,6 +62,7 @@ void mirror_reset(struct mirror *mirror)
 {
 	empty_copy(mirror);
 	empty(&mirror->arriving);
+	empty(&mirror->unasked);
 	problems_clear(mirror->problems, COLD, 0);
 	*mirror = (struct mirror){ mirror->io, mirror->problems, .tid = mirror->tid };
 }
@@ -70,15 +82,20 @@ static void end_round(struct mirror *mirror)
 			       "the master's tables cannot all be copied: %s", mirror->failure);
 	else
 		problems_clear(mirror->problems, COLD, 0);
+	if (!mirror->failure && !mirror->is_announced)
+		log_info("copied the master's tables; ready to take over");
+	mirror->is_announced |= !mirror->failure;
 	mirror->due_us = now(mirror) + ROUND_PAUSE_US + mirror->round_bytes / ROUND_BYTES_PER_US;
 	mirror->step = mirror->due_us >= mirror->probe_us ? STEP_IMAGE : STEP_MEMBERS;
 	mirror->round_bytes = 0;
 	mirror->failure = NULL;
+	mirror->owes_paths = false;
+	empty(&mirror->unasked);
 }
 
 static void next_table(struct mirror *mirror)
 {
-	if (++mirror->step == STEP_COUNT)
+	if (++mirror->step == (mirror->owes_paths ? STEP_COUNT : STEP_PATHS))
 		end_round(mirror);
 }
 
@@ -87,7 +104,8 @@ static void fail(struct mirror *mirror, const char *why)
 	empty(&mirror->arriving);
 	if (mirror->step == STEP_IMAGE &&
 	    (!mirror->generation || mirror->missed_images >= PATIENCE)) {
-		/* OpenSM logs every attribute that it does not know, so ask ever more rarely. */
+		/* OpenSM logs every attribute and group that it lacks, so ask ever more rarely. */
+		mirror->owes_paths = true;
 		mirror->probe_us = now(mirror) +
 				   (SECONDS(1) << MIN(mirror->missed_images, MAX_PROBE_DOUBLINGS));
 		mirror->missed_images++;
@@ -110,6 +128,28 @@ static void fail_in_silence(struct mirror *mirror)
 	if (is_mute)
 		mirror->probe_us = 0;
 	fail(mirror, "it does not answer, has another sa_key, or sends a table of over 16 MiB");
+}
+
+static void finish_paths(struct mirror *mirror)
+{
+	struct blob *paths = &mirror->copy.sections[SECTION_GROUP_PATHS];
+
+	empty(paths);
+	*paths = mirror->arriving;
+	mirror->arriving = (struct blob){ 0 };
+	end_round(mirror);
+}
+
+static void begin_paths(struct mirror *mirror, const struct policy *policy)
+{
+	mirror->unasked = hidden_groups_expected(policy, &mirror->copy.sections[SECTION_MEMBERS]);
+	if (!mirror->unasked.length)
+		finish_paths(mirror);
+}
+
+static const uint8_t *next_unasked(const struct mirror *mirror)
+{
+	return mirror->unasked.bytes + mirror->unasked.length - GID_SIZE;
 }
 
 static uint16_t attribute_of(const struct mirror *mirror)
@@ -141,6 +181,10 @@ static void ask(struct mirror *mirror, uint64_t sa_key)
 		put64(mad + SA_DATA + PAGE_GENERATION,
 		      mirror->arriving.length ? mirror->arriving_generation : mirror->generation);
 		put32(mad + SA_DATA + PAGE_OFFSET, mirror->arriving.length);
+	} else if (mirror->step == STEP_PATHS) {
+		put64(mad + SA_COMPONENT_MASK, COMPONENT(PATH_DGID));
+		memcpy(mad + SA_DATA + sa_field_at(&path_layout, PATH_DGID), next_unasked(mirror),
+		       GID_SIZE);
 	}
 	/* A request that cannot be sent, or whose answer is shed, ends by this deadline. */
 	mirror->is_asking = true;
@@ -148,13 +192,15 @@ static void ask(struct mirror *mirror, uint64_t sa_key)
 	mirror->io->send(mirror->io, &packet);
 }
 
-uint64_t mirror_run(struct mirror *mirror, uint32_t master_lid, uint64_t sa_key)
+uint64_t mirror_run(struct mirror *mirror, uint32_t master_lid, uint64_t sa_key,
+		    const struct policy *policy)
 {
 	if (master_lid != mirror->master_lid) {
 		empty(&mirror->arriving);
+		empty(&mirror->unasked);
 		mirror->master_lid = master_lid;
 		mirror->step = STEP_IMAGE;
-		mirror->is_asking = false;
+		mirror->is_asking = mirror->is_announced = mirror->owes_paths = false;
 		mirror->due_us = mirror->probe_us = mirror->missed_images = 0;
 	}
 	if (!master_lid)
@@ -163,6 +209,8 @@ uint64_t mirror_run(struct mirror *mirror, uint32_t master_lid, uint64_t sa_key)
 		mirror->is_asking = false;
 		fail_in_silence(mirror);
 	}
+	if (mirror->step == STEP_PATHS && !mirror->unasked.length)
+		begin_paths(mirror, policy);
 	if (now(mirror) >= mirror->due_us)
 		ask(mirror, sa_key);
 	return mirror->due_us;
@@ -267,6 +315,19 @@ static const char *take_table(struct mirror *mirror, const struct mad_packet *pa
 	return NULL;
 }
 
+/* A refusal says only that this group's MLID is not to be had. */
+static void take_path(struct mirror *mirror, const struct mad_packet *packet)
+{
+	if (packet->length >= SA_DATA + PATH_RECORD_SIZE &&
+	    get16(packet->bytes + MAD_STATUS) == SA_OK &&
+	    !memcmp(packet->bytes + SA_DATA + sa_field_at(&path_layout, PATH_DGID),
+		    next_unasked(mirror), GID_SIZE))
+		append(&mirror->arriving, packet->bytes + SA_DATA, PATH_RECORD_SIZE);
+	mirror->unasked.length -= GID_SIZE;
+	if (!mirror->unasked.length)
+		finish_paths(mirror);
+}
+
 /* An untrusted reader is shown groups without their members, which is not the truth. */
 static bool hides_members(const struct mirror *mirror, const struct mad_packet *packet)
 {
@@ -283,6 +344,10 @@ static bool hides_members(const struct mirror *mirror, const struct mad_packet *
 
 static const char *take_answer(struct mirror *mirror, const struct mad_packet *packet)
 {
+	if (mirror->step == STEP_PATHS) {
+		take_path(mirror, packet);
+		return NULL;
+	}
 	if (packet->length < SA_DATA || get16(packet->bytes + MAD_STATUS) != SA_OK)
 		return "it refuses; compare sa_key and allowed_managers";
 	if (hides_members(mirror, packet))

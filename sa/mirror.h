@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "config/policy.h"
 #include "mad/io.h"
 #include "sa/image.h"
 #include "util/problems.h"
@@ -16,6 +17,7 @@ struct mirror {
 	struct image_copy copy;
 	bool has_copy; /* Of the groups, at least. */
 	bool is_from_weft;
+	bool is_announced; /* The log has said that this master's tables are copied. */
 	bool policy_news; /* SECTION_POLICY or SECTION_DRAINS may be new. Its reader clears it. */
 
 	uint32_t master_lid;
@@ -30,11 +32,17 @@ struct mirror {
 	const char *failure; /* This round's first. */
 	unsigned failed_rounds, missed_images;
 	uint64_t probe_us; /* When to ask for an image again. */
+	bool owes_paths; /* In this round, to the groups that the master hides. */
+	struct blob unasked; /* Their MGIDs. */
 };
 
 /* Forgets the copy, and frees all. It can be used again. */
 void mirror_reset(struct mirror *mirror);
-/* Follows the master at that LID; with 0, rests and keeps the copy. Returns when to call again. */
-uint64_t mirror_run(struct mirror *mirror, uint32_t master_lid, uint64_t sa_key);
+/*
+ * Follows the master at that LID; with 0, rests and keeps the copy. The policy says which groups to
+ * ask for by name. Returns when to call again.
+ */
+uint64_t mirror_run(struct mirror *mirror, uint32_t master_lid, uint64_t sa_key,
+		    const struct policy *policy);
 /* Takes any packet of the SA class. Returns whether it was for the mirror. */
 bool mirror_receive(struct mirror *mirror, const struct mad_packet *packet);

@@ -199,7 +199,8 @@ static void on_read(const struct smp_request *request, const struct smp_result *
 	}
 	pkeys->survey->ports[port].keys_known = true;
 	table->amnesias = amnesias_of(pkeys, port);
-	if (port == request->target && (pkeys->survey->enforcing || table->odd || !is_plain(table)))
+	if (port == request->target && (pkeys->survey->enforcing || pkeys->policy->is_on_trial ||
+					table->odd || !is_plain(table)))
 		outdate_keyring(pkeys);
 	table->odd = !is_plain(table);
 	if (!request->handler->background)
@@ -271,11 +272,25 @@ static void cover(struct pkeys *pkeys)
 	GROW(pkeys->tables, pkeys->capacity, pkeys->survey->fabric->port_count);
 }
 
+static void read_if_unknown(struct pkeys *pkeys, uint32_t port, const struct smp_handler *read)
+{
+	if (!is_known(pkeys, port) && !pkeys->tables[port].busy && !is_due(pkeys, port) &&
+	    pkeys->survey->ports[port].known && capacity_of(pkeys, port) &&
+	    survey_can_write(pkeys->survey, port))
+		send_block(pkeys, read, port, 0);
+}
+
 void pkeys_write(struct pkeys *pkeys)
 {
+	static const struct smp_handler read = { .done = on_read };
 	struct survey *survey = pkeys->survey;
 
 	cover(pkeys);
+	/* Hosts are about to join again, and the SA would refuse a tenant whose keys are unread. */
+	for (uint32_t port = 0; pkeys->policy->is_on_trial && port < survey->fabric->port_count;
+	     port++)
+		if (fabric_is_live_end_port(survey->fabric, port))
+			read_if_unknown(pkeys, port, &read);
 	for (uint32_t port = 0; survey->enforcing && port < survey->fabric->port_count; port++) {
 		if (survey->ports[port].keyed && capacity_of(pkeys, port) && !is_known(pkeys, port))
 			survey->ports[port].keyed = false;
@@ -289,10 +304,7 @@ void pkeys_read_idly(struct pkeys *pkeys, uint32_t port)
 	static const struct smp_handler read = { .done = on_read, .background = true };
 
 	cover(pkeys);
-	if (!is_known(pkeys, port) && !pkeys->tables[port].busy && !is_due(pkeys, port) &&
-	    pkeys->survey->ports[port].known && capacity_of(pkeys, port) &&
-	    survey_can_write(pkeys->survey, port))
-		send_block(pkeys, &read, port, 0);
+	read_if_unknown(pkeys, port, &read);
 }
 
 /* What is in force */

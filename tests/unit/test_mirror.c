@@ -2,6 +2,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "config/partition.h"
+#include "sa/ipoib.h"
 #include "sa/mirror.h"
 #include "tests/unit/unit.h"
 #include "util/alloc.h"
@@ -14,6 +16,7 @@ static const struct blob image = { image_bytes, .length = sizeof(image_bytes) };
 static uint64_t clock_us;
 static struct problems problems;
 static struct mirror mirror;
+static struct policy policy;
 
 static uint64_t now_us(struct sm_io *io)
 {
@@ -50,7 +53,7 @@ static int tear_down(void **state)
 static uint16_t next_request(void)
 {
 	clock_us = MAX(clock_us, mirror.due_us);
-	mirror_run(&mirror, MASTER_LID, 0);
+	mirror_run(&mirror, MASTER_LID, 0, &policy);
 	memset(answer, 0, sizeof(answer));
 	memcpy(answer, request, MAD_HEADER_SIZE);
 	answer[MAD_METHOD] = UMAD_SA_METHOD_GET_TABLE_RESP;
@@ -135,6 +138,43 @@ static void a_table_cut_short_is_no_copy(void **state)
 	assert_contains(problems.list[0].message, "cut short");
 }
 
+/* As OpenSM, to a port that is in none of its partitions. Only the broadcast group exists. */
+static void answer_with_nothing_but_a_path(uint16_t attribute)
+{
+	size_t dgid = SA_DATA + sa_field_at(&path_layout, PATH_DGID);
+
+	if (attribute == IMAGE_ATTRIBUTE)
+		put16(answer + MAD_STATUS, UMAD_STATUS_ATTR_NOT_SUPPORTED);
+	if (attribute != path_layout.attribute || !mgid_is_broadcast(request + dgid)) {
+		reply(SA_DATA);
+		return;
+	}
+	memcpy(answer + dgid, request + dgid, GID_SIZE);
+	sa_field_put(&path_layout, answer + SA_DATA, PATH_DLID, FIRST_MLID + 5);
+	reply(SA_DATA + PATH_RECORD_SIZE);
+}
+
+static void hidden_groups_are_asked_for_by_name(void **state)
+{
+	struct partition_group broadcast = partition_broadcast_group(0x20, 2048, 8000, 0);
+	struct partition blue = { .ipoib = true, .groups = &broadcast, .group_count = 1 };
+	const struct blob *paths = &mirror.copy.sections[SECTION_GROUP_PATHS];
+	unsigned asked = 0;
+
+	policy = (struct policy){ .partitions = &blue, .count = 1 };
+	for (int turn = 0; turn < 20 && !mirror.is_announced; turn++) {
+		uint16_t attribute = next_request();
+
+		asked += attribute == path_layout.attribute;
+		answer_with_nothing_but_a_path(attribute);
+	}
+	policy = (struct policy){ 0 };
+	assert_int_equal(asked, 3);
+	assert_int_equal(paths->length, PATH_RECORD_SIZE);
+	assert_int_equal(sa_field_get(&path_layout, paths->bytes, PATH_DLID), FIRST_MLID + 5);
+	assert_int_equal(mirror.failed_rounds, 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -143,6 +183,8 @@ int main(void)
 		cmocka_unit_test_setup_teardown(a_section_past_the_end_keeps_the_old_copy, set_up,
 						tear_down),
 		cmocka_unit_test_setup_teardown(a_table_cut_short_is_no_copy, set_up, tear_down),
+		cmocka_unit_test_setup_teardown(hidden_groups_are_asked_for_by_name, set_up,
+						tear_down),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
