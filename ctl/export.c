@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "ctl/capture.h"
+#include "ctl/export_opensm.h"
 #include "ctl/export_slurm.h"
 #include "fabric/names.h"
 #include "fabric/topology.h"
@@ -169,8 +170,16 @@ static char *export_text(const struct invocation *invocation, struct error *err)
 	return text;
 }
 
+static bool is_for_opensm(const struct invocation *invocation)
+{
+	return !strcasecmp(invocation->args[0], "opensm");
+}
+
 static json_t *answer_export(const struct invocation *invocation, struct error *err)
 {
+	if (is_for_opensm(invocation))
+		return export_opensm(invocation, invocation->args[1], err);
+
 	char *text = export_text(invocation, err);
 	json_t *answer = text ? json_pack("{s:s}", "text", text) : NULL;
 
@@ -180,12 +189,18 @@ static json_t *answer_export(const struct invocation *invocation, struct error *
 
 static void show_export(FILE *out, const json_t *answer)
 {
-	fputs(json_string_value(json_object_get(answer, "text")), out);
+	const json_t *files = json_object_get(answer, "files");
+
+	fputs(json_string_value(json_object_get(answer, "text")) ?: "", out);
+	for (size_t i = 0; i < json_array_size(files); i++)
+		fprintf(out, "%s\n", json_string_value(json_array_get(files, i)));
 }
 
 static int check_export(const struct invocation *invocation, struct error *err)
 {
-	if (find_format(invocation->args[0]))
+	if (is_for_opensm(invocation) && invocation->arg_count < 2)
+		return error_set(err, -EINVAL, "export opensm needs a directory to write to");
+	if (is_for_opensm(invocation) || find_format(invocation->args[0]))
 		return 0;
 	return error_set(err, -EINVAL, "unknown format \"%s\"", invocation->args[0]);
 }
@@ -194,10 +209,12 @@ const struct command export_command = {
 	.name = "export",
 	.args = "FORMAT [CAPTURE]",
 	.summary = "the fabric, or a capture, in another program's format",
-	.details = "  ibnetdiscover  for diff, plan, ibsim and other readers of its output\n"
-		   "  graphviz       for dot\n"
-		   "  slurm          topology.conf\n"
-		   "  hosts          host names in the order that suits the routes, for MPI\n",
+	.details =
+		"  ibnetdiscover  for diff, plan, ibsim and other readers of its output\n"
+		"  graphviz       for dot\n"
+		"  slurm          topology.conf\n"
+		"  hosts          host names in the order that suits the routes, for MPI\n"
+		"  opensm DIR     the files that take OpenSM back, and those that ibdmchk reads\n",
 	.min_args = 1,
 	.max_args = 2,
 	.check = check_export,

@@ -31,6 +31,7 @@ libweft_a_SOURCES += \
 	ctl/capture.c ctl/capture.h \
 	ctl/diff.c ctl/diff.h \
 	ctl/export.c ctl/export.h \
+	ctl/export_opensm.c ctl/export_opensm.h \
 	ctl/export_slurm.c ctl/export_slurm.h \
 	ctl/host_list.c ctl/host_list.h
 libweft_a_SOURCES += ctl/steer.c ctl/steer.h

@@ -1,5 +1,6 @@
 #include "ctl/request.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -15,11 +16,14 @@
 
 /* The links of the largest subnet take about a tenth of this. */
 enum { MAX_ANSWER_MIB = 512 };
+/* Of a stream. The longest refusal fits. */
+enum { MAX_HEAD_BYTES = 16 * 1024 };
 
 struct connection {
 	const char *path;
 	unsigned timeout_seconds;
 	int fd;
+	FILE *stream; /* Of `fd`, for request_stream(). */
 
 	size_t received;
 	bool complete; /* The line's end has come. */
@@ -123,20 +127,26 @@ static size_t receive(void *buffer, size_t size, void *arg)
 	return got;
 }
 
-static json_t *read_answer(struct connection *connection, struct error *err)
+/* Takes over what jansson made of the connection's bytes, and returns it if it is an object. */
+static json_t *checked(const struct connection *connection, json_t *answer, const json_error_t *why,
+		       struct error *err)
 {
-	json_error_t why;
-	json_t *answer = json_load_callback(receive, connection, 0, &why);
-
 	if (connection->failure)
 		explain(connection, connection->failure, err);
 	else if (!json_is_object(answer))
 		error_format(err, "what answers on %s is not weftd: %s", connection->path,
-			     answer ? "it sent a list" : why.text);
+			     answer ? "it sent a list" : why->text);
 	else
 		return answer;
 	json_decref(answer);
 	return NULL;
+}
+
+static json_t *read_answer(struct connection *connection, struct error *err)
+{
+	json_error_t why;
+
+	return checked(connection, json_load_callback(receive, connection, 0, &why), &why, err);
 }
 
 json_t *request_send(const char *socket_path, unsigned timeout_seconds, char *const *words,
@@ -155,5 +165,99 @@ json_t *request_send(const char *socket_path, unsigned timeout_seconds, char *co
 	}
 	if (connection.fd >= 0)
 		close(connection.fd);
+	return answer;
+}
+
+/* Streams */
+
+static int next_byte(struct connection *connection)
+{
+	int byte = getc_unlocked(connection->stream);
+
+	if (byte == EOF)
+		connection->failure = ferror(connection->stream) ? errno : ECONNRESET;
+	else if (++connection->received > (size_t)MAX_ANSWER_MIB << 20)
+		connection->failure = EFBIG;
+	return connection->failure ? EOF : byte;
+}
+
+/* Given more at a time, jansson would keep what follows the item. */
+static size_t receive_byte(void *buffer, size_t size, void *connection)
+{
+	int byte = next_byte(connection);
+
+	*(char *)buffer = (char)byte;
+	return byte != EOF;
+}
+
+/* Reads up to where the list begins, and closes that; or else the whole line, as of a refusal. */
+static json_t *read_head(struct connection *connection, const char *list, struct error *err)
+{
+	char text[MAX_HEAD_BYTES + sizeof("]}")], *opening = xasprintf("\"%s\":[", list);
+	size_t length = 0, tail = strlen(opening);
+	json_error_t why;
+
+	for (int byte; length < MAX_HEAD_BYTES && (byte = next_byte(connection)) != EOF;) {
+		text[length++] = (char)byte;
+		if (byte == '\n')
+			break;
+		if (length >= tail && !memcmp(text + length - tail, opening, tail)) {
+			length = stpcpy(text + length, "]}") - text;
+			break;
+		}
+	}
+	free(opening);
+	return checked(connection, json_loadb(text, length, 0, &why), &why, err);
+}
+
+static bool read_items(struct connection *connection, const struct item_taker *taker,
+		       struct error *err)
+{
+	int mark = next_byte(connection);
+
+	if (mark == '{') {
+		ungetc(mark, connection->stream);
+		mark = ',';
+	}
+	for (; mark == ','; mark = next_byte(connection)) {
+		json_error_t why;
+		json_t *item =
+			json_load_callback(receive_byte, connection, JSON_DISABLE_EOF_CHECK, &why);
+
+		item = checked(connection, item, &why, err);
+
+		bool is_taken = item && taker->take(taker->arg, item, err) == 0;
+
+		json_decref(item);
+		if (!is_taken)
+			return false;
+		connection->received = 0;
+	}
+	if (mark != ']')
+		explain(connection, connection->failure ?: EBADMSG, err);
+	return mark == ']';
+}
+
+json_t *request_stream(const char *socket_path, unsigned timeout_seconds, char *command,
+		       const struct item_taker *taker, struct error *err)
+{
+	struct connection connection = { socket_path, timeout_seconds, .fd = -1 };
+
+	if (connect_to_daemon(&connection, err)) {
+		if (connection.fd >= 0)
+			close(connection.fd);
+		return NULL;
+	}
+	send_request(connection.fd, &command, 1);
+	connection.stream = fdopen(connection.fd, "r");
+	assert(connection.stream);
+
+	json_t *answer = read_head(&connection, taker->list, err);
+
+	if (json_object_get(answer, taker->list) && !read_items(&connection, taker, err)) {
+		json_decref(answer);
+		answer = NULL;
+	}
+	fclose(connection.stream);
 	return answer;
 }

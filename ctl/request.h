@@ -13,3 +13,17 @@
  */
 json_t *request_send(const char *socket_path, unsigned timeout_seconds, char *const *words,
 		     size_t count, struct error *err);
+
+struct item_taker {
+	const char *list; /* The key of the answer's last field. */
+	/* Borrows the item. A negative errno, with `err` filled in, ends the request. */
+	int (*take)(void *arg, json_t *item, struct error *err);
+	void *arg;
+};
+
+/*
+ * The same for a command without arguments whose list of objects may be too long to hold. Each is
+ * handed over as it arrives, and the result's list is empty.
+ */
+json_t *request_stream(const char *socket_path, unsigned timeout_seconds, char *command,
+		       const struct item_taker *taker, struct error *err);

@@ -12,6 +12,7 @@
 #include "daemon/reload_call.h"
 #include "daemon/report_counters.h"
 #include "daemon/report_events.h"
+#include "daemon/report_opensm.h"
 #include "daemon/report_portrait.h"
 #include "daemon/reports.h"
 #include "daemon/sweep_call.h"
@@ -146,6 +147,7 @@ static const struct command commands[] = {
 	{ .name = "trace", .max_args = 1, .changes = true, .run = run_trace },
 	{ .name = "report", .run = run_report },
 	{ .name = "capture", .run = run_capture },
+	{ .name = "opensm", .run = run_opensm }, /* It refuses the untrusted itself. */
 	{ .name = "sweep", .changes = true, .run = sweep_call_sweep },
 	{ .name = "verify", .changes = true, .run = sweep_call_verify },
 	{ .name = "rebalance", .changes = true, .run = sweep_call_rebalance },

@@ -1,7 +1,9 @@
 /* What the manager knows beyond the view, for the commands that explain. */
 #pragma once
 
+#include "fabric/aliases.h"
 #include "fabric/counters.h"
+#include "fabric/lid_book.h"
 #include "fabric/recall.h"
 #include "fabric/view.h"
 #include "sweep/status.h"
@@ -31,6 +33,8 @@ struct evidence {
 	const struct sightings *sightings;
 	const struct recall *recall;
 	const struct sa *sa;
+	const struct lid_book *book;
+	const struct aliases *aliases;
 };
 
 /* Call it with every published fabric. */

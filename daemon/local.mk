@@ -40,6 +40,12 @@ libweft_a_SOURCES += daemon/report_events.c daemon/report_events.h
 libweft_a_SOURCES += daemon/diagnosis.c daemon/diagnosis.h daemon/trace.c daemon/trace.h
 UNIT_TESTS += tests/unit/test_history
 
+# The way back to OpenSM.
+libweft_a_SOURCES += \
+	daemon/opensm_files.c daemon/opensm_files.h \
+	daemon/opensm_snapshot.c daemon/opensm_snapshot.h \
+	daemon/report_opensm.c daemon/report_opensm.h
+
 # Partitions and keys.
 libweft_a_SOURCES += \
 	daemon/holders.c daemon/holders.h \

@@ -412,6 +412,8 @@ struct evidence manager_evidence(struct manager *manager)
 		.sightings = &manager->sightings,
 		.recall = sweep_recall(manager->sweep),
 		.sa = manager->sa,
+		.book = &manager->book,
+		.aliases = &manager->aliases,
 	};
 }
 

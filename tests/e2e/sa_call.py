@@ -7,13 +7,19 @@ import select
 import struct
 import sys
 
-from umad_calls import HEADER, SA, UMAD, header, register
+from umad_calls import HEADER, PORT, SA, UMAD, header, register
+
+PKEY_INDEX = 56  # In struct ib_user_mad_hdr.
 
 lid, method, attribute, key, mask = (int(word) for word in sys.argv[1:6])
 fd = os.open(UMAD, os.O_RDWR)
 request = struct.pack(">4B4xQH6x12xQ4xQ", 1, SA, 2, method, 1, attribute, key, mask)
-os.write(fd, header(register(fd, SA, version=2, rmpp=1), 5000, lid, qpn=1) +
-         (request + bytes.fromhex(sys.argv[6])).ljust(256, b"\0"))
+address = bytearray(header(register(fd, SA, version=2, rmpp=1), 5000, lid, qpn=1))
+# As the kernel does, it takes the default partition's key, wherever that is in the table.
+struct.pack_into("=H", address, PKEY_INDEX, next(
+    index for index in range(128)
+    if int((PORT / f"pkeys/{index}").read_text(), 16) & 0x7FFF == 0x7FFF))
+os.write(fd, address + (request + bytes.fromhex(sys.argv[6])).ljust(256, b"\0"))
 select.select([fd], [], [])
 answer = os.read(fd, 1 << 17)[HEADER:]
 assert answer[3] & 0x80, "no answer"

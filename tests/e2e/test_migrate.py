@@ -1,0 +1,343 @@
+"""The steps of doc/migrating.md on weftsim, and the files of `weftctl export opensm`."""
+import fcntl
+import os
+import re
+import shutil
+import struct
+import subprocess
+import sys
+import unittest
+from pathlib import Path
+
+from emulator import WEFTSIM, Emulator
+from rig import BUILD, DEADLINE_S, Daemon, end, wait_for
+
+SET, GET_TABLE, DELETE, GUID_INFO, MCMEMBER = 2, 0x12, 0x15, 0x30, 0x38
+PREFIX, ALIAS, M_KEY = 0xFE80 << 48, 0x0200000000ABCDEF, 0x5EC2E75EC2E7
+SA_CALL = Path(__file__).resolve().with_name("sa_call.py")
+# Of a partition that weftd's port is not in, only the groups with a foreseeable MGID are kept.
+BLUE_SOLICITED_NODE = bytes.fromhex("ff12601b8020000000000001ff")
+FILES = ["guid2lid", "guid2mkey", "neighbors", "opensm-sa.dump", "opensm-subnet.lst",
+         "opensm.fdbs", "opensm.mcfdbs", "opensm-sl2vl.dump"]
+LINKS = {"subnet.lst": "opensm-subnet.lst", "osm.fdbs": "opensm.fdbs",
+         "osm.mcfdbs": "opensm.mcfdbs"}
+LINK_END = (r"\{ (?:SW|CA|CA-SM) Ports:\w\w SystemGUID:\w{16} NodeGUID:\w{16} PortGUID:(\w{16}) "
+            r"VenID:\w{6} DevID:\w{4} Rev:\w{8} \{([^{} ]+)\} LID:(\w{4}) PN:(\w\w) \} ")
+needs_opensm = unittest.skipUnless(shutil.which("opensm", path="/usr/sbin"), "needs OpenSM")
+needs_ibdmchk = unittest.skipUnless(shutil.which("ibdmchk"), "needs ibdmchk, from ibutils")
+
+
+class Site(unittest.TestCase):
+    """Asks the fabric itself, and never a manager's files."""
+    observer = "h00001"
+
+    def serve(self, fabric="tree:2,3,2"):
+        self.sim = Emulator(self, fabric, "--hosts", "--ipv6", "--training", "5ms")
+        self.out = self.sim.dir / "export"
+
+    def tool(self, *argv, host=None):
+        return self.sim.tool(*argv, host=host or self.observer)
+
+    def guid(self, host):
+        return int(re.search("0x[0-9a-f]+", self.tool("ibstat", "-p", host=host))[0], 16)
+
+    def lid(self, host, which="Base"):
+        return int(re.search(which + r" lid: (\d+)", self.tool("ibstat", host=host))[1])
+
+    def cable_ends(self):
+        """Each port with a cable: its kind, LID, number and GUID, and its peer's last two."""
+        found = re.findall(r"(?m)^(\w\w) +(\d+) +(\d+) 0x(\w+) \w+ \S+ - \w\w +\d+ +(\d+) 0x(\w+)",
+                           self.tool("ibnetdiscover", "-p"))
+        return [(kind, int(lid), int(port), int(guid, 16), int(far_port), int(far, 16))
+                for kind, lid, port, guid, far_port, far in found]
+
+    def lids(self, kinds=("CA", "SW")):
+        return {guid: lid for kind, lid, _, guid, _, _ in self.cable_ends() if kind in kinds}
+
+    def wait_for_joins(self):
+        def probe():
+            hosts = self.sim.ask("stats")["hosts"]
+            return hosts["joined"] == hosts["active"] and self.sim.ask("audit", self.observer)
+        wait_for("the hosts to join", probe)
+
+    def call(self, host, method, attribute, record, mask):
+        words = self.tool(sys.executable, "-B", SA_CALL, self.lid(host, "SM"), method, attribute,
+                          0, mask, record.hex(), host=host).split()
+        self.assertEqual(words[0], "0")
+        return bytes.fromhex(words[1])
+
+    def join(self, host, group, pkey=0xFFFF, method=SET, guid=None):
+        """As an application, which does not join again when it is asked to. Returns the MLID."""
+        record = struct.pack(">QQQQI2xBBH2xIB", 0xFF15 << 48, group, PREFIX,
+                             guid or self.guid(host), 7, 0, 0, pkey, 0, 0x51)
+        return struct.unpack_from(">H", self.call(host, method, MCMEMBER, record, 0x130C7), 36)[0]
+
+    def add_alias(self, host):
+        self.call(host, SET, GUID_INFO, struct.pack(">H14xQ", self.lid(host), ALIAS), 0x23)
+
+    def export(self, daemon):
+        self.assertEqual(daemon.ask("export", "opensm", str(self.out)),
+                         {"at_rest": True, "files": FILES})
+
+    def ibdmchk(self):
+        done = self.sim.run("ibdmchk", "-a", "-M", "-s", self.out / "subnet.lst",
+                            "-f", self.out / "osm.fdbs", "-m", self.out / "osm.mcfdbs",
+                            "-d", self.out / "opensm-sl2vl.dump")
+        return done.stdout
+
+    def assert_ibdmchk_passes(self):
+        hosts, ports = len(self.lids(["CA"])), len(self.lids())
+        report = self.ibdmchk()
+        self.assertNotRegex(report, "-E-|Wrong syntax")
+        self.assertIn(f"Scanned:{hosts * (hosts - 1)} CA to CA paths", report)
+        self.assertIn(f"Scanned:{ports * (ports - 1)} paths", report)
+        self.assertIn("no credit loops found", report)
+
+
+class Export(Site):
+    def start(self, config="", fabric="tree:2,3,2"):
+        self.serve(fabric)
+        daemon = Daemon(self.sim, host="h00000", config=config)
+        daemon.wait_until_up()
+        self.wait_for_joins()
+        return daemon
+
+    def entries(self, name):
+        """Of a file in OpenSM's cache, where each is followed by an empty line."""
+        text = (self.out / name).read_text()
+        self.assertRegex(text, r"\A(\S.*\n\n)+\Z")
+        return sorted(text.split("\n\n")[:-1])
+
+    def tables(self, name, heading):
+        parts = re.split(heading + r"Switch 0x(\w{16})\nLID +: .*\n", (self.out / name).read_text())
+        self.assertEqual(parts[0], "")
+        return {int(guid, 16): text.splitlines() for guid, text in zip(parts[1::2], parts[2::2])}
+
+    def links(self):
+        lines = (self.out / "subnet.lst").read_text().splitlines()
+        found = [re.fullmatch(2 * LINK_END + "PHY=4x LOG=ACT SPD=25", line) for line in lines]
+        self.assertTrue(all(found), lines)
+        return [match.groups() for match in found]
+
+    def describe_hostile_nodes(self, daemon):
+        names = {"h00003": "twin HCA-1", "h00002": "twin HCA-1", "h00004": "a} LID:0001 PN:01 }",
+                 "h00005": "x\n{ SW Ports:24\r\n", "leaf1": "} {", "spine0": "\x7f" * 63}
+        for node, text in names.items():
+            self.sim.ask("describe", node, text)
+        wait_for("the names", lambda: daemon.ask("sweep") and not names.keys() & {
+            node["name"] for node in daemon.ask("nodes")["nodes"]})
+
+    def test_cache(self):
+        daemon = self.start(f"lmc: 1\nm_key: {M_KEY:#x}\n")
+        hosts, switches, absent = self.lids(["CA"]), self.lids(["SW"]), self.guid("h00005")
+        self.sim.ask("unlink", "h00005")
+        daemon.wait_until_up(hosts=5)
+        self.export(daemon)
+        self.assertEqual(self.entries("guid2lid"), sorted(
+            f"{guid:#018x} {lid:#06x} {lid + (guid in hosts):#06x}"
+            for guid, lid in (hosts | switches).items()))
+        self.assertEqual(self.entries("guid2mkey"), sorted(
+            f"{guid:#018x} {M_KEY:#018x}" for guid in hosts | switches if guid != absent))
+        self.assertEqual(self.entries("neighbors"), sorted(
+            f"{guid:#018x}:{port} {far:#018x}:{far_port}"
+            for _, _, port, guid, far_port, far in self.cable_ends()))
+        self.assertEqual(sorted(os.listdir(self.out)), sorted([*FILES, *LINKS]))
+        self.assertEqual({(self.out / name).stat().st_mode & 0o777 for name in FILES}, {0o600})
+        self.assertEqual({link: os.readlink(self.out / link) for link in LINKS}, LINKS)
+
+    def test_groups(self):
+        daemon = self.start()
+        self.add_alias("h00001")
+        mlid = self.join("h00001", 0xBEEF, guid=ALIAS)
+        self.export(daemon)
+        text = (self.out / "opensm-sa.dump").read_text()
+        self.assertRegex(text, rf"\AGUIDInfo Record: base_guid={self.guid('h00001'):#018x} "
+                               rf"lid={self.lid('h00001'):#06x} block_num=0x0 .* guid1={ALIAS:#018x}")
+        self.assertRegex(text, rf"\nMC Group {mlid:#x} : mgid=0xff15000000000000:0x0+beef .* "
+                               rf"qkey=0x00000007 mlid={mlid:#x} .* pkey=0xffff .*\n\n"
+                               rf"mcm_port: port_gid={PREFIX:#x}:{ALIAS:#018x} scope_state=0x51 ")
+        groups = daemon.ask("groups")["groups"]
+        self.assertEqual(text.count("mcm_port:"), sum(group["member_count"] for group in groups))
+        mlids, distinct = re.findall(r"MC Group (\w+)", text), {group["mlid"] for group in groups}
+        self.assertEqual(len(mlids), len(groups))
+        self.assertEqual(set(mlids[:len(distinct)]), distinct)
+
+    def test_dumps_are_what_the_switches_hold(self):
+        daemon = self.start()
+        self.describe_hostile_nodes(daemon)
+        self.export(daemon)
+        links = self.links()
+        self.assertEqual(
+            sorted([int(link[i], 16) for i in (2, 3, 0, 7, 4)] for link in links),
+            sorted(list(each[1:]) for each in self.cable_ends()))
+        self.assertIn("a__LID:0001_PN:01__", [link[1] for link in links])
+        unicast = self.tables("osm.fdbs", "dump_ucast_routes: ")
+        multicast = self.tables("osm.mcfdbs", "\n")
+        for guid, lid in self.lids(["SW"]).items():
+            held = re.findall(r"(?m)^0x(\w{4}) (\d{3})", self.tool("ibroute", "-n", lid))
+            self.assertEqual(unicast.pop(guid), [f"0x{to.upper()} : {port}" for to, port in held])
+            held = re.findall(r"(?m)^0x(c\w{3}) {6}(.*)", self.tool("ibroute", "-M", lid))
+            self.assertEqual([line.split() for line in multicast.pop(guid, [])], [
+                ["0x" + mlid.upper(), ":", *(f"0x{x.start() // 2:03X}" for x in re.finditer("x", row))]
+                for mlid, row in held])
+        self.assertEqual((unicast, multicast), ({}, {}))
+
+    def test_a_failure_replaces_nothing(self):
+        daemon = self.start()
+        standby = Daemon(self.sim, host="h00005")
+        standby.wait_for_status(state="standby")
+        self.out.mkdir()
+        (self.out / "guid2lid").write_text("old")
+        words = [BUILD / "weftctl", "--socket", daemon.socket, "export", "opensm", self.out]
+        self.assertEqual(self.sim.run(*words[:-1]).returncode, 2)
+        refusals = {
+            "only the master": standby.ctl("export", "opensm", str(self.out)),
+            "File too large": self.sim.run("sh", "-c", 'trap "" XFSZ; ulimit -f 8; exec "$@"', "-",
+                                           *words),
+            "Not a directory": daemon.ctl("export", "opensm", str(self.out / "guid2lid"))}
+        lock = os.open(self.out, os.O_RDONLY)
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        refusals["has locked"] = self.sim.run(*words)
+        os.close(lock)
+        for cause, done in refusals.items():
+            self.assertEqual(done.returncode, 1)
+            self.assertIn(cause, done.stderr)
+        self.assertEqual({path.name: path.read_text() for path in self.out.iterdir()},
+                         {"guid2lid": "old"})
+        (self.out / ".guid2lid.new").write_text("of an export that was interrupted")
+        self.export(daemon)
+        self.assertEqual(len(self.entries("guid2lid")), len(self.lids()))
+
+    @needs_ibdmchk
+    def test_ibdmchk_is_not_misled_by_names(self):
+        daemon = self.start()
+        self.describe_hostile_nodes(daemon)
+        self.export(daemon)
+        self.assert_ibdmchk_passes()
+
+    @needs_ibdmchk
+    def test_ibdmchk_needs_the_lanes_of_a_torus(self):
+        self.export(self.start("routing: general\n", "torus:1,5,5"))
+        self.assert_ibdmchk_passes()
+        (self.out / "opensm-sl2vl.dump").write_text("")
+        self.assertIn("-E- credit loops in routing", self.ibdmchk())
+
+
+@needs_opensm
+class Guide(Site):
+    """weftd's port is in `red`, but not in `blue`, whose groups OpenSM therefore hides from it."""
+    fabric, old, new = "tree:2,3,2", "h00000", "h00005"
+    red, blue = ("h00001", "h00002"), ("h00003", "h00004")
+    settings = ""
+
+    def start_opensm(self, *flags):
+        opensm = subprocess.Popen(
+            [WEFTSIM, "exec", self.old, "opensm", "-F", self.conf, "-f", "opensm.log", *flags],
+            env=dict(self.sim.env, OSM_CACHE_DIR=str(self.cache), OSM_TMP_DIR=str(self.sim.dir)),
+            cwd=self.sim.dir, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
+        self.addCleanup(end, opensm)
+        return opensm
+
+    def write_opensm_files(self):
+        def members(hosts):
+            return ", ".join(f"{self.guid(host):#x}=full" for host in hosts)
+        self.cache, self.conf = self.sim.dir / "cache", self.sim.dir / "opensm.conf"
+        (self.sim.dir / "partitions.conf").write_text(
+            "Default=0x7fff, ipoib: ALL=full;\n"
+            f"idle=0x30, ipoib: {members(self.red)};\n"
+            f"blue=0x20, ipoib, indx0: {members(self.blue)};\n"
+            f"red=0x10, ipoib: {members(self.red)}, {self.guid(self.new):#x}=limited;\n")
+        self.conf.write_text(f"partition_config_file {self.sim.dir}/partitions.conf\n"
+                             f"sm_priority 7\n{self.settings}")
+
+    def join_as_applications(self):
+        """With a gap, so that a manager which numbers the groups anew is found out."""
+        self.add_alias(self.red[0])
+        self.join(self.red[0], 1)
+        self.mlids = [self.join(self.red[0], 2, 0x8010, guid=ALIAS), self.join(self.red[1], 3)]
+        self.join(self.red[1], 2, 0x8010)
+        self.join(self.red[0], 1, method=DELETE)
+
+    def groups(self):
+        table = b"".join(self.call(hosts[0], GET_TABLE, MCMEMBER, b"", 0)
+                         for hosts in (self.red, self.blue))
+        return {table[at:at + 16].hex(): table[at + 36:at + 38].hex()
+                for at in range(0, len(table), 56)
+                if not table[at:].startswith(BLUE_SOLICITED_NODE)}
+
+    def state(self):
+        def links_lost(lid):
+            return re.search(r"LinkDowned\w*:\.*(\d+)", self.tool("perfquery", "-a", lid))[1]
+
+        def receivers(host, to, pkey):
+            found = self.sim.ask("send", host, to, pkey)["receivers"]
+            return sorted((port["name"], port["copies"]) for port in found if port["copies"])
+        lids = self.lids()
+        return {"lids": lids, "mlids": self.groups(),
+                "pkeys": {lid: self.tool("smpquery", "pkeys", lid) for lid in lids.values()},
+                "links lost": [links_lost(lid) for lid in sorted(self.lids(["SW"]).values())],
+                "blue": receivers(self.blue[0], "broadcast", "0x8020"),
+                "red": receivers(self.red[1], hex(self.mlids[0]), "0x8010")}
+
+    def assert_serves(self, master, state):
+        """Once `master` has had every host join again, nothing has changed."""
+        def probe():
+            hosts = self.sim.ask("stats")["hosts"]
+            return hosts["joins"] >= self.joins and self.lid(self.observer, "SM") == self.lid(master)
+        wait_for("the hosts to join again", probe)
+        self.wait_for_joins()
+        wait_for("the same fabric", lambda: self.assertEqual(self.state(), state) or True)
+        hosts = self.sim.ask("stats", "reset")["hosts"]
+        self.assertEqual((hosts["refused_joins"], hosts["wrong_answers"]), (0, 0))
+
+    def start_weftd(self):
+        self.config = f"priority: 7\npartitions_file: {self.sim.dir}/partitions.conf\n"
+        return Daemon(self.sim, host=self.new, config=self.config + "standby_only: true\n")
+
+    def take_over(self, opensm):
+        daemon = self.start_weftd()
+        wait_for("the copy", lambda: "ready to take over" in daemon.log())
+        daemon.wait_for_status(state="standby", problems=[])
+        self.assertEqual(daemon.ask("status")["smps"]["sets"], 0)
+        self.sim.ask("stats", "reset")
+        daemon.config.write_text(self.config)
+        daemon.ask("reload")
+        opensm.terminate()
+        opensm.wait(DEADLINE_S)
+        daemon.wait_until_up()
+        return daemon
+
+    def go_back(self, daemon):
+        self.out = self.cache
+        self.export(daemon)
+        self.start_opensm("-x", "-S", self.cache / "opensm-sa.dump", "-p", "0")
+        wait_for("OpenSM", lambda: [s for s in daemon.ask("status")["standbys"]
+                                    if s["state"] == "standby" and not s["self"]])
+        daemon.ask("handover")
+        daemon.stop()
+
+    def test_there_and_back(self):
+        self.maxDiff = None
+        self.serve(self.fabric)
+        self.write_opensm_files()
+        opensm = self.start_opensm()
+        self.wait_for_joins()
+        self.joins = self.sim.ask("stats")["hosts"]["joins"]
+        self.join_as_applications()
+        state = wait_for("the trees", lambda: (now := self.state())["red"] and now)
+        self.assertIn((self.blue[1], 1), state["blue"])
+
+        daemon = self.take_over(opensm)
+        self.assert_serves(self.new, state)
+        self.assertTrue(daemon.ask("verify")["verified"])
+        self.assertEqual(daemon.problem_kinds(), [])
+        if shutil.which("ibdmchk"):
+            self.export(daemon)
+            self.assert_ibdmchk_passes()
+
+        self.go_back(daemon)
+        self.assert_serves(self.old, state)
+
+
+if __name__ == "__main__":
+    unittest.main(verbosity=2)
