@@ -233,7 +233,7 @@ char *draft_default_path(struct draft *draft, const char *name, const char *file
 		if (!found && !path_is_missing(path)) {
 			found = xstrdup(path);
 			draft_note(draft, name, "not set, so OpenSM's default is taken: %s", path);
-		} else if (!path_is_missing(path) && !are_one_file(found, path)) {
+		} else if (found && !path_is_missing(path) && !are_one_file(found, path)) {
 			draft_note(draft, name, "%s exists too; if OpenSM reads that one, name it",
 				   path);
 		}

@@ -143,5 +143,8 @@ void import_rest(struct draft *draft)
 			   "%s:%zu: this is no opensm.conf: no line has one of its settings, as in "
 			   "\"sm_priority 5\"",
 			   draft->conf.path, draft->conf.settings[0].line);
+	if (!draft->conf.count)
+		draft_note_at(draft, draft->conf.path, 0,
+			      "the file has no settings; is it the one that OpenSM reads?");
 	note_nvidia(draft);
 }

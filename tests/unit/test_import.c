@@ -319,6 +319,7 @@ static void what_is_lost_is_listed_once(void **state)
 	assert_notes("sharp_enabled 2\n", "o.conf:1: sharp_enabled: not honoured");
 	assert_contains(import_notes, NOT_PROVIDED);
 	assert_notes("lmc 0\n", NOT_PROVIDED);
+	assert_notes("# Nothing.\n", "the file has no settings");
 	conf_write("prefix-routes.conf", "* *\n");
 	assert_notes("prefix_routes_file prefix-routes.conf\n", "no paths to other subnets");
 }
