@@ -18,6 +18,7 @@
 #include "ctl/show_events.h"
 #include "ctl/show_partitions.h"
 #include "ctl/show_status.h"
+#include "ctl/status.h"
 #include "ctl/steer.h"
 #include "ctl/support.h"
 #include "ctl/what_if.h"
@@ -42,7 +43,7 @@ static int check_partition(const struct invocation *invocation, struct error *er
 
 const struct command *const catalog[] = {
 	/* Ask */
-	COMMAND("status", "", "the manager's state, and what is wrong", .show = show_status),
+	&status_command,
 	&health_command,
 	&why_command,
 	&path_command,

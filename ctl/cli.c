@@ -7,16 +7,18 @@
 #include <string.h>
 
 #include "ctl/catalog.h"
+#include "ctl/request.h"
 #include "ctl/table.h"
 #include "util/alloc.h"
 
-#define DEFAULT_SOCKET "/run/weft/weftd.sock"
+#define SOCKET_DIRECTORY "/run/weft"
 
 enum { USUAL_TIMEOUT_SECONDS = 30, MAX_TIMEOUT_SECONDS = 86400 };
 enum { WORD = 1, OPTION_SOCKET = 256, OPTION_JSON, OPTION_TIMEOUT, OPTION_VERSION, OPTION_OWN };
 
 struct command_line {
 	struct invocation invocation;
+	struct socket_choice socket;
 	bool help, version;
 	char **words; /* The command and its arguments. */
 	size_t word_count;
@@ -26,19 +28,22 @@ struct command_line {
 
 static void print_usage(FILE *out)
 {
-	fputs("Usage: weftctl [--socket PATH] [--json] COMMAND [ARG...]\n\nCommands:\n", out);
+	fputs("Usage: weftctl [--port PORT] [--socket PATH] [--json] COMMAND "
+	      "[ARG...]\n\nCommands:\n",
+	      out);
 	for (const struct command *const *at = catalog; *at; at++)
 		fprintf(out, "  %-25s %s\n", cell_printf("%s %s", (*at)->name, (*at)->args).text,
 			(*at)->summary);
 	fprintf(out,
 		"\nA node is named by its description, host name, GUID or LID.\n\n"
 		"Options:\n"
-		"  --socket PATH        weftd's socket (%s)\n"
+		"  --port DEVICE[:N]    among several daemons, the one on this local port\n"
+		"  --socket PATH        weftd's socket, or a directory to find it in (%s)\n"
 		"  --json               print the answer as JSON\n"
 		"  --timeout SECONDS    give up after this much silence (%d, or more for a sweep)\n"
 		"  --help               after a command, its own verbs and options\n"
 		"  --version\n",
-		DEFAULT_SOCKET, USUAL_TIMEOUT_SECONDS);
+		SOCKET_DIRECTORY, USUAL_TIMEOUT_SECONDS);
 }
 
 static void print_command_usage(FILE *out, const struct command *command)
@@ -70,6 +75,7 @@ static void add_known(struct command_line *line, const char *spec, int code)
 static void list_known(struct command_line *line)
 {
 	add_known(line, "socket=", OPTION_SOCKET);
+	add_known(line, "port=", 0); /* Some commands have a use of their own for it too. */
 	add_known(line, "json", OPTION_JSON);
 	add_known(line, "timeout=", OPTION_TIMEOUT);
 	add_known(line, "version", OPTION_VERSION);
@@ -101,7 +107,7 @@ static int take_option(struct command_line *line, int option, const char *typed,
 		line->words[line->word_count++] = optarg;
 		return 0;
 	case OPTION_SOCKET:
-		invocation->socket = optarg;
+		line->socket.wish.path = optarg;
 		return *optarg ? 0 : error_set(err, -EINVAL, "--socket needs a value");
 	case OPTION_TIMEOUT:
 		return parse_timeout(optarg, &invocation->timeout_seconds, err);
@@ -125,18 +131,21 @@ static int take_option(struct command_line *line, int option, const char *typed,
 	}
 }
 
+/* Goes on after a mistake, to learn whose command line it is. Reports the first. */
 static int parse(struct command_line *line, int argc, char **argv, struct error *err)
 {
+	struct error later;
+	int rc = 0;
+
 	list_known(line);
 	optind = 0; /* Starts getopt afresh. */
 	/* The "-" has words returned in order, so options may come anywhere. */
 	for (int at = 1, option; (option = getopt_long(argc, argv, "-:h", line->known, NULL)) != -1;
 	     at = optind)
-		if (take_option(line, option, argv[at], err))
-			return -EINVAL;
+		rc = take_option(line, option, argv[at], rc ? &later : err) ?: rc;
 	while (optind < argc)
 		line->words[line->word_count++] = argv[optind++];
-	return 0;
+	return rc;
 }
 
 /* Commands */
@@ -165,15 +174,42 @@ static int check_arguments(const struct invocation *invocation, struct error *er
 	return command->check ? command->check(invocation, err) : 0;
 }
 
+/* Unless the command has its own use for --port, all that does is to choose the daemon. */
+static int take_port(struct command_line *line, struct error *err)
+{
+	struct invocation *invocation = &line->invocation;
+	struct daemon_wish *wish = &line->socket.wish;
+	size_t kept = 0;
+
+	wish->port = invocation_value(invocation, "port");
+	wish->socket_overrules_port = takes_option(invocation->command, "port");
+	if (wish->port && !*wish->port)
+		return error_set(err, -EINVAL, "--port needs a value");
+	if (wish->socket_overrules_port)
+		return 0;
+	for (size_t i = 0; i < invocation->option_count; i++)
+		if (strcmp(invocation->options[i].name, "port") != 0)
+			invocation->options[kept++] = invocation->options[i];
+	invocation->option_count = kept;
+	return 0;
+}
+
+static const struct command *find_command(const char *name)
+{
+	const struct command *const *at = catalog;
+
+	while (*at && strcmp((*at)->name, name) != 0)
+		at++;
+	return *at;
+}
+
 static int choose_command(struct command_line *line, struct error *err)
 {
 	struct invocation *invocation = &line->invocation;
 
 	if (!line->word_count)
 		return error_set(err, -EINVAL, "no command was given");
-	for (const struct command *const *at = catalog; *at; at++)
-		if (!strcmp((*at)->name, line->words[0]))
-			invocation->command = *at;
+	invocation->command = find_command(line->words[0]);
 	if (!invocation->command)
 		return error_set(err, -EINVAL, "unknown command \"%s\"", line->words[0]);
 	invocation->args = line->words + 1;
@@ -181,7 +217,7 @@ static int choose_command(struct command_line *line, struct error *err)
 	if (!invocation->timeout_seconds)
 		invocation->timeout_seconds =
 			invocation->command->timeout_seconds ?: USUAL_TIMEOUT_SECONDS;
-	return check_arguments(invocation, err);
+	return take_port(line, err) ?: check_arguments(invocation, err);
 }
 
 static int answer_and_show(const struct invocation *invocation)
@@ -218,10 +254,21 @@ static void print_help(FILE *out, const struct command *command)
 
 static int wrong_usage(const struct invocation *invocation, const struct error *err)
 {
+	const struct command *command = invocation->command;
+
 	invocation_fail(invocation, err->text);
 	fputc('\n', invocation->errors);
-	print_help(invocation->errors, invocation->command);
-	return CLI_WRONG_USAGE;
+	print_help(invocation->errors, command);
+	return command && command->misused ? command->misused(invocation, err->text)
+					   : CLI_WRONG_USAGE;
+}
+
+/* An unknown option's value counts as a word, so the command need not be the first. */
+static int wrong_option(struct command_line *line, const struct error *err)
+{
+	for (size_t i = 0; i < line->word_count && !line->invocation.command; i++)
+		line->invocation.command = find_command(line->words[i]);
+	return wrong_usage(&line->invocation, err);
 }
 
 static int run(struct command_line *line)
@@ -248,19 +295,20 @@ int cli_run(int argc, char **argv, FILE *out, FILE *errors)
 	struct command_line line = {
 		.invocation = { .out = out,
 				.errors = errors,
-				.socket = DEFAULT_SOCKET,
+				.socket = &line.socket,
 				.options = xcalloc(argc, sizeof(*line.invocation.options)) },
+		.socket.wish.path = SOCKET_DIRECTORY,
 		.words = xcalloc(argc, sizeof(*line.words)),
 	};
 	struct error err;
-	int status =
-		parse(&line, argc, argv, &err) ? wrong_usage(&line.invocation, &err) : run(&line);
+	int status = parse(&line, argc, argv, &err) ? wrong_option(&line, &err) : run(&line);
 
 	while (line.known_count)
 		free((char *)line.known[--line.known_count].name);
 	free(line.known);
 	free(line.invocation.options);
 	free(line.words);
+	free(line.socket.chosen);
 	if (fflush(out) || ferror(out)) {
 		fprintf(errors, "weftctl: cannot write the output: %s\n", strerror(errno));
 		return CLI_FAILED;

@@ -17,7 +17,7 @@ struct given_option {
 struct invocation {
 	const struct command *command;
 	FILE *out, *errors;
-	const char *socket;
+	struct socket_choice *socket; /* For request_send(). */
 	unsigned timeout_seconds;
 	bool json;
 	char **args; /* Without the command's name. */
@@ -48,6 +48,8 @@ struct command {
 	int (*verdict)(const json_t *answer);
 	/* In place of those three, for what streams or is not JSON. Returns the exit status. */
 	int (*run)(const struct invocation *invocation);
+	/* Reports wrong usage, and returns the exit status. May be NULL, for CLI_WRONG_USAGE. */
+	int (*misused)(const struct invocation *invocation, const char *mistake);
 };
 
 bool invocation_has(const struct invocation *invocation, const char *option);

@@ -2,6 +2,8 @@ libweft_a_SOURCES += \
 	ctl/catalog.c ctl/catalog.h \
 	ctl/cli.c ctl/cli.h \
 	ctl/command.c ctl/command.h \
+	ctl/connection.c ctl/connection.h \
+	ctl/daemons.c ctl/daemons.h \
 	ctl/query.c ctl/query.h \
 	ctl/query_local.c ctl/query_local.h \
 	ctl/query_words.c ctl/query_words.h \
@@ -11,6 +13,7 @@ libweft_a_SOURCES += \
 	ctl/show_status.c ctl/show_status.h \
 	ctl/show_counters.c ctl/show_counters.h \
 	ctl/show_partitions.c ctl/show_partitions.h \
+	ctl/status.c ctl/status.h \
 	ctl/table.c ctl/table.h \
 	ctl/damage.c ctl/damage.h \
 	ctl/formats.c ctl/formats.h \

@@ -6,6 +6,7 @@
 
 #include "ctl/query_local.h"
 #include "ctl/query_words.h"
+#include "ctl/request.h"
 #include "ctl/table.h"
 #include "mad/capabilities.h"
 
@@ -116,12 +117,22 @@ static int check_arrival(struct session *session, bool sets, struct error *err)
 	return rc;
 }
 
-static int choose_port(struct session *session, struct error *err)
+/* A LID means something else on each subnet, so a write or a name follows the daemon. */
+static int choose_port(struct session *session, bool sets, struct error *err)
 {
+	const struct invocation *invocation = session->invocation;
 	struct port_wish wish;
+	struct cell implied;
 
-	return query_parse_options(session->invocation, &wish, &session->client, err)
-		       ?: port_select(&wish, &session->client.port, err);
+	if (query_parse_options(invocation, &wish, &session->client, err))
+		return -EINVAL;
+	if (!*wish.name && !wish.guid && (sets || session->query.name)) {
+		if (socket_local_port(invocation->socket, invocation->timeout_seconds, &implied,
+				      err))
+			return -EINVAL;
+		wish.name = implied.text;
+	}
+	return port_select(&wish, &session->client.port, err);
 }
 
 static int read_attribute(struct session *session, bool sets, struct error *err)
@@ -132,8 +143,9 @@ static int read_attribute(struct session *session, bool sets, struct error *err)
 
 	if (query_parse(invocation, query, err) ||
 	    query_read_m_key(invocation, &query->question.m_key, err) ||
-	    (query->name && query_resolve(invocation, query, err)) || choose_port(session, err) ||
-	    check_arrival(session, sets, err) || learn_capabilities(session, &capabilities, err))
+	    (query->name && query_resolve(invocation, query, err)) ||
+	    choose_port(session, sets, err) || check_arrival(session, sets, err) ||
+	    learn_capabilities(session, &capabilities, err))
 		return -EIO;
 	field_list_fill(&session->fields, query->attribute, query->question.modifier, capabilities);
 	if (has_counters(query->attribute))
@@ -227,7 +239,8 @@ static json_t *answer_query(const struct invocation *invocation, struct error *e
 	if (asks_for(invocation, "list"))
 		return list_json();
 	if (asks_for(invocation, "local"))
-		return choose_port(&session, err) ? NULL : query_local(&session.client.port, err);
+		return choose_port(&session, false, err) ? NULL
+							 : query_local(&session.client.port, err);
 	return read_attribute(&session, false, err) ? NULL : attribute_json(&session);
 }
 

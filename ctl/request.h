@@ -1,29 +1,30 @@
-/* One request to the daemon, and its answer. */
+/* A command's requests, which all go to the one daemon that its command line means. */
 #pragma once
 
 #include <jansson.h>
 #include <stddef.h>
 
-#include "util/error.h"
+#include "ctl/connection.h"
+#include "ctl/daemons.h"
+#include "ctl/table.h"
 
-/*
- * Sends `words`, a command and its arguments, and gives up after `timeout_seconds` of silence.
- * The caller owns the result, an object that may be a refusal. NULL, with `err` filled in, if
- * there was no answer.
- */
-json_t *request_send(const char *socket_path, unsigned timeout_seconds, char *const *words,
-		     size_t count, struct error *err);
-
-struct item_taker {
-	const char *list; /* The key of the answer's last field. */
-	/* Borrows the item. A negative errno, with `err` filled in, ends the request. */
-	int (*take)(void *arg, json_t *item, struct error *err);
-	void *arg;
+/* It is made when first needed, so a command that needs no daemon does not mind how many run. */
+struct socket_choice {
+	struct daemon_wish wish;
+	char *chosen; /* NULL until then; for the struct's owner to free. */
 };
 
-/*
- * The same for a command without arguments whose list of objects may be too long to hold. Each is
- * handed over as it arrives, and the result's list is empty.
- */
-json_t *request_stream(const char *socket_path, unsigned timeout_seconds, char *command,
+/* The socket's path, borrowed. NULL, with `err` filled in, if no daemon fits or several do. */
+const char *socket_choose(struct socket_choice *socket, unsigned timeout_seconds,
+			  struct error *err);
+/* As connection_ask() and connection_stream(), on that socket. */
+json_t *request_send(struct socket_choice *socket, unsigned timeout_seconds, char *const *words,
+		     size_t count, struct error *err);
+json_t *request_stream(struct socket_choice *socket, unsigned timeout_seconds, char *command,
 		       const struct item_taker *taker, struct error *err);
+/*
+ * For a command that sends its own packets: the port of the one daemon in the directory, so that
+ * they go to its subnet; "" if there is none, or a socket was named. Fails if several run.
+ */
+int socket_local_port(const struct socket_choice *socket, unsigned timeout_seconds,
+		      struct cell *port, struct error *err);

@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "ctl/output_file.h"
+#include "ctl/request.h"
 #include "ctl/table.h"
 #include "util/alloc.h"
 
@@ -91,13 +92,19 @@ static bool run_self(const struct invocation *invocation, const struct part *par
 		     int errors)
 {
 	struct cell timeout = cell_printf("%u", invocation->timeout_seconds);
-	const char *argv[] = { "weftctl",      "--socket",     invocation->socket,
+	struct error err;
+	const char *socket = socket_choose(invocation->socket, invocation->timeout_seconds, &err);
+	const char *argv[] = { "weftctl",      "--socket",     socket,
 			       "--timeout",    timeout.text,   part->is_text ? "--" : "--json",
 			       part->words[0], part->words[1], NULL };
 	posix_spawn_file_actions_t actions;
 	int status = -1;
 	pid_t child;
 
+	if (!socket) {
+		dprintf(errors, "weftctl: %s", err.text);
+		return false;
+	}
 	posix_spawn_file_actions_init(&actions);
 	posix_spawn_file_actions_adddup2(&actions, out, STDOUT_FILENO);
 	posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO);

@@ -46,7 +46,8 @@ static const struct advice table[] = {
 	WARNING("trap-storm", PORT, "See in the log what the node complains of."),
 	WARNING("standby-cold", OTHER, "Give both managers the same version and keys."),
 	WARNING("ipoib-change-waits", OTHER, "Restart weftd to apply it now, or undo the change."),
-	WARNING("metrics-not-served", OTHER, "Free that address, or change `metrics_listen`."),
+	WARNING("unmanaged-port", OTHER,
+		"Start a manager for that subnet: `systemctl enable --now weftd@PORT`."),
 
 	WARNING(NULL, OTHER, "See the log, and doc/problems.md."),
 };

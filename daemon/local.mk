@@ -19,6 +19,7 @@ libweft_a_SOURCES += \
 	daemon/instance.c daemon/instance.h \
 	daemon/log_sink.c daemon/log_sink.h \
 	daemon/notify.c daemon/notify.h \
+	daemon/orphan_watch.c daemon/orphan_watch.h \
 	daemon/port_keeper.c daemon/port_keeper.h \
 	daemon/service.c daemon/service.h \
 	daemon/headroom.c daemon/headroom.h \

@@ -18,6 +18,7 @@
 #include "daemon/manager.h"
 #include "daemon/metrics_server.h"
 #include "daemon/notify.h"
+#include "daemon/orphan_watch.h"
 #include "daemon/port_keeper.h"
 #include "daemon/trace.h"
 #include "daemon/worker.h"
@@ -42,6 +43,7 @@ struct service {
 	/* Inspections have a worker of their own, so that no repair waits for one. */
 	struct worker *worker, *inspector;
 	struct port_keeper *keeper;
+	struct orphan_watch orphans;
 	struct control *control;
 	struct chronicle *chronicle;
 	struct trace trace;
@@ -231,6 +233,7 @@ static void on_second(evutil_socket_t fd, short what, void *context)
 		return;
 	}
 	metrics_server_listen(service->metrics, service->config->metrics_listen);
+	orphan_watch_tick(&service->orphans, &service->host, service->config->sweep_interval_s);
 	status = manager_status(service->host.manager);
 	if (service->once && !strcmp(status->phase, "idle") && ++service->idle_s == ONCE_PATIENCE_S)
 		end_once(service, status);
@@ -353,6 +356,7 @@ static void stop(struct service *service)
 	if (service->host.manager) {
 		worker_finish(service->inspector);
 		worker_finish(service->worker);
+		orphan_watch_release(&service->orphans);
 		close_history(service);
 		manager_destroy(service->host.manager);
 	}

@@ -11,12 +11,13 @@
 #include "mad/capabilities.h"
 #include "util/alloc.h"
 
-enum { SYSFS_NODE_SWITCH = 2, SYSFS_LINK_UP = 5 };
+enum { SYSFS_NODE_SWITCH = 2, SYSFS_LINK_UP = 5, SYSFS_INIT = 2, SYSFS_ACTIVE = 4 };
 
 struct candidate {
 	struct device_port at;
 	uint64_t guid;
 	bool infiniband, sm_disabled, has_link;
+	bool is_sm, in_init, names_itself_master;
 };
 
 struct candidates {
@@ -39,6 +40,10 @@ static void add_port(struct candidates *all, const umad_ca_t *ca, const umad_por
 		.sm_disabled = be32toh(port->capmask) & CAP_SM_DISABLED,
 		/* Port 0 of a switch has no cable, and its physical state means nothing. */
 		.has_link = ca->node_type == SYSFS_NODE_SWITCH || port->phys_state == SYSFS_LINK_UP,
+		.is_sm = be32toh(port->capmask) & CAP_IS_SM,
+		.in_init = port->state == SYSFS_INIT,
+		.names_itself_master = port->state == SYSFS_ACTIVE && port->base_lid &&
+				       port->sm_lid == port->base_lid,
 	};
 	memcpy(candidate->at.device, ca->ca_name, sizeof(candidate->at.device));
 }
@@ -187,4 +192,41 @@ int port_select(const struct port_wish *wish, struct port_choice *choice, struct
 		rc = explain(&all, wish, needs_link, err);
 	free(all.list);
 	return rc;
+}
+
+/* A manager sets IsSM on only one of the devices and planes that share a GUID. */
+static bool runs_manager(const struct candidates *all, uint64_t guid)
+{
+	for (size_t i = 0; i < all->count; i++)
+		if (all->list[i].guid == guid && all->list[i].is_sm)
+			return true;
+	return false;
+}
+
+/*
+ * A port stays Active when its manager dies, so from here that shows only if the manager ran on the
+ * port itself. A successor would have written its own LID as the master's.
+ */
+static bool is_orphan(const struct candidates *all, const struct candidate *port)
+{
+	return !port->sm_disabled && !objection(all, port, true) &&
+	       !runs_manager(all, port->guid) && (port->in_init || port->names_itself_master);
+}
+
+struct orphan_port *port_list_orphans(size_t *count)
+{
+	struct candidates all = list_ports();
+	struct orphan_port *orphans = xcalloc(all.count, sizeof(*orphans));
+
+	*count = 0;
+	for (size_t i = 0; i < all.count; i++) {
+		const struct candidate *port = &all.list[i];
+
+		if (is_orphan(&all, port))
+			orphans[(*count)++] =
+				(struct orphan_port){ find_gsi(&all, port), port->guid,
+						      port->names_itself_master };
+	}
+	free(all.list);
+	return orphans;
 }

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <infiniband/umad.h>
+#include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include "util/error.h"
@@ -28,3 +30,17 @@ struct port_choice {
  * is missing in `err`; that may change at any time.
  */
 int port_select(const struct port_wish *wish, struct port_choice *choice, struct error *err);
+
+/* A port that has a link, and could run a manager, but that no manager looks after. */
+struct orphan_port {
+	struct device_port at; /* As the host's programs know it: the device with QP1. */
+	uint64_t guid;
+	bool was_master; /* It is still Active from a manager of its own. Otherwise it is in Init.
+			  */
+};
+
+/*
+ * Reads sysfs, where most reads are a command to an adapter's firmware; any thread may call it.
+ * The caller frees the list.
+ */
+struct orphan_port *port_list_orphans(size_t *count);

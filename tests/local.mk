@@ -29,6 +29,7 @@ EXTRA_DIST += tests/e2e/sa_call.py
 WEFTSIM_TESTS += tests/e2e/test_failover.py
 WEFTSIM_TESTS += tests/e2e/test_state.py
 WEFTSIM_TESTS += tests/e2e/test_migrate.py
+WEFTSIM_TESTS += tests/e2e/test_instances.py tests/e2e/test_units.py
 WEFTSIM_TESTS += tests/e2e/test_completion.py
 TESTS += $(WEFTSIM_TESTS)
 EXTRA_DIST += $(WEFTSIM_TESTS) tests/e2e/emulator.py tests/e2e/umad_calls.py

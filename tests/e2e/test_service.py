@@ -1,4 +1,4 @@
-"""weftd as a program and as a service: flags, exit statuses, signals, logs and the unit."""
+"""weftd as a program and as a service: flags, exit statuses, signals and logs."""
 import os
 import re
 import signal
@@ -156,18 +156,6 @@ class UnderSystemd(unittest.TestCase):
         self.assertRegex(ours.recv(4096).decode(), r"^<3>.*missing.yaml")
         elsewhere = subprocess.run(argv, env=env, cwd=machine.dir, capture_output=True, text=True)
         self.assertRegex(elsewhere.stderr, r"^\d{4}-.* error: .*missing.yaml")
-
-    def test_the_unit(self):
-        machine = Machine(self)
-        unit = (BUILD / "contrib/systemd/weftd.service").read_text()
-        self.assertRegex(unit, rf"(?m)^RestartPreventExitStatus=.*\b{EX_CONFIG}\b")
-        # systemd-analyze wants the programs to exist, and they are not installed yet.
-        unit, programs = re.subn(r"(?m)^(Exec\w+=)/\S*/(weft\w+)", rf'\1"{BUILD}/\2"', unit)
-        self.assertEqual(programs, 2)
-        (machine.dir / "weftd.service").write_text(unit)
-        done = machine.run("systemd-analyze", "verify", "--man=no", "./weftd.service")
-        self.assertEqual(done.returncode, 0, done.stderr)
-        self.assertNotIn("weftd", done.stdout + done.stderr)
 
 
 if __name__ == "__main__":

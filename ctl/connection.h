@@ -1,0 +1,35 @@
+/* One request on a daemon's socket, and its answer. */
+#pragma once
+
+#include <jansson.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "util/error.h"
+
+#define CONNECTION_ADVICE "Start it (systemctl start weftd), or name its socket with --socket"
+
+/*
+ * Sends `words`, a command and its arguments, and gives up after `timeout_seconds` of silence.
+ * The caller owns the result, an object that may be a refusal. NULL, with `err` filled in, if
+ * there was no answer.
+ */
+json_t *connection_ask(const char *socket_path, unsigned timeout_seconds, char *const *words,
+		       size_t count, struct error *err);
+
+struct item_taker {
+	const char *list; /* The key of the answer's last field. */
+	/* Borrows the item. A negative errno, with `err` filled in, ends the request. */
+	int (*take)(void *arg, json_t *item, struct error *err);
+	void *arg;
+};
+
+/*
+ * The same for a command without arguments whose list of objects may be too long to hold. Each is
+ * handed over as it arrives, and the result's list is empty.
+ */
+json_t *connection_stream(const char *socket_path, unsigned timeout_seconds, char *command,
+			  const struct item_taker *taker, struct error *err);
+
+/* Whether it is certain that nothing listens there. Never waits. */
+bool connection_is_refused(const char *socket_path);

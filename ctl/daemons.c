@@ -1,0 +1,169 @@
+#include "ctl/daemons.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "config/instance_name.h"
+#include "ctl/connection.h"
+#include "ctl/table.h"
+#include "util/alloc.h"
+
+/* Takes `socket` over. */
+static void add(struct daemons *daemons, char *socket)
+{
+	const char *file = basename(socket);
+	size_t prefix = strlen(INSTANCE_SOCKET_PREFIX);
+	char *instance = NULL;
+
+	if (!fnmatch(INSTANCE_SOCKET_PREFIX "?*" SOCKET_SUFFIX, file, 0)) {
+		instance = instance_port(file + prefix);
+		instance[strlen(instance) - strlen(SOCKET_SUFFIX)] = '\0';
+	}
+	GROW(daemons->list, daemons->capacity, daemons->count + 1);
+	daemons->list[daemons->count++] = (struct daemon){ socket, instance, NULL };
+}
+
+static int is_ours(const struct dirent *entry)
+{
+	return !fnmatch("weftd*" SOCKET_SUFFIX, entry->d_name, 0);
+}
+
+/* False if `directory` cannot be listed. */
+static bool add_listening(struct daemons *daemons, const char *directory)
+{
+	struct dirent **entries;
+	int count = scandir(directory, &entries, is_ours, versionsort);
+
+	if (count < 0)
+		return false;
+	for (int i = 0; i < count; i++) {
+		char *socket = xasprintf("%s/%s", directory, entries[i]->d_name);
+
+		if (connection_is_refused(socket))
+			free(socket);
+		else
+			add(daemons, socket);
+		free(entries[i]);
+	}
+	free(entries);
+	return true;
+}
+
+json_t *daemons_status(struct daemons *daemons, size_t index)
+{
+	struct daemon *daemon = &daemons->list[index];
+	struct error err;
+
+	if (!daemon->status)
+		daemon->status = connection_ask(daemon->socket, daemons->timeout_seconds,
+						(char *[]){ (char[]){ "status" } }, 1, &err);
+	if (!daemon->status)
+		daemon->status = json_pack("{s:s}", "error", cell_printf("%s", err.text).text);
+	return daemon->status;
+}
+
+static const char *port_in_use(struct daemons *daemons, size_t index)
+{
+	return json_string_value(field(daemons_status(daemons, index), "port"));
+}
+
+const char *daemons_port(struct daemons *daemons, size_t index)
+{
+	return daemons->list[index].instance ?: port_in_use(daemons, index);
+}
+
+void daemons_offer(struct daemons *daemons, struct error *err)
+{
+	for (size_t i = 0; i < daemons->count; i++) {
+		const char *port = daemons_port(daemons, i);
+		const char *separator = i + 1 < daemons->count ? ", " : " or ";
+
+		error_format(err, "%s%s%s %s", err->text, i ? separator : "; choose with ",
+			     port ? "--port" : "--socket", port ?: daemons->list[i].socket);
+	}
+}
+
+/* A device stands for all its ports. `port` may be NULL. */
+static bool covers(const char *wish, const char *port)
+{
+	size_t length = strlen(wish);
+
+	return port && !strncmp(wish, port, length) && (!port[length] || port[length] == ':');
+}
+
+static bool has_instance(const struct daemons *daemons, const char *port)
+{
+	for (size_t i = 0; i < daemons->count; i++)
+		if (daemons->list[i].instance && !strcmp(daemons->list[i].instance, port))
+			return true;
+	return false;
+}
+
+static void release(struct daemon *daemon)
+{
+	free(daemon->socket);
+	free(daemon->instance);
+	json_decref(daemon->status);
+}
+
+/* An instance's whole name settles it without a request, so no other daemon can hold that up. */
+static int keep_those_on(struct daemons *daemons, const char *port, struct error *err)
+{
+	bool by_name_alone = strchr(port, ':') && has_instance(daemons, port);
+	size_t kept = 0;
+
+	for (size_t i = 0; i < daemons->count; i++) {
+		struct daemon daemon;
+
+		if (!covers(port, daemons->list[i].instance) &&
+		    (by_name_alone || !covers(port, port_in_use(daemons, i))))
+			continue;
+		daemon = daemons->list[i];
+		daemons->list[i] = daemons->list[kept];
+		daemons->list[kept++] = daemon;
+	}
+	if (kept) {
+		while (daemons->count > kept)
+			release(&daemons->list[--daemons->count]);
+		return 0;
+	}
+	error_format(err, "no daemon is running on port %s", port);
+	daemons_offer(daemons, err);
+	/* One that has not answered may be the one. */
+	for (size_t i = 0; i < daemons->count; i++)
+		if (!daemons->list[i].instance && field(daemons->list[i].status, "error"))
+			error_format(err, "%s", cell_at(daemons->list[i].status, "error").text);
+	return -ENOENT;
+}
+
+int daemons_find(struct daemons *daemons, const struct daemon_wish *wish, unsigned timeout_seconds,
+		 struct error *err)
+{
+	*daemons = (struct daemons){ .timeout_seconds = timeout_seconds };
+
+	/* What is wrong with a path that is neither comes out when it is tried as a socket. */
+	bool is_socket = !add_listening(daemons, wish->path);
+	int rc = 0;
+
+	if (is_socket)
+		add(daemons, xstrdup(wish->path));
+	if (!daemons->count)
+		return error_set(err, -ENOENT,
+				 "weftd is not running: nothing listens in %s. " CONNECTION_ADVICE,
+				 wish->path);
+	if (wish->port && !(is_socket && wish->socket_overrules_port))
+		rc = keep_those_on(daemons, wish->port, err);
+	if (rc < 0)
+		daemons_release(daemons);
+	return rc;
+}
+
+void daemons_release(struct daemons *daemons)
+{
+	while (daemons->count)
+		release(&daemons->list[--daemons->count]);
+	free(daemons->list);
+}
