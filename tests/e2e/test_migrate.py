@@ -230,9 +230,9 @@ class Guide(Site):
     red, blue = ("h00001", "h00002"), ("h00003", "h00004")
     settings = ""
 
-    def start_opensm(self, *flags):
+    def start_opensm(self):
         opensm = subprocess.Popen(
-            [WEFTSIM, "exec", self.old, "opensm", "-F", self.conf, "-f", "opensm.log", *flags],
+            [WEFTSIM, "exec", self.old, "opensm", "-F", self.conf, "-f", "opensm.log"],
             env=dict(self.sim.env, OSM_CACHE_DIR=str(self.cache), OSM_TMP_DIR=str(self.sim.dir)),
             cwd=self.sim.dir, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
         self.addCleanup(end, opensm)
@@ -291,7 +291,12 @@ class Guide(Site):
         self.assertEqual((hosts["refused_joins"], hosts["wrong_answers"]), (0, 0))
 
     def start_weftd(self):
-        self.config = f"priority: 7\npartitions_file: {self.sim.dir}/partitions.conf\n"
+        state = self.sim.dir / self.new / "state"
+        state.parent.mkdir()
+        imported = self.sim.run(BUILD / "weftctl", "import-opensm", "--cache", self.cache,
+                                "--state-dir", state, self.conf)
+        self.assertEqual(imported.returncode, 0, imported.stderr)
+        self.config = imported.stdout
         return Daemon(self.sim, host=self.new, config=self.config + "standby_only: true\n")
 
     def take_over(self, opensm):
@@ -310,10 +315,11 @@ class Guide(Site):
     def go_back(self, daemon):
         self.out = self.cache
         self.export(daemon)
-        self.start_opensm("-x", "-S", self.cache / "opensm-sa.dump", "-p", "0")
-        wait_for("OpenSM", lambda: [s for s in daemon.ask("status")["standbys"]
-                                    if s["state"] == "standby" and not s["self"]])
-        daemon.ask("handover")
+        with self.conf.open("a") as conf:
+            conf.write(f"honor_guid2lid_file TRUE\nsa_db_file {self.cache}/opensm-sa.dump\n")
+        self.start_opensm()
+        wait_for("OpenSM", lambda: any(manager["state"] == "standby"
+                                       for manager in daemon.ask("status")["standbys"]))
         daemon.stop()
 
     def test_there_and_back(self):

@@ -341,6 +341,8 @@ static void test_strangers_may_only_read(void **state)
 	rig_send(fd, "{\"command\": \"verify\"}\n{\"command\": \"rebalance\"}\n");
 	assert_refusal(rig_receive(fd), "only root or the daemon's user may verify");
 	assert_refusal(rig_receive(fd), "only root or the daemon's user may rebalance");
+	rig_send(fd, "{\"command\": \"opensm\"}\n");
+	assert_refusal(rig_receive(fd), "only root or the daemon's user may export");
 	assert_int_equal(rig.reloads + rig.sweeps_requested + rig.rebalances_requested, 0);
 	close(fd);
 }
