@@ -136,7 +136,8 @@ static void print_problems(FILE *out, const json_t *status)
 
 	if (!memory)
 		return;
-	fputs(label(status, "\n").text, memory);
+	if (field(status, "name"))
+		fprintf(memory, "On %s:\n", cell_at(status, "name").text);
 	problems_print(memory, problems);
 	if (!fclose(memory))
 		print_without_bars(out, text);

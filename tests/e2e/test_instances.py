@@ -122,6 +122,7 @@ class Finding(unittest.TestCase):
         health = self.ask("health", status=1)
         self.assertRegex(health["summary"], rf"^{SECOND}: 1 problem; reload-refused")
         self.assertEqual([problem["daemon"] for problem in health["problems"]], [SECOND])
+        self.assertIn(f"\nOn {SECOND}:\n  warning reload", weftctl(self.sim, "health").stdout)
         self.ask("health", "--port", FIRST)
         self.ask("health", "--port", "mlx5_9:1", status=3)
 
