@@ -31,6 +31,7 @@ WEFTSIM_TESTS += tests/e2e/test_state.py
 WEFTSIM_TESTS += tests/e2e/test_migrate.py
 WEFTSIM_TESTS += tests/e2e/test_instances.py tests/e2e/test_units.py
 WEFTSIM_TESTS += tests/e2e/test_completion.py
+WEFTSIM_TESTS += tests/e2e/test_manual.py
 TESTS += $(WEFTSIM_TESTS)
 EXTRA_DIST += $(WEFTSIM_TESTS) tests/e2e/emulator.py tests/e2e/umad_calls.py
 # The manager on the emulator, in one process and virtual time.
