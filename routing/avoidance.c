@@ -53,6 +53,7 @@ struct mask {
 	uint32_t *part; /* By vertex: a forest of sets. */
 	uint32_t *needed_links; /* By vertex. */
 	bool *needed; /* By link. */
+	bool hosts_are_joined; /* By links without a penalty. */
 };
 
 static uint32_t part_of(const struct mask *m, uint32_t v)
@@ -81,10 +82,24 @@ static void join_parts(struct mask *m, uint32_t v, int penalty)
 	}
 }
 
-/* A switch that is the only way between others keeps all its links. */
+static bool hosts_are_in_one_part(const struct mask *m)
+{
+	uint32_t part = NO_INDEX;
+
+	for (uint32_t v = 0; v < m->graph.count; v++) {
+		if (!m->graph.vertices[v].hosts)
+			continue;
+		if (part != NO_INDEX && part != part_of(m, v))
+			return false;
+		part = part_of(m, v);
+	}
+	return true;
+}
+
+/* A switch that is the only way between others keeps all its links, if hosts may need them. */
 static bool stays_shut(const struct mask *m, uint32_t v)
 {
-	return m->shut[m->graph.vertices[v].sw] && m->needed_links[v] < 2;
+	return m->shut[m->graph.vertices[v].sw] && (m->needed_links[v] < 2 || m->hosts_are_joined);
 }
 
 static void sideline_spare_links(const struct mask *m, uint32_t v, struct fabric *copy)
@@ -110,9 +125,11 @@ struct fabric *avoidance_mask(const struct fabric *fabric, const bool *shut)
 	m.needed = xcalloc(m.graph.link_count, sizeof(*m.needed));
 	for (uint32_t v = 0; v < m.graph.count; v++)
 		m.part[v] = v;
-	for (int penalty = 0; penalty <= MAX_PENALTY; penalty++)
+	for (int penalty = 0; penalty <= MAX_PENALTY; penalty++) {
 		for (uint32_t v = 0; v < m.graph.count; v++)
 			join_parts(&m, v, penalty);
+		m.hosts_are_joined |= !penalty && hosts_are_in_one_part(&m);
+	}
 	for (uint32_t v = 0; v < m.graph.count; v++)
 		sideline_spare_links(&m, v, copy);
 	free(m.needed);
