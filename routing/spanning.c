@@ -20,6 +20,7 @@ struct grower {
 	/* While something is drained: the usual ranks, and the vertices that can obey them. */
 	const uint32_t *rank;
 	bool *upright;
+	bool *anchored; /* By vertex: old branches alone lead it to the first, obeying the order. */
 };
 
 /* By vertex: the hops from all hosts, with a hash below to scatter equals over the fabric. */
@@ -122,16 +123,41 @@ static void find_upright(struct grower *g, const struct history *history)
 			g->upright[v] |= is_upright(g, v, link);
 }
 
+static bool may_branch(const struct grower *g, uint32_t v, const struct link *link)
+{
+	return link->to < v && (!g->upright[v] || is_upright(g, v, link));
+}
+
+static bool was_branch(const struct grower *g, uint32_t v, const struct link *link)
+{
+	return was_toward_root(g, v, link->port) ||
+	       was_toward_root(g, link->to, far_port(g->graph, v, link));
+}
+
+/* After a change of order a switch may have two old branches, and only one keeps it in place. */
+static void find_anchored(struct grower *g)
+{
+	g->anchored[0] = true;
+	for (uint32_t v = 1; v < g->graph->count; v++) {
+		g->anchored[v] = false;
+		FOREACH_LINK (link, g->graph, v) {
+			g->anchored[v] = may_branch(g, v, link) && g->anchored[link->to] &&
+					 was_branch(g, v, link);
+			if (g->anchored[v])
+				break;
+		}
+	}
+}
+
 /* The link to an earlier switch that the tree had before, or else the cheapest. */
 static const struct link *choose_branch(const struct grower *g, uint32_t v)
 {
 	const struct link *best = NULL;
 
 	FOREACH_LINK (link, g->graph, v) {
-		if (link->to > v || (g->upright[v] && !is_upright(g, v, link)))
+		if (!may_branch(g, v, link) || (g->anchored[v] && !g->anchored[link->to]))
 			continue;
-		if (was_toward_root(g, v, link->port) ||
-		    was_toward_root(g, link->to, far_port(g->graph, v, link)))
+		if (was_branch(g, v, link))
 			return link;
 		if (!best ||
 		    g->cost[link->to] + link->slowness < g->cost[best->to] + best->slowness)
@@ -145,6 +171,7 @@ static void grow_tree(struct grower *g, uint32_t root, uint8_t *toward_root)
 	const struct graph *graph = g->graph;
 
 	memset(g->cost, 0, graph->count * sizeof(*g->cost));
+	find_anchored(g);
 	toward_root[graph->vertices[root].sw] = 0;
 	/* From the root to the first switch, the way to the root descends. */
 	for (uint32_t v = root; v;) {
@@ -172,6 +199,7 @@ void spanning_add_trees(const struct routing_job *job, const struct graph *graph
 		.previous = job->held ?: job->previous,
 		.cost = xcalloc(graph->count, sizeof(*g.cost)),
 		.upright = xcalloc(graph->count, sizeof(*g.upright)),
+		.anchored = xcalloc(graph->count, sizeof(*g.anchored)),
 	};
 	uint32_t roots[TREE_COUNT];
 
@@ -184,6 +212,7 @@ void spanning_add_trees(const struct routing_job *job, const struct graph *graph
 				: NULL;
 		grow_tree(&g, roots[tree], plan_add_tree(job->plan)->toward_root);
 	}
+	free(g.anchored);
 	free(g.upright);
 	free(g.cost);
 }
