@@ -144,6 +144,34 @@ bool heritage_keeps_trees(const struct heritage *heritage)
 	return false;
 }
 
+static bool leads_to_root(const struct fabric *fabric, const struct plan *plan, uint32_t slot,
+			  uint32_t port)
+{
+	uint32_t sw = fabric_switch_of(fabric, port);
+
+	return sw < plan->switch_count && plan->tree_count &&
+	       plan->trees[slot % plan->tree_count].toward_root[sw] == fabric->ports[port].number;
+}
+
+bool heritage_follows(const struct heritage *heritage, const struct plan *plan)
+{
+	const struct fabric *fabric = heritage->survey->fabric;
+
+	for (uint32_t slot = 0; slot < heritage->count; slot++) {
+		const struct multicast_tree *tree = &heritage->slots[slot].tree;
+
+		for (size_t i = 0; i < tree->count; i++) {
+			uint32_t port = tree->ports[i], peer = fabric->ports[port].peer;
+
+			if (fabric_is_switch_port(fabric, peer) &&
+			    !leads_to_root(fabric, plan, slot, port) &&
+			    !leads_to_root(fabric, plan, slot, peer))
+				return false;
+		}
+	}
+	return true;
+}
+
 static void outdate_heirs(struct heritage *heritage)
 {
 	for (uint32_t slot = 0; slot < heritage->count; slot++)

@@ -38,6 +38,8 @@ void heritage_show_trees(const struct heritage *heritage, struct plan *held);
 void heritage_examine(struct heritage *heritage, struct channels *proof);
 void heritage_drop_trees(struct heritage *heritage);
 bool heritage_keeps_trees(const struct heritage *heritage);
+/* Whether each tree that is kept is a part of the plan's spanning tree for its slot. */
+bool heritage_follows(const struct heritage *heritage, const struct plan *plan);
 /* Ends the wait for hosts that could be asked to join again, once it is over. */
 void heritage_expire(struct heritage *heritage);
 

@@ -35,6 +35,13 @@ void mft_release(struct mft_writer *writer)
 	plan_put(writer->cover);
 }
 
+static void set_cover(struct mft_writer *writer, struct plan *plan)
+{
+	plan_get(plan);
+	plan_put(writer->cover);
+	writer->cover = plan;
+}
+
 static struct mft_state *state_of(const struct mft_writer *writer, uint32_t port)
 {
 	return &writer->switches[fabric_switch_of(writer->survey->fabric, port)];
@@ -306,8 +313,7 @@ static void start_step(struct mft_writer *writer, enum mft_step step)
 			continue;
 		if (state->amnesias != survey->switches[sw].amnesias) {
 			distrust(state, survey->switches[sw].amnesias);
-			plan_put(writer->cover);
-			writer->cover = NULL;
+			set_cover(writer, NULL);
 		}
 		state->cursor = 0;
 		state->pruned = false;
@@ -367,6 +373,7 @@ void mft_bequeath(struct mft_writer *writer)
 {
 	uint32_t count = MIN(writer->block_count * MFT_BLOCK_SIZE, GROUP_SLOTS);
 
+	set_cover(writer, NULL);
 	heritage_begin(writer->heritage, count);
 	for (uint32_t slot = 0; slot < count; slot++)
 		heritage_add(writer->heritage, slot, held_tree(writer, slot));
@@ -404,11 +411,8 @@ bool mft_is_pruned(struct mft_writer *writer, struct plan *plan)
 			 !survey->ports[fabric_switch_node(survey->fabric, sw)->first_port].mute)
 			pruned = false;
 	}
-	if (pruned) {
-		plan_get(plan);
-		plan_put(writer->cover);
-		writer->cover = plan;
-	}
+	if (pruned)
+		set_cover(writer, heritage_follows(writer->heritage, plan) ? plan : NULL);
 	return pruned;
 }
 
@@ -416,8 +420,6 @@ const struct plan *mft_cover(const struct mft_writer *writer)
 {
 	const struct survey *survey = writer->survey;
 
-	if (heritage_keeps_trees(writer->heritage))
-		return NULL;
 	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++)
 		if (survey->switches[sw].known &&
 		    (sw >= writer->capacity ||
