@@ -90,6 +90,24 @@ static void test_a_clean_restart_writes_nothing(void **state)
 	assert_int_equal(sim_stats(world->sim)->sets[MULTICAST_TABLE], 0);
 }
 
+static void test_naming_an_engine_keeps_tables_that_it_would_not_better(void **state)
+{
+	static const char *const engines[] = { "general", "fattree" };
+	struct world *world = *state;
+
+	for (size_t i = 0; i < ARRAY_SIZE(engines); i++) {
+		struct config *config =
+			world_config((const char *[]){ "routing", engines[i], NULL });
+
+		rider_stop(world->rider);
+		config_destroy(world->rider->config);
+		world->rider->config = config;
+		start(world);
+		assert_string_equal(manager_view(world->rider->manager)->plan->engine, engines[i]);
+		assert_int_equal(sim_stats(world->sim)->sets[LINEAR_TABLE], 0);
+	}
+}
+
 static void on_alias(struct host_query *query, const uint8_t *reply)
 {
 	assert_non_null(reply);
@@ -217,6 +235,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(test_a_clean_restart_writes_nothing),
+		TEST(test_naming_an_engine_keeps_tables_that_it_would_not_better),
 		TEST(test_aliases_are_written_only_if_they_are_missing),
 		TEST(test_without_the_mark_hosts_reregister),
 		TEST(test_the_mark_does_not_speak_for_a_new_database),
