@@ -153,7 +153,8 @@ class Export(Site):
         self.export(daemon)
         text = (self.out / "opensm-sa.dump").read_text()
         self.assertRegex(text, rf"\AGUIDInfo Record: base_guid={self.guid('h00001'):#018x} "
-                               rf"lid={self.lid('h00001'):#06x} block_num=0x0 .* guid1={ALIAS:#018x}")
+                               rf"lid={self.lid('h00001'):#06x} block_num=0x0 .* "
+                               rf"guid1={ALIAS:#018x}")
         self.assertRegex(text, rf"\nMC Group {mlid:#x} : mgid=0xff15000000000000:0x0+beef .* "
                                rf"qkey=0x00000007 mlid={mlid:#x} .* pkey=0xffff .*\n\n"
                                rf"mcm_port: port_gid={PREFIX:#x}:{ALIAS:#018x} scope_state=0x51 ")
@@ -179,7 +180,8 @@ class Export(Site):
             self.assertEqual(unicast.pop(guid), [f"0x{to.upper()} : {port}" for to, port in held])
             held = re.findall(r"(?m)^0x(c\w{3}) {6}(.*)", self.tool("ibroute", "-M", lid))
             self.assertEqual([line.split() for line in multicast.pop(guid, [])], [
-                ["0x" + mlid.upper(), ":", *(f"0x{x.start() // 2:03X}" for x in re.finditer("x", row))]
+                ["0x" + mlid.upper(), ":",
+                 *(f"0x{x.start() // 2:03X}" for x in re.finditer("x", row))]
                 for mlid, row in held])
         self.assertEqual((unicast, multicast), ({}, {}))
 
@@ -284,7 +286,8 @@ class Guide(Site):
         """Once `master` has had every host join again, nothing has changed."""
         def probe():
             hosts = self.sim.ask("stats")["hosts"]
-            return hosts["joins"] >= self.joins and self.lid(self.observer, "SM") == self.lid(master)
+            return (hosts["joins"] >= self.joins
+                    and self.lid(self.observer, "SM") == self.lid(master))
         wait_for("the hosts to join again", probe)
         self.wait_for_joins()
         wait_for("the same fabric", lambda: self.assertEqual(self.state(), state) or True)
