@@ -11,14 +11,20 @@
 
 /*
  * Links that were swapped while in Init go Active as well as the old ones would have, and a switch
- * that has just rebooted takes its LID back, and then looks as if it never had.
+ * that has just rebooted takes its LID back, and then looks as if it never had. So does a host,
+ * but without the P_Keys that it was given before.
  */
 static void prove_writes(struct survey *survey, uint32_t port0, bool changed)
 {
 	survey_switch_of(survey, port0)->amnesias += changed && survey->ports[port0].unproven;
 	for (unsigned n = 0; n <= fabric_node_of(survey->fabric, port0)->port_count; n++) {
-		if (n && changed && survey->ports[port0 + n].unproven)
+		bool in_doubt = n && changed && survey->ports[port0 + n].unproven;
+		uint32_t peer = survey->fabric->ports[port0 + n].peer;
+
+		if (in_doubt)
 			survey->ports[port0 + n].stale |= STALE_PEER;
+		if (in_doubt && peer != NO_INDEX && survey->enforcing)
+			survey->ports[peer].keys_known = false;
 		survey->ports[port0 + n].unproven = false;
 	}
 }
