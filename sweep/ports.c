@@ -312,10 +312,13 @@ static bool is_owed_a_set(const struct survey *survey, uint32_t index)
 	return port->state == PORT_ACTIVE || (!survey->ports[far].mute && fabric->ports[far].lid);
 }
 
+/* A switch port that shows more than its peer has been written since, by a Set gone astray. */
 void ports_trust_in_service(struct survey *survey, bool trust)
 {
 	for (uint32_t port = 0; trust && port < survey->fabric->port_count; port++)
-		if (survey->fabric->ports[port].state == PORT_ACTIVE)
+		if (survey->fabric->ports[port].state == PORT_ACTIVE &&
+		    (fabric_is_end_port(survey->fabric, port) ||
+		     !port_settings_change_link(survey, port)))
 			survey->ports[port].settled = survey->ports[port].trusted = true;
 }
 
