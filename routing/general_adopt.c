@@ -165,6 +165,8 @@ struct general_memory *general_adopt(const struct routing_job *job,
 {
 	struct adopter a = { .job = job, .tables = *tables, .changes = UINT64_MAX };
 
+	if (job->held->tree_count)
+		try_guess(&a, (struct guess){ .tree = job->held });
 	try_guess(&a, (struct guess){ 0 });
 	try_guess(&a, (struct guess){ .routes_first = true });
 	if (job->held->lanes)

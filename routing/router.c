@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "routing/adoption.h"
 #include "routing/choice.h"
 #include "routing/engine.h"
 #include "routing/fattree.h"
@@ -109,9 +108,7 @@ static struct outcome run_supplier(const struct route_request *request, struct e
 static bool may_adopt(const struct route_request *request)
 {
 	return request->held && !request->afresh &&
-	       adoption_is_possible(request->fabric, request->held) &&
-	       (!request->previous || request->held->lanes ||
-		adoption_changes(request->previous, request->held));
+	       held_plan_is_wanted(request->fabric, request->held, request->previous);
 }
 
 static struct outcome run_named(const struct route_request *request,

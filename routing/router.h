@@ -17,8 +17,8 @@ struct route_request {
 	/* The last plan for this fabric, or NULL: routes stay as they were where they can. */
 	const struct plan *previous;
 	/*
-	 * What the switches hold, if we have only just become master; or NULL. It has no trees, may
-	 * have lanes, and its rows may be missing or of any length. It is kept where it is safe.
+	 * What the switches hold, if we have only just become master; or NULL. It may have parts of
+	 * trees, and lanes; its rows may be missing or of any length. It is kept where it is safe.
 	 */
 	const struct plan *held;
 	const char *routing_file; /* For the `file` engine; may be NULL. */

@@ -158,6 +158,7 @@ static struct plan *tables_to_adopt(const struct planner *planner)
 
 	if (planner->planned && planner->adoption == ADOPTION_WITH_LANES)
 		lanes_snapshot(planner->lanes, planner->planned->plan, held);
+	heritage_show_trees(planner->heritage, held);
 	return held;
 }
 

@@ -144,6 +144,8 @@ void role_become_master(struct sweep *sweep)
 	/* Hold-downs that ran out while we stood by must not move routes now. */
 	flaps_expire(&survey->flaps, survey_now(survey), survey->problems,
 		     &(uint64_t){ NO_DEADLINE });
+	for (uint32_t port = 0; survey->has_sidelined && port < survey->fabric->port_count; port++)
+		survey->fabric->ports[port].sidelined = false;
 	*sweep->election.peers.last_loss.text = '\0';
 	sweep->election.handed_over = false;
 	sweep->status.succeeds_another = most_ports_name_another(sweep);

@@ -103,9 +103,10 @@ static void depart(struct member *master, enum departure departure)
 	}
 }
 
-static int check_writes(const struct member *heir, bool keeps_tables, struct error *err)
+static int check_writes(const struct member *heir, struct error *err)
 {
-	const struct fabric *model = manager_view(heir->rider->manager)->fabric;
+	const struct view *view = manager_view(heir->rider->manager);
+	const struct fabric *model = view->fabric;
 	const uint64_t *sets = sim_stats(heir->rider->sim)->sets;
 	uint64_t end_ports = 0;
 
@@ -115,14 +116,18 @@ static int check_writes(const struct member *heir, bool keeps_tables, struct err
 		return error_set(err, -EINVAL,
 				 "a takeover wrote %" PRIu64 " PortInfos for %" PRIu64 " end ports",
 				 sets[UMAD_SM_ATTR_PORT_INFO], end_ports);
-	if (keeps_tables && sets[UMAD_SM_ATTR_LINEAR_FT])
-		return error_set(err, -EINVAL, "a takeover wrote %" PRIu64 " unicast blocks",
-				 sets[UMAD_SM_ATTR_LINEAR_FT]);
+	/* Without lanes, one that has had them may still see to ports with too few VLs for them. */
+	if (sets[UMAD_SM_ATTR_LINEAR_FT] || sets[UMAD_SM_ATTR_MCAST_FT] ||
+	    (view->plan->lanes && sets[UMAD_SM_ATTR_SLVL_TABLE]))
+		return error_set(err, -EINVAL,
+				 "a takeover wrote %" PRIu64 " unicast blocks, %" PRIu64
+				 " multicast blocks and %" PRIu64 " SL2VL tables",
+				 sets[UMAD_SM_ATTR_LINEAR_FT], sets[UMAD_SM_ATTR_MCAST_FT],
+				 sets[UMAD_SM_ATTR_SLVL_TABLE]);
 	return 0;
 }
 
-int drill_takeover(struct member *master, enum departure departure, bool keeps_tables,
-		   struct error *err)
+int drill_takeover(struct member *master, enum departure departure, struct error *err)
 {
 	static const char *const names[] = { "is killed", "is unplugged", "loses its device",
 					     "stalls", "yields" };
@@ -157,7 +162,7 @@ int drill_takeover(struct member *master, enum departure departure, bool keeps_t
 		return error_set(err, -EINVAL, "a takeover moved a LID");
 	if (rc || departure == UNPLUGGED)
 		return rc;
-	return check_writes(council_favourite(council, port, NULL), keeps_tables, err);
+	return check_writes(council_favourite(council, port, NULL), err);
 }
 
 int drill_lossy_master(struct member *master, double loss, struct error *err)

@@ -11,11 +11,10 @@ enum departure { KILLED, UNPLUGGED, DEVICE_REMOVED, STALLED, YIELDED, DEPARTURE_
 int drill_quiet(struct council *council, struct error *err);
 /*
  * The right standby takes over in time, and not too soon after mere silence. It moves no LID and,
- * unless a cable has gone, writes one PortInfo per end port; with `keeps_tables`, no unicast
- * block. The old master stays away. Does nothing if that would leave nobody to take over.
+ * unless a cable has gone, writes one PortInfo per end port and no table. The old master stays
+ * away. Does nothing if that would leave nobody to take over.
  */
-int drill_takeover(struct member *master, enum departure departure, bool keeps_tables,
-		   struct error *err);
+int drill_takeover(struct member *master, enum departure departure, struct error *err);
 /* The master's node loses that share of its packets for a while, and nobody takes over. */
 int drill_lossy_master(struct member *master, double loss, struct error *err);
 /* The master stalls again and again, each time for less than it may, and nobody takes over. */

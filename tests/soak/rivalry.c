@@ -212,7 +212,7 @@ static int settle(struct council *council, struct error *err)
 	return council_converge(council, err) ?: drill_quiet(council, err);
 }
 
-static int drill(struct council *council, bool is_untouched, struct error *err)
+static int drill(struct council *council, struct error *err)
 {
 	struct rng *rng = rng_of(council);
 	struct member *master = council_favourite(council, council->world->rider->port, NULL);
@@ -222,7 +222,7 @@ static int drill(struct council *council, bool is_untouched, struct error *err)
 		return 0;
 	world_run(council->world, rng_below(rng, SIM_S(1)));
 	if (pick < DEPARTURE_KINDS)
-		return drill_takeover(master, pick, is_untouched, err);
+		return drill_takeover(master, pick, err);
 	return pick == DEPARTURE_KINDS ? drill_busy_master(master, err)
 				       : drill_lossy_master(master, 0.1, err);
 }
@@ -232,7 +232,7 @@ static int run(struct council *council, struct error *err)
 	int rc = 0;
 
 	if (rng_chance(rng_of(council), 0.5))
-		rc = settle(council, err) ?: drill(council, true, err);
+		rc = settle(council, err) ?: drill(council, err);
 	if (rc)
 		return rc;
 	trouble(council);
@@ -241,7 +241,7 @@ static int run(struct council *council, struct error *err)
 	if (rc)
 		return rc;
 	calm(council, true);
-	return settle(council, err) ?: drill(council, false, err);
+	return settle(council, err) ?: drill(council, err);
 }
 
 int rivalry_run(struct world *world, struct rng config_rng, struct error *err)

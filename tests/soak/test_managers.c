@@ -158,7 +158,7 @@ static void expect_takeover(void **state, enum departure departure)
 {
 	struct member *m = convene_three(state);
 
-	assert_holds(drill_takeover(&m[0], departure, true, &fault));
+	assert_holds(drill_takeover(&m[0], departure, &fault));
 	assert_true(member_is_master(&m[1]));
 	assert_int_equal(m[2].writes, 0);
 }
@@ -183,7 +183,7 @@ static void a_silent_master_has_as_long_as_is_configured(void **state)
 	struct member *m = convene_three(state);
 
 	m[1].rider->config->master_timeout_s = m[2].rider->config->master_timeout_s = 40;
-	assert_holds(drill_takeover(&m[0], STALLED, true, &fault));
+	assert_holds(drill_takeover(&m[0], STALLED, &fault));
 	assert_true(member_is_master(&m[1]));
 }
 
@@ -220,7 +220,7 @@ static void a_master_hands_over_at_once_and_wins_again_only_on_resuming(void **s
 {
 	struct member *m = convene_three(state);
 
-	assert_holds(drill_takeover(&m[0], YIELDED, true, &fault));
+	assert_holds(drill_takeover(&m[0], YIELDED, &fault));
 	world_run(m->council->world, SIM_S(60));
 	assert_true(member_is_master(&m[1]));
 	member_yield(&m[0], false);
@@ -233,7 +233,7 @@ static void standby_only_takes_over_only_when_no_master_lives(void **state)
 		state, (struct seat[]){ { "h00009", 0, false }, { "h00000", 15, true }, { 0 } });
 
 	assert_int_equal(m[1].writes, 0);
-	assert_holds(drill_takeover(&m[0], KILLED, true, &fault));
+	assert_holds(drill_takeover(&m[0], KILLED, &fault));
 	assert_true(member_is_master(&m[1]));
 	member_start(&m[0]);
 	expect_master(&m[0]);
