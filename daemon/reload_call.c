@@ -18,6 +18,18 @@ static void run_dry_reload(struct call *call)
 	config_destroy(config);
 }
 
+/* What has been answered must outlast a takeover too. */
+static bool finish_reload(struct call *call)
+{
+	if (manager_standby_lags(call->host->manager))
+		return false;
+	call->reply.head = reply_pack("{s:b}", "reloaded", true);
+	if (tenancy_is_kept(call->host->tenancy))
+		json_object_set_new(call->reply.head, "warnings",
+				    reply_pack("[s]", policy_kept_warning));
+	return true;
+}
+
 void reload_call_reload(struct call *call, const json_t *args)
 {
 	const char *flag = call_argument(args, 0);
@@ -36,9 +48,7 @@ void reload_call_reload(struct call *call, const json_t *args)
 			     err.text);
 		return;
 	}
-	call->reply.head = reply_pack("{s:b}", "reloaded", true);
-	if (tenancy_is_kept(call->host->tenancy))
-		json_object_set_new(call->reply.head, "warnings",
-				    reply_pack("[s]", policy_kept_warning));
+	if (!finish_reload(call))
+		call->finish = finish_reload;
 	call->host->wake(call->host);
 }

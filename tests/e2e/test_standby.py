@@ -146,6 +146,16 @@ class Standby(unittest.TestCase):
         self.assertNotIn("policy-differs", self.standby.problem_kinds())
         self.assertTrue(self.reaches(*RED, "0x8010"))
 
+    def test_an_answered_reload_survives(self):
+        file = self.partitions("file", *RED, OUTSIDER)
+        master = self.start_weftd("-P", file)
+        self.start_standby()
+        wait_for("the copy", lambda: "red" in self.standby.ctl("partition", "list").stdout)
+        self.partitions("file", *RED)
+        master.ask("reload")
+        self.take_over(0)
+        self.assert_stays_closed()
+
     def test_newcomer_with_a_higher_priority(self):
         master = self.start_weftd()
         master.ask("partition", "create", "red", "0x10",
