@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "daemon/store_problems.h"
 #include "fabric/names.h"
 #include "util/alloc.h"
 
@@ -80,6 +81,17 @@ void chronicle_tick(struct chronicle *chronicle)
 	}
 	if (chronicle->seconds % ADMIT_SECONDS == 0)
 		admit_omissions(chronicle);
+}
+
+void chronicle_check_store(struct chronicle *chronicle, struct problems *problems)
+{
+	struct error err;
+
+	if (history_is_failing(chronicle->history, &err))
+		problems_raise(problems, STORE_PROBLEM, UNSAVED_EVENTS,
+			       "events are not being saved: %s", err.text);
+	else
+		problems_clear(problems, STORE_PROBLEM, UNSAVED_EVENTS);
 }
 
 struct chronicle *chronicle_create(struct history *history, int64_t (*clock_us)(void))

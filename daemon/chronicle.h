@@ -32,5 +32,7 @@ void chronicle_follow(struct chronicle *chronicle, const struct sweep_status *st
 		      const struct fabric *fabric);
 /* Something that the daemon itself did. */
 void chronicle_note(struct chronicle *chronicle, const char *kind, const char *message);
+/* Raises or clears the problem that events are not being saved. */
+void chronicle_check_store(struct chronicle *chronicle, struct problems *problems);
 /* Call once a second. */
 void chronicle_tick(struct chronicle *chronicle);

@@ -226,6 +226,7 @@ static void on_second(evutil_socket_t fd, short what, void *context)
 	struct error err;
 
 	chronicle_tick(service->chronicle);
+	chronicle_check_store(service->chronicle, manager_problems(service->host.manager));
 	trace_tick(&service->trace);
 	if (!tend_port(service, &err)) {
 		log_error("%s", err.text);

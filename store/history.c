@@ -1,7 +1,6 @@
 /* The ring is the writer's queue too, so a stuck disk costs no memory. */
 #include "store/history.h"
 
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -23,7 +22,8 @@ struct history {
 	pthread_cond_t changed;
 	struct history_event **ring; /* By id, modulo the capacity. */
 	uint64_t last_id, written_id;
-	bool stopping;
+	bool stopping, is_failing;
+	struct error failure;
 };
 
 /* In one allocation, with its strings. */
@@ -97,7 +97,6 @@ static void rest(struct history *history)
 static void *write_events(void *argument)
 {
 	struct history *history = argument;
-	bool was_failing = false;
 	struct error err;
 
 	pthread_mutex_lock(&history->lock);
@@ -109,9 +108,9 @@ static void *write_events(void *argument)
 
 		bool is_last_try = history->stopping, is_failing = write_batch(history, &err) < 0;
 
-		if (is_failing && !was_failing)
-			log_warning("events are not being saved: %s", err.text);
-		was_failing = is_failing;
+		history->is_failing = is_failing;
+		if (is_failing)
+			history->failure = err;
 		if (is_failing && is_last_try)
 			break;
 		if (is_failing)
@@ -124,7 +123,6 @@ static void *write_events(void *argument)
 struct history *history_open(const char *directory, size_t capacity)
 {
 	struct history *history = xcalloc(1, sizeof(*history));
-	struct error err;
 
 	history->capacity = capacity;
 	history->ring = xcalloc(capacity, sizeof(struct history_event *));
@@ -135,13 +133,12 @@ struct history *history_open(const char *directory, size_t capacity)
 
 	char *path = xasprintf("%s/history.db", directory);
 
-	history->db = history_file_open(path, capacity, put, history, &err);
+	history->db = history_file_open(path, capacity, put, history, &history->failure);
+	history->is_failing = !history->db;
 	history->written_id = history->last_id;
 	free(path);
 	if (history->db)
 		history->writer = thread_start("weftd-history", write_events, history);
-	else
-		log_warning("events will not outlast this run: %s", err.text);
 	return history;
 }
 
@@ -155,6 +152,8 @@ void history_close(struct history *history)
 	pthread_mutex_unlock(&history->lock);
 	if (history->db)
 		pthread_join(history->writer, NULL);
+	if (history->is_failing)
+		log_warning("the last events were not saved: %s", history->failure.text);
 	sqlite3_close(history->db);
 	for (size_t i = 0; i < history->capacity; i++)
 		free(history->ring[i]);
@@ -173,6 +172,17 @@ void history_add(struct history *history, const struct history_event *event)
 	put(history, &numbered);
 	pthread_cond_signal(&history->changed);
 	pthread_mutex_unlock(&history->lock);
+}
+
+bool history_is_failing(struct history *history, struct error *err)
+{
+	pthread_mutex_lock(&history->lock);
+
+	bool is_failing = history->is_failing;
+
+	*err = history->failure;
+	pthread_mutex_unlock(&history->lock);
+	return is_failing;
 }
 
 uint64_t history_last_id(const struct history *history)

@@ -78,6 +78,17 @@ class History(unittest.TestCase):
             self.assertEqual(refusal.returncode, 1)
             self.assertIn(value, json.loads(refusal.stdout)["error"])
 
+    def test_a_file_that_cannot_be_used(self):
+        self.start()
+        self.daemon.stop()
+        file = self.daemon.dir / "state" / "history.db"
+        file.unlink()
+        file.mkdir()
+        self.daemon = Daemon(self.sim, host="h00000")
+        wait_for("the problem", lambda: "store" in self.daemon.problem_kinds())
+        self.assertIn("events are not being saved", self.daemon.ctl("status").stdout)
+        self.await_event("subnet-up")
+
     def test_trace(self):
         self.start(WITH_KEYS)
         capture = self.daemon.dir / "mads.pcap"
