@@ -39,8 +39,11 @@ libweft_a_SOURCES += \
 	routing/channels.c routing/channels.h \
 	routing/column.c routing/column.h \
 	routing/layers.c routing/layers.h \
+	routing/mixture.c routing/mixture.h \
+	routing/stepping.c routing/stepping.h \
 	routing/tally.c routing/tally.h \
 	routing/transition.c routing/transition.h \
+	routing/tree_routes.c routing/tree_routes.h \
 	routing/vl_share.c routing/vl_share.h \
 	routing/waves.c routing/waves.h
 UNIT_TESTS += tests/unit/test_transition

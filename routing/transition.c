@@ -23,6 +23,7 @@ struct mover {
 	size_t words;
 	bool *relanes; /* By switch: a turn changes its VL. */
 	bool *leads_to_host; /* By LID. */
+	bool repairs;
 
 	/* For the block number in hand. */
 	uint32_t block;
@@ -42,13 +43,13 @@ static const struct lft *held_row(const struct mover *mover, uint32_t sw)
 	return sw < mover->held->switch_count && mover->plan->lft[sw] ? mover->held->lft[sw] : NULL;
 }
 
-static bool has_other_lanes(const struct mover *mover, uint32_t sw)
+bool transition_relanes(const struct fabric *fabric, const struct plan *held,
+			const struct plan *plan, uint32_t sw)
 {
-	size_t side = fabric_switch_node(mover->fabric, sw)->port_count + 1;
+	size_t side = fabric_switch_node(fabric, sw)->port_count + 1;
 
-	return mover->plan->lanes &&
-	       (!mover->held->lanes || !mover->held->lanes[sw] ||
-		memcmp(mover->held->lanes[sw], mover->plan->lanes[sw], side * side) != 0);
+	return plan->lanes && (!held->lanes || !held->lanes[sw] ||
+			       memcmp(held->lanes[sw], plan->lanes[sw], side * side) != 0);
 }
 
 static void find_differences(struct mover *mover, uint32_t sw)
@@ -59,7 +60,7 @@ static void find_differences(struct mover *mover, uint32_t sw)
 		mover->rows[sw] = (struct row_pair){ { new->port, new->port } };
 	if (!old || !new)
 		return;
-	mover->relanes[sw] = has_other_lanes(mover, sw);
+	mover->relanes[sw] = transition_relanes(mover->fabric, mover->held, mover->plan, sw);
 	if (old == new && !mover->relanes[sw])
 		return;
 	for (uint32_t lid = 0; lid < MIN(old->lid_count, new->lid_count); lid += LFT_BLOCK_SIZE)
@@ -162,10 +163,10 @@ static uint32_t block_at(const struct mover *mover, uint32_t sw)
 	return sw == NO_INDEX ? NO_INDEX : mover->block_of[sw];
 }
 
-/* Returns whether some old entry leads nowhere. */
+/* Returns whether some old entry for a host leads nowhere, or will once it is withdrawn. */
 static bool take_rules(struct mover *mover, unsigned i)
 {
-	bool broken = false;
+	bool broken = false, withdrawn = false;
 
 	for (uint32_t k = 0; k < mover->column.changing_count; k++) {
 		uint32_t sw = mover->column.changing[k];
@@ -175,9 +176,13 @@ static bool take_rules(struct mover *mover, unsigned i)
 		block->after[i] = block_at(mover, entry->after);
 		block->before[i] = block_at(mover, entry->before);
 		block->withdrawn |= (uint64_t)entry->withdraw << i;
-		broken |= entry->withdraw || column_trunk(&mover->column, sw, OLD) == NO_INDEX;
+		withdrawn |= entry->withdraw;
+		broken |= column_trunk(&mover->column, sw, OLD) == NO_INDEX;
 	}
-	return broken;
+	if (!mover->leads_to_host[mover->column.lid])
+		return false;
+	mover->repairs |= broken;
+	return broken || withdrawn;
 }
 
 /* Returns whether that added any dependency. */
@@ -233,7 +238,7 @@ static bool order_block(struct mover *mover, uint32_t block)
 	BITSET_FOREACH (i, &changes, LFT_BLOCK_SIZE) {
 		load_column(mover, i);
 		column_order(&mover->column);
-		urgent |= take_rules(mover, i) && mover->leads_to_host[block * LFT_BLOCK_SIZE + i];
+		urgent |= take_rules(mover, i);
 	}
 	return urgent;
 }
@@ -303,17 +308,18 @@ static bool old_trees_fit(struct mover *mover)
 	return trial.fits;
 }
 
-static void find_host_lids(struct mover *mover)
+bool *transition_host_lids(const struct fabric *fabric, uint32_t lid_count)
 {
-	const struct fabric *fabric = mover->fabric;
+	bool *leads_to_host = xcalloc(lid_count, sizeof(*leads_to_host));
 
 	for (uint32_t index = 0; index < fabric->port_count; index++) {
 		const struct port *port = &fabric->ports[index];
 
 		if (port->lid && port->number && port->peer != NO_INDEX &&
-		    port->lid + (1u << port->lmc) <= mover->plan->lid_count)
-			memset(mover->leads_to_host + port->lid, true, 1u << port->lmc);
+		    port->lid + (1u << port->lmc) <= lid_count)
+			memset(leads_to_host + port->lid, true, 1u << port->lmc);
 	}
+	return leads_to_host;
 }
 
 struct transition transition_plan(struct channels *proof, const struct plan *held)
@@ -326,7 +332,7 @@ struct transition transition_plan(struct channels *proof, const struct plan *hel
 		.block_count = proof->plan->lid_count / LFT_BLOCK_SIZE,
 		.words = BITSET_WORDS(count),
 		.relanes = xcalloc(count, sizeof(bool)),
-		.leads_to_host = xcalloc(proof->plan->lid_count, sizeof(bool)),
+		.leads_to_host = transition_host_lids(proof->fabric, proof->plan->lid_count),
 		.rows = xcalloc(count, sizeof(*mover.rows)),
 		.block_of = xcalloc(count, sizeof(*mover.block_of)),
 	};
@@ -335,11 +341,12 @@ struct transition transition_plan(struct channels *proof, const struct plan *hel
 	column_init(&mover.column, proof, mover.rows);
 	for (uint32_t sw = 0; sw < count; sw++)
 		find_differences(&mover, sw);
-	find_host_lids(&mover);
 	admit_old_routes(&mover);
 
 	struct write_list list = schedule_blocks(&mover);
-	struct transition transition = { list.writes, list.count, !old_trees_fit(&mover) };
+	bool trees_fit = old_trees_fit(&mover);
+	struct transition transition = { list.writes, list.count, .multicast_first = !trees_fit,
+					 .trees_coexist = trees_fit, .repairs = mover.repairs };
 
 	column_release(&mover.column);
 	free(mover.differs);
@@ -349,4 +356,11 @@ struct transition transition_plan(struct channels *proof, const struct plan *hel
 	free(mover.blocks);
 	free(mover.block_of);
 	return transition;
+}
+
+void transition_release(struct transition *transition)
+{
+	free(transition->writes);
+	free(transition->contents);
+	*transition = (struct transition){ 0 };
 }

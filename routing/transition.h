@@ -27,12 +27,29 @@ struct transition {
 	struct block_write *writes; /* By wave. */
 	size_t count;
 	bool multicast_first; /* Old multicast branches must go before wave 1 as well. */
+	bool trees_coexist; /* The old spanning trees are proven beside the plan and its trees. */
+	bool repairs; /* An old route to a host leads nowhere. */
+
+	/* Only from stepping_improve(), whose waves start at 1 and wait for every block number. */
+	uint8_t (*contents)[LFT_BLOCK_SIZE]; /* By write, in place of its masks. */
+	bool multicast_off; /* Even the branches that stay must go before the rest. */
+	bool grafts_first; /* The new branches may follow the pruning at once. */
+	size_t lead_in; /* So many writes come before any pruning and any new lane. */
 };
 
 /*
  * `held` is what the switches hold. A switch without a row in it is out of service, or cannot be
  * written, and is left out; so are blocks past the end of a row. Its trees cover all multicast, and
  * none means that is unknown. `proof` is the plan's, and is left with more dependencies than it
- * had. The caller frees `writes`.
+ * had. The caller releases the result.
  */
 struct transition transition_plan(struct channels *proof, const struct plan *held);
+
+/* Leaves it empty. */
+void transition_release(struct transition *transition);
+
+/* By LID: whether a cabled host has it. The caller frees the array. */
+bool *transition_host_lids(const struct fabric *fabric, uint32_t lid_count);
+/* Whether a turn of that present switch changes its VL. */
+bool transition_relanes(const struct fabric *fabric, const struct plan *held,
+			const struct plan *plan, uint32_t sw);

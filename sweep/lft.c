@@ -88,10 +88,21 @@ static void fill_ordered(const struct smp_request *request, uint8_t *data)
 	const uint8_t *old = block_of(writer->held->tables[write->sw].row, write->block);
 	const uint8_t *new = block_of(writer->plan->lft[write->sw], write->block);
 
+	if (writer->transition->contents) {
+		memcpy(data, writer->transition->contents[request->subject], LFT_BLOCK_SIZE);
+		return;
+	}
 	for (unsigned i = 0; i < LFT_BLOCK_SIZE; i++)
 		data[i] = bitset_has(&write->renewed, i)     ? new[i]
 			  : bitset_has(&write->withdrawn, i) ? NO_ROUTE
 							     : old[i];
+}
+
+static void stall(struct lft_writer *writer, uint32_t block)
+{
+	if (writer->transition->contents)
+		memset(writer->stalled, 0xff, sizeof(writer->stalled));
+	bitset_add(writer->stalled, block);
 }
 
 static void queue_wave(struct lft_writer *writer, unsigned wave);
@@ -101,7 +112,7 @@ static void on_ordered(const struct smp_request *request, const struct smp_resul
 	struct lft_writer *writer = request->owner;
 
 	if (!take_result(request, result))
-		bitset_add(writer->stalled, request->modifier);
+		stall(writer, request->modifier);
 	if (result->outcome != SMP_UNREACHABLE)
 		queue_wave(writer, writer->transition->writes[request->subject].wave);
 }
@@ -121,7 +132,7 @@ static void queue_wave(struct lft_writer *writer, unsigned wave)
 		if (bitset_has(writer->stalled, write->block))
 			continue;
 		if (!survey_can_write(survey, port0)) {
-			bitset_add(writer->stalled, write->block);
+			stall(writer, write->block);
 			continue;
 		}
 		window_submit(survey->window, &(struct smp_request){
@@ -155,6 +166,11 @@ bool lft_write_wave(struct lft_writer *writer)
 		return false;
 	queue_wave(writer, writer->transition->writes[writer->next].wave);
 	return true;
+}
+
+bool lft_lead_in(struct lft_writer *writer)
+{
+	return writer->next < writer->transition->lead_in && lft_write_wave(writer);
 }
 
 /* Blocks that need no order: every unsure one gets the plan's entries. */

@@ -24,6 +24,8 @@ struct lft_writer {
 /* Borrows both until the window has nothing pending. */
 void lft_begin(struct lft_writer *writer, const struct plan *plan,
 	       const struct transition *transition);
+/* The next wave of the lead-in. Returns false if there is none. */
+bool lft_lead_in(struct lft_writer *writer);
 /* Wave 0. */
 void lft_withdraw(struct lft_writer *writer);
 /* Whether every write so far was acknowledged. */

@@ -139,6 +139,7 @@ void mft_route(struct mft_writer *writer, const struct fabric *fabric, const str
 		route_slot(writer, fabric, plan, slot);
 	memset(groups->stale, 0, sizeof(groups->stale));
 	groups->any_stale = false;
+	writer->swaps = 0;
 	heritage_end_round(writer->heritage);
 }
 
@@ -206,6 +207,8 @@ static struct mft_unit *unit_of(const struct smp_request *request)
 /* What the unit should hold once this step is over. */
 static uint16_t goal(const struct mft_writer *writer, const struct mft_unit *unit, unsigned i)
 {
+	if (writer->step == MFT_CLEAR)
+		return 0;
 	return writer->step == MFT_GRAFT ? unit->want[i] : unit->want[i] & unit->held[i];
 }
 
@@ -269,6 +272,20 @@ static void send_unit(struct mft_writer *writer, uint32_t port0, uint32_t index)
 			    index / state->position_count);
 }
 
+/* Moves the cursor to the step's next unit that is not at its goal. False if there is none. */
+static bool find_next_unit(const struct mft_writer *writer, struct mft_state *state)
+{
+	uint32_t end = unit_count(state);
+
+	if (writer->only_block != NO_INDEX) {
+		state->cursor = MAX(state->cursor, writer->only_block * state->position_count);
+		end = MIN(end, (writer->only_block + 1) * state->position_count);
+	}
+	while (state->cursor < end && is_at_goal(writer, &state->units[state->cursor]))
+		state->cursor++;
+	return state->cursor < end;
+}
+
 static void send_next_unit(struct mft_writer *writer, uint32_t port0)
 {
 	static const struct smp_handler top = { fill_top, .done = on_top };
@@ -276,12 +293,9 @@ static void send_next_unit(struct mft_writer *writer, uint32_t port0)
 
 	if (!survey_can_write(writer->survey, port0))
 		return;
-	while (state->cursor < unit_count(state) &&
-	       is_at_goal(writer, &state->units[state->cursor]))
-		state->cursor++;
-	if (state->cursor < unit_count(state))
+	if (find_next_unit(writer, state))
 		send_unit(writer, port0, state->cursor);
-	else if (writer->step == MFT_READ)
+	else if (writer->step == MFT_READ || writer->only_block != NO_INDEX)
 		return;
 	else if (needs_top(writer, port0))
 		survey_send(writer->survey, &top, writer, port0, UMAD_SM_ATTR_SWITCH_INFO, 0);
@@ -301,11 +315,12 @@ static void distrust(struct mft_state *state, uint32_t amnesias)
 	state->current = state->refuses_top = false;
 }
 
-static void start_step(struct mft_writer *writer, enum mft_step step)
+static void start_step(struct mft_writer *writer, enum mft_step step, uint32_t only_block)
 {
 	const struct survey *survey = writer->survey;
 
 	writer->step = step;
+	writer->only_block = only_block;
 	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++) {
 		struct mft_state *state = &writer->switches[sw];
 
@@ -317,6 +332,7 @@ static void start_step(struct mft_writer *writer, enum mft_step step)
 		}
 		state->cursor = 0;
 		state->pruned = false;
+		state->current &= step != MFT_CLEAR;
 		if (!state->current && (step != MFT_READ || survey->switches[sw].live))
 			send_next_unit(writer, fabric_switch_node(survey->fabric, sw)->first_port);
 	}
@@ -338,7 +354,7 @@ void mft_read(struct mft_writer *writer)
 				MAX(writer->blocks_wanted, (top - FIRST_MLID) / MFT_BLOCK_SIZE + 1);
 	}
 	cover_all(writer);
-	start_step(writer, MFT_READ);
+	start_step(writer, MFT_READ, NO_INDEX);
 }
 
 static struct multicast_tree held_tree(const struct mft_writer *writer, uint32_t slot)
@@ -381,7 +397,33 @@ void mft_bequeath(struct mft_writer *writer)
 
 void mft_prune(struct mft_writer *writer)
 {
-	start_step(writer, MFT_PRUNE);
+	start_step(writer, MFT_PRUNE, NO_INDEX);
+}
+
+void mft_clear(struct mft_writer *writer)
+{
+	start_step(writer, MFT_CLEAR, NO_INDEX);
+}
+
+static bool is_step_complete(const struct mft_writer *writer)
+{
+	for (uint32_t sw = 0; sw < writer->survey->fabric->switch_count; sw++)
+		if (writer->survey->switches[sw].known && !writer->switches[sw].current &&
+		    find_next_unit(writer, &writer->switches[sw]))
+			return false;
+	return true;
+}
+
+bool mft_swap(struct mft_writer *writer)
+{
+	uint32_t block = writer->swaps / 2;
+
+	if (block >= writer->block_count ||
+	    !(writer->swaps ? is_step_complete(writer) : mft_cover(writer) != NULL))
+		return false;
+	set_cover(writer, NULL); /* The tables are about to hold trees of two plans. */
+	start_step(writer, writer->swaps++ % 2 ? MFT_GRAFT : MFT_PRUNE, block);
+	return true;
 }
 
 bool mft_go_further(struct mft_writer *writer)
@@ -389,7 +431,7 @@ bool mft_go_further(struct mft_writer *writer)
 	if (writer->blocks_wanted == writer->block_count)
 		return false;
 	cover_all(writer);
-	start_step(writer, writer->step);
+	start_step(writer, writer->step, writer->only_block);
 	return true;
 }
 
@@ -430,7 +472,7 @@ const struct plan *mft_cover(const struct mft_writer *writer)
 
 void mft_graft(struct mft_writer *writer)
 {
-	start_step(writer, MFT_GRAFT);
+	start_step(writer, MFT_GRAFT, NO_INDEX);
 }
 
 bool mft_recall(const struct mft_writer *writer, uint32_t sw, uint32_t modifier, uint8_t *data)

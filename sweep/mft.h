@@ -8,7 +8,7 @@
 #include "fabric/plan.h"
 #include "sweep/heritage.h"
 
-enum mft_step { MFT_READ, MFT_PRUNE, MFT_GRAFT };
+enum mft_step { MFT_READ, MFT_CLEAR, MFT_PRUNE, MFT_GRAFT };
 
 struct mft_writer {
 	struct survey *survey;
@@ -20,6 +20,8 @@ struct mft_writer {
 	uint32_t blocks_wanted;
 	struct plan *cover;
 	enum mft_step step;
+	uint32_t only_block; /* To which the step keeps, or NO_INDEX. */
+	uint32_t swaps; /* Steps that mft_swap() has begun since the groups were routed. */
 };
 
 /* The writer starts zeroed but for its first three members. */
@@ -30,7 +32,14 @@ void mft_route(struct mft_writer *writer, const struct fabric *fabric, const str
 /* Each queues its SMPs; the window's pending count says when they are done. */
 void mft_read(struct mft_writer *writer);
 void mft_prune(struct mft_writer *writer);
+void mft_clear(struct mft_writer *writer); /* Prunes every branch, wanted or not. */
 void mft_graft(struct mft_writer *writer);
+/*
+ * Prunes one block, or grafts the one that it has pruned, so that no group waits for the others.
+ * The old trees must be safe beside the new. Returns false at the end, or after a failure; what is
+ * left then needs pruning and grafting as usual.
+ */
+bool mft_swap(struct mft_writer *writer);
 /* After reading or pruning: goes on, and returns true, if that found groups beyond ours. */
 bool mft_go_further(struct mft_writer *writer);
 /* After reading: hands the trees that were found to the heritage. */

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "routing/lids.h"
+#include "routing/stepping.h"
 #include "routing/verify.h"
 #include "sweep/links_sideline.h"
 #include "util/alloc.h"
@@ -20,7 +21,7 @@ void planner_release(struct planner *planner)
 	tally_destroy(planner->tally);
 	view_put(planner->planned);
 	view_put(planner->readback);
-	free(planner->transition.writes);
+	transition_release(&planner->transition);
 }
 
 static void offload(struct planner *planner, struct sm_job job)
@@ -230,6 +231,11 @@ static void order(struct sm_job *job)
 		heritage_examine(planner->heritage, planner->proof);
 	planner->transition = transition_plan(planner->proof, planner->before);
 	drop_proof(planner);
+	/* It knows of no multicast trees but the plans' own. */
+	if (!planner->adopting &&
+	    (planner->before->tree_count || !heritage_keeps_trees(planner->heritage)))
+		stepping_improve(&planner->transition, planner->planned->fabric, planner->before,
+				 planner->planned->plan);
 	plan_put(planner->before);
 }
 
@@ -266,8 +272,7 @@ static void start_ordering(struct planner *planner)
 
 void planner_start(struct planner *planner)
 {
-	free(planner->transition.writes);
-	planner->transition = (struct transition){ 0 };
+	transition_release(&planner->transition);
 	planner->next = PLAN_NUMBER;
 	planner->adoption = ADOPTION_NONE;
 	lanes_reconsider(planner->lanes);

@@ -92,12 +92,31 @@ static void write_ports(struct program *program, enum port_step step)
 	ports_write(&program->ports);
 }
 
-static void prune(struct program *program)
+static void route_groups(struct program *program)
 {
 	mft_route(&program->mft, program->target->fabric, program->target->plan,
 		  program->trees_outdated);
 	program->trees_outdated = false;
-	mft_prune(&program->mft);
+}
+
+static void prune(struct program *program, bool wholly)
+{
+	route_groups(program);
+	if (wholly)
+		mft_clear(&program->mft);
+	else
+		mft_prune(&program->mft);
+}
+
+static bool swap_trees(struct program *program)
+{
+	const struct transition *transition = program->lft.transition;
+
+	if (!program->routes_written || !transition->trees_coexist || transition->repairs)
+		return false;
+	if (program->trees_outdated)
+		route_groups(program);
+	return mft_swap(&program->mft);
 }
 
 static bool must_prune_early(const struct program *program)
@@ -130,7 +149,7 @@ static bool may_take(struct program *program, enum program_step step)
 	case STEP_WITHDRAW:
 		return !program->pruned_early ||
 		       mft_is_pruned(&program->mft, program->target->plan);
-	case STEP_LANES:
+	case STEP_GRAFT_EARLY:
 		return lft_is_on_course(&program->lft);
 	case STEP_UNUSED_TABLES:
 		return all_switches(program, has_lanes);
@@ -145,13 +164,20 @@ static bool may_take(struct program *program, enum program_step step)
 static void write_tables(struct program *program, enum program_step step)
 {
 	switch (step) {
+	case STEP_LEAD_IN:
+		program->next -= lft_lead_in(&program->lft);
+		break;
 	case STEP_PRUNE_EARLY:
 		program->pruned_early = must_prune_early(program);
 		if (program->pruned_early)
-			prune(program);
+			prune(program, program->lft.transition->multicast_off);
 		break;
 	case STEP_WITHDRAW:
 		lft_withdraw(&program->lft);
+		break;
+	case STEP_GRAFT_EARLY:
+		if (program->lft.transition->grafts_first)
+			mft_graft(&program->mft);
 		break;
 	case STEP_LANES:
 		lanes_write(&program->lanes, program->target->plan);
@@ -165,8 +191,11 @@ static void write_tables(struct program *program, enum program_step step)
 	case STEP_FROZEN_TABLES:
 		lft_write_frozen(&program->lft);
 		break;
+	case STEP_SWAP:
+		program->next -= swap_trees(program);
+		break;
 	case STEP_PRUNE:
-		prune(program);
+		prune(program, false);
 		break;
 	case STEP_GRAFT:
 		if (mft_is_pruned(&program->mft, program->target->plan) && program->routes_written)
@@ -198,6 +227,7 @@ static const struct {
 	[STEP_SWITCH_PORTS] = { "configuring ports", true, PORTS_SWITCHES },
 	[STEP_HOST_PORTS] = { "configuring ports", true, PORTS_HOSTS },
 	[STEP_PRUNE_EARLY] = { .name = "writing multicast tables" },
+	[STEP_GRAFT_EARLY] = { .name = "writing multicast tables" },
 	[STEP_LANES] = { .name = "writing lanes" },
 	[STEP_ARM_TRUNKS] = { "activating links", true, PORTS_ARM_TRUNKS },
 	[STEP_ACTIVATE_TRUNKS] = { "activating links", true, PORTS_ACTIVATE_TRUNKS },
@@ -205,6 +235,7 @@ static const struct {
 	[STEP_PKEYS] = { .name = "writing P_Keys" },
 	[STEP_ALIASES] = { .name = "writing alias GUIDs" },
 	[STEP_CONTAIN] = { .name = "configuring ports" },
+	[STEP_SWAP] = { .name = "writing multicast tables" },
 	[STEP_PRUNE] = { .name = "writing multicast tables" },
 	[STEP_GRAFT] = { .name = "writing multicast tables" },
 	[STEP_ARM_HOSTS] = { "activating links", true, PORTS_ARM_HOSTS },

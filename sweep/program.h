@@ -16,8 +16,10 @@ enum program_step {
 	STEP_OWN_PORT,
 	STEP_SWITCH_PORTS,
 	STEP_HOST_PORTS,
+	STEP_LEAD_IN,
 	STEP_PRUNE_EARLY, /* Only if old multicast branches are in the way. */
 	STEP_WITHDRAW,
+	STEP_GRAFT_EARLY, /* Only if the new ones are proven beside the routes as they are. */
 	STEP_LANES,
 	STEP_UNUSED_TABLES,
 	STEP_ARBITRATION,
@@ -28,6 +30,7 @@ enum program_step {
 	STEP_FROZEN_TABLES,
 	STEP_PKEYS,
 	STEP_PUBLISH,
+	STEP_SWAP, /* Only if the old trees work, and may stand beside the new ones. */
 	STEP_PRUNE,
 	STEP_GRAFT,
 	STEP_ALIASES,

@@ -159,7 +159,7 @@ static struct member *seat(struct council *council, struct rider *rider)
 
 	struct member *member = &council->members[council->count++];
 
-	*member = (struct member){ council, rider, .tap = { watch_received, watch_sent } };
+	*member = (struct member){ council, rider, .tap = { watch_received, .send = watch_sent } };
 	rider->tap = &member->tap;
 	return member;
 }

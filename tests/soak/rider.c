@@ -49,6 +49,8 @@ static int send_packet(struct sm_io *io, const struct mad_packet *packet)
 	umad->retries = packet->retries;
 	umad->addr = address_to_umad(&packet->address);
 	memcpy(umad + 1, packet->bytes, packet->length);
+	if (rider->tap && rider->tap->spoil)
+		rider->tap->spoil(rider->tap, (uint8_t *)(umad + 1));
 
 	ssize_t written = sim_file_write(rider->umad, umad, sizeof(*umad) + packet->length);
 

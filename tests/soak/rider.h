@@ -13,6 +13,8 @@ struct rider_tap {
 	void (*receive)(struct rider_tap *tap, uint8_t *mad, size_t length);
 	/* Sees what the manager sends. May be NULL. */
 	void (*send)(struct rider_tap *tap, const uint8_t *mad);
+	/* May change that on its way. May be NULL. */
+	void (*spoil)(struct rider_tap *tap, uint8_t *mad);
 };
 
 struct rider {

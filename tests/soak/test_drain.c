@@ -1,0 +1,404 @@
+/*
+ * Seeded drains and undrains, judged by the emulator after every single write.
+ *
+ *   test_drain [COUNT [FIRST]]    runs COUNT seeds from FIRST; a single seed prints its whole log
+ */
+#include "tests/soak/scene.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "daemon/drain_book.h"
+#include "daemon/reliance.h"
+#include "fabric/names.h"
+#include "mad/smp.h"
+#include "mad/wire.h"
+#include "tests/soak/storm.h"
+#include "tests/unit/joins.h"
+#include "util/alloc.h"
+#include "util/log.h"
+
+enum { DEFAULT_PKEY = 0xffff, MOVES_PER_SEED = 6 };
+
+static uint64_t seed_count = 60, first_seed = 1;
+
+/* What was seen during one drain or undrain. */
+struct watch {
+	struct sim_observer observer;
+	struct world *world;
+	unsigned writes, most_lost_pairs, duplicates, loops;
+	uint64_t silent[BITSET_WORDS(GROUP_SLOTS)]; /* Groups of which a member misses a sender. */
+	uint64_t was_silent[BITSET_WORDS(GROUP_SLOTS)];
+	unsigned gaps, second_gaps; /* Times that a group fell silent, and did so again. */
+	/* Writes while one was silent: of other tables, and of other multicast blocks. */
+	unsigned delays, waits;
+	uint32_t *copies;
+};
+
+static bool is_host(const struct fabric *truth, uint32_t port)
+{
+	return fabric_node_of(truth, port)->type == NODE_ADAPTER &&
+	       truth->ports[port].state == PORT_ACTIVE;
+}
+
+static unsigned lost_routes_to(const struct world *world, uint32_t to)
+{
+	const struct fabric *truth = world_truth(world);
+	unsigned lost = 0;
+
+	for (uint32_t from = 0; from < truth->port_count; from++)
+		for (unsigned i = 0; is_host(truth, from) && i < 1u << truth->ports[to].lmc; i++)
+			lost += from != to && sim_trace(world->sim, from, truth->ports[to].lid + i,
+							DEFAULT_PKEY, 0) != to;
+	return lost;
+}
+
+static void check_unicast(struct watch *watch)
+{
+	const struct fabric *truth = world_truth(watch->world);
+	unsigned lost = 0;
+
+	for (uint32_t to = 0; to < truth->port_count; to++)
+		lost += is_host(truth, to) ? lost_routes_to(watch->world, to) : 0;
+	watch->most_lost_pairs = MAX(watch->most_lost_pairs, lost);
+}
+
+/* Returns whether every receiver hears that member. */
+static bool is_heard(struct watch *watch, const struct group *group, uint32_t member)
+{
+	const struct fabric *truth = world_truth(watch->world);
+	uint32_t from = fabric_port_by_guid(truth, group->members[member].port_guid);
+	bool heard = true;
+
+	memset(watch->copies, 0, truth->port_count * sizeof(*watch->copies));
+	sim_trace_multicast(watch->world->sim, from, FIRST_MLID + group->slot, DEFAULT_PKEY, 0,
+			    watch->copies);
+	for (uint32_t i = 0; i < group->member_count; i++) {
+		uint32_t to = fabric_port_by_guid(truth, group->members[i].port_guid);
+
+		watch->duplicates += watch->copies[to] > (to != from);
+		heard &= to == from || watch->copies[to] ||
+			 !(group->members[i].join_state & JOIN_RECEIVES);
+	}
+	return heard;
+}
+
+static void check_slot(struct watch *watch, const struct groups *groups, uint32_t slot)
+{
+	bool heard = true;
+
+	for (const struct group *group = groups->slots[slot]; group; group = group->next_in_slot)
+		for (uint32_t i = 0; i < group->member_count; i++)
+			heard &= is_heard(watch, group, i);
+	if (heard) {
+		bitset_remove(watch->silent, slot);
+	} else if (!bitset_has(watch->silent, slot)) {
+		watch->gaps++;
+		watch->second_gaps += bitset_has(watch->was_silent, slot);
+		bitset_add(watch->silent, slot);
+		bitset_add(watch->was_silent, slot);
+	}
+}
+
+static void check_write(struct sim_observer *observer, uint32_t port, uint16_t attribute,
+			uint32_t modifier)
+{
+	struct watch *watch = CONTAINER_OF(observer, struct watch, observer);
+	const struct groups *groups = manager_groups(watch->world->rider->manager);
+	uint32_t block = attribute == UMAD_SM_ATTR_MCAST_FT
+				 ? modifier & ((1u << MFT_POSITION_SHIFT) - 1)
+				 : NO_INDEX;
+	bool delays = false;
+	struct error err;
+
+	BITSET_FOREACH (slot, watch->silent, groups->slot_end)
+		delays |= slot / MFT_BLOCK_SIZE != block;
+	watch->writes++;
+	watch->delays += delays && block == NO_INDEX;
+	watch->waits += delays && block != NO_INDEX;
+	watch->loops += sim_audit_loops(watch->world->sim, 0, &err) != 0;
+	if (block == NO_INDEX)
+		check_unicast(watch);
+	for (uint32_t slot = 0; attribute != UMAD_SM_ATTR_LINEAR_FT && slot < groups->slot_end;
+	     slot++)
+		check_slot(watch, groups, slot);
+	log_debug("%s 0x%x of %s: %u pairs lost at most, %u gaps, %u delays",
+		  sim_attribute_name(attribute), modifier,
+		  port_label(world_truth(watch->world), port).text, watch->most_lost_pairs,
+		  watch->gaps, watch->delays);
+}
+
+/* Lets the manager carry out what it has just been told. */
+static struct watch watch_steering(struct world *world)
+{
+	struct watch watch = { { check_write }, .world = world };
+
+	watch.copies = xcalloc(world_truth(world)->port_count, sizeof(*watch.copies));
+	sim_observe(world->sim, &watch.observer);
+	rider_wake(world->rider);
+	scene_converge(world);
+	sim_observe(world->sim, NULL);
+	free(watch.copies);
+	assert_int_equal(bitset_next(watch.silent, GROUP_SLOTS, 0), GROUP_SLOTS);
+	return watch;
+}
+
+static void settle(struct world *world)
+{
+	scene_converge(world);
+	world_run(world, SIM_S(2));
+}
+
+static void restart(struct world *world)
+{
+	rider_stop(world->rider);
+	rider_start(world->rider);
+	settle(world);
+}
+
+static struct drain_book *book_of(const struct world *world)
+{
+	return manager_drain_book(world->rider->manager);
+}
+
+static const struct fabric *model_of(const struct world *world)
+{
+	return manager_view(world->rider->manager)->fabric;
+}
+
+/* `port` is the manager's. */
+static struct watch drain(struct world *world, uint32_t port)
+{
+	const struct fabric *model = model_of(world);
+
+	log_info("DRAIN: %s", port_label(model, port).text);
+	drain_book_add(book_of(world), &(struct drain){ fabric_node_of(model, port)->guid,
+							.number = model->ports[port].number });
+
+	struct watch watch = watch_steering(world);
+
+	assert_false(reliance_carries_hosts(manager_view(world->rider->manager), port));
+	return watch;
+}
+
+static struct watch undrain(struct world *world, size_t index)
+{
+	uint32_t port = drain_port(&book_of(world)->drains.list[index], model_of(world));
+
+	log_info("UNDRAIN: %s", port_label(model_of(world), port).text);
+	drain_book_remove(book_of(world), index);
+	return watch_steering(world);
+}
+
+/* Whether it is a switch, or a cable between switches, that `weftctl drain` would take. */
+static bool is_drainable(const struct world *world, uint32_t port)
+{
+	const struct fabric *model = model_of(world);
+	const struct drains *drains = &book_of(world)->drains;
+	uint32_t peer = model->ports[port].peer;
+
+	return fabric_is_switch_port(model, port) &&
+	       (!model->ports[port].number || fabric_is_switch_port(model, peer)) &&
+	       drains_find(drains, model, port) == NO_INDEX &&
+	       drains_find(drains, model, peer) == NO_INDEX &&
+	       !reliance_casualties(model, drains, port).hosts;
+}
+
+/* NO_INDEX if a few tries find none. */
+static uint32_t any_drainable(struct world *world)
+{
+	const struct fabric *model = model_of(world);
+
+	for (int tries = 0; model->switch_count && tries < 50; tries++) {
+		const struct node *node =
+			fabric_switch_node(model, rng_below(&world->rng, model->switch_count));
+		unsigned number = rng_chance(&world->rng, 0.3)
+					  ? 0
+					  : rng_below(&world->rng, node->port_count + 1);
+
+		if (is_drainable(world, node->first_port + number))
+			return node->first_port + number;
+	}
+	return NO_INDEX;
+}
+
+static void assert_harmless(struct watch watch, uint64_t seed)
+{
+	if (watch.most_lost_pairs || watch.duplicates || watch.loops)
+		fail_msg("seed %" PRIu64 ": %u lost routes, %u duplicates, %u states with a loop",
+			 seed, watch.most_lost_pairs, watch.duplicates, watch.loops);
+}
+
+/* Now and then, the tables are ones that the manager has adopted. */
+static struct world *seeded_world(void **state, uint64_t seed)
+{
+	struct rng rng = { seed };
+	struct fabric *fabric = storm_fabric(&rng);
+	struct sim_options options = sim_default_options();
+
+	options.seed = seed;
+	options.mft_capacity = 128;
+
+	struct world *world = *state =
+		world_create(fabric, &options, storm_config(&rng, 0, fabric));
+
+	settle(world);
+	if (rng_chance(&rng, 0.25))
+		restart(world);
+	return world;
+}
+
+/* Several drains may be in force at once. */
+static struct watch any_move(struct world *world)
+{
+	size_t count = book_of(world)->drains.count;
+	uint32_t port = count && rng_chance(&world->rng, 0.5) ? NO_INDEX : any_drainable(world);
+
+	if (port != NO_INDEX)
+		return drain(world, port);
+	return count ? undrain(world, rng_below(&world->rng, count)) : (struct watch){ 0 };
+}
+
+static void no_route_between_hosts_is_ever_lost(void **state)
+{
+	unsigned writes = 0, moves = 0, gapped = 0, delayed = 0;
+
+	for (uint64_t seed = first_seed; seed < first_seed + seed_count; seed++) {
+		struct world *world = seeded_world(state, seed);
+
+		for (int i = 0; i < MOVES_PER_SEED; i++) {
+			struct watch watch = any_move(world);
+
+			assert_harmless(watch, seed);
+			assert_int_equal(watch.second_gaps, 0);
+			writes += watch.writes;
+			moves += watch.writes > 0;
+			gapped += watch.gaps > 0;
+			delayed += watch.delays > 0;
+		}
+		scene_end(state);
+	}
+	print_message(
+		"%u writes in %u moves; %u with a multicast gap, %u with other writes in it\n",
+		writes, moves, gapped, delayed);
+	assert_true(seed_count == 1 || moves > seed_count);
+}
+
+/* Returns the gaps. */
+static unsigned drain_each_in_turn(struct world *world)
+{
+	unsigned gaps = 0;
+
+	for (uint32_t port = 0; port < model_of(world)->port_count; port++) {
+		if (!is_drainable(world, port) || port > model_of(world)->ports[port].peer)
+			continue;
+
+		struct watch out = drain(world, port), back = undrain(world, 0);
+
+		assert_harmless(out, port);
+		assert_harmless(back, port);
+		assert_int_equal(out.delays, 0);
+		assert_true(model_of(world)->ports[port].number || !out.waits);
+		assert_int_equal(back.gaps, 0);
+		gaps += out.gaps;
+	}
+	return gaps;
+}
+
+/* No order of writes moves a branch between members without a gap; see doc/routing.md. */
+static void on_a_tree_a_gap_is_one_pruning_and_one_graft(void **state)
+{
+	struct world *world = scene_up(state, "tree:3,4,3", NULL);
+	struct groups *groups = (struct groups *)manager_groups(world->rider->manager);
+	const struct group *broadcast = groups->slots[0];
+
+	for (uint32_t slot = MFT_BLOCK_SIZE; slot < 4 * MFT_BLOCK_SIZE; slot += 11) {
+		struct group_params params = broadcast->params;
+
+		params.mgid[8] = slot;
+
+		struct group *group = groups_add(groups, &params, slot);
+
+		for (uint32_t i = 0; i < broadcast->member_count; i++)
+			groups_set_join_state(groups, group, broadcast->members[i].port_guid,
+					      JOIN_FULL);
+	}
+	rider_wake(world->rider);
+	settle(world);
+	assert_int_not_equal(drain_each_in_turn(world), 0);
+}
+
+/* Has a switch refuse one write of a forwarding table, by asking for a block that it lacks. */
+struct saboteur {
+	struct rider_tap tap;
+	unsigned countdown;
+};
+
+enum { NO_SUCH_BLOCK = 1 << 20 };
+
+static void spoil_write(struct rider_tap *tap, uint8_t *mad)
+{
+	struct saboteur *saboteur = CONTAINER_OF(tap, struct saboteur, tap);
+
+	if (mad_is_smp(mad) && get16(mad + MAD_ATTRIBUTE) == UMAD_SM_ATTR_LINEAR_FT &&
+	    mad[MAD_METHOD] == UMAD_METHOD_SET && saboteur->countdown && !--saboteur->countdown)
+		put32(mad + MAD_MODIFIER, get32(mad + MAD_MODIFIER) | NO_SUCH_BLOCK);
+}
+
+static void hide_spoiling(struct rider_tap *tap, uint8_t *mad, size_t length)
+{
+	if (mad_is_smp(mad) && get16(mad + MAD_ATTRIBUTE) == UMAD_SM_ATTR_LINEAR_FT)
+		put32(mad + MAD_MODIFIER, get32(mad + MAD_MODIFIER) & ~NO_SUCH_BLOCK);
+}
+
+/* One LID makes way for another, so a write that fails must hold back every block's waves. */
+static void a_failed_write_does_no_harm(void **state)
+{
+	const char *const settings[] = { "routing", "fattree", "lmc", "4", NULL };
+	struct world *world = scene_up(state, "torus:1,6", settings);
+	struct saboteur saboteur = { .tap = { hide_spoiling, .spoil = spoil_write } };
+
+	world->rider->tap = &saboteur.tap;
+	for (unsigned round = 0; round < 24; round++) {
+		saboteur.countdown = 1 + round % 8;
+		assert_harmless(any_move(world), round);
+	}
+	world->rider->tap = NULL;
+	assert_in_range(sim_stats(world->sim)->rejected_sets[SIM_REJECTED_VALUE], 12, 24);
+}
+
+static void adopted_trees_move_as_briefly(void **state)
+{
+	struct world *world = scene_up(state, "tree:3,4,3", NULL);
+
+	for (uint32_t sw = 0; sw < model_of(world)->switch_count; sw++) {
+		restart(world);
+
+		uint32_t port = fabric_switch_node(model_of(world), sw)->first_port;
+
+		if (!is_drainable(world, port))
+			continue;
+
+		struct watch watch = drain(world, port);
+
+		assert_harmless(watch, sw);
+		assert_int_equal(watch.delays, 0);
+		undrain(world, 0);
+	}
+}
+
+int main(int argc, char **argv)
+{
+	const struct CMUnitTest tests[] = {
+		SCENE(no_route_between_hosts_is_ever_lost),
+		SCENE(on_a_tree_a_gap_is_one_pruning_and_one_graft),
+		SCENE(a_failed_write_does_no_harm),
+		SCENE(adopted_trees_move_as_briefly),
+	};
+
+	seed_count = argc > 1 ? strtoull(argv[1], NULL, 10) : seed_count;
+	first_seed = argc > 2 ? strtoull(argv[2], NULL, 10) : first_seed;
+	log_set_level(seed_count == 1 ? LEVEL_DEBUG : LEVEL_ERROR);
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
