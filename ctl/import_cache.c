@@ -14,10 +14,11 @@
 #include "store/database.h"
 #include "store/directory.h"
 #include "store/document.h"
+#include "store/key_file.h"
 #include "util/alloc.h"
 #include "util/bitset.h"
 
-enum { MAX_KEYS = 8, KEY_LINE_SIZE = 17, MAX_LMC = 7, MAX_CLASHES_NAMED = 10 };
+enum { MAX_KEYS = KEY_HISTORY_EARLIER, MAX_LMC = 7, MAX_CLASHES_NAMED = 10 };
 
 struct cached_lease {
 	struct lid_lease lease;
@@ -180,45 +181,32 @@ static void note_other_lmc(const struct cache *cache)
 			lmc, cache->draft->config->lmc);
 }
 
-/* M_Keys, which the daemon keeps one a line, and tries from the first to the last. */
-
-static int append_keys(const struct cache *cache, const char *path, char **text, struct error *err)
-{
-	size_t before = strlen(*text);
-
-	if (before % KEY_LINE_SIZE || (*text)[strspn(*text, "0123456789abcdef\n")])
-		return error_set(err, -EBADMSG, "%s is damaged: restore it, or move it away", path);
-	for (size_t i = 0; i < cache->key_count; i++) {
-		char *longer = xasprintf("%s%016" PRIx64 "\n", *text, cache->keys[i]);
-
-		if (strstr(*text, longer + strlen(*text))) {
-			free(longer);
-			continue;
-		}
-		free(*text);
-		*text = longer;
-	}
-	if (strlen(*text) > MAX(before, (size_t)MAX_KEYS * KEY_LINE_SIZE))
-		return error_set(err, -EFBIG, "%s and %s have more than %d M_Keys between them",
-				 cache->keys_path, path, MAX_KEYS);
-	return 0;
-}
+/* M_Keys, which the daemon tries as it does its own earlier ones. */
 
 static int store_all(struct cache *cache, const char *directory, struct error *err)
 {
-	char *path = xasprintf("%s/m_keys", directory), *text = NULL;
+	char *path = xasprintf("%s/" KEY_FILE, directory), *text = NULL;
+	struct key_history history = { 0 };
 	int rc = document_read(path, &text, err);
 
-	text = text ?: xstrdup("");
+	if (text)
+		rc = key_file_decode(&history, text, path, err);
+	free(text);
 
-	size_t before = strlen(text);
+	size_t before = history.earlier_count;
 
-	rc = rc ?: append_keys(cache, path, &text, err) ?: store_leases(cache, directory, err);
-	if (rc == 0 && strlen(text) > before)
+	for (size_t i = 0; rc == 0 && i < cache->key_count; i++)
+		if (!key_file_add_earlier(&history, cache->keys[i]))
+			rc = error_set(err, -EFBIG,
+				       "%s and %s have more than %d M_Keys between them",
+				       cache->keys_path, path, MAX_KEYS);
+	text = key_file_encode(&history);
+	rc = rc ?: store_leases(cache, directory, err);
+	if (rc == 0 && history.earlier_count > before)
 		rc = document_write(path, text, err);
 	if (cache->key_count)
 		draft_note_at(cache->draft, cache->keys_path, 0, "M_Keys added to %s: %zu",
-			      directory, (strlen(text) - before) / KEY_LINE_SIZE);
+			      directory, history.earlier_count - before);
 	free(text);
 	free(path);
 	return rc;

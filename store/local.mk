@@ -3,6 +3,7 @@ libweft_a_SOURCES += \
 	store/database.c store/database.h \
 	store/directory.c store/directory.h \
 	store/document.c store/document.h \
+	store/key_file.c store/key_file.h \
 	store/lid_table.c store/lid_table.h \
 	store/port_mark.c store/port_mark.h \
 	store/relocation.c store/relocation.h \
