@@ -1,6 +1,6 @@
 libweft_a_SOURCES += \
 	config/address.c config/address.h \
-	config/config.c config/config.h \
+	config/config.c config/config.h config/settings.h \
 	config/engine_alias.c config/engine_alias.h \
 	config/fields.c config/fields.h \
 	config/group_flags.c config/group_flags.h \

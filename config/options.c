@@ -5,7 +5,7 @@
 #include <strings.h>
 #include <sys/un.h>
 
-#include "config/config.h"
+#include "config/settings.h"
 #include "util/log.h"
 
 static const struct option_choice log_levels[] = {

@@ -1,8 +1,8 @@
 /* One setting's value, from text to its member of struct config and back. */
 #pragma once
 
-#include "config/config.h"
 #include "config/options.h"
+#include "config/settings.h"
 
 /*
  * Sets what is at the option's offset from `base`. Returns 0, or -EINVAL with what is accepted in

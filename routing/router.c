@@ -57,15 +57,6 @@ static struct outcome run(const struct route_request *request, const struct rout
 	return trial_run(&trial, err);
 }
 
-static char *printable(const char *text)
-{
-	size_t length = strlen(text);
-	char *copy = xcalloc(4 * length + 1, 1);
-
-	text_escape(copy, 4 * length + 1, text, length);
-	return copy;
-}
-
 static void set_reason(struct plan *plan, char *reason)
 {
 	free(plan->reason);
@@ -96,7 +87,7 @@ static struct outcome run_or_fall_back(const struct route_request *request,
 static struct outcome run_supplier(const struct route_request *request, struct error *err)
 {
 	char *path =
-		printable(*request->engine == '/' ? request->engine : request->routing_file ?: "");
+		printable_copy(*request->engine == '/' ? request->engine : request->routing_file ?: "");
 	struct outcome outcome = run_or_fall_back(request, NULL, path, err);
 
 	if (outcome.plan && !outcome.plan->refusal)

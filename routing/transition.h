@@ -7,15 +7,7 @@
 
 #include "fabric/plan.h"
 #include "routing/channels.h"
-
-/* One block of one switch. Entries in neither mask keep their old port. */
-struct block_write {
-	uint64_t renewed; /* These have the plan's port. */
-	uint64_t withdrawn; /* These have no route, for now. */
-	uint32_t sw;
-	uint16_t block;
-	uint16_t wave;
-};
+#include "routing/waves.h"
 
 /*
  * The writes of a wave may happen in any order, once earlier waves' writes of the same block number

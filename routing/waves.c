@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "util/alloc.h"
+#include "util/bitset.h"
+#include "util/guid_map.h"
 
 /* Waiting until a whole block is ready saves a write and costs a round trip. */
 enum { PATIENT_WAVES = 6 };

@@ -1,7 +1,18 @@
 /* Turns the rules for one block number's entries into waves, with as few writes as they allow. */
 #pragma once
 
-#include "routing/transition.h"
+#include <stddef.h>
+
+#include "fabric/plan.h"
+
+/* One block of one switch. Entries in neither mask keep their old port. */
+struct block_write {
+	uint64_t renewed; /* These have the plan's port. */
+	uint64_t withdrawn; /* These have no route, for now. */
+	uint32_t sw;
+	uint16_t block;
+	uint16_t wave;
+};
 
 /* One switch's block. Rules name other blocks by their place in the same array. */
 struct changed_block {

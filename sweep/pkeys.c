@@ -8,7 +8,7 @@
 #include "sweep/ports.h"
 #include "util/alloc.h"
 
-enum { MAX_KEYS = 2048, FULL_DEFAULT = PKEY_DEFAULT | PKEY_FULL };
+enum { MAX_KEYS = 2048 };
 
 struct key_table {
 	uint16_t *keys; /* The first `length` entries; the rest are 0. */
@@ -179,7 +179,7 @@ static bool is_plain(const struct key_table *table)
 	for (uint32_t i = 1; i < table->length; i++)
 		if (table->keys[i])
 			return false;
-	return key_at(table, 0) == FULL_DEFAULT;
+	return key_at(table, 0) == FULL_DEFAULT_PKEY;
 }
 
 static void on_read(const struct smp_request *request, const struct smp_result *result)
@@ -365,7 +365,7 @@ struct keyring *pkeys_keyring(struct pkeys *pkeys)
 			keyring_add(pkeys->keyring, port, keys,
 				    keys_in_force(pkeys, port, keys, &has_more));
 		else if (!survey->enforcing)
-			keyring_add(pkeys->keyring, port, &(uint16_t){ FULL_DEFAULT }, 1);
+			keyring_add(pkeys->keyring, port, &(uint16_t){ FULL_DEFAULT_PKEY }, 1);
 		if (has_more && is_known(pkeys, port) &&
 		    fabric_is_live_end_port(survey->fabric, port))
 			foreign = port;

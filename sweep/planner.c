@@ -145,8 +145,7 @@ static struct fabric *copy_for_engine(const struct survey *survey)
 	unsigned classes = qos_class_count(&survey->config->qos);
 
 	for (uint32_t port = 0; classes > 1 && port < fabric->port_count; port++)
-		if (fabric_is_switch_port(fabric, port) &&
-		    fabric_is_switch_port(fabric, fabric->ports[port].peer))
+		if (fabric_is_trunk(fabric, port))
 			fabric->ports[port].data_vls =
 				MAX(fabric->ports[port].data_vls / classes, 1);
 	return fabric;

@@ -30,14 +30,6 @@ MAY_USE: dict[str, list[str]] = {
 MANAGER = "daemon/manager"
 NOT_FOR_MANAGER = ("<event2/", "<infiniband/umad.h>", "<systemd/")
 
-# These include a header only for a struct that it defines, and call nothing in its module.
-FOR_A_TYPE = {
-    ("config/options", "config/config"),
-    ("config/partitions_yaml", "config/config"),
-    ("config/value", "config/config"),
-    ("routing/waves", "routing/transition"),
-}
-
 INCLUDE = re.compile(r'\s*#\s*include\s*(?:"(.+?)"|(<.+?>))')
 
 # For each module, what it includes and where: a module, or a library's <header>.
@@ -65,7 +57,7 @@ def module_graph() -> Graph:
     graph: Graph = {}
     for path, place, header in includes():
         module, used = str(path.with_suffix("")), header.removesuffix(".h")
-        if used != module and (module, used) not in FOR_A_TYPE:
+        if used != module:
             graph.setdefault(module, {})[used] = place
     return graph
 

@@ -1,0 +1,53 @@
+/* The daemon's settings, as plain data. config.h loads them. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "config/name_map.h"
+#include "config/policy.h"
+#include "config/qos.h"
+
+enum { CONFIG_MAX_ALLOWED_MANAGERS = 256 };
+
+/* Members are named as their keys. */
+struct config {
+	/* These need a restart. */
+	char *port; /* DEVICE or DEVICE:NUMBER; "" for the first with a link. */
+	uint64_t guid; /* Of the port; 0 for any. */
+	char *state_dir, *socket;
+	uint64_t subnet_prefix;
+
+	uint32_t priority, lmc;
+	bool standby_only;
+	uint32_t master_timeout_s; /* Of silence, before a standby takes over. */
+	char *routing; /* An engine's name, or a plug-in's path, which starts with "/". */
+	char *routing_file; /* For the `file` engine; "" for none. */
+	char *metrics_listen; /* As address_read() takes it; "" for no metrics. */
+	uint32_t log_level; /* enum log_level */
+	uint32_t sweep_interval_s; /* Of the light sweep. */
+	uint32_t counters_interval_s; /* 0 for never. */
+	uint32_t smp_timeout_ms, smp_retries, max_smps;
+
+	/* Time codes: n means 4.096 us * 2^n. */
+	uint32_t subnet_timeout; /* Also the SA's PacketLifeTime. */
+	uint32_t switch_lifetime, head_of_queue_lifetime, leaf_head_of_queue_lifetime;
+
+	/* Never to be shown: not in a log line, an error or config_print(). */
+	uint64_t m_key; /* 0 for none. */
+	uint64_t sm_key;
+	uint64_t sa_key; /* 0 if not configured. */
+	uint32_t m_key_protection, m_key_lease_s;
+	uint64_t *allowed_managers; /* Port GUIDs; none means any. */
+	size_t allowed_manager_count;
+
+	struct policy *policy; /* From `partitions` or `partitions_file`; the config's reference. */
+	char *partitions_file, *node_name_map; /* "" for none. */
+	struct name_map *names; /* From `node_name_map`; NULL for none. */
+	struct qos qos;
+	bool share_solicited_node_mlid;
+
+	/* The IPoIB broadcast group. */
+	uint32_t ipoib_mtu; /* Bytes. */
+	uint32_t ipoib_rate; /* Payload Mb/s; the file gives the nominal Gb/s. */
+};
