@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "config/engine_alias.h"
 #include "config/fields.h"
@@ -23,7 +24,10 @@
 /* The file's top-level keys: these, and then the options. */
 enum { PARTITIONS, QOS, ALLOWED_MANAGERS, SECTIONS };
 
+enum { WELL_KNOWN_KEY = 1 };
+
 struct document {
+	const char *path; /* The file that was read, or NULL. */
 	struct yaml_item root;
 	struct field *fields;
 };
@@ -62,6 +66,7 @@ static int read_document(struct document *document, const struct config_source *
 			 ? yaml_file_read(source->preferred_path, &document->root, err)
 			 : -ENOENT;
 
+	document->path = rc == -ENOENT ? source->path : source->preferred_path;
 	if (rc == -ENOENT)
 		rc = source->path ? yaml_file_read(source->path, &document->root, err) : 0;
 	if (rc < 0)
@@ -211,6 +216,16 @@ static void replace_engine_alias(struct config *config, const char *const *engin
 	config->routing = xstrdup(alias->ours);
 }
 
+static void warn_of_open_keys(const struct config *config, const char *path)
+{
+	struct stat status;
+
+	if ((config->m_key || config->sm_key > WELL_KNOWN_KEY || config->sa_key > WELL_KNOWN_KEY) &&
+	    path && stat(path, &status) == 0 && status.st_mode & S_IROTH)
+		log_warning("%s holds a key, and every user can read it; run chmod 600 on it",
+			    path);
+}
+
 struct config *config_load(const struct config_source *source, struct error *err)
 {
 	struct config *config = xcalloc(1, sizeof(*config));
@@ -227,6 +242,7 @@ struct config *config_load(const struct config_source *source, struct error *err
 		config = NULL;
 	} else {
 		replace_engine_alias(config, source->engines);
+		warn_of_open_keys(config, document.path);
 	}
 	yaml_item_release(&document.root);
 	free(document.fields);

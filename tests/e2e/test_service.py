@@ -45,6 +45,13 @@ class CommandLine(unittest.TestCase):
         self.assert_ends(["--check"], 0, r"(?m)^lmc: 1\b")
         self.assertEqual(os.listdir(self.machine.dir), ["weft.yaml"])
 
+    def test_a_key_that_every_user_can_read_is_pointed_out(self):
+        self.config.write_text("m_key: 0x1234\n")
+        self.config.chmod(0o644)
+        self.assertIn("weft.yaml holds a key, and every user", self.weftd("--check").stderr)
+        self.config.chmod(0o600)
+        self.assertEqual(self.weftd("--check").stderr, "")
+
     def test_an_engine_of_opensm_is_served_by_ours(self):
         done = self.weftd("--check", "-R", "torus-2QoS")
         self.assertRegex(done.stdout, r"(?m)^routing: general$")
