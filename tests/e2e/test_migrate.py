@@ -14,7 +14,7 @@ from rig import BUILD, DEADLINE_S, Daemon, end, wait_for
 
 SET, GET_TABLE, DELETE, GUID_INFO, MCMEMBER = 2, 0x12, 0x15, 0x30, 0x38
 PREFIX, ALIAS, M_KEY = 0xFE80 << 48, 0x0200000000ABCDEF, 0x5EC2E75EC2E7
-EXACTLY_10_GBPS = 0x83
+MTU_2048, RATE_10 = 0x84, 0x83  # With the selector "exactly".
 SA_CALL = Path(__file__).resolve().with_name("sa_call.py")
 # Of a partition that weftd's port is not in, only the groups with a foreseeable MGID are kept.
 BLUE_SOLICITED_NODE = bytes.fromhex("ff12601b8020000000000001ff")
@@ -70,8 +70,8 @@ class Site(unittest.TestCase):
     def join(self, host, group, pkey=0xFFFF, method=SET, guid=None):
         """As an application, which does not join again when it is asked to. Returns the MLID."""
         record = struct.pack(">QQQQI2xBBHBxIB", 0xFF15 << 48, group, PREFIX,
-                             guid or self.guid(host), 7, 0, 0, pkey, EXACTLY_10_GBPS, 0, 0x51)
-        return struct.unpack_from(">H", self.call(host, method, MCMEMBER, record, 0x133C7), 36)[0]
+                             guid or self.guid(host), 7, MTU_2048, 0, pkey, RATE_10, 0, 0x51)
+        return struct.unpack_from(">H", self.call(host, method, MCMEMBER, record, 0x133F7), 36)[0]
 
     def add_alias(self, host):
         self.call(host, SET, GUID_INFO, struct.pack(">H14xQ", self.lid(host), ALIAS), 0x23)
