@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <uthash.h>
 
 #include "util/alloc.h"
@@ -59,6 +60,10 @@ uint32_t groups_free_slot(const struct groups *groups, uint32_t limit)
 {
 	for (uint32_t slot = 0; slot < limit && slot < GROUP_SLOTS; slot++)
 		if (!groups->slots[slot] && !bitset_has(groups->reserved, slot))
+			return slot;
+	/* Tables that were never written reserve every slot, and managers fill them from below. */
+	for (uint32_t slot = MIN(limit, GROUP_SLOTS); slot--;)
+		if (!groups->slots[slot])
 			return slot;
 	return NO_INDEX;
 }

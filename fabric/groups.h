@@ -59,7 +59,7 @@ struct groups {
 	/* Slots whose tree may have to change. Edits add to it; the sweep empties it. */
 	uint64_t stale[BITSET_WORDS(GROUP_SLOTS)];
 	bool any_stale;
-	/* Slots that no new group may take, since hosts may still use them from another manager. */
+	/* Slots that new groups avoid, since hosts may still use them from another manager. */
 	uint64_t reserved[BITSET_WORDS(GROUP_SLOTS)];
 
 	struct group_entry *by_mgid;
@@ -73,7 +73,7 @@ void groups_destroy(struct groups *groups);
 
 /* The table owns its groups: a pointer is good until that group is removed. NULL if unknown. */
 struct group *groups_find(const struct groups *groups, const uint8_t mgid[16]);
-/* The lowest slot below `limit` without a group or a reservation, or NO_INDEX. */
+/* A slot below `limit` without a group: the lowest unreserved, else the highest; or NO_INDEX. */
 uint32_t groups_free_slot(const struct groups *groups, uint32_t limit);
 /* The MGID must be new. */
 struct group *groups_add(struct groups *groups, const struct group_params *params, uint32_t slot);

@@ -357,6 +357,18 @@ void mft_read(struct mft_writer *writer)
 	start_step(writer, MFT_READ, NO_INDEX);
 }
 
+/* What lies above a switch's top is not in force, and may never have been written. */
+static bool is_in_force(const struct mft_writer *writer, uint32_t sw, uint32_t slot)
+{
+	const struct survey *survey = writer->survey;
+	uint32_t top = field_get(survey->switches[sw].info, IB_SW_MCAST_FDB_TOP_F);
+
+	if (!survey->switches[sw].live || slot / MFT_BLOCK_SIZE >= writer->switches[sw].block_count)
+		return false;
+	return !top || FIRST_MLID + slot <= top ||
+	       !has_top(writer, fabric_switch_node(survey->fabric, sw)->first_port);
+}
+
 static struct multicast_tree held_tree(const struct mft_writer *writer, uint32_t slot)
 {
 	const struct fabric *fabric = writer->survey->fabric;
@@ -367,8 +379,7 @@ static struct multicast_tree held_tree(const struct mft_writer *writer, uint32_t
 		const struct node *node = fabric_switch_node(fabric, sw);
 		uint64_t bits[BITSET_WORDS(NO_ROUTE)] = { 0 };
 
-		if (!writer->survey->switches[sw].live ||
-		    slot / MFT_BLOCK_SIZE >= state->block_count)
+		if (!is_in_force(writer, sw, slot))
 			continue;
 
 		const struct mft_unit *units =

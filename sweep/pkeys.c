@@ -332,7 +332,7 @@ static size_t keys_in_force(const struct pkeys *pkeys, uint32_t port, uint16_t k
 
 static void report_foreign_keys(const struct pkeys *pkeys, uint32_t port)
 {
-	if (port == NO_INDEX || pkeys->survey->enforcing)
+	if (port == NO_INDEX || pkeys->survey->enforcing || pkeys->policy->is_on_trial)
 		problems_clear(pkeys->survey->problems, "foreign-partitions", 0);
 	else
 		problems_raise(

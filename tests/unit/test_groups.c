@@ -16,6 +16,10 @@ static void test_slots(void **state)
 
 	assert_int_equal(groups_free_slot(groups, 1), NO_INDEX);
 	assert_int_equal(groups_free_slot(groups, 9), 1);
+	groups->reserved[0] = 0xff;
+	assert_int_equal(groups_free_slot(groups, 9), 8);
+	assert_int_equal(groups_free_slot(groups, 8), 7);
+	groups->reserved[0] = 0;
 	assert_ptr_equal(groups_find(groups, older->params.mgid), older);
 
 	groups->stale[0] = 0;
