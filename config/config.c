@@ -48,6 +48,12 @@ static bool names_partitions_file(const struct option_spec *option)
 	return option->offset == offsetof(struct config, partitions_file);
 }
 
+static bool may_do_without(const struct config_source *source, int rc)
+{
+	return source->path_is_optional &&
+	       (rc == -ENOENT || (rc == -EACCES && source->is_rehearsal));
+}
+
 static int read_document(struct document *document, const struct config_source *source,
 			 struct error *err)
 {
@@ -70,7 +76,7 @@ static int read_document(struct document *document, const struct config_source *
 	if (rc == -ENOENT)
 		rc = source->path ? yaml_file_read(source->path, &document->root, err) : 0;
 	if (rc < 0)
-		return rc == -ENOENT && source->path_is_optional ? 0 : rc;
+		return may_do_without(source, rc) ? 0 : rc;
 	return fields_read(&document->root, document->fields, count, err);
 }
 

@@ -16,6 +16,11 @@ struct config_source {
 	const char *path; /* NULL for no file. */
 	const char *preferred_path; /* Read in place of `path` whenever it exists; may be NULL. */
 	bool path_is_optional; /* The default file may be missing; a named one may not. */
+	/*
+	 * On an emulated host, it may also be unreadable, as the installed one is to all but root.
+	 * Going on without it could open a real subnet's partitions.
+	 */
+	bool is_rehearsal;
 	const struct config_override *overrides;
 	size_t override_count;
 	const char *const *engines; /* What `routing` may be, ending in NULL; the default first. */

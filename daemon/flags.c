@@ -1,12 +1,10 @@
 #include "daemon/flags.h"
 
 #include <assert.h>
-#include <errno.h>
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "routing/router.h"
 #include "util/alloc.h"
@@ -142,23 +140,13 @@ static int take_option(struct flags *flags, int option, const char *value)
 	}
 }
 
-/*
- * The installed file is root's alone. Going on without it could open a real subnet's partitions,
- * but on an emulated host nothing is at stake.
- */
-static const char *default_config(void)
-{
-	return getenv("WEFTSIM_HOST") && access(DEFAULT_CONFIG, R_OK) < 0 && errno == EACCES
-		       ? NULL
-		       : DEFAULT_CONFIG;
-}
-
 int flags_parse(struct flags *flags, int argc, char **argv)
 {
 	int option;
 
-	*flags = (struct flags){ .source = { .path = default_config(),
+	*flags = (struct flags){ .source = { .path = DEFAULT_CONFIG,
 					     .path_is_optional = true,
+					     .is_rehearsal = getenv("WEFTSIM_HOST"),
 					     .overrides = flags->overrides,
 					     .engines = router_engine_names() } };
 	while ((option = getopt_long(argc, argv, "c:g:p:R:l:P:oh", options, NULL)) != -1) {

@@ -269,6 +269,32 @@ static void only_the_default_file_may_be_missing(void **state)
 	assert_path_refused(".", "is a directory");
 }
 
+static void only_a_rehearsal_does_without_an_unreadable_file(void **state)
+{
+	enum { NOBODY = 65534 };
+	struct config_source source = file;
+	uid_t user = geteuid();
+
+	scratch_write(file.path, "lmc: 1", strlen("lmc: 1"));
+	assert_int_equal(chmod("w.yaml", 0) || seteuid(user ?: NOBODY), 0);
+	source.is_rehearsal = true;
+
+	struct config *named = config_load(&source, &err);
+
+	source.path_is_optional = true;
+
+	struct config *rehearsed = config_load(&source, &err);
+
+	source.is_rehearsal = false;
+
+	struct config *real = config_load(&source, &err);
+
+	assert_int_equal(seteuid(user), 0);
+	assert_true(!named && !real);
+	assert_contains(err.text, "w.yaml: Permission denied");
+	assert_means(rehearsed, "");
+}
+
 static void size_and_nesting_are_bounded(void **state)
 {
 	enum { LONG = 128 * 1024 };
@@ -417,6 +443,7 @@ int main(void)
 		scratch_test(numbers_are_strict),
 		scratch_test(flags_win_but_hide_no_mistake),
 		scratch_test(only_the_default_file_may_be_missing),
+		scratch_test(only_a_rehearsal_does_without_an_unreadable_file),
 		scratch_test(size_and_nesting_are_bounded),
 		scratch_test(awkward_paths_print_and_load_again),
 		scratch_test(reload_names_what_needs_a_restart),
