@@ -71,40 +71,40 @@ static bool are_twins(const struct balance *balance, uint32_t u, uint32_t v)
 struct cohorts *cohorts_create(struct balance *balance)
 {
 	const struct graph *graph = balance->graph;
-	struct cohorts *t = xcalloc(1, sizeof(*t));
+	struct cohorts *cohorts = xcalloc(1, sizeof(*cohorts));
 
-	*t = (struct cohorts){
+	*cohorts = (struct cohorts){
 		.balance = balance,
-		.first_twin = xcalloc(graph->count, sizeof(*t->first_twin)),
+		.first_twin = xcalloc(graph->count, sizeof(*cohorts->first_twin)),
 		.target = NO_INDEX,
-		.leads = xcalloc(graph->count, sizeof(*t->leads)),
-		.options = xcalloc(graph->link_count, sizeof(*t->options)),
-		.bound = xcalloc(graph->count, sizeof(*t->bound)),
-		.choosers = xcalloc(graph->count, sizeof(*t->choosers)),
-		.followers = xcalloc(graph->count, sizeof(*t->followers)),
-		.levels = xcalloc(graph->count, sizeof(*t->levels)),
+		.leads = xcalloc(graph->count, sizeof(*cohorts->leads)),
+		.options = xcalloc(graph->link_count, sizeof(*cohorts->options)),
+		.bound = xcalloc(graph->count, sizeof(*cohorts->bound)),
+		.choosers = xcalloc(graph->count, sizeof(*cohorts->choosers)),
+		.followers = xcalloc(graph->count, sizeof(*cohorts->followers)),
+		.levels = xcalloc(graph->count, sizeof(*cohorts->levels)),
 	};
 	for (uint32_t v = 1; v < graph->count; v++) {
-		t->first_twin[v] = v;
+		cohorts->first_twin[v] = v;
 		FOREACH_LINK (link, graph, graph->links[graph->vertices[v].first].to)
-			if (link->to < t->first_twin[v] && are_twins(balance, link->to, v))
-				t->first_twin[v] = link->to;
+			if (link->to < cohorts->first_twin[v] && are_twins(balance, link->to, v))
+				cohorts->first_twin[v] = link->to;
 	}
-	return t;
+	return cohorts;
 }
 
-void cohorts_destroy(struct cohorts *t)
+void cohorts_destroy(struct cohorts *cohorts)
 {
-	if (!t)
+	if (!cohorts)
 		return;
-	free(t->first_twin);
-	free(t->leads);
-	free(t->options);
-	free(t->bound);
-	free(t->choosers);
-	free(t->followers);
-	free(t->levels);
-	free(t);
+	free(cohorts->first_twin);
+	free(cohorts->leads);
+	free(cohorts->options);
+	free(cohorts->bound);
+	free(cohorts->choosers);
+	free(cohorts->followers);
+	free(cohorts->levels);
+	free(cohorts);
 }
 
 /* For each target */
@@ -114,29 +114,31 @@ static struct option option_of(const struct graph *graph, uint32_t l)
 	return (struct option){ l, graph->links[l].to, graph->links[l].slowness };
 }
 
-static void add_chooser(struct cohorts *t, uint32_t v, uint32_t hops, struct choices choices)
+static void add_chooser(struct cohorts *cohorts, uint32_t v, uint32_t hops, struct choices choices)
 {
-	struct chooser *chooser = &t->choosers[t->count.choosers];
+	struct chooser *chooser = &cohorts->choosers[cohorts->count.choosers];
 	bool ascends = true;
 
-	*chooser = (struct chooser){ v, t->option_count,
-				     .end_option = t->option_count + choices.count };
+	*chooser = (struct chooser){ v, cohorts->option_count,
+				     .end_option = cohorts->option_count + choices.count };
 	for (uint32_t k = 0; k < choices.count; k++) {
-		t->options[t->option_count] = option_of(t->balance->graph, choices.links[k]);
-		ascends &= t->options[t->option_count++].to < v;
+		cohorts->options[cohorts->option_count] =
+			option_of(cohorts->balance->graph, choices.links[k]);
+		ascends &= cohorts->options[cohorts->option_count++].to < v;
 	}
 	if (ascends)
-		t->leads[t->first_twin[v]] = (struct lead){ hops, t->count.choosers };
-	t->count.choosers++;
+		cohorts->leads[cohorts->first_twin[v]] =
+			(struct lead){ hops, cohorts->count.choosers };
+	cohorts->count.choosers++;
 }
 
-static void add_vertex(struct cohorts *t, struct paths *paths, uint32_t v)
+static void add_vertex(struct cohorts *cohorts, struct paths *paths, uint32_t v)
 {
 	const struct graph *graph = paths->graph;
-	struct lead lead = t->leads[t->first_twin[v]];
+	struct lead lead = cohorts->leads[cohorts->first_twin[v]];
 
 	if (lead.hops == paths->hops[v] && !(paths->must_descend[v] & paths->target_bit)) {
-		t->followers[t->count.followers++] =
+		cohorts->followers[cohorts->count.followers++] =
 			(struct follower){ v, graph->vertices[v].first, lead.chooser };
 		return;
 	}
@@ -144,22 +146,22 @@ static void add_vertex(struct cohorts *t, struct paths *paths, uint32_t v)
 	struct choices choices = paths_choices(paths, v);
 
 	if (choices.count == 1)
-		t->bound[t->count.bound++] =
+		cohorts->bound[cohorts->count.bound++] =
 			(struct bound){ v, option_of(graph, choices.links[0]) };
 	else
-		add_chooser(t, v, paths->hops[v], choices);
+		add_chooser(cohorts, v, paths->hops[v], choices);
 }
 
-static void take_target(struct cohorts *t, struct paths *paths)
+static void take_target(struct cohorts *cohorts, struct paths *paths)
 {
-	t->target = paths->nearest[0];
-	t->count = (struct level){ 0 };
-	t->option_count = t->level_count = 0;
-	memset(t->leads, 0, paths->graph->count * sizeof(*t->leads));
+	cohorts->target = paths->nearest[0];
+	cohorts->count = (struct level){ 0 };
+	cohorts->option_count = cohorts->level_count = 0;
+	memset(cohorts->leads, 0, paths->graph->count * sizeof(*cohorts->leads));
 	for (uint32_t i = 1; i < paths->graph->count; i++) {
-		add_vertex(t, paths, paths->nearest[i]);
-		t->level_count = paths->hops[paths->nearest[i]];
-		t->levels[t->level_count] = t->count;
+		add_vertex(cohorts, paths, paths->nearest[i]);
+		cohorts->level_count = paths->hops[paths->nearest[i]];
+		cohorts->levels[cohorts->level_count] = cohorts->count;
 	}
 }
 
@@ -196,34 +198,36 @@ static inline void choose(const struct balance *balance, const struct option *op
 	chooser->slot = options[best].l - balance->graph->vertices[chooser->v].first;
 }
 
-static void fill_level(const struct cohorts *t, uint32_t hops)
+static void fill_level(const struct cohorts *cohorts, uint32_t hops)
 {
-	const struct balance balance = *t->balance; /* A copy, which no store can change. */
-	const struct level from = t->levels[hops - 1], to = t->levels[hops];
-	bool furthest = hops == t->level_count;
+	const struct balance balance = *cohorts->balance; /* A copy, which no store can change. */
+	const struct level from = cohorts->levels[hops - 1], to = cohorts->levels[hops];
+	bool furthest = hops == cohorts->level_count;
 
-	for (const struct bound *b = t->bound + from.bound; b < t->bound + to.bound; b++)
+	for (const struct bound *b = cohorts->bound + from.bound; b < cohorts->bound + to.bound;
+	     b++)
 		take(&balance, b->v, b->only, furthest);
-	for (struct chooser *c = t->choosers + from.choosers; c < t->choosers + to.choosers; c++) {
-		choose(&balance, t->options, c);
+	for (struct chooser *c = cohorts->choosers + from.choosers;
+	     c < cohorts->choosers + to.choosers; c++) {
+		choose(&balance, cohorts->options, c);
 		take(&balance, c->v, c->taken, furthest);
 	}
-	for (const struct follower *f = t->followers + from.followers;
-	     f < t->followers + to.followers; f++) {
-		struct option option = t->choosers[f->chooser].taken;
+	for (const struct follower *f = cohorts->followers + from.followers;
+	     f < cohorts->followers + to.followers; f++) {
+		struct option option = cohorts->choosers[f->chooser].taken;
 
-		option.l = f->first_link + t->choosers[f->chooser].slot;
+		option.l = f->first_link + cohorts->choosers[f->chooser].slot;
 		take(&balance, f->v, option, furthest);
 	}
 }
 
-void cohorts_choose(struct cohorts *t, struct paths *paths)
+void cohorts_choose(struct cohorts *cohorts, struct paths *paths)
 {
-	if (t->target != paths->nearest[0])
-		take_target(t, paths);
-	t->balance->cost[t->target] = 0;
-	t->balance->via[t->target] = NO_INDEX;
-	t->balance->next[t->target] = t->target;
-	for (uint32_t hops = 1; hops <= t->level_count; hops++)
-		fill_level(t, hops);
+	if (cohorts->target != paths->nearest[0])
+		take_target(cohorts, paths);
+	cohorts->balance->cost[cohorts->target] = 0;
+	cohorts->balance->via[cohorts->target] = NO_INDEX;
+	cohorts->balance->next[cohorts->target] = cohorts->target;
+	for (uint32_t hops = 1; hops <= cohorts->level_count; hops++)
+		fill_level(cohorts, hops);
 }

@@ -200,12 +200,11 @@ static void update_switch(struct switch_tally *of, const struct update *u, uint3
 
 /* Updating */
 
-/* A row that is new or gone shows in its neighbours' exits instead. */
-static void find_changes(const uint8_t *old, const uint8_t *new, uint32_t block_count,
+static void find_changes(const uint8_t *before, const uint8_t *after, uint32_t block_count,
 			 struct block_set *changed)
 {
-	for (size_t block = 0; old && new &&old != new &&block < block_count; block++)
-		if (memcmp(old + block * LFT_BLOCK_SIZE, new + block *LFT_BLOCK_SIZE,
+	for (size_t block = 0; before != after && block < block_count; block++)
+		if (memcmp(before + block * LFT_BLOCK_SIZE, after + block * LFT_BLOCK_SIZE,
 			   LFT_BLOCK_SIZE) != 0)
 			bitset_add(changed->bits, block);
 }
@@ -215,12 +214,10 @@ static void fit_size(struct tally *tally, const struct plan *plan)
 	if (tally->switch_count == plan->switch_count && tally->lid_count == plan->lid_count)
 		return;
 	forget(tally);
-	*tally = (struct tally){
-		.switches = xcalloc(plan->switch_count, sizeof(*tally->switches)),
-		.switch_count = plan->switch_count,
-		.lid_count = plan->lid_count,
-		.owned = xcalloc(plan->lid_count, 1),
-	};
+	tally->switches = xcalloc(plan->switch_count, sizeof(*tally->switches));
+	tally->switch_count = plan->switch_count;
+	tally->lid_count = plan->lid_count;
+	tally->owned = xcalloc(plan->lid_count, 1);
 }
 
 /* Returns how many rows are not those that were counted. */
@@ -295,15 +292,18 @@ void tally_update(struct tally *tally, const struct channels *channels, const ui
 		.block_count = tally->lid_count / LFT_BLOCK_SIZE,
 		.changed = xcalloc(count, sizeof(struct block_set)),
 	};
-	uint64_t entries = (uint64_t)list_rows(tally, &u) * tally->lid_count;
+	bool is_large = (uint64_t)list_rows(tally, &u) * tally->lid_count > THREADED_ENTRIES;
 	uint64_t *order = order_for_cache(&u, count);
 
 	find_changes(u.old.owned, owned, u.block_count, &u.changed_owners);
-#pragma omp parallel if (entries > THREADED_ENTRIES)
+#pragma omp parallel if (is_large)
 	{
+		/* A row that is new or gone shows in its neighbours' exits instead. */
 #pragma omp for schedule(dynamic, 16)
 		for (uint32_t sw = 0; sw < count; sw++)
-			find_changes(u.old.rows[sw], u.new.rows[sw], u.block_count, &u.changed[sw]);
+			if (u.old.rows[sw] && u.new.rows[sw])
+				find_changes(u.old.rows[sw], u.new.rows[sw], u.block_count,
+					     &u.changed[sw]);
 #pragma omp for schedule(dynamic, 16)
 		for (uint32_t i = 0; i < count; i++)
 			if (u.new.rows[(uint32_t)order[i]])

@@ -136,7 +136,8 @@ static void no_stored_key_is_pushed_out(void **state)
 
 	struct store *store = open_state();
 
-	assert_int_equal(keys.earlier_count, 7);
+	assert_int_equal(keys.earlier_count, 8);
+	assert_int_equal(keys.earlier[7], 8);
 	assert_int_equal(book.count, 0);
 	close_state(store);
 }
