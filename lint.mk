@@ -40,8 +40,13 @@ lint-shell:
 # clang-tidy is slow, so each file is a job of its own, and a stamp spares it a second run.
 lint-tidy: $(patsubst %.c,tidy/%.ok,$(lint_c))
 
+# How far the analyzer follows one function's paths. Its own default, 225000, takes 3.5 times as
+# long. Before a release: make clean-lint lint ANALYZER_NODES=225000
+ANALYZER_NODES = 40000
+
 tidy/%.ok: %.c $(lint_headers) .clang-tidy config.h
-	$(AM_V_GEN)clang-tidy --quiet $< -- -std=gnu17 -fno-caret-diagnostics -I. $(AM_CPPFLAGS)
+	$(AM_V_GEN)clang-tidy --quiet $< -- -std=gnu17 -fno-caret-diagnostics -I. $(AM_CPPFLAGS) \
+		-Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES)
 	@$(MKDIR_P) $(@D) && touch $@
 
 .PHONY: clean-lint
