@@ -6,15 +6,31 @@
 
 #include "util/alloc.h"
 
-enum { BYTES_PER_WORD = 4 };
+enum { BYTES_PER_WORD = 4, PORTS_PER_STEP = 1024 };
 
+/* The first array comes untouched: clearing a hundred megabytes would stall the loop. */
+static void *extend(void *array, size_t count, size_t new_count, size_t size)
+{
+	if (!array)
+		return xcalloc(new_count, size);
+	array = xreallocarray(array, new_count, size);
+	memset((char *)array + count * size, 0, (new_count - count) * size);
+	return array;
+}
+
+/* In steps, since one more host must not double the book. */
 void counter_book_grow(struct counter_book *book, uint32_t port_count)
 {
-	if (port_count <= book->counters.count)
-		return;
-	GROW(book->counters.ports, book->port_capacity, port_count);
-	GROW(book->tallies, book->tally_capacity, port_count);
-	book->counters.count = port_count;
+	if (port_count > book->capacity) {
+		size_t capacity = roundup(port_count, PORTS_PER_STEP);
+
+		book->counters.ports = extend(book->counters.ports, book->capacity, capacity,
+					      sizeof(*book->counters.ports));
+		book->tallies =
+			extend(book->tallies, book->capacity, capacity, sizeof(*book->tallies));
+		book->capacity = capacity;
+	}
+	book->counters.count = MAX(book->counters.count, port_count);
 }
 
 /*

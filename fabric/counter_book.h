@@ -30,7 +30,7 @@ struct tally {
 struct counter_book {
 	struct counters counters;
 	struct tally *tallies;
-	size_t port_capacity, tally_capacity;
+	size_t capacity;
 	bool changed; /* Since whoever stores it last reset this. */
 };
 
