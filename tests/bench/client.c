@@ -250,6 +250,17 @@ static double measure(int fd, const char *what, double limit_s)
 	return pipeline(fd, &paths, UINT32_MAX, limit_s);
 }
 
+/* ibsim's library hangs if a reply meets its exit. */
+static void await_replies(int status, void *fd)
+{
+	enum { QUIET_MS = 200 };
+	union message message;
+	int length = MAD_BYTES;
+
+	while (status && umad_recv(*(int *)fd, &message, &length, QUIET_MS) >= 0)
+		length = MAD_BYTES;
+}
+
 int main(int argc, char **argv)
 {
 	bool checks = argc == 2 && strcmp(argv[1], "check") == 0;
@@ -260,10 +271,12 @@ int main(int argc, char **argv)
 	port_count = fread(ports, sizeof(*ports), MAX_PORTS, stdin);
 	if (!port_count || port_count == MAX_PORTS)
 		errx(2, "the input must list from 1 to %d ports", MAX_PORTS - 1);
-	int fd = umad_open_port(NULL, 0);
+	static int fd;
 
+	fd = umad_open_port(NULL, 0);
 	if (fd < 0)
 		errx(1, "cannot open a port");
+	on_exit(await_replies, &fd);
 	if (checks)
 		check(fd);
 	else
