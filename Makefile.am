@@ -31,7 +31,7 @@ EXTRA_DIST = LICENSE doc
 CLEANFILES =
 
 dist_doc_DATA = CHANGELOG.md README.md
-doc_DATA = $(wildcard $(srcdir)/doc/*.md $(srcdir)/doc/*.png)
+doc_DATA = $(wildcard $(srcdir)/doc/*.md $(srcdir)/doc/*.png $(srcdir)/doc/*.svg)
 
 include util/local.mk
 include mad/local.mk
