@@ -324,6 +324,28 @@ static void add_branch(struct channels *channels, port_set *members, uint32_t po
 	bitset_add(onward, back);
 }
 
+struct tree_trial {
+	struct channels *channels;
+	uint64_t *budget;
+	bool fits;
+};
+
+static void admit_branch(void *context, uint32_t from, uint32_t to)
+{
+	struct tree_trial *trial = context;
+
+	trial->fits = trial->fits && channels_admit(trial->channels, from, to, trial->budget);
+}
+
+bool channels_admit_tree(struct channels *channels, const uint8_t *toward_root,
+			 uint32_t switch_count, uint64_t *budget)
+{
+	struct tree_trial trial = { channels, budget, true };
+
+	channels_visit_tree(channels, toward_root, switch_count, admit_branch, &trial);
+	return trial.fits;
+}
+
 void channels_add_tree(struct channels *channels, const uint8_t *toward_root)
 {
 	uint32_t count = channels->fabric->switch_count;

@@ -50,6 +50,10 @@ typedef void channels_visit_fn(void *context, uint32_t from, uint32_t to);
 void channels_visit_tree(const struct channels *channels, const uint8_t *toward_root,
 			 uint32_t switch_count, channels_visit_fn *visit, void *context);
 
+/* channels_admit() for each of them, until one fails. Those before that one stay. */
+bool channels_admit_tree(struct channels *channels, const uint8_t *toward_root,
+			 uint32_t switch_count, uint64_t *budget);
+
 /* Adds them, for a tree of the graph's own plan. Leaves the graph unsorted. */
 void channels_add_tree(struct channels *channels, const uint8_t *toward_root);
 

@@ -19,31 +19,20 @@ struct adopted {
 
 static const struct adopted nothing = { .cost = UINT64_MAX };
 
-struct tree_trial {
-	struct channels *channels;
-	uint64_t budget;
-	bool fits;
-};
-
-static void admit_branch(void *context, uint32_t from, uint32_t to)
-{
-	struct tree_trial *trial = context;
-
-	trial->fits = trial->fits && channels_admit(trial->channels, from, to, &trial->budget);
-}
-
 static bool trees_fit(const struct channels *proof, const struct plan *held)
 {
 	if (!held->tree_count)
 		return true;
 
-	struct tree_trial trial = { channels_copy(proof), SEARCH_BUDGET, true };
+	struct channels *channels = channels_copy(proof);
+	uint64_t budget = SEARCH_BUDGET;
+	bool fit = true;
 
-	for (uint32_t i = 0; i < held->tree_count; i++)
-		channels_visit_tree(trial.channels, held->trees[i].toward_root, held->switch_count,
-				    admit_branch, &trial);
-	channels_destroy(trial.channels);
-	return trial.fits;
+	for (uint32_t i = 0; fit && i < held->tree_count; i++)
+		fit = channels_admit_tree(channels, held->trees[i].toward_root, held->switch_count,
+					  &budget);
+	channels_destroy(channels);
+	return fit;
 }
 
 /* Compares the plan for `job` with `held`. */

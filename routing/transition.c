@@ -275,19 +275,6 @@ static struct write_list schedule_blocks(struct mover *mover)
 	return list;
 }
 
-struct tree_trial {
-	struct column *column;
-	bool fits;
-};
-
-static void try_branch(void *context, uint32_t from, uint32_t to)
-{
-	struct tree_trial *trial = context;
-
-	trial->fits = trial->fits &&
-		      channels_admit(trial->column->channels, from, to, &trial->column->budget);
-}
-
 static bool keeps_tree(const struct mover *mover, uint32_t i)
 {
 	return i < mover->plan->tree_count &&
@@ -298,14 +285,14 @@ static bool keeps_tree(const struct mover *mover, uint32_t i)
 
 static bool old_trees_fit(struct mover *mover)
 {
-	struct tree_trial trial = { &mover->column, mover->held->tree_count > 0 };
+	const struct plan *held = mover->held;
 
-	for (uint32_t i = 0; trial.fits && i < mover->held->tree_count; i++)
-		if (!keeps_tree(mover, i))
-			channels_visit_tree(mover->column.channels,
-					    mover->held->trees[i].toward_root,
-					    mover->held->switch_count, try_branch, &trial);
-	return trial.fits;
+	for (uint32_t i = 0; i < held->tree_count; i++)
+		if (!keeps_tree(mover, i) &&
+		    !channels_admit_tree(mover->column.channels, held->trees[i].toward_root,
+					 held->switch_count, &mover->column.budget))
+			return false;
+	return held->tree_count > 0;
 }
 
 bool *transition_host_lids(const struct fabric *fabric, uint32_t lid_count)

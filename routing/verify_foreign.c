@@ -8,19 +8,6 @@
 
 enum { SEARCH_BUDGET = 10 * 1000 * 1000 };
 
-struct trial {
-	struct channels *proof;
-	uint64_t budget;
-	bool fits;
-};
-
-static void admit(void *context, uint32_t from, uint32_t to)
-{
-	struct trial *trial = context;
-
-	trial->fits = trial->fits && channels_admit(trial->proof, from, to, &trial->budget);
-}
-
 /* Follows the tree's links from one switch. Returns false on a loop, or a link that is one-way. */
 static bool orient(const struct channels *proof, const struct guid_map *members, uint32_t root,
 		   uint8_t *toward_root)
@@ -59,18 +46,19 @@ bool verify_foreign_tree(struct channels *proof, const uint32_t *ports, size_t c
 	const struct fabric *fabric = proof->fabric;
 	uint8_t *toward_root =
 		memset(xcalloc(fabric->switch_count, 1), NO_ROUTE, fabric->switch_count);
-	struct trial trial = { proof, SEARCH_BUDGET, true };
+	uint64_t budget = SEARCH_BUDGET;
 	struct guid_map members = { 0 };
 
 	for (size_t i = 0; i < count; i++)
 		guid_map_set(&members, ports[i], 0);
-	trial.fits =
+
+	bool fits =
 		!count || orient(proof, &members, fabric_switch_of(fabric, ports[0]), toward_root);
+
 	for (size_t i = 0; i < count; i++)
-		trial.fits &= toward_root[fabric_switch_of(fabric, ports[i])] != NO_ROUTE;
-	if (trial.fits)
-		channels_visit_tree(proof, toward_root, fabric->switch_count, admit, &trial);
+		fits &= toward_root[fabric_switch_of(fabric, ports[i])] != NO_ROUTE;
+	fits = fits && channels_admit_tree(proof, toward_root, fabric->switch_count, &budget);
 	guid_map_clear(&members);
 	free(toward_root);
-	return trial.fits;
+	return fits;
 }
