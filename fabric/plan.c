@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "util/alloc.h"
 
@@ -63,6 +64,13 @@ struct spanning_tree *plan_add_tree(struct plan *plan)
 
 	tree->toward_root = memset(xcalloc(plan->switch_count, 1), NO_ROUTE, plan->switch_count);
 	return tree;
+}
+
+void plan_copy_trees(struct plan *to, const struct plan *from)
+{
+	for (uint32_t i = 0; i < from->tree_count; i++)
+		memcpy(plan_add_tree(to)->toward_root, from->trees[i].toward_root,
+		       MIN(to->switch_count, from->switch_count));
 }
 
 uint8_t *plan_add_lanes(struct plan *plan, uint32_t sw, unsigned port_count)

@@ -61,6 +61,8 @@ void lft_put(struct lft *lft);
 struct plan *plan_create(uint32_t switch_count, uint32_t lid_count);
 /* Appends a tree with every switch absent. The pointer is good until the next call. */
 struct spanning_tree *plan_add_tree(struct plan *plan);
+/* Appends a copy of each tree of `from`. Switches that it does not know are absent. */
+void plan_copy_trees(struct plan *to, const struct plan *from);
 /* Gives a switch its matrix of lanes, all VL 0, and returns it. */
 uint8_t *plan_add_lanes(struct plan *plan, uint32_t sw, unsigned port_count);
 /* Like the lft calls, these accept NULL. */

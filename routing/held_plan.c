@@ -74,9 +74,7 @@ static struct adopted attempt_on_lanes(struct routing_job job, uint8_t lane_coun
 
 		memset(plan_add_lanes(held, sw, side - 1), 1, side * side);
 	}
-	for (uint32_t i = 0; i < job.held->tree_count; i++)
-		memcpy(plan_add_tree(held)->toward_root, job.held->trees[i].toward_root,
-		       held->switch_count);
+	plan_copy_trees(held, job.held);
 	job.held = held;
 
 	struct adopted adopted = attempt(&general_engine, job, held);

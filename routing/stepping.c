@@ -176,13 +176,6 @@ static bool slide_to_new_tree(struct stepper *s)
 
 /* Multicast */
 
-static void add_trees(struct plan *to, const struct plan *from)
-{
-	for (uint32_t i = 0; i < from->tree_count; i++)
-		memcpy(plan_add_tree(to)->toward_root, from->trees[i].toward_root,
-		       to->switch_count);
-}
-
 static bool has_branch(const struct fabric *fabric, const uint8_t *toward_root, uint32_t sw,
 		       uint8_t number)
 {
@@ -205,7 +198,7 @@ static struct plan *trees_left(const struct mixture *m, enum pruning pruning)
 	struct plan *left = plan_create(m->plan->switch_count, 0);
 
 	if (pruning != PRUNE_ALL)
-		add_trees(left, pruning == PRUNE_NOTHING ? m->held : m->plan);
+		plan_copy_trees(left, pruning == PRUNE_NOTHING ? m->held : m->plan);
 	if (pruning == PRUNE_OLD && m->held->tree_count == left->tree_count)
 		for (uint32_t i = 0; i < left->tree_count; i++)
 			cut_new_branches(m->fabric, m->held->trees[i].toward_root,
@@ -218,8 +211,8 @@ static bool trees_coexist(struct mixture *m)
 {
 	struct plan *both = plan_create(m->plan->switch_count, 0);
 
-	add_trees(both, m->held);
-	add_trees(both, m->plan);
+	plan_copy_trees(both, m->held);
+	plan_copy_trees(both, m->plan);
 	m->multicast = both;
 
 	bool fit = mixture_survey(m);

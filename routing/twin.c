@@ -19,8 +19,6 @@ struct plan *twin_create(const struct plan *plan, const struct fabric *fabric)
 			memcpy(plan_add_lanes(twin, sw, ports), plan->lanes[sw],
 			       (ports + 1) * (ports + 1));
 	}
-	for (uint32_t i = 0; i < plan->tree_count; i++)
-		memcpy(plan_add_tree(twin)->toward_root, plan->trees[i].toward_root,
-		       plan->switch_count);
+	plan_copy_trees(twin, plan);
 	return twin;
 }

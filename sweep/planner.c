@@ -202,9 +202,8 @@ static struct plan *snapshot(const struct planner *planner, const struct plan *m
 
 	held->engine = plan->engine;
 	lanes_snapshot(planner->lanes, plan, held);
-	for (uint32_t i = 0; multicast && i < multicast->tree_count; i++)
-		memcpy(plan_add_tree(held)->toward_root, multicast->trees[i].toward_root,
-		       multicast->switch_count);
+	if (multicast)
+		plan_copy_trees(held, multicast);
 	return held;
 }
 
