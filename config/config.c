@@ -24,8 +24,6 @@
 /* The file's top-level keys: these, and then the options. */
 enum { PARTITIONS, QOS, ALLOWED_MANAGERS, SECTIONS };
 
-enum { WELL_KNOWN_KEY = 1 };
-
 struct document {
 	const char *path; /* The file that was read, or NULL. */
 	struct yaml_item root;

@@ -9,6 +9,8 @@
 #include "config/qos.h"
 
 enum { CONFIG_MAX_ALLOWED_MANAGERS = 256 };
+/* OpenSM's default SM_Key and SA key, and so no secret. */
+enum { WELL_KNOWN_KEY = 1 };
 
 /* Members are named as their keys. */
 struct config {

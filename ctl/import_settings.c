@@ -14,7 +14,7 @@
 
 #define HEX64 "0x%016" PRIx64
 
-enum { SWEEP_INTERVAL_S = 10, WELL_KNOWN_KEY = 1 }; /* OpenSM's defaults. */
+enum { SWEEP_INTERVAL_S = 10 }; /* OpenSM's default. */
 
 /* Numbers that mean the same to both. */
 static const struct twin {

@@ -9,6 +9,7 @@
 #include "config/instance_name.h"
 #include "config/quote.h"
 #include "mad/umad_select.h"
+#include "store/database.h"
 #include "store/directory.h"
 #include "store/port_mark.h"
 #include "store/relocation.h"
@@ -80,7 +81,7 @@ static int move_in(const struct instance *instance, struct error *err)
 /* Such as an import's. While a daemon that still waits for a port has it, it is that one's. */
 static bool has_unclaimed_state(const char *directory)
 {
-	char *database = xasprintf("%s/weft.db", directory);
+	char *database = xasprintf("%s/" DATABASE_FILE, directory);
 	struct state_directory locked;
 	struct error busy;
 	bool is_unclaimed =

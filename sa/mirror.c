@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "config/settings.h"
 #include "mad/sa_fabric.h"
 #include "sa/hidden_groups.h"
 #include "util/alloc.h"
@@ -14,7 +15,7 @@
 enum { IMAGE_TIMEOUT_MS = 1000, TABLE_TIMEOUT_MS = 10000, PATIENCE = 3 };
 /* Pages come at half of what our master allows one port; whole rounds far more slowly. */
 enum { PAGE_BYTES_PER_US = 8, ROUND_BYTES_PER_US = 2 };
-enum { WELL_KNOWN_SA_KEY = 1, RMPP_SEGMENT = 28, MAX_PROBE_DOUBLINGS = 10 };
+enum { RMPP_SEGMENT = 28, MAX_PROBE_DOUBLINGS = 10 };
 enum {
 	STEP_IMAGE,
 	STEP_MEMBERS,
@@ -174,7 +175,7 @@ static void ask(struct mirror *mirror, uint64_t sa_key)
 
 	put32(mad + MAD_TID_LOW, ++mirror->tid);
 	put16(mad + MAD_ATTRIBUTE, attribute_of(mirror));
-	put64(mad + SA_SM_KEY, sa_key ?: WELL_KNOWN_SA_KEY);
+	put64(mad + SA_SM_KEY, sa_key ?: WELL_KNOWN_KEY);
 	if (mirror->step == STEP_IMAGE) {
 		put32(mad + SA_DATA + PAGE_MAGIC, IMAGE_MAGIC);
 		put32(mad + SA_DATA + PAGE_VERSION, IMAGE_VERSION);

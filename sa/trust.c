@@ -1,10 +1,8 @@
 #include "sa/trust.h"
 
+#include "config/settings.h"
 #include "mad/capabilities.h"
 #include "mad/smp.h"
-
-/* The key that OpenSM and the diagnostic tools use unless told otherwise. */
-enum { WELL_KNOWN_SA_KEY = 1 };
 
 /* Any host can claim IsSM, so the election must have accepted it too. */
 bool comes_from_manager(const struct query *query)
@@ -27,7 +25,7 @@ enum trust trust_of(const struct query *query)
 		return TRUST_NONE;
 	if (key == query->config->sa_key)
 		return TRUST_GRANTED;
-	if (key != WELL_KNOWN_SA_KEY)
+	if (key != WELL_KNOWN_KEY)
 		return TRUST_REFUSED;
 	return !query->config->sa_key && comes_from_manager(query) ? TRUST_GRANTED : TRUST_NONE;
 }

@@ -176,7 +176,7 @@ struct database *database_open(const char *directory, struct error *err)
 {
 	struct database *database = xcalloc(1, sizeof(*database));
 
-	database->path = xasprintf("%s/weft.db", directory);
+	database->path = xasprintf("%s/" DATABASE_FILE, directory);
 
 	int rc = load(database, err);
 

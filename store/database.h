@@ -5,6 +5,8 @@
 #include "fabric/lid_book.h"
 #include "util/error.h"
 
+#define DATABASE_FILE "weft.db"
+
 enum { DATABASE_CHOICE_SIZE = 64 };
 
 struct database;
