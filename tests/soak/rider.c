@@ -10,7 +10,12 @@
 #include "util/alloc.h"
 
 enum { LID_ROUTED, DIRECTED, ADMINISTRATION, PERFORMANCE };
-enum { MAX_JOB_US = 20000, MAX_RUNS_AT_ONCE = 100000 };
+enum { MAX_JOB_MS = 20, MAX_RUNS_AT_ONCE = 100000 };
+
+struct rider_job {
+	struct sm_job *job;
+	uint64_t work_ns, done_ns;
+};
 
 static struct sim_clock *clock_of(const struct rider *rider)
 {
@@ -58,27 +63,75 @@ static int send_packet(struct sm_io *io, const struct mad_packet *packet)
 	return written < 0 ? (int)written : 0;
 }
 
+/* The workers */
+
+static uint64_t next_work_ns(const struct rider_worker *worker)
+{
+	return worker->worked < worker->count ? worker->jobs[worker->worked].work_ns : SIM_NEVER;
+}
+
+static uint64_t next_done_ns(const struct rider_worker *worker)
+{
+	return worker->worked ? worker->jobs[0].done_ns : SIM_NEVER;
+}
+
+static void schedule_worker(struct rider_worker *worker)
+{
+	if (worker->count)
+		sim_timer_set(clock_of(worker->rider), &worker->timer,
+			      MIN(next_work_ns(worker), next_done_ns(worker)));
+}
+
 static void offload(struct sm_io *io, struct sm_job *job)
 {
 	struct rider *rider = CONTAINER_OF(io, struct rider, io);
+	struct rider_worker *worker = &rider->worker;
+	uint32_t takes_us = rng_below(&rider->rng, worker->max_job_ns / 1000) + 1;
+	uint64_t turn_ns = clock_of(rider)->now_ns;
 
-	assert(!rider->job);
-	rider->job = job;
-	sim_timer_set(clock_of(rider), &rider->job_timer,
-		      clock_of(rider)->now_ns + SIM_US(rng_below(&rider->rng, MAX_JOB_US)));
+	if (worker->count)
+		turn_ns = MAX(turn_ns, worker->jobs[worker->count - 1].work_ns);
+	GROW(worker->jobs, worker->capacity, worker->count + 1);
+	worker->jobs[worker->count++] = (struct rider_job){
+		job,
+		.work_ns = turn_ns + SIM_US(rng_below(&rider->rng, takes_us)),
+		.done_ns = turn_ns + SIM_US(takes_us),
+	};
+	schedule_worker(worker);
 }
 
-static void finish_job(struct sim_timer *timer)
+/* Makes the one call that comes next. */
+static void step_worker(struct rider_worker *worker)
 {
-	struct rider *rider = CONTAINER_OF(timer, struct rider, job_timer);
-	struct sm_job *job = rider->job;
+	struct sm_job *job;
 
-	if (rider->frozen)
+	if (next_work_ns(worker) < next_done_ns(worker)) {
+		job = worker->jobs[worker->worked++].job;
+		job->work(job);
 		return;
-	rider->job = NULL;
-	job->work(job);
+	}
+	job = worker->jobs[0].job;
+	worker->worked--;
+	memmove(worker->jobs, worker->jobs + 1, --worker->count * sizeof(*worker->jobs));
 	job->done(job);
-	rider_wake(rider);
+}
+
+static void on_worker_due(struct sim_timer *timer)
+{
+	struct rider_worker *worker = CONTAINER_OF(timer, struct rider_worker, timer);
+
+	if (worker->rider->frozen)
+		return;
+	step_worker(worker);
+	rider_wake(worker->rider);
+	schedule_worker(worker);
+}
+
+static void finish_jobs(struct rider *rider)
+{
+	while (rider->worker.count)
+		step_worker(&rider->worker);
+	sim_timer_stop(clock_of(rider), &rider->worker.timer);
 }
 
 /* The port */
@@ -192,7 +245,7 @@ struct rider *rider_create(struct sim *sim, struct sim_kernel *kernel, uint32_t 
 		.rng = { seed },
 		.reader = { on_readable },
 		.wake = { run },
-		.job_timer = { finish_job },
+		.worker = { rider, SIM_MS(MAX_JOB_MS), .timer = { on_worker_due } },
 	};
 	return rider;
 }
@@ -211,9 +264,7 @@ void rider_stop(struct rider *rider)
 {
 	rider->frozen = false;
 	close_port(rider);
-	sim_timer_stop(clock_of(rider), &rider->job_timer);
-	if (rider->job)
-		finish_job(&rider->job_timer);
+	finish_jobs(rider);
 	sim_timer_stop(clock_of(rider), &rider->wake);
 	manager_destroy(rider->manager);
 	rider->manager = NULL;
@@ -222,8 +273,7 @@ void rider_stop(struct rider *rider)
 void rider_freeze(struct rider *rider, bool frozen)
 {
 	rider->frozen = frozen;
-	if (rider->job && !sim_timer_is_set(&rider->job_timer))
-		sim_timer_set(clock_of(rider), &rider->job_timer, 0);
+	schedule_worker(&rider->worker);
 	rider_wake(rider);
 }
 
@@ -245,5 +295,6 @@ void rider_destroy(struct rider *rider)
 {
 	rider_stop(rider);
 	config_destroy(rider->config);
+	free(rider->worker.jobs);
 	free(rider);
 }

@@ -17,6 +17,15 @@ struct rider_tap {
 	void (*spoil)(struct rider_tap *tap, uint8_t *mad);
 };
 
+/* One of weftd's worker threads. A job's work() and done() come at separate, random moments. */
+struct rider_worker {
+	struct rider *rider;
+	uint64_t max_job_ns; /* From a job's turn until its done(). A test may change it. */
+	struct sim_timer timer;
+	struct rider_job *jobs; /* In order. The first `worked` wait only for their done(). */
+	size_t count, capacity, worked;
+};
+
 struct rider {
 	struct sim *sim;
 	struct sim_kernel *kernel;
@@ -31,8 +40,8 @@ struct rider {
 	struct sim_reader reader;
 	struct sim_file *umad, *issm;
 	int agents[4];
-	struct sim_timer wake, job_timer;
-	struct sm_job *job;
+	struct sim_timer wake;
+	struct rider_worker worker;
 	uint64_t reopen_ns;
 	unsigned runs_at_once;
 	uint64_t last_run_ns;
