@@ -231,7 +231,7 @@ static bool spend(struct mixture *m, uint32_t columns)
 			 (m->plan->lane_count > 1 ? m->fabric->port_count : m->plan->switch_count);
 
 	m->budget -= MIN(m->budget, steps + m->fabric->port_count);
-	return m->budget;
+	return m->budget && !(m->cancelled && *m->cancelled);
 }
 
 static void find_steady(struct mixture *m)

@@ -19,7 +19,8 @@ struct mixture {
 	uint32_t *lids, lid_count; /* Those whose entries may change. */
 	uint64_t budget; /* Steps of work that are left. */
 
-	/* The caller sets these four. */
+	/* The caller sets these five. */
+	const atomic_bool *cancelled;
 	struct plan *tables;
 	const struct plan *goal; /* The plan, or tables on the way to it. */
 	const struct plan *multicast; /* Only its trees count. */

@@ -338,7 +338,8 @@ static bool is_in_service(const struct fabric *fabric, const struct plan *held, 
 		if (fabric_is_switch_port(fabric, fabric->ports[port].peer) &&
 		    fabric->ports[port].state != PORT_ACTIVE)
 			return false;
-	return held->lft[sw] && held->lft[sw]->lid_count == held->lid_count;
+	return !fabric->switches[sw].frozen && held->lft[sw] &&
+	       held->lft[sw]->lid_count == held->lid_count;
 }
 
 static bool all_are_in_service(const struct fabric *fabric, const struct plan *held,
@@ -350,30 +351,59 @@ static bool all_are_in_service(const struct fabric *fabric, const struct plan *h
 	return true;
 }
 
-void stepping_improve(struct transition *transition, const struct fabric *fabric,
-		      const struct plan *held, const struct plan *plan)
+/* By LID: whether a host has it. One that is absent may return at any time. */
+static bool *find_host_lids(const struct fabric *fabric, uint32_t lid_count)
 {
-	if (transition->repairs || !takes_something_away(transition, held) ||
-	    !all_are_in_service(fabric, held, plan))
-		return;
+	bool *leads_to_host = xcalloc(lid_count, sizeof(*leads_to_host));
 
-	struct stepper s = {
-		.leads_to_host = transition_host_lids(fabric, plan->lid_count),
-		.roles = xcalloc(plan->switch_count, sizeof(*s.roles)),
-		.touched = xcalloc(BITSET_WORDS(plan->switch_count), sizeof(*s.touched)),
-	};
+	for (uint32_t index = 0; index < fabric->port_count; index++) {
+		const struct port *port = &fabric->ports[index];
 
-	for (uint32_t sw = 0; sw < plan->switch_count; sw++)
-		s.relanes |= plan->lft[sw] && transition_relanes(fabric, held, plan, sw);
-	mixture_init(&s.mixture, fabric, held, plan);
-	if (find_order(&s)) {
-		transition_release(transition);
-		*transition = s.found;
-	} else {
-		transition_release(&s.found);
+		if (port->lid && port->number && port->lid + (1u << port->lmc) <= lid_count)
+			memset(leads_to_host + port->lid, true, 1u << port->lmc);
 	}
-	mixture_release(&s.mixture);
+	return leads_to_host;
+}
+
+static bool withdraws_host_routes(const struct transition *transition, const bool *leads_to_host)
+{
+	for (const struct block_write *write = transition->writes;
+	     write < transition->writes + transition->count; write++)
+		BITSET_FOREACH (i, &write->withdrawn, LFT_BLOCK_SIZE)
+			if (leads_to_host[write->block * LFT_BLOCK_SIZE + i])
+				return true;
+	return false;
+}
+
+enum stepping_result stepping_improve(struct transition *transition, const struct fabric *fabric,
+				      const struct plan *held, const struct plan *plan,
+				      const atomic_bool *cancelled)
+{
+	struct stepper s = { .leads_to_host = find_host_lids(fabric, plan->lid_count) };
+	bool lossy = withdraws_host_routes(transition, s.leads_to_host);
+
+	if (takes_something_away(transition, held) && all_are_in_service(fabric, held, plan)) {
+		s.roles = xcalloc(plan->switch_count, sizeof(*s.roles));
+		s.touched = xcalloc(BITSET_WORDS(plan->switch_count), sizeof(*s.touched));
+		for (uint32_t sw = 0; sw < plan->switch_count; sw++)
+			s.relanes |= plan->lft[sw] && transition_relanes(fabric, held, plan, sw);
+		mixture_init(&s.mixture, fabric, held, plan);
+		s.mixture.cancelled = cancelled;
+		if (find_order(&s)) {
+			s.found.repairs = transition->repairs;
+			s.found.repair_count = transition->repairs ? s.found.count : 0;
+			transition_release(transition);
+			*transition = s.found;
+			lossy = false;
+		} else {
+			transition_release(&s.found);
+		}
+		mixture_release(&s.mixture);
+	}
 	free(s.touched);
 	free(s.roles);
 	free(s.leads_to_host);
+	if (!transition->contents && cancelled && *cancelled)
+		return STEPPING_CANCELLED;
+	return lossy ? STEPPING_LOSSY : STEPPING_LOSSLESS;
 }

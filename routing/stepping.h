@@ -5,11 +5,22 @@
  */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "routing/transition.h"
+
+enum stepping_result {
+	STEPPING_LOSSLESS, /* No write takes a working route between hosts away. */
+	STEPPING_LOSSY, /* No such order was found. */
+	STEPPING_CANCELLED,
+};
 
 /*
  * Replaces `transition`, which was planned from `held` to `plan`, if that takes anything away that
- * works, and an order is found that keeps every route to a host. A repair is left as it is.
+ * works, and an order is found that keeps every route between hosts, absent ones included.
+ * Otherwise it is left as it is. The search can take seconds, so a repair should be written without
+ * it. Another thread may end it by setting `*cancelled`, unless that is NULL.
  */
-void stepping_improve(struct transition *transition, const struct fabric *fabric,
-		      const struct plan *held, const struct plan *plan);
+enum stepping_result stepping_improve(struct transition *transition, const struct fabric *fabric,
+				      const struct plan *held, const struct plan *plan,
+				      const atomic_bool *cancelled);

@@ -22,7 +22,7 @@ struct mover {
 	uint64_t *differs; /* By block number: a bit set of the switches whose block may change. */
 	size_t words;
 	bool *relanes; /* By switch: a turn changes its VL. */
-	bool *leads_to_host; /* By LID. */
+	uint32_t *hosts; /* By LID: the port of the cabled host that has it, or NO_INDEX. */
 	bool repairs;
 
 	/* For the block number in hand. */
@@ -40,7 +40,9 @@ static uint64_t *differs(const struct mover *mover, uint32_t block)
 
 static const struct lft *held_row(const struct mover *mover, uint32_t sw)
 {
-	return sw < mover->held->switch_count && mover->plan->lft[sw] ? mover->held->lft[sw] : NULL;
+	if (!mover->plan->lft[sw] || mover->fabric->switches[sw].frozen)
+		return NULL;
+	return sw < mover->held->switch_count ? mover->held->lft[sw] : NULL;
 }
 
 bool transition_relanes(const struct fabric *fabric, const struct plan *held,
@@ -163,11 +165,8 @@ static uint32_t block_at(const struct mover *mover, uint32_t sw)
 	return sw == NO_INDEX ? NO_INDEX : mover->block_of[sw];
 }
 
-/* Returns whether some old entry for a host leads nowhere, or will once it is withdrawn. */
-static bool take_rules(struct mover *mover, unsigned i)
+static void take_rules(struct mover *mover, unsigned i)
 {
-	bool broken = false, withdrawn = false;
-
 	for (uint32_t k = 0; k < mover->column.changing_count; k++) {
 		uint32_t sw = mover->column.changing[k];
 		struct changed_block *block = &mover->blocks[mover->block_of[sw]];
@@ -176,13 +175,59 @@ static bool take_rules(struct mover *mover, unsigned i)
 		block->after[i] = block_at(mover, entry->after);
 		block->before[i] = block_at(mover, entry->before);
 		block->withdrawn |= (uint64_t)entry->withdraw << i;
-		withdrawn |= entry->withdraw;
-		broken |= column_trunk(&mover->column, sw, OLD) == NO_INDEX;
 	}
-	if (!mover->leads_to_host[mover->column.lid])
-		return false;
-	mover->repairs |= broken;
-	return broken || withdrawn;
+}
+
+/* A host turns Active once it has routes, so an entry that it lacks then has been withdrawn. */
+static bool has_had_routes(const struct mover *mover, uint32_t lid)
+{
+	const struct port *host = &mover->fabric->ports[mover->hosts[lid]];
+	uint32_t sw = fabric_switch_of(mover->fabric, host->peer);
+
+	return host->state == PORT_ACTIVE && sw != NO_INDEX && mover->rows[sw].ports[OLD] &&
+	       mover->rows[sw].ports[OLD][lid] != NO_ROUTE;
+}
+
+/* Whether an entry that changes drops the packets for a host that has had routes. */
+static bool is_dead_end(const struct mover *mover, uint32_t sw)
+{
+	uint32_t lid = mover->column.lid, trunk = column_trunk(&mover->column, sw, OLD);
+
+	if (trunk != NO_INDEX)
+		return transition_is_held_down(mover->fabric, trunk);
+	return mover->rows[sw].ports[OLD][lid] != NO_ROUTE || has_had_routes(mover, lid);
+}
+
+/* The old entries that are not withdrawn make no loop, so this ends. */
+static bool is_broken_from(const struct mover *mover, uint32_t sw)
+{
+	const struct column *column = &mover->column;
+
+	for (;;) {
+		const struct column_entry *entry = &column->entries[sw];
+		uint32_t trunk = column_trunk(column, sw, OLD);
+
+		if (entry->changes && (entry->withdraw || is_dead_end(mover, sw)))
+			return true;
+		if (trunk == NO_INDEX)
+			return false;
+		sw = column->channels->far_switch[trunk];
+	}
+}
+
+static void find_broken(struct mover *mover, unsigned i)
+{
+	const struct column *column = &mover->column;
+	bool dead = false, withdrawn = false;
+
+	for (uint32_t k = 0; !dead && k < column->changing_count; k++) {
+		dead = is_dead_end(mover, column->changing[k]);
+		withdrawn |= column->entries[column->changing[k]].withdraw;
+	}
+	mover->repairs |= dead;
+	for (uint32_t k = 0; (dead || withdrawn) && k < column->changing_count; k++)
+		if (is_broken_from(mover, column->changing[k]))
+			bitset_add(&mover->blocks[mover->block_of[column->changing[k]]].broken, i);
 }
 
 /* Returns whether that added any dependency. */
@@ -229,50 +274,39 @@ static void admit_old_routes(struct mover *mover)
 		take_old_routes(mover, true);
 }
 
-/* Returns whether the block number holds a broken route to a host. */
-static bool order_block(struct mover *mover, uint32_t block)
+static void order_block(struct mover *mover, uint32_t block, struct write_list *list)
 {
 	uint64_t changes = load_block(mover, block);
-	bool urgent = false;
 
 	BITSET_FOREACH (i, &changes, LFT_BLOCK_SIZE) {
 		load_column(mover, i);
 		column_order(&mover->column);
-		urgent |= take_rules(mover, i);
+		take_rules(mover, i);
+		if (mover->hosts[mover->column.lid] != NO_INDEX)
+			find_broken(mover, i);
 	}
-	return urgent;
+	waves_schedule(mover->blocks, mover->changed_count, block, list);
 }
 
-/* Waves */
+/* The whole */
 
-static int by_wave(const void *left, const void *right)
-{
-	const struct block_write *a = left, *b = right;
-
-	return a->wave - b->wave ?: a->block - b->block ?: (a->sw > b->sw) - (a->sw < b->sw);
-}
-
-static struct write_list schedule_blocks(struct mover *mover)
+static struct transition order_blocks(struct mover *mover)
 {
 	struct write_list list = { 0 };
-	bool *urgent = xcalloc(mover->block_count, sizeof(*urgent));
-	unsigned urgent_waves = 0;
 
-	for (uint32_t block = 0; block < mover->block_count; block++) {
-		urgent[block] = order_block(mover, block);
+	for (uint32_t block = 0; block < mover->block_count; block++)
+		order_block(mover, block, &list);
 
-		unsigned waves = waves_schedule(mover->blocks, mover->changed_count, block, &list);
+	struct transition transition = { .repair_count = waves_finish(&list) };
 
-		if (urgent[block])
-			urgent_waves = MAX(urgent_waves, waves);
-	}
-	for (size_t i = 0; i < list.count; i++)
-		if (list.writes[i].wave && !urgent[list.writes[i].block])
-			list.writes[i].wave += urgent_waves;
-	if (list.count)
-		qsort(list.writes, list.count, sizeof(*list.writes), by_wave);
-	free(urgent);
-	return list;
+	transition.writes = list.writes;
+	transition.count = list.count;
+	transition.followers = list.followers;
+	transition.repairs = mover->repairs;
+	while (transition.withdrawal_count < list.count &&
+	       !list.writes[transition.withdrawal_count].wave)
+		transition.withdrawal_count++;
+	return transition;
 }
 
 static bool keeps_tree(const struct mover *mover, uint32_t i)
@@ -295,18 +329,20 @@ static bool old_trees_fit(struct mover *mover)
 	return held->tree_count > 0;
 }
 
-bool *transition_host_lids(const struct fabric *fabric, uint32_t lid_count)
+static uint32_t *find_hosts(const struct fabric *fabric, uint32_t lid_count)
 {
-	bool *leads_to_host = xcalloc(lid_count, sizeof(*leads_to_host));
+	uint32_t *hosts = xcalloc(lid_count, sizeof(*hosts));
 
+	memset(hosts, 0xff, lid_count * sizeof(*hosts));
 	for (uint32_t index = 0; index < fabric->port_count; index++) {
 		const struct port *port = &fabric->ports[index];
+		uint32_t end = MIN(port->lid + (1u << port->lmc), lid_count);
 
-		if (port->lid && port->number && port->peer != NO_INDEX &&
-		    port->lid + (1u << port->lmc) <= lid_count)
-			memset(leads_to_host + port->lid, true, 1u << port->lmc);
+		if (port->lid && port->number && port->peer != NO_INDEX)
+			for (uint32_t lid = port->lid; lid < end; lid++)
+				hosts[lid] = index;
 	}
-	return leads_to_host;
+	return hosts;
 }
 
 struct transition transition_plan(struct channels *proof, const struct plan *held)
@@ -319,7 +355,7 @@ struct transition transition_plan(struct channels *proof, const struct plan *hel
 		.block_count = proof->plan->lid_count / LFT_BLOCK_SIZE,
 		.words = BITSET_WORDS(count),
 		.relanes = xcalloc(count, sizeof(bool)),
-		.leads_to_host = transition_host_lids(proof->fabric, proof->plan->lid_count),
+		.hosts = find_hosts(proof->fabric, proof->plan->lid_count),
 		.rows = xcalloc(count, sizeof(*mover.rows)),
 		.block_of = xcalloc(count, sizeof(*mover.block_of)),
 	};
@@ -330,15 +366,14 @@ struct transition transition_plan(struct channels *proof, const struct plan *hel
 		find_differences(&mover, sw);
 	admit_old_routes(&mover);
 
-	struct write_list list = schedule_blocks(&mover);
-	bool trees_fit = old_trees_fit(&mover);
-	struct transition transition = { list.writes, list.count, .multicast_first = !trees_fit,
-					 .trees_coexist = trees_fit, .repairs = mover.repairs };
+	struct transition transition = order_blocks(&mover);
 
+	transition.trees_coexist = old_trees_fit(&mover);
+	transition.multicast_first = !transition.trees_coexist;
 	column_release(&mover.column);
 	free(mover.differs);
 	free(mover.relanes);
-	free(mover.leads_to_host);
+	free(mover.hosts);
 	free(mover.rows);
 	free(mover.blocks);
 	free(mover.block_of);
@@ -348,6 +383,7 @@ struct transition transition_plan(struct channels *proof, const struct plan *hel
 void transition_release(struct transition *transition)
 {
 	free(transition->writes);
+	free(transition->followers);
 	free(transition->contents);
 	*transition = (struct transition){ 0 };
 }

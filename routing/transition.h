@@ -10,19 +10,28 @@
 #include "routing/waves.h"
 
 /*
- * The writes of a wave may happen in any order, once earlier waves' writes of the same block number
- * are acknowledged. Wave 0 takes away the old routes that cannot stand beside the new ones: all of
- * it comes before any new lane, new link or later wave. Blocks with broken routes to hosts come
- * first.
+ * Wave 0 takes away the old routes that cannot stand beside the new ones: all of it comes before
+ * any new lane, new link or later write. After that, a write may be sent once its prerequisites are
+ * acknowledged, whatever else is outstanding or has failed. They have lower indices and lower
+ * waves, and include the same block's earlier write, even one of wave 0.
  */
 struct transition {
 	struct block_write *writes; /* By wave. */
 	size_t count;
+	size_t withdrawal_count; /* So many writes are wave 0. */
+	/* The writes from wave 0's end to this index mend all routes to hosts that are then broken.
+	 */
+	size_t repair_count;
+	uint32_t *followers; /* Indices of writes. Each write has a part, and is their prerequisite.
+			      */
 	bool multicast_first; /* Old multicast branches must go before wave 1 as well. */
 	bool trees_coexist; /* The old spanning trees are proven beside the plan and its trees. */
-	bool repairs; /* An old route to a host leads nowhere. */
+	bool repairs; /* A route to a host is broken even before wave 0. A new host has none yet. */
 
-	/* Only from stepping_improve(), whose waves start at 1 and wait for every block number. */
+	/*
+	 * Only from stepping_improve(). Its writes have no followers: its waves start at 1, and
+	 * each waits for all of the one before.
+	 */
 	uint8_t (*contents)[LFT_BLOCK_SIZE]; /* By write, in place of its masks. */
 	bool multicast_off; /* Even the branches that stay must go before the rest. */
 	bool grafts_first; /* The new branches may follow the pruning at once. */
@@ -30,9 +39,9 @@ struct transition {
 };
 
 /*
- * `held` is what the switches hold. A switch without a row in it is out of service, or cannot be
- * written, and is left out; so are blocks past the end of a row. Its trees cover all multicast, and
- * none means that is unknown. `proof` is the plan's, and is left with more dependencies than it
+ * `held` is what the switches hold. A switch without a row in it is left out, and so are blocks
+ * past the end of a row. A frozen switch gets no write. The trees of `held` cover all multicast,
+ * and none means that is unknown. `proof` is the plan's, and is left with more dependencies than it
  * had. The caller releases the result.
  */
 struct transition transition_plan(struct channels *proof, const struct plan *held);
@@ -40,8 +49,12 @@ struct transition transition_plan(struct channels *proof, const struct plan *hel
 /* Leaves it empty. */
 void transition_release(struct transition *transition);
 
-/* By LID: whether a cabled host has it. The caller frees the array. */
-bool *transition_host_lids(const struct fabric *fabric, uint32_t lid_count);
+/* Whether a cabled port carries nothing, and will not be brought up for the plan. */
+static inline bool transition_is_held_down(const struct fabric *fabric, uint32_t port)
+{
+	return fabric->ports[port].sidelined && fabric->ports[port].state != PORT_ACTIVE;
+}
+
 /* Whether a turn of that present switch changes its VL. */
 bool transition_relanes(const struct fabric *fabric, const struct plan *held,
 			const struct plan *plan, uint32_t sw);

@@ -230,10 +230,10 @@ static void order(struct sm_job *job)
 	planner->transition = transition_plan(planner->proof, planner->before);
 	drop_proof(planner);
 	/* It knows of no multicast trees but the plans' own. */
-	if (!planner->adopting &&
+	if (!planner->adopting && !planner->transition.repairs &&
 	    (planner->before->tree_count || !heritage_keeps_trees(planner->heritage)))
 		stepping_improve(&planner->transition, planner->planned->fabric, planner->before,
-				 planner->planned->plan);
+				 planner->planned->plan, NULL);
 	plan_put(planner->before);
 }
 
@@ -262,7 +262,7 @@ static void start_ordering(struct planner *planner)
 		drop_proof(planner);
 		return;
 	}
-	planner->before = snapshot(planner, mft_cover(planner->mft), false);
+	planner->before = snapshot(planner, mft_cover(planner->mft), true);
 	offload(planner, (struct sm_job){ order, .done = take_order });
 }
 

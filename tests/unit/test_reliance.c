@@ -73,7 +73,7 @@ static unsigned count_host_routes_withdrawn(const struct view *old, struct chann
 				 comes_to(old, lid, write->sw);
 		}
 	}
-	free(transition.writes);
+	transition_release(&transition);
 	channels_destroy(proof);
 	return count;
 }

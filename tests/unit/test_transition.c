@@ -131,7 +131,7 @@ static unsigned walk(const struct fabric *fabric, struct plan *tables, const str
 	}
 	for (uint32_t sw = 0; sw < plan->switch_count; sw++)
 		assert_memory_equal(tables->lft[sw]->port, plan->lft[sw]->port, plan->lid_count);
-	free(transition.writes);
+	transition_release(&transition);
 	plan_put(before);
 	return cut;
 }
