@@ -249,12 +249,18 @@ static bool has_attribute(const struct sim_request *request, const struct attrib
 		sim_model_of(request->sim, request->port)->mellanox_port_info);
 }
 
-/* Each port of an adapter has a key of its own, which also guards it from its neighbour's side. */
+/*
+ * Each port of an adapter has a key of its own, which also guards it from its neighbour's side.
+ * mlx4 and mlx5 give SMInfo to a manager without showing it to the agent, which checks the key.
+ */
 static bool passes_m_key(struct sim_request *request)
 {
 	uint32_t subject = request->attribute == UMAD_SM_ATTR_PORT_INFO ? port_info_subject(request)
 									: NO_INDEX;
 
+	if (request->attribute == UMAD_SM_ATTR_SM_INFO &&
+	    request->sim->fabric->ports[request->port].capabilities & CAP_IS_SM)
+		return true;
 	if (!sim_m_key_admits(request->sim, request->port, request->packet))
 		return false;
 	return subject == NO_INDEX ||

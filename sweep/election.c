@@ -230,10 +230,18 @@ static bool take_set(struct election *election, uint32_t modifier, const uint8_t
 
 void election_answer(struct election *election, const struct mad_packet *packet)
 {
-	struct sm_io *io = election->survey->io;
+	const struct survey *survey = election->survey;
+	struct sm_io *io = survey->io;
 	uint8_t mad[MAD_SIZE];
 
 	memcpy(mad, packet->bytes, MAD_SIZE);
+
+	/* mlx4 and mlx5 pass SMInfo up without showing it to the agent, which checks the M_Key. */
+	enum m_key_access access = m_keys_access(&survey->m_keys, survey->config->m_key_protection,
+						 get64(mad + SMP_M_KEY));
+
+	if (access < (mad[MAD_METHOD] == UMAD_METHOD_GET ? M_KEY_READS_NO_KEYS : M_KEY_WRITES))
+		return;
 
 	bool accepted = mad[MAD_METHOD] == UMAD_METHOD_GET ||
 			take_set(election, get32(mad + MAD_MODIFIER), mad + SMP_DATA);
@@ -247,7 +255,7 @@ void election_answer(struct election *election, const struct mad_packet *packet)
 	if (election->told)
 		self.state = election->told_state;
 	smp_turn_around(mad, accepted ? 0 : UMAD_STATUS_INVALID_ATTR_VALUE);
-	sm_info_encode(&self, election->survey->config->sm_key, mad + SMP_DATA);
+	sm_info_encode(&self, access >= M_KEY_READS ? survey->config->sm_key : 0, mad + SMP_DATA);
 	io->send(io, &(struct mad_packet){ packet->address, mad, .length = MAD_SIZE });
 }
 

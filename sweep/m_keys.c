@@ -36,6 +36,15 @@ uint64_t m_keys_pick(const struct m_keys *keys, uint64_t shown, unsigned failure
 	return keys->count ? keys->candidates[(first + failures) % keys->count] : 0;
 }
 
+enum m_key_access m_keys_access(const struct m_keys *keys, unsigned protection, uint64_t key)
+{
+	if (!keys->current || find(keys, key) < keys->count)
+		return M_KEY_WRITES;
+	return protection == 0	 ? M_KEY_READS
+	       : protection == 1 ? M_KEY_READS_NO_KEYS
+				 : M_KEY_NO_ACCESS;
+}
+
 void m_keys_prefer(struct m_keys *keys, uint64_t key)
 {
 	if (find(keys, key) < keys->count)
