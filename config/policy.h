@@ -51,7 +51,7 @@ struct partition {
 	uint8_t origin; /* enum partition_origin */
 	uint8_t sl;
 	bool ipoib; /* Its broadcast group is then the first of `groups`. */
-	bool index0; /* Wants index 0 of its members' tables, where that is free to give. */
+	bool index0; /* Takes index 0 of its members' tables; of several, the first does. */
 	struct partition_member *members; /* Of several that match a port, the last counts. */
 	size_t member_count;
 	struct partition_group *groups;
@@ -88,7 +88,7 @@ void policy_put(struct policy *policy);
 /* Ignores the membership bit. NULL if there is none. */
 const struct partition *policy_find(const struct policy *policy, uint16_t pkey);
 /*
- * The subject's P_Keys with their membership bits, both for MEMBER_BOTH, the one that wants index 0
+ * The subject's P_Keys with their membership bits, both for MEMBER_BOTH, the one for index 0
  * first. Every port has the default key at least as a limited member, and the manager's as a full
  * one. Writes at most `room`, and returns how many there are. Its time follows that number.
  */

@@ -62,6 +62,25 @@ static size_t place_waiting(struct key_layout *layout, const struct guid_map *wa
 	return left_out;
 }
 
+/*
+ * A queue pair that still names the slot which `key` leaves must not find another partition there,
+ * so the key that it displaces is placed like a new one.
+ */
+static void move_to_index_0(struct key_layout *layout, const bool *kept, uint16_t key)
+{
+	uint16_t displaced = layout->table[0];
+	size_t slot = 0;
+
+	while (slot < layout->capacity && layout->table[slot] != key)
+		slot++;
+	if (!slot || slot == layout->capacity)
+		return;
+	layout->table[0] = key;
+	layout->table[slot] = kept[slot] ? 0 : displaced;
+	if (kept[slot] && displaced)
+		place(layout, displaced);
+}
+
 size_t key_layout_apply(struct key_layout *layout, const uint16_t *keys, size_t count)
 {
 	bool *kept = xcalloc(layout->capacity, sizeof(*kept));
@@ -85,6 +104,8 @@ size_t key_layout_apply(struct key_layout *layout, const uint16_t *keys, size_t 
 
 	size_t left_out = place_waiting(layout, &waiting, keys, count);
 
+	if (count && layout->capacity)
+		move_to_index_0(layout, kept, keys[0]);
 	guid_map_clear(&waiting);
 	free(kept);
 	return left_out;

@@ -13,8 +13,9 @@ struct key_layout {
 };
 
 /*
- * Makes the table hold `keys` and nothing else. In service, no key that stays changes its index,
- * and a new one takes a slot that was never used before one that was. Otherwise the keys are laid
- * out in their order. Returns how many did not fit.
+ * Makes the table hold `keys` and nothing else, the first of them at index 0: IPoIB's parent
+ * interface and most programs use that. In service, no other key that stays changes its index,
+ * unless it had index 0, and a new one takes a slot that was never used before one that was.
+ * Otherwise the keys are laid out in their order. Returns how many did not fit.
  */
 size_t key_layout_apply(struct key_layout *layout, const uint16_t *keys, size_t count);

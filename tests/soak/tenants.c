@@ -71,15 +71,23 @@ void tenants_configure(struct config *config, unsigned kinds, const struct fabri
 	}
 }
 
-/* The best key that the policy gives a host in that partition, or 0. */
-static uint16_t granted(const struct world *world, uint32_t port, uint16_t pkey)
+enum { MAX_GRANTED = 2 * (1 + TENANTS) };
+
+static size_t granted_keys(const struct world *world, uint32_t port, uint16_t keys[MAX_GRANTED])
 {
 	const struct fabric *truth = world_truth(world);
 	struct policy_subject subject = { truth->ports[port].guid,
 					  fabric_node_of(truth, port)->guid, NODE_ADAPTER,
 					  port == world->rider->port };
-	uint16_t keys[2 * (1 + TENANTS)], best = 0;
-	size_t count = policy_keys(world->rider->config->policy, &subject, keys, ARRAY_SIZE(keys));
+
+	return policy_keys(world->rider->config->policy, &subject, keys, MAX_GRANTED);
+}
+
+/* The best key that the policy gives a host in that partition, or 0. */
+static uint16_t granted(const struct world *world, uint32_t port, uint16_t pkey)
+{
+	uint16_t keys[MAX_GRANTED], best = 0;
+	size_t count = granted_keys(world, port, keys);
 
 	for (size_t i = 0; i < count; i++)
 		if ((keys[i] & PKEY_DEFAULT) == pkey && keys[i] > best)
@@ -105,6 +113,19 @@ static int check_pair(const struct world *world, uint32_t from, uint32_t to, str
 	return 0;
 }
 
+static int check_index_0(const struct world *world, uint32_t port, struct error *err)
+{
+	uint16_t keys[MAX_GRANTED];
+	const uint16_t *table;
+
+	granted_keys(world, port, keys);
+	if (world->rider->config->policy->is_defined && sim_pkeys(world->sim, port, &table) &&
+	    table[0] != keys[0])
+		return error_set(err, -EINVAL, "%s has P_Key 0x%x at index 0, and not 0x%x",
+				 port_label(world_truth(world), port).text, table[0], keys[0]);
+	return 0;
+}
+
 int tenants_check(const struct world *world, const struct fabric *model, struct error *err)
 {
 	uint32_t last = NO_INDEX;
@@ -117,7 +138,8 @@ int tenants_check(const struct world *world, const struct fabric *model, struct 
 
 		uint32_t host = fabric_port_by_guid(world_truth(world), model->ports[index].guid);
 
-		if (last != NO_INDEX)
+		rc = check_index_0(world, host, err);
+		if (!rc && last != NO_INDEX)
 			rc = check_pair(world, last, host, err)
 				     ?: check_pair(world, host, last, err);
 		last = host;
@@ -132,8 +154,10 @@ static int check_indexes(struct world *world, uint32_t port, struct error *err)
 	struct seen_keys *seen = &world->seen_keys[port];
 	bool in_service = world_truth(world)->ports[port].state == PORT_ACTIVE;
 
-	for (size_t i = 0; i < ARRAY_SIZE(seen->keys) && i < count; i++)
-		for (size_t k = 0; in_service && seen->keys[i] && k < count; k++)
+	if (count && !(keys[0] & PKEY_DEFAULT))
+		return error_set(err, -EINVAL, "index 0 of its P_Key table is empty");
+	for (size_t i = 1; i < ARRAY_SIZE(seen->keys) && i < count; i++)
+		for (size_t k = 1; in_service && seen->keys[i] && k < count; k++)
 			if (keys[k] == seen->keys[i] && (keys[i] ^ seen->keys[i]) & PKEY_DEFAULT)
 				return error_set(err, -EINVAL,
 						 "P_Key 0x%x moved from index %zu to %zu", keys[k],

@@ -11,7 +11,8 @@ void tenants_configure(struct config *config, unsigned kinds, const struct fabri
 /* A packet with a tenant's key gets from one host to another exactly if the policy says so. */
 int tenants_check(const struct world *world, const struct fabric *model, struct error *err);
 /*
- * After a Set of `attribute` at that agent: no key of a port in service has changed its index, and
- * no port has turned Active with a tenant's key that its switch does not enforce.
+ * After a Set of `attribute` at that agent: no key of a port in service has changed its index but
+ * to or from index 0, that is not empty, and no port has turned Active with a tenant's key that its
+ * switch does not enforce.
  */
 int tenants_check_write(struct world *world, uint32_t port, uint16_t attribute, struct error *err);

@@ -145,6 +145,75 @@ static void the_m_key_can_be_set_changed_and_removed_at_every_level(void **state
 	}
 }
 
+static void index_0_follows_the_tenant_on_a_running_port(void **state)
+{
+	struct world *world = scene_up(state, "tree:2,2,2", NULL);
+	struct config *config = with_tenant(world_truth(world), (const char *[]){ "h00002", NULL });
+	const uint16_t *table;
+
+	config->policy->partitions[1].index0 = true;
+	rider_configure(world->rider, config);
+	world_run(world, SIM_S(1));
+	sim_pkeys(world->sim, scene_port(world, "h00002"), &table);
+	assert_memory_equal(table, ((uint16_t[]){ TENANT, 0xffff, 0 }), 6);
+	set_tenant(world, (const char *[]){ "h00001", NULL });
+	sim_pkeys(world->sim, scene_port(world, "h00002"), &table);
+	assert_memory_equal(table, ((uint16_t[]){ 0xffff, 0, 0 }), 6);
+	scene_converge(world);
+}
+
+enum { UNANSWERED = -1, SM_KEY = 0x51 };
+
+static int64_t told_sm_key;
+
+static void overhear_sm_info(struct rider_tap *tap, const uint8_t *mad)
+{
+	if (get16(mad + MAD_ATTRIBUTE) == UMAD_SM_ATTR_SM_INFO)
+		told_sm_key = field_get64(mad + SMP_DATA, IB_SMINFO_KEY_F);
+}
+
+static void pass(struct rider_tap *tap, uint8_t *mad, size_t length)
+{
+}
+
+/* Returns the SM_Key in the manager's answer to a host, or UNANSWERED. */
+static int64_t ask_sm_info(struct world *world, uint8_t method, uint64_t m_key)
+{
+	static struct rider_tap tap = { pass, .send = overhear_sm_info };
+	struct sim_packet packet = { .dlid = world_truth(world)->ports[world->rider->port].lid,
+				     .pkey = 0xffff,
+				     .mad = { 1, UMAD_CLASS_SUBN_LID_ROUTED, 1, method } };
+
+	put16(packet.mad + MAD_ATTRIBUTE, UMAD_SM_ATTR_SM_INFO);
+	put64(packet.mad + SMP_M_KEY, m_key);
+	world->rider->tap = &tap;
+	told_sm_key = UNANSWERED;
+	sim_send(world->sim, scene_port(world, "h00003"), &packet);
+	world_run(world, SIM_S(1));
+	return told_sm_key;
+}
+
+static void sm_info_is_guarded_by_the_m_key(void **state)
+{
+	static const int64_t told_a_stranger[] = { SM_KEY, 0, UNANSWERED, UNANSWERED };
+	struct world *world = scene_up(state, "tree:2,2,2", NULL);
+
+	for (unsigned level = 0; level < ARRAY_SIZE(told_a_stranger); level++) {
+		struct config *config =
+			world_config((const char *[]){ "m_key", "0x1111", "sm_key", "0x51", NULL });
+
+		config->m_key_protection = level;
+		rider_configure(world->rider, config);
+		world_run(world, SIM_S(2));
+		scene_clear_stats(world);
+		assert_int_equal(ask_sm_info(world, UMAD_METHOD_GET, 7), told_a_stranger[level]);
+		assert_int_equal(ask_sm_info(world, UMAD_METHOD_SET, 7), UNANSWERED);
+		assert_int_equal(sim_stats(world->sim)->drops[SIM_DROP_M_KEY], 0);
+		assert_int_equal(ask_sm_info(world, UMAD_METHOD_GET, 0x1111), SM_KEY);
+		assert_int_equal(ask_sm_info(world, UMAD_METHOD_SET, 0x1111), SM_KEY);
+	}
+}
+
 static void classes_and_lanes_get_vls_of_their_own(void **state)
 {
 	struct world *world =
@@ -193,6 +262,8 @@ int main(void)
 		SCENE(if_the_switch_cannot_the_link_goes_down),
 		SCENE(keys_that_another_manager_left_stay),
 		SCENE(the_m_key_can_be_set_changed_and_removed_at_every_level),
+		SCENE(index_0_follows_the_tenant_on_a_running_port),
+		SCENE(sm_info_is_guarded_by_the_m_key),
 		SCENE(classes_and_lanes_get_vls_of_their_own),
 	};
 
