@@ -38,6 +38,12 @@ struct plan {
 	char *reason; /* Why this engine was chosen. */
 	char *refusal; /* What was wrong with the routes of the engine that was asked for. */
 
+	/* Later plans inherit these; see router_review(). */
+	bool review_is_due; /* A fresh solution may be better, and has not been worked out. */
+	bool has_grown; /* Since the last review, by enough to be worth a fresh solution's writes.
+			 */
+	bool adopted; /* It carries on from tables that were found in the switches. */
+
 	/*
 	 * With more than one lane, the VL on which a packet leaves for another switch is a function
 	 * of its turn, whatever its SL: lanes[switch][in * (port_count + 1) + out]. With one,

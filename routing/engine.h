@@ -11,6 +11,11 @@
 /* With fewer table entries than this, starting threads costs more than it saves. */
 enum { ENGINE_THREADED_ENTRIES = 1 << 22 };
 
+struct engine_review {
+	bool has_grown; /* As in the plan under review. */
+	bool is_better; /* The engine's answer: the fresh solution is worth its writes. */
+};
+
 struct routing_job {
 	const struct fabric *fabric; /* As in a route_request, with at least one present switch. */
 	const struct plan *previous; /* NULL unless this engine made it, and left memory in it. */
@@ -26,11 +31,22 @@ struct routing_job {
 	const struct plan *held;
 	bool strict; /* Keep only held entries that the engine could have chosen itself. */
 	bool hasty; /* Do not solve the fabric to learn more about the held tables. */
+	/* Unless NULL, the engine solves afresh, and compares that with carrying on `previous`. */
+	struct engine_review *review;
+	const atomic_bool *cancelled; /* May be NULL. Once set, the plan may be left unfinished. */
 };
+
+static inline bool engine_is_cancelled(const atomic_bool *cancelled)
+{
+	return cancelled && atomic_load_explicit(cancelled, memory_order_relaxed);
+}
 
 struct routing_engine {
 	const char *name;
-	/* Fills in the rows and at least one spanning tree. Returns 0 or a negative errno. */
+	/*
+	 * Fills in the rows and at least one spanning tree, and sets `review_is_due` and
+	 * `has_grown` if this plan gives cause. Returns 0 or a negative errno.
+	 */
 	int (*route)(const struct routing_job *job, struct error *err);
 };
 

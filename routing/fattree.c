@@ -87,23 +87,26 @@ static struct plan *solve_afresh(const struct routing_job *job)
 
 	memcpy(history->rank, grown->rank, plan->switch_count * sizeof(*history->rank));
 	build_ordered_graph(history, job->fabric);
-	tables_fill(&(struct routing_job){ .fabric = job->fabric, .plan = plan });
+	tables_fill(
+		&(struct routing_job){ job->fabric, .plan = plan, .cancelled = job->cancelled });
 	return plan;
 }
 
-static void review_growth(const struct routing_job *job)
+/* Replaces the plan's tables, which carry on from the previous ones, with a fresh solution. */
+static void review(const struct routing_job *job)
 {
 	struct plan *plan = job->plan, *fresh = solve_afresh(job);
+	struct lft **rows = plan->lft;
+	struct history *grown = plan->memory, *history = fresh->memory;
 
-	if (growth_prefers(job->fabric, fresh, plan)) {
-		struct lft **rows = plan->lft;
-		void *memory = plan->memory;
-
-		plan->lft = fresh->lft;
-		plan->memory = fresh->memory;
-		fresh->lft = rows;
-		fresh->memory = memory;
-	}
+	history->graph.fabric = NULL;
+	if (!engine_is_cancelled(job->cancelled))
+		job->review->is_better =
+			growth_prefers(job->fabric, fresh, plan, job->review->has_grown);
+	plan->lft = fresh->lft;
+	plan->memory = history;
+	fresh->lft = rows;
+	fresh->memory = grown;
 	plan_put(fresh);
 }
 
@@ -118,9 +121,8 @@ static bool route_unicast(const struct routing_job *job)
 	    !build_ordered_graph(history, job->fabric))
 		return false;
 	tables_fill(job);
-	if (job->previous && growth_needs_review(job->fabric, job->plan))
-		review_growth(job);
-	history = job->plan->memory;
+	if (job->previous && !engine_is_cancelled(job->cancelled))
+		growth_note(job->fabric, job->plan);
 	history->graph.fabric = NULL;
 	return true;
 }
@@ -143,6 +145,10 @@ static int fattree_route(const struct routing_job *job, struct error *err)
 	if (!(job->held ? adopt_unicast(job) : route_unicast(job)))
 		return error_set(err, -EINVAL,
 				 "the switches are not all connected by usable links");
+	if (job->review && job->previous)
+		review(job);
+	if (engine_is_cancelled(job->cancelled))
+		return -ECANCELED;
 
 	struct graph graph = ((const struct history *)job->plan->memory)->graph;
 

@@ -56,7 +56,7 @@ static void publish_lanes(const struct general_memory *m, const struct fabric *f
 static int route(const struct routing_job *job, struct error *err)
 {
 	struct graph graph;
-	struct general_tables tables = { .graph = &graph, .plan = job->plan };
+	struct general_tables tables = { &graph, .plan = job->plan, .cancelled = job->cancelled };
 
 	(void)err;
 	graph_init(&graph, job->fabric, NULL);
@@ -66,11 +66,16 @@ static int route(const struct routing_job *job, struct error *err)
 
 	tables.destinations = destinations;
 
-	struct general_memory *m =
-		job->previous ? general_memory_carry_on(&tables, job->previous->memory) : NULL;
+	struct general_memory *m;
 
-	if (!m)
-		m = job->held ? general_adopt(job, &tables) : general_memory_solve(&tables);
+	if (job->held)
+		m = general_adopt(job, &tables);
+	else if (job->previous && !job->review)
+		m = general_memory_carry_on(&tables, job->previous->memory);
+	else
+		m = general_memory_solve(&tables);
+	if (job->review)
+		job->review->is_better = job->review->has_grown;
 	publish_tree(m, &graph, job->plan);
 	job->plan->lane_count = m->turns.lanes;
 	for (uint32_t v = 0; m->turns.lanes > 1 && v < m->net.count; v++)

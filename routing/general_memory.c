@@ -78,11 +78,13 @@ struct general_memory *general_memory_solve(struct general_tables *tables)
 	m->tree = tree_choose(&m->net, &root);
 	m->root = m->net.vertices[root].sw;
 	m->targets = general_copy_targets(NULL, 0, tables->plan->lid_count);
-	solution_find(&solution, &m->net, m->tree);
+	solution_find(&solution, &m->net, m->tree, tables->cancelled);
 	turns_init_from(&m->turns, &m->net, &solution.turns);
-	general_tables_fill(general_aim(tables, m), &solution);
+	if (!engine_is_cancelled(tables->cancelled)) {
+		general_tables_fill(general_aim(tables, m), &solution);
+		general_tables_update(general_aim(tables, m), UPKEEP_NEW_LIDS);
+	}
 	solution_release(&solution);
-	general_tables_update(general_aim(tables, m), UPKEEP_NEW_LIDS);
 	general_settle_down(m, tables->plan);
 	return m;
 }
@@ -124,8 +126,8 @@ static void repair(struct general_tables *tables, struct general_memory *m,
 	general_tables_update(general_aim(tables, m), goes_home ? UPKEEP_GO_HOME : upkeep);
 }
 
-/* Moves to a net of the cables that are there now. Returns false if too many are new. */
-static bool extend(struct general_tables *tables, struct general_memory *m,
+/* Moves to a net of the cables that are there now. */
+static void extend(struct general_tables *tables, struct general_memory *m,
 		   const struct general_memory *old)
 {
 	struct net *net = &m->net;
@@ -141,16 +143,14 @@ static bool extend(struct general_tables *tables, struct general_memory *m,
 		tree[link] = same != NO_INDEX && old->tree[same];
 		m->added_links += same == NO_INDEX;
 	}
-
-	bool is_modest = m->added_links <= net->link_count / GROWTH_LIMIT;
-
-	if (is_modest) {
-		inherit_turns(m, &old->turns, tree, NULL);
-		general_tables_update(general_aim(tables, m), UPKEEP_REPAIR);
-		general_settle_down(m, tables->plan);
-	}
+	inherit_turns(m, &old->turns, tree, NULL);
+	general_tables_update(general_aim(tables, m), UPKEEP_REPAIR);
+	general_settle_down(m, tables->plan);
 	free(tree);
-	return is_modest;
+	if (m->added_links > net->link_count / GROWTH_LIMIT) {
+		tables->plan->review_is_due = tables->plan->has_grown = true;
+		m->added_links = 0;
+	}
 }
 
 struct general_memory *general_memory_carry_on(struct general_tables *tables,
@@ -166,11 +166,9 @@ struct general_memory *general_memory_carry_on(struct general_tables *tables,
 
 	struct net_news news = net_update(&m->net, tables->graph);
 
-	if (!news.outgrown) {
+	if (news.outgrown)
+		extend(tables, m, old);
+	else
 		repair(tables, m, old, news);
-	} else if (!extend(tables, m, old)) {
-		general_memory_free(m);
-		return NULL;
-	}
 	return m;
 }

@@ -19,7 +19,6 @@ struct general_memory {
 
 /* These two fill in the tables' plan. The caller owns the result. */
 struct general_memory *general_memory_solve(struct general_tables *tables);
-/* NULL if the fabric calls for a fresh solution. */
 struct general_memory *general_memory_carry_on(struct general_tables *tables,
 					       const struct general_memory *old);
 void general_memory_free(void *memory);

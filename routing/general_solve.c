@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "fabric/plan.h"
+#include "routing/engine.h"
 #include "routing/general_tree.h"
 #include "util/alloc.h"
 
@@ -31,6 +31,7 @@ struct solver {
 	uint32_t *via;
 	uint32_t *queue, queued; /* The shares that have hosts, in the order of their choosing. */
 	uint32_t routed; /* How many of those have a column. */
+	const atomic_bool *cancelled;
 };
 
 static void list_shares(struct solver *s, const struct net *net)
@@ -100,12 +101,15 @@ static void queue_shares(struct solver *s, const struct net *net)
 static void route_until(struct solver *s, uint32_t count)
 {
 	while (s->routed < MIN(count, s->queued))
-		route_share(s, s->queue[s->routed++]);
+		if (engine_is_cancelled(s->cancelled))
+			s->routed = s->queued;
+		else
+			route_share(s, s->queue[s->routed++]);
 }
 
 static void route_again(struct solver *s)
 {
-	for (uint32_t i = 0; i < s->queued; i++) {
+	for (uint32_t i = 0; i < s->queued && !engine_is_cancelled(s->cancelled); i++) {
 		trace_share(s, s->queue[i]);
 		search_weigh(&s->search, -(int)s->solution.shares[s->queue[i]].hosts);
 		route_share(s, s->queue[i]);
@@ -122,10 +126,12 @@ static void drop_unused_turns(struct solver *s)
 			trace_share(s, share);
 }
 
-static struct solver *start_solver(const struct net *net, const bool *tree, unsigned lanes)
+static struct solver *start_solver(const struct net *net, const bool *tree, unsigned lanes,
+				   const atomic_bool *cancelled)
 {
 	struct solver *s = xcalloc(1, sizeof(*s));
 
+	s->cancelled = cancelled;
 	s->via = xcalloc(net->count, sizeof(*s->via));
 	list_shares(s, net);
 	queue_shares(s, net);
@@ -167,6 +173,8 @@ static void finish(struct solver *s)
 	     round++) {
 		double before = crowding;
 
+		if (engine_is_cancelled(s->cancelled))
+			break;
 		if (s->solution.turns.refusals)
 			drop_unused_turns(s);
 		route_again(s);
@@ -213,9 +221,10 @@ static struct solver *finish_better(struct solver *const rivals[2])
 	return rivals[crowds_less(rivals[1], rivals[0], lane_gain)];
 }
 
-static struct solver *solve_on_fewest_lanes(const struct net *net, const bool *tree)
+static struct solver *solve_on_fewest_lanes(const struct net *net, const bool *tree,
+					    const atomic_bool *cancelled)
 {
-	struct solver *one = start_solver(net, tree, 1);
+	struct solver *one = start_solver(net, tree, 1, cancelled);
 
 	while (one->routed < one->queued && !one->solution.turns.refusals)
 		route_until(one, one->routed + 1);
@@ -224,7 +233,7 @@ static struct solver *solve_on_fewest_lanes(const struct net *net, const bool *t
 		return one;
 	}
 
-	struct solver *rivals[] = { one, start_solver(net, tree, 2) };
+	struct solver *rivals[] = { one, start_solver(net, tree, 2, cancelled) };
 	bool pays = finish_better(rivals) != one;
 
 	solution_release(&rivals[!pays]->solution);
@@ -232,13 +241,14 @@ static struct solver *solve_on_fewest_lanes(const struct net *net, const bool *t
 	return rivals[pays];
 }
 
-void solution_find(struct solution *solution, const struct net *net, const bool *tree)
+void solution_find(struct solution *solution, const struct net *net, const bool *tree,
+		   const atomic_bool *cancelled)
 {
-	struct solver *best = solve_on_fewest_lanes(net, tree);
+	struct solver *best = solve_on_fewest_lanes(net, tree, cancelled);
 
 	/* Switches without hosts come last, so that their turns bar none that hosts want. */
 	for (uint32_t share = 0; share < best->solution.count; share++)
-		if (!best->solution.shares[share].hosts)
+		if (!best->solution.shares[share].hosts && !engine_is_cancelled(cancelled))
 			route_share(best, share);
 	*solution = best->solution;
 	free_solver(best);

@@ -308,7 +308,7 @@ static void treat_all(struct updater *u, enum verdict verdict, treatment *treat)
 {
 	const struct general_tables *t = u->tables;
 
-	for (uint32_t i = 0; i < t->destination_count; i++) {
+	for (uint32_t i = 0; i < t->destination_count && !engine_is_cancelled(t->cancelled); i++) {
 		if (u->verdicts[t->destinations[i].lid] == verdict)
 			u->batch[u->now.width++] = &t->destinations[i];
 		if (u->now.width == SHEET_WIDTH)

@@ -16,6 +16,7 @@ struct general_tables {
 	struct plan *home;
 	/* By LID: the switch that the plan's entries lead to, or NO_INDEX; the same for `home`. */
 	uint32_t *targets, *home_targets;
+	const atomic_bool *cancelled; /* As in a routing_job. */
 };
 
 enum general_upkeep {

@@ -153,28 +153,30 @@ static bool has_grown_a_step(const struct history *history)
 	return (uint64_t)history->growth * REVIEW_STEPS >= hosts;
 }
 
-bool growth_needs_review(const struct fabric *fabric, struct plan *plan)
+void growth_note(const struct fabric *fabric, struct plan *plan)
 {
 	struct history *history = plan->memory;
 
 	if (!history->arrivals)
-		return false;
+		return;
 	history->growth += history->arrivals;
-	if (!has_grown_a_step(history))
-		return has_even_leaves(history) && shifts_contend(fabric, plan);
-	history->growth = 0;
-	return true;
+	plan->has_grown = has_grown_a_step(history);
+	plan->review_is_due =
+		plan->has_grown || (has_even_leaves(history) && shifts_contend(fabric, plan));
+	if (plan->has_grown)
+		history->growth = 0;
 }
 
-bool growth_prefers(const struct fabric *fabric, const struct plan *fresh, const struct plan *grown)
+bool growth_prefers(const struct fabric *fabric, const struct plan *fresh, const struct plan *grown,
+		    bool has_grown)
 {
 	const struct history *history = grown->memory;
 
 	if (has_even_leaves(history) && !shifts_contend(fabric, fresh))
 		return shifts_contend(fabric, grown);
-	if (history->growth)
-		return false; /* Between two steps, only a tree that has become whole is worth it.
-			       */
+	/* Between two steps, only a tree that has become whole is worth it. */
+	if (!has_grown)
+		return false;
 	return busiest_link(history) > worthwhile_relief * busiest_link(fresh->memory) ||
 	       random_bandwidth(fabric, fresh) >
 		       worthwhile_bandwidth * random_bandwidth(fabric, grown);

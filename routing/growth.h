@@ -8,7 +8,7 @@
 #include "fabric/fabric.h"
 #include "fabric/plan.h"
 
-/* False unless the plan brought new hosts or links. Notes in its history that it was reviewed. */
-bool growth_needs_review(const struct fabric *fabric, struct plan *plan);
-bool growth_prefers(const struct fabric *fabric, const struct plan *fresh,
-		    const struct plan *grown);
+/* Counts the new hosts and links of the plan, and marks it for review if they call for one. */
+void growth_note(const struct fabric *fabric, struct plan *plan);
+bool growth_prefers(const struct fabric *fabric, const struct plan *fresh, const struct plan *grown,
+		    bool has_grown);

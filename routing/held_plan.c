@@ -155,42 +155,17 @@ static const char *adoption_reason(struct adopted adopted)
 			 "solves anew";
 }
 
-/* Whether `auto` would choose a fresh solution of `general`, and it measures better than `plan`. */
-static bool general_does_better(const struct fabric *fabric, const struct plan *plan)
-{
-	struct trial_request request = { .job.fabric = fabric, .engine = &fattree_engine };
-	struct quality of_plan, of_fattree, of_general;
-	struct outcome general = { 0 };
-	struct error err;
-	struct outcome fattree = trial_run(&request, &err);
-
-	request.engine = &general_engine;
-	if (fattree.plan && !choice_without_trial(fabric, fattree.plan))
-		general = trial_run(&request, &err);
-	if (general.plan) {
-		quality_measure(fabric, plan, &of_plan);
-		quality_measure(fabric, fattree.plan, &of_fattree);
-		quality_measure(fabric, general.plan, &of_general);
-	}
-
-	bool better = general.plan && choice_prefers_general(&of_general, &of_fattree) &&
-		      choice_prefers_general(&of_general, &of_plan);
-
-	trial_discard(general);
-	trial_discard(fattree);
-	return better;
-}
-
 /*
- * `general` can carry on from any safe tables, so naming it would never take effect. It declines
- * those that `fattree` explains, if that gains something.
+ * `general` can carry on from any safe tables, so naming it would never take effect. Those that
+ * `fattree` explains as well may therefore be replaced, if a review finds that this gains
+ * something.
  */
-static bool general_declines(struct routing_job job, struct adopted own)
+static bool suits_fattree(struct routing_job job, struct adopted own)
 {
 	struct adopted other = attempt(&fattree_engine, job, job.held);
 
 	trial_discard(other.outcome);
-	return other.cost <= own.cost && general_does_better(job.fabric, own.outcome.plan);
+	return other.cost <= own.cost;
 }
 
 struct outcome held_plan_by(const struct fabric *fabric, const struct plan *held,
@@ -199,10 +174,10 @@ struct outcome held_plan_by(const struct fabric *fabric, const struct plan *held
 	struct routing_job job = { fabric, .held = held, .strict = true };
 	struct adopted own = adopt(engine, job);
 
-	if (!own.outcome.plan || (engine == &general_engine && general_declines(job, own))) {
-		trial_discard(own.outcome);
-		return nothing.outcome;
-	}
+	if (!own.outcome.plan)
+		return own.outcome;
+	own.outcome.plan->review_is_due = true;
+	own.outcome.plan->adopted = engine != &general_engine || !suits_fattree(job, own);
 	free(own.outcome.plan->reason);
 	own.outcome.plan->reason = xstrdup(adoption_reason(own));
 	return own.outcome;
@@ -232,6 +207,7 @@ struct outcome held_plan_by_either(const struct fabric *fabric, const struct pla
 		best = wins ? general : best;
 	}
 	if (best.outcome.plan) {
+		best.outcome.plan->review_is_due = best.outcome.plan->adopted = true;
 		snprintf(choice->engine, sizeof(choice->engine), "%s", best.outcome.plan->engine);
 		snprintf(choice->reason, sizeof(choice->reason), "%s", adoption_reason(best));
 	}

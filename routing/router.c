@@ -41,20 +41,44 @@ static const struct routing_engine *find_engine(const char *name)
 }
 
 /* With no `engine`, the request's file or plug-in proposes the routes. */
-static struct outcome run(const struct route_request *request, const struct routing_engine *engine,
-			  bool afresh, struct error *err)
+static struct trial_request trial_for(const struct route_request *request,
+				      const struct routing_engine *engine)
 {
-	struct trial_request trial = {
+	return (struct trial_request){
 		.job = { .fabric = request->fabric,
-			 .previous = choice_original(request->previous) },
+			 .previous = choice_original(request->previous),
+			 .cancelled = request->cancelled },
 		.engine = engine,
 		.supplier = request->engine,
 		.routing_file = request->routing_file,
-		.afresh = afresh,
 		.tally = request->tally,
 	};
+}
 
-	return trial_run(&trial, err);
+/* What the previous plan's tables called for still holds, if this plan carries them on. */
+static void inherit_marks(const struct route_request *request, struct plan *plan)
+{
+	const struct plan *previous = request->previous;
+
+	if (!previous || previous->engine != plan->engine)
+		return;
+	plan->adopted = previous->adopted;
+	plan->review_is_due |= previous->review_is_due && !request->reviewed;
+	plan->has_grown |= previous->has_grown && !request->reviewed;
+}
+
+static struct outcome run(const struct route_request *request, const struct routing_engine *engine,
+			  bool afresh, struct error *err)
+{
+	struct trial_request trial = trial_for(request, engine);
+
+	trial.afresh = afresh;
+
+	struct outcome outcome = trial_run(&trial, err);
+
+	if (outcome.plan && !afresh)
+		inherit_marks(request, outcome.plan);
+	return outcome;
 }
 
 static void set_reason(struct plan *plan, char *reason)
@@ -135,27 +159,29 @@ static struct outcome compare(const struct fabric *fabric, struct outcome fattre
 	return general_wins ? general : fattree;
 }
 
-static struct outcome choose(const struct route_request *request, struct choice *choice,
-			     struct error *err)
+/* Takes a plan of `fattree` over, if there is one, and keeps it unless `general` does better. */
+static struct outcome choose(const struct route_request *request, struct outcome fattree,
+			     struct choice *choice, struct error *err)
 {
-	struct outcome fattree = run(request, &fattree_engine, request->afresh, err);
-
 	if (!fattree.plan)
 		return fattree;
 
 	const char *reason = choice_without_trial(request->fabric, fattree.plan);
-	struct outcome general = { 0 };
+	struct outcome general = { 0 }, best = fattree;
 
+	*choice = (struct choice){ .size = choice_size(request->fabric) };
 	if (!reason)
 		general = run(request, &general_engine, true, err);
 	if (general.plan)
-		return compare(request->fabric, fattree, general, choice);
-	snprintf(choice->reason, sizeof(choice->reason), "%s",
-		 reason ?: "general found no safe routes");
-	return fattree;
+		best = compare(request->fabric, fattree, general, choice);
+	else
+		snprintf(choice->reason, sizeof(choice->reason), "%s",
+			 reason ?: "general found no safe routes");
+	snprintf(choice->engine, sizeof(choice->engine), "%s", best.plan->engine);
+	return best;
 }
 
-/* The engine of a choice that still holds, or NULL. */
+/* The engine of a choice that still holds, or NULL. Routes in use keep theirs until a review. */
 static const struct routing_engine *recall(const struct route_request *request,
 					   struct fabric_size size, struct choice *choice)
 {
@@ -167,7 +193,24 @@ static const struct routing_engine *recall(const struct route_request *request,
 		snprintf(choice->reason, sizeof(choice->reason), "as it was in an earlier run");
 	else
 		return NULL;
-	return choice_is_outgrown(choice, size) ? NULL : find_engine(choice->engine);
+
+	bool is_in_use = choice_of(request->previous) && choice->size.switches;
+
+	return is_in_use || !choice_is_outgrown(choice, size) ? find_engine(choice->engine) : NULL;
+}
+
+static struct outcome attach(struct outcome outcome, const struct choice *choice,
+			     const struct fabric *fabric)
+{
+	if (!outcome.plan)
+		return outcome;
+
+	char *reason = outcome.plan->refusal ? xstrdup(outcome.plan->reason)
+					     : xasprintf("chosen by auto: %s", choice->reason);
+
+	outcome.plan = choice_attach(outcome.plan, choice, fabric);
+	outcome.plan->reason = reason;
+	return outcome;
 }
 
 static struct outcome run_auto(const struct route_request *request, struct error *err)
@@ -181,43 +224,148 @@ static struct outcome run_auto(const struct route_request *request, struct error
 		choice = (struct choice){ .size = size };
 	if (may_adopt(request))
 		outcome = held_plan_by_either(request->fabric, request->held, engine, &choice);
-	if (!outcome.plan && engine) {
+	if (!outcome.plan && engine)
 		outcome = run_or_fall_back(request, engine, choice.engine, err);
-	} else if (!outcome.plan) {
-		outcome = choose(request, &choice, err);
-		if (outcome.plan)
-			snprintf(choice.engine, sizeof(choice.engine), "%s", outcome.plan->engine);
+	else if (!outcome.plan)
+		outcome = choose(request, run(request, &fattree_engine, request->afresh, err),
+				 &choice, err);
+	if (outcome.plan && choice_is_outgrown(&choice, size)) {
+		outcome.plan->review_is_due = true;
+		/* No review renews the choice for adopted tables, so one is enough. */
+		if (outcome.plan->adopted)
+			choice.size = size;
 	}
-	if (!outcome.plan)
-		return outcome;
-
-	char *reason = outcome.plan->refusal ? xstrdup(outcome.plan->reason)
-					     : xasprintf("chosen by auto: %s", choice.reason);
-
-	outcome.plan = choice_attach(outcome.plan, &choice, request->fabric);
-	outcome.plan->reason = reason;
-	return outcome;
+	return attach(outcome, &choice, request->fabric);
 }
 
-struct plan *router_plan(const struct route_request *request, struct error *err)
+static struct outcome run_any(const struct route_request *request, struct error *err)
 {
 	const char *name = request->engine ?: AUTO_ENGINE;
 	const struct routing_engine *engine = find_engine(name);
-	struct outcome outcome = { 0 };
 
 	if (!strcmp(name, AUTO_ENGINE))
-		outcome = run_auto(request, err);
-	else if (request->engine && suppliers_needed(name))
-		outcome = run_supplier(request, err);
-	else if (engine)
-		outcome = run_named(request, engine, err);
-	else
-		error_format(err, "there is no routing engine named \"%s\"", name);
+		return run_auto(request, err);
+	if (request->engine && suppliers_needed(name))
+		return run_supplier(request, err);
+	if (engine)
+		return run_named(request, engine, err);
+	error_format(err, "there is no routing engine named \"%s\"", name);
+	return (struct outcome){ 0 };
+}
+
+/* A cancelled run may have settled for less than it could have had, so it gives nothing. */
+static struct outcome unless_cancelled(const struct route_request *request, struct outcome outcome,
+				       struct error *err)
+{
+	if (!engine_is_cancelled(request->cancelled))
+		return outcome;
+	trial_discard(outcome);
+	error_format(err, "routing was cancelled");
+	return (struct outcome){ 0 };
+}
+
+static struct plan *hand_out(const struct route_request *request, struct outcome outcome)
+{
 	if (outcome.plan && request->proof)
 		*request->proof = outcome.proof;
 	else
 		channels_destroy(outcome.proof);
 	return outcome.plan;
+}
+
+struct plan *router_plan(const struct route_request *request, struct error *err)
+{
+	return hand_out(request, unless_cancelled(request, run_any(request, err), err));
+}
+
+/* Reviews */
+
+/* A fresh solution by the engine of the plan under review, with that engine's verdict. */
+static struct outcome solve_again(const struct route_request *request, bool *is_better,
+				  struct error *err)
+{
+	const struct plan *previous = request->previous;
+	struct engine_review verdict = { .has_grown = previous->has_grown };
+	struct trial_request trial = trial_for(request, find_engine(previous->engine));
+
+	trial.job.review = &verdict;
+
+	struct outcome fresh = trial_run(&trial, err);
+
+	*is_better = verdict.is_better;
+	if (fresh.plan && previous->refusal) {
+		fresh.plan->refusal = xstrdup(previous->refusal);
+		set_reason(fresh.plan, xstrdup(previous->reason));
+	}
+	return fresh;
+}
+
+/* `general` must beat the best that `fattree` offers, which may be the tables in use. */
+static struct outcome choose_again(const struct route_request *request, struct error *err)
+{
+	bool was_fattree = request->previous->engine == fattree_engine.name, is_better = false;
+	struct outcome fattree = { 0 };
+	struct choice choice;
+
+	if (was_fattree)
+		fattree = solve_again(request, &is_better, err);
+	if (!is_better) {
+		trial_discard(fattree);
+		fattree = run(request, &fattree_engine, !was_fattree, err);
+	}
+	return attach(choose(request, fattree, &choice, err), &choice, request->fabric);
+}
+
+static struct outcome solve_for_review(const struct route_request *request, bool *is_better,
+				       struct error *err)
+{
+	const struct choice *choice = choice_of(request->previous);
+
+	if (!find_engine(request->previous->engine)) {
+		error_format(err, "routes from a file or a plug-in are not reviewed");
+		return (struct outcome){ 0 };
+	}
+	if (request->previous->adopted) {
+		struct route_request rebalance = *request;
+
+		rebalance.afresh = true;
+		return run_any(&rebalance, err);
+	}
+	if (choice && choice_is_outgrown(choice, choice_size(request->fabric))) {
+		*is_better = true;
+		return choose_again(request, err);
+	}
+
+	struct outcome fresh = solve_again(request, is_better, err);
+
+	return choice ? attach(fresh, choice, request->fabric) : fresh;
+}
+
+struct plan *router_review(const struct route_request *request, struct route_review *review,
+			   struct error *err)
+{
+	const struct plan *previous = request->previous;
+	struct quality of_previous, of_fresh;
+	bool is_better = false;
+	struct outcome fresh =
+		unless_cancelled(request, solve_for_review(request, &is_better, err), err);
+
+	*review = (struct route_review){ 0 };
+	if (!fresh.plan)
+		return NULL;
+	quality_measure(request->fabric, previous, &of_previous);
+	quality_measure(request->fabric, fresh.plan, &of_fresh);
+	/* `general` was named in place of the engine that made the tables (held_plan.c). */
+	if (!previous->adopted && previous->engine == general_engine.name)
+		is_better |= choice_prefers_general(&of_fresh, &of_previous);
+	*review = (struct route_review){ true, of_previous.random_bandwidth,
+					 of_fresh.random_bandwidth, is_better };
+	if (!is_better) {
+		trial_discard(fresh);
+		return NULL;
+	}
+	fresh.plan->review_is_due = fresh.plan->has_grown = false;
+	return hand_out(request, fresh);
 }
 
 bool router_choice(const struct plan *plan, char text[ROUTER_CHOICE_SIZE])

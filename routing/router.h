@@ -1,4 +1,7 @@
-/* From a fabric to a verified plan. Pure, so it may run on any thread. */
+/*
+ * From a fabric to a verified plan. Calls may run on any threads at once, and share a fabric and a
+ * `previous` plan, but not a `tally`.
+ */
 #pragma once
 
 #include "fabric/fabric.h"
@@ -24,6 +27,13 @@ struct route_request {
 	const char *routing_file; /* For the `file` engine; may be NULL. */
 	const char *chosen; /* From router_choice(), before a restart; may be NULL or empty. */
 	bool afresh; /* Choose and solve anew, whatever `previous` and `chosen` say. */
+	/*
+	 * router_review() was made of `previous` itself, and that plan stayed. Plans are immutable,
+	 * so this is how the next one learns that no review is due any more.
+	 */
+	bool reviewed;
+	/* May be NULL. Another thread sets it, for good, to make the call end early and fail. */
+	const atomic_bool *cancelled;
 	/* Unless NULL, gets the verifier's proof of the plan, which the caller then owns. */
 	struct channels **proof;
 	/* Unless NULL, what the verifier keeps from call to call, to count only what changed. */
@@ -36,8 +46,31 @@ const char *const *router_engine_names(void);
 /*
  * The caller gets one reference. If the engine's routes do not verify, `fattree` stands in, and the
  * plan's refusal says why. NULL, with the hole or the cycle in `err`, if that fails too.
+ *
+ * Given tables that the engine can carry on from, and not `afresh`, it only mends and extends them.
+ * Where a fresh solution might do better, it sets the plan's `review_is_due`.
  */
 struct plan *router_plan(const struct route_request *request, struct error *err);
+
+struct route_review {
+	bool was_made; /* False if the call failed or was cancelled, as `err` then says. */
+	/* Under random permutations, as `weftctl plan` prints it: `previous`, and a fresh solution.
+	 */
+	double bandwidth, fresh_bandwidth;
+	bool is_better; /* The fresh solution should take over. Never so if `previous` is adopted.
+			 */
+};
+
+/*
+ * Works out a fresh solution, and compares it with `previous`, which must have been made for this
+ * fabric and these settings. Ignores `held`, `afresh` and `reviewed`, and never calls a plug-in.
+ *
+ * If `is_better`, returns that plan as router_plan() would. Its tables may be the same, if only the
+ * choice of `auto` was renewed. Otherwise returns NULL: the caller notes that `previous` has been
+ * reviewed, and says so in the next request that starts from it.
+ */
+struct plan *router_review(const struct route_request *request, struct route_review *review,
+			   struct error *err);
 
 enum { ROUTER_CHOICE_SIZE = 64 };
 

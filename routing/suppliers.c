@@ -105,8 +105,14 @@ int suppliers_route(const char *routing, const char *routing_file, const struct 
 	if (!supply)
 		return error_set(err, -ENOENT, "it is not loaded");
 
+	/* weft/engine.h promises a plug-in one call at a time. */
+	static pthread_mutex_t calling = PTHREAD_MUTEX_INITIALIZER;
+
+	pthread_mutex_lock(&calling);
+
 	int rc = supply->supplier->route(supply->supplier, job, err);
 
+	pthread_mutex_unlock(&calling);
 	put(supply);
 	return rc || job->plan->tree_count ? rc : fitted_tree_add(job->fabric, job->plan, err);
 }

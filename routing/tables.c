@@ -181,7 +181,7 @@ static void go_through_work(struct filler *f,
 			    void (*step)(struct filler *, const struct destination *))
 {
 	for (uint32_t i = 0, target = 0; i < f->work_count;) {
-		if (step == improve && is_finished(f))
+		if (engine_is_cancelled(f->job->cancelled) || (step == improve && is_finished(f)))
 			return;
 		start_sheet(f, i);
 		if (f->past || step == improve)
@@ -246,6 +246,9 @@ static void add_compute_load(struct filler *f, int sign)
 
 static void fill_role(struct filler *f, enum role role)
 {
+	if (engine_is_cancelled(f->job->cancelled))
+		return;
+
 	struct traffic *traffic = &f->history->traffic[role];
 	struct detours *detours = detours_create(f->job);
 	bool weighs = role != ROLE_WEIGHTLESS, carried = false;

@@ -1,5 +1,6 @@
 #include "routing/trial.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 #include "routing/avoidance.h"
@@ -85,13 +86,18 @@ static struct plan *propose(const struct trial_request *request, const struct fa
 		job.plan->engine = engine->name;
 	else
 		job.plan->engine = *request->supplier == '/' ? "plug-in" : FILE_ENGINE;
-	if (inherit_rows(&job) &&
-	    (engine ? engine->route(&job, err)
-		    : suppliers_route(request->supplier, request->routing_file, &job, err))) {
-		plan_put(job.plan);
-		return NULL;
-	}
-	return job.plan;
+
+	int rc = 0;
+
+	if (!engine_is_cancelled(job.cancelled) && inherit_rows(&job))
+		rc = engine ? engine->route(&job, err)
+			    : suppliers_route(request->supplier, request->routing_file, &job, err);
+	if (engine_is_cancelled(job.cancelled))
+		rc = error_set(err, -ECANCELED, "routing was cancelled");
+	if (!rc)
+		return job.plan;
+	plan_put(job.plan);
+	return NULL;
 }
 
 /* Takes the plan, which may be NULL, over. */

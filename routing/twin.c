@@ -10,6 +10,9 @@ struct plan *twin_create(const struct plan *plan, const struct fabric *fabric)
 
 	twin->engine = plan->engine;
 	twin->lane_count = plan->lane_count;
+	twin->review_is_due = plan->review_is_due;
+	twin->has_grown = plan->has_grown;
+	twin->adopted = plan->adopted;
 	twin->refusal = plan->refusal ? xstrdup(plan->refusal) : NULL;
 	for (uint32_t sw = 0; sw < plan->switch_count; sw++) {
 		size_t ports = fabric_switch_node(fabric, sw)->port_count;

@@ -95,6 +95,21 @@ static void route(struct sm_job *job)
 	struct planner *planner = CONTAINER_OF(job, struct planner, job);
 	struct plan *plan = router_plan(&planner->request, &planner->error);
 
+	if (plan && plan->review_is_due && !plan->adopted) {
+		struct route_request request = planner->request;
+		struct channels *proof = planner->proof;
+		struct route_review review;
+
+		request.previous = plan;
+
+		struct plan *fresh = router_review(&request, &review, &planner->error);
+
+		if (fresh) {
+			channels_destroy(proof);
+			plan_put(plan);
+			plan = fresh;
+		}
+	}
 	planner->result = view_create((struct fabric *)planner->request.fabric, plan);
 	plan_put(plan);
 }
@@ -185,6 +200,7 @@ static void start_routing(struct planner *planner)
 		.previous = planner->planned ? planner->planned->plan : NULL,
 		.held = planner->adopting ? tables_to_adopt(planner) : NULL,
 		.afresh = planner->afresh,
+		.reviewed = true,
 		.proof = &planner->proof,
 		.tally = planner->tally = planner->tally ?: tally_create(),
 	};

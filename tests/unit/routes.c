@@ -153,15 +153,33 @@ bool routes_connected(const struct fabric *fabric)
 	return count && count == fabric_census(fabric).switches;
 }
 
+struct plan *routes_review(const struct fabric *fabric, const char *engine, struct plan *plan)
+{
+	if (!plan || !plan->review_is_due)
+		return plan;
+
+	struct route_review review;
+	struct error err;
+	struct plan *fresh = router_review(
+		&(struct route_request){ fabric, engine, .previous = plan }, &review, &err);
+
+	if (!review.was_made)
+		fail_msg("%s", err.text);
+	if (fresh)
+		plan_put(plan);
+	return fresh ?: plan;
+}
+
 struct plan *routes_plan(const struct fabric *fabric, const struct plan *previous)
 {
-	struct route_request request = { fabric, "fattree", .previous = previous };
+	struct route_request request = { fabric, "fattree", .previous = previous,
+					 .reviewed = true };
 	struct error err;
 	struct plan *plan = router_plan(&request, &err);
 
 	if (!plan)
 		fail_msg("%s", err.text);
-	return plan;
+	return routes_review(fabric, "fattree", plan);
 }
 
 size_t routes_walk(const struct fabric *fabric, const struct plan *plan, uint32_t sw, uint32_t lid,

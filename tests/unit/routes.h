@@ -21,7 +21,9 @@ uint32_t routes_port(const struct fabric *fabric, const char *from, const char *
 /* Whether usable links join all present switches. */
 bool routes_connected(const struct fabric *fabric);
 
-/* Fails the test if the router refuses. */
+/* Takes a plan for the fabric over, and makes its review if one is due. Returns the plan to use. */
+struct plan *routes_review(const struct fabric *fabric, const char *engine, struct plan *plan);
+/* By `fattree`, and reviewed. Fails the test if the router refuses. */
 struct plan *routes_plan(const struct fabric *fabric, const struct plan *previous);
 /* Fills `ports` with the switch ports by which a LID leaves, and returns how many there are. */
 size_t routes_walk(const struct fabric *fabric, const struct plan *plan, uint32_t sw, uint32_t lid,

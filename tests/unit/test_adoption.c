@@ -184,7 +184,8 @@ static void a_configured_engine_takes_effect(void **state)
 	for (int i = 0; i < 2; i++) {
 		struct plan *old = route((struct route_request){ fabric, .engine = engines[i] });
 		struct plan *fresh = route((struct route_request){ fabric, .engine = engines[!i] });
-		struct plan *plan = restart(fabric, engines[!i], old);
+		struct plan *plan =
+			routes_review(fabric, engines[!i], restart(fabric, engines[!i], old));
 
 		assert_int_equal(routes_count_changes(plan, fresh), 0);
 		plan_put(plan);

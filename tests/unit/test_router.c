@@ -1,7 +1,9 @@
 #include <inttypes.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "routing/quality.h"
 #include "routing/router.h"
 #include "routing/suppliers.h"
 #include "tests/unit/routes.h"
@@ -89,6 +91,171 @@ static void auto_repairs_as_its_engine_does(void **state)
 	plan_put(named);
 	plan_put(next);
 	plan_put(same);
+	fabric_destroy(fabric);
+}
+
+static double bandwidth_of(const struct fabric *fabric, const struct plan *plan)
+{
+	struct quality quality;
+
+	quality_measure(fabric, plan, &quality);
+	return quality.random_bandwidth;
+}
+
+/* The plan for a shape that had no redundant cable, extended to all of them. */
+static struct plan *grow_from_a_tree(const struct fabric *whole, const char *engine)
+{
+	struct fabric *fabric = fabric_copy(whole);
+
+	for (uint32_t port = 0; port < fabric->port_count; port++) {
+		uint32_t peer = fabric->ports[port].peer;
+
+		if (!fabric_is_trunk(fabric, port))
+			continue;
+		fabric_disconnect(fabric, port);
+		if (routes_connected(fabric))
+			fabric->ports[port].last_peer = fabric->ports[peer].last_peer = NO_INDEX;
+		else
+			fabric_connect(fabric, port, peer);
+	}
+
+	struct plan *small = router_plan(&(struct route_request){ fabric, .engine = engine }, &err);
+	struct plan *grown =
+		plan_by((struct route_request){ whole, engine, .previous = small }, small->engine);
+
+	assert_false(small->review_is_due);
+	plan_put(small);
+	fabric_destroy(fabric);
+	return grown;
+}
+
+static void growth_is_solved_afresh_only_by_a_review(void **state)
+{
+	static const struct {
+		const char *shape, *engine, *in_the_end;
+	} cases[] = {
+		{ "tree:6,12,6", "fattree", "fattree" },
+		{ TORUS, "general", "general" },
+		{ TORUS, "auto", "general" },
+	};
+
+	for (size_t i = 0; i < sizeof(cases) / sizeof(*cases); i++) {
+		struct fabric *fabric = routes_shape(cases[i].shape, 0);
+		struct route_request request = { fabric, .engine = cases[i].engine };
+		struct plan *first = plan_by(request, cases[i].in_the_end);
+		struct plan *grown = grow_from_a_tree(fabric, cases[i].engine);
+		struct route_review review;
+
+		assert_true(grown->review_is_due);
+		assert_int_not_equal(routes_count_changes(grown, first), 0);
+		request.previous = grown;
+
+		struct plan *later = plan_by(request, grown->engine);
+
+		assert_true(later->review_is_due);
+		assert_int_equal(routes_count_changes(later, grown), 0);
+		request.previous = later;
+
+		struct plan *fresh = router_review(&request, &review, &err);
+
+		assert_true(review.was_made && review.is_better);
+		assert_false(fresh->review_is_due);
+		assert_string_equal(fresh->engine, cases[i].in_the_end);
+		assert_true(review.bandwidth == bandwidth_of(fabric, later));
+		assert_true(review.fresh_bandwidth == bandwidth_of(fabric, fresh));
+		assert_true(review.fresh_bandwidth >= 0.99 * bandwidth_of(fabric, first));
+		plan_put(fresh);
+		plan_put(later);
+		plan_put(grown);
+		plan_put(first);
+		fabric_destroy(fabric);
+	}
+}
+
+static void adopted_tables_are_measured_once_and_never_replaced(void **state)
+{
+	struct fabric *fabric = routes_shape(TORUS, 0);
+	struct plan *poor = routes_plan(fabric, NULL);
+	struct plan *best = plan_by((struct route_request){ fabric, .engine = "auto" }, "general");
+	struct plan *kept = plan_by((struct route_request){ fabric, .held = poor }, "fattree");
+	struct route_request request = { fabric, .previous = kept };
+	struct route_review review;
+
+	assert_true(kept->adopted && kept->review_is_due);
+	assert_null(router_review(&request, &review, &err));
+	assert_true(review.was_made && !review.is_better);
+	assert_true(review.bandwidth == bandwidth_of(fabric, poor));
+	assert_true(review.fresh_bandwidth == bandwidth_of(fabric, best));
+	assert_true(review.fresh_bandwidth > 1.05 * review.bandwidth);
+	request.reviewed = true;
+
+	struct plan *later = plan_by(request, "fattree");
+
+	assert_true(later->adopted && !later->review_is_due);
+	request.afresh = true;
+
+	struct plan *rebalanced = plan_by(request, "general");
+
+	assert_false(rebalanced->adopted || rebalanced->review_is_due);
+	plan_put(rebalanced);
+	plan_put(later);
+	plan_put(kept);
+	plan_put(best);
+	plan_put(poor);
+	fabric_destroy(fabric);
+}
+
+struct background {
+	struct route_request request;
+	struct route_review review;
+	struct plan *plan;
+	struct error err;
+};
+
+static void *review_in_background(void *argument)
+{
+	struct background *job = argument;
+
+	job->plan = router_review(&job->request, &job->review, &job->err);
+	return NULL;
+}
+
+/* Each round cancels a little later, after one more repair. */
+static void a_review_runs_beside_repairs_and_may_be_cancelled(void **state)
+{
+	static const char *const engines[] = { "fattree", "general", "auto" };
+	struct fabric *fabric = routes_shape("torus:3,5,5", 0), *damaged = fabric_copy(fabric);
+
+	fabric_disconnect(damaged, routes_port(damaged, "sw0-0", "sw0-1"));
+	for (unsigned round = 0; round < 30; round++) {
+		const char *engine = engines[round % 3];
+		struct plan *grown = grow_from_a_tree(fabric, engine);
+		struct route_request repair = { damaged, engine, .previous = grown };
+		struct plan *alone = plan_by(repair, grown->engine);
+		atomic_bool cancelled = round < 3;
+		struct background job = { .request = { fabric, engine, grown,
+						       .cancelled = &cancelled } };
+		pthread_t thread;
+
+		assert_int_equal(pthread_create(&thread, NULL, review_in_background, &job), 0);
+		for (unsigned i = 0; i < round / 3; i++) {
+			struct plan *beside = plan_by(repair, grown->engine);
+
+			assert_int_equal(routes_count_changes(beside, alone), 0);
+			plan_put(beside);
+		}
+		cancelled = true;
+		pthread_join(thread, NULL);
+		assert_true(round >= 3 || !job.review.was_made);
+		assert_int_equal(job.plan != NULL, job.review.is_better);
+		if (!job.review.was_made)
+			assert_contains(job.err.text, "cancelled");
+		assert_null(router_plan(&job.request, &err));
+		plan_put(job.plan);
+		plan_put(alone);
+		plan_put(grown);
+	}
+	fabric_destroy(damaged);
 	fabric_destroy(fabric);
 }
 
@@ -255,6 +422,9 @@ int main(void)
 		cmocka_unit_test(auto_chooses_by_quality),
 		cmocka_unit_test(auto_stays_through_restarts_unless_outgrown_or_asked),
 		cmocka_unit_test(auto_repairs_as_its_engine_does),
+		cmocka_unit_test(growth_is_solved_afresh_only_by_a_review),
+		cmocka_unit_test(adopted_tables_are_measured_once_and_never_replaced),
+		cmocka_unit_test(a_review_runs_beside_repairs_and_may_be_cancelled),
 		scratch_test(dumped_tables_come_back_with_a_multicast_tree),
 		scratch_test(fattree_stands_in_while_the_file_has_a_hole),
 		scratch_test(credit_loop_in_a_file_is_named),
