@@ -40,8 +40,9 @@ struct service {
 	const struct config_source *source;
 	struct config *config;
 	struct supply *supply; /* The file or plug-in that `config` names, or NULL. */
-	/* Inspections have a worker of their own, so that no repair waits for one. */
-	struct worker *worker, *inspector;
+	/* Background jobs and inspections each have a worker, so that no repair waits for them. */
+	struct worker *worker, *background, *inspector;
+	uint64_t jobs_offloaded;
 	struct port_keeper *keeper;
 	struct orphan_watch orphans;
 	struct control *control;
@@ -70,7 +71,10 @@ static int io_send(struct sm_io *io, const struct mad_packet *packet)
 
 static void io_offload(struct sm_io *io, struct sm_job *job)
 {
-	worker_submit(CONTAINER_OF(io, struct service, io)->worker, job);
+	struct service *service = CONTAINER_OF(io, struct service, io);
+
+	service->jobs_offloaded++;
+	worker_submit(job->background ? service->background : service->worker, job);
 }
 
 static void host_offload(struct control_host *host, struct sm_job *job)
@@ -91,6 +95,7 @@ static const char *port_name(struct control_host *host)
 struct retirement {
 	struct sm_job job;
 	struct supply *supply;
+	struct sm_io *io;
 };
 
 static void unload_retired(struct sm_job *job)
@@ -103,14 +108,25 @@ static void free_retirement(struct sm_job *job)
 	free(CONTAINER_OF(job, struct retirement, job));
 }
 
-/* A routing job that still waits may name the old supply. The worker takes its jobs in order. */
+static void do_nothing(struct sm_job *job)
+{
+}
+
+static void queue_unloading(struct sm_job *job)
+{
+	*job = (struct sm_job){ unload_retired, .done = free_retirement };
+	io_offload(CONTAINER_OF(job, struct retirement, job)->io, job);
+}
+
+/* A routing job on either worker may still name the old supply, so this queues behind both. */
 static void swap_supply(struct service *service, struct supply *next)
 {
 	struct retirement *retirement = xcalloc(1, sizeof(*retirement));
 
-	*retirement =
-		(struct retirement){ { unload_retired, .done = free_retirement }, service->supply };
-	worker_submit(service->worker, &retirement->job);
+	*retirement = (struct retirement){ { do_nothing, queue_unloading, .background = true },
+					   service->supply,
+					   &service->io };
+	io_offload(&service->io, &retirement->job);
 	service->supply = next;
 }
 
@@ -329,6 +345,8 @@ static bool start(struct service *service, struct error *err)
 
 	service->worker = worker_create(host->base, service->run, err);
 	if (service->worker)
+		service->background = worker_create(host->base, service->run, err);
+	if (service->background)
 		service->inspector = worker_create(host->base, service->run, err);
 	if (!service->inspector)
 		return false;
@@ -347,6 +365,19 @@ static bool start(struct service *service, struct error *err)
 	return service->control && tend_port(service, err);
 }
 
+/* The done() of a job on one worker may give a job to another. */
+static void finish_jobs(struct service *service)
+{
+	uint64_t offloaded;
+
+	worker_finish(service->inspector);
+	do {
+		offloaded = service->jobs_offloaded;
+		worker_finish(service->background);
+		worker_finish(service->worker);
+	} while (offloaded != service->jobs_offloaded);
+}
+
 static void stop(struct service *service)
 {
 	port_keeper_destroy(service->keeper);
@@ -355,13 +386,13 @@ static void stop(struct service *service)
 	trace_release(&service->trace);
 	metrics_server_destroy(service->metrics);
 	if (service->host.manager) {
-		worker_finish(service->inspector);
-		worker_finish(service->worker);
+		finish_jobs(service);
 		orphan_watch_release(&service->orphans);
 		close_history(service);
 		manager_destroy(service->host.manager);
 	}
 	worker_destroy(service->inspector);
+	worker_destroy(service->background);
 	worker_destroy(service->worker);
 }
 

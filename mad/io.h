@@ -38,6 +38,8 @@ struct sm_job {
 	void (*work)(struct sm_job *job); /* On a worker; may touch only what the job holds. */
 	void (*done)(struct sm_job *job); /* On the loop, later. */
 	size_t headroom; /* Bytes that a later job, which will be urgent, is likely to allocate. */
+	/* Runs beside the other jobs, on a worker of its own, so that it delays no repair. */
+	bool background;
 };
 
 struct sm_io {
@@ -45,6 +47,9 @@ struct sm_io {
 	uint64_t (*now_us)(struct sm_io *io);
 	/* The class selects QP0 or QP1. Returns 0 or a negative errno, and never calls back. */
 	int (*send)(struct sm_io *io, const struct mad_packet *packet);
-	/* Every job gets both its calls, before its owner is destroyed. */
+	/*
+	 * Every job gets both its calls, before its owner is destroyed. Each worker takes its jobs
+	 * in the order in which they were given.
+	 */
 	void (*offload)(struct sm_io *io, struct sm_job *job);
 };

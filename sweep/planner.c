@@ -205,7 +205,8 @@ static void start_routing(struct planner *planner)
 		.tally = planner->tally = planner->tally ?: tally_create(),
 	};
 	survey->changed = planner->afresh = false;
-	offload(planner, (struct sm_job){ route, take_routes, repair_bytes(survey->fabric) });
+	offload(planner,
+		(struct sm_job){ route, take_routes, .headroom = repair_bytes(survey->fabric) });
 }
 
 /* Ordering */

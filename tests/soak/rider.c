@@ -10,7 +10,7 @@
 #include "util/alloc.h"
 
 enum { LID_ROUTED, DIRECTED, ADMINISTRATION, PERFORMANCE };
-enum { MAX_JOB_MS = 20, MAX_RUNS_AT_ONCE = 100000 };
+enum { MAX_JOB_MS = 20, MAX_BACKGROUND_JOB_MS = 3000, MAX_RUNS_AT_ONCE = 100000 };
 
 struct rider_job {
 	struct sm_job *job;
@@ -85,7 +85,7 @@ static void schedule_worker(struct rider_worker *worker)
 static void offload(struct sm_io *io, struct sm_job *job)
 {
 	struct rider *rider = CONTAINER_OF(io, struct rider, io);
-	struct rider_worker *worker = &rider->worker;
+	struct rider_worker *worker = job->background ? &rider->background : &rider->worker;
 	uint32_t takes_us = rng_below(&rider->rng, worker->max_job_ns / 1000) + 1;
 	uint64_t turn_ns = clock_of(rider)->now_ns;
 
@@ -129,9 +129,10 @@ static void on_worker_due(struct sim_timer *timer)
 
 static void finish_jobs(struct rider *rider)
 {
-	while (rider->worker.count)
-		step_worker(&rider->worker);
+	while (rider->worker.count || rider->background.count)
+		step_worker(rider->worker.count ? &rider->worker : &rider->background);
 	sim_timer_stop(clock_of(rider), &rider->worker.timer);
+	sim_timer_stop(clock_of(rider), &rider->background.timer);
 }
 
 /* The port */
@@ -246,6 +247,7 @@ struct rider *rider_create(struct sim *sim, struct sim_kernel *kernel, uint32_t 
 		.reader = { on_readable },
 		.wake = { run },
 		.worker = { rider, SIM_MS(MAX_JOB_MS), .timer = { on_worker_due } },
+		.background = { rider, SIM_MS(MAX_BACKGROUND_JOB_MS), .timer = { on_worker_due } },
 	};
 	return rider;
 }
@@ -274,6 +276,7 @@ void rider_freeze(struct rider *rider, bool frozen)
 {
 	rider->frozen = frozen;
 	schedule_worker(&rider->worker);
+	schedule_worker(&rider->background);
 	rider_wake(rider);
 }
 
@@ -296,5 +299,6 @@ void rider_destroy(struct rider *rider)
 	rider_stop(rider);
 	config_destroy(rider->config);
 	free(rider->worker.jobs);
+	free(rider->background.jobs);
 	free(rider);
 }

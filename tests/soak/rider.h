@@ -41,7 +41,7 @@ struct rider {
 	struct sim_file *umad, *issm;
 	int agents[4];
 	struct sim_timer wake;
-	struct rider_worker worker;
+	struct rider_worker worker, background;
 	uint64_t reopen_ns;
 	unsigned runs_at_once;
 	uint64_t last_run_ns;
