@@ -36,6 +36,48 @@ static void include(struct subnet *subnet, uint32_t port)
 		subnet->switches[subnet->switch_count++] = end;
 }
 
+/* The last of the ports that share an end port's agent. */
+static uint32_t last_port_of(const struct fabric *fabric, uint32_t end)
+{
+	return end +
+	       (fabric_is_switch_port(fabric, end) ? fabric_node_of(fabric, end)->port_count : 0);
+}
+
+/* All that is cabled to `start`. Only switches lead further. */
+static struct subnet find_subnet(const struct sim *sim, uint32_t start, struct error *err)
+{
+	const struct fabric *fabric = sim->fabric;
+	struct subnet subnet = {
+		.sim = sim,
+		.fabric = fabric,
+		.end_ports = xcalloc(fabric->port_count, sizeof(uint32_t)),
+		.switches = xcalloc(fabric->switch_count, sizeof(uint32_t)),
+		.seen = xcalloc(fabric->port_count, sizeof(bool)),
+		.owners = xcalloc(MAX_UNICAST_LID + 1, sizeof(uint32_t)),
+		.reaches = xcalloc(fabric->switch_count, sizeof(uint32_t)),
+		.err = err,
+	};
+
+	include(&subnet, start);
+	for (uint32_t i = 0; i < subnet.end_count; i++) {
+		uint32_t end = subnet.end_ports[i];
+
+		for (uint32_t port = end; port <= last_port_of(fabric, end); port++)
+			if (fabric->ports[port].peer != NO_INDEX)
+				include(&subnet, fabric->ports[port].peer);
+	}
+	return subnet;
+}
+
+static void release_subnet(struct subnet *subnet)
+{
+	free(subnet->end_ports);
+	free(subnet->switches);
+	free(subnet->seen);
+	free(subnet->owners);
+	free(subnet->reaches);
+}
+
 static int check_link(struct subnet *subnet, uint32_t port)
 {
 	const struct port *near = &subnet->fabric->ports[port];
@@ -53,25 +95,22 @@ static int check_link(struct subnet *subnet, uint32_t port)
 	if (near->data_vls != far->data_vls)
 		return error_set(subnet->err, -EINVAL, "%s has %u VLs, and its peer %s has %u",
 				 LABEL(port), near->data_vls, LABEL(near->peer), far->data_vls);
-	include(subnet, near->peer);
 	return 0;
 }
 
-/* Finds the subnet as it goes. Only switches lead further. */
 static int check_links(struct subnet *subnet)
 {
 	const struct fabric *fabric = subnet->fabric;
 
 	for (uint32_t i = 0; i < subnet->end_count; i++) {
 		uint32_t end = subnet->end_ports[i];
-		bool is_switch = fabric_is_switch_port(fabric, end);
-		uint32_t last = end + (is_switch ? fabric_node_of(fabric, end)->port_count : 0);
 
-		if (is_switch && !fabric_is_base_port0(fabric, end) &&
+		if (fabric_is_switch_port(fabric, end) && !fabric_is_base_port0(fabric, end) &&
+		    !sim_node_of(subnet->sim, end)->port0_down &&
 		    fabric->ports[end].state != PORT_ACTIVE)
 			return error_set(subnet->err, -EINVAL, "port 0 of %s is not Active",
 					 LABEL(end));
-		for (uint32_t port = end; port <= last; port++)
+		for (uint32_t port = end; port <= last_port_of(fabric, end); port++)
 			if (check_link(subnet, port))
 				return -EINVAL;
 	}
@@ -176,28 +215,27 @@ static int check_subnet(struct subnet *subnet)
 
 int sim_audit_subnet(const struct sim *sim, uint32_t port, struct error *err)
 {
-	const struct fabric *fabric = sim->fabric;
-	struct subnet subnet = {
-		.sim = sim,
-		.fabric = fabric,
-		.end_ports = xcalloc(fabric->port_count, sizeof(uint32_t)),
-		.switches = xcalloc(fabric->switch_count, sizeof(uint32_t)),
-		.seen = xcalloc(fabric->port_count, sizeof(bool)),
-		.owners = xcalloc(MAX_UNICAST_LID + 1, sizeof(uint32_t)),
-		.reaches = xcalloc(fabric->switch_count, sizeof(uint32_t)),
-		.err = err,
-	};
-
-	include(&subnet, port);
-
+	struct subnet subnet = find_subnet(sim, port, err);
 	int fault = check_subnet(&subnet);
 
-	free(subnet.end_ports);
-	free(subnet.switches);
-	free(subnet.seen);
-	free(subnet.owners);
-	free(subnet.reaches);
+	release_subnet(&subnet);
 	return fault;
+}
+
+struct sim_coverage sim_audit_coverage(const struct sim *sim, uint32_t port)
+{
+	const struct fabric *fabric = sim->fabric;
+	struct subnet subnet = find_subnet(sim, port, NULL);
+	struct sim_coverage coverage = { .switches = subnet.switch_count,
+					 .all_switches = fabric->switch_count,
+					 .hosts = subnet.end_count - subnet.switch_count };
+
+	for (uint32_t i = 0; i < fabric->port_count; i++)
+		coverage.all_hosts += !fabric_is_switch_port(fabric, i) &&
+				      (subnet.seen[i] || fabric->ports[i].peer != NO_INDEX ||
+				       fabric->ports[i].last_peer != NO_INDEX);
+	release_subnet(&subnet);
+	return coverage;
 }
 
 /* Where a packet that leaves by `out` arrives: over the cable, or at port 0. Or NO_INDEX. */

@@ -23,6 +23,14 @@ int sim_audit_subnet(const struct sim *sim, uint32_t port, struct error *err);
  */
 int sim_audit_loops(const struct sim *sim, unsigned sl, struct error *err);
 
+/* Hosts are counted by the ports that have, or have had, a cable. */
+struct sim_coverage {
+	uint32_t switches, all_switches, hosts, all_hosts;
+};
+
+/* How much of the fabric sim_audit_subnet() judges from that port. */
+struct sim_coverage sim_audit_coverage(const struct sim *sim, uint32_t port);
+
 /* Where a data packet would end up: an end port, or NO_INDEX. P_Keys are enforced on the way. */
 uint32_t sim_trace(const struct sim *sim, uint32_t from, uint16_t dlid, uint16_t pkey, unsigned sl);
 /* Adds to `copies`, by port index, how often each end port would get a packet to that MLID. */

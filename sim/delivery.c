@@ -9,6 +9,7 @@
 #include "sim/io_unit.h"
 #include "sim/links.h"
 #include "sim/notices.h"
+#include "sim/outstanding.h"
 #include "sim/pma.h"
 #include "sim/sma.h"
 #include "sim/task.h"
@@ -90,8 +91,9 @@ static bool is_well_formed(const struct sim_packet *packet)
 	return packet->destination_qp != GSI_QP || !mad_is_smp(packet->mad);
 }
 
-/* Changes `packet` as the nodes on its way do. Returns as sim_send(). */
-static int transmit(struct sim *sim, uint32_t port, struct sim_packet *packet, uint64_t delay_ns)
+/* Changes `packet` as the nodes on its way do. Returns as sim_send(). `smp` may be NULL. */
+static int transmit(struct sim *sim, uint32_t port, struct sim_packet *packet, uint64_t delay_ns,
+		    struct sim_smp **smp)
 {
 	bool directed =
 		!packet->destination_qp && packet->mad[MAD_CLASS] == UMAD_CLASS_SUBN_DIRECTED_ROUTE;
@@ -115,10 +117,13 @@ static int transmit(struct sim *sim, uint32_t port, struct sim_packet *packet, u
 		}
 		verdict = sim_transit_unicast(sim, packet, &way);
 	}
-	if (verdict == SIM_PASSES)
-		launch(sim, packet, way.at, way.cables, way.hops, delay_ns);
-	else
+	if (verdict != SIM_PASSES) {
 		sim->stats.drops[verdict]++;
+		return 0;
+	}
+	launch(sim, packet, way.at, way.cables, way.hops, delay_ns);
+	if (smp)
+		*smp = sim_smp_begin(sim, port, &way);
 	return 0;
 }
 
@@ -126,7 +131,7 @@ void sim_emit(struct sim *sim, uint32_t port, const struct sim_packet *packet)
 {
 	struct sim_packet copy = *packet;
 
-	transmit(sim, port, &copy, 0);
+	transmit(sim, port, &copy, 0, NULL);
 }
 
 static uint16_t source_lid(const struct port *port, uint16_t path_bits)
@@ -146,7 +151,17 @@ int sim_send(struct sim *sim, uint32_t port, const struct sim_packet *packet)
 		return 0;
 	}
 	copy.slid = source_lid(&sim->fabric->ports[port], copy.slid);
-	return transmit(sim, port, &copy, 0);
+	return transmit(sim, port, &copy, 0, NULL);
+}
+
+int sim_send_smp(struct sim *sim, uint32_t port, const struct sim_packet *packet,
+		 struct sim_smp **smp)
+{
+	struct sim_packet copy = *packet;
+
+	*smp = NULL;
+	copy.slid = source_lid(&sim->fabric->ports[port], copy.slid);
+	return transmit(sim, port, &copy, 0, smp);
 }
 
 static uint32_t end_port_of(const struct flight *flight)
@@ -204,7 +219,7 @@ static void answer(const struct sim_request *request, const struct flight *fligh
 		return;
 	}
 	turn_around(request);
-	if (transmit(sim, request->port, request->packet, flight->answer_delay_ns))
+	if (transmit(sim, request->port, request->packet, flight->answer_delay_ns, NULL))
 		sim->stats.drops[SIM_DROP_MALFORMED]++;
 }
 
@@ -273,6 +288,17 @@ static void serve(struct sim_timer *timer)
 	sim_task_destroy(&flight->task);
 }
 
+static uint64_t service_ns(const struct sim_node *node, const uint8_t *mad)
+{
+	uint64_t slow_ns =
+		mad[MAD_METHOD] == UMAD_METHOD_SET ? node->port0_set_ns : node->port0_get_ns;
+
+	if (slow_ns && mad_is_smp(mad) && get16(mad + MAD_ATTRIBUTE) == UMAD_SM_ATTR_PORT_INFO &&
+	    !(get32(mad + MAD_MODIFIER) & ~PORT_INFO_EXTENDED))
+		return slow_ns;
+	return node->agent_ns;
+}
+
 /* An agent serves one MAD at a time. Only VL15 lacks the flow control to make others wait. */
 static void enqueue(struct sim_timer *timer)
 {
@@ -288,7 +314,8 @@ static void enqueue(struct sim_timer *timer)
 		return;
 	}
 	node->waiting_smps += is_smp;
-	*busy_until_ns = MAX(*busy_until_ns, sim->clock.now_ns) + sim->options.agent_ns;
+	*busy_until_ns =
+		MAX(*busy_until_ns, sim->clock.now_ns) + service_ns(node, flight->packet.mad);
 	sim_task_schedule(&flight->task, serve, *busy_until_ns - sim->clock.now_ns);
 }
 

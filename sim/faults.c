@@ -186,6 +186,41 @@ void sim_set_capacity(struct sim *sim, uint32_t node, uint32_t lft_capacity, uin
 	sim_reboot(sim, node, 0);
 }
 
+void sim_set_lacking(struct sim *sim, uint32_t node, unsigned features)
+{
+	sim_model_remove(sim, node, features);
+	sim_reboot(sim, node, 0);
+}
+
+void sim_refuse_attribute(struct sim *sim, uint32_t node, const struct sim_refusal *refusal)
+{
+	sim->nodes[node].refusal = *refusal;
+}
+
+void sim_set_agent_time(struct sim *sim, uint32_t node, uint64_t agent_ns)
+{
+	sim->nodes[node].agent_ns = agent_ns;
+}
+
+int sim_slow_port0(struct sim *sim, uint32_t node, uint64_t takes_ns, bool sets_only)
+{
+	if (sim->fabric->nodes[node].type != NODE_SWITCH)
+		return -EINVAL;
+	sim->nodes[node].port0_set_ns = takes_ns;
+	sim->nodes[node].port0_get_ns = sets_only ? 0 : takes_ns;
+	return 0;
+}
+
+int sim_port0_down(struct sim *sim, uint32_t node, bool down)
+{
+	const struct node *device = &sim->fabric->nodes[node];
+
+	if (device->type != NODE_SWITCH || fabric_is_base_port0(sim->fabric, device->first_port))
+		return -EINVAL;
+	sim_port0_hold_down(sim, device->first_port, down);
+	return 0;
+}
+
 void sim_impair(struct sim *sim, uint32_t node, const struct sim_impairment *impairment)
 {
 	uint32_t end = node == NO_INDEX ? sim->fabric->node_count : node + 1;

@@ -22,6 +22,25 @@ void sim_mute(struct sim *sim, uint32_t node, bool mute);
 void sim_duplicate_guid(struct sim *sim, uint32_t node, uint32_t original);
 /* The switch's tables hold only so many entries, from a reboot that this causes. */
 void sim_set_capacity(struct sim *sim, uint32_t node, uint32_t lft_capacity, uint32_t mft_capacity);
+/* The node lacks these of enum sim_feature and no others, from a reboot that this causes. */
+void sim_set_lacking(struct sim *sim, uint32_t node, unsigned features);
+
+/* These four outlast a reboot. */
+
+/* Replaces the node's refusal. */
+void sim_refuse_attribute(struct sim *sim, uint32_t node, const struct sim_refusal *refusal);
+/* The node's agents take so long for each MAD, in place of sim_options.agent_ns. */
+void sim_set_agent_time(struct sim *sim, uint32_t node, uint64_t agent_ns);
+/*
+ * PortInfo of port 0 takes so long, and other SMPs wait behind it; 0 ends that. Returns 0, or
+ * -EINVAL for any node but a switch.
+ */
+int sim_slow_port0(struct sim *sim, uint32_t node, uint64_t takes_ns, bool sets_only);
+/*
+ * Port 0 shows Down, and takes a LID but neither Armed nor Active; afterwards it is in Init.
+ * Returns 0, or -EINVAL if the node has no enhanced port 0.
+ */
+int sim_port0_down(struct sim *sim, uint32_t node, bool down);
 
 /* NO_INDEX for every node. */
 void sim_impair(struct sim *sim, uint32_t node, const struct sim_impairment *impairment);

@@ -13,6 +13,7 @@ enum { ACK_WAIT_MS = 2000 };
 void kernel_send_end(struct kernel_send *send)
 {
 	sim_timer_stop(kernel_clock_of(send->agent), &send->timer);
+	sim_smp_end(send->agent->file->kernel->sim, send->smp);
 	LIST_REMOVE(send, in_agent);
 	LIST_REMOVE(send, in_bucket);
 	free(send->data);
@@ -81,6 +82,17 @@ static bool is_duplicate(const struct sim_file *file, const struct sim_packet *p
 static int transmit(const struct kernel_agent *agent, const struct sim_packet *packet)
 {
 	return sim_send(agent->file->kernel->sim, agent->file->port, packet);
+}
+
+/* Sends a single MAD that has a timeout. */
+static int transmit_awaited(struct kernel_send *send)
+{
+	const struct sim_file *file = send->agent->file;
+
+	if (!mad_is_smp(send->packet.mad) || mad_is_response(send->packet.mad))
+		return transmit(send->agent, &send->packet);
+	sim_smp_end(file->kernel->sim, send->smp);
+	return sim_send_smp(file->kernel->sim, file->port, &send->packet, &send->smp);
 }
 
 static void wait_ms(struct kernel_send *send, uint32_t ms)
@@ -163,7 +175,7 @@ static void retry(struct sim_timer *timer)
 		send->sent = send->acknowledged;
 		fill_window(send);
 	} else {
-		transmit(send->agent, &send->packet);
+		transmit_awaited(send);
 		wait_ms(send, send->written.timeout_ms);
 	}
 }
@@ -228,9 +240,16 @@ static int post(struct kernel_agent *agent, const struct ib_user_mad *written, c
 		start_transfer(remember(agent, written, &packet), mad, size);
 		return 0;
 	}
-	fault = transmit(agent, &packet);
-	if (!fault && written->timeout_ms)
-		wait_ms(remember(agent, written, &packet), written->timeout_ms);
+	if (!written->timeout_ms)
+		return transmit(agent, &packet);
+
+	struct kernel_send *send = remember(agent, written, &packet);
+
+	fault = transmit_awaited(send);
+	if (fault)
+		kernel_send_end(send);
+	else
+		wait_ms(send, written->timeout_ms);
 	return fault;
 }
 

@@ -6,6 +6,7 @@
 struct kernel_send {
 	struct kernel_agent *agent;
 	struct sim_timer timer;
+	struct sim_smp *smp;
 	LIST_ENTRY(kernel_send) in_agent, in_bucket;
 	uint32_t retries_left;
 	struct sim_packet packet; /* With RMPP, the latest segment. */

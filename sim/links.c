@@ -137,9 +137,27 @@ void sim_port0_come_up(struct sim *sim, uint32_t port)
 {
 	unsigned speed = sim_model_of(sim, port)->top_speed;
 
+	if (sim_node_of(sim, port)->port0_down)
+		return;
 	raise_end(sim, port, 4, speed == SPEED_FDR10 ? SPEED_QDR : speed);
 	if (fabric_is_base_port0(sim->fabric, port))
 		sim_port_enter(sim, port, PORT_ACTIVE);
+}
+
+void sim_port0_hold_down(struct sim *sim, uint32_t port, bool down)
+{
+	struct sim_node *node = sim_node_of(sim, port);
+
+	if (node->port0_down == down)
+		return;
+	node->port0_down = down;
+	if (node->powered_off)
+		return;
+	if (down)
+		sim_port_enter(sim, port, PORT_DOWN);
+	else
+		sim_port0_come_up(sim, port);
+	report_change(sim, port);
 }
 
 static void finish_training(struct sim_timer *timer)

@@ -16,3 +16,5 @@ void sim_link_train(struct sim *sim, uint32_t port);
 void sim_link_come_up(struct sim *sim, uint32_t port);
 /* Starts a switch's port 0. */
 void sim_port0_come_up(struct sim *sim, uint32_t port);
+/* Keeps an enhanced port 0 Down, also across reboots, or lets it come up. */
+void sim_port0_hold_down(struct sim *sim, uint32_t port, bool down);

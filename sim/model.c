@@ -148,6 +148,28 @@ void sim_model_choose(struct sim *sim, uint32_t node)
 		add_quirks(sim, device, model, &rng);
 	if (is_storage(device))
 		model->capabilities |= CAP_DEVICE_MANAGEMENT;
+	sim->nodes[node].own_model = *model;
+}
+
+void sim_model_remove(struct sim *sim, uint32_t node, unsigned features)
+{
+	struct sim_model *model = &sim->nodes[node].model;
+
+	*model = sim->nodes[node].own_model;
+	if (features & SIM_SL2VL)
+		model->capabilities &= ~CAP_SL_MAPPING;
+	if (features & (SIM_SL2VL | SIM_OPTIMIZED_SL2VL))
+		model->optimized_sl2vl = false;
+	if (features & SIM_VL_ARBITRATION)
+		model->vl_cap = vls_to_code(1);
+	if (features & SIM_MULTICAST_FDB_TOP)
+		model->capabilities &= ~CAP_MULTICAST_FDB_TOP;
+	if (features & SIM_CLIENT_REREGISTER)
+		model->capabilities &= ~CAP_CLIENT_REREGISTER;
+	if (features & SIM_PARTITION_ENFORCEMENT)
+		model->enforcement_capacity = 0;
+	if (features & SIM_TRAPS)
+		model->capabilities &= ~CAP_TRAP;
 }
 
 unsigned sim_model_speeds(const struct sim_model *model)

@@ -18,6 +18,8 @@ enum {
 
 /* Chooses by the node's device ID, its cables' speeds and the seed. Once, at the start. */
 void sim_model_choose(struct sim *sim, uint32_t node);
+/* The node becomes what it was made as, without these of enum sim_feature. Reset it next. */
+void sim_model_remove(struct sim *sim, uint32_t node, unsigned features);
 /* Resets all that a manager or a host can set. Link states are left alone. */
 void sim_model_reset(struct sim *sim, uint32_t node);
 

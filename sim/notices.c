@@ -4,6 +4,7 @@
 
 #include "mad/smp.h"
 #include "sim/forward.h"
+#include "sim/model.h"
 #include "sim/task.h"
 
 enum { NOTICE_GENERIC = 0x80, NOTICE_URGENT = 1, NOTICE_SECURITY, NOTICE_INFO = 4 };
@@ -93,7 +94,7 @@ static void raise_trap(struct sim *sim, uint32_t subject, unsigned number, uint8
 	uint32_t port = fabric_end_port_of(sim->fabric, subject);
 	struct sim_trap **place = &sim->ports[port].traps;
 
-	if (!sim->ports[port].set.sm_lid)
+	if (!sim->ports[port].set.sm_lid || !(sim_model_of(sim, port)->capabilities & CAP_TRAP))
 		return;
 	while (*place && ((*place)->number != number || (*place)->subject != subject))
 		place = &(*place)->next;

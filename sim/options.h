@@ -25,3 +25,24 @@ struct sim_impairment {
 	uint16_t attribute; /* Only this one; 0 for all. */
 	bool sets_only;
 };
+
+/* An SMP attribute that a node answers with a status, and does not apply. All zero is none. */
+struct sim_refusal {
+	uint16_t attribute, status;
+	bool sets_only;
+	/* Only `modifier`. So is a Set of SL2VL for all ports, if it includes that pair. */
+	bool one_modifier;
+	uint32_t modifier;
+};
+
+/* Optional capabilities, as bits. */
+enum sim_feature {
+	SIM_SL2VL = 1 << 0,
+	SIM_OPTIMIZED_SL2VL = 1 << 1,
+	SIM_VL_ARBITRATION = 1 << 2, /* Only a device with one VL may lack it, so it gets one. */
+	SIM_MULTICAST_FDB_TOP = 1 << 3,
+	SIM_CLIENT_REREGISTER = 1 << 4,
+	SIM_PARTITION_ENFORCEMENT = 1 << 5,
+	SIM_TRAPS = 1 << 6,
+	SIM_ALL_FEATURES = (1 << 7) - 1,
+};

@@ -4,6 +4,8 @@
  */
 #include "sim/port_set.h"
 
+#include <sys/param.h>
+
 #include "mad/capabilities.h"
 #include "mad/encoding.h"
 #include "mad/smp.h"
@@ -221,7 +223,7 @@ static const char *set_state(const struct change *c)
 	if (state > PORT_DOWN) {
 		sim_port_enter(c->sim, c->index, state);
 	} else if (state && c->kind == ENHANCED) {
-		sim_port_enter(c->sim, c->index, PORT_INIT);
+		sim_port_enter(c->sim, c->index, MIN(c->port->state, PORT_INIT));
 	} else if ((state || physical) && c->kind & CABLED) {
 		c->request->restart = c->index;
 		c->request->restart_as = physical;

@@ -53,6 +53,7 @@ static void adopt_node(struct sim *sim, uint32_t index)
 	struct port *ports = &sim->fabric->ports[node->first_port];
 	uint8_t lmcs[NODE_MAX_PORTS + 1];
 
+	sim->nodes[index].agent_ns = sim->options.agent_ns;
 	sim->nodes[index].own_guid = node->guid;
 	sim->nodes[index].own_system_guid = node->system_guid;
 	for (unsigned number = 0; number <= node->port_count; number++) {
@@ -106,6 +107,7 @@ void sim_destroy(struct sim *sim)
 	}
 	for (uint32_t node = 0; node < sim->fabric->node_count; node++)
 		sim_tables_forget(sim, node);
+	guid_map_clear(&sim->smps_by_agent);
 	sim_clock_release(&sim->clock);
 	fabric_destroy(sim->fabric);
 	free(sim->nodes);

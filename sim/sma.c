@@ -268,10 +268,35 @@ static bool passes_m_key(struct sim_request *request)
 	       sim_m_key_admits(request->sim, subject, request->packet);
 }
 
+static bool names_modifier(const struct sim_request *request, uint32_t modifier)
+{
+	uint32_t ignored = 0;
+
+	if (request->attribute == UMAD_SM_ATTR_PORT_INFO)
+		ignored = PORT_INFO_EXTENDED;
+	else if (request->attribute == UMAD_SM_ATTR_SLVL_TABLE)
+		ignored = (request->modifier & SL2VL_ALL_OUTPUTS ? SL2VL_ALL_OUTPUTS | 0xff : 0) |
+			  (request->modifier & SL2VL_ALL_INPUTS ? SL2VL_ALL_INPUTS | 0xff00 : 0);
+	return !((request->modifier ^ modifier) & ~ignored);
+}
+
+static bool is_refused(const struct sim_request *request, const struct sim_refusal *refusal)
+{
+	return refusal->status && refusal->attribute == request->attribute &&
+	       (request->is_set || !refusal->sets_only) &&
+	       (!refusal->one_modifier || names_modifier(request, refusal->modifier));
+}
+
 static enum sim_verdict serve_attribute(struct sim_request *request)
 {
 	const struct attribute *attribute = find_attribute(request->attribute);
+	const struct sim_refusal *refusal = &sim_node_of(request->sim, request->port)->refusal;
 
+	if (is_refused(request, refusal)) {
+		request->status = refusal->status;
+		request->sim->stats.refusals++;
+		return SIM_ANSWER;
+	}
 	if (!attribute && request->sim->fabric->ports[request->port].capabilities & CAP_IS_SM)
 		return SIM_TO_SOFTWARE;
 	if (!has_attribute(request, attribute)) {

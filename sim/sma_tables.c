@@ -7,7 +7,6 @@
 #include "util/alloc.h"
 
 enum { ARBITRATION_BLOCK_SIZE = 32, MFT_BLOCK_MASK = 0x1ff };
-enum { ALL_OUTPUTS = 0x10000, ALL_INPUTS = 0x20000 };
 
 /* On a switch, the port of that number, or NO_INDEX and a refusal. Others ignore the number. */
 static uint32_t addressed_port(struct sim_request *request, unsigned number)
@@ -86,7 +85,8 @@ void sim_serve_pkeys(struct sim_request *request)
 static void write_sl2vl(struct sim_request *request, unsigned in, unsigned out)
 {
 	const struct node *node = fabric_node_of(request->sim->fabric, request->port);
-	bool all_in = request->modifier & ALL_INPUTS, all_out = request->modifier & ALL_OUTPUTS;
+	bool all_in = request->modifier & SL2VL_ALL_INPUTS,
+	     all_out = request->modifier & SL2VL_ALL_OUTPUTS;
 	unsigned last_in = all_in ? node->port_count : in;
 	unsigned last_out = all_out ? node->port_count : out;
 
@@ -107,7 +107,7 @@ void sim_serve_sl2vl(struct sim_request *request)
 		sim_refuse(request, UMAD_STATUS_METHOD_NOT_SUPPORTED, "the port maps no SLs");
 		return;
 	}
-	if (is_switch && request->modifier & (ALL_INPUTS | ALL_OUTPUTS) &&
+	if (is_switch && request->modifier & (SL2VL_ALL_INPUTS | SL2VL_ALL_OUTPUTS) &&
 	    !model->optimized_sl2vl) {
 		sim_refuse_value(request, "the switch takes one pair of ports at a time");
 		return;

@@ -3,6 +3,9 @@
 
 #include "sim/request.h"
 
+/* In the modifier of an optimised Set. */
+enum { SL2VL_ALL_OUTPUTS = 0x10000, SL2VL_ALL_INPUTS = 0x20000 };
+
 void sim_serve_guids(struct sim_request *request);
 void sim_serve_pkeys(struct sim_request *request);
 void sim_serve_sl2vl(struct sim_request *request);

@@ -6,6 +6,7 @@
 #include "mad/wire.h"
 
 struct sim;
+struct sim_smp;
 
 enum { SIM_PKEY_FULL_MEMBER = 0x8000, SIM_PKEY_PARTITION = 0x7fff };
 enum { SIM_MULTICAST_QP = 0xffffff };
@@ -45,6 +46,13 @@ struct sim_software {
  * otherwise 0, whatever becomes of the packet. Of `slid`, only the path bits count.
  */
 int sim_send(struct sim *sim, uint32_t port, const struct sim_packet *packet);
+/*
+ * The same for an SMP whose reply the sender awaits. `*smp`, which may be NULL, counts it as
+ * outstanding until it is given to sim_smp_end().
+ */
+int sim_send_smp(struct sim *sim, uint32_t port, const struct sim_packet *packet,
+		 struct sim_smp **smp);
+void sim_smp_end(struct sim *sim, struct sim_smp *smp);
 
 /* Any port's PortInfo, as a Get with extended speeds would show it. Takes no time. */
 void sim_port_info(const struct sim *sim, uint32_t port, uint8_t info[64]);

@@ -18,7 +18,7 @@
 #include "sim/stats.h"
 #include "util/rng.h"
 
-/* What a kind of device can do. It never changes. */
+/* What a kind of device can do. */
 struct sim_model {
 	uint32_t capabilities;
 	uint16_t capabilities2;
@@ -93,18 +93,22 @@ struct sim_port {
 	uint64_t down_ns; /* When the link last went down, or SIM_NEVER. */
 	struct sim_task *training; /* At both ends, while the link is on its way up. */
 	struct sim_trap *traps; /* End ports: those not yet repressed. */
+	uint32_t outstanding_smps;
 	uint8_t cable_lanes, cable_speed; /* The best that this port does with its cable. */
 	uint8_t lane_limit; /* Of a degraded link, or 0. */
 };
 
 struct sim_node {
-	struct sim_model model;
+	struct sim_model model, own_model; /* The second is what it was made with. */
 	struct sim_impairment impairment;
+	struct sim_refusal refusal;
+	uint64_t agent_ns;
+	uint64_t port0_get_ns, port0_set_ns; /* For PortInfo of a slow port 0; otherwise 0. */
 	uint64_t smp_busy_until_ns, gmp_busy_until_ns;
 	uint64_t own_guid, own_system_guid; /* Those that it was made with. */
 	uint32_t boots;
 	uint32_t waiting_smps;
-	bool mute, powered_off, led;
+	bool mute, powered_off, led, port0_down;
 };
 
 struct sim_switch {
@@ -146,6 +150,10 @@ struct sim {
 	LIST_HEAD(, sim_task) tasks;
 	uint64_t last_link_down_ns; /* Of any link. */
 	uint64_t trap_serial;
+
+	LIST_HEAD(, sim_smp) smps; /* Those that count as outstanding. */
+	struct guid_map smps_by_agent; /* How many, by sender and agent. */
+	uint64_t smps_checked_ns; /* When they were last checked for links that have gone down. */
 };
 
 static inline struct sim_node *sim_node_of(const struct sim *sim, uint32_t port)

@@ -31,6 +31,9 @@ struct sim_stats {
 	uint64_t rejected_sets[SIM_REJECTION_KINDS];
 	uint64_t drops[SIM_DROP_KINDS];
 	uint64_t traps, represses;
+	uint64_t refusals; /* By sim_refuse_attribute(), and so not the sender's fault. */
+	/* The most SMPs that one port has awaited at once: in all, and from one node. */
+	uint64_t most_outstanding, most_outstanding_at_agent;
 	char last_rejection[SIM_REJECTION_KINDS][400]; /* Where, and which rule. */
 };
 

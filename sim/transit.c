@@ -48,7 +48,7 @@ static enum sim_drop leave(struct sim *sim, uint32_t in, uint32_t out,
 
 	if (!is_management(packet))
 		drop = sim_may_leave(sim, in, out, packet->pkey, packet->sl);
-	else if (sim->fabric->ports[out].state == PORT_DOWN)
+	else if (sim->fabric->ports[out].number && sim->fabric->ports[out].state == PORT_DOWN)
 		drop = SIM_DROP_LINK;
 	if (drop == SIM_DROP_P_KEY)
 		report_pkey(sim, out, packet, SIM_TRANSMIT_CONSTRAINT_ERRORS);

@@ -4,8 +4,9 @@
 
 #include "fabric/names.h"
 #include "sim/stats.h"
+#include "util/alloc.h"
 
-enum { MAX_FLAPS = 1000000, MAX_LANES = 12 };
+enum { MAX_FLAPS = 1000000, MAX_LANES = 12, MAX_STATUS = 0x7fff };
 
 static int refuse_cable(const struct request *request, int rc, const char *label)
 {
@@ -186,19 +187,29 @@ int change_restore(const struct request *request)
 	return set_removed(request, false);
 }
 
+/* The nodes from `*first` up to `*end` that the first argument names: one, or all. */
+static int request_nodes(const struct request *request, uint32_t *first, uint32_t *end)
+{
+	*first = 0;
+	*end = request->fabric->node_count;
+	if (!strcmp(request->args[0], "all"))
+		return 0;
+
+	int rc = request_node(request, 0, first);
+
+	*end = *first + 1;
+	return rc;
+}
+
 /* Copies the fields that lie from offset `from` up to `to` into the named nodes' impairments. */
 static int impair(const struct request *request, const struct sim_impairment *part, size_t from,
 		  size_t to)
 {
-	uint32_t node = 0, end = request->fabric->node_count;
+	uint32_t node, end;
+	int rc = request_nodes(request, &node, &end);
 
-	if (strcmp(request->args[0], "all") != 0) {
-		int rc = request_node(request, 0, &node);
-
-		if (rc)
-			return rc;
-		end = node + 1;
-	}
+	if (rc)
+		return rc;
 	for (; node < end; node++) {
 		struct sim_impairment *whole = &request->world->impairments[node];
 
@@ -229,29 +240,156 @@ int change_delay(const struct request *request)
 	return rc ?: impair(request, &part, AT(delay_ns), AT(attribute));
 }
 
-static int parse_attribute(const char *word, uint16_t *attribute, struct error *err)
+/* The word `zero` gives 0. */
+static int parse_attribute(const char *word, const char *zero, uint16_t *attribute,
+			   struct error *err)
 {
 	uint64_t id = 0;
 
 	for (*attribute = 1; *attribute < SIM_COUNTED_ATTRIBUTES - 1; ++*attribute)
 		if (!strcasecmp(word, sim_attribute_name(*attribute) ?: "?"))
 			return 0;
-	if (strcmp(word, "any") != 0 && parse_number(word, "", 1, UINT16_MAX, &id, err))
+	if (strcmp(word, zero) != 0 && parse_number(word, "", 1, UINT16_MAX, &id, err))
 		return error_set(err, WRONG_USAGE,
-				 "ATTRIBUTE is a name as in stats, an ID, or any, not \"%s\"",
+				 "ATTRIBUTE is a name as in stats, an ID, or %s, not \"%s\"", zero,
 				 word);
 	*attribute = id;
 	return 0;
 }
 
+static int request_sets_only(const struct request *request, unsigned arg, bool *sets_only)
+{
+	*sets_only = request->args[arg];
+	if (*sets_only && strcmp(request->args[arg], "sets") != 0)
+		return error_set(request->err, WRONG_USAGE, "only \"sets\" may follow \"%s\"",
+				 request->args[arg - 1]);
+	return 0;
+}
+
 int change_only(const struct request *request)
 {
-	struct sim_impairment part = { .sets_only = request->args[2] };
+	struct sim_impairment part = { 0 };
+	int rc = request_sets_only(request, 2, &part.sets_only)
+			 ?: parse_attribute(request->args[1], "any", &part.attribute, request->err);
 
-	if (part.sets_only && strcmp(request->args[2], "sets") != 0)
-		return error_set(request->err, WRONG_USAGE, "only \"sets\" may follow ATTRIBUTE");
-	return parse_attribute(request->args[1], &part.attribute, request->err)
-		       ?: impair(request, &part, AT(attribute), sizeof(part));
+	return rc ?: impair(request, &part, AT(attribute), sizeof(part));
+}
+
+int change_refuse(const struct request *request)
+{
+	struct sim_refusal refusal = { .one_modifier = request->args[3] &&
+						       strcmp(request->args[3], "any") != 0 };
+	uint64_t status = UMAD_STATUS_INVALID_ATTR_VALUE, modifier = 0;
+	uint32_t node;
+	int rc = parse_attribute(request->args[1], "none", &refusal.attribute, request->err);
+
+	if (rc || (rc = request_number(request, 2, "STATUS", 1, MAX_STATUS, &status)) ||
+	    (refusal.one_modifier &&
+	     (rc = request_number(request, 3, "MODIFIER", 0, UINT32_MAX, &modifier))) ||
+	    (rc = request_sets_only(request, 4, &refusal.sets_only)) ||
+	    (rc = request_node(request, 0, &node)))
+		return rc;
+	refusal.status = refusal.attribute ? status : 0;
+	refusal.modifier = modifier;
+	sim_refuse_attribute(request->sim, node, &refusal);
+	return 0;
+}
+
+int change_slow(const struct request *request)
+{
+	uint64_t takes_ns = 0;
+	uint32_t node;
+	int rc = request_duration(request, 1, "TIME", &takes_ns) ?: request_node(request, 0, &node);
+
+	if (!rc)
+		sim_set_agent_time(request->sim, node, takes_ns);
+	return rc;
+}
+
+int change_slow_port0(const struct request *request)
+{
+	uint64_t takes_ns = 0;
+	uint32_t node;
+	bool sets_only;
+	int rc = request_duration(request, 1, "TIME", &takes_ns);
+
+	if (rc || (rc = request_sets_only(request, 2, &sets_only)) ||
+	    (rc = request_node(request, 0, &node)))
+		return rc;
+	if (sim_slow_port0(request->sim, node, takes_ns, sets_only))
+		return error_set(request->err, -EINVAL, "%s is not a switch",
+				 node_label(request->fabric, node).text);
+	return 0;
+}
+
+int change_port0(const struct request *request)
+{
+	bool down = !strcmp(request->args[1], "down");
+	uint32_t node;
+
+	if (!down && strcmp(request->args[1], "up") != 0)
+		return error_set(request->err, WRONG_USAGE, "port 0 is down or up, not \"%s\"",
+				 request->args[1]);
+
+	int rc = request_node(request, 0, &node);
+
+	if (!rc && sim_port0_down(request->sim, node, down))
+		return error_set(request->err, -EINVAL, "%s has no enhanced port 0",
+				 node_label(request->fabric, node).text);
+	return rc;
+}
+
+static unsigned feature_named(const char *name, size_t length)
+{
+	static const struct {
+		const char *name;
+		enum sim_feature feature;
+	} features[] = {
+		{ "sl2vl", SIM_SL2VL },
+		{ "optimized-sl2vl", SIM_OPTIMIZED_SL2VL },
+		{ "vlarb", SIM_VL_ARBITRATION },
+		{ "mft-top", SIM_MULTICAST_FDB_TOP },
+		{ "reregister", SIM_CLIENT_REREGISTER },
+		{ "enforcement", SIM_PARTITION_ENFORCEMENT },
+		{ "traps", SIM_TRAPS },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(features); i++)
+		if (!strncmp(features[i].name, name, length) && !features[i].name[length])
+			return features[i].feature;
+	return 0;
+}
+
+static int parse_features(const char *list, unsigned *features, struct error *err)
+{
+	*features = 0;
+	if (!strcmp(list, "none"))
+		return 0;
+	do {
+		size_t length = strcspn(list, ",");
+		unsigned feature = feature_named(list, length);
+
+		if (!feature)
+			return error_set(err, WRONG_USAGE,
+					 "FEATURE is sl2vl, optimized-sl2vl, vlarb, mft-top, "
+					 "reregister, enforcement or traps, not \"%.*s\"",
+					 (int)length, list);
+		*features |= feature;
+		list += length;
+	} while (*list++);
+	return 0;
+}
+
+int change_lack(const struct request *request)
+{
+	uint32_t node, end;
+	unsigned features;
+	int rc = parse_features(request->args[1], &features, request->err)
+			 ?: request_nodes(request, &node, &end);
+
+	for (; !rc && node < end; node++)
+		sim_set_lacking(request->sim, node, features);
+	return rc;
 }
 
 int change_errors(const struct request *request)

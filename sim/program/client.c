@@ -86,6 +86,25 @@ static void print_receivers(json_t *receivers)
 			printf("%s:%d (%s) receives %d\n", name, port, guid, copies);
 }
 
+static void print_audit(json_t *covered)
+{
+	static const char verdict[] =
+		"every link is Active, every LID is reached, and there is no loop";
+	int whole, switches, all_switches, hosts, all_hosts;
+	const char *from;
+
+	if (json_unpack(covered, "{sb ss si si si si}", "whole", &whole, "from", &from, "switches",
+			&switches, "all_switches", &all_switches, "hosts", &hosts, "all_hosts",
+			&all_hosts))
+		return;
+	if (whole)
+		printf("sound: %s\n", verdict);
+	else
+		printf("only a part is cabled to %s; there, %s\n", from, verdict);
+	printf("covered: %d of %d switches, %d of %d hosts\n", switches, all_switches, hosts,
+	       all_hosts);
+}
+
 void client_print(json_t *result)
 {
 	const char *topology = json_string_value(json_object_get(result, "topology"));
@@ -95,8 +114,8 @@ void client_print(json_t *result)
 		fputs(topology, stdout);
 	else if (receivers)
 		print_receivers(receivers);
-	else if (json_object_get(result, "sound"))
-		puts("sound: every link is Active, every LID is reached, and there is no loop");
+	else if (json_object_get(result, "covered"))
+		print_audit(json_object_get(result, "covered"));
 	else
 		print_fields(result);
 }

@@ -23,6 +23,14 @@ static const struct command {
 	{ "loss", "NODE|all REQUESTS [REPLIES]", 2, 3, change_loss, "lose these shares of MADs" },
 	{ "delay", "NODE|all TIME [JITTER]", 2, 3, change_delay, "delay MADs; jitter reorders" },
 	{ "only", "NODE|all ATTRIBUTE [sets]", 2, 3, change_only, "confine loss and delay" },
+	{ "refuse", "NODE ATTRIBUTE|none [STATUS [MODIFIER|any [sets]]]", 2, 5, change_refuse,
+	  "answer with a status" },
+	{ "slow", "NODE TIME", 2, 2, change_slow, "take so long for each MAD" },
+	{ "slow-port0", "SWITCH TIME [sets]", 2, 3, change_slow_port0,
+	  "take so long for PortInfo of port 0" },
+	{ "port0", "SWITCH down|up", 2, 2, change_port0, "keep an enhanced port 0 Down" },
+	{ "lack", "NODE|all FEATURE,...|none", 2, 2, change_lack,
+	  "do without optional capabilities" },
 	{ "duplicate", "NODE ORIGINAL", 2, 2, change_duplicate, "take another node's GUIDs" },
 	{ "capacity", "SWITCH LIDS MLIDS", 3, 3, change_capacity, "resize the tables" },
 	{ "describe", "NODE TEXT", 2, 2, change_describe, "set the node description" },
@@ -58,11 +66,11 @@ int command_check(const char *name, size_t arg_count, struct error *err)
 
 void command_print_list(FILE *out)
 {
-	enum { WIDTH = 36 };
+	enum { WIDTH = 35 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		if (commands[i].summary)
-			fprintf(out, "  %s %-*s%s\n", commands[i].name,
+			fprintf(out, "  %s %-*s %s\n", commands[i].name,
 				(int)(WIDTH - strlen(commands[i].name)), commands[i].args,
 				commands[i].summary);
 }

@@ -81,6 +81,9 @@ static void put_agents(json_t *result, const struct sim_stats *stats)
 	put_text(rejected, "last_state", stats->last_rejection[SIM_REJECTED_STATE]);
 	for (enum sim_drop drop = 0; drop < SIM_DROP_KINDS; drop++)
 		put_count(drops, sim_drop_name(drop), stats->drops[drop]);
+	put_count(result, "refusals", stats->refusals);
+	put_count(result, "most_outstanding", stats->most_outstanding);
+	put_count(result, "most_outstanding_at_agent", stats->most_outstanding_at_agent);
 	put_count(result, "traps", stats->traps);
 	put_count(result, "represses", stats->represses);
 }
@@ -130,6 +133,21 @@ static uint32_t usual_start(const struct fabric *fabric, const struct sim *sim)
 	return fabric->own_port != NO_INDEX ? fabric->own_port : fabric->nodes[0].first_port;
 }
 
+static void put_coverage(const struct request *request, uint32_t port)
+{
+	struct sim_coverage coverage = sim_audit_coverage(request->sim, port);
+	json_t *covered = put_object(request->result, "covered");
+	bool whole =
+		coverage.switches == coverage.all_switches && coverage.hosts == coverage.all_hosts;
+
+	json_object_set_new(covered, "whole", json_boolean(whole));
+	put_text(covered, "from", port_label(request->fabric, port).text);
+	put_count(covered, "switches", coverage.switches);
+	put_count(covered, "all_switches", coverage.all_switches);
+	put_count(covered, "hosts", coverage.hosts);
+	put_count(covered, "all_hosts", coverage.all_hosts);
+}
+
 int report_audit(const struct request *request)
 {
 	uint32_t port = usual_start(request->fabric, request->sim);
@@ -141,6 +159,7 @@ int report_audit(const struct request *request)
 	rc = sim_audit_subnet(request->sim, port, request->err)
 		     ?: sim_audit_loops(request->sim, sl, request->err);
 	json_object_set_new(request->result, "sound", json_boolean(!rc));
+	put_coverage(request, port);
 	return rc;
 }
 

@@ -7,7 +7,7 @@
 #include "sim/program/words.h"
 #include "sim/program/world.h"
 
-enum { COMMAND_MAX_ARGS = 4 };
+enum { COMMAND_MAX_ARGS = 5 };
 
 struct request {
 	struct world *world;

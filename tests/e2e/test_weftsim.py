@@ -46,12 +46,40 @@ class Program(unittest.TestCase):
                 (1, "already", "link leaf0:1 leaf1:4"), (1, "which port", "flap leaf0"),
                 (2, "share", "loss all 2"), (2, "COUNTER", "errors leaf0:1 Gremlins"),
                 (1, "not a switch", "capacity h00000 64 32"), (1, "has no LID", "send leaf0 leaf1"),
+                (2, "ATTRIBUTE", "refuse leaf0 any"), (2, "STATUS", "refuse leaf0 PortInfo 0"),
+                (2, "FEATURE", "lack all sl2vl,"), (1, "not a switch", "slow-port0 h00000 1s"),
+                (1, "no enhanced port 0", "port0 h00000 down"), (2, "sets", "slow-port0 leaf0 1s x"),
                 (1, "in use", "serve pair"), (127, "cannot run", "exec h00000 ./absent")):
             with self.subTest(argv):
                 self.fails(sim.weftsim(*argv.split()), status, words)
         self.assertIn('"sound": false', sim.weftsim("--json", "audit").stdout)
         self.assertEqual(sim.weftsim("exec", "leaf0", "sh", "-c", "exit 42").returncode, 42)
         self.assertEqual(sim.socket.stat().st_mode & 0o777, 0o600)
+
+    def test_awkward_devices(self):
+        sim = Emulator(self, "tree:2,2,1", "--training", "0")
+
+        def query(*words):
+            return sim.weftsim("exec", "h00000", "smpquery", "-t", "100", "-D", *words)
+
+        def answers(*words):
+            return query(*words).returncode == 0
+
+        sim.ask("refuse", "leaf0", "PortInfo", "0x0c", "2")
+        self.assertEqual([answers("portinfo", "0,1", n) for n in "12"], [True, False])
+        self.assertGreater(sim.ask("stats")["refusals"], 0)
+        self.assertEqual(sim.ask("stats")["most_outstanding"], 1)
+        sim.ask("refuse", "leaf0", "PortInfo", "0x0c", "any", "sets")
+        self.assertTrue(answers("portinfo", "0,1", "2"))
+        sim.ask("port0", "leaf0", "down")
+        self.assertRegex(query("portinfo", "0,1", "0").stdout, r"LinkState:\.+Down")
+        self.assertTrue(answers("sl2vl", "0,1", "1"))
+        sim.ask("lack", "leaf0", "vlarb,sl2vl")
+        self.assertFalse(answers("sl2vl", "0,1", "1"))
+        sim.ask("slow-port0", "leaf0", "1000s")
+        self.assertEqual([answers("portinfo", "0,1", n) for n in "10"], [True, False])
+        sim.ask("slow", "h00001", "1000s")
+        self.assertFalse(answers("nodeinfo", "0,1,2"))
 
     def test_stray_datagrams_do_no_harm(self):
         sim = Emulator(self, "pair")

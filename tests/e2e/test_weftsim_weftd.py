@@ -61,6 +61,21 @@ class Managed(unittest.TestCase):
         daemon.wait_until_up(links=CABLES)
         self.wait_until_sound()
 
+    def test_audit_says_what_it_covered(self):
+        self.serve()
+        daemon = self.start()
+        daemon.wait_until_up()
+        self.wait_until_sound()
+        self.assertRegex(self.sim.weftsim("audit").stdout,
+                         "^sound: .*\ncovered: 5 of 5 switches, 6 of 6 hosts\n$")
+        self.sim.ask("unlink", "h00005")
+        daemon.wait_until_up(links=CABLES - 1)
+        covered = self.sim.ask("audit")["covered"]
+        self.assertEqual((covered["whole"], covered["hosts"], covered["all_hosts"]), (False, 5, 6))
+        self.sim.ask("unlink", "h00000")
+        self.assertRegex(self.sim.weftsim("audit").stdout,
+                         "^only a part .*\ncovered: 0 of 5 switches, 1 of 6 hosts\n$")
+
     def test_loss_confined_to_one_attribute(self):
         self.serve()
         self.sim.ask("loss", "leaf0", "100%")

@@ -162,6 +162,109 @@ static void send_burst(unsigned count)
 	wire_run(SIM_S(1));
 }
 
+static void a_refused_attribute_is_answered_and_not_applied(void **state)
+{
+	sim_refuse_attribute(wire.sim, S1, &(struct sim_refusal){ LED, .status = UNSUPPORTED });
+	assert_int_equal(smp_get(TO_S1, LED, 0), UNSUPPORTED);
+	assert_int_equal(smp_get(TO_S1, NODE_INFO, 0), 0);
+	assert_int_equal(smp_get(TO_S2, LED, 0), 0);
+
+	sim_refuse_attribute(wire.sim, S1,
+			     &(struct sim_refusal){ SL2VL, INVALID, true, true, 0x0201 });
+	memset(wire.data, 0x11, 8);
+	assert_int_equal(smp_set(TO_S1, SL2VL, 0x0102), 0);
+	assert_int_equal(smp_set(TO_S1, SL2VL, 0x20002), 0); /* Every input, to another port. */
+	assert_int_equal(smp_set(TO_S1, SL2VL, 0x20001), INVALID);
+	assert_int_equal(smp_set(TO_S1, SL2VL, 0x0201), INVALID);
+	assert_int_equal(smp_get(TO_S1, SL2VL, 0x0201), 0);
+	assert_int_equal(wire.data[0], 0x01);
+	assert_int_equal(wire.stats->refusals, 3);
+	assert_int_equal(wire.stats->rejected_sets[SIM_REJECTED_VALUE], 0);
+
+	sim_refuse_attribute(wire.sim, S1, &(struct sim_refusal){ 0 });
+	assert_int_equal(smp_set(TO_S1, SL2VL, 0x0201), 0);
+}
+
+/* How long S1 takes for a request for PortInfo and a NodeInfo behind it. */
+static uint64_t both_answered_ms(unsigned method, unsigned number)
+{
+	struct sim_packet first = directed(TO_S1, method, PORT_INFO, number);
+	struct sim_packet second = directed(TO_S1, GET, NODE_INFO, 0);
+	uint64_t start_ns = sim_clock(wire.sim)->now_ns;
+
+	sim_send(wire.sim, port_of(A, 1), &first);
+	sim_send(wire.sim, port_of(A, 1), &second);
+	wire_run(SIM_S(1));
+	assert_int_equal(wire.count, 2);
+	assert_int_equal(get16(wire.received[1].packet.mad + 16), NODE_INFO);
+	return (wire.received[1].when_ns - start_ns) / SIM_MS(1);
+}
+
+static void a_slow_port_0_holds_up_its_agent(void **state)
+{
+	assert_int_equal(sim_slow_port0(wire.sim, B, SIM_MS(500), false), -EINVAL);
+	edit_port(TO_S1, 0);
+	sim_set_agent_time(wire.sim, S1, SIM_MS(3));
+	assert_int_equal(sim_slow_port0(wire.sim, S1, SIM_MS(500), false), 0);
+	assert_int_equal(both_answered_ms(GET, 0), 503);
+	assert_int_equal(both_answered_ms(GET, 0x80000000), 503);
+	assert_int_equal(both_answered_ms(GET, 1), 6);
+	sim_slow_port0(wire.sim, S1, SIM_MS(500), true);
+	assert_int_equal(both_answered_ms(GET, 0), 6);
+	assert_int_equal(both_answered_ms(SET, 0), 503);
+}
+
+static void a_port_0_that_is_down_takes_a_lid_but_no_state(void **state)
+{
+	assert_int_equal(sim_port0_down(wire.sim, S2, true), -EINVAL);
+	assert_int_equal(sim_port0_down(wire.sim, S1, true), 0);
+	sim_reboot(wire.sim, S1, 0);
+	wire_run(2 * TRAINING);
+	give_lids_and_routes();
+	assert_int_equal(set_state(TO_S1, 0, PORT_DOWN), 0);
+	assert_int_equal(set_state(TO_S1, 0, PORT_ARMED), INVALID);
+	assert_int_equal(wire.data[32] & 15, PORT_DOWN);
+
+	struct sim_packet by_lid = routed(LID_S1, GET, NODE_INFO, 0);
+
+	assert_int_equal(wire_ask(&by_lid), 0);
+	sim_port0_down(wire.sim, S1, false);
+	expect_trap(128, SIM_MS(1));
+	assert_int_equal(set_state(TO_S1, 0, PORT_ARMED), 0);
+}
+
+static void a_device_refuses_what_it_lacks(void **state)
+{
+	/* IsTrapSupported, IsSLMappingSupported, ClientReregistration and MulticastFDBTop. */
+	const uint32_t optional = 0x8 | 0x40 | 0x02000000 | 0x40000000;
+
+	sim_set_lacking(wire.sim, S2, SIM_ALL_FEATURES);
+	sim_set_lacking(wire.sim, B, SIM_ALL_FEATURES);
+	wire_run(2 * TRAINING);
+	give_lids_and_routes();
+	smp_get(TO_B, PORT_INFO, 1);
+	assert_int_equal(get32(wire.data + 20) & optional, 0);
+	smp_get(TO_S2, PORT_INFO, 0);
+	assert_int_equal(get32(wire.data + 20) & optional, 0);
+	assert_int_equal(smp_get(TO_S2, SL2VL, 0x0102), 0x08);
+	assert_int_equal(smp_get(TO_S2, VL_ARB, 0x10001), 0x08);
+	assert_int_equal(smp_get(TO_S2, PKEYS, 0x10000), INVALID);
+	smp_get(TO_S2, SWITCH_INFO, 0);
+	put16(wire.data + 18, 0xc000);
+	assert_int_equal(smp_set(TO_S2, SWITCH_INFO, 0), 0);
+	assert_int_equal(get16(wire.data + 18), 0);
+	assert_int_equal(get16(wire.data + 14), 0);
+	sim_unlink(wire.sim, port_of(B, 1));
+	wire_run(SIM_MS(1));
+	assert_null(received_trap(128));
+
+	sim_set_lacking(wire.sim, S2, 0);
+	wire_run(2 * TRAINING);
+	assert_int_equal(smp_get(TO_S2, SL2VL, 0x0102), 0);
+	assert_int_equal(smp_get(TO_S2, VL_ARB, 0x10001), 0);
+	assert_int_equal(smp_get(TO_S2, PKEYS, 0x10000), 0);
+}
+
 static void a_full_vl15_queue_drops_silently(void **state)
 {
 	send_burst(20);
@@ -273,6 +376,10 @@ int main(void)
 		ACTIVE_TEST(a_reboot_loses_all_that_was_set),
 		ACTIVE_TEST(a_mute_switch_still_forwards),
 		COLD_TEST(a_set_whose_reply_is_lost_has_worked),
+		COLD_TEST(a_refused_attribute_is_answered_and_not_applied),
+		COLD_TEST(a_slow_port_0_holds_up_its_agent),
+		COLD_TEST(a_port_0_that_is_down_takes_a_lid_but_no_state),
+		COLD_TEST(a_device_refuses_what_it_lacks),
 		COLD_TEST(a_full_vl15_queue_drops_silently),
 		COLD_TEST(jitter_reorders),
 		COLD_TEST(links_flap_degrade_and_move),

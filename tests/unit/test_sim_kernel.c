@@ -77,6 +77,40 @@ static void a_method_has_one_owner_on_a_port(void **state)
 	assert_int_equal(add_agent(other, krig_registration(SA, METHOD(GET))), 2);
 }
 
+static void ask_hosts(struct sim_file *file, unsigned host, unsigned count)
+{
+	static uint32_t tid;
+
+	while (count--) {
+		krig_request(&out, host, UMAD_CLASS_SUBN_LID_ROUTED, GET, ++tid);
+		put16(out.mad + MAD_ATTRIBUTE, UMAD_SM_ATTR_NODE_INFO);
+		assert_int_equal(krig_write(file, &out, MAD_SIZE), 0);
+	}
+}
+
+static void an_smp_is_outstanding_until_its_reply_or_timeout_or_a_link_goes(void **state)
+{
+	struct sim_file *file = krig_agent(1, UMAD_CLASS_SUBN_LID_ROUTED, 0);
+	const struct sim_stats *stats = sim_stats(krig.sim);
+
+	sim_mute(krig.sim, krig.fabric->ports[krig_host(2)].node, true);
+	ask_hosts(file, 2, 3);
+	ask_hosts(file, 3, 2);
+	ask_hosts(krig_agent(0, UMAD_CLASS_SUBN_LID_ROUTED, 0), 2, 1);
+	krig_run_ms(50);
+	ask_hosts(file, 3, 2);
+	assert_int_equal(stats->most_outstanding, 5);
+	assert_int_equal(stats->most_outstanding_at_agent, 3);
+	ask_hosts(file, 2, 1);
+	krig_run_ms(200);
+	ask_hosts(file, 2, 4);
+	krig_run_ms(1);
+	sim_unlink(krig.sim, krig_host(2));
+	ask_hosts(file, 3, 4);
+	assert_int_equal(stats->most_outstanding, 6);
+	assert_int_equal(stats->most_outstanding_at_agent, 4);
+}
+
 static void a_file_has_32_agents(void **state)
 {
 	for (int id = 1; id < 32; id++)
@@ -382,6 +416,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(a_method_has_one_owner_on_a_port),
+		TEST(an_smp_is_outstanding_until_its_reply_or_timeout_or_a_link_goes),
 		TEST(a_file_has_32_agents),
 		TEST(bad_registrations_are_refused),
 		TEST(a_split_device_has_one_qp),
