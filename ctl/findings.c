@@ -32,15 +32,6 @@ void finding_print_advice(FILE *out, const json_t *finding)
 		fprintf(out, "    To do: %s\n", cell_at(finding, "advice").text);
 }
 
-size_t problems_count(const json_t *problems, const char *severity)
-{
-	size_t count = 0;
-
-	for (size_t i = 0; i < json_array_size(problems); i++)
-		count += !strcmp(cell_at(json_array_get(problems, i), "severity").text, severity);
-	return count;
-}
-
 /* How many, from `first` on, are of its kind. */
 static size_t run_length(const json_t *problems, size_t first)
 {
@@ -50,6 +41,39 @@ static size_t run_length(const json_t *problems, size_t first)
 	while (json_equal(kind, field(json_array_get(problems, end), "kind")))
 		end++;
 	return end - first;
+}
+
+/* How many more of the kind at `index` the daemon has counted, and not sent. */
+static size_t count_unlisted(const json_t *status, size_t index)
+{
+	const json_t *problem = json_array_get(field(status, "problems"), index);
+
+	return json_integer_value(
+		json_object_get(field(status, "unlisted_problems"), cell_at(problem, "kind").text));
+}
+
+size_t problems_count(const json_t *status, const char *severity)
+{
+	const json_t *problems = field(status, "problems");
+	size_t total = 0;
+
+	for (size_t at = 0, count; at < json_array_size(problems); at += count) {
+		count = run_length(problems, at);
+		if (!severity ||
+		    !strcmp(cell_at(json_array_get(problems, at), "severity").text, severity))
+			total += count + count_unlisted(status, at);
+	}
+	return total;
+}
+
+static void print_rest(FILE *out, const char *indent, const char *what, size_t listed,
+		       size_t unlisted, const char *lister)
+{
+	fprintf(out, "%sand %zu more%s, ", indent, listed + unlisted, what);
+	if (unlisted)
+		fprintf(out, "of which %s lists %zu\n", lister, listed);
+	else
+		fprintf(out, "which %s lists\n", lister);
 }
 
 static size_t lines_for_kind(size_t count, size_t shown)
@@ -68,9 +92,11 @@ static size_t lines_for_all(const json_t *problems, size_t shown)
 	return lines;
 }
 
-void problems_print(FILE *out, const json_t *problems)
+void problems_print(FILE *out, const json_t *status)
 {
+	const json_t *problems = field(status, "problems");
 	size_t total = json_array_size(problems), shown = MOST_OF_A_KIND, lines = 0;
+	size_t unlisted = problems_count(status, NULL) - total;
 
 	while (shown > 1 && lines_for_all(problems, shown) > MAX_LINES)
 		shown--;
@@ -78,15 +104,15 @@ void problems_print(FILE *out, const json_t *problems)
 		count = run_length(problems, at);
 		lines += lines_for_kind(count, shown);
 		if (lines > MAX_LINES) {
-			fprintf(out, "  and %zu more, which `weftctl status --json` lists\n",
-				total - at);
+			print_rest(out, "  ", "", total - at, unlisted, "`weftctl status --json`");
 			return;
 		}
 		for (size_t i = 0; i < MIN(count, shown); i++)
 			finding_print(out, json_array_get(problems, at + i));
 		if (count > shown)
-			fprintf(out, "    and %zu more of this kind, which --json lists\n",
-				count - shown);
+			print_rest(out, "    ", " of this kind", count - shown,
+				   count_unlisted(status, at), "--json");
+		unlisted -= count_unlisted(status, at);
 		finding_print_advice(out, json_array_get(problems, at));
 	}
 }

@@ -9,5 +9,6 @@ void finding_print(FILE *out, const json_t *finding);
 /* Prints nothing if there is none. */
 void finding_print_advice(FILE *out, const json_t *finding);
 /* In a dozen lines, with many of one kind folded. Those of one kind must be together. */
-void problems_print(FILE *out, const json_t *problems);
-size_t problems_count(const json_t *problems, const char *severity);
+void problems_print(FILE *out, const json_t *status);
+/* Of any severity if that is NULL. Those that the status only counts are included. */
+size_t problems_count(const json_t *status, const char *severity);

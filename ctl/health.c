@@ -49,10 +49,9 @@ static struct judgement judge(const json_t *status)
 		return (struct judgement){ HEALTH_UNKNOWN, cell_at(status, "error") };
 
 	struct judgement state = judge_state(status);
-	const json_t *problems = field(status, "problems"), *worst = json_array_get(problems, 0);
-	enum health health =
-		problems_count(problems, "critical") ? HEALTH_CRITICAL : HEALTH_WARNING;
-	size_t count = json_array_size(problems);
+	const json_t *worst = json_array_get(field(status, "problems"), 0);
+	enum health health = problems_count(status, "critical") ? HEALTH_CRITICAL : HEALTH_WARNING;
+	size_t count = problems_count(status, NULL);
 
 	if (!worst || health < state.health)
 		return state;
@@ -115,8 +114,7 @@ static char *summarize(const json_t *statuses, size_t worst)
 
 static void print_figures(FILE *out, const json_t *status)
 {
-	const json_t *problems = field(status, "problems");
-	size_t critical = problems_count(problems, "critical");
+	size_t critical = problems_count(status, "critical");
 	struct cell prefix = label(status, "_");
 
 	for (const char *const *key = (const char *const[]){ "switches", "hosts", "links", NULL };
@@ -124,7 +122,7 @@ static void print_figures(FILE *out, const json_t *status)
 		fprintf(out, " %s%s=%lld", prefix.text, *key,
 			json_integer_value(field(status, *key)));
 	fprintf(out, " %scritical=%zu %swarnings=%zu", prefix.text, critical, prefix.text,
-		json_array_size(problems) - critical);
+		problems_count(status, NULL) - critical);
 }
 
 static void print_problems(FILE *out, const json_t *status)
@@ -138,7 +136,7 @@ static void print_problems(FILE *out, const json_t *status)
 		return;
 	if (field(status, "name"))
 		fprintf(memory, "On %s:\n", cell_at(status, "name").text);
-	problems_print(memory, problems);
+	problems_print(memory, status);
 	if (!fclose(memory))
 		print_without_bars(out, text);
 	free(text);
@@ -169,14 +167,18 @@ static void print_json(FILE *out, enum health health, const char *summary, const
 	json_t *problems = json_array(), *status, *problem;
 	json_t *answer = json_pack("{s:s, s:s, s:o}", "health", health_names[health], "summary",
 				   summary, "problems", problems);
-	size_t i, j;
+	size_t i, j, total = 0;
 
+	json_array_foreach (statuses, i, status)
+		total += problems_count(status, NULL);
 	json_array_foreach (statuses, i, status)
 		json_array_foreach (json_object_get(status, "problems"), j, problem) {
 			if (field(status, "name"))
 				json_object_set(problem, "daemon", json_object_get(status, "name"));
 			json_array_append(problems, problem);
 		}
+	json_object_set_new(answer, "unlisted_count",
+			    json_integer((json_int_t)(total - json_array_size(problems))));
 	json_dumpf(answer, out, JSON_ENSURE_ASCII);
 	fputc('\n', out);
 	json_decref(answer);

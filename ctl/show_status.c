@@ -86,15 +86,15 @@ static void show_activity(FILE *out, const json_t *answer)
 		count_at(answer, "smps.timeouts", "timeout", "timeouts").text);
 }
 
-static void show_problems(FILE *out, const json_t *problems)
+static void show_problems(FILE *out, const json_t *answer)
 {
-	size_t count = json_array_size(problems);
+	size_t count = problems_count(answer, NULL);
 
 	if (count)
 		fprintf(out, "Problems  %zu\n", count);
 	else
 		fputs("Problems  none\n", out);
-	problems_print(out, problems);
+	problems_print(out, answer);
 }
 
 void show_status(FILE *out, const json_t *answer)
@@ -105,7 +105,7 @@ void show_status(FILE *out, const json_t *answer)
 	show_fabric(out, answer);
 	show_drain_lines(out, answer);
 	show_activity(out, answer);
-	show_problems(out, field(answer, "problems"));
+	show_problems(out, answer);
 }
 
 void show_sweep(FILE *out, const json_t *answer)

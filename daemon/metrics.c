@@ -99,27 +99,22 @@ static void write_census(struct evbuffer *out, const struct fabric *fabric)
 	write_gauge(out, "inactive_links", census.inactive_links, "Links that are not Active.");
 }
 
-static int by_text(const void *a, const void *b)
-{
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static void write_problems(struct evbuffer *out, const struct problems *problems)
 {
-	const char **kinds = xcalloc(problems->count, sizeof(*kinds));
+	size_t unlisted = 0;
 
-	for (size_t i = 0; i < problems->count; i++)
-		kinds[i] = problems->list[i].kind;
-	qsort(kinds, problems->count, sizeof(*kinds), by_text);
-	write_gauge(out, "open_problems", problems->count, "Problems that weftctl status lists.");
+	write_gauge(out, "open_problems", problems->count, "Problems that weftctl status counts.");
 	declare(out, "problems", "gauge", "The same by kind, for the kinds that there are.");
-	for (size_t first = 0, end = 0; first < problems->count; first = end) {
-		while (end < problems->count && !strcmp(kinds[first], kinds[end]))
-			end++;
-		evbuffer_add_printf(out, "weft_problems{kind=\"%s\"} %zu\n", kinds[first],
-				    end - first);
+	for (size_t i = 0; i < problems->kind_count; i++) {
+		const struct problem_kind *kind = &problems->kinds[i];
+
+		if (kind->count)
+			evbuffer_add_printf(out, "weft_problems{kind=\"%s\"} %zu\n", kind->name,
+					    kind->count);
+		unlisted += problems_unlisted(kind);
 	}
-	free(kinds);
+	write_gauge(out, "unlisted_problems", unlisted,
+		    "Those that status only counts, since there are too many of their kind.");
 }
 
 static void write_manager(const struct scrape *scrape, struct evbuffer *out)

@@ -7,35 +7,75 @@
 #include "daemon/reports.h"
 #include "util/alloc.h"
 
-/* The copied messages lie in the order of age. */
+struct ranked_problem {
+	struct problem problem;
+	const struct advice *advice;
+};
+
 static int compare_problems(const void *left, const void *right)
 {
-	const struct problem *a = left, *b = right;
-	int by_name = strcmp(a->kind, b->kind);
+	const struct ranked_problem *a = left, *b = right;
 
-	if (!by_name)
-		return (a->message > b->message) - (a->message < b->message);
-	return (int)(advice_for(a->kind) - advice_for(b->kind)) ?: by_name;
+	if (a->problem.kind == b->problem.kind)
+		return (a->problem.serial > b->problem.serial) -
+		       (a->problem.serial < b->problem.serial);
+	return (int)(a->advice - b->advice) ?: strcmp(a->problem.kind, b->problem.kind);
 }
 
-/* In one allocation: the list, worst first, and then its messages. */
-static struct problem *copy_problems(const struct problems *problems)
+/* As many of each kind as status lists, worst first. Returns how many that is in all. */
+static size_t choose_problems(const struct problems *problems, struct ranked_problem *chosen)
 {
-	size_t size = problems->count * sizeof(struct problem);
-
-	for (size_t i = 0; i < problems->count; i++)
-		size += strlen(problems->list[i].message) + 1;
-
-	struct problem *copy = xcalloc(size, 1);
-	char *text = (char *)(copy + problems->count);
+	size_t *taken = xcalloc(problems->kind_count, sizeof(*taken)), count = 0;
 
 	for (size_t i = 0; i < problems->count; i++) {
-		copy[i] = problems->list[i];
-		copy[i].message = text;
-		text = stpcpy(text, problems->list[i].message) + 1;
+		const struct problem *problem = &problems->list[i];
+
+		if (taken[problems_kind(problems, problem->kind) - problems->kinds]++ <
+		    PROBLEMS_LISTED_PER_KIND)
+			chosen[count++] =
+				(struct ranked_problem){ *problem, advice_for(problem->kind) };
 	}
-	qsort(copy, problems->count, sizeof(*copy), compare_problems);
+	free(taken);
+	qsort(chosen, count, sizeof(*chosen), compare_problems);
+	return count;
+}
+
+/* In one allocation: the list, and then its messages. */
+static struct problem *copy_problems(const struct problems *problems, size_t *count)
+{
+	struct ranked_problem *chosen = xcalloc(problems->count, sizeof(*chosen));
+
+	*count = choose_problems(problems, chosen);
+
+	size_t size = *count * sizeof(struct problem);
+
+	for (size_t i = 0; i < *count; i++)
+		size += strlen(chosen[i].problem.message) + 1;
+
+	struct problem *copy = xcalloc(size, 1);
+	char *text = (char *)(copy + *count);
+
+	for (size_t i = 0; i < *count; i++) {
+		copy[i] = chosen[i].problem;
+		copy[i].message = text;
+		text = stpcpy(text, chosen[i].problem.message) + 1;
+	}
+	free(chosen);
 	return copy;
+}
+
+static json_t *count_unlisted(const struct problems *problems)
+{
+	json_t *counts = json_object();
+
+	for (size_t i = 0; i < problems->kind_count; i++) {
+		size_t count = problems_unlisted(&problems->kinds[i]);
+
+		if (count)
+			json_object_set_new(counts, problems->kinds[i].name,
+					    json_integer((json_int_t)count));
+	}
+	return counts;
 }
 
 static json_t *problem_item(const struct reply *reply, uint32_t index)
@@ -173,12 +213,15 @@ void report_status(struct reply *reply, struct control_host *host)
 	json_object_update_new(head, sweep_fields(manager_status(manager)));
 
 	const struct problems *problems = manager_problems(manager);
+	size_t listed;
+	struct problem *copy = copy_problems(problems, &listed);
 
+	json_object_set_new(head, "unlisted_problems", count_unlisted(problems));
 	*reply = (struct reply){
 		.head = head,
 		.list = "problems",
 		.item = problem_item,
-		.end = problems->count,
-		.copy = copy_problems(problems),
+		.end = listed,
+		.copy = copy,
 	};
 }

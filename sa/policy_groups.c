@@ -10,8 +10,6 @@
 #include "util/alloc.h"
 #include "util/rng.h"
 
-/* More would only crowd other problems out of the list. */
-enum { MAX_UNSETTLED = 256 };
 enum complaint { CHANGE_WAITS, GROUP_MISSING };
 
 static const char *const kinds[] = { "ipoib-change-waits", "group-missing" };
@@ -35,8 +33,7 @@ static void complain(struct policy_groups *listed, enum complaint complaint,
 		rng_mix(rng_mix(rng_mix(partition->pkey) ^ get64(mgid)) ^ get64(mgid + 8));
 	char name[INET6_ADDRSTRLEN];
 
-	if (listed->unsettled_count == MAX_UNSETTLED ||
-	    guid_map_get(&listed->unsettled, subject) != NO_INDEX)
+	if (guid_map_get(&listed->unsettled, subject) != NO_INDEX)
 		return;
 	GROW(listed->subjects, listed->capacity, listed->unsettled_count + 1);
 	listed->subjects[listed->unsettled_count++] = subject;

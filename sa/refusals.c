@@ -11,8 +11,6 @@
 
 /* After this many different refusals, they may be logged a second time. */
 enum { MAX_LOGGED = 1 << 17 };
-/* More would only crowd other problems out of the list. Hosts retry, and so move up. */
-enum { MAX_PROBLEMS = 256 };
 
 struct refused_port {
 	struct refusal latest;
@@ -84,7 +82,7 @@ static void tell(struct refusals *refusals, struct refused_port *refused, const 
 	const struct refusal *latest = &refused->latest;
 	uint64_t guid = query->view->fabric->ports[query->requester].guid;
 	uint64_t hash = hash_of(guid, latest);
-	bool begins = cut_off && !refused->is_problem && refusals->problem_count < MAX_PROBLEMS;
+	bool begins = cut_off && !refused->is_problem;
 	bool logs = (begins || guid_map_get(&refusals->logged, hash) == NO_INDEX) &&
 		    log_limit_allows(&refusals->log_limit, latest->at_us);
 	char name[INET6_ADDRSTRLEN];

@@ -4,73 +4,124 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "util/alloc.h"
 #include "util/log.h"
 
-static struct problem *find(struct problems *problems, const char *kind, uint64_t subject)
+static int by_name(const void *a, const void *b)
 {
-	for (size_t i = 0; i < problems->count; i++)
-		if (problems->list[i].subject == subject && !strcmp(problems->list[i].kind, kind))
-			return &problems->list[i];
-	return NULL;
+	return strcmp(((const struct problem_kind *)a)->name,
+		      ((const struct problem_kind *)b)->name);
 }
 
-void problems_raise(struct problems *problems, const char *kind, uint64_t subject,
+struct problem_kind *problems_kind(const struct problems *problems, const char *name)
+{
+	if (!problems->kind_count)
+		return NULL;
+	return bsearch(&(struct problem_kind){ .name = name }, problems->kinds,
+		       problems->kind_count, sizeof(*problems->kinds), by_name);
+}
+
+size_t problems_unlisted(const struct problem_kind *kind)
+{
+	return kind->count - MIN(kind->count, PROBLEMS_LISTED_PER_KIND);
+}
+
+static struct problem_kind *add_kind(struct problems *problems, const char *name)
+{
+	GROW(problems->kinds, problems->kind_capacity, problems->kind_count + 1);
+	problems->kinds[problems->kind_count++] = (struct problem_kind){ .name = name };
+	qsort(problems->kinds, problems->kind_count, sizeof(*problems->kinds), by_name);
+	return problems_kind(problems, name);
+}
+
+static void add(struct problems *problems, struct problem_kind *kind, uint64_t subject,
+		char *message)
+{
+	guid_map_set(&kind->by_subject, subject, problems->count);
+	GROW(problems->list, problems->capacity, problems->count + 1);
+
+	struct problem *problem = &problems->list[problems->count++];
+
+	*problem = (struct problem){ kind->name, subject, message, problems->serial++,
+				     kind->logged_count < PROBLEMS_LISTED_PER_KIND };
+	if (problem->is_logged) {
+		log_warning("%s", message);
+		if (problems->observe)
+			problems->observe(problems->observer, problem, true);
+	} else if (kind->count == kind->logged_count) {
+		log_warning("further %s problems are not logged; status counts them", kind->name);
+	}
+	kind->count++;
+	kind->logged_count += problem->is_logged;
+}
+
+void problems_raise(struct problems *problems, const char *name, uint64_t subject,
 		    const char *format, ...)
 {
-	struct problem *problem = find(problems, kind, subject);
-	bool is_new = !problem;
+	struct problem_kind *kind = problems_kind(problems, name) ?: add_kind(problems, name);
+	uint32_t index = guid_map_get(&kind->by_subject, subject);
 	char message[2048];
 	va_list args;
 
-	if (!problem && problems->count == PROBLEMS_MAX)
-		return;
 	va_start(args, format);
 	vsnprintf(message, sizeof(message), format, args);
 	va_end(args);
-	if (problem) {
-		free(problem->message);
+	if (index == NO_INDEX) {
+		add(problems, kind, subject, xstrdup(message));
 	} else {
-		GROW(problems->list, problems->capacity, problems->count + 1);
-		problem = &problems->list[problems->count++];
-		log_warning("%s", message);
+		free(problems->list[index].message);
+		problems->list[index].message = xstrdup(message);
 	}
-	*problem = (struct problem){ kind, subject, xstrdup(message) };
-	if (is_new && problems->observe)
-		problems->observe(problems->observer, problem, true);
 }
 
-static void resolve(struct problems *problems, struct problem *problem)
+/* The last of the list takes its place. */
+static void resolve(struct problems *problems, struct problem_kind *kind, uint32_t index)
 {
-	size_t later = problems->list + --problems->count - problem;
+	struct problem gone = problems->list[index];
+	const struct problem *last = &problems->list[--problems->count];
 
-	log_info("resolved: %s", problem->message);
-	if (problems->observe)
-		problems->observe(problems->observer, problem, false);
-	free(problem->message);
-	memmove(problem, problem + 1, later * sizeof(*problem));
+	guid_map_set(&problems_kind(problems, last->kind)->by_subject, last->subject, index);
+	problems->list[index] = *last;
+	guid_map_remove(&kind->by_subject, gone.subject);
+	kind->count--;
+	kind->logged_count -= gone.is_logged;
+	if (gone.is_logged) {
+		log_info("resolved: %s", gone.message);
+		if (problems->observe)
+			problems->observe(problems->observer, &gone, false);
+	} else if (kind->count == kind->logged_count) {
+		log_info("resolved: the %s problems that were not logged", kind->name);
+	}
+	free(gone.message);
 }
 
-void problems_clear(struct problems *problems, const char *kind, uint64_t subject)
+void problems_clear(struct problems *problems, const char *name, uint64_t subject)
 {
-	struct problem *problem = find(problems, kind, subject);
+	struct problem_kind *kind = problems_kind(problems, name);
+	uint32_t index = kind ? guid_map_get(&kind->by_subject, subject) : NO_INDEX;
 
-	if (problem)
-		resolve(problems, problem);
+	if (index != NO_INDEX)
+		resolve(problems, kind, index);
 }
 
-void problems_clear_kind(struct problems *problems, const char *kind)
+void problems_clear_kind(struct problems *problems, const char *name)
 {
-	for (size_t i = problems->count; i--;)
-		if (!strcmp(problems->list[i].kind, kind))
-			resolve(problems, &problems->list[i]);
+	struct problem_kind *kind = problems_kind(problems, name);
+
+	for (size_t i = problems->count; kind && kind->count && i--;)
+		if (problems->list[i].kind == kind->name)
+			resolve(problems, kind, i);
 }
 
 void problems_release(struct problems *problems)
 {
 	for (size_t i = 0; i < problems->count; i++)
 		free(problems->list[i].message);
+	for (size_t i = 0; i < problems->kind_count; i++)
+		guid_map_clear(&problems->kinds[i].by_subject);
 	free(problems->list);
+	free(problems->kinds);
 	*problems = (struct problems){ 0 };
 }

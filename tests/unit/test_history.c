@@ -56,7 +56,8 @@ static void test_the_newest_events_outlast_a_restart(void **state)
 
 static void raise_problem(struct chronicle *chronicle, uint64_t subject)
 {
-	chronicle_problem(chronicle, &(struct problem){ "mute", subject, (char[]){ "mute" } },
+	chronicle_problem(chronicle,
+			  &(struct problem){ "mute", subject, .message = (char[]){ "mute" } },
 			  true);
 }
 

@@ -11,6 +11,7 @@
 #include "tests/unit/joins.h"
 #include "tests/unit/unit.h"
 #include "util/alloc.h"
+#include "util/log.h"
 
 static struct run {
 	char *argv[10];
@@ -106,6 +107,28 @@ static void test_status_fits_one_screen(void **state)
 	for (const char *text = run.out; *text; text++)
 		lines += *text == '\n';
 	assert_true(lines < 24);
+}
+
+static void test_a_flood_of_warnings_hides_nothing(void **state)
+{
+	struct problems *problems = &rig.manager.problems;
+
+	log_set_level(LEVEL_ERROR);
+	for (int i = 0; i < 5000; i++)
+		problems_raise(problems, "mute", i, "leaf%d is silent", i);
+	problems_raise(problems, "table-not-written", 7, "leaf7 takes no table");
+	assert_prints(weftctl("status"), "Problems  5001\n  critical table-not-written: leaf7");
+	assert_contains(run.out, "and 4995 more of this kind, of which --json lists 1019\n");
+	assert_answer(rig_ask("status", NULL), "{'unlisted_problems': {'mute': 3976}}");
+	weftctl("health");
+	assert_contains(run.out, "CRITICAL - 5001 problems; table-not-written");
+	assert_contains(run.out, "critical=1 warnings=5000");
+	for (int i = 0; i < 4999; i++)
+		problems_clear(problems, "mute", i);
+	problems_clear_kind(problems, "table-not-written");
+	assert_prints(weftctl("status"), "Problems  1\n  warning mute: leaf4999 is silent\n");
+	problems_clear(problems, "mute", 4999);
+	assert_prints(weftctl("status"), "Problems  none\n");
 }
 
 static void test_tables(void **state)
@@ -253,6 +276,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		RIG_TEST(test_status),
 		RIG_TEST(test_status_fits_one_screen),
+		RIG_TEST(test_a_flood_of_warnings_hides_nothing),
 		RIG_TEST(test_tables),
 		RIG_TEST(test_groups),
 		RIG_TEST(test_a_hostile_name_is_shown_as_it_is_typed),
