@@ -7,14 +7,19 @@
 
 #include "config/config.h"
 #include "ctl/damage.h"
+#include "fabric/names.h"
 #include "fabric/shape.h"
 #include "fabric/topology.h"
+#include "mad/smp.h"
 #include "routing/assessment.h"
 #include "routing/lids.h"
 #include "routing/quality.h"
 #include "routing/router.h"
 #include "routing/suppliers.h"
 #include "util/alloc.h"
+
+/* Beyond any cluster that has LIDs for all its ports. Routing time grows with their product. */
+enum { MAX_SWITCHES = 8192, MAX_TRUNKS = 1 << 18 };
 
 struct what_if {
 	const char *topology; /* A file, "-" or a shape. */
@@ -67,8 +72,75 @@ static struct fabric *load_fabric(const char *name, struct error *err)
 	return is_shape ? shape_build(name, err) : topology_read(name, err);
 }
 
+/* The manager's port or, if that has been cut off, the first that is left; or NO_INDEX. */
+static uint32_t manager_port(const struct fabric *fabric)
+{
+	if (fabric_is_live_end_port(fabric, fabric->own_port))
+		return fabric->own_port;
+	for (uint32_t port = 0; port < fabric->port_count; port++)
+		if (fabric_is_live_end_port(fabric, port))
+			return port;
+	return NO_INDEX;
+}
+
+/* Searches breadth first, as discovery does. */
+static int check_reach(const struct fabric *fabric, struct error *err)
+{
+	uint32_t own = manager_port(fabric), count = 0, too_far = NO_INDEX;
+
+	if (own == NO_INDEX)
+		return 0;
+
+	uint32_t *queue = xcalloc(fabric->node_count, sizeof(*queue));
+	uint8_t *hops = xcalloc(fabric->node_count, sizeof(*hops));
+
+	queue[count++] = fabric->ports[own].node;
+	for (uint32_t i = 0; i < count && too_far == NO_INDEX; i++) {
+		const struct node *node = &fabric->nodes[queue[i]];
+
+		for (unsigned number = 1; number <= node->port_count; number++) {
+			uint32_t port = fabric_port_at(fabric, queue[i], number);
+			uint32_t peer = fabric->ports[port].peer;
+			uint32_t next = peer == NO_INDEX ? queue[0] : fabric->ports[peer].node;
+
+			if ((node->type != NODE_SWITCH && port != own) || next == queue[0] ||
+			    hops[next])
+				continue;
+			hops[next] = hops[queue[i]] + 1;
+			queue[count++] = next;
+			if (hops[next] > DR_MAX_HOPS)
+				too_far = next;
+		}
+	}
+	free(hops);
+	free(queue);
+	if (too_far == NO_INDEX)
+		return 0;
+	return error_set(err, -E2BIG,
+			 "a manager at %s cannot reach %s: directed routes have at most %d hops",
+			 port_label(fabric, own).text, node_label(fabric, too_far).text,
+			 DR_MAX_HOPS);
+}
+
+static int check_size(const struct fabric *fabric, struct error *err)
+{
+	uint32_t switches = fabric_census(fabric).switches, trunks = 0;
+
+	for (uint32_t port = 0; port < fabric->port_count; port++)
+		trunks += fabric_is_trunk(fabric, port) && port < fabric->ports[port].peer;
+	if (switches <= MAX_SWITCHES && trunks <= MAX_TRUNKS)
+		return 0;
+	return error_set(err, -E2BIG,
+			 "the fabric has %u switches with %u cables between them; a plan takes at "
+			 "most %d and %d",
+			 switches, trunks, MAX_SWITCHES, MAX_TRUNKS);
+}
+
 static int prepare(struct fabric *fabric, json_t *report, struct error *err)
 {
+	if (check_reach(fabric, err) || check_size(fabric, err))
+		return -E2BIG;
+
 	struct fabric *whole = fabric_copy(fabric);
 	struct lid_book book = { 0 };
 	uint32_t unnumbered = lids_assign(fabric, &book, 0);
@@ -90,6 +162,7 @@ static int damage(struct fabric *fabric, const struct what_if *question, json_t 
 		rc = damage_remove(fabric, question->without[i], err);
 	damage_cut_off(fabric, whole, json_object_get(report, "cut_off"));
 	fabric_destroy(whole);
+	rc = rc ?: check_reach(fabric, err);
 	return rc ? error_set(err, rc, "--without: %s", err->text) : 0;
 }
 

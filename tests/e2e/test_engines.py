@@ -65,6 +65,15 @@ class Offline(unittest.TestCase):
         self.assertEqual(self.plan("tree:2,3,2", "--without", "h00003")["repair_blocks"], 0)
         self.assertIn("nowhere", self.ctl("plan", "tree:2,3,2", "--without", "nowhere").stderr)
 
+    def test_what_no_manager_could_run_is_refused(self):
+        self.assertTrue(self.plan("mesh:1,62")["verified"])
+        for words, cause in ((["mesh:1,63"], "at most 63 hops"),
+                             (["torus:1,100", "--without", "sw1"], "at most 63 hops"),
+                             (["random:1,9000,4"], "at most 8192")):
+            done = self.ctl("plan", *words)
+            self.assertEqual((done.returncode, done.stdout), (1, ""))
+            self.assertIn(cause, done.stderr)
+
     def test_example_routes_any_fabric(self):
         build(self.machine, EXAMPLE)
         for shape in "tree3:2,2,2,4,2", "torus:1,4,4,3 --scramble", "random:1,90,4":
