@@ -8,6 +8,7 @@
 #include "daemon/policy_compare.h"
 #include "daemon/policy_warnings.h"
 #include "daemon/reports.h"
+#include "routing/lids.h"
 #include "util/alloc.h"
 
 enum { PORTS_PER_CHANGE = 100, PORTS_IN_ALL = 10000 }; /* Listed by name. */
@@ -206,6 +207,41 @@ static json_t *compare_settings(const struct config *now, const struct config *t
 	return list;
 }
 
+/* A port keeps its base LID if that suits the new LMC, so the only sure way is to try it. */
+static void warn_of_new_lids(json_t *warnings, const struct fabric *fabric, unsigned lmc)
+{
+	struct fabric *copy = fabric_copy(fabric);
+	struct lid_book book = { 0 };
+	uint32_t unnumbered = lids_assign(copy, &book, lmc), moved = 0, shrunk = 0;
+
+	for (uint32_t port = 0; port < fabric->port_count; port++) {
+		const struct port *now = &fabric->ports[port], *then = &copy->ports[port];
+
+		if (!now->lid || !then->lid || !fabric_is_live_end_port(fabric, port))
+			continue;
+		moved += now->lid != then->lid;
+		shrunk += now->lid == then->lid && now->lmc > then->lmc;
+	}
+	if (moved)
+		json_array_append_new(warnings,
+				      json_sprintf("the new lmc would change the LIDs of %u ports, "
+						   "which breaks their connections",
+						   moved));
+	if (shrunk)
+		json_array_append_new(warnings,
+				      json_sprintf("the new lmc would take LIDs from %u ports, "
+						   "which breaks the connections that use those",
+						   shrunk));
+	if (unnumbered)
+		json_array_append_new(
+			warnings,
+			json_sprintf(
+				"the new lmc would leave %u ports with no LID, and out of service",
+				unnumbered));
+	lid_book_release(&book);
+	fabric_destroy(copy);
+}
+
 void report_preview(struct reply *reply, const struct view *view, struct tenancy *tenancy,
 		    const struct config *config)
 {
@@ -224,6 +260,8 @@ void report_preview(struct reply *reply, const struct view *view, struct tenancy
 		json_array_append_new(warnings, json_string(policy_kept_warning));
 	if (policy_open_warning(next))
 		json_array_append_new(warnings, json_string(policy_open_warning(next)));
+	if (config->lmc != tenancy_config(tenancy)->lmc)
+		warn_of_new_lids(warnings, view->fabric, config->lmc);
 	reply->head = reply_pack("{s:b, s:o, s:o, s:o, s:o}", "reloaded", false, "settings",
 				 compare_settings(tenancy_config(tenancy), config), "partitions",
 				 compare_partitions(now, next), "memberships",

@@ -181,6 +181,10 @@ class Tenants(unittest.TestCase):
         self.assertRegex(shown, rf"1 port loses full membership of red .*\n  {RED[1]}.*:1 ")
         self.assertIn('priority changes from "0" to "3"', shown)
         self.assertIn("m_key changes.", shown)
+        self.assertNotIn("LIDs", shown)
+        self.daemon.config.write_text(self.configured + "lmc: 2\n")
+        self.assertRegex(self.daemon.ctl("reload", "--dry-run").stdout,
+                         r"Warning: the new lmc would change the LIDs of \d+ ports")
         self.daemon.ask("sweep")
         self.assertEqual((self.partitions(), (self.state / "partitions.json").read_text()), before)
         self.assertFalse((self.state / "m_keys").exists())
