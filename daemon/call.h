@@ -17,11 +17,15 @@ struct call {
 	 * returns true: it has then filled in the reply.
 	 */
 	bool (*finish)(struct call *call);
+	/*
+	 * Unless NULL, called once when the wait is over, also if the client has gone or its time
+	 * is up. It frees what finish() needed, and takes back what should not outlast the call.
+	 */
+	void (*cancel)(struct call *call);
 
-	/* For finish(). */
+	/* For finish() and cancel(). */
 	uint64_t awaited;
 	unsigned sweeps_asked;
-	bool was_yielding;
 	struct {
 		struct drain drain;
 		struct errand errand;

@@ -103,15 +103,27 @@ static bool finish_report(struct call *call)
 	return portrait_job_finish(call->portrait, call->host->manager, &call->reply);
 }
 
+static void cancel_report(struct call *call)
+{
+	portrait_job_release(call->portrait);
+}
+
 static void run_report(struct call *call, const json_t *args)
 {
 	call->portrait = portrait_job_start(call->host);
 	call->finish = finish_report;
+	call->cancel = cancel_report;
 }
 
 static bool finish_partition(struct call *call)
 {
 	return partition_call_finish(call->partition, &call->reply);
+}
+
+static void cancel_partition(struct call *call)
+{
+	partition_call_destroy(call->partition);
+	call->partition = NULL;
 }
 
 static void run_partition(struct call *call, const json_t *args)
@@ -127,6 +139,7 @@ static void run_partition(struct call *call, const json_t *args)
 				  call_argument(args, 1));
 	if (call->partition) {
 		call->finish = finish_partition;
+		call->cancel = cancel_partition;
 		host->wake(host);
 	}
 }
@@ -223,13 +236,11 @@ void command_run(struct call *call, const char *line, size_t length)
 
 void command_end_wait(struct call *call)
 {
-	port_call_end(call);
+	if (call->cancel)
+		call->cancel(call);
 	inspection_release(call->inspection);
 	call->inspection = NULL;
-	partition_call_destroy(call->partition);
-	call->partition = NULL;
-	portrait_job_release(call->portrait);
-	call->portrait = NULL;
+	call->cancel = NULL;
 	call->finish = NULL;
 	call->sweeps_asked = 0;
 }

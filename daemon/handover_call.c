@@ -32,13 +32,24 @@ static bool finish_handover(struct call *call)
 		reply_refuse(&call->reply,
 			     "no standby has taken the subnet, so this manager stays master; one "
 			     "that has handed over, or is standby_only, needs `weftctl resume`");
-		manager_set_yielding(manager, call->was_yielding);
 	} else if (status->state == SM_DISCOVERING && !status->master_lid) {
 		call_refuse_with_reason(call, "lost sight of the fabric during the handover");
 	} else {
 		return false;
 	}
 	return true;
+}
+
+/* Only a manager that has stepped down goes on yielding, until `weftctl resume`. */
+static void cancel_handover(struct call *call)
+{
+	struct manager *manager = call->host->manager;
+	enum sm_state state = manager_status(manager)->state;
+
+	if (state == SM_MASTER || state == SM_DISCOVERING) {
+		manager_set_yielding(manager, false);
+		call->host->wake(call->host);
+	}
 }
 
 void handover_call_handover(struct call *call, const json_t *args)
@@ -53,8 +64,8 @@ void handover_call_handover(struct call *call, const json_t *args)
 				     ? "; a manager that is not active may need `weftctl resume`"
 				     : "");
 	} else {
-		call->was_yielding = status->yielding;
 		call->finish = finish_handover;
+		call->cancel = status->yielding ? NULL : cancel_handover;
 		manager_set_yielding(call->host->manager, true);
 		call->host->wake(call->host);
 	}

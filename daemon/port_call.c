@@ -107,6 +107,13 @@ static bool refuse_cut(struct call *call)
 	return lost.switches;
 }
 
+/* A Set that is under way goes on. */
+static void cancel_errand(struct call *call)
+{
+	if (call->finish == finish_errand)
+		errand_abandon(sweep_errands(sweep_of(call)), &call->steering.errand);
+}
+
 /* One errand runs at a time, and each is judged by the fabric that the one before has left. */
 static bool finish_queueing(struct call *call)
 {
@@ -123,6 +130,7 @@ static bool finish_queueing(struct call *call)
 		 port_label(fabric_of(call), errand->port).text);
 	errand_start(sweep_errands(sweep), errand);
 	call->finish = finish_errand;
+	call->cancel = cancel_errand;
 	call->host->wake(call->host);
 	return false;
 }
@@ -132,12 +140,6 @@ static void queue(struct call *call, uint32_t port)
 	call->steering.errand.port = port;
 	call->finish = finish_queueing;
 	call->host->wake(call->host);
-}
-
-void port_call_end(struct call *call)
-{
-	if (call->finish == finish_errand)
-		errand_abandon(sweep_errands(sweep_of(call)), &call->steering.errand);
 }
 
 /* Takes the verb, which is one from `first` to `last`, and the name. False if it has refused. */

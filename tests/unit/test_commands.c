@@ -89,6 +89,26 @@ static void test_standby_shows_the_masters_lids(void **state)
 	assert_refusal(rig_ask("sweep", NULL), "standing by: host9 is master");
 }
 
+static void test_an_abandoned_handover_stops_yielding(void **state)
+{
+	struct sweep_status *status = &rig.manager.status;
+
+	status->managers[0] = (struct manager_info){ .port = NO_INDEX, .state = SM_STANDBY };
+	status->manager_count = 1;
+	status->handing_over = true;
+
+	int fd = rig_connect();
+
+	rig_send(fd, "{\"command\": \"handover\"}\n");
+	while (!status->yielding)
+		rig_run(1);
+	close(fd);
+	/* A waiting client is looked at once a second. */
+	for (int turn = 0; turn < 5 && status->yielding; turn++)
+		event_base_loop(rig.host.base, EVLOOP_ONCE);
+	assert_false(status->yielding);
+}
+
 static void test_nodes(void **state)
 {
 	assert_list(rig_ask("nodes", NULL), "nodes", 9, 3,
@@ -346,6 +366,7 @@ int main(void)
 		RIG_TEST(test_status),
 		RIG_TEST(test_without_a_port),
 		RIG_TEST(test_standby_shows_the_masters_lids),
+		RIG_TEST(test_an_abandoned_handover_stops_yielding),
 		RIG_TEST(test_nodes),
 		RIG_TEST(test_a_host_name_covers_all_its_adapters),
 		RIG_TEST(test_a_hostile_name_stays_text),
