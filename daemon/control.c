@@ -18,6 +18,7 @@
 #include <unistd.h>
 
 #include "daemon/commands.h"
+#include "daemon/events.h"
 #include "daemon/listener.h"
 #include "util/alloc.h"
 
@@ -63,7 +64,7 @@ static void drop(struct client *client)
 	command_end_wait(&client->call);
 	reply_release(&client->call.reply);
 	evbuffer_free(client->output);
-	event_free(client->event);
+	events_free(client->event);
 	close(client->fd);
 	free(client);
 }
@@ -71,7 +72,8 @@ static void drop(struct client *client)
 static void await(struct client *client, short what, const struct timeval *limit,
 		  event_callback_fn then)
 {
-	event_assign(client->event, client->control->host->base, client->fd, what, then, client);
+	events_free(client->event);
+	client->event = events_new(client->control->host->base, client->fd, what, then, client);
 	event_add(client->event, limit);
 }
 
@@ -292,9 +294,8 @@ static void admit(struct control *control, int fd, uid_t uid)
 	client->fd = fd;
 	client->uid = uid;
 	client->call = (struct call){ .host = control->host, .trusted = is_trusted(uid) };
-	client->event = event_new(control->host->base, fd, 0, NULL, NULL);
 	client->output = evbuffer_new();
-	assert(client->event && client->output);
+	assert(client->output);
 	TAILQ_INSERT_TAIL(&control->all, client, in_all);
 	proceed(client);
 }
@@ -342,12 +343,10 @@ struct control *control_open(struct control_host *host, const char *path, struct
 	control->host = host;
 	TAILQ_INIT(&control->all);
 	TAILQ_INIT(&control->queue);
-	control->accept = event_new(host->base, control->listener.fd, EV_READ | EV_PERSIST,
-				    on_connection, control);
-	control->accept_again = evtimer_new(host->base, on_accept_again, control);
-	control->turn = evtimer_new(host->base, on_turn, control);
-	assert(control->accept && control->accept_again && control->turn);
-	event_add(control->accept, NULL);
+	control->accept =
+		events_watch(host->base, control->listener.fd, EV_READ, on_connection, control);
+	control->accept_again = events_timer(host->base, on_accept_again, control);
+	control->turn = events_timer(host->base, on_turn, control);
 	return control;
 }
 
@@ -368,9 +367,9 @@ void control_close(struct control *control)
 		next = TAILQ_NEXT(client, in_all);
 		drop(client);
 	}
-	event_free(control->turn);
-	event_free(control->accept_again);
-	event_free(control->accept);
+	events_free(control->turn);
+	events_free(control->accept_again);
+	events_free(control->accept);
 	listener_close(&control->listener);
 	free(control);
 }

@@ -56,7 +56,7 @@ static void forget(struct client *client)
 	end_scrape(client);
 	TAILQ_REMOVE(&client->server->clients, client, link);
 	client->server->client_count--;
-	event_free(client->timer);
+	events_free(client->timer);
 	free(client);
 }
 
@@ -64,6 +64,7 @@ static void on_closed(struct evhttp_connection *connection, void *context)
 {
 	struct client *client = context;
 
+	events_note_callback();
 	/* When the peer hangs up, libevent detaches an unfinished request and leaves it to us. */
 	if (client->request && !evhttp_request_get_connection(client->request))
 		evhttp_request_free(client->request);
@@ -106,6 +107,7 @@ static struct bufferevent *on_connection(struct event_base *base, void *context)
 	struct metrics_server *server = context;
 	struct client *client = xcalloc(1, sizeof(*client));
 
+	events_note_callback();
 	client->server = server;
 	client->stream = bufferevent_socket_new(base, -1, 0);
 	assert(client->stream);
@@ -127,6 +129,7 @@ static void send_piece(struct evhttp_connection *connection, void *context)
 	struct evhttp_request *request = client->request;
 	struct evbuffer *piece = evbuffer_new();
 
+	events_note_callback();
 	assert(piece);
 
 	bool last = scrape_write_piece(client->scrape, piece);
@@ -161,6 +164,7 @@ static void on_request(struct evhttp_request *request, void *context)
 	bool with_ports = !strcmp(path, "/metrics");
 	struct client *client;
 
+	events_note_callback();
 	TAILQ_FOREACH (client, &server->clients, link)
 		if (client->connection == evhttp_request_get_connection(request))
 			break;

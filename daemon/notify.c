@@ -34,7 +34,7 @@ struct notifier *notifier_create(struct event_base *base)
 void notifier_destroy(struct notifier *notifier)
 {
 	if (notifier->watchdog)
-		event_free(notifier->watchdog);
+		events_free(notifier->watchdog);
 	free(notifier);
 }
 

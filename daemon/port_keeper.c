@@ -91,7 +91,7 @@ static struct mad_port *disown(struct port_keeper *keeper)
 	struct mad_port *port = keeper->port;
 
 	for (int queue = 0; queue < QUEUE_COUNT; queue++)
-		event_free(keeper->readable[queue]);
+		events_free(keeper->readable[queue]);
 	keeper->port = NULL;
 	keeper->name[0] = '\0';
 	return port;

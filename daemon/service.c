@@ -10,7 +10,6 @@
 #include <string.h>
 #include <sys/param.h>
 #include <sysexits.h>
-#include <time.h>
 
 #include "daemon/chronicle.h"
 #include "daemon/control.h"
@@ -53,7 +52,6 @@ struct service {
 	struct event *run, *second, *parting, *signals[ARRAY_SIZE(handled_signals)];
 	bool once, stopping, reload_was_refused;
 	unsigned idle_s;
-	uint64_t run_began_us; /* The first manager_run() of this turn of the loop, or 0. */
 	int exit_status;
 };
 
@@ -206,9 +204,6 @@ static void end_once(struct service *service, const struct sweep_status *status)
 static void on_run(evutil_socket_t fd, short what, void *context)
 {
 	struct service *service = context;
-
-	service->run_began_us = service->run_began_us ?: events_now_us();
-
 	uint64_t deadline_us = manager_run(service->host.manager), now_us = events_now_us();
 	const struct sweep_status *status = manager_status(service->host.manager);
 
@@ -305,11 +300,11 @@ static void create_events(struct service *service)
 static void destroy_events(struct service *service)
 {
 	notifier_destroy(service->notifier);
-	event_free(service->parting);
-	event_free(service->second);
-	event_free(service->run);
+	events_free(service->parting);
+	events_free(service->second);
+	events_free(service->run);
 	for (size_t i = 0; i < ARRAY_SIZE(handled_signals); i++)
-		event_free(service->signals[i]);
+		events_free(service->signals[i]);
 	event_base_free(service->host.base);
 }
 
@@ -324,7 +319,8 @@ static void open_history(struct service *service)
 	chronicle_note(service->chronicle, "start", "weftd " PACKAGE_VERSION " started");
 	manager_set_witness(host->manager, (struct witness){ chronicle_hear, service->chronicle });
 	for (size_t i = 0; i < problems->count; i++)
-		chronicle_problem(service->chronicle, &problems->list[i], true);
+		if (problems->list[i].is_logged)
+			chronicle_problem(service->chronicle, &problems->list[i], true);
 	problems->observe = chronicle_problem;
 	problems->observer = service->chronicle;
 }
@@ -396,34 +392,16 @@ static void stop(struct service *service)
 	worker_destroy(service->worker);
 }
 
-static uint64_t processor_time_us(void)
-{
-	struct timespec used;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-	return SECONDS(used.tv_sec) + used.tv_nsec / 1000;
-}
-
-/*
- * libevent does not say when a turn's wait ends. Processor time covers all its callbacks, and the
- * clock adds what held up the manager's run, such as a disk or a busy core.
- */
 static void dispatch(struct service *service)
 {
-	uint64_t used_us = processor_time_us();
+	uint64_t took_us;
 
 	do {
-		uint64_t used_before_us = used_us, ran_us = 0;
-
-		service->run_began_us = 0;
-		if (event_base_loop(service->host.base, EVLOOP_ONCE) < 0) {
+		if (events_run_turn(service->host.base, &took_us) < 0) {
 			log_error("the event loop failed: %s", strerror(errno));
 			return;
 		}
-		if (service->run_began_us)
-			ran_us = events_now_us() - service->run_began_us;
-		used_us = processor_time_us();
-		manager_note_turn(service->host.manager, MAX(ran_us, used_us - used_before_us));
+		manager_note_turn(service->host.manager, took_us);
 	} while (!event_base_got_break(service->host.base));
 }
 

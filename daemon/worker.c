@@ -146,7 +146,7 @@ void worker_destroy(struct worker *worker)
 	pthread_join(worker->thread, NULL);
 	pthread_cond_destroy(&worker->has_work);
 	pthread_mutex_destroy(&worker->lock);
-	event_free(worker->readable);
+	events_free(worker->readable);
 	close(worker->event_fd);
 	free(worker);
 }

@@ -54,7 +54,7 @@ static int set_up(void **state)
 static int tear_down(void **state)
 {
 	port_keeper_destroy(keeper);
-	event_free(after);
+	events_free(after);
 	event_base_free(base);
 	return 0;
 }

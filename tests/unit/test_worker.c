@@ -70,7 +70,7 @@ static void every_job_gets_both_calls_in_order(void **state)
 		assert_int_equal(probes[i].done_as, i + 1);
 
 	worker_destroy(worker);
-	event_free(after);
+	events_free(after);
 	event_base_free(base);
 }
 
