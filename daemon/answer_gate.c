@@ -24,11 +24,6 @@ static uint64_t now_us(struct sm_io *io)
 	return gate_of(io)->wire->now_us(gate_of(io)->wire);
 }
 
-static void offload(struct sm_io *io, struct sm_job *job)
-{
-	gate_of(io)->wire->offload(gate_of(io)->wire, job);
-}
-
 /* A Set is answered as a Get is, so a Get of these records waits too. */
 static bool may_confirm_a_change(const struct mad_packet *packet)
 {
@@ -86,7 +81,7 @@ static int send_or_hold(struct sm_io *io, const struct mad_packet *packet)
 void answer_gate_init(struct answer_gate *gate, struct sm_io *wire,
 		      uint64_t (*awaited)(struct answer_gate *gate))
 {
-	*gate = (struct answer_gate){ { now_us, send_or_hold, offload }, wire, .awaited = awaited };
+	*gate = (struct answer_gate){ { now_us, .send = send_or_hold }, wire, .awaited = awaited };
 	STAILQ_INIT(&gate->held);
 }
 

@@ -1,19 +1,16 @@
 #include "daemon/archive.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "daemon/answer_gate.h"
-#include "daemon/store_problems.h"
+#include "daemon/autosave.h"
 #include "sa/restore.h"
 #include "util/alloc.h"
 #include "util/log.h"
 
-#define POLL_US MILLISECONDS(1)
-#define SLOW_POLL_US MILLISECONDS(100)
 /* For one batch. An answer waits for two at most, and impatient clients for a second. */
 #define PATIENCE_US MILLISECONDS(500)
-/* A retry writes every row, so it is not made often. */
-#define RETRY_US SECONDS(5)
 
 /* Changes that wait behind a stuck batch. Past this they give way to one whole rewrite. */
 enum { MAX_WAITING_BYTES = 64 << 20 };
@@ -26,9 +23,8 @@ enum duty {
 
 struct archive {
 	struct answer_gate gate;
-	struct store *store;
+	struct autosave autosave;
 	struct lid_book *book;
-	struct problems *problems;
 	struct sweep *sweep;
 	struct sa *sa;
 
@@ -36,10 +32,8 @@ struct archive {
 	struct journal stored; /* The earlier run's rows, until they are used. */
 	bool is_on_trust; /* Hosts were not asked to reregister, and that is yet to be checked. */
 	struct journal journal; /* The next batch. */
-	struct commit *commit; /* Batch `finished` + 1, or NULL. */
-	uint64_t finished, begun_us;
-	bool is_failing; /* The last batch was not written. */
-	uint64_t rewrite_us; /* When to make up for lost changes, or NO_DEADLINE. */
+	uint64_t finished, begun_us; /* A write that is under way is batch `finished` + 1. */
+	bool has_lost_changes; /* The next batch must replace all rows. */
 };
 
 static uint64_t now_us(struct archive *archive)
@@ -50,9 +44,51 @@ static uint64_t now_us(struct archive *archive)
 static uint64_t awaited_batch(struct answer_gate *gate)
 {
 	const struct archive *archive = CONTAINER_OF(gate, struct archive, gate);
-	unsigned unfinished = !!archive->commit + journal_has_news(&archive->journal);
+	unsigned unfinished = archive->autosave.is_writing + journal_has_news(&archive->journal);
 
-	return unfinished && !archive->is_failing ? archive->finished + unfinished : 0;
+	return unfinished && !archive->autosave.is_failing ? archive->finished + unfinished : 0;
+}
+
+static void rewrite(struct archive *archive)
+{
+	journal_release(&archive->journal);
+	archive->journal.is_whole = true;
+	archive->journal.is_muted = archive->duty != RECORDING;
+	archive->has_lost_changes = false;
+	sa_write_all(archive->sa);
+}
+
+static void lose_changes(struct archive *archive)
+{
+	journal_release(&archive->journal);
+	archive->journal.is_muted = true;
+	archive->has_lost_changes = true;
+}
+
+static struct store_write *collect_batch(struct autosave *autosave)
+{
+	struct archive *archive = CONTAINER_OF(autosave, struct archive, autosave);
+
+	if (archive->has_lost_changes)
+		rewrite(archive);
+
+	struct store_write *write = store_rows(&archive->journal);
+
+	archive->begun_us = now_us(archive);
+	archive->journal.is_muted = archive->duty != RECORDING;
+	return write;
+}
+
+static void end_batch(struct autosave *autosave)
+{
+	struct archive *archive = CONTAINER_OF(autosave, struct archive, autosave);
+
+	archive->finished++;
+	archive->gate.is_forced = false;
+	if (!autosave->is_failing)
+		return;
+	lose_changes(archive);
+	archive->book->changed = true; /* The file may have to be made anew. */
 }
 
 struct archive *archive_create(struct store *store, struct lid_book *book, struct sm_io *io,
@@ -60,13 +96,13 @@ struct archive *archive_create(struct store *store, struct lid_book *book, struc
 {
 	struct archive *archive = xcalloc(1, sizeof(*archive));
 
-	*archive = (struct archive){ .store = store,
+	*archive = (struct archive){ .autosave = { io, store, problems, UNSAVED_ROWS,
+						   "memberships and services", collect_batch,
+						   .ended = end_batch },
 				     .book = book,
-				     .problems = problems,
 				     .stored = store_take_rows(store),
 				     .is_on_trust = store_clean_stop(store),
-				     .journal = { .is_muted = true },
-				     .rewrite_us = NO_DEADLINE };
+				     .journal = { .is_muted = true } };
 	answer_gate_init(&archive->gate, io, awaited_batch);
 	return archive;
 }
@@ -81,22 +117,6 @@ void archive_attach(struct archive *archive, struct sweep *sweep, struct sa *sa)
 	archive->sweep = sweep;
 	archive->sa = sa;
 	sa_set_journal(sa, &archive->journal);
-}
-
-static void rewrite(struct archive *archive)
-{
-	journal_release(&archive->journal);
-	archive->journal.is_whole = true;
-	archive->journal.is_muted = archive->duty != RECORDING;
-	archive->rewrite_us = NO_DEADLINE;
-	sa_write_all(archive->sa);
-}
-
-static void lose_changes(struct archive *archive, uint64_t rewrite_us)
-{
-	journal_release(&archive->journal);
-	archive->journal.is_muted = true;
-	archive->rewrite_us = rewrite_us;
 }
 
 static void start_over(struct archive *archive, enum duty duty)
@@ -151,36 +171,26 @@ static void check_trust(struct archive *archive, const struct groups *groups)
 	sweep_request_reregistration(archive->sweep);
 }
 
-void archive_await(struct archive *archive)
+static void note_news(struct archive *archive)
 {
-	struct error err;
-
-	if (!archive->commit)
-		return;
-	archive->is_failing = commit_finish(archive->commit, &err) < 0;
-	archive->commit = NULL;
-	archive->finished++;
-	archive->gate.is_forced = false;
-	if (!archive->is_failing) {
-		problems_clear(archive->problems, STORE_PROBLEM, UNSAVED_ROWS);
-		return;
-	}
-	problems_raise(archive->problems, STORE_PROBLEM, UNSAVED_ROWS,
-		       "memberships and services are not being saved: %s", err.text);
-	lose_changes(archive, now_us(archive) + RETRY_US);
-	/* The file may have to be made anew. */
-	store_save_lids(archive->store, archive->book);
+	archive->autosave.is_due |=
+		journal_has_news(&archive->journal) || archive->has_lost_changes;
 }
 
-static void begin_batch(struct archive *archive)
+/* Returns when the answers that wait will have waited too long. */
+static uint64_t release_answers(struct archive *archive)
 {
-	if (now_us(archive) >= archive->rewrite_us)
-		rewrite(archive);
-	if (!journal_has_news(&archive->journal))
-		return;
-	archive->begun_us = now_us(archive);
-	archive->commit = store_write_rows(archive->store, &archive->journal);
-	archive->journal.is_muted = archive->duty != RECORDING;
+	const struct autosave *autosave = &archive->autosave;
+	struct answer_gate *gate = &archive->gate;
+	uint64_t overdue_us = archive->begun_us + PATIENCE_US;
+
+	gate->is_forced |= autosave->is_writing && gate->count && now_us(archive) >= overdue_us;
+	answer_gate_run(gate, autosave->is_failing ? UINT64_MAX : archive->finished);
+	if (gate->is_forced && !autosave->is_failing)
+		problems_raise(autosave->problems, STORE_PROBLEM, UNSAVED_ROWS,
+			       "the disk is too slow, so hosts are answered before their "
+			       "memberships and services are saved");
+	return autosave->is_writing && gate->count ? overdue_us : NO_DEADLINE;
 }
 
 uint64_t archive_run(struct archive *archive, const struct groups *groups)
@@ -189,26 +199,24 @@ uint64_t archive_run(struct archive *archive, const struct groups *groups)
 
 	if (archive->is_on_trust)
 		check_trust(archive, groups);
-	if (archive->commit && commit_is_done(archive->commit))
-		archive_await(archive);
-	if (archive->commit && archive->gate.count &&
-	    now_us(archive) >= archive->begun_us + PATIENCE_US)
-		archive->gate.is_forced = true;
-	answer_gate_run(&archive->gate, archive->is_failing ? UINT64_MAX : archive->finished);
-	if (!archive->commit)
-		begin_batch(archive);
-	else if (archive->journal.size > MAX_WAITING_BYTES && !archive->journal.is_whole)
-		lose_changes(archive, 0);
-	if (archive->gate.is_forced && !archive->is_failing)
-		problems_raise(archive->problems, STORE_PROBLEM, UNSAVED_ROWS,
-			       "the disk is too slow, so hosts are answered before their "
-			       "memberships and services are saved");
+	if (archive->autosave.is_writing && archive->journal.size > MAX_WAITING_BYTES &&
+	    !archive->journal.is_whole)
+		lose_changes(archive);
+	note_news(archive);
+
+	uint64_t retry_us = autosave_run(&archive->autosave);
+	uint64_t overdue_us = release_answers(archive);
+
 	/* The sweep may have been given work. */
 	if (was_on_trust && !archive->is_on_trust)
 		return now_us(archive);
-	if (!archive->commit)
-		return archive->rewrite_us;
-	return now_us(archive) + (archive->gate.is_forced ? SLOW_POLL_US : POLL_US);
+	return MIN(retry_us, overdue_us);
+}
+
+void archive_flush(struct archive *archive)
+{
+	note_news(archive);
+	autosave_flush(&archive->autosave);
 }
 
 /* Any other manager takes the subnet when we go, whether or not we have handed it over. */
@@ -216,7 +224,7 @@ static bool leaves_subnet_as_stored(struct archive *archive)
 {
 	const struct sweep_status *status = sweep_status(archive->sweep);
 
-	return archive->duty == RECORDING && !archive->is_failing && !archive->is_on_trust &&
+	return archive->duty == RECORDING && !archive->autosave.is_due && !archive->is_on_trust &&
 	       status->state == SM_MASTER && status->subnet_up && status->settings_digest &&
 	       !status->handing_over && !status->manager_count;
 }
@@ -225,13 +233,9 @@ void archive_destroy(struct archive *archive)
 {
 	if (!archive)
 		return;
-	archive_await(archive);
-	if (archive->rewrite_us != NO_DEADLINE)
-		rewrite(archive);
-	begin_batch(archive);
-	archive_await(archive);
+	note_news(archive);
 	if (leaves_subnet_as_stored(archive))
-		store_mark_clean_stop(archive->store,
+		store_mark_clean_stop(archive->autosave.store,
 				      sweep_status(archive->sweep)->settings_digest);
 	sa_set_journal(archive->sa, NULL);
 	answer_gate_release(&archive->gate);

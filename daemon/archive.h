@@ -18,12 +18,12 @@ struct archive *archive_create(struct store *store, struct lid_book *book, struc
 struct sm_io *archive_io(struct archive *archive);
 /* Borrows both. The calls below come after this one. */
 void archive_attach(struct archive *archive, struct sweep *sweep, struct sa *sa);
-/* Before the sweep and the SA go. Stores the rest, and marks a clean stop. Accepts NULL. */
+/* Before the sweep and the SA go. Marks a clean stop, if all is stored. Accepts NULL. */
 void archive_destroy(struct archive *archive);
 
 /* After the SA has been given the view. */
 void archive_follow(struct archive *archive, const struct view *view);
 /* After the SA and the sweep have run. Returns when to call it again. */
 uint64_t archive_run(struct archive *archive, const struct groups *groups);
-/* Waits for the batch that is being written. */
-void archive_await(struct archive *archive);
+/* As autosave_flush(). */
+void archive_flush(struct archive *archive);

@@ -1,42 +1,32 @@
 #include "daemon/counter_keeper.h"
 
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-#include "daemon/store_problems.h"
-#include "mad/io.h"
+#include "daemon/autosave.h"
 #include "store/counter_file.h"
 #include "util/alloc.h"
 #include "util/log.h"
-#include "util/thread.h"
 
 #define SAVE_EVERY_US SECONDS(900)
 #define SLICE_US MILLISECONDS(5)
-#define POLL_US MILLISECONDS(200)
 
 /* Hardware that has left for good must not fill the file. */
 enum { MAX_UNSEEN = 1 << 18 };
 enum { RECORDS_PER_SLICE = 2048 };
 
 struct counter_keeper {
-	char *path;
+	struct autosave autosave;
 	struct counter_book *book;
-	struct problems *problems;
 	struct counter_record *stored; /* Sorted. One that has found its port knows no counter. */
 	size_t stored_count;
 	uint32_t ports_seen;
 
-	enum { RESTING, COPYING, WRITING } phase;
 	uint64_t due_us;
 	uint32_t next, port_count; /* Of the copy: the ports come first, then what is stored. */
-	struct counter_record *copy; /* While WRITING, this and all below are the writer's. */
+	struct counter_record *copy; /* NULL unless one is being made. */
 	size_t copied;
-	pthread_t writer;
-	atomic_bool is_written;
-	int rc;
-	struct error failure;
 };
 
 static int compare(const void *left, const void *right)
@@ -48,20 +38,35 @@ static int compare(const void *left, const void *right)
 	return a->number - b->number;
 }
 
-struct counter_keeper *counter_keeper_create(char *path, struct counter_book *book,
-					     struct problems *problems)
+static struct store_write *collect_copy(struct autosave *autosave)
+{
+	struct counter_keeper *keeper = CONTAINER_OF(autosave, struct counter_keeper, autosave);
+	struct store_write *write = store_counters(keeper->copy, keeper->copied);
+
+	keeper->copy = NULL;
+	return write;
+}
+
+struct counter_keeper *counter_keeper_create(struct store *store, struct counter_book *book,
+					     struct sm_io *io, struct problems *problems)
 {
 	struct counter_keeper *keeper = xcalloc(1, sizeof(*keeper));
+	char *path = store_path(store, COUNTER_FILE);
 	struct error err;
 
-	keeper->path = path;
+	keeper->autosave = (struct autosave){ io,
+					      store,
+					      problems,
+					      UNSAVED_COUNTERS,
+					      "the counters' totals",
+					      .collect = collect_copy };
 	keeper->book = book;
-	keeper->problems = problems;
 	if (counter_file_read(path, &keeper->stored, &keeper->stored_count, &err) < 0)
 		log_warning("%s; totals that were lost start from the ports' own counters",
 			    err.text);
 	if (keeper->stored_count)
 		qsort(keeper->stored, keeper->stored_count, sizeof(*keeper->stored), compare);
+	free(path);
 	return keeper;
 }
 
@@ -83,8 +88,7 @@ static void restore_port(struct counter_keeper *keeper, const struct fabric *fab
 	keeper->book->tallies[port].last = record->last;
 	record->last.known = 0;
 	/* A copy that is under way would find it in neither place. */
-	if (keeper->phase == COPYING &&
-	    keeper->next <= keeper->port_count + (record - keeper->stored)) {
+	if (keeper->copy && keeper->next <= keeper->port_count + (record - keeper->stored)) {
 		keeper->copy[keeper->copied] = *record;
 		keeper->copy[keeper->copied++].last = keeper->book->tallies[port].last;
 	}
@@ -92,7 +96,7 @@ static void restore_port(struct counter_keeper *keeper, const struct fabric *fab
 
 static void begin_copy(struct counter_keeper *keeper)
 {
-	keeper->phase = COPYING;
+	keeper->autosave.is_due = true;
 	keeper->book->changed = false;
 	keeper->port_count = keeper->book->counters.count;
 	keeper->copy = xcalloc(keeper->port_count + keeper->stored_count, sizeof(*keeper->copy));
@@ -123,33 +127,6 @@ static bool copy_slice(struct counter_keeper *keeper, const struct fabric *fabri
 	return keeper->next == end;
 }
 
-static void *write_copy(void *context)
-{
-	struct counter_keeper *keeper = context;
-
-	keeper->rc =
-		counter_file_write(keeper->path, keeper->copy, keeper->copied, &keeper->failure);
-	free(keeper->copy);
-	keeper->copy = NULL;
-	keeper->is_written = true;
-	return NULL;
-}
-
-void counter_keeper_await(struct counter_keeper *keeper)
-{
-	if (keeper->phase != WRITING)
-		return;
-	pthread_join(keeper->writer, NULL);
-	keeper->phase = RESTING;
-	keeper->book->changed |= keeper->rc < 0;
-	if (keeper->rc < 0)
-		problems_raise(keeper->problems, STORE_PROBLEM, UNSAVED_COUNTERS,
-			       "the counters' totals are not being saved: %s",
-			       keeper->failure.text);
-	else
-		problems_clear(keeper->problems, STORE_PROBLEM, UNSAVED_COUNTERS);
-}
-
 uint64_t counter_keeper_run(struct counter_keeper *keeper, const struct fabric *fabric,
 			    uint64_t now_us)
 {
@@ -157,20 +134,20 @@ uint64_t counter_keeper_run(struct counter_keeper *keeper, const struct fabric *
 		counter_book_grow(keeper->book, fabric->port_count);
 	while (keeper->stored_count && keeper->ports_seen < fabric->port_count)
 		restore_port(keeper, fabric, keeper->ports_seen++);
-	if (keeper->phase == WRITING && keeper->is_written)
-		counter_keeper_await(keeper);
-	if (keeper->phase == RESTING && keeper->book->changed && now_us >= keeper->due_us) {
+	if (keeper->autosave.is_writing)
+		return NO_DEADLINE;
+
+	uint64_t due_us = keeper->autosave.is_due ? keeper->autosave.retry_us
+			  : keeper->book->changed ? keeper->due_us
+						  : NO_DEADLINE;
+
+	if (!keeper->copy && now_us < due_us)
+		return due_us;
+	if (!keeper->copy) {
 		keeper->due_us = now_us + SAVE_EVERY_US;
 		begin_copy(keeper);
 	}
-	if (keeper->phase == COPYING && copy_slice(keeper, fabric)) {
-		keeper->phase = WRITING;
-		keeper->is_written = false;
-		keeper->writer = thread_start("weftd-counters", write_copy, keeper);
-	}
-	if (keeper->phase == RESTING)
-		return keeper->book->changed ? keeper->due_us : NO_DEADLINE;
-	return now_us + (keeper->phase == COPYING ? SLICE_US : POLL_US);
+	return copy_slice(keeper, fabric) ? autosave_run(&keeper->autosave) : now_us + SLICE_US;
 }
 
 void counter_keeper_note_clearing(struct counter_keeper *keeper, bool all)
@@ -181,21 +158,22 @@ void counter_keeper_note_clearing(struct counter_keeper *keeper, bool all)
 	keeper->due_us = 0;
 }
 
-void counter_keeper_destroy(struct counter_keeper *keeper, const struct fabric *fabric)
+void counter_keeper_flush(struct counter_keeper *keeper, const struct fabric *fabric)
+{
+	if (keeper->autosave.is_writing || !(keeper->autosave.is_due || keeper->book->changed))
+		return;
+	free(keeper->copy);
+	begin_copy(keeper);
+	while (!copy_slice(keeper, fabric))
+		;
+	autosave_flush(&keeper->autosave);
+}
+
+void counter_keeper_destroy(struct counter_keeper *keeper)
 {
 	if (!keeper)
 		return;
-	counter_keeper_await(keeper);
 	free(keeper->copy);
-	if (keeper->phase == COPYING || keeper->book->changed) {
-		begin_copy(keeper);
-		while (!copy_slice(keeper, fabric))
-			;
-		write_copy(keeper);
-		if (keeper->rc < 0)
-			log_error("the latest totals were not saved: %s", keeper->failure.text);
-	}
 	free(keeper->stored);
-	free(keeper->path);
 	free(keeper);
 }

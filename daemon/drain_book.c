@@ -14,8 +14,6 @@
 #include "util/text.h"
 
 #define DOCUMENT "drains.json"
-#define POLL_US MILLISECONDS(2)
-#define RETRY_US SECONDS(5)
 
 enum { DOCUMENT_VERSION = 1, GUID_DIGITS = 16 };
 
@@ -92,8 +90,26 @@ static int decode(const char *text, size_t length, struct drains *drains, struct
 	return rc;
 }
 
+static struct store_write *collect(struct autosave *autosave)
+{
+	return store_document(DOCUMENT,
+			      xstrdup(CONTAINER_OF(autosave, struct drain_book, autosave)->text));
+}
+
+static void note_outcome(struct autosave *autosave)
+{
+	struct drain_book *book = CONTAINER_OF(autosave, struct drain_book, autosave);
+
+	book->is_failing = autosave->is_failing;
+	book->failure = autosave->failure;
+}
+
 int drain_book_load(struct drain_book *book, struct error *err)
 {
+	book->autosave =
+		(struct autosave){ book->io,	 book->store, book->problems,	    UNSAVED_DRAINS,
+				   "the drains", collect,     .ended = note_outcome };
+
 	char *text = NULL;
 	int rc = book->store ? store_read(book->store, DOCUMENT, &text, err) : 0;
 	struct error why;
@@ -123,9 +139,9 @@ void drain_book_announce(struct drain_book *book)
 static void note_change(struct drain_book *book)
 {
 	drain_book_announce(book);
-	book->is_unsaved = book->store;
-	book->is_failing = false;
-	book->retry_us = 0;
+	book->autosave.is_due = true;
+	book->autosave.is_failing = book->is_failing = false;
+	book->autosave.retry_us = 0;
 }
 
 void drain_book_add(struct drain_book *book, const struct drain *drain)
@@ -161,52 +177,18 @@ void drain_book_inherit(struct drain_book *book, const uint8_t *bytes, size_t le
 	sweep_request_steering(book->sweep);
 }
 
-static void start_saving(struct drain_book *book)
-{
-	book->commit = store_write(book->store, DOCUMENT, xstrdup(book->text));
-	book->is_unsaved = false;
-}
-
-static void finish_saving(struct drain_book *book)
-{
-	book->is_failing = commit_finish(book->commit, &book->failure) < 0;
-	book->commit = NULL;
-	book->is_unsaved |= book->is_failing;
-	if (book->is_failing)
-		problems_raise(book->problems, STORE_PROBLEM, UNSAVED_DRAINS,
-			       "the drains are not saved: %s", book->failure.text);
-	else
-		problems_clear(book->problems, STORE_PROBLEM, UNSAVED_DRAINS);
-}
-
 uint64_t drain_book_run(struct drain_book *book)
 {
-	uint64_t now_us = book->io->now_us(book->io);
-
-	if (book->commit && commit_is_done(book->commit)) {
-		finish_saving(book);
-		book->retry_us = book->is_failing ? now_us + RETRY_US : 0;
-	}
-	if (!book->commit && book->is_unsaved && now_us >= book->retry_us)
-		start_saving(book);
-	if (book->commit)
-		return now_us + POLL_US;
-	return book->is_unsaved ? book->retry_us : NO_DEADLINE;
+	return autosave_run(&book->autosave);
 }
 
 bool drain_book_is_saving(const struct drain_book *book)
 {
-	return !book->is_failing && (book->commit || book->is_unsaved);
+	return autosave_is_pending(&book->autosave);
 }
 
 void drain_book_release(struct drain_book *book)
 {
-	if (book->commit)
-		finish_saving(book);
-	if (book->is_unsaved) {
-		start_saving(book);
-		finish_saving(book);
-	}
 	free(book->drains.list);
 	free(book->text);
 }

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "daemon/autosave.h"
 #include "fabric/drains.h"
 #include "sa/sa.h"
 #include "store/store.h"
@@ -19,17 +20,15 @@ struct drain_book {
 
 	struct drains drains;
 	char *text; /* The same as a document. */
-	bool is_unsaved, is_failing;
+	bool is_failing;
 	struct error failure;
-	struct commit *commit;
-	uint64_t retry_us;
+	struct autosave autosave;
 };
 
 /* Needs only the store. Returns 0, or a negative errno for a document that cannot be used. */
 int drain_book_load(struct drain_book *book, struct error *err);
 /* Once the sweep and the SA are there. */
 void drain_book_announce(struct drain_book *book);
-/* Before the store closes. Waits for what is not yet saved. */
 void drain_book_release(struct drain_book *book);
 
 /* Each is in force at once, and saved by drain_book_run(). */

@@ -28,7 +28,8 @@ int key_history_advance(struct key_history *history, uint64_t key, struct store 
 	key_file_add_earlier(&next, history->current);
 	for (size_t i = 0; i < history->earlier_count; i++)
 		key_file_add_earlier(&next, history->earlier[i]);
-	if (store && commit_finish(store_write(store, KEY_FILE, key_file_encode(&next)), err) < 0)
+	if (store &&
+	    store_put_now(store, store_document(KEY_FILE, key_file_encode(&next)), err) < 0)
 		return error_set(err, -EIO, "the M_Key must be stored before it is set: %s",
 				 err->text);
 	*history = next;

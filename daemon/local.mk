@@ -94,7 +94,7 @@ libweft_a_SOURCES += \
 	daemon/succession.c daemon/succession.h
 
 libweft_a_SOURCES += daemon/manager.c daemon/manager.h
-libweft_a_SOURCES += daemon/store_problems.h
+libweft_a_SOURCES += daemon/autosave.c daemon/autosave.h daemon/store_problems.h
 sbin_PROGRAMS += weftd
 weftd_SOURCES = daemon/weftd.c
 weftd_LDADD = $(WEFT_LIBS)

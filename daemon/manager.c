@@ -8,11 +8,11 @@
 #include <sys/param.h>
 
 #include "daemon/archive.h"
+#include "daemon/autosave.h"
 #include "daemon/counter_keeper.h"
 #include "daemon/drain_book.h"
 #include "daemon/key_history.h"
 #include "daemon/policy_json.h"
-#include "daemon/store_problems.h"
 #include "daemon/succession.h"
 #include "mad/wire.h"
 #include "routing/router.h"
@@ -27,9 +27,6 @@
 #define STORE_LOST "store-lost"
 #define ROUTING_REFUSED "routing-refused"
 
-/* How often to look whether an edit has been stored. */
-enum { COMMIT_POLL_US = 2000 };
-
 struct manager {
 	struct sm_io *io;
 	struct problems problems;
@@ -42,7 +39,7 @@ struct manager {
 	struct counter_keeper *counter_keeper; /* NULL if nothing is kept. */
 	struct store *store; /* NULL if nothing is kept. */
 	struct archive *archive; /* Likewise. */
-	uint64_t store_checked_us;
+	struct autosave lids;
 	struct tenancy *tenancy;
 	struct key_history m_keys;
 	struct drain_book drain_book;
@@ -74,11 +71,12 @@ static void note_routing(struct manager *manager, const struct plan *plan)
 		problems_clear(&manager->problems, ROUTING_REFUSED, 0);
 	if (plan)
 		log_routing(manager, plan);
-	if (router_choice(plan, manager->choice) && manager->store &&
-	    strcmp(manager->choice, store_choice(manager->store)) != 0) {
-		store_set_choice(manager->store, manager->choice);
-		store_save_lids(manager->store, &manager->book);
-	}
+
+	char choice[ROUTER_CHOICE_SIZE];
+
+	memcpy(choice, manager->choice, sizeof(choice));
+	router_choice(plan, manager->choice);
+	manager->lids.is_due |= strcmp(choice, manager->choice) != 0;
 }
 
 static void on_published(void *listener, struct view *view)
@@ -141,10 +139,17 @@ int manager_prepare(struct manager *manager, const struct config *config, struct
 	return 0;
 }
 
+static struct store_write *collect_lids(struct autosave *autosave)
+{
+	struct manager *manager = CONTAINER_OF(autosave, struct manager, lids);
+
+	return store_lids(&manager->book, manager->choice);
+}
+
 static int open_state(struct manager *manager, const struct config *config, struct error *err)
 {
 	if (*config->state_dir) {
-		manager->store = store_open(config->state_dir, &manager->book, err);
+		manager->store = store_open(config->state_dir, manager->io, &manager->book, err);
 		if (!manager->store)
 			return -EIO;
 		snprintf(manager->choice, sizeof(manager->choice), "%s",
@@ -153,6 +158,10 @@ static int open_state(struct manager *manager, const struct config *config, stru
 			problems_raise(&manager->problems, STORE_LOST, 0, "%s",
 				       store_loss(manager->store));
 	}
+	/* The first write makes the tables, or drops the rows that were distrusted. */
+	manager->lids =
+		(struct autosave){ manager->io, manager->store, &manager->problems, UNSAVED_LIDS,
+				   "LIDs",	collect_lids,	.is_due = true };
 	manager->drain_book =
 		(struct drain_book){ manager->io, manager->store, .problems = &manager->problems };
 	if (drain_book_load(&manager->drain_book, err) < 0)
@@ -183,9 +192,8 @@ static void start_counting(struct manager *manager, const struct config *config)
 						  sweep_recall(manager->sweep), &manager->problems);
 	performance_set_interval(manager->performance, config->counters_interval_s);
 	if (manager->store)
-		manager->counter_keeper =
-			counter_keeper_create(store_path(manager->store, "counters"),
-					      &manager->counter_book, &manager->problems);
+		manager->counter_keeper = counter_keeper_create(
+			manager->store, &manager->counter_book, manager->io, &manager->problems);
 }
 
 struct manager *manager_create(struct sm_io *io, const struct config *config, struct error *err)
@@ -249,7 +257,7 @@ void manager_destroy(struct manager *manager)
 		return;
 	succession_release(&manager->succession);
 	archive_destroy(manager->archive);
-	counter_keeper_destroy(manager->counter_keeper, sweep_view(manager->sweep)->fabric);
+	counter_keeper_destroy(manager->counter_keeper);
 	performance_destroy(manager->performance);
 	counter_book_release(&manager->counter_book);
 	sweep_destroy(manager->sweep);
@@ -298,22 +306,20 @@ void manager_receive(struct manager *manager, const struct mad_packet *packet)
 		sa_receive(manager->sa, packet);
 }
 
-static void tend_store(struct manager *manager)
+static void note_new_lids(struct manager *manager)
 {
-	uint64_t now_us = manager->io->now_us(manager->io);
-	struct error err;
-
-	if (manager->book.changed)
-		store_save_lids(manager->store, &manager->book);
+	manager->lids.is_due |= manager->book.changed;
 	manager->book.changed = false;
-	if (now_us < manager->store_checked_us + SECONDS(1))
-		return;
-	manager->store_checked_us = now_us;
-	if (store_is_failing(manager->store, &err))
-		problems_raise(&manager->problems, STORE_PROBLEM, UNSAVED_LIDS,
-			       "LIDs are not being saved: %s", err.text);
-	else
-		problems_clear(&manager->problems, STORE_PROBLEM, UNSAVED_LIDS);
+}
+
+static uint64_t run_saving(struct manager *manager)
+{
+	note_new_lids(manager);
+
+	uint64_t archive_deadline = archive_run(manager->archive, manager->groups);
+	uint64_t lids_deadline = autosave_run(&manager->lids);
+
+	return MIN(archive_deadline, lids_deadline);
 }
 
 static uint64_t run_counting(struct manager *manager)
@@ -333,23 +339,14 @@ static uint64_t run_counting(struct manager *manager)
 
 uint64_t manager_run(struct manager *manager)
 {
-	uint64_t commit_deadline = tenancy_run(manager->tenancy)
-					   ? manager->io->now_us(manager->io) + COMMIT_POLL_US
-					   : NO_DEADLINE;
 	/* The SA goes first, so that the sweep sees what it has edited. */
 	uint64_t sa_deadline = sa_run(manager->sa);
 	uint64_t sweep_deadline = sweep_run(manager->sweep);
 	uint64_t succession_deadline = succession_run(&manager->succession);
 	uint64_t counting_deadline = run_counting(manager);
 	uint64_t drains_deadline = drain_book_run(&manager->drain_book);
+	uint64_t commit_deadline = manager->store ? run_saving(manager) : NO_DEADLINE;
 
-	if (manager->store) {
-		tend_store(manager);
-
-		uint64_t archive_deadline = archive_run(manager->archive, manager->groups);
-
-		commit_deadline = MIN(commit_deadline, archive_deadline);
-	}
 	commit_deadline = MIN(commit_deadline, drains_deadline);
 	sweep_deadline = MIN(sweep_deadline, succession_deadline);
 	sweep_deadline = MIN(sweep_deadline, counting_deadline);
@@ -363,12 +360,15 @@ void manager_note_turn(struct manager *manager, uint64_t took_us)
 	sweep_note_turn(manager->sweep, took_us);
 }
 
-void manager_await_store(struct manager *manager)
+void manager_flush(struct manager *manager)
 {
-	if (manager->archive)
-		archive_await(manager->archive);
-	if (manager->counter_keeper)
-		counter_keeper_await(manager->counter_keeper);
+	if (!manager->store)
+		return;
+	note_new_lids(manager);
+	autosave_flush(&manager->lids);
+	autosave_flush(&manager->drain_book.autosave);
+	archive_flush(manager->archive);
+	counter_keeper_flush(manager->counter_keeper, sweep_view(manager->sweep)->fabric);
 }
 
 uint64_t manager_request_sweep(struct manager *manager)

@@ -28,6 +28,11 @@ struct manager;
  * port.
  */
 struct manager *manager_create(struct sm_io *io, const struct config *config, struct error *err);
+/*
+ * For a stop, once all jobs have ended: begins to write whatever is not on the disk yet. The shell
+ * lets those jobs end too.
+ */
+void manager_flush(struct manager *manager);
 /* No offloaded job may be unfinished. */
 void manager_destroy(struct manager *manager);
 /*
@@ -50,12 +55,6 @@ void manager_receive(struct manager *manager, const struct mad_packet *packet);
 uint64_t manager_run(struct manager *manager);
 /* A turn of the shell's loop took so long. Status keeps the longest; no run need follow. */
 void manager_note_turn(struct manager *manager, uint64_t took_us);
-
-/*
- * Waits for the batch of SA records that is being written. A shell that runs in virtual time calls
- * it after every manager_run(), so that the speed of the disk decides nothing.
- */
-void manager_await_store(struct manager *manager);
 
 /* Rereads the whole fabric. Returns what sweep_status.sweeps will be once that is done. */
 uint64_t manager_request_sweep(struct manager *manager);

@@ -37,9 +37,10 @@ struct policy *policy_store_load(struct store *store, struct error *err)
 	return policy;
 }
 
-struct commit *policy_store_write(struct store *store, const struct policy *policy)
+int policy_store_write(struct store *store, const struct policy *policy, struct error *err)
 {
-	return store ? store_write(store, DOCUMENT, policy_encode(policy)) : NULL;
+	return store ? store_put_now(store, store_document(DOCUMENT, policy_encode(policy)), err)
+		     : 0;
 }
 
 enum policy_source policy_store_load_source(struct store *store)
@@ -61,7 +62,7 @@ void policy_store_write_source(struct store *store, enum policy_source source)
 	struct error err;
 
 	if (store &&
-	    commit_finish(store_write(store, SOURCE_DOCUMENT, xstrdup(source_words[source])),
+	    store_put_now(store, store_document(SOURCE_DOCUMENT, xstrdup(source_words[source])),
 			  &err) < 0)
 		log_warning("cannot store whose partitions are in force: %s", err.text);
 }
@@ -71,6 +72,6 @@ void policy_store_set_aside(struct store *store, const struct policy *policy)
 	struct error err;
 
 	if (store &&
-	    commit_finish(store_write(store, FORMER_DOCUMENT, policy_encode(policy)), &err) < 0)
+	    store_put_now(store, store_document(FORMER_DOCUMENT, policy_encode(policy)), &err) < 0)
 		log_warning("our own partitions cannot be set aside: %s", err.text);
 }

@@ -10,8 +10,8 @@ enum policy_source { SOURCE_OURS, SOURCE_MASTER, SOURCE_UNKNOWN };
 
 /* One reference; undefined if none is stored. NULL, with `err` filled in, if it cannot be read. */
 struct policy *policy_store_load(struct store *store, struct error *err);
-/* Begins to store it. NULL without a store. */
-struct commit *policy_store_write(struct store *store, const struct policy *policy);
+/* Waits for the disk. */
+int policy_store_write(struct store *store, const struct policy *policy, struct error *err);
 /* What cannot be read is SOURCE_UNKNOWN, and so is settled by asking the ports. */
 enum policy_source policy_store_load_source(struct store *store);
 

@@ -33,14 +33,16 @@ enum { PARTING_PATIENCE_S = 2 };
 
 static const int handled_signals[] = { SIGHUP, SIGINT, SIGTERM };
 
+/* Each kind of job has a thread, so that no repair, and no write that is awaited, is held up. */
+enum { FOR_REPAIRS, FOR_BACKGROUND, FOR_INSPECTIONS, FOR_WRITES, FOR_FILES, WORKER_COUNT };
+
 struct service {
 	struct sm_io io;
 	struct control_host host; /* Also holds the event base and the manager. */
 	const struct config_source *source;
 	struct config *config;
 	struct supply *supply; /* The file or plug-in that `config` names, or NULL. */
-	/* Background jobs and inspections each have a worker, so that no repair waits for them. */
-	struct worker *worker, *background, *inspector;
+	struct worker *workers[WORKER_COUNT];
 	uint64_t jobs_offloaded;
 	struct port_keeper *keeper;
 	struct orphan_watch orphans;
@@ -67,17 +69,26 @@ static int io_send(struct sm_io *io, const struct mad_packet *packet)
 	return service->keeper ? port_keeper_send(service->keeper, packet) : -ENODEV;
 }
 
+static void submit(struct service *service, unsigned worker, struct sm_job *job)
+{
+	service->jobs_offloaded++;
+	worker_submit(service->workers[worker], job);
+}
+
 static void io_offload(struct sm_io *io, struct sm_job *job)
 {
-	struct service *service = CONTAINER_OF(io, struct service, io);
+	submit(CONTAINER_OF(io, struct service, io), job->background ? FOR_BACKGROUND : FOR_REPAIRS,
+	       job);
+}
 
-	service->jobs_offloaded++;
-	worker_submit(job->background ? service->background : service->worker, job);
+static void io_offload_write(struct sm_io *io, struct sm_job *job, bool is_bulk)
+{
+	submit(CONTAINER_OF(io, struct service, io), is_bulk ? FOR_FILES : FOR_WRITES, job);
 }
 
 static void host_offload(struct control_host *host, struct sm_job *job)
 {
-	worker_submit(CONTAINER_OF(host, struct service, host)->inspector, job);
+	submit(CONTAINER_OF(host, struct service, host), FOR_INSPECTIONS, job);
 }
 
 static void wake(struct control_host *host)
@@ -339,13 +350,11 @@ static bool start(struct service *service, struct error *err)
 {
 	struct control_host *host = &service->host;
 
-	service->worker = worker_create(host->base, service->run, err);
-	if (service->worker)
-		service->background = worker_create(host->base, service->run, err);
-	if (service->background)
-		service->inspector = worker_create(host->base, service->run, err);
-	if (!service->inspector)
-		return false;
+	for (size_t i = 0; i < WORKER_COUNT; i++) {
+		service->workers[i] = worker_create(host->base, service->run, err);
+		if (!service->workers[i])
+			return false;
+	}
 	host->manager = manager_create(&service->io, service->config, err);
 	if (!host->manager)
 		return false;
@@ -366,11 +375,10 @@ static void finish_jobs(struct service *service)
 {
 	uint64_t offloaded;
 
-	worker_finish(service->inspector);
 	do {
 		offloaded = service->jobs_offloaded;
-		worker_finish(service->background);
-		worker_finish(service->worker);
+		for (size_t i = 0; i < WORKER_COUNT; i++)
+			worker_finish(service->workers[i]);
 	} while (offloaded != service->jobs_offloaded);
 }
 
@@ -383,13 +391,14 @@ static void stop(struct service *service)
 	metrics_server_destroy(service->metrics);
 	if (service->host.manager) {
 		finish_jobs(service);
+		manager_flush(service->host.manager);
+		finish_jobs(service);
 		orphan_watch_release(&service->orphans);
 		close_history(service);
 		manager_destroy(service->host.manager);
 	}
-	worker_destroy(service->inspector);
-	worker_destroy(service->background);
-	worker_destroy(service->worker);
+	for (size_t i = 0; i < WORKER_COUNT; i++)
+		worker_destroy(service->workers[i]);
 }
 
 static void dispatch(struct service *service)
@@ -409,7 +418,10 @@ int service_run(struct config *config, struct supply *supply, const struct confi
 		bool once)
 {
 	struct service service = {
-		.io = { .now_us = io_now_us, .send = io_send, .offload = io_offload },
+		.io = { .now_us = io_now_us,
+			.send = io_send,
+			.offload = io_offload,
+			.offload_write = io_offload_write },
 		.host = { .reload = reload,
 			  .read_config = read_config,
 			  .wake = wake,

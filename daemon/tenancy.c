@@ -23,7 +23,6 @@ struct tenancy {
 
 	/* The edit that is being stored. */
 	struct policy *next;
-	struct commit *commit; /* NULL without a store. */
 	struct edit_outcome *outcome; /* NULL if nobody waits. */
 };
 
@@ -37,12 +36,8 @@ struct tenancy *tenancy_create(const struct tenancy_context *context, struct err
 
 void tenancy_destroy(struct tenancy *tenancy)
 {
-	struct error ignored;
-
 	if (!tenancy)
 		return;
-	if (tenancy->commit)
-		commit_finish(tenancy->commit, &ignored);
 	policy_put(tenancy->next);
 	policy_put(tenancy->read_only);
 	policy_put(tenancy->policy);
@@ -126,19 +121,18 @@ static void adopt(struct tenancy *tenancy, struct policy *policy)
 	policy_warnings_raise(tenancy->context.problems, policy, tenancy->config->policy);
 }
 
-/* NULL if there is nothing to write, so that a full disk does not stop a plain restart. */
-static struct commit *begin_commit(const struct tenancy *tenancy, const struct policy *next)
+/* Writes only a change, so that a full disk does not stop a plain restart. */
+static int write_policy(const struct tenancy *tenancy, const struct policy *next, struct error *err)
 {
 	if (!next->is_defined || policies_equal(tenancy->policy, next))
-		return NULL;
-	return policy_store_write(tenancy->context.store, next);
+		return 0;
+	return policy_store_write(tenancy->context.store, next, err);
 }
 
-/* Waits for the commit. Adopts `next` if it is stored, and puts it if not. */
-static int end_commit(struct tenancy *tenancy, struct commit *commit, struct policy *next,
-		      struct error *err)
+/* Adopts `next` if it is stored, and puts it if not. */
+static int end_commit(struct tenancy *tenancy, struct policy *next, struct error *err)
 {
-	if (commit && commit_finish(commit, err) < 0) {
+	if (write_policy(tenancy, next, err) < 0) {
 		policy_put(next);
 		return error_set(err, -EIO, "the partitions cannot be stored: %s", err->text);
 	}
@@ -153,12 +147,11 @@ static void settle(struct tenancy *tenancy)
 
 	if (!tenancy->next)
 		return;
-	outcome.rc = end_commit(tenancy, tenancy->commit, tenancy->next, &outcome.failure);
+	outcome.rc = end_commit(tenancy, tenancy->next, &outcome.failure);
 	outcome.changed = outcome.rc == 0;
 	if (tenancy->outcome)
 		*tenancy->outcome = outcome;
 	tenancy->next = NULL;
-	tenancy->commit = NULL;
 	tenancy->outcome = NULL;
 	if (outcome.changed)
 		tenancy->context.enforce(tenancy->context.listener, tenancy->policy);
@@ -197,7 +190,7 @@ int tenancy_configure(struct tenancy *tenancy, const struct config *config, stru
 		return -EINVAL;
 	tenancy->config = config;
 
-	int rc = end_commit(tenancy, begin_commit(tenancy, next), next, err);
+	int rc = end_commit(tenancy, next, err);
 
 	if (rc < 0) {
 		tenancy->config = before;
@@ -265,7 +258,6 @@ bool tenancy_edit(struct tenancy *tenancy, const struct policy_edit *edit,
 		return true;
 	}
 	tenancy->next = next;
-	tenancy->commit = begin_commit(tenancy, next);
 	tenancy->outcome = outcome;
 	tenancy_run(tenancy);
 	return true;
@@ -279,8 +271,7 @@ void tenancy_abandon(struct tenancy *tenancy, const struct edit_outcome *outcome
 
 bool tenancy_run(struct tenancy *tenancy)
 {
-	if (!tenancy->commit || commit_is_done(tenancy->commit))
-		settle(tenancy);
+	settle(tenancy);
 	return tenancy->next;
 }
 
@@ -309,9 +300,7 @@ void tenancy_inherit(struct tenancy *tenancy, struct policy *policy)
 	if (tenancy->source == SOURCE_OURS)
 		set_source(tenancy, source);
 
-	struct commit *commit = begin_commit(tenancy, policy);
-
-	if (commit && commit_finish(commit, &err) < 0)
+	if (write_policy(tenancy, policy, &err) < 0)
 		log_warning("the master's partitions cannot be stored: %s", err.text);
 	set_source(tenancy, source);
 	adopt(tenancy, policy);

@@ -52,4 +52,6 @@ struct sm_io {
 	 * in the order in which they were given.
 	 */
 	void (*offload)(struct sm_io *io, struct sm_job *job);
+	/* The same for a job that waits for the disk. Bulk has a worker apart from the rest. */
+	void (*offload_write)(struct sm_io *io, struct sm_job *job, bool is_bulk);
 };

@@ -4,6 +4,8 @@
 #include "fabric/counter_book.h"
 #include "util/error.h"
 
+#define COUNTER_FILE "counters"
+
 /*
  * `*records` is the caller's to free. No file gives none. Returns 0, or a negative errno, and then
  * the records of the lines before the fault.

@@ -20,7 +20,7 @@ MAY_USE: dict[str, list[str]] = {
     "routing": ["fabric/"],
     "sweep": ["mad/", "fabric/", "config/", "routing/"],
     "sa": ["mad/", "fabric/", "config/"],
-    "store": ["fabric/"],
+    "store": ["fabric/", "mad/io.h"],
     "daemon": ["mad/", "fabric/", "config/", "routing/", "sweep/", "sa/", "store/"],
     "ctl": ["mad/", "fabric/", "config/", "routing/", "store/"],
     "sim": ["fabric/", *SIM_CODECS],

@@ -10,7 +10,12 @@
 #include "util/alloc.h"
 
 enum { LID_ROUTED, DIRECTED, ADMINISTRATION, PERFORMANCE };
-enum { MAX_JOB_MS = 20, MAX_BACKGROUND_JOB_MS = 3000, MAX_RUNS_AT_ONCE = 100000 };
+enum {
+	MAX_JOB_MS = 20,
+	MAX_WRITE_MS = 10,
+	MAX_BACKGROUND_JOB_MS = 3000,
+	MAX_RUNS_AT_ONCE = 100000
+};
 
 struct rider_job {
 	struct sm_job *job;
@@ -82,10 +87,9 @@ static void schedule_worker(struct rider_worker *worker)
 			      MIN(next_work_ns(worker), next_done_ns(worker)));
 }
 
-static void offload(struct sm_io *io, struct sm_job *job)
+static void submit(struct rider_worker *worker, struct sm_job *job)
 {
-	struct rider *rider = CONTAINER_OF(io, struct rider, io);
-	struct rider_worker *worker = job->background ? &rider->background : &rider->worker;
+	struct rider *rider = worker->rider;
 	uint32_t takes_us = rng_below(&rider->rng, worker->max_job_ns / 1000) + 1;
 	uint64_t turn_ns = clock_of(rider)->now_ns;
 
@@ -98,6 +102,18 @@ static void offload(struct sm_io *io, struct sm_job *job)
 		.done_ns = turn_ns + SIM_US(takes_us),
 	};
 	schedule_worker(worker);
+}
+
+static void offload(struct sm_io *io, struct sm_job *job)
+{
+	struct rider *rider = CONTAINER_OF(io, struct rider, io);
+
+	submit(job->background ? &rider->background : &rider->worker, job);
+}
+
+static void offload_write(struct sm_io *io, struct sm_job *job, bool is_bulk)
+{
+	submit(&CONTAINER_OF(io, struct rider, io)->disk, job);
 }
 
 /* Makes the one call that comes next. */
@@ -127,12 +143,21 @@ static void on_worker_due(struct sim_timer *timer)
 	schedule_worker(worker);
 }
 
-static void finish_jobs(struct rider *rider)
+/* Without `writes`, the disk's jobs are completed and not worked. */
+static void finish_jobs(struct rider *rider, bool writes)
 {
-	while (rider->worker.count || rider->background.count)
-		step_worker(rider->worker.count ? &rider->worker : &rider->background);
-	sim_timer_stop(clock_of(rider), &rider->worker.timer);
-	sim_timer_stop(clock_of(rider), &rider->background.timer);
+	struct rider_worker *workers[] = { &rider->worker, &rider->background, &rider->disk };
+
+	for (size_t i = 0; i < ARRAY_SIZE(workers);) {
+		if (!writes)
+			rider->disk.worked = rider->disk.count;
+		if (workers[i]->count) {
+			step_worker(workers[i]);
+			i = 0;
+		} else {
+			sim_timer_stop(clock_of(rider), &workers[i++]->timer);
+		}
+	}
 }
 
 /* The port */
@@ -218,7 +243,6 @@ static void run(struct sim_timer *timer)
 	uint64_t deadline_us = manager_run(rider->manager);
 	uint64_t deadline_ns = deadline_us == NO_DEADLINE ? SIM_NEVER : SIM_US(deadline_us);
 
-	manager_await_store(rider->manager);
 	if (!rider->umad)
 		deadline_ns = MIN(deadline_ns, rider->reopen_ns);
 	if (deadline_ns != SIM_NEVER && !sim_timer_is_set(timer))
@@ -242,12 +266,13 @@ struct rider *rider_create(struct sim *sim, struct sim_kernel *kernel, uint32_t 
 		.kernel = kernel,
 		.port = port,
 		.config = config,
-		.io = { now_us, send_packet, offload },
+		.io = { now_us, send_packet, offload, offload_write },
 		.rng = { seed },
 		.reader = { on_readable },
 		.wake = { run },
 		.worker = { rider, SIM_MS(MAX_JOB_MS), .timer = { on_worker_due } },
 		.background = { rider, SIM_MS(MAX_BACKGROUND_JOB_MS), .timer = { on_worker_due } },
+		.disk = { rider, SIM_MS(MAX_WRITE_MS), .timer = { on_worker_due } },
 	};
 	return rider;
 }
@@ -262,14 +287,27 @@ void rider_start(struct rider *rider)
 	rider_wake(rider);
 }
 
-void rider_stop(struct rider *rider)
+static void end(struct rider *rider, bool writes)
 {
 	rider->frozen = false;
 	close_port(rider);
-	finish_jobs(rider);
+	finish_jobs(rider, writes);
+	if (rider->manager)
+		manager_flush(rider->manager);
+	finish_jobs(rider, writes);
 	sim_timer_stop(clock_of(rider), &rider->wake);
 	manager_destroy(rider->manager);
 	rider->manager = NULL;
+}
+
+void rider_stop(struct rider *rider)
+{
+	end(rider, true);
+}
+
+void rider_crash(struct rider *rider)
+{
+	end(rider, false);
 }
 
 void rider_freeze(struct rider *rider, bool frozen)
@@ -277,6 +315,7 @@ void rider_freeze(struct rider *rider, bool frozen)
 	rider->frozen = frozen;
 	schedule_worker(&rider->worker);
 	schedule_worker(&rider->background);
+	schedule_worker(&rider->disk);
 	rider_wake(rider);
 }
 
@@ -300,5 +339,6 @@ void rider_destroy(struct rider *rider)
 	config_destroy(rider->config);
 	free(rider->worker.jobs);
 	free(rider->background.jobs);
+	free(rider->disk.jobs);
 	free(rider);
 }

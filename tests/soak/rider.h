@@ -41,7 +41,7 @@ struct rider {
 	struct sim_file *umad, *issm;
 	int agents[4];
 	struct sim_timer wake;
-	struct rider_worker worker, background;
+	struct rider_worker worker, background, disk;
 	uint64_t reopen_ns;
 	unsigned runs_at_once;
 	uint64_t last_run_ns;
@@ -52,8 +52,10 @@ struct rider *rider_create(struct sim *sim, struct sim_kernel *kernel, uint32_t 
 			   struct config *config, uint64_t seed);
 void rider_destroy(struct rider *rider);
 void rider_start(struct rider *rider);
-/* As a kill: the manager says nothing to anybody. */
+/* The manager says nothing to anybody, but stores all that it has. */
 void rider_stop(struct rider *rider);
+/* As a kill or a power cut: the writes that have not been made yet never are. */
+void rider_crash(struct rider *rider);
 /* As SIGSTOP and SIGCONT: its kernel goes on, and queues what arrives. */
 void rider_freeze(struct rider *rider, bool frozen);
 /* Takes `config` over, as a reload. */

@@ -127,10 +127,7 @@ static void test_aliases_are_written_only_if_they_are_missing(void **state)
 	put16(query.record, world_truth(world)->ports[port].lid);
 	host_client_open(&client, world->sim, world->kernel, port, 0);
 	host_client_ask(&client, &query, 1000);
-	for (int i = 0; i < 10; i++) {
-		world_run(world, SIM_MS(100));
-		manager_await_store(world->rider->manager);
-	}
+	world_run(world, SIM_S(1));
 	host_client_close(&client);
 	assert_int_equal(*sets, 1);
 	rider_stop(world->rider);

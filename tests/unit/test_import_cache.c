@@ -27,7 +27,7 @@ static int import(const char *lids, const char *m_keys)
 
 static struct store *open_state(void)
 {
-	struct store *store = store_open("state", &book, &err);
+	struct store *store = store_open("state", NULL, &book, &err);
 
 	assert_non_null(store);
 	keys = (struct key_history){ 0 };
@@ -80,10 +80,9 @@ static void what_the_state_holds_stays(void **state)
 	struct journal rows = { .is_whole = true };
 
 	lid_book_set(&book, &(struct lid_lease){ .port_guid = 0x10, .lid = 4, .lmc = 1 });
-	store_set_choice(store, "general");
-	store_save_lids(store, &book);
+	assert_int_equal(store_put_now(store, store_lids(&book, "general"), &err), 0);
 	assert_int_equal(key_history_advance(&keys, 0x55, store, &err), 0);
-	assert_int_equal(commit_finish(store_write_rows(store, &rows), &err), 0);
+	assert_int_equal(store_put_now(store, store_rows(&rows), &err), 0);
 	store_mark_clean_stop(store, 99);
 	close_state(store);
 

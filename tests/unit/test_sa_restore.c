@@ -43,11 +43,11 @@ static struct journal through_store(void)
 {
 	struct lid_book book = { 0 };
 	struct error err;
-	struct store *store = store_open("state", &book, &err);
+	struct store *store = store_open("state", NULL, &book, &err);
 
-	assert_int_equal(commit_finish(store_write_rows(store, &journal), &err), 0);
+	assert_int_equal(store_put_now(store, store_rows(&journal), &err), 0);
 	store_close(store);
-	store = store_open("state", &book, &err);
+	store = store_open("state", NULL, &book, &err);
 
 	struct journal rows = store_take_rows(store);
 

@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "store/store.h"
+#include "daemon/autosave.h"
 #include "tests/unit/scratch.h"
 #include "tests/unit/unit.h"
 #include "util/log.h"
@@ -23,15 +23,47 @@ static void keep_line(enum log_level level, const char *line)
 	error_format(&logged, "%s", line);
 }
 
+static uint64_t clock_us;
+static struct sm_job *queued;
+
+static uint64_t now_us(struct sm_io *io)
+{
+	return clock_us;
+}
+
+static void queue_job(struct sm_io *io, struct sm_job *job, bool is_bulk)
+{
+	assert_null(queued);
+	queued = job;
+}
+
+static void complete_job(void)
+{
+	struct sm_job *job = queued;
+
+	queued = NULL;
+	job->work(job);
+	job->done(job);
+}
+
+static struct sm_io io = { now_us, .offload_write = queue_job };
+
+static int save_book(struct store *store)
+{
+	return store_put_now(store, store_lids(&book, ""), &err);
+}
+
+/* As the manager does, which saves the book once at its start. */
 static struct store *open_store(void)
 {
 	lid_book_release(&book);
 	logged.text[0] = '\0';
 
-	struct store *store = store_open("state", &book, &err);
+	struct store *store = store_open("state", &io, &book, &err);
 
 	if (!store)
 		fail_msg("%s", err.text);
+	save_book(store);
 	return store;
 }
 
@@ -68,7 +100,7 @@ static void store_book(uint32_t count, uint64_t left)
 
 	lid_book_release(&book);
 	fill_book(count, left);
-	store_save_lids(store, &book);
+	save_book(store);
 	store_close(store);
 }
 
@@ -115,7 +147,7 @@ static void the_latest_book_survives(void **state)
 
 	for (uint64_t left = 1; left <= 50; left++) {
 		fill_book(1000, left);
-		store_save_lids(store, &book);
+		save_book(store);
 	}
 	store_close(store);
 	assert_stored(1000, 50);
@@ -147,7 +179,7 @@ static void only_changed_rows_are_written(void **state)
 static void state_is_private(void **state)
 {
 	umask(0);
-	store_close(store_open("a/b//", &(struct lid_book){ 0 }, &err));
+	store_close(store_open("a/b//", &io, &(struct lid_book){ 0 }, &err));
 	assert_int_equal(mode_of("a"), 0755);
 	assert_int_equal(mode_of("a/b"), 0700);
 
@@ -164,14 +196,14 @@ static void unusable_directories_are_refused(void **state)
 {
 	struct store *store = open_store();
 
-	assert_null(store_open("./state/", &book, &err));
+	assert_null(store_open("./state/", &io, &book, &err));
 	assert_contains(err.text, "in use by another weftd");
 	store_close(store);
 
-	assert_null(store_open(DATABASE, &book, &err));
+	assert_null(store_open(DATABASE, &io, &book, &err));
 	assert_contains(err.text, "Not a directory");
 	assert_int_equal(rename(DATABASE, "moved") || symlink("../moved", DATABASE), 0);
-	assert_null(store_open("state", &book, &err));
+	assert_null(store_open("state", &io, &book, &err));
 	assert_contains(err.text, "symbolic link");
 }
 
@@ -184,7 +216,7 @@ static void a_newer_version_is_refused_untouched(void **state)
 
 	char *before = scratch_read(DATABASE, &size);
 
-	assert_null(store_open("state", &(struct lid_book){ 0 }, &err));
+	assert_null(store_open("state", &io, &(struct lid_book){ 0 }, &err));
 	assert_contains(err.text, "newer release");
 	assert_file_holds(DATABASE, before, size);
 }
@@ -236,10 +268,9 @@ static void bad_rows_are_not_trusted(void **state)
 	assert_stored(3, 0);
 }
 
-static void wait_until_failing_is(struct store *store, bool failing)
+static struct store_write *collect_book(struct autosave *autosave)
 {
-	while (store_is_failing(store, &err) != failing)
-		usleep(1000);
+	return store_lids(&book, "");
 }
 
 static void a_full_disk_is_reported_and_outlasted(void **state)
@@ -253,14 +284,24 @@ static void a_full_disk_is_reported_and_outlasted(void **state)
 
 	struct store *store = open_store();
 	size_t loaded = book.count;
+	struct problems problems = { 0 };
+	struct autosave autosave = { &io,    store,	   &problems,	  UNSAVED_LIDS,
+				     "LIDs", collect_book, .is_due = true };
 
 	fill_book(5, 1);
-	store_save_lids(store, &book);
-	wait_until_failing_is(store, true);
+	autosave_run(&autosave);
+	assert_true(autosave_is_pending(&autosave));
+	complete_job();
 	assert_int_equal(setrlimit(RLIMIT_FSIZE, &limit), 0);
 	assert_int_equal(loaded, 3);
-	assert_contains(err.text, "cannot write");
-	wait_until_failing_is(store, false);
+	assert_int_equal(problems.count, 1);
+	assert_contains(problems.list[0].message, "LIDs are not being saved: cannot write");
+	clock_us = autosave_run(&autosave);
+	assert_null(queued);
+	autosave_run(&autosave);
+	complete_job();
+	assert_int_equal(problems.count, 0);
+	problems_release(&problems);
 	store_close(store);
 	assert_stored(5, 1);
 }
@@ -273,8 +314,8 @@ static void a_removed_file_is_written_anew(void **state)
 
 	assert_int_equal(unlink(DATABASE), 0);
 	fill_book(5, 0);
-	store_save_lids(store, &book);
-	wait_until_failing_is(store, true);
+	assert_true(save_book(store) < 0);
+	assert_int_equal(save_book(store), 0);
 	store_close(store);
 	assert_stored(5, 0);
 }
@@ -286,7 +327,7 @@ static void save_forever(void)
 	alarm(60);
 	for (uint64_t left = 1;; left++) {
 		fill_book(2000, left);
-		store_save_lids(store, &book);
+		save_book(store);
 		usleep(1000);
 	}
 }
