@@ -96,6 +96,21 @@ int field_bool(struct field field, bool *value, struct error *err)
 	return field_value(field, (struct option_spec){ .kind = OPTION_BOOL }, value, err);
 }
 
+/* As strsep(), but the commas of a hostlist belong to its word. */
+static char *next_word(char **rest)
+{
+	char *word = *rest, *end = word;
+
+	for (bool in_brackets = false; *end && (*end != ',' || in_brackets); end++)
+		if (*end == '\\' && end[1] == '[')
+			end++;
+		else if (*end == '[' || *end == ']')
+			in_brackets = *end == '[';
+	*rest = *end ? end + 1 : NULL;
+	*end = '\0';
+	return word;
+}
+
 static int split_words(struct field field, word_reader *reader, void *context, struct error *err)
 {
 	if (field_expect(field, SHAPE_TEXT, err) < 0)
@@ -105,7 +120,7 @@ static int split_words(struct field field, word_reader *reader, void *context, s
 	int rc = 0;
 
 	for (char *rest = copy; rest && rc == 0;)
-		rc = reader(context, text_trim(strsep(&rest, ",")), err);
+		rc = reader(context, text_trim(next_word(&rest)), err);
 	free(copy);
 	return rc < 0 ? item_place_error(field.value, err) : 0;
 }

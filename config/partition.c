@@ -3,7 +3,6 @@
 #include <arpa/inet.h>
 #include <ctype.h>
 #include <errno.h>
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,8 +11,7 @@
 #include "config/quote.h"
 #include "config/text_file.h"
 #include "util/alloc.h"
-
-#define WILDCARDS "*?[\\"
+#include "util/name_pattern.h"
 
 /* Offsets in an MGID, and RFC 4391's signatures. */
 enum { MGID_SCOPE = 1, MGID_SIGNATURE = 2, MGID_PKEY = 4, IPV4 = 0x401b, IPV6 = 0x601b };
@@ -86,18 +84,6 @@ enum member_kind member_kind_of(const char *word)
 	return strcasecmp(word, "all_cas") ? MEMBER_GUID : MEMBER_ALL_ADAPTERS;
 }
 
-/* Names are often "HOST DEVICE". */
-static bool name_matches(const char *pattern, const char *name)
-{
-	char host[4 * NAME_MAP_MAX_NAME_BYTES + 1];
-	size_t length = strcspn(name, " ");
-
-	if (!fnmatch(pattern, name, FNM_CASEFOLD))
-		return true;
-	*(char *)mempcpy(host, name, length) = '\0';
-	return name[length] && !fnmatch(pattern, host, FNM_CASEFOLD);
-}
-
 static int add_matches(struct member_list *list, const char *pattern, enum membership membership,
 		       const struct name_map *names, struct error *err)
 {
@@ -112,12 +98,15 @@ static int add_matches(struct member_list *list, const char *pattern, enum membe
 	if (strlen(pattern) > NAME_MAP_MAX_NAME_BYTES)
 		return error_set(err, -EINVAL, "%s is longer than the limit of %d bytes",
 				 quote(pattern).text, NAME_MAP_MAX_NAME_BYTES);
+	if (name_pattern_check(pattern, err) < 0)
+		return error_set(err, -EINVAL, "%s: %s", quote(pattern).text, err->text);
 
-	size_t count = name_map_range(names, pattern, strcspn(pattern, WILDCARDS), &first);
+	size_t count =
+		name_map_range(names, pattern, strcspn(pattern, NAME_PATTERN_SPECIALS), &first);
 
 	list->names_compared += count;
 	for (size_t i = first; i < first + count; i++)
-		if (name_matches(pattern, names->names[i].name))
+		if (name_pattern_matches(pattern, names->names[i].name))
 			member_list_add(list,
 					(struct partition_member){ .guid = names->names[i].guid,
 								   .membership = membership });

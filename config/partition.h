@@ -32,8 +32,8 @@ void member_list_add(struct member_list *list, struct partition_member member);
 int membership_parse(const char *text, enum membership *membership, struct error *err);
 /*
  * Appends what WHO or WHO=MEMBERSHIP stands for; plain WHO gets `membership`. WHO is a GUID, one of
- * all, all_adapters, all_switches, all_routers and self, or else a shell pattern, which must match
- * a name in `names` (which may be NULL) or its first word. Appends nothing on failure.
+ * all, all_adapters, all_switches, all_routers and self, or else a pattern of util/name_pattern.h,
+ * which must match a name in `names` (which may be NULL). Appends nothing on failure.
  */
 int member_parse(struct member_list *list, const char *word, enum membership membership,
 		 const struct name_map *names, struct error *err);

@@ -10,6 +10,7 @@
 #include "fabric/names.h"
 #include "util/alloc.h"
 #include "util/bitset.h"
+#include "util/name_pattern.h"
 #include "util/text.h"
 
 enum { CANDIDATES_SHOWN = 6, GUID_DIGITS = 16 };
@@ -38,6 +39,7 @@ struct search {
 	size_t count, capacity;
 	unsigned flaws; /* Of `places`. */
 	uint32_t lacks_port; /* A node that matches as well, but has no such port. */
+	struct error hostlist_fault; /* Empty unless the name has brackets that are none. */
 };
 
 static void offer(struct search *search, const struct reading *reading, struct place place,
@@ -130,6 +132,19 @@ static void match_description(struct search *search, const struct reading *readi
 	offer(search, reading, (struct place){ node, NO_INDEX }, flaws);
 }
 
+/* Hosts that are absent count too: whoever asks about a job wants to hear of those. */
+static void match_hostlist(struct search *search, const struct reading *reading)
+{
+	const char *hostlist = reading->node.text;
+
+	if (!strchr(hostlist, '[') || strpbrk(hostlist, "*?") ||
+	    name_pattern_check(hostlist, &search->hostlist_fault) < 0)
+		return;
+	for (uint32_t node = 0; node < search->fabric->node_count; node++)
+		if (name_pattern_matches(hostlist, node_name(search->fabric, node).text))
+			offer(search, reading, (struct place){ node, NO_INDEX }, FLAW_NOT_A_GUID);
+}
+
 static void match(struct search *search, const struct reading *reading)
 {
 	uint64_t number;
@@ -141,6 +156,7 @@ static void match(struct search *search, const struct reading *reading)
 		if (!numeric || number > MAX_UNICAST_LID ||
 		    !match_lid(search, reading, node, number))
 			match_description(search, reading, node);
+	match_hostlist(search, reading);
 }
 
 /* Cuts a final :PORT off. */
@@ -212,7 +228,9 @@ int fabric_lookup_all(const struct fabric *fabric, const char *name, struct plac
 		return error_set(err, -ENOENT, "%s has no such port; its last is %u",
 				 node_label(fabric, search.lacks_port).text,
 				 fabric->nodes[search.lacks_port].port_count);
-	return error_set(err, -ENOENT, "no node has the name, GUID or LID \"%s\"", tidy(name).text);
+	return error_set(err, -ENOENT, "no node has the name, GUID or LID \"%s\"%s%s",
+			 tidy(name).text, *search.hostlist_fault.text ? "; as a hostlist, " : "",
+			 search.hostlist_fault.text);
 }
 
 uint64_t *fabric_lookup_ports(const struct fabric *fabric, const char *name, struct error *err)

@@ -10,9 +10,9 @@ struct place {
 };
 
 /*
- * `name` is NODE or NODE:PORT, and NODE a description, a host name (its first word), a GUID or a
- * LID; or it is anything that fabric/names.h prints. Returns 0; -ENOENT; or -ENOTUNIQ, with some
- * of the candidates in `err`.
+ * `name` is NODE or NODE:PORT, and NODE a description, a host name (its first word), a Slurm
+ * hostlist, a GUID or a LID; or it is anything that fabric/names.h prints. Returns 0; -ENOENT; or
+ * -ENOTUNIQ, with some of the candidates in `err`.
  *
  * Hosts choose their descriptions, so a GUID comes before any of them, and a description that is
  * also another port's LID is ambiguous. Otherwise a match in the same letter case comes first, then

@@ -5,10 +5,11 @@ libweft_a_SOURCES += \
 	util/error.c util/error.h \
 	util/guid_map.c util/guid_map.h \
 	util/log.c util/log.h \
+	util/name_pattern.c util/name_pattern.h \
 	util/problems.c util/problems.h \
 	util/rng.h \
 	util/text.c util/text.h \
 	util/vector.c util/vector.h
 
 libweft_a_SOURCES += util/thread.c util/thread.h
-UNIT_TESTS += tests/unit/test_vector
+UNIT_TESTS += tests/unit/test_name_pattern tests/unit/test_vector

@@ -134,6 +134,18 @@ static void a_host_may_have_several_adapters(void **state)
 	assert_null(places);
 }
 
+static void a_hostlist_names_all_its_hosts(void **state)
+{
+	struct place *places;
+	struct error err;
+
+	assert_int_equal(fabric_lookup_all(fabric, "node[1-9]:1", &places, &err), 5);
+	assert_int_equal(places[4].port, fabric_port_at(fabric, 4, 1));
+	free(places);
+	expect("node[1,7] mlx5_1", 1, NODE_ONLY);
+	expect_refusal("node[12]", -ENOENT, "as a hostlist, one number in brackets");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -141,6 +153,7 @@ int main(void)
 		cmocka_unit_test(ports_follow_the_last_colon),
 		cmocka_unit_test(numbers_are_guids_or_lids),
 		cmocka_unit_test(every_label_finds_its_way_back),
+		cmocka_unit_test(a_hostlist_names_all_its_hosts),
 		cmocka_unit_test(a_host_may_have_several_adapters),
 	};
 

@@ -120,6 +120,7 @@ static void mistakes_are_placed_and_explained(void **state)
 		{ ONE("members: [all: full]"), "expected a single value" },
 		{ ONE("members: [0x12g]"), "not a GUID" },
 		{ ONE("members: [gpu]"), "\"gpu\" matches no name" },
+		{ ONE("members: ['gpu[12]']"), "w.yaml:3:34: \"gpu[12]\": one number in brackets" },
 		{ ONE("members: [*1]"), "in quotes" },
 		{ "partitions: [{name: a, pkey: 1, members: [gpu1]}]", "needs node_name_map" },
 		{ ONE("mtu: 4096"), "needs \"ipoib: true\"" },
@@ -147,6 +148,20 @@ static void mistakes_are_placed_and_explained(void **state)
 		conf_write("names", maps[i][0]);
 		conf_assert_refused(NAMES, maps[i][1]);
 	}
+}
+
+static void a_hostlist_keeps_its_commas(void **state)
+{
+	conf_write("names", "0x11 gpu1\n0x12 gpu2\n0x20 gpu10\n0x22 \"gpu12 HCA-1\"\n0x23 gpu13");
+
+	struct config *config = conf_load(ONE("members: 'gpu[2,10-12]=full, gpu13'"));
+
+	conf_assert_keys(config, 0x11, "7fff");
+	conf_assert_keys(config, 0x12, "7fff 8001");
+	conf_assert_keys(config, 0x20, "7fff 8001");
+	conf_assert_keys(config, 0x22, "7fff 8001");
+	conf_assert_keys(config, 0x23, "7fff 0001");
+	config_destroy(config);
 }
 
 static void keys_are_never_shown(void **state)
@@ -225,6 +240,7 @@ int main(void)
 		scratch_test(sections_load_print_and_load_again),
 		scratch_test(the_subnet_is_open_by_default_or_on_purpose),
 		scratch_test(mistakes_are_placed_and_explained),
+		scratch_test(a_hostlist_keeps_its_commas),
 		scratch_test(keys_are_never_shown),
 		scratch_test(the_largest_subnet_can_be_listed_by_name),
 		scratch_test(damaged_sections_load_or_are_refused_in_plain_text),

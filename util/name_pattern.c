@@ -1,0 +1,204 @@
+#include "util/name_pattern.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#define DIGITS "0123456789"
+#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+
+enum { MAX_DIGITS = 9, MAX_LETTERS = 64 };
+
+/* Of a hostlist. As in Slurm, its numbers are padded with zeros to the width of the first. */
+struct range {
+	unsigned long first, last;
+	size_t first_width, last_width;
+};
+
+static unsigned long number_at(const char *text, size_t width)
+{
+	unsigned long number = 0;
+
+	while (width--)
+		number = 10 * number + (*text++ - '0');
+	return number;
+}
+
+static const char *read_number(const char *at, unsigned long *number, size_t *width)
+{
+	*width = strspn(at, DIGITS);
+	*number = number_at(at, MIN(*width, MAX_DIGITS));
+	return at + *width;
+}
+
+/* `at` is the bracket or comma before the range. Returns what follows it. */
+static const char *read_range(const char *at, struct range *range)
+{
+	const char *end = read_number(at + 1, &range->first, &range->first_width);
+
+	return read_number(*end == '-' ? end + 1 : at + 1, &range->last, &range->last_width);
+}
+
+static bool is_hostlist(const char *at)
+{
+	return *at == '[' && isdigit((unsigned char)at[1]);
+}
+
+/* How many digits each of its numbers has; 0 if they differ. */
+static size_t common_width(const char *hostlist)
+{
+	size_t width = strspn(hostlist + 1, DIGITS);
+	struct range range;
+
+	while (*hostlist != ']') {
+		hostlist = read_range(hostlist, &range);
+		if (range.first_width != width || range.last_width != width)
+			return 0;
+	}
+	return width;
+}
+
+/* Checking */
+
+static int check_hostlist(const char *hostlist, struct error *err)
+{
+	size_t digits = strspn(hostlist + 1, DIGITS);
+	struct range range;
+
+	if (digits > 1 && hostlist[1 + digits] == ']')
+		return error_set(err, -EINVAL,
+				 "one number in brackets could also mean any of its digits; leave "
+				 "the brackets out, or put commas between the digits");
+	for (const char *at = hostlist; *at != ']';) {
+		at = read_range(at, &range);
+		if (!range.first_width || !range.last_width || (*at != ',' && *at != ']'))
+			return error_set(err, -EINVAL,
+					 "expected numbers and ranges in brackets, as in [1-4,7]");
+		if (range.last_width > MAX_DIGITS || range.first_width > MAX_DIGITS)
+			return error_set(err, -EINVAL, "a number has more than %d digits",
+					 MAX_DIGITS);
+		if (range.last < range.first)
+			return error_set(err, -EINVAL, "a range ends before it starts");
+		if (range.last_width != range.first_width &&
+		    (range.last_width < range.first_width || *(at - range.last_width) == '0'))
+			return error_set(err, -EINVAL,
+					 "the ends of a range are padded to different widths");
+	}
+	return 0;
+}
+
+static int check_letters(const char *bracket, struct error *err)
+{
+	const char *letters = bracket + 1 + (bracket[1] == '!' || bracket[1] == '^');
+	size_t length = strspn(letters, LETTERS "-");
+
+	if (!length || length > MAX_LETTERS || letters[length] != ']')
+		return error_set(
+			err, -EINVAL,
+			"expected numbers in brackets, as in [1-4,7], or letters, as in [a-c]");
+	return 0;
+}
+
+/* Where the digits of [8-12] end is clear only if neither * nor another number is beside them. */
+static bool has_clear_ends(const char *hostlist, bool follows_star)
+{
+	const char *next = strchr(hostlist, ']') + 1;
+
+	next += *next == '\\';
+	return common_width(hostlist) ||
+	       !(follows_star || is_hostlist(next) || strspn(next, "*?" DIGITS));
+}
+
+/* Past one character, one that is escaped, or a pair of brackets. */
+static const char *next_element(const char *at)
+{
+	return *at == '[' ? strchr(at, ']') + 1 : at + 1 + (*at == '\\');
+}
+
+int name_pattern_check(const char *pattern, struct error *err)
+{
+	bool follows_star = false;
+
+	for (const char *at = pattern; *at; follows_star = *at == '*', at = next_element(at)) {
+		if (*at == '\\' && !at[1])
+			return error_set(err, -EINVAL, "nothing follows the last backslash");
+		if (*at == '[' && (is_hostlist(at) ? check_hostlist : check_letters)(at, err) < 0)
+			return -EINVAL;
+		if (is_hostlist(at) && !has_clear_ends(at, follows_star))
+			return error_set(
+				err, -EINVAL,
+				"numbers of different lengths stand beside a wildcard or a "
+				"digit, so it is not clear where they end; the host's name "
+				"alone covers all its adapters");
+	}
+	return 0;
+}
+
+/* Matching. Each function returns how many characters of `text` match, or 0. */
+
+static size_t match_hostlist(const char *hostlist, const char *text)
+{
+	size_t digits = strspn(text, DIGITS), width = digits ? common_width(hostlist) ?: digits : 0;
+	struct range range;
+
+	if (!width || width > MIN(digits, MAX_DIGITS))
+		return 0;
+	for (unsigned long number = number_at(text, width); *hostlist != ']';) {
+		hostlist = read_range(hostlist, &range);
+		if (number >= range.first && number <= range.last &&
+		    (width == range.first_width || (width > range.first_width && *text != '0')))
+			return width;
+	}
+	return 0;
+}
+
+static size_t match_letters(const char *bracket, const char *text)
+{
+	char letters[MAX_LETTERS + sizeof("[!]")] = "";
+
+	memcpy(letters, bracket, next_element(bracket) - bracket);
+	return !fnmatch(letters, (char[]){ *text, '\0' }, FNM_CASEFOLD);
+}
+
+static size_t match_element(const char *at, const char *text)
+{
+	if (*at == '[')
+		return (is_hostlist(at) ? match_hostlist : match_letters)(at, text);
+	return *at == '?' ||
+	       tolower((unsigned char)at[*at == '\\']) == tolower((unsigned char)*text);
+}
+
+/* Each element matches in one way at most, so only the latest * is ever tried again. */
+static bool matches_up_to(const char *at, const char *text, const char *end)
+{
+	const char *after_star = NULL, *star_end = NULL;
+
+	while (text < end || *at == '*') {
+		size_t length = *at == '*' ? 0 : match_element(at, text);
+
+		if (*at == '*') {
+			after_star = ++at;
+			star_end = text;
+		} else if (length) {
+			at = next_element(at);
+			text += length;
+		} else if (after_star) {
+			at = after_star;
+			text = ++star_end;
+		} else {
+			return false;
+		}
+	}
+	return !*at;
+}
+
+bool name_pattern_matches(const char *pattern, const char *name)
+{
+	const char *blank = strchr(name, ' ');
+
+	return (blank && matches_up_to(pattern, name, blank)) ||
+	       matches_up_to(pattern, name, name + strlen(name));
+}
