@@ -11,6 +11,8 @@
 #include "util/alloc.h"
 #include "util/log.h"
 
+enum { PORT_NAME_SIZE = UMAD_CA_NAME_LEN + sizeof(":255") };
+
 struct port_keeper {
 	struct event_base *base;
 	struct manager *manager;
@@ -20,10 +22,11 @@ struct port_keeper {
 	uint64_t wanted_guid;
 	char *state_dir; /* NULL for none. */
 	bool is_instance;
+	struct port_mark mark; /* The port that the state is for; zeroed if none yet. */
 
 	struct mad_port *port; /* NULL while we wait. */
 	struct event *readable[QUEUE_COUNT];
-	char name[UMAD_CA_NAME_LEN + sizeof(":255")];
+	char name[PORT_NAME_SIZE];
 	struct error absence; /* What the manager was last told; empty while there is a port. */
 };
 
@@ -57,14 +60,19 @@ static void report_absence(struct port_keeper *keeper, const struct error *why)
 	event_active(keeper->after, 0, 0);
 }
 
-static void mark_state(const struct port_keeper *keeper)
+static void mark_state(struct port_keeper *keeper)
 {
-	struct port_mark mark = { .guid = keeper->wanted_guid };
 	struct error err;
 
-	snprintf(mark.name, sizeof(mark.name), "%s", keeper->name);
-	if (keeper->state_dir && port_mark_write(keeper->state_dir, &mark, &err) < 0)
+	keeper->mark.guid = keeper->wanted_guid;
+	snprintf(keeper->mark.name, sizeof(keeper->mark.name), "%s", keeper->name);
+	if (keeper->state_dir && port_mark_write(keeper->state_dir, &keeper->mark, &err) < 0)
 		log_warning("%s", err.text);
+}
+
+static void put_name(char name[PORT_NAME_SIZE], struct device_port at)
+{
+	snprintf(name, PORT_NAME_SIZE, "%s:%u", at.device, (uint8_t)at.number);
 }
 
 static void adopt(struct port_keeper *keeper, const struct port_choice *choice)
@@ -73,8 +81,7 @@ static void adopt(struct port_keeper *keeper, const struct port_choice *choice)
 	keeper->wanted_name[0] = '\0';
 	keeper->wanted_guid = choice->guid;
 	keeper->absence.text[0] = '\0';
-	snprintf(keeper->name, sizeof(keeper->name), "%s:%u", choice->smi.device,
-		 (uint8_t)choice->smi.number);
+	put_name(keeper->name, choice->smi);
 	for (int queue = 0; queue < QUEUE_COUNT; queue++)
 		keeper->readable[queue] = events_watch(
 			keeper->base, reader_event_fd(mad_port_reader(keeper->port, queue)),
@@ -97,11 +104,58 @@ static struct mad_port *disown(struct port_keeper *keeper)
 	return port;
 }
 
-static int try_to_open(struct port_keeper *keeper, struct error *err)
+/*
+ * Devices arrive and links train in any order, and another port may be on a subnet that must get
+ * none of our keys. So where the configuration leaves the choice open, the state makes it.
+ */
+static int select_port(const struct port_keeper *keeper, struct port_choice *choice,
+		       struct error *err)
 {
 	struct port_wish wish = { keeper->wanted_name, keeper->wanted_guid };
+	const struct port_mark *mark = &keeper->mark;
+	size_t length = strlen(wish.name);
+
+	if (!length && !wish.guid)
+		wish.guid = mark->guid;
+	else if (!wish.guid && !strncmp(mark->name, wish.name, length) && mark->name[length] == ':')
+		wish.name = mark->name;
+
+	int rc = port_select(&wish, choice, err);
+
+	if (rc < 0 && wish.guid && wish.guid == mark->guid)
+		error_format(err,
+			     "waiting for port %s, whose subnet this state is for. If its adapter "
+			     "has been replaced, name the new one with `port` in weft.yaml, and "
+			     "restart. Now: %s",
+			     mark->name, err->text);
+	return rc;
+}
+
+/* A replaced adapter takes the old one's name too, but then that is not there under another. */
+static int check_renaming(const struct port_keeper *keeper, const struct port_choice *choice,
+			  struct error *err)
+{
+	const struct port_mark *mark = &keeper->mark;
+	char name[PORT_NAME_SIZE];
+	struct port_choice marked;
+	struct error absent;
+
+	put_name(name, choice->smi);
+	if (keeper->wanted_guid || choice->guid == mark->guid || strcmp(name, mark->name) != 0 ||
+	    port_select(&(struct port_wish){ "", mark->guid }, &marked, &absent) < 0)
+		return 0;
+	put_name(name, marked.smi);
+	return error_set(
+		err, -EEXIST,
+		"the state in %s is for the port that was %s and is now %s. Name that in "
+		"place of %s; or, to move the state to this port, delete %s/" PORT_MARK_FILE,
+		keeper->state_dir, mark->name, name, mark->name, keeper->state_dir);
+}
+
+static int try_to_open(struct port_keeper *keeper, struct error *err)
+{
 	struct port_choice choice;
-	int rc = port_select(&wish, &choice, err);
+	int rc = select_port(keeper, &choice, err) ?: check_renaming(keeper, &choice, err);
 
 	if (rc == 0 && keeper->state_dir)
 		rc = port_mark_check(keeper->state_dir, keeper->is_instance, choice.guid, err);
@@ -159,6 +213,7 @@ struct port_keeper *port_keeper_create(struct event_base *base, struct manager *
 	if (config->state_dir) {
 		keeper->state_dir = xstrdup(config->state_dir);
 		keeper->is_instance = is_instance(config);
+		keeper->mark = port_mark_read(config->state_dir);
 	}
 	return keeper;
 }

@@ -1,6 +1,6 @@
 /*
  * Keeps the manager supplied with a port: waits for one, carries its packets, and finds it
- * again by GUID after its device has gone away.
+ * again by GUID after a restart, or after its device has gone away.
  */
 #pragma once
 
@@ -25,7 +25,7 @@ void port_keeper_set_trace(struct port_keeper *keeper, struct trace *trace);
 /*
  * Call once a second. Returns 0, or a negative errno with `err` filled in when waiting will not
  * help: the port is another manager's, we may not use it, or (-EEXIST) its state lies in another
- * directory than ours.
+ * directory than ours, or ours is for the port that had its name before.
  */
 int port_keeper_tend(struct port_keeper *keeper, struct error *err);
 
