@@ -34,7 +34,8 @@ static int check_partition(const struct invocation *invocation, struct error *er
 {
 	if (invocation->option_count &&
 	    (!invocation->arg_count || strcmp(invocation->args[0], "create") != 0))
-		return error_set(err, -EINVAL, "--ipoib and --sl are only for partition create");
+		return error_set(err, -EINVAL,
+				 "--ipoib, --index0 and --sl are only for partition create");
 	return 0;
 }
 
@@ -84,12 +85,12 @@ const struct command *const catalog[] = {
 		.options = OPTIONS("dry-run"), .show = show_reload),
 	COMMAND("partition", "VERB ...", "list partitions, or change those made at run time",
 		"  list [NAME]\n"
-		"  create NAME PKEY [--ipoib] [--sl SL] [MEMBER...]\n"
+		"  create NAME PKEY [--ipoib] [--index0] [--sl SL] [MEMBER...]\n"
 		"  delete NAME\n"
-		"  add NAME MEMBER...   a GUID, all or a name; limited unless =full follows\n"
+		"  add NAME MEMBER...   a GUID, all or gpu[1-8]; limited unless =full follows\n"
 		"  remove NAME MEMBER...\n"
 		"  drop-kept            drop the partitions that no file defines any more\n",
-		OPTIONS("ipoib", "sl="), .max_args = SIZE_MAX, .check = check_partition,
+		OPTIONS("ipoib", "index0", "sl="), .max_args = SIZE_MAX, .check = check_partition,
 		.show = show_partition),
 
 	/* For a bug report */

@@ -48,8 +48,27 @@ static void show_list(FILE *out, const json_t *partitions)
 		fprintf(out, "  %s\n", cell_of(json_array_get(members, i)).text);
 }
 
+/* Every one is shown, since a pattern's mistake may lie anywhere in the list. */
+static void show_matched(FILE *out, const json_t *matched)
+{
+	size_t count = json_array_size(matched);
+
+	if (count)
+		fprintf(out, "Matched %zu member%s:\n", count, count == 1 ? "" : "s");
+	for (size_t i = 0; i < count; i++) {
+		const json_t *item = json_array_get(matched, i);
+
+		fprintf(out, "  %s", cell_at(item, "member").text);
+		if (field(item, "name"))
+			fprintf(out, "  %s", cell_at(item, "name").text);
+		fputs(json_is_false(field(item, "present")) ? "  (not on the fabric)\n" : "\n",
+		      out);
+	}
+}
+
 void show_partition(FILE *out, const json_t *answer)
 {
+	show_matched(out, field(answer, "matched"));
 	if (field(answer, "partitions"))
 		show_list(out, field(answer, "partitions"));
 	else if (json_is_true(field(answer, "changed")))
@@ -77,11 +96,21 @@ static void show_definition(FILE *out, const json_t *partition)
 		cell_at(partition, "pkey").text, is_edited ? "has other" : "is", change.text);
 }
 
-static void show_membership(FILE *out, const json_t *change)
+static void show_ports(FILE *out, const json_t *change)
 {
 	const json_t *ports = field(change, "ports");
 	json_int_t count = field_integer(change, "count");
 	json_int_t shown = MIN((json_int_t)json_array_size(ports), PORTS_SHOWN);
+
+	for (json_int_t i = 0; i < shown; i++)
+		fprintf(out, "  %s\n", format_place_guid(json_array_get(ports, i)).text);
+	if (count > shown)
+		fprintf(out, "  and %lld more\n", count - shown);
+}
+
+static void show_membership(FILE *out, const json_t *change)
+{
+	json_int_t count = field_integer(change, "count");
 	struct cell from = cell_at(change, "from"), to = cell_at(change, "to");
 	const char *s = count == 1 ? "s" : "";
 
@@ -94,10 +123,16 @@ static void show_membership(FILE *out, const json_t *change)
 		fprintf(out, "change%s from %s to %s membership of", s, from.text, to.text);
 	fprintf(out, " %s (%s):\n", cell_at(change, "partition").text,
 		cell_at(change, "pkey").text);
-	for (json_int_t i = 0; i < shown; i++)
-		fprintf(out, "  %s\n", format_place_guid(json_array_get(ports, i)).text);
-	if (count > shown)
-		fprintf(out, "  and %lld more\n", count - shown);
+	show_ports(out, change);
+}
+
+static void show_index0(FILE *out, const json_t *change)
+{
+	fprintf(out, "Index 0 changes from %s (%s) to %s (%s) on %s:\n",
+		cell_at(change, "from.partition").text, cell_at(change, "from.pkey").text,
+		cell_at(change, "to.partition").text, cell_at(change, "to.pkey").text,
+		count_at(change, "count", "port", "ports").text);
+	show_ports(out, change);
 }
 
 /* Returns how many there are. */
@@ -115,6 +150,7 @@ void show_reload(FILE *out, const json_t *answer)
 
 		count += show_each(out, field(answer, "partitions"), show_definition);
 		count += show_each(out, field(answer, "memberships"), show_membership);
+		count += show_each(out, field(answer, "index0"), show_index0);
 		fputs(count ? "This was a dry run: nothing has changed.\n"
 			    : "A reload would change no setting and no partition.\n",
 		      out);

@@ -10,6 +10,7 @@
 #include "daemon/holders.h"
 #include "daemon/policy_compare.h"
 #include "daemon/policy_warnings.h"
+#include "fabric/given_names.h"
 #include "fabric/names.h"
 #include "util/alloc.h"
 #include "util/log.h"
@@ -33,7 +34,8 @@ static const struct verb {
 	enum edit_verb verb;
 	size_t min_words, max_words;
 } verbs[] = {
-	{ "create", " NAME PKEY [--ipoib] [--sl=SL] [MEMBER...]", EDIT_CREATE, 2, SIZE_MAX },
+	{ "create", " NAME PKEY [--ipoib] [--index0] [--sl=SL] [MEMBER...]", EDIT_CREATE, 2,
+	  SIZE_MAX },
 	{ "delete", " NAME", EDIT_DELETE, 1, 1 },
 	{ "add", " NAME MEMBER...", EDIT_ADD, 2, SIZE_MAX },
 	{ "remove", " NAME MEMBER...", EDIT_REMOVE, 2, SIZE_MAX },
@@ -44,6 +46,10 @@ static int parse_flag(struct partition *partition, const char *word, struct erro
 {
 	if (!strcmp(word, "--ipoib")) {
 		partition->ipoib = true;
+		return 0;
+	}
+	if (!strcmp(word, "--index0")) {
+		partition->index0 = true;
 		return 0;
 	}
 	if (strncmp(word, SL_FLAG, strlen(SL_FLAG)) != 0)
@@ -165,14 +171,12 @@ static uint32_t remaining_holder(const struct policy *policy, const struct fabri
 }
 
 /* Whoever removes a host takes it for gone, so say if another entry keeps it in. */
-static void warn_of_remaining(const struct partition_call *call, json_t *warnings)
+static void warn_of_remaining(const struct partition_call *call, const struct partition *partition,
+			      json_t *warnings)
 {
 	const struct policy *policy = tenancy_policy(call->host->tenancy);
 	const struct fabric *fabric = manager_view(call->host->manager)->fabric;
-	const struct partition *partition = policy_find_name(policy, call->edit.partition.name);
 
-	if (!partition || partition->pkey == PKEY_DEFAULT)
-		return;
 	for (size_t i = 0; i < call->members.count; i++) {
 		const struct partition_member *member = &call->members.members[i];
 		uint32_t port =
@@ -189,20 +193,66 @@ static void warn_of_remaining(const struct partition_call *call, json_t *warning
 	}
 }
 
-static void answer(const struct partition_call *call, struct reply *reply)
+static json_t *warnings_of(const struct partition_call *call)
 {
-	const char *warning = policy_open_warning(tenancy_policy(call->host->tenancy));
+	const struct policy *policy = tenancy_policy(call->host->tenancy);
 	const char *name = call->edit.partition.name;
+	const struct partition *partition = name ? policy_find_name(policy, name) : NULL;
 	json_t *warnings = json_array();
 
-	if (warning)
-		json_array_append_new(warnings, json_string(warning));
+	if (policy_open_warning(policy))
+		json_array_append_new(warnings, json_string(policy_open_warning(policy)));
+	if (!partition && call->edit.verb == EDIT_DELETE && !call->outcome.changed)
+		json_array_append_new(warnings,
+				      json_sprintf("no partition is named %s", quote(name).text));
+	if (!partition || partition->pkey == PKEY_DEFAULT)
+		return warnings;
 	if (call->edit.verb == EDIT_REMOVE)
-		warn_of_remaining(call, warnings);
+		warn_of_remaining(call, partition, warnings);
+	partition_warn(warnings, policy, partition);
+	return warnings;
+}
+
+/* A member, with the name that the administrator or else the node itself gives it. */
+static json_t *matched_item(const struct reply *reply, uint32_t index)
+{
+	const struct partition_member *member = (struct partition_member *)reply->copy + index;
+	const struct fabric *fabric = reply->view->fabric;
+	char *word = member_format(member);
+	json_t *item = reply_pack("{s:s}", "member", word);
+
+	free(word);
+	if (member->kind != MEMBER_GUID)
+		return item;
+
+	const char *given = given_name_of(fabric_names(fabric), member->guid);
+	uint32_t port = fabric_port_by_guid(fabric, member->guid);
+	uint32_t node = port == NO_INDEX ? fabric_node_by_guid(fabric, member->guid)
+					 : fabric->ports[port].node;
+
+	json_object_set_new(item, "name",
+			    given	       ? reply_text(given)
+			    : node != NO_INDEX ? reply_name(fabric, node)
+					       : json_null());
+	json_object_set_new(item, "present",
+			    json_boolean(node != NO_INDEX && fabric->nodes[node].present));
+	return item;
+}
+
+static void answer(const struct partition_call *call, struct reply *reply)
+{
+	const char *name = call->edit.partition.name;
+
 	if (call->outcome.changed)
 		log_info("stored: partition %s%s%s", call->verb->name, name ? " " : "", name ?: "");
-	reply->head =
-		reply_pack("{s:b, s:o}", "changed", call->outcome.changed, "warnings", warnings);
+	reply->head = reply_pack("{s:b, s:o}", "changed", call->outcome.changed, "warnings",
+				 warnings_of(call));
+	reply->list = "matched";
+	reply->item = matched_item;
+	reply->end = call->members.count;
+	reply->view = view_get(manager_view(call->host->manager));
+	reply->copy =
+		xmemdup(call->members.members, call->members.count, sizeof(*call->members.members));
 }
 
 bool partition_call_finish(struct partition_call *call, struct reply *reply)

@@ -10,6 +10,11 @@
 #include "util/alloc.h"
 #include "util/guid_map.h"
 
+#define UNSTATED_DEFAULT                                                                        \
+	"every host is a full member of the default partition, where tenants would reach each " \
+	"other. "                                                                               \
+	"First " POLICY_STATE_DEFAULT
+
 /* Shallow copies, with the default partition first and room for one more. */
 struct draft {
 	struct partition *list;
@@ -69,17 +74,16 @@ bool policy_is_kept(const struct policy *policy, const struct policy *configured
 		(first->origin == ORIGIN_FILE && !defaults_agree(first, configured->partitions)));
 }
 
+/* Whether every port is a full member only because nobody has said otherwise. */
+static bool is_open_unstated(const struct partition *first)
+{
+	return first->origin == ORIGIN_IMPLIED && first->member_count &&
+	       first->members->membership == MEMBER_FULL;
+}
+
 bool policy_joins_tenants(const struct policy *policy)
 {
-	const struct partition *first = policy->partitions;
-	enum membership of_hosts = MEMBER_NONE;
-
-	for (size_t i = 0; i < first->member_count; i++)
-		if (first->members[i].kind == MEMBER_ALL ||
-		    first->members[i].kind == MEMBER_ALL_ADAPTERS)
-			of_hosts = first->members[i].membership;
-	return of_hosts >= MEMBER_FULL && first->origin != ORIGIN_FILE &&
-	       count_others(policy, ORIGIN_RUN_TIME);
+	return is_open_unstated(policy->partitions) && count_others(policy, ORIGIN_RUN_TIME);
 }
 
 /* The default partition and the file's from `base`, and the run-time ones from `current`. */
@@ -137,7 +141,7 @@ static int check_clashes(const struct policy *current, const struct policy *conf
 			err, -EEXIST,
 			"the default partition's members were set at run time, and the "
 			"file gives others: list the same ones there, as `weftctl partition "
-			"list` shows them, or run `weftctl partition delete %s` first",
+			"list` shows them, or first change them with `weftctl partition add %s`",
 			first->name);
 	for (size_t i = 1; i < current->count; i++) {
 		const struct partition *ours = &current->partitions[i], *theirs;
@@ -262,6 +266,24 @@ static void edit_members(struct draft *draft, struct partition *partition,
 	free(is_there);
 }
 
+/* The first edit of the default partition must say what becomes of all the other hosts. */
+static int edit_unstated_default(struct draft *draft, const struct policy_edit *edit,
+				 struct error *err)
+{
+	const struct partition *given = &edit->partition;
+	bool names_all = false;
+
+	for (size_t i = 0; i < given->member_count; i++)
+		names_all |=
+			given->members[i].kind == MEMBER_ALL ||
+			(given->members[i].kind == MEMBER_ALL_ADAPTERS && edit->verb == EDIT_ADD);
+	if (!names_all)
+		return error_set(err, -EPERM, UNSTATED_DEFAULT);
+	edit_members(draft, draft->list, edit);
+	draft->list->origin = ORIGIN_RUN_TIME;
+	return 0;
+}
+
 /* A repeated `create` must not undo the commands that have followed it. */
 static int create(struct draft *draft, const struct partition *existing,
 		  const struct policy_edit *edit, struct error *err)
@@ -276,12 +298,15 @@ static int create(struct draft *draft, const struct partition *existing,
 				 "P_Key 0x%04x is that of the default partition, %s, which always "
 				 "exists; use add and remove",
 				 PKEY_DEFAULT, draft->list->name);
+	if (!existing && is_open_unstated(draft->list))
+		return error_set(err, -EPERM, UNSTATED_DEFAULT);
 	if (!existing)
 		draft->list[draft->count++] = fresh;
 	else if (existing->pkey != fresh.pkey || existing->sl != fresh.sl ||
-		 existing->ipoib != fresh.ipoib)
-		return error_set(err, -EEXIST, "%s exists, with P_Key 0x%04x, SL %u and%s IPoIB",
-				 existing->name, existing->pkey, existing->sl,
+		 existing->ipoib != fresh.ipoib || existing->index0 != fresh.index0)
+		return error_set(err, -EEXIST, "%s exists, with P_Key 0x%04x%s, SL %u and%s IPoIB",
+				 existing->name, existing->pkey,
+				 existing->index0 ? " at index 0" : "", existing->sl,
 				 existing->ipoib ? "" : " no");
 	else if (fresh.member_count && !partition_members_equal(existing, &fresh))
 		return error_set(err, -EEXIST, "%s exists, with other members; use add and remove",
@@ -290,20 +315,29 @@ static int create(struct draft *draft, const struct partition *existing,
 }
 
 /* The default partition cannot go: it becomes what is implied. */
-static void delete_from(struct draft *draft, struct partition *partition, bool has_file)
+static int delete_from(struct draft *draft, struct partition *partition,
+		       const struct policy *current, struct error *err)
 {
 	static struct partition_member all[] = { { 0, MEMBER_ALL, MEMBER_FULL },
 						 { 0, MEMBER_ALL, MEMBER_LIMITED } };
+	bool has_file = count_others(current, ORIGIN_FILE);
 
 	if (partition != draft->list) {
 		draft->count--;
 		memmove(partition, partition + 1,
 			(draft->list + draft->count - partition) * sizeof(*partition));
 	} else if (partition->origin == ORIGIN_RUN_TIME) {
+		if (!has_file && count_others(current, ORIGIN_RUN_TIME))
+			return error_set(
+				err, -EPERM,
+				"that would make every host a full member, and let tenants "
+				"reach each other. Delete them first, or run `weftctl "
+				"partition add Default all=full` to do it on purpose");
 		partition->origin = ORIGIN_IMPLIED;
 		partition->members = &all[has_file];
 		partition->member_count = 1;
 	}
+	return 0;
 }
 
 struct policy *policy_apply(const struct policy *current, const struct policy *configured,
@@ -325,7 +359,9 @@ struct policy *policy_apply(const struct policy *current, const struct policy *c
 	else if (edit->verb == EDIT_CREATE)
 		rc = create(&draft, named, edit, err);
 	else if (edit->verb == EDIT_DELETE && named)
-		delete_from(&draft, named, count_others(current, ORIGIN_FILE));
+		rc = delete_from(&draft, named, current, err);
+	else if (named == draft.list && is_open_unstated(named))
+		rc = edit_unstated_default(&draft, edit, err);
 	else if (named)
 		edit_members(&draft, named, edit);
 	else if (edit->verb != EDIT_DELETE)

@@ -11,6 +11,12 @@
 
 enum { MAX_RUN_TIME_MEMBERS = 1 << 18 }; /* In all partitions together. */
 
+/* The end of a sentence. */
+#define POLICY_STATE_DEFAULT                                                              \
+	"run `weftctl partition add Default all=limited`, when no job needs the default " \
+	"partition, "                                                                     \
+	"or `weftctl partition add Default all=full` to leave it open on purpose"
+
 enum edit_verb { EDIT_CREATE, EDIT_DELETE, EDIT_ADD, EDIT_REMOVE, EDIT_DROP_KEPT };
 
 struct policy_edit {
@@ -28,5 +34,8 @@ struct policy *policy_apply(const struct policy *current, const struct policy *c
 
 /* Whether partitions from a file are in force only because they were before. */
 bool policy_is_kept(const struct policy *policy, const struct policy *configured);
-/* Whether there are run-time tenants, and a default partition, not a file's, that joins them. */
+/*
+ * Whether there are run-time tenants, and a default partition that joins them though nobody has
+ * asked for that. No edit leads there, but release 0.1.0 stored such policies.
+ */
 bool policy_joins_tenants(const struct policy *policy);

@@ -23,10 +23,15 @@ static bool finish_reload(struct call *call)
 {
 	if (manager_standby_lags(call->host->manager))
 		return false;
+
+	const struct tenancy *tenancy = call->host->tenancy;
+	json_t *warnings =
+		policy_warnings(tenancy_policy(tenancy), tenancy_config(tenancy)->policy);
+
 	call->reply.head = reply_pack("{s:b}", "reloaded", true);
-	if (tenancy_is_kept(call->host->tenancy))
-		json_object_set_new(call->reply.head, "warnings",
-				    reply_pack("[s]", policy_kept_warning));
+	if (json_array_size(warnings))
+		json_object_set(call->reply.head, "warnings", warnings);
+	json_decref(warnings);
 	return true;
 }
 

@@ -39,11 +39,12 @@ static json_t *partition_item(const struct reply *reply, uint32_t index)
 	const struct holders *holders = &listing->by_pkey[partition->pkey];
 	bool is_kept = listing->is_kept && partition->origin == ORIGIN_FILE;
 
-	return reply_pack("{s:o, s:o, s:s, s:i, s:b, s:{s:i, s:i}, s:o}", "name",
+	return reply_pack("{s:o, s:o, s:s, s:i, s:b, s:b, s:{s:i, s:i}, s:o}", "name",
 			  reply_text(partition->name), "pkey", reply_hex(partition->pkey, 4),
 			  "origin", is_kept ? "kept" : origin_words[partition->origin], "sl",
-			  partition->sl, "ipoib", partition->ipoib, "ports", "full", holders->full,
-			  "limited", holders->limited, "members", members_encode(partition));
+			  partition->sl, "ipoib", partition->ipoib, "index0", partition->index0,
+			  "ports", "full", holders->full, "limited", holders->limited, "members",
+			  members_encode(partition));
 }
 
 static void release_listing(void *copy)

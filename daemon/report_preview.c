@@ -15,54 +15,60 @@ enum { PORTS_PER_CHANGE = 100, PORTS_IN_ALL = 10000 }; /* Listed by name. */
 
 static const char *const membership_words[] = { "none", "limited", "full", "both" };
 
+/* What some ports undergo: a membership of `pkey`, or the partition at index 0, changes. */
 struct change {
 	uint16_t pkey;
-	uint8_t from, to; /* enum membership */
+	uint16_t from, to; /* enum membership, or P_Keys */
 	uint32_t count;
 	json_t *ports;
+};
+
+struct changes {
+	struct change *list;
+	size_t count, capacity, ports_listed;
+	struct guid_map by_order;
 };
 
 struct comparison {
 	const struct fabric *fabric;
 	const struct policy *policies[2]; /* Now, and then. */
-	struct change *changes;
-	size_t count, capacity, ports_listed;
-	struct guid_map by_order;
+	struct changes memberships, index0;
 
 	/* Of the port at hand. */
 	uint16_t keys[2][MAX_GRANTED_KEYS];
 	uint8_t held[2][PKEY_DEFAULT + 1]; /* enum membership */
 };
 
-static uint32_t order_of(const struct change *change)
+static uint64_t order_of(const struct change *change)
 {
-	return change->pkey << 4 | change->from << 2 | change->to;
+	return (uint64_t)change->pkey << 32 | (uint64_t)change->from << 16 | change->to;
 }
 
 static int compare_changes(const void *a, const void *b)
 {
-	return (int)order_of(a) - (int)order_of(b);
+	return (order_of(a) > order_of(b)) - (order_of(a) < order_of(b));
 }
 
-static void count_change(struct comparison *comparison, struct change seen, uint32_t port)
+static void count_change(struct changes *changes, struct change seen, const struct fabric *fabric,
+			 uint32_t port)
 {
-	uint32_t at = guid_map_get(&comparison->by_order, order_of(&seen));
+	uint32_t at = guid_map_get(&changes->by_order, order_of(&seen));
 
 	if (at == NO_INDEX) {
-		at = comparison->count++;
-		GROW(comparison->changes, comparison->capacity, comparison->count);
+		at = changes->count++;
+		GROW(changes->list, changes->capacity, changes->count);
 		seen.ports = json_array();
-		comparison->changes[at] = seen;
-		guid_map_set(&comparison->by_order, order_of(&seen), at);
+		changes->list[at] = seen;
+		guid_map_set(&changes->by_order, order_of(&seen), at);
 	}
 
-	struct change *change = &comparison->changes[at];
+	struct change *change = &changes->list[at];
 
 	if (change->count++ &&
-	    (change->count > PORTS_PER_CHANGE || comparison->ports_listed >= PORTS_IN_ALL))
+	    (change->count > PORTS_PER_CHANGE || changes->ports_listed >= PORTS_IN_ALL))
 		return;
-	comparison->ports_listed++;
-	json_array_append_new(change->ports, reply_port(comparison->fabric, port));
+	changes->ports_listed++;
+	json_array_append_new(change->ports, reply_port(fabric, port));
 }
 
 static void compare_port(struct comparison *comparison, uint32_t port)
@@ -86,27 +92,65 @@ static void compare_port(struct comparison *comparison, uint32_t port)
 					       .to = comparison->held[1][pkey] };
 
 			if (seen.from != seen.to)
-				count_change(comparison, seen, port);
+				count_change(&comparison->memberships, seen, comparison->fabric,
+					     port);
 			comparison->held[0][pkey] = comparison->held[1][pkey] = MEMBER_NONE;
 		}
+
+	struct change first = { .from = comparison->keys[0][0] & PKEY_DEFAULT,
+				.to = comparison->keys[1][0] & PKEY_DEFAULT };
+
+	if (first.from != first.to)
+		count_change(&comparison->index0, first, comparison->fabric, port);
 }
 
-static json_t *change_json(const struct comparison *comparison, const struct change *change)
+static json_t *partition_json(const struct policy *policy, uint16_t pkey)
 {
-	const struct policy *granting = comparison->policies[change->to != MEMBER_NONE];
-
-	return reply_pack("{s:o, s:o, s:s, s:s, s:i, s:o}", "partition",
-			  reply_text(policy_find(granting, change->pkey)->name), "pkey",
-			  reply_hex(change->pkey, 4), "from", membership_words[change->from], "to",
-			  membership_words[change->to], "count", change->count, "ports",
-			  change->ports);
+	return reply_pack("{s:o, s:o}", "partition", reply_text(policy_find(policy, pkey)->name),
+			  "pkey", reply_hex(pkey, 4));
 }
 
-static json_t *compare_ports(const struct fabric *fabric, const struct policy *now,
+static json_t *membership_json(const struct comparison *comparison, const struct change *change)
+{
+	json_t *item =
+		partition_json(comparison->policies[change->to != MEMBER_NONE], change->pkey);
+
+	json_object_set_new(item, "from", json_string(membership_words[change->from]));
+	json_object_set_new(item, "to", json_string(membership_words[change->to]));
+	return item;
+}
+
+static json_t *index0_json(const struct comparison *comparison, const struct change *change)
+{
+	return reply_pack("{s:o, s:o}", "from",
+			  partition_json(comparison->policies[0], change->from), "to",
+			  partition_json(comparison->policies[1], change->to));
+}
+
+/* Releases `changes`. */
+static json_t *list_changes(const struct comparison *comparison, struct changes *changes,
+			    json_t *(*describe)(const struct comparison *, const struct change *))
+{
+	json_t *list = json_array();
+
+	if (changes->count)
+		qsort(changes->list, changes->count, sizeof(*changes->list), compare_changes);
+	for (size_t i = 0; i < changes->count; i++) {
+		json_t *item = describe(comparison, &changes->list[i]);
+
+		json_object_set_new(item, "count", json_integer(changes->list[i].count));
+		json_object_set_new(item, "ports", changes->list[i].ports);
+		json_array_append_new(list, item);
+	}
+	guid_map_clear(&changes->by_order);
+	free(changes->list);
+	return list;
+}
+
+static void add_port_changes(json_t *answer, const struct fabric *fabric, const struct policy *now,
 			     const struct policy *then)
 {
 	struct comparison *comparison = xcalloc(1, sizeof(*comparison));
-	json_t *list = json_array();
 
 	comparison->fabric = fabric;
 	comparison->policies[0] = now;
@@ -114,15 +158,11 @@ static json_t *compare_ports(const struct fabric *fabric, const struct policy *n
 	for (uint32_t port = 0; port < fabric->port_count; port++)
 		if (fabric_is_live_end_port(fabric, port))
 			compare_port(comparison, port);
-	if (comparison->count)
-		qsort(comparison->changes, comparison->count, sizeof(struct change),
-		      compare_changes);
-	for (size_t i = 0; i < comparison->count; i++)
-		json_array_append_new(list, change_json(comparison, &comparison->changes[i]));
-	guid_map_clear(&comparison->by_order);
-	free(comparison->changes);
+	json_object_set_new(answer, "memberships",
+			    list_changes(comparison, &comparison->memberships, membership_json));
+	json_object_set_new(answer, "index0",
+			    list_changes(comparison, &comparison->index0, index0_json));
 	free(comparison);
-	return list;
 }
 
 static void add_partition(json_t *list, const struct partition *partition, const char *change)
@@ -254,17 +294,13 @@ void report_preview(struct reply *reply, const struct view *view, struct tenancy
 	}
 
 	const struct policy *now = tenancy_policy(tenancy);
-	json_t *warnings = json_array();
+	json_t *warnings = policy_warnings(next, config->policy);
 
-	if (policy_is_kept(next, config->policy))
-		json_array_append_new(warnings, json_string(policy_kept_warning));
-	if (policy_open_warning(next))
-		json_array_append_new(warnings, json_string(policy_open_warning(next)));
 	if (config->lmc != tenancy_config(tenancy)->lmc)
 		warn_of_new_lids(warnings, view->fabric, config->lmc);
-	reply->head = reply_pack("{s:b, s:o, s:o, s:o, s:o}", "reloaded", false, "settings",
+	reply->head = reply_pack("{s:b, s:o, s:o, s:o}", "reloaded", false, "settings",
 				 compare_settings(tenancy_config(tenancy), config), "partitions",
-				 compare_partitions(now, next), "memberships",
-				 compare_ports(view->fabric, now, next), "warnings", warnings);
+				 compare_partitions(now, next), "warnings", warnings);
+	add_port_changes(reply->head, view->fabric, now, next);
 	policy_put(next);
 }

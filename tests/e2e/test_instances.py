@@ -168,6 +168,7 @@ class State(unittest.TestCase):
         sim = two_subnets(self)
         plain = Instance(sim, "")
         plain.wait_until_up()
+        plain.ask("partition", "add", "Default", "all=full")
         plain.ask("partition", "create", "tenant", "0x10", "all")
         state = plain.dir / "state"
         (state / "notes").write_text("not weft's")

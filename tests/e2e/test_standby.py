@@ -137,6 +137,7 @@ class Standby(unittest.TestCase):
     def test_run_time_partitions_survive(self):
         master = self.start_weftd()
         self.start_standby()
+        master.ask("partition", "add", "Default", "all=full")
         master.ask("partition", "create", "red", "0x10",
                    *(self.guid[host] + "=full" for host in RED))
         refusal = self.standby.ctl("partition", "create", "blue", "0x20").stderr
@@ -158,6 +159,7 @@ class Standby(unittest.TestCase):
 
     def test_newcomer_with_a_higher_priority(self):
         master = self.start_weftd()
+        master.ask("partition", "add", "Default", "all=full")
         master.ask("partition", "create", "red", "0x10",
                    *(self.guid[host] + "=full" for host in RED))
         master.ask("sweep")

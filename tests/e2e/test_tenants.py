@@ -40,6 +40,10 @@ class Tenants(unittest.TestCase):
         self.file.write_text(self.good)
         self.start(self.configured)
 
+    def start_closed(self, config=""):
+        self.start(config)
+        self.change("partition", "add", "Default", "all=limited")
+
     def crash(self):
         self.daemon.process.kill()
         self.daemon.exit_status()
@@ -196,10 +200,16 @@ class Tenants(unittest.TestCase):
     def test_run_time_partitions(self):
         self.start()
         create = ("partition", "create", "red", "0x10", "--ipoib", *self.full(*RED))
-        self.assertIn("all=limited", self.change(*create)["warnings"][0])
+        for words in create, ("partition", "add", "Default", *self.full(SPARE)):
+            self.assert_refused("partition add Default all=limited`", *words)
+            self.assert_refused("partition add Default all=full`", *words)
+        self.assertTrue(self.change("partition", "add", "Default", "all=full")["changed"])
+        self.crash()
+        self.start()
+        self.assertEqual(self.change(*create)["warnings"], [])
         self.assertFalse(self.change(*create)["changed"])
         self.assertTrue(self.reaches(RED[0], BLUE[0], "0xffff"))
-        self.assertIn("default-partition-open", self.daemon.problem_kinds())
+        self.assertEqual(self.daemon.problem_kinds(), [])
         for words in (("create", "blue", "0x20"), ("add", "Default", "all=limited"),
                       ("add", "blue", *self.full(*BLUE, RED[0])),
                       ("create", "green", "0x30"), ("delete", "green"),
@@ -209,18 +219,63 @@ class Tenants(unittest.TestCase):
             self.start()
             self.assertFalse(self.daemon.ask("partition", *words)["changed"])
         self.assert_apart()
-        self.assertNotIn("default-partition-open", self.daemon.problem_kinds())
         self.assertRegex(self.daemon.ctl("partition", "list").stdout,
                          r"red +0x0010 +run-time +yes +0 +2 +0 +0x")
         self.change("partition", "delete", "red")
         self.assertFalse(self.reaches(*RED, RED_KEY))
-        self.change("partition", "delete", "Default")
+        self.assert_refused("let tenants reach each other", "partition", "delete", "Default")
         self.change("partition", "delete", "blue")
+        self.change("partition", "delete", "Default")
         self.assertFalse(self.reaches(*BLUE, BLUE_KEY))
         self.assertTrue(self.reaches(RED[0], BLUE[0], "0xffff"))
 
+    def test_an_edit_says_whom_it_matched(self):
+        names = self.sim.dir / "names"
+        named = zip((*RED, *BLUE), ("gpu1", "gpu2", "gpu10", "gpu12"))
+        names.write_text("".join(f'{self.guid[host]} "{name} HCA-1"\n' for host, name in named)
+                         + '0x77 "gpu11"\n')
+        self.start_closed(f"node_name_map: {names}\n")
+        shown = self.daemon.ctl("partition", "create", "blue", "0x20", "gpu[10-12]").stdout
+        self.assertEqual(shown.splitlines()[:4], [
+            "Matched 3 members:", f"  {self.guid[BLUE[0]]}=limited  gpu10 HCA-1",
+            "  0x0000000000000077=limited  gpu11  (not on the fabric)",
+            f"  {self.guid[BLUE[1]]}=limited  gpu12 HCA-1"])
+        self.assertIn("Warning: nobody in blue can talk", shown)
+        self.assertEqual(self.change("partition", "add", "blue", "gpu[1-12]=full")["warnings"], [])
+        self.assertTrue(self.reaches(RED[0], BLUE[1], BLUE_KEY))
+        self.assert_refused("any of its digits", "partition", "remove", "blue", "gpu[12]")
+        self.assertEqual(len(self.change("partition", "remove", "blue", "gpu[1-12]")["matched"]), 5)
+        self.assertEqual(self.partitions()["blue"]["members"], [])
+        self.assertIn("no partition is named",
+                      self.change("partition", "delete", "bleu")["warnings"][0])
+
+    def test_a_reload_warns_of_a_tenant_in_which_nobody_can_talk(self):
+        self.start_with_file()
+        self.file.write_text(self.good + "green=0x30: ALL_CAS=full, ALL;\n")
+        for words in ("reload", "--dry-run"), ("reload",):
+            self.assertRegex(*self.daemon.ask(*words)["warnings"], "nobody in green can talk")
+
+    def index_0(self, host):
+        return self.sim.tool("cat", "/sys/class/infiniband/mlx5_0/ports/1/pkeys/0",
+                             host=host).strip()
+
+    def test_index_0(self):
+        self.start_with_file()
+        self.file.write_text(self.good.replace("red=0x10,", "red=0x10, indx0,"))
+        self.assertRegex(self.daemon.ctl("reload", "--dry-run").stdout,
+                         r"Index 0 changes from Default \(0x7fff\) to red \(0x0010\) on 2 ports:"
+                         rf"\n  {RED[0]}.*\n  {RED[1]}")
+        self.change("reload")
+        answer = self.change("partition", "create", "green", "0x30", "--index0", *self.full(SPARE))
+        self.assertIn("has no IPoIB", answer["warnings"][0])
+        self.assertTrue(self.partitions()["green"]["index0"])
+        self.assertEqual([self.index_0(host) for host in (*RED, BLUE[0], SPARE)],
+                         [RED_KEY, RED_KEY, "0x7fff", "0x8030"])
+        self.change("partition", "delete", "green")
+        self.assertEqual(self.index_0(SPARE), "0x7fff")
+
     def test_a_run_time_broadcast_group(self):
-        self.start()
+        self.start_closed()
         self.change("partition", "create", "red", "0x10", "--ipoib", *self.full(*RED))
         self.assertIn("ff12:401b:8010::ffff:ffff", self.daemon.ctl("groups").stdout)
         self.change("partition", "delete", "red")
@@ -274,7 +329,7 @@ class Tenants(unittest.TestCase):
                 return json.loads(answers.readline())["changed"]
 
     def test_clients_at_once(self):
-        self.start()
+        self.start_closed()
         with ThreadPoolExecutor(16) as pool:
             self.assertTrue(all(list(pool.map(self.create_over_the_socket, range(1, 33)))))
         self.crash()

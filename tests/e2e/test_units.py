@@ -169,7 +169,7 @@ class Sandbox(unittest.TestCase):
 
     def test_a_run_stays_within_it(self):
         self.plug_in = build(self.sim, EXAMPLE)
-        self.serve(PLAIN, "partition create tenant 0x10 all")
+        self.serve(PLAIN, "partition add Default all=full", "partition create tenant 0x10 all")
         self.serve(TEMPLATE, "partition delete tenant", "rebalance", "verify", "events")
         calls, opened, changed = self.calls(), set(), set()
         for name, arguments, result in calls:
