@@ -156,6 +156,16 @@ void balance_remove(struct balance *balance)
 	change_load(balance, -1);
 }
 
+uint32_t balance_count_passed(struct balance *balance)
+{
+	uint32_t count = 0;
+
+	change_load(balance, 0);
+	for (uint32_t v = 0; v < balance->graph->count; v++)
+		count += balance->flow[v] > 0;
+	return count;
+}
+
 static uint64_t cost_through(const struct balance *balance, uint32_t l)
 {
 	const struct link *link = &balance->graph->links[l];

@@ -39,6 +39,9 @@ void balance_read(struct balance *balance, const uint8_t *ports, enum link_age a
 void balance_add(struct balance *balance);
 void balance_remove(struct balance *balance);
 
+/* How many vertices the column's flows pass. */
+uint32_t balance_count_passed(struct balance *balance);
+
 /* The rest work on a column for the selected target, that is not part of the load. */
 
 /* What it costs to put the column on a link. */

@@ -31,6 +31,9 @@ struct routing_job {
 	const struct plan *held;
 	bool strict; /* Keep only held entries that the engine could have chosen itself. */
 	bool hasty; /* Do not solve the fabric to learn more about the held tables. */
+	/* `previous` carries on from held tables, so any link that gets new routes is cause for
+	 * review. */
+	bool adopted;
 	/* Unless NULL, the engine solves afresh, and compares that with carrying on `previous`. */
 	struct engine_review *review;
 	const atomic_bool *cancelled; /* May be NULL. Once set, the plan may be left unfinished. */

@@ -122,7 +122,7 @@ static bool route_unicast(const struct routing_job *job)
 		return false;
 	tables_fill(job);
 	if (job->previous && !engine_is_cancelled(job->cancelled))
-		growth_note(job->fabric, job->plan);
+		growth_note(job);
 	history->graph.fabric = NULL;
 	return true;
 }

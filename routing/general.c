@@ -74,6 +74,8 @@ static int route(const struct routing_job *job, struct error *err)
 		m = general_memory_carry_on(&tables, job->previous->memory);
 	else
 		m = general_memory_solve(&tables);
+	for (uint32_t link = 0; job->adopted && link < m->net.link_count; link++)
+		job->plan->review_is_due |= m->net.links[link].is_new;
 	if (job->review)
 		job->review->is_better = job->review->has_grown;
 	publish_tree(m, &graph, job->plan);

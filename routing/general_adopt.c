@@ -181,6 +181,8 @@ struct general_memory *general_adopt(const struct routing_job *job,
 	struct general_memory *m = a.best->memory;
 	struct lft **rows = job->plan->lft;
 
+	for (uint32_t link = 0; link < m->net.link_count; link++)
+		m->net.links[link].is_owed = net_is_avoided(&m->net, job->fabric, link);
 	job->plan->lft = a.best->lft;
 	a.best->lft = rows;
 	a.best->memory = NULL;

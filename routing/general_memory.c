@@ -138,8 +138,12 @@ static void extend(struct general_tables *tables, struct general_memory *m,
 	axes_find(net);
 	for (uint32_t link = 0; link < net->link_count; link++) {
 		uint32_t same = net_same_link(&old->net, net, link);
+		bool was_owed = same != NO_INDEX && old->net.links[same].is_owed;
 
-		net->links[link].is_new = same == NO_INDEX || !old->net.links[same].up;
+		net->links[link].is_owed =
+			was_owed && net_is_avoided(net, tables->graph->fabric, link);
+		net->links[link].is_new = same == NO_INDEX || !old->net.links[same].up ||
+					  (was_owed && !net->links[link].is_owed);
 		tree[link] = same != NO_INDEX && old->tree[same];
 		m->added_links += same == NO_INDEX;
 	}

@@ -85,6 +85,13 @@ uint32_t net_same_link(const struct net *net, const struct net *other, uint32_t 
 	return ours->lanes == theirs->lanes ? same : NO_INDEX;
 }
 
+bool net_is_avoided(const struct net *net, const struct fabric *fabric, uint32_t link)
+{
+	const struct node *node = fabric_switch_node(fabric, net->vertices[net_tail(net, link)].sw);
+
+	return graph_is_at_avoided_switch(fabric, node->first_port + net->links[link].port);
+}
+
 struct net_news net_update(struct net *net, const struct graph *graph)
 {
 	uint32_t known_links = 0;
@@ -111,10 +118,12 @@ struct net_news net_update(struct net *net, const struct graph *graph)
 		link->up = same != NO_INDEX;
 		link->is_new = false;
 		known_links += link->up;
+		news.outgrown |=
+			link->up && link->is_owed && !net_is_avoided(net, graph->fabric, i);
 		if (link->up)
 			link->slowness = now.links[same].slowness;
 	}
-	news.outgrown = net->present_count < now.count || known_links < now.link_count;
+	news.outgrown |= net->present_count < now.count || known_links < now.link_count;
 	net_release(&now);
 	return news;
 }

@@ -20,6 +20,8 @@ struct net_link {
 	bool up;
 	bool returned; /* Up, which it was not for the last plan. */
 	bool is_new; /* No route has had the chance to use it. */
+	bool is_owed; /* Adopted beside an avoided switch: it is new once that is avoided no more.
+		       */
 };
 
 struct net_vertex {
@@ -41,7 +43,8 @@ struct net {
 
 struct net_news {
 	uint32_t failed, returned; /* Links, since the last update. */
-	bool outgrown; /* The fabric has a switch or a cable that the net lacks. */
+	bool outgrown; /* The fabric has a switch or a cable that the net lacks, or owes its share.
+			*/
 };
 
 void net_init(struct net *net, const struct graph *graph);
@@ -49,6 +52,8 @@ void net_copy(struct net *to, const struct net *from);
 void net_release(struct net *net);
 /* Takes over which switches and links are there now, with their hosts and rates. */
 struct net_news net_update(struct net *net, const struct graph *graph);
+/* Whether a link that is up touches a switch that is avoided in the fabric. */
+bool net_is_avoided(const struct net *net, const struct fabric *fabric, uint32_t link);
 /* The link of `net` that is the same cable as `link` of `other`, or NO_INDEX. */
 uint32_t net_same_link(const struct net *net, const struct net *other, uint32_t link);
 

@@ -59,6 +59,7 @@ void search_init(struct search *search, struct turns *turns, const bool *tree)
 		.heap.place = xcalloc(net->count, sizeof(*search->heap.place)),
 		.to_beat = xcalloc(net->count, sizeof(*search->to_beat)),
 		.cost = xcalloc(net->count, sizeof(*search->cost)),
+		.meets_new = xcalloc(net->count, sizeof(*search->meets_new)),
 		.state = xcalloc(net->count, sizeof(*search->state)),
 	};
 	for (uint32_t v = 0; v < net->count; v++)
@@ -84,14 +85,21 @@ void search_release(struct search *search)
 	free(search->heap.place);
 	free(search->to_beat);
 	free(search->cost);
+	free(search->meets_new);
 	free(search->state);
 }
 
 /* Prices */
 
+/* Of a link to a settled vertex. */
+static bool leads_over_new_link(const struct search *s, uint32_t link)
+{
+	return s->net->links[link].is_new || s->meets_new[s->net->links[link].to];
+}
+
 static bool moves(const struct search *s, const struct wishes *wishes, uint32_t v, uint32_t link)
 {
-	return wishes->keep && wishes->keep[v] != link && !s->net->links[link].is_new;
+	return wishes->keep && wishes->keep[v] != link && !leads_over_new_link(s, link);
 }
 
 /* What all paths through a settled vertex have in common. */
@@ -203,6 +211,7 @@ static inline bool settle(struct search *s, uint32_t v, uint32_t link)
 			return false;
 	}
 	s->hops[v] = hop;
+	s->meets_new[v] = leads_over_new_link(s, link);
 	put_in_order(s, v, link);
 	return true;
 }
@@ -269,6 +278,7 @@ static void start(struct search *s, uint32_t target)
 	memset(s->via, 0xff, s->net->count * sizeof(*s->via));
 	memset(s->to_beat, 0xff, s->net->count * sizeof(*s->to_beat));
 	memset(s->state, UNSEEN, s->net->count);
+	memset(s->meets_new, false, s->net->count * sizeof(*s->meets_new));
 	s->target = target;
 	s->cost[target] = 0;
 	s->count = s->traced = 0;

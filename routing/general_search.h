@@ -46,12 +46,13 @@ struct search {
 	struct heap heap;
 	uint64_t *cost;
 	uint64_t *to_beat; /* The cost of a vertex's offer; 0 once it is settled. */
+	bool *meets_new; /* The path that the search gave it has a new link. */
 	uint8_t *state;
 };
 
 /* What a column should look like. Each is by vertex, and may be NULL. */
 struct wishes {
-	const uint32_t *keep; /* Only a new link, or necessity, takes the place of these. */
+	const uint32_t *keep; /* Only a way over a new link, or necessity, displaces these. */
 	const uint32_t *avoid;
 };
 

@@ -167,6 +167,15 @@ uint32_t graph_exit_port(const struct fabric *fabric, uint32_t end_port)
 	return exit;
 }
 
+bool graph_is_at_avoided_switch(const struct fabric *fabric, uint32_t port)
+{
+	const struct fabric_switch *near = &fabric->switches[fabric_switch_of(fabric, port)];
+	const struct fabric_switch *far =
+		&fabric->switches[fabric_switch_of(fabric, fabric->ports[port].peer)];
+
+	return near->avoided || near->frozen || far->avoided || far->frozen;
+}
+
 bool graph_is_host(const struct fabric *fabric, uint32_t end_port)
 {
 	static const char mark[] = "Aggregation Node";

@@ -56,6 +56,9 @@ uint32_t graph_exit_port(const struct fabric *fabric, uint32_t end_port);
 /* False for a switch's own ports: port 0, and the built-in adapter that serves collectives. */
 bool graph_is_host(const struct fabric *fabric, uint32_t end_port);
 
+/* Whether a switch at either end of a cable between switches is to carry no transit traffic. */
+bool graph_is_at_avoided_switch(const struct fabric *fabric, uint32_t port);
+
 /* As in a link, for any port; below FULL_SPEED for a host that is faster than every link. */
 uint16_t graph_slowness(const struct graph *graph, uint32_t port);
 

@@ -153,16 +153,26 @@ static bool has_grown_a_step(const struct history *history)
 	return (uint64_t)history->growth * REVIEW_STEPS >= hosts;
 }
 
-void growth_note(const struct fabric *fabric, struct plan *plan)
+static bool has_gained_links(const struct graph *graph)
 {
+	for (uint32_t l = 0; l < graph->link_count; l++)
+		if (graph->links[l].gained)
+			return true;
+	return false;
+}
+
+void growth_note(const struct routing_job *job)
+{
+	struct plan *plan = job->plan;
 	struct history *history = plan->memory;
 
 	if (!history->arrivals)
 		return;
 	history->growth += history->arrivals;
 	plan->has_grown = has_grown_a_step(history);
-	plan->review_is_due =
-		plan->has_grown || (has_even_leaves(history) && shifts_contend(fabric, plan));
+	plan->review_is_due = plan->has_grown ||
+			      (job->adopted && has_gained_links(&history->graph)) ||
+			      (has_even_leaves(history) && shifts_contend(job->fabric, plan));
 	if (plan->has_grown)
 		history->growth = 0;
 }

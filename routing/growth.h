@@ -5,10 +5,9 @@
  */
 #pragma once
 
-#include "fabric/fabric.h"
-#include "fabric/plan.h"
+#include "routing/engine.h"
 
 /* Counts the new hosts and links of the plan, and marks it for review if they call for one. */
-void growth_note(const struct fabric *fabric, struct plan *plan);
+void growth_note(const struct routing_job *job);
 bool growth_prefers(const struct fabric *fabric, const struct plan *fresh, const struct plan *grown,
 		    bool has_grown);

@@ -28,6 +28,9 @@ static bool restore_graph(struct history *history, const struct routing_job *job
 		graph_init(&history->graph, fabric, switches);
 		history_set_ranks(history, &history->graph);
 		history_record_links(history);
+		for (uint32_t port = 0; port < history->port_count; port++)
+			history->ports[port].owed = history->ports[port].use != USE_NONE &&
+						    graph_is_at_avoided_switch(fabric, port);
 	}
 	free(switches);
 	return connected;

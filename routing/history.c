@@ -77,6 +77,12 @@ struct history *history_continue(const struct fabric *fabric, struct plan *plan,
 	return history;
 }
 
+static bool is_due_its_share(const struct history *history, const struct fabric *fabric,
+			     uint32_t port)
+{
+	return history->ports[port].owed && !graph_is_at_avoided_switch(fabric, port);
+}
+
 static bool has_same_links(const struct history *history, const struct fabric *fabric)
 {
 	for (uint32_t sw = 0; sw < fabric->switch_count; sw++) {
@@ -93,7 +99,8 @@ static bool has_same_links(const struct history *history, const struct fabric *f
 
 			if (usable != (past->use != USE_NONE) ||
 			    (usable &&
-			     (past->peer != port->peer || past->mbps != port_rate_mbps(port))))
+			     (past->peer != port->peer || past->mbps != port_rate_mbps(port) ||
+			      is_due_its_share(history, fabric, i))))
 				return false;
 		}
 	}
@@ -196,6 +203,10 @@ static void record_port(struct history *history, uint32_t v, uint32_t port, uint
 
 	record_link(past, &graph->fabric->ports[port], link,
 		    link->to < v ? USE_ASCENDING : USE_DESCENDING);
+	if (is_due_its_share(history, graph->fabric, port)) {
+		link->gained = true;
+		past->owed = false;
+	}
 	history->damaged |= link->degraded;
 	history->arrivals += link->gained && link->to < v;
 }

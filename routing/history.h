@@ -17,6 +17,7 @@ struct port_history {
 	uint32_t mbps, best_mbps; /* That link's last rate, and its highest. */
 	uint8_t use; /* enum link_use, in this plan. */
 	bool ranked; /* That link was there when the ranks were given. */
+	bool owed; /* Adopted beside an avoided switch, so the link has never had its share. */
 };
 
 struct home {

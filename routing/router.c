@@ -47,6 +47,7 @@ static struct trial_request trial_for(const struct route_request *request,
 	return (struct trial_request){
 		.job = { .fabric = request->fabric,
 			 .previous = choice_original(request->previous),
+			 .adopted = request->previous && request->previous->adopted,
 			 .cancelled = request->cancelled },
 		.engine = engine,
 		.supplier = request->engine,

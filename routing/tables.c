@@ -48,6 +48,10 @@ struct filler {
 	struct cohorts *cohorts; /* For the hosts of a first plan. */
 	uint32_t content; /* Hosts in a row that found nothing to improve. */
 
+	/* With new links: how many vertices a LID's flows pass, and the least of those by vertex.
+	 */
+	uint32_t *breadth, *least_breadth;
+
 	/* For the LID in hand, by vertex. */
 	struct sheet sheet;
 	uint8_t *ports;
@@ -95,6 +99,12 @@ static void spread_onto_new_links(struct filler *f)
 	free(before);
 }
 
+/* Whether its flows take more ways than those to another host of its switch do. */
+static bool is_split(const struct filler *f, const struct destination *to)
+{
+	return f->breadth[to->lid] > f->least_breadth[to->vertex];
+}
+
 static void route_afresh(struct filler *f, const struct destination *to)
 {
 	if (!f->cohorts)
@@ -110,7 +120,7 @@ static void route_afresh(struct filler *f, const struct destination *to)
 	write_column(f, to);
 }
 
-static void rebalance(struct filler *f)
+static void rebalance(struct filler *f, const struct destination *to)
 {
 	struct balance *balance = &f->balance;
 
@@ -120,7 +130,7 @@ static void rebalance(struct filler *f)
 	balance_choose(balance, &f->paths);
 	if (f->has_degraded_links)
 		balance_free_degraded(balance, &f->paths);
-	if (f->has_new_links)
+	if (f->has_new_links && is_split(f, to))
 		spread_onto_new_links(f);
 	else
 		balance_spread(balance, &f->paths, false);
@@ -143,7 +153,7 @@ static void repair(struct filler *f, const struct destination *to)
 		keep_allowed_links(f);
 		weightless_choose(&f->paths, f->job->plan, to, f->balance.via);
 	} else {
-		rebalance(f);
+		rebalance(f, to);
 	}
 	write_column(f, to);
 	history_remember_homes(f->history, to->lid, f->ports, f->home);
@@ -157,6 +167,29 @@ static void improve(struct filler *f, const struct destination *to)
 	balance_read(balance, f->ports, LINK_NEW);
 	balance_remove(balance);
 	f->content = balance_spread(balance, &f->paths, false) ? 0 : f->content + 1;
+	balance_add(balance);
+	write_column(f, to);
+}
+
+static void measure_breadth(struct filler *f, const struct destination *to)
+{
+	if (!is_known(f, to))
+		return;
+	balance_read(&f->balance, f->ports, LINK_KEPT);
+	f->breadth[to->lid] = balance_count_passed(&f->balance);
+	f->least_breadth[to->vertex] = MIN(f->least_breadth[to->vertex], f->breadth[to->lid]);
+}
+
+static void offer_new_links(struct filler *f, const struct destination *to)
+{
+	struct balance *balance = &f->balance;
+
+	if (!is_known(f, to) || is_split(f, to))
+		return;
+	memset(balance->movable, false, f->graph->count);
+	balance_read(balance, f->ports, LINK_NEW);
+	balance_remove(balance);
+	balance_spread(balance, &f->paths, true);
 	balance_add(balance);
 	write_column(f, to);
 }
@@ -197,6 +230,22 @@ static void go_through_work(struct filler *f,
 		}
 		sheet_write(&f->sheet, f->job->plan);
 	}
+}
+
+/*
+ * Hosts whose flows are split have the first claim on new links. They are most likely the ones that
+ * lost those links before a restart, and then the tables become again what they were.
+ */
+static void repair_with_new_links(struct filler *f)
+{
+	f->breadth = xcalloc(f->job->plan->lid_count, sizeof(*f->breadth));
+	f->least_breadth = xcalloc(f->graph->count, sizeof(*f->least_breadth));
+	memset(f->least_breadth, 0xff, f->graph->count * sizeof(*f->least_breadth));
+	go_through_work(f, measure_breadth);
+	go_through_work(f, repair);
+	go_through_work(f, offer_new_links);
+	free(f->breadth);
+	free(f->least_breadth);
 }
 
 static bool can_detour(const struct filler *f, const struct detours *detours,
@@ -266,7 +315,10 @@ static void fill_role(struct filler *f, enum role role)
 		detours_take(detours, f->detoured, f->detoured_count, weighs ? &f->balance : NULL,
 			     carried);
 	detours_destroy(detours);
-	go_through_work(f, repair);
+	if (weighs && f->past && f->has_new_links)
+		repair_with_new_links(f);
+	else
+		go_through_work(f, repair);
 	for (unsigned round = 0; weighs && !f->past && round < MAX_ROUNDS; round++)
 		go_through_work(f, improve);
 	add_compute_load(f, -1);

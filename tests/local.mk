@@ -49,7 +49,7 @@ libtests_a_SOURCES += \
 	tests/soak/drills.c tests/soak/drills.h \
 	tests/soak/rivalry.c tests/soak/rivalry.h
 UNIT_TESTS += tests/soak/test_managers
-UNIT_TESTS += tests/soak/test_drain
+UNIT_TESTS += tests/soak/test_balance tests/soak/test_drain
 
 SEEDS = 5000
 FIRST = 1

@@ -205,6 +205,30 @@ static void adopted_tables_are_measured_once_and_never_replaced(void **state)
 	fabric_destroy(fabric);
 }
 
+static void adopted_tables_are_measured_again_when_a_cable_returns(void **state)
+{
+	static const char *const engines[] = { "fattree", "general" };
+	struct fabric *whole = routes_shape("tree:8,12,6", 0), *fabric = fabric_copy(whole);
+
+	fabric_disconnect(fabric, routes_port(fabric, "leaf3", "spine2"));
+	for (int i = 0; i < 2; i++) {
+		const char *engine = engines[i];
+		struct plan *old =
+			plan_by((struct route_request){ fabric, .engine = engine }, engine);
+		struct plan *kept =
+			plan_by((struct route_request){ fabric, engine, .held = old }, engine);
+		struct plan *mended = plan_by(
+			(struct route_request){ whole, engine, kept, .reviewed = true }, engine);
+
+		assert_true(mended->adopted && mended->review_is_due);
+		plan_put(mended);
+		plan_put(kept);
+		plan_put(old);
+	}
+	fabric_destroy(fabric);
+	fabric_destroy(whole);
+}
+
 struct background {
 	struct route_request request;
 	struct route_review review;
@@ -424,6 +448,7 @@ int main(void)
 		cmocka_unit_test(auto_repairs_as_its_engine_does),
 		cmocka_unit_test(growth_is_solved_afresh_only_by_a_review),
 		cmocka_unit_test(adopted_tables_are_measured_once_and_never_replaced),
+		cmocka_unit_test(adopted_tables_are_measured_again_when_a_cable_returns),
 		cmocka_unit_test(a_review_runs_beside_repairs_and_may_be_cancelled),
 		scratch_test(dumped_tables_come_back_with_a_multicast_tree),
 		scratch_test(fattree_stands_in_while_the_file_has_a_hole),
