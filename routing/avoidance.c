@@ -7,8 +7,16 @@
 #include "routing/graph.h"
 #include "util/alloc.h"
 
-/* A cable's penalty is this if it is avoided, and 1 for each end that is shut. */
-enum { AVOIDED_CABLE = 3, MAX_PENALTY = AVOIDED_CABLE + 2 };
+/*
+ * A cable's penalty is the sum of these for itself and its two ends. What is drained still takes
+ * any route, and a frozen switch only those that it happens to hold, so that is the last resort.
+ */
+enum {
+	SHUT_END = 1,
+	AVOIDED_CABLE = 3,
+	FROZEN_END = 6,
+	MAX_PENALTY = AVOIDED_CABLE + 2 * FROZEN_END
+};
 
 static bool is_avoided_cable(const struct fabric *fabric, uint32_t port)
 {
@@ -63,6 +71,15 @@ static uint32_t part_of(const struct mask *m, uint32_t v)
 	return v;
 }
 
+static int end_penalty(const struct mask *m, uint32_t v)
+{
+	uint32_t sw = m->graph.vertices[v].sw;
+
+	if (!m->shut[sw])
+		return 0;
+	return m->graph.fabric->switches[sw].frozen ? FROZEN_END : SHUT_END;
+}
+
 static void join_parts(struct mask *m, uint32_t v, int penalty)
 {
 	const struct graph *graph = &m->graph;
@@ -71,7 +88,7 @@ static void join_parts(struct mask *m, uint32_t v, int penalty)
 	FOREACH_LINK (link, graph, v) {
 		int own = AVOIDED_CABLE *
 				  is_avoided_cable(graph->fabric, vertex->first_port + link->port) +
-			  m->shut[vertex->sw] + m->shut[graph->vertices[link->to].sw];
+			  end_penalty(m, v) + end_penalty(m, link->to);
 
 		if (link->to < v || own != penalty || part_of(m, v) == part_of(m, link->to))
 			continue;

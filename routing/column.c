@@ -37,6 +37,7 @@ void column_release(struct column *column)
 	free(column->entries);
 	free(column->changing);
 	free(column->involved);
+	free(column->refused);
 }
 
 void column_start(struct column *column, uint32_t lid)
@@ -196,12 +197,32 @@ bool column_add_old(struct column *column)
 	return any_new;
 }
 
+/* A refusal costs a search of the graph, and stands, since the graph only grows. */
+static bool admit(struct column *column, uint32_t from, uint32_t to, uint64_t *budget)
+{
+	struct channels *channels = column->channels;
+	size_t bit = from * channels->words * 64 + to - channels_base(channels, from);
+	bool may_search = *budget;
+
+	if (column->refused && bitset_has(column->refused, bit))
+		return false;
+	if (channels_admit(channels, from, to, budget))
+		return true;
+	if (may_search) {
+		column->refused = column->refused
+					  ?: xcalloc(channels->count * channels->words,
+						     sizeof(*column->refused));
+		bitset_add(column->refused, bit);
+	}
+	return false;
+}
+
 static bool admit_hop(struct column *column, const struct hop *hop, uint64_t *budget)
 {
 	uint32_t from[MAX_LANES], to;
 
 	for (unsigned i = list_missing(column, hop, from, &to); i--;)
-		if (!channels_admit(column->channels, from[i], to, budget))
+		if (!admit(column, from[i], to, budget))
 			return false;
 	return true;
 }

@@ -28,6 +28,7 @@ struct column {
 	uint32_t *changing, changing_count; /* Switches whose entry changes. */
 	uint64_t *involved; /* Switches whose hop the new plan's proof may not cover. */
 	uint64_t budget; /* For channels_admit(). */
+	uint64_t *refused; /* Laid out as the graph's `next`: these would close a cycle. Or NULL. */
 };
 
 /* Borrows both. The column is released by its owner, and starts with no LID. */

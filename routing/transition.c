@@ -10,6 +10,8 @@
 #include <sys/param.h>
 
 #include "routing/column.h"
+#include "routing/engine.h"
+#include "routing/twin.h"
 #include "routing/waves.h"
 #include "util/alloc.h"
 #include "util/vector.h"
@@ -38,13 +40,6 @@ static uint64_t *differs(const struct mover *mover, uint32_t block)
 	return mover->differs + block * mover->words;
 }
 
-static const struct lft *held_row(const struct mover *mover, uint32_t sw)
-{
-	if (!mover->plan->lft[sw] || mover->fabric->switches[sw].frozen)
-		return NULL;
-	return sw < mover->held->switch_count ? mover->held->lft[sw] : NULL;
-}
-
 bool transition_relanes(const struct fabric *fabric, const struct plan *held,
 			const struct plan *plan, uint32_t sw)
 {
@@ -56,10 +51,8 @@ bool transition_relanes(const struct fabric *fabric, const struct plan *held,
 
 static void find_differences(struct mover *mover, uint32_t sw)
 {
-	const struct lft *old = held_row(mover, sw), *new = mover->plan->lft[sw];
+	const struct lft *old = engine_row_of(mover->held, sw), *new = mover->plan->lft[sw];
 
-	if (new)
-		mover->rows[sw] = (struct row_pair){ { new->port, new->port } };
 	if (!old || !new)
 		return;
 	mover->relanes[sw] = transition_relanes(mover->fabric, mover->held, mover->plan, sw);
@@ -136,7 +129,7 @@ static uint64_t load_block(struct mover *mover, uint32_t block)
 	BITSET_FOREACH (sw, differs(mover, mover->block), count)
 		mover->rows[sw].ports[OLD] = mover->rows[sw].ports[NEW];
 	BITSET_FOREACH (sw, differs(mover, block), count)
-		mover->rows[sw].ports[OLD] = held_row(mover, sw)->port;
+		mover->rows[sw].ports[OLD] = mover->held->lft[sw]->port;
 	mover->block = block;
 	mover->changed_count = 0;
 	BITSET_FOREACH (sw, differs(mover, block), count)
@@ -345,38 +338,171 @@ static uint32_t *find_hosts(const struct fabric *fabric, uint32_t lid_count)
 	return hosts;
 }
 
-struct transition transition_plan(struct channels *proof, const struct plan *held)
+/* No switch differs yet. */
+static void mover_init(struct mover *mover, struct channels *proof, const struct plan *plan,
+		       const struct plan *held)
 {
-	uint32_t count = proof->plan->switch_count;
-	struct mover mover = {
+	uint32_t count = plan->switch_count;
+
+	*mover = (struct mover){
 		.fabric = proof->fabric,
-		.plan = proof->plan,
+		.plan = plan,
 		.held = held,
-		.block_count = proof->plan->lid_count / LFT_BLOCK_SIZE,
+		.block_count = plan->lid_count / LFT_BLOCK_SIZE,
 		.words = BITSET_WORDS(count),
 		.relanes = xcalloc(count, sizeof(bool)),
-		.hosts = find_hosts(proof->fabric, proof->plan->lid_count),
-		.rows = xcalloc(count, sizeof(*mover.rows)),
-		.block_of = xcalloc(count, sizeof(*mover.block_of)),
+		.hosts = find_hosts(proof->fabric, plan->lid_count),
+		.rows = xcalloc(count, sizeof(*mover->rows)),
+		.block_of = xcalloc(count, sizeof(*mover->block_of)),
 	};
-
-	mover.differs = xcalloc(mover.block_count * mover.words, sizeof(*mover.differs));
-	column_init(&mover.column, proof, mover.rows);
+	mover->differs = xcalloc(mover->block_count * mover->words, sizeof(*mover->differs));
+	column_init(&mover->column, proof, mover->rows);
 	for (uint32_t sw = 0; sw < count; sw++)
-		find_differences(&mover, sw);
+		if (plan->lft[sw])
+			mover->rows[sw] =
+				(struct row_pair){ { plan->lft[sw]->port, plan->lft[sw]->port } };
+}
+
+static void mover_release(struct mover *mover)
+{
+	column_release(&mover->column);
+	free(mover->differs);
+	free(mover->relanes);
+	free(mover->hosts);
+	free(mover->rows);
+	free(mover->blocks);
+	free(mover->block_of);
+}
+
+static struct transition order_writable(struct channels *proof, const struct plan *held)
+{
+	struct mover mover;
+
+	mover_init(&mover, proof, proof->plan, held);
+	for (uint32_t sw = 0; sw < proof->plan->switch_count; sw++)
+		if (!proof->fabric->switches[sw].frozen)
+			find_differences(&mover, sw);
 	admit_old_routes(&mover);
 
 	struct transition transition = order_blocks(&mover);
 
 	transition.trees_coexist = old_trees_fit(&mover);
 	transition.multicast_first = !transition.trees_coexist;
-	column_release(&mover.column);
-	free(mover.differs);
-	free(mover.relanes);
-	free(mover.hosts);
-	free(mover.rows);
-	free(mover.blocks);
-	free(mover.block_of);
+	mover_release(&mover);
+	return transition;
+}
+
+/* Frozen switches */
+
+void transition_take_held(struct plan *tables, const struct fabric *fabric, const struct plan *held,
+			  uint32_t sw)
+{
+	struct lft *row = engine_row_of(held, sw);
+	size_t side = fabric_switch_node(fabric, sw)->port_count + 1;
+
+	if (!row)
+		return;
+	if (row->lid_count == tables->lid_count) {
+		lft_put(tables->lft[sw]);
+		tables->lft[sw] = lft_get(row);
+	} else {
+		engine_own_row(tables, sw);
+		memcpy(tables->lft[sw]->port, row->port, MIN(row->lid_count, tables->lid_count));
+	}
+	if (!tables->lanes || !held->lanes || !held->lanes[sw])
+		return;
+	for (size_t turn = 0; turn < side * side; turn++)
+		if (held->lanes[sw][turn] < tables->lane_count)
+			tables->lanes[sw][turn] = held->lanes[sw][turn];
+}
+
+static bool is_frozen_off_plan(const struct fabric *fabric, const struct plan *held,
+			       const struct plan *plan, uint32_t sw)
+{
+	const struct lft *old = engine_row_of(held, sw), *new = plan->lft[sw];
+
+	return fabric->switches[sw].frozen && old && new &&
+	       (memcmp(old->port, new->port, MIN(old->lid_count, new->lid_count)) != 0 ||
+		transition_relanes(fabric, held, plan, sw));
+}
+
+struct plan *transition_reachable(const struct fabric *fabric, const struct plan *held,
+				  const struct plan *plan)
+{
+	struct plan *reachable = NULL;
+
+	for (uint32_t sw = 0; sw < plan->switch_count; sw++) {
+		if (!is_frozen_off_plan(fabric, held, plan, sw))
+			continue;
+		reachable = reachable ?: twin_create(plan, fabric);
+		transition_take_held(reachable, fabric, held, sw);
+	}
+	return reachable;
+}
+
+/* Returns whether the LID's planned routes are safe beside its frozen entries. */
+static bool admit_frozen_column(struct mover *mover, unsigned i)
+{
+	struct column *column = &mover->column;
+
+	load_column(mover, i);
+	column_admit_old(column);
+	for (uint32_t k = 0; k < column->changing_count; k++)
+		if (column->entries[column->changing[k]].withdraw)
+			return false;
+	return true;
+}
+
+/*
+ * A frozen entry is admitted as an old one would be, among the plan's entries everywhere else. If
+ * that fails, nothing that can be written helps, and `reachable` gets the plan's entry back.
+ */
+static void admit_frozen(struct channels *graph, const struct plan *plan, const struct plan *held,
+			 struct plan *reachable)
+{
+	struct mover mover;
+
+	mover_init(&mover, graph, plan, held);
+	for (uint32_t sw = 0; sw < plan->switch_count; sw++)
+		if (graph->fabric->switches[sw].frozen)
+			find_differences(&mover, sw);
+	for (uint32_t block = 0; block < mover.block_count; block++) {
+		uint64_t changes = load_block(&mover, block);
+
+		/* The graph has the lanes that these switches keep. */
+		for (size_t b = 0; b < mover.changed_count; b++)
+			mover.blocks[b].withdrawn = 0;
+		BITSET_FOREACH (i, &changes, LFT_BLOCK_SIZE) {
+			uint32_t lid = block * LFT_BLOCK_SIZE + i;
+
+			if (admit_frozen_column(&mover, i))
+				continue;
+			for (size_t b = 0; b < mover.changed_count; b++)
+				engine_set_port(reachable, mover.blocks[b].sw, lid,
+						plan_port(plan, mover.blocks[b].sw, lid));
+		}
+	}
+	mover_release(&mover);
+}
+
+struct transition transition_plan(struct channels *proof, const struct plan *held)
+{
+	struct plan *reachable = transition_reachable(proof->fabric, held, proof->plan);
+
+	if (!reachable)
+		return order_writable(proof, held);
+
+	struct channels *graph = channels_create(proof->fabric, reachable);
+	const uint32_t *cycle;
+
+	memcpy(graph->next, proof->next, graph->count * graph->words * sizeof(*graph->next));
+	channels_sort(graph, &cycle);
+	admit_frozen(graph, proof->plan, held, reachable);
+
+	struct transition transition = order_writable(graph, held);
+
+	channels_destroy(graph);
+	plan_put(reachable);
 	return transition;
 }
 

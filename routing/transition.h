@@ -40,14 +40,22 @@ struct transition {
 
 /*
  * `held` is what the switches hold. A switch without a row in it is left out, and so are blocks
- * past the end of a row. A frozen switch gets no write. The trees of `held` cover all multicast,
- * and none means that is unknown. `proof` is the plan's, and is left with more dependencies than it
- * had. The caller releases the result.
+ * past the end of a row. A frozen switch gets no write, and its real entries count in the proof,
+ * but for LIDs whose planned routes cannot be made safe beside them. The trees of `held` cover all
+ * multicast, and none means that is unknown. `proof` is the plan's, and is left with more
+ * dependencies than it had. The caller releases the result.
  */
 struct transition transition_plan(struct channels *proof, const struct plan *held);
 
 /* Leaves it empty. */
 void transition_release(struct transition *transition);
+
+/* Puts the entries and lanes that a present switch is known to hold into `tables`. */
+void transition_take_held(struct plan *tables, const struct fabric *fabric, const struct plan *held,
+			  uint32_t sw);
+/* A copy of the plan with what the frozen switches hold; or NULL, if they hold what it says. */
+struct plan *transition_reachable(const struct fabric *fabric, const struct plan *held,
+				  const struct plan *plan);
 
 /* Whether a cabled port carries nothing, and will not be brought up for the plan. */
 static inline bool transition_is_held_down(const struct fabric *fabric, uint32_t port)

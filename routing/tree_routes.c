@@ -1,6 +1,9 @@
 #include "routing/tree_routes.h"
 
+#include <stdlib.h>
+
 #include "routing/adoption.h"
+#include "util/alloc.h"
 
 /* The port of a present switch that is cabled to that one, or NO_INDEX. */
 static uint32_t far_end(const struct fabric *fabric, uint32_t sw, unsigned number)
@@ -66,43 +69,51 @@ bool tree_routes_slide(const struct fabric *fabric, const struct plan *plan, uin
 	return highest != NO_INDEX;
 }
 
-/* The one switch at which the plan's packets for that LID leave the links, or NO_INDEX. */
-static uint32_t find_target(const struct fabric *fabric, const struct plan *plan, uint32_t lid)
+uint32_t *tree_routes_find_targets(struct mixture *m, const struct plan *plan)
 {
-	uint32_t target = NO_INDEX, count = 0;
+	uint32_t *targets = xcalloc(plan->lid_count, sizeof(*targets));
+	uint32_t *ends = xcalloc(plan->lid_count, sizeof(*ends));
 
-	for (uint32_t sw = 0; sw < plan->switch_count; sw++) {
-		if (plan->lft[sw] && far_end(fabric, sw, plan_port(plan, sw, lid)) == NO_INDEX) {
-			target = sw;
-			count++;
+	for (uint32_t sw = 0; sw < plan->switch_count && mixture_spend(m, plan->lid_count); sw++) {
+		for (uint32_t lid = 0; plan->lft[sw] && lid < plan->lid_count; lid++) {
+			if (mixture_trunk(m, plan, sw, lid) == NO_INDEX) {
+				targets[lid] = sw;
+				ends[lid]++;
+			}
 		}
 	}
-	return count == 1 ? target : NO_INDEX;
+	for (uint32_t lid = 0; lid < plan->lid_count; lid++)
+		if (ends[lid] != 1)
+			targets[lid] = NO_INDEX;
+	free(ends);
+	return targets;
 }
 
-static void route_to(const struct fabric *fabric, const uint8_t *toward_root, uint32_t target,
-		     uint32_t lid, struct plan *routes)
+static void route_up(uint32_t sw, uint8_t number, const uint32_t *targets, struct plan *routes)
 {
-	for (uint32_t sw = 0; sw < routes->switch_count; sw++)
-		if (routes->lft[sw] && sw != target)
-			engine_set_port(routes, sw, lid, toward_root[sw]);
-	for (uint32_t sw = target, down;
-	     (down = far_end(fabric, sw, toward_root[sw])) != NO_INDEX;) {
-		sw = fabric_switch_of(fabric, down);
-		engine_set_port(routes, sw, lid, fabric->ports[down].number);
-	}
+	engine_own_row(routes, sw);
+	for (uint32_t lid = 0; lid < routes->lid_count; lid++)
+		if (targets[lid] != NO_INDEX && targets[lid] != sw)
+			routes->lft[sw]->port[lid] = number;
 }
 
-struct plan *tree_routes_create(const struct fabric *fabric, const struct plan *plan,
-				const uint8_t *toward_root, const uint32_t *lids, uint32_t count)
+struct plan *tree_routes_create(struct mixture *m, const uint8_t *toward_root,
+				const uint32_t *targets, const bool *fixed)
 {
-	struct plan *routes = adoption_copy(fabric, plan, plan->lid_count);
+	const struct fabric *fabric = m->fabric;
+	struct plan *routes = adoption_copy(fabric, m->plan, m->plan->lid_count);
 
-	for (uint32_t i = 0; i < count; i++) {
-		uint32_t target = find_target(fabric, plan, lids[i]);
-
-		if (target != NO_INDEX)
-			route_to(fabric, toward_root, target, lids[i], routes);
+	for (uint32_t sw = 0; sw < routes->switch_count && mixture_spend(m, routes->lid_count);
+	     sw++)
+		if (routes->lft[sw] && !fixed[sw])
+			route_up(sw, toward_root[sw], targets, routes);
+	for (uint32_t lid = 0; m->budget && lid < routes->lid_count; lid++) {
+		for (uint32_t sw = targets[lid], down;
+		     sw != NO_INDEX && (down = far_end(fabric, sw, toward_root[sw])) != NO_INDEX;) {
+			sw = fabric_switch_of(fabric, down);
+			if (!fixed[sw])
+				engine_set_port(routes, sw, lid, fabric->ports[down].number);
+		}
 	}
 	return routes;
 }

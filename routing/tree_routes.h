@@ -1,8 +1,7 @@
 /* Unicast routes along one spanning tree. They make no credit loop, whatever the lanes are. */
 #pragma once
 
-#include "fabric/fabric.h"
-#include "fabric/plan.h"
+#include "routing/mixture.h"
 
 /* Whether these ports, by switch, join all the plan's switches in one tree. */
 bool tree_routes_are_possible(const struct fabric *fabric, const struct plan *plan,
@@ -13,8 +12,13 @@ bool tree_routes_are_possible(const struct fabric *fabric, const struct plan *pl
  */
 bool tree_routes_slide(const struct fabric *fabric, const struct plan *plan, uint8_t *toward_root);
 /*
- * A copy of the plan's rows, which the caller owns, with the listed LIDs sent along the tree to
- * where the plan delivers them.
+ * By LID: the one switch at which the plan's packets leave the links, or NO_INDEX. The caller frees
+ * the array. This call and the next spend the mixture's budget, and break off when it runs out.
  */
-struct plan *tree_routes_create(const struct fabric *fabric, const struct plan *plan,
-				const uint8_t *toward_root, const uint32_t *lids, uint32_t count);
+uint32_t *tree_routes_find_targets(struct mixture *mixture, const struct plan *plan);
+/*
+ * A copy of the rows of the mixture's plan, which the caller owns, in which each LID with a target
+ * is sent there along the tree. Switches that are `fixed` keep their rows.
+ */
+struct plan *tree_routes_create(struct mixture *mixture, const uint8_t *toward_root,
+				const uint32_t *targets, const bool *fixed);

@@ -27,6 +27,7 @@ static uint64_t seed_count = 60, first_seed = 1;
 struct watch {
 	struct sim_observer observer;
 	struct world *world;
+	bool *was_lost; /* By pair of ports, before the first write. */
 	unsigned writes, most_lost_pairs, duplicates, loops;
 	uint64_t silent[BITSET_WORDS(GROUP_SLOTS)]; /* Groups of which a member misses a sender. */
 	uint64_t was_silent[BITSET_WORDS(GROUP_SLOTS)];
@@ -42,25 +43,39 @@ static bool is_host(const struct fabric *truth, uint32_t port)
 	       truth->ports[port].state == PORT_ACTIVE;
 }
 
-static unsigned lost_routes_to(const struct world *world, uint32_t to)
+static bool is_lost(const struct world *world, uint32_t from, uint32_t to)
+{
+	const struct fabric *truth = world_truth(world);
+
+	for (unsigned i = 0; from != to && i < 1u << truth->ports[to].lmc; i++)
+		if (sim_trace(world->sim, from, truth->ports[to].lid + i, DEFAULT_PKEY, 0) != to)
+			return true;
+	return false;
+}
+
+/* Counts the lost pairs that are not `excused`, and may excuse them from now on. */
+static unsigned count_lost(const struct world *world, bool *excused, bool excuse)
 {
 	const struct fabric *truth = world_truth(world);
 	unsigned lost = 0;
 
-	for (uint32_t from = 0; from < truth->port_count; from++)
-		for (unsigned i = 0; is_host(truth, from) && i < 1u << truth->ports[to].lmc; i++)
-			lost += from != to && sim_trace(world->sim, from, truth->ports[to].lid + i,
-							DEFAULT_PKEY, 0) != to;
+	for (uint32_t to = 0; to < truth->port_count; to++) {
+		for (uint32_t from = 0; is_host(truth, to) && from < truth->port_count; from++) {
+			size_t pair = (size_t)to * truth->port_count + from;
+
+			if (!is_host(truth, from) || excused[pair] || !is_lost(world, from, to))
+				continue;
+			lost++;
+			excused[pair] = excuse;
+		}
+	}
 	return lost;
 }
 
 static void check_unicast(struct watch *watch)
 {
-	const struct fabric *truth = world_truth(watch->world);
-	unsigned lost = 0;
+	unsigned lost = count_lost(watch->world, watch->was_lost, false);
 
-	for (uint32_t to = 0; to < truth->port_count; to++)
-		lost += is_host(truth, to) ? lost_routes_to(watch->world, to) : 0;
 	watch->most_lost_pairs = MAX(watch->most_lost_pairs, lost);
 }
 
@@ -129,18 +144,41 @@ static void check_write(struct sim_observer *observer, uint32_t port, uint16_t a
 		  watch->gaps, watch->delays);
 }
 
+static bool has_mute_switch(const struct world *world)
+{
+	return *scene_problem(world->rider, "mute-node");
+}
+
+/* A world with a sick link or switch never counts as converged. */
+static bool is_sick(const struct world *world)
+{
+	return *scene_problem(world->rider, "flapping-link") || has_mute_switch(world);
+}
+
 /* Lets the manager carry out what it has just been told. */
 static struct watch watch_steering(struct world *world)
 {
 	struct watch watch = { { check_write }, .world = world };
 
-	watch.copies = xcalloc(world_truth(world)->port_count, sizeof(*watch.copies));
+	size_t ports = world_truth(world)->port_count;
+
+	watch.copies = xcalloc(ports, sizeof(*watch.copies));
+	watch.was_lost = xcalloc(ports * ports, sizeof(*watch.was_lost));
+	/* A mute switch goes on sending its hosts' packets into a link that is held down. */
+	if (has_mute_switch(world))
+		count_lost(world, watch.was_lost, true);
 	sim_observe(world->sim, &watch.observer);
 	rider_wake(world->rider);
-	scene_converge(world);
+	if (is_sick(world))
+		world_run(world, SIM_S(5));
+	else
+		scene_converge(world);
 	sim_observe(world->sim, NULL);
+	free(watch.was_lost);
 	free(watch.copies);
-	assert_int_equal(bitset_next(watch.silent, GROUP_SLOTS, 0), GROUP_SLOTS);
+	/* A mute switch keeps its old multicast branches. */
+	if (!has_mute_switch(world))
+		assert_int_equal(bitset_next(watch.silent, GROUP_SLOTS, 0), GROUP_SLOTS);
 	return watch;
 }
 
@@ -178,7 +216,9 @@ static struct watch drain(struct world *world, uint32_t port)
 
 	struct watch watch = watch_steering(world);
 
-	assert_false(reliance_carries_hosts(manager_view(world->rider->manager), port));
+	/* A mute switch keeps the routes of its own hosts. */
+	assert_true(has_mute_switch(world) ||
+		    !reliance_carries_hosts(manager_view(world->rider->manager), port));
 	return watch;
 }
 
@@ -283,6 +323,94 @@ static void no_route_between_hosts_is_ever_lost(void **state)
 		"%u writes in %u moves; %u with a multicast gap, %u with other writes in it\n",
 		writes, moves, gapped, delayed);
 	assert_true(seed_count == 1 || moves > seed_count);
+}
+
+/* Sick fabrics */
+
+enum sickness { HELD_DOWN_LINK = 1, MUTE_SWITCH = 2, ABSENT_HOST = 4, ALL_SICKNESSES = 7 };
+
+/* The emulator's port for one of the manager's. */
+static uint32_t true_port(const struct world *world, uint32_t port)
+{
+	const struct fabric *model = model_of(world), *truth = world_truth(world);
+
+	return fabric_port_at(truth, fabric_node_by_guid(truth, fabric_node_of(model, port)->guid),
+			      model->ports[port].number);
+}
+
+/* So many flaps have it held down for a minute. */
+static void hold_down_a_link(struct world *world)
+{
+	for (int tries = 0; tries < 10; tries++) {
+		uint32_t port = any_drainable(world);
+
+		if (port != NO_INDEX && model_of(world)->ports[port].number) {
+			sim_flap(world->sim, true_port(world, port), SIM_MS(300), 8);
+			break;
+		}
+	}
+	world_run(world, SIM_S(4));
+}
+
+/* One that the manager and the other switches can do without. */
+static void mute_a_switch(struct world *world)
+{
+	const struct fabric *truth = world_truth(world);
+	uint32_t own = world->rider->port;
+
+	for (int tries = 0; truth->switch_count && tries < 10; tries++) {
+		uint32_t sw = rng_below(&world->rng, truth->switch_count);
+
+		if (sw != fabric_switch_of(truth, own) &&
+		    sw != fabric_switch_of(truth, truth->ports[own].peer)) {
+			sim_mute(world->sim, truth->switches[sw].node, true);
+			break;
+		}
+	}
+	world_run(world, SIM_S(20));
+}
+
+static void unplug_a_host(struct world *world)
+{
+	const struct fabric *truth = world_truth(world);
+	uint32_t port = rng_below(&world->rng, truth->port_count);
+
+	while (port < truth->port_count && (!is_host(truth, port) || port == world->rider->port))
+		port++;
+	if (port < truth->port_count && truth->switch_count)
+		sim_unlink(world->sim, port);
+	settle(world);
+}
+
+static void none_is_lost_beside_sick_links_and_switches(void **state)
+{
+	unsigned moves = 0, sick_moves = 0;
+
+	for (uint64_t seed = first_seed; seed < first_seed + seed_count; seed++) {
+		struct world *world = seeded_world(state, seed);
+		enum sickness sickness = 1 + seed % ALL_SICKNESSES;
+
+		if (sickness & ABSENT_HOST)
+			unplug_a_host(world);
+		if (sickness & MUTE_SWITCH)
+			mute_a_switch(world);
+		if (sickness & HELD_DOWN_LINK)
+			hold_down_a_link(world);
+		for (int i = 0; i < MOVES_PER_SEED; i++) {
+			struct watch watch = any_move(world);
+
+			/* The multicast branches that a mute switch keeps can close a loop, drain
+			 * or not. */
+			if (has_mute_switch(world))
+				watch.duplicates = watch.loops = 0;
+			assert_harmless(watch, seed);
+			moves += watch.writes > 0;
+			sick_moves += watch.writes && is_sick(world);
+		}
+		scene_end(state);
+	}
+	print_message("%u moves, %u of them beside a sick link or switch\n", moves, sick_moves);
+	assert_true(seed_count == 1 || sick_moves > seed_count);
 }
 
 /* Returns the gaps. */
@@ -392,6 +520,7 @@ int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		SCENE(no_route_between_hosts_is_ever_lost),
+		SCENE(none_is_lost_beside_sick_links_and_switches),
 		SCENE(on_a_tree_a_gap_is_one_pruning_and_one_graft),
 		SCENE(a_failed_write_does_no_harm),
 		SCENE(adopted_trees_move_as_briefly),
