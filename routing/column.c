@@ -26,6 +26,7 @@ void column_init(struct column *column, struct channels *channels, const struct 
 		.entries = xcalloc(count, sizeof(*column->entries)),
 		.changing = xcalloc(count, sizeof(*column->changing)),
 		.involved = xcalloc(BITSET_WORDS(count), sizeof(*column->involved)),
+		.exits = xcalloc(count, sizeof(*column->exits)),
 		.budget = SEARCH_BUDGET,
 	};
 	for (uint32_t sw = 0; sw < count; sw++)
@@ -37,6 +38,7 @@ void column_release(struct column *column)
 	free(column->entries);
 	free(column->changing);
 	free(column->involved);
+	free(column->exits);
 	free(column->refused);
 }
 
@@ -45,6 +47,7 @@ void column_start(struct column *column, uint32_t lid)
 	while (column->changing_count)
 		column->entries[column->changing[--column->changing_count]] = unchanged;
 	column->lid = lid;
+	column->all_involved = false;
 }
 
 void column_change(struct column *column, uint32_t sw, bool withdraw)
@@ -79,15 +82,19 @@ void column_settle(struct column *column)
 		bitset_add(column->involved, column->changing[i]);
 		involve_neighbours(column, column->changing[i]);
 	}
+	for (uint32_t sw = 0; all && sw < column->count; sw++) {
+		column->exits[sw][OLD] = column_exit(column, sw, OLD);
+		column->exits[sw][NEW] = column->entries[sw].changes ? column_exit(column, sw, NEW)
+								     : column->exits[sw][OLD];
+	}
+	column->all_involved = all;
 }
 
 static uint32_t next_switch(const struct column *column, uint32_t sw, enum version version)
 {
-	uint32_t trunk = column_trunk(column, sw, version);
-
-	if (trunk == NO_INDEX || (version == OLD && column->entries[sw].withdraw))
+	if (version == OLD && column->entries[sw].withdraw)
 		return NO_INDEX;
-	return column->channels->far_switch[trunk];
+	return column_exit(column, sw, version).far_switch;
 }
 
 /* A packet leaves `from` by one version of its entry, and the next switch by one of its own. */

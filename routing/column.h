@@ -20,6 +20,11 @@ struct row_pair {
 	const uint8_t *ports[2];
 };
 
+/* Where an entry leads. Both are NO_INDEX unless that is a switch. */
+struct column_exit {
+	uint32_t trunk, far_switch;
+};
+
 struct column {
 	struct channels *channels;
 	const struct row_pair *rows; /* By switch. */
@@ -27,6 +32,8 @@ struct column {
 	struct column_entry *entries; /* By switch. */
 	uint32_t *changing, changing_count; /* Switches whose entry changes. */
 	uint64_t *involved; /* Switches whose hop the new plan's proof may not cover. */
+	bool all_involved;
+	struct column_exit (*exits)[2]; /* By switch and version, looked up once if all are. */
 	uint64_t budget; /* For channels_admit(). */
 	uint64_t *refused; /* Laid out as the graph's `next`: these would close a cycle. Or NULL. */
 };
@@ -40,12 +47,24 @@ void column_start(struct column *column, uint32_t lid);
 void column_change(struct column *column, uint32_t sw, bool withdraw);
 void column_settle(struct column *column);
 
+static inline struct column_exit column_exit(const struct column *column, uint32_t sw,
+					     enum version version)
+{
+	if (column->all_involved)
+		return column->exits[sw][version];
+
+	const uint8_t *row = column->rows[sw].ports[version];
+	uint32_t trunk = row ? channels_trunk_at(column->channels, sw, row[column->lid]) : NO_INDEX;
+
+	return (struct column_exit){ trunk, trunk == NO_INDEX
+						    ? NO_INDEX
+						    : column->channels->far_switch[trunk] };
+}
+
 /* The port by which an entry leaves for a switch, or NO_INDEX. */
 static inline uint32_t column_trunk(const struct column *column, uint32_t sw, enum version version)
 {
-	const uint8_t *row = column->rows[sw].ports[version];
-
-	return row ? channels_trunk_at(column->channels, sw, row[column->lid]) : NO_INDEX;
+	return column_exit(column, sw, version).trunk;
 }
 
 /* Adds the dependencies that the old entries cause, unchecked. Returns whether any was new. */
