@@ -48,7 +48,8 @@ class Program(unittest.TestCase):
                 (1, "not a switch", "capacity h00000 64 32"), (1, "has no LID", "send leaf0 leaf1"),
                 (2, "ATTRIBUTE", "refuse leaf0 any"), (2, "STATUS", "refuse leaf0 PortInfo 0"),
                 (2, "FEATURE", "lack all sl2vl,"), (1, "not a switch", "slow-port0 h00000 1s"),
-                (1, "no enhanced port 0", "port0 h00000 down"), (2, "sets", "slow-port0 leaf0 1s x"),
+                (1, "no enhanced port 0", "port0 h00000 down"),
+                (2, "sets", "slow-port0 leaf0 1s x"),
                 (1, "in use", "serve pair"), (127, "cannot run", "exec h00000 ./absent")):
             with self.subTest(argv):
                 self.fails(sim.weftsim(*argv.split()), status, words)
