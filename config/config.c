@@ -78,6 +78,17 @@ static int read_document(struct document *document, const struct config_source *
 	return fields_read(&document->root, document->fields, count, err);
 }
 
+static uint64_t bit_of(const struct option_spec *option)
+{
+	assert(option - option_specs < 64);
+	return UINT64_C(1) << (option - option_specs);
+}
+
+bool config_gives(const struct config *config, const char *key)
+{
+	return config->given & bit_of(option_find(key));
+}
+
 static int apply_fields(struct config *config, const struct field *fields,
 			const char *const *engines, struct error *err)
 {
@@ -92,6 +103,7 @@ static int apply_fields(struct config *config, const struct field *fields,
 			return -EINVAL;
 		if (value_parse(config, option, field.value->text, engines, err) < 0)
 			return item_place_error(field.value, err);
+		config->given |= bit_of(option);
 	}
 	return 0;
 }
@@ -139,6 +151,7 @@ static int apply_overrides(struct config *config, const struct config_source *so
 					 override->flag);
 		if (value_parse(config, option, override->value, source->engines, err) < 0)
 			return error_set(err, -EINVAL, "%s: %s", override->flag, err->text);
+		config->given |= bit_of(option);
 	}
 	return 0;
 }
@@ -251,6 +264,24 @@ struct config *config_load(const struct config_source *source, struct error *err
 	yaml_item_release(&document.root);
 	free(document.fields);
 	return config;
+}
+
+void config_keep_m_key(struct config *config, uint64_t key, uint32_t protection, uint32_t lease_s)
+{
+	if (config_gives(config, "m_key") || !key)
+		return;
+	config->m_key = key;
+	if (!config_gives(config, "m_key_protection"))
+		config->m_key_protection = protection;
+	if (!config_gives(config, "m_key_lease_s"))
+		config->m_key_lease_s = lease_s;
+}
+
+const char *config_kept_m_key_warning(const struct config *config)
+{
+	if (config_gives(config, "m_key") || !config->m_key)
+		return NULL;
+	return "no m_key is configured, so the stored one is kept; to remove it, set `m_key: 0`";
 }
 
 void config_destroy(struct config *config)

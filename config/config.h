@@ -32,6 +32,15 @@ struct config_source {
  */
 struct config *config_load(const struct config_source *source, struct error *err);
 void config_destroy(struct config *config);
+/* Whether the file or a flag has set that option, be it to its default. */
+bool config_gives(const struct config *config, const char *key);
+/*
+ * Completes a configuration that is not in use yet. One that says nothing of the M_Key gets the key
+ * in force, with its protection and lease: a file that was lost must not unlock the subnet.
+ */
+void config_keep_m_key(struct config *config, uint64_t key, uint32_t protection, uint32_t lease_s);
+/* Says that this has happened; NULL if it has not. */
+const char *config_kept_m_key_warning(const struct config *config);
 
 static inline bool config_allows_manager(const struct config *config, uint64_t port_guid)
 {

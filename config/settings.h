@@ -14,6 +14,8 @@ enum { WELL_KNOWN_KEY = 1 };
 
 /* Members are named as their keys. */
 struct config {
+	uint64_t given; /* A bit for each option that a file or flag has set; see config_gives(). */
+
 	/* These need a restart. */
 	char *port; /* DEVICE or DEVICE:NUMBER; "" for the first with a link. */
 	uint64_t guid; /* Of the port; 0 for any. */

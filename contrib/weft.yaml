@@ -106,7 +106,7 @@
 
 ### Keys. Make this file readable by the daemon alone before you put one here.
 
-# The key that ports demand before they accept a change; 0 for none.
+# The key that ports demand before they accept a change; 0 for none. Left out, the stored one stays.
 #m_key: 0
 
 # 0: any host can read the M_Key. 1: it is hidden. 2 and 3: reading anything needs it.

@@ -185,14 +185,9 @@ static void note_other_lmc(const struct cache *cache)
 
 static int store_all(struct cache *cache, const char *directory, struct error *err)
 {
-	char *path = xasprintf("%s/" KEY_FILE, directory), *text = NULL;
+	char *path = xasprintf("%s/" KEY_FILE, directory), *text;
 	struct key_history history = { 0 };
-	int rc = document_read(path, &text, err);
-
-	if (text)
-		rc = key_file_decode(&history, text, path, err);
-	free(text);
-
+	int rc = key_file_read(&history, directory, err);
 	size_t before = history.earlier_count;
 
 	for (size_t i = 0; rc == 0 && i < cache->key_count; i++)

@@ -18,12 +18,17 @@ int key_history_load(struct key_history *history, struct store *store, struct er
 	return rc;
 }
 
-int key_history_advance(struct key_history *history, uint64_t key, struct store *store,
-			struct error *err)
+int key_history_advance(struct key_history *history, const struct config *config,
+			struct store *store, struct error *err)
 {
-	struct key_history next = { .current = key };
+	struct key_history next = { .current = config->m_key };
 
-	if (key == history->current)
+	if (next.current) {
+		next.protection = config->m_key_protection;
+		next.lease_s = config->m_key_lease_s;
+	}
+	if (next.current == history->current && next.protection == history->protection &&
+	    next.lease_s == history->lease_s)
 		return 0;
 	key_file_add_earlier(&next, history->current);
 	for (size_t i = 0; i < history->earlier_count; i++)

@@ -131,7 +131,7 @@ int manager_prepare(struct manager *manager, const struct config *config, struct
 	if (!policy)
 		return -EINVAL;
 	policy_put(policy);
-	if (key_history_advance(&keys, config->m_key, manager->store, err) < 0)
+	if (key_history_advance(&keys, config, manager->store, err) < 0)
 		return -EIO;
 	if (tenancy_configure(manager->tenancy, config, err) < 0)
 		return -EIO;

@@ -59,10 +59,13 @@ void partition_warn(json_t *warnings, const struct policy *policy,
 					       partition->name));
 }
 
-json_t *policy_warnings(const struct policy *policy, const struct policy *configured)
+json_t *policy_warnings(const struct policy *policy, const struct config *config)
 {
+	const struct policy *configured = config->policy;
 	json_t *warnings = json_array();
 
+	if (config_kept_m_key_warning(config))
+		json_array_append_new(warnings, json_string(config_kept_m_key_warning(config)));
 	if (policy_is_kept(policy, configured))
 		json_array_append_new(warnings, json_string(policy_kept_warning));
 	if (policy_open_warning(policy))

@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "config/policy.h"
+#include "config/config.h"
 #include "util/problems.h"
 
 /* For a policy of which policy_is_kept() holds. */
@@ -13,8 +13,9 @@ const char *policy_open_warning(const struct policy *policy);
 /* Appends a sentence for each way in which a tenant is unlikely to be what was meant. */
 void partition_warn(json_t *warnings, const struct policy *policy,
 		    const struct partition *partition);
-/* All of the above, as a new list, for a reload that brings `configured` and leads to `policy`. */
-json_t *policy_warnings(const struct policy *policy, const struct policy *configured);
+/* All of the above and a kept M_Key, as a new list, for a reload of `config` that leads to
+ * `policy`. */
+json_t *policy_warnings(const struct policy *policy, const struct config *config);
 /* Raises or ends the first two as problems. */
 void policy_warnings_raise(struct problems *problems, const struct policy *policy,
 			   const struct policy *configured);

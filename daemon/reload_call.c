@@ -25,8 +25,7 @@ static bool finish_reload(struct call *call)
 		return false;
 
 	const struct tenancy *tenancy = call->host->tenancy;
-	json_t *warnings =
-		policy_warnings(tenancy_policy(tenancy), tenancy_config(tenancy)->policy);
+	json_t *warnings = policy_warnings(tenancy_policy(tenancy), tenancy_config(tenancy));
 
 	call->reply.head = reply_pack("{s:b}", "reloaded", true);
 	if (json_array_size(warnings))

@@ -294,7 +294,7 @@ void report_preview(struct reply *reply, const struct view *view, struct tenancy
 	}
 
 	const struct policy *now = tenancy_policy(tenancy);
-	json_t *warnings = policy_warnings(next, config->policy);
+	json_t *warnings = policy_warnings(next, config);
 
 	if (config->lmc != tenancy_config(tenancy)->lmc)
 		warn_of_new_lids(warnings, view->fabric, config->lmc);

@@ -142,10 +142,14 @@ static void swap_supply(struct service *service, struct supply *next)
 static struct config *read_config(struct control_host *host, struct error *err)
 {
 	struct service *service = CONTAINER_OF(host, struct service, host);
+	const struct config *running = service->config;
 	struct config *next = config_load(service->source, err);
 
-	if (next && config_check_reload(service->config, next, err) == 0)
+	if (next && config_check_reload(running, next, err) == 0) {
+		config_keep_m_key(next, running->m_key, running->m_key_protection,
+				  running->m_key_lease_s);
 		return next;
+	}
 	config_destroy(next);
 	return NULL;
 }

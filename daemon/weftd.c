@@ -11,6 +11,7 @@
 #include "daemon/instance.h"
 #include "daemon/log_sink.h"
 #include "daemon/service.h"
+#include "store/key_file.h"
 #include "util/log.h"
 
 /* ibsim's library takes every descriptor from here up for one of its own. */
@@ -37,6 +38,17 @@ static int print_config(struct config *config)
 }
 
 /* `instance` is zeroed if there is none. */
+static int keep_stored_m_key(struct config *config, struct error *err)
+{
+	struct key_history stored = { 0 };
+	int rc = *config->state_dir ? key_file_read(&stored, config->state_dir, err) : 0;
+
+	config_keep_m_key(config, stored.current, stored.protection, stored.lease_s);
+	if (rc == 0 && config_kept_m_key_warning(config))
+		log_warning("%s", config_kept_m_key_warning(config));
+	return rc;
+}
+
 static int run(const struct flags *flags, const struct instance *instance)
 {
 	struct supply *supply = NULL;
@@ -55,7 +67,8 @@ static int run(const struct flags *flags, const struct instance *instance)
 
 	log_set_level(config->log_level);
 	log_info("weftd " PACKAGE_VERSION " starting");
-	if (instance->port && instance_settle(instance, &err) < 0) {
+	if ((instance->port && instance_settle(instance, &err) < 0) ||
+	    keep_stored_m_key(config, &err) < 0) {
 		log_error("%s", err.text);
 		suppliers_unload(supply);
 		config_destroy(config);

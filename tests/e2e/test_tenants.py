@@ -366,6 +366,22 @@ class Tenants(unittest.TestCase):
             self.assertNotIn(secret[2:], shown.lower())
             self.assertNotIn(str(int(secret, 16)), shown)
 
+    def test_a_missing_m_key_keeps_the_stored_one(self):
+        self.start(f"m_key: {M_KEYS[0]}\nm_key_protection: 2\n")
+        self.daemon.config.write_text("")
+        self.assertEqual(self.daemon.ask("reload", "--dry-run")["settings"], [])
+        self.assertIn("`m_key: 0`", self.change("reload")["warnings"][0])
+        self.assert_m_key(M_KEYS[0])
+        self.crash()
+        self.sim.ask("reboot", BLUE[1], "1ms")
+        self.start()
+        self.daemon.wait_until_up(hosts=6)
+        self.assert_m_key(M_KEYS[0])
+        self.assertIn("the stored one is kept", self.daemon.log())
+        self.daemon.config.write_text("m_key: 0\n")
+        self.assertNotIn("warnings", self.change("reload"))
+        self.assertTrue(self.opens("0"))
+
     def test_m_keys(self):
         configs = [f"m_key: {key}\nm_key_protection: 2\nsmp_timeout_ms: 50\n" for key in M_KEYS]
         self.start(configs[0])
@@ -379,7 +395,7 @@ class Tenants(unittest.TestCase):
         self.assert_m_key(M_KEYS[2])
         self.crash()
         self.sim.ask("relink", SPARE)
-        self.start("smp_timeout_ms: 50\n")
+        self.start("m_key: 0\nsmp_timeout_ms: 50\n")
         self.daemon.wait_until_up(hosts=6)
         self.assertTrue(self.opens("0") and self.opens("0", SPARE))
         for path in (self.state, *self.state.iterdir()):
