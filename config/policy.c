@@ -165,6 +165,19 @@ static const struct partition *walk_on(struct walk *walk, enum membership *membe
 	return &walk->policy->partitions[at];
 }
 
+bool policy_grants(const struct policy *policy, const struct policy_subject *subject, uint16_t pkey)
+{
+	struct walk walk = walk_for(policy, subject);
+	const struct partition *partition;
+	enum membership membership;
+
+	pkey &= PKEY_DEFAULT;
+	while ((partition = walk_on(&walk, &membership)))
+		if (partition->pkey == pkey && membership)
+			return true;
+	return pkey == PKEY_DEFAULT;
+}
+
 static size_t put_keys(uint16_t *keys, size_t room, size_t count, const struct partition *partition,
 		       enum membership membership)
 {

@@ -87,6 +87,9 @@ void policy_put(struct policy *policy);
 
 /* Ignores the membership bit. NULL if there is none. */
 const struct partition *policy_find(const struct policy *policy, uint16_t pkey);
+/* Whether the subject is a member of that partition. Ignores the membership bit. */
+bool policy_grants(const struct policy *policy, const struct policy_subject *subject,
+		   uint16_t pkey);
 /*
  * The subject's P_Keys with their membership bits, both for MEMBER_BOTH, the one for index 0
  * first. Every port has the default key at least as a limited member, and the manager's as a full

@@ -10,8 +10,8 @@ enum { MAX_GRANTED_KEYS = 2 * (POLICY_MAX_PARTITIONS + 1) };
 /* As policy_keys(), for an end port. */
 size_t granted_keys(const struct policy *policy, const struct fabric *fabric, uint32_t port,
 		    uint16_t keys[MAX_GRANTED_KEYS]);
-enum membership granted_membership(const struct policy *policy, const struct fabric *fabric,
-				   uint32_t port, uint16_t pkey);
+bool is_granted(const struct policy *policy, const struct fabric *fabric, uint32_t port,
+		uint16_t pkey);
 
 /* Memberships combine as bits: limited and full make both. */
 static inline enum membership membership_of_key(uint16_t key)

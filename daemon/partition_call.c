@@ -159,12 +159,11 @@ static uint32_t remaining_holder(const struct policy *policy, const struct fabri
 {
 	uint32_t port = fabric_port_by_guid(fabric, guid), node = fabric_node_by_guid(fabric, guid);
 
-	if (port != NO_INDEX && granted_membership(policy, fabric, port, pkey))
+	if (port != NO_INDEX && is_granted(policy, fabric, port, pkey))
 		return port;
 	for (unsigned i = 0; node != NO_INDEX && i <= fabric->nodes[node].port_count; i++) {
 		port = fabric_port_at(fabric, node, i);
-		if (fabric_is_live_end_port(fabric, port) &&
-		    granted_membership(policy, fabric, port, pkey))
+		if (fabric_is_live_end_port(fabric, port) && is_granted(policy, fabric, port, pkey))
 			return port;
 	}
 	return NO_INDEX;

@@ -82,6 +82,8 @@ static int check_fit(const struct query *query, uint32_t port, const struct grou
 	struct pattern pattern = query->pattern;
 	uint8_t record[MCMEMBER_RECORD_SIZE];
 
+	if (query_awaits_key(query, port, params->pkey))
+		return SA_SILENCE;
 	if (!partition_has_port(query->view, params->pkey, port) ||
 	    !partition_has_port(query->view, params->pkey, query->requester))
 		return error_set(why, SA_INVALID_REQUEST, "the port is not in partition %#x",
@@ -219,6 +221,13 @@ static int join(struct multicast *multicast, struct query *query, const struct a
 	return answer(query, group, &member);
 }
 
+/* A host that has just been taken out of a partition may still ask once, but misses nothing. */
+static bool belongs_in(const struct query *query, uint16_t pkey)
+{
+	return !query->policy->is_defined || query_policy_grants(query, query->requester, pkey) ||
+	       partition_has_port(query->view, pkey, query->requester);
+}
+
 int multicast_join(struct multicast *multicast, struct query *query)
 {
 	const uint8_t *mgid = query->pattern.record + sa_field_at(&mcmember_layout, MCMEMBER_MGID);
@@ -233,7 +242,7 @@ int multicast_join(struct multicast *multicast, struct query *query)
 	} else if (status != SA_SILENCE) {
 		const struct group *group = groups_find(query->groups, mgid);
 		bool cut_off = applicant.member.guid && !applicant.member.by_proxy &&
-			       mgid_is_broadcast(mgid) &&
+			       mgid_is_broadcast(mgid) && belongs_in(query, ipoib_pkey_of(mgid)) &&
 			       !(group && group_find_member(group, applicant.member.guid));
 
 		refusals_add(&multicast->refusals, query, mgid, why.text, cut_off);

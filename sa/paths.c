@@ -36,16 +36,23 @@ static struct end whole_port(const struct view *view, uint32_t port)
 /* A port that the requester may not see is as good as absent. */
 static int check_visible(const struct query *query, uint32_t port)
 {
+	uint16_t pkey = pattern_get(&query->pattern, PATH_PKEY, NO_PKEY);
+	bool may_retry = !query_wants_table(query);
 	const uint16_t *keys;
 
 	if (port == NO_INDEX)
 		return SA_NO_RECORDS;
+	/* Keys that are yet to be published are no cause for an error, which would end the retries.
+	 */
+	if (may_retry && pkey &&
+	    (query_awaits_key(query, query->requester, pkey) ||
+	     (partition_has_port(query->view, pkey, query->requester) &&
+	      query_awaits_key(query, port, pkey))))
+		return SA_SILENCE;
 	if (query_sees(query, port))
 		return SA_OK;
-	/* Its keys are yet to be written, and an error would end the retries. */
-	return !query_wants_table(query) && !keyring_keys(query->view->keyring, port, &keys)
-		       ? SA_SILENCE
-		       : SA_NO_RECORDS;
+	return may_retry && !keyring_keys(query->view->keyring, port, &keys) ? SA_SILENCE
+									     : SA_NO_RECORDS;
 }
 
 static int find_end_by_gid(const struct query *query, const uint8_t *gid, struct end *end)

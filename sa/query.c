@@ -27,6 +27,22 @@ bool query_sees(const struct query *query, uint32_t port)
 	return ports_share_partition(query->view, query->requester, port);
 }
 
+bool query_policy_grants(const struct query *query, uint32_t port, uint16_t pkey)
+{
+	const struct fabric *fabric = query->view->fabric;
+	const struct node *node = fabric_node_of(fabric, port);
+	struct policy_subject subject = { fabric->ports[port].guid, node->guid, node->type,
+					  port == fabric->own_port };
+
+	return policy_grants(query->policy, &subject, pkey);
+}
+
+bool query_awaits_key(const struct query *query, uint32_t port, uint16_t pkey)
+{
+	return !partition_has_port(query->view, pkey, port) &&
+	       query_policy_grants(query, port, pkey);
+}
+
 uint32_t query_port_by_guid(const struct query *query, uint64_t guid)
 {
 	const struct fabric *fabric = query->view->fabric;

@@ -91,6 +91,12 @@ static inline size_t query_table_bytes(const struct query *query)
 
 /* Whether the requester may know of that end port. */
 bool query_sees(const struct query *query, uint32_t port);
+bool query_policy_grants(const struct query *query, uint32_t port, uint16_t pkey);
+/*
+ * Whether the policy gives that end port a key which the view lacks. The port may have it already,
+ * since a host acts on a new key before the sweep has written the others and published them.
+ */
+bool query_awaits_key(const struct query *query, uint32_t port, uint16_t pkey);
 /* The end port, live or not, with that GUID or alias; or NO_INDEX. */
 uint32_t query_port_by_guid(const struct query *query, uint64_t guid);
 

@@ -107,6 +107,8 @@ static int find_owner(const struct query *query, uint32_t *port)
 		status = query_port_by_gid(query, gid, port);
 	if (status != SA_OK || !query_may_act_for(query, *port))
 		return SA_INVALID_REQUEST;
+	if (query_awaits_key(query, *port, pkey))
+		return SA_SILENCE;
 	if (pkey && !(partition_has_port(query->view, pkey, *port) &&
 		      partition_has_port(query->view, pkey, query->requester)))
 		return SA_INVALID_REQUEST;

@@ -14,17 +14,20 @@ enum { PATH_TIMEOUT_MS = 1000, PEER_DRAWS = 16 };
 static uint32_t choose_peer(const struct host *host)
 {
 	struct sim_hosts *all = host->all;
+	int index = host_find_pkey(all->sim, host->port, host->pkey);
 	const uint16_t *pkeys;
 
+	if (index < 0)
+		return NO_INDEX;
 	sim_pkeys(all->sim, host->port, &pkeys);
 	for (unsigned draw = 0; draw < PEER_DRAWS; draw++) {
 		uint32_t peer = all->slots[rng_below(&all->rng, all->stats.hosts)].port;
 
 		if (peer != host->port && host_port_is_active(all, peer) &&
-		    sim_accepts_pkey(all->sim, peer, pkeys[0]))
+		    sim_accepts_pkey(all->sim, peer, pkeys[index]))
 			return peer;
 	}
-	return sim_accepts_pkey(all->sim, host->port, pkeys[0]) ? host->port : NO_INDEX;
+	return sim_accepts_pkey(all->sim, host->port, pkeys[index]) ? host->port : NO_INDEX;
 }
 
 /* An answer may have been true when it was given. */

@@ -23,11 +23,12 @@ struct host_group {
 	bool lost; /* Since the join was sent, an event has said that the SA forgot it. */
 };
 
-/* All that a reboot loses. */
+/* One IPoIB interface of a host. A reboot loses all of it. */
 struct host {
 	struct sim_hosts *all;
 	uint32_t port;
 	uint16_t pkey; /* The interface's, always with the full member's bit. */
+	int pkey_index; /* Where a child's was when it last started to join. */
 	struct host_client client;
 
 	struct host_group groups[GROUP_KINDS];
@@ -45,6 +46,7 @@ struct host {
 
 struct host_slot {
 	struct host *host; /* NULL until its port is first Active. */
+	struct host *children[SIM_MAX_CHILDREN]; /* NULL while the port lacks their keys. */
 	uint32_t port;
 	uint64_t changed_at; /* The count of events at its latest. */
 };

@@ -4,10 +4,14 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+enum { SIM_MAX_CHILDREN = 4 };
+
 struct sim_host_options {
 	uint64_t seed;
 	bool ipv6; /* Also joins the all-nodes group and its own solicited-node group. */
 	unsigned paths; /* How many peers each host looks up after joining. */
+	/* The P_Keys of each host's child interfaces, such as ib0.8010; 0 for none. */
+	uint16_t children[SIM_MAX_CHILDREN];
 };
 
 struct sim_host_stats {

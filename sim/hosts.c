@@ -45,66 +45,108 @@ static void ask_class(struct sim_timer *timer)
 		host_client_ask(&host->client, &host->class_query, CLASS_TIMEOUT_MS);
 }
 
-static uint16_t interface_pkey(const struct host *host)
+static uint16_t parent_pkey(const struct sim_hosts *all, uint32_t port)
 {
 	const uint16_t *pkeys;
 
-	sim_pkeys(host->all->sim, host->port, &pkeys);
+	sim_pkeys(all->sim, port, &pkeys);
 	return pkeys[0] | SIM_PKEY_FULL_MEMBER;
+}
+
+static struct host *open_interface(struct sim_hosts *all, uint32_t port, uint16_t pkey)
+{
+	struct host *host = xcalloc(1, sizeof(*host));
+
+	host->all = all;
+	host->port = port;
+	host->pkey = pkey;
+	host->pkey_index = host_find_pkey(all->sim, port, pkey);
+	host_client_open(&host->client, all->sim, all->kernel, port, rng_next(&all->rng));
+	host_groups_start(host);
+	return host;
+}
+
+static void close_interface(struct host **host)
+{
+	if (!*host)
+		return;
+	sim_timer_stop(sim_clock((*host)->all->sim), &(*host)->join_timer);
+	sim_timer_stop(sim_clock((*host)->all->sim), &(*host)->class_timer);
+	host_client_close(&(*host)->client);
+	free(*host);
+	*host = NULL;
+}
+
+/*
+ * A child joins as soon as its key is in the table, and again when that moves. The kernel joins a
+ * group once for all interfaces, so a child rests while its parent is in the same partition.
+ */
+static void follow_child_pkeys(struct sim_hosts *all, struct host_slot *slot)
+{
+	for (size_t i = 0; i < SIM_MAX_CHILDREN && all->options.children[i]; i++) {
+		uint16_t pkey = all->options.children[i] | SIM_PKEY_FULL_MEMBER;
+		int index =
+			pkey == slot->host->pkey ? -1 : host_find_pkey(all->sim, slot->port, pkey);
+
+		if (slot->children[i] && slot->children[i]->pkey_index != index)
+			close_interface(&slot->children[i]);
+		if (!slot->children[i] && index >= 0)
+			slot->children[i] = open_interface(all, slot->port, pkey);
+	}
 }
 
 static void boot(struct sim_hosts *all, struct host_slot *slot)
 {
-	struct host *host = slot->host = xcalloc(1, sizeof(*host));
+	struct host *host = slot->host =
+		open_interface(all, slot->port, parent_pkey(all, slot->port));
 
-	host->all = all;
-	host->port = slot->port;
-	host->pkey = interface_pkey(host);
 	host->class_timer.fire = ask_class;
 	host->class_query = (struct host_query){ .done = class_done,
 						 .method = UMAD_METHOD_GET,
 						 .attribute = UMAD_ATTR_CLASS_PORT_INFO };
-	host_client_open(&host->client, all->sim, all->kernel, slot->port, rng_next(&all->rng));
-	host_groups_start(host);
 	ask_class_later(host, CLASS_RETRIES);
+	follow_child_pkeys(all, slot);
 }
 
-static void halt(struct sim_hosts *all, struct host_slot *slot)
+static void halt(struct host_slot *slot)
 {
-	struct host *host = slot->host;
-
-	if (!host)
-		return;
-	sim_timer_stop(sim_clock(all->sim), &host->join_timer);
-	sim_timer_stop(sim_clock(all->sim), &host->class_timer);
-	host_client_close(&host->client);
-	free(host);
-	slot->host = NULL;
+	for (size_t i = 0; i < SIM_MAX_CHILDREN; i++)
+		close_interface(&slot->children[i]);
+	close_interface(&slot->host);
 }
 
-/* The interface follows index 0, and ignores a change that leaves the partition there alone. */
-static void follow_pkey(struct host *host)
+/* The parent follows index 0, and ignores a change that leaves the partition there alone. */
+static void follow_parent_pkey(struct host *host)
 {
 	host_groups_check_pkeys(host);
-	if (host->pkey == interface_pkey(host))
+	if (host->pkey == parent_pkey(host->all, host->port))
 		return;
-	host->pkey = interface_pkey(host);
+	host->pkey = parent_pkey(host->all, host->port);
 	host_groups_flush(host);
 }
 
-static void react(struct host *host, enum sim_event event)
+static void rejoin(struct host *host, enum sim_event event)
 {
-	if (event == SIM_EVENT_PKEY_CHANGE) {
-		follow_pkey(host);
-		return;
-	}
-	if (event != SIM_EVENT_DOWN)
-		ask_class_later(host, CLASS_RETRIES);
-	if (event == SIM_EVENT_SM_CHANGE)
-		return;
 	if (event != SIM_EVENT_ACTIVE)
 		host_groups_lose(host);
 	host_groups_flush(host);
+}
+
+static void react(struct sim_hosts *all, struct host_slot *slot, enum sim_event event)
+{
+	if (event == SIM_EVENT_PKEY_CHANGE) {
+		follow_parent_pkey(slot->host);
+		follow_child_pkeys(all, slot);
+		return;
+	}
+	if (event != SIM_EVENT_DOWN)
+		ask_class_later(slot->host, CLASS_RETRIES);
+	if (event == SIM_EVENT_SM_CHANGE)
+		return;
+	rejoin(slot->host, event);
+	for (size_t i = 0; i < SIM_MAX_CHILDREN; i++)
+		if (slot->children[i])
+			rejoin(slot->children[i], event);
 }
 
 static void on_event(struct sim_listener *listener, uint32_t port, enum sim_event event)
@@ -118,9 +160,9 @@ static void on_event(struct sim_listener *listener, uint32_t port, enum sim_even
 
 	slot->changed_at = ++all->events;
 	if (event == SIM_EVENT_REBOOT)
-		halt(all, slot);
+		halt(slot);
 	else if (slot->host)
-		react(slot->host, event);
+		react(all, slot, event);
 	else if (event == SIM_EVENT_ACTIVE)
 		boot(all, slot);
 }
@@ -181,10 +223,18 @@ void sim_hosts_destroy(struct sim_hosts *hosts)
 		return;
 	sim_kernel_listen(hosts->kernel, NULL);
 	for (uint32_t i = 0; i < hosts->stats.hosts; i++)
-		halt(hosts, &hosts->slots[i]);
+		halt(&hosts->slots[i]);
 	free(hosts->slots);
 	free(hosts->slot_of);
 	free(hosts);
+}
+
+static bool has_joined_all(const struct host_slot *slot)
+{
+	for (size_t i = 0; i < SIM_MAX_CHILDREN; i++)
+		if (slot->children[i] && !host_groups_all_joined(slot->children[i]))
+			return false;
+	return slot->host && host_groups_all_joined(slot->host);
 }
 
 struct sim_host_stats sim_hosts_stats(const struct sim_hosts *hosts)
@@ -199,19 +249,41 @@ struct sim_host_stats sim_hosts_stats(const struct sim_hosts *hosts)
 		/* An adapter's spare port is no host that waits for a manager. */
 		stats.hosts -= port->peer == NO_INDEX && port->last_peer == NO_INDEX;
 		stats.active += slot->host && port->state == PORT_ACTIVE;
-		stats.joined += slot->host && host_groups_all_joined(slot->host);
+		stats.joined += has_joined_all(slot);
 	}
 	return stats;
 }
 
-uint16_t sim_host_broadcast_mlid(const struct sim_hosts *hosts, uint32_t port)
+static const struct host *interface_in(const struct sim_hosts *all, uint32_t port, uint16_t pkey)
 {
-	const struct host *host = host_at(hosts, port);
+	const struct host *parent = host_at(all, port);
 
+	pkey |= SIM_PKEY_FULL_MEMBER;
+	for (size_t i = 0; parent && i < SIM_MAX_CHILDREN; i++) {
+		const struct host *child = all->slots[all->slot_of[port]].children[i];
+
+		if (child && child->pkey == pkey)
+			return child;
+	}
+	return parent && parent->pkey == pkey ? parent : NULL;
+}
+
+static uint16_t broadcast_mlid(const struct host *host)
+{
 	if (!host || !host->groups[GROUP_BROADCAST].joined)
 		return 0;
 	return sa_field_get(&mcmember_layout, host->groups[GROUP_BROADCAST].query.record,
 			    MCMEMBER_MLID);
+}
+
+uint16_t sim_host_broadcast_mlid(const struct sim_hosts *hosts, uint32_t port)
+{
+	return broadcast_mlid(host_at(hosts, port));
+}
+
+uint16_t sim_host_broadcast_mlid_in(const struct sim_hosts *hosts, uint32_t port, uint16_t pkey)
+{
+	return broadcast_mlid(interface_in(hosts, port, pkey));
 }
 
 void sim_hosts_ask_paths(struct sim_hosts *hosts)

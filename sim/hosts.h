@@ -17,6 +17,8 @@ void sim_hosts_destroy(struct sim_hosts *hosts);
 struct sim_host_stats sim_hosts_stats(const struct sim_hosts *hosts);
 /* The MLID that the port was given for its broadcast group, or 0. */
 uint16_t sim_host_broadcast_mlid(const struct sim_hosts *hosts, uint32_t port);
+/* The same for its interface in that partition, be it the parent or a child. */
+uint16_t sim_host_broadcast_mlid_in(const struct sim_hosts *hosts, uint32_t port, uint16_t pkey);
 /* Has every joined host look up one more peer now. */
 void sim_hosts_ask_paths(struct sim_hosts *hosts);
 /* Takes the port's interface down and up, as an administrator may: it leaves and joins again. */

@@ -13,6 +13,7 @@
 enum setting {
 	HOSTS,
 	IPV6,
+	CHILD,
 	PATHS,
 	SEED,
 	HOP_DELAY,
@@ -33,6 +34,8 @@ static const struct option_spec {
 } specs[SETTING_COUNT] = {
 	[HOSTS] = { "--hosts", "", 0, 1, "hosts join groups and ask for paths, as Linux does" },
 	[IPV6] = { "--ipv6", "", 0, 1, "the same, and they join the IPv6 groups too" },
+	[CHILD] = { "--child", "N", 1, UINT16_MAX,
+		    "the same, with a child interface for that P_Key" },
 	[PATHS] = { "--paths", "N", 0, 1000, "peers that each such host looks up" },
 	[SEED] = { "--seed", "N", 0, UINT64_MAX, "for all that is random" },
 	[HOP_DELAY] = { "--hop-delay", "TIME", 0, 1, "to cross a cable and a switch" },
@@ -159,7 +162,9 @@ static int load_fabric(struct settings *settings, struct fabric **fabric, struct
 static struct world create_world(struct fabric *fabric, const uint64_t *values)
 {
 	struct sim_options options = sim_default_options();
-	struct sim_host_options hosts = { values[SEED], values[IPV6], values[PATHS] };
+	struct sim_host_options hosts = {
+		values[SEED], values[IPV6], values[PATHS], { values[CHILD] }
+	};
 	struct world world = { .impairments =
 				       xcalloc(fabric->node_count, sizeof(*world.impairments)) };
 
@@ -173,7 +178,7 @@ static struct world create_world(struct fabric *fabric, const uint64_t *values)
 	options.keep_lids = values[KEEP_LIDS];
 	world.sim = sim_create(fabric, &options);
 	world.kernel = sim_kernel_create(world.sim);
-	if (values[HOSTS] || values[IPV6])
+	if (values[HOSTS] || values[IPV6] || values[CHILD])
 		world.hosts = sim_hosts_create(world.sim, world.kernel, &hosts);
 	return world;
 }

@@ -4,26 +4,34 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "config/partition.h"
 #include "fabric/names.h"
 #include "mad/smp.h"
 #include "sim/audit.h"
 #include "util/alloc.h"
 
-enum { TENANTS = 3, FIRST_TENANT = 0x100 };
-
 static void add_tenants(struct config *config, const struct fabric *fabric, struct rng *rng)
 {
 	char names[TENANTS][2] = { "a", "b", "c" };
 	struct partition partitions[1 + TENANTS] = { config->policy->partitions[0] };
+	struct partition_group broadcasts[TENANTS];
 	struct error err;
 
 	partitions[0].origin = ORIGIN_FILE;
 	for (unsigned i = 0; i < TENANTS; i++) {
 		struct partition *tenant = &partitions[1 + i];
 
-		*tenant = (struct partition){ names[i], FIRST_TENANT + i, ORIGIN_FILE,
+		*tenant = (struct partition){ names[i],
+					      FIRST_TENANT + i,
+					      ORIGIN_FILE,
+					      .ipoib = true,
+					      .index0 = rng_chance(rng, 0.3),
+					      .groups = &broadcasts[i],
+					      .group_count = 1,
 					      .members = xcalloc(fabric->node_count,
 								 sizeof(*tenant->members)) };
+		broadcasts[i] = partition_broadcast_group(tenant->pkey, config->ipoib_mtu,
+							  config->ipoib_rate, 0);
 		for (uint32_t node = 0; node < fabric->node_count; node++)
 			if (fabric->nodes[node].type == NODE_ADAPTER && rng_chance(rng, 0.5))
 				tenant->members[tenant->member_count++] = (struct partition_member){
@@ -93,6 +101,18 @@ static uint16_t granted(const struct world *world, uint32_t port, uint16_t pkey)
 		if ((keys[i] & PKEY_DEFAULT) == pkey && keys[i] > best)
 			best = keys[i];
 	return best;
+}
+
+bool tenants_has_interface(const struct world *world, uint32_t port, uint16_t pkey)
+{
+	const uint16_t *table;
+	size_t count = sim_pkeys(world->sim, port, &table);
+	bool has_child = pkey >= FIRST_TENANT && pkey < FIRST_TENANT + TENANTS_WITH_CHILD;
+
+	for (size_t i = 0; i < (has_child ? count : 1); i++)
+		if ((table[i] & PKEY_DEFAULT) == pkey)
+			return true;
+	return false;
 }
 
 static int check_pair(const struct world *world, uint32_t from, uint32_t to, struct error *err)

@@ -3,11 +3,15 @@
 
 #include "tests/soak/world.h"
 
+/* Every host has a child interface for the first two tenants. */
+enum { TENANTS = 3, TENANTS_WITH_CHILD = 2, FIRST_TENANT = 0x100 };
 enum tenancy_features { TENANCY_PARTITIONS = 1, TENANCY_M_KEY = 2, TENANCY_QOS = 4 };
 
 /* Adds random settings of those kinds to a configuration for this fabric. */
 void tenants_configure(struct config *config, unsigned kinds, const struct fabric *fabric,
 		       struct rng *rng);
+/* Whether a host's P_Key table gives it an IPoIB interface in that partition. */
+bool tenants_has_interface(const struct world *world, uint32_t port, uint16_t pkey);
 /* A packet with a tenant's key gets from one host to another exactly if the policy says so. */
 int tenants_check(const struct world *world, const struct fabric *model, struct error *err);
 /*

@@ -1,23 +1,27 @@
 /* P_Keys, M_Keys and QoS in the ports' own tables. */
 #include "tests/soak/scene.h"
 
+#include "config/partition.h"
 #include "mad/smp.h"
 #include "sim/tables.h"
 #include "tests/soak/tenants.h"
 #include "util/alloc.h"
 #include "util/log.h"
 
-enum { TENANT = 0x8005 };
+enum { TENANT = PKEY_FULL | FIRST_TENANT };
 
 /* Every host is in the default partition, and those named also in one more. */
 static struct config *with_tenant(const struct fabric *fabric, const char *const *hosts)
 {
 	struct config *config = world_config(NULL);
 	struct partition_member members[8];
+	struct partition_group broadcast =
+		partition_broadcast_group(TENANT, config->ipoib_mtu, config->ipoib_rate, 0);
 	char name[] = "tenant";
 	struct partition partitions[] = { config->policy->partitions[0],
-					  { name, TENANT & PKEY_DEFAULT, ORIGIN_FILE,
-					    .members = members } };
+					  { name, TENANT & PKEY_DEFAULT, ORIGIN_FILE, .ipoib = true,
+					    .members = members, .groups = &broadcast,
+					    .group_count = 1 } };
 	struct error err;
 
 	for (; *hosts; hosts++)
@@ -162,6 +166,25 @@ static void index_0_follows_the_tenant_on_a_running_port(void **state)
 	scene_converge(world);
 }
 
+static void a_join_just_after_its_key_was_written_is_not_refused(void **state)
+{
+	struct world *world = scene_up(state, "tree:2,2,2", NULL);
+	struct sim_host_stats before = sim_hosts_stats(world->hosts);
+
+	/* The keys are published together, so this host delays the other's. */
+	sim_set_agent_time(world->sim, scene_node(world, "h00003"), SIM_MS(30));
+	rider_configure(world->rider, with_tenant(world_truth(world),
+						  (const char *[]){ "h00001", "h00003", NULL }));
+	world_run(world, SIM_S(1));
+	assert_int_equal(sim_hosts_stats(world->hosts).refused_joins, before.refused_joins);
+	assert_int_equal(sim_hosts_stats(world->hosts).failed_paths, before.failed_paths);
+	assert_int_not_equal(
+		sim_host_broadcast_mlid_in(world->hosts, scene_port(world, "h00001"), TENANT), 0);
+	assert_int_equal(
+		sim_host_broadcast_mlid_in(world->hosts, scene_port(world, "h00002"), TENANT), 0);
+	scene_converge(world);
+}
+
 enum { UNANSWERED = -1, SM_KEY = 0x51 };
 
 static int64_t told_sm_key;
@@ -263,6 +286,7 @@ int main(void)
 		SCENE(keys_that_another_manager_left_stay),
 		SCENE(the_m_key_can_be_set_changed_and_removed_at_every_level),
 		SCENE(index_0_follows_the_tenant_on_a_running_port),
+		SCENE(a_join_just_after_its_key_was_written_is_not_refused),
 		SCENE(sm_info_is_guarded_by_the_m_key),
 		SCENE(classes_and_lanes_get_vls_of_their_own),
 	};

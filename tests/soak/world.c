@@ -7,11 +7,12 @@
 #include "fabric/names.h"
 #include "routing/router.h"
 #include "sim/audit.h"
+#include "sim/forward.h"
 #include "tests/soak/tenants.h"
 #include "util/alloc.h"
 #include "util/log.h"
 
-enum { MAX_SETTINGS = 16, DEFAULT_PKEY = 0xffff };
+enum { MAX_SETTINGS = 16 };
 
 struct config *world_config(const char *const *settings)
 {
@@ -46,7 +47,8 @@ struct world *world_create(struct fabric *fabric, const struct sim_options *opti
 	world->kernel = sim_kernel_create(world->sim);
 	world->hosts = sim_hosts_create(
 		world->sim, world->kernel,
-		&(struct sim_host_options){ options->seed, .ipv6 = options->seed % 2, .paths = 2 });
+		&(struct sim_host_options){ options->seed, .ipv6 = options->seed % 2, .paths = 2,
+					    .children = { FIRST_TENANT, FIRST_TENANT + 1 } });
 	world->rider = rider_create(world->sim, world->kernel, port, config, options->seed);
 	rider_start(world->rider);
 	return world;
@@ -135,35 +137,63 @@ static int check_model(const struct world *world, const struct fabric *model, st
 	return 0;
 }
 
-/* Every host of the manager's has joined, and a broadcast by one reaches each other once. */
-static int check_broadcast(const struct world *world, const struct fabric *model, struct error *err)
+/* The emulator's port for a host of the manager's that has an interface in that partition. */
+static uint32_t host_in(const struct world *world, const struct fabric *model, uint32_t index,
+			uint16_t pkey)
+{
+	uint32_t host = true_port(world, model, index);
+
+	return fabric_is_live_end_port(model, index) &&
+			       fabric_node_of(model, index)->type == NODE_ADAPTER &&
+			       sim_kernel_has_device(world->kernel,
+						     world_truth(world)->ports[host].node) &&
+			       tenants_has_interface(world, host, pkey)
+		       ? host
+		       : NO_INDEX;
+}
+
+/* Each of them has joined, and a broadcast by a full member reaches each other once. */
+static int check_broadcast(const struct world *world, const struct fabric *model, uint16_t pkey,
+			   struct error *err)
 {
 	const struct fabric *truth = world_truth(world);
-	uint32_t *copies = xcalloc(truth->port_count, sizeof(*copies));
-	uint32_t sender = NO_INDEX;
+	uint32_t sender = NO_INDEX, host;
 	int rc = 0;
 
-	for (uint32_t index = 0; index < model->port_count && !rc; index++) {
-		uint32_t host = true_port(world, model, index);
-
-		if (!fabric_is_live_end_port(model, index) ||
-		    fabric_node_of(model, index)->type != NODE_ADAPTER ||
-		    !sim_kernel_has_device(world->kernel, truth->ports[host].node))
+	for (uint32_t index = 0; index < model->port_count; index++) {
+		if ((host = host_in(world, model, index, pkey)) == NO_INDEX)
 			continue;
-
-		uint16_t mlid = sim_host_broadcast_mlid(world->hosts, host);
-
-		if (!mlid)
-			rc = error_set(err, -EINVAL, "%s has not joined",
-				       port_label(truth, host).text);
-		else if (sender == NO_INDEX)
-			sim_trace_multicast(world->sim, sender = host, mlid, DEFAULT_PKEY, 0,
-					    copies);
-		else if (copies[host] != 1)
-			rc = error_set(err, -EINVAL, "%s gets %u copies of a broadcast",
-				       port_label(truth, host).text, copies[host]);
+		if (!sim_host_broadcast_mlid_in(world->hosts, host, pkey))
+			return error_set(err, -EINVAL, "%s has not joined in partition 0x%x",
+					 port_label(truth, host).text, pkey);
+		if (sender == NO_INDEX && sim_accepts_pkey(world->sim, host, pkey))
+			sender = host;
 	}
+	if (sender == NO_INDEX)
+		return 0;
+
+	uint32_t *copies = xcalloc(truth->port_count, sizeof(*copies));
+
+	sim_trace_multicast(world->sim, sender,
+			    sim_host_broadcast_mlid_in(world->hosts, sender, pkey),
+			    pkey | PKEY_FULL, 0, copies);
+	for (uint32_t index = 0; index < model->port_count && !rc; index++)
+		if ((host = host_in(world, model, index, pkey)) != NO_INDEX && host != sender &&
+		    copies[host] != 1)
+			rc = error_set(err, -EINVAL,
+				       "%s gets %u copies of a broadcast in partition 0x%x",
+				       port_label(truth, host).text, copies[host], pkey);
 	free(copies);
+	return rc;
+}
+
+static int check_broadcasts(const struct world *world, const struct fabric *model,
+			    struct error *err)
+{
+	int rc = check_broadcast(world, model, PKEY_DEFAULT, err);
+
+	for (unsigned i = 0; !rc && i < TENANTS; i++)
+		rc = check_broadcast(world, model, FIRST_TENANT + i, err);
 	return rc;
 }
 
@@ -186,7 +216,7 @@ int world_check(struct world *world, struct error *err)
 					 problems->list[i].message);
 	return check_model(world, model, err)
 		       ?: sim_audit_subnet(world->sim, world->rider->port, err)
-		       ?: sim_audit_loops(world->sim, 0, err) ?: check_broadcast(world, model, err) ?: tenants_check(world, model, err);
+		       ?: sim_audit_loops(world->sim, 0, err) ?: check_broadcasts(world, model, err) ?: tenants_check(world, model, err);
 }
 
 int world_converge(struct world *world, uint64_t patience_ns, struct error *err)

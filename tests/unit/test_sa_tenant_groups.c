@@ -105,16 +105,19 @@ static void test_a_sender_that_starts_to_listen_changes_the_tree(void **state)
 static void test_a_host_without_ipoib_is_a_problem(void **state)
 {
 	rig_link(rig.host[1], 4, SPEED_EDR, 1024);
+	rig_link(rig.host[2], 4, SPEED_EDR, 512);
 	rig_publish();
 	assert_int_equal(tenants_join(1, IPV4_OF(RED), 1), 0x200);
+	/* Linux asks so only in the moment in which it loses the key. */
+	assert_int_equal(tenants_join(2, IPV4_OF(RED), BROADCAST_LOW), 0x200);
+	assert_contains(sa_latest_refusal(rig.sa, HOST_GUID(2))->reason, "not in partition 0x8001");
 	assert_int_equal(rig.problems.count, 0);
 	assert_int_equal(tenants_join(1, IPV4_OF(RED), BROADCAST_LOW), 0x200);
-	assert_int_equal(tenants_join(2, IPV4_OF(RED), BROADCAST_LOW), 0x200);
+	assert_int_equal(tenants_join(2, IPV4_OF(BLUE), BROADCAST_LOW), 0x200);
 	assert_int_equal(rig.problems.count, 2);
 	assert_string_equal(rig.problems.list[0].kind, "join-refused");
 	assert_contains(rig.problems.list[0].message, "host1:1");
 	assert_contains(rig.problems.list[0].message, "MTU 1024, but the group has MTU 2048");
-	assert_contains(sa_latest_refusal(rig.sa, HOST_GUID(2))->reason, "not in partition 0x8001");
 
 	fabric_disconnect(rig.fabric, rig.host[2]);
 	rig_link(rig.host[1], 4, SPEED_EDR, 4096);
