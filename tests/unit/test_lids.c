@@ -338,6 +338,31 @@ static void a_late_host_joins_its_leaf(void **state)
 	assert_int_equal(host(400)->lid / 64, host(401)->lid / 64);
 }
 
+/* Every switch must be sent each block in which a batch has a LID. */
+static void hosts_that_boot_together_share_blocks(void **state)
+{
+	enum { HOSTS = 24 * 12 * 12, BATCH = 60, STRIDE = 1009 };
+
+	discover("tree3:12,12,12,24,12");
+	for (uint32_t number = 1; number < HOSTS; number++)
+		unplug(number);
+	assign(0);
+	for (uint32_t first = 1; first + BATCH <= HOSTS; first += BATCH) {
+		struct guid_map blocks = { 0 };
+		unsigned count = 0;
+
+		activate();
+		for (uint32_t i = first; i < first + BATCH; i++)
+			plug(i * STRIDE % HOSTS, 0, PORT_INIT);
+		assert_int_equal(lids_assign(fabric, &book, 0), 0);
+		for (uint32_t i = first; i < first + BATCH; i++)
+			count +=
+				guid_map_count(&blocks, host(i * STRIDE % HOSTS)->lid / 64, 1) == 1;
+		assert_in_range(count, 1, 3);
+		guid_map_clear(&blocks);
+	}
+}
+
 static void a_new_lmc_moves_only_what_it_must(void **state)
 {
 	uint32_t before[12];
@@ -427,6 +452,7 @@ int main(void)
 		cmocka_unit_test_teardown(the_longest_absent_is_reused, forget),
 		cmocka_unit_test_teardown(the_manager_always_has_a_lid, forget),
 		cmocka_unit_test_teardown(a_late_host_joins_its_leaf, forget),
+		cmocka_unit_test_teardown(hosts_that_boot_together_share_blocks, forget),
 		cmocka_unit_test_teardown(a_new_lmc_moves_only_what_it_must, forget),
 		cmocka_unit_test_teardown(churn_never_moves_a_port_in_service, forget),
 		cmocka_unit_test_teardown(the_largest_fabric_fits, forget),
