@@ -30,10 +30,13 @@ size_t problems_unlisted(const struct problem_kind *kind)
 
 static struct problem_kind *add_kind(struct problems *problems, const char *name)
 {
-	GROW(problems->kinds, problems->kind_capacity, problems->kind_count + 1);
-	problems->kinds[problems->kind_count++] = (struct problem_kind){ .name = name };
-	qsort(problems->kinds, problems->kind_count, sizeof(*problems->kinds), by_name);
-	return problems_kind(problems, name);
+	size_t at = problems->kind_count++;
+
+	GROW(problems->kinds, problems->kind_capacity, problems->kind_count);
+	for (; at && strcmp(problems->kinds[at - 1].name, name) > 0; at--)
+		problems->kinds[at] = problems->kinds[at - 1];
+	problems->kinds[at] = (struct problem_kind){ .name = name };
+	return &problems->kinds[at];
 }
 
 static void add(struct problems *problems, struct problem_kind *kind, uint64_t subject,
