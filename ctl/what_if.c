@@ -18,8 +18,8 @@
 #include "routing/suppliers.h"
 #include "util/alloc.h"
 
-/* Beyond any cluster that has LIDs for all its ports. Routing time grows with their product. */
-enum { MAX_SWITCHES = 8192, MAX_TRUNKS = 1 << 18 };
+/* A three-level tree runs out of LIDs first. Routing time grows with their product. */
+enum { MAX_SWITCHES = 8192, MAX_TRUNKS = 1 << 17 };
 
 struct what_if {
 	const char *topology; /* A file, "-" or a shape. */
