@@ -211,10 +211,18 @@ int succession_check_ports(struct succession *succession, struct error *err)
 				 "configure partitions in a file first",
 				 port_label(fabric, unread).text);
 
-	struct policy *held =
-		ask_ports(succession, succession->witnesses, succession->witness_count, err);
+	/* A port that was not in service at the takeover may hold another manager's keys too. */
+	uint32_t *ports = xcalloc(fabric->port_count, sizeof(*ports));
+	size_t count = 0;
+
+	for (uint32_t port = 0; port < fabric->port_count; port++)
+		if (fabric->ports[port].number && fabric_is_live_end_port(fabric, port))
+			ports[count++] = port;
+
+	struct policy *held = ask_ports(succession, ports, count, err);
 	bool agrees = held == tenancy_policy(succession->tenancy);
 
 	policy_put(held);
+	free(ports);
 	return agrees ? 0 : error_set(err, -EBUSY, "%s", tenancy_foreign_refusal);
 }

@@ -11,8 +11,6 @@
 #include "util/alloc.h"
 #include "util/log.h"
 
-#define FOREIGN "foreign-partitions" /* The sweep raises it. */
-
 struct tenancy {
 	struct tenancy_context context;
 	const struct config *config;
@@ -233,9 +231,6 @@ static int check_edit(const struct tenancy *tenancy, struct error *err)
 			"the P_Keys that the last master left are still being read: try again");
 	if (tenancy->policy->is_defined)
 		return 0;
-	for (size_t i = 0; i < context->problems->count; i++)
-		if (!strcmp(context->problems->list[i].kind, FOREIGN))
-			return error_set(err, -EBUSY, "%s", tenancy_foreign_refusal);
 	return context->check_ports ? context->check_ports(context->listener, err) : 0;
 }
 
