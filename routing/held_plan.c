@@ -155,20 +155,6 @@ static const char *adoption_reason(struct adopted adopted)
 			 "solves anew";
 }
 
-/*
- * `general` can carry on from any safe tables, so naming it would never take effect. Where it can
- * do better than `fattree`, a review may therefore replace tables that `fattree` explains as well.
- */
-static bool general_is_asked_for(struct routing_job job, struct adopted own)
-{
-	struct adopted other = attempt(&fattree_engine, job, job.held);
-	bool is_asked =
-		other.cost <= own.cost && !choice_without_trial(job.fabric, other.outcome.plan);
-
-	trial_discard(other.outcome);
-	return is_asked;
-}
-
 struct outcome held_plan_by(const struct fabric *fabric, const struct plan *held,
 			    const struct routing_engine *engine)
 {
@@ -177,8 +163,7 @@ struct outcome held_plan_by(const struct fabric *fabric, const struct plan *held
 
 	if (!own.outcome.plan)
 		return own.outcome;
-	own.outcome.plan->review_is_due = true;
-	own.outcome.plan->adopted = engine != &general_engine || !general_is_asked_for(job, own);
+	own.outcome.plan->review_is_due = own.outcome.plan->adopted = true;
 	free(own.outcome.plan->reason);
 	own.outcome.plan->reason = xstrdup(adoption_reason(own));
 	return own.outcome;

@@ -356,9 +356,6 @@ struct plan *router_review(const struct route_request *request, struct route_rev
 		return NULL;
 	quality_measure(request->fabric, previous, &of_previous);
 	quality_measure(request->fabric, fresh.plan, &of_fresh);
-	/* `general` was named in place of the engine that made the tables (held_plan.c). */
-	if (!previous->adopted && previous->engine == general_engine.name)
-		is_better |= choice_prefers_general(&of_fresh, &of_previous);
 	*review = (struct route_review){ true, of_previous.random_bandwidth,
 					 of_fresh.random_bandwidth, is_better };
 	if (!is_better) {

@@ -176,22 +176,41 @@ static void a_blank_switch_costs_the_others_nothing(void **state)
 	fabric_destroy(fabric);
 }
 
-static void a_configured_engine_takes_effect(void **state)
+static void fattree_replaces_tables_that_it_cannot_carry_on_from(void **state)
 {
-	static const char *const engines[] = { "fattree", "general" };
 	struct fabric *fabric = routes_shape("torus:2,5,5", 0);
+	struct plan *old = route((struct route_request){ fabric, .engine = "general" });
+	struct plan *fresh = route((struct route_request){ fabric, .engine = "fattree" });
+	struct plan *plan = restart(fabric, "fattree", old);
 
-	for (int i = 0; i < 2; i++) {
-		struct plan *old = route((struct route_request){ fabric, .engine = engines[i] });
-		struct plan *fresh = route((struct route_request){ fabric, .engine = engines[!i] });
-		struct plan *plan =
-			routes_review(fabric, engines[!i], restart(fabric, engines[!i], old));
+	assert_int_equal(routes_count_changes(plan, fresh), 0);
+	plan_put(plan);
+	plan_put(fresh);
+	plan_put(old);
+	fabric_destroy(fabric);
+}
 
-		assert_int_equal(routes_count_changes(plan, fresh), 0);
+static void no_review_replaces_adopted_tables(void **state)
+{
+	static const char *const engines[] = { "auto", "fattree", "general" };
+	struct fabric *fabric = routes_shape("torus:2,5,5", 0);
+	struct plan *old = route((struct route_request){ fabric, .engine = "fattree" });
+
+	for (int i = 0; i < 3; i++) {
+		struct plan *plan = restart(fabric, engines[i], old);
+		struct route_request request = { fabric, engines[i], .previous = plan };
+		struct route_review review;
+		struct error err;
+
+		assert_int_equal(routes_count_changes(plan, old), 0);
+		assert_true(plan->adopted && plan->review_is_due);
+		assert_null(router_review(&request, &review, &err));
+		assert_true(review.was_made);
+		if (strcmp(engines[i], "fattree") != 0)
+			assert_true(review.fresh_bandwidth > 1.05 * review.bandwidth);
 		plan_put(plan);
-		plan_put(fresh);
-		plan_put(old);
 	}
+	plan_put(old);
 	fabric_destroy(fabric);
 }
 
@@ -301,7 +320,8 @@ int main(void)
 		cmocka_unit_test(a_restart_changes_nothing_and_repairs_stay_small),
 		cmocka_unit_test(safe_tables_are_kept_whoever_made_them),
 		cmocka_unit_test(a_blank_switch_costs_the_others_nothing),
-		cmocka_unit_test(a_configured_engine_takes_effect),
+		cmocka_unit_test(fattree_replaces_tables_that_it_cannot_carry_on_from),
+		cmocka_unit_test(no_review_replaces_adopted_tables),
 		cmocka_unit_test(any_tables_give_a_verified_plan),
 		cmocka_unit_test(what_is_avoided_is_left_and_taken_back),
 	};
