@@ -1,5 +1,7 @@
 #include "daemon/call.h"
 
+#include <stdlib.h>
+
 void call_refuse_with_reason(struct call *call, const char *what)
 {
 	const char *reason = manager_status(call->host->manager)->reason;
@@ -22,4 +24,20 @@ bool call_refuse_unless_master(struct call *call)
 	if (!is_master)
 		reply_refuse(&call->reply, "this manager is not master: ask the one that is");
 	return !is_master;
+}
+
+void reply_warn_of_standbys(struct reply *reply, const struct manager *manager)
+{
+	char *names = manager_standbys_lacking(manager);
+
+	if (!names)
+		return;
+	if (!json_object_get(reply->head, "warnings"))
+		json_object_set_new(reply->head, "warnings", json_array());
+	json_array_append_new(
+		json_object_get(reply->head, "warnings"),
+		json_sprintf("the standby on %s lacks this change. Start it, or, if it is "
+			     "gone for good, run `weftctl forget` with its name",
+			     names));
+	free(names);
 }

@@ -47,3 +47,5 @@ void call_refuse_with_reason(struct call *call, const char *what);
 /* These two return whether they have refused. `action` completes "only root may ...". */
 bool call_refuse_unless_trusted(struct call *call, const char *action);
 bool call_refuse_unless_master(struct call *call);
+/* Adds a warning to an answer, if any manager has not stored the change that it confirms. */
+void reply_warn_of_standbys(struct reply *reply, const struct manager *manager);

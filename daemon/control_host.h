@@ -9,8 +9,8 @@
 struct control_host {
 	struct event_base *base;
 	struct manager *manager;
-	/* As SIGHUP: returns 0, or a negative errno with the refusal in `err`. */
-	int (*reload)(struct control_host *host, struct error *err);
+	/* As SIGHUP. Returns what `reloads_ended` will be once that reload has. */
+	uint64_t (*reload)(struct control_host *host);
 	/* A command has changed the manager: see that manager_run() is called soon. */
 	void (*wake)(struct control_host *host);
 	/* As sm_io.offload(), on a worker that routing does not use. control_poll() follows. */
@@ -23,4 +23,6 @@ struct control_host {
 	/* The shell's own, since they go by the time of day. Each may be NULL. */
 	struct history *history;
 	struct trace *trace;
+	uint64_t reloads_ended;
+	struct error reload_refusal; /* Of the last; empty if it worked. */
 };

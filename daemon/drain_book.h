@@ -1,43 +1,27 @@
-/*
- * The drains in force. It keeps them in the state directory, and hands them to the sweep and,
- * through the SA, to standbys.
- */
+/* The record's drains, as a list for the sweep. */
 #pragma once
 
-#include "daemon/autosave.h"
+#include "daemon/record_keeper.h"
 #include "fabric/drains.h"
-#include "sa/sa.h"
-#include "store/store.h"
 #include "sweep/sweep.h"
 
-/* Starts zeroed, but for the five that it borrows. `store` is NULL if nothing is kept. */
+/* Starts zeroed, but for the two that it borrows. `sweep` may come after the first follow. */
 struct drain_book {
-	struct sm_io *io;
-	struct store *store;
-	struct problems *problems;
+	struct record_keeper *keeper;
 	struct sweep *sweep;
-	struct sa *sa;
 
 	struct drains drains;
-	char *text; /* The same as a document. */
-	bool is_failing;
+	uint64_t serial; /* Of the record that they are from. */
+	bool is_failing; /* The record cannot be stored, for the cause in `failure`. */
 	struct error failure;
-	struct autosave autosave;
 };
 
-/* Needs only the store. Returns 0, or a negative errno for a document that cannot be used. */
-int drain_book_load(struct drain_book *book, struct error *err);
-/* Once the sweep and the SA are there. */
-void drain_book_announce(struct drain_book *book);
+/* Catches up with the record, and asks for a sweep if the drains have changed. */
+void drain_book_follow(struct drain_book *book);
 void drain_book_release(struct drain_book *book);
 
-/* Each is in force at once, and saved by drain_book_run(). */
+/* Each is in force at once. */
 void drain_book_add(struct drain_book *book, const struct drain *drain);
 void drain_book_remove(struct drain_book *book, size_t index);
-/* Takes the master's document, which may be any bytes, in place of ours. */
-void drain_book_inherit(struct drain_book *book, const uint8_t *bytes, size_t length);
-
-/* Returns when to call it again. */
-uint64_t drain_book_run(struct drain_book *book);
 /* Whether the latest change has yet to reach the disk, or to fail. */
 bool drain_book_is_saving(const struct drain_book *book);

@@ -18,3 +18,9 @@ static inline enum membership membership_of_key(uint16_t key)
 {
 	return key & PKEY_FULL ? MEMBER_FULL : MEMBER_LIMITED;
 }
+
+/* A full key allows all that a limited one beside it does. */
+static inline bool membership_is_less(enum membership a, enum membership b)
+{
+	return a < b && a < MEMBER_FULL;
+}

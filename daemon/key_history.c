@@ -1,6 +1,5 @@
 #include "daemon/key_history.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
 int key_history_load(struct key_history *history, struct store *store, struct error *err)
@@ -18,8 +17,7 @@ int key_history_load(struct key_history *history, struct store *store, struct er
 	return rc;
 }
 
-int key_history_advance(struct key_history *history, const struct config *config,
-			struct store *store, struct error *err)
+bool key_history_advance(struct key_history *history, const struct config *config)
 {
 	struct key_history next = { .current = config->m_key };
 
@@ -29,14 +27,15 @@ int key_history_advance(struct key_history *history, const struct config *config
 	}
 	if (next.current == history->current && next.protection == history->protection &&
 	    next.lease_s == history->lease_s)
-		return 0;
+		return false;
 	key_file_add_earlier(&next, history->current);
 	for (size_t i = 0; i < history->earlier_count; i++)
 		key_file_add_earlier(&next, history->earlier[i]);
-	if (store &&
-	    store_put_now(store, store_document(KEY_FILE, key_file_encode(&next)), err) < 0)
-		return error_set(err, -EIO, "the M_Key must be stored before it is set: %s",
-				 err->text);
 	*history = next;
-	return 0;
+	return true;
+}
+
+struct store_write *key_history_write(const struct key_history *history)
+{
+	return store_document(KEY_FILE, key_file_encode(history));
 }

@@ -55,7 +55,6 @@ libweft_a_SOURCES += \
 	daemon/policy_compare.c daemon/policy_compare.h \
 	daemon/policy_edit.c daemon/policy_edit.h \
 	daemon/policy_json.c daemon/policy_json.h \
-	daemon/policy_store.c daemon/policy_store.h \
 	daemon/policy_warnings.c daemon/policy_warnings.h \
 	daemon/report_partitions.c daemon/report_preview.c \
 	daemon/tenancy.c daemon/tenancy.h
@@ -87,6 +86,14 @@ libweft_a_SOURCES += \
 	daemon/port_call.c daemon/port_call.h \
 	daemon/reliance.c daemon/reliance.h
 UNIT_TESTS += tests/unit/test_reliance
+
+# The record of what the administrator has decided.
+libweft_a_SOURCES += \
+	daemon/record_keeper.c daemon/record_keeper.h \
+	daemon/record_merge.c daemon/record_merge.h \
+	daemon/record_policy.c daemon/record_policy.h \
+	daemon/record_sync.c daemon/record_sync.h \
+	daemon/record_upgrade.c daemon/record_upgrade.h
 
 # Taking over from another master.
 libweft_a_SOURCES += \

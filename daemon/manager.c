@@ -1,6 +1,5 @@
 #include "daemon/manager.h"
 
-#include <assert.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,7 +11,6 @@
 #include "daemon/counter_keeper.h"
 #include "daemon/drain_book.h"
 #include "daemon/key_history.h"
-#include "daemon/policy_json.h"
 #include "daemon/succession.h"
 #include "mad/wire.h"
 #include "routing/router.h"
@@ -27,6 +25,15 @@
 #define STORE_LOST "store-lost"
 #define ROUTING_REFUSED "routing-refused"
 
+struct reload {
+	enum { RELOAD_NONE, RELOAD_STORING_KEY, RELOAD_WAITING, RELOAD_STORING_POLICY } stage;
+	const struct config *config;
+	struct key_history m_keys;
+	struct edit_outcome outcome;
+	store_done *done;
+	void *owner;
+};
+
 struct manager {
 	struct sm_io *io;
 	struct problems problems;
@@ -40,7 +47,11 @@ struct manager {
 	struct store *store; /* NULL if nothing is kept. */
 	struct archive *archive; /* Likewise. */
 	struct autosave lids;
+	struct record_keeper keeper;
+	struct record_sync sync;
 	struct tenancy *tenancy;
+	struct policy *enforced; /* Our reference to what the sweep and the SA were last given. */
+	struct reload reload;
 	struct key_history m_keys;
 	struct drain_book drain_book;
 	struct sweep *sweep;
@@ -100,12 +111,41 @@ static void on_trapped(void *listener, uint32_t port, const uint8_t *notice)
 	sa_forward_trap(manager->sa, port, notice);
 }
 
-static void enforce(void *listener, struct policy *policy)
+/* Returns whether the policy is new, which the sweep has yet to be told. */
+static bool follow_policy(struct manager *manager)
+{
+	struct policy *policy = tenancy_policy(manager->tenancy);
+
+	if (policy == manager->enforced)
+		return false;
+	policy_put(manager->enforced);
+	manager->enforced = policy_get(policy);
+	sa_set_policy(manager->sa, policy);
+	return true;
+}
+
+/* Returns whether the sweep has been given work. */
+static bool follow_record(struct manager *manager)
+{
+	uint64_t serial = manager->drain_book.serial;
+
+	succession_follow(&manager->succession);
+	drain_book_follow(&manager->drain_book);
+	if (!follow_policy(manager))
+		return serial != manager->drain_book.serial;
+	sweep_set_policy(manager->sweep, manager->enforced);
+	return true;
+}
+
+static struct policy *on_keys_read(void *listener, const struct fabric *fabric,
+				   const uint32_t *ports, size_t count)
 {
 	struct manager *manager = listener;
 
-	sweep_set_policy(manager->sweep, tenancy_for_ports(manager->tenancy));
-	sa_set_policy(manager->sa, policy);
+	if (!succession_weigh_keys(&manager->succession, fabric, ports, count))
+		return NULL;
+	follow_policy(manager);
+	return manager->enforced;
 }
 
 static int check_ports(void *listener, struct error *err)
@@ -122,22 +162,82 @@ static void hand_over_m_keys(struct manager *manager)
 	sweep_set_m_keys(manager->sweep, keys->current, keys->earlier, keys->earlier_count);
 }
 
-/* The key goes first: one that is stored and never set does no harm, as such a policy would. */
-int manager_prepare(struct manager *manager, const struct config *config, struct error *err)
-{
-	struct policy *policy = tenancy_preview(manager->tenancy, config, err);
-	struct key_history keys = manager->m_keys;
+/* Reloads */
 
-	if (!policy)
-		return -EINVAL;
-	policy_put(policy);
-	if (key_history_advance(&keys, config, manager->store, err) < 0)
-		return -EIO;
-	if (tenancy_configure(manager->tenancy, config, err) < 0)
-		return -EIO;
-	manager->m_keys = keys;
-	return 0;
+static int refuse_key(struct error *err, const struct error *failure)
+{
+	return error_set(err, -EIO, "the M_Key must be stored before it is set: %s", failure->text);
 }
+
+static void on_key_stored(void *owner, const struct error *failure)
+{
+	struct reload *reload = owner;
+
+	reload->stage = RELOAD_WAITING;
+	reload->outcome.is_done = failure;
+	if (failure)
+		reload->outcome.rc = refuse_key(&reload->outcome.failure, failure);
+}
+
+static void configure(struct manager *manager, const struct config *config)
+{
+	problems_clear(&manager->problems, STORE_LOST, 0);
+	manager->sync.config = config;
+	sweep_configure(manager->sweep, config);
+	hand_over_m_keys(manager);
+	sa_configure(manager->sa, config);
+	performance_set_interval(manager->performance, config->counters_interval_s);
+	follow_policy(manager);
+	sweep_set_policy(manager->sweep, manager->enforced);
+}
+
+static void run_reload(struct manager *manager)
+{
+	struct reload *reload = &manager->reload;
+
+	if (reload->stage == RELOAD_WAITING && !reload->outcome.is_done &&
+	    tenancy_reload(manager->tenancy, reload->config, &reload->outcome))
+		reload->stage = RELOAD_STORING_POLICY;
+	if (reload->stage == RELOAD_NONE || !reload->outcome.is_done)
+		return;
+
+	struct reload ended = *reload;
+
+	*reload = (struct reload){ 0 };
+	if (ended.outcome.rc == 0) {
+		manager->m_keys = ended.m_keys;
+		configure(manager, ended.config);
+	}
+	ended.done(ended.owner, ended.outcome.rc < 0 ? &ended.outcome.failure : NULL);
+}
+
+/*
+ * The M_Key is stored before the partitions. If the reload then fails, an unused stored key is
+ * harmless, whereas stored partitions would be enforced at the next start.
+ */
+void manager_reload(struct manager *manager, const struct config *config, store_done *done,
+		    void *owner)
+{
+	struct reload *reload = &manager->reload;
+	struct error clash;
+	struct policy *policy = tenancy_preview(manager->tenancy, config, &clash);
+
+	if (!policy) {
+		done(owner, &clash);
+		return;
+	}
+	policy_put(policy);
+	*reload = (struct reload){ RELOAD_WAITING, config, manager->m_keys, .done = done,
+				   .owner = owner };
+	if (key_history_advance(&reload->m_keys, config) && manager->store) {
+		reload->stage = RELOAD_STORING_KEY;
+		store_put(manager->store, key_history_write(&reload->m_keys), on_key_stored,
+			  reload);
+	}
+	run_reload(manager);
+}
+
+/* The start and the end */
 
 static struct store_write *collect_lids(struct autosave *autosave)
 {
@@ -162,24 +262,31 @@ static int open_state(struct manager *manager, const struct config *config, stru
 	manager->lids =
 		(struct autosave){ manager->io, manager->store, &manager->problems, UNSAVED_LIDS,
 				   "LIDs",	collect_lids,	.is_due = true };
-	manager->drain_book =
-		(struct drain_book){ manager->io, manager->store, .problems = &manager->problems };
-	if (drain_book_load(&manager->drain_book, err) < 0)
+	if (record_keeper_load(&manager->keeper, manager->io, manager->store, &manager->problems,
+			       err) < 0)
 		return -EIO;
+	manager->drain_book.keeper = &manager->keeper;
+	drain_book_follow(&manager->drain_book);
 	manager->tenancy =
-		tenancy_create(&(struct tenancy_context){ manager->store, &manager->problems,
-							  enforce, manager, check_ports },
-			       err);
+		tenancy_create(&(struct tenancy_context){ &manager->keeper, &manager->problems,
+							  check_ports, manager },
+			       config, err);
 	if (!manager->tenancy || key_history_load(&manager->m_keys, manager->store, err) < 0)
 		return -EIO;
-	return manager_prepare(manager, config, err);
+	manager->enforced = policy_get(tenancy_policy(manager->tenancy));
+	if (key_history_advance(&manager->m_keys, config) && manager->store &&
+	    store_put_now(manager->store, key_history_write(&manager->m_keys), err) < 0)
+		return refuse_key(err, err);
+	return 0;
 }
 
 /* Frees the manager too. */
 static void close_state(struct manager *manager)
 {
 	tenancy_destroy(manager->tenancy);
+	policy_put(manager->enforced);
 	drain_book_release(&manager->drain_book);
+	record_keeper_release(&manager->keeper);
 	store_close(manager->store);
 	lid_book_release(&manager->book);
 	problems_release(&manager->problems);
@@ -217,7 +324,7 @@ struct manager *manager_create(struct sm_io *io, const struct config *config, st
 		.config = config,
 		.groups = manager->groups,
 		.aliases = &manager->aliases,
-		.policy = tenancy_for_ports(manager->tenancy),
+		.policy = manager->enforced,
 		.book = &manager->book,
 		.drains = &manager->drain_book.drains,
 		.problems = &manager->problems,
@@ -226,24 +333,25 @@ struct manager *manager_create(struct sm_io *io, const struct config *config, st
 		.chosen_engine = manager->choice,
 		.published = on_published,
 		.trapped = on_trapped,
+		.keys_read = on_keys_read,
 		.listener = manager,
 	});
 	manager->sa = sa_create(&(struct sa_context){
 		.io = manager->archive ? archive_io(manager->archive) : io,
 		.config = config,
-		.policy = tenancy_policy(manager->tenancy),
+		.policy = manager->enforced,
 		.groups = manager->groups,
 		.aliases = &manager->aliases,
 		.recall = sweep_recall(manager->sweep),
-		.encode_policy = policy_encode,
 		.problems = &manager->problems,
 	});
+	manager->sync =
+		(struct record_sync){ io, &manager->keeper, manager->sweep, .config = config };
 	manager->succession =
-		(struct succession){ manager->sweep, manager->sa, manager->tenancy,
-				     &manager->drain_book, .mirror = { io, &manager->problems } };
+		(struct succession){ manager->sweep,   manager->sa,
+				     manager->tenancy, &manager->keeper,
+				     &manager->sync,   .mirror = { io, &manager->problems } };
 	manager->drain_book.sweep = manager->sweep;
-	manager->drain_book.sa = manager->sa;
-	drain_book_announce(&manager->drain_book);
 	if (manager->archive)
 		archive_attach(manager->archive, manager->sweep, manager->sa);
 	start_counting(manager, config);
@@ -256,6 +364,7 @@ void manager_destroy(struct manager *manager)
 	if (!manager)
 		return;
 	succession_release(&manager->succession);
+	record_sync_release(&manager->sync);
 	archive_destroy(manager->archive);
 	counter_keeper_destroy(manager->counter_keeper);
 	performance_destroy(manager->performance);
@@ -267,17 +376,6 @@ void manager_destroy(struct manager *manager)
 	free(manager->sightings.ports);
 	free(manager->routing_logged);
 	close_state(manager);
-}
-
-void manager_configure(struct manager *manager, const struct config *config)
-{
-	assert(config == tenancy_config(manager->tenancy));
-	problems_clear(&manager->problems, STORE_LOST, 0);
-	sweep_configure(manager->sweep, config);
-	hand_over_m_keys(manager);
-	sa_configure(manager->sa, config);
-	performance_set_interval(manager->performance, config->counters_interval_s);
-	enforce(manager, tenancy_policy(manager->tenancy));
 }
 
 void manager_set_witness(struct manager *manager, struct witness witness)
@@ -302,6 +400,7 @@ void manager_receive(struct manager *manager, const struct mad_packet *packet)
 	else if (packet->bytes[MAD_CLASS] == UMAD_CLASS_PERF_MGMT)
 		performance_receive(manager->performance, sweep_view(manager->sweep), packet);
 	else if (packet->bytes[MAD_CLASS] == UMAD_CLASS_SUBN_ADM &&
+		 !record_sync_receive(&manager->sync, packet) &&
 		 !mirror_receive(&manager->succession.mirror, packet))
 		sa_receive(manager->sa, packet);
 }
@@ -337,22 +436,34 @@ static uint64_t run_counting(struct manager *manager)
 	return MIN(deadline, keeper_deadline);
 }
 
+static uint64_t run_record(struct manager *manager)
+{
+	bool has_work = follow_record(manager);
+	uint64_t save_deadline = autosave_run(&manager->keeper.autosave);
+	uint64_t sync_deadline = record_sync_run(&manager->sync);
+	uint64_t succession_deadline = succession_run(&manager->succession);
+
+	if (has_work || manager->drain_book.serial != manager->keeper.serial)
+		return manager->io->now_us(manager->io);
+	return MIN(MIN(save_deadline, sync_deadline), succession_deadline);
+}
+
 uint64_t manager_run(struct manager *manager)
 {
+	follow_record(manager);
+	run_reload(manager);
+
 	/* The SA goes first, so that the sweep sees what it has edited. */
 	uint64_t sa_deadline = sa_run(manager->sa);
 	uint64_t sweep_deadline = sweep_run(manager->sweep);
-	uint64_t succession_deadline = succession_run(&manager->succession);
+	uint64_t record_deadline = run_record(manager);
 	uint64_t counting_deadline = run_counting(manager);
-	uint64_t drains_deadline = drain_book_run(&manager->drain_book);
-	uint64_t commit_deadline = manager->store ? run_saving(manager) : NO_DEADLINE;
+	uint64_t saving_deadline = manager->store ? run_saving(manager) : NO_DEADLINE;
 
-	commit_deadline = MIN(commit_deadline, drains_deadline);
-	sweep_deadline = MIN(sweep_deadline, succession_deadline);
-	sweep_deadline = MIN(sweep_deadline, counting_deadline);
 	/* The sweep may have published news for the subscribers. */
 	sa_deadline = MIN(sa_deadline, sa_reports_due(manager->sa));
-	return MIN(commit_deadline, MIN(sa_deadline, sweep_deadline));
+	return MIN(MIN(MIN(sa_deadline, sweep_deadline), MIN(record_deadline, counting_deadline)),
+		   saving_deadline);
 }
 
 void manager_note_turn(struct manager *manager, uint64_t took_us)
@@ -366,7 +477,7 @@ void manager_flush(struct manager *manager)
 		return;
 	note_new_lids(manager);
 	autosave_flush(&manager->lids);
-	autosave_flush(&manager->drain_book.autosave);
+	autosave_flush(&manager->keeper.autosave);
 	archive_flush(manager->archive);
 	counter_keeper_flush(manager->counter_keeper, sweep_view(manager->sweep)->fabric);
 }
@@ -458,7 +569,12 @@ struct drain_book *manager_drain_book(struct manager *manager)
 
 bool manager_standby_lags(const struct manager *manager)
 {
-	return sa_standby_lags(manager->sa);
+	return autosave_is_pending(&manager->keeper.autosave) || record_sync_lags(&manager->sync);
+}
+
+char *manager_standbys_lacking(const struct manager *manager)
+{
+	return record_sync_lacking(&manager->sync);
 }
 
 struct tenancy *manager_tenancy(struct manager *manager)

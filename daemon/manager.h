@@ -24,8 +24,8 @@ struct manager;
 
 /*
  * Borrows `io` and `config`. Opens the store in config->state_dir, unless that is empty; NULL,
- * with `err` filled in, if it cannot, or as manager_prepare() fails. The manager starts without a
- * port.
+ * with `err` filled in, if it cannot, or if the configuration is refused. The manager starts
+ * without a port.
  */
 struct manager *manager_create(struct sm_io *io, const struct config *config, struct error *err);
 /*
@@ -36,12 +36,12 @@ void manager_flush(struct manager *manager);
 /* No offloaded job may be unfinished. */
 void manager_destroy(struct manager *manager);
 /*
- * The last step of a reload that can fail: waits until the M_Key and the policy are stored. After
- * 0, manager_configure() must follow at once. After a negative errno, all stays as it was.
+ * Stores the M_Key and the partitions of `config`, and then borrows it in place of the old one,
+ * which `done` may free. After a failure all stays as it was. `done` may be called before this
+ * returns, and never is if the manager is destroyed first. One reload is made at a time.
  */
-int manager_prepare(struct manager *manager, const struct config *config, struct error *err);
-/* Borrows `config` in place of the old one, which may be freed afterwards. Cannot fail. */
-void manager_configure(struct manager *manager, const struct config *config);
+void manager_reload(struct manager *manager, const struct config *config, store_done *done,
+		    void *owner);
 
 /* Who is told of links, switches and repairs. */
 void manager_set_witness(struct manager *manager, struct witness witness);
@@ -81,8 +81,10 @@ const struct counters *manager_counters(const struct manager *manager);
 struct problems *manager_problems(struct manager *manager);
 /* Good until manager_destroy(). */
 struct drain_book *manager_drain_book(struct manager *manager);
-/* Whether a standby that is following us has yet to read the partitions and drains in force. */
+/* Whether the record is about to be on our disk or a standby's, so that an answer should wait. */
 bool manager_standby_lags(const struct manager *manager);
+/* The managers that have not stored the record, by name, for the caller to free; NULL for none. */
+char *manager_standbys_lacking(const struct manager *manager);
 struct sa_load manager_sa_load(const struct manager *manager);
 /* Good until manager_destroy(). */
 struct tenancy *manager_tenancy(struct manager *manager);

@@ -246,6 +246,7 @@ static void answer(const struct partition_call *call, struct reply *reply)
 		log_info("stored: partition %s%s%s", call->verb->name, name ? " " : "", name ?: "");
 	reply->head = reply_pack("{s:b, s:o}", "changed", call->outcome.changed, "warnings",
 				 warnings_of(call));
+	reply_warn_of_standbys(reply, call->host->manager);
 	reply->list = "matched";
 	reply->item = matched_item;
 	reply->end = call->members.count;

@@ -16,19 +16,7 @@ enum { FORMAT_VERSION = 1, MAX_NIBBLE = 15, MAX_MTU = 4096 };
 
 const char *const origin_words[] = { "implied", "file", "run-time" };
 
-static json_t *encode_group(const struct partition_group *group)
-{
-	char mgid[INET6_ADDRSTRLEN];
-
-	inet_ntop(AF_INET6, group->mgid, mgid, sizeof(mgid));
-	return json_pack(GROUP_FORMAT, "mgid", mgid, "qkey", (json_int_t)group->qkey, "flow_label",
-			 (json_int_t)group->flow_label, "rate_mbps", (json_int_t)group->rate_mbps,
-			 "mtu", (json_int_t)group->mtu, "sl", (json_int_t)group->sl,
-			 "traffic_class", (json_int_t)group->traffic_class, "scope",
-			 (json_int_t)group->scope);
-}
-
-/* Half a policy must never be stored. Only a lack of memory fails here; see util/alloc.h. */
+/* Only a lack of memory fails here; see util/alloc.h. */
 static void append(json_t *list, json_t *item)
 {
 	if (json_array_append_new(list, item))
@@ -46,34 +34,6 @@ json_t *members_encode(const struct partition *partition)
 		free(word);
 	}
 	return members;
-}
-
-static json_t *encode_partition(const struct partition *partition)
-{
-	json_t *members = members_encode(partition), *groups = json_array();
-
-	for (size_t i = 0; i < partition->group_count; i++)
-		append(groups, encode_group(&partition->groups[i]));
-	return json_pack(PARTITION_FORMAT, "name", partition->name, "pkey",
-			 (json_int_t)partition->pkey, "origin", origin_words[partition->origin],
-			 "sl", (json_int_t)partition->sl, "ipoib", partition->ipoib, "index0",
-			 partition->index0, "members", members, "groups", groups);
-}
-
-char *policy_encode(const struct policy *policy)
-{
-	json_t *partitions = json_array();
-
-	for (size_t i = 0; i < policy->count; i++)
-		append(partitions, encode_partition(&policy->partitions[i]));
-
-	json_t *root = json_pack("{s:i, s:o}", "version", FORMAT_VERSION, "partitions", partitions);
-	char *text = json_dumps(root, JSON_COMPACT);
-
-	if (!text)
-		abort();
-	json_decref(root);
-	return text;
 }
 
 static bool within(json_int_t value, json_int_t max)

@@ -1,4 +1,4 @@
-/* A whole policy as versioned JSON text, for the store. Equal policies give equal text. */
+/* Partitions in JSON: their members for answers, and a whole policy as release 0.1.0 stored it. */
 #pragma once
 
 #include <jansson.h>
@@ -10,7 +10,5 @@ extern const char *const origin_words[];
 
 /* A new list of the words that member_parse() reads. */
 json_t *members_encode(const struct partition *partition);
-/* The caller frees the result. */
-char *policy_encode(const struct policy *policy);
 /* Takes any text. The caller gets one reference; NULL, with the cause in `err`. */
 struct policy *policy_decode(const char *text, struct error *err);

@@ -21,6 +21,13 @@ static void run_dry_reload(struct call *call)
 /* What has been answered must outlast a takeover too. */
 static bool finish_reload(struct call *call)
 {
+	if (call->host->reloads_ended < call->awaited)
+		return false;
+	if (*call->host->reload_refusal.text) {
+		reply_refuse(&call->reply, "reload refused, the old configuration stays: %s",
+			     call->host->reload_refusal.text);
+		return true;
+	}
 	if (manager_standby_lags(call->host->manager))
 		return false;
 
@@ -31,13 +38,14 @@ static bool finish_reload(struct call *call)
 	if (json_array_size(warnings))
 		json_object_set(call->reply.head, "warnings", warnings);
 	json_decref(warnings);
+	if (manager_status(call->host->manager)->state == SM_MASTER)
+		reply_warn_of_standbys(&call->reply, call->host->manager);
 	return true;
 }
 
 void reload_call_reload(struct call *call, const json_t *args)
 {
 	const char *flag = call_argument(args, 0);
-	struct error err;
 
 	if (flag) {
 		if (!strcmp(flag, "--dry-run"))
@@ -47,11 +55,7 @@ void reload_call_reload(struct call *call, const json_t *args)
 				     "too many arguments: reload takes only --dry-run");
 		return;
 	}
-	if (call->host->reload(call->host, &err)) {
-		reply_refuse(&call->reply, "reload refused, the old configuration stays: %s",
-			     err.text);
-		return;
-	}
+	call->awaited = call->host->reload(call->host);
 	if (!finish_reload(call))
 		call->finish = finish_reload;
 	call->host->wake(call->host);

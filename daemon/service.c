@@ -30,11 +30,22 @@
 enum { ONCE_PATIENCE_S = 5 };
 /* How long a stop waits for a handover. Past that, the standby sees our port clear IsSM. */
 enum { PARTING_PATIENCE_S = 2 };
+/* How long it waits before that, for the last change to be stored and copied. */
+enum { SETTLING_PATIENCE_S = 20 };
 
 static const int handled_signals[] = { SIGHUP, SIGINT, SIGTERM };
 
 /* Each kind of job has a thread, so that no repair, and no write that is awaited, is held up. */
 enum { FOR_REPAIRS, FOR_BACKGROUND, FOR_INSPECTIONS, FOR_WRITES, FOR_FILES, WORKER_COUNT };
+
+/* A reload's files are read on a worker. */
+struct reload_job {
+	struct sm_job job;
+	bool is_running, is_wanted_again;
+	struct config *config; /* NULL if it was refused. */
+	struct supply *supply;
+	struct error refusal;
+};
 
 struct service {
 	struct sm_io io;
@@ -52,7 +63,9 @@ struct service {
 	struct metrics_server *metrics;
 	struct notifier *notifier;
 	struct event *run, *second, *parting, *signals[ARRAY_SIZE(handled_signals)];
-	bool once, stopping, reload_was_refused;
+	struct reload_job reload;
+	enum { RUNNING, SETTLING, HANDING_OVER, ENDED } life;
+	bool once;
 	unsigned idle_s;
 	int exit_status;
 };
@@ -154,51 +167,95 @@ static struct config *read_config(struct control_host *host, struct error *err)
 	return NULL;
 }
 
-static int swap_config(struct service *service, struct error *err)
+static void begin_reload(struct service *service)
 {
-	struct config *next = read_config(&service->host, err);
-	struct supply *supply = NULL;
-
-	if (!next || suppliers_load(next->routing, next->routing_file, &supply, err) < 0) {
-		config_destroy(next);
-		return -EINVAL;
-	}
-	if (manager_prepare(service->host.manager, next, err) < 0) {
-		suppliers_unload(supply);
-		config_destroy(next);
-		return -EINVAL;
-	}
-	swap_supply(service, supply);
-	log_set_level(next->log_level);
-	manager_configure(service->host.manager, next);
-	config_destroy(service->config);
-	service->config = next;
-	metrics_server_listen(service->metrics, next->metrics_listen);
-	return 0;
+	service->reload.is_running = true;
+	service->reload.is_wanted_again = false;
+	notify_reloading();
+	submit(service, FOR_FILES, &service->reload.job);
 }
 
-static int reload(struct control_host *host, struct error *err)
+/* The running configuration does not change while this reads it. */
+static void read_files(struct sm_job *job)
 {
-	struct service *service = CONTAINER_OF(host, struct service, host);
-	int rc;
+	struct service *service = CONTAINER_OF(job, struct service, reload.job);
+	struct reload_job *reload = &service->reload;
+	struct config *next = read_config(&service->host, &reload->refusal);
 
-	notify_reloading();
-	rc = swap_config(service, err);
-	if (rc == 0) {
-		problems_clear_kind(manager_problems(host->manager), RELOAD_REFUSED);
-		log_info("configuration reloaded");
-		chronicle_note(service->chronicle, "reload", "configuration reloaded");
-	} else {
+	if (next && suppliers_load(next->routing, next->routing_file, &reload->supply,
+				   &reload->refusal) == 0)
+		reload->config = next;
+	else
+		config_destroy(next);
+}
+
+static void drop_reloaded(struct reload_job *reload)
+{
+	suppliers_unload(reload->supply);
+	config_destroy(reload->config);
+	reload->supply = NULL;
+	reload->config = NULL;
+}
+
+static void adopt_reloaded(struct service *service)
+{
+	swap_supply(service, service->reload.supply);
+	config_destroy(service->config);
+	service->config = service->reload.config;
+	service->reload.supply = NULL;
+	service->reload.config = NULL;
+	log_set_level(service->config->log_level);
+	metrics_server_listen(service->metrics, service->config->metrics_listen);
+	problems_clear_kind(manager_problems(service->host.manager), RELOAD_REFUSED);
+	log_info("configuration reloaded");
+	chronicle_note(service->chronicle, "reload", "configuration reloaded");
+}
+
+static void end_reload(void *owner, const struct error *refusal)
+{
+	struct service *service = owner;
+	struct control_host *host = &service->host;
+
+	if (refusal) {
+		drop_reloaded(&service->reload);
 		problems_raise(manager_problems(host->manager), RELOAD_REFUSED, 0,
-			       "reload refused, the old configuration stays: %s", err->text);
+			       "reload refused, the old configuration stays: %s", refusal->text);
 		/* A problem is logged only when it appears. */
-		if (service->reload_was_refused)
-			log_warning("reload refused again: %s", err->text);
+		if (*host->reload_refusal.text)
+			log_warning("reload refused again: %s", refusal->text);
+	} else {
+		adopt_reloaded(service);
 	}
-	service->reload_was_refused = rc < 0;
+	host->reload_refusal = refusal ? *refusal : (struct error){ 0 };
+	host->reloads_ended++;
+	service->reload.is_running = false;
 	notify_ready();
 	wake(host);
-	return rc;
+	if (service->reload.is_wanted_again)
+		begin_reload(service);
+}
+
+static void on_files_read(struct sm_job *job)
+{
+	struct service *service = CONTAINER_OF(job, struct service, reload.job);
+
+	if (service->life == ENDED)
+		return;
+	if (service->reload.config)
+		manager_reload(service->host.manager, service->reload.config, end_reload, service);
+	else
+		end_reload(service, &service->reload.refusal);
+}
+
+/* One that is under way may have read the files before they changed, so another follows it. */
+static uint64_t reload(struct control_host *host)
+{
+	struct service *service = CONTAINER_OF(host, struct service, host);
+
+	service->reload.is_wanted_again = true;
+	if (!service->reload.is_running)
+		begin_reload(service);
+	return host->reloads_ended + 1 + service->reload.is_wanted_again;
 }
 
 static void leave_loop(struct service *service, int exit_status)
@@ -216,6 +273,21 @@ static void end_once(struct service *service, const struct sweep_status *status)
 	leave_loop(service, status->subnet_up ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
+/* A change that a signal has made is as durable as one that was answered. */
+static bool is_settled(const struct service *service)
+{
+	return !service->reload.is_running && !manager_standby_lags(service->host.manager);
+}
+
+/* The loop goes on only while a standby is being offered the subnet. */
+static void begin_handing_over(struct service *service)
+{
+	service->life = HANDING_OVER;
+	manager_set_yielding(service->host.manager, true);
+	events_start_timer(service->parting, SECONDS(PARTING_PATIENCE_S));
+	wake(&service->host);
+}
+
 static void on_run(evutil_socket_t fd, short what, void *context)
 {
 	struct service *service = context;
@@ -228,7 +300,9 @@ static void on_run(evutil_socket_t fd, short what, void *context)
 		events_start_timer(service->run, deadline_us > now_us ? deadline_us - now_us : 0);
 	chronicle_follow(service->chronicle, status, manager_view(service->host.manager)->fabric);
 	notifier_show(service->notifier, status, port_keeper_name(service->keeper));
-	if (service->stopping && !status->handing_over)
+	if (service->life == SETTLING && is_settled(service))
+		begin_handing_over(service);
+	else if (service->life == HANDING_OVER && !status->handing_over)
 		leave_loop(service, EXIT_SUCCESS);
 	else if (service->once && (status->sweeps || status->state == SM_STANDBY))
 		end_once(service, status);
@@ -268,30 +342,35 @@ static void on_second(evutil_socket_t fd, short what, void *context)
 
 static void on_parting_overdue(evutil_socket_t fd, short what, void *context)
 {
+	struct service *service = context;
+
+	if (service->life == SETTLING) {
+		log_warning("the last change was not stored and copied within %d s",
+			    SETTLING_PATIENCE_S);
+		begin_handing_over(service);
+		return;
+	}
 	log_warning("no standby has taken the subnet within %d s", PARTING_PATIENCE_S);
-	leave_loop(context, EXIT_SUCCESS);
+	leave_loop(service, EXIT_SUCCESS);
 }
 
-/* The loop goes on only while a standby is being offered the subnet. */
 static void begin_stopping(struct service *service)
 {
-	service->stopping = true;
-	manager_set_yielding(service->host.manager, true);
-	events_start_timer(service->parting, SECONDS(PARTING_PATIENCE_S));
+	service->life = SETTLING;
+	events_start_timer(service->parting, SECONDS(SETTLING_PATIENCE_S));
 	wake(&service->host);
 }
 
 static void on_signal(evutil_socket_t number, short what, void *context)
 {
 	struct service *service = context;
-	struct error err;
 
 	if (number == SIGHUP) {
-		reload(&service->host, &err);
+		reload(&service->host);
 		return;
 	}
 	log_info("stopping on %s", number == SIGINT ? "SIGINT" : "SIGTERM");
-	if (service->once || service->stopping ||
+	if (service->once || service->life != RUNNING ||
 	    manager_status(service->host.manager)->state != SM_MASTER)
 		leave_loop(service, service->once ? EXIT_FAILURE : EXIT_SUCCESS);
 	else
@@ -388,6 +467,7 @@ static void finish_jobs(struct service *service)
 
 static void stop(struct service *service)
 {
+	service->life = ENDED;
 	port_keeper_destroy(service->keeper);
 	service->keeper = NULL;
 	control_close(service->control);
@@ -431,6 +511,7 @@ int service_run(struct config *config, struct supply *supply, const struct confi
 			  .wake = wake,
 			  .port_name = port_name,
 			  .offload = host_offload },
+		.reload.job = { .work = read_files, .done = on_files_read },
 		.source = source,
 		.config = config,
 		.supply = supply,
@@ -449,6 +530,7 @@ int service_run(struct config *config, struct supply *supply, const struct confi
 	}
 	stop(&service);
 	destroy_events(&service);
+	drop_reloaded(&service.reload);
 	suppliers_unload(service.supply);
 	config_destroy(service.config);
 	return service.exit_status;

@@ -6,197 +6,213 @@
 #include <string.h>
 
 #include "daemon/policy_compare.h"
-#include "daemon/policy_store.h"
 #include "daemon/policy_warnings.h"
+#include "daemon/record_policy.h"
 #include "util/alloc.h"
 #include "util/log.h"
 
 struct tenancy {
 	struct tenancy_context context;
 	const struct config *config;
-	struct policy *policy;
-	enum policy_source source;
-	struct policy *read_only; /* The policy, undefined, while its source is unknown. */
-	bool is_following, master_has_none;
+	enum tenancy_role role;
+	bool suspects_others;
 
-	/* The edit that is being stored. */
-	struct policy *next;
+	uint64_t serial, digest; /* Of the record, and of its policy, when we last looked. */
+	struct policy *recorded;
+	struct policy *policy; /* With our configuration's partitions, if they are yet to enter. */
+
+	/* The edit or reload that is being stored. */
+	const struct config *next_config;
 	struct edit_outcome *outcome; /* NULL if nobody waits. */
+	uint64_t proposed_digest;
+	bool changes_policy;
 };
 
-struct tenancy *tenancy_create(const struct tenancy_context *context, struct error *err)
-{
-	struct tenancy tenancy = { *context, .policy = policy_store_load(context->store, err),
-				   .source = policy_store_load_source(context->store) };
+/* How a policy compares with our configuration */
 
-	return tenancy.policy ? xmemdup(&tenancy, 1, sizeof(tenancy)) : NULL;
+/* As policy_merge(), but as a record would hold it: with no member listed twice. */
+static struct policy *merged_as_recorded(const struct policy *recorded, const struct config *config,
+					 struct error *err)
+{
+	struct policy *merged = policy_merge(recorded, config->policy, err);
+
+	if (!merged || !merged->is_defined || policies_equal(merged, recorded))
+		return merged;
+
+	struct record record = record_begin(&(struct record){ 0 }, WRITER_UNVERSIONED);
+
+	record_set_policy(&record, merged);
+	policy_put(merged);
+	merged = record_policy(&record, err);
+	record_release(&record);
+	return merged;
+}
+
+/* The first difference from what our configuration makes of the record's policy; or NULL. */
+static char *difference(const struct tenancy *tenancy)
+{
+	const struct policy *configured = tenancy->config->policy, *recorded = tenancy->recorded;
+	struct error err;
+
+	if (!recorded->is_defined)
+		return NULL;
+	if (policy_is_kept(recorded, configured))
+		return policy_difference(configured, recorded);
+
+	struct policy *ours = merged_as_recorded(recorded, tenancy->config, &err);
+	char *text = ours ? policy_difference(ours, recorded) : xstrdup(err.text);
+
+	policy_put(ours);
+	return text;
+}
+
+static void report_difference(const struct tenancy *tenancy, const char *text)
+{
+	struct problems *problems = tenancy->context.problems;
+	bool is_standby = tenancy->role == TENANCY_STANDBY || tenancy->role == TENANCY_COPY;
+	enum doubt doubt = record_doubt(&tenancy->context.keeper->record);
+
+	if (!text && doubt == DOUBT_FOREIGN_MASTER)
+		text = "the ports hold other P_Keys than we would give them";
+	if (text && doubt != DOUBT_ABSENT_MANAGER)
+		problems_raise(problems, POLICY_DIFFERS, 0,
+			       "our partitions are not the %s: %s. Its own stay in force "
+			       "until `weftctl reload` is run here as master",
+			       is_standby ? "master's" : "last master's", text);
+	else if (tenancy->role == TENANCY_COPY && tenancy->policy->is_defined &&
+		 !tenancy->recorded->is_defined)
+		problems_raise(
+			problems, POLICY_DIFFERS, 0,
+			"our partitions are not the master's: it has none, and we have some, "
+			"which we will enforce if we take over");
+	else
+		problems_clear(problems, POLICY_DIFFERS, 0);
+}
+
+/* The policy in force */
+
+static void choose_policy(struct tenancy *tenancy)
+{
+	struct policy *recorded = tenancy->recorded, *next = NULL;
+	struct error clash;
+
+	if (!recorded->is_defined ||
+	    (tenancy->role != TENANCY_MASTER && !tenancy->context.keeper->overrides_file))
+		next = merged_as_recorded(recorded, tenancy->config, &clash);
+	if (next && !next->is_defined)
+		next->is_on_trial = tenancy->suspects_others;
+	next = next ?: policy_get(recorded);
+
+	struct policy *old = tenancy->policy;
+
+	/* A new policy costs a sweep. */
+	if (old && old->is_defined == next->is_defined && old->is_on_trial == next->is_on_trial &&
+	    policies_equal(old, next)) {
+		policy_put(next);
+	} else {
+		tenancy->policy = next;
+		policy_put(old);
+	}
+	policy_warnings_raise(tenancy->context.problems, tenancy->policy, tenancy->config->policy);
+}
+
+/* Returns whether the record's policy has changed. */
+static bool read_record(struct tenancy *tenancy)
+{
+	const struct record_keeper *keeper = tenancy->context.keeper;
+	uint64_t old = tenancy->digest;
+	struct error err;
+
+	if (tenancy->serial == keeper->serial)
+		return false;
+	tenancy->serial = keeper->serial;
+	tenancy->digest = record_policy_digest(&keeper->record);
+	if (tenancy->digest == old)
+		return false;
+	policy_put(tenancy->recorded);
+	tenancy->recorded = record_policy(&keeper->record, &err);
+	assert(tenancy->recorded); /* No record is taken without this check. */
+	return true;
+}
+
+/*
+ * Partitions that came from another manager or from the ports override our configuration, through
+ * restarts too, for as long as the two differ.
+ */
+static void settle(struct tenancy *tenancy, bool is_from_others)
+{
+	struct record_keeper *keeper = tenancy->context.keeper;
+	char *text = is_from_others || keeper->overrides_file ? difference(tenancy) : NULL;
+
+	record_keeper_set_overrides_file(keeper, text);
+	choose_policy(tenancy);
+	report_difference(tenancy, text);
+	free(text);
+}
+
+void tenancy_follow(struct tenancy *tenancy)
+{
+	if (read_record(tenancy))
+		settle(tenancy, true);
+}
+
+struct tenancy *tenancy_create(const struct tenancy_context *context, const struct config *config,
+			       struct error *err)
+{
+	struct tenancy *tenancy = xcalloc(1, sizeof(*tenancy));
+
+	tenancy->context = *context;
+	tenancy->config = config;
+	read_record(tenancy);
+	if (!context->keeper->overrides_file) {
+		tenancy->policy = merged_as_recorded(tenancy->recorded, config, err);
+		if (!tenancy->policy) {
+			tenancy_destroy(tenancy);
+			return NULL;
+		}
+	}
+	settle(tenancy, false);
+	return tenancy;
 }
 
 void tenancy_destroy(struct tenancy *tenancy)
 {
 	if (!tenancy)
 		return;
-	policy_put(tenancy->next);
-	policy_put(tenancy->read_only);
+	policy_put(tenancy->recorded);
 	policy_put(tenancy->policy);
 	free(tenancy);
 }
 
-/* Between a master's policy and what our configuration makes of it; NULL if there is none. */
-static char *difference(const struct tenancy *tenancy, const struct policy *masters)
+/* They are in force even if the disk is full: a restart finds them in the configuration again. */
+static void enter_configuration(struct tenancy *tenancy)
 {
-	const struct policy *configured = tenancy->config->policy;
-	struct error err;
+	struct record_keeper *keeper = tenancy->context.keeper;
+	struct record draft = record_keeper_begin(keeper);
 
-	if (policy_is_kept(masters, configured))
-		return policy_difference(configured, masters);
-
-	struct policy *ours = policy_merge(masters, configured, &err);
-	char *text = ours ? policy_difference(ours, masters) : xstrdup(err.text);
-
-	policy_put(ours);
-	return text;
+	record_set_policy(&draft, tenancy->policy);
+	record_keeper_apply(keeper, &draft);
+	record_keeper_claim(keeper);
+	read_record(tenancy);
 }
 
-static enum policy_source source_of(const struct tenancy *tenancy, const struct policy *masters)
+void tenancy_set_role(struct tenancy *tenancy, enum tenancy_role role)
 {
-	char *text = difference(tenancy, masters);
-	enum policy_source source = text ? SOURCE_MASTER : SOURCE_OURS;
-
-	free(text);
-	return source;
-}
-
-static void report_difference(const struct tenancy *tenancy)
-{
-	struct problems *problems = tenancy->context.problems;
-	char *text = tenancy->source == SOURCE_MASTER ? difference(tenancy, tenancy->policy) : NULL;
-
-	if (tenancy->source == SOURCE_UNKNOWN && tenancy->master_has_none &&
-	    tenancy->policy->is_defined)
-		text = xstrdup("it has none, and we have some");
-	if (text)
-		problems_raise(problems, POLICY_DIFFERS, 0,
-			       "our partitions are not the %s: %s. Its own stay in force until "
-			       "`weftctl reload` is run here as master",
-			       tenancy->is_following ? "master's" : "last master's", text);
-	else
-		problems_clear(problems, POLICY_DIFFERS, 0);
-	free(text);
-}
-
-static void set_source(struct tenancy *tenancy, enum policy_source source)
-{
-	if (source != tenancy->source)
-		policy_store_write_source(tenancy->context.store, source);
-	tenancy->source = source;
-}
-
-static void follow_source(struct tenancy *tenancy)
-{
-	struct error impossible; /* The same partitions have made a policy before. */
-
-	if (tenancy->source == SOURCE_MASTER)
-		set_source(tenancy, source_of(tenancy, tenancy->policy));
-	policy_put(tenancy->read_only);
-	tenancy->read_only = NULL;
-	if (tenancy->source == SOURCE_UNKNOWN && tenancy->policy->is_defined) {
-		tenancy->read_only = policy_create(tenancy->policy->partitions,
-						   tenancy->policy->count, &impossible);
-		assert(tenancy->read_only);
-		tenancy->read_only->is_defined = false;
-		tenancy->read_only->is_on_trial = true;
-	}
-	report_difference(tenancy);
-}
-
-/* Takes the reference over. */
-static void adopt(struct tenancy *tenancy, struct policy *policy)
-{
-	policy_put(tenancy->policy);
-	tenancy->policy = policy;
-	follow_source(tenancy);
-	policy_warnings_raise(tenancy->context.problems, policy, tenancy->config->policy);
-}
-
-/* Writes only a change, so that a full disk does not stop a plain restart. */
-static int write_policy(const struct tenancy *tenancy, const struct policy *next, struct error *err)
-{
-	if (!next->is_defined || policies_equal(tenancy->policy, next))
-		return 0;
-	return policy_store_write(tenancy->context.store, next, err);
-}
-
-/* Adopts `next` if it is stored, and puts it if not. */
-static int end_commit(struct tenancy *tenancy, struct policy *next, struct error *err)
-{
-	if (write_policy(tenancy, next, err) < 0) {
-		policy_put(next);
-		return error_set(err, -EIO, "the partitions cannot be stored: %s", err->text);
-	}
-	adopt(tenancy, next);
-	return 0;
-}
-
-/* Waits for the edit that is being stored, if there is one. */
-static void settle(struct tenancy *tenancy)
-{
-	struct edit_outcome outcome = { .is_done = true };
-
-	if (!tenancy->next)
+	tenancy_follow(tenancy);
+	if (role == tenancy->role)
 		return;
-	outcome.rc = end_commit(tenancy, tenancy->next, &outcome.failure);
-	outcome.changed = outcome.rc == 0;
-	if (tenancy->outcome)
-		*tenancy->outcome = outcome;
-	tenancy->next = NULL;
-	tenancy->outcome = NULL;
-	if (outcome.changed)
-		tenancy->context.enforce(tenancy->context.listener, tenancy->policy);
-	else
-		log_warning("a change to a partition was refused: %s", outcome.failure.text);
+	tenancy->role = role;
+	if (role == TENANCY_MASTER)
+		enter_configuration(tenancy);
+	settle(tenancy, role == TENANCY_COPY);
 }
 
-struct policy *tenancy_preview(struct tenancy *tenancy, const struct config *config,
-			       struct error *err)
+void tenancy_suspect_others(struct tenancy *tenancy)
 {
-	settle(tenancy);
-	return policy_merge(tenancy->policy, config->policy, err);
-}
-
-int tenancy_configure(struct tenancy *tenancy, const struct config *config, struct error *err)
-{
-	assert(tenancy->config || !tenancy->next);
-
-	const struct config *before = tenancy->config;
-	bool is_on_purpose = before && !tenancy->is_following;
-
-	/* Even a policy that was the same as ours is still the master's. */
-	if (!is_on_purpose &&
-	    (tenancy->source == SOURCE_MASTER ||
-	     (before && tenancy->source == SOURCE_OURS && tenancy->policy->is_defined))) {
-		settle(tenancy);
-		tenancy->config = config;
-		set_source(tenancy, SOURCE_MASTER);
-		adopt(tenancy, policy_get(tenancy->policy));
-		return 0;
-	}
-
-	struct policy *next = tenancy_preview(tenancy, config, err);
-
-	if (!next)
-		return -EINVAL;
-	tenancy->config = config;
-
-	int rc = end_commit(tenancy, next, err);
-
-	if (rc < 0) {
-		tenancy->config = before;
-	} else if (is_on_purpose) {
-		set_source(tenancy, SOURCE_OURS);
-		follow_source(tenancy);
-	}
-	return rc;
+	if (tenancy->suspects_others)
+		return;
+	tenancy->suspects_others = true;
+	choose_policy(tenancy);
 }
 
 struct policy *tenancy_policy(const struct tenancy *tenancy)
@@ -214,47 +230,166 @@ bool tenancy_is_kept(const struct tenancy *tenancy)
 	return policy_is_kept(tenancy->policy, tenancy->config->policy);
 }
 
-const char tenancy_foreign_refusal[] = "ports hold P_Keys from another manager, which this would "
-				       "take away: configure partitions in a file first";
+/* Edits and reloads */
 
-/* A first edit would replace another manager's partitions with an open default one. */
+static void on_committed(void *owner, const struct error *failure)
+{
+	struct tenancy *tenancy = owner;
+	struct edit_outcome outcome = { true, .changed = !failure && tenancy->changes_policy };
+
+	if (failure) {
+		outcome.rc = error_set(&outcome.failure, -EIO,
+				       "the partitions cannot be stored: %s", failure->text);
+		if (!tenancy->next_config)
+			log_warning("a change to a partition was refused: %s",
+				    outcome.failure.text);
+	} else {
+		tenancy->config = tenancy->next_config ?: tenancy->config;
+		read_record(tenancy);
+		/* Another manager's change may have come while ours was being stored. */
+		settle(tenancy, tenancy->digest != tenancy->proposed_digest);
+	}
+	if (tenancy->outcome)
+		*tenancy->outcome = outcome;
+	tenancy->outcome = NULL;
+	tenancy->next_config = NULL;
+}
+
+static bool refuse(struct edit_outcome *outcome, int rc)
+{
+	outcome->rc = rc;
+	outcome->is_done = true;
+	return true;
+}
+
 static int check_edit(const struct tenancy *tenancy, struct error *err)
 {
 	const struct tenancy_context *context = &tenancy->context;
 
-	if (tenancy->is_following)
+	if (tenancy->role == TENANCY_STANDBY || tenancy->role == TENANCY_COPY)
 		return error_set(err, -EPERM,
 				 "this manager is a standby: change partitions on the master");
-	if (tenancy->source == SOURCE_UNKNOWN)
-		return error_set(
-			err, -EBUSY,
-			"the P_Keys that the last master left are still being read: try again");
-	if (tenancy->policy->is_defined)
-		return 0;
+	if (record_keeper_is_busy(context->keeper))
+		return -EAGAIN;
 	return context->check_ports ? context->check_ports(context->listener, err) : 0;
+}
+
+/*
+ * Another manager may meanwhile have been told otherwise of these members, so they are entered even
+ * if nothing changes here.
+ */
+static void confirm_members(const struct tenancy *tenancy, struct record *draft,
+			    const struct policy *next, const struct policy_edit *edit)
+{
+	if ((edit->verb != EDIT_ADD && edit->verb != EDIT_REMOVE) ||
+	    !record_keeper_knows_others(tenancy->context.keeper))
+		return;
+
+	const struct partition *named = policy_find_name(next, edit->partition.name);
+
+	record_confirm_members(draft, named->pkey, edit->partition.members,
+			       edit->partition.member_count);
 }
 
 bool tenancy_edit(struct tenancy *tenancy, const struct policy_edit *edit,
 		  struct edit_outcome *outcome)
 {
-	int rc = tenancy->next ? -EAGAIN : check_edit(tenancy, &outcome->failure);
+	struct record_keeper *keeper = tenancy->context.keeper;
 
-	if (rc == -EAGAIN)
+	tenancy_follow(tenancy);
+
+	int rc = check_edit(tenancy, &outcome->failure);
+
+	if (rc < 0)
+		return rc != -EAGAIN && refuse(outcome, rc);
+
+	struct policy *next =
+		policy_apply(tenancy->policy, tenancy->config->policy, edit, &outcome->failure);
+
+	if (!next)
+		return refuse(outcome, -EINVAL);
+
+	struct record draft = record_keeper_propose(keeper);
+
+	tenancy->changes_policy = !policies_equal(tenancy->policy, next);
+	if (tenancy->changes_policy)
+		record_set_policy(&draft, next);
+	confirm_members(tenancy, &draft, next, edit);
+	record_prune_found(&draft);
+	policy_put(next);
+	tenancy->outcome = outcome;
+	tenancy->proposed_digest = record_policy_digest(&draft);
+	record_keeper_commit(keeper, &draft, keeper->overrides_file, on_committed, tenancy);
+	return true;
+}
+
+/*
+ * A reload is the administrator's word on all that a foreign master has left. Of what an absent
+ * manager may have decided, it speaks only for the partitions in the file.
+ */
+static struct policy *draft_reload(struct record *draft, const struct config *config,
+				   struct error *err)
+{
+	if (record_doubt(draft) == DOUBT_FOREIGN_MASTER) {
+		record_drop_found(draft, config->policy->is_defined ? FOUND_ALL : FOUND_OF_DECIDED);
+		record_accept_found(draft);
+	} else if (config->policy->is_defined) {
+		record_drop_found(draft, FOUND_OF_FILES);
+	}
+
+	struct policy *base = record_policy(draft, err);
+	struct policy *next = base ? merged_as_recorded(base, config, err) : NULL;
+
+	policy_put(base);
+	return next;
+}
+
+struct policy *tenancy_preview(struct tenancy *tenancy, const struct config *config,
+			       struct error *err)
+{
+	const struct record *record = &tenancy->context.keeper->record;
+
+	tenancy_follow(tenancy);
+	if (!record_doubt(record))
+		return merged_as_recorded(tenancy->recorded, config, err);
+
+	struct record draft = record_begin(record, WRITER_UNVERSIONED);
+	struct policy *next = draft_reload(&draft, config, err);
+
+	record_release(&draft);
+	return next;
+}
+
+bool tenancy_reload(struct tenancy *tenancy, const struct config *config,
+		    struct edit_outcome *outcome)
+{
+	struct record_keeper *keeper = tenancy->context.keeper;
+
+	if (record_keeper_is_busy(keeper))
 		return false;
-
-	struct policy *next = rc ? NULL
-				 : policy_apply(tenancy->policy, tenancy->config->policy, edit,
-						&outcome->failure);
-
-	if (!next || policies_equal(tenancy->policy, next)) {
-		outcome->rc = next ? 0 : -EINVAL;
+	tenancy_follow(tenancy);
+	if (tenancy->role != TENANCY_MASTER) {
+		tenancy->config = config;
+		settle(tenancy, tenancy->role == TENANCY_COPY);
 		outcome->is_done = true;
-		policy_put(next);
 		return true;
 	}
-	tenancy->next = next;
+
+	struct record draft = record_keeper_propose(keeper);
+	struct policy *next = draft_reload(&draft, config, &outcome->failure);
+
+	if (!next) {
+		record_release(&draft);
+		return refuse(outcome, -EINVAL);
+	}
+	record_set_policy(&draft, next);
+	record_drop(&draft, ITEM_CONFLICT, ANY_SCOPE);
+	record_prune_found(&draft);
+	policy_put(next);
 	tenancy->outcome = outcome;
-	tenancy_run(tenancy);
+	tenancy->proposed_digest = record_policy_digest(&draft);
+	tenancy->next_config = config;
+	record_keeper_commit(keeper, &draft, false, on_committed, tenancy);
 	return true;
 }
 
@@ -262,65 +397,4 @@ void tenancy_abandon(struct tenancy *tenancy, const struct edit_outcome *outcome
 {
 	if (tenancy->outcome == outcome)
 		tenancy->outcome = NULL;
-}
-
-bool tenancy_run(struct tenancy *tenancy)
-{
-	settle(tenancy);
-	return tenancy->next;
-}
-
-void tenancy_set_following(struct tenancy *tenancy, bool following)
-{
-	if (following == tenancy->is_following)
-		return;
-	tenancy->is_following = following;
-	report_difference(tenancy);
-}
-
-/* It is in force even if it cannot be stored: ours might open a partition. */
-void tenancy_inherit(struct tenancy *tenancy, struct policy *policy)
-{
-	struct error err;
-
-	settle(tenancy);
-
-	bool was_read_only = tenancy->read_only, is_new = policy != tenancy->policy;
-	enum policy_source source = source_of(tenancy, policy);
-
-	/* Ports cannot tell all that an administrator has defined, so that is not thrown away. */
-	if (was_read_only && is_new && !tenancy->is_following)
-		policy_store_set_aside(tenancy->context.store, tenancy->policy);
-	/* In such an order that no crash lets a restart replace the master's policy by ours. */
-	if (tenancy->source == SOURCE_OURS)
-		set_source(tenancy, source);
-
-	if (write_policy(tenancy, policy, &err) < 0)
-		log_warning("the master's partitions cannot be stored: %s", err.text);
-	set_source(tenancy, source);
-	adopt(tenancy, policy);
-	if (was_read_only || is_new)
-		tenancy->context.enforce(tenancy->context.listener, tenancy->policy);
-}
-
-void tenancy_doubt(struct tenancy *tenancy, bool master_has_none)
-{
-	bool was_in_doubt = tenancy_is_in_doubt(tenancy);
-
-	settle(tenancy);
-	tenancy->master_has_none = master_has_none;
-	set_source(tenancy, SOURCE_UNKNOWN);
-	follow_source(tenancy);
-	if (!was_in_doubt && tenancy->read_only)
-		tenancy->context.enforce(tenancy->context.listener, tenancy->policy);
-}
-
-bool tenancy_is_in_doubt(const struct tenancy *tenancy)
-{
-	return tenancy->source == SOURCE_UNKNOWN;
-}
-
-struct policy *tenancy_for_ports(const struct tenancy *tenancy)
-{
-	return tenancy->read_only ?: tenancy->policy;
 }

@@ -1,9 +1,17 @@
 #include "fabric/journal.h"
 
+#include <endian.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "util/alloc.h"
+
+/* What precedes a row's name and value. Its numbers are big-endian, since standbys read it. */
+struct __attribute__((packed)) row_header {
+	uint64_t port_guid;
+	uint32_t age_s;
+	uint8_t kind, name_size, value_size;
+};
 
 void journal_release(struct journal *journal)
 {
@@ -24,18 +32,30 @@ void journal_add(struct journal *journal, const struct row *row)
 {
 	if (!journal || journal->is_muted)
 		return;
-	append(journal, row, sizeof(*row));
+
+	struct row_header header = { htobe64(row->port_guid), htobe32(row->age_s), row->kind,
+				     row->name_size, row->value_size };
+
+	append(journal, &header, sizeof(header));
 	append(journal, row->name, row->name_size);
 	append(journal, row->value, row->value_size);
 }
 
 bool journal_next(const struct journal *journal, size_t *at, struct row *row)
 {
-	if (*at >= journal->size)
+	struct row_header header;
+
+	if (*at + sizeof(header) > journal->size)
 		return false;
-	memcpy(row, journal->bytes + *at, sizeof(*row));
-	row->name = journal->bytes + *at + sizeof(*row);
-	row->value = row->name + row->name_size;
-	*at += sizeof(*row) + row->name_size + row->value_size;
+	memcpy(&header, journal->bytes + *at, sizeof(header));
+
+	const uint8_t *name = journal->bytes + *at + sizeof(header);
+
+	*at += sizeof(header) + header.name_size + header.value_size;
+	if (*at > journal->size)
+		return false;
+	*row = (struct row){ be64toh(header.port_guid), name,	     name + header.name_size,
+			     be32toh(header.age_s),	header.kind, header.name_size,
+			     header.value_size };
 	return true;
 }

@@ -1,6 +1,7 @@
 /*
- * What hosts have told the SA, as rows for the store: a list of changes, in the order in which they
- * were made. The SA gives the bytes their meaning, and the store keeps them by kind, port and name.
+ * What hosts have told the SA, as rows for the store and for standbys: a list of changes, in the
+ * order in which they were made. The SA gives the bytes their meaning, and the store keeps them by
+ * kind, port and name.
  */
 #pragma once
 
@@ -31,7 +32,10 @@ struct journal {
 void journal_release(struct journal *journal);
 /* Copies the row, with its name and value. Accepts a NULL journal. */
 void journal_add(struct journal *journal, const struct row *row);
-/* Steps through the rows from `*at` = 0. Each borrows from the journal. False after the last. */
+/*
+ * Steps through the rows from `*at` = 0. Each borrows from the journal, whose bytes may be any.
+ * False after the last that is whole.
+ */
 bool journal_next(const struct journal *journal, size_t *at, struct row *row);
 
 static inline bool journal_has_news(const struct journal *journal)

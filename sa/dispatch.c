@@ -102,7 +102,7 @@ static int edit_aliases(struct sa *sa, struct query *query)
 
 static int get_image(struct sa *sa, struct query *query)
 {
-	return image_serve(&sa->image_source, &sa->state, sa->policy, query);
+	return image_serve(&sa->image_source, &sa->state, query);
 }
 
 static const struct service {

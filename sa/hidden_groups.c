@@ -2,6 +2,7 @@
 
 #include "sa/ipoib.h"
 #include "util/alloc.h"
+#include "util/rng.h"
 
 /* Two MGIDs with one digest cost one of them its MLID, and no more. */
 static uint64_t digest_of(const uint8_t mgid[GID_SIZE])

@@ -48,8 +48,9 @@ UNIT_TESTS += tests/unit/test_sa_tenant_groups
 # A standby's copy of the master's tables.
 libweft_a_SOURCES += \
 	sa/image.h \
-	sa/image_install.c sa/image_install.h \
+	sa/image_rows.c sa/image_rows.h \
 	sa/image_source.c sa/image_source.h \
 	sa/hidden_groups.c sa/hidden_groups.h \
-	sa/mirror.c sa/mirror.h
+	sa/mirror.c sa/mirror.h \
+	sa/pages.c sa/pages.h
 UNIT_TESTS += tests/unit/test_mirror

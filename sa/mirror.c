@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "config/settings.h"
+#include "fabric/journal.h"
 #include "mad/sa_fabric.h"
 #include "sa/hidden_groups.h"
 #include "util/alloc.h"
@@ -15,6 +16,7 @@
 enum { IMAGE_TIMEOUT_MS = 1000, TABLE_TIMEOUT_MS = 10000, PATIENCE = 3 };
 /* Pages come at half of what our master allows one port; whole rounds far more slowly. */
 enum { PAGE_BYTES_PER_US = 8, ROUND_BYTES_PER_US = 2 };
+enum { MIRROR_TIDS = 1 << 30 }; /* The exchange of records has the higher ones. */
 enum { RMPP_SEGMENT = 28, MAX_PROBE_DOUBLINGS = 10 };
 enum {
 	STEP_IMAGE,
@@ -37,33 +39,26 @@ static const struct table {
 	[STEP_PATHS] = { &path_layout, SECTION_GROUP_PATHS },
 };
 
-static void empty(struct blob *blob)
+static void drop_arriving(struct mirror *mirror)
 {
-	free(blob->bytes);
-	*blob = (struct blob){ 0 };
-}
-
-static void append(struct blob *blob, const uint8_t *bytes, size_t length)
-{
-	GROW(blob->bytes, blob->capacity, blob->length + length + 1);
-	memcpy(blob->bytes + blob->length, bytes, length);
-	blob->length += length;
+	blob_release(&mirror->image.arriving);
+	blob_release(&mirror->paths);
 }
 
 static void empty_copy(struct mirror *mirror)
 {
 	for (int section = 0; section < SECTION_COUNT; section++)
-		empty(&mirror->copy.sections[section]);
-	mirror->generation = 0;
+		blob_release(&mirror->copy.sections[section]);
+	mirror->image.generation = 0;
 	mirror->has_copy = mirror->is_from_weft = false;
-	mirror->policy_news = true;
+	mirror->is_from_old_release = mirror->has_old_texts = false;
 }
 
 void mirror_reset(struct mirror *mirror)
 {
 	empty_copy(mirror);
-	empty(&mirror->arriving);
-	empty(&mirror->unasked);
+	drop_arriving(mirror);
+	blob_release(&mirror->unasked);
 	problems_clear(mirror->problems, COLD, 0);
 	*mirror = (struct mirror){ mirror->io, mirror->problems, .tid = mirror->tid };
 }
@@ -91,7 +86,7 @@ static void end_round(struct mirror *mirror)
 	mirror->round_bytes = 0;
 	mirror->failure = NULL;
 	mirror->owes_paths = false;
-	empty(&mirror->unasked);
+	blob_release(&mirror->unasked);
 }
 
 static void next_table(struct mirror *mirror)
@@ -102,9 +97,9 @@ static void next_table(struct mirror *mirror)
 
 static void fail(struct mirror *mirror, const char *why)
 {
-	empty(&mirror->arriving);
+	drop_arriving(mirror);
 	if (mirror->step == STEP_IMAGE &&
-	    (!mirror->generation || mirror->missed_images >= PATIENCE)) {
+	    (!mirror->image.generation || mirror->missed_images >= PATIENCE)) {
 		/* OpenSM logs every attribute and group that it lacks, so ask ever more rarely. */
 		mirror->owes_paths = true;
 		mirror->probe_us = now(mirror) +
@@ -135,9 +130,9 @@ static void finish_paths(struct mirror *mirror)
 {
 	struct blob *paths = &mirror->copy.sections[SECTION_GROUP_PATHS];
 
-	empty(paths);
-	*paths = mirror->arriving;
-	mirror->arriving = (struct blob){ 0 };
+	blob_release(paths);
+	*paths = mirror->paths;
+	mirror->paths = (struct blob){ 0 };
 	end_round(mirror);
 }
 
@@ -161,27 +156,21 @@ static uint16_t attribute_of(const struct mirror *mirror)
 
 static void ask(struct mirror *mirror, uint64_t sa_key)
 {
-	uint8_t mad[MAD_SIZE] = { UMAD_BASE_VERSION, UMAD_CLASS_SUBN_ADM, UMAD_SA_CLASS_VERSION,
-				  UMAD_SA_METHOD_GET_TABLE };
+	uint8_t mad[MAD_SIZE];
 	/* At first, silence more likely means a weft master that is not ready than a long table. */
 	bool is_brief = mirror->step == STEP_IMAGE ||
 			(!mirror->has_copy && mirror->failed_rounds < PATIENCE);
 	struct mad_packet packet = {
-		.address = { .lid = mirror->master_lid, .qpn = 1 },
+		.address = mirror->master,
 		.bytes = mad,
 		.length = sizeof(mad),
 		.timeout_ms = is_brief ? IMAGE_TIMEOUT_MS : TABLE_TIMEOUT_MS,
 	};
 
-	put32(mad + MAD_TID_LOW, ++mirror->tid);
-	put16(mad + MAD_ATTRIBUTE, attribute_of(mirror));
-	put64(mad + SA_SM_KEY, sa_key ?: WELL_KNOWN_KEY);
+	mirror->tid = (mirror->tid + 1) % MIRROR_TIDS;
+	pages_begin_request(mad, attribute_of(mirror), mirror->tid, sa_key);
 	if (mirror->step == STEP_IMAGE) {
-		put32(mad + SA_DATA + PAGE_MAGIC, IMAGE_MAGIC);
-		put32(mad + SA_DATA + PAGE_VERSION, IMAGE_VERSION);
-		put64(mad + SA_DATA + PAGE_GENERATION,
-		      mirror->arriving.length ? mirror->arriving_generation : mirror->generation);
-		put32(mad + SA_DATA + PAGE_OFFSET, mirror->arriving.length);
+		pages_ask(&mirror->image, mad + SA_DATA);
 	} else if (mirror->step == STEP_PATHS) {
 		put64(mad + SA_COMPONENT_MASK, COMPONENT(PATH_DGID));
 		memcpy(mad + SA_DATA + sa_field_at(&path_layout, PATH_DGID), next_unasked(mirror),
@@ -193,18 +182,19 @@ static void ask(struct mirror *mirror, uint64_t sa_key)
 	mirror->io->send(mirror->io, &packet);
 }
 
-uint64_t mirror_run(struct mirror *mirror, uint32_t master_lid, uint64_t sa_key,
+uint64_t mirror_run(struct mirror *mirror, const struct mad_address *master, uint64_t sa_key,
 		    const struct policy *policy)
 {
-	if (master_lid != mirror->master_lid) {
-		empty(&mirror->arriving);
-		empty(&mirror->unasked);
-		mirror->master_lid = master_lid;
+	if (master->lid != mirror->master.lid) {
+		drop_arriving(mirror);
+		blob_release(&mirror->unasked);
+		mirror->image.version = IMAGE_VERSION;
 		mirror->step = STEP_IMAGE;
 		mirror->is_asking = mirror->is_announced = mirror->owes_paths = false;
 		mirror->due_us = mirror->probe_us = mirror->missed_images = 0;
 	}
-	if (!master_lid)
+	mirror->master = *master;
+	if (!master->lid)
 		return NO_DEADLINE;
 	if (mirror->is_asking && now(mirror) >= mirror->due_us) {
 		mirror->is_asking = false;
@@ -219,73 +209,87 @@ uint64_t mirror_run(struct mirror *mirror, uint32_t master_lid, uint64_t sa_key,
 
 /* Images */
 
-static bool split_image(struct mirror *mirror)
+static bool blobs_equal(const struct blob *a, const struct blob *b)
 {
-	const struct blob *image = &mirror->arriving;
-	size_t starts[IMAGE_SECTIONS], at = 0;
+	return a->length == b->length && (!a->length || !memcmp(a->bytes, b->bytes, a->length));
+}
 
-	for (int section = 0; section < IMAGE_SECTIONS; section++) {
-		starts[section] = at + sizeof(uint32_t);
-		if (starts[section] > image->length ||
-		    get32(image->bytes + at) > image->length - starts[section])
+static bool take_old_image(struct mirror *mirror)
+{
+	const struct blob *image = &mirror->image.arriving;
+	struct blob *sections = mirror->copy.sections, parts[OLD_IMAGE_SECTIONS];
+	size_t at = 0;
+
+	for (struct blob *part = parts; part < parts + OLD_IMAGE_SECTIONS; part++) {
+		size_t start = at + sizeof(uint32_t);
+
+		if (start > image->length || get32(image->bytes + at) > image->length - start)
 			return false;
-		at = starts[section] + get32(image->bytes + at);
+		*part = (struct blob){ image->bytes + start, .length = get32(image->bytes + at) };
+		at = start + part->length;
 	}
-	empty_copy(mirror);
-	for (int section = 0; section < IMAGE_SECTIONS; section++) {
-		const uint8_t *start = image->bytes + starts[section];
 
-		append(&mirror->copy.sections[section], start, get32(start - sizeof(uint32_t)));
-	}
-	mirror->generation = mirror->arriving_generation;
-	mirror->has_copy = mirror->is_from_weft = true;
+	bool has_news = mirror->has_old_texts || !mirror->is_from_old_release ||
+			!blobs_equal(&parts[SECTION_OLD_POLICY], &sections[SECTION_OLD_POLICY]) ||
+			!blobs_equal(&parts[SECTION_OLD_DRAINS], &sections[SECTION_OLD_DRAINS]);
+
+	empty_copy(mirror);
+	for (int section = 0; section < OLD_IMAGE_SECTIONS; section++)
+		blob_append(&sections[section], parts[section].bytes, parts[section].length);
+	mirror->is_from_old_release = true;
+	mirror->has_old_texts = has_news;
+	mirror->has_services = sections[SECTION_OLD_SERVICES].length;
 	return true;
+}
+
+static void take_image(struct mirror *mirror)
+{
+	struct blob *image = &mirror->image.arriving;
+	const struct journal rows = { image->bytes, .size = image->length };
+	struct row row;
+
+	empty_copy(mirror);
+	mirror->has_services = false;
+	for (size_t at = 0; journal_next(&rows, &at, &row);)
+		mirror->has_services |= row.kind == ROW_SERVICE;
+	mirror->copy.sections[SECTION_ROWS] = *image;
+	*image = (struct blob){ 0 };
 }
 
 /* An image holds no ServiceKey, so the standard table is read for those. */
 static void finish_image(struct mirror *mirror, const uint8_t *header)
 {
-	empty(&mirror->arriving);
-	mirror->copy.clock_lead_us = get64(header + PAGE_CLOCK) - now(mirror);
+	drop_arriving(mirror);
+	mirror->image.generation = get64(header + PAGE_GENERATION);
+	mirror->has_copy = mirror->is_from_weft = true;
+	mirror->copy.clock_lead_us = get64(header + PAGE_NOTE) - now(mirror);
 	mirror->probe_us = mirror->missed_images = 0;
-	if (mirror->copy.sections[SECTION_SERVICES].length)
+	if (mirror->has_services)
 		mirror->step = STEP_SERVICES;
 	else
 		end_round(mirror);
 }
 
-/* Without RMPP only the start of a page arrives, and the next request goes on from there. */
 static const char *take_page(struct mirror *mirror, const uint8_t *page, size_t length)
 {
-	struct blob *image = &mirror->arriving;
-
-	if (length < PAGE_HEADER_SIZE || get32(page + PAGE_MAGIC) != IMAGE_MAGIC ||
-	    get32(page + PAGE_VERSION) != IMAGE_VERSION)
-		return "its answer is in an unknown format";
-
-	uint64_t generation = get64(page + PAGE_GENERATION);
-	size_t total = get32(page + PAGE_TOTAL);
-
-	if (!image->length && generation && generation == mirror->generation) {
-		finish_image(mirror, page);
-		return NULL;
-	}
-	if (image->length && generation != mirror->arriving_generation) {
-		empty(image);
+	switch (pages_take(&mirror->image, page, length)) {
+	case PAGES_MALFORMED:
+		return "its answer is malformed";
+	case PAGES_OUTDATED:
 		mirror->failure = "they change while they are read";
 		end_round(mirror);
 		return NULL;
-	}
-	if (total > IMAGE_MAX_BYTES || total <= image->length || length == PAGE_HEADER_SIZE ||
-	    get32(page + PAGE_OFFSET) != image->length)
-		return "its answer is malformed";
-	mirror->arriving_generation = generation;
-	append(image, page + PAGE_HEADER_SIZE,
-	       MIN(length - PAGE_HEADER_SIZE, total - image->length));
-	if (image->length < total)
+	case PAGES_UNFINISHED:
 		return NULL;
-	if (image_generation(image) != generation || !split_image(mirror))
-		return "its answer is damaged";
+	case PAGES_COMPLETE:
+		if (mirror->image.version == IMAGE_VERSION)
+			take_image(mirror);
+		else if (!take_old_image(mirror))
+			return "its answer is damaged";
+		break;
+	case PAGES_UNCHANGED:
+		break;
+	}
 	finish_image(mirror, page);
 	return NULL;
 }
@@ -306,9 +310,9 @@ static const char *take_table(struct mirror *mirror, const struct mad_packet *pa
 		return "without RMPP, they arrive cut short";
 	if (mirror->step == STEP_MEMBERS && mirror->is_from_weft)
 		empty_copy(mirror);
-	empty(records);
+	blob_release(records);
 	for (size_t at = SA_DATA; stride && at + stride <= packet->length; at += stride)
-		append(records, packet->bytes + at, table->layout->size);
+		blob_append(records, packet->bytes + at, table->layout->size);
 	mirror->has_copy = true;
 	if (mirror->step == STEP_SERVICES)
 		mirror->copy.service_records_us = now(mirror);
@@ -323,7 +327,7 @@ static void take_path(struct mirror *mirror, const struct mad_packet *packet)
 	    get16(packet->bytes + MAD_STATUS) == SA_OK &&
 	    !memcmp(packet->bytes + SA_DATA + sa_field_at(&path_layout, PATH_DGID),
 		    next_unasked(mirror), GID_SIZE))
-		append(&mirror->arriving, packet->bytes + SA_DATA, PATH_RECORD_SIZE);
+		blob_append(&mirror->paths, packet->bytes + SA_DATA, PATH_RECORD_SIZE);
 	mirror->unasked.length -= GID_SIZE;
 	if (!mirror->unasked.length)
 		finish_paths(mirror);
@@ -367,7 +371,7 @@ bool mirror_receive(struct mirror *mirror, const struct mad_packet *packet)
 	if (!mirror->is_asking || mad[MAD_METHOD] != method ||
 	    get32(mad + MAD_TID_LOW) != mirror->tid ||
 	    get16(mad + MAD_ATTRIBUTE) != attribute_of(mirror) ||
-	    (!packet->timed_out && packet->address.lid != mirror->master_lid))
+	    (!packet->timed_out && packet->address.lid != mirror->master.lid))
 		return false;
 	mirror->is_asking = false;
 	mirror->round_bytes += packet->length;
@@ -377,12 +381,21 @@ bool mirror_receive(struct mirror *mirror, const struct mad_packet *packet)
 		return true;
 	}
 
+	/* The master is of the other release, or has just been upgraded. */
+	if (mirror->step == STEP_IMAGE && get16(mad + MAD_STATUS) == SA_BAD_VERSION &&
+	    mirror->missed_images++ < PATIENCE) {
+		drop_arriving(mirror);
+		mirror->image.version =
+			mirror->image.version == IMAGE_VERSION ? OLD_IMAGE_VERSION : IMAGE_VERSION;
+		return true;
+	}
+
 	const char *failure = take_answer(mirror, packet);
 
 	/* A weft master refuses until its election has noticed us, which is soon. */
-	if (failure && mirror->step == STEP_IMAGE && !mirror->generation &&
+	if (failure && mirror->step == STEP_IMAGE && !mirror->image.generation &&
 	    mirror->missed_images < PATIENCE && get16(mad + MAD_STATUS) == SA_INVALID_REQUEST) {
-		empty(&mirror->arriving);
+		drop_arriving(mirror);
 		mirror->due_us += MILLISECONDS(50) << mirror->missed_images++;
 	} else if (failure) {
 		fail(mirror, failure);

@@ -16,18 +16,18 @@ struct mirror {
 
 	struct image_copy copy;
 	bool has_copy; /* Of the groups, at least. */
-	bool is_from_weft;
+	bool is_from_weft, is_from_old_release;
+	bool has_services;
 	bool is_announced; /* The log has said that this master's tables are copied. */
-	bool policy_news; /* SECTION_POLICY or SECTION_DRAINS may be new. Its reader clears it. */
+	bool has_old_texts; /* Its partitions or drains are new. Their reader clears it. */
 
-	uint32_t master_lid;
+	struct mad_address master;
 	unsigned step; /* Of the round. */
 	uint32_t tid;
 	bool is_asking;
 	uint64_t due_us; /* To ask or, while asking, to give up. */
-	uint64_t generation; /* Of the image in `copy`. */
-	struct blob arriving;
-	uint64_t arriving_generation;
+	struct page_reader image; /* Its generation is of the one in `copy`. */
+	struct blob paths; /* As they arrive. */
 	size_t round_bytes;
 	const char *failure; /* This round's first. */
 	unsigned failed_rounds, missed_images;
@@ -39,10 +39,10 @@ struct mirror {
 /* Forgets the copy, and frees all. It can be used again. */
 void mirror_reset(struct mirror *mirror);
 /*
- * Follows the master at that LID; with 0, rests and keeps the copy. The policy says which groups to
- * ask for by name. Returns when to call again.
+ * Follows the master at that address; with LID 0, rests and keeps the copy. The policy says which
+ * groups to ask for by name. Returns when to call again.
  */
-uint64_t mirror_run(struct mirror *mirror, uint32_t master_lid, uint64_t sa_key,
+uint64_t mirror_run(struct mirror *mirror, const struct mad_address *master, uint64_t sa_key,
 		    const struct policy *policy);
 /* Takes any packet of the SA class. Returns whether it was for the mirror. */
 bool mirror_receive(struct mirror *mirror, const struct mad_packet *packet);

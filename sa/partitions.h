@@ -2,6 +2,7 @@
 #pragma once
 
 #include "config/policy.h"
+#include "fabric/recall.h"
 #include "fabric/view.h"
 
 enum { NO_PKEY = 0 };
@@ -28,3 +29,12 @@ bool ports_share_partition(const struct view *view, uint32_t a, uint32_t b);
  */
 uint16_t partition_next_shared(const struct view *view, uint32_t source, uint32_t destination,
 			       size_t *at);
+
+/* The key at that index of our own port's table; 0 if the table has not been read. */
+uint16_t own_key_at(const struct recall *recall, const struct view *view, uint16_t index);
+/*
+ * Finds our port's key for that partition, or else for the default one. Leaves `index` alone if the
+ * table has not been read.
+ */
+void own_key_index(const struct recall *recall, const struct view *view, uint16_t pkey,
+		   uint16_t *index);

@@ -77,7 +77,8 @@ void registration_copy(const struct registration *registration, uint64_t now_us,
 	memcpy(record, registration->record, SERVICE_RECORD_SIZE);
 	if (ends_us != NO_DEADLINE)
 		sa_field_put(&service_layout, record, SERVICE_LEASE,
-			     howmany(ends_us - MIN(ends_us, now_us), SECONDS(1)));
+			     MIN(howmany(ends_us - MIN(ends_us, now_us), SECONDS(1)),
+				 SERVICE_LEASE_FOREVER - 1));
 }
 
 static int answer(struct query *query, const struct registration *registration, uint64_t now_us)

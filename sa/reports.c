@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "fabric/names.h"
+#include "sa/partitions.h"
 
 /* Notices looked at, over all subscriptions. */
 enum { STEPS_PER_TICK = 20000 };
@@ -12,8 +13,9 @@ enum { RETRY_MS = REPORT_TIMEOUT_MS + 100 };
 
 /* The retries are ours, since ibsim has none. A send that fails counts as one that was lost. */
 static void send_report(struct reports *reports, struct subscription *subscription,
-			const struct notice *notice, uint64_t now_us)
+			const struct notice *notice, const struct view *view, uint64_t now_us)
 {
+	struct mad_address address = subscription->subscriber.address;
 	uint8_t mad[MAD_SIZE] = {
 		[MAD_BASE_VERSION] = UMAD_BASE_VERSION,
 		[MAD_CLASS] = UMAD_CLASS_SUBN_ADM,
@@ -28,8 +30,11 @@ static void send_report(struct reports *reports, struct subscription *subscripti
 	put16(mad + MAD_ATTRIBUTE, UMAD_ATTR_NOTICE);
 	put16(mad + SA_ATTRIBUTE_OFFSET, NOTICE_SIZE / 8);
 	memcpy(mad + SA_DATA, notice->bytes, NOTICE_SIZE);
+	if (subscription->subscriber.pkey)
+		own_key_index(reports->recall, view, subscription->subscriber.pkey,
+			      &address.pkey_index);
 	reports->sends_left--;
-	reports->io->send(reports->io, &(struct mad_packet){ subscription->address, mad, MAD_SIZE,
+	reports->io->send(reports->io, &(struct mad_packet){ address, mad, MAD_SIZE,
 							     .timeout_ms = REPORT_TIMEOUT_MS });
 }
 
@@ -74,7 +79,7 @@ static uint64_t serve(struct reports *reports, struct subscription *subscription
 			return reports->tick_ends_us;
 		reports->steps_left--;
 		if (subscription_takes(subscription, notice, view)) {
-			send_report(reports, subscription, notice, now_us);
+			send_report(reports, subscription, notice, view, now_us);
 			return subscription->retry_us;
 		}
 	}

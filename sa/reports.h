@@ -12,6 +12,7 @@ enum { REPORT_ATTEMPTS = 4, REPORT_TIMEOUT_MS = 1000, REPORT_TICK_MS = 5, REPORT
 /* Starts zeroed, but for the two that it borrows. */
 struct reports {
 	struct sm_io *io;
+	const struct recall *recall;
 	struct subscriptions *subscriptions;
 
 	uint64_t notices_seen, due_us, tick_ends_us;

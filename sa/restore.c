@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "sa/image_rows.h"
 #include "sa/internal.h"
 #include "sa/partitions.h"
 #include "sa/rows.h"
@@ -11,6 +12,7 @@ struct restoration {
 	struct sa_state *state;
 	const struct view *view;
 	uint64_t now_us;
+	bool is_from_store;
 	struct groups *listed; /* The policy's groups, as it wants them now. */
 	struct guid_map changed; /* The P_Keys of those that hosts know otherwise. */
 	bool is_complete; /* No port that is still there has lost what it believes it has. */
@@ -25,49 +27,9 @@ void sa_set_journal(struct sa *sa, struct journal *journal)
 	state->subscriptions.journal = journal;
 }
 
-static void write_groups(struct journal *journal, const struct groups *groups)
-{
-	for (uint32_t slot = 0; slot < groups->slot_end; slot++) {
-		for (const struct group *group = groups->slots[slot]; group;
-		     group = group->next_in_slot) {
-			row_put_group(journal, group, true);
-			for (uint32_t i = 0; i < group->member_count; i++)
-				row_put_member(journal, group, &group->members[i]);
-		}
-	}
-}
-
-static void write_service(struct journal *journal, const struct registration *registration,
-			  uint64_t now_us)
-{
-	uint8_t record[SERVICE_RECORD_SIZE];
-
-	registration_copy(registration, now_us, record);
-	row_put_service(journal, registration->holding.owner.guid, record, true);
-}
-
 void sa_write_all(struct sa *sa)
 {
-	const struct sa_state *state = &sa->state;
-	struct journal *journal = state->registry.journal;
-
-	for (size_t i = 0; i < sa->aliases->count; i++) {
-		const struct port_aliases *port = &sa->aliases->ports[i];
-
-		for (uint32_t index = 1; index < port->count; index++)
-			if (port->guids[index])
-				row_put_alias(journal, port->port_guid, index, port->guids[index]);
-	}
-	write_groups(journal, sa->groups);
-	for (size_t i = 0; i < state->registry.table.count; i++)
-		write_service(journal, (const struct registration *)state->registry.table.all[i],
-			      sa->io->now_us(sa->io));
-	for (size_t i = 0; i < state->subscriptions.table.count; i++) {
-		const struct subscription *at = subscription_at(&state->subscriptions, i);
-
-		row_put_subscription(journal, at->holding.owner.guid, at->record, &at->address,
-				     at->trusted);
-	}
+	state_write_rows(&sa->state, sa->state.registry.journal, sa->io->now_us(sa->io), true);
 }
 
 /* NO_INDEX if the port is gone, or has restarted: only a manager makes it Active again. */
@@ -125,7 +87,8 @@ static bool restore_group(struct restoration *restoration, const struct row *row
 	struct group stored = { 0 }, *group;
 
 	if (!row_get_group(row, &stored) || groups_find(roster->groups, stored.params.mgid) ||
-	    !slot_takes(roster->groups, &stored) ||
+	    !slot_takes(roster->groups, &stored) || roster->groups->count >= MAX_GROUPS ||
+	    stored.slot >= restoration->state->multicast.slot_count ||
 	    (has_changed(restoration, stored.params.pkey) &&
 	     !groups_find(restoration->listed, stored.params.mgid)))
 		return false;
@@ -182,19 +145,18 @@ static bool restore_service(struct restoration *restoration, const struct row *r
 static bool restore_subscription(struct restoration *restoration, const struct row *row)
 {
 	uint32_t port = surviving_port(restoration->view, row->port_guid);
-	struct mad_address address = { 0 };
-	bool trusted;
+	struct subscriber subscriber = { 0 };
 
-	if (port == NO_INDEX || !row_get_subscription(row, &address, &trusted) ||
-	    view_port_by_lid(restoration->view, address.lid) != port)
+	if (port == NO_INDEX || !row_get_subscription(row, &subscriber) ||
+	    view_port_by_lid(restoration->view, subscriber.address.lid) != port)
 		return false;
 
 	struct subscription *subscription = subscriptions_add(
 		&restoration->state->subscriptions, tenure_of(restoration->view->fabric, port),
-		row->value, &address, trusted);
+		row->value, &subscriber);
 
-	/* Its row is known by the Enum that it had. */
-	if (subscription)
+	/* A stored row is known by the Enum that it had. Another master's may be any. */
+	if (subscription && restoration->is_from_store)
 		memcpy(subscription->record, row->value, INFORM_RECORD_SIZE);
 	return subscription;
 }
@@ -252,31 +214,67 @@ static void find_changes(struct restoration *restoration, const struct journal *
 	}
 }
 
-bool sa_restore(struct sa *sa, const struct journal *rows)
+/* Returns how many rows were kept. The journal is told of the others. */
+static size_t restore_rows(struct sa *sa, struct restoration *restoration,
+			   const struct journal *rows, size_t *dropped)
 {
-	struct restoration restoration = { &sa->state, sa->view, sa->io->now_us(sa->io),
-					   groups_create(), .is_complete = true };
 	struct journal *journal = sa->state.registry.journal;
-	size_t kept = 0, dropped = 0;
+	size_t kept = 0;
 	struct row row;
 
 	sa_set_journal(sa, NULL);
-	withdraw_listed(&restoration);
-	find_changes(&restoration, rows);
 	for (size_t at = 0; journal_next(rows, &at, &row);) {
-		if (restore_row(&restoration, &row)) {
+		if (restore_row(restoration, &row)) {
 			kept++;
 			continue;
 		}
-		dropped++;
+		++*dropped;
 		row.value_size = 0;
 		journal_add(journal, &row);
 	}
 	sa_set_journal(sa, journal);
+	return kept;
+}
+
+bool sa_restore(struct sa *sa, const struct journal *rows)
+{
+	struct restoration restoration = { &sa->state, sa->view,	sa->io->now_us(sa->io),
+					   true,       groups_create(), .is_complete = true };
+	struct journal *journal = sa->state.registry.journal;
+	size_t dropped = 0;
+
+	sa_set_journal(sa, NULL);
+	withdraw_listed(&restoration);
+	sa_set_journal(sa, journal);
+	find_changes(&restoration, rows);
+
+	size_t kept = restore_rows(sa, &restoration, rows, &dropped);
+
 	state_configure(&sa->state, sa->policy, sa->config);
 	groups_destroy(restoration.listed);
 	guid_map_clear(&restoration.changed);
 	log_info("restored %zu SA records from the store, and dropped %zu that have ended", kept,
 		 dropped);
 	return restoration.is_complete;
+}
+
+void sa_inherit(struct sa *sa, const struct image_copy *copy)
+{
+	struct restoration restoration = { &sa->state, sa->view, .now_us = sa->io->now_us(sa->io) };
+	size_t dropped = 0, memberships = 0;
+
+	state_clear(&sa->state);
+
+	struct journal rows = image_rows(copy, sa->view, sa->config,
+					 &sa->state.multicast.former_slots, restoration.now_us);
+
+	restore_rows(sa, &restoration, &rows, &dropped);
+	journal_release(&rows);
+	state_configure(&sa->state, sa->policy, sa->config);
+	for (uint32_t slot = 0; slot < sa->groups->slot_end; slot++)
+		for (const struct group *at = sa->groups->slots[slot]; at; at = at->next_in_slot)
+			memberships += at->member_count;
+	log_info("inherited %u groups, %zu memberships, %zu services, %zu subscriptions",
+		 sa->groups->count, memberships, sa->state.registry.table.count,
+		 sa->state.subscriptions.table.count);
 }

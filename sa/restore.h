@@ -1,9 +1,10 @@
-/* The SA's tables, whole, to and from the store's rows. */
+/* The SA's tables, whole, to and from rows: the store's, or those that a standby has copied. */
 #pragma once
 
 #include "fabric/journal.h"
 #include "fabric/view.h"
 
+struct image_copy;
 struct sa;
 
 /* From now on, every change to the tables is added to `journal`, which is borrowed. */
@@ -15,3 +16,5 @@ void sa_write_all(struct sa *sa);
  * journal gets only the difference. Returns false if hosts must be asked to register again.
  */
 bool sa_restore(struct sa *sa, const struct journal *rows);
+/* Replaces the tables by a standby's copy, after the first view with a plan. */
+void sa_inherit(struct sa *sa, const struct image_copy *copy);

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "config/policy.h"
 #include "fabric/aliases.h"
 #include "mad/sa_registrations.h"
 #include "mad/wire.h"
@@ -118,7 +119,8 @@ bool row_get_group(const struct row *row, struct group *group)
 		return false;
 	memcpy(group->params.mgid, row->name, GID_SIZE);
 	group->shared = *unpack(row->value, group_columns, group);
-	return !row->port_guid && gid_is_multicast(row->name) && group->slot < GROUP_SLOTS;
+	return !row->port_guid && gid_is_multicast(row->name) && group->slot < GROUP_SLOTS &&
+	       group->params.mtu && group->params.rate_mbps && group->params.pkey & PKEY_DEFAULT;
 }
 
 void row_put_member(struct journal *journal, const struct group *group,
@@ -164,31 +166,39 @@ bool row_get_service(const struct row *row, uint8_t *record)
 }
 
 void row_put_subscription(struct journal *journal, uint64_t port_guid, const uint8_t *record,
-			  const struct mad_address *address, bool trusted)
+			  const struct subscriber *subscriber)
 {
 	uint8_t name = sa_field_get(&inform_record_layout, record, INFORM_ENUM);
 	uint8_t value[UINT8_MAX], *end = value;
 
-	if (address) {
+	if (subscriber) {
 		end = mempcpy(end, record, INFORM_RECORD_SIZE);
-		end = pack(end, address_columns, address);
-		*end++ = address->has_grh;
-		*end++ = trusted;
-		end = mempcpy(end, address->gid, GID_SIZE);
+		end = pack(end, address_columns, &subscriber->address);
+		*end++ = subscriber->address.has_grh;
+		*end++ = subscriber->trusted;
+		end = mempcpy(end, subscriber->address.gid, GID_SIZE);
+		put16(end, subscriber->pkey);
+		end += sizeof(subscriber->pkey);
 	}
 	add(journal, ROW_SUBSCRIPTION, port_guid, &name, 1, value, end - value);
 }
 
-bool row_get_subscription(const struct row *row, struct mad_address *address, bool *trusted)
+/* Release 0.1.0 did not store the P_Key. */
+bool row_get_subscription(const struct row *row, struct subscriber *subscriber)
 {
-	if (row->name_size != 1 ||
-	    row->value_size != INFORM_RECORD_SIZE + size_of(address_columns) + 2 + GID_SIZE)
+	size_t keyless_size = INFORM_RECORD_SIZE + size_of(address_columns) + 2 + GID_SIZE;
+	bool has_key = row->value_size == keyless_size + sizeof(subscriber->pkey);
+
+	if (row->name_size != 1 || (row->value_size != keyless_size && !has_key))
 		return false;
 
-	const uint8_t *at = unpack(row->value + INFORM_RECORD_SIZE, address_columns, address);
+	const uint8_t *at =
+		unpack(row->value + INFORM_RECORD_SIZE, address_columns, &subscriber->address);
 
-	address->has_grh = *at++;
-	*trusted = *at++;
-	memcpy(address->gid, at, GID_SIZE);
-	return sa_field_get(&inform_record_layout, row->value, INFORM_ENUM) == row->name[0];
+	subscriber->address.has_grh = *at++;
+	subscriber->trusted = *at++;
+	memcpy(subscriber->address.gid, at, GID_SIZE);
+	subscriber->pkey = has_key ? get16(at + GID_SIZE) : 0;
+	return (uint8_t)sa_field_get(&inform_record_layout, row->value, INFORM_ENUM) ==
+	       row->name[0];
 }

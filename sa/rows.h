@@ -28,8 +28,16 @@ void row_put_service(struct journal *journal, uint64_t port_guid, const uint8_t 
 /* Takes the row's age off the lease, and returns false also if that ends it. */
 bool row_get_service(const struct row *row, uint8_t *record);
 
-/* `record` is an InformInfoRecord. A NULL address deletes. */
+/* Where a subscription's request came from, and its Reports go. */
+struct subscriber {
+	struct mad_address address;
+	/* What the address's index stood for at our port, where keys can move. 0 if unknown. */
+	uint16_t pkey;
+	bool trusted;
+};
+
+/* `record` is an InformInfoRecord. A NULL subscriber deletes. */
 void row_put_subscription(struct journal *journal, uint64_t port_guid, const uint8_t *record,
-			  const struct mad_address *address, bool trusted);
+			  const struct subscriber *subscriber);
 /* The record starts the row's value. */
-bool row_get_subscription(const struct row *row, struct mad_address *address, bool *trusted);
+bool row_get_subscription(const struct row *row, struct subscriber *subscriber);

@@ -23,8 +23,8 @@ struct sa *sa_create(const struct sa_context *context)
 	sa->aliases = context->aliases;
 	sa->recall = context->recall;
 	sa->problems = context->problems;
-	sa->image_source.encode_policy = context->encode_policy;
 	state_init(&sa->state, sa->io, sa->groups, sa->aliases, sa->problems);
+	sa->state.reports.recall = sa->recall;
 	sa_configure(sa, context->config);
 	return sa;
 }
@@ -34,7 +34,7 @@ void sa_destroy(struct sa *sa)
 	if (!sa)
 		return;
 	state_release(&sa->state);
-	image_source_release(&sa->image_source);
+	journal_release(&sa->image_source.image);
 	scheduler_release(&sa->scheduler);
 	route_map_destroy(sa->routes);
 	view_put(sa->view);
@@ -46,11 +46,6 @@ void sa_configure(struct sa *sa, const struct config *config)
 {
 	sa->config = config;
 	state_configure(&sa->state, sa->policy, config);
-}
-
-void sa_set_drains(struct sa *sa, const char *text)
-{
-	image_set_drains(&sa->image_source, text);
 }
 
 void sa_set_policy(struct sa *sa, struct policy *policy)
@@ -163,9 +158,4 @@ uint64_t sa_run(struct sa *sa)
 	uint64_t state_us = is_master(sa) ? state_run(&sa->state) : NO_DEADLINE;
 
 	return MIN(request_us, state_us);
-}
-
-bool sa_standby_lags(const struct sa *sa)
-{
-	return image_is_awaited(&sa->image_source, sa->policy, sa->io->now_us(sa->io));
 }

@@ -24,8 +24,6 @@ struct sa_context {
 	struct aliases *aliases;
 	const struct recall *recall;
 	struct problems *problems;
-	/* A policy as text for standbys, which the SA frees. May be NULL. */
-	char *(*encode_policy)(const struct policy *policy);
 };
 
 /* Makes the IPoIB broadcast groups. */
@@ -35,8 +33,6 @@ void sa_destroy(struct sa *sa);
 void sa_configure(struct sa *sa, const struct config *config);
 /* Takes a reference. Who holds which key is decided by the view, not by this. */
 void sa_set_policy(struct sa *sa, struct policy *policy);
-/* Copies the text, which is only for standbys to read. */
-void sa_set_drains(struct sa *sa, const char *text);
 
 /*
  * Takes a reference. Without a plan in it the SA is silent, and forgets nothing. With one, it
@@ -62,5 +58,3 @@ void sa_forward_trap(struct sa *sa, uint32_t port, const uint8_t *notice);
 uint64_t sa_reports_due(const struct sa *sa);
 /* As refusals_latest() in sa/refusals.h: why the port was last refused a join, or NULL. */
 const struct refusal *sa_latest_refusal(const struct sa *sa, uint64_t port_guid);
-/* Whether a standby that is following us has yet to read the policy in force. */
-bool sa_standby_lags(const struct sa *sa);

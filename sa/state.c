@@ -29,6 +29,68 @@ void state_release(struct sa_state *state)
 	view_put(state->view);
 }
 
+static void write_groups(struct journal *journal, const struct groups *groups)
+{
+	for (uint32_t slot = 0; slot < groups->slot_end; slot++) {
+		for (const struct group *group = groups->slots[slot]; group;
+		     group = group->next_in_slot) {
+			row_put_group(journal, group, true);
+			for (uint32_t i = 0; i < group->member_count; i++)
+				row_put_member(journal, group, &group->members[i]);
+		}
+	}
+}
+
+void state_write_rows(const struct sa_state *state, struct journal *journal, uint64_t now_us,
+		      bool shows_keys)
+{
+	const struct aliases *aliases = state->alias_editor.aliases;
+
+	for (const struct port_aliases *port = aliases->ports;
+	     port && port < aliases->ports + aliases->count; port++)
+		for (uint32_t index = 1; index < port->count; index++)
+			if (port->guids[index])
+				row_put_alias(journal, port->port_guid, index, port->guids[index]);
+	write_groups(journal, state->multicast.roster.groups);
+	for (size_t i = 0; i < state->registry.table.count; i++) {
+		const struct holding *service = state->registry.table.all[i];
+		uint8_t record[SERVICE_RECORD_SIZE];
+
+		registration_copy((const struct registration *)service, now_us, record);
+		if (!shows_keys)
+			memset(record + sa_field_at(&service_layout, SERVICE_KEY), 0,
+			       SERVICE_KEY_SIZE);
+		row_put_service(journal, service->owner.guid, record, true);
+	}
+	for (size_t i = 0; i < state->subscriptions.table.count; i++) {
+		const struct subscription *at = subscription_at(&state->subscriptions, i);
+
+		row_put_subscription(journal, at->holding.owner.guid, at->record, &at->subscriber);
+	}
+}
+
+void state_clear(struct sa_state *state)
+{
+	struct groups *groups = state->multicast.roster.groups;
+	struct aliases *aliases = state->alias_editor.aliases;
+
+	while (state->subscriptions.table.count)
+		subscriptions_remove(&state->subscriptions,
+				     subscription_at(&state->subscriptions,
+						     state->subscriptions.table.count - 1));
+	while (state->registry.table.count)
+		registry_remove(&state->registry,
+				(struct registration *)state->registry.table.all[0]);
+	guid_map_clear(&state->multicast.former_slots);
+	for (uint32_t slot = 0; slot < groups->slot_end; slot++)
+		while (groups->slots[slot])
+			roster_remove(&state->multicast.roster, groups->slots[slot]);
+	for (size_t i = 0; i < aliases->count; i++)
+		for (uint32_t index = 1; index < aliases->ports[i].count; index++)
+			if (aliases->ports[i].guids[index])
+				aliases_set(aliases, aliases->ports[i].port_guid, index, 0);
+}
+
 void state_configure(struct sa_state *state, const struct policy *policy,
 		     const struct config *config)
 {

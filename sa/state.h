@@ -26,6 +26,15 @@ void state_init(struct sa_state *state, struct sm_io *io, struct groups *groups,
 		struct aliases *aliases, struct problems *problems);
 void state_release(struct sa_state *state);
 
+/*
+ * Adds all that the tables hold to `journal`, with the leases that are left at `now_us`. A
+ * ServiceKey reads as 0 unless `shows_keys`.
+ */
+void state_write_rows(const struct sa_state *state, struct journal *journal, uint64_t now_us,
+		      bool shows_keys);
+/* Empties the tables, the policy's groups included. */
+void state_clear(struct sa_state *state);
+
 /* The policy or the configuration is new. */
 void state_configure(struct sa_state *state, const struct policy *policy,
 		     const struct config *config);

@@ -75,8 +75,7 @@ static uint32_t claim_enum(struct subscriptions *subscriptions, uint64_t port_gu
 }
 
 struct subscription *subscriptions_add(struct subscriptions *subscriptions, struct tenure owner,
-				       const uint8_t *record, const struct mad_address *address,
-				       bool trusted)
+				       const uint8_t *record, const struct subscriber *subscriber)
 {
 	struct subscription *subscription = find(subscriptions, owner.guid, record);
 
@@ -91,11 +90,9 @@ struct subscription *subscriptions_add(struct subscriptions *subscriptions, stru
 		subscription->next_notice = subscriptions->notices->end;
 		notices_count_reader(subscriptions->notices, get(record, INFORM_TRAP_NUMBER), 1);
 	}
-	subscription->address = *address;
-	subscription->trusted = trusted;
+	subscription->subscriber = *subscriber;
 	subscription->is_deaf = false;
-	row_put_subscription(subscriptions->journal, owner.guid, subscription->record, address,
-			     trusted);
+	row_put_subscription(subscriptions->journal, owner.guid, subscription->record, subscriber);
 	return subscription;
 }
 
@@ -104,7 +101,7 @@ void subscriptions_remove(struct subscriptions *subscriptions, struct subscripti
 	notices_count_reader(subscriptions->notices, get(subscription->record, INFORM_TRAP_NUMBER),
 			     -1);
 	row_put_subscription(subscriptions->journal, subscription->holding.owner.guid,
-			     subscription->record, NULL, false);
+			     subscription->record, NULL);
 	holdings_remove(&subscriptions->table, &subscription->holding);
 }
 
@@ -135,9 +132,14 @@ int subscriptions_set(struct subscriptions *subscriptions, struct query *query)
 	if (get(record, INFORM_SUBSCRIBE) || !get(record, INFORM_QPN))
 		put(record, INFORM_QPN, address->qpn);
 	if (get(record, INFORM_SUBSCRIBE)) {
+		struct subscriber subscriber = {
+			*address, own_key_at(query->recall, query->view, address->pkey_index),
+			query->trusted
+		};
+
 		if (!may_ask_for(query, record))
 			return SA_INVALID_REQUEST;
-		if (!subscriptions_add(subscriptions, owner, record, address, query->trusted))
+		if (!subscriptions_add(subscriptions, owner, record, &subscriber))
 			return SA_NO_RESOURCES;
 	} else {
 		struct subscription *subscription = find(subscriptions, owner.guid, record);
@@ -184,7 +186,7 @@ void subscriptions_prune(struct subscriptions *subscriptions, const struct view 
 		const struct tenure *owner = &subscription->holding.owner;
 
 		if (!tenure_lasts(owner, view->fabric) ||
-		    view_port_by_lid(view, subscription->address.lid) != owner->port)
+		    view_port_by_lid(view, subscription->subscriber.address.lid) != owner->port)
 			subscriptions_remove(subscriptions, subscription);
 	}
 }
@@ -222,6 +224,6 @@ bool subscription_takes(const struct subscription *subscription, const struct no
 	       accepts(record, INFORM_PRODUCER, ANY_PRODUCER,
 		       get32(bytes + NOTICE_KIND) & ANY_PRODUCER) &&
 	       accepts_source(record, bytes) &&
-	       (subscription->trusted || !is_generic || !trap_is_about_keys(number)) &&
+	       (subscription->subscriber.trusted || !is_generic || !trap_is_about_keys(number)) &&
 	       notice_is_visible(notice, view, subscription->holding.owner.port);
 }

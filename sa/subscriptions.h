@@ -5,14 +5,14 @@
 #include "sa/holdings.h"
 #include "sa/notices.h"
 #include "sa/query.h"
+#include "sa/rows.h"
 
 enum { MAX_SUBSCRIPTIONS_OF_PORT = 256, MAX_SUBSCRIPTIONS = 1 << 17 };
 
 struct subscription {
 	struct holding holding;
 	uint8_t record[INFORM_RECORD_SIZE];
-	struct mad_address address; /* Where the request came from, and Reports go. */
-	bool trusted;
+	struct subscriber subscriber;
 
 	/* How far its Reports have got. */
 	uint64_t next_notice;
@@ -31,8 +31,7 @@ struct subscriptions {
 
 /* `record` is an InformInfoRecord, whose Enum is chosen here. NULL past a limit. */
 struct subscription *subscriptions_add(struct subscriptions *subscriptions, struct tenure owner,
-				       const uint8_t *record, const struct mad_address *address,
-				       bool trusted);
+				       const uint8_t *record, const struct subscriber *subscriber);
 void subscriptions_remove(struct subscriptions *subscriptions, struct subscription *subscription);
 
 /* These answer Set of an InformInfo, and Get or GetTable of InformInfoRecords. */

@@ -6,6 +6,8 @@ libweft_a_SOURCES += \
 	store/key_file.c store/key_file.h \
 	store/lid_table.c store/lid_table.h \
 	store/port_mark.c store/port_mark.h \
+	store/record.c store/record.h \
+	store/record_file.c store/record_file.h \
 	store/relocation.c store/relocation.h \
 	store/row_table.c store/row_table.h \
 	store/sql.h \

@@ -29,5 +29,12 @@ struct sweep_context {
 	void (*published)(void *listener, struct view *view);
 	/* A trap came from that end port, with this Notice. */
 	void (*trapped)(void *listener, uint32_t port, const uint8_t *notice);
+	/*
+	 * Before P_Keys are written: these adapters' and routers' tables have been read since the
+	 * last call, and can be recalled. Returns the policy to write, borrowed; or NULL to hold
+	 * the writes back, and be shown the same ports again in the next sweep.
+	 */
+	struct policy *(*keys_read)(void *listener, const struct fabric *fabric,
+				    const uint32_t *ports, size_t count);
 	void *listener;
 };

@@ -54,6 +54,26 @@ static void on_pkeys(const struct smp_request *request, const struct smp_result 
 			       port_label(survey->fabric, survey->fabric->own_port).text);
 }
 
+/* The master may move our default key at any time, and tells nobody. */
+static void on_default_key(const struct smp_request *request, const struct smp_result *result)
+{
+	struct local_port *local = request->owner;
+	uint32_t first = request->modifier * PKEY_BLOCK_SIZE;
+
+	if (!result->data || !local->identified)
+		return;
+	for (uint32_t i = 0; i < PKEY_BLOCK_SIZE; i++) {
+		uint16_t key = get16(result->data + 2 * i);
+
+		if ((key & PKEY_DEFAULT) == PKEY_DEFAULT) {
+			local->default_key_index = first + i;
+			return;
+		}
+	}
+	if (first + PKEY_BLOCK_SIZE < local->pkey_capacity)
+		ask(local, request->handler, UMAD_SM_ATTR_PKEY_TABLE, request->modifier + 1);
+}
+
 static void on_guids(const struct smp_request *request, const struct smp_result *result)
 {
 	struct local_port *local = request->owner;
@@ -98,6 +118,8 @@ static void on_port_info(const struct smp_request *request, const struct smp_res
 {
 	static const struct smp_handler guids = { .done = on_guids, .background = true };
 	static const struct smp_handler pkeys = { .done = on_pkeys, .background = true };
+	static const struct smp_handler default_key = { .done = on_default_key,
+							.background = true };
 	struct local_port *local = request->owner;
 	struct survey *survey = local->survey;
 
@@ -111,6 +133,9 @@ static void on_port_info(const struct smp_request *request, const struct smp_res
 									 survey->fabric->own_port)
 				    ? field_get(result->data, IB_PORT_SMLID_F)
 				    : 0;
+	local->master_sl = field_get(result->data, IB_PORT_SMSL_F);
+	if (local->master_lid && !survey->may_write)
+		ask(local, &default_key, UMAD_SM_ATTR_PKEY_TABLE, 0);
 	if (state != local->state) {
 		local->state = state;
 		ask(local, &guids, UMAD_SM_ATTR_GUID_INFO, 0);

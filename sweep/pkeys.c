@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "fabric/names.h"
+#include "mad/capabilities.h"
 #include "sweep/key_layout.h"
 #include "sweep/ports.h"
 #include "util/alloc.h"
@@ -17,6 +18,8 @@ struct key_table {
 	uint8_t amnesias; /* The low bits of its switch's count, when it was read. */
 	bool busy : 1;
 	bool odd : 1; /* When last read, it held more or less than the full default key. */
+	bool is_unshown : 1; /* It has been read, and context->keys_read() has yet to judge it. */
+	bool is_awaited : 1;
 	bool overfull : 1, reported : 1;
 };
 
@@ -108,6 +111,27 @@ static uint32_t owner_of(const struct fabric *fabric, uint32_t port)
 								       : fabric->ports[port].peer;
 }
 
+static bool is_host(const struct fabric *fabric, uint32_t port)
+{
+	return fabric->ports[port].number && fabric_is_live_end_port(fabric, port);
+}
+
+/* Leaves the default key, and those that the table has already. */
+static size_t withhold_new_keys(const struct key_table *table, uint16_t *keys, size_t count)
+{
+	size_t kept = 0;
+
+	for (size_t k = 0; k < count; k++) {
+		bool is_there = (keys[k] & PKEY_DEFAULT) == PKEY_DEFAULT;
+
+		for (uint32_t i = 0; i < table->length; i++)
+			is_there |= table->keys[i] == keys[k];
+		if (is_there)
+			keys[kept++] = keys[k];
+	}
+	return kept;
+}
+
 static size_t granted_keys(const struct pkeys *pkeys, uint32_t end_port, uint16_t keys[MAX_KEYS])
 {
 	const struct fabric *fabric = pkeys->survey->fabric;
@@ -131,6 +155,8 @@ static void lay_out(const struct pkeys *pkeys, uint32_t port, uint16_t wanted[MA
 	uint16_t keys[MAX_KEYS];
 	size_t count = granted_keys(pkeys, owner_of(fabric, port), keys);
 
+	if (pkeys->is_held)
+		count = withhold_new_keys(&pkeys->tables[owner_of(fabric, port)], keys, count);
 	for (uint32_t i = 0; i < roundup(layout.capacity, PKEY_BLOCK_SIZE); i++)
 		wanted[i] = key_at(table, i);
 	table->overfull = key_layout_apply(&layout, keys, count);
@@ -139,6 +165,7 @@ static void lay_out(const struct pkeys *pkeys, uint32_t port, uint16_t wanted[MA
 /* SMPs. A port has one under way at a time. */
 
 static void advance(struct pkeys *pkeys, uint32_t port);
+static void write_due(struct pkeys *pkeys);
 
 static uint32_t block_of(const struct smp_request *request)
 {
@@ -182,7 +209,7 @@ static bool is_plain(const struct key_table *table)
 	return key_at(table, 0) == FULL_DEFAULT_PKEY;
 }
 
-static void on_read(const struct smp_request *request, const struct smp_result *result)
+static void take_read(const struct smp_request *request, const struct smp_result *result)
 {
 	struct pkeys *pkeys = request->owner;
 	uint32_t port = request->subject, next = block_of(request) + 1;
@@ -203,8 +230,22 @@ static void on_read(const struct smp_request *request, const struct smp_result *
 					table->odd || !is_plain(table)))
 		outdate_keyring(pkeys);
 	table->odd = !is_plain(table);
+	table->is_unshown = is_host(pkeys->survey->fabric, port);
 	if (!request->handler->background)
 		advance(pkeys, port);
+}
+
+static void on_read(const struct smp_request *request, const struct smp_result *result)
+{
+	struct pkeys *pkeys = request->owner;
+	uint32_t port = request->subject;
+
+	take_read(request, result);
+	if (!pkeys->tables[port].is_awaited || pkeys->tables[port].busy)
+		return;
+	pkeys->tables[port].is_awaited = false;
+	if (!--pkeys->awaited && pkeys->survey->may_write)
+		write_due(pkeys);
 }
 
 static void fill_block(const struct smp_request *request, uint8_t *data)
@@ -230,6 +271,17 @@ static void on_written(const struct smp_request *request, const struct smp_resul
 	advance(pkeys, request->subject);
 }
 
+/* While writes are held, a manager's link must still come up, so that it can be asked. */
+static bool may_write(const struct pkeys *pkeys, uint32_t owner)
+{
+	const struct fabric *fabric = pkeys->survey->fabric;
+
+	if (!pkeys->is_held)
+		return !pkeys->tables[owner].is_unshown;
+	return owner == fabric->own_port || (fabric->ports[owner].capabilities & CAP_IS_SM &&
+					     fabric->ports[owner].state != PORT_ACTIVE);
+}
+
 /* Reads the table if need be, and then writes its first block that differs. */
 static void advance(struct pkeys *pkeys, uint32_t port)
 {
@@ -242,13 +294,22 @@ static void advance(struct pkeys *pkeys, uint32_t port)
 	if (!survey_can_write(pkeys->survey, port) || !pkeys->survey->enforcing)
 		return;
 	if (capacity_of(pkeys, port) && !is_known(pkeys, port)) {
-		send_block(pkeys, &read, port, 0);
+		if (!is_host(pkeys->survey->fabric, port))
+			send_block(pkeys, &read, port, 0);
 		return;
 	}
+
+	uint32_t owner = owner_of(pkeys->survey->fabric, port);
+	bool is_idle = pkeys->survey->fabric->ports[port].state != PORT_ACTIVE;
+
+	if (owner == NO_INDEX || pkeys->awaited || (is_idle && !may_write(pkeys, owner)))
+		return;
 	lay_out(pkeys, port, wanted);
 	for (uint32_t i = 0; i < capacity_of(pkeys, port); i++) {
 		if (wanted[i] != key_at(table, i)) {
-
+			if (!may_write(pkeys, owner))
+				return;
+			table->is_unshown &= table->odd;
 			send_block(pkeys, &write, port, i / PKEY_BLOCK_SIZE);
 			return;
 		}
@@ -274,23 +335,43 @@ static void cover(struct pkeys *pkeys)
 
 static void read_if_unknown(struct pkeys *pkeys, uint32_t port, const struct smp_handler *read)
 {
-	if (!is_known(pkeys, port) && !pkeys->tables[port].busy && !is_due(pkeys, port) &&
+	if (!is_known(pkeys, port) && !pkeys->tables[port].busy &&
 	    pkeys->survey->ports[port].known && capacity_of(pkeys, port) &&
 	    survey_can_write(pkeys->survey, port))
 		send_block(pkeys, read, port, 0);
 }
 
-void pkeys_write(struct pkeys *pkeys)
+/* Another manager may have written these tables, by a policy that is newer than ours. */
+static void show_tables(struct pkeys *pkeys)
 {
-	static const struct smp_handler read = { .done = on_read };
+	const struct fabric *fabric = pkeys->survey->fabric;
+	uint32_t *ports = xcalloc(fabric->port_count, sizeof(*ports));
+	size_t count = 0;
+
+	for (uint32_t port = 0; port < fabric->port_count; port++)
+		if (pkeys->tables[port].is_unshown && is_host(fabric, port) &&
+		    is_known(pkeys, port))
+			ports[count++] = port;
+
+	struct policy *policy =
+		pkeys->context->keys_read(pkeys->context->listener, fabric, ports, count);
+
+	while (policy && count)
+		pkeys->tables[ports[--count]].is_unshown = false;
+	free(ports);
+	if (policy && (pkeys->is_held || policy != pkeys->policy))
+		pkeys_set_policy(pkeys, policy);
+	pkeys->is_held = !policy;
+}
+
+static void write_due(struct pkeys *pkeys)
+{
 	struct survey *survey = pkeys->survey;
 
 	cover(pkeys);
-	/* Hosts are about to join again, and the SA would refuse a tenant whose keys are unread. */
-	for (uint32_t port = 0; pkeys->policy->is_on_trial && port < survey->fabric->port_count;
-	     port++)
-		if (fabric_is_live_end_port(survey->fabric, port))
-			read_if_unknown(pkeys, port, &read);
+	if (pkeys->awaited)
+		return;
+	show_tables(pkeys);
 	for (uint32_t port = 0; survey->enforcing && port < survey->fabric->port_count; port++) {
 		if (survey->ports[port].keyed && capacity_of(pkeys, port) && !is_known(pkeys, port))
 			survey->ports[port].keyed = false;
@@ -299,12 +380,34 @@ void pkeys_write(struct pkeys *pkeys)
 	}
 }
 
+void pkeys_write(struct pkeys *pkeys)
+{
+	static const struct smp_handler read = { .done = on_read };
+	struct survey *survey = pkeys->survey;
+
+	cover(pkeys);
+	/* Also on trial, since the SA would refuse a tenant whose keys are unread. */
+	for (uint32_t port = 0;
+	     (survey->enforcing || pkeys->policy->is_on_trial) && port < survey->fabric->port_count;
+	     port++) {
+		struct key_table *table = &pkeys->tables[port];
+
+		if (!is_host(survey->fabric, port) || table->busy)
+			continue;
+		read_if_unknown(pkeys, port, &read);
+		table->is_awaited = table->busy;
+		pkeys->awaited += table->busy;
+	}
+	write_due(pkeys);
+}
+
 void pkeys_read_idly(struct pkeys *pkeys, uint32_t port)
 {
 	static const struct smp_handler read = { .done = on_read, .background = true };
 
 	cover(pkeys);
-	read_if_unknown(pkeys, port, &read);
+	if (!is_due(pkeys, port))
+		read_if_unknown(pkeys, port, &read);
 }
 
 /* What is in force */

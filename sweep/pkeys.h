@@ -7,17 +7,21 @@
 
 #include "config/policy.h"
 #include "fabric/keyring.h"
+#include "sweep/context.h"
 #include "sweep/survey.h"
 
-/* Starts zeroed but for `survey`. */
+/* Starts zeroed but for `survey` and `context`. */
 struct pkeys {
 	struct survey *survey;
+	const struct sweep_context *context;
 	struct policy *policy;
 	struct key_table *tables; /* By port index. */
 	size_t capacity;
 	struct keyring *keyring; /* NULL if it must be made anew. */
 	bool news; /* The keys in force differ from the last keyring's. */
 	unsigned reading; /* Tables that are being read in the background. */
+	unsigned awaited; /* Hosts' tables that are being read, for context->keys_read(). */
+	bool is_held; /* That has held the writes back. */
 };
 
 void pkeys_release(struct pkeys *pkeys);

@@ -41,6 +41,11 @@ struct sweep_status {
 		managers[MAX_MANAGERS]; /* The others that answer, and are recognised. */
 	size_t manager_count;
 	uint32_t master_lid; /* Whom our port names as master, while it is Active; otherwise 0. */
+	/* How our port must address that master's SA. The index is not kept up while we are master.
+	 */
+	uint8_t master_sl;
+	uint16_t default_key_index;
+	uint64_t own_guid; /* Of our port; 0 until it is known. */
 	/* Stands for the settings that every port has acknowledged; 0 if some port has not. */
 	uint64_t settings_digest;
 	uint64_t steered; /* How many calls of sweep_request_steering() have been served. */

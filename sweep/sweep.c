@@ -240,6 +240,11 @@ bool sweep_is_steering(const struct sweep *sweep)
 	return sweep->status.steered != sweep->steering_asked;
 }
 
+void sweep_poll_own_port(struct sweep *sweep)
+{
+	local_poll_now(&sweep->local);
+}
+
 struct errand_runner *sweep_errands(struct sweep *sweep)
 {
 	return &sweep->errands;
@@ -323,6 +328,7 @@ struct sweep *sweep_create(const struct sweep_context *context)
 	program_init(&sweep->program, survey, context->groups);
 	survey->aliases = context->aliases;
 	pkeys_set_policy(&sweep->program.pkeys, context->policy);
+	sweep->program.pkeys.context = &sweep->context;
 	sweep->recall.get = recall_attribute;
 	sweep->local.survey = sweep->election.survey = sweep->traps.survey = survey;
 	sweep->watch.polls.survey = sweep->watch.pings.survey = sweep->planner.survey = survey;
@@ -366,6 +372,11 @@ const struct sweep_status *sweep_status(struct sweep *sweep)
 				     (sweep->phase == ELECTING || sweep->phase == HANDING_OVER);
 	sweep->status.manager_count = election_rivals(&sweep->election, sweep->status.managers);
 	sweep->status.master_lid = sweep->local.master_lid;
+	sweep->status.master_sl = sweep->local.master_sl;
+	sweep->status.default_key_index = sweep->local.default_key_index;
+	if (sweep->local.identified)
+		sweep->status.own_guid =
+			sweep->survey.fabric->ports[sweep->survey.fabric->own_port].guid;
 	sweep->status.smp_gets = counters.gets;
 	sweep->status.smp_sets = counters.sets;
 	sweep->status.smp_timeouts = counters.timeouts;

@@ -47,6 +47,8 @@ uint64_t sweep_request_steering(struct sweep *sweep);
 bool sweep_is_steering(const struct sweep *sweep);
 /* Good until sweep_destroy(). */
 struct errand_runner *sweep_errands(struct sweep *sweep);
+/* Has our own port read now, for status.master_lid. */
+void sweep_poll_own_port(struct sweep *sweep);
 /* Has every host asked to register again. */
 void sweep_request_reregistration(struct sweep *sweep);
 /* The tables as the last full sweep read them, for the caller to own; or NULL. */

@@ -125,7 +125,7 @@ class Standby(unittest.TestCase):
     def test_only_a_manager_reads_the_image(self):
         self.start_weftd()
         self.register()
-        request = b"weft" + struct.pack(">I", 1)
+        request = b"weft" + struct.pack(">I", 2)
         for key in (0, 1):
             status, data = self.call(OUTSIDER, GET_TABLE, IMAGE, request, key=key)
             self.assertEqual((status, data.strip(b"\0")), (0x200, b""))

@@ -161,10 +161,10 @@ class Tenants(unittest.TestCase):
     def test_an_unreadable_policy_opens_nothing(self):
         self.start_with_file()
         self.daemon.stop()
-        stored = self.state / "partitions.json"
+        stored = self.state / "record"
         text = stored.read_text()
-        for damaged in ("", text[:-9], "\0" * 99, text.replace("=limited", "=limted"),
-                        text.replace('"version":1', '"version":2')):
+        for damaged in ("", text[:-9], "\0" * 99, text.replace("member", "membr"),
+                        text.replace(" 0 1 0 ", " 0 2 0 "), text.replace("record 1", "record 2")):
             stored.write_text(damaged)
             self.assert_does_not_start("", str(stored))
             self.assertEqual(stored.read_text(), damaged)
@@ -179,7 +179,7 @@ class Tenants(unittest.TestCase):
         self.assertIn("would change no", self.daemon.ctl("reload", "--dry-run").stdout)
         self.file.write_text(self.good.replace(self.guid[RED[1]], self.guid[SPARE]))
         self.daemon.config.write_text(self.configured + f"priority: 3\nm_key: {M_KEYS[0]}\n")
-        before = self.partitions(), (self.state / "partitions.json").read_text()
+        before = self.partitions(), (self.state / "record").read_text()
         shown = self.daemon.ctl("reload", "--dry-run").stdout
         self.assertRegex(shown, rf"1 port gains full membership of red \(0x0010\):\n  {SPARE}.*:1 ")
         self.assertRegex(shown, rf"1 port loses full membership of red .*\n  {RED[1]}.*:1 ")
@@ -190,7 +190,7 @@ class Tenants(unittest.TestCase):
         self.assertRegex(self.daemon.ctl("reload", "--dry-run").stdout,
                          r"Warning: the new lmc would change the LIDs of \d+ ports")
         self.daemon.ask("sweep")
-        self.assertEqual((self.partitions(), (self.state / "partitions.json").read_text()), before)
+        self.assertEqual((self.partitions(), (self.state / "record").read_text()), before)
         self.assertFalse((self.state / "m_keys").exists())
         self.assert_apart()
         self.file.write_text("")
@@ -339,7 +339,7 @@ class Tenants(unittest.TestCase):
     def test_what_cannot_be_stored_is_refused(self):
         self.start_with_file()
         before = self.partitions()
-        for draft in ("partitions.json.new", "m_keys.new"):
+        for draft in ("record.new", "m_keys.new"):
             (self.state / draft).mkdir()
         self.assert_refused("cannot be stored", "partition", "create", "green", "0x30", "all")
         self.file.write_text(self.good + "green=0x30: ALL=full;\n")

@@ -26,11 +26,11 @@ static void wake(struct control_host *host)
 	rider_wake(desk->world->rider);
 }
 
-static int reload(struct control_host *host, struct error *err)
+static uint64_t reload(struct control_host *host)
 {
 	rider_configure(CONTAINER_OF(host, struct desk, host)->world->rider, stage_config(SETUP));
 	wake(host);
-	return 0;
+	return ++host->reloads_ended;
 }
 
 static struct config *read_config(struct control_host *host, struct error *err)

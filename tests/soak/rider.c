@@ -287,6 +287,16 @@ void rider_start(struct rider *rider)
 	rider_wake(rider);
 }
 
+static void end_reload(void *owner, const struct error *failure)
+{
+	struct rider *rider = owner;
+
+	assert(!failure);
+	config_destroy(rider->config);
+	rider->config = rider->next_config;
+	rider->next_config = NULL;
+}
+
 static void end(struct rider *rider, bool writes)
 {
 	rider->frozen = false;
@@ -298,6 +308,8 @@ static void end(struct rider *rider, bool writes)
 	sim_timer_stop(clock_of(rider), &rider->wake);
 	manager_destroy(rider->manager);
 	rider->manager = NULL;
+	if (rider->next_config)
+		end_reload(rider, NULL);
 }
 
 void rider_stop(struct rider *rider)
@@ -321,16 +333,14 @@ void rider_freeze(struct rider *rider, bool frozen)
 
 void rider_configure(struct rider *rider, struct config *config)
 {
-	struct error err;
-
+	assert(!rider->next_config);
+	rider->next_config = config;
 	if (rider->manager) {
-		if (manager_prepare(rider->manager, config, &err) < 0)
-			abort();
-		manager_configure(rider->manager, config);
+		manager_reload(rider->manager, config, end_reload, rider);
 		rider_wake(rider);
+	} else {
+		end_reload(rider, NULL);
 	}
-	config_destroy(rider->config);
-	rider->config = config;
 }
 
 void rider_destroy(struct rider *rider)

@@ -31,6 +31,7 @@ struct rider {
 	struct sim_kernel *kernel;
 	uint32_t port;
 	struct config *config;
+	struct config *next_config; /* Of a reload that is being stored. */
 	struct manager *manager; /* NULL while it is stopped. */
 	struct rider_tap *tap; /* Borrowed; may be NULL. */
 	bool frozen;
@@ -58,7 +59,7 @@ void rider_stop(struct rider *rider);
 void rider_crash(struct rider *rider);
 /* As SIGSTOP and SIGCONT: its kernel goes on, and queues what arrives. */
 void rider_freeze(struct rider *rider, bool frozen);
-/* Takes `config` over, as a reload. */
+/* Takes `config` over, as a reload. With a state directory, that ends later. */
 void rider_configure(struct rider *rider, struct config *config);
 /* After any direct call into the manager. */
 void rider_wake(struct rider *rider);

@@ -87,6 +87,11 @@ bool manager_standby_lags(const struct manager *manager)
 	return false;
 }
 
+char *manager_standbys_lacking(const struct manager *manager)
+{
+	return NULL;
+}
+
 struct sweep *manager_sweep(struct manager *manager)
 {
 	return NULL;
@@ -105,10 +110,11 @@ static void offload(struct control_host *host, struct sm_job *job)
 	rig.job = job;
 }
 
-static int reload(struct control_host *host, struct error *err)
+static uint64_t reload(struct control_host *host)
 {
 	rig.reloads++;
-	return rig.reload_refusal ? error_set(err, -EINVAL, "%s", rig.reload_refusal) : 0;
+	error_format(&host->reload_refusal, "%s", rig.reload_refusal ?: "");
+	return ++host->reloads_ended;
 }
 
 static void wake(struct control_host *host)
@@ -210,19 +216,24 @@ static struct config *read_config(struct control_host *host, struct error *err)
 	return config_load(&(struct config_source){ .engines = engines }, err);
 }
 
-static void enforce(void *listener, struct policy *policy)
+static uint64_t now_us(struct sm_io *io)
 {
+	return 0;
 }
+
+static struct record_keeper keeper;
 
 static void add_tenancy(void)
 {
-	struct tenancy_context context = { .problems = &rig.manager.problems, .enforce = enforce };
+	static struct sm_io io = { .now_us = now_us };
+	struct tenancy_context context = { &keeper, .problems = &rig.manager.problems };
 	struct error err;
 
 	rig.host.read_config = read_config;
-	rig.host.tenancy = tenancy_create(&context, &err);
 	rig.config = read_config(&rig.host, &err);
-	assert_int_equal(tenancy_configure(rig.host.tenancy, rig.config, &err), 0);
+	assert_int_equal(record_keeper_load(&keeper, &io, NULL, context.problems, &err), 0);
+	rig.host.tenancy = tenancy_create(&context, rig.config, &err);
+	assert_non_null(rig.host.tenancy);
 }
 
 int rig_setup(void **state)
@@ -252,6 +263,7 @@ int rig_teardown(void **state)
 {
 	control_close(rig.control);
 	tenancy_destroy(rig.host.tenancy);
+	record_keeper_release(&keeper);
 	config_destroy(rig.config);
 	event_base_free(rig.host.base);
 	view_put(rig.manager.view);

@@ -67,7 +67,7 @@ static void lids_and_keys_arrive(void **state)
 	assert_lease(0xf452140300000010, 1, 0);
 	assert_lease(0x20, 8, 2);
 	assert_lease(0x30, 0xbfff, 0);
-	assert_int_equal(key_history_advance(&keys, &(struct config){ 0 }, store, &err), 0);
+	key_history_advance(&keys, &(struct config){ 0 });
 	assert_int_equal(keys.earlier_count, 2);
 	assert_int_equal(keys.earlier[0], 0xabcdef);
 	assert_int_equal(keys.earlier[1], 0x77);
@@ -81,8 +81,8 @@ static void what_the_state_holds_stays(void **state)
 
 	lid_book_set(&book, &(struct lid_lease){ .port_guid = 0x10, .lid = 4, .lmc = 1 });
 	assert_int_equal(store_put_now(store, store_lids(&book, "general"), &err), 0);
-	assert_int_equal(key_history_advance(&keys, &(struct config){ .m_key = 0x55 }, store, &err),
-			 0);
+	assert_true(key_history_advance(&keys, &(struct config){ .m_key = 0x55 }));
+	assert_int_equal(store_put_now(store, key_history_write(&keys), &err), 0);
 	assert_int_equal(store_put_now(store, store_rows(&rows), &err), 0);
 	store_mark_clean_stop(store, 99);
 	close_state(store);

@@ -7,11 +7,12 @@
 #include "sa/mirror.h"
 #include "tests/unit/unit.h"
 #include "util/alloc.h"
+#include "util/rng.h"
 
 enum { MASTER_LID = 7, MEMBER_BYTES = 3000 * MCMEMBER_RECORD_SIZE };
 
-static uint8_t request[MAD_SIZE], answer[SA_DATA + PAGE_HEADER_SIZE + IMAGE_PAGE_BYTES];
-static uint8_t image_bytes[MEMBER_BYTES + IMAGE_SECTIONS * sizeof(uint32_t)];
+static uint8_t request[MAD_SIZE], answer[SA_DATA + PAGE_HEADER_SIZE + PAGE_BYTES];
+static uint8_t image_bytes[MEMBER_BYTES + OLD_IMAGE_SECTIONS * sizeof(uint32_t)];
 static const struct blob image = { image_bytes, .length = sizeof(image_bytes) };
 static uint64_t clock_us;
 static struct problems problems;
@@ -25,6 +26,8 @@ static uint64_t now_us(struct sm_io *io)
 
 static int send_request(struct sm_io *io, const struct mad_packet *packet)
 {
+	assert_int_equal(packet->address.pkey_index, 2);
+	assert_int_equal(packet->address.sl, 3);
 	memcpy(request, packet->bytes, sizeof(request));
 	return 0;
 }
@@ -37,7 +40,7 @@ static int set_up(void **state)
 	mirror = (struct mirror){ &io, .problems = &problems };
 	put32(image_bytes + 4, MEMBER_BYTES);
 	for (size_t i = 0; i < MEMBER_BYTES; i++)
-		image_bytes[8 + i] = rng_next(&rng);
+		image_bytes[8 + i] = rng_next(&rng) | 0x80; /* No row of a known kind. */
 	return 0;
 }
 
@@ -53,7 +56,8 @@ static int tear_down(void **state)
 static uint16_t next_request(void)
 {
 	clock_us = MAX(clock_us, mirror.due_us);
-	mirror_run(&mirror, MASTER_LID, 0, &policy);
+	mirror_run(&mirror, &(struct mad_address){ MASTER_LID, 1, .pkey_index = 2, .sl = 3 }, 0,
+		   &policy);
 	memset(answer, 0, sizeof(answer));
 	memcpy(answer, request, MAD_HEADER_SIZE);
 	answer[MAD_METHOD] = UMAD_SA_METHOD_GET_TABLE_RESP;
@@ -74,10 +78,10 @@ static size_t make_page(void)
 	assert_int_equal(next_request(), IMAGE_ATTRIBUTE);
 
 	size_t offset = get32(request + SA_DATA + PAGE_OFFSET);
-	size_t length = MIN(IMAGE_PAGE_BYTES, image.length - offset);
+	size_t length = MIN(PAGE_BYTES, image.length - offset);
 
 	memcpy(answer + SA_DATA, request + SA_DATA, PAGE_HEADER_SIZE);
-	put64(answer + SA_DATA + PAGE_GENERATION, image_generation(&image));
+	put64(answer + SA_DATA + PAGE_GENERATION, rng_digest(image.bytes, image.length));
 	put32(answer + SA_DATA + PAGE_TOTAL, image.length);
 	memcpy(answer + SA_DATA + PAGE_HEADER_SIZE, image.bytes + offset, length);
 	return SA_DATA + PAGE_HEADER_SIZE + length;
@@ -89,10 +93,16 @@ static void read_image(size_t longest_answer)
 		size_t length = make_page();
 
 		reply(MIN(length, longest_answer));
-	} while (mirror.arriving.length);
+	} while (mirror.image.arriving.length);
 }
 
 static void assert_copied(void)
+{
+	assert_int_equal(mirror.copy.sections[SECTION_ROWS].length, image.length);
+	assert_memory_equal(mirror.copy.sections[SECTION_ROWS].bytes, image.bytes, image.length);
+}
+
+static void assert_old_members_copied(void)
 {
 	assert_int_equal(mirror.copy.sections[SECTION_MEMBERS].length, MEMBER_BYTES);
 	assert_memory_equal(mirror.copy.sections[SECTION_MEMBERS].bytes, image_bytes + 8,
@@ -103,7 +113,8 @@ static void an_unchanged_image_is_read_once(void **state)
 {
 	read_image(SIZE_MAX);
 	make_page();
-	assert_int_equal(get64(request + SA_DATA + PAGE_GENERATION), image_generation(&image));
+	assert_int_equal(get64(request + SA_DATA + PAGE_GENERATION),
+			 rng_digest(image.bytes, image.length));
 	reply(SA_DATA + PAGE_HEADER_SIZE);
 	assert_int_equal(mirror.failed_rounds, 0);
 	assert_copied();
@@ -115,13 +126,18 @@ static void an_image_arrives_without_rmpp(void **state)
 	assert_copied();
 }
 
+/* A master of release 0.1.0 sends sections. */
 static void a_section_past_the_end_keeps_the_old_copy(void **state)
 {
+	assert_int_equal(next_request(), IMAGE_ATTRIBUTE);
+	put16(answer + MAD_STATUS, SA_BAD_VERSION);
+	reply(MAD_SIZE);
 	read_image(SIZE_MAX);
+	assert_int_equal(get32(request + SA_DATA + PAGE_VERSION), OLD_IMAGE_VERSION);
 	put32(image_bytes + 4, UINT32_MAX);
 	read_image(SIZE_MAX);
 	assert_int_equal(mirror.failed_rounds, 1);
-	assert_copied();
+	assert_old_members_copied();
 }
 
 static void a_table_cut_short_is_no_copy(void **state)
