@@ -7,6 +7,9 @@
 
 #define UNMANAGED "unmanaged-port"
 
+/* Each look costs every adapter some firmware commands, so they are rare while all is well. */
+enum { CALM_INTERVALS = 6 };
+
 static void look(struct sm_job *job)
 {
 	struct orphan_watch *watch = CONTAINER_OF(job, struct orphan_watch, job);
@@ -63,6 +66,8 @@ static void judge(struct sm_job *job)
 	struct orphan_watch *watch = CONTAINER_OF(job, struct orphan_watch, job);
 	struct problems *problems = manager_problems(watch->manager);
 
+	if (!watch->seen_count)
+		watch->rest_s *= CALM_INTERVALS;
 	keep_suspects(watch);
 	for (size_t i = 0; i < watch->suspect_count; i++)
 		if (!is_listed(watch->seen, watch->seen_count, watch->suspects[i].guid))

@@ -17,7 +17,7 @@ struct orphan_watch {
 	size_t seen_count, suspect_count;
 };
 
-/* Call once a second. It looks every `interval_s`. */
+/* Call once a second. It looks every `interval_s`, or less often while it finds nothing. */
 void orphan_watch_tick(struct orphan_watch *watch, struct control_host *host, unsigned interval_s);
 /* The host's worker must have finished. */
 void orphan_watch_release(struct orphan_watch *watch);

@@ -155,7 +155,7 @@ static int check_renaming(const struct port_keeper *keeper, const struct port_ch
 static int try_to_open(struct port_keeper *keeper, struct error *err)
 {
 	struct port_choice choice;
-	int rc = select_port(keeper, &choice, err) ?: check_renaming(keeper, &choice, err);
+	int rc = select_port(keeper, &choice, err) ?: port_check_planes(&choice, err) ?: check_renaming(keeper, &choice, err);
 
 	if (rc == 0 && keeper->state_dir)
 		rc = port_mark_check(keeper->state_dir, keeper->is_instance, choice.guid, err);

@@ -3,6 +3,7 @@ libweft_a_SOURCES += \
 	mad/capabilities.h \
 	mad/encoding.c mad/encoding.h \
 	mad/io.h \
+	mad/nvidia.h \
 	mad/smp.c mad/smp.h \
 	mad/window.c mad/window.h \
 	mad/wire.h
@@ -11,6 +12,7 @@ libweft_a_SOURCES += mad/sa_registrations.c mad/sa_registrations.h
 
 # The port: all that touches libibumad.
 libweft_a_SOURCES += \
+	mad/sysfs.c mad/sysfs.h \
 	mad/umad_address.h \
 	mad/umad_port.c mad/umad_port.h \
 	mad/umad_reader.c mad/umad_reader.h \

@@ -1,6 +1,6 @@
 #include "mad/umad_select.h"
 
-#include <endian.h>
+#include <arpa/inet.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdbool.h>
@@ -9,15 +9,16 @@
 #include <string.h>
 
 #include "mad/capabilities.h"
+#include "mad/sysfs.h"
+#include "mad/wire.h"
 #include "util/alloc.h"
 
-enum { SYSFS_NODE_SWITCH = 2, SYSFS_LINK_UP = 5, SYSFS_INIT = 2, SYSFS_ACTIVE = 4 };
+enum { SYSFS_LINK_UP = 5, SYSFS_INIT = 2, SYSFS_ACTIVE = 4 };
 
 struct candidate {
 	struct device_port at;
 	uint64_t guid;
-	bool infiniband, sm_disabled, has_link;
-	bool is_sm, in_init, names_itself_master;
+	bool infiniband, sm_disabled, has_link, is_sm;
 };
 
 struct candidates {
@@ -25,27 +26,46 @@ struct candidates {
 	size_t count, capacity;
 };
 
-static void add_port(struct candidates *all, const umad_ca_t *ca, const umad_port_t *port)
+/* "4: ACTIVE" and "0x12" alike; 0 if it cannot be read. */
+static unsigned long read_number(const struct device_port *at, const char *file)
 {
-	struct candidate *candidate;
+	char text[SYSFS_TEXT_SIZE];
+
+	sysfs_read(at->device, at->number, file, text);
+	return strtoul(text, NULL, 0);
+}
+
+static uint64_t read_guid(const struct device_port *at)
+{
+	char text[SYSFS_TEXT_SIZE];
+	uint8_t gid[sizeof(struct in6_addr)];
+
+	sysfs_read(at->device, at->number, "gids/0", text);
+	return inet_pton(AF_INET6, text, gid) == 1 ? get64(gid + 8) : 0;
+}
+
+static void add_port(struct candidates *all, const char *device, int number)
+{
+	char link_layer[SYSFS_TEXT_SIZE];
+	struct candidate *port;
 
 	GROW(all->list, all->capacity, all->count + 1);
-	candidate = &all->list[all->count++];
-	*candidate = (struct candidate){
-		.at.number = port->portnum,
-		.guid = be64toh(port->port_guid),
-		/* libibumad says "IB" where sysfs says nothing. */
-		.infiniband =
-			!strcmp(port->link_layer, "InfiniBand") || !strcmp(port->link_layer, "IB"),
-		.sm_disabled = be32toh(port->capmask) & CAP_SM_DISABLED,
-		/* Port 0 of a switch has no cable, and its physical state means nothing. */
-		.has_link = ca->node_type == SYSFS_NODE_SWITCH || port->phys_state == SYSFS_LINK_UP,
-		.is_sm = be32toh(port->capmask) & CAP_IS_SM,
-		.in_init = port->state == SYSFS_INIT,
-		.names_itself_master = port->state == SYSFS_ACTIVE && port->base_lid &&
-				       port->sm_lid == port->base_lid,
-	};
-	memcpy(candidate->at.device, ca->ca_name, sizeof(candidate->at.device));
+	port = &all->list[all->count++];
+	*port = (struct candidate){ .at.number = number };
+	snprintf(port->at.device, sizeof(port->at.device), "%s", device);
+	port->guid = read_guid(&port->at);
+	/* Old kernels and ibsim have no such file. */
+	port->infiniband = !sysfs_read(device, number, "link_layer", link_layer) ||
+			   !strcmp(link_layer, "InfiniBand");
+	if (!port->infiniband)
+		return;
+
+	unsigned long capabilities = read_number(&port->at, "cap_mask");
+
+	port->sm_disabled = capabilities & CAP_SM_DISABLED;
+	port->is_sm = capabilities & CAP_IS_SM;
+	/* Port 0 of a switch has no cable, and its physical state means nothing. */
+	port->has_link = !number || read_number(&port->at, "phys_state") == SYSFS_LINK_UP;
 }
 
 static int compare_candidates(const void *left, const void *right)
@@ -63,14 +83,11 @@ static struct candidates list_ports(void)
 	struct candidates all = { 0 };
 
 	for (const struct umad_device_node *device = devices; device; device = device->next) {
-		umad_ca_t ca = { 0 };
+		uint64_t ports = sysfs_ports(device->ca_name);
 
-		if (umad_get_ca(device->ca_name, &ca) < 0)
-			continue;
-		for (size_t i = 0; i < ARRAY_SIZE(ca.ports); i++)
-			if (ca.ports[i])
-				add_port(&all, &ca, ca.ports[i]);
-		umad_release_ca(&ca);
+		for (int number = 0; number <= SYSFS_MAX_PORT; number++)
+			if (ports >> number & 1)
+				add_port(&all, device->ca_name, number);
 	}
 	umad_free_ca_device_list(devices);
 	if (all.count)
@@ -136,7 +153,9 @@ static const char *objection(const struct candidates *all, const struct candidat
 	if (!port->guid)
 		return "has no GUID";
 	if (!find_smi(all, port))
-		return "does not allow a subnet manager";
+		return "does not allow a subnet manager (a virtual function, or a multi-plane "
+		       "adapter "
+		       "before `rdma dev add NAME type SMI parent DEVICE`)";
 	return needs_link && !port->has_link ? "has no link" : NULL;
 }
 
@@ -179,6 +198,27 @@ static const struct candidate *first_usable(const struct candidates *all,
 	return NULL;
 }
 
+/* An SMI device has a port for each plane, and all show the one GUID. */
+static unsigned count_planes(const struct candidates *all, const struct candidate *smi)
+{
+	unsigned count = 0;
+
+	for (size_t i = 0; i < all->count; i++)
+		count += all->list[i].guid == smi->guid &&
+			 !strcmp(all->list[i].at.device, smi->at.device);
+	return count;
+}
+
+int port_check_planes(const struct port_choice *choice, struct error *err)
+{
+	if (choice->planes <= 1)
+		return 0;
+	return error_set(
+		err, -ENODEV,
+		"%s:%d is a multi-plane adapter with %u planes, which weft does not support",
+		choice->gsi.device, choice->gsi.number, choice->planes);
+}
+
 int port_select(const struct port_wish *wish, struct port_choice *choice, struct error *err)
 {
 	struct candidates all = list_ports();
@@ -187,7 +227,8 @@ int port_select(const struct port_wish *wish, struct port_choice *choice, struct
 	int rc = 0;
 
 	if (smi)
-		*choice = (struct port_choice){ smi->at, find_gsi(&all, smi), smi->guid };
+		*choice = (struct port_choice){ smi->at, find_gsi(&all, smi), smi->guid,
+						count_planes(&all, smi) };
 	else
 		rc = explain(&all, wish, needs_link, err);
 	free(all.list);
@@ -207,10 +248,17 @@ static bool runs_manager(const struct candidates *all, uint64_t guid)
  * A port stays Active when its manager dies, so from here that shows only if the manager ran on the
  * port itself. A successor would have written its own LID as the master's.
  */
-static bool is_orphan(const struct candidates *all, const struct candidate *port)
+static bool is_orphan(const struct candidates *all, const struct candidate *port, bool *was_master)
 {
-	return !port->sm_disabled && !objection(all, port, true) &&
-	       !runs_manager(all, port->guid) && (port->in_init || port->names_itself_master);
+	if (port->sm_disabled || objection(all, port, true) || runs_manager(all, port->guid) ||
+	    find_half(all, port->guid, false) != port)
+		return false;
+
+	unsigned long state = read_number(&port->at, "state");
+	unsigned long lid = state == SYSFS_ACTIVE ? read_number(&port->at, "lid") : 0;
+
+	*was_master = lid && read_number(&port->at, "sm_lid") == lid;
+	return state == SYSFS_INIT || *was_master;
 }
 
 struct orphan_port *port_list_orphans(size_t *count)
@@ -221,11 +269,11 @@ struct orphan_port *port_list_orphans(size_t *count)
 	*count = 0;
 	for (size_t i = 0; i < all.count; i++) {
 		const struct candidate *port = &all.list[i];
+		bool was_master;
 
-		if (is_orphan(&all, port))
-			orphans[(*count)++] =
-				(struct orphan_port){ find_gsi(&all, port), port->guid,
-						      port->names_itself_master };
+		if (is_orphan(&all, port, &was_master))
+			orphans[(*count)++] = (struct orphan_port){ find_gsi(&all, port),
+								    port->guid, was_master };
 	}
 	free(all.list);
 	return orphans;

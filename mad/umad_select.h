@@ -23,6 +23,7 @@ struct device_port {
 struct port_choice {
 	struct device_port smi, gsi;
 	uint64_t guid;
+	unsigned planes; /* `smi` reaches only one of them. */
 };
 
 /*
@@ -30,6 +31,8 @@ struct port_choice {
  * is missing in `err`; that may change at any time.
  */
 int port_select(const struct port_wish *wish, struct port_choice *choice, struct error *err);
+/* Managing one plane of several would leave the rest without routes. Returns 0 or -ENODEV. */
+int port_check_planes(const struct port_choice *choice, struct error *err);
 
 /* A port that has a link, and could run a manager, but that no manager looks after. */
 struct orphan_port {

@@ -153,6 +153,8 @@ int exec_on_host(const char *socket, char **words, struct error *err)
 			flags |= HOST_ETHERNET_FIRST;
 		else if (!strcmp(*words, "--split"))
 			flags |= HOST_SPLIT;
+		else if (!strcmp(*words, "--planes"))
+			flags |= HOST_SPLIT | HOST_PLANES;
 		else if (**words != '-')
 			host = *words;
 		else if (strcmp(*words, "--") != 0)

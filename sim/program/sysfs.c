@@ -18,7 +18,7 @@
 /* Made from a locally administered MAC address. */
 #define ETHERNET_GUID UINT64_C(0x020000fffe000001)
 
-enum { ETHERNET_CAPABILITIES = 0x10000 };
+enum { ETHERNET_CAPABILITIES = 0x10000, PLANES = 4 };
 
 struct name {
 	char text[UMAD_CA_NAME_LEN];
@@ -30,6 +30,7 @@ struct device {
 	enum sim_qps qps;
 	unsigned first_port, last_port;
 	bool present;
+	bool has_planes; /* Each of its ports is a plane of the adapter's first. */
 };
 
 struct walk {
@@ -100,7 +101,8 @@ static uint32_t port_of(const struct walk *walk, const struct device *device, un
 {
 	if (device->node == NO_INDEX)
 		return NO_INDEX;
-	return fabric_port_at(sim_fabric(walk->world->sim), device->node, number);
+	return fabric_port_at(sim_fabric(walk->world->sim), device->node,
+			      device->has_planes ? 1 : number);
 }
 
 static struct port_facts ethernet_facts(void)
@@ -268,6 +270,10 @@ static int add_devices(struct walk *walk, const char *host)
 			   flags & HOST_SPLIT ? SIM_QP1 : SIM_BOTH_QPS);
 		if (flags & HOST_SPLIT)
 			add_device(walk, numbered("smi", adapter), node, SIM_QP0);
+		if (flags & HOST_PLANES && walk->devices[walk->device_count - 1].first_port) {
+			walk->devices[walk->device_count - 1].has_planes = true;
+			walk->devices[walk->device_count - 1].last_port = PLANES;
+		}
 	}
 	return *end ? -EINVAL : 0;
 }

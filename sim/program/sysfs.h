@@ -6,7 +6,7 @@
 #include "sim/program/world.h"
 
 enum { HOST_MAX_ADAPTERS = 32 };
-enum host_flags { HOST_ETHERNET_FIRST = 1, HOST_SPLIT = 2 };
+enum host_flags { HOST_ETHERNET_FIRST = 1, HOST_SPLIT = 2, HOST_PLANES = 4 };
 
 struct device_file {
 	uint32_t port; /* NO_INDEX on the Ethernet device. */

@@ -19,7 +19,8 @@ struct options {
 static void print_usage(FILE *out)
 {
 	fputs("Usage: weftsim [--socket PATH] serve FABRIC [OPTION...]\n"
-	      "       weftsim [--socket PATH] exec [--ethernet-first] [--split] HOST PROGRAM...\n"
+	      "       weftsim [--socket PATH] exec [--ethernet-first] [--split|--planes] HOST "
+	      "PROGRAM...\n"
 	      "       weftsim [--socket PATH] [--json] COMMAND [ARG...]\n\n"
 	      "FABRIC is the output of ibnetdiscover, or a shape such as tree:18,36,18.\n"
 	      "A node is named by its description, host name, GUID or LID.\n"

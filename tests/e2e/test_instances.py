@@ -228,7 +228,14 @@ class Unmanaged(unittest.TestCase):
         self.expect(daemon)
         self.assertEqual(set(re.findall(r"port (\S+) has a link", daemon.log())), {"mlx5_2:1"})
 
-    def test_a_multi_plane_adapter_is_one_port(self):
+    def test_a_multi_plane_adapter_is_named_and_left_alone(self):
+        sim = two_subnets(self, "--planes")
+        daemon = Instance(sim, FIRST, config=QUICK)
+        wait_for("the reason", lambda: "multi-plane adapter with 4 planes, which weft does not"
+                 in daemon.ctl("status").stdout)
+        self.assertEqual(daemon.ask("status")["smps"]["gets"], 0)
+
+    def test_an_smi_and_a_gsi_device_are_one_port(self):
         sim = two_subnets(self, "--split")
         sim.ask("unlink", "both HCA-3")
         daemon = Instance(sim, FIRST, config=QUICK)

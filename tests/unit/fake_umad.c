@@ -1,7 +1,6 @@
 #include "tests/unit/fake_umad.h"
 
 #include <assert.h>
-#include <endian.h>
 #include <errno.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -10,6 +9,7 @@
 #include <unistd.h>
 
 #include "mad/capabilities.h"
+#include "mad/sysfs.h"
 #include "util/alloc.h"
 
 struct queue {
@@ -80,31 +80,35 @@ void umad_free_ca_device_list(struct umad_device_node *head)
 {
 }
 
-int umad_get_ca(const char *ca_name, umad_ca_t *ca)
+uint64_t sysfs_ports(const char *device)
 {
-	snprintf(ca->ca_name, sizeof(ca->ca_name), "%s", ca_name);
-	for (const struct fake_port *from = fake_umad.ports; from->device; from++) {
-		umad_port_t *port;
+	uint64_t ports = 0;
 
-		if (strcmp(from->device, ca_name) != 0)
-			continue;
-		port = ca->ports[from->number] = xcalloc(1, sizeof(*port));
-		ca->node_type = from->number ? 1 : 2;
-		port->portnum = from->number;
-		port->port_guid = htobe64(from->guid);
-		port->phys_state = from->link ? 5 : 2;
-		port->capmask = htobe32(from->sm_disabled ? CAP_SM_DISABLED : 0);
-		snprintf(port->link_layer, sizeof(port->link_layer), "%s",
-			 from->ethernet ? "Ethernet" : "InfiniBand");
-	}
-	return 0;
+	for (const struct fake_port *port = fake_umad.ports; port->device; port++)
+		ports |= (uint64_t)!strcmp(port->device, device) << port->number;
+	return ports;
 }
 
-int umad_release_ca(umad_ca_t *ca)
+bool sysfs_read(const char *device, int number, const char *file, char text[SYSFS_TEXT_SIZE])
 {
-	for (size_t i = 0; i < ARRAY_SIZE(ca->ports); i++)
-		free(ca->ports[i]);
-	return 0;
+	const struct fake_port *port = fake_umad.ports;
+
+	while (strcmp(port->device, device) != 0 || port->number != number)
+		port++;
+	fake_umad.sysfs_reads++;
+	if (!strcmp(file, "gids/0"))
+		snprintf(text, SYSFS_TEXT_SIZE, "fe80:0000:0000:0000:%04x:%04x:%04x:%04x",
+			 (uint16_t)(port->guid >> 48), (uint16_t)(port->guid >> 32),
+			 (uint16_t)(port->guid >> 16), (uint16_t)port->guid);
+	else if (!strcmp(file, "link_layer"))
+		snprintf(text, SYSFS_TEXT_SIZE, port->ethernet ? "Ethernet" : "InfiniBand");
+	else if (!strcmp(file, "cap_mask"))
+		snprintf(text, SYSFS_TEXT_SIZE, "0x%08x", port->sm_disabled ? CAP_SM_DISABLED : 0);
+	else if (!strcmp(file, "phys_state"))
+		snprintf(text, SYSFS_TEXT_SIZE, port->link ? "5: LinkUp" : "2: Polling");
+	else
+		snprintf(text, SYSFS_TEXT_SIZE, port->link ? "2: INIT" : "1: DOWN");
+	return true;
 }
 
 #ifdef HAVE_UMAD_GET_SMI_GSI_PAIR_BY_CA_NAME

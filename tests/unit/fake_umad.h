@@ -30,7 +30,7 @@ struct fake_umad {
 
 	/* What the code under test did. Descriptors are indices of `opened`. */
 	const char *opened[FAKE_FILES_MAX];
-	int open_count, close_count, agent_count;
+	int open_count, close_count, agent_count, sysfs_reads;
 	struct fake_agent agents[FAKE_AGENTS_MAX];
 	int sent_file, sent_length;
 	ib_mad_addr_t sent_address;

@@ -10,7 +10,7 @@
 
 enum { PATIENCE_MS = 60000 };
 
-static const struct port_choice choice = { { "smi0", 1 }, { "mlx5_0", 1 }, 0xa };
+static const struct port_choice choice = { { "smi0", 1 }, { "mlx5_0", 1 }, 0xa, 1 };
 static const ib_mad_addr_t somewhere;
 static struct mad_port *port;
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "mad/umad_select.h"
 #include "tests/unit/fake_umad.h"
@@ -65,6 +66,37 @@ static void either_half_of_a_multi_plane_adapter_selects_both(void **state)
 	assert_string_equal(choose("smi0:2", 0), "smi0:2 mlx5_0:1");
 }
 
+static void several_planes_are_not_supported(void **state)
+{
+	struct port_choice choice;
+	struct error err;
+
+	HOST_HAS({ "mlx5_0", 1, 0xa, .link = true, .sm_disabled = true });
+	assert_contains(choose("", 0), "type SMI");
+	fake_umad.ports[1] = (struct fake_port){ "smi0", 1, 0xa, .link = true };
+	assert_int_equal(port_select(&(struct port_wish){ "", 0 }, &choice, &err), 0);
+	assert_int_equal(port_check_planes(&choice, &err), 0);
+	fake_umad.ports[2] = (struct fake_port){ "smi0", 2, 0xa, .link = true };
+	assert_int_equal(port_select(&(struct port_wish){ "", 0 }, &choice, &err), 0);
+	assert_int_equal(port_check_planes(&choice, &err), -ENODEV);
+	assert_contains(err.text, "mlx5_0:1 is a multi-plane adapter with 2 planes");
+}
+
+static void the_search_for_orphans_reads_few_files(void **state)
+{
+	size_t count;
+
+	HOST_HAS({ "mlx5_0", 1, 0xa, .link = true, .ethernet = true },
+		 { "mlx5_1", 1, 0xb, .link = true }, { "mlx5_2", 1, 0xc, .link = false });
+
+	struct orphan_port *orphans = port_list_orphans(&count);
+
+	assert_int_equal(count, 1);
+	assert_int_equal(orphans[0].guid, 0xb);
+	assert_int_equal(fake_umad.sysfs_reads, 2 + 5 + 4);
+	free(orphans);
+}
+
 static void says_when_there_is_nothing(void **state)
 {
 	HOST_HAS({ 0 });
@@ -80,6 +112,8 @@ int main(void)
 		cmocka_unit_test(an_exact_port_needs_no_link),
 		cmocka_unit_test(a_switch_offers_port_zero),
 		cmocka_unit_test(either_half_of_a_multi_plane_adapter_selects_both),
+		cmocka_unit_test(several_planes_are_not_supported),
+		cmocka_unit_test(the_search_for_orphans_reads_few_files),
 		cmocka_unit_test(says_when_there_is_nothing),
 	};
 
