@@ -112,6 +112,9 @@ struct fabric *fabric_copy_into(struct fabric_room *room, const struct fabric *f
 	copy->switches = xmemdup(fabric->switches, fabric->switch_count, sizeof(*fabric->switches));
 	copy->switch_by_port = xmemdup(fabric->switch_by_port, fabric->port_count,
 				       sizeof(*fabric->switch_by_port));
+	if (fabric->abilities)
+		copy->abilities =
+			xmemdup(fabric->abilities, fabric->node_count, sizeof(*fabric->abilities));
 	copy->node_capacity = fabric->node_count;
 	copy->port_capacity = fabric->port_count;
 	copy->switch_capacity = fabric->switch_count;
@@ -124,6 +127,7 @@ void fabric_destroy(struct fabric *fabric)
 	if (!fabric)
 		return;
 	index_put(fabric->index);
+	free(fabric->abilities);
 	free(fabric->nodes);
 	free(fabric->ports);
 	free(fabric->switches);

@@ -86,6 +86,30 @@ struct fabric_switch {
 	bool frozen;
 };
 
+/* See fabric/abilities.h. */
+enum ability {
+	ABILITY_CAPABILITIES,
+	ABILITY_CAPABILITIES2,
+	ABILITY_PKEYS,
+	ABILITY_GUIDS,
+	ABILITY_MTU, /* Bytes. */
+	ABILITY_VLS,
+	ABILITY_ARBITRATION, /* Entries of each priority. */
+	ABILITY_WIDTHS, /* LinkWidthSupported. */
+	ABILITY_SPEED, /* The best enum link_speed. */
+	/* Of switches. */
+	ABILITY_LIDS,
+	ABILITY_MLIDS,
+	ABILITY_ENFORCED_PKEYS,
+	ABILITY_OPTIMIZED_SL2VL,
+	ABILITY_COUNT
+};
+
+struct abilities {
+	uint32_t known; /* A bit for each enum ability. */
+	uint32_t values[ABILITY_COUNT];
+};
+
 struct fabric {
 	struct node *nodes;
 	struct port *ports;
@@ -93,6 +117,8 @@ struct fabric {
 	uint32_t *switch_by_port; /* For fabric_switch_of(): small enough to stay in the cache. */
 	uint32_t node_count, port_count, switch_count;
 	uint32_t own_port; /* The manager's end port, or NO_INDEX. */
+	/* By node, from a capture or for one; NULL otherwise. No node may be added then. */
+	struct abilities *abilities;
 
 	size_t node_capacity, port_capacity, switch_capacity;
 	struct guid_index *index; /* Shared between copies until one adds a GUID. */
@@ -155,6 +181,13 @@ const char *link_speed_name(enum link_speed speed);
 static inline const struct node *fabric_node_of(const struct fabric *fabric, uint32_t port)
 {
 	return &fabric->nodes[fabric->ports[port].node];
+}
+
+static inline const struct abilities *fabric_abilities(const struct fabric *fabric, uint32_t node)
+{
+	static const struct abilities unknown;
+
+	return fabric->abilities ? &fabric->abilities[node] : &unknown;
 }
 
 static inline uint32_t fabric_port_at(const struct fabric *fabric, uint32_t node, unsigned number)

@@ -141,6 +141,12 @@ static int add_node(struct reader *r, const struct draft_node *from)
 	struct node *node = &fabric->nodes[index];
 
 	r->node_index[from - r->draft.nodes] = index;
+	if (from->preamble.abilities.known) {
+		fabric->abilities =
+			fabric->abilities
+				?: xcalloc(r->draft.node_count, sizeof(*fabric->abilities));
+		fabric->abilities[index] = from->preamble.abilities;
+	}
 	node->system_guid = from->preamble.system_guid;
 	node->vendor_id = from->preamble.vendor_id;
 	node->device_id = from->preamble.device_id;

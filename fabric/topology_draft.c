@@ -151,6 +151,9 @@ int topology_draft_add(struct draft *draft, const struct topology_line *line, ui
 	case LINE_ORIGIN:
 		draft->origin_guid = line->port_guid;
 		break;
+	case LINE_ABILITIES:
+		draft->preamble.abilities = line->abilities;
+		break;
 	case LINE_VENDOR_ID:
 		draft->preamble.vendor_id = line->value;
 		break;

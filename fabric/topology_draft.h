@@ -6,6 +6,7 @@
 /* What stands above a node's own line. */
 struct draft_preamble {
 	uint64_t system_guid, port0_guid;
+	struct abilities abilities;
 	uint32_t vendor_id;
 	uint16_t device_id;
 	uint8_t guid_type; /* The type of node that was given a GUID, or 0. */

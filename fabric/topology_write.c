@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "fabric/abilities.h"
 #include "fabric/topology.h"
 
 static const struct {
@@ -81,7 +82,9 @@ void topology_write_node(const struct fabric *fabric, uint32_t index, FILE *file
 	const struct node *node = &fabric->nodes[index];
 	const struct port *port0 = &fabric->ports[node->first_port];
 
-	fprintf(file, "\nvendid=0x%x\ndevid=0x%x\n", node->vendor_id, node->device_id);
+	fputc('\n', file);
+	abilities_write(fabric_abilities(fabric, index), file);
+	fprintf(file, "vendid=0x%x\ndevid=0x%x\n", node->vendor_id, node->device_id);
 	if (node->system_guid)
 		fprintf(file, "sysimgguid=0x%" PRIx64 "\n", node->system_guid);
 	fprintf(file, "%s=0x%" PRIx64, types[node->type].key, node->guid);

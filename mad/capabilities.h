@@ -13,6 +13,7 @@ enum {
 };
 
 enum {
+	CAP2_VIRTUALIZATION = 0x4,
 	CAP2_WIDTH_2X = 0x10,
 	CAP2_HDR = 0x20,
 	CAP2_NDR = 0x400,

@@ -192,6 +192,32 @@ void sim_set_lacking(struct sim *sim, uint32_t node, unsigned features)
 	sim_reboot(sim, node, 0);
 }
 
+int sim_set_adaptive(struct sim *sim, uint32_t node, unsigned features, bool stays)
+{
+	uint32_t sw = sim->fabric->nodes[node].switch_index;
+
+	if (sw == NO_INDEX || !sim->nodes[node].model.mellanox_port_info)
+		return -EINVAL;
+	sim->switches[sw].adaptive = features;
+	sim->switches[sw].stays_adaptive = stays;
+	return 0;
+}
+
+int sim_set_vports(struct sim *sim, uint32_t node, bool enabled, unsigned count)
+{
+	const struct node *device = &sim->fabric->nodes[node];
+
+	if (device->type != NODE_ADAPTER || !sim->nodes[node].model.mellanox_port_info)
+		return -EINVAL;
+	for (unsigned number = 1; number <= device->port_count; number++) {
+		struct sim_settings *set = &sim->ports[device->first_port + number].set;
+
+		set->is_virtualized = enabled;
+		set->live_vports = enabled ? MIN(count, SIM_MAX_VPORTS) : 0;
+	}
+	return 0;
+}
+
 void sim_refuse_attribute(struct sim *sim, uint32_t node, const struct sim_refusal *refusal)
 {
 	sim->nodes[node].refusal = *refusal;

@@ -25,6 +25,16 @@ void sim_set_capacity(struct sim *sim, uint32_t node, uint32_t lft_capacity, uin
 /* The node lacks these of enum sim_feature and no others, from a reboot that this causes. */
 void sim_set_lacking(struct sim *sim, uint32_t node, unsigned features);
 
+/* These two are what NVIDIA's manager leaves behind. Each returns 0, or -EINVAL for another device.
+ */
+
+enum { SIM_MAX_VPORTS = 32000 };
+
+/* `features` is of enum adaptive_feature. Unless it `stays`, a Set of the linear table ends it. */
+int sim_set_adaptive(struct sim *sim, uint32_t node, unsigned features, bool stays);
+/* Each port of the adapter has so many virtual ones, which follow its state. */
+int sim_set_vports(struct sim *sim, uint32_t node, bool enabled, unsigned count);
+
 /* These four outlast a reboot. */
 
 /* Replaces the node's refusal. */

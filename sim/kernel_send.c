@@ -9,11 +9,34 @@
 #include "util/alloc.h"
 
 enum { ACK_WAIT_MS = 2000 };
+/* Linux after 6.12 gives an SA agent 1/32 of the 512 receive slots for replies. */
+enum { SA_AWAITED_MAX = 16 };
+
+static void leave_backlog(struct sim_timer *timer);
+
+/* The oldest send of the backlog takes the place, as soon as the clock runs. */
+static void give_up_place(struct kernel_agent *agent)
+{
+	struct kernel_send *next = TAILQ_FIRST(&agent->backlog);
+
+	if (!next) {
+		agent->awaited--;
+		return;
+	}
+	TAILQ_REMOVE(&agent->backlog, next, in_backlog);
+	next->flow = FLOW_COUNTED;
+	next->timer.fire = leave_backlog;
+	sim_timer_set(kernel_clock_of(agent), &next->timer, kernel_clock_of(agent)->now_ns);
+}
 
 void kernel_send_end(struct kernel_send *send)
 {
 	sim_timer_stop(kernel_clock_of(send->agent), &send->timer);
 	sim_smp_end(send->agent->file->kernel->sim, send->smp);
+	if (send->flow == FLOW_BACKLOGGED)
+		TAILQ_REMOVE(&send->agent->backlog, send, in_backlog);
+	else if (send->flow == FLOW_COUNTED)
+		give_up_place(send->agent);
 	LIST_REMOVE(send, in_agent);
 	LIST_REMOVE(send, in_bucket);
 	free(send->data);
@@ -180,6 +203,34 @@ static void retry(struct sim_timer *timer)
 	}
 }
 
+static void leave_backlog(struct sim_timer *timer)
+{
+	struct kernel_send *send = CONTAINER_OF(timer, struct kernel_send, timer);
+
+	send->timer.fire = retry;
+	transmit_awaited(send);
+	wait_ms(send, send->written.timeout_ms);
+}
+
+/* Returns false if the send has to wait. Its timeout does not run meanwhile. */
+static bool take_place(struct kernel_send *send)
+{
+	struct kernel_agent *agent = send->agent;
+
+	if (send->packet.mad[MAD_CLASS] != UMAD_CLASS_SUBN_ADM)
+		return true;
+	if (agent->awaited < SA_AWAITED_MAX) {
+		agent->awaited++;
+		send->flow = FLOW_COUNTED;
+		return true;
+	}
+	if (TAILQ_EMPTY(&agent->backlog))
+		TAILQ_INIT(&agent->backlog); /* Agents start zeroed. */
+	TAILQ_INSERT_TAIL(&agent->backlog, send, in_backlog);
+	send->flow = FLOW_BACKLOGGED;
+	return false;
+}
+
 static struct kernel_send *remember(struct kernel_agent *agent, const struct ib_user_mad *written,
 				    const struct sim_packet *packet)
 {
@@ -245,6 +296,8 @@ static int post(struct kernel_agent *agent, const struct ib_user_mad *written, c
 
 	struct kernel_send *send = remember(agent, written, &packet);
 
+	if (!take_place(send))
+		return 0;
 	fault = transmit_awaited(send);
 	if (fault)
 		kernel_send_end(send);

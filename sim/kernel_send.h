@@ -4,6 +4,8 @@
 #include "sim/kernel_state.h"
 
 struct kernel_send {
+	enum { FLOW_FREE, FLOW_COUNTED, FLOW_BACKLOGGED } flow;
+	TAILQ_ENTRY(kernel_send) in_backlog;
 	struct kernel_agent *agent;
 	struct sim_timer timer;
 	struct sim_smp *smp;

@@ -20,6 +20,8 @@ struct kernel_agent {
 	struct sim_registration is;
 	uint32_t id, high_tid;
 	struct send_list sends;
+	uint32_t awaited; /* Those of its sends that count against the limit on them. */
+	TAILQ_HEAD(, kernel_send) backlog;
 	struct assembly_list assemblies;
 	LIST_ENTRY(kernel_agent) in_port;
 };

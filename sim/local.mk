@@ -8,7 +8,7 @@ libweft_a_SOURCES += sim/sim.h sim/faults.h sim/stats.h sim/state.h sim/tables.c
 	sim/port_info.c sim/port_info.h sim/port_set.c sim/port_set.h sim/sma.c sim/sma.h \
 	sim/sma_tables.c sim/sma_tables.h sim/pma.c sim/pma.h sim/io_unit.c sim/io_unit.h \
 	sim/directed.c sim/directed.h sim/transit.c sim/transit.h sim/delivery.c sim/delivery.h \
-	sim/outstanding.c sim/outstanding.h
+	sim/outstanding.c sim/outstanding.h sim/sma_nvidia.c sim/sma_nvidia.h
 libtests_a_SOURCES += tests/unit/sim_wire.c tests/unit/sim_wire.h
 UNIT_TESTS += tests/unit/test_sim_routes tests/unit/test_sim_ports tests/unit/test_sim_agents \
 	tests/unit/test_sim_faults

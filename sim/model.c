@@ -2,13 +2,15 @@
 
 #include <sys/param.h>
 
+#include "fabric/abilities.h"
 #include "mad/capabilities.h"
 #include "mad/encoding.h"
+#include "mad/nvidia.h"
 #include "mad/smp.h"
 #include "sim/tables.h"
 #include "util/alloc.h"
 
-enum { VENDOR_MELLANOX = 0x2c9, VENDOR_BULL = 0x119f, CONNECTX_3 = 0x1003, SWITCHX = 0xc738 };
+enum { CONNECTX_3 = 0x1003, SWITCHX = 0xc738 };
 
 #define DEFAULT_GID_PREFIX UINT64_C(0xfe80000000000000)
 
@@ -55,7 +57,7 @@ static void choose_links(struct sim *sim, struct node *node, struct sim_model *m
 	}
 
 	unsigned known = speed_of_generation(node->device_id);
-	bool mellanox = node->vendor_id == VENDOR_MELLANOX || node->vendor_id == VENDOR_BULL;
+	bool mellanox = nvidia_made(node->vendor_id);
 
 	model->top_speed = MAX(seen, known) ?: SPEED_QDR;
 	model->mellanox_port_info =
@@ -126,6 +128,30 @@ static void add_quirks(struct sim *sim, const struct node *node, struct sim_mode
 		model->enforcement_capacity = 0;
 }
 
+/* A capture's word goes before our guesses, as far as our tables have room. */
+static void take_abilities(const struct abilities *real, struct sim_model *model)
+{
+	model->capabilities = abilities_get(real, ABILITY_CAPABILITIES, model->capabilities) &
+			      ~(CAP_IS_SM | CAP_SM_DISABLED);
+	model->capabilities2 = abilities_get(real, ABILITY_CAPABILITIES2, model->capabilities2);
+	model->pkey_capacity =
+		MIN(abilities_get(real, ABILITY_PKEYS, model->pkey_capacity), SIM_MAX_PKEYS);
+	model->enforcement_capacity =
+		MIN(abilities_get(real, ABILITY_ENFORCED_PKEYS, model->enforcement_capacity),
+		    SIM_MAX_PKEYS);
+	model->guid_capacity =
+		MIN(abilities_get(real, ABILITY_GUIDS, model->guid_capacity), SIM_MAX_GUIDS);
+	model->mtu_cap =
+		mtu_to_code(abilities_get(real, ABILITY_MTU, mtu_from_code(model->mtu_cap)));
+	model->vl_cap = vls_to_code(abilities_get(real, ABILITY_VLS, vls_from_code(model->vl_cap)));
+	model->arbitration_capacity =
+		abilities_get(real, ABILITY_ARBITRATION, model->arbitration_capacity);
+	model->widths = abilities_get(real, ABILITY_WIDTHS, model->widths);
+	model->top_speed = abilities_get(real, ABILITY_SPEED, model->top_speed);
+	model->optimized_sl2vl =
+		abilities_get(real, ABILITY_OPTIMIZED_SL2VL, model->optimized_sl2vl);
+}
+
 static bool is_storage(const struct node *node)
 {
 	char text[NODE_DESCRIPTION_SIZE + 1] = "";
@@ -148,6 +174,7 @@ void sim_model_choose(struct sim *sim, uint32_t node)
 		add_quirks(sim, device, model, &rng);
 	if (is_storage(device))
 		model->capabilities |= CAP_DEVICE_MANAGEMENT;
+	take_abilities(fabric_abilities(sim->fabric, node), model);
 	sim->nodes[node].own_model = *model;
 }
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "fabric/abilities.h"
 #include "sim/delivery.h"
 #include "sim/links.h"
 #include "sim/model.h"
@@ -70,9 +71,12 @@ static void adopt_node(struct sim *sim, uint32_t index)
 	}
 	if (node->type == NODE_SWITCH) {
 		struct fabric_switch *limits = &sim->fabric->switches[node->switch_index];
+		const struct abilities *real = fabric_abilities(sim->fabric, index);
 
-		limits->lft_capacity = MIN(sim->options.lft_capacity, FIRST_MLID);
-		limits->mft_capacity = MIN(sim->options.mft_capacity, FABRIC_MAX_MLIDS);
+		limits->lft_capacity = MIN(sim->options.lft_capacity,
+					   abilities_get(real, ABILITY_LIDS, FIRST_MLID));
+		limits->mft_capacity = MIN(sim->options.mft_capacity,
+					   abilities_get(real, ABILITY_MLIDS, FABRIC_MAX_MLIDS));
 		sim_port0_come_up(sim, node->first_port);
 	}
 }

@@ -3,11 +3,13 @@
 #include <sys/param.h>
 
 #include "mad/capabilities.h"
+#include "mad/nvidia.h"
 #include "mad/smp.h"
 #include "sim/m_key.h"
 #include "sim/notices.h"
 #include "sim/port_info.h"
 #include "sim/port_set.h"
+#include "sim/sma_nvidia.h"
 #include "sim/sma_tables.h"
 #include "sim/tables.h"
 #include "util/alloc.h"
@@ -25,9 +27,6 @@ enum {
 };
 enum { SI_ENFORCEMENT_CAP = 14, SI_FLAGS = 16, SI_MFT_TOP = 18 };
 enum { SI_STATE_CHANGE = 0x4, SI_OPTIMIZED_SL2VL = 0x1, SI_ENFORCES = 0xc0, SI_ENHANCED = 0x8 };
-
-/* And in Mellanox's ExtendedPortInfo. */
-enum { MLNX_CHANGE = 3, MLNX_SUPPORTED = 7, MLNX_ENABLED = 11, MLNX_ACTIVE = 15, MLNX_FDR10 = 1 };
 
 static const struct node *node_of(const struct sim_request *request)
 {
@@ -209,7 +208,8 @@ static void serve_led(struct sim_request *request)
 	request->data[0] = node->led ? LED_ON : 0;
 }
 
-enum { READ_ONLY = 1, NO_MODIFIER = 2, SWITCH_ONLY = 4, MELLANOX_ONLY = 8 };
+enum { READ_ONLY = 1, NO_MODIFIER = 2, SWITCH_ONLY = 4, MELLANOX_ONLY = 8, ADAPTER_ONLY = 16 };
+enum { NVIDIA_READ_ONLY = MELLANOX_ONLY | READ_ONLY };
 
 static const struct attribute {
 	uint16_t id;
@@ -228,6 +228,13 @@ static const struct attribute {
 	{ UMAD_SM_ATTR_VL_ARB_TABLE, 0, sim_serve_arbitration },
 	{ UMAD_SM_ATTR_GUID_INFO, 0, sim_serve_guids },
 	{ UMAD_SM_ATTR_MLNX_EXT_PORT_INFO, MELLANOX_ONLY, serve_mellanox_port_info },
+	{ NVIDIA_GENERAL_INFO, NVIDIA_READ_ONLY, sim_serve_general_info },
+	{ NVIDIA_AR_INFO, NVIDIA_READ_ONLY | SWITCH_ONLY | NO_MODIFIER, sim_serve_ar_info },
+	{ NVIDIA_PRIVATE_LFT_INFO, NVIDIA_READ_ONLY | SWITCH_ONLY | NO_MODIFIER,
+	  sim_serve_private_lft_info },
+	{ NVIDIA_VIRTUALIZATION_INFO, NVIDIA_READ_ONLY | ADAPTER_ONLY | NO_MODIFIER,
+	  sim_serve_virtualization_info },
+	{ NVIDIA_VPORT_STATE, NVIDIA_READ_ONLY | ADAPTER_ONLY, sim_serve_vport_states },
 	{ UMAD_SM_ATTR_VENDOR_DIAG, READ_ONLY | NO_MODIFIER, serve_vendor_diag },
 	{ UMAD_SM_ATTR_LED_INFO, NO_MODIFIER, serve_led },
 	{ UMAD_ATTR_NOTICE, NO_MODIFIER, serve_notice },
@@ -245,6 +252,7 @@ static bool has_attribute(const struct sim_request *request, const struct attrib
 {
 	return attribute &&
 	       (!(attribute->flags & SWITCH_ONLY) || node_of(request)->type == NODE_SWITCH) &&
+	       (!(attribute->flags & ADAPTER_ONLY) || node_of(request)->type == NODE_ADAPTER) &&
 	       (!(attribute->flags & MELLANOX_ONLY) ||
 		sim_model_of(request->sim, request->port)->mellanox_port_info);
 }

@@ -1,5 +1,7 @@
 #include "sim/sma_tables.h"
 
+#include <stdlib.h>
+
 #include "mad/capabilities.h"
 #include "mad/smp.h"
 #include "sim/tables.h"
@@ -154,6 +156,20 @@ void sim_serve_arbitration(struct sim_request *request)
 	memcpy(request->data, table, SMP_DATA_SIZE);
 }
 
+/*
+ * Mellanox's OFED manual says that the linear table is invalid while adaptive routing is on, and
+ * that a Set of it turns that off. At worst, a table that read well is then all garbage.
+ */
+static void end_adaptive_routing(struct sim_switch *state)
+{
+	if (!state->adaptive || state->stays_adaptive)
+		return;
+	state->adaptive = 0;
+	free(state->lft);
+	state->lft = NULL;
+	state->lft_size = 0;
+}
+
 void sim_serve_lft(struct sim_request *request)
 {
 	struct sim *sim = request->sim;
@@ -164,6 +180,8 @@ void sim_serve_lft(struct sim_request *request)
 	if (!count)
 		return;
 	memset(request->data + count, SIM_NO_PORT, SIM_LFT_BLOCK_SIZE - count);
+	if (request->is_set)
+		end_adaptive_routing(&sim->switches[sw]);
 	if (request->is_set)
 		sim_lft_write(sim, sw, block, request->data);
 	else

@@ -84,7 +84,8 @@ struct sim_settings {
 	uint8_t physical_state, down_default;
 	uint8_t widths_enabled, speeds_enabled, extended_enabled, extended2_enabled;
 	uint8_t vl_high_limit, stall_and_life, thresholds;
-	bool fdr10_enabled;
+	uint16_t live_vports; /* Beside index 0, which is the port itself. */
+	bool fdr10_enabled, is_virtualized;
 	bool enforce_inbound, enforce_outbound;
 };
 
@@ -121,6 +122,8 @@ struct sim_switch {
 	uint16_t lft_top, mft_top;
 	uint8_t default_ports[3];
 	uint8_t life_time;
+	uint8_t adaptive; /* enum adaptive_feature */
+	bool stays_adaptive; /* After a Set of the linear table. */
 	bool port_state_change;
 };
 

@@ -9,7 +9,8 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-SIM_CODECS = ["mad/capabilities.h", "mad/encoding.h", "mad/sa_records.h", "mad/smp.h", "mad/wire.h"]
+SIM_CODECS = ["mad/capabilities.h", "mad/encoding.h", "mad/nvidia.h", "mad/sa_records.h",
+              "mad/smp.h", "mad/wire.h"]
 
 # Besides its own folder and util/.
 MAY_USE: dict[str, list[str]] = {

@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "fabric/names.h"
+#include "mad/nvidia.h"
 #include "sim/stats.h"
 #include "util/alloc.h"
 
@@ -390,6 +391,55 @@ int change_lack(const struct request *request)
 	for (; !rc && node < end; node++)
 		sim_set_lacking(request->sim, node, features);
 	return rc;
+}
+
+static int refuse_device(const struct request *request, const char *kind)
+{
+	return error_set(request->err, -EINVAL, "\"%s\" names no %s of NVIDIA's since FDR10",
+			 request->args[0], kind);
+}
+
+int change_adaptive(const struct request *request)
+{
+	static const struct {
+		const char *name;
+		unsigned features;
+	} modes[] = {
+		{ "off", 0 },
+		{ "on", ADAPTIVE_ROUTING | ADAPTIVE_SHIELD },
+		{ "shield", ADAPTIVE_SHIELD },
+		{ "hashing", ADAPTIVE_HASHING },
+		{ "private-lft", ADAPTIVE_PRIVATE_LFT },
+	};
+	const char *stays = request->args[2];
+	uint32_t node, end;
+	size_t mode = 0;
+	bool changed = false;
+
+	while (mode < ARRAY_SIZE(modes) && strcmp(modes[mode].name, request->args[1]) != 0)
+		mode++;
+	if (mode == ARRAY_SIZE(modes) || (stays && strcmp(stays, "stays") != 0))
+		return error_set(request->err, WRONG_USAGE,
+				 "MODE is on, shield, hashing, private-lft or off, and only "
+				 "\"stays\" may follow it");
+
+	int rc = request_nodes(request, &node, &end);
+
+	for (; !rc && node < end; node++)
+		changed |= !sim_set_adaptive(request->sim, node, modes[mode].features, stays);
+	return rc || changed ? rc : refuse_device(request, "switch");
+}
+
+int change_vports(const struct request *request)
+{
+	bool enabled = strcmp(request->args[1], "off") != 0, changed = false;
+	uint64_t count = 0;
+	uint32_t node = 0, end = 0;
+	int rc = enabled ? request_number(request, 1, "COUNT", 0, SIM_MAX_VPORTS, &count) : 0;
+
+	for (rc = rc ?: request_nodes(request, &node, &end); !rc && node < end; node++)
+		changed |= !sim_set_vports(request->sim, node, enabled, count);
+	return rc || changed ? rc : refuse_device(request, "adapter");
 }
 
 int change_errors(const struct request *request)

@@ -38,6 +38,34 @@ static void each_kind_of_mistake_has_its_status(void **state)
 	assert_int_equal(wire.stats->rejected_sets[SIM_REJECTED_VALUE], 1);
 }
 
+static void adaptive_routing_ends_with_a_set_of_the_linear_table(void **state)
+{
+	assert_int_equal(sim_set_adaptive(wire.sim, A, 1, false), -EINVAL);
+	assert_int_equal(sim_set_adaptive(wire.sim, S1, 1 | 8, false), 0);
+	assert_int_equal(smp_get(TO_S1, 0xff17, 4), 0);
+	assert_int_equal(get32(wire.data), 3);
+	assert_int_equal(smp_get(TO_S1, 0xff10, 0), 0);
+	assert_int_equal(wire.data[3], 1);
+	assert_int_equal(smp_get(TO_S1, 0xff20, 0), 0);
+	assert_int_equal(wire.data[3] & 0x31, 0x01);
+	assert_int_equal(smp_set(TO_S1, LFT, 1), 0);
+	assert_int_equal(smp_get(TO_S1, 0xff20, 0), 0);
+	assert_int_equal(wire.data[3] & 0x31, 0);
+}
+
+static void virtual_ports_have_gaps(void **state)
+{
+	assert_int_equal(smp_get(TO_B, 0xffb0, 0), 0);
+	assert_int_equal(wire.data[4], 0);
+	assert_int_equal(sim_set_vports(wire.sim, B, true, 65), 0);
+	assert_int_equal(smp_get(TO_B, 0xffb0, 0), 0);
+	assert_memory_equal(wire.data, "\0\x82\0\x82\x80", 5);
+	assert_int_equal(smp_get(TO_B, 0xffb3, 1), 0);
+	assert_memory_equal(wire.data, "\x21\x21\x11", 3);
+	assert_int_equal(smp_get(TO_B, 0xffb3, 2), INVALID);
+	assert_int_equal(smp_get(TO_S1, 0xffb0, 0), UNSUPPORTED);
+}
+
 static void a_switch_without_a_linear_table_has_a_random_one(void **state)
 {
 	sim_set_capacity(wire.sim, S1, 0, 32);
@@ -251,6 +279,8 @@ int main(void)
 		COLD_TEST(nodes_say_who_they_are),
 		COLD_TEST(each_kind_of_mistake_has_its_status),
 		COLD_TEST(port_state_change_is_cleared_by_writing_1),
+		COLD_TEST(adaptive_routing_ends_with_a_set_of_the_linear_table),
+		COLD_TEST(virtual_ports_have_gaps),
 		COLD_TEST(a_switch_without_a_linear_table_has_a_random_one),
 		COLD_TEST(forwarding_tables_end_at_their_capacity),
 		COLD_TEST(fresh_tables_hold_garbage_that_stays),

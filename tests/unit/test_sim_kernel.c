@@ -111,6 +111,25 @@ static void an_smp_is_outstanding_until_its_reply_or_timeout_or_a_link_goes(void
 	assert_int_equal(stats->most_outstanding_at_agent, 4);
 }
 
+static void an_sa_agent_awaits_16_replies_and_the_rest_wait_untimed(void **state)
+{
+	struct sim_file *file = krig_agent(0, UMAD_CLASS_SUBN_ADM, 0);
+	size_t before = krig.packet_count;
+
+	for (uint32_t tid = 1; tid <= 20; tid++) {
+		krig_request(&out, 2, UMAD_CLASS_SUBN_ADM, UMAD_METHOD_REPORT, tid);
+		assert_int_equal(krig_write(file, &out, MAD_SIZE), 0);
+	}
+	krig_run_ms(99);
+	assert_int_equal(krig.packet_count - before, 16);
+	assert_int_equal(krig_write(file, &out, MAD_SIZE), -EINVAL);
+	krig_run_ms(99);
+	assert_int_equal(krig.packet_count - before, 20);
+	for (int i = 0; i < 16; i++)
+		assert_int_equal(krig_read(file, &out), MAD_HEADER_SIZE);
+	assert_int_equal(krig_read(file, &out), -EAGAIN);
+}
+
 static void a_file_has_32_agents(void **state)
 {
 	for (int id = 1; id < 32; id++)
@@ -417,6 +436,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(a_method_has_one_owner_on_a_port),
 		TEST(an_smp_is_outstanding_until_its_reply_or_timeout_or_a_link_goes),
+		TEST(an_sa_agent_awaits_16_replies_and_the_rest_wait_untimed),
 		TEST(a_file_has_32_agents),
 		TEST(bad_registrations_are_refused),
 		TEST(a_split_device_has_one_qp),
