@@ -11,6 +11,25 @@ enum { STEPS_PER_TICK = 20000 };
 /* The kernel refuses a TID for as long as it still waits for the answer to it. */
 enum { RETRY_MS = REPORT_TIMEOUT_MS + 100 };
 
+/* How many places, from the first, the subscription's next Report may choose from. */
+static unsigned places_for(const struct subscription *subscription)
+{
+	if (subscription->is_deaf)
+		return REPORTS_AWAITED_OF_DEAF;
+	return subscription->attempts ? REPORTS_AWAITED_AGAIN : REPORTS_AWAITED;
+}
+
+/* The last that is free, which spares those that others depend on; or else the next to be free. */
+static struct awaited_report *find_place(struct reports *reports, unsigned count, uint64_t now_us)
+{
+	struct awaited_report *best = &reports->awaited[--count];
+
+	while (count-- && best->until_us > now_us)
+		if (reports->awaited[count].until_us < best->until_us)
+			best = &reports->awaited[count];
+	return best;
+}
+
 /* The retries are ours, since ibsim has none. A send that fails counts as one that was lost. */
 static void send_report(struct reports *reports, struct subscription *subscription,
 			const struct notice *notice, const struct view *view, uint64_t now_us)
@@ -67,7 +86,7 @@ static uint64_t serve(struct reports *reports, struct subscription *subscription
 
 	if (subscription->attempts && now_us < subscription->retry_us)
 		return subscription->retry_us;
-	if (subscription->attempts == REPORT_ATTEMPTS) {
+	if (subscription->attempts == (subscription->is_deaf ? 1 : REPORT_ATTEMPTS)) {
 		subscription->is_deaf = true;
 		move_on(subscription);
 	}
@@ -78,10 +97,19 @@ static uint64_t serve(struct reports *reports, struct subscription *subscription
 		if (!reports->sends_left || !reports->steps_left)
 			return reports->tick_ends_us;
 		reports->steps_left--;
-		if (subscription_takes(subscription, notice, view)) {
-			send_report(reports, subscription, notice, view, now_us);
-			return subscription->retry_us;
+		if (!subscription_takes(subscription, notice, view))
+			continue;
+
+		struct awaited_report *place =
+			find_place(reports, places_for(subscription), now_us);
+
+		if (place->until_us > now_us) {
+			reports->is_crowded = true;
+			return place->until_us;
 		}
+		send_report(reports, subscription, notice, view, now_us);
+		*place = (struct awaited_report){ subscription->retry_us, subscription->tid };
+		return subscription->retry_us;
 	}
 	return NO_DEADLINE;
 }
@@ -91,9 +119,16 @@ static uint64_t serve_in_turn(struct reports *reports, const struct view *view, 
 	size_t count = reports->subscriptions->table.count;
 	uint64_t due_us = NO_DEADLINE;
 
+	reports->is_crowded = false;
 	for (size_t i = 0; i < count; i++) {
+		uint64_t room_us = find_place(reports, REPORTS_AWAITED, now_us)->until_us;
+
 		if (!reports->sends_left || !reports->steps_left)
 			return reports->tick_ends_us;
+		if (room_us > now_us) {
+			reports->is_crowded = true;
+			return room_us;
+		}
 
 		struct subscription *next =
 			subscription_at(reports->subscriptions, reports->turn++ % count);
@@ -101,6 +136,8 @@ static uint64_t serve_in_turn(struct reports *reports, const struct view *view, 
 
 		due_us = MIN(due_us, next_us);
 	}
+	/* Or the same few would always be first at the places for the deaf. */
+	reports->turn += reports->is_crowded;
 	return due_us;
 }
 
@@ -129,7 +166,13 @@ void reports_receive(struct reports *reports, const struct view *view,
 		     const struct mad_packet *packet)
 {
 	uint32_t port = view_port_by_lid(view, packet->address.lid);
+	uint64_t now_us = reports->io->now_us(reports->io);
 
+	for (unsigned i = 0; i < REPORTS_AWAITED; i++)
+		if (reports->awaited[i].tid == get32(packet->bytes + MAD_TID_LOW))
+			reports->awaited[i].until_us = 0;
+	if (reports->is_crowded)
+		reports->due_us = now_us;
 	if (port == NO_INDEX)
 		return;
 	for (struct holding *holding =
@@ -143,9 +186,9 @@ void reports_receive(struct reports *reports, const struct view *view,
 		subscription->is_deaf = false;
 		move_on(subscription);
 
-		/* It may use what the others have left of this tick. */
+		/* It may use what is left of this tick, unless others have been waiting. */
 		uint64_t next_us =
-			serve(reports, subscription, view, reports->io->now_us(reports->io));
+			reports->is_crowded ? now_us : serve(reports, subscription, view, now_us);
 
 		reports->due_us = MIN(reports->due_us, next_us);
 		return;

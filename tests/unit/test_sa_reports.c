@@ -116,8 +116,27 @@ static void test_a_deaf_subscriber_delays_nobody(void **state)
 	expect(3, 2, 64, HOST_GUID(2));
 	acknowledge(1, 3);
 	pass_ms(20000);
-	assert_int_equal(inboxes[1].count, 2 * 4);
+	assert_int_equal(inboxes[1].count, 4 + 1);
 	assert_int_equal(sa_run(rig.sa), NO_DEADLINE);
+}
+
+/* The subscriptions of 100 killed programs, on a port that stays up. */
+static void test_dead_subscriptions_leave_room_for_the_living(void **state)
+{
+	for (uint32_t qpn = 1; qpn <= 100; qpn++)
+		assert_int_equal(subscribe_from(1, qpn, 64, 0), 0);
+	restart(2);
+	for (unsigned second = 0, before = 0; second < 60; second++, before = inboxes[1].count) {
+		pass_ms(1000);
+		assert_in_range(inboxes[1].count - before, 0, 16);
+	}
+	assert_int_equal(inboxes[1].count, 4 * 100);
+	subscribe(3, 64);
+	for (unsigned count = 1; count <= 100; count++) {
+		restart(2);
+		expect(3, count, 64, HOST_GUID(2));
+	}
+	assert_int_equal(inboxes[1].count, 4 * 100 + 2);
 }
 
 static void test_tenants_hear_only_of_their_own(void **state)
@@ -188,8 +207,8 @@ static void test_subscriptions_are_limited_and_end(void **state)
 	rig.now_us += SECONDS(1);
 	sa_run(rig.sa);
 	pass_ms(4);
-	assert_int_equal(inboxes[1].count, 50);
-	pass_ms(6000);
+	assert_int_equal(inboxes[1].count, 16);
+	pass_ms(150000);
 	assert_int_equal(inboxes[1].count, 4 * 256);
 	assert_int_equal(subscribe_from(1, 300, 64, 0), 0);
 	assert_int_equal(tenants_count(0, INFORM_RECORD, 0), 256);
@@ -216,6 +235,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		report_test(test_srp_daemon_hears_of_a_port_once_it_is_active),
 		report_test(test_a_deaf_subscriber_delays_nobody),
+		report_test(test_dead_subscriptions_leave_room_for_the_living),
 		report_test(test_tenants_hear_only_of_their_own),
 		report_test(test_key_traps_are_for_the_trusted_and_hold_no_key),
 		report_test(test_subscriptions_are_limited_and_end),
