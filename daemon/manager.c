@@ -383,6 +383,19 @@ void manager_set_witness(struct manager *manager, struct witness witness)
 	sweep_set_witness(manager->sweep, witness);
 }
 
+static void on_port_marked(void *owner, const struct error *failure)
+{
+	if (failure)
+		log_warning("%s", failure->text);
+}
+
+void manager_mark_port(struct manager *manager, const struct port_mark *mark)
+{
+	if (manager->store)
+		store_put(manager->store, store_document(PORT_MARK_FILE, port_mark_encode(mark)),
+			  on_port_marked, manager);
+}
+
 void manager_port_opened(struct manager *manager)
 {
 	sweep_port_opened(manager->sweep);

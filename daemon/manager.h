@@ -16,6 +16,7 @@
 #include "fabric/view.h"
 #include "mad/io.h"
 #include "sa/sa.h"
+#include "store/port_mark.h"
 #include "sweep/status.h"
 #include "util/error.h"
 #include "util/problems.h"
@@ -46,6 +47,8 @@ void manager_reload(struct manager *manager, const struct config *config, store_
 /* Who is told of links, switches and repairs. */
 void manager_set_witness(struct manager *manager, struct witness witness);
 
+/* Stores which port the state is for. */
+void manager_mark_port(struct manager *manager, const struct port_mark *mark);
 /* The port is open and issm is held, whether or not it has a link. */
 void manager_port_opened(struct manager *manager);
 /* There is no port, for the reason given, which status shows. */

@@ -201,7 +201,7 @@ static json_t *warnings_of(const struct partition_call *call)
 
 	if (policy_open_warning(policy))
 		json_array_append_new(warnings, json_string(policy_open_warning(policy)));
-	if (!partition && call->edit.verb == EDIT_DELETE && !call->outcome.changed)
+	if (name && !partition && call->edit.verb == EDIT_DELETE && !call->outcome.changed)
 		json_array_append_new(warnings,
 				      json_sprintf("no partition is named %s", quote(name).text));
 	if (!partition || partition->pkey == PKEY_DEFAULT)

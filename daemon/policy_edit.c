@@ -360,7 +360,7 @@ struct policy *policy_apply(const struct policy *current, const struct policy *c
 		rc = create(&draft, named, edit, err);
 	else if (edit->verb == EDIT_DELETE && named)
 		rc = delete_from(&draft, named, current, err);
-	else if (named == draft.list && is_open_unstated(named))
+	else if (named && named == draft.list && is_open_unstated(named))
 		rc = edit_unstated_default(&draft, edit, err);
 	else if (named)
 		edit_members(&draft, named, edit);

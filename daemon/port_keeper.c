@@ -62,12 +62,11 @@ static void report_absence(struct port_keeper *keeper, const struct error *why)
 
 static void mark_state(struct port_keeper *keeper)
 {
-	struct error err;
-
+	if (keeper->mark.guid == keeper->wanted_guid && !strcmp(keeper->mark.name, keeper->name))
+		return;
 	keeper->mark.guid = keeper->wanted_guid;
 	snprintf(keeper->mark.name, sizeof(keeper->mark.name), "%s", keeper->name);
-	if (keeper->state_dir && port_mark_write(keeper->state_dir, &keeper->mark, &err) < 0)
-		log_warning("%s", err.text);
+	manager_mark_port(keeper->manager, &keeper->mark);
 }
 
 static void put_name(char name[PORT_NAME_SIZE], struct device_port at)

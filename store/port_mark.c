@@ -28,20 +28,9 @@ struct port_mark port_mark_read(const char *directory)
 	return mark;
 }
 
-int port_mark_write(const char *directory, const struct port_mark *mark, struct error *err)
+char *port_mark_encode(const struct port_mark *mark)
 {
-	struct port_mark old = port_mark_read(directory);
-
-	if (old.guid == mark->guid && !strcmp(old.name, mark->name))
-		return 0;
-
-	char *path = xasprintf("%s/" PORT_MARK_FILE, directory);
-	char *text = xasprintf("%s 0x%016" PRIx64 "\n", mark->name, mark->guid);
-	int rc = document_write(path, text, err);
-
-	free(text);
-	free(path);
-	return rc;
+	return xasprintf("%s 0x%016" PRIx64 "\n", mark->name, mark->guid);
 }
 
 /* `root` or a directory within it, for the caller to free; NULL if none is marked so. */

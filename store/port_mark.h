@@ -19,8 +19,8 @@ struct port_mark {
 
 /* Zeroed if the directory has no mark that can be read. */
 struct port_mark port_mark_read(const char *directory);
-/* Writes only a mark that differs. Returns 0 or a negative errno. */
-int port_mark_write(const char *directory, const struct port_mark *mark, struct error *err);
+/* The text of PORT_MARK_FILE, for the caller to free. */
+char *port_mark_encode(const struct port_mark *mark);
 /*
  * Returns 0, or -EEXIST if the port with this GUID has its state not in `directory` but in another
  * of the host's: one within it or, for an instance, its parent or one beside it.

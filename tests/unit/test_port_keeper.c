@@ -6,7 +6,6 @@
 #include "daemon/events.h"
 #include "daemon/port_keeper.h"
 #include "mad/wire.h"
-#include "store/port_mark.h"
 #include "tests/unit/fake_umad.h"
 #include "tests/unit/scratch.h"
 
@@ -14,11 +13,17 @@
 static struct manager {
 	unsigned opened, closed, received, runs;
 	struct error reason;
+	struct port_mark mark;
 } spy;
 
 static struct event_base *base;
 static struct event *after;
 static struct port_keeper *keeper;
+
+void manager_mark_port(struct manager *manager, const struct port_mark *mark)
+{
+	manager->mark = *mark;
+}
 
 void manager_port_opened(struct manager *manager)
 {
@@ -169,7 +174,7 @@ static void a_configured_port_may_be_new_but_not_renamed(void **state)
 	assert_contains(err.text, "was mlx5_0:1 and is now mlx5_1:1");
 	fake_umad.ports[1].guid = 0xc;
 	assert_string_equal(tend(), "mlx5_0:1");
-	assert_int_equal(port_mark_read(".").guid, 0xa);
+	assert_int_equal(spy.mark.guid, 0xa);
 }
 
 #define keeper_test(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
