@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "mad/smp.h"
 #include "sim/kernel_address.h"
 #include "sim/kernel_queue.h"
 #include "util/alloc.h"
@@ -184,9 +185,22 @@ static void time_out(struct kernel_send *send)
 	kernel_queue_timeout(file, message, &written);
 }
 
+/* Linux hands such an SMP to the driver once, and never puts it on the list that times out. */
+static bool has_no_hops(const uint8_t *mad)
+{
+	return mad[MAD_CLASS] == UMAD_CLASS_SUBN_DIRECTED_ROUTE && !mad[SMP_HOP_COUNT] &&
+	       get16(mad + SMP_DR_SLID) == PERMISSIVE_LID &&
+	       get16(mad + SMP_DR_DLID) == PERMISSIVE_LID;
+}
+
 static void retry(struct sim_timer *timer)
 {
 	struct kernel_send *send = CONTAINER_OF(timer, struct kernel_send, timer);
+
+	if (has_no_hops(send->packet.mad)) {
+		kernel_send_end(send);
+		return;
+	}
 
 	/* A transfer that was acknowledged to its end is not repeated for want of a reply. */
 	if (!send->retries_left || (send->segments && send->acknowledged == send->segments)) {

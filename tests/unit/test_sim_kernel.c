@@ -203,6 +203,19 @@ static void unclaimed_gets_and_sets_are_answered(void **state)
 	assert_int_equal(krig_read(server, &in), -EAGAIN);
 }
 
+static void an_smp_of_no_hops_is_not_repeated_and_never_times_out(void **state)
+{
+	struct sim_file *asker = krig_agent(1, DIRECTED, 0);
+
+	krig.sim->nodes[krig.fabric->ports[krig_host(1)].node].mute = true;
+	directed_request(UMAD_SM_ATTR_NODE_INFO, (struct dr_path){ 0 });
+	out.retries = 2;
+	send_from(asker, &out);
+	krig_run_ms(10000);
+	assert_int_equal(krig.sim->stats.drops[SIM_DROP_FAULT], 1);
+	assert_int_equal(krig_read(asker, &in), -EAGAIN);
+}
+
 static void sminfo_goes_to_the_program_and_node_info_does_not(void **state)
 {
 	struct sim_file *asker = krig_agent(1, DIRECTED, 0);
@@ -442,6 +455,7 @@ int main(void)
 		TEST(a_split_device_has_one_qp),
 		TEST(vendor_requests_go_by_oui),
 		TEST(unclaimed_gets_and_sets_are_answered),
+		TEST(an_smp_of_no_hops_is_not_repeated_and_never_times_out),
 		TEST(sminfo_goes_to_the_program_and_node_info_does_not),
 		TEST(a_bad_route_fails_the_write),
 		TEST(bad_writes_are_refused),
