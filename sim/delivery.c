@@ -28,7 +28,7 @@ struct flight {
 	uint64_t answer_delay_ns;
 	uint32_t boots; /* The destination's, at departure. */
 	uint32_t hops;
-	uint32_t cables[];
+	uint32_t cables[]; /* The payload follows. */
 };
 
 static void arrive(struct sim_timer *timer);
@@ -42,10 +42,13 @@ static void drop(struct flight *flight, enum sim_drop reason)
 static void launch(struct sim *sim, const struct sim_packet *packet, uint32_t port,
 		   const uint32_t *cables, unsigned hops, uint64_t delay_ns)
 {
-	struct flight *flight =
-		sim_task_create(sim, sizeof(*flight) + hops * sizeof(*cables), port);
+	struct flight *flight = sim_task_create(
+		sim, sizeof(*flight) + hops * sizeof(*cables) + packet->payload_size, port);
 
 	flight->packet = *packet;
+	if (packet->payload_size)
+		flight->packet.payload =
+			memcpy(flight->cables + hops, packet->payload, packet->payload_size);
 	flight->departure_ns = sim->clock.now_ns;
 	flight->boots = sim_node_of(sim, port)->boots;
 	flight->hops = hops;
@@ -172,7 +175,7 @@ static uint32_t end_port_of(const struct flight *flight)
 static void hand_to_software(struct sim_timer *timer)
 {
 	struct flight *flight = sim_task_of(timer);
-	struct sim_software *software = flight->task.sim->software;
+	struct sim_software *software = sim_software_of(flight->task.sim, end_port_of(flight));
 
 	if (software && flight->boots == sim_node_of(flight->task.sim, flight->task.port)->boots)
 		software->receive(software, end_port_of(flight), &flight->packet);
@@ -253,30 +256,63 @@ static enum sim_verdict serve_gmp(struct sim_request *request)
 	return SIM_ANSWER;
 }
 
-static void serve(struct sim_timer *timer)
+static struct sim_request request_in(struct sim *sim, struct sim_packet *packet, uint32_t arrival)
 {
-	struct flight *flight = sim_task_of(timer);
-	struct sim_node *node = sim_node_of(flight->task.sim, flight->task.port);
-	uint8_t *mad = flight->packet.mad;
-	struct sim_request request = {
-		.sim = flight->task.sim,
-		.packet = &flight->packet,
-		.arrival = flight->task.port,
-		.port = end_port_of(flight),
+	uint8_t *mad = packet->mad;
+
+	return (struct sim_request){
+		.sim = sim,
+		.packet = packet,
+		.arrival = arrival,
+		.port = fabric_end_port_of(sim->fabric, arrival),
 		.attribute = get16(mad + MAD_ATTRIBUTE),
 		.modifier = get32(mad + MAD_MODIFIER),
 		.is_set = mad[MAD_METHOD] == UMAD_METHOD_SET,
 		.data = mad + AGENT_DATA,
 		.restart = NO_INDEX,
 	};
+}
 
-	node->waiting_smps -= mad_is_smp(mad);
+static enum sim_verdict serve_request(struct sim_request *request)
+{
+	return (mad_is_smp(request->packet->mad) ? sim_sma_serve : serve_gmp)(request);
+}
+
+enum sim_verdict sim_ask_agents(struct sim *sim, uint32_t port, uint8_t mad[MAD_SIZE])
+{
+	struct sim_packet packet = { .slid = PERMISSIVE_LID, .dlid = PERMISSIVE_LID };
+
+	memcpy(packet.mad, mad, MAD_SIZE);
+	if (!mad_is_smp(mad) && mad[MAD_CLASS] != UMAD_CLASS_PERF_MGMT)
+		return SIM_TO_SOFTWARE;
+	if (sim_node_of(sim, port)->mute || sim_node_of(sim, port)->powered_off)
+		return SIM_SILENCE;
+
+	struct sim_request request = request_in(sim, &packet, port);
+	enum sim_verdict verdict = serve_request(&request);
+
+	if (verdict == SIM_ANSWER) {
+		smp_turn_around(packet.mad, request.status);
+		memcpy(mad, packet.mad, MAD_SIZE);
+	}
+	finish_set(&request);
+	return verdict;
+}
+
+static void serve(struct sim_timer *timer)
+{
+	struct flight *flight = sim_task_of(timer);
+	struct sim_node *node = sim_node_of(flight->task.sim, flight->task.port);
+	struct sim_request request =
+		request_in(flight->task.sim, &flight->packet, flight->task.port);
+
+	node->waiting_smps -= mad_is_smp(flight->packet.mad);
 	if (node->mute || node->boots != flight->boots) {
 		drop(flight, SIM_DROP_FAULT);
 		return;
 	}
 
-	enum sim_verdict verdict = (mad_is_smp(mad) ? sim_sma_serve : serve_gmp)(&request);
+	enum sim_verdict verdict = serve_request(&request);
 
 	if (verdict == SIM_TO_SOFTWARE) {
 		sim_task_schedule(&flight->task, hand_to_software, flight->answer_delay_ns);

@@ -153,7 +153,8 @@ static void on_event(struct sim_listener *listener, uint32_t port, enum sim_even
 {
 	struct sim_hosts *all = CONTAINER_OF(listener, struct sim_hosts, listener);
 
-	if (all->slot_of[port] == NO_INDEX)
+	/* IPoIB ignores a changed GID once it has an address. */
+	if (all->slot_of[port] == NO_INDEX || event == SIM_EVENT_GID_CHANGE)
 		return;
 
 	struct host_slot *slot = &all->slots[all->slot_of[port]];

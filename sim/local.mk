@@ -48,6 +48,8 @@ weftsim_SOURCES = sim/program/weftsim.c \
 	sim/program/commands.c sim/program/commands.h \
 	sim/program/device.c sim/program/device.h \
 	sim/program/exec.c sim/program/exec.h \
+	sim/program/raw_frames.h \
+	sim/program/raw_ports.c sim/program/raw_ports.h \
 	sim/program/reports.c sim/program/reports.h \
 	sim/program/request.c sim/program/request.h \
 	sim/program/serve.c sim/program/serve.h \

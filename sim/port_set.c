@@ -45,6 +45,8 @@ static const char *set_keys(const struct change *c)
 	c->set->m_key = get64(c->info + PI_M_KEY);
 	c->set->lease_s = get16(c->info + PI_LEASE);
 	c->set->protection = c->info[PI_PROTECTION_LMC] >> 6;
+	if (c->set->gid_prefix != get64(c->info + PI_GID_PREFIX))
+		sim_announce(c->sim, c->index, SIM_EVENT_GID_CHANGE);
 	c->set->gid_prefix = get64(c->info + PI_GID_PREFIX);
 	c->set->subnet_timeout = c->info[PI_REREGISTER_TIMEOUT] & 0x1f;
 	return NULL;

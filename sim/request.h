@@ -20,12 +20,6 @@ struct sim_request {
 	uint8_t restart_as; /* Its next physical state, or 0 for its default. */
 };
 
-enum sim_verdict {
-	SIM_ANSWER,
-	SIM_SILENCE,
-	SIM_TO_SOFTWARE, /* Untouched. */
-};
-
 /* Gives the request that status. For a Set, counts and describes it in the statistics. */
 void sim_refuse(struct sim_request *request, uint16_t status, const char *rule);
 /* Status 0x1C for a Set, with the port that the rule is about. */

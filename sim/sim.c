@@ -141,6 +141,19 @@ void sim_attach(struct sim *sim, struct sim_software *software)
 	sim->software = software;
 }
 
+bool sim_attach_port(struct sim *sim, uint32_t port, struct sim_software *software)
+{
+	if (sim->ports[port].software)
+		return false;
+	sim->ports[port].software = software;
+	return true;
+}
+
+void sim_detach_port(struct sim *sim, uint32_t port)
+{
+	sim->ports[port].software = NULL;
+}
+
 void sim_observe(struct sim *sim, struct sim_observer *observer)
 {
 	sim->observer = observer;

@@ -27,6 +27,9 @@ struct sim_stats *sim_stats(struct sim *sim);
 void sim_observe(struct sim *sim, struct sim_observer *observer);
 /* Borrows `software`; NULL detaches it. */
 void sim_attach(struct sim *sim, struct sim_software *software);
+/* Gives one end port software of its own. False if it has such already. */
+bool sim_attach_port(struct sim *sim, uint32_t port, struct sim_software *software);
+void sim_detach_port(struct sim *sim, uint32_t port);
 /* Sets and clears CapabilityMask bits, as opening issm does. May cause trap 144. */
 void sim_modify_capabilities(struct sim *sim, uint32_t port, uint32_t set, uint32_t clear);
 void sim_set_description(struct sim *sim, uint32_t node, const char *description);

@@ -45,15 +45,20 @@ void sim_serve_guids(struct sim_request *request)
 	unsigned count = entries_in(request, request->modifier, GUID_BLOCK_SIZE,
 				    sim_model_of(request->sim, request->port)->guid_capacity);
 	uint64_t *guids = sim_guid_table(request->sim, request->port);
+	bool has_changed = false;
 
 	for (unsigned i = 0; i < count; i++) {
 		unsigned index = request->modifier * GUID_BLOCK_SIZE + i;
 
-		if (request->is_set && index)
+		if (request->is_set && index && guids[index] != get64(request->data + 8 * i)) {
 			guids[index] = get64(request->data + 8 * i);
+			has_changed = true;
+		}
 		put64(request->data + 8 * i, guids[index]);
 	}
 	zero_from(request, 8 * count);
+	if (has_changed)
+		sim_announce(request->sim, request->port, SIM_EVENT_GID_CHANGE);
 }
 
 void sim_serve_pkeys(struct sim_request *request)

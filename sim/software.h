@@ -21,6 +21,9 @@ struct sim_packet {
 	uint32_t flow_label;
 	uint8_t sgid[16], dgid[16];
 	uint8_t mad[MAD_SIZE];
+	/* In place of a MAD, for a QP above 1. Borrowed for the call that passes the packet. */
+	const void *payload;
+	size_t payload_size;
 };
 
 enum sim_event {
@@ -29,11 +32,12 @@ enum sim_event {
 	SIM_EVENT_LID_CHANGE,
 	SIM_EVENT_SM_CHANGE,
 	SIM_EVENT_PKEY_CHANGE,
+	SIM_EVENT_GID_CHANGE, /* Of the prefix or of a GUID. */
 	SIM_EVENT_REREGISTER,
 	SIM_EVENT_REBOOT, /* The host has lost all its software's state. */
 };
 
-/* The software behind every end port. Calls come from timers, never from inside sim_send(). */
+/* The software behind end ports. Calls come from timers, never from inside sim_send(). */
 struct sim_software {
 	/* All that the port's own agents do not serve: responses, traps, SMInfo, the SA class... */
 	void (*receive)(struct sim_software *software, uint32_t port,
@@ -53,6 +57,18 @@ int sim_send(struct sim *sim, uint32_t port, const struct sim_packet *packet);
 int sim_send_smp(struct sim *sim, uint32_t port, const struct sim_packet *packet,
 		 struct sim_smp **smp);
 void sim_smp_end(struct sim *sim, struct sim_smp *smp);
+
+enum sim_verdict {
+	SIM_ANSWER,
+	SIM_SILENCE,
+	SIM_TO_SOFTWARE, /* Untouched. */
+};
+
+/*
+ * Puts a request to an end port's own agents, as a driver asks its firmware. It takes no time, and
+ * an answer is written over it.
+ */
+enum sim_verdict sim_ask_agents(struct sim *sim, uint32_t port, uint8_t mad[MAD_SIZE]);
 
 /* Any port's PortInfo, as a Get with extended speeds would show it. Takes no time. */
 void sim_port_info(const struct sim *sim, uint32_t port, uint8_t info[64]);

@@ -94,6 +94,7 @@ struct sim_port {
 	uint64_t down_ns; /* When the link last went down, or SIM_NEVER. */
 	struct sim_task *training; /* At both ends, while the link is on its way up. */
 	struct sim_trap *traps; /* End ports: those not yet repressed. */
+	struct sim_software *software; /* In place of the fabric's, or NULL. */
 	uint32_t outstanding_smps;
 	uint8_t cable_lanes, cable_speed; /* The best that this port does with its cable. */
 	uint8_t lane_limit; /* Of a degraded link, or 0. */
@@ -167,6 +168,12 @@ static inline struct sim_node *sim_node_of(const struct sim *sim, uint32_t port)
 static inline const struct sim_model *sim_model_of(const struct sim *sim, uint32_t port)
 {
 	return &sim_node_of(sim, port)->model;
+}
+
+/* NULL if there is none. */
+static inline struct sim_software *sim_software_of(const struct sim *sim, uint32_t port)
+{
+	return sim->ports[port].software ?: sim->software;
 }
 
 /* A switch's port that takes a cable. */

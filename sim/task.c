@@ -37,7 +37,7 @@ void sim_task_destroy(struct sim_task *task)
 static void announce(struct sim_timer *timer)
 {
 	struct announcement *news = sim_task_of(timer);
-	struct sim_software *software = news->task.sim->software;
+	struct sim_software *software = sim_software_of(news->task.sim, news->task.port);
 
 	if (software && software->event)
 		software->event(software, news->task.port, news->event);
@@ -46,7 +46,7 @@ static void announce(struct sim_timer *timer)
 
 void sim_announce(struct sim *sim, uint32_t port, enum sim_event event)
 {
-	if (!sim->software || sim_is_external_port(sim, port))
+	if (!sim_software_of(sim, port) || sim_is_external_port(sim, port))
 		return;
 
 	struct announcement *news = sim_task_create(sim, sizeof(*news), port);

@@ -1,6 +1,7 @@
 #include "sim/program/serve.h"
 
 #include <stdlib.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "fabric/shape.h"
@@ -23,6 +24,7 @@ enum setting {
 	LFT_CAPACITY,
 	MFT_CAPACITY,
 	KEEP_LIDS,
+	RAW,
 	SETTING_COUNT
 };
 
@@ -45,6 +47,7 @@ static const struct option_spec {
 	[LFT_CAPACITY] = { "--lft-capacity", "N", 1, MAX_UNICAST_LID + 1, "LIDs in each switch" },
 	[MFT_CAPACITY] = { "--mft-capacity", "N", 0, FABRIC_MAX_MLIDS, "MLIDs in each switch" },
 	[KEEP_LIDS] = { "--keep-lids", "", 0, 1, "ports start with the file's LIDs" },
+	[RAW] = { "--raw", "", 0, 1, "a real kernel can drive adapters, through SOCKET.raw" },
 };
 
 struct settings {
@@ -192,21 +195,32 @@ static void destroy_world(struct world *world)
 	free(world->impairments);
 }
 
-static int serve_world(struct world *world, const char *socket, struct error *err)
+static void stop_listening(const char *socket, int fd)
+{
+	if (fd < 0)
+		return;
+	unlink(socket);
+	close(fd);
+}
+
+static int serve_world(struct world *world, const char *socket, bool raw, struct error *err)
 {
 	struct fabric_census census = fabric_census(sim_fabric(world->sim));
-	int fd = socket_listen(socket, err);
+	int fd = socket_listen(socket, SOCK_SEQPACKET, err);
 
 	if (fd < 0)
 		return fd;
 
 	char *greeting = xasprintf("weftsim: ready on %s: %u switches, %u hosts, %u links", socket,
 				   census.switches, census.hosts, census.links);
-	int rc = server_run(world, fd, greeting, err);
+	char *raw_socket = xasprintf("%s.raw", socket);
+	int raw_fd = raw ? socket_listen(raw_socket, SOCK_STREAM, err) : -1;
+	int rc = raw && raw_fd < 0 ? raw_fd : server_run(world, fd, raw_fd, greeting, err);
 
+	stop_listening(raw_socket, raw_fd);
+	stop_listening(socket, fd);
+	free(raw_socket);
 	free(greeting);
-	unlink(socket);
-	close(fd);
 	return rc;
 }
 
@@ -222,7 +236,7 @@ int serve(const char *socket, char **words, struct error *err)
 
 	struct world world = create_world(fabric, settings.values);
 
-	rc = serve_world(&world, socket, err);
+	rc = serve_world(&world, socket, settings.values[RAW], err);
 	destroy_world(&world);
 	return rc;
 }

@@ -13,6 +13,7 @@
 #include "sim/program/call.h"
 #include "sim/program/commands.h"
 #include "sim/program/device.h"
+#include "sim/program/raw_ports.h"
 #include "util/alloc.h"
 #include "util/log.h"
 
@@ -35,6 +36,7 @@ struct server {
 	struct world *world;
 	struct event_base *base;
 	LIST_HEAD(, client) clients;
+	struct raw_ports *raw_ports;
 	unsigned client_count, max_clients;
 	uint64_t start_ns;
 	bool stopping;
@@ -290,17 +292,33 @@ static bool admits(struct server *server, int fd)
 	return server->client_count < server->max_clients;
 }
 
+/* Returns a descriptor, or -1. */
+static int accept_peer(struct server *server, int listening_fd)
+{
+	int fd = accept4(listening_fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+
+	if (fd < 0 || admits(server, fd))
+		return fd;
+	close(fd);
+	return -1;
+}
+
+static void on_driver(evutil_socket_t listening_fd, short what, void *context)
+{
+	struct server *server = context;
+	int fd = accept_peer(server, listening_fd);
+
+	if (fd >= 0)
+		raw_ports_add(server->raw_ports, fd);
+}
+
 static void on_connection(evutil_socket_t listening_fd, short what, void *context)
 {
 	struct server *server = context;
-	int fd = accept4(listening_fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+	int fd = accept_peer(server, listening_fd);
 
 	if (fd < 0)
 		return;
-	if (!admits(server, fd)) {
-		close(fd);
-		return;
-	}
 
 	struct client *client = xcalloc(1, sizeof(*client));
 
@@ -326,6 +344,7 @@ static void on_timer(evutil_socket_t fd, short what, void *server)
 static void run_one_turn(struct server *server, struct event *timer)
 {
 	catch_up(server);
+	raw_ports_run(server->raw_ports);
 	flush_clients(server);
 
 	uint64_t next_ns = sim_clock_next(sim_clock(server->world->sim));
@@ -363,7 +382,8 @@ static struct event_base *create_base(void)
 	return base;
 }
 
-int server_run(struct world *world, int listening_fd, const char *greeting, struct error *err)
+int server_run(struct world *world, int listening_fd, int raw_fd, const char *greeting,
+	       struct error *err)
 {
 	struct server server = { world, create_base(), .max_clients = make_room_for_clients() };
 
@@ -373,12 +393,15 @@ int server_run(struct world *world, int listening_fd, const char *greeting, stru
 	struct event *timer = evtimer_new(server.base, on_timer, &server);
 	struct event *events[] = {
 		event_new(server.base, listening_fd, EV_READ | EV_PERSIST, on_connection, &server),
+		event_new(server.base, raw_fd, raw_fd < 0 ? 0 : EV_READ | EV_PERSIST, on_driver,
+			  &server),
 		evsignal_new(server.base, SIGTERM, on_signal, &server),
 		evsignal_new(server.base, SIGINT, on_signal, &server),
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(events); i++)
 		event_add(events[i], NULL);
+	server.raw_ports = raw_ports_create(world, server.base);
 	signal(SIGPIPE, SIG_IGN);
 	puts(greeting);
 	fflush(stdout);
@@ -391,6 +414,7 @@ int server_run(struct world *world, int listening_fd, const char *greeting, stru
 		next = LIST_NEXT(client, link);
 		drop_client(client);
 	}
+	raw_ports_destroy(server.raw_ports);
 	for (size_t i = 0; i < ARRAY_SIZE(events); i++)
 		event_free(events[i]);
 	event_free(timer);

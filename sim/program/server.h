@@ -7,7 +7,9 @@
 enum { SERVER_MAX_CLIENTS = 4096 };
 
 /*
- * Accepts on `listening_fd`, prints `greeting` once signals are handled, and returns 0 after
- * SIGTERM or SIGINT; or a negative errno.
+ * Accepts clients on `listening_fd`, and drivers of raw ports on `raw_fd` unless that is negative.
+ * Prints `greeting` once signals are handled, and returns 0 after SIGTERM or SIGINT; or a negative
+ * errno.
  */
-int server_run(struct world *world, int listening_fd, const char *greeting, struct error *err);
+int server_run(struct world *world, int listening_fd, int raw_fd, const char *greeting,
+	       struct error *err);

@@ -63,7 +63,7 @@ static int clear_the_way(const char *path, struct error *err)
 	return error_set(err, -EADDRINUSE, "%s is in use; give each server its own --socket", path);
 }
 
-int socket_listen(const char *path, struct error *err)
+int socket_listen(const char *path, int type, struct error *err)
 {
 	struct sockaddr_un address;
 	int rc = call_address(&address, path);
@@ -75,7 +75,7 @@ int socket_listen(const char *path, struct error *err)
 	if (rc)
 		return rc;
 
-	int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	int fd = socket(AF_UNIX, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 
 	/* bind() gives the file the socket's mode. */
 	if (fd >= 0 && !fchmod(fd, S_IRUSR | S_IWUSR) &&

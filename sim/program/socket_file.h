@@ -12,4 +12,4 @@ char *socket_path(const char *given, struct error *err);
  * Returns a descriptor that does not block, or a negative errno. The file is the user's alone. It
  * replaces a socket that nobody listens on, and nothing else.
  */
-int socket_listen(const char *path, struct error *err);
+int socket_listen(const char *path, int type, struct error *err);
