@@ -32,6 +32,9 @@ install-data-hook:
 presetdir = $(systemdunitdir)-preset
 dist_preset_DATA = contrib/systemd/90-weft.preset
 
+generatordir = $(systemdunitdir)-generators
+dist_generator_SCRIPTS = contrib/systemd/weft-generator
+
 # weft.yaml may come to hold keys, so only its owner reads it. Once it is there it is the user's:
 # it is never replaced, and is removed only if it is unchanged. The example is for all to read.
 dist_doc_DATA += contrib/weft.yaml

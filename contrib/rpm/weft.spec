@@ -72,6 +72,7 @@ fi
 %{_sbindir}/weftd
 %{_prefix}/lib/weft/
 %{_prefix}/lib/systemd/system/weftd*.service
+%{_prefix}/lib/systemd/system-generators/weft-generator
 %{_prefix}/lib/systemd/system-preset/90-weft.preset
 %{_includedir}/weft/
 %dir %{_datadir}/bash-completion

@@ -11,7 +11,7 @@ import unittest
 from pathlib import Path
 
 from emulator import Emulator
-from rig import BUILD, DEADLINE_S, Machine, end, wait_for
+from rig import BUILD, DEADLINE_S, HERE, Machine, end, wait_for
 from test_engines import EXAMPLE, build
 from test_metrics_export import free_port, get
 
@@ -87,6 +87,38 @@ class Analysis(unittest.TestCase):
                      "RuntimeDirectory: weft", "RuntimeDirectoryPreserve: yes",
                      "StateDirectory: weft"):
             self.assertRegex(dump, rf"(?m){line}$")
+
+
+class RemoteState(unittest.TestCase):
+    def generate(self, entry):
+        """The units that the generator replaces, and what systemd says of a boot with them."""
+        machine = Machine(self)
+        units, made, fstab = (machine.dir / name for name in ("system", "made", "fstab"))
+        for directory in units, made, machine.dir / "system-generators":
+            directory.mkdir()
+        for name in PLAIN, TEMPLATE:
+            (units / name).write_text(read_unit(name))
+        (units / "boot.target").write_text(f"[Unit]\nWants={PLAIN} remote-fs.target\n")
+        fstab.write_text(entry + "\n")
+        machine.env |= {"LIBMOUNT_FSTAB": str(fstab), "SYSTEMD_FSTAB": str(fstab),
+                        "SYSTEMD_UNIT_PATH": f"{made}:{units}:"}
+        for generator in ("/lib/systemd/system-generators/systemd-fstab-generator",
+                          shutil.copy(HERE.parents[1] / "contrib/systemd/weft-generator",
+                                      machine.dir / "system-generators")):
+            self.assertEqual(machine.run(generator, made, made, made).returncode, 0)
+        self.assertEqual(len(list(made.glob("*.mount"))), 1)
+        return ({path.name for path in made.glob("weftd*")},
+                machine.run("systemd-analyze", "verify", "--man=no", "boot.target").stderr)
+
+    def test_a_state_directory_on_the_network_makes_no_ordering_cycle(self):
+        for entry, replaced in (("nas:/weft /var/lib/weft nfs defaults", {PLAIN, TEMPLATE}),
+                                ("/dev/sdb /var/lib ext4 _netdev", {PLAIN, TEMPLATE}),
+                                ("/dev/sdb /var/lib/weft ext4 defaults", set()),
+                                ("nas:/home /home nfs defaults", set())):
+            with self.subTest(entry):
+                units, complaints = self.generate(entry)
+                self.assertNotIn("cycle", complaints)
+                self.assertEqual(units, replaced)
 
 
 class Sandbox(unittest.TestCase):
