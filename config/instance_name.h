@@ -1,6 +1,8 @@
 /* How weftd and weftctl spell an instance, which is named after its port. */
 #pragma once
 
+#define DEFAULT_SOCKET "/run/weft/weftd.sock"
+
 /* An instance's socket is this, its name, and then that; as its unit is weftd@NAME.service. */
 #define INSTANCE_SOCKET_PREFIX "weftd@"
 #define SOCKET_SUFFIX ".sock"

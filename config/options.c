@@ -5,6 +5,7 @@
 #include <strings.h>
 #include <sys/un.h>
 
+#include "config/instance_name.h"
 #include "config/settings.h"
 #include "util/log.h"
 
@@ -63,8 +64,7 @@ const struct option_spec option_specs[] = {
 	{ OPTION(port, "", PORT), .needs_restart = true },
 	{ OPTION(guid, "0", GUID), .needs_restart = true },
 	{ OPTION(state_dir, "/var/lib/weft", PATH), .max = PATH_MAX - 1, .needs_restart = true },
-	{ OPTION(socket, "/run/weft/weftd.sock", PATH), .max = SOCKET_PATH_MAX,
-	  .needs_restart = true },
+	{ OPTION(socket, DEFAULT_SOCKET, PATH), .max = SOCKET_PATH_MAX, .needs_restart = true },
 	{ OPTION(subnet_prefix, "0xfe80000000000000", PREFIX), .needs_restart = true },
 	{ OPTION(priority, "0", NUMBER), .max = 15 },
 	{ OPTION(lmc, "0", NUMBER), .max = 7 },

@@ -103,7 +103,7 @@ libweft_a_SOURCES += \
 libweft_a_SOURCES += daemon/manager.c daemon/manager.h
 libweft_a_SOURCES += daemon/autosave.c daemon/autosave.h daemon/store_problems.h
 sbin_PROGRAMS += weftd
-weftd_SOURCES = daemon/weftd.c
+weftd_SOURCES = daemon/weftd.c daemon/sandbox.c daemon/sandbox.h
 weftd_LDADD = $(WEFT_LIBS)
 dist_man_MANS += man/weftd.8
 

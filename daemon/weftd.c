@@ -10,6 +10,7 @@
 #include "daemon/headroom.h"
 #include "daemon/instance.h"
 #include "daemon/log_sink.h"
+#include "daemon/sandbox.h"
 #include "daemon/service.h"
 #include "store/key_file.h"
 #include "util/log.h"
@@ -37,7 +38,6 @@ static int print_config(struct config *config)
 	return EXIT_FAILURE;
 }
 
-/* `instance` is zeroed if there is none. */
 static int keep_stored_m_key(struct config *config, struct error *err)
 {
 	struct key_history stored = { 0 };
@@ -49,20 +49,61 @@ static int keep_stored_m_key(struct config *config, struct error *err)
 	return rc;
 }
 
+/* NULL, with nothing to free, on any mistake. */
+static struct config *load(const struct flags *flags, struct supply **supply, struct error *err)
+{
+	struct config *config = config_load(&flags->source, err);
+
+	if (config && suppliers_load(config->routing, config->routing_file, supply, err) == 0)
+		return config;
+	config_destroy(config);
+	return NULL;
+}
+
+/* A restart that failed there would leave the subnet with no manager. */
+static int check_in_sandbox(const struct flags *flags, const struct config *outside,
+			    struct error *err)
+{
+	if (!sandbox_enter(outside))
+		return 0;
+
+	struct supply *supply = NULL;
+	struct config *config = load(flags, &supply, err);
+	int rc = config ? sandbox_check_writable(config, err) : -EINVAL;
+
+	suppliers_unload(supply);
+	config_destroy(config);
+	if (rc)
+		error_format(err, "in the service's sandbox: %s; see \"Under systemd\" in weftd(8)",
+			     err->text);
+	return rc;
+}
+
+/* `is_service` says that the flags are those with which systemd starts weftd. */
+static int check(const struct flags *flags, bool is_service)
+{
+	struct supply *supply = NULL;
+	struct error err;
+	struct config *config = load(flags, &supply, &err);
+
+	suppliers_unload(supply);
+	if (config && (!is_service || check_in_sandbox(flags, config, &err) == 0))
+		return print_config(config);
+	log_error("%s", err.text);
+	config_destroy(config);
+	return EX_CONFIG;
+}
+
+/* `instance` is zeroed if there is none. */
 static int run(const struct flags *flags, const struct instance *instance)
 {
 	struct supply *supply = NULL;
 	struct error err;
-	struct config *config = config_load(&flags->source, &err);
+	struct config *config = load(flags, &supply, &err);
 
-	if (!config || suppliers_load(config->routing, config->routing_file, &supply, &err) < 0) {
+	if (!config) {
 		log_error("%s", err.text);
-		config_destroy(config);
 		return EX_CONFIG;
-	}
-	if (flags->check) {
-		suppliers_unload(supply);
-		return print_config(config);
 	}
 
 	log_set_level(config->log_level);
@@ -91,11 +132,15 @@ int main(int argc, char **argv)
 		return status;
 	if (!flags.check)
 		log_sink_install();
+
+	bool is_service = flags.source.path_is_optional && !flags.source.is_rehearsal &&
+			  !flags.source.override_count;
+
 	if (flags.instance && instance_init(&instance, &flags, &err) < 0) {
 		log_error("%s", err.text);
 		status = EX_CONFIG;
 	} else {
-		status = run(&flags, &instance);
+		status = flags.check ? check(&flags, is_service) : run(&flags, &instance);
 	}
 	instance_release(&instance);
 	return status;
