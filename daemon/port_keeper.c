@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "daemon/events.h"
+#include "mad/sysfs.h"
 #include "mad/umad_port.h"
 #include "store/port_mark.h"
 #include "util/alloc.h"
@@ -26,6 +27,7 @@ struct port_keeper {
 
 	struct mad_port *port; /* NULL while we wait. */
 	struct event *readable[QUEUE_COUNT];
+	struct device_port at;
 	char name[PORT_NAME_SIZE];
 	struct error absence; /* What the manager was last told; empty while there is a port. */
 };
@@ -80,7 +82,8 @@ static void adopt(struct port_keeper *keeper, const struct port_choice *choice)
 	keeper->wanted_name[0] = '\0';
 	keeper->wanted_guid = choice->guid;
 	keeper->absence.text[0] = '\0';
-	put_name(keeper->name, choice->smi);
+	keeper->at = choice->smi;
+	put_name(keeper->name, keeper->at);
 	for (int queue = 0; queue < QUEUE_COUNT; queue++)
 		keeper->readable[queue] = events_watch(
 			keeper->base, reader_event_fd(mad_port_reader(keeper->port, queue)),
@@ -168,6 +171,22 @@ static int try_to_open(struct port_keeper *keeper, struct error *err)
 	return 0;
 }
 
+/* udev and `rdma dev set` rename a device without disturbing those who have it open. */
+static void follow_renaming(struct port_keeper *keeper)
+{
+	struct port_choice choice;
+	struct error absent;
+
+	if (sysfs_ports(keeper->at.device) ||
+	    port_select(&(struct port_wish){ "", keeper->wanted_guid }, &choice, &absent) < 0 ||
+	    !strcmp(choice.smi.device, keeper->at.device))
+		return;
+	log_info("%s has been renamed to %s", keeper->at.device, choice.smi.device);
+	keeper->at = choice.smi;
+	put_name(keeper->name, keeper->at);
+	event_active(keeper->after, 0, 0);
+}
+
 static void check_health(struct port_keeper *keeper)
 {
 	struct reader_health health = mad_port_report(keeper->port);
@@ -178,8 +197,10 @@ static void check_health(struct port_keeper *keeper)
 	if (health.oversized)
 		log_warning("%" PRIu64 " requests of more than %d bytes were dropped",
 			    health.oversized, MAD_RECEIVE_MAX);
-	if (!health.error)
+	if (!health.error) {
+		follow_renaming(keeper);
 		return;
+	}
 	error_format(&why, "port %s has gone away: %s", keeper->name, strerror(-health.error));
 	mad_port_close(disown(keeper));
 	report_absence(keeper, &why);

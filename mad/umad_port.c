@@ -101,9 +101,10 @@ static int acquire(struct mad_port *port, const struct port_choice *choice, stru
 
 	/* First, because umad_open_port() remembers for good that the module was missing. */
 	if (umad_get_issm_path(smi->device, smi->number, issm_path, sizeof(issm_path)) < 0)
-		return error_set(err, -ENODEV,
-				 "%s:%d has no umad device; is the ib_umad module loaded?",
-				 smi->device, smi->number);
+		return error_set(err, -ENODEV, "%s:%d has no umad device; %s", smi->device,
+				 smi->number,
+				 access(IB_UMAD_ABI_DIR, F_OK) ? "is the ib_umad module loaded?"
+							       : "its adapter is coming or going");
 	rc = open_queue(port, QUEUE_SMP, smi, err);
 	if (rc == 0)
 		rc = open_queue(port, QUEUE_SA, &choice->gsi, err);
