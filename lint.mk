@@ -38,7 +38,8 @@ lint-shell:
 	$(AM_V_GEN)cd $(srcdir) && shellcheck $(lint_shell)
 
 # clang-tidy is slow, so each file is a job of its own, and a stamp spares it a second run.
-lint-tidy: $(patsubst %.c,tidy/%.ok,$(lint_c))
+# The guest's module needs a kernel's headers, and is built with -Werror against those.
+lint-tidy: $(patsubst %.c,tidy/%.ok,$(filter-out tests/kernel/module/%,$(lint_c)))
 
 # How far the analyzer follows one function's paths. Its own default, 225000, takes 3.5 times as
 # long. Before a release: make clean-lint lint ANALYZER_NODES=225000

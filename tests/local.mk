@@ -32,6 +32,7 @@ WEFTSIM_TESTS += tests/e2e/test_migrate.py
 WEFTSIM_TESTS += tests/e2e/test_instances.py tests/e2e/test_units.py
 WEFTSIM_TESTS += tests/e2e/test_completion.py
 WEFTSIM_TESTS += tests/e2e/test_manual.py
+WEFTSIM_TESTS += tests/e2e/test_raw_port.py
 TESTS += $(WEFTSIM_TESTS)
 EXTRA_DIST += $(WEFTSIM_TESTS) tests/e2e/emulator.py tests/e2e/umad_calls.py
 # The manager on the emulator, in one process and virtual time.
@@ -58,3 +59,4 @@ soak: tests/soak/soak$(EXEEXT)
 	tests/soak/soak $(SEEDS) $(FIRST)
 include tests/fuzz/local.mk
 include tests/bench/local.mk
+include tests/kernel/local.mk

@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/*
+ * A software InfiniBand adapter with one port, for the test guest alone. It has what the kernel's
+ * own users need: UD, and RC with RDMA. Its agents are weftsim's. RC has no sequence numbers,
+ * acknowledgements or access checks, so it suits only a path that loses nothing.
+ */
+#pragma once
+
+#include <linux/interrupt.h>
+#include <linux/skbuff.h>
+#include <rdma/ib_mad.h>
+#include <rdma/ib_smi.h>
+#include <rdma/ib_verbs.h>
+
+#include "sim/program/raw_frames.h"
+
+enum { MAX_SGE = 20, MAX_MESSAGE = 65536, MAX_REGION_PAGES = 256 };
+
+/* The parts of the driver fill in an ib_device_ops each. */
+extern const struct ib_device_ops cq_ops, mr_ops, qp_ops, transport_ops;
+
+struct hca {
+	struct ib_device ib;
+
+	spinlock_t lock; /* For these, and for every QP's state and queues. */
+	struct raw_state state;
+	struct list_head qps, attachments;
+	u32 next_qpn;
+
+	struct mutex event_lock;
+	bool takes_events;
+	unsigned long missed_events; /* While it registered. */
+
+	/* One MAD at a time is put to the agents. */
+	struct mutex ask_lock;
+	struct completion answered;
+	u64 ask_serial;
+	int verdict;
+	struct ib_mad answer;
+
+	struct sk_buff_head outbox;
+	wait_queue_head_t readable;
+	bool is_cut; /* Nobody reads the outbox any more. */
+};
+
+/* Where a receive or an RDMA read puts its data. With no DMA device, addresses are virtual. */
+struct buffer {
+	u64 wr_id;
+	int count;
+	struct ib_sge sge[MAX_SGE];
+};
+
+struct pending_read {
+	struct list_head link;
+	struct buffer buffer;
+	u32 length;
+	bool is_signaled;
+};
+
+struct qp {
+	struct ib_qp ib;
+	struct list_head link;
+	enum ib_qp_state state;
+	bool signals_all;
+	u32 qkey;
+	u16 pkey_index;
+	struct raw_packet peer; /* Of RC. */
+	struct list_head reads;
+	struct buffer *receives; /* A ring, whose size is a power of two. */
+	u32 size, head, tail;
+};
+
+/* A QP in a multicast group. */
+struct attachment {
+	struct list_head link;
+	struct qp *qp;
+	union ib_gid gid;
+};
+
+struct ah {
+	struct ib_ah ib;
+	struct rdma_ah_attr attr;
+	struct raw_packet to;
+};
+
+static inline struct hca *hca_of(struct ib_device *device)
+{
+	return container_of(device, struct hca, ib);
+}
+
+static inline struct qp *qp_of(struct ib_qp *qp)
+{
+	return container_of(qp, struct qp, ib);
+}
+
+static inline struct ah *ah_of(struct ib_ah *ah)
+{
+	return container_of(ah, struct ah, ib);
+}
+
+/* A frame with room for a body of `size` bytes, or NULL. Never sleeps. */
+static inline struct sk_buff *frame_create(enum raw_type type, u64 value, size_t size)
+{
+	struct raw_header header = { type, size, value };
+	struct sk_buff *frame = alloc_skb(sizeof(header) + size, GFP_ATOMIC);
+
+	if (frame)
+		skb_put_data(frame, &header, sizeof(header));
+	return frame;
+}
+
+static inline void frame_send(struct hca *hca, struct sk_buff *frame)
+{
+	skb_queue_tail(&hca->outbox, frame);
+	wake_up_interruptible(&hca->readable);
+}
+
+struct hca *hca_create(void);
+void hca_destroy(struct hca *hca);
+int hca_register(struct hca *hca, struct device *parent);
+void hca_unregister(struct hca *hca);
+/* Takes a frame from the fabric. */
+int hca_take(struct hca *hca, const struct raw_header *header, const void *body);
+/* Tells it that no frame will come or go again. */
+void hca_cut(struct hca *hca);
+
+void cq_complete(struct ib_cq *cq, const struct ib_wc *wc);
+/* Drops the completions of a QP that is being destroyed. */
+void cq_forget(struct ib_cq *cq, const struct ib_qp *qp);
+
+/* The memory at an address of a region, or NULL. Cuts `*size` to the end of its page. */
+void *mr_translate(u32 key, u64 address, size_t *size);
+
+/* Completes the oldest RDMA read. The caller holds the lock. */
+void qp_end_read(struct qp *qp, enum ib_wc_status status);
+
+void transport_receive(struct hca *hca, const struct raw_packet *packet, size_t payload_size);
