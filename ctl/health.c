@@ -36,6 +36,9 @@ static struct judgement judge_state(const json_t *status)
 	if (!is_master)
 		return (struct judgement){ HEALTH_OK,
 					   cell_printf("%s: %s", state.text, reason.text) };
+	if (json_is_true(field(status, "routing.broken")))
+		return (struct judgement){ HEALTH_WARNING,
+					   { "master, and repairing broken routes" } };
 	if (!json_is_true(field(status, "subnet_up")))
 		return (struct judgement){ HEALTH_WARNING, { "master, but the subnet is not up" } };
 	return (struct judgement){ HEALTH_OK, cell_printf("master of %s switches and %s hosts",

@@ -15,7 +15,10 @@ static void show_state(FILE *out, const json_t *answer)
 	if (json_is_true(field(answer, "yielding")))
 		fputs("          yields to every other manager, until `weftctl resume`\n", out);
 	fprintf(out, "Subnet    %s\n",
-		json_is_true(field(answer, "subnet_up")) ? "up" : "not brought up by this manager");
+		json_is_true(field(answer, "subnet_up")) ? "up"
+		: json_is_true(field(answer, "routing.broken"))
+			? "some routes are broken, and not yet repaired"
+			: "not brought up by this manager");
 	if (field(answer, "port"))
 		fprintf(out, "Port      %s, LID %s, GUID %s\n", cell_at(answer, "port").text,
 			cell_at(answer, "lid").text, cell_at(answer, "guid").text);
@@ -73,6 +76,12 @@ static void show_fabric(FILE *out, const json_t *answer)
 		fputs("Routing   none\n", out);
 	if (field(answer, "routing.reason"))
 		fprintf(out, "          %s\n", cell_at(answer, "routing.reason").text);
+	if (field(answer, "routing.unbalanced"))
+		fprintf(out,
+			"          the adopted tables give a bandwidth of %.2f; `weftctl "
+			"rebalance` would give %.2f\n",
+			json_number_value(field(answer, "routing.unbalanced.bandwidth")),
+			json_number_value(field(answer, "routing.unbalanced.fresh_bandwidth")));
 }
 
 static void show_activity(FILE *out, const json_t *answer)

@@ -42,6 +42,9 @@ static void show_drains(FILE *out, const json_t *answer)
 			format_place(field(answer, "undrained")).text);
 	else
 		table_print(out, columns, field(answer, "drains"), "Nothing is drained.");
+	if (json_is_false(field(answer, "lossless")))
+		fputs("Some routes between hosts were away while the tables were rewritten.\n",
+		      out);
 }
 
 static void show_port(FILE *out, const json_t *answer)
@@ -83,18 +86,28 @@ static int check_led(const struct invocation *invocation, struct error *err)
 	return error_set(err, -EINVAL, "led takes on or off");
 }
 
+#define FORCE_HELP "  --force   even if packets are lost while the tables are rewritten\n"
+
 const struct command drain_command = {
 	"drain",
 	"[NODE[:PORT]]",
 	"move traffic off a switch or cable, or list the drains",
+	FORCE_HELP,
+	(const char *const[]){ "force", NULL },
 	.max_args = 1,
 	.timeout_seconds = TIMEOUT_SECONDS,
 	.show = show_drains,
 };
 
 const struct command undrain_command = {
-	"undrain",	     "NODE[:PORT]", "let traffic back",
-	.min_args = 1,	     .max_args = 1, .timeout_seconds = TIMEOUT_SECONDS,
+	"undrain",
+	"NODE[:PORT]",
+	"let traffic back",
+	FORCE_HELP,
+	(const char *const[]){ "force", NULL },
+	.min_args = 1,
+	.max_args = 1,
+	.timeout_seconds = TIMEOUT_SECONDS,
 	.show = show_drains,
 };
 

@@ -16,6 +16,8 @@ static const struct advice table[] = {
 	CRITICAL("routing-failed", OTHER, "Mend the links that are down, or set `routing: auto`."),
 	CRITICAL("own-pkey", OTHER, "Make the manager a full member of the default partition."),
 	CRITICAL("table-not-written", SWITCH, "Restart the switch."),
+	CRITICAL("repair-overdue", OTHER,
+		 "Restart or unplug what it waits for, if it names a node."),
 	CRITICAL("lid-space", PORT, "Replace the switch with the small table, or lower `lmc`."),
 	CRITICAL("multicast-routing", OTHER, "Mend the links that are down, then `weftctl sweep`."),
 	CRITICAL("duplicate-guid", PORT, "Give one of them a GUID of its own, or unplug it."),
@@ -26,7 +28,9 @@ static const struct advice table[] = {
 	CRITICAL("join-refused", PORT_GUID,
 		 "Mend the host's link or partition, or lower the group's rate or MTU."),
 
-	WARNING("mute-node", PORT, "Restart the node's management, or the node."),
+	WARNING("mute-node", PORT,
+		"Restart the node's management, or the node. If it is only slow, raise "
+		"`smp_timeout_ms`."),
 	WARNING("unknown-manager", PORT, "Stop that manager, or give it our SM_Key and allow it."),
 	WARNING("flapping-link", PORT, "Reseat or replace the cable."),
 	WARNING("link-errors", PORT, "Reseat or replace the cable."),
@@ -45,6 +49,8 @@ static const struct advice table[] = {
 	WARNING("store-lost", OTHER, "Check the state directory's disk, then `weftctl reload`."),
 	WARNING("routing-refused", OTHER, "Mend the cabling, or set `routing: auto`."),
 	WARNING("group-missing", OTHER, "Correct the partition's group, then `weftctl reload`."),
+	WARNING("sl2vl-refused", SWITCH, "Check the switch's firmware."),
+	WARNING("qos-refused", PORT, "Check the node's firmware."),
 	WARNING("aliases-refused", PORT, "Check the adapter's firmware and its SR-IOV settings."),
 	WARNING("trap-storm", PORT, "See in the log what the node complains of."),
 	WARNING("standby-cold", OTHER, "Give both managers the same version and keys."),

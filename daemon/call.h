@@ -3,8 +3,9 @@
 
 #include "daemon/control_host.h"
 #include "daemon/reply.h"
-#include "fabric/drains.h"
+
 #include "sweep/errand.h"
+#include "sweep/status.h"
 
 /* One request being carried out. The caller sets the first two fields and zeroes the rest. */
 struct call {
@@ -25,9 +26,10 @@ struct call {
 
 	/* For finish() and cancel(). */
 	uint64_t awaited;
-	unsigned sweeps_asked;
+
 	struct {
-		struct drain drain;
+		struct drain_trial trial;
+		uint64_t lossy_rewrites; /* As in the status, when the change was made. */
 		struct errand errand;
 		bool forced;
 	} steering;

@@ -211,7 +211,7 @@ void chronicle_follow(struct chronicle *chronicle, const struct sweep_status *st
 			 status->reason);
 		chronicle_note(chronicle, "state", message);
 	}
-	if (status->subnet_up && !chronicle->subnet_up) {
+	if (status->was_brought_up && !chronicle->subnet_up) {
 		struct fabric_census census = fabric_census(fabric);
 
 		snprintf(message, sizeof(message),
@@ -220,5 +220,5 @@ void chronicle_follow(struct chronicle *chronicle, const struct sweep_status *st
 		chronicle_note(chronicle, "subnet-up", message);
 	}
 	chronicle->state = status->state;
-	chronicle->subnet_up = status->subnet_up;
+	chronicle->subnet_up = status->was_brought_up;
 }

@@ -164,8 +164,8 @@ static const struct command commands[] = {
 	{ .name = "sweep", .changes = true, .run = sweep_call_sweep },
 	{ .name = "verify", .changes = true, .run = sweep_call_verify },
 	{ .name = "rebalance", .changes = true, .run = sweep_call_rebalance },
-	{ .name = "drain", .max_args = 1, .run = drain_call_drain }, /* Anyone may list them. */
-	{ .name = "undrain", .max_args = 1, .changes = true, .run = drain_call_undrain },
+	{ .name = "drain", .max_args = 2, .run = drain_call_drain }, /* Anyone may list them. */
+	{ .name = "undrain", .max_args = 2, .changes = true, .run = drain_call_undrain },
 	{ .name = "port", .max_args = 3, .changes = true, .run = port_call_port },
 	{ .name = "led", .max_args = 2, .changes = true, .run = port_call_led },
 	{ .name = "handover", .changes = true, .run = handover_call_handover },
@@ -242,5 +242,4 @@ void command_end_wait(struct call *call)
 	call->inspection = NULL;
 	call->cancel = NULL;
 	call->finish = NULL;
-	call->sweeps_asked = 0;
 }

@@ -31,14 +31,6 @@ static struct drains drains_in(const struct record *record)
 	return drains;
 }
 
-static bool drains_equal(const struct drains *a, const struct drains *b)
-{
-	for (size_t i = 0; a->count == b->count && i < a->count; i++)
-		if (a->list[i].guid != b->list[i].guid || a->list[i].number != b->list[i].number)
-			return false;
-	return a->count == b->count;
-}
-
 void drain_book_follow(struct drain_book *book)
 {
 	book->is_failing = book->keeper->autosave.is_failing;

@@ -1,5 +1,6 @@
 #include "daemon/drain_call.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -57,17 +58,12 @@ static bool is_waiting(const struct call *call)
 	       manager_standby_lags(manager);
 }
 
-/* What leaves the switches' tables in doubt, or NULL. One that is to be pulled does not matter. */
-static const char *table_trouble(struct manager *manager, uint32_t leaving_switch)
+/* A switch that lacks the new routes, or NO_INDEX. One that is to be pulled does not matter. */
+static uint32_t lagging_switch(struct manager *manager, uint32_t leaving_switch)
 {
-	const struct problems *problems = manager_problems(manager);
+	const uint32_t *lagging = manager_status(manager)->lagging_switches;
 
-	for (const struct problem *p = problems->list; p && p < problems->list + problems->count;
-	     p++)
-		if (!strcmp(p->kind, "routing-failed") ||
-		    (!strcmp(p->kind, "table-not-written") && p->subject != leaving_switch))
-			return p->message;
-	return NULL;
+	return lagging[0] != NO_INDEX && lagging[0] == leaving_switch ? lagging[1] : lagging[0];
 }
 
 static void answer(struct call *call, const char *key)
@@ -82,22 +78,35 @@ static void answer(struct call *call, const char *key)
 		return;
 	}
 	call->reply.head = reply_pack(
-		"{s:o, s:o}", key, drain_item(&call->steering.drain, manager_view(manager)->fabric),
-		"drains", drain_call_list(manager));
+		"{s:o, s:b, s:o}", key,
+		drain_item(&call->steering.trial.drain, manager_view(manager)->fabric), "lossless",
+		manager_status(manager)->lossy_rewrites == call->steering.lossy_rewrites, "drains",
+		drain_call_list(manager));
+	reply_warn_of_standbys(&call->reply, manager);
 }
 
-static const char *danger_of(struct manager *manager, uint32_t port)
+static int check_safe_to_pull(struct manager *manager, uint32_t port, struct error *err)
 {
 	const struct view *view = manager_view(manager);
 	const struct fabric *fabric = view->fabric;
-	const char *trouble = table_trouble(
+
+	if (port == NO_INDEX)
+		return error_set(err, -ENOENT, "it is unknown now");
+
+	uint32_t lagging = lagging_switch(
 		manager, fabric->ports[port].number ? NO_INDEX : fabric_switch_of(fabric, port));
 
 	if (drains_find(&manager_drain_book(manager)->drains, fabric, port) == NO_INDEX)
-		return "it has been undrained meanwhile";
-	if (trouble)
-		return trouble;
-	return reliance_carries_hosts(view, port) ? "routes between hosts still use it" : NULL;
+		return error_set(err, -ENOENT, "it has been undrained meanwhile");
+	if (manager_status(manager)->routing_failed)
+		return error_set(err, -EINVAL, "no safe routes were found");
+	if (lagging != NO_INDEX)
+		return error_set(
+			err, -EIO, "%s has not acknowledged its forwarding table",
+			port_label(fabric, fabric_switch_node(fabric, lagging)->first_port).text);
+	if (reliance_carries_hosts(view, port))
+		return error_set(err, -EBUSY, "routes between hosts still use it");
+	return 0;
 }
 
 static bool finish_drain(struct call *call)
@@ -110,13 +119,13 @@ static bool finish_drain(struct call *call)
 		return false;
 
 	const struct fabric *fabric = manager_view(manager)->fabric;
-	uint32_t port = drain_port(&call->steering.drain, fabric);
-	const char *danger = port == NO_INDEX ? "it is unknown now" : danger_of(manager, port);
+	uint32_t port = drain_port(&call->steering.trial.drain, fabric);
+	struct error danger;
 
-	if (danger)
+	if (check_safe_to_pull(manager, port, &danger) < 0)
 		reply_refuse(&call->reply,
 			     "not safe to pull: %s; drain again to check, or undrain to give up",
-			     danger);
+			     danger.text);
 	else
 		answer(call, "drained");
 	return true;
@@ -130,13 +139,6 @@ static bool finish_undrain(struct call *call)
 		return false;
 	answer(call, "undrained");
 	return true;
-}
-
-static void await(struct call *call, bool (*finish)(struct call *call))
-{
-	call->awaited = sweep_request_steering(manager_sweep(call->host->manager));
-	call->finish = finish;
-	call->host->wake(call->host);
 }
 
 /* The start */
@@ -160,8 +162,16 @@ static uint32_t port_to_keep(const struct drains *drains, const struct fabric *f
 	return place.port;
 }
 
-static bool refuse_cut(struct call *call, const struct drains *drains, uint32_t port)
+static bool refuse_drain(struct call *call, uint32_t port)
 {
+	const struct drains *drains = &manager_drain_book(call->host->manager)->drains;
+
+	if (drains->count == MAX_DRAINS &&
+	    drains_find(drains, manager_view(call->host->manager)->fabric, port) == NO_INDEX) {
+		reply_refuse(&call->reply, "there are %d drains already", MAX_DRAINS);
+		return true;
+	}
+
 	const struct fabric *fabric = manager_view(call->host->manager)->fabric;
 	struct casualties lost = reliance_casualties(fabric, NULL, port);
 	bool alone = lost.hosts;
@@ -173,6 +183,119 @@ static bool refuse_cut(struct call *call, const struct drains *drains, uint32_t 
 			     port_label(fabric, port).text,
 			     alone ? "" : " as well as what is drained already", lost.host_names);
 	return lost.hosts;
+}
+
+/* Returns whether it has refused. The drains may have changed while this one was being tried. */
+static bool enter_drain(struct call *call)
+{
+	struct manager *manager = call->host->manager;
+	struct drain_book *book = manager_drain_book(manager);
+	const struct fabric *fabric = manager_view(manager)->fabric;
+	const struct drain *drain = &call->steering.trial.drain;
+
+	if (drains_index(&book->drains, drain) != NO_INDEX)
+		return false;
+	if (refuse_drain(call, drain_port(drain, fabric)))
+		return true;
+	log_info("draining %s", port_label(fabric, drain_port(drain, fabric)).text);
+	drain_book_add(book, drain);
+	return false;
+}
+
+static void remove_drain(struct call *call)
+{
+	struct drain_book *book = manager_drain_book(call->host->manager);
+	const struct drain *drain = &call->steering.trial.drain;
+	uint32_t index = drains_index(&book->drains, drain);
+
+	if (index == NO_INDEX)
+		return;
+	log_info("undraining %s%s%.0u (0x%016" PRIx64 ")", drain->name.text,
+		 drain->number ? ":" : "", drain->number, drain->guid);
+	drain_book_remove(book, index);
+}
+
+/* Returns whether the call is over. */
+static bool make_change(struct call *call)
+{
+	struct manager *manager = call->host->manager;
+	bool is_undrain = call->steering.trial.is_undrain;
+
+	if (is_undrain)
+		remove_drain(call);
+	else if (enter_drain(call))
+		return true;
+	call->steering.lossy_rewrites = manager_status(manager)->lossy_rewrites;
+	call->awaited = sweep_request_steering(manager_sweep(manager));
+	call->finish = is_undrain ? finish_undrain : finish_drain;
+	call->host->wake(call->host);
+	return false;
+}
+
+static bool finish_trial(struct call *call)
+{
+	const struct drain_trial *trial = &call->steering.trial;
+	const char *undone = trial->is_undrain ? "undrained" : "drained";
+
+	if (refuse_unless_up(call))
+		return true;
+	if (trial->verdict == TRIAL_PENDING)
+		return false;
+	if (trial->verdict == TRIAL_LOSSLESS)
+		return make_change(call);
+	if (trial->verdict == TRIAL_FAILED)
+		reply_refuse(&call->reply,
+			     "not %s, and nothing was changed: no safe routes were found: %s",
+			     undone, trial->failure.text);
+	else
+		reply_refuse(&call->reply,
+			     "not %s, and nothing was changed: no order of writes was found that "
+			     "loses no "
+			     "packets between hosts; --force takes the loss, which lasts while the "
+			     "tables "
+			     "are rewritten",
+			     undone);
+	return true;
+}
+
+static void withdraw_trial(struct call *call)
+{
+	sweep_withdraw_trial(manager_sweep(call->host->manager), &call->steering.trial);
+}
+
+/* One change is tried at a time. */
+static bool begin_trial(struct call *call)
+{
+	if (refuse_unless_up(call))
+		return true;
+	if (!sweep_try_drain(manager_sweep(call->host->manager), &call->steering.trial))
+		return false;
+	call->finish = finish_trial;
+	call->cancel = withdraw_trial;
+	call->host->wake(call->host);
+	return false;
+}
+
+static void steer(struct call *call, struct drain drain, bool is_undrain, bool needs_trial)
+{
+	call->steering.trial = (struct drain_trial){ drain, .is_undrain = is_undrain };
+	if (needs_trial) {
+		call->finish = begin_trial;
+		call->host->wake(call->host);
+	} else {
+		make_change(call);
+	}
+}
+
+/* Returns whether it has refused. */
+static bool refuse_usage(struct call *call, const json_t *args, const char *command)
+{
+	const char *name = call_argument(args, 0), *flag = call_argument(args, 1);
+
+	if (name && strcmp(name, "--force") != 0 && (!flag || !strcmp(flag, "--force")))
+		return false;
+	reply_refuse(&call->reply, "usage: %s NODE[:PORT] [--force]", command);
+	return true;
 }
 
 void drain_call_drain(struct call *call, const json_t *args)
@@ -188,7 +311,8 @@ void drain_call_drain(struct call *call, const json_t *args)
 		call->reply.head = reply_pack("{s:o}", "drains", drain_call_list(manager));
 		return;
 	}
-	if (call_refuse_unless_trusted(call, "drain") || refuse_unless_up(call))
+	if (call_refuse_unless_trusted(call, "drain") || refuse_usage(call, args, "drain") ||
+	    refuse_unless_up(call))
 		return;
 	if (fabric_lookup(fabric, name, &place, &err) < 0) {
 		reply_refuse(&call->reply, "%s", err.text);
@@ -201,18 +325,12 @@ void drain_call_drain(struct call *call, const json_t *args)
 	if (port == NO_INDEX) {
 		reply_refuse(&call->reply, "%s is no switch: drain takes a switch, or a cable",
 			     node_label(fabric, place.node).text);
-	} else if (is_new && book->drains.count == MAX_DRAINS) {
-		reply_refuse(&call->reply, "there are %d drains already", MAX_DRAINS);
-	} else if (!refuse_cut(call, &book->drains, port)) {
-		call->steering.drain =
-			(struct drain){ fabric_node_of(fabric, port)->guid,
-					fabric->ports[port].number,
-					node_name(fabric, fabric->ports[port].node) };
-		if (is_new) {
-			log_info("draining %s", port_label(fabric, port).text);
-			drain_book_add(book, &call->steering.drain);
-		}
-		await(call, finish_drain);
+	} else if (!refuse_drain(call, port)) {
+		struct drain drain = { fabric_node_of(fabric, port)->guid,
+				       fabric->ports[port].number,
+				       node_name(fabric, fabric->ports[port].node) };
+
+		steer(call, drain, false, is_new && !call_argument(args, 1));
 	}
 }
 
@@ -257,11 +375,7 @@ void drain_call_undrain(struct call *call, const json_t *args)
 	struct place place;
 	struct error err;
 
-	if (!name) {
-		reply_refuse(&call->reply, "usage: undrain NODE[:PORT]");
-		return;
-	}
-	if (refuse_unless_up(call))
+	if (refuse_usage(call, args, "undrain") || refuse_unless_up(call))
 		return;
 	if (fabric_lookup(fabric, name, &place, &err) == 0) {
 		index = drains_find(&book->drains, fabric,
@@ -274,12 +388,5 @@ void drain_call_undrain(struct call *call, const json_t *args)
 		reply_refuse(&call->reply, "%s", err.text);
 		return;
 	}
-
-	const struct drain *drain = &call->steering.drain;
-
-	call->steering.drain = book->drains.list[index];
-	log_info("undraining %s%s%.0u (0x%016" PRIx64 ")", drain->name.text,
-		 drain->number ? ":" : "", drain->number, drain->guid);
-	drain_book_remove(book, index);
-	await(call, finish_undrain);
+	steer(call, book->drains.list[index], true, !call_argument(args, 1));
 }

@@ -52,13 +52,16 @@ static void cancel_handover(struct call *call)
 	}
 }
 
-void handover_call_handover(struct call *call, const json_t *args)
+/* A manager that was still discovering when we last asked is about to stand by, or does already. */
+static bool begin_handover(struct call *call)
 {
 	const struct sweep_status *status = manager_status(call->host->manager);
 
 	if (status->state != SM_MASTER) {
 		call_refuse_with_reason(call, "cannot hand over, since this manager is not master");
 	} else if (!has_rival_in(status, SM_STANDBY)) {
+		if (has_rival_in(status, SM_DISCOVERING))
+			return false;
 		reply_refuse(&call->reply, "cannot hand over: there is no standby%s",
 			     has_rival_in(status, SM_NOT_ACTIVE)
 				     ? "; a manager that is not active may need `weftctl resume`"
@@ -68,7 +71,16 @@ void handover_call_handover(struct call *call, const json_t *args)
 		call->cancel = status->yielding ? NULL : cancel_handover;
 		manager_set_yielding(call->host->manager, true);
 		call->host->wake(call->host);
+		return false;
 	}
+	return true;
+}
+
+void handover_call_handover(struct call *call, const json_t *args)
+{
+	call->finish = begin_handover;
+	if (begin_handover(call))
+		call->finish = NULL;
 }
 
 void handover_call_resume(struct call *call, const json_t *args)

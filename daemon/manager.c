@@ -510,9 +510,9 @@ uint64_t manager_request_rebalance(struct manager *manager)
 	return sweep_request_rebalance(manager->sweep);
 }
 
-struct view *manager_take_readback(struct manager *manager)
+struct view *manager_readback(struct manager *manager, struct error *err)
 {
-	return sweep_take_readback(manager->sweep);
+	return sweep_readback(manager->sweep, err);
 }
 
 const struct sweep_status *manager_status(struct manager *manager)

@@ -59,18 +59,18 @@ uint64_t manager_run(struct manager *manager);
 /* A turn of the shell's loop took so long. Status keeps the longest; no run need follow. */
 void manager_note_turn(struct manager *manager, uint64_t took_us);
 
-/* Rereads the whole fabric. Returns what sweep_status.sweeps will be once that is done. */
+/* Rereads the whole fabric. Returns what sweep_status.full_sweeps will be once that is done. */
 uint64_t manager_request_sweep(struct manager *manager);
 
 /* See sweep_status.yielding. A master hands over at once, if there is a standby. */
 void manager_set_yielding(struct manager *manager, bool yielding);
-/* As manager_request_sweep(), but reads nothing, and has the routes chosen and solved anew. */
+/* Has the routes chosen and solved anew. Returns what sweep_status.rebalances will be then. */
 uint64_t manager_request_rebalance(struct manager *manager);
 /*
  * The tables as the last requested sweep read them from the switches, before it mended any, with
  * their lanes and our spanning trees. The caller takes the reference over; NULL if there is none.
  */
-struct view *manager_take_readback(struct manager *manager);
+struct view *manager_readback(struct manager *manager, struct error *err);
 
 /* Zeroes the totals of a bit set of the view's ports, or of all if it is NULL. */
 void manager_clear_counters(struct manager *manager, const uint64_t *ports);

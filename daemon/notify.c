@@ -40,9 +40,10 @@ void notifier_destroy(struct notifier *notifier)
 
 void notifier_show(struct notifier *notifier, const struct sweep_status *status, const char *port)
 {
-	const char *detail = status->subnet_up ? "subnet up"
-			     : *status->reason ? status->reason
-					       : "subnet not up";
+	const char *detail = status->routes_broken ? "repairing routes"
+			     : status->subnet_up   ? "subnet up"
+			     : *status->reason	   ? status->reason
+						   : "subnet not up";
 	char text[STATUS_SIZE];
 
 	snprintf(text, sizeof(text), "STATUS=%s%s%s: %s", sm_state_name(status->state),

@@ -38,7 +38,7 @@ static bool is_on_our_subnet(const struct fabric *fabric, uint64_t guid)
 static void keep_suspects(struct orphan_watch *watch)
 {
 	const struct fabric *fabric = manager_view(watch->manager)->fabric;
-	bool is_sweeping = strcmp(manager_status(watch->manager)->phase, "idle") != 0;
+	bool is_sweeping = !manager_status(watch->manager)->is_idle;
 	size_t kept = 0;
 
 	for (size_t i = 0; i < watch->seen_count; i++) {

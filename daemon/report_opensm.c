@@ -92,8 +92,7 @@ static bool finish_opensm(struct call *call)
 {
 	struct evidence evidence = manager_evidence(call->host->manager);
 	const struct sweep_status *status = evidence.status;
-	bool at_rest =
-		!strcmp(status->phase, "idle") && !manager_groups(call->host->manager)->any_stale;
+	bool at_rest = status->is_idle && !manager_groups(call->host->manager)->any_stale;
 
 	if (status->state != SM_MASTER)
 		call_refuse_with_reason(call, "only the master can export, and this one is not");

@@ -148,17 +148,26 @@ static json_t *election_fields(const struct sweep_status *status, const struct f
 	return fields;
 }
 
-static json_t *fabric_fields(const struct view *view)
+static json_t *balance_item(const struct sweep_status *status)
+{
+	if (!status->fresh_bandwidth)
+		return json_null();
+	return reply_pack("{s:f, s:f, s:s}", "bandwidth", status->bandwidth, "fresh_bandwidth",
+			  status->fresh_bandwidth, "advice", "Run `weftctl rebalance`.");
+}
+
+static json_t *fabric_fields(const struct view *view, const struct sweep_status *status)
 {
 	struct fabric_census census = fabric_census(view->fabric);
 
-	/* A view has no plan but a verified one. */
-	return reply_pack("{s:i, s:i, s:i, s:i, s:i, s:{s:o, s:s?, s:b}}", "switches",
+	/* A view has no plan but one that was verified, for the fabric as it was then. */
+	return reply_pack("{s:i, s:i, s:i, s:i, s:i, s:{s:o, s:s?, s:b, s:b, s:o}}", "switches",
 			  census.switches, "hosts", census.hosts, "routers", census.routers,
 			  "links", census.links, "inactive_links", census.inactive_links, "routing",
 			  "engine", view->plan ? reply_text(view->plan->engine) : json_null(),
 			  "reason", view->plan ? view->plan->reason : NULL, "verified",
-			  view->plan != NULL);
+			  view->plan && !status->routes_broken, "broken", status->routes_broken,
+			  "unbalanced", balance_item(status));
 }
 
 /* No problem, since hosts are switched off on purpose, but often what somebody is looking for. */
@@ -206,7 +215,7 @@ void report_status(struct reply *reply, struct control_host *host)
 	json_object_update_new(head, own_port_fields(manager_view(manager), host->port_name(host)));
 	json_object_update_new(
 		head, election_fields(manager_status(manager), manager_view(manager)->fabric));
-	json_object_update_new(head, fabric_fields(manager_view(manager)));
+	json_object_update_new(head, fabric_fields(manager_view(manager), manager_status(manager)));
 	json_object_update_new(head, lost_link_fields(&evidence));
 	json_object_set_new(head, "drains", drain_call_list(manager));
 	json_object_set_new(head, "groups", json_integer(manager_groups(manager)->count));

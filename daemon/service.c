@@ -26,8 +26,8 @@
 
 #define RELOAD_REFUSED "reload-refused"
 
-/* How long --once waits for a usable port. */
-enum { ONCE_PATIENCE_S = 5 };
+/* How long --once waits for a usable port; and after a sweep, for a fabric that does not rest. */
+enum { ONCE_PATIENCE_S = 5, ONCE_UNREST_S = 60 };
 /* How long a stop waits for a handover. Past that, the standby sees our port clear IsSM. */
 enum { PARTING_PATIENCE_S = 2 };
 /* How long it waits before that, for the last change to be stored and copied. */
@@ -66,7 +66,7 @@ struct service {
 	struct reload_job reload;
 	enum { RUNNING, SETTLING, HANDING_OVER, ENDED } life;
 	bool once;
-	unsigned idle_s;
+	unsigned waited_s;
 	int exit_status;
 };
 
@@ -304,7 +304,8 @@ static void on_run(evutil_socket_t fd, short what, void *context)
 		begin_handing_over(service);
 	else if (service->life == HANDING_OVER && !status->handing_over)
 		leave_loop(service, EXIT_SUCCESS);
-	else if (service->once && (status->sweeps || status->state == SM_STANDBY))
+	else if (service->once &&
+		 ((status->sweeps && status->is_idle) || status->state == SM_STANDBY))
 		end_once(service, status);
 	control_poll(service->control);
 }
@@ -336,7 +337,8 @@ static void on_second(evutil_socket_t fd, short what, void *context)
 	metrics_server_listen(service->metrics, service->config->metrics_listen);
 	orphan_watch_tick(&service->orphans, &service->host, service->config->sweep_interval_s);
 	status = manager_status(service->host.manager);
-	if (service->once && !strcmp(status->phase, "idle") && ++service->idle_s == ONCE_PATIENCE_S)
+	if (service->once && (status->is_idle || status->sweeps) &&
+	    ++service->waited_s >= (status->sweeps ? ONCE_UNREST_S : ONCE_PATIENCE_S))
 		end_once(service, status);
 }
 

@@ -3,8 +3,6 @@
 #include "daemon/inspection.h"
 #include "daemon/reports.h"
 
-enum { MAX_SWEEPS_FOR_READBACK = 4 };
-
 static bool refuse_sweep(struct call *call)
 {
 	enum sm_state state = manager_status(call->host->manager)->state;
@@ -20,14 +18,24 @@ static bool refuse_sweep(struct call *call)
 	return true;
 }
 
-static bool finish_sweep(struct call *call)
+static bool answer_when(struct call *call, uint64_t served)
 {
 	if (refuse_sweep(call))
 		return true;
-	if (manager_status(call->host->manager)->sweeps < call->awaited)
+	if (served < call->awaited)
 		return false;
 	report_status(&call->reply, call->host);
 	return true;
+}
+
+static bool finish_sweep(struct call *call)
+{
+	return answer_when(call, manager_status(call->host->manager)->full_sweeps);
+}
+
+static bool finish_rebalance(struct call *call)
+{
+	return answer_when(call, manager_status(call->host->manager)->rebalances);
 }
 
 static void await_sweep(struct call *call, uint64_t (*request)(struct manager *manager),
@@ -36,7 +44,7 @@ static void await_sweep(struct call *call, uint64_t (*request)(struct manager *m
 	if (refuse_sweep(call))
 		return;
 	call->awaited = request(call->host->manager);
-	call->sweeps_asked++;
+
 	call->finish = finish;
 	call->host->wake(call->host);
 }
@@ -48,7 +56,7 @@ void sweep_call_sweep(struct call *call, const json_t *args)
 
 void sweep_call_rebalance(struct call *call, const json_t *args)
 {
-	await_sweep(call, manager_request_rebalance, finish_sweep);
+	await_sweep(call, manager_request_rebalance, finish_rebalance);
 }
 
 static bool finish_inspection(struct call *call)
@@ -60,24 +68,22 @@ static bool finish_inspection(struct call *call)
 static bool finish_readback(struct call *call)
 {
 	struct manager *manager = call->host->manager;
+	struct error err;
 
 	if (refuse_sweep(call))
 		return true;
-	if (manager_status(manager)->sweeps < call->awaited)
+	if (manager_status(manager)->full_sweeps < call->awaited)
 		return false;
 
-	struct view *readback = manager_take_readback(manager);
+	struct view *readback = manager_readback(manager, &err);
 
-	if (readback) {
-		call->inspection = inspection_start(call->host, readback);
-		call->finish = finish_inspection;
-	} else if (manager_view(manager)->plan && call->sweeps_asked < MAX_SWEEPS_FOR_READBACK) {
-		/* Another client has taken it. */
-		await_sweep(call, manager_request_sweep, finish_readback);
-	} else {
-		call_refuse_with_reason(call, "no tables were read back");
+	if (!readback) {
+		reply_refuse(&call->reply, "not verified, as no tables were read back: %s",
+			     err.text);
 		return true;
 	}
+	call->inspection = inspection_start(call->host, readback);
+	call->finish = finish_inspection;
 	return false;
 }
 

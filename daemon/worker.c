@@ -28,6 +28,7 @@ struct worker {
 	pthread_mutex_t lock; /* Guards all below. */
 	pthread_cond_t has_work;
 	struct tickets waiting, worked;
+	struct ticket *running;
 	bool stopping;
 };
 
@@ -59,10 +60,12 @@ static void *work(void *argument)
 			pthread_cond_wait(&worker->has_work, &worker->lock);
 			continue;
 		}
+		worker->running = ticket;
 		pthread_mutex_unlock(&worker->lock);
 		ticket->job->work(ticket->job);
 		wanted = ticket->job->headroom ?: wanted;
 		pthread_mutex_lock(&worker->lock);
+		worker->running = NULL;
 		STAILQ_INSERT_TAIL(&worker->worked, ticket, link);
 		eventfd_write(worker->event_fd, 1);
 	}
@@ -130,6 +133,13 @@ void worker_submit(struct worker *worker, struct sm_job *job)
 
 void worker_finish(struct worker *worker)
 {
+	pthread_mutex_lock(&worker->lock);
+	if (worker->running)
+		worker->running->job->cancelled = true;
+	for (struct ticket *ticket = STAILQ_FIRST(&worker->waiting); ticket;
+	     ticket = STAILQ_NEXT(ticket, link))
+		ticket->job->cancelled = true;
+	pthread_mutex_unlock(&worker->lock);
 	while (worker->unfinished)
 		complete_one(worker);
 }

@@ -14,13 +14,37 @@ uint32_t drain_port(const struct drain *drain, const struct fabric *fabric)
 	return fabric_port_at(fabric, node, drain->number);
 }
 
-uint32_t drains_find(const struct drains *drains, const struct fabric *fabric, uint32_t port)
+uint32_t drains_index(const struct drains *drains, const struct drain *drain)
 {
-	for (uint32_t i = 0; port != NO_INDEX && i < drains->count; i++)
-		if (drains->list[i].guid == fabric_node_of(fabric, port)->guid &&
-		    drains->list[i].number == fabric->ports[port].number)
+	for (uint32_t i = 0; i < drains->count; i++)
+		if (drains->list[i].guid == drain->guid && drains->list[i].number == drain->number)
 			return i;
 	return NO_INDEX;
+}
+
+uint32_t drains_find(const struct drains *drains, const struct fabric *fabric, uint32_t port)
+{
+	if (port == NO_INDEX)
+		return NO_INDEX;
+	return drains_index(drains, &(struct drain){ fabric_node_of(fabric, port)->guid,
+						     .number = fabric->ports[port].number });
+}
+
+void drains_copy(struct drains *to, const struct drains *from)
+{
+	GROW(to->list, to->capacity, from->count);
+	for (to->count = 0; to->count < from->count; to->count++)
+		to->list[to->count] = from->list[to->count];
+}
+
+bool drains_equal(const struct drains *a, const struct drains *b)
+{
+	for (size_t i = 0; a->count == b->count && i < a->count; i++)
+		if ((a->list[i].guid != b->list[i].guid ||
+		     a->list[i].number != b->list[i].number) &&
+		    drains_index(b, &a->list[i]) == NO_INDEX)
+			return false;
+	return a->count == b->count;
 }
 
 static bool set_flag(bool *flag, bool value)

@@ -18,6 +18,11 @@ struct drains {
 	size_t count, capacity;
 };
 
+void drains_copy(struct drains *to, const struct drains *from);
+/* Whether both name the same places, in any order. */
+bool drains_equal(const struct drains *a, const struct drains *b);
+/* The index of the drain of the same place, or NO_INDEX. */
+uint32_t drains_index(const struct drains *drains, const struct drain *drain);
 /* The drained port, which is port 0 for a switch; NO_INDEX if the fabric has never had it. */
 uint32_t drain_port(const struct drain *drain, const struct fabric *fabric);
 /* The index of the drain at that port of a switch, or NO_INDEX. Takes NO_INDEX too. */

@@ -107,3 +107,25 @@ void plan_put(struct plan *plan)
 	free(plan->trees);
 	free(plan);
 }
+
+static bool rows_alike(const struct lft *a, const struct lft *b)
+{
+	return a == b ||
+	       (a && b && a->lid_count == b->lid_count && !memcmp(a->port, b->port, a->lid_count));
+}
+
+bool plan_routes_alike(const struct plan *a, const struct plan *b)
+{
+	if (a->tree_count != b->tree_count)
+		return false;
+	/* A switch that only the later one knows of counts as absent from the other. */
+	for (uint32_t sw = 0; sw < MAX(a->switch_count, b->switch_count); sw++)
+		if (!rows_alike(sw < a->switch_count ? a->lft[sw] : NULL,
+				sw < b->switch_count ? b->lft[sw] : NULL))
+			return false;
+	for (uint32_t i = 0; i < a->tree_count; i++)
+		if (memcmp(a->trees[i].toward_root, b->trees[i].toward_root,
+			   MIN(a->switch_count, b->switch_count)) != 0)
+			return false;
+	return true;
+}

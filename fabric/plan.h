@@ -75,6 +75,10 @@ uint8_t *plan_add_lanes(struct plan *plan, uint32_t sw, unsigned port_count);
 struct plan *plan_get(struct plan *plan);
 void plan_put(struct plan *plan);
 
+/* Whether both have the same tables and trees, so that what is safe beside one is beside the other.
+ */
+bool plan_routes_alike(const struct plan *a, const struct plan *b);
+
 static inline unsigned plan_lane(const struct plan *plan, uint32_t sw, unsigned port_count,
 				 unsigned in, unsigned out)
 {

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -37,6 +38,7 @@ struct mad_packet {
 struct sm_job {
 	void (*work)(struct sm_job *job); /* On a worker; may touch only what the job holds. */
 	void (*done)(struct sm_job *job); /* On the loop, later. */
+	atomic_bool cancelled; /* Its result is no longer wanted, so long work may end early. */
 	size_t headroom; /* Bytes that a later job, which will be urgent, is likely to allocate. */
 	/* Runs beside the other jobs, on a worker of its own, so that it delays no repair. */
 	bool background;

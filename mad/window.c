@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <sys/param.h>
+#include <sys/queue.h>
 
 #include "util/alloc.h"
 #include "util/bitset.h"
@@ -10,36 +11,81 @@
 enum {
 	PER_TARGET = 2,
 	FIRST_WINDOW = 4, /* What OpenSM has always kept in flight. */
-	FLIGHTS = 128, /* The kernel's send queue; also the low bits of a TID. */
+	FLIGHTS = 512, /* Begun requests, most of them between tries; the low bits of a TID. */
+	SPARE_FLIGHTS = 64, /* Only for switches that answer. */
+	LONG_TIMEOUT_MS = 1000,
+	MAX_STRETCH = 4,
+	SLOW_FACTOR = 8,
+	REPLY_TIME_BUCKETS = 32,
 };
 
 #define OVERDUE_US MILLISECONDS(20)
+#define NEVER_SLOW_US MILLISECONDS(10)
 #define FAILED_SEND_PAUSE_US MILLISECONDS(20)
 /* The kernel reports a timeout, but not every failure to send. */
 #define BACKSTOP_MARGIN_US MILLISECONDS(250)
+
+/* How likely a try is to keep its place in the window until it times out. */
+enum risk {
+	RISK_LOW, /* A switch that answers. */
+	RISK_SOME, /* A host that has, or what is unknown. */
+	RISK_SWITCH, /* A switch that has not. */
+	RISK_HIGH, /* Anything else that has not. */
+	RISK_COUNT
+};
 
 struct queued {
 	struct smp_request request;
 	struct queued *next;
 };
 
-struct target {
+/* A target's requests of one queue. */
+struct backlog {
+	struct agent *agent;
 	struct queued *last; /* Of a ring, so last->next is the first. */
-	uint32_t next_ready;
-	uint8_t in_flight;
-	bool ready;
+	uint32_t pending; /* Begun ones too. */
+	struct turns *waits_in; /* NULL unless it waits for a turn. */
+	TAILQ_ENTRY(backlog) turn;
+	LIST_ENTRY(backlog) busy;
+};
+TAILQ_HEAD(turns, backlog);
+
+/* A target, for as long as it has requests. */
+struct agent {
+	uint32_t target;
+	uint32_t references; /* Its queued requests and its flights. */
+	struct flight *flights[PER_TARGET];
+	enum smp_queue next_queue;
+	struct backlog backlogs[QUEUE_COUNT];
+};
+
+struct target {
+	struct agent *agent;
+	uint8_t reply_time; /* The bit length of the last, in microseconds; 0 before the first. */
+	uint8_t stretch; /* Its first tries wait as long as this retry, since it has needed that. */
+	bool silent;
+};
+
+enum flight_state {
+	FLIGHT_DUE, /* To be sent, from due_us on. */
+	FLIGHT_SENT, /* Waits for a reply until due_us. */
+	FLIGHT_UNWANTED, /* Sent, and its owner is about to be told that it has ended. */
+	FLIGHT_ORPHANED, /* Its owner has been told, but the packet still counts. */
 };
 
 struct flight {
 	struct smp_request request;
+	struct agent *agent;
 	uint8_t mad[MAD_SIZE];
 	struct dr_path path;
-	uint64_t sent_us;
-	uint64_t due_us; /* When to give up waiting or, if not `waiting`, to send. */
+	uint64_t sent_us, due_us;
 	uint32_t tid;
+	enum flight_state state;
+	enum risk risk; /* Of the try that is outstanding. */
 	uint8_t failures;
-	bool waiting, was_sent;
-	bool counted; /* Towards the total. */
+	bool was_sent, detached;
+	bool has_raised_suspicion; /* Of its present path. */
+	bool prompt; /* Outstanding, and not yet overdue. */
 };
 
 struct window {
@@ -50,14 +96,19 @@ struct window {
 
 	struct target *targets;
 	size_t target_capacity;
-	uint32_t first_ready, last_ready;
-	size_t pending;
+	struct turns turns[QUEUE_COUNT * RISK_COUNT];
+	unsigned next_turns;
+	LIST_HEAD(, backlog) busy[QUEUE_COUNT];
+	size_t pending[QUEUE_COUNT];
+	uint32_t reply_times[REPLY_TIME_BUCKETS]; /* How many targets have each. */
 
 	struct flight flights[FLIGHTS];
 	uint64_t used[BITSET_WORDS(FLIGHTS)];
-	uint32_t serial, counted;
+	uint32_t used_count, serial;
+	uint32_t outstanding[RISK_COUNT], prompt;
+	bool retry_was_last[RISK_COUNT];
 
-	uint32_t size, replies_at_size;
+	uint32_t size, replies_at_size; /* The size limits `prompt`. */
 	bool has_shrunk;
 	uint64_t shrunk_us;
 };
@@ -69,7 +120,8 @@ struct window *window_create(struct sm_io *io, struct window_host *host,
 
 	window->io = io;
 	window->host = host;
-	window->first_ready = NO_INDEX;
+	for (size_t i = 0; i < ARRAY_SIZE(window->turns); i++)
+		TAILQ_INIT(&window->turns[i]);
 	window->size = FIRST_WINDOW;
 	window_set_limits(window, limits);
 	return window;
@@ -78,91 +130,46 @@ struct window *window_create(struct sm_io *io, struct window_host *host,
 void window_set_limits(struct window *window, struct window_limits limits)
 {
 	window->limits = limits;
+	window->limits.m_keys = MAX(limits.m_keys, 1);
 	window->size = MIN(window->size, limits.max_smps);
 }
 
-/* Queues */
-
-static void offer_turn(struct window *window, uint32_t index)
+static uint64_t now_of(const struct window *window)
 {
-	struct target *target = &window->targets[index];
-
-	if (target->ready || !target->last || target->in_flight >= PER_TARGET)
-		return;
-	target->ready = true;
-	target->next_ready = NO_INDEX;
-	if (window->first_ready == NO_INDEX)
-		window->first_ready = index;
-	else
-		window->targets[window->last_ready].next_ready = index;
-	window->last_ready = index;
-}
-
-static void enqueue(struct target *target, struct queued *entry)
-{
-	entry->next = target->last ? target->last->next : entry;
-	if (target->last)
-		target->last->next = entry;
-	target->last = entry;
-}
-
-static struct queued *dequeue(struct target *target)
-{
-	struct queued *first = target->last->next;
-
-	if (first == target->last)
-		target->last = NULL;
-	else
-		target->last->next = first->next;
-	return first;
-}
-
-void window_submit(struct window *window, const struct smp_request *request)
-{
-	struct queued *entry = xcalloc(1, sizeof(*entry));
-
-	entry->request = *request;
-	GROW(window->targets, window->target_capacity, request->target + 1);
-	enqueue(&window->targets[request->target], entry);
-	window->pending += !request->handler->background;
-	offer_turn(window, request->target);
-}
-
-static void complete(struct window *window, const struct smp_request *request,
-		     const struct smp_result *result)
-{
-	window->pending -= !request->handler->background;
-	window->counters.completions++;
-	request->handler->done(request, result);
-}
-
-/* Ends what is queued for a target: all of it, or what would share the fate of `like`. */
-static void fail_queued(struct window *window, uint32_t index, const struct smp_request *like,
-			enum smp_outcome outcome)
-{
-	struct target old = window->targets[index];
-
-	window->targets[index].last = NULL;
-	while (old.last) {
-		struct queued *entry = dequeue(&old);
-
-		if (like && (entry->request.route != like->route ||
-			     (like->handler->background && !entry->request.handler->background))) {
-			enqueue(&window->targets[index], entry);
-			continue;
-		}
-		complete(window, &entry->request, &(struct smp_result){ .outcome = outcome });
-		free(entry);
-	}
-	offer_turn(window, index);
+	return window->io->now_us(window->io);
 }
 
 /* The total */
 
-static void uncount(struct window *window, struct flight *flight)
+static enum risk risk_of(const struct window *window, const struct smp_request *request,
+			 bool is_retry)
 {
-	window->counted -= flight->counted;
-	flight->counted = false;
+	bool doubted = is_retry || window->targets[request->target].silent ||
+		       (request->target_kind == TARGET_UNKNOWN && request->handler->once);
+
+	if (request->target_kind == TARGET_SWITCH)
+		return doubted ? RISK_SWITCH : RISK_LOW;
+	return doubted ? RISK_HIGH : RISK_SOME;
+}
+
+/* A quarter of the window is kept for switches that answer, and silent hosts get only a quarter. */
+static bool has_room(const struct window *window, enum risk risk)
+{
+	const uint32_t *out = window->outstanding;
+	uint32_t most = window->limits.max_smps, quarter = MAX(most / 4, 1);
+	uint32_t at_risk = out[RISK_SOME] + out[RISK_SWITCH] + out[RISK_HIGH];
+
+	if (out[RISK_LOW] + at_risk >= most)
+		return false;
+	switch (risk) {
+	case RISK_LOW:
+		return true;
+	case RISK_SOME: /* Even in a window of two, one silent node must not keep every host out. */
+		return at_risk < most - quarter || !out[RISK_SOME];
+	default:
+		return at_risk < MAX(most - quarter, 1) &&
+		       (risk == RISK_SWITCH || out[RISK_HIGH] < quarter);
+	}
 }
 
 /* By one a reply until the first loss, and by one a windowful after it. */
@@ -176,30 +183,290 @@ static void widen(struct window *window)
 }
 
 /* Requests that were in flight together count as one loss. */
-static void narrow(struct window *window, const struct flight *lost)
+static void narrow(struct window *window, const struct flight *retried)
 {
-	if (window->has_shrunk && lost->sent_us <= window->shrunk_us)
+	if (window->has_shrunk && retried->sent_us <= window->shrunk_us)
 		return;
 	window->size = MAX(window->size / 2, 1);
 	window->replies_at_size = 0;
 	window->has_shrunk = true;
-	window->shrunk_us = window->io->now_us(window->io);
+	window->shrunk_us = now_of(window);
+}
+
+/* Queues */
+
+static const struct smp_request *first_of(const struct backlog *backlog)
+{
+	return &backlog->last->next->request;
+}
+
+static void enqueue(struct queued **last, struct queued *entry)
+{
+	entry->next = *last ? (*last)->next : entry;
+	if (*last)
+		(*last)->next = entry;
+	*last = entry;
+}
+
+static struct queued *dequeue(struct queued **last)
+{
+	struct queued *first = (*last)->next;
+
+	if (first == *last)
+		*last = NULL;
+	else
+		(*last)->next = first->next;
+	return first;
+}
+
+static void leave_turns(struct backlog *backlog)
+{
+	if (backlog->waits_in)
+		TAILQ_REMOVE(backlog->waits_in, backlog, turn);
+	backlog->waits_in = NULL;
+}
+
+static void offer_turns(struct window *window, struct agent *agent)
+{
+	if (agent->flights[0] && agent->flights[1])
+		return;
+	for (enum smp_queue queue = 0; queue < QUEUE_COUNT; queue++) {
+		struct backlog *backlog = &agent->backlogs[queue];
+
+		if (backlog->waits_in || !backlog->last)
+			continue;
+		backlog->waits_in = &window->turns[queue * RISK_COUNT +
+						   risk_of(window, first_of(backlog), false)];
+		TAILQ_INSERT_TAIL(backlog->waits_in, backlog, turn);
+	}
+}
+
+static struct agent *hold_agent(struct window *window, uint32_t index)
+{
+	GROW(window->targets, window->target_capacity, index + 1);
+
+	struct agent *agent = window->targets[index].agent;
+
+	if (!agent) {
+		agent = window->targets[index].agent = xcalloc(1, sizeof(*agent));
+		agent->target = index;
+		for (enum smp_queue queue = 0; queue < QUEUE_COUNT; queue++)
+			agent->backlogs[queue].agent = agent;
+	}
+	agent->references++;
+	return agent;
+}
+
+static void release_agent(struct window *window, struct agent *agent)
+{
+	if (--agent->references) {
+		offer_turns(window, agent);
+		return;
+	}
+	for (enum smp_queue queue = 0; queue < QUEUE_COUNT; queue++)
+		leave_turns(&agent->backlogs[queue]);
+	window->targets[agent->target].agent = NULL;
+	free(agent);
+}
+
+void window_submit(struct window *window, const struct smp_request *request)
+{
+	enum smp_queue queue = request->handler->queue;
+	struct agent *agent = hold_agent(window, request->target);
+	struct backlog *backlog = &agent->backlogs[queue];
+	struct queued *entry = xcalloc(1, sizeof(*entry));
+
+	entry->request = *request;
+	enqueue(&backlog->last, entry);
+	if (!backlog->pending++)
+		LIST_INSERT_HEAD(&window->busy[queue], backlog, busy);
+	window->pending[queue]++;
+	offer_turns(window, agent);
+}
+
+static void complete(struct window *window, struct agent *agent, const struct smp_request *request,
+		     const struct smp_result *result)
+{
+	struct backlog *backlog = &agent->backlogs[request->handler->queue];
+
+	if (!--backlog->pending)
+		LIST_REMOVE(backlog, busy);
+	window->pending[request->handler->queue]--;
+	window->counters.completions++;
+	request->handler->done(request, result);
+}
+
+/* Ends what is queued: all of it, or what would share the fate of `like`. */
+static void fail_queued(struct window *window, struct backlog *backlog,
+			const struct smp_request *like, enum smp_outcome outcome)
+{
+	struct agent *agent = hold_agent(window, backlog->agent->target);
+	struct queued *rest = backlog->last;
+
+	backlog->last = NULL;
+	leave_turns(backlog);
+	while (rest) {
+		struct queued *entry = dequeue(&rest);
+
+		if (like && entry->request.route != like->route) {
+			enqueue(&backlog->last, entry);
+			continue;
+		}
+		complete(window, agent, &entry->request,
+			 &(struct smp_result){ .outcome = outcome });
+		agent->references--;
+		free(entry);
+	}
+	release_agent(window, agent);
+}
+
+/* How targets answer */
+
+static void set_reply_time(struct window *window, struct target *target, uint8_t reply_time)
+{
+	window->reply_times[target->reply_time] -= target->reply_time > 0;
+	target->reply_time = reply_time;
+	window->reply_times[reply_time] += reply_time > 0;
+}
+
+/* Its requests need no longer wait among those of the silent. */
+static void end_silence(struct window *window, struct target *target)
+{
+	bool must_requeue = target->silent && target->agent;
+
+	target->silent = false;
+	if (!must_requeue)
+		return;
+	for (enum smp_queue queue = 0; queue < QUEUE_COUNT; queue++)
+		leave_turns(&target->agent->backlogs[queue]);
+	offer_turns(window, target->agent);
+}
+
+static void note_reply(struct window *window, const struct flight *flight)
+{
+	struct target *target = &window->targets[flight->request.target];
+	uint64_t took_us = now_of(window) - flight->sent_us;
+	unsigned retries = flight->failures / window->limits.m_keys;
+
+	/* Only an answered retry shows a loss. A node that is just silent congests nothing. */
+	if (retries && flight->request.handler->queue != QUEUE_BACKGROUND)
+		narrow(window, flight);
+	else
+		widen(window);
+	end_silence(window, target);
+	if (flight->request.target_kind == TARGET_UNKNOWN || flight->request.wait == WAIT_LONG)
+		return;
+	set_reply_time(window, target,
+		       MIN(64 - __builtin_clzll(took_us | 1), REPLY_TIME_BUCKETS - 1));
+	if (retries)
+		target->stretch = MIN(target->stretch + retries, MAX_STRETCH);
+	else if (took_us < MILLISECONDS(window->limits.timeout_ms) / 4)
+		target->stretch = 0;
+}
+
+/* The least time that half the targets beat, rounded up to a power of two. */
+static uint64_t usual_reply_time_us(const struct window *window)
+{
+	uint32_t total = 0, quicker = 0, bucket = 0;
+
+	for (unsigned i = 0; i < REPLY_TIME_BUCKETS; i++)
+		total += window->reply_times[i];
+	while (2 * (quicker += window->reply_times[bucket]) < total)
+		bucket++;
+	return UINT64_C(1) << bucket;
+}
+
+bool window_is_silent(const struct window *window, uint32_t index)
+{
+	return index < window->target_capacity && window->targets[index].silent;
+}
+
+bool window_is_slow(const struct window *window, uint32_t index)
+{
+	if (index >= window->target_capacity)
+		return false;
+
+	const struct target *target = &window->targets[index];
+	uint64_t took_us = UINT64_C(1) << target->reply_time;
+
+	for (unsigned i = 0; target->agent && i < PER_TARGET; i++)
+		if (target->agent->flights[i])
+			took_us = MAX(took_us, now_of(window) - target->agent->flights[i]->sent_us);
+	return target->silent ||
+	       (took_us > NEVER_SLOW_US && took_us > SLOW_FACTOR * usual_reply_time_us(window));
+}
+
+void window_forget(struct window *window, uint32_t index)
+{
+	if (index >= window->target_capacity)
+		return;
+	set_reply_time(window, &window->targets[index], 0);
+	window->targets[index].stretch = 0;
+	end_silence(window, &window->targets[index]);
 }
 
 /* Flights */
 
+static void leave_place(struct flight *flight)
+{
+	for (unsigned i = 0; i < PER_TARGET; i++)
+		if (flight->agent->flights[i] == flight)
+			flight->agent->flights[i] = NULL;
+}
+
+static void end_try(struct window *window, struct flight *flight)
+{
+	window->outstanding[flight->risk] -= flight->state != FLIGHT_DUE;
+	window->prompt -= flight->prompt;
+	flight->prompt = false;
+	flight->state = FLIGHT_DUE;
+}
+
+static void free_flight(struct window *window, struct flight *flight)
+{
+	end_try(window, flight);
+	leave_place(flight);
+	bitset_remove(window->used, flight - window->flights);
+	window->used_count--;
+	release_agent(window, flight->agent);
+}
+
+static void tell_owner(struct window *window, struct flight *flight, struct smp_result result)
+{
+	result.sent = flight->was_sent ? flight->mad + SMP_DATA : NULL;
+	result.detached = flight->detached;
+	complete(window, flight->agent, &flight->request, &result);
+}
+
+/* Silence in the background proves less: SMInfo goes unanswered when a manager hangs. */
+static void spread_silence(struct window *window, const struct flight *flight)
+{
+	bool in_background = flight->request.handler->queue == QUEUE_BACKGROUND;
+
+	for (enum smp_queue queue = in_background ? QUEUE_BACKGROUND : 0; queue < QUEUE_COUNT;
+	     queue++)
+		fail_queued(window, &flight->agent->backlogs[queue], &flight->request, SMP_SILENT);
+}
+
 static void land(struct window *window, struct flight *flight, struct smp_result result)
 {
-	uint32_t index = flight->request.target;
-
-	result.sent = flight->was_sent ? flight->mad + SMP_DATA : NULL;
-	uncount(window, flight);
-	window->targets[index].in_flight--;
+	end_try(window, flight);
 	if (result.outcome == SMP_SILENT && !flight->request.handler->once)
-		fail_queued(window, index, &flight->request, SMP_SILENT);
-	complete(window, &flight->request, &result);
-	bitset_remove(window->used, flight - window->flights);
-	offer_turn(window, index);
+		spread_silence(window, flight);
+	tell_owner(window, flight, result);
+	free_flight(window, flight);
+}
+
+/* Ends the request, though its packet may still be on its way. */
+static void abandon(struct window *window, struct flight *flight)
+{
+	bool is_out = flight->state != FLIGHT_DUE;
+
+	if (is_out)
+		flight->state = FLIGHT_ORPHANED;
+	tell_owner(window, flight, (struct smp_result){ .outcome = SMP_UNREACHABLE });
+	if (!is_out)
+		free_flight(window, flight);
 }
 
 /* The kernel refuses a TID that it may still be waiting on. */
@@ -208,133 +475,283 @@ static void renew_tid(struct window *window, struct flight *flight)
 	flight->tid = ++window->serial * FLIGHTS + (flight - window->flights);
 }
 
-static void resend_at(struct window *window, struct flight *flight, uint64_t when_us)
-{
-	uncount(window, flight);
-	flight->waiting = false;
-	flight->due_us = when_us;
-}
-
 static void retry(struct window *window, struct flight *flight, uint64_t when_us)
 {
-	if (!flight->request.handler->once && flight->failures++ < window->limits.retries)
-		resend_at(window, flight, when_us);
-	else
+	if (flight->request.handler->once ||
+	    ++flight->failures >= (window->limits.retries + 1) * window->limits.m_keys) {
 		land(window, flight, (struct smp_result){ .outcome = SMP_SILENT });
+		return;
+	}
+	end_try(window, flight);
+	flight->due_us = when_us;
 }
 
 static void lose(struct window *window, struct flight *flight)
 {
-	window->counters.timeouts++;
-	if (!flight->failures && !flight->request.handler->background) {
-		narrow(window, flight);
-		window->host->suspect(window->host, &flight->request);
+	if (flight->request.wait == WAIT_BRIEF) {
+		retry(window, flight, 0);
+		return;
 	}
+	window->counters.timeouts++;
+	window->targets[flight->request.target].silent =
+		flight->request.target_kind != TARGET_UNKNOWN;
+	end_try(window, flight);
+	if (!flight->has_raised_suspicion && flight->request.handler->queue != QUEUE_BACKGROUND)
+		window->host->suspect(window->host, &flight->request);
+	flight->has_raised_suspicion = true;
 	retry(window, flight, 0);
+}
+
+static uint32_t timeout_ms_of(const struct window *window, const struct flight *flight)
+{
+	uint32_t first_ms = window->limits.timeout_ms;
+	const struct target *target = &window->targets[flight->request.target];
+	unsigned retries = flight->failures / window->limits.m_keys + target->stretch;
+
+	if (flight->request.wait == WAIT_BRIEF)
+		return MIN(MAX(UINT64_C(4) << target->reply_time, OVERDUE_US) / 1000, first_ms);
+	return MAX(first_ms, flight->request.wait == WAIT_LONG ? LONG_TIMEOUT_MS : 0) +
+	       retries * first_ms / 2;
+}
+
+static void build(struct window *window, struct flight *flight)
+{
+	const struct smp_request *request = &flight->request;
+	bool is_set = request->handler->fill;
+	uint8_t data[SMP_DATA_SIZE] = { 0 };
+
+	if (flight->detached)
+		memcpy(data, flight->mad + SMP_DATA, SMP_DATA_SIZE);
+	else if (is_set)
+		request->handler->fill(request, data);
+	smp_build(flight->mad, is_set ? UMAD_METHOD_SET : UMAD_METHOD_GET, request->attribute,
+		  request->modifier, flight->tid, &flight->path);
+	memcpy(flight->mad + SMP_DATA, data, SMP_DATA_SIZE);
+	if (window->host->m_key)
+		put64(flight->mad + SMP_M_KEY,
+		      window->host->m_key(window->host, request, flight->failures));
 }
 
 static void transmit(struct window *window, struct flight *flight, uint64_t now_us)
 {
-	const struct smp_request *request = &flight->request;
-	bool is_set = request->handler->fill;
 	struct dr_path path;
 
-	if (!window->host->route(window->host, request, &path)) {
-		land(window, flight, (struct smp_result){ .outcome = SMP_UNREACHABLE });
+	if (!window->host->route(window->host, &flight->request, &path)) {
+		abandon(window, flight);
 		return;
 	}
 	/* On the same route a retry keeps its TID, so that a late reply still counts. */
-	if (!flight->was_sent || !dr_path_equal(&path, &flight->path))
+	if (!flight->was_sent || !dr_path_equal(&path, &flight->path)) {
 		renew_tid(window, flight);
-	smp_build(flight->mad, is_set ? UMAD_METHOD_SET : UMAD_METHOD_GET, request->attribute,
-		  request->modifier, flight->tid, &path);
-	if (window->host->m_key)
-		put64(flight->mad + SMP_M_KEY,
-		      window->host->m_key(window->host, request, flight->failures));
-	if (is_set)
-		request->handler->fill(request, flight->mad + SMP_DATA);
+		flight->has_raised_suspicion = false;
+	}
+	flight->path = path;
+	build(window, flight);
 
 	struct mad_packet packet = {
 		.address = { .lid = PERMISSIVE_LID },
 		.bytes = flight->mad,
 		.length = MAD_SIZE,
-		.timeout_ms = window->limits.timeout_ms,
+		.timeout_ms = timeout_ms_of(window, flight),
 	};
 	bool failed = window->io->send(window->io, &packet) < 0;
 
-	++*(is_set ? &window->counters.sets : &window->counters.gets);
-	flight->path = path;
-	flight->waiting = flight->was_sent = true;
+	++*(flight->request.handler->fill ? &window->counters.sets : &window->counters.gets);
+	flight->state = FLIGHT_SENT;
+	flight->risk = risk_of(window, &flight->request, flight->failures);
+	window->outstanding[flight->risk]++;
+	window->retry_was_last[flight->risk] = flight->failures;
+	/* What has been silent is expected to stay so, and is no load on the fabric. */
+	flight->prompt = flight->risk != RISK_HIGH;
+	window->prompt += flight->prompt;
+	flight->was_sent = true;
 	flight->sent_us = now_us;
 	flight->due_us = now_us + (failed ? FAILED_SEND_PAUSE_US
 					  : MILLISECONDS(packet.timeout_ms) + BACKSTOP_MARGIN_US);
 }
 
-static struct flight *free_flight(struct window *window)
+/* Launching */
+
+static bool may_join(const struct window *window, const struct smp_request *request,
+		     const struct flight *other)
 {
-	for (size_t word = 0; word < ARRAY_SIZE(window->used); word++)
-		if (~window->used[word])
-			return &window->flights[word * 64 + __builtin_ctzll(~window->used[word])];
+	if (!other)
+		return true;
+	if (request->wait == WAIT_LONG || other->request.wait == WAIT_LONG ||
+	    window->targets[request->target].stretch)
+		return false;
+	return request->attribute != other->request.attribute ||
+	       request->modifier != other->request.modifier ||
+	       !(request->handler->fill || other->request.handler->fill);
+}
+
+static bool may_begin(const struct window *window, enum risk risk)
+{
+	return has_room(window, risk) &&
+	       window->used_count < FLIGHTS - (risk == RISK_LOW ? 0 : SPARE_FLIGHTS);
+}
+
+/* Whichever queue won the target its turn, the target's own queues take turns too. */
+static struct backlog *choose_backlog(const struct window *window, struct backlog *winner)
+{
+	struct agent *agent = winner->agent;
+
+	for (unsigned i = 0; i < QUEUE_COUNT; i++) {
+		struct backlog *backlog = &agent->backlogs[(agent->next_queue + i) % QUEUE_COUNT];
+
+		if (backlog->last && may_begin(window, risk_of(window, first_of(backlog), false)))
+			return backlog;
+	}
 	return NULL;
 }
 
-static void launch_ready(struct window *window, uint64_t now_us)
+static struct flight *take_flight(struct window *window)
 {
-	struct flight *flight;
+	size_t word = 0;
 
-	while (window->first_ready != NO_INDEX && window->counted < window->size &&
-	       (flight = free_flight(window))) {
-		uint32_t index = window->first_ready;
-		struct target *target = &window->targets[index];
+	while (!~window->used[word])
+		word++;
 
-		window->first_ready = target->next_ready;
-		target->ready = false;
-		if (!target->last)
-			continue;
+	size_t index = word * 64 + __builtin_ctzll(~window->used[word]);
 
-		struct queued *entry = dequeue(target);
+	bitset_add(window->used, index);
+	window->used_count++;
+	return &window->flights[index];
+}
 
-		flight->request = entry->request;
-		flight->failures = 0;
-		flight->was_sent = false;
-		/* A ping of the presumed dead, whose sender sets its pace. */
-		flight->counted =
-			!(entry->request.handler->once && entry->request.handler->background);
-		free(entry);
-		window->counted += flight->counted;
-		target->in_flight++;
-		bitset_add(window->used, flight - window->flights);
-		offer_turn(window, index);
-		transmit(window, flight, now_us);
+/* A target that cannot use its turn gets the next when one of its flights ends. */
+static void use_turn(struct window *window, struct backlog *winner, uint64_t now_us)
+{
+	struct agent *agent = winner->agent;
+	struct backlog *backlog = choose_backlog(window, winner);
+
+	leave_turns(winner);
+	if (!backlog) {
+		offer_turns(window, agent); /* Its risk has risen while it waited. */
+		return;
+	}
+	if ((agent->flights[0] && agent->flights[1]) ||
+	    !may_join(window, first_of(backlog), agent->flights[0] ?: agent->flights[1]))
+		return;
+
+	struct queued *entry = dequeue(&backlog->last);
+	struct flight *flight = take_flight(window);
+
+	flight->request = entry->request;
+	free(entry);
+	flight->agent = agent;
+	flight->failures = 0;
+	flight->was_sent = flight->detached = false;
+	agent->flights[agent->flights[0] != NULL] = flight;
+	agent->next_queue = flight->request.handler->queue + 1;
+	offer_turns(window, agent);
+	transmit(window, flight, now_us);
+}
+
+static struct backlog *next_turn(struct window *window)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(window->turns); i++) {
+		unsigned at = window->next_turns;
+
+		window->next_turns = (at + 1) % ARRAY_SIZE(window->turns);
+		if (!TAILQ_EMPTY(&window->turns[at]) && may_begin(window, at % RISK_COUNT))
+			return TAILQ_FIRST(&window->turns[at]);
+	}
+	return NULL;
+}
+
+/* An overdue request still counts towards max_smps, but no longer narrows the window. */
+static void note_overdue(struct window *window, struct flight *flight)
+{
+	window->prompt -= flight->prompt;
+	flight->prompt = false;
+	if (flight->request.target_kind == TARGET_UNKNOWN) {
+		leave_place(flight);
+		offer_turns(window, flight->agent);
 	}
 }
 
-static void expire(struct window *window, struct flight *flight, uint64_t now_us)
+static void tend(struct window *window, struct flight *flight, uint64_t now_us)
 {
-	if (now_us >= flight->due_us && flight->waiting) {
+	if (flight->state == FLIGHT_UNWANTED)
+		abandon(window, flight);
+	if (flight->state == FLIGHT_ORPHANED && now_us >= flight->due_us) {
+		free_flight(window, flight);
+	} else if (flight->state == FLIGHT_SENT && now_us >= flight->due_us) {
 		renew_tid(window, flight);
 		lose(window, flight);
-	} else if (now_us >= flight->due_us) {
-		transmit(window, flight, now_us);
-	} else if (now_us >= flight->sent_us + OVERDUE_US) {
-		uncount(window, flight);
+	} else if (flight->state != FLIGHT_DUE && now_us >= flight->sent_us + OVERDUE_US) {
+		note_overdue(window, flight);
 	}
+}
+
+static bool is_sendable(const struct window *window, const struct flight *flight, uint64_t now_us)
+{
+	return flight->state == FLIGHT_DUE && now_us >= flight->due_us &&
+	       has_room(window, risk_of(window, &flight->request, flight->failures));
+}
+
+/* Where room is short, the retries of one dead node must not keep all others out. */
+static bool is_turn_of_first_try(const struct window *window, enum risk risk)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(window->turns); i++) {
+		enum risk other = i % RISK_COUNT;
+
+		if (!TAILQ_EMPTY(&window->turns[i]) && other >= RISK_SWITCH &&
+		    (other < risk || (other == risk && window->retry_was_last[risk])))
+			return true;
+	}
+	return false;
+}
+
+/* Sends those that have waited longest. */
+static void send_retries(struct window *window, bool take_turns, uint64_t now_us)
+{
+	for (;;) {
+		struct flight *oldest = NULL;
+
+		BITSET_FOREACH (i, window->used, FLIGHTS) {
+			struct flight *flight = &window->flights[i];
+
+			if (is_sendable(window, flight, now_us) &&
+			    (!oldest || flight->sent_us < oldest->sent_us) &&
+			    !(take_turns &&
+			      is_turn_of_first_try(
+				      window, risk_of(window, &flight->request, flight->failures))))
+				oldest = flight;
+		}
+		if (!oldest)
+			return;
+		transmit(window, oldest, now_us);
+	}
+}
+
+/* When the flight next needs attention, unless another's end comes first. */
+static uint64_t deadline_of(const struct window *window, const struct flight *flight,
+			    uint64_t now_us)
+{
+	if (flight->state == FLIGHT_UNWANTED || is_sendable(window, flight, now_us))
+		return now_us;
+	if (flight->state == FLIGHT_DUE)
+		return now_us >= flight->due_us ? NO_DEADLINE : flight->due_us;
+	return now_us < flight->sent_us + OVERDUE_US
+		       ? MIN(flight->sent_us + OVERDUE_US, flight->due_us)
+		       : flight->due_us;
 }
 
 uint64_t window_run(struct window *window)
 {
-	uint64_t now_us = window->io->now_us(window->io), deadline = NO_DEADLINE;
+	uint64_t now_us = now_of(window), deadline = NO_DEADLINE;
+	struct backlog *winner;
 
 	BITSET_FOREACH (i, window->used, FLIGHTS)
-		expire(window, &window->flights[i], now_us);
-	launch_ready(window, now_us);
-	BITSET_FOREACH (i, window->used, FLIGHTS) {
-		const struct flight *flight = &window->flights[i];
-
-		deadline = MIN(deadline, flight->due_us);
-		if (flight->counted && window->first_ready != NO_INDEX)
-			deadline = MIN(deadline, flight->sent_us + OVERDUE_US);
-	}
+		tend(window, &window->flights[i], now_us);
+	send_retries(window, true, now_us);
+	while (window->prompt < window->size && (winner = next_turn(window)))
+		use_turn(window, winner, now_us);
+	send_retries(window, false, now_us);
+	BITSET_FOREACH (i, window->used, FLIGHTS)
+		deadline = MIN(deadline, deadline_of(window, &window->flights[i], now_us));
 	return deadline;
 }
 
@@ -344,11 +761,10 @@ static void take_reply(struct window *window, struct flight *flight, const uint8
 
 	/* Busy is no refusal: it gets as long to pass as silence does, and ends the same. */
 	if (status & UMAD_STATUS_BUSY) {
-		retry(window, flight,
-		      window->io->now_us(window->io) + MILLISECONDS(window->limits.timeout_ms));
+		retry(window, flight, now_of(window) + MILLISECONDS(window->limits.timeout_ms));
 		return;
 	}
-	widen(window);
+	note_reply(window, flight);
 	if (flight->failures && window->host->m_key_worked)
 		window->host->m_key_worked(window->host, get64(flight->mad + SMP_M_KEY));
 	if (status)
@@ -362,11 +778,15 @@ void window_receive(struct window *window, const struct mad_packet *packet)
 	uint32_t tid = get32(packet->bytes + MAD_TID_LOW);
 	struct flight *flight = &window->flights[tid % FLIGHTS];
 
-	if (!bitset_has(window->used, tid % FLIGHTS) || !flight->waiting || flight->tid != tid)
+	if (flight->state == FLIGHT_DUE || flight->tid != tid)
 		return;
+	if (flight->state == FLIGHT_UNWANTED)
+		abandon(window, flight);
+	if (flight->state == FLIGHT_ORPHANED)
+		free_flight(window, flight);
 	/* The kernel has closed the transaction on a wrong reply too, so nothing more will come. */
-	if (packet->timed_out || packet->length < MAD_SIZE ||
-	    !smp_answers(packet->bytes, flight->mad))
+	else if (packet->timed_out || packet->length < MAD_SIZE ||
+		 !smp_answers(packet->bytes, flight->mad))
 		lose(window, flight);
 	else
 		take_reply(window, flight, packet->bytes);
@@ -374,47 +794,105 @@ void window_receive(struct window *window, const struct mad_packet *packet)
 
 void window_reroute(struct window *window)
 {
+	struct window_host *host = window->host;
+
 	BITSET_FOREACH (i, window->used, FLIGHTS) {
 		struct flight *flight = &window->flights[i];
 		struct dr_path path;
 
-		if (window->host->route(window->host, &flight->request, &path) &&
-		    dr_path_equal(&path, &flight->path))
+		if (flight->state == FLIGHT_DUE)
 			continue;
-		if (flight->request.handler->once && flight->request.handler->fill)
+
+		bool is_cut = host->is_cut(host, &flight->path);
+		/* Such a Set may have taken its own link down, and must not do so twice. */
+		bool is_final = flight->request.handler->once && flight->request.handler->fill;
+
+		if (flight->state == FLIGHT_SENT &&
+		    ((is_cut && is_final) || !host->route(host, &flight->request, &path)))
+			flight->state = FLIGHT_UNWANTED;
+		if (!is_cut)
 			continue;
-		flight->failures = 0;
-		renew_tid(window, flight);
-		resend_at(window, flight, 0);
+		flight->due_us = 0;
+		if (flight->state == FLIGHT_SENT) {
+			end_try(window, flight);
+			flight->failures = 0;
+			renew_tid(window, flight);
+		}
 	}
 }
 
-void window_cancel(struct window *window)
+static bool is_open_in(const struct flight *flight, enum smp_queue queue)
+{
+	return flight->request.handler->queue == queue && flight->state != FLIGHT_ORPHANED;
+}
+
+static struct backlog *first_with_queued(const struct window *window, enum smp_queue queue)
+{
+	struct backlog *backlog = LIST_FIRST(&window->busy[queue]);
+
+	while (backlog && !backlog->last)
+		backlog = LIST_NEXT(backlog, busy);
+	return backlog;
+}
+
+void window_detach(struct window *window, enum smp_queue queue)
+{
+	for (struct backlog *backlog; (backlog = first_with_queued(window, queue));)
+		fail_queued(window, backlog, NULL, SMP_UNREACHABLE);
+	BITSET_FOREACH (i, window->used, FLIGHTS)
+		window->flights[i].detached |= is_open_in(&window->flights[i], queue);
+}
+
+void window_cancel(struct window *window, enum smp_queue queue)
 {
 	BITSET_FOREACH (i, window->used, FLIGHTS)
-		land(window, &window->flights[i],
-		     (struct smp_result){ .outcome = SMP_UNREACHABLE });
-	while (window->first_ready != NO_INDEX) {
-		uint32_t index = window->first_ready;
+		if (is_open_in(&window->flights[i], queue))
+			abandon(window, &window->flights[i]);
+	window_detach(window, queue);
+}
 
-		window->first_ready = window->targets[index].next_ready;
-		window->targets[index].ready = false;
-		fail_queued(window, index, NULL, SMP_UNREACHABLE);
-	}
+void window_cancel_all(struct window *window)
+{
+	for (enum smp_queue queue = 0; queue < QUEUE_COUNT; queue++)
+		window_cancel(window, queue);
 }
 
 void window_destroy(struct window *window)
 {
-	for (size_t i = 0; i < window->target_capacity; i++)
-		while (window->targets[i].last)
-			free(dequeue(&window->targets[i]));
+	for (size_t i = 0; i < window->target_capacity; i++) {
+		struct agent *agent = window->targets[i].agent;
+
+		for (enum smp_queue queue = 0; agent && queue < QUEUE_COUNT; queue++)
+			while (agent->backlogs[queue].last)
+				free(dequeue(&agent->backlogs[queue].last));
+		free(agent);
+	}
 	free(window->targets);
 	free(window);
 }
 
-size_t window_pending(const struct window *window)
+size_t window_pending(const struct window *window, enum smp_queue queue)
 {
-	return window->pending;
+	return window->pending[queue];
+}
+
+size_t window_pending_at(const struct window *window, enum smp_queue queue, uint32_t index)
+{
+	const struct agent *agent =
+		index < window->target_capacity ? window->targets[index].agent : NULL;
+
+	return agent ? agent->backlogs[queue].pending : 0;
+}
+
+uint32_t window_find_busy(const struct window *window, enum smp_queue queue,
+			  bool (*test)(void *context, uint32_t target), void *context)
+{
+	const struct backlog *backlog;
+
+	LIST_FOREACH(backlog, &window->busy[queue], busy)
+	if (test(context, backlog->agent->target))
+		return backlog->agent->target;
+	return NO_INDEX;
 }
 
 struct window_counters window_counters(const struct window *window)

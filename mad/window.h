@@ -2,12 +2,15 @@
  * The request window: queues directed-route SMPs by target, paces them, retries them, and matches
  * replies to them.
  *
- * VL15 has no flow control, so a target gets at most two requests at once, and the total grows
- * while replies return and halves on loss. A request that is long overdue stops counting towards
- * the total, so silent nodes do not hold up the others. Route and payload are asked for at each
- * try, so a retry takes a mended route and a queued request costs little memory.
+ * VL15 has no flow control, so a target has at most two requests outstanding, and all together at
+ * most max_smps. Within that, the total grows while replies return and halves on loss. Requests
+ * that may well go unanswered get only a share of it, so silent nodes cannot hold up the others.
+ * Route and payload are asked for at each try, so a retry takes a mended route and a queued request
+ * costs little memory. A Set never flies together with another request for the same attribute and
+ * modifier, so their replies come in the order in which they took effect.
  *
- * Callbacks run only inside window_run(), window_receive() and window_cancel(). They may submit.
+ * Callbacks run only inside window_run(), window_receive(), window_detach() and window_cancel().
+ * They may submit, and reroute.
  */
 #pragma once
 
@@ -26,6 +29,16 @@ struct smp_result {
 	uint16_t status;
 	const uint8_t *data; /* SMP_DATA_SIZE bytes if answered; otherwise NULL. */
 	const uint8_t *sent; /* The data of the last try, or NULL if there was none. */
+	bool detached; /* By window_detach(), while it was under way. */
+};
+
+/* The queues take turns, in all and at each target, so that no kind of work can starve another. */
+enum smp_queue {
+	QUEUE_DISCOVERY,
+	QUEUE_TABLES, /* The switches' tables. */
+	QUEUE_PORTS, /* Ports' settings, states and keys. */
+	QUEUE_BACKGROUND, /* Nobody waits for it, and its silence raises no suspicion. */
+	QUEUE_COUNT
 };
 
 struct smp_request;
@@ -35,8 +48,22 @@ struct smp_handler {
 	void (*fill)(const struct smp_request *request, uint8_t *data);
 	/* Called exactly once. */
 	void (*done)(const struct smp_request *request, const struct smp_result *result);
-	bool background; /* Nobody waits for it, and its silence says nothing about congestion. */
+	enum smp_queue queue;
 	bool once; /* Never retried. */
+};
+
+enum smp_target_kind {
+	TARGET_SWITCH,
+	TARGET_HOST, /* Hosts hang and reboot all the time. */
+	/* Whatever lies behind one switch. A request that is overdue there makes way for the next.
+	 */
+	TARGET_UNKNOWN,
+};
+
+enum smp_wait {
+	WAIT_USUAL,
+	WAIT_LONG, /* At least a second, and it has its target to itself meanwhile. */
+	WAIT_BRIEF, /* It takes its own link down, so a reply is welcome but not expected. */
 };
 
 struct smp_request {
@@ -45,25 +72,32 @@ struct smp_request {
 	uint32_t target; /* A small, dense number for the agent that answers. */
 	uint32_t modifier;
 	uint32_t subject; /* The owner's. */
+	uint32_t route; /* The host's; requests that agree in this and the target share a fate. */
 	uint16_t attribute;
-	uint8_t route; /* The host's; requests that agree in this and the target share a fate. */
+	uint8_t target_kind; /* enum smp_target_kind */
+	uint8_t wait; /* enum smp_wait */
 };
 
 struct window_host {
 	/* Returns false if the request must not, or cannot, be sent. */
 	bool (*route)(struct window_host *host, const struct smp_request *request,
 		      struct dr_path *path);
+	/* Whether a link on the path is known to be down, so that no reply can come by it. */
+	bool (*is_cut)(struct window_host *host, const struct dr_path *path);
+	/* The first try by some path went unanswered. */
+	void (*suspect)(struct window_host *host, const struct smp_request *request);
 	/* The M_Key for a try that follows so many failures. May be NULL, for key 0. */
 	uint64_t (*m_key)(struct window_host *host, const struct smp_request *request,
 			  unsigned failures);
 	/* A retry with this key was answered. May be NULL. */
 	void (*m_key_worked)(struct window_host *host, uint64_t key);
-	/* A first try went unanswered. */
-	void (*suspect)(struct window_host *host, const struct smp_request *request);
 };
 
 struct window_limits {
-	uint32_t max_smps, timeout_ms, retries;
+	uint32_t max_smps;
+	uint32_t timeout_ms; /* Of a first try. Each retry waits half of that longer. */
+	uint32_t retries;
+	uint32_t m_keys; /* A wrong M_Key is met with silence, so each gets all the tries. */
 };
 
 struct window_counters {
@@ -85,11 +119,30 @@ void window_submit(struct window *window, const struct smp_request *request);
 uint64_t window_run(struct window *window);
 /* Takes a response, or a request of ours that timed out. Strangers are ignored. */
 void window_receive(struct window *window, const struct mad_packet *packet);
-/* Routes have changed: requests that wait on an old one are sent again at once. */
+/*
+ * The host's answers have changed. Requests whose path is cut are sent again at once, and those
+ * that have no route any more end as SMP_UNREACHABLE, whatever reply comes.
+ */
 void window_reroute(struct window *window);
-/* Ends every request as SMP_UNREACHABLE, also those that the callbacks submit. */
-void window_cancel(struct window *window);
+/*
+ * Ends what has not been sent yet as SMP_UNREACHABLE. The rest goes on, and its retries repeat the
+ * data of its first try.
+ */
+void window_detach(struct window *window, enum smp_queue queue);
+/* Ends every request of the queue as SMP_UNREACHABLE, also those that the callbacks submit. */
+void window_cancel(struct window *window, enum smp_queue queue);
+void window_cancel_all(struct window *window);
 
-/* Requests that are not done, background ones aside. */
-size_t window_pending(const struct window *window);
+/* Requests that are not done. */
+size_t window_pending(const struct window *window, enum smp_queue queue);
+size_t window_pending_at(const struct window *window, enum smp_queue queue, uint32_t index);
+/* The first target with such requests for which `test` holds, or NO_INDEX. */
+uint32_t window_find_busy(const struct window *window, enum smp_queue queue,
+			  bool (*test)(void *context, uint32_t target), void *context);
+/* Whether the last try at the target went unanswered. */
+bool window_is_silent(const struct window *window, uint32_t index);
+/* Whether it is that, or takes many times as long as most targets do. */
+bool window_is_slow(const struct window *window, uint32_t index);
+/* The target has started afresh, so how it answered before no longer counts. */
+void window_forget(struct window *window, uint32_t index);
 struct window_counters window_counters(const struct window *window);

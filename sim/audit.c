@@ -251,23 +251,36 @@ static uint32_t cross(const struct sim *sim, uint32_t in, uint32_t out, uint16_t
 	return sim_may_enter(sim, peer, pkey) == SIM_PASSES ? peer : NO_INDEX;
 }
 
-uint32_t sim_trace(const struct sim *sim, uint32_t from, uint16_t dlid, uint16_t pkey, unsigned sl)
+uint32_t sim_trace_to_stop(const struct sim *sim, uint32_t from, uint16_t dlid, uint16_t pkey,
+			   unsigned sl, uint32_t *stop)
 {
 	const struct fabric *fabric = sim->fabric;
 	uint32_t at = cross(sim, from, from, pkey, sl);
 
+	*stop = from;
 	if (at != NO_INDEX && !fabric_is_switch_port(fabric, from) && sim_owns_lid(sim, from, dlid))
 		at = from;
 	for (uint32_t hops = 0; fabric_is_switch_port(fabric, at); hops++) {
 		if (hops == fabric->switch_count)
 			return NO_INDEX;
-		at = cross(sim, at, sim_unicast_exit(sim, at, dlid), pkey, sl);
+
+		uint32_t out = sim_unicast_exit(sim, at, dlid);
+
+		*stop = out != NO_INDEX ? out : fabric_end_port_of(fabric, at);
+		at = cross(sim, at, out, pkey, sl);
 		if (at != NO_INDEX && fabric_is_end_port(fabric, at))
 			break;
 	}
 	if (at == NO_INDEX || !sim_owns_lid(sim, at, dlid) || !sim_accepts_pkey(sim, at, pkey))
 		return NO_INDEX;
 	return at;
+}
+
+uint32_t sim_trace(const struct sim *sim, uint32_t from, uint16_t dlid, uint16_t pkey, unsigned sl)
+{
+	uint32_t stop;
+
+	return sim_trace_to_stop(sim, from, dlid, pkey, sl, &stop);
 }
 
 void sim_trace_multicast(const struct sim *sim, uint32_t from, uint16_t mlid, uint16_t pkey,

@@ -33,6 +33,9 @@ struct sim_coverage sim_audit_coverage(const struct sim *sim, uint32_t port);
 
 /* Where a data packet would end up: an end port, or NO_INDEX. P_Keys are enforced on the way. */
 uint32_t sim_trace(const struct sim *sim, uint32_t from, uint16_t dlid, uint16_t pkey, unsigned sl);
+/* The same. `*stop` is the last port that it tried to leave by; port 0 for want of a route. */
+uint32_t sim_trace_to_stop(const struct sim *sim, uint32_t from, uint16_t dlid, uint16_t pkey,
+			   unsigned sl, uint32_t *stop);
 /* Adds to `copies`, by port index, how often each end port would get a packet to that MLID. */
 void sim_trace_multicast(const struct sim *sim, uint32_t from, uint16_t mlid, uint16_t pkey,
 			 unsigned sl, uint32_t *copies);

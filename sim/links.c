@@ -35,6 +35,7 @@ static void drop_end(struct sim *sim, uint32_t port, bool by_set)
 	sim_port_enter(sim, port, PORT_DOWN);
 	end->set.physical_state = end->set.down_default;
 	end->down_ns = sim->last_link_down_ns = sim->clock.now_ns;
+	end->downs++;
 	if (by_set)
 		return;
 	sim_add_errors(sim, port, SIM_LINK_DOWNED, 1);
@@ -96,6 +97,7 @@ static unsigned agreed_lanes(const struct sim *sim, uint32_t a, uint32_t b)
 
 static void raise_end(struct sim *sim, uint32_t port, unsigned lanes, unsigned speed)
 {
+	sim->ports[port].up_ns = sim->clock.now_ns;
 	sim->fabric->ports[port].lanes = lanes;
 	sim->fabric->ports[port].speed = speed;
 	sim->ports[port].set.physical_state = PHYSICAL_LINK_UP;

@@ -1,5 +1,5 @@
 /*
- * What the emulated devices hold. Only sim/ includes this.
+ * What the emulated devices hold. Only sim/ and tests include this.
  *
  * Whatever `struct port` has a field for is kept there, in sim->fabric, and nowhere else: `state`,
  * `lid`, `lmc`, `lanes`, `speed`, `capabilities`, `mtu` (NeighborMTU) and `data_vls`
@@ -92,6 +92,8 @@ struct sim_settings {
 struct sim_port {
 	struct sim_settings set;
 	uint64_t down_ns; /* When the link last went down, or SIM_NEVER. */
+	uint64_t up_ns; /* When it last came up. */
+	uint32_t downs; /* How often it has gone down, for any reason. */
 	struct sim_task *training; /* At both ends, while the link is on its way up. */
 	struct sim_trap *traps; /* End ports: those not yet repressed. */
 	struct sim_software *software; /* In place of the fabric's, or NULL. */

@@ -2,8 +2,11 @@
 
 #include <sys/param.h>
 
+#include "fabric/names.h"
 #include "mad/capabilities.h"
 #include "routing/vl_share.h"
+
+#define REFUSED "qos-refused"
 
 /* VLArb has two parts for each priority. Part 0 is ours, and stands for SL2VL. */
 enum { PART_SL2VL, PART_LOW, PART_HIGH = 3, PART_END = 5, PART_ENTRIES = 32, PART_SHIFT = 16 };
@@ -90,13 +93,27 @@ static void go_on(struct survey *survey, uint32_t port, unsigned part);
 
 static void on_written(const struct smp_request *request, const struct smp_result *result)
 {
-	if (result->data)
-		go_on(request->owner, request->subject, (request->modifier >> PART_SHIFT) + 1);
-	else
-		survey_write_failed(request->owner, request->subject, result);
+	struct survey *survey = request->owner;
+	uint32_t port = request->subject;
+
+	if (result->data) {
+		go_on(survey, port, (request->modifier >> PART_SHIFT) + 1);
+		return;
+	}
+	/* Silence is put down to this table alone, or it would keep the link from coming up. */
+	survey_write_failed(survey, port, FAILED_ARBITRATION, result);
+	if (result->outcome == SMP_REJECTED ||
+	    survey_keeps_failing(survey, port, FAILED_ARBITRATION)) {
+
+		problems_raise(survey->problems, REFUSED, port, "%s does not take its %s table: %s",
+			       port_label(survey->fabric, port).text,
+			       request->attribute == UMAD_SM_ATTR_SLVL_TABLE ? "SL2VL"
+									     : "VL arbitration",
+			       smp_failure_text(result));
+	}
 }
 
-static const struct smp_handler writer = { fill, .done = on_written };
+static const struct smp_handler writer = { fill, on_written, .queue = QUEUE_PORTS };
 
 static void on_read(const struct smp_request *request, const struct smp_result *result)
 {
@@ -114,13 +131,13 @@ static void on_read(const struct smp_request *request, const struct smp_result *
 /* A port in service may well have its tables already, so it is read first. */
 static void go_on(struct survey *survey, uint32_t port, unsigned part)
 {
-	static const struct smp_handler reader = { .done = on_read };
+	static const struct smp_handler reader = { .done = on_read, .queue = QUEUE_PORTS };
 
 	while (part < PART_END && !size_of(survey, port, part))
 		part++;
 	if (part == PART_END)
-		survey->ports[port].arbitrated = true;
-	else if (survey_can_write(survey, port))
+		survey->ports[port].writes.arbitrated = true;
+	else if (survey_is_ready(survey, port))
 		send_part(survey,
 			  survey->fabric->ports[port].state == PORT_ACTIVE ? &reader : &writer,
 			  port, part);
@@ -130,7 +147,7 @@ static bool is_due(const struct survey *survey, uint32_t port)
 {
 	const struct fabric *fabric = survey->fabric;
 
-	if (survey->ports[port].arbitrated || !survey->ports[port].known ||
+	if (survey->ports[port].writes.arbitrated || !survey->ports[port].writes.admitted ||
 	    (fabric->ports[port].number ? fabric->ports[port].peer == NO_INDEX
 					: fabric_is_base_port0(fabric, port)))
 		return false;
@@ -148,24 +165,31 @@ void arbitration_write(struct survey *survey, const struct plan *plan)
 
 	survey->lane_count = plan->lane_count;
 	for (uint32_t port = 0; is_in_use(survey) && port < survey->fabric->port_count; port++) {
-		survey->ports[port].arbitrated &= !relaned;
-		if (is_due(survey, port))
+		survey->ports[port].writes.arbitrated &= !relaned;
+		if (is_due(survey, port) && survey_can_write(survey, port, FAILED_ARBITRATION))
 			go_on(survey, port, PART_SL2VL);
 	}
 }
 
-uint32_t arbitration_unfinished(const struct survey *survey)
+uint32_t arbitration_unfinished(struct survey *survey)
 {
+	const struct problem_kind *refusals = problems_kind(survey->problems, REFUSED);
 	uint32_t count = 0;
 
-	for (uint32_t port = 0; is_in_use(survey) && port < survey->fabric->port_count; port++)
-		count += is_due(survey, port) &&
-			 !survey->ports[fabric_end_port_of(survey->fabric, port)].mute;
+	if (!is_in_use(survey) && !(refusals && refusals->count))
+		return 0;
+	for (uint32_t port = 0; port < survey->fabric->port_count; port++) {
+		if (is_due(survey, port))
+			count += !survey->ports[fabric_end_port_of(survey->fabric, port)]
+					  .health.mute;
+		else if (refusals && refusals->count)
+			problems_clear(survey->problems, REFUSED, port);
+	}
 	return count;
 }
 
 void arbitration_recall(const struct survey *survey, uint32_t port, unsigned part, uint8_t *data)
 {
-	if (survey->ports[port].arbitrated && part < PART_END)
+	if (survey->ports[port].writes.arbitrated && part < PART_END)
 		compose(survey, port, part, data);
 }

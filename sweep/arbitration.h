@@ -8,8 +8,9 @@
 #include "fabric/plan.h"
 #include "sweep/survey.h"
 
-/* Queues the SMPs; the window's pending count says when they are done. */
+/* Queues the SMPs. */
 void arbitration_write(struct survey *survey, const struct plan *plan);
-uint32_t arbitration_unfinished(const struct survey *survey);
+/* How many ports still need them. Ends the problems of those that do not. */
+uint32_t arbitration_unfinished(struct survey *survey);
 /* Fills in a table that has been written. `part` is VLArb's, from 1, or 0 for SL2VL. */
 void arbitration_recall(const struct survey *survey, uint32_t port, unsigned part, uint8_t *data);

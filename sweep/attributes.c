@@ -32,24 +32,60 @@ static enum link_speed active_speed(const struct port *agent, const uint8_t *inf
 	return plain & 7 ? SPEED_SDR + __builtin_ctz(plain) : SPEED_SDR;
 }
 
+static void forget_writes(struct survey *survey, uint32_t index)
+{
+	struct port_writes *writes = &survey->ports[index].writes;
+
+	writes->settled = writes->keyed = writes->guids_written = writes->arbitrated = false;
+	if (fabric_is_end_port(survey->fabric, index))
+		writes->keys_known = false;
+}
+
 static void take_end_port(struct survey *survey, uint32_t index, const uint8_t *info)
 {
 	struct port *port = &survey->fabric->ports[index];
 	uint32_t capabilities = field_get(info, IB_PORT_CAPMASK_F);
 
 	if ((capabilities ^ port->capabilities) & CAP_IS_SM)
-		survey->managers_changed = true;
+		survey_request(survey, REASON_MANAGERS);
 	port->capabilities = capabilities;
 	port->capabilities2 = capabilities & CAP_MASK2 ? field_get(info, IB_PORT_CAPMASK2_F) : 0;
 
 	uint32_t lid = field_get(info, IB_PORT_LID_F);
 
 	if (lid != port->found_lid && lid != port->lid) {
-		survey->changed = true;
+		if (survey->ports[index].writes.admitted)
+			survey_request(survey, REASON_ROUTE);
 		if (fabric_is_switch_port(survey->fabric, index))
-			survey_switch_of(survey, index)->amnesias++;
+			survey_distrust_tables(survey, fabric_switch_of(survey->fabric, index));
+		else
+			forget_writes(survey, index); /* It has rebooted, though its link was in
+							 Init all along. */
 	}
 	port->found_lid = lid;
+}
+
+/* The link has been down, and its host may have rebooted, so all that was written for it is due
+ * again. */
+static void take_restart(struct survey *survey, uint32_t index)
+{
+	const struct fabric *fabric = survey->fabric;
+	const struct port *port = &fabric->ports[index];
+	struct port_writes *writes = &survey->ports[index].writes;
+
+	forget_writes(survey, index);
+	if (!port->number)
+		return;
+	writes->failed = writes->failed_before = writes->failures = 0;
+	survey_unready(survey, index);
+	if (port->state != PORT_ACTIVE || !fabric_is_switch_port(fabric, index))
+		return;
+	survey_switch_of(survey, index)->may_have_restarted = true;
+	if (!fabric_is_trunk(fabric, index))
+		return;
+	survey_switch_of(survey, port->peer)->may_have_restarted = true;
+	if (writes->admitted && !port->sidelined)
+		survey_note_break(survey, index);
 }
 
 static void take_state(struct survey *survey, uint32_t index, enum port_state state)
@@ -57,23 +93,20 @@ static void take_state(struct survey *survey, uint32_t index, enum port_state st
 	struct port *port = &survey->fabric->ports[index];
 	struct port_record *record = &survey->ports[index];
 
-	if (state < PORT_ACTIVE && record->was_active &&
+	if (state < PORT_ACTIVE && record->health.was_active &&
 	    fabric_is_end_port(survey->fabric, index)) {
 		port->restarts++;
-		record->needs_reregister = true;
-		survey->changed =
-			true; /* The SA must hear of it before the port is Active again. */
+		record->writes.needs_reregister = true;
+		/* The SA must hear of it before the port is Active again. */
+		survey_request(survey, REASON_ROUTE);
 	}
 	if (state < port->state)
-		record->settled = record->keyed = record->guids_written = record->arbitrated =
-			false;
-	if (state < port->state && fabric_is_end_port(survey->fabric, index))
-		record->keys_known = false; /* Its host may have rebooted. */
+		take_restart(survey, index);
 	if (state == PORT_ACTIVE)
-		record->restarted_link = false;
+		record->writes.restarted_link = false;
 	if (state == PORT_ACTIVE && !fabric_is_end_port(survey->fabric, index))
 		survey_switch_of(survey, index)->live = true;
-	record->was_active = state == PORT_ACTIVE;
+	record->health.was_active = state == PORT_ACTIVE;
 	port->state = state;
 }
 
@@ -89,12 +122,13 @@ bool port_info_take(struct survey *survey, uint32_t index, const uint8_t *info)
 	if (state < PORT_DOWN || state > STATE_ACTIVE_DEFER)
 		return false;
 	/* A master has been at work, perhaps on ports that were read before ours. */
-	if (index == fabric->own_port && !survey->may_write && survey->ports[index].known)
-		survey->overtaken |= field_get(info, IB_PORT_SMLID_F) !=
-				     field_get(survey->ports[index].info, IB_PORT_SMLID_F);
+	if (index == fabric->own_port && !survey->is_master && survey->ports[index].known &&
+	    field_get(info, IB_PORT_SMLID_F) !=
+		    field_get(survey->ports[index].info, IB_PORT_SMLID_F))
+		survey_request(survey, REASON_OVERTAKEN);
 	memcpy(survey->ports[index].info, info, SMP_DATA_SIZE);
 	survey->ports[index].known = true;
-	survey->ports[index].checked = false;
+	survey->ports[index].writes.checked = false;
 	if (fabric_is_end_port(fabric, index))
 		take_end_port(survey, index, info);
 	take_state(survey, index, MIN(state, PORT_ACTIVE));
@@ -103,8 +137,10 @@ bool port_info_take(struct survey *survey, uint32_t index, const uint8_t *info)
 		return true;
 	port->lanes = lanes_from_code(field_get(info, IB_PORT_LINK_WIDTH_ACTIVE_F)) ?: 1;
 	port->speed = active_speed(&fabric->ports[fabric_end_port_of(fabric, index)], info);
-	survey->changed |= port_rate_mbps(port) != rate;
-	survey->ports[index].below_best = health_is_below_best(survey, index);
+	if (port_rate_mbps(port) != rate && survey->ports[index].writes.admitted) {
+		survey_request(survey, REASON_ROUTE);
+	}
+	survey->ports[index].health.below_best = health_is_below_best(survey, index);
 	link_agree(survey, index);
 	return true;
 }
@@ -188,7 +224,8 @@ void switch_info_take(struct survey *survey, uint32_t port, const uint8_t *info)
 	struct switch_record *record = survey_switch_of(survey, port);
 	uint32_t lft_capacity = MIN(field_get(info, IB_SW_LINEAR_FDB_CAP_F), MAX_UNICAST_LID + 1);
 
-	survey->changed |= lft_capacity != sw->lft_capacity;
+	if (lft_capacity != sw->lft_capacity && record->stage == SWITCH_ADMITTED)
+		survey_request(survey, REASON_ROUTE);
 	sw->lft_capacity = lft_capacity;
 	sw->mft_capacity = MIN(field_get(info, IB_SW_MCAST_FDB_CAP_F), FABRIC_MAX_MLIDS);
 	sw->enhanced_port0 = field_get(info, IB_SW_ENHANCED_PORT0_F);

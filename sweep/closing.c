@@ -1,6 +1,7 @@
 #include "sweep/closing.h"
 
 #include "fabric/names.h"
+#include "sweep/discover.h"
 #include "sweep/health.h"
 #include "sweep/links.h"
 #include "sweep/paths.h"
@@ -10,15 +11,15 @@ static void report_silence(struct survey *survey, uint32_t port)
 	const struct fabric *fabric = survey->fabric;
 	const struct port_record *record = &survey->ports[port];
 
-	if (record->mute)
+	if (record->health.mute)
 		survey_raise(survey, port, PORT_MUTE,
 			     "%s does not answer management packets; its routes are kept",
 			     port_label(fabric, port).text);
-	else if (record->unidentified && record->problem == PORT_FINE)
+	else if (record->health.unidentified && record->health.problem == PORT_FINE)
 		survey_raise(survey, port, PORT_MUTE,
 			     "%s has a link, but nothing behind it answers",
 			     port_label(fabric, port).text);
-	else if (!record->unidentified)
+	else if (!record->health.unidentified)
 		survey_resolve(survey, port, PORT_MUTE);
 }
 
@@ -43,8 +44,9 @@ static bool is_too_small(const struct survey *survey, uint32_t port, uint32_t to
 
 	uint32_t capacity = survey->fabric->switches[sw].lft_capacity;
 
-	return !capacity ||
-	       (capacity <= top_lid && !survey->switches[sw].live && survey->switches[sw].hops > 1);
+	/* Whether it is in service shows only when its ports have been read. */
+	return !capacity || (survey->switches[sw].is_read && capacity <= top_lid &&
+			     !survey->switches[sw].live && survey->switches[sw].hops > 1);
 }
 
 static bool is_read(const struct survey *survey, uint32_t port)
@@ -56,6 +58,14 @@ static bool is_read(const struct survey *survey, uint32_t port)
 	       (sw == NO_INDEX || survey->switches[sw].known);
 }
 
+static bool is_being_read(const struct survey *survey, uint32_t port)
+{
+	uint32_t agent = fabric_end_port_of(survey->fabric, port);
+
+	return !survey->ports[agent].health.mute &&
+	       (survey_is_reading(survey, port) || survey_is_reading(survey, agent));
+}
+
 /* Spares most repairs two walks over all ports. */
 static bool may_have_unusable(const struct survey *survey)
 {
@@ -63,7 +73,7 @@ static bool may_have_unusable(const struct survey *survey)
 		if (is_too_small(survey, fabric_switch_node(survey->fabric, sw)->first_port,
 				 MAX_UNICAST_LID + 1))
 			return true;
-	return survey->may_lack_reads;
+	return survey->has_unread;
 }
 
 /* A node that fell silent before it was read can be neither numbered nor routed. */
@@ -72,12 +82,17 @@ static void drop_unusable(struct survey *survey)
 	const struct fabric *fabric = survey->fabric;
 	uint32_t top_lid = top_lid_in_service(fabric);
 
+	survey->has_unread = false;
 	for (uint32_t port = 0; port < fabric->port_count; port++) {
 		uint32_t peer = fabric->ports[port].peer;
 		bool too_small = peer != NO_INDEX && is_too_small(survey, port, top_lid);
 
 		if (peer == NO_INDEX || (!too_small && is_read(survey, port)))
 			continue;
+		if (!too_small && is_being_read(survey, port)) {
+			survey->has_unread = true;
+			continue;
+		}
 		if (too_small)
 			survey_raise(survey, peer, PORT_TOO_SMALL,
 				     "%s, behind %s, is left out: its linear forwarding table "
@@ -87,7 +102,7 @@ static void drop_unusable(struct survey *survey)
 				     port_label(fabric, peer).text,
 				     fabric->switches[fabric_switch_of(fabric, port)].lft_capacity,
 				     top_lid);
-		survey->ports[peer].unidentified = survey_can_look_through(survey, peer);
+		survey->ports[peer].health.unidentified = survey_can_look_through(survey, peer);
 		links_disconnect(survey, peer, "unusable");
 	}
 }
@@ -97,32 +112,51 @@ static void note_liveness(struct survey *survey, uint32_t sw)
 {
 	const struct node *node = fabric_switch_node(survey->fabric, sw);
 	struct switch_record *record = &survey->switches[sw];
-	bool live = false;
+	bool live = false, reading = survey_is_reading(survey, node->first_port);
 
 	for (unsigned number = 1; number <= node->port_count && !live; number++)
 		live = survey->fabric->ports[node->first_port + number].state == PORT_ACTIVE;
-	record->amnesias += record->live && !live;
+	if (record->live && !live) {
+		survey_distrust_tables(survey, sw);
+		survey_mark(survey, node->first_port, record->port0_is_stale ? STALE_INFO : 0);
+	}
 	record->live = live;
+	if (!record->may_have_restarted)
+		return;
+	for (unsigned number = 1; number <= node->port_count; number++)
+		reading |= survey->ports[node->first_port + number].reads.stale & STALE_INFO ||
+			   survey->ports[node->first_port + number].reads.reading;
+	record->may_have_restarted =
+		live && reading && !survey->ports[node->first_port].health.mute;
+}
+
+static void judge_port(struct survey *survey, uint32_t port, bool is_quiet)
+{
+	struct port_record *record = &survey->ports[port];
+	uint32_t peer = survey->fabric->ports[port].peer;
+
+	if (is_quiet) {
+		record->reads.contradictions = record->reads.failures = 0;
+		record->reads.vouched = false;
+	}
+	if (record->health.degraded || record->health.below_best) {
+		health_check_link(survey, port);
+		record->health.below_best &= peer != NO_INDEX && !survey->ports[peer].known;
+	}
+	if (record->health.mute || record->health.unidentified ||
+	    record->health.problem == PORT_MUTE)
+		report_silence(survey, port);
 }
 
 void closing_run(struct survey *survey)
 {
+	bool is_quiet = discover_is_quiet(survey);
+
 	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++)
 		note_liveness(survey, sw);
 	if (may_have_unusable(survey))
 		drop_unusable(survey);
-	survey->may_lack_reads = false;
 	paths_mend(survey);
-	links_announce(survey);
-	for (uint32_t port = 0; port < survey->fabric->port_count; port++) {
-		struct port_record *record = &survey->ports[port];
-
-		record->contradictions = record->failures = 0;
-		record->troubled = record->vouched = false;
-		if (record->degraded || record->below_best)
-			health_check_link(survey, port);
-		record->below_best = false;
-		if (record->mute || record->unidentified || record->problem == PORT_MUTE)
-			report_silence(survey, port);
-	}
+	for (uint32_t port = 0; port < survey->fabric->port_count; port++)
+		judge_port(survey, port, is_quiet);
 }

@@ -1,4 +1,4 @@
-/* The end of a discovery: what can be judged only when everything has been read. */
+/* What can be judged only when all of a link, or of a switch, has been read. */
 #pragma once
 
 #include "sweep/survey.h"

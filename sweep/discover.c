@@ -1,6 +1,7 @@
 #include "sweep/discover.h"
 
-#include "sweep/closing.h"
+#include <sys/param.h>
+
 #include "sweep/paths.h"
 #include "sweep/reads.h"
 
@@ -10,74 +11,73 @@ static void read_listed(struct survey *survey)
 	for (size_t i = 0; i < survey->stale.count; i++) {
 		uint32_t port = survey->stale.at[i];
 
-		survey->ports[port].listed = false;
+		survey->ports[port].reads.listed = false;
 		reads_start_next(survey, port);
 	}
 	survey->stale.count = 0;
 }
 
-static void start_round(struct survey *survey)
+static bool may_resume(const struct survey *survey, const struct deferral *deferral)
 {
-	for (size_t i = 0; i < survey->deferred.count; i++) {
-		uint32_t port = survey->deferred.at[i];
-
-		survey->ports[fabric_end_port_of(survey->fabric, port)].troubled = false;
-		index_list_add(&survey->stale, port);
-	}
-	survey->deferred.count = 0;
+	return survey_now(survey) >= deferral->until_us ||
+	       (deferral->awaited != NO_INDEX && !survey_is_reading(survey, deferral->awaited));
 }
 
-bool discover_advance(struct survey *survey)
+/* With `all`, nothing else is under way, so waiting would tell us nothing more. */
+static uint64_t resume_deferred(struct survey *survey, bool all)
 {
-	for (;;) {
+	uint64_t deadline = NO_DEADLINE;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < survey->deferred_count; i++) {
+		struct deferral deferral = survey->deferred[i];
+
+		if (all || may_resume(survey, &deferral)) {
+			survey->ports[fabric_end_port_of(survey->fabric, deferral.port)]
+				.reads.struck = false;
+			index_list_add(&survey->stale, deferral.port);
+		} else {
+			survey->deferred[kept++] = deferral;
+			deadline = MIN(deadline, deferral.until_us);
+		}
+	}
+	survey->deferred_count = kept;
+	return deadline;
+}
+
+uint64_t discover_run(struct survey *survey)
+{
+	uint64_t deadline;
+
+	do {
 		paths_mend(survey);
 		read_listed(survey);
-		if (window_pending(survey->window))
-			return false;
-		if (!survey->deferred.count)
-			break;
-		start_round(survey);
-	}
-	closing_run(survey);
-	return true;
+		deadline =
+			resume_deferred(survey, !window_pending(survey->window, QUEUE_DISCOVERY));
+	} while (survey->stale.count);
+	return deadline;
 }
 
-void discover_unvet(struct survey *survey)
+bool discover_is_quiet(const struct survey *survey)
 {
-	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++) {
-		uint32_t port0 = fabric_switch_node(survey->fabric, sw)->first_port;
-
-		survey->switches[sw].vetted = false;
-		survey->ports[port0].stale &= ~STALE_CHANGE_BIT;
-	}
-}
-
-bool discover_mark_uncleared(struct survey *survey)
-{
-	bool any = false;
-
-	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++) {
-		if (!survey->switches[sw].known || survey->switches[sw].vetted)
-			continue;
-		any = survey->switches[sw].vetted = survey->switches[sw].just_vetted = true;
-		survey_mark(survey, fabric_switch_node(survey->fabric, sw)->first_port,
-			    STALE_SWITCH);
-	}
-	return any;
+	return !survey->stale.count && !survey->deferred_count && !survey->paths_stale &&
+	       !window_pending(survey->window, QUEUE_DISCOVERY);
 }
 
 void discover_revive(struct survey *survey, uint32_t port)
 {
 	struct port_record *record = &survey->ports[port];
 
-	if ((record->unidentified || record->mute) && record->relapses < MAX_RELAPSES)
-		record->relapses++;
-	if (record->unidentified) {
-		record->unidentified = false;
+	if ((record->health.unidentified || record->health.mute) &&
+	    record->health.relapses < MAX_RELAPSES)
+		record->health.relapses++;
+	survey_request(survey, REASON_COMPARE);
+	if (record->health.unidentified) {
+		record->health.unidentified = false;
 		survey_mark(survey, port, STALE_INFO | STALE_PEER);
 	}
-	if (record->mute) {
-		record->mute = false;
+	if (record->health.mute) {
+		record->health.mute = false;
 		survey_mark(survey, port, STALE_NODE | STALE_INFO);
 		if (fabric_is_switch_port(survey->fabric, port))
 			survey_mark(survey, port, STALE_SWITCH | STALE_PORTS);

@@ -12,7 +12,7 @@ size_t election_rivals(const struct election *election, struct manager_info riva
 	/* A master has no need of patience: a rival master that falls silent leaves it the field.
 	 */
 	uint64_t patience_s =
-		election->state == SM_MASTER ? 0 : election->survey->config->master_timeout_s;
+		election->survey->is_master ? 0 : election->survey->config->master_timeout_s;
 
 	return peers_alive(&election->peers, SECONDS(patience_s), rivals);
 }
@@ -31,7 +31,8 @@ static struct manager_info own_info(const struct election *election)
 		.port = fabric->own_port,
 		.activity = election->activity,
 		.priority = election_priority(election),
-		.state = election->handed_over ? SM_MASTER : election->state,
+		.state = election->role == ROLE_TAKING_OVER ? SM_MASTER
+							    : sm_state_of(election->role),
 	};
 }
 
@@ -132,7 +133,8 @@ static void on_offered(const struct smp_request *request, const struct smp_resul
 
 void election_offer(struct election *election, const struct manager_info *rival)
 {
-	static const struct smp_handler handler = { fill_handover, on_offered, .background = true };
+	static const struct smp_handler handler = { fill_handover, on_offered,
+						    .queue = QUEUE_BACKGROUND };
 
 	election->offering = true;
 	election->accepted = false;
@@ -176,15 +178,23 @@ static void ignore_reply(const struct smp_request *request, const struct smp_res
 {
 }
 
+static bool take_order(struct election *election, enum sm_event event)
+{
+	if (sm_next(election->role, event) == ROLE_NONE)
+		return false;
+	election->obey(election, event);
+	return true;
+}
+
 static bool take_handover(struct election *election, struct peer *sender)
 {
 	static const struct smp_handler acknowledge = { fill_acknowledge, ignore_reply,
-							.background = true };
+							.queue = QUEUE_BACKGROUND };
 
-	if (election->state == SM_NOT_ACTIVE ||
-	    (election->yielding && election->state != SM_MASTER && !election->handed_over))
+	if (election->yielding && own_info(election).state != SM_MASTER)
 		return false;
-	election->handed_over = true;
+	if (!take_order(election, EVENT_HANDOVER))
+		return false;
 	/* A master that is still there says so at the next poll, and the rules for two apply. */
 	if (sender) {
 		sender->info.state = SM_STANDBY;
@@ -192,16 +202,6 @@ static bool take_handover(struct election *election, struct peer *sender)
 			    UMAD_SM_ATTR_SM_INFO, SMINFO_ACKNOWLEDGE);
 	}
 	return true;
-}
-
-static bool take_order(struct election *election, uint32_t modifier)
-{
-	if (modifier == SMINFO_DISCOVER)
-		return election->told_to_discover = election->state == SM_STANDBY;
-	if (election->state != SM_STANDBY && election->state != SM_NOT_ACTIVE)
-		return false;
-	election->told_state = modifier == SMINFO_DISABLE ? SM_NOT_ACTIVE : SM_STANDBY;
-	return election->told = true;
 }
 
 /* Returns whether the Set is accepted. */
@@ -221,8 +221,12 @@ static bool take_set(struct election *election, uint32_t modifier, const uint8_t
 		return take_handover(election, sender);
 	case SMINFO_ACKNOWLEDGE:
 		return true;
-	case SMINFO_DISABLE ... SMINFO_DISCOVER:
-		return take_order(election, modifier);
+	case SMINFO_DISABLE:
+		return take_order(election, EVENT_DISABLE);
+	case SMINFO_STANDBY:
+		return take_order(election, EVENT_STANDBY);
+	case SMINFO_DISCOVER:
+		return take_order(election, EVENT_DISCOVER);
 	default:
 		return false;
 	}
@@ -252,8 +256,6 @@ void election_answer(struct election *election, const struct mad_packet *packet)
 
 	struct manager_info self = advertised_info(election);
 
-	if (election->told)
-		self.state = election->told_state;
 	smp_turn_around(mad, accepted ? 0 : UMAD_STATUS_INVALID_ATTR_VALUE);
 	sm_info_encode(&self, access >= M_KEY_READS ? survey->config->sm_key : 0, mad + SMP_DATA);
 	io->send(io, &(struct mad_packet){ packet->address, mad, .length = MAD_SIZE });

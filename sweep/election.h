@@ -2,21 +2,19 @@
 #pragma once
 
 #include "sweep/peers.h"
+#include "sweep/sm_state.h"
 #include "sweep/verdict.h"
 
-/* Starts zeroed but for `survey`, `peers.survey` and `state`. */
+/* Starts zeroed but for `survey`, `peers.survey`, `role` and `obey`. */
 struct election {
 	struct survey *survey;
 	struct peers peers;
-	enum sm_state state;
+	enum sm_role role;
+	/* A peer's Set(SMInfo) has been accepted, and `role` must follow the event at once. */
+	void (*obey)(struct election *election, enum sm_event event);
 	bool yielding;
 	uint32_t activity;
 	uint64_t vacant_since_us, contested_since_us, prodded_us; /* 0 for not. */
-
-	/* What a peer has told us, for the sweep to act on and clear. */
-	bool handed_over, told_to_discover;
-	enum sm_state told_state; /* SM_NOT_ACTIVE or SM_STANDBY, if `told`. */
-	bool told;
 
 	/* Our own handover. */
 	bool offering, accepted;

@@ -53,9 +53,9 @@ static void on_set(const struct smp_request *request, const struct smp_result *r
 
 	runner->errand.was_sent = result->sent;
 	if (!result->sent || result->outcome == SMP_REJECTED)
-		survey->ports[request->subject].excused = false;
+		survey->ports[request->subject].health.excused = false;
 	survey_mark_link(survey, request->subject);
-	survey->wanted = true;
+
 	conclude(runner, result);
 }
 
@@ -78,7 +78,7 @@ static void on_get(const struct smp_request *request, const struct smp_result *r
 		return;
 	}
 	memcpy(runner->info, result->data, SMP_DATA_SIZE);
-	survey->ports[request->subject].excused =
+	survey->ports[request->subject].health.excused =
 		survey->fabric->ports[request->subject].peer != NO_INDEX;
 	survey_send(survey, kind == ERRAND_DISABLE ? &disable : &poll, runner, request->subject,
 		    UMAD_SM_ATTR_PORT_INFO, request->modifier);

@@ -36,22 +36,22 @@ static void on_written(const struct smp_request *request, const struct smp_resul
 			       port_label(survey->fabric, request->subject).text,
 			       smp_failure_text(result));
 	} else if (!result->data) {
-		survey->ports[request->subject].guids_written = false;
-		survey_write_failed(survey, request->subject, result);
+		survey->ports[request->subject].writes.guids_written = false;
+		survey_write_failed(survey, request->subject, FAILED_INFO, result);
 	}
 }
 
 /* The port has kept its aliases through a restart or a takeover, and then needs no Set. */
 static void on_read(const struct smp_request *request, const struct smp_result *result)
 {
-	static const struct smp_handler write = { fill, .done = on_written };
+	static const struct smp_handler write = { fill, on_written, .queue = QUEUE_PORTS };
 	struct survey *survey = request->owner;
 	uint8_t wanted[SMP_DATA_SIZE];
 
 	if (!result->data)
 		on_written(request, result);
-	else if (!survey_can_write(survey, request->subject))
-		survey->ports[request->subject].guids_written = false;
+	else if (!survey_is_ready(survey, request->subject))
+		survey->ports[request->subject].writes.guids_written = false;
 	else if (guids_block(survey, request->subject, request->modifier, wanted) &&
 		 memcmp(wanted, result->data, sizeof(wanted)) != 0)
 		survey_send(survey, &write, survey, request->subject, UMAD_SM_ATTR_GUID_INFO,
@@ -63,14 +63,15 @@ static uint32_t port_in_need(const struct survey *survey, const struct port_alia
 {
 	uint32_t port = fabric_port_by_guid(survey->fabric, entry->port_guid);
 
-	if (port == NO_INDEX || !survey->ports[port].known || survey->ports[port].mute)
+	if (port == NO_INDEX || !survey->ports[port].writes.admitted ||
+	    survey->ports[port].health.mute)
 		return NO_INDEX;
-	return entry->stale || !survey->ports[port].guids_written ? port : NO_INDEX;
+	return entry->stale || !survey->ports[port].writes.guids_written ? port : NO_INDEX;
 }
 
 void guids_write(struct survey *survey)
 {
-	static const struct smp_handler read = { .done = on_read };
+	static const struct smp_handler read = { .done = on_read, .queue = QUEUE_PORTS };
 	struct aliases *aliases = survey->aliases;
 
 	for (struct port_aliases *entry = aliases->ports; entry < aliases->ports + aliases->count;
@@ -78,10 +79,10 @@ void guids_write(struct survey *survey)
 		uint32_t port = port_in_need(survey, entry);
 		uint8_t data[SMP_DATA_SIZE];
 
-		if (port == NO_INDEX || !survey_can_write(survey, port))
+		if (port == NO_INDEX || !survey_can_write(survey, port, FAILED_INFO))
 			continue;
 		entry->stale = false;
-		survey->ports[port].guids_written = true;
+		survey->ports[port].writes.guids_written = true;
 		problems_clear(survey->problems, "aliases-refused", port);
 		for (uint32_t block = 0; block * GUID_BLOCK_SIZE < entry->count &&
 					 guids_block(survey, port, block, data);

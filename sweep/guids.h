@@ -3,8 +3,7 @@
 
 #include "sweep/survey.h"
 
-/* Reads the blocks, and writes those that differ; the window's pending count says when it is done.
- */
+/* Reads the blocks, and writes those that differ. */
 void guids_write(struct survey *survey);
 /* How many ports still need them. */
 uint32_t guids_unfinished(const struct survey *survey);

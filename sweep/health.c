@@ -80,9 +80,9 @@ void health_check_link(struct survey *survey, uint32_t index)
 			       port->lanes, link_speed_name(port->speed),
 			       MAX(best.lanes, port->lanes),
 			       link_speed_name(MAX(best.speed, port->speed)));
-		survey->ports[index].degraded = true;
-	} else if (survey->ports[index].degraded) {
+		survey->ports[index].health.degraded = true;
+	} else if (survey->ports[index].health.degraded) {
 		problems_clear(survey->problems, "degraded-link", index);
-		survey->ports[index].degraded = false;
+		survey->ports[index].health.degraded = false;
 	}
 }

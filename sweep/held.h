@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "fabric/plan.h"
+#include "fabric/view.h"
 #include "sweep/survey.h"
 #include "util/bitset.h"
 
@@ -13,9 +13,10 @@ enum { LFT_MAX_BLOCKS = (MAX_UNICAST_LID + 1) / LFT_BLOCK_SIZE };
 struct held_table {
 	struct lft *row; /* Often shared with a plan; NULL if nothing is known. */
 	uint64_t unsure[BITSET_WORDS(LFT_MAX_BLOCKS)]; /* Blocks of `row` that may not be so. */
+	uint64_t unchecked[BITSET_WORDS(LFT_MAX_BLOCKS)]; /* Not read since they were written. */
 	uint32_t amnesias; /* The switch's count when `row` was started. */
 	uint32_t cursor;
-	unsigned failures; /* Sweeps in a row in which it did not take its writes. */
+	unsigned failed_writes, failed_reads; /* Rounds in a row. */
 };
 
 /* Starts zeroed but for `survey`. */
@@ -26,10 +27,9 @@ struct held {
 };
 
 void held_release(struct held *held);
-/*
- * Drops what can no longer be trusted, and queues reads of what is unsure, for LIDs below
- * `lid_count`. The window's pending count says when they are done.
- */
+/* Makes room for the round's switches, and drops what can no longer be trusted; true if any. */
+bool held_begin_round(struct held *held);
+/* Queues reads of what is unsure, for LIDs below `lid_count`. */
 void held_read(struct held *held, uint32_t lid_count);
 
 /* Whether every block of the switch's row is sure. */
@@ -37,10 +37,14 @@ bool held_is_sure(const struct held *held, uint32_t sw);
 bool held_is_failing(const struct held *held, uint32_t sw);
 /* Whether the switch keeps failing, so that no other should wait for it. */
 bool held_is_frozen(const struct held *held, uint32_t sw);
+/* Whether it is failing, and its next try is not due yet. */
+bool held_must_rest(const struct held *held, uint32_t sw);
 /* Makes the row as long as `like`. Blocks that it gains are unsure, and have like's entries. */
 void held_resize(struct held *held, uint32_t sw, struct lft *like);
 void held_set_block(struct held *held, uint32_t sw, uint32_t block, const uint8_t *ports);
 /* Shares the plan's rows where they equal ours. Returns whether all sure ones do. */
 bool held_share(struct held *held, const struct plan *plan);
-/* The sure rows as a plan, which the caller owns; `with_frozen` or without. */
-struct plan *held_snapshot(const struct held *held, uint32_t lid_count, bool with_frozen);
+/* The sure rows as a plan, which the caller owns. */
+struct plan *held_snapshot(const struct held *held, uint32_t lid_count);
+/* Whether the switch is known to send a host's packets to a link that does not work. */
+bool held_has_dead_route(const struct held *held, const struct view *planned, uint32_t sw);

@@ -105,7 +105,8 @@ static void orient(const struct fabric *fabric, const struct multicast_tree *tre
 	free(is_branch);
 }
 
-void heritage_show_trees(const struct heritage *heritage, struct plan *held)
+void heritage_show_trees(const struct heritage *heritage, const struct fabric *fabric,
+			 struct plan *held)
 {
 	for (uint32_t i = 0; i < TREE_COUNT && heritage_keeps_trees(heritage); i++) {
 		struct multicast_tree largest = { 0 };
@@ -115,19 +116,40 @@ void heritage_show_trees(const struct heritage *heritage, struct plan *held)
 			if (heritage->slots[slot].tree.count > largest.count)
 				largest = heritage->slots[slot].tree;
 		if (largest.count)
-			orient(heritage->survey->fabric, &largest, toward_root);
+			orient(fabric, &largest, toward_root);
 	}
 }
 
-void heritage_examine(struct heritage *heritage, struct channels *proof)
+struct multicast_tree *heritage_copy_trees(const struct heritage *heritage)
+{
+	struct multicast_tree *copies = xcalloc(heritage->count, sizeof(*copies));
+
+	for (uint32_t slot = 0; slot < heritage->count; slot++) {
+		const struct multicast_tree *tree = &heritage->slots[slot].tree;
+
+		if (tree->count)
+			copies[slot] = (struct multicast_tree){
+				xmemdup(tree->ports, tree->count, sizeof(*tree->ports)), tree->count
+			};
+	}
+	return copies;
+}
+
+void heritage_examine(struct multicast_tree *copies, uint32_t count, struct channels *proof)
+{
+	for (struct multicast_tree *tree = copies; tree < copies + count; tree++)
+		if (tree->count && !verify_foreign_tree(proof, tree->ports, tree->count))
+			tree->count = 0;
+}
+
+void heritage_keep_only(struct heritage *heritage, struct multicast_tree *copies)
 {
 	for (uint32_t slot = 0; slot < heritage->count; slot++) {
-		struct legacy *legacy = &heritage->slots[slot];
-
-		if (legacy->tree.count &&
-		    !verify_foreign_tree(proof, legacy->tree.ports, legacy->tree.count))
-			drop_tree(legacy);
+		if (!copies[slot].count)
+			drop_tree(&heritage->slots[slot]);
+		free(copies[slot].ports);
 	}
+	free(copies);
 }
 
 void heritage_drop_trees(struct heritage *heritage)

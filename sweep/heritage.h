@@ -33,9 +33,14 @@ void heritage_begin(struct heritage *heritage, uint32_t count);
 void heritage_add(struct heritage *heritage, uint32_t slot, struct multicast_tree tree);
 /* Adds the largest trees to `held`, so that an engine can choose spanning trees that contain them.
  */
-void heritage_show_trees(const struct heritage *heritage, struct plan *held);
-/* Keeps the trees that are safe beside the proven plan, and adds them to it. For any one thread. */
-void heritage_examine(struct heritage *heritage, struct channels *proof);
+void heritage_show_trees(const struct heritage *heritage, const struct fabric *fabric,
+			 struct plan *held);
+/* A copy of each slot's tree, for the worker. The caller passes it to heritage_keep_only(). */
+struct multicast_tree *heritage_copy_trees(const struct heritage *heritage);
+/* Adds the copies that are safe beside the proven plan to it, and empties the others. Pure. */
+void heritage_examine(struct multicast_tree *copies, uint32_t count, struct channels *proof);
+/* Drops the trees whose copies are empty, and frees the copies. */
+void heritage_keep_only(struct heritage *heritage, struct multicast_tree *copies);
 void heritage_drop_trees(struct heritage *heritage);
 bool heritage_keeps_trees(const struct heritage *heritage);
 /* Whether each tree that is kept is a part of the plan's spanning tree for its slot. */

@@ -91,9 +91,9 @@ bool identify_own_port(struct survey *survey, const uint8_t *node_info)
 	if (is_switch) {
 		survey_switch_of(survey, port)->via = NO_INDEX;
 		survey_switch_of(survey, port)->hops = 0;
-		links_admit_switch(survey, node);
+		links_add_switch(survey, node);
 	} else {
-		links_admit_end_port(survey, port);
+		links_add_end_port(survey, port);
 	}
 	return true;
 }
@@ -168,17 +168,19 @@ static enum identity refuse_duplicate(struct survey *survey, uint32_t near, uint
 }
 
 /* Has the incumbent's link looked at again, from the side that does not depend on it. */
-static void dispute(struct survey *survey, uint32_t incumbent)
+static void dispute(struct survey *survey, uint32_t near, uint32_t incumbent)
 {
 	const struct fabric *fabric = survey->fabric;
 	uint32_t witness = fabric->ports[incumbent].peer;
 
 	if (witness == NO_INDEX)
 		witness = paths_last_hop(survey, incumbent);
+	if (witness != NO_INDEX && !fabric_is_switch_port(fabric, witness) &&
+	    witness != fabric->own_port)
+		witness = incumbent;
+	survey_defer(survey, near, witness);
 	if (witness == NO_INDEX)
 		return;
-	if (!fabric_is_switch_port(fabric, witness) && witness != fabric->own_port)
-		witness = incumbent;
 	survey_mark_link(survey, witness);
 	survey_mark(survey, witness, STALE_PEER);
 }
@@ -191,17 +193,17 @@ static void take_new_link(struct survey *survey, uint32_t near, uint32_t far)
 	links_connect(survey, near, far);
 	if (sw != NO_INDEX && !fabric->nodes[node].present) {
 		paths_extend(survey, near, sw);
-		links_admit_switch(survey, node);
+		links_add_switch(survey, node);
 	} else if (sw != NO_INDEX) {
 		/* It may be a twin, so no route takes this link until the switch itself owns to it.
 		 */
-		survey->ports[near].shunned = survey->ports[far].shunned = true;
-		survey->ports[far].stale |= STALE_PEER;
+		survey->ports[near].reads.shunned = survey->ports[far].reads.shunned = true;
+		survey->ports[far].reads.stale |= STALE_PEER;
 		/* A switch that is still being read will come to this port by itself. */
 		if (survey->ports[far].known)
 			survey_mark_link(survey, far);
 	} else if (far != fabric->own_port) {
-		links_admit_end_port(survey, far);
+		links_add_end_port(survey, far);
 	}
 }
 
@@ -227,7 +229,8 @@ static void drop_if_moved(struct survey *survey, uint32_t near, const struct nod
 	if (old == NO_INDEX || (fabric_node_of(fabric, old)->guid == info->guid &&
 				fabric->ports[old].number == info->local_port))
 		return;
-	survey->distrusted |= info->type == NODE_SWITCH || fabric_is_switch_port(fabric, old);
+	if (info->type == NODE_SWITCH || fabric_is_switch_port(fabric, old))
+		survey_request(survey, REASON_DISTRUST);
 	links_disconnect(survey, near, "moved");
 	paths_doubt(survey, near);
 }
@@ -262,15 +265,15 @@ enum identity identify_peer(struct survey *survey, uint32_t near, const uint8_t 
 	if (incumbent == NO_INDEX && fabric->ports[near].peer == far) {
 		take_details(survey, fabric_end_port_of(fabric, far), node_info);
 		take_restarted_link(survey, near, far);
-		survey->ports[near].shunned = survey->ports[far].shunned = false;
+		survey->ports[near].reads.shunned = survey->ports[far].reads.shunned = false;
 		return IDENTITY_TAKEN;
 	}
-	if (survey->ports[near].contradictions == MAX_CONTRADICTIONS)
+	if (survey->ports[near].reads.contradictions == MAX_CONTRADICTIONS)
 		return refuse_duplicate(survey, near, incumbent == NO_INDEX ? far : incumbent,
 					info.guid);
-	survey->ports[near].contradictions++;
+	survey->ports[near].reads.contradictions++;
 	if (incumbent != NO_INDEX) {
-		dispute(survey, incumbent);
+		dispute(survey, near, incumbent);
 		return IDENTITY_DISPUTED;
 	}
 	take_details(survey, fabric_end_port_of(fabric, far), node_info);

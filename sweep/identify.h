@@ -5,7 +5,7 @@
 
 enum identity {
 	IDENTITY_TAKEN, /* The model agrees with the reply now. */
-	IDENTITY_DISPUTED, /* That port is cabled elsewhere, which has been marked. Ask again. */
+	IDENTITY_DISPUTED, /* That port is cabled elsewhere. Ask again, once that has been read. */
 	IDENTITY_REFUSED, /* Nonsense, or a duplicate; a problem says which. */
 };
 

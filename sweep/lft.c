@@ -1,8 +1,10 @@
 #include "sweep/lft.h"
 
+#include <stdlib.h>
 #include <sys/param.h>
 
 #include "sweep/attributes.h"
+#include "util/alloc.h"
 
 enum { CHAINS = 2, MAX_QUEUED = 4096 };
 /* Whole tables go to a hundred switches at a time: plenty for the window, and they stay in cache.
@@ -12,11 +14,6 @@ enum { MAX_CHAINS = 256 };
 static struct survey *survey_of(const struct lft_writer *writer)
 {
 	return writer->held->survey;
-}
-
-static uint32_t port0_of(const struct lft_writer *writer, uint32_t sw)
-{
-	return fabric_switch_node(survey_of(writer)->fabric, sw)->first_port;
 }
 
 static uint32_t switch_of(const struct smp_request *request)
@@ -29,13 +26,21 @@ static const uint8_t *block_of(const struct lft *row, uint32_t block)
 	return row->port + (size_t)block * LFT_BLOCK_SIZE;
 }
 
+void lft_release(struct lft_writer *writer)
+{
+	free(writer->awaited);
+}
+
 void lft_begin(struct lft_writer *writer, const struct plan *plan,
 	       const struct transition *transition)
 {
 	writer->plan = plan;
 	writer->transition = transition;
-	writer->next = writer->switches_left = 0;
-	memset(writer->stalled, 0, sizeof(writer->stalled));
+	writer->next = writer->end = writer->switches_left = 0;
+	writer->acknowledged = writer->repairs_acknowledged = 0;
+	GROW(writer->awaited, writer->awaited_capacity, transition->count);
+	for (size_t i = 0; i < transition->count; i++)
+		writer->awaited[i] = transition->writes[i].prerequisite_count;
 }
 
 /* A repair writes one block to most switches. Sharing the plan's row then spares a copy of theirs.
@@ -47,7 +52,8 @@ static void share_if_last(struct lft_writer *writer, uint32_t sw, uint32_t block
 	struct lft *row = table->row, *planned = writer->plan->lft[sw];
 	size_t start = (size_t)block * LFT_BLOCK_SIZE, end = start + LFT_BLOCK_SIZE;
 
-	if (row == planned || row->references == 1 || row->lid_count != planned->lid_count ||
+	if (!planned || row == planned || row->references == 1 ||
+	    row->lid_count != planned->lid_count ||
 	    memcmp(sent, planned->port + start, LFT_BLOCK_SIZE) != 0 ||
 	    memcmp(row->port, planned->port, start) != 0 ||
 	    memcmp(row->port + end, planned->port + end, row->lid_count - end) != 0)
@@ -56,30 +62,38 @@ static void share_if_last(struct lft_writer *writer, uint32_t sw, uint32_t block
 	lft_put(row);
 }
 
+static void note_failure(const struct smp_request *request, const struct smp_result *result)
+{
+	struct lft_writer *writer = request->owner;
+	uint32_t sw = switch_of(request);
+
+	writer->held->tables[sw].failed_writes +=
+		survey_is_first_table_failure(survey_of(writer), sw, FAILED_LFT, result);
+	survey_write_failed(survey_of(writer), request->target, FAILED_LFT, result);
+}
+
 /* Returns whether the block was written. If not, it may be either version. */
 static bool take_result(const struct smp_request *request, const struct smp_result *result)
 {
 	struct lft_writer *writer = request->owner;
-	struct held_table *table = &writer->held->tables[switch_of(request)];
+	uint32_t sw = switch_of(request);
+	struct held_table *table = &writer->held->tables[sw];
 
 	if (result->data) {
-		share_if_last(writer, switch_of(request), request->modifier, result->sent);
-		held_set_block(writer->held, switch_of(request), request->modifier, result->sent);
+		share_if_last(writer, sw, request->modifier, result->sent);
+		held_set_block(writer->held, sw, request->modifier, result->sent);
 		writer->blocks_written++;
-		table->failures = 0;
+		table->failed_writes = 0;
+		table->failed_reads *= !held_is_sure(writer->held, sw);
 		return true;
 	}
-	if (result->sent)
+	if (result->sent && table->row)
 		bitset_add(table->unsure, request->modifier);
-	if (result->outcome != SMP_UNREACHABLE &&
-	    survey_can_write(survey_of(writer), request->target))
-		table->failures++;
-	survey_write_failed(survey_of(writer), request->target, result);
-	survey_of(writer)->ports[request->target].troubled = true;
+	note_failure(request, result);
 	return false;
 }
 
-/* Waves. A request's subject is its place in the transition. */
+/* Ordered writes. A request's subject is its place in the transition. */
 
 static void fill_ordered(const struct smp_request *request, uint8_t *data)
 {
@@ -98,79 +112,89 @@ static void fill_ordered(const struct smp_request *request, uint8_t *data)
 							     : old[i];
 }
 
-static void stall(struct lft_writer *writer, uint32_t block)
-{
-	if (writer->transition->contents)
-		memset(writer->stalled, 0xff, sizeof(writer->stalled));
-	bitset_add(writer->stalled, block);
-}
-
-static void queue_wave(struct lft_writer *writer, unsigned wave);
+static void send_ordered(struct lft_writer *writer, uint32_t index);
 
 static void on_ordered(const struct smp_request *request, const struct smp_result *result)
 {
 	struct lft_writer *writer = request->owner;
 
-	if (!take_result(request, result))
-		stall(writer, request->modifier);
-	if (result->outcome != SMP_UNREACHABLE)
-		queue_wave(writer, writer->transition->writes[request->subject].wave);
+	if (!take_result(request, result) || result->detached)
+		return;
+
+	const struct transition *transition = writer->transition;
+	const struct block_write *write = &transition->writes[request->subject];
+
+	writer->acknowledged++;
+	writer->repairs_acknowledged += request->subject < transition->repair_count;
+	for (uint32_t i = 0; i < write->follower_count; i++) {
+		uint32_t follower = transition->followers[write->first_follower + i];
+
+		if (!--writer->awaited[follower] && follower < writer->next)
+			send_ordered(writer, follower);
+	}
 }
 
-static void queue_wave(struct lft_writer *writer, unsigned wave)
+static void send_ordered(struct lft_writer *writer, uint32_t index)
 {
-	static const struct smp_handler handler = { fill_ordered, .done = on_ordered };
-	const struct transition *transition = writer->transition;
+	static const struct smp_handler handler = { fill_ordered, on_ordered,
+						    .queue = QUEUE_TABLES };
+	const struct block_write *write = &writer->transition->writes[index];
 	struct survey *survey = survey_of(writer);
 
-	for (; writer->next < transition->count && transition->writes[writer->next].wave == wave &&
-	       window_pending(survey->window) < MAX_QUEUED;
-	     writer->next++) {
-		const struct block_write *write = &transition->writes[writer->next];
-		uint32_t port0 = port0_of(writer, write->sw);
+	if (!survey_can_write_tables(survey, write->sw))
+		return;
 
-		if (bitset_has(writer->stalled, write->block))
-			continue;
-		if (!survey_can_write(survey, port0)) {
-			stall(writer, write->block);
-			continue;
-		}
-		window_submit(survey->window, &(struct smp_request){
-						      .handler = &handler,
-						      .owner = writer,
-						      .target = port0,
-						      .subject = writer->next,
-						      .attribute = UMAD_SM_ATTR_LINEAR_FT,
-						      .modifier = write->block,
-						      .route = ROUTE_TO_AGENT,
-					      });
-	}
+	struct smp_request request =
+		survey_smp(survey, &handler, writer, survey_port0(survey, write->sw),
+			   UMAD_SM_ATTR_LINEAR_FT, write->block);
+
+	request.subject = index;
+	window_submit(survey->window, &request);
 }
 
 void lft_withdraw(struct lft_writer *writer)
 {
-	queue_wave(writer, 0);
+	writer->end = MAX(writer->end, writer->transition->withdrawal_count);
+}
+
+void lft_repair(struct lft_writer *writer)
+{
+	writer->end = MAX(writer->end, writer->transition->repair_count);
 }
 
 bool lft_is_on_course(const struct lft_writer *writer)
 {
-	const struct transition *transition = writer->transition;
-
-	return bitset_next(writer->stalled, LFT_MAX_BLOCKS, 0) == LFT_MAX_BLOCKS &&
-	       (writer->next == transition->count || transition->writes[writer->next].wave);
+	return writer->acknowledged == writer->end;
 }
 
-bool lft_write_wave(struct lft_writer *writer)
+bool lft_has_repaired(const struct lft_writer *writer)
 {
-	if (writer->next == writer->transition->count)
+	return writer->repairs_acknowledged == writer->transition->repair_count;
+}
+
+/* In an order that loses nothing, each wave waits for all of the one before. */
+static bool begin_wave(struct lft_writer *writer, size_t limit)
+{
+	const struct block_write *writes = writer->transition->writes;
+
+	if (writer->end >= limit || !lft_is_on_course(writer))
 		return false;
-	queue_wave(writer, writer->transition->writes[writer->next].wave);
+	while (writer->end < limit && writes[writer->end].wave == writes[writer->next].wave)
+		writer->end++;
 	return true;
+}
+
+bool lft_write_rest(struct lft_writer *writer)
+{
+	if (writer->transition->contents)
+		return begin_wave(writer, writer->transition->count);
+	writer->end = writer->transition->count;
+	return false;
 }
 
 bool lft_lead_in(struct lft_writer *writer)
 {
-	return writer->next < writer->transition->lead_in && lft_write_wave(writer);
+	return begin_wave(writer, writer->transition->lead_in);
 }
 
 /* Blocks that need no order: every unsure one gets the plan's entries. */
@@ -193,14 +217,15 @@ static void on_unsure(const struct smp_request *request, const struct smp_result
 
 static void write_next_unsure(struct lft_writer *writer, uint32_t sw)
 {
-	static const struct smp_handler handler = { fill_planned, .done = on_unsure };
+	static const struct smp_handler handler = { fill_planned, on_unsure,
+						    .queue = QUEUE_TABLES };
 	struct held_table *table = &writer->held->tables[sw];
 	uint32_t block = bitset_next(table->unsure, LFT_MAX_BLOCKS, table->cursor);
 
-	if (block == LFT_MAX_BLOCKS || !survey_can_write(survey_of(writer), port0_of(writer, sw)))
+	if (block == LFT_MAX_BLOCKS || !survey_can_write_tables(survey_of(writer), sw))
 		return;
 	table->cursor = block + 1;
-	survey_send(survey_of(writer), &handler, writer, port0_of(writer, sw),
+	survey_send(survey_of(writer), &handler, writer, survey_port0(survey_of(writer), sw),
 		    UMAD_SM_ATTR_LINEAR_FT, block);
 }
 
@@ -237,7 +262,7 @@ static void on_switch_info(const struct smp_request *request, const struct smp_r
 	struct lft_writer *writer = request->owner;
 
 	if (!result->data) {
-		survey_write_failed(survey_of(writer), request->subject, result);
+		note_failure(request, result);
 		return;
 	}
 	switch_info_take(survey_of(writer), request->subject, result->data);
@@ -247,7 +272,8 @@ static void on_switch_info(const struct smp_request *request, const struct smp_r
 /* The top goes first, as every switch in the field has always had it. */
 static void write_top_and_unsure(struct lft_writer *writer, uint32_t sw)
 {
-	static const struct smp_handler handler = { fill_switch_info, .done = on_switch_info };
+	static const struct smp_handler handler = { fill_switch_info, on_switch_info,
+						    .queue = QUEUE_TABLES };
 	struct survey *survey = survey_of(writer);
 	uint32_t lifetime = field_get(survey->switches[sw].info, IB_SW_LIFE_TIME_F);
 
@@ -255,50 +281,69 @@ static void write_top_and_unsure(struct lft_writer *writer, uint32_t sw)
 	if (has_top(writer, sw) && lifetime == survey->config->switch_lifetime)
 		write_unsure(writer, sw);
 	else
-		survey_send(survey, &handler, writer, port0_of(writer, sw),
+		survey_send(survey, &handler, writer, survey_port0(survey_of(writer), sw),
 			    UMAD_SM_ATTR_SWITCH_INFO, 0);
 }
 
 static bool is_writable(const struct lft_writer *writer, uint32_t sw)
 {
-	return writer->plan->lft[sw] && survey_can_write(survey_of(writer), port0_of(writer, sw));
+	return writer->plan->lft[sw] && survey_can_write_tables(survey_of(writer), sw) &&
+	       !held_must_rest(writer->held, sw);
+}
+
+/* For a switch that the transition has left out. */
+static void doubt_what_differs(struct lft_writer *writer, uint32_t sw)
+{
+	struct held_table *table = &writer->held->tables[sw];
+	struct lft *planned = writer->plan->lft[sw];
+
+	held_resize(writer->held, sw, planned);
+	for (uint32_t block = 0;
+	     table->row != planned && block < planned->lid_count / LFT_BLOCK_SIZE; block++)
+		if (memcmp(block_of(table->row, block), block_of(planned, block), LFT_BLOCK_SIZE) !=
+		    0)
+			bitset_add(table->unsure, block);
 }
 
 void lft_write_unused(struct lft_writer *writer)
 {
 	writer->switches_left = writer->plan->switch_count;
-	lft_go_on(writer);
 }
 
-void lft_go_on(struct lft_writer *writer)
+static void begin_unused(struct lft_writer *writer, uint32_t sw)
 {
-	const struct survey *survey = survey_of(writer);
+	bool live = survey_of(writer)->switches[sw].live;
 
-	while (writer->switches_left && window_pending(survey->window) < MAX_CHAINS) {
-		uint32_t sw = writer->plan->switch_count - writer->switches_left--;
+	if (!is_writable(writer, sw) || (live && held_is_frozen(writer->held, sw)))
+		return;
+	/* A slow switch gets its table over several rounds, whose plans may differ. */
+	if (!live && (!held_is_sure(writer->held, sw) || held_is_failing(writer->held, sw)))
+		doubt_what_differs(writer, sw);
+	write_top_and_unsure(writer, sw);
+}
 
-		if (is_writable(writer, sw) &&
-		    (!survey->switches[sw].live || !held_is_frozen(writer->held, sw)))
-			write_top_and_unsure(writer, sw);
-	}
+bool lft_go_on(struct lft_writer *writer)
+{
+	const struct window *window = survey_of(writer)->window;
+
+	while (writer->switches_left && window_pending(window, QUEUE_TABLES) < MAX_CHAINS)
+		begin_unused(writer, writer->plan->switch_count - writer->switches_left--);
+	for (; writer->next < writer->end && window_pending(window, QUEUE_TABLES) < MAX_QUEUED;
+	     writer->next++)
+		if (!writer->awaited[writer->next])
+			send_ordered(writer, writer->next);
+	return !writer->switches_left && writer->next == writer->end;
 }
 
 void lft_write_frozen(struct lft_writer *writer)
 {
 	for (uint32_t sw = 0; sw < writer->plan->switch_count; sw++) {
-		struct held_table *table = &writer->held->tables[sw];
-		struct lft *planned = writer->plan->lft[sw];
-
 		if (!is_writable(writer, sw) || !held_is_frozen(writer->held, sw))
 			continue;
-		held_resize(writer->held, sw, planned);
-		for (uint32_t block = 0; block < planned->lid_count / LFT_BLOCK_SIZE; block++)
-			if (memcmp(block_of(table->row, block), block_of(planned, block),
-				   LFT_BLOCK_SIZE) != 0)
-				bitset_add(table->unsure, block);
+		doubt_what_differs(writer, sw);
 		/* Only a write can show that it takes them again. */
 		if (held_is_sure(writer->held, sw))
-			bitset_add(table->unsure, 0);
+			bitset_add(writer->held->tables[sw].unsure, 0);
 		write_top_and_unsure(writer, sw);
 	}
 }

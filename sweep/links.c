@@ -13,43 +13,51 @@ static void forget_port(struct survey *survey, uint32_t port)
 {
 	struct port_record *record = &survey->ports[port];
 
-	survey_resolve(survey, port, record->problem);
+	survey_resolve(survey, port, record->health.problem);
 	*record = (struct port_record){
-		.contradictions = record->contradictions,
-		.listed = record->listed,
-		.reading = record->reading,
-		.was_active = record->was_active,
-		.degraded = record->degraded,
-		.needs_reregister = record->needs_reregister,
-		.restarted_link = record->restarted_link,
+		.reads = { .contradictions = record->reads.contradictions,
+			   .listed = record->reads.listed,
+			   .reading = record->reads.reading,
+			   .probing = record->reads.probing },
+		.health = { .was_active = record->health.was_active,
+			    .degraded = record->health.degraded },
+		.writes = { .lagging = record->writes.lagging,
+			    .needs_reregister = record->writes.needs_reregister,
+			    .restarted_link = record->writes.restarted_link },
 	};
 	survey->fabric->ports[port].state = PORT_DOWN;
 	survey->fabric->ports[port].capabilities = 0;
 }
 
-void links_admit_end_port(struct survey *survey, uint32_t port)
+void links_add_end_port(struct survey *survey, uint32_t port)
 {
+	uint32_t near = fabric_switch_of(survey->fabric, survey->fabric->ports[port].peer);
+
 	survey->fabric->nodes[survey->fabric->ports[port].node].present = true;
 	/* One that we find late, or that came up while our link was down, has told us nothing. */
-	survey->ports[port].needs_reregister |=
-		!survey->quiet ||
-		(!survey->ports[port].was_active && (survey->may_write || survey->has_served));
-	survey->changed = true;
+	survey->ports[port].writes.needs_reregister |=
+		!survey->quiet || (!survey->ports[port].health.was_active &&
+				   (survey->is_master || survey->has_served));
+	survey->has_unadmitted = true;
+	if (near == NO_INDEX || !survey_is_admitted(survey, near))
+		survey->found_us = survey_now(survey);
+	window_forget(survey->window, port);
 	survey_mark(survey, port, STALE_INFO | STALE_DESCRIPTION);
 }
 
-void links_admit_switch(struct survey *survey, uint32_t node)
+void links_add_switch(struct survey *survey, uint32_t node)
 {
 	const struct node *sw = &survey->fabric->nodes[node];
 
 	survey->switches[sw->switch_index].amnesias++;
-	links_admit_end_port(survey, sw->first_port);
+	survey->found_switch_us = survey_now(survey);
+	links_add_end_port(survey, sw->first_port);
 	if (!survey->quiet)
 		index_list_add(&survey->new_links, sw->first_port);
 	survey_mark(survey, sw->first_port, STALE_SWITCH | STALE_PORTS);
 	/* Every link is checked from both ends: nothing else tells twins with one GUID apart. */
 	for (unsigned number = 1; number <= sw->port_count; number++)
-		survey->ports[sw->first_port + number].stale |= STALE_PEER;
+		survey->ports[sw->first_port + number].reads.stale |= STALE_PEER;
 }
 
 /* For the history, which has limits of its own. A cold start is no news. */
@@ -65,11 +73,11 @@ void links_connect(struct survey *survey, uint32_t near, uint32_t far)
 {
 	fabric_connect(survey->fabric, near, far);
 	link_agree(survey, near);
-	survey->ports[near].checked = survey->ports[far].checked = false;
-	survey->ports[near].settled = survey->ports[far].settled = false;
-	survey->ports[near].keyed = survey->ports[far].keyed = false;
-	survey->ports[near].arbitrated = survey->ports[far].arbitrated = false;
-	survey->changed = survey->may_lack_reads = true;
+	survey->ports[near].writes.checked = survey->ports[far].writes.checked = false;
+	survey->ports[near].writes.settled = survey->ports[far].writes.settled = false;
+	survey->ports[near].writes.keyed = survey->ports[far].writes.keyed = false;
+	survey->ports[near].writes.arbitrated = survey->ports[far].writes.arbitrated = false;
+	survey->has_unadmitted = survey->has_unread = true;
 	if (!survey->quiet)
 		index_list_add(&survey->new_links, near);
 }
@@ -77,11 +85,18 @@ void links_connect(struct survey *survey, uint32_t near, uint32_t far)
 void links_announce(struct survey *survey)
 {
 	const struct fabric *fabric = survey->fabric;
+	size_t kept = 0;
 
 	for (size_t i = 0; i < survey->new_links.count; i++) {
 		uint32_t index = survey->new_links.at[i];
 		const struct port *port = &fabric->ports[index];
+		bool is_there = port->number ? port->peer != NO_INDEX
+					     : fabric_node_of(fabric, index)->present;
 
+		if (is_there && survey->is_master && !survey->ports[index].writes.admitted) {
+			survey->new_links.at[kept++] = index;
+			continue;
+		}
 		if (port->peer != NO_INDEX)
 			tell(survey, NEWS_LINK_UP, index, NULL);
 		else if (!port->number && fabric_node_of(fabric, index)->present)
@@ -91,7 +106,7 @@ void links_announce(struct survey *survey)
 				 port_label(fabric, port->peer).text, port->lanes,
 				 link_speed_name(port->speed));
 	}
-	survey->new_links.count = 0;
+	survey->new_links.count = kept;
 }
 
 static bool has_link(const struct fabric *fabric, const struct node *node)
@@ -108,10 +123,15 @@ static void leave(struct survey *survey, uint32_t port, uint32_t peer)
 	struct fabric *fabric = survey->fabric;
 	struct node *node = &fabric->nodes[fabric->ports[port].node];
 
-	survey->ports[port].shunned = false;
-	survey->ports[port].excused = false;
+	survey->ports[port].reads.shunned = survey->ports[port].reads.confirmed = false;
+	survey->ports[port].health.excused = false;
+	survey->ports[port].writes.admitted = survey->ports[port].writes.ready = false;
 	survey_resolve(survey, port, PORT_STUCK);
 	if (node->type == NODE_SWITCH) {
+		if (fabric_is_switch_port(fabric, peer)) {
+			survey->switches[node->switch_index].lost_link_us = survey_now(survey) ?: 1;
+			survey->has_lost_trunk = true;
+		}
 		survey->paths_stale |= survey->switches[node->switch_index].via == peer;
 	} else if (port != fabric->own_port) {
 		forget_port(survey, port);
@@ -122,13 +142,20 @@ static void leave(struct survey *survey, uint32_t port, uint32_t peer)
 
 static void unplug(struct survey *survey, uint32_t port, const char *why)
 {
-	uint32_t peer = survey->fabric->ports[port].peer;
+	const struct port *near = &survey->fabric->ports[port];
+	uint32_t peer = near->peer;
 
+	if (survey->ports[port].writes.admitted) {
+		survey_request(survey, REASON_ROUTE);
+		if (fabric_is_trunk(survey->fabric, port) && !near->sidelined &&
+		    (near->state == PORT_ACTIVE ||
+		     survey->fabric->ports[peer].state == PORT_ACTIVE))
+			survey_note_break(survey, port);
+	}
 	tell(survey, NEWS_LINK_DOWN, port, why);
 	fabric_disconnect(survey->fabric, port);
 	leave(survey, port, peer);
 	leave(survey, peer, port);
-	survey->changed = true;
 }
 
 void links_disconnect(struct survey *survey, uint32_t port, const char *why)
@@ -142,6 +169,7 @@ void links_disconnect(struct survey *survey, uint32_t port, const char *why)
 		log_info("link %s: %s to %s", why, port_label(fabric, port).text,
 			 port_label(fabric, peer).text);
 	unplug(survey, port, why);
+	window_reroute(survey->window);
 	if (fabric_is_switch_port(fabric, peer) || peer == fabric->own_port)
 		survey_mark_link(survey, peer);
 }
@@ -163,12 +191,12 @@ void links_lose_node(struct survey *survey, uint32_t index)
 	}
 	node->present = false;
 	if (node->type == NODE_SWITCH) {
-		survey->switches[node->switch_index].known = false;
-		survey->switches[node->switch_index].live = false;
-		survey->switches[node->switch_index].vetted = false;
-		survey->switches[node->switch_index].via = NO_INDEX;
+		struct switch_record *record = &survey->switches[node->switch_index];
+
+		record->known = record->live = record->is_read = false;
+		record->stage = SWITCH_FOUND;
+		record->via = NO_INDEX;
 	}
-	survey->changed = true;
 }
 
 void links_lose_all(struct survey *survey)

@@ -14,14 +14,13 @@ static void ask(struct local_port *local, const struct smp_handler *handler, uin
 		uint32_t modifier)
 {
 	const struct fabric *fabric = local->survey->fabric;
+	struct smp_request request = { handler, local, .attribute = attribute };
 
-	window_submit(local->survey->window,
-		      &(struct smp_request){ .handler = handler,
-					     .owner = local,
-					     .target = local->identified ? fabric->own_port : 0,
-					     .attribute = attribute,
-					     .modifier = modifier,
-					     .route = ROUTE_LOCAL });
+	if (local->identified)
+		request = survey_smp(local->survey, handler, local, fabric->own_port, attribute,
+				     modifier);
+	request.route = ROUTE_LOCAL;
+	window_submit(local->survey->window, &request);
 }
 
 static void end_poll(struct local_port *local, uint64_t pause_us)
@@ -84,7 +83,7 @@ static void on_guids(const struct smp_request *request, const struct smp_result 
 		return;
 	log_debug("our port's GUID is now 0x%016" PRIx64, get64(result->data));
 	fabric_set_port_guid(local->survey->fabric, fabric->own_port, get64(result->data));
-	local->survey->changed = local->survey->wanted = true;
+	survey_request(local->survey, REASON_ROUTE);
 }
 
 static bool differs_from_model(const struct survey *survey, const uint8_t *info)
@@ -102,7 +101,7 @@ static bool names_another_master(const struct survey *survey, const uint8_t *inf
 {
 	uint32_t own_port = survey->fabric->own_port, master = field_get(info, IB_PORT_SMLID_F);
 
-	return survey->may_write && survey->ports[own_port].settled && master &&
+	return survey->is_master && survey->ports[own_port].writes.settled && master &&
 	       master != survey->fabric->ports[own_port].lid;
 }
 
@@ -116,10 +115,10 @@ static bool names_a_new_master(const struct survey *survey, const uint8_t *info)
 
 static void on_port_info(const struct smp_request *request, const struct smp_result *result)
 {
-	static const struct smp_handler guids = { .done = on_guids, .background = true };
-	static const struct smp_handler pkeys = { .done = on_pkeys, .background = true };
+	static const struct smp_handler guids = { .done = on_guids, .queue = QUEUE_BACKGROUND };
+	static const struct smp_handler pkeys = { .done = on_pkeys, .queue = QUEUE_BACKGROUND };
 	static const struct smp_handler default_key = { .done = on_default_key,
-							.background = true };
+							.queue = QUEUE_BACKGROUND };
 	struct local_port *local = request->owner;
 	struct survey *survey = local->survey;
 
@@ -134,7 +133,7 @@ static void on_port_info(const struct smp_request *request, const struct smp_res
 				    ? field_get(result->data, IB_PORT_SMLID_F)
 				    : 0;
 	local->master_sl = field_get(result->data, IB_PORT_SMSL_F);
-	if (local->master_lid && !survey->may_write)
+	if (local->master_lid && !survey->is_master)
 		ask(local, &default_key, UMAD_SM_ATTR_PKEY_TABLE, 0);
 	if (state != local->state) {
 		local->state = state;
@@ -144,12 +143,16 @@ static void on_port_info(const struct smp_request *request, const struct smp_res
 	if (!differs_from_model(survey, result->data))
 		return;
 	/* A new master tells every port, so this finds one whose arrival we missed. */
-	if (names_another_master(survey, result->data))
-		survey->distrusted = survey->managers_changed = true;
-	survey->overtaken |= !survey->may_write && names_a_new_master(survey, result->data);
+	if (names_another_master(survey, result->data)) {
+		survey_request(survey, REASON_DISTRUST);
+		survey_request(survey, REASON_OVERTAKEN);
+		survey_request(survey, REASON_MANAGERS);
+	}
+	if (!survey->is_master && names_a_new_master(survey, result->data))
+		survey_request(survey, REASON_OVERTAKEN);
 	discover_revive(survey, survey->fabric->own_port);
 	survey_mark_link(survey, survey->fabric->own_port);
-	survey->wanted = true;
+	survey_request(survey, REASON_COMPARE);
 }
 
 static void on_node_info(const struct smp_request *request, const struct smp_result *result)
@@ -162,7 +165,7 @@ static void on_node_info(const struct smp_request *request, const struct smp_res
 	if (!local->identified)
 		return;
 	local->pkey_capacity = field_get(result->data, IB_NODE_PARTITION_CAP_F);
-	local->survey->wanted = true;
+	survey_request(local->survey, REASON_COMPARE);
 }
 
 void local_set_open(struct local_port *local, bool open)
@@ -172,8 +175,10 @@ void local_set_open(struct local_port *local, bool open)
 
 uint64_t local_run(struct local_port *local)
 {
-	static const struct smp_handler node_info = { .done = on_node_info, .background = true };
-	static const struct smp_handler port_info = { .done = on_port_info, .background = true };
+	static const struct smp_handler node_info = { .done = on_node_info,
+						      .queue = QUEUE_BACKGROUND };
+	static const struct smp_handler port_info = { .done = on_port_info,
+						      .queue = QUEUE_BACKGROUND };
 	struct survey *survey = local->survey;
 
 	if (!local->open || local->polling)

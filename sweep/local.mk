@@ -43,6 +43,7 @@ libweft_a_SOURCES += \
 	sweep/peers.c sweep/peers.h \
 	sweep/phases.c sweep/phases.h \
 	sweep/role.c sweep/role.h \
+	sweep/sm_state.c sweep/sm_state.h \
 	sweep/verdict.c sweep/verdict.h
 
 # The performance manager.
@@ -53,3 +54,11 @@ libweft_a_SOURCES += \
 	sweep/visit.c sweep/visit.h
 UNIT_TESTS += tests/unit/test_performance
 libweft_a_SOURCES += sweep/errand.c sweep/errand.h
+
+# Rounds, and the work beside them.
+libweft_a_SOURCES += \
+	sweep/admission.c sweep/admission.h \
+	sweep/full_sweep.c sweep/full_sweep.h \
+	sweep/reroute.c sweep/reroute.h \
+	sweep/rounds.c sweep/rounds.h \
+	sweep/stragglers.c sweep/stragglers.h

@@ -7,7 +7,7 @@
 #include "sweep/attributes.h"
 #include "util/alloc.h"
 
-enum { MAX_FAILED_PRUNES = 3 };
+enum { MAX_FAILURES = 3 };
 
 /* What one SMP carries: 16 ports' bits for each of 32 MLIDs. */
 struct mft_unit {
@@ -21,7 +21,7 @@ struct mft_state {
 	uint32_t block_count, position_count;
 	uint32_t amnesias;
 	uint32_t cursor;
-	unsigned failed_prunes; /* In a row. */
+	unsigned failures; /* Rounds in a row. */
 	bool pruned; /* The last pruning got to its end. */
 	bool current; /* Nothing is left to write. */
 	bool refuses_top;
@@ -69,8 +69,8 @@ static void cover_blocks(struct mft_writer *writer, uint32_t sw, uint32_t count)
 static void cover_all(struct mft_writer *writer)
 {
 	writer->block_count = writer->blocks_wanted;
-	for (uint32_t sw = 0; sw < writer->survey->fabric->switch_count; sw++)
-		if (writer->survey->switches[sw].known)
+	for (uint32_t sw = 0; sw < writer->survey->round_switch_count; sw++)
+		if (survey_is_admitted(writer->survey, sw))
 			cover_blocks(writer, sw, writer->block_count);
 }
 
@@ -126,7 +126,7 @@ void mft_route(struct mft_writer *writer, const struct fabric *fabric, const str
 	       bool all)
 {
 	struct groups *groups = writer->groups;
-	uint32_t switch_count = writer->survey->fabric->switch_count;
+	uint32_t switch_count = writer->survey->round_switch_count;
 
 	GROW(writer->switches, writer->capacity, switch_count);
 	writer->blocks_wanted =
@@ -180,6 +180,16 @@ static void fill_top(const struct smp_request *request, uint8_t *data)
 
 static void send_next_unit(struct mft_writer *writer, uint32_t port0);
 
+static void note_failure(const struct smp_request *request, const struct smp_result *result)
+{
+	struct mft_writer *writer = request->owner;
+	struct survey *survey = writer->survey;
+
+	state_of(writer, request->subject)->failures += survey_is_first_table_failure(
+		survey, fabric_switch_of(survey->fabric, request->subject), FAILED_MFT, result);
+	survey_write_failed(survey, request->subject, FAILED_MFT, result);
+}
+
 static void on_top(const struct smp_request *request, const struct smp_result *result)
 {
 	struct mft_writer *writer = request->owner;
@@ -187,21 +197,31 @@ static void on_top(const struct smp_request *request, const struct smp_result *r
 	if (result->data) {
 		switch_info_take(writer->survey, request->subject, result->data);
 	} else if (result->outcome != SMP_REJECTED) {
-		survey_write_failed(writer->survey, request->subject, result);
+		note_failure(request, result);
 		return;
 	}
 	/* Some firmware has the capability bit and not the field. */
-	state_of(writer, request->subject)->refuses_top = needs_top(writer, request->subject);
+	state_of(writer, request->subject)->refuses_top =
+		!result->detached && needs_top(writer, request->subject);
 	send_next_unit(writer, request->subject);
+}
+
+static struct mft_unit *unit_at(const struct mft_state *state, uint32_t modifier)
+{
+	uint32_t position = modifier >> MFT_POSITION_SHIFT;
+	uint32_t block = modifier - (position << MFT_POSITION_SHIFT);
+
+	return &state->units[block * state->position_count + position];
 }
 
 static struct mft_unit *unit_of(const struct smp_request *request)
 {
-	struct mft_state *state = state_of(request->owner, request->subject);
-	uint32_t position = request->modifier >> MFT_POSITION_SHIFT;
-	uint32_t block = request->modifier - (position << MFT_POSITION_SHIFT);
+	return unit_at(state_of(request->owner, request->subject), request->modifier);
+}
 
-	return &state->units[block * state->position_count + position];
+static uint32_t modifier_of(const struct mft_state *state, uint32_t index)
+{
+	return index % state->position_count << MFT_POSITION_SHIFT | index / state->position_count;
 }
 
 /* What the unit should hold once this step is over. */
@@ -245,9 +265,9 @@ static void on_unit(const struct smp_request *request, const struct smp_result *
 	bool is_read = !request->handler->fill;
 	uint16_t any = 0;
 
-	unit->known = result->data;
-	if (!unit->known) {
-		survey_write_failed(writer->survey, request->subject, result);
+	unit->known = result->data || (unit->known && !result->sent);
+	if (!result->data) {
+		note_failure(request, result);
 		return;
 	}
 	for (unsigned i = 0; i < MFT_BLOCK_SIZE; i++)
@@ -260,16 +280,14 @@ static void on_unit(const struct smp_request *request, const struct smp_result *
 
 static void send_unit(struct mft_writer *writer, uint32_t port0, uint32_t index)
 {
-	static const struct smp_handler read = { .done = on_unit };
-	static const struct smp_handler write = { fill_unit, .done = on_unit };
+	static const struct smp_handler read = { .done = on_unit, .queue = QUEUE_TABLES };
+	static const struct smp_handler write = { fill_unit, on_unit, .queue = QUEUE_TABLES };
 	const struct mft_state *state = state_of(writer, port0);
 	bool worth_reading = !state->units[index].known && writer->step != MFT_GRAFT &&
 			     survey_switch_of(writer->survey, port0)->live;
 
 	survey_send(writer->survey, worth_reading ? &read : &write, writer, port0,
-		    UMAD_SM_ATTR_MCAST_FT,
-		    index % state->position_count << MFT_POSITION_SHIFT |
-			    index / state->position_count);
+		    UMAD_SM_ATTR_MCAST_FT, modifier_of(state, index));
 }
 
 /* Moves the cursor to the step's next unit that is not at its goal. False if there is none. */
@@ -286,12 +304,22 @@ static bool find_next_unit(const struct mft_writer *writer, struct mft_state *st
 	return state->cursor < end;
 }
 
+static void finish_step(const struct mft_writer *writer, struct mft_state *state)
+{
+	state->pruned = writer->step != MFT_GRAFT;
+	state->current = writer->step == MFT_GRAFT;
+	if (state->current)
+		state->failures = 0;
+}
+
 static void send_next_unit(struct mft_writer *writer, uint32_t port0)
 {
-	static const struct smp_handler top = { fill_top, .done = on_top };
+	static const struct smp_handler top = { fill_top, on_top, .queue = QUEUE_TABLES };
 	struct mft_state *state = state_of(writer, port0);
 
-	if (!survey_can_write(writer->survey, port0))
+	if (!survey_can_write_tables(writer->survey,
+				     fabric_switch_of(writer->survey->fabric, port0)) ||
+	    writer->survey->ports[port0].writes.failed & FAILED_MFT)
 		return;
 	if (find_next_unit(writer, state))
 		send_unit(writer, port0, state->cursor);
@@ -299,10 +327,8 @@ static void send_next_unit(struct mft_writer *writer, uint32_t port0)
 		return;
 	else if (needs_top(writer, port0))
 		survey_send(writer->survey, &top, writer, port0, UMAD_SM_ATTR_SWITCH_INFO, 0);
-	else if (writer->step == MFT_GRAFT)
-		state->current = true;
 	else
-		state->pruned = true;
+		finish_step(writer, state);
 }
 
 static void distrust(struct mft_state *state, uint32_t amnesias)
@@ -321,10 +347,10 @@ static void start_step(struct mft_writer *writer, enum mft_step step, uint32_t o
 
 	writer->step = step;
 	writer->only_block = only_block;
-	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++) {
+	for (uint32_t sw = 0; sw < survey->round_switch_count; sw++) {
 		struct mft_state *state = &writer->switches[sw];
 
-		if (!survey->switches[sw].known)
+		if (!survey_is_admitted(survey, sw))
 			continue;
 		if (state->amnesias != survey->switches[sw].amnesias) {
 			distrust(state, survey->switches[sw].amnesias);
@@ -333,7 +359,7 @@ static void start_step(struct mft_writer *writer, enum mft_step step, uint32_t o
 		state->cursor = 0;
 		state->pruned = false;
 		state->current &= step != MFT_CLEAR;
-		if (!state->current && (step != MFT_READ || survey->switches[sw].live))
+		if (!state->current && (step != MFT_READ || survey_is_in_service(survey, sw)))
 			send_next_unit(writer, fabric_switch_node(survey->fabric, sw)->first_port);
 	}
 }
@@ -343,12 +369,12 @@ void mft_read(struct mft_writer *writer)
 {
 	const struct survey *survey = writer->survey;
 
-	GROW(writer->switches, writer->capacity, survey->fabric->switch_count);
+	GROW(writer->switches, writer->capacity, survey->round_switch_count);
 	writer->blocks_wanted = MAX(writer->blocks_wanted, 1);
-	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++) {
+	for (uint32_t sw = 0; sw < survey->round_switch_count; sw++) {
 		uint32_t top = field_get(survey->switches[sw].info, IB_SW_MCAST_FDB_TOP_F);
 
-		if (survey->switches[sw].live && top >= FIRST_MLID &&
+		if (survey_is_in_service(survey, sw) && top >= FIRST_MLID &&
 		    has_top(writer, fabric_switch_node(survey->fabric, sw)->first_port))
 			writer->blocks_wanted =
 				MAX(writer->blocks_wanted, (top - FIRST_MLID) / MFT_BLOCK_SIZE + 1);
@@ -363,7 +389,8 @@ static bool is_in_force(const struct mft_writer *writer, uint32_t sw, uint32_t s
 	const struct survey *survey = writer->survey;
 	uint32_t top = field_get(survey->switches[sw].info, IB_SW_MCAST_FDB_TOP_F);
 
-	if (!survey->switches[sw].live || slot / MFT_BLOCK_SIZE >= writer->switches[sw].block_count)
+	if (!survey_is_in_service(survey, sw) ||
+	    slot / MFT_BLOCK_SIZE >= writer->switches[sw].block_count)
 		return false;
 	return !top || FIRST_MLID + slot <= top ||
 	       !has_top(writer, fabric_switch_node(survey->fabric, sw)->first_port);
@@ -418,8 +445,8 @@ void mft_clear(struct mft_writer *writer)
 
 static bool is_step_complete(const struct mft_writer *writer)
 {
-	for (uint32_t sw = 0; sw < writer->survey->fabric->switch_count; sw++)
-		if (writer->survey->switches[sw].known && !writer->switches[sw].current &&
+	for (uint32_t sw = 0; sw < writer->survey->round_switch_count; sw++)
+		if (survey_is_admitted(writer->survey, sw) && !writer->switches[sw].current &&
 		    find_next_unit(writer, &writer->switches[sw]))
 			return false;
 	return true;
@@ -455,13 +482,12 @@ bool mft_is_pruned(struct mft_writer *writer, struct plan *plan)
 	const struct survey *survey = writer->survey;
 	bool pruned = true;
 
-	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++) {
-		struct mft_state *state = &writer->switches[sw];
+	for (uint32_t sw = 0; sw < survey->round_switch_count; sw++) {
+		const struct mft_state *state = &writer->switches[sw];
 
-		if (!survey->switches[sw].live || state->current || state->pruned)
-			state->failed_prunes = 0;
-		else if (state->failed_prunes++ < MAX_FAILED_PRUNES &&
-			 !survey->ports[fabric_switch_node(survey->fabric, sw)->first_port].mute)
+		if (survey_is_in_service(survey, sw) && !state->current && !state->pruned &&
+		    state->failures < MAX_FAILURES &&
+		    !survey->ports[survey_port0(survey, sw)].health.mute)
 			pruned = false;
 	}
 	if (pruned)
@@ -473,8 +499,8 @@ const struct plan *mft_cover(const struct mft_writer *writer)
 {
 	const struct survey *survey = writer->survey;
 
-	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++)
-		if (survey->switches[sw].known &&
+	for (uint32_t sw = 0; sw < survey->round_switch_count; sw++)
+		if (survey_is_admitted(survey, sw) &&
 		    (sw >= writer->capacity ||
 		     writer->switches[sw].amnesias != survey->switches[sw].amnesias))
 			return NULL;
@@ -484,6 +510,34 @@ const struct plan *mft_cover(const struct mft_writer *writer)
 void mft_graft(struct mft_writer *writer)
 {
 	start_step(writer, MFT_GRAFT, NO_INDEX);
+}
+
+bool mft_next_known(const struct mft_writer *writer, uint32_t sw, uint32_t *cursor,
+		    uint32_t *modifier)
+{
+	const struct mft_state *state = sw < writer->capacity ? &writer->switches[sw] : NULL;
+
+	while (state && *cursor < unit_count(state)) {
+		*modifier = modifier_of(state, *cursor);
+		if (state->units[(*cursor)++].known)
+			return true;
+	}
+	return false;
+}
+
+bool mft_take_found(struct mft_writer *writer, uint32_t sw, uint32_t modifier, const uint8_t *data)
+{
+	struct mft_state *state = &writer->switches[sw];
+	struct mft_unit *unit = unit_at(state, modifier);
+	bool differs = false;
+
+	for (unsigned i = 0; unit->known && i < MFT_BLOCK_SIZE; i++)
+		differs |= unit->held[i] != get16(data + 2 * i);
+	if (differs) {
+		unit->known = state->current = false;
+		set_cover(writer, NULL);
+	}
+	return differs;
 }
 
 bool mft_recall(const struct mft_writer *writer, uint32_t sw, uint32_t modifier, uint8_t *data)

@@ -29,7 +29,7 @@ void mft_release(struct mft_writer *writer);
 /* Works out the trees of stale groups, or of all. `plan` was made for `fabric`. */
 void mft_route(struct mft_writer *writer, const struct fabric *fabric, const struct plan *plan,
 	       bool all);
-/* Each queues its SMPs; the window's pending count says when they are done. */
+/* Each queues its SMPs. */
 void mft_read(struct mft_writer *writer);
 void mft_prune(struct mft_writer *writer);
 void mft_clear(struct mft_writer *writer); /* Prunes every branch, wanted or not. */
@@ -48,5 +48,10 @@ void mft_bequeath(struct mft_writer *writer);
 bool mft_is_pruned(struct mft_writer *writer, struct plan *plan);
 /* The plan whose spanning trees cover all that the tables hold, or NULL if none is known to. */
 const struct plan *mft_cover(const struct mft_writer *writer);
+/* The modifier of the switch's next unit that is known, from `*cursor` on. False at the end. */
+bool mft_next_known(const struct mft_writer *writer, uint32_t sw, uint32_t *cursor,
+		    uint32_t *modifier);
+/* Takes what a unit was found to hold. Returns whether that is news. */
+bool mft_take_found(struct mft_writer *writer, uint32_t sw, uint32_t modifier, const uint8_t *data);
 bool mft_recall(const struct mft_writer *writer, uint32_t sw, uint32_t modifier, uint8_t *data);
 bool mft_is_current(const struct mft_writer *writer, uint32_t sw);

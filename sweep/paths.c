@@ -5,6 +5,9 @@
 #include "sweep/links.h"
 #include "util/alloc.h"
 
+/* A switch that falls silent this soon after it has lost a link is probably dead. */
+#define LOST_LINK_MEMORY_US SECONDS(2)
+
 uint32_t paths_last_hop(const struct survey *survey, uint32_t end_port)
 {
 	uint32_t sw = fabric_switch_of(survey->fabric, end_port);
@@ -57,15 +60,70 @@ static bool route(struct window_host *host, const struct smp_request *request, s
 	if (request->handler->fill && !survey->may_write &&
 	    request->attribute != UMAD_SM_ATTR_SM_INFO)
 		return false;
+	/* Nor does what was meant for a port go to whatever has taken its place. */
+	if (request->handler->queue == QUEUE_PORTS && !survey->ports[request->subject].writes.ready)
+		return false;
+	if ((request->handler->queue == QUEUE_PORTS || request->handler->queue == QUEUE_TABLES) &&
+	    !survey->ports[request->target].writes.ready)
+		return false;
 	path->hops = 0;
 	if (request->route == ROUTE_LOCAL)
 		return true;
-	if (request->route == ROUTE_THROUGH_PORT)
-		return path_through(survey, request->target, path);
+	if (request->route != ROUTE_TO_AGENT)
+		return survey->fabric->ports[request->route].state != PORT_DOWN &&
+		       path_through(survey, request->route, path);
 	if (request->target == survey->fabric->own_port)
 		return true;
 	return fabric_is_live_end_port(survey->fabric, request->target) &&
 	       path_through(survey, paths_last_hop(survey, request->target), path);
+}
+
+static bool is_known_down(const struct survey *survey, uint32_t port)
+{
+	return survey->ports[port].known && survey->fabric->ports[port].state == PORT_DOWN;
+}
+
+static bool is_cut(struct window_host *host, const struct dr_path *path)
+{
+	const struct survey *survey = CONTAINER_OF(host, struct survey, window_host);
+	const struct fabric *fabric = survey->fabric;
+	uint32_t port = fabric->own_port;
+
+	for (unsigned hop = 1; hop <= path->hops; hop++) {
+		if (port == NO_INDEX || path->port[hop] > fabric_node_of(fabric, port)->port_count)
+			return false;
+		port = fabric_port_at(fabric, fabric->ports[port].node, path->port[hop]);
+		if (is_known_down(survey, port))
+			return true;
+		port = fabric->ports[port].peer;
+	}
+	return false;
+}
+
+void paths_ask_neighbours(struct survey *survey, uint32_t sw)
+{
+	const struct node *node = fabric_switch_node(survey->fabric, sw);
+
+	survey->switches[sw].lost_link_us = 0;
+	survey->ports[node->first_port].health.doubtful = survey->paths_stale = true;
+	for (unsigned number = 1; number <= node->port_count; number++) {
+		uint32_t peer = survey->fabric->ports[node->first_port + number].peer;
+
+		/* The port too: another master may have cleared the switch's change bit. */
+		if (fabric_is_switch_port(survey->fabric, peer))
+			survey_mark_link(survey, peer);
+	}
+}
+
+/* One lost packet is too common to have all neighbours asked, and so is one lost link. */
+static void suspect_switch(struct survey *survey, uint32_t sw)
+{
+	uint64_t lost_us = survey->switches[sw].lost_link_us;
+
+	if (lost_us && survey_now(survey) < lost_us + LOST_LINK_MEMORY_US &&
+	    window_is_silent(survey->window, survey_port0(survey, sw)) &&
+	    !survey->ports[survey_port0(survey, sw)].health.doubtful)
+		paths_ask_neighbours(survey, sw);
 }
 
 void paths_suspect(struct survey *survey, uint32_t port)
@@ -73,12 +131,19 @@ void paths_suspect(struct survey *survey, uint32_t port)
 	const struct fabric *fabric = survey->fabric;
 
 	for (unsigned hop = 0; port != NO_INDEX && hop <= DR_MAX_HOPS; hop++) {
-		uint32_t agent = fabric_end_port_of(fabric, port);
-		bool on_switch = fabric_is_switch_port(fabric, port);
+		uint32_t agent = fabric_end_port_of(fabric, port),
+			 sw = fabric_switch_of(fabric, port);
 
-		/* Asking a silent switch again would only raise the next suspicion. */
-		if (!survey->ports[agent].doubtful)
-			survey_mark(survey, agent, on_switch ? STALE_SWITCH : STALE_INFO);
+		/*
+		 * Asking a silent switch again would only raise the next suspicion. Only the change
+		 * bit of an admitted switch tells anything, since we clear no other's.
+		 */
+		if (!survey->ports[agent].health.doubtful) {
+			if (sw != NO_INDEX && (survey_is_admitted(survey, sw) || port == agent))
+				survey_mark(survey, agent, STALE_SWITCH);
+			else
+				survey_mark(survey, port, STALE_STATE);
+		}
 		port = paths_last_hop(survey, agent);
 	}
 }
@@ -96,12 +161,17 @@ void paths_doubt(struct survey *survey, uint32_t port)
 static void suspect(struct window_host *host, const struct smp_request *request)
 {
 	struct survey *survey = CONTAINER_OF(host, struct survey, window_host);
+	const struct fabric *fabric = survey->fabric;
+	uint32_t port = request->route;
 
-	survey->suspicions++;
+	if (request->route == ROUTE_LOCAL)
+		return;
 	if (request->route == ROUTE_TO_AGENT)
-		paths_suspect(survey, paths_last_hop(survey, request->target));
-	else if (request->route == ROUTE_THROUGH_PORT)
-		paths_suspect(survey, request->target);
+		port = paths_last_hop(survey, request->target);
+	paths_suspect(survey, port);
+
+	if (request->target_kind == TARGET_SWITCH && fabric_is_switch_port(fabric, request->target))
+		suspect_switch(survey, fabric_switch_of(fabric, request->target));
 }
 
 static uint64_t m_key(struct window_host *host, const struct smp_request *request,
@@ -111,13 +181,10 @@ static uint64_t m_key(struct window_host *host, const struct smp_request *reques
 	const struct fabric *fabric = survey->fabric;
 	uint32_t agent = request->route == ROUTE_LOCAL ? fabric->own_port : request->target;
 
-	if (request->route == ROUTE_THROUGH_PORT) {
-		agent = fabric->ports[request->target].peer;
-		if (agent != NO_INDEX)
-			agent = fabric_end_port_of(fabric, agent);
-	}
+	if (request->target_kind == TARGET_UNKNOWN)
+		agent = NO_INDEX;
 	/* A ping has one try, so each takes the next key. */
-	if (request->handler->once && request->handler->background)
+	if (request->handler->once && request->handler->queue == QUEUE_BACKGROUND)
 		failures = survey_now(survey) / SECONDS(1) % 61;
 	return survey_m_key(survey, agent, failures);
 }
@@ -129,7 +196,7 @@ static void m_key_worked(struct window_host *host, uint64_t key)
 
 void paths_attach(struct survey *survey)
 {
-	survey->window_host = (struct window_host){ route, m_key, m_key_worked, suspect };
+	survey->window_host = (struct window_host){ route, is_cut, suspect, m_key, m_key_worked };
 }
 
 void paths_shun(struct survey *survey, uint32_t end_port)
@@ -139,7 +206,7 @@ void paths_shun(struct survey *survey, uint32_t end_port)
 	if (via == NO_INDEX || !fabric_is_switch_port(survey->fabric, end_port) ||
 	    survey->fabric->ports[via].peer == NO_INDEX)
 		return;
-	survey->ports[survey->fabric->ports[via].peer].shunned = true;
+	survey->ports[survey->fabric->ports[via].peer].reads.shunned = true;
 	survey->paths_stale = true;
 }
 
@@ -166,7 +233,7 @@ static void expand(struct search *search, uint32_t sw)
 {
 	const struct survey *survey = search->survey;
 	const struct node *node = fabric_switch_node(survey->fabric, sw);
-	bool silent = survey->ports[node->first_port].doubtful;
+	bool silent = survey->ports[node->first_port].health.doubtful;
 
 	for (unsigned number = 1; number <= node->port_count; number++) {
 		uint32_t port = node->first_port + number, peer = survey->fabric->ports[port].peer;
@@ -174,7 +241,8 @@ static void expand(struct search *search, uint32_t sw)
 		if (!fabric_is_switch_port(survey->fabric, peer) ||
 		    search->reached[fabric_switch_of(survey->fabric, peer)])
 			continue;
-		if (silent || survey->ports[peer].shunned || survey->fabric->ports[port].sidelined)
+		if (silent || survey->ports[peer].reads.shunned ||
+		    survey->fabric->ports[port].sidelined)
 			index_list_add(&search->doubtful_ports, port);
 		else
 			arrive(search, port);
@@ -208,6 +276,9 @@ void paths_mend(struct survey *survey)
 {
 	const struct fabric *fabric = survey->fabric;
 
+	for (uint32_t sw = 0; survey->has_lost_trunk && sw < fabric->switch_count; sw++)
+		suspect_switch(survey, sw);
+	survey->has_lost_trunk = false;
 	if (!survey->paths_stale)
 		return;
 

@@ -18,6 +18,8 @@ uint32_t paths_last_hop(const struct survey *survey, uint32_t end_port);
 void paths_shun(struct survey *survey, uint32_t end_port);
 /* Marks every switch on the way to `port`, and our own port, so that a dead link is found. */
 void paths_suspect(struct survey *survey, uint32_t port);
+/* A dead switch sends no trap, but its neighbours have seen it go. Has them all read at once. */
+void paths_ask_neighbours(struct survey *survey, uint32_t sw);
 /* Has every link on the way to `port` identified again, since one may have moved. */
 void paths_doubt(struct survey *survey, uint32_t port);
 /* If routes are stale: finds new ones, and drops the switches that none leads to. */

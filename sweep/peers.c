@@ -61,7 +61,8 @@ static void note_loss(struct peers *peers, struct peer *peer, const char *eviden
 		return;
 	peer->heard = false;
 	/* It may have written until just now, behind a discovery that is under way. */
-	peers->survey->overtaken |= peer->info.state == SM_MASTER && !peers->survey->may_write;
+	if (peer->info.state == SM_MASTER && !peers->survey->is_master)
+		survey_request(peers->survey, REASON_OVERTAKEN);
 	log_info("the manager on %s is gone: %s", port_label(fabric, peer->info.port).text,
 		 evidence);
 	if (peer->info.state == SM_MASTER)
@@ -99,7 +100,7 @@ static void add(struct peers *peers, uint32_t port)
 
 	peers->list[peers->count++] = (struct peer){
 		.info = { .guid = end->guid, .port = port, .state = SM_MASTER },
-		.heard = !survey->may_write && named &&
+		.heard = !survey->is_master && named &&
 			 config_allows_manager(survey->config, end->guid),
 		.heard_us = survey_now(survey),
 	};
@@ -192,7 +193,7 @@ static void look(struct peers *peers, const struct smp_handler *handler, uint32_
 static void on_port_seen(const struct smp_request *request, const struct smp_result *result)
 {
 	static const struct smp_handler link = { .done = on_link_seen,
-						 .background = true,
+						 .queue = QUEUE_BACKGROUND,
 						 .once = true };
 	struct peers *peers = request->owner;
 	struct peer *peer = peers_find(peers, request->subject);
@@ -212,7 +213,7 @@ static void on_port_seen(const struct smp_request *request, const struct smp_res
 static void look_closer(struct peers *peers, struct peer *peer)
 {
 	static const struct smp_handler port = { .done = on_port_seen,
-						 .background = true,
+						 .queue = QUEUE_BACKGROUND,
 						 .once = true };
 
 	if (!peer->looking)
@@ -254,12 +255,13 @@ static void on_caller_seen(const struct smp_request *request, const struct smp_r
 
 void peers_notice_caller(struct peers *peers, const uint8_t *mad)
 {
-	static const struct smp_handler port = { .done = on_caller_seen, .background = true };
+	static const struct smp_handler port = { .done = on_caller_seen,
+						 .queue = QUEUE_BACKGROUND };
 	const struct fabric *fabric = peers->survey->fabric;
 	uint64_t now_us = survey_now(peers->survey);
 
 	if (mad[MAD_CLASS] != UMAD_CLASS_SUBN_DIRECTED_ROUTE ||
-	    !(peers->count || peers->survey->may_write) || now_us < peers->next_check_us)
+	    !(peers->count || peers->survey->is_master) || now_us < peers->next_check_us)
 		return;
 
 	uint32_t caller = caller_of(fabric, mad);
@@ -310,6 +312,9 @@ static void on_polled(const struct smp_request *request, const struct smp_result
 		peer->heard_us = survey_now(peers->survey);
 		peer->info = sm_info_decode(result->data, request->subject);
 		peer->blind_looks = 0;
+		if (peer->info.state == SM_DISCOVERING)
+			peer->next_poll_us =
+				MIN(peer->next_poll_us, peer->heard_us + WATCHFUL_INTERVAL_US);
 	} else if (result->outcome == SMP_REJECTED) {
 		/* It stays listed: a manager's kernel also refuses while it is starting. */
 		note_loss(peers, peer, "its kernel refuses for it");
@@ -323,7 +328,7 @@ static void on_polled(const struct smp_request *request, const struct smp_result
 
 uint64_t peers_run(struct peers *peers, bool watchful)
 {
-	static const struct smp_handler poll = { .done = on_polled, .background = true };
+	static const struct smp_handler poll = { .done = on_polled, .queue = QUEUE_BACKGROUND };
 	uint64_t now_us = survey_now(peers->survey), deadline = NO_DEADLINE;
 
 	for (struct peer *peer = peers->list; peer < peers->list + peers->count; peer++) {

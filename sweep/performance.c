@@ -260,7 +260,7 @@ uint64_t performance_run(struct performance *performance, const struct view *vie
 	if (!performance->is_on_duty)
 		performance->began_us = now_us;
 	performance->is_on_duty = is_on_duty;
-	if (!is_on_duty || strcmp(status->phase, "idle") != 0)
+	if (!is_on_duty || status->is_repairing)
 		return NO_DEADLINE;
 	if (!performance->is_in_round && now_us < performance->began_us + performance->interval_us)
 		return performance->began_us + performance->interval_us;

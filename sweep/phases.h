@@ -1,4 +1,4 @@
-/* The sweep's state machine: discover, elect, plan, program. */
+/* The way to being master: discover, elect, vet. Once it is, the rounds take over. */
 #pragma once
 
 #include "sweep/machine.h"
@@ -7,6 +7,9 @@
 void phases_advance(struct sweep *sweep);
 /* Drops what is under way. The other managers are heard before anything more is written. */
 void phases_interrupt(struct sweep *sweep);
+/* For struct election. */
+void phases_obey(struct election *election, enum sm_event event);
+bool phases_are_idle(const struct sweep *sweep);
 const char *phases_name(const struct sweep *sweep);
-/* Logs a long sweep now and then. Returns when to call it again. */
-uint64_t phases_log_progress(struct sweep *sweep);
+/* Logs a long sweep now and then. */
+void phases_log_progress(struct sweep *sweep);

@@ -19,7 +19,7 @@ struct key_table {
 	bool busy : 1;
 	bool odd : 1; /* When last read, it held more or less than the full default key. */
 	bool is_unshown : 1; /* It has been read, and context->keys_read() has yet to judge it. */
-	bool is_awaited : 1;
+
 	bool overfull : 1, reported : 1;
 };
 
@@ -48,7 +48,7 @@ void pkeys_set_policy(struct pkeys *pkeys, struct policy *policy)
 	pkeys->policy = policy;
 	survey->enforcing = policy->is_defined;
 	for (uint32_t port = 0; port < survey->fabric->port_count; port++)
-		survey->ports[port].keyed = survey->ports[port].trusted = false;
+		survey->ports[port].writes.keyed = survey->ports[port].writes.trusted = false;
 	outdate_keyring(pkeys);
 }
 
@@ -70,7 +70,7 @@ static uint8_t amnesias_of(const struct pkeys *pkeys, uint32_t port)
 
 static bool is_known(const struct pkeys *pkeys, uint32_t port)
 {
-	return pkeys->survey->ports[port].keys_known &&
+	return pkeys->survey->ports[port].writes.keys_known &&
 	       pkeys->tables[port].amnesias == amnesias_of(pkeys, port);
 }
 
@@ -165,7 +165,6 @@ static void lay_out(const struct pkeys *pkeys, uint32_t port, uint16_t wanted[MA
 /* SMPs. A port has one under way at a time. */
 
 static void advance(struct pkeys *pkeys, uint32_t port);
-static void write_due(struct pkeys *pkeys);
 
 static uint32_t block_of(const struct smp_request *request)
 {
@@ -180,7 +179,7 @@ static void send_block(struct pkeys *pkeys, const struct smp_handler *handler, u
 
 	pkeys->tables[port].busy = true;
 
-	pkeys->reading += handler->background;
+	pkeys->reading += handler->queue == QUEUE_BACKGROUND;
 	survey_send(pkeys->survey, handler, pkeys, port, UMAD_SM_ATTR_PKEY_TABLE,
 		    number << 16 | block);
 }
@@ -192,12 +191,12 @@ static bool conclude(const struct smp_request *request, const struct smp_result 
 	struct survey *survey = pkeys->survey;
 
 	pkeys->tables[request->subject].busy = false;
-	pkeys->reading -= request->handler->background;
+	pkeys->reading -= request->handler->queue == QUEUE_BACKGROUND;
 	if (result->data)
-		return fabric_is_live_end_port(survey->fabric, request->target);
-	survey->ports[request->subject].keys_known = false;
-	if (!request->handler->background)
-		survey_write_failed(survey, request->subject, result);
+		return survey_is_ready(survey, request->subject);
+	survey->ports[request->subject].writes.keys_known = false;
+	if (request->handler->queue != QUEUE_BACKGROUND)
+		survey_write_failed(survey, request->subject, FAILED_KEYS, result);
 	return false;
 }
 
@@ -209,7 +208,7 @@ static bool is_plain(const struct key_table *table)
 	return key_at(table, 0) == FULL_DEFAULT_PKEY;
 }
 
-static void take_read(const struct smp_request *request, const struct smp_result *result)
+static void on_read(const struct smp_request *request, const struct smp_result *result)
 {
 	struct pkeys *pkeys = request->owner;
 	uint32_t port = request->subject, next = block_of(request) + 1;
@@ -224,28 +223,15 @@ static void take_read(const struct smp_request *request, const struct smp_result
 		send_block(pkeys, request->handler, port, next);
 		return;
 	}
-	pkeys->survey->ports[port].keys_known = true;
+	pkeys->survey->ports[port].writes.keys_known = true;
 	table->amnesias = amnesias_of(pkeys, port);
 	if (port == request->target && (pkeys->survey->enforcing || pkeys->policy->is_on_trial ||
 					table->odd || !is_plain(table)))
 		outdate_keyring(pkeys);
 	table->odd = !is_plain(table);
 	table->is_unshown = is_host(pkeys->survey->fabric, port);
-	if (!request->handler->background)
+	if (request->handler->queue != QUEUE_BACKGROUND)
 		advance(pkeys, port);
-}
-
-static void on_read(const struct smp_request *request, const struct smp_result *result)
-{
-	struct pkeys *pkeys = request->owner;
-	uint32_t port = request->subject;
-
-	take_read(request, result);
-	if (!pkeys->tables[port].is_awaited || pkeys->tables[port].busy)
-		return;
-	pkeys->tables[port].is_awaited = false;
-	if (!--pkeys->awaited && pkeys->survey->may_write)
-		write_due(pkeys);
 }
 
 static void fill_block(const struct smp_request *request, uint8_t *data)
@@ -277,7 +263,8 @@ static bool may_write(const struct pkeys *pkeys, uint32_t owner)
 	const struct fabric *fabric = pkeys->survey->fabric;
 
 	if (!pkeys->is_held)
-		return !pkeys->tables[owner].is_unshown;
+		return !pkeys->tables[owner].is_unshown &&
+		       (is_known(pkeys, owner) || !pkeys->tables[owner].busy);
 	return owner == fabric->own_port || (fabric->ports[owner].capabilities & CAP_IS_SM &&
 					     fabric->ports[owner].state != PORT_ACTIVE);
 }
@@ -285,13 +272,13 @@ static bool may_write(const struct pkeys *pkeys, uint32_t owner)
 /* Reads the table if need be, and then writes its first block that differs. */
 static void advance(struct pkeys *pkeys, uint32_t port)
 {
-	static const struct smp_handler read = { .done = on_read };
-	static const struct smp_handler write = { fill_block, .done = on_written };
+	static const struct smp_handler read = { .done = on_read, .queue = QUEUE_PORTS };
+	static const struct smp_handler write = { fill_block, on_written, .queue = QUEUE_PORTS };
 	struct port_record *record = &pkeys->survey->ports[port];
 	struct key_table *table = &pkeys->tables[port];
 	uint16_t wanted[MAX_KEYS];
 
-	if (!survey_can_write(pkeys->survey, port) || !pkeys->survey->enforcing)
+	if (!survey_is_ready(pkeys->survey, port) || !pkeys->survey->enforcing)
 		return;
 	if (capacity_of(pkeys, port) && !is_known(pkeys, port)) {
 		if (!is_host(pkeys->survey->fabric, port))
@@ -302,7 +289,7 @@ static void advance(struct pkeys *pkeys, uint32_t port)
 	uint32_t owner = owner_of(pkeys->survey->fabric, port);
 	bool is_idle = pkeys->survey->fabric->ports[port].state != PORT_ACTIVE;
 
-	if (owner == NO_INDEX || pkeys->awaited || (is_idle && !may_write(pkeys, owner)))
+	if (owner == NO_INDEX || (is_idle && !may_write(pkeys, owner)))
 		return;
 	lay_out(pkeys, port, wanted);
 	for (uint32_t i = 0; i < capacity_of(pkeys, port); i++) {
@@ -314,18 +301,19 @@ static void advance(struct pkeys *pkeys, uint32_t port)
 			return;
 		}
 	}
-	record->keyed = true;
+	record->writes.keyed = true;
 	if (!fabric_is_end_port(pkeys->survey->fabric, port) &&
-	    !(record->trusted && record->settled))
-		record->checked = record->settled = false; /* Now its enforcement bits are due. */
+	    !(record->writes.trusted && record->writes.settled))
+		record->writes.checked = record->writes.settled =
+			false; /* Now its enforcement bits are due. */
 }
 
 static bool is_due(const struct pkeys *pkeys, uint32_t port)
 {
 	const struct survey *survey = pkeys->survey;
 
-	return survey->enforcing && !survey->ports[port].keyed && survey->ports[port].known &&
-	       owner_of(survey->fabric, port) != NO_INDEX;
+	return survey->enforcing && !survey->ports[port].writes.keyed &&
+	       survey->ports[port].writes.admitted && owner_of(survey->fabric, port) != NO_INDEX;
 }
 
 static void cover(struct pkeys *pkeys)
@@ -337,7 +325,7 @@ static void read_if_unknown(struct pkeys *pkeys, uint32_t port, const struct smp
 {
 	if (!is_known(pkeys, port) && !pkeys->tables[port].busy &&
 	    pkeys->survey->ports[port].known && capacity_of(pkeys, port) &&
-	    survey_can_write(pkeys->survey, port))
+	    survey_can_write(pkeys->survey, port, FAILED_KEYS))
 		send_block(pkeys, read, port, 0);
 }
 
@@ -364,46 +352,40 @@ static void show_tables(struct pkeys *pkeys)
 	pkeys->is_held = !policy;
 }
 
-static void write_due(struct pkeys *pkeys)
+void pkeys_write(struct pkeys *pkeys)
 {
 	struct survey *survey = pkeys->survey;
 
 	cover(pkeys);
-	if (pkeys->awaited)
-		return;
+
 	show_tables(pkeys);
 	for (uint32_t port = 0; survey->enforcing && port < survey->fabric->port_count; port++) {
-		if (survey->ports[port].keyed && capacity_of(pkeys, port) && !is_known(pkeys, port))
-			survey->ports[port].keyed = false;
-		if (is_due(pkeys, port) && !pkeys->tables[port].busy)
+		if (survey->ports[port].writes.keyed && capacity_of(pkeys, port) &&
+		    !is_known(pkeys, port))
+			survey->ports[port].writes.keyed = false;
+		if (is_due(pkeys, port) && !pkeys->tables[port].busy &&
+		    survey_can_write(survey, port, FAILED_KEYS))
 			advance(pkeys, port);
 	}
 }
 
-void pkeys_write(struct pkeys *pkeys)
+void pkeys_read(struct pkeys *pkeys)
 {
-	static const struct smp_handler read = { .done = on_read };
+	static const struct smp_handler read = { .done = on_read, .queue = QUEUE_PORTS };
 	struct survey *survey = pkeys->survey;
 
 	cover(pkeys);
 	/* Also on trial, since the SA would refuse a tenant whose keys are unread. */
-	for (uint32_t port = 0;
-	     (survey->enforcing || pkeys->policy->is_on_trial) && port < survey->fabric->port_count;
-	     port++) {
-		struct key_table *table = &pkeys->tables[port];
-
-		if (!is_host(survey->fabric, port) || table->busy)
-			continue;
-		read_if_unknown(pkeys, port, &read);
-		table->is_awaited = table->busy;
-		pkeys->awaited += table->busy;
-	}
-	write_due(pkeys);
+	if (!survey->enforcing && !pkeys->policy->is_on_trial)
+		return;
+	for (uint32_t port = 0; port < survey->fabric->port_count; port++)
+		if (is_host(survey->fabric, port))
+			read_if_unknown(pkeys, port, &read);
 }
 
 void pkeys_read_idly(struct pkeys *pkeys, uint32_t port)
 {
-	static const struct smp_handler read = { .done = on_read, .background = true };
+	static const struct smp_handler read = { .done = on_read, .queue = QUEUE_BACKGROUND };
 
 	cover(pkeys);
 	if (!is_due(pkeys, port))
@@ -496,7 +478,7 @@ static bool is_filtered(const struct pkeys *pkeys, uint32_t port)
 	uint32_t peer = survey->fabric->ports[port].peer;
 
 	return fabric_is_switch_port(survey->fabric, peer) && capacity_of(pkeys, peer) &&
-	       survey->ports[peer].keyed && survey->ports[peer].checked;
+	       survey->ports[peer].writes.keyed && survey->ports[peer].writes.checked;
 }
 
 void pkeys_contain(struct pkeys *pkeys)
@@ -513,7 +495,8 @@ void pkeys_contain(struct pkeys *pkeys)
 		    port == survey->fabric->own_port || is_filtered(pkeys, port))
 			continue;
 		keys_in_force(pkeys, port, keys, &has_more);
-		if (has_more && !survey->ports[fabric_end_port_of(survey->fabric, end->peer)].mute)
+		if (has_more &&
+		    !survey->ports[fabric_end_port_of(survey->fabric, end->peer)].health.mute)
 			ports_restart_link(survey, end->peer);
 	}
 }
@@ -538,7 +521,7 @@ static void raise_problem(struct pkeys *pkeys, uint32_t port, bool unwritten)
 			port_label(fabric, owner_of(fabric, port)).text);
 }
 
-uint32_t pkeys_unfinished(struct pkeys *pkeys, bool report)
+uint32_t pkeys_unfinished(struct pkeys *pkeys)
 {
 	const struct survey *survey = pkeys->survey;
 	uint32_t count = 0;
@@ -547,11 +530,12 @@ uint32_t pkeys_unfinished(struct pkeys *pkeys, bool report)
 	for (uint32_t port = 0; port < survey->fabric->port_count; port++) {
 		struct key_table *table = &pkeys->tables[port];
 		bool due = is_due(pkeys, port);
-		bool mute = due && survey->ports[fabric_end_port_of(survey->fabric, port)].mute;
+		bool mute =
+			due && survey->ports[fabric_end_port_of(survey->fabric, port)].health.mute;
 
 		count += due && !(mute && table->reported);
-		if (due ? report || mute
-			: table->overfull && survey->ports[port].keyed &&
+		if (due ? mute || survey_keeps_failing(survey, port, FAILED_KEYS)
+			: table->overfull && survey->ports[port].writes.keyed &&
 				    capacity_of(pkeys, port) &&
 				    owner_of(survey->fabric, port) != NO_INDEX) {
 			raise_problem(pkeys, port, due);

@@ -20,19 +20,20 @@ struct pkeys {
 	struct keyring *keyring; /* NULL if it must be made anew. */
 	bool news; /* The keys in force differ from the last keyring's. */
 	unsigned reading; /* Tables that are being read in the background. */
-	unsigned awaited; /* Hosts' tables that are being read, for context->keys_read(). */
-	bool is_held; /* That has held the writes back. */
+	bool is_held; /* context->keys_read() has held the writes back. */
 };
 
 void pkeys_release(struct pkeys *pkeys);
 /* Takes a reference. */
 void pkeys_set_policy(struct pkeys *pkeys, struct policy *policy);
-/* Queues what the policy calls for; the window's pending count says when that is done. */
+/* Queues reads of the hosts' tables that are not known. */
+void pkeys_read(struct pkeys *pkeys);
+/* Shows what was read to context->keys_read(), and queues what the policy then calls for. */
 void pkeys_write(struct pkeys *pkeys);
 /* Takes down a link on which a key that was taken away can be neither removed nor filtered. */
 void pkeys_contain(struct pkeys *pkeys);
-/* How many ports still need a write. With `report`, they become problems. */
-uint32_t pkeys_unfinished(struct pkeys *pkeys, bool report);
+/* How many ports still need a write. Raises and ends their problems. */
+uint32_t pkeys_unfinished(struct pkeys *pkeys);
 /* Starts to read this port's table in the background, unless it is known. */
 void pkeys_read_idly(struct pkeys *pkeys, uint32_t port);
 

@@ -6,8 +6,16 @@
 #include "routing/lids.h"
 #include "routing/stepping.h"
 #include "routing/verify.h"
+#include "sweep/admission.h"
 #include "sweep/links_sideline.h"
 #include "util/alloc.h"
+
+enum step_result { STEP_DONE, STEP_AGAIN, STEP_OUTDATED };
+
+struct planner_step {
+	const char *name;
+	enum step_result (*run)(struct planner *planner);
+};
 
 static void drop_proof(struct planner *planner)
 {
@@ -15,36 +23,58 @@ static void drop_proof(struct planner *planner)
 	planner->proof = NULL;
 }
 
+void planner_release_offer(struct planner_offer *offer)
+{
+	plan_put(offer->plan);
+	transition_release(&offer->transition);
+	free(offer->drains.list);
+	*offer = (struct planner_offer){ 0 };
+}
+
 void planner_release(struct planner *planner)
 {
 	drop_proof(planner);
 	tally_destroy(planner->tally);
 	view_put(planner->planned);
-	view_put(planner->readback);
 	transition_release(&planner->transition);
+	planner_release_offer(&planner->offer);
+	fabric_destroy(planner->fabric);
+	free(planner->drains.list);
 }
 
-static void offload(struct planner *planner, struct sm_job job)
+static void offload(struct planner *planner, void (*work)(struct sm_job *),
+		    void (*done)(struct sm_job *), size_t headroom)
 {
 	planner->busy = true;
-	planner->job = job;
+	planner->job = (struct sm_job){ work, done, .headroom = headroom };
 	planner->survey->io->offload(planner->survey->io, &planner->job);
 }
 
 /* Numbering */
 
 /* A port whose LID, or whose manager's LID, has changed must be written again. */
-static void number(struct planner *planner)
+static void take_lids(struct survey *survey, const struct fabric *numbered)
+{
+	struct fabric *fabric = survey->fabric;
+	bool own_changed =
+		fabric->ports[fabric->own_port].lid != numbered->ports[fabric->own_port].lid;
+
+	for (uint32_t index = 0; index < fabric->port_count; index++) {
+		struct port *port = &fabric->ports[index];
+
+		port->lid = numbered->ports[index].lid;
+		port->lmc = numbered->ports[index].lmc;
+		if (own_changed || port->lid != port->found_lid)
+			survey->ports[index].writes.checked = false;
+	}
+}
+
+static void number(struct planner *planner, struct fabric *fabric)
 {
 	struct survey *survey = planner->survey;
-	struct fabric *fabric = survey->fabric;
-	uint32_t own_lid = fabric->ports[fabric->own_port].lid;
 	uint32_t unnumbered = lids_assign(fabric, planner->book, survey->config->lmc);
 
-	for (uint32_t port = 0; port < fabric->port_count; port++)
-		if (fabric->ports[port].lid != fabric->ports[port].found_lid ||
-		    own_lid != fabric->ports[fabric->own_port].lid)
-			survey->ports[port].checked = false;
+	take_lids(survey, fabric);
 	if (unnumbered)
 		problems_raise(
 			survey->problems, "lid-space", NO_INDEX,
@@ -66,64 +96,132 @@ static uint32_t lid_count_of(const struct fabric *fabric)
 }
 
 /* Transit traffic moves off what is drained, and off a switch whose table we cannot change. */
-static void mark_avoided(struct planner *planner)
+static bool mark_avoided(struct planner *planner)
 {
 	struct survey *survey = planner->survey;
+	bool changed = false;
 
 	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++) {
 		struct fabric_switch *model = &survey->fabric->switches[sw];
-		bool sick =
-			survey->switches[sw].known &&
-			(survey->ports[fabric_switch_node(survey->fabric, sw)->first_port].mute ||
-			 held_is_failing(planner->held, sw));
+		bool sick = survey_is_admitted(survey, sw) &&
+			    (survey->ports[survey_port0(survey, sw)].health.mute ||
+			     held_is_failing(&planner->program->held, sw));
 
-		survey->changed |= sick != model->frozen;
+		changed |= sick != model->frozen;
 		model->frozen = sick;
 	}
-	survey->changed |= drains_mark(planner->drains, survey->fabric);
+	/* With no routes of ours to move, there is nothing to work out in the background. */
+	if (planner->adopting || !planner->planned || planner->failed)
+		drains_copy(&planner->drains, planner->wanted_drains);
+	return drains_mark(&planner->drains, survey->fabric) || changed;
 }
 
-static bool needs_routing(const struct planner *planner)
+/* QoS has the first claim on a link's VLs: the engine sees as many as each class can have. */
+static void share_vls(struct planner *planner, struct fabric *fabric)
 {
-	return planner->survey->changed || planner->failed || planner->afresh || !planner->planned;
+	unsigned classes = qos_class_count(&planner->survey->config->qos);
+
+	for (uint32_t port = 0; classes > 1 && port < fabric->port_count; port++)
+		if (fabric_is_trunk(fabric, port))
+			fabric->ports[port].data_vls =
+				MAX(fabric->ports[port].data_vls / classes, 1);
+	lanes_limit_links(&planner->program->lanes, fabric);
+}
+
+/* The round keeps to this copy of the fabric, whatever discovery finds from now on. */
+static void take_fabric(struct planner *planner)
+{
+	struct survey *survey = planner->survey;
+	bool changed = mark_avoided(planner);
+
+	changed |= survey_take_request(survey, REASON_ROUTE);
+	if (!changed && !planner->failed && !planner->afresh && planner->planned &&
+	    !planner->offer.plan)
+		return;
+	/* Adopted tables have no routes there, and get some only for a link that they see return.
+	 */
+	if (planner->adopting)
+		links_sideline_idle(survey);
+	links_keep_connected(survey);
+	planner->fabric = admission_snapshot(survey, &(struct fabric_room){ 0 });
+	number(planner, planner->fabric);
+	share_vls(planner, planner->fabric);
+}
+
+/* Reading */
+
+static const struct fabric *fabric_of(const struct planner *planner)
+{
+	return planner->fabric ?: planner->planned->fabric;
+}
+
+static enum step_result read_tables(struct planner *planner)
+{
+	held_read(&planner->program->held, lid_count_of(fabric_of(planner)));
+	if (planner->adopting)
+		mft_read(&planner->program->mft);
+	return STEP_DONE;
+}
+
+static enum step_result read_more_multicast(struct planner *planner)
+{
+	if (planner->adopting && mft_go_further(&planner->program->mft))
+		return STEP_AGAIN;
+	if (planner->adopting)
+		mft_bequeath(&planner->program->mft);
+	return STEP_DONE;
+}
+
+static enum step_result read_lanes(struct planner *planner)
+{
+	lanes_start(&planner->program->lanes, planner->planned->plan, LANES_READ);
+	return STEP_DONE;
 }
 
 /* Routing */
+
+struct route_request planner_request(const struct planner *planner, struct fabric *fabric)
+{
+	const struct config *config = planner->survey->config;
+
+	/* A reload may free the configuration while the job runs. */
+	return (struct route_request){
+		.fabric = fabric,
+		.engine = xstrdup(config->routing),
+		.routing_file = xstrdup(config->routing_file),
+		.chosen = xstrdup(planner->chosen_engine ?: ""),
+		.previous = planner->planned ? planner->planned->plan : NULL,
+		.reviewed = planner->reviewed,
+	};
+}
+
+void planner_release_request(struct route_request *request)
+{
+	free((char *)request->engine);
+	free((char *)request->routing_file);
+	free((char *)request->chosen);
+}
 
 static void route(struct sm_job *job)
 {
 	struct planner *planner = CONTAINER_OF(job, struct planner, job);
 	struct plan *plan = router_plan(&planner->request, &planner->error);
 
-	if (plan && plan->review_is_due && !plan->adopted) {
-		struct route_request request = planner->request;
-		struct channels *proof = planner->proof;
-		struct route_review review;
-
-		request.previous = plan;
-
-		struct plan *fresh = router_review(&request, &review, &planner->error);
-
-		if (fresh) {
-			channels_destroy(proof);
-			plan_put(plan);
-			plan = fresh;
-		}
-	}
 	planner->result = view_create((struct fabric *)planner->request.fabric, plan);
 	plan_put(plan);
 }
 
-/* Whether what was safe beside one plan is safe beside the other. */
-static bool routes_alike(const struct plan *a, const struct plan *b)
+static void take_result(struct planner *planner)
 {
-	if (a->switch_count != b->switch_count || a->tree_count != b->tree_count ||
-	    memcmp(a->lft, b->lft, a->switch_count * sizeof(*a->lft)) != 0)
-		return false;
-	for (uint32_t i = 0; i < a->tree_count; i++)
-		if (memcmp(a->trees[i].toward_root, b->trees[i].toward_root, a->switch_count) != 0)
-			return false;
-	return true;
+	if (!planner->planned ||
+	    !plan_routes_alike(planner->planned->plan, planner->result->plan)) {
+		planner->moved_us = survey_now(planner->survey);
+		if (!planner->adopting)
+			heritage_drop_trees(&planner->program->heritage);
+	}
+	view_put(planner->planned);
+	planner->planned = planner->result;
+	planner->reviewed = false;
 }
 
 static void take_routes(struct sm_job *job)
@@ -134,46 +232,28 @@ static void take_routes(struct sm_job *job)
 	planner->busy = false;
 	planner->failed = !planner->result->plan;
 	plan_put((struct plan *)planner->request.held);
-	free(planner->engine);
-	free(planner->routing_file);
-	free(planner->chosen);
+	planner_release_request(&planner->request);
 	if (planner->failed) {
 		problems_raise(problems, "routing-failed", 0,
 			       "no safe routes were found, so the switches keep what they have: %s",
 			       planner->error.text);
 		view_put(planner->result);
-		planner->next = PLAN_DONE;
+		planner->next = NULL;
 		return;
 	}
 	problems_clear(problems, "routing-failed", 0);
-	if (!planner->adopting && planner->planned &&
-	    !routes_alike(planner->planned->plan, planner->result->plan))
-		heritage_drop_trees(planner->heritage);
-	view_put(planner->planned);
-	planner->planned = planner->result;
-}
-
-/* QoS has the first claim on a link's VLs: the engine sees as many as each class can have. */
-static struct fabric *copy_for_engine(const struct survey *survey)
-{
-	struct fabric *fabric = fabric_copy(survey->fabric);
-	unsigned classes = qos_class_count(&survey->config->qos);
-
-	for (uint32_t port = 0; classes > 1 && port < fabric->port_count; port++)
-		if (fabric_is_trunk(fabric, port))
-			fabric->ports[port].data_vls =
-				MAX(fabric->ports[port].data_vls / classes, 1);
-	return fabric;
+	take_result(planner);
 }
 
 static struct plan *tables_to_adopt(const struct planner *planner)
 {
-	uint32_t lid_count = roundup(lid_count_of(planner->survey->fabric), LFT_BLOCK_SIZE);
-	struct plan *held = held_snapshot(planner->held, lid_count, true);
+	const struct program *program = planner->program;
+	struct plan *held = held_snapshot(&program->held,
+					  roundup(lid_count_of(planner->fabric), LFT_BLOCK_SIZE));
 
-	if (planner->planned && planner->adoption == ADOPTION_WITH_LANES)
-		lanes_snapshot(planner->lanes, planner->planned->plan, held);
-	heritage_show_trees(planner->heritage, held);
+	if (planner->adoption == ADOPTION_WITH_LANES)
+		lanes_snapshot(&program->lanes, planner->planned->plan, held);
+	heritage_show_trees(&program->heritage, planner->fabric, held);
 	return held;
 }
 
@@ -184,178 +264,239 @@ static size_t repair_bytes(const struct fabric *fabric)
 	       3 * sizeof(struct port) * fabric->port_count;
 }
 
-/* The job gets copies, since a reload may free the configuration while it runs. */
 static void start_routing(struct planner *planner)
 {
-	struct survey *survey = planner->survey;
-
 	drop_proof(planner);
 	if (planner->adoption == ADOPTION_NONE && planner->adopting && !planner->afresh)
 		planner->adoption = ADOPTION_OF_TABLES;
-	planner->request = (struct route_request){
-		.fabric = copy_for_engine(survey),
-		.engine = planner->engine = xstrdup(survey->config->routing),
-		.routing_file = planner->routing_file = xstrdup(survey->config->routing_file),
-		.chosen = planner->chosen = xstrdup(planner->chosen_engine ?: ""),
-		.previous = planner->planned ? planner->planned->plan : NULL,
-		.held = planner->adopting ? tables_to_adopt(planner) : NULL,
-		.afresh = planner->afresh,
-		.reviewed = true,
-		.proof = &planner->proof,
-		.tally = planner->tally = planner->tally ?: tally_create(),
-	};
-	survey->changed = planner->afresh = false;
-	offload(planner,
-		(struct sm_job){ route, take_routes, .headroom = repair_bytes(survey->fabric) });
+	planner->request = planner_request(planner, planner->fabric);
+	planner->request.held = planner->adopting ? tables_to_adopt(planner) : NULL;
+	planner->request.afresh = planner->afresh;
+	planner->request.proof = &planner->proof;
+	planner->request.tally = planner->tally;
+	planner->afresh = false;
+	planner->fabric = NULL;
+	offload(planner, route, take_routes, repair_bytes(planner->request.fabric));
+}
+
+/* Hosts have come and gone since the offer was worked out, so it is proven once more. */
+static void prove_offer(struct sm_job *job)
+{
+	struct planner *planner = CONTAINER_OF(job, struct planner, job);
+
+	planner->proof = verify_prove(planner->result->fabric, planner->result->plan,
+				      planner->tally, &planner->error);
+}
+
+static void take_offer(struct sm_job *job)
+{
+	struct planner *planner = CONTAINER_OF(job, struct planner, job);
+	struct survey *survey = planner->survey;
+	bool fits = planner->proof && planner->next && !survey->requested_us[REASON_REPAIR];
+
+	planner->busy = false;
+	drop_proof(planner);
+	/* The engine has yet to hear of those hosts. */
+	survey_request(survey, REASON_ROUTE);
+	if (!fits) {
+		view_put(planner->result);
+		planner_release_offer(&planner->offer);
+		planner->next = NULL;
+		planner->is_outdated = true;
+		return;
+	}
+	take_result(planner);
+	drains_copy(&planner->drains, &planner->offer.drains);
+	drains_mark(&planner->drains, survey->fabric);
+	planner->rebalances = planner->offer.rebalances;
+}
+
+static enum step_result find_routes(struct planner *planner)
+{
+	planner->tally = planner->tally ?: tally_create();
+	if (planner->offer.plan) {
+		drop_proof(planner);
+		drains_mark(&planner->offer.drains, planner->fabric);
+		planner->result = view_create(planner->fabric, planner->offer.plan);
+		planner->fabric = NULL;
+		offload(planner, prove_offer, take_offer, 0);
+	} else if (planner->fabric) {
+		start_routing(planner);
+	}
+	return STEP_DONE;
+}
+
+/* Lanes are read only for a plan that has them, and the engine had to guess them for that one. */
+static enum step_result adopt_lanes(struct planner *planner)
+{
+	const struct plan *plan = planner->planned->plan;
+	struct program *program = planner->program;
+	bool misjudged = false;
+
+	for (uint32_t sw = 0;
+	     planner->adoption == ADOPTION_OF_TABLES && plan->lanes && sw < plan->switch_count;
+	     sw++)
+		misjudged |= held_is_sure(&program->held, sw) &&
+			     !lanes_are_current(&program->lanes, plan, sw);
+	if (!misjudged)
+		return STEP_DONE;
+	planner->adoption = ADOPTION_WITH_LANES;
+	planner->fabric = fabric_copy(planner->planned->fabric);
+	start_routing(planner);
+	lanes_reconsider(&program->lanes);
+	return STEP_DONE;
 }
 
 /* Ordering */
 
-static struct plan *snapshot(const struct planner *planner, const struct plan *multicast,
-			     bool with_frozen)
+struct plan *planner_held_tables(const struct planner *planner, const struct plan *plan)
 {
-	const struct plan *plan = planner->planned->plan;
-	struct plan *held = held_snapshot(planner->held, plan->lid_count, with_frozen);
+	const struct program *program = planner->program;
+	const struct plan *multicast = mft_cover(&program->mft);
+	struct plan *held = held_snapshot(&program->held, plan->lid_count);
 
 	held->engine = plan->engine;
-	lanes_snapshot(planner->lanes, plan, held);
+	lanes_snapshot(&program->lanes, plan, held);
 	if (multicast)
 		plan_copy_trees(held, multicast);
 	return held;
 }
 
-static void keep_readback(struct planner *planner)
-{
-	struct plan *held = snapshot(planner, planner->planned->plan, true);
-
-	view_put(planner->readback);
-	planner->readback = view_create(fabric_copy(planner->planned->fabric), held);
-	planner->keep_readback = false;
-	plan_put(held);
-}
-
 static void order(struct sm_job *job)
 {
 	struct planner *planner = CONTAINER_OF(job, struct planner, job);
+	const struct view *planned = planner->planned;
 
 	/* Ordering uses a proof up, so a second try at the same plan needs another. */
 	if (!planner->proof)
-		planner->proof = verify_prove(planner->planned->fabric, planner->planned->plan,
-					      planner->tally, &planner->error);
-	if (planner->adopting)
-		heritage_examine(planner->heritage, planner->proof);
+		planner->proof = verify_prove(planned->fabric, planned->plan, planner->tally,
+					      &planner->error);
+	if (planner->found_trees)
+		heritage_examine(planner->found_trees, planner->found_tree_count, planner->proof);
 	planner->transition = transition_plan(planner->proof, planner->before);
 	drop_proof(planner);
-	/* It knows of no multicast trees but the plans' own. */
-	if (!planner->adopting && !planner->transition.repairs &&
-	    (planner->before->tree_count || !heritage_keeps_trees(planner->heritage)))
-		stepping_improve(&planner->transition, planner->planned->fabric, planner->before,
-				 planner->planned->plan, NULL);
+	if (planner->may_search && !planner->transition.repairs)
+		stepping_improve(&planner->transition, planned->fabric, planner->before,
+				 planned->plan, &job->cancelled);
 	plan_put(planner->before);
 }
 
 static void take_order(struct sm_job *job)
 {
-	CONTAINER_OF(job, struct planner, job)->busy = false;
+	struct planner *planner = CONTAINER_OF(job, struct planner, job);
+
+	planner->busy = false;
+	if (planner->found_trees)
+		heritage_keep_only(&planner->program->heritage, planner->found_trees);
+	planner->found_trees = NULL;
 }
 
 static bool needs_ordering(struct planner *planner)
 {
 	const struct plan *plan = planner->planned->plan;
-	bool needed = !held_share(planner->held, plan) ||
-		      (planner->adopting && heritage_keeps_trees(planner->heritage));
+	struct program *program = planner->program;
+	bool needed = !held_share(&program->held, plan) ||
+		      (planner->adopting && heritage_keeps_trees(&program->heritage));
 
 	for (uint32_t sw = 0; !needed && plan->lanes && sw < plan->switch_count; sw++)
-		needed = held_is_sure(planner->held, sw) &&
-			 !lanes_are_current(planner->lanes, plan, sw);
+		needed = held_is_sure(&program->held, sw) &&
+			 !lanes_are_safe(&program->lanes, plan, sw);
 	return needed;
 }
 
-static void start_ordering(struct planner *planner)
+/* An order that left out a table in use would prove nothing. */
+static enum step_result check_tables(struct planner *planner)
 {
-	if (planner->keep_readback)
-		keep_readback(planner);
+	const struct survey *survey = planner->survey;
+
+	for (uint32_t sw = 0; sw < survey->round_switch_count; sw++)
+		if (survey_is_in_service(survey, sw) &&
+		    !survey->ports[survey_port0(survey, sw)].writes.ready)
+			return STEP_OUTDATED;
+	return lanes_need_new_limits(&planner->program->lanes, planner->planned->plan)
+		       ? STEP_OUTDATED
+		       : STEP_DONE;
+}
+
+static enum step_result find_order(struct planner *planner)
+{
+	struct heritage *heritage = &planner->program->heritage;
+
+	if (planner->offer.plan) {
+		planner->transition = planner->offer.transition;
+		planner->offer.transition = (struct transition){ 0 };
+		planner_release_offer(&planner->offer);
+		return STEP_DONE;
+	}
 	if (!needs_ordering(planner)) {
 		drop_proof(planner);
-		return;
+		return STEP_DONE;
 	}
-	planner->before = snapshot(planner, mft_cover(planner->mft), true);
-	offload(planner, (struct sm_job){ order, .done = take_order });
+	planner->before = planner_held_tables(planner, planner->planned->plan);
+	planner->found_trees = planner->adopting ? heritage_copy_trees(heritage) : NULL;
+	planner->found_tree_count = heritage->count;
+	/* The search knows of no multicast trees but the plans' own. */
+	planner->may_search = !planner->adopting &&
+			      (planner->before->tree_count || !heritage_keeps_trees(heritage));
+	offload(planner, order, take_order, 0);
+	return STEP_DONE;
 }
 
 /* The run */
 
-void planner_start(struct planner *planner)
+#define READING "reading tables"
+#define ROUTING "routing"
+
+static const struct planner_step steps[] = {
+	{ READING, read_tables },  { READING, read_more_multicast }, { ROUTING, find_routes },
+	{ READING, read_lanes },   { ROUTING, adopt_lanes },	     { READING, read_lanes },
+	{ ROUTING, check_tables }, { ROUTING, find_order },
+};
+
+void planner_start(struct planner *planner, struct planner_offer *offer)
 {
 	transition_release(&planner->transition);
-	planner->next = PLAN_NUMBER;
+	planner_release_offer(&planner->offer);
+	/* Its order of writes relies on the tables as they were. */
+	if (!held_begin_round(&planner->program->held) && offer) {
+		planner->offer = *offer;
+		*offer = (struct planner_offer){ 0 };
+	}
+	planner->next = steps;
+	planner->is_outdated = false;
 	planner->adoption = ADOPTION_NONE;
-	lanes_reconsider(planner->lanes);
+	lanes_reconsider(&planner->program->lanes);
+	take_fabric(planner);
 }
 
-/* Lanes are read only for a plan that has them, and the engine had to guess them for that one. */
-static bool misjudged_lanes(struct planner *planner)
+enum planner_news planner_advance(struct planner *planner, uint64_t *deadline)
 {
-	const struct plan *plan = planner->planned->plan;
+	while (!planner->busy && !survey_turn_is_over(planner->survey) &&
+	       stragglers_end_step(&planner->program->stragglers, NO_DEADLINE, deadline)) {
+		if (!planner->next || planner->next == steps + ARRAY_SIZE(steps))
+			return planner->is_outdated ? PLANNER_OUTDATED : PLANNER_DONE;
 
-	if (planner->adoption != ADOPTION_OF_TABLES || !plan->lanes)
-		return false;
-	for (uint32_t sw = 0; sw < plan->switch_count; sw++)
-		if (held_is_sure(planner->held, sw) && !lanes_are_current(planner->lanes, plan, sw))
-			return true;
-	return false;
-}
+		enum step_result result = planner->next->run(planner);
 
-static void adopt_with_lanes(struct planner *planner)
-{
-	planner->adoption = ADOPTION_WITH_LANES;
-	planner->next = PLAN_READ_LANES;
-	start_routing(planner);
-	lanes_reconsider(planner->lanes);
-}
-
-static void take_step(struct planner *planner, enum planner_step step)
-{
-	switch (step) {
-	case PLAN_NUMBER:
-		mark_avoided(planner);
-		if (needs_routing(planner)) {
-			links_keep_connected(planner->survey);
-			number(planner);
-		}
-		held_read(planner->held, lid_count_of(planner->survey->fabric));
-		if (planner->adopting)
-			mft_read(planner->mft);
-		break;
-	case PLAN_READ_MULTICAST:
-		if (planner->adopting && mft_go_further(planner->mft))
-			planner->next--;
-		else if (planner->adopting)
-			mft_bequeath(planner->mft);
-		break;
-	case PLAN_ROUTE:
-		if (needs_routing(planner))
-			start_routing(planner);
-		break;
-	case PLAN_READ_LANES:
-		lanes_read(planner->lanes, planner->planned->plan);
-		break;
-	default:
-		if (misjudged_lanes(planner))
-			adopt_with_lanes(planner);
-		else
-			start_ordering(planner);
+		planner->next += result != STEP_AGAIN;
+		if (result == STEP_OUTDATED)
+			return PLANNER_OUTDATED;
 	}
+	return PLANNER_WAITING;
 }
 
-bool planner_advance(struct planner *planner)
+void planner_break_off(struct planner *planner)
 {
-	while (!planner->busy && !window_pending(planner->survey->window)) {
-		if (planner->next == PLAN_DONE || !planner->survey->may_write)
-			return true;
-		take_step(planner, planner->next++);
-		if (survey_turn_is_over(planner->survey))
-			break;
-	}
-	return false;
+	if (planner->fabric)
+		survey_request(planner->survey, REASON_ROUTE);
+	fabric_destroy(planner->fabric);
+	planner->fabric = NULL;
+	planner->next = NULL;
+	planner->job.cancelled = true;
+	stragglers_break_off(&planner->program->stragglers);
+}
+
+const char *planner_step_name(const struct planner *planner)
+{
+	return planner->next && planner->next > steps ? planner->next[-1].name : ROUTING;
 }

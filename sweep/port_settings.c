@@ -26,7 +26,7 @@ static void put_enforcement(const struct survey *survey, uint32_t port, bool is_
 	bool on = !is_trunk && survey_key_capacity(survey, port);
 
 	if (is_trunk ? !survey->enforcing && survey->fabric->ports[port].state == PORT_ACTIVE
-		     : !survey->enforcing || !survey->ports[port].keyed)
+		     : !survey->enforcing || !survey->ports[port].writes.keyed)
 		return;
 	field_set(info, IB_PORT_PART_EN_INB_F,
 		  on && field_get(abilities, IB_SW_PARTITION_ENF_INB_F));
@@ -104,7 +104,7 @@ static bool owes_reregister(const struct survey *survey, uint32_t port)
 	const struct port_record *record = &survey->ports[port];
 
 	return fabric->ports[port].capabilities & CAP_CLIENT_REREGISTER &&
-	       (record->needs_reregister ||
+	       (record->writes.needs_reregister ||
 		field_get(record->info, IB_PORT_SMLID_F) != fabric->ports[fabric->own_port].lid);
 }
 
@@ -112,12 +112,12 @@ bool port_settings_need_set(const struct survey *survey, uint32_t port)
 {
 	const struct port_record *record = &survey->ports[port];
 
-	if (record->checked)
+	if (record->writes.checked)
 		return false;
 	if (fabric_is_end_port(survey->fabric, port) &&
 	    (differs(survey, port, put_address) || owes_reregister(survey, port)))
 		return true;
-	return !record->settled &&
+	return !record->writes.settled &&
 	       (differs(survey, port, put_settings) || differs(survey, port, put_link));
 }
 

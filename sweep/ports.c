@@ -41,7 +41,7 @@ static bool take_reply(struct survey *survey, uint32_t port, const uint8_t *info
 	if (port_info_take(survey, port, info) && survey->fabric->ports[port].state >= before)
 		return true;
 	survey_mark_link(survey, port);
-	survey->wanted = true;
+
 	return false;
 }
 
@@ -53,30 +53,42 @@ static void on_check(const struct smp_request *request, const struct smp_result 
 
 	if (result->data && take_reply(survey, port, result->data) &&
 	    survey->fabric->ports[port].state > before) {
-		survey->ports[port].settled = true;
+		survey->ports[port].writes.settled = true;
 		return;
 	}
-	survey->ports[port].refused = true;
-	survey_write_failed(survey, port, result);
+	survey_write_failed(survey, port, FAILED_INFO, result);
+}
+
+/* The Set may have reached another node than the one that we read; see prove_writes(). */
+static void note_unproven(struct survey *survey, uint32_t port, enum port_state state)
+{
+	bool is_port0 = !survey->fabric->ports[port].number;
+
+	if (fabric_is_switch_port(survey->fabric, port) && (state == PORT_ARMED || is_port0))
+		survey->ports[port].reads.unproven = survey_switch_of(survey, port)->touched = true;
+	/* Our own cable may have moved too, and no switch need know of that. */
+	else if (port == survey->fabric->own_port && state == PORT_ARMED)
+		survey_mark(survey, port, STALE_PEER);
 }
 
 static void on_set(const struct smp_request *request, const struct smp_result *result)
 {
-	static const struct smp_handler check = { .done = on_check };
+	static const struct smp_handler check = { .done = on_check, .queue = QUEUE_PORTS };
 	struct survey *survey = request->owner;
 	uint32_t port = request->subject;
 	struct port_record *record = &survey->ports[port];
 
+	if (result->sent)
+		note_unproven(survey, port, field_get(result->sent, IB_PORT_STATE_F));
 	/* A retry of a Set that had worked is refused, so only the port's state can tell. */
 	if (result->outcome == SMP_REJECTED && field_get(result->sent, IB_PORT_STATE_F)) {
 		survey_send(survey, &check, survey, port, UMAD_SM_ATTR_PORT_INFO,
 			    request->modifier);
 	} else if (!result->data) {
-		record->refused = result->outcome != SMP_UNREACHABLE;
-		survey_write_failed(survey, port, result);
+		survey_write_failed(survey, port, FAILED_INFO, result);
 	} else if (take_reply(survey, port, result->data)) {
-		record->settled = record->checked = true;
-		record->needs_reregister = false;
+		record->writes.settled = record->writes.checked = true;
+		record->writes.needs_reregister = false;
 	}
 }
 
@@ -86,53 +98,55 @@ static void on_restart(const struct smp_request *request, const struct smp_resul
 	struct survey *survey = request->owner;
 	uint32_t port = request->subject, peer = survey->fabric->ports[port].peer;
 
-	if (peer == NO_INDEX)
+	if (peer == NO_INDEX || !result->sent)
 		return;
+	survey->ports[port].writes.restarted_link = true;
+	survey_unready(survey, port);
 	survey->fabric->ports[port].state = survey->fabric->ports[peer].state = PORT_DOWN;
 	survey_mark_link(survey, port == survey->fabric->own_port ||
 						 fabric_is_switch_port(survey->fabric, port)
 					 ? port
 					 : peer);
-	survey->wanted = true;
 }
 
 /* Steps */
 
 static void send_set(struct survey *survey, uint32_t port, const struct smp_handler *handler)
 {
-	if (fabric_is_switch_port(survey->fabric, port) &&
-	    (handler->fill == fill_armed || !survey->fabric->ports[port].number))
-		survey->ports[port].unproven = survey_switch_of(survey, port)->touched = true;
-	/* Our own cable may have moved too, and no switch need know of that. */
-	if (port == survey->fabric->own_port && handler->fill == fill_armed &&
-	    survey->fabric->ports[port].number)
-		survey_mark(survey, port, STALE_PEER);
+
 	survey_send(survey, handler, survey, port, UMAD_SM_ATTR_PORT_INFO,
 		    port_info_modifier(survey, port));
 }
 
 void ports_restart_link(struct survey *survey, uint32_t port)
 {
-	static const struct smp_handler restart = { fill_down, on_restart, .once = true };
+	static const struct smp_handler restart = { fill_down, on_restart, QUEUE_PORTS,
+						    .once = true };
 
-	send_set(survey, port, &restart);
+	struct smp_request request =
+		survey_smp(survey, &restart, survey, port, UMAD_SM_ATTR_PORT_INFO,
+			   port_info_modifier(survey, port));
+
+	request.wait = WAIT_BRIEF;
+	window_submit(survey->window, &request);
 }
 
 /* An adapter takes a new MTU or number of VLs into use only when its link starts over. */
 static bool needs_restart(const struct survey *survey, uint32_t port)
 {
 	return !fabric_is_switch_port(survey->fabric, port) &&
-	       !survey->ports[port].restarted_link && port_settings_change_link(survey, port);
+	       !survey->ports[port].writes.restarted_link &&
+	       port_settings_change_link(survey, port);
 }
 
 static void configure(struct survey *survey, uint32_t port)
 {
-	static const struct smp_handler plain = { fill_unchanged_state, .done = on_set };
+	static const struct smp_handler plain = { fill_unchanged_state, on_set,
+						  .queue = QUEUE_PORTS };
 
 	if (!port_settings_need_set(survey, port)) {
-		survey->ports[port].checked = true;
+		survey->ports[port].writes.checked = true;
 	} else if (needs_restart(survey, port)) {
-		survey->ports[port].restarted_link = true;
 		ports_restart_link(survey, port);
 	} else {
 		send_set(survey, port, &plain);
@@ -161,8 +175,8 @@ static bool is_ready(const struct survey *survey, uint32_t port, const bool *swi
 static void climb(struct survey *survey, uint32_t index, enum port_state to,
 		  const bool *switch_ready)
 {
-	static const struct smp_handler arm = { fill_armed, .done = on_set };
-	static const struct smp_handler activate = { fill_active, .done = on_set };
+	static const struct smp_handler arm = { fill_armed, on_set, .queue = QUEUE_PORTS };
+	static const struct smp_handler activate = { fill_active, on_set, .queue = QUEUE_PORTS };
 	const struct port *port = &survey->fabric->ports[index];
 	uint32_t peer = port->number ? port->peer : index;
 	bool has_end_port = fabric_is_end_port(survey->fabric, index) ||
@@ -172,7 +186,7 @@ static void climb(struct survey *survey, uint32_t index, enum port_state to,
 	    !is_ready(survey, peer, switch_ready))
 		return;
 	if (survey->enforcing && has_end_port &&
-	    !(survey->ports[index].keyed && survey->ports[peer].keyed))
+	    !(survey->ports[index].writes.keyed && survey->ports[peer].writes.keyed))
 		return;
 	if (to == PORT_ARMED)
 		send_set(survey, index, &arm);
@@ -192,10 +206,11 @@ static bool is_programmable(const struct survey *survey, uint32_t index)
 	const struct fabric *fabric = survey->fabric;
 	const struct port *port = &fabric->ports[index];
 
-	if (!survey->ports[index].known || port->state == PORT_DOWN ||
-	    (port->number && port->peer == NO_INDEX) || is_held_down(survey, index))
+	/* A switch needs its LID even while the processor behind an enhanced port 0 is Down. */
+	if ((port->state == PORT_DOWN && port->number) || is_held_down(survey, index))
 		return false;
-	return (port->lid || !fabric_is_end_port(fabric, index)) && survey_can_write(survey, index);
+	return (port->lid || !fabric_is_end_port(fabric, index)) &&
+	       survey_can_write(survey, index, FAILED_INFO);
 }
 
 /* The step in which a port gets a Set that leaves its state alone. */
@@ -230,15 +245,16 @@ static void take_step(struct survey *survey, uint32_t port, enum port_step step,
 		climb(survey, port, PORT_ARMED, switch_ready);
 	else if (step == (is_trunk ? PORTS_ACTIVATE_TRUNKS : PORTS_ACTIVATE_HOSTS))
 		climb(survey, port, PORT_ACTIVE, switch_ready);
-	else if (!survey->ports[port].checked && !survey->ports[port].refused &&
-		 (step <= PORTS_HOSTS || step == PORTS_IN_SERVICE) &&
-		 step == configuring_step(survey, port))
+	else if (!survey->ports[port].writes.checked && step == configuring_step(survey, port))
 		configure(survey, port);
 }
 
 static bool is_finished(const struct survey *survey, uint32_t port)
 {
-	return survey->fabric->ports[port].state == PORT_ACTIVE && survey->ports[port].checked;
+	const struct port *model = &survey->fabric->ports[port];
+
+	return (model->state == PORT_ACTIVE || (model->state == PORT_DOWN && !model->number)) &&
+	       survey->ports[port].writes.checked;
 }
 
 void ports_release(struct port_writer *writer)
@@ -251,13 +267,9 @@ void ports_list(struct port_writer *writer)
 	const struct survey *survey = writer->survey;
 
 	writer->unfinished.count = writer->left = 0;
-	for (uint32_t index = 0; index < survey->fabric->port_count; index++) {
-		const struct port *port = &survey->fabric->ports[index];
-
-		if ((port->state != PORT_DOWN || port->peer != NO_INDEX) &&
-		    !is_finished(survey, index))
+	for (uint32_t index = 0; index < survey->fabric->port_count; index++)
+		if (survey->ports[index].writes.admitted && !is_finished(survey, index))
 			index_list_add(&writer->unfinished, index);
-	}
 }
 
 bool ports_have_inactive_trunk(const struct port_writer *writer)
@@ -280,18 +292,19 @@ void ports_begin(struct port_writer *writer, enum port_step step, const bool *sw
 	writer->left = writer->unfinished.count;
 }
 
-void ports_write(struct port_writer *writer)
+bool ports_write(struct port_writer *writer)
 {
 	struct survey *survey = writer->survey;
 
-	while (writer->left && window_pending(survey->window) < MAX_QUEUED) {
+	while (writer->left && window_pending(survey->window, QUEUE_PORTS) < MAX_QUEUED) {
 		uint32_t port = writer->unfinished.at[writer->unfinished.count - writer->left--];
 
 		if (!is_finished(survey, port) && is_programmable(survey, port))
 			take_step(survey, port, writer->step, writer->switch_ready);
 		if (writer->left % PORTS_PER_LOOK_AT_CLOCK == 0 && survey_turn_is_over(survey))
-			return;
+			break;
 	}
+	return !writer->left;
 }
 
 static bool is_owed_a_set(const struct survey *survey, uint32_t index)
@@ -300,16 +313,17 @@ static bool is_owed_a_set(const struct survey *survey, uint32_t index)
 	const struct port *port = &fabric->ports[index];
 	uint32_t peer = port->number ? port->peer : index;
 
-	if (peer == NO_INDEX || !survey->ports[index].known || is_finished(survey, index) ||
+	if (!survey->ports[index].writes.admitted || is_finished(survey, index) ||
 	    is_held_down(survey, index))
 		return false;
 
 	/* A silent agent or a lack of LIDs is a problem of its own, and trying again is no use. */
 	uint32_t near = fabric_end_port_of(fabric, index), far = fabric_end_port_of(fabric, peer);
 
-	if (survey->ports[near].mute || !fabric->ports[near].lid)
+	if (survey->ports[near].health.mute || !fabric->ports[near].lid)
 		return false;
-	return port->state == PORT_ACTIVE || (!survey->ports[far].mute && fabric->ports[far].lid);
+	return port->state == PORT_ACTIVE ||
+	       (!survey->ports[far].health.mute && fabric->ports[far].lid);
 }
 
 /* A switch port that shows more than its peer has been written since, by a Set gone astray. */
@@ -319,7 +333,8 @@ void ports_trust_in_service(struct survey *survey, bool trust)
 		if (survey->fabric->ports[port].state == PORT_ACTIVE &&
 		    (fabric_is_end_port(survey->fabric, port) ||
 		     !port_settings_change_link(survey, port)))
-			survey->ports[port].settled = survey->ports[port].trusted = true;
+			survey->ports[port].writes.settled = survey->ports[port].writes.trusted =
+				true;
 }
 
 static bool hides_its_key(const struct survey *survey, uint32_t port)
@@ -329,29 +344,34 @@ static bool hides_its_key(const struct survey *survey, uint32_t port)
 	return field_get(info, IB_PORT_MKEY_PROT_BITS_F) && !field_get64(info, IB_PORT_MKEY_F);
 }
 
-uint32_t ports_unfinished(struct survey *survey, bool report)
+static void report_stuck(struct survey *survey, uint32_t port)
+{
+	survey_raise(survey, port, PORT_STUCK, "%s does not take its settings%s%s",
+		     port_label(survey->fabric, port).text,
+		     survey->fabric->ports[port].state == PORT_ACTIVE
+			     ? ""
+			     : ", and stays out of service",
+		     hides_its_key(survey, port) ? "; it has an M_Key that we do not know" : "");
+}
+
+uint32_t ports_unfinished(struct survey *survey)
 {
 	uint32_t count = 0;
 
 	for (uint32_t port = 0; port < survey->fabric->port_count; port++) {
-		struct port_record *record = &survey->ports[port];
+		struct port_writes *writes = &survey->ports[port].writes;
 
 		if (!is_owed_a_set(survey, port)) {
 			survey_resolve(survey, port, PORT_STUCK);
 		} else {
 			count++;
-			if (report && record->refused)
-				survey_raise(survey, port, PORT_STUCK,
-					     "%s does not take its settings%s%s",
-					     port_label(survey->fabric, port).text,
-					     survey->fabric->ports[port].state == PORT_ACTIVE
-						     ? ""
-						     : ", and stays out of service",
-					     hides_its_key(survey, port)
-						     ? "; it has an M_Key that we do not know"
-						     : "");
+			if (survey_keeps_failing(survey, port, FAILED_INFO))
+				report_stuck(survey, port);
 		}
-		record->refused = record->troubled = false;
+		if (writes->failed_before && !writes->failed && !writes->lagging &&
+		    !(fabric_is_switch_port(survey->fabric, port) &&
+		      survey_switch_of(survey, port)->skipped))
+			writes->failed_before = writes->failures = 0;
 	}
 	return count;
 }

@@ -3,13 +3,13 @@
 
 #include "sweep/survey.h"
 
-/* In the order in which a sweep takes them. Each must be acknowledged before the next. */
+/* In the order in which a round takes them. */
 enum port_step {
 	PORTS_OWN, /* Alone, since it may restart the link that everything else crosses. */
 	PORTS_SWITCHES, /* Switch LIDs; MTU and VLs of external ports. */
-	PORTS_HOSTS, /* Adapters and routers that are not in service. */
 	PORTS_ARM_TRUNKS, /* Links between switches. */
 	PORTS_ACTIVATE_TRUNKS,
+	PORTS_HOSTS, /* Adapters and routers that are not in service. */
 	PORTS_ARM_HOSTS, /* All other links, and enhanced ports 0. */
 	PORTS_ACTIVATE_HOSTS,
 	PORTS_IN_SERVICE, /* Last, so that the SA is ready for hosts that are told to reregister. */
@@ -34,11 +34,11 @@ bool ports_have_inactive_trunk(const struct port_writer *writer);
  * holds for the switches at its ends.
  */
 void ports_begin(struct port_writer *writer, enum port_step step, const bool *switch_ready);
-/* Queues more of the step's Sets. Once none is `left`, the window says when they are done. */
-void ports_write(struct port_writer *writer);
+/* Queues more of the step's Sets. Returns whether none is left. */
+bool ports_write(struct port_writer *writer);
 /* Takes the link Down, from which it returns to Init. */
 void ports_restart_link(struct survey *survey, uint32_t port);
 /* With `trust`: takes it that Active ports have the settings that agents need not echo. */
 void ports_trust_in_service(struct survey *survey, bool trust);
 /* How many ports still need a Set that is worth trying. Raises and ends their problems. */
-uint32_t ports_unfinished(struct survey *survey, bool report);
+uint32_t ports_unfinished(struct survey *survey);

@@ -8,12 +8,14 @@
 #include "sweep/links_sideline.h"
 #include "util/alloc.h"
 
-enum { MAX_SILENCES = 4 };
+/* Long enough for the retry of a lost packet. */
+#define PATIENCE_US(survey) (MILLISECONDS((survey)->config->smp_timeout_ms) * 3 / 2)
 
 void program_init(struct program *program, struct survey *survey, struct groups *groups)
 {
 	*program = (struct program){
 		.survey = survey,
+		.stragglers = { .survey = survey },
 		.held = { .survey = survey },
 		.lanes = { .survey = survey },
 		.lft = { .held = &program->held },
@@ -26,8 +28,10 @@ void program_init(struct program *program, struct survey *survey, struct groups 
 
 void program_release(struct program *program)
 {
+	stragglers_release(&program->stragglers);
 	held_release(&program->held);
 	lanes_release(&program->lanes);
+	lft_release(&program->lft);
 	mft_release(&program->mft);
 	heritage_release(&program->heritage);
 	pkeys_release(&program->pkeys);
@@ -36,289 +40,522 @@ void program_release(struct program *program)
 	free(program->switch_ready);
 }
 
-static void run_steps(struct program *program, enum program_step first, enum program_step end,
-		      bool may_start_over)
+/* What the switches hold */
+
+static struct plan *plan_of(const struct program *program)
 {
-	program->next = first;
-	program->end = end;
-	program->ports.left = 0;
-	program->may_start_over = may_start_over;
-	program->survey->suspicions = program->survey->silences = 0;
+	return program->target->plan;
 }
 
-void program_start(struct program *program, struct view *target,
-		   const struct transition *transition, bool may_start_over)
+static bool has_lanes(const struct program *program, uint32_t sw)
 {
-	program->trees_outdated |= target != program->target;
-	view_get(target);
-	view_put(program->target);
-	program->target = target;
-	program->routes_written = false;
-	lft_begin(&program->lft, target->plan, transition);
-	run_steps(program, STEP_OWN_PORT, STEP_END, may_start_over);
+	return lanes_are_safe(&program->lanes, plan_of(program), sw);
 }
 
-bool program_start_multicast(struct program *program)
+static bool has_routes(const struct program *program, uint32_t sw)
 {
-	if (program->routes_written)
-		run_steps(program, STEP_PRUNE, STEP_ALIASES + 1, true);
-	return program->routes_written;
-}
-
-/* Steps */
-
-static bool is_current(const struct program *program, uint32_t sw)
-{
-	return lft_is_current(&program->lft, sw) &&
-	       lanes_are_current(&program->lanes, program->target->plan, sw);
-}
-
-/* A link between switches needs a table that is safe; a host's, one that has the host's LID. */
-static void write_ports(struct program *program, enum port_step step)
-{
-	const struct plan *plan = program->target->plan;
-
-	GROW(program->switch_ready, program->switch_capacity, plan->switch_count);
-	for (uint32_t sw = 0; step >= PORTS_ARM_TRUNKS && sw < plan->switch_count; sw++)
-		program->switch_ready[sw] =
-			step >= PORTS_ARM_HOSTS
-				? is_current(program, sw)
-				: lft_is_ready(&program->lft, sw) &&
-					  lanes_are_current(&program->lanes, plan, sw);
-	/* P_Keys, which come between these two, give ports more to do. */
-	if (step == PORTS_OWN || step == PORTS_ARM_HOSTS)
-		ports_list(&program->ports);
-	ports_begin(&program->ports, step, program->switch_ready);
-	ports_write(&program->ports);
-}
-
-static void route_groups(struct program *program)
-{
-	mft_route(&program->mft, program->target->fabric, program->target->plan,
-		  program->trees_outdated);
-	program->trees_outdated = false;
-}
-
-static void prune(struct program *program, bool wholly)
-{
-	route_groups(program);
-	if (wholly)
-		mft_clear(&program->mft);
-	else
-		mft_prune(&program->mft);
-}
-
-static bool swap_trees(struct program *program)
-{
-	const struct transition *transition = program->lft.transition;
-
-	if (!program->routes_written || !transition->trees_coexist || transition->repairs)
-		return false;
-	if (program->trees_outdated)
-		route_groups(program);
-	return mft_swap(&program->mft);
-}
-
-static bool must_prune_early(const struct program *program)
-{
-	/* A link that comes up may join two parts whose trees both reach for it. */
-	return program->lft.transition->multicast_first || !mft_cover(&program->mft) ||
-	       ports_have_inactive_trunk(&program->ports);
+	return lft_is_current(&program->lft, sw) && has_lanes(program, sw);
 }
 
 /* Switches that are frozen aside, which nothing waits for. */
 static bool all_switches(const struct program *program,
 			 bool (*test)(const struct program *, uint32_t))
 {
-	for (uint32_t sw = 0; sw < program->target->plan->switch_count; sw++)
-		if (program->survey->switches[sw].live && !held_is_frozen(&program->held, sw) &&
-		    !test(program, sw))
+	for (uint32_t sw = 0; sw < plan_of(program)->switch_count; sw++)
+		if (plan_of(program)->lft[sw] && survey_is_in_service(program->survey, sw) &&
+		    !held_is_frozen(&program->held, sw) && !test(program, sw))
 			return false;
 	return true;
 }
 
-static bool has_lanes(const struct program *program, uint32_t sw)
+/* A link between switches needs a table that is safe. */
+static bool is_ready_for_trunks(const struct program *program, uint32_t sw)
 {
-	return lanes_are_current(&program->lanes, program->target->plan, sw);
+	return survey_can_write_tables(program->survey, sw) && lft_is_ready(&program->lft, sw) &&
+	       has_lanes(program, sw) &&
+	       (program->survey->switches[sw].live ||
+		lanes_are_current(&program->lanes, plan_of(program), sw));
 }
 
-/* Whether the step before this one did all that makes this one safe. */
-static bool may_take(struct program *program, enum program_step step)
+/* A host's needs one that has the host's LID. */
+static bool is_ready_for_hosts(const struct program *program, uint32_t sw)
 {
-	switch (step) {
-	case STEP_WITHDRAW:
-		return !program->pruned_early ||
-		       mft_is_pruned(&program->mft, program->target->plan);
-	case STEP_GRAFT_EARLY:
-		return lft_is_on_course(&program->lft);
-	case STEP_UNUSED_TABLES:
-		return all_switches(program, has_lanes);
-	case STEP_FROZEN_TABLES:
-		held_share(&program->held, program->target->plan);
-		return program->routes_written = all_switches(program, is_current);
-	default:
-		return true;
-	}
+	return has_routes(program, sw) && lanes_are_current(&program->lanes, plan_of(program), sw);
 }
 
-static void write_tables(struct program *program, enum program_step step)
-{
-	switch (step) {
-	case STEP_LEAD_IN:
-		program->next -= lft_lead_in(&program->lft);
-		break;
-	case STEP_PRUNE_EARLY:
-		program->pruned_early = must_prune_early(program);
-		if (program->pruned_early)
-			prune(program, program->lft.transition->multicast_off);
-		break;
-	case STEP_WITHDRAW:
-		lft_withdraw(&program->lft);
-		break;
-	case STEP_GRAFT_EARLY:
-		if (program->lft.transition->grafts_first)
-			mft_graft(&program->mft);
-		break;
-	case STEP_LANES:
-		lanes_write(&program->lanes, program->target->plan);
-		break;
-	case STEP_UNUSED_TABLES:
-		lft_write_unused(&program->lft);
-		break;
-	case STEP_WAVES:
-		program->next -= lft_write_wave(&program->lft);
-		break;
-	case STEP_FROZEN_TABLES:
-		lft_write_frozen(&program->lft);
-		break;
-	case STEP_SWAP:
-		program->next -= swap_trees(program);
-		break;
-	case STEP_PRUNE:
-		prune(program, false);
-		break;
-	case STEP_GRAFT:
-		if (mft_is_pruned(&program->mft, program->target->plan) && program->routes_written)
-			mft_graft(&program->mft);
-		break;
-	case STEP_ARBITRATION:
-		arbitration_write(program->survey, program->target->plan);
-		break;
-	case STEP_PKEYS:
-		pkeys_write(&program->pkeys);
-		break;
-	case STEP_ALIASES:
-		guids_write(program->survey);
-		break;
-	case STEP_CONTAIN:
-		pkeys_contain(&program->pkeys);
-		break;
-	default:
-		break;
-	}
-}
+/* Steps. Each queues its SMPs, and says what comes when they are done. */
 
-static const struct {
-	const char *name;
-	bool for_ports;
-	enum port_step port_step;
-} steps[STEP_END] = {
-	[STEP_OWN_PORT] = { "configuring ports", true, PORTS_OWN },
-	[STEP_SWITCH_PORTS] = { "configuring ports", true, PORTS_SWITCHES },
-	[STEP_HOST_PORTS] = { "configuring ports", true, PORTS_HOSTS },
-	[STEP_PRUNE_EARLY] = { .name = "writing multicast tables" },
-	[STEP_GRAFT_EARLY] = { .name = "writing multicast tables" },
-	[STEP_LANES] = { .name = "writing lanes" },
-	[STEP_ARM_TRUNKS] = { "activating links", true, PORTS_ARM_TRUNKS },
-	[STEP_ACTIVATE_TRUNKS] = { "activating links", true, PORTS_ACTIVATE_TRUNKS },
-	[STEP_ARBITRATION] = { .name = "writing VL arbitration" },
-	[STEP_PKEYS] = { .name = "writing P_Keys" },
-	[STEP_ALIASES] = { .name = "writing alias GUIDs" },
-	[STEP_CONTAIN] = { .name = "configuring ports" },
-	[STEP_SWAP] = { .name = "writing multicast tables" },
-	[STEP_PRUNE] = { .name = "writing multicast tables" },
-	[STEP_GRAFT] = { .name = "writing multicast tables" },
-	[STEP_ARM_HOSTS] = { "activating links", true, PORTS_ARM_HOSTS },
-	[STEP_ACTIVATE_HOSTS] = { "activating links", true, PORTS_ACTIVATE_HOSTS },
-	[STEP_PORTS_IN_SERVICE] = { "configuring ports", true, PORTS_IN_SERVICE },
+enum step_result { STEP_DONE, STEP_AGAIN, STEP_REPAIRED, STEP_PUBLISH, STEP_OUTDATED };
+
+enum patience {
+	/* Stragglers' part can wait for a later round, so a repair does not wait for them. */
+	BRIEF,
+	PATIENT,
+	/* Other steps go on only once all that are in service have answered or failed. */
+	STRICT,
 };
+
+struct program_step {
+	const char *name;
+	enum step_result (*run)(struct program *program);
+	bool (*may_run)(struct program *program); /* NULL if it always may. */
+	enum patience patience;
+	enum port_step port_step; /* For write_ports(). */
+};
+
+static enum step_result again_if(bool more)
+{
+	return more ? STEP_AGAIN : STEP_DONE;
+}
+
+static enum step_result write_ports(struct program *program)
+{
+	enum port_step step = program->step->port_step;
+	bool for_trunks = step == PORTS_ARM_TRUNKS || step == PORTS_ACTIVATE_TRUNKS;
+	bool for_hosts = step == PORTS_ARM_HOSTS || step == PORTS_ACTIVATE_HOSTS;
+
+	GROW(program->switch_ready, program->switch_capacity, plan_of(program)->switch_count);
+	for (uint32_t sw = 0; (for_trunks || for_hosts) && sw < plan_of(program)->switch_count;
+	     sw++)
+		program->switch_ready[sw] =
+			plan_of(program)->lft[sw] && (for_trunks ? is_ready_for_trunks(program, sw)
+								 : is_ready_for_hosts(program, sw));
+	/* P_Keys, which come between these two, give ports more to do. */
+	if (step == PORTS_OWN || step == PORTS_ARM_HOSTS)
+		ports_list(&program->ports);
+	ports_begin(&program->ports, step, program->switch_ready);
+	return STEP_DONE;
+}
+
+/* A new MTU restarts our own link, which everything else crosses. */
+static enum step_result check_own_link(struct program *program)
+{
+	const struct fabric *fabric = program->survey->fabric;
+	const struct port *own = &fabric->ports[fabric->own_port];
+
+	return own->number && own->state == PORT_DOWN ? STEP_OUTDATED : STEP_DONE;
+}
+
+static enum step_result lead_in(struct program *program)
+{
+	return again_if(lft_lead_in(&program->lft));
+}
+
+static void route_groups(struct program *program)
+{
+	mft_route(&program->mft, program->target->fabric, plan_of(program),
+		  program->trees_outdated);
+	program->trees_outdated = false;
+}
+
+static enum step_result prune_early(struct program *program)
+{
+	const struct transition *transition = program->lft.transition;
+
+	/* A link that comes up may join two parts whose trees both reach for it. */
+	program->pruned_early = transition->multicast_first || !mft_cover(&program->mft) ||
+				ports_have_inactive_trunk(&program->ports);
+	if (!program->pruned_early)
+		return STEP_DONE;
+	route_groups(program);
+	if (transition->multicast_off)
+		mft_clear(&program->mft);
+	else
+		mft_prune(&program->mft);
+	return STEP_DONE;
+}
+
+/* The old tables may have groups beyond ours. */
+static enum step_result prune_further(struct program *program)
+{
+	return again_if(mft_go_further(&program->mft));
+}
+
+static enum step_result withdraw(struct program *program)
+{
+	lft_withdraw(&program->lft);
+	return STEP_DONE;
+}
+
+static enum step_result graft_early(struct program *program)
+{
+	if (program->lft.transition->grafts_first)
+		mft_graft(&program->mft);
+	return STEP_DONE;
+}
+
+static enum step_result write_first_lanes(struct program *program)
+{
+	lanes_start(&program->lanes, plan_of(program), LANES_WRITE_FIRST);
+	return STEP_DONE;
+}
+
+static enum step_result write_unused(struct program *program)
+{
+	lft_write_unused(&program->lft);
+	return STEP_DONE;
+}
+
+static enum step_result write_arbitration(struct program *program)
+{
+	arbitration_write(program->survey, plan_of(program));
+	return STEP_DONE;
+}
+
+/* Routes must not move to a link that did not come up. */
+static enum step_result check_trunks(struct program *program)
+{
+	return links_sideline_inactive(program->survey, ports_have_inactive_trunk(&program->ports))
+		       ? STEP_OUTDATED
+		       : STEP_DONE;
+}
+
+static enum step_result repair(struct program *program)
+{
+	lft_repair(&program->lft);
+	return STEP_DONE;
+}
+
+static enum step_result end_repair(struct program *program)
+{
+	if (program->routes == ROUTES_BEGUN)
+		program->routes = ROUTES_REPAIRED;
+	return STEP_REPAIRED;
+}
+
+static enum step_result write_routes(struct program *program)
+{
+	return again_if(lft_write_rest(&program->lft));
+}
+
+static enum step_result write_frozen(struct program *program)
+{
+	held_share(&program->held, plan_of(program));
+	if (!all_switches(program, has_routes))
+		return STEP_DONE;
+	program->routes = ROUTES_WRITTEN;
+	lft_write_frozen(&program->lft);
+	return STEP_DONE;
+}
+
+static enum step_result write_other_lanes(struct program *program)
+{
+	lanes_start(&program->lanes, plan_of(program), LANES_WRITE_ALL);
+	return STEP_DONE;
+}
+
+static enum step_result read_pkeys(struct program *program)
+{
+	pkeys_read(&program->pkeys);
+	return STEP_DONE;
+}
+
+static enum step_result write_pkeys(struct program *program)
+{
+	pkeys_write(&program->pkeys);
+	return STEP_DONE;
+}
+
+static enum step_result publish(struct program *program)
+{
+	held_share(&program->held, plan_of(program));
+	return STEP_PUBLISH;
+}
+
+/* Only if the old trees work, and may stand beside the new ones. */
+static enum step_result swap_trees(struct program *program)
+{
+	const struct transition *transition = program->lft.transition;
+
+	if (program->routes != ROUTES_WRITTEN || !transition->trees_coexist || transition->repairs)
+		return STEP_DONE;
+	if (program->trees_outdated)
+		route_groups(program);
+	return again_if(mft_swap(&program->mft));
+}
+
+static enum step_result prune(struct program *program)
+{
+	route_groups(program);
+	mft_prune(&program->mft);
+	return STEP_DONE;
+}
+
+static enum step_result graft(struct program *program)
+{
+	if (mft_is_pruned(&program->mft, plan_of(program)) && program->routes == ROUTES_WRITTEN)
+		mft_graft(&program->mft);
+	return STEP_DONE;
+}
+
+static enum step_result write_aliases(struct program *program)
+{
+	guids_write(program->survey);
+	return STEP_DONE;
+}
+
+static enum step_result contain(struct program *program)
+{
+	pkeys_contain(&program->pkeys);
+	return STEP_DONE;
+}
+
+/* Whether the steps before did all that makes a step safe. One that may not stops the routes. */
+
+static bool routes_go_on(struct program *program)
+{
+	return program->routes != ROUTES_HELD_UP;
+}
+
+static bool go_on_if(struct program *program, bool is_safe)
+{
+	if (!is_safe)
+		program->routes = ROUTES_HELD_UP;
+	return routes_go_on(program);
+}
+
+static bool is_on_course(struct program *program)
+{
+	return go_on_if(program, lft_is_on_course(&program->lft));
+}
+
+static bool is_pruned(struct program *program)
+{
+	return routes_go_on(program) &&
+	       go_on_if(program,
+			!program->pruned_early || mft_is_pruned(&program->mft, plan_of(program)));
+}
+
+static bool lanes_are_in_place(struct program *program)
+{
+	return routes_go_on(program) && go_on_if(program, all_switches(program, has_lanes));
+}
+
+/* A lane without a weight would never get a turn. Otherwise a repair has no need of them. */
+static bool needs_weights(struct program *program)
+{
+	return routes_go_on(program) &&
+	       (!program->repairs || program->survey->lane_count != plan_of(program)->lane_count);
+}
+
+static bool repairs_trees(struct program *program)
+{
+	return program->repairs && program->routes == ROUTES_WRITTEN;
+}
+
+#define PORTS "configuring ports"
+#define LINKS "activating links"
+#define ROUTES "writing forwarding tables"
+#define TREES "writing multicast tables"
+#define LANES "writing lanes"
+#define WEIGHTS "writing VL arbitration"
+
+static const struct program_step steps[] = {
+	{ PORTS, write_ports, NULL, STRICT, PORTS_OWN },
+	{ PORTS, check_own_link, .patience = BRIEF },
+	{ PORTS, write_ports, NULL, BRIEF, PORTS_SWITCHES },
+	{ ROUTES, lead_in, .patience = STRICT },
+	{ TREES, prune_early, is_on_course, .patience = PATIENT },
+	{ TREES, prune_further, routes_go_on, .patience = PATIENT },
+	{ ROUTES, withdraw, is_pruned, .patience = PATIENT },
+	{ TREES, graft_early, is_on_course, .patience = PATIENT },
+	{ LANES, write_first_lanes, routes_go_on, .patience = PATIENT },
+	{ ROUTES, write_unused, lanes_are_in_place, .patience = BRIEF },
+	{ WEIGHTS, write_arbitration, needs_weights, .patience = BRIEF },
+	{ LINKS, write_ports, routes_go_on, BRIEF, PORTS_ARM_TRUNKS },
+	{ LINKS, write_ports, routes_go_on, BRIEF, PORTS_ACTIVATE_TRUNKS },
+	{ LINKS, check_trunks, routes_go_on, .patience = BRIEF },
+	{ ROUTES, repair, routes_go_on, .patience = PATIENT },
+	{ ROUTES, end_repair, .patience = BRIEF },
+	{ ROUTES, write_routes, routes_go_on, .patience = PATIENT },
+	{ ROUTES, write_frozen, routes_go_on, .patience = BRIEF },
+	{ TREES, prune, repairs_trees, .patience = PATIENT },
+	{ TREES, prune_further, repairs_trees, .patience = PATIENT },
+	{ TREES, graft, repairs_trees, .patience = BRIEF },
+
+	{ PORTS, write_ports, NULL, BRIEF, PORTS_HOSTS },
+	{ LANES, write_other_lanes, .patience = BRIEF },
+	{ WEIGHTS, write_arbitration, .patience = BRIEF },
+	{ "reading P_Keys", read_pkeys, .patience = BRIEF },
+	{ "writing P_Keys", write_pkeys, .patience = BRIEF },
+	{ "writing P_Keys", publish, .patience = BRIEF },
+	{ TREES, swap_trees, .patience = PATIENT },
+	{ TREES, prune, .patience = PATIENT }, /* A join takes this and the next three. */
+	{ TREES, prune_further, .patience = PATIENT },
+	{ TREES, graft, .patience = BRIEF },
+	{ "writing alias GUIDs", write_aliases, .patience = BRIEF },
+	{ LINKS, write_ports, NULL, BRIEF, PORTS_ARM_HOSTS },
+	{ LINKS, write_ports, NULL, BRIEF, PORTS_ACTIVATE_HOSTS },
+	{ PORTS, write_ports, NULL, BRIEF, PORTS_IN_SERVICE },
+	{ PORTS, contain, .patience = BRIEF },
+};
+
+/* The run */
+
+static const struct program_step *last_step_that(enum step_result (*run)(struct program *))
+{
+	const struct program_step *step = steps + ARRAY_SIZE(steps) - 1;
+
+	while (step->run != run)
+		step--;
+	return step;
+}
+
+void program_start(struct program *program, struct view *target,
+		   const struct transition *transition, bool repairs)
+{
+	program->trees_outdated |= target != program->target;
+	view_get(target);
+	view_put(program->target);
+	program->target = target;
+	program->repairs = repairs;
+	program->routes = ROUTES_BEGUN;
+	lft_begin(&program->lft, target->plan, transition);
+	program->step = program->next = steps;
+	program->end = steps + ARRAY_SIZE(steps);
+}
+
+bool program_start_multicast(struct program *program)
+{
+	if (program->routes != ROUTES_WRITTEN)
+		return false;
+	program->repairs = false;
+	program->step = program->next = last_step_that(prune);
+	program->end = last_step_that(write_aliases) + 1;
+	return true;
+}
+
+void program_break_off(struct program *program)
+{
+	program->ports.left = program->lft.switches_left = 0;
+	program->lft.end = program->lft.next;
+	stragglers_break_off(&program->stragglers);
+}
 
 const char *program_step_name(const struct program *program)
 {
-	return steps[program->next ? program->next - 1 : 0].name ?: "writing forwarding tables";
+	return program->step->name;
 }
 
-static bool is_outdated(struct program *program, enum program_step step)
+static uint64_t patience_us(const struct program *program)
 {
-	const struct fabric *fabric = program->survey->fabric;
-
-	if (step == STEP_SWITCH_PORTS)
-		return fabric->ports[fabric->own_port].state == PORT_DOWN;
-	/* Routes must not move to a link that did not come up, and may to one that now has. */
-	return step == STEP_CHECK_TRUNKS &&
-	       links_sideline_inactive(program->survey, ports_have_inactive_trunk(&program->ports));
+	/* Breaking a lossless order off would cost another search for it. */
+	if (program->step->patience == STRICT ||
+	    (program->step->run == write_routes && program->lft.transition->contents))
+		return NO_DEADLINE;
+	if (program->step->patience == BRIEF && program->repairs && program->routes == ROUTES_BEGUN)
+		return STRAGGLERS_HASTE_US;
+	return PATIENCE_US(program->survey);
 }
 
-/* Everything behind a dead link would otherwise time out, one agent after another. */
-static bool has_lost_its_way(const struct survey *survey)
+static bool is_step_over(struct program *program, uint64_t *deadline)
 {
-	return (survey->wanted && survey->suspicions) || survey->silences >= MAX_SILENCES;
+	bool all_queued = ports_write(&program->ports);
+
+	all_queued &= lft_go_on(&program->lft);
+	return all_queued && !survey_turn_is_over(program->survey) &&
+	       stragglers_end_step(&program->stragglers, patience_us(program), deadline);
 }
 
-enum program_news program_advance(struct program *program)
+enum program_news program_advance(struct program *program, uint64_t *deadline)
 {
-	if (program->may_start_over && has_lost_its_way(program->survey)) {
-		window_cancel(program->survey->window);
-		return PROGRAM_OUTDATED;
-	}
-	ports_write(&program->ports);
-	lft_go_on(&program->lft);
-	while (!window_pending(program->survey->window) && !survey_turn_is_over(program->survey)) {
+	while (is_step_over(program, deadline)) {
 		if (program->next == program->end)
 			return PROGRAM_DONE;
-		if (mft_go_further(&program->mft))
+		program->step = program->next++;
+		if (program->step->may_run && !program->step->may_run(program))
 			continue;
-		if (!may_take(program, program->next))
-			program->next = STEP_PKEYS;
-
-		enum program_step step = program->next++;
-
-		if (step == STEP_PUBLISH) {
-			held_share(&program->held, program->target->plan);
-			return PROGRAM_ROUTES_WRITTEN;
-		}
-		if (is_outdated(program, step) && program->may_start_over)
+		switch (program->step->run(program)) {
+		case STEP_AGAIN:
+			program->next = program->step;
+			break;
+		case STEP_REPAIRED:
+			return PROGRAM_REPAIRED;
+		case STEP_PUBLISH:
+			return PROGRAM_PUBLISH;
+		case STEP_OUTDATED:
 			return PROGRAM_OUTDATED;
-		if (steps[step].for_ports)
-			write_ports(program, steps[step].port_step);
-		else
-			write_tables(program, step);
+		case STEP_DONE:
+			break;
+		}
 	}
 	return PROGRAM_WAITING;
 }
 
-uint32_t program_unfinished(struct program *program, bool report)
+/* What is left */
+
+/* The plan had to use it, as the only way between two switches that are in service. */
+static bool is_dead_trunk(const struct program *program, uint32_t port)
+{
+	const struct survey *survey = program->survey;
+	const struct port *near = &survey->fabric->ports[port];
+
+	return near->state != PORT_ACTIVE && !near->sidelined &&
+	       fabric_is_trunk(survey->fabric, port) && survey->ports[port].writes.admitted &&
+	       survey_switch_of(survey, port)->live && survey_switch_of(survey, near->peer)->live;
+}
+
+uint32_t program_find_broken(const struct program *program)
+{
+	const struct survey *survey = program->survey;
+	const struct transition *transition = program->lft.transition;
+
+	for (size_t i = 0; i < program->ports.unfinished.count; i++)
+		if (is_dead_trunk(program, program->ports.unfinished.at[i]))
+			return fabric_switch_of(survey->fabric, program->ports.unfinished.at[i]);
+	for (uint32_t sw = 0; sw < plan_of(program)->switch_count; sw++)
+		if (survey_is_in_service(survey, sw) && held_is_frozen(&program->held, sw) &&
+		    held_has_dead_route(&program->held, program->target, sw))
+			return sw;
+	if (lft_has_repaired(&program->lft))
+		return NO_INDEX;
+	for (size_t i = 0; i < transition->repair_count; i++)
+		if (!survey_can_write_tables(survey, transition->writes[i].sw))
+			return transition->writes[i].sw;
+	return transition->writes[0].sw;
+}
+
+uint32_t program_find_lagging(const struct program *program, uint32_t first)
+{
+	for (uint32_t sw = first; sw < plan_of(program)->switch_count; sw++)
+		if (plan_of(program)->lft[sw] && survey_is_in_service(program->survey, sw) &&
+		    !has_routes(program, sw))
+			return sw;
+	return NO_INDEX;
+}
+
+/* Returns whether another try is worth it. */
+static bool judge_tables(struct program *program, uint32_t sw)
 {
 	struct survey *survey = program->survey;
-	const struct plan *plan = program->target->plan;
-	uint32_t count = pkeys_unfinished(&program->pkeys, report) + guids_unfinished(survey) +
-			 arbitration_unfinished(survey) + ports_unfinished(survey, report);
+	uint32_t port0 = survey_port0(survey, sw);
+	bool is_planned = plan_of(program)->lft[sw] && survey_is_admitted(survey, sw);
+	bool is_mute = survey->ports[port0].health.mute;
+	bool lacks_routes = is_planned && (!lft_is_current(&program->lft, sw) ||
+					   held_is_failing(&program->held, sw));
 
-	for (uint32_t sw = 0; sw < plan->switch_count; sw++) {
-		const struct node *node = fabric_switch_node(survey->fabric, sw);
-		bool has_routes = !node->present ||
-				  (is_current(program, sw) && !held_is_failing(&program->held, sw));
-
-		if (has_routes && (!node->present || mft_is_current(&program->mft, sw))) {
-			problems_clear(survey->problems, "table-not-written", sw);
-			continue;
-		}
-		count += !survey->ports[node->first_port].mute;
-		if (report || survey->ports[node->first_port].mute)
-			problems_raise(survey->problems, "table-not-written", sw,
-				       "%s has not acknowledged its %s table",
-				       port_label(survey->fabric, node->first_port).text,
-				       has_routes ? "multicast" : "forwarding");
+	if (!lacks_routes && (!is_planned || mft_is_current(&program->mft, sw))) {
+		problems_clear(survey->problems, "table-not-written", sw);
+		return is_planned && !is_mute &&
+		       !lanes_are_current(&program->lanes, plan_of(program), sw);
 	}
-	return count;
+	if (is_mute || held_is_failing(&program->held, sw) ||
+	    survey_keeps_failing(survey, port0, FAILED_LFT | FAILED_MFT))
+		problems_raise(survey->problems, "table-not-written", sw,
+			       "%s has not acknowledged its %s table",
+			       port_label(survey->fabric, port0).text,
+			       lacks_routes ? "forwarding" : "multicast");
+	return !is_mute;
+}
+
+uint32_t program_unfinished(struct program *program)
+{
+	struct survey *survey = program->survey;
+	uint32_t count = pkeys_unfinished(&program->pkeys) + guids_unfinished(survey) +
+			 arbitration_unfinished(survey) +
+			 lanes_unfinished(&program->lanes, plan_of(program));
+
+	for (uint32_t sw = 0; sw < plan_of(program)->switch_count; sw++)
+		count += judge_tables(program, sw);
+	return count + ports_unfinished(survey);
 }

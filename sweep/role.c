@@ -4,7 +4,7 @@
 
 #include "fabric/given_names.h"
 #include "fabric/names.h"
-#include "sweep/discover.h"
+
 #include "sweep/port_settings.h"
 #include "sweep/ports.h"
 
@@ -13,10 +13,11 @@ static void note_forgotten_hosts(struct survey *survey, const struct fabric *fab
 {
 	for (uint32_t port = 0; port < fabric->port_count; port++)
 		if (fabric_is_end_port(fabric, port) && !fabric_is_live_end_port(fabric, port))
-			survey->ports[port].needs_reregister = true;
+			survey->ports[port].writes.needs_reregister = true;
 }
 
-void role_publish(struct sweep *sweep, struct view *view)
+/* Takes `view` over, which nobody else may have seen yet. */
+static void publish(struct sweep *sweep, struct view *view)
 {
 	if (view->plan)
 		note_forgotten_hosts(&sweep->survey, view->fabric);
@@ -26,10 +27,37 @@ void role_publish(struct sweep *sweep, struct view *view)
 	sweep->context.published(sweep->context.listener, view);
 }
 
+/* It still answers to its old LID, so the SA must give out neither until it has the new one. */
+static bool is_being_renumbered(const struct port *port)
+{
+	return port->lid && port->found_lid && port->found_lid != port->lid &&
+	       port->state == PORT_ACTIVE;
+}
+
 void role_publish_survey(struct sweep *sweep, struct plan *plan)
 {
-	role_publish(sweep,
-		     view_create(fabric_copy_into(&sweep->room, sweep->survey.fabric), plan));
+	struct fabric *fabric = plan ? admission_snapshot(&sweep->survey, &sweep->room)
+				     : fabric_copy_into(&sweep->room, sweep->survey.fabric);
+
+	for (uint32_t port = 0; plan && port < fabric->port_count; port++)
+		if (is_being_renumbered(&fabric->ports[port]))
+			fabric->ports[port].lid = 0;
+	publish(sweep, view_create(fabric, plan));
+}
+
+void role_publish_target(struct sweep *sweep)
+{
+	struct view *target = sweep->program.target;
+	bool renumbers = false;
+
+	for (size_t i = 0; i < sweep->program.ports.unfinished.count; i++)
+		renumbers |= is_being_renumbered(
+			&sweep->survey.fabric->ports[sweep->program.ports.unfinished.at[i]]);
+	/* A view that has a keyring has been published before. */
+	if (!target->keyring && !renumbers)
+		publish(sweep, view_get(target));
+	else if (renumbers || sweep->program.pkeys.news)
+		role_publish_survey(sweep, target->plan);
 }
 
 void role_publish_keys(struct sweep *sweep)
@@ -38,15 +66,37 @@ void role_publish_keys(struct sweep *sweep)
 
 	/* Every reload comes by here. */
 	fabric_set_names(fabric, fabric_names(sweep->survey.fabric));
-	role_publish(sweep, view_create(fabric, sweep->view->plan));
+	publish(sweep, view_create(fabric, sweep->view->plan));
 }
 
-void role_enter(struct sweep *sweep, enum sm_state state, const char *format, ...)
+static void stop_serving(struct sweep *sweep)
+{
+	struct survey *survey = &sweep->survey;
+
+	sweep->status.was_brought_up = false;
+	sweep->rounds.retry_us = NO_DEADLINE;
+	sweep->rounds.attempt = sweep->rounds.restarts = 0;
+	survey->broken_us = 0;
+	reroute_stop(&sweep->reroute);
+	problems_clear_kind(survey->problems, "table-not-written");
+	role_publish_survey(sweep, NULL);
+}
+
+void role_take(struct sweep *sweep, enum sm_event event, const char *format, ...)
 {
 	struct sweep_status *status = &sweep->status;
+	enum sm_role role = sm_next(sweep->election.role, event);
+	enum sm_state state = sm_state_of(role);
 	char reason[sizeof(status->reason)];
 	va_list args;
 
+	if (role == ROLE_NONE)
+		return;
+	sweep->election.role = role;
+	sweep->survey.is_master = state == SM_MASTER;
+	sweep->survey.may_write = role == ROLE_MASTER;
+	if (!format)
+		return;
 	va_start(args, format);
 	vsnprintf(reason, sizeof(reason), format, args);
 	va_end(args);
@@ -54,15 +104,9 @@ void role_enter(struct sweep *sweep, enum sm_state state, const char *format, ..
 		return;
 	log_info("%s: %s", sm_state_name(state), reason);
 	memcpy(status->reason, reason, sizeof(reason));
-	status->state = sweep->election.state = state;
-	sweep->survey.may_write = state == SM_MASTER;
-	if (state == SM_MASTER)
-		return;
-	status->subnet_up = false;
-	sweep->retry_us = NO_DEADLINE;
-	sweep->attempt = 0;
-	problems_clear_kind(sweep->survey.problems, "table-not-written");
-	role_publish_survey(sweep, NULL);
+	status->state = state;
+	if (state != SM_MASTER)
+		stop_serving(sweep);
 }
 
 /* In the past tense, since it stands for as long as we are master. */
@@ -74,18 +118,18 @@ static void enter_as_master(struct sweep *sweep)
 	for (const struct peer *peer = peers->list; peer < peers->list + peers->count; peer++)
 		if (peer->heard && peer->info.state == SM_MASTER)
 			silent = peer;
-	if (sweep->election.handed_over)
-		role_enter(sweep, SM_MASTER, "the subnet was handed over to us");
+	if (sweep->election.role == ROLE_TAKING_OVER)
+		role_take(sweep, EVENT_ELECTION_WON, "the subnet was handed over to us");
 	else if (silent)
-		role_enter(sweep, SM_MASTER, "the master on %s was silent for %u s",
-			   port_label(sweep->survey.fabric, silent->info.port).text,
-			   (unsigned)sweep->survey.config->master_timeout_s);
+		role_take(sweep, EVENT_ELECTION_WON, "the master on %s was silent for %u s",
+			  port_label(sweep->survey.fabric, silent->info.port).text,
+			  (unsigned)sweep->survey.config->master_timeout_s);
 	else if (*peers->last_loss.text)
-		role_enter(sweep, SM_MASTER, "%s", peers->last_loss.text);
+		role_take(sweep, EVENT_ELECTION_WON, "%s", peers->last_loss.text);
 	else
-		role_enter(sweep, SM_MASTER, "we found no %s",
-			   peers->count ? "master, and no better manager took the subnet"
-					: "other manager");
+		role_take(sweep, EVENT_ELECTION_WON, "we found no %s",
+			  peers->count ? "master, and no better manager took the subnet"
+				       : "other manager");
 }
 
 /* What another master has given since counts for more. Our leases stay in the book. */
@@ -147,22 +191,22 @@ void role_become_master(struct sweep *sweep)
 	for (uint32_t port = 0; survey->has_sidelined && port < survey->fabric->port_count; port++)
 		survey->fabric->ports[port].sidelined = false;
 	*sweep->election.peers.last_loss.text = '\0';
-	sweep->election.handed_over = false;
+
 	sweep->status.succeeds_another = most_ports_name_another(sweep);
 	sweep->hosts_are_known &= !sweep->status.succeeds_another;
 	if (!sweep->hosts_are_known)
 		forget_given_lids(survey->fabric);
 	if (sweep->status.succeeds_another)
 		honour_found_lids(survey);
-	survey->changed = true;
+	survey_request(survey, REASON_ROUTE);
 	survey_unsettle(survey, !sweep->hosts_are_known);
 	ports_trust_in_service(survey,
 			       sweep->hosts_are_known && sweep->status.settings_digest ==
 								 port_settings_digest(survey));
 	sweep->planner.adopting = true;
-	discover_unvet(survey);
+
 	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++)
-		sweep->planner.lanes->is_inherited |= survey->switches[sw].live;
+		sweep->program.lanes.is_inherited |= survey->switches[sw].live;
 }
 
 bool role_has_new_master(struct sweep *sweep)
@@ -181,11 +225,10 @@ void role_follow(struct sweep *sweep, const struct manager_info *leader)
 			  : sweep->election.yielding ? "may take the subnet first"
 						     : "outranks us";
 
-	sweep->election.handed_over = false;
 	if (leader->state == SM_MASTER)
 		*sweep->election.peers.last_loss.text = '\0';
 	sweep->hosts_are_known = false;
 	sweep->status.settings_digest = 0;
-	role_enter(sweep, SM_STANDBY, "%s, with priority %u, %s",
-		   port_label(sweep->survey.fabric, leader->port).text, leader->priority, why);
+	role_take(sweep, EVENT_ELECTION_LOST, "%s, with priority %u, %s",
+		  port_label(sweep->survey.fabric, leader->port).text, leader->priority, why);
 }

@@ -3,14 +3,16 @@
 
 #include "sweep/machine.h"
 
-/* Takes `view` over, which nobody else may have seen yet. */
-void role_publish(struct sweep *sweep, struct view *view);
+/* With a plan, only what is admitted. */
 void role_publish_survey(struct sweep *sweep, struct plan *plan);
+/* The plan that the round has written. */
+void role_publish_target(struct sweep *sweep);
 /* The same fabric and routes, with the keys that are in force now. */
 void role_publish_keys(struct sweep *sweep);
 
-__attribute__((format(printf, 3, 4))) void role_enter(struct sweep *sweep, enum sm_state state,
-						      const char *format, ...);
+/* Takes the role that the event leads to, if it applies. With no `format`, the reason stays. */
+__attribute__((format(printf, 3, 4))) void role_take(struct sweep *sweep, enum sm_event event,
+						     const char *format, ...);
 void role_become_master(struct sweep *sweep);
 /* Whether a master has configured our port since we read it. True once for each such change. */
 bool role_has_new_master(struct sweep *sweep);

@@ -5,7 +5,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "fabric/drains.h"
 #include "sweep/durations.h"
+#include "util/error.h"
 
 /* The values are SMInfo's. */
 enum sm_state { SM_NOT_ACTIVE, SM_DISCOVERING, SM_STANDBY, SM_MASTER };
@@ -21,15 +23,30 @@ struct manager_info {
 	enum sm_state state;
 };
 
+/* A drain or an undrain that is worked out, but not made, to learn whether it would lose packets.
+ */
+struct drain_trial {
+	struct drain drain;
+	bool is_undrain;
+	enum { TRIAL_PENDING, TRIAL_LOSSLESS, TRIAL_LOSSY, TRIAL_FAILED } verdict;
+	struct error failure; /* Why no routes were found. */
+};
+
 struct sweep_status {
 	enum sm_state state;
 	char reason[400]; /* Why we are in it, in printable words. */
-	bool subnet_up; /* Master, and all is programmed and Active but what problems name. */
+	bool was_brought_up; /* Since we became master, and whatever has broken since. */
+	bool routing_failed; /* The last try gave no safe routes. */
+	bool routes_broken; /* Some that are in force are known to lead nowhere. */
+	/* Brought up and not broken: all is programmed and Active but what problems name. */
+	bool subnet_up;
+	bool is_idle; /* Nothing is being read, worked out or written, or waits to be. */
+	bool is_repairing;
 	bool yielding; /* We take over only when no master lives, and hand over to any standby. */
 	bool handing_over;
 	uint8_t priority; /* As the others see it: 0 while we yield. */
 	bool succeeds_another; /* When we last became master, most ports named another one. */
-	const char *phase; /* "idle" between sweeps. */
+	const char *phase; /* In words, for people. */
 	uint64_t sweeps; /* How many have finished. */
 	uint64_t last_sweep_us; /* How long the last one took. */
 	uint64_t longest_stall_us; /* The longest turn of the loop that runs the sweep. */
@@ -48,7 +65,14 @@ struct sweep_status {
 	uint64_t own_guid; /* Of our port; 0 until it is known. */
 	/* Stands for the settings that every port has acknowledged; 0 if some port has not. */
 	uint64_t settings_digest;
-	uint64_t steered; /* How many calls of sweep_request_steering() have been served. */
+	/* How many calls of the sweep_request_*() of that name have been served. */
+	uint64_t steered, full_sweeps, rebalances;
+	uint64_t lossy_rewrites; /* Times that routes which worked had to be taken away for a while.
+				  */
+	uint32_t lagging_switches[2]; /* Up to two that lack the plan's routes; or NO_INDEX. */
+	/* Under random traffic: of adopted tables that a rebalance would better by 5%, and after
+	 * it. */
+	double bandwidth, fresh_bandwidth; /* Otherwise 0. */
 };
 
 static inline const char *sm_state_name(enum sm_state state)

@@ -1,8 +1,7 @@
 /*
  * What discovery makes of a read that fails. A strike is a request with all its retries. Leaving
  * out something that carries traffic would move or cut routes, so it gets several, by other routes
- * where there are any. Anything else gets one, and joins later: a booting host must not hold up a
- * repair.
+ * where there are any. Anything else gets one, and joins when it answers a ping.
  */
 #pragma once
 

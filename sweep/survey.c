@@ -7,20 +7,24 @@
 #include "fabric/given_names.h"
 #include "util/alloc.h"
 
+#define RETRY_PAUSE_MS 50
+#define DEFERRAL_US MILLISECONDS(100)
+#define LONGEST_DEFERRAL_US SECONDS(2)
+
+enum { MAX_FAILURES_UNREPORTED = 3, MAX_DOUBLINGS = 16 };
+
 static const char *const problem_kinds[] = {
 	[PORT_MUTE] = "mute-node",	     [PORT_BAD_REPLY] = "bad-reply",
 	[PORT_DUPLICATE] = "duplicate-guid", [PORT_TOO_FAR] = "too-far",
 	[PORT_STUCK] = "stuck-port",	     [PORT_TOO_SMALL] = "lid-space",
 };
 
-/* A wrong M_Key is met with silence, so each key that a port may have gets its share of tries. */
 static struct window_limits limits_of(const struct survey *survey)
 {
 	const struct config *config = survey->config;
 
 	return (struct window_limits){ config->max_smps, config->smp_timeout_ms,
-				       (config->smp_retries + 1) * MAX(survey->m_keys.count, 1) -
-					       1 };
+				       config->smp_retries, survey->m_keys.count };
 }
 
 static void take_names(struct survey *survey)
@@ -42,6 +46,7 @@ void survey_init(struct survey *survey, struct sm_io *io, const struct config *c
 		.config = config,
 		.problems = problems,
 		.fabric = fabric_create(),
+		.retry_us = NO_DEADLINE,
 		.quiet = true,
 	};
 	survey->window = window_create(io, &survey->window_host, limits_of(survey));
@@ -55,7 +60,7 @@ void survey_release(struct survey *survey)
 	free(survey->ports);
 	free(survey->switches);
 	free(survey->stale.at);
-	free(survey->deferred.at);
+	free(survey->deferred);
 	free(survey->new_links.at);
 	flaps_release(&survey->flaps);
 }
@@ -94,13 +99,43 @@ void index_list_add(struct index_list *list, uint32_t index)
 	list->at[list->count++] = index;
 }
 
+/* Requests */
+
+void survey_request(struct survey *survey, enum reason reason)
+{
+	if (!survey->requested_us[reason])
+		survey->requested_us[reason] = survey_now(survey) ?: 1;
+}
+
+bool survey_take_request(struct survey *survey, enum reason reason)
+{
+	bool requested = survey->requested_us[reason];
+
+	survey->requested_us[reason] = 0;
+	return requested;
+}
+
+void survey_note_break(struct survey *survey, uint32_t port)
+{
+	if (!survey->is_master)
+		return;
+	survey->last_break_us = survey_now(survey) ?: 1;
+	if (!survey->broken_us) {
+		survey->broken_us = survey->last_break_us;
+		survey->broken_port = port;
+	}
+	survey_request(survey, REASON_REPAIR);
+}
+
+/* Marks */
+
 void survey_mark(struct survey *survey, uint32_t port, unsigned what)
 {
 	struct port_record *record = &survey->ports[port];
 
-	record->stale |= what;
-	if (record->stale && !record->listed) {
-		record->listed = true;
+	record->reads.stale |= what;
+	if (record->reads.stale && !record->reads.listed) {
+		record->reads.listed = true;
 		index_list_add(&survey->stale, port);
 	}
 }
@@ -114,78 +149,145 @@ void survey_mark_link(struct survey *survey, uint32_t port)
 
 void survey_resume(struct survey *survey, uint32_t port)
 {
-	if (!survey->ports[port].listed)
+	if (!survey->ports[port].reads.listed)
 		index_list_add(&survey->stale, port);
-	survey->ports[port].listed = true;
+	survey->ports[port].reads.listed = true;
 }
 
-void survey_defer(struct survey *survey, uint32_t port)
+void survey_defer(struct survey *survey, uint32_t port, uint32_t awaited)
 {
-	if (!survey->ports[port].listed)
-		index_list_add(&survey->deferred, port);
-	survey->ports[port].listed = true;
+	if (survey->ports[port].reads.listed)
+		return;
+	survey->ports[port].reads.listed = true;
+	GROW(survey->deferred, survey->deferred_capacity, survey->deferred_count + 1);
+	survey->deferred[survey->deferred_count++] = (struct deferral){
+		port, awaited,
+		survey_now(survey) + (awaited == NO_INDEX ? DEFERRAL_US : LONGEST_DEFERRAL_US)
+	};
 }
 
-void survey_mark_all(struct survey *survey)
+void survey_mark_node(struct survey *survey, uint32_t index)
 {
 	const struct fabric *fabric = survey->fabric;
+	const struct node *node = &fabric->nodes[index];
 
-	for (uint32_t port = 0; port < fabric->port_count; port++) {
-		bool on_switch = fabric_is_switch_port(fabric, port);
+	for (uint32_t port = node->first_port; port <= node->first_port + node->port_count;
+	     port++) {
+		struct port_writes *writes = &survey->ports[port].writes;
 
-		if (!fabric_node_of(fabric, port)->present)
-			continue;
-		survey->ports[port].keys_known = survey->ports[port].keyed = false;
-		survey->ports[port].guids_written = false;
-		if (on_switch && !fabric->ports[port].number) {
+		writes->keys_known = writes->keyed = writes->guids_written = false;
+		if (node->type == NODE_SWITCH && port == node->first_port)
 			survey_mark(survey, port,
 				    STALE_SWITCH | STALE_NODE | STALE_INFO | STALE_PORTS |
 					    STALE_DESCRIPTION);
-			survey_switch_of(survey, port)->amnesias++;
-		} else if (on_switch) {
-			survey->ports[port].stale |= STALE_PEER; /* Listed by STALE_PORTS. */
-		} else if (port == fabric->own_port) {
+		else if (node->type == NODE_SWITCH)
+			survey->ports[port].reads.stale |= STALE_PEER; /* Listed by STALE_PORTS. */
+		else if (port == fabric->own_port)
 			survey_mark(survey, port, STALE_INFO | STALE_DESCRIPTION | STALE_PEER);
-		} else if (fabric->ports[port].peer != NO_INDEX) {
+		else if (fabric->ports[port].peer != NO_INDEX)
 			survey_mark(survey, port, STALE_INFO | STALE_DESCRIPTION);
-		}
 	}
+}
+
+static void unready(struct survey *survey, uint32_t port)
+{
+	if (!survey->ports[port].writes.ready)
+		return;
+	survey->ports[port].writes.ready = false;
+	survey_request(survey, REASON_WRITE);
+	window_reroute(survey->window);
+}
+
+void survey_distrust_tables(struct survey *survey, uint32_t sw)
+{
+	survey->switches[sw].amnesias++;
+	survey->switches[sw].may_have_restarted = true;
+	unready(survey, survey_port0(survey, sw));
+}
+
+void survey_unready(struct survey *survey, uint32_t port)
+{
+	uint32_t peer = survey->fabric->ports[port].peer;
+
+	survey->ports[port].reads.confirmed = false;
+	unready(survey, port);
+	if (peer == NO_INDEX)
+		return;
+	survey->ports[peer].reads.confirmed = false;
+	unready(survey, peer);
 }
 
 void survey_unsettle(struct survey *survey, bool reregister)
 {
+	/* The reply to a Set of the old settings must not count for the new ones. */
+	window_cancel(survey->window, QUEUE_PORTS);
 	for (uint32_t port = 0; port < survey->fabric->port_count; port++) {
-		survey->ports[port].checked = survey->ports[port].settled = false;
-		survey->ports[port].arbitrated = survey->ports[port].trusted = false;
-		survey->ports[port].needs_reregister |= reregister;
+		survey->ports[port].writes.checked = survey->ports[port].writes.settled = false;
+		survey->ports[port].writes.arbitrated = survey->ports[port].writes.trusted = false;
+		survey->ports[port].writes.needs_reregister |= reregister;
 	}
+}
+
+/* SMPs */
+
+static enum smp_target_kind kind_of(const struct survey *survey, uint32_t end_port)
+{
+	return fabric_is_switch_port(survey->fabric, end_port) ||
+			       end_port == survey->fabric->own_port
+		       ? TARGET_SWITCH
+		       : TARGET_HOST;
+}
+
+struct smp_request survey_smp(const struct survey *survey, const struct smp_handler *handler,
+			      void *owner, uint32_t port, uint16_t attribute, uint32_t modifier)
+{
+	uint32_t agent = fabric_end_port_of(survey->fabric, port);
+
+	return (struct smp_request){
+		.handler = handler,
+		.owner = owner,
+		.target = agent,
+		.target_kind = kind_of(survey, agent),
+		.subject = port,
+		.attribute = attribute,
+		.modifier = modifier,
+		.route = ROUTE_TO_AGENT,
+		/* NVIDIA's opensm.conf names this as a case for its long_transaction_timeout. */
+		.wait = attribute == UMAD_SM_ATTR_PORT_INFO && !survey->fabric->ports[port].number
+				? WAIT_LONG
+				: WAIT_USUAL,
+	};
 }
 
 void survey_send(struct survey *survey, const struct smp_handler *handler, void *owner,
 		 uint32_t port, uint16_t attribute, uint32_t modifier)
 {
-	window_submit(survey->window, &(struct smp_request){
-					      .handler = handler,
-					      .owner = owner,
-					      .target = fabric_end_port_of(survey->fabric, port),
-					      .subject = port,
-					      .attribute = attribute,
-					      .modifier = modifier,
-					      .route = ROUTE_TO_AGENT,
-				      });
+	struct smp_request request = survey_smp(survey, handler, owner, port, attribute, modifier);
+
+	window_submit(survey->window, &request);
 }
 
 void survey_send_through(struct survey *survey, const struct smp_handler *handler, void *owner,
 			 uint32_t port)
 {
-	window_submit(survey->window, &(struct smp_request){
-					      .handler = handler,
-					      .owner = owner,
-					      .target = port,
-					      .subject = port,
-					      .attribute = UMAD_SM_ATTR_NODE_INFO,
-					      .route = ROUTE_THROUGH_PORT,
-				      });
+	const struct fabric *fabric = survey->fabric;
+	uint32_t peer = fabric->ports[port].peer;
+	/* All that is unknown behind one node shares the index of a port that is no agent. */
+	uint32_t target = peer != NO_INDEX ? fabric_end_port_of(fabric, peer)
+					   : fabric_node_of(fabric, port)->first_port +
+						     fabric_is_switch_port(fabric, port);
+
+	window_submit(
+		survey->window,
+		&(struct smp_request){
+			.handler = handler,
+			.owner = owner,
+			.target = target,
+			.target_kind = peer == NO_INDEX ? TARGET_UNKNOWN : kind_of(survey, target),
+			.subject = port,
+			.attribute = UMAD_SM_ATTR_NODE_INFO,
+			.route = port,
+		});
 }
 
 uint64_t survey_m_key(const struct survey *survey, uint32_t end_port, unsigned failures)
@@ -217,24 +319,109 @@ uint32_t survey_key_capacity(const struct survey *survey, uint32_t port)
 	return field_get(survey_switch_of(survey, port)->info, IB_SW_PARTITION_ENFORCE_CAP_F);
 }
 
-bool survey_can_write(const struct survey *survey, uint32_t port)
-{
-	uint32_t agent = fabric_end_port_of(survey->fabric, port);
+/* Writes */
 
-	return survey->may_write && fabric_is_live_end_port(survey->fabric, agent) &&
-	       !survey->ports[agent].mute && !survey->ports[agent].troubled;
+static struct port_record *agent_of(const struct survey *survey, uint32_t port)
+{
+	return &survey->ports[fabric_end_port_of(survey->fabric, port)];
 }
 
-void survey_write_failed(struct survey *survey, uint32_t port, const struct smp_result *result)
+bool survey_is_ready(const struct survey *survey, uint32_t port)
 {
+	const struct port_record *agent = agent_of(survey, port);
+
+	return survey->may_write && survey->ports[port].writes.ready && agent->writes.ready &&
+	       !agent->health.mute;
+}
+
+bool survey_can_write(const struct survey *survey, uint32_t port, enum write_failure kind)
+{
+	const struct port_writes *agent = &agent_of(survey, port)->writes;
+
+	return survey_is_ready(survey, port) && !agent->lagging &&
+	       !(agent->failed & FAILED_AGENT) && !(survey->ports[port].writes.failed & kind);
+}
+
+bool survey_can_write_tables(const struct survey *survey, uint32_t sw)
+{
+	return survey_is_ready(survey, survey_port0(survey, sw)) && !survey->switches[sw].skipped;
+}
+
+static uint32_t now_ms(const struct survey *survey)
+{
+	return survey_now(survey) / 1000;
+}
+
+static void note_retry(struct survey *survey, const struct port_writes *writes)
+{
+	uint64_t due_us = (survey_now(survey) / 1000 + (writes->retry_ms - now_ms(survey))) * 1000;
+
+	survey->retry_us = MIN(survey->retry_us, due_us);
+}
+
+static void back_off(struct survey *survey, struct port_writes *writes, enum write_failure kind)
+{
+	if (writes->failed & kind)
+		return;
+	if (!(writes->failed_before & kind))
+		writes->failures = 0;
+	else if (writes->failed)
+		writes->failures--; /* Several kinds that fail in one round count once. */
+	writes->retry_ms = now_ms(survey) + MIN(RETRY_PAUSE_MS << writes->failures,
+						survey->config->sweep_interval_s * 1000);
+	writes->failures = MIN(writes->failures + 1, MAX_DOUBLINGS);
+	writes->failed |= kind;
+	writes->failed_before |= kind;
+	note_retry(survey, writes);
+}
+
+void survey_write_failed(struct survey *survey, uint32_t port, enum write_failure kind,
+			 const struct smp_result *result)
+{
+	/* What depends on the failed block must not be written as if it were in place. */
+	if (kind == FAILED_LFT)
+		survey_switch_of(survey, port)->skipped = true;
 	if (result->outcome == SMP_UNREACHABLE && !result->sent)
 		return;
 	survey_mark_link(survey, port);
-	if (result->outcome != SMP_SILENT)
-		return;
-	survey->silences += !!result->sent;
-	survey->ports[fabric_end_port_of(survey->fabric, port)].troubled = true;
+	if (result->outcome == SMP_UNREACHABLE)
+		survey_request(survey, REASON_WRITE);
+	else if (result->outcome == SMP_SILENT && kind < FAILED_ARBITRATION)
+		back_off(survey, &agent_of(survey, port)->writes, FAILED_AGENT);
+	else
+		back_off(survey, &survey->ports[port].writes, kind);
 }
+
+bool survey_is_first_table_failure(const struct survey *survey, uint32_t sw,
+				   enum write_failure kind, const struct smp_result *result)
+{
+	return result->outcome != SMP_UNREACHABLE &&
+	       !(survey->ports[survey_port0(survey, sw)].writes.failed & kind);
+}
+
+void survey_expire_failure(struct survey *survey, uint32_t port)
+{
+	struct port_writes *writes = &survey->ports[port].writes;
+
+	if ((int32_t)(now_ms(survey) - writes->retry_ms) >= 0)
+		writes->failed = 0;
+	else
+		note_retry(survey, writes);
+}
+
+static bool has_failed_often(const struct port_writes *writes, enum write_failure kind)
+{
+	return writes->failed_before & kind && writes->failures > MAX_FAILURES_UNREPORTED;
+}
+
+bool survey_keeps_failing(const struct survey *survey, uint32_t port, enum write_failure kind)
+{
+	return has_failed_often(&survey->ports[port].writes, kind) ||
+	       (kind < FAILED_ARBITRATION &&
+		has_failed_often(&agent_of(survey, port)->writes, FAILED_AGENT));
+}
+
+/* Problems */
 
 void survey_raise(struct survey *survey, uint32_t port, enum port_problem problem,
 		  const char *format, ...)
@@ -245,17 +432,17 @@ void survey_raise(struct survey *survey, uint32_t port, enum port_problem proble
 	va_start(args, format);
 	vsnprintf(message, sizeof(message), format, args);
 	va_end(args);
-	if (survey->ports[port].problem != problem)
-		survey_resolve(survey, port, survey->ports[port].problem);
-	survey->ports[port].problem = problem;
+	if (survey->ports[port].health.problem != problem)
+		survey_resolve(survey, port, survey->ports[port].health.problem);
+	survey->ports[port].health.problem = problem;
 	problems_raise(survey->problems, problem_kinds[problem], port, "%s", message);
 }
 
 void survey_resolve(struct survey *survey, uint32_t port, enum port_problem problem)
 {
-	if (problem == PORT_FINE || survey->ports[port].problem != problem)
+	if (problem == PORT_FINE || survey->ports[port].health.problem != problem)
 		return;
-	survey->ports[port].problem = PORT_FINE;
+	survey->ports[port].health.problem = PORT_FINE;
 	problems_clear(survey->problems, problem_kinds[problem], port);
 }
 

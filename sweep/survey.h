@@ -17,20 +17,36 @@
 
 /* What must be read of a port, in the order in which it is. */
 enum stale {
-	STALE_SWITCH = 1 << 0, /* SwitchInfo; if that reports a change, the next four too. */
+	STALE_SWITCH = 1 << 0, /* SwitchInfo; if that reports a change, its ports too. */
 	STALE_NODE = 1 << 1, /* NodeInfo. */
 	STALE_CHANGE_BIT = 1 << 2, /* PortStateChange must be cleared. */
 	STALE_INFO = 1 << 3, /* PortInfo. */
 	STALE_PORTS = 1 << 4, /* Every external port of this switch. */
 	STALE_DESCRIPTION = 1 << 5,
 	STALE_PEER = 1 << 6, /* Who is at the cable's other end. */
-	/* PortStateChange was cleared after the port was read. Port 0 passes this on to the others.
-	 */
+	/* PortStateChange was cleared after the port was read. Port 0 passes that on. */
 	STALE_SINCE_READ = 1 << 7,
+	STALE_STATE =
+		1 << 8, /* Whether the link is still up, as a request has not come back by it. */
 };
 
-/* The values of smp_request.route. */
-enum smp_route { ROUTE_TO_AGENT, ROUTE_THROUGH_PORT, ROUTE_LOCAL };
+/* Any other value of smp_request.route is the port by which the request leaves its last node. */
+#define ROUTE_TO_AGENT UINT32_MAX
+#define ROUTE_LOCAL (UINT32_MAX - 1)
+
+/* Why the sweep should act. */
+enum reason {
+	REASON_COMPARE, /* Something was read again, and may differ from what it should be. */
+	REASON_WRITE, /* There is something to write. */
+	REASON_SETTINGS, /* Those that ports hold have changed. */
+	REASON_ROUTE, /* Links, rates or LIDs differ from those that were last planned for. */
+	REASON_REPAIR, /* Routes in force are broken. */
+	REASON_MANAGERS, /* A port with IsSM came, or may have changed its mind. */
+	REASON_OVERTAKEN, /* Another master may have written since we read the fabric. */
+	/* A cable moved unseen, or another manager was at work: anything may have been written. */
+	REASON_DISTRUST,
+	REASON_COUNT
+};
 
 /* A port has at most one problem at a time. */
 enum port_problem {
@@ -43,51 +59,97 @@ enum port_problem {
 	PORT_TOO_SMALL,
 };
 
-struct port_record {
-	uint8_t info[SMP_DATA_SIZE]; /* PortInfo, if `known`. */
-	uint8_t stale; /* enum stale */
+/* What was refused or went unanswered, and is left alone until the port's retry is due. */
+enum write_failure {
+	FAILED_AGENT = 1 << 0, /* End ports: the agent was silent, so this covers all of them. */
+	FAILED_INFO = 1 << 1,
+	FAILED_KEYS = 1 << 2,
+	FAILED_ARBITRATION = 1 << 3,
+	FAILED_LFT = 1 << 4, /* The last three are kept at a switch's port 0. */
+	FAILED_MFT = 1 << 5,
+	FAILED_SL2VL = 1 << 6,
+};
 
-	uint8_t failures; /* Rounds of this discovery in which a read failed. */
-	uint8_t relapses; /* Times it was given up on lately. Each doubles the wait for a ping. */
+/* Discovery's share of a port. */
+struct port_reads {
+	uint16_t stale; /* enum stale */
+	uint16_t latest; /* The one of those that was begun last; 0 once none is left. */
+	uint8_t failures; /* Strikes; see strikes.h. */
 	uint8_t contradictions; /* Times its peer turned out to be cabled elsewhere. */
-	uint8_t problem; /* enum port_problem */
-	bool known : 1;
 	bool listed : 1; /* In the stale or the deferred list. */
 	bool reading : 1;
-	bool doubtful : 1; /* End ports: its last read failed. */
-	bool mute : 1; /* End ports: the agent is left alone until it answers a ping. */
-	bool unidentified : 1; /* The same for whatever is behind this port. */
-	bool troubled : 1; /* End ports: a write failed in this sweep, so the rest are skipped. */
-	bool refused : 1; /* A Set for this very port failed in this sweep. */
+	bool probing : 1; /* A Get(NodeInfo) for whatever is behind the port is under way. */
+	bool struck : 1; /* End ports: a read has just failed, so the rest are deferred. */
 	bool shunned : 1; /* Directed routes avoid arriving by this port. */
 	bool unproven : 1; /* Written to, and its switch has not yet said that nothing moved. */
 	bool vouched : 1; /* Its peer makes sure that their link is still the one that was read. */
+	bool confirmed : 1; /* Since its link last came up, this end has been read, and its peer
+			       asked. */
+	bool unchecked : 1; /* A full sweep waits for its PortInfo. */
+};
+
+/* Whether the port and its agent are well. */
+struct port_health {
+	uint8_t relapses; /* Times it was given up on lately. Each doubles the wait for a ping. */
+	uint8_t problem; /* enum port_problem */
+	bool doubtful : 1; /* End ports: its last read failed. */
+	bool mute : 1; /* End ports: the agent is left alone until it answers a ping. */
+	bool unidentified : 1; /* The same for whatever is behind this port. */
 	bool was_active : 1;
 	bool excused : 1; /* An administrator is taking its link down, which is no flap. */
+	bool below_best : 1; /* Last read below its best rate, and its link is yet to be judged. */
+	bool degraded : 1;
+};
+
+/* Programming's share of a port. */
+struct port_writes {
+	uint32_t retry_ms; /* When `failed` expires; the low bits of the clock. */
+	uint8_t failed, failed_before; /* enum write_failure; the second since it was last well. */
+	uint8_t failures; /* In a row. */
+	bool admitted : 1; /* Its link is planned for; see admission.h. */
+	bool ready : 1; /* It may be written: it is as it was when the round began. */
+	bool lagging : 1; /* End ports: a step went on without its replies, which are still due. */
 	bool checked : 1; /* Nothing is left to write, as of the last read. */
 	bool settled : 1; /* Our settings were acknowledged, whatever the agent echoes. */
+	bool trusted : 1; /* `settled` is on the store's word. */
 	bool restarted_link : 1; /* We took it Down for a new MTU or VLs, and must not again. */
 	bool needs_reregister : 1;
 	bool keys_known : 1; /* Its P_Key table has been read. */
 	bool keyed : 1; /* That table is what the policy wants. */
-	bool trusted : 1; /* `settled` is on the store's word. */
-	bool below_best : 1; /* Last read below its best rate, and its link is yet to be judged. */
-	bool degraded : 1;
 	bool arbitrated : 1; /* Its own QoS tables are in place. */
 	bool guids_written : 1; /* Its alias GUIDs are in place. */
 };
 
+struct port_record {
+	uint8_t info[SMP_DATA_SIZE]; /* PortInfo, if `known`. */
+	bool known;
+	struct port_reads reads;
+	struct port_health health;
+	struct port_writes writes;
+};
+
+/* The way of a switch into the plans; see admission.h. */
+enum switch_stage {
+	SWITCH_FOUND, /* It may be another master's, so it is only read. */
+	SWITCH_VETTED, /* An election has been won since, so its change bit may be cleared. */
+	SWITCH_ADMITTED,
+};
+
 struct switch_record {
 	uint8_t info[SMP_DATA_SIZE]; /* SwitchInfo, if `known`. */
-	uint32_t via; /* The port that the directed route leaves last; NO_INDEX for our own switch.
-		       */
+	uint32_t via; /* The port that the directed route leaves last; NO_INDEX for our own. */
 	uint32_t amnesias; /* Counts the times it may have lost or changed its tables. */
+	uint64_t lost_link_us; /* When it last lost a link to a switch; 0 if that was seen to. */
 	uint8_t hops;
+	uint8_t stage; /* enum switch_stage */
+	uint8_t scans; /* Times its change bit had its ports read in this stage. */
 	bool known;
+	bool is_read; /* Discovery has done all that this stage waits for. */
 	bool live; /* It has an Active link. */
-	bool vetted; /* An election has been won since it was found, so it is ours to write to. */
-	bool just_vetted; /* Its ports have been read, but its change bit not yet cleared. */
-	bool touched; /* We changed its ports in this sweep. */
+	bool may_have_restarted; /* A link of it dropped, and none has been seen Active since. */
+	bool port0_is_stale; /* Since a change of its links. The light sweep reads it. */
+	bool touched; /* Its change bit must be looked at when the round ends. */
+	bool skipped; /* Its tables are left alone in this round, as it failed or is too slow. */
 };
 
 struct index_list {
@@ -95,12 +157,18 @@ struct index_list {
 	size_t count, capacity;
 };
 
+/* A port whose next read waits. */
+struct deferral {
+	uint32_t port;
+	uint32_t awaited; /* A port that should be read first, or NO_INDEX. */
+	uint64_t until_us;
+};
+
 struct survey {
 	struct sm_io *io;
 	const struct config *config;
 	struct problems *problems;
 	struct witness witness;
-	uint64_t first_sign_us; /* Of a change in the links that is not repaired yet; or 0. */
 	uint64_t turn_ends_us; /* Long work pauses then, so that the loop can serve others. */
 	struct window *window;
 	struct window_host window_host;
@@ -109,28 +177,31 @@ struct survey {
 	struct port_record *ports; /* By port index. */
 	struct switch_record *switches; /* By switch index. */
 	size_t port_capacity, switch_capacity;
+	uint32_t round_switch_count; /* As the round began. Discovery goes on, and may add more. */
 
 	struct index_list stale; /* Ports to be read. */
-	struct index_list deferred; /* Ports to be read when nothing else is. */
+	struct deferral *deferred;
+	size_t deferred_count, deferred_capacity;
 
-	unsigned suspicions, silences; /* First tries and whole writes that went unanswered. */
+	uint64_t requested_us[REASON_COUNT]; /* Since when; 0 for not. */
+	uint64_t first_sign_us; /* Of a change in the links that is not repaired yet; or 0. */
+	uint64_t broken_us,
+		last_break_us; /* Routes are known to be broken since the first; or 0. */
+	uint32_t broken_port; /* Where the first was. */
+	/* When a switch was last found; and that, or a host of one that is not admitted. */
+	uint64_t found_switch_us, found_us;
+	uint64_t retry_us; /* When the first failed write may be tried again. */
+
 	struct flaps flaps;
 	struct m_keys m_keys;
 	unsigned lane_count; /* That arbitration was last written for. */
 	struct aliases *aliases; /* Borrowed. */
 
-	bool may_write; /* We are master. */
+	bool is_master, may_write; /* A master in doubt of its title may not. */
 	bool enforcing; /* Partitions are defined, so links wait for their P_Keys. */
-	bool wanted; /* Something calls for a sweep now. */
-	bool changed; /* Links, rates or LIDs differ from those that were last planned for. */
-	bool paths_stale;
-	bool has_sidelined; /* False only if no link is. */
-	bool may_lack_reads; /* A cabled port may not be `known`. */
-	bool managers_changed; /* A port with IsSM came, or may have changed its mind. */
-	/* A cable moved unseen, or another manager has been at work: anything may have been
-	 * written. */
-	bool distrusted;
-	bool overtaken; /* Another master may have written since the reading began. */
+	bool paths_stale, has_lost_trunk; /* Since the directed routes were last mended. */
+	/* These four are false only if there is no such thing, which spares a walk. */
+	bool has_sidelined, has_unadmitted, has_unready, has_unread;
 	bool has_served; /* A sweep of ours has brought the subnet up. */
 	bool quiet; /* The fabric is new to us, so finding a link is no news. */
 	struct index_list new_links; /* Not yet logged. */
@@ -146,20 +217,33 @@ void survey_configure(struct survey *survey, const struct config *config);
 uint32_t survey_add_node(struct survey *survey, uint64_t guid, enum node_type type,
 			 unsigned port_count);
 
-/* Has `what` read by the next discovery. Does not ask for one. */
+void survey_request(struct survey *survey, enum reason reason);
+/* Returns whether that was requested, and forgets it. */
+bool survey_take_request(struct survey *survey, enum reason reason);
+/* The routes that leave by this port are broken. */
+void survey_note_break(struct survey *survey, uint32_t port);
+
+/* Has discovery read `what`. */
 void survey_mark(struct survey *survey, uint32_t port, unsigned what);
 /* Marks what shows whether the link at `port` has changed, as seen from that end. */
 void survey_mark_link(struct survey *survey, uint32_t port);
+/* Marks all that there is to read of a node. */
+void survey_mark_node(struct survey *survey, uint32_t node);
 /* A read is over: has discovery look at the port again, even if nothing more is stale. */
 void survey_resume(struct survey *survey, uint32_t port);
-/* The same, but only when nothing else is left to read. */
-void survey_defer(struct survey *survey, uint32_t port);
-/* Marks all that we know, and distrusts every table. */
-void survey_mark_all(struct survey *survey);
+/* The same, but a little later, and after the reads of `awaited` unless that is NO_INDEX. */
+void survey_defer(struct survey *survey, uint32_t port, uint32_t awaited);
+/* The switch may have lost or changed its tables. Nothing is written to it in this round. */
+void survey_distrust_tables(struct survey *survey, uint32_t sw);
+/* The link at `port` is not as planned, so neither end is written to in this round. */
+void survey_unready(struct survey *survey, uint32_t port);
 /* Has every port's settings compared again with what they should be, and hosts rejoin. */
 void survey_unsettle(struct survey *survey, bool reregister);
 
-/* Queues an SMP about `port` for the agent that speaks for it. */
+/* An SMP about `port` for the agent that speaks for it. */
+struct smp_request survey_smp(const struct survey *survey, const struct smp_handler *handler,
+			      void *owner, uint32_t port, uint16_t attribute, uint32_t modifier);
+/* Queues that. */
 void survey_send(struct survey *survey, const struct smp_handler *handler, void *owner,
 		 uint32_t port, uint16_t attribute, uint32_t modifier);
 /* Queues a Get(NodeInfo) for whatever is behind `port`. */
@@ -171,10 +255,22 @@ uint64_t survey_m_key(const struct survey *survey, uint32_t end_port, unsigned f
 const struct qos_port *survey_qos_of(const struct survey *survey, uint32_t port);
 /* The size of the port's P_Key table. */
 uint32_t survey_key_capacity(const struct survey *survey, uint32_t port);
-/* Whether the agent that speaks for `port` is there, and worth writing to in this sweep. */
-bool survey_can_write(const struct survey *survey, uint32_t port);
-/* A write for `port` failed: leaves a silent agent alone for this sweep, and has it checked. */
-void survey_write_failed(struct survey *survey, uint32_t port, const struct smp_result *result);
+
+/* Whether the port and its agent are as planned, and answer. */
+bool survey_is_ready(const struct survey *survey, uint32_t port);
+/* Whether that is so, and it is worth beginning a write of that kind now. */
+bool survey_can_write(const struct survey *survey, uint32_t port, enum write_failure kind);
+bool survey_can_write_tables(const struct survey *survey, uint32_t sw);
+/* Has the port's link checked, and puts off the next try: the longer, the more often it failed. */
+void survey_write_failed(struct survey *survey, uint32_t port, enum write_failure kind,
+			 const struct smp_result *result);
+/* Whether the switch itself failed, and not just now as well: its requests fail together. */
+bool survey_is_first_table_failure(const struct survey *survey, uint32_t sw,
+				   enum write_failure kind, const struct smp_result *result);
+/* Lets the port's failed writes be tried again, if it is time. Call it as a round begins. */
+void survey_expire_failure(struct survey *survey, uint32_t port);
+/* Whether writes for the port have failed so often that it is a problem. */
+bool survey_keeps_failing(const struct survey *survey, uint32_t port, enum write_failure kind);
 
 __attribute__((format(printf, 4, 5))) void survey_raise(struct survey *survey, uint32_t port,
 							enum port_problem problem,
@@ -189,6 +285,30 @@ void index_list_add(struct index_list *list, uint32_t index);
 static inline struct switch_record *survey_switch_of(const struct survey *survey, uint32_t port)
 {
 	return &survey->switches[fabric_switch_of(survey->fabric, port)];
+}
+
+static inline uint32_t survey_port0(const struct survey *survey, uint32_t sw)
+{
+	return fabric_switch_node(survey->fabric, sw)->first_port;
+}
+
+static inline bool survey_is_admitted(const struct survey *survey, uint32_t sw)
+{
+	return survey->switches[sw].stage == SWITCH_ADMITTED;
+}
+
+/* An admitted switch with an Active link: traffic uses its tables. */
+static inline bool survey_is_in_service(const struct survey *survey, uint32_t sw)
+{
+	return survey_is_admitted(survey, sw) && survey->switches[sw].live;
+}
+
+/* Whether discovery has a read of this port under way, or to come. */
+static inline bool survey_is_reading(const struct survey *survey, uint32_t port)
+{
+	const struct port_reads *reads = &survey->ports[port].reads;
+
+	return reads->stale || reads->reading || reads->probing;
 }
 
 /* Whether a directed route can leave by this port. */

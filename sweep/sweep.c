@@ -3,18 +3,20 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "sweep/discover.h"
 #include "sweep/links.h"
 #include "sweep/paths.h"
 #include "sweep/phases.h"
 #include "sweep/records.h"
 #include "sweep/role.h"
+#include "sweep/rounds.h"
 #include "util/alloc.h"
 
 /* No standby gives a silent master less than twice this. */
 #define STALL_US MILLISECONDS(1500)
 #define TURN_US MILLISECONDS(5)
 #define REREAD_INTERVAL_US SECONDS(60)
+/* Adopted tables that a fresh solution betters by less are not worth a word. */
+#define WORTH_REBALANCING 0.95
 enum { IDLE_READS = 8 };
 
 /* The SA shows every P_Key table, but none is worth delaying the subnet for. */
@@ -37,41 +39,38 @@ static uint64_t reread_if_owed(struct sweep *sweep)
 	if (sweep->owes_reread && now_us >= sweep->next_reread_us) {
 		sweep->owes_reread = false;
 		sweep->next_reread_us = now_us + REREAD_INTERVAL_US;
-		sweep->survey.overtaken = sweep->survey.wanted = true;
+		survey_request(&sweep->survey, REASON_OVERTAKEN);
 	}
 	return sweep->owes_reread ? sweep->next_reread_us : NO_DEADLINE;
 }
 
-/* The work that goes on beside sweeps. */
-static uint64_t run_timers(struct sweep *sweep, uint64_t began_us)
+/* The work that goes on beside the rounds. */
+static void run_timers(struct sweep *sweep)
 {
 	struct survey *survey = &sweep->survey;
-	uint64_t poll_us = local_run(&sweep->local), progress_us = phases_log_progress(sweep);
-	uint64_t peers_us =
-		peers_run(&sweep->election.peers, sweep->phase == ELECTING || !survey->may_write);
-	uint64_t deadline = MIN(MIN(poll_us, progress_us), peers_us);
+
+	sweep_wake_at(sweep, local_run(&sweep->local));
+	sweep_wake_at(sweep, peers_run(&sweep->election.peers,
+				       sweep->phase == ELECTING || !survey->is_master));
 
 	sweep->watch.hurried |= sweep->traps.unexplained;
 	sweep->traps.unexplained = false;
-	if (sweep->phase != IDLE || !sweep->local.identified ||
-	    sweep->election.state == SM_STANDBY || sweep->election.state == SM_NOT_ACTIVE)
-		return deadline;
-	if (sweep->view->plan)
-		read_keys_idly(sweep);
-	if (flaps_expire(&survey->flaps, survey_now(survey), survey->problems, &deadline))
-		survey->wanted = survey->changed = true;
+	/* A manager that waits for a link pings too, since the silent neighbour may be all it
+	 * lacks. */
+	if (!sweep->local.identified ||
+	    (survey->may_write ? sweep->phase != IDLE && sweep->phase < PLANNING
+			       : sweep->phase != IDLE || sweep->election.role != ROLE_DISCOVERING))
+		return;
+	if (flaps_expire(&survey->flaps, survey_now(survey), survey->problems, &sweep->deadline_us))
+		survey_request(survey, REASON_ROUTE);
 	traps_expire(&sweep->traps);
 	heritage_expire(&sweep->program.heritage);
-
-	if (sweep->joins_due_us > began_us)
-		deadline = MIN(deadline, sweep->joins_due_us);
-
-	sweep->watch.retry_follows = sweep->retry_us != NO_DEADLINE;
-
-	uint64_t reread_us = reread_if_owed(sweep);
-	uint64_t watch_us = watch_run(&sweep->watch);
-
-	return MIN(MIN(deadline, watch_us), MIN(reread_us, sweep->retry_us));
+	sweep_wake_at(sweep, watch_run(&sweep->watch));
+	if (sweep->phase != IDLE)
+		return;
+	if (sweep->view->plan)
+		read_keys_idly(sweep);
+	sweep_wake_at(sweep, reread_if_owed(sweep));
 }
 
 /* While we stood still, a standby may have taken the subnet. */
@@ -82,16 +81,14 @@ static void mind_stall(struct sweep *sweep)
 	if (sweep->due_us == NO_DEADLINE || now_us < sweep->due_us + STALL_US)
 		return;
 	log_warning("weftd stood still for %.1f s", (double)(now_us - sweep->due_us) / 1e6);
-	sweep->survey.overtaken |= !sweep->survey.may_write || sweep->election.peers.count;
-	if (!sweep->survey.may_write) {
+	if (!sweep->survey.is_master || sweep->election.peers.count)
+		survey_request(&sweep->survey, REASON_OVERTAKEN);
+	if (!sweep->survey.is_master) {
 		peers_doubt(&sweep->election.peers);
 		return;
 	}
 	survey_mark_link(&sweep->survey, sweep->survey.fabric->own_port);
 	if (sweep->election.peers.count) {
-		/* A peer may have to be found again, and not even a change bit is cleared till
-		 * then. */
-		discover_unvet(&sweep->survey);
 		phases_interrupt(sweep);
 		return;
 	}
@@ -103,24 +100,26 @@ static void mind_stall(struct sweep *sweep)
 uint64_t sweep_run(struct sweep *sweep)
 {
 	struct window *window = sweep->survey.window;
-	uint64_t began_us = survey_now(&sweep->survey), deadline, completions;
+	uint64_t began_us = survey_now(&sweep->survey), completions;
 
 	sweep->survey.turn_ends_us = began_us + TURN_US;
 	mind_stall(sweep);
 	/* A request can end without being sent, and that may be what a phase was waiting for. */
 	do {
+		sweep->deadline_us = NO_DEADLINE;
+		run_timers(sweep);
 		phases_advance(sweep);
-		deadline = run_timers(sweep, began_us);
+		run_timers(sweep);
 		completions = window_counters(window).completions;
-
-		uint64_t window_deadline = window_run(window);
-
-		deadline = MIN(deadline, window_deadline);
-	} while (window_counters(window).completions != completions);
+		sweep_wake_at(sweep, window_run(window));
+	} while (window_counters(window).completions != completions &&
+		 !survey_turn_is_over(&sweep->survey));
+	phases_log_progress(sweep);
+	rounds_watch_repair(sweep, phases_name(sweep));
 	if (survey_turn_is_over(&sweep->survey))
-		deadline = began_us;
-	sweep->due_us = MAX(deadline, survey_now(&sweep->survey));
-	return deadline;
+		sweep->deadline_us = began_us;
+	sweep->due_us = MAX(sweep->deadline_us, survey_now(&sweep->survey));
+	return sweep->deadline_us;
 }
 
 /* Events */
@@ -134,13 +133,22 @@ static void refuse(struct sm_io *io, const struct mad_packet *packet)
 	io->send(io, &(struct mad_packet){ packet->address, mad, .length = MAD_SIZE });
 }
 
+/* A switch has its LID, and sends traps, before the round that gave it is published. */
+static const struct view *view_for_trap(const struct sweep *sweep, const struct mad_packet *trap)
+{
+	bool is_known = view_port_by_lid(sweep->view, trap->address.lid) != NO_INDEX;
+
+	return is_known || !sweep->planner.planned ? sweep->view : sweep->planner.planned;
+}
+
 static void serve(struct sweep *sweep, const struct mad_packet *packet)
 {
 	uint16_t attribute = get16(packet->bytes + MAD_ATTRIBUTE);
 	uint8_t method = packet->bytes[MAD_METHOD];
 
 	if (method == UMAD_METHOD_TRAP && attribute == UMAD_ATTR_NOTICE) {
-		uint32_t sender = traps_receive(&sweep->traps, sweep->view, packet);
+		uint32_t sender =
+			traps_receive(&sweep->traps, view_for_trap(sweep, packet), packet);
 
 		if (sender != NO_INDEX)
 			sweep->context.trapped(sweep->context.listener, sender,
@@ -179,26 +187,21 @@ void sweep_set_witness(struct sweep *sweep, struct witness witness)
 void sweep_port_opened(struct sweep *sweep)
 {
 	local_set_open(&sweep->local, true);
-	role_enter(sweep, SM_DISCOVERING, "looking at the fabric");
+	role_take(sweep, EVENT_PORT_LOST, "looking at the fabric");
 }
 
 void sweep_port_closed(struct sweep *sweep, const char *reason)
 {
 	struct survey *survey = &sweep->survey;
 
-	survey->may_write = false;
+	rounds_break_off(sweep);
+	role_take(sweep, EVENT_PORT_LOST, NULL);
 	local_set_open(&sweep->local, false);
-	window_cancel(survey->window);
 	links_lose_all(survey);
+	window_cancel_all(survey->window);
 	peers_recount(&sweep->election.peers);
-	sweep->election.handed_over = sweep->interrupted = sweep->contested = false;
-	sweep->phase = ELECTING; /* Which waits for a job that is still running, and no more. */
-	role_enter(sweep, SM_DISCOVERING, "%s", reason);
-}
-
-static uint64_t count_after_next(const struct sweep *sweep)
-{
-	return sweep->status.sweeps + 1 + (sweep->phase != IDLE && sweep->phase != JOINING);
+	sweep->phase = IDLE;
+	role_take(sweep, EVENT_PORT_LOST, "%s", reason);
 }
 
 void sweep_set_yielding(struct sweep *sweep, bool yielding)
@@ -206,7 +209,7 @@ void sweep_set_yielding(struct sweep *sweep, bool yielding)
 	sweep->election.yielding = yielding;
 	for (size_t i = 0; i < sweep->election.peers.count; i++)
 		sweep->election.peers.list[i].refused_until_us = 0;
-	if (yielding && sweep->survey.may_write && sweep->phase != HANDING_OVER &&
+	if (yielding && sweep->survey.is_master && sweep->phase != HANDING_OVER &&
 	    election_judge(&sweep->election).kind == VERDICT_HAND_OVER)
 		phases_interrupt(sweep);
 }
@@ -215,29 +218,45 @@ void sweep_request_reregistration(struct sweep *sweep)
 {
 	survey_unsettle(&sweep->survey, true);
 	sweep->status.settings_digest = 0;
-	sweep->reconfigured = true;
+	survey_request(&sweep->survey, REASON_SETTINGS);
 }
 
 uint64_t sweep_request_full(struct sweep *sweep)
 {
-	sweep->full_requested = true;
-	return count_after_next(sweep);
+	return ++sweep->full.asked;
 }
 
 uint64_t sweep_request_rebalance(struct sweep *sweep)
 {
-	sweep->planner.afresh = true;
-	return count_after_next(sweep);
+	survey_request(&sweep->survey, REASON_WRITE);
+	return ++sweep->reroute.rebalances;
 }
 
 uint64_t sweep_request_steering(struct sweep *sweep)
 {
-	return ++sweep->steering_asked;
+	survey_request(&sweep->survey, REASON_WRITE);
+	return ++sweep->rounds.steering_asked;
 }
 
 bool sweep_is_steering(const struct sweep *sweep)
 {
-	return sweep->status.steered != sweep->steering_asked;
+	return sweep->status.steered != sweep->rounds.steering_asked;
+}
+
+bool sweep_try_drain(struct sweep *sweep, struct drain_trial *trial)
+{
+
+	if (sweep->reroute.trial)
+		return false;
+	trial->verdict = TRIAL_PENDING;
+	sweep->reroute.trial = trial;
+	return true;
+}
+
+void sweep_withdraw_trial(struct sweep *sweep, const struct drain_trial *trial)
+{
+	if (sweep->reroute.trial == trial)
+		reroute_withdraw_trial(&sweep->reroute);
 }
 
 void sweep_poll_own_port(struct sweep *sweep)
@@ -250,12 +269,10 @@ struct errand_runner *sweep_errands(struct sweep *sweep)
 	return &sweep->errands;
 }
 
-struct view *sweep_take_readback(struct sweep *sweep)
+struct view *sweep_readback(const struct sweep *sweep, struct error *err)
 {
-	struct view *readback = sweep->planner.readback;
-
-	sweep->planner.readback = NULL;
-	return readback;
+	*err = sweep->full.failure;
+	return view_get(sweep->full.readback);
 }
 
 void sweep_configure(struct sweep *sweep, const struct config *config)
@@ -283,20 +300,22 @@ void sweep_configure(struct sweep *sweep, const struct config *config)
 	    config->head_of_queue_lifetime == old->head_of_queue_lifetime &&
 	    config->leaf_head_of_queue_lifetime == old->leaf_head_of_queue_lifetime)
 		return;
-	survey->changed |= replan;
-	sweep->reconfigured = true;
+	if (replan)
+		survey_request(survey, REASON_ROUTE);
+	survey_request(survey, REASON_SETTINGS);
 }
 
 void sweep_set_policy(struct sweep *sweep, struct policy *policy)
 {
 	pkeys_set_policy(&sweep->program.pkeys, policy);
 	role_publish_keys(sweep); /* What was taken away is gone from the SA at once. */
-	sweep->survey.wanted |= sweep->survey.may_write;
+	survey_request(&sweep->survey, REASON_WRITE);
 }
 
 void sweep_set_m_keys(struct sweep *sweep, uint64_t current, const uint64_t *earlier, size_t count)
 {
-	sweep->reconfigured |= current != sweep->survey.m_keys.current;
+	if (current != sweep->survey.m_keys.current)
+		survey_request(&sweep->survey, REASON_SETTINGS);
 	m_keys_set(&sweep->survey.m_keys, current, earlier, count);
 	survey_configure(&sweep->survey, sweep->survey.config);
 }
@@ -333,19 +352,22 @@ struct sweep *sweep_create(const struct sweep_context *context)
 	sweep->local.survey = sweep->election.survey = sweep->traps.survey = survey;
 	sweep->watch.polls.survey = sweep->watch.pings.survey = sweep->planner.survey = survey;
 	sweep->planner.book = context->book;
-	sweep->planner.drains = context->drains ?: &no_drains;
+	sweep->planner.wanted_drains = context->drains ?: &no_drains;
 	sweep->errands.survey = survey;
 	sweep->planner.chosen_engine = context->chosen_engine;
-	sweep->planner.held = &sweep->program.held;
-	sweep->planner.lanes = &sweep->program.lanes;
-	sweep->status.state = sweep->election.state = SM_DISCOVERING;
+	sweep->planner.program = &sweep->program;
+	sweep->reroute.planner = sweep->full.planner = &sweep->planner;
+	sweep->admission.survey = survey;
+	sweep->status.state = SM_DISCOVERING;
+	sweep->election.role = ROLE_DISCOVERING;
+	sweep->election.obey = phases_obey;
 	sweep->election.peers.survey = survey;
 	sweep->election.yielding = context->config->standby_only;
-	sweep->planner.mft = &sweep->program.mft;
-	sweep->planner.heritage = &sweep->program.heritage;
+
 	sweep->hosts_are_known = context->hosts_are_known;
 	sweep->status.settings_digest = context->settings_digest;
-	sweep->retry_us = sweep->due_us = NO_DEADLINE;
+	sweep->rounds.retry_us = sweep->due_us = NO_DEADLINE;
+	sweep->rounds.broken_switch = NO_INDEX;
 	sweep->view = view_create(fabric_create(), NULL);
 	return sweep;
 }
@@ -355,6 +377,8 @@ void sweep_destroy(struct sweep *sweep)
 	view_put(sweep->view);
 	fabric_room_release(&sweep->room);
 	program_release(&sweep->program);
+	reroute_release(&sweep->reroute);
+	full_sweep_release(&sweep->full);
 	planner_release(&sweep->planner);
 	traps_release(&sweep->traps);
 	survey_release(&sweep->survey);
@@ -364,11 +388,21 @@ void sweep_destroy(struct sweep *sweep)
 const struct sweep_status *sweep_status(struct sweep *sweep)
 {
 	struct window_counters counters = window_counters(sweep->survey.window);
+	bool is_unbalanced =
+		sweep->reroute.bandwidth <= WORTH_REBALANCING * sweep->reroute.fresh_bandwidth;
 
 	sweep->status.phase = phases_name(sweep);
+	sweep->status.is_idle = phases_are_idle(sweep);
+	sweep->status.routing_failed = sweep->planner.failed;
+	sweep->status.routes_broken = sweep->survey.broken_us;
+	sweep->status.subnet_up = sweep->status.was_brought_up && !sweep->survey.broken_us;
+	sweep->status.is_repairing = sweep->survey.broken_us && !sweep->status.is_idle;
+	sweep->status.full_sweeps = sweep->full.done;
+	sweep->status.bandwidth = is_unbalanced ? sweep->reroute.bandwidth : 0;
+	sweep->status.fresh_bandwidth = is_unbalanced ? sweep->reroute.fresh_bandwidth : 0;
 	sweep->status.yielding = sweep->election.yielding;
 	sweep->status.priority = election_priority(&sweep->election);
-	sweep->status.handing_over = sweep->survey.may_write &&
+	sweep->status.handing_over = sweep->survey.is_master &&
 				     (sweep->phase == ELECTING || sweep->phase == HANDING_OVER);
 	sweep->status.manager_count = election_rivals(&sweep->election, sweep->status.managers);
 	sweep->status.master_lid = sweep->local.master_lid;

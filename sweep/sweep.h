@@ -1,7 +1,7 @@
 /*
- * The sweep: it reads what is stale, plans, and writes the difference. Cold start, repair and
- * reload are all that. It sends every SMP, and publishes the view. It runs on the loop's thread;
- * calls only take note, and sweep_run() does what is due.
+ * The sweep: it reads what is stale and, in rounds beside that, plans and writes the difference.
+ * Cold start, repair and reload are all that. It sends every SMP, and publishes the view. It runs
+ * on the loop's thread; calls only take note, and sweep_run() does what is due.
  */
 #pragma once
 
@@ -37,22 +37,32 @@ uint64_t sweep_run(struct sweep *sweep);
 void sweep_note_turn(struct sweep *sweep, uint64_t took_us);
 /* See sweep_status.yielding. A master hands over at once, if there is a standby. */
 void sweep_set_yielding(struct sweep *sweep, bool yielding);
-/* Has everything read again, tables too. Returns what status.sweeps will be afterwards. */
+/* Has everything read again, tables too. Returns what status.full_sweeps will be afterwards. */
 uint64_t sweep_request_full(struct sweep *sweep);
-/* The same, but has the routes solved anew instead. */
+/* Has the routes solved anew. Returns what status.rebalances will be afterwards. */
 uint64_t sweep_request_rebalance(struct sweep *sweep);
-/* Asks for a sweep that begins from now on. Returns what status.steered will be afterwards. */
+/*
+ * Asks for a sweep that begins from now on, and has the drains in force, with a loss of packets if
+ * need be. Returns what status.steered will be afterwards.
+ */
 uint64_t sweep_request_steering(struct sweep *sweep);
 /* Whether such a sweep has yet to end. */
 bool sweep_is_steering(const struct sweep *sweep);
+/*
+ * Borrows `trial` until it has a verdict or is withdrawn. False if another is under way. A lossless
+ * change that is then made at once is written in the order that was found.
+ */
+bool sweep_try_drain(struct sweep *sweep, struct drain_trial *trial);
+/* Does nothing to a trial that is not under way. */
+void sweep_withdraw_trial(struct sweep *sweep, const struct drain_trial *trial);
 /* Good until sweep_destroy(). */
 struct errand_runner *sweep_errands(struct sweep *sweep);
 /* Has our own port read now, for status.master_lid. */
 void sweep_poll_own_port(struct sweep *sweep);
 /* Has every host asked to register again. */
 void sweep_request_reregistration(struct sweep *sweep);
-/* The tables as the last full sweep read them, for the caller to own; or NULL. */
-struct view *sweep_take_readback(struct sweep *sweep);
+/* The tables as the last full sweep read them, for the caller to own; or NULL, and why. */
+struct view *sweep_readback(const struct sweep *sweep, struct error *err);
 
 /* Borrowed until the next call. */
 const struct sweep_status *sweep_status(struct sweep *sweep);

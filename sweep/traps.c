@@ -70,14 +70,24 @@ static void on_threshold(struct traps *traps, uint32_t sender, unsigned number,
 	survey_mark_link(survey, port);
 }
 
+/* A switch that is still being read as a whole would never be done with, if it kept changing. */
+static void on_link_change(struct survey *survey, uint32_t port0)
+{
+	if (survey_switch_of(survey, port0)->stage == SWITCH_ADMITTED)
+		survey_mark(survey, port0, STALE_SWITCH);
+	else
+		survey_switch_of(survey, port0)->touched = true;
+}
+
 static void on_local_change(struct survey *survey, uint32_t sender, const uint8_t *details)
 {
 	survey_mark(survey, sender, STALE_INFO | STALE_DESCRIPTION);
 	if (get16(details + CHANGE_FLAGS) & (CHANGED_WIDTH | CHANGED_SPEED) &&
 	    fabric_is_switch_port(survey->fabric, sender))
 		survey_mark(survey, sender, STALE_PORTS);
-	survey->managers_changed |= survey->fabric->ports[sender].capabilities & CAP_IS_SM &&
-				    sender != survey->fabric->own_port;
+	if (survey->fabric->ports[sender].capabilities & CAP_IS_SM &&
+	    sender != survey->fabric->own_port)
+		survey_request(survey, REASON_MANAGERS);
 }
 
 /* The keys themselves stay out of the log. */
@@ -114,7 +124,7 @@ static void act_on(struct traps *traps, const struct view *view, uint32_t sender
 	switch (number) {
 	case UMAD_SM_LINK_STATE_CHANGED_TRAP:
 		if (fabric_is_switch_port(survey->fabric, sender))
-			survey_mark(survey, sender, STALE_SWITCH);
+			on_link_change(survey, sender);
 		survey->first_sign_us = survey->first_sign_us ?: survey_now(survey);
 		break;
 	case UMAD_SM_LINK_INTEGRITY_THRESHOLD_TRAP ... UMAD_SM_WATCHDOG_TIMER_EXPIRED_TRAP:
@@ -133,9 +143,8 @@ static void act_on(struct traps *traps, const struct view *view, uint32_t sender
 		log_debug("trap %u from %s", number, port_label(survey->fabric, sender).text);
 		return;
 	}
-	if (survey->ports[sender].mute && !survey->ports[sender].relapses)
+	if (survey->ports[sender].health.mute && !survey->ports[sender].health.relapses)
 		discover_revive(survey, sender);
-	survey->wanted = true;
 }
 
 /* Returns whether the sender is in a storm. */
@@ -195,7 +204,7 @@ uint32_t traps_receive(struct traps *traps, const struct view *view,
 
 	if (lid)
 		repress(survey, packet, lid, sender);
-	if (!survey->may_write)
+	if (!survey->is_master)
 		return NO_INDEX;
 	if (sender == NO_INDEX || !fabric_is_live_end_port(fabric, sender)) {
 		traps->unexplained = true;

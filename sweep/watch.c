@@ -31,52 +31,60 @@ static void on_switch_info(const struct smp_request *request, const struct smp_r
 		survey_mark(survey, request->subject, STALE_SWITCH);
 	else
 		paths_suspect(survey, request->subject);
-	survey->wanted = true;
 }
 
 static void on_ping(const struct smp_request *request, const struct smp_result *result)
 {
 	struct survey *survey = conclude(request);
 
-	if (!result->data)
-		return;
-	discover_revive(survey, request->subject);
-	survey->wanted = true;
+	if (result->data)
+		discover_revive(survey, request->subject);
 }
 
 static void poll_port(struct watch_round *round, uint32_t port)
 {
-	static const struct smp_handler poll = { .done = on_switch_info, .background = true };
+	static const struct smp_handler poll = { .done = on_switch_info,
+						 .queue = QUEUE_BACKGROUND };
 
 	struct survey *survey = round->survey;
 	const struct fabric *fabric = survey->fabric;
 	struct port_record *record = &survey->ports[port];
 
-	if (record->relapses && !record->mute && !record->unidentified)
-		record->relapses--;
-	if (record->mute || !fabric_is_live_end_port(fabric, port))
+	if (record->health.relapses && !record->health.mute && !record->health.unidentified)
+		record->health.relapses--;
+	if (record->health.problem == PORT_BAD_REPLY && !record->known)
+		survey_mark(survey, port, STALE_INFO);
+	/* Discovery may never rest, and old strikes must not add up meanwhile. */
+	if (!record->health.doubtful && !survey_is_reading(survey, port))
+		record->reads.failures = record->reads.contradictions = 0;
+	if (record->health.mute || !fabric_is_live_end_port(fabric, port) ||
+	    !fabric_is_switch_port(fabric, port))
 		return;
-	if (fabric_is_switch_port(fabric, port)) {
-		survey_send(survey, &poll, round, port, UMAD_SM_ATTR_SWITCH_INFO, 0);
-		round->in_flight++;
+	if (survey_switch_of(survey, port)->stage != SWITCH_ADMITTED) {
+		survey_switch_of(survey, port)->touched = true;
+		return;
 	}
+	if (survey_switch_of(survey, port)->port0_is_stale)
+		survey_mark(survey, port, STALE_INFO);
+	survey_send(survey, &poll, round, port, UMAD_SM_ATTR_SWITCH_INFO, 0);
+	round->in_flight++;
 }
 
 static void ping_port(struct watch_round *round, uint32_t port)
 {
 	static const struct smp_handler ping = { .done = on_ping,
-						 .background = true,
+						 .queue = QUEUE_BACKGROUND,
 						 .once = true };
 	const struct port_record *record = &round->survey->ports[port];
 
 	/* What answers a ping and then fails again must not cause a sweep every second. */
-	if (round->number % (1u << record->relapses))
+	if (round->number % (1u << record->health.relapses))
 		return;
-	if (record->unidentified) {
+	if (record->health.unidentified) {
 		survey_send_through(round->survey, &ping, round, port);
 		round->in_flight++;
 	}
-	if (record->mute) {
+	if (record->health.mute) {
 		survey_send(round->survey, &ping, round, port, UMAD_SM_ATTR_NODE_INFO, 0);
 		round->in_flight++;
 	}
@@ -110,10 +118,6 @@ uint64_t watch_run(struct watch *watch)
 	uint64_t poll_us = run_round(&watch->polls, interval_us, MAX_POLLS, poll_port);
 	uint64_t ping_us = run_round(&watch->pings, PING_INTERVAL_US, MAX_PINGS, ping_port);
 
-	if (watch->polls.number != rounds) {
-		watch->hurried = false;
-		/* Marked in passing, and never read. */
-		survey->wanted |= survey->stale.count > 0 && !watch->retry_follows;
-	}
-	return survey->wanted ? 0 : MIN(poll_us, ping_us);
+	watch->hurried &= watch->polls.number == rounds;
+	return MIN(poll_us, ping_us);
 }

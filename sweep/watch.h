@@ -18,7 +18,7 @@ struct watch_round {
 /* Starts zeroed but for each round's `survey`. */
 struct watch {
 	struct watch_round polls, pings;
-	bool retry_follows; /* The sweep will look at what is stale by itself. */
+
 	bool hurried; /* Set it to have every switch polled within a second. */
 };
 

@@ -75,7 +75,7 @@ void stage_settle(struct world *world)
 	do {
 		world_run(world, SIM_MS(STEP_MS));
 		status = manager_status(world->rider->manager);
-		if (!strcmp(status->phase, "idle"))
+		if (status->is_idle)
 			return;
 	} while (world_now(world) < deadline_ns);
 	fuzz_fail("after %d s, the manager is still %s", PATIENCE_S, status->phase);

@@ -198,6 +198,7 @@ static void open_port(struct rider *rider)
 	int rc = sim_issm_open(rider->kernel, rider->port, &rider->issm);
 
 	assert(rc == 0);
+	rider->opened_ns = clock_of(rider)->now_ns;
 	manager_port_opened(rider->manager);
 }
 

@@ -43,7 +43,7 @@ struct rider {
 	int agents[4];
 	struct sim_timer wake;
 	struct rider_worker worker, background, disk;
-	uint64_t reopen_ns;
+	uint64_t opened_ns, reopen_ns;
 	unsigned runs_at_once;
 	uint64_t last_run_ns;
 };

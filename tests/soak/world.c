@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "fabric/names.h"
 #include "routing/router.h"
@@ -56,6 +57,7 @@ struct world *world_create(struct fabric *fabric, const struct sim_options *opti
 
 void world_destroy(struct world *world)
 {
+	deadlines_destroy(world->deadlines);
 	rider_destroy(world->rider);
 	sim_hosts_destroy(world->hosts);
 	sim_kernel_destroy(world->kernel);
@@ -91,7 +93,18 @@ void world_audit_writes(struct world *world)
 
 void world_run(struct world *world, uint64_t duration_ns)
 {
-	sim_clock_run_until(sim_clock(world->sim), world_now(world) + duration_ns);
+	uint64_t end_ns = world_now(world) + duration_ns;
+
+	if (!world->deadlines) {
+		sim_clock_run_until(sim_clock(world->sim), end_ns);
+		return;
+	}
+	do {
+		sim_clock_run_until(
+			sim_clock(world->sim),
+			MIN(end_ns, world_now(world) + SIM_MS(DEADLINES_LOOK_EVERY_MS)));
+		deadlines_look(world->deadlines);
+	} while (world_now(world) < end_ns);
 }
 
 uint64_t world_sets(struct world *world)
@@ -206,7 +219,7 @@ int world_check(struct world *world, struct error *err)
 
 	if (world->has_unsafe_write)
 		return error_set(err, -EINVAL, "%s", world->unsafe_write.text);
-	if (!status->subnet_up || strcmp(status->phase, "idle") != 0)
+	if (!status->subnet_up || !status->is_idle)
 		return error_set(err, -EINVAL, "the manager is %s (%s), and %s",
 				 sm_state_name(status->state), status->reason, status->phase);
 	/* Links are slowed on purpose, and stay so. */

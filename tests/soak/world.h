@@ -3,11 +3,23 @@
 
 #include "sim/hosts.h"
 #include "sim/stats.h"
+#include "tests/soak/deadlines.h"
 #include "tests/soak/rider.h"
 
 struct seen_keys {
 	uint16_t keys[16];
 };
+
+/* A fault that strikes hosts again and again, until the calm. */
+struct churn {
+	struct sim_timer timer;
+	struct world *world;
+	void (*strike)(struct churn *churn);
+	uint64_t period_ns;
+	uint32_t node; /* The host that is next. */
+};
+
+enum { MAX_CHURNS = 12 };
 
 struct world {
 	struct rng rng;
@@ -16,6 +28,7 @@ struct world {
 	struct sim_kernel *kernel;
 	struct sim_hosts *hosts;
 	struct rider *rider;
+	struct rider *predecessor; /* A master that `rider` is to take over from, or NULL. */
 	struct sim_observer observer;
 	uint64_t audited_writes;
 	bool has_unsafe_write;
@@ -23,6 +36,9 @@ struct world {
 	unsigned tenancy; /* enum tenancy_features, for every configuration of this run. */
 	struct seen_keys *seen_keys; /* By port, as of its last Set. */
 	bool *twins; /* By node: it has been given another's GUIDs. */
+	struct churn churns[MAX_CHURNS];
+	size_t churn_count;
+	struct deadlines *deadlines; /* Owned, or NULL. world_run() has it look. */
 };
 
 /* `settings` is keys and values in turn, ending in NULL; or NULL. Nothing is stored on disk. */

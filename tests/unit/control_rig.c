@@ -60,13 +60,13 @@ void manager_clear_counters(struct manager *manager, const uint64_t *ports)
 uint64_t manager_request_sweep(struct manager *manager)
 {
 	rig.sweeps_requested++;
-	return manager->status.sweeps + 2; /* As if one were under way. */
+	return manager->status.full_sweeps + 2; /* As if one were under way. */
 }
 
 uint64_t manager_request_rebalance(struct manager *manager)
 {
 	rig.rebalances_requested++;
-	return manager->status.sweeps + 1;
+	return manager->status.rebalances + 1;
 }
 
 void manager_set_yielding(struct manager *manager, bool yielding)
@@ -74,11 +74,12 @@ void manager_set_yielding(struct manager *manager, bool yielding)
 	manager->status.yielding = yielding;
 }
 
-struct view *manager_take_readback(struct manager *manager)
+struct view *manager_readback(struct manager *manager, struct error *err)
 {
 	struct view *readback = manager->readback;
 
 	manager->readback = NULL;
+	error_format(err, "our port has no link");
 	return readback;
 }
 
@@ -242,7 +243,7 @@ int rig_setup(void **state)
 
 	rig = (struct rig){
 		.host = { event_base_new(), &rig.manager, reload, wake, offload, port_name },
-		.manager.status = { SM_MASTER, "", true, .phase = "idle", .sweeps = 3,
+		.manager.status = { SM_MASTER, "", .subnet_up = true, .phase = "idle", .sweeps = 3,
 				    .last_sweep_us = 12500, .longest_stall_us = 2100,
 				    .smp_gets = 100, .smp_sets = 50, .smp_timeouts = 1 },
 		.manager.groups = groups_create(),

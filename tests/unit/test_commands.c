@@ -52,7 +52,8 @@ static void test_status(void **state)
 		      "'subnet_up': true, 'port': 'mlx5_0:1', 'lid': 2,"
 		      "'guid': '0x0000000000010001', 'switches': 3, 'hosts': 6, 'routers': 0,"
 		      "'links': 8, 'inactive_links': 0, 'groups': 1,"
-		      "'routing': {'engine': 'fattree', 'reason': null, 'verified': true}, "
+		      "'routing': {'engine': 'fattree', 'reason': null, 'verified': true,"
+		      "'broken': false, 'unbalanced': null}, "
 		      "'phase': 'idle',"
 		      "'sweeps': 3, 'last_sweep_us': 12500, 'longest_stall_ms': 3,"
 		      "'smps': {'gets': 100, 'sets': 50, 'timeouts': 1},"
@@ -69,7 +70,8 @@ static void test_without_a_port(void **state)
 	assert_answer(rig_ask("status", NULL),
 		      "{'state': 'discovering', 'reason': 'no InfiniBand device', 'port': null,"
 		      "'lid': null, 'guid': null, 'hosts': 0, 'problems': [],"
-		      "'routing': {'engine': null, 'reason': null, 'verified': false}}");
+		      "'routing': {'engine': null, 'reason': null, 'verified': false,"
+		      "'broken': false, 'unbalanced': null}}");
 	assert_answer(rig_ask("nodes", NULL), "{'nodes': []}");
 	assert_answer(rig_ask("links", NULL), "{'links': []}");
 	assert_refusal(rig_ask("routes", NULL), "no routes: no InfiniBand device");
@@ -261,13 +263,13 @@ static void test_sweep_waits_for_its_own_sweep(void **state)
 	int fd = start_sweep();
 	char byte;
 
-	rig.manager.status.sweeps++;
+	rig.manager.status.full_sweeps++;
 	control_poll(rig.control);
 	rig_run(5);
 	assert_int_equal(recv(fd, &byte, 1, 0), -1);
-	rig.manager.status.sweeps++;
+	rig.manager.status.full_sweeps++;
 	control_poll(rig.control);
-	assert_answer(rig_receive(fd), "{'sweeps': 5, 'subnet_up': true}");
+	assert_answer(rig_receive(fd), "{'sweeps': 3, 'subnet_up': true}");
 	close(fd);
 }
 
@@ -288,15 +290,12 @@ static int start_verify(void)
 
 	rig_send(fd, "{\"command\": \"verify\"}\n");
 	rig_run(5);
-	rig.manager.status.sweeps += 2;
-	control_poll(rig.control);
-	/* There was no readback, as when another client takes it first. */
-	assert_int_equal(rig.sweeps_requested, 2);
+
 	rig.manager.readback = view_get(rig.manager.view);
 	rig_publish(3);
 	rig.manager.readback->plan->lft[0]->port[5] = NO_ROUTE;
 	plan_add_tree(rig.manager.readback->plan);
-	rig.manager.status.sweeps += 2;
+	rig.manager.status.full_sweeps += 2;
 	control_poll(rig.control);
 	assert_non_null(rig.job);
 	return fd;

@@ -102,7 +102,7 @@ static void test_answers_in_order_after_a_half_close(void **state)
 	shutdown(fd, SHUT_WR);
 	rig_run(10);
 	assert_int_equal(rig.reloads, 0);
-	rig.manager.status.sweeps += 2;
+	rig.manager.status.full_sweeps += 2;
 	control_poll(rig.control);
 
 	assert_answer(rig_receive(fd), IS_MASTER);

@@ -137,7 +137,7 @@ static int set_up(void **state)
 	struct plan *plan = plan_create(1, LFT_BLOCK_SIZE);
 
 	bench = (struct bench){ .io = { .now_us = now_us, .send = send_packet },
-				.status = { .state = SM_MASTER, .phase = "idle" } };
+				.status = { .state = SM_MASTER } };
 	fabric->own_port =
 		fabric_port_at(fabric, fabric_add_node(fabric, 1, NODE_SWITCH, HOSTS), 0);
 	fabric->ports[0].lid = 1;
@@ -165,14 +165,14 @@ static int tear_down(void **state)
 	return 0;
 }
 
-static void is_paced_and_gives_way_to_sweeps(void **state)
+static void is_paced_and_gives_way_to_repairs(void **state)
 {
 	run_for(SECONDS(INTERVAL_S) / 2 + MILLISECONDS(20));
 	assert_int_equal(bench.sent, 40);
-	bench.status.phase = "routing";
+	bench.status.is_repairing = true;
 	run_for(SECONDS(5));
 	assert_int_equal(bench.sent, 40);
-	bench.status.phase = "idle";
+	bench.status.is_repairing = false;
 	run_for(SECONDS(5));
 	assert_int_equal(bench.sent, 1 + 3 * HOSTS);
 	assert_in_range(bench.most_queued, 2, 32);
@@ -264,7 +264,7 @@ static void only_errors_that_matter_are_a_problem_until_they_stop(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		TEST(is_paced_and_gives_way_to_sweeps),
+		TEST(is_paced_and_gives_way_to_repairs),
 		TEST(narrow_counters_are_cleared_and_counted_once),
 		TEST(wide_counters_wrap_and_need_no_clearing),
 		TEST(follows_redirection_and_shuns_silence),

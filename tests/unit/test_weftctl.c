@@ -35,7 +35,7 @@ static void *run_cli(void *arg)
 static void serve_as_weftd(void)
 {
 	rig_run(1);
-	rig.manager.status.sweeps += rig.sweeps_requested;
+	rig.manager.status.full_sweeps += rig.sweeps_requested;
 	control_poll(rig.control);
 }
 

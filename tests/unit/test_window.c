@@ -15,9 +15,11 @@ struct rig {
 	struct window *window;
 	uint64_t now_us;
 	uint8_t sent[MAX_SENT][MAD_SIZE];
+	uint32_t timeouts_ms[MAX_SENT];
 	size_t sent_count, answered;
 	unsigned outcomes[SMP_UNREACHABLE + 1], suspicions;
 	uint8_t last_hop; /* Of every route; 0 for none at all. */
+	bool is_cut;
 	int send_result;
 };
 
@@ -31,9 +33,10 @@ static int send_mad(struct sm_io *io, const struct mad_packet *packet)
 	struct rig *rig = CONTAINER_OF(io, struct rig, io);
 
 	/* The kernel drops the reply to a request that was sent without a timeout. */
-	assert_int_equal(packet->timeout_ms, TIMEOUT_MS);
+	assert_int_not_equal(packet->timeout_ms, 0);
 	assert_int_equal(packet->address.lid, PERMISSIVE_LID);
 	assert_in_range(rig->sent_count, 0, MAX_SENT - 1);
+	rig->timeouts_ms[rig->sent_count] = packet->timeout_ms;
 	memcpy(rig->sent[rig->sent_count++], packet->bytes, MAD_SIZE);
 	return rig->send_result;
 }
@@ -44,6 +47,11 @@ static bool route(struct window_host *host, const struct smp_request *request, s
 
 	*path = (struct dr_path){ 2, { 0, 1, rig->last_hop } };
 	return rig->last_hop;
+}
+
+static bool is_cut(struct window_host *host, const struct dr_path *path)
+{
+	return CONTAINER_OF(host, struct rig, host)->is_cut;
 }
 
 static void suspect(struct window_host *host, const struct smp_request *request)
@@ -61,10 +69,11 @@ static int set_up(void **state)
 	struct rig *rig = xcalloc(1, sizeof(*rig));
 
 	rig->io = (struct sm_io){ .now_us = now_us, .send = send_mad };
-	rig->host = (struct window_host){ route, .suspect = suspect };
+	rig->host = (struct window_host){ route, is_cut, .suspect = suspect };
 	rig->last_hop = 7;
-	rig->window = window_create(&rig->io, &rig->host,
-				    (struct window_limits){ MAX_SMPS, TIMEOUT_MS, RETRIES });
+	rig->window =
+		window_create(&rig->io, &rig->host,
+			      (struct window_limits){ MAX_SMPS, TIMEOUT_MS, .retries = RETRIES });
 	*state = rig;
 	return 0;
 }
@@ -87,6 +96,24 @@ static void submit(struct rig *rig, uint32_t first_target, uint32_t targets, uns
 				      &(struct smp_request){ &handler, rig, target,
 							     .modifier = target,
 							     .attribute = UMAD_SM_ATTR_LINEAR_FT });
+	window_run(rig->window);
+}
+
+static void fill(const struct smp_request *request, uint8_t *data)
+{
+	data[0] = ((struct rig *)request->owner)->sent_count;
+}
+
+static const struct smp_handler get = { .done = done }, set = { fill, done, .queue = QUEUE_TABLES };
+
+/* As submit(), for a request of any kind. */
+static void submit_like(struct rig *rig, struct smp_request like, uint32_t targets)
+{
+	like.owner = rig;
+	for (uint32_t end = like.target + targets; like.target < end; like.target++) {
+		like.modifier = like.target;
+		window_submit(rig->window, &like);
+	}
 	window_run(rig->window);
 }
 
@@ -145,7 +172,7 @@ static void one_target_gets_two_at_once(void **state)
 	}
 	answer_next(rig, 2);
 	assert_int_equal(rig->outcomes[SMP_ANSWERED], 50);
-	assert_int_equal(window_pending(rig->window), 0);
+	assert_int_equal(window_pending(rig->window, QUEUE_DISCOVERY), 0);
 }
 
 static void total_grows_to_the_limit_and_halves_once_on_loss(void **state)
@@ -163,8 +190,132 @@ static void total_grows_to_the_limit_and_halves_once_on_loss(void **state)
 	time_out(rig, rig->answered++);
 	time_out(rig, rig->answered++);
 	assert_int_equal(rig->sent_count, before + 2);
+	/* Only the retries' answers show that packets were lost, and no node silent. */
+	answer_next(rig, MAX_SMPS - 2);
+	assert_int_equal(in_flight(rig), MAX_SMPS);
 	answer_next(rig, MAX_SMPS);
 	assert_in_range(in_flight(rig), MAX_SMPS / 2, MAX_SMPS / 2 + 2);
+}
+
+static void pass_time(struct rig *rig, unsigned ms)
+{
+	for (unsigned i = 0; i < ms; i++) {
+		rig->now_us += 1000;
+		window_run(rig->window);
+	}
+}
+
+static void slow_targets_never_get_more_than_max_smps(void **state)
+{
+	struct rig *rig = *state;
+
+	submit(rig, 0, 500, 1);
+	pass_time(rig, TIMEOUT_MS - 1);
+	assert_int_equal(rig->sent_count, MAX_SMPS);
+}
+
+static void silent_hosts_leave_room_for_a_switch(void **state)
+{
+	struct rig *rig = *state;
+
+	submit_like(rig, (struct smp_request){ &get, .target = 1, .target_kind = TARGET_HOST },
+		    500);
+	pass_time(rig, TIMEOUT_MS - 1);
+	assert_int_equal(rig->sent_count, MAX_SMPS * 3 / 4);
+	submit(rig, 0, 1, 1);
+	assert_int_equal(rig->sent_count, MAX_SMPS * 3 / 4 + 1);
+	assert_int_equal(get32(rig->sent[rig->sent_count - 1] + MAD_MODIFIER), 0);
+}
+
+static void retries_of_silent_hosts_leave_room_for_other_hosts(void **state)
+{
+	struct rig *rig = *state;
+
+	submit_like(rig, (struct smp_request){ &get, .target = 1, .target_kind = TARGET_HOST }, 24);
+	pass_time(rig, TIMEOUT_MS - 1);
+	while (rig->answered < 24)
+		time_out(rig, rig->answered++);
+	assert_int_equal(in_flight(rig), MAX_SMPS / 4);
+	submit_like(rig, (struct smp_request){ &get, .target = 99, .target_kind = TARGET_HOST }, 1);
+	assert_int_equal(in_flight(rig), MAX_SMPS / 4 + 1);
+}
+
+static void each_retry_waits_longer(void **state)
+{
+	struct rig *rig = *state;
+
+	submit(rig, 0, 1, 1);
+	for (size_t i = 0; i <= RETRIES; i++) {
+		assert_int_equal(rig->timeouts_ms[i], TIMEOUT_MS + i * TIMEOUT_MS / 2);
+		time_out(rig, i);
+	}
+	assert_int_equal(rig->outcomes[SMP_SILENT], 1);
+}
+
+static void a_long_request_gets_a_second_and_its_target_to_itself(void **state)
+{
+	struct rig *rig = *state;
+
+	submit_like(rig, (struct smp_request){ &get, .wait = WAIT_LONG }, 1);
+	submit(rig, 0, 1, 2);
+	assert_int_equal(rig->timeouts_ms[0], 1000);
+	assert_int_equal(in_flight(rig), 1);
+	answer_next(rig, 1);
+	assert_int_equal(in_flight(rig), 2);
+}
+
+static void a_set_and_a_get_of_one_thing_never_fly_together(void **state)
+{
+	struct rig *rig = *state;
+
+	submit(rig, 3, 1, 1);
+	submit_like(rig,
+		    (struct smp_request){ &set, .target = 3, .attribute = UMAD_SM_ATTR_LINEAR_FT },
+		    1);
+	assert_int_equal(in_flight(rig), 1);
+	answer_next(rig, 1);
+	assert_int_equal(rig->sent[1][MAD_METHOD], UMAD_METHOD_SET);
+}
+
+static void a_write_overtakes_a_long_queue_of_reads(void **state)
+{
+	struct rig *rig = *state;
+
+	submit(rig, 3, 1, 50);
+	submit_like(rig, (struct smp_request){ &set, .target = 3 }, 1);
+	answer_next(rig, 1);
+	assert_int_equal(rig->sent[2][MAD_METHOD], UMAD_METHOD_SET);
+}
+
+static void a_detached_set_repeats_its_data_and_the_queued_ones_end(void **state)
+{
+	struct rig *rig = *state;
+
+	submit_like(rig, (struct smp_request){ &set, .target = 3 }, 1);
+	submit_like(rig, (struct smp_request){ &set, .target = 3 }, 1);
+	window_detach(rig->window, QUEUE_TABLES);
+	assert_int_equal(rig->outcomes[SMP_UNREACHABLE], 1);
+	time_out(rig, rig->answered++);
+	assert_memory_equal(rig->sent[1] + SMP_DATA, rig->sent[0] + SMP_DATA, SMP_DATA_SIZE);
+	answer_next(rig, 1);
+	assert_int_equal(rig->outcomes[SMP_ANSWERED], 1);
+}
+
+static void a_target_is_slow_only_beside_the_others(void **state)
+{
+	struct rig *rig = *state;
+
+	submit(rig, 0, 4, 1);
+	pass_time(rig, 1);
+	answer_next(rig, 3);
+	assert_false(window_is_slow(rig->window, 3));
+	pass_time(rig, 30);
+	assert_true(window_is_slow(rig->window, 3));
+	answer_next(rig, 1);
+	submit(rig, 0, 3, 1);
+	pass_time(rig, 30);
+	answer_next(rig, 3);
+	assert_false(window_is_slow(rig->window, 3));
 }
 
 static void silent_targets_leave_the_window(void **state)
@@ -190,7 +341,7 @@ static void silence_ends_all_that_waits_for_that_target(void **state)
 	submit(rig, 3, 1, 10);
 	time_out(rig, RETRIES);
 	assert_int_equal(rig->outcomes[SMP_SILENT], 10);
-	assert_int_equal(window_pending(rig->window), 1);
+	assert_int_equal(window_pending(rig->window, QUEUE_DISCOVERY), 1);
 	assert_int_equal(rig->suspicions, 1);
 }
 
@@ -201,7 +352,7 @@ static void a_request_that_the_kernel_forgets_still_ends(void **state)
 	for (int failing = 0; failing < 2; failing++) {
 		rig->send_result = failing ? -EINVAL : 0;
 		submit(rig, 0, 1, 1);
-		for (int i = 0; i < 20 && window_pending(rig->window); i++) {
+		for (int i = 0; i < 20 && window_pending(rig->window, QUEUE_DISCOVERY); i++) {
 			uint64_t deadline = window_run(rig->window);
 
 			rig->now_us = MIN(deadline, rig->now_us + SECONDS(1));
@@ -251,10 +402,11 @@ static void a_mended_route_is_taken_at_once(void **state)
 	struct rig *rig = *state;
 
 	submit(rig, 0, 1, 1);
+	rig->last_hop = 9;
 	window_reroute(rig->window);
 	window_run(rig->window);
-	assert_int_equal(rig->sent_count, 1);
-	rig->last_hop = 9;
+	assert_int_equal(rig->sent_count, 1); /* Its reply may still come by the old one. */
+	rig->is_cut = true;
 	window_reroute(rig->window);
 	window_run(rig->window);
 	assert_int_equal(rig->sent[1][SMP_INITIAL_PATH + 2], 9);
@@ -270,11 +422,11 @@ static void cancelling_ends_every_request_once(void **state)
 	struct rig *rig = *state;
 
 	submit(rig, 0, 10, 5);
-	window_cancel(rig->window);
+	window_cancel_all(rig->window);
 	answer_next(rig, rig->sent_count);
 	assert_int_equal(rig->outcomes[SMP_UNREACHABLE], 50);
 	assert_int_equal(rig->outcomes[SMP_ANSWERED], 0);
-	assert_int_equal(window_pending(rig->window), 0);
+	assert_int_equal(window_pending(rig->window, QUEUE_DISCOVERY), 0);
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
@@ -285,6 +437,15 @@ int main(void)
 		TEST(one_target_gets_two_at_once),
 		TEST(total_grows_to_the_limit_and_halves_once_on_loss),
 		TEST(silent_targets_leave_the_window),
+		TEST(slow_targets_never_get_more_than_max_smps),
+		TEST(silent_hosts_leave_room_for_a_switch),
+		TEST(retries_of_silent_hosts_leave_room_for_other_hosts),
+		TEST(each_retry_waits_longer),
+		TEST(a_long_request_gets_a_second_and_its_target_to_itself),
+		TEST(a_set_and_a_get_of_one_thing_never_fly_together),
+		TEST(a_write_overtakes_a_long_queue_of_reads),
+		TEST(a_detached_set_repeats_its_data_and_the_queued_ones_end),
+		TEST(a_target_is_slow_only_beside_the_others),
 		TEST(silence_ends_all_that_waits_for_that_target),
 		TEST(a_request_that_the_kernel_forgets_still_ends),
 		TEST(a_reply_must_match_its_request),

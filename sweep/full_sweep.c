@@ -1,0 +1,360 @@
+#include "sweep/full_sweep.h"
+
+#include <stdlib.h>
+
+#include "fabric/names.h"
+#include "routing/verify.h"
+
+#include "util/alloc.h"
+
+enum { CHAINS = 2, MAX_PASSES = 4 };
+
+struct finding {
+	uint32_t sw, modifier;
+	uint16_t attribute;
+	uint8_t data[SMP_DATA_SIZE];
+};
+
+void full_sweep_release(struct full_sweep *sweep)
+{
+	view_put(sweep->readback);
+	free(sweep->findings);
+}
+
+/* Tables */
+
+static uint32_t next_unchecked_block(const struct held *held, uint32_t sw, uint32_t from)
+{
+	const struct held_table *table = sw < held->capacity ? &held->tables[sw] : NULL;
+	uint32_t count = table && table->row ? table->row->lid_count / LFT_BLOCK_SIZE : 0;
+	uint32_t block = count ? bitset_next(table->unchecked, count, from) : 0;
+
+	return block < count ? block : NO_INDEX;
+}
+
+static bool next_block(struct program *program, uint32_t sw, uint32_t *cursor, uint32_t *modifier)
+{
+	*modifier = next_unchecked_block(&program->held, sw, *cursor);
+	*cursor = *modifier == NO_INDEX ? *cursor : *modifier + 1;
+	return *modifier != NO_INDEX;
+}
+
+static bool take_block(struct program *program, uint32_t sw, uint32_t block, const uint8_t *data)
+{
+	struct held_table *table = &program->held.tables[sw];
+
+	/* A block in doubt is the round's to read. */
+	if (next_unchecked_block(&program->held, sw, block) != block ||
+	    bitset_has(table->unsure, block))
+		return false;
+
+	bool differs = memcmp(table->row->port + (size_t)block * LFT_BLOCK_SIZE, data,
+			      LFT_BLOCK_SIZE) != 0;
+
+	held_set_block(&program->held, sw, block, data);
+	bitset_remove(table->unchecked, block);
+	return differs;
+}
+
+static bool next_unit(struct program *program, uint32_t sw, uint32_t *cursor, uint32_t *modifier)
+{
+	return mft_next_known(&program->mft, sw, cursor, modifier);
+}
+
+static bool take_unit(struct program *program, uint32_t sw, uint32_t modifier, const uint8_t *data)
+{
+	return mft_take_found(&program->mft, sw, modifier, data);
+}
+
+static bool next_turn(struct program *program, uint32_t sw, uint32_t *cursor, uint32_t *modifier)
+{
+	return lanes_next_known(&program->lanes, sw, cursor, modifier);
+}
+
+static bool take_turn(struct program *program, uint32_t sw, uint32_t modifier, const uint8_t *data)
+{
+	return lanes_take_found(&program->lanes, sw, modifier, data);
+}
+
+static const struct table {
+	uint16_t attribute;
+	bool (*next)(struct program *program, uint32_t sw, uint32_t *cursor, uint32_t *modifier);
+	/* Returns whether the data is not what the switch had acknowledged. */
+	bool (*take)(struct program *program, uint32_t sw, uint32_t modifier, const uint8_t *data);
+} tables[] = {
+	{ UMAD_SM_ATTR_MCAST_FT, next_unit, take_unit },
+	{ UMAD_SM_ATTR_SLVL_TABLE, next_turn, take_turn },
+	{ UMAD_SM_ATTR_LINEAR_FT, next_block, take_block }, /* Last, for the later passes. */
+};
+
+/* One switch */
+
+static struct survey *survey_of(const struct full_sweep *sweep)
+{
+	return sweep->planner->survey;
+}
+
+/* Tables that a switch may have lost are read or written anew by a round. */
+static bool is_worth_reading(const struct switch_check *check)
+{
+	const struct survey *survey = survey_of(check->sweep);
+
+	return check->sweep->stage == FULL_READING && survey_is_admitted(survey, check->sw) &&
+	       survey->switches[check->sw].amnesias == check->amnesias &&
+	       !survey->ports[survey_port0(survey, check->sw)].health.mute;
+}
+
+static void note_finding(struct full_sweep *sweep, uint32_t sw, const struct smp_request *request,
+			 const uint8_t *data)
+{
+	GROW(sweep->findings, sweep->finding_capacity, sweep->finding_count + 1);
+
+	struct finding *finding = &sweep->findings[sweep->finding_count++];
+
+	*finding = (struct finding){ sw, request->modifier, .attribute = request->attribute };
+	memcpy(finding->data, data, SMP_DATA_SIZE);
+	if (request->attribute == UMAD_SM_ATTR_LINEAR_FT)
+		survey_note_break(survey_of(sweep), request->subject);
+	survey_request(survey_of(sweep), REASON_WRITE);
+}
+
+static void read_next(struct switch_check *check);
+
+static void on_read(const struct smp_request *request, const struct smp_result *result)
+{
+	struct switch_check *check = request->owner;
+	const struct table *table = tables;
+
+	while (table->attribute != request->attribute)
+		table++;
+	check->in_flight--;
+	if (result->outcome == SMP_SILENT)
+		survey_mark_link(survey_of(check->sweep), request->subject);
+	if (!result->data && result->outcome != SMP_REJECTED)
+		check->table = ARRAY_SIZE(tables);
+	if (result->data && is_worth_reading(check) &&
+	    table->take(check->sweep->planner->program, check->sw, request->modifier, result->data))
+		note_finding(check->sweep, check->sw, request, result->data);
+	read_next(check);
+}
+
+static void read_next(struct switch_check *check)
+{
+	static const struct smp_handler handler = { .done = on_read };
+	struct survey *survey = survey_of(check->sweep);
+	uint32_t modifier;
+
+	for (; check->table < ARRAY_SIZE(tables) && is_worth_reading(check); check->table++) {
+		if (tables[check->table].next(check->sweep->planner->program, check->sw,
+					      &check->cursor, &modifier)) {
+			check->in_flight++;
+			survey_send(survey, &handler, check, survey_port0(survey, check->sw),
+				    tables[check->table].attribute, modifier);
+			return;
+		}
+		check->cursor = 0;
+	}
+}
+
+static void mark_with_hosts(struct survey *survey, uint32_t index)
+{
+	const struct fabric *fabric = survey->fabric;
+	const struct node *node = &fabric->nodes[index];
+
+	survey_mark_node(survey, index);
+	for (uint32_t port = node->first_port + 1; port <= node->first_port + node->port_count;
+	     port++) {
+		uint32_t peer = fabric->ports[port].peer;
+
+		survey->ports[port].reads.unchecked = true;
+		if (peer != NO_INDEX && !fabric_is_switch_port(fabric, peer))
+			survey_mark_node(survey, fabric->ports[peer].node);
+	}
+}
+
+static void begin_check(struct switch_check *check, uint32_t sw)
+{
+	struct full_sweep *sweep = check->sweep;
+	struct survey *survey = survey_of(sweep);
+
+	*check = (struct switch_check){ sweep, sw, survey->switches[sw].amnesias,
+					.table = sweep->pass ? ARRAY_SIZE(tables) - 1 : 0 };
+	if (!sweep->pass && survey_is_admitted(survey, sw))
+		mark_with_hosts(survey, survey->fabric->switches[sw].node);
+	for (int i = 0; i < CHAINS; i++)
+		read_next(check);
+}
+
+static bool is_over(const struct switch_check *check)
+{
+	const struct survey *survey = survey_of(check->sweep);
+
+	if (check->sw == NO_INDEX || check->in_flight)
+		return !check->in_flight;
+
+	const struct node *node = fabric_switch_node(survey->fabric, check->sw);
+
+	for (uint32_t port = node->first_port + 1; port <= node->first_port + node->port_count;
+	     port++)
+		if (survey->ports[port].reads.unchecked && survey_is_reading(survey, port) &&
+		    !survey->ports[node->first_port].health.mute)
+			return false;
+	return true;
+}
+
+/* The whole */
+
+static void begin_pass(struct full_sweep *sweep, unsigned pass)
+{
+	sweep->stage = FULL_READING;
+	sweep->pass = pass;
+	sweep->next_switch = 0;
+}
+
+static void begin(struct full_sweep *sweep)
+{
+	struct survey *survey = survey_of(sweep);
+	struct held *held = &sweep->planner->program->held;
+	uint32_t own_node = survey->fabric->ports[survey->fabric->own_port].node;
+
+	/* What was read for one that was given up is older than this request. */
+	for (unsigned i = 0; i < FULL_SWEEP_SWITCHES; i++)
+		if (sweep->checks[i].in_flight)
+			return;
+	for (unsigned i = 0; i < FULL_SWEEP_SWITCHES; i++)
+		sweep->checks[i] = (struct switch_check){ sweep, .sw = NO_INDEX };
+	for (size_t sw = 0; sw < held->capacity; sw++)
+		memset(held->tables[sw].unchecked, 0xff, sizeof(held->tables[sw].unchecked));
+	if (survey->fabric->nodes[own_node].type != NODE_SWITCH)
+		mark_with_hosts(survey, own_node);
+	sweep->begun = sweep->asked;
+	sweep->finding_count = 0;
+	begin_pass(sweep, 0);
+}
+
+void full_sweep_run(struct full_sweep *sweep)
+{
+	struct survey *survey = survey_of(sweep);
+	bool is_read = true;
+
+	if (sweep->stage == FULL_IDLE && sweep->asked != sweep->done)
+		begin(sweep);
+	if (sweep->stage != FULL_READING)
+		return;
+	for (struct switch_check *check = sweep->checks;
+	     check < sweep->checks + FULL_SWEEP_SWITCHES; check++) {
+		while (is_over(check) && sweep->next_switch < survey->fabric->switch_count)
+			begin_check(check, sweep->next_switch++);
+		if (is_over(check))
+			check->sw = NO_INDEX;
+		is_read &= check->sw == NO_INDEX;
+	}
+	if (!is_read)
+		return;
+	sweep->stage = FULL_READ;
+	survey_request(survey, REASON_WRITE);
+}
+
+void full_sweep_note_round_begun(struct full_sweep *sweep)
+{
+	if (sweep->stage == FULL_READ)
+		sweep->stage = FULL_MENDING;
+}
+
+static uint32_t find_unread(const struct full_sweep *sweep)
+{
+	const struct plan *plan = sweep->planner->planned->plan;
+	const struct held *held = &sweep->planner->program->held;
+
+	for (uint32_t sw = 0; sw < plan->switch_count; sw++)
+		if (plan->lft[sw] &&
+		    (!held_is_sure(held, sw) || next_unchecked_block(held, sw, 0) != NO_INDEX ||
+		     held->tables[sw].amnesias != survey_of(sweep)->switches[sw].amnesias))
+			return sw;
+	return NO_INDEX;
+}
+
+static void put_back(struct plan *read, const struct fabric *fabric, const struct finding *finding)
+{
+	struct lft **row = &read->lft[finding->sw];
+	size_t first = (size_t)finding->modifier * LFT_BLOCK_SIZE;
+
+	if (finding->attribute == UMAD_SM_ATTR_LINEAR_FT && *row && first < (*row)->lid_count) {
+		struct lft *copy = (*row)->references > 1 ? lft_copy(*row) : lft_get(*row);
+
+		memcpy(copy->port + first, finding->data, LFT_BLOCK_SIZE);
+		lft_put(*row);
+		*row = copy;
+	} else if (finding->attribute == UMAD_SM_ATTR_SLVL_TABLE && read->lanes &&
+		   read->lanes[finding->sw]) {
+		unsigned side = fabric_switch_node(fabric, finding->sw)->port_count + 1;
+
+		read->lanes[finding->sw]
+			   [(finding->modifier >> 8) * side + (finding->modifier & 0xff)] =
+			verify_lane_of(get64(finding->data), read->lane_count);
+	}
+}
+
+static struct view *read_back(const struct full_sweep *sweep)
+{
+	const struct view *planned = sweep->planner->planned;
+	const struct program *program = sweep->planner->program;
+	struct plan *read = held_snapshot(&program->held, planned->plan->lid_count);
+
+	read->engine = planned->plan->engine;
+	lanes_snapshot(&program->lanes, planned->plan, read);
+	plan_copy_trees(read, planned->plan);
+	/* The first finding of a block is the one that counts. */
+	for (size_t i = sweep->finding_count; i--;)
+		put_back(read, planned->fabric, &sweep->findings[i]);
+
+	struct view *view = view_create(fabric_copy(planned->fabric), read);
+
+	plan_put(read);
+	return view;
+}
+
+static void finish(struct full_sweep *sweep, struct view *readback)
+{
+	view_put(sweep->readback);
+	sweep->readback = readback;
+	sweep->stage = FULL_IDLE;
+	sweep->done = sweep->begun;
+}
+
+void full_sweep_note_round_ended(struct full_sweep *sweep)
+{
+	const struct survey *survey = survey_of(sweep);
+
+	if (sweep->stage != FULL_MENDING)
+		return;
+	if (sweep->planner->failed) {
+		full_sweep_fail(sweep, "no safe routes were found");
+		return;
+	}
+
+	uint32_t sw = find_unread(sweep);
+
+	if (sw == NO_INDEX) {
+		finish(sweep, read_back(sweep));
+	} else if (sweep->pass + 1 < MAX_PASSES) {
+		begin_pass(sweep, sweep->pass + 1);
+	} else {
+		uint32_t port0 = survey_port0(survey, sw);
+
+		error_format(&sweep->failure, "the table of %s could not be read, since %s",
+			     port_label(survey->fabric, port0).text,
+			     survey->ports[port0].health.mute ||
+					     window_is_silent(survey->window, port0)
+				     ? "the switch does not answer"
+				     : "it keeps changing, or the switch refuses");
+		finish(sweep, NULL);
+	}
+}
+
+void full_sweep_fail(struct full_sweep *sweep, const char *reason)
+{
+	error_format(&sweep->failure, "%s", reason);
+	sweep->begun = sweep->asked;
+	finish(sweep, NULL);
+}

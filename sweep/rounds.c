@@ -1,0 +1,515 @@
+#include "sweep/rounds.h"
+
+#include <sys/param.h>
+
+#include "fabric/names.h"
+#include "sweep/closing.h"
+#include "sweep/discover.h"
+#include "sweep/port_settings.h"
+#include "sweep/role.h"
+
+#define OVERDUE "repair-overdue"
+#define OVERDUE_US SECONDS(2)
+/* A switch's death shows link by link, and is best repaired in one go. */
+#define BREAK_GATHER_US MILLISECONDS(10)
+#define RETRY_PAUSE_US MILLISECONDS(50)
+/* For so long, hosts and other changes may be put off by one repair after another. */
+#define LONGEST_POSTPONEMENT_US SECONDS(2)
+#define LONGEST_JOIN_REST_US MILLISECONDS(50)
+enum { JOIN_REST_FACTOR = 9 };
+
+/* Rounds that a sweep takes at most; and that are broken off in a row before time counts. */
+enum { MAX_ATTEMPTS = 3, MAX_RESTARTS = 3 };
+
+/* How long a round waits for discovery to bring more, when that does not come to rest. */
+static const uint64_t gather_us[] = {
+	[REASON_COMPARE] = SECONDS(1),	       [REASON_WRITE] = MILLISECONDS(100),
+	[REASON_SETTINGS] = MILLISECONDS(100), [REASON_ROUTE] = MILLISECONDS(100),
+	[REASON_REPAIR] = MILLISECONDS(60),
+};
+
+static uint64_t now_of(const struct sweep *sweep)
+{
+	return survey_now(&sweep->survey);
+}
+
+static bool needs_repair(const struct sweep *sweep)
+{
+	return sweep->survey.requested_us[REASON_REPAIR];
+}
+
+/* Sweeps */
+
+void rounds_begin_sweep(struct sweep *sweep)
+{
+	if (sweep->started_us)
+		return;
+	sweep->started_us = sweep->progress_us = now_of(sweep) ?: 1;
+	sweep->rounds.blocks_before = sweep->program.lft.blocks_written;
+	sweep->rounds.sets_before = window_counters(sweep->survey.window).sets;
+}
+
+static uint64_t blocks_written(const struct sweep *sweep)
+{
+	return sweep->program.lft.blocks_written - sweep->rounds.blocks_before;
+}
+
+void rounds_end_sweep(struct sweep *sweep)
+{
+	struct sweep_status *status = &sweep->status;
+
+	rounds_begin_sweep(sweep);
+	status->sweeps++;
+	status->steered = sweep->rounds.steering_begun;
+	status->rebalances = sweep->rounds.rebalances_begun;
+	status->last_sweep_us = now_of(sweep) - MIN(sweep->started_us, now_of(sweep));
+	durations_add(&status->sweep_times, status->last_sweep_us);
+	if (status->was_brought_up && blocks_written(sweep))
+		durations_add(&status->repair_times, status->last_sweep_us);
+	sweep->started_us = 0;
+}
+
+/* Beginning */
+
+static uint64_t due_us(const struct sweep *sweep)
+{
+	const struct survey *survey = &sweep->survey;
+	uint64_t when_us = NO_DEADLINE;
+
+	for (enum reason reason = 0; reason <= REASON_REPAIR; reason++)
+		if (survey->requested_us[reason])
+			when_us = MIN(when_us, survey->requested_us[reason] + gather_us[reason]);
+	if (when_us != NO_DEADLINE && (discover_is_quiet(survey) || sweep->rounds.is_vetted))
+		return 0;
+	if (needs_repair(sweep))
+		when_us = MIN(survey->requested_us[REASON_REPAIR] + gather_us[REASON_REPAIR],
+			      survey->last_break_us + BREAK_GATHER_US);
+	return MIN(when_us, MIN(sweep->rounds.retry_us, survey->retry_us));
+}
+
+bool rounds_are_pending(const struct sweep *sweep)
+{
+	for (enum reason reason = 0; reason <= REASON_REPAIR; reason++)
+		if (sweep->survey.requested_us[reason])
+			return true;
+	/* Once it is a problem, a node that keeps failing is no reason to look busy. */
+	return sweep->started_us;
+}
+
+bool rounds_may_begin(struct sweep *sweep)
+{
+	stragglers_run(&sweep->program.stragglers);
+	if (now_of(sweep) >= sweep->rounds.not_before_us)
+		return !stragglers_hold_tables(&sweep->program.stragglers);
+	sweep_wake_at(sweep, sweep->rounds.not_before_us);
+	return false;
+}
+
+static bool begin_joins(struct sweep *sweep)
+{
+	if ((!sweep->context.groups->any_stale && !sweep->context.aliases->any_stale) ||
+	    !sweep->view->plan || needs_repair(sweep))
+		return false;
+	if (now_of(sweep) < sweep->rounds.joins_due_us) {
+		sweep_wake_at(sweep, sweep->rounds.joins_due_us);
+		return false;
+	}
+	if (!program_start_multicast(&sweep->program))
+		return false;
+	sweep->phase = JOINING;
+	return true;
+}
+
+/* A manager that has just been found may be the master of what came with it. */
+static bool is_round_due(struct sweep *sweep)
+{
+	uint64_t when_us = due_us(sweep);
+
+	if (!needs_repair(sweep) && !peers_have_all_been_asked(&sweep->election.peers))
+		return false;
+	if (!needs_repair(sweep) && when_us != NO_DEADLINE)
+		when_us = MAX(when_us, reroute_holds_until(&sweep->reroute));
+	if (now_of(sweep) < when_us)
+		sweep_wake_at(sweep, when_us);
+	return now_of(sweep) >= when_us;
+}
+
+/* A repair takes in nothing new, unless that has had to wait already. */
+static bool settle_fabric(struct sweep *sweep, bool has_offer)
+{
+	struct survey *survey = &sweep->survey;
+	struct rounds *rounds = &sweep->rounds;
+
+	closing_run(survey);
+
+	bool grow = !has_offer && peers_have_all_been_asked(&sweep->election.peers) &&
+		    (!needs_repair(sweep) || rounds->is_vetted ||
+		     (rounds->admitted_us + LONGEST_POSTPONEMENT_US < now_of(sweep) &&
+		      rounds->admitted_nothing));
+	bool has_link = admission_begin_round(&sweep->admission, grow);
+
+	survey_take_request(survey, REASON_COMPARE);
+	survey_take_request(survey, REASON_WRITE);
+	if (grow || !rounds->admitted_nothing)
+		rounds->admitted_us = now_of(sweep);
+	rounds->admitted_nothing = !grow && survey->has_unadmitted;
+	if (rounds->admitted_nothing)
+		survey_request(survey, REASON_WRITE);
+	rounds->is_vetted = false;
+	return has_link;
+}
+
+static void begin_round(struct sweep *sweep)
+{
+	struct survey *survey = &sweep->survey;
+	struct rounds *rounds = &sweep->rounds;
+	bool has_offer =
+		!needs_repair(sweep) && !rounds->is_vetted && reroute_has_offer(&sweep->reroute);
+
+	rounds_begin_sweep(sweep);
+	rounds->retry_us = NO_DEADLINE;
+	if (!settle_fabric(sweep, has_offer)) {
+		rounds->not_before_us = now_of(sweep) + RETRY_PAUSE_US;
+		return;
+	}
+	if (survey_take_request(survey, REASON_SETTINGS)) {
+		survey_unsettle(survey, false);
+		sweep->status.settings_digest = 0;
+	}
+	has_offer &= !needs_repair(sweep);
+	rounds->repairs = survey_take_request(survey, REASON_REPAIR) || survey->broken_us;
+	rounds->steering_seen = rounds->steering_asked;
+	full_sweep_note_round_begun(&sweep->full);
+	planner_start(&sweep->planner, has_offer ? reroute_offer(&sweep->reroute) : NULL);
+	sweep->phase = PLANNING;
+}
+
+bool rounds_begin(struct sweep *sweep)
+{
+	if (admission_progress(&sweep->admission, SWITCH_VETTED, &sweep->deadline_us) == STAGE_READ)
+		survey_request(&sweep->survey, REASON_WRITE);
+	if (!needs_repair(sweep))
+		sweep_wake_at(sweep, reroute_run(&sweep->reroute));
+	if (!is_round_due(sweep))
+		return begin_joins(sweep);
+	begin_round(sweep);
+	return true;
+}
+
+/* Giving way */
+
+void rounds_break_off(struct sweep *sweep)
+{
+	if (sweep->phase < PLANNING)
+		return;
+	if (sweep->phase == PLANNING)
+		planner_break_off(&sweep->planner);
+	else
+		program_break_off(&sweep->program);
+	survey_request(&sweep->survey, REASON_WRITE);
+	sweep->phase = IDLE;
+}
+
+static void restart(struct sweep *sweep)
+{
+	if (!sweep->rounds.restarts++)
+		sweep->rounds.first_restart_us = now_of(sweep);
+	rounds_break_off(sweep);
+}
+
+/* The round cannot go on. If that keeps happening, the next waits for discovery to learn more. */
+static void replan(struct sweep *sweep)
+{
+	struct rounds *rounds = &sweep->rounds;
+
+	if (rounds->restarts >= MAX_RESTARTS)
+		rounds->not_before_us = now_of(sweep) + BREAK_GATHER_US;
+	if (rounds->repairs && sweep->survey.broken_us)
+		survey_request(&sweep->survey, REASON_REPAIR);
+	restart(sweep);
+}
+
+/*
+ * One repair does not give way to the next, or a run of faults would have none finished. Nor may
+ * they keep every round from its end, where hosts turn Active.
+ */
+static bool must_give_way(const struct sweep *sweep)
+{
+	const struct rounds *rounds = &sweep->rounds;
+	bool is_repairing = sweep->phase != JOINING && rounds->repairs &&
+			    (sweep->phase == PLANNING || sweep->program.routes == ROUTES_BEGUN);
+
+	return needs_repair(sweep) && !is_repairing &&
+	       (rounds->restarts < MAX_RESTARTS ||
+		now_of(sweep) < rounds->first_restart_us + LONGEST_POSTPONEMENT_US);
+}
+
+/* Planning */
+
+static void end_failed_round(struct sweep *sweep)
+{
+	sweep->status.was_brought_up = false;
+	sweep->rounds.restarts = sweep->rereads = 0;
+	sweep->rounds.steering_begun = sweep->rounds.steering_seen;
+	sweep->rounds.rebalances_begun = sweep->planner.rebalances;
+	full_sweep_note_round_ended(&sweep->full);
+	rounds_end_sweep(sweep);
+	sweep->phase = IDLE;
+}
+
+static void begin_programming(struct sweep *sweep)
+{
+	struct survey *survey = &sweep->survey;
+	const struct transition *transition = &sweep->planner.transition;
+	bool has_broken_routes = transition->repair_count > transition->withdrawal_count;
+
+	if (has_broken_routes && !survey->broken_us) {
+		survey->broken_us = now_of(sweep);
+		survey->broken_port =
+			survey_port0(survey, transition->writes[transition->withdrawal_count].sw);
+	}
+	sweep->status.lossy_rewrites += has_broken_routes && transition->withdrawal_count;
+	sweep->rounds.repairs |= has_broken_routes;
+	if (drains_equal(&sweep->planner.drains, sweep->planner.wanted_drains))
+		sweep->rounds.steering_begun = sweep->rounds.steering_seen;
+	sweep->rounds.rebalances_begun = sweep->planner.rebalances;
+	program_start(&sweep->program, sweep->planner.planned, transition,
+		      sweep->rounds.repairs && sweep->status.was_brought_up &&
+			      !sweep->planner.adopting);
+	sweep->phase = PROGRAMMING;
+}
+
+static bool leave_planning(struct sweep *sweep)
+{
+	switch (planner_advance(&sweep->planner, &sweep->deadline_us)) {
+	case PLANNER_WAITING:
+		return false;
+	case PLANNER_OUTDATED:
+		replan(sweep);
+		break;
+	case PLANNER_DONE:
+		if (sweep->planner.failed)
+			end_failed_round(sweep);
+		else
+			begin_programming(sweep);
+	}
+	return true;
+}
+
+/* Ending */
+
+static void judge_repair(struct sweep *sweep)
+{
+	struct survey *survey = &sweep->survey;
+
+	if (!survey->broken_us)
+		return;
+	sweep->rounds.broken_switch = program_find_broken(&sweep->program);
+	if (sweep->rounds.broken_switch == NO_INDEX)
+		survey->broken_us = survey->requested_us[REASON_REPAIR];
+}
+
+static void tell_repair(struct sweep *sweep, uint64_t started_us)
+{
+	struct survey *survey = &sweep->survey;
+	uint64_t since_us = MIN(survey->first_sign_us ?: NO_DEADLINE, started_us);
+
+	if (blocks_written(sweep) && sweep->status.was_brought_up)
+		witness_tell(&survey->witness,
+			     &(struct news){ NEWS_REPAIR, .blocks = blocks_written(sweep),
+					     .took_us = now_of(sweep) - since_us });
+	/* A trap that came during a sweep with nothing to repair is the next one's first sign. */
+	if (blocks_written(sweep) || !needs_repair(sweep))
+		survey->first_sign_us = 0;
+}
+
+static void log_outcome(struct sweep *sweep, bool up)
+{
+	unsigned long sets = window_counters(sweep->survey.window).sets - sweep->rounds.sets_before;
+	unsigned long blocks = blocks_written(sweep);
+	double seconds = (double)sweep->status.last_sweep_us / 1e6;
+
+	if (up && !sweep->status.was_brought_up) {
+		struct fabric_census census = fabric_census(sweep->view->fabric);
+
+		log_info("subnet up: %u switches, %u hosts, %u links, routed by %s, in %.3f s",
+			 census.switches, census.hosts, census.links, sweep->view->plan->engine,
+			 seconds);
+	} else if (blocks) {
+		log_info("rerouted: %lu table blocks written, in %.3f s", blocks, seconds);
+	} else {
+		log_debug("swept: %lu Sets, in %.3f s", sets, seconds);
+	}
+}
+
+/* A switch that rebooted while its ports were being armed has told nobody. */
+static void recheck_touched_switches(struct survey *survey)
+{
+	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++) {
+		if (!survey->switches[sw].touched || !survey_is_admitted(survey, sw))
+			continue;
+		survey->switches[sw].touched = false;
+		survey_mark(survey, survey_port0(survey, sw), STALE_SWITCH);
+	}
+}
+
+static void note_lagging_switches(struct sweep *sweep)
+{
+	uint32_t *lagging = sweep->status.lagging_switches;
+
+	lagging[0] = program_find_lagging(&sweep->program, 0);
+	lagging[1] = lagging[0] == NO_INDEX ? NO_INDEX
+					    : program_find_lagging(&sweep->program, lagging[0] + 1);
+}
+
+static void schedule_retry(struct sweep *sweep, bool unfinished)
+{
+	struct rounds *rounds = &sweep->rounds;
+	uint64_t pause_us = MIN(RETRY_PAUSE_US << MIN(rounds->attempt, 16),
+				SECONDS(sweep->survey.config->sweep_interval_s));
+
+	rounds->retry_us = unfinished ? now_of(sweep) + pause_us : NO_DEADLINE;
+	rounds->attempt = unfinished ? rounds->attempt + 1 : 0;
+}
+
+static void end_round(struct sweep *sweep)
+{
+	struct survey *survey = &sweep->survey;
+	bool is_last = sweep->rounds.attempt >= MAX_ATTEMPTS;
+	bool unfinished = program_unfinished(&sweep->program) ||
+			  survey->requested_us[REASON_DISTRUST] ||
+			  (!sweep->status.was_brought_up && survey->requested_us[REASON_ROUTE]);
+	const struct port *own = &survey->fabric->ports[survey->fabric->own_port];
+	bool up = own->state == PORT_ACTIVE || !own->number;
+	uint64_t started_us = sweep->started_us;
+
+	judge_repair(sweep);
+	role_publish_survey(sweep, sweep->program.target->plan);
+	recheck_touched_switches(survey);
+	note_lagging_switches(sweep);
+	schedule_retry(sweep, unfinished || survey->broken_us);
+	sweep->rounds.restarts = sweep->rereads = sweep->unread_port = 0;
+	sweep->phase = IDLE;
+	if (unfinished && !is_last)
+		return;
+	if (!needs_repair(sweep))
+		full_sweep_note_round_ended(&sweep->full);
+	rounds_end_sweep(sweep);
+	log_outcome(sweep, up);
+	tell_repair(sweep, started_us);
+	sweep->status.was_brought_up = up;
+	sweep->status.settings_digest = unfinished ? 0 : port_settings_digest(survey);
+	sweep->hosts_are_known |= !unfinished;
+	survey->quiet = false;
+	survey->has_served = true;
+}
+
+/* Programming */
+
+/* When a whole cluster joins at once, the SA must have most of the loop. */
+static enum program_news advance_program(struct sweep *sweep)
+{
+	struct rounds *rounds = &sweep->rounds;
+	uint64_t before_us = now_of(sweep);
+	enum program_news news = program_advance(&sweep->program, &sweep->deadline_us);
+	uint64_t now_us = now_of(sweep);
+
+	if (sweep->phase == JOINING)
+		rounds->joins_due_us =
+			MAX(rounds->joins_due_us, now_us) +
+			MIN(JOIN_REST_FACTOR * (now_us - before_us), LONGEST_JOIN_REST_US);
+	return news;
+}
+
+/* Returns false if the turn ends first. */
+static bool prepare_room(struct sweep *sweep)
+{
+	while (!fabric_room_prepare(&sweep->room, sweep->survey.fabric))
+		if (survey_turn_is_over(&sweep->survey))
+			return false;
+	return true;
+}
+
+static bool leave_programming(struct sweep *sweep)
+{
+	switch (advance_program(sweep)) {
+	case PROGRAM_WAITING:
+		return false;
+	case PROGRAM_REPAIRED:
+		judge_repair(sweep);
+		break;
+	case PROGRAM_PUBLISH:
+		sweep->planner.adopting = false;
+		role_publish_target(sweep);
+		break;
+	case PROGRAM_OUTDATED:
+		replan(sweep);
+		break;
+	case PROGRAM_DONE:
+		if (sweep->phase == JOINING)
+			sweep->phase = IDLE;
+		else if (prepare_room(sweep))
+			end_round(sweep);
+		return sweep->phase == IDLE;
+	}
+
+	return true;
+}
+
+bool rounds_advance(struct sweep *sweep)
+{
+	if (must_give_way(sweep)) {
+		restart(sweep);
+		return true;
+	}
+	return sweep->phase == PLANNING ? leave_planning(sweep) : leave_programming(sweep);
+}
+
+/* Overdue repairs */
+
+static uint32_t awaited_agent(const struct sweep *sweep)
+{
+	uint32_t agent = stragglers_awaited(&sweep->program.stragglers);
+
+	if (agent == NO_INDEX && sweep->rounds.broken_switch != NO_INDEX)
+		return survey_port0(&sweep->survey, sweep->rounds.broken_switch);
+	return agent;
+}
+
+void rounds_watch_repair(struct sweep *sweep, const char *activity)
+{
+	struct survey *survey = &sweep->survey;
+	struct rounds *rounds = &sweep->rounds;
+	uint64_t now_us = now_of(sweep);
+
+	if (!survey->broken_us || now_us < survey->broken_us + OVERDUE_US) {
+		if (rounds->overdue_us)
+			problems_clear_kind(survey->problems, OVERDUE);
+		rounds->overdue_us = 0;
+		if (survey->broken_us)
+			sweep_wake_at(sweep, survey->broken_us + OVERDUE_US);
+		else
+			rounds->broken_switch = NO_INDEX;
+		return;
+	}
+	if (now_us >= rounds->overdue_us + SECONDS(1)) {
+		uint32_t agent = awaited_agent(sweep);
+		bool is_silent = agent != NO_INDEX && (survey->ports[agent].health.mute ||
+						       window_is_silent(survey->window, agent));
+
+		rounds->overdue_us = now_us;
+		problems_raise(survey->problems, OVERDUE, 0,
+			       "routes at %s have been broken for %u s; the repair waits for %s%s",
+			       port_label(survey->fabric, survey->broken_port).text,
+			       (unsigned)((now_us - survey->broken_us) / SECONDS(1)),
+			       agent != NO_INDEX       ? port_label(survey->fabric, agent).text
+			       : sweep->planner.failed ? "safe routes to be found"
+						       : "the sweep, which is ",
+			       agent == NO_INDEX ? (sweep->planner.failed ? "" : activity)
+			       : is_silent	 ? ", which does not answer"
+			       : window_is_slow(survey->window, agent)
+				       ? ", which answers slowly"
+				       : ", which has not taken its table or settings");
+	}
+	sweep_wake_at(sweep, rounds->overdue_us + SECONDS(1));
+}

@@ -1,0 +1,35 @@
+/* The SM's state machine (IBA 14.4.1), as a pure function. */
+#pragma once
+
+#include "sweep/status.h"
+
+/* SMInfo's four states, with those that we tell apart within them. */
+enum sm_role {
+	ROLE_NONE, /* Only as an answer: the event does not apply. */
+	ROLE_NOT_ACTIVE,
+	ROLE_STANDBY,
+	ROLE_DISCOVERING,
+	ROLE_TAKING_OVER, /* Discovering, after the master has handed the subnet over. */
+	ROLE_MASTER,
+	ROLE_MASTER_IN_DOUBT, /* It writes nothing until it has heard the other managers. */
+	ROLE_MASTER_CONTESTED, /* The same, and a second master has been at work. */
+	ROLE_COUNT
+};
+
+enum sm_event {
+	EVENT_PORT_LOST, /* Our port, or its link. */
+	EVENT_ELECTION_WON,
+	EVENT_ELECTION_LOST,
+	EVENT_MASTER_GONE,
+	EVENT_DOUBT, /* We stood still, or another manager may have the better claim. */
+	EVENT_SECOND_MASTER,
+	/* Set(SMInfo), by its modifier. */
+	EVENT_HANDOVER,
+	EVENT_DISABLE,
+	EVENT_STANDBY,
+	EVENT_DISCOVER,
+	EVENT_COUNT
+};
+
+enum sm_role sm_next(enum sm_role role, enum sm_event event);
+enum sm_state sm_state_of(enum sm_role role);

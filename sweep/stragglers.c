@@ -1,0 +1,152 @@
+#include "sweep/stragglers.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#define LOOK_INTERVAL_US MILLISECONDS(10)
+
+void stragglers_release(struct stragglers *stragglers)
+{
+	free(stragglers->left_behind.at);
+}
+
+/* Tests of a busy agent, for window_find_busy(). The context is the survey. */
+
+static bool keeps_up(void *context, uint32_t agent)
+{
+	return !((struct survey *)context)->ports[agent].writes.lagging;
+}
+
+static bool keeps_up_with_tables(void *context, uint32_t agent)
+{
+	return !survey_switch_of(context, agent)->skipped;
+}
+
+static bool is_slow(void *context, uint32_t agent)
+{
+	return window_is_slow(((struct survey *)context)->window, agent);
+}
+
+static bool is_prompt(void *context, uint32_t agent)
+{
+	return keeps_up(context, agent) && !is_slow(context, agent);
+}
+
+static bool is_prompt_with_tables(void *context, uint32_t agent)
+{
+	return keeps_up_with_tables(context, agent) && !is_slow(context, agent);
+}
+
+static bool has_table_in_use(void *context, uint32_t agent)
+{
+	const struct survey *survey = context;
+	uint32_t sw = fabric_switch_of(survey->fabric, agent);
+
+	return survey_is_in_service(survey, sw) && !survey->fabric->switches[sw].frozen;
+}
+
+static bool is_indispensable(void *context, uint32_t agent)
+{
+	return keeps_up_with_tables(context, agent) && has_table_in_use(context, agent);
+}
+
+static uint32_t find(const struct stragglers *stragglers, enum smp_queue queue,
+		     bool (*test)(void *, uint32_t))
+{
+	return window_find_busy(stragglers->survey->window, queue, test, stragglers->survey);
+}
+
+static bool any(const struct stragglers *stragglers, enum smp_queue queue,
+		bool (*test)(void *, uint32_t))
+{
+	return find(stragglers, queue, test) != NO_INDEX;
+}
+
+static bool leave_ports(void *context, uint32_t agent)
+{
+	struct stragglers *stragglers = context;
+
+	if (keeps_up(stragglers->survey, agent))
+		index_list_add(&stragglers->left_behind, agent);
+	stragglers->survey->ports[agent].writes.lagging = true;
+	return false;
+}
+
+static bool leave_tables(void *context, uint32_t agent)
+{
+	struct stragglers *stragglers = context;
+
+	if (keeps_up_with_tables(stragglers->survey, agent))
+		index_list_add(&stragglers->left_behind, agent);
+	survey_switch_of(stragglers->survey, agent)->skipped = true;
+	return false;
+}
+
+static void leave_behind(struct stragglers *stragglers)
+{
+	struct window *window = stragglers->survey->window;
+
+	stragglers->alone_since_us = 0;
+	window_find_busy(window, QUEUE_PORTS, leave_ports, stragglers);
+	window_find_busy(window, QUEUE_TABLES, leave_tables, stragglers);
+	window_detach(window, QUEUE_TABLES);
+}
+
+bool stragglers_end_step(struct stragglers *stragglers, uint64_t patience_us, uint64_t *deadline)
+{
+	uint64_t now_us = survey_now(stragglers->survey);
+	bool is_strict = patience_us == NO_DEADLINE;
+	bool waits = any(stragglers, QUEUE_PORTS, keeps_up) ||
+		     any(stragglers, QUEUE_TABLES, keeps_up_with_tables);
+
+	if (any(stragglers, QUEUE_PORTS, is_strict ? keeps_up : is_prompt) ||
+	    (is_strict && any(stragglers, QUEUE_TABLES, is_indispensable)) ||
+	    any(stragglers, QUEUE_TABLES, is_prompt_with_tables)) {
+		stragglers->alone_since_us = 0;
+	} else if (waits) {
+		stragglers->alone_since_us = stragglers->alone_since_us ?: now_us;
+		waits = now_us < stragglers->alone_since_us +
+					 (is_strict ? STRAGGLERS_HASTE_US : patience_us);
+	}
+	if (waits)
+		*deadline = MIN(*deadline, now_us + LOOK_INTERVAL_US);
+	else
+		leave_behind(stragglers);
+	return !waits;
+}
+
+void stragglers_break_off(struct stragglers *stragglers)
+{
+	window_detach(stragglers->survey->window, QUEUE_PORTS);
+	leave_behind(stragglers);
+}
+
+void stragglers_run(struct stragglers *stragglers)
+{
+	struct survey *survey = stragglers->survey;
+	struct index_list *list = &stragglers->left_behind;
+
+	for (size_t i = list->count; i--;) {
+		uint32_t agent = list->at[i];
+
+		if (window_pending_at(survey->window, QUEUE_PORTS, agent))
+			continue;
+		survey->ports[agent].writes.lagging = false;
+		if (window_pending_at(survey->window, QUEUE_TABLES, agent))
+			continue;
+		list->at[i] = list->at[--list->count];
+		survey_request(survey, REASON_WRITE);
+	}
+}
+
+uint32_t stragglers_awaited(const struct stragglers *stragglers)
+{
+	uint32_t agent = find(stragglers, QUEUE_TABLES, is_slow);
+
+	return agent == NO_INDEX ? find(stragglers, QUEUE_PORTS, is_slow) : agent;
+}
+
+bool stragglers_hold_tables(const struct stragglers *stragglers)
+{
+	return any(stragglers, QUEUE_TABLES, has_table_in_use);
+}
