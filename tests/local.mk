@@ -37,6 +37,7 @@ TESTS += $(WEFTSIM_TESTS)
 EXTRA_DIST += $(WEFTSIM_TESTS) tests/e2e/emulator.py tests/e2e/umad_calls.py
 # The manager on the emulator, in one process and virtual time.
 libtests_a_SOURCES += \
+	tests/soak/deadlines.c tests/soak/deadlines.h \
 	tests/soak/rider.c tests/soak/rider.h \
 	tests/soak/scene.c tests/soak/scene.h \
 	tests/soak/storm.c tests/soak/storm.h \
@@ -50,7 +51,7 @@ libtests_a_SOURCES += \
 	tests/soak/drills.c tests/soak/drills.h \
 	tests/soak/rivalry.c tests/soak/rivalry.h
 UNIT_TESTS += tests/soak/test_managers
-UNIT_TESTS += tests/soak/test_balance tests/soak/test_drain
+UNIT_TESTS += tests/soak/test_balance tests/soak/test_deadlines tests/soak/test_drain
 
 SEEDS = 5000
 FIRST = 1

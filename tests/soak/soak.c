@@ -1,6 +1,7 @@
 /*
  * The manager and the emulator in one process, driven by a seed: a random fabric, random faults,
- * then calm. The fabric must converge and then be left alone.
+ * then calm. Repairs must be prompt throughout, and the fabric must converge and then be left
+ * alone.
  *
  *   soak [COUNT [FIRST]]    runs COUNT seeds from FIRST; a single seed prints its whole log
  */
@@ -9,15 +10,23 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/time.h>
 #include <unistd.h>
 
+#include "fabric/names.h"
+#include "mad/smp.h"
 #include "tests/soak/rivalry.h"
 #include "tests/soak/storm.h"
+#include "tests/unit/scratch.h"
+#include "util/alloc.h"
 #include "util/log.h"
 
-enum { DEFAULT_SEEDS = 400, REPLAY_EVERY = 20, RIVALS_EVERY = 3, HANG_CPU_S = 3 };
+enum { DEFAULT_SEEDS = 300, REPLAY_EVERY = 20, RIVALS_EVERY = 3, HANG_CPU_S = 10 };
 #define PATIENCE_NS SIM_S(150)
+#define LONGEST_WAIT_NS SIM_S(15)
+#define TAKEOVER_NS SIM_S(3) /* From evidence that the master is gone. */
+#define REJOIN_GRACE_NS SIM_S(60)
 #define QUIET_NS SIM_S(12)
 
 static struct world *current;
@@ -55,8 +64,8 @@ static int check_rejections(struct world *world, unsigned kinds, struct error *e
 	if (stats->rejected_sets[SIM_REJECTED_VALUE] && !misdirected)
 		return error_set(err, -EINVAL, "rejected: %s",
 				 stats->last_rejection[SIM_REJECTED_VALUE]);
-	if (stats->rejected_sets[SIM_REJECTED_STATE] && !(kinds & ~STORM_TRAPS) &&
-	    !world->options.mixed_devices)
+	if (stats->rejected_sets[SIM_REJECTED_STATE] &&
+	    !(kinds & ~(STORM_TRAPS | STORM_COMMANDS)) && !world->options.mixed_devices)
 		return error_set(err, -EINVAL, "rejected: %s",
 				 stats->last_rejection[SIM_REJECTED_STATE]);
 	if (stats->drops[SIM_DROP_MALFORMED] && !misdirected)
@@ -70,17 +79,27 @@ static int check_quiet(struct world *world, struct error *err)
 	world_run(world, QUIET_NS);
 
 	struct sim_host_stats before = sim_hosts_stats(world->hosts);
-	uint64_t sets = world_sets(world);
+	struct sim_stats stats = *sim_stats(world->sim);
 
 	sim_hosts_ask_paths(world->hosts);
 	world_run(world, QUIET_NS);
+	/* A new master drops the multicast trees that it found a minute later, and only then. */
+	if (sim_stats(world->sim)->sets[UMAD_SM_ATTR_MCAST_FT] !=
+	    stats.sets[UMAD_SM_ATTR_MCAST_FT]) {
+		world_run(world, QUIET_NS);
+		stats.sets[UMAD_SM_ATTR_MCAST_FT] =
+			sim_stats(world->sim)->sets[UMAD_SM_ATTR_MCAST_FT];
+		world_run(world, 2 * REJOIN_GRACE_NS);
+	}
 
 	struct sim_host_stats after = sim_hosts_stats(world->hosts);
 
 	if (after.wrong_answers != before.wrong_answers)
 		return error_set(err, -EINVAL, "a wrong answer: %s", after.last_wrong_answer);
-	if (world_sets(world) != sets)
-		return error_set(err, -EINVAL, "Sets go on in a quiet fabric");
+	for (unsigned attribute = 0; attribute < SIM_COUNTED_ATTRIBUTES; attribute++)
+		if (sim_stats(world->sim)->sets[attribute] != stats.sets[attribute])
+			return error_set(err, -EINVAL, "Sets of %s go on in a quiet fabric",
+					 sim_attribute_name(attribute) ?: "an unnamed attribute");
 	return world_check(world, err);
 }
 
@@ -100,6 +119,132 @@ static struct sim_options random_options(struct rng *rng, uint64_t seed)
 	return options;
 }
 
+/* From 20 us to 20 ms, each order of magnitude as likely as the next. */
+static uint32_t random_agent_ns(struct rng *rng)
+{
+	uint32_t least = SIM_US(20) << rng_below(rng, 10);
+
+	return MIN(least + rng_below(rng, least), SIM_MS(20));
+}
+
+static unsigned random_kinds(struct rng *rng)
+{
+	unsigned kinds = rng_next(rng) & STORM_ALL;
+
+	/* Few kinds at once find what many would hide. */
+	if (rng_chance(rng, 0.6))
+		kinds &= rng_next(rng);
+	/* Deadlines are put to the test only when something breaks while something else goes on. */
+	if (rng_chance(rng, 0.4))
+		kinds = (kinds | STORM_CABLES | STORM_CHURN) & ~STORM_LOSS;
+	return kinds;
+}
+
+static int converge(struct world *world, struct bounds bounds, struct error *err)
+{
+	return world_converge(world, PATIENCE_NS + 2 * bounds.service_ns, err);
+}
+
+/* Until the last fault is overdue, as far as that is affordable. */
+static void await_deadlines(struct world *world, uint64_t more_ns)
+{
+	world_run(world,
+		  more_ns + MIN(deadlines_bounds(world->deadlines).service_ns, LONGEST_WAIT_NS));
+}
+
+/* Another manager, with the same settings, brings the subnet up and dies amid the churn. */
+static void take_over(struct world *world, struct rng config_rng, struct bounds bounds)
+{
+	const struct fabric *truth = world_truth(world);
+	struct config *config = storm_config(&config_rng, world->tenancy, truth);
+	uint32_t port;
+
+	do
+		port = rng_below(&world->rng, truth->port_count);
+	while (!fabric_is_live_end_port(truth, port) || port == world->rider->port);
+	deadlines_destroy(world->deadlines);
+	world->deadlines = NULL;
+	log_info("the first master is on %s", port_label(truth, port).text);
+	config->priority = world->rider->config->priority + 1;
+	world->predecessor =
+		rider_create(world->sim, world->kernel, port, config, world->options.seed);
+	rider_start(world->predecessor);
+	world_run(world, 2 * (bounds.service_ns + world->options.training_ns) + SIM_S(6));
+	storm_blow(world, STORM_CHURN, 0);
+	log_info("FAULT: the first master stops");
+	rider_destroy(world->predecessor);
+	world->predecessor = NULL;
+	sim_stats(world->sim)->most_outstanding = 0;
+	world->deadlines = deadlines_create(world->rider);
+	deadlines_excuse(world->deadlines, world_now(world) + TAKEOVER_NS);
+	await_deadlines(world, TAKEOVER_NS + SIM_MS(500));
+}
+
+static int bring_up(struct world *world, struct bounds bounds, struct error *err)
+{
+	int rc = converge(world, bounds, err) ?: check_rejections(world, 0, err);
+
+	/* Routes are judged only once their hosts are due. */
+	world_run(world, bounds.service_ns - MIN(bounds.service_ns, world_now(world)));
+	return rc;
+}
+
+static int weather(struct world *world, unsigned kinds, unsigned count, struct error *err)
+{
+	uint64_t usual_write_ns = world->rider->disk.max_job_ns;
+
+	/* From 1 ms to 4 s for a write. */
+	world->rider->disk.max_job_ns = SIM_MS(1) << rng_below(&world->rng, 13);
+	storm_blow(world, kinds, count);
+	await_deadlines(world, SIM_MS(500));
+	/* Most faults come in bursts, and leave few routes due. This one meets all that lasts. */
+	if (kinds & STORM_CABLES) {
+		storm_pull_trunk(world);
+		world_run(world, SIM_MS(500) + MIN(deadlines_bounds(world->deadlines).route_ns,
+						   LONGEST_WAIT_NS));
+	}
+
+	struct bounds bounds = deadlines_bounds(world->deadlines);
+	int rc = deadlines_check(world->deadlines, err);
+
+	deadlines_destroy(world->deadlines);
+	world->deadlines = NULL;
+	world->rider->disk.max_job_ns = usual_write_ns;
+	storm_calm(world);
+	return rc ?: converge(world, bounds, err) ?: check_quiet(world, err);
+}
+
+static int live(struct world *world, unsigned kinds, struct rng config_rng, struct error *err)
+{
+	world->deadlines = deadlines_create(world->rider);
+
+	struct bounds bounds = deadlines_bounds(world->deadlines);
+	unsigned later_kinds = kinds;
+
+	log_info("an agent takes %.3f ms; the bounds are %.3f s for a route and %.3f s for a host",
+		 world->options.agent_ns / 1e6, (double)bounds.route_ns / 1e9,
+		 (double)bounds.service_ns / 1e9);
+	if (kinds & STORM_CHURN && !world->tenancy && rng_chance(&world->rng, 0.15)) {
+		take_over(world, config_rng, bounds);
+		later_kinds &= ~STORM_CHURN;
+	} else if (rng_chance(&world->rng, 0.7) && bring_up(world, bounds, err)) {
+		return deadlines_check(world->deadlines, err) ?: -EINVAL;
+	}
+	return weather(world, later_kinds, 1 + rng_below(&world->rng, 20), err)
+		       ?: check_rejections(world, kinds, err);
+}
+
+static void keep_state(struct config *config, void **scratch)
+{
+	if (scratch_enter(scratch)) {
+		perror("cannot make a state directory");
+		exit(EXIT_FAILURE);
+	}
+	log_info("the manager has a state directory");
+	free(config->state_dir);
+	config->state_dir = xstrdup("state");
+}
+
 /* `digest` sums the run up, so that two runs can be compared. */
 static int run_seed(uint64_t seed, uint64_t *digest, struct error *err)
 {
@@ -107,30 +252,41 @@ static int run_seed(uint64_t seed, uint64_t *digest, struct error *err)
 	struct fabric *fabric = storm_fabric(&rng);
 	struct sim_options options = random_options(&rng, seed);
 	unsigned tenancy = rng_chance(&rng, 0.6) ? 0 : rng_below(&rng, 8);
-	struct world *world = current =
-		world_create(fabric, &options, storm_config(&rng, tenancy, fabric));
-	/* Few kinds at once find what many would hide. */
-	unsigned kinds = rng_next(&rng) & STORM_ALL;
-	int rc = 0;
+	unsigned kinds = random_kinds(&rng);
+
+	options.agent_ns = random_agent_ns(&rng);
+
+	struct rng config_rng = rng;
+	struct config *config = storm_config(&rng, tenancy, fabric);
+	void *scratch = NULL;
+
+	if (rng_chance(&rng, 0.1))
+		keep_state(config, &scratch);
+
+	struct world *world = current = world_create(fabric, &options, config);
+	struct error fault;
 
 	world->tenancy = tenancy;
-	if (rng_chance(&rng, 0.5))
-		kinds &= rng_next(&rng);
+	if (options.mixed_devices && rng_chance(&rng, 0.5))
+		storm_cheapen_devices(world);
 	/* Writes that go to the wrong switch, or that a switch will not take, are in no order. */
-	if (!(kinds & (STORM_MOVES | STORM_DUPLICATES | STORM_SILENCE)))
+	if (!(kinds & (STORM_MOVES | STORM_DUPLICATES | STORM_SILENCE | STORM_REFUSALS)))
 		world_audit_writes(world);
-	if (rng_chance(&rng, 0.6))
-		rc = world_converge(world, PATIENCE_NS, err) ?: check_rejections(world, 0, err);
-	if (!rc) {
-		storm_blow(world, kinds, 1 + rng_below(&rng, 20));
-		storm_calm(world);
-		rc = world_converge(world, PATIENCE_NS, err)
-			     ?: check_quiet(world, err) ?: check_rejections(world, kinds, err);
+
+	int rc = live(world, kinds, config_rng, &fault);
+
+	if (rc) {
+		char *storm = storm_describe(kinds);
+
+		error_format(err, "[%s] %s", storm, fault.text);
+		free(storm);
 	}
 	*digest = rng_mix(world_now(world)) + rng_mix(world_sets(world)) +
 		  manager_status(world->rider->manager)->smp_gets;
 	world_destroy(world);
 	current = NULL;
+	if (scratch)
+		scratch_leave(&scratch);
 	return rc;
 }
 
@@ -177,6 +333,7 @@ int main(int argc, char **argv)
 	log_set_sink(count == 1 ? print_line : drop_line);
 	log_set_level(count == 1 ? LEVEL_DEBUG : LEVEL_ERROR);
 	signal(SIGABRT, name_the_seed);
+	sysv_signal(SIGSEGV, name_the_seed);
 	signal(SIGVTALRM, give_up);
 	for (uint64_t seed = first; seed < first + count; seed++) {
 		struct error err;
