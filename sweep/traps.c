@@ -90,12 +90,29 @@ static void on_local_change(struct survey *survey, uint32_t sender, const uint8_
 		survey_request(survey, REASON_MANAGERS);
 }
 
+/*
+ * A limited member's broadcast, such as ARP, is meant to be dropped on its way out to every other
+ * limited member. Only a drop where it entered the fabric says that the sender did wrong.
+ */
+static bool is_filtered_copy(const struct view *view, const struct fabric *fabric, uint32_t sender,
+			     const uint8_t *details)
+{
+	uint32_t port = port_named(fabric, sender, details[BAD_KEY_SWITCH_PORT]);
+	uint32_t source = view_port_by_lid(view, get16(details + BAD_KEY_SOURCE_LID));
+
+	return get16(details + BAD_KEY_DESTINATION_LID) >= FIRST_MLID && source != NO_INDEX &&
+	       source != fabric->ports[port].peer;
+}
+
 /* The keys themselves stay out of the log. */
 static void on_bad_key(struct traps *traps, const struct view *view, uint32_t sender,
 		       unsigned number, const uint8_t *details)
 {
 	const struct fabric *fabric = traps->survey->fabric;
 
+	if (number == UMAD_SM_BAD_SWITCH_PKEY_TRAP &&
+	    is_filtered_copy(view, fabric, sender, details))
+		return;
 	if (!log_limit_allows(&traps->log, survey_now(traps->survey)))
 		return;
 	if (number == UMAD_SM_BAD_MKEY_TRAP)

@@ -1,4 +1,5 @@
 """weftsim's raw ports, with this test for a driver. tests/kernel has a real one."""
+import re
 import socket
 import struct
 import unittest
@@ -102,6 +103,30 @@ class RawPorts(unittest.TestCase):
         self.assertIn("at most", driver.expect(DETACHED).decode())
         first.stream.shutdown(socket.SHUT_RDWR)
         wait_for("the port", lambda: driver.attach("h00000"))
+
+
+class WrongKeys(unittest.TestCase):
+    def test_a_limited_members_broadcast_is_not_logged_but_a_forged_one_is(self):
+        sim = Emulator(self, "tree:4,2,1", "--raw", "--hosts")
+        driver = Driver(sim).attach("h00001")
+        daemon = Daemon(sim, host="h00000", config="partitions: [{name: Default, ipoib: true, "
+                                                   "members: [all=limited, self=full]}]\n")
+        daemon.wait_until_up()
+        wait_for("the joins", lambda: sim.ask("stats")["hosts"]["joined"] == 7)
+        daemon.ask("sweep")
+
+        def broadcast(pkey):
+            driver.send(PACKET, ADDRESS.pack(8, 0xffffff, 0, 0, 0, 0xc000, pkey))
+
+        def logged_ports():
+            return set(re.findall(r"(leaf\S+) .* wrong P_Key", daemon.log()))
+
+        traps = sim.ask("stats")["traps"]
+        broadcast(0x7fff)
+        wait_for("a trap", lambda: sim.ask("stats")["traps"] > traps)
+        # A switch raises no second trap of a kind until the first is repressed.
+        wait_for("the warning", lambda: broadcast(0x8030) or "leaf0:2" in logged_ports())
+        self.assertEqual(logged_ports(), {"leaf0:2"})
 
 
 if __name__ == "__main__":
