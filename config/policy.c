@@ -6,6 +6,7 @@
 
 #include "util/alloc.h"
 #include "util/guid_map.h"
+#include "util/rng.h"
 
 enum { NODE_TYPE_ADAPTER = 1, NODE_TYPE_SWITCH, NODE_TYPE_ROUTER, MEMBER_KINDS = MEMBER_SELF + 1 };
 
@@ -15,7 +16,7 @@ struct grant {
 };
 
 struct policy_index {
-	struct guid_map by_pkey, by_guid;
+	struct guid_map by_pkey, by_guid, name_digests;
 	uint32_t by_kind[MEMBER_KINDS];
 	struct grant *grants;
 	size_t grant_count, grant_capacity;
@@ -43,11 +44,13 @@ static int add(struct policy *policy, const struct partition *from, struct error
 {
 	uint32_t twin = guid_map_get(&policy->index->by_pkey, from->pkey & PKEY_DEFAULT);
 	struct partition *copy = &policy->partitions[policy->count];
+	bool may_have_namesake = guid_map_count(&policy->index->name_digests,
+						rng_digest(from->name, strlen(from->name)), 1) > 1;
 
 	if (twin != NO_INDEX)
 		return error_set(err, -EINVAL, "partitions %s and %s both have P_Key 0x%04x",
 				 policy->partitions[twin].name, from->name, from->pkey);
-	for (size_t i = 0; i < policy->count; i++)
+	for (size_t i = 0; may_have_namesake && i < policy->count; i++)
 		if (!strcmp(policy->partitions[i].name, from->name))
 			return error_set(err, -EINVAL, "two partitions are named %s", from->name);
 	*copy = *from;
@@ -111,6 +114,7 @@ void policy_put(struct policy *policy)
 	}
 	guid_map_clear(&policy->index->by_pkey);
 	guid_map_clear(&policy->index->by_guid);
+	guid_map_clear(&policy->index->name_digests);
 	free(policy->index->grants);
 	free(policy->index);
 	free(policy->partitions);

@@ -10,7 +10,7 @@
 
 #include "util/alloc.h"
 
-static int read_open_file(int fd, char **bytes, size_t *size, struct error *err)
+static int read_open_file(int fd, size_t max_bytes, char **bytes, size_t *size, struct error *err)
 {
 	struct stat status;
 	ssize_t got;
@@ -22,9 +22,9 @@ static int read_open_file(int fd, char **bytes, size_t *size, struct error *err)
 	/* A pipe could stall the daemon, and would be empty at the next reload. */
 	if (!S_ISREG(status.st_mode))
 		return error_set(err, -EINVAL, "is a pipe or a device, not a regular file");
-	if (status.st_size > TEXT_FILE_MAX_BYTES)
-		return error_set(err, -EFBIG, "is larger than the limit of %d MiB",
-				 TEXT_FILE_MAX_BYTES >> 20);
+	if ((size_t)status.st_size > max_bytes)
+		return error_set(err, -EFBIG, "is larger than the limit of %zu MiB",
+				 max_bytes >> 20);
 
 	size_t expected = status.st_size;
 
@@ -48,7 +48,8 @@ static int refuse_unopened(const char *path, int cause, struct error *err)
 			 strerror(cause));
 }
 
-int text_file_read(const char *path, char **bytes, size_t *size, struct error *err)
+int text_file_read_within(const char *path, size_t max_bytes, char **bytes, size_t *size,
+			  struct error *err)
 {
 	int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 
@@ -57,7 +58,7 @@ int text_file_read(const char *path, char **bytes, size_t *size, struct error *e
 	if (fd < 0)
 		return refuse_unopened(path, errno, err);
 
-	int rc = read_open_file(fd, bytes, size, err);
+	int rc = read_open_file(fd, max_bytes, bytes, size, err);
 
 	close(fd);
 	if (rc < 0) {
@@ -66,6 +67,11 @@ int text_file_read(const char *path, char **bytes, size_t *size, struct error *e
 		error_format(err, "%s: %s", path, err->text);
 	}
 	return rc;
+}
+
+int text_file_read(const char *path, char **bytes, size_t *size, struct error *err)
+{
+	return text_file_read_within(path, TEXT_FILE_MAX_BYTES, bytes, size, err);
 }
 
 char *text_trim(char *text)

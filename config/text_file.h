@@ -15,6 +15,10 @@ enum { TEXT_FILE_MAX_BYTES = 16 * 1024 * 1024 };
  */
 int text_file_read(const char *path, char **bytes, size_t *size, struct error *err);
 
+/* The same with another limit, of whole MiB. */
+int text_file_read_within(const char *path, size_t max_bytes, char **bytes, size_t *size,
+			  struct error *err);
+
 /* May change `line`. Returns 0, or a negative errno with the cause, but not the place. */
 typedef int text_line_reader(void *context, char *line, size_t number, struct error *err);
 

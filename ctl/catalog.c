@@ -4,6 +4,7 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "ctl/backup.h"
 #include "ctl/diff.h"
 #include "ctl/explain.h"
 #include "ctl/export.h"
@@ -82,7 +83,8 @@ const struct command *const catalog[] = {
 	COMMAND("resume", "", "stand for election again, with our own priority",
 		.show = show_status),
 	COMMAND("reload", "[--dry-run]", "reread the configuration, or show what that would change",
-		.options = OPTIONS("dry-run"), .show = show_reload),
+		.options = OPTIONS("dry-run"), .timeout_seconds = SWEEP_TIMEOUT_SECONDS,
+		.show = show_reload),
 	COMMAND("partition", "VERB ...", "list partitions, or change those made at run time",
 		"  list [NAME]\n"
 		"  create NAME PKEY [--ipoib] [--index0] [--sl SL] [MEMBER...]\n"
@@ -90,8 +92,11 @@ const struct command *const catalog[] = {
 		"  add NAME MEMBER...   a GUID, all or gpu[1-8]; limited unless =full follows\n"
 		"  remove NAME MEMBER...\n"
 		"  drop-kept            drop the partitions that no file defines any more\n",
-		OPTIONS("ipoib", "index0", "sl="), .max_args = SIZE_MAX, .check = check_partition,
+		OPTIONS("ipoib", "index0", "sl="), .max_args = SIZE_MAX,
+		.timeout_seconds = SWEEP_TIMEOUT_SECONDS, .check = check_partition,
 		.show = show_partition),
+	&forget_command,
+	&backup_command,
 
 	/* For a bug report */
 	&config_command,
@@ -103,6 +108,7 @@ const struct command *const catalog[] = {
 	&query_command,
 	&set_command,
 	&import_command,
+	&restore_command,
 	COMMAND("plan", "TOPOLOGY", "route a capture, or a shape such as tree:18,36,18",
 		"  --routing NAME         an engine, or the path of a plug-in\n"
 		"  --routing-file PATH    the tables for the file engine\n"

@@ -183,8 +183,9 @@ static void note_other_lmc(const struct cache *cache)
 
 /* M_Keys, which the daemon tries as it does its own earlier ones. */
 
-static int store_all(struct cache *cache, const char *directory, struct error *err)
+static int store_all(const char *directory, void *context, struct error *err)
 {
+	struct cache *cache = context;
 	char *path = xasprintf("%s/" KEY_FILE, directory), *text;
 	struct key_history history = { 0 };
 	int rc = key_file_read(&history, directory, err);
@@ -207,40 +208,6 @@ static int store_all(struct cache *cache, const char *directory, struct error *e
 	return rc;
 }
 
-static int lock_and_store(struct cache *cache, const char *state_dir, struct error *err)
-{
-	struct state_directory directory;
-	int rc = state_directory_open(&directory, state_dir, err);
-
-	if (rc == -EBUSY)
-		return error_set(err, rc,
-				 "a weftd is using %s; stop it before you import the cache",
-				 state_dir);
-	if (rc < 0)
-		return rc;
-	rc = store_all(cache, directory.path, err);
-	state_directory_close(&directory);
-	return rc;
-}
-
-/* The files are private, so those that root made would lock another user's daemon out. */
-static int store_as_owner(struct cache *cache, const char *state_dir, struct error *err)
-{
-	struct stat status;
-
-	if (geteuid() || stat(state_dir, &status) < 0 || !status.st_uid)
-		return lock_and_store(cache, state_dir, err);
-	if (seteuid(status.st_uid) < 0)
-		return error_set(err, -EPERM, "cannot act as the owner of %s: %s", state_dir,
-				 strerror(errno));
-
-	int rc = lock_and_store(cache, state_dir, err);
-
-	if (seteuid(0) < 0)
-		abort();
-	return rc;
-}
-
 void import_cache(struct draft *draft, const char *cache_dir, const char *state_dir)
 {
 	struct cache cache = { .draft = draft,
@@ -248,7 +215,8 @@ void import_cache(struct draft *draft, const char *cache_dir, const char *state_
 			       .keys_path = xasprintf("%s/guid2mkey", cache_dir) };
 	struct error err;
 
-	if (read_cache(&cache, &err) < 0 || store_as_owner(&cache, state_dir, &err) < 0)
+	if (read_cache(&cache, &err) < 0 ||
+	    state_directory_edit(state_dir, store_all, &cache, &err) < 0)
 		draft_fail(draft, "%s", err.text);
 	note_other_lmc(&cache);
 	if (cache.key_count && !draft->config->m_key)

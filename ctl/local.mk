@@ -38,6 +38,7 @@ libweft_a_SOURCES += \
 	ctl/export_slurm.c ctl/export_slurm.h \
 	ctl/host_list.c ctl/host_list.h
 libweft_a_SOURCES += ctl/steer.c ctl/steer.h
+libweft_a_SOURCES += ctl/backup.c ctl/backup.h
 
 # import-opensm.
 libweft_a_SOURCES += \

@@ -7,7 +7,7 @@
 
 enum { MEMBERS_IN_TABLE = 3, PORTS_SHOWN = 20 };
 
-static void show_warnings(FILE *out, const json_t *answer)
+void show_warnings(FILE *out, const json_t *answer)
 {
 	const json_t *warnings = field(answer, "warnings");
 

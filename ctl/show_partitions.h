@@ -8,3 +8,5 @@
 void show_partition(FILE *out, const json_t *answer);
 /* For a dry run too. */
 void show_reload(FILE *out, const json_t *answer);
+/* Of any answer that confirms a change. */
+void show_warnings(FILE *out, const json_t *answer);

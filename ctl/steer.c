@@ -4,24 +4,30 @@
 #include <string.h>
 
 #include "ctl/formats.h"
+#include "ctl/show_partitions.h"
 
 enum { TIMEOUT_SECONDS = 630, DRAINS_IN_STATUS = 5 }; /* The daemon gives up first, and says so. */
 
-void show_drain_lines(FILE *out, const json_t *answer)
+static void show_line(FILE *out, const char *heading, const json_t *places)
 {
-	const json_t *drains = field(answer, "drains");
-	size_t count = json_array_size(drains);
+	size_t count = json_array_size(places);
 
 	for (size_t i = 0; i < count && i < DRAINS_IN_STATUS; i++) {
-		const json_t *drain = json_array_get(drains, i);
+		const json_t *place = json_array_get(places, i);
 
-		fprintf(out, "%s%s%s", i ? ", " : "Drained   ", format_place(drain).text,
-			json_is_true(field(drain, "present")) ? "" : " (absent)");
+		fprintf(out, "%s%s%s", i ? ", " : heading, format_place(place).text,
+			json_is_true(field(place, "present")) ? "" : " (absent)");
 	}
 	if (count > DRAINS_IN_STATUS)
 		fprintf(out, " and %zu more", count - DRAINS_IN_STATUS);
 	if (count)
 		fputc('\n', out);
+}
+
+void show_drain_lines(FILE *out, const json_t *answer)
+{
+	show_line(out, "Drained   ", field(answer, "drains"));
+	show_line(out, "Disabled  ", field(answer, "disabled"));
 }
 
 static void show_drains(FILE *out, const json_t *answer)
@@ -45,6 +51,7 @@ static void show_drains(FILE *out, const json_t *answer)
 	if (json_is_false(field(answer, "lossless")))
 		fputs("Some routes between hosts were away while the tables were rewritten.\n",
 		      out);
+	show_warnings(out, answer);
 }
 
 static void show_port(FILE *out, const json_t *answer)
@@ -62,6 +69,7 @@ static void show_port(FILE *out, const json_t *answer)
 		fputs(" has been reset.\n", out);
 	else
 		fprintf(out, " is %sd.\n", action.text);
+	show_warnings(out, answer);
 }
 
 static void show_led(FILE *out, const json_t *answer)

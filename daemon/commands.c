@@ -9,6 +9,7 @@
 #include "daemon/partition_call.h"
 #include "daemon/path.h"
 #include "daemon/port_call.h"
+#include "daemon/record_call.h"
 #include "daemon/reload_call.h"
 #include "daemon/report_counters.h"
 #include "daemon/report_events.h"
@@ -172,6 +173,8 @@ static const struct command commands[] = {
 	{ .name = "resume", .changes = true, .run = handover_call_resume },
 	{ .name = "reload", .max_args = 1, .changes = true, .run = reload_call_reload },
 	{ .name = "partition", .max_args = SIZE_MAX, .changes = true, .run = run_partition },
+	{ .name = "backup", .changes = true, .run = record_call_backup },
+	{ .name = "forget", .max_args = 1, .changes = true, .run = record_call_forget },
 };
 
 static const struct command *find_or_refuse(struct reply *reply, const char *name)

@@ -81,6 +81,7 @@ libweft_a_SOURCES += \
 
 # Drains, ports and LEDs.
 libweft_a_SOURCES += \
+	daemon/disabled_ports.c daemon/disabled_ports.h \
 	daemon/drain_book.c daemon/drain_book.h \
 	daemon/drain_call.c daemon/drain_call.h \
 	daemon/port_call.c daemon/port_call.h \
@@ -89,11 +90,13 @@ UNIT_TESTS += tests/unit/test_reliance
 
 # The record of what the administrator has decided.
 libweft_a_SOURCES += \
+	daemon/record_call.c daemon/record_call.h \
 	daemon/record_keeper.c daemon/record_keeper.h \
 	daemon/record_merge.c daemon/record_merge.h \
 	daemon/record_policy.c daemon/record_policy.h \
 	daemon/record_sync.c daemon/record_sync.h \
 	daemon/record_upgrade.c daemon/record_upgrade.h
+UNIT_TESTS += tests/unit/test_record
 
 # Taking over from another master.
 libweft_a_SOURCES += \

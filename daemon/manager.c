@@ -9,6 +9,7 @@
 #include "daemon/archive.h"
 #include "daemon/autosave.h"
 #include "daemon/counter_keeper.h"
+#include "daemon/disabled_ports.h"
 #include "daemon/drain_book.h"
 #include "daemon/key_history.h"
 #include "daemon/succession.h"
@@ -54,6 +55,7 @@ struct manager {
 	struct reload reload;
 	struct key_history m_keys;
 	struct drain_book drain_book;
+	struct disabled_ports disabled_ports;
 	struct sweep *sweep;
 	struct sa *sa;
 	struct succession succession;
@@ -352,6 +354,8 @@ struct manager *manager_create(struct sm_io *io, const struct config *config, st
 				     manager->tenancy, &manager->keeper,
 				     &manager->sync,   .mirror = { io, &manager->problems } };
 	manager->drain_book.sweep = manager->sweep;
+	manager->disabled_ports =
+		(struct disabled_ports){ &manager->keeper, .sweep = manager->sweep };
 	if (manager->archive)
 		archive_attach(manager->archive, manager->sweep, manager->sa);
 	start_counting(manager, config);
@@ -455,10 +459,12 @@ static uint64_t run_record(struct manager *manager)
 	uint64_t save_deadline = autosave_run(&manager->keeper.autosave);
 	uint64_t sync_deadline = record_sync_run(&manager->sync);
 	uint64_t succession_deadline = succession_run(&manager->succession);
+	uint64_t ports_deadline =
+		disabled_ports_run(&manager->disabled_ports, manager->io->now_us(manager->io));
 
 	if (has_work || manager->drain_book.serial != manager->keeper.serial)
 		return manager->io->now_us(manager->io);
-	return MIN(MIN(save_deadline, sync_deadline), succession_deadline);
+	return MIN(MIN(save_deadline, sync_deadline), MIN(succession_deadline, ports_deadline));
 }
 
 uint64_t manager_run(struct manager *manager)
@@ -578,6 +584,16 @@ struct sweep *manager_sweep(struct manager *manager)
 struct drain_book *manager_drain_book(struct manager *manager)
 {
 	return &manager->drain_book;
+}
+
+struct record_keeper *manager_record_keeper(struct manager *manager)
+{
+	return &manager->keeper;
+}
+
+void manager_forget(struct manager *manager, uint64_t guid)
+{
+	succession_forget(&manager->succession, guid);
 }
 
 bool manager_standby_lags(const struct manager *manager)

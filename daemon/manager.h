@@ -72,6 +72,9 @@ uint64_t manager_request_rebalance(struct manager *manager);
  */
 struct view *manager_readback(struct manager *manager, struct error *err);
 
+/* The manager with that port GUID is gone for good: nothing waits for it any longer. */
+void manager_forget(struct manager *manager, uint64_t guid);
+
 /* Zeroes the totals of a bit set of the view's ports, or of all if it is NULL. */
 void manager_clear_counters(struct manager *manager, const uint64_t *ports);
 
@@ -84,6 +87,7 @@ const struct counters *manager_counters(const struct manager *manager);
 struct problems *manager_problems(struct manager *manager);
 /* Good until manager_destroy(). */
 struct drain_book *manager_drain_book(struct manager *manager);
+struct record_keeper *manager_record_keeper(struct manager *manager);
 /* Whether the record is about to be on our disk or a standby's, so that an answer should wait. */
 bool manager_standby_lags(const struct manager *manager);
 /* The managers that have not stored the record, by name, for the caller to free; NULL for none. */

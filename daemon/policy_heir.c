@@ -82,6 +82,36 @@ bool found_keys_differ(const struct found_keys *found, const struct policy *poli
 	return false;
 }
 
+struct found_keys *found_tables_get(const struct found_tables *tables, uint64_t port_guid)
+{
+	uint32_t at = guid_map_get(&tables->by_guid, port_guid);
+
+	return at == NO_INDEX ? NULL : &tables->list[at];
+}
+
+void found_tables_set(struct found_tables *tables, struct found_keys *found)
+{
+	struct found_keys *slot = found_tables_get(tables, found->subject.port_guid);
+
+	if (!slot) {
+		GROW(tables->list, tables->capacity, tables->count + 1);
+		guid_map_set(&tables->by_guid, found->subject.port_guid, tables->count);
+		slot = &tables->list[tables->count++];
+	}
+	free(slot->keys);
+	*slot = *found;
+	found->keys = NULL;
+}
+
+void found_tables_release(struct found_tables *tables)
+{
+	for (size_t i = 0; i < tables->count; i++)
+		free(tables->list[i].keys);
+	free(tables->list);
+	guid_map_clear(&tables->by_guid);
+	*tables = (struct found_tables){ 0 };
+}
+
 /* The inquiry */
 
 /* For one P_Key. The counts are of ports that are granted it as one of many. */

@@ -19,15 +19,31 @@ struct found_keys {
 	bool is_active;
 	bool is_witness; /* Another manager may have written it. */
 	bool names_another; /* As its master. */
+	uint16_t master_lid;
+	uint64_t master_guid; /* Of that one; 0 if we cannot tell. */
 };
 
-/* Returns false if the table has not been read. Leaves the last two fields false. */
+/* Returns false if the table has not been read. Leaves the last four fields zero. */
 bool found_keys_read(struct found_keys *found, const struct fabric *fabric,
 		     const struct recall *recall, uint32_t port);
 /* Whether it holds only the full default key, as after a power cut. */
 bool found_keys_are_plain(const struct found_keys *found);
 /* Whether it holds more or less than the policy grants. */
 bool found_keys_differ(const struct found_keys *found, const struct policy *policy);
+
+/* At most one for each port. Starts zeroed. */
+struct found_tables {
+	struct found_keys *list;
+	size_t count, capacity;
+	struct guid_map by_guid;
+};
+
+/* NULL if there is none. */
+struct found_keys *found_tables_get(const struct found_tables *tables, uint64_t port_guid);
+/* Takes the keys over, in place of any that the port has there. */
+void found_tables_set(struct found_tables *tables, struct found_keys *found);
+/* Leaves it as if zeroed. */
+void found_tables_release(struct found_tables *tables);
 
 struct inheritance {
 	const struct policy *policy; /* In force. */

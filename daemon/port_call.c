@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "daemon/drain_book.h"
+#include "daemon/disabled_ports.h"
 #include "daemon/reliance.h"
 #include "fabric/lookup.h"
 #include "sweep/sweep.h"
@@ -28,6 +28,40 @@ static bool is_master(const struct call *call)
 	return manager_status(call->host->manager)->state == SM_MASTER;
 }
 
+json_t *port_call_list(struct manager *manager)
+{
+	const struct record *record = &manager_record_keeper(manager)->record;
+	const struct fabric *fabric = manager_view(manager)->fabric;
+	json_t *list = json_array();
+
+	RECORD_FOREACH (at, record, ITEM_DISABLED_PORT, ANY_SCOPE) {
+		const struct record_item *item = &record->items[at];
+		uint32_t port = disabled_port_of(item, fabric);
+
+		json_array_append_new(
+			list,
+			reply_pack("{s:o, s:o, s:i, s:b}", "name",
+				   port == NO_INDEX ? json_string(item->text ?: "")
+						    : reply_name(fabric, fabric->ports[port].node),
+				   "guid", reply_guid(item->guid), "port", item->scope, "present",
+				   port != NO_INDEX && fabric_node_of(fabric, port)->present));
+	}
+	return list;
+}
+
+/* A port is enabled for good only if neither end of its cable stays in the record. */
+static void note_in_record(const struct call *call, bool is_disabled)
+{
+	struct record_keeper *keeper = manager_record_keeper(call->host->manager);
+	const struct fabric *fabric = fabric_of(call);
+	uint32_t port = call->steering.errand.port, far = fabric->ports[port].last_peer;
+
+	disabled_ports_note(keeper, fabric, port, is_disabled);
+	if (!is_disabled && fabric_is_switch_port(fabric, far))
+		disabled_ports_note(keeper, fabric, far, false);
+	call->host->wake(call->host);
+}
+
 static bool answer(struct call *call, bool confirmed)
 {
 	const struct errand *errand = &call->steering.errand;
@@ -38,6 +72,8 @@ static bool answer(struct call *call, bool confirmed)
 				      "place", reply_port(fabric, errand->port), "peer",
 				      far == NO_INDEX ? json_null() : reply_port(fabric, far),
 				      "confirmed", confirmed);
+	if (errand->kind <= ERRAND_ENABLE)
+		reply_warn_of_standbys(&call->reply, call->host->manager);
 	return true;
 }
 
@@ -45,6 +81,8 @@ static bool fail(struct call *call)
 {
 	const struct errand *errand = &call->steering.errand;
 
+	if (errand->kind == ERRAND_DISABLE)
+		note_in_record(call, false);
 	reply_refuse(&call->reply, "%s has not confirmed that: %s",
 		     port_label(fabric_of(call), errand->port).text,
 		     errand->failure ?: "the port is as it was");
@@ -59,7 +97,8 @@ static bool finish_sweep(struct call *call)
 
 	if (!is_master(call))
 		return errand->was_sent ? answer(call, !errand->failure) : fail(call);
-	if (manager_status(call->host->manager)->steered < call->awaited)
+	if (manager_status(call->host->manager)->steered < call->awaited ||
+	    manager_standby_lags(call->host->manager))
 		return false;
 	if (!errand->failure)
 		return answer(call, true);
@@ -128,6 +167,8 @@ static bool finish_queueing(struct call *call)
 		return true;
 	log_info("%s %s: %s", errand->kind >= ERRAND_LED_ON ? "led" : "port", verbs[errand->kind],
 		 port_label(fabric_of(call), errand->port).text);
+	if (errand->kind <= ERRAND_ENABLE)
+		note_in_record(call, errand->kind == ERRAND_DISABLE);
 	errand_start(sweep_errands(sweep), errand);
 	call->finish = finish_errand;
 	call->cancel = cancel_errand;

@@ -47,6 +47,8 @@ static struct store_write *collect(struct autosave *autosave)
 								  ? keeper->proposal_overrides_file
 								  : keeper->overrides_file };
 
+	if (keeper->text && !keeper->is_proposing && !extras.overrides_file)
+		return store_document(RECORD_FILE, xstrdup(keeper->text));
 	return store_document(
 		RECORD_FILE,
 		record_encode(keeper->is_proposing ? &keeper->proposal : &keeper->record, &extras));

@@ -229,42 +229,42 @@ static void drop_twin(struct record *record, const struct record_item *item, enu
 }
 
 /* `is_listed` is by item. */
-static void set_member(struct record *record, const struct record_item *member, bool *is_listed)
+static void set_member(struct record *record, const struct record_item *member, bool has_found,
+		       bool *is_listed)
 {
 	struct record_item *decided = record_get(record, member);
-	struct record_item *found = get_twin(record, member, ITEM_FOUND_MEMBER);
+	struct record_item *found = has_found ? get_twin(record, member, ITEM_FOUND_MEMBER) : NULL;
 	const struct record_item *in_force = found ?: decided;
 
+	if (in_force && is_listed[in_force - record->items])
+		return;
 	if (found)
 		is_listed[found - record->items] = true;
 	if (!in_force || in_force->level != member->level) {
 		drop_twin(record, member, ITEM_FOUND_MEMBER);
 		record_put(record, member);
+		decided = record_get(record, member);
 	} else if (decided) {
 		record->is_changed |= decided->position != member->position;
 		decided->position = member->position;
 	}
-	decided = record_get(record, member);
 	if (decided)
 		is_listed[decided - record->items] = true;
 }
 
+/* Of several entries for the same ports the last counts, here or else in record_end(). */
 static void set_members(struct record *record, const struct partition *partition, bool *is_listed)
 {
-	struct guid_map entered[MEMBER_SELF + 1] = { 0 };
-	uint16_t pkey = partition->pkey;
+	bool has_found =
+		record_next(record, ITEM_FOUND_MEMBER, partition->pkey, SIZE_MAX) != SIZE_MAX;
 
-	/* Of several entries for the same ports, the last counts. */
 	for (uint32_t i = partition->member_count; i--;) {
 		struct record_item member =
-			record_member(ITEM_MEMBER, pkey, &partition->members[i]);
+			record_member(ITEM_MEMBER, partition->pkey, &partition->members[i]);
 
 		member.position = i;
-		if (guid_map_count(&entered[member.variant], member.guid, 1) == 1)
-			set_member(record, &member, is_listed);
+		set_member(record, &member, has_found, is_listed);
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(entered); i++)
-		guid_map_clear(&entered[i]);
 }
 
 static void drop_unlisted_members(struct record *record, uint16_t pkey, const bool *is_listed)

@@ -23,7 +23,7 @@
 enum { PROTOCOL_VERSION = 1 };
 /* A request has these after its header. The header's note holds the flags, also in an answer. */
 enum { SENDER_GUID = PAGE_HEADER_SIZE, SENDER_DIGEST = SENDER_GUID + 8 };
-enum { IS_STORED = 1, CANNOT_STORE = 2 };
+enum { IS_STORED = 1, CANNOT_STORE = 2, LED_LID_SHIFT = 16 };
 /* The mirror shares our agent, and the kernel refuses a TID that is still awaited. */
 #define RECORD_TIDS UINT32_C(0x40000000)
 
@@ -37,7 +37,8 @@ static uint64_t now(const struct record_sync *sync)
 static uint64_t own_flags(const struct record_sync *sync)
 {
 	return (record_keeper_is_stored(sync->keeper) ? IS_STORED : 0) |
-	       (sync->keeper->autosave.is_failing ? CANNOT_STORE : 0);
+	       (sync->keeper->autosave.is_failing ? CANNOT_STORE : 0) |
+	       (uint64_t)sync->led_lid << LED_LID_SHIFT;
 }
 
 /* The peers */
@@ -209,7 +210,7 @@ static bool is_shared_by_all(const struct record_sync *sync)
 /* When record_sync_lags() may change by time alone. */
 static uint64_t lag_ends_us(const struct record_sync *sync, const struct record_peer *peer)
 {
-	if (!sync->is_master || has_stored(sync, peer) || peer->flags & CANNOT_STORE ||
+	if (has_stored(sync, peer) || peer->flags & CANNOT_STORE ||
 	    !known_manager(sync, peer->guid))
 		return 0;
 	return MIN(sync->changed_us + PATIENCE_US,
@@ -228,11 +229,14 @@ static void note_own_news(struct record_sync *sync)
 
 uint64_t record_sync_run(struct record_sync *sync)
 {
+	const struct view *view = sweep_view(sync->sweep);
 	uint64_t deadline = NO_DEADLINE;
 
 	follow_election(sync);
-	if (sync->is_master && sweep_view(sync->sweep)->plan)
+	if (sync->is_master && view->plan) {
+		sync->led_lid = view->fabric->ports[view->fabric->own_port].lid;
 		enrol(sync, sync->keeper->own_guid);
+	}
 	note_own_news(sync);
 	if (is_shared_by_all(sync))
 		sync->keeper->shared_serial = sync->keeper->serial;
@@ -420,6 +424,14 @@ void record_sync_excuse(struct record_sync *sync, uint64_t since_us)
 		sync->peers[i].is_excused |= sync->peers[i].heard_us <= since_us;
 }
 
+bool record_sync_has_led(const struct record_sync *sync, uint32_t lid)
+{
+	for (size_t i = 0; i < sync->peer_count; i++)
+		if ((uint16_t)(sync->peers[i].flags >> LED_LID_SHIFT) == lid)
+			return true;
+	return false;
+}
+
 const struct record_item *record_sync_unheard(const struct record_sync *sync, uint64_t since_us)
 {
 	const struct record *record = &sync->keeper->record;
@@ -437,7 +449,7 @@ const struct record_item *record_sync_unheard(const struct record_sync *sync, ui
 bool record_sync_lags(const struct record_sync *sync)
 {
 	for (size_t i = 0; i < sync->peer_count; i++)
-		if (!has_stored(sync, &sync->peers[i]) && sync->is_master &&
+		if (!has_stored(sync, &sync->peers[i]) &&
 		    (sync->told_digest != sync->keeper->digest ||
 		     now(sync) < lag_ends_us(sync, &sync->peers[i])))
 			return true;
@@ -459,8 +471,6 @@ char *record_sync_lacking(const struct record_sync *sync)
 	const struct record *record = &sync->keeper->record;
 	char *names = NULL;
 
-	if (status->state == SM_STANDBY && record_sync_is_copy(sync))
-		return NULL;
 	RECORD_FOREACH (at, record, ITEM_MANAGER, ANY_SCOPE) {
 		const struct record_item *known = &record->items[at];
 

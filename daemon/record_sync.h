@@ -33,6 +33,7 @@ struct record_sync {
 	struct record_peer peers[MAX_MANAGERS];
 	size_t peer_count;
 	bool is_master;
+	uint16_t led_lid; /* Ours when we were last master; 0 if we have not been. */
 	uint32_t tid;
 	uint64_t told_digest, told_flags; /* Of our record, when the peers were last told. */
 	uint64_t changed_us, next_port_poll_us;
@@ -60,9 +61,11 @@ void record_sync_ask_all(struct record_sync *sync);
 bool record_sync_awaits(struct record_sync *sync, uint64_t since_us, bool only_known);
 /* Those that record_sync_awaits() are not waited for any longer. */
 void record_sync_excuse(struct record_sync *sync, uint64_t since_us);
+/* Whether a live manager has been master at that LID, which it may have lost as two parts met. */
+bool record_sync_has_led(const struct record_sync *sync, uint32_t lid);
 /* A known manager whose record we have not weighed since then, or NULL. */
 const struct record_item *record_sync_unheard(const struct record_sync *sync, uint64_t since_us);
-/* Whether a standby is about to have stored the record, so that an answer should wait for it. */
+/* Whether a peer is about to have stored the record, so that an answer should wait for it. */
 bool record_sync_lags(const struct record_sync *sync);
 /* The names of the known or live managers that have not stored it, for the caller to free; or NULL.
  */

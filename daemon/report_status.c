@@ -4,6 +4,7 @@
 
 #include "daemon/advice.h"
 #include "daemon/drain_call.h"
+#include "daemon/port_call.h"
 #include "daemon/reports.h"
 #include "util/alloc.h"
 
@@ -218,6 +219,7 @@ void report_status(struct reply *reply, struct control_host *host)
 	json_object_update_new(head, fabric_fields(manager_view(manager), manager_status(manager)));
 	json_object_update_new(head, lost_link_fields(&evidence));
 	json_object_set_new(head, "drains", drain_call_list(manager));
+	json_object_set_new(head, "disabled", port_call_list(manager));
 	json_object_set_new(head, "groups", json_integer(manager_groups(manager)->count));
 	json_object_update_new(head, sweep_fields(manager_status(manager)));
 

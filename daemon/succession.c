@@ -22,18 +22,11 @@ static uint64_t now(const struct succession *succession)
 	return succession->mirror.io->now_us(succession->mirror.io);
 }
 
-static void forget_left_keys(struct succession *succession)
-{
-	while (succession->left_count)
-		free(succession->left[--succession->left_count].keys);
-	guid_map_clear(&succession->left_by_guid);
-}
-
 void succession_release(struct succession *succession)
 {
 	mirror_reset(&succession->mirror);
-	forget_left_keys(succession);
-	free(succession->left);
+	found_tables_release(&succession->unjudged);
+	found_tables_release(&succession->left);
 	record_release(&succession->weighed);
 }
 
@@ -92,8 +85,6 @@ void succession_publish(struct succession *succession, const struct view *view)
 
 /* Whose word a port bears */
 
-enum last_master { MASTER_US, MASTER_KNOWN, MASTER_FOREIGN };
-
 static uint64_t guid_at_lid(const struct succession *succession, const struct fabric *fabric,
 			    uint32_t lid)
 {
@@ -108,84 +99,94 @@ static uint64_t guid_at_lid(const struct succession *succession, const struct fa
 	return 0;
 }
 
-static enum last_master master_at_lid(const struct succession *succession,
-				      const struct fabric *fabric, uint32_t lid)
-{
-	uint64_t guid = guid_at_lid(succession, fabric, lid);
-
-	if (!lid || lid == fabric->ports[fabric->own_port].lid ||
-	    guid == succession->keeper->own_guid)
-		return MASTER_US;
-	return record_get(&succession->keeper->record,
-			  &(struct record_item){ ITEM_MANAGER, .guid = guid })
-		       ? MASTER_KNOWN
-		       : MASTER_FOREIGN;
-}
-
-/* The tables that the sweep has just read. */
-struct key_reading {
-	struct found_keys *ports;
-	size_t count;
-	struct guid_map masters; /* enum last_master by LID. */
-	enum last_master strangest; /* That any witness names. */
-	bool differs; /* Some witness's does, from the policy. */
+/* The master that ports name. They mostly name the same, so the last is kept. */
+struct named_master {
+	uint32_t lid;
+	uint64_t guid;
+	bool is_another;
 };
 
-static enum last_master last_master_of(const struct succession *succession,
-				       struct key_reading *reading, const struct fabric *fabric,
-				       uint32_t port)
+static void read_master(const struct succession *succession, const struct fabric *fabric,
+			uint32_t port, struct named_master *named)
 {
 	const struct recall *recall = sweep_recall(succession->sweep);
 	uint8_t info[SMP_DATA_SIZE];
+	uint32_t lid = recall->get(recall, port, UMAD_SM_ATTR_PORT_INFO, 0, info)
+			       ? field_get(info, IB_PORT_SMLID_F)
+			       : 0;
 
-	if (!recall->get(recall, port, UMAD_SM_ATTR_PORT_INFO, 0, info))
-		return MASTER_US;
-
-	uint32_t lid = field_get(info, IB_PORT_SMLID_F);
-
-	if (guid_map_get(&reading->masters, lid) == NO_INDEX)
-		guid_map_set(&reading->masters, lid, master_at_lid(succession, fabric, lid));
-	return guid_map_get(&reading->masters, lid);
+	if (lid == named->lid)
+		return;
+	named->lid = lid;
+	named->guid = guid_at_lid(succession, fabric, lid);
+	named->is_another = lid && lid != fabric->ports[fabric->own_port].lid &&
+			    named->guid != succession->keeper->own_guid;
 }
 
-/* A table as after a power cut is a decision only if a manager with our record left it so. */
-static void hear_port(const struct succession *succession, struct key_reading *reading,
-		      const struct fabric *fabric, uint32_t port, enum last_master master)
+/* A table that is shown again, after we have had the port, says less than it did at first. */
+static void note_table(struct succession *succession, const struct fabric *fabric, uint32_t port,
+		       const struct named_master *named)
 {
-	struct found_keys *found = &reading->ports[reading->count];
+	const struct found_keys *first =
+		found_tables_get(&succession->unjudged, fabric->ports[port].guid);
+	struct found_keys found;
 
-	if (!found_keys_read(found, fabric, sweep_recall(succession->sweep), port))
+	if ((first && !named->is_another &&
+	     (first->names_another || !found_keys_are_plain(first))) ||
+	    !found_keys_read(&found, fabric, sweep_recall(succession->sweep), port))
 		return;
-	reading->count++;
-	found->names_another = master != MASTER_US;
-	found->is_witness =
-		!found_keys_are_plain(found) || (found->is_active && master == MASTER_KNOWN);
-	if (!found->is_witness)
-		return;
-	reading->strangest = MAX(reading->strangest, master);
-	reading->differs =
-		reading->differs || found_keys_differ(found, tenancy_policy(succession->tenancy));
+	found.names_another = named->is_another;
+	found.master_lid = named->lid;
+	found.master_guid = named->guid;
+	found_tables_set(&succession->unjudged, &found);
 }
 
 /* Our own port was given our LID before its keys were read, so it goes by the others. */
-static struct key_reading read_ports(const struct succession *succession,
-				     const struct fabric *fabric, const uint32_t *ports,
-				     size_t count)
+static void note_tables(struct succession *succession, const struct fabric *fabric,
+			const uint32_t *ports, size_t count)
 {
-	struct key_reading reading = { .ports = xcalloc(count, sizeof(*reading.ports)) };
+	struct named_master named = { 0 }, other = { 0 };
 	bool has_own = false;
 
 	for (size_t i = 0; i < count; i++) {
+		has_own |= ports[i] == fabric->own_port;
 		if (ports[i] == fabric->own_port)
-			has_own = true;
-		else
-			hear_port(succession, &reading, fabric, ports[i],
-				  last_master_of(succession, &reading, fabric, ports[i]));
+			continue;
+		read_master(succession, fabric, ports[i], &named);
+		note_table(succession, fabric, ports[i], &named);
+		other = named.is_another ? named : other;
 	}
 	if (has_own)
-		hear_port(succession, &reading, fabric, fabric->own_port, reading.strangest);
-	guid_map_clear(&reading.masters);
-	return reading;
+		note_table(succession, fabric, fabric->own_port, &other);
+}
+
+/* What the tables that await a judgement show together. */
+struct testimony {
+	bool differs; /* From the policy. */
+	bool names_stranger; /* A master that does not have our record. */
+};
+
+/* A table as after a power cut is a decision only if a manager with our record left it so. */
+static struct testimony hear_tables(struct succession *succession)
+{
+	const struct policy *policy = tenancy_policy(succession->tenancy);
+	struct testimony testimony = { 0 };
+
+	for (size_t i = 0; i < succession->unjudged.count; i++) {
+		struct found_keys *found = &succession->unjudged.list[i];
+		struct record_item manager = { ITEM_MANAGER, .guid = found->master_guid };
+		bool names_known = found->names_another &&
+				   (record_get(&succession->keeper->record, &manager) ||
+				    record_sync_has_led(succession->sync, found->master_lid));
+
+		found->is_witness =
+			!found_keys_are_plain(found) || (found->is_active && names_known);
+		if (!found->is_witness)
+			continue;
+		testimony.names_stranger |= found->names_another && !names_known;
+		testimony.differs = testimony.differs || found_keys_differ(found, policy);
+	}
+	return testimony;
 }
 
 /* Letting the ports stand in */
@@ -193,29 +194,24 @@ static struct key_reading read_ports(const struct succession *succession,
 /* `witnesses`, and then every other table that is known, for the caller to free from there on. */
 static struct found_keys *add_bystanders(const struct succession *succession,
 					 const struct fabric *fabric,
-					 const struct found_keys *witnesses, size_t *count)
+					 const struct found_tables *witnesses, size_t *count)
 {
-	struct found_keys *all = xcalloc(*count + fabric->port_count, sizeof(*all));
-	struct guid_map listed = { 0 };
+	struct found_keys *all = xcalloc(witnesses->count + fabric->port_count, sizeof(*all));
 
-	for (size_t i = 0; i < *count; i++) {
-		all[i] = witnesses[i];
-		guid_map_set(&listed, witnesses[i].subject.port_guid, i);
-	}
+	for (*count = 0; *count < witnesses->count; ++*count)
+		all[*count] = witnesses->list[*count];
 	for (uint32_t port = 0; port < fabric->port_count; port++)
 		if (fabric->ports[port].number && fabric_is_live_end_port(fabric, port) &&
-		    guid_map_get(&listed, fabric->ports[port].guid) == NO_INDEX)
+		    !found_tables_get(witnesses, fabric->ports[port].guid))
 			*count += found_keys_read(&all[*count], fabric,
 						  sweep_recall(succession->sweep), port);
-	guid_map_clear(&listed);
 	return all;
 }
 
 static void inherit(struct succession *succession, const struct fabric *fabric,
-		    struct inheritance inheritance, const struct found_keys *witnesses,
-		    size_t count)
+		    struct inheritance inheritance, const struct found_tables *witnesses)
 {
-	size_t all_count = count;
+	size_t all_count;
 	struct found_keys *all = add_bystanders(succession, fabric, witnesses, &all_count);
 	struct record draft = record_keeper_begin(succession->keeper);
 
@@ -227,7 +223,7 @@ static void inherit(struct succession *succession, const struct fabric *fabric,
 		record_release(&draft);
 	else
 		record_keeper_apply(succession->keeper, &draft);
-	while (all_count > count)
+	while (all_count > witnesses->count)
 		free(all[--all_count].keys);
 	free(all);
 	tenancy_follow(succession->tenancy);
@@ -259,22 +255,6 @@ static void note_weighed(struct succession *succession)
 		record_see(&succession->weighed, record->version[i]);
 }
 
-/* Takes the keys over. */
-static void keep_left_keys(struct succession *succession, struct found_keys *found)
-{
-	uint32_t at = guid_map_get(&succession->left_by_guid, found->subject.port_guid);
-
-	if (at == NO_INDEX) {
-		at = succession->left_count++;
-		GROW(succession->left, succession->left_capacity, succession->left_count);
-		guid_map_set(&succession->left_by_guid, found->subject.port_guid, at);
-	} else {
-		free(succession->left[at].keys);
-	}
-	succession->left[at] = *found;
-	found->keys = NULL;
-}
-
 /* One manager's record may bring grants that another, which is still absent, has taken back. */
 static void weigh_new_grants(struct succession *succession)
 {
@@ -286,11 +266,11 @@ static void weigh_new_grants(struct succession *succession)
 			    !record_keeper_is_ours(succession->keeper, record->version[i]);
 	if (!has_news)
 		return;
-	if (succession->left_count && tenancy_policy(succession->tenancy)->is_defined)
+	if (succession->left.count && tenancy_policy(succession->tenancy)->is_defined)
 		inherit(succession, sweep_view(succession->sweep)->fabric,
 			(struct inheritance){ .doubt = DOUBT_ABSENT_MANAGER,
 					      .is_certain = is_weighed_grant },
-			succession->left, succession->left_count);
+			&succession->left);
 	note_weighed(succession);
 }
 
@@ -313,22 +293,22 @@ static bool must_hold(struct succession *succession, bool differs)
 }
 
 static void conclude(struct succession *succession, const struct fabric *fabric,
-		     struct key_reading *reading)
+		     struct testimony testimony)
 {
+	struct found_tables *tables = &succession->unjudged;
 	bool is_one_absent = record_sync_unheard(succession->sync, succession->asked_us);
-	enum doubt doubt = reading->strangest == MASTER_FOREIGN ? DOUBT_FOREIGN_MASTER
-			   : is_one_absent			? DOUBT_ABSENT_MANAGER
-								: DOUBT_NONE;
+	struct inheritance inheritance = { .doubt = testimony.names_stranger ? DOUBT_FOREIGN_MASTER
+									     : DOUBT_ABSENT_MANAGER,
+					   .is_certain = is_private_grant };
 
-	if (doubt && reading->differs) {
+	if (testimony.differs && (testimony.names_stranger || is_one_absent)) {
 		succession->doubted_us = succession->asked_us;
-		inherit(succession, fabric,
-			(struct inheritance){ .doubt = doubt, .is_certain = is_private_grant },
-			reading->ports, reading->count);
+		inherit(succession, fabric, inheritance, tables);
 	}
-	for (size_t i = 0; is_one_absent && i < reading->count; i++)
-		if (reading->ports[i].is_witness)
-			keep_left_keys(succession, &reading->ports[i]);
+	for (size_t i = 0; is_one_absent && i < tables->count; i++)
+		if (tables->list[i].is_witness)
+			found_tables_set(&succession->left, &tables->list[i]);
+	found_tables_release(tables);
 	succession->asked_us = succession->held_us = 0;
 	succession->has_seen_keys = true;
 }
@@ -339,15 +319,15 @@ bool succession_weigh_keys(struct succession *succession, const struct fabric *f
 	succession_follow(succession);
 
 	const struct policy *policy = tenancy_policy(succession->tenancy);
-	struct key_reading reading = read_ports(
-		succession, fabric, ports, policy->is_defined || policy->is_on_trial ? count : 0);
-	bool may_write = !must_hold(succession, reading.differs);
+
+	if (policy->is_defined || policy->is_on_trial)
+		note_tables(succession, fabric, ports, count);
+
+	struct testimony testimony = hear_tables(succession);
+	bool may_write = !must_hold(succession, testimony.differs);
 
 	if (may_write)
-		conclude(succession, fabric, &reading);
-	while (reading.count)
-		free(reading.ports[--reading.count].keys);
-	free(reading.ports);
+		conclude(succession, fabric, testimony);
 	return may_write;
 }
 
@@ -381,7 +361,7 @@ static void end_doubt_if_all_heard(struct succession *succession)
 	if (is_explained && record_sync_unheard(succession->sync, succession->doubted_us))
 		return;
 	if (is_explained)
-		forget_left_keys(succession);
+		found_tables_release(&succession->left);
 	if (record_doubt(&keeper->record) != DOUBT_ABSENT_MANAGER)
 		return;
 
@@ -429,7 +409,8 @@ void succession_follow(struct succession *succession)
 		succession->has_seen_keys = false;
 		succession->elected_us = now(succession);
 		succession->asked_us = succession->held_us = succession->doubted_us = 0;
-		forget_left_keys(succession);
+		found_tables_release(&succession->unjudged);
+		found_tables_release(&succession->left);
 	}
 	if (status->state == SM_STANDBY && succession->mirror.has_old_texts)
 		follow_old_master(succession, status);
@@ -448,8 +429,12 @@ void succession_follow(struct succession *succession)
 uint64_t succession_run(struct succession *succession)
 {
 	const struct sweep_status *status = sweep_status(succession->sweep);
-	struct mad_address master = record_sync_address(
-		succession->sync, status->state == SM_STANDBY ? status->master_lid : 0);
+	const struct fabric *fabric = sweep_view(succession->sweep)->fabric;
+	/* Just after a handover, our port still names us. */
+	bool has_master = status->state == SM_STANDBY && fabric->own_port != NO_INDEX &&
+			  status->master_lid != fabric->ports[fabric->own_port].found_lid;
+	struct mad_address master =
+		record_sync_address(succession->sync, has_master ? status->master_lid : 0);
 
 	if (succession->held_us) {
 		uint64_t ends_us = succession->held_us + HOLD_US;

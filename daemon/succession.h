@@ -30,10 +30,9 @@ struct succession {
 	uint64_t held_us; /* Since when P_Keys have not been written; 0 if they are. */
 	uint64_t doubted_us; /* The ports last stood in for the records of this time. */
 
-	/* Tables that another master left, kept while a manager is absent. */
-	struct found_keys *left;
-	size_t left_count, left_capacity;
-	struct guid_map left_by_guid;
+	struct found_tables
+		unjudged; /* As first read: the sweep goes on, and names us in the ports. */
+	struct found_tables left; /* Those that were judged, kept while a manager is absent. */
 	struct record weighed; /* Only its version: of the record that they were compared with. */
 
 	size_t unread; /* P_Key tables, when they were last counted. */

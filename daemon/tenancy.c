@@ -14,6 +14,7 @@
 struct tenancy {
 	struct tenancy_context context;
 	const struct config *config;
+	struct policy *configured; /* Its policy, as a record would hold it. */
 	enum tenancy_role role;
 	bool suspects_others;
 
@@ -30,28 +31,41 @@ struct tenancy {
 
 /* How a policy compares with our configuration */
 
-/* As policy_merge(), but as a record would hold it: with no member listed twice. */
-static struct policy *merged_as_recorded(const struct policy *recorded, const struct config *config,
-					 struct error *err)
+/* The configuration's policy with no member listed twice, so that it compares with a record's. */
+static struct policy *as_recorded(const struct config *config)
 {
-	struct policy *merged = policy_merge(recorded, config->policy, err);
-
-	if (!merged || !merged->is_defined || policies_equal(merged, recorded))
-		return merged;
-
 	struct record record = record_begin(&(struct record){ 0 }, WRITER_UNVERSIONED);
+	struct error err;
 
-	record_set_policy(&record, merged);
-	policy_put(merged);
-	merged = record_policy(&record, err);
+	record_set_policy(&record, config->policy);
+
+	struct policy *policy = config->policy->is_defined ? record_policy(&record, &err) : NULL;
+
 	record_release(&record);
+	return policy ?: policy_get(config->policy);
+}
+
+static void take_config(struct tenancy *tenancy, const struct config *config)
+{
+	tenancy->config = config;
+	policy_put(tenancy->configured);
+	tenancy->configured = as_recorded(config);
+}
+
+static struct policy *merge_config(const struct policy *recorded, const struct config *config,
+				   struct error *err)
+{
+	struct policy *configured = as_recorded(config),
+		      *merged = policy_merge(recorded, configured, err);
+
+	policy_put(configured);
 	return merged;
 }
 
 /* The first difference from what our configuration makes of the record's policy; or NULL. */
 static char *difference(const struct tenancy *tenancy)
 {
-	const struct policy *configured = tenancy->config->policy, *recorded = tenancy->recorded;
+	const struct policy *configured = tenancy->configured, *recorded = tenancy->recorded;
 	struct error err;
 
 	if (!recorded->is_defined)
@@ -59,7 +73,7 @@ static char *difference(const struct tenancy *tenancy)
 	if (policy_is_kept(recorded, configured))
 		return policy_difference(configured, recorded);
 
-	struct policy *ours = merged_as_recorded(recorded, tenancy->config, &err);
+	struct policy *ours = policy_merge(recorded, tenancy->configured, &err);
 	char *text = ours ? policy_difference(ours, recorded) : xstrdup(err.text);
 
 	policy_put(ours);
@@ -97,8 +111,8 @@ static void choose_policy(struct tenancy *tenancy)
 	struct error clash;
 
 	if (!recorded->is_defined ||
-	    (tenancy->role != TENANCY_MASTER && !tenancy->context.keeper->overrides_file))
-		next = merged_as_recorded(recorded, tenancy->config, &clash);
+	    (tenancy->role < TENANCY_COPY && !tenancy->context.keeper->overrides_file))
+		next = policy_merge(recorded, tenancy->configured, &clash);
 	if (next && !next->is_defined)
 		next->is_on_trial = tenancy->suspects_others;
 	next = next ?: policy_get(recorded);
@@ -162,10 +176,10 @@ struct tenancy *tenancy_create(const struct tenancy_context *context, const stru
 	struct tenancy *tenancy = xcalloc(1, sizeof(*tenancy));
 
 	tenancy->context = *context;
-	tenancy->config = config;
+	take_config(tenancy, config);
 	read_record(tenancy);
 	if (!context->keeper->overrides_file) {
-		tenancy->policy = merged_as_recorded(tenancy->recorded, config, err);
+		tenancy->policy = policy_merge(tenancy->recorded, tenancy->configured, err);
 		if (!tenancy->policy) {
 			tenancy_destroy(tenancy);
 			return NULL;
@@ -179,6 +193,7 @@ void tenancy_destroy(struct tenancy *tenancy)
 {
 	if (!tenancy)
 		return;
+	policy_put(tenancy->configured);
 	policy_put(tenancy->recorded);
 	policy_put(tenancy->policy);
 	free(tenancy);
@@ -199,7 +214,8 @@ static void enter_configuration(struct tenancy *tenancy)
 void tenancy_set_role(struct tenancy *tenancy, enum tenancy_role role)
 {
 	tenancy_follow(tenancy);
-	if (role == tenancy->role)
+	/* A copy that lags for a moment is still the master's. */
+	if (role == tenancy->role || (role == TENANCY_STANDBY && tenancy->role == TENANCY_COPY))
 		return;
 	tenancy->role = role;
 	if (role == TENANCY_MASTER)
@@ -244,7 +260,8 @@ static void on_committed(void *owner, const struct error *failure)
 			log_warning("a change to a partition was refused: %s",
 				    outcome.failure.text);
 	} else {
-		tenancy->config = tenancy->next_config ?: tenancy->config;
+		if (tenancy->next_config)
+			take_config(tenancy, tenancy->next_config);
 		read_record(tenancy);
 		/* Another manager's change may have come while ours was being stored. */
 		settle(tenancy, tenancy->digest != tenancy->proposed_digest);
@@ -338,7 +355,7 @@ static struct policy *draft_reload(struct record *draft, const struct config *co
 	}
 
 	struct policy *base = record_policy(draft, err);
-	struct policy *next = base ? merged_as_recorded(base, config, err) : NULL;
+	struct policy *next = base ? merge_config(base, config, err) : NULL;
 
 	policy_put(base);
 	return next;
@@ -351,7 +368,7 @@ struct policy *tenancy_preview(struct tenancy *tenancy, const struct config *con
 
 	tenancy_follow(tenancy);
 	if (!record_doubt(record))
-		return merged_as_recorded(tenancy->recorded, config, err);
+		return merge_config(tenancy->recorded, config, err);
 
 	struct record draft = record_begin(record, WRITER_UNVERSIONED);
 	struct policy *next = draft_reload(&draft, config, err);
@@ -369,7 +386,7 @@ bool tenancy_reload(struct tenancy *tenancy, const struct config *config,
 		return false;
 	tenancy_follow(tenancy);
 	if (tenancy->role != TENANCY_MASTER) {
-		tenancy->config = config;
+		take_config(tenancy, config);
 		settle(tenancy, tenancy->role == TENANCY_COPY);
 		outcome->is_done = true;
 		return true;

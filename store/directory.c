@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
@@ -92,4 +93,30 @@ void state_directory_close(struct state_directory *directory)
 {
 	close(directory->lock_fd);
 	free(directory->path);
+}
+
+int state_directory_edit(const char *path,
+			 int (*edit)(const char *directory, void *context, struct error *err),
+			 void *context, struct error *err)
+{
+	struct state_directory directory;
+	struct stat status;
+	/* The files are private, so those that root made would lock another user's daemon out. */
+	bool acts_as_owner = !geteuid() && stat(path, &status) == 0 && status.st_uid;
+
+	if (acts_as_owner && seteuid(status.st_uid) < 0)
+		return error_set(err, -EPERM, "cannot act as the owner of %s: %s", path,
+				 strerror(errno));
+
+	int rc = state_directory_open(&directory, path, err);
+
+	if (rc == -EBUSY)
+		error_format(err, "a weftd is using %s; stop it first", path);
+	if (rc == 0) {
+		rc = edit(directory.path, context, err);
+		state_directory_close(&directory);
+	}
+	if (acts_as_owner && seteuid(0) < 0)
+		abort();
+	return rc;
 }

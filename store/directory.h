@@ -17,6 +17,14 @@ struct state_directory {
 int state_directory_open(struct state_directory *directory, const char *path, struct error *err);
 void state_directory_close(struct state_directory *directory);
 
+/*
+ * For a tool: calls `edit` with the directory's real path, while it is locked, and as its owner.
+ * Returns what that does, or a negative errno if a daemon is using the directory.
+ */
+int state_directory_edit(const char *path,
+			 int (*edit)(const char *directory, void *context, struct error *err),
+			 void *context, struct error *err);
+
 /* Creates or opens a regular file that only we may read. A descriptor, or a negative errno. */
 int state_file_open(const char *path, struct error *err);
 

@@ -27,7 +27,8 @@ WEFTSIM_TESTS += tests/e2e/test_steer.py
 WEFTSIM_TESTS += tests/e2e/test_query.py
 EXTRA_DIST += tests/e2e/sa_call.py
 WEFTSIM_TESTS += tests/e2e/test_failover.py
-WEFTSIM_TESTS += tests/e2e/test_state.py
+WEFTSIM_TESTS += tests/e2e/test_state.py tests/e2e/test_record.py
+EXTRA_DIST += tests/e2e/state-0.1.0
 WEFTSIM_TESTS += tests/e2e/test_migrate.py
 WEFTSIM_TESTS += tests/e2e/test_instances.py tests/e2e/test_units.py
 WEFTSIM_TESTS += tests/e2e/test_completion.py
@@ -48,7 +49,9 @@ UNIT_TESTS += tests/soak/soak tests/soak/test_keys tests/soak/test_sickness test
 # The same with two and three managers.
 libtests_a_SOURCES += \
 	tests/soak/council.c tests/soak/council.h \
+	tests/soak/decisions.c tests/soak/decisions.h \
 	tests/soak/drills.c tests/soak/drills.h \
+	tests/soak/ledger.c tests/soak/ledger.h \
 	tests/soak/rivalry.c tests/soak/rivalry.h
 UNIT_TESTS += tests/soak/test_managers
 UNIT_TESTS += tests/soak/test_balance tests/soak/test_deadlines tests/soak/test_drain

@@ -17,7 +17,8 @@ MIGRATING = TOP / "doc/migrating.md"
 PROGRAMS = ("weftctl", "weftd", "weftsim", "cc", "ibnetdiscover")
 # For what would take too long, or is not in the test's folder or on its host.
 STAND_INS = {"--duration 30s": "--duration 1s", "/etc/weft/node-name-map": "names",
-             "--port mlx5_1:1": "--port mlx5_0:1"}
+             "--port mlx5_1:1": "--port mlx5_0:1",
+             "backup --state-dir /var/lib/weft": "backup --state-dir restored"}
 NAMES = ["oss1", *(f"gpu0{number}" for number in range(1, 9))]
 NAME_MAP = "".join(f'0x0002c90400000{n}00 "{name} HCA-1"\n' for n, name in enumerate(NAMES))
 HOST = "node002"

@@ -6,6 +6,7 @@
 
 #include "fabric/names.h"
 #include "mad/smp.h"
+#include "sim/faults.h"
 #include "util/alloc.h"
 #include "util/log.h"
 
@@ -245,7 +246,51 @@ void member_freeze(struct member *member, bool frozen)
 	rider_freeze(member->rider, frozen);
 }
 
+void council_pause(struct council *council, unsigned doublings)
+{
+	uint64_t least = SIM_US(100) << rng_below(&council->world->rng, doublings);
+
+	world_run(council->world, least + rng_next(&council->world->rng) % least);
+}
+
 /* Parts */
+
+void council_mend_cables(struct council *council)
+{
+	struct world *world = council->world;
+	const struct fabric *truth = world_truth(world);
+
+	log_info("FAULT: mend every cable");
+	for (uint32_t port = 0; port < truth->port_count; port++)
+		if (truth->ports[port].number && truth->ports[port].peer == NO_INDEX)
+			sim_relink(world->sim, port);
+}
+
+void council_split_or_heal(struct council *council)
+{
+	struct world *world = council->world;
+	const struct fabric *truth = world_truth(world);
+
+	if (rng_chance(&world->rng, 0.4)) {
+		council_mend_cables(council);
+		return;
+	}
+
+	bool *side = xcalloc(truth->node_count, sizeof(*side));
+
+	log_info("FAULT: split the fabric");
+	for (uint32_t node = 0; node < truth->node_count; node++)
+		side[node] = rng_chance(&world->rng, 0.5);
+	for (uint32_t port = 0; port < truth->port_count; port++) {
+		uint32_t peer = truth->ports[port].peer;
+
+		if (peer != NO_INDEX && fabric_is_switch_port(truth, port) &&
+		    fabric_is_switch_port(truth, peer) &&
+		    side[truth->ports[port].node] != side[truth->ports[peer].node])
+			sim_unlink(world->sim, port);
+	}
+	free(side);
+}
 
 bool council_connects(const struct council *council, uint32_t a, uint32_t b)
 {

@@ -41,6 +41,11 @@ bool member_is_live(const struct member *member);
 void member_start(struct member *member);
 void member_yield(struct member *member, bool yielding);
 void member_freeze(struct member *member, bool frozen);
+/* Lets a random time pass: a tenth of a millisecond, doubled up to so many times. */
+void council_pause(struct council *council, unsigned doublings);
+/* Cuts every cable between two random sets of switches, or else mends all. */
+void council_split_or_heal(struct council *council);
+void council_mend_cables(struct council *council);
 /* Whether cables join the two ports. */
 bool council_connects(const struct council *council, uint32_t a, uint32_t b);
 /* Of the live members that are cabled to `port`, but for `except`, the one that should lead. */

@@ -9,6 +9,8 @@
 #include "util/alloc.h"
 #include "util/log.h"
 
+enum { PAUSE_DOUBLINGS = 18 }; /* Up to half a minute. */
+
 /* Kinds of trouble, as bits. */
 enum { KILLS = 1, YIELDS = 2, STALLS = 4, OUTAGES = 8, SPLITS = 16, ALL_TROUBLE = 31 };
 
@@ -21,14 +23,6 @@ static void tell(const struct member *member, const char *what)
 static struct rng *rng_of(const struct council *council)
 {
 	return &council->world->rng;
-}
-
-/* From a tenth of a millisecond to half a minute. */
-static void pause_a_while(struct council *council)
-{
-	uint64_t least = SIM_US(100) << rng_below(rng_of(council), 18);
-
-	world_run(council->world, least + rng_next(rng_of(council)) % least);
 }
 
 /* Seating */
@@ -76,7 +70,7 @@ static void seat_all(struct council *council, struct rng config_rng)
 			 port_label(world_truth(world), member->rider->port).text);
 		member_start(member);
 		if (rng_chance(&world->rng, 0.5))
-			pause_a_while(council);
+			council_pause(council, PAUSE_DOUBLINGS);
 	}
 }
 
@@ -125,41 +119,9 @@ static void cut_off_or_restore(struct member *member)
 	}
 }
 
-static void mend_cables(struct world *world)
-{
-	const struct fabric *truth = world_truth(world);
-
-	log_info("FAULT: mend every cable");
-	for (uint32_t port = 0; port < truth->port_count; port++)
-		if (truth->ports[port].number && truth->ports[port].peer == NO_INDEX)
-			sim_relink(world->sim, port);
-}
-
-/* Cuts every cable between two random sets of switches. */
 static void split_or_heal(struct member *member)
 {
-	struct world *world = member->council->world;
-	const struct fabric *truth = world_truth(world);
-
-	if (rng_chance(&world->rng, 0.4)) {
-		mend_cables(world);
-		return;
-	}
-
-	bool *side = xcalloc(truth->node_count, sizeof(*side));
-
-	log_info("FAULT: split the fabric");
-	for (uint32_t node = 0; node < truth->node_count; node++)
-		side[node] = rng_chance(&world->rng, 0.5);
-	for (uint32_t port = 0; port < truth->port_count; port++) {
-		uint32_t peer = truth->ports[port].peer;
-
-		if (peer != NO_INDEX && fabric_is_switch_port(truth, port) &&
-		    fabric_is_switch_port(truth, peer) &&
-		    side[truth->ports[port].node] != side[truth->ports[peer].node])
-			sim_unlink(world->sim, port);
-	}
-	free(side);
+	council_split_or_heal(member->council);
 }
 
 static void trouble(struct council *council)
@@ -176,7 +138,7 @@ static void trouble(struct council *council)
 
 		if (!(kinds & 1u << pick))
 			continue;
-		pause_a_while(council);
+		council_pause(council, PAUSE_DOUBLINGS);
 		strikes[pick](&council->members[rng_below(rng, council->count)]);
 		storm_blow(council->world, weather, rng_below(rng, 3));
 		count--;
@@ -200,7 +162,7 @@ static void calm(struct council *council, bool wholly)
 					 sim_fabric(rider->sim)->ports[rider->port].node, false);
 	}
 	if (wholly)
-		mend_cables(council->world);
+		council_mend_cables(council);
 	else
 		storm_calm(council->world);
 }

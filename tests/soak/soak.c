@@ -16,13 +16,15 @@
 
 #include "fabric/names.h"
 #include "mad/smp.h"
+#include "tests/soak/decisions.h"
 #include "tests/soak/rivalry.h"
 #include "tests/soak/storm.h"
 #include "tests/unit/scratch.h"
 #include "util/alloc.h"
 #include "util/log.h"
 
-enum { DEFAULT_SEEDS = 300, REPLAY_EVERY = 20, RIVALS_EVERY = 3, HANG_CPU_S = 10 };
+enum { DEFAULT_SEEDS = 300, REPLAY_EVERY = 20, HANG_CPU_S = 10 };
+enum { RIVALS_EVERY = 3, DECISIONS_EVERY = 7 };
 #define PATIENCE_NS SIM_S(150)
 #define LONGEST_WAIT_NS SIM_S(15)
 #define TAKEOVER_NS SIM_S(3) /* From evidence that the master is gone. */
@@ -306,10 +308,26 @@ static int run_rivals(uint64_t seed, uint64_t *digest, struct error *err)
 	return rc;
 }
 
+static int run_decisions(uint64_t seed, uint64_t *digest, struct error *err)
+{
+	struct rng rng = { seed };
+	struct sim_options options = random_options(&rng, seed);
+	struct world *world = current =
+		world_create(decisions_fabric(&rng), &options, world_config(NULL));
+	int rc = decisions_run(world, err);
+
+	*digest = rng_mix(world_now(world)) + rng_mix(world_sets(world)) + rng_next(&world->rng);
+	world_destroy(world);
+	current = NULL;
+	return rc;
+}
+
 static int run_and_replay(uint64_t seed, bool replay, struct error *err)
 {
-	int (*run)(uint64_t, uint64_t *, struct error *) =
-		seed % RIVALS_EVERY ? run_seed : run_rivals;
+	int (*run)(uint64_t, uint64_t *, struct error *) = seed % DECISIONS_EVERY == 0
+								   ? run_decisions
+							   : seed % RIVALS_EVERY ? run_seed
+										 : run_rivals;
 	uint64_t digest, again;
 	int rc = run(seed, &digest, err);
 

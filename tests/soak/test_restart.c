@@ -14,6 +14,19 @@ enum { GUID_INFO = 0x14, PORT_INFO = 0x15, LINEAR_TABLE = 0x19, MULTICAST_TABLE 
 enum { HOSTS = 24, GROUPS_OF_HOST = 4 };
 
 static void *scratch;
+static unsigned syncs;
+
+/* These take the C library's place. Nothing here outlasts the test. */
+int fsync(int fd)
+{
+	syncs++;
+	return 0;
+}
+
+int fdatasync(int fd)
+{
+	return fsync(fd);
+}
 
 static void use_state(struct world *world, const char *directory)
 {
@@ -226,6 +239,81 @@ static void test_a_full_disk_is_only_a_problem(void **state)
 	assert_false(start_costs_joins(world));
 }
 
+static void (*queue_write)(struct sm_io *io, struct sm_job *job, bool is_bulk);
+static void (*perform_write)(struct sm_job *job);
+static unsigned syncs_in_jobs;
+
+static void count_syncs(struct sm_job *job)
+{
+	unsigned before = syncs;
+
+	perform_write(job);
+	syncs_in_jobs += syncs - before;
+}
+
+static void queue_counted_write(struct sm_io *io, struct sm_job *job, bool is_bulk)
+{
+	perform_write = job->work;
+	job->work = count_syncs;
+	queue_write(io, job, is_bulk);
+}
+
+static void count_writes_of(struct rider *rider)
+{
+	queue_write = rider->io.offload_write;
+	rider->io.offload_write = queue_counted_write;
+	rider->disk.max_job_ns = SIM_S(4);
+}
+
+static struct config *config_in(const char *directory, const char *const *settings)
+{
+	struct config *config = world_config(settings);
+
+	free(config->state_dir);
+	config->state_dir = xstrdup(directory);
+	return config;
+}
+
+static void test_only_the_disks_worker_waits_for_it(void **state)
+{
+	struct world *world = *state;
+	struct rider *first = world->rider;
+	struct rider *second = rider_create(
+		world->sim, world->kernel, scene_port(world, "h00009"),
+		config_in("second", (const char *[]){ "standby_only", "true", NULL }), 2);
+	const char *const keyed[] = { "m_key", "0x77", "partitions_file", "partitions.conf", NULL };
+	const char file[] = "Default=0x7fff, ipoib: ALL=full; red=0x30: ALL=full;";
+	struct partition_member all = { .kind = MEMBER_ALL, .membership = MEMBER_FULL };
+	char name[] = "blue";
+	struct edit_outcome outcome = { 0 };
+
+	scratch_write("partitions.conf", file, strlen(file));
+	count_writes_of(first);
+	count_writes_of(second);
+	rider_start(second);
+	syncs = 0;
+	world_run(world, SIM_S(30));
+	rider_configure(first, config_in("state", keyed));
+	rider_configure(second, config_in("second", keyed));
+	world_run(world, SIM_S(60));
+	assert_true(tenancy_edit(
+		manager_tenancy(first->manager),
+		&(struct policy_edit){ EDIT_CREATE,
+				       { name, 0x31, .members = &all, .member_count = 1 } },
+		&outcome));
+	rider_wake(first);
+	assert_false(outcome.is_done);
+	world_run(world, SIM_S(30));
+	assert_true(outcome.changed);
+	rider_freeze(first, true);
+	world_run(world, SIM_S(60));
+	assert_true(manager_status(second->manager)->subnet_up);
+	assert_int_equal(tenancy_policy(manager_tenancy(second->manager))->count, 3);
+	assert_true(syncs > 0);
+	assert_int_equal(syncs, syncs_in_jobs);
+	rider_destroy(second);
+}
+
 #define TEST(test) cmocka_unit_test_setup_teardown(test, setup, teardown)
 
 int main(void)
@@ -240,6 +328,7 @@ int main(void)
 		TEST(test_so_does_one_on_our_own_port),
 		TEST(test_a_stop_beside_a_standby_leaves_no_mark),
 		TEST(test_a_full_disk_is_only_a_problem),
+		TEST(test_only_the_disks_worker_waits_for_it),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -15,6 +15,7 @@
 enum { NODES_PER_SWITCH = 1 + HOSTS_PER_SWITCH, TO_PREVIOUS = 3, TO_NEXT = 4, PATIENCE = 10000 };
 
 struct rig rig;
+static struct record_keeper keeper;
 
 const struct sweep_status *manager_status(struct manager *manager)
 {
@@ -91,6 +92,16 @@ bool manager_standby_lags(const struct manager *manager)
 char *manager_standbys_lacking(const struct manager *manager)
 {
 	return NULL;
+}
+
+struct record_keeper *manager_record_keeper(struct manager *manager)
+{
+	return &keeper;
+}
+
+void manager_forget(struct manager *manager, uint64_t guid)
+{
+	fail_msg("the rig knows no manager");
 }
 
 struct sweep *manager_sweep(struct manager *manager)
@@ -221,8 +232,6 @@ static uint64_t now_us(struct sm_io *io)
 {
 	return 0;
 }
-
-static struct record_keeper keeper;
 
 static void add_tenancy(void)
 {

@@ -23,9 +23,14 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 	return remove(path);
 }
 
+int scratch_remove(const char *path)
+{
+	return nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+}
+
 int scratch_leave(void **state)
 {
-	int rc = chdir("/") || nftw(*state, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+	int rc = chdir("/") || scratch_remove(*state);
 
 	free(*state);
 	return rc;

@@ -1,3 +1,4 @@
+#include "sa/restore.h"
 #include "tests/unit/sa_tenants.h"
 
 enum { ANY = 0xffff, INFORM_RECORD = 0xf3, QPN = 0x4711 };
@@ -228,6 +229,44 @@ static void test_a_subscriber_that_falls_behind_loses_the_oldest(void **state)
 	assert_contains(rig.warning, "misses up to 10");
 }
 
+static uint16_t own_keys[3];
+
+static bool recall_own_keys(const struct recall *recall, uint32_t end_port, uint16_t attribute,
+			    uint32_t modifier, uint8_t data[64])
+{
+	memset(data, 0, 64);
+	for (size_t i = 0; i < sizeof(own_keys) / sizeof(*own_keys); i++)
+		put16(data + 2 * i, own_keys[i]);
+	return attribute == 0x16 && !modifier;
+}
+
+static void test_reports_keep_their_partition_when_our_keys_move(void **state)
+{
+	struct journal rows = { 0 };
+
+	rig.recall.get = recall_own_keys;
+	memcpy(own_keys, (uint16_t[]){ 0x8010, 0xffff, 0x8020 }, sizeof(own_keys));
+	rig.fabric->ports[rig.host[3]].state = PORT_INIT;
+	rig_publish();
+	sa_set_journal(rig.sa, &rows);
+	subscribe(1, 64);
+	sa_set_journal(rig.sa, NULL);
+
+	uint16_t key = own_keys[rig.from.pkey_index];
+
+	/* It subscribes anew in another partition, which the stored row then replaces. */
+	memcpy(own_keys, (uint16_t[]){ 0xffff, 0x8020, 0x8010 }, sizeof(own_keys));
+	subscribe(1, 64);
+	sa_restore(rig.sa, &rows);
+	rig.fabric->ports[rig.host[3]].state = PORT_ACTIVE;
+	rig_publish();
+	pass_ms(20);
+	assert_int_equal(inboxes[1].count, 1);
+	assert_int_equal(own_keys[inboxes[1].to.pkey_index], key);
+	assert_int_not_equal(inboxes[1].to.pkey_index, rig.from.pkey_index);
+	journal_release(&rows);
+}
+
 #define report_test(test) cmocka_unit_test_setup_teardown(test, setup, rig_teardown)
 
 int main(void)
@@ -239,6 +278,7 @@ int main(void)
 		report_test(test_tenants_hear_only_of_their_own),
 		report_test(test_key_traps_are_for_the_trusted_and_hold_no_key),
 		report_test(test_subscriptions_are_limited_and_end),
+		report_test(test_reports_keep_their_partition_when_our_keys_move),
 		report_test(test_a_subscriber_that_falls_behind_loses_the_oldest),
 	};
 

@@ -1,0 +1,6 @@
+/* The commands about the record: backup, restore and forget. */
+#pragma once
+
+#include "ctl/command.h"
+
+extern const struct command backup_command, restore_command, forget_command;
