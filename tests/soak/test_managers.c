@@ -1,6 +1,9 @@
 /* Several managers on the strict emulator, one promise at a time. */
 #include "tests/soak/scene.h"
 
+#include <stdlib.h>
+
+#include "config/partition.h"
 #include "mad/smp.h"
 #include "sweep/peers.h"
 #include "tests/soak/drills.h"
@@ -308,6 +311,160 @@ static void each_lid_collision_moves_one_port(void **state)
 	assert_int_equal(council->moved_lids, collisions);
 }
 
+/* The record */
+
+enum { RED = 0x30, RED_KEY = PKEY_FULL | RED };
+
+static struct {
+	struct sim_observer observer;
+	struct world *world;
+	uint32_t port;
+	bool holds;
+} watches[2];
+
+static bool holds_key(const struct world *world, uint32_t port, uint16_t key)
+{
+	const uint16_t *keys;
+
+	for (size_t i = sim_pkeys(world->sim, port, &keys); i--;)
+		if (keys[i] == key)
+			return true;
+	return false;
+}
+
+static void check_watches(struct sim_observer *observer, uint32_t port, uint16_t attribute,
+			  uint32_t modifier)
+{
+	for (size_t i = 0; attribute == UMAD_SM_ATTR_PKEY_TABLE && i < ARRAY_SIZE(watches); i++)
+		if (watches[i].port == port)
+			assert_int_equal(holds_key(watches[i].world, port, RED_KEY),
+					 watches[i].holds);
+}
+
+/* From now on no write may give the first host red's key, nor take it from the second. */
+static void watch_red(struct world *world, const char *outsider, const char *insider)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(watches); i++) {
+		watches[i].world = world;
+		watches[i].port = scene_port(world, i ? insider : outsider);
+		watches[i].holds = i;
+		assert_int_equal(holds_key(world, watches[i].port, RED_KEY), i);
+	}
+	watches->observer.applied = check_watches;
+	sim_observe(world->sim, &watches->observer);
+}
+
+/* `who` is a host's name, for a full member, or a word such as all=limited. */
+static void edit(const struct member *master, enum edit_verb verb, const char *partition,
+		 const char *who)
+{
+	struct world *world = master->council->world;
+	struct member_list list = { 0 };
+	struct edit_outcome outcome = { 0 };
+	char *name = xstrdup(partition);
+
+	if (member_parse(&list, who, MEMBER_FULL, NULL, &fault) < 0)
+		member_list_add(&list,
+				(struct partition_member){
+					world_truth(world)->ports[scene_port(world, who)].guid,
+					.membership = MEMBER_FULL });
+	assert_true(member_is_master(master));
+	assert_true(tenancy_edit(
+		manager_tenancy(master->rider->manager),
+		&(struct policy_edit){ verb,
+				       { name, RED, .members = list.members, .member_count = 1 } },
+		&outcome));
+	assert_true(outcome.changed);
+	rider_wake(master->rider);
+	world_run(world, SIM_S(1));
+	free(list.members);
+	free(name);
+}
+
+static struct member *convene_with_red(void **state, const char *default_members)
+{
+	struct member *m = convene_three(state);
+
+	edit(&m[0], EDIT_ADD, "Default", default_members);
+	edit(&m[0], EDIT_CREATE, "red", "h00001");
+	edit(&m[0], EDIT_ADD, "red", "h00002");
+	return m;
+}
+
+static void a_stale_master_asks_the_others_before_it_writes_keys(void **state)
+{
+	struct member *m = convene_with_red(state, "all=limited");
+	struct world *world = m->council->world;
+
+	rider_freeze(m[0].rider, true);
+	world_run(world, SIM_S(30));
+	edit(&m[1], EDIT_REMOVE, "red", "h00001");
+	edit(&m[1], EDIT_ADD, "red", "h00004");
+	rider_freeze(m[1].rider, true);
+	sim_reboot(world->sim, scene_node(world, "h00001"), SIM_MS(10));
+	world_run(world, SIM_S(2));
+	watch_red(world, "h00001", "h00004");
+	rider_stop(m[1].rider);
+	rider_freeze(m[0].rider, false);
+	world_run(world, SIM_S(30));
+	assert_true(member_is_master(&m[0]));
+	assert_int_equal(world_truth(world)->ports[scene_port(world, "h00001")].state, PORT_ACTIVE);
+}
+
+static void a_late_record_brings_no_grant_that_the_ports_have_lost(void **state)
+{
+	struct member *m = convene_with_red(state, "all=limited");
+	struct world *world = m->council->world;
+
+	rider_freeze(m[1].rider, true);
+	edit(&m[0], EDIT_ADD, "red", "h00004");
+	edit(&m[0], EDIT_ADD, "red", "h00005");
+	rider_freeze(m[2].rider, true);
+	edit(&m[0], EDIT_REMOVE, "red", "h00004");
+	rider_stop(m[0].rider);
+	watch_red(world, "h00004", "h00001");
+	rider_freeze(m[1].rider, false);
+	world_run(world, SIM_S(30));
+	assert_true(member_is_master(&m[1]));
+	rider_freeze(m[2].rider, false);
+	world_run(world, SIM_S(30));
+	assert_true(holds_key(world, scene_port(world, "h00005"), RED_KEY));
+	assert_contains(scene_problem(m[1].rider, "record-in-doubt"), "h00000");
+}
+
+static void a_default_partition_that_was_closed_stays_closed_to_newcomers(void **state)
+{
+	struct member *m = convene_with_red(state, "all=full");
+	struct world *world = m->council->world;
+
+	rider_freeze(m[1].rider, true);
+	rider_stop(m[2].rider);
+	edit(&m[0], EDIT_ADD, "Default", "all=limited");
+	rider_stop(m[0].rider);
+	rider_freeze(m[1].rider, false);
+	world_run(world, SIM_S(30));
+	sim_reboot(world->sim, scene_node(world, "h00001"), SIM_MS(10));
+	world_run(world, SIM_S(5));
+	assert_true(holds_key(world, scene_port(world, "h00001"), RED_KEY));
+	assert_false(holds_key(world, scene_port(world, "h00001"), FULL_DEFAULT_PKEY));
+	assert_false(holds_key(world, scene_port(world, "h00004"), FULL_DEFAULT_PKEY));
+}
+
+static void a_removal_shows_though_the_default_partition_is_open(void **state)
+{
+	struct member *m = convene_with_red(state, "all=full");
+	struct world *world = m->council->world;
+
+	rider_freeze(m[1].rider, true);
+	rider_stop(m[2].rider);
+	edit(&m[0], EDIT_REMOVE, "red", "h00001");
+	rider_stop(m[0].rider);
+	watch_red(world, "h00001", "h00002");
+	rider_freeze(m[1].rider, false);
+	world_run(world, SIM_S(30));
+	assert_true(member_status(&m[1])->subnet_up);
+}
+
 #define SITTING(test) cmocka_unit_test_teardown(test, adjourn)
 
 int main(void)
@@ -330,6 +487,10 @@ int main(void)
 		SITTING(two_that_are_standby_only_still_elect_a_master),
 		SITTING(a_healed_split_leaves_one_master_and_hosts_join_again),
 		SITTING(each_lid_collision_moves_one_port),
+		SITTING(a_stale_master_asks_the_others_before_it_writes_keys),
+		SITTING(a_late_record_brings_no_grant_that_the_ports_have_lost),
+		SITTING(a_default_partition_that_was_closed_stays_closed_to_newcomers),
+		SITTING(a_removal_shows_though_the_default_partition_is_open),
 	};
 
 	log_set_level(LEVEL_ERROR);
