@@ -144,7 +144,7 @@ static bool take_item(struct record *record, enum item_kind kind, const struct l
 
 static bool take_lease(struct lid_book *book, const uint64_t *numbers)
 {
-	struct lid_lease lease = { numbers[0], numbers[3], numbers[1], numbers[2] };
+	struct lid_lease lease = { numbers[0], numbers[3], numbers[1], .lmc = numbers[2] };
 
 	if (!lease.port_guid || !numbers[1] || numbers[1] > MAX_UNICAST_LID ||
 	    numbers[2] > MAX_LMC || lease.lid % (1U << lease.lmc))

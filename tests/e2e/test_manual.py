@@ -118,6 +118,7 @@ class Examples(unittest.TestCase):
                     reader.type(line)
                 if line.split()[1] == "resume":
                     master.wait_until_up()
+                    wait_for("the standby", lambda: master.ask("status")["standbys"])
         self.assertGreater(sum(len(commands(page)) for page in pages), 50)
 
     @staticmethod

@@ -224,7 +224,7 @@ static void the_text_reads_back_and_shows_any_damage(void **state)
 	struct record_extras extras = { .book = &read };
 	struct record copy;
 
-	lid_book_set(&book, &(struct lid_lease){ 0xf1, 3, 8, 2 });
+	lid_book_set(&book, &(struct lid_lease){ 0xf1, 3, 8, .lmc = 2 });
 
 	char *text = record_encode(&sides[0], &(struct record_extras){ true, &book });
 	size_t length = strlen(text);
