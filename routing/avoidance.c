@@ -255,14 +255,16 @@ static void restore_column(const struct fabric *fabric, const struct plan *old, 
 			engine_set_port(plan, sw, lid, old_port(old, sw, lid));
 }
 
-static void flatten_next_turns(const struct fabric *fabric, uint32_t sw, struct plan *plan)
+/* Leaves out the link at port `spared`, unless that is 0. */
+static void flatten_next_turns(const struct fabric *fabric, uint32_t sw, uint8_t spared,
+			       struct plan *plan)
 {
 	const struct node *node = fabric_switch_node(fabric, sw);
 
 	for (unsigned number = 1; number <= node->port_count; number++) {
 		uint32_t far = switch_behind(fabric, sw, number);
 
-		if (far == NO_INDEX)
+		if (far == NO_INDEX || number == spared)
 			continue;
 
 		size_t side = fabric_switch_node(fabric, far)->port_count + 1;
@@ -272,11 +274,7 @@ static void flatten_next_turns(const struct fabric *fabric, uint32_t sw, struct 
 	}
 }
 
-/*
- * What is put back is safe only once nothing passes through, so the old routes that do must be
- * withdrawn first. That loss is not worth it for the management traffic of a drained spine.
- */
-static bool needs_its_links(const struct fabric *fabric, uint32_t sw)
+static bool has_hosts(const struct fabric *fabric, uint32_t sw)
 {
 	const struct node *node = fabric_switch_node(fabric, sw);
 
@@ -286,7 +284,16 @@ static bool needs_its_links(const struct fabric *fabric, uint32_t sw)
 		if (peer != NO_INDEX && graph_is_host(fabric, peer))
 			return true;
 	}
-	return fabric->switches[sw].frozen;
+	return false;
+}
+
+/*
+ * What is put back is safe only once nothing passes through, so the old routes that do must be
+ * withdrawn first. That loss is not worth it for the management traffic of a drained spine.
+ */
+static bool needs_its_links(const struct fabric *fabric, uint32_t sw)
+{
+	return fabric->switches[sw].frozen || has_hosts(fabric, sw);
 }
 
 void avoidance_restore(const struct fabric *fabric, const bool *shut, const struct plan *old,
@@ -307,6 +314,94 @@ void avoidance_restore(const struct fabric *fabric, const bool *shut, const stru
 			continue;
 		restore_row(fabric, old, sw, plan);
 		if (what == RESTORE_ROWS_ON_VL0 && plan->lanes)
-			flatten_next_turns(fabric, sw, plan);
+			flatten_next_turns(fabric, sw, 0, plan);
+	}
+}
+
+/* A frozen switch's multicast branch */
+
+/* Its port toward the root; or for the root itself, the one toward another switch with hosts. */
+static uint8_t old_branch(const struct fabric *fabric, const struct plan *old,
+			  const uint8_t *toward_root, uint32_t sw)
+{
+	for (uint32_t from = 0; !toward_root[sw] && from < old->switch_count; from++) {
+		uint32_t at = from != sw && has_hosts(fabric, from) ? from : NO_INDEX;
+
+		/* Cables that have been moved since can lead in a circle. */
+		for (uint32_t hops = 0; at < old->switch_count && hops < old->switch_count;
+		     hops++) {
+			uint32_t next = switch_behind(fabric, at, toward_root[at]);
+			uint32_t port =
+				fabric_switch_node(fabric, at)->first_port + toward_root[at];
+
+			if (next == sw)
+				return fabric->ports[fabric->ports[port].peer].number;
+			at = next;
+		}
+	}
+	return toward_root[sw];
+}
+
+/* The switch's only port in the tree; 0 if it has several, or none. */
+static uint8_t only_branch(const struct fabric *fabric, const uint8_t *toward_root, uint32_t sw)
+{
+	const struct node *node = fabric_switch_node(fabric, sw);
+	uint8_t branch = toward_root[sw];
+
+	for (unsigned number = 1; number <= node->port_count; number++) {
+		uint32_t far = switch_behind(fabric, sw, number);
+
+		if (far == NO_INDEX ||
+		    toward_root[far] !=
+			    fabric->ports[fabric->ports[node->first_port + number].peer].number)
+			continue;
+		if (branch)
+			return 0;
+		branch = number;
+	}
+	return branch;
+}
+
+static bool restore_branch(const struct fabric *fabric, uint32_t sw, uint8_t then,
+			   uint8_t *toward_root)
+{
+	uint8_t now = only_branch(fabric, toward_root, sw);
+
+	if (!now || now == then || switch_behind(fabric, sw, then) == NO_INDEX)
+		return false;
+	if (!toward_root[sw])
+		toward_root[switch_behind(fabric, sw, now)] = 0;
+	toward_root[sw] = then;
+	return true;
+}
+
+bool avoidance_restore_branches(const struct fabric *fabric, const struct plan *old,
+				struct plan *plan)
+{
+	bool any = false;
+
+	for (uint32_t sw = 0; sw < MIN(old->switch_count, plan->switch_count); sw++) {
+		if (!plan->lft[sw] || !fabric->switches[sw].frozen || !has_hosts(fabric, sw))
+			continue;
+		for (uint32_t i = 0; old->tree_count && i < plan->tree_count; i++) {
+			const uint8_t *then = old->trees[i % old->tree_count].toward_root;
+
+			any |= restore_branch(fabric, sw, old_branch(fabric, old, then, sw),
+					      plan->trees[i].toward_root);
+		}
+	}
+	return any;
+}
+
+void avoidance_flatten_strays(const struct fabric *fabric, struct plan *plan)
+{
+	for (uint32_t sw = 0; plan->lanes && sw < plan->switch_count; sw++) {
+		if (!plan->lft[sw] || !fabric->switches[sw].frozen || !has_hosts(fabric, sw))
+			continue;
+
+		uint8_t branch = only_branch(fabric, plan->trees->toward_root, sw);
+
+		if (branch)
+			flatten_next_turns(fabric, sw, branch, plan);
 	}
 }

@@ -33,3 +33,14 @@ enum restoration {
  */
 void avoidance_restore(const struct fabric *fabric, const bool *shut, const struct plan *old,
 		       enum restoration what, struct plan *plan);
+/*
+ * Hangs each frozen switch on the spanning trees by the link that its hosts' groups use in `old`.
+ * Returns whether that changed anything. The result must be verified.
+ */
+bool avoidance_restore_branches(const struct fabric *fabric, const struct plan *old,
+				struct plan *plan);
+/*
+ * A frozen switch still sends its hosts' multicast along branches that the tree has given up. This
+ * has such packets go on from the next switch as if they started there, which the proof covers.
+ */
+void avoidance_flatten_strays(const struct fabric *fabric, struct plan *plan);

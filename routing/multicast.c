@@ -97,3 +97,57 @@ int multicast_route(const struct fabric *fabric, const struct plan *plan,
 	}
 	return rc;
 }
+
+/* Switches that cannot be written */
+
+static bool leads_to_root(const struct fabric *fabric, const uint8_t *toward_root, uint32_t port)
+{
+	return toward_root[fabric_switch_of(fabric, port)] == fabric->ports[port].number;
+}
+
+/* A link that is sidelined is not brought up, but may be Active already. */
+static bool may_carry(const struct fabric *fabric, uint32_t port)
+{
+	return fabric_is_trunk(fabric, port) &&
+	       (!fabric->ports[port].sidelined || fabric->ports[port].state == PORT_ACTIVE);
+}
+
+void multicast_shun(const struct fabric *fabric, const struct plan *plan, uint32_t slot,
+		    const struct multicast_tree *fixed, struct multicast_tree *tree)
+{
+	if (!fixed->count || !tree->count)
+		return;
+
+	const uint8_t *toward_root = plan->trees[slot % plan->tree_count].toward_root;
+	uint64_t *in_tree = xcalloc(BITSET_WORDS(fabric->port_count), sizeof(*in_tree));
+	bool *shunned = xcalloc(fabric->switch_count, sizeof(*shunned));
+	size_t kept = 0;
+
+	for (size_t i = 0; i < tree->count; i++)
+		bitset_add(in_tree, tree->ports[i]);
+	/* One that feeds a shunned switch cannot be told to stop, so it is shunned too. */
+	for (bool more = true; more;) {
+		more = false;
+		for (size_t i = 0; i < fixed->count; i++) {
+			uint32_t port = fixed->ports[i], peer = fabric->ports[port].peer;
+			uint32_t sw = fabric_switch_of(fabric, port);
+
+			if (shunned[sw] || !may_carry(fabric, port))
+				continue;
+			shunned[sw] = shunned[fabric_switch_of(fabric, peer)] ||
+				      !(bitset_has(in_tree, port) ||
+					leads_to_root(fabric, toward_root, port) ||
+					leads_to_root(fabric, toward_root, peer));
+			more |= shunned[sw];
+		}
+	}
+	for (size_t i = 0; i < tree->count; i++) {
+		uint32_t far = fabric_switch_of(fabric, fabric->ports[tree->ports[i]].peer);
+
+		if (far == NO_INDEX || !shunned[far])
+			tree->ports[kept++] = tree->ports[i];
+	}
+	tree->count = kept;
+	free(shunned);
+	free(in_tree);
+}

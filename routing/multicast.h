@@ -20,3 +20,11 @@ struct multicast_tree {
 int multicast_route(const struct fabric *fabric, const struct plan *plan,
 		    const struct group *groups, uint32_t slot, struct multicast_tree *tree,
 		    struct error *err);
+
+/*
+ * `fixed` has the ports that may be set for that slot in switches whose tables cannot be written.
+ * Such a switch copies a packet to those, whichever port it came in by. If one leaves the proven
+ * tree, the switch must get no packet, so this takes the ports that lead to it out of `tree`.
+ */
+void multicast_shun(const struct fabric *fabric, const struct plan *plan, uint32_t slot,
+		    const struct multicast_tree *fixed, struct multicast_tree *tree);

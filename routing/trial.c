@@ -132,6 +132,30 @@ static struct plan *propose_around(const struct trial_request *request, bool *sh
 	return plan;
 }
 
+/* Proves `plan` with as much of `old` put back as is safe. No plan if none of that is. */
+static struct outcome prove_restored(const struct trial_request *request, const bool *shut,
+				     const struct plan *old, struct plan *plan, struct error *err)
+{
+	const struct fabric *fabric = request->job.fabric;
+	struct outcome outcome = { 0 };
+	bool with_branches = true;
+
+	for (enum restoration what = 0; !outcome.plan && what < RESTORATION_COUNT;) {
+		struct plan *twin = twin_create(plan, fabric);
+
+		twin->memory = plan_get(plan);
+		twin->free_memory = put_original;
+		avoidance_restore(fabric, shut, old, what, twin);
+		with_branches = with_branches && avoidance_restore_branches(fabric, old, twin);
+		avoidance_flatten_strays(fabric, twin);
+		outcome = prove(request, twin, err);
+		/* Each step is tried with the branches, and then without them. */
+		what += !with_branches;
+		with_branches = !with_branches;
+	}
+	return outcome;
+}
+
 static struct outcome run_around(const struct trial_request *request, struct error *err)
 {
 	const struct fabric *fabric = request->job.fabric;
@@ -140,15 +164,8 @@ static struct outcome run_around(const struct trial_request *request, struct err
 	struct plan *plan = propose_around(request, shut, err);
 	struct outcome outcome = { 0 };
 
-	for (enum restoration what = 0; plan && old && !outcome.plan && what < RESTORATION_COUNT;
-	     what++) {
-		struct plan *twin = twin_create(plan, fabric);
-
-		twin->memory = plan_get(plan);
-		twin->free_memory = put_original;
-		avoidance_restore(fabric, shut, old, what, twin);
-		outcome = prove(request, twin, err);
-	}
+	if (plan && old)
+		outcome = prove_restored(request, shut, old, plan, err);
 	free(shut);
 	if (!outcome.plan)
 		return prove(request, plan, err);

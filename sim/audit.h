@@ -22,6 +22,9 @@ int sim_audit_subnet(const struct sim *sim, uint32_t port, struct error *err);
  * switch are left out.
  */
 int sim_audit_loops(const struct sim *sim, unsigned sl, struct error *err);
+/* The same, but multicast packets that start at switch `excused` may be copied to a port twice. */
+int sim_audit_loops_excusing(const struct sim *sim, unsigned sl, uint32_t excused,
+			     struct error *err);
 
 /* Hosts are counted by the ports that have, or have had, a cable. */
 struct sim_coverage {

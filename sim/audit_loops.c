@@ -47,6 +47,8 @@ struct walk {
 	const struct sim *sim;
 	const struct fabric *fabric;
 	unsigned sl;
+	uint32_t excused; /* The switch whose hosts' multicast packets may arrive twice, or
+			     NO_INDEX. */
 	struct walk_port *ports;
 	struct walk_switch *switches;
 	uint32_t *branches;
@@ -195,17 +197,19 @@ static uint32_t pass_on(struct walk *walk, uint16_t mlid, struct copy copy)
 
 	at->visit = walk->serial;
 	at->entry = in;
-	for (uint32_t i = 0; i < at->branch_count && twice == NO_INDEX; i++) {
+	for (uint32_t i = 0; i < at->branch_count; i++) {
 		uint32_t out = walk->branches[at->first_branch + i];
 		unsigned vl = out == in ? NO_VL : vl_of(walk, in, out);
 
 		if (vl == NO_VL)
 			continue;
-		if (walk->ports[out].flood == walk->serial)
-			return out;
+		credit_graph_add(&walk->graph, copy.port, copy.vls, out, vl);
+		if (walk->ports[out].flood == walk->serial) {
+			twice = twice == NO_INDEX ? out : twice;
+			continue;
+		}
 		walk->ports[out].flood = walk->serial;
 		walk->copies[walk->copy_count++] = (struct copy){ out, 1U << vl };
-		credit_graph_add(&walk->graph, copy.port, copy.vls, out, vl);
 	}
 	return twice;
 }
@@ -227,13 +231,26 @@ static int flood(struct walk *walk, uint16_t mlid, struct walk_switch *from)
 	while (walk->copy_count) {
 		uint32_t twice = pass_on(walk, mlid, walk->copies[--walk->copy_count]);
 
-		if (twice != NO_INDEX)
+		if (twice != NO_INDEX && (uint32_t)(from - walk->switches) != walk->excused)
 			return error_set(walk->err, -EINVAL,
 					 "MLID 0x%x from %s is copied to %s twice", mlid,
 					 port_label(walk->fabric, from->port0).text,
 					 port_label(walk->fabric, twice).text);
 	}
 	return 0;
+}
+
+/*
+ * A switch that has been mute may hold branches that nobody could remove. Those matter only if its
+ * hosts send, or a packet reaches it from elsewhere: its own port has joined nothing meanwhile.
+ */
+static bool may_send_multicast(const struct walk *walk, const struct walk_switch *sw)
+{
+	bool may = !sim_node_of(walk->sim, sw->port0)->was_mute;
+
+	for (unsigned i = 1; !may && i <= fabric_node_of(walk->fabric, sw->port0)->port_count; i++)
+		may = walk->ports[sw->port0 + i].is_source;
+	return may;
 }
 
 static int follow_mlid(struct walk *walk, uint16_t mlid)
@@ -249,7 +266,7 @@ static int follow_mlid(struct walk *walk, uint16_t mlid)
 		sw->branch_count = count - sw->first_branch;
 	}
 	for (struct walk_switch *sw = walk->switches; count && sw < end; sw++)
-		if (sw->branch_count && flood(walk, mlid, sw))
+		if (sw->branch_count && may_send_multicast(walk, sw) && flood(walk, mlid, sw))
 			return -EINVAL;
 	return 0;
 }
@@ -269,13 +286,15 @@ static int follow_mlids(struct walk *walk)
 	return 0;
 }
 
-int sim_audit_loops(const struct sim *sim, unsigned sl, struct error *err)
+int sim_audit_loops_excusing(const struct sim *sim, unsigned sl, uint32_t excused,
+			     struct error *err)
 {
 	const struct fabric *fabric = sim->fabric;
 	struct walk walk = {
 		.sim = sim,
 		.fabric = fabric,
 		.sl = sl,
+		.excused = excused,
 		.ports = xcalloc(fabric->port_count, sizeof(*walk.ports)),
 		.switches = xcalloc(fabric->switch_count, sizeof(*walk.switches)),
 		.branches = xcalloc(fabric->port_count, sizeof(*walk.branches)),
@@ -296,4 +315,9 @@ int sim_audit_loops(const struct sim *sim, unsigned sl, struct error *err)
 	free(walk.branches);
 	free(walk.copies);
 	return fault;
+}
+
+int sim_audit_loops(const struct sim *sim, unsigned sl, struct error *err)
+{
+	return sim_audit_loops_excusing(sim, sl, NO_INDEX, err);
 }

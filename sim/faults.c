@@ -151,6 +151,7 @@ void sim_reboot(struct sim *sim, uint32_t node, uint64_t down_ns)
 void sim_mute(struct sim *sim, uint32_t node, bool mute)
 {
 	sim->nodes[node].mute = mute;
+	sim->nodes[node].was_mute |= mute;
 }
 
 /* The fabric's index is left alone, so each GUID still finds the node that was made with it. */

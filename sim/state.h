@@ -112,7 +112,7 @@ struct sim_node {
 	uint64_t own_guid, own_system_guid; /* Those that it was made with. */
 	uint32_t boots;
 	uint32_t waiting_smps;
-	bool mute, powered_off, led, port0_down;
+	bool mute, was_mute, powered_off, led, port0_down;
 };
 
 struct sim_switch {

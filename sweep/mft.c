@@ -12,6 +12,8 @@ enum { MAX_FAILURES = 3 };
 /* What one SMP carries: 16 ports' bits for each of 32 MLIDs. */
 struct mft_unit {
 	uint16_t want[MFT_BLOCK_SIZE], held[MFT_BLOCK_SIZE];
+	/* Unlike `held`, it outlasts distrust, and takes in writes that were not acknowledged. */
+	uint16_t surely_clear[MFT_BLOCK_SIZE];
 	bool known;
 };
 
@@ -25,6 +27,7 @@ struct mft_state {
 	bool pruned; /* The last pruning got to its end. */
 	bool current; /* Nothing is left to write. */
 	bool refuses_top;
+	bool is_fixed; /* The trees were cut on the understanding that its table stays as it is. */
 };
 
 void mft_release(struct mft_writer *writer)
@@ -107,10 +110,57 @@ static void want_tree(struct mft_writer *writer, const struct fabric *fabric, ui
 	free(masks);
 }
 
+/* A switch gets a few chances; after that it must not keep every other host from joining. */
+static bool cannot_be_written(const struct mft_writer *writer, uint32_t sw)
+{
+	const struct survey *survey = writer->survey;
+
+	return survey_is_in_service(survey, sw) &&
+	       (writer->switches[sw].failures >= MAX_FAILURES ||
+		survey->ports[survey_port0(survey, sw)].health.mute);
+}
+
+/* Returns whether anything has changed. */
+static bool list_fixed(struct mft_writer *writer, struct index_list *fixed)
+{
+	bool changed = false;
+
+	for (uint32_t sw = 0; sw < writer->survey->round_switch_count; sw++) {
+		struct mft_state *state = &writer->switches[sw];
+		bool was_fixed = state->is_fixed;
+
+		state->is_fixed = cannot_be_written(writer, sw);
+		changed |= state->is_fixed != was_fixed;
+		if (state->is_fixed)
+			index_list_add(fixed, sw);
+		else if (was_fixed)
+			set_cover(writer, NULL);
+	}
+	return changed;
+}
+
+static void list_possible_ports(const struct mft_writer *writer, uint32_t sw, uint32_t slot,
+				struct index_list *ports)
+{
+	const struct mft_state *state = &writer->switches[sw];
+	const struct node *node = fabric_switch_node(writer->survey->fabric, sw);
+	uint32_t block = slot / MFT_BLOCK_SIZE;
+
+	for (unsigned number = 1; block < state->block_count && number <= node->port_count;
+	     number++) {
+		const struct mft_unit *unit =
+			&state->units[block * state->position_count + number / MFT_MASK_PORTS];
+
+		if (!(unit->surely_clear[slot % MFT_BLOCK_SIZE] >> number % MFT_MASK_PORTS & 1))
+			index_list_add(ports, node->first_port + number);
+	}
+}
+
 static void route_slot(struct mft_writer *writer, const struct fabric *fabric,
-		       const struct plan *plan, uint32_t slot)
+		       const struct plan *plan, uint32_t slot, const struct index_list *fixed)
 {
 	struct multicast_tree tree = { 0 };
+	struct index_list ports = { 0 };
 	struct error err;
 
 	if (heritage_route(writer->heritage, fabric, plan, slot, &tree, &err) < 0)
@@ -118,7 +168,13 @@ static void route_slot(struct mft_writer *writer, const struct fabric *fabric,
 			       "MLID 0x%x is not routed: %s", FIRST_MLID + slot, err.text);
 	else
 		problems_clear(writer->survey->problems, "multicast-routing", slot);
+	for (size_t i = 0; tree.count && i < fixed->count; i++)
+		if (fixed->at[i] < fabric->switch_count)
+			list_possible_ports(writer, fixed->at[i], slot, &ports);
+	multicast_shun(fabric, plan, slot, &(struct multicast_tree){ ports.at, ports.count },
+		       &tree);
 	want_tree(writer, fabric, slot, &tree);
+	free(ports.at);
 	free(tree.ports);
 }
 
@@ -127,8 +183,10 @@ void mft_route(struct mft_writer *writer, const struct fabric *fabric, const str
 {
 	struct groups *groups = writer->groups;
 	uint32_t switch_count = writer->survey->round_switch_count;
+	struct index_list fixed = { 0 };
 
 	GROW(writer->switches, writer->capacity, switch_count);
+	all |= list_fixed(writer, &fixed);
 	writer->blocks_wanted =
 		MAX(writer->blocks_wanted, howmany(groups->slot_end, MFT_BLOCK_SIZE));
 	cover_all(writer);
@@ -136,7 +194,8 @@ void mft_route(struct mft_writer *writer, const struct fabric *fabric, const str
 	     slot++)
 		bitset_add(groups->stale, slot);
 	BITSET_FOREACH (slot, groups->stale, GROUP_SLOTS)
-		route_slot(writer, fabric, plan, slot);
+		route_slot(writer, fabric, plan, slot, &fixed);
+	free(fixed.at);
 	memset(groups->stale, 0, sizeof(groups->stale));
 	groups->any_stale = false;
 	writer->swaps = 0;
@@ -242,10 +301,12 @@ static bool is_at_goal(const struct mft_writer *writer, const struct mft_unit *u
 
 static void fill_unit(const struct smp_request *request, uint8_t *data)
 {
-	const struct mft_unit *unit = unit_of(request);
+	struct mft_unit *unit = unit_of(request);
 
-	for (unsigned i = 0; i < MFT_BLOCK_SIZE; i++)
+	for (unsigned i = 0; i < MFT_BLOCK_SIZE; i++) {
 		put16(data + 2 * i, goal(request->owner, unit, i));
+		unit->surely_clear[i] &= ~goal(request->owner, unit, i);
+	}
 }
 
 /*
@@ -270,8 +331,10 @@ static void on_unit(const struct smp_request *request, const struct smp_result *
 		note_failure(request, result);
 		return;
 	}
-	for (unsigned i = 0; i < MFT_BLOCK_SIZE; i++)
+	for (unsigned i = 0; i < MFT_BLOCK_SIZE; i++) {
 		any |= unit->held[i] = get16((is_read ? result->data : result->sent) + 2 * i);
+		unit->surely_clear[i] = ~unit->held[i];
+	}
 	if (is_read && any)
 		look_further(writer, request->subject,
 			     request->modifier & ((1u << MFT_POSITION_SHIFT) - 1));
@@ -473,10 +536,7 @@ bool mft_go_further(struct mft_writer *writer)
 	return true;
 }
 
-/*
- * A switch that has missed a removal may hold a branch that would close a loop. It gets a few more
- * chances; after that it must not keep every other host from joining.
- */
+/* A switch that has missed a removal may hold a branch that would close a loop. */
 bool mft_is_pruned(struct mft_writer *writer, struct plan *plan)
 {
 	const struct survey *survey = writer->survey;
@@ -486,13 +546,18 @@ bool mft_is_pruned(struct mft_writer *writer, struct plan *plan)
 		const struct mft_state *state = &writer->switches[sw];
 
 		if (survey_is_in_service(survey, sw) && !state->current && !state->pruned &&
-		    state->failures < MAX_FAILURES &&
-		    !survey->ports[survey_port0(survey, sw)].health.mute)
+		    !state->is_fixed)
 			pruned = false;
 	}
 	if (pruned)
 		set_cover(writer, heritage_follows(writer->heritage, plan) ? plan : NULL);
 	return pruned;
+}
+
+/* Its stray branches were safe only while nothing passed through it. */
+static bool is_writable_again(const struct mft_writer *writer, uint32_t sw)
+{
+	return writer->switches[sw].is_fixed && !cannot_be_written(writer, sw);
 }
 
 const struct plan *mft_cover(const struct mft_writer *writer)
@@ -502,7 +567,8 @@ const struct plan *mft_cover(const struct mft_writer *writer)
 	for (uint32_t sw = 0; sw < survey->round_switch_count; sw++)
 		if (survey_is_admitted(survey, sw) &&
 		    (sw >= writer->capacity ||
-		     writer->switches[sw].amnesias != survey->switches[sw].amnesias))
+		     writer->switches[sw].amnesias != survey->switches[sw].amnesias ||
+		     is_writable_again(writer, sw)))
 			return NULL;
 	return writer->cover;
 }
@@ -531,8 +597,10 @@ bool mft_take_found(struct mft_writer *writer, uint32_t sw, uint32_t modifier, c
 	struct mft_unit *unit = unit_at(state, modifier);
 	bool differs = false;
 
-	for (unsigned i = 0; unit->known && i < MFT_BLOCK_SIZE; i++)
+	for (unsigned i = 0; unit->known && i < MFT_BLOCK_SIZE; i++) {
 		differs |= unit->held[i] != get16(data + 2 * i);
+		unit->surely_clear[i] &= ~get16(data + 2 * i);
+	}
 	if (differs) {
 		unit->known = state->current = false;
 		set_cover(writer, NULL);
@@ -563,5 +631,6 @@ bool mft_recall(const struct mft_writer *writer, uint32_t sw, uint32_t modifier,
 bool mft_is_current(const struct mft_writer *writer, uint32_t sw)
 {
 	return sw < writer->capacity && writer->switches[sw].current &&
+	       !is_writable_again(writer, sw) &&
 	       writer->switches[sw].amnesias == writer->survey->switches[sw].amnesias;
 }

@@ -14,6 +14,8 @@
 #include "fabric/names.h"
 #include "mad/smp.h"
 #include "mad/wire.h"
+#include "sim/forward.h"
+#include "sim/state.h"
 #include "tests/soak/storm.h"
 #include "tests/unit/joins.h"
 #include "util/alloc.h"
@@ -28,6 +30,7 @@ struct watch {
 	struct sim_observer observer;
 	struct world *world;
 	bool *was_lost; /* By pair of ports, before the first write. */
+	uint32_t fork; /* See find_mute_fork(). */
 	unsigned writes, most_lost_pairs, duplicates, loops;
 	uint64_t silent[BITSET_WORDS(GROUP_SLOTS)]; /* Groups of which a member misses a sender. */
 	uint64_t was_silent[BITSET_WORDS(GROUP_SLOTS)];
@@ -84,6 +87,8 @@ static bool is_heard(struct watch *watch, const struct group *group, uint32_t me
 {
 	const struct fabric *truth = world_truth(watch->world);
 	uint32_t from = fabric_port_by_guid(truth, group->members[member].port_guid);
+	bool is_excused = watch->fork != NO_INDEX &&
+			  watch->fork == fabric_switch_of(truth, truth->ports[from].peer);
 	bool heard = true;
 
 	memset(watch->copies, 0, truth->port_count * sizeof(*watch->copies));
@@ -92,7 +97,7 @@ static bool is_heard(struct watch *watch, const struct group *group, uint32_t me
 	for (uint32_t i = 0; i < group->member_count; i++) {
 		uint32_t to = fabric_port_by_guid(truth, group->members[i].port_guid);
 
-		watch->duplicates += watch->copies[to] > (to != from);
+		watch->duplicates += watch->copies[to] > (to != from) && !is_excused;
 		heard &= to == from || watch->copies[to] ||
 			 !(group->members[i].join_state & JOIN_RECEIVES);
 	}
@@ -132,7 +137,10 @@ static void check_write(struct sim_observer *observer, uint32_t port, uint16_t a
 	watch->writes++;
 	watch->delays += delays && block == NO_INDEX;
 	watch->waits += delays && block != NO_INDEX;
-	watch->loops += sim_audit_loops(watch->world->sim, 0, &err) != 0;
+	if (sim_audit_loops_excusing(watch->world->sim, 0, watch->fork, &err)) {
+		log_info("LOOP: %s", err.text);
+		watch->loops++;
+	}
 	if (block == NO_INDEX)
 		check_unicast(watch);
 	for (uint32_t slot = 0; attribute != UMAD_SM_ATTR_LINEAR_FT && slot < groups->slot_end;
@@ -155,10 +163,39 @@ static bool is_sick(const struct world *world)
 	return *scene_problem(world->rider, "flapping-link") || has_mute_switch(world);
 }
 
+/*
+ * A mute switch with hosts that copies a group to several other switches, or NO_INDEX. With the
+ * trees going round it, what its own hosts send arrives once by each of those.
+ */
+static uint32_t find_mute_fork(const struct world *world)
+{
+	const struct fabric *truth = world_truth(world);
+	const struct groups *groups = manager_groups(world->rider->manager);
+	uint32_t exits[SIM_MAX_EXITS];
+
+	for (uint32_t port = 0; port < truth->port_count; port++) {
+		uint32_t in = truth->ports[port].peer;
+
+		if (!is_host(truth, port) || !sim_node_of(world->sim, in)->mute)
+			continue;
+		for (uint32_t slot = 0; slot < groups->slot_end; slot++) {
+			unsigned count =
+				sim_multicast_exits(world->sim, in, FIRST_MLID + slot, exits);
+			unsigned trunks = 0;
+
+			while (count--)
+				trunks += fabric_is_trunk(truth, exits[count]);
+			if (trunks > 1)
+				return fabric_switch_of(truth, in);
+		}
+	}
+	return NO_INDEX;
+}
+
 /* Lets the manager carry out what it has just been told. */
 static struct watch watch_steering(struct world *world)
 {
-	struct watch watch = { { check_write }, .world = world };
+	struct watch watch = { { check_write }, .world = world, .fork = find_mute_fork(world) };
 
 	size_t ports = world_truth(world)->port_count;
 
@@ -176,7 +213,7 @@ static struct watch watch_steering(struct world *world)
 	sim_observe(world->sim, NULL);
 	free(watch.was_lost);
 	free(watch.copies);
-	/* A mute switch keeps its old multicast branches. */
+	/* A mute switch cannot follow when the link of its hosts' groups is held down. */
 	if (!has_mute_switch(world))
 		assert_int_equal(bitset_next(watch.silent, GROUP_SLOTS, 0), GROUP_SLOTS);
 	return watch;
@@ -384,7 +421,7 @@ static void unplug_a_host(struct world *world)
 
 static void none_is_lost_beside_sick_links_and_switches(void **state)
 {
-	unsigned moves = 0, sick_moves = 0;
+	unsigned moves = 0, sick_moves = 0, forks = 0;
 
 	for (uint64_t seed = first_seed; seed < first_seed + seed_count; seed++) {
 		struct world *world = seeded_world(state, seed);
@@ -399,18 +436,138 @@ static void none_is_lost_beside_sick_links_and_switches(void **state)
 		for (int i = 0; i < MOVES_PER_SEED; i++) {
 			struct watch watch = any_move(world);
 
-			/* The multicast branches that a mute switch keeps can close a loop, drain
-			 * or not. */
-			if (has_mute_switch(world))
-				watch.duplicates = watch.loops = 0;
 			assert_harmless(watch, seed);
 			moves += watch.writes > 0;
 			sick_moves += watch.writes && is_sick(world);
+			forks += watch.writes && watch.fork != NO_INDEX;
 		}
 		scene_end(state);
 	}
-	print_message("%u moves, %u of them beside a sick link or switch\n", moves, sick_moves);
+	print_message("%u moves, %u of them beside a sick link or switch, %u beside a mute fork\n",
+		      moves, sick_moves, forks);
 	assert_true(seed_count == 1 || sick_moves > seed_count);
+}
+
+enum { FIRST_TEST_SLOT = 8, TEST_GROUPS = 4 };
+
+static void set_member(struct world *world, uint32_t slot, uint32_t host, bool joins)
+{
+	struct groups *groups = (struct groups *)manager_groups(world->rider->manager);
+	struct group_params params = groups->slots[0]->params;
+
+	params.mgid[8] = slot;
+	groups_set_join_state(groups, groups->slots[slot] ?: groups_add(groups, &params, slot),
+			      world_truth(world)->ports[host].guid, joins ? JOIN_FULL : 0);
+	rider_wake(world->rider);
+}
+
+/* Has the hosts on that port number of their leaf, other than `skipped`, join or leave. */
+static void set_members(struct world *world, uint32_t first_slot, unsigned number, uint32_t skipped,
+			bool joins)
+{
+	const struct fabric *truth = world_truth(world);
+
+	for (uint32_t host = 0; host < truth->port_count; host++) {
+		uint32_t at = truth->ports[host].peer;
+
+		if (!is_host(truth, host) || truth->ports[at].number != number ||
+		    truth->ports[at].node == skipped)
+			continue;
+		for (uint32_t i = 0; i < TEST_GROUPS; i++)
+			set_member(world, first_slot + i, host, joins);
+	}
+}
+
+static void assert_each_hears_each_once(struct world *world, uint64_t after_ns)
+{
+	const struct groups *groups = manager_groups(world->rider->manager);
+	struct watch watch = { .world = world, .fork = NO_INDEX };
+	struct error err;
+
+	world_run(world, after_ns);
+	if (world->has_unsafe_write)
+		fail_msg("%s", world->unsafe_write.text);
+	if (sim_audit_loops(world->sim, 0, &err))
+		fail_msg("%s", err.text);
+	watch.copies = xcalloc(world_truth(world)->port_count, sizeof(*watch.copies));
+	for (uint32_t slot = 0; slot < groups->slot_end; slot++)
+		check_slot(&watch, groups, slot);
+	free(watch.copies);
+	assert_int_equal(watch.gaps, 0);
+	assert_int_equal(watch.duplicates, 0);
+}
+
+/* Nothing can be done for a host that joins through the mute switch itself. */
+static void check_mute_switch(struct world *world, uint32_t node)
+{
+	set_members(world, FIRST_TEST_SLOT, 1, NO_INDEX, true);
+	assert_each_hears_each_once(world, SIM_S(1));
+	world_audit_writes(world);
+	sim_mute(world->sim, node, true);
+	assert_each_hears_each_once(world, SIM_S(20));
+	assert_true(has_mute_switch(world));
+	set_members(world, FIRST_TEST_SLOT, 2, node, true);
+	set_members(world, FIRST_TEST_SLOT + MFT_BLOCK_SIZE, 2, node, true);
+	assert_each_hears_each_once(world, SIM_S(1));
+	set_members(world, FIRST_TEST_SLOT, 1, node, false);
+	manager_request_sweep(world->rider->manager);
+	assert_each_hears_each_once(world, SIM_S(5));
+	sim_mute(world->sim, node, false);
+	set_members(world, FIRST_TEST_SLOT, 1, NO_INDEX, true);
+	assert_each_hears_each_once(world, SIM_S(20));
+	assert_false(has_mute_switch(world));
+}
+
+static void multicast_works_beside_any_mute_switch_of_a_tree(void **state)
+{
+	static const char *const shapes[] = { "tree:2,4,2", "tree:3,4,3", "tree3:2,2,2,3,2" };
+
+	for (size_t i = 0; i < 2 * ARRAY_SIZE(shapes); i++) {
+		const char *const settings[] = { "routing", i % 2 ? "general" : "auto", NULL };
+
+		for (uint32_t sw = 0, count = 1; sw < count; sw++) {
+			struct world *world = scene_up(state, shapes[i / 2], settings);
+			const struct fabric *truth = world_truth(world);
+
+			count = truth->switch_count;
+			log_info("MUTE: switch %u of %s, %s", sw, shapes[i / 2], settings[1]);
+			if (sw != fabric_switch_of(truth, truth->ports[world->rider->port].peer))
+				check_mute_switch(world, truth->switches[sw].node);
+			scene_end(state);
+		}
+	}
+}
+
+/* Where the tree passed through it, only its own hosts suffer, and no lane has a credit loop. */
+static void other_hosts_do_not_notice_a_mute_fork(void **state)
+{
+	const char *const settings[] = { "routing", "general", NULL };
+	struct world *world = scene_up(state, "random:1,16,3", settings);
+	const struct fabric *truth = world_truth(world);
+	uint32_t own = world->rider->port, *copies = xcalloc(truth->port_count, sizeof(*copies));
+	unsigned forks = 0;
+	struct error err;
+
+	assert_non_null(manager_view(world->rider->manager)->plan->lanes);
+	for (uint32_t sw = 0; sw < truth->switch_count; sw++) {
+		if (sw == fabric_switch_of(truth, truth->ports[own].peer))
+			continue;
+		sim_mute(world->sim, truth->switches[sw].node, true);
+		world_run(world, SIM_S(20));
+		forks += find_mute_fork(world) == sw;
+		if (sim_audit_loops_excusing(world->sim, 0, find_mute_fork(world), &err))
+			fail_msg("%s", err.text);
+		memset(copies, 0, truth->port_count * sizeof(*copies));
+		sim_trace_multicast(world->sim, own, FIRST_MLID, DEFAULT_PKEY, 0, copies);
+		for (uint32_t to = 0; to < truth->port_count; to++)
+			if (to != own && is_host(truth, to) &&
+			    fabric_switch_of(truth, truth->ports[to].peer) != find_mute_fork(world))
+				assert_int_equal(copies[to], 1);
+		sim_mute(world->sim, truth->switches[sw].node, false);
+		assert_each_hears_each_once(world, SIM_S(5));
+	}
+	assert_int_not_equal(forks, 0);
+	free(copies);
 }
 
 /* Returns the gaps. */
@@ -521,6 +678,8 @@ int main(int argc, char **argv)
 	const struct CMUnitTest tests[] = {
 		SCENE(no_route_between_hosts_is_ever_lost),
 		SCENE(none_is_lost_beside_sick_links_and_switches),
+		SCENE(multicast_works_beside_any_mute_switch_of_a_tree),
+		SCENE(other_hosts_do_not_notice_a_mute_fork),
 		SCENE(on_a_tree_a_gap_is_one_pruning_and_one_graft),
 		SCENE(a_failed_write_does_no_harm),
 		SCENE(adopted_trees_move_as_briefly),
