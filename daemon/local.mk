@@ -105,6 +105,7 @@ libweft_a_SOURCES += \
 
 libweft_a_SOURCES += daemon/manager.c daemon/manager.h
 libweft_a_SOURCES += daemon/autosave.c daemon/autosave.h daemon/store_problems.h
+libweft_a_SOURCES += daemon/host_places.c daemon/host_places.h
 sbin_PROGRAMS += weftd
 weftd_SOURCES = daemon/weftd.c daemon/sandbox.c daemon/sandbox.h
 weftd_LDADD = $(WEFT_LIBS)

@@ -11,6 +11,7 @@
 #include "daemon/counter_keeper.h"
 #include "daemon/disabled_ports.h"
 #include "daemon/drain_book.h"
+#include "daemon/host_places.h"
 #include "daemon/key_history.h"
 #include "daemon/succession.h"
 #include "mad/wire.h"
@@ -47,7 +48,7 @@ struct manager {
 	struct counter_keeper *counter_keeper; /* NULL if nothing is kept. */
 	struct store *store; /* NULL if nothing is kept. */
 	struct archive *archive; /* Likewise. */
-	struct autosave lids;
+	struct autosave lids, places;
 	struct record_keeper keeper;
 	struct record_sync sync;
 	struct tenancy *tenancy;
@@ -248,6 +249,11 @@ static struct store_write *collect_lids(struct autosave *autosave)
 	return store_lids(&manager->book, manager->choice);
 }
 
+static struct store_write *collect_places(struct autosave *autosave)
+{
+	return host_places_collect(&CONTAINER_OF(autosave, struct manager, places)->book);
+}
+
 static int open_state(struct manager *manager, const struct config *config, struct error *err)
 {
 	if (*config->state_dir) {
@@ -256,6 +262,7 @@ static int open_state(struct manager *manager, const struct config *config, stru
 			return -EIO;
 		snprintf(manager->choice, sizeof(manager->choice), "%s",
 			 store_choice(manager->store));
+		host_places_load(&manager->book, manager->store);
 		if (*store_loss(manager->store))
 			problems_raise(&manager->problems, STORE_LOST, 0, "%s",
 				       store_loss(manager->store));
@@ -264,6 +271,9 @@ static int open_state(struct manager *manager, const struct config *config, stru
 	manager->lids =
 		(struct autosave){ manager->io, manager->store, &manager->problems, UNSAVED_LIDS,
 				   "LIDs",	collect_lids,	.is_due = true };
+	manager->places = (struct autosave){ manager->io,	    manager->store,
+					     &manager->problems,    UNSAVED_PLACES,
+					     "the places of hosts", .collect = collect_places };
 	if (record_keeper_load(&manager->keeper, manager->io, manager->store, &manager->problems,
 			       err) < 0)
 		return -EIO;
@@ -425,7 +435,8 @@ void manager_receive(struct manager *manager, const struct mad_packet *packet)
 static void note_new_lids(struct manager *manager)
 {
 	manager->lids.is_due |= manager->book.changed;
-	manager->book.changed = false;
+	manager->places.is_due |= manager->book.places_changed;
+	manager->book.changed = manager->book.places_changed = false;
 }
 
 static uint64_t run_saving(struct manager *manager)
@@ -434,8 +445,9 @@ static uint64_t run_saving(struct manager *manager)
 
 	uint64_t archive_deadline = archive_run(manager->archive, manager->groups);
 	uint64_t lids_deadline = autosave_run(&manager->lids);
+	uint64_t places_deadline = autosave_run(&manager->places);
 
-	return MIN(archive_deadline, lids_deadline);
+	return MIN(archive_deadline, MIN(lids_deadline, places_deadline));
 }
 
 static uint64_t run_counting(struct manager *manager)
@@ -496,6 +508,7 @@ void manager_flush(struct manager *manager)
 		return;
 	note_new_lids(manager);
 	autosave_flush(&manager->lids);
+	autosave_flush(&manager->places);
 	autosave_flush(&manager->keeper.autosave);
 	archive_flush(manager->archive);
 	counter_keeper_flush(manager->counter_keeper, sweep_view(manager->sweep)->fabric);

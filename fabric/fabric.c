@@ -115,6 +115,7 @@ struct fabric *fabric_copy_into(struct fabric_room *room, const struct fabric *f
 	if (fabric->abilities)
 		copy->abilities =
 			xmemdup(fabric->abilities, fabric->node_count, sizeof(*fabric->abilities));
+	copy->awaited = xmemdup(fabric->awaited, fabric->awaited_count, sizeof(*fabric->awaited));
 	copy->node_capacity = fabric->node_count;
 	copy->port_capacity = fabric->port_count;
 	copy->switch_capacity = fabric->switch_count;
@@ -132,6 +133,7 @@ void fabric_destroy(struct fabric *fabric)
 	free(fabric->ports);
 	free(fabric->switches);
 	free(fabric->switch_by_port);
+	free(fabric->awaited);
 	free(fabric);
 }
 

@@ -110,6 +110,14 @@ struct abilities {
 	uint32_t values[ABILITY_COUNT];
 };
 
+/* A host that has LIDs from an earlier run, and has not been seen in this one. It is no node. */
+struct awaited_host {
+	uint64_t guid; /* Of its port. */
+	uint32_t exit_port; /* The port of a present switch at which it was last seen. */
+	uint32_t lid;
+	uint8_t lmc;
+};
+
 struct fabric {
 	struct node *nodes;
 	struct port *ports;
@@ -119,6 +127,9 @@ struct fabric {
 	uint32_t own_port; /* The manager's end port, or NO_INDEX. */
 	/* By node, from a capture or for one; NULL otherwise. No node may be added then. */
 	struct abilities *abilities;
+	/* From numbering. They are routed like absent hosts, so their return writes no table. */
+	struct awaited_host *awaited;
+	uint32_t awaited_count;
 
 	size_t node_capacity, port_capacity, switch_capacity;
 	struct guid_index *index; /* Shared between copies until one adds a GUID. */

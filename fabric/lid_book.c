@@ -14,6 +14,8 @@ const struct lid_lease *lid_book_find(const struct lid_book *book, uint64_t port
 void lid_book_set(struct lid_book *book, const struct lid_lease *lease)
 {
 	uint32_t at = guid_map_get(&book->by_guid, lease->port_guid);
+	struct host_place place =
+		at == NO_INDEX ? (struct host_place){ 0 } : book->leases[at].place;
 
 	if (at == NO_INDEX) {
 		at = book->count++;
@@ -24,8 +26,20 @@ void lid_book_set(struct lid_book *book, const struct lid_lease *lease)
 		return;
 	}
 	book->leases[at] = *lease;
+	book->leases[at].place = place;
 	book->changed = true;
 	book->agreed = 0;
+}
+
+void lid_book_set_place(struct lid_book *book, uint64_t port_guid, struct host_place place)
+{
+	uint32_t at = guid_map_get(&book->by_guid, port_guid);
+
+	if (at == NO_INDEX || (book->leases[at].place.switch_guid == place.switch_guid &&
+			       book->leases[at].place.number == place.number))
+		return;
+	book->leases[at].place = place;
+	book->places_changed = true;
 }
 
 void lid_book_remove(struct lid_book *book, uint64_t port_guid)

@@ -10,11 +10,18 @@
 
 #include "util/guid_map.h"
 
+/* The switch port that a host is cabled to. All zero if that is not known. */
+struct host_place {
+	uint64_t switch_guid;
+	uint8_t number;
+};
+
 struct lid_lease {
 	uint64_t port_guid;
 	uint64_t left; /* 0 while on the fabric; otherwise larger for ports that left later. */
 	uint32_t lid;
 	uint8_t lmc;
+	struct host_place place; /* Where it was last seen. */
 };
 
 /* Starts zeroed. */
@@ -22,6 +29,7 @@ struct lid_book {
 	struct lid_lease *leases; /* In no order. */
 	size_t count;
 	bool changed; /* Edits set it; whoever saves the book clears it. */
+	bool places_changed; /* The same for the places, which are saved apart. */
 	uint64_t agreed; /* Numbering's digest of a fabric that the book agrees with. Edits zero it.
 			  */
 
@@ -31,7 +39,9 @@ struct lid_book {
 
 /* NULL if there is none. The pointer is good until the next edit. */
 const struct lid_lease *lid_book_find(const struct lid_book *book, uint64_t port_guid);
-/* Adds or replaces that port's lease. */
+/* Adds or replaces that port's lease, all but its place. */
 void lid_book_set(struct lid_book *book, const struct lid_lease *lease);
+/* Does nothing for a port without a lease. */
+void lid_book_set_place(struct lid_book *book, uint64_t port_guid, struct host_place place);
 void lid_book_remove(struct lid_book *book, uint64_t port_guid);
 void lid_book_release(struct lid_book *book);

@@ -1,6 +1,7 @@
 #include "routing/destinations.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,7 +13,9 @@ enum { CAPABILITY_IO_UNIT = 1 << 19 };
 struct end {
 	char name[NODE_DESCRIPTION_SIZE + 1];
 	uint64_t guid;
-	uint32_t port, vertex;
+	uint32_t port; /* NO_INDEX for an awaited host. */
+	uint32_t exit_port, vertex, lid;
+	uint8_t lmc;
 	bool is_host, storage;
 };
 
@@ -70,7 +73,7 @@ static void find_storage(const struct fabric *fabric, struct end *ends, uint32_t
 	uint32_t hosts = 0, storage = 0;
 
 	for (struct end *end = ends; end < ends + count; end++) {
-		end->storage = end->is_host &&
+		end->storage = end->is_host && end->port != NO_INDEX &&
 			       (fabric->ports[end->port].capabilities & CAPABILITY_IO_UNIT ||
 				is_storage_name(end->name));
 		hosts += end->is_host;
@@ -86,12 +89,34 @@ static struct end describe_end(const struct graph *graph, uint32_t port)
 	struct end end = {
 		.guid = fabric->ports[port].guid,
 		.port = port,
+		.exit_port = graph_exit_port(fabric, port),
+		.lid = fabric->ports[port].lid,
+		.lmc = fabric->ports[port].lmc,
 		.vertex = graph->vertex_of[fabric_switch_of(fabric, graph_exit_port(fabric, port))],
 		.is_host = graph_is_host(fabric, port),
 	};
 
 	if (end.is_host)
 		memcpy(end.name, fabric_node_of(fabric, port)->description, NODE_DESCRIPTION_SIZE);
+	return end;
+}
+
+/* Its own name is not known yet, so it goes by that of its switch and port. */
+static struct end describe_awaited(const struct graph *graph, const struct awaited_host *host)
+{
+	struct end end = {
+		.guid = host->guid,
+		.port = NO_INDEX,
+		.exit_port = host->exit_port,
+		.vertex = graph->vertex_of[fabric_switch_of(graph->fabric, host->exit_port)],
+		.lid = host->lid,
+		.lmc = host->lmc,
+		.is_host = true,
+	};
+
+	snprintf(end.name, sizeof(end.name), " %.58s:%u",
+		 (const char *)fabric_node_of(graph->fabric, host->exit_port)->description,
+		 graph->fabric->ports[host->exit_port].number);
 	return end;
 }
 
@@ -136,6 +161,13 @@ struct destination *destinations_list(const struct graph *graph, uint32_t lid_co
 	for (uint32_t lid = 1; lid < lid_count; lid++)
 		if (owner[lid] != NO_INDEX && fabric->ports[owner[lid]].lid == lid)
 			ends[end_count++] = describe_end(graph, owner[lid]);
+	for (uint32_t i = 0; i < fabric->awaited_count; i++) {
+		struct end end = describe_awaited(graph, &fabric->awaited[i]);
+
+		if (end.vertex != NO_INDEX && end.lid + (1U << end.lmc) <= lid_count &&
+		    owner[end.lid] == NO_INDEX)
+			ends[end_count++] = end;
+	}
 	find_storage(fabric, ends, end_count);
 
 	const struct end **sorted = sort_ends(graph, ends, end_count);
@@ -143,14 +175,15 @@ struct destination *destinations_list(const struct graph *graph, uint32_t lid_co
 	*count = 0;
 	for (uint32_t i = 0; i < end_count; i++) {
 		const struct end *end = sorted[i];
-		const struct port *port = &fabric->ports[end->port];
 
-		for (uint32_t offset = 0; offset < 1U << port->lmc; offset++)
-			if (owner[port->lid + offset] == end->port)
+		for (uint32_t offset = 0; offset < 1U << end->lmc; offset++)
+			if (owner[end->lid + offset] == end->port)
 				list[(*count)++] = (struct destination){
-					.lid = port->lid + offset,
+					.guid = end->guid,
+					.lid = end->lid + offset,
 					.end_port = end->port,
-					.exit_port = graph_exit_port(fabric, end->port),
+					.exit_port = end->exit_port,
+					.lmc = end->lmc,
 					.vertex = end->vertex,
 					.offset = offset,
 					.weighs = end->is_host && !offset,

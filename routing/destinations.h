@@ -4,9 +4,12 @@
 #include "routing/graph.h"
 
 struct destination {
+	uint64_t guid; /* Of its end port. */
 	uint32_t lid;
-	uint32_t end_port, exit_port; /* The fabric's port indices. */
+	uint32_t end_port,
+		exit_port; /* Port indices. An awaited host has NO_INDEX for the first. */
 	uint32_t vertex;
+	uint8_t lmc;
 	uint8_t offset; /* From the port's base LID. */
 	bool weighs; /* The base LID of a host: only these count as load. */
 	bool storage; /* Such a host that serves files or blocks, where most hosts do not. */

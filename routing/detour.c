@@ -162,7 +162,7 @@ static uint32_t any_detour(const struct detours *d, const struct destination *to
 	const struct vertex *vertex = &d->graph->vertices[v];
 	struct course course = old_course(d, v, to->lid);
 	uint32_t count = vertex->end - vertex->first;
-	uint64_t start = (uint32_t)rng_mix(d->graph->fabric->ports[to->end_port].guid + v);
+	uint64_t start = (uint32_t)rng_mix(to->guid + v);
 
 	for (uint32_t k = 0; course.hops && k < count; k++) {
 		uint32_t l = vertex->first + (start + k) % count;

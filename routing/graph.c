@@ -124,6 +124,12 @@ static void count_hosts(struct graph *graph)
 		if (sw != NO_INDEX && graph_is_host(fabric, port))
 			graph->vertices[graph->vertex_of[sw]].hosts++;
 	}
+	for (uint32_t i = 0; i < fabric->awaited_count; i++) {
+		uint32_t sw = fabric_switch_of(fabric, fabric->awaited[i].exit_port);
+
+		if (graph->vertex_of[sw] != NO_INDEX)
+			graph->vertices[graph->vertex_of[sw]].hosts++;
+	}
 }
 
 void graph_init(struct graph *graph, const struct fabric *fabric, const uint32_t *switches)

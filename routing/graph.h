@@ -30,7 +30,7 @@ struct vertex {
 	/* Its links, in links[]. */
 	uint32_t first, end;
 	uint32_t neighbours;
-	uint32_t hosts; /* Those that count for balance, absent ones included. */
+	uint32_t hosts; /* Those that count for balance, absent and awaited ones too. */
 };
 
 struct graph {

@@ -107,6 +107,20 @@ static bool has_same_links(const struct history *history, const struct fabric *f
 	return true;
 }
 
+/* Takes the port's LIDs off `*unmatched`, if they are routed to that exit. */
+static bool match_lids(const struct history *history, uint32_t base, unsigned lmc, uint32_t exit,
+		       uint32_t *unmatched)
+{
+	for (uint32_t k = 0; exit != NO_INDEX && k < 1U << lmc; k++) {
+		struct lid_history past = history_of_lid(history, base + k);
+
+		if (!past.routed || past.exit_port != exit)
+			return false;
+		--*unmatched;
+	}
+	return true;
+}
+
 /* Also false while any LID is known but not routed, since its entries need tending. */
 static bool has_same_lids(const struct history *history, const struct fabric *fabric)
 {
@@ -114,17 +128,14 @@ static bool has_same_lids(const struct history *history, const struct fabric *fa
 
 	for (uint32_t lid = 0; lid < history->lid_count; lid++)
 		unmatched += history->lids[lid].exit_port != NO_INDEX;
-	for (uint32_t i = 0; i < fabric->port_count; i++) {
-		uint32_t exit = graph_exit_port(fabric, i), base = fabric->ports[i].lid;
-
-		for (uint32_t k = 0; exit != NO_INDEX && k < 1U << fabric->ports[i].lmc; k++) {
-			struct lid_history past = history_of_lid(history, base + k);
-
-			if (!past.routed || past.exit_port != exit)
-				return false;
-			unmatched--;
-		}
-	}
+	for (uint32_t i = 0; i < fabric->port_count; i++)
+		if (!match_lids(history, fabric->ports[i].lid, fabric->ports[i].lmc,
+				graph_exit_port(fabric, i), &unmatched))
+			return false;
+	for (uint32_t i = 0; i < fabric->awaited_count; i++)
+		if (!match_lids(history, fabric->awaited[i].lid, fabric->awaited[i].lmc,
+				fabric->awaited[i].exit_port, &unmatched))
+			return false;
 	return !unmatched;
 }
 

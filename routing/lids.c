@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "routing/awaited.h"
 #include "routing/lid_layout.h"
 #include "routing/lid_space.h"
 #include "util/alloc.h"
@@ -250,8 +251,8 @@ static size_t count_tenants(const struct fabric *fabric, const struct lid_book *
 }
 
 /*
- * Stands for who has which LIDs, and who is present. `*are_held` says whether each port that wants
- * a LID has one, and has said so itself.
+ * Stands for who has which LIDs, and who is present where. `*are_held` says whether each port that
+ * wants a LID has one, and has said so itself.
  */
 static uint64_t digest_lids(const struct fabric *fabric, unsigned lmc, bool *are_held)
 {
@@ -265,7 +266,7 @@ static uint64_t digest_lids(const struct fabric *fabric, unsigned lmc, bool *are
 		if (!live && !port->lid)
 			continue;
 		*are_held &= !live || (port->lid && port->lid == port->found_lid);
-		digest = rng_mix(digest ^ port->guid);
+		digest = rng_mix(digest ^ port->guid) + port->last_peer;
 		digest = rng_mix(digest ^
 				 ((uint64_t)i << 32 | port->lid << 8 | port->lmc << 1 | live));
 	}
@@ -297,15 +298,16 @@ static uint32_t assign(struct fabric *fabric, struct lid_book *book, unsigned lm
 
 uint32_t lids_assign(struct fabric *fabric, struct lid_book *book, unsigned lmc)
 {
+	uint32_t unnumbered = 0;
 	bool are_held;
 
 	assert(lmc <= 7);
-	/* So it is after most changes of cabling, when a repair is waiting. */
-	if (book->agreed && book->agreed == digest_lids(fabric, lmc, &are_held) && are_held)
-		return 0;
-
-	uint32_t unnumbered = assign(fabric, book, lmc);
-
-	book->agreed = digest_lids(fabric, lmc, &are_held);
+	/* The book agrees after most changes of cabling, when a repair is waiting. */
+	if (!book->agreed || book->agreed != digest_lids(fabric, lmc, &are_held) || !are_held) {
+		unnumbered = assign(fabric, book, lmc);
+		awaited_note_places(fabric, book);
+		book->agreed = digest_lids(fabric, lmc, &are_held);
+	}
+	awaited_list(fabric, book);
 	return unnumbered;
 }

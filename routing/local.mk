@@ -7,6 +7,7 @@ libweft_a_SOURCES += \
 UNIT_TESTS += tests/unit/test_lids
 
 libweft_a_SOURCES += \
+	routing/awaited.c routing/awaited.h \
 	routing/balance.c routing/balance.h \
 	routing/cohorts.c routing/cohorts.h \
 	routing/destinations.c routing/destinations.h \

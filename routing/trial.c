@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "routing/avoidance.h"
+#include "routing/awaited.h"
 #include "routing/suppliers.h"
 #include "routing/twin.h"
 #include "routing/verify.h"
@@ -21,7 +22,7 @@ static uint32_t count_lids(const struct fabric *fabric)
 		    last <= (fabric_is_live_end_port(fabric, i) ? MAX_UNICAST_LID : max_lid))
 			top = MAX(top, last);
 	}
-	return roundup(top + 1, LFT_BLOCK_SIZE);
+	return roundup(MAX(top + 1, awaited_lid_end(fabric)), LFT_BLOCK_SIZE);
 }
 
 static void share_equal_rows(struct plan *plan, const struct plan *previous)

@@ -56,7 +56,7 @@ static uint32_t diverge(struct paths *paths, const struct destination *to, const
 		return best;
 
 	uint32_t own = to->offset % choices.count, first = to->offset - own;
-	uint32_t lid_count = 1U << graph->fabric->ports[to->end_port].lmc;
+	uint32_t lid_count = 1U << to->lmc;
 	struct siblings siblings = { ports + first, MIN(lid_count - first, choices.count), own };
 
 	while (start < choices.count && choices.links[start] != base)
@@ -80,7 +80,7 @@ void weightless_choose(struct paths *paths, const struct plan *plan, const struc
 		       uint32_t *via)
 {
 	const struct graph *graph = paths->graph;
-	uint64_t seed = rng_mix(graph->fabric->ports[to->end_port].guid);
+	uint64_t seed = rng_mix(to->guid);
 
 	for (uint32_t v = 0; v < graph->count; v++) {
 		if (v == to->vertex)

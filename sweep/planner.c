@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "routing/awaited.h"
 #include "routing/lids.h"
 #include "routing/stepping.h"
 #include "routing/verify.h"
@@ -87,7 +88,7 @@ static void number(struct planner *planner, struct fabric *fabric)
 
 static uint32_t lid_count_of(const struct fabric *fabric)
 {
-	uint32_t count = 1;
+	uint32_t count = MAX(awaited_lid_end(fabric), 1);
 
 	for (const struct port *port = fabric->ports; port < fabric->ports + fabric->port_count;
 	     port++)
@@ -271,6 +272,7 @@ static void start_routing(struct planner *planner)
 		planner->adoption = ADOPTION_OF_TABLES;
 	planner->request = planner_request(planner, planner->fabric);
 	planner->request.held = planner->adopting ? tables_to_adopt(planner) : NULL;
+	awaited_forget_unrouted(planner->fabric, planner->book, planner->request.held);
 	planner->request.afresh = planner->afresh;
 	planner->request.proof = &planner->proof;
 	planner->request.tally = planner->tally;

@@ -1,5 +1,4 @@
-/* What was out of use at a restart or takeover gets its share of the traffic back when it returns.
- */
+/* What was out of use at a restart or takeover gets its share of the traffic when it returns. */
 #include <stdlib.h>
 
 #include "daemon/drain_book.h"
@@ -201,6 +200,101 @@ static void general_restores_a_torus(void **state)
 	check_all(&(struct example){ "torus:2,4,4", "general", "sw2-1", "sw1-2:4", 0.7, 0.95 });
 }
 
+/* Hosts that are off at a restart */
+
+static void switch_hosts(struct world *world, unsigned first, unsigned step, bool on)
+{
+	const struct fabric *truth = world_truth(world);
+
+	for (uint32_t node = first; node < truth->node_count; node += step) {
+		uint32_t port = fabric_port_at(truth, node, 1);
+
+		if (truth->nodes[node].type == NODE_ADAPTER && port != world->rider->port)
+			(on ? sim_relink : sim_unlink)(world->sim, port);
+	}
+}
+
+static struct quality quality_of(struct world *world)
+{
+	struct quality quality;
+
+	scene_converge(world);
+	world_run(world, SIM_S(10));
+
+	const struct view *view = manager_view(world->rider->manager);
+
+	quality_measure(view->fabric, view->plan, &quality);
+	return quality;
+}
+
+enum outage { RESTART, POWER_CUT, DAMAGED_PLACES };
+
+/* Returns the unicast blocks that the hosts' return took. */
+static uint64_t power_on(const char *shape, const char *const *settings, enum outage outage)
+{
+	enum { BATCHES = 7 };
+	static const char damaged[] = "0x1 0x2 300\nnonsense\n0x0002c9";
+	void *scratch, *state;
+
+	scratch_enter(&scratch);
+
+	struct world *world = scene_up(&state, shape, settings);
+	const struct fabric *truth = world_truth(world);
+	struct quality before = quality_of(world);
+
+	rider_stop(world->rider);
+	free(world->rider->config->state_dir);
+	world->rider->config->state_dir = xstrdup("state");
+	rider_start(world->rider);
+	world_run(world, SIM_S(5));
+	rider_crash(world->rider);
+	switch_hosts(world, 0, 1, false);
+	for (uint32_t sw = 0; outage != RESTART && sw < truth->switch_count; sw++)
+		sim_reboot(world->sim, truth->switches[sw].node, SIM_MS(100));
+	if (outage == DAMAGED_PLACES)
+		scratch_write("state/host-places", damaged, strlen(damaged));
+	world_run(world, SIM_S(1));
+	scene_clear_stats(world);
+	rider_start(world->rider);
+	quality_of(world);
+
+	const uint64_t *blocks = &sim_stats(world->sim)->sets[UMAD_SM_ATTR_LINEAR_FT];
+
+	assert_true(outage != RESTART || !*blocks);
+	assert_int_equal(manager_view(world->rider->manager)->fabric->node_count,
+			 truth->switch_count + 1);
+	assert_int_equal(manager_problems(world->rider->manager)->count, 0);
+	scene_clear_stats(world);
+	for (unsigned batch = 0; batch < BATCHES; batch++) {
+		switch_hosts(world, batch, BATCHES, true);
+		world_run(world, SIM_MS(500));
+	}
+
+	uint64_t written = *blocks;
+
+	assert_true(quality_of(world).random_bandwidth > 0.97 * before.random_bandwidth);
+	scene_end(&state);
+	scratch_leave(&scratch);
+	return written;
+}
+
+static void hosts_that_were_off_at_a_restart_return_without_a_write(void **state)
+{
+	const char *const general[] = { "routing", "general", NULL };
+	const char *const lmc[] = { "lmc", "2", NULL };
+
+	for (enum outage outage = RESTART; outage <= POWER_CUT; outage++) {
+		assert_int_equal(power_on("tree3:4,4,4,6,4", NULL, outage), 0);
+		assert_int_equal(power_on("tree:4,6,4", lmc, outage), 0);
+		assert_int_equal(power_on("torus:4,4,4", general, outage), 0);
+	}
+}
+
+static void damaged_places_cost_only_writes(void **state)
+{
+	assert_int_not_equal(power_on("tree:4,6,4", NULL, DAMAGED_PLACES), 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -208,6 +302,8 @@ int main(void)
 		cmocka_unit_test(fattree_restores_three_levels),
 		cmocka_unit_test(general_restores_a_tree),
 		cmocka_unit_test(general_restores_a_torus),
+		cmocka_unit_test(hosts_that_were_off_at_a_restart_return_without_a_write),
+		cmocka_unit_test(damaged_places_cost_only_writes),
 	};
 
 	log_set_level(LEVEL_ERROR);

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "fabric/shape.h"
+#include "routing/awaited.h"
 #include "tests/unit/unit.h"
 #include "util/alloc.h"
 #include "util/rng.h"
@@ -249,7 +250,7 @@ static void claimants_are_ranked(void **state)
 		for (uint32_t i = 0; i < 4; i++)
 			plug(i, 77, i >= 2 && i <= winner ? PORT_ACTIVE : PORT_INIT);
 		if (winner >= 1)
-			lid_book_set(&book, &(struct lid_lease){ host(1)->guid, 0, 77, 0 });
+			lid_book_set(&book, &(struct lid_lease){ host(1)->guid, .lid = 77 });
 		if (winner == 3)
 			host(3)->lid = 77;
 		assign(0);
@@ -363,6 +364,50 @@ static void hosts_that_boot_together_share_blocks(void **state)
 	}
 }
 
+/* As if the host had never been seen in this run. */
+static void hide(uint32_t number)
+{
+	uint32_t exit = host(number)->peer;
+
+	unplug(number);
+	host(number)->last_peer = fabric->ports[exit].last_peer = NO_INDEX;
+}
+
+static void the_last_host_of_each_free_port_is_awaited(void **state)
+{
+	discover("tree:4,2,2");
+	assign(0);
+
+	uint32_t exit = host(1)->peer, other_exit = host(3)->peer, lid = host(2)->lid;
+
+	/* Host 2 replaces host 1. */
+	unplug(1);
+	assign(0);
+	fabric_connect(fabric, host_port(2), exit);
+	assign(0);
+	assert_int_equal(fabric->awaited_count, 0);
+
+	discover("tree:4,2,2");
+	for (uint32_t number = 1; number <= 3; number++)
+		hide(number);
+	fabric_connect(fabric, host_port(4), other_exit);
+	assign(0);
+	assert_int_equal(fabric->awaited_count, 1);
+	assert_int_equal(fabric->awaited->lid, lid);
+	assert_int_equal(fabric->awaited->exit_port, exit);
+
+	struct plan *held = plan_create(fabric->switch_count, LFT_BLOCK_SIZE);
+
+	awaited_forget_unrouted(fabric, &book, held);
+	assert_int_equal(fabric->awaited_count, 1);
+	held->lft[fabric_switch_of(fabric, exit)] = lft_create(LFT_BLOCK_SIZE);
+	awaited_forget_unrouted(fabric, &book, held);
+	assert_int_equal(fabric->awaited_count, 0);
+	assign(0);
+	assert_int_equal(fabric->awaited_count, 0);
+	plan_put(held);
+}
+
 static void a_new_lmc_moves_only_what_it_must(void **state)
 {
 	uint32_t before[12];
@@ -453,6 +498,7 @@ int main(void)
 		cmocka_unit_test_teardown(the_manager_always_has_a_lid, forget),
 		cmocka_unit_test_teardown(a_late_host_joins_its_leaf, forget),
 		cmocka_unit_test_teardown(hosts_that_boot_together_share_blocks, forget),
+		cmocka_unit_test_teardown(the_last_host_of_each_free_port_is_awaited, forget),
 		cmocka_unit_test_teardown(a_new_lmc_moves_only_what_it_must, forget),
 		cmocka_unit_test_teardown(churn_never_moves_a_port_in_service, forget),
 		cmocka_unit_test_teardown(the_largest_fabric_fits, forget),

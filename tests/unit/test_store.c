@@ -70,7 +70,8 @@ static struct store *open_store(void)
 static void fill_book(uint32_t count, uint64_t left)
 {
 	for (uint32_t i = 1; i <= count; i++)
-		lid_book_set(&book, &(struct lid_lease){ FIRST_GUID + i, left, 4 * i, i % 3 });
+		lid_book_set(&book,
+			     &(struct lid_lease){ FIRST_GUID + i, left, 4 * i, .lmc = i % 3 });
 }
 
 static void assert_book(uint32_t count, uint64_t left)
