@@ -316,6 +316,9 @@ class Service(Case):
                                                   "userdb/io.systemd.DynamicUser"))})
 
     def test_the_watchdog_restarts_it_when_it_hangs(self):
+        self.assertEqual(bed.unit("WatchdogUSec"), "1min")
+        bed.override("WatchdogSec=10")
+        vm.run("systemctl restart weftd")
         # Signs of life must reach systemd from within the sandbox.
         heard = bed.unit("WatchdogTimestampMonotonic")
         vm.wait_for("a sign of life", lambda: bed.unit("WatchdogTimestampMonotonic") != heard)
@@ -325,8 +328,9 @@ class Service(Case):
         bed.wait_until_up()
         self.assertEqual(bed.unit("NRestarts"), "1")
         self.assertIn("Watchdog timeout", vm.run("journalctl --quiet --unit weftd"))
+        bed.override("")
+        vm.run("systemctl restart weftd; systemctl reset-failed weftd")
         bed.check_service()
-        vm.run("systemctl reset-failed weftd")
 
 
 class Devices(Case):
