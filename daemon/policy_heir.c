@@ -265,7 +265,7 @@ static void enter_strange_keys(struct inquiry *inquiry, const struct found_keys 
 /* A reload replaces what another make of manager left. A tenant of weft's stays editable. */
 static enum partition_origin origin_of(const struct inheritance *inheritance)
 {
-	return inheritance->doubt == DOUBT_FOREIGN_MASTER ? ORIGIN_FILE : ORIGIN_RUN_TIME;
+	return inheritance->is_one_absent ? ORIGIN_RUN_TIME : ORIGIN_FILE;
 }
 
 static void enter_strangers(struct inquiry *inquiry)

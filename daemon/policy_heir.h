@@ -49,6 +49,7 @@ struct inheritance {
 	const struct policy *policy; /* In force. */
 	const struct config *config;
 	enum doubt doubt;
+	bool is_one_absent; /* A manager, whose tenants those that we do not know may be. */
 	/* Whether the grant that this edit made cannot have been taken back at that port. */
 	bool (*is_certain)(const struct inheritance *inheritance, struct stamp stamp,
 			   const struct found_keys *found);

@@ -269,6 +269,7 @@ static void weigh_new_grants(struct succession *succession)
 	if (succession->left.count && tenancy_policy(succession->tenancy)->is_defined)
 		inherit(succession, sweep_view(succession->sweep)->fabric,
 			(struct inheritance){ .doubt = DOUBT_ABSENT_MANAGER,
+					      .is_one_absent = true,
 					      .is_certain = is_weighed_grant },
 			&succession->left);
 	note_weighed(succession);
@@ -299,6 +300,7 @@ static void conclude(struct succession *succession, const struct fabric *fabric,
 	bool is_one_absent = record_sync_unheard(succession->sync, succession->asked_us);
 	struct inheritance inheritance = { .doubt = testimony.names_stranger ? DOUBT_FOREIGN_MASTER
 									     : DOUBT_ABSENT_MANAGER,
+					   .is_one_absent = is_one_absent,
 					   .is_certain = is_private_grant };
 
 	if (testimony.differs && (testimony.names_stranger || is_one_absent)) {

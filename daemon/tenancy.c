@@ -341,16 +341,21 @@ bool tenancy_edit(struct tenancy *tenancy, const struct policy_edit *edit,
 }
 
 /*
- * A reload is the administrator's word on all that a foreign master has left. Of what an absent
- * manager may have decided, it speaks only for the partitions in the file.
+ * A reload is the administrator's word on all that a foreign master has left. But while a manager
+ * is absent, the ports may show its decisions too, so it speaks only for the file's partitions.
  */
-static struct policy *draft_reload(struct record *draft, const struct config *config,
-				   struct error *err)
+static struct policy *draft_reload(const struct record_keeper *keeper, struct record *draft,
+				   const struct config *config, struct error *err)
 {
-	if (record_doubt(draft) == DOUBT_FOREIGN_MASTER) {
+	bool is_foreign = record_doubt(draft) == DOUBT_FOREIGN_MASTER;
+
+	if (is_foreign && keeper->shared_serial == keeper->serial) {
 		record_drop_found(draft, config->policy->is_defined ? FOUND_ALL : FOUND_OF_DECIDED);
 		record_accept_found(draft);
 	} else if (config->policy->is_defined) {
+		if (is_foreign)
+			record_put(draft, &(struct record_item){ ITEM_DOUBT,
+								 .level = DOUBT_ABSENT_MANAGER });
 		record_drop_found(draft, FOUND_OF_FILES);
 	}
 
@@ -371,7 +376,7 @@ struct policy *tenancy_preview(struct tenancy *tenancy, const struct config *con
 		return merge_config(tenancy->recorded, config, err);
 
 	struct record draft = record_begin(record, WRITER_UNVERSIONED);
-	struct policy *next = draft_reload(&draft, config, err);
+	struct policy *next = draft_reload(tenancy->context.keeper, &draft, config, err);
 
 	record_release(&draft);
 	return next;
@@ -393,7 +398,7 @@ bool tenancy_reload(struct tenancy *tenancy, const struct config *config,
 	}
 
 	struct record draft = record_keeper_propose(keeper);
-	struct policy *next = draft_reload(&draft, config, &outcome->failure);
+	struct policy *next = draft_reload(keeper, &draft, config, &outcome->failure);
 
 	if (!next) {
 		record_release(&draft);
