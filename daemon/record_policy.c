@@ -172,10 +172,22 @@ static struct item_list list_items(const struct record *record, enum item_kind d
 	return list;
 }
 
-static bool gather_members(const struct record *record, struct partition *partition)
+/* Also of those that no partition has, since a merge looks at them too. */
+static bool has_sound_members(const struct record *record)
+{
+	for (const struct record_item *at = record->items; at && at < record->items + record->count;
+	     at++)
+		if ((at->kind == ITEM_MEMBER || at->kind == ITEM_FOUND_MEMBER) &&
+		    (at->variant > MEMBER_SELF || at->level > MEMBER_BOTH ||
+		     !at->guid != (at->variant != MEMBER_GUID)))
+			return false;
+	return true;
+}
+
+static void gather_members(const struct record *record, struct partition *partition)
 {
 	struct item_list list = list_items(record, ITEM_MEMBER, ITEM_FOUND_MEMBER, partition->pkey);
-	bool is_sound = true, has_found = record_doubt(record);
+	bool has_found = record_doubt(record);
 
 	partition->members = xcalloc(list.count, sizeof(*partition->members));
 	partition->member_count = list.count;
@@ -186,11 +198,8 @@ static bool gather_members(const struct record *record, struct partition *partit
 			item = get_twin(record, item, ITEM_FOUND_MEMBER) ?: item;
 		partition->members[i] =
 			(struct partition_member){ item->guid, item->variant, item->level };
-		is_sound &= item->variant <= MEMBER_SELF && item->level <= MEMBER_BOTH &&
-			    !item->guid == (item->variant != MEMBER_GUID);
 	}
 	free(list.items);
-	return is_sound;
 }
 
 struct policy *record_policy(const struct record *record, struct error *err)
@@ -200,11 +209,12 @@ struct policy *record_policy(const struct record *record, struct error *err)
 	struct policy *policy = NULL;
 	size_t sound = 0;
 
-	while (sound < list.count && decode_settings(list.items[sound], &partitions[sound]) &&
-	       gather_members(record, &partitions[sound]))
-		sound++;
+	while (sound < list.count && decode_settings(list.items[sound], &partitions[sound]))
+		gather_members(record, &partitions[sound++]);
 	if (sound < list.count)
 		error_format(err, "partition 0x%04x is malformed", list.items[sound]->scope);
+	else if (!has_sound_members(record))
+		error_format(err, "a member is malformed");
 	else
 		policy = policy_create(partitions, list.count, err);
 	if (policy)

@@ -125,13 +125,14 @@ static void read_master(const struct succession *succession, const struct fabric
 
 /* A table that is shown again, after we have had the port, says less than it did at first. */
 static void note_table(struct succession *succession, const struct fabric *fabric, uint32_t port,
-		       const struct named_master *named)
+		       const struct named_master *named, bool is_alone)
 {
 	const struct found_keys *first =
 		found_tables_get(&succession->unjudged, fabric->ports[port].guid);
 	struct found_keys found;
 
-	if ((first && !named->is_another &&
+	if ((is_alone && !named->is_another) ||
+	    (first && !named->is_another &&
 	     (first->names_another || !found_keys_are_plain(first))) ||
 	    !found_keys_read(&found, fabric, sweep_recall(succession->sweep), port))
 		return;
@@ -147,17 +148,20 @@ static void note_tables(struct succession *succession, const struct fabric *fabr
 {
 	struct named_master named = { 0 }, other = { 0 };
 	bool has_own = false;
+	/* Then only a port that names another master can have been written by one. */
+	bool is_alone = !sweep_status(succession->sweep)->manager_count &&
+			!record_keeper_knows_others(succession->keeper);
 
 	for (size_t i = 0; i < count; i++) {
 		has_own |= ports[i] == fabric->own_port;
 		if (ports[i] == fabric->own_port)
 			continue;
 		read_master(succession, fabric, ports[i], &named);
-		note_table(succession, fabric, ports[i], &named);
+		note_table(succession, fabric, ports[i], &named, is_alone);
 		other = named.is_another ? named : other;
 	}
 	if (has_own)
-		note_table(succession, fabric, fabric->own_port, &other);
+		note_table(succession, fabric, fabric->own_port, &other, is_alone);
 }
 
 /* What the tables that await a judgement show together. */

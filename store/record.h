@@ -42,15 +42,14 @@ struct record_item {
 	uint16_t scope;
 	uint64_t guid;
 
-	/* The value. A removal is kept for a while, so that it can win a conflict. */
-	bool is_removed;
+	/* The value is these two, the number and the text. */
+	bool is_removed; /* A removal is kept for a while, so that it can win a conflict. */
 	uint8_t level;
+	bool is_dropped; /* Until record_end(). */
+	uint32_t position; /* Among its partition's members, the partitions or the drains. */
 	uint64_t number;
 	char *text; /* Printable ASCII, or NULL. The record owns it. */
-
-	uint32_t position; /* Among its partition's members, or the partitions. */
 	struct stamp stamp;
-	bool is_dropped; /* Until record_end(). */
 };
 
 /* Starts zeroed, as the record of a manager that knows of no decision. */

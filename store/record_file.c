@@ -130,9 +130,9 @@ static bool take_item(struct record *record, enum item_kind kind, const struct l
 				    numbers[GUID],
 				    numbers[IS_REMOVED],
 				    numbers[LEVEL],
-				    numbers[NUMBER],
-				    line->text,
-				    numbers[POSITION],
+				    .position = numbers[POSITION],
+				    .number = numbers[NUMBER],
+				    .text = line->text,
 				    .stamp = { numbers[WRITER_ID], numbers[EDIT] } };
 
 	record_append(record, &item);

@@ -251,6 +251,29 @@ static void the_text_reads_back_and_shows_any_damage(void **state)
 	free(text);
 }
 
+static void items_that_make_no_policy_are_refused(void **state)
+{
+	char no_groups[] = "2 0 1 0:ipoib", no_name[] = "2 0 0 0", namesake[] = "2 0 0 0:red";
+	const struct record_item items[] = {
+		{ ITEM_PARTITION, .scope = 0x40 },
+		{ ITEM_PARTITION, .scope = 0x40, .text = no_groups },
+		{ ITEM_PARTITION, .scope = 0x40, .text = no_name },
+		{ ITEM_PARTITION, .scope = 0x40, .text = namesake },
+		{ ITEM_MEMBER, .scope = 0x40, .guid = 1, .level = MEMBER_BOTH + 1 },
+		{ ITEM_MEMBER, MEMBER_SELF + 1, .scope = 0x30 },
+		{ ITEM_MEMBER, MEMBER_GUID, .scope = 0x30 },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(items); i++) {
+		struct record draft = record_begin(&sides[0], A);
+
+		record_put(&draft, &items[i]);
+		record_end(&draft);
+		assert_null(record_policy(&draft, &err));
+		record_release(&draft);
+	}
+}
+
 #define TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -268,6 +291,7 @@ int main(void)
 		TEST(a_drain_wins_over_its_end),
 		TEST(a_removal_holds_after_it_is_forgotten),
 		TEST(the_text_reads_back_and_shows_any_damage),
+		TEST(items_that_make_no_policy_are_refused),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
