@@ -349,6 +349,9 @@ class Devices(Case):
         # weftd holds on to neither.
         vm.run("rmmod simhca ib_umad")
         bed.plug(B, C, D, A)
+        # udev loads it only once in a boot.
+        self.wait_for_status_text("is the ib_umad module loaded")
+        vm.run("modprobe ib_umad")
         self.assertEqual(bed.wait_until_up()["port"], "mlx5_3:1")
         bed.check_service()
         self.assertEqual((bed.unit("MainPID"), self.lids()), (pid, lids))
