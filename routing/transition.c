@@ -5,6 +5,7 @@
  */
 #include "routing/transition.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -487,6 +488,8 @@ static void admit_frozen(struct channels *graph, const struct plan *plan, const 
 
 struct transition transition_plan(struct channels *proof, const struct plan *held)
 {
+	assert(held->switch_count <= proof->fabric->switch_count);
+
 	struct plan *reachable = transition_reachable(proof->fabric, held, proof->plan);
 
 	if (!reachable)

@@ -299,7 +299,8 @@ static struct view *read_back(const struct full_sweep *sweep)
 {
 	const struct view *planned = sweep->planner->planned;
 	const struct program *program = sweep->planner->program;
-	struct plan *read = held_snapshot(&program->held, planned->plan->lid_count);
+	struct plan *read = held_snapshot(&program->held, planned->plan->switch_count,
+					  planned->plan->lid_count);
 
 	read->engine = planned->plan->engine;
 	lanes_snapshot(&program->lanes, planned->plan, read);

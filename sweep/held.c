@@ -101,9 +101,9 @@ bool held_share(struct held *held, const struct plan *plan)
 	return all;
 }
 
-struct plan *held_snapshot(const struct held *held, uint32_t lid_count)
+struct plan *held_snapshot(const struct held *held, uint32_t switch_count, uint32_t lid_count)
 {
-	struct plan *plan = plan_create(held->survey->round_switch_count, lid_count);
+	struct plan *plan = plan_create(switch_count, lid_count);
 
 	for (uint32_t sw = 0; sw < plan->switch_count; sw++)
 		if (held_is_sure(held, sw))

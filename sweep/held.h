@@ -44,7 +44,7 @@ void held_resize(struct held *held, uint32_t sw, struct lft *like);
 void held_set_block(struct held *held, uint32_t sw, uint32_t block, const uint8_t *ports);
 /* Shares the plan's rows where they equal ours. Returns whether all sure ones do. */
 bool held_share(struct held *held, const struct plan *plan);
-/* The sure rows as a plan, which the caller owns. */
-struct plan *held_snapshot(const struct held *held, uint32_t lid_count);
+/* The sure rows as a plan of that size, which the caller owns. */
+struct plan *held_snapshot(const struct held *held, uint32_t switch_count, uint32_t lid_count);
 /* Whether the switch is known to send a host's packets to a link that does not work. */
 bool held_has_dead_route(const struct held *held, const struct view *planned, uint32_t sw);

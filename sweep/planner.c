@@ -249,7 +249,7 @@ static void take_routes(struct sm_job *job)
 static struct plan *tables_to_adopt(const struct planner *planner)
 {
 	const struct program *program = planner->program;
-	struct plan *held = held_snapshot(&program->held,
+	struct plan *held = held_snapshot(&program->held, planner->fabric->switch_count,
 					  roundup(lid_count_of(planner->fabric), LFT_BLOCK_SIZE));
 
 	if (planner->adoption == ADOPTION_WITH_LANES)
@@ -355,7 +355,7 @@ struct plan *planner_held_tables(const struct planner *planner, const struct pla
 {
 	const struct program *program = planner->program;
 	const struct plan *multicast = mft_cover(&program->mft);
-	struct plan *held = held_snapshot(&program->held, plan->lid_count);
+	struct plan *held = held_snapshot(&program->held, plan->switch_count, plan->lid_count);
 
 	held->engine = plan->engine;
 	lanes_snapshot(&program->lanes, plan, held);
