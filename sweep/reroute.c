@@ -159,8 +159,7 @@ static bool has_its_ground(const struct reroute *reroute)
 
 	if (job->job.cancelled || planner->adopting || planner->failed ||
 	    job->before->switch_count != planner->planned->plan->switch_count ||
-	    !plan_routes_alike(job->before, planner->planned->plan) ||
-	    strcmp(job->request.engine, planner->survey->config->routing) != 0)
+	    !plan_routes_alike(job->before, planner->planned->plan))
 		return false;
 	if (!job->is_done)
 		return true;
@@ -298,10 +297,15 @@ void reroute_withdraw_trial(struct reroute *reroute)
 	reroute->trial = NULL;
 }
 
-void reroute_stop(struct reroute *reroute)
+void reroute_restart(struct reroute *reroute)
 {
 	if (reroute->job)
 		reroute->job->job.cancelled = true;
+}
+
+void reroute_stop(struct reroute *reroute)
+{
+	reroute_restart(reroute);
 	if (reroute->job && reroute->job->is_done)
 		drop_job(reroute);
 	reroute->rebalances = reroute->planner->rebalances;

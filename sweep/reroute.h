@@ -25,6 +25,8 @@ void reroute_release(struct reroute *reroute);
 /* Call it between rounds, when no table is being written. Returns when to call it again. */
 uint64_t reroute_run(struct reroute *reroute);
 void reroute_withdraw_trial(struct reroute *reroute);
+/* Has the work that is under way begun again, since the engine or its input has changed. */
+void reroute_restart(struct reroute *reroute);
 /* Drops all that is under way or asked for, as we are no longer master. */
 void reroute_stop(struct reroute *reroute);
 bool reroute_has_offer(const struct reroute *reroute);

@@ -300,8 +300,10 @@ void sweep_configure(struct sweep *sweep, const struct config *config)
 	    config->head_of_queue_lifetime == old->head_of_queue_lifetime &&
 	    config->leaf_head_of_queue_lifetime == old->leaf_head_of_queue_lifetime)
 		return;
-	if (replan)
+	if (replan) {
+		reroute_restart(&sweep->reroute);
 		survey_request(survey, REASON_ROUTE);
+	}
 	survey_request(survey, REASON_SETTINGS);
 }
 
