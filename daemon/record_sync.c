@@ -234,7 +234,8 @@ uint64_t record_sync_run(struct record_sync *sync)
 
 	follow_election(sync);
 	if (sync->is_master && view->plan) {
-		sync->led_lid = view->fabric->ports[view->fabric->own_port].lid;
+		/* A view shows no LID for a port that is being renumbered. */
+		sync->led_lid = view->fabric->ports[view->fabric->own_port].lid ?: sync->led_lid;
 		enrol(sync, sync->keeper->own_guid);
 	}
 	note_own_news(sync);

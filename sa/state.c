@@ -167,7 +167,9 @@ void state_follow(struct sa_state *state, struct view *view)
 	state->multicast.slot_count = fabric_mlid_capacity(fabric);
 	if (fabric->own_port != NO_INDEX) {
 		state->notices.own_guid = fabric->ports[fabric->own_port].guid;
-		state->notices.own_lid = fabric->ports[fabric->own_port].lid;
+		/* A view shows no LID for a port that is being renumbered. */
+		state->notices.own_lid =
+			fabric->ports[fabric->own_port].lid ?: state->notices.own_lid;
 	}
 	subscriptions_prune(&state->subscriptions, view);
 	revoke_clashing_aliases(state, view);

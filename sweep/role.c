@@ -45,6 +45,22 @@ void role_publish_survey(struct sweep *sweep, struct plan *plan)
 	publish(sweep, view_create(fabric, plan));
 }
 
+void role_withhold_old_lids(struct sweep *sweep)
+{
+	const struct view *view = sweep->view;
+	struct fabric *fabric = NULL;
+
+	for (uint32_t port = 0; view->plan && port < view->fabric->port_count; port++) {
+		if (!view->fabric->ports[port].lid ||
+		    !is_being_renumbered(&sweep->survey.fabric->ports[port]))
+			continue;
+		fabric = fabric ?: fabric_copy(view->fabric);
+		fabric->ports[port].lid = 0;
+	}
+	if (fabric)
+		publish(sweep, view_create(fabric, view->plan));
+}
+
 void role_publish_target(struct sweep *sweep)
 {
 	struct view *target = sweep->program.target;

@@ -7,6 +7,8 @@
 void role_publish_survey(struct sweep *sweep, struct plan *plan);
 /* The plan that the round has written. */
 void role_publish_target(struct sweep *sweep);
+/* Before a round writes: a LID that a port is to give up may soon lead to another. */
+void role_withhold_old_lids(struct sweep *sweep);
 /* The same fabric and routes, with the keys that are in force now. */
 void role_publish_keys(struct sweep *sweep);
 
