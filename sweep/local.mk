@@ -62,3 +62,10 @@ libweft_a_SOURCES += \
 	sweep/reroute.c sweep/reroute.h \
 	sweep/rounds.c sweep/rounds.h \
 	sweep/stragglers.c sweep/stragglers.h
+
+UNIT_TESTS += tests/unit/test_sm_state
+libtests_a_SOURCES += tests/soak/client.c tests/soak/client.h
+UNIT_TESTS += tests/soak/test_repairs
+UNIT_TESTS += tests/soak/test_refusals
+UNIT_TESTS += tests/soak/test_answers
+UNIT_TESTS += tests/soak/test_reload

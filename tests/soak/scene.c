@@ -20,16 +20,32 @@ struct world *scene_start(void **state, struct fabric *fabric, const char *const
 	return *state = world_create(fabric, &options, world_config(settings));
 }
 
-struct world *scene_up(void **state, const char *shape, const char *const *settings)
+struct world *scene_start_slow(void **state, const char *shape, struct config *config)
 {
-	struct world *world = scene_start(state, scene_shape(shape), settings);
+	struct sim_options options = sim_default_options();
 
+	options.agent_ns = SIM_MS(1);
+	return *state = world_create(scene_shape(shape), &options, config);
+}
+
+static struct world *bring_up(struct world *world)
+{
 	scene_converge(world);
 	assert_int_equal(sim_stats(world->sim)->rejected_sets[SIM_REJECTED_VALUE], 0);
 	assert_int_equal(sim_stats(world->sim)->rejected_sets[SIM_REJECTED_STATE], 0);
 	world_run(world, SIM_S(2));
 	scene_clear_stats(world);
 	return world;
+}
+
+struct world *scene_up(void **state, const char *shape, const char *const *settings)
+{
+	return bring_up(scene_start(state, scene_shape(shape), settings));
+}
+
+struct world *scene_up_slow(void **state, const char *shape, const char *const *settings)
+{
+	return bring_up(scene_start_slow(state, shape, world_config(settings)));
 }
 
 int scene_end(void **state)
@@ -78,6 +94,33 @@ unsigned scene_lost_pairs(const struct world *world)
 			lost += to != from && is_active_host(truth, to) &&
 				sim_trace(world->sim, from, truth->ports[to].lid, 0xffff, 0) != to;
 	return lost;
+}
+
+uint64_t scene_await_repair(struct world *world)
+{
+	uint64_t began_ns = world_now(world);
+
+	assert_int_not_equal(scene_lost_pairs(world), 0);
+	while (scene_lost_pairs(world) && world_now(world) < began_ns + SIM_S(10))
+		world_run(world, SIM_MS(5));
+	assert_int_equal(scene_lost_pairs(world), 0);
+	return world_now(world) - began_ns;
+}
+
+void scene_pause_background(struct world *world)
+{
+	struct rider_worker *worker = &world->rider->background;
+
+	for (int i = 0; i < 100000 && worker->worked == worker->count; i++)
+		world_run(world, SIM_US(100));
+	assert_true(worker->worked < worker->count);
+	sim_timer_stop(sim_clock(world->sim), &worker->timer);
+}
+
+/* A thaw sets the workers' timers again. */
+void scene_resume_background(struct world *world)
+{
+	rider_freeze(world->rider, false);
 }
 
 static struct place find(const struct world *world, const char *name)

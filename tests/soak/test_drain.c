@@ -16,6 +16,8 @@
 #include "mad/wire.h"
 #include "sim/forward.h"
 #include "sim/state.h"
+#include "sweep/sweep.h"
+#include "tests/soak/client.h"
 #include "tests/soak/storm.h"
 #include "tests/unit/joins.h"
 #include "util/alloc.h"
@@ -38,6 +40,7 @@ struct watch {
 	/* Writes while one was silent: of other tables, and of other multicast blocks. */
 	unsigned delays, waits;
 	uint32_t *copies;
+	bool was_refused;
 };
 
 static bool is_host(const struct fabric *truth, uint32_t port)
@@ -242,14 +245,44 @@ static const struct fabric *model_of(const struct world *world)
 	return manager_view(world->rider->manager)->fabric;
 }
 
+/* Tries a change as `weftctl drain` does. A trial changes nothing, whatever its verdict. */
+static bool is_lossless(struct world *world, struct drain change, bool is_undrain)
+{
+	static struct drain_trial trial; /* The sweep still borrows it after a failed assertion. */
+	struct drains before = { 0 };
+	struct plan *plan = plan_get(manager_view(world->rider->manager)->plan);
+	uint64_t sets = world_sets(world);
+
+	trial = (struct drain_trial){ change, .is_undrain = is_undrain };
+	drains_copy(&before, &book_of(world)->drains);
+	assert_true(sweep_try_drain(manager_sweep(world->rider->manager), &trial));
+	rider_wake(world->rider);
+	for (int i = 0; i < 3000 && trial.verdict == TRIAL_PENDING; i++)
+		world_run(world, SIM_MS(10));
+	if (trial.verdict != TRIAL_LOSSLESS) {
+		assert_int_equal(trial.verdict, TRIAL_LOSSY);
+		log_info("REFUSED");
+		world_run(world, SIM_S(2));
+		assert_int_equal(world_sets(world), sets);
+		assert_true(plan_routes_alike(plan, manager_view(world->rider->manager)->plan));
+	}
+	assert_true(drains_equal(&before, &book_of(world)->drains));
+	free(before.list);
+	plan_put(plan);
+	return trial.verdict == TRIAL_LOSSLESS;
+}
+
 /* `port` is the manager's. */
 static struct watch drain(struct world *world, uint32_t port)
 {
 	const struct fabric *model = model_of(world);
+	struct drain change = { fabric_node_of(model, port)->guid,
+				.number = model->ports[port].number };
 
 	log_info("DRAIN: %s", port_label(model, port).text);
-	drain_book_add(book_of(world), &(struct drain){ fabric_node_of(model, port)->guid,
-							.number = model->ports[port].number });
+	if (!is_lossless(world, change, false))
+		return (struct watch){ .was_refused = true };
+	drain_book_add(book_of(world), &change);
 
 	struct watch watch = watch_steering(world);
 
@@ -264,6 +297,8 @@ static struct watch undrain(struct world *world, size_t index)
 	uint32_t port = drain_port(&book_of(world)->drains.list[index], model_of(world));
 
 	log_info("UNDRAIN: %s", port_label(model_of(world), port).text);
+	if (!is_lossless(world, book_of(world)->drains.list[index], true))
+		return (struct watch){ .was_refused = true };
 	drain_book_remove(book_of(world), index);
 	return watch_steering(world);
 }
@@ -348,6 +383,7 @@ static void no_route_between_hosts_is_ever_lost(void **state)
 			struct watch watch = any_move(world);
 
 			assert_harmless(watch, seed);
+			assert_false(watch.was_refused);
 			assert_int_equal(watch.second_gaps, 0);
 			writes += watch.writes;
 			moves += watch.writes > 0;
@@ -421,11 +457,12 @@ static void unplug_a_host(struct world *world)
 
 static void none_is_lost_beside_sick_links_and_switches(void **state)
 {
-	unsigned moves = 0, sick_moves = 0, forks = 0;
+	unsigned moves = 0, sick_moves = 0, forks = 0, refusing_seeds = 0;
 
 	for (uint64_t seed = first_seed; seed < first_seed + seed_count; seed++) {
 		struct world *world = seeded_world(state, seed);
 		enum sickness sickness = 1 + seed % ALL_SICKNESSES;
+		bool has_refused = false;
 
 		if (sickness & ABSENT_HOST)
 			unplug_a_host(world);
@@ -439,12 +476,16 @@ static void none_is_lost_beside_sick_links_and_switches(void **state)
 			assert_harmless(watch, seed);
 			moves += watch.writes > 0;
 			sick_moves += watch.writes && is_sick(world);
+			has_refused |= watch.was_refused;
 			forks += watch.writes && watch.fork != NO_INDEX;
 		}
+		refusing_seeds += has_refused;
 		scene_end(state);
 	}
 	print_message("%u moves, %u of them beside a sick link or switch, %u beside a mute fork\n",
 		      moves, sick_moves, forks);
+	print_message("%u seeds with a move that was refused\n", refusing_seeds);
+	assert_true(refusing_seeds <= 1 + seed_count / 200);
 	assert_true(seed_count == 1 || sick_moves > seed_count);
 }
 
@@ -579,8 +620,13 @@ static unsigned drain_each_in_turn(struct world *world)
 		if (!is_drainable(world, port) || port > model_of(world)->ports[port].peer)
 			continue;
 
-		struct watch out = drain(world, port), back = undrain(world, 0);
+		struct watch out = drain(world, port);
 
+		assert_false(out.was_refused);
+
+		struct watch back = undrain(world, 0);
+
+		assert_false(back.was_refused);
 		assert_harmless(out, port);
 		assert_harmless(back, port);
 		assert_int_equal(out.delays, 0);
@@ -667,10 +713,42 @@ static void adopted_trees_move_as_briefly(void **state)
 
 		struct watch watch = drain(world, port);
 
+		assert_false(watch.was_refused);
 		assert_harmless(watch, sw);
 		assert_int_equal(watch.delays, 0);
-		undrain(world, 0);
+		assert_false(undrain(world, 0).was_refused);
 	}
+}
+
+/* With one core mute and a link of the other held down, no order is found for this cable. */
+static void a_lossy_drain_changes_nothing_unless_it_is_forced(void **state)
+{
+	struct world *world = scene_up_slow(state, "tree3:1,2,2,3,1",
+					    (const char *[]){ "routing", "fattree", NULL });
+
+	sim_mute(world->sim, scene_node(world, "core1-0"), true);
+	world_run(world, SIM_S(20));
+	sim_flap(world->sim, scene_port(world, "mid0-0:3"), SIM_MS(300), 8);
+	world_run(world, SIM_S(4));
+	scene_clear_stats(world);
+	client_assert_refusal(client_ask(world, "drain mid2-1:1"), "--force takes the loss");
+	world_run(world, SIM_S(5));
+	assert_int_equal(world_sets(world), 0);
+	assert_int_equal(book_of(world)->drains.count, 0);
+
+	uint64_t lossy_rewrites = manager_status(world->rider->manager)->lossy_rewrites;
+
+	/* It is made, but not called safe while a switch lacks the new routes. */
+	world_audit_writes(world);
+	client_assert_refusal(client_ask(world, "drain mid2-1:1 --force"),
+			      "not safe to pull: core1-0");
+	assert_int_equal(book_of(world)->drains.count, 1);
+	assert_int_equal(manager_status(world->rider->manager)->lossy_rewrites, lossy_rewrites + 1);
+	sim_mute(world->sim, scene_node(world, "core1-0"), false);
+	scene_converge(world);
+	client_assert_true(client_ask(world, "drain mid2-1:1"), "lossless");
+	sim_unlink(world->sim, scene_port(world, "mid2-1:1"));
+	assert_int_equal(scene_lost_pairs(world), 0);
 }
 
 int main(int argc, char **argv)
@@ -683,6 +761,7 @@ int main(int argc, char **argv)
 		SCENE(on_a_tree_a_gap_is_one_pruning_and_one_graft),
 		SCENE(a_failed_write_does_no_harm),
 		SCENE(adopted_trees_move_as_briefly),
+		SCENE(a_lossy_drain_changes_nothing_unless_it_is_forced),
 	};
 
 	seed_count = argc > 1 ? strtoull(argv[1], NULL, 10) : seed_count;

@@ -1,0 +1,270 @@
+/* `status` and `verify` say what is so, also while routes are broken or badly balanced. */
+#include "tests/soak/scene.h"
+
+#include "mad/smp.h"
+#include "sim/tables.h"
+#include "tests/soak/client.h"
+#include "util/alloc.h"
+#include "util/log.h"
+
+#define SHAPE "tree:4,4,4"
+#define OVERDUE "repair-overdue"
+
+static void assert_status(struct world *world, bool is_broken)
+{
+	json_t *status = client_ask(world, "status");
+	int up, verified, broken;
+
+	assert_int_equal(json_unpack(status, "{s:b, s:{s:b, s:b}}", "subnet_up", &up, "routing",
+				     "verified", &verified, "broken", &broken),
+			 0);
+	json_decref(status);
+	assert_int_equal(broken, is_broken);
+	assert_int_equal(up, !is_broken);
+	assert_int_equal(verified, !is_broken);
+}
+
+static void assert_broken_for(struct world *world, unsigned duration_ms)
+{
+	for (unsigned ms = 0; ms < duration_ms; ms += 50) {
+		world_run(world, SIM_MS(50));
+		assert_int_not_equal(scene_lost_pairs(world), 0);
+		assert_status(world, true);
+	}
+}
+
+/* leaf2 alone can steer its hosts' packets away from its dead cable. */
+static void check_overdue(struct world *world, const char *cause)
+{
+	assert_status(world, false);
+	sim_unlink(world->sim, scene_port(world, "leaf2:6"));
+	assert_broken_for(world, 1950);
+	assert_string_equal(scene_problem(world->rider, OVERDUE), "");
+	assert_broken_for(world, 150);
+	assert_contains(scene_problem(world->rider, OVERDUE), "broken for 2 s");
+	assert_contains(scene_problem(world->rider, OVERDUE), "waits for leaf2");
+	assert_broken_for(world, 20000);
+	assert_contains(scene_problem(world->rider, OVERDUE), "broken for 22 s");
+	assert_contains(scene_problem(world->rider, OVERDUE), "waits for leaf2");
+	assert_contains(scene_problem(world->rider, OVERDUE), cause);
+}
+
+static void assert_mended(struct world *world)
+{
+	scene_converge(world);
+	assert_string_equal(scene_problem(world->rider, OVERDUE), "");
+	assert_status(world, false);
+}
+
+static void an_overdue_repair_names_the_switch_that_refuses(void **state)
+{
+	struct world *world = scene_up_slow(state, SHAPE, NULL);
+	uint32_t leaf = scene_node(world, "leaf2");
+
+	sim_refuse_attribute(world->sim, leaf,
+			     &(struct sim_refusal){ UMAD_SM_ATTR_LINEAR_FT,
+						    UMAD_STATUS_INVALID_ATTR_VALUE,
+						    .sets_only = true });
+	check_overdue(world, "has not taken its table");
+	sim_refuse_attribute(world->sim, leaf, &(struct sim_refusal){ 0 });
+	assert_mended(world);
+}
+
+static void an_overdue_repair_names_the_switch_that_is_silent(void **state)
+{
+	struct world *world = scene_up_slow(state, SHAPE, NULL);
+
+	sim_mute(world->sim, scene_node(world, "leaf2"), true);
+	check_overdue(world, "does not answer");
+	sim_mute(world->sim, scene_node(world, "leaf2"), false);
+	assert_mended(world);
+}
+
+static void a_prompt_repair_shows_only_while_it_lasts(void **state)
+{
+	struct world *world = scene_up_slow(state, SHAPE, NULL);
+
+	sim_unlink(world->sim, scene_port(world, "leaf2:6"));
+	world_run(world, SIM_MS(12)); /* For the trap, and the ports to be read. */
+	assert_int_not_equal(scene_lost_pairs(world), 0);
+	for (int i = 0; i < 500 && scene_lost_pairs(world); i++) {
+		assert_status(world, true);
+		world_run(world, SIM_MS(1));
+	}
+	world_run(world, SIM_MS(50));
+	assert_status(world, false);
+}
+
+/* Verify */
+
+static uint32_t switch_of(const struct world *world, const char *name)
+{
+	return fabric_switch_of(world_truth(world), scene_port(world, name));
+}
+
+/* Behind the manager's back. */
+static void set_route(struct world *world, uint32_t sw, unsigned lid, uint8_t exit)
+{
+	unsigned block = lid / SIM_LFT_BLOCK_SIZE;
+	uint8_t ports[SIM_LFT_BLOCK_SIZE];
+
+	for (unsigned i = 0; i < SIM_LFT_BLOCK_SIZE; i++)
+		ports[i] = sim_lft_entry(world->sim, sw, block * SIM_LFT_BLOCK_SIZE + i);
+	ports[lid % SIM_LFT_BLOCK_SIZE] = exit;
+	sim_lft_write(world->sim, sw, block, ports);
+}
+
+static void verify_finds_a_table_that_has_changed_since_the_last(void **state)
+{
+	struct world *world = scene_up_slow(state, SHAPE, NULL);
+	unsigned lid = world_truth(world)->ports[scene_port(world, "h00013")].lid;
+
+	client_assert_true(client_ask(world, "verify"), "verified");
+	set_route(world, switch_of(world, "leaf1"), lid, SIM_NO_PORT);
+	assert_int_equal(scene_lost_pairs(world), 4);
+
+	json_t *report = client_ask(world, "verify");
+
+	assert_true(json_is_false(json_object_get(report, "verified")));
+	assert_contains(json_string_value(json_object_get(report, "fault")), "leaf1");
+	assert_int_equal(json_integer_value(json_object_get(report, "differing_blocks")), 1);
+	assert_int_equal(json_integer_value(json_object_get(report, "lost_pairs")), 4);
+	json_decref(report);
+	assert_int_equal(scene_lost_pairs(world), 0);
+	client_assert_true(client_ask(world, "verify"), "verified");
+}
+
+static void verify_does_not_join_a_reading_that_is_under_way(void **state)
+{
+	struct world *world = scene_up_slow(state, SHAPE, NULL);
+	unsigned lid = world_truth(world)->ports[scene_port(world, "h00013")].lid;
+
+	sim_set_agent_time(world->sim, scene_node(world, "h00015"), SIM_MS(150));
+
+	struct client *first = client_send(world, "verify");
+
+	world_run(world, SIM_MS(100));
+	assert_false(client_has_answer(first));
+	set_route(world, switch_of(world, "leaf0"), lid, SIM_NO_PORT);
+
+	json_t *report = client_ask(world, "verify");
+
+	assert_true(json_is_false(json_object_get(report, "verified")));
+	json_decref(report);
+	client_assert_true(client_receive(first), "verified");
+}
+
+static void verify_without_a_link_uses_no_earlier_reading(void **state)
+{
+	struct world *world = scene_up_slow(state, SHAPE, NULL);
+
+	client_assert_true(client_ask(world, "sweep"), "subnet_up");
+	sim_unlink(world->sim, world->rider->port);
+	client_assert_refusal(client_ask(world, "verify"), "not verified");
+	world_run(world, SIM_S(10));
+	client_assert_refusal(client_ask(world, "verify"), "not verified");
+}
+
+static void verify_names_a_switch_that_it_could_not_read(void **state)
+{
+	struct world *world = scene_up_slow(state, SHAPE, NULL);
+
+	client_assert_true(client_ask(world, "verify"), "verified");
+	sim_mute(world->sim, scene_node(world, "leaf2"), true);
+	client_assert_refusal(client_ask(world, "verify"), "leaf2");
+}
+
+/* Balance */
+
+static json_t *balance_of(json_t *status)
+{
+	return json_object_get(json_object_get(status, "routing"), "unbalanced");
+}
+
+static void assert_balanced(json_t *status)
+{
+	assert_true(json_is_null(balance_of(status)));
+	json_decref(status);
+}
+
+static double measured_bandwidth(struct world *world)
+{
+	json_t *report = client_ask(world, "verify");
+	double bandwidth = json_real_value(json_object_get(report, "random_bandwidth"));
+
+	client_assert_true(report, "verified");
+	return bandwidth;
+}
+
+/* Ports 5 to 8 of a leaf lead to the spines. */
+static void use_two_spines_only(struct world *world)
+{
+	static const char *const leaves[] = { "leaf0", "leaf1", "leaf2", "leaf3" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(leaves); i++) {
+		uint32_t sw = switch_of(world, leaves[i]);
+
+		for (uint32_t host = 0; host < 16; host++) {
+			const struct fabric *truth = world_truth(world);
+			unsigned lid = truth->ports[truth->nodes[host].first_port + 1].lid;
+			unsigned exit = sim_lft_entry(world->sim, sw, lid);
+
+			if (exit > 6)
+				set_route(world, sw, lid, exit - 2);
+		}
+	}
+}
+
+static void restart(struct world *world, void (*meanwhile)(struct world *world))
+{
+	rider_stop(world->rider);
+	if (meanwhile)
+		meanwhile(world);
+	rider_start(world->rider);
+	world_run(world, SIM_S(10));
+	scene_converge(world);
+	assert_true(manager_view(world->rider->manager)->plan->adopted);
+	assert_int_equal(sim_stats(world->sim)->sets[UMAD_SM_ATTR_LINEAR_FT], 0);
+}
+
+static void badly_balanced_tables_are_named_until_a_rebalance(void **state)
+{
+	struct world *world = scene_up_slow(state, SHAPE, NULL);
+	double adopted, fresh;
+	const char *advice;
+
+	restart(world, NULL);
+	assert_balanced(client_ask(world, "status"));
+	restart(world, use_two_spines_only);
+
+	json_t *status = client_ask(world, "status");
+
+	assert_int_equal(json_unpack(balance_of(status), "{s:f, s:f, s:s}", "bandwidth", &adopted,
+				     "fresh_bandwidth", &fresh, "advice", &advice),
+			 0);
+	assert_contains(advice, "rebalance");
+	json_decref(status);
+	assert_true(adopted < 0.95 * fresh);
+	assert_float_equal(measured_bandwidth(world), adopted, 0.001);
+	assert_balanced(client_ask(world, "rebalance"));
+	assert_float_equal(measured_bandwidth(world), fresh, 0.001);
+	world_run(world, SIM_S(10));
+	assert_balanced(client_ask(world, "status"));
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		SCENE(an_overdue_repair_names_the_switch_that_refuses),
+		SCENE(an_overdue_repair_names_the_switch_that_is_silent),
+		SCENE(a_prompt_repair_shows_only_while_it_lasts),
+		SCENE(verify_finds_a_table_that_has_changed_since_the_last),
+		SCENE(verify_does_not_join_a_reading_that_is_under_way),
+		SCENE(verify_without_a_link_uses_no_earlier_reading),
+		SCENE(verify_names_a_switch_that_it_could_not_read),
+		SCENE(badly_balanced_tables_are_named_until_a_rebalance),
+	};
+
+	log_set_level(LEVEL_ERROR);
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,212 @@
+/* A reload that changes the routing or the LIDs, while the subnet is at work. */
+#include "tests/soak/scene.h"
+
+#include <infiniband/umad_sa.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "mad/sa_records.h"
+#include "mad/smp.h"
+#include "mad/wire.h"
+#include "routing/suppliers.h"
+#include "tests/soak/client.h"
+#include "tests/unit/scratch.h"
+#include "util/alloc.h"
+#include "util/log.h"
+
+static const struct plan *plan_of(const struct world *world)
+{
+	return manager_view(world->rider->manager)->plan;
+}
+
+static void write_tables(const struct view *view, const char *path)
+{
+	const struct fabric *fabric = view->fabric;
+	FILE *out = fopen(path, "w");
+
+	assert_non_null(out);
+	for (uint32_t sw = 0; sw < fabric->switch_count; sw++) {
+		fprintf(out, "Unicast lids [0-9] of switch Lid 1 guid 0x%016" PRIx64 " ('x'):\n",
+			fabric_switch_node(fabric, sw)->guid);
+		for (uint32_t port = 0; port < fabric->port_count; port++)
+			if (fabric->ports[port].lid)
+				fprintf(out, "0x%04x %03u\n", fabric->ports[port].lid,
+					view->plan->lft[sw]->port[fabric->ports[port].lid]);
+	}
+	assert_int_equal(fclose(out), 0);
+}
+
+/* Reloads with the tables in force as a file, so that no route moves. Frees the old `supply`. */
+static void reload_with_file(struct world *world, const char *name, struct supply **supply)
+{
+	char *path;
+	struct supply *old = *supply;
+	struct error err;
+
+	write_tables(manager_view(world->rider->manager), name);
+	path = realpath(name, NULL);
+	if (suppliers_load(FILE_ENGINE, path, supply, &err))
+		fail_msg("%s", err.text);
+	rider_configure(world->rider, world_config((const char *[]){ "routing", FILE_ENGINE,
+								     "routing_file", path, NULL }));
+	free(path);
+	world_run(world, SIM_S(1));
+	assert_null(world->rider->next_config);
+	suppliers_unload(old);
+}
+
+/* `has_read` is whether the job has done its work, and only its result is outstanding. */
+static void check_restart(void **state, const char *next_name, bool has_read)
+{
+	struct world *world = scene_up_slow(state, "tree:4,4,2", NULL);
+	struct rider_worker *background = &world->rider->background;
+	struct supply *supply = NULL;
+
+	reload_with_file(world, "tables", &supply);
+
+	struct client *client = client_send(world, "rebalance");
+
+	scene_pause_background(world);
+	if (has_read) {
+		scene_resume_background(world);
+		while (background->count && !background->worked)
+			world_run(world, SIM_US(100));
+		assert_int_equal(background->worked, 1);
+		sim_timer_stop(sim_clock(world->sim), &background->timer);
+	}
+	reload_with_file(world, next_name, &supply);
+	scene_resume_background(world);
+	for (int i = 0; i < 10000 && !client_has_answer(client); i++) {
+		world_run(world, SIM_MS(1));
+		has_read &= background->worked == background->count;
+		assert_string_equal(plan_of(world)->engine, FILE_ENGINE);
+		assert_null(plan_of(world)->refusal);
+	}
+	assert_false(has_read); /* Another job has begun since. */
+	client_assert_true(client_receive(client), "subnet_up");
+	scene_converge(world);
+	assert_contains(plan_of(world)->reason, next_name);
+	assert_int_equal(sim_stats(world->sim)->sets[UMAD_SM_ATTR_LINEAR_FT], 0);
+	suppliers_unload(supply);
+}
+
+static void a_job_does_not_ask_for_a_file_that_has_been_replaced(void **state)
+{
+	check_restart(state, "other-tables", false);
+}
+
+static void a_job_starts_again_when_its_file_is_read_again(void **state)
+{
+	check_restart(state, "tables", true);
+}
+
+static void a_drain_is_worked_out_again_by_a_new_engine(void **state)
+{
+	struct world *world =
+		scene_up_slow(state, "tree:4,4,3", (const char *[]){ "routing", "fattree", NULL });
+	struct client *client = client_send(world, "drain spine1");
+
+	world_audit_writes(world);
+	scene_pause_background(world);
+	rider_configure(world->rider, world_config((const char *[]){ "routing", "general", NULL }));
+	world_run(world, SIM_S(2));
+	assert_string_equal(plan_of(world)->engine, "general");
+	scene_resume_background(world);
+	for (int i = 0; i < 10000 && !client_has_answer(client); i++) {
+		world_run(world, SIM_MS(1));
+		assert_string_equal(plan_of(world)->engine, "general");
+	}
+	client_assert_true(client_receive(client), "lossless");
+	scene_converge(world);
+}
+
+/* LMC */
+
+struct path_watch {
+	struct rider_tap tap;
+	struct world *world;
+	unsigned answers, wrong_answers;
+};
+
+static void ignore(struct rider_tap *tap, uint8_t *mad, size_t length)
+{
+}
+
+static uint32_t port_named_by(const struct world *world, const uint8_t *record, unsigned gid_field)
+{
+	return fabric_port_by_guid(world_truth(world),
+				   get64(record + sa_field_at(&path_layout, gid_field) + 8));
+}
+
+static bool has_lid(const struct port *port, unsigned lid)
+{
+	return lid >= port->lid && lid < port->lid + (1u << port->lmc);
+}
+
+/* Judged as it leaves the manager, by the LIDs and tables that the emulator has then. */
+static void check_answer(struct rider_tap *tap, const uint8_t *mad)
+{
+	struct path_watch *watch = CONTAINER_OF(tap, struct path_watch, tap);
+	const struct port *ports = world_truth(watch->world)->ports;
+	const uint8_t *record = mad + SA_DATA;
+
+	if (mad[MAD_CLASS] != UMAD_CLASS_SUBN_ADM || get16(mad + MAD_STATUS) ||
+	    get16(mad + MAD_ATTRIBUTE) != UMAD_SA_ATTR_PATH_REC)
+		return;
+
+	uint32_t from = port_named_by(watch->world, record, PATH_SGID);
+	uint32_t to = port_named_by(watch->world, record, PATH_DGID);
+	unsigned dlid = sa_field_get(&path_layout, record, PATH_DLID);
+	uint32_t reached = sim_trace(watch->world->sim, from, dlid, 0xffff, 0);
+
+	watch->answers++;
+	watch->wrong_answers +=
+		!has_lid(&ports[from], sa_field_get(&path_layout, record, PATH_SLID)) ||
+		!has_lid(&ports[to], dlid) || (reached != to && reached != NO_INDEX);
+}
+
+static void no_path_leads_to_a_wrong_port_while_lmc_changes(void **state)
+{
+	static const char *const lmcs[] = { "2", "1", "3", "0" };
+	static struct path_watch watch = { .tap = { ignore, .send = check_answer } };
+	struct world *world = watch.world = scene_up_slow(state, "tree:8,8,4", NULL);
+
+	/* These keep their old LIDs for longer than the rest. */
+	sim_set_agent_time(world->sim, scene_node(world, "h00009"), SIM_MS(150));
+	sim_set_agent_time(world->sim, scene_node(world, "leaf5"), SIM_MS(10));
+	world->rider->tap = &watch.tap;
+	for (size_t i = 0; i < ARRAY_SIZE(lmcs); i++) {
+		watch.answers = 0;
+		rider_configure(world->rider,
+				world_config((const char *[]){ "lmc", lmcs[i], NULL }));
+		for (int turn = 0; turn < 200; turn++) {
+			sim_hosts_ask_paths(world->hosts);
+			world_run(world, SIM_MS(5));
+		}
+		scene_converge(world);
+		assert_int_equal(world_truth(world)->ports[scene_port(world, "h00009")].lmc,
+				 *lmcs[i] - '0');
+		assert_true(watch.answers > 1000);
+		assert_int_equal(watch.wrong_answers, 0);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		SCENE(a_job_does_not_ask_for_a_file_that_has_been_replaced),
+		SCENE(a_job_starts_again_when_its_file_is_read_again),
+		SCENE(a_drain_is_worked_out_again_by_a_new_engine),
+		SCENE(no_path_leads_to_a_wrong_port_while_lmc_changes),
+	};
+	void *scratch;
+
+	log_set_level(LEVEL_ERROR);
+	if (scratch_enter(&scratch))
+		return 1;
+
+	int failures = cmocka_run_group_tests(tests, NULL, NULL);
+
+	return scratch_leave(&scratch) || failures;
+}

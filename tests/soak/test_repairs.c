@@ -1,0 +1,203 @@
+/* A repair waits for nothing else that goes on, and neither does a host that is ready. */
+#include "tests/soak/scene.h"
+
+#include <stdio.h>
+
+#include "daemon/reliance.h"
+#include "tests/soak/client.h"
+#include "util/alloc.h"
+#include "util/log.h"
+
+#define SHAPE "tree:8,8,4"
+#define CABLE "leaf2:10"
+enum { HOSTS = 64 };
+
+/* Hosts come first among the nodes. */
+static uint32_t host_port(const struct world *world, uint32_t host)
+{
+	return world_truth(world)->nodes[host].first_port + 1;
+}
+
+static bool is_active(const struct world *world, uint32_t host)
+{
+	return world_truth(world)->ports[host_port(world, host)].state == PORT_ACTIVE;
+}
+
+static uint64_t pull(struct world *world, const char *cable)
+{
+	assert_int_equal(sim_unlink(world->sim, scene_port(world, cable)), 0);
+	return scene_await_repair(world);
+}
+
+/* Three times what a repair takes on the calm fabric, and 250 ms. */
+static uint64_t bound_ns(void **state)
+{
+	uint64_t calm_ns = pull(scene_up_slow(state, SHAPE, NULL), CABLE);
+
+	scene_end(state);
+	assert_in_range(calm_ns, 1, SIM_MS(100));
+	return 3 * calm_ns + SIM_MS(250);
+}
+
+/* One after another, so that they meet the churn at different points. */
+static void pull_cables(struct world *world, uint64_t within_ns)
+{
+	static const char *const cables[] = { CABLE, "leaf1:9", "leaf3:10", "leaf0:9", "leaf1:10" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(cables); i++) {
+		world_run(world, SIM_MS(1130));
+		assert_in_range(pull(world, cables[i]), 1, within_ns);
+	}
+}
+
+static void a_cable_is_repaired_while_hosts_flap(void **state)
+{
+	uint64_t within_ns = bound_ns(state);
+	struct world *world = scene_up_slow(state, SHAPE, NULL);
+
+	sim_set_agent_time(world->sim, scene_node(world, "leaf7"), SIM_MS(20));
+	for (uint32_t host = HOSTS / 2; host < HOSTS; host++)
+		sim_flap(world->sim, host_port(world, host), SIM_MS(300 + 7 * host), 1000);
+	pull_cables(world, within_ns);
+}
+
+static void a_cable_is_repaired_while_silent_hosts_flap(void **state)
+{
+	uint64_t within_ns = bound_ns(state);
+	struct world *world = scene_up_slow(state, SHAPE, NULL);
+
+	for (uint32_t host = HOSTS / 2; host < HOSTS; host += 8) {
+		sim_mute(world->sim, host, true);
+		sim_flap(world->sim, host_port(world, host), SIM_S(2), 1000);
+		world_run(world, SIM_MS(500));
+	}
+	pull_cables(world, within_ns);
+}
+
+static void a_host_that_hangs_holds_up_only_itself(void **state)
+{
+	uint64_t within_ns = bound_ns(state);
+	struct world *world = scene_up_slow(state, SHAPE, NULL);
+	uint32_t hung = scene_node(world, "h00017"), sound = scene_node(world, "h00018");
+
+	sim_reboot(world->sim, hung, SIM_S(1));
+	sim_mute(world->sim, hung, true);
+	sim_reboot(world->sim, sound, SIM_S(1));
+	world_run(world, SIM_MS(1100));
+	assert_in_range(pull(world, CABLE), 1, within_ns);
+	world_run(world, SIM_S(1));
+	assert_true(is_active(world, sound));
+	assert_false(is_active(world, hung));
+	sim_mute(world->sim, hung, false);
+	scene_converge(world);
+}
+
+/* The command's search lasts for as long as the repair does. Returns its answer. */
+static json_t *repair_during_search(void **state, const char *command)
+{
+	uint64_t within_ns = bound_ns(state);
+	struct world *world = scene_up_slow(state, SHAPE, NULL);
+	struct client *client = client_send(world, command);
+
+	world_audit_writes(world);
+	scene_pause_background(world);
+	assert_in_range(pull(world, CABLE), 1, within_ns);
+	assert_false(client_has_answer(client));
+	scene_resume_background(world);
+	for (int i = 0; i < 5000 && !client_has_answer(client); i++) {
+		world_run(world, SIM_MS(2));
+		/* What was worked out before the fault would lead into the dead cable. */
+		if (!manager_status(world->rider->manager)->is_idle &&
+		    !world->rider->background.count)
+			assert_int_equal(scene_lost_pairs(world), 0);
+	}
+	assert_true(client_has_answer(client));
+	scene_converge(world);
+	return client_receive(client);
+}
+
+static void a_cable_is_repaired_during_a_drain(void **state)
+{
+	client_assert_true(repair_during_search(state, "drain spine3"), "lossless");
+
+	struct world *world = *state;
+	const struct view *view = manager_view(world->rider->manager);
+	uint64_t guid = world_truth(world)->nodes[scene_node(world, "spine3")].guid;
+	uint32_t spine = fabric_node_by_guid(view->fabric, guid);
+
+	assert_false(reliance_carries_hosts(view, view->fabric->nodes[spine].first_port));
+}
+
+static void a_cable_is_repaired_during_a_rebalance(void **state)
+{
+	client_assert_true(repair_during_search(state, "rebalance"), "subnet_up");
+}
+
+static void a_cable_is_repaired_during_a_verify(void **state)
+{
+	uint64_t within_ns = bound_ns(state);
+	struct world *world = scene_up_slow(state, SHAPE, NULL);
+
+	/* So that reading everything takes longer than a repair may. */
+	sim_set_agent_time(world->sim, scene_node(world, "spine3"), SIM_MS(80));
+
+	uint64_t began_ns = world_now(world);
+	struct client *client = client_send(world, "verify");
+
+	world_run(world, SIM_MS(10));
+	assert_in_range(pull(world, CABLE), 1, within_ns);
+	assert_false(client_has_answer(client));
+	client_assert_true(client_receive(client), "verified");
+	assert_true(world_now(world) - began_ns > within_ns);
+}
+
+/* One of them carries the directed routes, and the other leaves' traps. */
+static void the_death_of_each_spine_is_repaired_within_a_second(void **state)
+{
+	for (unsigned spine = 0; spine < 3; spine++) {
+		struct world *world = scene_up_slow(state, "tree:2,24,3", NULL);
+		char name[16];
+
+		snprintf(name, sizeof(name), "spine%u", spine);
+		sim_reboot(world->sim, scene_node(world, name), SIM_S(60));
+		assert_in_range(scene_await_repair(world), 1, SIM_S(1));
+		scene_converge(world);
+		scene_end(state);
+	}
+}
+
+static void hosts_turn_active_while_others_still_power_on(void **state)
+{
+	enum { COUNT = 256, GAP_MS = 25, WITHIN_MS = 3000 };
+	struct world *world = scene_start_slow(state, "tree:32,8,4", world_config(NULL));
+
+	for (uint32_t host = 1; host < COUNT; host++)
+		sim_unlink(world->sim, host_port(world, host));
+	scene_converge(world);
+	for (uint32_t turn = 1; turn < COUNT + WITHIN_MS / GAP_MS; turn++) {
+		/* In an order that keeps every leaf busy. */
+		if (turn < COUNT)
+			sim_relink(world->sim, host_port(world, turn * 37 % COUNT));
+		if (turn > WITHIN_MS / GAP_MS)
+			assert_true(is_active(world, (turn - WITHIN_MS / GAP_MS) * 37 % COUNT));
+		world_run(world, SIM_MS(GAP_MS));
+	}
+	scene_converge(world);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		SCENE(a_cable_is_repaired_while_hosts_flap),
+		SCENE(a_cable_is_repaired_while_silent_hosts_flap),
+		SCENE(a_host_that_hangs_holds_up_only_itself),
+		SCENE(a_cable_is_repaired_during_a_drain),
+		SCENE(a_cable_is_repaired_during_a_rebalance),
+		SCENE(a_cable_is_repaired_during_a_verify),
+		SCENE(the_death_of_each_spine_is_repaired_within_a_second),
+		SCENE(hosts_turn_active_while_others_still_power_on),
+	};
+
+	log_set_level(LEVEL_ERROR);
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
