@@ -311,9 +311,15 @@ static void conclude(struct succession *succession, const struct fabric *fabric,
 		succession->doubted_us = succession->asked_us;
 		inherit(succession, fabric, inheritance, tables);
 	}
-	for (size_t i = 0; is_one_absent && i < tables->count; i++)
-		if (tables->list[i].is_witness)
-			found_tables_set(&succession->left, &tables->list[i]);
+	for (size_t i = 0; is_one_absent && i < tables->count; i++) {
+		struct found_keys *found = &tables->list[i];
+
+		/* A table that we have written since lacks the grants that we did not know. */
+		if (found->is_witness &&
+		    (found->names_another ||
+		     !found_tables_get(&succession->left, found->subject.port_guid)))
+			found_tables_set(&succession->left, found);
+	}
 	found_tables_release(tables);
 	succession->asked_us = succession->held_us = 0;
 	succession->has_seen_keys = true;

@@ -306,7 +306,9 @@ static void on_polled(const struct smp_request *request, const struct smp_result
 	/* One that was doubted while this was under way is asked once more. */
 	peer->asked |= peer->next_poll_us && result->outcome != SMP_UNREACHABLE;
 	if (result->data) {
-		if (!peer->heard || peer->info.state != SM_STANDBY)
+		/* One that has been silent has copied nothing meanwhile. */
+		if (!peer->heard || peer->info.state != SM_STANDBY ||
+		    survey_now(peers->survey) >= peer->heard_us + FRESH_US)
 			peer->standby_since_us = survey_now(peers->survey);
 		peer->heard = is_recognised(peers->survey, request->subject, result->data);
 		peer->heard_us = survey_now(peers->survey);

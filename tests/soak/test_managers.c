@@ -411,25 +411,36 @@ static void a_stale_master_asks_the_others_before_it_writes_keys(void **state)
 	assert_int_equal(world_truth(world)->ports[scene_port(world, "h00001")].state, PORT_ACTIVE);
 }
 
-static void a_late_record_brings_no_grant_that_the_ports_have_lost(void **state)
+/* The members are numbered by rank. The first dies, `stale` takes over, and then `late` wakes. */
+static void bring_late_record(void **state, size_t stale, size_t late)
 {
 	struct member *m = convene_with_red(state, "all=limited");
 	struct world *world = m->council->world;
 
-	rider_freeze(m[1].rider, true);
+	rider_freeze(m[stale].rider, true);
 	edit(&m[0], EDIT_ADD, "red", "h00004");
 	edit(&m[0], EDIT_ADD, "red", "h00005");
-	rider_freeze(m[2].rider, true);
+	rider_freeze(m[late].rider, true);
 	edit(&m[0], EDIT_REMOVE, "red", "h00004");
 	rider_stop(m[0].rider);
 	watch_red(world, "h00004", "h00001");
-	rider_freeze(m[1].rider, false);
+	rider_freeze(m[stale].rider, false);
 	world_run(world, SIM_S(30));
-	assert_true(member_is_master(&m[1]));
-	rider_freeze(m[2].rider, false);
+	assert_true(member_is_master(&m[stale]));
+	rider_freeze(m[late].rider, false);
 	world_run(world, SIM_S(30));
 	assert_true(holds_key(world, scene_port(world, "h00005"), RED_KEY));
 	assert_contains(scene_problem(m[1].rider, "record-in-doubt"), "h00000");
+}
+
+static void a_late_record_brings_no_grant_that_the_ports_have_lost(void **state)
+{
+	bring_late_record(state, 1, 2);
+}
+
+static void a_standby_that_wakes_is_read_before_it_is_handed_the_subnet(void **state)
+{
+	bring_late_record(state, 2, 1);
 }
 
 static void a_default_partition_that_was_closed_stays_closed_to_newcomers(void **state)
@@ -489,6 +500,7 @@ int main(void)
 		SITTING(each_lid_collision_moves_one_port),
 		SITTING(a_stale_master_asks_the_others_before_it_writes_keys),
 		SITTING(a_late_record_brings_no_grant_that_the_ports_have_lost),
+		SITTING(a_standby_that_wakes_is_read_before_it_is_handed_the_subnet),
 		SITTING(a_default_partition_that_was_closed_stays_closed_to_newcomers),
 		SITTING(a_removal_shows_though_the_default_partition_is_open),
 	};
