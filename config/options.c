@@ -17,6 +17,32 @@ static const struct option_choice log_levels[] = {
 	{ 0 },
 };
 
+static const struct option_choice link_speeds[] = {
+	{ "keep", LINK_MODES_KEEP, 0 },
+	{ "all", LINK_MODES_ALL, 0 },
+	{ "sdr", 1, 0 },
+	{ "ddr", 2, 0 },
+	{ "qdr", 3, 0 },
+	{ "fdr10", 4, 0 },
+	{ "fdr", 5, 0 },
+	{ "edr", 6, 0 },
+	{ "hdr", 7, 0 },
+	{ "ndr", 8, 0 },
+	{ "xdr", LINK_SPEEDS_XDR, 0 },
+	{ 0 },
+};
+
+static const struct option_choice link_widths[] = {
+	{ "keep", LINK_MODES_KEEP, 0 },
+	{ "all", LINK_MODES_ALL, 0 },
+	{ "1x", 1, 0 },
+	{ "2x", 2, 0 },
+	{ "4x", 4, 0 },
+	{ "8x", 8, 0 },
+	{ "12x", 12, 0 },
+	{ 0 },
+};
+
 const struct option_choice option_mtus[] = {
 	{ "256", 256, 1 },   { "512", 512, 2 },	  { "1024", 1024, 3 },
 	{ "2048", 2048, 4 }, { "4096", 4096, 5 }, { 0 },
@@ -78,6 +104,8 @@ const struct option_spec option_specs[] = {
 	{ OPTION(smp_timeout_ms, "200", NUMBER), .min = 10, .max = 10000 },
 	{ OPTION(smp_retries, "3", NUMBER), .max = 20 },
 	{ OPTION(max_smps, "32", NUMBER), .min = 1, .max = 64 },
+	{ OPTION(link_speeds, "keep", CHOICE), .choices = link_speeds },
+	{ OPTION(link_widths, "keep", CHOICE), .choices = link_widths },
 	{ OPTION(subnet_timeout, "18", NUMBER), .max = TIME_CODE_MAX },
 	{ OPTION(switch_lifetime, "18", NUMBER), .max = TIME_CODE_MAX },
 	{ OPTION(head_of_queue_lifetime, "18", NUMBER), .max = TIME_CODE_MAX },

@@ -12,6 +12,9 @@ enum { CONFIG_MAX_ALLOWED_MANAGERS = 256 };
 /* OpenSM's default SM_Key and SA key, and so no secret. */
 enum { WELL_KNOWN_KEY = 1 };
 
+/* Besides these, `link_speeds` has a speed's place from 1 for SDR, and `link_widths` its lanes. */
+enum { LINK_MODES_KEEP = 0, LINK_SPEEDS_XDR = 9, LINK_MODES_ALL = 255 };
+
 /* Members are named as their keys. */
 struct config {
 	uint64_t given; /* A bit for each option that a file or flag has set; see config_gives(). */
@@ -32,6 +35,7 @@ struct config {
 	uint32_t sweep_interval_s; /* Of the light sweep. */
 	uint32_t counters_interval_s; /* 0 for never. */
 	uint32_t smp_timeout_ms, smp_retries, max_smps;
+	uint32_t link_speeds, link_widths; /* The most that ports are to enable. */
 
 	/* Time codes: n means 4.096 us * 2^n. */
 	uint32_t subnet_timeout; /* Also the SA's PacketLifeTime. */

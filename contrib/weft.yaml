@@ -58,6 +58,11 @@
 #smp_retries: 3
 #max_smps: 32
 
+# What ports enable: `keep` what they have, `all` that they support, or all up to one such as
+# `hdr` or `4x`. It acts when a link next trains.
+#link_speeds: keep
+#link_widths: keep
+
 ### Packet lifetimes, as codes from 0 to 31: n means 4.096 us * 2^n, so 18 is about a second.
 
 # Across the subnet. Hosts derive their retransmission timeouts from it.

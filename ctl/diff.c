@@ -80,7 +80,8 @@ static void note(struct comparison *c, const char *kind, uint32_t was, uint32_t 
 	settle(&c->now, now);
 }
 
-/* PortInfo reports FDR10 as QDR, so the two cannot be told apart. 0 if the rate is not known. */
+/* A tool that reads only PortInfo shows FDR10 as QDR, so they count alike. 0 if the rate is not
+ * known. */
 static uint32_t comparable_rate(struct port port)
 {
 	if (port.speed == SPEED_FDR10)

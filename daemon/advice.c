@@ -15,6 +15,13 @@
 static const struct advice table[] = {
 	CRITICAL("routing-failed", OTHER, "Mend the links that are down, or set `routing: auto`."),
 	CRITICAL("own-pkey", OTHER, "Make the manager a full member of the default partition."),
+	CRITICAL("adaptive-routing", OTHER,
+		 "In NVIDIA's manager, choose an engine without ar_, set `shield_mode 0` and send "
+		 "SIGHUP. "
+		 "If that manager has gone, restart the switches."),
+	CRITICAL("virtual-ports", OTHER,
+		 "Keep NVIDIA's manager, or stop the SR-IOV functions and set `virt_enabled 1` in "
+		 "it."),
 	CRITICAL("table-not-written", SWITCH, "Restart the switch."),
 	CRITICAL("repair-overdue", OTHER,
 		 "Restart or unplug what it waits for, if it names a node."),
@@ -35,6 +42,8 @@ static const struct advice table[] = {
 	WARNING("flapping-link", PORT, "Reseat or replace the cable."),
 	WARNING("link-errors", PORT, "Reseat or replace the cable."),
 	WARNING("degraded-link", PORT, "Reseat or replace the cable."),
+	WARNING("link-awaits-restart", PORT,
+		"When its traffic may pause, `weftctl port reset` one end."),
 	WARNING("default-partition-open", OTHER, "Set all=limited in the default partition."),
 	WARNING("foreign-partitions", OTHER, "Configure the partitions, then `weftctl reload`."),
 	WARNING("partitions-kept", OTHER,

@@ -167,8 +167,8 @@ static json_t *fabric_fields(const struct view *view, const struct sweep_status 
 			  "links", census.links, "inactive_links", census.inactive_links, "routing",
 			  "engine", view->plan ? reply_text(view->plan->engine) : json_null(),
 			  "reason", view->plan ? view->plan->reason : NULL, "verified",
-			  view->plan && !status->routes_broken, "broken", status->routes_broken,
-			  "unbalanced", balance_item(status));
+			  view->plan && !status->routes_broken && !status->has_adaptive_switch,
+			  "broken", status->routes_broken, "unbalanced", balance_item(status));
 }
 
 /* No problem, since hosts are switched off on purpose, but often what somebody is looking for. */

@@ -460,6 +460,7 @@ uint64_t succession_run(struct succession *succession)
 		sweep_request_steering(succession->sweep);
 		return now(succession);
 	}
+	succession->mirror.is_unready = !status->fabric_suits_us;
 	return mirror_run(&succession->mirror, &master, tenancy_config(succession->tenancy)->sa_key,
 			  tenancy_policy(succession->tenancy));
 }

@@ -30,7 +30,7 @@ enum link_speed {
 	SPEED_SDR,
 	SPEED_DDR,
 	SPEED_QDR,
-	SPEED_FDR10, /* Only in captures: PortInfo reports it as QDR. */
+	SPEED_FDR10, /* NVIDIA's own. PortInfo reports it as QDR. */
 	SPEED_FDR,
 	SPEED_EDR,
 	SPEED_HDR,

@@ -451,7 +451,8 @@ static void spread_silence(struct window *window, const struct flight *flight)
 static void land(struct window *window, struct flight *flight, struct smp_result result)
 {
 	end_try(window, flight);
-	if (result.outcome == SMP_SILENT && !flight->request.handler->once)
+	if (result.outcome == SMP_SILENT && !flight->request.handler->once &&
+	    !flight->request.handler->optional)
 		spread_silence(window, flight);
 	tell_owner(window, flight, result);
 	free_flight(window, flight);
@@ -493,8 +494,9 @@ static void lose(struct window *window, struct flight *flight)
 		return;
 	}
 	window->counters.timeouts++;
-	window->targets[flight->request.target].silent =
-		flight->request.target_kind != TARGET_UNKNOWN;
+	if (!flight->request.handler->optional)
+		window->targets[flight->request.target].silent =
+			flight->request.target_kind != TARGET_UNKNOWN;
 	end_try(window, flight);
 	if (!flight->has_raised_suspicion && flight->request.handler->queue != QUEUE_BACKGROUND)
 		window->host->suspect(window->host, &flight->request);

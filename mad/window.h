@@ -50,6 +50,7 @@ struct smp_handler {
 	void (*done)(const struct smp_request *request, const struct smp_result *result);
 	enum smp_queue queue;
 	bool once; /* Never retried. */
+	bool optional; /* A sound agent may ignore it, so silence says nothing about the agent. */
 };
 
 enum smp_target_kind {

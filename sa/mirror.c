@@ -78,9 +78,9 @@ static void end_round(struct mirror *mirror)
 			       "the master's tables cannot all be copied: %s", mirror->failure);
 	else
 		problems_clear(mirror->problems, COLD, 0);
-	if (!mirror->failure && !mirror->is_announced)
+	if (!mirror->failure && !mirror->is_announced && !mirror->is_unready)
 		log_info("copied the master's tables; ready to take over");
-	mirror->is_announced |= !mirror->failure;
+	mirror->is_announced |= !mirror->failure && !mirror->is_unready;
 	mirror->due_us = now(mirror) + ROUND_PAUSE_US + mirror->round_bytes / ROUND_BYTES_PER_US;
 	mirror->step = mirror->due_us >= mirror->probe_us ? STEP_IMAGE : STEP_MEMBERS;
 	mirror->round_bytes = 0;

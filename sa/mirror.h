@@ -18,6 +18,7 @@ struct mirror {
 	bool has_copy; /* Of the groups, at least. */
 	bool is_from_weft, is_from_old_release;
 	bool has_services;
+	bool is_unready; /* Something else stands in the way of a takeover. Its owner sets this. */
 	bool is_announced; /* The log has said that this master's tables are copied. */
 	bool has_old_texts; /* Its partitions or drains are new. Their reader clears it. */
 

@@ -5,6 +5,7 @@
 #include "mad/capabilities.h"
 #include "mad/encoding.h"
 #include "sweep/health.h"
+#include "sweep/speeds.h"
 
 enum { STATE_ACTIVE_DEFER = 5, HIGHEST_CODE = 5 };
 
@@ -15,21 +16,6 @@ uint32_t port_info_modifier(const struct survey *survey, uint32_t port)
 
 	return fabric->ports[port].number |
 	       (capabilities & CAP_EXTENDED_SPEEDS ? PORT_INFO_EXTENDED : 0);
-}
-
-/* Each field has a bit per speed, from the slowest; the highest field that is set wins. */
-static enum link_speed active_speed(const struct port *agent, const uint8_t *info)
-{
-	unsigned plain = field_get(info, IB_PORT_LINK_SPEED_ACTIVE_F);
-	unsigned extended = field_get(info, IB_PORT_LINK_SPEED_EXT_ACTIVE_F);
-
-	if (agent->capabilities & CAP_EXTENDED_SPEEDS) {
-		if (agent->capabilities2 & CAP2_EXTENDED_SPEEDS2 && port_info_speed2_active(info))
-			return SPEED_XDR;
-		if (extended)
-			return SPEED_FDR + __builtin_ctz(extended);
-	}
-	return plain & 7 ? SPEED_SDR + __builtin_ctz(plain) : SPEED_SDR;
 }
 
 static void forget_writes(struct survey *survey, uint32_t index)
@@ -74,6 +60,7 @@ static void take_restart(struct survey *survey, uint32_t index)
 	struct port_writes *writes = &survey->ports[index].writes;
 
 	forget_writes(survey, index);
+	speeds_note_training(survey, index);
 	if (!port->number)
 		return;
 	writes->failed = writes->failed_before = writes->failures = 0;
@@ -126,6 +113,7 @@ bool port_info_take(struct survey *survey, uint32_t index, const uint8_t *info)
 	    field_get(info, IB_PORT_SMLID_F) !=
 		    field_get(survey->ports[index].info, IB_PORT_SMLID_F))
 		survey_request(survey, REASON_OVERTAKEN);
+	speeds_note_enabled(survey, index, info);
 	memcpy(survey->ports[index].info, info, SMP_DATA_SIZE);
 	survey->ports[index].known = true;
 	survey->ports[index].writes.checked = false;
@@ -136,11 +124,12 @@ bool port_info_take(struct survey *survey, uint32_t index, const uint8_t *info)
 	if (state == PORT_DOWN)
 		return true;
 	port->lanes = lanes_from_code(field_get(info, IB_PORT_LINK_WIDTH_ACTIVE_F)) ?: 1;
-	port->speed = active_speed(&fabric->ports[fabric_end_port_of(fabric, index)], info);
+	port->speed = speeds_active(survey, index);
+	speeds_see_to_fdr10(survey, index);
 	if (port_rate_mbps(port) != rate && survey->ports[index].writes.admitted) {
 		survey_request(survey, REASON_ROUTE);
 	}
-	survey->ports[index].health.below_best = health_is_below_best(survey, index);
+	survey->ports[index].health.off_best = health_is_off_best(survey, index);
 	link_agree(survey, index);
 	return true;
 }

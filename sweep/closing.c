@@ -139,9 +139,9 @@ static void judge_port(struct survey *survey, uint32_t port, bool is_quiet)
 		record->reads.contradictions = record->reads.failures = 0;
 		record->reads.vouched = false;
 	}
-	if (record->health.degraded || record->health.below_best) {
+	if (record->health.degraded || record->health.off_best) {
 		health_check_link(survey, port);
-		record->health.below_best &= peer != NO_INDEX && !survey->ports[peer].known;
+		record->health.off_best &= peer != NO_INDEX && !survey->ports[peer].known;
 	}
 	if (record->health.mute || record->health.unidentified ||
 	    record->health.problem == PORT_MUTE)

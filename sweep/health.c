@@ -3,50 +3,18 @@
 #include <sys/param.h>
 
 #include "fabric/names.h"
-#include "mad/capabilities.h"
 #include "mad/encoding.h"
+#include "sweep/speeds.h"
 
-enum { EXTENDED_DISABLED = 30, SPEEDS2_MASK = 3 };
+#define DEGRADED "degraded-link"
+#define AWAITS_RESTART "link-awaits-restart"
 
-/* What an administrator has disabled is no fault, so only what is enabled too counts. */
-static unsigned offered(const uint8_t *info, enum MAD_FIELDS supported, enum MAD_FIELDS enabled)
-{
-	return field_get(info, supported) & field_get(info, enabled);
-}
-
-static unsigned widths_of(const struct survey *survey, uint32_t port)
-{
-	return offered(survey->ports[port].info, IB_PORT_LINK_WIDTH_SUPPORTED_F,
-		       IB_PORT_LINK_WIDTH_ENABLED_F);
-}
-
-/* A bit for each enum link_speed. */
-static unsigned speeds_of(const struct survey *survey, uint32_t port)
-{
-	const struct port *agent = &survey->fabric->ports[fabric_end_port_of(survey->fabric, port)];
-	const uint8_t *info = survey->ports[port].info;
-	unsigned speeds =
-		(offered(info, IB_PORT_LINK_SPEED_SUPPORTED_F, IB_PORT_LINK_SPEED_ENABLED_F) & 7)
-		<< SPEED_SDR;
-
-	if (!(agent->capabilities & CAP_EXTENDED_SPEEDS))
-		return speeds;
-	if (field_get(info, IB_PORT_LINK_SPEED_EXT_ENABLED_F) != EXTENDED_DISABLED)
-		speeds |= offered(info, IB_PORT_LINK_SPEED_EXT_SUPPORTED_F,
-				  IB_PORT_LINK_SPEED_EXT_ENABLED_F)
-			  << SPEED_FDR;
-	if (agent->capabilities2 & CAP2_EXTENDED_SPEEDS2 &&
-	    info[PORT_INFO_SPEEDS2] >> SPEEDS2_SUPPORTED_SHIFT & info[PORT_INFO_SPEEDS2] &
-		    SPEEDS2_MASK)
-		speeds |= 1u << SPEED_XDR;
-	return speeds;
-}
-
+/* What an administrator has disabled is no fault, so only what is enabled counts. */
 static struct port best_of_link(const struct survey *survey, uint32_t a, uint32_t b)
 {
-	unsigned widths = widths_of(survey, a) & widths_of(survey, b);
-	unsigned speeds = speeds_of(survey, a) & speeds_of(survey, b);
-	struct port best = { .speed = speeds ? 31 - __builtin_clz(speeds) : SPEED_UNKNOWN };
+	struct link_modes near = speeds_enabled(survey, a), far = speeds_enabled(survey, b);
+	unsigned widths = near.widths & far.widths;
+	struct port best = { .speed = fastest_of(near.speeds & far.speeds) };
 
 	for (unsigned width = 1; width <= widths; width <<= 1)
 		best.lanes = MAX(best.lanes, lanes_from_code(widths & width));
@@ -58,31 +26,72 @@ static bool is_below(const struct port *port, const struct port *best)
 	return best->lanes > port->lanes || best->speed > port->speed;
 }
 
-bool health_is_below_best(const struct survey *survey, uint32_t index)
+/* It runs at a speed or width that it supports, and that has been disabled since. */
+static bool is_above(const struct survey *survey, uint32_t index)
+{
+	const struct port *port = &survey->fabric->ports[index];
+	struct link_modes supported = speeds_supported(survey, index),
+			  enabled = speeds_enabled(survey, index);
+
+	return (enabled.speeds && (supported.speeds & ~enabled.speeds) >> port->speed & 1) ||
+	       (enabled.widths && supported.widths & ~enabled.widths & lanes_to_code(port->lanes));
+}
+
+bool health_is_off_best(const struct survey *survey, uint32_t index)
 {
 	struct port best = best_of_link(survey, index, index);
 
-	return is_below(&survey->fabric->ports[index], &best);
+	return is_below(&survey->fabric->ports[index], &best) || is_above(survey, index);
 }
 
-void health_check_link(struct survey *survey, uint32_t index)
+/* The kind of the link's problem, or NULL. */
+static const char *judge(const struct survey *survey, uint32_t near, uint32_t far,
+			 struct port *best)
+{
+	*best = best_of_link(survey, near, far);
+	if (is_above(survey, near) || is_above(survey, far))
+		return AWAITS_RESTART;
+	if (!is_below(&survey->fabric->ports[near], best))
+		return NULL;
+	if (survey->ports[near].health.modes_changed || survey->ports[far].health.modes_changed)
+		return AWAITS_RESTART;
+	best->lanes = MAX(best->lanes, survey->fabric->ports[near].lanes);
+	best->speed = MAX(best->speed, survey->fabric->ports[near].speed);
+	return DEGRADED;
+}
+
+static void check_at(struct survey *survey, uint32_t index)
 {
 	const struct fabric *fabric = survey->fabric;
 	const struct port *port = &fabric->ports[index];
-	struct port best = { 0 };
+	struct port_health *health = &survey->ports[index].health;
+	const char *kind = NULL;
+	struct port best;
 
-	if (port->peer != NO_INDEX && index < port->peer && survey->ports[port->peer].known)
-		best = best_of_link(survey, index, port->peer);
-	if (is_below(port, &best)) {
-		problems_raise(survey->problems, "degraded-link", index,
-			       "the link from %s to %s runs at %ux%s, but both ends can do %ux%s",
+	if (port->peer != NO_INDEX && index < port->peer && survey->ports[index].known &&
+	    survey->ports[port->peer].known)
+		kind = judge(survey, index, port->peer, &best);
+
+	bool awaits_restart = kind && !strcmp(kind, AWAITS_RESTART);
+
+	if (health->degraded && (!kind || awaits_restart))
+		problems_clear(survey->problems, DEGRADED, index);
+	if (health->degraded && !awaits_restart)
+		problems_clear(survey->problems, AWAITS_RESTART, index);
+	health->degraded = kind;
+	if (kind)
+		problems_raise(survey->problems, kind, index,
+			       "the link from %s to %s runs at %ux%s, but %s %ux%s",
 			       port_label(fabric, index).text, port_label(fabric, port->peer).text,
 			       port->lanes, link_speed_name(port->speed),
-			       MAX(best.lanes, port->lanes),
-			       link_speed_name(MAX(best.speed, port->speed)));
-		survey->ports[index].health.degraded = true;
-	} else if (survey->ports[index].health.degraded) {
-		problems_clear(survey->problems, "degraded-link", index);
-		survey->ports[index].health.degraded = false;
-	}
+			       awaits_restart ? "its ends are set to" : "both ends can do",
+			       best.lanes, link_speed_name(best.speed));
+}
+
+/* The lower of a link's ports holds its problem. */
+void health_check_link(struct survey *survey, uint32_t index)
+{
+	check_at(survey, index);
+	if (survey->fabric->ports[index].peer < index)
+		check_at(survey, survey->fabric->ports[index].peer);
 }

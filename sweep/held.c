@@ -62,6 +62,17 @@ void held_set_block(struct held *held, uint32_t sw, uint32_t block, const uint8_
 	memcpy(table->row->port + offset, ports, LFT_BLOCK_SIZE);
 }
 
+void held_void(struct held *held, uint32_t sw)
+{
+	uint8_t no_such_port[LFT_BLOCK_SIZE];
+
+	memset(no_such_port, NODE_MAX_PORTS, sizeof(no_such_port));
+	for (uint32_t block = 0;
+	     held->tables[sw].row && block < held->tables[sw].row->lid_count / LFT_BLOCK_SIZE;
+	     block++)
+		held_set_block(held, sw, block, no_such_port);
+}
+
 void held_resize(struct held *held, uint32_t sw, struct lft *like)
 {
 	struct held_table *table = &held->tables[sw];

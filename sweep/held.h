@@ -42,6 +42,8 @@ bool held_must_rest(const struct held *held, uint32_t sw);
 /* Makes the row as long as `like`. Blocks that it gains are unsure, and have like's entries. */
 void held_resize(struct held *held, uint32_t sw, struct lft *like);
 void held_set_block(struct held *held, uint32_t sw, uint32_t block, const uint8_t *ports);
+/* Has the whole table count as wrong, so that none of it is adopted and all of it is written. */
+void held_void(struct held *held, uint32_t sw);
 /* Shares the plan's rows where they equal ours. Returns whether all sure ones do. */
 bool held_share(struct held *held, const struct plan *plan);
 /* The sure rows as a plan of that size, which the caller owns. */

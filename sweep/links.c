@@ -15,6 +15,7 @@ static void forget_port(struct survey *survey, uint32_t port)
 
 	survey_resolve(survey, port, record->health.problem);
 	*record = (struct port_record){
+		.fdr10 = { .asking = record->fdr10.asking },
 		.reads = { .contradictions = record->reads.contradictions,
 			   .listed = record->reads.listed,
 			   .reading = record->reads.reading,

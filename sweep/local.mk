@@ -1,4 +1,5 @@
 libweft_a_SOURCES += \
+	sweep/adaptive.c sweep/adaptive.h \
 	sweep/attributes.c sweep/attributes.h \
 	sweep/closing.c sweep/closing.h \
 	sweep/context.h \
@@ -18,13 +19,15 @@ libweft_a_SOURCES += \
 	sweep/ports.c sweep/ports.h \
 	sweep/program.c sweep/program.h \
 	sweep/reads.c sweep/reads.h \
+	sweep/speeds.c sweep/speeds.h \
 	sweep/strikes.c sweep/strikes.h \
 	sweep/durations.h sweep/status.h \
 	sweep/survey.c sweep/survey.h \
 	sweep/sweep.c sweep/sweep.h \
 	sweep/traps.c sweep/traps.h \
+	sweep/vports.c sweep/vports.h \
 	sweep/watch.c sweep/watch.h
-UNIT_TESTS += tests/unit/test_election
+UNIT_TESTS += tests/unit/test_election tests/soak/test_vendor
 
 libweft_a_SOURCES += \
 	sweep/arbitration.c sweep/arbitration.h \

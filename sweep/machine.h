@@ -10,6 +10,7 @@
 #include "sweep/local.h"
 #include "sweep/reroute.h"
 #include "sweep/traps.h"
+#include "sweep/vports.h"
 #include "sweep/watch.h"
 
 enum phase {
@@ -54,6 +55,7 @@ struct sweep {
 	struct election election;
 	struct traps traps;
 	struct watch watch;
+	struct vport_search vports;
 	struct planner planner;
 	struct program program;
 	struct reroute reroute;

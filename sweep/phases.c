@@ -171,6 +171,21 @@ static bool leave_idle(struct sweep *sweep)
 	}
 }
 
+/* Only a fabric that is in service can have what another manager has turned on. */
+static void ask_nvidia_devices(struct sweep *sweep)
+{
+	struct survey *survey = &sweep->survey;
+
+	guid_map_clear(&survey->vendor_silences);
+	adaptive_ask_doubted(&sweep->planner.adaptive);
+	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++)
+		if (survey->switches[sw].live)
+			vports_request(&sweep->vports);
+	if (survey->fabric->ports[survey->fabric->own_port].state == PORT_ACTIVE &&
+	    !survey->fabric->switch_count)
+		vports_request(&sweep->vports);
+}
+
 static bool leave_discovering(struct sweep *sweep)
 {
 	struct survey *survey = &sweep->survey;
@@ -196,6 +211,7 @@ static bool leave_discovering(struct sweep *sweep)
 	}
 	if (survey_take_request(survey, REASON_MANAGERS) || !survey->may_write)
 		peers_recount(&sweep->election.peers);
+	ask_nvidia_devices(sweep);
 	/* Our own port tells whether another master has written what we have just read. */
 	if (!survey->is_master)
 		local_poll_now(&sweep->local);

@@ -41,6 +41,7 @@ void planner_release(struct planner *planner)
 	planner_release_offer(&planner->offer);
 	fabric_destroy(planner->fabric);
 	free(planner->drains.list);
+	adaptive_release(&planner->adaptive);
 }
 
 static void offload(struct planner *planner, void (*work)(struct sm_job *),
@@ -158,6 +159,7 @@ static const struct fabric *fabric_of(const struct planner *planner)
 
 static enum step_result read_tables(struct planner *planner)
 {
+	adaptive_ask_doubted(&planner->adaptive);
 	held_read(&planner->program->held, lid_count_of(fabric_of(planner)));
 	if (planner->adopting)
 		mft_read(&planner->program->mft);
@@ -170,6 +172,21 @@ static enum step_result read_more_multicast(struct planner *planner)
 		return STEP_AGAIN;
 	if (planner->adopting)
 		mft_bequeath(&planner->program->mft);
+	return STEP_DONE;
+}
+
+static enum step_result void_adaptive_tables(struct planner *planner)
+{
+	struct survey *survey = planner->survey;
+
+	for (uint32_t sw = 0; sw < survey->round_switch_count; sw++) {
+		struct switch_record *record = &survey->switches[sw];
+		bool is_read = held_is_sure(&planner->program->held, sw);
+
+		if (record->adaptive.voids_table && is_read)
+			held_void(&planner->program->held, sw);
+		record->adaptive.voids_table &= record->live && !is_read;
+	}
 	return STEP_DONE;
 }
 
@@ -450,9 +467,11 @@ static enum step_result find_order(struct planner *planner)
 #define ROUTING "routing"
 
 static const struct planner_step steps[] = {
-	{ READING, read_tables },  { READING, read_more_multicast }, { ROUTING, find_routes },
-	{ READING, read_lanes },   { ROUTING, adopt_lanes },	     { READING, read_lanes },
-	{ ROUTING, check_tables }, { ROUTING, find_order },
+	{ READING, read_tables },	   { READING, read_more_multicast },
+	{ READING, void_adaptive_tables }, { ROUTING, find_routes },
+	{ READING, read_lanes },	   { ROUTING, adopt_lanes },
+	{ READING, read_lanes },	   { ROUTING, check_tables },
+	{ ROUTING, find_order },
 };
 
 void planner_start(struct planner *planner, struct planner_offer *offer)
@@ -471,12 +490,22 @@ void planner_start(struct planner *planner, struct planner_offer *offer)
 	take_fabric(planner);
 }
 
+/* A repair does not wait. An answer that comes late has the next round void the table. */
+static bool awaits_adaptive_search(const struct planner *planner, uint64_t *deadline)
+{
+	return planner->next->run == void_adaptive_tables && !planner->survey->broken_us &&
+	       adaptive_is_awaited(&planner->adaptive, deadline);
+}
+
 enum planner_news planner_advance(struct planner *planner, uint64_t *deadline)
 {
 	while (!planner->busy && !survey_turn_is_over(planner->survey) &&
 	       stragglers_end_step(&planner->program->stragglers, NO_DEADLINE, deadline)) {
 		if (!planner->next || planner->next == steps + ARRAY_SIZE(steps))
 			return planner->is_outdated ? PLANNER_OUTDATED : PLANNER_DONE;
+
+		if (awaits_adaptive_search(planner, deadline))
+			break;
 
 		enum step_result result = planner->next->run(planner);
 

@@ -8,6 +8,7 @@
 #include "fabric/drains.h"
 #include "fabric/lid_book.h"
 #include "routing/router.h"
+#include "sweep/adaptive.h"
 #include "sweep/program.h"
 
 /* Routes that were worked out in the background, from the plan and the tables that are in force. */
@@ -24,6 +25,7 @@ struct planner {
 	struct lid_book *book;
 	const struct drains *wanted_drains;
 	const char *chosen_engine;
+	struct adaptive_search adaptive;
 
 	bool afresh; /* The plan in force cannot be carried on from. The next run takes this. */
 	bool adopting; /* What the switches hold is worth keeping. The sweep clears it. */

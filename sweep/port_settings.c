@@ -2,6 +2,7 @@
 
 #include "mad/capabilities.h"
 #include "sweep/attributes.h"
+#include "sweep/speeds.h"
 #include "util/alloc.h"
 #include "util/rng.h"
 
@@ -53,6 +54,7 @@ static void put_settings(const struct survey *survey, uint32_t port, uint8_t *in
 		field_set(info, IB_PORT_VL_HIGH_LIMIT_F, survey_qos_of(survey, port)->high_limit);
 	if (!fabric->ports[port].number)
 		return;
+	speeds_put(survey, port, info);
 	if (fabric_node_of(fabric, port)->type == NODE_ADAPTER)
 		return;
 
@@ -164,5 +166,7 @@ uint64_t port_settings_digest(const struct survey *survey)
 		digest = rng_mix(digest + settings[i] + 1);
 	for (size_t type = 0; config->qos.enabled && type < QOS_PORT_TYPES; type++)
 		digest = rng_mix(digest + config->qos.ports[type].high_limit);
+	if (config->link_speeds != LINK_MODES_KEEP || config->link_widths != LINK_MODES_KEEP)
+		digest = rng_mix(digest + (config->link_speeds << 8 | config->link_widths));
 	return digest | 1;
 }

@@ -7,6 +7,7 @@
 #include "sweep/discover.h"
 #include "sweep/port_settings.h"
 #include "sweep/role.h"
+#include "sweep/speeds.h"
 
 #define OVERDUE "repair-overdue"
 #define OVERDUE_US SECONDS(2)
@@ -387,6 +388,7 @@ static void end_round(struct sweep *sweep)
 	judge_repair(sweep);
 	role_publish_survey(sweep, sweep->program.target->plan);
 	recheck_touched_switches(survey);
+	speeds_see_to_all_fdr10(survey);
 	note_lagging_switches(sweep);
 	schedule_retry(sweep, unfinished || survey->broken_us);
 	sweep->rounds.restarts = sweep->rereads = sweep->unread_port = 0;

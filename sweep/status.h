@@ -42,6 +42,8 @@ struct sweep_status {
 	bool subnet_up;
 	bool is_idle; /* Nothing is being read, worked out or written, or waits to be. */
 	bool is_repairing;
+	bool has_adaptive_switch; /* It does not forward by the table that was verified. */
+	bool fabric_suits_us; /* We have asked, and found neither that nor a live virtual port. */
 	bool yielding; /* We take over only when no master lives, and hand over to any standby. */
 	bool handing_over;
 	uint8_t priority; /* As the others see it: 0 while we yield. */

@@ -12,6 +12,7 @@
 #define LONGEST_DEFERRAL_US SECONDS(2)
 
 enum { MAX_FAILURES_UNREPORTED = 3, MAX_DOUBLINGS = 16 };
+enum { MAX_VENDOR_SILENCES = 8, HAS_ANSWERED = 0 };
 
 static const char *const problem_kinds[] = {
 	[PORT_MUTE] = "mute-node",	     [PORT_BAD_REPLY] = "bad-reply",
@@ -63,6 +64,7 @@ void survey_release(struct survey *survey)
 	free(survey->deferred);
 	free(survey->new_links.at);
 	flaps_release(&survey->flaps);
+	guid_map_clear(&survey->vendor_silences);
 }
 
 void survey_configure(struct survey *survey, const struct config *config)
@@ -225,6 +227,7 @@ void survey_unsettle(struct survey *survey, bool reregister)
 		survey->ports[port].writes.checked = survey->ports[port].writes.settled = false;
 		survey->ports[port].writes.arbitrated = survey->ports[port].writes.trusted = false;
 		survey->ports[port].writes.needs_reregister |= reregister;
+		survey->ports[port].fdr10.was_set = false;
 	}
 }
 
@@ -297,6 +300,29 @@ uint64_t survey_m_key(const struct survey *survey, uint32_t end_port, unsigned f
 	return m_keys_pick(&survey->m_keys,
 			   known ? field_get64(survey->ports[end_port].info, IB_PORT_MKEY_F) : 0,
 			   failures);
+}
+
+static uint64_t device_key(const struct survey *survey, uint32_t port)
+{
+	return fabric_node_of(survey->fabric, port)->device_id + 1u;
+}
+
+void survey_note_vendor_outcome(struct survey *survey, uint32_t port, enum smp_outcome outcome)
+{
+	uint32_t silences = guid_map_get(&survey->vendor_silences, device_key(survey, port));
+
+	if (outcome == SMP_ANSWERED || outcome == SMP_REJECTED)
+		guid_map_set(&survey->vendor_silences, device_key(survey, port), HAS_ANSWERED);
+	else if (outcome == SMP_SILENT && silences != HAS_ANSWERED)
+		guid_map_set(&survey->vendor_silences, device_key(survey, port),
+			     silences == NO_INDEX ? 1 : silences + 1);
+}
+
+bool survey_ignores_vendor_gets(const struct survey *survey, uint32_t port)
+{
+	uint32_t silences = guid_map_get(&survey->vendor_silences, device_key(survey, port));
+
+	return silences != NO_INDEX && silences >= MAX_VENDOR_SILENCES;
 }
 
 const struct qos_port *survey_qos_of(const struct survey *survey, uint32_t port)

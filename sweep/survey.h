@@ -97,8 +97,10 @@ struct port_health {
 	bool unidentified : 1; /* The same for whatever is behind this port. */
 	bool was_active : 1;
 	bool excused : 1; /* An administrator is taking its link down, which is no flap. */
-	bool below_best : 1; /* Last read below its best rate, and its link is yet to be judged. */
-	bool degraded : 1;
+	bool off_best : 1; /* Last read at another than its best rate, and its link is yet to be
+			      judged. */
+	bool degraded : 1; /* Or waiting for a restart. */
+	bool modes_changed : 1; /* Its enabled speeds or widths, since its link trained. */
 };
 
 /* Programming's share of a port. */
@@ -120,9 +122,17 @@ struct port_writes {
 	bool guids_written : 1; /* Its alias GUIDs are in place. */
 };
 
+/* NVIDIA's ExtendedPortInfo, since the link last trained. */
+struct fdr10_record {
+	bool known : 1, supported : 1, enabled : 1, active : 1;
+	bool was_set : 1;
+	bool asking : 1, is_silent : 1; /* End ports: for all the ports of their agent. */
+};
+
 struct port_record {
 	uint8_t info[SMP_DATA_SIZE]; /* PortInfo, if `known`. */
 	bool known;
+	struct fdr10_record fdr10;
 	struct port_reads reads;
 	struct port_health health;
 	struct port_writes writes;
@@ -135,8 +145,19 @@ enum switch_stage {
 	SWITCH_ADMITTED,
 };
 
+/* See adaptive.h. */
+struct adaptive_record {
+	uint32_t amnesias; /* The switch's count when it was last asked. */
+	uint8_t features; /* enum adaptive_feature: those that are on. */
+	uint8_t found, unasked; /* While it is being asked: so far, and GeneralInfo's bits. */
+	bool asking, is_first_look, unanswered;
+	bool voids_table; /* Whatever was read of its table is worthless. The next round takes this.
+			   */
+};
+
 struct switch_record {
 	uint8_t info[SMP_DATA_SIZE]; /* SwitchInfo, if `known`. */
+	struct adaptive_record adaptive;
 	uint32_t via; /* The port that the directed route leaves last; NO_INDEX for our own. */
 	uint32_t amnesias; /* Counts the times it may have lost or changed its tables. */
 	uint64_t lost_link_us; /* When it last lost a link to a switch; 0 if that was seen to. */
@@ -194,6 +215,7 @@ struct survey {
 
 	struct flaps flaps;
 	struct m_keys m_keys;
+	struct guid_map vendor_silences; /* By device ID. */
 	unsigned lane_count; /* That arbitration was last written for. */
 	struct aliases *aliases; /* Borrowed. */
 
@@ -251,6 +273,12 @@ void survey_send_through(struct survey *survey, const struct smp_handler *handle
 			 uint32_t port);
 /* The M_Key to try at that end port, or at an unknown one, after so many failed tries. */
 uint64_t survey_m_key(const struct survey *survey, uint32_t end_port, unsigned failures);
+/*
+ * Old firmware ignores NVIDIA's newer attributes, and thousands of timeouts would take an hour. So
+ * a kind of device is no longer asked once several have been silent, and none has answered.
+ */
+void survey_note_vendor_outcome(struct survey *survey, uint32_t port, enum smp_outcome outcome);
+bool survey_ignores_vendor_gets(const struct survey *survey, uint32_t port);
 /* The settings for that kind of port; NULL with QoS off. */
 const struct qos_port *survey_qos_of(const struct survey *survey, uint32_t port);
 /* The size of the port's P_Key table. */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "fabric/names.h"
 #include "sweep/links.h"
 #include "sweep/paths.h"
 #include "sweep/phases.h"
@@ -53,6 +54,11 @@ static void run_timers(struct sweep *sweep)
 	sweep_wake_at(sweep, peers_run(&sweep->election.peers,
 				       sweep->phase == ELECTING || !survey->is_master));
 
+	if (sweep->local.identified && sweep->phase == IDLE &&
+	    sweep->election.role != ROLE_DISCOVERING) {
+		sweep_wake_at(sweep, adaptive_run(&sweep->planner.adaptive));
+		sweep_wake_at(sweep, vports_run(&sweep->vports));
+	}
 	sweep->watch.hurried |= sweep->traps.unexplained;
 	sweep->traps.unexplained = false;
 	/* A manager that waits for a link pings too, since the silent neighbour may be all it
@@ -271,6 +277,14 @@ struct errand_runner *sweep_errands(struct sweep *sweep)
 
 struct view *sweep_readback(const struct sweep *sweep, struct error *err)
 {
+	uint32_t sw = adaptive_find(&sweep->survey);
+
+	if (sw != NO_INDEX)
+		return error_set(
+			err, NULL,
+			"%s has adaptive routing on, and does not forward by the table that it "
+			"shows",
+			port_label(sweep->survey.fabric, survey_port0(&sweep->survey, sw)).text);
 	*err = sweep->full.failure;
 	return view_get(sweep->full.readback);
 }
@@ -294,6 +308,7 @@ void sweep_configure(struct sweep *sweep, const struct config *config)
 		sweep_set_yielding(sweep, config->standby_only);
 	survey_configure(survey, config);
 	if (!replan && same_qos && config->subnet_timeout == old->subnet_timeout &&
+	    config->link_speeds == old->link_speeds && config->link_widths == old->link_widths &&
 	    config->switch_lifetime == old->switch_lifetime &&
 	    config->m_key_lease_s == old->m_key_lease_s &&
 	    config->m_key_protection == old->m_key_protection &&
@@ -355,7 +370,7 @@ struct sweep *sweep_create(const struct sweep_context *context)
 	sweep->watch.polls.survey = sweep->watch.pings.survey = sweep->planner.survey = survey;
 	sweep->planner.book = context->book;
 	sweep->planner.wanted_drains = context->drains ?: &no_drains;
-	sweep->errands.survey = survey;
+	sweep->errands.survey = sweep->vports.survey = sweep->planner.adaptive.survey = survey;
 	sweep->planner.chosen_engine = context->chosen_engine;
 	sweep->planner.program = &sweep->program;
 	sweep->reroute.planner = sweep->full.planner = &sweep->planner;
@@ -402,6 +417,12 @@ const struct sweep_status *sweep_status(struct sweep *sweep)
 	sweep->status.full_sweeps = sweep->full.done;
 	sweep->status.bandwidth = is_unbalanced ? sweep->reroute.bandwidth : 0;
 	sweep->status.fresh_bandwidth = is_unbalanced ? sweep->reroute.fresh_bandwidth : 0;
+	sweep->status.has_adaptive_switch =
+		problems_count_of(sweep->survey.problems, ADAPTIVE_PROBLEM);
+	sweep->status.fabric_suits_us = !sweep->status.has_adaptive_switch &&
+					!sweep->planner.adaptive.asking &&
+					!vports_are_unknown(&sweep->vports) &&
+					!problems_count_of(sweep->survey.problems, VPORTS_PROBLEM);
 	sweep->status.yielding = sweep->election.yielding;
 	sweep->status.priority = election_priority(&sweep->election);
 	sweep->status.handing_over = sweep->survey.is_master &&

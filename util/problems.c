@@ -23,6 +23,13 @@ struct problem_kind *problems_kind(const struct problems *problems, const char *
 		       problems->kind_count, sizeof(*problems->kinds), by_name);
 }
 
+size_t problems_count_of(const struct problems *problems, const char *name)
+{
+	const struct problem_kind *kind = problems_kind(problems, name);
+
+	return kind ? kind->count : 0;
+}
+
 size_t problems_unlisted(const struct problem_kind *kind)
 {
 	return kind->count - MIN(kind->count, PROBLEMS_LISTED_PER_KIND);

@@ -51,6 +51,7 @@ void problems_clear(struct problems *problems, const char *name, uint64_t subjec
 void problems_clear_kind(struct problems *problems, const char *name);
 /* NULL if no such problem was ever raised. The pointer is good until the next one is. */
 struct problem_kind *problems_kind(const struct problems *problems, const char *name);
+size_t problems_count_of(const struct problems *problems, const char *name);
 /* How many of a kind status has no room for. */
 size_t problems_unlisted(const struct problem_kind *kind);
 void problems_release(struct problems *problems);

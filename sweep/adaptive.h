@@ -1,0 +1,29 @@
+/*
+ * Finds the switches in which NVIDIA's manager has left adaptive routing on, with Gets alone. Such
+ * a switch does not forward by its linear table, whatever that shows, and a first Set of the table
+ * may turn it off. So a switch is asked whenever its table is in doubt, before it is written to.
+ */
+#pragma once
+
+#include "sweep/survey.h"
+
+#define ADAPTIVE_PROBLEM "adaptive-routing"
+
+/* Starts zeroed but for `survey`. The findings are in the switches' records. */
+struct adaptive_search {
+	struct survey *survey;
+	struct index_list waiting; /* Switches that have yet to get their first Get. */
+	uint32_t asking; /* Those, and the ones under way. */
+	uint64_t patience_us; /* Until when a round waits for them. */
+	uint64_t next_us; /* When to ask again. */
+};
+
+void adaptive_release(struct adaptive_search *search);
+/* Asks the switches in service whose tables have been in doubt since they were last asked. */
+void adaptive_ask_doubted(struct adaptive_search *search);
+/* Asks again from time to time, to see it turned off or on. Returns when to call it again. */
+uint64_t adaptive_run(struct adaptive_search *search);
+/* Whether a round should wait for the answers. If so, lowers `*deadline`. */
+bool adaptive_is_awaited(const struct adaptive_search *search, uint64_t *deadline);
+/* A present switch that has it on, or NO_INDEX. */
+uint32_t adaptive_find(const struct survey *survey);

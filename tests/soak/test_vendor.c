@@ -1,0 +1,261 @@
+/* What NVIDIA's manager leaves in a fabric, and the speeds and widths that ports enable. */
+#include "tests/soak/scene.h"
+
+#include "mad/nvidia.h"
+#include "mad/smp.h"
+#include "sim/tables.h"
+#include "util/alloc.h"
+#include "util/log.h"
+
+#define SHAPE "tree:3,4,2"
+/* Its tables have two blocks. */
+#define LARGE_SHAPE "tree:16,5,2"
+
+static const struct sweep_status *status_of(const struct rider *rider)
+{
+	return manager_status(rider->manager);
+}
+
+static uint64_t vendor_gets(struct world *world)
+{
+	return sim_stats(world->sim)->gets[SIM_COUNTED_ATTRIBUTES - 1];
+}
+
+static void restart(struct world *world)
+{
+	rider_stop(world->rider);
+	scene_clear_stats(world);
+	rider_start(world->rider);
+	world_run(world, SIM_S(3));
+}
+
+static struct rider *start_standby(struct world *world)
+{
+	struct rider *standby =
+		rider_create(world->sim, world->kernel, scene_port(world, "h00009"),
+			     world_config((const char *[]){ "standby_only", "true", NULL }), 1);
+
+	rider_start(standby);
+	world_run(world, SIM_S(5));
+	assert_int_equal(status_of(standby)->state, SM_STANDBY);
+	return standby;
+}
+
+static unsigned announcements;
+
+static void count_announcements(enum log_level level, const char *line)
+{
+	announcements += strstr(line, "ready to take over") != NULL;
+}
+
+static void a_standby_is_not_ready_until_both_are_off(void **state)
+{
+	struct world *world = scene_up(state, SHAPE, NULL);
+
+	sim_set_adaptive(world->sim, scene_node(world, "leaf1"), ADAPTIVE_SHIELD, true);
+	sim_set_adaptive(world->sim, scene_node(world, "spine1"), ADAPTIVE_PRIVATE_LFT, true);
+	sim_set_vports(world->sim, scene_node(world, "h00004"), true, 100);
+	sim_set_vports(world->sim, scene_node(world, "h00005"), true, 0);
+	log_set_level(LEVEL_INFO);
+
+	struct rider *standby = start_standby(world);
+
+	assert_contains(scene_problem(standby, "adaptive-routing"), "2 switches do not");
+	assert_contains(scene_problem(standby, "adaptive-routing"), "on: SHIELD. private LFTs.");
+	assert_contains(scene_problem(standby, "virtual-ports"),
+			"100 virtual ports are Active on 1 adapter, such as h00004");
+	sim_set_adaptive(world->sim, scene_node(world, "leaf1"), 0, false);
+	sim_set_adaptive(world->sim, scene_node(world, "spine1"), 0, false);
+	world_run(world, SIM_S(12));
+	assert_string_equal(scene_problem(standby, "adaptive-routing"), "");
+	assert_int_equal(announcements, 0);
+	sim_set_vports(world->sim, scene_node(world, "h00004"), false, 0);
+	world_run(world, SIM_S(12));
+	assert_string_equal(scene_problem(standby, "virtual-ports"), "");
+	assert_int_equal(announcements, 1);
+
+	sim_set_adaptive(world->sim, scene_node(world, "leaf2"), ADAPTIVE_HASHING, true);
+	world_run(world, SIM_S(61));
+	assert_contains(scene_problem(standby, "adaptive-routing"), "leaf2");
+	assert_false(status_of(standby)->fabric_suits_us);
+	rider_destroy(standby);
+}
+
+/* The first Set turns it off, and leaves garbage in every block that is not written too. */
+static void a_master_writes_the_whole_table_of_an_adaptive_switch(void **state)
+{
+	struct world *world = scene_up(state, LARGE_SHAPE, NULL);
+
+	sim_set_adaptive(world->sim, scene_node(world, "leaf1"), ADAPTIVE_ROUTING, false);
+	restart(world);
+	assert_int_equal(sim_stats(world->sim)->sets[UMAD_SM_ATTR_LINEAR_FT], 2);
+	world_run(world, SIM_S(6));
+	assert_string_equal(scene_problem(world->rider, "adaptive-routing"), "");
+	sim_unlink(world->sim, scene_port(world, "leaf1:17"));
+	scene_converge(world);
+	assert_int_equal(scene_lost_pairs(world), 0);
+}
+
+static void routes_are_not_verified_while_it_stays_on(void **state)
+{
+	struct world *world = scene_up(state, SHAPE, NULL);
+
+	sim_set_adaptive(world->sim, scene_node(world, "leaf1"), ADAPTIVE_ROUTING, true);
+	sim_set_vports(world->sim, scene_node(world, "h00004"), true, 1);
+	restart(world);
+	world_run(world, SIM_S(60));
+	assert_true(status_of(world->rider)->has_adaptive_switch);
+	assert_contains(scene_problem(world->rider, "adaptive-routing"), "leaf1");
+	assert_contains(scene_problem(world->rider, "virtual-ports"), "1 virtual port is Active");
+	assert_int_equal(sim_stats(world->sim)->sets[UMAD_SM_ATTR_LINEAR_FT], 1);
+	sim_reboot(world->sim, scene_node(world, "leaf1"), SIM_S(1));
+	sim_reboot(world->sim, scene_node(world, "h00004"), SIM_S(1));
+	world_run(world, SIM_S(12));
+	scene_converge(world);
+	assert_false(status_of(world->rider)->has_adaptive_switch);
+	assert_string_equal(scene_problem(world->rider, "virtual-ports"), "");
+}
+
+static void a_silent_or_refused_vendor_get_counts_against_nobody(void **state)
+{
+	struct world *world = scene_up(state, LARGE_SHAPE, NULL);
+
+	sim_impair(world->sim, NO_INDEX,
+		   &(struct sim_impairment){ 1, .attribute = NVIDIA_GENERAL_INFO });
+	sim_impair(world->sim, scene_node(world, "leaf2"), &(struct sim_impairment){ 0 });
+	sim_refuse_attribute(
+		world->sim, scene_node(world, "leaf2"),
+		&(struct sim_refusal){ NVIDIA_AR_INFO, .status = UMAD_STATUS_ATTR_NOT_SUPPORTED });
+	rider_stop(world->rider);
+	scene_clear_stats(world);
+	rider_start(world->rider);
+	world_run(world, SIM_MS(1000));
+	assert_true(status_of(world->rider)->subnet_up);
+	world_run(world, SIM_S(30));
+	assert_int_equal(manager_problems(world->rider->manager)->count, 0);
+	assert_true(status_of(world->rider)->fabric_suits_us);
+	assert_int_equal(sim_stats(world->sim)->sets[UMAD_SM_ATTR_LINEAR_FT], 0);
+	/* Four tries for each of six switches, and for no more than 16 of the 80 hosts. */
+	assert_in_range(status_of(world->rider)->smp_timeouts, 1, 4 * (6 + 16));
+}
+
+static struct world *up_at(void **state, enum link_speed speed, const char *const *settings)
+{
+	struct fabric *fabric = scene_shape(SHAPE);
+
+	for (uint32_t port = 0; port < fabric->port_count; port++)
+		fabric->ports[port].speed = speed;
+
+	struct world *world = scene_start(state, fabric, settings);
+
+	world_run(world, SIM_S(5));
+	assert_true(status_of(world->rider)->subnet_up);
+	return world;
+}
+
+static enum link_speed seen_speed(const struct world *world, const char *name)
+{
+	const struct fabric *truth = world_truth(world),
+			    *seen = manager_view(world->rider->manager)->fabric;
+	uint32_t port = scene_port(world, name);
+
+	return seen
+		->ports[fabric_port_at(seen,
+				       fabric_node_by_guid(seen, fabric_node_of(truth, port)->guid),
+				       truth->ports[port].number)]
+		.speed;
+}
+
+static void fdr10_is_known_and_costs_a_repair_nothing(void **state)
+{
+	struct world *world = up_at(state, SPEED_FDR10, NULL);
+
+	assert_int_equal(seen_speed(world, "leaf1:4"), SPEED_FDR10);
+	assert_int_equal(seen_speed(world, "h00007"), SPEED_FDR10);
+	scene_clear_stats(world);
+	sim_unlink(world->sim, scene_port(world, "leaf1:4"));
+	world_run(world, SIM_S(70));
+	assert_int_equal(vendor_gets(world), 0);
+	assert_int_equal(seen_speed(world, "leaf1:5"), SPEED_FDR10);
+	sim_relink(world->sim, scene_port(world, "leaf1:4"));
+	world_run(world, SIM_S(2));
+	assert_int_equal(seen_speed(world, "leaf1:4"), SPEED_FDR10);
+}
+
+static size_t awaiting(const struct world *world)
+{
+	return problems_count_of(manager_problems(world->rider->manager), "link-awaits-restart");
+}
+
+static void configure(struct world *world, const char *key, const char *value)
+{
+	rider_configure(world->rider, world_config((const char *[]){ key, value, NULL }));
+	world_run(world, SIM_S(3));
+}
+
+static const struct port *retrain(struct world *world, const char *name)
+{
+	sim_flap(world->sim, scene_port(world, name), SIM_S(1), 1);
+	world_run(world, SIM_S(70));
+	return &world_truth(world)->ports[scene_port(world, name)];
+}
+
+static void a_ceiling_acts_when_a_link_restarts(void **state)
+{
+	static const struct {
+		const char *word;
+		enum link_speed speed;
+	} ceilings[] = { { "ndr", SPEED_NDR },
+			 { "edr", SPEED_EDR },
+			 { "fdr10", SPEED_FDR10 },
+			 { "qdr", SPEED_QDR },
+			 { "sdr", SPEED_SDR } };
+	struct world *world = up_at(state, SPEED_XDR, NULL);
+	uint32_t links = fabric_census(world_truth(world)).links;
+
+	for (size_t i = 0; i < ARRAY_SIZE(ceilings); i++) {
+		configure(world, "link_speeds", ceilings[i].word);
+		assert_int_equal(awaiting(world), links);
+		assert_int_equal(retrain(world, "leaf1:4")->speed, ceilings[i].speed);
+		assert_int_equal(awaiting(world), links - 1);
+	}
+	assert_contains(scene_problem(world->rider, "link-awaits-restart"),
+			"runs at 4xXDR, but its ends are set to 4xSDR");
+	configure(world, "link_speeds", "keep");
+	assert_int_equal(retrain(world, "leaf1:4")->speed, SPEED_SDR);
+	configure(world, "link_speeds", "all");
+	assert_int_equal(awaiting(world), 1);
+	assert_string_equal(scene_problem(world->rider, "degraded-link"), "");
+	assert_int_equal(retrain(world, "leaf1:4")->speed, SPEED_XDR);
+	assert_int_equal(awaiting(world), 0);
+	assert_int_equal(sim_stats(world->sim)->rejected_sets[SIM_REJECTED_VALUE], 0);
+	scene_clear_stats(world);
+	world_run(world, SIM_S(60));
+	assert_int_equal(world_sets(world), 0);
+}
+
+static void a_ceiling_on_widths_holds_from_a_cold_start(void **state)
+{
+	struct world *world =
+		up_at(state, SPEED_HDR, (const char *[]){ "link_widths", "2x", NULL });
+
+	assert_int_equal(awaiting(world), fabric_census(world_truth(world)).links);
+	assert_int_equal(retrain(world, "h00007")->lanes, 2);
+	assert_int_equal(awaiting(world), fabric_census(world_truth(world)).links - 1);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		SCENE(a_standby_is_not_ready_until_both_are_off),
+		SCENE(a_master_writes_the_whole_table_of_an_adaptive_switch),
+		SCENE(routes_are_not_verified_while_it_stays_on),
+		SCENE(a_silent_or_refused_vendor_get_counts_against_nobody),
+		SCENE(fdr10_is_known_and_costs_a_repair_nothing),
+		SCENE(a_ceiling_acts_when_a_link_restarts),
+		SCENE(a_ceiling_on_widths_holds_from_a_cold_start),
+	};
+
+	log_set_sink(count_announcements);
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
