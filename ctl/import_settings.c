@@ -83,6 +83,73 @@ static void import_port(struct draft *draft)
 		  draft_number(draft, "subnet_prefix", draft->config->subnet_prefix, UINT64_MAX));
 }
 
+/* The speeds that one of OpenSM's masks allows. 0 leaves the field alone; `every` - 1 is none. */
+static unsigned read_mask(struct draft *draft, const char *name, unsigned every, unsigned bits,
+			  bool *is_set)
+{
+	unsigned mask = draft_number(draft, name, every, every);
+
+	*is_set = mask;
+	if (!mask || mask == every)
+		return bits;
+	return mask == every - 1 ? 0 : mask & bits;
+}
+
+static void import_link_speeds(struct draft *draft)
+{
+	enum { FDR10_OFF = 2, SDR_TO_QDR = 7, FDR10_BIT = 8, EVERY_SPEED = 0x1ff };
+	bool sets_plain, sets_extended, sets_xdr;
+	unsigned plain = read_mask(draft, "force_link_speed", 15, SDR_TO_QDR, &sets_plain);
+	unsigned extended = read_mask(draft, "force_link_speed_ext", 31, 15, &sets_extended);
+	unsigned xdr = read_mask(draft, "force_link_speed_ext2", 7, 1, &sets_xdr);
+	bool fdr10 = draft_number(draft, "fdr10", 1, UINT8_MAX) != FDR10_OFF;
+	/* A bit for each speed, from SDR. Who limits the older speeds means the newer ones too. */
+	unsigned speeds = plain | (fdr10 && (plain == SDR_TO_QDR || extended) ? FDR10_BIT : 0) |
+			  extended << 4 | (extended == 15 ? xdr << 8 : 0);
+	const char *name = plain != SDR_TO_QDR ? "force_link_speed"
+			   : extended != 15    ? "force_link_speed_ext"
+			   : xdr	       ? "fdr10"
+					       : "force_link_speed_ext2";
+	bool has_gap = speeds & (speeds + 1);
+
+	if (!speeds || (speeds == EVERY_SPEED && !(sets_plain && sets_extended)))
+		return;
+
+	unsigned fastest = 32 - __builtin_clz(speeds);
+	const char *word = option_word_of(option_find("link_speeds")->choices,
+					  fastest == LINK_SPEEDS_XDR ? LINK_MODES_ALL : fastest);
+
+	draft_put(draft, name, "link_speeds", "%s", word);
+	if (has_gap)
+		draft_note(draft, name,
+			   "becomes `link_speeds: %s`, which leaves no slower speed out", word);
+}
+
+static void import_link_widths(struct draft *draft)
+{
+	enum { EVERY_WIDTH = 255 };
+	/* From the narrowest, with the bit that each has in LinkWidthEnabled. */
+	static const struct {
+		unsigned bit;
+		const char *word;
+	} widths[] = { { 1, "1x" }, { 16, "2x" }, { 2, "4x" }, { 4, "8x" }, { 8, "12x" } };
+	const char *name = "force_link_width", *word = NULL;
+	unsigned mask = draft_number(draft, name, EVERY_WIDTH, EVERY_WIDTH), narrower = 0;
+	bool has_gap = false;
+
+	for (size_t i = 0; i < ARRAY_SIZE(widths); narrower |= widths[i++].bit) {
+		if (mask & widths[i].bit) {
+			word = mask == EVERY_WIDTH ? "all" : widths[i].word;
+			has_gap = narrower & ~mask;
+		}
+	}
+	if (word)
+		draft_put(draft, name, "link_widths", "%s", word);
+	if (has_gap)
+		draft_note(draft, name,
+			   "becomes `link_widths: %s`, which leaves no narrower width out", word);
+}
+
 static void import_sweeps(struct draft *draft)
 {
 	enum { WIRE_SMPS = 4 };
@@ -210,6 +277,8 @@ void import_settings(struct draft *draft)
 {
 	import_port(draft);
 	import_twins(draft);
+	import_link_speeds(draft);
+	import_link_widths(draft);
 	import_sweeps(draft);
 	import_election(draft);
 	import_reports(draft);

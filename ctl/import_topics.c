@@ -4,10 +4,8 @@
 
 const struct topic import_topics[] = {
 	/* Ports and links */
-	{ "weft leaves the enabled speeds and widths as they are, so a device that restarts has "
-	  "its own",
-	  "force_link_speed=15|0 force_link_speed_ext=31|0 force_link_width=255|0 fdr10=1|0|255",
-	  "force_link_speed_ext2=7|0 support_mepi_speeds=* mepi_enabled_speeds=1 "
+	{ "of NVIDIA's own link settings, weft sets only FDR10", "",
+	  "support_mepi_speeds=* mepi_enabled_speeds=1 "
 	  "mepi_cache_enabled=* additional_mepi_force_devices= support_mlnx_enhanced_link=FALSE "
 	  "mlnx_enhanced_link_enable=TRUE" },
 	{ "every link gets the largest MTU that both ends have", "", "max_neighbor_mtu=0" },

@@ -29,7 +29,8 @@ static int enter(void **state)
 static void assert_imports_as(const char *conf, const char *yaml)
 {
 	struct config *config = import_load(conf);
-	char *whole = xasprintf("partitions_file: %s\n%s", config->partitions_file, yaml);
+	char *whole = xasprintf("partitions_file: %s\nlink_speeds: all\nlink_widths: all\n%s",
+				config->partitions_file, yaml);
 	struct config *expected = conf_load(whole);
 	char *got = conf_print(config), *wanted = conf_print(expected);
 
@@ -69,6 +70,36 @@ static void settings_keep_their_meaning(void **state)
 	assert_contains(import_notes, "o.conf:1: max_wire_smps: max_smps runs from 1 to 64");
 	assert_contains(import_notes, "o.conf:2: sweep_interval: not honoured");
 	assert_contains(import_notes, "o.conf:3: guid: only the first of 2");
+}
+
+static void forced_speeds_and_widths_become_ceilings(void **state)
+{
+	static const struct {
+		const char *conf;
+		uint32_t speeds, widths;
+		const char *note;
+	} cases[] = {
+		{ "force_link_speed 0\nforce_link_speed_ext 0\nforce_link_width 0\n", 0, 0, "" },
+		{ "force_link_speed_ext 3\nforce_link_width 19\n", 6, 4, "" },
+		{ "force_link_speed_ext 30\n", 4, 255, "" },
+		{ "force_link_speed_ext 30\nfdr10 2\n", 3, 255, "" },
+		{ "force_link_speed 3\nforce_link_speed_ext 30\nforce_link_width 1\n", 2, 1, "" },
+		{ "force_link_speed_ext2 6\n", 8, 255, "" },
+		{ "force_link_speed_ext 4\n", 7, 255,
+		  "`link_speeds: hdr`, which leaves no slower" },
+		{ "force_link_width 2\n", 255, 4, "`link_widths: 4x`, which leaves no narrower" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct config *config = import_load(cases[i].conf);
+
+		assert_int_equal(config->link_speeds, cases[i].speeds);
+		assert_int_equal(config->link_widths, cases[i].widths);
+		assert_contains(import_notes, cases[i].note);
+		assert_int_equal(!strstr(import_notes, "becomes"), !*cases[i].note);
+		config_destroy(config);
+	}
+	import_assert_refused("force_link_speed 16\n", "force_link_speed");
 }
 
 static void lines_are_read_as_opensm_reads_them(void **state)
@@ -341,7 +372,9 @@ static void upstream_defaults_give_nothing(void **state)
 	fclose(file);
 	assert_int_equal(import_run("o.conf"), 0);
 	assert_string_equal(import_notes, "");
-	assert_int_equal(strncmp(strchr(import_yaml, '\n'), "\npartitions_file: ", 18), 0);
+	assert_ptr_equal(
+		strstr(import_yaml, "\nlink_speeds: all\nlink_widths: all\npartitions_file: "),
+		strchr(import_yaml, '\n'));
 	assert_string_equal(strrchr(import_yaml, '/'), "/partitions.conf\n");
 }
 
@@ -363,6 +396,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		import_test(settings_keep_their_meaning),
+		import_test(forced_speeds_and_widths_become_ceilings),
 		import_test(lines_are_read_as_opensm_reads_them),
 		import_test(mistakes_are_refused_with_their_line),
 		import_test(keys_reach_the_result_and_nothing_else),
