@@ -4,6 +4,7 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "ctl/audit.h"
 #include "ctl/backup.h"
 #include "ctl/diff.h"
 #include "ctl/explain.h"
@@ -105,6 +106,7 @@ const struct command *const catalog[] = {
 	&support_bundle_command,
 
 	/* With no daemon */
+	&audit_command,
 	&query_command,
 	&set_command,
 	&import_command,

@@ -1,5 +1,6 @@
 #include "ctl/findings.h"
 
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -92,18 +93,18 @@ static size_t lines_for_all(const json_t *problems, size_t shown)
 	return lines;
 }
 
-void problems_print(FILE *out, const json_t *status)
+static void print_within(FILE *out, const json_t *status, size_t max_lines)
 {
 	const json_t *problems = field(status, "problems");
 	size_t total = json_array_size(problems), shown = MOST_OF_A_KIND, lines = 0;
 	size_t unlisted = problems_count(status, NULL) - total;
 
-	while (shown > 1 && lines_for_all(problems, shown) > MAX_LINES)
+	while (shown > 1 && lines_for_all(problems, shown) > max_lines)
 		shown--;
 	for (size_t at = 0, count; at < total; at += count) {
 		count = run_length(problems, at);
 		lines += lines_for_kind(count, shown);
-		if (lines > MAX_LINES) {
+		if (lines > max_lines) {
 			print_rest(out, "  ", "", total - at, unlisted, "`weftctl status --json`");
 			return;
 		}
@@ -115,4 +116,14 @@ void problems_print(FILE *out, const json_t *status)
 		unlisted -= count_unlisted(status, at);
 		finding_print_advice(out, json_array_get(problems, at));
 	}
+}
+
+void problems_print(FILE *out, const json_t *status)
+{
+	print_within(out, status, MAX_LINES);
+}
+
+void problems_print_every_kind(FILE *out, const json_t *status)
+{
+	print_within(out, status, SIZE_MAX);
 }

@@ -10,5 +10,7 @@ void finding_print(FILE *out, const json_t *finding);
 void finding_print_advice(FILE *out, const json_t *finding);
 /* In a dozen lines, with many of one kind folded. Those of one kind must be together. */
 void problems_print(FILE *out, const json_t *status);
+/* The same in as many lines as it takes. */
+void problems_print_every_kind(FILE *out, const json_t *status);
 /* Of any severity if that is NULL. Those that the status only counts are included. */
 size_t problems_count(const json_t *status, const char *severity);

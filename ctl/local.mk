@@ -29,6 +29,11 @@ libweft_a_SOURCES += \
 	ctl/findings.c ctl/findings.h \
 	ctl/health.c ctl/health.h
 
+libweft_a_SOURCES += \
+	ctl/audit.c ctl/audit.h \
+	ctl/audit_findings.c ctl/audit_findings.h \
+	ctl/audit_session.c ctl/audit_session.h
+
 # diff and export.
 libweft_a_SOURCES += \
 	ctl/capture.c ctl/capture.h \

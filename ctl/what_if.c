@@ -240,6 +240,16 @@ static json_t *what_if_run(const struct what_if *question, struct error *err)
 	return report;
 }
 
+json_t *what_if_route(struct fabric *fabric, struct error *err)
+{
+	const struct what_if question = { 0 };
+	struct config *config = load_settings(&question, err);
+	json_t *report = config ? answer(fabric, &question, config, err) : NULL;
+
+	config_destroy(config);
+	return report;
+}
+
 json_t *what_if_extended(const struct invocation *invocation, what_if_extension *extend,
 			 struct error *err)
 {

@@ -15,3 +15,5 @@ typedef void what_if_extension(json_t *report, const struct fabric *fabric,
 json_t *what_if_answer(const struct invocation *invocation, struct error *err);
 json_t *what_if_extended(const struct invocation *invocation, what_if_extension *extend,
 			 struct error *err);
+/* With the default engine, for a fabric that this numbers and may cut parts off. */
+json_t *what_if_route(struct fabric *fabric, struct error *err);

@@ -26,7 +26,7 @@ struct port_keeper {
 	struct port_mark mark; /* The port that the state is for; zeroed if none yet. */
 
 	struct mad_port *port; /* NULL while we wait. */
-	struct event *readable[QUEUE_COUNT];
+	struct event *readable[PORT_QUEUE_COUNT];
 	struct device_port at;
 	char name[PORT_NAME_SIZE];
 	struct error absence; /* What the manager was last told; empty while there is a port. */
@@ -44,7 +44,7 @@ static void on_readable(evutil_socket_t fd, short what, void *context)
 {
 	struct port_keeper *keeper = context;
 
-	for (int queue = 0; queue < QUEUE_COUNT; queue++) {
+	for (int queue = 0; queue < PORT_QUEUE_COUNT; queue++) {
 		struct reader *reader = mad_port_reader(keeper->port, queue);
 
 		if (reader_event_fd(reader) == fd)
@@ -84,7 +84,7 @@ static void adopt(struct port_keeper *keeper, const struct port_choice *choice)
 	keeper->absence.text[0] = '\0';
 	keeper->at = choice->smi;
 	put_name(keeper->name, keeper->at);
-	for (int queue = 0; queue < QUEUE_COUNT; queue++)
+	for (int queue = 0; queue < PORT_QUEUE_COUNT; queue++)
 		keeper->readable[queue] = events_watch(
 			keeper->base, reader_event_fd(mad_port_reader(keeper->port, queue)),
 			EV_READ, on_readable, keeper);
@@ -99,7 +99,7 @@ static struct mad_port *disown(struct port_keeper *keeper)
 {
 	struct mad_port *port = keeper->port;
 
-	for (int queue = 0; queue < QUEUE_COUNT; queue++)
+	for (int queue = 0; queue < PORT_QUEUE_COUNT; queue++)
 		events_free(keeper->readable[queue]);
 	keeper->port = NULL;
 	keeper->name[0] = '\0';

@@ -38,6 +38,18 @@ static uint16_t default_pkey_index(const umad_port_t *port)
 	return index;
 }
 
+int local_default_pkey_index(const struct device_port *at, uint16_t *index, struct error *err)
+{
+	umad_port_t port;
+	int rc = local_port_read(at, &port, err);
+
+	if (rc)
+		return rc;
+	*index = default_pkey_index(&port);
+	umad_release_port(&port);
+	return 0;
+}
+
 /* Completes an address that starts with a LID, and finds ours. */
 static int address_by_lid(const struct device_port *at, struct mad_address *address,
 			  uint16_t *own_lid, struct error *err)

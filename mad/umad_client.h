@@ -22,3 +22,5 @@ int mad_client_ask(struct mad_client *client, const struct question *question, u
 		   struct error *err);
 /* What the kernel knows of a port. On success the caller must umad_release_port() it. */
 int local_port_read(const struct device_port *at, umad_port_t *port, struct error *err);
+/* Where the port has the default partition's key; 0 if it has none. */
+int local_default_pkey_index(const struct device_port *at, uint16_t *index, struct error *err);

@@ -37,16 +37,16 @@ static const struct agent_spec {
  * An SA batch holds some 50,000 requests, one from every port of the largest subnet, and only
  * what is used takes memory. Beyond that, clients would have retried before we answered.
  */
-static const struct reader_policy policies[QUEUE_COUNT] = {
+static const struct reader_policy policies[PORT_QUEUE_COUNT] = {
 	[QUEUE_SMP] = { "weftd-qp0", 1 << 20, .sheds_load = false, .packets_per_turn = 256 },
 	[QUEUE_SA] = { "weftd-qp1", 16 << 20, .sheds_load = true, .packets_per_turn = 1024 },
 };
 
 struct mad_port {
-	int umad_fds[QUEUE_COUNT], issm_fd;
+	int umad_fds[PORT_QUEUE_COUNT], issm_fd;
 	int agents[ARRAY_SIZE(agent_specs)];
-	struct reader *readers[QUEUE_COUNT];
-	bool send_was_refused;
+	struct reader *readers[PORT_QUEUE_COUNT];
+	bool is_client, send_was_refused;
 };
 
 /* Words a failed step. `cause` is its errno, and `busy` the errno that means another manager. */
@@ -60,7 +60,7 @@ static int refuse(const struct device_port *at, const char *step, int cause, int
 				 at->device, at->number);
 	if (cause == EACCES || cause == EPERM)
 		return error_set(err, -EACCES,
-				 "cannot %s %s:%d: %s; weftd needs to read and write "
+				 "cannot %s %s:%d: %s; weft needs to read and write "
 				 "/dev/infiniband/umad* and issm*, which usually takes root",
 				 step, at->device, at->number, strerror(cause));
 	return error_set(err, -ENODEV, "cannot %s %s:%d: %s", step, at->device, at->number,
@@ -80,7 +80,7 @@ static int open_queue(struct mad_port *port, enum port_queue queue, const struct
 	port->umad_fds[queue] = fd;
 	for (size_t i = 0; i < ARRAY_SIZE(agent_specs); i++) {
 		const struct agent_spec *spec = &agent_specs[i];
-		long methods[16 / sizeof(long)] = { spec->methods };
+		long methods[16 / sizeof(long)] = { port->is_client ? 0 : spec->methods };
 
 		if (spec->queue != queue)
 			continue;
@@ -88,7 +88,8 @@ static int open_queue(struct mad_port *port, enum port_queue queue, const struct
 			umad_register(fd, spec->class, spec->version, spec->rmpp_version, methods);
 		/* The kernel says EINVAL when a method already has an owner. */
 		if (port->agents[i] < 0)
-			return refuse(at, "register with", errno, EINVAL, err);
+			return refuse(at, "register with", errno, port->is_client ? -1 : EINVAL,
+				      err);
 	}
 	return 0;
 }
@@ -110,22 +111,26 @@ static int acquire(struct mad_port *port, const struct port_choice *choice, stru
 		rc = open_queue(port, QUEUE_SA, &choice->gsi, err);
 	if (rc < 0)
 		return rc;
-	for (int queue = 0; queue < QUEUE_COUNT; queue++) {
+	for (int queue = 0; queue < PORT_QUEUE_COUNT; queue++) {
 		port->readers[queue] = reader_start(port->umad_fds[queue], &policies[queue]);
 		if (!port->readers[queue])
 			return refuse(smi, "read from", errno, -1, err);
 	}
+	if (port->is_client)
+		return 0;
 	/* Last, because IsSM invites requests. */
 	port->issm_fd = open(issm_path, O_RDWR | O_NONBLOCK | O_CLOEXEC);
 	return port->issm_fd < 0 ? refuse(smi, "set IsSM on", errno, EAGAIN, err) : 0;
 }
 
-int mad_port_open(const struct port_choice *choice, struct mad_port **opened, struct error *err)
+static int open_port(const struct port_choice *choice, bool is_client, struct mad_port **opened,
+		     struct error *err)
 {
 	struct mad_port *port = xcalloc(1, sizeof(*port));
 	int rc;
 
 	port->umad_fds[QUEUE_SMP] = port->umad_fds[QUEUE_SA] = port->issm_fd = -1;
+	port->is_client = is_client;
 	rc = acquire(port, choice, err);
 	if (rc < 0)
 		mad_port_close(port);
@@ -134,21 +139,32 @@ int mad_port_open(const struct port_choice *choice, struct mad_port **opened, st
 	return rc;
 }
 
+int mad_port_open(const struct port_choice *choice, struct mad_port **opened, struct error *err)
+{
+	return open_port(choice, false, opened, err);
+}
+
+int mad_port_open_client(const struct port_choice *choice, struct mad_port **opened,
+			 struct error *err)
+{
+	return open_port(choice, true, opened, err);
+}
+
 static void withdraw(struct mad_port *port)
 {
 	if (port->issm_fd >= 0)
 		close(port->issm_fd);
-	for (int queue = 0; queue < QUEUE_COUNT; queue++)
+	for (int queue = 0; queue < PORT_QUEUE_COUNT; queue++)
 		if (port->readers[queue])
 			reader_stop(port->readers[queue]);
-	for (int queue = 0; queue < QUEUE_COUNT; queue++)
+	for (int queue = 0; queue < PORT_QUEUE_COUNT; queue++)
 		reader_destroy(port->readers[queue]);
 }
 
 void mad_port_close(struct mad_port *port)
 {
 	withdraw(port);
-	for (int queue = 0; queue < QUEUE_COUNT; queue++)
+	for (int queue = 0; queue < PORT_QUEUE_COUNT; queue++)
 		if (port->umad_fds[queue] >= 0)
 			umad_close_port(port->umad_fds[queue]);
 	free(port);
@@ -217,7 +233,7 @@ struct reader_health mad_port_report(struct mad_port *port)
 {
 	struct reader_health all = { 0 };
 
-	for (int queue = 0; queue < QUEUE_COUNT; queue++) {
+	for (int queue = 0; queue < PORT_QUEUE_COUNT; queue++) {
 		struct reader_health health = reader_report(port->readers[queue]);
 
 		all.error = all.error ? all.error : health.error;

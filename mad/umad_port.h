@@ -10,7 +10,7 @@
 #include "mad/umad_select.h"
 #include "util/error.h"
 
-enum port_queue { QUEUE_SMP, QUEUE_SA, QUEUE_COUNT };
+enum port_queue { QUEUE_SMP, QUEUE_SA, PORT_QUEUE_COUNT };
 
 struct mad_port;
 
@@ -19,6 +19,9 @@ struct mad_port;
  * manager has the port, -EACCES if we may not use it, or -ENODEV if it may yet become usable.
  */
 int mad_port_open(const struct port_choice *choice, struct mad_port **opened, struct error *err);
+/* The same without IsSM, and with no claim on any request, so a manager may share the port. */
+int mad_port_open_client(const struct port_choice *choice, struct mad_port **opened,
+			 struct error *err);
 /* Clears IsSM first. */
 void mad_port_close(struct mad_port *port);
 /*

@@ -93,3 +93,6 @@ UNIT_TESTS += tests/unit/test_adoption
 
 libweft_a_SOURCES += routing/portrait.c routing/portrait.h
 UNIT_TESTS += tests/unit/test_portrait
+
+# Judges the tables of any manager.
+libweft_a_SOURCES += routing/audit.c routing/audit.h

@@ -321,21 +321,22 @@ unsigned verify_lane_of(uint64_t sl2vl, unsigned lane_count)
 
 /* Cycles */
 
-static bool forwards(const struct verifier *v, uint32_t port, uint32_t lid)
+static bool forwards(const struct channels *channels, uint32_t port, uint32_t lid)
 {
-	return plan_port(v->plan, fabric_switch_of(v->fabric, port), lid) ==
-	       v->fabric->ports[port].number;
+	return plan_port(channels->plan, fabric_switch_of(channels->fabric, port), lid) ==
+	       channels->fabric->ports[port].number;
 }
 
 /* A LID that every port of the cycle forwards, or NO_INDEX. */
-static uint32_t find_circling_lid(const struct verifier *v, const uint32_t *cycle, size_t length)
+static uint32_t find_circling_lid(const struct channels *channels, const uint32_t *cycle,
+				  size_t length)
 {
-	uint32_t lanes = v->channels->lanes;
+	uint32_t lanes = channels->lanes;
 
-	for (uint32_t lid = 0; lid < v->plan->lid_count; lid++) {
+	for (uint32_t lid = 0; lid < channels->plan->lid_count; lid++) {
 		size_t i = 0;
 
-		while (i < length && forwards(v, cycle[i] / lanes, lid))
+		while (i < length && forwards(channels, cycle[i] / lanes, lid))
 			i++;
 		if (i == length)
 			return lid;
@@ -343,27 +344,31 @@ static uint32_t find_circling_lid(const struct verifier *v, const uint32_t *cycl
 	return NO_INDEX;
 }
 
+void verify_describe_cycle(const struct channels *channels, const uint32_t *cycle, size_t length,
+			   struct error *err)
+{
+	uint32_t lid = find_circling_lid(channels, cycle, length), lanes = channels->lanes;
+
+	if (lid == NO_INDEX)
+		error_format(err, "credit loop of %zu links:", length);
+	else
+		error_format(err, "forwarding loop of %zu links for LID %u:", length, lid);
+	for (size_t i = 0; i < length && strlen(err->text) + 1 < sizeof(err->text); i++) {
+		error_format(err, "%s%s %s", err->text, i ? " ->" : "",
+			     port_label(channels->fabric, cycle[i] / lanes).text);
+		if (lanes > 1)
+			error_format(err, "%s VL %u", err->text, cycle[i] % lanes);
+	}
+}
+
 static int check_cycles(const struct verifier *v)
 {
 	const uint32_t *cycle;
 	size_t length = channels_sort(v->channels, &cycle);
 
-	if (!length)
-		return 0;
-
-	uint32_t lid = find_circling_lid(v, cycle, length), lanes = v->channels->lanes;
-
-	if (lid == NO_INDEX)
-		error_format(v->err, "credit loop of %zu links:", length);
-	else
-		error_format(v->err, "forwarding loop of %zu links for LID %u:", length, lid);
-	for (size_t i = 0; i < length && strlen(v->err->text) + 1 < sizeof(v->err->text); i++) {
-		error_format(v->err, "%s%s %s", v->err->text, i ? " ->" : "",
-			     port_label(v->fabric, cycle[i] / lanes).text);
-		if (lanes > 1)
-			error_format(v->err, "%s VL %u", v->err->text, cycle[i] % lanes);
-	}
-	return -EINVAL;
+	if (length)
+		verify_describe_cycle(v->channels, cycle, length, v->err);
+	return length ? -EINVAL : 0;
 }
 
 static int check_shape(struct verifier *v)

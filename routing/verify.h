@@ -44,6 +44,10 @@ bool verify_foreign_tree(struct channels *proof, const uint32_t *ports, size_t c
  */
 unsigned verify_lane_of(uint64_t sl2vl, unsigned lane_count);
 
+/* Words for a cycle that channels_sort() has found: "credit loop of 4 links: ...". */
+void verify_describe_cycle(const struct channels *channels, const uint32_t *cycle, size_t length,
+			   struct error *err);
+
 /* The switch port that delivers to a live end port over a usable link; otherwise NO_INDEX. */
 static inline uint32_t verify_delivering_port(const struct fabric *fabric, uint32_t end_port)
 {

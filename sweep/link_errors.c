@@ -1,5 +1,6 @@
 #include "sweep/link_errors.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,6 +14,7 @@
 
 enum {
 	ERRORS_A_MINUTE = 10,
+	NOTABLE_TOTAL = 10, /* At one port, over an unknown time. Some counters stop at 15. */
 	CALM_ROUNDS = 3, /* Until a problem goes. */
 	MAX_LISTED = 256, /* Leaves room in the list for other kinds. */
 };
@@ -52,43 +54,58 @@ static bool is_erroring(struct suspicion *suspicion, const struct tally *tally)
 	return !is_excused && (are_many || persist);
 }
 
+/* Since the counter was last cleared, or else since the reading before. */
+static uint64_t count_of(const struct tally *tally, enum counter kind, bool in_total)
+{
+	return in_total ? tally->last.values[kind] : tally->gains[kind];
+}
+
 /* Appends "; in 60 s, leaf3:19 counted 40 symbol errors, 2 receive errors", if it counted any. */
 static void describe(char *text, size_t size, const struct fabric *fabric, uint32_t port,
-		     const struct tally *tally)
+		     const struct tally *tally, bool in_total)
 {
 	const char *comma = "";
+	char span[32] = "since its last clearing";
 
+	if (!in_total)
+		snprintf(span, sizeof(span), "in %.0f s", (double)tally->span_us / 1e6);
 	for (size_t i = 0; i < ARRAY_SIZE(symptoms); i++) {
-		uint32_t gain = tally->gains[symptoms[i].kind];
+		uint64_t count = count_of(tally, symptoms[i].kind, in_total);
 
-		if (gain && !*comma)
-			snprintf(text + strlen(text), size - strlen(text),
-				 "; in %.0f s, %s:%u counted", (double)tally->span_us / 1e6,
-				 node_name(fabric, fabric->ports[port].node).text,
+		if (count && !*comma)
+			snprintf(text + strlen(text), size - strlen(text), "; %s, %s:%u counted",
+				 span, node_name(fabric, fabric->ports[port].node).text,
 				 fabric->ports[port].number);
-		if (gain) {
-			snprintf(text + strlen(text), size - strlen(text), "%s %u %s", comma, gain,
-				 symptoms[i].words);
+		if (count) {
+			snprintf(text + strlen(text), size - strlen(text), "%s %" PRIu64 " %s",
+				 comma, count, symptoms[i].words);
 			comma = ",";
 		}
 	}
 }
 
+static void report(const struct fabric *fabric, const struct counter_book *book,
+		   struct problems *problems, uint32_t port, bool in_total)
+{
+	uint32_t peer = fabric->ports[port].peer;
+	char evidence[1200] = "";
+
+	describe(evidence, sizeof(evidence), fabric, port, &book->tallies[port], in_total);
+	describe(evidence, sizeof(evidence), fabric, peer, &book->tallies[peer], in_total);
+	problems_raise(problems, PROBLEM, port, "the link from %s to %s has errors%s",
+		       port_label(fabric, port).text, port_label(fabric, peer).text, evidence);
+}
+
 static void accuse(struct link_errors *errors, const struct fabric *fabric,
 		   const struct counter_book *book, struct problems *problems, uint32_t port)
 {
-	uint32_t peer = fabric->ports[port].peer;
 	struct suspicion *suspicion = &errors->ports[port];
-	char evidence[1200] = "";
 
 	if (!suspicion->rounds_left && errors->listed == MAX_LISTED)
 		return;
 	errors->listed += !suspicion->rounds_left;
 	suspicion->rounds_left = CALM_ROUNDS;
-	describe(evidence, sizeof(evidence), fabric, port, &book->tallies[port]);
-	describe(evidence, sizeof(evidence), fabric, peer, &book->tallies[peer]);
-	problems_raise(problems, PROBLEM, port, "the link from %s to %s has errors%s",
-		       port_label(fabric, port).text, port_label(fabric, peer).text, evidence);
+	report(fabric, book, problems, port, false);
 }
 
 void link_errors_judge(struct link_errors *errors, const struct fabric *fabric,
@@ -111,6 +128,21 @@ void link_errors_judge(struct link_errors *errors, const struct fabric *fabric,
 			errors->listed--;
 			problems_clear(problems, PROBLEM, port);
 		}
+	}
+}
+
+void link_errors_judge_totals(const struct fabric *fabric, const struct counter_book *book,
+			      struct problems *problems)
+{
+	for (uint32_t port = 0; port < fabric->port_count; port++) {
+		uint32_t peer = fabric->ports[port].peer;
+		uint64_t errors = 0;
+
+		for (size_t i = 0; peer != NO_INDEX && i < ARRAY_SIZE(symptoms); i++)
+			errors += MIN(count_of(&book->tallies[port], symptoms[i].kind, true),
+				      NOTABLE_TOTAL);
+		if (errors >= NOTABLE_TOTAL)
+			report(fabric, book, problems, MIN(port, peer), true);
 	}
 }
 

@@ -72,3 +72,6 @@ UNIT_TESTS += tests/soak/test_repairs
 UNIT_TESTS += tests/soak/test_refusals
 UNIT_TESTS += tests/soak/test_answers
 UNIT_TESTS += tests/soak/test_reload
+
+# For `weftctl audit`.
+libweft_a_SOURCES += sweep/readout.c sweep/readout.h

@@ -47,7 +47,7 @@ struct performance {
 	struct log_limit log_limit;
 
 	uint64_t interval_us;
-	bool is_on_duty, is_in_round;
+	bool is_on_duty, is_in_round, reads_only;
 	uint64_t began_us; /* The latest round, or else our duty. */
 	uint32_t next_port;
 	uint64_t tick_ends_us;
@@ -124,7 +124,7 @@ static uint16_t own_index_of(const struct recall *recall, uint32_t own_port, uin
 {
 	uint8_t keys[SMP_DATA_SIZE];
 
-	for (uint32_t block = 0; block < PKEY_BLOCKS_SEARCHED; block++) {
+	for (uint32_t block = 0; recall && block < PKEY_BLOCKS_SEARCHED; block++) {
 		if (!recall->get(recall, own_port, UMAD_SM_ATTR_PKEY_TABLE, block, keys))
 			break;
 		for (size_t i = 0; i < PKEY_BLOCK_SIZE; i++)
@@ -172,6 +172,7 @@ static bool begin_visit(struct performance *performance, const struct view *view
 			agent->rounds_to_skip--;
 		} else {
 			visit_begin(&slot->visit, view->fabric, port);
+			slot->visit.reads_only = performance->reads_only;
 			return true;
 		}
 	}
@@ -269,4 +270,20 @@ uint64_t performance_run(struct performance *performance, const struct view *vie
 	if (!performance->is_in_round)
 		begin_round(performance, view->fabric, now_us);
 	return run_round(performance, view, now_us);
+}
+
+bool performance_read_once(struct performance *performance, const struct view *view,
+			   uint64_t *deadline)
+{
+	uint64_t now_us = performance->io->now_us(performance->io);
+
+	if (!performance->reads_only) {
+		performance->reads_only = true;
+		performance->interval_us = SECONDS(1);
+		counter_book_grow(performance->book, view->fabric->port_count);
+		GROW(performance->agents, performance->agent_capacity, view->fabric->port_count);
+		begin_round(performance, view->fabric, now_us);
+	}
+	*deadline = run_round(performance, view, now_us);
+	return !performance->is_in_round;
 }

@@ -13,7 +13,7 @@
 
 struct performance;
 
-/* Borrows all four. `recall` is asked for our own P_Key table. */
+/* Borrows all four. `recall` is asked for our own P_Key table; without it, index 0 serves. */
 struct performance *performance_create(struct sm_io *io, struct counter_book *book,
 				       const struct recall *recall, struct problems *problems);
 void performance_destroy(struct performance *performance);
@@ -25,3 +25,9 @@ void performance_receive(struct performance *performance, const struct view *vie
 /* Call it after the sweep has run. Returns when to call it again. */
 uint64_t performance_run(struct performance *performance, const struct view *view,
 			 const struct sweep_status *status);
+/*
+ * In place of that, for an audit: a single round that clears nothing. Returns whether it is over.
+ * Otherwise `*deadline` is when to call it again.
+ */
+bool performance_read_once(struct performance *performance, const struct view *view,
+			   uint64_t *deadline);

@@ -65,15 +65,16 @@ static void end_reading(struct visit *visit, const struct fabric *fabric, struct
 			uint64_t now_us)
 {
 	const struct reading *reading = &visit->reading;
+	bool may_clear = !visit->has_cleared && !visit->reads_only;
 
 	if (visit->has_cleared)
 		counter_book_amend(book, visit->port, reading);
 	else if (reading->known)
 		counter_book_enter(book, visit->port, reading, now_us);
 	visit->has_read |= reading->known != 0;
-	if (!visit->has_cleared && pma_nearly_full(reading, false))
+	if (may_clear && pma_nearly_full(reading, false))
 		visit->step = VISIT_CLEAR_NARROW;
-	else if (!visit->has_cleared && pma_nearly_full(reading, true))
+	else if (may_clear && pma_nearly_full(reading, true))
 		visit->step = VISIT_CLEAR_WIDE;
 	else
 		seek_port(visit, fabric, visit->port + 1);

@@ -26,6 +26,7 @@ struct visit {
 	uint8_t redirections;
 	struct pma_abilities abilities;
 	struct reading reading;
+	bool reads_only; /* No counter is cleared, however full. */
 	bool has_cleared; /* This port, which is now read once more. */
 	bool has_read; /* Any port. */
 };

@@ -1,0 +1,163 @@
+"""`weftctl audit` on fabrics that a manager runs, that one has spoilt, and that have none."""
+import json
+import re
+import unittest
+
+from emulator import Emulator
+from rig import BUILD, Daemon, Machine, wait_for
+
+# Ports 3 and 4 of a leaf lead to the spines, and port n + 1 of those to leaf n.
+TREE = "tree:2,4,2"
+AUDITOR = "h00005"
+
+
+class Audit(unittest.TestCase):
+    def serve(self, shape=TREE, config="", devices=()):
+        self.sim = Emulator(self, shape, devices=devices)
+        self.daemon = Daemon(self.sim, host="h00000", config="counters_interval_s: 0\n" + config)
+        self.daemon.wait_until_up()
+        self.lid = {node["name"]: node["end_ports"][0]["lid"]
+                    for node in self.daemon.ask("nodes")["nodes"]}
+
+    def run_audit(self, *flags, host=AUDITOR):
+        self.sim.ask("stats", "reset")
+        done = self.sim.weftsim("exec", *self.sim.devices, host, BUILD / "weftctl", "audit", *flags)
+        self.assertEqual(self.sim.ask("stats")["sets"]["total"], 0)
+        return done
+
+    def audit(self, status, *flags, host=AUDITOR):
+        done = self.run_audit("--json", *flags, host=host)
+        self.assertEqual(done.returncode, status, done.stdout + done.stderr)
+        self.report = json.loads(done.stdout)
+        return {problem["kind"]: problem["message"] for problem in self.report["problems"]}
+
+    def route(self, switch, host, port):
+        self.sim.tool(BUILD / "weftctl", "set", "lft", self.paths[switch], 0,
+                      f"Lid{self.lid[host]}={port}")
+
+    paths = {"leaf0": "0,1", "spine0": "0,1,3", "spine1": "0,1,4", "leaf1": "0,1,3,2",
+             "leaf2": "0,1,3,3", "leaf3": "0,1,3,4"}
+
+    def test_a_sound_fabric_also_from_the_masters_port(self):
+        self.serve()
+        for host in AUDITOR, "h00000":
+            self.assertEqual(self.audit(0, host=host), {})
+            self.assertEqual(self.report["host_routes"], {"count": 32, "holes": 0, "unknown": 0})
+            self.assertEqual(self.report["found"]["random_bandwidth"],
+                             self.daemon.ask("verify")["random_bandwidth"])
+        self.assertEqual([manager["state"] for manager in self.report["managers"]], ["master"])
+        done = self.run_audit()
+        self.assertIn("84 followed: no hole, no credit loop", done.stdout)
+        self.assertIn("reading tables: 6 switches, 8 hosts", done.stderr)
+        self.assertEqual(self.sim.ask("stats")["traps"], 0)  # Setting IsSM would send one.
+
+    def test_a_credit_loop_is_found_beside_a_hole(self):
+        self.serve()
+        self.daemon.stop()
+        # Two routes go down and up again, each through the leaf at which the other ends.
+        for switch, host, port in [
+                ("leaf0", "h00004", 3), ("spine0", "h00004", 2), ("leaf1", "h00004", 4),
+                ("leaf3", "h00002", 4), ("spine1", "h00002", 3), ("leaf2", "h00002", 3)]:
+            self.route(switch, host, port)
+        self.route("spine1", "h00004", 3)
+        self.route("spine0", "h00002", 2)
+        self.route("leaf0", "h00007", 255)
+        problems = self.audit(1)
+        self.assertRegex(problems["holes"], "^1 of .* leaf0 .* of h00007.* means no route")
+        self.assertEqual({(link["name"], link["port"]) for link in
+                          self.report["credit_loop"]["links"]},
+                         {("spine0", 2), ("leaf1", 4), ("spine1", 3), ("leaf2", 3)})
+        self.assertIn("the routes between hosts form a credit loop", problems["credit-loop"])
+        self.assertIn("no-master", problems)
+
+    def test_a_multicast_tree_that_closes_a_loop(self):
+        self.serve()
+        self.daemon.stop()
+        ring = {"leaf0": 0x18, "leaf1": 0x18, "spine0": 0x06, "spine1": 0x06}
+        for switch, mask in ring.items():
+            self.assertNotIn("credit-loop", self.audit(1))
+            self.sim.tool(BUILD / "weftctl", "set", "switchinfo", self.paths[switch],
+                          "MulticastFDBTop=0xc000")
+            self.sim.tool(BUILD / "weftctl", "set", "mft", self.paths[switch], 0, 0,
+                          *(f"Mlid{0xc000 + i:#x}={0 if i else mask}" for i in range(32)))
+        self.assertIn("multicast and the routes between hosts form", self.audit(1)["credit-loop"])
+
+    def test_lanes_that_break_a_loop_are_honoured(self):
+        self.serve("torus:1,8", "routing: general\n")
+        self.assertGreater(self.daemon.ask("verify")["lanes"], 1)
+        self.assertIn("reading the VLs of all links", self.run_audit().stderr)
+        self.assertEqual(self.audit(0), {})
+
+    def test_bad_and_slow_links(self):
+        self.serve()
+        self.sim.ask("degrade", "leaf1:3")
+        self.sim.ask("errors", "leaf2:4", "SymbolErrorCounter", "60000")
+        wait_for("the link", lambda: "degraded-link" in self.daemon.problem_kinds())
+        self.daemon.wait_until_up(links=16, inactive_links=0)
+        self.daemon.stop()
+        for _ in range(2):  # The nearly full counter is not cleared.
+            problems = self.audit(1)
+            self.assertRegex(problems["degraded-link"], "leaf1:3.* runs at 1xEDR")
+            self.assertIn("leaf2:4 counted 60000 symbol errors", problems["link-errors"])
+
+    def test_slow_and_silent_nodes(self):
+        self.serve()
+        self.daemon.stop()
+        self.sim.ask("slow", "leaf1", "30ms")
+        self.sim.ask("mute", "leaf3")
+        problems = self.audit(1, "--timeout-ms", "50", "--retries", "1")
+        self.assertIn("nothing behind it answers", problems["mute-node"])
+        self.assertEqual((self.report["complete"], self.report["hosts"]), (False, 6))
+        self.assertEqual(self.report["all_routes"]["holes"], 0)
+
+    def test_an_m_key(self):
+        self.serve(config="m_key: 0x1234\nm_key_protection: 2\n")
+        done = self.sim.weftsim("exec", AUDITOR, BUILD / "weftctl", "audit", "--timeout-ms=20",
+                                "--output", "none.topo")
+        self.assertIn("give it with --m-key-file", done.stderr)
+        self.assertFalse((self.sim.dir / "none.topo").exists())
+        (self.sim.dir / "key").write_text("0x1234\n")
+        self.daemon.stop()
+        self.assertEqual(set(self.audit(1, "--m-key-file", "key")), {"m-key", "no-master"})
+        self.assertTrue(self.report["complete"])
+        self.assertNotIn("1234", json.dumps(self.report["problems"]))
+
+    def test_what_weft_does_not_support(self):
+        self.serve()
+        self.sim.ask("adaptive", "spine0", "on")
+        self.sim.ask("vports", "h00003", "2")
+        self.sim.devices = ("--planes",)
+        self.assertEqual(set(self.audit(1)), {"adaptive-routing", "virtual-ports", "multi-plane"})
+        self.assertEqual((self.report["complete"], self.report["found"]), (False, None))
+
+    def test_a_capture_keeps_the_abilities(self):
+        def abilities(name):
+            text = (self.sim.dir / name).read_text()
+            return dict((node, line) for line, node in
+                        re.findall(r'# weft: (.*)\n(?:.*\n){4}\w+\t\d+ ("\S+")', text))
+
+        self.sim = Emulator(self, TREE)
+        self.sim.ask("capacity", "leaf1", "4096", "512")
+        self.daemon = Daemon(self.sim, host="h00000")
+        self.daemon.wait_until_up(switches=6, hosts=8, links=16, inactive_links=0)
+        self.daemon.stop()
+        self.audit(1, "--output", "real.topo")
+        path = self.sim.dir / "real.topo"
+        self.assertIn(" pkeys=128 guids=32 mtu=4096 ", path.read_text())
+        path.write_text(path.read_text().replace("128 guids=32 mtu=4096", "16 guids=4 mtu=1024"))
+        real = abilities("real.topo")
+        self.assertIn("File exists", self.run_audit("--output", "real.topo").stderr)
+        self.assertEqual(sum("lids=4096 mlids=512" in line for line in real.values()), 1)
+        self.sim = Emulator(self, str(path))
+        self.assertEqual(set(self.audit(1, "--output", "copy.topo")),
+                         {"no-master", "inactive-link"})
+        self.assertEqual((len(real), abilities("copy.topo")), (14, real))
+
+    def test_wrong_usage(self):
+        for flags in ("--max-smps=0",), ("--timeout-ms=x",), ("extra",):
+            done = Machine(self).run(BUILD / "weftctl", "audit", "--port=absent0", *flags)
+            self.assertEqual(done.returncode, 2, done.stderr)
+
+
+if __name__ == "__main__":
+    unittest.main(verbosity=2, buffer=True)
