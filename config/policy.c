@@ -128,6 +128,11 @@ const struct partition *policy_find(const struct policy *policy, uint16_t pkey)
 	return at == NO_INDEX ? NULL : &policy->partitions[at];
 }
 
+bool policy_names(const struct policy *policy, uint64_t guid)
+{
+	return guid_map_get(&policy->index->by_guid, guid) != NO_INDEX;
+}
+
 /* A subject's chains, each in the order of the policy, walked together. */
 struct walk {
 	const struct policy *policy;

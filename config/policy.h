@@ -87,6 +87,8 @@ void policy_put(struct policy *policy);
 
 /* Ignores the membership bit. NULL if there is none. */
 const struct partition *policy_find(const struct policy *policy, uint16_t pkey);
+/* Whether some partition lists that GUID. */
+bool policy_names(const struct policy *policy, uint64_t guid);
 /* Whether the subject is a member of that partition. Ignores the membership bit. */
 bool policy_grants(const struct policy *policy, const struct policy_subject *subject,
 		   uint16_t pkey);

@@ -31,6 +31,8 @@ static const struct advice table[] = {
 	CRITICAL("too-far", PORT, "Move the manager nearer to the middle of the fabric."),
 	CRITICAL("keys-not-written", PORT, "Reset the port, or put it in fewer partitions."),
 	CRITICAL("stuck-port", PORT, "Reset the port; if that fails, restart the node."),
+	CRITICAL("locked-out", OTHER,
+		 "Set `m_key` to the key that the master has, or last had, and reload."),
 	CRITICAL("bad-reply", PORT, "Check the node's firmware."),
 	CRITICAL("join-refused", PORT_GUID,
 		 "Mend the host's link or partition, or lower the group's rate or MTU."),
@@ -39,6 +41,7 @@ static const struct advice table[] = {
 		"Restart the node's management, or the node. If it is only slow, raise "
 		"`smp_timeout_ms`."),
 	WARNING("unknown-manager", PORT, "Stop that manager, or give it our SM_Key and allow it."),
+	WARNING("standby-locked-out", PORT, "Give that manager this one's `m_key`, and reload it."),
 	WARNING("flapping-link", PORT, "Reseat or replace the cable."),
 	WARNING("link-errors", PORT, "Reseat or replace the cable."),
 	WARNING("degraded-link", PORT, "Reseat or replace the cable."),

@@ -772,7 +772,9 @@ static void take_reply(struct window *window, struct flight *flight, const uint8
 	if (status)
 		land(window, flight, (struct smp_result){ SMP_REJECTED, .status = status });
 	else
-		land(window, flight, (struct smp_result){ SMP_ANSWERED, .data = mad + SMP_DATA });
+		land(window, flight,
+		     (struct smp_result){ SMP_ANSWERED, .data = mad + SMP_DATA,
+					  .echoed_m_key = get64(mad + SMP_M_KEY) });
 }
 
 void window_receive(struct window *window, const struct mad_packet *packet)

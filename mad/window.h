@@ -29,6 +29,7 @@ struct smp_result {
 	uint16_t status;
 	const uint8_t *data; /* SMP_DATA_SIZE bytes if answered; otherwise NULL. */
 	const uint8_t *sent; /* The data of the last try, or NULL if there was none. */
+	uint64_t echoed_m_key; /* In the answer's header. */
 	bool detached; /* By window_detach(), while it was under way. */
 };
 
@@ -51,6 +52,8 @@ struct smp_handler {
 	enum smp_queue queue;
 	bool once; /* Never retried. */
 	bool optional; /* A sound agent may ignore it, so silence says nothing about the agent. */
+	/* In place of the window_host's choice. May be NULL. */
+	uint64_t (*m_key)(const struct smp_request *request, unsigned failures);
 };
 
 enum smp_target_kind {

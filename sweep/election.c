@@ -45,6 +45,8 @@ static struct manager_info advertised_info(const struct election *election)
 {
 	struct manager_info self = own_info(election), rivals[MAX_MANAGERS];
 
+	if (election->role == ROLE_LOCKED_OUT)
+		self.state = SM_NOT_ACTIVE;
 	if (!election->yielding || self.state == SM_MASTER)
 		return self;
 	if (self.state == SM_DISCOVERING && !election->peers.count)
@@ -241,8 +243,7 @@ void election_answer(struct election *election, const struct mad_packet *packet)
 	memcpy(mad, packet->bytes, MAD_SIZE);
 
 	/* mlx4 and mlx5 pass SMInfo up without showing it to the agent, which checks the M_Key. */
-	enum m_key_access access = m_keys_access(&survey->m_keys, survey->config->m_key_protection,
-						 get64(mad + SMP_M_KEY));
+	enum m_key_access access = m_keys_access(&survey->m_keys, get64(mad + SMP_M_KEY));
 
 	if (access < (mad[MAD_METHOD] == UMAD_METHOD_GET ? M_KEY_READS_NO_KEYS : M_KEY_WRITES))
 		return;

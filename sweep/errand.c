@@ -3,6 +3,8 @@
 #include <assert.h>
 
 #include "sweep/attributes.h"
+#include "sweep/discover.h"
+#include "sweep/identify.h"
 
 enum { LED_MASK = 0x80 };
 
@@ -94,6 +96,10 @@ void errand_start(struct errand_runner *runner, struct errand *errand)
 	runner->busy = true;
 	runner->errand = *errand;
 	runner->asker = errand;
+	if (errand->kind == ERRAND_ENABLE) {
+		identify_forget_duplicate(survey, errand->port);
+		discover_revive(survey, errand->port);
+	}
 	if (errand->kind >= ERRAND_LED_ON)
 		survey_send(survey, &led, runner, errand->port, UMAD_SM_ATTR_LED_INFO, 0);
 	else

@@ -5,6 +5,7 @@
 #include "fabric/names.h"
 #include "sweep/links.h"
 #include "sweep/paths.h"
+#include "util/alloc.h"
 
 /*
  * A moved cable contradicts the model once or twice. A second holder of a GUID does so every time,
@@ -145,8 +146,59 @@ static uint32_t incumbent_of(const struct fabric *fabric, uint32_t near, uint32_
 	return NO_INDEX;
 }
 
+static struct duplicate *duplicate_behind(const struct survey *survey, uint32_t near)
+{
+	for (size_t i = 0; i < survey->duplicate_count; i++)
+		if (survey->duplicates[i].port == near)
+			return &survey->duplicates[i];
+	return NULL;
+}
+
+void identify_forget_duplicate(struct survey *survey, uint32_t near)
+{
+	struct duplicate *duplicate = duplicate_behind(survey, near);
+
+	if (duplicate)
+		*duplicate = survey->duplicates[--survey->duplicate_count];
+}
+
+static void remember_duplicate(struct survey *survey, uint32_t near, uint32_t incumbent,
+			       const struct node_info *info)
+{
+	const struct fabric *fabric = survey->fabric;
+	uint64_t port_guid = fabric->ports[fabric_end_port_of(fabric, incumbent)].guid;
+
+	identify_forget_duplicate(survey, near);
+	GROW(survey->duplicates, survey->duplicate_capacity, survey->duplicate_count + 1);
+	survey->duplicates[survey->duplicate_count++] = (struct duplicate){
+		near, info->guid == fabric_node_of(fabric, incumbent)->guid ? info->guid : 0,
+		info->port_guid == port_guid ? port_guid : 0
+	};
+}
+
+/* Partitions go by GUID, so a duplicate would get those of its original once that has gone. */
+static bool would_inherit(const struct survey *survey, uint32_t near, const struct node_info *info)
+{
+	const struct duplicate *duplicate = duplicate_behind(survey, near);
+
+	return duplicate &&
+	       ((info->guid == duplicate->guid && policy_names(survey->policy, info->guid)) ||
+		(info->port_guid == duplicate->port_guid &&
+		 policy_names(survey->policy, info->port_guid)));
+}
+
+static enum identity refuse_heir(struct survey *survey, uint32_t near, uint64_t guid)
+{
+	survey_raise(survey, near, PORT_DUPLICATE,
+		     "the node behind %s was set aside for its GUID 0x%016" PRIx64
+		     ", and stays so, since it would get the partitions of the one that has gone. "
+		     "If they are its own, run `weftctl port enable` on that port",
+		     port_label(survey->fabric, near).text, guid);
+	return IDENTITY_REFUSED;
+}
+
 static enum identity refuse_duplicate(struct survey *survey, uint32_t near, uint32_t incumbent,
-				      uint64_t guid)
+				      const struct node_info *info)
 {
 	const struct fabric *fabric = survey->fabric;
 	uint32_t place = paths_last_hop(survey, fabric_end_port_of(fabric, incumbent));
@@ -158,10 +210,11 @@ static enum identity refuse_duplicate(struct survey *survey, uint32_t near, uint
 		return IDENTITY_REFUSED;
 	}
 
+	remember_duplicate(survey, near, incumbent, info);
 	survey_raise(survey, near, PORT_DUPLICATE,
 		     "the node behind %s has GUID 0x%016" PRIx64 ", like %s behind %s; "
 		     "the newcomer is set aside",
-		     port_label(fabric, near).text, guid,
+		     port_label(fabric, near).text, info->guid,
 		     node_name(fabric, fabric->ports[incumbent].node).text,
 		     place == NO_INDEX ? "this manager" : port_label(fabric, place).text);
 	return IDENTITY_REFUSED;
@@ -270,7 +323,9 @@ enum identity identify_peer(struct survey *survey, uint32_t near, const uint8_t 
 	}
 	if (survey->ports[near].reads.contradictions == MAX_CONTRADICTIONS)
 		return refuse_duplicate(survey, near, incumbent == NO_INDEX ? far : incumbent,
-					info.guid);
+					&info);
+	if (incumbent == NO_INDEX && would_inherit(survey, near, &info))
+		return refuse_heir(survey, near, info.guid);
 	survey->ports[near].reads.contradictions++;
 	if (incumbent != NO_INDEX) {
 		dispute(survey, near, incumbent);

@@ -17,3 +17,5 @@ bool identify_own_port(struct survey *survey, const uint8_t *node_info);
 bool identify_confirm(struct survey *survey, uint32_t end_port, const uint8_t *node_info);
 /* Whether the NodeInfo that came through `near` is that of the peer which it is known to have. */
 bool identify_is_peer(const struct survey *survey, uint32_t near, const uint8_t *node_info);
+/* Whatever is behind that port is no longer kept out for having been a duplicate. */
+void identify_forget_duplicate(struct survey *survey, uint32_t near);

@@ -11,6 +11,7 @@ libweft_a_SOURCES += \
 	sweep/lft.c sweep/lft.h \
 	sweep/links.c sweep/links.h \
 	sweep/links_sideline.c sweep/links_sideline.h \
+	sweep/lockout.c sweep/lockout.h \
 	sweep/local.c sweep/local.h \
 	sweep/mft.c sweep/mft.h \
 	sweep/paths.c sweep/paths.h \

@@ -8,6 +8,7 @@
 #include "sweep/errand.h"
 #include "sweep/full_sweep.h"
 #include "sweep/local.h"
+#include "sweep/lockout.h"
 #include "sweep/reroute.h"
 #include "sweep/traps.h"
 #include "sweep/vports.h"
@@ -51,6 +52,7 @@ struct sweep {
 	struct sweep_context context;
 	struct survey survey;
 	struct local_port local;
+	struct lockout lockout;
 	struct admission admission;
 	struct election election;
 	struct traps traps;

@@ -58,7 +58,8 @@ static bool route(struct window_host *host, const struct smp_request *request, s
 
 	/* A manager that has lost the subnet writes nothing, not even what it had queued. */
 	if (request->handler->fill && !survey->may_write &&
-	    request->attribute != UMAD_SM_ATTR_SM_INFO)
+	    request->attribute != UMAD_SM_ATTR_SM_INFO &&
+	    request->attribute != UMAD_SM_ATTR_NODE_INFO)
 		return false;
 	/* Nor does what was meant for a port go to whatever has taken its place. */
 	if (request->handler->queue == QUEUE_PORTS && !survey->ports[request->subject].writes.ready)
@@ -181,6 +182,8 @@ static uint64_t m_key(struct window_host *host, const struct smp_request *reques
 	const struct fabric *fabric = survey->fabric;
 	uint32_t agent = request->route == ROUTE_LOCAL ? fabric->own_port : request->target;
 
+	if (request->handler->m_key)
+		return request->handler->m_key(request, failures);
 	if (request->target_kind == TARGET_UNKNOWN)
 		agent = NO_INDEX;
 	/* A ping has one try, so each takes the next key. */

@@ -50,6 +50,7 @@ struct peer *peers_find(struct peers *peers, uint32_t port)
 static void drop(struct peers *peers, struct peer *peer)
 {
 	problems_clear(peers->survey->problems, "unknown-manager", peer->info.port);
+	problems_clear(peers->survey->problems, "standby-locked-out", peer->info.port);
 	*peer = peers->list[--peers->count];
 }
 
@@ -164,6 +165,21 @@ size_t peers_alive(const struct peers *peers, uint64_t patience_us, struct manag
 
 /* Evidence */
 
+/* A master's own key is in force, though it may not have reached our port yet. */
+static uint64_t m_key_in_force(const struct survey *survey)
+{
+	return survey->is_master ? survey->m_keys.current : survey->m_keys.own;
+}
+
+static uint64_t pick_m_key(const struct smp_request *request, unsigned failures)
+{
+	struct peers *peers = request->owner;
+	const struct peer *peer = peers_find(peers, request->subject);
+
+	return m_keys_pick_in_turn(&peers->survey->m_keys, m_key_in_force(peers->survey),
+				   peer ? peer->hidden : 0, failures);
+}
+
 static void on_link_seen(const struct smp_request *request, const struct smp_result *result)
 {
 	struct peers *peers = request->owner;
@@ -192,9 +208,9 @@ static void look(struct peers *peers, const struct smp_handler *handler, uint32_
 
 static void on_port_seen(const struct smp_request *request, const struct smp_result *result)
 {
-	static const struct smp_handler link = { .done = on_link_seen,
-						 .queue = QUEUE_BACKGROUND,
-						 .once = true };
+	static const struct smp_handler link = {
+		.done = on_link_seen, .queue = QUEUE_BACKGROUND, .once = true, .m_key = pick_m_key
+	};
 	struct peers *peers = request->owner;
 	struct peer *peer = peers_find(peers, request->subject);
 	uint32_t via = paths_last_hop(peers->survey, request->subject);
@@ -212,9 +228,9 @@ static void on_port_seen(const struct smp_request *request, const struct smp_res
 
 static void look_closer(struct peers *peers, struct peer *peer)
 {
-	static const struct smp_handler port = { .done = on_port_seen,
-						 .queue = QUEUE_BACKGROUND,
-						 .once = true };
+	static const struct smp_handler port = {
+		.done = on_port_seen, .queue = QUEUE_BACKGROUND, .once = true, .m_key = pick_m_key
+	};
 
 	if (!peer->looking)
 		look(peers, &port, peer->info.port);
@@ -277,15 +293,28 @@ void peers_notice_caller(struct peers *peers, const uint8_t *mad)
 
 /* Polls */
 
-/* Anybody can claim to be master, and would stop us writing if that were all it took. */
-static bool is_recognised(const struct survey *survey, uint32_t port, const uint8_t *info)
+/* At protection 1, that is the answer to a wrong M_Key. */
+static bool hides_sm_key(const struct survey *survey, const uint8_t *info)
 {
+	return survey->config->sm_key && !field_get64(info, IB_SMINFO_KEY_F);
+}
+
+/*
+ * Anybody can claim to be master, and would stop us writing if that were all it took. One that has
+ * shown the SM_Key before does not turn into a stranger by a change of M_Key.
+ */
+static bool is_recognised(const struct survey *survey, struct peer *peer, const uint8_t *info)
+{
+	uint32_t port = peer->info.port;
+	bool hides = hides_sm_key(survey, info);
 	const char *fault = NULL;
 
+	if (!hides)
+		peer->has_shown_key = field_get64(info, IB_SMINFO_KEY_F) == survey->config->sm_key;
 	if (!config_allows_manager(survey->config, survey->fabric->ports[port].guid))
 		fault = "is not in allowed_managers";
-	else if (field_get64(info, IB_SMINFO_KEY_F) != survey->config->sm_key)
-		fault = "has another SM_Key";
+	else if (!peer->has_shown_key)
+		fault = hides ? "has another M_Key or SM_Key" : "has another SM_Key";
 	if (fault)
 		problems_raise(survey->problems, "unknown-manager", port,
 			       "the subnet manager on %s %s, and is ignored",
@@ -295,6 +324,41 @@ static bool is_recognised(const struct survey *survey, uint32_t port, const uint
 	return !fault;
 }
 
+/* Whether the manager that has given this answer lacks the M_Key in force. */
+static bool lacks_m_key(const struct survey *survey, const struct peer *peer,
+			const struct smp_result *result)
+{
+	const uint8_t *port_info = survey->ports[peer->info.port].info;
+	bool is_master = peer->info.state == SM_MASTER;
+
+	if (!m_key_in_force(survey))
+		return false;
+	/* Of a master that takes none of our keys, it is more likely that we lack its own. */
+	if (hides_sm_key(survey, result->data))
+		return !is_master;
+	/* A second master that leaves its port open answers to any key, but has none. */
+	if (is_master && survey->is_master && !field_get64(port_info, IB_PORT_MKEY_F) &&
+	    !field_get(port_info, IB_PORT_MKEY_PROT_BITS_F))
+		return true;
+	/* The poll began with the key in force, and had to go on to another. */
+	return result->echoed_m_key != m_key_in_force(survey);
+}
+
+static void note_keyless(struct survey *survey, struct peer *peer, bool is_keyless)
+{
+	uint64_t now_us = survey_now(survey);
+
+	peer->keyless_since_us = is_keyless ? peer->keyless_since_us ?: now_us : 0;
+	peer->info.keyless_us = is_keyless ? now_us + 1 - peer->keyless_since_us : 0;
+	if (peer->heard && peer->info.keyless_us > FRESH_US)
+		problems_raise(
+			survey->problems, "standby-locked-out", peer->info.port,
+			"the manager on %s lacks the M_Key in force, so it could not take over",
+			port_label(survey->fabric, peer->info.port).text);
+	else
+		problems_clear(survey->problems, "standby-locked-out", peer->info.port);
+}
+
 static void on_polled(const struct smp_request *request, const struct smp_result *result)
 {
 	struct peers *peers = request->owner;
@@ -302,7 +366,15 @@ static void on_polled(const struct smp_request *request, const struct smp_result
 
 	if (!peer)
 		return;
+	if (result->data && hides_sm_key(peers->survey, result->data) &&
+	    peer->hidden++ <
+		    m_keys_choices(&peers->survey->m_keys, m_key_in_force(peers->survey))) {
+		survey_send(peers->survey, request->handler, peers, request->subject,
+			    UMAD_SM_ATTR_SM_INFO, 0);
+		return;
+	}
 	peer->polling = false;
+	peer->hidden = 0;
 	/* One that was doubted while this was under way is asked once more. */
 	peer->asked |= peer->next_poll_us && result->outcome != SMP_UNREACHABLE;
 	if (result->data) {
@@ -310,13 +382,14 @@ static void on_polled(const struct smp_request *request, const struct smp_result
 		if (!peer->heard || peer->info.state != SM_STANDBY ||
 		    survey_now(peers->survey) >= peer->heard_us + FRESH_US)
 			peer->standby_since_us = survey_now(peers->survey);
-		peer->heard = is_recognised(peers->survey, request->subject, result->data);
+		peer->heard = is_recognised(peers->survey, peer, result->data);
 		peer->heard_us = survey_now(peers->survey);
 		peer->info = sm_info_decode(result->data, request->subject);
 		peer->blind_looks = 0;
 		if (peer->info.state == SM_DISCOVERING)
 			peer->next_poll_us =
 				MIN(peer->next_poll_us, peer->heard_us + WATCHFUL_INTERVAL_US);
+		note_keyless(peers->survey, peer, lacks_m_key(peers->survey, peer, result));
 	} else if (result->outcome == SMP_REJECTED) {
 		/* It stays listed: a manager's kernel also refuses while it is starting. */
 		note_loss(peers, peer, "its kernel refuses for it");
@@ -330,7 +403,9 @@ static void on_polled(const struct smp_request *request, const struct smp_result
 
 uint64_t peers_run(struct peers *peers, bool watchful)
 {
-	static const struct smp_handler poll = { .done = on_polled, .queue = QUEUE_BACKGROUND };
+	static const struct smp_handler poll = { .done = on_polled,
+						 .queue = QUEUE_BACKGROUND,
+						 .m_key = pick_m_key };
 	uint64_t now_us = survey_now(peers->survey), deadline = NO_DEADLINE;
 
 	for (struct peer *peer = peers->list; peer < peers->list + peers->count; peer++) {

@@ -14,6 +14,9 @@ struct peer {
 	uint64_t heard_us, next_poll_us;
 	uint64_t refused_until_us; /* It turned a handover down, and is not offered another yet. */
 	uint64_t standby_since_us; /* While it is one. */
+	uint64_t keyless_since_us; /* 0 for not; see manager_info. */
+	unsigned hidden; /* Answers in this poll that have hidden its SM_Key. */
+	bool has_shown_key; /* Our SM_Key, since it has been listed. */
 	unsigned blind_looks; /* In a row: not even the switch before it answered. */
 	bool heard; /* `info` is its own word, or we have presumed it. */
 	bool asked; /* A poll has ended since peers_doubt(). */

@@ -85,6 +85,26 @@ void phases_obey(struct election *election, enum sm_event event)
 				  : "the master has told us so");
 }
 
+/* A manager that could not write stands by, and leaves the fabric alone until it could. */
+static void mind_lockout(struct sweep *sweep)
+{
+	struct election *election = &sweep->election;
+
+	if (sweep->lockout.is_locked_out && sm_next(election->role, EVENT_LOCKED_OUT)) {
+		phases_interrupt(sweep);
+		window_cancel(sweep->survey.window, QUEUE_DISCOVERY);
+		sweep->hosts_are_known = false;
+		sweep->status.settings_digest = 0;
+		role_take(sweep, EVENT_LOCKED_OUT, "locked out by an M_Key that we lack");
+		end_without_round(sweep);
+	} else if (!sweep->lockout.is_locked_out && sm_next(election->role, EVENT_LET_IN)) {
+		role_take(sweep, EVENT_LET_IN, "no longer locked out");
+		peers_doubt(&election->peers);
+		local_poll_now(&sweep->local);
+		election->peers.lost_track = true;
+	}
+}
+
 /* Phases. Each returns whether it has moved on. */
 
 static bool leave_standby(struct sweep *sweep)
@@ -157,6 +177,11 @@ static bool leave_serving(struct sweep *sweep)
 
 static bool leave_idle(struct sweep *sweep)
 {
+	if (sweep->election.role == ROLE_LOCKED_OUT) {
+		if (sweep->full.asked != sweep->full.done)
+			end_without_round(sweep);
+		return false;
+	}
 	if (!sweep->local.identified || sweep->planner.busy)
 		return false;
 	switch (sm_state_of(sweep->election.role)) {
@@ -213,8 +238,10 @@ static bool leave_discovering(struct sweep *sweep)
 		peers_recount(&sweep->election.peers);
 	ask_nvidia_devices(sweep);
 	/* Our own port tells whether another master has written what we have just read. */
-	if (!survey->is_master)
+	if (!survey->is_master) {
 		local_poll_now(&sweep->local);
+		lockout_doubt(&sweep->lockout);
+	}
 	sweep->phase = ELECTING;
 	return true;
 }
@@ -265,7 +292,8 @@ static bool leave_electing(struct sweep *sweep)
 	const struct manager_info *rival = &sweep->verdict.rival;
 
 	if (sweep->planner.busy || !peers_have_all_been_asked(&election->peers) ||
-	    (!sweep->survey.is_master && local_poll_is_due(&sweep->local)))
+	    (!sweep->survey.is_master &&
+	     (local_poll_is_due(&sweep->local) || sweep->lockout.is_in_doubt)))
 		return false;
 	if (!sweep->local.identified || election->role == ROLE_NOT_ACTIVE) {
 		sweep->phase = IDLE;
@@ -349,6 +377,7 @@ static void discover(struct sweep *sweep)
 
 void phases_advance(struct sweep *sweep)
 {
+	mind_lockout(sweep);
 	do
 		discover(sweep);
 	while (advance(sweep) && !survey_turn_is_over(&sweep->survey));

@@ -19,7 +19,7 @@ struct key_table {
 	bool busy : 1;
 	bool odd : 1; /* When last read, it held more or less than the full default key. */
 	bool is_unshown : 1; /* It has been read, and context->keys_read() has yet to judge it. */
-
+	bool has_more : 1; /* It holds a key that the last keyring left out. */
 	bool overfull : 1, reported : 1;
 };
 
@@ -39,13 +39,42 @@ static void outdate_keyring(struct pkeys *pkeys)
 	pkeys->news = true;
 }
 
+static struct policy_subject subject_of(const struct fabric *fabric, uint32_t end_port)
+{
+	const struct node *node = fabric_node_of(fabric, end_port);
+
+	return (struct policy_subject){ fabric->ports[end_port].guid, node->guid, node->type,
+					end_port == fabric->own_port };
+}
+
+/*
+ * The SA forgets a port's groups as soon as its key is taken away. If `next` gives the key back
+ * before it has left the table, the host sees no change, and must be told to join again.
+ */
+static void reregister_if_regranted(struct pkeys *pkeys, uint32_t port, const struct policy *next)
+{
+	const struct key_table *table = &pkeys->tables[port];
+	struct port_record *record = &pkeys->survey->ports[port];
+	struct policy_subject subject = subject_of(pkeys->survey->fabric, port);
+
+	for (uint32_t i = 0; i < table->length; i++)
+		if (policy_grants(next, &subject, table->keys[i]) &&
+		    !policy_grants(pkeys->policy, &subject, table->keys[i])) {
+			record->writes.needs_reregister = true;
+			record->writes.checked = false;
+		}
+}
+
 void pkeys_set_policy(struct pkeys *pkeys, struct policy *policy)
 {
 	struct survey *survey = pkeys->survey;
 
+	for (uint32_t port = 0; survey->enforcing && port < pkeys->capacity; port++)
+		if (pkeys->tables[port].has_more)
+			reregister_if_regranted(pkeys, port, policy);
 	policy_get(policy);
 	policy_put(pkeys->policy);
-	pkeys->policy = policy;
+	survey->policy = pkeys->policy = policy;
 	survey->enforcing = policy->is_defined;
 	for (uint32_t port = 0; port < survey->fabric->port_count; port++)
 		survey->ports[port].writes.keyed = survey->ports[port].writes.trusted = false;
@@ -134,10 +163,7 @@ static size_t withhold_new_keys(const struct key_table *table, uint16_t *keys, s
 
 static size_t granted_keys(const struct pkeys *pkeys, uint32_t end_port, uint16_t keys[MAX_KEYS])
 {
-	const struct fabric *fabric = pkeys->survey->fabric;
-	const struct node *node = fabric_node_of(fabric, end_port);
-	struct policy_subject subject = { fabric->ports[end_port].guid, node->guid, node->type,
-					  end_port == fabric->own_port };
+	struct policy_subject subject = subject_of(pkeys->survey->fabric, end_port);
 	size_t count = policy_keys(pkeys->policy, &subject, keys, MAX_KEYS);
 
 	return MIN(count, MAX_KEYS);
@@ -451,6 +477,7 @@ struct keyring *pkeys_keyring(struct pkeys *pkeys)
 				    keys_in_force(pkeys, port, keys, &has_more));
 		else if (!survey->enforcing)
 			keyring_add(pkeys->keyring, port, &(uint16_t){ FULL_DEFAULT_PKEY }, 1);
+		pkeys->tables[port].has_more = has_more;
 		if (has_more && is_known(pkeys, port) &&
 		    fabric_is_live_end_port(survey->fabric, port))
 			foreign = port;

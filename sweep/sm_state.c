@@ -16,6 +16,9 @@ enum sm_role sm_next(enum sm_role role, enum sm_event event)
 			[EVENT_STANDBY] = ROLE_STANDBY,
 			[EVENT_DISCOVER] = ROLE_DISCOVERING,
 		},
+		[ROLE_LOCKED_OUT] = {
+			[EVENT_LET_IN] = ROLE_STANDBY,
+		},
 		[ROLE_DISCOVERING] = {
 			[EVENT_ELECTION_WON] = ROLE_MASTER,
 			[EVENT_ELECTION_LOST] = ROLE_STANDBY,
@@ -50,6 +53,9 @@ enum sm_role sm_next(enum sm_role role, enum sm_event event)
 		},
 	};
 
+	if (event == EVENT_LOCKED_OUT)
+		return role == ROLE_NOT_ACTIVE || role == ROLE_LOCKED_OUT ? ROLE_NONE
+									  : ROLE_LOCKED_OUT;
 	return event == EVENT_PORT_LOST ? ROLE_DISCOVERING : next[role][event];
 }
 
@@ -57,6 +63,7 @@ enum sm_state sm_state_of(enum sm_role role)
 {
 	switch (role) {
 	case ROLE_STANDBY:
+	case ROLE_LOCKED_OUT:
 		return SM_STANDBY;
 	case ROLE_DISCOVERING:
 	case ROLE_TAKING_OVER:

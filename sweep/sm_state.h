@@ -8,6 +8,7 @@ enum sm_role {
 	ROLE_NONE, /* Only as an answer: the event does not apply. */
 	ROLE_NOT_ACTIVE,
 	ROLE_STANDBY,
+	ROLE_LOCKED_OUT, /* A standby that lacks the M_Key. The others see it as not active. */
 	ROLE_DISCOVERING,
 	ROLE_TAKING_OVER, /* Discovering, after the master has handed the subnet over. */
 	ROLE_MASTER,
@@ -23,6 +24,8 @@ enum sm_event {
 	EVENT_MASTER_GONE,
 	EVENT_DOUBT, /* We stood still, or another manager may have the better claim. */
 	EVENT_SECOND_MASTER,
+	EVENT_LOCKED_OUT,
+	EVENT_LET_IN, /* We have the M_Key again. */
 	/* Set(SMInfo), by its modifier. */
 	EVENT_HANDOVER,
 	EVENT_DISABLE,

@@ -21,6 +21,9 @@ struct manager_info {
 	uint32_t activity;
 	uint8_t priority;
 	enum sm_state state;
+	/* For how long it has not taken the M_Key in force, and so could not write; or 0.
+	 */
+	uint64_t keyless_us;
 };
 
 /* A drain or an undrain that is worked out, but not made, to learn whether it would lose packets.

@@ -58,6 +58,7 @@ void survey_release(struct survey *survey)
 {
 	window_destroy(survey->window);
 	fabric_destroy(survey->fabric);
+	free(survey->duplicates);
 	free(survey->ports);
 	free(survey->switches);
 	free(survey->stale.at);
@@ -295,7 +296,8 @@ void survey_send_through(struct survey *survey, const struct smp_handler *handle
 
 uint64_t survey_m_key(const struct survey *survey, uint32_t end_port, unsigned failures)
 {
-	bool known = end_port != NO_INDEX && survey->ports[end_port].known;
+	/* What a standby has read is from before any change of key. */
+	bool known = survey->is_master && end_port != NO_INDEX && survey->ports[end_port].known;
 
 	return m_keys_pick(&survey->m_keys,
 			   known ? field_get64(survey->ports[end_port].info, IB_PORT_MKEY_F) : 0,

@@ -51,6 +51,10 @@ static void run_timers(struct sweep *sweep)
 	struct survey *survey = &sweep->survey;
 
 	sweep_wake_at(sweep, local_run(&sweep->local));
+	if (sweep->local.open)
+		sweep_wake_at(sweep, lockout_run(&sweep->lockout));
+	if (sweep->election.role == ROLE_LOCKED_OUT)
+		return;
 	sweep_wake_at(sweep, peers_run(&sweep->election.peers,
 				       sweep->phase == ELECTING || !survey->is_master));
 
@@ -205,6 +209,7 @@ void sweep_port_closed(struct sweep *sweep, const char *reason)
 	local_set_open(&sweep->local, false);
 	links_lose_all(survey);
 	window_cancel_all(survey->window);
+	lockout_reset(&sweep->lockout);
 	peers_recount(&sweep->election.peers);
 	sweep->phase = IDLE;
 	role_take(sweep, EVENT_PORT_LOST, "%s", reason);
@@ -331,8 +336,11 @@ void sweep_set_policy(struct sweep *sweep, struct policy *policy)
 
 void sweep_set_m_keys(struct sweep *sweep, uint64_t current, const uint64_t *earlier, size_t count)
 {
-	if (current != sweep->survey.m_keys.current)
+	if (current != sweep->survey.m_keys.current) {
 		survey_request(&sweep->survey, REASON_SETTINGS);
+		peers_doubt(&sweep->election.peers);
+		lockout_doubt(&sweep->lockout);
+	}
 	m_keys_set(&sweep->survey.m_keys, current, earlier, count);
 	survey_configure(&sweep->survey, sweep->survey.config);
 }
@@ -374,7 +382,7 @@ struct sweep *sweep_create(const struct sweep_context *context)
 	sweep->planner.chosen_engine = context->chosen_engine;
 	sweep->planner.program = &sweep->program;
 	sweep->reroute.planner = sweep->full.planner = &sweep->planner;
-	sweep->admission.survey = survey;
+	sweep->admission.survey = sweep->lockout.survey = survey;
 	sweep->status.state = SM_DISCOVERING;
 	sweep->election.role = ROLE_DISCOVERING;
 	sweep->election.obey = phases_obey;

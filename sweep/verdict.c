@@ -8,6 +8,11 @@
 #define YIELDING_LIMIT_US MILLISECONDS(2200)
 /* A lesser master that will not yield is better followed than fought. */
 #define CONTEST_LIMIT_US SECONDS(15)
+/*
+ * A change of key takes a moment to reach both managers' ports. Should each of two masters find the
+ * other without its key, the better one goes first.
+ */
+#define KEYLESS_LIMIT_US SECONDS(3)
 
 bool manager_outranks(const struct manager_info *a, const struct manager_info *b)
 {
@@ -25,6 +30,13 @@ static bool lets_go_first(const struct standing *standing, const struct manager_
 		(rival->state == SM_DISCOVERING && standing->self.state == SM_STANDBY));
 }
 
+static bool is_candidate(const struct standing *standing, const struct manager_info *rival)
+{
+	uint64_t limit_us = KEYLESS_LIMIT_US * (manager_outranks(&standing->self, rival) ? 1 : 2);
+
+	return rival->state == SM_MASTER ? rival->keyless_us < limit_us : !rival->keyless_us;
+}
+
 /* The best rival in that state, if it is a master or one that we would give way to. */
 static const struct manager_info *best_in(const struct standing *standing, enum sm_state state,
 					  const struct manager_info *rivals, size_t count)
@@ -32,7 +44,8 @@ static const struct manager_info *best_in(const struct standing *standing, enum 
 	const struct manager_info *best = NULL;
 
 	for (const struct manager_info *rival = rivals; rival < rivals + count; rival++)
-		if (rival->state == state && (!best || manager_outranks(rival, best)))
+		if (rival->state == state && is_candidate(standing, rival) &&
+		    (!best || manager_outranks(rival, best)))
 			best = rival;
 	if (best && state != SM_MASTER && !lets_go_first(standing, best) &&
 	    !manager_outranks(best, &standing->self))
@@ -48,8 +61,8 @@ struct verdict verdict_of(const struct standing *standing, const struct manager_
 	const struct manager_info *newcomer = best_in(standing, SM_DISCOVERING, rivals, count);
 
 	if (standing->self.state == SM_MASTER && master) {
-		bool prevail = manager_outranks(&standing->self, master) &&
-			       standing->contested_us < CONTEST_LIMIT_US;
+		bool prevail = master->keyless_us || (manager_outranks(&standing->self, master) &&
+						      standing->contested_us < CONTEST_LIMIT_US);
 
 		return (struct verdict){ prevail ? VERDICT_WAIT : VERDICT_YIELD, *master };
 	}

@@ -52,7 +52,8 @@ libtests_a_SOURCES += \
 	tests/soak/decisions.c tests/soak/decisions.h \
 	tests/soak/drills.c tests/soak/drills.h \
 	tests/soak/ledger.c tests/soak/ledger.h \
-	tests/soak/rivalry.c tests/soak/rivalry.h
+	tests/soak/rivalry.c tests/soak/rivalry.h \
+	tests/soak/rotation.c tests/soak/rotation.h
 UNIT_TESTS += tests/soak/test_managers
 UNIT_TESTS += tests/soak/test_balance tests/soak/test_deadlines tests/soak/test_drain
 

@@ -131,7 +131,9 @@ static void watch_sent(struct rider_tap *tap, const uint8_t *mad)
 	if (member->owes_poll && is_cut_off_from_all(member))
 		member->owes_poll = false;
 	member->has_polled |= is_sm_info && is_smp(mad, UMAD_METHOD_GET);
-	if (is_sm_info || !is_smp(mad, UMAD_METHOD_SET))
+	/* A Set of NodeInfo only tries an M_Key. */
+	if (is_sm_info || !is_smp(mad, UMAD_METHOD_SET) ||
+	    get16(mad + MAD_ATTRIBUTE) == UMAD_SM_ATTR_NODE_INFO)
 		return;
 	member->writes++;
 	if (get16(mad + MAD_ATTRIBUTE) == UMAD_SM_ATTR_PORT_INFO)

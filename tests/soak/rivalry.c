@@ -5,6 +5,7 @@
 #include "fabric/names.h"
 #include "sim/faults.h"
 #include "tests/soak/drills.h"
+#include "tests/soak/rotation.h"
 #include "tests/soak/storm.h"
 #include "util/alloc.h"
 #include "util/log.h"
@@ -203,7 +204,10 @@ static int run(struct council *council, struct error *err)
 	if (rc)
 		return rc;
 	calm(council, true);
-	return settle(council, err) ?: drill(council, err);
+	rc = settle(council, err);
+	if (!rc && rng_chance(rng_of(council), 0.3))
+		rc = rotation_run(council, err) ?: settle(council, err);
+	return rc ?: drill(council, err);
 }
 
 int rivalry_run(struct world *world, struct rng config_rng, struct error *err)

@@ -8,6 +8,7 @@
 #include "fabric/names.h"
 #include "mad/smp.h"
 #include "sim/audit.h"
+#include "sweep/sweep.h"
 #include "util/alloc.h"
 
 static void add_tenants(struct config *config, const struct fabric *fabric, struct rng *rng)
@@ -113,6 +114,23 @@ bool tenants_has_interface(const struct world *world, uint32_t port, uint16_t pk
 		if ((table[i] & PKEY_DEFAULT) == pkey)
 			return true;
 	return false;
+}
+
+void tenants_admit_duplicate(struct world *world)
+{
+	struct manager *manager = world->rider->manager;
+	const struct problems *problems = manager_problems(manager);
+	struct errand_runner *runner = sweep_errands(manager_sweep(manager));
+
+	for (size_t i = 0; i < problems->count && !runner->busy; i++) {
+		struct errand errand = { ERRAND_ENABLE, .port = problems->list[i].subject };
+
+		if (!strstr(problems->list[i].message, "weftctl port enable"))
+			continue;
+		errand_start(runner, &errand);
+		errand_abandon(runner, &errand);
+		rider_wake(world->rider);
+	}
 }
 
 static int check_pair(const struct world *world, uint32_t from, uint32_t to, struct error *err)

@@ -12,6 +12,9 @@ void tenants_configure(struct config *config, unsigned kinds, const struct fabri
 		       struct rng *rng);
 /* Whether a host's P_Key table gives it an IPoIB interface in that partition. */
 bool tenants_has_interface(const struct world *world, uint32_t port, uint16_t pkey);
+/* Runs `weftctl port enable` for one node that is kept from the partitions of its twin, if any is.
+ */
+void tenants_admit_duplicate(struct world *world);
 /* A packet with a tenant's key gets from one host to another exactly if the policy says so. */
 int tenants_check(const struct world *world, const struct fabric *model, struct error *err);
 /*

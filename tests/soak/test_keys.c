@@ -3,6 +3,7 @@
 
 #include "config/partition.h"
 #include "mad/smp.h"
+#include "sim/state.h"
 #include "sim/tables.h"
 #include "tests/soak/tenants.h"
 #include "util/alloc.h"
@@ -185,6 +186,45 @@ static void a_join_just_after_its_key_was_written_is_not_refused(void **state)
 	scene_converge(world);
 }
 
+static void a_key_that_is_given_back_at_once_has_its_groups_again(void **state)
+{
+	struct world *world = scene_up(state, "tree:2,2,2", NULL);
+	const char *const both[] = { "h00001", "h00003", NULL };
+
+	set_tenant(world, both);
+	rider_configure(world->rider, with_tenant(world_truth(world), both + 1));
+	set_tenant(world, both);
+	scene_converge(world);
+}
+
+static void a_duplicate_does_not_inherit_partitions(void **state)
+{
+	struct world *world = scene_up(state, "tree:2,2,2", NULL);
+	uint32_t twin = scene_port(world, "h00003"), original = scene_port(world, "h00001");
+
+	set_tenant(world, (const char *[]){ "h00001", "h00002", NULL });
+	sim_duplicate_guid(world->sim, scene_node(world, "h00003"), scene_node(world, "h00001"));
+	world_run(world, SIM_S(10));
+	sim_unlink(world->sim, original);
+	world_run(world, SIM_S(100));
+	sim_reboot(world->sim, scene_node(world, "h00003"), SIM_S(1));
+	world_run(world, SIM_S(100));
+	assert_int_equal(world_truth(world)->ports[twin].state, PORT_INIT);
+	assert_contains(scene_problem(world->rider, "duplicate-guid"), "port enable");
+
+	sim_relink(world->sim, original);
+	world_run(world, SIM_S(10));
+	assert_true(tenant_reaches(world, "h00001", "h00002"));
+	sim_unlink(world->sim, original);
+	world_run(world, SIM_S(100));
+	assert_int_equal(world_truth(world)->ports[twin].state, PORT_INIT);
+
+	tenants_admit_duplicate(world);
+	world_run(world, SIM_S(1));
+	assert_true(tenant_reaches(world, "h00003", "h00002"));
+	assert_string_equal(scene_problem(world->rider, "duplicate-guid"), "");
+}
+
 enum { UNANSWERED = -1, SM_KEY = 0x51 };
 
 static int64_t told_sm_key;
@@ -235,6 +275,20 @@ static void sm_info_is_guarded_by_the_m_key(void **state)
 		assert_int_equal(ask_sm_info(world, UMAD_METHOD_GET, 0x1111), SM_KEY);
 		assert_int_equal(ask_sm_info(world, UMAD_METHOD_SET, 0x1111), SM_KEY);
 	}
+	rider_configure(world->rider, world_config((const char *[]){ "m_key", "0x2222", NULL }));
+	world_run(world, SIM_S(3));
+	assert_int_equal(ask_sm_info(world, UMAD_METHOD_GET, 0x1111), 0);
+}
+
+/* OpenSM can leave ports so. They then look as if they hid a key. */
+static void protection_without_a_key_locks_nobody_out(void **state)
+{
+	struct world *world = scene_up(state, "tree:2,2,2", NULL);
+
+	rider_stop(world->rider);
+	world->sim->ports[world->rider->port].set.protection = 1;
+	rider_start(world->rider);
+	scene_converge(world);
 }
 
 static void classes_and_lanes_get_vls_of_their_own(void **state)
@@ -287,7 +341,10 @@ int main(void)
 		SCENE(the_m_key_can_be_set_changed_and_removed_at_every_level),
 		SCENE(index_0_follows_the_tenant_on_a_running_port),
 		SCENE(a_join_just_after_its_key_was_written_is_not_refused),
+		SCENE(a_key_that_is_given_back_at_once_has_its_groups_again),
+		SCENE(a_duplicate_does_not_inherit_partitions),
 		SCENE(sm_info_is_guarded_by_the_m_key),
+		SCENE(protection_without_a_key_locks_nobody_out),
 		SCENE(classes_and_lanes_get_vls_of_their_own),
 	};
 

@@ -7,6 +7,7 @@
 #include "mad/smp.h"
 #include "sweep/peers.h"
 #include "tests/soak/drills.h"
+#include "tests/soak/rotation.h"
 #include "util/alloc.h"
 #include "util/log.h"
 
@@ -153,6 +154,78 @@ static void a_disabled_standby_stays_out_until_it_is_told_to_stand_by(void **sta
 	member_freeze(&m[0], false);
 	order(&m[0], &m[1], SMINFO_STANDBY);
 	expect_master(&m[0]);
+}
+
+/* M_Keys */
+
+static struct member *convene_with_key(void **state, unsigned protection)
+{
+	struct member *m = convene(
+		state, (struct seat[]){ { "h00000", 5, false }, { "h00009", 3, false }, { 0 } });
+
+	rotation_give_key(&m[1], 0x1111, protection);
+	rotation_give_key(&m[0], 0x1111, protection);
+	assert_holds(rotation_watch(m->council, SIM_S(5), &fault));
+	expect_master(&m[0]);
+	return m;
+}
+
+static void expect_lockout_until_it_has_the_key(void **state, unsigned protection)
+{
+	struct member *m = convene_with_key(state, protection);
+
+	rotation_give_key(&m[0], 0x2222, protection);
+	m[1].rider->config->priority = 9;
+	assert_holds(rotation_watch(m->council, SIM_S(60), &fault));
+	assert_true(member_is_master(&m[0]));
+	assert_contains(scene_problem(m[0].rider, "standby-locked-out"), "h00009");
+	assert_contains(scene_problem(m[1].rider, "locked-out"), "our own port");
+	assert_contains(member_status(&m[1])->reason, "locked out");
+
+	rider_stop(m[0].rider);
+	world_run(m->council->world, SIM_S(60));
+	assert_false(member_is_master(&m[1]));
+	rotation_give_key(&m[1], 0x2222, protection);
+	expect_master(&m[1]);
+}
+
+static void a_standby_from_which_the_key_is_hidden_is_locked_out(void **state)
+{
+	expect_lockout_until_it_has_the_key(state, 1);
+}
+
+static void a_standby_that_gets_no_answer_is_locked_out(void **state)
+{
+	expect_lockout_until_it_has_the_key(state, 2);
+}
+
+/* Its own port then has no key, and the master's SM_Key is hidden from it. */
+static void a_rebooted_standby_without_the_key_displaces_nobody(void **state)
+{
+	struct member *m = convene_with_key(state, 1);
+	struct world *world = m->council->world;
+
+	rider_stop(m[1].rider);
+	rotation_give_key(&m[0], 0x2222, 1);
+	world_run(world, SIM_S(5));
+	member_freeze(&m[0], true);
+	sim_reboot(world->sim, scene_node(world, "h00009"), SIM_MS(1));
+	world_run(world, SIM_S(1));
+	member_start(&m[1]);
+	world_run(world, SIM_S(40));
+	assert_contains(scene_problem(m[1].rider, "locked-out"), "leaf3");
+	assert_int_equal(m[1].writes, 0);
+}
+
+static void a_manager_that_has_lost_its_key_says_so(void **state)
+{
+	struct member *m = convene_with_key(state, 2);
+
+	rider_stop(m[1].rider);
+	rotation_give_key(&m[1], 0, 2);
+	member_start(&m[1]);
+	world_run(m->council->world, SIM_S(5));
+	assert_contains(scene_problem(m[1].rider, "locked-out"), "M_Key");
 }
 
 /* Takeovers */
@@ -486,6 +559,10 @@ int main(void)
 		SITTING(standbys_poll_and_write_nothing),
 		SITTING(status_names_the_others_and_says_why),
 		SITTING(a_disabled_standby_stays_out_until_it_is_told_to_stand_by),
+		SITTING(a_standby_from_which_the_key_is_hidden_is_locked_out),
+		SITTING(a_standby_that_gets_no_answer_is_locked_out),
+		SITTING(a_rebooted_standby_without_the_key_displaces_nobody),
+		SITTING(a_manager_that_has_lost_its_key_says_so),
 		SITTING(a_killed_master_is_replaced_within_3_s),
 		SITTING(a_master_whose_link_is_down_is_replaced_within_3_s),
 		SITTING(a_master_whose_device_has_gone_is_replaced_within_3_s),

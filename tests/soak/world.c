@@ -238,6 +238,7 @@ int world_converge(struct world *world, uint64_t patience_ns, struct error *err)
 	int rc;
 
 	do {
+		tenants_admit_duplicate(world);
 		world_run(world, SIM_MS(500));
 		rc = world_check(world, err);
 	} while (rc && !world->has_unsafe_write && world_now(world) < deadline_ns);

@@ -57,6 +57,25 @@ static void of_two_masters_the_lesser_yields(void **state)
 	       VERDICT_YIELD, 99);
 }
 
+static struct manager_info keyless(struct manager_info rival, uint64_t for_us)
+{
+	rival.keyless_us = for_us;
+	return rival;
+}
+
+static void a_rival_without_the_m_key_displaces_nobody(void **state)
+{
+	struct manager_info better = RIVAL(9, 99, SM_MASTER), lesser = RIVAL(1, 99, SM_MASTER);
+
+	expect(SELF(SM_MASTER), keyless(RIVAL(9, 1, SM_STANDBY), 1), NOBODY, VERDICT_LEAD, 0);
+	expect(SELF(SM_STANDBY), keyless(RIVAL(9, 1, SM_DISCOVERING), 1), NOBODY, VERDICT_LEAD, 0);
+	expect(SELF(SM_MASTER), keyless(better, SECONDS(4)), NOBODY, VERDICT_WAIT, 99);
+	expect(SELF(SM_MASTER), keyless(lesser, SECONDS(4)), NOBODY, VERDICT_LEAD, 0);
+	expect(SELF(SM_MASTER), keyless(better, SECONDS(7)), NOBODY, VERDICT_LEAD, 0);
+	expect(SELF(SM_STANDBY), keyless(better, SECONDS(1)), NOBODY, VERDICT_FOLLOW, 99);
+	expect(SELF(SM_STANDBY), keyless(better, SECONDS(7)), NOBODY, VERDICT_LEAD, 0);
+}
+
 static void a_yielding_manager_lets_anybody_go_first(void **state)
 {
 	expect(SELF(SM_MASTER, .yielding = true), RIVAL(0, 99, SM_STANDBY), NOBODY,
@@ -85,6 +104,7 @@ int main(void)
 		cmocka_unit_test(a_better_standby_that_does_nothing_is_not_waited_for),
 		cmocka_unit_test(a_master_hands_over_only_to_a_better_standby),
 		cmocka_unit_test(of_two_masters_the_lesser_yields),
+		cmocka_unit_test(a_rival_without_the_m_key_displaces_nobody),
 		cmocka_unit_test(a_yielding_manager_lets_anybody_go_first),
 		cmocka_unit_test(of_two_that_yield_the_better_stops_waiting_first),
 	};
