@@ -374,7 +374,7 @@ class Devices(Case):
         fabric.ask("relink", "leaf0:1")
         bed.bring_up()
         self.assertEqual(self.lids(), lids)
-        self.assertEqual(bed.other_fabric.ask("stats")["sets"], 0)
+        self.assertEqual(bed.other_fabric.ask("stats")["sets"]["total"], 0)
         self.assertEqual(bed.port_file(bed.stranger, "state"), "2: INIT")
 
 
