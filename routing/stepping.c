@@ -590,23 +590,41 @@ static bool circles(const struct mixture *m, const struct plan *tables, uint32_t
 	return false;
 }
 
+/* Such a circle is no loop: a switch drops a packet that would leave by the port it came in by. */
+static bool turns_back(const struct mixture *m, const struct plan *tables, uint32_t sw,
+		       uint32_t lid)
+{
+	uint32_t trunk = mixture_trunk(m, tables, sw, lid);
+
+	return mixture_trunk(m, tables, m->graph->far_switch[trunk], lid) ==
+	       m->fabric->ports[trunk].peer;
+}
+
 /*
  * A frozen entry may send its packets in a circle both before and after. No order mends that, and
- * it should not stop all others, so it counts as dropping them.
+ * it should not stop all others, so it counts as dropping them. Returns whether there is a loop
+ * that only the new routes close.
  */
-static void drop_circles(struct mixture *m, struct plan *start, struct plan *reachable)
+static bool drop_circles(struct mixture *m, struct plan *start, struct plan *reachable)
 {
+	bool has_new = false;
+
 	for (uint32_t sw = 0; sw < start->switch_count; sw++) {
 		if (!start->lft[sw] || !m->fabric->switches[sw].frozen)
 			continue;
 		for (uint32_t lid = 0; lid < start->lid_count && mixture_spend(m, 1); lid++) {
-			if (circles(m, start, sw, lid) && circles(m, reachable, sw, lid)) {
+			if (!circles(m, reachable, sw, lid))
+				continue;
+			has_new |= !turns_back(m, reachable, sw, lid) &&
+				   (!circles(m, start, sw, lid) || turns_back(m, start, sw, lid));
+			if (circles(m, start, sw, lid)) {
 				engine_set_port(start, sw, lid, NO_ROUTE);
 				engine_set_port(reachable, sw, lid, NO_ROUTE);
 			}
 		}
 	}
 	mixture_restart(m);
+	return has_new;
 }
 
 static void release(struct stepper *s)
@@ -659,10 +677,10 @@ enum stepping_result stepping_improve(struct transition *transition, const struc
 
 	mixture_init(&s.mixture, fabric, start, reachable ?: plan, cancelled);
 	prepare(&s, held);
-	if (reachable)
-		drop_circles(&s.mixture, start, reachable);
 
-	enum stepping_result result = improve(&s, transition, held);
+	/* A loop can stall any traffic on its links, and no order of writes avoids this one. */
+	bool makes_loop = reachable && drop_circles(&s.mixture, start, reachable);
+	enum stepping_result result = makes_loop ? STEPPING_LOSSY : improve(&s, transition, held);
 
 	release(&s);
 	plan_put(start);

@@ -11,7 +11,7 @@
 
 enum stepping_result {
 	STEPPING_LOSSLESS, /* No write takes a working route between hosts away. */
-	STEPPING_LOSSY, /* No such order was found. */
+	STEPPING_LOSSY, /* No such order was found, or the plan loops through a frozen switch. */
 	STEPPING_CANCELLED,
 };
 

@@ -11,6 +11,7 @@
 
 #include "daemon/drain_book.h"
 #include "daemon/reliance.h"
+#include "fabric/lookup.h"
 #include "fabric/names.h"
 #include "mad/smp.h"
 #include "mad/wire.h"
@@ -751,6 +752,29 @@ static void a_lossy_drain_changes_nothing_unless_it_is_forced(void **state)
 	assert_int_equal(scene_lost_pairs(world), 0);
 }
 
+/* The mute switch sends a LID down to leaf0-0, from where the new routes would bring it back. */
+static void a_drain_makes_no_loop_through_a_mute_switch(void **state)
+{
+	struct fabric *fabric = scene_shape("tree3:2,2,2,2,1");
+
+	fabric->own_port = fabric->nodes[6].first_port + 1;
+
+	struct world *world =
+		scene_start(state, fabric, (const char *[]){ "routing", "fattree", NULL });
+	struct place place;
+	struct error err;
+
+	settle(world);
+	restart(world);
+	sim_mute(world->sim, scene_node(world, "mid0-0"), true);
+	world_run(world, SIM_S(20));
+	sim_flap(world->sim, scene_port(world, "core1-0:1"), SIM_MS(300), 8);
+	world_run(world, SIM_S(4));
+	assert_int_equal(sim_audit_loops(world->sim, 0, &err), 0);
+	assert_int_equal(fabric_lookup(model_of(world), "mid0-0:1", &place, &err), 0);
+	assert_harmless(drain(world, place.port), 0);
+}
+
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
@@ -761,6 +785,7 @@ int main(int argc, char **argv)
 		SCENE(on_a_tree_a_gap_is_one_pruning_and_one_graft),
 		SCENE(a_failed_write_does_no_harm),
 		SCENE(adopted_trees_move_as_briefly),
+		SCENE(a_drain_makes_no_loop_through_a_mute_switch),
 		SCENE(a_lossy_drain_changes_nothing_unless_it_is_forced),
 	};
 
