@@ -338,7 +338,7 @@ static void show_routes(FILE *out, const json_t *answer)
 
 	if (!count || unknown == count) {
 		fprintf(out, "Routes    not judged: %s\n",
-			count ? "no table is known" : "none is in service");
+			count ? "no table is known" : "no switch is in service");
 		return;
 	}
 	fprintf(out, "Routes    %lld followed: %s, %s\n", count - unknown,

@@ -35,7 +35,7 @@ static const struct advice own_advice[] = {
 	{ "unknown-value", SEVERITY_WARNING, ABOUT_PORT,
 	  "Report it to weft's authors, with a capture." },
 	{ "counters-unread", SEVERITY_NOTICE, ABOUT_OTHER,
-	  "Run the audit on a full member of the default partition." },
+	  "Run the audit again, on a full member of the default partition." },
 	{ "vendor-unanswered", SEVERITY_NOTICE, ABOUT_OTHER,
 	  "Old firmware is silent. Check the manager's settings by hand." },
 	{ "stray-multicast", SEVERITY_NOTICE, ABOUT_OTHER,

@@ -50,4 +50,4 @@ bool readout_has_one_lane(const struct readout *readout, uint32_t exit);
 /* Whether the switch is in service, and has not given all that it was asked for. */
 bool readout_is_unread(const struct readout *readout, uint32_t sw);
 /* What the node has said that it can do. */
-struct abilities readout_abilities(const struct readout *readout, uint32_t node);
+struct abilities readout_abilities(const struct readout *readout, uint32_t index);

@@ -130,6 +130,20 @@ class Audit(unittest.TestCase):
         self.assertEqual(set(self.audit(1)), {"adaptive-routing", "virtual-ports", "multi-plane"})
         self.assertEqual((self.report["complete"], self.report["found"]), (False, None))
 
+    def test_a_master_verifies_no_route_while_adaptive_routing_is_on(self):
+        self.serve()
+        self.daemon.stop()
+        self.sim.ask("adaptive", "all", "on", "stays")
+        daemon = Daemon(self.sim, host="h00000", config="sweep_interval_s: 1\n")
+        self.assertFalse(daemon.wait_until_up()["routing"]["verified"])
+        self.assertIn("shield_mode 0", daemon.ctl("status").stdout)
+        done = daemon.ctl("verify")
+        self.assertEqual(done.returncode, 1)
+        self.assertIn("has adaptive routing on", done.stderr)
+        self.sim.ask("adaptive", "all", "off")
+        wait_for("verified routes", lambda: daemon.ask("status")["routing"]["verified"])
+        self.assertTrue(daemon.ask("verify")["verified"])
+
     def test_a_capture_keeps_the_abilities(self):
         def abilities(name):
             text = (self.sim.dir / name).read_text()
@@ -152,6 +166,10 @@ class Audit(unittest.TestCase):
         self.assertEqual(set(self.audit(1, "--output", "copy.topo")),
                          {"no-master", "inactive-link"})
         self.assertEqual((len(real), abilities("copy.topo")), (14, real))
+        for wrong in "mtu=9000", "mtu=", "speed=fast", "pkeys=1x":
+            path.write_text(f"# weft: later=1 {wrong}\n")
+            self.assertIn(f"real.topo:1: the value of {wrong.split('=')[0]}= is wrong",
+                          self.sim.run(BUILD / "weftctl", "plan", path).stderr)
 
     def test_wrong_usage(self):
         for flags in ("--max-smps=0",), ("--timeout-ms=x",), ("extra",):
