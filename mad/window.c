@@ -577,7 +577,9 @@ static void transmit(struct window *window, struct flight *flight, uint64_t now_
 static bool may_join(const struct window *window, const struct smp_request *request,
 		     const struct flight *other)
 {
-	if (!other)
+	/* A Get that the agent may be ignoring must not keep it from all else. */
+	if (!other || (other->request.handler->optional && !other->request.handler->fill &&
+		       request->attribute != other->request.attribute))
 		return true;
 	if (request->wait == WAIT_LONG || other->request.wait == WAIT_LONG ||
 	    window->targets[request->target].stretch)
