@@ -121,11 +121,13 @@ bool port_info_take(struct survey *survey, uint32_t index, const uint8_t *info)
 		take_end_port(survey, index, info);
 	take_state(survey, index, MIN(state, PORT_ACTIVE));
 	port->disabled = port->number && field_get(info, IB_PORT_PHYS_STATE_F) == PHYSICAL_DISABLED;
-	if (state == PORT_DOWN)
+	if (state == PORT_DOWN) {
+		speeds_note_port_info(survey, index);
 		return true;
+	}
 	port->lanes = lanes_from_code(field_get(info, IB_PORT_LINK_WIDTH_ACTIVE_F)) ?: 1;
 	port->speed = speeds_active(survey, index);
-	speeds_see_to_fdr10(survey, index);
+	speeds_note_port_info(survey, index);
 	if (port_rate_mbps(port) != rate && survey->ports[index].writes.admitted) {
 		survey_request(survey, REASON_ROUTE);
 	}

@@ -234,6 +234,8 @@ static void fill_fdr10(const struct smp_request *request, uint8_t *info)
 	info[MLNX_ENABLED] = wants_fdr10(request->owner) ? MLNX_FDR10 : 0;
 }
 
+static void see_to_fdr10(struct survey *survey, uint32_t port);
+
 /* An agent is asked about one port at a time, and no more once it has been silent. */
 static void on_fdr10(const struct smp_request *request, const struct smp_result *result)
 {
@@ -251,12 +253,12 @@ static void on_fdr10(const struct smp_request *request, const struct smp_result 
 	survey->ports[port].fdr10.known = true;
 	survey->ports[port].fdr10.was_set = request->handler->fill;
 	if (survey->fabric->ports[port].peer != NO_INDEX)
-		speeds_see_to_fdr10(survey, survey->fabric->ports[port].peer);
+		see_to_fdr10(survey, survey->fabric->ports[port].peer);
 	for (port = agent; port <= last; port++)
-		speeds_see_to_fdr10(survey, port);
+		see_to_fdr10(survey, port);
 }
 
-void speeds_see_to_fdr10(struct survey *survey, uint32_t port)
+static void see_to_fdr10(struct survey *survey, uint32_t port)
 {
 	static const struct smp_handler get = { .done = on_fdr10,
 						.queue = QUEUE_BACKGROUND,
@@ -275,10 +277,36 @@ void speeds_see_to_fdr10(struct survey *survey, uint32_t port)
 		    NVIDIA_EXTENDED_PORT_INFO, survey->fabric->ports[port].number);
 }
 
+static bool awaits_port_info(const struct survey *survey, uint32_t port)
+{
+	const struct port_reads *reads = &survey->ports[port].reads;
+
+	return reads->stale & STALE_INFO || (reads->reading && reads->latest == STALE_INFO);
+}
+
+/* An agent serves one SMP at a time, and discovery's are the more urgent. */
+void speeds_note_port_info(struct survey *survey, uint32_t port)
+{
+	uint32_t agent = fabric_end_port_of(survey->fabric, port);
+	uint32_t last =
+		port == agent ? port : agent + fabric_node_of(survey->fabric, agent)->port_count;
+	struct fdr10_record *record = &survey->ports[agent].fdr10;
+
+	record->is_due |= needs_get(survey, port) || needs_set(survey, port);
+	if (!record->is_due || (port == agent && !survey->fabric->ports[port].number))
+		return;
+	for (uint32_t other = agent + 1; other <= last; other++)
+		if (other != port && awaits_port_info(survey, other))
+			return;
+	record->is_due = false;
+	for (uint32_t other = agent; other <= last; other++)
+		see_to_fdr10(survey, other);
+}
+
 void speeds_see_to_all_fdr10(struct survey *survey)
 {
 	for (uint32_t port = 0;
 	     survey->config->link_speeds != LINK_MODES_KEEP && port < survey->fabric->port_count;
 	     port++)
-		speeds_see_to_fdr10(survey, port);
+		see_to_fdr10(survey, port);
 }

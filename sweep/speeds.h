@@ -27,7 +27,7 @@ void speeds_note_training(struct survey *survey, uint32_t port);
 void speeds_put(const struct survey *survey, uint32_t port, uint8_t *info);
 /* Reads ExtendedPortInfo in the background if it matters, and sets it if it is not as configured.
  */
-void speeds_see_to_fdr10(struct survey *survey, uint32_t port);
+void speeds_note_port_info(struct survey *survey, uint32_t port);
 /* The same for every port, if speeds are configured. */
 void speeds_see_to_all_fdr10(struct survey *survey);
 

@@ -126,7 +126,8 @@ struct port_writes {
 struct fdr10_record {
 	bool known : 1, supported : 1, enabled : 1, active : 1;
 	bool was_set : 1;
-	bool asking : 1, is_silent : 1; /* End ports: for all the ports of their agent. */
+	bool is_due : 1, asking : 1,
+		is_silent : 1; /* End ports: for all the ports of their agent. */
 };
 
 struct port_record {

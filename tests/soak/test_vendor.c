@@ -169,9 +169,11 @@ static enum link_speed seen_speed(const struct world *world, const char *name)
 static void fdr10_is_known_and_costs_a_repair_nothing(void **state)
 {
 	struct world *world = up_at(state, SPEED_FDR10, NULL);
+	const struct fabric *seen = manager_view(world->rider->manager)->fabric;
 
-	assert_int_equal(seen_speed(world, "leaf1:4"), SPEED_FDR10);
-	assert_int_equal(seen_speed(world, "h00007"), SPEED_FDR10);
+	for (uint32_t port = 0; port < seen->port_count; port++)
+		if (seen->ports[port].peer != NO_INDEX)
+			assert_int_equal(seen->ports[port].speed, SPEED_FDR10);
 	scene_clear_stats(world);
 	sim_unlink(world->sim, scene_port(world, "leaf1:4"));
 	world_run(world, SIM_S(70));
