@@ -40,6 +40,7 @@ static const struct advice table[] = {
 	WARNING("mute-node", PORT,
 		"Restart the node's management, or the node. If it is only slow, raise "
 		"`smp_timeout_ms`."),
+	WARNING("lossy-switch", PORT, "Restart the switch's management, or drain and replace it."),
 	WARNING("unknown-manager", PORT, "Stop that manager, or give it our SM_Key and allow it."),
 	WARNING("standby-locked-out", PORT, "Give that manager this one's `m_key`, and reload it."),
 	WARNING("flapping-link", PORT, "Reseat or replace the cable."),

@@ -17,6 +17,9 @@ enum {
 	MAX_STRETCH = 4,
 	SLOW_FACTOR = 8,
 	REPLY_TIME_BUCKETS = 32,
+	LOSS_WEIGHT = 8, /* So that a target which loses one SMP in ten stays near 0. */
+	LOSSY = 5 * LOSS_WEIGHT / 2,
+	LOSS_MEMORY_MS = 3000,
 };
 
 #define OVERDUE_US MILLISECONDS(20)
@@ -64,6 +67,9 @@ struct target {
 	uint8_t reply_time; /* The bit length of the last, in microseconds; 0 before the first. */
 	uint8_t stretch; /* Its first tries wait as long as this retry, since it has needed that. */
 	bool silent;
+	uint8_t losses; /* Up by LOSS_WEIGHT for each recent timeout, and down by one for a reply.
+			 */
+	uint32_t lost_ms; /* When the last was. */
 };
 
 enum flight_state {
@@ -342,6 +348,30 @@ static void end_silence(struct window *window, struct target *target)
 	offer_turns(window, target->agent);
 }
 
+static bool has_recent_loss(const struct window *window, const struct target *target)
+{
+	return (uint32_t)(now_of(window) / 1000) - target->lost_ms < LOSS_MEMORY_MS;
+}
+
+/* Requests that were in flight together count as one. */
+static void note_loss(struct window *window, const struct flight *flight)
+{
+	struct target *target = &window->targets[flight->request.target];
+
+	window->counters.timeouts++;
+	if (flight->request.target_kind == TARGET_UNKNOWN || flight->request.handler->optional)
+		return;
+	if (!has_recent_loss(window, target))
+		target->losses = 0;
+	/* SMInfo is answered by a manager, which may hang while its port's agent is well. */
+	if (flight->request.attribute != UMAD_SM_ATTR_SM_INFO &&
+	    (!target->losses || (int32_t)(flight->sent_us / 1000 - target->lost_ms) >= 0)) {
+		target->losses = MIN(target->losses + LOSS_WEIGHT, 3 * LOSSY);
+		target->lost_ms = now_of(window) / 1000;
+	}
+	target->silent = true;
+}
+
 static void note_reply(struct window *window, const struct flight *flight)
 {
 	struct target *target = &window->targets[flight->request.target];
@@ -353,6 +383,9 @@ static void note_reply(struct window *window, const struct flight *flight)
 		narrow(window, flight);
 	else
 		widen(window);
+	if (!has_recent_loss(window, target))
+		target->losses = 0;
+	target->losses -= target->losses > 0;
 	end_silence(window, target);
 	if (flight->request.target_kind == TARGET_UNKNOWN || flight->request.wait == WAIT_LONG)
 		return;
@@ -381,6 +414,12 @@ bool window_is_silent(const struct window *window, uint32_t index)
 	return index < window->target_capacity && window->targets[index].silent;
 }
 
+bool window_is_lossy(const struct window *window, uint32_t index)
+{
+	return index < window->target_capacity && window->targets[index].losses >= LOSSY &&
+	       has_recent_loss(window, &window->targets[index]);
+}
+
 bool window_is_slow(const struct window *window, uint32_t index)
 {
 	if (index >= window->target_capacity)
@@ -401,7 +440,7 @@ void window_forget(struct window *window, uint32_t index)
 	if (index >= window->target_capacity)
 		return;
 	set_reply_time(window, &window->targets[index], 0);
-	window->targets[index].stretch = 0;
+	window->targets[index].stretch = window->targets[index].losses = 0;
 	end_silence(window, &window->targets[index]);
 }
 
@@ -487,20 +526,22 @@ static void retry(struct window *window, struct flight *flight, uint64_t when_us
 	flight->due_us = when_us;
 }
 
+static void raise_suspicion(struct window *window, struct flight *flight)
+{
+	if (!flight->has_raised_suspicion && flight->request.handler->queue != QUEUE_BACKGROUND)
+		window->host->suspect(window->host, &flight->request);
+	flight->has_raised_suspicion = true;
+}
+
 static void lose(struct window *window, struct flight *flight)
 {
 	if (flight->request.wait == WAIT_BRIEF) {
 		retry(window, flight, 0);
 		return;
 	}
-	window->counters.timeouts++;
-	if (!flight->request.handler->optional)
-		window->targets[flight->request.target].silent =
-			flight->request.target_kind != TARGET_UNKNOWN;
+	note_loss(window, flight);
 	end_try(window, flight);
-	if (!flight->has_raised_suspicion && flight->request.handler->queue != QUEUE_BACKGROUND)
-		window->host->suspect(window->host, &flight->request);
-	flight->has_raised_suspicion = true;
+	raise_suspicion(window, flight);
 	retry(window, flight, 0);
 }
 
@@ -675,10 +716,21 @@ static void note_overdue(struct window *window, struct flight *flight)
 	}
 }
 
+/* A long wait is for the agent's sake. Its path is checked as soon as any other's would be. */
+static uint64_t suspicion_us(const struct window *window, const struct flight *flight)
+{
+	return flight->state == FLIGHT_SENT && flight->request.wait == WAIT_LONG &&
+			       !flight->has_raised_suspicion
+		       ? flight->sent_us + MILLISECONDS(window->limits.timeout_ms)
+		       : NO_DEADLINE;
+}
+
 static void tend(struct window *window, struct flight *flight, uint64_t now_us)
 {
 	if (flight->state == FLIGHT_UNWANTED)
 		abandon(window, flight);
+	if (now_us >= suspicion_us(window, flight))
+		raise_suspicion(window, flight);
 	if (flight->state == FLIGHT_ORPHANED && now_us >= flight->due_us) {
 		free_flight(window, flight);
 	} else if (flight->state == FLIGHT_SENT && now_us >= flight->due_us) {
@@ -740,7 +792,7 @@ static uint64_t deadline_of(const struct window *window, const struct flight *fl
 		return now_us >= flight->due_us ? NO_DEADLINE : flight->due_us;
 	return now_us < flight->sent_us + OVERDUE_US
 		       ? MIN(flight->sent_us + OVERDUE_US, flight->due_us)
-		       : flight->due_us;
+		       : MIN(suspicion_us(window, flight), flight->due_us);
 }
 
 uint64_t window_run(struct window *window)

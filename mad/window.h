@@ -147,6 +147,8 @@ uint32_t window_find_busy(const struct window *window, enum smp_queue queue,
 bool window_is_silent(const struct window *window, uint32_t index);
 /* Whether it is that, or takes many times as long as most targets do. */
 bool window_is_slow(const struct window *window, uint32_t index);
+/* Whether it has lately missed three tries almost in a row, or more than one in ten. */
+bool window_is_lossy(const struct window *window, uint32_t index);
 /* The target has started afresh, so how it answered before no longer counts. */
 void window_forget(struct window *window, uint32_t index);
 struct window_counters window_counters(const struct window *window);

@@ -31,9 +31,8 @@ bool held_is_frozen(const struct held *held, uint32_t sw)
 {
 	const struct survey *survey = held->survey;
 
-	return held_is_failing(held, sw) ||
-	       survey->ports[fabric_switch_node(survey->fabric, sw)->first_port].health.mute ||
-	       (survey->switches[sw].live && !held_is_sure(held, sw));
+	return held_is_failing(held, sw) || survey->ports[survey_port0(survey, sw)].health.mute ||
+	       survey->switches[sw].lossy || (survey->switches[sw].live && !held_is_sure(held, sw));
 }
 
 bool held_must_rest(const struct held *held, uint32_t sw)

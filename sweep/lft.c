@@ -342,7 +342,7 @@ void lft_write_frozen(struct lft_writer *writer)
 			continue;
 		doubt_what_differs(writer, sw);
 		/* Only a write can show that it takes them again. */
-		if (held_is_sure(writer->held, sw))
+		if (held_is_sure(writer->held, sw) && held_is_failing(writer->held, sw))
 			bitset_add(writer->held->tables[sw].unsure, 0);
 		write_top_and_unsure(writer, sw);
 	}

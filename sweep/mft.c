@@ -543,11 +543,14 @@ bool mft_is_pruned(struct mft_writer *writer, struct plan *plan)
 	bool pruned = true;
 
 	for (uint32_t sw = 0; sw < survey->round_switch_count; sw++) {
-		const struct mft_state *state = &writer->switches[sw];
+		struct mft_state *state = &writer->switches[sw];
 
-		if (survey_is_in_service(survey, sw) && !state->current && !state->pruned &&
-		    !state->is_fixed)
-			pruned = false;
+		if (!survey_is_in_service(survey, sw) || state->current || state->pruned ||
+		    state->is_fixed)
+			continue;
+		pruned = false;
+		/* It may never fail outright, and yet never finish. */
+		state->failures += survey->switches[sw].lossy;
 	}
 	if (pruned)
 		set_cover(writer, heritage_follows(writer->heritage, plan) ? plan : NULL);

@@ -105,8 +105,9 @@ static bool mark_avoided(struct planner *planner)
 
 	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++) {
 		struct fabric_switch *model = &survey->fabric->switches[sw];
+		bool lossy = stragglers_judge_switch(&planner->program->stragglers, sw);
 		bool sick = survey_is_admitted(survey, sw) &&
-			    (survey->ports[survey_port0(survey, sw)].health.mute ||
+			    (survey->ports[survey_port0(survey, sw)].health.mute || lossy ||
 			     held_is_failing(&planner->program->held, sw));
 
 		changed |= sick != model->frozen;
@@ -430,7 +431,9 @@ static enum step_result check_tables(struct planner *planner)
 
 	for (uint32_t sw = 0; sw < survey->round_switch_count; sw++)
 		if (survey_is_in_service(survey, sw) &&
-		    !survey->ports[survey_port0(survey, sw)].writes.ready)
+		    (!survey->ports[survey_port0(survey, sw)].writes.ready ||
+		     (survey->switches[sw].skipped && !survey->fabric->switches[sw].frozen &&
+		      survey_is_lossy(survey, sw))))
 			return STEP_OUTDATED;
 	return lanes_need_new_limits(&planner->program->lanes, planner->planned->plan)
 		       ? STEP_OUTDATED

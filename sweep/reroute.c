@@ -340,8 +340,7 @@ uint64_t reroute_holds_until(const struct reroute *reroute)
 {
 	const struct reroute_job *job = reroute->job;
 
-	return job && reroute->restarts && !job->is_review && !job->job.cancelled &&
-			       !reroute_has_offer(reroute)
+	return job && reroute->restarts && !job->is_review && !job->job.cancelled && !job->is_done
 		       ? job->started_us + LONGEST_HOLD_US
 		       : 0;
 }

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "fabric/names.h"
+
 #define LOOK_INTERVAL_US MILLISECONDS(10)
 
 void stragglers_release(struct stragglers *stragglers)
@@ -37,12 +39,30 @@ static bool is_prompt_with_tables(void *context, uint32_t agent)
 	return keeps_up_with_tables(context, agent) && !is_slow(context, agent);
 }
 
+/* Nothing depends on a host's settings but that host. */
+static bool is_reliable_switch(void *context, uint32_t agent)
+{
+	const struct survey *survey = context;
+
+	return keeps_up(context, agent) && fabric_is_switch_port(survey->fabric, agent) &&
+	       !survey_is_lossy(survey, fabric_switch_of(survey->fabric, agent));
+}
+
+static bool is_reliable_with_tables(void *context, uint32_t agent)
+{
+	const struct survey *survey = context;
+
+	return keeps_up_with_tables(context, agent) &&
+	       !survey_is_lossy(survey, fabric_switch_of(survey->fabric, agent));
+}
+
 static bool has_table_in_use(void *context, uint32_t agent)
 {
 	const struct survey *survey = context;
 	uint32_t sw = fabric_switch_of(survey->fabric, agent);
 
-	return survey_is_in_service(survey, sw) && !survey->fabric->switches[sw].frozen;
+	return survey_is_in_service(survey, sw) && !survey->fabric->switches[sw].frozen &&
+	       !survey_is_lossy(survey, sw);
 }
 
 static bool is_indispensable(void *context, uint32_t agent)
@@ -79,6 +99,7 @@ static bool leave_tables(void *context, uint32_t agent)
 	if (keeps_up_with_tables(stragglers->survey, agent))
 		index_list_add(&stragglers->left_behind, agent);
 	survey_switch_of(stragglers->survey, agent)->skipped = true;
+	survey_switch_of(stragglers->survey, agent)->left_behind = true;
 	return false;
 }
 
@@ -104,9 +125,11 @@ bool stragglers_end_step(struct stragglers *stragglers, uint64_t patience_us, ui
 	    any(stragglers, QUEUE_TABLES, is_prompt_with_tables)) {
 		stragglers->alone_since_us = 0;
 	} else if (waits) {
+		if (is_strict || !(any(stragglers, QUEUE_PORTS, is_reliable_switch) ||
+				   any(stragglers, QUEUE_TABLES, is_reliable_with_tables)))
+			patience_us = STRAGGLERS_HASTE_US;
 		stragglers->alone_since_us = stragglers->alone_since_us ?: now_us;
-		waits = now_us < stragglers->alone_since_us +
-					 (is_strict ? STRAGGLERS_HASTE_US : patience_us);
+		waits = now_us < stragglers->alone_since_us + patience_us;
 	}
 	if (waits)
 		*deadline = MIN(*deadline, now_us + LOOK_INTERVAL_US);
@@ -137,6 +160,28 @@ void stragglers_run(struct stragglers *stragglers)
 		list->at[i] = list->at[--list->count];
 		survey_request(survey, REASON_WRITE);
 	}
+}
+
+bool stragglers_judge_switch(struct stragglers *stragglers, uint32_t sw)
+{
+	struct survey *survey = stragglers->survey;
+	struct switch_record *record = &survey->switches[sw];
+	uint32_t port0 = survey_port0(survey, sw);
+	bool was_lossy = record->lossy;
+
+	record->lossy = (was_lossy || record->left_behind) && survey_is_in_service(survey, sw) &&
+			!survey->ports[port0].health.mute && survey_is_lossy(survey, sw);
+	record->left_behind = false;
+	if (record->lossy)
+		survey->retry_us = MIN(survey->retry_us, survey_now(survey) + SECONDS(1));
+	if (record->lossy && !was_lossy)
+		problems_raise(
+			survey->problems, "lossy-switch", port0,
+			"%s misses so many management packets that transit traffic avoids it",
+			port_label(survey->fabric, port0).text);
+	else if (was_lossy && !record->lossy)
+		problems_clear(survey->problems, "lossy-switch", port0);
+	return record->lossy;
 }
 
 uint32_t stragglers_awaited(const struct stragglers *stragglers)

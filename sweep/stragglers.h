@@ -19,14 +19,17 @@ struct stragglers {
 
 void stragglers_release(struct stragglers *stragglers);
 /*
- * Whether the step is over, once stragglers have had `patience_us`; with NO_DEADLINE, only frozen
- * switches and those out of service are left behind. Lowers `*deadline` to when to ask again.
+ * Whether the step is over, once stragglers have had `patience_us`, or the least if they are hosts
+ * or lossy. With NO_DEADLINE, only switches that are frozen or out of service are left behind.
+ * Lowers `*deadline` to when to ask again.
  */
 bool stragglers_end_step(struct stragglers *stragglers, uint64_t patience_us, uint64_t *deadline);
 /* Ends the step at once, and drops what it has not sent yet. */
 void stragglers_break_off(struct stragglers *stragglers);
 /* Call it between rounds. Asks for one when a node that was left behind has caught up. */
 void stragglers_run(struct stragglers *stragglers);
+/* Call it as a round begins. Returns whether the switch is too lossy to be waited for. */
+bool stragglers_judge_switch(struct stragglers *stragglers, uint32_t sw);
 /* A slow or silent agent whose replies are due, or NO_INDEX. */
 uint32_t stragglers_awaited(const struct stragglers *stragglers);
 /* Whether a table that traffic uses has a write or a read under way. */

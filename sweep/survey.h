@@ -171,6 +171,8 @@ struct switch_record {
 	bool may_have_restarted; /* A link of it dropped, and none has been seen Active since. */
 	bool port0_is_stale; /* Since a change of its links. The light sweep reads it. */
 	bool touched; /* Its change bit must be looked at when the round ends. */
+	bool left_behind; /* By a step, since the last round began. */
+	bool lossy; /* It has held a round up, and was still lossy as this one began. */
 	bool skipped; /* Its tables are left alone in this round, as it failed or is too slow. */
 };
 
@@ -260,7 +262,7 @@ void survey_mark(struct survey *survey, uint32_t port, unsigned what);
 /* Marks what shows whether the link at `port` has changed, as seen from that end. */
 void survey_mark_link(struct survey *survey, uint32_t port);
 /* Marks all that there is to read of a node. */
-void survey_mark_node(struct survey *survey, uint32_t node);
+void survey_mark_node(struct survey *survey, uint32_t index);
 /* A read is over: has discovery look at the port again, even if nothing more is stale. */
 void survey_resume(struct survey *survey, uint32_t port);
 /* The same, but a little later, and after the reads of `awaited` unless that is NO_INDEX. */
@@ -299,6 +301,11 @@ bool survey_is_ready(const struct survey *survey, uint32_t port);
 /* Whether that is so, and it is worth beginning a write of that kind now. */
 bool survey_can_write(const struct survey *survey, uint32_t port, enum write_failure kind);
 bool survey_can_write_tables(const struct survey *survey, uint32_t sw);
+/*
+ * Whether the switch misses so many SMPs that no other should wait for its tables. If more than two
+ * do, the fault is not theirs, and none counts.
+ */
+bool survey_is_lossy(const struct survey *survey, uint32_t sw);
 /* Has the port's link checked, and puts off the next try: the longer, the more often it failed. */
 void survey_write_failed(struct survey *survey, uint32_t port, enum write_failure kind,
 			 const struct smp_result *result);

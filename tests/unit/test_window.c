@@ -429,6 +429,22 @@ static void cancelling_ends_every_request_once(void **state)
 	assert_int_equal(window_pending(rig->window, QUEUE_DISCOVERY), 0);
 }
 
+static void a_target_is_lossy_from_its_third_miss_until_it_has_been_well(void **state)
+{
+	struct rig *rig = *state;
+
+	submit(rig, 7, 1, 1);
+	for (int miss = 0; miss < 3; miss++) {
+		assert_false(window_is_lossy(rig->window, 7));
+		rig->now_us += MILLISECONDS(10);
+		time_out(rig, rig->answered++);
+	}
+	answer_next(rig, 1);
+	assert_true(window_is_lossy(rig->window, 7));
+	rig->now_us += SECONDS(3);
+	assert_false(window_is_lossy(rig->window, 7));
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -437,6 +453,7 @@ int main(void)
 		TEST(one_target_gets_two_at_once),
 		TEST(total_grows_to_the_limit_and_halves_once_on_loss),
 		TEST(silent_targets_leave_the_window),
+		TEST(a_target_is_lossy_from_its_third_miss_until_it_has_been_well),
 		TEST(slow_targets_never_get_more_than_max_smps),
 		TEST(silent_hosts_leave_room_for_a_switch),
 		TEST(retries_of_silent_hosts_leave_room_for_other_hosts),
