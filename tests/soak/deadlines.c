@@ -16,6 +16,8 @@ enum { DEFAULT_PKEY = 0xffff, TRAP_LINK_STATE = 128, NOTICE_NUMBER = 4, NOTICE_I
 
 /* What the manual promises of the manager's own timers. */
 #define OWN_PORT_POLL_NS SIM_MS(500)
+#define PORT0_TIMEOUT_NS SIM_S(1)
+#define SEARCH_HOLD_NS SIM_MS(1500)
 #define FIRST_HOLD_NS SIM_S(2)
 enum { MAX_HOLD_DOUBLINGS = 5 };
 
@@ -49,12 +51,15 @@ struct deadlines {
 
 	uint64_t able_ns; /* Since when the manager has been able to work, with this LMC. */
 	uint64_t unread_ns; /* Its discovery began no sooner than this. */
+	uint64_t boots, unaddressed_ns; /* Of switches; and when one last needed its port 0 set. */
 	unsigned lmc, max_smps;
+	bool was_steered;
 	uint64_t max_smps_until_ns;
 
 	bool *sick; /* By node. */
 	uint64_t *trap_ns; /* By node: when its last trap 128 reached the manager. */
 	struct change *ups; /* By port. */
+	uint32_t *first_peers; /* By port. */
 	struct broken_route *routes; /* By switch, and then by the host's port. */
 
 	/* The end ports that should be in service by now. Only valid within a look. */
@@ -109,6 +114,14 @@ static uint64_t smps_for(const struct deadlines *deadlines, const struct node *n
 	return 10 * ports + (maps_sls ? 2 * ports * (ports + 4) : 0);
 }
 
+static bool was_recabled(const struct deadlines *deadlines, const struct node *node)
+{
+	for (uint32_t port = node->first_port; port <= node->first_port + node->port_count; port++)
+		if (deadlines->truth->ports[port].last_peer != deadlines->first_peers[port])
+			return true;
+	return false;
+}
+
 /* What one sick node may add, since a manager learns of it only by asking. */
 static uint64_t allowance_ns(const struct deadlines *deadlines, uint32_t index, unsigned window)
 {
@@ -116,6 +129,9 @@ static uint64_t allowance_ns(const struct deadlines *deadlines, uint32_t index, 
 	const struct sim_node *node = &deadlines->sim->nodes[index];
 	uint64_t timeout_ns = SIM_MS(deadlines->rider->config->smp_timeout_ms);
 
+	/* A host that turns up elsewhere may be a duplicate, until its old place has answered. */
+	if (device->type != NODE_SWITCH && was_recabled(deadlines, device))
+		return 7 * timeout_ns;
 	if (device->type != NODE_SWITCH)
 		return 2 * timeout_ns / window;
 	if (is_silent(node))
@@ -127,7 +143,7 @@ static uint64_t allowance_ns(const struct deadlines *deadlines, uint32_t index, 
 static uint64_t lost_smps_ns(const struct deadlines *deadlines, unsigned window)
 {
 	const struct fabric *truth = deadlines->truth;
-	uint64_t trunk_ends = 0, hosts = 0;
+	uint64_t trunk_ends = 0, hosts = 0, port0_ns = 0;
 
 	for (uint32_t port = 0; port < truth->port_count; port++) {
 		const struct sim_port *end = &deadlines->sim->ports[port];
@@ -139,8 +155,12 @@ static uint64_t lost_smps_ns(const struct deadlines *deadlines, unsigned window)
 		else
 			trunk_ends += fabric_is_switch_port(truth, truth->ports[port].last_peer);
 	}
-	return SIM_MS(deadlines->rider->config->smp_timeout_ms) *
-	       (MIN(trunk_ends / 2, MAX_LOST_SMPS) * window + MIN(hosts, MAX_LOST_SMPS)) / window;
+	if (trunk_ends && deadlines->now_ns < deadlines->unaddressed_ns + RECENT_NS)
+		port0_ns = PORT0_TIMEOUT_NS;
+	return port0_ns +
+	       SIM_MS(deadlines->rider->config->smp_timeout_ms) *
+		       (MIN(trunk_ends / 2, MAX_LOST_SMPS) * window + MIN(hosts, MAX_LOST_SMPS)) /
+		       window;
 }
 
 struct bounds deadlines_bounds(const struct deadlines *deadlines)
@@ -169,8 +189,9 @@ struct bounds deadlines_bounds(const struct deadlines *deadlines)
 
 	uint64_t disk_ns = *config->state_dir ? 2 * deadlines->rider->disk.max_job_ns : 0;
 
-	return (struct bounds){ route_ns,
-				route_ns + smp_ns * (2 * most_smps + all_smps / window) + disk_ns };
+	return (struct bounds){ route_ns, route_ns + smp_ns * (2 * most_smps + all_smps / window) +
+						  disk_ns +
+						  (deadlines->was_steered ? SEARCH_HOLD_NS : 0) };
 }
 
 /* What the manager could know */
@@ -232,6 +253,18 @@ static void follow_manager(struct deadlines *deadlines)
 		deadlines_excuse(deadlines, up_ns);
 		deadlines->able_ns = MAX(deadlines->able_ns, up_ns + OWN_PORT_POLL_NS);
 	}
+}
+
+static void follow_switches(struct deadlines *deadlines)
+{
+	uint64_t boots = 0;
+
+	for (uint32_t sw = 0; sw < deadlines->truth->switch_count; sw++)
+		boots += deadlines->sim->nodes[deadlines->truth->switches[sw].node].boots;
+	deadlines->unaddressed_ns = boots != deadlines->boots
+					    ? deadlines->now_ns
+					    : MAX(deadlines->unaddressed_ns, deadlines->able_ns);
+	deadlines->boots = boots;
 }
 
 static void follow_links(struct deadlines *deadlines)
@@ -419,6 +452,7 @@ void deadlines_look(struct deadlines *deadlines)
 	judge_window(deadlines);
 	find_sick(deadlines);
 	follow_manager(deadlines);
+	follow_switches(deadlines);
 	follow_links(deadlines);
 
 	struct bounds bounds = deadlines_bounds(deadlines);
@@ -437,6 +471,12 @@ void deadlines_excuse(struct deadlines *deadlines, uint64_t until_ns)
 	deadlines->able_ns = MAX(deadlines->able_ns, until_ns);
 	deadlines->unread_ns =
 		MAX(deadlines->unread_ns, MIN(until_ns, deadlines->sim->clock.now_ns));
+}
+
+void deadlines_note_steering(struct deadlines *deadlines)
+{
+	if (deadlines)
+		deadlines->was_steered = true;
 }
 
 int deadlines_check(const struct deadlines *deadlines, struct error *err)
@@ -465,12 +505,15 @@ struct deadlines *deadlines_create(struct rider *rider)
 		.lmc = rider->config->lmc,
 		.sick = xcalloc(truth->node_count, sizeof(bool)),
 		.trap_ns = xcalloc(truth->node_count, sizeof(uint64_t)),
+		.first_peers = xcalloc(truth->port_count, sizeof(uint32_t)),
 		.ups = xcalloc(truth->port_count, sizeof(struct change)),
 		.routes = xcalloc((size_t)truth->switch_count * truth->port_count,
 				  sizeof(struct broken_route)),
 		.due = xcalloc(truth->port_count, sizeof(uint32_t)),
 		.is_due = xcalloc(truth->port_count, sizeof(bool)),
 	};
+	for (uint32_t port = 0; port < truth->port_count; port++)
+		deadlines->first_peers[port] = truth->ports[port].last_peer;
 	rider->tap = &deadlines->tap;
 	return deadlines;
 }
@@ -483,6 +526,7 @@ void deadlines_destroy(struct deadlines *deadlines)
 	free(deadlines->sick);
 	free(deadlines->trap_ns);
 	free(deadlines->ups);
+	free(deadlines->first_peers);
 	free(deadlines->routes);
 	free(deadlines->due);
 	free(deadlines->is_due);

@@ -26,5 +26,7 @@ void deadlines_look(struct deadlines *deadlines);
 void deadlines_excuse(struct deadlines *deadlines, uint64_t until_ns);
 /* As of now: they grow with each sick node. */
 struct bounds deadlines_bounds(const struct deadlines *deadlines);
+/* A drain, undrain or rebalance has been asked for, whose search may hold new hosts back. */
+void deadlines_note_steering(struct deadlines *deadlines);
 /* Returns 0, or -EINVAL and the first late route, or else host, or else excess of SMPs. */
 int deadlines_check(const struct deadlines *deadlines, struct error *err);

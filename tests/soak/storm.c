@@ -386,6 +386,8 @@ static void command(struct world *world)
 	struct manager *manager = world->rider->manager;
 	unsigned pick = rng_below(&world->rng, 6);
 
+	if (pick != 1)
+		deadlines_note_steering(world->deadlines);
 	if (pick == 0) {
 		log_info("COMMAND: rebalance");
 		manager_request_rebalance(manager);
