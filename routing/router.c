@@ -63,9 +63,11 @@ static void inherit_marks(const struct route_request *request, struct plan *plan
 
 	if (!previous || previous->engine != plan->engine)
 		return;
-	plan->adopted = previous->adopted;
+
 	plan->review_is_due |= previous->review_is_due && !request->reviewed;
 	plan->has_grown |= previous->has_grown && !request->reviewed;
+	/* A review that is left from our last time as master must not replace what we take over. */
+	plan->adopted = previous->adopted || (request->succeeds_another && plan->review_is_due);
 }
 
 static struct outcome run(const struct route_request *request, const struct routing_engine *engine,

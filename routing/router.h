@@ -24,6 +24,7 @@ struct route_request {
 	 * trees, and lanes; its rows may be missing or of any length. It is kept where it is safe.
 	 */
 	const struct plan *held;
+	bool succeeds_another; /* `held` is another manager's work, even if `previous` equals it. */
 	const char *routing_file; /* For the `file` engine; may be NULL. */
 	const char *chosen; /* From router_choice(), before a restart; may be NULL or empty. */
 	bool afresh; /* Choose and solve anew, whatever `previous` and `chosen` say. */

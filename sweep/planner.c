@@ -290,6 +290,7 @@ static void start_routing(struct planner *planner)
 		planner->adoption = ADOPTION_OF_TABLES;
 	planner->request = planner_request(planner, planner->fabric);
 	planner->request.held = planner->adopting ? tables_to_adopt(planner) : NULL;
+	planner->request.succeeds_another = planner->adopting && planner->succeeds_another;
 	awaited_forget_unrouted(planner->fabric, planner->book, planner->request.held);
 	planner->request.afresh = planner->afresh;
 	planner->request.proof = &planner->proof;

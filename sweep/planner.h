@@ -29,6 +29,7 @@ struct planner {
 
 	bool afresh; /* The plan in force cannot be carried on from. The next run takes this. */
 	bool adopting; /* What the switches hold is worth keeping. The sweep clears it. */
+	bool succeeds_another; /* And another manager has been master over it. */
 	bool reviewed; /* No fresh solution was better than `planned`. The next routing takes this.
 			*/
 

@@ -220,6 +220,7 @@ void role_become_master(struct sweep *sweep)
 			       sweep->hosts_are_known && sweep->status.settings_digest ==
 								 port_settings_digest(survey));
 	sweep->planner.adopting = true;
+	sweep->planner.succeeds_another = sweep->status.succeeds_another;
 
 	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++)
 		sweep->program.lanes.is_inherited |= survey->switches[sw].live;
