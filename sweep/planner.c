@@ -436,9 +436,10 @@ static enum step_result check_tables(struct planner *planner)
 		     (survey->switches[sw].skipped && !survey->fabric->switches[sw].frozen &&
 		      survey_is_lossy(survey, sw))))
 			return STEP_OUTDATED;
-	return lanes_need_new_limits(&planner->program->lanes, planner->planned->plan)
-		       ? STEP_OUTDATED
-		       : STEP_DONE;
+	if (!lanes_need_new_limits(&planner->program->lanes, planner->planned->plan))
+		return STEP_DONE;
+	survey_request(planner->survey, REASON_ROUTE);
+	return STEP_OUTDATED;
 }
 
 static enum step_result find_order(struct planner *planner)
