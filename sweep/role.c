@@ -11,9 +11,12 @@
 /* The SA forgets the ports that a routed view lacks, however quietly they come back. */
 static void note_forgotten_hosts(struct survey *survey, const struct fabric *fabric)
 {
-	for (uint32_t port = 0; port < fabric->port_count; port++)
-		if (fabric_is_end_port(fabric, port) && !fabric_is_live_end_port(fabric, port))
-			survey->ports[port].writes.needs_reregister = true;
+	for (uint32_t port = 0; port < fabric->port_count; port++) {
+		if (!fabric_is_end_port(fabric, port) || fabric_is_live_end_port(fabric, port))
+			continue;
+		survey->ports[port].writes.needs_reregister = true;
+		survey->ports[port].writes.checked = false;
+	}
 }
 
 /* Takes `view` over, which nobody else may have seen yet. */
