@@ -71,6 +71,24 @@ static void note_unproven(struct survey *survey, uint32_t port, enum port_state 
 		survey_mark(survey, port, STALE_PEER);
 }
 
+/*
+ * The Set gives a host that has just rebooted its LID back, which was the only sign that it has
+ * lost its P_Keys. Its switch has seen the link go down, and may have told us already.
+ */
+static void doubt_keys(struct survey *survey, uint32_t host)
+{
+	uint32_t near = survey->fabric->ports[host].peer;
+
+	if (!survey->enforcing || !survey->ports[host].writes.keys_known ||
+	    fabric_is_switch_port(survey->fabric, host) ||
+	    survey->fabric->ports[host].state != PORT_INIT ||
+	    !fabric_is_switch_port(survey->fabric, near))
+		return;
+	if (survey_is_reading(survey, host) || survey_is_reading(survey, near))
+		survey->ports[host].writes.keys_known = false;
+	note_unproven(survey, near, PORT_ARMED);
+}
+
 static void on_set(const struct smp_request *request, const struct smp_result *result)
 {
 	static const struct smp_handler check = { .done = on_check, .queue = QUEUE_PORTS };
@@ -78,8 +96,10 @@ static void on_set(const struct smp_request *request, const struct smp_result *r
 	uint32_t port = request->subject;
 	struct port_record *record = &survey->ports[port];
 
-	if (result->sent)
+	if (result->sent) {
 		note_unproven(survey, port, field_get(result->sent, IB_PORT_STATE_F));
+		doubt_keys(survey, port);
+	}
 	/* A retry of a Set that had worked is refused, so only the port's state can tell. */
 	if (result->outcome == SMP_REJECTED && field_get(result->sent, IB_PORT_STATE_F)) {
 		survey_send(survey, &check, survey, port, UMAD_SM_ATTR_PORT_INFO,
