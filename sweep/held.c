@@ -27,6 +27,12 @@ bool held_is_failing(const struct held *held, uint32_t sw)
 	       MAX(held->tables[sw].failed_writes, held->tables[sw].failed_reads) >= MAX_FAILURES;
 }
 
+void held_forget_failures(struct held *held)
+{
+	for (size_t sw = 0; sw < held->capacity; sw++)
+		held->tables[sw].failed_writes = held->tables[sw].failed_reads = 0;
+}
+
 bool held_is_frozen(const struct held *held, uint32_t sw)
 {
 	const struct survey *survey = held->survey;

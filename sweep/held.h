@@ -27,6 +27,7 @@ struct held {
 };
 
 void held_release(struct held *held);
+void held_forget_failures(struct held *held);
 /* Makes room for the round's switches, and drops what can no longer be trusted; true if any. */
 bool held_begin_round(struct held *held);
 /* Queues reads of what is unsure, for LIDs below `lid_count`. */

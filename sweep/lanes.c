@@ -36,6 +36,16 @@ void lanes_release(struct lanes *lanes)
 	free(lanes->switches);
 }
 
+void lanes_forget_failures(struct lanes *lanes)
+{
+	for (size_t sw = 0; sw < lanes->capacity; sw++) {
+		memset(lanes->switches[sw].refused, 0, sizeof(lanes->switches[sw].refused));
+		lanes->switches[sw].silences = 0;
+		lanes->switches[sw].slow_since_us = 0;
+	}
+	problems_clear_kind(lanes->survey->problems, REFUSED);
+}
+
 void lanes_reconsider(struct lanes *lanes)
 {
 	for (size_t sw = 0; sw < lanes->capacity; sw++)

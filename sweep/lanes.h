@@ -34,6 +34,7 @@ struct lanes {
 };
 
 void lanes_release(struct lanes *lanes);
+void lanes_forget_failures(struct lanes *lanes);
 /* Call it when the plan, the links or the configuration may have changed. */
 void lanes_reconsider(struct lanes *lanes);
 /* Leaves one VL to the links of `copy` whose switches cannot be given lanes. Call it for each plan.

@@ -38,6 +38,12 @@ void mft_release(struct mft_writer *writer)
 	plan_put(writer->cover);
 }
 
+void mft_forget_failures(struct mft_writer *writer)
+{
+	for (size_t sw = 0; sw < writer->capacity; sw++)
+		writer->switches[sw].failures = 0;
+}
+
 static void set_cover(struct mft_writer *writer, struct plan *plan)
 {
 	plan_get(plan);

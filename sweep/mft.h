@@ -26,6 +26,7 @@ struct mft_writer {
 
 /* The writer starts zeroed but for its first three members. */
 void mft_release(struct mft_writer *writer);
+void mft_forget_failures(struct mft_writer *writer);
 /* Works out the trees of stale groups, or of all. `plan` was made for `fabric`. */
 void mft_route(struct mft_writer *writer, const struct fabric *fabric, const struct plan *plan,
 	       bool all);

@@ -215,8 +215,14 @@ void role_become_master(struct sweep *sweep)
 	sweep->hosts_are_known &= !sweep->status.succeeds_another;
 	if (!sweep->hosts_are_known)
 		forget_given_lids(survey->fabric);
-	if (sweep->status.succeeds_another)
+	if (sweep->status.succeeds_another) {
 		honour_found_lids(survey);
+		/* What failed in our last time as master is no reason to route round a switch now.
+		 */
+		held_forget_failures(&sweep->program.held);
+		mft_forget_failures(&sweep->program.mft);
+		lanes_forget_failures(&sweep->program.lanes);
+	}
 	survey_request(survey, REASON_ROUTE);
 	survey_unsettle(survey, !sweep->hosts_are_known);
 	ports_trust_in_service(survey,
