@@ -113,6 +113,9 @@ struct window {
 	uint32_t used_count, serial;
 	uint32_t outstanding[RISK_COUNT], prompt;
 	bool retry_was_last[RISK_COUNT];
+	/* Tries that were given up for a dead link, but may have got through; and until when. */
+	uint32_t cut_count;
+	uint64_t cut_until_us;
 
 	uint32_t size, replies_at_size; /* The size limits `prompt`. */
 	bool has_shrunk;
@@ -165,7 +168,7 @@ static bool has_room(const struct window *window, enum risk risk)
 	uint32_t most = window->limits.max_smps, quarter = MAX(most / 4, 1);
 	uint32_t at_risk = out[RISK_SOME] + out[RISK_SWITCH] + out[RISK_HIGH];
 
-	if (out[RISK_LOW] + at_risk >= most)
+	if (out[RISK_LOW] + at_risk + window->cut_count >= most)
 		return false;
 	switch (risk) {
 	case RISK_LOW:
@@ -800,6 +803,10 @@ uint64_t window_run(struct window *window)
 	uint64_t now_us = now_of(window), deadline = NO_DEADLINE;
 	struct backlog *winner;
 
+	if (now_us >= window->cut_until_us)
+		window->cut_count = 0;
+	if (window->cut_count)
+		deadline = window->cut_until_us;
 	BITSET_FOREACH (i, window->used, FLIGHTS)
 		tend(window, &window->flights[i], now_us);
 	send_retries(window, true, now_us);
@@ -850,6 +857,19 @@ void window_receive(struct window *window, const struct mad_packet *packet)
 		take_reply(window, flight, packet->bytes);
 }
 
+/* The link may have come back before the try left, so that counts while its reply could come. */
+static void note_cut(struct window *window, const struct flight *flight)
+{
+	uint64_t reply_us = MAX(UINT64_C(1) << window->targets[flight->request.target].reply_time,
+				usual_reply_time_us(window));
+	uint64_t until_us = MIN(flight->sent_us + PER_TARGET * reply_us, flight->due_us);
+
+	if (until_us <= now_of(window))
+		return;
+	window->cut_count++;
+	window->cut_until_us = MAX(window->cut_until_us, until_us);
+}
+
 void window_reroute(struct window *window)
 {
 	struct window_host *host = window->host;
@@ -870,6 +890,7 @@ void window_reroute(struct window *window)
 			flight->state = FLIGHT_UNWANTED;
 		if (!is_cut)
 			continue;
+		note_cut(window, flight);
 		flight->due_us = 0;
 		if (flight->state == FLIGHT_SENT) {
 			end_try(window, flight);
