@@ -83,6 +83,7 @@ libweft_a_SOURCES += \
 libweft_a_SOURCES += \
 	daemon/disabled_ports.c daemon/disabled_ports.h \
 	daemon/drain_book.c daemon/drain_book.h \
+	daemon/duplicate_book.c daemon/duplicate_book.h \
 	daemon/drain_call.c daemon/drain_call.h \
 	daemon/port_call.c daemon/port_call.h \
 	daemon/reliance.c daemon/reliance.h

@@ -11,6 +11,7 @@
 #include "daemon/counter_keeper.h"
 #include "daemon/disabled_ports.h"
 #include "daemon/drain_book.h"
+#include "daemon/duplicate_book.h"
 #include "daemon/host_places.h"
 #include "daemon/key_history.h"
 #include "daemon/succession.h"
@@ -57,6 +58,7 @@ struct manager {
 	struct key_history m_keys;
 	struct drain_book drain_book;
 	struct disabled_ports disabled_ports;
+	struct duplicate_book duplicate_book;
 	struct sweep *sweep;
 	struct sa *sa;
 	struct succession succession;
@@ -133,9 +135,12 @@ static bool follow_record(struct manager *manager)
 	uint64_t serial = manager->drain_book.serial;
 
 	succession_follow(&manager->succession);
+
+	bool has_duplicates = duplicate_book_follow(&manager->duplicate_book);
+
 	drain_book_follow(&manager->drain_book);
 	if (!follow_policy(manager))
-		return serial != manager->drain_book.serial;
+		return has_duplicates || serial != manager->drain_book.serial;
 	sweep_set_policy(manager->sweep, manager->enforced);
 	return true;
 }
@@ -298,6 +303,7 @@ static void close_state(struct manager *manager)
 	tenancy_destroy(manager->tenancy);
 	policy_put(manager->enforced);
 	drain_book_release(&manager->drain_book);
+	duplicate_book_release(&manager->duplicate_book);
 	record_keeper_release(&manager->keeper);
 	store_close(manager->store);
 	lid_book_release(&manager->book);
@@ -366,6 +372,8 @@ struct manager *manager_create(struct sm_io *io, const struct config *config, st
 	manager->drain_book.sweep = manager->sweep;
 	manager->disabled_ports =
 		(struct disabled_ports){ &manager->keeper, .sweep = manager->sweep };
+	manager->duplicate_book =
+		(struct duplicate_book){ &manager->keeper, .sweep = manager->sweep };
 	if (manager->archive)
 		archive_attach(manager->archive, manager->sweep, manager->sa);
 	start_counting(manager, config);

@@ -35,4 +35,5 @@ libweft_a_SOURCES += fabric/given_names.c fabric/given_names.h
 
 libweft_a_SOURCES += fabric/counter_book.c fabric/counter_book.h
 libweft_a_SOURCES += fabric/drains.c fabric/drains.h
+libweft_a_SOURCES += fabric/duplicates.c fabric/duplicates.h
 libweft_a_SOURCES += fabric/abilities.c fabric/abilities.h

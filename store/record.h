@@ -31,6 +31,9 @@ enum item_kind {
 	ITEM_DOUBT, /* Exists beside those. level: enum doubt. */
 	ITEM_DRAIN, /* guid: a switch. scope: its port, or 0. text: its name. */
 	ITEM_DISABLED_PORT, /* The same. */
+	/* guid, scope: the port that faces it. number: the GUID, which is a port's if variant is 1.
+	 */
+	ITEM_DUPLICATE,
 	ITEM_MANAGER, /* guid: the port of one that has this record. number: its LID. text: name. */
 	ITEM_CONFLICT, /* text: what the last merge could not keep. */
 	ITEM_KINDS,

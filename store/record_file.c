@@ -23,7 +23,7 @@ enum { SCOPE, VARIANT, GUID, WRITER_ID, EDIT, IS_REMOVED, LEVEL, NUMBER, POSITIO
 
 static const char *const kind_words[ITEM_KINDS] = {
 	"partition", "member",	      "found-partition", "found-member", "doubt",
-	"drain",     "disabled-port", "manager",	 "conflict",
+	"drain",     "disabled-port", "duplicate",	 "manager",	 "conflict",
 };
 
 struct line {

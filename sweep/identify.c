@@ -5,7 +5,6 @@
 #include "fabric/names.h"
 #include "sweep/links.h"
 #include "sweep/paths.h"
-#include "util/alloc.h"
 
 /*
  * A moved cable contradicts the model once or twice. A second holder of a GUID does so every time,
@@ -146,52 +145,66 @@ static uint32_t incumbent_of(const struct fabric *fabric, uint32_t near, uint32_
 	return NO_INDEX;
 }
 
-static struct duplicate *duplicate_behind(const struct survey *survey, uint32_t near)
-{
-	for (size_t i = 0; i < survey->duplicate_count; i++)
-		if (survey->duplicates[i].port == near)
-			return &survey->duplicates[i];
-	return NULL;
-}
-
 void identify_forget_duplicate(struct survey *survey, uint32_t near)
 {
-	struct duplicate *duplicate = duplicate_behind(survey, near);
+	for (int is_port_guid = 0; is_port_guid < 2; is_port_guid++) {
+		struct duplicate any = duplicate_behind(survey->fabric, near, is_port_guid, 0);
 
-	if (duplicate)
-		*duplicate = survey->duplicates[--survey->duplicate_count];
+		duplicates_drop(&survey->duplicates, &any);
+	}
+}
+
+static struct duplicate claim_of(const struct survey *survey, uint32_t near,
+				 const struct node_info *info, bool is_port_guid)
+{
+	return duplicate_behind(survey->fabric, near, is_port_guid,
+				is_port_guid ? info->port_guid : info->guid);
 }
 
 static void remember_duplicate(struct survey *survey, uint32_t near, uint32_t incumbent,
 			       const struct node_info *info)
 {
 	const struct fabric *fabric = survey->fabric;
-	uint64_t port_guid = fabric->ports[fabric_end_port_of(fabric, incumbent)].guid;
+	const uint64_t held[] = { fabric_node_of(fabric, incumbent)->guid,
+				  fabric->ports[fabric_end_port_of(fabric, incumbent)].guid };
 
-	identify_forget_duplicate(survey, near);
-	GROW(survey->duplicates, survey->duplicate_capacity, survey->duplicate_count + 1);
-	survey->duplicates[survey->duplicate_count++] = (struct duplicate){
-		near, info->guid == fabric_node_of(fabric, incumbent)->guid ? info->guid : 0,
-		info->port_guid == port_guid ? port_guid : 0
-	};
+	for (int is_port_guid = 0; is_port_guid < 2; is_port_guid++) {
+		struct duplicate claim = claim_of(survey, near, info, is_port_guid);
+
+		if (claim.guid == held[is_port_guid])
+			duplicates_put(&survey->duplicates, &claim);
+	}
+}
+
+/* A host that has been let in holds its GUIDs by right, whatever partition names them later. */
+static void accept_duplicate(struct survey *survey, uint32_t near, const struct node_info *info)
+{
+	for (int is_port_guid = 0; is_port_guid < 2; is_port_guid++) {
+		struct duplicate claim = claim_of(survey, near, info, is_port_guid);
+
+		if (duplicates_have(&survey->duplicates, &claim))
+			duplicates_drop(&survey->duplicates, &claim);
+	}
 }
 
 /* Partitions go by GUID, so a duplicate would get those of its original once that has gone. */
 static bool would_inherit(const struct survey *survey, uint32_t near, const struct node_info *info)
 {
-	const struct duplicate *duplicate = duplicate_behind(survey, near);
+	for (int is_port_guid = 0; is_port_guid < 2; is_port_guid++) {
+		struct duplicate claim = claim_of(survey, near, info, is_port_guid);
 
-	return duplicate &&
-	       ((info->guid == duplicate->guid && policy_names(survey->policy, info->guid)) ||
-		(info->port_guid == duplicate->port_guid &&
-		 policy_names(survey->policy, info->port_guid)));
+		if (duplicates_have(&survey->duplicates, &claim) &&
+		    policy_names(survey->policy, claim.guid))
+			return true;
+	}
+	return false;
 }
 
 static enum identity refuse_heir(struct survey *survey, uint32_t near, uint64_t guid)
 {
 	survey_raise(survey, near, PORT_DUPLICATE,
 		     "the node behind %s was set aside for its GUID 0x%016" PRIx64
-		     ", and stays so, since it would get the partitions of the one that has gone. "
+		     ", and stays so, since it would get the partitions of that GUID's holder. "
 		     "If they are its own, run `weftctl port enable` on that port",
 		     port_label(survey->fabric, near).text, guid);
 	return IDENTITY_REFUSED;
@@ -316,6 +329,9 @@ enum identity identify_peer(struct survey *survey, uint32_t near, const uint8_t 
 		return IDENTITY_REFUSED;
 	}
 	if (incumbent == NO_INDEX && fabric->ports[near].peer == far) {
+		/* A standby may have taken it in before it had the record. */
+		if (info.type != NODE_SWITCH && would_inherit(survey, near, &info))
+			return refuse_heir(survey, near, info.guid);
 		take_details(survey, fabric_end_port_of(fabric, far), node_info);
 		take_restarted_link(survey, near, far);
 		survey->ports[near].reads.shunned = survey->ports[far].reads.shunned = false;
@@ -331,6 +347,8 @@ enum identity identify_peer(struct survey *survey, uint32_t near, const uint8_t 
 		dispute(survey, near, incumbent);
 		return IDENTITY_DISPUTED;
 	}
+	if (info.type != NODE_SWITCH)
+		accept_duplicate(survey, near, &info);
 	take_details(survey, fabric_end_port_of(fabric, far), node_info);
 	take_new_link(survey, near, far);
 	return IDENTITY_TAKEN;

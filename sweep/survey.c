@@ -58,7 +58,7 @@ void survey_release(struct survey *survey)
 {
 	window_destroy(survey->window);
 	fabric_destroy(survey->fabric);
-	free(survey->duplicates);
+	free(survey->duplicates.list);
 	free(survey->ports);
 	free(survey->switches);
 	free(survey->stale.at);

@@ -7,6 +7,7 @@
 
 #include "config/config.h"
 #include "fabric/aliases.h"
+#include "fabric/duplicates.h"
 #include "fabric/fabric.h"
 #include "fabric/news.h"
 #include "mad/window.h"
@@ -188,12 +189,6 @@ struct deferral {
 	uint64_t until_us;
 };
 
-/* A node that was set aside, and those of its GUIDs that another had; 0 for the others. */
-struct duplicate {
-	uint32_t port; /* That faces it. */
-	uint64_t guid, port_guid;
-};
-
 struct survey {
 	struct sm_io *io;
 	const struct config *config;
@@ -226,8 +221,7 @@ struct survey {
 	struct m_keys m_keys;
 	struct guid_map vendor_silences; /* By device ID. */
 	const struct policy *policy; /* Borrowed from the P_Key tables' writer. */
-	struct duplicate *duplicates; /* At most one for a port. */
-	size_t duplicate_count, duplicate_capacity;
+	struct duplicates duplicates;
 	unsigned lane_count; /* That arbitration was last written for. */
 	struct aliases *aliases; /* Borrowed. */
 

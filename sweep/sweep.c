@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "fabric/names.h"
+#include "sweep/discover.h"
 #include "sweep/links.h"
 #include "sweep/paths.h"
 #include "sweep/phases.h"
@@ -343,6 +344,36 @@ void sweep_set_m_keys(struct sweep *sweep, uint64_t current, const uint64_t *ear
 	}
 	m_keys_set(&sweep->survey.m_keys, current, earlier, count);
 	survey_configure(&sweep->survey, sweep->survey.config);
+}
+
+const struct duplicates *sweep_duplicates(const struct sweep *sweep)
+{
+	return &sweep->survey.duplicates;
+}
+
+/* Has the far end of each port that is in `these` but not in `those` identified again. */
+static void recheck_difference(struct survey *survey, const struct duplicates *these,
+			       const struct duplicates *those)
+{
+	for (size_t i = 0; i < these->count; i++) {
+		uint32_t near = duplicate_port(&these->list[i], survey->fabric);
+
+		if (near == NO_INDEX || duplicates_have(those, &these->list[i]))
+			continue;
+		discover_revive(survey, near);
+		survey_mark(survey, near, STALE_INFO | STALE_PEER);
+	}
+}
+
+void sweep_set_duplicates(struct sweep *sweep, const struct duplicates *duplicates)
+{
+	struct survey *survey = &sweep->survey;
+
+	recheck_difference(survey, &survey->duplicates, duplicates);
+	recheck_difference(survey, duplicates, &survey->duplicates);
+	survey->duplicates.count = 0;
+	for (size_t i = 0; i < duplicates->count; i++)
+		duplicates_put(&survey->duplicates, &duplicates->list[i]);
 }
 
 static bool recall_attribute(const struct recall *recall, uint32_t end_port, uint16_t attribute,

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "fabric/duplicates.h"
 #include "fabric/news.h"
 #include "fabric/recall.h"
 #include "sweep/context.h"
@@ -23,6 +24,10 @@ void sweep_configure(struct sweep *sweep, const struct config *config);
 void sweep_set_policy(struct sweep *sweep, struct policy *policy);
 /* The M_Key to set, or 0, and those that ports may still have. All must be stored safely by now. */
 void sweep_set_m_keys(struct sweep *sweep, uint64_t current, const uint64_t *earlier, size_t count);
+/* The nodes that stay out if a partition names their GUID. Good until sweep_destroy(). */
+const struct duplicates *sweep_duplicates(const struct sweep *sweep);
+/* Copies these in their place. */
+void sweep_set_duplicates(struct sweep *sweep, const struct duplicates *duplicates);
 /* Good until sweep_destroy(). */
 const struct recall *sweep_recall(const struct sweep *sweep);
 

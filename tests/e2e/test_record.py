@@ -120,6 +120,30 @@ class Record(unittest.TestCase):
         stale.ask("reload")
         self.assertNotIn("edits-conflict", other.problem_kinds())
 
+    def test_a_duplicate_stays_out_through_takeovers_and_restarts(self):
+        def assert_out(daemon):
+            daemon.ask("sweep")
+            self.assertIn("duplicate-guid", daemon.problem_kinds())
+            self.assertFalse(self.reaches(3, 2, "0x8030"))
+
+        config = red_file(1, 2)
+        master = self.master(config)
+        self.sim.ask("duplicate", "h00003", "h00001")
+        wait_for("the duplicate", lambda: "duplicate-guid" in master.problem_kinds())
+        self.sim.ask("unlink", "h00001")
+        assert_out(master)
+        standby = self.standby(config)  # It never sees the original.
+        self.kill(master)
+        standby.wait_until_up()
+        assert_out(standby)
+        self.kill(standby)
+        master = self.master(config)
+        assert_out(master)
+        master.ask("port", "enable", "leaf1:2")
+        wait_for("the keys", lambda: self.reaches(3, 2, "0x8030"))
+        self.kill(master)
+        self.assertNotIn("duplicate-guid", self.master(config).problem_kinds())
+
     def test_a_signal_is_as_durable_as_a_reload(self):
         master = self.master(red_file(1, 2))
         standby = self.standby(red_file(1, 2))
