@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 
 #include "config/engine_alias.h"
@@ -129,11 +130,14 @@ static int add_manager(void *context, const char *word, struct error *err)
 
 static int read_managers(struct config *config, struct field field, struct error *err)
 {
+	config->gives_allowed_managers = field.value;
+	if (field.value && field.value->text && !strcasecmp(field.value->text, "any"))
+		return 0;
 	if (field_words(field, add_manager, config, err) < 0)
 		return -EINVAL;
 	if (field.value && !config->allowed_manager_count)
 		return item_refuse(field.value, err,
-				   "allowed_managers is empty; to allow any manager, leave it out");
+				   "allowed_managers is empty; to allow any manager, write any");
 	return 0;
 }
 
@@ -266,22 +270,60 @@ struct config *config_load(const struct config_source *source, struct error *err
 	return config;
 }
 
-void config_keep_m_key(struct config *config, uint64_t key, uint32_t protection, uint32_t lease_s)
+struct config_keys config_keys_of(const struct config *config)
 {
-	if (config_gives(config, "m_key") || !key)
-		return;
-	config->m_key = key;
-	if (!config_gives(config, "m_key_protection"))
-		config->m_key_protection = protection;
-	if (!config_gives(config, "m_key_lease_s"))
-		config->m_key_lease_s = lease_s;
+	struct config_keys keys = { config->m_key,
+				    config->m_key_protection,
+				    config->m_key_lease_s,
+				    { .has_sm_key = config->sm_key != WELL_KNOWN_KEY,
+				      .sa_key = config->sa_key,
+				      .manager_count = config->allowed_manager_count } };
+
+	if (keys.trust.has_sm_key)
+		keys.trust.sm_key = config->sm_key;
+	for (size_t i = 0; i < config->allowed_manager_count; i++)
+		keys.trust.managers[i] = config->allowed_managers[i];
+	return keys;
 }
 
-const char *config_kept_m_key_warning(const struct config *config)
+void config_keep_keys(struct config *config, const struct config_keys *keys)
 {
-	if (config_gives(config, "m_key") || !config->m_key)
-		return NULL;
-	return "no m_key is configured, so the stored one is kept; to remove it, set `m_key: 0`";
+	const struct manager_trust *trust = &keys->trust;
+
+	if (!config_gives(config, "sm_key") && trust->has_sm_key)
+		config->sm_key = trust->sm_key;
+	if (!config_gives(config, "sa_key"))
+		config->sa_key = trust->sa_key;
+	if (!config->gives_allowed_managers && trust->manager_count) {
+		config->allowed_manager_count = trust->manager_count;
+		config->allowed_managers =
+			xmemdup(trust->managers, trust->manager_count, sizeof(*trust->managers));
+	}
+	if (config_gives(config, "m_key") || !keys->m_key)
+		return;
+	config->m_key = keys->m_key;
+	if (!config_gives(config, "m_key_protection"))
+		config->m_key_protection = keys->protection;
+	if (!config_gives(config, "m_key_lease_s"))
+		config->m_key_lease_s = keys->lease_s;
+}
+
+#define KEPT(key, none) \
+	"no " key " is configured, so the stored one is kept; to remove it, set `" key ": " none "`"
+
+size_t config_kept_warnings(const struct config *config, const char *warnings[CONFIG_MAX_KEPT])
+{
+	size_t count = 0;
+
+	if (!config_gives(config, "m_key") && config->m_key)
+		warnings[count++] = KEPT("m_key", "0");
+	if (!config_gives(config, "sm_key") && config->sm_key != WELL_KNOWN_KEY)
+		warnings[count++] = KEPT("sm_key", "1");
+	if (!config_gives(config, "sa_key") && config->sa_key)
+		warnings[count++] = KEPT("sa_key", "0");
+	if (!config->gives_allowed_managers && config->allowed_manager_count)
+		warnings[count++] = KEPT("allowed_managers", "any");
+	return count;
 }
 
 void config_destroy(struct config *config)

@@ -34,13 +34,24 @@ struct config *config_load(const struct config_source *source, struct error *err
 void config_destroy(struct config *config);
 /* Whether the file or a flag has set that option, be it to its default. */
 bool config_gives(const struct config *config, const char *key);
+
+/* The settings that outlast their removal from the file. */
+struct config_keys {
+	uint64_t m_key;
+	uint32_t protection, lease_s;
+	struct manager_trust trust;
+};
+
+enum { CONFIG_MAX_KEPT = 4 };
+
+struct config_keys config_keys_of(const struct config *config);
 /*
- * Completes a configuration that is not in use yet. One that says nothing of the M_Key gets the key
- * in force, with its protection and lease: a file that was lost must not unlock the subnet.
+ * Completes a configuration that is not in use yet with those of `keys` of which it says nothing:
+ * a file that was lost must neither unlock the subnet nor part the managers.
  */
-void config_keep_m_key(struct config *config, uint64_t key, uint32_t protection, uint32_t lease_s);
-/* Says that this has happened; NULL if it has not. */
-const char *config_kept_m_key_warning(const struct config *config);
+void config_keep_keys(struct config *config, const struct config_keys *keys);
+/* Says for which settings that has happened. Returns how many. */
+size_t config_kept_warnings(const struct config *config, const char *warnings[CONFIG_MAX_KEPT]);
 
 static inline bool config_allows_manager(const struct config *config, uint64_t port_guid)
 {

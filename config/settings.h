@@ -7,8 +7,9 @@
 #include "config/name_map.h"
 #include "config/policy.h"
 #include "config/qos.h"
+#include "util/manager_trust.h"
 
-enum { CONFIG_MAX_ALLOWED_MANAGERS = 256 };
+enum { CONFIG_MAX_ALLOWED_MANAGERS = MAX_TRUSTED_MANAGERS };
 /* OpenSM's default SM_Key and SA key, and so no secret. */
 enum { WELL_KNOWN_KEY = 1 };
 
@@ -48,6 +49,7 @@ struct config {
 	uint32_t m_key_protection, m_key_lease_s;
 	uint64_t *allowed_managers; /* Port GUIDs; none means any. */
 	size_t allowed_manager_count;
+	bool gives_allowed_managers; /* The file does, be it as `any`. */
 
 	struct policy *policy; /* From `partitions` or `partitions_file`; the config's reference. */
 	char *partitions_file, *node_name_map; /* "" for none. */

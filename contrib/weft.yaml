@@ -120,11 +120,11 @@
 # Seconds after a wrong M_Key until a port that no manager visits drops to level 0; 0 for never.
 #m_key_lease_s: 0
 
-# The key that the subnet's managers share.
+# The key that the subnet's managers share. Left out, the stored one stays, as for the next two.
 #sm_key: 1
 
 # The key that makes an SA request trusted. With 0, key 1 does, but only from a manager's port.
 #sa_key: 0
 
-# The only ports whose managers are heeded; without this, any.
+# The only ports whose managers are heeded; or any, which is the default.
 # allowed_managers: [0x0002c90300001234, 0x0002c90300005678]

@@ -1,6 +1,9 @@
 #include "daemon/key_history.h"
 
 #include <stdlib.h>
+#include <string.h>
+
+#include "config/config.h"
 
 int key_history_load(struct key_history *history, struct store *store, struct error *err)
 {
@@ -17,16 +20,24 @@ int key_history_load(struct key_history *history, struct store *store, struct er
 	return rc;
 }
 
+static bool trusts_equal(const struct manager_trust *a, const struct manager_trust *b)
+{
+	return a->has_sm_key == b->has_sm_key && a->sm_key == b->sm_key && a->sa_key == b->sa_key &&
+	       a->manager_count == b->manager_count &&
+	       !memcmp(a->managers, b->managers, a->manager_count * sizeof(*a->managers));
+}
+
 bool key_history_advance(struct key_history *history, const struct config *config)
 {
-	struct key_history next = { .current = config->m_key };
+	struct key_history next = { .current = config->m_key,
+				    .trust = config_keys_of(config).trust };
 
 	if (next.current) {
 		next.protection = config->m_key_protection;
 		next.lease_s = config->m_key_lease_s;
 	}
 	if (next.current == history->current && next.protection == history->protection &&
-	    next.lease_s == history->lease_s)
+	    next.lease_s == history->lease_s && trusts_equal(&next.trust, &history->trust))
 		return false;
 	key_file_add_earlier(&next, history->current);
 	for (size_t i = 0; i < history->earlier_count; i++)

@@ -1,4 +1,4 @@
-/* Keeps the M_Key and those before it in the store. No key appears in an error. */
+/* Keeps the keys, and the M_Keys before them, in the store. No key appears in an error. */
 #pragma once
 
 #include "config/settings.h"
@@ -7,7 +7,7 @@
 
 /* Accepts a NULL store. Returns 0 or a negative errno. */
 int key_history_load(struct key_history *history, struct store *store, struct error *err);
-/* Makes the configured key the current one. Returns whether that is a change, to be stored first.
+/* Makes the configured keys the current ones. Returns whether that is a change, to be stored first.
  */
 bool key_history_advance(struct key_history *history, const struct config *config);
 struct store_write *key_history_write(const struct key_history *history);

@@ -174,7 +174,7 @@ static void hand_over_m_keys(struct manager *manager)
 
 static int refuse_key(struct error *err, const struct error *failure)
 {
-	return error_set(err, -EIO, "the M_Key must be stored before it is set: %s", failure->text);
+	return error_set(err, -EIO, "keys must be stored before they are used: %s", failure->text);
 }
 
 static void on_key_stored(void *owner, const struct error *failure)

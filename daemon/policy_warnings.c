@@ -63,9 +63,11 @@ json_t *policy_warnings(const struct policy *policy, const struct config *config
 {
 	const struct policy *configured = config->policy;
 	json_t *warnings = json_array();
+	const char *kept[CONFIG_MAX_KEPT];
+	size_t kept_count = config_kept_warnings(config, kept);
 
-	if (config_kept_m_key_warning(config))
-		json_array_append_new(warnings, json_string(config_kept_m_key_warning(config)));
+	for (size_t i = 0; i < kept_count; i++)
+		json_array_append_new(warnings, json_string(kept[i]));
 	if (policy_is_kept(policy, configured))
 		json_array_append_new(warnings, json_string(policy_kept_warning));
 	if (policy_open_warning(policy))

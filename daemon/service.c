@@ -159,8 +159,9 @@ static struct config *read_config(struct control_host *host, struct error *err)
 	struct config *next = config_load(service->source, err);
 
 	if (next && config_check_reload(running, next, err) == 0) {
-		config_keep_m_key(next, running->m_key, running->m_key_protection,
-				  running->m_key_lease_s);
+		struct config_keys keys = config_keys_of(running);
+
+		config_keep_keys(next, &keys);
 		return next;
 	}
 	config_destroy(next);

@@ -38,14 +38,19 @@ static int print_config(struct config *config)
 	return EXIT_FAILURE;
 }
 
-static int keep_stored_m_key(struct config *config, struct error *err)
+static int keep_stored_keys(struct config *config, struct error *err)
 {
 	struct key_history stored = { 0 };
 	int rc = *config->state_dir ? key_file_read(&stored, config->state_dir, err) : 0;
+	const char *warnings[CONFIG_MAX_KEPT];
 
-	config_keep_m_key(config, stored.current, stored.protection, stored.lease_s);
-	if (rc == 0 && config_kept_m_key_warning(config))
-		log_warning("%s", config_kept_m_key_warning(config));
+	config_keep_keys(config, &(struct config_keys){ stored.current, stored.protection,
+							stored.lease_s, stored.trust });
+
+	size_t count = rc == 0 ? config_kept_warnings(config, warnings) : 0;
+
+	for (size_t i = 0; i < count; i++)
+		log_warning("%s", warnings[i]);
 	return rc;
 }
 
@@ -109,7 +114,7 @@ static int run(const struct flags *flags, const struct instance *instance)
 	log_set_level(config->log_level);
 	log_info("weftd " PACKAGE_VERSION " starting");
 	if ((instance->port && instance_settle(instance, &err) < 0) ||
-	    keep_stored_m_key(config, &err) < 0) {
+	    keep_stored_keys(config, &err) < 0) {
 		log_error("%s", err.text);
 		suppliers_unload(supply);
 		config_destroy(config);

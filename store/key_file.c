@@ -1,6 +1,6 @@
 /*
- * One key a line, in hex, with the current one first. A last line gives its protection and lease,
- * unless they are the usual ones.
+ * One M_Key a line, in hex, with the current one first. Further lines give its protection and
+ * lease, the SM_Key, the SA key and each allowed manager, unless they are the usual ones.
  */
 #include "store/key_file.h"
 
@@ -16,6 +16,7 @@
 #define GUARD_FORMAT "protection %" PRIu32 " lease %" PRIu32 "\n"
 
 enum { DIGITS = 16, LINE_SIZE = DIGITS + 1, GUARD_SIZE = 40, USUAL_PROTECTION = 1 };
+enum { NAMED_LINE_SIZE = sizeof("manager ") + LINE_SIZE };
 
 bool key_file_add_earlier(struct key_history *history, uint64_t key)
 {
@@ -28,6 +29,34 @@ bool key_file_add_earlier(struct key_history *history, uint64_t key)
 		return false;
 	history->earlier[history->earlier_count++] = key;
 	return true;
+}
+
+static bool is_number_line(const char *line)
+{
+	return strspn(line, "0123456789abcdef") == DIGITS && line[DIGITS] == '\n';
+}
+
+/* If the line is that word and a number, takes the number and moves on. */
+static bool decode_named(const char **line, const char *word, uint64_t *number)
+{
+	size_t length = strlen(word);
+
+	if (strncmp(*line, word, length) != 0 || !is_number_line(*line + length))
+		return false;
+	*number = strtoull(*line + length, NULL, 16);
+	*line += length + LINE_SIZE;
+	return true;
+}
+
+/* Returns what follows those lines. */
+static const char *decode_trust(struct manager_trust *trust, const char *line)
+{
+	trust->has_sm_key = decode_named(&line, "sm_key ", &trust->sm_key);
+	decode_named(&line, "sa_key ", &trust->sa_key);
+	while (trust->manager_count < MAX_TRUSTED_MANAGERS &&
+	       decode_named(&line, "manager ", &trust->managers[trust->manager_count]))
+		trust->manager_count++;
+	return line;
 }
 
 /* Returns what follows that line, or `line` if it is not one. */
@@ -51,14 +80,13 @@ int key_file_decode(struct key_history *history, const char *text, const char *p
 {
 	const char *line = text;
 
-	for (; strspn(line, "0123456789abcdef") == DIGITS && line[DIGITS] == '\n';
-	     line += LINE_SIZE) {
+	for (; is_number_line(line); line += LINE_SIZE) {
 		if (line == text)
 			history->current = strtoull(line, NULL, 16);
 		else
 			key_file_add_earlier(history, strtoull(line, NULL, 16));
 	}
-	if (line == text || *decode_guard(history, line))
+	if (line == text || *decode_trust(&history->trust, decode_guard(history, line)))
 		return error_set(err, -EBADMSG,
 				 "%s is damaged: restore it, or move it away to forget the earlier "
 				 "M_Keys",
@@ -78,9 +106,17 @@ int key_file_read(struct key_history *history, const char *directory, struct err
 	return rc;
 }
 
+static void encode_named(char *text, const char *word, uint64_t number)
+{
+	snprintf(text + strlen(text), NAMED_LINE_SIZE, "%s %016" PRIx64 "\n", word, number);
+}
+
 char *key_file_encode(const struct key_history *history)
 {
-	char *text = xcalloc(GUARD_SIZE + (1 + history->earlier_count) * LINE_SIZE, 1);
+	const struct manager_trust *trust = &history->trust;
+	char *text = xcalloc(GUARD_SIZE + (1 + history->earlier_count) * LINE_SIZE +
+				     (2 + trust->manager_count) * NAMED_LINE_SIZE,
+			     1);
 
 	for (size_t i = 0; i <= history->earlier_count; i++)
 		snprintf(text + i * LINE_SIZE, LINE_SIZE + 1, "%016" PRIx64 "\n",
@@ -88,5 +124,11 @@ char *key_file_encode(const struct key_history *history)
 	if (history->current && (history->protection != USUAL_PROTECTION || history->lease_s))
 		snprintf(text + strlen(text), GUARD_SIZE, GUARD_FORMAT, history->protection,
 			 history->lease_s);
+	if (trust->has_sm_key)
+		encode_named(text, "sm_key", trust->sm_key);
+	if (trust->sa_key)
+		encode_named(text, "sa_key", trust->sa_key);
+	for (size_t i = 0; i < trust->manager_count; i++)
+		encode_named(text, "manager", trust->managers[i]);
 	return text;
 }

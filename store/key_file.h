@@ -1,4 +1,7 @@
-/* The M_Key, and those before it, which ports may still hold, as a document. No error shows one. */
+/*
+ * The M_Key, those before it, which ports may still hold, and whom the manager trusts, as a
+ * document. No error shows a key.
+ */
 #pragma once
 
 #include <stdbool.h>
@@ -6,6 +9,7 @@
 #include <stdint.h>
 
 #include "util/error.h"
+#include "util/manager_trust.h"
 
 #define KEY_FILE "m_keys"
 
@@ -17,6 +21,7 @@ struct key_history {
 	uint32_t protection, lease_s; /* The current one's; 0 if there is none. */
 	uint64_t earlier[KEY_HISTORY_EARLIER]; /* The latest first; none is 0 or the current one. */
 	size_t earlier_count;
+	struct manager_trust trust;
 };
 
 /* Makes `key` the oldest, unless it is 0 or known. False if there is no room for it. */

@@ -5,6 +5,7 @@ libweft_a_SOURCES += \
 	util/error.c util/error.h \
 	util/guid_map.c util/guid_map.h \
 	util/log.c util/log.h \
+	util/manager_trust.h \
 	util/name_pattern.c util/name_pattern.h \
 	util/problems.c util/problems.h \
 	util/rng.h \

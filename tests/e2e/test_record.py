@@ -144,6 +144,25 @@ class Record(unittest.TestCase):
         self.kill(master)
         self.assertNotIn("duplicate-guid", self.master(config).problem_kinds())
 
+    def test_an_emptied_file_does_not_part_the_managers(self):
+        config = f"sm_key: 0x55\nsa_key: 0x66\nallowed_managers: [{guid(0)}, {guid(5)}]\n"
+        master = self.master(config)
+        standby = self.standby(config)
+        master.config.write_text("")
+        self.assertEqual(master.ask("reload", "--dry-run")["settings"], [])
+        self.assertEqual([warning.split()[1] for warning in master.ask("reload")["warnings"]],
+                         ["sm_key", "sa_key", "allowed_managers"])
+        standby.stop()
+        standby = self.standby()
+        self.assertEqual(standby.log().count("the stored one is kept"), 3)
+        self.assertEqual(master.ask("partition", "add", "Default", "all=limited")["warnings"], [])
+        standby.stop()
+        master.config.write_text("sm_key: 1\nsa_key: 0\nallowed_managers: any\n")
+        self.assertEqual(len(master.ask("reload", "--dry-run")["settings"]), 3)
+        master.ask("reload")
+        self.kill(master)
+        self.assertNotIn("is kept", self.master().log())
+
     def test_a_signal_is_as_durable_as_a_reload(self):
         master = self.master(red_file(1, 2))
         standby = self.standby(red_file(1, 2))
