@@ -139,6 +139,8 @@ static void on_port_info(const struct smp_request *request, const struct smp_res
 		local->state = state;
 		ask(local, &guids, UMAD_SM_ATTR_GUID_INFO, 0);
 		ask(local, &pkeys, UMAD_SM_ATTR_PKEY_TABLE, 0);
+	} else if (problems_count_of(survey->problems, "own-pkey")) {
+		ask(local, &pkeys, UMAD_SM_ATTR_PKEY_TABLE, 0);
 	}
 	if (!differs_from_model(survey, result->data))
 		return;

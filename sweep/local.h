@@ -1,6 +1,7 @@
 /*
  * Our own port, read by zero-hop SMP. sysfs can be stale, and a link that goes down raises no
- * event, so the port is polled; its GUIDs and P_Keys are read again when its state changes.
+ * event, so the port is polled; its GUIDs and P_Keys are read again when its state changes,
+ * and its P_Keys also while they are a problem.
  */
 #pragma once
 

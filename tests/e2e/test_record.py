@@ -163,6 +163,12 @@ class Record(unittest.TestCase):
         self.kill(master)
         self.assertNotIn("is kept", self.master().log())
 
+    def test_a_new_standby_does_not_go_on_missing_the_full_default_key(self):
+        self.master().ask("partition", "add", "Default", "all=limited")
+        wait_for("the keys", lambda: not self.reaches(5, 1, "0x7fff"))
+        standby = self.standby()
+        wait_for("no problem", lambda: not standby.problem_kinds())
+
     def test_a_signal_is_as_durable_as_a_reload(self):
         master = self.master(red_file(1, 2))
         standby = self.standby(red_file(1, 2))
