@@ -138,7 +138,7 @@ void refusals_prune(struct refusals *refusals, const struct view *view)
 		struct refused_port *refused = &refusals->ports[i];
 
 		if (refused->is_problem &&
-		    (!tenure_lasts(&refused->tenure, view->fabric) ||
+		    (!view || !tenure_lasts(&refused->tenure, view->fabric) ||
 		     refused->keys_digest != port_keys_digest(view, refused->tenure.port)))
 			end_problem(refusals, refused);
 	}

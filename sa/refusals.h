@@ -29,7 +29,7 @@ void refusals_release(struct refusals *refusals);
 void refusals_add(struct refusals *refusals, const struct query *query, const uint8_t *mgid,
 		  const char *reason, bool cut_off);
 void refusals_note_join(struct refusals *refusals, uint64_t port_guid, const uint8_t *mgid);
-/* Ends the problems of ports that have left, restarted or got other P_Keys. */
+/* Ends the problems of ports that have left, restarted or got other P_Keys; all for NULL. */
 void refusals_prune(struct refusals *refusals, const struct view *view);
 /* NULL if there is none, or the port has since joined that group. Good until the next edit. */
 const struct refusal *refusals_latest(const struct refusals *refusals, uint64_t port_guid);

@@ -67,6 +67,8 @@ void sa_publish(struct sa *sa, struct view *view)
 	sa->view = view_get(view);
 	if (!view || !view->plan) {
 		scheduler_clear(&sa->scheduler);
+		/* Hosts now ask another manager, so we would never see them join. */
+		refusals_prune(&sa->state.multicast.refusals, NULL);
 		return;
 	}
 	scheduler_reserve(&sa->scheduler, view->fabric->port_count);

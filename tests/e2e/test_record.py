@@ -169,6 +169,14 @@ class Record(unittest.TestCase):
         standby = self.standby()
         wait_for("no problem", lambda: not standby.problem_kinds())
 
+    def test_a_former_master_lists_no_refused_joins(self):
+        config = f"partitions: [{{name: red, pkey: 0x30, members: [{guid(1)}=full]}}]\n"
+        master = self.master(config)
+        self.standby(config)
+        wait_for("a refusal", lambda: "join-refused" in master.problem_kinds())
+        master.ask("handover")
+        self.assertNotIn("join-refused", master.problem_kinds())
+
     def test_a_signal_is_as_durable_as_a_reload(self):
         master = self.master(red_file(1, 2))
         standby = self.standby(red_file(1, 2))
