@@ -441,6 +441,20 @@ static size_t keys_in_force(const struct pkeys *pkeys, uint32_t port, uint16_t k
 	return count;
 }
 
+/* A closed default partition is a policy too, though no port has a key too many. */
+static bool is_kept_limited(const struct pkeys *pkeys, uint32_t port)
+{
+	const struct key_table *table = &pkeys->tables[port];
+	bool is_limited = false;
+
+	for (uint32_t i = 0; i < table->length; i++) {
+		if (table->keys[i] == FULL_DEFAULT_PKEY)
+			return false;
+		is_limited |= table->keys[i] == PKEY_DEFAULT;
+	}
+	return is_limited;
+}
+
 static void report_foreign_keys(const struct pkeys *pkeys, uint32_t port)
 {
 	if (port == NO_INDEX || pkeys->survey->enforcing || pkeys->policy->is_on_trial)
@@ -478,7 +492,7 @@ struct keyring *pkeys_keyring(struct pkeys *pkeys)
 		else if (!survey->enforcing)
 			keyring_add(pkeys->keyring, port, &(uint16_t){ FULL_DEFAULT_PKEY }, 1);
 		pkeys->tables[port].has_more = has_more;
-		if (has_more && is_known(pkeys, port) &&
+		if ((has_more || is_kept_limited(pkeys, port)) && is_known(pkeys, port) &&
 		    fabric_is_live_end_port(survey->fabric, port))
 			foreign = port;
 	}

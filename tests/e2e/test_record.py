@@ -177,6 +177,15 @@ class Record(unittest.TestCase):
         master.ask("handover")
         self.assertNotIn("join-refused", master.problem_kinds())
 
+    def test_a_closed_default_partition_that_was_forgotten_is_listed(self):
+        master = self.master()
+        master.ask("partition", "add", "Default", "all=limited")
+        master.ask("sweep")
+        self.kill(master)
+        shutil.rmtree(master.dir / "state")
+        master = self.master()
+        wait_for("the problem", lambda: "foreign-partitions" in master.problem_kinds())
+
     def test_a_signal_is_as_durable_as_a_reload(self):
         master = self.master(red_file(1, 2))
         standby = self.standby(red_file(1, 2))
