@@ -34,10 +34,10 @@ void reply_warn_of_standbys(struct reply *reply, const struct manager *manager)
 		return;
 	if (!json_object_get(reply->head, "warnings"))
 		json_object_set_new(reply->head, "warnings", json_array());
-	json_array_append_new(
-		json_object_get(reply->head, "warnings"),
-		json_sprintf("the standby on %s lacks this change. Start it, or, if it is "
-			     "gone for good, run `weftctl forget` with its name",
-			     names));
+	json_array_append_new(json_object_get(reply->head, "warnings"),
+			      json_sprintf("the standby on %s lacks this change. If it runs, see "
+					   "`weftctl status` there; if not, start it, or, if it is "
+					   "gone for good, run `weftctl forget` with its name",
+					   names));
 	free(names);
 }

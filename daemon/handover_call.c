@@ -10,6 +10,19 @@ static bool has_rival_in(const struct sweep_status *status, enum sm_state state)
 	return false;
 }
 
+static bool has_only_locked_out_standbys(const struct sweep_status *status)
+{
+	bool has_locked_out = false;
+
+	for (size_t i = 0; i < status->manager_count; i++) {
+		if (status->managers[i].keyless_us)
+			has_locked_out = true;
+		else if (status->managers[i].state != SM_NOT_ACTIVE)
+			return false;
+	}
+	return has_locked_out;
+}
+
 /* An offer that was accepted proves little. The new master is at work once our port names it. */
 static bool has_successor(struct manager *manager)
 {
@@ -59,6 +72,9 @@ static bool begin_handover(struct call *call)
 
 	if (status->state != SM_MASTER) {
 		call_refuse_with_reason(call, "cannot hand over, since this manager is not master");
+	} else if (has_only_locked_out_standbys(status)) {
+		reply_refuse(&call->reply, "cannot hand over: the standby lacks the M_Key in "
+					   "force; give it this manager's `m_key`, and reload it");
 	} else if (!has_rival_in(status, SM_STANDBY)) {
 		if (has_rival_in(status, SM_DISCOVERING))
 			return false;

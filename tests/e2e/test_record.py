@@ -186,6 +186,14 @@ class Record(unittest.TestCase):
         master = self.master()
         wait_for("the problem", lambda: "foreign-partitions" in master.problem_kinds())
 
+    def test_a_refused_handover_names_the_missing_m_key(self):
+        master = self.master("m_key: 0x11\n")
+        self.standby("m_key: 0x11\n")
+        master.config.write_text("m_key: 0x22\n")
+        master.ask("reload")
+        wait_for("the lockout", lambda: "standby-locked-out" in master.problem_kinds())
+        self.assertIn("lacks the M_Key", master.ctl("handover").stderr)
+
     def test_a_signal_is_as_durable_as_a_reload(self):
         master = self.master(red_file(1, 2))
         standby = self.standby(red_file(1, 2))
