@@ -213,11 +213,15 @@ static json_t *warnings_of(const struct partition_call *call)
 }
 
 /* A member, with the name that the administrator or else the node itself gives it. */
-static json_t *matched_item(const struct reply *reply, uint32_t index)
+static json_t *matched_item(const struct reply *reply, uint32_t index, bool with_membership)
 {
 	const struct partition_member *member = (struct partition_member *)reply->copy + index;
 	const struct fabric *fabric = reply->view->fabric;
 	char *word = member_format(member);
+
+	if (!with_membership)
+		word[strcspn(word, "=")] = '\0';
+
 	json_t *item = reply_pack("{s:s}", "member", word);
 
 	free(word);
@@ -238,6 +242,17 @@ static json_t *matched_item(const struct reply *reply, uint32_t index)
 	return item;
 }
 
+static json_t *granted_item(const struct reply *reply, uint32_t index)
+{
+	return matched_item(reply, index, true);
+}
+
+/* A member is removed whatever its membership was. */
+static json_t *removed_item(const struct reply *reply, uint32_t index)
+{
+	return matched_item(reply, index, false);
+}
+
 static void answer(const struct partition_call *call, struct reply *reply)
 {
 	const char *name = call->edit.partition.name;
@@ -248,7 +263,7 @@ static void answer(const struct partition_call *call, struct reply *reply)
 				 warnings_of(call));
 	reply_warn_of_standbys(reply, call->host->manager);
 	reply->list = "matched";
-	reply->item = matched_item;
+	reply->item = call->edit.verb == EDIT_REMOVE ? removed_item : granted_item;
 	reply->end = call->members.count;
 	reply->view = view_get(manager_view(call->host->manager));
 	reply->copy =

@@ -71,7 +71,8 @@ class Record(unittest.TestCase):
                             guid(2) + "=full")
         self.assertEqual(answer["warnings"], [])
         standby.stop()
-        master.ask("partition", "remove", "red", guid(2))
+        removed = master.ask("partition", "remove", "red", guid(2))["matched"]
+        self.assertEqual([each["member"] for each in removed], [guid(2)])
         done = master.ctl("partition", "create", "blue", "0x31", guid(2) + "=full",
                           guid(3) + "=full")
         self.assertRegex(done.stdout, f"Warning: .*{SECOND}.* lacks this change")
