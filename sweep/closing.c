@@ -102,6 +102,12 @@ static void drop_unusable(struct survey *survey)
 				     port_label(fabric, peer).text,
 				     fabric->switches[fabric_switch_of(fabric, port)].lft_capacity,
 				     top_lid);
+		else if (survey->ports[fabric_end_port_of(fabric, port)].health.problem ==
+			 PORT_BAD_REPLY)
+			survey_raise(survey, peer, PORT_BAD_REPLY,
+				     "%s, behind %s, is left out: it gives no usable PortInfo",
+				     node_label(fabric, fabric->ports[port].node).text,
+				     port_label(fabric, peer).text);
 		survey->ports[peer].health.unidentified = survey_can_look_through(survey, peer);
 		links_disconnect(survey, peer, "unusable");
 	}

@@ -162,18 +162,43 @@ static void follow_link(struct survey *survey, uint32_t index)
 	}
 }
 
+static bool is_in_service(const struct survey *survey, uint32_t index)
+{
+	const struct port *port = &survey->fabric->ports[index];
+
+	if (!survey->ports[index].known)
+		return false;
+	if (!port->number)
+		return survey_switch_of(survey, index)->live;
+	return port->state == PORT_ACTIVE && port->peer != NO_INDEX &&
+	       survey->fabric->ports[port->peer].state == PORT_ACTIVE;
+}
+
 static void on_port_info(const struct smp_request *request, const struct smp_result *result)
 {
 	struct survey *survey = request->owner;
 	uint32_t port = request->subject;
 	enum port_state before = survey->fabric->ports[port].state;
+	struct port_health *health = &survey->ports[port].health;
+
+	/* Such a port still forwards, and the link's other end will tell when that stops. */
+	if (result->outcome == SMP_REJECTED)
+		health->refuses_info = is_in_service(survey, port);
+
 	bool has_data = strikes_conclude(request, result, STALE_INFO);
 
 	if (!has_data && (result->outcome != SMP_REJECTED || !survey_is_there(survey, port)))
 		return;
 	survey->ports[port].reads.unchecked = false;
-	if (!survey->ports[port].known)
+	if (!result->data && health->refuses_info) {
+		survey_raise(survey, port, PORT_BAD_REPLY,
+			     "%s refuses to give its PortInfo: %s; its routes are kept",
+			     port_label(survey->fabric, port).text, smp_failure_text(result));
+		return;
+	}
+	if (!survey->ports[port].known || health->refuses_info)
 		survey_resolve(survey, port, result->data ? PORT_BAD_REPLY : PORT_FINE);
+	health->refuses_info = false;
 	if (!result->data || !port_info_take(survey, port, result->data)) {
 		survey_raise(survey, port, PORT_BAD_REPLY, "the PortInfo of %s cannot be used: %s",
 			     port_label(survey->fabric, port).text,
@@ -248,7 +273,8 @@ static void on_peer(const struct smp_request *request, const struct smp_result *
 	case IDENTITY_TAKEN:
 		survey->ports[port].reads.confirmed = true;
 		if (survey->ports[port].health.problem != PORT_STUCK &&
-		    survey->ports[port].health.problem != PORT_MUTE)
+		    survey->ports[port].health.problem != PORT_MUTE &&
+		    !survey->ports[port].health.refuses_info)
 			survey_resolve(survey, port, survey->ports[port].health.problem);
 		break;
 	case IDENTITY_DISPUTED:

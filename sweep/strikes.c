@@ -60,7 +60,8 @@ bool strikes_conclude(const struct smp_request *request, const struct smp_result
 {
 	struct survey *survey = request->owner;
 	uint32_t port = request->subject, agent = request->target;
-	bool is_detail = port != agent || what == STALE_DESCRIPTION;
+	bool is_detail = port != agent || what == STALE_DESCRIPTION ||
+			 (what == STALE_INFO && survey->ports[port].health.refuses_info);
 
 	survey->ports[port].reads.reading = false;
 	if (!survey_is_there(survey, port))

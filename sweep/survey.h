@@ -96,6 +96,7 @@ struct port_health {
 	bool doubtful : 1; /* End ports: its last read failed. */
 	bool mute : 1; /* End ports: the agent is left alone until it answers a ping. */
 	bool unidentified : 1; /* The same for whatever is behind this port. */
+	bool refuses_info : 1; /* In service, so its PortInfo counts as it was last read. */
 	bool was_active : 1;
 	bool excused : 1; /* An administrator is taking its link down, which is no flap. */
 	bool off_best : 1; /* Last read at another than its best rate, and its link is yet to be

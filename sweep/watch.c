@@ -52,7 +52,8 @@ static void poll_port(struct watch_round *round, uint32_t port)
 
 	if (record->health.relapses && !record->health.mute && !record->health.unidentified)
 		record->health.relapses--;
-	if (record->health.problem == PORT_BAD_REPLY && !record->known)
+	if (record->health.refuses_info ||
+	    (record->health.problem == PORT_BAD_REPLY && !record->known))
 		survey_mark(survey, port, STALE_INFO);
 	/* Discovery may never rest, and old strikes must not add up meanwhile. */
 	if (!record->health.doubtful && !survey_is_reading(survey, port))

@@ -2,6 +2,7 @@
 #include "tests/soak/scene.h"
 
 #include "mad/smp.h"
+#include "tests/soak/client.h"
 #include "tests/soak/tenants.h"
 #include "util/log.h"
 
@@ -113,6 +114,55 @@ static void refused_arbitration_is_named_and_stops_nothing(void **state)
 	assert_recovers(world, "leaf1");
 }
 
+static void check_port_info(void **state, const char *name, struct sim_refusal refusal)
+{
+	struct world *world = scene_up_slow(state, TREE, NULL);
+	uint32_t links = fabric_census(world_truth(world)).links;
+
+	refusal.attribute = UMAD_SM_ATTR_PORT_INFO;
+	refuse(world, name, refusal);
+	json_decref(client_ask(world, "sweep"));
+	for (int i = 0; i < 200; i++) {
+		world_run(world, SIM_MS(100));
+		assert_int_equal(scene_lost_pairs(world), 0);
+		assert_int_equal(fabric_census(manager_view(world->rider->manager)->fabric).links,
+				 links);
+	}
+	assert_contains(scene_problem(world->rider, "bad-reply"), name);
+	assert_recovers(world, name);
+	scene_end(state);
+}
+
+static void a_port_in_service_that_refuses_port_info_keeps_its_routes(void **state)
+{
+	check_port_info(state, "leaf2", (struct sim_refusal){ 0 });
+	check_port_info(state, "h00009", (struct sim_refusal){ 0 });
+	for (unsigned number = 0; number <= 6; number += 3)
+		check_port_info(state, "leaf2",
+				(struct sim_refusal){ .one_modifier = true, .modifier = number });
+}
+
+static void a_cable_that_goes_from_a_refusing_port_is_routed_around(void **state)
+{
+	struct world *world = scene_up_slow(state, TREE, NULL);
+
+	refuse(world, "leaf2", (struct sim_refusal){ .attribute = UMAD_SM_ATTR_PORT_INFO });
+	json_decref(client_ask(world, "sweep"));
+	assert_goes_on(world, "leaf2:6", "h00005");
+	assert_recovers(world, "leaf2");
+}
+
+static void a_newcomer_that_refuses_port_info_is_not_called_silent(void **state)
+{
+	struct world *world = scene_start_slow(state, TREE, world_config(NULL));
+
+	refuse(world, "h00009", (struct sim_refusal){ .attribute = UMAD_SM_ATTR_PORT_INFO });
+	world_run(world, SIM_S(20));
+	assert_contains(scene_problem(world->rider, "bad-reply"), "behind leaf2:2");
+	assert_string_equal(scene_problem(world->rider, "mute-node"), "");
+	assert_recovers(world, "h00009");
+}
+
 static void check_without_mapping(struct world *world, const char *name, const char *cable)
 {
 	sim_set_lacking(world->sim, scene_node(world, name), SIM_SL2VL);
@@ -175,6 +225,9 @@ int main(void)
 		SCENE(refused_lanes_make_no_credit_loop),
 		SCENE(lanes_that_are_refused_in_service_make_none_either),
 		SCENE(refused_arbitration_is_named_and_stops_nothing),
+		SCENE(a_port_in_service_that_refuses_port_info_keeps_its_routes),
+		SCENE(a_cable_that_goes_from_a_refusing_port_is_routed_around),
+		SCENE(a_newcomer_that_refuses_port_info_is_not_called_silent),
 		SCENE(a_switch_without_sl_mapping_is_sent_none),
 		SCENE(switches_whose_port_0_takes_900_ms_come_up),
 		SCENE(a_port_0_that_shows_down_gets_its_lid),
