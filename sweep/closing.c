@@ -5,21 +5,31 @@
 #include "sweep/health.h"
 #include "sweep/links.h"
 #include "sweep/paths.h"
+#include "sweep/strikes.h"
 
 static void report_silence(struct survey *survey, uint32_t port)
 {
 	const struct fabric *fabric = survey->fabric;
-	const struct port_record *record = &survey->ports[port];
+	struct port_record *record = &survey->ports[port];
+	bool blamed_peer = record->health.blames_peer;
+
+	record->health.blames_peer =
+		record->health.unidentified && strikes_blame_peer(survey, port);
+	/* It answers again, so it may do so across this link too. */
+	if (blamed_peer && record->health.unidentified && !record->health.blames_peer)
+		discover_revive(survey, port);
+
+	bool is_unexplained = record->health.unidentified && !record->health.blames_peer;
 
 	if (record->health.mute)
 		survey_raise(survey, port, PORT_MUTE,
 			     "%s does not answer management packets; its routes are kept",
 			     port_label(fabric, port).text);
-	else if (record->health.unidentified && record->health.problem == PORT_FINE)
+	else if (is_unexplained && record->health.problem == PORT_FINE)
 		survey_raise(survey, port, PORT_MUTE,
 			     "%s has a link, but nothing behind it answers",
 			     port_label(fabric, port).text);
-	else if (!record->health.unidentified)
+	else if (!is_unexplained)
 		survey_resolve(survey, port, PORT_MUTE);
 }
 

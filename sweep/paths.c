@@ -52,6 +52,17 @@ static bool path_through(const struct survey *survey, uint32_t port, struct dr_p
 	return port == NO_INDEX;
 }
 
+/* A silent switch takes one request at a time, and its neighbours would each wait their turn. */
+static bool is_futile(const struct survey *survey, const struct smp_request *request)
+{
+	uint32_t agent = survey_agent_behind(survey, request->route);
+
+	return request->handler->queue == QUEUE_DISCOVERY && agent != NO_INDEX &&
+	       fabric_is_switch_port(survey->fabric, agent) &&
+	       survey->ports[agent].health.doubtful && survey->ports[agent].reads.failures &&
+	       window_is_silent(survey->window, agent);
+}
+
 static bool route(struct window_host *host, const struct smp_request *request, struct dr_path *path)
 {
 	struct survey *survey = CONTAINER_OF(host, struct survey, window_host);
@@ -72,7 +83,7 @@ static bool route(struct window_host *host, const struct smp_request *request, s
 		return true;
 	if (request->route != ROUTE_TO_AGENT)
 		return survey->fabric->ports[request->route].state != PORT_DOWN &&
-		       path_through(survey, request->route, path);
+		       !is_futile(survey, request) && path_through(survey, request->route, path);
 	if (request->target == survey->fabric->own_port)
 		return true;
 	return fabric_is_live_end_port(survey->fabric, request->target) &&

@@ -33,9 +33,17 @@ void strikes_count(struct survey *survey, uint32_t agent)
 	record->health.mute |= ++record->reads.failures >= strikes_allowed(survey, agent);
 }
 
+bool strikes_blame_peer(const struct survey *survey, uint32_t port)
+{
+	uint32_t agent = survey_agent_behind(survey, port);
+
+	return agent != NO_INDEX && survey->ports[agent].health.doubtful;
+}
+
 static void give_up_on_peer(struct survey *survey, uint32_t port)
 {
 	survey->ports[port].health.unidentified = true;
+	survey->ports[port].health.blames_peer = strikes_blame_peer(survey, port);
 	/* A link that has stayed Active still has the same ends, and still forwards. */
 	if (survey->fabric->ports[port].state != PORT_ACTIVE)
 		links_disconnect(survey, port, "unanswered");

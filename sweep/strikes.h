@@ -17,3 +17,6 @@ bool strikes_conclude(const struct smp_request *request, const struct smp_result
 void strikes_count(struct survey *survey, uint32_t agent);
 /* A strike for whatever is behind `port`. After its last, that is unidentified. */
 void strikes_count_peer(struct survey *survey, uint32_t port);
+
+/* Whether the known agent behind `port` fails its own reads too, so the link is not at fault. */
+bool strikes_blame_peer(const struct survey *survey, uint32_t port);

@@ -97,6 +97,7 @@ struct port_health {
 	bool mute : 1; /* End ports: the agent is left alone until it answers a ping. */
 	bool unidentified : 1; /* The same for whatever is behind this port. */
 	bool refuses_info : 1; /* In service, so its PortInfo counts as it was last read. */
+	bool blames_peer : 1; /* For being unidentified; see strikes_blame_peer(). */
 	bool was_active : 1;
 	bool excused : 1; /* An administrator is taking its link down, which is no flap. */
 	bool off_best : 1; /* Last read at another than its best rate, and its link is yet to be
@@ -356,6 +357,16 @@ static inline bool survey_can_look_through(const struct survey *survey, uint32_t
 {
 	return fabric_is_switch_port(survey->fabric, port) ? survey->fabric->ports[port].number
 							   : port == survey->fabric->own_port;
+}
+
+/* The agent that is known to be across the port's Active link, or NO_INDEX. */
+static inline uint32_t survey_agent_behind(const struct survey *survey, uint32_t port)
+{
+	const struct port *near = &survey->fabric->ports[port];
+
+	return near->state == PORT_ACTIVE && near->peer != NO_INDEX
+		       ? fabric_end_port_of(survey->fabric, near->peer)
+		       : NO_INDEX;
 }
 
 /* Whether the agent that speaks for `port` is part of the fabric now. */

@@ -174,6 +174,30 @@ static void verify_names_a_switch_that_it_could_not_read(void **state)
 	client_assert_refusal(client_ask(world, "verify"), "leaf2");
 }
 
+static void a_mute_switch_is_one_problem_however_many_links_it_has(void **state)
+{
+	struct world *world = scene_up_slow(state, "tree:1,24,2", NULL);
+	const struct problems *problems = manager_problems(world->rider->manager);
+
+	sim_mute(world->sim, scene_node(world, "spine1"), true);
+
+	struct client *verify = client_send(world, "verify");
+
+	for (int tenths = 0; tenths < 600; tenths++) {
+		world_run(world, SIM_MS(100));
+		assert_in_range(problems_count_of(problems, "mute-node"), tenths >= 100, 1);
+		assert_true(tenths < 100 || client_has_answer(verify));
+	}
+	client_assert_refusal(client_receive(verify), "spine1");
+	assert_contains(scene_problem(world->rider, "mute-node"), "spine1");
+	sim_mute(world->sim, scene_node(world, "spine1"), false);
+	for (int i = 0; i < 500; i++) {
+		world_run(world, SIM_MS(10));
+		assert_in_range(problems_count_of(problems, "mute-node"), 0, 1);
+	}
+	scene_converge(world);
+}
+
 /* Balance */
 
 static json_t *balance_of(json_t *status)
@@ -262,6 +286,7 @@ int main(void)
 		SCENE(verify_does_not_join_a_reading_that_is_under_way),
 		SCENE(verify_without_a_link_uses_no_earlier_reading),
 		SCENE(verify_names_a_switch_that_it_could_not_read),
+		SCENE(a_mute_switch_is_one_problem_however_many_links_it_has),
 		SCENE(badly_balanced_tables_are_named_until_a_rebalance),
 	};
 
