@@ -78,7 +78,7 @@ static void show_fabric(FILE *out, const json_t *answer)
 		fprintf(out, "          %s\n", cell_at(answer, "routing.reason").text);
 	if (field(answer, "routing.unbalanced"))
 		fprintf(out,
-			"          the adopted tables give a bandwidth of %.2f; `weftctl "
+			"          the tables in use give a bandwidth of %.2f; `weftctl "
 			"rebalance` would give %.2f\n",
 			json_number_value(field(answer, "routing.unbalanced.bandwidth")),
 			json_number_value(field(answer, "routing.unbalanced.fresh_bandwidth")));
@@ -119,6 +119,8 @@ void show_status(FILE *out, const json_t *answer)
 
 void show_sweep(FILE *out, const json_t *answer)
 {
-	fprintf(out, "The sweep took %s.\n\n", time_at(answer, "last_sweep_us").text);
+	fprintf(out, "The sweep took %s.\n", time_at(answer, "took_us").text);
+	show_loss(out, answer);
+	fputc('\n', out);
 	show_status(out, answer);
 }

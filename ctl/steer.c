@@ -24,6 +24,13 @@ static void show_line(FILE *out, const char *heading, const json_t *places)
 		fputc('\n', out);
 }
 
+void show_loss(FILE *out, const json_t *answer)
+{
+	if (json_is_false(field(answer, "lossless")))
+		fputs("Some routes between hosts were away while the tables were rewritten.\n",
+		      out);
+}
+
 void show_drain_lines(FILE *out, const json_t *answer)
 {
 	show_line(out, "Drained   ", field(answer, "drains"));
@@ -48,9 +55,7 @@ static void show_drains(FILE *out, const json_t *answer)
 			format_place(field(answer, "undrained")).text);
 	else
 		table_print(out, columns, field(answer, "drains"), "Nothing is drained.");
-	if (json_is_false(field(answer, "lossless")))
-		fputs("Some routes between hosts were away while the tables were rewritten.\n",
-		      out);
+	show_loss(out, answer);
 	show_warnings(out, answer);
 }
 

@@ -7,3 +7,6 @@ extern const struct command drain_command, undrain_command, port_command, led_co
 
 /* A line of status for each of the answer's drains. */
 void show_drain_lines(FILE *out, const json_t *answer);
+
+/* A line, if the command took working routes away for a while. */
+void show_loss(FILE *out, const json_t *answer);

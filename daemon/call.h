@@ -25,7 +25,7 @@ struct call {
 	void (*cancel)(struct call *call);
 
 	/* For finish() and cancel(). */
-	uint64_t awaited;
+	uint64_t awaited, began_us;
 
 	struct {
 		struct drain_trial trial;

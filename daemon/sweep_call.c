@@ -25,6 +25,9 @@ static bool answer_when(struct call *call, uint64_t served)
 	if (served < call->awaited)
 		return false;
 	report_status(&call->reply, call->host);
+	json_object_set_new(call->reply.head, "took_us",
+			    json_integer((json_int_t)(manager_evidence(call->host->manager).now_us -
+						      call->began_us)));
 	return true;
 }
 
@@ -35,7 +38,15 @@ static bool finish_sweep(struct call *call)
 
 static bool finish_rebalance(struct call *call)
 {
-	return answer_when(call, manager_status(call->host->manager)->rebalances);
+	const struct sweep_status *status = manager_status(call->host->manager);
+
+	if (!answer_when(call, status->rebalances))
+		return false;
+	if (status->rebalances >= call->awaited)
+		json_object_set_new(
+			call->reply.head, "lossless",
+			json_boolean(status->lossy_rewrites == call->steering.lossy_rewrites));
+	return true;
 }
 
 static void await_sweep(struct call *call, uint64_t (*request)(struct manager *manager),
@@ -44,7 +55,7 @@ static void await_sweep(struct call *call, uint64_t (*request)(struct manager *m
 	if (refuse_sweep(call))
 		return;
 	call->awaited = request(call->host->manager);
-
+	call->began_us = manager_evidence(call->host->manager).now_us;
 	call->finish = finish;
 	call->host->wake(call->host);
 }
@@ -56,6 +67,7 @@ void sweep_call_sweep(struct call *call, const json_t *args)
 
 void sweep_call_rebalance(struct call *call, const json_t *args)
 {
+	call->steering.lossy_rewrites = manager_status(call->host->manager)->lossy_rewrites;
 	await_sweep(call, manager_request_rebalance, finish_rebalance);
 }
 

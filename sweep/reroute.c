@@ -221,12 +221,16 @@ static void take_result(struct reroute *reroute)
 		give_verdict(reroute);
 		return;
 	}
-	if (job->offer.plan)
+	if (job->offer.plan && (!job->is_review || job->order == STEPPING_LOSSLESS))
 		return;
 	if (!job->is_review) {
 		leave_to_round(reroute);
 	} else {
-		reroute->planner->reviewed = true;
+		/* What nobody asked for must lose no packet. It is tried again once routes move. */
+		if (job->offer.plan)
+			reroute->declined_us = reroute->planner->moved_us;
+		else
+			reroute->planner->reviewed = true;
 		reroute->bandwidth = job->review.bandwidth;
 		reroute->fresh_bandwidth = job->review.fresh_bandwidth;
 	}
@@ -249,9 +253,17 @@ static void tend_job(struct reroute *reroute)
 		take_result(reroute);
 }
 
-static bool is_review_due(const struct planner *planner)
+static bool was_declined(const struct reroute *reroute)
 {
-	return planner->planned && planner->planned->plan->review_is_due && !planner->reviewed;
+	return reroute->declined_us && reroute->declined_us == reroute->planner->moved_us;
+}
+
+static bool is_review_due(const struct reroute *reroute)
+{
+	const struct planner *planner = reroute->planner;
+
+	return planner->planned && planner->planned->plan->review_is_due && !planner->reviewed &&
+	       !was_declined(reroute);
 }
 
 uint64_t reroute_run(struct reroute *reroute)
@@ -277,11 +289,11 @@ uint64_t reroute_run(struct reroute *reroute)
 		}
 		return NO_DEADLINE;
 	}
-	if (!planner->planned->plan->adopted)
+	if (!planner->planned->plan->adopted && !was_declined(reroute))
 		reroute->bandwidth = reroute->fresh_bandwidth = 0;
 	if (!is_owed(reroute) && !reroute->trial) {
 		reroute->restarts = 0;
-		if (!is_review_due(planner))
+		if (!is_review_due(reroute))
 			return NO_DEADLINE;
 		if (survey_now(planner->survey) < review_us)
 			return review_us;
@@ -333,7 +345,7 @@ bool reroute_is_pending(const struct reroute *reroute)
 	const struct planner *planner = reroute->planner;
 
 	return is_owed(reroute) || reroute->trial ||
-	       (is_review_due(planner) && !planner->planned->plan->adopted && !planner->failed);
+	       (is_review_due(reroute) && !planner->planned->plan->adopted && !planner->failed);
 }
 
 uint64_t reroute_holds_until(const struct reroute *reroute)

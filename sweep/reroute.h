@@ -16,7 +16,9 @@ struct reroute {
 	uint64_t rebalances; /* How many have been asked for. */
 	struct reroute_job *job; /* Under way, or done and waiting for a round; or NULL. */
 	unsigned restarts; /* Of work that somebody waits for, in a row. */
-	/* Of adopted tables, and of a fresh solution; 0 unless they have been measured. */
+	uint64_t declined_us; /* planner.moved_us of routes that no review betters without loss. */
+	/* Of those or of adopted tables, and of a fresh solution; 0 unless they have been measured.
+	 */
 	double bandwidth, fresh_bandwidth;
 };
 

@@ -75,8 +75,8 @@ struct sweep_status {
 	uint64_t lossy_rewrites; /* Times that routes which worked had to be taken away for a while.
 				  */
 	uint32_t lagging_switches[2]; /* Up to two that lack the plan's routes; or NO_INDEX. */
-	/* Under random traffic: of adopted tables that a rebalance would better by 5%, and after
-	 * it. */
+	/* Under random traffic: of tables that only a rebalance would better by 5%, and after it.
+	 */
 	double bandwidth, fresh_bandwidth; /* Otherwise 0. */
 };
 

@@ -276,6 +276,36 @@ static void badly_balanced_tables_are_named_until_a_rebalance(void **state)
 	assert_balanced(client_ask(world, "status"));
 }
 
+/* A third of a dragonfly is a case for `fattree`, and no lossless order leads on from there. */
+static void only_a_rebalance_may_lose_packets_and_it_says_so(void **state)
+{
+	struct world *world = scene_start_slow(state, "dragonfly:2,4,2", world_config(NULL));
+	const struct fabric *truth = world_truth(world);
+	uint32_t first = fabric_switch_node(truth, truth->switch_count / 3)->first_port;
+
+	for (uint32_t port = first; port < truth->port_count; port++)
+		sim_unlink(world->sim, port);
+	world_run(world, SIM_S(5));
+	for (uint32_t port = first; port < truth->port_count; port++)
+		if (truth->ports[port].peer == NO_INDEX && truth->ports[port].last_peer != NO_INDEX)
+			sim_link(world->sim, port, truth->ports[port].last_peer);
+	world_run(world, SIM_MS(500));
+	for (int i = 0; i < 300; i++) {
+		world_run(world, SIM_MS(10));
+		assert_int_equal(scene_lost_pairs(world), 0);
+	}
+	scene_converge(world);
+
+	json_t *answer = client_ask(world, "status");
+
+	assert_true(json_is_object(balance_of(answer)));
+	json_decref(answer);
+	answer = client_ask(world, "rebalance");
+	assert_true(json_is_false(json_object_get(answer, "lossless")));
+	assert_balanced(answer);
+	client_assert_true(client_ask(world, "rebalance"), "lossless");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -288,6 +318,7 @@ int main(void)
 		SCENE(verify_names_a_switch_that_it_could_not_read),
 		SCENE(a_mute_switch_is_one_problem_however_many_links_it_has),
 		SCENE(badly_balanced_tables_are_named_until_a_rebalance),
+		SCENE(only_a_rebalance_may_lose_packets_and_it_says_so),
 	};
 
 	log_set_level(LEVEL_ERROR);

@@ -36,6 +36,8 @@ static void serve_as_weftd(void)
 {
 	rig_run(1);
 	rig.manager.status.full_sweeps += rig.sweeps_requested;
+	if (rig.sweeps_requested)
+		rig.manager.evidence.now_us = 2500000;
 	control_poll(rig.control);
 }
 
@@ -183,7 +185,7 @@ static void test_json_with_options_anywhere(void **state)
 
 static void test_sweep_and_reload(void **state)
 {
-	assert_prints(weftctl("sweep"), "The sweep took 12.5 ms.");
+	assert_prints(weftctl("sweep"), "The sweep took 2.5 s.");
 	assert_prints(weftctl("reload"), "reloaded");
 	rig.reload_refusal = "weft.yaml:3: unknown key";
 	assert_fails(weftctl("reload"), "weft.yaml:3: unknown key");
