@@ -25,6 +25,7 @@ libweft_a_SOURCES += \
 	daemon/headroom.c daemon/headroom.h \
 	daemon/worker.c daemon/worker.h
 UNIT_TESTS += tests/unit/test_events tests/unit/test_port_keeper tests/unit/test_worker
+UNIT_TESTS += tests/unit/test_service
 
 CONTROL_RIG = tests/unit/control_rig.c tests/unit/control_rig.h
 UNIT_TESTS += tests/unit/test_commands tests/unit/test_control

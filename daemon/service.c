@@ -28,6 +28,8 @@
 
 /* How long --once waits for a usable port; and after a sweep, for a fabric that does not rest. */
 enum { ONCE_PATIENCE_S = 5, ONCE_UNREST_S = 60 };
+/* A repair that is under way by then is no failure. */
+enum { ONCE_REPAIR_S = 10 };
 /* How long a stop waits for a handover. Past that, the standby sees our port clear IsSM. */
 enum { PARTING_PATIENCE_S = 2 };
 /* How long it waits before that, for the last change to be stored and copied. */
@@ -265,6 +267,16 @@ static void leave_loop(struct service *service, int exit_status)
 	event_base_loopbreak(service->host.base);
 }
 
+bool service_once_is_over(const struct sweep_status *status, unsigned waited_s)
+{
+	if (status->state == SM_STANDBY)
+		return true;
+	if (!status->sweeps)
+		return status->is_idle && waited_s >= ONCE_PATIENCE_S;
+	return status->is_idle ||
+	       waited_s >= ONCE_UNREST_S + (status->routes_broken ? ONCE_REPAIR_S : 0);
+}
+
 static void end_once(struct service *service, const struct sweep_status *status)
 {
 	/* A master's reason says why it is master; what went wrong is in the log already. */
@@ -305,8 +317,7 @@ static void on_run(evutil_socket_t fd, short what, void *context)
 		begin_handing_over(service);
 	else if (service->life == HANDING_OVER && !status->handing_over)
 		leave_loop(service, EXIT_SUCCESS);
-	else if (service->once &&
-		 ((status->sweeps && status->is_idle) || status->state == SM_STANDBY))
+	else if (service->once && service_once_is_over(status, service->waited_s))
 		end_once(service, status);
 	control_poll(service->control);
 }
@@ -338,8 +349,8 @@ static void on_second(evutil_socket_t fd, short what, void *context)
 	metrics_server_listen(service->metrics, service->config->metrics_listen);
 	orphan_watch_tick(&service->orphans, &service->host, service->config->sweep_interval_s);
 	status = manager_status(service->host.manager);
-	if (service->once && (status->is_idle || status->sweeps) &&
-	    ++service->waited_s >= (status->sweeps ? ONCE_UNREST_S : ONCE_PATIENCE_S))
+	service->waited_s += status->is_idle || status->sweeps;
+	if (service->once && service_once_is_over(status, service->waited_s))
 		end_once(service, status);
 }
 

@@ -5,11 +5,15 @@
 
 #include "config/config.h"
 #include "routing/suppliers.h"
+#include "sweep/status.h"
 
 /*
- * Serves until told to stop or, with `once`, until the first sweep has finished. Takes `config`
+ * Serves until told to stop or, with `once`, until service_once_is_over(). Takes `config`
  * and its `supply`, and borrows `source` to reload it. Returns the exit status, having logged any
  * failure.
  */
 int service_run(struct config *config, struct supply *supply, const struct config_source *source,
 		bool once);
+
+/* `waited_s` counts the seconds without a usable port, and those since the first sweep. */
+bool service_once_is_over(const struct sweep_status *status, unsigned waited_s);
