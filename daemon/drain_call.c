@@ -85,6 +85,25 @@ static void answer(struct call *call, const char *key)
 	reply_warn_of_standbys(&call->reply, manager);
 }
 
+/* Port 0 of a switch whose table cannot be changed, at the cable or switch `port`; or NO_INDEX. */
+static uint32_t frozen_switch(const struct fabric *fabric, uint32_t port)
+{
+	uint32_t last =
+		port + (fabric->ports[port].number ? 0 : fabric_node_of(fabric, port)->port_count);
+	uint32_t found = NO_INDEX;
+
+	for (uint32_t at = port; at <= last; at++) {
+		uint32_t near = fabric_switch_of(fabric, at),
+			 far = fabric_switch_of(fabric, fabric->ports[at].peer);
+
+		if (far != NO_INDEX && fabric->switches[far].frozen)
+			return fabric_switch_node(fabric, far)->first_port;
+		if (fabric->ports[at].number && fabric->switches[near].frozen)
+			found = fabric_switch_node(fabric, near)->first_port;
+	}
+	return found;
+}
+
 static int check_safe_to_pull(struct manager *manager, uint32_t port, struct error *err)
 {
 	const struct view *view = manager_view(manager);
@@ -104,9 +123,16 @@ static int check_safe_to_pull(struct manager *manager, uint32_t port, struct err
 		return error_set(
 			err, -EIO, "%s has not acknowledged its forwarding table",
 			port_label(fabric, fabric_switch_node(fabric, lagging)->first_port).text);
-	if (reliance_carries_hosts(view, port))
+	if (!reliance_carries_hosts(view, port))
+		return 0;
+
+	uint32_t frozen = frozen_switch(fabric, port);
+
+	if (frozen == NO_INDEX)
 		return error_set(err, -EBUSY, "routes between hosts still use it");
-	return 0;
+	return error_set(err, -EBUSY,
+			 "routes between hosts still use it, and %s takes no new table",
+			 port_label(fabric, frozen).text);
 }
 
 static bool finish_drain(struct call *call)

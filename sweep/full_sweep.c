@@ -44,7 +44,7 @@ static bool take_block(struct program *program, uint32_t sw, uint32_t block, con
 	struct held_table *table = &program->held.tables[sw];
 
 	/* A block in doubt is the round's to read. */
-	if (next_unchecked_block(&program->held, sw, block) != block ||
+	if (!table->row || next_unchecked_block(&program->held, sw, block) != block ||
 	    bitset_has(table->unsure, block))
 		return false;
 
@@ -323,6 +323,18 @@ static void finish(struct full_sweep *sweep, struct view *readback)
 	sweep->done = sweep->begun;
 }
 
+static const char *why_unread(const struct full_sweep *sweep, uint32_t sw)
+{
+	const struct survey *survey = survey_of(sweep);
+	uint32_t port0 = survey_port0(survey, sw);
+
+	if (survey->ports[port0].health.mute || window_is_silent(survey->window, port0))
+		return "could not be read, since the switch does not answer";
+	if (held_is_failing(&sweep->planner->program->held, sw))
+		return "is in doubt, since the switch does not take what is written to it";
+	return "could not be read, since it keeps changing, or the switch refuses";
+}
+
 void full_sweep_note_round_ended(struct full_sweep *sweep)
 {
 	const struct survey *survey = survey_of(sweep);
@@ -341,14 +353,9 @@ void full_sweep_note_round_ended(struct full_sweep *sweep)
 	} else if (sweep->pass + 1 < MAX_PASSES) {
 		begin_pass(sweep, sweep->pass + 1);
 	} else {
-		uint32_t port0 = survey_port0(survey, sw);
-
-		error_format(&sweep->failure, "the table of %s could not be read, since %s",
-			     port_label(survey->fabric, port0).text,
-			     survey->ports[port0].health.mute ||
-					     window_is_silent(survey->window, port0)
-				     ? "the switch does not answer"
-				     : "it keeps changing, or the switch refuses");
+		error_format(&sweep->failure, "the table of %s %s",
+			     port_label(survey->fabric, survey_port0(survey, sw)).text,
+			     why_unread(sweep, sw));
 		finish(sweep, NULL);
 	}
 }

@@ -66,6 +66,7 @@ static void an_overdue_repair_names_the_switch_that_refuses(void **state)
 						    UMAD_STATUS_INVALID_ATTR_VALUE,
 						    .sets_only = true });
 	check_overdue(world, "has not taken its table");
+	client_assert_refusal(client_ask(world, "verify"), "does not take what is written");
 	sim_refuse_attribute(world->sim, leaf, &(struct sim_refusal){ 0 });
 	assert_mended(world);
 }
@@ -198,6 +199,17 @@ static void a_mute_switch_is_one_problem_however_many_links_it_has(void **state)
 	scene_converge(world);
 }
 
+static void a_drain_names_the_mute_switch_that_holds_it_up(void **state)
+{
+	struct world *world = scene_up_slow(state, SHAPE, NULL);
+
+	sim_mute(world->sim, scene_node(world, "leaf2"), true);
+	world_run(world, SIM_S(20));
+	client_assert_refusal(client_ask(world, "drain leaf2:7"), "still use it, and leaf2");
+	json_decref(client_ask(world, "undrain leaf2:7"));
+	client_assert_refusal(client_ask(world, "drain spine2"), "still use it, and leaf2");
+}
+
 /* Balance */
 
 static json_t *balance_of(json_t *status)
@@ -317,6 +329,7 @@ int main(void)
 		SCENE(verify_without_a_link_uses_no_earlier_reading),
 		SCENE(verify_names_a_switch_that_it_could_not_read),
 		SCENE(a_mute_switch_is_one_problem_however_many_links_it_has),
+		SCENE(a_drain_names_the_mute_switch_that_holds_it_up),
 		SCENE(badly_balanced_tables_are_named_until_a_rebalance),
 		SCENE(only_a_rebalance_may_lose_packets_and_it_says_so),
 	};
