@@ -115,7 +115,7 @@ static void drop_unusable(struct survey *survey)
 		else if (survey->ports[fabric_end_port_of(fabric, port)].health.problem ==
 			 PORT_BAD_REPLY)
 			survey_raise(survey, peer, PORT_BAD_REPLY,
-				     "%s, behind %s, is left out: it gives no usable PortInfo",
+				     "%s gives no usable PortInfo, so its link to %s is left out",
 				     node_label(fabric, fabric->ports[port].node).text,
 				     port_label(fabric, peer).text);
 		survey->ports[peer].health.unidentified = survey_can_look_through(survey, peer);

@@ -174,6 +174,23 @@ static bool is_in_service(const struct survey *survey, uint32_t index)
 	       survey->fabric->ports[port->peer].state == PORT_ACTIVE;
 }
 
+/* A switch that refuses for all its ports is one problem. */
+static void report_bad_info(struct survey *survey, uint32_t port, const struct smp_result *result)
+{
+	uint32_t agent = fabric_end_port_of(survey->fabric, port);
+
+	if (!result->data && agent != port && survey->ports[agent].health.refuses_info)
+		survey_resolve(survey, port, PORT_BAD_REPLY);
+	else if (survey->ports[port].health.refuses_info)
+		survey_raise(survey, port, PORT_BAD_REPLY,
+			     "%s refuses to give its PortInfo: %s; its routes are kept",
+			     port_label(survey->fabric, port).text, smp_failure_text(result));
+	else
+		survey_raise(survey, port, PORT_BAD_REPLY, "the PortInfo of %s cannot be used: %s",
+			     port_label(survey->fabric, port).text,
+			     result->data ? "it has no valid state" : smp_failure_text(result));
+}
+
 static void on_port_info(const struct smp_request *request, const struct smp_result *result)
 {
 	struct survey *survey = request->owner;
@@ -191,18 +208,16 @@ static void on_port_info(const struct smp_request *request, const struct smp_res
 		return;
 	survey->ports[port].reads.unchecked = false;
 	if (!result->data && health->refuses_info) {
-		survey_raise(survey, port, PORT_BAD_REPLY,
-			     "%s refuses to give its PortInfo: %s; its routes are kept",
-			     port_label(survey->fabric, port).text, smp_failure_text(result));
+		report_bad_info(survey, port, result);
 		return;
 	}
 	if (!survey->ports[port].known || health->refuses_info)
 		survey_resolve(survey, port, result->data ? PORT_BAD_REPLY : PORT_FINE);
+	if (health->refuses_info && !survey->fabric->ports[port].number)
+		survey_mark(survey, port, STALE_PORTS);
 	health->refuses_info = false;
 	if (!result->data || !port_info_take(survey, port, result->data)) {
-		survey_raise(survey, port, PORT_BAD_REPLY, "the PortInfo of %s cannot be used: %s",
-			     port_label(survey->fabric, port).text,
-			     result->data ? "it has no valid state" : smp_failure_text(result));
+		report_bad_info(survey, port, result);
 		survey->ports[port].known = false;
 		survey->has_unread = true;
 		survey_unready(survey, port);

@@ -129,6 +129,8 @@ static void check_port_info(void **state, const char *name, struct sim_refusal r
 				 links);
 	}
 	assert_contains(scene_problem(world->rider, "bad-reply"), name);
+	assert_int_equal(problems_count_of(manager_problems(world->rider->manager), "bad-reply"),
+			 1);
 	assert_recovers(world, name);
 	scene_end(state);
 }
@@ -158,7 +160,7 @@ static void a_newcomer_that_refuses_port_info_is_not_called_silent(void **state)
 
 	refuse(world, "h00009", (struct sim_refusal){ .attribute = UMAD_SM_ATTR_PORT_INFO });
 	world_run(world, SIM_S(20));
-	assert_contains(scene_problem(world->rider, "bad-reply"), "behind leaf2:2");
+	assert_contains(scene_problem(world->rider, "bad-reply"), "link to leaf2:2");
 	assert_string_equal(scene_problem(world->rider, "mute-node"), "");
 	assert_recovers(world, "h00009");
 }
