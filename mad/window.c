@@ -67,6 +67,7 @@ struct target {
 	uint8_t reply_time; /* The bit length of the last, in microseconds; 0 before the first. */
 	uint8_t stretch; /* Its first tries wait as long as this retry, since it has needed that. */
 	bool silent;
+	uint8_t lost_requests; /* Since its last reply, up to 2. */
 	uint8_t losses; /* Up by LOSS_WEIGHT for each recent timeout, and down by one for a reply.
 			 */
 	uint32_t lost_ms; /* When the last was. */
@@ -344,6 +345,7 @@ static void end_silence(struct window *window, struct target *target)
 	bool must_requeue = target->silent && target->agent;
 
 	target->silent = false;
+	target->lost_requests = 0;
 	if (!must_requeue)
 		return;
 	for (enum smp_queue queue = 0; queue < QUEUE_COUNT; queue++)
@@ -484,10 +486,17 @@ static void tell_owner(struct window *window, struct flight *flight, struct smp_
 static void spread_silence(struct window *window, const struct flight *flight)
 {
 	bool in_background = flight->request.handler->queue == QUEUE_BACKGROUND;
+	struct target *target = &window->targets[flight->request.target];
+
+	if (!in_background && flight->request.target_kind == TARGET_SWITCH)
+		target->lost_requests = MIN(target->lost_requests + 1, 2);
+
+	/* One bad link may explain one. Asking across each of the others would take a minute. */
+	const struct smp_request *like = target->lost_requests == 2 ? NULL : &flight->request;
 
 	for (enum smp_queue queue = in_background ? QUEUE_BACKGROUND : 0; queue < QUEUE_COUNT;
 	     queue++)
-		fail_queued(window, &flight->agent->backlogs[queue], &flight->request, SMP_SILENT);
+		fail_queued(window, &flight->agent->backlogs[queue], like, SMP_SILENT);
 }
 
 static void land(struct window *window, struct flight *flight, struct smp_result result)

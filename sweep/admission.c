@@ -11,6 +11,8 @@
 #define PATIENCE_US SECONDS(1)
 /* A first plan is worth waiting for while more than this part of the ports is still unread. */
 enum { FEW = 4 };
+/* As long as two reads take to fail, with all their retries. */
+enum { STRANGER_TIMEOUTS = 14 };
 
 static bool is_in_stage(const struct survey *survey, uint32_t sw, enum switch_stage stage)
 {
@@ -85,6 +87,12 @@ static enum debt debt_of_link(const struct survey *survey, uint32_t port)
 	if (near->state != PORT_ACTIVE ||
 	    (near->peer != NO_INDEX && survey->ports[near->peer].known) ||
 	    survey->ports[port].health.relapses)
+		return DEBT_OF_LINK;
+	/* Each link of a mute switch would take its turn at the few places for silent nodes. */
+	if (near->peer == NO_INDEX &&
+	    survey_now(survey) >=
+		    survey->found_us +
+			    STRANGER_TIMEOUTS * MILLISECONDS(survey->config->smp_timeout_ms))
 		return DEBT_OF_LINK;
 	return DEBT_IN_SERVICE;
 }

@@ -104,6 +104,37 @@ static void among_equals_the_lower_guid_wins(void **state)
 	assert_true(member_is_master(&m[1]));
 }
 
+/* The switch is asked once, not across each of its links in turn. */
+static void expect_takeover_beside_a_mute_spine(void **state, bool has_seen_it)
+{
+	struct world *world = scene_start(state, scene_shape("tree:2,24,2"), NULL);
+	struct council *council = *state = council_create(world);
+
+	world->rider->config->priority = 9;
+	council_add(council, scene_port(world, "h00009"), world_config(NULL));
+	member_start(&council->members[0]);
+	if (has_seen_it)
+		member_start(&council->members[1]);
+	world_run(world, SIM_S(5));
+	sim_mute(world->sim, scene_node(world, "spine1"), true);
+	rider_stop(council->members[0].rider);
+	if (!has_seen_it)
+		member_start(&council->members[1]);
+	world_run(world, SIM_S(6));
+	assert_true(member_is_master(&council->members[1]));
+	assert_int_equal(scene_lost_pairs(world), 0);
+}
+
+static void a_standby_takes_over_beside_a_mute_spine(void **state)
+{
+	expect_takeover_beside_a_mute_spine(state, true);
+}
+
+static void a_new_manager_takes_over_beside_a_mute_spine(void **state)
+{
+	expect_takeover_beside_a_mute_spine(state, false);
+}
+
 static void standbys_poll_and_write_nothing(void **state)
 {
 	struct member *m = convene_three(state);
@@ -557,6 +588,8 @@ int main(void)
 		SITTING(the_higher_priority_wins_whoever_starts_first),
 		SITTING(among_equals_the_lower_guid_wins),
 		SITTING(standbys_poll_and_write_nothing),
+		SITTING(a_standby_takes_over_beside_a_mute_spine),
+		SITTING(a_new_manager_takes_over_beside_a_mute_spine),
 		SITTING(status_names_the_others_and_says_why),
 		SITTING(a_disabled_standby_stays_out_until_it_is_told_to_stand_by),
 		SITTING(a_standby_from_which_the_key_is_hidden_is_locked_out),
