@@ -28,6 +28,7 @@ void succession_release(struct succession *succession)
 	found_tables_release(&succession->unjudged);
 	found_tables_release(&succession->left);
 	record_release(&succession->weighed);
+	guid_map_clear(&succession->own_lids);
 }
 
 /* As a standby */
@@ -75,6 +76,9 @@ void succession_publish(struct succession *succession, const struct view *view)
 	bool was_in_office = succession->is_in_office;
 
 	succession->is_in_office = view->plan;
+	if (view->plan && view->fabric->ports[view->fabric->own_port].lid)
+		guid_map_set(&succession->own_lids, view->fabric->ports[view->fabric->own_port].lid,
+			     0);
 	if (was_in_office || !view->plan)
 		return;
 	succession->progress_us = now(succession);
@@ -99,6 +103,19 @@ static uint64_t guid_at_lid(const struct succession *succession, const struct fa
 	return 0;
 }
 
+/* Unless another manager has that LID, or is known to have had it. */
+static bool was_our_lid(const struct succession *succession, uint32_t lid, uint64_t holder)
+{
+	const struct sweep_status *status = sweep_status(succession->sweep);
+
+	for (size_t i = 0; i < status->manager_count; i++)
+		if (status->managers[i].guid == holder)
+			return false;
+	return guid_map_get(&succession->own_lids, lid) != NO_INDEX &&
+	       !record_get(&succession->keeper->record,
+			   &(struct record_item){ ITEM_MANAGER, .guid = holder });
+}
+
 /* The master that ports name. They mostly name the same, so the last is kept. */
 struct named_master {
 	uint32_t lid;
@@ -120,7 +137,8 @@ static void read_master(const struct succession *succession, const struct fabric
 	named->lid = lid;
 	named->guid = guid_at_lid(succession, fabric, lid);
 	named->is_another = lid && lid != fabric->ports[fabric->own_port].lid &&
-			    named->guid != succession->keeper->own_guid;
+			    named->guid != succession->keeper->own_guid &&
+			    !was_our_lid(succession, lid, named->guid);
 }
 
 /* A table that is shown again, after we have had the port, says less than it did at first. */
@@ -419,6 +437,7 @@ void succession_follow(struct succession *succession)
 	if (succession->is_master != (status->state == SM_MASTER)) {
 		succession->is_master = !succession->is_master;
 		succession->has_seen_keys = false;
+		guid_map_clear(&succession->own_lids);
 		succession->elected_us = now(succession);
 		succession->asked_us = succession->held_us = succession->doubted_us = 0;
 		found_tables_release(&succession->unjudged);

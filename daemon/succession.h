@@ -25,6 +25,8 @@ struct succession {
 	bool is_in_office; /* We have published a plan since we last had none. */
 	bool has_seen_keys; /* The sweep has shown us the ports' tables since we became master. */
 	uint64_t elected_us;
+	/* Ours since then. A port that was out of reach while that changed names an earlier one. */
+	struct guid_map own_lids;
 
 	uint64_t asked_us; /* Since when the others' records are wanted; 0 if no table differs. */
 	uint64_t held_us; /* Since when P_Keys have not been written; 0 if they are. */
