@@ -57,7 +57,10 @@ void links_keep_connected(struct survey *survey)
 
 	if (!survey->has_sidelined && !survey->has_unready && !flaps_hold_any(&survey->flaps))
 		return;
+	survey->has_sidelined = false;
 	for (uint32_t port = 0; port < survey->fabric->port_count; port++) {
+		/* A link keeps the mark while it is not admitted. */
+		survey->has_sidelined |= survey->fabric->ports[port].sidelined;
 		if (!joins_switches(survey, port))
 			continue;
 		/* A link that is not ready cannot be made Active in this round. */
@@ -67,7 +70,7 @@ void links_keep_connected(struct survey *survey)
 		if (survey->fabric->ports[port].sidelined)
 			index_list_add(&sidelined, port);
 	}
-	survey->has_sidelined = sidelined.count;
+	survey->has_sidelined |= sidelined.count > 0;
 	if (sidelined.count)
 		readmit_bridges(survey, &sidelined);
 	free(sidelined.at);
