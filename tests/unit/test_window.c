@@ -417,6 +417,27 @@ static void a_mended_route_is_taken_at_once(void **state)
 	assert_int_equal(rig->outcomes[SMP_UNREACHABLE], 1);
 }
 
+static void a_try_across_a_dead_link_counts_while_its_reply_could_come(void **state)
+{
+	struct rig *rig = *state;
+
+	window_set_limits(rig->window, (struct window_limits){ 1, TIMEOUT_MS, .retries = RETRIES });
+	submit(rig, 0, 1, 2);
+	rig->now_us += 1000;
+	deliver(rig, reply_to(rig, 0, 0));
+	assert_int_equal(rig->sent_count, 2);
+	rig->is_cut = true;
+	window_reroute(rig->window);
+
+	uint64_t due_us = window_run(rig->window);
+
+	assert_int_equal(rig->sent_count, 2);
+	assert_in_range(due_us - rig->now_us, 1000, 4000);
+	rig->now_us = due_us;
+	window_run(rig->window);
+	assert_int_equal(rig->sent_count, 3);
+}
+
 static void cancelling_ends_every_request_once(void **state)
 {
 	struct rig *rig = *state;
@@ -468,6 +489,7 @@ int main(void)
 		TEST(a_reply_must_match_its_request),
 		TEST(busy_is_retried_and_other_statuses_are_not),
 		TEST(a_mended_route_is_taken_at_once),
+		TEST(a_try_across_a_dead_link_counts_while_its_reply_could_come),
 		TEST(cancelling_ends_every_request_once),
 	};
 
