@@ -250,6 +250,10 @@ static void on_read(const struct smp_request *request, const struct smp_result *
 		return;
 	}
 	pkeys->survey->ports[port].writes.keys_known = true;
+	/* It was read because it may no longer hold what we wrote. */
+	if (pkeys->survey->ports[port].writes.keyed)
+		survey_request(pkeys->survey, REASON_WRITE);
+	pkeys->survey->ports[port].writes.keyed = false;
 	table->amnesias = amnesias_of(pkeys, port);
 	if (port == request->target && (pkeys->survey->enforcing || pkeys->policy->is_on_trial ||
 					table->odd || !is_plain(table)))

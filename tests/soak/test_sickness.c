@@ -6,6 +6,7 @@
 #include "mad/smp.h"
 #include "sim/tables.h"
 #include "tests/soak/storm.h"
+#include "tests/soak/tenants.h"
 #include "util/alloc.h"
 #include "util/log.h"
 
@@ -264,12 +265,38 @@ static void memory_stays_flat_over_10000_events(void **state)
 	assert_in_range(later, 1, warm + warm / 20);
 }
 
+/* The second reboot meets each step of the way back from the first. */
+static void a_host_that_reboots_twice_ends_with_its_keys(void **state)
+{
+	struct config *config = world_config((const char *[]){ "max_smps", "2", NULL });
+	struct fabric *fabric = scene_shape("tree:4,2,1");
+	struct sim_options options = sim_default_options();
+
+	options.agent_ns = SIM_MS(8);
+	options.training_ns = SIM_US(100);
+	tenants_configure(config, TENANCY_PARTITIONS, fabric, &(struct rng){ 1 });
+
+	struct world *world = *state = world_create(fabric, &options, config);
+
+	scene_converge(world);
+	for (uint64_t gap_ns = 0; gap_ns < SIM_MS(900); gap_ns += SIM_MS(7)) {
+		for (int i = 0; i < 2; i++) {
+			for (uint32_t host = 4; host < 8; host++)
+				sim_reboot(world->sim, host, 0);
+			world_run(world, gap_ns);
+		}
+		world_run(world, SIM_S(3));
+		scene_converge(world);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		SCENE(a_second_host_with_one_guid_is_set_aside),
 		SCENE(a_second_switch_with_one_guid_is_set_aside),
 		SCENE(a_moved_cable_is_no_duplicate),
+		SCENE(a_host_that_reboots_twice_ends_with_its_keys),
 		SCENE(a_flapping_cable_is_held_out_and_then_comes_back),
 		SCENE(a_flapping_cable_hides_no_other_on_its_switch),
 		SCENE(the_only_link_to_a_switch_or_host_is_never_held_out),
