@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "ctl/audit_findings.h"
 #include "ctl/audit_session.h"
@@ -216,12 +217,37 @@ static void describe_fabric(struct audit *audit, const struct port_choice *choic
 			  "managers", managers));
 }
 
-static int save_capture(const struct readout *readout, const char *path, struct error *err)
+static FILE *create_capture(const char *path, struct error *err)
 {
 	FILE *file = fopen(path, "wxe");
 
 	if (!file)
-		return error_set(err, -EIO, "cannot create %s: %s", path, strerror(errno));
+		error_format(err, "cannot create %s: %s", path, strerror(errno));
+	return file;
+}
+
+/* Discovery can take minutes, so a path that will not do is refused before it. */
+static int check_capture_path(const char *path, struct error *err)
+{
+	if (!strcmp(path, "-"))
+		return error_set(err, -EINVAL,
+				 "--output needs a file, as the standard output has the report");
+
+	FILE *file = create_capture(path, err);
+
+	if (!file)
+		return -EIO;
+	fclose(file);
+	unlink(path);
+	return 0;
+}
+
+static int save_capture(const struct readout *readout, const char *path, struct error *err)
+{
+	FILE *file = create_capture(path, err);
+
+	if (!file)
+		return -EIO;
 
 	struct fabric *fabric = fabric_copy(readout->survey.fabric);
 
@@ -238,7 +264,11 @@ static int save_capture(const struct readout *readout, const char *path, struct 
 	if (fclose(file) && !rc)
 		rc = -errno;
 	fabric_destroy(fabric);
-	return rc ? error_set(err, rc, "cannot write %s: %s", path, strerror(-rc)) : 0;
+	if (!rc)
+		return 0;
+	/* A part of a capture could pass for a smaller fabric. */
+	unlink(path);
+	return error_set(err, rc, "cannot write %s: %s", path, strerror(-rc));
 }
 
 static int examine(struct audit *audit, const struct port_choice *choice, struct error *err)
@@ -301,7 +331,8 @@ static json_t *run_audit(const struct invocation *invocation, const struct confi
 	struct mad_client client;
 	uint64_t m_key;
 
-	if (query_parse_options(invocation, &wish, &client, err) ||
+	if ((path && check_capture_path(path, err)) ||
+	    query_parse_options(invocation, &wish, &client, err) ||
 	    query_read_m_key(invocation, &m_key, err) || port_select(&wish, &choice, err) ||
 	    audit_session_open(&audit.session, &choice, config, m_key, invocation->errors, err))
 		return NULL;
@@ -344,11 +375,11 @@ static void show_routes(FILE *out, const json_t *answer)
 	fprintf(out, "Routes    %lld followed: %s, %s\n", count - unknown,
 		holes ? count_at(answer, "all_routes.holes", "hole", "holes").text : "no hole",
 		field(answer, "credit_loop") ? "a CREDIT LOOP" : "no credit loop");
-	if (!json_is_true(field(answer, "complete")))
-		fprintf(out,
-			"          INCOMPLETE: some nodes or tables are unknown, and %lld more "
-			"routes lead there\n",
-			unknown);
+	if (unknown)
+		fprintf(out, "          INCOMPLETE: %s could not be followed\n",
+			count_at(answer, "all_routes.unknown", "more route", "more routes").text);
+	else if (!json_is_true(field(answer, "complete")))
+		fputs("          INCOMPLETE: some nodes or tables could not be read\n", out);
 }
 
 static void show_bandwidth(FILE *out, const char *heading, const json_t *measured)

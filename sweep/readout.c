@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "fabric/abilities.h"
+#include "fabric/names.h"
 #include "mad/capabilities.h"
 #include "mad/encoding.h"
 #include "sweep/closing.h"
@@ -94,7 +95,11 @@ static void on_manager(const struct smp_request *request, const struct smp_resul
 {
 	struct readout *readout = request->owner;
 
-	if (result->data && readout->manager_count < MAX_MANAGERS)
+	if (!result->data)
+		problems_raise(readout->survey.problems, "mute-manager", request->subject,
+			       "%s announces a manager, which does not answer",
+			       port_label(readout->survey.fabric, request->subject).text);
+	else if (readout->manager_count < MAX_MANAGERS)
 		readout->managers[readout->manager_count++] =
 			sm_info_decode(result->data, request->subject);
 }

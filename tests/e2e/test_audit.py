@@ -109,6 +109,8 @@ class Audit(unittest.TestCase):
         self.assertIn("nothing behind it answers", problems["mute-node"])
         self.assertEqual((self.report["complete"], self.report["hosts"]), (False, 6))
         self.assertEqual(self.report["all_routes"]["holes"], 0)
+        self.assertIn("INCOMPLETE: some nodes or tables could not be read",
+                      self.run_audit("--timeout-ms", "50", "--retries", "1").stdout)
 
     def test_an_m_key(self):
         self.serve(config="m_key: 0x1234\nm_key_protection: 2\n")
@@ -160,7 +162,6 @@ class Audit(unittest.TestCase):
         self.assertIn(" pkeys=128 guids=32 mtu=4096 ", path.read_text())
         path.write_text(path.read_text().replace("128 guids=32 mtu=4096", "16 guids=4 mtu=1024"))
         real = abilities("real.topo")
-        self.assertIn("File exists", self.run_audit("--output", "real.topo").stderr)
         self.assertEqual(sum("lids=4096 mlids=512" in line for line in real.values()), 1)
         self.sim = Emulator(self, str(path))
         self.assertEqual(set(self.audit(1, "--output", "copy.topo")),
@@ -170,6 +171,30 @@ class Audit(unittest.TestCase):
             path.write_text(f"# weft: later=1 {wrong}\n")
             self.assertIn(f"real.topo:1: the value of {wrong.split('=')[0]}= is wrong",
                           self.sim.run(BUILD / "weftctl", "plan", path).stderr)
+
+    def test_a_path_that_will_not_do_is_refused_before_any_get(self):
+        self.sim = Emulator(self, TREE)
+        (self.sim.dir / "old.topo").write_text("kept")
+        for path, words in [("old.topo", "File exists"), ("none/new.topo", "No such file"),
+                            ("-", "needs a file")]:
+            self.assertIn(words, self.run_audit("--output", path).stderr)
+            self.assertEqual(self.sim.ask("stats")["gets"]["total"], 0)
+        self.assertEqual((self.sim.dir / "old.topo").read_text(), "kept")
+
+    def test_a_capture_that_is_cut_short_is_removed(self):
+        self.sim = Emulator(self, TREE)
+        done = self.sim.weftsim("exec", AUDITOR, "bash", "-c", 'trap "" XFSZ; ulimit -f 2; "$@"',
+                                "-", BUILD / "weftctl", "audit", "--output", "cut.topo")
+        self.assertIn("cannot write cut.topo", done.stderr)
+        self.assertFalse((self.sim.dir / "cut.topo").exists())
+
+    def test_a_manager_that_does_not_answer_is_named(self):
+        self.serve()
+        self.sim.ask("only", "h00000", "SMInfo")
+        self.sim.ask("loss", "h00000", "100%")
+        problems = self.audit(1, "--retries", "1")
+        self.assertRegex(problems["mute-manager"], "^h00000:1 .* does not answer")
+        self.assertIn("no-master", problems)
 
     def test_wrong_usage(self):
         for flags in ("--max-smps=0",), ("--timeout-ms=x",), ("extra",):
