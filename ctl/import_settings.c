@@ -122,7 +122,9 @@ static void import_link_speeds(struct draft *draft)
 	draft_put(draft, name, "link_speeds", "%s", word);
 	if (has_gap)
 		draft_note(draft, name,
-			   "becomes `link_speeds: %s`, which leaves no slower speed out", word);
+			   "becomes `link_speeds: %s`, which also enables speeds that this "
+			   "leaves out",
+			   word);
 }
 
 static void import_link_widths(struct draft *draft)
@@ -147,7 +149,9 @@ static void import_link_widths(struct draft *draft)
 		draft_put(draft, name, "link_widths", "%s", word);
 	if (has_gap)
 		draft_note(draft, name,
-			   "becomes `link_widths: %s`, which leaves no narrower width out", word);
+			   "becomes `link_widths: %s`, which also enables widths that this "
+			   "leaves out",
+			   word);
 }
 
 static void import_sweeps(struct draft *draft)

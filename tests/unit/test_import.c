@@ -86,8 +86,8 @@ static void forced_speeds_and_widths_become_ceilings(void **state)
 		{ "force_link_speed 3\nforce_link_speed_ext 30\nforce_link_width 1\n", 2, 1, "" },
 		{ "force_link_speed_ext2 6\n", 8, 255, "" },
 		{ "force_link_speed_ext 4\n", 7, 255,
-		  "`link_speeds: hdr`, which leaves no slower" },
-		{ "force_link_width 2\n", 255, 4, "`link_widths: 4x`, which leaves no narrower" },
+		  "`link_speeds: hdr`, which also enables speeds" },
+		{ "force_link_width 2\n", 255, 4, "`link_widths: 4x`, which also enables widths" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
