@@ -15,11 +15,11 @@
 static const struct advice table[] = {
 	CRITICAL("routing-failed", OTHER, "Mend the links that are down, or set `routing: auto`."),
 	CRITICAL("own-pkey", OTHER, "Make the manager a full member of the default partition."),
-	CRITICAL("adaptive-routing", OTHER,
+	CRITICAL("adaptive-routing", SWITCH,
 		 "In NVIDIA's manager, choose an engine without ar_, set `shield_mode 0` and send "
 		 "SIGHUP. "
 		 "If that manager has gone, restart the switches."),
-	CRITICAL("virtual-ports", OTHER,
+	CRITICAL("virtual-ports", PORT,
 		 "Keep NVIDIA's manager, or stop the SR-IOV functions and set `virt_enabled 1` in "
 		 "it."),
 	CRITICAL("table-not-written", SWITCH, "Restart the switch."),

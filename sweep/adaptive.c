@@ -5,6 +5,7 @@
 
 #include "fabric/names.h"
 #include "mad/nvidia.h"
+#include "util/alloc.h"
 
 #define STANDBY_INTERVAL_US SECONDS(60)
 
@@ -29,27 +30,30 @@ uint32_t adaptive_find(const struct survey *survey)
 	return NO_INDEX;
 }
 
-static void report(struct survey *survey)
+static void report(struct survey *survey, uint32_t sw)
 {
-	uint32_t first = adaptive_find(survey), count = 0;
-	unsigned features = 0;
+	static const struct {
+		enum adaptive_feature feature;
+		const char *name;
+	} names[] = { { ADAPTIVE_ROUTING, "adaptive routing" },
+		      { ADAPTIVE_SHIELD, "SHIELD" },
+		      { ADAPTIVE_HASHING, "hash-based forwarding" },
+		      { ADAPTIVE_PRIVATE_LFT, "private LFTs" } };
 
-	if (first == NO_INDEX) {
-		problems_clear(survey->problems, ADAPTIVE_PROBLEM, 0);
+	if (!is_on(survey, sw)) {
+		problems_clear(survey->problems, ADAPTIVE_PROBLEM, sw);
 		return;
 	}
-	for (uint32_t sw = first; sw < survey->fabric->switch_count; sw++) {
-		count += is_on(survey, sw);
-		features |= is_on(survey, sw) ? survey->switches[sw].adaptive.features : 0;
-	}
-	problems_raise(survey->problems, ADAPTIVE_PROBLEM, 0,
-		       "%u %s not forward by the linear table, such as %s. Turned on:%s%s%s%s",
-		       count, count == 1 ? "switch does" : "switches do",
-		       port_label(survey->fabric, survey_port0(survey, first)).text,
-		       features & ADAPTIVE_ROUTING ? " adaptive routing." : "",
-		       features & ADAPTIVE_SHIELD ? " SHIELD." : "",
-		       features & ADAPTIVE_HASHING ? " hash-based forwarding." : "",
-		       features & ADAPTIVE_PRIVATE_LFT ? " private LFTs." : "");
+
+	struct error list = { "" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (survey->switches[sw].adaptive.features & names[i].feature)
+			error_format(&list, "%s%s%s", list.text, *list.text ? " and " : "",
+				     names[i].name);
+	problems_raise(survey->problems, ADAPTIVE_PROBLEM, sw,
+		       "%s has %s on, and does not forward by its linear table",
+		       port_label(survey->fabric, survey_port0(survey, sw)).text, list.text);
 }
 
 /* A switch that stops answering keeps the last verdict. */
@@ -70,8 +74,8 @@ static void conclude(struct adaptive_search *search, uint32_t sw, enum smp_outco
 		survey_distrust_tables(survey, sw);
 	}
 	record->voids_table &= record->features || survey->is_master;
-	if (!--search->asking || record->features != before)
-		report(survey);
+	search->asking--;
+	report(survey, sw);
 }
 
 static void on_reply(const struct smp_request *request, const struct smp_result *result);
@@ -184,10 +188,11 @@ uint64_t adaptive_run(struct adaptive_search *search)
 	if (survey_now(survey) < search->next_us)
 		return search->next_us;
 	search->next_us = survey_now(survey) + interval_us;
-	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++)
+	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++) {
 		if (is_raised ? is_on(survey, sw) : survey->switches[sw].live)
 			ask(search, sw);
-	report(survey);
+		report(survey, sw);
+	}
 	return search->next_us;
 }
 

@@ -16,15 +16,30 @@ void vports_request(struct vport_search *search)
 	search->is_wanted = true;
 }
 
+static void report(struct survey *survey, uint32_t port, uint32_t live)
+{
+	if (live)
+		problems_raise(
+			survey->problems, VPORTS_PROBLEM, port,
+			"%s has %u Active virtual %s, to which weft gives no routes, P_Keys or "
+			"paths",
+			port_label(survey->fabric, port).text, live, live == 1 ? "port" : "ports");
+	else
+		problems_clear(survey->problems, VPORTS_PROBLEM, port);
+}
+
+static bool has_found_any(const struct vport_search *search)
+{
+	return problems_count_of(search->survey->problems, VPORTS_PROBLEM);
+}
+
 static void conclude(struct vport_probe *probe, uint32_t port, enum smp_outcome outcome)
 {
 	struct vport_search *search = probe->search;
 
 	survey_note_vendor_outcome(search->survey, port, outcome);
 	search->unanswered += outcome == SMP_SILENT || outcome == SMP_UNREACHABLE;
-	if (probe->live)
-		search->example = search->ports++ ? MIN(search->example, port) : port;
-	search->vports += probe->live;
+	report(search->survey, port, probe->live);
 	*probe = (struct vport_probe){ 0 };
 }
 
@@ -62,7 +77,8 @@ static void on_reply(const struct smp_request *request, const struct smp_result 
 		conclude(probe, request->subject, result->outcome);
 }
 
-static void probe_port(struct vport_search *search, struct vport_probe *probe, uint32_t index)
+/* Returns whether the port is being asked. */
+static bool probe_port(struct vport_search *search, struct vport_probe *probe, uint32_t index)
 {
 	static const struct smp_handler handler = { .done = on_reply,
 						    .queue = QUEUE_BACKGROUND,
@@ -73,10 +89,10 @@ static void probe_port(struct vport_search *search, struct vport_probe *probe, u
 
 	if (node->type != NODE_ADAPTER || !nvidia_made(node->vendor_id) ||
 	    !fabric_is_in_service(survey->fabric, index) || survey->ports[index].health.mute)
-		return;
+		return false;
 	if (survey_ignores_vendor_gets(survey, index)) {
 		search->unanswered++;
-		return;
+		return false;
 	}
 	probe->search = search;
 	/* NVIDIA's manager takes GeneralInfo's word too, so some firmware may set only that bit. */
@@ -85,6 +101,7 @@ static void probe_port(struct vport_search *search, struct vport_probe *probe, u
 	else
 		survey_send(survey, &handler, probe, index, NVIDIA_GENERAL_INFO,
 			    GENERAL_INFO_CAPABILITIES);
+	return true;
 }
 
 static void begin(struct vport_search *search)
@@ -98,29 +115,20 @@ static void finish(struct vport_search *search)
 {
 	struct survey *survey = search->survey;
 	uint64_t now_us = survey_now(survey);
-	uint64_t pause_us =
-		search->ports ? SECONDS(survey->config->sweep_interval_s) : STANDBY_INTERVAL_US;
+	uint64_t pause_us = has_found_any(search) ? SECONDS(survey->config->sweep_interval_s)
+						  : STANDBY_INTERVAL_US;
 
 	search->is_running = false;
 	search->next_us = now_us + MAX(pause_us, REST_FACTOR * (now_us - search->began_us));
-	if (!search->ports)
-		problems_clear(survey->problems, VPORTS_PROBLEM, 0);
-	else
-		problems_raise(
-			survey->problems, VPORTS_PROBLEM, 0,
-			"%u virtual %s Active on %u %s, such as %s; weft gives them no routes, "
-			"P_Keys or paths",
-			search->vports, search->vports == 1 ? "port is" : "ports are",
-			search->ports, search->ports == 1 ? "adapter" : "adapters",
-			port_label(survey->fabric, search->example).text);
 }
 
 static uint64_t due_us(const struct vport_search *search)
 {
 	if (search->is_wanted)
 		return 0;
-	return search->next_us && (search->ports || !search->survey->is_master) ? search->next_us
-										: NO_DEADLINE;
+	return search->next_us && (has_found_any(search) || !search->survey->is_master)
+		       ? search->next_us
+		       : NO_DEADLINE;
 }
 
 uint64_t vports_run(struct vport_search *search)
@@ -133,8 +141,10 @@ uint64_t vports_run(struct vport_search *search)
 		begin(search);
 	for (struct vport_probe *probe = search->probes; probe < search->probes + VPORT_PROBES;
 	     probe++) {
-		while (!probe->search && search->cursor < search->survey->fabric->port_count)
-			probe_port(search, probe, search->cursor++);
+		for (; !probe->search && search->cursor < search->survey->fabric->port_count;
+		     search->cursor++)
+			if (!probe_port(search, probe, search->cursor))
+				report(search->survey, search->cursor, 0);
 		is_busy |= probe->search != NULL;
 	}
 	if (is_busy)

@@ -22,7 +22,6 @@ struct vport_search {
 	uint64_t began_us, next_us;
 	uint32_t cursor;
 	struct vport_probe probes[VPORT_PROBES];
-	uint32_t ports, vports, example; /* What this search has found. */
 	uint32_t unanswered; /* Ports. */
 };
 

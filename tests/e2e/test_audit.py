@@ -146,6 +146,21 @@ class Audit(unittest.TestCase):
         wait_for("verified routes", lambda: daemon.ask("status")["routing"]["verified"])
         self.assertTrue(daemon.ask("verify")["verified"])
 
+    def test_why_names_each_node_with_what_weft_does_not_support(self):
+        self.serve()
+        self.daemon.stop()
+        for switch, host in ("spine0", "h00002"), ("spine1", "h00003"):
+            self.sim.ask("adaptive", switch, "on", "stays")
+            self.sim.ask("vports", host, "2")
+        daemon = Daemon(self.sim, host="h00000")
+        wait_for("four problems", lambda: len(daemon.wait_until_up()["problems"]) == 4)
+        for switch, host in ("spine0", "h00002"), ("spine1", "h00003"):
+            self.assertRegex(daemon.ctl("why", switch).stdout,
+                             f"in trouble.*\n.*{switch} .* has adaptive routing and SHIELD on")
+            self.assertRegex(daemon.ctl("why", host).stdout,
+                             f"in trouble.*\n.*{host}:1 .* has 2 Active virtual ports")
+        self.assertIn("nothing is wrong", daemon.ctl("why", "h00005").stdout)
+
     def test_a_capture_keeps_the_abilities(self):
         def abilities(name):
             text = (self.sim.dir / name).read_text()

@@ -60,11 +60,14 @@ static void a_standby_is_not_ready_until_both_are_off(void **state)
 
 	struct rider *standby = start_standby(world);
 
-	assert_contains(scene_problem(standby, "adaptive-routing"), "2 switches do not");
-	assert_contains(scene_problem(standby, "adaptive-routing"), "on: SHIELD. private LFTs.");
-	assert_contains(scene_problem(standby, "virtual-ports"),
-			"100 virtual ports are Active on 1 adapter, such as h00004");
+	assert_int_equal(problems_count_of(manager_problems(standby->manager), "adaptive-routing"),
+			 2);
+	assert_int_equal(problems_count_of(manager_problems(standby->manager), "virtual-ports"), 1);
+	assert_contains(scene_problem(standby, "virtual-ports"), "h00004");
+	assert_contains(scene_problem(standby, "virtual-ports"), "has 100 Active virtual ports");
 	sim_set_adaptive(world->sim, scene_node(world, "leaf1"), 0, false);
+	world_run(world, SIM_S(12));
+	assert_contains(scene_problem(standby, "adaptive-routing"), "has private LFTs on");
 	sim_set_adaptive(world->sim, scene_node(world, "spine1"), 0, false);
 	world_run(world, SIM_S(12));
 	assert_string_equal(scene_problem(standby, "adaptive-routing"), "");
@@ -106,7 +109,7 @@ static void routes_are_not_verified_while_it_stays_on(void **state)
 	world_run(world, SIM_S(60));
 	assert_true(status_of(world->rider)->has_adaptive_switch);
 	assert_contains(scene_problem(world->rider, "adaptive-routing"), "leaf1");
-	assert_contains(scene_problem(world->rider, "virtual-ports"), "1 virtual port is Active");
+	assert_contains(scene_problem(world->rider, "virtual-ports"), "1 Active virtual port,");
 	assert_int_equal(sim_stats(world->sim)->sets[UMAD_SM_ATTR_LINEAR_FT], 1);
 	sim_reboot(world->sim, scene_node(world, "leaf1"), SIM_S(1));
 	sim_reboot(world->sim, scene_node(world, "h00004"), SIM_S(1));
@@ -114,6 +117,21 @@ static void routes_are_not_verified_while_it_stays_on(void **state)
 	scene_converge(world);
 	assert_false(status_of(world->rider)->has_adaptive_switch);
 	assert_string_equal(scene_problem(world->rider, "virtual-ports"), "");
+}
+
+static void a_node_that_leaves_takes_its_problem_along(void **state)
+{
+	struct world *world = scene_up(state, SHAPE, NULL);
+
+	sim_set_adaptive(world->sim, scene_node(world, "spine1"), ADAPTIVE_SHIELD, true);
+	sim_set_vports(world->sim, scene_node(world, "h00004"), true, 1);
+	restart(world);
+	assert_contains(scene_problem(world->rider, "adaptive-routing"), "has SHIELD on");
+	assert_contains(scene_problem(world->rider, "virtual-ports"), "h00004");
+	sim_reboot(world->sim, scene_node(world, "spine1"), SIM_S(600));
+	sim_unlink(world->sim, scene_port(world, "h00004"));
+	world_run(world, SIM_S(12));
+	assert_true(status_of(world->rider)->fabric_suits_us);
 }
 
 static void a_silent_or_refused_vendor_get_counts_against_nobody(void **state)
@@ -252,6 +270,7 @@ int main(void)
 		SCENE(a_standby_is_not_ready_until_both_are_off),
 		SCENE(a_master_writes_the_whole_table_of_an_adaptive_switch),
 		SCENE(routes_are_not_verified_while_it_stays_on),
+		SCENE(a_node_that_leaves_takes_its_problem_along),
 		SCENE(a_silent_or_refused_vendor_get_counts_against_nobody),
 		SCENE(fdr10_is_known_and_costs_a_repair_nothing),
 		SCENE(a_ceiling_acts_when_a_link_restarts),
