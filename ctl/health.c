@@ -23,16 +23,17 @@ static struct judgement judge_state(const json_t *status)
 {
 	struct cell state = cell_at(status, "state"), reason = cell_at(status, "reason");
 	bool is_master = !strcmp(state.text, "master");
+	/* Links are counted only at the end of the first discovery. */
+	bool may_have_link = json_integer_value(field(status, "links")) ||
+			     !strcmp(cell_at(status, "phase").text, "discovering");
 
 	if (!field(status, "port"))
 		return (struct judgement){ HEALTH_CRITICAL,
 					   cell_printf("no port: %s", reason.text) };
 	if (!is_master && !field(status, "master"))
-		return (struct judgement){
-			json_integer_value(field(status, "links")) ? HEALTH_WARNING
-								   : HEALTH_CRITICAL,
-			cell_printf("no master is known; %s: %s", state.text, reason.text)
-		};
+		return (struct judgement){ may_have_link ? HEALTH_WARNING : HEALTH_CRITICAL,
+					   cell_printf("no master is known; %s: %s", state.text,
+						       reason.text) };
 	if (!is_master)
 		return (struct judgement){ HEALTH_OK,
 					   cell_printf("%s: %s", state.text, reason.text) };

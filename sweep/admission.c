@@ -97,6 +97,21 @@ static enum debt debt_of_link(const struct survey *survey, uint32_t port)
 	return DEBT_IN_SERVICE;
 }
 
+/* Reading it again could take a minute, in which nobody would repair anything. */
+static bool is_known_and_sick(const struct survey *survey, const struct node *node)
+{
+	/* Silence alone may be that of a manager which hangs on it. */
+	bool is_slow = window_is_slow(survey->window, node->first_port) &&
+		       !window_is_silent(survey->window, node->first_port);
+
+	if (!is_slow && !window_is_lossy(survey->window, node->first_port))
+		return false;
+	for (uint32_t port = node->first_port; port <= node->first_port + node->port_count; port++)
+		if (!survey->ports[port].known)
+			return false;
+	return survey_now(survey) >= survey->found_us + PATIENCE_US;
+}
+
 static enum debt debt_of_switch(const struct survey *survey, uint32_t sw, struct debts *debts)
 {
 	const struct node *node = fabric_switch_node(survey->fabric, sw);
@@ -105,7 +120,8 @@ static enum debt debt_of_switch(const struct survey *survey, uint32_t sw, struct
 			  (via != NO_INDEX && survey->fabric->ports[via].state == PORT_ACTIVE);
 	bool is_known = survey->switches[sw].stage == SWITCH_VETTED ||
 			(survey->ports[node->first_port].writes.admitted &&
-			 survey->ports[node->first_port].health.doubtful);
+			 survey->ports[node->first_port].health.doubtful) ||
+			is_known_and_sick(survey, node);
 	enum debt own = !in_service ? DEBT_OF_SWITCH
 			: is_known  ? DEBT_OF_KNOWN_SWITCH
 				    : DEBT_IN_SERVICE;

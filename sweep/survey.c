@@ -384,7 +384,8 @@ bool survey_is_lossy(const struct survey *survey, uint32_t sw)
 		return false;
 	for (uint32_t other = 0; other < survey->fabric->switch_count && count <= MOST_LOSSY;
 	     other++)
-		count += survey_is_in_service(survey, other) && !survey->ports[survey_port0(survey, other)].health.mute &&
+		count += survey_is_in_service(survey, other) &&
+			 !survey->ports[survey_port0(survey, other)].health.mute &&
 			 window_is_lossy(survey->window, survey_port0(survey, other));
 	return count <= MOST_LOSSY;
 }

@@ -135,6 +135,20 @@ static void a_new_manager_takes_over_beside_a_mute_spine(void **state)
 	expect_takeover_beside_a_mute_spine(state, false);
 }
 
+static void a_standby_takes_over_beside_a_lossy_leaf(void **state)
+{
+	struct member *m = convene_three(state);
+	struct world *world = m->council->world;
+
+	sim_impair(world->sim, scene_node(world, "leaf1"),
+		   &(struct sim_impairment){ .request_loss = 0.4, .reply_loss = 0.4 });
+	rider_stop(m[0].rider);
+	world_run(world, SIM_S(3));
+	assert_true(member_is_master(&m[1]));
+	world_run(world, SIM_S(10));
+	assert_int_equal(scene_lost_pairs(world), 0);
+}
+
 static void standbys_poll_and_write_nothing(void **state)
 {
 	struct member *m = convene_three(state);
@@ -588,6 +602,7 @@ int main(void)
 		SITTING(the_higher_priority_wins_whoever_starts_first),
 		SITTING(among_equals_the_lower_guid_wins),
 		SITTING(standbys_poll_and_write_nothing),
+		SITTING(a_standby_takes_over_beside_a_lossy_leaf),
 		SITTING(a_standby_takes_over_beside_a_mute_spine),
 		SITTING(a_new_manager_takes_over_beside_a_mute_spine),
 		SITTING(status_names_the_others_and_says_why),
