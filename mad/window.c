@@ -57,6 +57,7 @@ TAILQ_HEAD(turns, backlog);
 struct agent {
 	uint32_t target;
 	uint32_t references; /* Its queued requests and its flights. */
+	uint32_t urgent; /* How many of its requests are. */
 	struct flight *flights[PER_TARGET];
 	enum smp_queue next_queue;
 	struct backlog backlogs[QUEUE_COUNT];
@@ -247,7 +248,10 @@ static void offer_turns(struct window *window, struct agent *agent)
 			continue;
 		backlog->waits_in = &window->turns[queue * RISK_COUNT +
 						   risk_of(window, first_of(backlog), false)];
-		TAILQ_INSERT_TAIL(backlog->waits_in, backlog, turn);
+		if (agent->urgent)
+			TAILQ_INSERT_HEAD(backlog->waits_in, backlog, turn);
+		else
+			TAILQ_INSERT_TAIL(backlog->waits_in, backlog, turn);
 	}
 }
 
@@ -291,6 +295,7 @@ void window_submit(struct window *window, const struct smp_request *request)
 	if (!backlog->pending++)
 		LIST_INSERT_HEAD(&window->busy[queue], backlog, busy);
 	window->pending[queue]++;
+	agent->urgent += request->handler->urgent;
 	offer_turns(window, agent);
 }
 
@@ -302,6 +307,7 @@ static void complete(struct window *window, struct agent *agent, const struct sm
 	if (!--backlog->pending)
 		LIST_REMOVE(backlog, busy);
 	window->pending[request->handler->queue]--;
+	agent->urgent -= request->handler->urgent;
 	window->counters.completions++;
 	request->handler->done(request, result);
 }
@@ -772,7 +778,12 @@ static bool is_turn_of_first_try(const struct window *window, enum risk risk)
 	return false;
 }
 
-/* Sends those that have waited longest. */
+static bool goes_before(const struct flight *a, const struct flight *b)
+{
+	return !a->agent->urgent != !b->agent->urgent ? a->agent->urgent : a->sent_us < b->sent_us;
+}
+
+/* Sends those that are urgent, and then those that have waited longest. */
 static void send_retries(struct window *window, bool take_turns, uint64_t now_us)
 {
 	for (;;) {
@@ -782,8 +793,8 @@ static void send_retries(struct window *window, bool take_turns, uint64_t now_us
 			struct flight *flight = &window->flights[i];
 
 			if (is_sendable(window, flight, now_us) &&
-			    (!oldest || flight->sent_us < oldest->sent_us) &&
-			    !(take_turns &&
+			    (!oldest || goes_before(flight, oldest)) &&
+			    !(take_turns && !flight->agent->urgent &&
 			      is_turn_of_first_try(
 				      window, risk_of(window, &flight->request, flight->failures))))
 				oldest = flight;

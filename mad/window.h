@@ -52,6 +52,8 @@ struct smp_handler {
 	enum smp_queue queue;
 	bool once; /* Never retried. */
 	bool optional; /* A sound agent may ignore it, so silence says nothing about the agent. */
+	bool urgent; /* Where room is short, all that its target is asked goes before other retries.
+		      */
 	/* In place of the window_host's choice. May be NULL. */
 	uint64_t (*m_key)(const struct smp_request *request, unsigned failures);
 };

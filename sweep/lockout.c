@@ -161,12 +161,15 @@ static void fill_nothing(const struct smp_request *request, uint8_t *data)
 /*
  * A port that hides its key from us looks like one that has none. Only a Set tells them apart, and
  * one of NodeInfo is harmless: the agent is silent at a wrong key, and otherwise declines it.
+ * Once we are locked out, every other request waits out all its tries too, and must not hold these
+ * up.
  */
 static void ask(struct lockout *lockout, unsigned whom, bool set)
 {
 	static const struct smp_handler handlers[] = {
-		{ .done = on_get, .queue = QUEUE_BACKGROUND, .m_key = pick_key },
-		{ fill_nothing, on_set, .queue = QUEUE_BACKGROUND, .m_key = pick_key },
+		{ .done = on_get, .queue = QUEUE_BACKGROUND, .urgent = true, .m_key = pick_key },
+		{ fill_nothing, on_set, .queue = QUEUE_BACKGROUND, .urgent = true,
+		  .m_key = pick_key },
 	};
 	const struct fabric *fabric = lockout->survey->fabric;
 	uint32_t target = whom == OWN_PORT ? fabric->own_port : neighbour_of(fabric);
