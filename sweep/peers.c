@@ -54,9 +54,19 @@ static void drop(struct peers *peers, struct peer *peer)
 	*peer = peers->list[--peers->count];
 }
 
+/* Until it stopped, it may have written to switches that we had read and not yet given our key. */
+static void note_overruled(struct survey *survey, struct peer *peer, bool is_overruled)
+{
+	if (peer->is_overruled && !is_overruled && survey->is_master)
+		survey_request(survey, REASON_DISTRUST);
+	peer->is_overruled = is_overruled;
+}
+
 static void note_loss(struct peers *peers, struct peer *peer, const char *evidence)
 {
 	const struct fabric *fabric = peers->survey->fabric;
+
+	note_overruled(peers->survey, peer, false);
 
 	if (!peer->heard)
 		return;
@@ -390,6 +400,9 @@ static void on_polled(const struct smp_request *request, const struct smp_result
 			peer->next_poll_us =
 				MIN(peer->next_poll_us, peer->heard_us + WATCHFUL_INTERVAL_US);
 		note_keyless(peers->survey, peer, lacks_m_key(peers->survey, peer, result));
+		note_overruled(peers->survey, peer,
+			       peers->survey->is_master && peer->info.state == SM_MASTER &&
+				       peer->heard && peer->keyless_since_us);
 	} else if (result->outcome == SMP_REJECTED) {
 		/* It stays listed: a manager's kernel also refuses while it is starting. */
 		note_loss(peers, peer, "its kernel refuses for it");

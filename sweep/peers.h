@@ -20,6 +20,7 @@ struct peer {
 	unsigned blind_looks; /* In a row: not even the switch before it answered. */
 	bool heard; /* `info` is its own word, or we have presumed it. */
 	bool asked; /* A poll has ended since peers_doubt(). */
+	bool is_overruled; /* It is master too, and we go on regardless. */
 	bool polling, looking;
 };
 
