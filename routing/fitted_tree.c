@@ -270,3 +270,19 @@ int fitted_tree_add(const struct fabric *fabric, struct plan *plan, struct error
 	free(s.joined);
 	return rc;
 }
+
+bool fitted_tree_is_hopeless(const struct fabric *fabric, const struct plan *plan)
+{
+	struct search s = { .fabric = fabric,
+			    .plan = plan,
+			    .channels = channels_create(fabric, plan) };
+	struct error err;
+
+	graph_init(&s.graph, fabric, NULL);
+
+	bool has_loop = sort_routes(&s, &err) < 0;
+
+	graph_release(&s.graph);
+	channels_destroy(s.channels);
+	return has_loop;
+}

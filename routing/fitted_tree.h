@@ -10,3 +10,6 @@
  * or -EINVAL if the routes alone have a loop, which `err` names, or the search finds no tree.
  */
 int fitted_tree_add(const struct fabric *fabric, struct plan *plan, struct error *err);
+
+/* Whether the routes make a credit loop by themselves, so that no tree can fit. */
+bool fitted_tree_is_hopeless(const struct fabric *fabric, const struct plan *plan);

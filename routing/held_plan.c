@@ -5,6 +5,7 @@
 
 #include "routing/adoption.h"
 #include "routing/fattree.h"
+#include "routing/fitted_tree.h"
 #include "routing/general.h"
 #include "util/alloc.h"
 
@@ -95,9 +96,19 @@ static bool has_foreign_lanes(const struct fabric *fabric, const struct plan *he
 	return false;
 }
 
+static bool needs_lanes(const struct fabric *fabric, const struct plan *held)
+{
+	struct plan *routes = adoption_copy(fabric, held, held->lid_count);
+	bool has_loop = fitted_tree_is_hopeless(fabric, routes);
+
+	plan_put(routes);
+	return has_loop;
+}
+
 /*
  * Lanes are read only for a plan that has them. So tables that do not fit on one get a plan with
- * two, and go back to one if the switches then turn out to have none.
+ * two, and go back to one if the switches then turn out to have none. Routes that make a credit
+ * loop on one lane get it even if the guessed lanes do not suit them all, since the real ones may.
  */
 static struct adopted adopt_by_general(struct routing_job job)
 {
@@ -105,7 +116,16 @@ static struct adopted adopt_by_general(struct routing_job job)
 
 	if (job.held->lanes ? !has_foreign_lanes(job.fabric, job.held) : !first.cost || job.hasty)
 		return first;
-	return rather(attempt_on_lanes(job, job.held->lanes ? 1 : 2), first);
+
+	struct adopted other = attempt_on_lanes(job, job.held->lanes ? 1 : 2);
+	bool is_better = keeps_routes(other);
+
+	if (!is_better && other.outcome.plan && !keeps_routes(first))
+		is_better = job.held->lanes ? other.cost <= first.cost
+					    : other.outcome.plan->lanes &&
+						      needs_lanes(job.fabric, job.held);
+	trial_discard(is_better ? first.outcome : other.outcome);
+	return is_better ? other : first;
 }
 
 /* Tables that can stay whole do, even if the engine would not have chosen every entry itself. */
