@@ -633,12 +633,19 @@ static void transmit(struct window *window, struct flight *flight, uint64_t now_
 
 /* Launching */
 
+/* SMInfo is left to a manager, which may hang. */
+static bool may_be_ignored(const struct smp_request *request)
+{
+	return !request->handler->fill &&
+	       (request->handler->optional || request->attribute == UMAD_SM_ATTR_SM_INFO);
+}
+
 static bool may_join(const struct window *window, const struct smp_request *request,
 		     const struct flight *other)
 {
 	/* A Get that the agent may be ignoring must not keep it from all else. */
-	if (!other || (other->request.handler->optional && !other->request.handler->fill &&
-		       request->attribute != other->request.attribute))
+	if (!other ||
+	    (may_be_ignored(&other->request) && request->attribute != other->request.attribute))
 		return true;
 	if (request->wait == WAIT_LONG || other->request.wait == WAIT_LONG ||
 	    window->targets[request->target].stretch)
