@@ -132,6 +132,7 @@ static void on_port_info(const struct smp_request *request, const struct smp_res
 									 survey->fabric->own_port)
 				    ? field_get(result->data, IB_PORT_SMLID_F)
 				    : 0;
+	local->lid = field_get(result->data, IB_PORT_LID_F);
 	local->master_sl = field_get(result->data, IB_PORT_SMSL_F);
 	if (local->master_lid && !survey->is_master)
 		ask(local, &default_key, UMAD_SM_ATTR_PKEY_TABLE, 0);

@@ -14,6 +14,7 @@ struct local_port {
 	bool polling;
 	uint64_t next_poll_us;
 	enum port_state state; /* As of the last poll; 0 before the first. */
+	uint32_t lid; /* Likewise. */
 	uint32_t master_lid; /* Likewise; 0 unless the port is Active. */
 	uint8_t master_sl;
 	uint16_t default_key_index; /* As of the last poll while we were not master. */

@@ -239,10 +239,14 @@ bool role_has_new_master(struct sweep *sweep)
 {
 	const struct survey *survey = &sweep->survey;
 	uint32_t lid = sweep->local.master_lid, seen = sweep->seen_master_lid;
+	const uint8_t *info = survey->ports[survey->fabric->own_port].info;
 
 	sweep->seen_master_lid = lid;
-	return lid && lid != seen &&
-	       lid != field_get(survey->ports[survey->fabric->own_port].info, IB_PORT_SMLID_F);
+	/* When two subnets merge, the new master may have our old LID, and have given us another.
+	 */
+	if (lid && lid == field_get(info, IB_PORT_LID_F) && sweep->local.lid != lid)
+		return true;
+	return lid && lid != seen && lid != field_get(info, IB_PORT_SMLID_F);
 }
 
 void role_follow(struct sweep *sweep, const struct manager_info *leader)
