@@ -161,6 +161,20 @@ static size_t withhold_new_keys(const struct key_table *table, uint16_t *keys, s
 	return kept;
 }
 
+/* Adds the table's keys of other partitions than the default one. */
+static size_t keep_old_keys(const struct key_table *table, uint16_t keys[MAX_KEYS], size_t count)
+{
+	for (uint32_t i = 0; i < table->length && count < MAX_KEYS; i++) {
+		bool is_new = table->keys[i] && (table->keys[i] & PKEY_DEFAULT) != PKEY_DEFAULT;
+
+		for (size_t k = 0; k < count; k++)
+			is_new &= keys[k] != table->keys[i];
+		if (is_new)
+			keys[count++] = table->keys[i];
+	}
+	return count;
+}
+
 static size_t granted_keys(const struct pkeys *pkeys, uint32_t end_port, uint16_t keys[MAX_KEYS])
 {
 	struct policy_subject subject = subject_of(pkeys->survey->fabric, end_port);
@@ -179,10 +193,14 @@ static void lay_out(const struct pkeys *pkeys, uint32_t port, uint16_t wanted[MA
 				     fabric->ports[port].state > PORT_INIT ||
 					     port == fabric->own_port };
 	uint16_t keys[MAX_KEYS];
-	size_t count = granted_keys(pkeys, owner_of(fabric, port), keys);
+	uint32_t owner = owner_of(fabric, port);
+	size_t count = granted_keys(pkeys, owner, keys);
 
 	if (pkeys->is_held)
-		count = withhold_new_keys(&pkeys->tables[owner_of(fabric, port)], keys, count);
+		count = withhold_new_keys(&pkeys->tables[owner], keys, count);
+	/* The record that we wait for may grant what is in use. */
+	if (pkeys->is_held && fabric->ports[owner].state == PORT_ACTIVE)
+		count = keep_old_keys(&pkeys->tables[owner], keys, count);
 	for (uint32_t i = 0; i < roundup(layout.capacity, PKEY_BLOCK_SIZE); i++)
 		wanted[i] = key_at(table, i);
 	table->overfull = key_layout_apply(&layout, keys, count);
