@@ -62,6 +62,7 @@ enum debt {
 struct debts {
 	enum debt worst;
 	uint32_t unread_ports, ports;
+	bool has_prompt_debtor; /* A switch that answers in the usual time is still being read. */
 };
 
 static bool is_unread(const struct survey *survey, uint32_t port)
@@ -165,6 +166,9 @@ static struct debts collect_debts(struct survey *survey, enum switch_stage stage
 
 		survey->switches[sw].is_read = debt <= forgiven;
 		debts.worst = MAX(debts.worst, debt);
+		debts.has_prompt_debtor |=
+			debt > DEBT_OF_LINK &&
+			!window_is_slow(survey->window, survey_port0(survey, sw));
 	}
 	return debts;
 }
@@ -194,6 +198,10 @@ static bool has_waited_enough(const struct admission *admission, enum switch_sta
 	if ((debts->worst == DEBT_OF_LINK || (debts->worst == DEBT_OF_KNOWN_SWITCH && are_few)) &&
 	    has_retried && now_us + 1 >= admission->stages[stage].progress_us + LOOK_INTERVAL_US)
 		return true;
+	/* A large fabric takes seconds to read, however well it answers. */
+	if (debts->has_prompt_debtor &&
+	    now_us < admission->stages[stage].most_read_us + 2 * LOOK_INTERVAL_US)
+		return false;
 	if (count_in_stage(survey, SWITCH_ADMITTED, false))
 		return now_us >= since_us + PATIENCE_US;
 	/* Routes and LIDs are best chosen for the whole fabric, so a first reading waits longer. */
@@ -217,6 +225,7 @@ static enum stage_progress look(struct admission *admission, enum switch_stage s
 		return STAGE_WAITING;
 
 	struct debts debts = collect_debts(survey, stage, DEBT_NONE);
+	bool is_new = !*since_us;
 
 	*since_us = debts.ports ? *since_us ?: survey_now(survey) + 1 : 0;
 	if (debts.unread_ports < admission->stages[stage].unread_ports ||
@@ -224,6 +233,10 @@ static enum stage_progress look(struct admission *admission, enum switch_stage s
 		admission->stages[stage].progress_us = survey_now(survey) + 1;
 		admission->stages[stage].unread_ports = debts.unread_ports;
 	}
+	if (debts.ports - debts.unread_ports > admission->stages[stage].most_read)
+		admission->stages[stage].most_read_us = survey_now(survey);
+	admission->stages[stage].most_read = MAX(debts.ports - debts.unread_ports,
+						 is_new ? 0 : admission->stages[stage].most_read);
 	if (debts.worst == DEBT_NONE)
 		return debts.ports ? STAGE_READ : STAGE_EMPTY;
 	if (debts.worst == DEBT_IN_SERVICE || !has_waited_enough(admission, stage, &debts))

@@ -19,6 +19,8 @@ struct admission {
 		uint64_t progress_us; /* When the count of unread ports last fell, or something was
 					 found. */
 		uint32_t unread_ports;
+		uint32_t most_read; /* Ports, since `since_us`. */
+		uint64_t most_read_us;
 		bool is_read; /* As of the last look. */
 	} stages[SWITCH_ADMITTED];
 };

@@ -185,6 +185,20 @@ static void hosts_turn_active_while_others_still_power_on(void **state)
 	scene_converge(world);
 }
 
+/* A plan for a part of it would have to be written over. */
+static void a_fabric_that_takes_seconds_to_read_is_planned_whole(void **state)
+{
+	struct world *world = scene_start_slow(
+		state, "tree3:8,8,8,16,8", world_config((const char *[]){ "max_smps", "2", NULL }));
+	const struct view *view;
+
+	do {
+		world_run(world, SIM_MS(20));
+		view = manager_view(world->rider->manager);
+	} while (!view->plan && world_now(world) < SIM_S(30));
+	assert_int_equal(fabric_census(view->fabric).hosts, 1024);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -196,6 +210,7 @@ int main(void)
 		SCENE(a_cable_is_repaired_during_a_verify),
 		SCENE(the_death_of_each_spine_is_repaired_within_a_second),
 		SCENE(hosts_turn_active_while_others_still_power_on),
+		SCENE(a_fabric_that_takes_seconds_to_read_is_planned_whole),
 	};
 
 	log_set_level(LEVEL_ERROR);
