@@ -269,6 +269,9 @@ static void reload(struct world *world)
 
 	free(config->state_dir);
 	config->state_dir = xstrdup(world->rider->config->state_dir);
+	/* The last reload may still wait for a slow disk. */
+	while (world->rider->next_config)
+		world_run(world, SIM_MS(10));
 	rider_configure(world->rider, config);
 }
 
