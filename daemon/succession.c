@@ -71,14 +71,21 @@ static void follow_old_master(struct succession *succession, const struct sweep_
 	record_keeper_replace(succession->keeper, &record);
 }
 
+static void note_own_lids(struct succession *succession, const struct port *own)
+{
+	if (own->lid)
+		guid_map_set(&succession->own_lids, own->lid, 0);
+	if (own->found_lid)
+		guid_map_set(&succession->own_lids, own->found_lid, 0);
+}
+
 void succession_publish(struct succession *succession, const struct view *view)
 {
 	bool was_in_office = succession->is_in_office;
 
 	succession->is_in_office = view->plan;
-	if (view->plan && view->fabric->ports[view->fabric->own_port].lid)
-		guid_map_set(&succession->own_lids, view->fabric->ports[view->fabric->own_port].lid,
-			     0);
+	if (view->plan)
+		note_own_lids(succession, &view->fabric->ports[view->fabric->own_port]);
 	if (was_in_office || !view->plan)
 		return;
 	succession->progress_us = now(succession);
