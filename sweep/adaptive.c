@@ -134,7 +134,7 @@ static void on_reply(const struct smp_request *request, const struct smp_result 
 		    asks_ar ? NVIDIA_AR_INFO : NVIDIA_PRIVATE_LFT_INFO, 0);
 }
 
-static void ask(struct adaptive_search *search, uint32_t sw)
+void adaptive_ask(struct adaptive_search *search, uint32_t sw)
 {
 	struct survey *survey = search->survey;
 	struct switch_record *owner = &survey->switches[sw];
@@ -167,7 +167,7 @@ void adaptive_ask_doubted(struct adaptive_search *search)
 			continue;
 		/* The table of a switch that is out of service is written whole in any case. */
 		if (record->live || record->adaptive.features)
-			ask(search, sw);
+			adaptive_ask(search, sw);
 		else
 			record->adaptive.amnesias = record->amnesias;
 	}
@@ -190,7 +190,7 @@ uint64_t adaptive_run(struct adaptive_search *search)
 	search->next_us = survey_now(survey) + interval_us;
 	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++) {
 		if (is_raised ? is_on(survey, sw) : survey->switches[sw].live)
-			ask(search, sw);
+			adaptive_ask(search, sw);
 		report(survey, sw);
 	}
 	return search->next_us;

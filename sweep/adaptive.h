@@ -19,6 +19,7 @@ struct adaptive_search {
 };
 
 void adaptive_release(struct adaptive_search *search);
+void adaptive_ask(struct adaptive_search *search, uint32_t sw);
 /* Asks the switches in service whose tables have been in doubt since they were last asked. */
 void adaptive_ask_doubted(struct adaptive_search *search);
 /* Asks again from time to time, to see it turned off or on. Returns when to call it again. */

@@ -179,8 +179,10 @@ static void begin_check(struct switch_check *check, uint32_t sw)
 
 	*check = (struct switch_check){ sweep, sw, survey->switches[sw].amnesias,
 					.table = sweep->pass ? ARRAY_SIZE(tables) - 1 : 0 };
-	if (!sweep->pass && survey_is_admitted(survey, sw))
+	if (!sweep->pass && survey_is_admitted(survey, sw)) {
 		mark_with_hosts(survey, survey->fabric->switches[sw].node);
+		adaptive_ask(&sweep->planner->adaptive, sw);
+	}
 	for (int i = 0; i < CHAINS; i++)
 		read_next(check);
 }
@@ -249,7 +251,7 @@ void full_sweep_run(struct full_sweep *sweep)
 			check->sw = NO_INDEX;
 		is_read &= check->sw == NO_INDEX;
 	}
-	if (!is_read)
+	if (!is_read || sweep->planner->adaptive.asking)
 		return;
 	sweep->stage = FULL_READ;
 	survey_request(survey, REASON_WRITE);

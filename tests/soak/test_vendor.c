@@ -119,6 +119,17 @@ static void routes_are_not_verified_while_it_stays_on(void **state)
 	assert_string_equal(scene_problem(world->rider, "virtual-ports"), "");
 }
 
+static void a_full_sweep_finds_it_turned_on_behind_our_back(void **state)
+{
+	struct world *world = scene_up(state, SHAPE, NULL);
+
+	sim_set_adaptive(world->sim, scene_node(world, "leaf1"), ADAPTIVE_ROUTING, true);
+	manager_request_sweep(world->rider->manager);
+	rider_wake(world->rider);
+	world_run(world, SIM_S(1));
+	assert_true(status_of(world->rider)->has_adaptive_switch);
+}
+
 static void a_node_that_leaves_takes_its_problem_along(void **state)
 {
 	struct world *world = scene_up(state, SHAPE, NULL);
@@ -270,6 +281,7 @@ int main(void)
 		SCENE(a_standby_is_not_ready_until_both_are_off),
 		SCENE(a_master_writes_the_whole_table_of_an_adaptive_switch),
 		SCENE(routes_are_not_verified_while_it_stays_on),
+		SCENE(a_full_sweep_finds_it_turned_on_behind_our_back),
 		SCENE(a_node_that_leaves_takes_its_problem_along),
 		SCENE(a_silent_or_refused_vendor_get_counts_against_nobody),
 		SCENE(fdr10_is_known_and_costs_a_repair_nothing),
