@@ -136,6 +136,9 @@ static void on_read(const struct smp_request *request, const struct smp_result *
 	    table->take(check->sweep->planner->program, check->sw, request->modifier, result->data))
 		note_finding(check->sweep, check->sw, request, result->data);
 	read_next(check);
+	/* Last, so that it does not delay finding out that the switch is mute. */
+	if (result->data && !check->in_flight && !check->sweep->pass)
+		adaptive_ask(&check->sweep->planner->adaptive, check->sw);
 }
 
 static void read_next(struct switch_check *check)
@@ -179,10 +182,8 @@ static void begin_check(struct switch_check *check, uint32_t sw)
 
 	*check = (struct switch_check){ sweep, sw, survey->switches[sw].amnesias,
 					.table = sweep->pass ? ARRAY_SIZE(tables) - 1 : 0 };
-	if (!sweep->pass && survey_is_admitted(survey, sw)) {
+	if (!sweep->pass && survey_is_admitted(survey, sw))
 		mark_with_hosts(survey, survey->fabric->switches[sw].node);
-		adaptive_ask(&sweep->planner->adaptive, sw);
-	}
 	for (int i = 0; i < CHAINS; i++)
 		read_next(check);
 }
