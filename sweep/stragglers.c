@@ -65,6 +65,16 @@ static bool has_table_in_use(void *context, uint32_t agent)
 	       !survey_is_lossy(survey, sw);
 }
 
+/* A lossy switch's Set will probably land, and the next order of writes must know of it. */
+static bool may_change_table_in_use(void *context, uint32_t agent)
+{
+	const struct survey *survey = context;
+	uint32_t sw = fabric_switch_of(survey->fabric, agent);
+
+	return survey_is_in_service(survey, sw) &&
+	       (!survey->fabric->switches[sw].frozen || survey->switches[sw].lossy);
+}
+
 static bool is_indispensable(void *context, uint32_t agent)
 {
 	return keeps_up_with_tables(context, agent) && has_table_in_use(context, agent);
@@ -193,5 +203,5 @@ uint32_t stragglers_awaited(const struct stragglers *stragglers)
 
 bool stragglers_hold_tables(const struct stragglers *stragglers)
 {
-	return any(stragglers, QUEUE_TABLES, has_table_in_use);
+	return any(stragglers, QUEUE_TABLES, may_change_table_in_use);
 }
