@@ -4,20 +4,22 @@
 #include "sweep/sm_state.h"
 
 /* By enum sm_role; '.' is an event that does not apply. */
-static const char letters[] = ".NSDTM?!";
+static const char letters[] = ".NSLDTM?!";
 
 static void every_pair_gives_its_role(void **state)
 {
-	/* Port lost, won, lost, master gone, doubt, second master; then the four of Set(SMInfo). */
+	/* Port lost, won, lost, master gone, doubt, second master, locked out, let in; then the
+	 * four of Set(SMInfo). */
 	static const char *const expected[ROLE_COUNT] = {
-		[ROLE_NONE] = "D.........",
-		[ROLE_NOT_ACTIVE] = "D......NS.",
-		[ROLE_STANDBY] = "D.SD..TNSD",
-		[ROLE_DISCOVERING] = "DMS...T...",
-		[ROLE_TAKING_OVER] = "DMS...T...",
-		[ROLE_MASTER] = "DMS.?!!...",
-		[ROLE_MASTER_IN_DOUBT] = "DMS.?!!...",
-		[ROLE_MASTER_CONTESTED] = "DMS.!!!...",
+		[ROLE_NONE] = "D.....L.....",
+		[ROLE_NOT_ACTIVE] = "D........NS.",
+		[ROLE_STANDBY] = "D.SD..L.TNSD",
+		[ROLE_LOCKED_OUT] = "D......S....",
+		[ROLE_DISCOVERING] = "DMS...L.T...",
+		[ROLE_TAKING_OVER] = "DMS...L.T...",
+		[ROLE_MASTER] = "DMS.?!L.!...",
+		[ROLE_MASTER_IN_DOUBT] = "DMS.?!L.!...",
+		[ROLE_MASTER_CONTESTED] = "DMS.!!L.!...",
 	};
 
 	assert_int_equal(strlen(letters), ROLE_COUNT);
@@ -54,6 +56,7 @@ static void each_role_shows_its_state(void **state)
 	assert_int_equal(sm_state_of(ROLE_DISCOVERING), 1);
 	assert_int_equal(sm_state_of(ROLE_TAKING_OVER), 1);
 	assert_int_equal(sm_state_of(ROLE_STANDBY), 2);
+	assert_int_equal(sm_state_of(ROLE_LOCKED_OUT), 2);
 	assert_int_equal(sm_state_of(ROLE_MASTER), 3);
 	assert_int_equal(sm_state_of(ROLE_MASTER_IN_DOUBT), 3);
 	assert_int_equal(sm_state_of(ROLE_MASTER_CONTESTED), 3);
