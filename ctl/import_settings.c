@@ -95,6 +95,16 @@ static unsigned read_mask(struct draft *draft, const char *name, unsigned every,
 	return mask == every - 1 ? 0 : mask & bits;
 }
 
+static void put_link_ceiling(struct draft *draft, const char *name, const char *key,
+			     const char *word, bool has_gap)
+{
+	draft_put(draft, name, key, "%s", word);
+	if (has_gap)
+		draft_note(draft, name,
+			   "becomes `%s: %s`, which also enables %s that this leaves out", key,
+			   word, key + strlen("link_"));
+}
+
 static void import_link_speeds(struct draft *draft)
 {
 	enum { FDR10_OFF = 2, SDR_TO_QDR = 7, FDR10_BIT = 8, EVERY_SPEED = 0x1ff };
@@ -119,12 +129,7 @@ static void import_link_speeds(struct draft *draft)
 	const char *word = option_word_of(option_find("link_speeds")->choices,
 					  fastest == LINK_SPEEDS_XDR ? LINK_MODES_ALL : fastest);
 
-	draft_put(draft, name, "link_speeds", "%s", word);
-	if (has_gap)
-		draft_note(draft, name,
-			   "becomes `link_speeds: %s`, which also enables speeds that this "
-			   "leaves out",
-			   word);
+	put_link_ceiling(draft, name, "link_speeds", word, has_gap);
 }
 
 static void import_link_widths(struct draft *draft)
@@ -146,12 +151,7 @@ static void import_link_widths(struct draft *draft)
 		}
 	}
 	if (word)
-		draft_put(draft, name, "link_widths", "%s", word);
-	if (has_gap)
-		draft_note(draft, name,
-			   "becomes `link_widths: %s`, which also enables widths that this "
-			   "leaves out",
-			   word);
+		put_link_ceiling(draft, name, "link_widths", word, has_gap);
 }
 
 static void import_sweeps(struct draft *draft)
