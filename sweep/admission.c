@@ -12,7 +12,7 @@
 /* A first plan is worth waiting for while more than this part of the ports is still unread. */
 enum { FEW = 4 };
 /* As long as two reads take to fail, with all their retries. */
-enum { STRANGER_TIMEOUTS = 14 };
+enum { UNKNOWN_PEER_TIMEOUTS = 14 };
 
 static bool is_in_stage(const struct survey *survey, uint32_t sw, enum switch_stage stage)
 {
@@ -50,19 +50,20 @@ void admission_restart(struct admission *admission)
 /* Reading */
 
 /* How much it matters that something is still unread, from the least. */
-enum debt {
-	DEBT_NONE,
-	DEBT_OF_LINK, /* Its switch is of use without it. */
-	DEBT_OF_KNOWN_SWITCH, /* It is in service, and can be planned for as it was last read. */
-	DEBT_OF_SWITCH,
-	DEBT_IN_SERVICE, /* Traffic depends on what we have never read, or a master may hide there.
-			  */
+enum unread {
+	UNREAD_NOTHING,
+	UNREAD_LINK, /* Its switch is of use without it. */
+	UNREAD_KNOWN_SWITCH, /* It is in service, and can be planned for as it was last read. */
+	UNREAD_SWITCH,
+	UNREAD_IN_SERVICE, /* Traffic depends on what we have never read, or a master may hide
+			    * there.
+			    */
 };
 
-struct debts {
-	enum debt worst;
+struct unread_summary {
+	enum unread worst;
 	uint32_t unread_ports, ports;
-	bool has_prompt_debtor; /* A switch that answers in the usual time is still being read. */
+	bool has_prompt_switch; /* A switch that answers in the usual time is still being read. */
 };
 
 static bool is_unread(const struct survey *survey, uint32_t port)
@@ -71,31 +72,31 @@ static bool is_unread(const struct survey *survey, uint32_t port)
 	       !survey->ports[fabric_end_port_of(survey->fabric, port)].health.mute;
 }
 
-static enum debt debt_of_link(const struct survey *survey, uint32_t port)
+static enum unread unread_of_link(const struct survey *survey, uint32_t port)
 {
 	const struct port *near = &survey->fabric->ports[port];
 	bool has_host =
 		near->peer != NO_INDEX && !fabric_is_switch_port(survey->fabric, near->peer);
 
 	if (!is_unread(survey, port) && !(has_host && is_unread(survey, near->peer)))
-		return DEBT_NONE;
+		return UNREAD_NOTHING;
 	/* What the first stage has stopped waiting for, the second does not begin to. */
 	if (fabric_is_switch_port(survey->fabric, port) &&
 	    survey_switch_of(survey, port)->stage == SWITCH_VETTED &&
 	    (near->peer == NO_INDEX || !survey->ports[near->peer].known))
-		return DEBT_NONE;
+		return UNREAD_NOTHING;
 	/* What has fallen silent keeps its place as we knew it. */
 	if (near->state != PORT_ACTIVE ||
 	    (near->peer != NO_INDEX && survey->ports[near->peer].known) ||
 	    survey->ports[port].health.relapses)
-		return DEBT_OF_LINK;
+		return UNREAD_LINK;
 	/* Each link of a mute switch would take its turn at the few places for silent nodes. */
 	if (near->peer == NO_INDEX &&
 	    survey_now(survey) >=
 		    survey->found_us +
-			    STRANGER_TIMEOUTS * MILLISECONDS(survey->config->smp_timeout_ms))
-		return DEBT_OF_LINK;
-	return DEBT_IN_SERVICE;
+			    UNKNOWN_PEER_TIMEOUTS * MILLISECONDS(survey->config->smp_timeout_ms))
+		return UNREAD_LINK;
+	return UNREAD_IN_SERVICE;
 }
 
 /* Reading it again could take a minute, in which nobody would repair anything. */
@@ -113,7 +114,8 @@ static bool is_known_and_sick(const struct survey *survey, const struct node *no
 	return survey_now(survey) >= survey->found_us + PATIENCE_US;
 }
 
-static enum debt debt_of_switch(const struct survey *survey, uint32_t sw, struct debts *debts)
+static enum unread unread_of_switch(const struct survey *survey, uint32_t sw,
+				    struct unread_summary *summary)
 {
 	const struct node *node = fabric_switch_node(survey->fabric, sw);
 	uint32_t via = survey->switches[sw].via;
@@ -123,13 +125,13 @@ static enum debt debt_of_switch(const struct survey *survey, uint32_t sw, struct
 			(survey->ports[node->first_port].writes.admitted &&
 			 survey->ports[node->first_port].health.doubtful) ||
 			is_known_and_sick(survey, node);
-	enum debt own = !in_service ? DEBT_OF_SWITCH
-			: is_known  ? DEBT_OF_KNOWN_SWITCH
-				    : DEBT_IN_SERVICE;
-	enum debt worst = DEBT_NONE;
+	enum unread own = !in_service ? UNREAD_SWITCH
+			  : is_known  ? UNREAD_KNOWN_SWITCH
+				      : UNREAD_IN_SERVICE;
+	enum unread worst = UNREAD_NOTHING;
 
 	if (is_unread(survey, node->first_port)) {
-		debts->unread_ports += node->port_count;
+		summary->unread_ports += node->port_count;
 		return own;
 	}
 	for (uint32_t port = node->first_port + 1; port <= node->first_port + node->port_count;
@@ -139,38 +141,39 @@ static enum debt debt_of_switch(const struct survey *survey, uint32_t sw, struct
 			is_unread(survey, port) &&
 			(reads->stale & (STALE_INFO | (reads->probing ? 0 : STALE_SINCE_READ)) ||
 			 (reads->reading && reads->latest == STALE_INFO));
-		enum debt debt = lacks_info ? own
-					    : MIN(debt_of_link(survey, port),
-						  is_known ? DEBT_OF_LINK : DEBT_IN_SERVICE);
+		enum unread unread = lacks_info ? own
+						: MIN(unread_of_link(survey, port),
+						      is_known ? UNREAD_LINK : UNREAD_IN_SERVICE);
 
-		debts->unread_ports += debt != DEBT_NONE;
-		worst = MAX(worst, debt);
+		summary->unread_ports += unread != UNREAD_NOTHING;
+		worst = MAX(worst, unread);
 	}
 	return worst;
 }
 
-/* Marks the switches that owe no more than `forgiven` as read, and sums up the others. */
-static struct debts collect_debts(struct survey *survey, enum switch_stage stage,
-				  enum debt forgiven)
+/* Marks the switches as read of which no more than `tolerated` is unread, and sums up the others.
+ */
+static struct unread_summary summarize_unread(struct survey *survey, enum switch_stage stage,
+					      enum unread tolerated)
 {
-	struct debts debts = { DEBT_NONE };
+	struct unread_summary summary = { UNREAD_NOTHING };
 
 	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++) {
 		if (!is_in_stage(survey, sw, stage))
 			continue;
-		debts.ports += fabric_switch_node(survey->fabric, sw)->port_count;
+		summary.ports += fabric_switch_node(survey->fabric, sw)->port_count;
 		if (survey->switches[sw].is_read)
 			continue;
 
-		enum debt debt = debt_of_switch(survey, sw, &debts);
+		enum unread unread = unread_of_switch(survey, sw, &summary);
 
-		survey->switches[sw].is_read = debt <= forgiven;
-		debts.worst = MAX(debts.worst, debt);
-		debts.has_prompt_debtor |=
-			debt > DEBT_OF_LINK &&
+		survey->switches[sw].is_read = unread <= tolerated;
+		summary.worst = MAX(summary.worst, unread);
+		summary.has_prompt_switch |=
+			unread > UNREAD_LINK &&
 			!window_is_slow(survey->window, survey_port0(survey, sw));
 	}
-	return debts;
+	return summary;
 }
 
 static uint32_t count_in_stage(const struct survey *survey, enum switch_stage stage, bool read_only)
@@ -184,22 +187,22 @@ static uint32_t count_in_stage(const struct survey *survey, enum switch_stage st
 }
 
 static bool has_waited_enough(const struct admission *admission, enum switch_stage stage,
-			      const struct debts *debts)
+			      const struct unread_summary *summary)
 {
 	const struct survey *survey = admission->survey;
 	uint64_t now_us = survey_now(survey), since_us = admission->stages[stage].since_us;
-	bool are_few = FEW * debts->unread_ports <= debts->ports;
+	bool are_few = FEW * summary->unread_ports <= summary->ports;
 	/* Before an election, one lost packet must not hide the part that has another manager. */
 	bool has_retried = survey->is_master ||
 			   now_us >= survey->found_switch_us +
 					     MILLISECONDS(survey->config->smp_timeout_ms) +
 					     LOOK_INTERVAL_US / 2;
 
-	if ((debts->worst == DEBT_OF_LINK || (debts->worst == DEBT_OF_KNOWN_SWITCH && are_few)) &&
+	if ((summary->worst == UNREAD_LINK || (summary->worst == UNREAD_KNOWN_SWITCH && are_few)) &&
 	    has_retried && now_us + 1 >= admission->stages[stage].progress_us + LOOK_INTERVAL_US)
 		return true;
 	/* A large fabric takes seconds to read, however well it answers. */
-	if (debts->has_prompt_debtor &&
+	if (summary->has_prompt_switch &&
 	    now_us < admission->stages[stage].most_read_us + 2 * LOOK_INTERVAL_US)
 		return false;
 	if (count_in_stage(survey, SWITCH_ADMITTED, false))
@@ -213,7 +216,7 @@ static bool is_own_link_unread(const struct survey *survey)
 	uint32_t own = survey->fabric->own_port;
 
 	return survey->fabric->ports[own].number && !survey->ports[own].writes.ready &&
-	       debt_of_link(survey, own) != DEBT_NONE;
+	       unread_of_link(survey, own) != UNREAD_NOTHING;
 }
 
 static enum stage_progress look(struct admission *admission, enum switch_stage stage)
@@ -224,24 +227,24 @@ static enum stage_progress look(struct admission *admission, enum switch_stage s
 	if (is_own_link_unread(survey))
 		return STAGE_WAITING;
 
-	struct debts debts = collect_debts(survey, stage, DEBT_NONE);
+	struct unread_summary summary = summarize_unread(survey, stage, UNREAD_NOTHING);
 	bool is_new = !*since_us;
 
-	*since_us = debts.ports ? *since_us ?: survey_now(survey) + 1 : 0;
-	if (debts.unread_ports < admission->stages[stage].unread_ports ||
+	*since_us = summary.ports ? *since_us ?: survey_now(survey) + 1 : 0;
+	if (summary.unread_ports < admission->stages[stage].unread_ports ||
 	    admission->stages[stage].progress_us < MAX(survey->found_us, *since_us)) {
 		admission->stages[stage].progress_us = survey_now(survey) + 1;
-		admission->stages[stage].unread_ports = debts.unread_ports;
+		admission->stages[stage].unread_ports = summary.unread_ports;
 	}
-	if (debts.ports - debts.unread_ports > admission->stages[stage].most_read)
+	if (summary.ports - summary.unread_ports > admission->stages[stage].most_read)
 		admission->stages[stage].most_read_us = survey_now(survey);
-	admission->stages[stage].most_read = MAX(debts.ports - debts.unread_ports,
+	admission->stages[stage].most_read = MAX(summary.ports - summary.unread_ports,
 						 is_new ? 0 : admission->stages[stage].most_read);
-	if (debts.worst == DEBT_NONE)
-		return debts.ports ? STAGE_READ : STAGE_EMPTY;
-	if (debts.worst == DEBT_IN_SERVICE || !has_waited_enough(admission, stage, &debts))
+	if (summary.worst == UNREAD_NOTHING)
+		return summary.ports ? STAGE_READ : STAGE_EMPTY;
+	if (summary.worst == UNREAD_IN_SERVICE || !has_waited_enough(admission, stage, &summary))
 		return STAGE_WAITING;
-	collect_debts(survey, stage, DEBT_OF_KNOWN_SWITCH);
+	summarize_unread(survey, stage, UNREAD_KNOWN_SWITCH);
 	return count_in_stage(survey, stage, true) ? STAGE_READ : STAGE_WAITING;
 }
 

@@ -56,15 +56,6 @@ static bool is_reliable_with_tables(void *context, uint32_t agent)
 	       !survey_is_lossy(survey, fabric_switch_of(survey->fabric, agent));
 }
 
-static bool has_table_in_use(void *context, uint32_t agent)
-{
-	const struct survey *survey = context;
-	uint32_t sw = fabric_switch_of(survey->fabric, agent);
-
-	return survey_is_in_service(survey, sw) && !survey->fabric->switches[sw].frozen &&
-	       !survey_is_lossy(survey, sw);
-}
-
 /* A lossy switch's Set will probably land, and the next order of writes must know of it. */
 static bool may_change_table_in_use(void *context, uint32_t agent)
 {
@@ -77,7 +68,11 @@ static bool may_change_table_in_use(void *context, uint32_t agent)
 
 static bool is_indispensable(void *context, uint32_t agent)
 {
-	return keeps_up_with_tables(context, agent) && has_table_in_use(context, agent);
+	const struct survey *survey = context;
+	uint32_t sw = fabric_switch_of(survey->fabric, agent);
+
+	return is_reliable_with_tables(context, agent) && survey_is_in_service(survey, sw) &&
+	       !survey->fabric->switches[sw].frozen;
 }
 
 static uint32_t find(const struct stragglers *stragglers, enum smp_queue queue,
