@@ -281,6 +281,15 @@ void record_keeper_replace(struct record_keeper *keeper, struct record *theirs)
 	save_soon(keeper);
 }
 
+static void on_copy_written(void *owner, const struct error *failure)
+{
+	struct record_keeper *keeper = owner;
+
+	keeper->unwritten_copies--;
+	if (failure)
+		log_warning("cannot keep a copy of a record in conflict: %s", failure->text);
+}
+
 /* Keeps both records as they were, and lists a problem on every manager. */
 static void enter_conflict(struct record_keeper *keeper, struct record *merged,
 			   const struct record *theirs, const struct conflicts *conflicts)
@@ -294,7 +303,9 @@ static void enter_conflict(struct record_keeper *keeper, struct record *merged,
 	for (size_t i = 0; store && i < ARRAY_SIZE(sides); i++) {
 		char *name = xasprintf("%s-%zu", stem, i + 1);
 
-		store_put(store, store_document(name, record_encode(sides[i], NULL)), NULL, NULL);
+		keeper->unwritten_copies++;
+		store_put(store, store_document(name, record_encode(sides[i], NULL)),
+			  on_copy_written, keeper);
 		free(name);
 	}
 

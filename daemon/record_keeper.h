@@ -28,6 +28,8 @@ struct record_keeper {
 	bool is_proposing, proposal_overrides_file;
 	store_done *done;
 	void *owner;
+	/* Copies of records in conflict that are still on their way to the disk. */
+	unsigned unwritten_copies;
 
 	uint64_t own_guid; /* Of our port, once that is known. */
 	uint64_t shared_serial; /* The last that every known manager has stored. */

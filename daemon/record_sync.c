@@ -371,7 +371,8 @@ static void serve(struct record_sync *sync, const struct mad_packet *packet)
 			       own_flags(sync) };
 	bool has_more;
 
-	if (!peer)
+	/* The peer replaces its side of a conflict with our answer, so our copy is stored first. */
+	if (!peer || keeper->unwritten_copies)
 		return;
 	peer->digest = get64(request + SENDER_DIGEST);
 	peer->flags = get64(request + PAGE_NOTE);

@@ -134,6 +134,8 @@ class Record(unittest.TestCase):
         self.sim.ask("unlink", "h00001")
         assert_out(master)
         standby = self.standby(config)  # It never sees the original.
+        for daemon in master, standby:
+            wait_for("the disk", lambda: "duplicate" in (daemon.dir / "state/record").read_text())
         self.kill(master)
         standby.wait_until_up()
         assert_out(standby)

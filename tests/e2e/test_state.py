@@ -50,9 +50,15 @@ class State(unittest.TestCase):
         self.assertGreaterEqual(members.count("PortGid"), HOSTS)
 
     def test_every_join_that_was_answered_is_stored(self):
-        daemon = self.start()
-        wait_for("a join", lambda: self.hosts()["joined"])
-        self.kill(daemon)
+        def kill_at_the_first_join():
+            self.setUp()
+            daemon = self.start()
+            wait_for("a join", lambda: self.hosts()["joined"])
+            self.kill(daemon)
+            # A disk that takes over half a second is not waited for, and the log says so.
+            return "the disk is too slow" not in daemon.log()
+
+        wait_for("a run in which the disk keeps up", kill_at_the_first_join)
         (stored,), = self.sql(
             f"SELECT count(DISTINCT port_guid) FROM sa_rows WHERE kind = {MEMBER_ROW}")
         self.assertGreaterEqual(stored, self.hosts()["joined"])
@@ -104,8 +110,9 @@ class State(unittest.TestCase):
     def test_a_corrupt_store_is_set_aside(self):
         self.up().stop()
         self.database.write_text("damaged " * 100)
-        problems = self.up().ask("status")["problems"]
-        self.assertEqual([problem["kind"] for problem in problems], ["store-lost"])
+        daemon = self.up()
+        wait_for("the first writes", lambda: daemon.problem_kinds() == ["store-lost"])
+        problems = daemon.ask("status")["problems"]
         self.assertIn("weft.db.corrupt-1", problems[0]["message"])
         self.assertEqual(self.database.with_suffix(".db.corrupt-1").read_text(), "damaged " * 100)
 

@@ -179,6 +179,8 @@ class Tenants(unittest.TestCase):
         self.assertIn("would change no", self.daemon.ctl("reload", "--dry-run").stdout)
         self.file.write_text(self.good.replace(self.guid[RED[1]], self.guid[SPARE]))
         self.daemon.config.write_text(self.configured + f"priority: 3\nm_key: {M_KEYS[0]}\n")
+        wait_for("the record", lambda: "manager" in (self.state / "record").read_text()
+                 if (self.state / "record").exists() else False)
         before = self.partitions(), (self.state / "record").read_text()
         shown = self.daemon.ctl("reload", "--dry-run").stdout
         self.assertRegex(shown, rf"1 port gains full membership of red \(0x0010\):\n  {SPARE}.*:1 ")

@@ -1,13 +1,16 @@
 /* Several managers on the strict emulator, one promise at a time. */
 #include "tests/soak/scene.h"
 
+#include <glob.h>
 #include <stdlib.h>
 
 #include "config/partition.h"
+#include "daemon/record_keeper.h"
 #include "mad/smp.h"
 #include "sweep/peers.h"
 #include "tests/soak/drills.h"
 #include "tests/soak/rotation.h"
+#include "tests/unit/scratch.h"
 #include "util/alloc.h"
 #include "util/log.h"
 
@@ -492,9 +495,9 @@ static void edit(const struct member *master, enum edit_verb verb, const char *p
 		&(struct policy_edit){ verb,
 				       { name, RED, .members = list.members, .member_count = 1 } },
 		&outcome));
-	assert_true(outcome.changed);
 	rider_wake(master->rider);
 	world_run(world, SIM_S(1));
+	assert_true(outcome.changed);
 	free(list.members);
 	free(name);
 }
@@ -594,6 +597,50 @@ static void a_removal_shows_though_the_default_partition_is_open(void **state)
 	assert_true(member_status(&m[1])->subnet_up);
 }
 
+static void a_conflict_is_on_a_slow_disk_before_the_standby_gives_its_side_up(void **state)
+{
+	void *scratch;
+
+	assert_int_equal(scratch_enter(&scratch), 0);
+
+	struct member *m = seat_members(state, (struct seat[]){ { "h00000", 3, false },
+								{ "h00009", 9, false },
+								{ 0 } })
+				   ->members;
+	struct world *world = m->council->world;
+	glob_t copies;
+
+	for (size_t i = 0; i < 2; i++) {
+		free(m[i].rider->config->state_dir);
+		m[i].rider->config->state_dir = xasprintf("state%zu", i);
+	}
+	member_start(&m[0]);
+	expect_master(&m[0]);
+	edit(&m[0], EDIT_ADD, "Default", "all=limited");
+	edit(&m[0], EDIT_CREATE, "red", "h00001");
+	edit(&m[0], EDIT_ADD, "red", "h00002");
+	member_start(&m[1]);
+	world_run(world, SIM_S(30));
+	rider_stop(m[0].rider);
+	edit(&m[1], EDIT_REMOVE, "red", "h00002");
+	rider_stop(m[1].rider);
+	member_start(&m[0]);
+	world_run(world, SIM_S(30));
+	edit(&m[0], EDIT_ADD, "red", "h00002");
+	m[0].rider->disk.max_job_ns = SIM_S(2);
+	member_start(&m[1]);
+	for (int ms = 0; !*scene_problem(m[1].rider, RECORD_CONFLICT); ms++) {
+		assert_true(ms < 60000);
+		world_run(world, SIM_MS(1));
+	}
+	assert_int_equal(glob("state0/conflict-*-[12]", 0, NULL, &copies), 0);
+	assert_int_equal(copies.gl_pathc, 2);
+	globfree(&copies);
+	rider_stop(m[0].rider);
+	rider_stop(m[1].rider);
+	assert_int_equal(scratch_leave(&scratch), 0);
+}
+
 #define SITTING(test) cmocka_unit_test_teardown(test, adjourn)
 
 int main(void)
@@ -628,6 +675,7 @@ int main(void)
 		SITTING(a_standby_that_wakes_is_read_before_it_is_handed_the_subnet),
 		SITTING(a_default_partition_that_was_closed_stays_closed_to_newcomers),
 		SITTING(a_removal_shows_though_the_default_partition_is_open),
+		SITTING(a_conflict_is_on_a_slow_disk_before_the_standby_gives_its_side_up),
 	};
 
 	log_set_level(LEVEL_ERROR);
