@@ -5,6 +5,7 @@ libweft_a_SOURCES += \
 	mad/io.h \
 	mad/nvidia.h \
 	mad/smp.c mad/smp.h \
+	mad/response_stats.c mad/response_stats.h \
 	mad/window.c mad/window.h \
 	mad/wire.h
 

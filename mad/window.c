@@ -4,6 +4,7 @@
 #include <sys/param.h>
 #include <sys/queue.h>
 
+#include "mad/response_stats.h"
 #include "util/alloc.h"
 #include "util/bitset.h"
 #include "util/guid_map.h"
@@ -14,16 +15,9 @@ enum {
 	FLIGHTS = 512, /* Begun requests, most of them between tries; the low bits of a TID. */
 	SPARE_FLIGHTS = 64, /* Only for switches that answer. */
 	LONG_TIMEOUT_MS = 1000,
-	MAX_STRETCH = 4,
-	SLOW_FACTOR = 8,
-	REPLY_TIME_BUCKETS = 32,
-	LOSS_WEIGHT = 8, /* So that a target which loses one SMP in ten stays near 0. */
-	LOSSY = 5 * LOSS_WEIGHT / 2,
-	LOSS_MEMORY_MS = 3000,
 };
 
 #define OVERDUE_US MILLISECONDS(20)
-#define NEVER_SLOW_US MILLISECONDS(10)
 #define FAILED_SEND_PAUSE_US MILLISECONDS(20)
 /* The kernel reports a timeout, but not every failure to send. */
 #define BACKSTOP_MARGIN_US MILLISECONDS(250)
@@ -65,13 +59,7 @@ struct agent {
 
 struct target {
 	struct agent *agent;
-	uint8_t reply_time; /* The bit length of the last, in microseconds; 0 before the first. */
-	uint8_t stretch; /* Its first tries wait as long as this retry, since it has needed that. */
-	bool silent;
-	uint8_t lost_requests; /* Since its last reply, up to 2. */
-	uint8_t losses; /* Up by LOSS_WEIGHT for each recent timeout, and down by one for a reply.
-			 */
-	uint32_t lost_ms; /* When the last was. */
+	struct target_stats stats;
 };
 
 enum flight_state {
@@ -108,7 +96,7 @@ struct window {
 	unsigned next_turns;
 	LIST_HEAD(, backlog) busy[QUEUE_COUNT];
 	size_t pending[QUEUE_COUNT];
-	uint32_t reply_times[REPLY_TIME_BUCKETS]; /* How many targets have each. */
+	struct response_stats stats;
 
 	struct flight flights[FLIGHTS];
 	uint64_t used[BITSET_WORDS(FLIGHTS)];
@@ -155,7 +143,7 @@ static uint64_t now_of(const struct window *window)
 static enum risk risk_of(const struct window *window, const struct smp_request *request,
 			 bool is_retry)
 {
-	bool doubted = is_retry || window->targets[request->target].silent ||
+	bool doubted = is_retry || window->targets[request->target].stats.silent ||
 		       (request->target_kind == TARGET_UNKNOWN && request->handler->once);
 
 	if (request->target_kind == TARGET_SWITCH)
@@ -338,20 +326,13 @@ static void fail_queued(struct window *window, struct backlog *backlog,
 
 /* How targets answer */
 
-static void set_reply_time(struct window *window, struct target *target, uint8_t reply_time)
-{
-	window->reply_times[target->reply_time] -= target->reply_time > 0;
-	target->reply_time = reply_time;
-	window->reply_times[reply_time] += reply_time > 0;
-}
-
 /* Its requests need no longer wait among those of the silent. */
 static void end_silence(struct window *window, struct target *target)
 {
-	bool must_requeue = target->silent && target->agent;
+	bool must_requeue = target->stats.silent && target->agent;
 
-	target->silent = false;
-	target->lost_requests = 0;
+	target->stats.silent = false;
+	target->stats.lost_requests = 0;
 	if (!must_requeue)
 		return;
 	for (enum smp_queue queue = 0; queue < QUEUE_COUNT; queue++)
@@ -359,12 +340,6 @@ static void end_silence(struct window *window, struct target *target)
 	offer_turns(window, target->agent);
 }
 
-static bool has_recent_loss(const struct window *window, const struct target *target)
-{
-	return (uint32_t)(now_of(window) / 1000) - target->lost_ms < LOSS_MEMORY_MS;
-}
-
-/* Requests that were in flight together count as one. */
 static void note_loss(struct window *window, const struct flight *flight)
 {
 	struct target *target = &window->targets[flight->request.target];
@@ -372,21 +347,16 @@ static void note_loss(struct window *window, const struct flight *flight)
 	window->counters.timeouts++;
 	if (flight->request.target_kind == TARGET_UNKNOWN || flight->request.handler->optional)
 		return;
-	if (!has_recent_loss(window, target))
-		target->losses = 0;
 	/* SMInfo is answered by a manager, which may hang while its port's agent is well. */
-	if (flight->request.attribute != UMAD_SM_ATTR_SM_INFO &&
-	    (!target->losses || (int32_t)(flight->sent_us / 1000 - target->lost_ms) >= 0)) {
-		target->losses = MIN(target->losses + LOSS_WEIGHT, 3 * LOSSY);
-		target->lost_ms = now_of(window) / 1000;
-	}
-	target->silent = true;
+	if (flight->request.attribute != UMAD_SM_ATTR_SM_INFO)
+		response_stats_count_loss(&target->stats, flight->sent_us, now_of(window));
+	target->stats.silent = true;
 }
 
 static void note_reply(struct window *window, const struct flight *flight)
 {
 	struct target *target = &window->targets[flight->request.target];
-	uint64_t took_us = now_of(window) - flight->sent_us;
+	uint64_t now_us = now_of(window);
 	unsigned retries = flight->failures / window->limits.m_keys;
 
 	/* Only an answered retry shows a loss. A node that is just silent congests nothing. */
@@ -394,41 +364,23 @@ static void note_reply(struct window *window, const struct flight *flight)
 		narrow(window, flight);
 	else
 		widen(window);
-	if (!has_recent_loss(window, target))
-		target->losses = 0;
-	target->losses -= target->losses > 0;
+	response_stats_count_reply(&target->stats, now_us);
 	end_silence(window, target);
 	if (flight->request.target_kind == TARGET_UNKNOWN || flight->request.wait == WAIT_LONG)
 		return;
-	set_reply_time(window, target,
-		       MIN(64 - __builtin_clzll(took_us | 1), REPLY_TIME_BUCKETS - 1));
-	if (retries)
-		target->stretch = MIN(target->stretch + retries, MAX_STRETCH);
-	else if (took_us < MILLISECONDS(window->limits.timeout_ms) / 4)
-		target->stretch = 0;
-}
-
-/* The least time that half the targets beat, rounded up to a power of two. */
-static uint64_t usual_reply_time_us(const struct window *window)
-{
-	uint32_t total = 0, quicker = 0, bucket = 0;
-
-	for (unsigned i = 0; i < REPLY_TIME_BUCKETS; i++)
-		total += window->reply_times[i];
-	while (2 * (quicker += window->reply_times[bucket]) < total)
-		bucket++;
-	return UINT64_C(1) << bucket;
+	response_stats_time_reply(&window->stats, &target->stats, now_us - flight->sent_us, retries,
+				  MILLISECONDS(window->limits.timeout_ms));
 }
 
 bool window_is_silent(const struct window *window, uint32_t index)
 {
-	return index < window->target_capacity && window->targets[index].silent;
+	return index < window->target_capacity && window->targets[index].stats.silent;
 }
 
 bool window_is_lossy(const struct window *window, uint32_t index)
 {
-	return index < window->target_capacity && window->targets[index].losses >= LOSSY &&
-	       has_recent_loss(window, &window->targets[index]);
+	return index < window->target_capacity &&
+	       response_stats_is_lossy(&window->targets[index].stats, now_of(window));
 }
 
 bool window_is_slow(const struct window *window, uint32_t index)
@@ -437,21 +389,20 @@ bool window_is_slow(const struct window *window, uint32_t index)
 		return false;
 
 	const struct target *target = &window->targets[index];
-	uint64_t took_us = UINT64_C(1) << target->reply_time;
+	uint64_t waited_us = 0;
 
 	for (unsigned i = 0; target->agent && i < PER_TARGET; i++)
 		if (target->agent->flights[i])
-			took_us = MAX(took_us, now_of(window) - target->agent->flights[i]->sent_us);
-	return target->silent ||
-	       (took_us > NEVER_SLOW_US && took_us > SLOW_FACTOR * usual_reply_time_us(window));
+			waited_us =
+				MAX(waited_us, now_of(window) - target->agent->flights[i]->sent_us);
+	return response_stats_is_slow(&window->stats, &target->stats, waited_us);
 }
 
 void window_forget(struct window *window, uint32_t index)
 {
 	if (index >= window->target_capacity)
 		return;
-	set_reply_time(window, &window->targets[index], 0);
-	window->targets[index].stretch = window->targets[index].losses = 0;
+	response_stats_forget(&window->stats, &window->targets[index].stats);
 	end_silence(window, &window->targets[index]);
 }
 
@@ -495,10 +446,10 @@ static void spread_silence(struct window *window, const struct flight *flight)
 	struct target *target = &window->targets[flight->request.target];
 
 	if (!in_background && flight->request.target_kind == TARGET_SWITCH)
-		target->lost_requests = MIN(target->lost_requests + 1, 2);
+		target->stats.lost_requests = MIN(target->stats.lost_requests + 1, 2);
 
 	/* One bad link may explain one. Asking across each of the others would take a minute. */
-	const struct smp_request *like = target->lost_requests == 2 ? NULL : &flight->request;
+	const struct smp_request *like = target->stats.lost_requests == 2 ? NULL : &flight->request;
 
 	for (enum smp_queue queue = in_background ? QUEUE_BACKGROUND : 0; queue < QUEUE_COUNT;
 	     queue++)
@@ -567,10 +518,11 @@ static uint32_t timeout_ms_of(const struct window *window, const struct flight *
 {
 	uint32_t first_ms = window->limits.timeout_ms;
 	const struct target *target = &window->targets[flight->request.target];
-	unsigned retries = flight->failures / window->limits.m_keys + target->stretch;
+	unsigned retries = flight->failures / window->limits.m_keys + target->stats.stretch;
 
 	if (flight->request.wait == WAIT_BRIEF)
-		return MIN(MAX(UINT64_C(4) << target->reply_time, OVERDUE_US) / 1000, first_ms);
+		return MIN(MAX(UINT64_C(4) << target->stats.reply_time, OVERDUE_US) / 1000,
+			   first_ms);
 	return MAX(first_ms, flight->request.wait == WAIT_LONG ? LONG_TIMEOUT_MS : 0) +
 	       retries * first_ms / 2;
 }
@@ -648,7 +600,7 @@ static bool may_join(const struct window *window, const struct smp_request *requ
 	    (may_be_ignored(&other->request) && request->attribute != other->request.attribute))
 		return true;
 	if (request->wait == WAIT_LONG || other->request.wait == WAIT_LONG ||
-	    window->targets[request->target].stretch)
+	    window->targets[request->target].stats.stretch)
 		return false;
 	return request->attribute != other->request.attribute ||
 	       request->modifier != other->request.modifier ||
@@ -887,8 +839,9 @@ void window_receive(struct window *window, const struct mad_packet *packet)
 /* The link may have come back before the try left, so that counts while its reply could come. */
 static void note_cut(struct window *window, const struct flight *flight)
 {
-	uint64_t reply_us = MAX(UINT64_C(1) << window->targets[flight->request.target].reply_time,
-				usual_reply_time_us(window));
+	uint64_t reply_us =
+		MAX(UINT64_C(1) << window->targets[flight->request.target].stats.reply_time,
+		    response_stats_median_us(&window->stats));
 	uint64_t until_us = MIN(flight->sent_us + PER_TARGET * reply_us, flight->due_us);
 
 	if (until_us <= now_of(window))

@@ -56,6 +56,8 @@ libtests_a_SOURCES += \
 	tests/soak/rotation.c tests/soak/rotation.h
 UNIT_TESTS += tests/soak/test_managers
 UNIT_TESTS += tests/soak/test_balance tests/soak/test_deadlines tests/soak/test_drain
+UNIT_TESTS += tests/soak/test_mute_switch
+libtests_a_SOURCES += tests/soak/write_audit.c tests/soak/write_audit.h
 
 SEEDS = 5000
 FIRST = 1

@@ -3,11 +3,10 @@
  *
  *   test_drain [COUNT [FIRST]]    runs COUNT seeds from FIRST; a single seed prints its whole log
  */
-#include "tests/soak/scene.h"
+#include "tests/soak/write_audit.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <sys/param.h>
 
 #include "daemon/drain_book.h"
 #include "daemon/reliance.h"
@@ -15,8 +14,6 @@
 #include "fabric/names.h"
 #include "mad/smp.h"
 #include "mad/wire.h"
-#include "sim/forward.h"
-#include "sim/state.h"
 #include "sweep/sweep.h"
 #include "tests/soak/client.h"
 #include "tests/soak/storm.h"
@@ -24,204 +21,9 @@
 #include "util/alloc.h"
 #include "util/log.h"
 
-enum { DEFAULT_PKEY = 0xffff, MOVES_PER_SEED = 6 };
+enum { MOVES_PER_SEED = 6 };
 
 static uint64_t seed_count = 60, first_seed = 1;
-
-/* What was seen during one drain or undrain. */
-struct watch {
-	struct sim_observer observer;
-	struct world *world;
-	bool *was_lost; /* By pair of ports, before the first write. */
-	uint32_t fork; /* See find_mute_fork(). */
-	unsigned writes, most_lost_pairs, duplicates, loops;
-	uint64_t silent[BITSET_WORDS(GROUP_SLOTS)]; /* Groups of which a member misses a sender. */
-	uint64_t was_silent[BITSET_WORDS(GROUP_SLOTS)];
-	unsigned gaps, second_gaps; /* Times that a group fell silent, and did so again. */
-	/* Writes while one was silent: of other tables, and of other multicast blocks. */
-	unsigned delays, waits;
-	uint32_t *copies;
-	bool was_refused;
-};
-
-static bool is_host(const struct fabric *truth, uint32_t port)
-{
-	return fabric_node_of(truth, port)->type == NODE_ADAPTER &&
-	       truth->ports[port].state == PORT_ACTIVE;
-}
-
-static bool is_lost(const struct world *world, uint32_t from, uint32_t to)
-{
-	const struct fabric *truth = world_truth(world);
-
-	for (unsigned i = 0; from != to && i < 1u << truth->ports[to].lmc; i++)
-		if (sim_trace(world->sim, from, truth->ports[to].lid + i, DEFAULT_PKEY, 0) != to)
-			return true;
-	return false;
-}
-
-/* Counts the lost pairs that are not `excused`, and may excuse them from now on. */
-static unsigned count_lost(const struct world *world, bool *excused, bool excuse)
-{
-	const struct fabric *truth = world_truth(world);
-	unsigned lost = 0;
-
-	for (uint32_t to = 0; to < truth->port_count; to++) {
-		for (uint32_t from = 0; is_host(truth, to) && from < truth->port_count; from++) {
-			size_t pair = (size_t)to * truth->port_count + from;
-
-			if (!is_host(truth, from) || excused[pair] || !is_lost(world, from, to))
-				continue;
-			lost++;
-			excused[pair] = excuse;
-		}
-	}
-	return lost;
-}
-
-static void check_unicast(struct watch *watch)
-{
-	unsigned lost = count_lost(watch->world, watch->was_lost, false);
-
-	watch->most_lost_pairs = MAX(watch->most_lost_pairs, lost);
-}
-
-/* Returns whether every receiver hears that member. */
-static bool is_heard(struct watch *watch, const struct group *group, uint32_t member)
-{
-	const struct fabric *truth = world_truth(watch->world);
-	uint32_t from = fabric_port_by_guid(truth, group->members[member].port_guid);
-	bool is_excused = watch->fork != NO_INDEX &&
-			  watch->fork == fabric_switch_of(truth, truth->ports[from].peer);
-	bool heard = true;
-
-	memset(watch->copies, 0, truth->port_count * sizeof(*watch->copies));
-	sim_trace_multicast(watch->world->sim, from, FIRST_MLID + group->slot, DEFAULT_PKEY, 0,
-			    watch->copies);
-	for (uint32_t i = 0; i < group->member_count; i++) {
-		uint32_t to = fabric_port_by_guid(truth, group->members[i].port_guid);
-
-		watch->duplicates += watch->copies[to] > (to != from) && !is_excused;
-		heard &= to == from || watch->copies[to] ||
-			 !(group->members[i].join_state & JOIN_RECEIVES);
-	}
-	return heard;
-}
-
-static void check_slot(struct watch *watch, const struct groups *groups, uint32_t slot)
-{
-	bool heard = true;
-
-	for (const struct group *group = groups->slots[slot]; group; group = group->next_in_slot)
-		for (uint32_t i = 0; i < group->member_count; i++)
-			heard &= is_heard(watch, group, i);
-	if (heard) {
-		bitset_remove(watch->silent, slot);
-	} else if (!bitset_has(watch->silent, slot)) {
-		watch->gaps++;
-		watch->second_gaps += bitset_has(watch->was_silent, slot);
-		bitset_add(watch->silent, slot);
-		bitset_add(watch->was_silent, slot);
-	}
-}
-
-static void check_write(struct sim_observer *observer, uint32_t port, uint16_t attribute,
-			uint32_t modifier)
-{
-	struct watch *watch = CONTAINER_OF(observer, struct watch, observer);
-	const struct groups *groups = manager_groups(watch->world->rider->manager);
-	uint32_t block = attribute == UMAD_SM_ATTR_MCAST_FT
-				 ? modifier & ((1u << MFT_POSITION_SHIFT) - 1)
-				 : NO_INDEX;
-	bool delays = false;
-	struct error err;
-
-	BITSET_FOREACH (slot, watch->silent, groups->slot_end)
-		delays |= slot / MFT_BLOCK_SIZE != block;
-	watch->writes++;
-	watch->delays += delays && block == NO_INDEX;
-	watch->waits += delays && block != NO_INDEX;
-	if (sim_audit_loops_excusing(watch->world->sim, 0, watch->fork, &err)) {
-		log_info("LOOP: %s", err.text);
-		watch->loops++;
-	}
-	if (block == NO_INDEX)
-		check_unicast(watch);
-	for (uint32_t slot = 0; attribute != UMAD_SM_ATTR_LINEAR_FT && slot < groups->slot_end;
-	     slot++)
-		check_slot(watch, groups, slot);
-	log_debug("%s 0x%x of %s: %u pairs lost at most, %u gaps, %u delays",
-		  sim_attribute_name(attribute), modifier,
-		  port_label(world_truth(watch->world), port).text, watch->most_lost_pairs,
-		  watch->gaps, watch->delays);
-}
-
-static bool has_mute_switch(const struct world *world)
-{
-	return *scene_problem(world->rider, "mute-node");
-}
-
-/* A world with a sick link or switch never counts as converged. */
-static bool is_sick(const struct world *world)
-{
-	return *scene_problem(world->rider, "flapping-link") || has_mute_switch(world);
-}
-
-/*
- * A mute switch with hosts that copies a group to several other switches, or NO_INDEX. With the
- * trees going round it, what its own hosts send arrives once by each of those.
- */
-static uint32_t find_mute_fork(const struct world *world)
-{
-	const struct fabric *truth = world_truth(world);
-	const struct groups *groups = manager_groups(world->rider->manager);
-	uint32_t exits[SIM_MAX_EXITS];
-
-	for (uint32_t port = 0; port < truth->port_count; port++) {
-		uint32_t in = truth->ports[port].peer;
-
-		if (!is_host(truth, port) || !sim_node_of(world->sim, in)->mute)
-			continue;
-		for (uint32_t slot = 0; slot < groups->slot_end; slot++) {
-			unsigned count =
-				sim_multicast_exits(world->sim, in, FIRST_MLID + slot, exits);
-			unsigned trunks = 0;
-
-			while (count--)
-				trunks += fabric_is_trunk(truth, exits[count]);
-			if (trunks > 1)
-				return fabric_switch_of(truth, in);
-		}
-	}
-	return NO_INDEX;
-}
-
-/* Lets the manager carry out what it has just been told. */
-static struct watch watch_steering(struct world *world)
-{
-	struct watch watch = { { check_write }, .world = world, .fork = find_mute_fork(world) };
-
-	size_t ports = world_truth(world)->port_count;
-
-	watch.copies = xcalloc(ports, sizeof(*watch.copies));
-	watch.was_lost = xcalloc(ports * ports, sizeof(*watch.was_lost));
-	/* A mute switch goes on sending its hosts' packets into a link that is held down. */
-	if (has_mute_switch(world))
-		count_lost(world, watch.was_lost, true);
-	sim_observe(world->sim, &watch.observer);
-	rider_wake(world->rider);
-	if (is_sick(world))
-		world_run(world, SIM_S(5));
-	else
-		scene_converge(world);
-	sim_observe(world->sim, NULL);
-	free(watch.was_lost);
-	free(watch.copies);
-	/* A mute switch cannot follow when the link of its hosts' groups is held down. */
-	if (!has_mute_switch(world))
-		assert_int_equal(bitset_next(watch.silent, GROUP_SLOTS, 0), GROUP_SLOTS);
-	return watch;
-}
 
 static void settle(struct world *world)
 {
@@ -449,7 +251,8 @@ static void unplug_a_host(struct world *world)
 	const struct fabric *truth = world_truth(world);
 	uint32_t port = rng_below(&world->rng, truth->port_count);
 
-	while (port < truth->port_count && (!is_host(truth, port) || port == world->rider->port))
+	while (port < truth->port_count &&
+	       (!is_active_host(truth, port) || port == world->rider->port))
 		port++;
 	if (port < truth->port_count && truth->switch_count)
 		sim_unlink(world->sim, port);
@@ -488,128 +291,6 @@ static void none_is_lost_beside_sick_links_and_switches(void **state)
 	print_message("%u seeds with a move that was refused\n", refusing_seeds);
 	assert_true(refusing_seeds <= 1 + seed_count / 200);
 	assert_true(seed_count == 1 || sick_moves > seed_count);
-}
-
-enum { FIRST_TEST_SLOT = 8, TEST_GROUPS = 4 };
-
-static void set_member(struct world *world, uint32_t slot, uint32_t host, bool joins)
-{
-	struct groups *groups = (struct groups *)manager_groups(world->rider->manager);
-	struct group_params params = groups->slots[0]->params;
-
-	params.mgid[8] = slot;
-	groups_set_join_state(groups, groups->slots[slot] ?: groups_add(groups, &params, slot),
-			      world_truth(world)->ports[host].guid, joins ? JOIN_FULL : 0);
-	rider_wake(world->rider);
-}
-
-/* Has the hosts on that port number of their leaf, other than `skipped`, join or leave. */
-static void set_members(struct world *world, uint32_t first_slot, unsigned number, uint32_t skipped,
-			bool joins)
-{
-	const struct fabric *truth = world_truth(world);
-
-	for (uint32_t host = 0; host < truth->port_count; host++) {
-		uint32_t at = truth->ports[host].peer;
-
-		if (!is_host(truth, host) || truth->ports[at].number != number ||
-		    truth->ports[at].node == skipped)
-			continue;
-		for (uint32_t i = 0; i < TEST_GROUPS; i++)
-			set_member(world, first_slot + i, host, joins);
-	}
-}
-
-static void assert_each_hears_each_once(struct world *world, uint64_t after_ns)
-{
-	const struct groups *groups = manager_groups(world->rider->manager);
-	struct watch watch = { .world = world, .fork = NO_INDEX };
-	struct error err;
-
-	world_run(world, after_ns);
-	if (world->has_unsafe_write)
-		fail_msg("%s", world->unsafe_write.text);
-	if (sim_audit_loops(world->sim, 0, &err))
-		fail_msg("%s", err.text);
-	watch.copies = xcalloc(world_truth(world)->port_count, sizeof(*watch.copies));
-	for (uint32_t slot = 0; slot < groups->slot_end; slot++)
-		check_slot(&watch, groups, slot);
-	free(watch.copies);
-	assert_int_equal(watch.gaps, 0);
-	assert_int_equal(watch.duplicates, 0);
-}
-
-/* Nothing can be done for a host that joins through the mute switch itself. */
-static void check_mute_switch(struct world *world, uint32_t node)
-{
-	set_members(world, FIRST_TEST_SLOT, 1, NO_INDEX, true);
-	assert_each_hears_each_once(world, SIM_S(1));
-	world_audit_writes(world);
-	sim_mute(world->sim, node, true);
-	assert_each_hears_each_once(world, SIM_S(20));
-	assert_true(has_mute_switch(world));
-	set_members(world, FIRST_TEST_SLOT, 2, node, true);
-	set_members(world, FIRST_TEST_SLOT + MFT_BLOCK_SIZE, 2, node, true);
-	assert_each_hears_each_once(world, SIM_S(1));
-	set_members(world, FIRST_TEST_SLOT, 1, node, false);
-	manager_request_sweep(world->rider->manager);
-	assert_each_hears_each_once(world, SIM_S(5));
-	sim_mute(world->sim, node, false);
-	set_members(world, FIRST_TEST_SLOT, 1, NO_INDEX, true);
-	assert_each_hears_each_once(world, SIM_S(20));
-	assert_false(has_mute_switch(world));
-}
-
-static void multicast_works_beside_any_mute_switch_of_a_tree(void **state)
-{
-	static const char *const shapes[] = { "tree:2,4,2", "tree:3,4,3", "tree3:2,2,2,3,2" };
-
-	for (size_t i = 0; i < 2 * ARRAY_SIZE(shapes); i++) {
-		const char *const settings[] = { "routing", i % 2 ? "general" : "auto", NULL };
-
-		for (uint32_t sw = 0, count = 1; sw < count; sw++) {
-			struct world *world = scene_up(state, shapes[i / 2], settings);
-			const struct fabric *truth = world_truth(world);
-
-			count = truth->switch_count;
-			log_info("MUTE: switch %u of %s, %s", sw, shapes[i / 2], settings[1]);
-			if (sw != fabric_switch_of(truth, truth->ports[world->rider->port].peer))
-				check_mute_switch(world, truth->switches[sw].node);
-			scene_end(state);
-		}
-	}
-}
-
-/* Where the tree passed through it, only its own hosts suffer, and no lane has a credit loop. */
-static void other_hosts_do_not_notice_a_mute_fork(void **state)
-{
-	const char *const settings[] = { "routing", "general", NULL };
-	struct world *world = scene_up(state, "random:1,16,3", settings);
-	const struct fabric *truth = world_truth(world);
-	uint32_t own = world->rider->port, *copies = xcalloc(truth->port_count, sizeof(*copies));
-	unsigned forks = 0;
-	struct error err;
-
-	assert_non_null(manager_view(world->rider->manager)->plan->lanes);
-	for (uint32_t sw = 0; sw < truth->switch_count; sw++) {
-		if (sw == fabric_switch_of(truth, truth->ports[own].peer))
-			continue;
-		sim_mute(world->sim, truth->switches[sw].node, true);
-		world_run(world, SIM_S(20));
-		forks += find_mute_fork(world) == sw;
-		if (sim_audit_loops_excusing(world->sim, 0, find_mute_fork(world), &err))
-			fail_msg("%s", err.text);
-		memset(copies, 0, truth->port_count * sizeof(*copies));
-		sim_trace_multicast(world->sim, own, FIRST_MLID, DEFAULT_PKEY, 0, copies);
-		for (uint32_t to = 0; to < truth->port_count; to++)
-			if (to != own && is_host(truth, to) &&
-			    fabric_switch_of(truth, truth->ports[to].peer) != find_mute_fork(world))
-				assert_int_equal(copies[to], 1);
-		sim_mute(world->sim, truth->switches[sw].node, false);
-		assert_each_hears_each_once(world, SIM_S(5));
-	}
-	assert_int_not_equal(forks, 0);
-	free(copies);
 }
 
 /* Returns the gaps. */
@@ -780,8 +461,6 @@ int main(int argc, char **argv)
 	const struct CMUnitTest tests[] = {
 		SCENE(no_route_between_hosts_is_ever_lost),
 		SCENE(none_is_lost_beside_sick_links_and_switches),
-		SCENE(multicast_works_beside_any_mute_switch_of_a_tree),
-		SCENE(other_hosts_do_not_notice_a_mute_fork),
 		SCENE(on_a_tree_a_gap_is_one_pruning_and_one_graft),
 		SCENE(a_failed_write_does_no_harm),
 		SCENE(adopted_trees_move_as_briefly),

@@ -1,0 +1,123 @@
+/* Multicast beside a switch whose agent is silent, but which goes on forwarding. */
+#include "tests/soak/write_audit.h"
+
+#include <stdlib.h>
+
+#include "mad/smp.h"
+#include "tests/unit/joins.h"
+#include "util/alloc.h"
+#include "util/log.h"
+
+enum { FIRST_TEST_SLOT = 8, TEST_GROUPS = 4 };
+
+static void set_member(struct world *world, uint32_t slot, uint32_t host, bool joins)
+{
+	struct groups *groups = (struct groups *)manager_groups(world->rider->manager);
+	struct group_params params = groups->slots[0]->params;
+
+	params.mgid[8] = slot;
+	groups_set_join_state(groups, groups->slots[slot] ?: groups_add(groups, &params, slot),
+			      world_truth(world)->ports[host].guid, joins ? JOIN_FULL : 0);
+	rider_wake(world->rider);
+}
+
+/* Has the hosts on that port number of their leaf, other than `skipped`, join or leave. */
+static void set_members(struct world *world, uint32_t first_slot, unsigned number, uint32_t skipped,
+			bool joins)
+{
+	const struct fabric *truth = world_truth(world);
+
+	for (uint32_t host = 0; host < truth->port_count; host++) {
+		uint32_t at = truth->ports[host].peer;
+
+		if (!is_active_host(truth, host) || truth->ports[at].number != number ||
+		    truth->ports[at].node == skipped)
+			continue;
+		for (uint32_t i = 0; i < TEST_GROUPS; i++)
+			set_member(world, first_slot + i, host, joins);
+	}
+}
+
+/* Nothing can be done for a host that joins through the mute switch itself. */
+static void check_mute_switch(struct world *world, uint32_t node)
+{
+	set_members(world, FIRST_TEST_SLOT, 1, NO_INDEX, true);
+	assert_each_hears_each_once(world, SIM_S(1));
+	world_audit_writes(world);
+	sim_mute(world->sim, node, true);
+	assert_each_hears_each_once(world, SIM_S(20));
+	assert_true(has_mute_switch(world));
+	set_members(world, FIRST_TEST_SLOT, 2, node, true);
+	set_members(world, FIRST_TEST_SLOT + MFT_BLOCK_SIZE, 2, node, true);
+	assert_each_hears_each_once(world, SIM_S(1));
+	set_members(world, FIRST_TEST_SLOT, 1, node, false);
+	manager_request_sweep(world->rider->manager);
+	assert_each_hears_each_once(world, SIM_S(5));
+	sim_mute(world->sim, node, false);
+	set_members(world, FIRST_TEST_SLOT, 1, NO_INDEX, true);
+	assert_each_hears_each_once(world, SIM_S(20));
+	assert_false(has_mute_switch(world));
+}
+
+static void multicast_works_beside_any_mute_switch_of_a_tree(void **state)
+{
+	static const char *const shapes[] = { "tree:2,4,2", "tree:3,4,3", "tree3:2,2,2,3,2" };
+
+	for (size_t i = 0; i < 2 * ARRAY_SIZE(shapes); i++) {
+		const char *const settings[] = { "routing", i % 2 ? "general" : "auto", NULL };
+
+		for (uint32_t sw = 0, count = 1; sw < count; sw++) {
+			struct world *world = scene_up(state, shapes[i / 2], settings);
+			const struct fabric *truth = world_truth(world);
+
+			count = truth->switch_count;
+			log_info("MUTE: switch %u of %s, %s", sw, shapes[i / 2], settings[1]);
+			if (sw != fabric_switch_of(truth, truth->ports[world->rider->port].peer))
+				check_mute_switch(world, truth->switches[sw].node);
+			scene_end(state);
+		}
+	}
+}
+
+/* Where the tree passed through it, only its own hosts suffer, and no lane has a credit loop. */
+static void other_hosts_do_not_notice_a_mute_fork(void **state)
+{
+	const char *const settings[] = { "routing", "general", NULL };
+	struct world *world = scene_up(state, "random:1,16,3", settings);
+	const struct fabric *truth = world_truth(world);
+	uint32_t own = world->rider->port, *copies = xcalloc(truth->port_count, sizeof(*copies));
+	unsigned forks = 0;
+	struct error err;
+
+	assert_non_null(manager_view(world->rider->manager)->plan->lanes);
+	for (uint32_t sw = 0; sw < truth->switch_count; sw++) {
+		if (sw == fabric_switch_of(truth, truth->ports[own].peer))
+			continue;
+		sim_mute(world->sim, truth->switches[sw].node, true);
+		world_run(world, SIM_S(20));
+		forks += find_mute_fork(world) == sw;
+		if (sim_audit_loops_excusing(world->sim, 0, find_mute_fork(world), &err))
+			fail_msg("%s", err.text);
+		memset(copies, 0, truth->port_count * sizeof(*copies));
+		sim_trace_multicast(world->sim, own, FIRST_MLID, DEFAULT_PKEY, 0, copies);
+		for (uint32_t to = 0; to < truth->port_count; to++)
+			if (to != own && is_active_host(truth, to) &&
+			    fabric_switch_of(truth, truth->ports[to].peer) != find_mute_fork(world))
+				assert_int_equal(copies[to], 1);
+		sim_mute(world->sim, truth->switches[sw].node, false);
+		assert_each_hears_each_once(world, SIM_S(5));
+	}
+	assert_int_not_equal(forks, 0);
+	free(copies);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		SCENE(multicast_works_beside_any_mute_switch_of_a_tree),
+		SCENE(other_hosts_do_not_notice_a_mute_fork),
+	};
+
+	log_set_level(LEVEL_ERROR);
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
