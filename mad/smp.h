@@ -24,6 +24,13 @@ enum { SMP_DATA_SIZE = 64, DR_MAX_HOPS = 63 };
 #define PORT_INFO_EXTENDED UINT32_C(0x80000000)
 
 enum { MFT_BLOCK_SIZE = 32, MFT_MASK_PORTS = 16, MFT_POSITION_SHIFT = 28 };
+
+/* The block of MLIDs that a MulticastForwardingTable's modifier names, without the position. */
+static inline uint32_t mft_block_of(uint32_t modifier)
+{
+	return modifier & ((1u << MFT_POSITION_SHIFT) - 1);
+}
+
 enum { PKEY_BLOCK_SIZE = 32, GUID_BLOCK_SIZE = 8 };
 enum { PHYSICAL_SLEEP = 1, PHYSICAL_POLLING, PHYSICAL_DISABLED, PHYSICAL_LINK_UP = 5 };
 enum { SMINFO_HANDOVER = 1, SMINFO_ACKNOWLEDGE, SMINFO_DISABLE, SMINFO_STANDBY, SMINFO_DISCOVER };

@@ -274,7 +274,7 @@ static void on_top(const struct smp_request *request, const struct smp_result *r
 static struct mft_unit *unit_at(const struct mft_state *state, uint32_t modifier)
 {
 	uint32_t position = modifier >> MFT_POSITION_SHIFT;
-	uint32_t block = modifier - (position << MFT_POSITION_SHIFT);
+	uint32_t block = mft_block_of(modifier);
 
 	return &state->units[block * state->position_count + position];
 }
@@ -342,8 +342,7 @@ static void on_unit(const struct smp_request *request, const struct smp_result *
 		unit->surely_clear[i] = ~unit->held[i];
 	}
 	if (is_read && any)
-		look_further(writer, request->subject,
-			     request->modifier & ((1u << MFT_POSITION_SHIFT) - 1));
+		look_further(writer, request->subject, mft_block_of(request->modifier));
 	send_next_unit(writer, request->subject);
 }
 
@@ -621,7 +620,7 @@ bool mft_recall(const struct mft_writer *writer, uint32_t sw, uint32_t modifier,
 {
 	const struct fabric *fabric = writer->survey->fabric;
 	uint32_t position = modifier >> MFT_POSITION_SHIFT;
-	uint32_t block = modifier - (position << MFT_POSITION_SHIFT);
+	uint32_t block = mft_block_of(modifier);
 
 	if (sw >= writer->capacity || position >= writer->switches[sw].position_count ||
 	    block >= howmany(fabric->switches[sw].mft_capacity, MFT_BLOCK_SIZE))

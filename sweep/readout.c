@@ -159,7 +159,7 @@ static void take_multicast(struct readout *readout, uint32_t sw, uint32_t modifi
 			   const uint8_t *data)
 {
 	const struct table_read *read = &readout->reads[sw];
-	uint32_t block = modifier & ((1u << MFT_POSITION_SHIFT) - 1);
+	uint32_t block = mft_block_of(modifier);
 	uint32_t first_mlid = FIRST_MLID + block * MFT_BLOCK_SIZE;
 	unsigned first_port = (modifier >> MFT_POSITION_SHIFT) * MFT_MASK_PORTS;
 

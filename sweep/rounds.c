@@ -479,6 +479,32 @@ static uint32_t awaited_agent(const struct sweep *sweep)
 	return agent;
 }
 
+static void raise_overdue(struct sweep *sweep, const char *activity)
+{
+	struct survey *survey = &sweep->survey;
+	uint32_t agent = awaited_agent(sweep);
+	struct label name;
+	const char *what = "the sweep, which is ", *why = activity;
+
+	if (agent != NO_INDEX) {
+		name = port_label(survey->fabric, agent);
+		what = name.text;
+		if (survey->ports[agent].health.mute || window_is_silent(survey->window, agent))
+			why = ", which does not answer";
+		else if (window_is_slow(survey->window, agent))
+			why = ", which answers slowly";
+		else
+			why = ", which has not taken its table or settings";
+	} else if (sweep->planner.failed) {
+		what = "safe routes to be found";
+		why = "";
+	}
+	problems_raise(survey->problems, OVERDUE, 0,
+		       "routes at %s have been broken for %u s; the repair waits for %s%s",
+		       port_label(survey->fabric, survey->broken_port).text,
+		       (unsigned)((now_of(sweep) - survey->broken_us) / SECONDS(1)), what, why);
+}
+
 void rounds_watch_repair(struct sweep *sweep, const char *activity)
 {
 	struct survey *survey = &sweep->survey;
@@ -496,23 +522,8 @@ void rounds_watch_repair(struct sweep *sweep, const char *activity)
 		return;
 	}
 	if (now_us >= rounds->overdue_us + SECONDS(1)) {
-		uint32_t agent = awaited_agent(sweep);
-		bool is_silent = agent != NO_INDEX && (survey->ports[agent].health.mute ||
-						       window_is_silent(survey->window, agent));
-
 		rounds->overdue_us = now_us;
-		problems_raise(survey->problems, OVERDUE, 0,
-			       "routes at %s have been broken for %u s; the repair waits for %s%s",
-			       port_label(survey->fabric, survey->broken_port).text,
-			       (unsigned)((now_us - survey->broken_us) / SECONDS(1)),
-			       agent != NO_INDEX       ? port_label(survey->fabric, agent).text
-			       : sweep->planner.failed ? "safe routes to be found"
-						       : "the sweep, which is ",
-			       agent == NO_INDEX ? (sweep->planner.failed ? "" : activity)
-			       : is_silent	 ? ", which does not answer"
-			       : window_is_slow(survey->window, agent)
-				       ? ", which answers slowly"
-				       : ", which has not taken its table or settings");
+		raise_overdue(sweep, activity);
 	}
 	sweep_wake_at(sweep, rounds->overdue_us + SECONDS(1));
 }

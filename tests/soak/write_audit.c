@@ -99,9 +99,7 @@ static void check_write(struct sim_observer *observer, uint32_t port, uint16_t a
 {
 	struct watch *watch = CONTAINER_OF(observer, struct watch, observer);
 	const struct groups *groups = manager_groups(watch->world->rider->manager);
-	uint32_t block = attribute == UMAD_SM_ATTR_MCAST_FT
-				 ? modifier & ((1u << MFT_POSITION_SHIFT) - 1)
-				 : NO_INDEX;
+	uint32_t block = attribute == UMAD_SM_ATTR_MCAST_FT ? mft_block_of(modifier) : NO_INDEX;
 	bool delays = false;
 	struct error err;
 
