@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "config/outline.h"
+#include "config/policy_builder.h"
 #include "util/alloc.h"
 
 /* What the partition that is being read has so far. */

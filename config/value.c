@@ -8,7 +8,7 @@
 #include <yaml.h>
 
 #include "config/address.h"
-#include "config/engine_alias.h"
+#include "config/opensm/engine_alias.h"
 #include "config/number.h"
 #include "config/quote.h"
 #include "config/spelling.h"

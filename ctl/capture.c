@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "ctl/table.h"
-#include "fabric/topology.h"
+#include "fabric/topology/topology.h"
 
 static char *join_records(const json_t *answer)
 {

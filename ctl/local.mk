@@ -1,84 +1,92 @@
 libweft_a_SOURCES += \
+	ctl/capture.c ctl/capture.h \
 	ctl/catalog.c ctl/catalog.h \
 	ctl/cli.c ctl/cli.h \
 	ctl/command.c ctl/command.h \
 	ctl/connection.c ctl/connection.h \
 	ctl/daemons.c ctl/daemons.h \
-	ctl/query.c ctl/query.h \
-	ctl/query_local.c ctl/query_local.h \
-	ctl/query_words.c ctl/query_words.h \
-	ctl/request.c ctl/request.h \
-	ctl/show.c ctl/show.h \
-	ctl/show_assessment.c ctl/show_assessment.h \
-	ctl/show_status.c ctl/show_status.h \
-	ctl/show_counters.c ctl/show_counters.h \
-	ctl/show_partitions.c ctl/show_partitions.h \
-	ctl/status.c ctl/status.h \
-	ctl/table.c ctl/table.h \
-	ctl/damage.c ctl/damage.h \
-	ctl/formats.c ctl/formats.h \
-	ctl/what_if.c ctl/what_if.h
-
-# The history, and what a bug report needs.
-libweft_a_SOURCES += ctl/show_events.c ctl/show_events.h
-libweft_a_SOURCES += ctl/output_file.c ctl/output_file.h ctl/support.c ctl/support.h
-libweft_a_SOURCES += ctl/pcap.c ctl/pcap.h ctl/record_trace.c ctl/record_trace.h
-
-libweft_a_SOURCES += \
-	ctl/explain.c ctl/explain.h \
 	ctl/findings.c ctl/findings.h \
-	ctl/health.c ctl/health.h
+	ctl/formats.c ctl/formats.h \
+	ctl/output_file.c ctl/output_file.h \
+	ctl/request.c ctl/request.h \
+	ctl/table.c ctl/table.h
 
 libweft_a_SOURCES += \
-	ctl/audit.c ctl/audit.h \
-	ctl/audit_findings.c ctl/audit_findings.h \
-	ctl/audit_session.c ctl/audit_session.h
+	ctl/audit/audit.c ctl/audit/audit.h \
+	ctl/audit/audit_findings.c ctl/audit/audit_findings.h \
+	ctl/audit/audit_session.c ctl/audit/audit_session.h
 
-# diff and export.
 libweft_a_SOURCES += \
-	ctl/capture.c ctl/capture.h \
-	ctl/diff.c ctl/diff.h \
-	ctl/export.c ctl/export.h \
-	ctl/export_opensm.c ctl/export_opensm.h \
-	ctl/export_slurm.c ctl/export_slurm.h \
-	ctl/host_list.c ctl/host_list.h
-libweft_a_SOURCES += ctl/steer.c ctl/steer.h
-libweft_a_SOURCES += ctl/backup.c ctl/backup.h
+	ctl/commands/backup.c ctl/commands/backup.h \
+	ctl/commands/diff.c ctl/commands/diff.h \
+	ctl/commands/explain.c ctl/commands/explain.h \
+	ctl/commands/health.c ctl/commands/health.h \
+	ctl/commands/maintenance.c ctl/commands/maintenance.h \
+	ctl/commands/page.h \
+	ctl/commands/pcap.c ctl/commands/pcap.h \
+	ctl/commands/plan.c ctl/commands/plan.h \
+	ctl/commands/plan_without.c ctl/commands/plan_without.h \
+	ctl/commands/report.c ctl/commands/report.h \
+	ctl/commands/status.c ctl/commands/status.h \
+	ctl/commands/support.c ctl/commands/support.h \
+	ctl/commands/trace.c ctl/commands/trace.h
 
-# import-opensm.
 libweft_a_SOURCES += \
-	ctl/import.c ctl/import.h \
-	ctl/import_cache.c ctl/import_cache.h \
-	ctl/import_draft.c ctl/import_draft.h \
-	ctl/import_files.c ctl/import_files.h \
-	ctl/import_policy.c ctl/import_policy.h \
-	ctl/import_qos.c ctl/import_qos.h \
-	ctl/import_rest.c ctl/import_rest.h \
-	ctl/import_settings.c ctl/import_settings.h \
-	ctl/import_topics.c ctl/import_topics.h
-UNIT_TESTS += tests/unit/test_import tests/unit/test_import_cache
-libtests_a_SOURCES += tests/unit/import_rig.c tests/unit/import_rig.h
+	ctl/export/export.c ctl/export/export.h \
+	ctl/export/export_opensm.c ctl/export/export_opensm.h \
+	ctl/export/export_slurm.c ctl/export/export_slurm.h \
+	ctl/export/host_list.c ctl/export/host_list.h
+
+libweft_a_SOURCES += \
+	ctl/import/import.c ctl/import/import.h \
+	ctl/import/import_cache.c ctl/import/import_cache.h \
+	ctl/import/import_draft.c ctl/import/import_draft.h \
+	ctl/import/import_files.c ctl/import/import_files.h \
+	ctl/import/import_policy.c ctl/import/import_policy.h \
+	ctl/import/import_qos.c ctl/import/import_qos.h \
+	ctl/import/import_rest.c ctl/import/import_rest.h \
+	ctl/import/import_settings.c ctl/import/import_settings.h \
+	ctl/import/import_topics.c ctl/import/import_topics.h
+
+libweft_a_SOURCES += \
+	ctl/query/query.c ctl/query/query.h \
+	ctl/query/query_local.c ctl/query/query_local.h \
+	ctl/query/query_words.c ctl/query/query_words.h
+
+libweft_a_SOURCES += \
+	ctl/show/show.c ctl/show/show.h \
+	ctl/show/show_counters.c ctl/show/show_counters.h \
+	ctl/show/show_events.c ctl/show/show_events.h \
+	ctl/show/show_partitions.c ctl/show/show_partitions.h \
+	ctl/show/show_quality.c ctl/show/show_quality.h \
+	ctl/show/show_status.c ctl/show/show_status.h
+
+libtests_a_SOURCES += \
+	tests/unit/ctl/import_rig.c tests/unit/ctl/import_rig.h
+
+UNIT_TESTS += \
+	tests/unit/ctl/test_import \
+	tests/unit/ctl/test_import_cache \
+	tests/unit/ctl/test_query \
+	tests/unit/ctl/test_weftctl
 
 bin_PROGRAMS += weftctl
 weftctl_SOURCES = ctl/weftctl.c
 weftctl_LDADD = $(WEFT_LIBS)
 dist_man_MANS += man/weftctl.8
 
-UNIT_TESTS += tests/unit/test_weftctl
-tests_unit_test_weftctl_SOURCES = tests/unit/test_weftctl.c $(CONTROL_RIG)
+tests_unit_ctl_test_weftctl_SOURCES = tests/unit/ctl/test_weftctl.c $(CONTROL_RIG)
 
-# The report, whose page is compiled in as the arrays of ctl/page.h.
-libweft_a_SOURCES += ctl/page.h ctl/report.c ctl/report.h
+# The report, whose page is compiled in as the arrays of ctl/commands/page.h.
 nodist_libweft_a_SOURCES = page_files.c
-page_scripts = ctl/page/model.js ctl/page/layout.js ctl/page/picture.js ctl/page/panels.js
-page_sources = ctl/page/page.html ctl/page/page.css $(page_scripts)
+page_scripts = ctl/commands/page/model.js ctl/commands/page/layout.js ctl/commands/page/picture.js ctl/commands/page/panels.js
+page_sources = ctl/commands/page/page.html ctl/commands/page/page.css $(page_scripts)
 EXTRA_DIST += $(page_sources)
 CLEANFILES += page_files.c
 
 page_files.c: $(page_sources)
 	$(AM_V_GEN)embed() { echo "const char $$1[] ="; shift; \
 		od -An -v -to1 "$$@" | sed 's/ /\\/g; s/.*/"&"/'; echo ';'; }; \
-	(cd $(srcdir) && echo '#include "ctl/page.h"' && embed page_markup ctl/page/page.html && \
-		embed page_style ctl/page/page.css && embed page_script $(page_scripts)) >$@.tmp && \
+	(cd $(srcdir) && echo '#include "ctl/commands/page.h"' && embed page_markup ctl/commands/page/page.html && \
+		embed page_style ctl/commands/page/page.css && embed page_script $(page_scripts)) >$@.tmp && \
 	mv $@.tmp $@
-UNIT_TESTS += tests/unit/test_query

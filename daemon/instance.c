@@ -8,7 +8,7 @@
 
 #include "config/instance_name.h"
 #include "config/quote.h"
-#include "mad/umad_select.h"
+#include "mad/umad/umad_select.h"
 #include "store/database.h"
 #include "store/directory.h"
 #include "store/port_mark.h"

@@ -1,116 +1,110 @@
-
-# The control socket.
-libweft_a_SOURCES += \
-	daemon/call.c daemon/call.h daemon/commands.c daemon/commands.h \
-	daemon/control.c daemon/control.h daemon/control_host.h \
-	daemon/handover_call.c daemon/handover_call.h \
-	daemon/inspection.c daemon/inspection.h \
-	daemon/listener.c daemon/listener.h \
-	daemon/reload_call.c daemon/reload_call.h \
-	daemon/reply.c daemon/reply.h \
-	daemon/side_job.c daemon/side_job.h \
-	daemon/sweep_call.c daemon/sweep_call.h \
-	daemon/report_fabric.c daemon/report_groups.c daemon/report_status.c daemon/reports.h
-
-# The shell around the manager.
-libweft_a_SOURCES += \
-	daemon/events.c daemon/events.h \
-	daemon/flags.c daemon/flags.h \
-	daemon/instance.c daemon/instance.h \
-	daemon/log_sink.c daemon/log_sink.h \
-	daemon/notify.c daemon/notify.h \
-	daemon/orphan_watch.c daemon/orphan_watch.h \
-	daemon/port_keeper.c daemon/port_keeper.h \
-	daemon/service.c daemon/service.h \
-	daemon/headroom.c daemon/headroom.h \
-	daemon/worker.c daemon/worker.h
-UNIT_TESTS += tests/unit/test_events tests/unit/test_port_keeper tests/unit/test_worker
-UNIT_TESTS += tests/unit/test_service
-
-CONTROL_RIG = tests/unit/control_rig.c tests/unit/control_rig.h
-UNIT_TESTS += tests/unit/test_commands tests/unit/test_control
-tests_unit_test_commands_SOURCES = tests/unit/test_commands.c $(CONTROL_RIG)
-tests_unit_test_control_SOURCES = tests/unit/test_control.c $(CONTROL_RIG)
-
-# What hosts have told the SA, across restarts.
-libweft_a_SOURCES += daemon/answer_gate.c daemon/answer_gate.h daemon/archive.c daemon/archive.h
-UNIT_TESTS += tests/unit/test_answer_gate tests/soak/test_restart
-
-# The history, and what a bug report needs.
-libweft_a_SOURCES += daemon/chronicle.c daemon/chronicle.h
-libweft_a_SOURCES += daemon/report_events.c daemon/report_events.h
-libweft_a_SOURCES += daemon/diagnosis.c daemon/diagnosis.h daemon/trace.c daemon/trace.h
-UNIT_TESTS += tests/unit/test_history
-
-# The way back to OpenSM.
-libweft_a_SOURCES += \
-	daemon/opensm_files.c daemon/opensm_files.h \
-	daemon/opensm_snapshot.c daemon/opensm_snapshot.h \
-	daemon/report_opensm.c daemon/report_opensm.h
-
-# Partitions and keys.
-libweft_a_SOURCES += \
-	daemon/holders.c daemon/holders.h \
-	daemon/key_history.c daemon/key_history.h \
-	daemon/partition_call.c daemon/partition_call.h \
-	daemon/policy_compare.c daemon/policy_compare.h \
-	daemon/policy_edit.c daemon/policy_edit.h \
-	daemon/policy_json.c daemon/policy_json.h \
-	daemon/policy_warnings.c daemon/policy_warnings.h \
-	daemon/report_partitions.c daemon/report_preview.c \
-	daemon/tenancy.c daemon/tenancy.h
-
-# The commands that explain.
 libweft_a_SOURCES += \
 	daemon/advice.c daemon/advice.h \
-	daemon/evidence.c daemon/evidence.h \
-	daemon/path.c daemon/path.h \
-	daemon/why.c daemon/why.h
-UNIT_TESTS += tests/unit/test_explain
-tests_unit_test_explain_SOURCES = tests/unit/test_explain.c $(CONTROL_RIG)
+	daemon/autosave.c daemon/autosave.h \
+	daemon/event_log.c daemon/event_log.h \
+	daemon/flags.c daemon/flags.h \
+	daemon/headroom.c daemon/headroom.h \
+	daemon/impact.c daemon/impact.h \
+	daemon/instance.c daemon/instance.h \
+	daemon/log_sink.c daemon/log_sink.h \
+	daemon/loop.c daemon/loop.h \
+	daemon/notify.c daemon/notify.h \
+	daemon/port_keeper.c daemon/port_keeper.h \
+	daemon/service.c daemon/service.h \
+	daemon/store_problems.h \
+	daemon/trace.c daemon/trace.h \
+	daemon/unmanaged_ports.c daemon/unmanaged_ports.h \
+	daemon/worker.c daemon/worker.h
 
-# Port counters.
 libweft_a_SOURCES += \
-	daemon/counter_keeper.c daemon/counter_keeper.h \
-	daemon/report_counters.c daemon/report_counters.h
+	daemon/commands/cmd_capture.c \
+	daemon/commands/cmd_counters.c daemon/commands/cmd_counters.h \
+	daemon/commands/cmd_drain.c daemon/commands/cmd_drain.h \
+	daemon/commands/cmd_events.c daemon/commands/cmd_events.h \
+	daemon/commands/cmd_fabric.c \
+	daemon/commands/cmd_groups.c \
+	daemon/commands/cmd_handover.c daemon/commands/cmd_handover.h \
+	daemon/commands/cmd_opensm.c daemon/commands/cmd_opensm.h \
+	daemon/commands/cmd_partition.c daemon/commands/cmd_partition.h \
+	daemon/commands/cmd_partition_list.c \
+	daemon/commands/cmd_path.c daemon/commands/cmd_path.h \
+	daemon/commands/cmd_port.c daemon/commands/cmd_port.h \
+	daemon/commands/cmd_record.c daemon/commands/cmd_record.h \
+	daemon/commands/cmd_reload.c daemon/commands/cmd_reload.h \
+	daemon/commands/cmd_report.c daemon/commands/cmd_report.h \
+	daemon/commands/cmd_status.c \
+	daemon/commands/cmd_support.c daemon/commands/cmd_support.h \
+	daemon/commands/cmd_sweep.c daemon/commands/cmd_sweep.h \
+	daemon/commands/cmd_why.c daemon/commands/cmd_why.h \
+	daemon/commands/listings.h \
+	daemon/commands/opensm_files.c daemon/commands/opensm_files.h \
+	daemon/commands/opensm_snapshot.c daemon/commands/opensm_snapshot.h \
+	daemon/commands/reload_preview.c \
+	daemon/commands/verify_job.c daemon/commands/verify_job.h
 
-# Metrics, and the fabric as a capture.
 libweft_a_SOURCES += \
-	daemon/metrics.c daemon/metrics.h \
-	daemon/metrics_server.c daemon/metrics_server.h \
-	daemon/report_capture.c
+	daemon/control/call.c daemon/control/call.h \
+	daemon/control/commands.c daemon/control/commands.h \
+	daemon/control/control.c daemon/control/control.h \
+	daemon/control/control_host.h \
+	daemon/control/listener.c daemon/control/listener.h \
+	daemon/control/reply.c daemon/control/reply.h \
+	daemon/control/side_job.c daemon/control/side_job.h
 
-# Drains, ports and LEDs.
 libweft_a_SOURCES += \
-	daemon/disabled_ports.c daemon/disabled_ports.h \
-	daemon/drain_book.c daemon/drain_book.h \
-	daemon/duplicate_book.c daemon/duplicate_book.h \
-	daemon/drain_call.c daemon/drain_call.h \
-	daemon/port_call.c daemon/port_call.h \
-	daemon/reliance.c daemon/reliance.h
-UNIT_TESTS += tests/unit/test_reliance
+	daemon/http/metrics.c daemon/http/metrics.h \
+	daemon/http/metrics_server.c daemon/http/metrics_server.h
 
-# The record of what the administrator has decided.
 libweft_a_SOURCES += \
-	daemon/record_call.c daemon/record_call.h \
-	daemon/record_keeper.c daemon/record_keeper.h \
-	daemon/record_merge.c daemon/record_merge.h \
-	daemon/record_policy.c daemon/record_policy.h \
-	daemon/record_sync.c daemon/record_sync.h \
-	daemon/record_upgrade.c daemon/record_upgrade.h
-UNIT_TESTS += tests/unit/test_record
+	daemon/manager/answer_gate.c daemon/manager/answer_gate.h \
+	daemon/manager/counter_persist.c daemon/manager/counter_persist.h \
+	daemon/manager/evidence.c daemon/manager/evidence.h \
+	daemon/manager/host_places.c daemon/manager/host_places.h \
+	daemon/manager/key_history.c daemon/manager/key_history.h \
+	daemon/manager/manager.c daemon/manager/manager.h \
+	daemon/manager/sa_persist.c daemon/manager/sa_persist.h \
+	daemon/manager/takeover.c daemon/manager/takeover.h
 
-# Taking over from another master.
 libweft_a_SOURCES += \
-	daemon/policy_heir.c daemon/policy_heir.h \
-	daemon/succession.c daemon/succession.h
+	daemon/partitions/partition_mgr.c daemon/partitions/partition_mgr.h \
+	daemon/partitions/policy_compare.c daemon/partitions/policy_compare.h \
+	daemon/partitions/policy_edit.c daemon/partitions/policy_edit.h \
+	daemon/partitions/policy_from_pkeys.c daemon/partitions/policy_from_pkeys.h \
+	daemon/partitions/policy_json.c daemon/partitions/policy_json.h \
+	daemon/partitions/policy_warnings.c daemon/partitions/policy_warnings.h \
+	daemon/partitions/port_grants.c daemon/partitions/port_grants.h
 
-libweft_a_SOURCES += daemon/manager.c daemon/manager.h
-libweft_a_SOURCES += daemon/autosave.c daemon/autosave.h daemon/store_problems.h
-libweft_a_SOURCES += daemon/host_places.c daemon/host_places.h
+libweft_a_SOURCES += \
+	daemon/record/disabled_ports.c daemon/record/disabled_ports.h \
+	daemon/record/record_drains.c daemon/record/record_drains.h \
+	daemon/record/record_duplicates.c daemon/record/record_duplicates.h \
+	daemon/record/record_keeper.c daemon/record/record_keeper.h \
+	daemon/record/record_merge.c daemon/record/record_merge.h \
+	daemon/record/record_policy.c daemon/record/record_policy.h \
+	daemon/record/record_sync.c daemon/record/record_sync.h \
+	daemon/record/record_upgrade.c daemon/record/record_upgrade.h
+
+UNIT_TESTS += \
+	tests/soak/test_restart \
+	tests/unit/daemon/test_answer_gate \
+	tests/unit/daemon/test_commands \
+	tests/unit/daemon/test_control \
+	tests/unit/daemon/test_explain \
+	tests/unit/daemon/test_impact \
+	tests/unit/daemon/test_loop \
+	tests/unit/daemon/test_port_keeper \
+	tests/unit/daemon/test_record \
+	tests/unit/daemon/test_service \
+	tests/unit/daemon/test_worker \
+	tests/unit/store/test_history
+
+CONTROL_RIG = tests/unit/daemon/control_rig.c tests/unit/daemon/control_rig.h
+tests_unit_daemon_test_commands_SOURCES = tests/unit/daemon/test_commands.c $(CONTROL_RIG)
+tests_unit_daemon_test_control_SOURCES = tests/unit/daemon/test_control.c $(CONTROL_RIG)
+
+tests_unit_daemon_test_explain_SOURCES = tests/unit/daemon/test_explain.c $(CONTROL_RIG)
+
 sbin_PROGRAMS += weftd
 weftd_SOURCES = daemon/weftd.c daemon/sandbox.c daemon/sandbox.h
 weftd_LDADD = $(WEFT_LIBS)
 dist_man_MANS += man/weftd.8
-
-libweft_a_SOURCES += daemon/report_portrait.c daemon/report_portrait.h

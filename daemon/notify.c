@@ -6,7 +6,7 @@
 #include <string.h>
 #include <systemd/sd-daemon.h>
 
-#include "daemon/events.h"
+#include "daemon/loop.h"
 #include "util/alloc.h"
 
 enum { STATUS_SIZE = 512 };

@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "daemon/events.h"
-#include "mad/sysfs.h"
-#include "mad/umad_port.h"
+#include "daemon/loop.h"
+#include "mad/umad/sysfs.h"
+#include "mad/umad/umad_port.h"
 #include "store/port_mark.h"
 #include "util/alloc.h"
 #include "util/log.h"

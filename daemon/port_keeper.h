@@ -6,7 +6,7 @@
 
 #include <event2/event.h>
 
-#include "daemon/manager.h"
+#include "daemon/manager/manager.h"
 #include "daemon/trace.h"
 
 struct port_keeper;

@@ -11,13 +11,13 @@
 #include <sys/param.h>
 #include <sysexits.h>
 
-#include "daemon/chronicle.h"
-#include "daemon/control.h"
-#include "daemon/events.h"
-#include "daemon/manager.h"
-#include "daemon/metrics_server.h"
+#include "daemon/event_log.h"
+#include "daemon/control/control.h"
+#include "daemon/loop.h"
+#include "daemon/manager/manager.h"
+#include "daemon/http/metrics_server.h"
 #include "daemon/notify.h"
-#include "daemon/orphan_watch.h"
+#include "daemon/unmanaged_ports.h"
 #include "daemon/port_keeper.h"
 #include "daemon/trace.h"
 #include "daemon/worker.h"

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 
 #include "config/config.h"
-#include "routing/suppliers.h"
+#include "routing/external/external.h"
 #include "sweep/status.h"
 
 /*

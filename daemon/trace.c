@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "daemon/events.h"
+#include "daemon/loop.h"
 #include "mad/redact.h"
 #include "util/alloc.h"
 

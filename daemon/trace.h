@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "daemon/reply.h"
+#include "daemon/control/reply.h"
 #include "mad/io.h"
 
 enum { TRACE_PACKETS = 1 << 16, TRACE_PACKETS_PER_REPLY = 4096, TRACE_IDLE_SECONDS = 10 };

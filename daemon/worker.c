@@ -8,7 +8,7 @@
 #include <sys/queue.h>
 #include <unistd.h>
 
-#include "daemon/events.h"
+#include "daemon/loop.h"
 #include "daemon/headroom.h"
 #include "util/alloc.h"
 #include "util/thread.h"

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "fabric/given_names.h"
+#include "fabric/node_name_map.h"
 #include "util/alloc.h"
 
 enum { ROOM_STEP_BYTES = 256 << 10, SMALLEST_PAGE = 4096 };

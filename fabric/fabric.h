@@ -86,7 +86,7 @@ struct fabric_switch {
 	bool frozen;
 };
 
-/* See fabric/abilities.h. */
+/* See fabric/topology/abilities.h. */
 enum ability {
 	ABILITY_CAPABILITIES,
 	ABILITY_CAPABILITIES2,

@@ -1,39 +1,34 @@
-libweft_a_SOURCES += fabric/news.h
 libweft_a_SOURCES += \
+	fabric/aliases.c fabric/aliases.h \
+	fabric/attr_cache.h \
+	fabric/counter_totals.c fabric/counter_totals.h \
 	fabric/counters.h \
+	fabric/drains.c fabric/drains.h \
+	fabric/duplicates.c fabric/duplicates.h \
 	fabric/fabric.c fabric/fabric.h \
-	fabric/lid_book.c fabric/lid_book.h \
+	fabric/fabric_event.h \
+	fabric/groups.c fabric/groups.h \
+	fabric/guid2lid.c fabric/guid2lid.h \
+	fabric/journal.c fabric/journal.h \
+	fabric/lookup.c fabric/lookup.h \
 	fabric/names.c fabric/names.h \
+	fabric/node_name_map.c fabric/node_name_map.h \
+	fabric/pkey_tables.c fabric/pkey_tables.h \
 	fabric/plan.c fabric/plan.h \
 	fabric/view.c fabric/view.h
 
-libweft_a_SOURCES += fabric/groups.c fabric/groups.h
-UNIT_TESTS += tests/unit/test_groups
-
 libweft_a_SOURCES += \
-	fabric/blueprint.c fabric/blueprint.h \
-	fabric/cabling.c fabric/cabling.h \
-	fabric/shape.c fabric/shape.h
-UNIT_TESTS += tests/unit/test_shape
+	fabric/topology/abilities.c fabric/topology/abilities.h \
+	fabric/topology/cabling.c fabric/topology/cabling.h \
+	fabric/topology/shape.c fabric/topology/shape.h \
+	fabric/topology/shape_families.c fabric/topology/shape_families.h \
+	fabric/topology/topology.c fabric/topology/topology.h \
+	fabric/topology/topology_draft.c fabric/topology/topology_draft.h \
+	fabric/topology/topology_line.c fabric/topology/topology_line.h \
+	fabric/topology/topology_write.c
 
-libweft_a_SOURCES += \
-	fabric/lookup.c fabric/lookup.h \
-	fabric/topology.c fabric/topology.h \
-	fabric/topology_draft.c fabric/topology_draft.h \
-	fabric/topology_line.c fabric/topology_line.h \
-	fabric/topology_write.c
-UNIT_TESTS += tests/unit/test_lookup tests/unit/test_topology
-
-libweft_a_SOURCES += \
-	fabric/aliases.c fabric/aliases.h \
-	fabric/keyring.c fabric/keyring.h \
-	fabric/recall.h
-
-libweft_a_SOURCES += fabric/journal.c fabric/journal.h
-
-libweft_a_SOURCES += fabric/given_names.c fabric/given_names.h
-
-libweft_a_SOURCES += fabric/counter_book.c fabric/counter_book.h
-libweft_a_SOURCES += fabric/drains.c fabric/drains.h
-libweft_a_SOURCES += fabric/duplicates.c fabric/duplicates.h
-libweft_a_SOURCES += fabric/abilities.c fabric/abilities.h
+UNIT_TESTS += \
+	tests/unit/fabric/test_groups \
+	tests/unit/fabric/test_lookup \
+	tests/unit/fabric/test_shape \
+	tests/unit/fabric/test_topology

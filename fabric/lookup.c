@@ -6,7 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "fabric/given_names.h"
+#include "fabric/node_name_map.h"
 #include "fabric/names.h"
 #include "util/alloc.h"
 #include "util/bitset.h"

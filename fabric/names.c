@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "fabric/given_names.h"
+#include "fabric/node_name_map.h"
 #include "util/text.h"
 
 /* Leaves room in a label for the port and the GUID. */

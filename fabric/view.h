@@ -5,7 +5,7 @@
 #pragma once
 
 #include "fabric/fabric.h"
-#include "fabric/keyring.h"
+#include "fabric/pkey_tables.h"
 #include "fabric/plan.h"
 
 struct view {

@@ -1,98 +1,107 @@
-
 libweft_a_SOURCES += \
-	routing/lid_layout.c routing/lid_layout.h \
-	routing/lid_order.c routing/lid_order.h \
-	routing/lid_space.c routing/lid_space.h \
-	routing/lids.c routing/lids.h
-UNIT_TESTS += tests/unit/test_lids
-
-libweft_a_SOURCES += \
-	routing/awaited.c routing/awaited.h \
-	routing/balance.c routing/balance.h \
-	routing/cohorts.c routing/cohorts.h \
+	routing/auto_select.c routing/auto_select.h \
+	routing/avoidance.c routing/avoidance.h \
 	routing/destinations.c routing/destinations.h \
-	routing/detour.c routing/detour.h \
 	routing/engine.h \
-	routing/fattree.c routing/fattree.h \
+	routing/engine_run.c routing/engine_run.h \
 	routing/graph.c routing/graph.h \
-	routing/growth.c routing/growth.h \
-	routing/history.c routing/history.h \
 	routing/levels.c routing/levels.h \
-	routing/loads.c routing/loads.h \
 	routing/multicast.c routing/multicast.h \
-	routing/order.c routing/order.h \
-	routing/paths.c routing/paths.h \
 	routing/router.c routing/router.h \
-	routing/sheet.c routing/sheet.h \
-	routing/spanning.c routing/spanning.h \
-	routing/stale.c routing/stale.h \
-	routing/tables.c routing/tables.h \
-	routing/weightless.c routing/weightless.h \
-	routing/verify.c routing/verify_foreign.c routing/verify_multicast.c routing/verify.h
-libtests_a_SOURCES += tests/unit/routes.c tests/unit/routes.h
-libtests_a_SOURCES += tests/unit/traffic.c tests/unit/traffic.h
-UNIT_TESTS += tests/unit/test_balance
-UNIT_TESTS += tests/unit/test_fattree tests/unit/test_reroute tests/unit/test_verify \
-	tests/unit/test_multicast
+	routing/twin.c routing/twin.h \
+	routing/vl_share.c routing/vl_share.h
 
-# Dependencies between channels, and the order of writes.
 libweft_a_SOURCES += \
-	routing/channels.c routing/channels.h \
-	routing/column.c routing/column.h \
-	routing/layers.c routing/layers.h \
-	routing/mixture.c routing/mixture.h \
-	routing/stepping.c routing/stepping.h \
-	routing/tally.c routing/tally.h \
-	routing/transition.c routing/transition.h \
-	routing/tree_routes.c routing/tree_routes.h \
-	routing/vl_share.c routing/vl_share.h \
-	routing/waves.c routing/waves.h
-UNIT_TESTS += tests/unit/test_transition
+	routing/adopt/adopt.c routing/adopt/adopt.h \
+	routing/adopt/table_diff.c routing/adopt/table_diff.h
 
-# The engine for fabrics that are not trees.
 libweft_a_SOURCES += \
-	routing/general.c routing/general.h \
-	routing/general_adopt.c routing/general_adopt.h \
-	routing/general_axes.c routing/general_axes.h \
-	routing/general_heap.h \
-	routing/general_memory.c routing/general_memory.h \
-	routing/general_net.c routing/general_net.h \
-	routing/general_search.c routing/general_search.h \
-	routing/general_solve.c routing/general_solve.h \
-	routing/general_tables.c routing/general_tables.h \
-	routing/general_tree.c routing/general_tree.h \
-	routing/general_turns.c routing/general_turns.h
-UNIT_TESTS += tests/unit/test_general
+	routing/external/external.c routing/external/external.h \
+	routing/external/file_engine.c routing/external/file_engine.h \
+	routing/external/multicast_tree.c routing/external/multicast_tree.h \
+	routing/external/plugin.c routing/external/plugin.h \
+	routing/external/regular_file.h \
+	routing/external/supplier.h \
+	routing/external/table_file.c routing/external/table_file.h
 
-# The choice of an engine, and routes that the user supplies.
 libweft_a_SOURCES += \
-	routing/assessment.c routing/assessment.h \
-	routing/choice.c routing/choice.h \
-	routing/file_engine.c routing/file_engine.h \
-	routing/fitted_tree.c routing/fitted_tree.h \
-	routing/plugin.c routing/plugin.h \
-	routing/quality.c routing/quality.h \
-	routing/regular_file.h routing/supplier.h \
-	routing/suppliers.c routing/suppliers.h \
-	routing/table_file.c routing/table_file.h
+	routing/fattree/adopt.c routing/fattree/adopt.h \
+	routing/fattree/adopt_rank.c routing/fattree/adopt_rank.h \
+	routing/fattree/balance.c routing/fattree/balance.h \
+	routing/fattree/detour.c routing/fattree/detour.h \
+	routing/fattree/extra_lids.c routing/fattree/extra_lids.h \
+	routing/fattree/fattree.c routing/fattree/fattree.h \
+	routing/fattree/growth.c routing/fattree/growth.h \
+	routing/fattree/lft_transpose.c routing/fattree/lft_transpose.h \
+	routing/fattree/link_loads.c routing/fattree/link_loads.h \
+	routing/fattree/rank.c routing/fattree/rank.h \
+	routing/fattree/spanning_trees.c routing/fattree/spanning_trees.h \
+	routing/fattree/stale_routes.c routing/fattree/stale_routes.h \
+	routing/fattree/state.c routing/fattree/state.h \
+	routing/fattree/switch_classes.c routing/fattree/switch_classes.h \
+	routing/fattree/tables.c routing/fattree/tables.h \
+	routing/fattree/updn_paths.c routing/fattree/updn_paths.h
+
+libweft_a_SOURCES += \
+	routing/general/adopt.c routing/general/adopt.h \
+	routing/general/axes.c routing/general/axes.h \
+	routing/general/general.c routing/general/general.h \
+	routing/general/heap.h \
+	routing/general/net.c routing/general/net.h \
+	routing/general/search.c routing/general/search.h \
+	routing/general/solve.c routing/general/solve.h \
+	routing/general/state.c routing/general/state.h \
+	routing/general/tables.c routing/general/tables.h \
+	routing/general/tree.c routing/general/tree.h \
+	routing/general/turns.c routing/general/turns.h
+
+libweft_a_SOURCES += \
+	routing/lids/absent_hosts.c routing/lids/absent_hosts.h \
+	routing/lids/lid_assignment.c routing/lids/lid_assignment.h \
+	routing/lids/lid_layout.c routing/lids/lid_layout.h \
+	routing/lids/lid_order.c routing/lids/lid_order.h \
+	routing/lids/lid_space.c routing/lids/lid_space.h
+
+libweft_a_SOURCES += \
+	routing/quality/quality.c routing/quality/quality.h \
+	routing/quality/quality_json.c routing/quality/quality_json.h \
+	routing/quality/topology_json.c routing/quality/topology_json.h
+
+libweft_a_SOURCES += \
+	routing/update/column.c routing/update/column.h \
+	routing/update/lossless.c routing/update/lossless.h \
+	routing/update/mixed_tables.c routing/update/mixed_tables.h \
+	routing/update/transition.c routing/update/transition.h \
+	routing/update/tree_routes.c routing/update/tree_routes.h \
+	routing/update/waves.c routing/update/waves.h
+
+libweft_a_SOURCES += \
+	routing/verify/audit.c routing/verify/audit.h \
+	routing/verify/credit_loops.c routing/verify/credit_loops.h \
+	routing/verify/turn_counts.c routing/verify/turn_counts.h \
+	routing/verify/verify.c routing/verify/verify.h \
+	routing/verify/verify_foreign.c \
+	routing/verify/verify_multicast.c \
+	routing/verify/vl_layers.c routing/verify/vl_layers.h
+
+libtests_a_SOURCES += \
+	tests/unit/routing/routes.c tests/unit/routing/routes.h \
+	tests/unit/routing/traffic.c tests/unit/routing/traffic.h
+
+UNIT_TESTS += \
+	tests/unit/routing/test_adoption \
+	tests/unit/routing/test_balance \
+	tests/unit/routing/test_fattree \
+	tests/unit/routing/test_general \
+	tests/unit/routing/test_lids \
+	tests/unit/routing/test_multicast \
+	tests/unit/routing/test_quality \
+	tests/unit/routing/test_reroute \
+	tests/unit/routing/test_router \
+	tests/unit/routing/test_topology_json \
+	tests/unit/routing/test_transition \
+	tests/unit/routing/test_verify
+
 pkginclude_HEADERS = routing/weft/engine.h
-UNIT_TESTS += tests/unit/test_quality tests/unit/test_router
 TESTS += tests/e2e/test_engines.py
 EXTRA_DIST += tests/e2e/test_engines.py
-
-# Keeping the tables that the switches hold, and routing around what is avoided.
-libweft_a_SOURCES += \
-	routing/adoption.c routing/adoption.h \
-	routing/avoidance.c routing/avoidance.h \
-	routing/held_history.c routing/held_history.h \
-	routing/held_order.c routing/held_order.h \
-	routing/held_plan.c routing/held_plan.h \
-	routing/trial.c routing/trial.h \
-	routing/twin.c routing/twin.h
-UNIT_TESTS += tests/unit/test_adoption
-
-libweft_a_SOURCES += routing/portrait.c routing/portrait.h
-UNIT_TESTS += tests/unit/test_portrait
-
-# Judges the tables of any manager.
-libweft_a_SOURCES += routing/audit.c routing/audit.h

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "fabric/names.h"
-#include "routing/verify.h"
+#include "routing/verify/verify.h"
 #include "util/alloc.h"
 #include "util/bitset.h"
 

@@ -4,13 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "routing/choice.h"
+#include "routing/auto_select.h"
 #include "routing/engine.h"
-#include "routing/fattree.h"
-#include "routing/general.h"
-#include "routing/held_plan.h"
-#include "routing/suppliers.h"
-#include "routing/trial.h"
+#include "routing/fattree/fattree.h"
+#include "routing/general/general.h"
+#include "routing/adopt/adopt.h"
+#include "routing/external/external.h"
+#include "routing/engine_run.h"
 #include "util/alloc.h"
 #include "util/text.h"
 

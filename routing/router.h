@@ -6,7 +6,7 @@
 
 #include "fabric/fabric.h"
 #include "fabric/plan.h"
-#include "routing/tally.h"
+#include "routing/verify/turn_counts.h"
 #include "util/error.h"
 
 struct route_request {
@@ -15,7 +15,7 @@ struct route_request {
 	 * are not sidelined. Port states do not matter.
 	 */
 	const struct fabric *fabric;
-	/* A name, or a plug-in's path. A plug-in or a file must be loaded (suppliers.h). */
+	/* A name, or a plug-in's path. A plug-in or a file must be loaded (routing/external/external.h). */
 	const char *engine;
 	/* The last plan for this fabric, or NULL: routes stay as they were where they can. */
 	const struct plan *previous;

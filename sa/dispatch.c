@@ -1,10 +1,10 @@
 #include "sa/dispatch.h"
 
 #include "mad/sa_fabric.h"
-#include "sa/mcmember.h"
-#include "sa/multipath.h"
-#include "sa/paths.h"
-#include "sa/records.h"
+#include "sa/mcast/mcmember_record.h"
+#include "sa/records/multipath_record.h"
+#include "sa/records/path_record.h"
+#include "sa/records/fabric_records.h"
 #include "util/alloc.h"
 
 /* 4.096 us * 2^16, about 270 ms. */

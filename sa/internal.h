@@ -1,7 +1,7 @@
 /* The SA's state, for the rows of the services table and the files behind them. */
 #pragma once
 
-#include "sa/image_source.h"
+#include "sa/sync/snapshot_source.h"
 #include "sa/query.h"
 #include "sa/scheduler.h"
 #include "sa/state.h"

@@ -1,56 +1,67 @@
-# The tables as rows of the store.
-libweft_a_SOURCES += sa/restore.c sa/restore.h sa/rows.c sa/rows.h
-UNIT_TESTS += tests/unit/test_sa_restore
-
 libweft_a_SOURCES += \
-	sa/capacity.c sa/capacity.h \
 	sa/dispatch.c sa/dispatch.h \
-	sa/ipoib.c sa/ipoib.h \
-	sa/join.c sa/join.h \
+	sa/internal.h \
 	sa/match.c sa/match.h \
-	sa/mcmember.c sa/mcmember.h \
-	sa/new_group.c sa/new_group.h \
-	sa/partitions.c sa/partitions.h \
-	sa/paths.c sa/paths.h \
+	sa/pkey_checks.c sa/pkey_checks.h \
+	sa/port_epoch.h \
+	sa/port_table.c sa/port_table.h \
+	sa/proxy.h \
 	sa/query.c sa/query.h \
-	sa/roster.c sa/roster.h \
-	sa/route.c sa/route.h \
-	sa/multipath.c sa/multipath.h \
-	sa/records.c sa/records.h \
-	sa/scan.c sa/scan.h \
+	sa/sa.c sa/sa.h \
 	sa/scheduler.c sa/scheduler.h \
-	sa/sa.c sa/sa.h sa/internal.h \
+	sa/state.c sa/state.h \
 	sa/trust.c sa/trust.h
 
-libtests_a_SOURCES += tests/unit/sa_rig.c tests/unit/sa_rig.h
-UNIT_TESTS += tests/unit/test_sa tests/unit/test_sa_multicast tests/unit/test_sa_paths
-UNIT_TESTS += tests/unit/test_sa_routes
-
-UNIT_TESTS += tests/unit/test_sa_records tests/unit/test_sa_path_policy \
-	tests/unit/test_sa_scheduler tests/soak/test_sa_load
-
-# What hosts have told the SA.
 libweft_a_SOURCES += \
-	sa/alias_edits.c sa/alias_edits.h \
-	sa/holdings.c sa/holdings.h \
-	sa/notices.c sa/notices.h \
-	sa/policy_groups.c sa/policy_groups.h \
-	sa/refusals.c sa/refusals.h \
-	sa/registry.c sa/registry.h \
-	sa/reports.c sa/reports.h \
-	sa/state.c sa/state.h \
-	sa/subscriptions.c sa/subscriptions.h \
-	sa/proxy.h sa/tenure.h
-libtests_a_SOURCES += tests/unit/sa_tenants.c tests/unit/sa_tenants.h
-UNIT_TESTS += tests/unit/test_sa_aliases tests/unit/test_sa_reports tests/unit/test_sa_services
-UNIT_TESTS += tests/unit/test_sa_tenant_groups
+	sa/inform/inform_info.c sa/inform/inform_info.h \
+	sa/inform/notices.c sa/inform/notices.h \
+	sa/inform/reports.c sa/inform/reports.h
 
-# A standby's copy of the master's tables.
 libweft_a_SOURCES += \
-	sa/image.h \
-	sa/image_rows.c sa/image_rows.h \
-	sa/image_source.c sa/image_source.h \
-	sa/hidden_groups.c sa/hidden_groups.h \
-	sa/mirror.c sa/mirror.h \
-	sa/pages.c sa/pages.h
-UNIT_TESTS += tests/unit/test_mirror
+	sa/mcast/group_members.c sa/mcast/group_members.h \
+	sa/mcast/ipoib.c sa/mcast/ipoib.h \
+	sa/mcast/join.c sa/mcast/join.h \
+	sa/mcast/mcmember_record.c sa/mcast/mcmember_record.h \
+	sa/mcast/new_group.c sa/mcast/new_group.h \
+	sa/mcast/policy_groups.c sa/mcast/policy_groups.h \
+	sa/mcast/refusals.c sa/mcast/refusals.h
+
+libweft_a_SOURCES += \
+	sa/records/capacity.c sa/records/capacity.h \
+	sa/records/fabric_records.c sa/records/fabric_records.h \
+	sa/records/guid_record.c sa/records/guid_record.h \
+	sa/records/multipath_record.c sa/records/multipath_record.h \
+	sa/records/path_record.c sa/records/path_record.h \
+	sa/records/route_walk.c sa/records/route_walk.h \
+	sa/records/scan.c sa/records/scan.h \
+	sa/records/service_record.c sa/records/service_record.h
+
+libweft_a_SOURCES += \
+	sa/sync/hidden_groups.c sa/sync/hidden_groups.h \
+	sa/sync/pages.c sa/sync/pages.h \
+	sa/sync/restore.c sa/sync/restore.h \
+	sa/sync/rows.c sa/sync/rows.h \
+	sa/sync/snapshot.h \
+	sa/sync/snapshot_rows.c sa/sync/snapshot_rows.h \
+	sa/sync/snapshot_source.c sa/sync/snapshot_source.h \
+	sa/sync/standby_copy.c sa/sync/standby_copy.h
+
+libtests_a_SOURCES += \
+	tests/unit/sa/sa_rig.c tests/unit/sa/sa_rig.h \
+	tests/unit/sa/sa_tenants.c tests/unit/sa/sa_tenants.h
+
+UNIT_TESTS += \
+	tests/soak/test_sa_load \
+	tests/unit/sa/test_sa \
+	tests/unit/sa/test_sa_aliases \
+	tests/unit/sa/test_sa_multicast \
+	tests/unit/sa/test_sa_path_policy \
+	tests/unit/sa/test_sa_paths \
+	tests/unit/sa/test_sa_records \
+	tests/unit/sa/test_sa_reports \
+	tests/unit/sa/test_sa_restore \
+	tests/unit/sa/test_sa_routes \
+	tests/unit/sa/test_sa_scheduler \
+	tests/unit/sa/test_sa_services \
+	tests/unit/sa/test_sa_tenant_groups \
+	tests/unit/sa/test_standby_copy

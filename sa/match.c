@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "mad/encoding.h"
-#include "sa/partitions.h"
+#include "sa/pkey_checks.h"
 #include "util/alloc.h"
 #include "util/bitset.h"
 

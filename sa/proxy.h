@@ -1,7 +1,7 @@
 /* Who may change another port's memberships and services. */
 #pragma once
 
-#include "sa/partitions.h"
+#include "sa/pkey_checks.h"
 #include "sa/query.h"
 
 /*

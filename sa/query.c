@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "sa/partitions.h"
-#include "sa/route.h"
+#include "sa/pkey_checks.h"
+#include "sa/records/route_walk.h"
 #include "util/alloc.h"
 #include "util/log.h"
 #include "util/rng.h"

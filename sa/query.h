@@ -4,7 +4,7 @@
 #include "config/config.h"
 #include "fabric/aliases.h"
 #include "fabric/groups.h"
-#include "fabric/recall.h"
+#include "fabric/attr_cache.h"
 #include "fabric/view.h"
 #include "mad/io.h"
 #include "sa/match.h"

@@ -6,7 +6,7 @@
 
 #include "sa/dispatch.h"
 #include "sa/internal.h"
-#include "sa/route.h"
+#include "sa/records/route_walk.h"
 #include "sa/trust.h"
 #include "util/alloc.h"
 

@@ -7,7 +7,7 @@
 #include "config/config.h"
 #include "fabric/aliases.h"
 #include "fabric/groups.h"
-#include "fabric/recall.h"
+#include "fabric/attr_cache.h"
 #include "fabric/view.h"
 #include "mad/io.h"
 #include "util/problems.h"
@@ -56,5 +56,5 @@ struct sa_load sa_load(const struct sa *sa);
 void sa_forward_trap(struct sa *sa, uint32_t port, const uint8_t *notice);
 /* When sa_run() next has a Report to send. Publishing a view may bring that forward. */
 uint64_t sa_reports_due(const struct sa *sa);
-/* As refusals_latest() in sa/refusals.h: why the port was last refused a join, or NULL. */
+/* As refusals_latest() in sa/mcast/refusals.h: why the port was last refused a join, or NULL. */
 const struct refusal *sa_latest_refusal(const struct sa *sa, uint64_t port_guid);

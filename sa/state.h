@@ -4,11 +4,11 @@
  */
 #pragma once
 
-#include "sa/alias_edits.h"
-#include "sa/join.h"
-#include "sa/policy_groups.h"
-#include "sa/registry.h"
-#include "sa/reports.h"
+#include "sa/records/guid_record.h"
+#include "sa/mcast/join.h"
+#include "sa/mcast/policy_groups.h"
+#include "sa/records/service_record.h"
+#include "sa/inform/reports.h"
 
 struct sa_state {
 	struct multicast multicast;

@@ -7,8 +7,8 @@
 #include "mad/smp.h"
 #include "sim/links.h"
 #include "sim/model.h"
-#include "sim/notices.h"
-#include "sim/pma.h"
+#include "sim/agents/notices.h"
+#include "sim/agents/pma.h"
 #include "sim/task.h"
 
 struct flapping {

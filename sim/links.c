@@ -3,7 +3,7 @@
 #include "mad/encoding.h"
 #include "mad/smp.h"
 #include "sim/counters.h"
-#include "sim/notices.h"
+#include "sim/agents/notices.h"
 #include "sim/task.h"
 
 void sim_port_enter(struct sim *sim, uint32_t port, enum port_state state)

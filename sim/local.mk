@@ -1,44 +1,71 @@
-libweft_a_SOURCES += sim/clock.c sim/clock.h
-
-libweft_a_SOURCES += sim/options.h sim/software.h
-libweft_a_SOURCES += sim/sim.h sim/faults.h sim/stats.h sim/state.h sim/tables.c sim/tables.h \
-	sim/forward.c sim/forward.h sim/sim.c sim/faults.c sim/stats.c sim/counters.h \
-	sim/task.c sim/task.h sim/model.c sim/model.h sim/notices.c sim/notices.h \
-	sim/links.c sim/links.h sim/request.c sim/request.h sim/m_key.c sim/m_key.h \
-	sim/port_info.c sim/port_info.h sim/port_set.c sim/port_set.h sim/sma.c sim/sma.h \
-	sim/sma_tables.c sim/sma_tables.h sim/pma.c sim/pma.h sim/io_unit.c sim/io_unit.h \
-	sim/directed.c sim/directed.h sim/transit.c sim/transit.h sim/delivery.c sim/delivery.h \
-	sim/outstanding.c sim/outstanding.h sim/sma_nvidia.c sim/sma_nvidia.h
-libtests_a_SOURCES += tests/unit/sim_wire.c tests/unit/sim_wire.h
-UNIT_TESTS += tests/unit/test_sim_routes tests/unit/test_sim_ports tests/unit/test_sim_agents \
-	tests/unit/test_sim_faults
-
-# Linux's MAD layer.
 libweft_a_SOURCES += \
-	sim/kernel.c sim/kernel.h \
-	sim/kernel_address.c sim/kernel_address.h \
-	sim/kernel_agents.c sim/kernel_agents.h \
-	sim/kernel_client.h \
-	sim/kernel_queue.c sim/kernel_queue.h \
-	sim/kernel_rmpp.c sim/kernel_rmpp.h \
-	sim/kernel_send.c sim/kernel_send.h \
-	sim/kernel_state.h
+	sim/clock.c sim/clock.h \
+	sim/counters.h \
+	sim/delivery.c sim/delivery.h \
+	sim/directed.c sim/directed.h \
+	sim/faults.c sim/faults.h \
+	sim/forward.c sim/forward.h \
+	sim/links.c sim/links.h \
+	sim/model.c sim/model.h \
+	sim/options.h \
+	sim/outstanding.c sim/outstanding.h \
+	sim/sim.c sim/sim.h \
+	sim/software.h \
+	sim/state.h \
+	sim/stats.c sim/stats.h \
+	sim/tables.c sim/tables.h \
+	sim/task.c sim/task.h \
+	sim/transit.c sim/transit.h
 
-# Hosts with IPoIB, and the audit of the tables.
 libweft_a_SOURCES += \
-	sim/audit.c sim/audit.h \
-	sim/audit_credits.c sim/audit_credits.h \
-	sim/audit_loops.c \
-	sim/host_answers.c sim/host_answers.h \
-	sim/host_client.c sim/host_client.h \
-	sim/host_groups.c sim/host_groups.h \
-	sim/host_paths.c sim/host_paths.h \
-	sim/host_state.h \
-	sim/host_types.h \
-	sim/hosts.c sim/hosts.h
-libtests_a_SOURCES += tests/unit/kernel_rig.c tests/unit/kernel_rig.h
-UNIT_TESTS += tests/unit/test_sim_kernel tests/unit/test_sim_rmpp
-UNIT_TESTS += tests/unit/test_sim_hosts tests/unit/test_sim_audit
+	sim/agents/io_unit.c sim/agents/io_unit.h \
+	sim/agents/m_key.c sim/agents/m_key.h \
+	sim/agents/notices.c sim/agents/notices.h \
+	sim/agents/pma.c sim/agents/pma.h \
+	sim/agents/port_info.c sim/agents/port_info.h \
+	sim/agents/port_set.c sim/agents/port_set.h \
+	sim/agents/request.c sim/agents/request.h \
+	sim/agents/sma.c sim/agents/sma.h \
+	sim/agents/sma_nvidia.c sim/agents/sma_nvidia.h \
+	sim/agents/sma_tables.c sim/agents/sma_tables.h
+
+libweft_a_SOURCES += \
+	sim/audit/audit.c sim/audit/audit.h \
+	sim/audit/audit_credits.c sim/audit/audit_credits.h \
+	sim/audit/audit_loops.c
+
+libweft_a_SOURCES += \
+	sim/hosts/answers.c sim/hosts/answers.h \
+	sim/hosts/client.c sim/hosts/client.h \
+	sim/hosts/groups.c sim/hosts/groups.h \
+	sim/hosts/hosts.c sim/hosts/hosts.h \
+	sim/hosts/paths.c sim/hosts/paths.h \
+	sim/hosts/state.h \
+	sim/hosts/types.h
+
+libweft_a_SOURCES += \
+	sim/kernel/address.c sim/kernel/address.h \
+	sim/kernel/agents.c sim/kernel/agents.h \
+	sim/kernel/client.h \
+	sim/kernel/kernel.c sim/kernel/kernel.h \
+	sim/kernel/queue.c sim/kernel/queue.h \
+	sim/kernel/rmpp.c sim/kernel/rmpp.h \
+	sim/kernel/send.c sim/kernel/send.h \
+	sim/kernel/state.h
+
+libtests_a_SOURCES += \
+	tests/unit/sim/kernel_rig.c tests/unit/sim/kernel_rig.h \
+	tests/unit/sim/sim_wire.c tests/unit/sim/sim_wire.h
+
+UNIT_TESTS += \
+	tests/unit/sim/test_sim_agents \
+	tests/unit/sim/test_sim_audit \
+	tests/unit/sim/test_sim_faults \
+	tests/unit/sim/test_sim_hosts \
+	tests/unit/sim/test_sim_kernel \
+	tests/unit/sim/test_sim_ports \
+	tests/unit/sim/test_sim_rmpp \
+	tests/unit/sim/test_sim_routes
 
 bin_PROGRAMS += weftsim
 weftsim_SOURCES = sim/program/weftsim.c \

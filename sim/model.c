@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-#include "fabric/abilities.h"
+#include "fabric/topology/abilities.h"
 #include "mad/capabilities.h"
 #include "mad/encoding.h"
 #include "mad/nvidia.h"

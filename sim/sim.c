@@ -3,11 +3,11 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "fabric/abilities.h"
+#include "fabric/topology/abilities.h"
 #include "sim/delivery.h"
 #include "sim/links.h"
 #include "sim/model.h"
-#include "sim/notices.h"
+#include "sim/agents/notices.h"
 #include "sim/tables.h"
 #include "sim/task.h"
 

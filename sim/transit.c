@@ -6,7 +6,7 @@
 #include "sim/counters.h"
 #include "sim/directed.h"
 #include "sim/links.h"
-#include "sim/notices.h"
+#include "sim/agents/notices.h"
 #include "util/alloc.h"
 
 /* A MAD with its headers and ICRC, in words of four bytes. */

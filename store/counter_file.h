@@ -1,7 +1,7 @@
 /* The ports' totals as a document: a line of hexadecimal numbers for each port. Any thread. */
 #pragma once
 
-#include "fabric/counter_book.h"
+#include "fabric/counter_totals.h"
 #include "util/error.h"
 
 #define COUNTER_FILE "counters"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "fabric/journal.h"
-#include "fabric/lid_book.h"
+#include "fabric/guid2lid.h"
 #include "util/error.h"
 
 #define DATABASE_FILE "weft.db"

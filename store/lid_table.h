@@ -3,7 +3,7 @@
 
 #include <sqlite3.h>
 
-#include "fabric/lid_book.h"
+#include "fabric/guid2lid.h"
 
 int lid_table_create(sqlite3 *db);
 

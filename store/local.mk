@@ -3,6 +3,9 @@ libweft_a_SOURCES += \
 	store/database.c store/database.h \
 	store/directory.c store/directory.h \
 	store/document.c store/document.h \
+	store/history.c store/history.h \
+	store/history_event.h \
+	store/history_file.c store/history_file.h \
 	store/key_file.c store/key_file.h \
 	store/lid_table.c store/lid_table.h \
 	store/port_mark.c store/port_mark.h \
@@ -14,8 +17,5 @@ libweft_a_SOURCES += \
 	store/stop_mark.c store/stop_mark.h \
 	store/store.c store/store.h
 
-UNIT_TESTS += tests/unit/test_store
-
-libweft_a_SOURCES += \
-	store/history.c store/history.h store/history_event.h \
-	store/history_file.c store/history_file.h
+UNIT_TESTS += \
+	tests/unit/store/test_store

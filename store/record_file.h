@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "fabric/lid_book.h"
+#include "fabric/guid2lid.h"
 #include "store/record.h"
 #include "util/error.h"
 

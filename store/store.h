@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "fabric/counter_book.h"
+#include "fabric/counter_totals.h"
 #include "fabric/journal.h"
-#include "fabric/lid_book.h"
+#include "fabric/guid2lid.h"
 #include "mad/io.h"
 #include "util/error.h"
 

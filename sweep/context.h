@@ -6,7 +6,7 @@
 #include "fabric/aliases.h"
 #include "fabric/drains.h"
 #include "fabric/groups.h"
-#include "fabric/lid_book.h"
+#include "fabric/guid2lid.h"
 #include "fabric/view.h"
 #include "mad/io.h"
 #include "util/problems.h"

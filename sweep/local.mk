@@ -1,78 +1,79 @@
 libweft_a_SOURCES += \
-	sweep/adaptive.c sweep/adaptive.h \
-	sweep/attributes.c sweep/attributes.h \
-	sweep/closing.c sweep/closing.h \
+	sweep/admin_set.c sweep/admin_set.h \
+	sweep/attr_cache.c sweep/attr_cache.h \
+	sweep/audit_reader.c sweep/audit_reader.h \
 	sweep/context.h \
-	sweep/discover.c sweep/discover.h \
-	sweep/election.c sweep/election.h \
-	sweep/held.c sweep/held.h \
-	sweep/identify.c sweep/identify.h \
-	sweep/lanes.c sweep/lanes.h \
-	sweep/lft.c sweep/lft.h \
-	sweep/links.c sweep/links.h \
-	sweep/links_sideline.c sweep/links_sideline.h \
-	sweep/lockout.c sweep/lockout.h \
-	sweep/local.c sweep/local.h \
-	sweep/mft.c sweep/mft.h \
-	sweep/paths.c sweep/paths.h \
-	sweep/planner.c sweep/planner.h \
-	sweep/port_settings.c sweep/port_settings.h \
-	sweep/ports.c sweep/ports.h \
-	sweep/program.c sweep/program.h \
-	sweep/reads.c sweep/reads.h \
-	sweep/speeds.c sweep/speeds.h \
-	sweep/strikes.c sweep/strikes.h \
-	sweep/durations.h sweep/status.h \
-	sweep/survey.c sweep/survey.h \
-	sweep/sweep.c sweep/sweep.h \
-	sweep/traps.c sweep/traps.h \
-	sweep/vports.c sweep/vports.h \
-	sweep/watch.c sweep/watch.h
-UNIT_TESTS += tests/unit/test_election tests/soak/test_vendor
-
-libweft_a_SOURCES += \
-	sweep/arbitration.c sweep/arbitration.h \
-	sweep/guids.c sweep/guids.h \
-	sweep/key_layout.c sweep/key_layout.h \
-	sweep/m_keys.c sweep/m_keys.h \
-	sweep/pkeys.c sweep/pkeys.h \
-	sweep/records.c sweep/records.h
-UNIT_TESTS += tests/unit/test_key_layout
-
-libweft_a_SOURCES += \
-	sweep/flaps.c sweep/flaps.h \
-	sweep/health.c sweep/health.h \
-	sweep/heritage.c sweep/heritage.h \
-	sweep/machine.h \
-	sweep/peers.c sweep/peers.h \
-	sweep/phases.c sweep/phases.h \
-	sweep/role.c sweep/role.h \
-	sweep/sm_state.c sweep/sm_state.h \
-	sweep/verdict.c sweep/verdict.h
-
-# The performance manager.
-libweft_a_SOURCES += \
-	sweep/link_errors.c sweep/link_errors.h \
-	sweep/performance.c sweep/performance.h \
-	sweep/pma.c sweep/pma.h \
-	sweep/visit.c sweep/visit.h
-UNIT_TESTS += tests/unit/test_performance
-libweft_a_SOURCES += sweep/errand.c sweep/errand.h
-
-# Rounds, and the work beside them.
-libweft_a_SOURCES += \
-	sweep/admission.c sweep/admission.h \
 	sweep/full_sweep.c sweep/full_sweep.h \
+	sweep/histogram.h \
+	sweep/internal.h \
+	sweep/m_keys.c sweep/m_keys.h \
+	sweep/phases.c sweep/phases.h \
+	sweep/planner.c sweep/planner.h \
+	sweep/publish.c sweep/publish.h \
 	sweep/reroute.c sweep/reroute.h \
 	sweep/rounds.c sweep/rounds.h \
-	sweep/stragglers.c sweep/stragglers.h
+	sweep/status.h \
+	sweep/survey.c sweep/survey.h \
+	sweep/sweep.c sweep/sweep.h
 
-UNIT_TESTS += tests/unit/test_sm_state
-libtests_a_SOURCES += tests/soak/client.c tests/soak/client.h
-UNIT_TESTS += tests/soak/test_repairs
-UNIT_TESTS += tests/soak/test_refusals
-UNIT_TESTS += tests/soak/test_answers
-UNIT_TESTS += tests/soak/test_reload
+libweft_a_SOURCES += \
+	sweep/discover/adaptive_routing.c sweep/discover/adaptive_routing.h \
+	sweep/discover/admission.c sweep/discover/admission.h \
+	sweep/discover/attributes.c sweep/discover/attributes.h \
+	sweep/discover/discover.c sweep/discover/discover.h \
+	sweep/discover/discover_finish.c sweep/discover/discover_finish.h \
+	sweep/discover/dr_paths.c sweep/discover/dr_paths.h \
+	sweep/discover/flaps.c sweep/discover/flaps.h \
+	sweep/discover/identify.c sweep/discover/identify.h \
+	sweep/discover/light_sweep.c sweep/discover/light_sweep.h \
+	sweep/discover/link_health.c sweep/discover/link_health.h \
+	sweep/discover/link_speeds.c sweep/discover/link_speeds.h \
+	sweep/discover/links.c sweep/discover/links.h \
+	sweep/discover/read_failures.c sweep/discover/read_failures.h \
+	sweep/discover/reads.c sweep/discover/reads.h \
+	sweep/discover/sidelined_links.c sweep/discover/sidelined_links.h \
+	sweep/discover/sm_port.c sweep/discover/sm_port.h \
+	sweep/discover/traps.c sweep/discover/traps.h \
+	sweep/discover/virtual_ports.c sweep/discover/virtual_ports.h
 
-# For `weftctl audit`.
-libweft_a_SOURCES += sweep/readout.c sweep/readout.h
+libweft_a_SOURCES += \
+	sweep/election/election_rules.c sweep/election/election_rules.h \
+	sweep/election/m_key_lockout.c sweep/election/m_key_lockout.h \
+	sweep/election/remote_sm.c sweep/election/remote_sm.h \
+	sweep/election/sm_state.c sweep/election/sm_state.h \
+	sweep/election/sminfo.c sweep/election/sminfo.h
+
+libweft_a_SOURCES += \
+	sweep/perfmgr/link_errors.c sweep/perfmgr/link_errors.h \
+	sweep/perfmgr/perfmgr.c sweep/perfmgr/perfmgr.h \
+	sweep/perfmgr/pma.c sweep/perfmgr/pma.h \
+	sweep/perfmgr/pma_poll.c sweep/perfmgr/pma_poll.h
+
+libweft_a_SOURCES += \
+	sweep/program/guid_info.c sweep/program/guid_info.h \
+	sweep/program/lft.c sweep/program/lft.h \
+	sweep/program/lft_shadow.c sweep/program/lft_shadow.h \
+	sweep/program/mft.c sweep/program/mft.h \
+	sweep/program/mft_inherited.c sweep/program/mft_inherited.h \
+	sweep/program/pkey_layout.c sweep/program/pkey_layout.h \
+	sweep/program/pkeys.c sweep/program/pkeys.h \
+	sweep/program/port_settings.c sweep/program/port_settings.h \
+	sweep/program/ports.c sweep/program/ports.h \
+	sweep/program/program.c sweep/program/program.h \
+	sweep/program/sl2vl.c sweep/program/sl2vl.h \
+	sweep/program/slow_agents.c sweep/program/slow_agents.h \
+	sweep/program/vlarb.c sweep/program/vlarb.h
+
+libtests_a_SOURCES += \
+	tests/soak/harness/client.c tests/soak/harness/client.h
+
+UNIT_TESTS += \
+	tests/soak/test_answers \
+	tests/soak/test_refusals \
+	tests/soak/test_reload \
+	tests/soak/test_repairs \
+	tests/soak/test_vendor \
+	tests/unit/sweep/test_election \
+	tests/unit/sweep/test_perfmgr \
+	tests/unit/sweep/test_pkey_layout \
+	tests/unit/sweep/test_sm_state

@@ -1,10 +1,10 @@
 #include "sweep/phases.h"
 
 #include "fabric/names.h"
-#include "sweep/closing.h"
-#include "sweep/discover.h"
-#include "sweep/links.h"
-#include "sweep/role.h"
+#include "sweep/discover/discover_finish.h"
+#include "sweep/discover/discover.h"
+#include "sweep/discover/links.h"
+#include "sweep/publish.h"
 #include "sweep/rounds.h"
 #include "util/alloc.h"
 

@@ -1,7 +1,7 @@
 /* The way to being master: discover, elect, vet. Once it is, the rounds take over. */
 #pragma once
 
-#include "sweep/machine.h"
+#include "sweep/internal.h"
 
 /* Moves on as far as it can without waiting. */
 void phases_advance(struct sweep *sweep);

@@ -3,12 +3,12 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "routing/awaited.h"
-#include "routing/lids.h"
-#include "routing/stepping.h"
-#include "routing/verify.h"
-#include "sweep/admission.h"
-#include "sweep/links_sideline.h"
+#include "routing/lids/absent_hosts.h"
+#include "routing/lids/lid_assignment.h"
+#include "routing/update/lossless.h"
+#include "routing/verify/verify.h"
+#include "sweep/discover/admission.h"
+#include "sweep/discover/sidelined_links.h"
 #include "util/alloc.h"
 
 enum step_result { STEP_DONE, STEP_AGAIN, STEP_OUTDATED };

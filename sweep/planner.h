@@ -6,10 +6,10 @@
 #pragma once
 
 #include "fabric/drains.h"
-#include "fabric/lid_book.h"
+#include "fabric/guid2lid.h"
 #include "routing/router.h"
-#include "sweep/adaptive.h"
-#include "sweep/program.h"
+#include "sweep/discover/adaptive_routing.h"
+#include "sweep/program/program.h"
 
 /* Routes that were worked out in the background, from the plan and the tables that are in force. */
 struct planner_offer {

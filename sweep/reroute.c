@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "routing/stepping.h"
+#include "routing/update/lossless.h"
 #include "util/alloc.h"
 
 /* A fresh solution is of no use while the fabric is still changing. */

@@ -3,11 +3,11 @@
 #include <sys/param.h>
 
 #include "fabric/names.h"
-#include "sweep/closing.h"
-#include "sweep/discover.h"
-#include "sweep/port_settings.h"
-#include "sweep/role.h"
-#include "sweep/speeds.h"
+#include "sweep/discover/discover_finish.h"
+#include "sweep/discover/discover.h"
+#include "sweep/program/port_settings.h"
+#include "sweep/publish.h"
+#include "sweep/discover/link_speeds.h"
 
 #define OVERDUE "repair-overdue"
 #define OVERDUE_US SECONDS(2)

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "sweep/machine.h"
+#include "sweep/internal.h"
 
 /* Notes when a sweep began, unless one is under way; and counts it when it ends. */
 void rounds_begin_sweep(struct sweep *sweep);

@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 #include "fabric/drains.h"
-#include "sweep/durations.h"
+#include "sweep/histogram.h"
 #include "util/error.h"
 
 /* The values are SMInfo's. */

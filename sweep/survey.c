@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "fabric/given_names.h"
+#include "fabric/node_name_map.h"
 #include "util/alloc.h"
 
 #define RETRY_PAUSE_MS 50

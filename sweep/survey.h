@@ -9,9 +9,9 @@
 #include "fabric/aliases.h"
 #include "fabric/duplicates.h"
 #include "fabric/fabric.h"
-#include "fabric/news.h"
+#include "fabric/fabric_event.h"
 #include "mad/window.h"
-#include "sweep/flaps.h"
+#include "sweep/discover/flaps.h"
 #include "sweep/m_keys.h"
 #include "util/log.h"
 #include "util/problems.h"
@@ -75,7 +75,7 @@ enum write_failure {
 struct port_reads {
 	uint16_t stale; /* enum stale */
 	uint16_t latest; /* The one of those that was begun last; 0 once none is left. */
-	uint8_t failures; /* Strikes; see strikes.h. */
+	uint8_t failures; /* Strikes; see sweep/discover/read_failures.h. */
 	uint8_t contradictions; /* Times its peer turned out to be cabled elsewhere. */
 	bool listed : 1; /* In the stale or the deferred list. */
 	bool reading : 1;
@@ -111,7 +111,7 @@ struct port_writes {
 	uint32_t retry_ms; /* When `failed` expires; the low bits of the clock. */
 	uint8_t failed, failed_before; /* enum write_failure; the second since it was last well. */
 	uint8_t failures; /* In a row. */
-	bool admitted : 1; /* Its link is planned for; see admission.h. */
+	bool admitted : 1; /* Its link is planned for; see sweep/discover/admission.h. */
 	bool ready : 1; /* It may be written: it is as it was when the round began. */
 	bool lagging : 1; /* End ports: a step went on without its replies, which are still due. */
 	bool checked : 1; /* Nothing is left to write, as of the last read. */
@@ -142,14 +142,14 @@ struct port_record {
 	struct port_writes writes;
 };
 
-/* The way of a switch into the plans; see admission.h. */
+/* The way of a switch into the plans; see sweep/discover/admission.h. */
 enum switch_stage {
 	SWITCH_FOUND, /* It may be another master's, so it is only read. */
 	SWITCH_VETTED, /* An election has been won since, so its change bit may be cleared. */
 	SWITCH_ADMITTED,
 };
 
-/* See adaptive.h. */
+/* See sweep/discover/adaptive_routing.h. */
 struct adaptive_record {
 	uint32_t amnesias; /* The switch's count when it was last asked. */
 	uint8_t features; /* enum adaptive_feature: those that are on. */

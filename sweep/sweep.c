@@ -4,12 +4,12 @@
 #include <sys/param.h>
 
 #include "fabric/names.h"
-#include "sweep/discover.h"
-#include "sweep/links.h"
-#include "sweep/paths.h"
+#include "sweep/discover/discover.h"
+#include "sweep/discover/links.h"
+#include "sweep/discover/dr_paths.h"
 #include "sweep/phases.h"
-#include "sweep/records.h"
-#include "sweep/role.h"
+#include "sweep/attr_cache.h"
+#include "sweep/publish.h"
 #include "sweep/rounds.h"
 #include "util/alloc.h"
 

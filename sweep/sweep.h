@@ -6,10 +6,10 @@
 #pragma once
 
 #include "fabric/duplicates.h"
-#include "fabric/news.h"
-#include "fabric/recall.h"
+#include "fabric/fabric_event.h"
+#include "fabric/attr_cache.h"
 #include "sweep/context.h"
-#include "sweep/errand.h"
+#include "sweep/admin_set.h"
 #include "sweep/status.h"
 
 struct sweep;

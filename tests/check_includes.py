@@ -28,7 +28,7 @@ MAY_USE: dict[str, list[str]] = {
 }
 
 # The manager gets time and packets through mad/io.h, so that tests can run it in virtual time.
-MANAGER = "daemon/manager"
+MANAGER = "daemon/manager/manager"
 NOT_FOR_MANAGER = ("<event2/", "<infiniband/umad.h>", "<systemd/")
 
 INCLUDE = re.compile(r'\s*#\s*include\s*(?:"(.+?)"|(<.+?>))')

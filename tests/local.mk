@@ -38,26 +38,26 @@ TESTS += $(WEFTSIM_TESTS)
 EXTRA_DIST += $(WEFTSIM_TESTS) tests/e2e/emulator.py tests/e2e/umad_calls.py
 # The manager on the emulator, in one process and virtual time.
 libtests_a_SOURCES += \
-	tests/soak/deadlines.c tests/soak/deadlines.h \
-	tests/soak/rider.c tests/soak/rider.h \
-	tests/soak/scene.c tests/soak/scene.h \
-	tests/soak/storm.c tests/soak/storm.h \
-	tests/soak/tenants.c tests/soak/tenants.h \
-	tests/soak/world.c tests/soak/world.h
+	tests/soak/checks/deadlines.c tests/soak/checks/deadlines.h \
+	tests/soak/harness/sm_harness.c tests/soak/harness/sm_harness.h \
+	tests/soak/harness/scenario.c tests/soak/harness/scenario.h \
+	tests/soak/faults/random_faults.c tests/soak/faults/random_faults.h \
+	tests/soak/faults/tenants.c tests/soak/faults/tenants.h \
+	tests/soak/harness/world.c tests/soak/harness/world.h
 UNIT_TESTS += tests/soak/soak tests/soak/test_keys tests/soak/test_sickness tests/soak/test_sweep
 
 # The same with two and three managers.
 libtests_a_SOURCES += \
-	tests/soak/council.c tests/soak/council.h \
-	tests/soak/decisions.c tests/soak/decisions.h \
-	tests/soak/drills.c tests/soak/drills.h \
-	tests/soak/ledger.c tests/soak/ledger.h \
-	tests/soak/rivalry.c tests/soak/rivalry.h \
-	tests/soak/rotation.c tests/soak/rotation.h
+	tests/soak/harness/multi_sm.c tests/soak/harness/multi_sm.h \
+	tests/soak/faults/edit_run.c tests/soak/faults/edit_run.h \
+	tests/soak/faults/master_faults.c tests/soak/faults/master_faults.h \
+	tests/soak/checks/edit_audit.c tests/soak/checks/edit_audit.h \
+	tests/soak/faults/multi_sm_run.c tests/soak/faults/multi_sm_run.h \
+	tests/soak/faults/m_key_rotation.c tests/soak/faults/m_key_rotation.h
 UNIT_TESTS += tests/soak/test_managers
 UNIT_TESTS += tests/soak/test_balance tests/soak/test_deadlines tests/soak/test_drain
 UNIT_TESTS += tests/soak/test_mute_switch
-libtests_a_SOURCES += tests/soak/write_audit.c tests/soak/write_audit.h
+libtests_a_SOURCES += tests/soak/checks/write_audit.c tests/soak/checks/write_audit.h
 
 SEEDS = 5000
 FIRST = 1

@@ -1,4 +1,3 @@
-libweft_a_SOURCES += util/quantity.c util/quantity.h
 libweft_a_SOURCES += \
 	util/alloc.c util/alloc.h \
 	util/bitset.h \
@@ -8,9 +7,12 @@ libweft_a_SOURCES += \
 	util/manager_trust.h \
 	util/name_pattern.c util/name_pattern.h \
 	util/problems.c util/problems.h \
+	util/quantity.c util/quantity.h \
 	util/rng.h \
 	util/text.c util/text.h \
+	util/thread.c util/thread.h \
 	util/vector.c util/vector.h
 
-libweft_a_SOURCES += util/thread.c util/thread.h
-UNIT_TESTS += tests/unit/test_name_pattern tests/unit/test_vector
+UNIT_TESTS += \
+	tests/unit/util/test_name_pattern \
+	tests/unit/util/test_vector

@@ -4,10 +4,10 @@
 #include <stdlib.h>
 
 #include "fabric/names.h"
-#include "fabric/topology.h"
+#include "fabric/topology/topology.h"
 #include "mad/capabilities.h"
 #include "mad/smp.h"
-#include "sim/audit.h"
+#include "sim/audit/audit.h"
 #include "sim/program/sysfs.h"
 #include "sim/stats.h"
 #include "util/alloc.h"

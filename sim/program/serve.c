@@ -4,8 +4,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "fabric/shape.h"
-#include "fabric/topology.h"
+#include "fabric/topology/shape.h"
+#include "fabric/topology/topology.h"
 #include "sim/program/server.h"
 #include "sim/program/socket_file.h"
 #include "sim/program/words.h"

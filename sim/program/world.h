@@ -2,7 +2,7 @@
 #pragma once
 
 #include "sim/faults.h"
-#include "sim/hosts.h"
+#include "sim/hosts/hosts.h"
 
 struct world {
 	struct sim *sim;

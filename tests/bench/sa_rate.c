@@ -8,10 +8,10 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "fabric/topology.h"
+#include "fabric/topology/topology.h"
 #include "mad/encoding.h"
 #include "mad/sa_records.h"
-#include "routing/lids.h"
+#include "routing/lids/lid_assignment.h"
 #include "routing/router.h"
 #include "sa/sa.h"
 #include "util/alloc.h"

@@ -4,7 +4,7 @@
  */
 #include <stdlib.h>
 
-#include "daemon/commands.h"
+#include "daemon/control/commands.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/stage.h"
 #include "util/alloc.h"

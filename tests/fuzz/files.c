@@ -8,11 +8,11 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "fabric/shape.h"
-#include "fabric/topology.h"
-#include "routing/lids.h"
+#include "fabric/topology/shape.h"
+#include "fabric/topology/topology.h"
+#include "routing/lids/lid_assignment.h"
 #include "routing/router.h"
-#include "routing/suppliers.h"
+#include "routing/external/external.h"
 #include "tests/fuzz/fuzz.h"
 #include "util/alloc.h"
 

@@ -1,6 +1,6 @@
 #include "tests/fuzz/stage.h"
 
-#include "fabric/shape.h"
+#include "fabric/topology/shape.h"
 #include "tests/fuzz/fuzz.h"
 #include "util/alloc.h"
 

@@ -1,7 +1,7 @@
 /* A world that is small enough to be brought up for every input. */
 #pragma once
 
-#include "tests/soak/world.h"
+#include "tests/soak/harness/world.h"
 
 /* The bits of a setup. */
 enum {

@@ -16,9 +16,9 @@
 
 #include "fabric/names.h"
 #include "mad/smp.h"
-#include "tests/soak/decisions.h"
-#include "tests/soak/rivalry.h"
-#include "tests/soak/storm.h"
+#include "tests/soak/faults/edit_run.h"
+#include "tests/soak/faults/multi_sm_run.h"
+#include "tests/soak/faults/random_faults.h"
 #include "tests/unit/scratch.h"
 #include "util/alloc.h"
 #include "util/log.h"

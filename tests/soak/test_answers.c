@@ -1,9 +1,9 @@
 /* `status` and `verify` say what is so, also while routes are broken or badly balanced. */
-#include "tests/soak/scene.h"
+#include "tests/soak/harness/scenario.h"
 
 #include "mad/smp.h"
 #include "sim/tables.h"
-#include "tests/soak/client.h"
+#include "tests/soak/harness/client.h"
 #include "util/alloc.h"
 #include "util/log.h"
 

@@ -1,11 +1,11 @@
 /* What was out of use at a restart or takeover gets its share of the traffic when it returns. */
 #include <stdlib.h>
 
-#include "daemon/drain_book.h"
+#include "daemon/record/record_drains.h"
 #include "fabric/lookup.h"
-#include "routing/quality.h"
-#include "tests/soak/council.h"
-#include "tests/soak/scene.h"
+#include "routing/quality/quality.h"
+#include "tests/soak/harness/multi_sm.h"
+#include "tests/soak/harness/scenario.h"
 #include "tests/unit/scratch.h"
 #include "util/alloc.h"
 #include "util/log.h"

@@ -1,5 +1,5 @@
 /* The judge of the storms, on faults that are planted where no manager can see them. */
-#include "tests/soak/scene.h"
+#include "tests/soak/harness/scenario.h"
 
 #include "mad/smp.h"
 #include "sim/tables.h"

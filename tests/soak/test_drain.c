@@ -3,20 +3,20 @@
  *
  *   test_drain [COUNT [FIRST]]    runs COUNT seeds from FIRST; a single seed prints its whole log
  */
-#include "tests/soak/write_audit.h"
+#include "tests/soak/checks/write_audit.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "daemon/drain_book.h"
-#include "daemon/reliance.h"
+#include "daemon/record/record_drains.h"
+#include "daemon/impact.h"
 #include "fabric/lookup.h"
 #include "fabric/names.h"
 #include "mad/smp.h"
 #include "mad/wire.h"
 #include "sweep/sweep.h"
-#include "tests/soak/client.h"
-#include "tests/soak/storm.h"
+#include "tests/soak/harness/client.h"
+#include "tests/soak/faults/random_faults.h"
 #include "tests/unit/joins.h"
 #include "util/alloc.h"
 #include "util/log.h"

@@ -1,11 +1,11 @@
 /* P_Keys, M_Keys and QoS in the ports' own tables. */
-#include "tests/soak/scene.h"
+#include "tests/soak/harness/scenario.h"
 
 #include "config/partition.h"
 #include "mad/smp.h"
 #include "sim/state.h"
 #include "sim/tables.h"
-#include "tests/soak/tenants.h"
+#include "tests/soak/faults/tenants.h"
 #include "util/alloc.h"
 #include "util/log.h"
 

@@ -1,15 +1,15 @@
 /* Several managers on the strict emulator, one promise at a time. */
-#include "tests/soak/scene.h"
+#include "tests/soak/harness/scenario.h"
 
 #include <glob.h>
 #include <stdlib.h>
 
 #include "config/partition.h"
-#include "daemon/record_keeper.h"
+#include "daemon/record/record_keeper.h"
 #include "mad/smp.h"
-#include "sweep/peers.h"
-#include "tests/soak/drills.h"
-#include "tests/soak/rotation.h"
+#include "sweep/election/remote_sm.h"
+#include "tests/soak/faults/master_faults.h"
+#include "tests/soak/faults/m_key_rotation.h"
 #include "tests/unit/scratch.h"
 #include "util/alloc.h"
 #include "util/log.h"

@@ -1,5 +1,5 @@
 /* Multicast beside a switch whose agent is silent, but which goes on forwarding. */
-#include "tests/soak/write_audit.h"
+#include "tests/soak/checks/write_audit.h"
 
 #include <stdlib.h>
 

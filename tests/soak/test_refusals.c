@@ -1,9 +1,9 @@
 /* A switch that refuses an attribute, lacks it or is slow about it holds up only itself. */
-#include "tests/soak/scene.h"
+#include "tests/soak/harness/scenario.h"
 
 #include "mad/smp.h"
-#include "tests/soak/client.h"
-#include "tests/soak/tenants.h"
+#include "tests/soak/harness/client.h"
+#include "tests/soak/faults/tenants.h"
 #include "util/log.h"
 
 #define TREE "tree:4,4,2"

@@ -1,5 +1,5 @@
 /* A reload that changes the routing or the LIDs, while the subnet is at work. */
-#include "tests/soak/scene.h"
+#include "tests/soak/harness/scenario.h"
 
 #include <infiniband/umad_sa.h>
 #include <inttypes.h>
@@ -9,8 +9,8 @@
 #include "mad/sa_records.h"
 #include "mad/smp.h"
 #include "mad/wire.h"
-#include "routing/suppliers.h"
-#include "tests/soak/client.h"
+#include "routing/external/external.h"
+#include "tests/soak/harness/client.h"
 #include "tests/unit/scratch.h"
 #include "util/alloc.h"
 #include "util/log.h"

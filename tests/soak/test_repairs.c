@@ -1,10 +1,10 @@
 /* A repair waits for nothing else that goes on, and neither does a host that is ready. */
-#include "tests/soak/scene.h"
+#include "tests/soak/harness/scenario.h"
 
 #include <stdio.h>
 
-#include "daemon/reliance.h"
-#include "tests/soak/client.h"
+#include "daemon/impact.h"
+#include "tests/soak/harness/client.h"
 #include "util/alloc.h"
 #include "util/log.h"
 

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "mad/smp.h"
-#include "sim/host_client.h"
-#include "tests/soak/scene.h"
+#include "sim/hosts/client.h"
+#include "tests/soak/harness/scenario.h"
 #include "tests/unit/scratch.h"
 #include "util/alloc.h"
 

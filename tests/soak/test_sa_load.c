@@ -1,8 +1,8 @@
 /* The SA inside the whole manager, while a host floods it. */
-#include "tests/soak/scene.h"
+#include "tests/soak/harness/scenario.h"
 
 #include "mad/smp.h"
-#include "sim/host_client.h"
+#include "sim/hosts/client.h"
 #include "util/alloc.h"
 
 /* Work takes no virtual time, so each run of the manager is made to last this long. */

@@ -1,12 +1,12 @@
 /* Sick hardware is contained and named, while the rest of the fabric runs. */
-#include "tests/soak/scene.h"
+#include "tests/soak/harness/scenario.h"
 
 #include <malloc.h>
 
 #include "mad/smp.h"
 #include "sim/tables.h"
-#include "tests/soak/storm.h"
-#include "tests/soak/tenants.h"
+#include "tests/soak/faults/random_faults.h"
+#include "tests/soak/faults/tenants.h"
 #include "util/alloc.h"
 #include "util/log.h"
 

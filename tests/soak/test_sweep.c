@@ -1,5 +1,5 @@
 /* The sweep against the strict emulator, one promise at a time. */
-#include "tests/soak/scene.h"
+#include "tests/soak/harness/scenario.h"
 
 #include <stdio.h>
 

@@ -1,5 +1,5 @@
 /* What NVIDIA's manager leaves in a fabric, and the speeds and widths that ports enable. */
-#include "tests/soak/scene.h"
+#include "tests/soak/harness/scenario.h"
 
 #include "mad/nvidia.h"
 #include "mad/smp.h"

@@ -1,0 +1,450 @@
+#include "ctl/audit/audit.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "ctl/audit/audit_findings.h"
+#include "ctl/audit/audit_session.h"
+#include "ctl/findings.h"
+#include "ctl/formats.h"
+#include "ctl/query/query_words.h"
+#include "ctl/commands/plan.h"
+#include "fabric/names.h"
+#include "fabric/topology/topology.h"
+#include "routing/quality/quality_json.h"
+#include "routing/quality/quality.h"
+#include "routing/router.h"
+#include "sweep/perfmgr/link_errors.h"
+#include "util/alloc.h"
+
+/* A quarter of what weftd would send at once, since a master is at work beside us. */
+#define USUAL_MAX_SMPS "8"
+
+struct audit {
+	struct audit_session session;
+	struct view *view; /* The fabric in service, with no plan. */
+	json_t *report;
+};
+
+/* Reading */
+
+static int discover(struct audit *audit, const struct port_choice *choice, struct error *err)
+{
+	const struct survey *survey = &audit->session.readout.survey;
+	int rc = audit_session_run(&audit->session, "discovering", err);
+	uint32_t own = survey->fabric->own_port;
+
+	if (rc)
+		return rc;
+	if (own == NO_INDEX || !survey->ports[own].known)
+		return error_set(err, -EIO,
+				 "%s:%d itself does not answer; if the subnet has an M_Key, give "
+				 "it with --m-key-file",
+				 choice->smi.device, choice->smi.number);
+	if (survey->fabric->ports[own].number && survey->fabric->ports[own].state == PORT_DOWN)
+		return error_set(err, -ENETDOWN, "%s:%d has no link", choice->smi.device,
+				 choice->smi.number);
+	readout_ask_managers(&audit->session.readout);
+	return audit_session_run(&audit->session, "asking managers and NVIDIA's devices", err);
+}
+
+/*
+ * Without a loop on one lane there is none on any. SL2VL tables are many, so first only those of
+ * the loop's links are read: if each of these has one VL for all that enters it, the loop is real.
+ */
+static int find_loop(struct audit *audit, struct credit_loop *loop, struct error *err)
+{
+	struct readout *readout = &audit->session.readout;
+	struct found_tables tables = readout_tables(readout, audit->view->fabric, false);
+	bool is_real = true;
+
+	*loop = audit_find_loop(&tables);
+	if (!loop->length)
+		return 0;
+	readout_ask_lanes(readout, loop->ports, loop->length);
+
+	int rc = audit_session_run(&audit->session, "reading the VLs of a loop", err);
+
+	for (size_t i = 0; i < loop->length; i++)
+		is_real &= readout_has_one_lane(readout, loop->ports[i]);
+	if (rc || is_real)
+		return rc;
+	readout_ask_lanes(readout, NULL, 0);
+	rc = audit_session_run(&audit->session, "reading the VLs of all links", err);
+	tables = readout_tables(readout, audit->view->fabric, true);
+	free(loop->ports);
+	*loop = audit_find_loop(&tables);
+	return rc;
+}
+
+static json_t *describe_loop(const struct fabric *fabric, const struct credit_loop *loop)
+{
+	static const char *const names[] = { "hosts", "multicast", "switches" };
+
+	if (!loop->length)
+		return json_null();
+
+	json_t *links = json_array();
+
+	for (size_t i = 0; i < loop->length; i++)
+		json_array_append_new(links, assessment_place(fabric, loop->ports[i]));
+	return json_pack("{s:s, s:o}", "traffic", names[loop->traffic], "links", links);
+}
+
+static json_t *describe_census(const struct route_census *census)
+{
+	return json_pack("{s:I, s:I, s:I}", "count", (json_int_t)census->routes, "holes",
+			 (json_int_t)census->holes, "unknown", (json_int_t)census->unknown);
+}
+
+static json_t *measure(const struct found_tables *tables)
+{
+	struct quality quality;
+
+	quality_measure(tables->fabric, tables->plan, &quality);
+	return json_pack("{s:f, s:f, s:{s:f, s:i}}", "random_bandwidth", quality.random_bandwidth,
+			 "shift_bandwidth", quality.shift_bandwidth, "hops", "mean",
+			 quality.mean_hops, "max", quality.max_hops);
+}
+
+/* Whether every node and table that traffic may use has been read. */
+static bool is_complete(const struct audit *audit, const struct route_census *all)
+{
+	const struct problems *problems = &audit->session.problems;
+	const struct fabric *fabric = audit->view->fabric;
+
+	for (uint32_t port = 0; port < fabric->port_count; port++)
+		if (fabric->ports[port].number && fabric->ports[port].state == PORT_ACTIVE &&
+		    fabric->ports[port].peer == NO_INDEX)
+			return false;
+	return !all->unknown && !problems_count_of(problems, "table-unread");
+}
+
+static int judge_tables(struct audit *audit, struct error *err)
+{
+	struct readout *readout = &audit->session.readout;
+	struct credit_loop loop = { 0 };
+
+	readout_ask_tables(readout, MAX(audit->view->lid_count, 1));
+	do {
+		if (audit_session_run(&audit->session, "reading tables", err))
+			return -ENODEV;
+	} while (readout_ask_multicast(readout, audit->view->fabric));
+
+	struct found_tables tables = readout_tables(readout, audit->view->fabric, false);
+	const struct route_census census[2] = { audit_routes(&tables, TRAFFIC_OF_HOSTS),
+						audit_routes(&tables, TRAFFIC_WITH_SWITCHES) };
+	json_t *measured = census[0].routes && !census[0].unknown ? measure(&tables) : json_null();
+	int rc = find_loop(audit, &loop, err);
+
+	audit_check_tables(readout, census, &loop);
+	json_object_update_new(audit->report,
+			       json_pack("{s:b, s:o, s:o, s:o, s:o}", "complete",
+					 is_complete(audit, &census[1]), "host_routes",
+					 describe_census(&census[0]), "all_routes",
+					 describe_census(&census[1]), "credit_loop",
+					 describe_loop(tables.fabric, &loop), "found", measured));
+	free(loop.ports);
+	return rc;
+}
+
+static int judge_counters(struct audit *audit, struct error *err)
+{
+	const struct fabric *fabric = audit->view->fabric;
+	struct counter_book book = { 0 };
+	uint32_t unread = 0;
+	int rc = 0;
+
+	counter_book_grow(&book, fabric->port_count);
+	if (fabric->ports[fabric->own_port].lid)
+		rc = audit_session_read_counters(&audit->session, audit->view, &book, err);
+	link_errors_judge_totals(fabric, &book, &audit->session.problems);
+	for (uint32_t port = 0; port < fabric->port_count; port++)
+		unread +=
+			fabric->ports[port].peer != NO_INDEX && !book.counters.ports[port].read_us;
+	if (unread)
+		problems_raise(&audit->session.problems, "counters-unread", 0,
+			       "Active ports whose error counters could not be read: %u", unread);
+	counter_book_release(&book);
+	return rc;
+}
+
+/* On the links that the routes in force have, or on all where nothing is in service yet. */
+static void compare_with_weft(struct audit *audit)
+{
+	bool is_up = fabric_census(audit->view->fabric).links;
+	struct fabric *fabric =
+		fabric_copy(is_up ? audit->view->fabric : audit->session.readout.survey.fabric);
+	struct error err;
+
+	audit_session_show(&audit->session, "routing as weft would");
+	for (uint32_t port = 0; port < fabric->port_count; port++)
+		fabric->ports[port].lid = fabric->ports[port].lmc = 0;
+
+	json_t *assessment = what_if_route(fabric, &err);
+
+	if (!assessment)
+		problems_raise(&audit->session.problems, "routing-failed", 0,
+			       "weft could not route this fabric: %s", err.text);
+	json_object_set_new(audit->report, "weft", assessment ?: json_null());
+	fabric_destroy(fabric);
+}
+
+static void describe_fabric(struct audit *audit, const struct port_choice *choice)
+{
+	const struct readout *readout = &audit->session.readout;
+	const struct fabric *fabric = readout->survey.fabric;
+	struct fabric_census census = fabric_census(fabric);
+	json_t *managers = json_array();
+
+	for (const struct manager_info *manager = readout->managers;
+	     manager < readout->managers + readout->manager_count; manager++)
+		json_array_append_new(managers,
+				      json_pack("{s:o, s:i, s:i, s:s}", "place",
+						assessment_place(fabric, manager->port), "lid",
+						fabric->ports[manager->port].found_lid, "priority",
+						manager->priority, "state",
+						sm_state_name(manager->state)));
+	json_object_update_new(
+		audit->report,
+		json_pack("{s:o, s:i, s:i, s:i, s:i, s:i, s:o}", "port",
+			  json_sprintf("%s:%d", choice->smi.device, choice->smi.number), "switches",
+			  census.switches, "hosts", census.hosts, "routers", census.routers,
+			  "links", census.links, "inactive_links", census.inactive_links,
+			  "managers", managers));
+}
+
+static FILE *create_capture(const char *path, struct error *err)
+{
+	FILE *file = fopen(path, "wxe");
+
+	if (!file)
+		error_format(err, "cannot create %s: %s", path, strerror(errno));
+	return file;
+}
+
+/* Discovery can take minutes, so a path that will not do is refused before it. */
+static int check_capture_path(const char *path, struct error *err)
+{
+	if (!strcmp(path, "-"))
+		return error_set(err, -EINVAL,
+				 "--output needs a file, as the standard output has the report");
+
+	FILE *file = create_capture(path, err);
+
+	if (!file)
+		return -EIO;
+	fclose(file);
+	unlink(path);
+	return 0;
+}
+
+static int save_capture(const struct readout *readout, const char *path, struct error *err)
+{
+	FILE *file = create_capture(path, err);
+
+	if (!file)
+		return -EIO;
+
+	struct fabric *fabric = fabric_copy(readout->survey.fabric);
+
+	fabric->abilities = xcalloc(fabric->node_count, sizeof(*fabric->abilities));
+	for (uint32_t node = 0; node < fabric->node_count; node++)
+		fabric->abilities[node] = readout_abilities(readout, node);
+	for (uint32_t port = 0; port < fabric->port_count; port++)
+		if (fabric_is_end_port(fabric, port))
+			fabric->ports[port].lmc =
+				field_get(readout->survey.ports[port].info, IB_PORT_LMC_F);
+
+	int rc = topology_write(fabric, file);
+
+	if (fclose(file) && !rc)
+		rc = -errno;
+	fabric_destroy(fabric);
+	if (!rc)
+		return 0;
+	/* A part of a capture could pass for a smaller fabric. */
+	unlink(path);
+	return error_set(err, rc, "cannot write %s: %s", path, strerror(-rc));
+}
+
+static int examine(struct audit *audit, const struct port_choice *choice, struct error *err)
+{
+	struct readout *readout = &audit->session.readout;
+	struct error planes;
+
+	if (port_check_planes(choice, &planes))
+		problems_raise(&audit->session.problems, "multi-plane", 0,
+			       "%s; only one plane was read", planes.text);
+	audit->view = view_create(audit_fabric_in_service(&readout->survey), NULL);
+	describe_fabric(audit, choice);
+	audit_check_devices(readout);
+	if (judge_tables(audit, err) || judge_counters(audit, err))
+		return -ENODEV;
+	compare_with_weft(audit);
+	audit_list_problems(&audit->session.problems, audit->report);
+	json_object_set_new(audit->report, "gets", json_integer((json_int_t)audit->session.gets));
+	return 0;
+}
+
+/* The command */
+
+static struct config *load_settings(const struct invocation *invocation, struct error *err)
+{
+	const struct config_override overrides[] = {
+		{ "smp_timeout_ms", invocation_value(invocation, "timeout-ms") ?: "200",
+		  "--timeout-ms" },
+		{ "smp_retries", invocation_value(invocation, "retries") ?: "3", "--retries" },
+		{ "max_smps", invocation_value(invocation, "max-smps") ?: USUAL_MAX_SMPS,
+		  "--max-smps" },
+	};
+
+	return config_load(&(struct config_source){ .overrides = overrides,
+						    .override_count = ARRAY_SIZE(overrides),
+						    .engines = router_engine_names() },
+			   err);
+}
+
+static int check_audit(const struct invocation *invocation, struct error *err)
+{
+	struct config *config = load_settings(invocation, err);
+	struct port_wish wish;
+	struct mad_client client;
+
+	if (!config)
+		return -EINVAL;
+	config_destroy(config);
+	return query_parse_options(invocation, &wish, &client, err);
+}
+
+/* The capture is written first, so that it is there whatever befalls the rest. */
+static json_t *run_audit(const struct invocation *invocation, const struct config *config,
+			 struct error *err)
+{
+	const char *path = invocation_value(invocation, "output");
+	struct audit audit = { 0 };
+	struct port_choice choice;
+	struct port_wish wish;
+	struct mad_client client;
+	uint64_t m_key;
+
+	if ((path && check_capture_path(path, err)) ||
+	    query_parse_options(invocation, &wish, &client, err) ||
+	    query_read_m_key(invocation, &m_key, err) || port_select(&wish, &choice, err) ||
+	    audit_session_open(&audit.session, &choice, config, m_key, invocation->errors, err))
+		return NULL;
+	audit.report = json_object();
+	if (discover(&audit, &choice, err) ||
+	    (path && save_capture(&audit.session.readout, path, err)) ||
+	    examine(&audit, &choice, err)) {
+		json_decref(audit.report);
+		audit.report = NULL;
+	}
+	view_put(audit.view);
+	audit_session_close(&audit.session);
+	return audit.report;
+}
+
+static json_t *answer_audit(const struct invocation *invocation, struct error *err)
+{
+	struct config *config = load_settings(invocation, err);
+
+	/* Problems go into the report, and not into a log as well. */
+	log_set_level(LEVEL_ERROR);
+
+	json_t *report = config ? run_audit(invocation, config, err) : NULL;
+
+	config_destroy(config);
+	return report;
+}
+
+static void show_routes(FILE *out, const json_t *answer)
+{
+	json_int_t holes = field_integer(answer, "all_routes.holes");
+	json_int_t unknown = field_integer(answer, "all_routes.unknown");
+	json_int_t count = field_integer(answer, "all_routes.count");
+
+	if (!count || unknown == count) {
+		fprintf(out, "Routes    not judged: %s\n",
+			count ? "no table is known" : "no switch is in service");
+		return;
+	}
+	fprintf(out, "Routes    %lld followed: %s, %s\n", count - unknown,
+		holes ? count_at(answer, "all_routes.holes", "hole", "holes").text : "no hole",
+		field(answer, "credit_loop") ? "a CREDIT LOOP" : "no credit loop");
+	if (unknown)
+		fprintf(out, "          INCOMPLETE: %s could not be followed\n",
+			count_at(answer, "all_routes.unknown", "more route", "more routes").text);
+	else if (!json_is_true(field(answer, "complete")))
+		fputs("          INCOMPLETE: some nodes or tables could not be read\n", out);
+}
+
+static void show_bandwidth(FILE *out, const char *heading, const json_t *measured)
+{
+	if (measured)
+		fprintf(out,
+			"%-10s%.3f of the hosts' rate in random permutations, %.3f in shifts; mean "
+			"hops %.2f\n",
+			heading, json_number_value(field(measured, "random_bandwidth")),
+			json_number_value(field(measured, "shift_bandwidth")),
+			json_number_value(field(measured, "hops.mean")));
+}
+
+static void show_audit(FILE *out, const json_t *answer)
+{
+	const json_t *managers = field(answer, "managers");
+	size_t problems = problems_count(answer, NULL);
+
+	fprintf(out, "Read      from %s, with %s and nothing else\n", cell_at(answer, "port").text,
+		count_at(answer, "gets", "Get", "Gets").text);
+	fprintf(out, "Fabric    %s, %s, %s\n",
+		count_at(answer, "switches", "switch", "switches").text,
+		count_at(answer, "hosts", "host", "hosts").text,
+		count_at(answer, "links", "link", "links").text);
+	for (size_t i = 0; i < json_array_size(managers); i++) {
+		const json_t *manager = json_array_get(managers, i);
+
+		fprintf(out, "Manager   %s, LID %s, priority %s, %s\n",
+			format_place(field(manager, "place")).text, cell_at(manager, "lid").text,
+			cell_at(manager, "priority").text, cell_at(manager, "state").text);
+	}
+	show_routes(out, answer);
+	show_bandwidth(out, "Now", field(answer, "found"));
+	show_bandwidth(out, "With weft", field(answer, "weft"));
+	if (problems)
+		fprintf(out, "Problems  %zu\n", problems);
+	else
+		fputs("Problems  none\n", out);
+	problems_print_every_kind(out, answer);
+}
+
+static int audit_verdict(const json_t *answer)
+{
+	return json_is_true(field(answer, "complete")) && !problems_count(answer, "critical")
+		       ? CLI_DONE
+		       : CLI_FAILED;
+}
+
+static const char *const options[] = {
+	"output=",     "port=",	   "guid=",	"m-key=", "m-key-file=",
+	"timeout-ms=", "retries=", "max-smps=", NULL,
+};
+
+const struct command audit_command = {
+	.name = "audit",
+	.args = "[--output FILE]",
+	.summary = "check a fabric under any manager, with Gets alone",
+	.details = "  --output FILE                    also save a capture for weftsim\n"
+		   "  --port DEVICE[:N], --guid GUID   the local port\n"
+		   "  --m-key-file PATH, --m-key KEY   the M_Key; otherwise $WEFT_M_KEY\n"
+		   "  --timeout-ms N, --retries N      for each packet (200 and 3)\n"
+		   "  --max-smps N                     under way at once (" USUAL_MAX_SMPS ")\n",
+	.options = options,
+	.check = check_audit,
+	.answer = answer_audit,
+	.show = show_audit,
+	.verdict = audit_verdict,
+};

@@ -1,0 +1,263 @@
+#include "ctl/audit/audit_findings.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "daemon/advice.h"
+#include "fabric/names.h"
+#include "mad/capabilities.h"
+#include "mad/encoding.h"
+#include "mad/nvidia.h"
+#include "util/alloc.h"
+
+enum { SHARP_AGGREGATION_NODE = 0xcf09, KNOWN_PLAIN_SPEEDS = 7 };
+
+/* The kinds that only an audit has, and those for which the daemon's advice does not fit. */
+static const struct advice own_advice[] = {
+	{ "credit-loop", SEVERITY_CRITICAL, ABOUT_OTHER,
+	  "Choose a routing engine that is free of credit loops, unless the manager gives paths "
+	  "SLs of their own to break them, as lash, dfsssp, nue and torus-2QoS do." },
+	{ "holes", SEVERITY_CRITICAL, ABOUT_OTHER,
+	  "Run the audit again, in case the manager was at work; then see its log." },
+	{ "bad-lid", SEVERITY_CRITICAL, ABOUT_PORT, "See the manager's log." },
+	{ "no-master", SEVERITY_CRITICAL, ABOUT_OTHER,
+	  "Start a subnet manager, unless one runs on a node that is listed as mute." },
+	{ "several-masters", SEVERITY_CRITICAL, ABOUT_OTHER,
+	  "Give all managers the same SM_Key, or stop all but one." },
+	{ "multi-plane", SEVERITY_CRITICAL, ABOUT_OTHER, "Keep the manager that you have." },
+	{ "table-unread", SEVERITY_WARNING, ABOUT_SWITCH, "Try a longer --timeout-ms." },
+	{ "mute-manager", SEVERITY_WARNING, ABOUT_PORT,
+	  "It may be the master, and busy: try a longer --timeout-ms. Otherwise see its log." },
+	{ "mute-node", SEVERITY_WARNING, ABOUT_PORT,
+	  "If there is an M_Key, give --m-key-file. Otherwise try a longer --timeout-ms." },
+	{ "switch-credit-loop", SEVERITY_WARNING, ABOUT_OTHER,
+	  "It can close only under heavy traffic to or from switches themselves." },
+	{ "switch-holes", SEVERITY_WARNING, ABOUT_OTHER,
+	  "Only traps and in-band management are lost. ftree and updn leave such holes." },
+	{ "inactive-link", SEVERITY_WARNING, ABOUT_PORT, "See the manager's log." },
+	{ "unknown-value", SEVERITY_WARNING, ABOUT_PORT,
+	  "Report it to weft's authors, with a capture." },
+	{ "counters-unread", SEVERITY_NOTICE, ABOUT_OTHER,
+	  "Run the audit again, on a full member of the default partition." },
+	{ "vendor-unanswered", SEVERITY_NOTICE, ABOUT_OTHER,
+	  "Old firmware is silent. Check the manager's settings by hand." },
+	{ "stray-multicast", SEVERITY_NOTICE, ABOUT_OTHER,
+	  "Run the audit again, in case groups were changing. Unused blocks do no harm." },
+	{ "sharp", SEVERITY_NOTICE, ABOUT_OTHER, "Keep NVIDIA's manager if jobs use SHARP." },
+	{ "m-key", SEVERITY_NOTICE, ABOUT_OTHER, "Give weftd the same `m_key`." },
+};
+
+static const struct advice *advice_of(const char *kind)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(own_advice); i++)
+		if (!strcmp(own_advice[i].kind, kind))
+			return &own_advice[i];
+	return advice_for(kind);
+}
+
+static int compare_problems(const void *left, const void *right)
+{
+	const struct problem *a = left, *b = right;
+
+	return (int)advice_of(a->kind)->severity - (int)advice_of(b->kind)->severity
+		       ?: strcmp(a->kind, b->kind) ?: (a->serial > b->serial) - (a->serial < b->serial);
+}
+
+void audit_list_problems(const struct problems *problems, json_t *report)
+{
+	struct problem *sorted = xmemdup(problems->list, problems->count, sizeof(*sorted));
+	json_t *list = json_array();
+
+	if (problems->count)
+		qsort(sorted, problems->count, sizeof(*sorted), compare_problems);
+	for (size_t i = 0; i < problems->count; i++) {
+		const struct advice *advice = advice_of(sorted[i].kind);
+
+		json_array_append_new(list, json_pack("{s:s, s:s, s:s, s:s}", "kind",
+						      sorted[i].kind, "severity",
+						      severity_name(advice->severity), "message",
+						      sorted[i].message, "advice", advice->action));
+	}
+	json_object_set_new(report, "problems", list);
+	free(sorted);
+}
+
+/* Links and LIDs */
+
+static void drop_inactive_link(struct survey *survey, struct fabric *copy, uint32_t port)
+{
+	static const char *const states[] = { "unread", "Down", "in Init", "Armed", "Active" };
+	uint32_t peer = copy->ports[port].peer;
+
+	if (peer == NO_INDEX || copy->ports[port].state == PORT_ACTIVE)
+		return;
+	problems_raise(survey->problems, "inactive-link", port, "the link from %s to %s is %s",
+		       port_label(copy, port).text, port_label(copy, peer).text,
+		       states[copy->ports[port].state]);
+	fabric_disconnect(copy, port);
+	copy->ports[peer].state = copy->ports[port].state;
+}
+
+/* `owners` is by LID. */
+static void take_lid(struct survey *survey, struct fabric *copy, uint32_t index, uint32_t *owners)
+{
+	struct port *port = &copy->ports[index];
+	unsigned lmc = fabric_is_base_port0(copy, index)
+			       ? 0
+			       : field_get(survey->ports[index].info, IB_PORT_LMC_F);
+	uint32_t lid = port->found_lid, end = lid + (1u << lmc);
+
+	if (!lid || end > MAX_UNICAST_LID + 1) {
+		problems_raise(survey->problems, "bad-lid", index, "%s is in service with LID %u",
+			       port_label(copy, index).text, lid);
+		return;
+	}
+	for (; lid < end; lid++) {
+		if (owners[lid] != NO_INDEX) {
+			problems_raise(survey->problems, "bad-lid", index,
+				       "both %s and %s have LID %u",
+				       port_label(copy, owners[lid]).text,
+				       port_label(copy, index).text, lid);
+			return;
+		}
+		owners[lid] = index;
+	}
+	port->lid = port->found_lid;
+	port->lmc = lmc;
+}
+
+struct fabric *audit_fabric_in_service(struct survey *survey)
+{
+	struct fabric *copy = fabric_copy(survey->fabric);
+	uint32_t *owners = xcalloc(MAX_UNICAST_LID + 1, sizeof(*owners));
+
+	memset(owners, 0xff, (MAX_UNICAST_LID + 1) * sizeof(*owners));
+	for (uint32_t port = 0; port < copy->port_count; port++)
+		drop_inactive_link(survey, copy, port);
+	for (uint32_t port = 0; port < copy->port_count; port++)
+		if (fabric_is_in_service(copy, port) && survey->ports[port].known &&
+		    (copy->ports[port].number || survey_switch_of(survey, port)->live))
+			take_lid(survey, copy, port, owners);
+	free(owners);
+	return copy;
+}
+
+/* Devices */
+
+/* The name of a field whose value means nothing to us, or NULL. */
+static const char *unknown_field(const struct survey *survey, uint32_t port)
+{
+	const struct port *agent = &survey->fabric->ports[fabric_end_port_of(survey->fabric, port)];
+	const uint8_t *info = survey->ports[port].info;
+	bool is_extended = agent->capabilities & CAP_EXTENDED_SPEEDS &&
+			   field_get(info, IB_PORT_LINK_SPEED_EXT_ACTIVE_F);
+	unsigned speed2 =
+		agent->capabilities2 & CAP2_EXTENDED_SPEEDS2 ? port_info_speed2_active(info) : 0;
+
+	if (!lanes_from_code(field_get(info, IB_PORT_LINK_WIDTH_ACTIVE_F)))
+		return "LinkWidthActive";
+	if (speed2 > 1)
+		return "LinkSpeedExtActive2";
+	if (!speed2 && !is_extended &&
+	    !(field_get(info, IB_PORT_LINK_SPEED_ACTIVE_F) & KNOWN_PLAIN_SPEEDS))
+		return "LinkSpeedActive";
+	if (!mtu_from_code(field_get(info, IB_PORT_MTU_CAP_F)))
+		return "MTUCap";
+	return vls_from_code(field_get(info, IB_PORT_VL_CAP_F)) ? NULL : "VLCap";
+}
+
+static void check_ports(struct survey *survey)
+{
+	const struct fabric *fabric = survey->fabric;
+	uint32_t keyed = 0, sharp = 0;
+
+	for (uint32_t port = 0; port < fabric->port_count; port++) {
+		const struct node *node = fabric_node_of(fabric, port);
+		const uint8_t *info = survey->ports[port].info;
+
+		if (!survey->ports[port].known)
+			continue;
+		if (fabric->ports[port].peer != NO_INDEX && unknown_field(survey, port))
+			problems_raise(survey->problems, "unknown-value", port,
+				       "the %s of %s is unknown to weft",
+				       unknown_field(survey, port), port_label(fabric, port).text);
+		if (!fabric_is_end_port(fabric, port))
+			continue;
+		keyed += field_get64(info, IB_PORT_MKEY_F) ||
+			 field_get(info, IB_PORT_MKEY_PROT_BITS_F);
+		sharp += nvidia_made(node->vendor_id) && node->device_id == SHARP_AGGREGATION_NODE;
+	}
+	if (keyed)
+		problems_raise(survey->problems, "m-key", 0, "ports with an M_Key: %u", keyed);
+	if (sharp)
+		problems_raise(survey->problems, "sharp", 0,
+			       "SHARP aggregation nodes, which weft routes as hosts and does not "
+			       "set up: %u",
+			       sharp);
+}
+
+static void check_managers(struct readout *readout)
+{
+	uint32_t masters = 0;
+
+	for (size_t i = 0; i < readout->manager_count; i++)
+		masters += readout->managers[i].state == SM_MASTER;
+	if (!masters)
+		problems_raise(readout->survey.problems, "no-master", 0,
+			       "no port answers as the master");
+	else if (masters > 1)
+		problems_raise(readout->survey.problems, "several-masters", 0,
+			       "%u managers say that they are master", masters);
+}
+
+void audit_check_devices(struct readout *readout)
+{
+	struct survey *survey = &readout->survey;
+	uint32_t switches = 0;
+
+	check_ports(survey);
+	check_managers(readout);
+	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++)
+		switches += survey->switches[sw].adaptive.unanswered;
+	if (switches || readout->vports.unanswered)
+		problems_raise(
+			survey->problems, "vendor-unanswered", 0,
+			"switches that did not say whether adaptive routing is on: %u; adapters "
+			"that did not say whether they have virtual ports: %u",
+			switches, readout->vports.unanswered);
+}
+
+/* Tables */
+
+void audit_check_tables(struct readout *readout, const struct route_census census[2],
+			const struct credit_loop *loop)
+{
+	static const char *const causes[] = {
+		[TRAFFIC_OF_HOSTS] = "the routes between hosts",
+		[TRAFFIC_WITH_MULTICAST] = "multicast and the routes between hosts",
+		[TRAFFIC_WITH_SWITCHES] = "the routes to and from switches",
+	};
+	struct survey *survey = &readout->survey;
+	const struct route_census *holed = census[0].holes ? &census[0] : &census[1];
+
+	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++)
+		if (readout_is_unread(readout, sw))
+			problems_raise(survey->problems, "table-unread", sw,
+				       "the tables of %s could not be read",
+				       port_label(survey->fabric, survey_port0(survey, sw)).text);
+	if (holed->holes)
+		problems_raise(survey->problems, census[0].holes ? "holes" : "switch-holes", 0,
+			       "%" PRIu64 " of %s do not arrive. The first: %s", holed->holes,
+			       causes[census[0].holes ? TRAFFIC_OF_HOSTS : TRAFFIC_WITH_SWITCHES],
+			       holed->first_hole.text);
+	if (readout->stray_blocks)
+		problems_raise(
+			survey->problems, "stray-multicast", 0,
+			"blocks of 32 MLIDs that hold no two-way trees, and were not judged: %u",
+			readout->stray_blocks);
+	if (loop->length)
+		problems_raise(survey->problems,
+			       loop->traffic == TRAFFIC_WITH_SWITCHES ? "switch-credit-loop"
+								      : "credit-loop",
+			       0, "on SL 0, %s form a %s", causes[loop->traffic], loop->words.text);
+}

@@ -1,0 +1,233 @@
+#include "ctl/commands/backup.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+
+#include "config/text_file.h"
+#include "ctl/formats.h"
+#include "ctl/output_file.h"
+#include "ctl/show/show_partitions.h"
+#include "store/database.h"
+#include "store/directory.h"
+#include "store/document.h"
+#include "store/record_file.h"
+#include "util/alloc.h"
+
+#define DEFAULT_STATE_DIR "/var/lib/weft"
+
+enum { TIMEOUT_SECONDS = 60 };
+
+static int run_backup(const struct invocation *invocation)
+{
+	struct error err;
+	json_t *answer = invocation_ask(invocation, "backup", NULL, &err);
+
+	if (!answer)
+		return invocation_fail(invocation, err.text);
+
+	FILE *file = output_file_create(invocation);
+
+	if (file)
+		fputs(json_string_value(field(answer, "backup")) ?: "", file);
+	json_decref(answer);
+	return file ? output_file_close(invocation, file) : CLI_FAILED;
+}
+
+/* Restoring */
+
+struct backup {
+	struct record record;
+	struct lid_book book;
+	size_t restored_lids;
+};
+
+/* An editor or a mail program may have added a byte order mark, or carriage returns. */
+static size_t tidy(char *text, size_t size)
+{
+	size_t length = 0;
+
+	for (size_t at = strncmp(text, UTF8_BOM, strlen(UTF8_BOM)) ? 0 : strlen(UTF8_BOM);
+	     at < size; at++)
+		if (text[at] != '\r' && (text[at] != '\n' || (length && text[length - 1] != '\n')))
+			text[length++] = text[at];
+	return length;
+}
+
+static int read_backup(const char *path, struct backup *backup, struct error *err)
+{
+	size_t size;
+	char *text;
+	int rc = text_file_read_within(path, (size_t)DOCUMENT_MAX_MIB << 20, &text, &size, err);
+
+	if (rc < 0)
+		return rc;
+	rc = record_decode(text, tidy(text, size), &backup->record,
+			   &(struct record_extras){ .book = &backup->book }, err);
+	free(text);
+	return rc < 0 ? error_set(err, rc, "%s is no backup that can be restored: %s", path,
+				  err->text)
+		      : 0;
+}
+
+/* A lone manager that moves leaves nobody behind to wait for. */
+static void drop_lone_manager(struct record *record)
+{
+	size_t count = 0;
+	uint64_t writer;
+
+	RECORD_FOREACH (at, record, ITEM_MANAGER, ANY_SCOPE)
+		count++;
+	if (count != 1 || getrandom(&writer, sizeof(writer), 0) != sizeof(writer))
+		return;
+
+	struct record draft = record_begin(record, writer | UINT64_C(1) << 63);
+
+	record_drop(&draft, ITEM_MANAGER, ANY_SCOPE);
+	record_end(&draft);
+	record_release(record);
+	*record = draft;
+}
+
+static bool has_decisions(const struct record *record)
+{
+	for (size_t i = 0; i < record->count; i++)
+		if (record->items[i].kind != ITEM_MANAGER)
+			return true;
+	return false;
+}
+
+/* A backup never replaces a decision that it has not seen. */
+static int check_present_record(const char *path, const struct record *backup, struct error *err)
+{
+	struct record present = { 0 };
+	char *text;
+	int rc = document_read(path, &text, err);
+
+	if (text && record_decode(text, strlen(text), &present, NULL, err) < 0)
+		rc = error_set(err, -EEXIST, "%s cannot be read (%s): move it away first", path,
+			       err->text);
+
+	enum record_order order = record_order(&present, backup);
+
+	if (has_decisions(&present) && (order == RECORD_NEWER || order == RECORD_DIVERGED))
+		rc = error_set(
+			err, -EEXIST,
+			"%s has edits that the backup lacks: move it away first, if they are to go",
+			path);
+	record_release(&present);
+	free(text);
+	return rc;
+}
+
+/* The backup's leases win over those that a new manager has given meanwhile. */
+static int restore_lids(const char *directory, struct backup *backup, struct error *err)
+{
+	struct database *database = database_open(directory, err);
+	struct lid_book present = { 0 }, book = { 0 };
+
+	if (!database)
+		return -EIO;
+	database_get_lids(database, &present);
+	backup->restored_lids = record_restore_lids(&book, &backup->book);
+	record_restore_lids(&book, &present);
+
+	int rc = database_put_lids(database, book.leases, book.count, err);
+
+	lid_book_release(&book);
+	lid_book_release(&present);
+	database_close(database);
+	return rc;
+}
+
+static int restore_into(const char *directory, void *context, struct error *err)
+{
+	struct backup *backup = context;
+	char *path = xasprintf("%s/" RECORD_FILE, directory);
+	int rc = check_present_record(path, &backup->record, err)
+			 ?: restore_lids(directory, backup, err);
+
+	drop_lone_manager(&backup->record);
+
+	/* The new host's configuration may be older than the record, or lack its partitions. */
+	char *text =
+		record_encode(&backup->record, &(struct record_extras){ .overrides_file = true });
+
+	rc = rc ?: document_write(path, text, err);
+	free(text);
+	free(path);
+	return rc;
+}
+
+/* Its state may be anywhere, and restoring into another directory would do nothing for it. */
+static bool has_daemon(const struct invocation *invocation)
+{
+	struct error ignored;
+	json_t *status = invocation_ask(invocation, "status", NULL, &ignored);
+
+	json_decref(status);
+	return status;
+}
+
+static json_t *answer_restore(const struct invocation *invocation, struct error *err)
+{
+	const char *directory = invocation_value(invocation, "state-dir");
+	struct backup backup = { 0 };
+	json_t *answer = NULL;
+
+	if (!directory && has_daemon(invocation)) {
+		error_format(err,
+			     "weftd is running: stop it first, and give --state-dir unless its "
+			     "state is in " DEFAULT_STATE_DIR);
+		return NULL;
+	}
+	directory = directory ?: DEFAULT_STATE_DIR;
+	if (read_backup(invocation->args[0], &backup, err) == 0 &&
+	    state_directory_edit(directory, restore_into, &backup, err) == 0)
+		answer = json_pack("{s:b, s:I}", "restored", true, "lids",
+				   (json_int_t)backup.restored_lids);
+	record_release(&backup.record);
+	lid_book_release(&backup.book);
+	return answer;
+}
+
+static void show_restore(FILE *out, const json_t *answer)
+{
+	fprintf(out, "The record and the LIDs of %s ports have been restored. Start weftd.\n",
+		cell_at(answer, "lids").text);
+}
+
+static void show_forget(FILE *out, const json_t *answer)
+{
+	fprintf(out, "The manager with GUID %s is no longer waited for.\n",
+		cell_at(answer, "forgotten").text);
+	show_warnings(out, answer);
+}
+
+const struct command backup_command = {
+	"backup",      "FILE",	      "save the partitions, drains, disabled ports and LIDs",
+	.min_args = 1, .max_args = 1, .run = run_backup,
+};
+
+const struct command restore_command = {
+	"restore",
+	"FILE",
+	"put a backup into the state of a weftd that is stopped",
+	"  --state-dir DIR   where that state is, if not in " DEFAULT_STATE_DIR "\n",
+	(const char *const[]){ "state-dir=", NULL },
+	.min_args = 1,
+	.max_args = 1,
+	.answer = answer_restore,
+	.show = show_restore,
+};
+
+const struct command forget_command = {
+	"forget",
+	"MANAGER",
+	"stop waiting for a manager that is gone for good",
+	.min_args = 1,
+	.max_args = 1,
+	.timeout_seconds = TIMEOUT_SECONDS,
+	.show = show_forget,
+};

@@ -1,0 +1,277 @@
+#include "ctl/commands/plan.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "config/config.h"
+#include "ctl/commands/plan_without.h"
+#include "fabric/names.h"
+#include "fabric/topology/shape.h"
+#include "fabric/topology/topology.h"
+#include "mad/smp.h"
+#include "routing/quality/quality_json.h"
+#include "routing/lids/lid_assignment.h"
+#include "routing/quality/quality.h"
+#include "routing/router.h"
+#include "routing/external/external.h"
+#include "util/alloc.h"
+
+/* A three-level tree runs out of LIDs first. Routing time grows with their product. */
+enum { MAX_SWITCHES = 8192, MAX_TRUNKS = 1 << 17 };
+
+struct what_if {
+	const char *topology; /* A file, "-" or a shape. */
+	const char *routing, *routing_file; /* May be NULL. */
+	const char **without; /* Each NODE or NODE:PORT. */
+	size_t without_count;
+	what_if_extension *extend; /* May be NULL. */
+};
+
+static json_int_t now_us(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000000LL + now.tv_nsec / 1000;
+}
+
+/* Checked as weftd's settings are, but a plug-in's path may be relative. */
+static struct config *load_settings(const struct what_if *question, struct error *err)
+{
+	const char *routing = question->routing;
+	char *plugin = NULL;
+
+	if (routing && strchr(routing, '/') && !(routing = plugin = realpath(routing, NULL))) {
+		error_format(err, "cannot load the plug-in %s: %s", question->routing,
+			     strerror(errno));
+		return NULL;
+	}
+
+	const char *implied = question->routing_file ? FILE_ENGINE : router_engine_names()[0];
+	const struct config_override overrides[] = {
+		{ "routing", routing ?: implied, "--routing" },
+		{ "routing_file", question->routing_file ?: "", "--routing-file" },
+	};
+	struct config *config =
+		config_load(&(struct config_source){ .overrides = overrides,
+						     .override_count = ARRAY_SIZE(overrides),
+						     .engines = router_engine_names() },
+			    err);
+
+	free(plugin);
+	return config;
+}
+
+static struct fabric *load_fabric(const char *name, struct error *err)
+{
+	bool is_shape = access(name, F_OK) != 0 && !strchr(name, '/') &&
+			(strchr(name, ':') || !strcmp(name, "pair"));
+
+	return is_shape ? shape_build(name, err) : topology_read(name, err);
+}
+
+/* The manager's port or, if that has been cut off, the first that is left; or NO_INDEX. */
+static uint32_t manager_port(const struct fabric *fabric)
+{
+	if (fabric_is_live_end_port(fabric, fabric->own_port))
+		return fabric->own_port;
+	for (uint32_t port = 0; port < fabric->port_count; port++)
+		if (fabric_is_live_end_port(fabric, port))
+			return port;
+	return NO_INDEX;
+}
+
+/* Searches breadth first, as discovery does. */
+static int check_reach(const struct fabric *fabric, struct error *err)
+{
+	uint32_t own = manager_port(fabric), count = 0, too_far = NO_INDEX;
+
+	if (own == NO_INDEX)
+		return 0;
+
+	uint32_t *queue = xcalloc(fabric->node_count, sizeof(*queue));
+	uint8_t *hops = xcalloc(fabric->node_count, sizeof(*hops));
+
+	queue[count++] = fabric->ports[own].node;
+	for (uint32_t i = 0; i < count && too_far == NO_INDEX; i++) {
+		const struct node *node = &fabric->nodes[queue[i]];
+
+		for (unsigned number = 1; number <= node->port_count; number++) {
+			uint32_t port = fabric_port_at(fabric, queue[i], number);
+			uint32_t peer = fabric->ports[port].peer;
+			uint32_t next = peer == NO_INDEX ? queue[0] : fabric->ports[peer].node;
+
+			if ((node->type != NODE_SWITCH && port != own) || next == queue[0] ||
+			    hops[next])
+				continue;
+			hops[next] = hops[queue[i]] + 1;
+			queue[count++] = next;
+			if (hops[next] > DR_MAX_HOPS)
+				too_far = next;
+		}
+	}
+	free(hops);
+	free(queue);
+	if (too_far == NO_INDEX)
+		return 0;
+	return error_set(err, -E2BIG,
+			 "a manager at %s cannot reach %s: directed routes have at most %d hops",
+			 port_label(fabric, own).text, node_label(fabric, too_far).text,
+			 DR_MAX_HOPS);
+}
+
+static int check_size(const struct fabric *fabric, struct error *err)
+{
+	uint32_t switches = fabric_census(fabric).switches, trunks = 0;
+
+	for (uint32_t port = 0; port < fabric->port_count; port++)
+		trunks += fabric_is_trunk(fabric, port) && port < fabric->ports[port].peer;
+	if (switches <= MAX_SWITCHES && trunks <= MAX_TRUNKS)
+		return 0;
+	return error_set(err, -E2BIG,
+			 "the fabric has %u switches with %u cables between them; a plan takes at "
+			 "most %d and %d",
+			 switches, trunks, MAX_SWITCHES, MAX_TRUNKS);
+}
+
+static int prepare(struct fabric *fabric, json_t *report, struct error *err)
+{
+	if (check_reach(fabric, err) || check_size(fabric, err))
+		return -E2BIG;
+
+	struct fabric *whole = fabric_copy(fabric);
+	struct lid_book book = { 0 };
+	uint32_t unnumbered = lids_assign(fabric, &book, 0);
+
+	damage_cut_off(fabric, whole, json_object_get(report, "cut_off"));
+	lid_book_release(&book);
+	fabric_destroy(whole);
+	return unnumbered ? error_set(err, -E2BIG, "there are no LIDs for %u ports", unnumbered)
+			  : 0;
+}
+
+static int damage(struct fabric *fabric, const struct what_if *question, json_t *report,
+		  struct error *err)
+{
+	struct fabric *whole = fabric_copy(fabric);
+	int rc = 0;
+
+	for (size_t i = 0; !rc && i < question->without_count; i++)
+		rc = damage_remove(fabric, question->without[i], err);
+	damage_cut_off(fabric, whole, json_object_get(report, "cut_off"));
+	fabric_destroy(whole);
+	rc = rc ?: check_reach(fabric, err);
+	return rc ? error_set(err, rc, "--without: %s", err->text) : 0;
+}
+
+static struct plan *route(const struct route_request *request, json_t *report, const char *key,
+			  struct error *err)
+{
+	json_int_t start_us = now_us();
+	struct plan *plan = router_plan(request, err);
+
+	json_object_set_new(report, key, json_integer(now_us() - start_us));
+	return plan;
+}
+
+static struct plan *repair(struct fabric *fabric, const struct what_if *question,
+			   const struct route_request *request, json_t *report, struct error *err)
+{
+	struct plan *plan = damage(fabric, question, report, err)
+				    ? NULL
+				    : route(request, report, "repair_us", err);
+
+	if (plan)
+		json_object_set_new(report, "repair_blocks",
+				    json_integer((json_int_t)quality_count_changed_blocks(
+					    plan, request->previous)));
+	return plan;
+}
+
+static json_t *answer(struct fabric *fabric, const struct what_if *question,
+		      const struct config *config, struct error *err)
+{
+	struct route_request request = { .fabric = fabric,
+					 .engine = config->routing,
+					 .routing_file = config->routing_file };
+	json_t *extra = json_pack("{s:[]}", "cut_off"), *report = NULL;
+	struct plan *first =
+		prepare(fabric, extra, err) ? NULL : route(&request, extra, "route_us", err);
+
+	request.previous = first;
+
+	struct plan *plan = first && question->without_count
+				    ? repair(fabric, question, &request, extra, err)
+				    : plan_get(first);
+
+	if (plan) {
+		report = assessment_create(fabric, plan);
+		json_object_update(report, extra);
+		if (question->extend)
+			question->extend(report, fabric, plan);
+	}
+	/* The question was about the engine that was asked for, and not about its stand-in. */
+	if (plan && plan->refusal)
+		json_object_update_new(
+			report, json_pack("{s:b, s:s}", "verified", false, "fault", plan->refusal));
+	json_decref(extra);
+	plan_put(plan);
+	plan_put(first);
+	return report;
+}
+
+static json_t *what_if_run(const struct what_if *question, struct error *err)
+{
+	struct config *config = load_settings(question, err);
+	struct supply *supply = NULL;
+	struct fabric *fabric = NULL;
+	json_t *report = NULL;
+
+	if (config && !suppliers_load(config->routing, config->routing_file, &supply, err))
+		fabric = load_fabric(question->topology, err);
+	if (fabric) {
+		report = answer(fabric, question, config, err);
+		fabric_destroy(fabric);
+	}
+	suppliers_unload(supply);
+	config_destroy(config);
+	return report;
+}
+
+json_t *what_if_route(struct fabric *fabric, struct error *err)
+{
+	const struct what_if question = { 0 };
+	struct config *config = load_settings(&question, err);
+	json_t *report = config ? answer(fabric, &question, config, err) : NULL;
+
+	config_destroy(config);
+	return report;
+}
+
+json_t *what_if_extended(const struct invocation *invocation, what_if_extension *extend,
+			 struct error *err)
+{
+	struct what_if question = {
+		.extend = extend,
+		.topology = invocation->args[0],
+		.routing = invocation_value(invocation, "routing"),
+		.routing_file = invocation_value(invocation, "routing-file"),
+		.without = xcalloc(invocation->option_count + 1, sizeof(*question.without)),
+	};
+
+	for (size_t i = 0; i < invocation->option_count; i++)
+		if (!strcmp(invocation->options[i].name, "without"))
+			question.without[question.without_count++] = invocation->options[i].value;
+
+	json_t *report = what_if_run(&question, err);
+
+	free(question.without);
+	return report;
+}
+
+json_t *what_if_answer(const struct invocation *invocation, struct error *err)
+{
+	return what_if_extended(invocation, NULL, err);
+}

@@ -1,0 +1,86 @@
+#include "ctl/export/host_list.h"
+
+#include <ctype.h>
+#include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "routing/destinations.h"
+#include "util/alloc.h"
+
+static bool is_host_name(const char *word)
+{
+	/* Slurm gives the first two a meaning. The third is every host that has no name yet. */
+	static const char *const reserved[] = { "all", "default", "localhost" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(reserved); i++)
+		if (!strcasecmp(word, reserved[i]))
+			return false;
+	for (const char *at = word; *at; at++)
+		if (!isalnum((unsigned char)*at) && (at == word || !strchr(".-_", *at)))
+			return false;
+	/* A node with a blank description is shown by its GUID. */
+	return *word && strncmp(word, "0x", 2) != 0;
+}
+
+/* rdma-ndd describes an adapter as "HOST DEVICE". Until it runs, the maker's words are there. */
+static bool read_host_name(const struct node *node, char *name)
+{
+	static const char *const makers[] = { "Mellanox Technologies", "QLogic Infiniband HCA",
+					      "Intel Infiniband HCA" };
+
+	memcpy(name, node->description, NODE_DESCRIPTION_SIZE);
+	name[NODE_DESCRIPTION_SIZE] = '\0';
+	for (size_t i = 0; i < ARRAY_SIZE(makers); i++)
+		if (strcasestr(name, makers[i]))
+			return false;
+	name[strcspn(name, " ")] = '\0';
+	return is_host_name(name);
+}
+
+static void add_host(struct host_list *list, json_t *seen, const struct fabric *fabric,
+		     uint32_t port)
+{
+	const struct node *node = fabric_node_of(fabric, port);
+	struct named_host host = { .sw = fabric_switch_of(fabric, fabric->ports[port].peer) };
+
+	if (node->type != NODE_ADAPTER)
+		return;
+	if (!read_host_name(node, host.name)) {
+		if (!list->nameless_count++)
+			list->first_nameless = port;
+	} else if (!json_object_get(seen, host.name)) {
+		json_object_set_new(seen, host.name, json_true());
+		list->hosts[list->count++] = host;
+	}
+}
+
+struct host_list host_list_create(struct fabric *fabric)
+{
+	struct host_list list = { .hosts = xcalloc(fabric->port_count, sizeof(*list.hosts)) };
+	json_t *seen = json_object();
+	struct graph graph;
+	uint32_t count, lid = 0;
+
+	/* The order does not depend on LIDs, but only ports that have one get a place in it. */
+	for (uint32_t port = 0; port < fabric->port_count; port++) {
+		fabric->ports[port].lid = fabric_is_live_end_port(fabric, port) ? ++lid : 0;
+		fabric->ports[port].lmc = 0;
+	}
+	graph_init(&graph, fabric, NULL);
+
+	struct destination *destinations = destinations_list(&graph, lid + 1, &count);
+
+	for (uint32_t i = 0; i < count; i++)
+		if (destinations[i].weighs)
+			add_host(&list, seen, fabric, destinations[i].end_port);
+	/* Two adapters may be cabled back to back. */
+	for (uint32_t port = 0; port < fabric->port_count; port++)
+		if (fabric->ports[port].lid &&
+		    !fabric_is_switch_port(fabric, fabric->ports[port].peer))
+			add_host(&list, seen, fabric, port);
+	free(destinations);
+	graph_release(&graph);
+	json_decref(seen);
+	return list;
+}

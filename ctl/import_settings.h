@@ -1,6 +1,0 @@
-/* The settings of opensm.conf that have a top-level key in weft.yaml. */
-#pragma once
-
-#include "ctl/import_draft.h"
-
-void import_settings(struct draft *draft);

@@ -1,4 +1,0 @@
-/* The files of ctl/page/, each ending in a NUL. The build generates their definitions. */
-#pragma once
-
-extern const char page_markup[], page_style[], page_script[];

@@ -1,0 +1,7 @@
+/* The answer of `plan` and `verify`, for people; as in ctl/show/show.h. */
+#pragma once
+
+#include <jansson.h>
+#include <stdio.h>
+
+void show_assessment(FILE *out, const json_t *answer);

@@ -1,9 +1,0 @@
-/* The status, for people; as in ctl/show.h. */
-#pragma once
-
-#include <jansson.h>
-#include <stdio.h>
-
-void show_status(FILE *out, const json_t *answer);
-/* The same, after how long the sweep took. */
-void show_sweep(FILE *out, const json_t *answer);

@@ -1,0 +1,57 @@
+/* The fabric as the records of an ibnetdiscover file, from which weftctl compares and exports. */
+#include <assert.h>
+#include <stdlib.h>
+
+#include "daemon/commands/listings.h"
+#include "fabric/topology/topology.h"
+
+/* The head for NO_INDEX. Both are printable ASCII, tabs and newlines. */
+static json_t *text_of(const struct fabric *fabric, uint32_t node)
+{
+	char *text = NULL;
+	size_t length;
+	FILE *file = open_memstream(&text, &length);
+
+	assert(file);
+	if (node == NO_INDEX)
+		topology_write_head(fabric, file);
+	else
+		topology_write_node(fabric, node, file);
+	fclose(file);
+
+	json_t *value = reply_pack("s", text);
+
+	free(text);
+	return value;
+}
+
+/* The subject is the manager's node, which changes places with the first. */
+static json_t *record_item(const struct reply *reply, uint32_t index)
+{
+	const struct fabric *fabric = reply->view->fabric;
+	uint32_t which = !index ? reply->subject : index == reply->subject ? 0 : index;
+	const struct node *node = &fabric->nodes[which];
+	json_int_t capabilities = 0;
+
+	if (!node->present)
+		return NULL;
+	for (unsigned number = 0; number <= node->port_count; number++)
+		capabilities |= fabric->ports[node->first_port + number].capabilities;
+	return reply_pack("{s:o, s:o, s:I, s:o}", "name", reply_name(fabric, which), "guid",
+			  reply_hex(node->guid, 16), "capabilities", capabilities, "text",
+			  text_of(fabric, which));
+}
+
+void report_capture(struct reply *reply, struct view *view)
+{
+	const struct fabric *fabric = view->fabric;
+
+	*reply = (struct reply){
+		.head = reply_pack("{s:o}", "head", text_of(fabric, NO_INDEX)),
+		.list = "records",
+		.item = record_item,
+		.end = fabric->node_count,
+		.view = view_get(view),
+		.subject = fabric->own_port == NO_INDEX ? 0 : fabric->ports[fabric->own_port].node,
+	};
+}

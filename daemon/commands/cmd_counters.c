@@ -1,0 +1,164 @@
+#include "daemon/commands/cmd_counters.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "util/alloc.h"
+#include "util/bitset.h"
+
+enum { TOP_PORTS = 10 };
+
+/* The counters are the manager's own, so each port is shown as it is when its turn comes. */
+struct listing {
+	const struct counters *counters;
+};
+
+static double error_total(const struct port_counters *port)
+{
+	double sum = 0;
+
+	for (int kind = 0; kind < COUNTER_ERROR_KINDS; kind++)
+		sum += (double)port->totals[kind];
+	return sum;
+}
+
+static double error_rate(const struct port_counters *port)
+{
+	double sum = 0;
+
+	for (int kind = 0; kind < COUNTER_ERROR_KINDS; kind++)
+		sum += port->rates[kind];
+	return sum;
+}
+
+static json_t *port_json(const struct fabric *fabric, const struct counters *counters,
+			 uint32_t index)
+{
+	const struct port_counters *port = &counters->ports[index];
+	uint32_t peer = fabric->ports[index].peer;
+	json_t *totals = reply_pack("{}"), *rates = reply_pack("{}");
+
+	for (int kind = 0; kind < COUNTER_KINDS; kind++) {
+		json_object_set_new(totals, counter_name(kind),
+				    json_integer((json_int_t)MIN(port->totals[kind], INT64_MAX)));
+		json_object_set_new(rates, counter_name(kind), json_real(port->rates[kind]));
+	}
+	return reply_pack("{s:o, s:o, s:i, s:o, s:o}", "port", reply_port(fabric, index), "peer",
+			  peer == NO_INDEX ? json_null() : reply_port(fabric, peer), "rate_mbps",
+			  port_rate_mbps(&fabric->ports[index]), "totals", totals, "rates", rates);
+}
+
+static json_t *port_item(const struct reply *reply, uint32_t index)
+{
+	const struct listing *listing = reply->copy;
+	const struct port_counters *port = &listing->counters->ports[index];
+	bool has_errors = error_total(port) > 0;
+	bool is_known = port->read_us || has_errors || port->totals[COUNTER_RECEIVE_PACKETS];
+
+	if (reply->ports ? !is_known || !bitset_has(reply->ports, index) : !has_errors)
+		return NULL;
+	return port_json(reply->view->fabric, listing->counters, index);
+}
+
+static uint32_t known_ports(struct manager *manager)
+{
+	return MIN(manager_counters(manager)->count, manager_view(manager)->fabric->port_count);
+}
+
+static json_t *head_json(struct manager *manager)
+{
+	const struct counters *counters = manager_counters(manager);
+	int read = 0;
+
+	for (uint32_t port = 0; port < counters->count; port++)
+		read += counters->ports[port].read_us != 0;
+	return reply_pack("{s:i}", "ports_read", read);
+}
+
+static void clear_counters(struct call *call, const char *name)
+{
+	struct control_host *host = call->host;
+
+	if (call_refuse_unless_trusted(call, "clear counters") ||
+	    !reply_select_ports(&call->reply, manager_view(host->manager)->fabric, name))
+		return;
+	manager_clear_counters(host->manager, call->reply.ports);
+	call->reply.head = reply_pack("{s:b}", "cleared", true);
+	host->wake(host);
+}
+
+static void list_counters(struct reply *reply, struct manager *manager, const char *name)
+{
+	struct listing listing = { manager_counters(manager) };
+
+	if (!reply_select_ports(reply, manager_view(manager)->fabric, name))
+		return;
+	reply->head = head_json(manager);
+	reply->list = "ports";
+	reply->item = port_item;
+	reply->end = known_ports(manager);
+	reply->view = view_get(manager_view(manager));
+	reply->copy = xmemdup(&listing, 1, sizeof(listing));
+}
+
+void run_counters(struct call *call, const json_t *args)
+{
+	const char *first = call_argument(args, 0), *second = call_argument(args, 1);
+
+	if (first && !strcmp(first, "clear"))
+		clear_counters(call, second);
+	else if (second)
+		reply_refuse(&call->reply, "usage: counters [clear] [NODE[:PORT]]");
+	else
+		list_counters(&call->reply, call->host->manager, first);
+}
+
+/* Errors that are rising come before any number of old ones. */
+static double by_errors(const struct port_counters *port)
+{
+	double rate = error_rate(port), total = error_total(port);
+
+	return rate > 0 ? 1 + rate : total / (total + 1e6);
+}
+
+static double by_traffic(const struct port_counters *port)
+{
+	return port->rates[COUNTER_TRANSMIT_BYTES];
+}
+
+static double by_waiting(const struct port_counters *port)
+{
+	return port->rates[COUNTER_TRANSMIT_WAIT];
+}
+
+static json_t *rank(struct manager *manager, double (*score_of)(const struct port_counters *port))
+{
+	const struct fabric *fabric = manager_view(manager)->fabric;
+	const struct counters *counters = manager_counters(manager);
+	struct rank {
+		double score;
+		uint32_t port;
+	} best[TOP_PORTS + 1] = { 0 };
+	json_t *list = reply_pack("[]");
+
+	for (uint32_t port = 0, end = known_ports(manager); port < end; port++) {
+		double score = score_of(&counters->ports[port]);
+		size_t at = TOP_PORTS;
+
+		for (; at && best[at - 1].score < score; at--)
+			best[at] = best[at - 1];
+		best[at] = (struct rank){ score, port };
+	}
+	for (size_t i = 0; i < TOP_PORTS && best[i].score > 0; i++)
+		json_array_append_new(list, port_json(fabric, counters, best[i].port));
+	return list;
+}
+
+void report_top(struct reply *reply, struct manager *manager)
+{
+	reply->head = head_json(manager);
+	json_object_set_new(reply->head, "errors", rank(manager, by_errors));
+	json_object_set_new(reply->head, "traffic", rank(manager, by_traffic));
+	json_object_set_new(reply->head, "waiting", rank(manager, by_waiting));
+}

@@ -1,0 +1,418 @@
+#include "daemon/commands/cmd_drain.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+#include "daemon/record/record_drains.h"
+#include "daemon/impact.h"
+#include "fabric/lookup.h"
+#include "util/log.h"
+
+static json_t *drain_item(const struct drain *drain, const struct fabric *fabric)
+{
+	uint32_t port = drain_port(drain, fabric);
+	uint32_t peer = port == NO_INDEX ? NO_INDEX : fabric->ports[port].peer;
+	bool present = port != NO_INDEX &&
+		       (drain->number ? peer != NO_INDEX : fabric_node_of(fabric, port)->present);
+
+	return reply_pack("{s:o, s:o, s:i, s:o, s:b}", "name",
+			  port == NO_INDEX ? json_string(drain->name.text)
+					   : reply_name(fabric, fabric->ports[port].node),
+			  "guid", reply_guid(drain->guid), "port", drain->number, "peer",
+			  peer == NO_INDEX ? json_null() : reply_port(fabric, peer), "present",
+			  present);
+}
+
+json_t *drain_call_list(struct manager *manager)
+{
+	const struct drains *drains = &manager_drain_book(manager)->drains;
+	json_t *list = json_array();
+
+	for (size_t i = 0; i < drains->count; i++)
+		json_array_append_new(list,
+				      drain_item(&drains->list[i], manager_view(manager)->fabric));
+	return list;
+}
+
+static bool refuse_unless_up(struct call *call)
+{
+	if (call_refuse_unless_master(call))
+		return true;
+	if (manager_view(call->host->manager)->plan)
+		return false;
+	reply_refuse(&call->reply, "the subnet is not up yet");
+	return true;
+}
+
+/* The end */
+
+static bool is_waiting(const struct call *call)
+{
+	struct manager *manager = call->host->manager;
+	const struct drain_book *book = manager_drain_book(manager);
+
+	return manager_status(manager)->steered < call->awaited || drain_book_is_saving(book) ||
+	       manager_standby_lags(manager);
+}
+
+/* A switch that lacks the new routes, or NO_INDEX. One that is to be pulled does not matter. */
+static uint32_t lagging_switch(struct manager *manager, uint32_t leaving_switch)
+{
+	const uint32_t *lagging = manager_status(manager)->lagging_switches;
+
+	return lagging[0] != NO_INDEX && lagging[0] == leaving_switch ? lagging[1] : lagging[0];
+}
+
+static void answer(struct call *call, const char *key)
+{
+	struct manager *manager = call->host->manager;
+	const struct drain_book *book = manager_drain_book(manager);
+
+	if (book->is_failing) {
+		reply_refuse(&call->reply,
+			     "that is in force, but would not outlast a restart yet: %s",
+			     book->failure.text);
+		return;
+	}
+	call->reply.head = reply_pack(
+		"{s:o, s:b, s:o}", key,
+		drain_item(&call->steering.trial.drain, manager_view(manager)->fabric), "lossless",
+		manager_status(manager)->lossy_rewrites == call->steering.lossy_rewrites, "drains",
+		drain_call_list(manager));
+	reply_warn_of_standbys(&call->reply, manager);
+}
+
+/* Port 0 of a switch whose table cannot be changed, at the cable or switch `port`; or NO_INDEX. */
+static uint32_t frozen_switch(const struct fabric *fabric, uint32_t port)
+{
+	uint32_t last =
+		port + (fabric->ports[port].number ? 0 : fabric_node_of(fabric, port)->port_count);
+	uint32_t found = NO_INDEX;
+
+	for (uint32_t at = port; at <= last; at++) {
+		uint32_t near = fabric_switch_of(fabric, at),
+			 far = fabric_switch_of(fabric, fabric->ports[at].peer);
+
+		if (far != NO_INDEX && fabric->switches[far].frozen)
+			return fabric_switch_node(fabric, far)->first_port;
+		if (fabric->ports[at].number && fabric->switches[near].frozen)
+			found = fabric_switch_node(fabric, near)->first_port;
+	}
+	return found;
+}
+
+static int check_safe_to_pull(struct manager *manager, uint32_t port, struct error *err)
+{
+	const struct view *view = manager_view(manager);
+	const struct fabric *fabric = view->fabric;
+
+	if (port == NO_INDEX)
+		return error_set(err, -ENOENT, "it is unknown now");
+
+	uint32_t lagging = lagging_switch(
+		manager, fabric->ports[port].number ? NO_INDEX : fabric_switch_of(fabric, port));
+
+	if (drains_find(&manager_drain_book(manager)->drains, fabric, port) == NO_INDEX)
+		return error_set(err, -ENOENT, "it has been undrained meanwhile");
+	if (manager_status(manager)->routing_failed)
+		return error_set(err, -EINVAL, "no safe routes were found");
+	if (lagging != NO_INDEX)
+		return error_set(
+			err, -EIO, "%s has not acknowledged its forwarding table",
+			port_label(fabric, fabric_switch_node(fabric, lagging)->first_port).text);
+	if (!reliance_carries_hosts(view, port))
+		return 0;
+
+	uint32_t frozen = frozen_switch(fabric, port);
+
+	if (frozen == NO_INDEX)
+		return error_set(err, -EBUSY, "routes between hosts still use it");
+	return error_set(err, -EBUSY,
+			 "routes between hosts still use it, and %s takes no new table",
+			 port_label(fabric, frozen).text);
+}
+
+static bool finish_drain(struct call *call)
+{
+	struct manager *manager = call->host->manager;
+
+	if (refuse_unless_up(call))
+		return true;
+	if (is_waiting(call))
+		return false;
+
+	const struct fabric *fabric = manager_view(manager)->fabric;
+	uint32_t port = drain_port(&call->steering.trial.drain, fabric);
+	struct error danger;
+
+	if (check_safe_to_pull(manager, port, &danger) < 0)
+		reply_refuse(&call->reply,
+			     "not safe to pull: %s; drain again to check, or undrain to give up",
+			     danger.text);
+	else
+		answer(call, "drained");
+	return true;
+}
+
+static bool finish_undrain(struct call *call)
+{
+	if (refuse_unless_up(call))
+		return true;
+	if (is_waiting(call))
+		return false;
+	answer(call, "undrained");
+	return true;
+}
+
+/* The start */
+
+/* A cable is kept by an end that is in a switch; by the one that is drained already, if any. */
+static uint32_t port_to_keep(const struct drains *drains, const struct fabric *fabric,
+			     struct place place)
+{
+	if (place.port == NO_INDEX)
+		return fabric->nodes[place.node].type == NODE_SWITCH
+			       ? fabric->nodes[place.node].first_port
+			       : NO_INDEX;
+
+	uint32_t far = fabric->ports[place.port].last_peer;
+
+	if (!fabric_is_switch_port(fabric, place.port))
+		return fabric_is_switch_port(fabric, far) ? far : NO_INDEX;
+	if (drains_find(drains, fabric, place.port) == NO_INDEX &&
+	    drains_find(drains, fabric, far) != NO_INDEX)
+		return far;
+	return place.port;
+}
+
+static bool refuse_drain(struct call *call, uint32_t port)
+{
+	const struct drains *drains = &manager_drain_book(call->host->manager)->drains;
+
+	if (drains->count == MAX_DRAINS &&
+	    drains_find(drains, manager_view(call->host->manager)->fabric, port) == NO_INDEX) {
+		reply_refuse(&call->reply, "there are %d drains already", MAX_DRAINS);
+		return true;
+	}
+
+	const struct fabric *fabric = manager_view(call->host->manager)->fabric;
+	struct casualties lost = reliance_casualties(fabric, NULL, port);
+	bool alone = lost.hosts;
+
+	if (!alone)
+		lost = reliance_casualties(fabric, drains, port);
+	if (lost.hosts)
+		reply_refuse(&call->reply, "not drained: pulling %s%s would cut off %s",
+			     port_label(fabric, port).text,
+			     alone ? "" : " as well as what is drained already", lost.host_names);
+	return lost.hosts;
+}
+
+/* Returns whether it has refused. The drains may have changed while this one was being tried. */
+static bool enter_drain(struct call *call)
+{
+	struct manager *manager = call->host->manager;
+	struct drain_book *book = manager_drain_book(manager);
+	const struct fabric *fabric = manager_view(manager)->fabric;
+	const struct drain *drain = &call->steering.trial.drain;
+
+	if (drains_index(&book->drains, drain) != NO_INDEX)
+		return false;
+	if (refuse_drain(call, drain_port(drain, fabric)))
+		return true;
+	log_info("draining %s", port_label(fabric, drain_port(drain, fabric)).text);
+	drain_book_add(book, drain);
+	return false;
+}
+
+static void remove_drain(struct call *call)
+{
+	struct drain_book *book = manager_drain_book(call->host->manager);
+	const struct drain *drain = &call->steering.trial.drain;
+	uint32_t index = drains_index(&book->drains, drain);
+
+	if (index == NO_INDEX)
+		return;
+	log_info("undraining %s%s%.0u (0x%016" PRIx64 ")", drain->name.text,
+		 drain->number ? ":" : "", drain->number, drain->guid);
+	drain_book_remove(book, index);
+}
+
+/* Returns whether the call is over. */
+static bool make_change(struct call *call)
+{
+	struct manager *manager = call->host->manager;
+	bool is_undrain = call->steering.trial.is_undrain;
+
+	if (is_undrain)
+		remove_drain(call);
+	else if (enter_drain(call))
+		return true;
+	call->steering.lossy_rewrites = manager_status(manager)->lossy_rewrites;
+	call->awaited = sweep_request_steering(manager_sweep(manager));
+	call->finish = is_undrain ? finish_undrain : finish_drain;
+	call->host->wake(call->host);
+	return false;
+}
+
+static bool finish_trial(struct call *call)
+{
+	const struct drain_trial *trial = &call->steering.trial;
+	const char *undone = trial->is_undrain ? "undrained" : "drained";
+
+	if (refuse_unless_up(call))
+		return true;
+	if (trial->verdict == TRIAL_PENDING)
+		return false;
+	if (trial->verdict == TRIAL_LOSSLESS)
+		return make_change(call);
+	if (trial->verdict == TRIAL_FAILED)
+		reply_refuse(&call->reply,
+			     "not %s, and nothing was changed: no safe routes were found: %s",
+			     undone, trial->failure.text);
+	else
+		reply_refuse(&call->reply,
+			     "not %s, and nothing was changed: no order of writes was found that "
+			     "loses no "
+			     "packets between hosts; --force takes the loss, which lasts while the "
+			     "tables "
+			     "are rewritten",
+			     undone);
+	return true;
+}
+
+static void withdraw_trial(struct call *call)
+{
+	sweep_withdraw_trial(manager_sweep(call->host->manager), &call->steering.trial);
+}
+
+/* One change is tried at a time. */
+static bool begin_trial(struct call *call)
+{
+	if (refuse_unless_up(call))
+		return true;
+	if (!sweep_try_drain(manager_sweep(call->host->manager), &call->steering.trial))
+		return false;
+	call->finish = finish_trial;
+	call->cancel = withdraw_trial;
+	call->host->wake(call->host);
+	return false;
+}
+
+static void steer(struct call *call, struct drain drain, bool is_undrain, bool needs_trial)
+{
+	call->steering.trial = (struct drain_trial){ drain, .is_undrain = is_undrain };
+	if (needs_trial) {
+		call->finish = begin_trial;
+		call->host->wake(call->host);
+	} else {
+		make_change(call);
+	}
+}
+
+/* Returns whether it has refused. */
+static bool refuse_usage(struct call *call, const json_t *args, const char *command)
+{
+	const char *name = call_argument(args, 0), *flag = call_argument(args, 1);
+
+	if (name && strcmp(name, "--force") != 0 && (!flag || !strcmp(flag, "--force")))
+		return false;
+	reply_refuse(&call->reply, "usage: %s NODE[:PORT] [--force]", command);
+	return true;
+}
+
+void drain_call_drain(struct call *call, const json_t *args)
+{
+	struct manager *manager = call->host->manager;
+	struct drain_book *book = manager_drain_book(manager);
+	const struct fabric *fabric = manager_view(manager)->fabric;
+	const char *name = call_argument(args, 0);
+	struct place place;
+	struct error err;
+
+	if (!name) {
+		call->reply.head = reply_pack("{s:o}", "drains", drain_call_list(manager));
+		return;
+	}
+	if (call_refuse_unless_trusted(call, "drain") || refuse_usage(call, args, "drain") ||
+	    refuse_unless_up(call))
+		return;
+	if (fabric_lookup(fabric, name, &place, &err) < 0) {
+		reply_refuse(&call->reply, "%s", err.text);
+		return;
+	}
+
+	uint32_t port = port_to_keep(&book->drains, fabric, place);
+	bool is_new = drains_find(&book->drains, fabric, port) == NO_INDEX;
+
+	if (port == NO_INDEX) {
+		reply_refuse(&call->reply, "%s is no switch: drain takes a switch, or a cable",
+			     node_label(fabric, place.node).text);
+	} else if (!refuse_drain(call, port)) {
+		struct drain drain = { fabric_node_of(fabric, port)->guid,
+				       fabric->ports[port].number,
+				       node_name(fabric, fabric->ports[port].node) };
+
+		steer(call, drain, false, is_new && !call_argument(args, 1));
+	}
+}
+
+static bool is_called(const struct drain *drain, const char *node, const char *name)
+{
+	size_t length = strlen(node);
+	char suffix[8] = "";
+
+	if (drain->number)
+		snprintf(suffix, sizeof(suffix), ":%u", drain->number);
+	return !strncasecmp(name, node, length) && !strcmp(name + length, suffix);
+}
+
+/* For a switch that has not been seen since the start: goes by what the list shows. */
+static uint32_t find_listed(const struct drains *drains, const struct fabric *fabric,
+			    const char *name)
+{
+	uint32_t found = NO_INDEX, count = 0;
+
+	for (uint32_t i = 0; i < drains->count; i++) {
+		const struct drain *drain = &drains->list[i];
+		char guid[24];
+
+		snprintf(guid, sizeof(guid), "0x%016" PRIx64, drain->guid);
+		if (is_called(drain, guid, name))
+			return i;
+		if (drain_port(drain, fabric) == NO_INDEX &&
+		    is_called(drain, drain->name.text, name)) {
+			found = i;
+			count++;
+		}
+	}
+	return count == 1 ? found : NO_INDEX;
+}
+
+void drain_call_undrain(struct call *call, const json_t *args)
+{
+	struct drain_book *book = manager_drain_book(call->host->manager);
+	const struct fabric *fabric = manager_view(call->host->manager)->fabric;
+	const char *name = call_argument(args, 0);
+	uint32_t index = NO_INDEX;
+	struct place place;
+	struct error err;
+
+	if (refuse_usage(call, args, "undrain") || refuse_unless_up(call))
+		return;
+	if (fabric_lookup(fabric, name, &place, &err) == 0) {
+		index = drains_find(&book->drains, fabric,
+				    port_to_keep(&book->drains, fabric, place));
+		error_format(&err, "that is not drained; `weftctl drain` lists what is");
+	}
+	if (index == NO_INDEX)
+		index = find_listed(&book->drains, fabric, name);
+	if (index == NO_INDEX) {
+		reply_refuse(&call->reply, "%s", err.text);
+		return;
+	}
+	steer(call, book->drains.list[index], true, !call_argument(args, 1));
+}

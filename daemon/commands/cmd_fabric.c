@@ -1,0 +1,200 @@
+/* Nodes, links and unicast routes: all that is read from the view alone. */
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "daemon/commands/listings.h"
+#include "fabric/lookup.h"
+#include "fabric/names.h"
+#include "util/alloc.h"
+#include "util/bitset.h"
+
+/* A switch's summary reads its whole table. */
+enum { SUMMARIES_PER_PIECE = 8 };
+
+static bool is_selected(const struct reply *reply, uint32_t port)
+{
+	return !reply->ports || bitset_has(reply->ports, port);
+}
+
+static const char *type_name(enum node_type type)
+{
+	return type == NODE_SWITCH ? "switch" : type == NODE_ROUTER ? "router" : "adapter";
+}
+
+static const char *state_name(enum port_state state)
+{
+	static const char *const names[] = {
+		[PORT_DOWN] = "down",
+		[PORT_INIT] = "init",
+		[PORT_ARMED] = "armed",
+		[PORT_ACTIVE] = "active",
+	};
+
+	return state >= PORT_DOWN && state <= PORT_ACTIVE ? names[state] : "unknown";
+}
+
+static json_t *end_port_json(const struct fabric *fabric, uint32_t index)
+{
+	const struct port *port = &fabric->ports[index];
+
+	return reply_pack("{s:i, s:o, s:o, s:i, s:b}", "port", port->number, "guid",
+			  reply_guid(port->guid), "lid", reply_lid(fabric, index), "lmc", port->lmc,
+			  "present", fabric_is_live_end_port(fabric, index));
+}
+
+static json_t *node_item(const struct reply *reply, uint32_t index)
+{
+	const struct fabric *fabric = reply->view->fabric;
+	const struct node *node = &fabric->nodes[index];
+
+	if (reply->ports ? !is_selected(reply, node->first_port) : !node->present)
+		return NULL;
+
+	json_t *end_ports = reply_pack("[]");
+	int links = 0;
+
+	for (uint32_t port = node->first_port; port <= node->first_port + node->port_count;
+	     port++) {
+		links += fabric->ports[port].peer != NO_INDEX;
+		if (fabric_is_end_port(fabric, port) && fabric->ports[port].guid)
+			json_array_append_new(end_ports, end_port_json(fabric, port));
+	}
+	return reply_pack("{s:o, s:o, s:s, s:b, s:o, s:o, s:o, s:i, s:i, s:o}", "name",
+			  reply_name(fabric, index), "guid", reply_guid(node->guid), "type",
+			  type_name(node->type), "present", node->present, "system_guid",
+			  reply_guid(node->system_guid), "vendor_id", reply_hex(node->vendor_id, 6),
+			  "device_id", reply_hex(node->device_id, 4), "ports", node->port_count,
+			  "links", links, "end_ports", end_ports);
+}
+
+void report_nodes(struct reply *reply, struct view *view, const char *name)
+{
+	if (!reply_select_ports(reply, view->fabric, name))
+		return;
+	reply->list = "nodes";
+	reply->item = node_item;
+	reply->end = view->fabric->node_count;
+	reply->view = view_get(view);
+}
+
+static json_t *link_item(const struct reply *reply, uint32_t index)
+{
+	const struct fabric *fabric = reply->view->fabric;
+	const struct port *port = &fabric->ports[index];
+
+	if (port->peer == NO_INDEX || !is_selected(reply, index))
+		return NULL;
+	if (port->peer < index && is_selected(reply, port->peer))
+		return NULL; /* It was listed from its other end. */
+	return reply_pack("{s:o, s:o, s:s, s:i, s:s, s:i, s:i, s:i, s:b}", "from",
+			  reply_port(fabric, index), "to", reply_port(fabric, port->peer), "state",
+			  state_name(MIN(port->state, fabric->ports[port->peer].state)), "lanes",
+			  port->lanes, "speed", link_speed_name(port->speed), "rate_mbps",
+			  port_rate_mbps(port), "mtu", port->mtu, "data_vls", port->data_vls,
+			  "sidelined", port->sidelined);
+}
+
+void report_links(struct reply *reply, struct view *view, const char *name)
+{
+	if (!reply_select_ports(reply, view->fabric, name))
+		return;
+	reply->list = "links";
+	reply->item = link_item;
+	reply->end = view->fabric->port_count;
+	reply->view = view_get(view);
+}
+
+static json_t *switch_json(const struct view *view, uint32_t sw)
+{
+	const struct node *node = fabric_switch_node(view->fabric, sw);
+
+	return reply_pack("{s:o, s:o, s:o}", "name",
+			  reply_name(view->fabric, view->fabric->switches[sw].node), "guid",
+			  reply_guid(node->guid), "lid", reply_lid(view->fabric, node->first_port));
+}
+
+static json_t *summary_item(const struct reply *reply, uint32_t sw)
+{
+	const struct view *view = reply->view;
+	uint32_t lids_by_port[NO_ROUTE + 1] = { 0 };
+
+	if (!fabric_switch_node(view->fabric, sw)->present)
+		return NULL;
+	for (uint32_t lid = 1; lid < view->lid_count; lid++)
+		if (view->port_by_lid[lid] != NO_INDEX)
+			lids_by_port[plan_port(view->plan, sw, lid)]++;
+
+	uint32_t routed = lids_by_port[0], used = 0, busiest = 0, most = 0;
+
+	for (uint32_t port = 1; port < NO_ROUTE; port++) {
+		routed += lids_by_port[port];
+		used += lids_by_port[port] > 0;
+		if (lids_by_port[port] > most) {
+			most = lids_by_port[port];
+			busiest = port;
+		}
+	}
+
+	json_t *item = switch_json(view, sw);
+
+	json_object_update_new(item, reply_pack("{s:i, s:i, s:i, s:o, s:i}", "routed_lids", routed,
+						"unrouted_lids", lids_by_port[NO_ROUTE],
+						"ports_used", used, "busiest_port",
+						busiest ? json_integer(busiest) : json_null(),
+						"busiest_port_lids", most));
+	return item;
+}
+
+/* The subject is the switch. */
+static json_t *route_item(const struct reply *reply, uint32_t lid)
+{
+	const struct view *view = reply->view;
+	uint32_t owner = view_port_by_lid(view, lid);
+	uint8_t out = plan_port(view->plan, reply->subject, lid);
+
+	if (owner == NO_INDEX && out == NO_ROUTE)
+		return NULL;
+	return reply_pack("{s:i, s:o, s:o}", "lid", lid, "port",
+			  out == NO_ROUTE ? json_null() : json_integer(out), "owner",
+			  owner == NO_INDEX ? json_null() : reply_port(view->fabric, owner));
+}
+
+static void report_table(struct reply *reply, struct view *view, uint32_t node)
+{
+	const struct fabric *fabric = view->fabric;
+	uint32_t sw = fabric->nodes[node].switch_index;
+
+	if (sw == NO_INDEX)
+		reply_refuse(reply, "%s is not a switch", node_label(fabric, node).text);
+	else if (!fabric->nodes[node].present)
+		reply_refuse(reply, "%s has left the fabric", node_label(fabric, node).text);
+	else
+		*reply = (struct reply){
+			.head = reply_pack("{s:o}", "switch", switch_json(view, sw)),
+			.list = "routes",
+			.item = route_item,
+			.end = MAX(view->lid_count, view->plan->lid_count),
+			.view = view_get(view),
+			.subject = sw,
+		};
+}
+
+void report_routes(struct reply *reply, struct view *view, const char *name)
+{
+	struct place place;
+	struct error err;
+
+	if (!name)
+		*reply = (struct reply){
+			.head = reply_pack("{s:o}", "engine", reply_text(view->plan->engine)),
+			.list = "switches",
+			.item = summary_item,
+			.end = view->fabric->switch_count,
+			.items_per_piece = SUMMARIES_PER_PIECE,
+			.view = view_get(view),
+		};
+	else if (fabric_lookup(view->fabric, name, &place, &err))
+		reply_refuse(reply, "%s", err.text);
+	else
+		report_table(reply, view, place.node);
+}

@@ -1,0 +1,138 @@
+/* Multicast groups. The table changes between pieces, so a reply works from a copy. */
+#include <arpa/inet.h>
+#include <ctype.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "daemon/commands/listings.h"
+#include "mad/wire.h"
+#include "util/alloc.h"
+
+struct group_summary {
+	struct group_params params;
+	uint32_t slot, member_count;
+	bool permanent;
+};
+
+static struct group_summary summarize(const struct group *group)
+{
+	return (struct group_summary){ group->params, group->slot, group->member_count,
+				       group->permanent };
+}
+
+static json_t *group_json(const struct group_summary *group)
+{
+	const struct group_params *params = &group->params;
+	char mgid[INET6_ADDRSTRLEN];
+
+	inet_ntop(AF_INET6, params->mgid, mgid, sizeof(mgid));
+	return reply_pack("{s:s, s:o, s:o, s:o, s:i, s:i, s:i, s:b, s:i}", "mgid", mgid, "mlid",
+			  reply_hex(FIRST_MLID + group->slot, 4), "pkey",
+			  reply_hex(params->pkey, 4), "qkey", reply_hex(params->qkey, 8), "mtu",
+			  params->mtu, "rate_mbps", params->rate_mbps, "sl", params->sl,
+			  "permanent", group->permanent, "member_count", group->member_count);
+}
+
+static json_t *group_item(const struct reply *reply, uint32_t index)
+{
+	return group_json((const struct group_summary *)reply->copy + index);
+}
+
+static void report_all(struct reply *reply, const struct groups *groups)
+{
+	struct group_summary *copy = xcalloc(groups->count, sizeof(*copy));
+	uint32_t count = 0;
+
+	for (uint32_t slot = 0; slot < groups->slot_end; slot++)
+		for (const struct group *group = groups->slots[slot]; group;
+		     group = group->next_in_slot)
+			copy[count++] = summarize(group);
+	*reply = (struct reply){ .list = "groups", .item = group_item, .end = count, .copy = copy };
+}
+
+static json_t *join_state_json(uint8_t join_state)
+{
+	static const char *const names[] = { "full", "non-member", "send-only", "send-only-full" };
+	json_t *list = reply_pack("[]");
+
+	for (size_t bit = 0; bit < ARRAY_SIZE(names); bit++)
+		if (join_state >> bit & 1)
+			json_array_append_new(list, json_string(names[bit]));
+	return list;
+}
+
+static json_t *member_item(const struct reply *reply, uint32_t index)
+{
+	const struct group_member *member = (const struct group_member *)reply->copy + index;
+	const struct view *view = reply->view;
+	uint32_t port = fabric_port_by_guid(view->fabric, member->port_guid);
+
+	return reply_pack("{s:o, s:o, s:o, s:o}", "port_guid", reply_guid(member->port_guid), "lid",
+			  port == NO_INDEX ? json_null() : reply_lid(view->fabric, port), "owner",
+			  port == NO_INDEX ? json_null() : reply_port(view->fabric, port),
+			  "join_state", join_state_json(member->join_state));
+}
+
+/* NO_INDEX if `name` is no MLID, in decimal or with 0x. */
+static uint32_t parse_slot(const char *name)
+{
+	char *end;
+	unsigned long mlid = strtoul(name, &end, strncasecmp(name, "0x", 2) ? 10 : 16);
+
+	if (!isdigit((unsigned char)*name) || *end || mlid < FIRST_MLID ||
+	    mlid >= FIRST_MLID + GROUP_SLOTS)
+		return NO_INDEX;
+	return mlid - FIRST_MLID;
+}
+
+static const struct group *find_or_refuse(struct reply *reply, const struct groups *groups,
+					  const char *name)
+{
+	uint32_t slot = parse_slot(name);
+	const struct group *group;
+	uint8_t mgid[16];
+
+	if (slot != NO_INDEX) {
+		group = groups->slots[slot];
+	} else if (inet_pton(AF_INET6, name, mgid) == 1) {
+		group = groups_find(groups, mgid);
+	} else {
+		reply_refuse(reply,
+			     "\"%s\" is neither an MGID, such as ff12:401b:ffff::ffff:ffff, "
+			     "nor an MLID, such as 0xc000",
+			     name);
+		return NULL;
+	}
+	if (!group)
+		reply_refuse(reply, "there is no multicast group %s", name);
+	else if (slot != NO_INDEX && group->next_in_slot)
+		reply_refuse(reply, "several groups share MLID %s; name one by its MGID", name);
+	else
+		return group;
+	return NULL;
+}
+
+void report_groups(struct reply *reply, struct view *view, const struct groups *groups,
+		   const char *name)
+{
+	if (!name) {
+		report_all(reply, groups);
+		return;
+	}
+
+	const struct group *group = find_or_refuse(reply, groups, name);
+
+	if (!group)
+		return;
+
+	struct group_summary summary = summarize(group);
+
+	*reply = (struct reply){
+		.head = reply_pack("{s:o}", "group", group_json(&summary)),
+		.list = "members",
+		.item = member_item,
+		.end = group->member_count,
+		.view = view_get(view),
+		.copy = xmemdup(group->members, group->member_count, sizeof(*group->members)),
+	};
+}

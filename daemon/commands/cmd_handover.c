@@ -1,0 +1,107 @@
+#include "daemon/commands/cmd_handover.h"
+
+#include "daemon/commands/listings.h"
+
+static bool has_rival_in(const struct sweep_status *status, enum sm_state state)
+{
+	for (size_t i = 0; i < status->manager_count; i++)
+		if (status->managers[i].state == state)
+			return true;
+	return false;
+}
+
+static bool has_only_locked_out_standbys(const struct sweep_status *status)
+{
+	bool has_locked_out = false;
+
+	for (size_t i = 0; i < status->manager_count; i++) {
+		if (status->managers[i].keyless_us)
+			has_locked_out = true;
+		else if (status->managers[i].state != SM_NOT_ACTIVE)
+			return false;
+	}
+	return has_locked_out;
+}
+
+/* An offer that was accepted proves little. The new master is at work once our port names it. */
+static bool has_successor(struct manager *manager)
+{
+	const struct sweep_status *status = manager_status(manager);
+	const struct fabric *fabric = manager_view(manager)->fabric;
+
+	return status->state != SM_MASTER && has_rival_in(status, SM_MASTER) &&
+	       status->master_lid &&
+	       status->master_lid != fabric->ports[fabric->own_port].found_lid;
+}
+
+static bool finish_handover(struct call *call)
+{
+	struct manager *manager = call->host->manager;
+	const struct sweep_status *status = manager_status(manager);
+
+	if (has_successor(manager)) {
+		report_status(&call->reply, call->host);
+	} else if (status->state == SM_MASTER && !status->handing_over) {
+		reply_refuse(&call->reply,
+			     "no standby has taken the subnet, so this manager stays master; one "
+			     "that has handed over, or is standby_only, needs `weftctl resume`");
+	} else if (status->state == SM_DISCOVERING && !status->master_lid) {
+		call_refuse_with_reason(call, "lost sight of the fabric during the handover");
+	} else {
+		return false;
+	}
+	return true;
+}
+
+/* Only a manager that has stepped down goes on yielding, until `weftctl resume`. */
+static void cancel_handover(struct call *call)
+{
+	struct manager *manager = call->host->manager;
+	enum sm_state state = manager_status(manager)->state;
+
+	if (state == SM_MASTER || state == SM_DISCOVERING) {
+		manager_set_yielding(manager, false);
+		call->host->wake(call->host);
+	}
+}
+
+/* A manager that was still discovering when we last asked is about to stand by, or does already. */
+static bool begin_handover(struct call *call)
+{
+	const struct sweep_status *status = manager_status(call->host->manager);
+
+	if (status->state != SM_MASTER) {
+		call_refuse_with_reason(call, "cannot hand over, since this manager is not master");
+	} else if (has_only_locked_out_standbys(status)) {
+		reply_refuse(&call->reply, "cannot hand over: the standby lacks the M_Key in "
+					   "force; give it this manager's `m_key`, and reload it");
+	} else if (!has_rival_in(status, SM_STANDBY)) {
+		if (has_rival_in(status, SM_DISCOVERING))
+			return false;
+		reply_refuse(&call->reply, "cannot hand over: there is no standby%s",
+			     has_rival_in(status, SM_NOT_ACTIVE)
+				     ? "; a manager that is not active may need `weftctl resume`"
+				     : "");
+	} else {
+		call->finish = finish_handover;
+		call->cancel = status->yielding ? NULL : cancel_handover;
+		manager_set_yielding(call->host->manager, true);
+		call->host->wake(call->host);
+		return false;
+	}
+	return true;
+}
+
+void handover_call_handover(struct call *call, const json_t *args)
+{
+	call->finish = begin_handover;
+	if (begin_handover(call))
+		call->finish = NULL;
+}
+
+void handover_call_resume(struct call *call, const json_t *args)
+{
+	manager_set_yielding(call->host->manager, false);
+	call->host->wake(call->host);
+	report_status(&call->reply, call->host);
+}

@@ -1,0 +1,115 @@
+#include "daemon/commands/cmd_opensm.h"
+
+#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "daemon/commands/opensm_files.h"
+#include "util/alloc.h"
+
+/* The way back must stay open when the sweeps never end. */
+#define PATIENCE_US SECONDS(10)
+
+static uint32_t part_count(const struct opensm_section *section,
+			   const struct opensm_snapshot *snapshot)
+{
+	return howmany(section->count(snapshot), section->batch);
+}
+
+/* As text, the tables of 40,000 hosts take 2 GB. So weftctl spells them out, and not the loop. */
+static json_t *lft_json(const struct lft *lft)
+{
+	static const char digits[] = "0123456789abcdef";
+	char *hex = xcalloc(lft->lid_count, 2);
+
+	for (size_t lid = 0; lid < lft->lid_count; lid++) {
+		hex[2 * lid] = digits[lft->port[lid] >> 4];
+		hex[2 * lid + 1] = digits[lft->port[lid] & 0xf];
+	}
+
+	json_t *value = reply_pack("s%", hex, 2 * (size_t)lft->lid_count);
+
+	free(hex);
+	return value;
+}
+
+static json_t *part_item(const struct reply *reply, uint32_t index)
+{
+	const struct opensm_snapshot *snapshot = reply->copy;
+	const struct opensm_section *section = opensm_sections;
+	char *text = NULL;
+	size_t length;
+	FILE *out = open_memstream(&text, &length);
+
+	assert(out);
+	while (index >= part_count(section, snapshot))
+		index -= part_count(section++, snapshot);
+
+	size_t end = MIN((index + 1) * section->batch, section->count(snapshot));
+
+	for (size_t entry = index * section->batch; entry < end; entry++)
+		section->write(out, snapshot, entry);
+	fclose(out);
+
+	json_t *part =
+		length ? reply_pack("{s:s, s:s}", "file", section->file, "text", text) : NULL;
+
+	if (part && section->heads_lft)
+		json_object_set_new(part, "ports", lft_json(snapshot->view->plan->lft[index]));
+	free(text);
+	return part;
+}
+
+static void release_snapshot(void *copy)
+{
+	opensm_snapshot_release(copy);
+}
+
+static void report(struct call *call, const struct evidence *evidence, bool at_rest)
+{
+	struct manager *manager = call->host->manager;
+	const struct config *config = tenancy_config(call->host->tenancy);
+	struct opensm_snapshot *snapshot = xcalloc(1, sizeof(*snapshot));
+
+	snapshot->m_key = config->m_key;
+	snapshot->subnet_prefix = config->subnet_prefix;
+	opensm_snapshot_take(snapshot, evidence, manager_groups(manager));
+	call->reply = (struct reply){
+		.head = reply_pack("{s:b}", "at_rest", at_rest),
+		.list = "parts",
+		.item = part_item,
+		.view = view_get(manager_view(manager)),
+		.copy = snapshot,
+		.release_copy = release_snapshot,
+	};
+	for (const struct opensm_section *section = opensm_sections; section->file; section++)
+		call->reply.end += part_count(section, snapshot);
+}
+
+/* In the middle of a sweep, the view, the LIDs and the multicast tables are of different ages. */
+static bool finish_opensm(struct call *call)
+{
+	struct evidence evidence = manager_evidence(call->host->manager);
+	const struct sweep_status *status = evidence.status;
+	bool at_rest = status->is_idle && !manager_groups(call->host->manager)->any_stale;
+
+	if (status->state != SM_MASTER)
+		call_refuse_with_reason(call, "only the master can export, and this one is not");
+	else if (!at_rest && evidence.now_us < call->awaited)
+		return false;
+	else if (!evidence.view->plan)
+		reply_refuse(&call->reply, "this manager has programmed no routes yet");
+	else
+		report(call, &evidence, at_rest);
+	return true;
+}
+
+void run_opensm(struct call *call, const json_t *args)
+{
+	if (call_refuse_unless_trusted(call, "export OpenSM's files, which hold the M_Key"))
+		return;
+	call->awaited = manager_evidence(call->host->manager).now_us + PATIENCE_US;
+	if (!finish_opensm(call))
+		call->finish = finish_opensm;
+}

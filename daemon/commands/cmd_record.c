@@ -1,0 +1,97 @@
+#include "daemon/commands/cmd_record.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "config/number.h"
+#include "config/quote.h"
+#include "store/record_file.h"
+#include "util/log.h"
+
+void record_call_backup(struct call *call, const json_t *args)
+{
+	struct manager *manager = call->host->manager;
+	struct lid_book book = { 0 };
+	const struct fabric *fabric = manager_view(manager)->fabric;
+
+	/* A standby gives no LIDs, and so knows them only as it found them. */
+	for (uint32_t i = 0; manager_status(manager)->state != SM_MASTER && i < fabric->port_count;
+	     i++) {
+		const struct port *port = &fabric->ports[i];
+
+		if (fabric_is_live_end_port(fabric, i) && port->found_lid &&
+		    port->found_lid <= MAX_UNICAST_LID && port->found_lid % (1U << port->lmc) == 0)
+			lid_book_set(&book, &(struct lid_lease){ port->guid, .lid = port->found_lid,
+								 .lmc = port->lmc });
+	}
+	record_restore_lids(&book, manager_evidence(manager).book);
+
+	struct record_keeper *keeper = manager_record_keeper(manager);
+	char *text = record_encode(&keeper->record, &(struct record_extras){ .book = &book });
+
+	record_keeper_show(keeper);
+	call->reply.head = reply_pack("{s:s}", "backup", text);
+	lid_book_release(&book);
+	free(text);
+}
+
+/* By its port's GUID, or by the name in the warning, with or without the port's number. */
+static bool is_called(const struct record_item *manager, const char *name)
+{
+	const char *text = manager->text ?: "";
+	size_t length = strlen(name);
+	uint64_t guid;
+
+	if (number_read_hex64(name, GUID_DIGITS, &guid) && guid == manager->guid)
+		return true;
+	return length && !strncasecmp(text, name, length) &&
+	       (!text[length] || strchr(": ", text[length]));
+}
+
+static bool finish_forgetting(struct call *call)
+{
+	if (manager_standby_lags(call->host->manager))
+		return false;
+	call->reply.head = reply_pack("{s:o}", "forgotten", reply_guid(call->awaited));
+	reply_warn_of_standbys(&call->reply, call->host->manager);
+	return true;
+}
+
+static bool is_running(const struct sweep_status *status, uint64_t guid)
+{
+	for (size_t i = 0; i < status->manager_count; i++)
+		if (status->managers[i].guid == guid)
+			return true;
+	return guid == status->own_guid;
+}
+
+void record_call_forget(struct call *call, const json_t *args)
+{
+	struct manager *manager = call->host->manager;
+	const struct record *record = &manager_record_keeper(manager)->record;
+	const char *name = call_argument(args, 0) ?: "";
+	size_t count = 0;
+
+	if (call_refuse_unless_master(call))
+		return;
+	RECORD_FOREACH (at, record, ITEM_MANAGER, ANY_SCOPE) {
+		if (is_called(&record->items[at], name)) {
+			call->awaited = record->items[at].guid;
+			count++;
+		}
+	}
+	if (count != 1) {
+		reply_refuse(&call->reply,
+			     "%s manager is known as %s; give its name or its port's GUID, as the "
+			     "warning does",
+			     count ? "more than one" : "no", quote(name).text);
+	} else if (is_running(manager_status(manager), call->awaited)) {
+		reply_refuse(&call->reply, "that manager is running: stop it first");
+	} else {
+		log_info("forgetting the manager %s", quote(name).text);
+		manager_forget(manager, call->awaited);
+		call->finish = finish_forgetting;
+		call->host->wake(call->host);
+	}
+}

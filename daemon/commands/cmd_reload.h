@@ -1,0 +1,6 @@
+/* The command `reload`, and its dry run. */
+#pragma once
+
+#include "daemon/control/call.h"
+
+void reload_call_reload(struct call *call, const json_t *args);

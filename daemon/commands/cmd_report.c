@@ -1,0 +1,89 @@
+#include "daemon/commands/cmd_report.h"
+
+#include <stdlib.h>
+
+#include "daemon/control/side_job.h"
+#include "routing/quality/topology_json.h"
+#include "routing/quality/quality.h"
+#include "util/alloc.h"
+
+struct portrait_job {
+	struct side_job side;
+	struct view *view;
+	uint64_t *routes;
+};
+
+static void work(struct sm_job *base)
+{
+	struct portrait_job *job = CONTAINER_OF(base, struct portrait_job, side.job);
+
+	/* Clients that ask and hang up must not keep the worker busy. */
+	if (job->view->plan && !job->side.is_released)
+		job->routes = quality_count_routes(job->view->fabric, job->view->plan);
+}
+
+static void destroy(struct side_job *side)
+{
+	struct portrait_job *job = CONTAINER_OF(side, struct portrait_job, side);
+
+	view_put(job->view);
+	free(job->routes);
+	free(job);
+}
+
+struct portrait_job *portrait_job_start(struct control_host *host)
+{
+	struct portrait_job *job = xcalloc(1, sizeof(*job));
+
+	job->side = (struct side_job){ .job.work = work, .destroy = destroy };
+	job->view = view_get(manager_view(host->manager));
+	side_job_start(&job->side, host);
+	return job;
+}
+
+static json_t *node_item(const struct reply *reply, uint32_t index)
+{
+	return portrait_node(reply->copy, index);
+}
+
+static void release_portrait(void *copy)
+{
+	struct portrait *portrait = copy;
+
+	free((uint64_t *)portrait->routes);
+	free(portrait->counters.ports);
+}
+
+bool portrait_job_finish(struct portrait_job *job, struct manager *manager, struct reply *reply)
+{
+	if (!job->side.is_done)
+		return false;
+
+	const struct counters *counters = manager_counters(manager);
+	const struct plan *plan = job->view->plan;
+	struct portrait portrait = { job->view->fabric, job->routes, .is_live = true };
+
+	if (counters->count)
+		portrait.counters = (struct counters){
+			xmemdup(counters->ports, counters->count, sizeof(*counters->ports)),
+			counters->count,
+		};
+	job->routes = NULL;
+	*reply = (struct reply){
+		.head = reply_pack("{s:o}", "engine",
+				   plan ? reply_text(plan->engine) : json_null()),
+		.list = "nodes",
+		.item = node_item,
+		.end = job->view->fabric->node_count,
+		.view = view_get(job->view),
+		.copy = xmemdup(&portrait, 1, sizeof(portrait)),
+		.release_copy = release_portrait,
+	};
+	return true;
+}
+
+void portrait_job_release(struct portrait_job *job)
+{
+	if (job)
+		side_job_release(&job->side);
+}

@@ -1,0 +1,23 @@
+/*
+ * The answers that only read. Each fills in a blank reply, with the data or with a refusal, and
+ * leaves the bulk of the work to the reply's pieces. `name` is what the user typed, or NULL for
+ * all. weftctl(8) describes the fields.
+ */
+#pragma once
+
+#include "daemon/control/control_host.h"
+#include "daemon/control/reply.h"
+
+void report_status(struct reply *reply, struct control_host *host);
+void report_nodes(struct reply *reply, struct view *view, const char *name);
+void report_links(struct reply *reply, struct view *view, const char *name);
+void report_capture(struct reply *reply, struct view *view);
+/* The view must have a plan. */
+void report_routes(struct reply *reply, struct view *view, const char *name);
+void report_groups(struct reply *reply, struct view *view, const struct groups *groups,
+		   const char *name);
+void report_partitions(struct reply *reply, const struct view *view, const struct tenancy *tenancy,
+		       const char *name);
+/* What reloading would change, if it gave `config`. */
+void report_preview(struct reply *reply, const struct view *view, struct tenancy *tenancy,
+		    const struct config *config);

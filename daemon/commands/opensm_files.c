@@ -1,0 +1,240 @@
+#include "daemon/commands/opensm_files.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "fabric/names.h"
+#include "mad/encoding.h"
+#include "mad/wire.h"
+
+#define HEX64 "0x%016" PRIx64
+
+enum { EXACTLY = 2 << 6, SL_COUNT = 16 };
+
+static size_t count_ports(const struct opensm_snapshot *snapshot)
+{
+	return snapshot->view->fabric->port_count;
+}
+
+static uint64_t guid_of(const struct fabric *fabric, uint32_t port)
+{
+	return fabric->ports[fabric_end_port_of(fabric, port)].guid;
+}
+
+/* OpenSM's cache. Without the empty line after an entry, it takes the next for more of the same. */
+
+static size_t count_leases(const struct opensm_snapshot *snapshot)
+{
+	return snapshot->lease_count;
+}
+
+static void write_lease(FILE *out, const struct opensm_snapshot *snapshot, size_t index)
+{
+	const struct lid_lease *lease = &snapshot->leases[index];
+
+	fprintf(out, HEX64 " 0x%04x 0x%04x\n\n", lease->port_guid, lease->lid,
+		lease->lid + (1u << lease->lmc) - 1);
+}
+
+/* A port that is away may have missed a change of key, so nothing is said of it. */
+static void write_m_key(FILE *out, const struct opensm_snapshot *snapshot, size_t port)
+{
+	const struct fabric *fabric = snapshot->view->fabric;
+
+	if (fabric_is_live_end_port(fabric, port))
+		fprintf(out, HEX64 " " HEX64 "\n\n", fabric->ports[port].guid, snapshot->m_key);
+}
+
+/* This is how OpenSM knows whose key to use for a port that it has yet to discover. */
+static void write_neighbor(FILE *out, const struct opensm_snapshot *snapshot, size_t index)
+{
+	const struct fabric *fabric = snapshot->view->fabric;
+	const struct port *port = &fabric->ports[index];
+
+	if (port->peer != NO_INDEX)
+		fprintf(out, HEX64 ":%u " HEX64 ":%u\n\n", guid_of(fabric, index), port->number,
+			guid_of(fabric, port->peer), fabric->ports[port->peer].number);
+}
+
+/* OpenSM's SA database */
+
+static size_t count_aliases(const struct opensm_snapshot *snapshot)
+{
+	return snapshot->alias_count;
+}
+
+static void write_aliases(FILE *out, const struct opensm_snapshot *snapshot, size_t index)
+{
+	const struct alias_block *block = &snapshot->aliases[index];
+	const struct port *port = &snapshot->view->fabric->ports[block->port];
+
+	fprintf(out, "GUIDInfo Record: base_guid=" HEX64 " lid=0x%04x block_num=0x%x", port->guid,
+		port->lid, block->number);
+	for (unsigned i = 0; i < ALIAS_BLOCK_SIZE; i++)
+		fprintf(out, " guid%u=" HEX64, i, block->guids[i]);
+	fputs("\n\n", out);
+}
+
+static void write_group(FILE *out, const struct snapshot_group *group)
+{
+	const struct group_params *params = &group->params;
+	unsigned mlid = FIRST_MLID + group->slot;
+
+	fprintf(out, "MC Group 0x%04x : mgid=" HEX64 ":" HEX64 " port_gid=0x0:0x0", mlid,
+		get64(params->mgid), get64(params->mgid + 8));
+	fprintf(out, " qkey=0x%08x mlid=0x%04x mtu=0x%02x tclass=0x%02x pkey=0x%04x", params->qkey,
+		mlid, EXACTLY | mtu_to_code(params->mtu), params->traffic_class, params->pkey);
+	fprintf(out, " rate=0x%02x pkt_life=0x%02x sl_flow_hop=0x%08x",
+		EXACTLY | rate_to_code(params->rate_mbps), EXACTLY | params->packet_life,
+		(uint32_t)params->sl << 28 | params->flow_label << 8 | params->hop_limit);
+	fprintf(out, " scope_state=0x%02x proxy_join=0x0\n\n", params->scope << 4 | JOIN_FULL);
+}
+
+static size_t count_members(const struct opensm_snapshot *snapshot)
+{
+	return snapshot->member_count;
+}
+
+static void write_member(FILE *out, const struct opensm_snapshot *snapshot, size_t index)
+{
+	const struct snapshot_member *member = &snapshot->members[index];
+	const struct snapshot_group *group = &snapshot->groups[member->group];
+
+	if (!index || member[-1].group != member->group)
+		write_group(out, group);
+	fprintf(out,
+		"mcm_port: port_gid=" HEX64 ":" HEX64 " scope_state=0x%02x proxy_join=0x%x\n\n",
+		snapshot->subnet_prefix, member->guid,
+		group->params.scope << 4 | member->join_state, member->by_proxy);
+}
+
+/* The dumps that ibdmchk reads */
+
+/*
+ * A brace would end the name. And ibdmchk takes all adapters that are called "WORD HCA-1" with the
+ * same word for one node, so the name must be a single word.
+ */
+static struct label one_word_name(const struct fabric *fabric, uint32_t node)
+{
+	struct label name = node_name(fabric, node);
+
+	for (char *at = name.text; (at = strpbrk(at, "{} "));)
+		*at = '_';
+	return name;
+}
+
+/* ibdmchk skips a router's lines, and then misses its LID. */
+static void write_link_end(FILE *out, const struct fabric *fabric, uint32_t port)
+{
+	const struct node *node = fabric_node_of(fabric, port);
+	uint32_t end = fabric_end_port_of(fabric, port);
+
+	fprintf(out, "{ %s%s Ports:%02X", node->type == NODE_SWITCH ? "SW" : "CA",
+		end == fabric->own_port ? "-SM" : "", node->port_count);
+	fprintf(out, " SystemGUID:%016" PRIx64 " NodeGUID:%016" PRIx64 " PortGUID:%016" PRIx64,
+		node->system_guid, node->guid, fabric->ports[end].guid);
+	fprintf(out, " VenID:%06X DevID:%04X Rev:%08X {%s} LID:%04X PN:%02X } ", node->vendor_id,
+		node->device_id, node->revision,
+		one_word_name(fabric, fabric->ports[port].node).text, fabric->ports[end].lid,
+		fabric->ports[port].number);
+}
+
+static void write_link(FILE *out, const struct opensm_snapshot *snapshot, size_t index)
+{
+	static const char *const states[] = { "DWN", "DWN", "INI", "ARM", "ACT" };
+	static const char *const speeds[SPEED_COUNT] = { "??", "2.5", "5",  "10",  "FDR10",
+							 "14", "25",  "50", "100", "200" };
+	const struct fabric *fabric = snapshot->view->fabric;
+	const struct port *port = &fabric->ports[index];
+
+	if (port->peer == NO_INDEX)
+		return;
+	write_link_end(out, fabric, index);
+	write_link_end(out, fabric, port->peer);
+	fprintf(out, "PHY=%ux LOG=%s SPD=%s\n", port->lanes,
+		states[port->state <= PORT_ACTIVE ? port->state : PORT_DOWN], speeds[port->speed]);
+}
+
+static size_t count_switches(const struct opensm_snapshot *snapshot)
+{
+	return snapshot->view->plan->switch_count;
+}
+
+static bool is_routed(const struct view *view, uint32_t sw)
+{
+	return sw < view->plan->switch_count && view->plan->lft[sw] &&
+	       fabric_switch_node(view->fabric, sw)->present;
+}
+
+static void write_lft_heading(FILE *out, const struct opensm_snapshot *snapshot, size_t sw)
+{
+	if (is_routed(snapshot->view, sw))
+		fprintf(out, "dump_ucast_routes: Switch " HEX64 "\nLID    : Port\n",
+			fabric_switch_node(snapshot->view->fabric, sw)->guid);
+}
+
+static size_t count_branches(const struct opensm_snapshot *snapshot)
+{
+	return snapshot->branch_count;
+}
+
+static bool is_same_entry(const struct branch *a, const struct branch *b)
+{
+	return a->sw == b->sw && a->slot == b->slot;
+}
+
+static void write_branch(FILE *out, const struct opensm_snapshot *snapshot, size_t index)
+{
+	const struct branch *branch = &snapshot->branches[index];
+
+	if (!index || branch[-1].sw != branch->sw)
+		fprintf(out, "\nSwitch " HEX64 "\nLID    : Out Port(s)\n",
+			fabric_switch_node(snapshot->view->fabric, branch->sw)->guid);
+	if (!index || !is_same_entry(branch - 1, branch))
+		fprintf(out, "0x%04X :", FIRST_MLID + branch->slot);
+	fprintf(out, " 0x%03X ", branch->number);
+	if (index + 1 == snapshot->branch_count || !is_same_entry(branch, branch + 1))
+		fputc('\n', out);
+}
+
+static size_t count_ports_with_lanes(const struct opensm_snapshot *snapshot)
+{
+	return snapshot->view->plan->lanes ? count_ports(snapshot) : 0;
+}
+
+/* The turns into one port. QoS classes are left out: each repeats the lanes on VLs of its own. */
+static void write_turns(FILE *out, const struct opensm_snapshot *snapshot, size_t port)
+{
+	const struct fabric *fabric = snapshot->view->fabric;
+	const struct node *node = fabric_node_of(fabric, port);
+	unsigned number = fabric->ports[port].number;
+	uint32_t sw = node->switch_index;
+
+	if (!is_routed(snapshot->view, sw) || fabric->ports[port].peer == NO_INDEX)
+		return;
+	for (unsigned in = 0; in <= node->port_count; in++) {
+		if (in && fabric->ports[node->first_port + in].peer == NO_INDEX)
+			continue;
+
+		unsigned lane = plan_lane(snapshot->view->plan, sw, node->port_count, in, number);
+
+		fprintf(out, HEX64 " %u %u", node->guid, in, number);
+		for (unsigned sl = 0; sl < SL_COUNT; sl += 2)
+			fprintf(out, " 0x%x%x", lane, lane);
+		fputc('\n', out);
+	}
+}
+
+const struct opensm_section opensm_sections[] = {
+	{ "guid2lid", count_leases, write_lease, .batch = 512 },
+	{ "guid2mkey", count_ports, write_m_key, .batch = 512 },
+	{ "neighbors", count_ports, write_neighbor, .batch = 512 },
+	/* Members may go by their aliases, so those come first. */
+	{ "opensm-sa.dump", count_aliases, write_aliases, .batch = 64 },
+	{ "opensm-sa.dump", count_members, write_member, .batch = 128 },
+	{ "opensm-subnet.lst", count_ports, write_link, .batch = 64 },
+	{ "opensm.fdbs", count_switches, write_lft_heading, .batch = 1, .heads_lft = true },
+	{ "opensm.mcfdbs", count_branches, write_branch, .batch = 1024 },
+	{ "opensm-sl2vl.dump", count_ports_with_lanes, write_turns, .batch = 4 },
+	{ 0 },
+};

@@ -1,0 +1,130 @@
+#include "daemon/commands/opensm_snapshot.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "mad/smp.h"
+#include "mad/wire.h"
+#include "util/alloc.h"
+
+enum { MAX_POSITIONS = NODE_MAX_PORTS / MFT_MASK_PORTS + 1 };
+
+struct taker {
+	struct opensm_snapshot *snapshot;
+	const struct evidence *evidence;
+	size_t branch_room, alias_room, member_room;
+	uint32_t group_count;
+};
+
+static void take_mft_block(struct taker *taker, uint32_t sw, uint32_t block)
+{
+	struct opensm_snapshot *snapshot = taker->snapshot;
+	const struct recall *recall = taker->evidence->recall;
+	const struct node *node = fabric_switch_node(snapshot->view->fabric, sw);
+	uint64_t masks[MFT_BLOCK_SIZE][BITSET_WORDS(MAX_POSITIONS * MFT_MASK_PORTS)] = { 0 };
+	uint8_t data[SMP_DATA_SIZE];
+
+	for (uint32_t first = 0; first <= node->port_count; first += MFT_MASK_PORTS) {
+		if (!recall->get(recall, node->first_port, UMAD_SM_ATTR_MCAST_FT,
+				 first / MFT_MASK_PORTS << MFT_POSITION_SHIFT | block, data))
+			return;
+		for (size_t i = 0; i < MFT_BLOCK_SIZE; i++)
+			masks[i][first / 64] |= (uint64_t)get16(data + 2 * i) << first % 64;
+	}
+	for (unsigned i = 0; i < MFT_BLOCK_SIZE; i++) {
+		BITSET_FOREACH (number, masks[i], node->port_count + 1u) {
+			GROW(snapshot->branches, taker->branch_room, snapshot->branch_count + 1);
+			snapshot->branches[snapshot->branch_count++] =
+				(struct branch){ sw, block * MFT_BLOCK_SIZE + i, number };
+		}
+	}
+}
+
+/* A reserved slot has no group, but still the last manager's tree. */
+static void take_branches(struct taker *taker, const struct groups *groups)
+{
+	const struct fabric *fabric = taker->snapshot->view->fabric;
+	uint32_t slot_end = groups->slot_end;
+
+	BITSET_FOREACH (slot, groups->reserved, GROUP_SLOTS)
+		slot_end = MAX(slot_end, slot + 1);
+	for (uint32_t sw = 0; sw < fabric->switch_count; sw++)
+		if (fabric_switch_node(fabric, sw)->present)
+			for (uint32_t block = 0; block * MFT_BLOCK_SIZE < slot_end; block++)
+				take_mft_block(taker, sw, block);
+}
+
+static void take_aliases(struct taker *taker, const struct port_aliases *aliases)
+{
+	struct opensm_snapshot *snapshot = taker->snapshot;
+	uint32_t port = fabric_port_by_guid(snapshot->view->fabric, aliases->port_guid);
+
+	for (uint32_t first = 0; port != NO_INDEX && first < aliases->count;
+	     first += ALIAS_BLOCK_SIZE) {
+		struct alias_block block = { .port = port, .number = first / ALIAS_BLOCK_SIZE };
+		uint64_t any = 0;
+
+		for (uint32_t i = 0; i < ALIAS_BLOCK_SIZE && first + i < aliases->count; i++)
+			any |= block.guids[i] = aliases->guids[first + i];
+		if (!any)
+			continue;
+		if (!first)
+			block.guids[0] = aliases->port_guid;
+		GROW(snapshot->aliases, taker->alias_room, snapshot->alias_count + 1);
+		snapshot->aliases[snapshot->alias_count++] = block;
+	}
+}
+
+static void take_group(struct taker *taker, const struct group *group)
+{
+	struct opensm_snapshot *snapshot = taker->snapshot;
+
+	GROW(snapshot->members, taker->member_room, snapshot->member_count + group->member_count);
+	for (uint32_t i = 0; i < group->member_count; i++) {
+		const struct group_member *member = &group->members[i];
+
+		snapshot->members[snapshot->member_count++] =
+			(struct snapshot_member){ member->guid, taker->group_count,
+						  member->join_state, member->by_proxy };
+	}
+	snapshot->groups[taker->group_count++] =
+		(struct snapshot_group){ group->params, group->slot };
+}
+
+/* OpenSM gives a group whose MLID is taken the lowest free one, which must be no later group's. */
+static void take_groups(struct taker *taker, const struct groups *groups)
+{
+	taker->snapshot->groups = xcalloc(groups->count, sizeof(*taker->snapshot->groups));
+	for (uint32_t slot = 0; slot < groups->slot_end; slot++)
+		if (groups->slots[slot])
+			take_group(taker, groups->slots[slot]);
+	for (uint32_t slot = 0; slot < groups->slot_end; slot++)
+		for (const struct group *group = groups->slots[slot]; group;
+		     group = group->next_in_slot)
+			if (group->previous_in_slot)
+				take_group(taker, group);
+}
+
+void opensm_snapshot_take(struct opensm_snapshot *snapshot, const struct evidence *evidence,
+			  const struct groups *groups)
+{
+	struct taker taker = { snapshot, .evidence = evidence };
+	const struct lid_book *book = evidence->book;
+
+	snapshot->view = evidence->view;
+	snapshot->leases = xmemdup(book->leases, book->count, sizeof(*book->leases));
+	snapshot->lease_count = book->count;
+	take_branches(&taker, groups);
+	for (size_t i = 0; i < evidence->aliases->count; i++)
+		take_aliases(&taker, &evidence->aliases->ports[i]);
+	take_groups(&taker, groups);
+}
+
+void opensm_snapshot_release(struct opensm_snapshot *snapshot)
+{
+	free(snapshot->leases);
+	free(snapshot->branches);
+	free(snapshot->aliases);
+	free(snapshot->groups);
+	free(snapshot->members);
+}

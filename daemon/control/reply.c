@@ -1,0 +1,167 @@
+#include "daemon/control/reply.h"
+
+#include <assert.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "fabric/lookup.h"
+#include "fabric/names.h"
+#include "util/alloc.h"
+#include "util/error.h"
+#include "util/text.h"
+
+/* As in util/alloc.h, running out of memory ends the process. */
+static json_t *made(json_t *value)
+{
+	assert(value);
+	return value;
+}
+
+static int append(const char *bytes, size_t length, void *out)
+{
+	int rc = evbuffer_add(out, bytes, length);
+
+	assert(rc == 0);
+	return rc;
+}
+
+static void append_text(struct evbuffer *out, const char *text)
+{
+	append(text, strlen(text), out);
+}
+
+static void append_json(struct evbuffer *out, const json_t *value, size_t flags)
+{
+	int rc = json_dump_callback(value, append, out, JSON_COMPACT | flags);
+
+	assert(rc == 0);
+}
+
+static void write_head(const struct reply *reply, struct evbuffer *out)
+{
+	append_text(out, "{");
+	if (reply->head)
+		append_json(out, reply->head, JSON_EMBED);
+	if (!reply->list)
+		return;
+	append_text(out, json_object_size(reply->head) ? ",\"" : "\"");
+	append_text(out, reply->list);
+	append_text(out, "\":[");
+}
+
+bool reply_write_piece(struct reply *reply, struct evbuffer *out)
+{
+	size_t full = evbuffer_get_length(out) + REPLY_PIECE_BYTES;
+	uint32_t room = reply->items_per_piece ? reply->items_per_piece : UINT32_MAX;
+
+	if (!reply->begun)
+		write_head(reply, out);
+	reply->begun = true;
+	while (reply->next < reply->end) {
+		if (!room || evbuffer_get_length(out) >= full)
+			return false;
+
+		json_t *item = reply->item(reply, reply->next++);
+
+		if (!item)
+			continue;
+		if (reply->has_items)
+			append_text(out, ",");
+		append_json(out, item, 0);
+		json_decref(item);
+		reply->has_items = true;
+		room--;
+	}
+	append_text(out, reply->list ? "]}\n" : "}\n");
+	return true;
+}
+
+void reply_refuse(struct reply *reply, const char *format, ...)
+{
+	char message[2 * sizeof(struct error)];
+	va_list args;
+
+	assert(!reply->head && !reply->list);
+	va_start(args, format);
+	vsnprintf(message, sizeof(message), format, args);
+	va_end(args);
+	reply->head = reply_pack("{s:o}", "error", reply_text(message));
+}
+
+void reply_release(struct reply *reply)
+{
+	json_decref(reply->head);
+	view_put(reply->view);
+	if (reply->release_copy)
+		reply->release_copy(reply->copy);
+	free(reply->copy);
+	free(reply->ports);
+	*reply = (struct reply){ 0 };
+}
+
+json_t *reply_pack(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+
+	json_t *value = json_vpack_ex(NULL, 0, format, args);
+
+	va_end(args);
+	return made(value);
+}
+
+json_t *reply_text(const char *text)
+{
+	char *printable = printable_copy(text);
+	json_t *value = json_string_nocheck(printable);
+
+	free(printable);
+	return made(value);
+}
+
+json_t *reply_name(const struct fabric *fabric, uint32_t node)
+{
+	return made(json_string_nocheck(node_name(fabric, node).text));
+}
+
+json_t *reply_hex(uint64_t value, int digits)
+{
+	char text[sizeof("0x") + 16];
+
+	snprintf(text, sizeof(text), "0x%0*" PRIx64, digits, value);
+	return made(json_string_nocheck(text));
+}
+
+json_t *reply_guid(uint64_t guid)
+{
+	return guid ? reply_hex(guid, 16) : json_null();
+}
+
+json_t *reply_lid(const struct fabric *fabric, uint32_t end_port)
+{
+	const struct port *port = &fabric->ports[end_port];
+	uint32_t lid = port->lid ?: port->found_lid; /* A standby has assigned none. */
+
+	return lid ? made(json_integer(lid)) : json_null();
+}
+
+json_t *reply_port(const struct fabric *fabric, uint32_t port)
+{
+	return reply_pack("{s:o, s:o, s:i}", "name", reply_name(fabric, fabric->ports[port].node),
+			  "guid", reply_guid(fabric_node_of(fabric, port)->guid), "port",
+			  fabric->ports[port].number);
+}
+
+bool reply_select_ports(struct reply *reply, const struct fabric *fabric, const char *name)
+{
+	struct error err;
+
+	if (!name)
+		return true;
+	reply->ports = fabric_lookup_ports(fabric, name, &err);
+	if (!reply->ports)
+		reply_refuse(reply, "%s", err.text);
+	return reply->ports;
+}

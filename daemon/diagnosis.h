@@ -1,8 +1,0 @@
-/* The commands that serve a bug report. */
-#pragma once
-
-#include "daemon/call.h"
-
-void run_log_level(struct call *call, const json_t *args);
-void run_config(struct call *call, const json_t *args);
-void run_trace(struct call *call, const json_t *args);

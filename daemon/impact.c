@@ -1,0 +1,222 @@
+#include "daemon/impact.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "routing/graph.h"
+#include "util/alloc.h"
+
+enum { NAMES_SHOWN = 3 };
+
+/* An adapter that is built into a switch leaves with it, and is nobody's host. */
+static bool is_host(const struct fabric *fabric, uint32_t port)
+{
+	return port != NO_INDEX && !fabric_is_switch_port(fabric, port) &&
+	       fabric_is_live_end_port(fabric, port) &&
+	       (port == fabric->own_port || graph_is_host(fabric, port));
+}
+
+/* By the cables */
+
+/* `pulled` and the result go by port index. A switch is reached if its port 0 is. */
+static bool *reach(const struct fabric *fabric, const bool *pulled)
+{
+	bool *reached = xcalloc(fabric->port_count, sizeof(*reached));
+	uint32_t *queue = xcalloc(fabric->port_count, sizeof(*queue));
+	uint32_t count = 0;
+
+	if (!pulled[fabric->own_port])
+		reached[queue[count++] = fabric->own_port] = true;
+	for (uint32_t i = 0; i < count; i++) {
+		uint32_t from = queue[i], last = from;
+
+		if (!fabric->ports[from].number)
+			last += fabric_node_of(fabric, from)->port_count;
+		for (uint32_t port = from; port <= last; port++) {
+			uint32_t peer = fabric->ports[port].peer;
+
+			if (peer == NO_INDEX || pulled[port] || pulled[peer] ||
+			    fabric->ports[port].sidelined)
+				continue;
+
+			uint32_t to = fabric_end_port_of(fabric, peer);
+
+			if (!reached[to] && !pulled[to])
+				reached[queue[count++] = to] = true;
+		}
+	}
+	free(queue);
+	return reached;
+}
+
+static void count_host(struct casualties *lost, const struct fabric *fabric, uint32_t port)
+{
+	size_t used = strlen(lost->host_names);
+
+	if (lost->hosts++ < NAMES_SHOWN)
+		snprintf(lost->host_names + used, sizeof(lost->host_names) - used, "%s%.160s:%u",
+			 used ? ", " : "", node_name(fabric, fabric->ports[port].node).text,
+			 fabric->ports[port].number);
+}
+
+static struct casualties compare(const struct fabric *fabric, const bool *before, const bool *after)
+{
+	struct casualties lost = { 0 };
+
+	for (uint32_t port = 0; port < fabric->port_count; port++) {
+		if (!before[port] || after[port])
+			continue;
+		if (is_host(fabric, port))
+			count_host(&lost, fabric, port);
+		else if (fabric_is_switch_port(fabric, port) && !lost.switches++)
+			lost.first_switch = port;
+	}
+
+	size_t used = strlen(lost.host_names);
+
+	if (lost.hosts > NAMES_SHOWN)
+		snprintf(lost.host_names + used, sizeof(lost.host_names) - used, " and %u more",
+			 lost.hosts - NAMES_SHOWN);
+	return lost;
+}
+
+struct casualties reliance_casualties(const struct fabric *fabric, const struct drains *gone,
+				      uint32_t port)
+{
+	bool *pulled = xcalloc(fabric->port_count, sizeof(*pulled));
+
+	for (size_t i = 0; gone && i < gone->count; i++) {
+		uint32_t drained = drain_port(&gone->list[i], fabric);
+
+		if (drained != NO_INDEX && drained != port)
+			pulled[drained] = true;
+	}
+
+	bool *before = reach(fabric, pulled);
+
+	pulled[port] = true;
+
+	bool *after = reach(fabric, pulled);
+	struct casualties lost = compare(fabric, before, after);
+
+	lost.takes_own_switch = !after[fabric_end_port_of(fabric, port)];
+	free(after);
+	free(before);
+	free(pulled);
+	return lost;
+}
+
+/* By the tables */
+
+struct traffic {
+	const struct view *view;
+	uint32_t *hosts; /* How many each switch has. */
+	uint32_t total;
+	uint32_t *scratch; /* A number for each switch. */
+};
+
+/* The switch behind that port of `sw`, or NO_INDEX. */
+static uint32_t next_switch(const struct fabric *fabric, uint32_t sw, unsigned number)
+{
+	const struct node *node = fabric_switch_node(fabric, sw);
+
+	return number > node->port_count
+		       ? NO_INDEX
+		       : fabric_switch_of(fabric, fabric->ports[node->first_port + number].peer);
+}
+
+/* Whether some host's packets for `lid` come to `sw`: follows the routes backwards. */
+static bool is_fed(const struct traffic *traffic, uint32_t sw, uint32_t lid)
+{
+	const struct fabric *fabric = traffic->view->fabric;
+	uint32_t *queue = traffic->scratch, count = 1;
+
+	queue[0] = sw;
+	for (uint32_t i = 0; i < count; i++) {
+		const struct node *node = fabric_switch_node(fabric, queue[i]);
+
+		if (traffic->hosts[queue[i]])
+			return true;
+		for (unsigned number = 1; number <= node->port_count; number++) {
+			uint32_t peer = fabric->ports[node->first_port + number].peer;
+			uint32_t far = fabric_switch_of(fabric, peer);
+
+			if (far != NO_INDEX && count < fabric->switch_count &&
+			    plan_port(traffic->view->plan, far, lid) == fabric->ports[peer].number)
+				queue[count++] = far;
+		}
+	}
+	return false;
+}
+
+static bool routes_leave_by(const struct traffic *traffic, uint32_t port)
+{
+	const struct view *view = traffic->view;
+	uint32_t sw = fabric_switch_of(view->fabric, port);
+
+	for (uint32_t lid = 1; lid < view->lid_count; lid++)
+		if (plan_port(view->plan, sw, lid) == view->fabric->ports[port].number &&
+		    is_host(view->fabric, view_port_by_lid(view, lid)) && is_fed(traffic, sw, lid))
+			return true;
+	return false;
+}
+
+/* Whether the tree leaves `sw` for its root with hosts on both sides. */
+static bool parts_hosts(const struct traffic *traffic, const struct spanning_tree *tree,
+			uint32_t sw)
+{
+	const struct fabric *fabric = traffic->view->fabric;
+	uint32_t switch_count = traffic->view->plan->switch_count, below = 0;
+
+	for (uint32_t from = 0; from < switch_count; from++) {
+		uint32_t at = from;
+
+		while (traffic->hosts[from] && at != sw && at < switch_count)
+			at = next_switch(fabric, at, tree->toward_root[at]);
+		if (at == sw)
+			below += traffic->hosts[from];
+	}
+	return below && below < traffic->total;
+}
+
+static bool sends_by(const struct traffic *traffic, uint32_t port)
+{
+	const struct fabric *fabric = traffic->view->fabric;
+	const struct plan *plan = traffic->view->plan;
+	uint32_t sw = fabric_switch_of(fabric, port);
+
+	if (sw >= plan->switch_count)
+		return is_host(fabric, port);
+	for (uint32_t i = 0; i < plan->tree_count; i++)
+		if (plan->trees[i].toward_root[sw] == fabric->ports[port].number &&
+		    parts_hosts(traffic, &plan->trees[i], sw))
+			return true;
+	return routes_leave_by(traffic, port);
+}
+
+bool reliance_carries_hosts(const struct view *view, uint32_t port)
+{
+	const struct fabric *fabric = view->fabric;
+	struct traffic traffic = { view, xcalloc(fabric->switch_count, sizeof(uint32_t)),
+				   .scratch = xcalloc(fabric->switch_count, sizeof(uint32_t)) };
+	uint32_t last =
+		port + (fabric->ports[port].number ? 0 : fabric_node_of(fabric, port)->port_count);
+	bool carries = false;
+
+	for (uint32_t host = 0; host < fabric->port_count; host++) {
+		uint32_t sw = fabric_switch_of(fabric, fabric->ports[host].peer);
+
+		if (sw != NO_INDEX && is_host(fabric, host)) {
+			traffic.hosts[sw]++;
+			traffic.total++;
+		}
+	}
+	for (; port <= last && !carries; port++)
+		carries =
+			fabric->ports[port].peer != NO_INDEX &&
+			(sends_by(&traffic, fabric->ports[port].peer) || sends_by(&traffic, port));
+	free(traffic.scratch);
+	free(traffic.hosts);
+	return carries;
+}

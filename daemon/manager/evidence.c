@@ -1,0 +1,44 @@
+#include "daemon/manager/evidence.h"
+
+#include "mad/smp.h"
+#include "util/alloc.h"
+
+void sightings_follow(struct sightings *sightings, const struct fabric *fabric, uint64_t now_us)
+{
+	GROW(sightings->ports, sightings->capacity, fabric->port_count);
+	for (uint32_t port = 0; port < fabric->port_count; port++) {
+		struct sighting *seen = &sightings->ports[port];
+
+		if (fabric->ports[port].peer != NO_INDEX) {
+			*seen = (struct sighting){ .peer = fabric->ports[port].peer,
+						   .was_cabled = true };
+		} else if (seen->was_cabled && !seen->is_lost) {
+			seen->is_lost = true;
+			seen->lost_us = now_us;
+		}
+	}
+}
+
+const struct sighting *evidence_lost_cable(const struct evidence *evidence, uint32_t port)
+{
+	const struct sightings *sightings = evidence->sightings;
+
+	if (!sightings || port >= sightings->capacity)
+		return NULL;
+
+	const struct sighting *seen = &sightings->ports[port];
+
+	return seen->is_lost && seen->peer < evidence->view->fabric->port_count ? seen : NULL;
+}
+
+bool evidence_is_disabled(const struct evidence *evidence, uint32_t port)
+{
+	const struct fabric *fabric = evidence->view->fabric;
+	const struct recall *recall = evidence->recall;
+	uint8_t info[SMP_DATA_SIZE];
+
+	return recall && fabric_node_of(fabric, port)->present &&
+	       recall->get(recall, fabric_end_port_of(fabric, port), UMAD_SM_ATTR_PORT_INFO,
+			   fabric->ports[port].number, info) &&
+	       field_get(info, IB_PORT_PHYS_STATE_F) == PHYSICAL_DISABLED;
+}

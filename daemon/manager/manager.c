@@ -1,0 +1,633 @@
+#include "daemon/manager/manager.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "daemon/manager/sa_persist.h"
+#include "daemon/autosave.h"
+#include "daemon/manager/counter_persist.h"
+#include "daemon/record/disabled_ports.h"
+#include "daemon/record/record_drains.h"
+#include "daemon/record/record_duplicates.h"
+#include "daemon/manager/host_places.h"
+#include "daemon/manager/key_history.h"
+#include "daemon/manager/takeover.h"
+#include "mad/wire.h"
+#include "routing/router.h"
+#include "sa/sa.h"
+#include "store/store.h"
+#include "sweep/perfmgr/perfmgr.h"
+#include "sweep/sweep.h"
+#include "util/alloc.h"
+#include "util/bitset.h"
+#include "util/log.h"
+
+#define STORE_LOST "store-lost"
+#define ROUTING_REFUSED "routing-refused"
+
+struct reload {
+	enum { RELOAD_NONE, RELOAD_STORING_KEY, RELOAD_WAITING, RELOAD_STORING_POLICY } stage;
+	const struct config *config;
+	struct key_history m_keys;
+	struct edit_outcome outcome;
+	store_done *done;
+	void *owner;
+};
+
+struct manager {
+	struct sm_io *io;
+	struct problems problems;
+	struct lid_book book;
+	struct groups *groups;
+	struct sightings sightings;
+	struct aliases aliases;
+	struct counter_book counter_book;
+	struct performance *performance;
+	struct counter_keeper *counter_keeper; /* NULL if nothing is kept. */
+	struct store *store; /* NULL if nothing is kept. */
+	struct archive *archive; /* Likewise. */
+	struct autosave lids, places;
+	struct record_keeper keeper;
+	struct record_sync sync;
+	struct tenancy *tenancy;
+	struct policy *enforced; /* Our reference to what the sweep and the SA were last given. */
+	struct reload reload;
+	struct key_history m_keys;
+	struct drain_book drain_book;
+	struct disabled_ports disabled_ports;
+	struct duplicate_book duplicate_book;
+	struct sweep *sweep;
+	struct sa *sa;
+	struct succession succession;
+	char choice[ROUTER_CHOICE_SIZE]; /* The latest of `auto`, which the sweep reads. */
+	char *routing_logged;
+};
+
+static void log_routing(struct manager *manager, const struct plan *plan)
+{
+	char *line = xasprintf("routing with %s%s%s", plan->engine, plan->reason ? ", " : "",
+			       plan->reason ?: "");
+
+	if (!manager->routing_logged || strcmp(line, manager->routing_logged) != 0)
+		log_info("%s", line);
+	free(manager->routing_logged);
+	manager->routing_logged = line;
+}
+
+/* `plan` is NULL while we have none. */
+static void note_routing(struct manager *manager, const struct plan *plan)
+{
+	if (plan && plan->refusal)
+		problems_raise(&manager->problems, ROUTING_REFUSED, 0, "%s stands in, since %s",
+			       plan->engine, plan->refusal);
+	else
+		problems_clear(&manager->problems, ROUTING_REFUSED, 0);
+	if (plan)
+		log_routing(manager, plan);
+
+	char choice[ROUTER_CHOICE_SIZE];
+
+	memcpy(choice, manager->choice, sizeof(choice));
+	router_choice(plan, manager->choice);
+	manager->lids.is_due |= strcmp(choice, manager->choice) != 0;
+}
+
+static void on_published(void *listener, struct view *view)
+{
+	struct manager *manager = listener;
+
+	sightings_follow(&manager->sightings, view->fabric, manager->io->now_us(manager->io));
+	note_routing(manager, view->plan);
+	/* The sweep, which is made first, starts with an empty view. */
+	if (manager->sa)
+		sa_publish(manager->sa, view);
+	succession_publish(&manager->succession, view);
+	if (manager->sa && manager->archive)
+		archive_follow(manager->archive, view);
+}
+
+static void on_trapped(void *listener, uint32_t port, const uint8_t *notice)
+{
+	struct manager *manager = listener;
+
+	sa_forward_trap(manager->sa, port, notice);
+}
+
+/* Returns whether the policy is new, which the sweep has yet to be told. */
+static bool follow_policy(struct manager *manager)
+{
+	struct policy *policy = tenancy_policy(manager->tenancy);
+
+	if (policy == manager->enforced)
+		return false;
+	policy_put(manager->enforced);
+	manager->enforced = policy_get(policy);
+	sa_set_policy(manager->sa, policy);
+	return true;
+}
+
+/* Returns whether the sweep has been given work. */
+static bool follow_record(struct manager *manager)
+{
+	uint64_t serial = manager->drain_book.serial;
+
+	succession_follow(&manager->succession);
+
+	bool has_duplicates = duplicate_book_follow(&manager->duplicate_book);
+
+	drain_book_follow(&manager->drain_book);
+	if (!follow_policy(manager))
+		return has_duplicates || serial != manager->drain_book.serial;
+	sweep_set_policy(manager->sweep, manager->enforced);
+	return true;
+}
+
+static struct policy *on_keys_read(void *listener, const struct fabric *fabric,
+				   const uint32_t *ports, size_t count)
+{
+	struct manager *manager = listener;
+
+	if (!succession_weigh_keys(&manager->succession, fabric, ports, count))
+		return NULL;
+	follow_policy(manager);
+	return manager->enforced;
+}
+
+static int check_ports(void *listener, struct error *err)
+{
+	struct manager *manager = listener;
+
+	return succession_check_ports(&manager->succession, err);
+}
+
+static void hand_over_m_keys(struct manager *manager)
+{
+	const struct key_history *keys = &manager->m_keys;
+
+	sweep_set_m_keys(manager->sweep, keys->current, keys->earlier, keys->earlier_count);
+}
+
+/* Reloads */
+
+static int refuse_key(struct error *err, const struct error *failure)
+{
+	return error_set(err, -EIO, "keys must be stored before they are used: %s", failure->text);
+}
+
+static void on_key_stored(void *owner, const struct error *failure)
+{
+	struct reload *reload = owner;
+
+	reload->stage = RELOAD_WAITING;
+	reload->outcome.is_done = failure;
+	if (failure)
+		reload->outcome.rc = refuse_key(&reload->outcome.failure, failure);
+}
+
+static void configure(struct manager *manager, const struct config *config)
+{
+	problems_clear(&manager->problems, STORE_LOST, 0);
+	manager->sync.config = config;
+	sweep_configure(manager->sweep, config);
+	hand_over_m_keys(manager);
+	sa_configure(manager->sa, config);
+	performance_set_interval(manager->performance, config->counters_interval_s);
+	follow_policy(manager);
+	sweep_set_policy(manager->sweep, manager->enforced);
+}
+
+static void run_reload(struct manager *manager)
+{
+	struct reload *reload = &manager->reload;
+
+	if (reload->stage == RELOAD_WAITING && !reload->outcome.is_done &&
+	    tenancy_reload(manager->tenancy, reload->config, &reload->outcome))
+		reload->stage = RELOAD_STORING_POLICY;
+	if (reload->stage == RELOAD_NONE || !reload->outcome.is_done)
+		return;
+
+	struct reload ended = *reload;
+
+	*reload = (struct reload){ 0 };
+	if (ended.outcome.rc == 0) {
+		manager->m_keys = ended.m_keys;
+		configure(manager, ended.config);
+	}
+	ended.done(ended.owner, ended.outcome.rc < 0 ? &ended.outcome.failure : NULL);
+}
+
+/*
+ * The M_Key is stored before the partitions. If the reload then fails, an unused stored key is
+ * harmless, whereas stored partitions would be enforced at the next start.
+ */
+void manager_reload(struct manager *manager, const struct config *config, store_done *done,
+		    void *owner)
+{
+	struct reload *reload = &manager->reload;
+	struct error clash;
+	struct policy *policy = tenancy_preview(manager->tenancy, config, &clash);
+
+	if (!policy) {
+		done(owner, &clash);
+		return;
+	}
+	policy_put(policy);
+	*reload = (struct reload){ RELOAD_WAITING, config, manager->m_keys, .done = done,
+				   .owner = owner };
+	if (key_history_advance(&reload->m_keys, config) && manager->store) {
+		reload->stage = RELOAD_STORING_KEY;
+		store_put(manager->store, key_history_write(&reload->m_keys), on_key_stored,
+			  reload);
+	}
+	run_reload(manager);
+}
+
+/* The start and the end */
+
+static struct store_write *collect_lids(struct autosave *autosave)
+{
+	struct manager *manager = CONTAINER_OF(autosave, struct manager, lids);
+
+	return store_lids(&manager->book, manager->choice);
+}
+
+static struct store_write *collect_places(struct autosave *autosave)
+{
+	return host_places_collect(&CONTAINER_OF(autosave, struct manager, places)->book);
+}
+
+static int open_state(struct manager *manager, const struct config *config, struct error *err)
+{
+	if (*config->state_dir) {
+		manager->store = store_open(config->state_dir, manager->io, &manager->book, err);
+		if (!manager->store)
+			return -EIO;
+		snprintf(manager->choice, sizeof(manager->choice), "%s",
+			 store_choice(manager->store));
+		host_places_load(&manager->book, manager->store);
+		if (*store_loss(manager->store))
+			problems_raise(&manager->problems, STORE_LOST, 0, "%s",
+				       store_loss(manager->store));
+	}
+	/* The first write makes the tables, or drops the rows that were distrusted. */
+	manager->lids =
+		(struct autosave){ manager->io, manager->store, &manager->problems, UNSAVED_LIDS,
+				   "LIDs",	collect_lids,	.is_due = true };
+	manager->places = (struct autosave){ manager->io,	    manager->store,
+					     &manager->problems,    UNSAVED_PLACES,
+					     "the places of hosts", .collect = collect_places };
+	if (record_keeper_load(&manager->keeper, manager->io, manager->store, &manager->problems,
+			       err) < 0)
+		return -EIO;
+	manager->drain_book.keeper = &manager->keeper;
+	drain_book_follow(&manager->drain_book);
+	manager->tenancy =
+		tenancy_create(&(struct tenancy_context){ &manager->keeper, &manager->problems,
+							  check_ports, manager },
+			       config, err);
+	if (!manager->tenancy || key_history_load(&manager->m_keys, manager->store, err) < 0)
+		return -EIO;
+	manager->enforced = policy_get(tenancy_policy(manager->tenancy));
+	if (key_history_advance(&manager->m_keys, config) && manager->store &&
+	    store_put_now(manager->store, key_history_write(&manager->m_keys), err) < 0)
+		return refuse_key(err, err);
+	return 0;
+}
+
+/* Frees the manager too. */
+static void close_state(struct manager *manager)
+{
+	tenancy_destroy(manager->tenancy);
+	policy_put(manager->enforced);
+	drain_book_release(&manager->drain_book);
+	duplicate_book_release(&manager->duplicate_book);
+	record_keeper_release(&manager->keeper);
+	store_close(manager->store);
+	lid_book_release(&manager->book);
+	problems_release(&manager->problems);
+	free(manager);
+}
+
+static void start_counting(struct manager *manager, const struct config *config)
+{
+	manager->performance = performance_create(manager->io, &manager->counter_book,
+						  sweep_recall(manager->sweep), &manager->problems);
+	performance_set_interval(manager->performance, config->counters_interval_s);
+	if (manager->store)
+		manager->counter_keeper = counter_keeper_create(
+			manager->store, &manager->counter_book, manager->io, &manager->problems);
+}
+
+struct manager *manager_create(struct sm_io *io, const struct config *config, struct error *err)
+{
+	struct manager *manager = xcalloc(1, sizeof(*manager));
+
+	manager->io = io;
+	if (open_state(manager, config, err) < 0) {
+		close_state(manager);
+		return NULL;
+	}
+
+	uint64_t digest = manager->store ? store_clean_stop(manager->store) : 0;
+
+	if (manager->store)
+		manager->archive =
+			archive_create(manager->store, &manager->book, io, &manager->problems);
+	manager->groups = groups_create();
+	manager->sweep = sweep_create(&(struct sweep_context){
+		.io = io,
+		.config = config,
+		.groups = manager->groups,
+		.aliases = &manager->aliases,
+		.policy = manager->enforced,
+		.book = &manager->book,
+		.drains = &manager->drain_book.drains,
+		.problems = &manager->problems,
+		.hosts_are_known = digest != 0,
+		.settings_digest = digest,
+		.chosen_engine = manager->choice,
+		.published = on_published,
+		.trapped = on_trapped,
+		.keys_read = on_keys_read,
+		.listener = manager,
+	});
+	manager->sa = sa_create(&(struct sa_context){
+		.io = manager->archive ? archive_io(manager->archive) : io,
+		.config = config,
+		.policy = manager->enforced,
+		.groups = manager->groups,
+		.aliases = &manager->aliases,
+		.recall = sweep_recall(manager->sweep),
+		.problems = &manager->problems,
+	});
+	manager->sync =
+		(struct record_sync){ io, &manager->keeper, manager->sweep, .config = config };
+	manager->succession =
+		(struct succession){ manager->sweep,   manager->sa,
+				     manager->tenancy, &manager->keeper,
+				     &manager->sync,   .mirror = { io, &manager->problems } };
+	manager->drain_book.sweep = manager->sweep;
+	manager->disabled_ports =
+		(struct disabled_ports){ &manager->keeper, .sweep = manager->sweep };
+	manager->duplicate_book =
+		(struct duplicate_book){ &manager->keeper, .sweep = manager->sweep };
+	if (manager->archive)
+		archive_attach(manager->archive, manager->sweep, manager->sa);
+	start_counting(manager, config);
+	hand_over_m_keys(manager);
+	return manager;
+}
+
+void manager_destroy(struct manager *manager)
+{
+	if (!manager)
+		return;
+	succession_release(&manager->succession);
+	record_sync_release(&manager->sync);
+	archive_destroy(manager->archive);
+	counter_keeper_destroy(manager->counter_keeper);
+	performance_destroy(manager->performance);
+	counter_book_release(&manager->counter_book);
+	sweep_destroy(manager->sweep);
+	sa_destroy(manager->sa);
+	groups_destroy(manager->groups);
+	aliases_release(&manager->aliases);
+	free(manager->sightings.ports);
+	free(manager->routing_logged);
+	close_state(manager);
+}
+
+void manager_set_witness(struct manager *manager, struct witness witness)
+{
+	sweep_set_witness(manager->sweep, witness);
+}
+
+static void on_port_marked(void *owner, const struct error *failure)
+{
+	if (failure)
+		log_warning("%s", failure->text);
+}
+
+void manager_mark_port(struct manager *manager, const struct port_mark *mark)
+{
+	if (manager->store)
+		store_put(manager->store, store_document(PORT_MARK_FILE, port_mark_encode(mark)),
+			  on_port_marked, manager);
+}
+
+void manager_port_opened(struct manager *manager)
+{
+	sweep_port_opened(manager->sweep);
+}
+
+void manager_port_closed(struct manager *manager, const char *reason)
+{
+	sweep_port_closed(manager->sweep, reason);
+}
+
+void manager_receive(struct manager *manager, const struct mad_packet *packet)
+{
+	if (mad_is_smp(packet->bytes))
+		sweep_receive(manager->sweep, packet);
+	else if (packet->bytes[MAD_CLASS] == UMAD_CLASS_PERF_MGMT)
+		performance_receive(manager->performance, sweep_view(manager->sweep), packet);
+	else if (packet->bytes[MAD_CLASS] == UMAD_CLASS_SUBN_ADM &&
+		 !record_sync_receive(&manager->sync, packet) &&
+		 !mirror_receive(&manager->succession.mirror, packet))
+		sa_receive(manager->sa, packet);
+}
+
+static void note_new_lids(struct manager *manager)
+{
+	manager->lids.is_due |= manager->book.changed;
+	manager->places.is_due |= manager->book.places_changed;
+	manager->book.changed = manager->book.places_changed = false;
+}
+
+static uint64_t run_saving(struct manager *manager)
+{
+	note_new_lids(manager);
+
+	uint64_t archive_deadline = archive_run(manager->archive, manager->groups);
+	uint64_t lids_deadline = autosave_run(&manager->lids);
+	uint64_t places_deadline = autosave_run(&manager->places);
+
+	return MIN(archive_deadline, MIN(lids_deadline, places_deadline));
+}
+
+static uint64_t run_counting(struct manager *manager)
+{
+	const struct view *view = sweep_view(manager->sweep);
+	uint64_t keeper_deadline = NO_DEADLINE;
+
+	if (manager->counter_keeper)
+		keeper_deadline = counter_keeper_run(manager->counter_keeper, view->fabric,
+						     manager->io->now_us(manager->io));
+
+	uint64_t deadline =
+		performance_run(manager->performance, view, sweep_status(manager->sweep));
+
+	return MIN(deadline, keeper_deadline);
+}
+
+static uint64_t run_record(struct manager *manager)
+{
+	bool has_work = follow_record(manager);
+	uint64_t save_deadline = autosave_run(&manager->keeper.autosave);
+	uint64_t sync_deadline = record_sync_run(&manager->sync);
+	uint64_t succession_deadline = succession_run(&manager->succession);
+	uint64_t ports_deadline =
+		disabled_ports_run(&manager->disabled_ports, manager->io->now_us(manager->io));
+
+	if (has_work || manager->drain_book.serial != manager->keeper.serial)
+		return manager->io->now_us(manager->io);
+	return MIN(MIN(save_deadline, sync_deadline), MIN(succession_deadline, ports_deadline));
+}
+
+uint64_t manager_run(struct manager *manager)
+{
+	follow_record(manager);
+	run_reload(manager);
+
+	/* The SA goes first, so that the sweep sees what it has edited. */
+	uint64_t sa_deadline = sa_run(manager->sa);
+	uint64_t sweep_deadline = sweep_run(manager->sweep);
+	uint64_t record_deadline = run_record(manager);
+	uint64_t counting_deadline = run_counting(manager);
+	uint64_t saving_deadline = manager->store ? run_saving(manager) : NO_DEADLINE;
+
+	/* The sweep may have published news for the subscribers. */
+	sa_deadline = MIN(sa_deadline, sa_reports_due(manager->sa));
+	return MIN(MIN(MIN(sa_deadline, sweep_deadline), MIN(record_deadline, counting_deadline)),
+		   saving_deadline);
+}
+
+void manager_note_turn(struct manager *manager, uint64_t took_us)
+{
+	sweep_note_turn(manager->sweep, took_us);
+}
+
+void manager_flush(struct manager *manager)
+{
+	if (!manager->store)
+		return;
+	note_new_lids(manager);
+	autosave_flush(&manager->lids);
+	autosave_flush(&manager->places);
+	autosave_flush(&manager->keeper.autosave);
+	archive_flush(manager->archive);
+	counter_keeper_flush(manager->counter_keeper, sweep_view(manager->sweep)->fabric);
+}
+
+uint64_t manager_request_sweep(struct manager *manager)
+{
+	return sweep_request_full(manager->sweep);
+}
+
+void manager_set_yielding(struct manager *manager, bool yielding)
+{
+	sweep_set_yielding(manager->sweep, yielding);
+}
+
+uint64_t manager_request_rebalance(struct manager *manager)
+{
+	return sweep_request_rebalance(manager->sweep);
+}
+
+struct view *manager_readback(struct manager *manager, struct error *err)
+{
+	return sweep_readback(manager->sweep, err);
+}
+
+const struct sweep_status *manager_status(struct manager *manager)
+{
+	return sweep_status(manager->sweep);
+}
+
+struct view *manager_view(struct manager *manager)
+{
+	return sweep_view(manager->sweep);
+}
+
+struct evidence manager_evidence(struct manager *manager)
+{
+	return (struct evidence){
+		.view = manager_view(manager),
+		.status = manager_status(manager),
+		.problems = &manager->problems,
+		.now_us = manager->io->now_us(manager->io),
+		.counters = manager_counters(manager),
+		.sightings = &manager->sightings,
+		.recall = sweep_recall(manager->sweep),
+		.sa = manager->sa,
+		.book = &manager->book,
+		.aliases = &manager->aliases,
+	};
+}
+
+struct sa_load manager_sa_load(const struct manager *manager)
+{
+	return sa_load(manager->sa);
+}
+
+const struct groups *manager_groups(const struct manager *manager)
+{
+	return manager->groups;
+}
+
+const struct counters *manager_counters(const struct manager *manager)
+{
+	return &manager->counter_book.counters;
+}
+
+void manager_clear_counters(struct manager *manager, const uint64_t *ports)
+{
+	for (uint32_t port = 0; port < manager->counter_book.counters.count; port++)
+		if (!ports || bitset_has(ports, port))
+			counter_book_clear(&manager->counter_book, port);
+	if (manager->counter_keeper)
+		counter_keeper_note_clearing(manager->counter_keeper, !ports);
+}
+
+struct problems *manager_problems(struct manager *manager)
+{
+	return &manager->problems;
+}
+
+struct sweep *manager_sweep(struct manager *manager)
+{
+	return manager->sweep;
+}
+
+struct drain_book *manager_drain_book(struct manager *manager)
+{
+	return &manager->drain_book;
+}
+
+struct record_keeper *manager_record_keeper(struct manager *manager)
+{
+	return &manager->keeper;
+}
+
+void manager_forget(struct manager *manager, uint64_t guid)
+{
+	succession_forget(&manager->succession, guid);
+}
+
+bool manager_standby_lags(const struct manager *manager)
+{
+	return autosave_is_pending(&manager->keeper.autosave) || record_sync_lags(&manager->sync);
+}
+
+char *manager_standbys_lacking(const struct manager *manager)
+{
+	return record_sync_lacking(&manager->sync);
+}
+
+struct tenancy *manager_tenancy(struct manager *manager)
+{
+	return manager->tenancy;
+}

@@ -1,0 +1,79 @@
+#include "daemon/record/disabled_ports.h"
+
+#include "daemon/impact.h"
+#include "fabric/names.h"
+#include "util/log.h"
+
+/* Between Sets, in case a switch will not take one. */
+#define PAUSE_US MILLISECONDS(200)
+
+void disabled_ports_note(struct record_keeper *keeper, const struct fabric *fabric, uint32_t port,
+			 bool is_disabled)
+{
+	struct label name = node_name(fabric, fabric->ports[port].node);
+	struct record_item item = { ITEM_DISABLED_PORT, .scope = fabric->ports[port].number,
+				    fabric_node_of(fabric, port)->guid, .text = name.text };
+
+	if (!is_disabled && !record_get(&keeper->record, &item))
+		return;
+
+	struct record draft = record_keeper_begin(keeper);
+
+	if (is_disabled)
+		record_put(&draft, &item);
+	else
+		record_remove(&draft, &item);
+	record_keeper_apply(keeper, &draft);
+}
+
+uint32_t disabled_port_of(const struct record_item *item, const struct fabric *fabric)
+{
+	if (!item->scope || item->scope > NODE_MAX_PORTS)
+		return NO_INDEX;
+	return drain_port(&(struct drain){ item->guid, .number = item->scope }, fabric);
+}
+
+/* Takes turns, so that one which cannot be disabled does not keep the others up. */
+static uint32_t next_linked(struct disabled_ports *ports, const struct fabric *fabric)
+{
+	const struct record *record = &ports->keeper->record;
+
+	for (int round = 0; round < 2; round++, ports->turn = 0) {
+		RECORD_FOREACH (at, record, ITEM_DISABLED_PORT, ANY_SCOPE) {
+			uint32_t port = disabled_port_of(&record->items[at], fabric);
+
+			if (at < ports->turn || port == NO_INDEX ||
+			    fabric->ports[port].peer == NO_INDEX ||
+			    reliance_casualties(fabric, NULL, port).switches)
+				continue;
+			ports->turn = at + 1;
+			return port;
+		}
+	}
+	return NO_INDEX;
+}
+
+uint64_t disabled_ports_run(struct disabled_ports *ports, uint64_t now_us)
+{
+	const struct sweep_status *status = sweep_status(ports->sweep);
+	const struct fabric *fabric = sweep_view(ports->sweep)->fabric;
+	struct errand_runner *runner = sweep_errands(ports->sweep);
+
+	if (!status->subnet_up || runner->busy || sweep_is_steering(ports->sweep) ||
+	    (ports->sweeps == status->sweeps && ports->serial == ports->keeper->serial))
+		return NO_DEADLINE;
+	if (now_us < ports->due_us)
+		return ports->due_us;
+	ports->sweeps = status->sweeps;
+	ports->serial = ports->keeper->serial;
+
+	struct errand errand = { ERRAND_DISABLE, .port = next_linked(ports, fabric) };
+
+	if (errand.port == NO_INDEX)
+		return NO_DEADLINE;
+	log_info("%s has a link, and is disabled again", port_label(fabric, errand.port).text);
+	errand_start(runner, &errand);
+	errand_abandon(runner, &errand);
+	ports->due_us = now_us + PAUSE_US;
+	return now_us;
+}

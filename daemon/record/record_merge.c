@@ -1,0 +1,285 @@
+#include "daemon/record/record_merge.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/param.h>
+
+#include "config/partition.h"
+#include "daemon/partitions/port_grants.h"
+#include "daemon/record/record_policy.h"
+#include "util/alloc.h"
+#include "util/bitset.h"
+
+struct merge {
+	const struct record *sides[2];
+	struct record result;
+	struct conflicts *conflicts;
+};
+
+/* Whether that side has the item, and the other has not seen the edit that made it. */
+static bool is_news(const struct merge *merge, int side, const struct record_item *item)
+{
+	return item && !record_has_seen(merge->sides[!side], item->stamp);
+}
+
+static const struct record_item *partition_of(const struct record *record, uint16_t pkey)
+{
+	return record_find(record, &(struct record_item){ ITEM_PARTITION, .scope = pkey });
+}
+
+static bool stamps_equal(const struct record_item *a, const struct record_item *b)
+{
+	return a && b && a->stamp.writer == b->stamp.writer && a->stamp.count == b->stamp.count;
+}
+
+static void note_conflict(struct merge *merge, const struct record_item *item)
+{
+	struct error *words = &merge->conflicts->first;
+
+	if (merge->conflicts->count++)
+		return;
+	if (item->kind == ITEM_DRAIN || item->kind == ITEM_DISABLED_PORT) {
+		error_format(words, "%s port %u of switch 0x%016" PRIx64,
+			     item->kind == ITEM_DRAIN ? "the drain at" : "disabling", item->scope,
+			     item->guid);
+	} else if (item->kind == ITEM_PARTITION) {
+		error_format(words, "partition 0x%04x", item->scope);
+	} else {
+		char *word = member_format(
+			&(struct partition_member){ item->guid, item->variant, item->level });
+
+		error_format(words, "member %.*s of partition 0x%04x", (int)strcspn(word, "="),
+			     word, item->scope);
+		free(word);
+	}
+}
+
+/* Which grants less */
+
+static size_t count_members(const struct record *record, uint16_t pkey)
+{
+	size_t count = 0;
+
+	RECORD_FOREACH (at, record, ITEM_MEMBER, pkey)
+		count += record->items[at].variant == MEMBER_GUID ? 1 : POLICY_MAX_MEMBERS;
+	return count;
+}
+
+/* Without its item, a port may still be a member as one of `all`, or of its type. */
+static enum membership level_of(const struct merge *merge, const struct record_item *key,
+				const struct record_item *item)
+{
+	enum member_kind widest = key->variant == MEMBER_GUID ? MEMBER_ALL_ROUTERS : MEMBER_ALL;
+	enum membership level = MEMBER_NONE;
+
+	if (item && !item->is_removed)
+		return item->level;
+	for (enum member_kind kind = MEMBER_ALL; kind <= widest && kind != key->variant; kind++) {
+		for (int side = 0; side < 2; side++) {
+			item = record_get(
+				merge->sides[side],
+				&(struct record_item){ ITEM_MEMBER, kind, .scope = key->scope });
+			level = MAX(level, item ? item->level : MEMBER_NONE);
+		}
+	}
+	return level;
+}
+
+/* The side whose item stays. */
+static int lesser_side(const struct merge *merge, const struct record_item *const items[2])
+{
+	switch (items[0]->kind) {
+	case ITEM_PARTITION:
+		if (items[0]->is_removed || items[1]->is_removed)
+			return items[1]->is_removed;
+		return count_members(merge->sides[1], items[1]->scope) <
+		       count_members(merge->sides[0], items[0]->scope);
+	case ITEM_MEMBER:
+	case ITEM_FOUND_MEMBER: {
+		enum membership ours = level_of(merge, items[0], items[0]);
+		enum membership theirs = level_of(merge, items[1], items[1]);
+
+		return ours == theirs ? items[1]->is_removed : theirs < ours;
+	}
+	case ITEM_DOUBT:
+		return items[1]->level > items[0]->level;
+	default:
+		return items[0]->is_removed;
+	}
+}
+
+static bool is_decision(const struct record_item *item)
+{
+	return item->kind == ITEM_PARTITION || item->kind == ITEM_MEMBER ||
+	       item->kind == ITEM_DRAIN || item->kind == ITEM_DISABLED_PORT;
+}
+
+/* The side whose item, or lack of one, stays. */
+static int choose(struct merge *merge, const struct record_item *const items[2])
+{
+	bool is_ours_news = is_news(merge, 0, items[0]),
+	     is_theirs_news = is_news(merge, 1, items[1]);
+
+	if (is_ours_news != is_theirs_news)
+		return is_theirs_news;
+	if (!items[0] || !items[1])
+		return items[0] != NULL; /* The other side has seen it, and dropped it. */
+	if (record_values_equal(items[0], items[1]))
+		return 0;
+	/* Names of switches may differ without harm. */
+	if (is_decision(items[0]) &&
+	    (items[0]->kind <= ITEM_MEMBER || items[0]->is_removed != items[1]->is_removed))
+		note_conflict(merge, items[0]);
+	return lesser_side(merge, items);
+}
+
+/* Members */
+
+/*
+ * Whether that side added its members to the partition that stays, and not to one that the other
+ * side has meanwhile deleted, replaced or defined in its own way.
+ */
+static bool means_same_partition(const struct merge *merge, int side, uint16_t pkey)
+{
+	const struct record_item *own = partition_of(merge->sides[side], pkey);
+	const struct record_item *other = partition_of(merge->sides[!side], pkey);
+
+	if (!stamps_equal(own, partition_of(&merge->result, pkey)))
+		return false;
+	/* Two opinions of one tenant yield the members that both have. */
+	return stamps_equal(own, other) || !is_news(merge, !side, other) ||
+	       strcasecmp(record_partition_name(own), record_partition_name(other)) != 0;
+}
+
+/* Whether an item for many ports would undo the other side's removal of one of them. */
+static bool undoes_removal(const struct merge *merge, int side, const struct record_item *item)
+{
+	const struct record *other = merge->sides[!side];
+
+	for (size_t i = 0; item->variant != MEMBER_GUID && i < other->count; i++) {
+		const struct record_item *at = &other->items[i];
+
+		if (at->kind == ITEM_MEMBER && at->scope == item->scope && at->is_removed &&
+		    is_news(merge, !side, at))
+			return true;
+	}
+	return false;
+}
+
+/* The item that stays, or NULL. */
+static const struct record_item *choose_member(struct merge *merge,
+					       const struct record_item *const items[2])
+{
+	int side = choose(merge, items);
+	const struct record_item *item = items[side], *other = items[!side];
+	const struct record_item *partition =
+		item ? partition_of(&merge->result, item->scope) : NULL;
+	bool is_gone = !partition || partition->is_removed;
+
+	if (!is_news(merge, side, item) || item->is_removed)
+		return is_gone ? NULL : item;
+	if (!is_gone && (level_of(merge, item, other) >= item->level ||
+			 (means_same_partition(merge, side, item->scope) &&
+			  !undoes_removal(merge, side, item))))
+		return item;
+	note_conflict(merge, item);
+	return is_gone ? NULL : other;
+}
+
+/* The whole */
+
+static void merge_items(struct merge *merge)
+{
+	const struct record *ours = merge->sides[0], *theirs = merge->sides[1];
+
+	for (size_t i = 0, k = 0; i < ours->count || k < theirs->count;) {
+		int order = i == ours->count ? 1
+			    : k == theirs->count
+				    ? -1
+				    : record_compare_keys(&ours->items[i], &theirs->items[k]);
+		const struct record_item *const items[] = { order <= 0 ? &ours->items[i++] : NULL,
+							    order >= 0 ? &theirs->items[k++]
+								       : NULL };
+		const struct record_item *item = items[order > 0]->kind == ITEM_MEMBER
+							 ? choose_member(merge, items)
+							 : items[choose(merge, items)];
+
+		if (item)
+			record_append(&merge->result, item);
+	}
+}
+
+/* Of members that match a port the last counts. Unless both sides have added some, one has the
+ * order. */
+static void order_members(struct merge *merge)
+{
+	uint64_t edited[2][BITSET_WORDS(UINT16_MAX + 1)] = { 0 };
+	struct record *result = &merge->result;
+
+	for (int side = 0; side < 2; side++)
+		RECORD_FOREACH (at, merge->sides[side], ITEM_MEMBER, ANY_SCOPE)
+			if (is_news(merge, side, &merge->sides[side]->items[at]))
+				bitset_add(edited[side], merge->sides[side]->items[at].scope);
+	RECORD_FOREACH (at, result, ITEM_MEMBER, ANY_SCOPE) {
+		struct record_item *item = &result->items[at];
+		const struct record_item *ours = record_get(merge->sides[0], item);
+		const struct record_item *theirs = record_get(merge->sides[1], item);
+
+		if (!bitset_has(edited[1], item->scope))
+			item->position = (ours ?: item)->position;
+		else if (!bitset_has(edited[0], item->scope))
+			item->position = (theirs ?: item)->position;
+		else if (item->variant != MEMBER_GUID)
+			item->position = item->variant - MEMBER_ALL;
+		else
+			item->position = (ours ?: item)->position + MEMBER_SELF;
+	}
+}
+
+/* Two tenants that were given one name both stay, the second with its P_Key added to the name. */
+static void rename_namesakes(struct merge *merge)
+{
+	struct record *result = &merge->result;
+
+	RECORD_FOREACH (at, result, ITEM_PARTITION, ANY_SCOPE) {
+		struct record_item item = result->items[at];
+
+		if (stamps_equal(&item, partition_of(merge->sides[0], item.scope)))
+			continue;
+		RECORD_FOREACH (other, result, ITEM_PARTITION, ANY_SCOPE) {
+			if (other == at ||
+			    strcasecmp(record_partition_name(&item),
+				       record_partition_name(&result->items[other])) != 0)
+				continue;
+			item.text = xasprintf("%s.%04x", item.text, item.scope);
+			record_put(result, &item);
+			free(item.text);
+			note_conflict(merge, &result->items[at]);
+			break;
+		}
+	}
+}
+
+struct record record_merge(const struct record *ours, const struct record *theirs, uint64_t writer,
+			   struct conflicts *conflicts)
+{
+	struct record versions = { 0 };
+
+	for (size_t i = 0; i < ours->writer_count; i++)
+		record_see(&versions, ours->version[i]);
+	for (size_t i = 0; i < theirs->writer_count; i++)
+		record_see(&versions, theirs->version[i]);
+
+	struct merge merge = { { ours, theirs }, record_begin(&versions, writer), conflicts };
+
+	record_release(&versions);
+	merge.result.is_changed = true;
+	merge_items(&merge);
+	order_members(&merge);
+	rename_namesakes(&merge);
+	record_end(&merge.result);
+	record_prune_found(&merge.result);
+	return merge.result;
+}

@@ -1,6 +1,0 @@
-/* The command `reload`, and its dry run. */
-#pragma once
-
-#include "daemon/call.h"
-
-void reload_call_reload(struct call *call, const json_t *args);

@@ -1,8 +1,0 @@
-/* The commands about port counters. */
-#pragma once
-
-#include "daemon/call.h"
-
-/* Only a trusted caller may clear. */
-void run_counters(struct call *call, const json_t *args);
-void report_top(struct reply *reply, struct manager *manager);

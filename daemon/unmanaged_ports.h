@@ -1,0 +1,23 @@
+/*
+ * Warns of this host's other ports that have a link and no manager, which is how a second subnet
+ * looks when only one daemon was started. sysfs is read on a worker, and no packet is sent.
+ */
+#pragma once
+
+#include "daemon/control/control_host.h"
+#include "mad/umad/umad_select.h"
+
+/* Starts zeroed. */
+struct orphan_watch {
+	struct sm_job job;
+	struct manager *manager;
+	unsigned rest_s; /* Until the next look. */
+	bool is_looking;
+	struct orphan_port *seen, *suspects; /* By this look, and by the one before. */
+	size_t seen_count, suspect_count;
+};
+
+/* Call once a second. It looks every `interval_s`, or less often while it finds nothing. */
+void orphan_watch_tick(struct orphan_watch *watch, struct control_host *host, unsigned interval_s);
+/* The host's worker must have finished. */
+void orphan_watch_release(struct orphan_watch *watch);

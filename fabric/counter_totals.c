@@ -1,0 +1,121 @@
+#include "fabric/counter_totals.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "util/alloc.h"
+
+enum { BYTES_PER_WORD = 4, PORTS_PER_STEP = 1024 };
+
+/* The first array comes untouched: clearing a hundred megabytes would stall the loop. */
+static void *extend(void *array, size_t count, size_t new_count, size_t size)
+{
+	if (!array)
+		return xcalloc(new_count, size);
+	array = xreallocarray(array, new_count, size);
+	memset((char *)array + count * size, 0, (new_count - count) * size);
+	return array;
+}
+
+/* In steps, since one more host must not double the book. */
+void counter_book_grow(struct counter_book *book, uint32_t port_count)
+{
+	if (port_count > book->capacity) {
+		size_t capacity = roundup(port_count, PORTS_PER_STEP);
+
+		book->counters.ports = extend(book->counters.ports, book->capacity, capacity,
+					      sizeof(*book->counters.ports));
+		book->tallies =
+			extend(book->tallies, book->capacity, capacity, sizeof(*book->tallies));
+		book->capacity = capacity;
+	}
+	book->counters.count = MAX(book->counters.count, port_count);
+}
+
+/*
+ * A counter that has fallen was cleared, by us, by a tool or by a reboot, and what it shows is all
+ * new. Only one that fell from the top of 64 bits has wrapped: narrow ones never get that far.
+ */
+static uint64_t advance(uint64_t last, uint64_t value)
+{
+	bool has_wrapped = last > UINT64_MAX / 4 * 3 && last != UINT64_MAX && value < last / 4;
+
+	return value >= last || has_wrapped ? value - last : value;
+}
+
+/* Returns the gain, in the totals' units. */
+static uint64_t take(struct counter_book *book, uint32_t port, const struct reading *reading,
+		     enum counter kind)
+{
+	struct reading *last = &book->tallies[port].last;
+	uint32_t bit = 1u << kind;
+
+	if (!(reading->known & bit))
+		return 0;
+
+	/* New firmware may offer a wider counter, whose value says nothing of the old one's. */
+	bool is_another = last->known & bit & (last->wide ^ reading->wide);
+	uint64_t gain = is_another ? 0 : advance(last->values[kind], reading->values[kind]);
+
+	if (kind == COUNTER_TRANSMIT_BYTES || kind == COUNTER_RECEIVE_BYTES)
+		gain *= BYTES_PER_WORD;
+	book->changed |= last->values[kind] != reading->values[kind];
+	book->counters.ports[port].totals[kind] += gain;
+	last->values[kind] = reading->values[kind];
+	last->known |= bit;
+	last->wide = (last->wide & ~bit) | (reading->wide & bit);
+	return gain;
+}
+
+void counter_book_enter(struct counter_book *book, uint32_t port, const struct reading *reading,
+			uint64_t now_us)
+{
+	struct port_counters *counters = &book->counters.ports[port];
+	struct tally *tally = &book->tallies[port];
+	/* What a counter shows at first sight may be years old. */
+	uint32_t timed = counters->read_us && now_us > counters->read_us ? tally->last.known : 0;
+
+	tally->span_us = timed ? now_us - counters->read_us : 0;
+	for (int kind = 0; kind < COUNTER_KINDS; kind++) {
+		uint64_t gain = take(book, port, reading, kind);
+
+		if (!(timed >> kind & 1))
+			gain = 0;
+		counters->rates[kind] = gain ? (float)gain * 1e6F / (float)tally->span_us : 0;
+		if (kind < COUNTER_ERROR_KINDS)
+			tally->gains[kind] = MIN(gain, UINT32_MAX);
+	}
+	counters->read_us = now_us;
+}
+
+void counter_book_amend(struct counter_book *book, uint32_t port, const struct reading *reading)
+{
+	for (int kind = 0; kind < COUNTER_KINDS; kind++)
+		take(book, port, reading, kind);
+}
+
+void counter_book_drop_rates(struct counter_book *book, uint32_t port)
+{
+	struct tally *tally = &book->tallies[port];
+
+	if (!tally->span_us)
+		return;
+	tally->span_us = 0;
+	memset(tally->gains, 0, sizeof(tally->gains));
+	memset(book->counters.ports[port].rates, 0, sizeof(book->counters.ports[port].rates));
+}
+
+void counter_book_clear(struct counter_book *book, uint32_t port)
+{
+	memset(book->counters.ports[port].totals, 0, sizeof(book->counters.ports[port].totals));
+	counter_book_drop_rates(book, port);
+	book->changed = true;
+}
+
+void counter_book_release(struct counter_book *book)
+{
+	free(book->counters.ports);
+	free(book->tallies);
+	*book = (struct counter_book){ 0 };
+}

@@ -1,0 +1,26 @@
+/*
+ * A local port, used as a diagnostic uses it: one question at a time. It claims no requests and
+ * leaves IsSM alone, so a manager may run on the same port.
+ */
+#pragma once
+
+#include "mad/question.h"
+#include "mad/umad/umad_select.h"
+
+struct mad_client {
+	struct port_choice port;
+	unsigned timeout_ms, retries; /* The kernel waits this long for each try. */
+	unsigned limit_ms; /* For all the tries of one question. */
+	uint32_t last_tid;
+};
+
+/*
+ * Sends `data`, ATTRIBUTE_SIZE bytes, and replaces it with the answer's. Returns 0, -ETIMEDOUT,
+ * or another negative errno, such as those of question_check_reply().
+ */
+int mad_client_ask(struct mad_client *client, const struct question *question, uint8_t *data,
+		   struct error *err);
+/* What the kernel knows of a port. On success the caller must umad_release_port() it. */
+int local_port_read(const struct device_port *at, umad_port_t *port, struct error *err);
+/* Where the port has the default partition's key; 0 if it has none. */
+int local_default_pkey_index(const struct device_port *at, uint16_t *index, struct error *err);

@@ -1,0 +1,61 @@
+#include "routing/adopt/table_diff.h"
+
+#include <sys/param.h>
+
+/* A repair changes at most one entry in so many. */
+enum { REPAIR_SHARE = 4 };
+
+struct plan *adoption_copy(const struct fabric *fabric, const struct plan *held, uint32_t lid_count)
+{
+	struct plan *copy = plan_create(fabric->switch_count, lid_count);
+
+	for (uint32_t sw = 0; sw < fabric->switch_count; sw++)
+		if (fabric_switch_node(fabric, sw)->present)
+			copy->lft[sw] = engine_inherit_row(held, sw, lid_count);
+	return copy;
+}
+
+uint64_t adoption_changes(const struct plan *plan, const struct plan *held)
+{
+	uint64_t count = 0;
+
+	for (uint32_t sw = 0; sw < plan->switch_count; sw++) {
+		const struct lft *row = plan->lft[sw], *old = engine_row_of(held, sw);
+
+		for (uint32_t lid = 0; row && row != old && lid < row->lid_count; lid++)
+			count += row->port[lid] !=
+				 (old && lid < old->lid_count ? old->port[lid] : NO_ROUTE);
+	}
+	return count;
+}
+
+static uint32_t count_routes(const struct lft *row)
+{
+	uint32_t count = 0;
+
+	for (uint32_t lid = 0; row && lid < row->lid_count; lid++)
+		count += row->port[lid] != NO_ROUTE;
+	return count;
+}
+
+bool adoption_is_possible(const struct fabric *fabric, const struct plan *held)
+{
+	uint32_t present = 0, holding = 0;
+
+	for (uint32_t sw = 0; sw < fabric->switch_count; sw++) {
+		if (!fabric_switch_node(fabric, sw)->present)
+			continue;
+		present++;
+		holding += count_routes(engine_row_of(held, sw)) > 0;
+	}
+	return holding && 2 * holding >= present;
+}
+
+bool adoption_is_close(const struct plan *plan, uint64_t changes)
+{
+	uint64_t routes = 0;
+
+	for (uint32_t sw = 0; changes && sw < plan->switch_count; sw++)
+		routes += count_routes(plan->lft[sw]);
+	return changes * REPAIR_SHARE <= routes;
+}

@@ -1,0 +1,198 @@
+#include "routing/auto_select.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "routing/graph.h"
+#include "routing/levels.h"
+#include "routing/twin.h"
+#include "util/alloc.h"
+
+/* Of LIDs times links between switches, which is how the work of `general` grows. */
+#define MAX_TRIAL_WORK 6e8
+/* On a layered fabric `general` seldom wins, so a trial is worth less. */
+#define MAX_LAYERED_WORK 2e8
+/* Less is within the noise of the sampled patterns. */
+#define CLEAR_GAIN 1.01
+
+struct fabric_size choice_size(const struct fabric *fabric)
+{
+	struct fabric_size size = { .switches = fabric->switch_count };
+	uint32_t cables = 0;
+
+	for (uint32_t port = 0; port < fabric->port_count; port++) {
+		uint32_t peer = fabric->ports[port].last_peer;
+
+		if (fabric_is_switch_port(fabric, port))
+			cables += port < peer && fabric_is_switch_port(fabric, peer);
+		else
+			size.hosts += graph_is_host(fabric, port);
+	}
+	size.spare_cables =
+		size.switches && cables >= size.switches ? cables + 1 - size.switches : 0;
+	return size;
+}
+
+static bool has_doubled(uint32_t then, uint32_t now)
+{
+	return now && now / 2 >= then;
+}
+
+bool choice_is_outgrown(const struct choice *choice, struct fabric_size now)
+{
+	return has_doubled(choice->size.switches, now.switches) ||
+	       has_doubled(choice->size.hosts, now.hosts) ||
+	       has_doubled(choice->size.spare_cables, now.spare_cables);
+}
+
+void choice_format(const struct choice *choice, char *text, size_t size)
+{
+	snprintf(text, size, "%s %u %u %u", choice->engine, choice->size.switches,
+		 choice->size.hosts, choice->size.spare_cables);
+}
+
+bool choice_parse(struct choice *choice, const char *text, struct fabric_size now)
+{
+	size_t length = strcspn(text, " ");
+	char *rest;
+
+	if (length >= sizeof(choice->engine))
+		return false;
+	*choice = (struct choice){ .size = now };
+	memcpy(choice->engine, text, length);
+	if (!text[length])
+		return length > 0;
+	choice->size.switches = strtoul(text + length, &rest, 10);
+	choice->size.hosts = strtoul(rest, &rest, 10);
+	choice->size.spare_cables = strtoul(rest, &rest, 10);
+	return !*rest;
+}
+
+/* The few service hosts on a spine carry too little to decide anything, so they count as none. */
+static void keep_hosts_of_leaves(struct graph *graph)
+{
+	uint64_t hosts = 0, holders = 0;
+
+	for (uint32_t v = 0; v < graph->count; v++) {
+		hosts += graph->vertices[v].hosts;
+		holders += graph->vertices[v].hosts > 0;
+	}
+	for (uint32_t v = 0; v < graph->count; v++)
+		if (4 * holders * graph->vertices[v].hosts < hosts)
+			graph->vertices[v].hosts = 0;
+}
+
+/* Hops to each vertex from `from`, or with NO_INDEX from the nearest that has hosts. */
+static uint32_t *measure_distances(const struct graph *graph, uint32_t from)
+{
+	uint32_t *hops = xcalloc(graph->count, sizeof(*hops));
+
+	for (uint32_t v = 0; v < graph->count; v++)
+		hops[v] =
+			v == from || (from == NO_INDEX && graph->vertices[v].hosts) ? 0 : NO_INDEX;
+	levels_spread(graph, hops);
+	return hops;
+}
+
+/* Whether every link joins two levels, counted from the switches that have hosts. */
+static bool is_layered(const struct graph *graph)
+{
+	uint32_t *level = measure_distances(graph, NO_INDEX);
+	bool layered = true;
+
+	for (uint32_t v = 0; v < graph->count; v++)
+		FOREACH_LINK (link, graph, v)
+			layered &= level[v] == NO_INDEX || level[v] != level[link->to];
+	free(level);
+	return layered;
+}
+
+/* Judged by the routes to the leaves' own LIDs, which obey the same order as their hosts'. */
+static bool has_detours(const struct graph *graph, const struct plan *plan)
+{
+	bool found = false;
+
+	for (uint32_t leaf = 0; leaf < graph->count && !found; leaf++) {
+		if (!graph->vertices[leaf].hosts)
+			continue;
+
+		uint32_t *hops = measure_distances(graph, leaf);
+		uint32_t lid = graph->fabric->ports[graph->vertices[leaf].first_port].lid;
+
+		for (uint32_t v = 0; v < graph->count; v++)
+			for (uint32_t at = v; graph->vertices[v].hosts && at != leaf && !found;) {
+				uint8_t port = plan_port(plan, graph->vertices[at].sw, lid);
+				uint32_t link = graph_link_at(graph, at, port);
+
+				found = link == NO_INDEX || hops[graph->links[link].to] >= hops[at];
+				at = found ? at : graph->links[link].to;
+			}
+		free(hops);
+	}
+	return found;
+}
+
+const char *choice_without_trial(const struct fabric *fabric, const struct plan *fattree)
+{
+	struct fabric_size size = choice_size(fabric);
+	const char *reason = NULL;
+	struct graph graph;
+
+	if (!size.spare_cables)
+		return "there is only one path between any two switches";
+	graph_init(&graph, fabric, NULL);
+	keep_hosts_of_leaves(&graph);
+
+	double work = (double)(size.hosts + graph.count) * graph.link_count;
+
+	if (is_layered(&graph) &&
+	    (work > MAX_LAYERED_WORK || (fattree && !has_detours(&graph, fattree))))
+		reason = "the fabric is cabled as a tree";
+	else if (work > MAX_TRIAL_WORK)
+		reason = "the fabric is too large to try general as well";
+	graph_release(&graph);
+	return reason;
+}
+
+bool choice_prefers_general(const struct quality *general, const struct quality *fattree)
+{
+	/* The gain must not be paid for by a greater loss on the busiest link. */
+	return general->random_bandwidth > CLEAR_GAIN * fattree->random_bandwidth &&
+	       general->random_bandwidth * fattree->by_load[0].load >
+		       fattree->random_bandwidth * general->by_load[0].load;
+}
+
+struct chosen {
+	struct choice choice;
+	struct plan *original;
+};
+
+static void free_chosen(void *memory)
+{
+	struct chosen *chosen = memory;
+
+	plan_put(chosen->original);
+	free(chosen);
+}
+
+struct plan *choice_attach(struct plan *plan, const struct choice *choice,
+			   const struct fabric *fabric)
+{
+	struct plan *twin = twin_create(plan, fabric);
+
+	twin->memory = xmemdup(&(struct chosen){ *choice, plan }, 1, sizeof(struct chosen));
+	twin->free_memory = free_chosen;
+	return twin;
+}
+
+const struct choice *choice_of(const struct plan *plan)
+{
+	return plan && plan->free_memory == free_chosen ? &((struct chosen *)plan->memory)->choice
+							: NULL;
+}
+
+const struct plan *choice_original(const struct plan *plan)
+{
+	return choice_of(plan) ? ((struct chosen *)plan->memory)->original : plan;
+}

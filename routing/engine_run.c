@@ -1,0 +1,182 @@
+#include "routing/engine_run.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "routing/avoidance.h"
+#include "routing/lids/absent_hosts.h"
+#include "routing/external/external.h"
+#include "routing/twin.h"
+#include "routing/verify/verify.h"
+#include "util/alloc.h"
+
+static uint32_t count_lids(const struct fabric *fabric)
+{
+	uint32_t max_lid = fabric_max_lid(fabric), top = 0;
+
+	for (uint32_t i = 0; i < fabric->port_count; i++) {
+		const struct port *port = &fabric->ports[i];
+		uint32_t last = port->lid + (1U << port->lmc) - 1;
+
+		if (port->lid &&
+		    last <= (fabric_is_live_end_port(fabric, i) ? MAX_UNICAST_LID : max_lid))
+			top = MAX(top, last);
+	}
+	return roundup(MAX(top + 1, awaited_lid_end(fabric)), LFT_BLOCK_SIZE);
+}
+
+static void share_equal_rows(struct plan *plan, const struct plan *previous)
+{
+	for (uint32_t sw = 0; sw < plan->switch_count; sw++) {
+		struct lft *row = plan->lft[sw], *old = engine_row_of(previous, sw);
+
+		if (row && old && row != old && row->lid_count == old->lid_count &&
+		    !memcmp(row->port, old->port, row->lid_count)) {
+			plan->lft[sw] = lft_get(old);
+			lft_put(row);
+		}
+	}
+}
+
+void trial_discard(struct outcome outcome)
+{
+	channels_destroy(outcome.proof);
+	plan_put(outcome.plan);
+}
+
+/* Returns how many switches are present. */
+static uint32_t inherit_rows(const struct routing_job *job)
+{
+	uint32_t count = 0;
+
+	for (uint32_t sw = 0; sw < job->plan->switch_count; sw++) {
+		if (!fabric_switch_node(job->fabric, sw)->present)
+			continue;
+		job->plan->lft[sw] =
+			engine_inherit_row(job->held ?: job->previous, sw, job->plan->lid_count);
+		count++;
+	}
+	return count;
+}
+
+/* A plan that was amended is a twin, whose memory is the plan as its engine made it. */
+static void put_original(void *original)
+{
+	plan_put(original);
+}
+
+static const struct plan *original_of(const struct plan *plan)
+{
+	return plan && plan->free_memory == put_original ? plan->memory : plan;
+}
+
+/* The engine's plan for `fabric`, not yet verified; or NULL. */
+static struct plan *propose(const struct trial_request *request, const struct fabric *fabric,
+			    struct error *err)
+{
+	const struct routing_engine *engine = request->engine;
+	const struct plan *previous = original_of(request->job.previous);
+	struct routing_job job = request->job;
+	bool continues = engine && !request->afresh && previous && previous->memory &&
+			 previous->engine == engine->name;
+
+	job.fabric = fabric;
+	job.previous = continues ? previous : NULL;
+	job.plan = plan_create(fabric->switch_count, count_lids(fabric));
+	if (engine)
+		job.plan->engine = engine->name;
+	else
+		job.plan->engine = *request->supplier == '/' ? "plug-in" : FILE_ENGINE;
+
+	int rc = 0;
+
+	if (!engine_is_cancelled(job.cancelled) && inherit_rows(&job))
+		rc = engine ? engine->route(&job, err)
+			    : suppliers_route(request->supplier, request->routing_file, &job, err);
+	if (engine_is_cancelled(job.cancelled))
+		rc = error_set(err, -ECANCELED, "routing was cancelled");
+	if (!rc)
+		return job.plan;
+	plan_put(job.plan);
+	return NULL;
+}
+
+/* Takes the plan, which may be NULL, over. */
+static struct outcome prove(const struct trial_request *request, struct plan *plan,
+			    struct error *err)
+{
+	if (!plan)
+		return (struct outcome){ 0 };
+	share_equal_rows(plan, request->job.previous);
+
+	struct channels *proof = verify_prove(request->job.fabric, plan, request->tally, err);
+
+	if (proof)
+		return (struct outcome){ plan, proof };
+	plan_put(plan);
+	return (struct outcome){ 0 };
+}
+
+/* Only a switch that would carry transit traffic is shut, so a leaf usually keeps its routes. */
+static struct plan *propose_around(const struct trial_request *request, bool *shut,
+				   struct error *err)
+{
+	struct plan *plan = NULL;
+
+	do {
+		struct fabric *masked = avoidance_mask(request->job.fabric, shut);
+
+		plan_put(plan);
+		plan = propose(request, masked, err);
+		fabric_destroy(masked);
+	} while (plan && avoidance_shut_transit(request->job.fabric, plan, shut));
+	return plan;
+}
+
+/* Proves `plan` with as much of `old` put back as is safe. No plan if none of that is. */
+static struct outcome prove_restored(const struct trial_request *request, const bool *shut,
+				     const struct plan *old, struct plan *plan, struct error *err)
+{
+	const struct fabric *fabric = request->job.fabric;
+	struct outcome outcome = { 0 };
+	bool with_branches = true;
+
+	for (enum restoration what = 0; !outcome.plan && what < RESTORATION_COUNT;) {
+		struct plan *twin = twin_create(plan, fabric);
+
+		twin->memory = plan_get(plan);
+		twin->free_memory = put_original;
+		avoidance_restore(fabric, shut, old, what, twin);
+		with_branches = with_branches && avoidance_restore_branches(fabric, old, twin);
+		avoidance_flatten_strays(fabric, twin);
+		outcome = prove(request, twin, err);
+		/* Each step is tried with the branches, and then without them. */
+		what += !with_branches;
+		with_branches = !with_branches;
+	}
+	return outcome;
+}
+
+static struct outcome run_around(const struct trial_request *request, struct error *err)
+{
+	const struct fabric *fabric = request->job.fabric;
+	const struct plan *old = request->job.held ?: request->job.previous;
+	bool *shut = xcalloc(fabric->switch_count, sizeof(*shut));
+	struct plan *plan = propose_around(request, shut, err);
+	struct outcome outcome = { 0 };
+
+	if (plan && old)
+		outcome = prove_restored(request, shut, old, plan, err);
+	free(shut);
+	if (!outcome.plan)
+		return prove(request, plan, err);
+	plan_put(plan);
+	return outcome;
+}
+
+struct outcome trial_run(const struct trial_request *request, struct error *err)
+{
+	if (request->engine && avoidance_is_needed(request->job.fabric))
+		return run_around(request, err);
+	return prove(request, propose(request, request->job.fabric, err), err);
+}

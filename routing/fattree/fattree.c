@@ -1,0 +1,160 @@
+/*
+ * Up-and-down routing over one order of all switches (rank.h). The order makes it safe, the
+ * legal shortest paths (updn_paths.h) make it complete, and load (balance.h) picks among those.
+ */
+#include "routing/fattree/fattree.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "routing/fattree/growth.h"
+#include "routing/fattree/adopt.h"
+#include "routing/fattree/state.h"
+#include "routing/fattree/rank.h"
+#include "routing/fattree/spanning_trees.h"
+#include "routing/fattree/tables.h"
+#include "util/alloc.h"
+
+static int by_rank(const void *a, const void *b, void *ranks)
+{
+	uint32_t x = ((const uint32_t *)ranks)[*(const uint32_t *)a];
+	uint32_t y = ((const uint32_t *)ranks)[*(const uint32_t *)b];
+
+	return (x > y) - (x < y);
+}
+
+/* Nearly always the ranks are still a valid order, and then the graph need be built only once. */
+static bool build_graph_by_rank(struct history *history, const struct fabric *fabric)
+{
+	uint32_t *switches = xcalloc(fabric->switch_count, sizeof(*switches)), count = 0;
+	struct graph *graph = &history->graph;
+
+	for (uint32_t sw = 0; sw < fabric->switch_count; sw++)
+		if (fabric_switch_node(fabric, sw)->present)
+			switches[count++] = sw;
+	qsort_r(switches, count, sizeof(*switches), by_rank, history->rank);
+	graph_init(graph, fabric, switches);
+	free(switches);
+
+	bool valid = history_ranks_fit(history, graph);
+
+	for (uint32_t v = 1; valid && v < graph->count; v++)
+		valid = graph->vertices[v].neighbours &&
+			graph->links[graph->vertices[v].first].to < v;
+	if (valid) {
+		history_record_links(history);
+	} else {
+		graph_release(graph);
+		*graph = (struct graph){ 0 };
+	}
+	return valid;
+}
+
+/* False if the switches are not connected. */
+static bool build_ordered_graph(struct history *history, const struct fabric *fabric)
+{
+	uint32_t *switches = xcalloc(fabric->switch_count, sizeof(*switches));
+	struct graph unordered;
+
+	graph_init(&unordered, fabric, NULL);
+
+	bool ranks_fit = history_ranks_fit(history, &unordered);
+	bool connected = ranks_fit ? order_restore(&unordered, history->rank, switches)
+				   : order_create(&unordered, history->rank, switches);
+
+	graph_release(&unordered);
+	if (connected) {
+		graph_init(&history->graph, fabric, switches);
+		if (!ranks_fit)
+			history_set_ranks(history, &history->graph);
+		history_record_links(history);
+	}
+	free(switches);
+	return connected;
+}
+
+/* Tables as for a first plan, except that the hub stays, and the order where it can. */
+static struct plan *solve_afresh(const struct routing_job *job)
+{
+	const struct history *grown = job->plan->memory;
+	struct plan *plan = plan_create(job->plan->switch_count, job->plan->lid_count);
+
+	for (uint32_t sw = 0; sw < plan->switch_count; sw++)
+		if (job->plan->lft[sw])
+			plan->lft[sw] = lft_create(plan->lid_count);
+
+	struct history *history = history_continue(job->fabric, plan, NULL);
+
+	memcpy(history->rank, grown->rank, plan->switch_count * sizeof(*history->rank));
+	build_ordered_graph(history, job->fabric);
+	tables_fill(
+		&(struct routing_job){ job->fabric, .plan = plan, .cancelled = job->cancelled });
+	return plan;
+}
+
+/* Replaces the plan's tables, which carry on from the previous ones, with a fresh solution. */
+static void review(const struct routing_job *job)
+{
+	struct plan *plan = job->plan, *fresh = solve_afresh(job);
+	struct lft **rows = plan->lft;
+	struct history *grown = plan->memory, *history = fresh->memory;
+
+	history->graph.fabric = NULL;
+	if (!engine_is_cancelled(job->cancelled))
+		job->review->is_better =
+			growth_prefers(job->fabric, fresh, plan, job->review->has_grown);
+	plan->lft = fresh->lft;
+	plan->memory = history;
+	fresh->lft = rows;
+	fresh->memory = grown;
+	plan_put(fresh);
+}
+
+static bool route_unicast(const struct routing_job *job)
+{
+	if (job->previous && !job->held && history_share(job->fabric, job->plan, job->previous))
+		return true;
+
+	struct history *history = history_continue(job->fabric, job->plan, job->previous);
+
+	if (!(job->previous && build_graph_by_rank(history, job->fabric)) &&
+	    !build_ordered_graph(history, job->fabric))
+		return false;
+	tables_fill(job);
+	if (job->previous && !engine_is_cancelled(job->cancelled))
+		growth_note(job);
+	history->graph.fabric = NULL;
+	return true;
+}
+
+static bool adopt_unicast(const struct routing_job *job)
+{
+	struct routing_job repair = *job;
+	struct plan *derived = held_history_derive(job);
+
+	repair.previous = derived;
+
+	bool connected = derived && route_unicast(&repair);
+
+	plan_put(derived);
+	return connected;
+}
+
+static int fattree_route(const struct routing_job *job, struct error *err)
+{
+	if (!(job->held ? adopt_unicast(job) : route_unicast(job)))
+		return error_set(err, -EINVAL,
+				 "the switches are not all connected by usable links");
+	if (job->review && job->previous)
+		review(job);
+	if (engine_is_cancelled(job->cancelled))
+		return -ECANCELED;
+
+	struct graph graph = ((const struct history *)job->plan->memory)->graph;
+
+	graph.fabric = job->fabric;
+	spanning_add_trees(job, &graph);
+	return 0;
+}
+
+const struct routing_engine fattree_engine = { .name = "fattree", .route = fattree_route };

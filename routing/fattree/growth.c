@@ -1,0 +1,193 @@
+#include "routing/fattree/growth.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "routing/destinations.h"
+#include "routing/fattree/state.h"
+#include "util/alloc.h"
+#include "util/rng.h"
+
+/* Reviews come at sizes in geometric steps, so all of them cost a fixed multiple of the last. */
+enum { REVIEW_STEPS = 32 };
+enum { SAMPLED_FLOWS = 1 << 16, MIN_PATTERNS = 8, MAX_PATTERNS = 64 };
+
+static const double worthwhile_bandwidth = 1.02, worthwhile_relief = 1.1;
+
+/* Sends one flow from each compute host, and one to each. */
+struct trial {
+	struct graph graph;
+	const struct plan *plan;
+	struct destination *hosts;
+	uint32_t count, patterns;
+	uint32_t *target; /* By host. */
+	uint32_t *flows; /* By link. */
+};
+
+static struct trial trial_start(const struct fabric *fabric, const struct plan *plan)
+{
+	const struct history *history = plan->memory;
+	struct trial t = { .graph = history->graph, .plan = plan };
+	uint32_t listed;
+
+	t.graph.fabric = fabric;
+	t.hosts = destinations_list(&t.graph, plan->lid_count, &listed);
+	for (uint32_t i = 0; i < listed; i++)
+		if (t.hosts[i].weighs && !t.hosts[i].storage)
+			t.hosts[t.count++] = t.hosts[i];
+	t.patterns =
+		t.count < 2 ? 0 : MIN(MAX(SAMPLED_FLOWS / t.count, MIN_PATTERNS), MAX_PATTERNS);
+	t.target = xcalloc(t.count, sizeof(*t.target));
+	t.flows = xcalloc(t.graph.link_count, sizeof(*t.flows));
+	return t;
+}
+
+static void trial_end(struct trial *t)
+{
+	free(t->hosts);
+	free(t->target);
+	free(t->flows);
+}
+
+/* Puts `more` flows on a host's path, and returns its worst link's flows times slowness. */
+static uint32_t walk(struct trial *t, uint32_t host, uint32_t more)
+{
+	const struct destination *to = &t->hosts[t->target[host]];
+	uint32_t worst = FULL_SPEED;
+
+	for (uint32_t v = t->hosts[host].vertex; v != to->vertex;) {
+		uint8_t port = plan_port(t->plan, t->graph.vertices[v].sw, to->lid);
+		uint32_t l = graph_link_at(&t->graph, v, port);
+
+		t->flows[l] += more;
+		worst = MAX(worst, t->flows[l] * t->graph.links[l].slowness);
+		v = t->graph.links[l].to;
+	}
+	return worst;
+}
+
+/* The sum of each flow's share of its narrowest link. */
+static double run_pattern(struct trial *t)
+{
+	double sum = 0;
+
+	memset(t->flows, 0, t->graph.link_count * sizeof(*t->flows));
+	for (uint32_t host = 0; host < t->count; host++)
+		walk(t, host, 1);
+	for (uint32_t host = 0; host < t->count; host++)
+		sum += (double)FULL_SPEED / walk(t, host, 0);
+	return sum;
+}
+
+static double random_bandwidth(const struct fabric *fabric, const struct plan *plan)
+{
+	struct trial t = trial_start(fabric, plan);
+	struct rng rng = { 0 };
+	double sum = 0;
+
+	for (uint32_t pattern = 0; pattern < t.patterns; pattern++) {
+		for (uint32_t host = 0; host < t.count; host++) {
+			uint32_t other = rng_below(&rng, host + 1);
+
+			t.target[host] = t.target[other];
+			t.target[other] = host;
+		}
+		sum += run_pattern(&t);
+	}
+	trial_end(&t);
+	return sum;
+}
+
+static bool shifts_contend(const struct fabric *fabric, const struct plan *plan)
+{
+	struct trial t = trial_start(fabric, plan);
+	struct rng rng = { 0 };
+	bool contend = false;
+
+	for (uint32_t pattern = 0; pattern < t.patterns && !contend; pattern++) {
+		uint32_t shift = 1 + rng_below(&rng, t.count - 1);
+
+		for (uint32_t host = 0; host < t.count; host++)
+			t.target[host] = (host + shift) % t.count;
+		contend = run_pattern(&t) < t.count;
+	}
+	trial_end(&t);
+	return contend;
+}
+
+static double busiest_link(const struct history *history)
+{
+	double most = 0;
+
+	for (uint32_t l = 0; l < history->graph.link_count; l++)
+		most = MAX(most, (double)history->traffic[ROLE_COMPUTE].load[l] *
+					 history->graph.links[l].slowness);
+	return most;
+}
+
+/* Whether all leaves have as many hosts as each other, and a link for each. */
+static bool has_even_leaves(const struct history *history)
+{
+	const uint32_t *sources = history->traffic[ROLE_COMPUTE].sources;
+	uint32_t hosts = 0;
+
+	for (uint32_t v = 0; v < history->graph.count; v++) {
+		const struct vertex *vertex = &history->graph.vertices[v];
+
+		if (!sources[v])
+			continue;
+		if ((hosts && sources[v] != hosts) || vertex->end - vertex->first < sources[v])
+			return false;
+		hosts = sources[v];
+	}
+	return true;
+}
+
+static bool has_grown_a_step(const struct history *history)
+{
+	uint32_t hosts = 0;
+
+	for (uint32_t v = 0; v < history->graph.count; v++)
+		hosts += history->traffic[ROLE_COMPUTE].sources[v];
+	return (uint64_t)history->growth * REVIEW_STEPS >= hosts;
+}
+
+static bool has_gained_links(const struct graph *graph)
+{
+	for (uint32_t l = 0; l < graph->link_count; l++)
+		if (graph->links[l].gained)
+			return true;
+	return false;
+}
+
+void growth_note(const struct routing_job *job)
+{
+	struct plan *plan = job->plan;
+	struct history *history = plan->memory;
+
+	if (!history->arrivals)
+		return;
+	history->growth += history->arrivals;
+	plan->has_grown = has_grown_a_step(history);
+	plan->review_is_due = plan->has_grown ||
+			      (job->adopted && has_gained_links(&history->graph)) ||
+			      (has_even_leaves(history) && shifts_contend(job->fabric, plan));
+	if (plan->has_grown)
+		history->growth = 0;
+}
+
+bool growth_prefers(const struct fabric *fabric, const struct plan *fresh, const struct plan *grown,
+		    bool has_grown)
+{
+	const struct history *history = grown->memory;
+
+	if (has_even_leaves(history) && !shifts_contend(fabric, fresh))
+		return shifts_contend(fabric, grown);
+	/* Between two steps, only a tree that has become whole is worth it. */
+	if (!has_grown)
+		return false;
+	return busiest_link(history) > worthwhile_relief * busiest_link(fresh->memory) ||
+	       random_bandwidth(fabric, fresh) >
+		       worthwhile_bandwidth * random_bandwidth(fabric, grown);
+}

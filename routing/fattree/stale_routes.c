@@ -1,0 +1,108 @@
+#include "routing/fattree/stale_routes.h"
+
+#include <stdlib.h>
+
+#include "routing/fattree/state.h"
+#include "routing/fattree/lft_transpose.h"
+#include "util/alloc.h"
+
+/* Marks the LIDs that a switch sends over a link that it has lost. */
+static void mark_broken(const struct routing_job *job, const struct graph *graph, uint32_t v,
+			bool *stale)
+{
+	const struct history *past = job->previous->memory;
+	const struct vertex *vertex = &graph->vertices[v];
+	unsigned port_count = fabric_switch_node(graph->fabric, vertex->sw)->port_count;
+	bool lost[NO_ROUTE + 1] = { false }, any = false;
+
+	for (unsigned port = 1; port <= port_count; port++) {
+		uint32_t index = vertex->first_port + port, l = graph_link_at(graph, v, port);
+
+		lost[port] = index < past->port_count && past->ports[index].use != USE_NONE &&
+			     (l == NO_INDEX || graph->links[l].age != LINK_KEPT);
+		any |= lost[port];
+	}
+	for (uint32_t lid = 0; any && lid < job->plan->lid_count; lid++)
+		stale[lid] |= lost[job->plan->lft[vertex->sw]->port[lid]];
+}
+
+bool *stale_find(const struct routing_job *job, const struct graph *graph)
+{
+	const struct history *past = job->previous ? job->previous->memory : NULL;
+	bool *stale = xcalloc(job->plan->lid_count, sizeof(*stale));
+	bool any_returned = false, all = false;
+
+	if (!past)
+		return memset(stale, true, job->plan->lid_count);
+	for (uint32_t l = 0; l < graph->link_count; l++) {
+		any_returned |= graph->links[l].age == LINK_RETURNED;
+		all |= graph->links[l].gained;
+	}
+	for (uint32_t v = 0; !all && v < graph->count; v++)
+		all = graph->vertices[v].sw >= past->switch_count ||
+		      !job->previous->lft[graph->vertices[v].sw];
+	for (uint32_t lid = 0; lid < job->plan->lid_count; lid++) {
+		struct lid_history then = history_of_lid(past, lid);
+
+		stale[lid] =
+			all || !then.routed || (any_returned && (then.home_count || then.late));
+	}
+	for (uint32_t v = 0; !all && v < graph->count; v++)
+		mark_broken(job, graph, v, stale);
+	return stale;
+}
+
+static bool is_harmless(const struct graph *graph, uint32_t v, uint8_t port)
+{
+	uint32_t l = graph_link_at(graph, v, port);
+
+	if (l != NO_INDEX)
+		return graph->links[l].age == LINK_KEPT;
+	return port == NO_ROUTE ||
+	       (port &&
+		graph->fabric->ports[graph->vertices[v].first_port + port].peer == NO_INDEX);
+}
+
+/* By LID. */
+static bool *find_assigned(const struct fabric *fabric, uint32_t lid_count)
+{
+	bool *assigned = xcalloc(lid_count, sizeof(*assigned));
+
+	for (const struct port *port = fabric->ports; port < fabric->ports + fabric->port_count;
+	     port++)
+		if (port->lid && port->lid + (1U << port->lmc) <= lid_count)
+			memset(assigned + port->lid, true, 1U << port->lmc);
+	return assigned;
+}
+
+void stale_tend_unrouted(const struct routing_job *job, const struct graph *graph)
+{
+	struct history *history = job->plan->memory;
+	bool *assigned = find_assigned(job->fabric, job->plan->lid_count);
+	uint8_t *home = xcalloc(graph->count, sizeof(*home));
+	struct sheet sheet;
+
+	sheet_init(&sheet, graph);
+	sheet.width = 1;
+	for (uint32_t lid = 0; lid < job->plan->lid_count; lid++) {
+		if (history->lids[lid].routed || history->lids[lid].exit_port == NO_INDEX)
+			continue;
+		assigned[lid] |= history->lids[lid].orphan;
+		sheet.lids[0] = lid;
+		sheet_read(&sheet, job->plan);
+		if (assigned[lid])
+			history_recall_homes(history, job->previous->memory, lid, sheet.ports,
+					     home);
+		for (uint32_t v = 0; v < graph->count; v++)
+			if (!assigned[lid] || !is_harmless(graph, v, sheet.ports[v]))
+				sheet.ports[v] = NO_ROUTE;
+		if (assigned[lid])
+			history_remember_homes(history, lid, sheet.ports, home);
+		else
+			history->lids[lid].exit_port = NO_INDEX;
+		sheet_write(&sheet, job->plan);
+	}
+	sheet_release(&sheet);
+	free(home);
+	free(assigned);
+}

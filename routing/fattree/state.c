@@ -1,0 +1,295 @@
+#include "routing/fattree/state.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "routing/engine.h"
+#include "util/alloc.h"
+
+static void history_put(void *memory)
+{
+	struct history *history = memory;
+
+	if (atomic_fetch_sub(&history->references, 1) > 1)
+		return;
+	for (uint32_t sw = 0; sw < history->switch_count; sw++)
+		lft_put(history->parked[sw]);
+	for (enum role role = 0; role < ROLE_COUNT; role++) {
+		free(history->traffic[role].sources);
+		free(history->traffic[role].load);
+	}
+	graph_release(&history->graph);
+	free(history->rank);
+	free(history->parked);
+	free(history->ports);
+	free(history->lids);
+	free(history->homes);
+	free(history);
+}
+
+static void continue_switch(struct history *history, struct plan *plan, const struct plan *previous,
+			    uint32_t sw)
+{
+	const struct history *old = previous->memory;
+	struct lft *parked = old->parked[sw];
+
+	history->rank[sw] = old->rank[sw];
+	if (!plan->lft[sw])
+		history->parked[sw] = lft_get(parked ? parked : previous->lft[sw]);
+	else if (parked)
+		for (uint32_t lid = 0; lid < MIN(parked->lid_count, plan->lid_count); lid++)
+			if (history_of_lid(old, lid).exit_port != NO_INDEX)
+				engine_set_port(plan, sw, lid, parked->port[lid]);
+}
+
+struct history *history_continue(const struct fabric *fabric, struct plan *plan,
+				 const struct plan *previous)
+{
+	const struct history *old = previous ? previous->memory : NULL;
+	struct history *history = xcalloc(1, sizeof(*history));
+
+	history->references = 1;
+	history->switch_count = fabric->switch_count;
+	history->growth = old ? old->growth : 0;
+	history->port_count = fabric->port_count;
+	history->lid_count = plan->lid_count;
+	history->rank = xcalloc(history->switch_count, sizeof(*history->rank));
+	history->parked = xcalloc(history->switch_count, sizeof(*history->parked));
+	history->ports = xcalloc(history->port_count, sizeof(*history->ports));
+	history->lids = xcalloc(history->lid_count, sizeof(*history->lids));
+	for (uint32_t sw = 0; sw < history->switch_count; sw++) {
+		history->rank[sw] = NO_INDEX;
+		if (old && sw < old->switch_count)
+			continue_switch(history, plan, previous, sw);
+	}
+	for (uint32_t port = 0; port < history->port_count; port++)
+		history->ports[port] = old && port < old->port_count
+					       ? old->ports[port]
+					       : (struct port_history){ .peer = NO_INDEX };
+	for (uint32_t lid = 0; lid < history->lid_count; lid++) {
+		history->lids[lid].exit_port = history_of_lid(old, lid).exit_port;
+		history->lids[lid].late = history_of_lid(old, lid).late;
+		history->lids[lid].orphan = history_of_lid(old, lid).orphan;
+		history->lids[lid].role = history_of_lid(old, lid).role;
+	}
+	plan->memory = history;
+	plan->free_memory = history_put;
+	return history;
+}
+
+static bool is_due_its_share(const struct history *history, const struct fabric *fabric,
+			     uint32_t port)
+{
+	return history->ports[port].owed && !graph_is_at_avoided_switch(fabric, port);
+}
+
+static bool has_same_links(const struct history *history, const struct fabric *fabric)
+{
+	for (uint32_t sw = 0; sw < fabric->switch_count; sw++) {
+		const struct node *node = fabric_switch_node(fabric, sw);
+
+		if (node->present != (history->graph.vertex_of[sw] != NO_INDEX))
+			return false;
+		for (uint32_t i = node->first_port + 1;
+		     node->present && i <= node->first_port + node->port_count; i++) {
+			const struct port *port = &fabric->ports[i];
+			const struct port_history *past = &history->ports[i];
+			uint32_t far = fabric_switch_of(fabric, port->peer);
+			bool usable = far != NO_INDEX && far != sw && !port->sidelined;
+
+			if (usable != (past->use != USE_NONE) ||
+			    (usable &&
+			     (past->peer != port->peer || past->mbps != port_rate_mbps(port) ||
+			      is_due_its_share(history, fabric, i))))
+				return false;
+		}
+	}
+	return true;
+}
+
+/* Takes the port's LIDs off `*unmatched`, if they are routed to that exit. */
+static bool match_lids(const struct history *history, uint32_t base, unsigned lmc, uint32_t exit,
+		       uint32_t *unmatched)
+{
+	for (uint32_t k = 0; exit != NO_INDEX && k < 1U << lmc; k++) {
+		struct lid_history past = history_of_lid(history, base + k);
+
+		if (!past.routed || past.exit_port != exit)
+			return false;
+		--*unmatched;
+	}
+	return true;
+}
+
+/* Also false while any LID is known but not routed, since its entries need tending. */
+static bool has_same_lids(const struct history *history, const struct fabric *fabric)
+{
+	uint32_t unmatched = 0;
+
+	for (uint32_t lid = 0; lid < history->lid_count; lid++)
+		unmatched += history->lids[lid].exit_port != NO_INDEX;
+	for (uint32_t i = 0; i < fabric->port_count; i++)
+		if (!match_lids(history, fabric->ports[i].lid, fabric->ports[i].lmc,
+				graph_exit_port(fabric, i), &unmatched))
+			return false;
+	for (uint32_t i = 0; i < fabric->awaited_count; i++)
+		if (!match_lids(history, fabric->awaited[i].lid, fabric->awaited[i].lmc,
+				fabric->awaited[i].exit_port, &unmatched))
+			return false;
+	return !unmatched;
+}
+
+bool history_share(const struct fabric *fabric, struct plan *plan, const struct plan *previous)
+{
+	struct history *history = previous->memory;
+
+	if (history->switch_count != fabric->switch_count ||
+	    history->port_count != fabric->port_count || history->lid_count != plan->lid_count ||
+	    !has_same_links(history, fabric) || !has_same_lids(history, fabric))
+		return false;
+	atomic_fetch_add(&history->references, 1);
+	plan->memory = history;
+	plan->free_memory = history_put;
+	return true;
+}
+
+bool history_ranks_fit(const struct history *history, const struct graph *graph)
+{
+	for (uint32_t v = 0; v < graph->count; v++) {
+		if (history->rank[graph->vertices[v].sw] == NO_INDEX)
+			return false;
+		FOREACH_LINK (link, graph, v) {
+			uint32_t port = graph->vertices[v].first_port + link->port;
+
+			if (!history->ports[port].ranked ||
+			    history->ports[port].peer != graph->fabric->ports[port].peer)
+				return false;
+		}
+	}
+	return true;
+}
+
+void history_set_ranks(struct history *history, const struct graph *graph)
+{
+	for (uint32_t sw = 0; sw < history->switch_count; sw++)
+		history->rank[sw] = graph->vertex_of[sw];
+	for (uint32_t port = 0; port < history->port_count; port++)
+		history->ports[port].ranked = false;
+	for (uint32_t v = 0; v < graph->count; v++)
+		FOREACH_LINK (link, graph, v)
+			history->ports[graph->vertices[v].first_port + link->port].ranked = true;
+}
+
+static void record_link(struct port_history *past, const struct port *port, struct link *link,
+			enum link_use use)
+{
+	uint32_t mbps = port_rate_mbps(port);
+
+	link->gained = past->peer != port->peer || mbps > past->best_mbps;
+	if (past->peer == port->peer)
+		link->age = past->use == use && (past->mbps == mbps || link->gained)
+				    ? LINK_KEPT
+				    : LINK_RETURNED;
+	if (link->gained)
+		past->best_mbps = mbps;
+	link->degraded = mbps < past->best_mbps;
+	past->peer = port->peer;
+	past->mbps = mbps;
+	past->use = use;
+}
+
+static void record_port(struct history *history, uint32_t v, uint32_t port, uint8_t number)
+{
+	const struct graph *graph = &history->graph;
+	struct port_history *past = &history->ports[port];
+	uint32_t l = v == NO_INDEX ? NO_INDEX : graph_link_at(graph, v, number);
+
+	if (l == NO_INDEX) {
+		past->use = USE_NONE;
+		history->damaged |= past->peer != NO_INDEX;
+		return;
+	}
+
+	struct link *link = &graph->links[l];
+
+	record_link(past, &graph->fabric->ports[port], link,
+		    link->to < v ? USE_ASCENDING : USE_DESCENDING);
+	if (is_due_its_share(history, graph->fabric, port)) {
+		link->gained = true;
+		past->owed = false;
+	}
+	history->damaged |= link->degraded;
+	history->arrivals += link->gained && link->to < v;
+}
+
+void history_record_links(struct history *history)
+{
+	const struct graph *graph = &history->graph;
+	const struct fabric *fabric = graph->fabric;
+
+	for (uint32_t sw = 0; sw < history->switch_count; sw++) {
+		const struct node *node = fabric_switch_node(fabric, sw);
+
+		for (unsigned number = 1; number <= node->port_count; number++)
+			record_port(history, graph->vertex_of[sw], node->first_port + number,
+				    number);
+	}
+}
+
+static void add_home(struct history *history, uint32_t lid, struct home home)
+{
+	if (!history->lids[lid].home_count++)
+		history->lids[lid].first_home = history->home_count;
+	GROW(history->homes, history->home_capacity, history->home_count + 1);
+	history->homes[history->home_count++] = home;
+}
+
+void history_copy_homes(struct history *history, const struct history *past, uint32_t lid)
+{
+	struct lid_history then = history_of_lid(past, lid);
+
+	for (uint32_t i = 0; i < then.home_count; i++)
+		add_home(history, lid, past->homes[then.first_home + i]);
+}
+
+void history_add_homes(struct history *history, const struct history *past, uint32_t lid,
+		       const struct home *moves, uint32_t count)
+{
+	struct lid_history then = history_of_lid(past, lid);
+
+	history_copy_homes(history, past, lid);
+	for (uint32_t i = 0; i < count; i++) {
+		uint32_t k = 0;
+
+		while (k < then.home_count && past->homes[then.first_home + k].sw != moves[i].sw)
+			k++;
+		if (k == then.home_count)
+			add_home(history, lid, moves[i]);
+	}
+}
+
+void history_recall_homes(struct history *history, const struct history *past, uint32_t lid,
+			  const uint8_t *ports, uint8_t *home)
+{
+	struct lid_history then = history_of_lid(past, lid);
+
+	memcpy(home, ports, history->graph.count);
+	for (uint32_t i = 0; i < then.home_count; i++) {
+		struct home old = past->homes[then.first_home + i];
+		uint32_t v = history->graph.vertex_of[old.sw];
+
+		if (v == NO_INDEX)
+			add_home(history, lid, old); /* For when the switch is back. */
+		else
+			home[v] = old.port;
+	}
+}
+
+void history_remember_homes(struct history *history, uint32_t lid, const uint8_t *ports,
+			    const uint8_t *home)
+{
+	for (uint32_t v = 0; v < history->graph.count; v++)
+		if (home[v] != NO_ROUTE && home[v] != ports[v])
+			add_home(history, lid,
+				 (struct home){ history->graph.vertices[v].sw, home[v] });
+}

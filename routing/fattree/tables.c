@@ -1,0 +1,419 @@
+/*
+ * One LID at a time: compute hosts, then storage, then all that is weightless, so that none of
+ * these disturbs those before it. In a repair each switch goes back to its home port if that is
+ * allowed, stays where it is if that is, and otherwise chooses by load. LIDs that need only detours
+ * (detour.h) are spared that visit to every switch.
+ */
+#include "routing/fattree/tables.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "routing/fattree/balance.h"
+#include "routing/fattree/switch_classes.h"
+#include "routing/destinations.h"
+#include "routing/fattree/detour.h"
+#include "routing/fattree/state.h"
+#include "routing/fattree/link_loads.h"
+#include "routing/fattree/lft_transpose.h"
+#include "routing/fattree/stale_routes.h"
+#include "routing/fattree/extra_lids.h"
+#include "util/alloc.h"
+
+/*
+ * Early hosts chose without knowing the later ones, so a first plan is gone over again, until so
+ * many hosts in a row are content. The limit is in steps, to keep the result free of the clock.
+ */
+enum { MAX_ROUNDS = 8, MAX_STEPS = 300 * 1000 * 1000, CONTENT_HOSTS = 256 };
+
+struct filler {
+	const struct routing_job *job;
+	const struct graph *graph;
+	const struct history *past; /* NULL for a first plan. */
+	struct history *history;
+	bool has_new_hosts, has_new_links, has_degraded_links;
+	struct destination *all;
+	uint32_t count;
+	bool *stale; /* By LID. */
+
+	/* For the role in hand. */
+	enum role role;
+	struct destination *work; /* The LIDs to route. */
+	uint32_t work_count;
+	struct destination *detoured; /* Those that need only detours. */
+	uint32_t detoured_count;
+	uint32_t *targets, target_count; /* Their vertices, once each. */
+	struct paths paths;
+	struct balance balance;
+	struct cohorts *cohorts; /* For the hosts of a first plan. */
+	uint32_t content; /* Hosts in a row that found nothing to improve. */
+
+	/* With new links: how many vertices a LID's flows pass, and the least of those by vertex.
+	 */
+	uint32_t *breadth, *least_breadth;
+
+	/* For the LID in hand, by vertex. */
+	struct sheet sheet;
+	uint8_t *ports;
+	uint8_t *home; /* NO_ROUTE if there is none. */
+};
+
+static void write_column(struct filler *f, const struct destination *to)
+{
+	const struct link *links = f->graph->links;
+	const uint32_t *via = f->balance.via;
+	uint8_t *ports = f->ports, exit = f->graph->fabric->ports[to->exit_port].number;
+
+	for (uint32_t v = 0, count = f->graph->count; v < count; v++)
+		ports[v] = via[v] == NO_INDEX ? exit : links[via[v]].port;
+}
+
+static uint32_t allowed_link(const struct filler *f, uint32_t v, uint8_t port)
+{
+	uint32_t l = graph_link_at(f->graph, v, port);
+
+	return l != NO_INDEX && paths_allow(&f->paths, v, &f->graph->links[l]) ? l : NO_INDEX;
+}
+
+static void keep_allowed_links(struct filler *f)
+{
+	for (uint32_t v = 0; v < f->graph->count; v++) {
+		uint32_t l = allowed_link(f, v, f->home[v]);
+
+		f->balance.via[v] = l != NO_INDEX ? l : allowed_link(f, v, f->ports[v]);
+		f->balance.movable[v] = f->balance.via[v] == NO_INDEX;
+	}
+}
+
+/* A route that moves to a new link by choice has no home to go back to. */
+static void spread_onto_new_links(struct filler *f)
+{
+	const struct balance *balance = &f->balance;
+	uint32_t *before = xmemdup(balance->via, f->graph->count, sizeof(*before));
+
+	balance_spread(&f->balance, &f->paths, true);
+	for (uint32_t v = 0; v < f->graph->count; v++)
+		if (balance->via[v] != before[v] && !balance->movable[v] &&
+		    f->graph->links[before[v]].port == f->home[v])
+			f->home[v] = NO_ROUTE;
+	free(before);
+}
+
+/* Whether its flows take more ways than those to another host of its switch do. */
+static bool is_split(const struct filler *f, const struct destination *to)
+{
+	return f->breadth[to->lid] > f->least_breadth[to->vertex];
+}
+
+static void route_afresh(struct filler *f, const struct destination *to)
+{
+	if (!f->cohorts)
+		memset(f->balance.via, 0xff, f->graph->count * sizeof(*f->balance.via));
+	if (f->role == ROLE_WEIGHTLESS)
+		weightless_choose(&f->paths, f->job->plan, to, f->balance.via);
+	else if (f->cohorts)
+		cohorts_choose(f->cohorts, &f->paths);
+	else
+		balance_choose(&f->balance, &f->paths);
+	if (f->role != ROLE_WEIGHTLESS)
+		balance_add(&f->balance);
+	write_column(f, to);
+}
+
+static void rebalance(struct filler *f, const struct destination *to)
+{
+	struct balance *balance = &f->balance;
+
+	balance_read(balance, f->ports, LINK_KEPT);
+	balance_remove(balance);
+	keep_allowed_links(f);
+	balance_choose(balance, &f->paths);
+	if (f->has_degraded_links)
+		balance_free_degraded(balance, &f->paths);
+	if (f->has_new_links && is_split(f, to))
+		spread_onto_new_links(f);
+	else
+		balance_spread(balance, &f->paths, false);
+	balance_add(balance);
+}
+
+static bool is_known(const struct filler *f, const struct destination *to)
+{
+	return history_of_lid(f->past, to->lid).exit_port == to->exit_port;
+}
+
+static void repair(struct filler *f, const struct destination *to)
+{
+	if (!is_known(f, to)) {
+		route_afresh(f, to);
+		return;
+	}
+	history_recall_homes(f->history, f->past, to->lid, f->ports, f->home);
+	if (f->role == ROLE_WEIGHTLESS) {
+		keep_allowed_links(f);
+		weightless_choose(&f->paths, f->job->plan, to, f->balance.via);
+	} else {
+		rebalance(f, to);
+	}
+	write_column(f, to);
+	history_remember_homes(f->history, to->lid, f->ports, f->home);
+}
+
+static void improve(struct filler *f, const struct destination *to)
+{
+	struct balance *balance = &f->balance;
+
+	memset(balance->movable, true, f->graph->count);
+	balance_read(balance, f->ports, LINK_NEW);
+	balance_remove(balance);
+	f->content = balance_spread(balance, &f->paths, false) ? 0 : f->content + 1;
+	balance_add(balance);
+	write_column(f, to);
+}
+
+static void measure_breadth(struct filler *f, const struct destination *to)
+{
+	if (!is_known(f, to))
+		return;
+	balance_read(&f->balance, f->ports, LINK_KEPT);
+	f->breadth[to->lid] = balance_count_passed(&f->balance);
+	f->least_breadth[to->vertex] = MIN(f->least_breadth[to->vertex], f->breadth[to->lid]);
+}
+
+static void offer_new_links(struct filler *f, const struct destination *to)
+{
+	struct balance *balance = &f->balance;
+
+	if (!is_known(f, to) || is_split(f, to))
+		return;
+	memset(balance->movable, false, f->graph->count);
+	balance_read(balance, f->ports, LINK_NEW);
+	balance_remove(balance);
+	balance_spread(balance, &f->paths, true);
+	balance_add(balance);
+	write_column(f, to);
+}
+
+static bool is_finished(const struct filler *f)
+{
+	return f->content >= MIN(f->work_count, CONTENT_HOSTS) || f->balance.steps > MAX_STEPS;
+}
+
+/* A port's further LID looks at the earlier ones in the plan, so it starts a sheet. */
+static void start_sheet(struct filler *f, uint32_t first)
+{
+	struct sheet *sheet = &f->sheet;
+
+	sheet->width = 0;
+	do
+		sheet->lids[sheet->width++] = f->work[first++].lid;
+	while (first < f->work_count && sheet->width < SHEET_WIDTH && !f->work[first].offset);
+}
+
+static void go_through_work(struct filler *f,
+			    void (*step)(struct filler *, const struct destination *))
+{
+	for (uint32_t i = 0, target = 0; i < f->work_count;) {
+		if (engine_is_cancelled(f->job->cancelled) || (step == improve && is_finished(f)))
+			return;
+		start_sheet(f, i);
+		if (f->past || step == improve)
+			sheet_read(&f->sheet, f->job->plan);
+		for (uint32_t k = 0; k < f->sheet.width; k++, i++) {
+			const struct destination *to = &f->work[i];
+
+			if (!i || to->vertex != to[-1].vertex)
+				paths_select(&f->paths, target++);
+			f->ports = sheet_column(&f->sheet, k);
+			balance_aim(&f->balance, to->vertex, to->exit_port);
+			step(f, to);
+		}
+		sheet_write(&f->sheet, f->job->plan);
+	}
+}
+
+/*
+ * Hosts whose flows are split have the first claim on new links. They are most likely the ones that
+ * lost those links before a restart, and then the tables become again what they were.
+ */
+static void repair_with_new_links(struct filler *f)
+{
+	f->breadth = xcalloc(f->job->plan->lid_count, sizeof(*f->breadth));
+	f->least_breadth = xcalloc(f->graph->count, sizeof(*f->least_breadth));
+	memset(f->least_breadth, 0xff, f->graph->count * sizeof(*f->least_breadth));
+	go_through_work(f, measure_breadth);
+	go_through_work(f, repair);
+	go_through_work(f, offer_new_links);
+	free(f->breadth);
+	free(f->least_breadth);
+}
+
+static bool can_detour(const struct filler *f, const struct detours *detours,
+		       const struct destination *to)
+{
+	struct lid_history then = history_of_lid(f->past, to->lid);
+
+	return detours && !to->offset && then.routed && then.role == f->role && is_known(f, to) &&
+	       detours_exist(detours, to);
+}
+
+static void list_work(struct filler *f, const struct detours *detours)
+{
+	f->work_count = f->detoured_count = f->target_count = f->content = 0;
+	for (const struct destination *to = f->all; to < f->all + f->count; to++) {
+		if (f->history->lids[to->lid].role != f->role)
+			continue;
+		if (!f->stale[to->lid]) {
+			history_copy_homes(f->history, f->past, to->lid);
+		} else if (can_detour(f, detours, to)) {
+			f->detoured[f->detoured_count++] = *to;
+			f->stale[to->lid] = false;
+		} else {
+			if (!f->target_count || f->targets[f->target_count - 1] != to->vertex)
+				f->targets[f->target_count++] = to->vertex;
+			f->work[f->work_count++] = *to;
+		}
+	}
+}
+
+/* By vertex. Every host talks to storage, but only compute hosts count toward compute hosts. */
+static uint32_t *count_sources(const struct filler *f)
+{
+	uint32_t *sources = xcalloc(f->graph->count, sizeof(*sources));
+
+	for (const struct destination *to = f->all; to < f->all + f->count; to++)
+		sources[to->vertex] += f->history->lids[to->lid].role <= f->role && to->weighs;
+	return sources;
+}
+
+/* Storage fits in around the compute hosts' load. */
+static void add_compute_load(struct filler *f, int sign)
+{
+	for (uint32_t l = 0; f->role == ROLE_STORAGE && l < f->graph->link_count; l++)
+		f->balance.load[l] += sign * f->history->traffic[ROLE_COMPUTE].load[l];
+}
+
+static void fill_role(struct filler *f, enum role role)
+{
+	if (engine_is_cancelled(f->job->cancelled))
+		return;
+
+	struct traffic *traffic = &f->history->traffic[role];
+	struct detours *detours = detours_create(f->job);
+	bool weighs = role != ROLE_WEIGHTLESS, carried = false;
+
+	f->role = role;
+	list_work(f, detours);
+	traffic->sources = count_sources(f);
+	paths_init(&f->paths, f->graph, f->targets, f->target_count);
+	balance_init(&f->balance, f->graph, traffic->sources);
+	if (weighs && f->past)
+		carried = loads_recall(&f->balance, f->job, role, f->stale);
+	f->cohorts = weighs && !f->past ? cohorts_create(&f->balance) : NULL;
+	add_compute_load(f, 1);
+	if (f->detoured_count)
+		detours_take(detours, f->detoured, f->detoured_count, weighs ? &f->balance : NULL,
+			     carried);
+	detours_destroy(detours);
+	if (weighs && f->past && f->has_new_links)
+		repair_with_new_links(f);
+	else
+		go_through_work(f, repair);
+	for (unsigned round = 0; weighs && !f->past && round < MAX_ROUNDS; round++)
+		go_through_work(f, improve);
+	add_compute_load(f, -1);
+	if (weighs)
+		traffic->load = xmemdup(f->balance.load, f->graph->link_count, sizeof(uint32_t));
+	cohorts_destroy(f->cohorts);
+	balance_release(&f->balance);
+	paths_release(&f->paths);
+}
+
+/* Roles are looked at again only when a host joins, so that a new description moves nothing. */
+static void enrol(struct filler *f, const struct destination *to)
+{
+	struct lid_history *lid = &f->history->lids[to->lid];
+	bool known = is_known(f, to), was_late = known && lid->late;
+
+	if (!to->weighs)
+		lid->role = ROLE_WEIGHTLESS;
+	else if (f->has_new_hosts || lid->role == ROLE_WEIGHTLESS)
+		lid->role = to->storage ? ROLE_STORAGE : ROLE_COMPUTE;
+	lid->exit_port = to->exit_port;
+	lid->routed = true;
+	lid->orphan = false;
+	lid->late = (!known || was_late) && f->history->damaged;
+	f->stale[to->lid] |= !known || (to->offset && f->stale[to->lid - 1]);
+	f->history->arrivals += lid->role == ROLE_COMPUTE && (!known || (was_late && !lid->late));
+}
+
+static void fill_roles(const struct filler *shared, enum role first, enum role last)
+{
+	struct filler f = *shared;
+
+	f.targets = xcalloc(f.graph->count, sizeof(*f.targets));
+	f.home = xcalloc(f.graph->count, sizeof(*f.home));
+	f.work = xcalloc(f.count, sizeof(*f.work));
+	f.detoured = xcalloc(f.count, sizeof(*f.detoured));
+	sheet_init(&f.sheet, f.graph);
+	for (enum role role = first; role <= last; role++)
+		fill_role(&f, role);
+	sheet_release(&f.sheet);
+	free(f.detoured);
+	free(f.work);
+	free(f.home);
+	free(f.targets);
+}
+
+/* In a first plan, only a port's further LIDs look at what hosts have chosen. */
+static bool may_fill_side_by_side(const struct filler *f)
+{
+	for (uint32_t i = 0; i < f->count; i++)
+		if (f->all[i].offset)
+			return false;
+	return !f->past && (uint64_t)f->count * f->graph->count > ENGINE_THREADED_ENTRIES;
+}
+
+static void fill_side_by_side(const struct filler *f)
+{
+	for (uint32_t v = 0; v < f->graph->count; v++)
+		engine_own_row(f->job->plan, f->graph->vertices[v].sw);
+#pragma omp parallel sections
+	{
+#pragma omp section
+		fill_roles(f, ROLE_COMPUTE, ROLE_STORAGE);
+#pragma omp section
+		fill_roles(f, ROLE_WEIGHTLESS, ROLE_WEIGHTLESS);
+	}
+}
+
+void tables_fill(const struct routing_job *job)
+{
+	struct history *history = job->plan->memory;
+	const struct graph *graph = &history->graph;
+	struct filler f = {
+		.job = job,
+		.graph = graph,
+		.past = job->previous ? job->previous->memory : NULL,
+		.history = history,
+		.stale = stale_find(job, graph),
+	};
+
+	f.all = destinations_list(graph, job->plan->lid_count, &f.count);
+	for (uint32_t l = 0; l < graph->link_count; l++) {
+		f.has_new_links |= graph->links[l].gained;
+		f.has_degraded_links |= graph->links[l].degraded;
+	}
+	for (uint32_t i = 0; i < f.count; i++)
+		f.has_new_hosts |= f.all[i].weighs && !is_known(&f, &f.all[i]);
+	for (uint32_t i = 0; i < f.count; i++)
+		enrol(&f, &f.all[i]);
+	if (may_fill_side_by_side(&f))
+		fill_side_by_side(&f);
+	else
+		fill_roles(&f, ROLE_COMPUTE, ROLE_WEIGHTLESS);
+	if (f.past)
+		stale_tend_unrouted(job, graph);
+	free(f.stale);
+	free(f.all);
+}

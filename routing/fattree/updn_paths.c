@@ -1,0 +1,170 @@
+/*
+ * A breadth-first search backwards from 64 targets at once, one to a bit. A table cannot tell how
+ * a packet arrived, so a switch that others descend into must itself descend.
+ *
+ * No switch is left out. Take the earliest one that has a descending path. An earlier neighbour
+ * would either descend through it, or ascend to a still earlier one that descends; so it is the
+ * first switch of all, and every other can ascend toward it.
+ */
+#include "routing/fattree/updn_paths.h"
+
+#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "util/alloc.h"
+
+/* Sets of targets, for one vertex. */
+struct wave {
+	uint64_t reached; /* At exactly this many hops. */
+	uint64_t descending; /* Of those, the ones to which it has a path that only descends. */
+};
+
+struct search {
+	struct wave *last, *next;
+	uint64_t *unreached;
+};
+
+void paths_init(struct paths *paths, const struct graph *graph, const uint32_t *targets,
+		uint32_t target_count)
+{
+	*paths = (struct paths){
+		.graph = graph,
+		.targets = targets,
+		.target_count = target_count,
+		.batch_start = NO_INDEX,
+		.nearest = xcalloc(graph->count, sizeof(uint32_t)),
+		.batch_hops = xcalloc(graph->count, PATHS_BATCH * sizeof(uint32_t)),
+		.must_descend = xcalloc(graph->count, sizeof(uint64_t)),
+		.choice_links = xcalloc(graph->link_count, sizeof(uint32_t)),
+		.choice_count = xcalloc(graph->count, sizeof(uint8_t)),
+	};
+}
+
+void paths_release(struct paths *paths)
+{
+	free(paths->nearest);
+	free(paths->batch_hops);
+	free(paths->must_descend);
+	free(paths->choice_links);
+	free(paths->choice_count);
+}
+
+static struct wave reach(struct paths *paths, const struct search *search, uint32_t v)
+{
+	uint64_t ascending = 0, descending = 0;
+
+	if (!search->unreached[v])
+		return (struct wave){ 0 };
+	FOREACH_LINK (link, paths->graph, v) {
+		if (link->to < v) {
+			ascending |= search->last[link->to].reached;
+		} else {
+			uint64_t through = search->last[link->to].descending & search->unreached[v];
+
+			paths->must_descend[link->to] |= through;
+			descending |= through;
+		}
+	}
+	ascending &= search->unreached[v];
+	return (struct wave){ ascending | descending, descending };
+}
+
+/* Records the last wave as `hops` away; false if it is empty. */
+static bool settle(struct paths *paths, struct search *search, uint32_t hops)
+{
+	uint32_t count = paths->graph->count;
+	uint64_t any = 0;
+
+	for (uint32_t v = 0; v < count; v++) {
+		uint64_t reached = search->last[v].reached;
+
+		any |= reached;
+		search->unreached[v] &= ~reached;
+		for (; reached; reached &= reached - 1)
+			paths->batch_hops[(size_t)__builtin_ctzll(reached) * count + v] = hops;
+	}
+	return any;
+}
+
+static void spread(struct paths *paths, struct search *search, const uint32_t *targets,
+		   uint32_t target_count)
+{
+	uint32_t count = paths->graph->count;
+	uint64_t all = target_count < PATHS_BATCH ? (UINT64_C(1) << target_count) - 1 : UINT64_MAX;
+
+	for (uint32_t v = 0; v < count; v++) {
+		search->last[v] = (struct wave){ 0 };
+		search->unreached[v] = all;
+		paths->must_descend[v] = 0;
+	}
+	for (uint32_t i = 0; i < target_count; i++) {
+		search->last[targets[i]].reached |= UINT64_C(1) << i;
+		search->last[targets[i]].descending |= UINT64_C(1) << i;
+	}
+	for (uint32_t hops = 0; settle(paths, search, hops); hops++) {
+		struct wave *next = search->next;
+
+		for (uint32_t v = 0; v < count; v++)
+			next[v] = reach(paths, search, v);
+		search->next = search->last;
+		search->last = next;
+	}
+}
+
+static void search_batch(struct paths *paths, uint32_t start)
+{
+	const uint32_t *targets = paths->targets + start;
+	uint32_t count = paths->graph->count;
+	uint32_t target_count = MIN(paths->target_count - start, PATHS_BATCH);
+	struct search search = {
+		.last = xcalloc(count, sizeof(struct wave)),
+		.next = xcalloc(count, sizeof(struct wave)),
+		.unreached = xcalloc(count, sizeof(uint64_t)),
+	};
+
+	spread(paths, &search, targets, target_count);
+	assert(!search.unreached[0]);
+	paths->batch_start = start;
+	free(search.last);
+	free(search.next);
+	free(search.unreached);
+}
+
+static void sort_by_hops(struct paths *paths)
+{
+	uint32_t count = paths->graph->count, *start = xcalloc(count + 1, sizeof(*start));
+
+	for (uint32_t v = 0; v < count; v++)
+		start[paths->hops[v] + 1]++;
+	for (uint32_t hops = 1; hops < count && start[hops]; hops++)
+		start[hops] += start[hops - 1];
+	for (uint32_t v = 0; v < count; v++)
+		paths->nearest[start[paths->hops[v]]++] = v;
+	free(start);
+}
+
+void paths_select(struct paths *paths, uint32_t index)
+{
+	uint32_t bit = index % PATHS_BATCH;
+
+	if (paths->batch_start != index - bit)
+		search_batch(paths, index - bit);
+	paths->hops = paths->batch_hops + (size_t)bit * paths->graph->count;
+	paths->target_bit = UINT64_C(1) << bit;
+	memset(paths->choice_count, 0, paths->graph->count);
+	sort_by_hops(paths);
+}
+
+void paths_list_choices(struct paths *paths, uint32_t from)
+{
+	const struct graph *graph = paths->graph;
+	uint32_t *links = paths->choice_links + graph->vertices[from].first, count = 0;
+
+	FOREACH_LINK (link, graph, from)
+		if (paths_allow(paths, from, link))
+			links[count++] = link - graph->links;
+	assert(count);
+	paths->choice_count[from] = count;
+}

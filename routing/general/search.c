@@ -1,0 +1,506 @@
+/*
+ * Dijkstra's search, backwards from the target. A vertex's best offer is put to the turns only when
+ * the vertex is about to settle, so few dependencies are admitted that no route uses.
+ *
+ * A path costs the flows that it meets. Those to the same LID do not count, since one host cannot
+ * take more than its own link carries; and those that it travels with count less after the first
+ * link, since only the narrowest share on a path limits a flow.
+ */
+#include "routing/general/search.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "routing/general/tree.h"
+#include "util/alloc.h"
+
+enum state { UNSEEN, OFFERED, SETTLED, LOST };
+enum { SHARED_DETOUR_HOPS = 12 };
+
+#define NO_OFFER UINT64_MAX
+#define MOVE_COST (UINT64_C(1) << 46) /* More than any path. */
+
+static struct arrival *list_arrivals(const struct net *net)
+{
+	struct arrival *arrivals = xcalloc(net->link_count, sizeof(*arrivals));
+
+	for (uint32_t side = 0; side < net->link_count; side++) {
+		const struct net_link *in = &net->links[net->links[side].back];
+
+		arrivals[side] = (struct arrival){
+			.from = net->links[side].to,
+			.link = net->links[side].back,
+			.slowness = in->slowness,
+			.axis = in->axis,
+			.up = in->up,
+		};
+	}
+	return arrivals;
+}
+
+void search_init(struct search *search, struct turns *turns, const bool *tree)
+{
+	const struct net *net = turns->net;
+
+	*search = (struct search){
+		.turns = turns,
+		.net = net,
+		.tree = tree,
+		.arrivals = list_arrivals(net),
+		.turn_load = xcalloc(turns->count, sizeof(*search->turn_load)),
+		.via = xcalloc(net->count, sizeof(*search->via)),
+		.order = xcalloc(net->count, sizeof(*search->order)),
+		.flow = xcalloc(net->count, sizeof(*search->flow)),
+		.toward = xcalloc(net->count, sizeof(*search->toward)),
+		.hops = xcalloc(net->count, sizeof(*search->hops)),
+		.path = xcalloc(net->count + 1, sizeof(*search->path)),
+		.feeders = xcalloc(net->count, sizeof(*search->feeders)),
+		.heap.entries = xcalloc(net->count, sizeof(*search->heap.entries)),
+		.heap.place = xcalloc(net->count, sizeof(*search->heap.place)),
+		.to_beat = xcalloc(net->count, sizeof(*search->to_beat)),
+		.cost = xcalloc(net->count, sizeof(*search->cost)),
+		.meets_new = xcalloc(net->count, sizeof(*search->meets_new)),
+		.state = xcalloc(net->count, sizeof(*search->state)),
+	};
+	for (uint32_t v = 0; v < net->count; v++)
+		search->host_count += net->vertices[v].hosts;
+	/* What a link would cost if every path had one hop. */
+	search->hop_cost =
+		FULL_SPEED * (1 + search->host_count * search->host_count / (net->link_count + 1));
+}
+
+void search_release(struct search *search)
+{
+	free(search->arrivals);
+	free(search->turn_load);
+	free(search->via);
+	free(search->order);
+	free(search->flow);
+	free(search->toward);
+	free(search->rooted);
+	free(search->hops);
+	free(search->path);
+	free(search->feeders);
+	free(search->heap.entries);
+	free(search->heap.place);
+	free(search->to_beat);
+	free(search->cost);
+	free(search->meets_new);
+	free(search->state);
+}
+
+/* Prices */
+
+/* Of a link to a settled vertex. */
+static bool leads_over_new_link(const struct search *s, uint32_t link)
+{
+	return s->net->links[link].is_new || s->meets_new[s->net->links[link].to];
+}
+
+static bool moves(const struct search *s, const struct wishes *wishes, uint32_t v, uint32_t link)
+{
+	return wishes->keep && wishes->keep[v] != link && !leads_over_new_link(s, link);
+}
+
+/* What all paths through a settled vertex have in common. */
+struct junction {
+	uint64_t cost; /* With one more hop. */
+	uint32_t first_turn; /* Add a link of the vertex, for the turn from its other direction. */
+	struct turn onward; /* The turn that packets take after the next hop. */
+	uint8_t axis;
+	bool is_target;
+};
+
+static inline struct junction junction_at(const struct search *s, uint32_t v)
+{
+	struct junction at = {
+		.cost = s->cost[v] + s->hop_cost,
+		.onward.admitted = UINT8_MAX,
+		.is_target = v == s->target,
+	};
+
+	if (at.is_target)
+		return at;
+	at.first_turn = s->turns->first[s->via[v]];
+	at.axis = s->arrivals[s->hops[v].side].axis;
+	if (s->hops[v].turn != NO_INDEX)
+		at.onward = s->turns->all[s->hops[v].turn];
+	return at;
+}
+
+/* Of reaching the target by the other direction of `side`, a link of the junction. */
+static inline __attribute__((always_inline)) uint64_t
+price(const struct search *s, const struct wishes *wishes, const struct junction *at, uint32_t side)
+{
+	const struct arrival *in = &s->arrivals[side];
+	uint64_t met = in->load, cost = at->cost;
+	bool is_barred = !in->up;
+
+	if (!at->is_target) {
+		uint32_t index = at->first_turn + side;
+		struct turn turn = s->turns->all[index];
+		bool is_known = (turn.admitted != 0) & at->onward.admitted >> turn.lane;
+
+		is_barred |= (turn.barred | at->onward.refused) == UINT8_MAX;
+		/* Every further dependency may bar a turn that a later route needs. */
+		cost += !is_known * (s->hop_cost / 16);
+		cost += (in->axis > at->axis) * s->hop_cost;
+		met -= s->turn_load[index] / 2;
+	}
+	if (moves(s, wishes, in->from, in->link))
+		cost += MOVE_COST;
+	if (wishes->avoid && wishes->avoid[in->from] == in->link)
+		cost += s->hop_cost;
+	/* A slow link holds back even a flow that has it to itself. */
+	cost += met * in->slowness + s->host_count * (in->slowness - FULL_SPEED);
+	return cost | is_barred * NO_OFFER;
+}
+
+/* Of a link that leads to a settled vertex. */
+static uint64_t price_link(const struct search *s, const struct wishes *wishes, uint32_t link)
+{
+	struct junction at = junction_at(s, s->net->links[link].to);
+
+	return price(s, wishes, &at, s->net->links[link].back);
+}
+
+/* A traced vertex is priced only once a detour may lead to it. */
+static void find_cost(struct search *s, const struct wishes *wishes, uint32_t v)
+{
+	uint32_t length = 0;
+
+	for (; s->cost[v] == NO_OFFER; v = s->hops[v].next)
+		s->path[length++] = v;
+	while (length--)
+		s->cost[s->path[length]] = price_link(s, wishes, s->via[s->path[length]]);
+}
+
+/* The search */
+
+static inline void offer(struct search *s, uint32_t v, uint32_t link, uint64_t cost)
+{
+	if (s->state[v] == OFFERED)
+		heap_lower(&s->heap, v, cost);
+	else
+		heap_add(&s->heap, v, cost);
+	s->state[v] = OFFERED;
+	s->via[v] = link;
+	s->to_beat[v] = cost;
+}
+
+static inline void put_in_order(struct search *s, uint32_t v, uint32_t link)
+{
+	s->via[v] = link;
+	s->state[v] = SETTLED;
+	s->to_beat[v] = 0;
+	s->order[s->count++] = v;
+}
+
+/* Settles `v` on a link to a settled vertex, if the turn there can be admitted. */
+static inline bool settle(struct search *s, uint32_t v, uint32_t link)
+{
+	struct hop hop = { s->net->links[link].to, s->net->links[link].back, NO_INDEX };
+
+	if (hop.next != s->target) {
+		uint32_t out = s->via[hop.next];
+		const struct hop *onward = &s->hops[hop.next];
+
+		hop.turn = s->turns->first[out] + hop.side;
+		if (!turns_are_admitted(s->turns, hop.turn, onward->turn) &&
+		    !turns_admit(s->turns, link, out, s->via[onward->next]))
+			return false;
+	}
+	s->hops[v] = hop;
+	s->meets_new[v] = leads_over_new_link(s, link);
+	put_in_order(s, v, link);
+	return true;
+}
+
+static void make_offers(struct search *s, const struct wishes *wishes, uint32_t v)
+{
+	struct junction at = junction_at(s, v);
+	uint32_t *sides = s->sides, count = 0;
+
+	/* Most links lose even at the least that they can cost. Sifting them out takes no branch.
+	 */
+	NET_FOREACH_LINK (side, s->net, v) {
+		const struct arrival *in = &s->arrivals[side];
+
+		sides[count] = side;
+		count += at.cost + (uint64_t)(in->load / 2) * in->slowness < s->to_beat[in->from];
+	}
+	for (uint32_t i = 0; i < count; i++) {
+		const struct arrival *in = &s->arrivals[sides[i]];
+		uint64_t cost = price(s, wishes, &at, sides[i]);
+
+		if (cost < s->to_beat[in->from])
+			offer(s, in->from, in->link, cost);
+	}
+}
+
+static void seek_offer(struct search *s, const struct wishes *wishes, uint32_t v)
+{
+	s->state[v] = UNSEEN;
+	s->via[v] = NO_INDEX;
+	s->to_beat[v] = NO_OFFER;
+	NET_FOREACH_LINK (link, s->net, v) {
+		if (s->state[s->net->links[link].to] != SETTLED)
+			continue;
+
+		find_cost(s, wishes, s->net->links[link].to);
+
+		uint64_t cost = price_link(s, wishes, link);
+
+		if (cost < s->to_beat[v])
+			offer(s, v, link, cost);
+	}
+}
+
+static void grow(struct search *s, const struct wishes *wishes)
+{
+	while (s->heap.size) {
+		uint32_t v = heap_take(&s->heap);
+
+		s->cost[v] = s->to_beat[v];
+		if (settle(s, v, s->via[v])) {
+			/* Those behind a detour share it, rather than each change its own entry. */
+			if (moves(s, wishes, v, s->via[v]))
+				s->cost[v] -= SHARED_DETOUR_HOPS * s->hop_cost;
+			make_offers(s, wishes, v);
+		} else {
+			seek_offer(s, wishes, v);
+		}
+	}
+}
+
+static void start(struct search *s, uint32_t target)
+{
+	memset(s->via, 0xff, s->net->count * sizeof(*s->via));
+	memset(s->to_beat, 0xff, s->net->count * sizeof(*s->to_beat));
+	memset(s->state, UNSEEN, s->net->count);
+	memset(s->meets_new, false, s->net->count * sizeof(*s->meets_new));
+	s->target = target;
+	s->cost[target] = 0;
+	s->count = s->traced = 0;
+	put_in_order(s, target, NO_INDEX);
+}
+
+/*
+ * Fills in the hops but for their turns, and lists in `path` each vertex before its next hop. Those
+ * on a loop or with no way on are left out. Walking the paths would mispredict at the end of each.
+ */
+static uint32_t sort_column(struct search *s, const uint32_t *via)
+{
+	const struct net_link *links = s->net->links;
+	uint32_t *feeders = s->feeders, *path = s->path, count = 0, all = s->net->count;
+	struct hop *hops = s->hops;
+
+	memset(feeders, 0, all * sizeof(*feeders));
+	for (uint32_t v = 0; v < all; v++) {
+		if (v == s->target || via[v] == NO_INDEX || !links[via[v]].up)
+			hops[v] = (struct hop){ v, NO_INDEX, NO_INDEX };
+		else
+			hops[v] = (struct hop){ links[via[v]].to, links[via[v]].back, NO_INDEX };
+		feeders[hops[v].next]++;
+	}
+	for (uint32_t v = 0; v < all; v++) {
+		path[count] = v;
+		count += !feeders[v];
+	}
+	for (uint32_t i = 0; i < count; i++) {
+		uint32_t next = path[count] = hops[path[i]].next;
+
+		count += !--feeders[next];
+	}
+	return count;
+}
+
+bool search_trace_admitted(struct search *search, uint32_t target, const uint32_t *via)
+{
+	struct hop *hops = search->hops;
+	bool is_final = true;
+
+	start(search, target);
+	for (uint32_t i = sort_column(search, via); i--;) {
+		uint32_t v = search->path[i], next = hops[v].next;
+
+		if (search->state[next] != SETTLED)
+			continue;
+		if (next != target)
+			hops[v].turn = search->turns->first[via[next]] + hops[v].side;
+		if (next == target ||
+		    turns_are_admitted(search->turns, hops[v].turn, hops[next].turn))
+			put_in_order(search, v, via[v]);
+		else
+			is_final = false;
+	}
+	search->traced = search->count;
+	return is_final;
+}
+
+/* Settles whatever else reaches a settled vertex by `via`. */
+static void follow(struct search *s, const uint32_t *via)
+{
+	const struct net_link *links = s->net->links;
+	uint32_t *path = s->path;
+
+	for (uint32_t first = 0; first < s->net->count; first++) {
+		uint32_t length = 0;
+
+		for (uint32_t v = first; s->state[v] == UNSEEN; v = links[via[v]].to) {
+			s->state[v] = LOST;
+			if (via[v] == NO_INDEX || !links[via[v]].up)
+				break;
+			path[length++] = v;
+		}
+		while (length--) {
+			uint32_t v = path[length];
+
+			if (s->state[links[via[v]].to] != SETTLED || !settle(s, v, via[v]))
+				break;
+		}
+	}
+}
+
+bool search_trace(struct search *search, uint32_t target, const uint32_t *via)
+{
+	if (!search_trace_admitted(search, target, via))
+		follow(search, via);
+	search->traced = search->count;
+	return search->count == search->net->present_count;
+}
+
+bool search_rewind(struct search *search)
+{
+	while (search->traced && search->count > search->traced) {
+		uint32_t v = search->order[--search->count];
+
+		search->state[v] = LOST;
+		search->via[v] = NO_INDEX;
+	}
+	return search->traced;
+}
+
+/* Goes on from a traced part of a column, as if the search had found that. */
+static void resume(struct search *s, const struct wishes *wishes)
+{
+	for (uint32_t i = 1; i < s->count; i++)
+		s->cost[s->order[i]] = NO_OFFER;
+	for (uint32_t v = 0; v < s->net->count; v++)
+		if (s->state[v] != SETTLED)
+			seek_offer(s, wishes, v);
+	grow(s, wishes);
+}
+
+/*
+ * Puts the stranded vertices on the tree, with all that lie on their way: the tree's turns
+ * are always admitted. The others keep their links where they can.
+ */
+static void escape(struct search *s)
+{
+	const struct net *net = s->net;
+	uint32_t *via = xmemdup(s->via, net->count, sizeof(*via));
+
+	for (uint32_t first = 0; first < net->count; first++) {
+		if (s->state[first] == SETTLED || !net->vertices[first].present)
+			continue;
+		for (uint32_t v = first; v != s->target; v = net->links[via[v]].to)
+			via[v] = s->toward[v];
+	}
+	search_trace(s, s->target, via);
+	s->traced = 0;
+	free(via);
+}
+
+/* Only the links between the target and the root point another way than they do for the root. */
+static void orient_tree(struct search *s)
+{
+	const struct net *net = s->net;
+
+	if (!s->rooted) {
+		s->rooted = xcalloc(net->count, sizeof(*s->rooted));
+		tree_orient(net, s->tree, s->target, s->rooted);
+	}
+	memcpy(s->toward, s->rooted, net->count * sizeof(*s->toward));
+	for (uint32_t link = s->rooted[s->target]; link != NO_INDEX;
+	     link = s->rooted[net->links[link].to])
+		s->toward[net->links[link].to] = net->links[link].back;
+}
+
+static void rescue_stranded(struct search *s, const struct wishes *wishes)
+{
+	if (s->count < s->net->present_count)
+		orient_tree(s);
+	/* Each round leaves more vertices on the tree for good. */
+	while (s->count < s->net->present_count) {
+		escape(s);
+		resume(s, wishes);
+	}
+}
+
+void search_route(struct search *search, uint32_t target, struct wishes wishes)
+{
+	start(search, target);
+	make_offers(search, &wishes, target);
+	grow(search, &wishes);
+	rescue_stranded(search, &wishes);
+}
+
+void search_complete(struct search *search, struct wishes wishes)
+{
+	resume(search, &wishes);
+	rescue_stranded(search, &wishes);
+}
+
+void search_add_load(struct search *search, const struct search *other)
+{
+	for (uint32_t side = 0; side < search->net->link_count; side++)
+		search->arrivals[side].load += other->arrivals[side].load;
+	for (uint32_t turn = 0; turn < search->turns->count; turn++)
+		search->turn_load[turn] += other->turn_load[turn];
+	search->own_pairs += other->own_pairs;
+}
+
+double search_crowding(const struct search *search)
+{
+	const struct net *net = search->net;
+	double sum = -search->own_pairs;
+
+	for (uint32_t out = 0; out < net->link_count; out++) {
+		double load = search->arrivals[net->links[out].back].load, pairs = load * load;
+
+		NET_FOREACH_LINK (side, net, net_tail(net, out)) {
+			double together = search->turn_load[search->turns->first[out] + side];
+
+			pairs -= together * together / 2;
+		}
+		sum += pairs * net->links[out].slowness;
+	}
+	return sum;
+}
+
+void search_weigh(struct search *search, int hosts)
+{
+	const struct net *net = search->net;
+	double own_pairs = 0;
+
+	if (!hosts)
+		return;
+	for (uint32_t v = 0; v < net->count; v++)
+		search->flow[v] = net->vertices[v].hosts * hosts;
+	for (uint32_t i = search->count; --i;) {
+		uint32_t v = search->order[i], flow = search->flow[v];
+		struct hop hop = search->hops[v];
+		struct arrival *in = &search->arrivals[hop.side];
+		double pairs = (double)(int32_t)flow * (int32_t)flow * in->slowness;
+
+		search->flow[hop.next] += flow;
+		in->load += flow;
+		own_pairs += pairs;
+		if (hop.turn == NO_INDEX)
+			own_pairs += pairs;
+		else
+			search->turn_load[hop.turn] += flow;
+	}
+	search->own_pairs += own_pairs / 2 / hosts;
+}

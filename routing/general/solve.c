@@ -1,0 +1,263 @@
+#include "routing/general/solve.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "routing/engine.h"
+#include "routing/general/tree.h"
+#include "util/alloc.h"
+
+enum {
+	/* Links to look at in one round. On a large fabric, hosts of a switch share columns. */
+	ROUND_STEPS = 1 << 26,
+	/* The same for all rounds of improvement together. */
+	IMPROVEMENT_STEPS = 1 << 26,
+	MAX_ROUNDS = 10,
+	/* One lane and two are first compared after so many columns, and then each time twice as
+	   many. */
+	FIRST_LAP = 256,
+	/* With fewer links to look at, starting a thread costs more than it saves. */
+	THREADED_STEPS = 1 << 20,
+};
+
+/* The shares of crowding that a second lane, and a round, must take away to be worth it. */
+static const double lane_gain = 0.03, round_gain = 0.002;
+/* A lead that the remaining columns will not make up for. */
+static const double clear_lead = 0.1;
+
+struct solver {
+	struct solution solution;
+	struct search search;
+	uint32_t *via;
+	uint32_t *queue, queued; /* The shares that have hosts, in the order of their choosing. */
+	uint32_t routed; /* How many of those have a column. */
+	const atomic_bool *cancelled;
+};
+
+static void list_shares(struct solver *s, const struct net *net)
+{
+	struct solution *solution = &s->solution;
+	uint64_t targets = 0;
+
+	for (uint32_t v = 0; v < net->count; v++)
+		targets += net->vertices[v].hosts > 0;
+
+	uint64_t variety = MAX(1, ROUND_STEPS / (targets * net->link_count + 1));
+
+	solution->first = xcalloc(net->count + 1, sizeof(*solution->first));
+	for (uint32_t v = 0; v < net->count; v++) {
+		uint32_t count = MAX(1, MIN(variety, net->vertices[v].hosts));
+
+		solution->first[v + 1] = solution->count += count;
+	}
+	solution->shares = xcalloc(solution->count, sizeof(*solution->shares));
+	solution->ports = xcalloc(solution->count, net->count);
+	for (uint32_t v = 0; v < net->count; v++) {
+		uint32_t count = solution->first[v + 1] - solution->first[v];
+
+		for (uint32_t i = 0; i < count; i++)
+			solution->shares[solution->first[v] + i] =
+				(struct share){ v,
+						(net->vertices[v].hosts + count - 1 - i) / count };
+	}
+}
+
+static void route_share(struct solver *s, uint32_t share)
+{
+	const struct net *net = s->search.net;
+	uint8_t *ports = s->solution.ports + (size_t)share * net->count;
+
+	search_route(&s->search, s->solution.shares[share].target, (struct wishes){ 0 });
+	search_weigh(&s->search, (int)s->solution.shares[share].hosts);
+	for (uint32_t v = 0; v < net->count; v++)
+		ports[v] = v == s->search.target ? NO_ROUTE : net->links[s->search.via[v]].port;
+}
+
+static void trace_share(struct solver *s, uint32_t share)
+{
+	const struct net *net = s->search.net;
+	const uint8_t *ports = s->solution.ports + (size_t)share * net->count;
+
+	for (uint32_t v = 0; v < net->count; v++)
+		s->via[v] = net_link_at(net, v, ports[v]);
+	search_trace(&s->search, s->solution.shares[share].target, s->via);
+}
+
+/* Switches take turns, so that none has all its hosts' paths chosen before the others. */
+static void queue_shares(struct solver *s, const struct net *net)
+{
+	const struct solution *solution = &s->solution;
+
+	s->queue = xcalloc(solution->count, sizeof(*s->queue));
+	for (uint32_t i = 0, before = NO_INDEX; s->queued != before; i++) {
+		before = s->queued;
+		for (uint32_t v = 0; v < net->count; v++)
+			if (net->vertices[v].hosts &&
+			    solution->first[v] + i < solution->first[v + 1])
+				s->queue[s->queued++] = solution->first[v] + i;
+	}
+}
+
+static void route_until(struct solver *s, uint32_t count)
+{
+	while (s->routed < MIN(count, s->queued))
+		if (engine_is_cancelled(s->cancelled))
+			s->routed = s->queued;
+		else
+			route_share(s, s->queue[s->routed++]);
+}
+
+static void route_again(struct solver *s)
+{
+	for (uint32_t i = 0; i < s->queued && !engine_is_cancelled(s->cancelled); i++) {
+		trace_share(s, s->queue[i]);
+		search_weigh(&s->search, -(int)s->solution.shares[s->queue[i]].hosts);
+		route_share(s, s->queue[i]);
+	}
+}
+
+/* Turns that no route takes any more would stand in the way of better ones. */
+static void drop_unused_turns(struct solver *s)
+{
+	turns_forget(&s->solution.turns);
+	free(tree_admit(&s->solution.turns, s->search.tree, NULL));
+	for (uint32_t share = 0; share < s->solution.count; share++)
+		if (s->solution.shares[share].hosts)
+			trace_share(s, share);
+}
+
+static struct solver *start_solver(const struct net *net, const bool *tree, unsigned lanes,
+				   const atomic_bool *cancelled)
+{
+	struct solver *s = xcalloc(1, sizeof(*s));
+
+	s->cancelled = cancelled;
+	s->via = xcalloc(net->count, sizeof(*s->via));
+	list_shares(s, net);
+	queue_shares(s, net);
+	turns_init(&s->solution.turns, net, lanes);
+	free(tree_admit(&s->solution.turns, tree, NULL));
+	search_init(&s->search, &s->solution.turns, tree);
+	return s;
+}
+
+static void free_solver(struct solver *s)
+{
+	search_release(&s->search);
+	free(s->via);
+	free(s->queue);
+	free(s);
+}
+
+static bool has_second_lane(const struct net *net)
+{
+	for (uint32_t link = 0; link < net->link_count; link++)
+		if (net->links[link].lanes > 1)
+			return true;
+	return false;
+}
+
+static uint64_t round_steps(const struct solver *s)
+{
+	return (uint64_t)s->solution.count * s->search.net->link_count;
+}
+
+static void finish(struct solver *s)
+{
+	route_until(s, s->queued);
+
+	uint64_t steps = round_steps(s);
+	double crowding = search_crowding(&s->search);
+
+	for (unsigned round = 1; round <= MAX_ROUNDS && round * steps <= IMPROVEMENT_STEPS;
+	     round++) {
+		double before = crowding;
+
+		if (engine_is_cancelled(s->cancelled))
+			break;
+		if (s->solution.turns.refusals)
+			drop_unused_turns(s);
+		route_again(s);
+		crowding = search_crowding(&s->search);
+		if (crowding >= before * (1 - round_gain))
+			break;
+	}
+}
+
+static bool crowds_less(const struct solver *a, const struct solver *b, double gain)
+{
+	return search_crowding(&a->search) < search_crowding(&b->search) * (1 - gain);
+}
+
+/* The two share nothing that they write. Returns the one that is clearly better, or NULL. */
+static struct solver *race(struct solver *const rivals[2])
+{
+	struct solver *one = rivals[0], *two = rivals[1];
+
+	for (uint32_t lap = MAX(FIRST_LAP, one->routed); two->routed < two->queued; lap *= 2) {
+#pragma omp parallel for if (round_steps(one) > THREADED_STEPS)
+		for (int i = 0; i < 2; i++)
+			route_until(rivals[i], lap);
+		if (crowds_less(two, one, clear_lead))
+			return two;
+		if (crowds_less(one, two, clear_lead))
+			return one;
+	}
+	return crowds_less(two, one, 2 * lane_gain) ? two : NULL;
+}
+
+/* A close race is decided only by the finished solutions. */
+static struct solver *finish_better(struct solver *const rivals[2])
+{
+	struct solver *leader = race(rivals);
+
+	if (leader) {
+		finish(leader);
+		return leader;
+	}
+#pragma omp parallel for if (round_steps(rivals[0]) > THREADED_STEPS)
+	for (int i = 0; i < 2; i++)
+		finish(rivals[i]);
+	return rivals[crowds_less(rivals[1], rivals[0], lane_gain)];
+}
+
+static struct solver *solve_on_fewest_lanes(const struct net *net, const bool *tree,
+					    const atomic_bool *cancelled)
+{
+	struct solver *one = start_solver(net, tree, 1, cancelled);
+
+	while (one->routed < one->queued && !one->solution.turns.refusals)
+		route_until(one, one->routed + 1);
+	if (!one->solution.turns.refusals || !has_second_lane(net)) {
+		finish(one);
+		return one;
+	}
+
+	struct solver *rivals[] = { one, start_solver(net, tree, 2, cancelled) };
+	bool pays = finish_better(rivals) != one;
+
+	solution_release(&rivals[!pays]->solution);
+	free_solver(rivals[!pays]);
+	return rivals[pays];
+}
+
+void solution_find(struct solution *solution, const struct net *net, const bool *tree,
+		   const atomic_bool *cancelled)
+{
+	struct solver *best = solve_on_fewest_lanes(net, tree, cancelled);
+
+	/* Switches without hosts come last, so that their turns bar none that hosts want. */
+	for (uint32_t share = 0; share < best->solution.count; share++)
+		if (!best->solution.shares[share].hosts && !engine_is_cancelled(cancelled))
+			route_share(best, share);
+	*solution = best->solution;
+	free_solver(best);
+}
+
+void solution_release(struct solution *solution)
+{
+	turns_release(&solution->turns);
+	free(solution->shares);
+	free(solution->ports);
+	free(solution->first);
+}

@@ -1,0 +1,33 @@
+/*
+ * A plan remembers its home: the turns, tree and entries of the last solution for a net with every
+ * link up. Failures are mended by detours within more turns, and what returns goes back home.
+ */
+#pragma once
+
+#include "routing/general/tables.h"
+
+struct general_memory {
+	struct net net;
+	struct turns turns, home_turns;
+	bool *tree, *home_tree;
+	uint32_t root; /* A switch index. */
+	struct plan *home;
+	uint32_t *targets, *home_targets; /* As many as `home` has LIDs. */
+	uint32_t added_links;
+	bool strayed; /* Some of the home's turns had to give way. */
+};
+
+/* These two fill in the tables' plan. The caller owns the result. */
+struct general_memory *general_memory_solve(struct general_tables *tables);
+struct general_memory *general_memory_carry_on(struct general_tables *tables,
+					       const struct general_memory *old);
+void general_memory_free(void *memory);
+
+/* For whoever puts a memory together in another way. */
+
+/* `count` targets, padded with NO_INDEX. The caller frees them. */
+uint32_t *general_copy_targets(const uint32_t *old, uint32_t old_count, uint32_t count);
+/* Points `tables` at the memory's turns, tree, home and targets, and returns it. */
+struct general_tables *general_aim(struct general_tables *tables, struct general_memory *m);
+/* Makes the present turns and tree, and the plan's entries, the home. There must be none yet. */
+void general_settle_down(struct general_memory *m, const struct plan *plan);

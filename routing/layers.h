@@ -1,7 +1,0 @@
-/* The dependencies of routes that use more than one lane. Part of the verifier. */
-#pragma once
-
-#include "routing/channels.h"
-
-/* Adds those of the channels' plan, which has valid lanes and a row for each present switch. */
-void layers_add_turns(struct channels *channels);

@@ -1,0 +1,117 @@
+#include "routing/lids/absent_hosts.h"
+
+#include <stdlib.h>
+
+#include "routing/engine.h"
+#include "routing/graph.h"
+#include "util/alloc.h"
+
+void awaited_note_places(const struct fabric *fabric, struct lid_book *book)
+{
+	for (uint32_t port = 0; port < fabric->port_count; port++) {
+		uint32_t exit = graph_exit_port(fabric, port);
+
+		if (exit != NO_INDEX && graph_is_host(fabric, port))
+			lid_book_set_place(book, fabric->ports[port].guid,
+					   (struct host_place){ fabric_node_of(fabric, exit)->guid,
+								fabric->ports[exit].number });
+	}
+}
+
+/* NO_INDEX if there is no such port, or it has been put to another use. */
+static uint32_t free_port_at(const struct fabric *fabric, struct host_place place)
+{
+	uint32_t node = fabric_node_by_guid(fabric, place.switch_guid);
+
+	if (node == NO_INDEX || fabric->nodes[node].type != NODE_SWITCH ||
+	    !fabric->nodes[node].present || place.number > fabric->nodes[node].port_count)
+		return NO_INDEX;
+
+	uint32_t port = fabric_port_at(fabric, node, place.number);
+	uint32_t peer = fabric->ports[port].last_peer;
+
+	/* A host is found there some time before it is numbered. */
+	if (peer != NO_INDEX && (fabric_is_switch_port(fabric, peer) || fabric->ports[peer].lid))
+		return NO_INDEX;
+	return port;
+}
+
+static uint32_t exit_port_for(const struct fabric *fabric, const struct lid_lease *lease)
+{
+	if (!lease->left || !lease->place.number)
+		return NO_INDEX;
+
+	uint32_t port = fabric_port_by_guid(fabric, lease->port_guid);
+
+	if (port != NO_INDEX && fabric->ports[port].lid)
+		return NO_INDEX;
+	return free_port_at(fabric, lease->place);
+}
+
+void awaited_list(struct fabric *fabric, const struct lid_book *book)
+{
+	struct guid_map by_exit = { 0 };
+	size_t capacity = 0;
+
+	/* Of a host and the one that replaced it, only the second is expected. */
+	for (size_t i = 0; i < book->count; i++) {
+		uint32_t exit = exit_port_for(fabric, &book->leases[i]);
+
+		if (exit == NO_INDEX)
+			continue;
+
+		uint32_t rival = guid_map_get(&by_exit, exit);
+
+		if (rival == NO_INDEX || book->leases[rival].left <= book->leases[i].left)
+			guid_map_set(&by_exit, exit, i);
+	}
+	free(fabric->awaited);
+	fabric->awaited = NULL;
+	fabric->awaited_count = 0;
+	for (size_t i = 0; i < book->count; i++) {
+		const struct lid_lease *lease = &book->leases[i];
+		uint32_t exit = exit_port_for(fabric, lease);
+
+		if (exit == NO_INDEX || guid_map_get(&by_exit, exit) != i)
+			continue;
+		GROW(fabric->awaited, capacity, fabric->awaited_count + 1);
+		fabric->awaited[fabric->awaited_count++] =
+			(struct awaited_host){ lease->port_guid, exit, lease->lid, lease->lmc };
+	}
+	guid_map_clear(&by_exit);
+}
+
+static bool forget_unrouted(const struct fabric *fabric, struct lid_book *book,
+			    const struct plan *held)
+{
+	bool any = false;
+
+	for (uint32_t i = 0; i < fabric->awaited_count; i++) {
+		const struct awaited_host *host = &fabric->awaited[i];
+		const struct lft *row =
+			engine_row_of(held, fabric_switch_of(fabric, host->exit_port));
+
+		if (!row || (host->lid < row->lid_count &&
+			     row->port[host->lid] == fabric->ports[host->exit_port].number))
+			continue;
+		lid_book_set_place(book, host->guid, (struct host_place){ 0 });
+		any = true;
+	}
+	return any;
+}
+
+/* Forgetting one host brings up the one that had its place before. */
+void awaited_forget_unrouted(struct fabric *fabric, struct lid_book *book, const struct plan *held)
+{
+	while (forget_unrouted(fabric, book, held))
+		awaited_list(fabric, book);
+}
+
+uint32_t awaited_lid_end(const struct fabric *fabric)
+{
+	uint32_t end = 0;
+
+	for (uint32_t i = 0; i < fabric->awaited_count; i++)
+		end = MAX(end, fabric->awaited[i].lid + (1U << fabric->awaited[i].lmc));
+	return end;
+}

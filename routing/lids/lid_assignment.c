@@ -1,0 +1,313 @@
+#include "routing/lids/lid_assignment.h"
+
+#include <assert.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "routing/lids/absent_hosts.h"
+#include "routing/lids/lid_layout.h"
+#include "routing/lids/lid_space.h"
+#include "util/alloc.h"
+#include "util/rng.h"
+
+/* The strongest first. */
+enum ground {
+	IN_SERVICE,
+	ACTIVE_AND_LEASED,
+	ACTIVE,
+	GIVEN,
+	LEASED,
+	LEFT_BEHIND,
+	FOUND,
+};
+
+struct claim {
+	struct tenant *tenant;
+	uint32_t lid;
+	enum ground ground;
+};
+
+struct claims {
+	struct claim *list;
+	size_t count, capacity;
+};
+
+/* A base port 0 has no state of its own, so a switch is judged by its links too. */
+static bool is_active(const struct fabric *fabric, uint32_t port)
+{
+	const struct node *node = fabric_node_of(fabric, port);
+	unsigned last = node->type == NODE_SWITCH ? node->port_count : 0;
+
+	for (unsigned i = 0; i <= last; i++)
+		if (fabric->ports[port + i].state == PORT_ACTIVE)
+			return true;
+	return false;
+}
+
+static unsigned lmc_for(const struct lid_space *space, uint32_t port, unsigned lmc)
+{
+	bool block_fits = (2U << lmc) - 1 <= space->max_lid;
+
+	if (fabric_switch_of(space->fabric, port) != NO_INDEX)
+		return 0;
+	return block_fits || port != space->fabric->own_port ? lmc : 0;
+}
+
+/* The manager's port needs a LID even while it has no cable. */
+static bool wants_lid(const struct fabric *fabric, uint32_t port)
+{
+	return port == fabric->own_port || fabric_is_live_end_port(fabric, port);
+}
+
+static void add_ports(struct lid_space *space, unsigned lmc)
+{
+	const struct fabric *fabric = space->fabric;
+
+	for (uint32_t i = 0; i < fabric->port_count; i++) {
+		const struct port *port = &fabric->ports[i];
+		bool live = wants_lid(fabric, i);
+
+		if (!live && !port->lid)
+			continue;
+
+		struct tenant tenant = {
+			.guid = port->guid,
+			.port = i,
+			.lmc = live ? lmc_for(space, i, lmc) : port->lmc,
+			.live = live,
+			.is_switch = fabric_switch_of(fabric, i) != NO_INDEX,
+			.in_book = port->guid && fabric_port_by_guid(fabric, port->guid) == i,
+		};
+
+		lid_space_add(space, &tenant);
+	}
+}
+
+static void add_leases(struct lid_space *space, const struct lid_book *book)
+{
+	uint64_t last_left = 0;
+
+	for (size_t i = 0; i < book->count; i++) {
+		const struct lid_lease *lease = &book->leases[i];
+		uint32_t port = fabric_port_by_guid(space->fabric, lease->port_guid);
+		struct tenant *tenant = lid_space_tenant(space, port);
+
+		if (!tenant || !tenant->in_book) {
+			struct tenant unseen = {
+				.guid = lease->port_guid,
+				.port = NO_INDEX,
+				.lmc = lease->lmc,
+				.in_book = true,
+			};
+
+			tenant = lid_space_add(space, &unseen);
+		}
+		tenant->leased_lid = lease->lid;
+		tenant->left = tenant->live ? 0 : lease->left;
+		last_left = MAX(last_left, lease->left);
+	}
+	for (uint32_t i = 0; i < space->tenant_count; i++)
+		if (!space->tenants[i].live && !space->tenants[i].left)
+			space->tenants[i].left = last_left + (last_left < UINT64_MAX);
+}
+
+static void add_claim(struct claims *claims, struct tenant *tenant, uint32_t lid,
+		      enum ground ground)
+{
+	if (!lid)
+		return;
+	GROW(claims->list, claims->capacity, claims->count + 1);
+	claims->list[claims->count++] = (struct claim){ tenant, lid, ground };
+}
+
+static void add_live_claims(struct lid_space *space, struct claims *claims, struct tenant *tenant)
+{
+	const struct port *port = &space->fabric->ports[tenant->port];
+	enum ground found = FOUND;
+
+	if (is_active(space->fabric, tenant->port)) {
+		found = port->found_lid == port->lid		? IN_SERVICE
+			: port->found_lid == tenant->leased_lid ? ACTIVE_AND_LEASED
+								: ACTIVE;
+	}
+	/* Nearly all ports on nearly every call. They were apart last time, so need no sorting. */
+	if (found == IN_SERVICE && port->lmc == tenant->lmc &&
+	    lid_space_claim(space, tenant, port->lid))
+		return;
+	add_claim(claims, tenant, port->found_lid, found);
+	add_claim(claims, tenant, port->lid, GIVEN);
+	add_claim(claims, tenant, tenant->leased_lid, LEASED);
+}
+
+static int compare_claims(const void *left, const void *right)
+{
+	const struct claim *a = left, *b = right;
+
+	if (a->ground != b->ground)
+		return (int)a->ground - (int)b->ground;
+	if (a->tenant->guid != b->tenant->guid)
+		return a->tenant->guid < b->tenant->guid ? -1 : 1;
+	return (a->tenant > b->tenant) - (a->tenant < b->tenant);
+}
+
+static void list_claims(struct lid_space *space, struct claims *claims)
+{
+	for (uint32_t i = 0; i < space->tenant_count; i++) {
+		struct tenant *tenant = &space->tenants[i];
+
+		if (tenant->live)
+			add_live_claims(space, claims, tenant);
+		else if (tenant->port == NO_INDEX)
+			add_claim(claims, tenant, tenant->leased_lid, LEFT_BEHIND);
+		else if (tenant->in_book)
+			add_claim(claims, tenant, space->fabric->ports[tenant->port].lid,
+				  LEFT_BEHIND);
+	}
+}
+
+static void settle_claims(struct lid_space *space)
+{
+	struct claims claims = { 0 };
+
+	list_claims(space, &claims);
+	if (claims.count)
+		qsort(claims.list, claims.count, sizeof(*claims.list), compare_claims);
+	for (size_t i = 0; i < claims.count; i++) {
+		struct tenant *tenant = claims.list[i].tenant;
+		bool leaves_lease = claims.list[i].ground == FOUND &&
+				    tenant->lid != space->fabric->ports[tenant->port].lid;
+
+		if (!tenant->lid || leaves_lease)
+			lid_space_claim(space, tenant, claims.list[i].lid);
+	}
+	free(claims.list);
+}
+
+static unsigned harm_of_evicting(const struct lid_space *space, uint32_t lid)
+{
+	const struct tenant *holder = space->holders[lid];
+
+	if (!holder || !holder->live)
+		return holder != NULL;
+
+	bool in_use = space->fabric->ports[holder->port].found_lid == holder->lid &&
+		      is_active(space->fabric, holder->port);
+
+	return 2 + 2 * holder->is_switch + in_use;
+}
+
+/* Without a LID of its own the manager could serve nobody, so somebody else has to go without. */
+static void make_room(struct lid_space *space, struct tenant *own)
+{
+	uint32_t size = 1U << own->lmc, best = size;
+	unsigned least_harm = UINT32_MAX;
+
+	for (uint32_t lid = size; lid + size - 1 <= space->max_lid; lid += size) {
+		unsigned harm = 0;
+
+		for (uint32_t i = 0; i < size; i++)
+			harm += harm_of_evicting(space, lid + i);
+		if (harm < least_harm) {
+			least_harm = harm;
+			best = lid;
+		}
+	}
+	lid_space_seize(space, own, best);
+}
+
+static uint32_t record(const struct lid_space *space, struct fabric *fabric, struct lid_book *book)
+{
+	uint32_t unnumbered = 0;
+
+	for (uint32_t i = 0; i < space->tenant_count; i++) {
+		const struct tenant *tenant = &space->tenants[i];
+		struct lid_lease lease = {
+			.port_guid = tenant->guid,
+			.left = tenant->left,
+			.lid = tenant->lid,
+			.lmc = tenant->lmc,
+		};
+
+		if (tenant->port != NO_INDEX) {
+			fabric->ports[tenant->port].lid = tenant->lid;
+			fabric->ports[tenant->port].lmc = tenant->lid ? tenant->lmc : 0;
+		}
+		if (tenant->in_book && tenant->lid)
+			lid_book_set(book, &lease);
+		else if (tenant->in_book)
+			lid_book_remove(book, tenant->guid);
+		unnumbered += tenant->live && !tenant->lid;
+	}
+	return unnumbered;
+}
+
+static size_t count_tenants(const struct fabric *fabric, const struct lid_book *book)
+{
+	size_t count = book->count;
+
+	for (uint32_t i = 0; i < fabric->port_count; i++)
+		count += fabric->ports[i].lid || wants_lid(fabric, i);
+	return count;
+}
+
+/*
+ * Stands for who has which LIDs, and who is present where. `*are_held` says whether each port that
+ * wants a LID has one, and has said so itself.
+ */
+static uint64_t digest_lids(const struct fabric *fabric, unsigned lmc, bool *are_held)
+{
+	uint64_t digest = (uint64_t)fabric_max_lid(fabric) << 8 | lmc;
+
+	*are_held = true;
+	for (uint32_t i = 0; i < fabric->port_count; i++) {
+		const struct port *port = &fabric->ports[i];
+		bool live = wants_lid(fabric, i);
+
+		if (!live && !port->lid)
+			continue;
+		*are_held &= !live || (port->lid && port->lid == port->found_lid);
+		digest = rng_mix(digest ^ port->guid) + port->last_peer;
+		digest = rng_mix(digest ^
+				 ((uint64_t)i << 32 | port->lid << 8 | port->lmc << 1 | live));
+	}
+	return digest | 1;
+}
+
+static uint32_t assign(struct fabric *fabric, struct lid_book *book, unsigned lmc)
+{
+	struct lid_space space;
+
+	lid_space_init(&space, fabric, count_tenants(fabric, book));
+	add_ports(&space, lmc);
+	add_leases(&space, book);
+	settle_claims(&space);
+	lid_layout(&space, lmc);
+
+	struct tenant *own = lid_space_tenant(&space, fabric->own_port);
+
+	if (own && !own->lid) {
+		make_room(&space, own);
+		lid_layout(&space, lmc);
+	}
+
+	uint32_t unnumbered = record(&space, fabric, book);
+
+	lid_space_release(&space);
+	return unnumbered;
+}
+
+uint32_t lids_assign(struct fabric *fabric, struct lid_book *book, unsigned lmc)
+{
+	uint32_t unnumbered = 0;
+	bool are_held;
+
+	assert(lmc <= 7);
+	/* The book agrees after most changes of cabling, when a repair is waiting. */
+	if (!book->agreed || book->agreed != digest_lids(fabric, lmc, &are_held) || !are_held) {
+		unnumbered = assign(fabric, book, lmc);
+		awaited_note_places(fabric, book);
+		book->agreed = digest_lids(fabric, lmc, &are_held);
+	}
+	awaited_list(fabric, book);
+	return unnumbered;
+}

@@ -1,7 +1,0 @@
-/* Loads a plug-in, and translates between our structures and those of weft/engine.h. */
-#pragma once
-
-#include "routing/supplier.h"
-
-/* The caller owns the result. NULL, with the path and the cause in `err`. */
-struct supplier *plugin_load(const char *path, struct error *err);

@@ -1,0 +1,689 @@
+/*
+ * An entry is renewed when its new way arrives, over entries that this wave leaves alone, and its
+ * turns close no cycle. A packet then meets at most one entry of the wave in its new version, so
+ * the wave's writes may happen in any order.
+ */
+#include "routing/update/lossless.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "routing/engine.h"
+#include "routing/update/mixed_tables.h"
+#include "routing/update/tree_routes.h"
+#include "routing/twin.h"
+#include "util/alloc.h"
+#include "util/vector.h"
+
+enum { MAX_WAVES = 1000 };
+
+/* What a wave may do, from the mildest. Each is tried only if the one before achieves nothing. */
+enum licence {
+	ONTO_NEW_ROUTES,
+	ONTO_ANY_ROUTES,
+	PARK_SWITCH_ROUTES, /* Old routes to what is not a host are withdrawn. */
+};
+
+/*
+ * Where routes block each other in a ring, they gather on the old spanning tree, which slides into
+ * the new one, and spread out from there.
+ */
+enum way { DIRECT, BY_TREE };
+
+/* The multicast branches that go once the lead-in is over. */
+enum pruning { PRUNE_NOTHING, PRUNE_AND_GRAFT, PRUNE_OLD, PRUNE_ALL };
+
+enum role { IDLE, MOVING, RELIED_ON };
+
+/* A block that is not yet the goal's. */
+struct open_block {
+	uint64_t entries;
+	uint32_t sw;
+	bool touched; /* By the wave in hand. */
+};
+
+struct stepper {
+	struct mixture mixture;
+	const struct plan *planned; /* The mixture's plan has the real rows of frozen switches. */
+	bool relanes;
+	bool leads_in; /* New links are not Active yet. */
+	bool *leads_to_host; /* By LID. */
+	bool *has_hosts, *fixed; /* By switch. A fixed one is never written. */
+	uint32_t writable_lids; /* The shortest row that is held. */
+	const uint8_t *first_tree; /* On which routes gather. */
+	uint32_t *targets; /* By LID: its switch, if it takes the tree. */
+
+	uint8_t *roles; /* By switch, for the LID in hand. */
+	struct open_block *open; /* For the block number in hand. */
+	uint32_t open_count;
+	uint32_t *stack;
+
+	struct transition found;
+	size_t write_capacity, content_capacity;
+	unsigned wave;
+};
+
+static uint64_t block_differences(const struct plan *a, const struct plan *b, uint32_t sw,
+				  uint32_t first_lid)
+{
+	return a->lft[sw] == b->lft[sw] ? 0
+					: vector_differences(a->lft[sw]->port + first_lid,
+							     b->lft[sw]->port + first_lid);
+}
+
+static bool is_renewed(const struct mixture *m, uint32_t sw, uint32_t lid)
+{
+	return m->now.tables->lft[sw]->port[lid] == m->goal->lft[sw]->port[lid];
+}
+
+static bool is_at_goal(struct mixture *m)
+{
+	for (uint32_t sw = 0; sw < m->plan->switch_count; sw++) {
+		const struct lft *row = m->now.tables->lft[sw], *goal = m->goal->lft[sw];
+
+		if (!mixture_spend(m, m->plan->lid_count / LFT_BLOCK_SIZE) ||
+		    (row != goal && memcmp(row->port, goal->port, row->lid_count) != 0))
+			return false;
+	}
+	return true;
+}
+
+/* Routes */
+
+static bool is_up(const struct stepper *s, uint32_t trunk)
+{
+	const struct fabric *fabric = s->mixture.fabric;
+
+	return s->leads_in ? fabric->ports[trunk].state == PORT_ACTIVE
+			   : !transition_is_held_down(fabric, trunk);
+}
+
+/* Whether a packet gets to its port, if the first hop is by `tables` and the rest as it is now. */
+static bool arrives(const struct stepper *s, const struct plan *tables, uint32_t sw, uint32_t lid)
+{
+	const struct mixture *m = &s->mixture;
+
+	for (uint32_t hops = 0; hops < m->plan->switch_count; hops++, tables = m->now.tables) {
+		uint32_t trunk = mixture_trunk(m, tables, sw, lid);
+		uint8_t number = plan_port(tables, sw, lid);
+
+		if (trunk == NO_INDEX)
+			return number != NO_ROUTE && number == plan_port(s->planned, sw, lid);
+		if (!is_up(s, trunk))
+			return false;
+		sw = m->graph->far_switch[trunk];
+	}
+	return false;
+}
+
+/* Whether the entry is now part of a working route between hosts. Such a route has no loop. */
+static bool serves_hosts(struct stepper *s, uint32_t sw, uint32_t lid)
+{
+	struct mixture *m = &s->mixture;
+	uint32_t depth = s->leads_to_host[lid] && arrives(s, m->now.tables, sw, lid);
+
+	for (s->stack[0] = sw; depth;) {
+		uint32_t at = s->stack[--depth];
+
+		if (s->has_hosts[at])
+			return true;
+		mixture_spend(m, m->graph->port_counts[at]);
+		for (unsigned number = 1; number <= m->graph->port_counts[at]; number++) {
+			uint32_t trunk = mixture_feeder(m, at, number, lid);
+
+			if (trunk != NO_INDEX && !transition_is_held_down(m->fabric, trunk))
+				s->stack[depth++] = fabric_switch_of(m->fabric, trunk);
+		}
+	}
+	return false;
+}
+
+/* Waves */
+
+/* A way that leads nowhere will do only if it is the goal's own, and no host loses by it. */
+static bool has_way(struct stepper *s, uint32_t sw, uint32_t lid, enum licence licence)
+{
+	const struct mixture *m = &s->mixture;
+	bool is_new = true;
+
+	for (uint32_t at = mixture_next(m, m->goal, sw, lid); at != NO_INDEX;
+	     at = mixture_next(m, m->now.tables, at, lid)) {
+		is_new &= is_renewed(m, at, lid);
+		if (at == sw || s->roles[at] == MOVING || (!is_new && licence == ONTO_NEW_ROUTES))
+			return false;
+	}
+	return arrives(s, m->goal, sw, lid) ||
+	       (is_new && !s->leads_in && !serves_hosts(s, sw, lid));
+}
+
+static void try_renewing(struct stepper *s, uint32_t sw, uint32_t lid, enum licence licence)
+{
+	struct mixture *m = &s->mixture;
+
+	if (s->roles[sw] != IDLE || !has_way(s, sw, lid, licence) ||
+	    (m->laning == HELD_LANES && m->goal == m->plan && mixture_meets_relaning(m, sw, lid)) ||
+	    !mixture_admit(m, sw, lid))
+		return;
+	s->roles[sw] = MOVING;
+	for (uint32_t at = mixture_next(m, m->goal, sw, lid); at != NO_INDEX;
+	     at = mixture_next(m, m->now.tables, at, lid))
+		s->roles[at] = RELIED_ON;
+}
+
+static void move_column(struct stepper *s, uint32_t lid, enum licence licence)
+{
+	enum { STEPS_PER_TRY = 4 };
+	struct mixture *m = &s->mixture;
+	struct open_block *end = s->open + s->open_count;
+	bool parks = licence == PARK_SWITCH_ROUTES;
+
+	memset(s->roles, IDLE, m->plan->switch_count);
+	for (const struct open_block *block = s->open; block < end; block++) {
+		if (!bitset_has(&block->entries, lid % LFT_BLOCK_SIZE) ||
+		    !mixture_spend(m, STEPS_PER_TRY))
+			continue;
+		if (!parks)
+			try_renewing(s, block->sw, lid, licence);
+		else if (!s->leads_to_host[lid] &&
+			 plan_port(m->now.tables, block->sw, lid) != NO_ROUTE)
+			s->roles[block->sw] = MOVING;
+	}
+	for (struct open_block *block = s->open; block < end; block++) {
+		if (s->roles[block->sw] != MOVING)
+			continue;
+		mixture_set(m, block->sw, lid,
+			    parks ? NO_ROUTE : plan_port(m->goal, block->sw, lid));
+		block->touched = true;
+	}
+}
+
+static void emit(struct stepper *s, uint32_t sw, uint32_t first_lid)
+{
+	struct transition *found = &s->found;
+
+	GROW(found->writes, s->write_capacity, found->count + 1);
+	GROW(found->contents, s->content_capacity, found->count + 1);
+	memcpy(found->contents[found->count], s->mixture.now.tables->lft[sw]->port + first_lid,
+	       LFT_BLOCK_SIZE);
+	found->writes[found->count++] = (struct block_write){ .sw = sw,
+							      .block = first_lid / LFT_BLOCK_SIZE,
+							      .wave = s->wave + 1 };
+}
+
+static void move_block(struct stepper *s, uint32_t first_lid, enum licence licence)
+{
+	const struct mixture *m = &s->mixture;
+	uint64_t any = 0;
+
+	s->open_count = 0;
+	for (uint32_t sw = 0; sw < m->plan->switch_count; sw++) {
+		uint64_t entries = block_differences(m->now.tables, m->goal, sw, first_lid);
+
+		if (entries)
+			s->open[s->open_count++] = (struct open_block){ entries, .sw = sw };
+		any |= entries;
+	}
+	BITSET_FOREACH (i, &any, LFT_BLOCK_SIZE)
+		move_column(s, first_lid + i, licence);
+	for (uint32_t k = 0; k < s->open_count; k++)
+		if (s->open[k].touched)
+			emit(s, s->open[k].sw, first_lid);
+}
+
+/* Returns whether anything moved. */
+static bool add_wave(struct stepper *s, enum licence licence)
+{
+	struct mixture *m = &s->mixture;
+	size_t before = s->found.count;
+
+	for (uint32_t lid = 0; lid < m->plan->lid_count && mixture_spend(m, m->plan->switch_count);
+	     lid += LFT_BLOCK_SIZE)
+		move_block(s, lid, licence);
+	s->wave += s->found.count > before;
+	return s->found.count > before;
+}
+
+/* Adds waves until none comes closer to the goal. Returns whether it was reached, and is safe. */
+static bool advance(struct stepper *s, const struct plan *goal, enum licence most)
+{
+	s->mixture.goal = goal;
+	while (s->wave < MAX_WAVES && mixture_survey(&s->mixture)) {
+		enum licence licence = ONTO_NEW_ROUTES;
+
+		if (is_at_goal(&s->mixture))
+			return true;
+		while (!add_wave(s, licence))
+			if (licence++ == most)
+				return false;
+	}
+	return false;
+}
+
+static bool take_to_tree(struct stepper *s, const uint8_t *toward_root)
+{
+	struct plan *routes = tree_routes_create(&s->mixture, toward_root, s->targets, s->fixed);
+	bool arrived = advance(s, routes, ONTO_ANY_ROUTES);
+
+	plan_put(routes);
+	return arrived;
+}
+
+static bool slide_to_new_tree(struct stepper *s)
+{
+	const struct mixture *m = &s->mixture;
+	uint8_t *toward_root = xmemdup(s->first_tree, m->plan->switch_count, 1);
+	bool arrived;
+
+	do
+		arrived = take_to_tree(s, toward_root);
+	while (arrived && tree_routes_slide(m->fabric, m->plan, toward_root));
+	free(toward_root);
+	return arrived;
+}
+
+/* Multicast */
+
+static bool has_branch(const struct fabric *fabric, const uint8_t *toward_root, uint32_t sw,
+		       uint8_t number)
+{
+	uint32_t peer = fabric->ports[fabric_switch_node(fabric, sw)->first_port + number].peer;
+
+	return toward_root[sw] == number ||
+	       toward_root[fabric_switch_of(fabric, peer)] == fabric->ports[peer].number;
+}
+
+static void cut_new_branches(const struct fabric *fabric, const uint8_t *old, uint8_t *ports)
+{
+	for (uint32_t sw = 0; sw < fabric->switch_count; sw++)
+		if (ports[sw] && ports[sw] != NO_ROUTE && !has_branch(fabric, old, sw, ports[sw]))
+			ports[sw] = NO_ROUTE;
+}
+
+/* Trees that cover what the switches hold after that pruning. */
+static struct plan *trees_left(const struct mixture *m, enum pruning pruning)
+{
+	struct plan *left = plan_create(m->plan->switch_count, 0);
+
+	if (pruning != PRUNE_ALL)
+		plan_copy_trees(left, pruning == PRUNE_NOTHING ? m->held : m->plan);
+	if (pruning == PRUNE_OLD && m->held->tree_count == left->tree_count)
+		for (uint32_t i = 0; i < left->tree_count; i++)
+			cut_new_branches(m->fabric, m->held->trees[i].toward_root,
+					 left->trees[i].toward_root);
+	return left;
+}
+
+/* Whether groups can change their trees one after another, once the routes are the plan's. */
+static bool trees_coexist(struct mixture *m)
+{
+	struct plan *both = plan_create(m->plan->switch_count, 0);
+
+	plan_copy_trees(both, m->held);
+	plan_copy_trees(both, m->plan);
+	m->multicast = both;
+
+	bool fit = mixture_survey(m);
+
+	plan_put(both);
+	return fit;
+}
+
+/* The whole way */
+
+/* Goes as far as it can beside the old trees and lanes, which may be nowhere. */
+static void lead_in(struct stepper *s, enum way way)
+{
+	struct mixture *m = &s->mixture;
+
+	m->multicast = m->held;
+	m->laning = s->relanes ? HELD_LANES : PLANNED_LANES;
+	s->leads_in = true;
+	if (way == DIRECT)
+		advance(s, m->plan, ONTO_ANY_ROUTES);
+	else
+		take_to_tree(s, s->first_tree);
+	s->leads_in = false;
+}
+
+static bool finish(struct stepper *s, enum way way)
+{
+	struct mixture *m = &s->mixture;
+
+	m->laning = EITHER_LANES;
+	if (s->relanes && !mixture_survey(m))
+		return false;
+	m->laning = PLANNED_LANES;
+	return (way == DIRECT || slide_to_new_tree(s)) && advance(s, m->plan, PARK_SWITCH_ROUTES);
+}
+
+static bool try_pruning(struct stepper *s, enum way way, enum pruning pruning)
+{
+	struct mixture *m = &s->mixture;
+	struct plan *left = trees_left(m, pruning);
+
+	s->found.trees_coexist = pruning == PRUNE_NOTHING;
+	s->found.multicast_first = pruning != PRUNE_NOTHING;
+	s->found.grafts_first = pruning == PRUNE_AND_GRAFT;
+	s->found.multicast_off = pruning == PRUNE_ALL;
+	m->multicast = left;
+
+	bool safe = finish(s, way) && (pruning != PRUNE_NOTHING || trees_coexist(m));
+
+	plan_put(left);
+	return safe;
+}
+
+static bool try_way(struct stepper *s, enum way way)
+{
+	struct mixture *m = &s->mixture;
+	enum pruning pruning = m->held->tree_count ? PRUNE_NOTHING : PRUNE_AND_GRAFT;
+
+	s->found.count = s->wave = 0;
+	mixture_restart(m);
+	if (m->held->tree_count)
+		lead_in(s, way);
+	if (!m->budget)
+		return false;
+	s->found.lead_in = s->found.count;
+
+	struct counted_tables led_in = mixture_save(m);
+	unsigned lead_in_waves = s->wave;
+	bool found;
+
+	while (!(found = try_pruning(s, way, pruning)) && pruning++ < PRUNE_ALL && m->budget) {
+		mixture_restore(m, &led_in);
+		s->found.count = s->found.lead_in;
+		s->wave = lead_in_waves;
+	}
+	mixture_release_saved(&led_in);
+	return found;
+}
+
+static bool try_tree(struct stepper *s, const uint8_t *toward_root)
+{
+	s->first_tree = toward_root;
+	return s->mixture.budget &&
+	       tree_routes_are_possible(s->mixture.fabric, s->mixture.plan, toward_root) &&
+	       try_way(s, BY_TREE);
+}
+
+/* The routes to any one LID are a tree too. It serves when an earlier try was broken off. */
+static bool try_tree_of_routes(struct stepper *s)
+{
+	const struct plan *held = s->mixture.held;
+	uint8_t *toward_root = xcalloc(held->switch_count, sizeof(*toward_root));
+	uint32_t lid = 0;
+
+	while (lid < held->lid_count && !s->leads_to_host[lid])
+		lid++;
+	for (uint32_t sw = 0; sw < held->switch_count; sw++)
+		toward_root[sw] = plan_port(held, sw, lid);
+
+	bool found = try_tree(s, toward_root);
+
+	free(toward_root);
+	return found;
+}
+
+/* Gives a target to all LIDs that have one, or only to those whose entries change anyway. */
+static void choose_targets(struct stepper *s, bool all)
+{
+	struct mixture *m = &s->mixture;
+
+	free(s->targets);
+	s->targets = tree_routes_find_targets(m, s->planned);
+	for (uint32_t lid = 0; lid < m->plan->lid_count && mixture_spend(m, m->plan->switch_count);
+	     lid += LFT_BLOCK_SIZE) {
+		uint64_t chosen = all ? UINT64_MAX : 0;
+
+		for (uint32_t sw = 0; sw < m->plan->switch_count; sw++)
+			chosen |= block_differences(m->held, m->plan, sw, lid);
+		for (unsigned i = 0; i < LFT_BLOCK_SIZE; i++)
+			if (!bitset_has(&chosen, i) || lid >= s->writable_lids)
+				s->targets[lid + i] = NO_INDEX;
+	}
+}
+
+/*
+ * A tree is narrow, so at first only the LIDs that change anyway take it. The new tree serves where
+ * the old one has lost a link, or passes through a switch that has frozen since.
+ */
+static bool find_order(struct stepper *s)
+{
+	struct mixture *m = &s->mixture;
+	const uint8_t *new = m->plan->trees->toward_root;
+	const uint8_t *old = m->held->tree_count ? m->held->trees->toward_root : new;
+
+	if (try_way(s, DIRECT))
+		return true;
+	choose_targets(s, false);
+	if (try_tree(s, old))
+		return true;
+	choose_targets(s, true);
+	return try_tree(s, old) || try_tree_of_routes(s) || (old != new &&try_tree(s, new));
+}
+
+/* What the first order loses */
+
+static bool withdraws_host_routes(struct stepper *s, const struct transition *transition)
+{
+	for (const struct block_write *write = transition->writes;
+	     write < transition->writes + transition->count; write++)
+		BITSET_FOREACH (i, &write->withdrawn, LFT_BLOCK_SIZE)
+			if (!mixture_spend(&s->mixture, 1) ||
+			    serves_hosts(s, write->sw, write->block * LFT_BLOCK_SIZE + i))
+				return true;
+	return false;
+}
+
+/* Whether the plan leads a host's LID through a frozen switch that has another entry for it. */
+static bool counts_on_frozen(const struct stepper *s, uint32_t sw)
+{
+	const struct mixture *m = &s->mixture;
+	const uint32_t *far = m->graph->far_switch + m->graph->first_ports[sw];
+
+	for (uint32_t lid = 0; lid < m->plan->lid_count; lid++) {
+		if (!s->leads_to_host[lid] ||
+		    plan_port(m->plan, sw, lid) == plan_port(s->planned, sw, lid))
+			continue;
+		for (unsigned number = 1; number <= m->graph->port_counts[sw]; number++)
+			if (far[number] != NO_INDEX &&
+			    mixture_next(m, s->planned, far[number], lid) == sw)
+				return true;
+	}
+	return false;
+}
+
+static bool may_lose_host_routes(struct stepper *s, const struct transition *transition)
+{
+	for (uint32_t sw = 0; sw < s->planned->switch_count; sw++)
+		if (s->mixture.plan->lft[sw] != s->planned->lft[sw] && counts_on_frozen(s, sw))
+			return true;
+	return withdraws_host_routes(s, transition);
+}
+
+static bool takes_something_away(const struct transition *transition, const struct plan *held)
+{
+	for (size_t i = 0; i < transition->count; i++)
+		if (transition->writes[i].withdrawn)
+			return true;
+	return transition->multicast_first && held->tree_count;
+}
+
+/* The start */
+
+/* A host that is absent may return at any time, so it counts too. */
+static void find_hosts(struct stepper *s, const struct fabric *fabric)
+{
+	uint32_t lid_count = s->planned->lid_count;
+
+	s->leads_to_host = xcalloc(lid_count, sizeof(*s->leads_to_host));
+	s->has_hosts = xcalloc(s->planned->switch_count, sizeof(*s->has_hosts));
+	for (uint32_t index = 0; index < fabric->port_count; index++) {
+		const struct port *port = &fabric->ports[index];
+
+		if (!port->lid || !port->number || port->lid + (1u << port->lmc) > lid_count)
+			continue;
+		memset(s->leads_to_host + port->lid, true, 1u << port->lmc);
+		if (fabric_is_switch_port(fabric, port->last_peer))
+			s->has_hosts[fabric_switch_of(fabric, port->last_peer)] = true;
+	}
+}
+
+/* What the switches hold, with the plan's rows, blocks and lanes where that is not known. */
+static struct plan *complete(const struct fabric *fabric, const struct plan *held,
+			     const struct plan *plan)
+{
+	struct plan *known = twin_create(plan, fabric);
+
+	while (known->tree_count)
+		free(known->trees[--known->tree_count].toward_root);
+	plan_copy_trees(known, held);
+	for (uint32_t sw = 0; sw < plan->switch_count; sw++)
+		if (plan->lft[sw])
+			transition_take_held(known, fabric, held, sw);
+	return known;
+}
+
+/* An unknown lane is taken for the plan's only where it could not be written anyway. */
+static bool lanes_are_known(const struct stepper *s, const struct plan *held)
+{
+	for (uint32_t sw = 0; s->planned->lanes && sw < s->planned->switch_count; sw++) {
+		size_t side = s->mixture.graph->port_counts[sw] + 1;
+
+		if (s->planned->lft[sw] && !s->fixed[sw] &&
+		    (!held->lanes || !held->lanes[sw] ||
+		     memcmp(held->lanes[sw], s->mixture.held->lanes[sw], side * side) != 0))
+			return false;
+	}
+	return true;
+}
+
+static void prepare(struct stepper *s, const struct plan *held)
+{
+	const struct mixture *m = &s->mixture;
+	uint32_t count = m->plan->switch_count;
+
+	find_hosts(s, m->fabric);
+	s->fixed = xcalloc(count, sizeof(*s->fixed));
+	s->roles = xcalloc(count, sizeof(*s->roles));
+	s->open = xcalloc(count, sizeof(*s->open));
+	s->stack = xcalloc(count, sizeof(*s->stack));
+	s->writable_lids = m->plan->lid_count;
+	for (uint32_t sw = 0; sw < count; sw++) {
+		if (!m->plan->lft[sw])
+			continue;
+		s->fixed[sw] = m->fabric->switches[sw].frozen || !engine_row_of(held, sw);
+		s->relanes |= transition_relanes(m->fabric, m->held, m->plan, sw);
+		if (!s->fixed[sw])
+			s->writable_lids = MIN(s->writable_lids, held->lft[sw]->lid_count);
+	}
+}
+
+static bool circles(const struct mixture *m, const struct plan *tables, uint32_t sw, uint32_t lid)
+{
+	uint32_t at = sw;
+
+	for (uint32_t hops = 0; at != NO_INDEX && hops < tables->switch_count; hops++)
+		if ((at = mixture_next(m, tables, at, lid)) == sw)
+			return true;
+	return false;
+}
+
+/* Such a circle is no loop: a switch drops a packet that would leave by the port it came in by. */
+static bool turns_back(const struct mixture *m, const struct plan *tables, uint32_t sw,
+		       uint32_t lid)
+{
+	uint32_t trunk = mixture_trunk(m, tables, sw, lid);
+
+	return mixture_trunk(m, tables, m->graph->far_switch[trunk], lid) ==
+	       m->fabric->ports[trunk].peer;
+}
+
+/*
+ * A frozen entry may send its packets in a circle both before and after. No order mends that, and
+ * it should not stop all others, so it counts as dropping them. Returns whether there is a loop
+ * that only the new routes close.
+ */
+static bool drop_circles(struct mixture *m, struct plan *start, struct plan *reachable)
+{
+	bool has_new = false;
+
+	for (uint32_t sw = 0; sw < start->switch_count; sw++) {
+		if (!start->lft[sw] || !m->fabric->switches[sw].frozen)
+			continue;
+		for (uint32_t lid = 0; lid < start->lid_count && mixture_spend(m, 1); lid++) {
+			if (!circles(m, reachable, sw, lid))
+				continue;
+			has_new |= !turns_back(m, reachable, sw, lid) &&
+				   (!circles(m, start, sw, lid) || turns_back(m, start, sw, lid));
+			if (circles(m, start, sw, lid)) {
+				engine_set_port(start, sw, lid, NO_ROUTE);
+				engine_set_port(reachable, sw, lid, NO_ROUTE);
+			}
+		}
+	}
+	mixture_restart(m);
+	return has_new;
+}
+
+static void release(struct stepper *s)
+{
+	mixture_release(&s->mixture);
+	transition_release(&s->found);
+	free(s->leads_to_host);
+	free(s->has_hosts);
+	free(s->fixed);
+	free(s->targets);
+	free(s->roles);
+	free(s->open);
+	free(s->stack);
+}
+
+/* A repair does not wait for a search that could spare only multicast and switches' own LIDs. */
+static enum stepping_result improve(struct stepper *s, struct transition *transition,
+				    const struct plan *held)
+{
+	const atomic_bool *cancelled = s->mixture.cancelled;
+	bool lossy = transition->count && may_lose_host_routes(s, transition);
+
+	if (!lossy && (transition->repairs || !takes_something_away(transition, held)))
+		return STEPPING_LOSSLESS;
+	if (lanes_are_known(s, held) && find_order(s)) {
+		struct transition first = *transition;
+
+		*transition = s->found;
+		transition->repairs = first.repairs;
+		transition->repair_count = first.repairs ? transition->count : 0;
+		s->found = first;
+		return STEPPING_LOSSLESS;
+	}
+	if (cancelled && *cancelled)
+		return STEPPING_CANCELLED;
+	return lossy ? STEPPING_LOSSY : STEPPING_LOSSLESS;
+}
+
+enum stepping_result stepping_improve(struct transition *transition, const struct fabric *fabric,
+				      const struct plan *held, const struct plan *plan,
+				      const atomic_bool *cancelled)
+{
+	struct plan *reachable = transition_reachable(fabric, held, plan);
+
+	if (!reachable && !takes_something_away(transition, held))
+		return STEPPING_LOSSLESS;
+
+	struct plan *start = complete(fabric, held, plan);
+	struct stepper s = { .planned = plan };
+
+	mixture_init(&s.mixture, fabric, start, reachable ?: plan, cancelled);
+	prepare(&s, held);
+
+	/* A loop can stall any traffic on its links, and no order of writes avoids this one. */
+	bool makes_loop = reachable && drop_circles(&s.mixture, start, reachable);
+	enum stepping_result result = makes_loop ? STEPPING_LOSSY : improve(&s, transition, held);
+
+	release(&s);
+	plan_put(start);
+	plan_put(reachable);
+	return result;
+}

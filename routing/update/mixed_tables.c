@@ -1,0 +1,383 @@
+#include "routing/update/mixed_tables.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "routing/adopt/table_diff.h"
+#include "util/alloc.h"
+
+/* A step is about one look at an entry. The budget lasts some seconds, and longer on large tables.
+ */
+enum { BASE_BUDGET = 500 * 1000 * 1000, BUDGET_PER_ENTRY = 16 };
+
+static size_t graph_words(const struct mixture *m)
+{
+	return m->graph->count * m->graph->words;
+}
+
+/* Its place in a bit set that is laid out as the graph's `next`. */
+static size_t bit_of(const struct mixture *m, struct dependency dependency)
+{
+	return dependency.from * m->graph->words * 64 + dependency.to -
+	       channels_base(m->graph, dependency.from);
+}
+
+void mixture_init(struct mixture *m, const struct fabric *fabric, const struct plan *held,
+		  const struct plan *plan, const atomic_bool *cancelled)
+{
+	*m = (struct mixture){
+		.fabric = fabric,
+		.held = held,
+		.plan = plan,
+		.cancelled = cancelled,
+		.budget = BASE_BUDGET +
+			  (uint64_t)BUDGET_PER_ENTRY * plan->switch_count * plan->lid_count,
+		.graph = channels_create(fabric, plan),
+		.blank = { channels_create(fabric, held), channels_create(fabric, plan) },
+	};
+	m->refused = xcalloc(graph_words(m), sizeof(*m->refused));
+	mixture_restart(m);
+}
+
+void mixture_release(struct mixture *m)
+{
+	mixture_release_saved(&m->now);
+	channels_destroy(m->blank[HELD_LANES]);
+	channels_destroy(m->blank[PLANNED_LANES]);
+	channels_destroy(m->graph);
+	free(m->refused);
+	free(m->news);
+}
+
+bool mixture_spend(struct mixture *m, uint64_t steps)
+{
+	m->budget -= m->cancelled && *m->cancelled ? m->budget : MIN(m->budget, steps);
+	return m->budget;
+}
+
+/* Going back */
+
+/* Most counts belong to ports without a trunk, and their pages need never be touched. */
+static struct counted_tables copy_counted(const struct mixture *m,
+					  const struct counted_tables *from)
+{
+	struct counted_tables copy = { adoption_copy(m->fabric, from->tables, m->plan->lid_count),
+				       .laning = from->laning };
+
+	if (from->laning == NO_LANING)
+		return copy;
+	copy.used = xmemdup(from->used, graph_words(m), sizeof(*copy.used));
+	copy.uses = xcalloc(graph_words(m) * 64, sizeof(*copy.uses));
+	for (size_t word = 0; word < graph_words(m); word++)
+		if (from->used[word])
+			memcpy(copy.uses + word * 64, from->uses + word * 64,
+			       64 * sizeof(*copy.uses));
+	return copy;
+}
+
+struct counted_tables mixture_save(const struct mixture *m)
+{
+	return copy_counted(m, &m->now);
+}
+
+void mixture_restore(struct mixture *m, const struct counted_tables *saved)
+{
+	mixture_release_saved(&m->now);
+	m->now = copy_counted(m, saved);
+}
+
+void mixture_release_saved(struct counted_tables *saved)
+{
+	plan_put(saved->tables);
+	free(saved->used);
+	free(saved->uses);
+}
+
+void mixture_restart(struct mixture *m)
+{
+	mixture_release_saved(&m->now);
+	m->now = (struct counted_tables){ adoption_copy(m->fabric, m->held, m->plan->lid_count),
+					  .laning = NO_LANING };
+}
+
+/* Hops. A trunk is the port by which a packet leaves for another switch. */
+
+static uint32_t trunk_after(const struct mixture *m, uint32_t trunk, uint32_t lid)
+{
+	return mixture_trunk(m, m->now.tables, (*m->blank)->far_switch[trunk], lid);
+}
+
+uint32_t mixture_feeder(const struct mixture *m, uint32_t sw, unsigned number, uint32_t lid)
+{
+	uint32_t port = (*m->blank)->first_ports[sw] + number, far = (*m->blank)->far_switch[port];
+
+	if (far == NO_INDEX ||
+	    mixture_trunk(m, m->now.tables, far, lid) != m->fabric->ports[port].peer)
+		return NO_INDEX;
+	return m->fabric->ports[port].peer;
+}
+
+/* Lanes, as bit sets of VLs */
+
+static uint64_t lanes_by(const struct channels *blank, uint32_t in, uint32_t out)
+{
+	return in == NO_INDEX ? blank->entry_lanes[out] : 1u << channels_lane(blank, in, out);
+}
+
+/* With NO_INDEX for `in`, those of packets that start at the switch. */
+static uint64_t turn_lanes(const struct mixture *m, uint32_t in, uint32_t out)
+{
+	if (m->plan->lane_count == 1)
+		return 1;
+	return (m->laning == PLANNED_LANES ? 0 : lanes_by(m->blank[HELD_LANES], in, out)) |
+	       (m->laning == HELD_LANES ? 0 : lanes_by(m->blank[PLANNED_LANES], in, out));
+}
+
+static uint64_t trunk_lanes(const struct mixture *m, uint32_t trunk, uint32_t lid)
+{
+	if (m->plan->lane_count == 1)
+		return 1;
+
+	uint32_t sw = fabric_switch_of(m->fabric, trunk);
+	uint64_t lanes = turn_lanes(m, NO_INDEX, trunk);
+
+	for (unsigned number = 1; number <= (*m->blank)->port_counts[sw]; number++)
+		lanes |= turn_lanes(m, mixture_feeder(m, sw, number, lid), trunk);
+	return lanes;
+}
+
+static bool is_relaned(const struct mixture *m, uint32_t in, uint32_t out)
+{
+	return out != NO_INDEX && lanes_by(m->blank[HELD_LANES], in, out) !=
+					  lanes_by(m->blank[PLANNED_LANES], in, out);
+}
+
+bool mixture_meets_relaning(const struct mixture *m, uint32_t sw, uint32_t lid)
+{
+	uint32_t trunk = mixture_trunk(m, m->goal, sw, lid);
+
+	if (m->plan->lane_count == 1 || trunk == NO_INDEX)
+		return false;
+	for (unsigned number = 0; number <= (*m->blank)->port_counts[sw]; number++)
+		if (is_relaned(m, mixture_feeder(m, sw, number, lid), trunk))
+			return true;
+	return is_relaned(m, trunk, trunk_after(m, trunk, lid));
+}
+
+/* Dependencies */
+
+/* Lists those of a turn that the graph lacks, for packets that come on the lanes `arriving`. */
+static void list_turn(struct mixture *m, uint32_t in, uint64_t arriving, uint32_t out)
+{
+	uint32_t lanes = m->plan->lane_count;
+	uint64_t leaving = out == NO_INDEX ? 0 : turn_lanes(m, in, out);
+
+	BITSET_FOREACH (from, &arriving, lanes) {
+		BITSET_FOREACH (to, &leaving, lanes) {
+			struct dependency dependency = { in * lanes + from, out * lanes + to };
+
+			if (channels_depend(m->graph, dependency.from, dependency.to))
+				continue;
+			GROW(m->news, m->news_capacity, m->news_count + 1);
+			m->news[m->news_count++] = dependency;
+		}
+	}
+}
+
+/* Counting */
+
+static void count_use(struct mixture *m, struct dependency dependency, int change)
+{
+	size_t bit = bit_of(m, dependency);
+
+	if (!m->now.uses[bit])
+		bitset_add(m->now.used, bit);
+	m->now.uses[bit] += change;
+	if (!m->now.uses[bit])
+		bitset_remove(m->now.used, bit);
+}
+
+/* An entry causes the dependencies of the turn at the next switch. */
+static void count_entry(struct mixture *m, uint32_t sw, uint32_t lid, int change)
+{
+	uint32_t lanes = m->plan->lane_count, in = mixture_trunk(m, m->now.tables, sw, lid);
+	uint32_t out = in == NO_INDEX ? NO_INDEX : trunk_after(m, in, lid);
+
+	if (out == NO_INDEX)
+		return;
+	if (lanes == 1) {
+		count_use(m, (struct dependency){ in, out }, change);
+		return;
+	}
+
+	uint64_t arriving = trunk_lanes(m, in, lid), leaving = turn_lanes(m, in, out);
+
+	BITSET_FOREACH (from, &arriving, lanes)
+		BITSET_FOREACH (to, &leaving, lanes)
+			count_use(m, (struct dependency){ in * lanes + from, out * lanes + to },
+				  change);
+}
+
+/* With lanes, an entry's lanes are found by a look at every port. */
+static uint64_t entry_steps(const struct mixture *m, uint32_t sw)
+{
+	return m->plan->lane_count > 1 ? (*m->blank)->port_counts[sw] : 1;
+}
+
+/* Row by row, which suits the cache. */
+static void count_all(struct mixture *m)
+{
+	free(m->now.used);
+	free(m->now.uses);
+	m->now.used = xcalloc(graph_words(m), sizeof(*m->now.used));
+	m->now.uses = xcalloc(graph_words(m) * 64, sizeof(*m->now.uses));
+	m->now.laning = m->laning;
+	for (uint32_t sw = 0; sw < m->plan->switch_count; sw++)
+		if (m->plan->lft[sw] && mixture_spend(m, m->plan->lid_count * entry_steps(m, sw)))
+			for (uint32_t lid = 0; lid < m->plan->lid_count; lid++)
+				count_entry(m, sw, lid, 1);
+}
+
+/* The entry decides its feeders' turns too, and the lanes on which the next switch sends. */
+void mixture_set(struct mixture *m, uint32_t sw, uint32_t lid, uint8_t port)
+{
+	const struct channels *blank = *m->blank;
+	uint32_t affected[NODE_MAX_PORTS + 3] = { sw }, count = 1;
+
+	for (unsigned number = 1; number <= blank->port_counts[sw]; number++)
+		if (mixture_feeder(m, sw, number, lid) != NO_INDEX)
+			affected[count++] = blank->far_switch[blank->first_ports[sw] + number];
+	if (m->plan->lane_count > 1) {
+		uint32_t old = mixture_next(m, m->now.tables, sw, lid);
+		uint32_t trunk = channels_trunk_at(blank, sw, port);
+
+		if (old != NO_INDEX)
+			affected[count++] = old;
+		if (trunk != NO_INDEX && blank->far_switch[trunk] != old)
+			affected[count++] = blank->far_switch[trunk];
+	}
+	for (uint32_t i = 0; i < count; i++)
+		count_entry(m, affected[i], lid, -1);
+	engine_set_port(m->now.tables, sw, lid, port);
+	for (uint32_t i = 0; i < count; i++)
+		count_entry(m, affected[i], lid, 1);
+	mixture_spend(m, blank->port_counts[sw] + 2 * count * entry_steps(m, sw));
+}
+
+/* The graph */
+
+struct tree_walk {
+	struct mixture *mixture;
+	uint16_t *lanes; /* By trunk: those that turns of the tree lead to. */
+};
+
+static void note_branch_lanes(void *context, uint32_t from, uint32_t to)
+{
+	struct tree_walk *walk = context;
+	uint32_t lanes = walk->mixture->plan->lane_count;
+
+	walk->lanes[to / lanes] |= turn_lanes(walk->mixture, from / lanes, to / lanes);
+}
+
+static void add_branch(void *context, uint32_t from, uint32_t to)
+{
+	struct tree_walk *walk = context;
+	struct mixture *m = walk->mixture;
+	uint32_t in = from / m->plan->lane_count;
+
+	list_turn(m, in, walk->lanes[in] | turn_lanes(m, NO_INDEX, in), to / m->plan->lane_count);
+	while (m->news_count--)
+		channels_add(m->graph, m->news[m->news_count].from, m->news[m->news_count].to);
+	m->news_count = 0;
+}
+
+static void add_tree(struct mixture *m, const uint8_t *toward_root)
+{
+	struct tree_walk walk = { m, xcalloc(m->fabric->port_count, sizeof(*walk.lanes)) };
+	uint32_t count = m->plan->switch_count;
+
+	channels_visit_tree(m->blank[PLANNED_LANES], toward_root, count, note_branch_lanes, &walk);
+	channels_visit_tree(m->blank[PLANNED_LANES], toward_root, count, add_branch, &walk);
+	free(walk.lanes);
+}
+
+/* After a wave the graph has only lost dependencies, and keeps the order that suited the wave. */
+bool mixture_survey(struct mixture *m)
+{
+	uint64_t *sorted = m->graph->next, unsorted = 0;
+	size_t words = graph_words(m);
+	const uint32_t *cycle;
+
+	if (m->now.laning != m->laning)
+		count_all(m);
+	if (!mixture_spend(m, words * (1 + m->multicast->tree_count)))
+		return false;
+	memset(m->refused, 0, words * sizeof(*m->refused));
+	m->graph->next = xmemdup(m->now.used, words, sizeof(*m->now.used));
+	for (uint32_t i = 0; i < m->multicast->tree_count; i++)
+		add_tree(m, m->multicast->trees[i].toward_root);
+	for (size_t word = 0; word < words; word++)
+		unsorted |= m->graph->next[word] & ~sorted[word];
+	free(sorted);
+	if (!unsorted || !channels_sort(m->graph, &cycle))
+		return true;
+	memset(m->graph->next, 0, words * sizeof(*m->graph->next));
+	return false;
+}
+
+static bool admit(struct mixture *m, struct dependency dependency)
+{
+	return mixture_spend(m, 1) &&
+	       channels_admit(m->graph, dependency.from, dependency.to, &m->budget);
+}
+
+static void retract(struct mixture *m, struct dependency dependency)
+{
+	bitset_remove(m->graph->next, bit_of(m, dependency));
+}
+
+/* A refusal costs a search of the graph, and thousands of entries may ask for the same turn. */
+static bool admit_news(struct mixture *m)
+{
+	size_t count = m->news_count, admitted = 0;
+
+	m->news_count = 0;
+	for (size_t i = 0; i < count; i++)
+		if (bitset_has(m->refused, bit_of(m, m->news[i])))
+			return false;
+	while (admitted < count && admit(m, m->news[admitted]))
+		admitted++;
+	if (admitted == count)
+		return true;
+	for (size_t i = 0; i < admitted; i++)
+		retract(m, m->news[i]);
+	if (admitted && admit(m, m->news[admitted]))
+		retract(m, m->news[admitted]);
+	else
+		bitset_add(m->refused, bit_of(m, m->news[admitted]));
+	return false;
+}
+
+/* The entry decides the lane of the next hop too, and so the turn after that. */
+bool mixture_admit(struct mixture *m, uint32_t sw, uint32_t lid)
+{
+	uint32_t trunk = mixture_trunk(m, m->goal, sw, lid);
+
+	if (trunk == NO_INDEX)
+		return true;
+	mixture_spend(m, (*m->blank)->port_counts[sw] + 3 * entry_steps(m, sw));
+	for (unsigned number = 1; number <= (*m->blank)->port_counts[sw]; number++) {
+		uint32_t in = mixture_feeder(m, sw, number, lid);
+
+		if (in != NO_INDEX)
+			list_turn(m, in, trunk_lanes(m, in, lid), trunk);
+	}
+
+	uint32_t next = trunk_after(m, trunk, lid);
+
+	list_turn(m, trunk, trunk_lanes(m, trunk, lid), next);
+	if (next != NO_INDEX)
+		list_turn(m, next, turn_lanes(m, trunk, next), trunk_after(m, next, lid));
+	return admit_news(m);
+}

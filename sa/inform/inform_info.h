@@ -1,0 +1,50 @@
+/* InformInfo: who wants to hear of what. A subscription ends with its port, or with its LID. */
+#pragma once
+
+#include "fabric/journal.h"
+#include "sa/port_table.h"
+#include "sa/inform/notices.h"
+#include "sa/query.h"
+#include "sa/sync/rows.h"
+
+enum { MAX_SUBSCRIPTIONS_OF_PORT = 256, MAX_SUBSCRIPTIONS = 1 << 17 };
+
+struct subscription {
+	struct holding holding;
+	uint8_t record[INFORM_RECORD_SIZE];
+	struct subscriber subscriber;
+
+	/* How far its Reports have got. */
+	uint64_t next_notice;
+	uint64_t retry_us;
+	uint32_t tid;
+	uint8_t attempts; /* At `next_notice`; 0 while none is on its way. */
+	bool is_deaf; /* The last Report was never answered. */
+};
+
+/* Starts zeroed, but for `notices`, which it borrows. Release it with holdings_release(). */
+struct subscriptions {
+	struct holdings table; /* Of struct subscription. */
+	struct notices *notices;
+	struct journal *journal; /* Borrowed, and told of every change; may be NULL. */
+};
+
+/* `record` is an InformInfoRecord, whose Enum is chosen here. NULL past a limit. */
+struct subscription *subscriptions_add(struct subscriptions *subscriptions, struct tenure owner,
+				       const uint8_t *record, const struct subscriber *subscriber);
+void subscriptions_remove(struct subscriptions *subscriptions, struct subscription *subscription);
+
+/* These answer Set of an InformInfo, and Get or GetTable of InformInfoRecords. */
+int subscriptions_set(struct subscriptions *subscriptions, struct query *query);
+int subscriptions_find(const struct subscriptions *subscriptions, struct query *query);
+
+void subscriptions_prune(struct subscriptions *subscriptions, const struct view *view);
+/* Whether it asks for the notice, and may have it. */
+bool subscription_takes(const struct subscription *subscription, const struct notice *notice,
+			const struct view *view);
+
+static inline struct subscription *subscription_at(const struct subscriptions *subscriptions,
+						   size_t index)
+{
+	return (struct subscription *)subscriptions->table.all[index];
+}

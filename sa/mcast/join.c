@@ -1,0 +1,278 @@
+#include "sa/mcast/join.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "sa/sync/hidden_groups.h"
+#include "sa/mcast/ipoib.h"
+#include "sa/mcast/mcmember_record.h"
+#include "sa/pkey_checks.h"
+#include "sa/proxy.h"
+
+/* One port may create this fraction of the groups that the switches can hold. */
+enum { MLID_SHARE = 4 };
+/* Groups that share an MLID cost only memory. */
+enum { MAX_SHARED_GROUPS_OF_PORT = 1024 };
+/* Enough to look up every other port of the largest subnet with IPv6. */
+enum { MAX_MEMBERSHIPS_OF_PORT = 1 << 16 };
+
+#define MEMBERSHIP_COMPONENTS \
+	(COMPONENT(MCMEMBER_MGID) | COMPONENT(MCMEMBER_PORT_GID) | COMPONENT(MCMEMBER_JOIN_STATE))
+/* The MLID and the lifetime are ours to choose, and no reason to keep a host out. */
+#define UNCHECKED_COMPONENTS                                                                 \
+	(MEMBERSHIP_COMPONENTS | COMPONENT(MCMEMBER_PROXY_JOIN) | COMPONENT(MCMEMBER_MLID) | \
+	 COMPONENT(MCMEMBER_LIFETIME))
+
+/* Whose membership a request is about. */
+struct applicant {
+	uint32_t port;
+	struct group_member member; /* With the request's JoinState. */
+};
+
+void multicast_release(struct multicast *multicast)
+{
+	roster_release(&multicast->roster);
+	refusals_release(&multicast->refusals);
+	guid_map_clear(&multicast->former_slots);
+}
+
+/* What joining and leaving both demand. */
+static int check_request(const struct query *query, struct applicant *applicant, struct error *why)
+{
+	const struct pattern *pattern = &query->pattern;
+	int field = pattern_invalid_field(pattern);
+
+	if (MEMBERSHIP_COMPONENTS & ~pattern->mask)
+		return error_set(why, SA_INSUFFICIENT_COMPONENTS,
+				 "the request lacks an MGID, a PortGID or a JoinState");
+	if (field != NO_FIELD)
+		return error_set(why, SA_INVALID_REQUEST, "there is no %s",
+				 pattern_phrase(pattern, field).text);
+	if (!pattern_get(pattern, MCMEMBER_JOIN_STATE, 0))
+		return error_set(why, SA_INVALID_REQUEST, "the JoinState is 0");
+
+	const uint8_t *gid = pattern_bytes(pattern, MCMEMBER_PORT_GID);
+	uint32_t port;
+	int status = query_port_by_gid(query, gid, &port);
+
+	if (status == SA_SILENCE)
+		return status;
+	if (status == SA_INVALID_GID)
+		return error_set(why, status,
+				 "the PortGID has another subnet's prefix, 0x%016" PRIx64,
+				 get64(gid));
+	if (status != SA_OK || !query_may_act_for(query, port))
+		return error_set(why, SA_INVALID_REQUEST,
+				 "it speaks for another port, 0x%016" PRIx64, get64(gid + 8));
+	applicant->port = port;
+	applicant->member = (struct group_member){
+		.port_guid = query->view->fabric->ports[port].guid,
+		.guid = get64(gid + 8),
+		.join_state = pattern_get(pattern, MCMEMBER_JOIN_STATE, 0),
+		.by_proxy = port != query->requester,
+	};
+	return SA_OK;
+}
+
+/* `holder` introduces the group's side of a mismatch. */
+static int check_fit(const struct query *query, uint32_t port, const struct group_params *params,
+		     const char *holder, struct error *why)
+{
+	struct capacity link = port_capacity(query->view->fabric, port);
+	struct pattern pattern = query->pattern;
+	uint8_t record[MCMEMBER_RECORD_SIZE];
+
+	if (query_awaits_key(query, port, params->pkey))
+		return SA_SILENCE;
+	if (!partition_has_port(query->view, params->pkey, port) ||
+	    !partition_has_port(query->view, params->pkey, query->requester))
+		return error_set(why, SA_INVALID_REQUEST, "the port is not in partition %#x",
+				 params->pkey);
+	pattern.mask &= ~UNCHECKED_COMPONENTS;
+	mcmember_put_group(record, params, 0);
+
+	int field = pattern_mismatch(&pattern, record);
+
+	if (field != NO_FIELD)
+		return error_set(why, SA_INVALID_REQUEST, "it asks for %s, but %s %s",
+				 pattern_phrase(&pattern, field).text, holder,
+				 field_phrase(&mcmember_layout, record, field).text);
+	if (link.mtu < params->mtu)
+		return error_set(why, SA_INVALID_REQUEST, "its link has MTU %u, but %s MTU %u",
+				 link.mtu, holder, params->mtu);
+	if (link.rate_mbps < params->rate_mbps)
+		return error_set(why, SA_INVALID_REQUEST, "its link runs at %s, but %s rate %s",
+				 rate_phrase(link.rate_mbps).text, holder,
+				 rate_phrase(params->rate_mbps).text);
+	return SA_OK;
+}
+
+static int check_account(const struct multicast *multicast, uint64_t port_guid, bool shared,
+			 struct error *why)
+{
+	struct account account = roster_account(&multicast->roster, port_guid);
+	uint32_t created = shared ? account.shared_groups : account.groups;
+	uint32_t most =
+		shared ? MAX_SHARED_GROUPS_OF_PORT : MAX(multicast->slot_count / MLID_SHARE, 1);
+
+	if (created >= most)
+		return error_set(why, SA_NO_RESOURCES,
+				 "it has already created %u %sgroups, the most that one port may",
+				 most, shared ? "solicited-node " : "");
+	if (multicast->roster.groups->count >= MAX_GROUPS)
+		return error_set(why, SA_NO_RESOURCES, "there are already %u groups", MAX_GROUPS);
+	return SA_OK;
+}
+
+/* Keeps `*slot` if every switch holds it, and otherwise finds a free one. */
+static int choose_slot(const struct multicast *multicast, const struct query *query, uint32_t *slot,
+		       struct error *why)
+{
+	if (*slot >= multicast->slot_count)
+		*slot = groups_free_slot(query->groups, multicast->slot_count);
+	if (*slot == NO_INDEX)
+		return error_set(why, SA_NO_RESOURCES,
+				 "all %u MLIDs that the smallest switch can hold are in use",
+				 multicast->slot_count);
+	return SA_OK;
+}
+
+static int create_group(struct multicast *multicast, const struct query *query,
+			const struct applicant *applicant, const uint8_t *mgid,
+			struct group **group, struct error *why)
+{
+	bool shared = query->config->share_solicited_node_mlid && mgid_is_solicited_node(mgid);
+	struct roster *roster = &multicast->roster;
+	struct group_params params;
+
+	if (!(applicant->member.join_state & JOIN_SUSTAINS))
+		return error_set(why, SA_INVALID_REQUEST,
+				 "there is no such group, and only a full member can create one");
+
+	int status =
+		new_group_params(query, applicant->port, &multicast->common, mgid, &params, why);
+
+	if (status == SA_OK)
+		status =
+			check_fit(query, applicant->port, &params, "the new group would have", why);
+	if (status == SA_OK)
+		status = check_account(multicast, applicant->member.port_guid, shared, why);
+	if (status != SA_OK)
+		return status;
+
+	uint32_t slot = shared ? groups_shared_slot(query->groups, params.pkey)
+			       : former_slots_find(&multicast->former_slots, query->groups, mgid);
+
+	status = choose_slot(multicast, query, &slot, why);
+	if (status == SA_OK)
+		*group = roster_create(roster, query->view, applicant->port, &params, slot, shared);
+	return status;
+}
+
+/* The policy's groups get their MLIDs before the switches are known, or while all are in use. */
+static int enter_group(struct multicast *multicast, const struct query *query, uint32_t port,
+		       struct group **group, struct error *why)
+{
+	uint32_t slot = (*group)->slot;
+	int status = check_fit(query, port, &(*group)->params, "the group has", why);
+
+	if (status != SA_OK || (*group)->member_count)
+		return status;
+	status = choose_slot(multicast, query, &slot, why);
+	if (status == SA_OK && slot != (*group)->slot)
+		*group = roster_move_permanent(&multicast->roster, *group, slot);
+	return status;
+}
+
+/* The kernel caches the whole record, and later leaves with the JoinState in it. */
+static int answer(struct query *query, const struct group *group, const struct group_member *member)
+{
+	uint8_t record[MCMEMBER_RECORD_SIZE];
+
+	mcmember_put_group(record, &group->params, group->slot);
+	mcmember_put_member(record, pattern_bytes(&query->pattern, MCMEMBER_PORT_GID), member);
+	return query_add(query, record);
+}
+
+static int join(struct multicast *multicast, struct query *query, const struct applicant *applicant,
+		struct error *why)
+{
+	struct group_member member = applicant->member;
+	uint8_t mgid[GID_SIZE];
+
+	new_group_mgid(query, member.guid, mgid);
+
+	struct group *group = groups_find(query->groups, mgid);
+	uint8_t held = group ? group_join_state(group, member.guid) : 0;
+
+	if (!held && roster_account(&multicast->roster, member.port_guid).memberships >=
+			     MAX_MEMBERSHIPS_OF_PORT)
+		return error_set(why, SA_NO_RESOURCES,
+				 "it already has %u memberships, the most that one port may",
+				 MAX_MEMBERSHIPS_OF_PORT);
+
+	int status = group ? enter_group(multicast, query, applicant->port, &group, why)
+			   : create_group(multicast, query, applicant, mgid, &group, why);
+
+	if (status != SA_OK)
+		return status;
+	member.join_state |= held;
+	roster_set(&multicast->roster, query->view, applicant->port, group, member);
+	return answer(query, group, &member);
+}
+
+/* A host that has just been taken out of a partition may still ask once, but misses nothing. */
+static bool belongs_in(const struct query *query, uint16_t pkey)
+{
+	return !query->policy->is_defined || query_policy_grants(query, query->requester, pkey) ||
+	       partition_has_port(query->view, pkey, query->requester);
+}
+
+int multicast_join(struct multicast *multicast, struct query *query)
+{
+	const uint8_t *mgid = query->pattern.record + sa_field_at(&mcmember_layout, MCMEMBER_MGID);
+	struct applicant applicant = { .port = query->requester };
+	struct error why = { "" };
+	int status = check_request(query, &applicant, &why);
+
+	if (status == SA_OK)
+		status = join(multicast, query, &applicant, &why);
+	if (status == SA_OK) {
+		refusals_note_join(&multicast->refusals, applicant.member.port_guid, mgid);
+	} else if (status != SA_SILENCE) {
+		const struct group *group = groups_find(query->groups, mgid);
+		bool cut_off = applicant.member.guid && !applicant.member.by_proxy &&
+			       mgid_is_broadcast(mgid) && belongs_in(query, ipoib_pkey_of(mgid)) &&
+			       !(group && group_find_member(group, applicant.member.guid));
+
+		refusals_add(&multicast->refusals, query, mgid, why.text, cut_off);
+	}
+	return status;
+}
+
+/* Refusals are not logged: hosts that reregister routinely leave what we never knew them in. */
+int multicast_leave(struct multicast *multicast, struct query *query)
+{
+	struct applicant applicant;
+	struct error why;
+	int status = check_request(query, &applicant, &why);
+
+	if (status != SA_OK)
+		return status;
+
+	struct group *group =
+		groups_find(query->groups, pattern_bytes(&query->pattern, MCMEMBER_MGID));
+	const struct group_member *held =
+		group ? group_find_member(group, applicant.member.guid) : NULL;
+
+	if (!held || applicant.member.join_state & ~held->join_state ||
+	    !partition_has_port(query->view, group->params.pkey, query->requester))
+		return SA_INVALID_REQUEST;
+
+	struct group_member kept = *held;
+
+	kept.join_state &= ~applicant.member.join_state;
+	status = answer(query, group, &kept);
+	roster_set(&multicast->roster, query->view, applicant.port, group, kept);
+	return status;
+}

@@ -1,0 +1,173 @@
+#include "sa/mcast/policy_groups.h"
+
+#include <arpa/inet.h>
+#include <stdlib.h>
+
+#include "sa/mcast/ipoib.h"
+#include "sa/match.h"
+#include "sa/pkey_checks.h"
+#include "sa/sync/rows.h"
+#include "util/alloc.h"
+#include "util/rng.h"
+
+enum complaint { CHANGE_WAITS, GROUP_MISSING };
+
+static const char *const kinds[] = { "ipoib-change-waits", "group-missing" };
+
+/* One pass over the policy. */
+struct pass {
+	struct policy_groups *listed;
+	struct guid_map seen; /* The addresses of the groups that it lists. */
+};
+
+void policy_groups_release(struct policy_groups *listed)
+{
+	guid_map_clear(&listed->unsettled);
+	free(listed->subjects);
+}
+
+static void complain(struct policy_groups *listed, enum complaint complaint,
+		     const struct partition *partition, const uint8_t *mgid, const char *text)
+{
+	uint64_t subject =
+		rng_mix(rng_mix(rng_mix(partition->pkey) ^ get64(mgid)) ^ get64(mgid + 8));
+	char name[INET6_ADDRSTRLEN];
+
+	if (guid_map_get(&listed->unsettled, subject) != NO_INDEX)
+		return;
+	GROW(listed->subjects, listed->capacity, listed->unsettled_count + 1);
+	listed->subjects[listed->unsettled_count++] = subject;
+	guid_map_set(&listed->unsettled, subject, complaint);
+	problems_raise(listed->problems, kinds[complaint], subject,
+		       "multicast group %s of partition %s %s",
+		       inet_ntop(AF_INET6, mgid, name, sizeof(name)), partition->name, text);
+}
+
+bool members_would_notice(const struct group_params *a, const struct group_params *b)
+{
+	return a->mtu != b->mtu || a->rate_mbps != b->rate_mbps || a->qkey != b->qkey ||
+	       a->sl != b->sl || a->traffic_class != b->traffic_class ||
+	       a->flow_label != b->flow_label || a->hop_limit != b->hop_limit;
+}
+
+static void change_params(struct policy_groups *listed, const struct partition *partition,
+			  struct group *group, const struct group_params *next)
+{
+	const struct group_params *now = &group->params;
+
+	if (!group->member_count || !members_would_notice(now, next)) {
+		group->params = *next;
+		row_put_group(listed->roster->journal, group, true);
+		return;
+	}
+
+	char *text =
+		xasprintf("stays at MTU %u and %s (SL %u, Q_Key %#x), which its hosts are "
+			  "using; restart weftd to move them to MTU %u and %s (SL %u, Q_Key %#x)",
+			  now->mtu, rate_phrase(now->rate_mbps).text, now->sl, now->qkey, next->mtu,
+			  rate_phrase(next->rate_mbps).text, next->sl, next->qkey);
+
+	complain(listed, CHANGE_WAITS, partition, now->mgid, text);
+	free(text);
+}
+
+/* Returns NULL, or why there cannot be such a group. */
+static const char *provide(struct pass *pass, const struct partition *partition,
+			   const struct group_params *params)
+{
+	struct roster *roster = pass->listed->roster;
+	struct group *group = groups_find(roster->groups, params->mgid);
+
+	if (mgid_is_ipoib(params->mgid) &&
+	    !pkeys_are_one_partition(ipoib_pkey_of(params->mgid), params->pkey))
+		return "is not made: its MGID holds another P_Key";
+	if (group && group->params.pkey != params->pkey) {
+		if (guid_map_get(&pass->seen, (uintptr_t)group) != NO_INDEX)
+			return "is not made: another partition lists the same MGID";
+		roster_remove(roster, group);
+		group = NULL;
+	}
+	if (!group) {
+		uint32_t slot = groups_free_slot(roster->groups, GROUP_SLOTS);
+
+		if (slot == NO_INDEX)
+			return "is not made: all MLIDs are in use";
+		group = roster_add(roster, params, slot, false);
+	}
+	group->permanent = true;
+	guid_map_set(&pass->seen, (uintptr_t)group, 0);
+	change_params(pass->listed, partition, group, params);
+	return NULL;
+}
+
+static void settle_group(struct pass *pass, const struct partition *partition,
+			 const struct partition_group *spec, const struct config *config)
+{
+	struct group_params params = {
+		.qkey = spec->qkey,
+		.flow_label = spec->flow_label,
+		.rate_mbps = spec->rate_mbps,
+		.pkey = partition->pkey | PKEY_FULL,
+		.mtu = spec->mtu,
+		.sl = spec->sl,
+		.traffic_class = spec->traffic_class,
+		.scope = spec->scope,
+		.packet_life = config->subnet_timeout,
+	};
+
+	memcpy(params.mgid, spec->mgid, GID_SIZE);
+
+	const char *failure = provide(pass, partition, &params);
+
+	if (failure)
+		complain(pass->listed, GROUP_MISSING, partition, params.mgid, failure);
+}
+
+static void settle_listed(struct pass *pass, const struct policy *policy,
+			  const struct config *config)
+{
+	for (size_t i = 0; i < policy->count; i++)
+		for (size_t j = 0; j < policy->partitions[i].group_count; j++)
+			settle_group(pass, &policy->partitions[i], &policy->partitions[i].groups[j],
+				     config);
+}
+
+/* A group that hosts could have made themselves stays for as long as they use it. */
+static void retire_unlisted(struct pass *pass, const struct policy *policy)
+{
+	struct roster *roster = pass->listed->roster;
+
+	for (uint32_t slot = 0; slot < roster->groups->slot_end; slot++) {
+		for (struct group *group = roster->groups->slots[slot], *next; group;
+		     group = next) {
+			next = group->next_in_slot;
+			if (guid_map_get(&pass->seen, (uintptr_t)group) != NO_INDEX)
+				continue;
+			group->permanent = false;
+			if (!group->full_member_count || mgid_is_broadcast(group->params.mgid) ||
+			    !policy_find(policy, group->params.pkey))
+				roster_remove(roster, group);
+		}
+	}
+}
+
+void policy_groups_settle(struct policy_groups *listed, const struct policy *policy,
+			  const struct config *config)
+{
+	struct policy_groups before = *listed;
+	struct pass pass = { .listed = listed };
+
+	*listed = (struct policy_groups){ before.roster, .problems = before.problems };
+	listed->roster->vacated = false;
+	settle_listed(&pass, policy, config);
+	retire_unlisted(&pass, policy);
+	guid_map_clear(&pass.seen);
+	for (size_t i = 0; i < before.unsettled_count; i++) {
+		uint64_t subject = before.subjects[i];
+		uint32_t complaint = guid_map_get(&before.unsettled, subject);
+
+		if (guid_map_get(&listed->unsettled, subject) != complaint)
+			problems_clear(listed->problems, kinds[complaint], subject);
+	}
+	policy_groups_release(&before);
+}

@@ -1,0 +1,82 @@
+#include "sa/pkey_checks.h"
+
+#include <sys/param.h>
+
+#include "mad/smp.h"
+#include "mad/wire.h"
+
+bool partition_joins(const struct view *view, uint16_t pkey, uint32_t a, uint32_t b)
+{
+	uint16_t ours = keyring_find(view->keyring, a, pkey);
+	uint16_t theirs = keyring_find(view->keyring, b, pkey);
+
+	/* What a port sends to itself never meets a P_Key check on a link. */
+	return ours && theirs && (a == b || (ours | theirs) & PKEY_FULL);
+}
+
+uint16_t partition_next_shared(const struct view *view, uint32_t source, uint32_t destination,
+			       size_t *at)
+{
+	const uint16_t *keys, *others;
+	size_t count = keyring_keys(view->keyring, source, &keys);
+	size_t other_count = keyring_keys(view->keyring, destination, &others);
+
+	/* A storage server may hold thousands of keys, and each of its clients two. */
+	if (other_count < count) {
+		keys = others;
+		count = other_count;
+	}
+	while (*at < count) {
+		/* The default partition has the highest number. */
+		uint16_t pkey = keys[(count - 1 + (*at)++) % count];
+
+		if (partition_joins(view, pkey, source, destination))
+			return keyring_find(view->keyring, source, pkey);
+	}
+	return NO_PKEY;
+}
+
+bool ports_share_partition(const struct view *view, uint32_t a, uint32_t b)
+{
+	size_t at = 0;
+
+	return a == b || partition_next_shared(view, a, b, &at) != NO_PKEY;
+}
+
+uint16_t own_key_at(const struct recall *recall, const struct view *view, uint16_t index)
+{
+	uint8_t keys[SMP_DATA_SIZE];
+
+	if (!recall->get(recall, view->fabric->own_port, UMAD_SM_ATTR_PKEY_TABLE,
+			 index / PKEY_BLOCK_SIZE, keys))
+		return 0;
+	return get16(keys + sizeof(uint16_t) * (index % PKEY_BLOCK_SIZE));
+}
+
+void own_key_index(const struct recall *recall, const struct view *view, uint16_t pkey,
+		   uint16_t *index)
+{
+	uint32_t own_port = view->fabric->own_port;
+	unsigned best = 0;
+	uint8_t keys[SMP_DATA_SIZE];
+
+	for (uint32_t at = 0; own_port != NO_INDEX && at <= UINT16_MAX; at++) {
+		if (at % PKEY_BLOCK_SIZE == 0 &&
+		    !recall->get(recall, own_port, UMAD_SM_ATTR_PKEY_TABLE, at / PKEY_BLOCK_SIZE,
+				 keys))
+			return;
+
+		uint16_t key = get16(keys + sizeof(key) * (at % PKEY_BLOCK_SIZE));
+		/* The partition counts for more than full membership. */
+		unsigned merit = pkeys_are_one_partition(key, pkey) ? 3 + !!(key & PKEY_FULL)
+				 : pkeys_are_one_partition(key, PKEY_DEFAULT)
+					 ? 1 + !!(key & PKEY_FULL)
+					 : 0;
+
+		if (merit > best)
+			*index = at;
+		best = MAX(best, merit);
+		if (key == (pkey | PKEY_FULL))
+			return;
+	}
+}

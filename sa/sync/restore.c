@@ -1,0 +1,280 @@
+#include "sa/sync/restore.h"
+
+#include <sys/param.h>
+
+#include "sa/sync/snapshot_rows.h"
+#include "sa/internal.h"
+#include "sa/pkey_checks.h"
+#include "sa/sync/rows.h"
+#include "util/log.h"
+
+struct restoration {
+	struct sa_state *state;
+	const struct view *view;
+	uint64_t now_us;
+	bool is_from_store;
+	struct groups *listed; /* The policy's groups, as it wants them now. */
+	struct guid_map changed; /* The P_Keys of those that hosts know otherwise. */
+	bool is_complete; /* No port that is still there has lost what it believes it has. */
+};
+
+void sa_set_journal(struct sa *sa, struct journal *journal)
+{
+	struct sa_state *state = &sa->state;
+
+	state->multicast.roster.journal = journal;
+	state->registry.journal = journal;
+	state->subscriptions.journal = journal;
+}
+
+void sa_write_all(struct sa *sa)
+{
+	state_write_rows(&sa->state, sa->state.registry.journal, sa->io->now_us(sa->io), true);
+}
+
+/* NO_INDEX if the port is gone, or has restarted: only a manager makes it Active again. */
+static uint32_t surviving_port(const struct view *view, uint64_t guid)
+{
+	const struct fabric *fabric = view->fabric;
+	uint32_t port = fabric_port_by_guid(fabric, guid);
+
+	return fabric_is_in_service(fabric, port) ? port : NO_INDEX;
+}
+
+/* The same, and NO_INDEX too unless it is in that partition, if one is named. */
+static uint32_t port_in(struct restoration *restoration, uint64_t guid, uint16_t pkey)
+{
+	uint32_t port = surviving_port(restoration->view, guid);
+
+	if (port == NO_INDEX || !(pkey & ~PKEY_FULL) ||
+	    partition_has_port(restoration->view, pkey, port))
+		return port;
+	restoration->is_complete = false;
+	return NO_INDEX;
+}
+
+static bool restore_alias(struct restoration *restoration, const struct row *row)
+{
+	struct aliases *aliases = restoration->state->alias_editor.aliases;
+	const struct fabric *fabric = restoration->view->fabric;
+	unsigned index;
+	uint64_t alias;
+
+	if (!row_get_alias(row, &index, &alias) || aliases_owner(aliases, alias) ||
+	    fabric_has_guid(fabric, alias))
+		return false;
+	aliases_set(aliases, row->port_guid, index, alias);
+	return true;
+}
+
+static bool slot_takes(const struct groups *groups, const struct group *stored)
+{
+	uint32_t shared_slot =
+		stored->shared ? groups_shared_slot(groups, stored->params.pkey) : NO_INDEX;
+
+	return shared_slot == NO_INDEX ? !groups->slots[stored->slot] : shared_slot == stored->slot;
+}
+
+static bool has_changed(const struct restoration *restoration, uint16_t pkey)
+{
+	return guid_map_get(&restoration->changed, pkey | PKEY_FULL) != NO_INDEX;
+}
+
+/* Each is permanent until the policy is applied, so that members may come in any order. */
+static bool restore_group(struct restoration *restoration, const struct row *row)
+{
+	struct roster *roster = &restoration->state->multicast.roster;
+	struct group stored = { 0 }, *group;
+
+	if (!row_get_group(row, &stored) || groups_find(roster->groups, stored.params.mgid) ||
+	    !slot_takes(roster->groups, &stored) || roster->groups->count >= MAX_GROUPS ||
+	    stored.slot >= restoration->state->multicast.slot_count ||
+	    (has_changed(restoration, stored.params.pkey) &&
+	     !groups_find(restoration->listed, stored.params.mgid)))
+		return false;
+
+	uint32_t creator = port_in(restoration, stored.creator_guid, stored.params.pkey);
+
+	if (creator == NO_INDEX || has_changed(restoration, stored.params.pkey))
+		group = roster_add(roster, &stored.params, stored.slot, stored.shared);
+	else
+		group = roster_create(roster, restoration->view, creator, &stored.params,
+				      stored.slot, stored.shared);
+	group->permanent = true;
+	return true;
+}
+
+static bool restore_member(struct restoration *restoration, const struct row *row)
+{
+	struct sa_state *state = restoration->state;
+	struct group_member member;
+
+	if (!row_get_member(row, &member))
+		return false;
+
+	struct group *group = groups_find(state->multicast.roster.groups, row->name);
+
+	if (!group || has_changed(restoration, group->params.pkey) ||
+	    group_find_member(group, member.guid) ||
+	    (member.guid != member.port_guid &&
+	     aliases_owner(state->alias_editor.aliases, member.guid) != member.port_guid))
+		return false;
+
+	uint32_t port = port_in(restoration, member.port_guid, group->params.pkey);
+
+	if (port != NO_INDEX)
+		roster_set(&state->multicast.roster, restoration->view, port, group, member);
+	return port != NO_INDEX;
+}
+
+static bool restore_service(struct restoration *restoration, const struct row *row)
+{
+	uint8_t record[SERVICE_RECORD_SIZE];
+
+	if (!row_get_service(row, record))
+		return false;
+
+	uint32_t port = port_in(restoration, row->port_guid,
+				sa_field_get(&service_layout, record, SERVICE_PKEY));
+
+	return port != NO_INDEX && registry_add(&restoration->state->registry,
+						tenure_of(restoration->view->fabric, port), record,
+						restoration->now_us);
+}
+
+static bool restore_subscription(struct restoration *restoration, const struct row *row)
+{
+	uint32_t port = surviving_port(restoration->view, row->port_guid);
+	struct subscriber subscriber = { 0 };
+
+	if (port == NO_INDEX || !row_get_subscription(row, &subscriber) ||
+	    view_port_by_lid(restoration->view, subscriber.address.lid) != port)
+		return false;
+
+	struct subscription *subscription = subscriptions_add(
+		&restoration->state->subscriptions, tenure_of(restoration->view->fabric, port),
+		row->value, &subscriber);
+
+	/* A stored row is known by the Enum that it had. Another master's may be any. */
+	if (subscription && restoration->is_from_store)
+		memcpy(subscription->record, row->value, INFORM_RECORD_SIZE);
+	return subscription;
+}
+
+static bool restore_row(struct restoration *restoration, const struct row *row)
+{
+	switch (row->kind) {
+	case ROW_ALIAS:
+		return restore_alias(restoration, row);
+	case ROW_GROUP:
+		return restore_group(restoration, row);
+	case ROW_MEMBER:
+		return restore_member(restoration, row);
+	case ROW_SERVICE:
+		return restore_service(restoration, row);
+	case ROW_SUBSCRIPTION:
+		return restore_subscription(restoration, row);
+	default:
+		return false;
+	}
+}
+
+/* They took their MLIDs before we knew which hosts are using. */
+static void withdraw_listed(struct restoration *restoration)
+{
+	struct roster *roster = &restoration->state->multicast.roster;
+
+	while (roster->groups->slot_end) {
+		struct group *group = roster->groups->slots[roster->groups->slot_end - 1];
+
+		groups_add(restoration->listed, &group->params, group->slot);
+		roster_remove(roster, group);
+	}
+}
+
+/*
+ * A restart is how a change to a listed group is forced on its members. The partition's other
+ * groups took their parameters from it, so its hosts start over.
+ */
+static void find_changes(struct restoration *restoration, const struct journal *rows)
+{
+	struct group stored = { 0 };
+	struct row row;
+
+	for (size_t at = 0; journal_next(rows, &at, &row);) {
+		if (row.kind != ROW_GROUP || !row_get_group(&row, &stored))
+			continue;
+
+		const struct group *listed = groups_find(restoration->listed, stored.params.mgid);
+
+		if (listed && members_would_notice(&listed->params, &stored.params)) {
+			guid_map_set(&restoration->changed, stored.params.pkey | PKEY_FULL, 0);
+			restoration->is_complete = false;
+		}
+	}
+}
+
+/* Returns how many rows were kept. The journal is told of the others. */
+static size_t restore_rows(struct sa *sa, struct restoration *restoration,
+			   const struct journal *rows, size_t *dropped)
+{
+	struct journal *journal = sa->state.registry.journal;
+	size_t kept = 0;
+	struct row row;
+
+	sa_set_journal(sa, NULL);
+	for (size_t at = 0; journal_next(rows, &at, &row);) {
+		if (restore_row(restoration, &row)) {
+			kept++;
+			continue;
+		}
+		++*dropped;
+		row.value_size = 0;
+		journal_add(journal, &row);
+	}
+	sa_set_journal(sa, journal);
+	return kept;
+}
+
+bool sa_restore(struct sa *sa, const struct journal *rows)
+{
+	struct restoration restoration = { &sa->state, sa->view,	sa->io->now_us(sa->io),
+					   true,       groups_create(), .is_complete = true };
+	struct journal *journal = sa->state.registry.journal;
+	size_t dropped = 0;
+
+	sa_set_journal(sa, NULL);
+	withdraw_listed(&restoration);
+	sa_set_journal(sa, journal);
+	find_changes(&restoration, rows);
+
+	size_t kept = restore_rows(sa, &restoration, rows, &dropped);
+
+	state_configure(&sa->state, sa->policy, sa->config);
+	groups_destroy(restoration.listed);
+	guid_map_clear(&restoration.changed);
+	log_info("restored %zu SA records from the store, and dropped %zu that have ended", kept,
+		 dropped);
+	return restoration.is_complete;
+}
+
+void sa_inherit(struct sa *sa, const struct image_copy *copy)
+{
+	struct restoration restoration = { &sa->state, sa->view, .now_us = sa->io->now_us(sa->io) };
+	size_t dropped = 0, memberships = 0;
+
+	state_clear(&sa->state);
+
+	struct journal rows = image_rows(copy, sa->view, sa->config,
+					 &sa->state.multicast.former_slots, restoration.now_us);
+
+	restore_rows(sa, &restoration, &rows, &dropped);
+	journal_release(&rows);
+	state_configure(&sa->state, sa->policy, sa->config);
+	for (uint32_t slot = 0; slot < sa->groups->slot_end; slot++)
+		for (const struct group *at = sa->groups->slots[slot]; at; at = at->next_in_slot)
+			memberships += at->member_count;
+	log_info("inherited %u groups, %zu memberships, %zu services, %zu subscriptions",
+		 sa->groups->count, memberships, sa->state.registry.table.count,
+		 sa->state.subscriptions.table.count);
+}

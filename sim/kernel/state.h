@@ -1,0 +1,106 @@
+/* What the emulated kernels hold. Only sim/kernel/kernel*.c includes this. */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "mad/sa_records.h"
+#include "sim/kernel/client.h"
+#include "util/rng.h"
+
+/* Byte offsets in the RMPP header, beyond those that the SA needs, and in a vendor MAD. */
+enum { RMPP_STATUS = 27, RMPP_SEGMENT = 28, RMPP_LENGTH = 32, RMPP_PAYLOAD = 36, VENDOR_OUI = 36 };
+enum { RMPP_WINDOW_END = RMPP_LENGTH, RMPP_PAYLOAD_SIZE = MAD_SIZE - RMPP_PAYLOAD };
+enum { RMPP_ACTIVE = 1, RMPP_FIRST = 2, RMPP_LAST = 4 };
+
+LIST_HEAD(send_list, kernel_send);
+LIST_HEAD(assembly_list, kernel_assembly);
+
+struct kernel_agent {
+	struct sim_file *file;
+	struct sim_registration is;
+	uint32_t id, high_tid;
+	struct send_list sends;
+	uint32_t awaited; /* Those of its sends that count against the limit on them. */
+	TAILQ_HEAD(, kernel_send) backlog;
+	struct assembly_list assemblies;
+	LIST_ENTRY(kernel_agent) in_port;
+};
+
+struct sim_file {
+	struct sim_kernel *kernel;
+	struct sim_reader *reader;
+	uint32_t port;
+	enum sim_qps qps; /* None for issm. */
+	bool dead;
+	struct kernel_agent *agents[UMAD_CA_MAX_AGENTS];
+	STAILQ_HEAD(, kernel_message) queue;
+	size_t queued;
+	LIST_ENTRY(sim_file) link; /* In its port, or among the kernel's dead. */
+};
+
+LIST_HEAD(file_list, sim_file);
+
+struct kernel_port {
+	struct file_list files;
+	LIST_HEAD(, kernel_agent) agents;
+	uint32_t last_high_tid; /* Every host counts alike, so equal TIDs come from several. */
+	bool issm_open;
+};
+
+/* Transactions of all hosts, hashed by port and TID. */
+struct kernel_bucket {
+	struct send_list sends;
+	struct assembly_list assemblies;
+};
+
+struct sim_kernel {
+	struct sim_software software;
+	struct sim *sim;
+	struct sim_listener *listener;
+	struct kernel_port **ports; /* NULL until a file is opened there. */
+	uint64_t *removed; /* A set of nodes. */
+	struct file_list dead;
+	struct kernel_bucket *buckets;
+	size_t bucket_count;
+};
+
+static inline struct kernel_bucket *kernel_bucket_of(const struct sim_file *file,
+						     const uint8_t *mad)
+{
+	uint64_t hash = rng_mix(get64(mad + MAD_TID) + rng_mix(file->port));
+
+	return &file->kernel->buckets[hash % file->kernel->bucket_count];
+}
+
+static inline struct sim_clock *kernel_clock_of(const struct kernel_agent *agent)
+{
+	return sim_clock(agent->file->kernel->sim);
+}
+
+static inline bool class_has_oui(unsigned mgmt_class)
+{
+	return mgmt_class >= UMAD_CLASS_VENDOR_RANGE2_START &&
+	       mgmt_class <= UMAD_CLASS_VENDOR_RANGE2_END;
+}
+
+/* The headers that every segment of that class repeats; 0 for a class without RMPP. */
+static inline unsigned rmpp_header_size(unsigned mgmt_class)
+{
+	if (mgmt_class == UMAD_CLASS_SUBN_ADM)
+		return SA_DATA;
+	if (mgmt_class == UMAD_CLASS_DEVICE_MGMT || mgmt_class == UMAD_CLASS_DEVICE_ADM ||
+	    mgmt_class == UMAD_CLASS_BIS)
+		return MAD_SIZE - UMAD_LEN_DM_DATA;
+	return class_has_oui(mgmt_class) ? MAD_SIZE - UMAD_LEN_VENDOR_DATA : 0;
+}
+
+static inline bool rmpp_is_active(const uint8_t *mad)
+{
+	return rmpp_header_size(mad[MAD_CLASS]) && mad[RMPP_FLAGS] & RMPP_ACTIVE;
+}
+
+/* Otherwise the program sees single segments, and sends its own ACKs. */
+static inline bool kernel_does_rmpp(const struct kernel_agent *agent)
+{
+	return agent->is.rmpp_version && !(agent->is.flags & UMAD_USER_RMPP);
+}

@@ -1,0 +1,444 @@
+#include "sweep/audit_reader.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "fabric/topology/abilities.h"
+#include "fabric/names.h"
+#include "mad/capabilities.h"
+#include "mad/encoding.h"
+#include "sweep/discover/discover_finish.h"
+#include "sweep/discover/discover.h"
+#include "sweep/discover/identify.h"
+#include "sweep/discover/dr_paths.h"
+#include "sweep/election/remote_sm.h"
+#include "sweep/discover/link_speeds.h"
+#include "util/alloc.h"
+#include "util/bitset.h"
+
+/* Each request has the window's retries too. */
+enum { MAX_FAILURES_IN_A_ROW = 3, DROPPING_VL = 15 };
+
+/* A switch is asked for one block at a time, which leaves its agent room for the master. */
+struct table_read {
+	uint64_t exits[BITSET_WORDS(NO_ROUTE)]; /* Whose lanes are being read. */
+	uint8_t *lanes; /* Laid out as a plan's; NULL until some are asked for. */
+	uint32_t last_lid, last_mlid;
+	unsigned failures;
+	bool has_failed;
+};
+
+static void on_own_node(const struct smp_request *request, const struct smp_result *result)
+{
+	if (result->data)
+		identify_own_port(request->owner, result->data);
+}
+
+void readout_init(struct readout *readout, struct sm_io *io, const struct config *config,
+		  struct problems *problems, uint64_t m_key)
+{
+	static const struct smp_handler handler = { .done = on_own_node,
+						    .queue = QUEUE_BACKGROUND };
+	struct survey *survey = &readout->survey;
+
+	*readout = (struct readout){ .adaptive.survey = survey, .vports.survey = survey };
+	survey_init(survey, io, config, problems);
+	paths_attach(survey);
+	m_keys_set(&survey->m_keys, m_key, NULL, 0);
+	survey_configure(survey, config);
+	window_submit(survey->window, &(struct smp_request){ &handler, survey, .route = ROUTE_LOCAL,
+							     .attribute = UMAD_SM_ATTR_NODE_INFO });
+}
+
+void readout_release(struct readout *readout)
+{
+	for (uint32_t sw = 0; readout->tables && sw < readout->tables->switch_count; sw++)
+		free(readout->reads[sw].lanes);
+	free(readout->reads);
+	free(readout->multicast);
+	plan_put(readout->tables);
+	adaptive_release(&readout->adaptive);
+	survey_release(&readout->survey);
+}
+
+/* The fabric must not grow under the tables, so discovery ends when they begin. */
+static bool is_discovering(const struct readout *readout)
+{
+	return readout->survey.fabric->own_port != NO_INDEX && !readout->tables;
+}
+
+bool readout_run(struct readout *readout, uint64_t *deadline)
+{
+	struct survey *survey = &readout->survey;
+	uint64_t completions, window_us;
+
+	do {
+		completions = window_counters(survey->window).completions;
+		*deadline = is_discovering(readout) ? discover_run(survey) : NO_DEADLINE;
+		if (vports_are_unknown(&readout->vports))
+			vports_run(&readout->vports);
+		window_us = window_run(survey->window);
+	} while (window_counters(survey->window).completions != completions);
+	*deadline = MIN(*deadline, window_us);
+	if (window_pending(survey->window, QUEUE_DISCOVERY) ||
+	    window_pending(survey->window, QUEUE_BACKGROUND) ||
+	    (is_discovering(readout) && !discover_is_quiet(survey)))
+		return false;
+	if (is_discovering(readout))
+		closing_run(survey);
+	return true;
+}
+
+/* Managers */
+
+static void on_manager(const struct smp_request *request, const struct smp_result *result)
+{
+	struct readout *readout = request->owner;
+
+	if (!result->data)
+		problems_raise(readout->survey.problems, "mute-manager", request->subject,
+			       "%s announces a manager, which does not answer",
+			       port_label(readout->survey.fabric, request->subject).text);
+	else if (readout->manager_count < MAX_MANAGERS)
+		readout->managers[readout->manager_count++] =
+			sm_info_decode(result->data, request->subject);
+}
+
+void readout_ask_managers(struct readout *readout)
+{
+	static const struct smp_handler handler = { .done = on_manager,
+						    .queue = QUEUE_BACKGROUND,
+						    .optional = true };
+	struct survey *survey = &readout->survey;
+
+	for (uint32_t port = 0; port < survey->fabric->port_count; port++)
+		if (survey->fabric->ports[port].capabilities & CAP_IS_SM)
+			survey_send(survey, &handler, readout, port, UMAD_SM_ATTR_SM_INFO, 0);
+	adaptive_ask_doubted(&readout->adaptive);
+	vports_request(&readout->vports);
+}
+
+/* Tables */
+
+static void on_block(const struct smp_request *request, const struct smp_result *result);
+
+static void ask(struct readout *readout, uint32_t sw, uint16_t attribute, uint32_t modifier)
+{
+	static const struct smp_handler handler = { .done = on_block, .queue = QUEUE_BACKGROUND };
+
+	survey_send(&readout->survey, &handler, readout, survey_port0(&readout->survey, sw),
+		    attribute, modifier);
+}
+
+static unsigned port_count_of(const struct readout *readout, uint32_t sw)
+{
+	return fabric_switch_node(readout->survey.fabric, sw)->port_count;
+}
+
+static void take_unicast(struct readout *readout, uint32_t sw, uint32_t block, const uint8_t *data)
+{
+	const struct table_read *read = &readout->reads[sw];
+	uint32_t first = block * LFT_BLOCK_SIZE;
+
+	memcpy(readout->tables->lft[sw]->port + first, data,
+	       MIN(LFT_BLOCK_SIZE, read->last_lid + 1 - first));
+	if (first + LFT_BLOCK_SIZE <= read->last_lid)
+		ask(readout, sw, UMAD_SM_ATTR_LINEAR_FT, block + 1);
+}
+
+static uint32_t multicast_top(const struct readout *readout, uint32_t sw)
+{
+	const struct survey *survey = &readout->survey;
+
+	return survey->fabric->ports[survey_port0(survey, sw)].capabilities & CAP_MULTICAST_FDB_TOP
+		       ? field_get(survey->switches[sw].info, IB_SW_MCAST_FDB_TOP_F)
+		       : 0;
+}
+
+static void take_multicast(struct readout *readout, uint32_t sw, uint32_t modifier,
+			   const uint8_t *data)
+{
+	const struct table_read *read = &readout->reads[sw];
+	uint32_t block = mft_block_of(modifier);
+	uint32_t first_mlid = FIRST_MLID + block * MFT_BLOCK_SIZE;
+	unsigned first_port = (modifier >> MFT_POSITION_SHIFT) * MFT_MASK_PORTS;
+
+	for (size_t i = 0; i < MFT_BLOCK_SIZE && first_mlid + i <= read->last_mlid; i++) {
+		uint64_t mask = get16(data + 2 * i);
+
+		BITSET_FOREACH (bit, &mask,
+				MIN(MFT_MASK_PORTS, port_count_of(readout, sw) + 1 - first_port)) {
+			GROW(readout->multicast, readout->multicast_capacity,
+			     readout->multicast_count + 1);
+			readout->multicast[readout->multicast_count++] =
+				(struct multicast_entry){ first_mlid + i,
+							  survey_port0(&readout->survey, sw) +
+								  first_port + bit };
+		}
+	}
+	if (first_port + MFT_MASK_PORTS <= port_count_of(readout, sw))
+		ask(readout, sw, UMAD_SM_ATTR_MCAST_FT, modifier + (1u << MFT_POSITION_SHIFT));
+}
+
+/* Whether packets can come in by one port of the switch and leave by the other. */
+static bool is_turn(const struct readout *readout, uint32_t sw, unsigned in, unsigned out)
+{
+	const struct survey *survey = &readout->survey;
+
+	return in != out &&
+	       (!in || survey->fabric->ports[survey_port0(survey, sw) + in].state == PORT_ACTIVE);
+}
+
+static void ask_next_turn(struct readout *readout, uint32_t sw, uint32_t turn)
+{
+	for (unsigned side = port_count_of(readout, sw) + 1; turn < side * side; turn++) {
+		if (bitset_has(readout->reads[sw].exits, turn % side) &&
+		    is_turn(readout, sw, turn / side, turn % side)) {
+			ask(readout, sw, UMAD_SM_ATTR_SLVL_TABLE, turn / side << 8 | turn % side);
+			return;
+		}
+	}
+}
+
+static void take_turn(struct readout *readout, uint32_t sw, uint32_t modifier, const uint8_t *data)
+{
+	uint32_t turn = (modifier >> 8) * (port_count_of(readout, sw) + 1) + (modifier & 0xff);
+	unsigned vl = data[0] >> 4;
+
+	/* A turn that drops SL 0 carries none of it, so any lane will do. */
+	readout->reads[sw].lanes[turn] = vl == DROPPING_VL ? 0 : vl;
+	ask_next_turn(readout, sw, turn + 1);
+}
+
+static void on_block(const struct smp_request *request, const struct smp_result *result)
+{
+	struct readout *readout = request->owner;
+	uint32_t sw = fabric_switch_of(readout->survey.fabric, request->subject);
+	struct table_read *read = &readout->reads[sw];
+
+	if (!result->data) {
+		if (result->outcome == SMP_SILENT && ++read->failures < MAX_FAILURES_IN_A_ROW) {
+			ask(readout, sw, request->attribute, request->modifier);
+			return;
+		}
+		read->has_failed = true;
+		if (request->attribute == UMAD_SM_ATTR_LINEAR_FT) {
+			lft_put(readout->tables->lft[sw]);
+			readout->tables->lft[sw] = NULL;
+		}
+		return;
+	}
+	read->failures = 0;
+	if (request->attribute == UMAD_SM_ATTR_LINEAR_FT)
+		take_unicast(readout, sw, request->modifier, result->data);
+	else if (request->attribute == UMAD_SM_ATTR_MCAST_FT)
+		take_multicast(readout, sw, request->modifier, result->data);
+	else
+		take_turn(readout, sw, request->modifier, result->data);
+}
+
+static void begin_table(struct readout *readout, uint32_t sw)
+{
+	const struct survey *survey = &readout->survey;
+	const struct fabric_switch *limits = &survey->fabric->switches[sw];
+	const struct switch_record *record = &survey->switches[sw];
+	struct table_read *read = &readout->reads[sw];
+
+	if (!record->live || !fabric_switch_node(survey->fabric, sw)->present ||
+	    record->adaptive.features)
+		return;
+	read->has_failed = !record->known || !limits->lft_capacity ||
+			   survey->ports[survey_port0(survey, sw)].health.mute;
+	if (read->has_failed)
+		return;
+	read->last_lid = MIN(field_get(record->info, IB_SW_LINEAR_FDB_TOP_F),
+			     MIN(limits->lft_capacity, readout->tables->lid_count) - 1);
+	read->last_mlid = MIN(multicast_top(readout, sw) ?: UINT16_MAX,
+			      FIRST_MLID + limits->mft_capacity - 1);
+	readout->tables->lft[sw] = lft_create(readout->tables->lid_count);
+	ask(readout, sw, UMAD_SM_ATTR_LINEAR_FT, 0);
+}
+
+void readout_ask_tables(struct readout *readout, uint32_t lid_count)
+{
+	uint32_t count = readout->survey.fabric->switch_count;
+
+	readout->tables = plan_create(count, roundup(lid_count, LFT_BLOCK_SIZE));
+	readout->reads = xcalloc(count, sizeof(*readout->reads));
+	for (uint32_t sw = 0; sw < count; sw++)
+		begin_table(readout, sw);
+}
+
+static int compare_entries(const void *left, const void *right)
+{
+	const struct multicast_entry *a = left, *b = right;
+
+	return (int)a->mlid - (int)b->mlid ?: (int)a->port - (int)b->port;
+}
+
+/*
+ * Managers write whole blocks, so one that holds anything but trees was never written, or is being
+ * written. Returns whether the last block has groups.
+ */
+static bool close_block(struct readout *readout, const struct fabric *fabric)
+{
+	size_t count = readout->multicast_count - readout->block_start;
+
+	if (!count)
+		return false;
+
+	struct multicast_entry *entries = readout->multicast + readout->block_start;
+
+	qsort(entries, count, sizeof(*entries), compare_entries);
+	if (audit_multicast_is_two_way(
+		    &(struct found_tables){ fabric, readout->tables, entries, count }))
+		return true;
+	readout->multicast_count = readout->block_start;
+	readout->stray_blocks++;
+	return false;
+}
+
+/* Where no switch names a top, the tables are taken to end at the first block without groups. */
+bool readout_ask_multicast(struct readout *readout, const struct fabric *fabric)
+{
+	uint32_t block = readout->multicast_blocks++,
+		 first_mlid = FIRST_MLID + block * MFT_BLOCK_SIZE;
+	bool goes_on = !block || close_block(readout, fabric), has_asked = false;
+
+	readout->block_start = readout->multicast_count;
+	for (uint32_t sw = 0; sw < fabric->switch_count; sw++)
+		goes_on |= readout->tables->lft[sw] && multicast_top(readout, sw) >= first_mlid;
+	for (uint32_t sw = 0; goes_on && sw < fabric->switch_count; sw++) {
+		const struct table_read *read = &readout->reads[sw];
+
+		if (readout->tables->lft[sw] && !read->has_failed &&
+		    read->last_mlid >= first_mlid) {
+			ask(readout, sw, UMAD_SM_ATTR_MCAST_FT, block);
+			has_asked = true;
+		}
+	}
+	return has_asked;
+}
+
+void readout_ask_lanes(struct readout *readout, const uint32_t *exits, size_t count)
+{
+	const struct fabric *fabric = readout->survey.fabric;
+
+	for (uint32_t sw = 0; sw < fabric->switch_count; sw++) {
+		struct table_read *read = &readout->reads[sw];
+		size_t side = port_count_of(readout, sw) + 1;
+
+		read->lanes = read->lanes ?: xcalloc(side, side);
+		memset(read->exits, 0, sizeof(read->exits));
+	}
+	for (size_t i = 0; i < (exits ? count : fabric->port_count); i++) {
+		uint32_t port = exits ? exits[i] : i;
+
+		if (fabric_is_trunk(fabric, port) && fabric->ports[port].state == PORT_ACTIVE &&
+		    fabric->ports[port].data_vls > 1)
+			bitset_add(readout->reads[fabric_switch_of(fabric, port)].exits,
+				   fabric->ports[port].number);
+	}
+	for (uint32_t sw = 0; sw < fabric->switch_count; sw++)
+		if (readout->tables->lft[sw])
+			ask_next_turn(readout, sw, 0);
+}
+
+/* Results */
+
+bool readout_has_one_lane(const struct readout *readout, uint32_t exit)
+{
+	uint32_t sw = fabric_switch_of(readout->survey.fabric, exit);
+	unsigned side = port_count_of(readout, sw) + 1,
+		 out = readout->survey.fabric->ports[exit].number;
+	const uint8_t *lanes = readout->reads[sw].lanes;
+
+	for (unsigned in = 1; in < side; in++)
+		if (is_turn(readout, sw, in, out) && lanes[in * side + out] != lanes[out])
+			return false;
+	return true;
+}
+
+bool readout_is_unread(const struct readout *readout, uint32_t sw)
+{
+	return readout->reads[sw].has_failed;
+}
+
+static void add_lanes(struct readout *readout, uint32_t sw)
+{
+	size_t side = port_count_of(readout, sw) + 1;
+	uint8_t *lanes = plan_add_lanes(readout->tables, sw, side - 1);
+
+	for (size_t turn = 0; turn < side * side; turn++) {
+		lanes[turn] = readout->reads[sw].lanes[turn];
+		readout->tables->lane_count = MAX(readout->tables->lane_count, lanes[turn] + 1);
+	}
+}
+
+struct found_tables readout_tables(struct readout *readout, const struct fabric *fabric,
+				   bool with_lanes)
+{
+	readout->tables->lane_count = 1;
+	for (uint32_t sw = 0; with_lanes && sw < fabric->switch_count; sw++)
+		add_lanes(readout, sw);
+	return (struct found_tables){ fabric, readout->tables, readout->multicast,
+				      readout->multicast_count };
+}
+
+static void take_link_abilities(const struct survey *survey, uint32_t port,
+				struct abilities *abilities)
+{
+	const uint8_t *info = survey->ports[port].info;
+	struct link_modes modes = speeds_supported(survey, port);
+	const uint32_t values[ABILITY_COUNT] = {
+		[ABILITY_MTU] = mtu_from_code(field_get(info, IB_PORT_MTU_CAP_F)),
+		[ABILITY_VLS] = vls_from_code(field_get(info, IB_PORT_VL_CAP_F)),
+		[ABILITY_ARBITRATION] = field_get(info, IB_PORT_VL_ARBITRATION_LOW_CAP_F),
+		[ABILITY_SPEED] = MAX(fastest_of(modes.speeds), survey->fabric->ports[port].speed),
+	};
+
+	/* The emulator has one set of these for all of a node's ports, so it gets the best. */
+	for (enum ability ability = 0; ability < ABILITY_COUNT; ability++)
+		if (values[ability] > abilities_get(abilities, ability, 0))
+			abilities_set(abilities, ability, values[ability]);
+	abilities_set(abilities, ABILITY_WIDTHS,
+		      abilities_get(abilities, ABILITY_WIDTHS, 0) | modes.widths |
+			      lanes_to_code(survey->fabric->ports[port].lanes));
+}
+
+struct abilities readout_abilities(const struct readout *readout, uint32_t index)
+{
+	const struct survey *survey = &readout->survey;
+	const struct fabric *fabric = survey->fabric;
+	const struct node *node = &fabric->nodes[index];
+	struct abilities abilities = { 0 };
+
+	abilities_set(&abilities, ABILITY_PKEYS, node->partition_capacity);
+	for (uint32_t port = node->first_port; port <= node->first_port + node->port_count;
+	     port++) {
+		if (!survey->ports[port].known)
+			continue;
+		if (fabric->ports[port].number)
+			take_link_abilities(survey, port, &abilities);
+		if (!fabric_is_end_port(fabric, port))
+			continue;
+		abilities_set(&abilities, ABILITY_CAPABILITIES,
+			      fabric->ports[port].capabilities & ~CAP_IS_SM);
+		abilities_set(&abilities, ABILITY_CAPABILITIES2, fabric->ports[port].capabilities2);
+		abilities_set(&abilities, ABILITY_GUIDS,
+			      field_get(survey->ports[port].info, IB_PORT_GUID_CAP_F));
+	}
+	if (node->type == NODE_SWITCH && survey->switches[node->switch_index].known) {
+		const uint8_t *info = survey->switches[node->switch_index].info;
+
+		abilities_set(&abilities, ABILITY_LIDS,
+			      fabric->switches[node->switch_index].lft_capacity);
+		abilities_set(&abilities, ABILITY_MLIDS,
+			      fabric->switches[node->switch_index].mft_capacity);
+		abilities_set(&abilities, ABILITY_ENFORCED_PKEYS,
+			      field_get(info, IB_SW_PARTITION_ENFORCE_CAP_F));
+		abilities_set(&abilities, ABILITY_OPTIMIZED_SL2VL,
+			      field_get(info, IB_SW_OPT_SLTOVL_MAPPING_F));
+	}
+	return abilities;
+}

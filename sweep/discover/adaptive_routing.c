@@ -1,0 +1,205 @@
+#include "sweep/discover/adaptive_routing.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "fabric/names.h"
+#include "mad/nvidia.h"
+#include "util/alloc.h"
+
+#define STANDBY_INTERVAL_US SECONDS(60)
+
+enum { MAX_UNDER_WAY = 8 };
+
+void adaptive_release(struct adaptive_search *search)
+{
+	free(search->waiting.at);
+}
+
+static bool is_on(const struct survey *survey, uint32_t sw)
+{
+	return survey->switches[sw].adaptive.features &&
+	       fabric_switch_node(survey->fabric, sw)->present;
+}
+
+uint32_t adaptive_find(const struct survey *survey)
+{
+	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++)
+		if (is_on(survey, sw))
+			return sw;
+	return NO_INDEX;
+}
+
+static void report(struct survey *survey, uint32_t sw)
+{
+	static const struct {
+		enum adaptive_feature feature;
+		const char *name;
+	} names[] = { { ADAPTIVE_ROUTING, "adaptive routing" },
+		      { ADAPTIVE_SHIELD, "SHIELD" },
+		      { ADAPTIVE_HASHING, "hash-based forwarding" },
+		      { ADAPTIVE_PRIVATE_LFT, "private LFTs" } };
+
+	if (!is_on(survey, sw)) {
+		problems_clear(survey->problems, ADAPTIVE_PROBLEM, sw);
+		return;
+	}
+
+	struct error list = { "" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (survey->switches[sw].adaptive.features & names[i].feature)
+			error_format(&list, "%s%s%s", list.text, *list.text ? " and " : "",
+				     names[i].name);
+	problems_raise(survey->problems, ADAPTIVE_PROBLEM, sw,
+		       "%s has %s on, and does not forward by its linear table",
+		       port_label(survey->fabric, survey_port0(survey, sw)).text, list.text);
+}
+
+/* A switch that stops answering keeps the last verdict. */
+static void conclude(struct adaptive_search *search, uint32_t sw, enum smp_outcome outcome)
+{
+	struct survey *survey = search->survey;
+	struct adaptive_record *record = &survey->switches[sw].adaptive;
+	uint8_t before = record->features;
+
+	record->asking = false;
+	record->unanswered = outcome == SMP_SILENT || outcome == SMP_UNREACHABLE;
+	record->features = record->found | (record->unanswered ? before : 0);
+	if (record->features && (record->is_first_look || !before)) {
+		record->voids_table = true;
+		survey_request(survey, REASON_WRITE);
+	} else if (before && !record->features && !record->is_first_look && survey->is_master) {
+		/* Only now does the table show what the switch forwards by. */
+		survey_distrust_tables(survey, sw);
+	}
+	record->voids_table &= record->features || survey->is_master;
+	search->asking--;
+	report(survey, sw);
+}
+
+static void on_reply(const struct smp_request *request, const struct smp_result *result);
+
+static void ask_waiting(struct adaptive_search *search)
+{
+	static const struct smp_handler handler = { .done = on_reply,
+						    .queue = QUEUE_BACKGROUND,
+						    .optional = true };
+
+	while (search->waiting.count && search->asking - search->waiting.count < MAX_UNDER_WAY) {
+		uint32_t sw = search->waiting.at[--search->waiting.count];
+		uint32_t port0 = survey_port0(search->survey, sw);
+
+		if (survey_ignores_vendor_gets(search->survey, port0))
+			conclude(search, sw, SMP_SILENT);
+		else
+			survey_send(search->survey, &handler, search, port0, NVIDIA_GENERAL_INFO,
+				    GENERAL_INFO_CAPABILITIES);
+	}
+}
+
+/* A round waits for as long as answers keep coming, and for one retry. */
+static void renew_patience(struct adaptive_search *search)
+{
+	search->patience_us = survey_now(search->survey) +
+			      2 * MILLISECONDS(search->survey->config->smp_timeout_ms);
+}
+
+static void on_reply(const struct smp_request *request, const struct smp_result *result)
+{
+	struct adaptive_search *search = request->owner;
+	uint32_t sw = fabric_switch_of(search->survey->fabric, request->subject);
+	struct adaptive_record *record = &search->survey->switches[sw].adaptive;
+	const uint8_t *data = result->data;
+
+	survey_note_vendor_outcome(search->survey, request->subject, result->outcome);
+	if (data && record->is_first_look)
+		renew_patience(search);
+	if (data && request->attribute == NVIDIA_GENERAL_INFO)
+		record->unasked = get32(data) & (GENERAL_AR | GENERAL_PRIVATE_LFT);
+	else if (data && request->attribute == NVIDIA_AR_INFO)
+		record->found |= ar_info_features(data);
+	else if (data && data[PRIVATE_LFT_MODE])
+		record->found |= ADAPTIVE_PRIVATE_LFT;
+	if (!record->unasked || (!data && result->outcome != SMP_REJECTED)) {
+		conclude(search, sw, result->outcome);
+		ask_waiting(search);
+		return;
+	}
+
+	bool asks_ar = record->unasked & GENERAL_AR;
+
+	record->unasked = asks_ar ? record->unasked & ~GENERAL_AR : 0;
+	survey_send(search->survey, request->handler, search, request->subject,
+		    asks_ar ? NVIDIA_AR_INFO : NVIDIA_PRIVATE_LFT_INFO, 0);
+}
+
+void adaptive_ask(struct adaptive_search *search, uint32_t sw)
+{
+	struct survey *survey = search->survey;
+	struct switch_record *owner = &survey->switches[sw];
+	struct adaptive_record *record = &owner->adaptive;
+	const struct node *node = fabric_switch_node(survey->fabric, sw);
+
+	if (record->asking || !node->present || !nvidia_made(node->vendor_id) ||
+	    survey->ports[node->first_port].health.mute)
+		return;
+	/* A switch that was silent last time is not worth holding a round up for. */
+	if (record->amnesias != owner->amnesias && !record->unanswered)
+		renew_patience(search);
+	record->is_first_look = record->amnesias != owner->amnesias;
+	record->amnesias = owner->amnesias;
+	record->asking = true;
+	record->unasked = record->found = 0;
+	search->asking++;
+	index_list_add(&search->waiting, sw);
+	ask_waiting(search);
+}
+
+void adaptive_ask_doubted(struct adaptive_search *search)
+{
+	struct survey *survey = search->survey;
+
+	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++) {
+		struct switch_record *record = &survey->switches[sw];
+
+		if (record->adaptive.amnesias == record->amnesias)
+			continue;
+		/* The table of a switch that is out of service is written whole in any case. */
+		if (record->live || record->adaptive.features)
+			adaptive_ask(search, sw);
+		else
+			record->adaptive.amnesias = record->amnesias;
+	}
+}
+
+uint64_t adaptive_run(struct adaptive_search *search)
+{
+	struct survey *survey = search->survey;
+	bool is_raised = problems_count_of(survey->problems, ADAPTIVE_PROBLEM);
+
+	if (search->asking || (survey->is_master && !is_raised))
+		return NO_DEADLINE;
+
+	uint64_t interval_us =
+		is_raised ? SECONDS(survey->config->sweep_interval_s) : STANDBY_INTERVAL_US;
+
+	search->next_us = MIN(search->next_us ?: NO_DEADLINE, survey_now(survey) + interval_us);
+	if (survey_now(survey) < search->next_us)
+		return search->next_us;
+	search->next_us = survey_now(survey) + interval_us;
+	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++) {
+		if (is_raised ? is_on(survey, sw) : survey->switches[sw].live)
+			adaptive_ask(search, sw);
+		report(survey, sw);
+	}
+	return search->next_us;
+}
+
+bool adaptive_is_awaited(const struct adaptive_search *search, uint64_t *deadline)
+{
+	if (!search->asking || survey_now(search->survey) >= search->patience_us)
+		return false;
+	*deadline = MIN(*deadline, search->patience_us);
+	return true;
+}

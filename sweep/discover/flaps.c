@@ -1,0 +1,108 @@
+#include "sweep/discover/flaps.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "fabric/names.h"
+#include "mad/io.h"
+#include "util/alloc.h"
+
+#define FIRST_HOLD_US SECONDS(2)
+#define LONGEST_HOLD_US SECONDS(64)
+/* A link that has stayed up for this long starts afresh. */
+#define MEMORY_US SECONDS(120)
+/* A host's link goes down two or three times in an ordinary boot. */
+enum { TRUNK_FLAPS = 2, HOST_FLAPS = 5, MAX_DOUBLINGS = 16 };
+
+struct flap {
+	uint32_t port; /* The lower of the link's two. */
+	unsigned count;
+	uint64_t last_us, until_us; /* The second is 0 unless it is held, or reported. */
+	bool is_trunk;
+};
+
+void flaps_release(struct flaps *flaps)
+{
+	guid_map_clear(&flaps->by_port);
+	free(flaps->list);
+}
+
+static uint32_t key_of(const struct fabric *fabric, uint32_t port)
+{
+	return MIN(port, fabric->ports[port].peer);
+}
+
+static struct flap *find_or_add(struct flaps *flaps, uint32_t key)
+{
+	if (guid_map_get(&flaps->by_port, key) == NO_INDEX) {
+		GROW(flaps->list, flaps->capacity, flaps->count + 1);
+		flaps->list[flaps->count] = (struct flap){ .port = key };
+		guid_map_set(&flaps->by_port, key, flaps->count++);
+	}
+	return &flaps->list[guid_map_get(&flaps->by_port, key)];
+}
+
+void flaps_note(struct flaps *flaps, const struct fabric *fabric, uint32_t port, uint64_t now_us,
+		struct problems *problems)
+{
+	uint32_t peer = fabric->ports[port].peer;
+	struct flap *flap = find_or_add(flaps, key_of(fabric, port));
+
+	flap->is_trunk = fabric_is_trunk(fabric, port);
+	flap->last_us = now_us;
+
+	unsigned least = flap->is_trunk ? TRUNK_FLAPS : HOST_FLAPS;
+
+	if (++flap->count < least)
+		return;
+
+	uint64_t hold_us =
+		MIN(FIRST_HOLD_US << MIN(flap->count - least, MAX_DOUBLINGS), LONGEST_HOLD_US);
+
+	flap->until_us = now_us + hold_us;
+	problems_raise(problems, "flapping-link", flap->port,
+		       "the link from %s to %s has gone down %u times%s",
+		       port_label(fabric, port).text, port_label(fabric, peer).text, flap->count,
+		       flap->is_trunk ? "; routes avoid it, if they can, until it stays up" : "");
+}
+
+bool flaps_hold(const struct flaps *flaps, const struct fabric *fabric, uint32_t port)
+{
+	uint32_t at = flaps->count ? guid_map_get(&flaps->by_port, key_of(fabric, port)) : NO_INDEX;
+
+	return at != NO_INDEX && flaps->list[at].is_trunk && flaps->list[at].until_us;
+}
+
+bool flaps_hold_any(const struct flaps *flaps)
+{
+	for (size_t i = 0; i < flaps->count; i++)
+		if (flaps->list[i].is_trunk && flaps->list[i].until_us)
+			return true;
+	return false;
+}
+
+bool flaps_expire(struct flaps *flaps, uint64_t now_us, struct problems *problems,
+		  uint64_t *deadline)
+{
+	bool released = false;
+
+	for (size_t i = flaps->count; i--;) {
+		struct flap *flap = &flaps->list[i];
+
+		if (flap->until_us && now_us >= flap->until_us) {
+			problems_clear(problems, "flapping-link", flap->port);
+			flap->until_us = 0;
+			released |= flap->is_trunk;
+		}
+		if (flap->until_us) {
+			*deadline = MIN(*deadline, flap->until_us);
+		} else if (now_us >= flap->last_us + MEMORY_US) {
+			uint32_t key = flap->port;
+
+			*flap = flaps->list[--flaps->count];
+			guid_map_set(&flaps->by_port, flap->port, i);
+			guid_map_remove(&flaps->by_port, key);
+		}
+	}
+	return released;
+}

@@ -1,0 +1,97 @@
+#include "sweep/discover/link_health.h"
+
+#include <sys/param.h>
+
+#include "fabric/names.h"
+#include "mad/encoding.h"
+#include "sweep/discover/link_speeds.h"
+
+#define DEGRADED "degraded-link"
+#define AWAITS_RESTART "link-awaits-restart"
+
+/* What an administrator has disabled is no fault, so only what is enabled counts. */
+static struct port best_of_link(const struct survey *survey, uint32_t a, uint32_t b)
+{
+	struct link_modes near = speeds_enabled(survey, a), far = speeds_enabled(survey, b);
+	unsigned widths = near.widths & far.widths;
+	struct port best = { .speed = fastest_of(near.speeds & far.speeds) };
+
+	for (unsigned width = 1; width <= widths; width <<= 1)
+		best.lanes = MAX(best.lanes, lanes_from_code(widths & width));
+	return best;
+}
+
+static bool is_below(const struct port *port, const struct port *best)
+{
+	return best->lanes > port->lanes || best->speed > port->speed;
+}
+
+/* It runs at a speed or width that it supports, and that has been disabled since. */
+static bool is_above(const struct survey *survey, uint32_t index)
+{
+	const struct port *port = &survey->fabric->ports[index];
+	struct link_modes supported = speeds_supported(survey, index),
+			  enabled = speeds_enabled(survey, index);
+
+	return (enabled.speeds && (supported.speeds & ~enabled.speeds) >> port->speed & 1) ||
+	       (enabled.widths && supported.widths & ~enabled.widths & lanes_to_code(port->lanes));
+}
+
+bool health_is_off_best(const struct survey *survey, uint32_t index)
+{
+	struct port best = best_of_link(survey, index, index);
+
+	return is_below(&survey->fabric->ports[index], &best) || is_above(survey, index);
+}
+
+/* The kind of the link's problem, or NULL. */
+static const char *judge(const struct survey *survey, uint32_t near, uint32_t far,
+			 struct port *best)
+{
+	*best = best_of_link(survey, near, far);
+	if (is_above(survey, near) || is_above(survey, far))
+		return AWAITS_RESTART;
+	if (!is_below(&survey->fabric->ports[near], best))
+		return NULL;
+	if (survey->ports[near].health.modes_changed || survey->ports[far].health.modes_changed)
+		return AWAITS_RESTART;
+	best->lanes = MAX(best->lanes, survey->fabric->ports[near].lanes);
+	best->speed = MAX(best->speed, survey->fabric->ports[near].speed);
+	return DEGRADED;
+}
+
+static void check_at(struct survey *survey, uint32_t index)
+{
+	const struct fabric *fabric = survey->fabric;
+	const struct port *port = &fabric->ports[index];
+	struct port_health *health = &survey->ports[index].health;
+	const char *kind = NULL;
+	struct port best;
+
+	if (port->peer != NO_INDEX && index < port->peer && survey->ports[index].known &&
+	    survey->ports[port->peer].known)
+		kind = judge(survey, index, port->peer, &best);
+
+	bool awaits_restart = kind && !strcmp(kind, AWAITS_RESTART);
+
+	if (health->degraded && (!kind || awaits_restart))
+		problems_clear(survey->problems, DEGRADED, index);
+	if (health->degraded && !awaits_restart)
+		problems_clear(survey->problems, AWAITS_RESTART, index);
+	health->degraded = kind;
+	if (kind)
+		problems_raise(survey->problems, kind, index,
+			       "the link from %s to %s runs at %ux%s, but %s %ux%s",
+			       port_label(fabric, index).text, port_label(fabric, port->peer).text,
+			       port->lanes, link_speed_name(port->speed),
+			       awaits_restart ? "its ends are set to" : "both ends can do",
+			       best.lanes, link_speed_name(best.speed));
+}
+
+/* The lower of a link's ports holds its problem. */
+void health_check_link(struct survey *survey, uint32_t index)
+{
+	check_at(survey, index);
+	if (survey->fabric->ports[index].peer < index)
+		check_at(survey, survey->fabric->ports[index].peer);
+}

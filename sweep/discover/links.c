@@ -1,0 +1,210 @@
+#include "sweep/discover/links.h"
+
+#include "fabric/names.h"
+#include "sweep/discover/attributes.h"
+
+static bool is_news(struct survey *survey)
+{
+	return !survey->quiet && log_limit_allows(&survey->link_log, survey_now(survey));
+}
+
+/* Keeps only what must outlast the port's absence, or belongs to a list or request. */
+static void forget_port(struct survey *survey, uint32_t port)
+{
+	struct port_record *record = &survey->ports[port];
+
+	survey_resolve(survey, port, record->health.problem);
+	*record = (struct port_record){
+		.fdr10 = { .asking = record->fdr10.asking },
+		.reads = { .contradictions = record->reads.contradictions,
+			   .listed = record->reads.listed,
+			   .reading = record->reads.reading,
+			   .probing = record->reads.probing },
+		.health = { .was_active = record->health.was_active,
+			    .degraded = record->health.degraded },
+		.writes = { .lagging = record->writes.lagging,
+			    .needs_reregister = record->writes.needs_reregister,
+			    .restarted_link = record->writes.restarted_link },
+	};
+	survey->fabric->ports[port].state = PORT_DOWN;
+	survey->fabric->ports[port].capabilities = 0;
+}
+
+void links_add_end_port(struct survey *survey, uint32_t port)
+{
+	uint32_t near = fabric_switch_of(survey->fabric, survey->fabric->ports[port].peer);
+
+	survey->fabric->nodes[survey->fabric->ports[port].node].present = true;
+	/* One that we find late, or that came up while our link was down, has told us nothing. */
+	survey->ports[port].writes.needs_reregister |=
+		!survey->quiet || (!survey->ports[port].health.was_active &&
+				   (survey->is_master || survey->has_served));
+	survey->has_unadmitted = true;
+	if (near == NO_INDEX || !survey_is_admitted(survey, near))
+		survey->found_us = survey_now(survey);
+	window_forget(survey->window, port);
+	survey_mark(survey, port, STALE_INFO | STALE_DESCRIPTION);
+}
+
+void links_add_switch(struct survey *survey, uint32_t node)
+{
+	const struct node *sw = &survey->fabric->nodes[node];
+
+	survey->switches[sw->switch_index].amnesias++;
+	survey->found_switch_us = survey_now(survey);
+	links_add_end_port(survey, sw->first_port);
+	if (!survey->quiet)
+		index_list_add(&survey->new_links, sw->first_port);
+	survey_mark(survey, sw->first_port, STALE_SWITCH | STALE_PORTS);
+	/* Every link is checked from both ends: nothing else tells twins with one GUID apart. */
+	for (unsigned number = 1; number <= sw->port_count; number++)
+		survey->ports[sw->first_port + number].reads.stale |= STALE_PEER;
+}
+
+/* For the history, which has limits of its own. A cold start is no news. */
+static void tell(struct survey *survey, enum news_kind kind, uint32_t port, const char *why)
+{
+	if (survey->quiet)
+		return;
+	survey->first_sign_us = survey->first_sign_us ?: survey_now(survey);
+	witness_tell(&survey->witness, &(struct news){ kind, survey->fabric, port, .why = why });
+}
+
+void links_connect(struct survey *survey, uint32_t near, uint32_t far)
+{
+	fabric_connect(survey->fabric, near, far);
+	link_agree(survey, near);
+	survey->ports[near].writes.checked = survey->ports[far].writes.checked = false;
+	survey->ports[near].writes.settled = survey->ports[far].writes.settled = false;
+	survey->ports[near].writes.keyed = survey->ports[far].writes.keyed = false;
+	survey->ports[near].writes.arbitrated = survey->ports[far].writes.arbitrated = false;
+	survey->has_unadmitted = survey->has_unread = true;
+	if (!survey->quiet)
+		index_list_add(&survey->new_links, near);
+}
+
+void links_announce(struct survey *survey)
+{
+	const struct fabric *fabric = survey->fabric;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < survey->new_links.count; i++) {
+		uint32_t index = survey->new_links.at[i];
+		const struct port *port = &fabric->ports[index];
+		bool is_there = port->number ? port->peer != NO_INDEX
+					     : fabric_node_of(fabric, index)->present;
+
+		if (is_there && survey->is_master && !survey->ports[index].writes.admitted) {
+			survey->new_links.at[kept++] = index;
+			continue;
+		}
+		if (port->peer != NO_INDEX)
+			tell(survey, NEWS_LINK_UP, index, NULL);
+		else if (!port->number && fabric_node_of(fabric, index)->present)
+			tell(survey, NEWS_SWITCH_UP, index, NULL);
+		if (port->peer != NO_INDEX && is_news(survey))
+			log_info("link up: %s to %s, %ux%s", port_label(fabric, index).text,
+				 port_label(fabric, port->peer).text, port->lanes,
+				 link_speed_name(port->speed));
+	}
+	survey->new_links.count = kept;
+}
+
+static bool has_link(const struct fabric *fabric, const struct node *node)
+{
+	for (unsigned number = 1; number <= node->port_count; number++)
+		if (fabric->ports[node->first_port + number].peer != NO_INDEX)
+			return true;
+	return false;
+}
+
+/* `port` has lost its link, whose other end was `peer`. */
+static void leave(struct survey *survey, uint32_t port, uint32_t peer)
+{
+	struct fabric *fabric = survey->fabric;
+	struct node *node = &fabric->nodes[fabric->ports[port].node];
+
+	survey->ports[port].reads.shunned = survey->ports[port].reads.confirmed = false;
+	survey->ports[port].health.excused = false;
+	survey->ports[port].writes.admitted = survey->ports[port].writes.ready = false;
+	survey_resolve(survey, port, PORT_STUCK);
+	if (node->type == NODE_SWITCH) {
+		if (fabric_is_switch_port(fabric, peer)) {
+			survey->switches[node->switch_index].lost_link_us = survey_now(survey) ?: 1;
+			survey->has_lost_trunk = true;
+		}
+		survey->paths_stale |= survey->switches[node->switch_index].via == peer;
+	} else if (port != fabric->own_port) {
+		forget_port(survey, port);
+		node->present = has_link(fabric, node) ||
+				fabric->ports[port].node == fabric->ports[fabric->own_port].node;
+	}
+}
+
+static void unplug(struct survey *survey, uint32_t port, const char *why)
+{
+	const struct port *near = &survey->fabric->ports[port];
+	uint32_t peer = near->peer;
+
+	if (survey->ports[port].writes.admitted) {
+		survey_request(survey, REASON_ROUTE);
+		if (fabric_is_trunk(survey->fabric, port) && !near->sidelined &&
+		    (near->state == PORT_ACTIVE ||
+		     survey->fabric->ports[peer].state == PORT_ACTIVE))
+			survey_note_break(survey, port);
+	}
+	tell(survey, NEWS_LINK_DOWN, port, why);
+	fabric_disconnect(survey->fabric, port);
+	leave(survey, port, peer);
+	leave(survey, peer, port);
+}
+
+void links_disconnect(struct survey *survey, uint32_t port, const char *why)
+{
+	const struct fabric *fabric = survey->fabric;
+	uint32_t peer = fabric->ports[port].peer;
+
+	if (peer == NO_INDEX)
+		return;
+	if (is_news(survey))
+		log_info("link %s: %s to %s", why, port_label(fabric, port).text,
+			 port_label(fabric, peer).text);
+	unplug(survey, port, why);
+	window_reroute(survey->window);
+	if (fabric_is_switch_port(fabric, peer) || peer == fabric->own_port)
+		survey_mark_link(survey, peer);
+}
+
+void links_lose_node(struct survey *survey, uint32_t index)
+{
+	struct fabric *fabric = survey->fabric;
+	struct node *node = &fabric->nodes[index];
+
+	if (node->type == NODE_SWITCH)
+		tell(survey, NEWS_SWITCH_GONE, node->first_port, NULL);
+	if (node->type == NODE_SWITCH && is_news(survey))
+		log_info("switch gone: %s", node_label(fabric, index).text);
+	for (uint32_t port = node->first_port; port <= node->first_port + node->port_count;
+	     port++) {
+		if (fabric->ports[port].peer != NO_INDEX)
+			unplug(survey, port, "out of reach");
+		forget_port(survey, port);
+	}
+	node->present = false;
+	if (node->type == NODE_SWITCH) {
+		struct switch_record *record = &survey->switches[node->switch_index];
+
+		record->known = record->live = record->is_read = false;
+		record->stage = SWITCH_FOUND;
+		record->via = NO_INDEX;
+	}
+}
+
+void links_lose_all(struct survey *survey)
+{
+	survey->quiet = true;
+	for (uint32_t node = 0; node < survey->fabric->node_count; node++)
+		if (survey->fabric->nodes[node].present)
+			links_lose_node(survey, node);
+	survey->paths_stale = false;
+}

@@ -1,0 +1,96 @@
+#include "sweep/discover/read_failures.h"
+
+#include "sweep/discover/links.h"
+#include "sweep/discover/dr_paths.h"
+
+/* An agent is tried by other routes. What lies behind a port has only the one. */
+enum { STRIKES_IN_SERVICE = 3, STRIKES_THROUGH_LINK = 2 };
+
+static unsigned strikes_allowed(const struct survey *survey, uint32_t agent)
+{
+	uint32_t peer = survey->fabric->ports[agent].peer;
+	bool in_service = peer == NO_INDEX || survey->fabric->ports[peer].state == PORT_ACTIVE;
+
+	return in_service && survey->ports[agent].health.relapses < 2 ? STRIKES_IN_SERVICE : 1;
+}
+
+void strikes_count(struct survey *survey, uint32_t agent)
+{
+	struct port_record *record = &survey->ports[agent];
+	uint32_t peer = survey->fabric->ports[agent].peer;
+
+	if (record->reads.struck) /* Its requests fail together, and count once. */
+		return;
+	record->reads.struck = true;
+	survey_defer(survey, agent, NO_INDEX);
+
+	if (fabric_is_switch_port(survey->fabric, agent) && !record->reads.failures)
+		paths_ask_neighbours(survey, fabric_switch_of(survey->fabric, agent));
+	else if (!record->reads.failures && fabric_is_switch_port(survey->fabric, peer))
+		survey_mark_link(survey, peer);
+	paths_shun(survey, agent);
+	record->health.doubtful = true;
+	record->health.mute |= ++record->reads.failures >= strikes_allowed(survey, agent);
+}
+
+bool strikes_blame_peer(const struct survey *survey, uint32_t port)
+{
+	uint32_t agent = survey_agent_behind(survey, port);
+
+	return agent != NO_INDEX && survey->ports[agent].health.doubtful;
+}
+
+static void give_up_on_peer(struct survey *survey, uint32_t port)
+{
+	survey->ports[port].health.unidentified = true;
+	survey->ports[port].health.blames_peer = strikes_blame_peer(survey, port);
+	/* A link that has stayed Active still has the same ends, and still forwards. */
+	if (survey->fabric->ports[port].state != PORT_ACTIVE)
+		links_disconnect(survey, port, "unanswered");
+}
+
+void strikes_count_peer(struct survey *survey, uint32_t port)
+{
+	struct port_record *record = &survey->ports[port];
+	bool in_service = survey->fabric->ports[port].state == PORT_ACTIVE;
+
+	if (in_service && !record->health.relapses &&
+	    ++record->reads.failures < STRIKES_THROUGH_LINK) {
+		record->reads.stale |= STALE_PEER;
+		survey_defer(survey, port, NO_INDEX);
+		return;
+	}
+	give_up_on_peer(survey, port);
+}
+
+bool strikes_conclude(const struct smp_request *request, const struct smp_result *result,
+		      enum stale what)
+{
+	struct survey *survey = request->owner;
+	uint32_t port = request->subject, agent = request->target;
+	bool is_detail = port != agent || what == STALE_DESCRIPTION ||
+			 (what == STALE_INFO && survey->ports[port].health.refuses_info);
+
+	survey->ports[port].reads.reading = false;
+	if (!survey_is_there(survey, port))
+		return false;
+	/* A switch that drops Sets can still be read, and keeps its bit for the next look. */
+	if (result->outcome == SMP_ANSWERED || (result->outcome == SMP_REJECTED && is_detail) ||
+	    what == STALE_CHANGE_BIT) {
+		survey->paths_stale |= survey->ports[agent].health.doubtful &&
+				       fabric_is_switch_port(survey->fabric, agent);
+		survey->ports[agent].health.doubtful = false;
+		survey_resume(survey, port);
+		return result->data;
+	}
+	survey->ports[port].reads.stale |= what;
+	survey->ports[port].reads.latest = 0;
+	survey_defer(survey, port, NO_INDEX);
+	if (result->outcome == SMP_UNREACHABLE && result->sent)
+		return false;
+	/* Every switch knows these attributes, so this may be some other node. */
+	if (result->outcome == SMP_REJECTED && !survey->ports[agent].reads.failures)
+		paths_doubt(survey, agent);
+	strikes_count(survey, agent);
+	return false;
+}

@@ -1,0 +1,236 @@
+#include "sweep/discover/traps.h"
+
+#include <stdlib.h>
+
+#include "fabric/names.h"
+#include "mad/capabilities.h"
+#include "sweep/discover/discover.h"
+
+/* Byte offsets in DataDetails. */
+enum {
+	THRESHOLD_PORT = 4,
+	CHANGE_FLAGS = 10,
+	BAD_M_KEY_LID = 2,
+	BAD_KEY_SOURCE_LID = 2,
+	BAD_KEY_DESTINATION_LID = 4,
+	BAD_KEY_SWITCH_PORT = 50,
+};
+
+enum { STORM_TRAPS = 500, STORM_SECONDS = 10 };
+enum { CHANGED_WIDTH = 2, CHANGED_SPEED = 4 };
+
+static void repress(struct survey *survey, const struct mad_packet *trap, uint32_t lid,
+		    uint32_t sender)
+{
+	struct mad_packet packet = { trap->address, .length = MAD_SIZE };
+	uint8_t mad[MAD_SIZE];
+
+	memcpy(mad, trap->bytes, MAD_SIZE);
+	mad[MAD_METHOD] = UMAD_METHOD_TRAP_REPRESS;
+	/* Anybody can send a trap, so a key goes only to a port that has shown that it holds it. */
+	put64(mad + SMP_M_KEY,
+	      sender == NO_INDEX ? 0 : field_get64(survey->ports[sender].info, IB_PORT_MKEY_F));
+	packet.bytes = mad;
+	packet.address.lid = lid;
+	survey->io->send(survey->io, &packet);
+}
+
+/* The sender's port of that number, or the sender if it has none. */
+static uint32_t port_named(const struct fabric *fabric, uint32_t sender, unsigned number)
+{
+	bool exists = fabric_is_switch_port(fabric, sender) &&
+		      number <= fabric_node_of(fabric, sender)->port_count;
+
+	return exists ? sender + number : sender;
+}
+
+static struct label lid_label(const struct view *view, uint32_t lid)
+{
+	uint32_t port = view_port_by_lid(view, lid);
+	struct label label;
+
+	if (port != NO_INDEX)
+		return port_label(view->fabric, port);
+	snprintf(label.text, sizeof(label.text), "LID %u", lid);
+	return label;
+}
+
+static void on_threshold(struct traps *traps, uint32_t sender, unsigned number,
+			 const uint8_t *details)
+{
+	static const char *const causes[] = { "too many link errors", "too many buffer overruns",
+					      "no flow-control updates from its peer" };
+	struct survey *survey = traps->survey;
+	uint32_t port = port_named(survey->fabric, sender, details[THRESHOLD_PORT]);
+
+	if (log_limit_allows(&traps->log, survey_now(survey)))
+		log_warning("%s reports %s", port_label(survey->fabric, port).text,
+			    causes[number - UMAD_SM_LINK_INTEGRITY_THRESHOLD_TRAP]);
+	/* Each of the three makes the link retrain. */
+	survey_mark_link(survey, port);
+}
+
+/* A switch that is still being read as a whole would never be done with, if it kept changing. */
+static void on_link_change(struct survey *survey, uint32_t port0)
+{
+	if (survey_switch_of(survey, port0)->stage == SWITCH_ADMITTED)
+		survey_mark(survey, port0, STALE_SWITCH);
+	else
+		survey_switch_of(survey, port0)->touched = true;
+}
+
+static void on_local_change(struct survey *survey, uint32_t sender, const uint8_t *details)
+{
+	survey_mark(survey, sender, STALE_INFO | STALE_DESCRIPTION);
+	if (get16(details + CHANGE_FLAGS) & (CHANGED_WIDTH | CHANGED_SPEED) &&
+	    fabric_is_switch_port(survey->fabric, sender))
+		survey_mark(survey, sender, STALE_PORTS);
+	if (survey->fabric->ports[sender].capabilities & CAP_IS_SM &&
+	    sender != survey->fabric->own_port)
+		survey_request(survey, REASON_MANAGERS);
+}
+
+/*
+ * A limited member's broadcast, such as ARP, is meant to be dropped on its way out to every other
+ * limited member. Only a drop where it entered the fabric says that the sender did wrong.
+ */
+static bool is_filtered_copy(const struct view *view, const struct fabric *fabric, uint32_t sender,
+			     const uint8_t *details)
+{
+	uint32_t port = port_named(fabric, sender, details[BAD_KEY_SWITCH_PORT]);
+	uint32_t source = view_port_by_lid(view, get16(details + BAD_KEY_SOURCE_LID));
+
+	return get16(details + BAD_KEY_DESTINATION_LID) >= FIRST_MLID && source != NO_INDEX &&
+	       source != fabric->ports[port].peer;
+}
+
+/* The keys themselves stay out of the log. */
+static void on_bad_key(struct traps *traps, const struct view *view, uint32_t sender,
+		       unsigned number, const uint8_t *details)
+{
+	const struct fabric *fabric = traps->survey->fabric;
+
+	if (number == UMAD_SM_BAD_SWITCH_PKEY_TRAP &&
+	    is_filtered_copy(view, fabric, sender, details))
+		return;
+	if (!log_limit_allows(&traps->log, survey_now(traps->survey)))
+		return;
+	if (number == UMAD_SM_BAD_MKEY_TRAP)
+		log_warning("%s got a wrong M_Key from %s", port_label(fabric, sender).text,
+			    lid_label(view, get16(details + BAD_M_KEY_LID)).text);
+	else if (number == UMAD_SM_BAD_SWITCH_PKEY_TRAP)
+		log_warning(
+			"%s dropped a packet with a wrong P_Key",
+			port_label(fabric, port_named(fabric, sender, details[BAD_KEY_SWITCH_PORT]))
+				.text);
+	else
+		log_warning("%s dropped a packet from %s to %s with a wrong %s",
+			    port_label(fabric, sender).text,
+			    lid_label(view, get16(details + BAD_KEY_SOURCE_LID)).text,
+			    lid_label(view, get16(details + BAD_KEY_DESTINATION_LID)).text,
+			    number == UMAD_SM_BAD_PKEY_TRAP ? "P_Key" : "Q_Key");
+}
+
+static void act_on(struct traps *traps, const struct view *view, uint32_t sender,
+		   const uint8_t *notice)
+{
+	struct survey *survey = traps->survey;
+	unsigned number = field_get(notice, IB_NOTICE_TRAP_NUMBER_F);
+	const uint8_t *details = notice + NOTICE_DETAILS;
+
+	switch (number) {
+	case UMAD_SM_LINK_STATE_CHANGED_TRAP:
+		if (fabric_is_switch_port(survey->fabric, sender))
+			on_link_change(survey, sender);
+		survey->first_sign_us = survey->first_sign_us ?: survey_now(survey);
+		break;
+	case UMAD_SM_LINK_INTEGRITY_THRESHOLD_TRAP ... UMAD_SM_WATCHDOG_TIMER_EXPIRED_TRAP:
+		on_threshold(traps, sender, number, details);
+		break;
+	case UMAD_SM_LOCAL_CHANGES_TRAP:
+		on_local_change(survey, sender, details);
+		break;
+	case UMAD_SM_SYS_IMG_GUID_CHANGED_TRAP:
+		survey_mark(survey, sender, STALE_NODE);
+		break;
+	case UMAD_SM_BAD_MKEY_TRAP ... UMAD_SM_BAD_SWITCH_PKEY_TRAP:
+		on_bad_key(traps, view, sender, number, details);
+		return;
+	default:
+		log_debug("trap %u from %s", number, port_label(survey->fabric, sender).text);
+		return;
+	}
+	if (survey->ports[sender].health.mute && !survey->ports[sender].health.relapses)
+		discover_revive(survey, sender);
+}
+
+/* Returns whether the sender is in a storm. */
+static bool count_trap(struct traps *traps, uint32_t sender)
+{
+	uint32_t count = guid_map_count(&traps->counts, sender, 1);
+
+	if (count == STORM_TRAPS) {
+		problems_raise(
+			traps->survey->problems, "trap-storm", sender,
+			"%s sends over %d traps in %d s; only those about links are acted on",
+			port_label(traps->survey->fabric, sender).text, STORM_TRAPS, STORM_SECONDS);
+		index_list_add(&traps->stormy, sender);
+	}
+	return count >= STORM_TRAPS;
+}
+
+void traps_expire(struct traps *traps)
+{
+	struct survey *survey = traps->survey;
+
+	if (survey_now(survey) < traps->counted_since_us + SECONDS(STORM_SECONDS))
+		return;
+	traps->counted_since_us = survey_now(survey);
+	for (size_t i = 0; i < traps->was_stormy.count; i++) {
+		uint32_t port = traps->was_stormy.at[i], count = guid_map_get(&traps->counts, port);
+
+		if (count != NO_INDEX && count >= STORM_TRAPS)
+			continue;
+		problems_clear(survey->problems, "trap-storm", port);
+		survey_mark(survey, port,
+			    STALE_INFO | STALE_DESCRIPTION); /* What we did not hear. */
+	}
+	free(traps->was_stormy.at);
+	traps->was_stormy = traps->stormy;
+	traps->stormy = (struct index_list){ 0 };
+	guid_map_clear(&traps->counts);
+}
+
+void traps_release(struct traps *traps)
+{
+	guid_map_clear(&traps->counts);
+	free(traps->stormy.at);
+	free(traps->was_stormy.at);
+}
+
+uint32_t traps_receive(struct traps *traps, const struct view *view,
+		       const struct mad_packet *packet)
+{
+	struct survey *survey = traps->survey;
+	const struct fabric *fabric = survey->fabric;
+	const uint8_t *notice = packet->bytes + SMP_DATA;
+	/* A trap from our own adapter comes from LID 0. */
+	bool is_own = !packet->address.lid && fabric->own_port != NO_INDEX;
+	uint32_t lid = is_own ? fabric->ports[fabric->own_port].found_lid : packet->address.lid;
+	uint32_t sender = is_own ? fabric->own_port : view_port_by_lid(view, lid);
+
+	if (lid)
+		repress(survey, packet, lid, sender);
+	if (!survey->is_master)
+		return NO_INDEX;
+	if (sender == NO_INDEX || !fabric_is_live_end_port(fabric, sender)) {
+		traps->unexplained = true;
+		return NO_INDEX;
+	}
+	if (count_trap(traps, sender) &&
+	    field_get(notice, IB_NOTICE_TRAP_NUMBER_F) != UMAD_SM_LINK_STATE_CHANGED_TRAP)
+		return NO_INDEX;
+	if (field_get(notice, IB_NOTICE_IS_GENERIC_F))
+		act_on(traps, view, sender, notice);
+	return sender;
+}

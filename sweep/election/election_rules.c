@@ -1,0 +1,77 @@
+#include "sweep/election/election_rules.h"
+
+#include "mad/io.h"
+
+/* A better standby has first call on a vacant subnet, but OpenSM takes a minute to notice one. */
+#define COURTESY_US MILLISECONDS(1200)
+#define YIELDING_COURTESY_US MILLISECONDS(1600)
+#define YIELDING_LIMIT_US MILLISECONDS(2200)
+/* A lesser master that will not yield is better followed than fought. */
+#define CONTEST_LIMIT_US SECONDS(15)
+/*
+ * A change of key takes a moment to reach both managers' ports. Should each of two masters find the
+ * other without its key, the better one goes first.
+ */
+#define KEYLESS_LIMIT_US SECONDS(3)
+
+bool manager_outranks(const struct manager_info *a, const struct manager_info *b)
+{
+	return a->priority != b->priority ? a->priority > b->priority : a->guid < b->guid;
+}
+
+/*
+ * Two that yield cannot both wait for the other, so in the end their ranks decide. But one that has
+ * begun to discover, while we have not, may finish.
+ */
+static bool lets_go_first(const struct standing *standing, const struct manager_info *rival)
+{
+	return standing->yielding &&
+	       (standing->vacant_us < YIELDING_COURTESY_US ||
+		(rival->state == SM_DISCOVERING && standing->self.state == SM_STANDBY));
+}
+
+static bool is_candidate(const struct standing *standing, const struct manager_info *rival)
+{
+	uint64_t limit_us = KEYLESS_LIMIT_US * (manager_outranks(&standing->self, rival) ? 1 : 2);
+
+	return rival->state == SM_MASTER ? rival->keyless_us < limit_us : !rival->keyless_us;
+}
+
+/* The best rival in that state, if it is a master or one that we would give way to. */
+static const struct manager_info *best_in(const struct standing *standing, enum sm_state state,
+					  const struct manager_info *rivals, size_t count)
+{
+	const struct manager_info *best = NULL;
+
+	for (const struct manager_info *rival = rivals; rival < rivals + count; rival++)
+		if (rival->state == state && is_candidate(standing, rival) &&
+		    (!best || manager_outranks(rival, best)))
+			best = rival;
+	if (best && state != SM_MASTER && !lets_go_first(standing, best) &&
+	    !manager_outranks(best, &standing->self))
+		return NULL;
+	return best;
+}
+
+struct verdict verdict_of(const struct standing *standing, const struct manager_info *rivals,
+			  size_t count)
+{
+	const struct manager_info *master = best_in(standing, SM_MASTER, rivals, count);
+	const struct manager_info *standby = best_in(standing, SM_STANDBY, rivals, count);
+	const struct manager_info *newcomer = best_in(standing, SM_DISCOVERING, rivals, count);
+
+	if (standing->self.state == SM_MASTER && master) {
+		bool prevail = master->keyless_us || (manager_outranks(&standing->self, master) &&
+						      standing->contested_us < CONTEST_LIMIT_US);
+
+		return (struct verdict){ prevail ? VERDICT_WAIT : VERDICT_YIELD, *master };
+	}
+	if (standing->self.state == SM_MASTER)
+		return standby ? (struct verdict){ VERDICT_HAND_OVER, *standby }
+			       : (struct verdict){ .kind = VERDICT_LEAD };
+	if (master || newcomer)
+		return (struct verdict){ VERDICT_FOLLOW, master ? *master : *newcomer };
+	if (standby && standing->vacant_us < (standing->yielding ? YIELDING_LIMIT_US : COURTESY_US))
+		return (struct verdict){ VERDICT_FOLLOW, *standby };
+	return (struct verdict){ .kind = VERDICT_LEAD };
+}

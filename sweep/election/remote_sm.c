@@ -1,0 +1,440 @@
+#include "sweep/election/remote_sm.h"
+
+#include <sys/param.h>
+
+#include "fabric/names.h"
+#include "mad/capabilities.h"
+#include "sweep/discover/attributes.h"
+#include "sweep/discover/dr_paths.h"
+
+#define WATCHFUL_INTERVAL_US MILLISECONDS(250)
+#define EASY_INTERVAL_US SECONDS(1)
+#define FRESH_US SECONDS(3)
+#define CALLER_CHECK_INTERVAL_US MILLISECONDS(100)
+#define CALLER_SEARCH_INTERVAL_US SECONDS(60)
+enum { MAX_BLIND_LOOKS = 3 };
+
+struct manager_info sm_info_decode(const uint8_t *data, uint32_t port)
+{
+	unsigned state = field_get(data, IB_SMINFO_STATE_F);
+
+	return (struct manager_info){
+		.guid = field_get64(data, IB_SMINFO_GUID_F),
+		.port = port,
+		.activity = field_get(data, IB_SMINFO_ACT_F),
+		.priority = field_get(data, IB_SMINFO_PRIO_F),
+		.state = state <= SM_MASTER ? state : SM_NOT_ACTIVE,
+	};
+}
+
+void sm_info_encode(const struct manager_info *info, uint64_t key, uint8_t *data)
+{
+	memset(data, 0, SMP_DATA_SIZE);
+	field_set64(data, IB_SMINFO_GUID_F, info->guid);
+	field_set64(data, IB_SMINFO_KEY_F, key);
+	field_set(data, IB_SMINFO_ACT_F, info->activity);
+	field_set(data, IB_SMINFO_PRIO_F, info->priority);
+	field_set(data, IB_SMINFO_STATE_F, info->state);
+}
+
+/* The list */
+
+struct peer *peers_find(struct peers *peers, uint32_t port)
+{
+	for (size_t i = 0; i < peers->count; i++)
+		if (peers->list[i].info.port == port)
+			return &peers->list[i];
+	return NULL;
+}
+
+static void drop(struct peers *peers, struct peer *peer)
+{
+	problems_clear(peers->survey->problems, "unknown-manager", peer->info.port);
+	problems_clear(peers->survey->problems, "standby-locked-out", peer->info.port);
+	*peer = peers->list[--peers->count];
+}
+
+/* Until it stopped, it may have written to switches that we had read and not yet given our key. */
+static void note_overruled(struct survey *survey, struct peer *peer, bool is_overruled)
+{
+	if (peer->is_overruled && !is_overruled && survey->is_master)
+		survey_request(survey, REASON_DISTRUST);
+	peer->is_overruled = is_overruled;
+}
+
+static void note_loss(struct peers *peers, struct peer *peer, const char *evidence)
+{
+	const struct fabric *fabric = peers->survey->fabric;
+
+	note_overruled(peers->survey, peer, false);
+
+	if (!peer->heard)
+		return;
+	peer->heard = false;
+	/* It may have written until just now, behind a discovery that is under way. */
+	if (peer->info.state == SM_MASTER && !peers->survey->is_master)
+		survey_request(peers->survey, REASON_OVERTAKEN);
+	log_info("the manager on %s is gone: %s", port_label(fabric, peer->info.port).text,
+		 evidence);
+	if (peer->info.state == SM_MASTER)
+		error_format(&peers->last_loss, "the master on %s went away: %s",
+			     port_label(fabric, peer->info.port).text, evidence);
+}
+
+static void bury(struct peers *peers, struct peer *peer, const char *evidence)
+{
+	note_loss(peers, peer, evidence);
+	drop(peers, peer);
+}
+
+static bool has_manager(const struct fabric *fabric, uint32_t port)
+{
+	return fabric->ports[port].capabilities & CAP_IS_SM && port != fabric->own_port &&
+	       fabric_is_live_end_port(fabric, port);
+}
+
+static bool names_as_master(const struct survey *survey, uint32_t port, uint32_t lid)
+{
+	return lid && field_get(survey->ports[port].info, IB_PORT_SMLID_F) == lid;
+}
+
+/*
+ * Until it answers, a manager is taken for a master that is busy if our port names it, or its own
+ * does: ours names nobody when our host has just booted.
+ */
+static void add(struct peers *peers, uint32_t port)
+{
+	const struct survey *survey = peers->survey;
+	const struct port *end = &survey->fabric->ports[port];
+	bool named = names_as_master(survey, survey->fabric->own_port, end->found_lid) ||
+		     names_as_master(survey, port, end->found_lid);
+
+	peers->list[peers->count++] = (struct peer){
+		.info = { .guid = end->guid, .port = port, .state = SM_MASTER },
+		.heard = !survey->is_master && named &&
+			 config_allows_manager(survey->config, end->guid),
+		.heard_us = survey_now(survey),
+	};
+}
+
+void peers_recount(struct peers *peers)
+{
+	const struct survey *survey = peers->survey;
+	const struct fabric *fabric = survey->fabric;
+
+	for (size_t i = peers->count; i--;)
+		if (!has_manager(fabric, peers->list[i].info.port))
+			bury(peers, &peers->list[i], "we no longer find it");
+	for (int strangers = 0; strangers < 2; strangers++)
+		for (uint32_t port = 0; port < fabric->port_count && peers->count < MAX_MANAGERS;
+		     port++)
+			if (has_manager(fabric, port) && !peers_find(peers, port) &&
+			    (strangers ||
+			     config_allows_manager(survey->config, fabric->ports[port].guid)))
+				add(peers, port);
+	for (size_t i = 0; i < peers->count; i++) {
+		peers->list[i].asked = false;
+		peers->list[i].next_poll_us = peers->list[i].blind_looks = 0;
+	}
+	peers->lost_track = false;
+}
+
+void peers_doubt(struct peers *peers)
+{
+	for (struct peer *peer = peers->list; peer < peers->list + peers->count; peer++) {
+		peer->asked = false;
+		peer->next_poll_us = 0;
+		peer->heard_us = survey_now(peers->survey);
+	}
+}
+
+bool peers_have_all_been_asked(const struct peers *peers)
+{
+	uint64_t now_us = survey_now(peers->survey),
+		 patience_us = SECONDS(peers->survey->config->master_timeout_s);
+
+	/* One that has missed every poll for that long is not waited for once more. */
+	for (const struct peer *peer = peers->list; peer < peers->list + peers->count; peer++)
+		if (!peer->asked && !(peer->heard && now_us >= peer->heard_us + patience_us))
+			return false;
+	return true;
+}
+
+size_t peers_alive(const struct peers *peers, uint64_t patience_us, struct manager_info *alive)
+{
+	uint64_t now_us = survey_now(peers->survey);
+	size_t count = 0;
+
+	for (const struct peer *peer = peers->list; peer < peers->list + peers->count; peer++)
+		if (peer->heard && now_us < peer->heard_us + (peer->info.state == SM_MASTER
+								      ? MAX(patience_us, FRESH_US)
+								      : FRESH_US))
+			alive[count++] = peer->info;
+	return count;
+}
+
+/* Evidence */
+
+/* A master's own key is in force, though it may not have reached our port yet. */
+static uint64_t m_key_in_force(const struct survey *survey)
+{
+	return survey->is_master ? survey->m_keys.current : survey->m_keys.own;
+}
+
+static uint64_t pick_m_key(const struct smp_request *request, unsigned failures)
+{
+	struct peers *peers = request->owner;
+	const struct peer *peer = peers_find(peers, request->subject);
+
+	return m_keys_pick_in_turn(&peers->survey->m_keys, m_key_in_force(peers->survey),
+				   peer ? peer->hidden : 0, failures);
+}
+
+static void on_link_seen(const struct smp_request *request, const struct smp_result *result)
+{
+	struct peers *peers = request->owner;
+	uint32_t far = peers->survey->fabric->ports[request->subject].last_peer;
+	struct peer *peer =
+		far == NO_INDEX ? NULL
+				: peers_find(peers, fabric_end_port_of(peers->survey->fabric, far));
+
+	if (!peer)
+		return;
+	peer->looking = false;
+	peer->blind_looks = result->data ? 0 : peer->blind_looks + 1;
+	if (!result->data || field_get(result->data, IB_PORT_STATE_F) != PORT_DOWN)
+		peers->lost_track |= peer->blind_looks >= MAX_BLIND_LOOKS;
+	else if (fabric_is_switch_port(peers->survey->fabric, far))
+		peers->lost_track = true; /* A switch has other links. */
+	else
+		bury(peers, peer, "its link is down");
+}
+
+static void look(struct peers *peers, const struct smp_handler *handler, uint32_t port)
+{
+	survey_send(peers->survey, handler, peers, port, UMAD_SM_ATTR_PORT_INFO,
+		    port_info_modifier(peers->survey, port));
+}
+
+static void on_port_seen(const struct smp_request *request, const struct smp_result *result)
+{
+	static const struct smp_handler link = {
+		.done = on_link_seen, .queue = QUEUE_BACKGROUND, .once = true, .m_key = pick_m_key
+	};
+	struct peers *peers = request->owner;
+	struct peer *peer = peers_find(peers, request->subject);
+	uint32_t via = paths_last_hop(peers->survey, request->subject);
+
+	if (!peer)
+		return;
+	peer->looking = !result->data && via != NO_INDEX;
+	if (peer->looking) {
+		look(peers, &link, via);
+	} else if (result->data && !(field_get(result->data, IB_PORT_CAPMASK_F) & CAP_IS_SM)) {
+		peers->survey->fabric->ports[request->subject].capabilities &= ~CAP_IS_SM;
+		bury(peers, peer, "its port has cleared IsSM");
+	}
+}
+
+static void look_closer(struct peers *peers, struct peer *peer)
+{
+	static const struct smp_handler port = {
+		.done = on_port_seen, .queue = QUEUE_BACKGROUND, .once = true, .m_key = pick_m_key
+	};
+
+	if (!peer->looking)
+		look(peers, &port, peer->info.port);
+	peer->looking = true;
+}
+
+/* Newcomers */
+
+/* The end port at the far end of a directed route's return path; NO_INDEX if we know of none. */
+static uint32_t caller_of(const struct fabric *fabric, const uint8_t *mad)
+{
+	uint32_t port = fabric->own_port;
+
+	for (unsigned hop = MIN(mad[SMP_HOP_COUNT], DR_MAX_HOPS); hop; hop--) {
+		unsigned number = mad[SMP_RETURN_PATH + hop];
+
+		if (number > fabric_node_of(fabric, port)->port_count)
+			return NO_INDEX;
+		port = fabric->ports[fabric_port_at(fabric, fabric->ports[port].node, number)].peer;
+		if (port == NO_INDEX)
+			return NO_INDEX;
+	}
+	return fabric_end_port_of(fabric, port);
+}
+
+static void on_caller_seen(const struct smp_request *request, const struct smp_result *result)
+{
+	struct peers *peers = request->owner;
+	struct fabric *fabric = peers->survey->fabric;
+
+	if (!result->data || !(field_get(result->data, IB_PORT_CAPMASK_F) & CAP_IS_SM))
+		return;
+	fabric->ports[request->subject].capabilities |= CAP_IS_SM;
+	if (peers->count < MAX_MANAGERS && has_manager(fabric, request->subject) &&
+	    !peers_find(peers, request->subject))
+		add(peers, request->subject);
+}
+
+void peers_notice_caller(struct peers *peers, const uint8_t *mad)
+{
+	static const struct smp_handler port = { .done = on_caller_seen,
+						 .queue = QUEUE_BACKGROUND };
+	const struct fabric *fabric = peers->survey->fabric;
+	uint64_t now_us = survey_now(peers->survey);
+
+	if (mad[MAD_CLASS] != UMAD_CLASS_SUBN_DIRECTED_ROUTE ||
+	    !(peers->count || peers->survey->is_master) || now_us < peers->next_check_us)
+		return;
+
+	uint32_t caller = caller_of(fabric, mad);
+
+	if (caller == NO_INDEX && now_us >= peers->next_search_us) {
+		peers->next_search_us = now_us + CALLER_SEARCH_INTERVAL_US;
+		peers->lost_track = true;
+	} else if (caller != NO_INDEX && caller != fabric->own_port && !peers_find(peers, caller)) {
+		peers->next_check_us = now_us + CALLER_CHECK_INTERVAL_US;
+		look(peers, &port, caller);
+	}
+}
+
+/* Polls */
+
+/* At protection 1, that is the answer to a wrong M_Key. */
+static bool hides_sm_key(const struct survey *survey, const uint8_t *info)
+{
+	return survey->config->sm_key && !field_get64(info, IB_SMINFO_KEY_F);
+}
+
+/*
+ * Anybody can claim to be master, and would stop us writing if that were all it took. One that has
+ * shown the SM_Key before does not turn into a stranger by a change of M_Key.
+ */
+static bool is_recognised(const struct survey *survey, struct peer *peer, const uint8_t *info)
+{
+	uint32_t port = peer->info.port;
+	bool hides = hides_sm_key(survey, info);
+	const char *fault = NULL;
+
+	if (!hides)
+		peer->has_shown_key = field_get64(info, IB_SMINFO_KEY_F) == survey->config->sm_key;
+	if (!config_allows_manager(survey->config, survey->fabric->ports[port].guid))
+		fault = "is not in allowed_managers";
+	else if (!peer->has_shown_key)
+		fault = hides ? "has another M_Key or SM_Key" : "has another SM_Key";
+	if (fault)
+		problems_raise(survey->problems, "unknown-manager", port,
+			       "the subnet manager on %s %s, and is ignored",
+			       port_label(survey->fabric, port).text, fault);
+	else
+		problems_clear(survey->problems, "unknown-manager", port);
+	return !fault;
+}
+
+/* Whether the manager that has given this answer lacks the M_Key in force. */
+static bool lacks_m_key(const struct survey *survey, const struct peer *peer,
+			const struct smp_result *result)
+{
+	const uint8_t *port_info = survey->ports[peer->info.port].info;
+	bool is_master = peer->info.state == SM_MASTER;
+
+	if (!m_key_in_force(survey))
+		return false;
+	/* Of a master that takes none of our keys, it is more likely that we lack its own. */
+	if (hides_sm_key(survey, result->data))
+		return !is_master;
+	/* A second master that leaves its port open answers to any key, but has none. */
+	if (is_master && survey->is_master && !field_get64(port_info, IB_PORT_MKEY_F) &&
+	    !field_get(port_info, IB_PORT_MKEY_PROT_BITS_F))
+		return true;
+	/* The poll began with the key in force, and had to go on to another. */
+	return result->echoed_m_key != m_key_in_force(survey);
+}
+
+static void note_keyless(struct survey *survey, struct peer *peer, bool is_keyless)
+{
+	uint64_t now_us = survey_now(survey);
+
+	peer->keyless_since_us = is_keyless ? peer->keyless_since_us ?: now_us : 0;
+	peer->info.keyless_us = is_keyless ? now_us + 1 - peer->keyless_since_us : 0;
+	if (peer->heard && peer->info.keyless_us > FRESH_US)
+		problems_raise(
+			survey->problems, "standby-locked-out", peer->info.port,
+			"the manager on %s lacks the M_Key in force, so it could not take over",
+			port_label(survey->fabric, peer->info.port).text);
+	else
+		problems_clear(survey->problems, "standby-locked-out", peer->info.port);
+}
+
+static void on_polled(const struct smp_request *request, const struct smp_result *result)
+{
+	struct peers *peers = request->owner;
+	struct peer *peer = peers_find(peers, request->subject);
+
+	if (!peer)
+		return;
+	if (result->data && hides_sm_key(peers->survey, result->data) &&
+	    peer->hidden++ <
+		    m_keys_choices(&peers->survey->m_keys, m_key_in_force(peers->survey))) {
+		survey_send(peers->survey, request->handler, peers, request->subject,
+			    UMAD_SM_ATTR_SM_INFO, 0);
+		return;
+	}
+	peer->polling = false;
+	peer->hidden = 0;
+	/* One that was doubted while this was under way is asked once more. */
+	peer->asked |= peer->next_poll_us && result->outcome != SMP_UNREACHABLE;
+	if (result->data) {
+		/* One that has been silent has copied nothing meanwhile. */
+		if (!peer->heard || peer->info.state != SM_STANDBY ||
+		    survey_now(peers->survey) >= peer->heard_us + FRESH_US)
+			peer->standby_since_us = survey_now(peers->survey);
+		peer->heard = is_recognised(peers->survey, peer, result->data);
+		peer->heard_us = survey_now(peers->survey);
+		peer->info = sm_info_decode(result->data, request->subject);
+		peer->blind_looks = 0;
+		if (peer->info.state == SM_DISCOVERING)
+			peer->next_poll_us =
+				MIN(peer->next_poll_us, peer->heard_us + WATCHFUL_INTERVAL_US);
+		note_keyless(peers->survey, peer, lacks_m_key(peers->survey, peer, result));
+		note_overruled(peers->survey, peer,
+			       peers->survey->is_master && peer->info.state == SM_MASTER &&
+				       peer->heard && peer->keyless_since_us);
+	} else if (result->outcome == SMP_REJECTED) {
+		/* It stays listed: a manager's kernel also refuses while it is starting. */
+		note_loss(peers, peer, "its kernel refuses for it");
+	} else if (!has_manager(peers->survey->fabric, request->subject)) {
+		bury(peers, peer, "we no longer find it");
+	} else {
+		peer->asked |= !result->sent;
+		look_closer(peers, peer);
+	}
+}
+
+uint64_t peers_run(struct peers *peers, bool watchful)
+{
+	static const struct smp_handler poll = { .done = on_polled,
+						 .queue = QUEUE_BACKGROUND,
+						 .m_key = pick_m_key };
+	uint64_t now_us = survey_now(peers->survey), deadline = NO_DEADLINE;
+
+	for (struct peer *peer = peers->list; peer < peers->list + peers->count; peer++) {
+		if (peer->polling && !peer->next_poll_us)
+			continue;
+		if (now_us >= peer->next_poll_us) {
+			peer->next_poll_us =
+				now_us + (watchful ? WATCHFUL_INTERVAL_US : EASY_INTERVAL_US);
+			if (peer->polling)
+				look_closer(peers, peer);
+			else
+				survey_send(peers->survey, &poll, peers, peer->info.port,
+					    UMAD_SM_ATTR_SM_INFO, 0);
+			peer->polling = true;
+		}
+		deadline = MIN(deadline, peer->next_poll_us);
+	}
+	return deadline;
+}

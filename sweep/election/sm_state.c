@@ -1,0 +1,78 @@
+#include "sweep/election/sm_state.h"
+
+enum sm_role sm_next(enum sm_role role, enum sm_event event)
+{
+	static const enum sm_role next[ROLE_COUNT][EVENT_COUNT] = {
+		[ROLE_NOT_ACTIVE] = {
+			[EVENT_DISABLE] = ROLE_NOT_ACTIVE,
+			[EVENT_STANDBY] = ROLE_STANDBY,
+		},
+		/* A standby never wins outright: it first discovers, which the others can see. */
+		[ROLE_STANDBY] = {
+			[EVENT_ELECTION_LOST] = ROLE_STANDBY,
+			[EVENT_MASTER_GONE] = ROLE_DISCOVERING,
+			[EVENT_HANDOVER] = ROLE_TAKING_OVER,
+			[EVENT_DISABLE] = ROLE_NOT_ACTIVE,
+			[EVENT_STANDBY] = ROLE_STANDBY,
+			[EVENT_DISCOVER] = ROLE_DISCOVERING,
+		},
+		[ROLE_LOCKED_OUT] = {
+			[EVENT_LET_IN] = ROLE_STANDBY,
+		},
+		[ROLE_DISCOVERING] = {
+			[EVENT_ELECTION_WON] = ROLE_MASTER,
+			[EVENT_ELECTION_LOST] = ROLE_STANDBY,
+			[EVENT_HANDOVER] = ROLE_TAKING_OVER,
+		},
+		[ROLE_TAKING_OVER] = {
+			[EVENT_ELECTION_WON] = ROLE_MASTER,
+			[EVENT_ELECTION_LOST] = ROLE_STANDBY,
+			[EVENT_HANDOVER] = ROLE_TAKING_OVER,
+		},
+		/* Whoever hands the subnet over to a master has been a second one. */
+		[ROLE_MASTER] = {
+			[EVENT_ELECTION_WON] = ROLE_MASTER,
+			[EVENT_ELECTION_LOST] = ROLE_STANDBY,
+			[EVENT_DOUBT] = ROLE_MASTER_IN_DOUBT,
+			[EVENT_SECOND_MASTER] = ROLE_MASTER_CONTESTED,
+			[EVENT_HANDOVER] = ROLE_MASTER_CONTESTED,
+		},
+		[ROLE_MASTER_IN_DOUBT] = {
+			[EVENT_ELECTION_WON] = ROLE_MASTER,
+			[EVENT_ELECTION_LOST] = ROLE_STANDBY,
+			[EVENT_DOUBT] = ROLE_MASTER_IN_DOUBT,
+			[EVENT_SECOND_MASTER] = ROLE_MASTER_CONTESTED,
+			[EVENT_HANDOVER] = ROLE_MASTER_CONTESTED,
+		},
+		[ROLE_MASTER_CONTESTED] = {
+			[EVENT_ELECTION_WON] = ROLE_MASTER,
+			[EVENT_ELECTION_LOST] = ROLE_STANDBY,
+			[EVENT_DOUBT] = ROLE_MASTER_CONTESTED,
+			[EVENT_SECOND_MASTER] = ROLE_MASTER_CONTESTED,
+			[EVENT_HANDOVER] = ROLE_MASTER_CONTESTED,
+		},
+	};
+
+	if (event == EVENT_LOCKED_OUT)
+		return role == ROLE_NOT_ACTIVE || role == ROLE_LOCKED_OUT ? ROLE_NONE
+									  : ROLE_LOCKED_OUT;
+	return event == EVENT_PORT_LOST ? ROLE_DISCOVERING : next[role][event];
+}
+
+enum sm_state sm_state_of(enum sm_role role)
+{
+	switch (role) {
+	case ROLE_STANDBY:
+	case ROLE_LOCKED_OUT:
+		return SM_STANDBY;
+	case ROLE_DISCOVERING:
+	case ROLE_TAKING_OVER:
+		return SM_DISCOVERING;
+	case ROLE_MASTER:
+	case ROLE_MASTER_IN_DOUBT:
+	case ROLE_MASTER_CONTESTED:
+		return SM_MASTER;
+	default:
+		return SM_NOT_ACTIVE;
+	}
+}

@@ -1,0 +1,274 @@
+#include "sweep/election/sminfo.h"
+
+#include "fabric/names.h"
+
+#define REFUSAL_PAUSE_US SECONDS(30)
+/* A new standby copies our tables and partitions before it is offered the subnet. */
+#define WARMING_US SECONDS(3)
+#define PROD_INTERVAL_US SECONDS(5)
+
+size_t election_rivals(const struct election *election, struct manager_info rivals[MAX_MANAGERS])
+{
+	/* A master has no need of patience: a rival master that falls silent leaves it the field.
+	 */
+	uint64_t patience_s =
+		election->survey->is_master ? 0 : election->survey->config->master_timeout_s;
+
+	return peers_alive(&election->peers, SECONDS(patience_s), rivals);
+}
+
+uint8_t election_priority(const struct election *election)
+{
+	return election->yielding ? 0 : election->survey->config->priority;
+}
+
+static struct manager_info own_info(const struct election *election)
+{
+	const struct fabric *fabric = election->survey->fabric;
+
+	return (struct manager_info){
+		.guid = fabric->own_port == NO_INDEX ? 0 : fabric->ports[fabric->own_port].guid,
+		.port = fabric->own_port,
+		.activity = election->activity,
+		.priority = election_priority(election),
+		.state = election->role == ROLE_TAKING_OVER ? SM_MASTER
+							    : sm_state_of(election->role),
+	};
+}
+
+/*
+ * OpenSM hands over to any manager that outranks it, even one that is discovering, and steps down
+ * without waiting for an answer. So where even priority 0 outranks the master, or we cannot tell
+ * yet, a manager that must not win says it is not active.
+ */
+static struct manager_info advertised_info(const struct election *election)
+{
+	struct manager_info self = own_info(election), rivals[MAX_MANAGERS];
+
+	if (election->role == ROLE_LOCKED_OUT)
+		self.state = SM_NOT_ACTIVE;
+	if (!election->yielding || self.state == SM_MASTER)
+		return self;
+	if (self.state == SM_DISCOVERING && !election->peers.count)
+		self.state = SM_NOT_ACTIVE;
+
+	size_t count = election_rivals(election, rivals);
+
+	for (size_t i = 0; i < count; i++)
+		if (rivals[i].state == SM_MASTER && manager_outranks(&self, &rivals[i]))
+			self.state = SM_NOT_ACTIVE;
+	return self;
+}
+
+/* How long a condition has held, given since when it is known to. */
+static uint64_t time_in(bool holds, uint64_t *since_us, uint64_t now_us)
+{
+	*since_us = holds ? *since_us ?: now_us + 1 : 0;
+	return holds ? now_us + 1 - *since_us : 0;
+}
+
+static bool may_be_offered(struct election *election, uint32_t port)
+{
+	const struct peer *peer = peers_find(&election->peers, port);
+	uint64_t now_us = survey_now(election->survey);
+
+	return now_us >= peer->refused_until_us &&
+	       (election->yielding || now_us >= peer->standby_since_us + WARMING_US);
+}
+
+struct verdict election_judge(struct election *election)
+{
+	struct manager_info rivals[MAX_MANAGERS];
+	struct standing standing = { own_info(election), .yielding = election->yielding };
+	uint64_t now_us = survey_now(election->survey);
+	size_t count = election_rivals(election, rivals);
+	bool is_master = standing.self.state == SM_MASTER, has_master = false;
+
+	for (size_t i = count; i--;) {
+		has_master |= rivals[i].state == SM_MASTER;
+		if (is_master && rivals[i].state == SM_STANDBY &&
+		    !may_be_offered(election, rivals[i].port))
+			rivals[i] = rivals[--count];
+	}
+	standing.vacant_us = time_in(!is_master && !has_master, &election->vacant_since_us, now_us);
+	standing.contested_us =
+		time_in(is_master && has_master, &election->contested_since_us, now_us);
+	return verdict_of(&standing, rivals, count);
+}
+
+/* Sending */
+
+static void fill_as(const struct smp_request *request, enum sm_state state, uint8_t *data)
+{
+	const struct election *election = request->owner;
+	struct manager_info self = own_info(election);
+
+	self.state = state;
+	sm_info_encode(&self, election->survey->config->sm_key, data);
+}
+
+static void fill_handover(const struct smp_request *request, uint8_t *data)
+{
+	fill_as(request, SM_MASTER, data);
+}
+
+static void fill_acknowledge(const struct smp_request *request, uint8_t *data)
+{
+	fill_as(request, SM_STANDBY, data);
+}
+
+static void on_offered(const struct smp_request *request, const struct smp_result *result)
+{
+	struct election *election = request->owner;
+	struct peer *peer = peers_find(&election->peers, request->subject);
+	uint64_t now_us = survey_now(election->survey);
+
+	election->offering = false;
+	election->accepted = result->data && peer;
+	if (election->accepted) {
+		peer->info.state = SM_MASTER;
+		peer->heard_us = now_us;
+	} else if (peer) {
+		peer->refused_until_us = now_us + REFUSAL_PAUSE_US;
+	}
+}
+
+void election_offer(struct election *election, const struct manager_info *rival)
+{
+	static const struct smp_handler handler = { fill_handover, on_offered,
+						    .queue = QUEUE_BACKGROUND };
+
+	election->offering = true;
+	election->accepted = false;
+	survey_send(election->survey, &handler, election, rival->port, UMAD_SM_ATTR_SM_INFO,
+		    SMINFO_HANDOVER);
+}
+
+void election_prod(struct election *election, const struct manager_info *master, uint32_t lid)
+{
+	enum { INFORMATIONAL = 4, DETAILS_LID = 2, DETAILS_CAPABILITIES = 6, DETAILS_FLAGS = 10 };
+	enum { OTHER_LOCAL_CHANGES = 1, PRIORITY_CHANGED = 8 };
+	const struct survey *survey = election->survey;
+	const struct port *own = &survey->fabric->ports[survey->fabric->own_port];
+	struct manager_info self = own_info(election);
+	uint8_t mad[MAD_SIZE] = { 1, UMAD_CLASS_SUBN_LID_ROUTED, 1, UMAD_METHOD_TRAP };
+	uint8_t *notice = mad + SMP_DATA, *details = notice + NOTICE_DETAILS;
+	uint64_t now_us = survey_now(survey);
+
+	if (!lid || election->yielding || !manager_outranks(&self, master) ||
+	    (election->prodded_us && now_us < election->prodded_us + PROD_INTERVAL_US))
+		return;
+	election->prodded_us = now_us + 1;
+	put32(mad + MAD_TID_LOW, ++election->activity);
+	put16(mad + MAD_ATTRIBUTE, UMAD_ATTR_NOTICE);
+	field_set(notice, IB_NOTICE_IS_GENERIC_F, 1);
+	field_set(notice, IB_NOTICE_TYPE_F, INFORMATIONAL);
+	field_set(notice, IB_NOTICE_PRODUCER_F, survey->fabric->nodes[own->node].type);
+	field_set(notice, IB_NOTICE_TRAP_NUMBER_F, UMAD_SM_LOCAL_CHANGES_TRAP);
+	field_set(notice, IB_NOTICE_ISSUER_LID_F, own->found_lid);
+	put16(details + DETAILS_LID, own->found_lid);
+	details[DETAILS_CAPABILITIES - 1] = OTHER_LOCAL_CHANGES;
+	put32(details + DETAILS_CAPABILITIES, own->capabilities);
+	put16(details + DETAILS_FLAGS, PRIORITY_CHANGED);
+	survey->io->send(survey->io,
+			 &(struct mad_packet){ { .lid = lid }, mad, .length = MAD_SIZE });
+}
+
+/* Answering */
+
+static void ignore_reply(const struct smp_request *request, const struct smp_result *result)
+{
+}
+
+static bool take_order(struct election *election, enum sm_event event)
+{
+	if (sm_next(election->role, event) == ROLE_NONE)
+		return false;
+	election->obey(election, event);
+	return true;
+}
+
+static bool take_handover(struct election *election, struct peer *sender)
+{
+	static const struct smp_handler acknowledge = { fill_acknowledge, ignore_reply,
+							.queue = QUEUE_BACKGROUND };
+
+	if (election->yielding && own_info(election).state != SM_MASTER)
+		return false;
+	if (!take_order(election, EVENT_HANDOVER))
+		return false;
+	/* A master that is still there says so at the next poll, and the rules for two apply. */
+	if (sender) {
+		sender->info.state = SM_STANDBY;
+		survey_send(election->survey, &acknowledge, election, sender->info.port,
+			    UMAD_SM_ATTR_SM_INFO, SMINFO_ACKNOWLEDGE);
+	}
+	return true;
+}
+
+/* Returns whether the Set is accepted. */
+static bool take_set(struct election *election, uint32_t modifier, const uint8_t *data)
+{
+	struct survey *survey = election->survey;
+	struct manager_info claim = sm_info_decode(data, NO_INDEX);
+	struct peer *sender =
+		peers_find(&election->peers, fabric_port_by_guid(survey->fabric, claim.guid));
+
+	if (field_get64(data, IB_SMINFO_KEY_F) != survey->config->sm_key ||
+	    !config_allows_manager(survey->config, claim.guid) ||
+	    claim.state != (modifier == SMINFO_ACKNOWLEDGE ? SM_STANDBY : SM_MASTER))
+		return false;
+	switch (modifier) {
+	case SMINFO_HANDOVER:
+		return take_handover(election, sender);
+	case SMINFO_ACKNOWLEDGE:
+		return true;
+	case SMINFO_DISABLE:
+		return take_order(election, EVENT_DISABLE);
+	case SMINFO_STANDBY:
+		return take_order(election, EVENT_STANDBY);
+	case SMINFO_DISCOVER:
+		return take_order(election, EVENT_DISCOVER);
+	default:
+		return false;
+	}
+}
+
+void election_answer(struct election *election, const struct mad_packet *packet)
+{
+	const struct survey *survey = election->survey;
+	struct sm_io *io = survey->io;
+	uint8_t mad[MAD_SIZE];
+
+	memcpy(mad, packet->bytes, MAD_SIZE);
+
+	/* mlx4 and mlx5 pass SMInfo up without showing it to the agent, which checks the M_Key. */
+	enum m_key_access access = m_keys_access(&survey->m_keys, get64(mad + SMP_M_KEY));
+
+	if (access < (mad[MAD_METHOD] == UMAD_METHOD_GET ? M_KEY_READS_NO_KEYS : M_KEY_WRITES))
+		return;
+
+	bool accepted = mad[MAD_METHOD] == UMAD_METHOD_GET ||
+			take_set(election, get32(mad + MAD_MODIFIER), mad + SMP_DATA);
+
+	peers_notice_caller(&election->peers, mad);
+	/* Peers may take a count that stands still for a manager that hangs. */
+	election->activity++;
+
+	struct manager_info self = advertised_info(election);
+
+	smp_turn_around(mad, accepted ? 0 : UMAD_STATUS_INVALID_ATTR_VALUE);
+	sm_info_encode(&self, access >= M_KEY_READS ? survey->config->sm_key : 0, mad + SMP_DATA);
+	io->send(io, &(struct mad_packet){ packet->address, mad, .length = MAD_SIZE });
+}
+
+bool election_recall(struct election *election, uint32_t port, uint8_t *data)
+{
+	const struct peer *peer = peers_find(&election->peers, port);
+	struct manager_info self = own_info(election);
+
+	if (port != self.port && !(peer && peer->heard))
+		return false;
+	sm_info_encode(port == self.port ? &self : &peer->info, 0, data);
+	return true;
+}

@@ -1,0 +1,155 @@
+#include "sweep/perfmgr/link_errors.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "fabric/names.h"
+#include "mad/io.h"
+#include "util/alloc.h"
+
+#define PROBLEM "link-errors"
+
+enum {
+	ERRORS_A_MINUTE = 10,
+	NOTABLE_TOTAL = 10, /* At one port, over an unknown time. Some counters stop at 15. */
+	CALM_ROUNDS = 3, /* Until a problem goes. */
+	MAX_LISTED = 256, /* Leaves room in the list for other kinds. */
+};
+
+/* The counters that blame this cable. Discards, relay and remote errors have causes elsewhere. */
+static const struct {
+	enum counter kind;
+	const char *words;
+} symptoms[] = {
+	{ COUNTER_SYMBOL_ERRORS, "symbol errors" },
+	{ COUNTER_LINK_RECOVERIES, "link recoveries" },
+	{ COUNTER_RECEIVE_ERRORS, "receive errors" },
+	{ COUNTER_LINK_INTEGRITY_ERRORS, "link integrity errors" },
+	{ COUNTER_BUFFER_OVERRUNS, "buffer overruns" },
+};
+
+struct suspicion {
+	bool had_errors, had_losses; /* In the round before, stray symbol errors aside. */
+	uint8_t rounds_left; /* Of the link's problem, which its lower port holds; 0 for none. */
+};
+
+/* Sound links have a symbol error now and then, and any link has a burst as it goes down. */
+static bool is_erroring(struct suspicion *suspicion, const struct tally *tally)
+{
+	uint64_t errors = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(symptoms); i++)
+		errors += tally->gains[symptoms[i].kind];
+
+	bool has_losses = errors > tally->gains[COUNTER_SYMBOL_ERRORS];
+	bool is_excused = tally->gains[COUNTER_LINK_DOWNS] && !suspicion->had_errors;
+	bool are_many = errors * SECONDS(60) >= ERRORS_A_MINUTE * MAX(tally->span_us, SECONDS(60));
+	bool persist = has_losses && suspicion->had_losses;
+
+	suspicion->had_errors = are_many || has_losses;
+	suspicion->had_losses = has_losses;
+	return !is_excused && (are_many || persist);
+}
+
+/* Since the counter was last cleared, or else since the reading before. */
+static uint64_t count_of(const struct tally *tally, enum counter kind, bool in_total)
+{
+	return in_total ? tally->last.values[kind] : tally->gains[kind];
+}
+
+/* Appends "; in 60 s, leaf3:19 counted 40 symbol errors, 2 receive errors", if it counted any. */
+static void describe(char *text, size_t size, const struct fabric *fabric, uint32_t port,
+		     const struct tally *tally, bool in_total)
+{
+	const char *comma = "";
+	char span[32] = "since its last clearing";
+
+	if (!in_total)
+		snprintf(span, sizeof(span), "in %.0f s", (double)tally->span_us / 1e6);
+	for (size_t i = 0; i < ARRAY_SIZE(symptoms); i++) {
+		uint64_t count = count_of(tally, symptoms[i].kind, in_total);
+
+		if (count && !*comma)
+			snprintf(text + strlen(text), size - strlen(text), "; %s, %s:%u counted",
+				 span, node_name(fabric, fabric->ports[port].node).text,
+				 fabric->ports[port].number);
+		if (count) {
+			snprintf(text + strlen(text), size - strlen(text), "%s %" PRIu64 " %s",
+				 comma, count, symptoms[i].words);
+			comma = ",";
+		}
+	}
+}
+
+static void report(const struct fabric *fabric, const struct counter_book *book,
+		   struct problems *problems, uint32_t port, bool in_total)
+{
+	uint32_t peer = fabric->ports[port].peer;
+	char evidence[1200] = "";
+
+	describe(evidence, sizeof(evidence), fabric, port, &book->tallies[port], in_total);
+	describe(evidence, sizeof(evidence), fabric, peer, &book->tallies[peer], in_total);
+	problems_raise(problems, PROBLEM, port, "the link from %s to %s has errors%s",
+		       port_label(fabric, port).text, port_label(fabric, peer).text, evidence);
+}
+
+static void accuse(struct link_errors *errors, const struct fabric *fabric,
+		   const struct counter_book *book, struct problems *problems, uint32_t port)
+{
+	struct suspicion *suspicion = &errors->ports[port];
+
+	if (!suspicion->rounds_left && errors->listed == MAX_LISTED)
+		return;
+	errors->listed += !suspicion->rounds_left;
+	suspicion->rounds_left = CALM_ROUNDS;
+	report(fabric, book, problems, port, false);
+}
+
+void link_errors_judge(struct link_errors *errors, const struct fabric *fabric,
+		       const struct counter_book *book, struct problems *problems)
+{
+	GROW(errors->ports, errors->capacity, fabric->port_count);
+	for (uint32_t port = 0; port < fabric->port_count; port++) {
+		struct suspicion *suspicion = &errors->ports[port];
+		uint32_t peer = fabric->ports[port].peer;
+		bool holds_link = peer != NO_INDEX && port < peer;
+		bool here = holds_link && is_erroring(suspicion, &book->tallies[port]);
+		bool there = holds_link && is_erroring(&errors->ports[peer], &book->tallies[peer]);
+
+		if (peer == NO_INDEX)
+			suspicion->had_errors = suspicion->had_losses = false;
+		if (here || there) {
+			accuse(errors, fabric, book, problems, port);
+		} else if (suspicion->rounds_left && (!holds_link || !--suspicion->rounds_left)) {
+			suspicion->rounds_left = 0;
+			errors->listed--;
+			problems_clear(problems, PROBLEM, port);
+		}
+	}
+}
+
+void link_errors_judge_totals(const struct fabric *fabric, const struct counter_book *book,
+			      struct problems *problems)
+{
+	for (uint32_t port = 0; port < fabric->port_count; port++) {
+		uint32_t peer = fabric->ports[port].peer;
+		uint64_t errors = 0;
+
+		for (size_t i = 0; peer != NO_INDEX && i < ARRAY_SIZE(symptoms); i++)
+			errors += MIN(count_of(&book->tallies[port], symptoms[i].kind, true),
+				      NOTABLE_TOTAL);
+		if (errors >= NOTABLE_TOTAL)
+			report(fabric, book, problems, MIN(port, peer), true);
+	}
+}
+
+void link_errors_release(struct link_errors *errors, struct problems *problems)
+{
+	if (problems && errors->listed)
+		problems_clear_kind(problems, PROBLEM);
+	free(errors->ports);
+	*errors = (struct link_errors){ 0 };
+}

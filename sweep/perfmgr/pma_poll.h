@@ -1,0 +1,40 @@
+/*
+ * One round's talk with one performance agent, a request at a time: ClassPortInfo, then each cabled
+ * port in turn. Nothing is remembered of an agent between rounds, so new firmware or a new
+ * redirection needs no special case.
+ */
+#pragma once
+
+#include "fabric/fabric.h"
+#include "mad/io.h"
+#include "sweep/perfmgr/pma.h"
+
+enum visit_step {
+	VISIT_OVER,
+	VISIT_ASK_ABILITIES,
+	VISIT_READ_NARROW,
+	VISIT_READ_WIDE,
+	VISIT_CLEAR_NARROW,
+	VISIT_CLEAR_WIDE,
+};
+
+struct visit {
+	enum visit_step step;
+	uint32_t agent, port; /* Its end port, and the port being read. */
+	struct mad_address address; /* But for the index of the P_Key. */
+	uint16_t pkey;
+	uint8_t redirections;
+	struct pma_abilities abilities;
+	struct reading reading;
+	bool reads_only; /* No counter is cleared, however full. */
+	bool has_cleared; /* This port, which is now read once more. */
+	bool has_read; /* Any port. */
+};
+
+void visit_begin(struct visit *visit, const struct fabric *fabric, uint32_t agent);
+/* The request of the present step. */
+void visit_request(const struct visit *visit, const struct fabric *fabric, uint32_t tid,
+		   uint8_t mad[MAD_SIZE]);
+/* Takes a whole MAD that answers it, whatever that holds, and moves on. */
+void visit_answer(struct visit *visit, const struct fabric *fabric, const uint8_t *mad,
+		  struct counter_book *book, uint64_t now_us);

@@ -1,0 +1,103 @@
+#include "sweep/program/guid_info.h"
+
+#include <string.h>
+
+#include "fabric/names.h"
+
+bool guids_block(const struct survey *survey, uint32_t port, uint32_t block, uint8_t *data)
+{
+	uint64_t guid = survey->fabric->ports[port].guid;
+	uint32_t capacity = field_get(survey->ports[port].info, IB_PORT_GUID_CAP_F) ?: 1;
+
+	if (block >= (capacity + GUID_BLOCK_SIZE - 1) / GUID_BLOCK_SIZE)
+		return false;
+	for (uint32_t i = 0; i < GUID_BLOCK_SIZE; i++) {
+		uint32_t index = block * GUID_BLOCK_SIZE + i;
+
+		put64(data + 8 * i, index ? aliases_get(survey->aliases, guid, index) : guid);
+	}
+	return true;
+}
+
+static void fill(const struct smp_request *request, uint8_t *data)
+{
+	const struct survey *survey = request->owner;
+
+	guids_block(survey, request->subject, request->modifier, data);
+}
+
+static void on_written(const struct smp_request *request, const struct smp_result *result)
+{
+	struct survey *survey = request->owner;
+
+	if (result->outcome == SMP_REJECTED) {
+		problems_raise(survey->problems, "aliases-refused", request->subject,
+			       "%s refuses its alias GUIDs: %s",
+			       port_label(survey->fabric, request->subject).text,
+			       smp_failure_text(result));
+	} else if (!result->data) {
+		survey->ports[request->subject].writes.guids_written = false;
+		survey_write_failed(survey, request->subject, FAILED_INFO, result);
+	}
+}
+
+/* The port has kept its aliases through a restart or a takeover, and then needs no Set. */
+static void on_read(const struct smp_request *request, const struct smp_result *result)
+{
+	static const struct smp_handler write = { fill, on_written, .queue = QUEUE_PORTS };
+	struct survey *survey = request->owner;
+	uint8_t wanted[SMP_DATA_SIZE];
+
+	if (!result->data)
+		on_written(request, result);
+	else if (!survey_is_ready(survey, request->subject))
+		survey->ports[request->subject].writes.guids_written = false;
+	else if (guids_block(survey, request->subject, request->modifier, wanted) &&
+		 memcmp(wanted, result->data, sizeof(wanted)) != 0)
+		survey_send(survey, &write, survey, request->subject, UMAD_SM_ATTR_GUID_INFO,
+			    request->modifier);
+}
+
+/* NO_INDEX unless the port is there, and lacks them. */
+static uint32_t port_in_need(const struct survey *survey, const struct port_aliases *entry)
+{
+	uint32_t port = fabric_port_by_guid(survey->fabric, entry->port_guid);
+
+	if (port == NO_INDEX || !survey->ports[port].writes.admitted ||
+	    survey->ports[port].health.mute)
+		return NO_INDEX;
+	return entry->stale || !survey->ports[port].writes.guids_written ? port : NO_INDEX;
+}
+
+void guids_write(struct survey *survey)
+{
+	static const struct smp_handler read = { .done = on_read, .queue = QUEUE_PORTS };
+	struct aliases *aliases = survey->aliases;
+
+	for (struct port_aliases *entry = aliases->ports; entry < aliases->ports + aliases->count;
+	     entry++) {
+		uint32_t port = port_in_need(survey, entry);
+		uint8_t data[SMP_DATA_SIZE];
+
+		if (port == NO_INDEX || !survey_can_write(survey, port, FAILED_INFO))
+			continue;
+		entry->stale = false;
+		survey->ports[port].writes.guids_written = true;
+		problems_clear(survey->problems, "aliases-refused", port);
+		for (uint32_t block = 0; block * GUID_BLOCK_SIZE < entry->count &&
+					 guids_block(survey, port, block, data);
+		     block++)
+			survey_send(survey, &read, survey, port, UMAD_SM_ATTR_GUID_INFO, block);
+	}
+	aliases->any_stale = false;
+}
+
+uint32_t guids_unfinished(const struct survey *survey)
+{
+	const struct aliases *aliases = survey->aliases;
+	uint32_t count = 0;
+
+	for (size_t i = 0; !aliases->any_stale && i < aliases->count; i++)
+		count += port_in_need(survey, &aliases->ports[i]) != NO_INDEX;
+	return count;
+}

@@ -1,0 +1,49 @@
+/*
+ * Writes linear forwarding tables: only blocks that differ from what the switch holds, and in the
+ * order that a transition gives. A write goes as soon as those that it depends on are acknowledged,
+ * so a switch that is slow or fails holds up only the routes that need it.
+ */
+#pragma once
+
+#include "routing/update/transition.h"
+#include "sweep/program/lft_shadow.h"
+
+/* Starts zeroed but for `held`. */
+struct lft_writer {
+	struct held *held;
+	const struct plan *plan;
+	const struct transition *transition;
+	/* Of the transition's writes: those before `next` have been considered, up to `end`. */
+	size_t next, end;
+	size_t acknowledged, repairs_acknowledged;
+	uint32_t *awaited; /* By write: how many of its prerequisites are not acknowledged. */
+	size_t awaited_capacity;
+	uint32_t switches_left; /* That lft_write_unused() has yet to begin. */
+	uint64_t blocks_written;
+};
+
+void lft_release(struct lft_writer *writer);
+/* Borrows the plan until the next call, and the transition until its requests are detached. */
+void lft_begin(struct lft_writer *writer, const struct plan *plan,
+	       const struct transition *transition);
+
+/* These begin the steps, in this order. Two return whether they must be called again. */
+bool lft_lead_in(struct lft_writer *writer);
+void lft_withdraw(struct lft_writer *writer);
+/* What no traffic uses yet: each switch's top, new blocks, and switches that are out of service. */
+void lft_write_unused(struct lft_writer *writer);
+void lft_repair(struct lft_writer *writer);
+bool lft_write_rest(struct lft_writer *writer);
+/* Gives frozen switches, which the transition has left out, one more chance. */
+void lft_write_frozen(struct lft_writer *writer);
+/* Queues more of the step's writes. Returns whether all that can be are queued. */
+bool lft_go_on(struct lft_writer *writer);
+
+/* Whether every write so far was acknowledged. */
+bool lft_is_on_course(const struct lft_writer *writer);
+/* Whether every write that mends a broken route was. */
+bool lft_has_repaired(const struct lft_writer *writer);
+/* Whether the switch has acknowledged a whole table, and its top. */
+bool lft_is_ready(const struct lft_writer *writer, uint32_t sw);
+/* Whether that table is the plan's, as of the last held_share(). */
+bool lft_is_current(const struct lft_writer *writer, uint32_t sw);

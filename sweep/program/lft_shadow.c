@@ -1,0 +1,266 @@
+#include "sweep/program/lft_shadow.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "util/alloc.h"
+
+enum { CHAINS = 2, MAX_FAILURES = 2 };
+
+void held_release(struct held *held)
+{
+	for (size_t sw = 0; sw < held->capacity; sw++)
+		lft_put(held->tables[sw].row);
+	free(held->tables);
+}
+
+bool held_is_sure(const struct held *held, uint32_t sw)
+{
+	const struct held_table *table = &held->tables[sw];
+
+	return table->row && bitset_next(table->unsure, LFT_MAX_BLOCKS, 0) == LFT_MAX_BLOCKS;
+}
+
+bool held_is_failing(const struct held *held, uint32_t sw)
+{
+	return sw < held->capacity &&
+	       MAX(held->tables[sw].failed_writes, held->tables[sw].failed_reads) >= MAX_FAILURES;
+}
+
+void held_forget_failures(struct held *held)
+{
+	for (size_t sw = 0; sw < held->capacity; sw++)
+		held->tables[sw].failed_writes = held->tables[sw].failed_reads = 0;
+}
+
+bool held_is_frozen(const struct held *held, uint32_t sw)
+{
+	const struct survey *survey = held->survey;
+
+	return held_is_failing(held, sw) || survey->ports[survey_port0(survey, sw)].health.mute ||
+	       survey->switches[sw].lossy || (survey->switches[sw].live && !held_is_sure(held, sw));
+}
+
+bool held_must_rest(const struct held *held, uint32_t sw)
+{
+	return held_is_failing(held, sw) &&
+	       held->survey->ports[survey_port0(held->survey, sw)].writes.failed & FAILED_LFT;
+}
+
+static void replace_row(struct held_table *table, struct lft *row)
+{
+	lft_put(table->row);
+	table->row = row;
+}
+
+void held_set_block(struct held *held, uint32_t sw, uint32_t block, const uint8_t *ports)
+{
+	struct held_table *table = &held->tables[sw];
+	size_t offset = (size_t)block * LFT_BLOCK_SIZE;
+
+	bitset_remove(table->unsure, block);
+	bitset_add(table->unchecked, block);
+	if (!memcmp(table->row->port + offset, ports, LFT_BLOCK_SIZE))
+		return;
+	if (table->row->references > 1)
+		replace_row(table, lft_copy(table->row));
+	memcpy(table->row->port + offset, ports, LFT_BLOCK_SIZE);
+}
+
+void held_void(struct held *held, uint32_t sw)
+{
+	uint8_t no_such_port[LFT_BLOCK_SIZE];
+
+	memset(no_such_port, NODE_MAX_PORTS, sizeof(no_such_port));
+	for (uint32_t block = 0;
+	     held->tables[sw].row && block < held->tables[sw].row->lid_count / LFT_BLOCK_SIZE;
+	     block++)
+		held_set_block(held, sw, block, no_such_port);
+}
+
+void held_resize(struct held *held, uint32_t sw, struct lft *like)
+{
+	struct held_table *table = &held->tables[sw];
+	uint32_t old_count = table->row ? table->row->lid_count : 0;
+	struct lft *row;
+
+	if (old_count == like->lid_count)
+		return;
+	if (old_count) {
+		row = lft_copy(like);
+		memcpy(row->port, table->row->port, MIN(old_count, like->lid_count));
+	} else {
+		row = lft_get(like);
+	}
+	for (uint32_t lid = old_count; lid < like->lid_count; lid += LFT_BLOCK_SIZE)
+		bitset_add(table->unsure, lid / LFT_BLOCK_SIZE);
+	for (uint32_t lid = like->lid_count; lid < old_count; lid += LFT_BLOCK_SIZE)
+		bitset_remove(table->unsure, lid / LFT_BLOCK_SIZE);
+	replace_row(table, row);
+}
+
+bool held_share(struct held *held, const struct plan *plan)
+{
+	bool all = true;
+
+	for (uint32_t sw = 0; sw < plan->switch_count; sw++) {
+		struct lft *row = held->tables[sw].row, *planned = plan->lft[sw];
+
+		if (!row || !planned || row == planned)
+			continue;
+		if (row->lid_count == planned->lid_count &&
+		    !memcmp(row->port, planned->port, row->lid_count))
+			replace_row(&held->tables[sw], lft_get(planned));
+		else if (held_is_sure(held, sw))
+			all = false;
+	}
+	return all;
+}
+
+struct plan *held_snapshot(const struct held *held, uint32_t switch_count, uint32_t lid_count)
+{
+	struct plan *plan = plan_create(switch_count, lid_count);
+
+	for (uint32_t sw = 0; sw < plan->switch_count; sw++)
+		if (held_is_sure(held, sw))
+			plan->lft[sw] = lft_get(held->tables[sw].row);
+	return plan;
+}
+
+static uint8_t port_for(const struct held *held, uint32_t sw, uint32_t lid)
+{
+	const struct lft *row = sw < held->capacity ? held->tables[sw].row : NULL;
+
+	return row && lid < row->lid_count ? row->port[lid] : NO_ROUTE;
+}
+
+/* Whether a host, or a neighbour's table, hands the switch packets for that LID. */
+static bool is_fed(const struct held *held, uint32_t sw, uint32_t lid)
+{
+	const struct fabric *fabric = held->survey->fabric;
+	const struct node *node = fabric_switch_node(fabric, sw);
+
+	for (uint32_t port = node->first_port + 1; port <= node->first_port + node->port_count;
+	     port++) {
+		uint32_t peer = fabric->ports[port].peer, far = fabric_switch_of(fabric, peer);
+
+		if (fabric->ports[port].state == PORT_ACTIVE && peer != NO_INDEX &&
+		    (far == NO_INDEX || (port_for(held, far, lid) == fabric->ports[peer].number &&
+					 !fabric->switches[far].avoided)))
+			return true;
+	}
+	return false;
+}
+
+bool held_has_dead_route(const struct held *held, const struct view *planned, uint32_t sw)
+{
+	const struct fabric *fabric = held->survey->fabric;
+	const struct node *node = fabric_switch_node(fabric, sw);
+
+	for (uint32_t lid = 1; lid < planned->lid_count; lid++) {
+		uint32_t host = view_port_by_lid(planned, lid);
+		uint8_t number = port_for(held, sw, lid);
+
+		if (host == NO_INDEX || fabric_is_switch_port(fabric, host) ||
+		    fabric->ports[host].state != PORT_ACTIVE || number > node->port_count)
+			continue;
+
+		const struct port *out = &fabric->ports[node->first_port + number];
+
+		if ((out->peer == NO_INDEX || out->state != PORT_ACTIVE) && is_fed(held, sw, lid))
+			return true;
+	}
+	return false;
+}
+
+/* Reading */
+
+static void read_next_block(struct held *held, uint32_t port0);
+
+static void on_block(const struct smp_request *request, const struct smp_result *result)
+{
+	struct held *held = request->owner;
+	uint32_t sw = fabric_switch_of(held->survey->fabric, request->subject);
+	struct held_table *table = &held->tables[sw];
+
+	if (!result->data) {
+		table->failed_reads +=
+			survey_is_first_table_failure(held->survey, sw, FAILED_LFT, result);
+		survey_write_failed(held->survey, request->subject, FAILED_LFT, result);
+		return;
+	}
+	held_set_block(held, sw, request->modifier, result->data);
+	bitset_remove(table->unchecked, request->modifier);
+	if (held_is_sure(held, sw))
+		table->failed_reads = 0;
+	read_next_block(held, request->subject);
+}
+
+/* Each reply asks for the next block, so a table costs two queued requests, not hundreds. */
+static void read_next_block(struct held *held, uint32_t port0)
+{
+	static const struct smp_handler handler = { .done = on_block, .queue = QUEUE_TABLES };
+	struct held_table *table = &held->tables[fabric_switch_of(held->survey->fabric, port0)];
+	uint32_t block = bitset_next(table->unsure, LFT_MAX_BLOCKS, table->cursor);
+
+	if (block == LFT_MAX_BLOCKS ||
+	    !survey_can_write_tables(held->survey, fabric_switch_of(held->survey->fabric, port0)))
+		return;
+	table->cursor = block + 1;
+	survey_send(held->survey, &handler, held, port0, UMAD_SM_ATTR_LINEAR_FT, block);
+}
+
+/* A switch forwards nothing above its top, so there is nothing to read there. */
+static void start_row(struct held *held, uint32_t sw, uint32_t lid_count)
+{
+	uint32_t top = field_get(held->survey->switches[sw].info, IB_SW_LINEAR_FDB_TOP_F);
+	uint32_t capacity = held->survey->fabric->switches[sw].lft_capacity;
+	struct lft *blank =
+		lft_create(roundup(MIN(MIN(top + 1, capacity), lid_count), LFT_BLOCK_SIZE));
+
+	held_resize(held, sw, blank);
+	lft_put(blank);
+}
+
+bool held_begin_round(struct held *held)
+{
+	struct survey *survey = held->survey;
+	bool dropped = false;
+
+	GROW(held->tables, held->capacity, survey->round_switch_count);
+	for (uint32_t sw = 0; sw < survey->round_switch_count; sw++) {
+		struct switch_record *record = &survey->switches[sw];
+		struct held_table *table = &held->tables[sw];
+
+		record->skipped =
+			window_pending_at(survey->window, QUEUE_TABLES, survey_port0(survey, sw));
+		if (table->amnesias == record->amnesias && survey_is_admitted(survey, sw))
+			continue;
+		dropped |= table->row != NULL;
+		lft_put(table->row);
+		*table = (struct held_table){ .amnesias = record->amnesias,
+					      .failed_writes = table->failed_writes,
+					      .failed_reads =
+						      record->live ? table->failed_reads : 0 };
+	}
+	return dropped;
+}
+
+void held_read(struct held *held, uint32_t lid_count)
+{
+	const struct survey *survey = held->survey;
+
+	for (uint32_t sw = 0; sw < survey->round_switch_count; sw++) {
+		struct held_table *table = &held->tables[sw];
+
+		/* A switch without an Active link has no table worth reading. */
+		if (!survey_is_in_service(survey, sw) || held_is_sure(held, sw) ||
+		    held_must_rest(held, sw))
+			continue;
+		if (!table->row)
+			start_row(held, sw, lid_count);
+		table->cursor = 0;
+		for (int i = 0; i < CHAINS; i++)
+			read_next_block(held, survey_port0(survey, sw));
+	}
+}

@@ -1,0 +1,58 @@
+/*
+ * Brings the switches' multicast forwarding tables to the groups' trees. Old branches are removed
+ * and acknowledged before new ones are added, since a mix of two trees can copy packets for ever.
+ */
+#pragma once
+
+#include "fabric/groups.h"
+#include "fabric/plan.h"
+#include "sweep/program/mft_inherited.h"
+
+enum mft_step { MFT_READ, MFT_CLEAR, MFT_PRUNE, MFT_GRAFT };
+
+struct mft_writer {
+	struct survey *survey;
+	struct heritage *heritage;
+	struct groups *groups;
+	struct mft_state *switches; /* By switch index. */
+	size_t capacity;
+	uint32_t block_count; /* Enough for every slot that has had a group. */
+	uint32_t blocks_wanted;
+	struct plan *cover;
+	enum mft_step step;
+	uint32_t only_block; /* To which the step keeps, or NO_INDEX. */
+	uint32_t swaps; /* Steps that mft_swap() has begun since the groups were routed. */
+};
+
+/* The writer starts zeroed but for its first three members. */
+void mft_release(struct mft_writer *writer);
+void mft_forget_failures(struct mft_writer *writer);
+/* Works out the trees of stale groups, or of all. `plan` was made for `fabric`. */
+void mft_route(struct mft_writer *writer, const struct fabric *fabric, const struct plan *plan,
+	       bool all);
+/* Each queues its SMPs. */
+void mft_read(struct mft_writer *writer);
+void mft_prune(struct mft_writer *writer);
+void mft_clear(struct mft_writer *writer); /* Prunes every branch, wanted or not. */
+void mft_graft(struct mft_writer *writer);
+/*
+ * Prunes one block, or grafts the one that it has pruned, so that no group waits for the others.
+ * The old trees must be safe beside the new. Returns false at the end, or after a failure; what is
+ * left then needs pruning and grafting as usual.
+ */
+bool mft_swap(struct mft_writer *writer);
+/* After reading or pruning: goes on, and returns true, if that found groups beyond ours. */
+bool mft_go_further(struct mft_writer *writer);
+/* After reading: hands the trees that were found to the heritage. */
+void mft_bequeath(struct mft_writer *writer);
+/* Call it once after each pruning, with the plan that was routed: whether grafting is safe. */
+bool mft_is_pruned(struct mft_writer *writer, struct plan *plan);
+/* The plan whose spanning trees cover all that the tables hold, or NULL if none is known to. */
+const struct plan *mft_cover(const struct mft_writer *writer);
+/* The modifier of the switch's next unit that is known, from `*cursor` on. False at the end. */
+bool mft_next_known(const struct mft_writer *writer, uint32_t sw, uint32_t *cursor,
+		    uint32_t *modifier);
+/* Takes what a unit was found to hold. Returns whether that is news. */
+bool mft_take_found(struct mft_writer *writer, uint32_t sw, uint32_t modifier, const uint8_t *data);
+bool mft_recall(const struct mft_writer *writer, uint32_t sw, uint32_t modifier, uint8_t *data);
+bool mft_is_current(const struct mft_writer *writer, uint32_t sw);

@@ -1,0 +1,611 @@
+#include "sweep/program/pkeys.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "fabric/names.h"
+#include "mad/capabilities.h"
+#include "sweep/program/pkey_layout.h"
+#include "sweep/program/ports.h"
+#include "util/alloc.h"
+
+enum { MAX_KEYS = 2048 };
+
+struct key_table {
+	uint16_t *keys; /* The first `length` entries; the rest are 0. */
+	uint16_t length;
+	uint16_t fresh; /* As in a key_layout. */
+	uint8_t amnesias; /* The low bits of its switch's count, when it was read. */
+	bool busy : 1;
+	bool odd : 1; /* When last read, it held more or less than the full default key. */
+	bool is_unshown : 1; /* It has been read, and context->keys_read() has yet to judge it. */
+	bool has_more : 1; /* It holds a key that the last keyring left out. */
+	bool overfull : 1, reported : 1;
+};
+
+void pkeys_release(struct pkeys *pkeys)
+{
+	for (size_t port = 0; port < pkeys->capacity; port++)
+		free(pkeys->tables[port].keys);
+	free(pkeys->tables);
+	policy_put(pkeys->policy);
+	keyring_put(pkeys->keyring);
+}
+
+static void outdate_keyring(struct pkeys *pkeys)
+{
+	keyring_put(pkeys->keyring);
+	pkeys->keyring = NULL;
+	pkeys->news = true;
+}
+
+static struct policy_subject subject_of(const struct fabric *fabric, uint32_t end_port)
+{
+	const struct node *node = fabric_node_of(fabric, end_port);
+
+	return (struct policy_subject){ fabric->ports[end_port].guid, node->guid, node->type,
+					end_port == fabric->own_port };
+}
+
+/*
+ * The SA forgets a port's groups as soon as its key is taken away. If `next` gives the key back
+ * before it has left the table, the host sees no change, and must be told to join again.
+ */
+static void reregister_if_regranted(struct pkeys *pkeys, uint32_t port, const struct policy *next)
+{
+	const struct key_table *table = &pkeys->tables[port];
+	struct port_record *record = &pkeys->survey->ports[port];
+	struct policy_subject subject = subject_of(pkeys->survey->fabric, port);
+
+	for (uint32_t i = 0; i < table->length; i++)
+		if (policy_grants(next, &subject, table->keys[i]) &&
+		    !policy_grants(pkeys->policy, &subject, table->keys[i])) {
+			record->writes.needs_reregister = true;
+			record->writes.checked = false;
+		}
+}
+
+void pkeys_set_policy(struct pkeys *pkeys, struct policy *policy)
+{
+	struct survey *survey = pkeys->survey;
+
+	for (uint32_t port = 0; survey->enforcing && port < pkeys->capacity; port++)
+		if (pkeys->tables[port].has_more)
+			reregister_if_regranted(pkeys, port, policy);
+	policy_get(policy);
+	policy_put(pkeys->policy);
+	survey->policy = pkeys->policy = policy;
+	survey->enforcing = policy->is_defined;
+	for (uint32_t port = 0; port < survey->fabric->port_count; port++)
+		survey->ports[port].writes.keyed = survey->ports[port].writes.trusted = false;
+	outdate_keyring(pkeys);
+}
+
+/* Tables */
+
+static uint32_t capacity_of(const struct pkeys *pkeys, uint32_t port)
+{
+	return MIN(survey_key_capacity(pkeys->survey, port), MAX_KEYS);
+}
+
+static uint8_t amnesias_of(const struct pkeys *pkeys, uint32_t port)
+{
+	const struct survey *survey = pkeys->survey;
+
+	return fabric_is_switch_port(survey->fabric, port)
+		       ? survey_switch_of(survey, port)->amnesias
+		       : 0;
+}
+
+static bool is_known(const struct pkeys *pkeys, uint32_t port)
+{
+	return pkeys->survey->ports[port].writes.keys_known &&
+	       pkeys->tables[port].amnesias == amnesias_of(pkeys, port);
+}
+
+static uint16_t key_at(const struct key_table *table, uint32_t index)
+{
+	return index < table->length ? table->keys[index] : 0;
+}
+
+static void take_block(struct pkeys *pkeys, uint32_t port, uint32_t block, const uint8_t *data)
+{
+	struct key_table *table = &pkeys->tables[port];
+	uint32_t first = block * PKEY_BLOCK_SIZE;
+
+	for (uint32_t i = first; i < MIN(first + PKEY_BLOCK_SIZE, capacity_of(pkeys, port)); i++) {
+		uint16_t key = get16(data + 2 * (i - first));
+
+		if (!(key & PKEY_DEFAULT))
+			key = 0; /* Empty, whatever its membership bit says. */
+		if (key && i >= table->length) {
+			size_t length = table->length;
+
+			GROW(table->keys, length, i + 1);
+			table->length = length;
+		}
+		if (i < table->length)
+			table->keys[i] = key;
+		if (key)
+			table->fresh = MAX(table->fresh, i + 1);
+	}
+}
+
+/* The end port whose keys `port` must hold; NO_INDEX for a switch port that faces none. */
+static uint32_t owner_of(const struct fabric *fabric, uint32_t port)
+{
+	if (fabric_is_end_port(fabric, port))
+		return fabric_is_live_end_port(fabric, port) ? port : NO_INDEX;
+	return fabric_is_switch_port(fabric, fabric->ports[port].peer) ? NO_INDEX
+								       : fabric->ports[port].peer;
+}
+
+static bool is_host(const struct fabric *fabric, uint32_t port)
+{
+	return fabric->ports[port].number && fabric_is_live_end_port(fabric, port);
+}
+
+/* Leaves the default key, and those that the table has already. */
+static size_t withhold_new_keys(const struct key_table *table, uint16_t *keys, size_t count)
+{
+	size_t kept = 0;
+
+	for (size_t k = 0; k < count; k++) {
+		bool is_there = (keys[k] & PKEY_DEFAULT) == PKEY_DEFAULT;
+
+		for (uint32_t i = 0; i < table->length; i++)
+			is_there |= table->keys[i] == keys[k];
+		if (is_there)
+			keys[kept++] = keys[k];
+	}
+	return kept;
+}
+
+/* Adds the table's keys of other partitions than the default one. */
+static size_t keep_old_keys(const struct key_table *table, uint16_t keys[MAX_KEYS], size_t count)
+{
+	for (uint32_t i = 0; i < table->length && count < MAX_KEYS; i++) {
+		bool is_new = table->keys[i] && (table->keys[i] & PKEY_DEFAULT) != PKEY_DEFAULT;
+
+		for (size_t k = 0; k < count; k++)
+			is_new &= keys[k] != table->keys[i];
+		if (is_new)
+			keys[count++] = table->keys[i];
+	}
+	return count;
+}
+
+static size_t granted_keys(const struct pkeys *pkeys, uint32_t end_port, uint16_t keys[MAX_KEYS])
+{
+	struct policy_subject subject = subject_of(pkeys->survey->fabric, end_port);
+	size_t count = policy_keys(pkeys->policy, &subject, keys, MAX_KEYS);
+
+	return MIN(count, MAX_KEYS);
+}
+
+/* Fills `wanted` with what the table should hold. */
+static void lay_out(const struct pkeys *pkeys, uint32_t port, uint16_t wanted[MAX_KEYS])
+{
+	const struct fabric *fabric = pkeys->survey->fabric;
+	struct key_table *table = &pkeys->tables[port];
+	/* The manager's own queue pairs are at work before its port is. */
+	struct key_layout layout = { wanted, capacity_of(pkeys, port), table->fresh,
+				     fabric->ports[port].state > PORT_INIT ||
+					     port == fabric->own_port };
+	uint16_t keys[MAX_KEYS];
+	uint32_t owner = owner_of(fabric, port);
+	size_t count = granted_keys(pkeys, owner, keys);
+
+	if (pkeys->is_held)
+		count = withhold_new_keys(&pkeys->tables[owner], keys, count);
+	/* The record that we wait for may grant what is in use. */
+	if (pkeys->is_held && fabric->ports[owner].state == PORT_ACTIVE)
+		count = keep_old_keys(&pkeys->tables[owner], keys, count);
+	for (uint32_t i = 0; i < roundup(layout.capacity, PKEY_BLOCK_SIZE); i++)
+		wanted[i] = key_at(table, i);
+	table->overfull = key_layout_apply(&layout, keys, count);
+}
+
+/* SMPs. A port has one under way at a time. */
+
+static void advance(struct pkeys *pkeys, uint32_t port);
+
+static uint32_t block_of(const struct smp_request *request)
+{
+	return request->modifier & 0xffff;
+}
+
+static void send_block(struct pkeys *pkeys, const struct smp_handler *handler, uint32_t port,
+		       uint32_t block)
+{
+	const struct fabric *fabric = pkeys->survey->fabric;
+	uint32_t number = fabric_is_switch_port(fabric, port) ? fabric->ports[port].number : 0;
+
+	pkeys->tables[port].busy = true;
+
+	pkeys->reading += handler->queue == QUEUE_BACKGROUND;
+	survey_send(pkeys->survey, handler, pkeys, port, UMAD_SM_ATTR_PKEY_TABLE,
+		    number << 16 | block);
+}
+
+/* Returns whether the request worked. */
+static bool conclude(const struct smp_request *request, const struct smp_result *result)
+{
+	struct pkeys *pkeys = request->owner;
+	struct survey *survey = pkeys->survey;
+
+	pkeys->tables[request->subject].busy = false;
+	pkeys->reading -= request->handler->queue == QUEUE_BACKGROUND;
+	if (result->data)
+		return survey_is_ready(survey, request->subject);
+	survey->ports[request->subject].writes.keys_known = false;
+	if (request->handler->queue != QUEUE_BACKGROUND)
+		survey_write_failed(survey, request->subject, FAILED_KEYS, result);
+	return false;
+}
+
+static bool is_plain(const struct key_table *table)
+{
+	for (uint32_t i = 1; i < table->length; i++)
+		if (table->keys[i])
+			return false;
+	return key_at(table, 0) == FULL_DEFAULT_PKEY;
+}
+
+static void on_read(const struct smp_request *request, const struct smp_result *result)
+{
+	struct pkeys *pkeys = request->owner;
+	uint32_t port = request->subject, next = block_of(request) + 1;
+	struct key_table *table = &pkeys->tables[port];
+
+	if (!conclude(request, result))
+		return;
+	if (next == 1 && pkeys->survey->fabric->ports[port].state <= PORT_INIT)
+		table->fresh = 0;
+	take_block(pkeys, port, block_of(request), result->data);
+	if (next * PKEY_BLOCK_SIZE < capacity_of(pkeys, port)) {
+		send_block(pkeys, request->handler, port, next);
+		return;
+	}
+	pkeys->survey->ports[port].writes.keys_known = true;
+	/* It was read because it may no longer hold what we wrote. */
+	if (pkeys->survey->ports[port].writes.keyed)
+		survey_request(pkeys->survey, REASON_WRITE);
+	pkeys->survey->ports[port].writes.keyed = false;
+	table->amnesias = amnesias_of(pkeys, port);
+	if (port == request->target && (pkeys->survey->enforcing || pkeys->policy->is_on_trial ||
+					table->odd || !is_plain(table)))
+		outdate_keyring(pkeys);
+	table->odd = !is_plain(table);
+	table->is_unshown = is_host(pkeys->survey->fabric, port);
+	if (request->handler->queue != QUEUE_BACKGROUND)
+		advance(pkeys, port);
+}
+
+static void fill_block(const struct smp_request *request, uint8_t *data)
+{
+	const struct pkeys *pkeys = request->owner;
+	uint16_t wanted[MAX_KEYS];
+
+	lay_out(pkeys, request->subject, wanted);
+
+	for (uint32_t i = 0; i < PKEY_BLOCK_SIZE; i++)
+		put16(data + 2 * i, wanted[block_of(request) * PKEY_BLOCK_SIZE + i]);
+}
+
+static void on_written(const struct smp_request *request, const struct smp_result *result)
+{
+	struct pkeys *pkeys = request->owner;
+
+	outdate_keyring(pkeys);
+	pkeys->tables[request->subject].odd = true;
+	if (!conclude(request, result))
+		return;
+	take_block(pkeys, request->subject, block_of(request), result->sent);
+	advance(pkeys, request->subject);
+}
+
+/* While writes are held, a manager's link must still come up, so that it can be asked. */
+static bool may_write(const struct pkeys *pkeys, uint32_t owner)
+{
+	const struct fabric *fabric = pkeys->survey->fabric;
+
+	if (!pkeys->is_held)
+		return !pkeys->tables[owner].is_unshown &&
+		       (is_known(pkeys, owner) || !pkeys->tables[owner].busy);
+	return owner == fabric->own_port || (fabric->ports[owner].capabilities & CAP_IS_SM &&
+					     fabric->ports[owner].state != PORT_ACTIVE);
+}
+
+/* Reads the table if need be, and then writes its first block that differs. */
+static void advance(struct pkeys *pkeys, uint32_t port)
+{
+	static const struct smp_handler read = { .done = on_read, .queue = QUEUE_PORTS };
+	static const struct smp_handler write = { fill_block, on_written, .queue = QUEUE_PORTS };
+	struct port_record *record = &pkeys->survey->ports[port];
+	struct key_table *table = &pkeys->tables[port];
+	uint16_t wanted[MAX_KEYS];
+
+	if (!survey_is_ready(pkeys->survey, port) || !pkeys->survey->enforcing)
+		return;
+	if (capacity_of(pkeys, port) && !is_known(pkeys, port)) {
+		if (!is_host(pkeys->survey->fabric, port))
+			send_block(pkeys, &read, port, 0);
+		return;
+	}
+
+	uint32_t owner = owner_of(pkeys->survey->fabric, port);
+	bool is_idle = pkeys->survey->fabric->ports[port].state != PORT_ACTIVE;
+
+	if (owner == NO_INDEX || (is_idle && !may_write(pkeys, owner)))
+		return;
+	lay_out(pkeys, port, wanted);
+	for (uint32_t i = 0; i < capacity_of(pkeys, port); i++) {
+		if (wanted[i] != key_at(table, i)) {
+			if (!may_write(pkeys, owner))
+				return;
+			table->is_unshown &= table->odd;
+			send_block(pkeys, &write, port, i / PKEY_BLOCK_SIZE);
+			return;
+		}
+	}
+	record->writes.keyed = true;
+	if (!fabric_is_end_port(pkeys->survey->fabric, port) &&
+	    !(record->writes.trusted && record->writes.settled))
+		record->writes.checked = record->writes.settled =
+			false; /* Now its enforcement bits are due. */
+}
+
+static bool is_due(const struct pkeys *pkeys, uint32_t port)
+{
+	const struct survey *survey = pkeys->survey;
+
+	return survey->enforcing && !survey->ports[port].writes.keyed &&
+	       survey->ports[port].writes.admitted && owner_of(survey->fabric, port) != NO_INDEX;
+}
+
+static void cover(struct pkeys *pkeys)
+{
+	GROW(pkeys->tables, pkeys->capacity, pkeys->survey->fabric->port_count);
+}
+
+static void read_if_unknown(struct pkeys *pkeys, uint32_t port, const struct smp_handler *read)
+{
+	if (!is_known(pkeys, port) && !pkeys->tables[port].busy &&
+	    pkeys->survey->ports[port].known && capacity_of(pkeys, port) &&
+	    survey_can_write(pkeys->survey, port, FAILED_KEYS))
+		send_block(pkeys, read, port, 0);
+}
+
+/* Another manager may have written these tables, by a policy that is newer than ours. */
+static void show_tables(struct pkeys *pkeys)
+{
+	const struct fabric *fabric = pkeys->survey->fabric;
+	uint32_t *ports = xcalloc(fabric->port_count, sizeof(*ports));
+	size_t count = 0;
+
+	for (uint32_t port = 0; port < fabric->port_count; port++)
+		if (pkeys->tables[port].is_unshown && is_host(fabric, port) &&
+		    is_known(pkeys, port))
+			ports[count++] = port;
+
+	struct policy *policy =
+		pkeys->context->keys_read(pkeys->context->listener, fabric, ports, count);
+
+	while (policy && count)
+		pkeys->tables[ports[--count]].is_unshown = false;
+	free(ports);
+	if (policy && (pkeys->is_held || policy != pkeys->policy))
+		pkeys_set_policy(pkeys, policy);
+	pkeys->is_held = !policy;
+}
+
+void pkeys_write(struct pkeys *pkeys)
+{
+	struct survey *survey = pkeys->survey;
+
+	cover(pkeys);
+
+	show_tables(pkeys);
+	for (uint32_t port = 0; survey->enforcing && port < survey->fabric->port_count; port++) {
+		if (survey->ports[port].writes.keyed && capacity_of(pkeys, port) &&
+		    !is_known(pkeys, port))
+			survey->ports[port].writes.keyed = false;
+		if (is_due(pkeys, port) && !pkeys->tables[port].busy &&
+		    survey_can_write(survey, port, FAILED_KEYS))
+			advance(pkeys, port);
+	}
+}
+
+void pkeys_read(struct pkeys *pkeys)
+{
+	static const struct smp_handler read = { .done = on_read, .queue = QUEUE_PORTS };
+	struct survey *survey = pkeys->survey;
+
+	cover(pkeys);
+	/* Also on trial, since the SA would refuse a tenant whose keys are unread. */
+	if (!survey->enforcing && !pkeys->policy->is_on_trial)
+		return;
+	for (uint32_t port = 0; port < survey->fabric->port_count; port++)
+		if (is_host(survey->fabric, port))
+			read_if_unknown(pkeys, port, &read);
+}
+
+void pkeys_read_idly(struct pkeys *pkeys, uint32_t port)
+{
+	static const struct smp_handler read = { .done = on_read, .queue = QUEUE_BACKGROUND };
+
+	cover(pkeys);
+	if (!is_due(pkeys, port))
+		read_if_unknown(pkeys, port, &read);
+}
+
+/* What is in force */
+
+/* The port's keys as far as it is granted them: a full key that should be limited counts so. */
+static size_t keys_in_force(const struct pkeys *pkeys, uint32_t port, uint16_t keys[MAX_KEYS],
+			    bool *has_more)
+{
+	const struct key_table *table = &pkeys->tables[port];
+	uint16_t granted[MAX_KEYS];
+	size_t granted_count = granted_keys(pkeys, port, granted), count = 0;
+
+	for (uint32_t i = 0; i < table->length; i++) {
+		uint16_t best = 0;
+
+		for (size_t k = 0; table->keys[i] && k < granted_count; k++)
+			if (!((granted[k] ^ table->keys[i]) & PKEY_DEFAULT))
+				best = MAX(best, granted[k] & table->keys[i]);
+		*has_more |= best != table->keys[i];
+		if (best)
+			keys[count++] = best;
+	}
+	return count;
+}
+
+/* A closed default partition is a policy too, though no port has a key too many. */
+static bool is_kept_limited(const struct pkeys *pkeys, uint32_t port)
+{
+	const struct key_table *table = &pkeys->tables[port];
+	bool is_limited = false;
+
+	for (uint32_t i = 0; i < table->length; i++) {
+		if (table->keys[i] == FULL_DEFAULT_PKEY)
+			return false;
+		is_limited |= table->keys[i] == PKEY_DEFAULT;
+	}
+	return is_limited;
+}
+
+static void report_foreign_keys(const struct pkeys *pkeys, uint32_t port)
+{
+	if (port == NO_INDEX || pkeys->survey->enforcing || pkeys->policy->is_on_trial)
+		problems_clear(pkeys->survey->problems, "foreign-partitions", 0);
+	else
+		problems_raise(
+			pkeys->survey->problems, "foreign-partitions", 0,
+			"%s holds P_Keys from another manager. They stay, but the SA serves only "
+			"the default partition until partitions are configured",
+			port_label(pkeys->survey->fabric, port).text);
+}
+
+struct keyring *pkeys_keyring(struct pkeys *pkeys)
+{
+	const struct survey *survey = pkeys->survey;
+	uint32_t foreign = NO_INDEX;
+
+	pkeys->news = false;
+	if (pkeys->keyring && pkeys->keyring->port_count == survey->fabric->port_count)
+		return pkeys->keyring;
+	cover(pkeys);
+	keyring_put(pkeys->keyring);
+	pkeys->keyring = keyring_create(survey->fabric->port_count);
+	for (uint32_t port = 0; port < survey->fabric->port_count; port++) {
+		uint16_t keys[MAX_KEYS];
+		bool has_more = false;
+
+		if (!fabric_is_end_port(survey->fabric, port))
+			continue;
+		/* What it held before counts while it is read again: it must not lose its groups.
+		 */
+		if (pkeys->tables[port].length)
+			keyring_add(pkeys->keyring, port, keys,
+				    keys_in_force(pkeys, port, keys, &has_more));
+		else if (!survey->enforcing)
+			keyring_add(pkeys->keyring, port, &(uint16_t){ FULL_DEFAULT_PKEY }, 1);
+		pkeys->tables[port].has_more = has_more;
+		if ((has_more || is_kept_limited(pkeys, port)) && is_known(pkeys, port) &&
+		    fabric_is_live_end_port(survey->fabric, port))
+			foreign = port;
+	}
+	keyring_close(pkeys->keyring);
+	report_foreign_keys(pkeys, foreign);
+	return pkeys->keyring;
+}
+
+bool pkeys_recall(const struct pkeys *pkeys, uint32_t port, uint32_t block, uint8_t *data)
+{
+	if (port >= pkeys->capacity || !is_known(pkeys, port) ||
+	    block * PKEY_BLOCK_SIZE >= capacity_of(pkeys, port))
+		return false;
+	for (uint32_t i = 0; i < PKEY_BLOCK_SIZE; i++)
+		put16(data + 2 * i, key_at(&pkeys->tables[port], block * PKEY_BLOCK_SIZE + i));
+	return true;
+}
+
+/* Failures */
+
+static bool is_filtered(const struct pkeys *pkeys, uint32_t port)
+{
+	const struct survey *survey = pkeys->survey;
+	uint32_t peer = survey->fabric->ports[port].peer;
+
+	return fabric_is_switch_port(survey->fabric, peer) && capacity_of(pkeys, peer) &&
+	       survey->ports[peer].writes.keyed && survey->ports[peer].writes.checked;
+}
+
+void pkeys_contain(struct pkeys *pkeys)
+{
+	struct survey *survey = pkeys->survey;
+
+	for (uint32_t port = 0; survey->enforcing && port < survey->fabric->port_count; port++) {
+		const struct port *end = &survey->fabric->ports[port];
+		uint16_t keys[MAX_KEYS];
+		bool has_more = false;
+
+		if (!end->guid || !end->number || end->state != PORT_ACTIVE ||
+		    !is_due(pkeys, port) || !pkeys->tables[port].reported ||
+		    port == survey->fabric->own_port || is_filtered(pkeys, port))
+			continue;
+		keys_in_force(pkeys, port, keys, &has_more);
+		if (has_more &&
+		    !survey->ports[fabric_end_port_of(survey->fabric, end->peer)].health.mute)
+			ports_restart_link(survey, end->peer);
+	}
+}
+
+static void raise_problem(struct pkeys *pkeys, uint32_t port, bool unwritten)
+{
+	const struct fabric *fabric = pkeys->survey->fabric;
+
+	pkeys->tables[port].reported = true;
+	if (unwritten)
+		problems_raise(pkeys->survey->problems, "keys-not-written", port,
+			       "the P_Keys of %s could not be written%s",
+			       port_label(fabric, port).text,
+			       fabric->ports[port].state == PORT_ACTIVE
+				       ? ""
+				       : ", so its link stays out of service");
+	else
+		problems_raise(
+			pkeys->survey->problems, "keys-not-written", port,
+			"%s holds only %u P_Keys, so %s is left out of some of its partitions",
+			port_label(fabric, port).text, capacity_of(pkeys, port),
+			port_label(fabric, owner_of(fabric, port)).text);
+}
+
+uint32_t pkeys_unfinished(struct pkeys *pkeys)
+{
+	const struct survey *survey = pkeys->survey;
+	uint32_t count = 0;
+
+	cover(pkeys);
+	for (uint32_t port = 0; port < survey->fabric->port_count; port++) {
+		struct key_table *table = &pkeys->tables[port];
+		bool due = is_due(pkeys, port);
+		bool mute =
+			due && survey->ports[fabric_end_port_of(survey->fabric, port)].health.mute;
+
+		count += due && !(mute && table->reported);
+		if (due ? mute || survey_keeps_failing(survey, port, FAILED_KEYS)
+			: table->overfull && survey->ports[port].writes.keyed &&
+				    capacity_of(pkeys, port) &&
+				    owner_of(survey->fabric, port) != NO_INDEX) {
+			raise_problem(pkeys, port, due);
+		} else if (table->reported && !due) {
+			problems_clear(survey->problems, "keys-not-written", port);
+			table->reported = false;
+		}
+	}
+	return count;
+}

@@ -1,0 +1,42 @@
+/*
+ * P_Key tables. An end port gets the keys that the policy grants it, and the switch port that faces
+ * it gets the same, to enforce them. A table is read before it is written, since a key that is in
+ * use must keep its index. While nobody has defined a policy, tables are only ever read.
+ */
+#pragma once
+
+#include "config/policy.h"
+#include "fabric/pkey_tables.h"
+#include "sweep/context.h"
+#include "sweep/survey.h"
+
+/* Starts zeroed but for `survey` and `context`. */
+struct pkeys {
+	struct survey *survey;
+	const struct sweep_context *context;
+	struct policy *policy;
+	struct key_table *tables; /* By port index. */
+	size_t capacity;
+	struct keyring *keyring; /* NULL if it must be made anew. */
+	bool news; /* The keys in force differ from the last keyring's. */
+	unsigned reading; /* Tables that are being read in the background. */
+	bool is_held; /* context->keys_read() has held the writes back. */
+};
+
+void pkeys_release(struct pkeys *pkeys);
+/* Takes a reference. */
+void pkeys_set_policy(struct pkeys *pkeys, struct policy *policy);
+/* Queues reads of the hosts' tables that are not known. */
+void pkeys_read(struct pkeys *pkeys);
+/* Shows what was read to context->keys_read(), and queues what the policy then calls for. */
+void pkeys_write(struct pkeys *pkeys);
+/* Takes down a link on which a key that was taken away can be neither removed nor filtered. */
+void pkeys_contain(struct pkeys *pkeys);
+/* How many ports still need a write. Raises and ends their problems. */
+uint32_t pkeys_unfinished(struct pkeys *pkeys);
+/* Starts to read this port's table in the background, unless it is known. */
+void pkeys_read_idly(struct pkeys *pkeys, uint32_t port);
+
+/* The keys in force. Borrowed until the next call. */
+struct keyring *pkeys_keyring(struct pkeys *pkeys);
+bool pkeys_recall(const struct pkeys *pkeys, uint32_t port, uint32_t block, uint8_t *data);

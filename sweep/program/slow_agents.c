@@ -1,0 +1,202 @@
+#include "sweep/program/slow_agents.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "fabric/names.h"
+
+#define LOOK_INTERVAL_US MILLISECONDS(10)
+
+void stragglers_release(struct stragglers *stragglers)
+{
+	free(stragglers->left_behind.at);
+}
+
+/* Tests of a busy agent, for window_find_busy(). The context is the survey. */
+
+static bool keeps_up(void *context, uint32_t agent)
+{
+	return !((struct survey *)context)->ports[agent].writes.lagging;
+}
+
+static bool keeps_up_with_tables(void *context, uint32_t agent)
+{
+	return !survey_switch_of(context, agent)->skipped;
+}
+
+static bool is_slow(void *context, uint32_t agent)
+{
+	return window_is_slow(((struct survey *)context)->window, agent);
+}
+
+static bool is_prompt(void *context, uint32_t agent)
+{
+	return keeps_up(context, agent) && !is_slow(context, agent);
+}
+
+static bool is_prompt_with_tables(void *context, uint32_t agent)
+{
+	return keeps_up_with_tables(context, agent) && !is_slow(context, agent);
+}
+
+/* Nothing depends on a host's settings but that host. */
+static bool is_reliable_switch(void *context, uint32_t agent)
+{
+	const struct survey *survey = context;
+
+	return keeps_up(context, agent) && fabric_is_switch_port(survey->fabric, agent) &&
+	       !survey_is_lossy(survey, fabric_switch_of(survey->fabric, agent));
+}
+
+static bool is_reliable_with_tables(void *context, uint32_t agent)
+{
+	const struct survey *survey = context;
+
+	return keeps_up_with_tables(context, agent) &&
+	       !survey_is_lossy(survey, fabric_switch_of(survey->fabric, agent));
+}
+
+/* A lossy switch's Set will probably land, and the next order of writes must know of it. */
+static bool may_change_table_in_use(void *context, uint32_t agent)
+{
+	const struct survey *survey = context;
+	uint32_t sw = fabric_switch_of(survey->fabric, agent);
+
+	return survey_is_in_service(survey, sw) &&
+	       (!survey->fabric->switches[sw].frozen || survey->switches[sw].lossy);
+}
+
+static bool is_indispensable(void *context, uint32_t agent)
+{
+	const struct survey *survey = context;
+	uint32_t sw = fabric_switch_of(survey->fabric, agent);
+
+	return is_reliable_with_tables(context, agent) && survey_is_in_service(survey, sw) &&
+	       !survey->fabric->switches[sw].frozen;
+}
+
+static uint32_t find(const struct stragglers *stragglers, enum smp_queue queue,
+		     bool (*test)(void *, uint32_t))
+{
+	return window_find_busy(stragglers->survey->window, queue, test, stragglers->survey);
+}
+
+static bool any(const struct stragglers *stragglers, enum smp_queue queue,
+		bool (*test)(void *, uint32_t))
+{
+	return find(stragglers, queue, test) != NO_INDEX;
+}
+
+static bool leave_ports(void *context, uint32_t agent)
+{
+	struct stragglers *stragglers = context;
+
+	if (keeps_up(stragglers->survey, agent))
+		index_list_add(&stragglers->left_behind, agent);
+	stragglers->survey->ports[agent].writes.lagging = true;
+	return false;
+}
+
+static bool leave_tables(void *context, uint32_t agent)
+{
+	struct stragglers *stragglers = context;
+
+	if (keeps_up_with_tables(stragglers->survey, agent))
+		index_list_add(&stragglers->left_behind, agent);
+	survey_switch_of(stragglers->survey, agent)->skipped = true;
+	survey_switch_of(stragglers->survey, agent)->left_behind = true;
+	return false;
+}
+
+static void leave_behind(struct stragglers *stragglers)
+{
+	struct window *window = stragglers->survey->window;
+
+	stragglers->alone_since_us = 0;
+	window_find_busy(window, QUEUE_PORTS, leave_ports, stragglers);
+	window_find_busy(window, QUEUE_TABLES, leave_tables, stragglers);
+	window_detach(window, QUEUE_TABLES);
+}
+
+bool stragglers_end_step(struct stragglers *stragglers, uint64_t patience_us, uint64_t *deadline)
+{
+	uint64_t now_us = survey_now(stragglers->survey);
+	bool is_strict = patience_us == NO_DEADLINE;
+	bool waits = any(stragglers, QUEUE_PORTS, keeps_up) ||
+		     any(stragglers, QUEUE_TABLES, keeps_up_with_tables);
+
+	if (any(stragglers, QUEUE_PORTS, is_strict ? keeps_up : is_prompt) ||
+	    (is_strict && any(stragglers, QUEUE_TABLES, is_indispensable)) ||
+	    any(stragglers, QUEUE_TABLES, is_prompt_with_tables)) {
+		stragglers->alone_since_us = 0;
+	} else if (waits) {
+		if (is_strict || !(any(stragglers, QUEUE_PORTS, is_reliable_switch) ||
+				   any(stragglers, QUEUE_TABLES, is_reliable_with_tables)))
+			patience_us = STRAGGLERS_HASTE_US;
+		stragglers->alone_since_us = stragglers->alone_since_us ?: now_us;
+		waits = now_us < stragglers->alone_since_us + patience_us;
+	}
+	if (waits)
+		*deadline = MIN(*deadline, now_us + LOOK_INTERVAL_US);
+	else
+		leave_behind(stragglers);
+	return !waits;
+}
+
+void stragglers_break_off(struct stragglers *stragglers)
+{
+	window_detach(stragglers->survey->window, QUEUE_PORTS);
+	leave_behind(stragglers);
+}
+
+void stragglers_run(struct stragglers *stragglers)
+{
+	struct survey *survey = stragglers->survey;
+	struct index_list *list = &stragglers->left_behind;
+
+	for (size_t i = list->count; i--;) {
+		uint32_t agent = list->at[i];
+
+		if (window_pending_at(survey->window, QUEUE_PORTS, agent))
+			continue;
+		survey->ports[agent].writes.lagging = false;
+		if (window_pending_at(survey->window, QUEUE_TABLES, agent))
+			continue;
+		list->at[i] = list->at[--list->count];
+		survey_request(survey, REASON_WRITE);
+	}
+}
+
+bool stragglers_judge_switch(struct stragglers *stragglers, uint32_t sw)
+{
+	struct survey *survey = stragglers->survey;
+	struct switch_record *record = &survey->switches[sw];
+	uint32_t port0 = survey_port0(survey, sw);
+	bool was_lossy = record->lossy;
+
+	record->lossy = (was_lossy || record->left_behind) && survey_is_in_service(survey, sw) &&
+			!survey->ports[port0].health.mute && survey_is_lossy(survey, sw);
+	record->left_behind = false;
+	if (record->lossy)
+		survey->retry_us = MIN(survey->retry_us, survey_now(survey) + SECONDS(1));
+	if (record->lossy && !was_lossy)
+		problems_raise(
+			survey->problems, "lossy-switch", port0,
+			"%s misses so many management packets that transit traffic avoids it",
+			port_label(survey->fabric, port0).text);
+	else if (was_lossy && !record->lossy)
+		problems_clear(survey->problems, "lossy-switch", port0);
+	return record->lossy;
+}
+
+uint32_t stragglers_awaited(const struct stragglers *stragglers)
+{
+	uint32_t agent = find(stragglers, QUEUE_TABLES, is_slow);
+
+	return agent == NO_INDEX ? find(stragglers, QUEUE_PORTS, is_slow) : agent;
+}
+
+bool stragglers_hold_tables(const struct stragglers *stragglers)
+{
+	return any(stragglers, QUEUE_TABLES, may_change_table_in_use);
+}

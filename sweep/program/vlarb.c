@@ -1,0 +1,195 @@
+#include "sweep/program/vlarb.h"
+
+#include <sys/param.h>
+
+#include "fabric/names.h"
+#include "mad/capabilities.h"
+#include "routing/vl_share.h"
+
+#define REFUSED "qos-refused"
+
+/* VLArb has two parts for each priority. Part 0 is ours, and stands for SL2VL. */
+enum { PART_SL2VL, PART_LOW, PART_HIGH = 3, PART_END = 5, PART_ENTRIES = 32, PART_SHIFT = 16 };
+enum { LANE_WEIGHT = 64 };
+
+static unsigned lanes_at(const struct survey *survey, uint32_t port)
+{
+	const struct fabric *fabric = survey->fabric;
+
+	return fabric_is_trunk(fabric, port) ? survey->lane_count : 1;
+}
+
+/* How many of the part's bytes the port has. */
+static size_t size_of(const struct survey *survey, uint32_t port, unsigned part)
+{
+	const struct fabric *fabric = survey->fabric;
+	const uint8_t *info = survey->ports[port].info;
+
+	if (part == PART_SL2VL)
+		return !fabric_is_switch_port(fabric, port) &&
+				       fabric->ports[port].capabilities & CAP_SL_MAPPING
+			       ? sizeof(uint64_t)
+			       : 0;
+
+	unsigned first = (part - PART_LOW) % 2 * PART_ENTRIES;
+	unsigned capacity = field_get(info, part < PART_HIGH ? IB_PORT_VL_ARBITRATION_LOW_CAP_F
+							     : IB_PORT_VL_ARBITRATION_HIGH_CAP_F);
+
+	if (field_get(info, IB_PORT_VL_CAP_F) <= 1 || capacity <= first)
+		return 0;
+	return 2 * MIN(capacity - first, PART_ENTRIES);
+}
+
+/* Each class's entry stands once for each of its lanes. */
+static void compose_weights(const struct survey *survey, uint32_t port, unsigned part,
+			    uint8_t *data)
+{
+	static const struct qos_arbitration none, one_class = { { { 0, LANE_WEIGHT } }, 1 };
+	const struct qos_port *qos = survey_qos_of(survey, port);
+	const struct qos_arbitration *table =
+		part < PART_HIGH ? (qos ? &qos->low : &one_class) : (qos ? &qos->high : &none);
+	struct vl_place place = { 0, lanes_at(survey, port), survey->fabric->ports[port].data_vls };
+	size_t first = (part - PART_LOW) % 2 * PART_ENTRIES;
+
+	for (size_t i = 0; 2 * i < size_of(survey, port, part); i++) {
+		size_t entry = (first + i) / place.lane_count;
+
+		place.lane = (first + i) % place.lane_count;
+		if (entry >= table->count || place.lane >= place.data_vls)
+			continue;
+		data[2 * i] = vl_share_pick(table->entries[entry].vl, place);
+		data[2 * i + 1] = table->entries[entry].weight;
+	}
+}
+
+static void compose(const struct survey *survey, uint32_t port, unsigned part, uint8_t *data)
+{
+	const struct qos_port *qos = survey_qos_of(survey, port);
+
+	if (part != PART_SL2VL)
+		compose_weights(survey, port, part, data);
+	else if (qos)
+		put64(data, vl_share_table(qos->sl2vl,
+					   (struct vl_place){
+						   0, 1, survey->fabric->ports[port].data_vls }));
+}
+
+static void fill(const struct smp_request *request, uint8_t *data)
+{
+	compose(request->owner, request->subject, request->modifier >> PART_SHIFT, data);
+}
+
+static void send_part(struct survey *survey, const struct smp_handler *handler, uint32_t port,
+		      unsigned part)
+{
+	if (part == PART_SL2VL)
+		survey_send(survey, handler, survey, port, UMAD_SM_ATTR_SLVL_TABLE, 0);
+	else
+		survey_send(survey, handler, survey, port, UMAD_SM_ATTR_VL_ARB_TABLE,
+			    part << PART_SHIFT | survey->fabric->ports[port].number);
+}
+
+static void go_on(struct survey *survey, uint32_t port, unsigned part);
+
+static void on_written(const struct smp_request *request, const struct smp_result *result)
+{
+	struct survey *survey = request->owner;
+	uint32_t port = request->subject;
+
+	if (result->data) {
+		go_on(survey, port, (request->modifier >> PART_SHIFT) + 1);
+		return;
+	}
+	/* Silence is put down to this table alone, or it would keep the link from coming up. */
+	survey_write_failed(survey, port, FAILED_ARBITRATION, result);
+	if (result->outcome == SMP_REJECTED ||
+	    survey_keeps_failing(survey, port, FAILED_ARBITRATION)) {
+
+		problems_raise(survey->problems, REFUSED, port, "%s does not take its %s table: %s",
+			       port_label(survey->fabric, port).text,
+			       request->attribute == UMAD_SM_ATTR_SLVL_TABLE ? "SL2VL"
+									     : "VL arbitration",
+			       smp_failure_text(result));
+	}
+}
+
+static const struct smp_handler writer = { fill, on_written, .queue = QUEUE_PORTS };
+
+static void on_read(const struct smp_request *request, const struct smp_result *result)
+{
+	unsigned part = request->modifier >> PART_SHIFT;
+	uint8_t wanted[SMP_DATA_SIZE] = { 0 };
+
+	fill(request, wanted);
+	if (result->data &&
+	    memcmp(wanted, result->data, size_of(request->owner, request->subject, part)) != 0)
+		send_part(request->owner, &writer, request->subject, part);
+	else
+		on_written(request, result);
+}
+
+/* A port in service may well have its tables already, so it is read first. */
+static void go_on(struct survey *survey, uint32_t port, unsigned part)
+{
+	static const struct smp_handler reader = { .done = on_read, .queue = QUEUE_PORTS };
+
+	while (part < PART_END && !size_of(survey, port, part))
+		part++;
+	if (part == PART_END)
+		survey->ports[port].writes.arbitrated = true;
+	else if (survey_is_ready(survey, port))
+		send_part(survey,
+			  survey->fabric->ports[port].state == PORT_ACTIVE ? &reader : &writer,
+			  port, part);
+}
+
+static bool is_due(const struct survey *survey, uint32_t port)
+{
+	const struct fabric *fabric = survey->fabric;
+
+	if (survey->ports[port].writes.arbitrated || !survey->ports[port].writes.admitted ||
+	    (fabric->ports[port].number ? fabric->ports[port].peer == NO_INDEX
+					: fabric_is_base_port0(fabric, port)))
+		return false;
+	return survey->config->qos.enabled || lanes_at(survey, port) > 1;
+}
+
+static bool is_in_use(const struct survey *survey)
+{
+	return survey->config->qos.enabled || survey->lane_count > 1;
+}
+
+void arbitration_write(struct survey *survey, const struct plan *plan)
+{
+	bool relaned = survey->lane_count != plan->lane_count;
+
+	survey->lane_count = plan->lane_count;
+	for (uint32_t port = 0; is_in_use(survey) && port < survey->fabric->port_count; port++) {
+		survey->ports[port].writes.arbitrated &= !relaned;
+		if (is_due(survey, port) && survey_can_write(survey, port, FAILED_ARBITRATION))
+			go_on(survey, port, PART_SL2VL);
+	}
+}
+
+uint32_t arbitration_unfinished(struct survey *survey)
+{
+	const struct problem_kind *refusals = problems_kind(survey->problems, REFUSED);
+	uint32_t count = 0;
+
+	if (!is_in_use(survey) && !(refusals && refusals->count))
+		return 0;
+	for (uint32_t port = 0; port < survey->fabric->port_count; port++) {
+		if (is_due(survey, port))
+			count += !survey->ports[fabric_end_port_of(survey->fabric, port)]
+					  .health.mute;
+		else if (refusals && refusals->count)
+			problems_clear(survey->problems, REFUSED, port);
+	}
+	return count;
+}
+
+void arbitration_recall(const struct survey *survey, uint32_t port, unsigned part, uint8_t *data)
+{
+	if (survey->ports[port].writes.arbitrated && part < PART_END)
+		compose(survey, port, part, data);
+}

@@ -1,7 +1,0 @@
-/* Gives attributes back as their agents last gave or acknowledged them; see fabric/recall.h. */
-#pragma once
-
-#include "sweep/program.h"
-
-bool records_recall(const struct program *program, uint32_t end_port, uint16_t attribute,
-		    uint32_t modifier, uint8_t data[SMP_DATA_SIZE]);

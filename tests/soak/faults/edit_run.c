@@ -1,0 +1,630 @@
+#include "tests/soak/faults/edit_run.h"
+
+#include <assert.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "config/partition.h"
+#include "daemon/record/record_drains.h"
+#include "daemon/record/record_policy.h"
+#include "fabric/names.h"
+#include "fabric/topology/shape.h"
+#include "mad/smp.h"
+#include "sim/faults.h"
+#include "store/document.h"
+#include "store/record_file.h"
+#include "tests/soak/checks/edit_audit.h"
+#include "tests/unit/scratch.h"
+#include "util/alloc.h"
+#include "util/log.h"
+
+#define POLL_NS SIM_MS(5)
+
+enum { PATIENCE_S = 120, QUIET_S = 4, FOREIGN_SA_KEY = 0x5712a4 };
+
+struct seat {
+	struct run *run;
+	struct member *member;
+	unsigned priority;
+	unsigned file_hosts; /* Bits of the ledger's hosts that its file lists. */
+	bool is_asked;
+	struct edit_outcome outcome;
+	struct sim_timer poll;
+};
+
+struct run {
+	struct world *world;
+	struct council *council;
+	struct ledger ledger;
+	struct seat seats[MAX_MEMBERS];
+	char *directory;
+	bool has_files; /* With the default partition and a tenant. */
+	bool is_stray_foreign; /* It tells and takes no record, like OpenSM. */
+	bool has_strayed;
+};
+
+static struct rng *rng_of(struct run *run)
+{
+	return &run->world->rng;
+}
+
+static struct label label_of(const struct run *run, uint32_t port)
+{
+	return port_label(world_truth(run->world), port);
+}
+
+struct fabric *decisions_fabric(struct rng *rng)
+{
+	static const char *const shapes[] = { "tree:2,3,2", "tree:2,4,2", "tree:3,3,2",
+					      "torus:1,3,3" };
+	const char *shape = shapes[rng_below(rng, ARRAY_SIZE(shapes))];
+	struct error err;
+
+	log_info("fabric: %s", shape);
+	return shape_build(shape, &err);
+}
+
+/* Managers */
+
+static struct partition_member member_of(const struct run *run, size_t host)
+{
+	return (struct partition_member){
+		world_truth(run->world)->ports[run->ledger.hosts[host]].guid, MEMBER_GUID,
+		MEMBER_FULL
+	};
+}
+
+static struct policy *file_policy(const struct seat *seat)
+{
+	struct partition_member members[LEDGER_HOSTS];
+	char name[] = "filed";
+	struct partition tenant = { name, FIRST_LEDGER_PKEY + FILE_TENANT, ORIGIN_FILE,
+				    .members = members };
+	struct error err;
+
+	for (size_t host = 0; host < seat->run->ledger.host_count; host++)
+		if (seat->file_hosts & 1U << host)
+			members[tenant.member_count++] = member_of(seat->run, host);
+	return policy_create(&tenant, 1, &err);
+}
+
+static struct config *quick_config(unsigned priority)
+{
+	struct config *config = world_config(
+		(const char *[]){ "master_timeout_s", "3", "counters_interval_s", "0", NULL });
+
+	config->priority = priority;
+	return config;
+}
+
+static struct config *config_of(const struct seat *seat)
+{
+	struct config *config = quick_config(seat->priority);
+
+	free(config->state_dir);
+	config->state_dir = xasprintf("%s/%td", seat->run->directory, seat - seat->run->seats);
+	if (seat->run->has_files) {
+		policy_put(config->policy);
+		config->policy = file_policy(seat);
+	}
+	return config;
+}
+
+static void note_problem(void *observer, const struct problem *problem, bool raised)
+{
+	struct run *run = observer;
+
+	run->ledger.has_seen_conflict |= !strcmp(problem->kind, RECORD_CONFLICT);
+}
+
+static void start_rider(struct run *run, struct rider *rider)
+{
+	log_info("FAULT: start %s", label_of(run, rider->port).text);
+	rider_start(rider);
+	manager_problems(rider->manager)->observe = note_problem;
+	manager_problems(rider->manager)->observer = run;
+}
+
+static void crash(struct seat *seat)
+{
+	struct rider *rider = seat->member->rider;
+
+	if (!rider->manager)
+		return;
+	log_info("FAULT: crash %s", label_of(seat->run, rider->port).text);
+	rider_crash(rider);
+	sim_timer_stop(sim_clock(rider->sim), &seat->poll);
+	seat->is_asked = false;
+	ledger_end(&seat->run->ledger, seat->member, 0);
+}
+
+/* Answers */
+
+static bool disk_has_record(const struct seat *seat, const struct record *record)
+{
+	char *path = xasprintf("%s/" RECORD_FILE, seat->member->rider->config->state_dir), *text;
+	struct record stored = { 0 };
+	struct error err;
+
+	if (document_read(path, &text, &err) == 0 && text)
+		record_decode(text, strlen(text), &stored, NULL, &err);
+
+	enum record_order order = record_order(&stored, record);
+
+	record_release(&stored);
+	free(text);
+	free(path);
+	return order == RECORD_SAME || order == RECORD_NEWER;
+}
+
+/* Every manager that the answer does not name must have the edit on its disk. */
+static void acknowledge(struct seat *seat)
+{
+	struct run *run = seat->run;
+	struct manager *manager = seat->member->rider->manager;
+	char *lacking = manager_standbys_lacking(manager);
+	unsigned stored_by = 0;
+
+	log_info("ANSWER from %s; lacking: %s", label_of(run, seat->member->rider->port).text,
+		 lacking ?: "none");
+	for (const struct seat *other = run->seats; other < run->seats + run->council->count;
+	     other++) {
+		struct label label = label_of(run, other->member->rider->port);
+
+		if (lacking && strstr(lacking, label.text))
+			continue;
+		stored_by |= member_bit(other->member);
+		if (!disk_has_record(other, &manager_record_keeper(manager)->record))
+			ledger_fault(&run->ledger, "an answer did not say that %s lacks the edit",
+				     label.text);
+	}
+	ledger_end(&run->ledger, seat->member, stored_by);
+	free(lacking);
+}
+
+static void poll_answer(struct sim_timer *timer)
+{
+	struct seat *seat = CONTAINER_OF(timer, struct seat, poll);
+	struct rider *rider = seat->member->rider;
+
+	if (rider->frozen || !seat->outcome.is_done || rider->next_config ||
+	    manager_standby_lags(rider->manager)) {
+		sim_timer_set(sim_clock(rider->sim), timer,
+			      world_now(seat->run->world) + POLL_NS * (rider->frozen ? 20 : 1));
+		return;
+	}
+	seat->is_asked = false;
+	if (seat->outcome.rc < 0)
+		ledger_fault(&seat->run->ledger, "an edit was refused: %s",
+			     seat->outcome.failure.text);
+	else
+		acknowledge(seat);
+}
+
+static void await_answer(struct seat *seat)
+{
+	seat->is_asked = true;
+	ledger_begin(&seat->run->ledger, seat->member);
+	rider_wake(seat->member->rider);
+	sim_timer_set(sim_clock(seat->run->world->sim), &seat->poll,
+		      world_now(seat->run->world) + POLL_NS);
+}
+
+/* Requests */
+
+static struct policy *policy_of(const struct seat *seat)
+{
+	return tenancy_policy(manager_tenancy(seat->member->rider->manager));
+}
+
+static bool submit(struct seat *seat, const struct policy_edit *edit)
+{
+	seat->outcome = (struct edit_outcome){ 0 };
+	if (!tenancy_edit(manager_tenancy(seat->member->rider->manager), edit, &seat->outcome) ||
+	    seat->outcome.rc < 0)
+		return false;
+	await_answer(seat);
+	return true;
+}
+
+static bool lists(const struct run *run, const struct partition *partition, size_t host)
+{
+	for (size_t i = 0; partition && i < partition->member_count; i++)
+		if (partition->members[i].guid == member_of(run, host).guid &&
+		    partition->members[i].membership)
+			return true;
+	return false;
+}
+
+/* A removal more often names a member than a stranger. */
+static size_t pick_host(struct run *run, const struct partition *partition, bool removes)
+{
+	size_t host = rng_below(rng_of(run), run->ledger.host_count);
+
+	for (int tries = 0; removes && tries < 4 && !lists(run, partition, host); tries++)
+		host = rng_below(rng_of(run), run->ledger.host_count);
+	return host;
+}
+
+static void edit_tenant(struct seat *seat)
+{
+	static const char *const verbs[] = { "create", "delete", "add", "remove" };
+	struct run *run = seat->run;
+	unsigned tenant = rng_below(rng_of(run), FILE_TENANT);
+	struct policy *policy = policy_get(policy_of(seat));
+	const struct partition *now = policy_find(policy, FIRST_LEDGER_PKEY + tenant);
+	enum edit_verb verb = !now			      ? EDIT_CREATE
+			      : rng_chance(rng_of(run), 0.08) ? EDIT_DELETE
+			      : rng_chance(rng_of(run), 0.5)  ? EDIT_ADD
+							      : EDIT_REMOVE;
+	size_t host = pick_host(run, now, verb == EDIT_REMOVE);
+	struct partition_member member = member_of(run, host);
+	char *name = now ? xstrdup(now->name) : xasprintf("tenant%u", rng_below(rng_of(run), 3));
+	struct policy_edit edit = { verb,
+				    { name, FIRST_LEDGER_PKEY + tenant, .members = &member,
+				      .member_count = verb != EDIT_DELETE } };
+
+	if (submit(seat, &edit)) {
+		/* To edit a tenant that was only found on the ports is to define it. */
+		bool defines =
+			verb <= EDIT_DELETE || !strncmp(name, "inherited", strlen("inherited"));
+
+		log_info("EDIT on %s: %s %s 0x%x %s", label_of(run, seat->member->rider->port).text,
+			 verbs[verb], name, edit.partition.pkey,
+			 label_of(run, run->ledger.hosts[host]).text);
+		run->ledger.redefined_by[tenant] |= defines ? member_bit(seat->member) : 0;
+		for (size_t i = 0; i < run->ledger.host_count; i++)
+			if (verb == EDIT_DELETE || i == host)
+				ledger_ask(&run->ledger, seat->member, tenant, i,
+					   verb == EDIT_CREATE || verb == EDIT_ADD);
+	}
+	free(name);
+	policy_put(policy);
+}
+
+/* The file is made to list what the master shows, with one host more or less. */
+static void edit_file(struct seat *seat)
+{
+	struct run *run = seat->run;
+	const struct partition *now = policy_find(policy_of(seat), FIRST_LEDGER_PKEY + FILE_TENANT);
+	size_t host = pick_host(run, now, rng_chance(rng_of(run), 0.5));
+
+	seat->file_hosts = 1U << host;
+	for (size_t i = 0; i < run->ledger.host_count; i++)
+		seat->file_hosts ^= lists(run, now, i) << i;
+	log_info("EDIT on %s: reload, %s %s", label_of(run, seat->member->rider->port).text,
+		 seat->file_hosts & 1U << host ? "with" : "without",
+		 label_of(run, run->ledger.hosts[host]).text);
+	seat->outcome = (struct edit_outcome){ .is_done = true };
+	await_answer(seat);
+	for (size_t i = 0; i < run->ledger.host_count; i++)
+		(i == host ? ledger_ask : ledger_blur)(&run->ledger, seat->member, FILE_TENANT, i,
+						       seat->file_hosts & 1U << i);
+	rider_configure(seat->member->rider, config_of(seat));
+}
+
+static void edit_drains(struct seat *seat)
+{
+	struct run *run = seat->run;
+	struct drain_book *book = manager_drain_book(seat->member->rider->manager);
+	size_t column = run->ledger.switch_count - 1 - rng_below(rng_of(run), 2), at = 0;
+	struct drain drain = {
+		fabric_node_of(world_truth(run->world), run->ledger.switches[column])->guid,
+		.name = { "switch" }
+	};
+
+	while (at < book->drains.count && book->drains.list[at].guid != drain.guid)
+		at++;
+	log_info("EDIT on %s: %sdrain %s", label_of(run, seat->member->rider->port).text,
+		 at < book->drains.count ? "un" : "",
+		 label_of(run, run->ledger.switches[column]).text);
+	seat->outcome = (struct edit_outcome){ .is_done = true };
+	await_answer(seat);
+	ledger_ask(&run->ledger, seat->member, DRAIN_ROW, column, at == book->drains.count);
+	if (at < book->drains.count)
+		drain_book_remove(book, at);
+	else
+		drain_book_add(book, &drain);
+}
+
+static void edit(struct seat *seat)
+{
+	unsigned pick = rng_below(rng_of(seat->run), 8);
+
+	if (seat->is_asked || seat->member->rider->frozen || !member_is_master(seat->member))
+		return;
+	if (pick == 0)
+		edit_drains(seat);
+	else if (pick <= 2 && seat->run->has_files)
+		edit_file(seat);
+	else
+		edit_tenant(seat);
+}
+
+static void edit_a_while(struct run *run)
+{
+	for (unsigned count = rng_below(rng_of(run), 4); count--;) {
+		for (size_t i = 0; i < run->council->count; i++)
+			edit(&run->seats[i]);
+		world_run(run->world, SIM_US(500) << rng_below(rng_of(run), 11));
+	}
+}
+
+/* Trouble */
+
+static void crash_or_start(struct seat *seat)
+{
+	if (seat->member->rider->manager)
+		crash(seat);
+	else
+		start_rider(seat->run, seat->member->rider);
+}
+
+static void freeze_or_thaw(struct seat *seat)
+{
+	struct rider *rider = seat->member->rider;
+
+	if (!rider->manager)
+		return;
+	log_info("FAULT: %s %s", rider->frozen ? "thaw" : "freeze",
+		 label_of(seat->run, rider->port).text);
+	rider_freeze(rider, !rider->frozen);
+}
+
+static void split_or_heal(struct seat *seat)
+{
+	council_split_or_heal(seat->run->council);
+}
+
+static void reboot(struct run *run, uint32_t node)
+{
+	sim_reboot(run->world->sim, node, SIM_MS(50) << rng_below(rng_of(run), 4));
+	ledger_reset(&run->ledger, node);
+}
+
+static void reboot_or_flap_host(struct seat *seat)
+{
+	struct run *run = seat->run;
+	uint32_t port = run->ledger.hosts[rng_below(rng_of(run), run->ledger.host_count)];
+	bool reboots = rng_chance(rng_of(run), 0.5);
+
+	log_info("FAULT: %s %s", reboots ? "reboot" : "flap", label_of(run, port).text);
+	if (reboots)
+		reboot(run, world_truth(run->world)->ports[port].node);
+	else
+		sim_flap(run->world->sim, port, SIM_MS(200), 1);
+}
+
+/* It has no configuration and no disk, like the manager in a switch. */
+static void stray_or_leave(struct seat *seat)
+{
+	struct run *run = seat->run;
+	struct rider *stray = run->ledger.stray;
+
+	run->has_strayed = true;
+	if (stray->manager) {
+		log_info("FAULT: the stray manager goes");
+		rider_crash(stray);
+	} else {
+		start_rider(run, stray);
+	}
+}
+
+static void cut_power(struct seat *seat)
+{
+	struct run *run = seat->run;
+
+	log_info("FAULT: power cut");
+	for (size_t i = 0; i < run->council->count; i++)
+		crash(&run->seats[i]);
+	rider_crash(run->ledger.stray);
+	for (uint32_t node = 0; node < world_truth(run->world)->node_count; node++)
+		reboot(run, node);
+	if (rng_chance(rng_of(run), 0.5)) {
+		stray_or_leave(seat);
+		council_pause(run->council, 16);
+	}
+	start_rider(run, seat->member->rider);
+}
+
+static void trouble(struct run *run)
+{
+	static void (*const strikes[])(struct seat *) = { crash_or_start, freeze_or_thaw,
+							  split_or_heal,  reboot_or_flap_host,
+							  cut_power,	  stray_or_leave };
+	unsigned kinds = 1 + rng_below(rng_of(run), (1 << ARRAY_SIZE(strikes)) - 1);
+
+	for (unsigned count = 1 + rng_below(rng_of(run), 10); count;) {
+		unsigned pick = rng_below(rng_of(run), ARRAY_SIZE(strikes));
+
+		if (!(kinds & 1U << pick))
+			continue;
+		edit_a_while(run);
+		strikes[pick](&run->seats[rng_below(rng_of(run), run->council->count)]);
+		council_pause(run->council, 16);
+		if (rng_chance(rng_of(run), 0.4))
+			world_run(run->world, SIM_S(8)); /* Time for a takeover. */
+		count--;
+	}
+	edit_a_while(run);
+}
+
+/* Rest */
+
+static bool is_at_rest(struct run *run)
+{
+	for (struct seat *seat = run->seats; seat < run->seats + run->council->count; seat++) {
+		if (!member_is_live(seat->member))
+			continue;
+
+		const struct sweep_status *status = member_status(seat->member);
+		bool leads = council_favourite(run->council, seat->member->rider->port, NULL) ==
+			     seat->member;
+
+		if (seat->is_asked || status->state != (leads ? SM_MASTER : SM_STANDBY) ||
+		    (leads && !status->subnet_up))
+			return false;
+	}
+	return true;
+}
+
+static void come_to_rest(struct run *run)
+{
+	unsigned quiet_s = 0;
+
+	for (unsigned waited_s = 0; quiet_s < QUIET_S && waited_s < PATIENCE_S; waited_s++) {
+		uint64_t sets = sim_stats(run->world->sim)->sets[UMAD_SM_ATTR_PKEY_TABLE];
+
+		world_run(run->world, SIM_S(1));
+		quiet_s = is_at_rest(run) && sets == sim_stats(run->world->sim)
+							     ->sets[UMAD_SM_ATTR_PKEY_TABLE]
+				  ? quiet_s + 1
+				  : 0;
+	}
+	if (quiet_s < QUIET_S)
+		ledger_fault(&run->ledger, "the managers have not come to rest");
+}
+
+static void check_part(struct run *run, const struct member *master, bool is_whole)
+{
+	uint64_t digest = manager_record_keeper(master->rider->manager)->digest;
+	unsigned present = 0;
+
+	for (const struct member *at = run->council->members;
+	     at < run->council->members + run->council->count; at++) {
+		if (!member_is_live(at) ||
+		    !council_connects(run->council, master->rider->port, at->rider->port))
+			continue;
+		present |= member_bit(at);
+		if (manager_record_keeper(at->rider->manager)->digest != digest)
+			ledger_fault(&run->ledger, "%s has another record than its master",
+				     label_of(run, at->rider->port).text);
+	}
+	ledger_check(&run->ledger, master, present, is_whole);
+}
+
+static void check_parts(struct run *run, bool is_whole)
+{
+	come_to_rest(run);
+	for (const struct member *at = run->council->members;
+	     at < run->council->members + run->council->count; at++)
+		if (member_is_live(at) && member_is_master(at))
+			check_part(run, at, is_whole);
+}
+
+/* What a foreign master has left stays until a reload, with the file's tenant as it is in force. */
+static void reload_after_stray(struct run *run)
+{
+	for (struct seat *seat = run->seats; seat < run->seats + run->council->count; seat++) {
+		if (!member_is_master(seat->member) ||
+		    record_doubt(&manager_record_keeper(seat->member->rider->manager)->record) !=
+			    DOUBT_FOREIGN_MASTER)
+			continue;
+		if (!run->has_strayed)
+			ledger_fault(&run->ledger,
+				     "keys are withheld, though every manager is back");
+		if (run->has_files)
+			edit_file(seat);
+		else
+			rider_configure(seat->member->rider, config_of(seat));
+		come_to_rest(run);
+	}
+}
+
+static void recover(struct run *run)
+{
+	struct rider *stray = run->ledger.stray;
+
+	for (size_t i = 0; i < run->council->count; i++)
+		if (run->seats[i].member->rider->frozen)
+			freeze_or_thaw(&run->seats[i]);
+	rider_crash(stray);
+	check_parts(run, false);
+	council_mend_cables(run->council);
+	for (size_t i = 0; i < run->council->count; i++) {
+		if (!run->seats[i].member->rider->manager)
+			crash_or_start(&run->seats[i]);
+		council_pause(run->council, 14);
+	}
+	/* A stray weftd has had the record, and so is waited for like any other manager. */
+	if (run->has_strayed && !run->is_stray_foreign)
+		start_rider(run, stray);
+	come_to_rest(run);
+	reload_after_stray(run);
+	check_parts(run, true);
+}
+
+/* The run */
+
+static void seat_all(struct run *run)
+{
+	struct world *world = run->world;
+	size_t count = 2 + rng_below(rng_of(run), MAX_MEMBERS - 1), hosts = run->ledger.host_count;
+	unsigned file_hosts = rng_next(rng_of(run)) & ((1U << hosts) - 1);
+
+	/* The first manager is on the first host. The others are spread over the switches. */
+	assert(world->rider->port == run->ledger.hosts[0]);
+	for (size_t i = 0; i < count; i++) {
+		struct seat *seat = &run->seats[i];
+
+		*seat = (struct seat){ run, run->council->members,
+				       1 + 6 * rng_below(rng_of(run), 3), file_hosts,
+				       .poll = { poll_answer } };
+		if (i)
+			seat->member = council_add(run->council,
+						   run->ledger.hosts[i * hosts / count], NULL);
+		rider_configure(seat->member->rider, config_of(seat));
+		if (rng_chance(rng_of(run), 0.2))
+			seat->member->rider->disk.max_job_ns = SIM_S(2);
+		start_rider(run, seat->member->rider);
+	}
+	run->ledger.stray = rider_create(world->sim, world->kernel, run->ledger.hosts[hosts - 1],
+					 quick_config(0), rng_next(rng_of(run)));
+	run->ledger.stray->config->sa_key = run->is_stray_foreign ? FOREIGN_SA_KEY : 0;
+}
+
+static void close_default(struct run *run)
+{
+	struct partition_member all = { .kind = MEMBER_ALL, .membership = MEMBER_LIMITED };
+	char name[] = POLICY_DEFAULT_NAME;
+	struct policy_edit edit = { EDIT_ADD, { name, .members = &all, .member_count = 1 } };
+	struct member *master = council_favourite(run->council, run->world->rider->port, NULL);
+
+	/* A slow disk may still be busy with the managers' names. */
+	for (int tries = 0;
+	     !run->has_files && !submit(&run->seats[master - run->council->members], &edit);
+	     tries++) {
+		assert(tries < PATIENCE_S);
+		world_run(run->world, SIM_S(1));
+	}
+	come_to_rest(run);
+}
+
+int decisions_run(struct world *world, struct error *err)
+{
+	struct run run = { world, .council = council_create(world) };
+
+	/* In memory if it can be, since a run syncs many files. */
+	run.directory =
+		xasprintf("%s/weft-test-XXXXXX", access("/dev/shm", W_OK) ? "/tmp" : "/dev/shm");
+	if (!mkdtemp(run.directory))
+		abort();
+	run.has_files = rng_chance(&world->rng, 0.4);
+	run.is_stray_foreign = rng_chance(&world->rng, 0.6);
+	ledger_init(&run.ledger, run.council);
+	seat_all(&run);
+	come_to_rest(&run);
+	close_default(&run);
+	edit_a_while(&run);
+	edit_a_while(&run);
+	trouble(&run);
+	recover(&run);
+	for (size_t i = 0; i < run.council->count; i++)
+		crash(&run.seats[i]);
+	rider_destroy(run.ledger.stray);
+	council_destroy(run.council);
+	scratch_remove(run.directory);
+	free(run.directory);
+	return run.ledger.has_fault ? error_set(err, -EINVAL, "%s", run.ledger.fault.text) : 0;
+}

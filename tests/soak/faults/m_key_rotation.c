@@ -1,0 +1,195 @@
+#include "tests/soak/faults/m_key_rotation.h"
+
+#include <errno.h>
+
+#include "config/options.h"
+#include "fabric/names.h"
+#include "mad/smp.h"
+#include "sim/faults.h"
+#include "util/alloc.h"
+#include "util/log.h"
+
+#define SAMPLE_NS SIM_MS(20)
+/* A better standby that has got the key is handed the subnet, and reads it first. */
+#define VACANCY_NS SIM_S(5)
+#define NOTICE_NS SIM_S(25)
+
+static struct config *copy_of(const struct config *config)
+{
+	struct config *copy = xmemdup(config, 1, sizeof(*config));
+
+	OPTIONS_FOREACH (option) {
+		char **text = (void *)((char *)copy + option->offset);
+
+		if (option->kind == OPTION_PORT || option->kind == OPTION_ADDRESS ||
+		    option->kind == OPTION_PATH || option->kind == OPTION_ENGINE)
+			*text = xstrdup(*text);
+	}
+	policy_get(copy->policy);
+	return copy;
+}
+
+static struct label label_of(const struct member *member)
+{
+	return port_label(world_truth(member->council->world), member->rider->port);
+}
+
+void rotation_give_key(struct member *member, uint64_t key, unsigned protection)
+{
+	struct config *config = copy_of(member->rider->config);
+
+	log_info("FAULT: key 0x%x at level %u for %s", (unsigned)key, protection,
+		 label_of(member).text);
+	config->m_key = key;
+	config->m_key_protection = protection;
+	rider_configure(member->rider, config);
+}
+
+bool rotation_is_locked_out(const struct member *member)
+{
+	const struct problems *problems = manager_problems(member->rider->manager);
+
+	for (size_t i = 0; i < problems->count; i++)
+		if (!strcmp(problems->list[i].kind, "locked-out"))
+			return true;
+	return false;
+}
+
+int rotation_watch(struct council *council, uint64_t duration_ns, struct error *err)
+{
+	uint64_t vacant_ns = 0;
+
+	for (uint64_t ran_ns = 0; ran_ns < duration_ns; ran_ns += SAMPLE_NS) {
+		unsigned masters = 0;
+
+		world_run(council->world, SAMPLE_NS);
+		for (const struct member *each = council->members;
+		     each < council->members + council->count; each++)
+			masters += member_is_master(each) && !member_status(each)->handing_over;
+		vacant_ns = masters ? 0 : vacant_ns + SAMPLE_NS;
+		if (masters > 1 || vacant_ns > VACANCY_NS)
+			return error_set(err, -EINVAL,
+					 "at %.3f, a change of M_Key has left %u masters",
+					 (double)world_now(council->world) / 1e9, masters);
+	}
+	return 0;
+}
+
+static uint64_t key_of(const struct world *world, uint32_t port)
+{
+	uint8_t info[SMP_DATA_SIZE];
+
+	sim_port_info(world->sim, port, info);
+	return field_get64(info, IB_PORT_MKEY_F);
+}
+
+/* Each key is new, so a member knows it only if it is configured with it. */
+static int check_lockouts(const struct council *council, uint64_t key, unsigned protection,
+			  struct error *err)
+{
+	for (const struct member *each = council->members; each < council->members + council->count;
+	     each++) {
+		bool lacks = key && protection &&
+			     key_of(council->world, each->rider->port) == key &&
+			     each->rider->config->m_key != key;
+
+		if (rotation_is_locked_out(each) != lacks || (lacks && member_is_master(each)))
+			return error_set(err, -EINVAL, "%s %s the M_Key, and is %s: %s",
+					 label_of(each).text, lacks ? "lacks" : "has",
+					 sm_state_name(member_status(each)->state),
+					 member_status(each)->reason);
+	}
+	return 0;
+}
+
+static int check_ports(const struct council *council, uint64_t key, struct error *err)
+{
+	const struct fabric *truth = world_truth(council->world);
+
+	for (uint32_t port = 0; port < truth->port_count; port++)
+		if (fabric_is_live_end_port(truth, port) &&
+		    council_connects(council, council->members->rider->port, port) &&
+		    key_of(council->world, port) != key)
+			return error_set(err, -EINVAL, "%s has another M_Key",
+					 port_label(truth, port).text);
+	return 0;
+}
+
+/* Cuts the member's switch off, or puts it back. */
+static void isolate(const struct member *member, bool cut)
+{
+	struct sim *sim = member->rider->sim;
+	const struct fabric *truth = sim_fabric(sim);
+	const struct port *own = &truth->ports[member->rider->port];
+	const struct node *node =
+		fabric_node_of(truth, own->number ? own->peer : member->rider->port);
+
+	log_info("FAULT: %s the switch of %s", cut ? "cut off" : "reconnect",
+		 label_of(member).text);
+	for (uint32_t port = node->first_port + 1; port <= node->first_port + node->port_count;
+	     port++)
+		if (cut && fabric_is_trunk(truth, port))
+			sim_unlink(sim, port);
+		else if (!cut && truth->ports[port].peer == NO_INDEX)
+			sim_relink(sim, port);
+}
+
+/* The member becomes master of its part, and gives that the key. The others lack it when it
+ * returns. */
+static int change_across_split(struct member *member, uint64_t key, unsigned protection,
+			       struct error *err)
+{
+	struct council *council = member->council;
+
+	isolate(member, true);
+
+	int rc = council_converge(council, err);
+
+	rotation_give_key(member, key, protection);
+	world_run(council->world, SIM_S(5));
+	isolate(member, false);
+	/* Of a master whose whole part falls silent, nobody can expect more. */
+	world_run(council->world, SIM_S(60));
+	return rc ?: rotation_watch(council, SIM_S(5), err) ?: check_lockouts(council, key, protection, err);
+}
+
+static int change(struct council *council, uint64_t key, unsigned protection, struct error *err)
+{
+	struct rng *rng = &council->world->rng;
+	size_t at = rng_below(rng, council->count),
+	       step = rng_chance(rng, 0.5) ? 1 : council->count - 1;
+	int rc = 0;
+
+	for (size_t done = 0; !rc && done < council->count;
+	     done++, at = (at + step) % council->count) {
+		uint64_t gap_ns = rng_chance(rng, 0.3)
+					  ? NOTICE_NS
+					  : rng_below(rng, SIM_S(4)) >> rng_below(rng, 8);
+
+		if (!done && rng_chance(rng, 0.2)) {
+			rc = change_across_split(&council->members[at], key, protection, err);
+			continue;
+		}
+		rotation_give_key(&council->members[at], key, protection);
+		rc = rotation_watch(council, gap_ns, err);
+		if (!rc && gap_ns == NOTICE_NS)
+			rc = check_lockouts(council, key, protection, err);
+	}
+	return rc ?: rotation_watch(council, SIM_S(10), err) ?: council_converge(council, err) ?: check_ports(council, key, err);
+}
+
+int rotation_run(struct council *council, struct error *err)
+{
+	struct rng *rng = &council->world->rng;
+	int rc = 0;
+
+	/* Some fabrics are made in pieces. */
+	for (size_t i = 0; i < council->count; i++)
+		if (!council_connects(council, council->members->rider->port,
+				      council->members[i].rider->port))
+			return 0;
+	for (unsigned round = 1; !rc && round <= 3; round++)
+		rc = change(council, rng_chance(rng, 0.2) ? 0 : 0x1111 * round, rng_below(rng, 3),
+			    err);
+	return rc;
+}

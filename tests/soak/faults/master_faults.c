@@ -1,0 +1,200 @@
+#include "tests/soak/faults/master_faults.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include "mad/smp.h"
+#include "sim/faults.h"
+#include "util/log.h"
+
+#define STEP_NS SIM_MS(50)
+#define QUIET_NS SIM_S(12)
+/* So long after a takeover, multicast receivers that have not joined again are dropped. */
+#define REJOIN_GRACE_NS SIM_S(60)
+#define EVIDENCE_LIMIT_NS SIM_S(3)
+#define HANDOVER_LIMIT_NS SIM_S(1)
+/* After the timeout: the wait for a better standby, and two last polls that go unanswered. */
+#define SILENCE_MARGIN_NS SIM_S(4)
+/* Silence is counted from the last answer, which may be this old. */
+#define POLL_SLACK_NS SIM_S(1)
+
+static uint64_t timeout_ns(const struct member *member)
+{
+	return SIM_S(member->rider->config->master_timeout_s);
+}
+
+static uint32_t node_of(const struct member *member)
+{
+	return sim_fabric(member->rider->sim)->ports[member->rider->port].node;
+}
+
+static uint64_t writes_of_all(const struct council *council)
+{
+	uint64_t writes = 0;
+
+	for (size_t i = 0; i < council->count; i++)
+		writes += council->members[i].writes;
+	return writes;
+}
+
+int drill_quiet(struct council *council, struct error *err)
+{
+	struct world *world = council->world;
+
+	world_run(world, QUIET_NS);
+
+	uint64_t writes = writes_of_all(council);
+	uint64_t wrong = sim_hosts_stats(world->hosts).wrong_answers;
+
+	sim_hosts_ask_paths(world->hosts);
+	world_run(world, QUIET_NS);
+	if (writes_of_all(council) != writes) {
+		world_run(world, REJOIN_GRACE_NS);
+		writes = writes_of_all(council);
+		world_run(world, REJOIN_GRACE_NS);
+	}
+
+	struct sim_host_stats after = sim_hosts_stats(world->hosts);
+
+	if (after.wrong_answers != wrong)
+		return error_set(err, -EINVAL, "a wrong answer: %s", after.last_wrong_answer);
+	if (writes_of_all(council) != writes)
+		return error_set(err, -EINVAL, "Sets go on in a quiet fabric");
+	return council_converge(council, err);
+}
+
+/* Runs until another manager that is cabled to `port` is master, and returns whether one is. */
+static bool await_successor(const struct member *master, uint32_t port, uint64_t limit_ns)
+{
+	struct council *council = master->council;
+
+	for (uint64_t waited_ns = 0; waited_ns < limit_ns; waited_ns += STEP_NS) {
+		world_run(council->world, STEP_NS);
+		for (size_t i = 0; i < council->count; i++) {
+			const struct member *other = &council->members[i];
+
+			if (other != master && member_is_master(other) &&
+			    council_connects(council, port, other->rider->port))
+				return true;
+		}
+	}
+	return false;
+}
+
+static void depart(struct member *master, enum departure departure)
+{
+	struct rider *rider = master->rider;
+
+	switch (departure) {
+	case KILLED:
+		rider_stop(rider);
+		break;
+	case UNPLUGGED:
+		sim_unlink(rider->sim, rider->port);
+		break;
+	case DEVICE_REMOVED:
+		sim_kernel_remove_device(rider->kernel, node_of(master), true);
+		break;
+	case STALLED:
+		member_freeze(master, true);
+		break;
+	default:
+		member_yield(master, true);
+	}
+}
+
+static int check_writes(const struct member *heir, struct error *err)
+{
+	const struct view *view = manager_view(heir->rider->manager);
+	const struct fabric *model = view->fabric;
+	const uint64_t *sets = sim_stats(heir->rider->sim)->sets;
+	uint64_t end_ports = 0;
+
+	for (uint32_t port = 0; port < model->port_count; port++)
+		end_ports += fabric_is_live_end_port(model, port);
+	if (sets[UMAD_SM_ATTR_PORT_INFO] != end_ports)
+		return error_set(err, -EINVAL,
+				 "a takeover wrote %" PRIu64 " PortInfos for %" PRIu64 " end ports",
+				 sets[UMAD_SM_ATTR_PORT_INFO], end_ports);
+	/* Without lanes, one that has had them may still see to ports with too few VLs for them. */
+	if (sets[UMAD_SM_ATTR_LINEAR_FT] || sets[UMAD_SM_ATTR_MCAST_FT] ||
+	    (view->plan->lanes && sets[UMAD_SM_ATTR_SLVL_TABLE]))
+		return error_set(err, -EINVAL,
+				 "a takeover wrote %" PRIu64 " unicast blocks, %" PRIu64
+				 " multicast blocks and %" PRIu64 " SL2VL tables",
+				 sets[UMAD_SM_ATTR_LINEAR_FT], sets[UMAD_SM_ATTR_MCAST_FT],
+				 sets[UMAD_SM_ATTR_SLVL_TABLE]);
+	return 0;
+}
+
+int drill_takeover(struct member *master, enum departure departure, struct error *err)
+{
+	static const char *const names[] = { "is killed", "is unplugged", "loses its device",
+					     "stalls", "yields" };
+	struct council *council = master->council;
+	const struct fabric *truth = world_truth(council->world);
+	const struct member *heir = council_favourite(council, master->rider->port, master);
+	uint64_t limit_ns = departure == YIELDED ? HANDOVER_LIMIT_NS : EVIDENCE_LIMIT_NS;
+	unsigned moved_lids = council->moved_lids;
+
+	if (!heir || (departure == YIELDED && member_status(heir)->yielding) ||
+	    (departure == UNPLUGGED &&
+	     (!truth->switch_count || fabric_is_switch_port(truth, master->rider->port))))
+		return 0;
+
+	uint32_t port = heir->rider->port;
+
+	log_info("DRILL: the master %s", names[departure]);
+	*sim_stats(council->world->sim) = (struct sim_stats){ 0 };
+	depart(master, departure);
+	if (departure == STALLED) {
+		if (await_successor(master, port, timeout_ns(heir) - POLL_SLACK_NS))
+			return error_set(err, -EINVAL, "a silent master was deposed too soon");
+		limit_ns = POLL_SLACK_NS + SILENCE_MARGIN_NS;
+	}
+	if (!await_successor(master, port, limit_ns))
+		return error_set(err, -EINVAL, "the master %s, and nobody takes over in time",
+				 names[departure]);
+
+	int rc = council_converge(council, err);
+
+	if (!rc && council->moved_lids != moved_lids)
+		return error_set(err, -EINVAL, "a takeover moved a LID");
+	if (rc || departure == UNPLUGGED)
+		return rc;
+	return check_writes(council_favourite(council, port, NULL), err);
+}
+
+int drill_lossy_master(struct member *master, double loss, struct error *err)
+{
+	struct sim *sim = master->rider->sim;
+
+	log_info("DRILL: the master loses packets");
+	sim_impair(sim, node_of(master),
+		   &(struct sim_impairment){ .request_loss = loss, .reply_loss = loss });
+
+	bool deposed = await_successor(master, master->rider->port, 2 * timeout_ns(master));
+
+	sim_impair(sim, node_of(master), &(struct sim_impairment){ 0 });
+	if (deposed)
+		return error_set(err, -EINVAL, "a master behind a lossy link was deposed");
+	return council_converge(master->council, err);
+}
+
+int drill_busy_master(struct member *master, struct error *err)
+{
+	enum { STALLS = 3 };
+	uint32_t port = master->rider->port;
+	bool deposed = false;
+
+	log_info("DRILL: the master is busy");
+	for (int i = 0; i < STALLS && !deposed; i++) {
+		member_freeze(master, true);
+		deposed = await_successor(master, port, timeout_ns(master) - POLL_SLACK_NS);
+		member_freeze(master, false);
+		deposed |= await_successor(master, port, POLL_SLACK_NS);
+	}
+	if (deposed)
+		return error_set(err, -EINVAL, "a busy master was deposed");
+	return council_converge(master->council, err);
+}

@@ -1,0 +1,644 @@
+#include "tests/soak/faults/random_faults.h"
+
+#include <assert.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "daemon/record/record_drains.h"
+#include "daemon/impact.h"
+#include "fabric/names.h"
+#include "fabric/topology/shape.h"
+#include "mad/smp.h"
+#include "sim/faults.h"
+#include "tests/soak/faults/tenants.h"
+#include "util/alloc.h"
+#include "util/log.h"
+
+static unsigned between(struct rng *rng, unsigned least, unsigned most)
+{
+	return least + rng_below(rng, most - least + 1);
+}
+
+/* Fabrics */
+
+static char *random_shape(struct rng *rng)
+{
+	unsigned hosts = between(rng, 1, 3), a = between(rng, 2, 4), b = between(rng, 2, 4);
+	unsigned c = between(rng, 1, 2);
+
+	switch (rng_below(rng, 12)) {
+	case 0:
+		return xstrdup("pair");
+	case 1:
+		return xasprintf("tree:%u,%u,1", 20 * hosts, c);
+	case 2:
+	case 3:
+		return xasprintf("tree3:%u,%u,2,%u,%u", hosts, a - 1, b, c);
+	case 4:
+		return xasprintf("torus:%u,%u,%u", hosts, a + 1, b);
+	case 5:
+		return xasprintf("hyperx:%u,%u,%u", hosts, a, b);
+	case 6:
+		return xasprintf("dragonfly:%u,%u,1", hosts, a);
+	case 7:
+		return xasprintf("dragonfly+:%u,2,2,%u", hosts, b);
+	case 8:
+		return xasprintf("random:%u,%u,4", hosts, a * b + 2);
+	default:
+		return xasprintf("tree:%u,%u,%u,%u", hosts + 1, a + 1, b - 1, c);
+	}
+}
+
+static void vary_rates(struct fabric *fabric, struct rng *rng)
+{
+	enum link_speed usual = between(rng, SPEED_QDR, SPEED_XDR);
+
+	for (uint32_t port = 0; port < fabric->port_count; port++) {
+		uint32_t peer = fabric->ports[port].peer;
+
+		if (peer != NO_INDEX && port < peer)
+			fabric->ports[port].speed = fabric->ports[peer].speed =
+				rng_chance(rng, 0.9) ? usual : between(rng, SPEED_QDR, SPEED_XDR);
+	}
+}
+
+struct fabric *storm_fabric(struct rng *rng)
+{
+	char *shape = random_shape(rng);
+	bool scramble = rng_chance(rng, 0.7), damage = rng_chance(rng, 0.3);
+	char *description = xasprintf("%s --seed %u%s%s", shape, rng_below(rng, 1000000),
+				      scramble ? " --scramble" : "", damage ? " --fail 0.1" : "");
+	struct error err;
+	struct fabric *fabric = shape_build(description, &err);
+
+	log_info("fabric: %s", description);
+	assert(fabric);
+	free(description);
+	free(shape);
+	vary_rates(fabric, rng);
+	do
+		fabric->own_port = rng_below(rng, fabric->port_count);
+	while (!fabric_is_live_end_port(fabric, fabric->own_port));
+	log_info("the manager is on %s", port_label(fabric, fabric->own_port).text);
+	return fabric;
+}
+
+struct config *storm_config(struct rng *rng, unsigned tenancy, const struct fabric *fabric)
+{
+	const char *lmc = rng_chance(rng, 0.8) ? "0" : rng_chance(rng, 0.5) ? "1" : "2";
+	const char *max_smps = rng_chance(rng, 0.8) ? "32" : "2";
+	const char *lifetime = rng_chance(rng, 0.5) ? "18" : "17";
+
+	static const char *const engines[] = { "auto", "fattree", "fattree", "general" };
+	const char *engine = engines[rng_below(rng, ARRAY_SIZE(engines))];
+
+	log_info("settings: routing %s, lmc %s, max_smps %s", engine, lmc, max_smps);
+	/* The lowest rate lets a host join its broadcast group however its link is degraded. */
+	struct config *config = world_config(
+		(const char *[]){ "routing", engine, "lmc", lmc, "max_smps", max_smps, "ipoib_rate",
+				  "2.5", "head_of_queue_lifetime", lifetime, NULL });
+
+	tenants_configure(config, tenancy, fabric, rng);
+	return config;
+}
+
+/* Faults */
+
+static uint32_t any_node(struct world *world)
+{
+	return rng_below(&world->rng, world_truth(world)->node_count);
+}
+
+/* Switches are few among the nodes, and their faults matter most. */
+static uint32_t any_victim(struct world *world)
+{
+	const struct fabric *truth = world_truth(world);
+
+	if (truth->switch_count && rng_chance(&world->rng, 0.5))
+		return truth->switches[rng_below(&world->rng, truth->switch_count)].node;
+	return any_node(world);
+}
+
+static uint32_t any_port(struct world *world)
+{
+	const struct node *node = &world_truth(world)->nodes[any_victim(world)];
+
+	return node->first_port + between(&world->rng, 1, node->port_count);
+}
+
+/* From a microsecond to a few seconds, each order of magnitude as likely as the next. */
+static uint64_t any_time(struct world *world)
+{
+	uint64_t least = SIM_US(1) << rng_below(&world->rng, 22);
+
+	return least + rng_below(&world->rng, least);
+}
+
+static void tell(struct world *world, const char *what, uint32_t port)
+{
+	log_info("FAULT: %s %s", what, port_label(world_truth(world), port).text);
+}
+
+static void tell_node(struct world *world, const char *what, uint32_t node)
+{
+	tell(world, what, world_truth(world)->nodes[node].first_port);
+}
+
+/* Most ports lead to hosts, but only a cable between switches needs a repair. */
+static uint32_t likely_trunk(struct world *world)
+{
+	uint32_t port = any_port(world);
+
+	for (unsigned tries = rng_below(&world->rng, 8);
+	     tries && !fabric_is_trunk(world_truth(world), port); tries--)
+		port = any_port(world);
+	return port;
+}
+
+static void trouble_cable(struct world *world)
+{
+	uint32_t port = likely_trunk(world);
+
+	switch (world_truth(world)->ports[port].peer == NO_INDEX ? 0 : between(&world->rng, 1, 4)) {
+	case 0:
+		tell(world, "relink", port);
+		sim_relink(world->sim, port);
+		break;
+	case 1:
+		tell(world, "flap", port);
+		sim_flap(world->sim, port, SIM_MS(between(&world->rng, 20, 500)), 3);
+		break;
+	case 2:
+		tell(world, "degrade", port);
+		sim_degrade(world->sim, port, 1);
+		break;
+	default:
+		tell(world, "unlink", port);
+		sim_unlink(world->sim, port);
+	}
+}
+
+static void reboot(struct world *world)
+{
+	uint32_t node = any_victim(world);
+
+	if (world_truth(world)->nodes[node].type == NODE_ADAPTER && rng_chance(&world->rng, 0.3)) {
+		tell_node(world, "restart IPoIB on", node);
+		sim_host_restart(world->hosts, fabric_port_at(world_truth(world), node, 1));
+		return;
+	}
+	tell_node(world, "reboot", node);
+	sim_reboot(world->sim, node, any_time(world));
+}
+
+/* Plugs two ports together, and then the two that they were cabled to. */
+static void move_cables(struct world *world)
+{
+	const struct fabric *truth = world_truth(world);
+	uint32_t a = any_port(world), b = any_port(world);
+	uint32_t far_a = truth->ports[a].peer, far_b = truth->ports[b].peer;
+
+	if (a == b || far_a == b)
+		return;
+	tell(world, "cable", a);
+	tell(world, "   to", b);
+	sim_unlink(world->sim, a);
+	sim_unlink(world->sim, b);
+	sim_link(world->sim, a, b);
+	if (far_a != NO_INDEX && far_b != NO_INDEX)
+		sim_link(world->sim, far_a, far_b);
+}
+
+static void silence(struct world *world)
+{
+	uint32_t node = any_victim(world);
+
+	switch (rng_below(&world->rng, 3)) {
+	case 0:
+		tell_node(world, "mute", node);
+		sim_mute(world->sim, node, true);
+		break;
+	case 1:
+		tell_node(world, "drop every Set at", node);
+		sim_impair(world->sim, node, &(struct sim_impairment){ 1, .sets_only = true });
+		break;
+	default:
+		tell_node(world, "lose replies of", node);
+		sim_impair(world->sim, node, &(struct sim_impairment){ .reply_loss = 0.5 });
+	}
+}
+
+static void lose(struct world *world)
+{
+	struct sim_impairment impairment = { 0 };
+
+	if (rng_chance(&world->rng, 0.5))
+		impairment.jitter_ns = SIM_MS(between(&world->rng, 1, 100));
+	else
+		impairment.request_loss = impairment.reply_loss =
+			between(&world->rng, 1, 10) / 100.0;
+	log_info("FAULT: %s everywhere", impairment.jitter_ns ? "delay" : "loss");
+	sim_impair(world->sim, NO_INDEX, &impairment);
+}
+
+static void duplicate(struct world *world)
+{
+	const struct fabric *truth = world_truth(world);
+	uint32_t node = any_victim(world), original = any_victim(world);
+
+	if (node == truth->ports[world->rider->port].node)
+		return;
+	tell_node(world, "duplicate", original);
+	tell_node(world, "       at", node);
+	sim_duplicate_guid(world->sim, node, original);
+	world->twins[node] = true;
+}
+
+static void raise_trap(struct world *world)
+{
+	static const unsigned numbers[] = { 128, 129, 130, 131, 144, 145, 256, 257, 258, 259 };
+	uint32_t port = any_port(world);
+
+	tell(world, "trap from", port);
+	sim_raise_trap(world->sim, port, numbers[rng_below(&world->rng, ARRAY_SIZE(numbers))]);
+}
+
+static void reload(struct world *world)
+{
+	struct config *config = storm_config(&world->rng, world->tenancy, world_truth(world));
+
+	free(config->state_dir);
+	config->state_dir = xstrdup(world->rider->config->state_dir);
+	/* The last reload may still wait for a slow disk. */
+	while (world->rider->next_config)
+		world_run(world, SIM_MS(10));
+	rider_configure(world->rider, config);
+}
+
+static void trouble_manager(struct world *world)
+{
+	struct rider *rider = world->rider;
+	uint32_t node = world_truth(world)->ports[rider->port].node;
+
+	switch (rng_below(&world->rng, 3)) {
+	case 0:
+		tell_node(world, "restart the manager on", node);
+		(rng_chance(&world->rng, 0.5) ? rider_crash : rider_stop)(rider);
+		world_run(world, any_time(world));
+		rider_start(rider);
+		break;
+	case 1:
+		tell_node(world, "reload the manager on", node);
+		reload(world);
+		break;
+	default:
+		tell_node(world, "reload the driver of", node);
+		sim_kernel_remove_device(world->kernel, node, true);
+		world_run(world, any_time(world));
+		sim_kernel_remove_device(world->kernel, node, false);
+	}
+}
+
+static void refuse(struct world *world)
+{
+	static const uint16_t attributes[] = {
+		UMAD_SM_ATTR_SLVL_TABLE, UMAD_SM_ATTR_SLVL_TABLE,  UMAD_SM_ATTR_VL_ARB_TABLE,
+		UMAD_SM_ATTR_LINEAR_FT,	 UMAD_SM_ATTR_MCAST_FT,	   UMAD_SM_ATTR_PKEY_TABLE,
+		UMAD_SM_ATTR_PORT_INFO,	 UMAD_SM_ATTR_SWITCH_INFO, UMAD_SM_ATTR_NODE_DESC,
+	};
+	struct rng *rng = &world->rng;
+	const struct port *port = &world_truth(world)->ports[any_port(world)];
+	struct sim_refusal refusal = { .attribute =
+					       attributes[rng_below(rng, ARRAY_SIZE(attributes))] };
+
+	refusal.status = rng_chance(rng, 0.5) ? UMAD_STATUS_INVALID_ATTR_VALUE
+					      : UMAD_STATUS_ATTR_NOT_SUPPORTED;
+	refusal.sets_only = rng_chance(rng, 0.5);
+	refusal.one_modifier = rng_chance(rng, 0.5);
+	if (refusal.attribute == UMAD_SM_ATTR_SLVL_TABLE)
+		refusal.modifier = 1 << 8 | port->number;
+	else if (refusal.attribute == UMAD_SM_ATTR_PORT_INFO)
+		refusal.modifier = port->number;
+	log_info("FAULT: refuse %s%s with 0x%02x, %s modifier 0x%x, at %s",
+		 refusal.sets_only ? "Sets of " : "", sim_attribute_name(refusal.attribute),
+		 refusal.status, refusal.one_modifier ? "only" : "not only", refusal.modifier,
+		 node_label(world_truth(world), port->node).text);
+	sim_refuse_attribute(world->sim, port->node, &refusal);
+}
+
+static void slow_down(struct world *world)
+{
+	struct rng *rng = &world->rng;
+	uint32_t node = any_victim(world);
+	struct label name = node_label(world_truth(world), node);
+	unsigned pick = rng_below(rng, 4), port0_ms = between(rng, 250, 900),
+		 agent_ms = between(rng, 21, 80);
+
+	if (pick < 2 && !sim_slow_port0(world->sim, node, SIM_MS(port0_ms), pick)) {
+		log_info("FAULT: %s of port 0 take %u ms at %s", pick ? "Sets" : "Gets and Sets",
+			 port0_ms, name.text);
+	} else if (pick == 2 && node != world_truth(world)->ports[world->rider->port].node &&
+		   !sim_port0_down(world->sim, node, true)) {
+		log_info("FAULT: port 0 is Down at %s", name.text);
+	} else {
+		log_info("FAULT: an SMP takes %u ms at %s", agent_ms, name.text);
+		sim_set_agent_time(world->sim, node, SIM_MS(agent_ms));
+	}
+}
+
+/* Commands */
+
+static void undrain(struct world *world)
+{
+	struct drain_book *book = manager_drain_book(world->rider->manager);
+
+	log_info("COMMAND: undrain %s:%u", book->drains.list[0].name.text,
+		 book->drains.list[0].number);
+	drain_book_remove(book, 0);
+	sweep_request_steering(manager_sweep(world->rider->manager));
+}
+
+/* Only what `weftctl drain` would accept. */
+static void drain(struct world *world)
+{
+	struct manager *manager = world->rider->manager;
+	struct drain_book *book = manager_drain_book(manager);
+	const struct fabric *model = manager_view(manager)->fabric;
+
+	if (!manager_view(manager)->plan || !model->switch_count ||
+	    manager_status(manager)->state != SM_MASTER)
+		return;
+
+	const struct node *node =
+		fabric_switch_node(model, rng_below(&world->rng, model->switch_count));
+	unsigned number =
+		rng_chance(&world->rng, 0.3) ? 0 : between(&world->rng, 1, node->port_count);
+	uint32_t port = node->first_port + number;
+
+	if (drains_find(&book->drains, model, port) != NO_INDEX ||
+	    reliance_casualties(model, &book->drains, port).hosts)
+		return;
+	log_info("COMMAND: drain %s", port_label(model, port).text);
+	drain_book_add(book, &(struct drain){ node->guid, number,
+					      node_name(model, model->ports[port].node) });
+	sweep_request_steering(manager_sweep(manager));
+}
+
+static void command(struct world *world)
+{
+	struct manager *manager = world->rider->manager;
+	unsigned pick = rng_below(&world->rng, 6);
+
+	if (pick != 1)
+		deadlines_note_steering(world->deadlines);
+	if (pick == 0) {
+		log_info("COMMAND: rebalance");
+		manager_request_rebalance(manager);
+	} else if (pick == 1) {
+		log_info("COMMAND: sweep");
+		manager_request_sweep(manager);
+	} else if (pick == 2 && manager_drain_book(manager)->drains.count) {
+		undrain(world);
+	} else {
+		drain(world);
+	}
+	rider_wake(world->rider);
+}
+
+/* Churn */
+
+/* One that runs no manager. */
+static bool is_plain_host(const struct world *world, uint32_t node)
+{
+	const struct fabric *truth = world_truth(world);
+
+	return truth->nodes[node].type == NODE_ADAPTER &&
+	       node != truth->ports[world->rider->port].node &&
+	       !(world->predecessor && node == truth->ports[world->predecessor->port].node);
+}
+
+/* The first such host after `node`, in a circle; or NO_INDEX. */
+static uint32_t next_host(const struct world *world, uint32_t node)
+{
+	const struct fabric *truth = world_truth(world);
+
+	for (uint32_t tries = 0; tries < truth->node_count; tries++) {
+		node = (node + 1) % truth->node_count;
+		if (is_plain_host(world, node))
+			return node;
+	}
+	return NO_INDEX;
+}
+
+static void flap_host(struct churn *churn)
+{
+	sim_flap(churn->world->sim, fabric_port_at(world_truth(churn->world), churn->node, 1), 0,
+		 1);
+}
+
+static void flap_silent_host(struct churn *churn)
+{
+	sim_mute(churn->world->sim, churn->node, true);
+	flap_host(churn);
+}
+
+static void reboot_next_host(struct churn *churn)
+{
+	churn->node = next_host(churn->world, churn->node);
+	sim_reboot(churn->world->sim, churn->node, churn->period_ns);
+}
+
+/* Only one node in three, so that sound hosts remain to be judged. */
+static void hang_next_host(struct churn *churn)
+{
+	do
+		churn->node = next_host(churn->world, churn->node);
+	while (churn->node % 3 && rng_chance(&churn->world->rng, 0.9));
+	if (churn->node % 3)
+		return;
+	sim_mute(churn->world->sim, churn->node, true);
+	sim_reboot(churn->world->sim, churn->node, 0);
+}
+
+static void churn_again(struct sim_timer *timer)
+{
+	struct churn *churn = CONTAINER_OF(timer, struct churn, timer);
+
+	churn->strike(churn);
+	sim_timer_set(sim_clock(churn->world->sim), timer,
+		      world_now(churn->world) + churn->period_ns);
+}
+
+static void power_on(struct world *world)
+{
+	const struct fabric *truth = world_truth(world);
+	unsigned span_ms = between(&world->rng, 500, 8000);
+
+	log_info("FAULT: the hosts are off, and come on within %u ms", span_ms);
+	for (uint32_t node = 0; node < truth->node_count; node++)
+		if (is_plain_host(world, node))
+			sim_reboot(world->sim, node, SIM_MS(rng_below(&world->rng, span_ms)));
+}
+
+static void start_churn(struct world *world)
+{
+	static const struct {
+		void (*strike)(struct churn *churn);
+		unsigned least_ms, most_ms, most_hosts;
+		const char *what;
+	} kinds[] = {
+		{ flap_host, 200, 1500, 4, "flap" },
+		{ flap_silent_host, 500, 2000, 6, "flap the silent" },
+		{ flap_silent_host, 300, 1000, 3, "flap the silent" },
+		{ reboot_next_host, 100, 800, 1, "reboot the next host after" },
+		{ hang_next_host, 250, 1000, 1, "bring up a hung host after" },
+	};
+	struct rng *rng = &world->rng;
+	size_t pick = rng_below(rng, ARRAY_SIZE(kinds) + 1);
+
+	if (pick == ARRAY_SIZE(kinds)) {
+		power_on(world);
+		return;
+	}
+	for (unsigned count = between(rng, 1, kinds[pick].most_hosts); count--;) {
+		uint32_t node = next_host(world, any_node(world));
+		uint64_t period_ns =
+			world->options.training_ns +
+			SIM_MS(between(rng, kinds[pick].least_ms, kinds[pick].most_ms));
+
+		if (node == NO_INDEX || world->churn_count == MAX_CHURNS)
+			return;
+
+		struct churn *churn = &world->churns[world->churn_count++];
+
+		log_info("FAULT: every %.3f s, %s %s", (double)period_ns / 1e9, kinds[pick].what,
+			 node_label(world_truth(world), node).text);
+		*churn = (struct churn){
+			{ .fire = churn_again }, world, kinds[pick].strike, period_ns, node
+		};
+		sim_timer_set(sim_clock(world->sim), &churn->timer,
+			      world_now(world) + rng_next(rng) % period_ns);
+	}
+}
+
+/* The storm */
+
+void storm_cheapen_devices(struct world *world)
+{
+	/* A host without ClientReregister would never join a new manager's groups. */
+	const unsigned possible = SIM_ALL_FEATURES & ~SIM_CLIENT_REREGISTER;
+
+	for (unsigned count = between(&world->rng, 1, 3); count--;) {
+		uint32_t node = any_victim(world);
+		unsigned features = rng_next(&world->rng) & possible;
+
+		log_info("%s lacks the features 0x%x", node_label(world_truth(world), node).text,
+			 features);
+		sim_set_lacking(world->sim, node, features);
+	}
+}
+
+char *storm_describe(unsigned kinds)
+{
+	static const char *const names[] = { "cables",	   "reboots",  "moves",	   "silence",
+					     "duplicates", "traps",    "manager",  "loss",
+					     "refusals",   "slowness", "commands", "churn" };
+	char *text = NULL;
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		char *before = text;
+
+		if (!(kinds & 1U << i))
+			continue;
+		text = before ? xasprintf("%s, %s", before, names[i]) : xstrdup(names[i]);
+		free(before);
+	}
+	return text ?: xstrdup("no fault");
+}
+
+void storm_blow(struct world *world, unsigned kinds, unsigned count)
+{
+	static const struct {
+		enum storm_kind kind;
+		void (*strike)(struct world *world);
+	} faults[] = {
+		{ STORM_CABLES, trouble_cable },    { STORM_CABLES, trouble_cable },
+		{ STORM_REBOOTS, reboot },	    { STORM_MOVES, move_cables },
+		{ STORM_SILENCE, silence },	    { STORM_DUPLICATES, duplicate },
+		{ STORM_TRAPS, raise_trap },	    { STORM_LOSS, lose },
+		{ STORM_MANAGER, trouble_manager }, { STORM_REFUSALS, refuse },
+		{ STORM_SLOWNESS, slow_down },	    { STORM_COMMANDS, command },
+	};
+
+	for (unsigned left = kinds & STORM_CHURN ? between(&world->rng, 1, 4) : 0; left; left--)
+		start_churn(world);
+	if (kinds & STORM_CHURN)
+		world_run(world, SIM_MS(rng_below(&world->rng, 3000)));
+	kinds &= ~STORM_CHURN;
+	while (count && kinds) {
+		size_t pick = rng_below(&world->rng, ARRAY_SIZE(faults));
+
+		if (!(kinds & faults[pick].kind))
+			continue;
+		world_run(world, any_time(world));
+		faults[pick].strike(world);
+		count--;
+	}
+}
+
+void storm_pull_trunk(struct world *world)
+{
+	const struct fabric *truth = world_truth(world);
+
+	for (unsigned tries = 0; tries < 20; tries++) {
+		uint32_t port = likely_trunk(world);
+
+		if (fabric_is_trunk(truth, port) && truth->ports[port].state == PORT_ACTIVE) {
+			tell(world, "unlink", port);
+			sim_unlink(world->sim, port);
+			return;
+		}
+	}
+}
+
+/* A manager without a link has nothing to converge on. */
+static void connect_manager(struct world *world)
+{
+	const struct fabric *truth = world_truth(world);
+	uint32_t own = world->rider->port;
+
+	while (truth->ports[own].number && truth->ports[own].peer == NO_INDEX &&
+	       sim_relink(world->sim, own) < 0) {
+		uint32_t port = any_port(world);
+
+		if (port != own) {
+			sim_unlink(world->sim, port);
+			sim_link(world->sim, own, port);
+		}
+	}
+}
+
+void storm_calm(struct world *world)
+{
+	const struct fabric *truth = world_truth(world);
+	bool mend = rng_chance(&world->rng, 0.5);
+
+	world_run(world, any_time(world));
+	log_info("CALM");
+	while (world->churn_count)
+		sim_timer_stop(sim_clock(world->sim), &world->churns[--world->churn_count].timer);
+	sim_impair(world->sim, NO_INDEX, &(struct sim_impairment){ 0 });
+	for (uint32_t node = 0; node < truth->node_count; node++) {
+		sim_mute(world->sim, node, false);
+		sim_refuse_attribute(world->sim, node, &(struct sim_refusal){ 0 });
+		sim_port0_down(world->sim, node, false);
+		if (world->twins[node])
+			sim_duplicate_guid(world->sim, node, node);
+		world->twins[node] = false;
+	}
+	world_run(world, SIM_S(10)); /* Flaps and reboots run their course. */
+	for (uint32_t port = 0; mend && port < truth->port_count; port++)
+		if (truth->ports[port].number && truth->ports[port].peer == NO_INDEX)
+			sim_relink(world->sim, port);
+	connect_manager(world);
+}

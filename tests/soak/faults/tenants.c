@@ -1,0 +1,232 @@
+#include "tests/soak/faults/tenants.h"
+
+#include <assert.h>
+#include <errno.h>
+#include <stdlib.h>
+
+#include "config/partition.h"
+#include "fabric/names.h"
+#include "mad/smp.h"
+#include "sim/audit/audit.h"
+#include "sweep/sweep.h"
+#include "util/alloc.h"
+
+static void add_tenants(struct config *config, const struct fabric *fabric, struct rng *rng)
+{
+	char names[TENANTS][2] = { "a", "b", "c" };
+	struct partition partitions[1 + TENANTS] = { config->policy->partitions[0] };
+	struct partition_group broadcasts[TENANTS];
+	struct error err;
+
+	partitions[0].origin = ORIGIN_FILE;
+	for (unsigned i = 0; i < TENANTS; i++) {
+		struct partition *tenant = &partitions[1 + i];
+
+		*tenant = (struct partition){ names[i],
+					      FIRST_TENANT + i,
+					      ORIGIN_FILE,
+					      .ipoib = true,
+					      .index0 = rng_chance(rng, 0.3),
+					      .groups = &broadcasts[i],
+					      .group_count = 1,
+					      .members = xcalloc(fabric->node_count,
+								 sizeof(*tenant->members)) };
+		broadcasts[i] = partition_broadcast_group(tenant->pkey, config->ipoib_mtu,
+							  config->ipoib_rate, 0);
+		for (uint32_t node = 0; node < fabric->node_count; node++)
+			if (fabric->nodes[node].type == NODE_ADAPTER && rng_chance(rng, 0.5))
+				tenant->members[tenant->member_count++] = (struct partition_member){
+					fabric->nodes[node].guid, MEMBER_GUID,
+					MEMBER_LIMITED + rng_below(rng, 3)
+				};
+	}
+
+	struct policy *policy = policy_create(partitions, ARRAY_SIZE(partitions), &err);
+
+	assert(policy);
+	for (unsigned i = 0; i < TENANTS; i++)
+		free(partitions[1 + i].members);
+	policy_put(config->policy);
+	config->policy = policy;
+}
+
+static void add_qos(struct qos *qos, struct rng *rng)
+{
+	unsigned classes = 1 + rng_below(rng, 4);
+
+	qos->enabled = true;
+	for (struct qos_port *port = qos->ports; port < qos->ports + QOS_PORT_TYPES; port++) {
+		*port = (struct qos_port){ .high_limit = rng_below(rng, 8) };
+		for (unsigned sl = 0; sl < QOS_SLS; sl++)
+			port->sl2vl[sl] = sl % classes;
+		while (port->low.count < classes) {
+			port->low.entries[port->low.count] =
+				(struct qos_weight){ port->low.count, 32 };
+			port->low.count++;
+		}
+	}
+}
+
+void tenants_configure(struct config *config, unsigned kinds, const struct fabric *fabric,
+		       struct rng *rng)
+{
+	if (kinds & TENANCY_PARTITIONS)
+		add_tenants(config, fabric, rng);
+	if (kinds & TENANCY_QOS)
+		add_qos(&config->qos, rng);
+	if (kinds & TENANCY_M_KEY) {
+		config->m_key = 0x5ec2e7;
+		config->m_key_protection = rng_below(rng, 3);
+	}
+}
+
+enum { MAX_GRANTED = 2 * (1 + TENANTS) };
+
+static size_t granted_keys(const struct world *world, uint32_t port, uint16_t keys[MAX_GRANTED])
+{
+	const struct fabric *truth = world_truth(world);
+	struct policy_subject subject = { truth->ports[port].guid,
+					  fabric_node_of(truth, port)->guid, NODE_ADAPTER,
+					  port == world->rider->port };
+
+	return policy_keys(world->rider->config->policy, &subject, keys, MAX_GRANTED);
+}
+
+/* The best key that the policy gives a host in that partition, or 0. */
+static uint16_t granted(const struct world *world, uint32_t port, uint16_t pkey)
+{
+	uint16_t keys[MAX_GRANTED], best = 0;
+	size_t count = granted_keys(world, port, keys);
+
+	for (size_t i = 0; i < count; i++)
+		if ((keys[i] & PKEY_DEFAULT) == pkey && keys[i] > best)
+			best = keys[i];
+	return best;
+}
+
+bool tenants_has_interface(const struct world *world, uint32_t port, uint16_t pkey)
+{
+	const uint16_t *table;
+	size_t count = sim_pkeys(world->sim, port, &table);
+	bool has_child = pkey >= FIRST_TENANT && pkey < FIRST_TENANT + TENANTS_WITH_CHILD;
+
+	for (size_t i = 0; i < (has_child ? count : 1); i++)
+		if ((table[i] & PKEY_DEFAULT) == pkey)
+			return true;
+	return false;
+}
+
+void tenants_admit_duplicate(struct world *world)
+{
+	struct manager *manager = world->rider->manager;
+	const struct problems *problems = manager_problems(manager);
+	struct errand_runner *runner = sweep_errands(manager_sweep(manager));
+
+	for (size_t i = 0; i < problems->count && !runner->busy; i++) {
+		struct errand errand = { ERRAND_ENABLE, .port = problems->list[i].subject };
+
+		if (!strstr(problems->list[i].message, "weftctl port enable"))
+			continue;
+		errand_start(runner, &errand);
+		errand_abandon(runner, &errand);
+		rider_wake(world->rider);
+	}
+}
+
+static int check_pair(const struct world *world, uint32_t from, uint32_t to, struct error *err)
+{
+	const struct fabric *truth = world_truth(world);
+
+	for (unsigned pkey = FIRST_TENANT; pkey < FIRST_TENANT + TENANTS; pkey++) {
+		uint16_t mine = granted(world, from, pkey), theirs = granted(world, to, pkey);
+		bool allowed = mine && theirs && (mine | theirs) & PKEY_FULL;
+
+		if (mine &&
+		    (sim_trace(world->sim, from, truth->ports[to].lid, mine, 0) == to) != allowed)
+			return error_set(err, -EINVAL, "with P_Key 0x%x, %s %s %s", mine,
+					 port_label(truth, from).text,
+					 allowed ? "cannot reach" : "reaches",
+					 port_label(truth, to).text);
+	}
+	return 0;
+}
+
+static int check_index_0(const struct world *world, uint32_t port, struct error *err)
+{
+	uint16_t keys[MAX_GRANTED];
+	const uint16_t *table;
+
+	granted_keys(world, port, keys);
+	if (world->rider->config->policy->is_defined && sim_pkeys(world->sim, port, &table) &&
+	    table[0] != keys[0])
+		return error_set(err, -EINVAL, "%s has P_Key 0x%x at index 0, and not 0x%x",
+				 port_label(world_truth(world), port).text, table[0], keys[0]);
+	return 0;
+}
+
+int tenants_check(const struct world *world, const struct fabric *model, struct error *err)
+{
+	uint32_t last = NO_INDEX;
+	int rc = 0;
+
+	for (uint32_t index = 0; !rc && index < model->port_count; index++) {
+		if (!fabric_is_live_end_port(model, index) ||
+		    fabric_node_of(model, index)->type != NODE_ADAPTER)
+			continue;
+
+		uint32_t host = fabric_port_by_guid(world_truth(world), model->ports[index].guid);
+
+		rc = check_index_0(world, host, err);
+		if (!rc && last != NO_INDEX)
+			rc = check_pair(world, last, host, err)
+				     ?: check_pair(world, host, last, err);
+		last = host;
+	}
+	return rc;
+}
+
+static int check_indexes(struct world *world, uint32_t port, struct error *err)
+{
+	const uint16_t *keys;
+	size_t count = sim_pkeys(world->sim, port, &keys);
+	struct seen_keys *seen = &world->seen_keys[port];
+	bool in_service = world_truth(world)->ports[port].state == PORT_ACTIVE;
+
+	if (count && !(keys[0] & PKEY_DEFAULT))
+		return error_set(err, -EINVAL, "index 0 of its P_Key table is empty");
+	for (size_t i = 1; i < ARRAY_SIZE(seen->keys) && i < count; i++)
+		for (size_t k = 1; in_service && seen->keys[i] && k < count; k++)
+			if (keys[k] == seen->keys[i] && (keys[i] ^ seen->keys[i]) & PKEY_DEFAULT)
+				return error_set(err, -EINVAL,
+						 "P_Key 0x%x moved from index %zu to %zu", keys[k],
+						 i, k);
+	for (size_t i = 0; i < ARRAY_SIZE(seen->keys) && i < count; i++)
+		seen->keys[i] = keys[i];
+	return 0;
+}
+
+static int check_enforcement(const struct world *world, uint32_t port, struct error *err)
+{
+	const struct fabric *truth = world_truth(world);
+	uint32_t peer = truth->ports[port].peer;
+	uint8_t info[SMP_DATA_SIZE];
+	const uint16_t *keys;
+
+	if (truth->ports[port].state != PORT_ACTIVE || !fabric_is_switch_port(truth, peer) ||
+	    !sim_pkeys(world->sim, peer, &keys))
+		return 0;
+	sim_port_info(world->sim, peer, info);
+	if (!field_get(info, IB_PORT_PART_EN_INB_F) || !field_get(info, IB_PORT_PART_EN_OUTB_F))
+		return error_set(err, -EINVAL, "it is Active, and its switch enforces nothing");
+	return 0;
+}
+
+int tenants_check_write(struct world *world, uint32_t port, uint16_t attribute, struct error *err)
+{
+	if (!world->rider->config->policy->is_defined ||
+	    fabric_is_switch_port(world_truth(world), port))
+		return 0;
+	if (attribute == UMAD_SM_ATTR_PKEY_TABLE || attribute == UMAD_SM_ATTR_PORT_INFO)
+		return check_indexes(world, port, err) ?: check_enforcement(world, port, err);
+	return 0;
+}

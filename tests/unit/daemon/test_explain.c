@@ -1,0 +1,185 @@
+/* why, path and the order of status, on the control socket; and names from the map. */
+#include <stdlib.h>
+
+#include "daemon/commands/cmd_path.h"
+#include "daemon/commands/cmd_why.h"
+#include "fabric/node_name_map.h"
+#include "fabric/lookup.h"
+#include "fabric/names.h"
+#include "tests/unit/daemon/control_rig.h"
+#include "tests/unit/unit.h"
+
+/* As rig_publish() numbers them. */
+enum { LEAF0, HOST0, HOST1, LEAF1, HOST2 };
+
+static uint32_t port_of(uint32_t node, unsigned number)
+{
+	return fabric_port_at(rig.manager.view->fabric, node, number);
+}
+
+static const json_t *item(const json_t *object, const char *list, size_t index)
+{
+	return json_array_get(json_object_get(object, list), index);
+}
+
+/* `expected` is the worst finding, or NULL for none. */
+static void assert_why(const char *name, const char *expected)
+{
+	json_t *answer = rig_ask("why", name);
+	const json_t *node = item(answer, "nodes", 0);
+
+	if (expected)
+		assert_fields(item(node, "findings", 0), expected);
+	else
+		assert_fields(node, "{'fine': true, 'findings': []}");
+	json_decref(answer);
+}
+
+static json_t *path(const char *from, const char *to, bool trusted)
+{
+	struct evidence evidence = manager_evidence(&rig.manager);
+	struct reply reply = { 0 };
+
+	report_path(&reply, &evidence, rig.host.tenancy,
+		    (struct path_request){ from, to, trusted });
+	return reply.head;
+}
+
+static void test_given_names_beat_descriptions(void **state)
+{
+	struct fabric *fabric = rig.manager.view->fabric;
+	struct given_names *names = given_names_create();
+	struct place place;
+	struct error err;
+
+	given_names_add(names, fabric->nodes[HOST2].guid, "Host0 HCA-1");
+	fabric_set_names(fabric, names);
+	given_names_put(names);
+	assert_string_equal(node_name(fabric, HOST2).text, "Host0 HCA-1");
+	assert_string_equal(node_name(fabric, HOST0).text, "host0 HCA-1 (unmapped)");
+	assert_int_equal(fabric_lookup(fabric, "host0", &place, &err), 0);
+	assert_int_equal(place.node, HOST2);
+	assert_int_not_equal(fabric_lookup(fabric, "host2", &place, &err), 0);
+	assert_int_equal(fabric_lookup(fabric, node_label(fabric, HOST0).text, &place, &err), 0);
+	assert_int_equal(place.node, HOST0);
+}
+
+static void test_worst_problem_first(void **state)
+{
+	static const char *const kinds[] = { "new-kind", "degraded-link", "duplicate-guid",
+					     "degraded-link" };
+	static const char *const order[] = { "{'message': '2', 'severity': 'critical'}",
+					     "{'message': '1'}", "{'message': '3'}",
+					     "{'message': '0', 'severity': 'warning'}" };
+
+	for (unsigned i = 0; i < 4; i++)
+		problems_raise(&rig.manager.problems, kinds[i], i, "%u", i);
+
+	json_t *status = rig_ask("status", NULL);
+
+	for (unsigned i = 0; i < 4; i++)
+		assert_fields(item(status, "problems", i), order[i]);
+	json_decref(status);
+}
+
+static void test_why_tells_faults_apart(void **state)
+{
+	struct fabric *fabric = rig.manager.view->fabric;
+
+	assert_why("host0", NULL);
+	problems_raise(&rig.manager.problems, "degraded-link", port_of(LEAF0, 1), "narrow");
+	assert_why("host0", "{'kind': 'degraded-link'}");
+	assert_why("leaf0", "{'kind': 'degraded-link'}");
+	assert_why("leaf0:2", NULL);
+	fabric->ports[port_of(HOST1, 1)].lid = 0;
+	assert_why("host1", "{'kind': 'no-lid'}");
+	fabric->ports[port_of(HOST2, 1)].state = PORT_INIT;
+	assert_why("host2", "{'kind': 'not-active'}");
+	fabric->ports[port_of(LEAF1, 3)].sidelined = true;
+	assert_why("leaf1:3", "{'kind': 'held-down'}");
+	assert_why("leaf0:3", "{'kind': 'no-link'}");
+	assert_refusal(rig_ask("why", "nobody"), "no node has");
+	assert_refusal(rig_ask("why", NULL), "usage");
+}
+
+static void test_why_counts_errors_at_both_ends(void **state)
+{
+	struct port_counters ports[16] = { 0 };
+	struct counters counters = { ports, 16 };
+
+	rig.manager.evidence.counters = &counters;
+	ports[port_of(LEAF0, 1)].totals[COUNTER_SYMBOL_ERRORS] = 9;
+	assert_why("host0", "{'kind': 'link-errors', 'severity': 'notice'}");
+	ports[port_of(LEAF0, 1)].rates[COUNTER_SYMBOL_ERRORS] = 1;
+	assert_why("host0", "{'kind': 'link-errors', 'severity': 'warning'}");
+	assert_why("host4", NULL);
+}
+
+static void test_last_seen(void **state)
+{
+	struct fabric *fabric = rig.manager.view->fabric;
+	struct sightings sightings = { 0 };
+
+	sightings_follow(&sightings, fabric, 0);
+	fabric_disconnect(fabric, port_of(HOST1, 1));
+	fabric->ports[port_of(HOST1, 1)].state = fabric->ports[port_of(LEAF0, 2)].state = PORT_DOWN;
+	fabric->nodes[HOST1].present = false;
+	sightings_follow(&sightings, fabric, 5000000);
+	sightings_follow(&sightings, fabric, 9000000);
+	rig.manager.evidence = (struct evidence){ .sightings = &sightings, .now_us = 65000000 };
+	assert_why("host1", "{'kind': 'no-link', 'last_seen': {'seconds_ago': 60, 'at':"
+			    "{'name': 'leaf0', 'guid': '0x0000000000000100', 'port': 2}}}");
+	assert_answer(rig_ask("status", NULL), "{'lost_links': 1}");
+	free(sightings.ports);
+}
+
+static void test_path(void **state)
+{
+	struct view *view = rig.manager.view;
+
+	assert_answer(path("host0", HOSTILE_NAME, true),
+		      "{'found': true, 'rate_mbps': 100000, 'mtu': 4096, 'reversible': true,"
+		      "'partition': {'name': 'Default', 'pkey': '0xffff'}}");
+	assert_answer(path("host0", "leaf2", false), "{'found': true, 'partition': null}");
+	assert_answer(path("host0", "host0", true), "{'found': true, 'hops': []}");
+	assert_refusal(path("host0", NULL, true), "usage");
+	view->plan->lft[1]->port[HOST2 + 1] = 3; /* Back to leaf0, and round again. */
+	assert_answer(path("host0", "host2", true), "{'found': false}");
+	assert_answer(path("host2", "host0", true), "{'found': true, 'reversible': false}");
+}
+
+static void test_limited_members(void **state)
+{
+	struct view *view = rig.manager.view;
+	static const uint16_t limited = PKEY_DEFAULT;
+
+	view->keyring = keyring_create(view->fabric->port_count);
+	keyring_add(view->keyring, port_of(HOST0, 1), &limited, 1);
+	keyring_add(view->keyring, port_of(HOST1, 1), &limited, 1);
+	keyring_close(view->keyring);
+	assert_answer(path("host0", "host1", true), "{'found': false, 'hops': []}");
+	assert_why("host0", "{'kind': 'no-partition', 'severity': 'warning'}");
+	assert_why("host2", "{'kind': 'no-partition', 'severity': 'critical'}");
+
+	struct evidence evidence = manager_evidence(&rig.manager);
+	struct reply reply = { 0 };
+
+	report_why(&reply, &evidence, "host0", false);
+	assert_fields(item(reply.head, "nodes", 0), "{'findings': []}");
+	reply_release(&reply);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		RIG_TEST(test_given_names_beat_descriptions),
+		RIG_TEST(test_worst_problem_first),
+		RIG_TEST(test_why_tells_faults_apart),
+		RIG_TEST(test_why_counts_errors_at_both_ends),
+		RIG_TEST(test_last_seen),
+		RIG_TEST(test_path),
+		RIG_TEST(test_limited_members),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
