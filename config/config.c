@@ -8,12 +8,12 @@
 #include <strings.h>
 #include <sys/stat.h>
 
-#include "config/opensm/engine_alias.h"
 #include "config/fields.h"
 #include "config/number.h"
+#include "config/opensm/engine_alias.h"
+#include "config/opensm/partitions_conf.h"
 #include "config/options.h"
 #include "config/partition.h"
-#include "config/opensm/partitions_conf.h"
 #include "config/partitions_yaml.h"
 #include "config/qos_yaml.h"
 #include "config/quote.h"

@@ -11,8 +11,8 @@
 /* What the partition that is being read has so far. */
 struct reader {
 	const struct config *config;
-	struct outline outline;
-	struct outline_partition *entry;
+	struct policy_builder outline;
+	struct policy_builder_partition *entry;
 	struct partition_group broadcast; /* Whether or not it is wanted. */
 	enum membership membership;
 };
@@ -57,7 +57,7 @@ static int read_group(struct reader *reader, const struct yaml_item *item, struc
 		return item_refuse(item, err, "the MGID's scope, its fourth digit, cannot be 0");
 	if (partition_find_group(&reader->entry->partition, group.mgid))
 		return item_refuse(item, err, "the partition already has this group");
-	if (outline_add_group(&reader->outline, reader->entry, &group, err) < 0)
+	if (policy_builder_add_group(&reader->outline, reader->entry, &group, err) < 0)
 		return item_place_error(item, err);
 	return 0;
 }
@@ -75,8 +75,8 @@ static int read_member(void *context, const char *word, struct error *err)
 {
 	struct reader *reader = context;
 
-	return outline_parse_member(&reader->outline, reader->entry, word, reader->membership,
-				    reader->config->names, err);
+	return policy_builder_parse_member(&reader->outline, reader->entry, word,
+					   reader->membership, reader->config->names, err);
 }
 
 static int read_members(struct reader *reader, struct field membership, struct field members,
@@ -106,7 +106,8 @@ static int open_partition(struct reader *reader, const struct yaml_item *item, s
 		return -EINVAL;
 	if (pkey.value && partition_parse_pkey(pkey.value->text, &number, err) < 0)
 		return item_place_error(pkey.value, err);
-	reader->entry = outline_add(&reader->outline, name.value->text, number, item->line, err);
+	reader->entry =
+		policy_builder_add(&reader->outline, name.value->text, number, item->line, err);
 	return reader->entry ? 0 : item_place_error(item, err);
 }
 
@@ -148,7 +149,7 @@ static int read_partition(struct reader *reader, const struct yaml_item *item, s
 	    read_members(reader, fields[MEMBERSHIP], fields[MEMBERS], err) < 0)
 		return -EINVAL;
 	if (partition->ipoib &&
-	    outline_add_group(&reader->outline, reader->entry, &reader->broadcast, err) < 0)
+	    policy_builder_add_group(&reader->outline, reader->entry, &reader->broadcast, err) < 0)
 		return item_place_error(item, err);
 	return read_groups(reader, fields[GROUPS], err);
 }
@@ -173,9 +174,9 @@ struct policy *partitions_yaml_read(struct field section, const struct config *c
 	struct reader reader = { .config = config };
 	struct policy *policy = read_section(&reader, section, err) < 0
 					? NULL
-					: outline_to_policy(&reader.outline, err);
+					: policy_builder_to_policy(&reader.outline, err);
 
-	outline_release(&reader.outline);
+	policy_builder_release(&reader.outline);
 	return policy;
 }
 

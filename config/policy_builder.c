@@ -9,14 +9,16 @@
 /* A pattern that starts with a wildcard is compared with every name. */
 enum { MAX_NAMES_COMPARED = 16 * 1024 * 1024, MAX_GROUPS_IN_ALL = 65536 };
 
-struct outline_partition *outline_find(const struct outline *outline, uint16_t pkey)
+struct policy_builder_partition *policy_builder_find(const struct policy_builder *outline,
+						     uint16_t pkey)
 {
 	uint32_t at = guid_map_get(&outline->by_pkey, pkey);
 
 	return at == NO_INDEX ? NULL : &outline->entries[at];
 }
 
-struct outline_partition *outline_find_name(const struct outline *outline, const char *name)
+struct policy_builder_partition *policy_builder_find_name(const struct policy_builder *outline,
+							  const char *name)
 {
 	for (size_t i = 0; i < outline->count; i++)
 		if (!strcasecmp(outline->entries[i].partition.name, name))
@@ -24,7 +26,7 @@ struct outline_partition *outline_find_name(const struct outline *outline, const
 	return NULL;
 }
 
-static int check_new(const struct outline *outline, const char *name, uint16_t pkey,
+static int check_new(const struct policy_builder *outline, const char *name, uint16_t pkey,
 		     struct error *err)
 {
 	uint32_t at = guid_map_get(&outline->by_pkey, pkey);
@@ -37,7 +39,7 @@ static int check_new(const struct outline *outline, const char *name, uint16_t p
 		return error_set(err, -EINVAL, "%s is the name of P_Key 0x7fff, not of 0x%04x",
 				 name, pkey);
 
-	const struct outline_partition *twin = outline_find_name(outline, name);
+	const struct policy_builder_partition *twin = policy_builder_find_name(outline, name);
 
 	if (twin)
 		return error_set(err, -EINVAL, "the partition on line %zu is named %s too",
@@ -48,21 +50,22 @@ static int check_new(const struct outline *outline, const char *name, uint16_t p
 	return 0;
 }
 
-struct outline_partition *outline_add(struct outline *outline, const char *name, uint16_t pkey,
-				      size_t line, struct error *err)
+struct policy_builder_partition *policy_builder_add(struct policy_builder *outline,
+						    const char *name, uint16_t pkey, size_t line,
+						    struct error *err)
 {
 	if (check_new(outline, name, pkey, err) < 0)
 		return NULL;
 	GROW(outline->entries, outline->capacity, outline->count + 1);
 	guid_map_set(&outline->by_pkey, pkey, outline->count);
-	outline->entries[outline->count] = (struct outline_partition){
+	outline->entries[outline->count] = (struct policy_builder_partition){
 		.partition = { .name = xstrdup(name), .pkey = pkey, .origin = ORIGIN_FILE },
 		.line = line,
 	};
 	return &outline->entries[outline->count++];
 }
 
-static int count_members(struct outline *outline, size_t added, struct error *err)
+static int count_members(struct policy_builder *outline, size_t added, struct error *err)
 {
 	outline->member_total += added;
 	if (outline->member_total > POLICY_MAX_MEMBERS)
@@ -71,16 +74,18 @@ static int count_members(struct outline *outline, size_t added, struct error *er
 	return 0;
 }
 
-int outline_add_member(struct outline *outline, struct outline_partition *entry,
-		       struct partition_member member, struct error *err)
+int policy_builder_add_member(struct policy_builder *outline,
+			      struct policy_builder_partition *entry,
+			      struct partition_member member, struct error *err)
 {
 	member_list_add(&entry->list, member);
 	return count_members(outline, 1, err);
 }
 
-int outline_parse_member(struct outline *outline, struct outline_partition *entry, const char *word,
-			 enum membership membership, const struct name_map *names,
-			 struct error *err)
+int policy_builder_parse_member(struct policy_builder *outline,
+				struct policy_builder_partition *entry, const char *word,
+				enum membership membership, const struct name_map *names,
+				struct error *err)
 {
 	struct member_list before = entry->list;
 
@@ -95,8 +100,8 @@ int outline_parse_member(struct outline *outline, struct outline_partition *entr
 	return count_members(outline, entry->list.count - before.count, err);
 }
 
-int outline_add_group(struct outline *outline, struct outline_partition *entry,
-		      const struct partition_group *group, struct error *err)
+int policy_builder_add_group(struct policy_builder *outline, struct policy_builder_partition *entry,
+			     const struct partition_group *group, struct error *err)
 {
 	if (++outline->group_total > MAX_GROUPS_IN_ALL)
 		return error_set(err, -EINVAL, "the partitions have more than %d groups in all",
@@ -106,7 +111,7 @@ int outline_add_group(struct outline *outline, struct outline_partition *entry,
 	return partition_add_group(&entry->partition, group, err);
 }
 
-struct policy *outline_to_policy(const struct outline *outline, struct error *err)
+struct policy *policy_builder_to_policy(const struct policy_builder *outline, struct error *err)
 {
 	struct partition *partitions = xcalloc(outline->count, sizeof(*partitions));
 
@@ -122,7 +127,7 @@ struct policy *outline_to_policy(const struct outline *outline, struct error *er
 	return policy;
 }
 
-void outline_release(struct outline *outline)
+void policy_builder_release(struct policy_builder *outline)
 {
 	for (size_t i = 0; i < outline->count; i++) {
 		free(outline->entries[i].partition.name);

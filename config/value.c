@@ -8,8 +8,8 @@
 #include <yaml.h>
 
 #include "config/address.h"
-#include "config/opensm/engine_alias.h"
 #include "config/number.h"
+#include "config/opensm/engine_alias.h"
 #include "config/quote.h"
 #include "config/spelling.h"
 #include "util/alloc.h"

@@ -8,22 +8,22 @@
 #include "ctl/commands/backup.h"
 #include "ctl/commands/diff.h"
 #include "ctl/commands/explain.h"
-#include "ctl/export/export.h"
 #include "ctl/commands/health.h"
+#include "ctl/commands/maintenance.h"
+#include "ctl/commands/plan.h"
+#include "ctl/commands/report.h"
+#include "ctl/commands/status.h"
+#include "ctl/commands/support.h"
+#include "ctl/commands/trace.h"
+#include "ctl/export/export.h"
 #include "ctl/import/import.h"
 #include "ctl/query/query.h"
-#include "ctl/commands/trace.h"
-#include "ctl/commands/report.h"
 #include "ctl/show/show.h"
-#include "ctl/show/show_quality.h"
 #include "ctl/show/show_counters.h"
 #include "ctl/show/show_events.h"
 #include "ctl/show/show_partitions.h"
+#include "ctl/show/show_quality.h"
 #include "ctl/show/show_status.h"
-#include "ctl/commands/status.h"
-#include "ctl/commands/maintenance.h"
-#include "ctl/commands/support.h"
-#include "ctl/commands/plan.h"
 
 enum { SWEEP_TIMEOUT_SECONDS = 630 }; /* The daemon gives up first, and says so. */
 
@@ -75,7 +75,7 @@ const struct command *const catalog[] = {
 	COMMAND("sweep", "", "reread the whole fabric, and wait until that is done",
 		.timeout_seconds = SWEEP_TIMEOUT_SECONDS, .show = show_sweep),
 	COMMAND("verify", "", "read the switches' tables back, and check and measure them",
-		.timeout_seconds = SWEEP_TIMEOUT_SECONDS, .show = show_assessment,
+		.timeout_seconds = SWEEP_TIMEOUT_SECONDS, .show = show_quality,
 		.verdict = fail_unless_verified),
 	COMMAND("rebalance", "", "solve the routes anew, and wait until they are written",
 		.timeout_seconds = SWEEP_TIMEOUT_SECONDS, .show = show_sweep),
@@ -116,6 +116,7 @@ const struct command *const catalog[] = {
 		"  --routing-file PATH    the tables for the file engine\n"
 		"  --without NODE[:PORT]  then take this away, and repair; may be repeated\n",
 		OPTIONS("routing=", "routing-file=", "without="), .min_args = 1, .max_args = 1,
-		.answer = what_if_answer, .show = show_assessment, .verdict = fail_unless_verified),
+		.answer = plan_command_answer, .show = show_quality,
+		.verdict = fail_unless_verified),
 	NULL,
 };

@@ -79,14 +79,15 @@ tests_unit_ctl_test_weftctl_SOURCES = tests/unit/ctl/test_weftctl.c $(CONTROL_RI
 
 # The report, whose page is compiled in as the arrays of ctl/commands/page.h.
 nodist_libweft_a_SOURCES = page_files.c
-page_scripts = ctl/commands/page/model.js ctl/commands/page/layout.js ctl/commands/page/picture.js ctl/commands/page/panels.js
-page_sources = ctl/commands/page/page.html ctl/commands/page/page.css $(page_scripts)
+page = ctl/commands/page
+page_scripts = $(page)/model.js $(page)/layout.js $(page)/picture.js $(page)/panels.js
+page_sources = $(page)/page.html $(page)/page.css $(page_scripts)
 EXTRA_DIST += $(page_sources)
 CLEANFILES += page_files.c
 
 page_files.c: $(page_sources)
 	$(AM_V_GEN)embed() { echo "const char $$1[] ="; shift; \
 		od -An -v -to1 "$$@" | sed 's/ /\\/g; s/.*/"&"/'; echo ';'; }; \
-	(cd $(srcdir) && echo '#include "ctl/commands/page.h"' && embed page_markup ctl/commands/page/page.html && \
-		embed page_style ctl/commands/page/page.css && embed page_script $(page_scripts)) >$@.tmp && \
+	(cd $(srcdir) && echo '#include "$(page).h"' && embed page_markup $(page)/page.html && \
+		embed page_style $(page)/page.css && embed page_script $(page_scripts)) >$@.tmp && \
 	mv $@.tmp $@

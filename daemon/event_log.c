@@ -20,7 +20,7 @@ struct allowance {
 	struct guid_map by_subject; /* Events in this period. */
 };
 
-struct chronicle {
+struct event_log {
 	struct history *history;
 	int64_t (*clock_us)(void);
 	struct allowance allowances[TOPIC_COUNT];
@@ -29,33 +29,33 @@ struct chronicle {
 	bool subnet_up;
 };
 
-static void add(struct chronicle *chronicle, struct history_event *event)
+static void add(struct event_log *event_log, struct history_event *event)
 {
-	event->time_us = chronicle->clock_us();
-	history_add(chronicle->history, event);
+	event->time_us = event_log->clock_us();
+	history_add(event_log->history, event);
 }
 
 /* `subject` is 0 for none. */
-static void record(struct chronicle *chronicle, enum topic topic, uint64_t subject,
+static void record(struct event_log *event_log, enum topic topic, uint64_t subject,
 		   struct history_event *event)
 {
-	struct allowance *allowance = &chronicle->allowances[topic];
+	struct allowance *allowance = &event_log->allowances[topic];
 	uint32_t count = guid_map_get(&allowance->by_subject, subject) + 1 ?: 1;
 
-	if (allowance->spent == CHRONICLE_BURST || count > CHRONICLE_SUBJECT_BURST) {
+	if (allowance->spent == EVENT_LOG_BURST || count > EVENT_LOG_SUBJECT_BURST) {
 		allowance->left_out++;
 		return;
 	}
 	allowance->spent++;
 	if (subject)
 		guid_map_set(&allowance->by_subject, subject, count);
-	add(chronicle, event);
+	add(event_log, event);
 }
 
-static void admit_omissions(struct chronicle *chronicle)
+static void admit_omissions(struct event_log *event_log)
 {
 	for (int topic = 0; topic < TOPIC_COUNT; topic++) {
-		uint64_t *left_out = &chronicle->allowances[topic].left_out;
+		uint64_t *left_out = &event_log->allowances[topic].left_out;
 		char message[MESSAGE_SIZE];
 
 		if (!*left_out)
@@ -63,55 +63,55 @@ static void admit_omissions(struct chronicle *chronicle)
 		snprintf(message, sizeof(message),
 			 "%" PRIu64 " events about %s came too fast, and were left out", *left_out,
 			 topic_names[topic]);
-		add(chronicle, &(struct history_event){ .kind = "left-out", .message = message });
+		add(event_log, &(struct history_event){ .kind = "left-out", .message = message });
 		*left_out = 0;
 	}
 }
 
-void chronicle_tick(struct chronicle *chronicle)
+void event_log_tick(struct event_log *event_log)
 {
-	chronicle->seconds++;
+	event_log->seconds++;
 	for (int topic = 0; topic < TOPIC_COUNT; topic++) {
-		struct allowance *allowance = &chronicle->allowances[topic];
+		struct allowance *allowance = &event_log->allowances[topic];
 
-		if (allowance->spent && chronicle->seconds % CHRONICLE_SECONDS_PER_EVENT == 0)
+		if (allowance->spent && event_log->seconds % EVENT_LOG_SECONDS_PER_EVENT == 0)
 			allowance->spent--;
-		if (chronicle->seconds % CHRONICLE_SUBJECT_SECONDS == 0)
+		if (event_log->seconds % EVENT_LOG_SUBJECT_SECONDS == 0)
 			guid_map_clear(&allowance->by_subject);
 	}
-	if (chronicle->seconds % ADMIT_SECONDS == 0)
-		admit_omissions(chronicle);
+	if (event_log->seconds % ADMIT_SECONDS == 0)
+		admit_omissions(event_log);
 }
 
-void chronicle_check_store(struct chronicle *chronicle, struct problems *problems)
+void event_log_check_store(struct event_log *event_log, struct problems *problems)
 {
 	struct error err;
 
-	if (history_is_failing(chronicle->history, &err))
+	if (history_is_failing(event_log->history, &err))
 		problems_raise(problems, STORE_PROBLEM, UNSAVED_EVENTS,
 			       "events are not being saved: %s", err.text);
 	else
 		problems_clear(problems, STORE_PROBLEM, UNSAVED_EVENTS);
 }
 
-struct chronicle *chronicle_create(struct history *history, int64_t (*clock_us)(void))
+struct event_log *event_log_create(struct history *history, int64_t (*clock_us)(void))
 {
-	struct chronicle *chronicle = xcalloc(1, sizeof(*chronicle));
+	struct event_log *event_log = xcalloc(1, sizeof(*event_log));
 
-	chronicle->history = history;
-	chronicle->clock_us = clock_us;
-	chronicle->state = SM_DISCOVERING;
-	return chronicle;
+	event_log->history = history;
+	event_log->clock_us = clock_us;
+	event_log->state = SM_DISCOVERING;
+	return event_log;
 }
 
-void chronicle_destroy(struct chronicle *chronicle)
+void event_log_destroy(struct event_log *event_log)
 {
-	if (!chronicle)
+	if (!event_log)
 		return;
-	admit_omissions(chronicle);
+	admit_omissions(event_log);
 	for (int topic = 0; topic < TOPIC_COUNT; topic++)
-		guid_map_clear(&chronicle->allowances[topic].by_subject);
-	free(chronicle);
+		guid_map_clear(&event_log->allowances[topic].by_subject);
+	free(event_log);
 }
 
 /* The result borrows `name`. */
@@ -124,65 +124,65 @@ static struct history_end end_of(const struct fabric *fabric, uint32_t port, str
 				     .port = fabric->ports[port].number };
 }
 
-static void record_link(struct chronicle *chronicle, const struct news *news)
+static void record_link(struct event_log *event_log, const struct fabric_event *news)
 {
 	const struct fabric *fabric = news->fabric;
 	const struct port *port = &fabric->ports[news->port];
-	bool up = news->kind == NEWS_LINK_UP;
+	bool up = news->kind == FABRIC_EVENT_LINK_UP;
 	char message[MESSAGE_SIZE], rate[32] = "";
 	struct label from, to;
 
 	if (up)
-		snprintf(rate, sizeof(rate), ", %ux%s", port->lanes, link_speed_name(port->speed));
+		snprintf(rate, sizeof(rate), ", %ux%s", port->width, link_speed_name(port->speed));
 	snprintf(message, sizeof(message), "link %s: %s to %s%s", up ? "up" : news->why,
 		 port_label(fabric, news->port).text, port_label(fabric, port->peer).text, rate);
 	/* Either end may be the one that tells. */
-	record(chronicle, CABLING, news->port > port->peer ? news->port : port->peer,
+	record(event_log, CABLING, news->port > port->peer ? news->port : port->peer,
 	       &(struct history_event){ .kind = up ? "link-up" : "link-down",
 					.message = message,
 					.from = end_of(fabric, news->port, &from),
 					.to = end_of(fabric, port->peer, &to) });
 }
 
-static void record_switch(struct chronicle *chronicle, const struct news *news)
+static void record_switch(struct event_log *event_log, const struct fabric_event *news)
 {
-	bool up = news->kind == NEWS_SWITCH_UP;
+	bool up = news->kind == FABRIC_EVENT_SWITCH_UP;
 	char message[MESSAGE_SIZE];
 	struct label name;
 
 	snprintf(message, sizeof(message), "switch %s: %s", up ? "up" : "gone",
 		 port_label(news->fabric, news->port).text);
-	record(chronicle, CABLING, fabric_node_of(news->fabric, news->port)->guid,
+	record(event_log, CABLING, fabric_node_of(news->fabric, news->port)->guid,
 	       &(struct history_event){ .kind = up ? "switch-up" : "switch-gone",
 					.message = message,
 					.from = end_of(news->fabric, news->port, &name) });
 }
 
-static void record_repair(struct chronicle *chronicle, const struct news *news)
+static void record_repair(struct event_log *event_log, const struct fabric_event *news)
 {
 	char message[MESSAGE_SIZE];
 
 	snprintf(message, sizeof(message),
 		 "rerouted: %" PRIu64 " table blocks written, done %.1f ms after the first sign",
 		 news->blocks, (double)news->took_us / 1000);
-	record(chronicle, REPAIRS, 0,
+	record(event_log, REPAIRS, 0,
 	       &(struct history_event){ .kind = "repair",
 					.message = message,
 					.blocks = news->blocks,
 					.took_us = news->took_us });
 }
 
-void chronicle_hear(void *listener, const struct news *news)
+void event_log_hear(void *listener, const struct fabric_event *news)
 {
-	if (news->kind == NEWS_REPAIR)
+	if (news->kind == FABRIC_EVENT_REPAIR)
 		record_repair(listener, news);
-	else if (news->kind == NEWS_LINK_UP || news->kind == NEWS_LINK_DOWN)
+	else if (news->kind == FABRIC_EVENT_LINK_UP || news->kind == FABRIC_EVENT_LINK_DOWN)
 		record_link(listener, news);
 	else
 		record_switch(listener, news);
 }
 
-void chronicle_problem(void *listener, const struct problem *problem, bool raised)
+void event_log_problem(void *listener, const struct problem *problem, bool raised)
 {
 	uint64_t subject = problem->subject;
 	char message[MESSAGE_SIZE];
@@ -196,29 +196,29 @@ void chronicle_problem(void *listener, const struct problem *problem, bool raise
 					.problem = problem->kind });
 }
 
-void chronicle_note(struct chronicle *chronicle, const char *kind, const char *message)
+void event_log_note(struct event_log *event_log, const char *kind, const char *message)
 {
-	record(chronicle, DAEMON, 0, &(struct history_event){ .kind = kind, .message = message });
+	record(event_log, DAEMON, 0, &(struct history_event){ .kind = kind, .message = message });
 }
 
-void chronicle_follow(struct chronicle *chronicle, const struct sweep_status *status,
+void event_log_follow(struct event_log *event_log, const struct sweep_status *status,
 		      const struct fabric *fabric)
 {
 	char message[MESSAGE_SIZE];
 
-	if (status->state != chronicle->state) {
+	if (status->state != event_log->state) {
 		snprintf(message, sizeof(message), "%s: %s", sm_state_name(status->state),
 			 status->reason);
-		chronicle_note(chronicle, "state", message);
+		event_log_note(event_log, "state", message);
 	}
-	if (status->was_brought_up && !chronicle->subnet_up) {
+	if (status->was_brought_up && !event_log->subnet_up) {
 		struct fabric_census census = fabric_census(fabric);
 
 		snprintf(message, sizeof(message),
 			 "subnet up: %u switches, %u hosts, %u links, in %.3f s", census.switches,
 			 census.hosts, census.links, (double)status->last_sweep_us / 1e6);
-		chronicle_note(chronicle, "subnet-up", message);
+		event_log_note(event_log, "subnet-up", message);
 	}
-	chronicle->state = status->state;
-	chronicle->subnet_up = status->was_brought_up;
+	event_log->state = status->state;
+	event_log->subnet_up = status->was_brought_up;
 }

@@ -11,28 +11,28 @@
  * grows back by one event every few seconds. One link, switch or problem has a smaller one too.
  */
 enum {
-	CHRONICLE_BURST = 15000,
-	CHRONICLE_SECONDS_PER_EVENT = 10,
-	CHRONICLE_SUBJECT_BURST = 20,
-	CHRONICLE_SUBJECT_SECONDS = 600,
+	EVENT_LOG_BURST = 15000,
+	EVENT_LOG_SECONDS_PER_EVENT = 10,
+	EVENT_LOG_SUBJECT_BURST = 20,
+	EVENT_LOG_SUBJECT_SECONDS = 600,
 };
 
-struct chronicle;
+struct event_log;
 
 /* Borrows the history. `clock_us` gives the time of day. */
-struct chronicle *chronicle_create(struct history *history, int64_t (*clock_us)(void));
+struct event_log *event_log_create(struct history *history, int64_t (*clock_us)(void));
 /* Accepts NULL. */
-void chronicle_destroy(struct chronicle *chronicle);
+void event_log_destroy(struct event_log *event_log);
 
 /* For struct witness, and for struct problems. */
-void chronicle_hear(void *listener, const struct news *news);
-void chronicle_problem(void *listener, const struct problem *problem, bool raised);
+void event_log_hear(void *listener, const struct fabric_event *news);
+void event_log_problem(void *listener, const struct problem *problem, bool raised);
 /* Notes how the status differs from the last one. */
-void chronicle_follow(struct chronicle *chronicle, const struct sweep_status *status,
+void event_log_follow(struct event_log *event_log, const struct sweep_status *status,
 		      const struct fabric *fabric);
 /* Something that the daemon itself did. */
-void chronicle_note(struct chronicle *chronicle, const char *kind, const char *message);
+void event_log_note(struct event_log *event_log, const char *kind, const char *message);
 /* Raises or clears the problem that events are not being saved. */
-void chronicle_check_store(struct chronicle *chronicle, struct problems *problems);
+void event_log_check_store(struct event_log *event_log, struct problems *problems);
 /* Call once a second. */
-void chronicle_tick(struct chronicle *chronicle);
+void event_log_tick(struct event_log *event_log);

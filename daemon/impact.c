@@ -81,8 +81,8 @@ static struct casualties compare(const struct fabric *fabric, const bool *before
 	return lost;
 }
 
-struct casualties reliance_casualties(const struct fabric *fabric, const struct drains *gone,
-				      uint32_t port)
+struct casualties impact_casualties(const struct fabric *fabric, const struct drains *gone,
+				    uint32_t port)
 {
 	bool *pulled = xcalloc(fabric->port_count, sizeof(*pulled));
 
@@ -195,7 +195,7 @@ static bool sends_by(const struct traffic *traffic, uint32_t port)
 	return routes_leave_by(traffic, port);
 }
 
-bool reliance_carries_hosts(const struct view *view, uint32_t port)
+bool impact_carries_hosts(const struct view *view, uint32_t port)
 {
 	const struct fabric *fabric = view->fabric;
 	struct traffic traffic = { view, xcalloc(fabric->switch_count, sizeof(uint32_t)),

@@ -16,7 +16,7 @@ struct casualties {
 };
 
 /* What pulling it would cut off, beyond what pulling all of `gone` would. `gone` may be NULL. */
-struct casualties reliance_casualties(const struct fabric *fabric, const struct drains *gone,
-				      uint32_t port);
+struct casualties impact_casualties(const struct fabric *fabric, const struct drains *gone,
+				    uint32_t port);
 /* Whether a route or a multicast tree between hosts uses it. The view must have a plan. */
-bool reliance_carries_hosts(const struct view *view, uint32_t port);
+bool impact_carries_hosts(const struct view *view, uint32_t port);

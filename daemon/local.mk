@@ -85,7 +85,6 @@ libweft_a_SOURCES += \
 	daemon/record/record_upgrade.c daemon/record/record_upgrade.h
 
 UNIT_TESTS += \
-	tests/soak/test_restart \
 	tests/unit/daemon/test_answer_gate \
 	tests/unit/daemon/test_commands \
 	tests/unit/daemon/test_control \

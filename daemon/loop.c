@@ -18,7 +18,7 @@ static void require(bool succeeded)
 	abort();
 }
 
-struct event_base *events_create_base(void)
+struct event_base *loop_create_base(void)
 {
 	struct event_config *config = event_config_new();
 	struct event_base *base;
@@ -40,31 +40,31 @@ struct callback {
 	void *context;
 };
 
-void events_note_callback(void)
+void loop_note_callback(void)
 {
-	turn_began_us = turn_began_us ?: events_now_us();
+	turn_began_us = turn_began_us ?: loop_now_us();
 }
 
 static void on_event(evutil_socket_t source, short what, void *argument)
 {
 	const struct callback *callback = argument;
 
-	events_note_callback();
+	loop_note_callback();
 	callback->call(source, what, callback->context);
 }
 
-int events_run_turn(struct event_base *base, uint64_t *took_us)
+int loop_run_turn(struct event_base *base, uint64_t *took_us)
 {
 	turn_began_us = 0;
 
 	int rc = event_base_loop(base, EVLOOP_ONCE);
 
-	*took_us = turn_began_us ? events_now_us() - turn_began_us : 0;
+	*took_us = turn_began_us ? loop_now_us() - turn_began_us : 0;
 	return rc < 0 ? -1 : 0;
 }
 
-struct event *events_new(struct event_base *base, int source, short what, event_callback_fn call,
-			 void *context)
+struct event *loop_new(struct event_base *base, int source, short what, event_callback_fn call,
+		       void *context)
 {
 	struct callback *callback =
 		xmemdup(&(struct callback){ call, context }, 1, sizeof(*callback));
@@ -74,7 +74,7 @@ struct event *events_new(struct event_base *base, int source, short what, event_
 	return event;
 }
 
-void events_free(struct event *event)
+void loop_free(struct event *event)
 {
 	if (!event)
 		return;
@@ -82,37 +82,37 @@ void events_free(struct event *event)
 	event_free(event);
 }
 
-struct event *events_timer(struct event_base *base, event_callback_fn call, void *context)
+struct event *loop_timer(struct event_base *base, event_callback_fn call, void *context)
 {
-	return events_new(base, -1, 0, call, context);
+	return loop_new(base, -1, 0, call, context);
 }
 
-struct event *events_every(struct event_base *base, uint64_t period_us, event_callback_fn call,
-			   void *context)
+struct event *loop_every(struct event_base *base, uint64_t period_us, event_callback_fn call,
+			 void *context)
 {
-	struct event *timer = events_new(base, -1, EV_PERSIST, call, context);
+	struct event *timer = loop_new(base, -1, EV_PERSIST, call, context);
 
-	events_start_timer(timer, period_us);
+	loop_start_timer(timer, period_us);
 	return timer;
 }
 
-struct event *events_watch(struct event_base *base, int source, short what, event_callback_fn call,
-			   void *context)
+struct event *loop_watch(struct event_base *base, int source, short what, event_callback_fn call,
+			 void *context)
 {
-	struct event *event = events_new(base, source, what | EV_PERSIST, call, context);
+	struct event *event = loop_new(base, source, what | EV_PERSIST, call, context);
 
 	require(event_add(event, NULL) == 0);
 	return event;
 }
 
-void events_start_timer(struct event *timer, uint64_t delay_us)
+void loop_start_timer(struct event *timer, uint64_t delay_us)
 {
 	struct timeval delay = { delay_us / SECONDS(1), delay_us % SECONDS(1) };
 
 	require(event_add(timer, &delay) == 0);
 }
 
-uint64_t events_now_us(void)
+uint64_t loop_now_us(void)
 {
 	struct timespec now;
 
@@ -120,7 +120,7 @@ uint64_t events_now_us(void)
 	return SECONDS(now.tv_sec) + now.tv_nsec / 1000;
 }
 
-int64_t events_time_of_day_us(void)
+int64_t loop_time_of_day_us(void)
 {
 	struct timespec now;
 

@@ -5,30 +5,30 @@
 #include <stdint.h>
 
 /* With precise timers: by default libevent rounds them to the kernel's tick. */
-struct event_base *events_create_base(void);
+struct event_base *loop_create_base(void);
 
 /*
  * Waits, and runs all callbacks that are due. `took_us` gets the wall time from the start of the
  * first to the end of the last. Returns 0, or -1 with errno.
  */
-int events_run_turn(struct event_base *base, uint64_t *took_us);
+int loop_run_turn(struct event_base *base, uint64_t *took_us);
 /* A callback that was not set through this header, such as evhttp's, begins with this. */
-void events_note_callback(void);
+void loop_note_callback(void);
 
-/* The caller frees each event with events_free(), which accepts NULL. These two start idle. */
-struct event *events_new(struct event_base *base, int source, short what, event_callback_fn call,
-			 void *context);
-struct event *events_timer(struct event_base *base, event_callback_fn call, void *context);
+/* The caller frees each event with loop_free(), which accepts NULL. These two start idle. */
+struct event *loop_new(struct event_base *base, int source, short what, event_callback_fn call,
+		       void *context);
+struct event *loop_timer(struct event_base *base, event_callback_fn call, void *context);
 /* These two are watched until freed. */
-struct event *events_every(struct event_base *base, uint64_t period_us, event_callback_fn call,
-			   void *context);
+struct event *loop_every(struct event_base *base, uint64_t period_us, event_callback_fn call,
+			 void *context);
 /* `what` is EV_READ for a descriptor, or EV_SIGNAL for a signal's number. */
-struct event *events_watch(struct event_base *base, int source, short what, event_callback_fn call,
-			   void *context);
-void events_free(struct event *event);
-void events_start_timer(struct event *timer, uint64_t delay_us);
+struct event *loop_watch(struct event_base *base, int source, short what, event_callback_fn call,
+			 void *context);
+void loop_free(struct event *event);
+void loop_start_timer(struct event *timer, uint64_t delay_us);
 
 /* CLOCK_MONOTONIC. */
-uint64_t events_now_us(void);
+uint64_t loop_now_us(void);
 /* CLOCK_REALTIME. */
-int64_t events_time_of_day_us(void);
+int64_t loop_time_of_day_us(void);

@@ -27,14 +27,14 @@ struct notifier *notifier_create(struct event_base *base)
 	uint64_t limit_us;
 
 	if (sd_watchdog_enabled(0, &limit_us) > 0)
-		notifier->watchdog = events_every(base, limit_us / 2, feed_watchdog, NULL);
+		notifier->watchdog = loop_every(base, limit_us / 2, feed_watchdog, NULL);
 	return notifier;
 }
 
 void notifier_destroy(struct notifier *notifier)
 {
 	if (notifier->watchdog)
-		events_free(notifier->watchdog);
+		loop_free(notifier->watchdog);
 	free(notifier);
 }
 
@@ -62,7 +62,7 @@ void notify_ready(void)
 
 void notify_reloading(void)
 {
-	sd_notifyf(0, "RELOADING=1\nMONOTONIC_USEC=%" PRIu64, events_now_us());
+	sd_notifyf(0, "RELOADING=1\nMONOTONIC_USEC=%" PRIu64, loop_now_us());
 }
 
 void notify_stopping(void)

@@ -85,7 +85,7 @@ static void adopt(struct port_keeper *keeper, const struct port_choice *choice)
 	keeper->at = choice->smi;
 	put_name(keeper->name, keeper->at);
 	for (int queue = 0; queue < PORT_QUEUE_COUNT; queue++)
-		keeper->readable[queue] = events_watch(
+		keeper->readable[queue] = loop_watch(
 			keeper->base, reader_event_fd(mad_port_reader(keeper->port, queue)),
 			EV_READ, on_readable, keeper);
 	log_info("using port %s, GUID 0x%016" PRIx64, keeper->name, choice->guid);
@@ -100,7 +100,7 @@ static struct mad_port *disown(struct port_keeper *keeper)
 	struct mad_port *port = keeper->port;
 
 	for (int queue = 0; queue < PORT_QUEUE_COUNT; queue++)
-		events_free(keeper->readable[queue]);
+		loop_free(keeper->readable[queue]);
 	keeper->port = NULL;
 	keeper->name[0] = '\0';
 	return port;

@@ -11,15 +11,15 @@
 #include <sys/param.h>
 #include <sysexits.h>
 
-#include "daemon/event_log.h"
 #include "daemon/control/control.h"
+#include "daemon/event_log.h"
+#include "daemon/http/metrics_server.h"
 #include "daemon/loop.h"
 #include "daemon/manager/manager.h"
-#include "daemon/http/metrics_server.h"
 #include "daemon/notify.h"
-#include "daemon/unmanaged_ports.h"
 #include "daemon/port_keeper.h"
 #include "daemon/trace.h"
+#include "daemon/unmanaged_ports.h"
 #include "daemon/worker.h"
 #include "util/alloc.h"
 #include "util/log.h"
@@ -58,9 +58,9 @@ struct service {
 	struct worker *workers[WORKER_COUNT];
 	uint64_t jobs_offloaded;
 	struct port_keeper *keeper;
-	struct orphan_watch orphans;
+	struct unmanaged_ports orphans;
 	struct control *control;
-	struct chronicle *chronicle;
+	struct event_log *event_log;
 	struct trace trace;
 	struct metrics_server *metrics;
 	struct notifier *notifier;
@@ -74,7 +74,7 @@ struct service {
 
 static uint64_t io_now_us(struct sm_io *io)
 {
-	return events_now_us();
+	return loop_now_us();
 }
 
 static int io_send(struct sm_io *io, const struct mad_packet *packet)
@@ -124,7 +124,7 @@ struct retirement {
 
 static void unload_retired(struct sm_job *job)
 {
-	suppliers_unload(CONTAINER_OF(job, struct retirement, job)->supply);
+	external_unload(CONTAINER_OF(job, struct retirement, job)->supply);
 }
 
 static void free_retirement(struct sm_job *job)
@@ -185,8 +185,8 @@ static void read_files(struct sm_job *job)
 	struct reload_job *reload = &service->reload;
 	struct config *next = read_config(&service->host, &reload->refusal);
 
-	if (next && suppliers_load(next->routing, next->routing_file, &reload->supply,
-				   &reload->refusal) == 0)
+	if (next && external_load(next->routing, next->routing_file, &reload->supply,
+				  &reload->refusal) == 0)
 		reload->config = next;
 	else
 		config_destroy(next);
@@ -194,7 +194,7 @@ static void read_files(struct sm_job *job)
 
 static void drop_reloaded(struct reload_job *reload)
 {
-	suppliers_unload(reload->supply);
+	external_unload(reload->supply);
 	config_destroy(reload->config);
 	reload->supply = NULL;
 	reload->config = NULL;
@@ -211,7 +211,7 @@ static void adopt_reloaded(struct service *service)
 	metrics_server_listen(service->metrics, service->config->metrics_listen);
 	problems_clear_kind(manager_problems(service->host.manager), RELOAD_REFUSED);
 	log_info("configuration reloaded");
-	chronicle_note(service->chronicle, "reload", "configuration reloaded");
+	event_log_note(service->event_log, "reload", "configuration reloaded");
 }
 
 static void end_reload(void *owner, const struct error *refusal)
@@ -297,21 +297,21 @@ static void begin_handing_over(struct service *service)
 {
 	service->life = HANDING_OVER;
 	manager_set_yielding(service->host.manager, true);
-	events_start_timer(service->parting, SECONDS(PARTING_PATIENCE_S));
+	loop_start_timer(service->parting, SECONDS(PARTING_PATIENCE_S));
 	wake(&service->host);
 }
 
 static void on_run(evutil_socket_t fd, short what, void *context)
 {
 	struct service *service = context;
-	uint64_t deadline_us = manager_run(service->host.manager), now_us = events_now_us();
+	uint64_t deadline_us = manager_run(service->host.manager), now_us = loop_now_us();
 	const struct sweep_status *status = manager_status(service->host.manager);
 
 	if (deadline_us == NO_DEADLINE)
 		event_del(service->run);
 	else
-		events_start_timer(service->run, deadline_us > now_us ? deadline_us - now_us : 0);
-	chronicle_follow(service->chronicle, status, manager_view(service->host.manager)->fabric);
+		loop_start_timer(service->run, deadline_us > now_us ? deadline_us - now_us : 0);
+	event_log_follow(service->event_log, status, manager_view(service->host.manager)->fabric);
 	notifier_show(service->notifier, status, port_keeper_name(service->keeper));
 	if (service->life == SETTLING && is_settled(service))
 		begin_handing_over(service);
@@ -338,8 +338,8 @@ static void on_second(evutil_socket_t fd, short what, void *context)
 	const struct sweep_status *status;
 	struct error err;
 
-	chronicle_tick(service->chronicle);
-	chronicle_check_store(service->chronicle, manager_problems(service->host.manager));
+	event_log_tick(service->event_log);
+	event_log_check_store(service->event_log, manager_problems(service->host.manager));
 	trace_tick(&service->trace);
 	if (!tend_port(service, &err)) {
 		log_error("%s", err.text);
@@ -347,7 +347,7 @@ static void on_second(evutil_socket_t fd, short what, void *context)
 		return;
 	}
 	metrics_server_listen(service->metrics, service->config->metrics_listen);
-	orphan_watch_tick(&service->orphans, &service->host, service->config->sweep_interval_s);
+	unmanaged_ports_tick(&service->orphans, &service->host, service->config->sweep_interval_s);
 	status = manager_status(service->host.manager);
 	service->waited_s += status->is_idle || status->sweeps;
 	if (service->once && service_once_is_over(status, service->waited_s))
@@ -371,7 +371,7 @@ static void on_parting_overdue(evutil_socket_t fd, short what, void *context)
 static void begin_stopping(struct service *service)
 {
 	service->life = SETTLING;
-	events_start_timer(service->parting, SECONDS(SETTLING_PATIENCE_S));
+	loop_start_timer(service->parting, SECONDS(SETTLING_PATIENCE_S));
 	wake(&service->host);
 }
 
@@ -393,26 +393,26 @@ static void on_signal(evutil_socket_t number, short what, void *context)
 
 static void create_events(struct service *service)
 {
-	struct event_base *base = events_create_base();
+	struct event_base *base = loop_create_base();
 
 	service->host.base = base;
 	for (size_t i = 0; i < ARRAY_SIZE(handled_signals); i++)
 		service->signals[i] =
-			events_watch(base, handled_signals[i], EV_SIGNAL, on_signal, service);
-	service->run = events_timer(base, on_run, service);
-	service->second = events_every(base, SECONDS(1), on_second, service);
-	service->parting = events_timer(base, on_parting_overdue, service);
+			loop_watch(base, handled_signals[i], EV_SIGNAL, on_signal, service);
+	service->run = loop_timer(base, on_run, service);
+	service->second = loop_every(base, SECONDS(1), on_second, service);
+	service->parting = loop_timer(base, on_parting_overdue, service);
 	service->notifier = notifier_create(base);
 }
 
 static void destroy_events(struct service *service)
 {
 	notifier_destroy(service->notifier);
-	events_free(service->parting);
-	events_free(service->second);
-	events_free(service->run);
+	loop_free(service->parting);
+	loop_free(service->second);
+	loop_free(service->run);
 	for (size_t i = 0; i < ARRAY_SIZE(handled_signals); i++)
-		events_free(service->signals[i]);
+		loop_free(service->signals[i]);
 	event_base_free(service->host.base);
 }
 
@@ -423,22 +423,23 @@ static void open_history(struct service *service)
 	struct problems *problems = manager_problems(host->manager);
 
 	host->history = history_open(service->config->state_dir, HISTORY_EVENTS);
-	service->chronicle = chronicle_create(host->history, events_time_of_day_us);
-	chronicle_note(service->chronicle, "start", "weftd " PACKAGE_VERSION " started");
-	manager_set_witness(host->manager, (struct witness){ chronicle_hear, service->chronicle });
+	service->event_log = event_log_create(host->history, loop_time_of_day_us);
+	event_log_note(service->event_log, "start", "weftd " PACKAGE_VERSION " started");
+	manager_set_observer(host->manager,
+			     (struct observer){ event_log_hear, service->event_log });
 	for (size_t i = 0; i < problems->count; i++)
 		if (problems->list[i].is_logged)
-			chronicle_problem(service->chronicle, &problems->list[i], true);
-	problems->observe = chronicle_problem;
-	problems->observer = service->chronicle;
+			event_log_problem(service->event_log, &problems->list[i], true);
+	problems->observe = event_log_problem;
+	problems->observer = service->event_log;
 }
 
 static void close_history(struct service *service)
 {
-	manager_set_witness(service->host.manager, (struct witness){ 0 });
+	manager_set_observer(service->host.manager, (struct observer){ 0 });
 	manager_problems(service->host.manager)->observe = NULL;
-	chronicle_note(service->chronicle, "stop", "weftd stopped");
-	chronicle_destroy(service->chronicle);
+	event_log_note(service->event_log, "stop", "weftd stopped");
+	event_log_destroy(service->event_log);
 	history_close(service->host.history);
 }
 
@@ -456,7 +457,7 @@ static bool start(struct service *service, struct error *err)
 	if (!host->manager)
 		return false;
 	open_history(service);
-	host->tenancy = manager_tenancy(host->manager);
+	host->partition_mgr = manager_partition_mgr(host->manager);
 	service->metrics = metrics_server_create(host->base, host->manager);
 	metrics_server_listen(service->metrics, service->config->metrics_listen);
 	service->keeper =
@@ -491,7 +492,7 @@ static void stop(struct service *service)
 		finish_jobs(service);
 		manager_flush(service->host.manager);
 		finish_jobs(service);
-		orphan_watch_release(&service->orphans);
+		unmanaged_ports_release(&service->orphans);
 		close_history(service);
 		manager_destroy(service->host.manager);
 	}
@@ -504,7 +505,7 @@ static void dispatch(struct service *service)
 	uint64_t took_us;
 
 	do {
-		if (events_run_turn(service->host.base, &took_us) < 0) {
+		if (loop_run_turn(service->host.base, &took_us) < 0) {
 			log_error("the event loop failed: %s", strerror(errno));
 			return;
 		}
@@ -545,7 +546,7 @@ int service_run(struct config *config, struct supply *supply, const struct confi
 	stop(&service);
 	destroy_events(&service);
 	drop_reloaded(&service.reload);
-	suppliers_unload(service.supply);
+	external_unload(service.supply);
 	config_destroy(service.config);
 	return service.exit_status;
 }

@@ -29,7 +29,7 @@ void trace_add(struct trace *trace, const struct mad_packet *packet, bool sent)
 
 	struct traced_mad *traced = &trace->ring[number % TRACE_PACKETS];
 
-	*traced = (struct traced_mad){ .time_us = events_time_of_day_us(),
+	*traced = (struct traced_mad){ .time_us = loop_time_of_day_us(),
 				       .lid = packet->address.lid,
 				       .qpn = packet->address.qpn,
 				       .sl = packet->address.sl,

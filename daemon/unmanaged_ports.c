@@ -12,7 +12,7 @@ enum { CALM_INTERVALS = 6 };
 
 static void look(struct sm_job *job)
 {
-	struct orphan_watch *watch = CONTAINER_OF(job, struct orphan_watch, job);
+	struct unmanaged_ports *watch = CONTAINER_OF(job, struct unmanaged_ports, job);
 
 	watch->seen = port_list_orphans(&watch->seen_count);
 }
@@ -35,7 +35,7 @@ static bool is_on_our_subnet(const struct fabric *fabric, uint64_t guid)
 }
 
 /* A sweep that is under way may be about to find the port, so it adds no suspect. */
-static void keep_suspects(struct orphan_watch *watch)
+static void keep_suspects(struct unmanaged_ports *watch)
 {
 	const struct fabric *fabric = manager_view(watch->manager)->fabric;
 	bool is_sweeping = !manager_status(watch->manager)->is_idle;
@@ -63,7 +63,7 @@ static void warn(struct problems *problems, const struct orphan_port *port)
 /* It takes two looks running, as a manager elsewhere needs a moment for a new link. */
 static void judge(struct sm_job *job)
 {
-	struct orphan_watch *watch = CONTAINER_OF(job, struct orphan_watch, job);
+	struct unmanaged_ports *watch = CONTAINER_OF(job, struct unmanaged_ports, job);
 	struct problems *problems = manager_problems(watch->manager);
 
 	if (!watch->seen_count)
@@ -81,7 +81,8 @@ static void judge(struct sm_job *job)
 	watch->is_looking = false;
 }
 
-void orphan_watch_tick(struct orphan_watch *watch, struct control_host *host, unsigned interval_s)
+void unmanaged_ports_tick(struct unmanaged_ports *watch, struct control_host *host,
+			  unsigned interval_s)
 {
 	if (watch->is_looking || (watch->rest_s && --watch->rest_s))
 		return;
@@ -92,7 +93,7 @@ void orphan_watch_tick(struct orphan_watch *watch, struct control_host *host, un
 	host->offload(host, &watch->job);
 }
 
-void orphan_watch_release(struct orphan_watch *watch)
+void unmanaged_ports_release(struct unmanaged_ports *watch)
 {
 	free(watch->suspects);
 }

@@ -8,7 +8,7 @@
 #include "mad/umad/umad_select.h"
 
 /* Starts zeroed. */
-struct orphan_watch {
+struct unmanaged_ports {
 	struct sm_job job;
 	struct manager *manager;
 	unsigned rest_s; /* Until the next look. */
@@ -18,6 +18,7 @@ struct orphan_watch {
 };
 
 /* Call once a second. It looks every `interval_s`, or less often while it finds nothing. */
-void orphan_watch_tick(struct orphan_watch *watch, struct control_host *host, unsigned interval_s);
+void unmanaged_ports_tick(struct unmanaged_ports *watch, struct control_host *host,
+			  unsigned interval_s);
 /* The host's worker must have finished. */
-void orphan_watch_release(struct orphan_watch *watch);
+void unmanaged_ports_release(struct unmanaged_ports *watch);

@@ -59,7 +59,7 @@ static struct config *load(const struct flags *flags, struct supply **supply, st
 {
 	struct config *config = config_load(&flags->source, err);
 
-	if (config && suppliers_load(config->routing, config->routing_file, supply, err) == 0)
+	if (config && external_load(config->routing, config->routing_file, supply, err) == 0)
 		return config;
 	config_destroy(config);
 	return NULL;
@@ -76,7 +76,7 @@ static int check_in_sandbox(const struct flags *flags, const struct config *outs
 	struct config *config = load(flags, &supply, err);
 	int rc = config ? sandbox_check_writable(config, err) : -EINVAL;
 
-	suppliers_unload(supply);
+	external_unload(supply);
 	config_destroy(config);
 	if (rc)
 		error_format(err, "in the service's sandbox: %s; see \"Under systemd\" in weftd(8)",
@@ -91,7 +91,7 @@ static int check(const struct flags *flags, bool is_service)
 	struct error err;
 	struct config *config = load(flags, &supply, &err);
 
-	suppliers_unload(supply);
+	external_unload(supply);
 	if (config && (!is_service || check_in_sandbox(flags, config, &err) == 0))
 		return print_config(config);
 	log_error("%s", err.text);
@@ -116,7 +116,7 @@ static int run(const struct flags *flags, const struct instance *instance)
 	if ((instance->port && instance_settle(instance, &err) < 0) ||
 	    keep_stored_keys(config, &err) < 0) {
 		log_error("%s", err.text);
-		suppliers_unload(supply);
+		external_unload(supply);
 		config_destroy(config);
 		return EX_CONFIG;
 	}

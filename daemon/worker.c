@@ -8,8 +8,8 @@
 #include <sys/queue.h>
 #include <unistd.h>
 
-#include "daemon/loop.h"
 #include "daemon/headroom.h"
+#include "daemon/loop.h"
 #include "util/alloc.h"
 #include "util/thread.h"
 
@@ -110,7 +110,7 @@ struct worker *worker_create(struct event_base *base, struct event *after, struc
 	worker = xcalloc(1, sizeof(*worker));
 	worker->event_fd = event_fd;
 	worker->after = after;
-	worker->readable = events_watch(base, event_fd, EV_READ, on_readable, worker);
+	worker->readable = loop_watch(base, event_fd, EV_READ, on_readable, worker);
 	pthread_mutex_init(&worker->lock, NULL);
 	pthread_cond_init(&worker->has_work, NULL);
 	STAILQ_INIT(&worker->waiting);
@@ -156,7 +156,7 @@ void worker_destroy(struct worker *worker)
 	pthread_join(worker->thread, NULL);
 	pthread_cond_destroy(&worker->has_work);
 	pthread_mutex_destroy(&worker->lock);
-	events_free(worker->readable);
+	loop_free(worker->readable);
 	close(worker->event_fd);
 	free(worker);
 }

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-struct recall {
+struct attr_cache {
 	/*
 	 * Answers as an SMP Get to that end port would, without sending one: NodeInfo, SwitchInfo,
 	 * PortInfo, GUIDInfo, P_KeyTable, SL2VL, VLArb, MulticastForwardingTable and SMInfo. An
@@ -12,6 +12,6 @@ struct recall {
 	 * if the port has no such attribute or block, or it is not known. Indices are those of the
 	 * views.
 	 */
-	bool (*get)(const struct recall *recall, uint32_t end_port, uint16_t attribute,
+	bool (*get)(const struct attr_cache *attr_cache, uint32_t end_port, uint16_t attribute,
 		    uint32_t modifier, uint8_t data[64]);
 };

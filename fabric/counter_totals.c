@@ -19,18 +19,19 @@ static void *extend(void *array, size_t count, size_t new_count, size_t size)
 }
 
 /* In steps, since one more host must not double the book. */
-void counter_book_grow(struct counter_book *book, uint32_t port_count)
+void counter_totals_grow(struct counter_totals *counter_totals, uint32_t port_count)
 {
-	if (port_count > book->capacity) {
+	if (port_count > counter_totals->capacity) {
 		size_t capacity = roundup(port_count, PORTS_PER_STEP);
 
-		book->counters.ports = extend(book->counters.ports, book->capacity, capacity,
-					      sizeof(*book->counters.ports));
-		book->tallies =
-			extend(book->tallies, book->capacity, capacity, sizeof(*book->tallies));
-		book->capacity = capacity;
+		counter_totals->counters.ports =
+			extend(counter_totals->counters.ports, counter_totals->capacity, capacity,
+			       sizeof(*counter_totals->counters.ports));
+		counter_totals->tallies = extend(counter_totals->tallies, counter_totals->capacity,
+						 capacity, sizeof(*counter_totals->tallies));
+		counter_totals->capacity = capacity;
 	}
-	book->counters.count = MAX(book->counters.count, port_count);
+	counter_totals->counters.count = MAX(counter_totals->counters.count, port_count);
 }
 
 /*
@@ -45,10 +46,10 @@ static uint64_t advance(uint64_t last, uint64_t value)
 }
 
 /* Returns the gain, in the totals' units. */
-static uint64_t take(struct counter_book *book, uint32_t port, const struct reading *reading,
-		     enum counter kind)
+static uint64_t take(struct counter_totals *counter_totals, uint32_t port,
+		     const struct reading *reading, enum counter kind)
 {
-	struct reading *last = &book->tallies[port].last;
+	struct reading *last = &counter_totals->tallies[port].last;
 	uint32_t bit = 1u << kind;
 
 	if (!(reading->known & bit))
@@ -60,25 +61,25 @@ static uint64_t take(struct counter_book *book, uint32_t port, const struct read
 
 	if (kind == COUNTER_TRANSMIT_BYTES || kind == COUNTER_RECEIVE_BYTES)
 		gain *= BYTES_PER_WORD;
-	book->changed |= last->values[kind] != reading->values[kind];
-	book->counters.ports[port].totals[kind] += gain;
+	counter_totals->changed |= last->values[kind] != reading->values[kind];
+	counter_totals->counters.ports[port].totals[kind] += gain;
 	last->values[kind] = reading->values[kind];
 	last->known |= bit;
 	last->wide = (last->wide & ~bit) | (reading->wide & bit);
 	return gain;
 }
 
-void counter_book_enter(struct counter_book *book, uint32_t port, const struct reading *reading,
-			uint64_t now_us)
+void counter_totals_enter(struct counter_totals *counter_totals, uint32_t port,
+			  const struct reading *reading, uint64_t now_us)
 {
-	struct port_counters *counters = &book->counters.ports[port];
-	struct tally *tally = &book->tallies[port];
+	struct port_counters *counters = &counter_totals->counters.ports[port];
+	struct port_totals *tally = &counter_totals->tallies[port];
 	/* What a counter shows at first sight may be years old. */
 	uint32_t timed = counters->read_us && now_us > counters->read_us ? tally->last.known : 0;
 
 	tally->span_us = timed ? now_us - counters->read_us : 0;
 	for (int kind = 0; kind < COUNTER_KINDS; kind++) {
-		uint64_t gain = take(book, port, reading, kind);
+		uint64_t gain = take(counter_totals, port, reading, kind);
 
 		if (!(timed >> kind & 1))
 			gain = 0;
@@ -89,33 +90,36 @@ void counter_book_enter(struct counter_book *book, uint32_t port, const struct r
 	counters->read_us = now_us;
 }
 
-void counter_book_amend(struct counter_book *book, uint32_t port, const struct reading *reading)
+void counter_totals_amend(struct counter_totals *counter_totals, uint32_t port,
+			  const struct reading *reading)
 {
 	for (int kind = 0; kind < COUNTER_KINDS; kind++)
-		take(book, port, reading, kind);
+		take(counter_totals, port, reading, kind);
 }
 
-void counter_book_drop_rates(struct counter_book *book, uint32_t port)
+void counter_totals_drop_rates(struct counter_totals *counter_totals, uint32_t port)
 {
-	struct tally *tally = &book->tallies[port];
+	struct port_totals *tally = &counter_totals->tallies[port];
 
 	if (!tally->span_us)
 		return;
 	tally->span_us = 0;
 	memset(tally->gains, 0, sizeof(tally->gains));
-	memset(book->counters.ports[port].rates, 0, sizeof(book->counters.ports[port].rates));
+	memset(counter_totals->counters.ports[port].rates, 0,
+	       sizeof(counter_totals->counters.ports[port].rates));
 }
 
-void counter_book_clear(struct counter_book *book, uint32_t port)
+void counter_totals_clear(struct counter_totals *counter_totals, uint32_t port)
 {
-	memset(book->counters.ports[port].totals, 0, sizeof(book->counters.ports[port].totals));
-	counter_book_drop_rates(book, port);
-	book->changed = true;
+	memset(counter_totals->counters.ports[port].totals, 0,
+	       sizeof(counter_totals->counters.ports[port].totals));
+	counter_totals_drop_rates(counter_totals, port);
+	counter_totals->changed = true;
 }
 
-void counter_book_release(struct counter_book *book)
+void counter_totals_release(struct counter_totals *counter_totals)
 {
-	free(book->counters.ports);
-	free(book->tallies);
-	*book = (struct counter_book){ 0 };
+	free(counter_totals->counters.ports);
+	free(counter_totals->tallies);
+	*counter_totals = (struct counter_totals){ 0 };
 }

@@ -20,28 +20,29 @@ struct counter_record {
 	struct reading last;
 };
 
-struct tally {
+struct port_totals {
 	struct reading last;
 	uint32_t gains[COUNTER_ERROR_KINDS]; /* Between the last two readings. */
 	uint64_t span_us; /* Between those; 0 while there is no rate. */
 };
 
 /* Starts zeroed. Both arrays are by port index. */
-struct counter_book {
+struct counter_totals {
 	struct counters counters;
-	struct tally *tallies;
+	struct port_totals *tallies;
 	size_t capacity;
 	bool changed; /* Since whoever stores it last reset this. */
 };
 
-void counter_book_grow(struct counter_book *book, uint32_t port_count);
+void counter_totals_grow(struct counter_totals *counter_totals, uint32_t port_count);
 /* Adds what has been counted since the last reading, and works the rates out. */
-void counter_book_enter(struct counter_book *book, uint32_t port, const struct reading *reading,
-			uint64_t now_us);
+void counter_totals_enter(struct counter_totals *counter_totals, uint32_t port,
+			  const struct reading *reading, uint64_t now_us);
 /* For a reading that follows at once, after a clearing: it leaves the rates alone. */
-void counter_book_amend(struct counter_book *book, uint32_t port, const struct reading *reading);
+void counter_totals_amend(struct counter_totals *counter_totals, uint32_t port,
+			  const struct reading *reading);
 /* The port is no longer being read. */
-void counter_book_drop_rates(struct counter_book *book, uint32_t port);
+void counter_totals_drop_rates(struct counter_totals *counter_totals, uint32_t port);
 /* The totals start again from 0. */
-void counter_book_clear(struct counter_book *book, uint32_t port);
-void counter_book_release(struct counter_book *book);
+void counter_totals_clear(struct counter_totals *counter_totals, uint32_t port);
+void counter_totals_release(struct counter_totals *counter_totals);

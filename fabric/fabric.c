@@ -13,7 +13,7 @@ enum { ROOM_STEP_BYTES = 256 << 10, SMALLEST_PAGE = 4096 };
 struct guid_index {
 	atomic_uint references;
 	struct guid_map nodes, ports;
-	struct given_names *names;
+	struct node_name_map *names;
 };
 
 static struct guid_index *index_create(void)
@@ -30,7 +30,7 @@ static void index_put(struct guid_index *index)
 		return;
 	guid_map_clear(&index->nodes);
 	guid_map_clear(&index->ports);
-	given_names_put(index->names);
+	node_name_map_put(index->names);
 	free(index);
 }
 
@@ -42,7 +42,7 @@ static struct guid_index *index_for_writing(struct fabric *fabric)
 		fabric->index = index_create();
 		guid_map_copy(&fabric->index->nodes, &shared->nodes);
 		guid_map_copy(&fabric->index->ports, &shared->ports);
-		fabric->index->names = given_names_get(shared->names);
+		fabric->index->names = node_name_map_get(shared->names);
 		index_put(shared);
 	}
 	return fabric->index;
@@ -137,18 +137,18 @@ void fabric_destroy(struct fabric *fabric)
 	free(fabric);
 }
 
-void fabric_set_names(struct fabric *fabric, struct given_names *names)
+void fabric_set_names(struct fabric *fabric, struct node_name_map *names)
 {
 	if (names == fabric->index->names)
 		return;
 
 	struct guid_index *index = index_for_writing(fabric);
 
-	given_names_put(index->names);
-	index->names = given_names_get(names);
+	node_name_map_put(index->names);
+	index->names = node_name_map_get(names);
 }
 
-struct given_names *fabric_names(const struct fabric *fabric)
+struct node_name_map *fabric_names(const struct fabric *fabric)
 {
 	return fabric->index->names;
 }
@@ -322,7 +322,7 @@ static const struct {
 
 uint32_t port_rate_mbps(const struct port *port)
 {
-	return port->lanes * speeds[port->speed].lane_mbps;
+	return port->width * speeds[port->speed].lane_mbps;
 }
 
 const char *link_speed_name(enum link_speed speed)

@@ -67,7 +67,7 @@ struct port {
 	uint8_t number;
 	uint8_t lmc;
 	uint8_t state; /* enum port_state */
-	uint8_t lanes; /* 1, 2, 4, 8 or 12 */
+	uint8_t width; /* 1, 2, 4, 8 or 12 */
 	uint8_t speed; /* enum link_speed */
 	uint8_t data_vls;
 	bool disabled; /* An administrator has switched it off, so it can have no link. */

@@ -3,11 +3,17 @@
 
 #include "fabric/fabric.h"
 
-enum news_kind { NEWS_LINK_UP, NEWS_LINK_DOWN, NEWS_SWITCH_UP, NEWS_SWITCH_GONE, NEWS_REPAIR };
+enum fabric_event_kind {
+	FABRIC_EVENT_LINK_UP,
+	FABRIC_EVENT_LINK_DOWN,
+	FABRIC_EVENT_SWITCH_UP,
+	FABRIC_EVENT_SWITCH_GONE,
+	FABRIC_EVENT_REPAIR
+};
 
 /* Borrowed for the call. */
-struct news {
-	enum news_kind kind;
+struct fabric_event {
+	enum fabric_event_kind kind;
 	const struct fabric *fabric;
 	uint32_t port; /* One end of a link, which is still connected; or a switch's port 0. */
 	const char *why; /* For a link that is lost: what follows "link", such as "down". */
@@ -15,13 +21,14 @@ struct news {
 };
 
 /* Zeroed, it hears nothing. */
-struct witness {
-	void (*hear)(void *listener, const struct news *news);
+struct observer {
+	void (*hear)(void *listener, const struct fabric_event *event);
 	void *listener;
 };
 
-static inline void witness_tell(const struct witness *witness, const struct news *news)
+static inline void observer_notify(const struct observer *observer,
+				   const struct fabric_event *event)
 {
-	if (witness->hear)
-		witness->hear(witness->listener, news);
+	if (observer->hear)
+		observer->hear(observer->listener, event);
 }

@@ -13,9 +13,9 @@ struct group_entry {
 	UT_hash_handle hh;
 };
 
-static void mark_stale(struct groups *groups, uint32_t slot)
+static void mark_stale(struct groups *groups, uint32_t mlid_index)
 {
-	bitset_add(groups->stale, slot);
+	bitset_add(groups->stale, mlid_index);
 	groups->any_stale = true;
 }
 
@@ -36,15 +36,16 @@ void groups_destroy(struct groups *groups)
 	if (!groups)
 		return;
 	HASH_CLEAR(hh, groups->by_mgid);
-	for (uint32_t slot = 0; slot < groups->slot_end; slot++) {
-		for (struct group *group = groups->slots[slot], *next; group; group = next) {
-			next = group->next_in_slot;
+	for (uint32_t mlid_index = 0; mlid_index < groups->mlid_index_end; mlid_index++) {
+		for (struct group *group = groups->by_mlid[mlid_index], *next; group;
+		     group = next) {
+			next = group->next_on_mlid;
 			free_group(group);
 		}
-		guid_map_clear(&groups->present[slot]);
-		guid_map_clear(&groups->receiving[slot]);
+		guid_map_clear(&groups->present[mlid_index]);
+		guid_map_clear(&groups->receiving[mlid_index]);
 	}
-	guid_map_clear(&groups->shared_slot_by_pkey);
+	guid_map_clear(&groups->shared_mlid_index_by_pkey);
 	free(groups);
 }
 
@@ -56,51 +57,53 @@ struct group *groups_find(const struct groups *groups, const uint8_t mgid[16])
 	return entry ? &entry->group : NULL;
 }
 
-uint32_t groups_free_slot(const struct groups *groups, uint32_t limit)
+uint32_t groups_free_mlid_index(const struct groups *groups, uint32_t limit)
 {
-	for (uint32_t slot = 0; slot < limit && slot < GROUP_SLOTS; slot++)
-		if (!groups->slots[slot] && !bitset_has(groups->reserved, slot))
-			return slot;
+	for (uint32_t mlid_index = 0; mlid_index < limit && mlid_index < FABRIC_MAX_MLIDS;
+	     mlid_index++)
+		if (!groups->by_mlid[mlid_index] && !bitset_has(groups->reserved, mlid_index))
+			return mlid_index;
 	/* Tables that were never written reserve every slot, and managers fill them from below. */
-	for (uint32_t slot = MIN(limit, GROUP_SLOTS); slot--;)
-		if (!groups->slots[slot])
-			return slot;
+	for (uint32_t mlid_index = MIN(limit, FABRIC_MAX_MLIDS); mlid_index--;)
+		if (!groups->by_mlid[mlid_index])
+			return mlid_index;
 	return NO_INDEX;
 }
 
-struct group *groups_add(struct groups *groups, const struct group_params *params, uint32_t slot)
+struct group *groups_add(struct groups *groups, const struct group_params *params,
+			 uint32_t mlid_index)
 {
-	assert(slot < GROUP_SLOTS && !groups_find(groups, params->mgid));
+	assert(mlid_index < FABRIC_MAX_MLIDS && !groups_find(groups, params->mgid));
 
 	struct group_entry *entry = xcalloc(1, sizeof(*entry));
 
 	entry->group.params = *params;
-	entry->group.slot = slot;
-	entry->group.next_in_slot = groups->slots[slot];
-	if (groups->slots[slot])
-		groups->slots[slot]->previous_in_slot = &entry->group;
+	entry->group.mlid_index = mlid_index;
+	entry->group.next_on_mlid = groups->by_mlid[mlid_index];
+	if (groups->by_mlid[mlid_index])
+		groups->by_mlid[mlid_index]->previous_on_mlid = &entry->group;
 	else
-		mark_stale(groups, slot);
-	groups->slots[slot] = &entry->group;
+		mark_stale(groups, mlid_index);
+	groups->by_mlid[mlid_index] = &entry->group;
 	HASH_ADD(hh, groups->by_mgid, group.params.mgid, sizeof(params->mgid), entry);
 	groups->count++;
-	if (slot >= groups->slot_end)
-		groups->slot_end = slot + 1;
+	if (mlid_index >= groups->mlid_index_end)
+		groups->mlid_index_end = mlid_index + 1;
 	return &entry->group;
 }
 
-uint32_t groups_shared_slot(const struct groups *groups, uint16_t pkey)
+uint32_t groups_shared_mlid_index(const struct groups *groups, uint16_t pkey)
 {
-	return guid_map_get(&groups->shared_slot_by_pkey, pkey);
+	return guid_map_get(&groups->shared_mlid_index_by_pkey, pkey);
 }
 
 struct group *groups_add_shared(struct groups *groups, const struct group_params *params,
-				uint32_t slot)
+				uint32_t mlid_index)
 {
-	struct group *group = groups_add(groups, params, slot);
+	struct group *group = groups_add(groups, params, mlid_index);
 
 	group->shared = true;
-	guid_map_set(&groups->shared_slot_by_pkey, params->pkey, slot);
+	guid_map_set(&groups->shared_mlid_index_by_pkey, params->pkey, mlid_index);
 	return group;
 }
 
@@ -118,34 +121,36 @@ static void note_change(struct groups *groups, const struct group *group, uint64
 	bool changes_tree = !group->shared;
 
 	if (group->shared) {
-		changes_tree |= recount(&groups->present[group->slot], port_guid, before, after);
-		changes_tree |= recount(&groups->receiving[group->slot], port_guid,
+		changes_tree |=
+			recount(&groups->present[group->mlid_index], port_guid, before, after);
+		changes_tree |= recount(&groups->receiving[group->mlid_index], port_guid,
 					before & JOIN_RECEIVES, after & JOIN_RECEIVES);
 	}
 	if (changes_tree)
-		mark_stale(groups, group->slot);
+		mark_stale(groups, group->mlid_index);
 }
 
 void groups_remove(struct groups *groups, struct group *group)
 {
 	struct group_entry *entry = CONTAINER_OF(group, struct group_entry, group);
-	uint32_t slot = group->slot;
+	uint32_t mlid_index = group->mlid_index;
 
 	for (uint32_t i = 0; i < group->member_count; i++)
 		note_change(groups, group, group->members[i].port_guid,
 			    group->members[i].join_state, 0);
-	if (group->next_in_slot)
-		group->next_in_slot->previous_in_slot = group->previous_in_slot;
-	if (group->previous_in_slot)
-		group->previous_in_slot->next_in_slot = group->next_in_slot;
+	if (group->next_on_mlid)
+		group->next_on_mlid->previous_on_mlid = group->previous_on_mlid;
+	if (group->previous_on_mlid)
+		group->previous_on_mlid->next_on_mlid = group->next_on_mlid;
 	else
-		groups->slots[slot] = group->next_in_slot;
-	if (!groups->slots[slot] && groups_shared_slot(groups, group->params.pkey) == slot)
-		guid_map_remove(&groups->shared_slot_by_pkey, group->params.pkey);
-	if (!groups->slots[slot] || !group->shared)
-		mark_stale(groups, slot);
-	while (groups->slot_end && !groups->slots[groups->slot_end - 1])
-		groups->slot_end--;
+		groups->by_mlid[mlid_index] = group->next_on_mlid;
+	if (!groups->by_mlid[mlid_index] &&
+	    groups_shared_mlid_index(groups, group->params.pkey) == mlid_index)
+		guid_map_remove(&groups->shared_mlid_index_by_pkey, group->params.pkey);
+	if (!groups->by_mlid[mlid_index] || !group->shared)
+		mark_stale(groups, mlid_index);
+	while (groups->mlid_index_end && !groups->by_mlid[groups->mlid_index_end - 1])
+		groups->mlid_index_end--;
 	groups->count--;
 	HASH_DELETE(hh, groups->by_mgid, entry);
 	free_group(group);

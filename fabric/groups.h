@@ -1,6 +1,6 @@
 /*
  * Multicast groups and their members. The SA edits the table and the sweep reads it, both on the
- * loop's thread. A group's `slot` is its MLID less 0xC000; several groups may share one.
+ * loop's thread. A group's `mlid_index` is its MLID less 0xC000; several groups may share one.
  */
 #pragma once
 
@@ -8,10 +8,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "fabric/fabric.h"
 #include "util/bitset.h"
 #include "util/guid_map.h"
-
-enum { GROUP_SLOTS = 0xffff - 0xc000 };
 
 enum join_state {
 	JOIN_FULL = 1,
@@ -38,7 +37,7 @@ struct group_params {
 
 struct group {
 	struct group_params params;
-	uint32_t slot;
+	uint32_t mlid_index;
 	bool permanent; /* Stays when its last member has left. */
 	bool shared; /* Its slot is that of all the shared groups of its partition. */
 	struct group_member *members; /* In no order. */
@@ -46,26 +45,26 @@ struct group {
 	uint32_t full_member_count; /* Those with a bit of JOIN_SUSTAINS. */
 	uint64_t creator_guid; /* The port whose limit the SA counts it against, or 0. */
 	uint32_t creator_holds; /* The full members at that port. */
-	struct group *next_in_slot, *previous_in_slot;
+	struct group *next_on_mlid, *previous_on_mlid;
 
 	size_t member_capacity;
 	struct guid_map member_by_guid;
 };
 
 struct groups {
-	struct group *slots[GROUP_SLOTS];
-	uint32_t slot_end; /* One past the highest slot in use. */
+	struct group *by_mlid[FABRIC_MAX_MLIDS];
+	uint32_t mlid_index_end; /* One past the highest slot in use. */
 	uint32_t count;
 	/* Slots whose tree may have to change. Edits add to it; the sweep empties it. */
-	uint64_t stale[BITSET_WORDS(GROUP_SLOTS)];
+	uint64_t stale[BITSET_WORDS(FABRIC_MAX_MLIDS)];
 	bool any_stale;
 	/* Slots that new groups avoid, since hosts may still use them from another manager. */
-	uint64_t reserved[BITSET_WORDS(GROUP_SLOTS)];
+	uint64_t reserved[BITSET_WORDS(FABRIC_MAX_MLIDS)];
 
 	struct group_entry *by_mgid;
-	struct guid_map shared_slot_by_pkey;
+	struct guid_map shared_mlid_index_by_pkey;
 	/* By slot and port GUID: memberships of shared groups, and those of them that receive. */
-	struct guid_map present[GROUP_SLOTS], receiving[GROUP_SLOTS];
+	struct guid_map present[FABRIC_MAX_MLIDS], receiving[FABRIC_MAX_MLIDS];
 };
 
 struct groups *groups_create(void);
@@ -74,14 +73,15 @@ void groups_destroy(struct groups *groups);
 /* The table owns its groups: a pointer is good until that group is removed. NULL if unknown. */
 struct group *groups_find(const struct groups *groups, const uint8_t mgid[16]);
 /* A slot below `limit` without a group: the lowest unreserved, else the highest; or NO_INDEX. */
-uint32_t groups_free_slot(const struct groups *groups, uint32_t limit);
+uint32_t groups_free_mlid_index(const struct groups *groups, uint32_t limit);
 /* The MGID must be new. */
-struct group *groups_add(struct groups *groups, const struct group_params *params, uint32_t slot);
+struct group *groups_add(struct groups *groups, const struct group_params *params,
+			 uint32_t mlid_index);
 /* The slot that the shared groups with this P_Key have, or NO_INDEX while there are none. */
-uint32_t groups_shared_slot(const struct groups *groups, uint16_t pkey);
+uint32_t groups_shared_mlid_index(const struct groups *groups, uint16_t pkey);
 /* As groups_add(), into that slot or else a free one. Its cost is the same for any number. */
 struct group *groups_add_shared(struct groups *groups, const struct group_params *params,
-				uint32_t slot);
+				uint32_t mlid_index);
 void groups_remove(struct groups *groups, struct group *group);
 
 /* NULL, or 0, for a GUID that is no member. The pointer is good until the next edit. */

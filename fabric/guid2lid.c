@@ -4,60 +4,61 @@
 
 #include "util/alloc.h"
 
-const struct lid_lease *lid_book_find(const struct lid_book *book, uint64_t port_guid)
+const struct lid_lease *guid2lid_find(const struct guid2lid *guid2lid, uint64_t port_guid)
 {
-	uint32_t at = guid_map_get(&book->by_guid, port_guid);
+	uint32_t at = guid_map_get(&guid2lid->by_guid, port_guid);
 
-	return at == NO_INDEX ? NULL : &book->leases[at];
+	return at == NO_INDEX ? NULL : &guid2lid->leases[at];
 }
 
-void lid_book_set(struct lid_book *book, const struct lid_lease *lease)
+void guid2lid_set(struct guid2lid *guid2lid, const struct lid_lease *lease)
 {
-	uint32_t at = guid_map_get(&book->by_guid, lease->port_guid);
+	uint32_t at = guid_map_get(&guid2lid->by_guid, lease->port_guid);
 	struct host_place place =
-		at == NO_INDEX ? (struct host_place){ 0 } : book->leases[at].place;
+		at == NO_INDEX ? (struct host_place){ 0 } : guid2lid->leases[at].place;
 
 	if (at == NO_INDEX) {
-		at = book->count++;
-		GROW(book->leases, book->capacity, book->count);
-		guid_map_set(&book->by_guid, lease->port_guid, at);
-	} else if (book->leases[at].lid == lease->lid && book->leases[at].lmc == lease->lmc &&
-		   book->leases[at].left == lease->left) {
+		at = guid2lid->count++;
+		GROW(guid2lid->leases, guid2lid->capacity, guid2lid->count);
+		guid_map_set(&guid2lid->by_guid, lease->port_guid, at);
+	} else if (guid2lid->leases[at].lid == lease->lid &&
+		   guid2lid->leases[at].lmc == lease->lmc &&
+		   guid2lid->leases[at].left == lease->left) {
 		return;
 	}
-	book->leases[at] = *lease;
-	book->leases[at].place = place;
-	book->changed = true;
-	book->agreed = 0;
+	guid2lid->leases[at] = *lease;
+	guid2lid->leases[at].place = place;
+	guid2lid->changed = true;
+	guid2lid->agreed = 0;
 }
 
-void lid_book_set_place(struct lid_book *book, uint64_t port_guid, struct host_place place)
+void guid2lid_set_place(struct guid2lid *guid2lid, uint64_t port_guid, struct host_place place)
 {
-	uint32_t at = guid_map_get(&book->by_guid, port_guid);
+	uint32_t at = guid_map_get(&guid2lid->by_guid, port_guid);
 
-	if (at == NO_INDEX || (book->leases[at].place.switch_guid == place.switch_guid &&
-			       book->leases[at].place.number == place.number))
+	if (at == NO_INDEX || (guid2lid->leases[at].place.switch_guid == place.switch_guid &&
+			       guid2lid->leases[at].place.number == place.number))
 		return;
-	book->leases[at].place = place;
-	book->places_changed = true;
+	guid2lid->leases[at].place = place;
+	guid2lid->places_changed = true;
 }
 
-void lid_book_remove(struct lid_book *book, uint64_t port_guid)
+void guid2lid_remove(struct guid2lid *guid2lid, uint64_t port_guid)
 {
-	uint32_t at = guid_map_get(&book->by_guid, port_guid);
+	uint32_t at = guid_map_get(&guid2lid->by_guid, port_guid);
 
 	if (at == NO_INDEX)
 		return;
-	book->leases[at] = book->leases[--book->count];
-	guid_map_set(&book->by_guid, book->leases[at].port_guid, at);
-	guid_map_remove(&book->by_guid, port_guid);
-	book->changed = true;
-	book->agreed = 0;
+	guid2lid->leases[at] = guid2lid->leases[--guid2lid->count];
+	guid_map_set(&guid2lid->by_guid, guid2lid->leases[at].port_guid, at);
+	guid_map_remove(&guid2lid->by_guid, port_guid);
+	guid2lid->changed = true;
+	guid2lid->agreed = 0;
 }
 
-void lid_book_release(struct lid_book *book)
+void guid2lid_release(struct guid2lid *guid2lid)
 {
-	guid_map_clear(&book->by_guid);
-	free(book->leases);
-	*book = (struct lid_book){ 0 };
+	guid_map_clear(&guid2lid->by_guid);
+	free(guid2lid->leases);
+	*guid2lid = (struct guid2lid){ 0 };
 }

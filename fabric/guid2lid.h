@@ -25,7 +25,7 @@ struct lid_lease {
 };
 
 /* Starts zeroed. */
-struct lid_book {
+struct guid2lid {
 	struct lid_lease *leases; /* In no order. */
 	size_t count;
 	bool changed; /* Edits set it; whoever saves the book clears it. */
@@ -38,10 +38,10 @@ struct lid_book {
 };
 
 /* NULL if there is none. The pointer is good until the next edit. */
-const struct lid_lease *lid_book_find(const struct lid_book *book, uint64_t port_guid);
+const struct lid_lease *guid2lid_find(const struct guid2lid *guid2lid, uint64_t port_guid);
 /* Adds or replaces that port's lease, all but its place. */
-void lid_book_set(struct lid_book *book, const struct lid_lease *lease);
+void guid2lid_set(struct guid2lid *guid2lid, const struct lid_lease *lease);
 /* Does nothing for a port without a lease. */
-void lid_book_set_place(struct lid_book *book, uint64_t port_guid, struct host_place place);
-void lid_book_remove(struct lid_book *book, uint64_t port_guid);
-void lid_book_release(struct lid_book *book);
+void guid2lid_set_place(struct guid2lid *guid2lid, uint64_t port_guid, struct host_place place);
+void guid2lid_remove(struct guid2lid *guid2lid, uint64_t port_guid);
+void guid2lid_release(struct guid2lid *guid2lid);

@@ -6,8 +6,8 @@
 #include <string.h>
 #include <strings.h>
 
-#include "fabric/node_name_map.h"
 #include "fabric/names.h"
+#include "fabric/node_name_map.h"
 #include "util/alloc.h"
 #include "util/bitset.h"
 #include "util/name_pattern.h"

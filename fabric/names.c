@@ -13,7 +13,7 @@ enum { NAME_SIZE = 4 * NODE_DESCRIPTION_SIZE + 1 };
 struct label node_name(const struct fabric *fabric, uint32_t node)
 {
 	const struct node *named = &fabric->nodes[node];
-	const struct given_names *names = fabric_names(fabric);
+	const struct node_name_map *names = fabric_names(fabric);
 	const char *given = given_name_of(names, named->guid);
 	struct label name;
 
@@ -29,7 +29,7 @@ struct label node_name(const struct fabric *fabric, uint32_t node)
 		name.text[--length] = '\0';
 	if (!length)
 		snprintf(name.text, sizeof(name.text), "0x%016" PRIx64, named->guid);
-	else if (given_names_have(names, name.text + strspn(name.text, " ")))
+	else if (node_name_map_have(names, name.text + strspn(name.text, " ")))
 		snprintf(name.text + length, NAME_SIZE - length, " (unmapped)");
 	return name;
 }

@@ -9,7 +9,7 @@
 #include "util/guid_map.h"
 #include "util/rng.h"
 
-struct given_names {
+struct node_name_map {
 	atomic_uint references;
 	char **list;
 	size_t count, capacity;
@@ -25,15 +25,15 @@ static uint64_t hash_of(const char *name)
 	return hash;
 }
 
-struct given_names *given_names_create(void)
+struct node_name_map *node_name_map_create(void)
 {
-	struct given_names *names = xcalloc(1, sizeof(*names));
+	struct node_name_map *names = xcalloc(1, sizeof(*names));
 
 	names->references = 1;
 	return names;
 }
 
-void given_names_add(struct given_names *names, uint64_t guid, const char *name)
+void node_name_map_add(struct node_name_map *names, uint64_t guid, const char *name)
 {
 	GROW(names->list, names->capacity, names->count + 1);
 	guid_map_set(&names->by_guid, guid, names->count);
@@ -41,14 +41,14 @@ void given_names_add(struct given_names *names, uint64_t guid, const char *name)
 	names->list[names->count++] = xstrdup(name);
 }
 
-struct given_names *given_names_get(struct given_names *names)
+struct node_name_map *node_name_map_get(struct node_name_map *names)
 {
 	if (names)
 		names->references++;
 	return names;
 }
 
-void given_names_put(struct given_names *names)
+void node_name_map_put(struct node_name_map *names)
 {
 	if (!names || --names->references)
 		return;
@@ -60,14 +60,14 @@ void given_names_put(struct given_names *names)
 	free(names);
 }
 
-const char *given_name_of(const struct given_names *names, uint64_t guid)
+const char *given_name_of(const struct node_name_map *names, uint64_t guid)
 {
 	uint32_t at = names ? guid_map_get(&names->by_guid, guid) : NO_INDEX;
 
 	return at == NO_INDEX ? NULL : names->list[at];
 }
 
-bool given_names_have(const struct given_names *names, const char *name)
+bool node_name_map_have(const struct node_name_map *names, const char *name)
 {
 	uint32_t at = names ? guid_map_get(&names->by_hash, hash_of(name)) : NO_INDEX;
 

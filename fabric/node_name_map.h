@@ -9,21 +9,21 @@
 #include <stdint.h>
 
 struct fabric;
-struct given_names;
+struct node_name_map;
 
 /* With one reference. */
-struct given_names *given_names_create(void);
+struct node_name_map *node_name_map_create(void);
 /* Copies `name`, which is printable ASCII. */
-void given_names_add(struct given_names *names, uint64_t guid, const char *name);
+void node_name_map_add(struct node_name_map *names, uint64_t guid, const char *name);
 
 /* All these accept NULL, which names nothing. */
-struct given_names *given_names_get(struct given_names *names);
-void given_names_put(struct given_names *names);
+struct node_name_map *node_name_map_get(struct node_name_map *names);
+void node_name_map_put(struct node_name_map *names);
 /* NULL if the GUID has no name. */
-const char *given_name_of(const struct given_names *names, uint64_t guid);
+const char *given_name_of(const struct node_name_map *names, uint64_t guid);
 /* Whether some GUID has that name, in any letter case. */
-bool given_names_have(const struct given_names *names, const char *name);
+bool node_name_map_have(const struct node_name_map *names, const char *name);
 
 /* The fabric takes a reference, and its later copies share it. */
-void fabric_set_names(struct fabric *fabric, struct given_names *names);
-struct given_names *fabric_names(const struct fabric *fabric);
+void fabric_set_names(struct fabric *fabric, struct node_name_map *names);
+struct node_name_map *fabric_names(const struct fabric *fabric);

@@ -6,15 +6,15 @@
 
 enum { FULL = 0x8000 };
 
-struct keyring *keyring_create(uint32_t port_count)
+struct pkey_tables *pkey_tables_create(uint32_t port_count)
 {
-	struct keyring *keyring = xcalloc(1, sizeof(*keyring));
+	struct pkey_tables *pkey_tables = xcalloc(1, sizeof(*pkey_tables));
 
-	keyring->references = 1;
-	keyring->first = xcalloc(port_count + 1, sizeof(*keyring->first));
-	keyring->port_count = port_count;
-	GROW(keyring->keys, keyring->capacity, 1);
-	return keyring;
+	pkey_tables->references = 1;
+	pkey_tables->first = xcalloc(port_count + 1, sizeof(*pkey_tables->first));
+	pkey_tables->port_count = port_count;
+	GROW(pkey_tables->keys, pkey_tables->capacity, 1);
+	return pkey_tables;
 }
 
 /* By partition, and a full key before a limited one. */
@@ -26,11 +26,12 @@ static int by_partition(const void *left, const void *right)
 }
 
 /* Until it is closed, first[port + 1] holds the port's count, and first[0] the total. */
-void keyring_add(struct keyring *keyring, uint32_t port, const uint16_t *keys, size_t count)
+void pkey_tables_add(struct pkey_tables *pkey_tables, uint32_t port, const uint16_t *keys,
+		     size_t count)
 {
-	GROW(keyring->keys, keyring->capacity, keyring->first[0] + count);
+	GROW(pkey_tables->keys, pkey_tables->capacity, pkey_tables->first[0] + count);
 
-	uint16_t *own = keyring->keys + keyring->first[0];
+	uint16_t *own = pkey_tables->keys + pkey_tables->first[0];
 	uint32_t kept = 0;
 
 	for (size_t i = 0; i < count; i++)
@@ -39,44 +40,44 @@ void keyring_add(struct keyring *keyring, uint32_t port, const uint16_t *keys, s
 	for (size_t i = 0; i < count; i++)
 		if (!kept || (own[i] | FULL) != (own[kept - 1] | FULL))
 			own[kept++] = own[i];
-	keyring->first[port + 1] = kept;
-	keyring->first[0] += kept;
+	pkey_tables->first[port + 1] = kept;
+	pkey_tables->first[0] += kept;
 }
 
-void keyring_close(struct keyring *keyring)
+void pkey_tables_close(struct pkey_tables *pkey_tables)
 {
-	keyring->first[0] = 0;
-	for (uint32_t port = 0; port < keyring->port_count; port++)
-		keyring->first[port + 1] += keyring->first[port];
+	pkey_tables->first[0] = 0;
+	for (uint32_t port = 0; port < pkey_tables->port_count; port++)
+		pkey_tables->first[port + 1] += pkey_tables->first[port];
 }
 
-struct keyring *keyring_get(struct keyring *keyring)
+struct pkey_tables *pkey_tables_get(struct pkey_tables *pkey_tables)
 {
-	if (keyring)
-		keyring->references++;
-	return keyring;
+	if (pkey_tables)
+		pkey_tables->references++;
+	return pkey_tables;
 }
 
-void keyring_put(struct keyring *keyring)
+void pkey_tables_put(struct pkey_tables *pkey_tables)
 {
-	if (!keyring || --keyring->references)
+	if (!pkey_tables || --pkey_tables->references)
 		return;
-	free(keyring->first);
-	free(keyring->keys);
-	free(keyring);
+	free(pkey_tables->first);
+	free(pkey_tables->keys);
+	free(pkey_tables);
 }
 
-size_t keyring_keys(const struct keyring *keyring, uint32_t port, const uint16_t **keys)
+size_t pkey_tables_keys(const struct pkey_tables *pkey_tables, uint32_t port, const uint16_t **keys)
 {
 	static const uint16_t full_default = 0xffff;
 
 	*keys = &full_default;
-	if (!keyring)
+	if (!pkey_tables)
 		return 1;
-	if (port >= keyring->port_count)
+	if (port >= pkey_tables->port_count)
 		return 0;
-	*keys = keyring->keys + keyring->first[port];
-	return keyring->first[port + 1] - keyring->first[port];
+	*keys = pkey_tables->keys + pkey_tables->first[port];
+	return pkey_tables->first[port + 1] - pkey_tables->first[port];
 }
 
 static int same_partition(const void *left, const void *right)
@@ -84,10 +85,10 @@ static int same_partition(const void *left, const void *right)
 	return (*(const uint16_t *)left | FULL) - (*(const uint16_t *)right | FULL);
 }
 
-uint16_t keyring_find(const struct keyring *keyring, uint32_t port, uint16_t pkey)
+uint16_t pkey_tables_find(const struct pkey_tables *pkey_tables, uint32_t port, uint16_t pkey)
 {
 	const uint16_t *keys;
-	size_t count = keyring_keys(keyring, port, &keys);
+	size_t count = pkey_tables_keys(pkey_tables, port, &keys);
 	const uint16_t *found = bsearch(&pkey, keys, count, sizeof(*keys), same_partition);
 
 	return found ? *found : 0;

@@ -8,7 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-struct keyring {
+struct pkey_tables {
 	atomic_uint references;
 	uint32_t port_count;
 	uint32_t *first; /* By port index, and one more: where its keys start. */
@@ -17,18 +17,20 @@ struct keyring {
 };
 
 /* With one reference. Add the ports' keys in rising order of port; those left out have none. */
-struct keyring *keyring_create(uint32_t port_count);
-void keyring_add(struct keyring *keyring, uint32_t port, const uint16_t *keys, size_t count);
-/* Call it once, after the last keyring_add(). */
-void keyring_close(struct keyring *keyring);
+struct pkey_tables *pkey_tables_create(uint32_t port_count);
+void pkey_tables_add(struct pkey_tables *pkey_tables, uint32_t port, const uint16_t *keys,
+		     size_t count);
+/* Call it once, after the last pkey_tables_add(). */
+void pkey_tables_close(struct pkey_tables *pkey_tables);
 /* Both accept NULL. */
-struct keyring *keyring_get(struct keyring *keyring);
-void keyring_put(struct keyring *keyring);
+struct pkey_tables *pkey_tables_get(struct pkey_tables *pkey_tables);
+void pkey_tables_put(struct pkey_tables *pkey_tables);
 
 /*
  * Returns how many keys the port has: one for each partition, the full one if it has both. A NULL
  * keyring makes every port a full member of the default partition.
  */
-size_t keyring_keys(const struct keyring *keyring, uint32_t port, const uint16_t **keys);
+size_t pkey_tables_keys(const struct pkey_tables *pkey_tables, uint32_t port,
+			const uint16_t **keys);
 /* The port's key for that partition, whose membership bit is ignored; 0 if it has none. */
-uint16_t keyring_find(const struct keyring *keyring, uint32_t port, uint16_t pkey);
+uint16_t pkey_tables_find(const struct pkey_tables *pkey_tables, uint32_t port, uint16_t pkey);

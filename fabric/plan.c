@@ -75,10 +75,10 @@ void plan_copy_trees(struct plan *to, const struct plan *from)
 
 uint8_t *plan_add_lanes(struct plan *plan, uint32_t sw, unsigned port_count)
 {
-	if (!plan->lanes)
-		plan->lanes = xcalloc(plan->switch_count, sizeof(*plan->lanes));
-	free(plan->lanes[sw]);
-	return plan->lanes[sw] = xcalloc(port_count + 1, port_count + 1);
+	if (!plan->turn_vl)
+		plan->turn_vl = xcalloc(plan->switch_count, sizeof(*plan->turn_vl));
+	free(plan->turn_vl[sw]);
+	return plan->turn_vl[sw] = xcalloc(port_count + 1, port_count + 1);
 }
 
 struct plan *plan_get(struct plan *plan)
@@ -96,9 +96,9 @@ void plan_put(struct plan *plan)
 		lft_put(plan->lft[sw]);
 	for (uint32_t i = 0; i < plan->tree_count; i++)
 		free(plan->trees[i].toward_root);
-	for (uint32_t sw = 0; plan->lanes && sw < plan->switch_count; sw++)
-		free(plan->lanes[sw]);
-	free(plan->lanes);
+	for (uint32_t sw = 0; plan->turn_vl && sw < plan->switch_count; sw++)
+		free(plan->turn_vl[sw]);
+	free(plan->turn_vl);
 	free(plan->reason);
 	free(plan->refusal);
 	if (plan->memory)

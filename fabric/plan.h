@@ -50,7 +50,7 @@ struct plan {
 	 * `lanes` is NULL, and the plan is safe however SLs are mapped.
 	 */
 	uint8_t lane_count;
-	uint8_t **lanes; /* A row is NULL for an absent switch. */
+	uint8_t **turn_vl; /* A row is NULL for an absent switch. */
 
 	/* What the engine wants to know next time; freed with the plan. */
 	void *memory;
@@ -82,7 +82,7 @@ bool plan_routes_alike(const struct plan *a, const struct plan *b);
 static inline unsigned plan_lane(const struct plan *plan, uint32_t sw, unsigned port_count,
 				 unsigned in, unsigned out)
 {
-	return plan->lanes ? plan->lanes[sw][in * (port_count + 1) + out] : 0;
+	return plan->turn_vl ? plan->turn_vl[sw][in * (port_count + 1) + out] : 0;
 }
 
 static inline uint8_t plan_port(const struct plan *plan, uint32_t sw, uint32_t lid)

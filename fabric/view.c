@@ -43,7 +43,7 @@ void view_put(struct view *view)
 		return;
 	fabric_destroy(view->fabric);
 	plan_put(view->plan);
-	keyring_put(view->keyring);
+	pkey_tables_put(view->pkey_tables);
 	free(view->port_by_lid);
 	free(view);
 }

@@ -12,7 +12,8 @@ struct view {
 	atomic_uint references;
 	struct fabric *fabric;
 	struct plan *plan; /* NULL unless we are master and have written verified tables. */
-	struct keyring *keyring; /* The view's reference, which its maker adds; may be NULL. */
+	struct pkey_tables
+		*pkey_tables; /* The view's reference, which its maker adds; may be NULL. */
 	uint32_t lid_count;
 	uint32_t *port_by_lid;
 };

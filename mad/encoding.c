@@ -46,12 +46,12 @@ unsigned rate_to_code(uint32_t rate_mbps)
 	return largest_within(rates, ARRAY_SIZE(rates), 2, rate_mbps);
 }
 
-unsigned lanes_from_code(unsigned width)
+unsigned width_from_code(unsigned width)
 {
 	return DECODE(lane_counts, width);
 }
 
-unsigned lanes_to_code(unsigned lanes)
+unsigned width_to_code(unsigned lanes)
 {
 	return largest_within(lane_counts, ARRAY_SIZE(lane_counts), 1, lanes);
 }

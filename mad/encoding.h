@@ -12,8 +12,8 @@ uint32_t rate_from_code(unsigned code);
 /* The fastest rate that fits, and at least 2.5 Gb/s. */
 unsigned rate_to_code(uint32_t rate_mbps);
 
-unsigned lanes_from_code(unsigned width);
-unsigned lanes_to_code(unsigned lanes);
+unsigned width_from_code(unsigned width);
+unsigned width_to_code(unsigned lanes);
 
 /* VLCap and OperationalVLs. */
 unsigned vls_from_code(unsigned code);

@@ -16,7 +16,7 @@
 /* Less is within the noise of the sampled patterns. */
 #define CLEAR_GAIN 1.01
 
-struct fabric_size choice_size(const struct fabric *fabric)
+struct fabric_size auto_select_size(const struct fabric *fabric)
 {
 	struct fabric_size size = { .switches = fabric->switch_count };
 	uint32_t cables = 0;
@@ -39,20 +39,20 @@ static bool has_doubled(uint32_t then, uint32_t now)
 	return now && now / 2 >= then;
 }
 
-bool choice_is_outgrown(const struct choice *choice, struct fabric_size now)
+bool auto_select_is_outgrown(const struct choice *choice, struct fabric_size now)
 {
 	return has_doubled(choice->size.switches, now.switches) ||
 	       has_doubled(choice->size.hosts, now.hosts) ||
 	       has_doubled(choice->size.spare_cables, now.spare_cables);
 }
 
-void choice_format(const struct choice *choice, char *text, size_t size)
+void auto_select_format(const struct choice *choice, char *text, size_t size)
 {
 	snprintf(text, size, "%s %u %u %u", choice->engine, choice->size.switches,
 		 choice->size.hosts, choice->size.spare_cables);
 }
 
-bool choice_parse(struct choice *choice, const char *text, struct fabric_size now)
+bool auto_select_parse(struct choice *choice, const char *text, struct fabric_size now)
 {
 	size_t length = strcspn(text, " ");
 	char *rest;
@@ -133,9 +133,9 @@ static bool has_detours(const struct graph *graph, const struct plan *plan)
 	return found;
 }
 
-const char *choice_without_trial(const struct fabric *fabric, const struct plan *fattree)
+const char *auto_select_without_trial(const struct fabric *fabric, const struct plan *fattree)
 {
-	struct fabric_size size = choice_size(fabric);
+	struct fabric_size size = auto_select_size(fabric);
 	const char *reason = NULL;
 	struct graph graph;
 
@@ -155,7 +155,7 @@ const char *choice_without_trial(const struct fabric *fabric, const struct plan 
 	return reason;
 }
 
-bool choice_prefers_general(const struct quality *general, const struct quality *fattree)
+bool auto_select_prefers_general(const struct quality *general, const struct quality *fattree)
 {
 	/* The gain must not be paid for by a greater loss on the busiest link. */
 	return general->random_bandwidth > CLEAR_GAIN * fattree->random_bandwidth &&
@@ -176,8 +176,8 @@ static void free_chosen(void *memory)
 	free(chosen);
 }
 
-struct plan *choice_attach(struct plan *plan, const struct choice *choice,
-			   const struct fabric *fabric)
+struct plan *auto_select_attach(struct plan *plan, const struct choice *choice,
+				const struct fabric *fabric)
 {
 	struct plan *twin = twin_create(plan, fabric);
 
@@ -186,13 +186,13 @@ struct plan *choice_attach(struct plan *plan, const struct choice *choice,
 	return twin;
 }
 
-const struct choice *choice_of(const struct plan *plan)
+const struct choice *auto_select_of(const struct plan *plan)
 {
 	return plan && plan->free_memory == free_chosen ? &((struct chosen *)plan->memory)->choice
 							: NULL;
 }
 
-const struct plan *choice_original(const struct plan *plan)
+const struct plan *auto_select_original(const struct plan *plan)
 {
-	return choice_of(plan) ? ((struct chosen *)plan->memory)->original : plan;
+	return auto_select_of(plan) ? ((struct chosen *)plan->memory)->original : plan;
 }

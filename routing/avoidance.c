@@ -270,7 +270,7 @@ static void flatten_next_turns(const struct fabric *fabric, uint32_t sw, uint8_t
 		size_t side = fabric_switch_node(fabric, far)->port_count + 1;
 		uint8_t in = fabric->ports[fabric->ports[node->first_port + number].peer].number;
 
-		memset(plan->lanes[far] + in * side, 0, side);
+		memset(plan->turn_vl[far] + in * side, 0, side);
 	}
 }
 
@@ -313,7 +313,7 @@ void avoidance_restore(const struct fabric *fabric, const bool *shut, const stru
 		    !needs_its_links(fabric, sw))
 			continue;
 		restore_row(fabric, old, sw, plan);
-		if (what == RESTORE_ROWS_ON_VL0 && plan->lanes)
+		if (what == RESTORE_ROWS_ON_VL0 && plan->turn_vl)
 			flatten_next_turns(fabric, sw, 0, plan);
 	}
 }
@@ -395,7 +395,7 @@ bool avoidance_restore_branches(const struct fabric *fabric, const struct plan *
 
 void avoidance_flatten_strays(const struct fabric *fabric, struct plan *plan)
 {
-	for (uint32_t sw = 0; plan->lanes && sw < plan->switch_count; sw++) {
+	for (uint32_t sw = 0; plan->turn_vl && sw < plan->switch_count; sw++) {
 		if (!plan->lft[sw] || !fabric->switches[sw].frozen || !has_hosts(fabric, sw))
 			continue;
 

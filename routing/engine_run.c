@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "routing/avoidance.h"
-#include "routing/lids/absent_hosts.h"
 #include "routing/external/external.h"
+#include "routing/lids/absent_hosts.h"
 #include "routing/twin.h"
 #include "routing/verify/verify.h"
 #include "util/alloc.h"
@@ -22,7 +22,7 @@ static uint32_t count_lids(const struct fabric *fabric)
 		    last <= (fabric_is_live_end_port(fabric, i) ? MAX_UNICAST_LID : max_lid))
 			top = MAX(top, last);
 	}
-	return roundup(MAX(top + 1, awaited_lid_end(fabric)), LFT_BLOCK_SIZE);
+	return roundup(MAX(top + 1, absent_hosts_lid_end(fabric)), LFT_BLOCK_SIZE);
 }
 
 static void share_equal_rows(struct plan *plan, const struct plan *previous)
@@ -38,7 +38,7 @@ static void share_equal_rows(struct plan *plan, const struct plan *previous)
 	}
 }
 
-void trial_discard(struct outcome outcome)
+void engine_run_discard(struct outcome outcome)
 {
 	channels_destroy(outcome.proof);
 	plan_put(outcome.plan);
@@ -71,7 +71,7 @@ static const struct plan *original_of(const struct plan *plan)
 }
 
 /* The engine's plan for `fabric`, not yet verified; or NULL. */
-static struct plan *propose(const struct trial_request *request, const struct fabric *fabric,
+static struct plan *propose(const struct engine_run_request *request, const struct fabric *fabric,
 			    struct error *err)
 {
 	const struct routing_engine *engine = request->engine;
@@ -92,7 +92,7 @@ static struct plan *propose(const struct trial_request *request, const struct fa
 
 	if (!engine_is_cancelled(job.cancelled) && inherit_rows(&job))
 		rc = engine ? engine->route(&job, err)
-			    : suppliers_route(request->supplier, request->routing_file, &job, err);
+			    : external_route(request->supplier, request->routing_file, &job, err);
 	if (engine_is_cancelled(job.cancelled))
 		rc = error_set(err, -ECANCELED, "routing was cancelled");
 	if (!rc)
@@ -102,14 +102,14 @@ static struct plan *propose(const struct trial_request *request, const struct fa
 }
 
 /* Takes the plan, which may be NULL, over. */
-static struct outcome prove(const struct trial_request *request, struct plan *plan,
+static struct outcome prove(const struct engine_run_request *request, struct plan *plan,
 			    struct error *err)
 {
 	if (!plan)
 		return (struct outcome){ 0 };
 	share_equal_rows(plan, request->job.previous);
 
-	struct channels *proof = verify_prove(request->job.fabric, plan, request->tally, err);
+	struct channels *proof = verify_prove(request->job.fabric, plan, request->turn_counts, err);
 
 	if (proof)
 		return (struct outcome){ plan, proof };
@@ -118,7 +118,7 @@ static struct outcome prove(const struct trial_request *request, struct plan *pl
 }
 
 /* Only a switch that would carry transit traffic is shut, so a leaf usually keeps its routes. */
-static struct plan *propose_around(const struct trial_request *request, bool *shut,
+static struct plan *propose_around(const struct engine_run_request *request, bool *shut,
 				   struct error *err)
 {
 	struct plan *plan = NULL;
@@ -134,7 +134,7 @@ static struct plan *propose_around(const struct trial_request *request, bool *sh
 }
 
 /* Proves `plan` with as much of `old` put back as is safe. No plan if none of that is. */
-static struct outcome prove_restored(const struct trial_request *request, const bool *shut,
+static struct outcome prove_restored(const struct engine_run_request *request, const bool *shut,
 				     const struct plan *old, struct plan *plan, struct error *err)
 {
 	const struct fabric *fabric = request->job.fabric;
@@ -157,7 +157,7 @@ static struct outcome prove_restored(const struct trial_request *request, const 
 	return outcome;
 }
 
-static struct outcome run_around(const struct trial_request *request, struct error *err)
+static struct outcome run_around(const struct engine_run_request *request, struct error *err)
 {
 	const struct fabric *fabric = request->job.fabric;
 	const struct plan *old = request->job.held ?: request->job.previous;
@@ -174,7 +174,7 @@ static struct outcome run_around(const struct trial_request *request, struct err
 	return outcome;
 }
 
-struct outcome trial_run(const struct trial_request *request, struct error *err)
+struct outcome engine_run_run(const struct engine_run_request *request, struct error *err)
 {
 	if (request->engine && avoidance_is_needed(request->job.fabric))
 		return run_around(request, err);

@@ -4,12 +4,12 @@
 #include "routing/engine.h"
 #include "routing/verify/turn_counts.h"
 
-struct trial_request {
+struct engine_run_request {
 	struct routing_job job; /* Without a plan. `previous` may be any plan, or NULL. */
 	const struct routing_engine *engine; /* If NULL, the file or plug-in below is asked. */
 	const char *supplier, *routing_file;
 	bool afresh;
-	struct tally *tally; /* For the verifier; may be NULL. */
+	struct turn_counts *turn_counts; /* For the verifier; may be NULL. */
 };
 
 /* A verified plan and its proof, or neither. */
@@ -18,5 +18,5 @@ struct outcome {
 	struct channels *proof;
 };
 
-struct outcome trial_run(const struct trial_request *request, struct error *err);
-void trial_discard(struct outcome outcome);
+struct outcome engine_run_run(const struct engine_run_request *request, struct error *err);
+void engine_run_discard(struct outcome outcome);

@@ -6,19 +6,20 @@ libweft_a_SOURCES += \
 	routing/engine_run.c routing/engine_run.h \
 	routing/graph.c routing/graph.h \
 	routing/levels.c routing/levels.h \
+	routing/lft_transpose.c routing/lft_transpose.h \
 	routing/multicast.c routing/multicast.h \
+	routing/multicast_tree.c routing/multicast_tree.h \
 	routing/router.c routing/router.h \
+	routing/table_diff.c routing/table_diff.h \
 	routing/twin.c routing/twin.h \
 	routing/vl_share.c routing/vl_share.h
 
 libweft_a_SOURCES += \
-	routing/adopt/adopt.c routing/adopt/adopt.h \
-	routing/adopt/table_diff.c routing/adopt/table_diff.h
+	routing/adopt/adopt.c routing/adopt/adopt.h
 
 libweft_a_SOURCES += \
 	routing/external/external.c routing/external/external.h \
 	routing/external/file_engine.c routing/external/file_engine.h \
-	routing/external/multicast_tree.c routing/external/multicast_tree.h \
 	routing/external/plugin.c routing/external/plugin.h \
 	routing/external/regular_file.h \
 	routing/external/supplier.h \
@@ -32,7 +33,6 @@ libweft_a_SOURCES += \
 	routing/fattree/extra_lids.c routing/fattree/extra_lids.h \
 	routing/fattree/fattree.c routing/fattree/fattree.h \
 	routing/fattree/growth.c routing/fattree/growth.h \
-	routing/fattree/lft_transpose.c routing/fattree/lft_transpose.h \
 	routing/fattree/link_loads.c routing/fattree/link_loads.h \
 	routing/fattree/rank.c routing/fattree/rank.h \
 	routing/fattree/spanning_trees.c routing/fattree/spanning_trees.h \
@@ -103,5 +103,3 @@ UNIT_TESTS += \
 	tests/unit/routing/test_verify
 
 pkginclude_HEADERS = routing/weft/engine.h
-TESTS += tests/e2e/test_engines.py
-EXTRA_DIST += tests/e2e/test_engines.py

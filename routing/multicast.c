@@ -67,7 +67,7 @@ static int take_member(struct pruner *p, const struct group_member *member, stru
 }
 
 int multicast_route(const struct fabric *fabric, const struct plan *plan,
-		    const struct group *groups, uint32_t slot, struct multicast_tree *tree,
+		    const struct group *groups, uint32_t mlid_index, struct multicast_tree *tree,
 		    struct error *err)
 {
 	*tree = (struct multicast_tree){ 0 };
@@ -76,7 +76,7 @@ int multicast_route(const struct fabric *fabric, const struct plan *plan,
 	if (!plan->tree_count || !groups)
 		return 0;
 
-	const struct spanning_tree *spanning = &plan->trees[slot % plan->tree_count];
+	const struct spanning_tree *spanning = &plan->trees[mlid_index % plan->tree_count];
 	struct pruner p = {
 		.fabric = fabric,
 		.toward_root = spanning->toward_root,
@@ -85,7 +85,7 @@ int multicast_route(const struct fabric *fabric, const struct plan *plan,
 	};
 	int rc = 0;
 
-	for (const struct group *group = groups; group; group = group->next_in_slot)
+	for (const struct group *group = groups; group; group = group->next_on_mlid)
 		for (uint32_t i = 0; !rc && i < group->member_count; i++)
 			rc = take_member(&p, &group->members[i], err);
 	free(p.taken);
@@ -112,13 +112,13 @@ static bool may_carry(const struct fabric *fabric, uint32_t port)
 	       (!fabric->ports[port].sidelined || fabric->ports[port].state == PORT_ACTIVE);
 }
 
-void multicast_shun(const struct fabric *fabric, const struct plan *plan, uint32_t slot,
+void multicast_shun(const struct fabric *fabric, const struct plan *plan, uint32_t mlid_index,
 		    const struct multicast_tree *fixed, struct multicast_tree *tree)
 {
 	if (!fixed->count || !tree->count)
 		return;
 
-	const uint8_t *toward_root = plan->trees[slot % plan->tree_count].toward_root;
+	const uint8_t *toward_root = plan->trees[mlid_index % plan->tree_count].toward_root;
 	uint64_t *in_tree = xcalloc(BITSET_WORDS(fabric->port_count), sizeof(*in_tree));
 	bool *shunned = xcalloc(fabric->switch_count, sizeof(*shunned));
 	size_t kept = 0;

@@ -13,12 +13,12 @@ struct multicast_tree {
 };
 
 /*
- * Builds the tree of `groups`, chained by next_in_slot, for that slot, and has the verifier check
+ * Builds the tree of `groups`, chained by next_on_mlid, for that slot, and has the verifier check
  * it. `plan` was made for `fabric`. Members that are not on the fabric are left out. Returns 0, or
  * -EINVAL with an empty tree and the fault in `err`.
  */
 int multicast_route(const struct fabric *fabric, const struct plan *plan,
-		    const struct group *groups, uint32_t slot, struct multicast_tree *tree,
+		    const struct group *groups, uint32_t mlid_index, struct multicast_tree *tree,
 		    struct error *err);
 
 /*
@@ -26,5 +26,5 @@ int multicast_route(const struct fabric *fabric, const struct plan *plan,
  * Such a switch copies a packet to those, whichever port it came in by. If one leaves the proven
  * tree, the switch must get no packet, so this takes the ports that lead to it out of `tree`.
  */
-void multicast_shun(const struct fabric *fabric, const struct plan *plan, uint32_t slot,
+void multicast_shun(const struct fabric *fabric, const struct plan *plan, uint32_t mlid_index,
 		    const struct multicast_tree *fixed, struct multicast_tree *tree);

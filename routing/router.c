@@ -4,13 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "routing/adopt/adopt.h"
 #include "routing/auto_select.h"
 #include "routing/engine.h"
+#include "routing/engine_run.h"
+#include "routing/external/external.h"
 #include "routing/fattree/fattree.h"
 #include "routing/general/general.h"
-#include "routing/adopt/adopt.h"
-#include "routing/external/external.h"
-#include "routing/engine_run.h"
 #include "util/alloc.h"
 #include "util/text.h"
 
@@ -41,18 +41,18 @@ static const struct routing_engine *find_engine(const char *name)
 }
 
 /* With no `engine`, the request's file or plug-in proposes the routes. */
-static struct trial_request trial_for(const struct route_request *request,
-				      const struct routing_engine *engine)
+static struct engine_run_request trial_for(const struct route_request *request,
+					   const struct routing_engine *engine)
 {
-	return (struct trial_request){
+	return (struct engine_run_request){
 		.job = { .fabric = request->fabric,
-			 .previous = choice_original(request->previous),
+			 .previous = auto_select_original(request->previous),
 			 .adopted = request->previous && request->previous->adopted,
 			 .cancelled = request->cancelled },
 		.engine = engine,
 		.supplier = request->engine,
 		.routing_file = request->routing_file,
-		.tally = request->tally,
+		.turn_counts = request->turn_counts,
 	};
 }
 
@@ -73,11 +73,11 @@ static void inherit_marks(const struct route_request *request, struct plan *plan
 static struct outcome run(const struct route_request *request, const struct routing_engine *engine,
 			  bool afresh, struct error *err)
 {
-	struct trial_request trial = trial_for(request, engine);
+	struct engine_run_request trial = trial_for(request, engine);
 
 	trial.afresh = afresh;
 
-	struct outcome outcome = trial_run(&trial, err);
+	struct outcome outcome = engine_run_run(&trial, err);
 
 	if (outcome.plan && !afresh)
 		inherit_marks(request, outcome.plan);
@@ -126,7 +126,7 @@ static struct outcome run_supplier(const struct route_request *request, struct e
 static bool may_adopt(const struct route_request *request)
 {
 	return request->held && !request->afresh &&
-	       held_plan_is_wanted(request->fabric, request->held, request->previous);
+	       adopt_is_wanted(request->fabric, request->held, request->previous);
 }
 
 static struct outcome run_named(const struct route_request *request,
@@ -135,7 +135,7 @@ static struct outcome run_named(const struct route_request *request,
 	struct outcome outcome = { 0 };
 
 	if (may_adopt(request))
-		outcome = held_plan_by(request->fabric, request->held, engine);
+		outcome = adopt_by(request->fabric, request->held, engine);
 	return outcome.plan ? outcome : run_or_fall_back(request, engine, engine->name, err);
 }
 
@@ -150,7 +150,7 @@ static struct outcome compare(const struct fabric *fabric, struct outcome fattre
 	quality_measure(fabric, fattree.plan, &of_fattree);
 	quality_measure(fabric, general.plan, &of_general);
 
-	bool general_wins = choice_prefers_general(&of_general, &of_fattree);
+	bool general_wins = auto_select_prefers_general(&of_general, &of_fattree);
 	const struct quality *won = general_wins ? &of_general : &of_fattree;
 	const struct quality *lost = general_wins ? &of_fattree : &of_general;
 
@@ -158,7 +158,7 @@ static struct outcome compare(const struct fabric *fabric, struct outcome fattre
 		 "bandwidth %.3f and a peak link load of %.0f, against %.3f and %.0f with %s",
 		 won->random_bandwidth, won->by_load[0].load, lost->random_bandwidth,
 		 lost->by_load[0].load, (general_wins ? fattree : general).plan->engine);
-	trial_discard(general_wins ? fattree : general);
+	engine_run_discard(general_wins ? fattree : general);
 	return general_wins ? general : fattree;
 }
 
@@ -169,10 +169,10 @@ static struct outcome choose(const struct route_request *request, struct outcome
 	if (!fattree.plan)
 		return fattree;
 
-	const char *reason = choice_without_trial(request->fabric, fattree.plan);
+	const char *reason = auto_select_without_trial(request->fabric, fattree.plan);
 	struct outcome general = { 0 }, best = fattree;
 
-	*choice = (struct choice){ .size = choice_size(request->fabric) };
+	*choice = (struct choice){ .size = auto_select_size(request->fabric) };
 	if (!reason)
 		general = run(request, &general_engine, true, err);
 	if (general.plan)
@@ -190,16 +190,17 @@ static const struct routing_engine *recall(const struct route_request *request,
 {
 	if (request->afresh)
 		return NULL;
-	if (choice_of(request->previous))
-		*choice = *choice_of(request->previous);
-	else if (request->chosen && choice_parse(choice, request->chosen, size))
+	if (auto_select_of(request->previous))
+		*choice = *auto_select_of(request->previous);
+	else if (request->chosen && auto_select_parse(choice, request->chosen, size))
 		snprintf(choice->reason, sizeof(choice->reason), "as it was in an earlier run");
 	else
 		return NULL;
 
-	bool is_in_use = choice_of(request->previous) && choice->size.switches;
+	bool is_in_use = auto_select_of(request->previous) && choice->size.switches;
 
-	return is_in_use || !choice_is_outgrown(choice, size) ? find_engine(choice->engine) : NULL;
+	return is_in_use || !auto_select_is_outgrown(choice, size) ? find_engine(choice->engine)
+								   : NULL;
 }
 
 static struct outcome attach(struct outcome outcome, const struct choice *choice,
@@ -211,14 +212,14 @@ static struct outcome attach(struct outcome outcome, const struct choice *choice
 	char *reason = outcome.plan->refusal ? xstrdup(outcome.plan->reason)
 					     : xasprintf("chosen by auto: %s", choice->reason);
 
-	outcome.plan = choice_attach(outcome.plan, choice, fabric);
+	outcome.plan = auto_select_attach(outcome.plan, choice, fabric);
 	outcome.plan->reason = reason;
 	return outcome;
 }
 
 static struct outcome run_auto(const struct route_request *request, struct error *err)
 {
-	struct fabric_size size = choice_size(request->fabric);
+	struct fabric_size size = auto_select_size(request->fabric);
 	struct choice choice;
 	const struct routing_engine *engine = recall(request, size, &choice);
 	struct outcome outcome = { 0 };
@@ -226,13 +227,13 @@ static struct outcome run_auto(const struct route_request *request, struct error
 	if (!engine)
 		choice = (struct choice){ .size = size };
 	if (may_adopt(request))
-		outcome = held_plan_by_either(request->fabric, request->held, engine, &choice);
+		outcome = adopt_by_either(request->fabric, request->held, engine, &choice);
 	if (!outcome.plan && engine)
 		outcome = run_or_fall_back(request, engine, choice.engine, err);
 	else if (!outcome.plan)
 		outcome = choose(request, run(request, &fattree_engine, request->afresh, err),
 				 &choice, err);
-	if (outcome.plan && choice_is_outgrown(&choice, size)) {
+	if (outcome.plan && auto_select_is_outgrown(&choice, size)) {
 		outcome.plan->review_is_due = true;
 		/* No review renews the choice for adopted tables, so one is enough. */
 		if (outcome.plan->adopted)
@@ -248,7 +249,7 @@ static struct outcome run_any(const struct route_request *request, struct error 
 
 	if (!strcmp(name, AUTO_ENGINE))
 		return run_auto(request, err);
-	if (request->engine && suppliers_needed(name))
+	if (request->engine && external_needed(name))
 		return run_supplier(request, err);
 	if (engine)
 		return run_named(request, engine, err);
@@ -262,7 +263,7 @@ static struct outcome unless_cancelled(const struct route_request *request, stru
 {
 	if (!engine_is_cancelled(request->cancelled))
 		return outcome;
-	trial_discard(outcome);
+	engine_run_discard(outcome);
 	error_format(err, "routing was cancelled");
 	return (struct outcome){ 0 };
 }
@@ -289,11 +290,11 @@ static struct outcome solve_again(const struct route_request *request, bool *is_
 {
 	const struct plan *previous = request->previous;
 	struct engine_review verdict = { .has_grown = previous->has_grown };
-	struct trial_request trial = trial_for(request, find_engine(previous->engine));
+	struct engine_run_request trial = trial_for(request, find_engine(previous->engine));
 
 	trial.job.review = &verdict;
 
-	struct outcome fresh = trial_run(&trial, err);
+	struct outcome fresh = engine_run_run(&trial, err);
 
 	*is_better = verdict.is_better;
 	if (fresh.plan && previous->refusal) {
@@ -313,7 +314,7 @@ static struct outcome choose_again(const struct route_request *request, struct e
 	if (was_fattree)
 		fattree = solve_again(request, &is_better, err);
 	if (!is_better) {
-		trial_discard(fattree);
+		engine_run_discard(fattree);
 		fattree = run(request, &fattree_engine, !was_fattree, err);
 	}
 	return attach(choose(request, fattree, &choice, err), &choice, request->fabric);
@@ -322,7 +323,7 @@ static struct outcome choose_again(const struct route_request *request, struct e
 static struct outcome solve_for_review(const struct route_request *request, bool *is_better,
 				       struct error *err)
 {
-	const struct choice *choice = choice_of(request->previous);
+	const struct choice *choice = auto_select_of(request->previous);
 
 	if (!find_engine(request->previous->engine)) {
 		error_format(err, "routes from a file or a plug-in are not reviewed");
@@ -334,7 +335,7 @@ static struct outcome solve_for_review(const struct route_request *request, bool
 		rebalance.afresh = true;
 		return run_any(&rebalance, err);
 	}
-	if (choice && choice_is_outgrown(choice, choice_size(request->fabric))) {
+	if (choice && auto_select_is_outgrown(choice, auto_select_size(request->fabric))) {
 		*is_better = true;
 		return choose_again(request, err);
 	}
@@ -361,7 +362,7 @@ struct plan *router_review(const struct route_request *request, struct route_rev
 	*review = (struct route_review){ true, of_previous.random_bandwidth,
 					 of_fresh.random_bandwidth, is_better };
 	if (!is_better) {
-		trial_discard(fresh);
+		engine_run_discard(fresh);
 		return NULL;
 	}
 	fresh.plan->review_is_due = fresh.plan->has_grown = false;
@@ -370,7 +371,7 @@ struct plan *router_review(const struct route_request *request, struct route_rev
 
 bool router_choice(const struct plan *plan, char text[ROUTER_CHOICE_SIZE])
 {
-	if (choice_of(plan))
-		choice_format(choice_of(plan), text, ROUTER_CHOICE_SIZE);
-	return choice_of(plan) != NULL;
+	if (auto_select_of(plan))
+		auto_select_format(auto_select_of(plan), text, ROUTER_CHOICE_SIZE);
+	return auto_select_of(plan) != NULL;
 }

@@ -15,7 +15,8 @@ struct route_request {
 	 * are not sidelined. Port states do not matter.
 	 */
 	const struct fabric *fabric;
-	/* A name, or a plug-in's path. A plug-in or a file must be loaded (routing/external/external.h). */
+	/* A name, or a plug-in's path. A plug-in or a file must be loaded
+	 * (routing/external/external.h). */
 	const char *engine;
 	/* The last plan for this fabric, or NULL: routes stay as they were where they can. */
 	const struct plan *previous;
@@ -38,7 +39,7 @@ struct route_request {
 	/* Unless NULL, gets the verifier's proof of the plan, which the caller then owns. */
 	struct channels **proof;
 	/* Unless NULL, what the verifier keeps from call to call, to count only what changed. */
-	struct tally *tally;
+	struct turn_counts *turn_counts;
 };
 
 /* The engines' names, ending in NULL; the default first. */

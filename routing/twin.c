@@ -18,8 +18,8 @@ struct plan *twin_create(const struct plan *plan, const struct fabric *fabric)
 		size_t ports = fabric_switch_node(fabric, sw)->port_count;
 
 		twin->lft[sw] = lft_get(plan->lft[sw]);
-		if (plan->lanes && plan->lanes[sw])
-			memcpy(plan_add_lanes(twin, sw, ports), plan->lanes[sw],
+		if (plan->turn_vl && plan->turn_vl[sw])
+			memcpy(plan_add_lanes(twin, sw, ports), plan->turn_vl[sw],
 			       (ports + 1) * (ports + 1));
 	}
 	plan_copy_trees(twin, plan);

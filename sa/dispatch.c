@@ -2,9 +2,9 @@
 
 #include "mad/sa_fabric.h"
 #include "sa/mcast/mcmember_record.h"
+#include "sa/records/fabric_records.h"
 #include "sa/records/multipath_record.h"
 #include "sa/records/path_record.h"
-#include "sa/records/fabric_records.h"
 #include "util/alloc.h"
 
 /* 4.096 us * 2^16, about 270 ms. */
@@ -41,12 +41,12 @@ static int get_class_port_info(struct sa *sa, struct query *query)
 
 static int get_paths(struct sa *sa, struct query *query)
 {
-	return paths_find(query);
+	return path_record_find(query);
 }
 
 static int get_multipath(struct sa *sa, struct query *query)
 {
-	return multipath_find(query);
+	return multipath_record_find(query);
 }
 
 static int get_members(struct sa *sa, struct query *query)
@@ -69,17 +69,17 @@ static int delete_member(struct sa *sa, struct query *query)
 
 static int set_service(struct sa *sa, struct query *query)
 {
-	return registry_set(&sa->state.registry, query);
+	return service_table_set(&sa->state.registry, query);
 }
 
 static int delete_service(struct sa *sa, struct query *query)
 {
-	return registry_delete(&sa->state.registry, query);
+	return service_table_delete(&sa->state.registry, query);
 }
 
 static int get_services(struct sa *sa, struct query *query)
 {
-	return registry_find(&sa->state.registry, query);
+	return service_table_find(&sa->state.registry, query);
 }
 
 static int set_subscription(struct sa *sa, struct query *query)
@@ -102,7 +102,7 @@ static int edit_aliases(struct sa *sa, struct query *query)
 
 static int get_image(struct sa *sa, struct query *query)
 {
-	return image_serve(&sa->image_source, &sa->state, query);
+	return snapshot_serve(&sa->image_source, &sa->state, query);
 }
 
 static const struct service {

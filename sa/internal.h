@@ -1,10 +1,10 @@
 /* The SA's state, for the rows of the services table and the files behind them. */
 #pragma once
 
-#include "sa/sync/snapshot_source.h"
 #include "sa/query.h"
 #include "sa/scheduler.h"
 #include "sa/state.h"
+#include "sa/sync/snapshot_source.h"
 #include "util/problems.h"
 
 struct sa {
@@ -13,7 +13,7 @@ struct sa {
 	struct policy *policy; /* Our reference. */
 	struct groups *groups;
 	struct aliases *aliases;
-	const struct recall *recall;
+	const struct attr_cache *attr_cache;
 	struct problems *problems;
 	struct view *view; /* Our reference; NULL before the first. */
 	struct route_map *routes; /* The view's; NULL until a request meets it. */
@@ -21,5 +21,5 @@ struct sa {
 	struct scheduler scheduler;
 
 	struct sa_state state;
-	struct image_source image_source;
+	struct snapshot_source image_source;
 };

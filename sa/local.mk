@@ -51,7 +51,6 @@ libtests_a_SOURCES += \
 	tests/unit/sa/sa_tenants.c tests/unit/sa/sa_tenants.h
 
 UNIT_TESTS += \
-	tests/soak/test_sa_load \
 	tests/unit/sa/test_sa \
 	tests/unit/sa/test_sa_aliases \
 	tests/unit/sa/test_sa_multicast \

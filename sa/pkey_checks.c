@@ -7,8 +7,8 @@
 
 bool partition_joins(const struct view *view, uint16_t pkey, uint32_t a, uint32_t b)
 {
-	uint16_t ours = keyring_find(view->keyring, a, pkey);
-	uint16_t theirs = keyring_find(view->keyring, b, pkey);
+	uint16_t ours = pkey_tables_find(view->pkey_tables, a, pkey);
+	uint16_t theirs = pkey_tables_find(view->pkey_tables, b, pkey);
 
 	/* What a port sends to itself never meets a P_Key check on a link. */
 	return ours && theirs && (a == b || (ours | theirs) & PKEY_FULL);
@@ -18,8 +18,8 @@ uint16_t partition_next_shared(const struct view *view, uint32_t source, uint32_
 			       size_t *at)
 {
 	const uint16_t *keys, *others;
-	size_t count = keyring_keys(view->keyring, source, &keys);
-	size_t other_count = keyring_keys(view->keyring, destination, &others);
+	size_t count = pkey_tables_keys(view->pkey_tables, source, &keys);
+	size_t other_count = pkey_tables_keys(view->pkey_tables, destination, &others);
 
 	/* A storage server may hold thousands of keys, and each of its clients two. */
 	if (other_count < count) {
@@ -31,7 +31,7 @@ uint16_t partition_next_shared(const struct view *view, uint32_t source, uint32_
 		uint16_t pkey = keys[(count - 1 + (*at)++) % count];
 
 		if (partition_joins(view, pkey, source, destination))
-			return keyring_find(view->keyring, source, pkey);
+			return pkey_tables_find(view->pkey_tables, source, pkey);
 	}
 	return NO_PKEY;
 }
@@ -43,17 +43,17 @@ bool ports_share_partition(const struct view *view, uint32_t a, uint32_t b)
 	return a == b || partition_next_shared(view, a, b, &at) != NO_PKEY;
 }
 
-uint16_t own_key_at(const struct recall *recall, const struct view *view, uint16_t index)
+uint16_t own_key_at(const struct attr_cache *attr_cache, const struct view *view, uint16_t index)
 {
 	uint8_t keys[SMP_DATA_SIZE];
 
-	if (!recall->get(recall, view->fabric->own_port, UMAD_SM_ATTR_PKEY_TABLE,
-			 index / PKEY_BLOCK_SIZE, keys))
+	if (!attr_cache->get(attr_cache, view->fabric->own_port, UMAD_SM_ATTR_PKEY_TABLE,
+			     index / PKEY_BLOCK_SIZE, keys))
 		return 0;
 	return get16(keys + sizeof(uint16_t) * (index % PKEY_BLOCK_SIZE));
 }
 
-void own_key_index(const struct recall *recall, const struct view *view, uint16_t pkey,
+void own_key_index(const struct attr_cache *attr_cache, const struct view *view, uint16_t pkey,
 		   uint16_t *index)
 {
 	uint32_t own_port = view->fabric->own_port;
@@ -62,8 +62,8 @@ void own_key_index(const struct recall *recall, const struct view *view, uint16_
 
 	for (uint32_t at = 0; own_port != NO_INDEX && at <= UINT16_MAX; at++) {
 		if (at % PKEY_BLOCK_SIZE == 0 &&
-		    !recall->get(recall, own_port, UMAD_SM_ATTR_PKEY_TABLE, at / PKEY_BLOCK_SIZE,
-				 keys))
+		    !attr_cache->get(attr_cache, own_port, UMAD_SM_ATTR_PKEY_TABLE,
+				     at / PKEY_BLOCK_SIZE, keys))
 			return;
 
 		uint16_t key = get16(keys + sizeof(key) * (at % PKEY_BLOCK_SIZE));

@@ -15,7 +15,7 @@ static inline bool pkeys_are_one_partition(uint16_t a, uint16_t b)
 /* Whether `port` may see, and join, the multicast groups of that partition. */
 static inline bool partition_has_port(const struct view *view, uint16_t pkey, uint32_t port)
 {
-	return keyring_find(view->keyring, port, pkey) != NO_PKEY;
+	return pkey_tables_find(view->pkey_tables, port, pkey) != NO_PKEY;
 }
 
 /* Whether two end ports can talk in that partition: both are members, and one is a full one. */
@@ -31,10 +31,10 @@ uint16_t partition_next_shared(const struct view *view, uint32_t source, uint32_
 			       size_t *at);
 
 /* The key at that index of our own port's table; 0 if the table has not been read. */
-uint16_t own_key_at(const struct recall *recall, const struct view *view, uint16_t index);
+uint16_t own_key_at(const struct attr_cache *attr_cache, const struct view *view, uint16_t index);
 /*
  * Finds our port's key for that partition, or else for the default one. Leaves `index` alone if the
  * table has not been read.
  */
-void own_key_index(const struct recall *recall, const struct view *view, uint16_t pkey,
+void own_key_index(const struct attr_cache *attr_cache, const struct view *view, uint16_t pkey,
 		   uint16_t *index);

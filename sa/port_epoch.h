@@ -4,24 +4,25 @@
 #include "fabric/view.h"
 #include "util/rng.h"
 
-struct tenure {
+struct port_epoch {
 	uint64_t guid;
 	uint32_t port;
 	uint16_t restarts;
 };
 
-static inline struct tenure tenure_of(const struct fabric *fabric, uint32_t port)
+static inline struct port_epoch port_epoch_of(const struct fabric *fabric, uint32_t port)
 {
-	return (struct tenure){ fabric->ports[port].guid, port, fabric->ports[port].restarts };
+	return (struct port_epoch){ fabric->ports[port].guid, port, fabric->ports[port].restarts };
 }
 
 /* False once the port has left the fabric or restarted. */
-static inline bool tenure_lasts(const struct tenure *tenure, const struct fabric *fabric)
+static inline bool port_epoch_lasts(const struct port_epoch *port_epoch,
+				    const struct fabric *fabric)
 {
-	uint32_t port = tenure->port;
+	uint32_t port = port_epoch->port;
 
-	return port < fabric->port_count && fabric->ports[port].guid == tenure->guid &&
-	       fabric->ports[port].restarts == tenure->restarts &&
+	return port < fabric->port_count && fabric->ports[port].guid == port_epoch->guid &&
+	       fabric->ports[port].restarts == port_epoch->restarts &&
 	       fabric_is_live_end_port(fabric, port);
 }
 
@@ -29,7 +30,7 @@ static inline bool tenure_lasts(const struct tenure *tenure, const struct fabric
 static inline uint64_t port_keys_digest(const struct view *view, uint32_t port)
 {
 	const uint16_t *keys;
-	size_t count = keyring_keys(view->keyring, port, &keys);
+	size_t count = pkey_tables_keys(view->pkey_tables, port, &keys);
 	uint64_t digest = count;
 
 	for (size_t i = 0; i < count; i++)

@@ -3,8 +3,8 @@
 
 #include "config/config.h"
 #include "fabric/aliases.h"
-#include "fabric/groups.h"
 #include "fabric/attr_cache.h"
+#include "fabric/groups.h"
 #include "fabric/view.h"
 #include "mad/io.h"
 #include "sa/match.h"
@@ -46,7 +46,7 @@ struct query {
 	const struct policy *policy;
 	const struct groups *groups;
 	const struct aliases *aliases;
-	const struct recall *recall;
+	const struct attr_cache *attr_cache;
 	struct strangers *strangers;
 
 	const struct mad_packet *packet; /* Holds at least the SA header. */

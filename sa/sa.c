@@ -21,10 +21,10 @@ struct sa *sa_create(const struct sa_context *context)
 	sa->policy = policy_get(context->policy);
 	sa->groups = context->groups;
 	sa->aliases = context->aliases;
-	sa->recall = context->recall;
+	sa->attr_cache = context->attr_cache;
 	sa->problems = context->problems;
 	state_init(&sa->state, sa->io, sa->groups, sa->aliases, sa->problems);
-	sa->state.reports.recall = sa->recall;
+	sa->state.reports.attr_cache = sa->attr_cache;
 	sa_configure(sa, context->config);
 	return sa;
 }
@@ -113,7 +113,7 @@ static int serve(struct scheduler *scheduler, struct query *query)
 	query->policy = sa->policy;
 	query->groups = sa->groups;
 	query->aliases = sa->aliases;
-	query->recall = sa->recall;
+	query->attr_cache = sa->attr_cache;
 	query->strangers = &sa->strangers;
 
 	enum trust trust = trust_of(query);

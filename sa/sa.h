@@ -6,8 +6,8 @@
 
 #include "config/config.h"
 #include "fabric/aliases.h"
-#include "fabric/groups.h"
 #include "fabric/attr_cache.h"
+#include "fabric/groups.h"
 #include "fabric/view.h"
 #include "mad/io.h"
 #include "util/problems.h"
@@ -22,7 +22,7 @@ struct sa_context {
 	struct policy *policy; /* The first; the SA takes a reference. */
 	struct groups *groups;
 	struct aliases *aliases;
-	const struct recall *recall;
+	const struct attr_cache *attr_cache;
 	struct problems *problems;
 };
 

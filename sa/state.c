@@ -5,14 +5,14 @@
 void state_init(struct sa_state *state, struct sm_io *io, struct groups *groups,
 		struct aliases *aliases, struct problems *problems)
 {
-	struct roster *roster = &state->multicast.roster;
+	struct group_members *group_members = &state->multicast.group_members;
 
 	*state = (struct sa_state){
-		.multicast = { .roster = { .groups = groups, .notices = &state->notices },
+		.multicast = { .group_members = { .groups = groups, .notices = &state->notices },
 			       .refusals = { .problems = problems } },
-		.policy_groups = { .roster = roster, .problems = problems },
+		.policy_groups = { .group_members = group_members, .problems = problems },
 		.subscriptions = { .notices = &state->notices },
-		.alias_editor = { aliases, roster, &state->registry, &state->notices },
+		.alias_editor = { aliases, group_members, &state->registry, &state->notices },
 		.reports = { .io = io,
 			     .subscriptions = &state->subscriptions,
 			     .due_us = NO_DEADLINE },
@@ -23,17 +23,17 @@ void state_release(struct sa_state *state)
 {
 	multicast_release(&state->multicast);
 	policy_groups_release(&state->policy_groups);
-	holdings_release(&state->registry.table);
-	holdings_release(&state->subscriptions.table);
+	port_table_release(&state->registry.table);
+	port_table_release(&state->subscriptions.table);
 	notices_release(&state->notices);
 	view_put(state->view);
 }
 
 static void write_groups(struct journal *journal, const struct groups *groups)
 {
-	for (uint32_t slot = 0; slot < groups->slot_end; slot++) {
-		for (const struct group *group = groups->slots[slot]; group;
-		     group = group->next_in_slot) {
+	for (uint32_t mlid_index = 0; mlid_index < groups->mlid_index_end; mlid_index++) {
+		for (const struct group *group = groups->by_mlid[mlid_index]; group;
+		     group = group->next_on_mlid) {
 			row_put_group(journal, group, true);
 			for (uint32_t i = 0; i < group->member_count; i++)
 				row_put_member(journal, group, &group->members[i]);
@@ -51,9 +51,9 @@ void state_write_rows(const struct sa_state *state, struct journal *journal, uin
 		for (uint32_t index = 1; index < port->count; index++)
 			if (port->guids[index])
 				row_put_alias(journal, port->port_guid, index, port->guids[index]);
-	write_groups(journal, state->multicast.roster.groups);
+	write_groups(journal, state->multicast.group_members.groups);
 	for (size_t i = 0; i < state->registry.table.count; i++) {
-		const struct holding *service = state->registry.table.all[i];
+		const struct port_entry *service = state->registry.table.all[i];
 		uint8_t record[SERVICE_RECORD_SIZE];
 
 		registration_copy((const struct registration *)service, now_us, record);
@@ -71,7 +71,7 @@ void state_write_rows(const struct sa_state *state, struct journal *journal, uin
 
 void state_clear(struct sa_state *state)
 {
-	struct groups *groups = state->multicast.roster.groups;
+	struct groups *groups = state->multicast.group_members.groups;
 	struct aliases *aliases = state->alias_editor.aliases;
 
 	while (state->subscriptions.table.count)
@@ -79,12 +79,13 @@ void state_clear(struct sa_state *state)
 				     subscription_at(&state->subscriptions,
 						     state->subscriptions.table.count - 1));
 	while (state->registry.table.count)
-		registry_remove(&state->registry,
-				(struct registration *)state->registry.table.all[0]);
-	guid_map_clear(&state->multicast.former_slots);
-	for (uint32_t slot = 0; slot < groups->slot_end; slot++)
-		while (groups->slots[slot])
-			roster_remove(&state->multicast.roster, groups->slots[slot]);
+		service_table_remove(&state->registry,
+				     (struct registration *)state->registry.table.all[0]);
+	guid_map_clear(&state->multicast.former_mlids);
+	for (uint32_t mlid_index = 0; mlid_index < groups->mlid_index_end; mlid_index++)
+		while (groups->by_mlid[mlid_index])
+			group_members_remove(&state->multicast.group_members,
+					     groups->by_mlid[mlid_index]);
 	for (size_t i = 0; i < aliases->count; i++)
 		for (uint32_t index = 1; index < aliases->ports[i].count; index++)
 			if (aliases->ports[i].guids[index])
@@ -101,7 +102,7 @@ void state_configure(struct sa_state *state, const struct policy *policy,
 
 void state_settle(struct sa_state *state, const struct policy *policy, const struct config *config)
 {
-	if (state->policy_groups.unsettled_count && state->multicast.roster.vacated)
+	if (state->policy_groups.unsettled_count && state->multicast.group_members.vacated)
 		policy_groups_settle(&state->policy_groups, policy, config);
 }
 
@@ -134,9 +135,9 @@ static void follow_port(struct sa_state *state, const struct view *view, uint32_
 	bool was = old && is_in_service(old, port), is = is_in_service(view, port);
 
 	if (was && is) {
-		struct tenure tenure = tenure_of(old->fabric, port);
+		struct port_epoch port_epoch = port_epoch_of(old->fabric, port);
 
-		if (tenure_lasts(&tenure, view->fabric))
+		if (port_epoch_lasts(&port_epoch, view->fabric))
 			return;
 	}
 	if (was)
@@ -164,7 +165,7 @@ void state_follow(struct sa_state *state, struct view *view)
 	const struct fabric *fabric = view->fabric;
 
 	state->multicast.common = (struct common_ground){ 0 };
-	state->multicast.slot_count = fabric_mlid_capacity(fabric);
+	state->multicast.mlid_count = fabric_mlid_capacity(fabric);
 	if (fabric->own_port != NO_INDEX) {
 		state->notices.own_guid = fabric->ports[fabric->own_port].guid;
 		/* A view shows no LID for a port that is being renumbered. */
@@ -176,9 +177,9 @@ void state_follow(struct sa_state *state, struct view *view)
 	for (uint32_t port = 0; state->subscriptions.table.count && port < fabric->port_count;
 	     port++)
 		follow_port(state, view, port);
-	roster_prune(&state->multicast.roster, view);
+	group_members_prune(&state->multicast.group_members, view);
 	refusals_prune(&state->multicast.refusals, view);
-	registry_prune(&state->registry, view);
+	service_table_prune(&state->registry, view);
 	view_put(state->view);
 	state->view = view_get(view);
 }
@@ -186,7 +187,7 @@ void state_follow(struct sa_state *state, struct view *view)
 uint64_t state_run(struct sa_state *state)
 {
 	struct sm_io *io = state->reports.io;
-	uint64_t expiry_us = registry_expire(&state->registry, io->now_us(io));
+	uint64_t expiry_us = service_table_expire(&state->registry, io->now_us(io));
 	uint64_t report_us = reports_run(&state->reports, state->view);
 
 	return MIN(expiry_us, report_us);

@@ -4,16 +4,16 @@
  */
 #pragma once
 
-#include "sa/records/guid_record.h"
+#include "sa/inform/reports.h"
 #include "sa/mcast/join.h"
 #include "sa/mcast/policy_groups.h"
+#include "sa/records/guid_record.h"
 #include "sa/records/service_record.h"
-#include "sa/inform/reports.h"
 
 struct sa_state {
 	struct multicast multicast;
 	struct policy_groups policy_groups;
-	struct registry registry;
+	struct service_table registry;
 	struct subscriptions subscriptions;
 	struct alias_editor alias_editor;
 	struct notices notices;

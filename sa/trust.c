@@ -14,7 +14,8 @@ bool comes_from_manager(const struct query *query)
 	return query->requester == fabric->own_port ||
 	       (port->capabilities & CAP_IS_SM &&
 		config_allows_manager(query->config, port->guid) &&
-		query->recall->get(query->recall, query->requester, UMAD_SM_ATTR_SM_INFO, 0, info));
+		query->attr_cache->get(query->attr_cache, query->requester, UMAD_SM_ATTR_SM_INFO, 0,
+				       info));
 }
 
 enum trust trust_of(const struct query *query)

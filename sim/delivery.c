@@ -4,14 +4,14 @@
 
 #include "mad/capabilities.h"
 #include "mad/smp.h"
-#include "sim/counters.h"
-#include "sim/directed.h"
 #include "sim/agents/io_unit.h"
-#include "sim/links.h"
 #include "sim/agents/notices.h"
-#include "sim/outstanding.h"
 #include "sim/agents/pma.h"
 #include "sim/agents/sma.h"
+#include "sim/counters.h"
+#include "sim/directed.h"
+#include "sim/links.h"
+#include "sim/outstanding.h"
 #include "sim/task.h"
 #include "sim/transit.h"
 

@@ -5,10 +5,10 @@
 #include <sys/param.h>
 
 #include "mad/smp.h"
-#include "sim/links.h"
-#include "sim/model.h"
 #include "sim/agents/notices.h"
 #include "sim/agents/pma.h"
+#include "sim/links.h"
+#include "sim/model.h"
 #include "sim/task.h"
 
 struct flapping {
@@ -49,7 +49,7 @@ int sim_relink(struct sim *sim, uint32_t port)
 
 static void give_best_cable(struct sim *sim, uint32_t port)
 {
-	sim->ports[port].cable_lanes = 4;
+	sim->ports[port].cable_width = 4;
 	sim->ports[port].cable_speed = sim_model_of(sim, port)->top_speed;
 	sim->ports[port].lane_limit = 0;
 }

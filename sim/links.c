@@ -2,8 +2,8 @@
 
 #include "mad/encoding.h"
 #include "mad/smp.h"
-#include "sim/counters.h"
 #include "sim/agents/notices.h"
+#include "sim/counters.h"
 #include "sim/task.h"
 
 void sim_port_enter(struct sim *sim, uint32_t port, enum port_state state)
@@ -65,15 +65,15 @@ static bool allows_speed(const struct sim *sim, uint32_t port, enum link_speed s
 	if (speed >= SPEED_FDR)
 		return set->extended_enabled >> (speed - SPEED_FDR) & 1;
 	return speed == SPEED_FDR10 ? set->fdr10_enabled
-				    : set->speeds_enabled >> (speed - SPEED_SDR) & 1;
+				    : set->link_speeds_enabled >> (speed - SPEED_SDR) & 1;
 }
 
 static bool allows_lanes(const struct sim *sim, uint32_t port, unsigned lanes)
 {
 	const struct sim_port *end = &sim->ports[port];
 
-	return lanes <= end->cable_lanes && (!end->lane_limit || lanes <= end->lane_limit) &&
-	       end->set.widths_enabled & lanes_to_code(lanes);
+	return lanes <= end->cable_width && (!end->lane_limit || lanes <= end->lane_limit) &&
+	       end->set.widths_enabled & width_to_code(lanes);
 }
 
 static unsigned agreed_speed(const struct sim *sim, uint32_t a, uint32_t b)
@@ -98,7 +98,7 @@ static unsigned agreed_lanes(const struct sim *sim, uint32_t a, uint32_t b)
 static void raise_end(struct sim *sim, uint32_t port, unsigned lanes, unsigned speed)
 {
 	sim->ports[port].up_ns = sim->clock.now_ns;
-	sim->fabric->ports[port].lanes = lanes;
+	sim->fabric->ports[port].width = lanes;
 	sim->fabric->ports[port].speed = speed;
 	sim->ports[port].set.physical_state = PHYSICAL_LINK_UP;
 	sim_port_enter(sim, port, PORT_INIT);

@@ -41,14 +41,14 @@ static void choose_links(struct sim *sim, struct node *node, struct sim_model *m
 	bool has_fdr10 = false;
 	unsigned seen = SPEED_UNKNOWN;
 
-	model->widths = lanes_to_code(1) | lanes_to_code(4);
+	model->widths = width_to_code(1) | width_to_code(4);
 	for (uint32_t port = node->first_port + 1; port <= node->first_port + node->port_count;
 	     port++) {
 		if (sim->fabric->ports[port].peer == NO_INDEX)
 			continue;
 		seen = MAX(seen, sim->ports[port].cable_speed);
 		has_fdr10 |= sim->ports[port].cable_speed == SPEED_FDR10;
-		model->widths |= lanes_to_code(sim->ports[port].cable_lanes);
+		model->widths |= width_to_code(sim->ports[port].cable_width);
 	}
 	/* Tools ask only the devices that they know about FDR10. */
 	if (has_fdr10 && !node->device_id) {
@@ -64,7 +64,7 @@ static void choose_links(struct sim *sim, struct node *node, struct sim_model *m
 		has_fdr10 || known || (mellanox && model->top_speed >= SPEED_FDR10);
 	model->applies_refused_sets = !mellanox && !known;
 	if (model->top_speed >= SPEED_HDR)
-		model->widths |= lanes_to_code(2);
+		model->widths |= width_to_code(2);
 }
 
 static void choose_capabilities(const struct node *node, struct sim_model *model)
@@ -80,7 +80,7 @@ static void choose_capabilities(const struct node *node, struct sim_model *model
 	else
 		model->capabilities |= CAP_COMMUNICATION_MANAGEMENT |
 				       (speed >= SPEED_DDR ? CAP_CLIENT_REREGISTER : 0);
-	model->capabilities2 = (model->widths & lanes_to_code(2) ? CAP2_WIDTH_2X : 0) |
+	model->capabilities2 = (model->widths & width_to_code(2) ? CAP2_WIDTH_2X : 0) |
 			       (speed >= SPEED_HDR ? CAP2_HDR : 0) |
 			       (speed >= SPEED_NDR ? CAP2_NDR : 0) |
 			       (speed >= SPEED_XDR ? CAP2_EXTENDED_SPEEDS2 | CAP2_XDR : 0);
@@ -227,7 +227,7 @@ static void reset_port(struct sim *sim, uint32_t index)
 		.physical_state = PHYSICAL_POLLING,
 		.down_default = PHYSICAL_POLLING,
 		.widths_enabled = model->widths,
-		.speeds_enabled = sim_model_speeds(model),
+		.link_speeds_enabled = sim_model_speeds(model),
 		.extended_enabled = sim_model_extended_speeds(model),
 		.extended2_enabled = sim_model_extended_speeds2(model),
 		.fdr10_enabled = model->mellanox_port_info,

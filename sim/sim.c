@@ -4,10 +4,10 @@
 #include <sys/param.h>
 
 #include "fabric/topology/abilities.h"
+#include "sim/agents/notices.h"
 #include "sim/delivery.h"
 #include "sim/links.h"
 #include "sim/model.h"
-#include "sim/agents/notices.h"
 #include "sim/tables.h"
 #include "sim/task.h"
 
@@ -42,7 +42,7 @@ static void adopt_port(struct sim *sim, uint32_t index)
 	if (!port->guid && fabric_is_end_port(sim->fabric, index))
 		invent_guid(sim->fabric, index);
 	sim->own_port_guids[index] = port->guid;
-	sim->ports[index].cable_lanes = port->lanes ?: 4;
+	sim->ports[index].cable_width = port->width ?: 4;
 	sim->ports[index].cable_speed = port->speed ?: SPEED_SDR;
 	sim->ports[index].down_ns = SIM_NEVER;
 	port->state = PORT_DOWN;

@@ -82,7 +82,7 @@ struct sim_settings {
 	uint16_t sm_lid, lease_s;
 	uint8_t sm_sl, protection, subnet_timeout;
 	uint8_t physical_state, down_default;
-	uint8_t widths_enabled, speeds_enabled, extended_enabled, extended2_enabled;
+	uint8_t widths_enabled, link_speeds_enabled, extended_enabled, extended2_enabled;
 	uint8_t vl_high_limit, stall_and_life, thresholds;
 	uint16_t live_vports; /* Beside index 0, which is the port itself. */
 	bool fdr10_enabled, is_virtualized;
@@ -98,7 +98,7 @@ struct sim_port {
 	struct sim_trap *traps; /* End ports: those not yet repressed. */
 	struct sim_software *software; /* In place of the fabric's, or NULL. */
 	uint32_t outstanding_smps;
-	uint8_t cable_lanes, cable_speed; /* The best that this port does with its cable. */
+	uint8_t cable_width, cable_speed; /* The best that this port does with its cable. */
 	uint8_t lane_limit; /* Of a degraded link, or 0. */
 };
 

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 
 #include "mad/smp.h"
+#include "sim/agents/notices.h"
 #include "sim/counters.h"
 #include "sim/directed.h"
 #include "sim/links.h"
-#include "sim/agents/notices.h"
 #include "util/alloc.h"
 
 /* A MAD with its headers and ICRC, in words of four bytes. */

@@ -28,7 +28,7 @@ struct database {
 	char *path;
 	sqlite3 *db;
 	int version; /* 0 until the tables exist. */
-	struct lid_book lid_rows; /* What the table holds. */
+	struct guid2lid lid_rows; /* What the table holds. */
 	char choice[DATABASE_CHOICE_SIZE];
 	struct journal sa_rows; /* As read. */
 	int64_t generation;
@@ -125,7 +125,7 @@ static int load(struct database *database, struct error *err)
 static void unload(struct database *database)
 {
 	sqlite3_close(database->db); /* Rolls an open transaction back. */
-	lid_book_release(&database->lid_rows);
+	guid2lid_release(&database->lid_rows);
 	journal_release(&database->sa_rows);
 	*database = (struct database){ .path = database->path };
 }
@@ -201,14 +201,14 @@ void database_close(struct database *database)
 	free(database);
 }
 
-void database_get_lids(const struct database *database, struct lid_book *book)
+void database_get_lids(const struct database *database, struct guid2lid *guid2lid)
 {
-	const struct lid_book *rows = &database->lid_rows;
+	const struct guid2lid *rows = &database->lid_rows;
 	size_t distrusted = 0;
 
 	for (size_t i = 0; i < rows->count; i++)
 		if (rows->leases[i].lid)
-			lid_book_set(book, &rows->leases[i]);
+			guid2lid_set(guid2lid, &rows->leases[i]);
 		else
 			distrusted++;
 	if (distrusted)
@@ -246,10 +246,10 @@ static int begin(struct database *database)
 int database_put_lids(struct database *database, const struct lid_lease *leases, size_t count,
 		      struct error *err)
 {
-	struct lid_book next = { 0 };
+	struct guid2lid next = { 0 };
 
 	for (size_t i = 0; i < count; i++)
-		lid_book_set(&next, &leases[i]);
+		guid2lid_set(&next, &leases[i]);
 
 	int rc = begin(database);
 
@@ -257,7 +257,7 @@ int database_put_lids(struct database *database, const struct lid_lease *leases,
 		rc = lid_table_update(database->db, &database->lid_rows, &next);
 	if (rc == SQLITE_OK)
 		rc = execute(database, "COMMIT");
-	lid_book_release(&database->lid_rows);
+	guid2lid_release(&database->lid_rows);
 	database->lid_rows = next;
 	return rc == SQLITE_OK ? 0 : explain(database, rc, "write", err);
 }

@@ -1,8 +1,8 @@
 /* The database file: its version, its soundness and its transactions. One thread at a time. */
 #pragma once
 
-#include "fabric/journal.h"
 #include "fabric/guid2lid.h"
+#include "fabric/journal.h"
 #include "util/error.h"
 
 #define DATABASE_FILE "weft.db"
@@ -22,8 +22,8 @@ void database_close(struct database *database);
 /* What was wrong with the file that was set aside at the opening, and where it is; or "". */
 const char *database_loss(const struct database *database);
 
-/* Adds the stored leases that can be trusted to `book`, and logs how many cannot. */
-void database_get_lids(const struct database *database, struct lid_book *book);
+/* Adds the stored leases that can be trusted to `guid2lid`, and logs how many cannot. */
+void database_get_lids(const struct database *database, struct guid2lid *guid2lid);
 /* Stores all of the leases or none. After a failure, a negative errno, close the database. */
 int database_put_lids(struct database *database, const struct lid_lease *leases, size_t count,
 		      struct error *err);

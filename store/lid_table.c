@@ -36,7 +36,7 @@ static struct lid_lease read_lease(sqlite3_stmt *row)
 }
 
 /* Nothing tells which of two claims to a LID is the true one, so neither stands. */
-static void distrust_overlaps(struct lid_book *rows)
+static void distrust_overlaps(struct guid2lid *rows)
 {
 	uint64_t claimed[BITSET_WORDS(MAX_UNICAST_LID + 1)] = { 0 };
 	uint64_t contested[BITSET_WORDS(MAX_UNICAST_LID + 1)] = { 0 };
@@ -56,7 +56,7 @@ static void distrust_overlaps(struct lid_book *rows)
 	}
 }
 
-int lid_table_read(sqlite3 *db, struct lid_book *rows)
+int lid_table_read(sqlite3 *db, struct guid2lid *rows)
 {
 	sqlite3_stmt *query;
 	int rc = sqlite3_prepare_v2(db, "SELECT port_guid, lid, lmc, left_order FROM lid_leases",
@@ -67,20 +67,20 @@ int lid_table_read(sqlite3 *db, struct lid_book *rows)
 	while (sqlite3_step(query) == SQLITE_ROW) {
 		struct lid_lease lease = read_lease(query);
 
-		lid_book_set(rows, &lease);
+		guid2lid_set(rows, &lease);
 	}
 	distrust_overlaps(rows);
 	return sqlite3_finalize(query);
 }
 
-static int delete_departed(sqlite3 *db, const struct lid_book *rows, const struct lid_book *next)
+static int delete_departed(sqlite3 *db, const struct guid2lid *rows, const struct guid2lid *next)
 {
 	sqlite3_stmt *statement;
 	int rc = sqlite3_prepare_v2(db, "DELETE FROM lid_leases WHERE port_guid = ?", -1,
 				    &statement, NULL);
 
 	for (size_t i = 0; rc == SQLITE_OK && i < rows->count; i++) {
-		if (lid_book_find(next, rows->leases[i].port_guid))
+		if (guid2lid_find(next, rows->leases[i].port_guid))
 			continue;
 		sqlite3_bind_int64(statement, 1, (int64_t)rows->leases[i].port_guid);
 		sqlite3_step(statement);
@@ -90,7 +90,7 @@ static int delete_departed(sqlite3 *db, const struct lid_book *rows, const struc
 	return rc;
 }
 
-static int write_changed(sqlite3 *db, const struct lid_book *rows, const struct lid_book *next)
+static int write_changed(sqlite3 *db, const struct guid2lid *rows, const struct guid2lid *next)
 {
 	sqlite3_stmt *statement;
 	int rc = sqlite3_prepare_v2(db, "REPLACE INTO lid_leases VALUES (?, ?, ?, ?)", -1,
@@ -98,7 +98,7 @@ static int write_changed(sqlite3 *db, const struct lid_book *rows, const struct 
 
 	for (size_t i = 0; rc == SQLITE_OK && i < next->count; i++) {
 		const struct lid_lease *lease = &next->leases[i];
-		const struct lid_lease *row = lid_book_find(rows, lease->port_guid);
+		const struct lid_lease *row = guid2lid_find(rows, lease->port_guid);
 
 		if (row && row->lid == lease->lid && row->lmc == lease->lmc &&
 		    row->left == lease->left)
@@ -114,7 +114,7 @@ static int write_changed(sqlite3 *db, const struct lid_book *rows, const struct 
 	return rc;
 }
 
-int lid_table_update(sqlite3 *db, const struct lid_book *rows, const struct lid_book *next)
+int lid_table_update(sqlite3 *db, const struct guid2lid *rows, const struct guid2lid *next)
 {
 	int rc = delete_departed(db, rows, next);
 

@@ -82,8 +82,8 @@ char *record_encode(const struct record *record, const struct record_extras *ext
 					       at->text });
 	if (extras && extras->overrides_file)
 		put_line(&out, &(struct line){ .word = OVERRIDES_FILE });
-	for (size_t i = 0; extras && extras->book && i < extras->book->count; i++) {
-		const struct lid_lease *at = &extras->book->leases[i];
+	for (size_t i = 0; extras && extras->guid2lid && i < extras->guid2lid->count; i++) {
+		const struct lid_lease *at = &extras->guid2lid->leases[i];
 
 		put_line(&out, &(struct line){ LEASE,
 					       { at->port_guid, at->lid, at->lmc, at->left },
@@ -142,15 +142,15 @@ static bool take_item(struct record *record, enum item_kind kind, const struct l
 	       record_has_seen(record, item.stamp);
 }
 
-static bool take_lease(struct lid_book *book, const uint64_t *numbers)
+static bool take_lease(struct guid2lid *guid2lid, const uint64_t *numbers)
 {
 	struct lid_lease lease = { numbers[0], numbers[3], numbers[1], .lmc = numbers[2] };
 
 	if (!lease.port_guid || !numbers[1] || numbers[1] > MAX_UNICAST_LID ||
 	    numbers[2] > MAX_LMC || lease.lid % (1U << lease.lmc))
 		return false;
-	if (book)
-		lid_book_set(book, &lease);
+	if (guid2lid)
+		guid2lid_set(guid2lid, &lease);
 	return true;
 }
 
@@ -160,7 +160,7 @@ static bool take_line(struct record *record, struct record_extras *extras, const
 		if (is_line(line, kind_words[kind], MAX_NUMBERS))
 			return take_item(record, kind, line);
 	if (is_line(line, LEASE, 4))
-		return take_lease(extras->book, line->numbers);
+		return take_lease(extras->guid2lid, line->numbers);
 	if (is_line(line, OVERRIDES_FILE, 0))
 		return extras->overrides_file = true;
 	if (!is_line(line, WRITER, 2) ||
@@ -217,22 +217,22 @@ static void mark_taken(uint64_t *taken, const struct lid_lease *lease)
 		bitset_add(taken, lease->lid + i);
 }
 
-size_t record_restore_lids(struct lid_book *book, const struct lid_book *backup)
+size_t record_restore_lids(struct guid2lid *guid2lid, const struct guid2lid *backup)
 {
 	uint64_t taken[BITSET_WORDS(MAX_UNICAST_LID + 1)] = { 0 };
-	size_t before = book->count;
+	size_t before = guid2lid->count;
 
-	for (size_t i = 0; i < book->count; i++)
-		mark_taken(taken, &book->leases[i]);
+	for (size_t i = 0; i < guid2lid->count; i++)
+		mark_taken(taken, &guid2lid->leases[i]);
 	for (size_t i = 0; i < backup->count; i++) {
 		const struct lid_lease *lease = &backup->leases[i];
 		size_t end = lease->lid + (1U << lease->lmc);
 
-		if (lid_book_find(book, lease->port_guid) ||
+		if (guid2lid_find(guid2lid, lease->port_guid) ||
 		    bitset_next(taken, end, lease->lid) < end)
 			continue;
 		mark_taken(taken, lease);
-		lid_book_set(book, lease);
+		guid2lid_set(guid2lid, lease);
 	}
-	return book->count - before;
+	return guid2lid->count - before;
 }

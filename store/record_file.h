@@ -14,7 +14,7 @@
 struct record_extras {
 	/* In a state directory: the partitions in force are not those of this manager's file. */
 	bool overrides_file;
-	struct lid_book *book; /* In a backup. NULL to leave LIDs out. */
+	struct guid2lid *guid2lid; /* In a backup. NULL to leave LIDs out. */
 };
 
 /* `extras` may be NULL. The caller frees the text. */
@@ -25,5 +25,5 @@ char *record_encode(const struct record *record, const struct record_extras *ext
  */
 int record_decode(const char *text, size_t length, struct record *record,
 		  struct record_extras *extras, struct error *err);
-/* Adds a backup's leases to `book`, but for ports and LIDs that have one. Returns how many. */
-size_t record_restore_lids(struct lid_book *book, const struct lid_book *backup);
+/* Adds a backup's leases to `guid2lid`, but for ports and LIDs that have one. Returns how many. */
+size_t record_restore_lids(struct guid2lid *guid2lid, const struct guid2lid *backup);

@@ -47,7 +47,7 @@ struct store_write {
 
 /* Opening and closing */
 
-struct store *store_open(const char *directory, struct sm_io *io, struct lid_book *book,
+struct store *store_open(const char *directory, struct sm_io *io, struct guid2lid *guid2lid,
 			 struct error *err)
 {
 	struct store *store = xcalloc(1, sizeof(*store));
@@ -63,8 +63,8 @@ struct store *store_open(const char *directory, struct sm_io *io, struct lid_boo
 		return NULL;
 	}
 	error_format(&store->loss, "%s", database_loss(store->database));
-	database_get_lids(store->database, book);
-	book->changed = false;
+	database_get_lids(store->database, guid2lid);
+	guid2lid->changed = false;
 	store->rows = database_take_rows(store->database);
 	store->found_digest =
 		stop_mark_take(store->directory.path, database_generation(store->database));
@@ -229,13 +229,13 @@ struct store_write *store_rows(struct journal *changes)
 	return create_write(&content);
 }
 
-struct store_write *store_lids(const struct lid_book *book, const char *choice)
+struct store_write *store_lids(const struct guid2lid *guid2lid, const char *choice)
 {
 	return create_write(&(struct store_write){
 		.perform = write_lids,
 		.text = xstrdup(choice),
-		.items = xmemdup(book->leases, book->count, sizeof(*book->leases)),
-		.count = book->count });
+		.items = xmemdup(guid2lid->leases, guid2lid->count, sizeof(*guid2lid->leases)),
+		.count = guid2lid->count });
 }
 
 struct store_write *store_counters(struct counter_record *records, size_t count)

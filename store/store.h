@@ -5,19 +5,19 @@
 #pragma once
 
 #include "fabric/counter_totals.h"
-#include "fabric/journal.h"
 #include "fabric/guid2lid.h"
+#include "fabric/journal.h"
 #include "mad/io.h"
 #include "util/error.h"
 
 struct store;
 
 /*
- * Creates the directory and the database if need be, and fills `book`, which must be empty.
+ * Creates the directory and the database if need be, and fills `guid2lid`, which must be empty.
  * NULL, with `err` filled in, if the directory is unusable, in use, or from a newer release.
  * Borrows `io`, which only store_put() uses.
  */
-struct store *store_open(const char *directory, struct sm_io *io, struct lid_book *book,
+struct store *store_open(const char *directory, struct sm_io *io, struct guid2lid *guid2lid,
 			 struct error *err);
 /* No write may be unfinished. Accepts NULL. */
 void store_close(struct store *store);
@@ -47,7 +47,7 @@ struct store_write *store_document(const char *name, char *text);
 /* Empties `changes`. After any failure of the database, only a whole journal succeeds. */
 struct store_write *store_rows(struct journal *changes);
 /* Copies the book, and the name of the routing engine that was chosen, of at most 63 bytes. */
-struct store_write *store_lids(const struct lid_book *book, const char *choice);
+struct store_write *store_lids(const struct guid2lid *guid2lid, const char *choice);
 /* Takes `records` over. Being large and not urgent, this write does not delay the others. */
 struct store_write *store_counters(struct counter_record *records, size_t count);
 

@@ -8,22 +8,22 @@
 
 enum { LED_MASK = 0x80 };
 
-static void conclude(struct errand_runner *runner, const struct smp_result *result)
+static void conclude(struct admin_set_runner *runner, const struct smp_result *result)
 {
-	runner->errand.is_done = true;
-	runner->errand.outcome = result->outcome;
-	runner->errand.failure = result->data ? NULL : smp_failure_text(result);
+	runner->admin_set.is_done = true;
+	runner->admin_set.outcome = result->outcome;
+	runner->admin_set.failure = result->data ? NULL : smp_failure_text(result);
 	if (runner->asker)
-		*runner->asker = runner->errand;
+		*runner->asker = runner->admin_set;
 	runner->asker = NULL;
 	runner->busy = false;
 }
 
 static void fill_led(const struct smp_request *request, uint8_t *data)
 {
-	const struct errand_runner *runner = request->owner;
+	const struct admin_set_runner *runner = request->owner;
 
-	data[0] = runner->errand.kind == ERRAND_LED_ON ? LED_MASK : 0;
+	data[0] = runner->admin_set.kind == ADMIN_SET_LED_ON ? LED_MASK : 0;
 }
 
 static void on_led(const struct smp_request *request, const struct smp_result *result)
@@ -34,13 +34,13 @@ static void on_led(const struct smp_request *request, const struct smp_result *r
 /* A reset is one Set, to Polling: after Disabled, a second might find no way to the switch. */
 static void fill_port(const struct smp_request *request, uint8_t *info)
 {
-	const struct errand_runner *runner = request->owner;
-	enum errand_kind kind = runner->errand.kind;
+	const struct admin_set_runner *runner = request->owner;
+	enum admin_set_kind kind = runner->admin_set.kind;
 
 	memcpy(info, runner->info, SMP_DATA_SIZE);
-	field_set(info, IB_PORT_STATE_F, kind == ERRAND_ENABLE ? 0 : PORT_DOWN);
+	field_set(info, IB_PORT_STATE_F, kind == ADMIN_SET_ENABLE ? 0 : PORT_DOWN);
 	field_set(info, IB_PORT_PHYS_STATE_F,
-		  kind == ERRAND_DISABLE ? PHYSICAL_DISABLED : PHYSICAL_POLLING);
+		  kind == ADMIN_SET_DISABLE ? PHYSICAL_DISABLED : PHYSICAL_POLLING);
 	field_set(info, IB_PORT_LINK_DOWN_DEF_F, 0);
 	field_set(info, IB_PORT_LINK_WIDTH_ENABLED_F, 0);
 	field_set(info, IB_PORT_LINK_SPEED_ENABLED_F, 0);
@@ -50,10 +50,10 @@ static void fill_port(const struct smp_request *request, uint8_t *info)
 
 static void on_set(const struct smp_request *request, const struct smp_result *result)
 {
-	struct errand_runner *runner = request->owner;
+	struct admin_set_runner *runner = request->owner;
 	struct survey *survey = runner->survey;
 
-	runner->errand.was_sent = result->sent;
+	runner->admin_set.was_sent = result->sent;
 	if (!result->sent || result->outcome == SMP_REJECTED)
 		survey->ports[request->subject].health.excused = false;
 	survey_mark_link(survey, request->subject);
@@ -66,15 +66,15 @@ static void on_get(const struct smp_request *request, const struct smp_result *r
 	static const struct smp_handler disable = { fill_port, .done = on_set };
 	/* A second Set to Polling would start the link's training over. */
 	static const struct smp_handler poll = { fill_port, on_set, .once = true };
-	struct errand_runner *runner = request->owner;
+	struct admin_set_runner *runner = request->owner;
 	struct survey *survey = runner->survey;
-	enum errand_kind kind = runner->errand.kind;
+	enum admin_set_kind kind = runner->admin_set.kind;
 
 	if (!result->data) {
 		conclude(runner, result);
 		return;
 	}
-	if (kind == ERRAND_ENABLE &&
+	if (kind == ADMIN_SET_ENABLE &&
 	    field_get(result->data, IB_PORT_PHYS_STATE_F) != PHYSICAL_DISABLED) {
 		on_set(request, result);
 		return;
@@ -82,11 +82,11 @@ static void on_get(const struct smp_request *request, const struct smp_result *r
 	memcpy(runner->info, result->data, SMP_DATA_SIZE);
 	survey->ports[request->subject].health.excused =
 		survey->fabric->ports[request->subject].peer != NO_INDEX;
-	survey_send(survey, kind == ERRAND_DISABLE ? &disable : &poll, runner, request->subject,
+	survey_send(survey, kind == ADMIN_SET_DISABLE ? &disable : &poll, runner, request->subject,
 		    UMAD_SM_ATTR_PORT_INFO, request->modifier);
 }
 
-void errand_start(struct errand_runner *runner, struct errand *errand)
+void admin_set_start(struct admin_set_runner *runner, struct admin_set *admin_set)
 {
 	static const struct smp_handler led = { fill_led, .done = on_led };
 	static const struct smp_handler get = { .done = on_get };
@@ -94,21 +94,21 @@ void errand_start(struct errand_runner *runner, struct errand *errand)
 
 	assert(!runner->busy);
 	runner->busy = true;
-	runner->errand = *errand;
-	runner->asker = errand;
-	if (errand->kind == ERRAND_ENABLE) {
-		identify_forget_duplicate(survey, errand->port);
-		discover_revive(survey, errand->port);
+	runner->admin_set = *admin_set;
+	runner->asker = admin_set;
+	if (admin_set->kind == ADMIN_SET_ENABLE) {
+		identify_forget_duplicate(survey, admin_set->port);
+		discover_revive(survey, admin_set->port);
 	}
-	if (errand->kind >= ERRAND_LED_ON)
-		survey_send(survey, &led, runner, errand->port, UMAD_SM_ATTR_LED_INFO, 0);
+	if (admin_set->kind >= ADMIN_SET_LED_ON)
+		survey_send(survey, &led, runner, admin_set->port, UMAD_SM_ATTR_LED_INFO, 0);
 	else
-		survey_send(survey, &get, runner, errand->port, UMAD_SM_ATTR_PORT_INFO,
-			    port_info_modifier(survey, errand->port));
+		survey_send(survey, &get, runner, admin_set->port, UMAD_SM_ATTR_PORT_INFO,
+			    port_info_modifier(survey, admin_set->port));
 }
 
-void errand_abandon(struct errand_runner *runner, const struct errand *errand)
+void admin_set_abandon(struct admin_set_runner *runner, const struct admin_set *admin_set)
 {
-	if (runner->asker == errand)
+	if (runner->asker == admin_set)
 		runner->asker = NULL;
 }

@@ -6,10 +6,16 @@
 
 #include "sweep/survey.h"
 
-enum errand_kind { ERRAND_DISABLE, ERRAND_ENABLE, ERRAND_RESET, ERRAND_LED_ON, ERRAND_LED_OFF };
+enum admin_set_kind {
+	ADMIN_SET_DISABLE,
+	ADMIN_SET_ENABLE,
+	ADMIN_SET_RESET,
+	ADMIN_SET_LED_ON,
+	ADMIN_SET_LED_OFF
+};
 
-struct errand {
-	enum errand_kind kind;
+struct admin_set {
+	enum admin_set_kind kind;
 	uint32_t port; /* A switch's external port; for an LED, an end port. */
 
 	bool is_done;
@@ -19,15 +25,15 @@ struct errand {
 };
 
 /* Starts zeroed, but for `survey`. */
-struct errand_runner {
+struct admin_set_runner {
 	struct survey *survey;
 	bool busy;
-	struct errand errand;
-	struct errand *asker; /* Gets the result; NULL once it has lost interest. */
+	struct admin_set admin_set;
+	struct admin_set *asker; /* Gets the result; NULL once it has lost interest. */
 	uint8_t info[SMP_DATA_SIZE];
 };
 
 /* The runner must not be busy. Borrows `errand` until it is done or abandoned. */
-void errand_start(struct errand_runner *runner, struct errand *errand);
+void admin_set_start(struct admin_set_runner *runner, struct admin_set *admin_set);
 /* The Set goes on. Does nothing to an errand that is not under way. */
-void errand_abandon(struct errand_runner *runner, const struct errand *errand);
+void admin_set_abandon(struct admin_set_runner *runner, const struct admin_set *admin_set);

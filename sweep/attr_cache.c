@@ -1,14 +1,14 @@
 #include "sweep/attr_cache.h"
 
-#include "sweep/program/vlarb.h"
-#include "sweep/program/guid_info.h"
 #include "sweep/discover/dr_paths.h"
+#include "sweep/program/guid_info.h"
+#include "sweep/program/vlarb.h"
 
 static bool recall_node_info(const struct survey *survey, uint32_t end_port, uint8_t *data)
 {
 	const struct fabric *fabric = survey->fabric;
 	const struct node *node = fabric_node_of(fabric, end_port);
-	uint32_t via = paths_last_hop(survey, end_port);
+	uint32_t via = dr_paths_last_hop(survey, end_port);
 	uint32_t arrival = via == NO_INDEX || fabric->ports[via].peer == NO_INDEX
 				   ? end_port
 				   : fabric->ports[via].peer;
@@ -57,13 +57,13 @@ static bool recall_sl2vl(const struct program *program, uint32_t end_port, uint3
 		return false;
 	if (fabric_is_switch_port(fabric, end_port))
 		put64(data,
-		      lanes_recall(&program->lanes, fabric_switch_of(fabric, end_port), in, out));
+		      sl2vl_cached(&program->lanes, fabric_switch_of(fabric, end_port), in, out));
 	else
-		arbitration_recall(program->survey, end_port, 0, data);
+		vlarb_cached_block(program->survey, end_port, 0, data);
 	return true;
 }
 
-bool records_recall(const struct program *program, uint32_t end_port, uint16_t attribute,
+bool attr_cache_get(const struct program *program, uint32_t end_port, uint16_t attribute,
 		    uint32_t modifier, uint8_t data[SMP_DATA_SIZE])
 {
 	const struct survey *survey = program->survey;
@@ -82,19 +82,19 @@ bool records_recall(const struct program *program, uint32_t end_port, uint16_t a
 		port = port_numbered(fabric, end_port, modifier & ~PORT_INFO_EXTENDED);
 		return recall_port_info(survey, port, data);
 	case UMAD_SM_ATTR_GUID_INFO:
-		return guids_block(survey, end_port, modifier, data);
+		return guid_info_block(survey, end_port, modifier, data);
 	case UMAD_SM_ATTR_PKEY_TABLE:
 		port = port_numbered(fabric, end_port, modifier >> 16);
 		return port != NO_INDEX &&
-		       pkeys_recall(&program->pkeys, port, modifier & 0xffff, data);
+		       pkeys_cached_block(&program->pkeys, port, modifier & 0xffff, data);
 	case UMAD_SM_ATTR_MCAST_FT:
-		return sw != NO_INDEX && mft_recall(&program->mft, sw, modifier, data);
+		return sw != NO_INDEX && mft_cached_block(&program->mft, sw, modifier, data);
 	case UMAD_SM_ATTR_SLVL_TABLE:
 		return recall_sl2vl(program, end_port, modifier >> 8, modifier & 0xff, data);
 	case UMAD_SM_ATTR_VL_ARB_TABLE:
 		port = port_numbered(fabric, end_port, modifier & 0xffff);
 		if (port != NO_INDEX && modifier >> 16)
-			arbitration_recall(survey, port, modifier >> 16, data);
+			vlarb_cached_block(survey, port, modifier >> 16, data);
 		return port != NO_INDEX;
 	default:
 		return false;

@@ -3,5 +3,5 @@
 
 #include "sweep/program/program.h"
 
-bool records_recall(const struct program *program, uint32_t end_port, uint16_t attribute,
+bool attr_cache_get(const struct program *program, uint32_t end_port, uint16_t attribute,
 		    uint32_t modifier, uint8_t data[SMP_DATA_SIZE]);

@@ -3,16 +3,16 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "fabric/topology/abilities.h"
 #include "fabric/names.h"
+#include "fabric/topology/abilities.h"
 #include "mad/capabilities.h"
 #include "mad/encoding.h"
-#include "sweep/discover/discover_finish.h"
 #include "sweep/discover/discover.h"
-#include "sweep/discover/identify.h"
+#include "sweep/discover/discover_finish.h"
 #include "sweep/discover/dr_paths.h"
-#include "sweep/election/remote_sm.h"
+#include "sweep/discover/identify.h"
 #include "sweep/discover/link_speeds.h"
+#include "sweep/election/remote_sm.h"
 #include "util/alloc.h"
 #include "util/bitset.h"
 
@@ -34,23 +34,23 @@ static void on_own_node(const struct smp_request *request, const struct smp_resu
 		identify_own_port(request->owner, result->data);
 }
 
-void readout_init(struct readout *readout, struct sm_io *io, const struct config *config,
-		  struct problems *problems, uint64_t m_key)
+void audit_reader_init(struct audit_reader *readout, struct sm_io *io, const struct config *config,
+		       struct problems *problems, uint64_t m_key)
 {
 	static const struct smp_handler handler = { .done = on_own_node,
 						    .queue = QUEUE_BACKGROUND };
 	struct survey *survey = &readout->survey;
 
-	*readout = (struct readout){ .adaptive.survey = survey, .vports.survey = survey };
+	*readout = (struct audit_reader){ .adaptive.survey = survey, .vports.survey = survey };
 	survey_init(survey, io, config, problems);
-	paths_attach(survey);
+	dr_paths_attach(survey);
 	m_keys_set(&survey->m_keys, m_key, NULL, 0);
 	survey_configure(survey, config);
 	window_submit(survey->window, &(struct smp_request){ &handler, survey, .route = ROUTE_LOCAL,
 							     .attribute = UMAD_SM_ATTR_NODE_INFO });
 }
 
-void readout_release(struct readout *readout)
+void audit_reader_release(struct audit_reader *readout)
 {
 	for (uint32_t sw = 0; readout->tables && sw < readout->tables->switch_count; sw++)
 		free(readout->reads[sw].lanes);
@@ -62,12 +62,12 @@ void readout_release(struct readout *readout)
 }
 
 /* The fabric must not grow under the tables, so discovery ends when they begin. */
-static bool is_discovering(const struct readout *readout)
+static bool is_discovering(const struct audit_reader *readout)
 {
 	return readout->survey.fabric->own_port != NO_INDEX && !readout->tables;
 }
 
-bool readout_run(struct readout *readout, uint64_t *deadline)
+bool audit_reader_run(struct audit_reader *readout, uint64_t *deadline)
 {
 	struct survey *survey = &readout->survey;
 	uint64_t completions, window_us;
@@ -85,7 +85,7 @@ bool readout_run(struct readout *readout, uint64_t *deadline)
 	    (is_discovering(readout) && !discover_is_quiet(survey)))
 		return false;
 	if (is_discovering(readout))
-		closing_run(survey);
+		discover_finish(survey);
 	return true;
 }
 
@@ -93,7 +93,7 @@ bool readout_run(struct readout *readout, uint64_t *deadline)
 
 static void on_manager(const struct smp_request *request, const struct smp_result *result)
 {
-	struct readout *readout = request->owner;
+	struct audit_reader *readout = request->owner;
 
 	if (!result->data)
 		problems_raise(readout->survey.problems, "mute-manager", request->subject,
@@ -104,7 +104,7 @@ static void on_manager(const struct smp_request *request, const struct smp_resul
 			sm_info_decode(result->data, request->subject);
 }
 
-void readout_ask_managers(struct readout *readout)
+void audit_reader_ask_managers(struct audit_reader *readout)
 {
 	static const struct smp_handler handler = { .done = on_manager,
 						    .queue = QUEUE_BACKGROUND,
@@ -122,7 +122,7 @@ void readout_ask_managers(struct readout *readout)
 
 static void on_block(const struct smp_request *request, const struct smp_result *result);
 
-static void ask(struct readout *readout, uint32_t sw, uint16_t attribute, uint32_t modifier)
+static void ask(struct audit_reader *readout, uint32_t sw, uint16_t attribute, uint32_t modifier)
 {
 	static const struct smp_handler handler = { .done = on_block, .queue = QUEUE_BACKGROUND };
 
@@ -130,12 +130,13 @@ static void ask(struct readout *readout, uint32_t sw, uint16_t attribute, uint32
 		    attribute, modifier);
 }
 
-static unsigned port_count_of(const struct readout *readout, uint32_t sw)
+static unsigned port_count_of(const struct audit_reader *readout, uint32_t sw)
 {
 	return fabric_switch_node(readout->survey.fabric, sw)->port_count;
 }
 
-static void take_unicast(struct readout *readout, uint32_t sw, uint32_t block, const uint8_t *data)
+static void take_unicast(struct audit_reader *readout, uint32_t sw, uint32_t block,
+			 const uint8_t *data)
 {
 	const struct table_read *read = &readout->reads[sw];
 	uint32_t first = block * LFT_BLOCK_SIZE;
@@ -146,7 +147,7 @@ static void take_unicast(struct readout *readout, uint32_t sw, uint32_t block, c
 		ask(readout, sw, UMAD_SM_ATTR_LINEAR_FT, block + 1);
 }
 
-static uint32_t multicast_top(const struct readout *readout, uint32_t sw)
+static uint32_t multicast_top(const struct audit_reader *readout, uint32_t sw)
 {
 	const struct survey *survey = &readout->survey;
 
@@ -155,7 +156,7 @@ static uint32_t multicast_top(const struct readout *readout, uint32_t sw)
 		       : 0;
 }
 
-static void take_multicast(struct readout *readout, uint32_t sw, uint32_t modifier,
+static void take_multicast(struct audit_reader *readout, uint32_t sw, uint32_t modifier,
 			   const uint8_t *data)
 {
 	const struct table_read *read = &readout->reads[sw];
@@ -181,7 +182,7 @@ static void take_multicast(struct readout *readout, uint32_t sw, uint32_t modifi
 }
 
 /* Whether packets can come in by one port of the switch and leave by the other. */
-static bool is_turn(const struct readout *readout, uint32_t sw, unsigned in, unsigned out)
+static bool is_turn(const struct audit_reader *readout, uint32_t sw, unsigned in, unsigned out)
 {
 	const struct survey *survey = &readout->survey;
 
@@ -189,7 +190,7 @@ static bool is_turn(const struct readout *readout, uint32_t sw, unsigned in, uns
 	       (!in || survey->fabric->ports[survey_port0(survey, sw) + in].state == PORT_ACTIVE);
 }
 
-static void ask_next_turn(struct readout *readout, uint32_t sw, uint32_t turn)
+static void ask_next_turn(struct audit_reader *readout, uint32_t sw, uint32_t turn)
 {
 	for (unsigned side = port_count_of(readout, sw) + 1; turn < side * side; turn++) {
 		if (bitset_has(readout->reads[sw].exits, turn % side) &&
@@ -200,7 +201,8 @@ static void ask_next_turn(struct readout *readout, uint32_t sw, uint32_t turn)
 	}
 }
 
-static void take_turn(struct readout *readout, uint32_t sw, uint32_t modifier, const uint8_t *data)
+static void take_turn(struct audit_reader *readout, uint32_t sw, uint32_t modifier,
+		      const uint8_t *data)
 {
 	uint32_t turn = (modifier >> 8) * (port_count_of(readout, sw) + 1) + (modifier & 0xff);
 	unsigned vl = data[0] >> 4;
@@ -212,7 +214,7 @@ static void take_turn(struct readout *readout, uint32_t sw, uint32_t modifier, c
 
 static void on_block(const struct smp_request *request, const struct smp_result *result)
 {
-	struct readout *readout = request->owner;
+	struct audit_reader *readout = request->owner;
 	uint32_t sw = fabric_switch_of(readout->survey.fabric, request->subject);
 	struct table_read *read = &readout->reads[sw];
 
@@ -237,11 +239,11 @@ static void on_block(const struct smp_request *request, const struct smp_result 
 		take_turn(readout, sw, request->modifier, result->data);
 }
 
-static void begin_table(struct readout *readout, uint32_t sw)
+static void begin_table(struct audit_reader *readout, uint32_t sw)
 {
 	const struct survey *survey = &readout->survey;
 	const struct fabric_switch *limits = &survey->fabric->switches[sw];
-	const struct switch_record *record = &survey->switches[sw];
+	const struct survey_switch *record = &survey->switches[sw];
 	struct table_read *read = &readout->reads[sw];
 
 	if (!record->live || !fabric_switch_node(survey->fabric, sw)->present ||
@@ -259,7 +261,7 @@ static void begin_table(struct readout *readout, uint32_t sw)
 	ask(readout, sw, UMAD_SM_ATTR_LINEAR_FT, 0);
 }
 
-void readout_ask_tables(struct readout *readout, uint32_t lid_count)
+void audit_reader_ask_tables(struct audit_reader *readout, uint32_t lid_count)
 {
 	uint32_t count = readout->survey.fabric->switch_count;
 
@@ -280,7 +282,7 @@ static int compare_entries(const void *left, const void *right)
  * Managers write whole blocks, so one that holds anything but trees was never written, or is being
  * written. Returns whether the last block has groups.
  */
-static bool close_block(struct readout *readout, const struct fabric *fabric)
+static bool close_block(struct audit_reader *readout, const struct fabric *fabric)
 {
 	size_t count = readout->multicast_count - readout->block_start;
 
@@ -299,7 +301,7 @@ static bool close_block(struct readout *readout, const struct fabric *fabric)
 }
 
 /* Where no switch names a top, the tables are taken to end at the first block without groups. */
-bool readout_ask_multicast(struct readout *readout, const struct fabric *fabric)
+bool audit_reader_ask_multicast(struct audit_reader *readout, const struct fabric *fabric)
 {
 	uint32_t block = readout->multicast_blocks++,
 		 first_mlid = FIRST_MLID + block * MFT_BLOCK_SIZE;
@@ -320,7 +322,7 @@ bool readout_ask_multicast(struct readout *readout, const struct fabric *fabric)
 	return has_asked;
 }
 
-void readout_ask_lanes(struct readout *readout, const uint32_t *exits, size_t count)
+void audit_reader_ask_lanes(struct audit_reader *readout, const uint32_t *exits, size_t count)
 {
 	const struct fabric *fabric = readout->survey.fabric;
 
@@ -346,7 +348,7 @@ void readout_ask_lanes(struct readout *readout, const uint32_t *exits, size_t co
 
 /* Results */
 
-bool readout_has_one_lane(const struct readout *readout, uint32_t exit)
+bool audit_reader_has_one_lane(const struct audit_reader *readout, uint32_t exit)
 {
 	uint32_t sw = fabric_switch_of(readout->survey.fabric, exit);
 	unsigned side = port_count_of(readout, sw) + 1,
@@ -359,12 +361,12 @@ bool readout_has_one_lane(const struct readout *readout, uint32_t exit)
 	return true;
 }
 
-bool readout_is_unread(const struct readout *readout, uint32_t sw)
+bool audit_reader_is_unread(const struct audit_reader *readout, uint32_t sw)
 {
 	return readout->reads[sw].has_failed;
 }
 
-static void add_lanes(struct readout *readout, uint32_t sw)
+static void add_lanes(struct audit_reader *readout, uint32_t sw)
 {
 	size_t side = port_count_of(readout, sw) + 1;
 	uint8_t *lanes = plan_add_lanes(readout->tables, sw, side - 1);
@@ -375,8 +377,8 @@ static void add_lanes(struct readout *readout, uint32_t sw)
 	}
 }
 
-struct found_tables readout_tables(struct readout *readout, const struct fabric *fabric,
-				   bool with_lanes)
+struct found_tables audit_reader_tables(struct audit_reader *readout, const struct fabric *fabric,
+					bool with_lanes)
 {
 	readout->tables->lane_count = 1;
 	for (uint32_t sw = 0; with_lanes && sw < fabric->switch_count; sw++)
@@ -389,7 +391,7 @@ static void take_link_abilities(const struct survey *survey, uint32_t port,
 				struct abilities *abilities)
 {
 	const uint8_t *info = survey->ports[port].info;
-	struct link_modes modes = speeds_supported(survey, port);
+	struct link_modes modes = link_speeds_supported(survey, port);
 	const uint32_t values[ABILITY_COUNT] = {
 		[ABILITY_MTU] = mtu_from_code(field_get(info, IB_PORT_MTU_CAP_F)),
 		[ABILITY_VLS] = vls_from_code(field_get(info, IB_PORT_VL_CAP_F)),
@@ -403,10 +405,10 @@ static void take_link_abilities(const struct survey *survey, uint32_t port,
 			abilities_set(abilities, ability, values[ability]);
 	abilities_set(abilities, ABILITY_WIDTHS,
 		      abilities_get(abilities, ABILITY_WIDTHS, 0) | modes.widths |
-			      lanes_to_code(survey->fabric->ports[port].lanes));
+			      width_to_code(survey->fabric->ports[port].width));
 }
 
-struct abilities readout_abilities(const struct readout *readout, uint32_t index)
+struct abilities audit_reader_abilities(const struct audit_reader *readout, uint32_t index)
 {
 	const struct survey *survey = &readout->survey;
 	const struct fabric *fabric = survey->fabric;

@@ -1,16 +1,16 @@
 /*
  * Reads a whole fabric once, for `weftctl audit`: by the sweep's discovery, on a survey that is
  * never master and so sends only Gets. Each readout_ask_*() begins a step, which is over when
- * readout_run() finds nothing left to do.
+ * audit_reader_run() finds nothing left to do.
  */
 #pragma once
 
 #include "routing/verify/audit.h"
 #include "sweep/discover/adaptive_routing.h"
-#include "sweep/status.h"
 #include "sweep/discover/virtual_ports.h"
+#include "sweep/status.h"
 
-struct readout {
+struct audit_reader {
 	struct survey survey;
 	struct adaptive_search adaptive;
 	struct vport_search vports;
@@ -27,27 +27,27 @@ struct readout {
 };
 
 /* Borrows `io`, `config` and `problems`, and asks for our own node. Discovery follows from it. */
-void readout_init(struct readout *readout, struct sm_io *io, const struct config *config,
-		  struct problems *problems, uint64_t m_key);
-void readout_release(struct readout *readout);
+void audit_reader_init(struct audit_reader *readout, struct sm_io *io, const struct config *config,
+		       struct problems *problems, uint64_t m_key);
+void audit_reader_release(struct audit_reader *readout);
 /* Returns whether the step is over. Otherwise `*deadline` is when to call it again. */
-bool readout_run(struct readout *readout, uint64_t *deadline);
+bool audit_reader_run(struct audit_reader *readout, uint64_t *deadline);
 
 /* After discovery: the managers, and what NVIDIA's has turned on. */
-void readout_ask_managers(struct readout *readout);
+void audit_reader_ask_managers(struct audit_reader *readout);
 /* The unicast tables of the switches in service, for LIDs below `lid_count`. */
-void readout_ask_tables(struct readout *readout, uint32_t lid_count);
+void audit_reader_ask_tables(struct audit_reader *readout, uint32_t lid_count);
 /* After that, their next block of MLIDs. Returns false if there is none worth reading. */
-bool readout_ask_multicast(struct readout *readout, const struct fabric *fabric);
+bool audit_reader_ask_multicast(struct audit_reader *readout, const struct fabric *fabric);
 /* The SL2VL tables of the turns into these ports; with NULL, into every link between switches. */
-void readout_ask_lanes(struct readout *readout, const uint32_t *exits, size_t count);
+void audit_reader_ask_lanes(struct audit_reader *readout, const uint32_t *exits, size_t count);
 
 /* Borrowed. The lanes are left out unless `with_lanes`; those that were not read are VL 0. */
-struct found_tables readout_tables(struct readout *readout, const struct fabric *fabric,
-				   bool with_lanes);
+struct found_tables audit_reader_tables(struct audit_reader *readout, const struct fabric *fabric,
+					bool with_lanes);
 /* Whether every turn into that port, whose lanes have been read, puts SL 0 on one VL. */
-bool readout_has_one_lane(const struct readout *readout, uint32_t exit);
+bool audit_reader_has_one_lane(const struct audit_reader *readout, uint32_t exit);
 /* Whether the switch is in service, and has not given all that it was asked for. */
-bool readout_is_unread(const struct readout *readout, uint32_t sw);
+bool audit_reader_is_unread(const struct audit_reader *readout, uint32_t sw);
 /* What the node has said that it can do. */
-struct abilities readout_abilities(const struct readout *readout, uint32_t index);
+struct abilities audit_reader_abilities(const struct audit_reader *readout, uint32_t index);

@@ -18,7 +18,7 @@ struct sweep_context {
 	struct groups *groups;
 	struct aliases *aliases;
 	struct policy *policy; /* The first; the sweep takes a reference. */
-	struct lid_book *book;
+	struct guid2lid *guid2lid;
 	const struct drains *drains; /* May be NULL. After a change, request steering. */
 	struct problems *problems;
 	/* The groups are as the last master, we, left them at a clean stop: nobody need rejoin. */

@@ -23,9 +23,9 @@ void full_sweep_release(struct full_sweep *sweep)
 
 /* Tables */
 
-static uint32_t next_unchecked_block(const struct held *held, uint32_t sw, uint32_t from)
+static uint32_t next_unchecked_block(const struct lft_shadow *held, uint32_t sw, uint32_t from)
 {
-	const struct held_table *table = sw < held->capacity ? &held->tables[sw] : NULL;
+	const struct lft_shadow_table *table = sw < held->capacity ? &held->tables[sw] : NULL;
 	uint32_t count = table && table->row ? table->row->lid_count / LFT_BLOCK_SIZE : 0;
 	uint32_t block = count ? bitset_next(table->unchecked, count, from) : 0;
 
@@ -41,7 +41,7 @@ static bool next_block(struct program *program, uint32_t sw, uint32_t *cursor, u
 
 static bool take_block(struct program *program, uint32_t sw, uint32_t block, const uint8_t *data)
 {
-	struct held_table *table = &program->held.tables[sw];
+	struct lft_shadow_table *table = &program->held.tables[sw];
 
 	/* A block in doubt is the round's to read. */
 	if (!table->row || next_unchecked_block(&program->held, sw, block) != block ||
@@ -51,7 +51,7 @@ static bool take_block(struct program *program, uint32_t sw, uint32_t block, con
 	bool differs = memcmp(table->row->port + (size_t)block * LFT_BLOCK_SIZE, data,
 			      LFT_BLOCK_SIZE) != 0;
 
-	held_set_block(&program->held, sw, block, data);
+	lft_shadow_set_block(&program->held, sw, block, data);
 	bitset_remove(table->unchecked, block);
 	return differs;
 }
@@ -68,12 +68,12 @@ static bool take_unit(struct program *program, uint32_t sw, uint32_t modifier, c
 
 static bool next_turn(struct program *program, uint32_t sw, uint32_t *cursor, uint32_t *modifier)
 {
-	return lanes_next_known(&program->lanes, sw, cursor, modifier);
+	return sl2vl_next_known(&program->lanes, sw, cursor, modifier);
 }
 
 static bool take_turn(struct program *program, uint32_t sw, uint32_t modifier, const uint8_t *data)
 {
-	return lanes_take_found(&program->lanes, sw, modifier, data);
+	return sl2vl_take_found(&program->lanes, sw, modifier, data);
 }
 
 static const struct table {
@@ -100,7 +100,7 @@ static bool is_worth_reading(const struct switch_check *check)
 	const struct survey *survey = survey_of(check->sweep);
 
 	return check->sweep->stage == FULL_READING && survey_is_admitted(survey, check->sw) &&
-	       survey->switches[check->sw].amnesias == check->amnesias &&
+	       survey->switches[check->sw].table_epoch == check->table_epoch &&
 	       !survey->ports[survey_port0(survey, check->sw)].health.mute;
 }
 
@@ -180,7 +180,7 @@ static void begin_check(struct switch_check *check, uint32_t sw)
 	struct full_sweep *sweep = check->sweep;
 	struct survey *survey = survey_of(sweep);
 
-	*check = (struct switch_check){ sweep, sw, survey->switches[sw].amnesias,
+	*check = (struct switch_check){ sweep, sw, survey->switches[sw].table_epoch,
 					.table = sweep->pass ? ARRAY_SIZE(tables) - 1 : 0 };
 	if (!sweep->pass && survey_is_admitted(survey, sw))
 		mark_with_hosts(survey, survey->fabric->switches[sw].node);
@@ -217,7 +217,7 @@ static void begin_pass(struct full_sweep *sweep, unsigned pass)
 static void begin(struct full_sweep *sweep)
 {
 	struct survey *survey = survey_of(sweep);
-	struct held *held = &sweep->planner->program->held;
+	struct lft_shadow *held = &sweep->planner->program->held;
 	uint32_t own_node = survey->fabric->ports[survey->fabric->own_port].node;
 
 	/* What was read for one that was given up is older than this request. */
@@ -267,12 +267,13 @@ void full_sweep_note_round_begun(struct full_sweep *sweep)
 static uint32_t find_unread(const struct full_sweep *sweep)
 {
 	const struct plan *plan = sweep->planner->planned->plan;
-	const struct held *held = &sweep->planner->program->held;
+	const struct lft_shadow *held = &sweep->planner->program->held;
 
 	for (uint32_t sw = 0; sw < plan->switch_count; sw++)
 		if (plan->lft[sw] &&
-		    (!held_is_sure(held, sw) || next_unchecked_block(held, sw, 0) != NO_INDEX ||
-		     held->tables[sw].amnesias != survey_of(sweep)->switches[sw].amnesias))
+		    (!lft_shadow_is_sure(held, sw) ||
+		     next_unchecked_block(held, sw, 0) != NO_INDEX ||
+		     held->tables[sw].table_epoch != survey_of(sweep)->switches[sw].table_epoch))
 			return sw;
 	return NO_INDEX;
 }
@@ -288,12 +289,12 @@ static void put_back(struct plan *read, const struct fabric *fabric, const struc
 		memcpy(copy->port + first, finding->data, LFT_BLOCK_SIZE);
 		lft_put(*row);
 		*row = copy;
-	} else if (finding->attribute == UMAD_SM_ATTR_SLVL_TABLE && read->lanes &&
-		   read->lanes[finding->sw]) {
+	} else if (finding->attribute == UMAD_SM_ATTR_SLVL_TABLE && read->turn_vl &&
+		   read->turn_vl[finding->sw]) {
 		unsigned side = fabric_switch_node(fabric, finding->sw)->port_count + 1;
 
-		read->lanes[finding->sw]
-			   [(finding->modifier >> 8) * side + (finding->modifier & 0xff)] =
+		read->turn_vl[finding->sw]
+			     [(finding->modifier >> 8) * side + (finding->modifier & 0xff)] =
 			verify_lane_of(get64(finding->data), read->lane_count);
 	}
 }
@@ -302,11 +303,11 @@ static struct view *read_back(const struct full_sweep *sweep)
 {
 	const struct view *planned = sweep->planner->planned;
 	const struct program *program = sweep->planner->program;
-	struct plan *read = held_snapshot(&program->held, planned->plan->switch_count,
-					  planned->plan->lid_count);
+	struct plan *read = lft_shadow_snapshot(&program->held, planned->plan->switch_count,
+						planned->plan->lid_count);
 
 	read->engine = planned->plan->engine;
-	lanes_snapshot(&program->lanes, planned->plan, read);
+	sl2vl_snapshot(&program->lanes, planned->plan, read);
 	plan_copy_trees(read, planned->plan);
 	/* The first finding of a block is the one that counts. */
 	for (size_t i = sweep->finding_count; i--;)
@@ -333,7 +334,7 @@ static const char *why_unread(const struct full_sweep *sweep, uint32_t sw)
 
 	if (survey->ports[port0].health.mute || window_is_silent(survey->window, port0))
 		return "could not be read, since the switch does not answer";
-	if (held_is_failing(&sweep->planner->program->held, sw))
+	if (lft_shadow_is_failing(&sweep->planner->program->held, sw))
 		return "is in doubt, since the switch does not take what is written to it";
 	return "could not be read, since it keeps changing, or the switch refuses";
 }

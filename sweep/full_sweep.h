@@ -13,7 +13,7 @@ enum { FULL_SWEEP_SWITCHES = 16 };
 struct switch_check {
 	struct full_sweep *sweep;
 	uint32_t sw; /* NO_INDEX while it is free. */
-	uint32_t amnesias; /* The switch's count as the check began. */
+	uint32_t table_epoch; /* The switch's count as the check began. */
 	unsigned table, in_flight;
 	uint32_t cursor;
 };

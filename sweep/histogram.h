@@ -6,13 +6,13 @@
 enum { DURATION_BUCKETS = 11 };
 
 /* Starts zeroed. */
-struct durations {
+struct histogram {
 	uint64_t count, total_us;
 	uint64_t within[DURATION_BUCKETS]; /* Those that took no more than the bucket's bound. */
 };
 
 /* 1 ms, 3 ms, 10 ms and so on, to 100 s. */
-static inline uint64_t duration_bound_us(unsigned bucket)
+static inline uint64_t histogram_bound_us(unsigned bucket)
 {
 	uint64_t bound = bucket % 2 ? 3000 : 1000;
 
@@ -21,10 +21,10 @@ static inline uint64_t duration_bound_us(unsigned bucket)
 	return bound;
 }
 
-static inline void durations_add(struct durations *durations, uint64_t us)
+static inline void histogram_add(struct histogram *durations, uint64_t us)
 {
 	durations->count++;
 	durations->total_us += us;
 	for (unsigned i = 0; i < DURATION_BUCKETS; i++)
-		durations->within[i] += us <= duration_bound_us(i);
+		durations->within[i] += us <= histogram_bound_us(i);
 }

@@ -2,17 +2,17 @@
 #pragma once
 
 #include "fabric/attr_cache.h"
-#include "sweep/discover/admission.h"
-#include "sweep/context.h"
-#include "sweep/election/sminfo.h"
 #include "sweep/admin_set.h"
-#include "sweep/full_sweep.h"
+#include "sweep/context.h"
+#include "sweep/discover/admission.h"
+#include "sweep/discover/light_sweep.h"
 #include "sweep/discover/sm_port.h"
-#include "sweep/election/m_key_lockout.h"
-#include "sweep/reroute.h"
 #include "sweep/discover/traps.h"
 #include "sweep/discover/virtual_ports.h"
-#include "sweep/discover/light_sweep.h"
+#include "sweep/election/m_key_lockout.h"
+#include "sweep/election/sminfo.h"
+#include "sweep/full_sweep.h"
+#include "sweep/reroute.h"
 
 enum phase {
 	IDLE,
@@ -51,18 +51,18 @@ struct rounds {
 struct sweep {
 	struct sweep_context context;
 	struct survey survey;
-	struct local_port local;
+	struct sm_port local;
 	struct lockout lockout;
 	struct admission admission;
 	struct election election;
 	struct traps traps;
-	struct watch watch;
+	struct light_sweep watch;
 	struct vport_search vports;
 	struct planner planner;
 	struct program program;
 	struct reroute reroute;
 	struct full_sweep full;
-	struct errand_runner errands;
+	struct admin_set_runner admin_sets;
 
 	enum phase phase;
 	struct rounds rounds;
@@ -70,7 +70,7 @@ struct sweep {
 	struct view *view;
 	struct fabric_room room; /* For the next view. */
 	struct sweep_status status;
-	struct recall recall;
+	struct attr_cache attr_cache;
 
 	bool hosts_are_known; /* Nobody else has served them since the SA's state was last right. */
 	unsigned rereads; /* Of the whole fabric, since a round last ran to its end. */

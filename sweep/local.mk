@@ -64,15 +64,7 @@ libweft_a_SOURCES += \
 	sweep/program/slow_agents.c sweep/program/slow_agents.h \
 	sweep/program/vlarb.c sweep/program/vlarb.h
 
-libtests_a_SOURCES += \
-	tests/soak/harness/client.c tests/soak/harness/client.h
-
 UNIT_TESTS += \
-	tests/soak/test_answers \
-	tests/soak/test_refusals \
-	tests/soak/test_reload \
-	tests/soak/test_repairs \
-	tests/soak/test_vendor \
 	tests/unit/sweep/test_election \
 	tests/unit/sweep/test_perfmgr \
 	tests/unit/sweep/test_pkey_layout \

@@ -1,8 +1,8 @@
 #include "sweep/phases.h"
 
 #include "fabric/names.h"
-#include "sweep/discover/discover_finish.h"
 #include "sweep/discover/discover.h"
+#include "sweep/discover/discover_finish.h"
 #include "sweep/discover/links.h"
 #include "sweep/publish.h"
 #include "sweep/rounds.h"
@@ -61,7 +61,7 @@ void phases_interrupt(struct sweep *sweep)
 	window_cancel(sweep->survey.window, QUEUE_TABLES);
 	window_cancel(sweep->survey.window, QUEUE_PORTS);
 	window_cancel(sweep->survey.window, QUEUE_BACKGROUND);
-	peers_doubt(&sweep->election.peers);
+	remote_sms_doubt(&sweep->election.peers);
 	sweep->phase = ELECTING;
 }
 
@@ -99,8 +99,8 @@ static void mind_lockout(struct sweep *sweep)
 		end_without_round(sweep);
 	} else if (!sweep->lockout.is_locked_out && sm_next(election->role, EVENT_LET_IN)) {
 		role_take(sweep, EVENT_LET_IN, "no longer locked out");
-		peers_doubt(&election->peers);
-		local_poll_now(&sweep->local);
+		remote_sms_doubt(&election->peers);
+		sm_port_poll_now(&sweep->local);
 		election->peers.lost_track = true;
 	}
 }
@@ -111,7 +111,7 @@ static bool leave_standby(struct sweep *sweep)
 {
 	struct election *election = &sweep->election;
 
-	if (!peers_have_all_been_asked(&election->peers))
+	if (!remote_sms_have_all_been_asked(&election->peers))
 		return false;
 	sweep->verdict = election_judge(election);
 	if (sweep->verdict.kind == VERDICT_LEAD) {
@@ -142,10 +142,10 @@ static bool leave_waiting(struct sweep *sweep)
 static bool leave_serving(struct sweep *sweep)
 {
 	struct survey *survey = &sweep->survey;
-	struct peers *peers = &sweep->election.peers;
+	struct remote_sms *peers = &sweep->election.peers;
 
 	if (survey_take_request(survey, REASON_MANAGERS))
-		peers_recount(peers);
+		remote_sms_recount(peers);
 	if (sweep->election.role != ROLE_MASTER ||
 	    (peers->count && election_judge(&sweep->election).kind != VERDICT_LEAD)) {
 		role_take(sweep, EVENT_DOUBT, NULL);
@@ -168,7 +168,7 @@ static bool leave_serving(struct sweep *sweep)
 		}
 		if (admission_progress(&sweep->admission, SWITCH_FOUND, &sweep->deadline_us) ==
 			    STAGE_READ &&
-		    peers_have_all_been_asked(peers))
+		    remote_sms_have_all_been_asked(peers))
 			admission_vet(&sweep->admission);
 		return rounds_begin(sweep);
 	}
@@ -218,13 +218,13 @@ static bool leave_discovering(struct sweep *sweep)
 	if (admission_progress(&sweep->admission, SWITCH_FOUND, &sweep->deadline_us) ==
 	    STAGE_WAITING)
 		return false;
-	closing_run(survey);
+	discover_finish(survey);
 	links_announce(survey);
-	if (!local_has_link(&sweep->local)) {
+	if (!sm_port_has_link(&sweep->local)) {
 		if (!discover_is_quiet(survey))
 			return false;
 		survey->quiet = true;
-		peers_recount(&sweep->election.peers);
+		remote_sms_recount(&sweep->election.peers);
 		role_take(sweep, EVENT_PORT_LOST, "waiting for a link on our port");
 		survey_take_request(survey, REASON_OVERTAKEN);
 		end_without_round(sweep);
@@ -235,11 +235,11 @@ static bool leave_discovering(struct sweep *sweep)
 		return true;
 	}
 	if (survey_take_request(survey, REASON_MANAGERS) || !survey->may_write)
-		peers_recount(&sweep->election.peers);
+		remote_sms_recount(&sweep->election.peers);
 	ask_nvidia_devices(sweep);
 	/* Our own port tells whether another master has written what we have just read. */
 	if (!survey->is_master) {
-		local_poll_now(&sweep->local);
+		sm_port_poll_now(&sweep->local);
 		lockout_doubt(&sweep->lockout);
 	}
 	sweep->phase = ELECTING;
@@ -291,9 +291,9 @@ static bool leave_electing(struct sweep *sweep)
 	struct election *election = &sweep->election;
 	const struct manager_info *rival = &sweep->verdict.rival;
 
-	if (sweep->planner.busy || !peers_have_all_been_asked(&election->peers) ||
+	if (sweep->planner.busy || !remote_sms_have_all_been_asked(&election->peers) ||
 	    (!sweep->survey.is_master &&
-	     (local_poll_is_due(&sweep->local) || sweep->lockout.is_in_doubt)))
+	     (sm_port_poll_is_due(&sweep->local) || sweep->lockout.is_in_doubt)))
 		return false;
 	if (!sweep->local.identified || election->role == ROLE_NOT_ACTIVE) {
 		sweep->phase = IDLE;
@@ -308,7 +308,7 @@ static bool leave_electing(struct sweep *sweep)
 		return false;
 	case VERDICT_FOLLOW:
 		if (election->role == ROLE_STANDBY) /* Otherwise the change of state publishes. */
-			role_publish_survey(sweep, NULL);
+			publish_survey(sweep, NULL);
 		role_follow(sweep, rival);
 		end_without_round(sweep);
 		break;

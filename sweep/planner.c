@@ -35,7 +35,7 @@ void planner_release_offer(struct planner_offer *offer)
 void planner_release(struct planner *planner)
 {
 	drop_proof(planner);
-	tally_destroy(planner->tally);
+	turn_counts_destroy(planner->turn_counts);
 	view_put(planner->planned);
 	transition_release(&planner->transition);
 	planner_release_offer(&planner->offer);
@@ -74,7 +74,7 @@ static void take_lids(struct survey *survey, const struct fabric *numbered)
 static void number(struct planner *planner, struct fabric *fabric)
 {
 	struct survey *survey = planner->survey;
-	uint32_t unnumbered = lids_assign(fabric, planner->book, survey->config->lmc);
+	uint32_t unnumbered = lids_assign(fabric, planner->guid2lid, survey->config->lmc);
 
 	take_lids(survey, fabric);
 	if (unnumbered)
@@ -89,7 +89,7 @@ static void number(struct planner *planner, struct fabric *fabric)
 
 static uint32_t lid_count_of(const struct fabric *fabric)
 {
-	uint32_t count = MAX(awaited_lid_end(fabric), 1);
+	uint32_t count = MAX(absent_hosts_lid_end(fabric), 1);
 
 	for (const struct port *port = fabric->ports; port < fabric->ports + fabric->port_count;
 	     port++)
@@ -105,10 +105,10 @@ static bool mark_avoided(struct planner *planner)
 
 	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++) {
 		struct fabric_switch *model = &survey->fabric->switches[sw];
-		bool lossy = stragglers_judge_switch(&planner->program->stragglers, sw);
+		bool lossy = slow_agents_judge_switch(&planner->program->slow_agents, sw);
 		bool sick = survey_is_admitted(survey, sw) &&
 			    (survey->ports[survey_port0(survey, sw)].health.mute || lossy ||
-			     held_is_failing(&planner->program->held, sw));
+			     lft_shadow_is_failing(&planner->program->held, sw));
 
 		changed |= sick != model->frozen;
 		model->frozen = sick;
@@ -128,7 +128,7 @@ static void share_vls(struct planner *planner, struct fabric *fabric)
 		if (fabric_is_trunk(fabric, port))
 			fabric->ports[port].data_vls =
 				MAX(fabric->ports[port].data_vls / classes, 1);
-	lanes_limit_links(&planner->program->lanes, fabric);
+	sl2vl_limit_links(&planner->program->lanes, fabric);
 }
 
 /* The round keeps to this copy of the fabric, whatever discovery finds from now on. */
@@ -161,7 +161,7 @@ static const struct fabric *fabric_of(const struct planner *planner)
 static enum step_result read_tables(struct planner *planner)
 {
 	adaptive_ask_doubted(&planner->adaptive);
-	held_read(&planner->program->held, lid_count_of(fabric_of(planner)));
+	lft_shadow_read(&planner->program->held, lid_count_of(fabric_of(planner)));
 	if (planner->adopting)
 		mft_read(&planner->program->mft);
 	return STEP_DONE;
@@ -181,11 +181,11 @@ static enum step_result void_adaptive_tables(struct planner *planner)
 	struct survey *survey = planner->survey;
 
 	for (uint32_t sw = 0; sw < survey->round_switch_count; sw++) {
-		struct switch_record *record = &survey->switches[sw];
-		bool is_read = held_is_sure(&planner->program->held, sw);
+		struct survey_switch *record = &survey->switches[sw];
+		bool is_read = lft_shadow_is_sure(&planner->program->held, sw);
 
 		if (record->adaptive.voids_table && is_read)
-			held_void(&planner->program->held, sw);
+			lft_shadow_void(&planner->program->held, sw);
 		record->adaptive.voids_table &= record->live && !is_read;
 	}
 	return STEP_DONE;
@@ -193,7 +193,7 @@ static enum step_result void_adaptive_tables(struct planner *planner)
 
 static enum step_result read_lanes(struct planner *planner)
 {
-	lanes_start(&planner->program->lanes, planner->planned->plan, LANES_READ);
+	sl2vl_start(&planner->program->lanes, planner->planned->plan, LANES_READ);
 	return STEP_DONE;
 }
 
@@ -236,7 +236,7 @@ static void take_result(struct planner *planner)
 	    !plan_routes_alike(planner->planned->plan, planner->result->plan)) {
 		planner->moved_us = survey_now(planner->survey);
 		if (!planner->adopting)
-			heritage_drop_trees(&planner->program->heritage);
+			mft_inherited_drop_trees(&planner->program->mft_inherited);
 	}
 	view_put(planner->planned);
 	planner->planned = planner->result;
@@ -267,12 +267,13 @@ static void take_routes(struct sm_job *job)
 static struct plan *tables_to_adopt(const struct planner *planner)
 {
 	const struct program *program = planner->program;
-	struct plan *held = held_snapshot(&program->held, planner->fabric->switch_count,
-					  roundup(lid_count_of(planner->fabric), LFT_BLOCK_SIZE));
+	struct plan *held =
+		lft_shadow_snapshot(&program->held, planner->fabric->switch_count,
+				    roundup(lid_count_of(planner->fabric), LFT_BLOCK_SIZE));
 
 	if (planner->adoption == ADOPTION_WITH_LANES)
-		lanes_snapshot(&program->lanes, planner->planned->plan, held);
-	heritage_show_trees(&program->heritage, planner->fabric, held);
+		sl2vl_snapshot(&program->lanes, planner->planned->plan, held);
+	mft_inherited_show_trees(&program->mft_inherited, planner->fabric, held);
 	return held;
 }
 
@@ -291,10 +292,10 @@ static void start_routing(struct planner *planner)
 	planner->request = planner_request(planner, planner->fabric);
 	planner->request.held = planner->adopting ? tables_to_adopt(planner) : NULL;
 	planner->request.succeeds_another = planner->adopting && planner->succeeds_another;
-	awaited_forget_unrouted(planner->fabric, planner->book, planner->request.held);
+	absent_hosts_forget_unrouted(planner->fabric, planner->guid2lid, planner->request.held);
 	planner->request.afresh = planner->afresh;
 	planner->request.proof = &planner->proof;
-	planner->request.tally = planner->tally;
+	planner->request.turn_counts = planner->turn_counts;
 	planner->afresh = false;
 	planner->fabric = NULL;
 	offload(planner, route, take_routes, repair_bytes(planner->request.fabric));
@@ -306,7 +307,7 @@ static void prove_offer(struct sm_job *job)
 	struct planner *planner = CONTAINER_OF(job, struct planner, job);
 
 	planner->proof = verify_prove(planner->result->fabric, planner->result->plan,
-				      planner->tally, &planner->error);
+				      planner->turn_counts, &planner->error);
 }
 
 static void take_offer(struct sm_job *job)
@@ -334,7 +335,7 @@ static void take_offer(struct sm_job *job)
 
 static enum step_result find_routes(struct planner *planner)
 {
-	planner->tally = planner->tally ?: tally_create();
+	planner->turn_counts = planner->turn_counts ?: turn_counts_create();
 	if (planner->offer.plan) {
 		drop_proof(planner);
 		drains_mark(&planner->offer.drains, planner->fabric);
@@ -355,16 +356,16 @@ static enum step_result adopt_lanes(struct planner *planner)
 	bool misjudged = false;
 
 	for (uint32_t sw = 0;
-	     planner->adoption == ADOPTION_OF_TABLES && plan->lanes && sw < plan->switch_count;
+	     planner->adoption == ADOPTION_OF_TABLES && plan->turn_vl && sw < plan->switch_count;
 	     sw++)
-		misjudged |= held_is_sure(&program->held, sw) &&
-			     !lanes_are_current(&program->lanes, plan, sw);
+		misjudged |= lft_shadow_is_sure(&program->held, sw) &&
+			     !sl2vl_are_current(&program->lanes, plan, sw);
 	if (!misjudged)
 		return STEP_DONE;
 	planner->adoption = ADOPTION_WITH_LANES;
 	planner->fabric = fabric_copy(planner->planned->fabric);
 	start_routing(planner);
-	lanes_reconsider(&program->lanes);
+	sl2vl_reconsider(&program->lanes);
 	return STEP_DONE;
 }
 
@@ -374,10 +375,11 @@ struct plan *planner_held_tables(const struct planner *planner, const struct pla
 {
 	const struct program *program = planner->program;
 	const struct plan *multicast = mft_cover(&program->mft);
-	struct plan *held = held_snapshot(&program->held, plan->switch_count, plan->lid_count);
+	struct plan *held =
+		lft_shadow_snapshot(&program->held, plan->switch_count, plan->lid_count);
 
 	held->engine = plan->engine;
-	lanes_snapshot(&program->lanes, plan, held);
+	sl2vl_snapshot(&program->lanes, plan, held);
 	if (multicast)
 		plan_copy_trees(held, multicast);
 	return held;
@@ -390,14 +392,15 @@ static void order(struct sm_job *job)
 
 	/* Ordering uses a proof up, so a second try at the same plan needs another. */
 	if (!planner->proof)
-		planner->proof = verify_prove(planned->fabric, planned->plan, planner->tally,
+		planner->proof = verify_prove(planned->fabric, planned->plan, planner->turn_counts,
 					      &planner->error);
 	if (planner->found_trees)
-		heritage_examine(planner->found_trees, planner->found_tree_count, planner->proof);
+		mft_inherited_examine(planner->found_trees, planner->found_tree_count,
+				      planner->proof);
 	planner->transition = transition_plan(planner->proof, planner->before);
 	drop_proof(planner);
 	if (planner->may_search && !planner->transition.repairs)
-		stepping_improve(&planner->transition, planned->fabric, planner->before,
+		lossless_improve(&planner->transition, planned->fabric, planner->before,
 				 planned->plan, &job->cancelled);
 	plan_put(planner->before);
 }
@@ -408,7 +411,7 @@ static void take_order(struct sm_job *job)
 
 	planner->busy = false;
 	if (planner->found_trees)
-		heritage_keep_only(&planner->program->heritage, planner->found_trees);
+		mft_inherited_keep_only(&planner->program->mft_inherited, planner->found_trees);
 	planner->found_trees = NULL;
 }
 
@@ -416,12 +419,12 @@ static bool needs_ordering(struct planner *planner)
 {
 	const struct plan *plan = planner->planned->plan;
 	struct program *program = planner->program;
-	bool needed = !held_share(&program->held, plan) ||
-		      (planner->adopting && heritage_keeps_trees(&program->heritage));
+	bool needed = !lft_shadow_share(&program->held, plan) ||
+		      (planner->adopting && mft_inherited_keeps_trees(&program->mft_inherited));
 
-	for (uint32_t sw = 0; !needed && plan->lanes && sw < plan->switch_count; sw++)
-		needed = held_is_sure(&program->held, sw) &&
-			 !lanes_are_safe(&program->lanes, plan, sw);
+	for (uint32_t sw = 0; !needed && plan->turn_vl && sw < plan->switch_count; sw++)
+		needed = lft_shadow_is_sure(&program->held, sw) &&
+			 !sl2vl_are_safe(&program->lanes, plan, sw);
 	return needed;
 }
 
@@ -436,7 +439,7 @@ static enum step_result check_tables(struct planner *planner)
 		     (survey->switches[sw].skipped && !survey->fabric->switches[sw].frozen &&
 		      survey_is_lossy(survey, sw))))
 			return STEP_OUTDATED;
-	if (!lanes_need_new_limits(&planner->program->lanes, planner->planned->plan))
+	if (!sl2vl_need_new_limits(&planner->program->lanes, planner->planned->plan))
 		return STEP_DONE;
 	survey_request(planner->survey, REASON_ROUTE);
 	return STEP_OUTDATED;
@@ -444,7 +447,7 @@ static enum step_result check_tables(struct planner *planner)
 
 static enum step_result find_order(struct planner *planner)
 {
-	struct heritage *heritage = &planner->program->heritage;
+	struct mft_inherited *mft_inherited = &planner->program->mft_inherited;
 
 	if (planner->offer.plan) {
 		planner->transition = planner->offer.transition;
@@ -457,11 +460,11 @@ static enum step_result find_order(struct planner *planner)
 		return STEP_DONE;
 	}
 	planner->before = planner_held_tables(planner, planner->planned->plan);
-	planner->found_trees = planner->adopting ? heritage_copy_trees(heritage) : NULL;
-	planner->found_tree_count = heritage->count;
+	planner->found_trees = planner->adopting ? mft_inherited_copy_trees(mft_inherited) : NULL;
+	planner->found_tree_count = mft_inherited->count;
 	/* The search knows of no multicast trees but the plans' own. */
-	planner->may_search = !planner->adopting &&
-			      (planner->before->tree_count || !heritage_keeps_trees(heritage));
+	planner->may_search = !planner->adopting && (planner->before->tree_count ||
+						     !mft_inherited_keeps_trees(mft_inherited));
 	offload(planner, order, take_order, 0);
 	return STEP_DONE;
 }
@@ -484,14 +487,14 @@ void planner_start(struct planner *planner, struct planner_offer *offer)
 	transition_release(&planner->transition);
 	planner_release_offer(&planner->offer);
 	/* Its order of writes relies on the tables as they were. */
-	if (!held_begin_round(&planner->program->held) && offer) {
+	if (!lft_shadow_begin_round(&planner->program->held) && offer) {
 		planner->offer = *offer;
 		*offer = (struct planner_offer){ 0 };
 	}
 	planner->next = steps;
 	planner->is_outdated = false;
 	planner->adoption = ADOPTION_NONE;
-	lanes_reconsider(&planner->program->lanes);
+	sl2vl_reconsider(&planner->program->lanes);
 	take_fabric(planner);
 }
 
@@ -505,7 +508,7 @@ static bool awaits_adaptive_search(const struct planner *planner, uint64_t *dead
 enum planner_news planner_advance(struct planner *planner, uint64_t *deadline)
 {
 	while (!planner->busy && !survey_turn_is_over(planner->survey) &&
-	       stragglers_end_step(&planner->program->stragglers, NO_DEADLINE, deadline)) {
+	       slow_agents_end_step(&planner->program->slow_agents, NO_DEADLINE, deadline)) {
 		if (!planner->next || planner->next == steps + ARRAY_SIZE(steps))
 			return planner->is_outdated ? PLANNER_OUTDATED : PLANNER_DONE;
 
@@ -529,7 +532,7 @@ void planner_break_off(struct planner *planner)
 	planner->fabric = NULL;
 	planner->next = NULL;
 	planner->job.cancelled = true;
-	stragglers_break_off(&planner->program->stragglers);
+	slow_agents_break_off(&planner->program->slow_agents);
 }
 
 const char *planner_step_name(const struct planner *planner)

@@ -22,7 +22,7 @@ struct planner_offer {
 struct planner {
 	struct survey *survey;
 	struct program *program; /* For what the switches hold. */
-	struct lid_book *book;
+	struct guid2lid *guid2lid;
 	const struct drains *wanted_drains;
 	const char *chosen_engine;
 	struct adaptive_search adaptive;
@@ -53,7 +53,7 @@ struct planner {
 	struct route_request request;
 	struct view *result;
 	struct channels *proof;
-	struct tally *tally;
+	struct turn_counts *turn_counts;
 	struct plan *before;
 	struct multicast_tree *found_trees;
 	uint32_t found_tree_count;

@@ -2,8 +2,8 @@
 
 #include <stdarg.h>
 
-#include "fabric/node_name_map.h"
 #include "fabric/names.h"
+#include "fabric/node_name_map.h"
 
 #include "sweep/program/port_settings.h"
 #include "sweep/program/ports.h"
@@ -24,7 +24,7 @@ static void publish(struct sweep *sweep, struct view *view)
 {
 	if (view->plan)
 		note_forgotten_hosts(&sweep->survey, view->fabric);
-	view->keyring = keyring_get(pkeys_keyring(&sweep->program.pkeys));
+	view->pkey_tables = pkey_tables_get(pkeys_pkey_tables(&sweep->program.pkeys));
 	view_put(sweep->view);
 	sweep->view = view;
 	sweep->context.published(sweep->context.listener, view);
@@ -37,7 +37,7 @@ static bool is_being_renumbered(const struct port *port)
 	       port->state == PORT_ACTIVE;
 }
 
-void role_publish_survey(struct sweep *sweep, struct plan *plan)
+void publish_survey(struct sweep *sweep, struct plan *plan)
 {
 	struct fabric *fabric = plan ? admission_snapshot(&sweep->survey, &sweep->room)
 				     : fabric_copy_into(&sweep->room, sweep->survey.fabric);
@@ -64,7 +64,7 @@ void role_withhold_old_lids(struct sweep *sweep)
 		publish(sweep, view_create(fabric, view->plan));
 }
 
-void role_publish_target(struct sweep *sweep)
+void publish_target(struct sweep *sweep)
 {
 	struct view *target = sweep->program.target;
 	bool renumbers = false;
@@ -73,13 +73,13 @@ void role_publish_target(struct sweep *sweep)
 		renumbers |= is_being_renumbered(
 			&sweep->survey.fabric->ports[sweep->program.ports.unfinished.at[i]]);
 	/* A view that has a keyring has been published before. */
-	if (!target->keyring && !renumbers)
+	if (!target->pkey_tables && !renumbers)
 		publish(sweep, view_get(target));
 	else if (renumbers || sweep->program.pkeys.news)
-		role_publish_survey(sweep, target->plan);
+		publish_survey(sweep, target->plan);
 }
 
-void role_publish_keys(struct sweep *sweep)
+void publish_keys(struct sweep *sweep)
 {
 	struct fabric *fabric = fabric_copy(sweep->view->fabric);
 
@@ -98,7 +98,7 @@ static void stop_serving(struct sweep *sweep)
 	survey->broken_us = 0;
 	reroute_stop(&sweep->reroute);
 	problems_clear_kind(survey->problems, "table-not-written");
-	role_publish_survey(sweep, NULL);
+	publish_survey(sweep, NULL);
 }
 
 void role_take(struct sweep *sweep, enum sm_event event, const char *format, ...)
@@ -131,10 +131,10 @@ void role_take(struct sweep *sweep, enum sm_event event, const char *format, ...
 /* In the past tense, since it stands for as long as we are master. */
 static void enter_as_master(struct sweep *sweep)
 {
-	const struct peers *peers = &sweep->election.peers;
-	const struct peer *silent = NULL;
+	const struct remote_sms *peers = &sweep->election.peers;
+	const struct remote_sm *silent = NULL;
 
-	for (const struct peer *peer = peers->list; peer < peers->list + peers->count; peer++)
+	for (const struct remote_sm *peer = peers->list; peer < peers->list + peers->count; peer++)
 		if (peer->heard && peer->info.state == SM_MASTER)
 			silent = peer;
 	if (sweep->election.role == ROLE_TAKING_OVER)
@@ -183,7 +183,7 @@ static bool most_ports_name_another(const struct sweep *sweep)
 	const struct survey *survey = &sweep->survey;
 	const struct fabric *fabric = survey->fabric;
 	const struct port *own = &fabric->ports[fabric->own_port];
-	const struct lid_lease *lease = lid_book_find(sweep->context.book, own->guid);
+	const struct lid_lease *lease = guid2lid_find(sweep->context.guid2lid, own->guid);
 	uint32_t own_lid = own->found_lid || !lease ? own->found_lid : lease->lid;
 	long lead = 0;
 
@@ -219,9 +219,9 @@ void role_become_master(struct sweep *sweep)
 		honour_found_lids(survey);
 		/* What failed in our last time as master is no reason to route round a switch now.
 		 */
-		held_forget_failures(&sweep->program.held);
+		lft_shadow_forget_failures(&sweep->program.held);
 		mft_forget_failures(&sweep->program.mft);
-		lanes_forget_failures(&sweep->program.lanes);
+		sl2vl_forget_failures(&sweep->program.lanes);
 	}
 	survey_request(survey, REASON_ROUTE);
 	survey_unsettle(survey, !sweep->hosts_are_known);

@@ -4,13 +4,13 @@
 #include "sweep/internal.h"
 
 /* With a plan, only what is admitted. */
-void role_publish_survey(struct sweep *sweep, struct plan *plan);
+void publish_survey(struct sweep *sweep, struct plan *plan);
 /* The plan that the round has written. */
-void role_publish_target(struct sweep *sweep);
+void publish_target(struct sweep *sweep);
 /* Before a round writes: a LID that a port is to give up may soon lead to another. */
 void role_withhold_old_lids(struct sweep *sweep);
 /* The same fabric and routes, with the keys that are in force now. */
-void role_publish_keys(struct sweep *sweep);
+void publish_keys(struct sweep *sweep);
 
 /* Takes the role that the event leads to, if it applies. With no `format`, the reason stays. */
 __attribute__((format(printf, 3, 4))) void role_take(struct sweep *sweep, enum sm_event event,

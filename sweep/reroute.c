@@ -22,7 +22,7 @@ struct reroute_job {
 
 	bool is_done, was_offered;
 	struct planner_offer offer; /* No plan if none was found, or none that is better. */
-	enum stepping_result order;
+	enum lossless_result order;
 	struct route_review review;
 	struct error error;
 };
@@ -80,7 +80,7 @@ static void work(struct sm_job *sm_job)
 
 	offer->transition = transition_plan(proof, held);
 	channels_destroy(proof);
-	job->order = stepping_improve(&offer->transition, job->request.fabric, held, offer->plan,
+	job->order = lossless_improve(&offer->transition, job->request.fabric, held, offer->plan,
 				      &sm_job->cancelled);
 	plan_put(held);
 }
@@ -192,7 +192,7 @@ static void give_verdict(struct reroute *reroute)
 	struct drain_trial *trial = reroute->trial;
 
 	trial->verdict = !job->offer.plan		   ? TRIAL_FAILED
-			 : job->order == STEPPING_LOSSLESS ? TRIAL_LOSSLESS
+			 : job->order == LOSSLESS_LOSSLESS ? TRIAL_LOSSLESS
 							   : TRIAL_LOSSY;
 	trial->failure = job->error;
 	reroute->trial = NULL;
@@ -221,7 +221,7 @@ static void take_result(struct reroute *reroute)
 		give_verdict(reroute);
 		return;
 	}
-	if (job->offer.plan && (!job->is_review || job->order == STEPPING_LOSSLESS))
+	if (job->offer.plan && (!job->is_review || job->order == LOSSLESS_LOSSLESS))
 		return;
 	if (!job->is_review) {
 		leave_to_round(reroute);

@@ -3,11 +3,11 @@
 #include <sys/param.h>
 
 #include "fabric/names.h"
-#include "sweep/discover/discover_finish.h"
 #include "sweep/discover/discover.h"
+#include "sweep/discover/discover_finish.h"
+#include "sweep/discover/link_speeds.h"
 #include "sweep/program/port_settings.h"
 #include "sweep/publish.h"
-#include "sweep/discover/link_speeds.h"
 
 #define OVERDUE "repair-overdue"
 #define OVERDUE_US SECONDS(2)
@@ -64,9 +64,9 @@ void rounds_end_sweep(struct sweep *sweep)
 	status->steered = sweep->rounds.steering_begun;
 	status->rebalances = sweep->rounds.rebalances_begun;
 	status->last_sweep_us = now_of(sweep) - MIN(sweep->started_us, now_of(sweep));
-	durations_add(&status->sweep_times, status->last_sweep_us);
+	histogram_add(&status->sweep_times, status->last_sweep_us);
 	if (status->was_brought_up && blocks_written(sweep))
-		durations_add(&status->repair_times, status->last_sweep_us);
+		histogram_add(&status->repair_times, status->last_sweep_us);
 	sweep->started_us = 0;
 }
 
@@ -99,9 +99,9 @@ bool rounds_are_pending(const struct sweep *sweep)
 
 bool rounds_may_begin(struct sweep *sweep)
 {
-	stragglers_run(&sweep->program.stragglers);
+	slow_agents_run(&sweep->program.slow_agents);
 	if (now_of(sweep) >= sweep->rounds.not_before_us)
-		return !stragglers_hold_tables(&sweep->program.stragglers);
+		return !slow_agents_hold_tables(&sweep->program.slow_agents);
 	sweep_wake_at(sweep, sweep->rounds.not_before_us);
 	return false;
 }
@@ -126,7 +126,7 @@ static bool is_round_due(struct sweep *sweep)
 {
 	uint64_t when_us = due_us(sweep);
 
-	if (!needs_repair(sweep) && !peers_have_all_been_asked(&sweep->election.peers))
+	if (!needs_repair(sweep) && !remote_sms_have_all_been_asked(&sweep->election.peers))
 		return false;
 	if (!needs_repair(sweep) && when_us != NO_DEADLINE)
 		when_us = MAX(when_us, reroute_holds_until(&sweep->reroute));
@@ -141,9 +141,9 @@ static bool settle_fabric(struct sweep *sweep, bool has_offer)
 	struct survey *survey = &sweep->survey;
 	struct rounds *rounds = &sweep->rounds;
 
-	closing_run(survey);
+	discover_finish(survey);
 
-	bool grow = !has_offer && peers_have_all_been_asked(&sweep->election.peers) &&
+	bool grow = !has_offer && remote_sms_have_all_been_asked(&sweep->election.peers) &&
 		    (!needs_repair(sweep) || rounds->is_vetted ||
 		     (rounds->admitted_us + LONGEST_POSTPONEMENT_US < now_of(sweep) &&
 		      rounds->admitted_nothing));
@@ -317,9 +317,10 @@ static void tell_repair(struct sweep *sweep, uint64_t started_us)
 	uint64_t since_us = MIN(survey->first_sign_us ?: NO_DEADLINE, started_us);
 
 	if (blocks_written(sweep) && sweep->status.was_brought_up)
-		witness_tell(&survey->witness,
-			     &(struct news){ NEWS_REPAIR, .blocks = blocks_written(sweep),
-					     .took_us = now_of(sweep) - since_us });
+		observer_notify(&survey->observer,
+				&(struct fabric_event){ FABRIC_EVENT_REPAIR,
+							.blocks = blocks_written(sweep),
+							.took_us = now_of(sweep) - since_us });
 	/* A trap that came during a sweep with nothing to repair is the next one's first sign. */
 	if (blocks_written(sweep) || !needs_repair(sweep))
 		survey->first_sign_us = 0;
@@ -386,9 +387,9 @@ static void end_round(struct sweep *sweep)
 	uint64_t started_us = sweep->started_us;
 
 	judge_repair(sweep);
-	role_publish_survey(sweep, sweep->program.target->plan);
+	publish_survey(sweep, sweep->program.target->plan);
 	recheck_touched_switches(survey);
-	speeds_see_to_all_fdr10(survey);
+	link_speeds_see_to_all_fdr10(survey);
 	note_lagging_switches(sweep);
 	schedule_retry(sweep, unfinished || survey->broken_us);
 	sweep->rounds.restarts = sweep->rereads = sweep->unread_port = 0;
@@ -443,7 +444,7 @@ static bool leave_programming(struct sweep *sweep)
 		break;
 	case PROGRAM_PUBLISH:
 		sweep->planner.adopting = false;
-		role_publish_target(sweep);
+		publish_target(sweep);
 		break;
 	case PROGRAM_OUTDATED:
 		replan(sweep);
@@ -472,7 +473,7 @@ bool rounds_advance(struct sweep *sweep)
 
 static uint32_t awaited_agent(const struct sweep *sweep)
 {
-	uint32_t agent = stragglers_awaited(&sweep->program.stragglers);
+	uint32_t agent = slow_agents_awaited(&sweep->program.slow_agents);
 
 	if (agent == NO_INDEX && sweep->rounds.broken_switch != NO_INDEX)
 		return survey_port0(&sweep->survey, sweep->rounds.broken_switch);

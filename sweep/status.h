@@ -56,7 +56,7 @@ struct sweep_status {
 	uint64_t last_sweep_us; /* How long the last one took. */
 	uint64_t longest_stall_us; /* The longest turn of the loop that runs the sweep. */
 	/* A repair is a sweep that writes routes while the subnet is up. */
-	struct durations sweep_times, repair_times;
+	struct histogram sweep_times, repair_times;
 	uint64_t smp_gets, smp_sets, smp_timeouts;
 
 	struct manager_info

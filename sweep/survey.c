@@ -31,12 +31,12 @@ static struct window_limits limits_of(const struct survey *survey)
 static void take_names(struct survey *survey)
 {
 	const struct name_map *map = survey->config->names;
-	struct given_names *names = map ? given_names_create() : NULL;
+	struct node_name_map *names = map ? node_name_map_create() : NULL;
 
 	for (size_t i = 0; map && i < map->count; i++)
-		given_names_add(names, map->names[i].guid, map->names[i].name);
+		node_name_map_add(names, map->names[i].guid, map->names[i].name);
 	fabric_set_names(survey->fabric, names);
-	given_names_put(names);
+	node_name_map_put(names);
 }
 
 void survey_init(struct survey *survey, struct sm_io *io, const struct config *config,
@@ -91,7 +91,7 @@ uint32_t survey_add_node(struct survey *survey, uint64_t guid, enum node_type ty
 			xreallocarray(survey->ports, survey->port_capacity, sizeof(*survey->ports));
 	}
 	for (uint32_t port = first; port < survey->fabric->port_count; port++)
-		survey->ports[port] = (struct port_record){ 0 };
+		survey->ports[port] = (struct survey_port){ 0 };
 	GROW(survey->switches, survey->switch_capacity, survey->fabric->switch_count);
 	return node;
 }
@@ -134,7 +134,7 @@ void survey_note_break(struct survey *survey, uint32_t port)
 
 void survey_mark(struct survey *survey, uint32_t port, unsigned what)
 {
-	struct port_record *record = &survey->ports[port];
+	struct survey_port *record = &survey->ports[port];
 
 	record->reads.stale |= what;
 	if (record->reads.stale && !record->reads.listed) {
@@ -203,7 +203,7 @@ static void unready(struct survey *survey, uint32_t port)
 
 void survey_distrust_tables(struct survey *survey, uint32_t sw)
 {
-	survey->switches[sw].amnesias++;
+	survey->switches[sw].table_epoch++;
 	survey->switches[sw].may_have_restarted = true;
 	unready(survey, survey_port0(survey, sw));
 }
@@ -349,14 +349,14 @@ uint32_t survey_key_capacity(const struct survey *survey, uint32_t port)
 
 /* Writes */
 
-static struct port_record *agent_of(const struct survey *survey, uint32_t port)
+static struct survey_port *agent_of(const struct survey *survey, uint32_t port)
 {
 	return &survey->ports[fabric_end_port_of(survey->fabric, port)];
 }
 
 bool survey_is_ready(const struct survey *survey, uint32_t port)
 {
-	const struct port_record *agent = agent_of(survey, port);
+	const struct survey_port *agent = agent_of(survey, port);
 
 	return survey->may_write && survey->ports[port].writes.ready && agent->writes.ready &&
 	       !agent->health.mute;

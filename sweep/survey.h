@@ -97,7 +97,7 @@ struct port_health {
 	bool mute : 1; /* End ports: the agent is left alone until it answers a ping. */
 	bool unidentified : 1; /* The same for whatever is behind this port. */
 	bool refuses_info : 1; /* In service, so its PortInfo counts as it was last read. */
-	bool blames_peer : 1; /* For being unidentified; see strikes_blame_peer(). */
+	bool blames_peer : 1; /* For being unidentified; see read_failures_blame_peer(). */
 	bool was_active : 1;
 	bool excused : 1; /* An administrator is taking its link down, which is no flap. */
 	bool off_best : 1; /* Last read at another than its best rate, and its link is yet to be
@@ -133,7 +133,7 @@ struct fdr10_record {
 		is_silent : 1; /* End ports: for all the ports of their agent. */
 };
 
-struct port_record {
+struct survey_port {
 	uint8_t info[SMP_DATA_SIZE]; /* PortInfo, if `known`. */
 	bool known;
 	struct fdr10_record fdr10;
@@ -151,7 +151,7 @@ enum switch_stage {
 
 /* See sweep/discover/adaptive_routing.h. */
 struct adaptive_record {
-	uint32_t amnesias; /* The switch's count when it was last asked. */
+	uint32_t table_epoch; /* The switch's count when it was last asked. */
 	uint8_t features; /* enum adaptive_feature: those that are on. */
 	uint8_t found, unasked; /* While it is being asked: so far, and GeneralInfo's bits. */
 	bool asking, is_first_look, unanswered;
@@ -159,11 +159,11 @@ struct adaptive_record {
 			   */
 };
 
-struct switch_record {
+struct survey_switch {
 	uint8_t info[SMP_DATA_SIZE]; /* SwitchInfo, if `known`. */
 	struct adaptive_record adaptive;
 	uint32_t via; /* The port that the directed route leaves last; NO_INDEX for our own. */
-	uint32_t amnesias; /* Counts the times it may have lost or changed its tables. */
+	uint32_t table_epoch; /* Counts the times it may have lost or changed its tables. */
 	uint64_t lost_link_us; /* When it last lost a link to a switch; 0 if that was seen to. */
 	uint8_t hops;
 	uint8_t stage; /* enum switch_stage */
@@ -195,14 +195,14 @@ struct survey {
 	struct sm_io *io;
 	const struct config *config;
 	struct problems *problems;
-	struct witness witness;
+	struct observer observer;
 	uint64_t turn_ends_us; /* Long work pauses then, so that the loop can serve others. */
 	struct window *window;
 	struct window_host window_host;
 
 	struct fabric *fabric;
-	struct port_record *ports; /* By port index. */
-	struct switch_record *switches; /* By switch index. */
+	struct survey_port *ports; /* By port index. */
+	struct survey_switch *switches; /* By switch index. */
 	size_t port_capacity, switch_capacity;
 	uint32_t round_switch_count; /* As the round began. Discovery goes on, and may add more. */
 
@@ -323,7 +323,7 @@ void survey_resolve(struct survey *survey, uint32_t port, enum port_problem prob
 const char *smp_failure_text(const struct smp_result *result);
 void index_list_add(struct index_list *list, uint32_t index);
 
-static inline struct switch_record *survey_switch_of(const struct survey *survey, uint32_t port)
+static inline struct survey_switch *survey_switch_of(const struct survey *survey, uint32_t port)
 {
 	return &survey->switches[fabric_switch_of(survey->fabric, port)];
 }

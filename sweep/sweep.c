@@ -4,11 +4,11 @@
 #include <sys/param.h>
 
 #include "fabric/names.h"
-#include "sweep/discover/discover.h"
-#include "sweep/discover/links.h"
-#include "sweep/discover/dr_paths.h"
-#include "sweep/phases.h"
 #include "sweep/attr_cache.h"
+#include "sweep/discover/discover.h"
+#include "sweep/discover/dr_paths.h"
+#include "sweep/discover/links.h"
+#include "sweep/phases.h"
 #include "sweep/publish.h"
 #include "sweep/rounds.h"
 #include "util/alloc.h"
@@ -30,7 +30,7 @@ static void read_keys_idly(struct sweep *sweep)
 	while (sweep->unread_port < fabric->port_count && pkeys->reading < IDLE_READS)
 		pkeys_read_idly(pkeys, sweep->unread_port++);
 	if (pkeys->news && !pkeys->reading)
-		role_publish_keys(sweep);
+		publish_keys(sweep);
 }
 
 /* Spaced out, since on a slow machine every reading may bring the next stall. */
@@ -51,13 +51,13 @@ static void run_timers(struct sweep *sweep)
 {
 	struct survey *survey = &sweep->survey;
 
-	sweep_wake_at(sweep, local_run(&sweep->local));
+	sweep_wake_at(sweep, sm_port_run(&sweep->local));
 	if (sweep->local.open)
 		sweep_wake_at(sweep, lockout_run(&sweep->lockout));
 	if (sweep->election.role == ROLE_LOCKED_OUT)
 		return;
-	sweep_wake_at(sweep, peers_run(&sweep->election.peers,
-				       sweep->phase == ELECTING || !survey->is_master));
+	sweep_wake_at(sweep, remote_sms_run(&sweep->election.peers,
+					    sweep->phase == ELECTING || !survey->is_master));
 
 	if (sweep->local.identified && sweep->phase == IDLE &&
 	    sweep->election.role != ROLE_DISCOVERING) {
@@ -75,8 +75,8 @@ static void run_timers(struct sweep *sweep)
 	if (flaps_expire(&survey->flaps, survey_now(survey), survey->problems, &sweep->deadline_us))
 		survey_request(survey, REASON_ROUTE);
 	traps_expire(&sweep->traps);
-	heritage_expire(&sweep->program.heritage);
-	sweep_wake_at(sweep, watch_run(&sweep->watch));
+	mft_inherited_expire(&sweep->program.mft_inherited);
+	sweep_wake_at(sweep, light_sweep_run(&sweep->watch));
 	if (sweep->phase != IDLE)
 		return;
 	if (sweep->view->plan)
@@ -95,7 +95,7 @@ static void mind_stall(struct sweep *sweep)
 	if (!sweep->survey.is_master || sweep->election.peers.count)
 		survey_request(&sweep->survey, REASON_OVERTAKEN);
 	if (!sweep->survey.is_master) {
-		peers_doubt(&sweep->election.peers);
+		remote_sms_doubt(&sweep->election.peers);
 		return;
 	}
 	survey_mark_link(&sweep->survey, sweep->survey.fabric->own_port);
@@ -190,14 +190,14 @@ void sweep_note_turn(struct sweep *sweep, uint64_t took_us)
 	sweep->status.longest_stall_us = MAX(sweep->status.longest_stall_us, took_us);
 }
 
-void sweep_set_witness(struct sweep *sweep, struct witness witness)
+void sweep_set_observer(struct sweep *sweep, struct observer observer)
 {
-	sweep->survey.witness = witness;
+	sweep->survey.observer = observer;
 }
 
 void sweep_port_opened(struct sweep *sweep)
 {
-	local_set_open(&sweep->local, true);
+	sm_port_set_open(&sweep->local, true);
 	role_take(sweep, EVENT_PORT_LOST, "looking at the fabric");
 }
 
@@ -207,11 +207,11 @@ void sweep_port_closed(struct sweep *sweep, const char *reason)
 
 	rounds_break_off(sweep);
 	role_take(sweep, EVENT_PORT_LOST, NULL);
-	local_set_open(&sweep->local, false);
+	sm_port_set_open(&sweep->local, false);
 	links_lose_all(survey);
 	window_cancel_all(survey->window);
 	lockout_reset(&sweep->lockout);
-	peers_recount(&sweep->election.peers);
+	remote_sms_recount(&sweep->election.peers);
 	sweep->phase = IDLE;
 	role_take(sweep, EVENT_PORT_LOST, "%s", reason);
 }
@@ -273,12 +273,12 @@ void sweep_withdraw_trial(struct sweep *sweep, const struct drain_trial *trial)
 
 void sweep_poll_own_port(struct sweep *sweep)
 {
-	local_poll_now(&sweep->local);
+	sm_port_poll_now(&sweep->local);
 }
 
-struct errand_runner *sweep_errands(struct sweep *sweep)
+struct admin_set_runner *sweep_admin_sets(struct sweep *sweep)
 {
-	return &sweep->errands;
+	return &sweep->admin_sets;
 }
 
 struct view *sweep_readback(const struct sweep *sweep, struct error *err)
@@ -309,7 +309,7 @@ void sweep_configure(struct sweep *sweep, const struct config *config)
 	/* Lanes that were solved for more VLs do not fit into fewer. */
 	if (qos_class_count(&config->qos) != qos_class_count(&old->qos) && sweep->planner.planned)
 		sweep->planner.afresh |= sweep->planner.planned->plan->lane_count > 1;
-	lanes_reconsider(&sweep->program.lanes);
+	sl2vl_reconsider(&sweep->program.lanes);
 	if (config->standby_only != old->standby_only)
 		sweep_set_yielding(sweep, config->standby_only);
 	survey_configure(survey, config);
@@ -331,7 +331,7 @@ void sweep_configure(struct sweep *sweep, const struct config *config)
 void sweep_set_policy(struct sweep *sweep, struct policy *policy)
 {
 	pkeys_set_policy(&sweep->program.pkeys, policy);
-	role_publish_keys(sweep); /* What was taken away is gone from the SA at once. */
+	publish_keys(sweep); /* What was taken away is gone from the SA at once. */
 	survey_request(&sweep->survey, REASON_WRITE);
 }
 
@@ -339,7 +339,7 @@ void sweep_set_m_keys(struct sweep *sweep, uint64_t current, const uint64_t *ear
 {
 	if (current != sweep->survey.m_keys.current) {
 		survey_request(&sweep->survey, REASON_SETTINGS);
-		peers_doubt(&sweep->election.peers);
+		remote_sms_doubt(&sweep->election.peers);
 		lockout_doubt(&sweep->lockout);
 	}
 	m_keys_set(&sweep->survey.m_keys, current, earlier, count);
@@ -376,19 +376,19 @@ void sweep_set_duplicates(struct sweep *sweep, const struct duplicates *duplicat
 		duplicates_put(&survey->duplicates, &duplicates->list[i]);
 }
 
-static bool recall_attribute(const struct recall *recall, uint32_t end_port, uint16_t attribute,
-			     uint32_t modifier, uint8_t data[SMP_DATA_SIZE])
+static bool recall_attribute(const struct attr_cache *attr_cache, uint32_t end_port,
+			     uint16_t attribute, uint32_t modifier, uint8_t data[SMP_DATA_SIZE])
 {
-	struct sweep *sweep = CONTAINER_OF(recall, struct sweep, recall);
+	struct sweep *sweep = CONTAINER_OF(attr_cache, struct sweep, attr_cache);
 
 	if (attribute == UMAD_SM_ATTR_SM_INFO)
-		return election_recall(&sweep->election, end_port, data);
-	return records_recall(&sweep->program, end_port, attribute, modifier, data);
+		return election_cached_sm_info(&sweep->election, end_port, data);
+	return attr_cache_get(&sweep->program, end_port, attribute, modifier, data);
 }
 
-const struct recall *sweep_recall(const struct sweep *sweep)
+const struct attr_cache *sweep_attr_cache(const struct sweep *sweep)
 {
-	return &sweep->recall;
+	return &sweep->attr_cache;
 }
 
 struct sweep *sweep_create(const struct sweep_context *context)
@@ -399,17 +399,17 @@ struct sweep *sweep_create(const struct sweep_context *context)
 
 	sweep->context = *context;
 	survey_init(survey, context->io, context->config, context->problems);
-	paths_attach(survey);
+	dr_paths_attach(survey);
 	program_init(&sweep->program, survey, context->groups);
 	survey->aliases = context->aliases;
 	pkeys_set_policy(&sweep->program.pkeys, context->policy);
 	sweep->program.pkeys.context = &sweep->context;
-	sweep->recall.get = recall_attribute;
+	sweep->attr_cache.get = recall_attribute;
 	sweep->local.survey = sweep->election.survey = sweep->traps.survey = survey;
 	sweep->watch.polls.survey = sweep->watch.pings.survey = sweep->planner.survey = survey;
-	sweep->planner.book = context->book;
+	sweep->planner.guid2lid = context->guid2lid;
 	sweep->planner.wanted_drains = context->drains ?: &no_drains;
-	sweep->errands.survey = sweep->vports.survey = sweep->planner.adaptive.survey = survey;
+	sweep->admin_sets.survey = sweep->vports.survey = sweep->planner.adaptive.survey = survey;
 	sweep->planner.chosen_engine = context->chosen_engine;
 	sweep->planner.program = &sweep->program;
 	sweep->reroute.planner = sweep->full.planner = &sweep->planner;

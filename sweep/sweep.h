@@ -5,11 +5,11 @@
  */
 #pragma once
 
+#include "fabric/attr_cache.h"
 #include "fabric/duplicates.h"
 #include "fabric/fabric_event.h"
-#include "fabric/attr_cache.h"
-#include "sweep/context.h"
 #include "sweep/admin_set.h"
+#include "sweep/context.h"
 #include "sweep/status.h"
 
 struct sweep;
@@ -29,9 +29,9 @@ const struct duplicates *sweep_duplicates(const struct sweep *sweep);
 /* Copies these in their place. */
 void sweep_set_duplicates(struct sweep *sweep, const struct duplicates *duplicates);
 /* Good until sweep_destroy(). */
-const struct recall *sweep_recall(const struct sweep *sweep);
+const struct attr_cache *sweep_attr_cache(const struct sweep *sweep);
 
-void sweep_set_witness(struct sweep *sweep, struct witness witness);
+void sweep_set_observer(struct sweep *sweep, struct observer observer);
 void sweep_port_opened(struct sweep *sweep);
 void sweep_port_closed(struct sweep *sweep, const char *reason);
 /* Any packet of the two SMP classes, whatever it holds. */
@@ -61,7 +61,7 @@ bool sweep_try_drain(struct sweep *sweep, struct drain_trial *trial);
 /* Does nothing to a trial that is not under way. */
 void sweep_withdraw_trial(struct sweep *sweep, const struct drain_trial *trial);
 /* Good until sweep_destroy(). */
-struct errand_runner *sweep_errands(struct sweep *sweep);
+struct admin_set_runner *sweep_admin_sets(struct sweep *sweep);
 /* Has our own port read now, for status.master_lid. */
 void sweep_poll_own_port(struct sweep *sweep);
 /* Has every host asked to register again. */

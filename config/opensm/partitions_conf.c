@@ -9,8 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "config/opensm/group_flags.h"
 #include "config/number.h"
+#include "config/opensm/group_flags.h"
 #include "config/policy_builder.h"
 #include "config/quote.h"
 #include "config/text_file.h"
@@ -22,7 +22,7 @@
 enum { PKEY_GENERATED = 1 };
 
 struct definition {
-	struct outline_partition *entry; /* NULL between definitions. */
+	struct policy_builder_partition *entry; /* NULL between definitions. */
 	size_t line;
 	struct group_flags flags;
 	enum membership membership;
@@ -30,10 +30,10 @@ struct definition {
 };
 
 struct parser {
-	struct outline outline;
+	struct policy_builder outline;
 	struct definition now;
 	struct partition_group defaults;
-	struct guid_map given_names; /* From a P_Key to its name in `names`. */
+	struct guid_map node_name_map; /* From a P_Key to its name in `names`. */
 	char **names;
 	size_t name_count, name_capacity;
 	bool has_generated_pkey;
@@ -106,7 +106,7 @@ static int check_name(const char *name, struct error *err)
 /* As the file spells it; "" if no definition has named the P_Key. */
 static const char *given_name(const struct parser *parser, uint16_t pkey)
 {
-	uint32_t at = guid_map_get(&parser->given_names, pkey);
+	uint32_t at = guid_map_get(&parser->node_name_map, pkey);
 
 	return at == NO_INDEX ? "" : parser->names[at];
 }
@@ -128,13 +128,14 @@ static int choose_pkey(struct parser *parser, const char *name, uint16_t *pkey, 
 		return error_set(err, -EINVAL, "%s has no P_Key; " DEFINITION_FORM,
 				 quote(name).text);
 
-	const struct outline_partition *twin = outline_find_name(&parser->outline, name);
+	const struct policy_builder_partition *twin =
+		policy_builder_find_name(&parser->outline, name);
 
-	if (!twin && !outline_find(&parser->outline, PKEY_GENERATED)) {
+	if (!twin && !policy_builder_find(&parser->outline, PKEY_GENERATED)) {
 		parser->has_generated_pkey = true;
 		return 0;
 	}
-	while (outline_find(&parser->outline, *pkey))
+	while (policy_builder_find(&parser->outline, *pkey))
 		++*pkey;
 	return error_set(err, -EINVAL,
 			 "%s needs a P_Key, since one that is left out would change as the file is "
@@ -143,17 +144,17 @@ static int choose_pkey(struct parser *parser, const char *name, uint16_t *pkey, 
 }
 
 /* OpenSM lets partitions share a name. A policy does not, so the later ones get their P_Key too. */
-static struct outline_partition *add_partition(struct parser *parser, const char *name,
-					       uint16_t pkey, struct error *err)
+static struct policy_builder_partition *add_partition(struct parser *parser, const char *name,
+						      uint16_t pkey, struct error *err)
 {
 	bool is_taken = strcasecmp(name, POLICY_DEFAULT_NAME) != 0 &&
-			outline_find_name(&parser->outline, name);
+			policy_builder_find_name(&parser->outline, name);
 	char *unique = is_taken		      ? xasprintf("%s.%04x", name, pkey)
 		       : *name		      ? xstrdup(name)
 		       : pkey == PKEY_DEFAULT ? xstrdup(POLICY_DEFAULT_NAME)
 					      : xasprintf("%04x", pkey);
-	struct outline_partition *entry =
-		outline_add(&parser->outline, unique, pkey, parser->now.line, err);
+	struct policy_builder_partition *entry =
+		policy_builder_add(&parser->outline, unique, pkey, parser->now.line, err);
 
 	free(unique);
 	if (entry && pkey == PKEY_DEFAULT) {
@@ -178,7 +179,7 @@ static int open_partition(struct parser *parser, struct item head, struct error 
 			: choose_pkey(parser, head.name, &pkey, err)) < 0)
 		return -EINVAL;
 
-	struct outline_partition *entry = outline_find(&parser->outline, pkey);
+	struct policy_builder_partition *entry = policy_builder_find(&parser->outline, pkey);
 	const char *earlier = given_name(parser, pkey);
 	bool is_generated = pkey == PKEY_GENERATED && parser->has_generated_pkey;
 
@@ -190,7 +191,7 @@ static int open_partition(struct parser *parser, struct item head, struct error 
 	if (*head.name && !*earlier) {
 		GROW(parser->names, parser->name_capacity, parser->name_count + 1);
 		parser->names[parser->name_count] = xstrdup(head.name);
-		guid_map_set(&parser->given_names, pkey, parser->name_count++);
+		guid_map_set(&parser->node_name_map, pkey, parser->name_count++);
 	}
 	parser->now.entry = entry ?: add_partition(parser, head.name, pkey, err);
 	return parser->now.entry ? 0 : -EINVAL;
@@ -202,7 +203,7 @@ static int add_in_scopes(struct parser *parser, struct partition_group group, un
 	for (unsigned scope = 0; scope <= GROUP_SCOPE_MAX; scope++) {
 		group_set_scope(&group, scope);
 		if (scopes >> scope & 1 &&
-		    outline_add_group(&parser->outline, parser->now.entry, &group, err) < 0)
+		    policy_builder_add_group(&parser->outline, parser->now.entry, &group, err) < 0)
 			return -EINVAL;
 	}
 	return 0;
@@ -292,7 +293,7 @@ static int parse_group(struct parser *parser, const char *mgid, char *rest, stru
 
 static int parse_member(struct parser *parser, struct item item, struct error *err)
 {
-	struct outline_partition *entry = parser->now.entry;
+	struct policy_builder_partition *entry = parser->now.entry;
 	enum membership membership = parser->now.membership;
 	struct partition_member member = { .kind = member_kind_of(item.name) };
 
@@ -314,7 +315,7 @@ static int parse_member(struct parser *parser, struct item item, struct error *e
 	entry->has_listed_members = true;
 	entry->partition.index0 = parser->now.index0;
 	member.membership = membership;
-	return outline_add_member(&parser->outline, entry, member, err);
+	return policy_builder_add_member(&parser->outline, entry, member, err);
 }
 
 static int parse_body(struct parser *parser, char *text, struct error *err)
@@ -369,7 +370,7 @@ static int read_file(struct parser *parser, const char *path, struct error *err)
 				 "%s:1: the file defines no partition; to open the subnet, write "
 				 "\"Default=0x7fff, ipoib : ALL=full ;\"",
 				 path);
-	if (!outline_find(&parser->outline, PKEY_DEFAULT) &&
+	if (!policy_builder_find(&parser->outline, PKEY_DEFAULT) &&
 	    !add_partition(parser, "", PKEY_DEFAULT, err))
 		return error_set(err, -EINVAL, "%s:%zu: %s", path, parser->now.line, err->text);
 	return 0;
@@ -379,13 +380,14 @@ struct policy *partitions_conf_load(const char *path, uint16_t mtu, uint32_t rat
 				    struct error *err)
 {
 	struct parser parser = { .defaults = { .mtu = mtu, .rate_mbps = rate_mbps } };
-	struct policy *policy =
-		read_file(&parser, path, err) < 0 ? NULL : outline_to_policy(&parser.outline, err);
+	struct policy *policy = read_file(&parser, path, err) < 0
+					? NULL
+					: policy_builder_to_policy(&parser.outline, err);
 
 	for (size_t i = 0; i < parser.name_count; i++)
 		free(parser.names[i]);
 	free(parser.names);
-	guid_map_clear(&parser.given_names);
-	outline_release(&parser.outline);
+	guid_map_clear(&parser.node_name_map);
+	policy_builder_release(&parser.outline);
 	return policy;
 }

@@ -8,14 +8,14 @@
 
 #include "ctl/audit/audit_findings.h"
 #include "ctl/audit/audit_session.h"
+#include "ctl/commands/plan.h"
 #include "ctl/findings.h"
 #include "ctl/formats.h"
 #include "ctl/query/query_words.h"
-#include "ctl/commands/plan.h"
 #include "fabric/names.h"
 #include "fabric/topology/topology.h"
-#include "routing/quality/quality_json.h"
 #include "routing/quality/quality.h"
+#include "routing/quality/quality_json.h"
 #include "routing/router.h"
 #include "sweep/perfmgr/link_errors.h"
 #include "util/alloc.h"
@@ -47,7 +47,7 @@ static int discover(struct audit *audit, const struct port_choice *choice, struc
 	if (survey->fabric->ports[own].number && survey->fabric->ports[own].state == PORT_DOWN)
 		return error_set(err, -ENETDOWN, "%s:%d has no link", choice->smi.device,
 				 choice->smi.number);
-	readout_ask_managers(&audit->session.readout);
+	audit_reader_ask_managers(&audit->session.readout);
 	return audit_session_run(&audit->session, "asking managers and NVIDIA's devices", err);
 }
 
@@ -57,24 +57,24 @@ static int discover(struct audit *audit, const struct port_choice *choice, struc
  */
 static int find_loop(struct audit *audit, struct credit_loop *loop, struct error *err)
 {
-	struct readout *readout = &audit->session.readout;
-	struct found_tables tables = readout_tables(readout, audit->view->fabric, false);
+	struct audit_reader *readout = &audit->session.readout;
+	struct found_tables tables = audit_reader_tables(readout, audit->view->fabric, false);
 	bool is_real = true;
 
 	*loop = audit_find_loop(&tables);
 	if (!loop->length)
 		return 0;
-	readout_ask_lanes(readout, loop->ports, loop->length);
+	audit_reader_ask_lanes(readout, loop->ports, loop->length);
 
 	int rc = audit_session_run(&audit->session, "reading the VLs of a loop", err);
 
 	for (size_t i = 0; i < loop->length; i++)
-		is_real &= readout_has_one_lane(readout, loop->ports[i]);
+		is_real &= audit_reader_has_one_lane(readout, loop->ports[i]);
 	if (rc || is_real)
 		return rc;
-	readout_ask_lanes(readout, NULL, 0);
+	audit_reader_ask_lanes(readout, NULL, 0);
 	rc = audit_session_run(&audit->session, "reading the VLs of all links", err);
-	tables = readout_tables(readout, audit->view->fabric, true);
+	tables = audit_reader_tables(readout, audit->view->fabric, true);
 	free(loop->ports);
 	*loop = audit_find_loop(&tables);
 	return rc;
@@ -90,7 +90,7 @@ static json_t *describe_loop(const struct fabric *fabric, const struct credit_lo
 	json_t *links = json_array();
 
 	for (size_t i = 0; i < loop->length; i++)
-		json_array_append_new(links, assessment_place(fabric, loop->ports[i]));
+		json_array_append_new(links, quality_json_place(fabric, loop->ports[i]));
 	return json_pack("{s:s, s:o}", "traffic", names[loop->traffic], "links", links);
 }
 
@@ -125,16 +125,16 @@ static bool is_complete(const struct audit *audit, const struct route_census *al
 
 static int judge_tables(struct audit *audit, struct error *err)
 {
-	struct readout *readout = &audit->session.readout;
+	struct audit_reader *readout = &audit->session.readout;
 	struct credit_loop loop = { 0 };
 
-	readout_ask_tables(readout, MAX(audit->view->lid_count, 1));
+	audit_reader_ask_tables(readout, MAX(audit->view->lid_count, 1));
 	do {
 		if (audit_session_run(&audit->session, "reading tables", err))
 			return -ENODEV;
-	} while (readout_ask_multicast(readout, audit->view->fabric));
+	} while (audit_reader_ask_multicast(readout, audit->view->fabric));
 
-	struct found_tables tables = readout_tables(readout, audit->view->fabric, false);
+	struct found_tables tables = audit_reader_tables(readout, audit->view->fabric, false);
 	const struct route_census census[2] = { audit_routes(&tables, TRAFFIC_OF_HOSTS),
 						audit_routes(&tables, TRAFFIC_WITH_SWITCHES) };
 	json_t *measured = census[0].routes && !census[0].unknown ? measure(&tables) : json_null();
@@ -154,21 +154,21 @@ static int judge_tables(struct audit *audit, struct error *err)
 static int judge_counters(struct audit *audit, struct error *err)
 {
 	const struct fabric *fabric = audit->view->fabric;
-	struct counter_book book = { 0 };
+	struct counter_totals totals = { 0 };
 	uint32_t unread = 0;
 	int rc = 0;
 
-	counter_book_grow(&book, fabric->port_count);
+	counter_totals_grow(&totals, fabric->port_count);
 	if (fabric->ports[fabric->own_port].lid)
-		rc = audit_session_read_counters(&audit->session, audit->view, &book, err);
-	link_errors_judge_totals(fabric, &book, &audit->session.problems);
+		rc = audit_session_read_counters(&audit->session, audit->view, &totals, err);
+	link_errors_judge_totals(fabric, &totals, &audit->session.problems);
 	for (uint32_t port = 0; port < fabric->port_count; port++)
-		unread +=
-			fabric->ports[port].peer != NO_INDEX && !book.counters.ports[port].read_us;
+		unread += fabric->ports[port].peer != NO_INDEX &&
+			  !totals.counters.ports[port].read_us;
 	if (unread)
 		problems_raise(&audit->session.problems, "counters-unread", 0,
 			       "Active ports whose error counters could not be read: %u", unread);
-	counter_book_release(&book);
+	counter_totals_release(&totals);
 	return rc;
 }
 
@@ -184,7 +184,7 @@ static void compare_with_weft(struct audit *audit)
 	for (uint32_t port = 0; port < fabric->port_count; port++)
 		fabric->ports[port].lid = fabric->ports[port].lmc = 0;
 
-	json_t *assessment = what_if_route(fabric, &err);
+	json_t *assessment = plan_command_route(fabric, &err);
 
 	if (!assessment)
 		problems_raise(&audit->session.problems, "routing-failed", 0,
@@ -195,7 +195,7 @@ static void compare_with_weft(struct audit *audit)
 
 static void describe_fabric(struct audit *audit, const struct port_choice *choice)
 {
-	const struct readout *readout = &audit->session.readout;
+	const struct audit_reader *readout = &audit->session.readout;
 	const struct fabric *fabric = readout->survey.fabric;
 	struct fabric_census census = fabric_census(fabric);
 	json_t *managers = json_array();
@@ -204,7 +204,7 @@ static void describe_fabric(struct audit *audit, const struct port_choice *choic
 	     manager < readout->managers + readout->manager_count; manager++)
 		json_array_append_new(managers,
 				      json_pack("{s:o, s:i, s:i, s:s}", "place",
-						assessment_place(fabric, manager->port), "lid",
+						quality_json_place(fabric, manager->port), "lid",
 						fabric->ports[manager->port].found_lid, "priority",
 						manager->priority, "state",
 						sm_state_name(manager->state)));
@@ -242,7 +242,7 @@ static int check_capture_path(const char *path, struct error *err)
 	return 0;
 }
 
-static int save_capture(const struct readout *readout, const char *path, struct error *err)
+static int save_capture(const struct audit_reader *readout, const char *path, struct error *err)
 {
 	FILE *file = create_capture(path, err);
 
@@ -253,7 +253,7 @@ static int save_capture(const struct readout *readout, const char *path, struct 
 
 	fabric->abilities = xcalloc(fabric->node_count, sizeof(*fabric->abilities));
 	for (uint32_t node = 0; node < fabric->node_count; node++)
-		fabric->abilities[node] = readout_abilities(readout, node);
+		fabric->abilities[node] = audit_reader_abilities(readout, node);
 	for (uint32_t port = 0; port < fabric->port_count; port++)
 		if (fabric_is_end_port(fabric, port))
 			fabric->ports[port].lmc =
@@ -273,7 +273,7 @@ static int save_capture(const struct readout *readout, const char *path, struct 
 
 static int examine(struct audit *audit, const struct port_choice *choice, struct error *err)
 {
-	struct readout *readout = &audit->session.readout;
+	struct audit_reader *readout = &audit->session.readout;
 	struct error planes;
 
 	if (port_check_planes(choice, &planes))

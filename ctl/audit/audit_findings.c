@@ -154,7 +154,7 @@ static const char *unknown_field(const struct survey *survey, uint32_t port)
 	unsigned speed2 =
 		agent->capabilities2 & CAP2_EXTENDED_SPEEDS2 ? port_info_speed2_active(info) : 0;
 
-	if (!lanes_from_code(field_get(info, IB_PORT_LINK_WIDTH_ACTIVE_F)))
+	if (!width_from_code(field_get(info, IB_PORT_LINK_WIDTH_ACTIVE_F)))
 		return "LinkWidthActive";
 	if (speed2 > 1)
 		return "LinkSpeedExtActive2";
@@ -196,7 +196,7 @@ static void check_ports(struct survey *survey)
 			       sharp);
 }
 
-static void check_managers(struct readout *readout)
+static void check_managers(struct audit_reader *readout)
 {
 	uint32_t masters = 0;
 
@@ -210,7 +210,7 @@ static void check_managers(struct readout *readout)
 			       "%u managers say that they are master", masters);
 }
 
-void audit_check_devices(struct readout *readout)
+void audit_check_devices(struct audit_reader *readout)
 {
 	struct survey *survey = &readout->survey;
 	uint32_t switches = 0;
@@ -229,7 +229,7 @@ void audit_check_devices(struct readout *readout)
 
 /* Tables */
 
-void audit_check_tables(struct readout *readout, const struct route_census census[2],
+void audit_check_tables(struct audit_reader *readout, const struct route_census census[2],
 			const struct credit_loop *loop)
 {
 	static const char *const causes[] = {
@@ -241,7 +241,7 @@ void audit_check_tables(struct readout *readout, const struct route_census censu
 	const struct route_census *holed = census[0].holes ? &census[0] : &census[1];
 
 	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++)
-		if (readout_is_unread(readout, sw))
+		if (audit_reader_is_unread(readout, sw))
 			problems_raise(survey->problems, "table-unread", sw,
 				       "the tables of %s could not be read",
 				       port_label(survey->fabric, survey_port0(survey, sw)).text);

@@ -47,14 +47,14 @@ int audit_session_open(struct audit_session *session, const struct port_choice *
 	if (rc)
 		return rc;
 	session->began_us = now_us(&session->io);
-	readout_init(&session->readout, &session->io, config, &session->problems, m_key);
+	audit_reader_init(&session->readout, &session->io, config, &session->problems, m_key);
 	return 0;
 }
 
 void audit_session_close(struct audit_session *session)
 {
 	mad_port_close_at_exit(session->port);
-	readout_release(&session->readout);
+	audit_reader_release(&session->readout);
 	problems_release(&session->problems);
 }
 
@@ -76,7 +76,7 @@ static void receive(void *context, const struct mad_packet *packet)
 	if (packet->bytes[MAD_CLASS] == UMAD_CLASS_SUBN_DIRECTED_ROUTE)
 		window_receive(session->readout.survey.window, packet);
 	else if (packet->bytes[MAD_CLASS] == UMAD_CLASS_PERF_MGMT && session->performance)
-		performance_receive(session->performance, session->view, packet);
+		perfmgr_receive(session->performance, session->view, packet);
 }
 
 static int take_packets(struct audit_session *session, uint64_t deadline_us, const char *activity,
@@ -110,24 +110,24 @@ int audit_session_run(struct audit_session *session, const char *activity, struc
 
 	if (activity != session->activity)
 		audit_session_show(session, activity);
-	while (!rc && !readout_run(&session->readout, &deadline_us))
+	while (!rc && !audit_reader_run(&session->readout, &deadline_us))
 		rc = take_packets(session, deadline_us, activity, err);
 	return rc;
 }
 
 int audit_session_read_counters(struct audit_session *session, const struct view *view,
-				struct counter_book *book, struct error *err)
+				struct counter_totals *totals, struct error *err)
 {
 	static const char activity[] = "reading error counters";
 	uint64_t deadline_us;
 	int rc = 0;
 
-	session->performance = performance_create(&session->io, book, NULL, &session->problems);
+	session->performance = perfmgr_create(&session->io, totals, NULL, &session->problems);
 	session->view = view;
 	audit_session_show(session, activity);
-	while (!rc && !performance_read_once(session->performance, view, &deadline_us))
+	while (!rc && !perfmgr_read_once(session->performance, view, &deadline_us))
 		rc = take_packets(session, deadline_us, activity, err);
-	performance_destroy(session->performance);
+	perfmgr_destroy(session->performance);
 	session->performance = NULL;
 	return rc;
 }

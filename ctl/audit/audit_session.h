@@ -14,8 +14,8 @@ struct audit_session {
 	struct mad_port *port;
 	uint16_t pkey_index;
 	struct problems problems;
-	struct readout readout;
-	struct performance *performance; /* While counters are read, with the view for that. */
+	struct audit_reader readout;
+	struct perfmgr *performance; /* While counters are read, with the view for that. */
 	const struct view *view;
 	uint64_t gets;
 	FILE *progress;
@@ -34,5 +34,5 @@ void audit_session_close(struct audit_session *session);
 /* Runs the readout until its step is over. */
 int audit_session_run(struct audit_session *session, const char *activity, struct error *err);
 int audit_session_read_counters(struct audit_session *session, const struct view *view,
-				struct counter_book *book, struct error *err);
+				struct counter_totals *totals, struct error *err);
 void audit_session_show(struct audit_session *session, const char *activity);

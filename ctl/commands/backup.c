@@ -39,7 +39,7 @@ static int run_backup(const struct invocation *invocation)
 
 struct backup {
 	struct record record;
-	struct lid_book book;
+	struct guid2lid guid2lid;
 	size_t restored_lids;
 };
 
@@ -64,7 +64,7 @@ static int read_backup(const char *path, struct backup *backup, struct error *er
 	if (rc < 0)
 		return rc;
 	rc = record_decode(text, tidy(text, size), &backup->record,
-			   &(struct record_extras){ .book = &backup->book }, err);
+			   &(struct record_extras){ .guid2lid = &backup->guid2lid }, err);
 	free(text);
 	return rc < 0 ? error_set(err, rc, "%s is no backup that can be restored: %s", path,
 				  err->text)
@@ -125,18 +125,18 @@ static int check_present_record(const char *path, const struct record *backup, s
 static int restore_lids(const char *directory, struct backup *backup, struct error *err)
 {
 	struct database *database = database_open(directory, err);
-	struct lid_book present = { 0 }, book = { 0 };
+	struct guid2lid present = { 0 }, guid2lid = { 0 };
 
 	if (!database)
 		return -EIO;
 	database_get_lids(database, &present);
-	backup->restored_lids = record_restore_lids(&book, &backup->book);
-	record_restore_lids(&book, &present);
+	backup->restored_lids = record_restore_lids(&guid2lid, &backup->guid2lid);
+	record_restore_lids(&guid2lid, &present);
 
-	int rc = database_put_lids(database, book.leases, book.count, err);
+	int rc = database_put_lids(database, guid2lid.leases, guid2lid.count, err);
 
-	lid_book_release(&book);
-	lid_book_release(&present);
+	guid2lid_release(&guid2lid);
+	guid2lid_release(&present);
 	database_close(database);
 	return rc;
 }
@@ -188,7 +188,7 @@ static json_t *answer_restore(const struct invocation *invocation, struct error 
 		answer = json_pack("{s:b, s:I}", "restored", true, "lids",
 				   (json_int_t)backup.restored_lids);
 	record_release(&backup.record);
-	lid_book_release(&backup.book);
+	guid2lid_release(&backup.guid2lid);
 	return answer;
 }
 

@@ -59,9 +59,9 @@ static json_t *cable_json(const struct fabric *fabric, uint32_t index)
 		return json_null();
 
 	const struct port *port = &fabric->ports[index];
-	json_t *cable = assessment_place(fabric, port->peer);
+	json_t *cable = quality_json_place(fabric, port->peer);
 
-	json_object_update_new(cable, json_pack("{s:i, s:s}", "lanes", port->lanes, "speed",
+	json_object_update_new(cable, json_pack("{s:i, s:s}", "lanes", port->width, "speed",
 						link_speed_name(port->speed)));
 	return cable;
 }
@@ -69,8 +69,8 @@ static json_t *cable_json(const struct fabric *fabric, uint32_t index)
 /* `was` and `now` are one port in the two fabrics; either may be NO_INDEX. */
 static void note(struct comparison *c, const char *kind, uint32_t was, uint32_t now)
 {
-	json_t *at = now != NO_INDEX ? assessment_place(c->now.fabric, now)
-				     : assessment_place(c->was.fabric, was);
+	json_t *at = now != NO_INDEX ? quality_json_place(c->now.fabric, now)
+				     : quality_json_place(c->was.fabric, was);
 
 	json_array_append_new(c->differences,
 			      json_pack("{s:s, s:o, s:o, s:o}", "kind", kind, "at", at, "expected",

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "ctl/findings.h"
 #include "ctl/commands/status.h"
+#include "ctl/findings.h"
 #include "ctl/table.h"
 #include "util/alloc.h"
 

@@ -11,11 +11,11 @@
 #include "fabric/topology/shape.h"
 #include "fabric/topology/topology.h"
 #include "mad/smp.h"
-#include "routing/quality/quality_json.h"
+#include "routing/external/external.h"
 #include "routing/lids/lid_assignment.h"
 #include "routing/quality/quality.h"
+#include "routing/quality/quality_json.h"
 #include "routing/router.h"
-#include "routing/external/external.h"
 #include "util/alloc.h"
 
 /* A three-level tree runs out of LIDs first. Routing time grows with their product. */
@@ -26,7 +26,7 @@ struct what_if {
 	const char *routing, *routing_file; /* May be NULL. */
 	const char **without; /* Each NODE or NODE:PORT. */
 	size_t without_count;
-	what_if_extension *extend; /* May be NULL. */
+	plan_command_extension *extend; /* May be NULL. */
 };
 
 static json_int_t now_us(void)
@@ -142,11 +142,11 @@ static int prepare(struct fabric *fabric, json_t *report, struct error *err)
 		return -E2BIG;
 
 	struct fabric *whole = fabric_copy(fabric);
-	struct lid_book book = { 0 };
-	uint32_t unnumbered = lids_assign(fabric, &book, 0);
+	struct guid2lid guid2lid = { 0 };
+	uint32_t unnumbered = lids_assign(fabric, &guid2lid, 0);
 
-	damage_cut_off(fabric, whole, json_object_get(report, "cut_off"));
-	lid_book_release(&book);
+	plan_without_cut_off(fabric, whole, json_object_get(report, "cut_off"));
+	guid2lid_release(&guid2lid);
 	fabric_destroy(whole);
 	return unnumbered ? error_set(err, -E2BIG, "there are no LIDs for %u ports", unnumbered)
 			  : 0;
@@ -159,8 +159,8 @@ static int damage(struct fabric *fabric, const struct what_if *question, json_t 
 	int rc = 0;
 
 	for (size_t i = 0; !rc && i < question->without_count; i++)
-		rc = damage_remove(fabric, question->without[i], err);
-	damage_cut_off(fabric, whole, json_object_get(report, "cut_off"));
+		rc = plan_without_remove(fabric, question->without[i], err);
+	plan_without_cut_off(fabric, whole, json_object_get(report, "cut_off"));
 	fabric_destroy(whole);
 	rc = rc ?: check_reach(fabric, err);
 	return rc ? error_set(err, rc, "--without: %s", err->text) : 0;
@@ -207,7 +207,7 @@ static json_t *answer(struct fabric *fabric, const struct what_if *question,
 				    : plan_get(first);
 
 	if (plan) {
-		report = assessment_create(fabric, plan);
+		report = quality_json_create(fabric, plan);
 		json_object_update(report, extra);
 		if (question->extend)
 			question->extend(report, fabric, plan);
@@ -229,18 +229,18 @@ static json_t *what_if_run(const struct what_if *question, struct error *err)
 	struct fabric *fabric = NULL;
 	json_t *report = NULL;
 
-	if (config && !suppliers_load(config->routing, config->routing_file, &supply, err))
+	if (config && !external_load(config->routing, config->routing_file, &supply, err))
 		fabric = load_fabric(question->topology, err);
 	if (fabric) {
 		report = answer(fabric, question, config, err);
 		fabric_destroy(fabric);
 	}
-	suppliers_unload(supply);
+	external_unload(supply);
 	config_destroy(config);
 	return report;
 }
 
-json_t *what_if_route(struct fabric *fabric, struct error *err)
+json_t *plan_command_route(struct fabric *fabric, struct error *err)
 {
 	const struct what_if question = { 0 };
 	struct config *config = load_settings(&question, err);
@@ -250,8 +250,8 @@ json_t *what_if_route(struct fabric *fabric, struct error *err)
 	return report;
 }
 
-json_t *what_if_extended(const struct invocation *invocation, what_if_extension *extend,
-			 struct error *err)
+json_t *plan_command_extended(const struct invocation *invocation, plan_command_extension *extend,
+			      struct error *err)
 {
 	struct what_if question = {
 		.extend = extend,
@@ -271,7 +271,7 @@ json_t *what_if_extended(const struct invocation *invocation, what_if_extension 
 	return report;
 }
 
-json_t *what_if_answer(const struct invocation *invocation, struct error *err)
+json_t *plan_command_answer(const struct invocation *invocation, struct error *err)
 {
-	return what_if_extended(invocation, NULL, err);
+	return plan_command_extended(invocation, NULL, err);
 }

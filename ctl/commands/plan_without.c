@@ -15,7 +15,7 @@ static void remove_node(struct fabric *fabric, uint32_t node)
 		fabric_disconnect(fabric, fabric_port_at(fabric, node, number));
 }
 
-int damage_remove(struct fabric *fabric, const char *name, struct error *err)
+int plan_without_remove(struct fabric *fabric, const char *name, struct error *err)
 {
 	struct place *places;
 	int count = fabric_lookup_all(fabric, name, &places, err), rc = count < 0 ? count : 0;
@@ -87,7 +87,7 @@ static void keep_largest_part(struct fabric *fabric)
 	free(part);
 }
 
-void damage_cut_off(struct fabric *fabric, const struct fabric *whole, json_t *list)
+void plan_without_cut_off(struct fabric *fabric, const struct fabric *whole, json_t *list)
 {
 	bool *was_present = xcalloc(fabric->node_count, sizeof(*was_present));
 
@@ -97,6 +97,6 @@ void damage_cut_off(struct fabric *fabric, const struct fabric *whole, json_t *l
 	for (uint32_t port = 0; port < fabric->port_count; port++)
 		if (was_present[fabric->ports[port].node] && fabric_is_live_end_port(whole, port) &&
 		    !fabric_is_live_end_port(fabric, port))
-			json_array_append_new(list, assessment_place(fabric, port));
+			json_array_append_new(list, quality_json_place(fabric, port));
 	free(was_present);
 }

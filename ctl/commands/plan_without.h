@@ -10,6 +10,6 @@
  * Removes NODE, or the cable at NODE:PORT. A host's name stands for all of its adapters, but not
  * for several switches of one name. Returns 0 or a negative errno.
  */
-int damage_remove(struct fabric *fabric, const char *name, struct error *err);
+int plan_without_remove(struct fabric *fabric, const char *name, struct error *err);
 /* Leaves one connected subnet, and lists the end ports of `whole` that lose their way to it. */
-void damage_cut_off(struct fabric *fabric, const struct fabric *whole, json_t *list);
+void plan_without_cut_off(struct fabric *fabric, const struct fabric *whole, json_t *list);

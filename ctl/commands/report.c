@@ -8,8 +8,8 @@
 
 #include "ctl/commands/page.h"
 #include "ctl/commands/plan.h"
-#include "routing/quality/topology_json.h"
 #include "routing/quality/quality.h"
+#include "routing/quality/topology_json.h"
 #include "util/alloc.h"
 #include "util/text.h"
 
@@ -27,11 +27,11 @@ static json_t *from_daemon(const struct invocation *invocation, struct error *er
 static void add_nodes(json_t *report, const struct fabric *fabric, const struct plan *plan)
 {
 	uint64_t *routes = quality_count_routes(fabric, plan);
-	struct portrait portrait = { .fabric = fabric, .routes = routes };
+	struct topology_json topology_json = { .fabric = fabric, .routes = routes };
 	json_t *nodes = json_array();
 
 	for (uint32_t index = 0; index < fabric->node_count; index++) {
-		json_t *node = portrait_node(&portrait, index);
+		json_t *node = topology_json_node(&topology_json, index);
 
 		if (node)
 			json_array_append_new(nodes, node);
@@ -42,7 +42,7 @@ static void add_nodes(json_t *report, const struct fabric *fabric, const struct 
 
 static json_t *from_capture(const struct invocation *invocation, struct error *err)
 {
-	json_t *data = what_if_extended(invocation, add_nodes, err);
+	json_t *data = plan_command_extended(invocation, add_nodes, err);
 	struct error source;
 
 	if (!data)

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "ctl/output_file.h"
 #include "ctl/commands/pcap.h"
+#include "ctl/output_file.h"
 #include "ctl/table.h"
 #include "util/quantity.h"
 
@@ -131,7 +131,7 @@ static bool record(const struct invocation *invocation, struct recording *record
 	return true;
 }
 
-static int run_trace(const struct invocation *invocation)
+static int cmd_trace(const struct invocation *invocation)
 {
 	struct limits limits;
 	struct error err;
@@ -173,5 +173,5 @@ const struct command trace_command = {
 	.min_args = 1,
 	.max_args = 1,
 	.check = check_trace,
-	.run = run_trace,
+	.run = cmd_trace,
 };

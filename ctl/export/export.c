@@ -52,7 +52,7 @@ static void write_dot_edge(FILE *out, const struct fabric *fabric, uint32_t inde
 		"\t\"0x%016" PRIx64 "\" -- \"0x%016" PRIx64
 		"\" [taillabel=%u, headlabel=%u, tooltip=\"%ux %s\"];\n",
 		fabric_node_of(fabric, index)->guid, fabric_node_of(fabric, port->peer)->guid,
-		port->number, fabric->ports[port->peer].number, port->lanes,
+		port->number, fabric->ports[port->peer].number, port->width,
 		link_speed_name(port->speed));
 }
 

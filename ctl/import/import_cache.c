@@ -108,35 +108,35 @@ static void claim(uint64_t *taken, const struct lid_lease *lease)
 }
 
 /* Why the lease cannot join the book, or NULL. */
-static const char *clash(const struct lid_book *book, const uint64_t *taken,
+static const char *clash(const struct guid2lid *guid2lid, const uint64_t *taken,
 			 const struct lid_lease *lease)
 {
 	size_t end = lease->lid + (1U << lease->lmc);
 
-	if (lid_book_find(book, lease->port_guid))
+	if (guid2lid_find(guid2lid, lease->port_guid))
 		return "the port has other LIDs already";
 	return bitset_next(taken, end, lease->lid) < end ? "another port has its LID already"
 							 : NULL;
 }
 
 /* Returns how many leases were left out. */
-static size_t merge_leases(struct cache *cache, struct lid_book *book)
+static size_t merge_leases(struct cache *cache, struct guid2lid *guid2lid)
 {
 	uint64_t taken[BITSET_WORDS(MAX_UNICAST_LID + 1)] = { 0 };
 	size_t clashes = 0;
 
-	for (size_t i = 0; i < book->count; i++)
-		claim(taken, &book->leases[i]);
+	for (size_t i = 0; i < guid2lid->count; i++)
+		claim(taken, &guid2lid->leases[i]);
 	for (size_t i = 0; i < cache->lease_count; i++) {
 		const struct lid_lease *lease = &cache->leases[i].lease;
-		const struct lid_lease *held = lid_book_find(book, lease->port_guid);
-		const char *cause = clash(book, taken, lease);
+		const struct lid_lease *held = guid2lid_find(guid2lid, lease->port_guid);
+		const char *cause = clash(guid2lid, taken, lease);
 
 		if (held && held->lid == lease->lid && held->lmc == lease->lmc)
 			continue;
 		if (!cause) {
 			claim(taken, lease);
-			lid_book_set(book, lease);
+			guid2lid_set(guid2lid, lease);
 		} else if (clashes++ < MAX_CLASHES_NAMED) {
 			draft_note_at(cache->draft, cache->lids_path, cache->leases[i].line,
 				      "0x%016" PRIx64 " is left out: %s", lease->port_guid, cause);
@@ -148,20 +148,20 @@ static size_t merge_leases(struct cache *cache, struct lid_book *book)
 static int store_leases(struct cache *cache, const char *directory, struct error *err)
 {
 	struct database *database = database_open(directory, err);
-	struct lid_book book = { 0 };
+	struct guid2lid guid2lid = { 0 };
 
 	if (!database)
 		return -EIO;
-	database_get_lids(database, &book);
+	database_get_lids(database, &guid2lid);
 
-	size_t before = book.count, clashes = merge_leases(cache, &book);
-	int rc = database_put_lids(database, book.leases, book.count, err);
+	size_t before = guid2lid.count, clashes = merge_leases(cache, &guid2lid);
+	int rc = database_put_lids(database, guid2lid.leases, guid2lid.count, err);
 
 	draft_note_at(cache->draft, cache->lids_path, 0,
 		      "ports added to %s: %zu; there already: %zu; left out: %zu", directory,
-		      book.count - before, cache->lease_count - (book.count - before) - clashes,
-		      clashes);
-	lid_book_release(&book);
+		      guid2lid.count - before,
+		      cache->lease_count - (guid2lid.count - before) - clashes, clashes);
+	guid2lid_release(&guid2lid);
 	database_close(database);
 	return rc;
 }

@@ -25,13 +25,13 @@ static bool import_tables(struct draft *draft)
 	char *path = draft_path(draft, name);
 	struct supply *supply = NULL;
 	struct error err = { "it is not set" };
-	bool is_usable = path && suppliers_load(FILE_ENGINE, path, &supply, &err) == 0;
+	bool is_usable = path && external_load(FILE_ENGINE, path, &supply, &err) == 0;
 
 	if (is_usable)
 		draft_put(draft, name, "routing_file", "%s", path);
 	else
 		draft_note(draft, name, "the file engine is left out: %s", err.text);
-	suppliers_unload(supply);
+	external_unload(supply);
 	free(path);
 	return is_usable;
 }

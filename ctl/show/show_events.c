@@ -94,7 +94,7 @@ static int follow(const struct invocation *invocation, json_t *answer)
 	return CLI_FAILED;
 }
 
-static int run_events(const struct invocation *invocation)
+static int cmd_events(const struct invocation *invocation)
 {
 	json_t *answer = ask(invocation, 0);
 	bool follows = invocation_has(invocation, "follow");
@@ -123,5 +123,5 @@ const struct command events_command = {
 	"  --node NODE[:PORT]  only what concerns it, even if it is gone\n"
 	"  --follow            then print events as they come\n",
 	(const char *const[]){ "since=", "node=", "follow", NULL },
-	.run = run_events,
+	.run = cmd_events,
 };

@@ -77,7 +77,7 @@ static struct cell format_load(const json_t *load)
 	return cell_printf("%.0f", json_number_value(load));
 }
 
-void show_assessment(FILE *out, const json_t *answer)
+void show_quality(FILE *out, const json_t *answer)
 {
 	static const struct column columns[] = {
 		{ "FROM", .path = "from", .format = format_place },

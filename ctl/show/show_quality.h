@@ -4,4 +4,4 @@
 #include <jansson.h>
 #include <stdio.h>
 
-void show_assessment(FILE *out, const json_t *answer);
+void show_quality(FILE *out, const json_t *answer);

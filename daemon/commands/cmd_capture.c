@@ -42,7 +42,7 @@ static json_t *record_item(const struct reply *reply, uint32_t index)
 			  text_of(fabric, which));
 }
 
-void report_capture(struct reply *reply, struct view *view)
+void cmd_capture(struct reply *reply, struct view *view)
 {
 	const struct fabric *fabric = view->fabric;
 

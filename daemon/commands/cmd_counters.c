@@ -102,7 +102,7 @@ static void list_counters(struct reply *reply, struct manager *manager, const ch
 	reply->copy = xmemdup(&listing, 1, sizeof(listing));
 }
 
-void run_counters(struct call *call, const json_t *args)
+void cmd_counters(struct call *call, const json_t *args)
 {
 	const char *first = call_argument(args, 0), *second = call_argument(args, 1);
 
@@ -155,7 +155,7 @@ static json_t *rank(struct manager *manager, double (*score_of)(const struct por
 	return list;
 }
 
-void report_top(struct reply *reply, struct manager *manager)
+void cmd_top(struct reply *reply, struct manager *manager)
 {
 	reply->head = head_json(manager);
 	json_object_set_new(reply->head, "errors", rank(manager, by_errors));

@@ -4,5 +4,5 @@
 #include "daemon/control/call.h"
 
 /* Only a trusted caller may clear. */
-void run_counters(struct call *call, const json_t *args);
-void report_top(struct reply *reply, struct manager *manager);
+void cmd_counters(struct call *call, const json_t *args);
+void cmd_top(struct reply *reply, struct manager *manager);

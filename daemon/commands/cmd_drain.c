@@ -6,8 +6,8 @@
 #include <string.h>
 #include <strings.h>
 
-#include "daemon/record/record_drains.h"
 #include "daemon/impact.h"
+#include "daemon/record/record_drains.h"
 #include "fabric/lookup.h"
 #include "util/log.h"
 
@@ -26,9 +26,9 @@ static json_t *drain_item(const struct drain *drain, const struct fabric *fabric
 			  present);
 }
 
-json_t *drain_call_list(struct manager *manager)
+json_t *cmd_drain_list(struct manager *manager)
 {
-	const struct drains *drains = &manager_drain_book(manager)->drains;
+	const struct drains *drains = &manager_record_drains(manager)->drains;
 	json_t *list = json_array();
 
 	for (size_t i = 0; i < drains->count; i++)
@@ -52,10 +52,10 @@ static bool refuse_unless_up(struct call *call)
 static bool is_waiting(const struct call *call)
 {
 	struct manager *manager = call->host->manager;
-	const struct drain_book *book = manager_drain_book(manager);
+	const struct record_drains *drain_items = manager_record_drains(manager);
 
-	return manager_status(manager)->steered < call->awaited || drain_book_is_saving(book) ||
-	       manager_standby_lags(manager);
+	return manager_status(manager)->steered < call->awaited ||
+	       record_drains_is_saving(drain_items) || manager_standby_lags(manager);
 }
 
 /* A switch that lacks the new routes, or NO_INDEX. One that is to be pulled does not matter. */
@@ -69,19 +69,19 @@ static uint32_t lagging_switch(struct manager *manager, uint32_t leaving_switch)
 static void answer(struct call *call, const char *key)
 {
 	struct manager *manager = call->host->manager;
-	const struct drain_book *book = manager_drain_book(manager);
+	const struct record_drains *drain_items = manager_record_drains(manager);
 
-	if (book->is_failing) {
+	if (drain_items->is_failing) {
 		reply_refuse(&call->reply,
 			     "that is in force, but would not outlast a restart yet: %s",
-			     book->failure.text);
+			     drain_items->failure.text);
 		return;
 	}
 	call->reply.head = reply_pack(
 		"{s:o, s:b, s:o}", key,
 		drain_item(&call->steering.trial.drain, manager_view(manager)->fabric), "lossless",
 		manager_status(manager)->lossy_rewrites == call->steering.lossy_rewrites, "drains",
-		drain_call_list(manager));
+		cmd_drain_list(manager));
 	reply_warn_of_standbys(&call->reply, manager);
 }
 
@@ -115,7 +115,7 @@ static int check_safe_to_pull(struct manager *manager, uint32_t port, struct err
 	uint32_t lagging = lagging_switch(
 		manager, fabric->ports[port].number ? NO_INDEX : fabric_switch_of(fabric, port));
 
-	if (drains_find(&manager_drain_book(manager)->drains, fabric, port) == NO_INDEX)
+	if (drains_find(&manager_record_drains(manager)->drains, fabric, port) == NO_INDEX)
 		return error_set(err, -ENOENT, "it has been undrained meanwhile");
 	if (manager_status(manager)->routing_failed)
 		return error_set(err, -EINVAL, "no safe routes were found");
@@ -123,7 +123,7 @@ static int check_safe_to_pull(struct manager *manager, uint32_t port, struct err
 		return error_set(
 			err, -EIO, "%s has not acknowledged its forwarding table",
 			port_label(fabric, fabric_switch_node(fabric, lagging)->first_port).text);
-	if (!reliance_carries_hosts(view, port))
+	if (!impact_carries_hosts(view, port))
 		return 0;
 
 	uint32_t frozen = frozen_switch(fabric, port);
@@ -190,7 +190,7 @@ static uint32_t port_to_keep(const struct drains *drains, const struct fabric *f
 
 static bool refuse_drain(struct call *call, uint32_t port)
 {
-	const struct drains *drains = &manager_drain_book(call->host->manager)->drains;
+	const struct drains *drains = &manager_record_drains(call->host->manager)->drains;
 
 	if (drains->count == MAX_DRAINS &&
 	    drains_find(drains, manager_view(call->host->manager)->fabric, port) == NO_INDEX) {
@@ -199,11 +199,11 @@ static bool refuse_drain(struct call *call, uint32_t port)
 	}
 
 	const struct fabric *fabric = manager_view(call->host->manager)->fabric;
-	struct casualties lost = reliance_casualties(fabric, NULL, port);
+	struct casualties lost = impact_casualties(fabric, NULL, port);
 	bool alone = lost.hosts;
 
 	if (!alone)
-		lost = reliance_casualties(fabric, drains, port);
+		lost = impact_casualties(fabric, drains, port);
 	if (lost.hosts)
 		reply_refuse(&call->reply, "not drained: pulling %s%s would cut off %s",
 			     port_label(fabric, port).text,
@@ -215,30 +215,30 @@ static bool refuse_drain(struct call *call, uint32_t port)
 static bool enter_drain(struct call *call)
 {
 	struct manager *manager = call->host->manager;
-	struct drain_book *book = manager_drain_book(manager);
+	struct record_drains *drain_items = manager_record_drains(manager);
 	const struct fabric *fabric = manager_view(manager)->fabric;
 	const struct drain *drain = &call->steering.trial.drain;
 
-	if (drains_index(&book->drains, drain) != NO_INDEX)
+	if (drains_index(&drain_items->drains, drain) != NO_INDEX)
 		return false;
 	if (refuse_drain(call, drain_port(drain, fabric)))
 		return true;
 	log_info("draining %s", port_label(fabric, drain_port(drain, fabric)).text);
-	drain_book_add(book, drain);
+	record_drains_add(drain_items, drain);
 	return false;
 }
 
 static void remove_drain(struct call *call)
 {
-	struct drain_book *book = manager_drain_book(call->host->manager);
+	struct record_drains *drain_items = manager_record_drains(call->host->manager);
 	const struct drain *drain = &call->steering.trial.drain;
-	uint32_t index = drains_index(&book->drains, drain);
+	uint32_t index = drains_index(&drain_items->drains, drain);
 
 	if (index == NO_INDEX)
 		return;
 	log_info("undraining %s%s%.0u (0x%016" PRIx64 ")", drain->name.text,
 		 drain->number ? ":" : "", drain->number, drain->guid);
-	drain_book_remove(book, index);
+	record_drains_remove(drain_items, index);
 }
 
 /* Returns whether the call is over. */
@@ -324,17 +324,17 @@ static bool refuse_usage(struct call *call, const json_t *args, const char *comm
 	return true;
 }
 
-void drain_call_drain(struct call *call, const json_t *args)
+void cmd_drain(struct call *call, const json_t *args)
 {
 	struct manager *manager = call->host->manager;
-	struct drain_book *book = manager_drain_book(manager);
+	struct record_drains *drain_items = manager_record_drains(manager);
 	const struct fabric *fabric = manager_view(manager)->fabric;
 	const char *name = call_argument(args, 0);
 	struct place place;
 	struct error err;
 
 	if (!name) {
-		call->reply.head = reply_pack("{s:o}", "drains", drain_call_list(manager));
+		call->reply.head = reply_pack("{s:o}", "drains", cmd_drain_list(manager));
 		return;
 	}
 	if (call_refuse_unless_trusted(call, "drain") || refuse_usage(call, args, "drain") ||
@@ -345,8 +345,8 @@ void drain_call_drain(struct call *call, const json_t *args)
 		return;
 	}
 
-	uint32_t port = port_to_keep(&book->drains, fabric, place);
-	bool is_new = drains_find(&book->drains, fabric, port) == NO_INDEX;
+	uint32_t port = port_to_keep(&drain_items->drains, fabric, place);
+	bool is_new = drains_find(&drain_items->drains, fabric, port) == NO_INDEX;
 
 	if (port == NO_INDEX) {
 		reply_refuse(&call->reply, "%s is no switch: drain takes a switch, or a cable",
@@ -392,9 +392,9 @@ static uint32_t find_listed(const struct drains *drains, const struct fabric *fa
 	return count == 1 ? found : NO_INDEX;
 }
 
-void drain_call_undrain(struct call *call, const json_t *args)
+void cmd_undrain(struct call *call, const json_t *args)
 {
-	struct drain_book *book = manager_drain_book(call->host->manager);
+	struct record_drains *drain_items = manager_record_drains(call->host->manager);
 	const struct fabric *fabric = manager_view(call->host->manager)->fabric;
 	const char *name = call_argument(args, 0);
 	uint32_t index = NO_INDEX;
@@ -404,15 +404,15 @@ void drain_call_undrain(struct call *call, const json_t *args)
 	if (refuse_usage(call, args, "undrain") || refuse_unless_up(call))
 		return;
 	if (fabric_lookup(fabric, name, &place, &err) == 0) {
-		index = drains_find(&book->drains, fabric,
-				    port_to_keep(&book->drains, fabric, place));
+		index = drains_find(&drain_items->drains, fabric,
+				    port_to_keep(&drain_items->drains, fabric, place));
 		error_format(&err, "that is not drained; `weftctl drain` lists what is");
 	}
 	if (index == NO_INDEX)
-		index = find_listed(&book->drains, fabric, name);
+		index = find_listed(&drain_items->drains, fabric, name);
 	if (index == NO_INDEX) {
 		reply_refuse(&call->reply, "%s", err.text);
 		return;
 	}
-	steer(call, book->drains.list[index], true, !call_argument(args, 1));
+	steer(call, drain_items->drains.list[index], true, !call_argument(args, 1));
 }

@@ -175,7 +175,7 @@ static int select_since(struct selection *selection, const char *text, struct er
 		return error_set(err, -EINVAL,
 				 "--since takes a time such as 90s, 15m, 1h or 7d, not \"%s\"",
 				 text);
-	selection->since_us = events_time_of_day_us() - (int64_t)seconds * MILLION;
+	selection->since_us = loop_time_of_day_us() - (int64_t)seconds * MILLION;
 	return 0;
 }
 
@@ -223,7 +223,7 @@ static int select_events(struct selection *selection, const struct fabric *fabri
 	return rc;
 }
 
-void run_events(struct call *call, const json_t *args)
+void cmd_events(struct call *call, const json_t *args)
 {
 	const struct history *history = call->host->history;
 	struct error err;

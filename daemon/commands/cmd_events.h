@@ -4,4 +4,4 @@
 #include "daemon/control/call.h"
 
 /* Takes --since=1h, --node=NODE[:PORT] and --after=ID, each as one word or as two. */
-void run_events(struct call *call, const json_t *args);
+void cmd_events(struct call *call, const json_t *args);

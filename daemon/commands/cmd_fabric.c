@@ -67,7 +67,7 @@ static json_t *node_item(const struct reply *reply, uint32_t index)
 			  "links", links, "end_ports", end_ports);
 }
 
-void report_nodes(struct reply *reply, struct view *view, const char *name)
+void cmd_nodes(struct reply *reply, struct view *view, const char *name)
 {
 	if (!reply_select_ports(reply, view->fabric, name))
 		return;
@@ -89,12 +89,12 @@ static json_t *link_item(const struct reply *reply, uint32_t index)
 	return reply_pack("{s:o, s:o, s:s, s:i, s:s, s:i, s:i, s:i, s:b}", "from",
 			  reply_port(fabric, index), "to", reply_port(fabric, port->peer), "state",
 			  state_name(MIN(port->state, fabric->ports[port->peer].state)), "lanes",
-			  port->lanes, "speed", link_speed_name(port->speed), "rate_mbps",
+			  port->width, "speed", link_speed_name(port->speed), "rate_mbps",
 			  port_rate_mbps(port), "mtu", port->mtu, "data_vls", port->data_vls,
 			  "sidelined", port->sidelined);
 }
 
-void report_links(struct reply *reply, struct view *view, const char *name)
+void cmd_links(struct reply *reply, struct view *view, const char *name)
 {
 	if (!reply_select_ports(reply, view->fabric, name))
 		return;
@@ -179,7 +179,7 @@ static void report_table(struct reply *reply, struct view *view, uint32_t node)
 		};
 }
 
-void report_routes(struct reply *reply, struct view *view, const char *name)
+void cmd_routes(struct reply *reply, struct view *view, const char *name)
 {
 	struct place place;
 	struct error err;

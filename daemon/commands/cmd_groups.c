@@ -10,13 +10,13 @@
 
 struct group_summary {
 	struct group_params params;
-	uint32_t slot, member_count;
+	uint32_t mlid_index, member_count;
 	bool permanent;
 };
 
 static struct group_summary summarize(const struct group *group)
 {
-	return (struct group_summary){ group->params, group->slot, group->member_count,
+	return (struct group_summary){ group->params, group->mlid_index, group->member_count,
 				       group->permanent };
 }
 
@@ -27,7 +27,7 @@ static json_t *group_json(const struct group_summary *group)
 
 	inet_ntop(AF_INET6, params->mgid, mgid, sizeof(mgid));
 	return reply_pack("{s:s, s:o, s:o, s:o, s:i, s:i, s:i, s:b, s:i}", "mgid", mgid, "mlid",
-			  reply_hex(FIRST_MLID + group->slot, 4), "pkey",
+			  reply_hex(FIRST_MLID + group->mlid_index, 4), "pkey",
 			  reply_hex(params->pkey, 4), "qkey", reply_hex(params->qkey, 8), "mtu",
 			  params->mtu, "rate_mbps", params->rate_mbps, "sl", params->sl,
 			  "permanent", group->permanent, "member_count", group->member_count);
@@ -43,9 +43,9 @@ static void report_all(struct reply *reply, const struct groups *groups)
 	struct group_summary *copy = xcalloc(groups->count, sizeof(*copy));
 	uint32_t count = 0;
 
-	for (uint32_t slot = 0; slot < groups->slot_end; slot++)
-		for (const struct group *group = groups->slots[slot]; group;
-		     group = group->next_in_slot)
+	for (uint32_t mlid_index = 0; mlid_index < groups->mlid_index_end; mlid_index++)
+		for (const struct group *group = groups->by_mlid[mlid_index]; group;
+		     group = group->next_on_mlid)
 			copy[count++] = summarize(group);
 	*reply = (struct reply){ .list = "groups", .item = group_item, .end = count, .copy = copy };
 }
@@ -74,13 +74,13 @@ static json_t *member_item(const struct reply *reply, uint32_t index)
 }
 
 /* NO_INDEX if `name` is no MLID, in decimal or with 0x. */
-static uint32_t parse_slot(const char *name)
+static uint32_t parse_mlid_index(const char *name)
 {
 	char *end;
 	unsigned long mlid = strtoul(name, &end, strncasecmp(name, "0x", 2) ? 10 : 16);
 
 	if (!isdigit((unsigned char)*name) || *end || mlid < FIRST_MLID ||
-	    mlid >= FIRST_MLID + GROUP_SLOTS)
+	    mlid >= FIRST_MLID + FABRIC_MAX_MLIDS)
 		return NO_INDEX;
 	return mlid - FIRST_MLID;
 }
@@ -88,12 +88,12 @@ static uint32_t parse_slot(const char *name)
 static const struct group *find_or_refuse(struct reply *reply, const struct groups *groups,
 					  const char *name)
 {
-	uint32_t slot = parse_slot(name);
+	uint32_t mlid_index = parse_mlid_index(name);
 	const struct group *group;
 	uint8_t mgid[16];
 
-	if (slot != NO_INDEX) {
-		group = groups->slots[slot];
+	if (mlid_index != NO_INDEX) {
+		group = groups->by_mlid[mlid_index];
 	} else if (inet_pton(AF_INET6, name, mgid) == 1) {
 		group = groups_find(groups, mgid);
 	} else {
@@ -105,15 +105,15 @@ static const struct group *find_or_refuse(struct reply *reply, const struct grou
 	}
 	if (!group)
 		reply_refuse(reply, "there is no multicast group %s", name);
-	else if (slot != NO_INDEX && group->next_in_slot)
+	else if (mlid_index != NO_INDEX && group->next_on_mlid)
 		reply_refuse(reply, "several groups share MLID %s; name one by its MGID", name);
 	else
 		return group;
 	return NULL;
 }
 
-void report_groups(struct reply *reply, struct view *view, const struct groups *groups,
-		   const char *name)
+void cmd_groups(struct reply *reply, struct view *view, const struct groups *groups,
+		const char *name)
 {
 	if (!name) {
 		report_all(reply, groups);

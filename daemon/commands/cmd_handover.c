@@ -40,7 +40,7 @@ static bool finish_handover(struct call *call)
 	const struct sweep_status *status = manager_status(manager);
 
 	if (has_successor(manager)) {
-		report_status(&call->reply, call->host);
+		cmd_status(&call->reply, call->host);
 	} else if (status->state == SM_MASTER && !status->handing_over) {
 		reply_refuse(&call->reply,
 			     "no standby has taken the subnet, so this manager stays master; one "
@@ -92,16 +92,16 @@ static bool begin_handover(struct call *call)
 	return true;
 }
 
-void handover_call_handover(struct call *call, const json_t *args)
+void cmd_handover(struct call *call, const json_t *args)
 {
 	call->finish = begin_handover;
 	if (begin_handover(call))
 		call->finish = NULL;
 }
 
-void handover_call_resume(struct call *call, const json_t *args)
+void cmd_resume(struct call *call, const json_t *args)
 {
 	manager_set_yielding(call->host->manager, false);
 	call->host->wake(call->host);
-	report_status(&call->reply, call->host);
+	cmd_status(&call->reply, call->host);
 }

@@ -3,5 +3,5 @@
 
 #include "daemon/control/call.h"
 
-void handover_call_handover(struct call *call, const json_t *args);
-void handover_call_resume(struct call *call, const json_t *args);
+void cmd_handover(struct call *call, const json_t *args);
+void cmd_resume(struct call *call, const json_t *args);

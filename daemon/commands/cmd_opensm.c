@@ -69,7 +69,7 @@ static void release_snapshot(void *copy)
 static void report(struct call *call, const struct evidence *evidence, bool at_rest)
 {
 	struct manager *manager = call->host->manager;
-	const struct config *config = tenancy_config(call->host->tenancy);
+	const struct config *config = partition_mgr_config(call->host->partition_mgr);
 	struct opensm_snapshot *snapshot = xcalloc(1, sizeof(*snapshot));
 
 	snapshot->m_key = config->m_key;
@@ -105,7 +105,7 @@ static bool finish_opensm(struct call *call)
 	return true;
 }
 
-void run_opensm(struct call *call, const json_t *args)
+void cmd_opensm(struct call *call, const json_t *args)
 {
 	if (call_refuse_unless_trusted(call, "export OpenSM's files, which hold the M_Key"))
 		return;

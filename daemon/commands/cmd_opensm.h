@@ -4,4 +4,4 @@
 #include "daemon/control/call.h"
 
 /* The answer has the M_Key in it, so only a trusted caller gets it. */
-void run_opensm(struct call *call, const json_t *args);
+void cmd_opensm(struct call *call, const json_t *args);

@@ -7,11 +7,11 @@
 #include "config/partition.h"
 #include "config/quote.h"
 #include "daemon/control/call.h"
-#include "daemon/partitions/port_grants.h"
 #include "daemon/partitions/policy_compare.h"
 #include "daemon/partitions/policy_warnings.h"
-#include "fabric/node_name_map.h"
+#include "daemon/partitions/port_grants.h"
 #include "fabric/names.h"
+#include "fabric/node_name_map.h"
 #include "util/alloc.h"
 #include "util/log.h"
 
@@ -19,7 +19,7 @@
 
 enum { MAX_SL = 15 };
 
-struct partition_call {
+struct cmd_partition {
 	struct control_host *host;
 	const struct verb *verb;
 	struct policy_edit edit; /* Owns its name. */
@@ -66,7 +66,7 @@ static int parse_flag(struct partition *partition, const char *word, struct erro
 }
 
 /* `position` counts the words after the verb that are no options. */
-static int parse_word(struct partition_call *call, const char *word, size_t position,
+static int parse_word(struct cmd_partition *call, const char *word, size_t position,
 		      struct error *err)
 {
 	struct partition *partition = &call->edit.partition;
@@ -81,10 +81,10 @@ static int parse_word(struct partition_call *call, const char *word, size_t posi
 	if (call->members.count > MAX_RUN_TIME_MEMBERS)
 		return error_set(err, -E2BIG, "that is more than %d members", MAX_RUN_TIME_MEMBERS);
 	return member_parse(&call->members, word, MEMBER_LIMITED,
-			    tenancy_config(call->host->tenancy)->names, err);
+			    partition_mgr_config(call->host->partition_mgr)->names, err);
 }
 
-static int parse_words(struct partition_call *call, const json_t *args, struct error *err)
+static int parse_words(struct cmd_partition *call, const json_t *args, struct error *err)
 {
 	const struct verb *verb = call->verb;
 	size_t count = 0;
@@ -103,9 +103,9 @@ static int parse_words(struct partition_call *call, const json_t *args, struct e
 	return rc;
 }
 
-static int parse(struct partition_call *call, const json_t *args, struct error *err)
+static int parse(struct cmd_partition *call, const json_t *args, struct error *err)
 {
-	const struct config *config = tenancy_config(call->host->tenancy);
+	const struct config *config = partition_mgr_config(call->host->partition_mgr);
 	const char *word = call_argument(args, 0) ?: "";
 	struct partition *partition = &call->edit.partition;
 
@@ -129,25 +129,25 @@ static int parse(struct partition_call *call, const json_t *args, struct error *
 	return 0;
 }
 
-struct partition_call *partition_call_create(struct control_host *host, const json_t *args,
-					     struct reply *reply)
+struct cmd_partition *cmd_partition_create(struct control_host *host, const json_t *args,
+					   struct reply *reply)
 {
-	struct partition_call *call = xcalloc(1, sizeof(*call));
+	struct cmd_partition *call = xcalloc(1, sizeof(*call));
 	struct error err;
 
 	call->host = host;
 	if (parse(call, args, &err) == 0)
 		return call;
 	reply_refuse(reply, "%s", err.text);
-	partition_call_destroy(call);
+	cmd_partition_destroy(call);
 	return NULL;
 }
 
-void partition_call_destroy(struct partition_call *call)
+void cmd_partition_destroy(struct cmd_partition *call)
 {
 	if (!call)
 		return;
-	tenancy_abandon(call->host->tenancy, &call->outcome);
+	partition_mgr_abandon(call->host->partition_mgr, &call->outcome);
 	free(call->edit.partition.name);
 	free(call->members.members);
 	free(call);
@@ -170,10 +170,10 @@ static uint32_t remaining_holder(const struct policy *policy, const struct fabri
 }
 
 /* Whoever removes a host takes it for gone, so say if another entry keeps it in. */
-static void warn_of_remaining(const struct partition_call *call, const struct partition *partition,
+static void warn_of_remaining(const struct cmd_partition *call, const struct partition *partition,
 			      json_t *warnings)
 {
-	const struct policy *policy = tenancy_policy(call->host->tenancy);
+	const struct policy *policy = partition_mgr_policy(call->host->partition_mgr);
 	const struct fabric *fabric = manager_view(call->host->manager)->fabric;
 
 	for (size_t i = 0; i < call->members.count; i++) {
@@ -192,9 +192,9 @@ static void warn_of_remaining(const struct partition_call *call, const struct pa
 	}
 }
 
-static json_t *warnings_of(const struct partition_call *call)
+static json_t *warnings_of(const struct cmd_partition *call)
 {
-	const struct policy *policy = tenancy_policy(call->host->tenancy);
+	const struct policy *policy = partition_mgr_policy(call->host->partition_mgr);
 	const char *name = call->edit.partition.name;
 	const struct partition *partition = name ? policy_find_name(policy, name) : NULL;
 	json_t *warnings = json_array();
@@ -253,7 +253,7 @@ static json_t *removed_item(const struct reply *reply, uint32_t index)
 	return matched_item(reply, index, false);
 }
 
-static void answer(const struct partition_call *call, struct reply *reply)
+static void answer(const struct cmd_partition *call, struct reply *reply)
 {
 	const char *name = call->edit.partition.name;
 
@@ -270,7 +270,7 @@ static void answer(const struct partition_call *call, struct reply *reply)
 		xmemdup(call->members.members, call->members.count, sizeof(*call->members.members));
 }
 
-bool partition_call_finish(struct partition_call *call, struct reply *reply)
+bool cmd_partition_finish(struct cmd_partition *call, struct reply *reply)
 {
 	struct control_host *host = call->host;
 
@@ -278,7 +278,8 @@ bool partition_call_finish(struct partition_call *call, struct reply *reply)
 		reply_refuse(reply, "this manager stands by: change partitions on the master");
 		return true;
 	}
-	if (!call->is_begun && tenancy_edit(host->tenancy, &call->edit, &call->outcome)) {
+	if (!call->is_begun &&
+	    partition_mgr_edit(host->partition_mgr, &call->edit, &call->outcome)) {
 		call->is_begun = true;
 		host->wake(host);
 	}

@@ -1,9 +1,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "daemon/commands/listings.h"
 #include "daemon/partitions/policy_compare.h"
 #include "daemon/partitions/policy_json.h"
-#include "daemon/commands/listings.h"
 #include "util/alloc.h"
 
 struct holders {
@@ -19,12 +19,12 @@ struct listing {
 
 static void count_holders(const struct view *view, struct holders *by_pkey)
 {
-	for (uint32_t port = 0; view->keyring && port < view->fabric->port_count; port++) {
+	for (uint32_t port = 0; view->pkey_tables && port < view->fabric->port_count; port++) {
 		const uint16_t *keys;
 
 		if (!fabric_is_live_end_port(view->fabric, port))
 			continue;
-		for (size_t i = keyring_keys(view->keyring, port, &keys); i--;) {
+		for (size_t i = pkey_tables_keys(view->pkey_tables, port, &keys); i--;) {
 			struct holders *holders = &by_pkey[keys[i] & PKEY_DEFAULT];
 
 			++*(keys[i] & PKEY_FULL ? &holders->full : &holders->limited);
@@ -52,10 +52,10 @@ static void release_listing(void *copy)
 	policy_put(((struct listing *)copy)->policy);
 }
 
-void report_partitions(struct reply *reply, const struct view *view, const struct tenancy *tenancy,
-		       const char *name)
+void cmd_partition_list(struct reply *reply, const struct view *view,
+			const struct partition_mgr *partition_mgr, const char *name)
 {
-	struct policy *policy = tenancy_policy(tenancy);
+	struct policy *policy = partition_mgr_policy(partition_mgr);
 	const struct partition *named = name ? policy_find_name(policy, name) : NULL;
 
 	if (name && !named) {
@@ -66,7 +66,7 @@ void report_partitions(struct reply *reply, const struct view *view, const struc
 	struct listing *listing = xcalloc(1, sizeof(*listing));
 
 	listing->policy = policy_get(policy);
-	listing->is_kept = tenancy_is_kept(tenancy);
+	listing->is_kept = partition_mgr_is_kept(partition_mgr);
 	count_holders(view, listing->by_pkey);
 	reply->list = "partitions";
 	reply->item = partition_item;

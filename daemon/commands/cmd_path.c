@@ -101,17 +101,18 @@ static int choose_partition(struct path *path, const struct policy *policy)
 static void add_vl(const struct path *path, json_t *hop, uint32_t in, uint32_t out)
 {
 	const struct fabric *fabric = path->view->fabric;
-	const struct recall *recall = path->evidence->recall;
+	const struct attr_cache *attr_cache = path->evidence->attr_cache;
 	const struct port *port = &fabric->ports[out];
 	bool on_switch = fabric_is_switch_port(fabric, out);
-	bool is_ours = path->qos->enabled || (path->view->plan->lanes && on_switch &&
+	bool is_ours = path->qos->enabled || (path->view->plan->turn_vl && on_switch &&
 					      fabric_is_switch_port(fabric, port->peer));
 	uint8_t table[SMP_DATA_SIZE];
 	json_t *vl = json_null();
 
-	is_ours = is_ours && recall &&
-		  recall->get(recall, fabric_end_port_of(fabric, out), UMAD_SM_ATTR_SLVL_TABLE,
-			      on_switch ? fabric->ports[in].number << 8 | port->number : 0, table);
+	is_ours = is_ours && attr_cache &&
+		  attr_cache->get(
+			  attr_cache, fabric_end_port_of(fabric, out), UMAD_SM_ATTR_SLVL_TABLE,
+			  on_switch ? fabric->ports[in].number << 8 | port->number : 0, table);
 	if (is_ours)
 		vl = json_integer(table[path->sl / 2] >> (path->sl % 2 ? 0 : 4) & 0xf);
 	else if (!path->sl || port->data_vls == 1) /* What devices start with. */
@@ -125,7 +126,7 @@ static void add_hop(struct path *path, uint32_t in, uint32_t out)
 	const struct port *port = &fabric->ports[out];
 	json_t *hop =
 		reply_pack("{s:o, s:o, s:i, s:s, s:i, s:i, s:i}", "from", reply_port(fabric, out),
-			   "to", reply_port(fabric, port->peer), "lanes", port->lanes, "speed",
+			   "to", reply_port(fabric, port->peer), "lanes", port->width, "speed",
 			   link_speed_name(port->speed), "rate_mbps", port_rate_mbps(port), "mtu",
 			   port->mtu, "sl", path->sl);
 
@@ -203,11 +204,11 @@ static json_t *partition_json(const struct path *path)
 			  reply_hex(path->pkey, 4));
 }
 
-void report_path(struct reply *reply, const struct evidence *evidence,
-		 const struct tenancy *tenancy, struct path_request request)
+void cmd_path(struct reply *reply, const struct evidence *evidence,
+	      const struct partition_mgr *partition_mgr, struct path_request request)
 {
 	const struct view *view = evidence->view;
-	struct path path = { evidence, view, .qos = &tenancy_config(tenancy)->qos };
+	struct path path = { evidence, view, .qos = &partition_mgr_config(partition_mgr)->qos };
 	struct error err;
 
 	if (find_end(view, request.from, &path.from, &err) ||
@@ -220,8 +221,8 @@ void report_path(struct reply *reply, const struct evidence *evidence,
 	json_t *answer = reply_pack("{s:o, s:o, s:o}", "from", end_json(view->fabric, path.from),
 				    "to", end_json(view->fabric, path.to), "hops", path.hops);
 	bool found = !check_end(&path, path.from) && !check_end(&path, path.to) &&
-		     !choose_partition(&path, tenancy_policy(tenancy)) && !walk(&path) &&
-		     !add_grant(&path, answer);
+		     !choose_partition(&path, partition_mgr_policy(partition_mgr)) &&
+		     !walk(&path) && !add_grant(&path, answer);
 
 	json_object_update_new(
 		answer,

@@ -1,8 +1,8 @@
 /* The path between two ports, as the SA would grant it. weftctl(8) describes the fields. */
 #pragma once
 
-#include "daemon/manager/evidence.h"
 #include "daemon/control/reply.h"
+#include "daemon/manager/evidence.h"
 #include "daemon/partitions/partition_mgr.h"
 
 struct path_request {
@@ -11,5 +11,5 @@ struct path_request {
 };
 
 /* Fills in a blank reply. The view must have a plan. */
-void report_path(struct reply *reply, const struct evidence *evidence,
-		 const struct tenancy *tenancy, struct path_request request);
+void cmd_path(struct reply *reply, const struct evidence *evidence,
+	      const struct partition_mgr *partition_mgr, struct path_request request);

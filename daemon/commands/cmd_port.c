@@ -2,15 +2,15 @@
 
 #include <string.h>
 
-#include "daemon/record/disabled_ports.h"
 #include "daemon/impact.h"
+#include "daemon/record/disabled_ports.h"
 #include "fabric/lookup.h"
 #include "sweep/sweep.h"
 #include "util/log.h"
 
 static const char *const verbs[] = {
-	[ERRAND_DISABLE] = "disable", [ERRAND_ENABLE] = "enable", [ERRAND_RESET] = "reset",
-	[ERRAND_LED_ON] = "on",	      [ERRAND_LED_OFF] = "off",
+	[ADMIN_SET_DISABLE] = "disable", [ADMIN_SET_ENABLE] = "enable", [ADMIN_SET_RESET] = "reset",
+	[ADMIN_SET_LED_ON] = "on",	 [ADMIN_SET_LED_OFF] = "off",
 };
 
 static const struct fabric *fabric_of(const struct call *call)
@@ -28,7 +28,7 @@ static bool is_master(const struct call *call)
 	return manager_status(call->host->manager)->state == SM_MASTER;
 }
 
-json_t *port_call_list(struct manager *manager)
+json_t *cmd_port_list(struct manager *manager)
 {
 	const struct record *record = &manager_record_keeper(manager)->record;
 	const struct fabric *fabric = manager_view(manager)->fabric;
@@ -54,7 +54,7 @@ static void note_in_record(const struct call *call, bool is_disabled)
 {
 	struct record_keeper *keeper = manager_record_keeper(call->host->manager);
 	const struct fabric *fabric = fabric_of(call);
-	uint32_t port = call->steering.errand.port, far = fabric->ports[port].last_peer;
+	uint32_t port = call->steering.admin_set.port, far = fabric->ports[port].last_peer;
 
 	disabled_ports_note(keeper, fabric, port, is_disabled);
 	if (!is_disabled && fabric_is_switch_port(fabric, far))
@@ -64,59 +64,59 @@ static void note_in_record(const struct call *call, bool is_disabled)
 
 static bool answer(struct call *call, bool confirmed)
 {
-	const struct errand *errand = &call->steering.errand;
+	const struct admin_set *admin_set = &call->steering.admin_set;
 	const struct fabric *fabric = fabric_of(call);
-	uint32_t far = fabric->ports[errand->port].last_peer;
+	uint32_t far = fabric->ports[admin_set->port].last_peer;
 
-	call->reply.head = reply_pack("{s:s, s:o, s:o, s:b}", "action", verbs[errand->kind],
-				      "place", reply_port(fabric, errand->port), "peer",
+	call->reply.head = reply_pack("{s:s, s:o, s:o, s:b}", "action", verbs[admin_set->kind],
+				      "place", reply_port(fabric, admin_set->port), "peer",
 				      far == NO_INDEX ? json_null() : reply_port(fabric, far),
 				      "confirmed", confirmed);
-	if (errand->kind <= ERRAND_ENABLE)
+	if (admin_set->kind <= ADMIN_SET_ENABLE)
 		reply_warn_of_standbys(&call->reply, call->host->manager);
 	return true;
 }
 
 static bool fail(struct call *call)
 {
-	const struct errand *errand = &call->steering.errand;
+	const struct admin_set *admin_set = &call->steering.admin_set;
 
-	if (errand->kind == ERRAND_DISABLE)
+	if (admin_set->kind == ADMIN_SET_DISABLE)
 		note_in_record(call, false);
 	reply_refuse(&call->reply, "%s has not confirmed that: %s",
-		     port_label(fabric_of(call), errand->port).text,
-		     errand->failure ?: "the port is as it was");
+		     port_label(fabric_of(call), admin_set->port).text,
+		     admin_set->failure ?: "the port is as it was");
 	return true;
 }
 
 /* An answer may go down with the link, so the port's state as read afterwards decides. */
 static bool finish_sweep(struct call *call)
 {
-	const struct errand *errand = &call->steering.errand;
+	const struct admin_set *admin_set = &call->steering.admin_set;
 	const struct fabric *fabric = fabric_of(call);
 
 	if (!is_master(call))
-		return errand->was_sent ? answer(call, !errand->failure) : fail(call);
+		return admin_set->was_sent ? answer(call, !admin_set->failure) : fail(call);
 	if (manager_status(call->host->manager)->steered < call->awaited ||
 	    manager_standby_lags(call->host->manager))
 		return false;
-	if (!errand->failure)
+	if (!admin_set->failure)
 		return answer(call, true);
-	if (errand->kind == ERRAND_RESET)
-		return errand->was_sent ? answer(call, false) : fail(call);
-	if (fabric->ports[errand->port].disabled == (errand->kind == ERRAND_DISABLE))
+	if (admin_set->kind == ADMIN_SET_RESET)
+		return admin_set->was_sent ? answer(call, false) : fail(call);
+	if (fabric->ports[admin_set->port].disabled == (admin_set->kind == ADMIN_SET_DISABLE))
 		return answer(call, true);
 	return fail(call);
 }
 
-static bool finish_errand(struct call *call)
+static bool finish_admin_set(struct call *call)
 {
-	const struct errand *errand = &call->steering.errand;
+	const struct admin_set *admin_set = &call->steering.admin_set;
 
-	if (!errand->is_done)
+	if (!admin_set->is_done)
 		return false;
-	if (errand->kind >= ERRAND_LED_ON || errand->outcome == SMP_REJECTED)
-		return errand->failure ? fail(call) : answer(call, true);
+	if (admin_set->kind >= ADMIN_SET_LED_ON || admin_set->outcome == SMP_REJECTED)
+		return admin_set->failure ? fail(call) : answer(call, true);
 	call->awaited = sweep_request_steering(sweep_of(call));
 	call->finish = finish_sweep;
 	call->host->wake(call->host);
@@ -125,79 +125,79 @@ static bool finish_errand(struct call *call)
 
 static bool refuse_cut(struct call *call)
 {
-	const struct errand *errand = &call->steering.errand;
+	const struct admin_set *admin_set = &call->steering.admin_set;
 	const struct fabric *fabric = fabric_of(call);
 
 	if (call->steering.forced ||
-	    (errand->kind != ERRAND_DISABLE && errand->kind != ERRAND_RESET))
+	    (admin_set->kind != ADMIN_SET_DISABLE && admin_set->kind != ADMIN_SET_RESET))
 		return false;
 
-	struct casualties lost = reliance_casualties(fabric, NULL, errand->port);
+	struct casualties lost = impact_casualties(fabric, NULL, admin_set->port);
 
 	if (lost.switches)
 		reply_refuse(&call->reply, "%s is the manager's only path to %s%s%s%s; %s",
-			     port_label(fabric, errand->port).text,
+			     port_label(fabric, admin_set->port).text,
 			     port_label(fabric, lost.first_switch).text,
 			     lost.switches > 1 ? " and other switches" : "",
 			     lost.hosts ? ", and to " : "", lost.host_names,
-			     lost.takes_own_switch && errand->kind == ERRAND_DISABLE
+			     lost.takes_own_switch && admin_set->kind == ADMIN_SET_DISABLE
 				     ? "--force does it, and only another host can undo it"
 				     : "--force does it anyway");
 	return lost.switches;
 }
 
 /* A Set that is under way goes on. */
-static void cancel_errand(struct call *call)
+static void cancel_admin_set(struct call *call)
 {
-	if (call->finish == finish_errand)
-		errand_abandon(sweep_errands(sweep_of(call)), &call->steering.errand);
+	if (call->finish == finish_admin_set)
+		admin_set_abandon(sweep_admin_sets(sweep_of(call)), &call->steering.admin_set);
 }
 
 /* One errand runs at a time, and each is judged by the fabric that the one before has left. */
 static bool finish_queueing(struct call *call)
 {
-	struct errand *errand = &call->steering.errand;
+	struct admin_set *admin_set = &call->steering.admin_set;
 	struct sweep *sweep = sweep_of(call);
 
 	if (call_refuse_unless_master(call))
 		return true;
-	if (sweep_errands(sweep)->busy || sweep_is_steering(sweep))
+	if (sweep_admin_sets(sweep)->busy || sweep_is_steering(sweep))
 		return false;
 	if (refuse_cut(call))
 		return true;
-	log_info("%s %s: %s", errand->kind >= ERRAND_LED_ON ? "led" : "port", verbs[errand->kind],
-		 port_label(fabric_of(call), errand->port).text);
-	if (errand->kind <= ERRAND_ENABLE)
-		note_in_record(call, errand->kind == ERRAND_DISABLE);
-	errand_start(sweep_errands(sweep), errand);
-	call->finish = finish_errand;
-	call->cancel = cancel_errand;
+	log_info("%s %s: %s", admin_set->kind >= ADMIN_SET_LED_ON ? "led" : "port",
+		 verbs[admin_set->kind], port_label(fabric_of(call), admin_set->port).text);
+	if (admin_set->kind <= ADMIN_SET_ENABLE)
+		note_in_record(call, admin_set->kind == ADMIN_SET_DISABLE);
+	admin_set_start(sweep_admin_sets(sweep), admin_set);
+	call->finish = finish_admin_set;
+	call->cancel = cancel_admin_set;
 	call->host->wake(call->host);
 	return false;
 }
 
 static void queue(struct call *call, uint32_t port)
 {
-	call->steering.errand.port = port;
+	call->steering.admin_set.port = port;
 	call->finish = finish_queueing;
 	call->host->wake(call->host);
 }
 
 /* Takes the verb, which is one from `first` to `last`, and the name. False if it has refused. */
-static bool parse(struct call *call, const json_t *args, enum errand_kind first,
-		  enum errand_kind last, struct place *place)
+static bool parse(struct call *call, const json_t *args, enum admin_set_kind first,
+		  enum admin_set_kind last, struct place *place)
 {
 	const char *verb = call_argument(args, 0) ?: "";
 	const char *name = call_argument(args, 1);
 	const char *flag = call_argument(args, 2);
-	enum errand_kind kind = first;
+	enum admin_set_kind kind = first;
 	struct error err;
 
 	while (kind < last && strcmp(verb, verbs[kind]) != 0)
 		kind++;
 	if (strcmp(verb, verbs[kind]) != 0 || !name || (flag && strcmp(flag, "--force") != 0)) {
 		reply_refuse(&call->reply, "usage: %s",
-			     first == ERRAND_LED_ON
+			     first == ADMIN_SET_LED_ON
 				     ? "led on|off NODE"
 				     : "port disable|enable|reset NODE:PORT [--force]");
 		return false;
@@ -206,7 +206,7 @@ static bool parse(struct call *call, const json_t *args, enum errand_kind first,
 		reply_refuse(&call->reply, "%s", err.text);
 		return false;
 	}
-	call->steering.errand = (struct errand){ .kind = kind };
+	call->steering.admin_set = (struct admin_set){ .kind = kind };
 	call->steering.forced = flag;
 	return true;
 }
@@ -226,7 +226,7 @@ static uint32_t named_port(const struct fabric *fabric, struct place place)
 }
 
 /* The end of the cable that is in a switch, and stays in reach when the link is down. */
-static uint32_t end_to_set(const struct fabric *fabric, uint32_t port, enum errand_kind kind)
+static uint32_t end_to_set(const struct fabric *fabric, uint32_t port, enum admin_set_kind kind)
 {
 	uint32_t far = fabric->ports[port].last_peer;
 
@@ -236,20 +236,20 @@ static uint32_t end_to_set(const struct fabric *fabric, uint32_t port, enum erra
 		return far;
 	if (fabric->ports[port].disabled || fabric->ports[far].disabled)
 		return fabric->ports[port].disabled ? port : far;
-	return kind != ERRAND_ENABLE && reliance_casualties(fabric, NULL, port).takes_own_switch
+	return kind != ADMIN_SET_ENABLE && impact_casualties(fabric, NULL, port).takes_own_switch
 		       ? far
 		       : port;
 }
 
-void port_call_port(struct call *call, const json_t *args)
+void cmd_port(struct call *call, const json_t *args)
 {
 	const struct fabric *fabric = fabric_of(call);
 	struct place place;
 
-	if (!parse(call, args, ERRAND_DISABLE, ERRAND_RESET, &place))
+	if (!parse(call, args, ADMIN_SET_DISABLE, ADMIN_SET_RESET, &place))
 		return;
 
-	enum errand_kind kind = call->steering.errand.kind;
+	enum admin_set_kind kind = call->steering.admin_set.kind;
 	uint32_t named = named_port(fabric, place);
 	uint32_t port = named == NO_INDEX ? NO_INDEX : end_to_set(fabric, named, kind);
 
@@ -259,19 +259,19 @@ void port_call_port(struct call *call, const json_t *args)
 	else if (port == NO_INDEX || !fabric_node_of(fabric, port)->present)
 		reply_refuse(&call->reply, "%s is on no switch that the manager can reach",
 			     port_label(fabric, named).text);
-	else if (kind == ERRAND_RESET && fabric->ports[port].disabled)
+	else if (kind == ADMIN_SET_RESET && fabric->ports[port].disabled)
 		reply_refuse(&call->reply, "%s is disabled; `port enable` brings it back",
 			     port_label(fabric, port).text);
 	else
 		queue(call, port);
 }
 
-void port_call_led(struct call *call, const json_t *args)
+void cmd_led(struct call *call, const json_t *args)
 {
 	const struct fabric *fabric = fabric_of(call);
 	struct place place;
 
-	if (!parse(call, args, ERRAND_LED_ON, ERRAND_LED_OFF, &place))
+	if (!parse(call, args, ADMIN_SET_LED_ON, ADMIN_SET_LED_OFF, &place))
 		return;
 
 	const struct node *node = &fabric->nodes[place.node];

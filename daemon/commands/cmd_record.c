@@ -9,10 +9,10 @@
 #include "store/record_file.h"
 #include "util/log.h"
 
-void record_call_backup(struct call *call, const json_t *args)
+void cmd_backup(struct call *call, const json_t *args)
 {
 	struct manager *manager = call->host->manager;
-	struct lid_book book = { 0 };
+	struct guid2lid guid2lid = { 0 };
 	const struct fabric *fabric = manager_view(manager)->fabric;
 
 	/* A standby gives no LIDs, and so knows them only as it found them. */
@@ -22,17 +22,19 @@ void record_call_backup(struct call *call, const json_t *args)
 
 		if (fabric_is_live_end_port(fabric, i) && port->found_lid &&
 		    port->found_lid <= MAX_UNICAST_LID && port->found_lid % (1U << port->lmc) == 0)
-			lid_book_set(&book, &(struct lid_lease){ port->guid, .lid = port->found_lid,
-								 .lmc = port->lmc });
+			guid2lid_set(&guid2lid,
+				     &(struct lid_lease){ port->guid, .lid = port->found_lid,
+							  .lmc = port->lmc });
 	}
-	record_restore_lids(&book, manager_evidence(manager).book);
+	record_restore_lids(&guid2lid, manager_evidence(manager).guid2lid);
 
 	struct record_keeper *keeper = manager_record_keeper(manager);
-	char *text = record_encode(&keeper->record, &(struct record_extras){ .book = &book });
+	char *text =
+		record_encode(&keeper->record, &(struct record_extras){ .guid2lid = &guid2lid });
 
 	record_keeper_show(keeper);
 	call->reply.head = reply_pack("{s:s}", "backup", text);
-	lid_book_release(&book);
+	guid2lid_release(&guid2lid);
 	free(text);
 }
 
@@ -66,7 +68,7 @@ static bool is_running(const struct sweep_status *status, uint64_t guid)
 	return guid == status->own_guid;
 }
 
-void record_call_forget(struct call *call, const json_t *args)
+void cmd_forget(struct call *call, const json_t *args)
 {
 	struct manager *manager = call->host->manager;
 	const struct record *record = &manager_record_keeper(manager)->record;

@@ -3,5 +3,5 @@
 
 #include "daemon/control/call.h"
 
-void record_call_backup(struct call *call, const json_t *args);
-void record_call_forget(struct call *call, const json_t *args);
+void cmd_backup(struct call *call, const json_t *args);
+void cmd_forget(struct call *call, const json_t *args);

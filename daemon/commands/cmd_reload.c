@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "daemon/partitions/policy_warnings.h"
 #include "daemon/commands/listings.h"
+#include "daemon/partitions/policy_warnings.h"
 
 static void run_dry_reload(struct call *call)
 {
@@ -12,7 +12,8 @@ static void run_dry_reload(struct call *call)
 	struct config *config = host->read_config(host, &err);
 
 	if (config)
-		report_preview(&call->reply, manager_view(host->manager), host->tenancy, config);
+		reload_preview(&call->reply, manager_view(host->manager), host->partition_mgr,
+			       config);
 	else
 		reply_refuse(&call->reply, "a reload would be refused: %s", err.text);
 	config_destroy(config);
@@ -31,8 +32,9 @@ static bool finish_reload(struct call *call)
 	if (manager_standby_lags(call->host->manager))
 		return false;
 
-	const struct tenancy *tenancy = call->host->tenancy;
-	json_t *warnings = policy_warnings(tenancy_policy(tenancy), tenancy_config(tenancy));
+	const struct partition_mgr *partition_mgr = call->host->partition_mgr;
+	json_t *warnings = policy_warnings(partition_mgr_policy(partition_mgr),
+					   partition_mgr_config(partition_mgr));
 
 	call->reply.head = reply_pack("{s:b}", "reloaded", true);
 	if (json_array_size(warnings))
@@ -43,7 +45,7 @@ static bool finish_reload(struct call *call)
 	return true;
 }
 
-void reload_call_reload(struct call *call, const json_t *args)
+void cmd_reload(struct call *call, const json_t *args)
 {
 	const char *flag = call_argument(args, 0);
 

@@ -3,4 +3,4 @@
 
 #include "daemon/control/call.h"
 
-void reload_call_reload(struct call *call, const json_t *args);
+void cmd_reload(struct call *call, const json_t *args);

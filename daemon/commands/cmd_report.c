@@ -3,11 +3,11 @@
 #include <stdlib.h>
 
 #include "daemon/control/side_job.h"
-#include "routing/quality/topology_json.h"
 #include "routing/quality/quality.h"
+#include "routing/quality/topology_json.h"
 #include "util/alloc.h"
 
-struct portrait_job {
+struct topology_json_job {
 	struct side_job side;
 	struct view *view;
 	uint64_t *routes;
@@ -15,7 +15,7 @@ struct portrait_job {
 
 static void work(struct sm_job *base)
 {
-	struct portrait_job *job = CONTAINER_OF(base, struct portrait_job, side.job);
+	struct topology_json_job *job = CONTAINER_OF(base, struct topology_json_job, side.job);
 
 	/* Clients that ask and hang up must not keep the worker busy. */
 	if (job->view->plan && !job->side.is_released)
@@ -24,16 +24,16 @@ static void work(struct sm_job *base)
 
 static void destroy(struct side_job *side)
 {
-	struct portrait_job *job = CONTAINER_OF(side, struct portrait_job, side);
+	struct topology_json_job *job = CONTAINER_OF(side, struct topology_json_job, side);
 
 	view_put(job->view);
 	free(job->routes);
 	free(job);
 }
 
-struct portrait_job *portrait_job_start(struct control_host *host)
+struct topology_json_job *topology_json_job_start(struct control_host *host)
 {
-	struct portrait_job *job = xcalloc(1, sizeof(*job));
+	struct topology_json_job *job = xcalloc(1, sizeof(*job));
 
 	job->side = (struct side_job){ .job.work = work, .destroy = destroy };
 	job->view = view_get(manager_view(host->manager));
@@ -43,28 +43,29 @@ struct portrait_job *portrait_job_start(struct control_host *host)
 
 static json_t *node_item(const struct reply *reply, uint32_t index)
 {
-	return portrait_node(reply->copy, index);
+	return topology_json_node(reply->copy, index);
 }
 
-static void release_portrait(void *copy)
+static void release_topology_json(void *copy)
 {
-	struct portrait *portrait = copy;
+	struct topology_json *topology_json = copy;
 
-	free((uint64_t *)portrait->routes);
-	free(portrait->counters.ports);
+	free((uint64_t *)topology_json->routes);
+	free(topology_json->counters.ports);
 }
 
-bool portrait_job_finish(struct portrait_job *job, struct manager *manager, struct reply *reply)
+bool topology_json_job_finish(struct topology_json_job *job, struct manager *manager,
+			      struct reply *reply)
 {
 	if (!job->side.is_done)
 		return false;
 
 	const struct counters *counters = manager_counters(manager);
 	const struct plan *plan = job->view->plan;
-	struct portrait portrait = { job->view->fabric, job->routes, .is_live = true };
+	struct topology_json topology_json = { job->view->fabric, job->routes, .is_live = true };
 
 	if (counters->count)
-		portrait.counters = (struct counters){
+		topology_json.counters = (struct counters){
 			xmemdup(counters->ports, counters->count, sizeof(*counters->ports)),
 			counters->count,
 		};
@@ -76,13 +77,13 @@ bool portrait_job_finish(struct portrait_job *job, struct manager *manager, stru
 		.item = node_item,
 		.end = job->view->fabric->node_count,
 		.view = view_get(job->view),
-		.copy = xmemdup(&portrait, 1, sizeof(portrait)),
-		.release_copy = release_portrait,
+		.copy = xmemdup(&topology_json, 1, sizeof(topology_json)),
+		.release_copy = release_topology_json,
 	};
 	return true;
 }
 
-void portrait_job_release(struct portrait_job *job)
+void topology_json_job_release(struct topology_json_job *job)
 {
 	if (job)
 		side_job_release(&job->side);

@@ -207,7 +207,7 @@ static json_t *sweep_fields(const struct sweep_status *status)
 			  "timeouts", (json_int_t)status->smp_timeouts);
 }
 
-void report_status(struct reply *reply, struct control_host *host)
+void cmd_status(struct reply *reply, struct control_host *host)
 {
 	struct manager *manager = host->manager;
 	json_t *head = state_fields(manager_status(manager));
@@ -218,8 +218,8 @@ void report_status(struct reply *reply, struct control_host *host)
 		head, election_fields(manager_status(manager), manager_view(manager)->fabric));
 	json_object_update_new(head, fabric_fields(manager_view(manager), manager_status(manager)));
 	json_object_update_new(head, lost_link_fields(&evidence));
-	json_object_set_new(head, "drains", drain_call_list(manager));
-	json_object_set_new(head, "disabled", port_call_list(manager));
+	json_object_set_new(head, "drains", cmd_drain_list(manager));
+	json_object_set_new(head, "disabled", cmd_port_list(manager));
 	json_object_set_new(head, "groups", json_integer(manager_groups(manager)->count));
 	json_object_update_new(head, sweep_fields(manager_status(manager)));
 

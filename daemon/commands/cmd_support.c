@@ -25,7 +25,7 @@ static bool set_level(const char *name)
 	return false;
 }
 
-void run_log_level(struct call *call, const json_t *args)
+void cmd_log_level(struct call *call, const json_t *args)
 {
 	const char *name = call_argument(args, 0);
 
@@ -47,7 +47,7 @@ void run_config(struct call *call, const json_t *args)
 	FILE *out = open_memstream(&text, &size);
 
 	assert(out);
-	config_print(tenancy_config(call->host->tenancy), out);
+	config_print(partition_mgr_config(call->host->partition_mgr), out);
 	fclose(out);
 	for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
 		json_array_append_new(lines, reply_text(line));
@@ -55,7 +55,7 @@ void run_config(struct call *call, const json_t *args)
 	call->reply.head = reply_pack("{s:o}", "lines", lines);
 }
 
-void run_trace(struct call *call, const json_t *args)
+void cmd_trace(struct call *call, const json_t *args)
 {
 	const struct fabric *fabric = manager_view(call->host->manager)->fabric;
 	const char *text = call_argument(args, 0);

@@ -3,6 +3,6 @@
 
 #include "daemon/control/call.h"
 
-void run_log_level(struct call *call, const json_t *args);
+void cmd_log_level(struct call *call, const json_t *args);
 void run_config(struct call *call, const json_t *args);
-void run_trace(struct call *call, const json_t *args);
+void cmd_trace(struct call *call, const json_t *args);

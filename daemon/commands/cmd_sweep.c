@@ -1,7 +1,7 @@
 #include "daemon/commands/cmd_sweep.h"
 
-#include "daemon/commands/verify_job.h"
 #include "daemon/commands/listings.h"
+#include "daemon/commands/verify_job.h"
 
 static bool refuse_sweep(struct call *call)
 {
@@ -24,7 +24,7 @@ static bool answer_when(struct call *call, uint64_t served)
 		return true;
 	if (served < call->awaited)
 		return false;
-	report_status(&call->reply, call->host);
+	cmd_status(&call->reply, call->host);
 	json_object_set_new(call->reply.head, "took_us",
 			    json_integer((json_int_t)(manager_evidence(call->host->manager).now_us -
 						      call->began_us)));
@@ -60,20 +60,20 @@ static void await_sweep(struct call *call, uint64_t (*request)(struct manager *m
 	call->host->wake(call->host);
 }
 
-void sweep_call_sweep(struct call *call, const json_t *args)
+void cmd_sweep(struct call *call, const json_t *args)
 {
 	await_sweep(call, manager_request_sweep, finish_sweep);
 }
 
-void sweep_call_rebalance(struct call *call, const json_t *args)
+void cmd_rebalance(struct call *call, const json_t *args)
 {
 	call->steering.lossy_rewrites = manager_status(call->host->manager)->lossy_rewrites;
 	await_sweep(call, manager_request_rebalance, finish_rebalance);
 }
 
-static bool finish_inspection(struct call *call)
+static bool finish_verify_job(struct call *call)
 {
-	call->reply.head = inspection_report(call->inspection);
+	call->reply.head = verify_job_report(call->verify_job);
 	return call->reply.head != NULL;
 }
 
@@ -94,12 +94,12 @@ static bool finish_readback(struct call *call)
 			     err.text);
 		return true;
 	}
-	call->inspection = inspection_start(call->host, readback);
-	call->finish = finish_inspection;
+	call->verify_job = verify_job_start(call->host, readback);
+	call->finish = finish_verify_job;
 	return false;
 }
 
-void sweep_call_verify(struct call *call, const json_t *args)
+void cmd_verify(struct call *call, const json_t *args)
 {
 	await_sweep(call, manager_request_sweep, finish_readback);
 }

@@ -3,6 +3,6 @@
 
 #include "daemon/control/call.h"
 
-void sweep_call_sweep(struct call *call, const json_t *args);
-void sweep_call_rebalance(struct call *call, const json_t *args);
-void sweep_call_verify(struct call *call, const json_t *args);
+void cmd_sweep(struct call *call, const json_t *args);
+void cmd_rebalance(struct call *call, const json_t *args);
+void cmd_verify(struct call *call, const json_t *args);

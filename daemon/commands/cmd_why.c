@@ -232,7 +232,7 @@ static void check_link(struct inquiry *inquiry, uint32_t index)
 static void check_partitions(struct inquiry *inquiry, uint32_t port)
 {
 	const uint16_t *keys;
-	size_t count = keyring_keys(inquiry->evidence->view->keyring, port, &keys);
+	size_t count = pkey_tables_keys(inquiry->evidence->view->pkey_tables, port, &keys);
 	struct label label = port_label(inquiry->fabric, port);
 
 	if (!count)
@@ -343,7 +343,7 @@ static json_t *link_list(const struct inquiry *inquiry)
 				reply_pack("{s:i, s:o, s:o, s:i, s:s}", "port", port->number, "to",
 					   reply_port(fabric, port->peer), "lid",
 					   reply_lid(fabric, fabric_end_port_of(fabric, index)),
-					   "lanes", port->lanes, "speed",
+					   "lanes", port->width, "speed",
 					   link_speed_name(port->speed)));
 	}
 	return links;
@@ -380,8 +380,7 @@ static json_t *examine(const struct evidence *evidence, struct place place, bool
 			  "links", link_list(&inquiry), "findings", findings);
 }
 
-void report_why(struct reply *reply, const struct evidence *evidence, const char *name,
-		bool trusted)
+void cmd_why(struct reply *reply, const struct evidence *evidence, const char *name, bool trusted)
 {
 	struct place *places = NULL;
 	struct error err = { "usage: why NODE[:PORT]" };

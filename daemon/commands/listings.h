@@ -8,16 +8,16 @@
 #include "daemon/control/control_host.h"
 #include "daemon/control/reply.h"
 
-void report_status(struct reply *reply, struct control_host *host);
-void report_nodes(struct reply *reply, struct view *view, const char *name);
-void report_links(struct reply *reply, struct view *view, const char *name);
-void report_capture(struct reply *reply, struct view *view);
+void cmd_status(struct reply *reply, struct control_host *host);
+void cmd_nodes(struct reply *reply, struct view *view, const char *name);
+void cmd_links(struct reply *reply, struct view *view, const char *name);
+void cmd_capture(struct reply *reply, struct view *view);
 /* The view must have a plan. */
-void report_routes(struct reply *reply, struct view *view, const char *name);
-void report_groups(struct reply *reply, struct view *view, const struct groups *groups,
-		   const char *name);
-void report_partitions(struct reply *reply, const struct view *view, const struct tenancy *tenancy,
-		       const char *name);
+void cmd_routes(struct reply *reply, struct view *view, const char *name);
+void cmd_groups(struct reply *reply, struct view *view, const struct groups *groups,
+		const char *name);
+void cmd_partition_list(struct reply *reply, const struct view *view,
+			const struct partition_mgr *partition_mgr, const char *name);
 /* What reloading would change, if it gave `config`. */
-void report_preview(struct reply *reply, const struct view *view, struct tenancy *tenancy,
-		    const struct config *config);
+void reload_preview(struct reply *reply, const struct view *view,
+		    struct partition_mgr *partition_mgr, const struct config *config);

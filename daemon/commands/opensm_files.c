@@ -78,7 +78,7 @@ static void write_aliases(FILE *out, const struct opensm_snapshot *snapshot, siz
 static void write_group(FILE *out, const struct snapshot_group *group)
 {
 	const struct group_params *params = &group->params;
-	unsigned mlid = FIRST_MLID + group->slot;
+	unsigned mlid = FIRST_MLID + group->mlid_index;
 
 	fprintf(out, "MC Group 0x%04x : mgid=" HEX64 ":" HEX64 " port_gid=0x0:0x0", mlid,
 		get64(params->mgid), get64(params->mgid + 8));
@@ -151,7 +151,7 @@ static void write_link(FILE *out, const struct opensm_snapshot *snapshot, size_t
 		return;
 	write_link_end(out, fabric, index);
 	write_link_end(out, fabric, port->peer);
-	fprintf(out, "PHY=%ux LOG=%s SPD=%s\n", port->lanes,
+	fprintf(out, "PHY=%ux LOG=%s SPD=%s\n", port->width,
 		states[port->state <= PORT_ACTIVE ? port->state : PORT_DOWN], speeds[port->speed]);
 }
 
@@ -180,7 +180,7 @@ static size_t count_branches(const struct opensm_snapshot *snapshot)
 
 static bool is_same_entry(const struct branch *a, const struct branch *b)
 {
-	return a->sw == b->sw && a->slot == b->slot;
+	return a->sw == b->sw && a->mlid_index == b->mlid_index;
 }
 
 static void write_branch(FILE *out, const struct opensm_snapshot *snapshot, size_t index)
@@ -191,7 +191,7 @@ static void write_branch(FILE *out, const struct opensm_snapshot *snapshot, size
 		fprintf(out, "\nSwitch " HEX64 "\nLID    : Out Port(s)\n",
 			fabric_switch_node(snapshot->view->fabric, branch->sw)->guid);
 	if (!index || !is_same_entry(branch - 1, branch))
-		fprintf(out, "0x%04X :", FIRST_MLID + branch->slot);
+		fprintf(out, "0x%04X :", FIRST_MLID + branch->mlid_index);
 	fprintf(out, " 0x%03X ", branch->number);
 	if (index + 1 == snapshot->branch_count || !is_same_entry(branch, branch + 1))
 		fputc('\n', out);
@@ -199,7 +199,7 @@ static void write_branch(FILE *out, const struct opensm_snapshot *snapshot, size
 
 static size_t count_ports_with_lanes(const struct opensm_snapshot *snapshot)
 {
-	return snapshot->view->plan->lanes ? count_ports(snapshot) : 0;
+	return snapshot->view->plan->turn_vl ? count_ports(snapshot) : 0;
 }
 
 /* The turns into one port. QoS classes are left out: each repeats the lanes on VLs of its own. */

@@ -19,14 +19,14 @@ struct taker {
 static void take_mft_block(struct taker *taker, uint32_t sw, uint32_t block)
 {
 	struct opensm_snapshot *snapshot = taker->snapshot;
-	const struct recall *recall = taker->evidence->recall;
+	const struct attr_cache *attr_cache = taker->evidence->attr_cache;
 	const struct node *node = fabric_switch_node(snapshot->view->fabric, sw);
 	uint64_t masks[MFT_BLOCK_SIZE][BITSET_WORDS(MAX_POSITIONS * MFT_MASK_PORTS)] = { 0 };
 	uint8_t data[SMP_DATA_SIZE];
 
 	for (uint32_t first = 0; first <= node->port_count; first += MFT_MASK_PORTS) {
-		if (!recall->get(recall, node->first_port, UMAD_SM_ATTR_MCAST_FT,
-				 first / MFT_MASK_PORTS << MFT_POSITION_SHIFT | block, data))
+		if (!attr_cache->get(attr_cache, node->first_port, UMAD_SM_ATTR_MCAST_FT,
+				     first / MFT_MASK_PORTS << MFT_POSITION_SHIFT | block, data))
 			return;
 		for (size_t i = 0; i < MFT_BLOCK_SIZE; i++)
 			masks[i][first / 64] |= (uint64_t)get16(data + 2 * i) << first % 64;
@@ -44,13 +44,13 @@ static void take_mft_block(struct taker *taker, uint32_t sw, uint32_t block)
 static void take_branches(struct taker *taker, const struct groups *groups)
 {
 	const struct fabric *fabric = taker->snapshot->view->fabric;
-	uint32_t slot_end = groups->slot_end;
+	uint32_t mlid_index_end = groups->mlid_index_end;
 
-	BITSET_FOREACH (slot, groups->reserved, GROUP_SLOTS)
-		slot_end = MAX(slot_end, slot + 1);
+	BITSET_FOREACH (mlid_index, groups->reserved, FABRIC_MAX_MLIDS)
+		mlid_index_end = MAX(mlid_index_end, mlid_index + 1);
 	for (uint32_t sw = 0; sw < fabric->switch_count; sw++)
 		if (fabric_switch_node(fabric, sw)->present)
-			for (uint32_t block = 0; block * MFT_BLOCK_SIZE < slot_end; block++)
+			for (uint32_t block = 0; block * MFT_BLOCK_SIZE < mlid_index_end; block++)
 				take_mft_block(taker, sw, block);
 }
 
@@ -88,20 +88,20 @@ static void take_group(struct taker *taker, const struct group *group)
 						  member->join_state, member->by_proxy };
 	}
 	snapshot->groups[taker->group_count++] =
-		(struct snapshot_group){ group->params, group->slot };
+		(struct snapshot_group){ group->params, group->mlid_index };
 }
 
 /* OpenSM gives a group whose MLID is taken the lowest free one, which must be no later group's. */
 static void take_groups(struct taker *taker, const struct groups *groups)
 {
 	taker->snapshot->groups = xcalloc(groups->count, sizeof(*taker->snapshot->groups));
-	for (uint32_t slot = 0; slot < groups->slot_end; slot++)
-		if (groups->slots[slot])
-			take_group(taker, groups->slots[slot]);
-	for (uint32_t slot = 0; slot < groups->slot_end; slot++)
-		for (const struct group *group = groups->slots[slot]; group;
-		     group = group->next_in_slot)
-			if (group->previous_in_slot)
+	for (uint32_t mlid_index = 0; mlid_index < groups->mlid_index_end; mlid_index++)
+		if (groups->by_mlid[mlid_index])
+			take_group(taker, groups->by_mlid[mlid_index]);
+	for (uint32_t mlid_index = 0; mlid_index < groups->mlid_index_end; mlid_index++)
+		for (const struct group *group = groups->by_mlid[mlid_index]; group;
+		     group = group->next_on_mlid)
+			if (group->previous_on_mlid)
 				take_group(taker, group);
 }
 
@@ -109,11 +109,11 @@ void opensm_snapshot_take(struct opensm_snapshot *snapshot, const struct evidenc
 			  const struct groups *groups)
 {
 	struct taker taker = { snapshot, .evidence = evidence };
-	const struct lid_book *book = evidence->book;
+	const struct guid2lid *guid2lid = evidence->guid2lid;
 
 	snapshot->view = evidence->view;
-	snapshot->leases = xmemdup(book->leases, book->count, sizeof(*book->leases));
-	snapshot->lease_count = book->count;
+	snapshot->leases = xmemdup(guid2lid->leases, guid2lid->count, sizeof(*guid2lid->leases));
+	snapshot->lease_count = guid2lid->count;
 	take_branches(&taker, groups);
 	for (size_t i = 0; i < evidence->aliases->count; i++)
 		take_aliases(&taker, &evidence->aliases->ports[i]);

@@ -7,13 +7,13 @@
 /* A port that a switch's multicast table names. */
 struct branch {
 	uint32_t sw;
-	uint16_t slot;
+	uint16_t mlid_index;
 	uint8_t number;
 };
 
 struct snapshot_group {
 	struct group_params params;
-	uint32_t slot;
+	uint32_t mlid_index;
 };
 
 struct snapshot_member {

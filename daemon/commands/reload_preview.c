@@ -4,10 +4,10 @@
 
 #include "config/options.h"
 #include "config/value.h"
-#include "daemon/partitions/port_grants.h"
+#include "daemon/commands/listings.h"
 #include "daemon/partitions/policy_compare.h"
 #include "daemon/partitions/policy_warnings.h"
-#include "daemon/commands/listings.h"
+#include "daemon/partitions/port_grants.h"
 #include "routing/lids/lid_assignment.h"
 #include "util/alloc.h"
 
@@ -251,8 +251,8 @@ static json_t *compare_settings(const struct config *now, const struct config *t
 static void warn_of_new_lids(json_t *warnings, const struct fabric *fabric, unsigned lmc)
 {
 	struct fabric *copy = fabric_copy(fabric);
-	struct lid_book book = { 0 };
-	uint32_t unnumbered = lids_assign(copy, &book, lmc), moved = 0, shrunk = 0;
+	struct guid2lid guid2lid = { 0 };
+	uint32_t unnumbered = lids_assign(copy, &guid2lid, lmc), moved = 0, shrunk = 0;
 
 	for (uint32_t port = 0; port < fabric->port_count; port++) {
 		const struct port *now = &fabric->ports[port], *then = &copy->ports[port];
@@ -278,29 +278,29 @@ static void warn_of_new_lids(json_t *warnings, const struct fabric *fabric, unsi
 			json_sprintf(
 				"the new lmc would leave %u ports with no LID, and out of service",
 				unnumbered));
-	lid_book_release(&book);
+	guid2lid_release(&guid2lid);
 	fabric_destroy(copy);
 }
 
-void report_preview(struct reply *reply, const struct view *view, struct tenancy *tenancy,
-		    const struct config *config)
+void reload_preview(struct reply *reply, const struct view *view,
+		    struct partition_mgr *partition_mgr, const struct config *config)
 {
 	struct error err;
-	struct policy *next = tenancy_preview(tenancy, config, &err);
+	struct policy *next = partition_mgr_preview(partition_mgr, config, &err);
 
 	if (!next) {
 		reply_refuse(reply, "a reload would be refused: %s", err.text);
 		return;
 	}
 
-	const struct policy *now = tenancy_policy(tenancy);
+	const struct policy *now = partition_mgr_policy(partition_mgr);
 	json_t *warnings = policy_warnings(next, config);
 
-	if (config->lmc != tenancy_config(tenancy)->lmc)
+	if (config->lmc != partition_mgr_config(partition_mgr)->lmc)
 		warn_of_new_lids(warnings, view->fabric, config->lmc);
 	reply->head = reply_pack("{s:b, s:o, s:o, s:o}", "reloaded", false, "settings",
-				 compare_settings(tenancy_config(tenancy), config), "partitions",
-				 compare_partitions(now, next), "warnings", warnings);
+				 compare_settings(partition_mgr_config(partition_mgr), config),
+				 "partitions", compare_partitions(now, next), "warnings", warnings);
 	add_port_changes(reply->head, view->fabric, now, next);
 	policy_put(next);
 }

@@ -5,11 +5,11 @@
 
 #include "daemon/control/control_host.h"
 
-struct inspection;
+struct verify_job;
 
 /* Takes `readback` over, and compares it with the plan that is published now, if there is one. */
-struct inspection *inspection_start(struct control_host *host, struct view *readback);
+struct verify_job *verify_job_start(struct control_host *host, struct view *readback);
 /* A new reference to the report, or NULL until it is ready. */
-json_t *inspection_report(const struct inspection *inspection);
+json_t *verify_job_report(const struct verify_job *verify_job);
 /* May be called before it is ready. Accepts NULL. */
-void inspection_release(struct inspection *inspection);
+void verify_job_release(struct verify_job *verify_job);

@@ -30,12 +30,12 @@ struct call {
 	struct {
 		struct drain_trial trial;
 		uint64_t lossy_rewrites; /* As in the status, when the change was made. */
-		struct errand errand;
+		struct admin_set admin_set;
 		bool forced;
 	} steering;
-	struct inspection *inspection;
-	struct partition_call *partition;
-	struct portrait_job *portrait;
+	struct verify_job *verify_job;
+	struct cmd_partition *partition;
+	struct topology_json_job *topology_json;
 };
 
 /* One of a request's arguments, or NULL if it was not given. */

@@ -2,22 +2,22 @@
 
 #include <string.h>
 
-#include "daemon/commands/cmd_support.h"
+#include "daemon/commands/cmd_counters.h"
 #include "daemon/commands/cmd_drain.h"
+#include "daemon/commands/cmd_events.h"
 #include "daemon/commands/cmd_handover.h"
-#include "daemon/commands/verify_job.h"
+#include "daemon/commands/cmd_opensm.h"
 #include "daemon/commands/cmd_partition.h"
 #include "daemon/commands/cmd_path.h"
 #include "daemon/commands/cmd_port.h"
 #include "daemon/commands/cmd_record.h"
 #include "daemon/commands/cmd_reload.h"
-#include "daemon/commands/cmd_counters.h"
-#include "daemon/commands/cmd_events.h"
-#include "daemon/commands/cmd_opensm.h"
 #include "daemon/commands/cmd_report.h"
-#include "daemon/commands/listings.h"
+#include "daemon/commands/cmd_support.h"
 #include "daemon/commands/cmd_sweep.h"
 #include "daemon/commands/cmd_why.h"
+#include "daemon/commands/listings.h"
+#include "daemon/commands/verify_job.h"
 #include "util/alloc.h"
 
 struct command {
@@ -30,17 +30,17 @@ struct command {
 
 static void run_status(struct call *call, const json_t *args)
 {
-	report_status(&call->reply, call->host);
+	cmd_status(&call->reply, call->host);
 }
 
 static void run_nodes(struct call *call, const json_t *args)
 {
-	report_nodes(&call->reply, manager_view(call->host->manager), call_argument(args, 0));
+	cmd_nodes(&call->reply, manager_view(call->host->manager), call_argument(args, 0));
 }
 
 static void run_links(struct call *call, const json_t *args)
 {
-	report_links(&call->reply, manager_view(call->host->manager), call_argument(args, 0));
+	cmd_links(&call->reply, manager_view(call->host->manager), call_argument(args, 0));
 }
 
 static void run_capture(struct call *call, const json_t *args)
@@ -54,7 +54,7 @@ static void run_capture(struct call *call, const json_t *args)
 	else if (!status->sweeps)
 		reply_refuse(&call->reply, "the first sweep has not finished yet");
 	else
-		report_capture(&call->reply, manager_view(manager));
+		cmd_capture(&call->reply, manager_view(manager));
 }
 
 static void run_routes(struct call *call, const json_t *args)
@@ -62,7 +62,7 @@ static void run_routes(struct call *call, const json_t *args)
 	struct view *view = manager_view(call->host->manager);
 
 	if (view->plan)
-		report_routes(&call->reply, view, call_argument(args, 0));
+		cmd_routes(&call->reply, view, call_argument(args, 0));
 	else
 		call_refuse_with_reason(call, "this manager has programmed no routes");
 }
@@ -71,7 +71,7 @@ static void run_why(struct call *call, const json_t *args)
 {
 	struct evidence evidence = manager_evidence(call->host->manager);
 
-	report_why(&call->reply, &evidence, call_argument(args, 0), call->trusted);
+	cmd_why(&call->reply, &evidence, call_argument(args, 0), call->trusted);
 }
 
 static void run_path(struct call *call, const json_t *args)
@@ -81,7 +81,7 @@ static void run_path(struct call *call, const json_t *args)
 					call->trusted };
 
 	if (evidence.view->plan)
-		report_path(&call->reply, &evidence, call->host->tenancy, request);
+		cmd_path(&call->reply, &evidence, call->host->partition_mgr, request);
 	else
 		call_refuse_with_reason(call, "this manager has programmed no routes");
 }
@@ -90,40 +90,39 @@ static void run_groups(struct call *call, const json_t *args)
 {
 	const struct groups *groups = manager_groups(call->host->manager);
 
-	report_groups(&call->reply, manager_view(call->host->manager), groups,
-		      call_argument(args, 0));
+	cmd_groups(&call->reply, manager_view(call->host->manager), groups, call_argument(args, 0));
 }
 
 static void run_top(struct call *call, const json_t *args)
 {
-	report_top(&call->reply, call->host->manager);
+	cmd_top(&call->reply, call->host->manager);
 }
 
 static bool finish_report(struct call *call)
 {
-	return portrait_job_finish(call->portrait, call->host->manager, &call->reply);
+	return topology_json_job_finish(call->topology_json, call->host->manager, &call->reply);
 }
 
 static void cancel_report(struct call *call)
 {
-	portrait_job_release(call->portrait);
+	topology_json_job_release(call->topology_json);
 }
 
 static void run_report(struct call *call, const json_t *args)
 {
-	call->portrait = portrait_job_start(call->host);
+	call->topology_json = topology_json_job_start(call->host);
 	call->finish = finish_report;
 	call->cancel = cancel_report;
 }
 
 static bool finish_partition(struct call *call)
 {
-	return partition_call_finish(call->partition, &call->reply);
+	return cmd_partition_finish(call->partition, &call->reply);
 }
 
 static void cancel_partition(struct call *call)
 {
-	partition_call_destroy(call->partition);
+	cmd_partition_destroy(call->partition);
 	call->partition = NULL;
 }
 
@@ -132,12 +131,12 @@ static void run_partition(struct call *call, const json_t *args)
 	struct control_host *host = call->host;
 
 	if (strcmp(call_argument(args, 0) ?: "list", "list") != 0)
-		call->partition = partition_call_create(host, args, &call->reply);
+		call->partition = cmd_partition_create(host, args, &call->reply);
 	else if (json_array_size(args) > 2)
 		reply_refuse(&call->reply, "usage: partition list [NAME]");
 	else
-		report_partitions(&call->reply, manager_view(host->manager), host->tenancy,
-				  call_argument(args, 1));
+		cmd_partition_list(&call->reply, manager_view(host->manager), host->partition_mgr,
+				   call_argument(args, 1));
 	if (call->partition) {
 		call->finish = finish_partition;
 		call->cancel = cancel_partition;
@@ -153,28 +152,28 @@ static const struct command commands[] = {
 	{ .name = "why", .max_args = 1, .run = run_why },
 	{ .name = "path", .max_args = 2, .run = run_path },
 	{ .name = "groups", .max_args = 1, .run = run_groups },
-	{ .name = "counters", .max_args = 2, .run = run_counters },
+	{ .name = "counters", .max_args = 2, .run = cmd_counters },
 	{ .name = "top", .run = run_top },
-	{ .name = "events", .max_args = 6, .run = run_events },
-	{ .name = "log-level", .max_args = 1, .run = run_log_level },
+	{ .name = "events", .max_args = 6, .run = cmd_events },
+	{ .name = "log-level", .max_args = 1, .run = cmd_log_level },
 	{ .name = "config", .changes = true, .run = run_config },
-	{ .name = "trace", .max_args = 1, .changes = true, .run = run_trace },
+	{ .name = "trace", .max_args = 1, .changes = true, .run = cmd_trace },
 	{ .name = "report", .run = run_report },
 	{ .name = "capture", .run = run_capture },
-	{ .name = "opensm", .run = run_opensm }, /* It refuses the untrusted itself. */
-	{ .name = "sweep", .changes = true, .run = sweep_call_sweep },
-	{ .name = "verify", .changes = true, .run = sweep_call_verify },
-	{ .name = "rebalance", .changes = true, .run = sweep_call_rebalance },
-	{ .name = "drain", .max_args = 2, .run = drain_call_drain }, /* Anyone may list them. */
-	{ .name = "undrain", .max_args = 2, .changes = true, .run = drain_call_undrain },
-	{ .name = "port", .max_args = 3, .changes = true, .run = port_call_port },
-	{ .name = "led", .max_args = 2, .changes = true, .run = port_call_led },
-	{ .name = "handover", .changes = true, .run = handover_call_handover },
-	{ .name = "resume", .changes = true, .run = handover_call_resume },
-	{ .name = "reload", .max_args = 1, .changes = true, .run = reload_call_reload },
+	{ .name = "opensm", .run = cmd_opensm }, /* It refuses the untrusted itself. */
+	{ .name = "sweep", .changes = true, .run = cmd_sweep },
+	{ .name = "verify", .changes = true, .run = cmd_verify },
+	{ .name = "rebalance", .changes = true, .run = cmd_rebalance },
+	{ .name = "drain", .max_args = 2, .run = cmd_drain }, /* Anyone may list them. */
+	{ .name = "undrain", .max_args = 2, .changes = true, .run = cmd_undrain },
+	{ .name = "port", .max_args = 3, .changes = true, .run = cmd_port },
+	{ .name = "led", .max_args = 2, .changes = true, .run = cmd_led },
+	{ .name = "handover", .changes = true, .run = cmd_handover },
+	{ .name = "resume", .changes = true, .run = cmd_resume },
+	{ .name = "reload", .max_args = 1, .changes = true, .run = cmd_reload },
 	{ .name = "partition", .max_args = SIZE_MAX, .changes = true, .run = run_partition },
-	{ .name = "backup", .changes = true, .run = record_call_backup },
-	{ .name = "forget", .max_args = 1, .changes = true, .run = record_call_forget },
+	{ .name = "backup", .changes = true, .run = cmd_backup },
+	{ .name = "forget", .max_args = 1, .changes = true, .run = cmd_forget },
 };
 
 static const struct command *find_or_refuse(struct reply *reply, const char *name)
@@ -241,8 +240,8 @@ void command_end_wait(struct call *call)
 {
 	if (call->cancel)
 		call->cancel(call);
-	inspection_release(call->inspection);
-	call->inspection = NULL;
+	verify_job_release(call->verify_job);
+	call->verify_job = NULL;
 	call->cancel = NULL;
 	call->finish = NULL;
 }

@@ -18,8 +18,8 @@
 #include <unistd.h>
 
 #include "daemon/control/commands.h"
-#include "daemon/loop.h"
 #include "daemon/control/listener.h"
+#include "daemon/loop.h"
 #include "util/alloc.h"
 
 static const struct timeval next_pass = { 0 }, one_second = { .tv_sec = 1 },
@@ -64,7 +64,7 @@ static void drop(struct client *client)
 	command_end_wait(&client->call);
 	reply_release(&client->call.reply);
 	evbuffer_free(client->output);
-	events_free(client->event);
+	loop_free(client->event);
 	close(client->fd);
 	free(client);
 }
@@ -72,8 +72,8 @@ static void drop(struct client *client)
 static void await(struct client *client, short what, const struct timeval *limit,
 		  event_callback_fn then)
 {
-	events_free(client->event);
-	client->event = events_new(client->control->host->base, client->fd, what, then, client);
+	loop_free(client->event);
+	client->event = loop_new(client->control->host->base, client->fd, what, then, client);
 	event_add(client->event, limit);
 }
 
@@ -344,9 +344,9 @@ struct control *control_open(struct control_host *host, const char *path, struct
 	TAILQ_INIT(&control->all);
 	TAILQ_INIT(&control->queue);
 	control->accept =
-		events_watch(host->base, control->listener.fd, EV_READ, on_connection, control);
-	control->accept_again = events_timer(host->base, on_accept_again, control);
-	control->turn = events_timer(host->base, on_turn, control);
+		loop_watch(host->base, control->listener.fd, EV_READ, on_connection, control);
+	control->accept_again = loop_timer(host->base, on_accept_again, control);
+	control->turn = loop_timer(host->base, on_turn, control);
 	return control;
 }
 
@@ -367,9 +367,9 @@ void control_close(struct control *control)
 		next = TAILQ_NEXT(client, in_all);
 		drop(client);
 	}
-	events_free(control->turn);
-	events_free(control->accept_again);
-	events_free(control->accept);
+	loop_free(control->turn);
+	loop_free(control->accept_again);
+	loop_free(control->accept);
 	listener_close(&control->listener);
 	free(control);
 }

@@ -19,7 +19,7 @@ struct control_host {
 	const char *(*port_name)(struct control_host *host);
 	/* What a reload would read, for the caller to own; or NULL, with the refusal in `err`. */
 	struct config *(*read_config)(struct control_host *host, struct error *err);
-	struct tenancy *tenancy; /* The manager's. */
+	struct partition_mgr *partition_mgr; /* The manager's. */
 	/* The shell's own, since they go by the time of day. Each may be NULL. */
 	struct history *history;
 	struct trace *trace;

@@ -40,12 +40,12 @@ static void write_counter(struct evbuffer *out, const char *name, uint64_t value
 }
 
 static void write_histogram(struct evbuffer *out, const char *name,
-			    const struct durations *durations, const char *help)
+			    const struct histogram *durations, const char *help)
 {
 	declare(out, name, "histogram", help);
 	for (unsigned i = 0; i < DURATION_BUCKETS; i++)
 		evbuffer_add_printf(out, "weft_%s_bucket{le=\"%g\"} %" PRIu64 "\n", name,
-				    (double)duration_bound_us(i) / 1e6, durations->within[i]);
+				    (double)histogram_bound_us(i) / 1e6, durations->within[i]);
 	evbuffer_add_printf(out, "weft_%s_bucket{le=\"+Inf\"} %" PRIu64 "\n", name,
 			    durations->count);
 	evbuffer_add_printf(out, "weft_%s_sum %.6f\nweft_%s_count %" PRIu64 "\n", name,

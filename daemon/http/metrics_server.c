@@ -15,8 +15,8 @@
 #include <sys/queue.h>
 
 #include "config/address.h"
-#include "daemon/loop.h"
 #include "daemon/http/metrics.h"
+#include "daemon/loop.h"
 #include "util/alloc.h"
 #include "util/log.h"
 
@@ -56,7 +56,7 @@ static void forget(struct client *client)
 	end_scrape(client);
 	TAILQ_REMOVE(&client->server->clients, client, link);
 	client->server->client_count--;
-	events_free(client->timer);
+	loop_free(client->timer);
 	free(client);
 }
 
@@ -64,7 +64,7 @@ static void on_closed(struct evhttp_connection *connection, void *context)
 {
 	struct client *client = context;
 
-	events_note_callback();
+	loop_note_callback();
 	/* When the peer hangs up, libevent detaches an unfinished request and leaves it to us. */
 	if (client->request && !evhttp_request_get_connection(client->request))
 		evhttp_request_free(client->request);
@@ -96,7 +96,7 @@ static void on_timer(evutil_socket_t fd, short what, void *context)
 	bufferevent_getcb(client->stream, NULL, NULL, NULL, &connection);
 	client->connection = connection;
 	evhttp_connection_set_closecb(connection, on_closed, client);
-	events_start_timer(client->timer, SECONDS(METRICS_REQUEST_PATIENCE_S));
+	loop_start_timer(client->timer, SECONDS(METRICS_REQUEST_PATIENCE_S));
 	evconnlistener_enable(server->listener);
 	if (server->client_count > METRICS_MAX_CLIENTS)
 		make_room(server);
@@ -107,13 +107,13 @@ static struct bufferevent *on_connection(struct event_base *base, void *context)
 	struct metrics_server *server = context;
 	struct client *client = xcalloc(1, sizeof(*client));
 
-	events_note_callback();
+	loop_note_callback();
 	client->server = server;
 	client->stream = bufferevent_socket_new(base, -1, 0);
 	assert(client->stream);
 	/* libevent goes on reading while it answers. */
 	bufferevent_setwatermark(client->stream, EV_READ, 0, (size_t)2 * METRICS_MAX_HEADER_BYTES);
-	client->timer = events_timer(base, on_timer, client);
+	client->timer = loop_timer(base, on_timer, client);
 	event_active(client->timer, EV_TIMEOUT, 0);
 	TAILQ_INSERT_TAIL(&server->clients, client, link);
 	server->client_count++;
@@ -129,7 +129,7 @@ static void send_piece(struct evhttp_connection *connection, void *context)
 	struct evhttp_request *request = client->request;
 	struct evbuffer *piece = evbuffer_new();
 
-	events_note_callback();
+	loop_note_callback();
 	assert(piece);
 
 	bool last = scrape_write_piece(client->scrape, piece);
@@ -149,7 +149,7 @@ static void start_scrape(struct client *client, struct evhttp_request *request, 
 	client->request = request;
 	client->scrape = scrape_create(client->server->manager, with_ports);
 	client->server->scrape_count++;
-	events_start_timer(client->timer, SECONDS(METRICS_SCRAPE_PATIENCE_S));
+	loop_start_timer(client->timer, SECONDS(METRICS_SCRAPE_PATIENCE_S));
 	evhttp_add_header(headers, "Content-Type", "text/plain; version=0.0.4; charset=utf-8");
 	evhttp_add_header(headers, "X-Content-Type-Options", "nosniff");
 	evhttp_add_header(headers, "Connection", "close");
@@ -164,7 +164,7 @@ static void on_request(struct evhttp_request *request, void *context)
 	bool with_ports = !strcmp(path, "/metrics");
 	struct client *client;
 
-	events_note_callback();
+	loop_note_callback();
 	TAILQ_FOREACH (client, &server->clients, link)
 		if (client->connection == evhttp_request_get_connection(request))
 			break;

@@ -16,9 +16,9 @@
 enum { MAX_UNSEEN = 1 << 18 };
 enum { RECORDS_PER_SLICE = 2048 };
 
-struct counter_keeper {
+struct counter_persist {
 	struct autosave autosave;
-	struct counter_book *book;
+	struct counter_totals *counter_totals;
 	struct counter_record *stored; /* Sorted. One that has found its port knows no counter. */
 	size_t stored_count;
 	uint32_t ports_seen;
@@ -40,17 +40,18 @@ static int compare(const void *left, const void *right)
 
 static struct store_write *collect_copy(struct autosave *autosave)
 {
-	struct counter_keeper *keeper = CONTAINER_OF(autosave, struct counter_keeper, autosave);
+	struct counter_persist *keeper = CONTAINER_OF(autosave, struct counter_persist, autosave);
 	struct store_write *write = store_counters(keeper->copy, keeper->copied);
 
 	keeper->copy = NULL;
 	return write;
 }
 
-struct counter_keeper *counter_keeper_create(struct store *store, struct counter_book *book,
-					     struct sm_io *io, struct problems *problems)
+struct counter_persist *counter_persist_create(struct store *store,
+					       struct counter_totals *counter_totals,
+					       struct sm_io *io, struct problems *problems)
 {
-	struct counter_keeper *keeper = xcalloc(1, sizeof(*keeper));
+	struct counter_persist *keeper = xcalloc(1, sizeof(*keeper));
 	char *path = store_path(store, COUNTER_FILE);
 	struct error err;
 
@@ -60,7 +61,7 @@ struct counter_keeper *counter_keeper_create(struct store *store, struct counter
 					      UNSAVED_COUNTERS,
 					      "the counters' totals",
 					      .collect = collect_copy };
-	keeper->book = book;
+	keeper->counter_totals = counter_totals;
 	if (counter_file_read(path, &keeper->stored, &keeper->stored_count, &err) < 0)
 		log_warning("%s; totals that were lost start from the ports' own counters",
 			    err.text);
@@ -76,7 +77,7 @@ static struct counter_record blank_record(const struct fabric *fabric, uint32_t 
 					.number = fabric->ports[port].number };
 }
 
-static void restore_port(struct counter_keeper *keeper, const struct fabric *fabric, uint32_t port)
+static void restore_port(struct counter_persist *keeper, const struct fabric *fabric, uint32_t port)
 {
 	struct counter_record key = blank_record(fabric, port);
 	struct counter_record *record =
@@ -84,29 +85,30 @@ static void restore_port(struct counter_keeper *keeper, const struct fabric *fab
 
 	if (!record || !record->last.known)
 		return;
-	memcpy(keeper->book->counters.ports[port].totals, record->totals, sizeof(record->totals));
-	keeper->book->tallies[port].last = record->last;
+	memcpy(keeper->counter_totals->counters.ports[port].totals, record->totals,
+	       sizeof(record->totals));
+	keeper->counter_totals->tallies[port].last = record->last;
 	record->last.known = 0;
 	/* A copy that is under way would find it in neither place. */
 	if (keeper->copy && keeper->next <= keeper->port_count + (record - keeper->stored)) {
 		keeper->copy[keeper->copied] = *record;
-		keeper->copy[keeper->copied++].last = keeper->book->tallies[port].last;
+		keeper->copy[keeper->copied++].last = keeper->counter_totals->tallies[port].last;
 	}
 }
 
-static void begin_copy(struct counter_keeper *keeper)
+static void begin_copy(struct counter_persist *keeper)
 {
 	keeper->autosave.is_due = true;
-	keeper->book->changed = false;
-	keeper->port_count = keeper->book->counters.count;
+	keeper->counter_totals->changed = false;
+	keeper->port_count = keeper->counter_totals->counters.count;
 	keeper->copy = xcalloc(keeper->port_count + keeper->stored_count, sizeof(*keeper->copy));
 	keeper->next = keeper->copied = 0;
 }
 
 /* Returns whether the copy is whole. */
-static bool copy_slice(struct counter_keeper *keeper, const struct fabric *fabric)
+static bool copy_slice(struct counter_persist *keeper, const struct fabric *fabric)
 {
-	const struct counter_book *book = keeper->book;
+	const struct counter_totals *counter_totals = keeper->counter_totals;
 	size_t end = keeper->port_count + keeper->stored_count;
 
 	for (size_t stop = MIN(end, keeper->next + RECORDS_PER_SLICE); keeper->next < stop;) {
@@ -115,8 +117,8 @@ static bool copy_slice(struct counter_keeper *keeper, const struct fabric *fabri
 
 		if (at < keeper->port_count) {
 			record = blank_record(fabric, at);
-			record.last = book->tallies[at].last;
-			memcpy(record.totals, book->counters.ports[at].totals,
+			record.last = counter_totals->tallies[at].last;
+			memcpy(record.totals, counter_totals->counters.ports[at].totals,
 			       sizeof(record.totals));
 		} else {
 			record = keeper->stored[at - keeper->port_count];
@@ -127,19 +129,19 @@ static bool copy_slice(struct counter_keeper *keeper, const struct fabric *fabri
 	return keeper->next == end;
 }
 
-uint64_t counter_keeper_run(struct counter_keeper *keeper, const struct fabric *fabric,
-			    uint64_t now_us)
+uint64_t counter_persist_run(struct counter_persist *keeper, const struct fabric *fabric,
+			     uint64_t now_us)
 {
 	if (keeper->stored_count)
-		counter_book_grow(keeper->book, fabric->port_count);
+		counter_totals_grow(keeper->counter_totals, fabric->port_count);
 	while (keeper->stored_count && keeper->ports_seen < fabric->port_count)
 		restore_port(keeper, fabric, keeper->ports_seen++);
 	if (keeper->autosave.is_writing)
 		return NO_DEADLINE;
 
-	uint64_t due_us = keeper->autosave.is_due ? keeper->autosave.retry_us
-			  : keeper->book->changed ? keeper->due_us
-						  : NO_DEADLINE;
+	uint64_t due_us = keeper->autosave.is_due	    ? keeper->autosave.retry_us
+			  : keeper->counter_totals->changed ? keeper->due_us
+							    : NO_DEADLINE;
 
 	if (!keeper->copy && now_us < due_us)
 		return due_us;
@@ -150,17 +152,18 @@ uint64_t counter_keeper_run(struct counter_keeper *keeper, const struct fabric *
 	return copy_slice(keeper, fabric) ? autosave_run(&keeper->autosave) : now_us + SLICE_US;
 }
 
-void counter_keeper_note_clearing(struct counter_keeper *keeper, bool all)
+void counter_persist_note_clearing(struct counter_persist *keeper, bool all)
 {
 	for (size_t i = 0; all && i < keeper->stored_count; i++)
 		memset(keeper->stored[i].totals, 0, sizeof(keeper->stored[i].totals));
-	keeper->book->changed = true;
+	keeper->counter_totals->changed = true;
 	keeper->due_us = 0;
 }
 
-void counter_keeper_flush(struct counter_keeper *keeper, const struct fabric *fabric)
+void counter_persist_flush(struct counter_persist *keeper, const struct fabric *fabric)
 {
-	if (keeper->autosave.is_writing || !(keeper->autosave.is_due || keeper->book->changed))
+	if (keeper->autosave.is_writing ||
+	    !(keeper->autosave.is_due || keeper->counter_totals->changed))
 		return;
 	free(keeper->copy);
 	begin_copy(keeper);
@@ -169,7 +172,7 @@ void counter_keeper_flush(struct counter_keeper *keeper, const struct fabric *fa
 	autosave_flush(&keeper->autosave);
 }
 
-void counter_keeper_destroy(struct counter_keeper *keeper)
+void counter_persist_destroy(struct counter_persist *keeper)
 {
 	if (!keeper)
 		return;

@@ -34,11 +34,11 @@ const struct sighting *evidence_lost_cable(const struct evidence *evidence, uint
 bool evidence_is_disabled(const struct evidence *evidence, uint32_t port)
 {
 	const struct fabric *fabric = evidence->view->fabric;
-	const struct recall *recall = evidence->recall;
+	const struct attr_cache *attr_cache = evidence->attr_cache;
 	uint8_t info[SMP_DATA_SIZE];
 
-	return recall && fabric_node_of(fabric, port)->present &&
-	       recall->get(recall, fabric_end_port_of(fabric, port), UMAD_SM_ATTR_PORT_INFO,
-			   fabric->ports[port].number, info) &&
+	return attr_cache && fabric_node_of(fabric, port)->present &&
+	       attr_cache->get(attr_cache, fabric_end_port_of(fabric, port), UMAD_SM_ATTR_PORT_INFO,
+			       fabric->ports[port].number, info) &&
 	       field_get(info, IB_PORT_PHYS_STATE_F) == PHYSICAL_DISABLED;
 }

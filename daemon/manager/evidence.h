@@ -2,9 +2,9 @@
 #pragma once
 
 #include "fabric/aliases.h"
+#include "fabric/attr_cache.h"
 #include "fabric/counters.h"
 #include "fabric/guid2lid.h"
-#include "fabric/attr_cache.h"
 #include "fabric/view.h"
 #include "sweep/status.h"
 #include "util/problems.h"
@@ -31,9 +31,9 @@ struct evidence {
 	/* Each of these may be NULL. */
 	const struct counters *counters;
 	const struct sightings *sightings;
-	const struct recall *recall;
+	const struct attr_cache *attr_cache;
 	const struct sa *sa;
-	const struct lid_book *book;
+	const struct guid2lid *guid2lid;
 	const struct aliases *aliases;
 };
 

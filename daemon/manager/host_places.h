@@ -7,5 +7,5 @@
 #include "store/store.h"
 
 /* Gives the book's leases their places. */
-void host_places_load(struct lid_book *book, const struct store *store);
-struct store_write *host_places_collect(const struct lid_book *book);
+void host_places_load(struct guid2lid *guid2lid, const struct store *store);
+struct store_write *host_places_collect(const struct guid2lid *guid2lid);

@@ -6,15 +6,15 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "daemon/manager/sa_persist.h"
 #include "daemon/autosave.h"
 #include "daemon/manager/counter_persist.h"
+#include "daemon/manager/host_places.h"
+#include "daemon/manager/key_history.h"
+#include "daemon/manager/sa_persist.h"
+#include "daemon/manager/takeover.h"
 #include "daemon/record/disabled_ports.h"
 #include "daemon/record/record_drains.h"
 #include "daemon/record/record_duplicates.h"
-#include "daemon/manager/host_places.h"
-#include "daemon/manager/key_history.h"
-#include "daemon/manager/takeover.h"
 #include "mad/wire.h"
 #include "routing/router.h"
 #include "sa/sa.h"
@@ -40,28 +40,28 @@ struct reload {
 struct manager {
 	struct sm_io *io;
 	struct problems problems;
-	struct lid_book book;
+	struct guid2lid guid2lid;
 	struct groups *groups;
 	struct sightings sightings;
 	struct aliases aliases;
-	struct counter_book counter_book;
-	struct performance *performance;
-	struct counter_keeper *counter_keeper; /* NULL if nothing is kept. */
+	struct counter_totals counter_totals;
+	struct perfmgr *performance;
+	struct counter_persist *counter_persist; /* NULL if nothing is kept. */
 	struct store *store; /* NULL if nothing is kept. */
-	struct archive *archive; /* Likewise. */
+	struct sa_persist *archive; /* Likewise. */
 	struct autosave lids, places;
 	struct record_keeper keeper;
 	struct record_sync sync;
-	struct tenancy *tenancy;
+	struct partition_mgr *partition_mgr;
 	struct policy *enforced; /* Our reference to what the sweep and the SA were last given. */
 	struct reload reload;
 	struct key_history m_keys;
-	struct drain_book drain_book;
+	struct record_drains record_drains;
 	struct disabled_ports disabled_ports;
-	struct duplicate_book duplicate_book;
+	struct record_duplicates record_duplicates;
 	struct sweep *sweep;
 	struct sa *sa;
-	struct succession succession;
+	struct takeover takeover;
 	char choice[ROUTER_CHOICE_SIZE]; /* The latest of `auto`, which the sweep reads. */
 	char *routing_logged;
 };
@@ -104,9 +104,9 @@ static void on_published(void *listener, struct view *view)
 	/* The sweep, which is made first, starts with an empty view. */
 	if (manager->sa)
 		sa_publish(manager->sa, view);
-	succession_publish(&manager->succession, view);
+	takeover_publish(&manager->takeover, view);
 	if (manager->sa && manager->archive)
-		archive_follow(manager->archive, view);
+		sa_persist_follow(manager->archive, view);
 }
 
 static void on_trapped(void *listener, uint32_t port, const uint8_t *notice)
@@ -119,7 +119,7 @@ static void on_trapped(void *listener, uint32_t port, const uint8_t *notice)
 /* Returns whether the policy is new, which the sweep has yet to be told. */
 static bool follow_policy(struct manager *manager)
 {
-	struct policy *policy = tenancy_policy(manager->tenancy);
+	struct policy *policy = partition_mgr_policy(manager->partition_mgr);
 
 	if (policy == manager->enforced)
 		return false;
@@ -132,15 +132,15 @@ static bool follow_policy(struct manager *manager)
 /* Returns whether the sweep has been given work. */
 static bool follow_record(struct manager *manager)
 {
-	uint64_t serial = manager->drain_book.serial;
+	uint64_t serial = manager->record_drains.serial;
 
-	succession_follow(&manager->succession);
+	takeover_follow(&manager->takeover);
 
-	bool has_duplicates = duplicate_book_follow(&manager->duplicate_book);
+	bool has_duplicates = record_duplicates_follow(&manager->record_duplicates);
 
-	drain_book_follow(&manager->drain_book);
+	record_drains_follow(&manager->record_drains);
 	if (!follow_policy(manager))
-		return has_duplicates || serial != manager->drain_book.serial;
+		return has_duplicates || serial != manager->record_drains.serial;
 	sweep_set_policy(manager->sweep, manager->enforced);
 	return true;
 }
@@ -150,7 +150,7 @@ static struct policy *on_keys_read(void *listener, const struct fabric *fabric,
 {
 	struct manager *manager = listener;
 
-	if (!succession_weigh_keys(&manager->succession, fabric, ports, count))
+	if (!takeover_weigh_keys(&manager->takeover, fabric, ports, count))
 		return NULL;
 	follow_policy(manager);
 	return manager->enforced;
@@ -160,7 +160,7 @@ static int check_ports(void *listener, struct error *err)
 {
 	struct manager *manager = listener;
 
-	return succession_check_ports(&manager->succession, err);
+	return takeover_check_ports(&manager->takeover, err);
 }
 
 static void hand_over_m_keys(struct manager *manager)
@@ -194,7 +194,7 @@ static void configure(struct manager *manager, const struct config *config)
 	sweep_configure(manager->sweep, config);
 	hand_over_m_keys(manager);
 	sa_configure(manager->sa, config);
-	performance_set_interval(manager->performance, config->counters_interval_s);
+	perfmgr_set_interval(manager->performance, config->counters_interval_s);
 	follow_policy(manager);
 	sweep_set_policy(manager->sweep, manager->enforced);
 }
@@ -204,7 +204,7 @@ static void run_reload(struct manager *manager)
 	struct reload *reload = &manager->reload;
 
 	if (reload->stage == RELOAD_WAITING && !reload->outcome.is_done &&
-	    tenancy_reload(manager->tenancy, reload->config, &reload->outcome))
+	    partition_mgr_reload(manager->partition_mgr, reload->config, &reload->outcome))
 		reload->stage = RELOAD_STORING_POLICY;
 	if (reload->stage == RELOAD_NONE || !reload->outcome.is_done)
 		return;
@@ -228,7 +228,7 @@ void manager_reload(struct manager *manager, const struct config *config, store_
 {
 	struct reload *reload = &manager->reload;
 	struct error clash;
-	struct policy *policy = tenancy_preview(manager->tenancy, config, &clash);
+	struct policy *policy = partition_mgr_preview(manager->partition_mgr, config, &clash);
 
 	if (!policy) {
 		done(owner, &clash);
@@ -251,23 +251,24 @@ static struct store_write *collect_lids(struct autosave *autosave)
 {
 	struct manager *manager = CONTAINER_OF(autosave, struct manager, lids);
 
-	return store_lids(&manager->book, manager->choice);
+	return store_lids(&manager->guid2lid, manager->choice);
 }
 
 static struct store_write *collect_places(struct autosave *autosave)
 {
-	return host_places_collect(&CONTAINER_OF(autosave, struct manager, places)->book);
+	return host_places_collect(&CONTAINER_OF(autosave, struct manager, places)->guid2lid);
 }
 
 static int open_state(struct manager *manager, const struct config *config, struct error *err)
 {
 	if (*config->state_dir) {
-		manager->store = store_open(config->state_dir, manager->io, &manager->book, err);
+		manager->store =
+			store_open(config->state_dir, manager->io, &manager->guid2lid, err);
 		if (!manager->store)
 			return -EIO;
 		snprintf(manager->choice, sizeof(manager->choice), "%s",
 			 store_choice(manager->store));
-		host_places_load(&manager->book, manager->store);
+		host_places_load(&manager->guid2lid, manager->store);
 		if (*store_loss(manager->store))
 			problems_raise(&manager->problems, STORE_LOST, 0, "%s",
 				       store_loss(manager->store));
@@ -282,15 +283,15 @@ static int open_state(struct manager *manager, const struct config *config, stru
 	if (record_keeper_load(&manager->keeper, manager->io, manager->store, &manager->problems,
 			       err) < 0)
 		return -EIO;
-	manager->drain_book.keeper = &manager->keeper;
-	drain_book_follow(&manager->drain_book);
-	manager->tenancy =
-		tenancy_create(&(struct tenancy_context){ &manager->keeper, &manager->problems,
-							  check_ports, manager },
-			       config, err);
-	if (!manager->tenancy || key_history_load(&manager->m_keys, manager->store, err) < 0)
+	manager->record_drains.keeper = &manager->keeper;
+	record_drains_follow(&manager->record_drains);
+	manager->partition_mgr = partition_mgr_create(
+		&(struct partition_mgr_context){ &manager->keeper, &manager->problems, check_ports,
+						 manager },
+		config, err);
+	if (!manager->partition_mgr || key_history_load(&manager->m_keys, manager->store, err) < 0)
 		return -EIO;
-	manager->enforced = policy_get(tenancy_policy(manager->tenancy));
+	manager->enforced = policy_get(partition_mgr_policy(manager->partition_mgr));
 	if (key_history_advance(&manager->m_keys, config) && manager->store &&
 	    store_put_now(manager->store, key_history_write(&manager->m_keys), err) < 0)
 		return refuse_key(err, err);
@@ -300,25 +301,25 @@ static int open_state(struct manager *manager, const struct config *config, stru
 /* Frees the manager too. */
 static void close_state(struct manager *manager)
 {
-	tenancy_destroy(manager->tenancy);
+	partition_mgr_destroy(manager->partition_mgr);
 	policy_put(manager->enforced);
-	drain_book_release(&manager->drain_book);
-	duplicate_book_release(&manager->duplicate_book);
+	record_drains_release(&manager->record_drains);
+	record_duplicates_release(&manager->record_duplicates);
 	record_keeper_release(&manager->keeper);
 	store_close(manager->store);
-	lid_book_release(&manager->book);
+	guid2lid_release(&manager->guid2lid);
 	problems_release(&manager->problems);
 	free(manager);
 }
 
 static void start_counting(struct manager *manager, const struct config *config)
 {
-	manager->performance = performance_create(manager->io, &manager->counter_book,
-						  sweep_recall(manager->sweep), &manager->problems);
-	performance_set_interval(manager->performance, config->counters_interval_s);
+	manager->performance = perfmgr_create(manager->io, &manager->counter_totals,
+					      sweep_attr_cache(manager->sweep), &manager->problems);
+	perfmgr_set_interval(manager->performance, config->counters_interval_s);
 	if (manager->store)
-		manager->counter_keeper = counter_keeper_create(
-			manager->store, &manager->counter_book, manager->io, &manager->problems);
+		manager->counter_persist = counter_persist_create(
+			manager->store, &manager->counter_totals, manager->io, &manager->problems);
 }
 
 struct manager *manager_create(struct sm_io *io, const struct config *config, struct error *err)
@@ -334,8 +335,8 @@ struct manager *manager_create(struct sm_io *io, const struct config *config, st
 	uint64_t digest = manager->store ? store_clean_stop(manager->store) : 0;
 
 	if (manager->store)
-		manager->archive =
-			archive_create(manager->store, &manager->book, io, &manager->problems);
+		manager->archive = sa_persist_create(manager->store, &manager->guid2lid, io,
+						     &manager->problems);
 	manager->groups = groups_create();
 	manager->sweep = sweep_create(&(struct sweep_context){
 		.io = io,
@@ -343,8 +344,8 @@ struct manager *manager_create(struct sm_io *io, const struct config *config, st
 		.groups = manager->groups,
 		.aliases = &manager->aliases,
 		.policy = manager->enforced,
-		.book = &manager->book,
-		.drains = &manager->drain_book.drains,
+		.guid2lid = &manager->guid2lid,
+		.drains = &manager->record_drains.drains,
 		.problems = &manager->problems,
 		.hosts_are_known = digest != 0,
 		.settings_digest = digest,
@@ -355,27 +356,27 @@ struct manager *manager_create(struct sm_io *io, const struct config *config, st
 		.listener = manager,
 	});
 	manager->sa = sa_create(&(struct sa_context){
-		.io = manager->archive ? archive_io(manager->archive) : io,
+		.io = manager->archive ? sa_persist_io(manager->archive) : io,
 		.config = config,
 		.policy = manager->enforced,
 		.groups = manager->groups,
 		.aliases = &manager->aliases,
-		.recall = sweep_recall(manager->sweep),
+		.attr_cache = sweep_attr_cache(manager->sweep),
 		.problems = &manager->problems,
 	});
 	manager->sync =
 		(struct record_sync){ io, &manager->keeper, manager->sweep, .config = config };
-	manager->succession =
-		(struct succession){ manager->sweep,   manager->sa,
-				     manager->tenancy, &manager->keeper,
-				     &manager->sync,   .mirror = { io, &manager->problems } };
-	manager->drain_book.sweep = manager->sweep;
+	manager->takeover = (struct takeover){
+		manager->sweep,	  manager->sa,	  manager->partition_mgr,
+		&manager->keeper, &manager->sync, .standby_copy = { io, &manager->problems }
+	};
+	manager->record_drains.sweep = manager->sweep;
 	manager->disabled_ports =
 		(struct disabled_ports){ &manager->keeper, .sweep = manager->sweep };
-	manager->duplicate_book =
-		(struct duplicate_book){ &manager->keeper, .sweep = manager->sweep };
+	manager->record_duplicates =
+		(struct record_duplicates){ &manager->keeper, .sweep = manager->sweep };
 	if (manager->archive)
-		archive_attach(manager->archive, manager->sweep, manager->sa);
+		sa_persist_attach(manager->archive, manager->sweep, manager->sa);
 	start_counting(manager, config);
 	hand_over_m_keys(manager);
 	return manager;
@@ -385,12 +386,12 @@ void manager_destroy(struct manager *manager)
 {
 	if (!manager)
 		return;
-	succession_release(&manager->succession);
+	takeover_release(&manager->takeover);
 	record_sync_release(&manager->sync);
-	archive_destroy(manager->archive);
-	counter_keeper_destroy(manager->counter_keeper);
-	performance_destroy(manager->performance);
-	counter_book_release(&manager->counter_book);
+	sa_persist_destroy(manager->archive);
+	counter_persist_destroy(manager->counter_persist);
+	perfmgr_destroy(manager->performance);
+	counter_totals_release(&manager->counter_totals);
 	sweep_destroy(manager->sweep);
 	sa_destroy(manager->sa);
 	groups_destroy(manager->groups);
@@ -400,9 +401,9 @@ void manager_destroy(struct manager *manager)
 	close_state(manager);
 }
 
-void manager_set_witness(struct manager *manager, struct witness witness)
+void manager_set_observer(struct manager *manager, struct observer observer)
 {
-	sweep_set_witness(manager->sweep, witness);
+	sweep_set_observer(manager->sweep, observer);
 }
 
 static void on_port_marked(void *owner, const struct error *failure)
@@ -433,25 +434,25 @@ void manager_receive(struct manager *manager, const struct mad_packet *packet)
 	if (mad_is_smp(packet->bytes))
 		sweep_receive(manager->sweep, packet);
 	else if (packet->bytes[MAD_CLASS] == UMAD_CLASS_PERF_MGMT)
-		performance_receive(manager->performance, sweep_view(manager->sweep), packet);
+		perfmgr_receive(manager->performance, sweep_view(manager->sweep), packet);
 	else if (packet->bytes[MAD_CLASS] == UMAD_CLASS_SUBN_ADM &&
 		 !record_sync_receive(&manager->sync, packet) &&
-		 !mirror_receive(&manager->succession.mirror, packet))
+		 !standby_copy_receive(&manager->takeover.standby_copy, packet))
 		sa_receive(manager->sa, packet);
 }
 
 static void note_new_lids(struct manager *manager)
 {
-	manager->lids.is_due |= manager->book.changed;
-	manager->places.is_due |= manager->book.places_changed;
-	manager->book.changed = manager->book.places_changed = false;
+	manager->lids.is_due |= manager->guid2lid.changed;
+	manager->places.is_due |= manager->guid2lid.places_changed;
+	manager->guid2lid.changed = manager->guid2lid.places_changed = false;
 }
 
 static uint64_t run_saving(struct manager *manager)
 {
 	note_new_lids(manager);
 
-	uint64_t archive_deadline = archive_run(manager->archive, manager->groups);
+	uint64_t archive_deadline = sa_persist_run(manager->archive, manager->groups);
 	uint64_t lids_deadline = autosave_run(&manager->lids);
 	uint64_t places_deadline = autosave_run(&manager->places);
 
@@ -463,12 +464,11 @@ static uint64_t run_counting(struct manager *manager)
 	const struct view *view = sweep_view(manager->sweep);
 	uint64_t keeper_deadline = NO_DEADLINE;
 
-	if (manager->counter_keeper)
-		keeper_deadline = counter_keeper_run(manager->counter_keeper, view->fabric,
-						     manager->io->now_us(manager->io));
+	if (manager->counter_persist)
+		keeper_deadline = counter_persist_run(manager->counter_persist, view->fabric,
+						      manager->io->now_us(manager->io));
 
-	uint64_t deadline =
-		performance_run(manager->performance, view, sweep_status(manager->sweep));
+	uint64_t deadline = perfmgr_run(manager->performance, view, sweep_status(manager->sweep));
 
 	return MIN(deadline, keeper_deadline);
 }
@@ -478,13 +478,13 @@ static uint64_t run_record(struct manager *manager)
 	bool has_work = follow_record(manager);
 	uint64_t save_deadline = autosave_run(&manager->keeper.autosave);
 	uint64_t sync_deadline = record_sync_run(&manager->sync);
-	uint64_t succession_deadline = succession_run(&manager->succession);
+	uint64_t takeover_deadline = takeover_run(&manager->takeover);
 	uint64_t ports_deadline =
 		disabled_ports_run(&manager->disabled_ports, manager->io->now_us(manager->io));
 
-	if (has_work || manager->drain_book.serial != manager->keeper.serial)
+	if (has_work || manager->record_drains.serial != manager->keeper.serial)
 		return manager->io->now_us(manager->io);
-	return MIN(MIN(save_deadline, sync_deadline), MIN(succession_deadline, ports_deadline));
+	return MIN(MIN(save_deadline, sync_deadline), MIN(takeover_deadline, ports_deadline));
 }
 
 uint64_t manager_run(struct manager *manager)
@@ -518,8 +518,8 @@ void manager_flush(struct manager *manager)
 	autosave_flush(&manager->lids);
 	autosave_flush(&manager->places);
 	autosave_flush(&manager->keeper.autosave);
-	archive_flush(manager->archive);
-	counter_keeper_flush(manager->counter_keeper, sweep_view(manager->sweep)->fabric);
+	sa_persist_flush(manager->archive);
+	counter_persist_flush(manager->counter_persist, sweep_view(manager->sweep)->fabric);
 }
 
 uint64_t manager_request_sweep(struct manager *manager)
@@ -561,9 +561,9 @@ struct evidence manager_evidence(struct manager *manager)
 		.now_us = manager->io->now_us(manager->io),
 		.counters = manager_counters(manager),
 		.sightings = &manager->sightings,
-		.recall = sweep_recall(manager->sweep),
+		.attr_cache = sweep_attr_cache(manager->sweep),
 		.sa = manager->sa,
-		.book = &manager->book,
+		.guid2lid = &manager->guid2lid,
 		.aliases = &manager->aliases,
 	};
 }
@@ -580,16 +580,16 @@ const struct groups *manager_groups(const struct manager *manager)
 
 const struct counters *manager_counters(const struct manager *manager)
 {
-	return &manager->counter_book.counters;
+	return &manager->counter_totals.counters;
 }
 
 void manager_clear_counters(struct manager *manager, const uint64_t *ports)
 {
-	for (uint32_t port = 0; port < manager->counter_book.counters.count; port++)
+	for (uint32_t port = 0; port < manager->counter_totals.counters.count; port++)
 		if (!ports || bitset_has(ports, port))
-			counter_book_clear(&manager->counter_book, port);
-	if (manager->counter_keeper)
-		counter_keeper_note_clearing(manager->counter_keeper, !ports);
+			counter_totals_clear(&manager->counter_totals, port);
+	if (manager->counter_persist)
+		counter_persist_note_clearing(manager->counter_persist, !ports);
 }
 
 struct problems *manager_problems(struct manager *manager)
@@ -602,9 +602,9 @@ struct sweep *manager_sweep(struct manager *manager)
 	return manager->sweep;
 }
 
-struct drain_book *manager_drain_book(struct manager *manager)
+struct record_drains *manager_record_drains(struct manager *manager)
 {
-	return &manager->drain_book;
+	return &manager->record_drains;
 }
 
 struct record_keeper *manager_record_keeper(struct manager *manager)
@@ -614,7 +614,7 @@ struct record_keeper *manager_record_keeper(struct manager *manager)
 
 void manager_forget(struct manager *manager, uint64_t guid)
 {
-	succession_forget(&manager->succession, guid);
+	takeover_forget(&manager->takeover, guid);
 }
 
 bool manager_standby_lags(const struct manager *manager)
@@ -627,7 +627,7 @@ char *manager_standbys_lacking(const struct manager *manager)
 	return record_sync_lacking(&manager->sync);
 }
 
-struct tenancy *manager_tenancy(struct manager *manager)
+struct partition_mgr *manager_partition_mgr(struct manager *manager)
 {
-	return manager->tenancy;
+	return manager->partition_mgr;
 }

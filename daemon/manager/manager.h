@@ -11,8 +11,8 @@
 #include "daemon/manager/evidence.h"
 #include "daemon/partitions/partition_mgr.h"
 #include "fabric/counters.h"
-#include "fabric/groups.h"
 #include "fabric/fabric_event.h"
+#include "fabric/groups.h"
 #include "fabric/view.h"
 #include "mad/io.h"
 #include "sa/sa.h"
@@ -45,7 +45,7 @@ void manager_reload(struct manager *manager, const struct config *config, store_
 		    void *owner);
 
 /* Who is told of links, switches and repairs. */
-void manager_set_witness(struct manager *manager, struct witness witness);
+void manager_set_observer(struct manager *manager, struct observer observer);
 
 /* Stores which port the state is for. */
 void manager_mark_port(struct manager *manager, const struct port_mark *mark);
@@ -86,7 +86,7 @@ const struct groups *manager_groups(const struct manager *manager);
 const struct counters *manager_counters(const struct manager *manager);
 struct problems *manager_problems(struct manager *manager);
 /* Good until manager_destroy(). */
-struct drain_book *manager_drain_book(struct manager *manager);
+struct record_drains *manager_record_drains(struct manager *manager);
 struct record_keeper *manager_record_keeper(struct manager *manager);
 /* Whether the record is about to be on our disk or a standby's, so that an answer should wait. */
 bool manager_standby_lags(const struct manager *manager);
@@ -94,6 +94,6 @@ bool manager_standby_lags(const struct manager *manager);
 char *manager_standbys_lacking(const struct manager *manager);
 struct sa_load manager_sa_load(const struct manager *manager);
 /* Good until manager_destroy(). */
-struct tenancy *manager_tenancy(struct manager *manager);
+struct partition_mgr *manager_partition_mgr(struct manager *manager);
 /* For the commands that steer. */
 struct sweep *manager_sweep(struct manager *manager);

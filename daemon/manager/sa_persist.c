@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "daemon/manager/answer_gate.h"
 #include "daemon/autosave.h"
+#include "daemon/manager/answer_gate.h"
 #include "sa/sync/restore.h"
 #include "util/alloc.h"
 #include "util/log.h"
@@ -21,10 +21,10 @@ enum duty {
 	STANDING_BY, /* Another master's word counts, so there are no rows. */
 };
 
-struct archive {
+struct sa_persist {
 	struct answer_gate gate;
 	struct autosave autosave;
-	struct lid_book *book;
+	struct guid2lid *guid2lid;
 	struct sweep *sweep;
 	struct sa *sa;
 
@@ -36,20 +36,20 @@ struct archive {
 	bool has_lost_changes; /* The next batch must replace all rows. */
 };
 
-static uint64_t now_us(struct archive *archive)
+static uint64_t now_us(struct sa_persist *archive)
 {
 	return archive->gate.wire->now_us(archive->gate.wire);
 }
 
 static uint64_t awaited_batch(struct answer_gate *gate)
 {
-	const struct archive *archive = CONTAINER_OF(gate, struct archive, gate);
+	const struct sa_persist *archive = CONTAINER_OF(gate, struct sa_persist, gate);
 	unsigned unfinished = archive->autosave.is_writing + journal_has_news(&archive->journal);
 
 	return unfinished && !archive->autosave.is_failing ? archive->finished + unfinished : 0;
 }
 
-static void rewrite(struct archive *archive)
+static void rewrite(struct sa_persist *archive)
 {
 	journal_release(&archive->journal);
 	archive->journal.is_whole = true;
@@ -58,7 +58,7 @@ static void rewrite(struct archive *archive)
 	sa_write_all(archive->sa);
 }
 
-static void lose_changes(struct archive *archive)
+static void lose_changes(struct sa_persist *archive)
 {
 	journal_release(&archive->journal);
 	archive->journal.is_muted = true;
@@ -67,7 +67,7 @@ static void lose_changes(struct archive *archive)
 
 static struct store_write *collect_batch(struct autosave *autosave)
 {
-	struct archive *archive = CONTAINER_OF(autosave, struct archive, autosave);
+	struct sa_persist *archive = CONTAINER_OF(autosave, struct sa_persist, autosave);
 
 	if (archive->has_lost_changes)
 		rewrite(archive);
@@ -81,45 +81,45 @@ static struct store_write *collect_batch(struct autosave *autosave)
 
 static void end_batch(struct autosave *autosave)
 {
-	struct archive *archive = CONTAINER_OF(autosave, struct archive, autosave);
+	struct sa_persist *archive = CONTAINER_OF(autosave, struct sa_persist, autosave);
 
 	archive->finished++;
 	archive->gate.is_forced = false;
 	if (!autosave->is_failing)
 		return;
 	lose_changes(archive);
-	archive->book->changed = true; /* The file may have to be made anew. */
+	archive->guid2lid->changed = true; /* The file may have to be made anew. */
 }
 
-struct archive *archive_create(struct store *store, struct lid_book *book, struct sm_io *io,
-			       struct problems *problems)
+struct sa_persist *sa_persist_create(struct store *store, struct guid2lid *guid2lid,
+				     struct sm_io *io, struct problems *problems)
 {
-	struct archive *archive = xcalloc(1, sizeof(*archive));
+	struct sa_persist *archive = xcalloc(1, sizeof(*archive));
 
-	*archive = (struct archive){ .autosave = { io, store, problems, UNSAVED_ROWS,
-						   "memberships and services", collect_batch,
-						   .ended = end_batch },
-				     .book = book,
-				     .stored = store_take_rows(store),
-				     .is_on_trust = store_clean_stop(store),
-				     .journal = { .is_muted = true } };
+	*archive = (struct sa_persist){ .autosave = { io, store, problems, UNSAVED_ROWS,
+						      "memberships and services", collect_batch,
+						      .ended = end_batch },
+					.guid2lid = guid2lid,
+					.stored = store_take_rows(store),
+					.is_on_trust = store_clean_stop(store),
+					.journal = { .is_muted = true } };
 	answer_gate_init(&archive->gate, io, awaited_batch);
 	return archive;
 }
 
-struct sm_io *archive_io(struct archive *archive)
+struct sm_io *sa_persist_io(struct sa_persist *archive)
 {
 	return &archive->gate.io;
 }
 
-void archive_attach(struct archive *archive, struct sweep *sweep, struct sa *sa)
+void sa_persist_attach(struct sa_persist *archive, struct sweep *sweep, struct sa *sa)
 {
 	archive->sweep = sweep;
 	archive->sa = sa;
 	sa_set_journal(sa, &archive->journal);
 }
 
-static void start_over(struct archive *archive, enum duty duty)
+static void start_over(struct sa_persist *archive, enum duty duty)
 {
 	if (archive->stored.size && duty != archive->duty)
 		log_info("another manager has had the subnet, so the stored SA records are stale");
@@ -129,7 +129,7 @@ static void start_over(struct archive *archive, enum duty duty)
 	rewrite(archive);
 }
 
-static void restore(struct archive *archive)
+static void restore(struct sa_persist *archive)
 {
 	archive->duty = RECORDING;
 	archive->journal.is_muted = false;
@@ -140,7 +140,7 @@ static void restore(struct archive *archive)
 	journal_release(&archive->stored);
 }
 
-void archive_follow(struct archive *archive, const struct view *view)
+void sa_persist_follow(struct sa_persist *archive, const struct view *view)
 {
 	const struct sweep_status *status = sweep_status(archive->sweep);
 
@@ -159,26 +159,26 @@ void archive_follow(struct archive *archive, const struct view *view)
  * A manager that ran on our own port while we were stopped leaves no trace in PortInfo. It shows
  * in multicast tables that deliver to ports which are not our members: their MLIDs stay reserved.
  */
-static void check_trust(struct archive *archive, const struct groups *groups)
+static void check_trust(struct sa_persist *archive, const struct groups *groups)
 {
 	if (!sweep_status(archive->sweep)->subnet_up || groups->any_stale)
 		return;
 	archive->is_on_trust = false;
-	if (bitset_next(groups->reserved, GROUP_SLOTS, 0) >= GROUP_SLOTS)
+	if (bitset_next(groups->reserved, FABRIC_MAX_MLIDS, 0) >= FABRIC_MAX_MLIDS)
 		return;
 	log_info("the switches have multicast receivers that we do not know of, so hosts are asked "
 		 "to register again");
 	sweep_request_reregistration(archive->sweep);
 }
 
-static void note_news(struct archive *archive)
+static void note_news(struct sa_persist *archive)
 {
 	archive->autosave.is_due |=
 		journal_has_news(&archive->journal) || archive->has_lost_changes;
 }
 
 /* Returns when the answers that wait will have waited too long. */
-static uint64_t release_answers(struct archive *archive)
+static uint64_t release_answers(struct sa_persist *archive)
 {
 	const struct autosave *autosave = &archive->autosave;
 	struct answer_gate *gate = &archive->gate;
@@ -193,7 +193,7 @@ static uint64_t release_answers(struct archive *archive)
 	return autosave->is_writing && gate->count ? overdue_us : NO_DEADLINE;
 }
 
-uint64_t archive_run(struct archive *archive, const struct groups *groups)
+uint64_t sa_persist_run(struct sa_persist *archive, const struct groups *groups)
 {
 	bool was_on_trust = archive->is_on_trust;
 
@@ -213,14 +213,14 @@ uint64_t archive_run(struct archive *archive, const struct groups *groups)
 	return MIN(retry_us, overdue_us);
 }
 
-void archive_flush(struct archive *archive)
+void sa_persist_flush(struct sa_persist *archive)
 {
 	note_news(archive);
 	autosave_flush(&archive->autosave);
 }
 
 /* Any other manager takes the subnet when we go, whether or not we have handed it over. */
-static bool leaves_subnet_as_stored(struct archive *archive)
+static bool leaves_subnet_as_stored(struct sa_persist *archive)
 {
 	const struct sweep_status *status = sweep_status(archive->sweep);
 
@@ -229,7 +229,7 @@ static bool leaves_subnet_as_stored(struct archive *archive)
 	       !status->handing_over && !status->manager_count;
 }
 
-void archive_destroy(struct archive *archive)
+void sa_persist_destroy(struct sa_persist *archive)
 {
 	if (!archive)
 		return;

@@ -17,28 +17,28 @@
 /* With no P_Key table read for so long, the rest will not be. */
 #define STALL_US SECONDS(10)
 
-static uint64_t now(const struct succession *succession)
+static uint64_t now(const struct takeover *takeover)
 {
-	return succession->mirror.io->now_us(succession->mirror.io);
+	return takeover->standby_copy.io->now_us(takeover->standby_copy.io);
 }
 
-void succession_release(struct succession *succession)
+void takeover_release(struct takeover *takeover)
 {
-	mirror_reset(&succession->mirror);
-	found_tables_release(&succession->unjudged);
-	found_tables_release(&succession->left);
-	record_release(&succession->weighed);
-	guid_map_clear(&succession->own_lids);
+	standby_copy_reset(&takeover->standby_copy);
+	found_tables_release(&takeover->unjudged);
+	found_tables_release(&takeover->left);
+	record_release(&takeover->weighed);
+	guid_map_clear(&takeover->own_lids);
 }
 
 /* As a standby */
 
 /* A master of release 0.1.0 has no record, but sends its partitions and drains with its tables. */
-static void follow_old_master(struct succession *succession, const struct sweep_status *status)
+static void follow_old_master(struct takeover *takeover, const struct sweep_status *status)
 {
-	const struct blob *sections = succession->mirror.copy.sections;
+	const struct blob *sections = takeover->standby_copy.copy.sections;
 	const struct manager_info *master = status->managers;
-	const struct fabric *fabric = sweep_view(succession->sweep)->fabric;
+	const struct fabric *fabric = sweep_view(takeover->sweep)->fabric;
 	struct record record;
 	struct error err;
 
@@ -47,7 +47,7 @@ static void follow_old_master(struct succession *succession, const struct sweep_
 	if (master == status->managers + status->manager_count ||
 	    master->port >= fabric->port_count)
 		return;
-	succession->mirror.has_old_texts = false;
+	takeover->standby_copy.has_old_texts = false;
 	if (record_upgrade_decode((const char *)sections[SECTION_OLD_POLICY].bytes,
 				  (const char *)sections[SECTION_OLD_DRAINS].bytes, &record,
 				  &err) < 0) {
@@ -59,7 +59,7 @@ static void follow_old_master(struct succession *succession, const struct sweep_
 
 	/* A master that has no partitions has decided nothing about ours. */
 	if (!sections[SECTION_OLD_POLICY].length) {
-		struct policy *ours = record_policy(&succession->keeper->record, &err);
+		struct policy *ours = record_policy(&takeover->keeper->record, &err);
 
 		record_set_policy(&record, ours);
 		policy_put(ours);
@@ -68,38 +68,38 @@ static void follow_old_master(struct succession *succession, const struct sweep_
 		   &(struct record_item){ ITEM_MANAGER, .guid = master->guid,
 					  .number = status->master_lid, .text = name.text });
 	record_end(&record);
-	record_keeper_replace(succession->keeper, &record);
+	record_keeper_replace(takeover->keeper, &record);
 }
 
-static void note_own_lids(struct succession *succession, const struct port *own)
+static void note_own_lids(struct takeover *takeover, const struct port *own)
 {
 	if (own->lid)
-		guid_map_set(&succession->own_lids, own->lid, 0);
+		guid_map_set(&takeover->own_lids, own->lid, 0);
 	if (own->found_lid)
-		guid_map_set(&succession->own_lids, own->found_lid, 0);
+		guid_map_set(&takeover->own_lids, own->found_lid, 0);
 }
 
-void succession_publish(struct succession *succession, const struct view *view)
+void takeover_publish(struct takeover *takeover, const struct view *view)
 {
-	bool was_in_office = succession->is_in_office;
+	bool was_in_office = takeover->is_in_office;
 
-	succession->is_in_office = view->plan;
+	takeover->is_in_office = view->plan;
 	if (view->plan)
-		note_own_lids(succession, &view->fabric->ports[view->fabric->own_port]);
+		note_own_lids(takeover, &view->fabric->ports[view->fabric->own_port]);
 	if (was_in_office || !view->plan)
 		return;
-	succession->progress_us = now(succession);
-	if (succession->mirror.has_copy)
-		sa_inherit(succession->sa, &succession->mirror.copy);
-	mirror_reset(&succession->mirror);
+	takeover->progress_us = now(takeover);
+	if (takeover->standby_copy.has_copy)
+		sa_inherit(takeover->sa, &takeover->standby_copy.copy);
+	standby_copy_reset(&takeover->standby_copy);
 }
 
 /* Whose word a port bears */
 
-static uint64_t guid_at_lid(const struct succession *succession, const struct fabric *fabric,
+static uint64_t guid_at_lid(const struct takeover *takeover, const struct fabric *fabric,
 			    uint32_t lid)
 {
-	const struct record *record = &succession->keeper->record;
+	const struct record *record = &takeover->keeper->record;
 
 	for (uint32_t port = 0; port < fabric->port_count; port++)
 		if (fabric_is_live_end_port(fabric, port) && fabric->ports[port].found_lid == lid)
@@ -111,15 +111,15 @@ static uint64_t guid_at_lid(const struct succession *succession, const struct fa
 }
 
 /* Unless another manager has that LID, or is known to have had it. */
-static bool was_our_lid(const struct succession *succession, uint32_t lid, uint64_t holder)
+static bool was_our_lid(const struct takeover *takeover, uint32_t lid, uint64_t holder)
 {
-	const struct sweep_status *status = sweep_status(succession->sweep);
+	const struct sweep_status *status = sweep_status(takeover->sweep);
 
 	for (size_t i = 0; i < status->manager_count; i++)
 		if (status->managers[i].guid == holder)
 			return false;
-	return guid_map_get(&succession->own_lids, lid) != NO_INDEX &&
-	       !record_get(&succession->keeper->record,
+	return guid_map_get(&takeover->own_lids, lid) != NO_INDEX &&
+	       !record_get(&takeover->keeper->record,
 			   &(struct record_item){ ITEM_MANAGER, .guid = holder });
 }
 
@@ -130,63 +130,63 @@ struct named_master {
 	bool is_another;
 };
 
-static void read_master(const struct succession *succession, const struct fabric *fabric,
-			uint32_t port, struct named_master *named)
+static void read_master(const struct takeover *takeover, const struct fabric *fabric, uint32_t port,
+			struct named_master *named)
 {
-	const struct recall *recall = sweep_recall(succession->sweep);
+	const struct attr_cache *attr_cache = sweep_attr_cache(takeover->sweep);
 	uint8_t info[SMP_DATA_SIZE];
-	uint32_t lid = recall->get(recall, port, UMAD_SM_ATTR_PORT_INFO, 0, info)
+	uint32_t lid = attr_cache->get(attr_cache, port, UMAD_SM_ATTR_PORT_INFO, 0, info)
 			       ? field_get(info, IB_PORT_SMLID_F)
 			       : 0;
 
 	if (lid == named->lid)
 		return;
 	named->lid = lid;
-	named->guid = guid_at_lid(succession, fabric, lid);
+	named->guid = guid_at_lid(takeover, fabric, lid);
 	named->is_another = lid && lid != fabric->ports[fabric->own_port].lid &&
-			    named->guid != succession->keeper->own_guid &&
-			    !was_our_lid(succession, lid, named->guid);
+			    named->guid != takeover->keeper->own_guid &&
+			    !was_our_lid(takeover, lid, named->guid);
 }
 
 /* A table that is shown again, after we have had the port, says less than it did at first. */
-static void note_table(struct succession *succession, const struct fabric *fabric, uint32_t port,
+static void note_table(struct takeover *takeover, const struct fabric *fabric, uint32_t port,
 		       const struct named_master *named, bool is_alone)
 {
 	const struct found_keys *first =
-		found_tables_get(&succession->unjudged, fabric->ports[port].guid);
+		found_tables_get(&takeover->unjudged, fabric->ports[port].guid);
 	struct found_keys found;
 
 	if ((is_alone && !named->is_another) ||
 	    (first && !named->is_another &&
 	     (first->names_another || !found_keys_are_plain(first))) ||
-	    !found_keys_read(&found, fabric, sweep_recall(succession->sweep), port))
+	    !found_keys_read(&found, fabric, sweep_attr_cache(takeover->sweep), port))
 		return;
 	found.names_another = named->is_another;
 	found.master_lid = named->lid;
 	found.master_guid = named->guid;
-	found_tables_set(&succession->unjudged, &found);
+	found_tables_set(&takeover->unjudged, &found);
 }
 
 /* Our own port was given our LID before its keys were read, so it goes by the others. */
-static void note_tables(struct succession *succession, const struct fabric *fabric,
+static void note_tables(struct takeover *takeover, const struct fabric *fabric,
 			const uint32_t *ports, size_t count)
 {
 	struct named_master named = { 0 }, other = { 0 };
 	bool has_own = false;
 	/* Then only a port that names another master can have been written by one. */
-	bool is_alone = !sweep_status(succession->sweep)->manager_count &&
-			!record_keeper_knows_others(succession->keeper);
+	bool is_alone = !sweep_status(takeover->sweep)->manager_count &&
+			!record_keeper_knows_others(takeover->keeper);
 
 	for (size_t i = 0; i < count; i++) {
 		has_own |= ports[i] == fabric->own_port;
 		if (ports[i] == fabric->own_port)
 			continue;
-		read_master(succession, fabric, ports[i], &named);
-		note_table(succession, fabric, ports[i], &named, is_alone);
+		read_master(takeover, fabric, ports[i], &named);
+		note_table(takeover, fabric, ports[i], &named, is_alone);
 		other = named.is_another ? named : other;
 	}
 	if (has_own)
-		note_table(succession, fabric, fabric->own_port, &other, is_alone);
+		note_table(takeover, fabric, fabric->own_port, &other, is_alone);
 }
 
 /* What the tables that await a judgement show together. */
@@ -196,17 +196,17 @@ struct testimony {
 };
 
 /* A table as after a power cut is a decision only if a manager with our record left it so. */
-static struct testimony hear_tables(struct succession *succession)
+static struct testimony hear_tables(struct takeover *takeover)
 {
-	const struct policy *policy = tenancy_policy(succession->tenancy);
+	const struct policy *policy = partition_mgr_policy(takeover->partition_mgr);
 	struct testimony testimony = { 0 };
 
-	for (size_t i = 0; i < succession->unjudged.count; i++) {
-		struct found_keys *found = &succession->unjudged.list[i];
+	for (size_t i = 0; i < takeover->unjudged.count; i++) {
+		struct found_keys *found = &takeover->unjudged.list[i];
 		struct record_item manager = { ITEM_MANAGER, .guid = found->master_guid };
 		bool names_known = found->names_another &&
-				   (record_get(&succession->keeper->record, &manager) ||
-				    record_sync_has_led(succession->sync, found->master_lid));
+				   (record_get(&takeover->keeper->record, &manager) ||
+				    record_sync_has_led(takeover->sync, found->master_lid));
 
 		found->is_witness =
 			!found_keys_are_plain(found) || (found->is_active && names_known);
@@ -221,7 +221,7 @@ static struct testimony hear_tables(struct succession *succession)
 /* Letting the ports stand in */
 
 /* `witnesses`, and then every other table that is known, for the caller to free from there on. */
-static struct found_keys *add_bystanders(const struct succession *succession,
+static struct found_keys *add_bystanders(const struct takeover *takeover,
 					 const struct fabric *fabric,
 					 const struct found_tables *witnesses, size_t *count)
 {
@@ -233,108 +233,108 @@ static struct found_keys *add_bystanders(const struct succession *succession,
 		if (fabric->ports[port].number && fabric_is_live_end_port(fabric, port) &&
 		    !found_tables_get(witnesses, fabric->ports[port].guid))
 			*count += found_keys_read(&all[*count], fabric,
-						  sweep_recall(succession->sweep), port);
+						  sweep_attr_cache(takeover->sweep), port);
 	return all;
 }
 
-static void inherit(struct succession *succession, const struct fabric *fabric,
+static void inherit(struct takeover *takeover, const struct fabric *fabric,
 		    struct inheritance inheritance, const struct found_tables *witnesses)
 {
 	size_t all_count;
-	struct found_keys *all = add_bystanders(succession, fabric, witnesses, &all_count);
-	struct record draft = record_keeper_begin(succession->keeper);
+	struct found_keys *all = add_bystanders(takeover, fabric, witnesses, &all_count);
+	struct record draft = record_keeper_begin(takeover->keeper);
 
-	inheritance.policy = tenancy_policy(succession->tenancy);
-	inheritance.config = tenancy_config(succession->tenancy);
-	inheritance.context = succession;
+	inheritance.policy = partition_mgr_policy(takeover->partition_mgr);
+	inheritance.config = partition_mgr_config(takeover->partition_mgr);
+	inheritance.context = takeover;
 	policy_inherit(&draft, &inheritance, all, all_count);
-	if (record_policy_digest(&draft) == record_policy_digest(&succession->keeper->record))
+	if (record_policy_digest(&draft) == record_policy_digest(&takeover->keeper->record))
 		record_release(&draft);
 	else
-		record_keeper_apply(succession->keeper, &draft);
+		record_keeper_apply(takeover->keeper, &draft);
 	while (all_count > witnesses->count)
 		free(all[--all_count].keys);
 	free(all);
-	tenancy_follow(succession->tenancy);
+	partition_mgr_follow(takeover->partition_mgr);
 }
 
 /* Nobody can have taken back a grant of ours that nobody has seen, at a port that is still ours. */
 static bool is_private_grant(const struct inheritance *inheritance, struct stamp stamp,
 			     const struct found_keys *found)
 {
-	const struct succession *succession = inheritance->context;
+	const struct takeover *takeover = inheritance->context;
 
-	return !found->names_another && record_keeper_is_private(succession->keeper, stamp);
+	return !found->names_another && record_keeper_is_private(takeover->keeper, stamp);
 }
 
 static bool is_weighed_grant(const struct inheritance *inheritance, struct stamp stamp,
 			     const struct found_keys *found)
 {
-	const struct succession *succession = inheritance->context;
+	const struct takeover *takeover = inheritance->context;
 
-	return record_has_seen(&succession->weighed, stamp) ||
-	       record_keeper_is_ours(succession->keeper, stamp);
+	return record_has_seen(&takeover->weighed, stamp) ||
+	       record_keeper_is_ours(takeover->keeper, stamp);
 }
 
-static void note_weighed(struct succession *succession)
+static void note_weighed(struct takeover *takeover)
 {
-	const struct record *record = &succession->keeper->record;
+	const struct record *record = &takeover->keeper->record;
 
 	for (size_t i = 0; i < record->writer_count; i++)
-		record_see(&succession->weighed, record->version[i]);
+		record_see(&takeover->weighed, record->version[i]);
 }
 
 /* One manager's record may bring grants that another, which is still absent, has taken back. */
-static void weigh_new_grants(struct succession *succession)
+static void weigh_new_grants(struct takeover *takeover)
 {
-	const struct record *record = &succession->keeper->record;
+	const struct record *record = &takeover->keeper->record;
 	bool has_news = false;
 
 	for (size_t i = 0; i < record->writer_count; i++)
-		has_news |= !record_has_seen(&succession->weighed, record->version[i]) &&
-			    !record_keeper_is_ours(succession->keeper, record->version[i]);
+		has_news |= !record_has_seen(&takeover->weighed, record->version[i]) &&
+			    !record_keeper_is_ours(takeover->keeper, record->version[i]);
 	if (!has_news)
 		return;
-	if (succession->left.count && tenancy_policy(succession->tenancy)->is_defined)
-		inherit(succession, sweep_view(succession->sweep)->fabric,
+	if (takeover->left.count && partition_mgr_policy(takeover->partition_mgr)->is_defined)
+		inherit(takeover, sweep_view(takeover->sweep)->fabric,
 			(struct inheritance){ .doubt = DOUBT_ABSENT_MANAGER,
 					      .is_one_absent = true,
 					      .is_certain = is_weighed_grant },
-			&succession->left);
-	note_weighed(succession);
+			&takeover->left);
+	note_weighed(takeover);
 }
 
 /* Returns whether P_Keys must wait for a live manager, and has those asked that must be. */
-static bool must_hold(struct succession *succession, bool differs)
+static bool must_hold(struct takeover *takeover, bool differs)
 {
-	uint64_t now_us = now(succession);
+	uint64_t now_us = now(takeover);
 
-	if (differs && !succession->asked_us) {
-		succession->asked_us = now_us ?: 1;
-		record_sync_ask_all(succession->sync);
+	if (differs && !takeover->asked_us) {
+		takeover->asked_us = now_us ?: 1;
+		record_sync_ask_all(takeover->sync);
 	}
-	if (!record_sync_awaits(succession->sync, succession->asked_us, !succession->asked_us))
+	if (!record_sync_awaits(takeover->sync, takeover->asked_us, !takeover->asked_us))
 		return false;
-	succession->held_us = succession->held_us ?: now_us;
-	if (now_us < succession->held_us + HOLD_US)
+	takeover->held_us = takeover->held_us ?: now_us;
+	if (now_us < takeover->held_us + HOLD_US)
 		return true;
-	record_sync_excuse(succession->sync, succession->asked_us);
+	record_sync_excuse(takeover->sync, takeover->asked_us);
 	return false;
 }
 
-static void conclude(struct succession *succession, const struct fabric *fabric,
+static void conclude(struct takeover *takeover, const struct fabric *fabric,
 		     struct testimony testimony)
 {
-	struct found_tables *tables = &succession->unjudged;
-	bool is_one_absent = record_sync_unheard(succession->sync, succession->asked_us);
+	struct found_tables *tables = &takeover->unjudged;
+	bool is_one_absent = record_sync_unheard(takeover->sync, takeover->asked_us);
 	struct inheritance inheritance = { .doubt = testimony.names_stranger ? DOUBT_FOREIGN_MASTER
 									     : DOUBT_ABSENT_MANAGER,
 					   .is_one_absent = is_one_absent,
 					   .is_certain = is_private_grant };
 
 	if (testimony.differs && (testimony.names_stranger || is_one_absent)) {
-		succession->doubted_us = succession->asked_us;
-		inherit(succession, fabric, inheritance, tables);
+		takeover->doubted_us = takeover->asked_us;
+		inherit(takeover, fabric, inheritance, tables);
 	}
 	for (size_t i = 0; is_one_absent && i < tables->count; i++) {
 		struct found_keys *found = &tables->list[i];
@@ -342,42 +342,42 @@ static void conclude(struct succession *succession, const struct fabric *fabric,
 		/* A table that we have written since lacks the grants that we did not know. */
 		if (found->is_witness &&
 		    (found->names_another ||
-		     !found_tables_get(&succession->left, found->subject.port_guid)))
-			found_tables_set(&succession->left, found);
+		     !found_tables_get(&takeover->left, found->subject.port_guid)))
+			found_tables_set(&takeover->left, found);
 	}
 	found_tables_release(tables);
-	succession->asked_us = succession->held_us = 0;
-	succession->has_seen_keys = true;
+	takeover->asked_us = takeover->held_us = 0;
+	takeover->has_seen_keys = true;
 }
 
-bool succession_weigh_keys(struct succession *succession, const struct fabric *fabric,
-			   const uint32_t *ports, size_t count)
+bool takeover_weigh_keys(struct takeover *takeover, const struct fabric *fabric,
+			 const uint32_t *ports, size_t count)
 {
-	succession_follow(succession);
+	takeover_follow(takeover);
 
-	const struct policy *policy = tenancy_policy(succession->tenancy);
+	const struct policy *policy = partition_mgr_policy(takeover->partition_mgr);
 
 	if (policy->is_defined || policy->is_on_trial)
-		note_tables(succession, fabric, ports, count);
+		note_tables(takeover, fabric, ports, count);
 
-	struct testimony testimony = hear_tables(succession);
-	bool may_write = !must_hold(succession, testimony.differs);
+	struct testimony testimony = hear_tables(takeover);
+	bool may_write = !must_hold(takeover, testimony.differs);
 
 	if (may_write)
-		conclude(succession, fabric, testimony);
+		conclude(takeover, fabric, testimony);
 	return may_write;
 }
 
 /* Ending the doubt */
 
-static void report_doubt(struct succession *succession)
+static void report_doubt(struct takeover *takeover)
 {
-	const struct record *record = &succession->keeper->record;
+	const struct record *record = &takeover->keeper->record;
 	const struct record_item *absent =
-		record_sync_unheard(succession->sync, succession->doubted_us);
+		record_sync_unheard(takeover->sync, takeover->doubted_us);
 
-	if (succession->is_master && absent && record_doubt(record) == DOUBT_ABSENT_MANAGER)
-		problems_raise(succession->mirror.problems, IN_DOUBT, 0,
+	if (takeover->is_master && absent && record_doubt(record) == DOUBT_ABSENT_MANAGER)
+		problems_raise(takeover->standby_copy.problems, IN_DOUBT, 0,
 			       "the manager on %s may have a newer record than ours, and the ports "
 			       "hold other "
 			       "P_Keys than ours gives. Until it is back, keys that they have lost "
@@ -386,19 +386,19 @@ static void report_doubt(struct succession *succession)
 			       "shows them",
 			       absent->text ?: "?");
 	else
-		problems_clear(succession->mirror.problems, IN_DOUBT, 0);
+		problems_clear(takeover->standby_copy.problems, IN_DOUBT, 0);
 }
 
-static void end_doubt_if_all_heard(struct succession *succession)
+static void end_doubt_if_all_heard(struct takeover *takeover)
 {
-	struct record_keeper *keeper = succession->keeper;
-	bool is_explained = !succession->sync->met_unversioned;
+	struct record_keeper *keeper = takeover->keeper;
+	bool is_explained = !takeover->sync->met_unversioned;
 
-	succession->sync->met_unversioned = false;
-	if (is_explained && record_sync_unheard(succession->sync, succession->doubted_us))
+	takeover->sync->met_unversioned = false;
+	if (is_explained && record_sync_unheard(takeover->sync, takeover->doubted_us))
 		return;
 	if (is_explained)
-		found_tables_release(&succession->left);
+		found_tables_release(&takeover->left);
 	if (record_doubt(&keeper->record) != DOUBT_ABSENT_MANAGER)
 		return;
 
@@ -412,91 +412,91 @@ static void end_doubt_if_all_heard(struct succession *succession)
 	record_keeper_apply(keeper, &draft);
 }
 
-void succession_forget(struct succession *succession, uint64_t guid)
+void takeover_forget(struct takeover *takeover, uint64_t guid)
 {
-	struct record draft = record_keeper_begin(succession->keeper);
+	struct record draft = record_keeper_begin(takeover->keeper);
 
 	if (record_doubt(&draft) == DOUBT_ABSENT_MANAGER)
 		record_accept_found(&draft);
 	record_remove(&draft, &(struct record_item){ ITEM_MANAGER, .guid = guid });
-	record_keeper_apply(succession->keeper, &draft);
+	record_keeper_apply(takeover->keeper, &draft);
 }
 
 /* Each turn */
 
-static enum tenancy_role role_of(const struct succession *succession,
-				 const struct sweep_status *status)
+static enum partition_mgr_role role_of(const struct takeover *takeover,
+				       const struct sweep_status *status)
 {
 	if (status->state == SM_MASTER)
-		return TENANCY_MASTER;
+		return PARTITION_MGR_MASTER;
 	if (status->state == SM_DISCOVERING)
-		return TENANCY_UNDECIDED;
-	return record_sync_is_copy(succession->sync) || succession->mirror.is_from_old_release
-		       ? TENANCY_COPY
-		       : TENANCY_STANDBY;
+		return PARTITION_MGR_UNDECIDED;
+	return record_sync_is_copy(takeover->sync) || takeover->standby_copy.is_from_old_release
+		       ? PARTITION_MGR_COPY
+		       : PARTITION_MGR_STANDBY;
 }
 
-void succession_follow(struct succession *succession)
+void takeover_follow(struct takeover *takeover)
 {
-	const struct sweep_status *status = sweep_status(succession->sweep);
+	const struct sweep_status *status = sweep_status(takeover->sweep);
 
-	succession->keeper->own_guid = status->own_guid;
-	if (succession->is_master != (status->state == SM_MASTER)) {
-		succession->is_master = !succession->is_master;
-		succession->has_seen_keys = false;
-		guid_map_clear(&succession->own_lids);
-		succession->elected_us = now(succession);
-		succession->asked_us = succession->held_us = succession->doubted_us = 0;
-		found_tables_release(&succession->unjudged);
-		found_tables_release(&succession->left);
+	takeover->keeper->own_guid = status->own_guid;
+	if (takeover->is_master != (status->state == SM_MASTER)) {
+		takeover->is_master = !takeover->is_master;
+		takeover->has_seen_keys = false;
+		guid_map_clear(&takeover->own_lids);
+		takeover->elected_us = now(takeover);
+		takeover->asked_us = takeover->held_us = takeover->doubted_us = 0;
+		found_tables_release(&takeover->unjudged);
+		found_tables_release(&takeover->left);
 	}
-	if (status->state == SM_STANDBY && succession->mirror.has_old_texts)
-		follow_old_master(succession, status);
+	if (status->state == SM_STANDBY && takeover->standby_copy.has_old_texts)
+		follow_old_master(takeover, status);
 	if (status->state == SM_STANDBY ||
-	    (status->own_guid && record_keeper_knows_others(succession->keeper)))
-		tenancy_suspect_others(succession->tenancy);
-	tenancy_set_role(succession->tenancy, role_of(succession, status));
-	if (succession->is_master) {
-		end_doubt_if_all_heard(succession);
-		tenancy_follow(succession->tenancy);
-		weigh_new_grants(succession);
+	    (status->own_guid && record_keeper_knows_others(takeover->keeper)))
+		partition_mgr_suspect_others(takeover->partition_mgr);
+	partition_mgr_set_role(takeover->partition_mgr, role_of(takeover, status));
+	if (takeover->is_master) {
+		end_doubt_if_all_heard(takeover);
+		partition_mgr_follow(takeover->partition_mgr);
+		weigh_new_grants(takeover);
 	}
-	report_doubt(succession);
+	report_doubt(takeover);
 }
 
-uint64_t succession_run(struct succession *succession)
+uint64_t takeover_run(struct takeover *takeover)
 {
-	const struct sweep_status *status = sweep_status(succession->sweep);
-	const struct fabric *fabric = sweep_view(succession->sweep)->fabric;
+	const struct sweep_status *status = sweep_status(takeover->sweep);
+	const struct fabric *fabric = sweep_view(takeover->sweep)->fabric;
 	/* Just after a handover, our port still names us. */
 	bool has_master = status->state == SM_STANDBY && fabric->own_port != NO_INDEX &&
 			  status->master_lid != fabric->ports[fabric->own_port].found_lid;
 	struct mad_address master =
-		record_sync_address(succession->sync, has_master ? status->master_lid : 0);
+		record_sync_address(takeover->sync, has_master ? status->master_lid : 0);
 
-	if (succession->held_us) {
-		uint64_t ends_us = succession->held_us + HOLD_US;
+	if (takeover->held_us) {
+		uint64_t ends_us = takeover->held_us + HOLD_US;
 
-		if (now(succession) < ends_us &&
-		    record_sync_awaits(succession->sync, succession->asked_us,
-				       !succession->asked_us))
+		if (now(takeover) < ends_us &&
+		    record_sync_awaits(takeover->sync, takeover->asked_us, !takeover->asked_us))
 			return ends_us;
-		record_sync_excuse(succession->sync, succession->asked_us);
-		succession->held_us = 0;
-		sweep_request_steering(succession->sweep);
-		return now(succession);
+		record_sync_excuse(takeover->sync, takeover->asked_us);
+		takeover->held_us = 0;
+		sweep_request_steering(takeover->sweep);
+		return now(takeover);
 	}
-	succession->mirror.is_unready = !status->fabric_suits_us;
-	return mirror_run(&succession->mirror, &master, tenancy_config(succession->tenancy)->sa_key,
-			  tenancy_policy(succession->tenancy));
+	takeover->standby_copy.is_unready = !status->fabric_suits_us;
+	return standby_copy_run(&takeover->standby_copy, &master,
+				partition_mgr_config(takeover->partition_mgr)->sa_key,
+				partition_mgr_policy(takeover->partition_mgr));
 }
 
 /* Before an edit */
 
 /* A first edit would replace another manager's partitions with an open default one. */
-static int check_for_foreign_keys(struct succession *succession, struct error *err)
+static int check_for_foreign_keys(struct takeover *takeover, struct error *err)
 {
-	const struct fabric *fabric = sweep_view(succession->sweep)->fabric;
+	const struct fabric *fabric = sweep_view(takeover->sweep)->fabric;
 	uint32_t first_unread = NO_INDEX;
 	bool are_plain = true;
 	size_t unread = 0;
@@ -506,17 +506,17 @@ static int check_for_foreign_keys(struct succession *succession, struct error *e
 
 		if (!fabric->ports[port].number || !fabric_is_live_end_port(fabric, port))
 			continue;
-		if (!found_keys_read(&found, fabric, sweep_recall(succession->sweep), port)) {
+		if (!found_keys_read(&found, fabric, sweep_attr_cache(takeover->sweep), port)) {
 			unread++;
 			first_unread = port;
 		}
 		are_plain &= found_keys_are_plain(&found);
 		free(found.keys);
 	}
-	if (unread != succession->unread)
-		succession->progress_us = now(succession);
-	succession->unread = unread;
-	if (unread && now(succession) < succession->progress_us + STALL_US)
+	if (unread != takeover->unread)
+		takeover->progress_us = now(takeover);
+	takeover->unread = unread;
+	if (unread && now(takeover) < takeover->progress_us + STALL_US)
 		return -EAGAIN;
 	if (unread)
 		return error_set(err, -EBUSY,
@@ -530,20 +530,20 @@ static int check_for_foreign_keys(struct succession *succession, struct error *e
 				   "away: configure partitions in a file first");
 }
 
-int succession_check_ports(struct succession *succession, struct error *err)
+int takeover_check_ports(struct takeover *takeover, struct error *err)
 {
-	const struct policy *policy = tenancy_policy(succession->tenancy);
+	const struct policy *policy = partition_mgr_policy(takeover->partition_mgr);
 
 	/* What is granted now would look like a key that the last master had taken away. */
-	if (succession->is_master && !succession->has_seen_keys &&
+	if (takeover->is_master && !takeover->has_seen_keys &&
 	    (policy->is_defined || policy->is_on_trial) &&
-	    now(succession) < succession->elected_us + STALL_US)
+	    now(takeover) < takeover->elected_us + STALL_US)
 		return -EAGAIN;
 	if (policy->is_defined)
 		return 0;
-	if (!succession->is_in_office)
+	if (!takeover->is_in_office)
 		return error_set(err, -EBUSY,
 				 "the ports' P_Keys have not been read yet, and may be another "
 				 "manager's: try again when the subnet is up");
-	return check_for_foreign_keys(succession, err);
+	return check_for_foreign_keys(takeover, err);
 }

@@ -5,21 +5,21 @@
  */
 #pragma once
 
+#include "daemon/partitions/partition_mgr.h"
 #include "daemon/partitions/policy_from_pkeys.h"
 #include "daemon/record/record_sync.h"
-#include "daemon/partitions/partition_mgr.h"
-#include "sa/sync/standby_copy.h"
 #include "sa/sa.h"
+#include "sa/sync/standby_copy.h"
 #include "sweep/sweep.h"
 
 /* Starts zeroed, but for what it borrows: these five, and the mirror's two. */
-struct succession {
+struct takeover {
 	struct sweep *sweep;
 	struct sa *sa;
-	struct tenancy *tenancy;
+	struct partition_mgr *partition_mgr;
 	struct record_keeper *keeper;
 	struct record_sync *sync;
-	struct mirror mirror;
+	struct standby_copy standby_copy;
 
 	bool is_master;
 	bool is_in_office; /* We have published a plan since we last had none. */
@@ -41,17 +41,17 @@ struct succession {
 	uint64_t progress_us;
 };
 
-void succession_release(struct succession *succession);
+void takeover_release(struct takeover *takeover);
 /* After sa_publish(), with the same view. */
-void succession_publish(struct succession *succession, const struct view *view);
+void takeover_publish(struct takeover *takeover, const struct view *view);
 /* Follows the election and the record. Call it before the policy is read. */
-void succession_follow(struct succession *succession);
+void takeover_follow(struct takeover *takeover);
 /* After sweep_run(). Returns when to call it again. */
-uint64_t succession_run(struct succession *succession);
+uint64_t takeover_run(struct takeover *takeover);
 /* As sweep_context.keys_read, but returns only whether tables may be written. */
-bool succession_weigh_keys(struct succession *succession, const struct fabric *fabric,
-			   const uint32_t *ports, size_t count);
+bool takeover_weigh_keys(struct takeover *takeover, const struct fabric *fabric,
+			 const uint32_t *ports, size_t count);
 /* As tenancy_context.check_ports. */
-int succession_check_ports(struct succession *succession, struct error *err);
+int takeover_check_ports(struct takeover *takeover, struct error *err);
 /* The manager with that port is gone for good, so what the ports held becomes the decision. */
-void succession_forget(struct succession *succession, uint64_t guid);
+void takeover_forget(struct takeover *takeover, uint64_t guid);

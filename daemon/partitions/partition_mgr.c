@@ -11,11 +11,11 @@
 #include "util/alloc.h"
 #include "util/log.h"
 
-struct tenancy {
-	struct tenancy_context context;
+struct partition_mgr {
+	struct partition_mgr_context context;
 	const struct config *config;
 	struct policy *configured; /* Its policy, as a record would hold it. */
-	enum tenancy_role role;
+	enum partition_mgr_role role;
 	bool suspects_others;
 
 	uint64_t serial, digest; /* Of the record, and of its policy, when we last looked. */
@@ -45,11 +45,11 @@ static struct policy *as_recorded(const struct config *config)
 	return policy ?: policy_get(config->policy);
 }
 
-static void take_config(struct tenancy *tenancy, const struct config *config)
+static void take_config(struct partition_mgr *partition_mgr, const struct config *config)
 {
-	tenancy->config = config;
-	policy_put(tenancy->configured);
-	tenancy->configured = as_recorded(config);
+	partition_mgr->config = config;
+	policy_put(partition_mgr->configured);
+	partition_mgr->configured = as_recorded(config);
 }
 
 static struct policy *merge_config(const struct policy *recorded, const struct config *config,
@@ -63,9 +63,10 @@ static struct policy *merge_config(const struct policy *recorded, const struct c
 }
 
 /* The first difference from what our configuration makes of the record's policy; or NULL. */
-static char *difference(const struct tenancy *tenancy)
+static char *difference(const struct partition_mgr *partition_mgr)
 {
-	const struct policy *configured = tenancy->configured, *recorded = tenancy->recorded;
+	const struct policy *configured = partition_mgr->configured,
+			    *recorded = partition_mgr->recorded;
 	struct error err;
 
 	if (!recorded->is_defined)
@@ -73,18 +74,19 @@ static char *difference(const struct tenancy *tenancy)
 	if (policy_is_kept(recorded, configured))
 		return policy_difference(configured, recorded);
 
-	struct policy *ours = policy_merge(recorded, tenancy->configured, &err);
+	struct policy *ours = policy_merge(recorded, partition_mgr->configured, &err);
 	char *text = ours ? policy_difference(ours, recorded) : xstrdup(err.text);
 
 	policy_put(ours);
 	return text;
 }
 
-static void report_difference(const struct tenancy *tenancy, const char *text)
+static void report_difference(const struct partition_mgr *partition_mgr, const char *text)
 {
-	struct problems *problems = tenancy->context.problems;
-	bool is_standby = tenancy->role == TENANCY_STANDBY || tenancy->role == TENANCY_COPY;
-	enum doubt doubt = record_doubt(&tenancy->context.keeper->record);
+	struct problems *problems = partition_mgr->context.problems;
+	bool is_standby = partition_mgr->role == PARTITION_MGR_STANDBY ||
+			  partition_mgr->role == PARTITION_MGR_COPY;
+	enum doubt doubt = record_doubt(&partition_mgr->context.keeper->record);
 
 	if (!text && doubt == DOUBT_FOREIGN_MASTER)
 		text = "the ports hold other P_Keys than we would give them";
@@ -93,8 +95,8 @@ static void report_difference(const struct tenancy *tenancy, const char *text)
 			       "our partitions are not the %s: %s. Its own stay in force "
 			       "until `weftctl reload` is run here as master",
 			       is_standby ? "master's" : "last master's", text);
-	else if (tenancy->role == TENANCY_COPY && tenancy->policy->is_defined &&
-		 !tenancy->recorded->is_defined)
+	else if (partition_mgr->role == PARTITION_MGR_COPY && partition_mgr->policy->is_defined &&
+		 !partition_mgr->recorded->is_defined)
 		problems_raise(
 			problems, POLICY_DIFFERS, 0,
 			"our partitions are not the master's: it has none, and we have some, "
@@ -105,47 +107,48 @@ static void report_difference(const struct tenancy *tenancy, const char *text)
 
 /* The policy in force */
 
-static void choose_policy(struct tenancy *tenancy)
+static void choose_policy(struct partition_mgr *partition_mgr)
 {
-	struct policy *recorded = tenancy->recorded, *next = NULL;
+	struct policy *recorded = partition_mgr->recorded, *next = NULL;
 	struct error clash;
 
-	if (!recorded->is_defined ||
-	    (tenancy->role < TENANCY_COPY && !tenancy->context.keeper->overrides_file))
-		next = policy_merge(recorded, tenancy->configured, &clash);
+	if (!recorded->is_defined || (partition_mgr->role < PARTITION_MGR_COPY &&
+				      !partition_mgr->context.keeper->overrides_file))
+		next = policy_merge(recorded, partition_mgr->configured, &clash);
 	if (next && !next->is_defined)
-		next->is_on_trial = tenancy->suspects_others;
+		next->is_on_trial = partition_mgr->suspects_others;
 	next = next ?: policy_get(recorded);
 
-	struct policy *old = tenancy->policy;
+	struct policy *old = partition_mgr->policy;
 
 	/* A new policy costs a sweep. */
 	if (old && old->is_defined == next->is_defined && old->is_on_trial == next->is_on_trial &&
 	    policies_equal(old, next)) {
 		policy_put(next);
 	} else {
-		tenancy->policy = next;
+		partition_mgr->policy = next;
 		policy_put(old);
 	}
-	policy_warnings_raise(tenancy->context.problems, tenancy->policy, tenancy->config->policy);
+	policy_warnings_raise(partition_mgr->context.problems, partition_mgr->policy,
+			      partition_mgr->config->policy);
 }
 
 /* Returns whether the record's policy has changed. */
-static bool read_record(struct tenancy *tenancy)
+static bool read_record(struct partition_mgr *partition_mgr)
 {
-	const struct record_keeper *keeper = tenancy->context.keeper;
-	uint64_t old = tenancy->digest;
+	const struct record_keeper *keeper = partition_mgr->context.keeper;
+	uint64_t old = partition_mgr->digest;
 	struct error err;
 
-	if (tenancy->serial == keeper->serial)
+	if (partition_mgr->serial == keeper->serial)
 		return false;
-	tenancy->serial = keeper->serial;
-	tenancy->digest = record_policy_digest(&keeper->record);
-	if (tenancy->digest == old)
+	partition_mgr->serial = keeper->serial;
+	partition_mgr->digest = record_policy_digest(&keeper->record);
+	if (partition_mgr->digest == old)
 		return false;
-	policy_put(tenancy->recorded);
-	tenancy->recorded = record_policy(&keeper->record, &err);
-	assert(tenancy->recorded); /* No record is taken without this check. */
+	policy_put(partition_mgr->recorded);
+	partition_mgr->recorded = record_policy(&keeper->record, &err);
+	assert(partition_mgr->recorded); /* No record is taken without this check. */
 	return true;
 }
 
@@ -153,123 +156,126 @@ static bool read_record(struct tenancy *tenancy)
  * Partitions that came from another manager or from the ports override our configuration, through
  * restarts too, for as long as the two differ.
  */
-static void settle(struct tenancy *tenancy, bool is_from_others)
+static void settle(struct partition_mgr *partition_mgr, bool is_from_others)
 {
-	struct record_keeper *keeper = tenancy->context.keeper;
-	char *text = is_from_others || keeper->overrides_file ? difference(tenancy) : NULL;
+	struct record_keeper *keeper = partition_mgr->context.keeper;
+	char *text = is_from_others || keeper->overrides_file ? difference(partition_mgr) : NULL;
 
 	record_keeper_set_overrides_file(keeper, text);
-	choose_policy(tenancy);
-	report_difference(tenancy, text);
+	choose_policy(partition_mgr);
+	report_difference(partition_mgr, text);
 	free(text);
 }
 
-void tenancy_follow(struct tenancy *tenancy)
+void partition_mgr_follow(struct partition_mgr *partition_mgr)
 {
-	if (read_record(tenancy))
-		settle(tenancy, true);
+	if (read_record(partition_mgr))
+		settle(partition_mgr, true);
 }
 
-struct tenancy *tenancy_create(const struct tenancy_context *context, const struct config *config,
-			       struct error *err)
+struct partition_mgr *partition_mgr_create(const struct partition_mgr_context *context,
+					   const struct config *config, struct error *err)
 {
-	struct tenancy *tenancy = xcalloc(1, sizeof(*tenancy));
+	struct partition_mgr *partition_mgr = xcalloc(1, sizeof(*partition_mgr));
 
-	tenancy->context = *context;
-	take_config(tenancy, config);
-	read_record(tenancy);
+	partition_mgr->context = *context;
+	take_config(partition_mgr, config);
+	read_record(partition_mgr);
 	if (!context->keeper->overrides_file) {
-		tenancy->policy = policy_merge(tenancy->recorded, tenancy->configured, err);
-		if (!tenancy->policy) {
-			tenancy_destroy(tenancy);
+		partition_mgr->policy =
+			policy_merge(partition_mgr->recorded, partition_mgr->configured, err);
+		if (!partition_mgr->policy) {
+			partition_mgr_destroy(partition_mgr);
 			return NULL;
 		}
 	}
-	settle(tenancy, false);
-	return tenancy;
+	settle(partition_mgr, false);
+	return partition_mgr;
 }
 
-void tenancy_destroy(struct tenancy *tenancy)
+void partition_mgr_destroy(struct partition_mgr *partition_mgr)
 {
-	if (!tenancy)
+	if (!partition_mgr)
 		return;
-	policy_put(tenancy->configured);
-	policy_put(tenancy->recorded);
-	policy_put(tenancy->policy);
-	free(tenancy);
+	policy_put(partition_mgr->configured);
+	policy_put(partition_mgr->recorded);
+	policy_put(partition_mgr->policy);
+	free(partition_mgr);
 }
 
 /* They are in force even if the disk is full: a restart finds them in the configuration again. */
-static void enter_configuration(struct tenancy *tenancy)
+static void enter_configuration(struct partition_mgr *partition_mgr)
 {
-	struct record_keeper *keeper = tenancy->context.keeper;
+	struct record_keeper *keeper = partition_mgr->context.keeper;
 	struct record draft = record_keeper_begin(keeper);
 
-	record_set_policy(&draft, tenancy->policy);
+	record_set_policy(&draft, partition_mgr->policy);
 	record_keeper_apply(keeper, &draft);
 	record_keeper_claim(keeper);
-	read_record(tenancy);
+	read_record(partition_mgr);
 }
 
-void tenancy_set_role(struct tenancy *tenancy, enum tenancy_role role)
+void partition_mgr_set_role(struct partition_mgr *partition_mgr, enum partition_mgr_role role)
 {
-	tenancy_follow(tenancy);
+	partition_mgr_follow(partition_mgr);
 	/* A copy that lags for a moment is still the master's. */
-	if (role == tenancy->role || (role == TENANCY_STANDBY && tenancy->role == TENANCY_COPY))
+	if (role == partition_mgr->role ||
+	    (role == PARTITION_MGR_STANDBY && partition_mgr->role == PARTITION_MGR_COPY))
 		return;
-	tenancy->role = role;
-	if (role == TENANCY_MASTER)
-		enter_configuration(tenancy);
-	settle(tenancy, role == TENANCY_COPY);
+	partition_mgr->role = role;
+	if (role == PARTITION_MGR_MASTER)
+		enter_configuration(partition_mgr);
+	settle(partition_mgr, role == PARTITION_MGR_COPY);
 }
 
-void tenancy_suspect_others(struct tenancy *tenancy)
+void partition_mgr_suspect_others(struct partition_mgr *partition_mgr)
 {
-	if (tenancy->suspects_others)
+	if (partition_mgr->suspects_others)
 		return;
-	tenancy->suspects_others = true;
-	choose_policy(tenancy);
+	partition_mgr->suspects_others = true;
+	choose_policy(partition_mgr);
 }
 
-struct policy *tenancy_policy(const struct tenancy *tenancy)
+struct policy *partition_mgr_policy(const struct partition_mgr *partition_mgr)
 {
-	return tenancy->policy;
+	return partition_mgr->policy;
 }
 
-const struct config *tenancy_config(const struct tenancy *tenancy)
+const struct config *partition_mgr_config(const struct partition_mgr *partition_mgr)
 {
-	return tenancy->config;
+	return partition_mgr->config;
 }
 
-bool tenancy_is_kept(const struct tenancy *tenancy)
+bool partition_mgr_is_kept(const struct partition_mgr *partition_mgr)
 {
-	return policy_is_kept(tenancy->policy, tenancy->config->policy);
+	return policy_is_kept(partition_mgr->policy, partition_mgr->config->policy);
 }
 
 /* Edits and reloads */
 
 static void on_committed(void *owner, const struct error *failure)
 {
-	struct tenancy *tenancy = owner;
-	struct edit_outcome outcome = { true, .changed = !failure && tenancy->changes_policy };
+	struct partition_mgr *partition_mgr = owner;
+	struct edit_outcome outcome = { true,
+					.changed = !failure && partition_mgr->changes_policy };
 
 	if (failure) {
 		outcome.rc = error_set(&outcome.failure, -EIO,
 				       "the partitions cannot be stored: %s", failure->text);
-		if (!tenancy->next_config)
+		if (!partition_mgr->next_config)
 			log_warning("a change to a partition was refused: %s",
 				    outcome.failure.text);
 	} else {
-		if (tenancy->next_config)
-			take_config(tenancy, tenancy->next_config);
-		read_record(tenancy);
+		if (partition_mgr->next_config)
+			take_config(partition_mgr, partition_mgr->next_config);
+		read_record(partition_mgr);
 		/* Another manager's change may have come while ours was being stored. */
-		settle(tenancy, tenancy->digest != tenancy->proposed_digest);
+		settle(partition_mgr, partition_mgr->digest != partition_mgr->proposed_digest);
 	}
-	if (tenancy->outcome)
-		*tenancy->outcome = outcome;
-	tenancy->outcome = NULL;
-	tenancy->next_config = NULL;
+	if (partition_mgr->outcome)
+		*partition_mgr->outcome = outcome;
+	partition_mgr->outcome = NULL;
+	partition_mgr->next_config = NULL;
 }
 
 static bool refuse(struct edit_outcome *outcome, int rc)
@@ -279,11 +285,12 @@ static bool refuse(struct edit_outcome *outcome, int rc)
 	return true;
 }
 
-static int check_edit(const struct tenancy *tenancy, struct error *err)
+static int check_edit(const struct partition_mgr *partition_mgr, struct error *err)
 {
-	const struct tenancy_context *context = &tenancy->context;
+	const struct partition_mgr_context *context = &partition_mgr->context;
 
-	if (tenancy->role == TENANCY_STANDBY || tenancy->role == TENANCY_COPY)
+	if (partition_mgr->role == PARTITION_MGR_STANDBY ||
+	    partition_mgr->role == PARTITION_MGR_COPY)
 		return error_set(err, -EPERM,
 				 "this manager is a standby: change partitions on the master");
 	if (record_keeper_is_busy(context->keeper))
@@ -295,11 +302,11 @@ static int check_edit(const struct tenancy *tenancy, struct error *err)
  * Another manager may meanwhile have been told otherwise of these members, so they are entered even
  * if nothing changes here.
  */
-static void confirm_members(const struct tenancy *tenancy, struct record *draft,
+static void confirm_members(const struct partition_mgr *partition_mgr, struct record *draft,
 			    const struct policy *next, const struct policy_edit *edit)
 {
 	if ((edit->verb != EDIT_ADD && edit->verb != EDIT_REMOVE) ||
-	    !record_keeper_knows_others(tenancy->context.keeper))
+	    !record_keeper_knows_others(partition_mgr->context.keeper))
 		return;
 
 	const struct partition *named = policy_find_name(next, edit->partition.name);
@@ -308,35 +315,35 @@ static void confirm_members(const struct tenancy *tenancy, struct record *draft,
 			       edit->partition.member_count);
 }
 
-bool tenancy_edit(struct tenancy *tenancy, const struct policy_edit *edit,
-		  struct edit_outcome *outcome)
+bool partition_mgr_edit(struct partition_mgr *partition_mgr, const struct policy_edit *edit,
+			struct edit_outcome *outcome)
 {
-	struct record_keeper *keeper = tenancy->context.keeper;
+	struct record_keeper *keeper = partition_mgr->context.keeper;
 
-	tenancy_follow(tenancy);
+	partition_mgr_follow(partition_mgr);
 
-	int rc = check_edit(tenancy, &outcome->failure);
+	int rc = check_edit(partition_mgr, &outcome->failure);
 
 	if (rc < 0)
 		return rc != -EAGAIN && refuse(outcome, rc);
 
-	struct policy *next =
-		policy_apply(tenancy->policy, tenancy->config->policy, edit, &outcome->failure);
+	struct policy *next = policy_apply(partition_mgr->policy, partition_mgr->config->policy,
+					   edit, &outcome->failure);
 
 	if (!next)
 		return refuse(outcome, -EINVAL);
 
 	struct record draft = record_keeper_propose(keeper);
 
-	tenancy->changes_policy = !policies_equal(tenancy->policy, next);
-	if (tenancy->changes_policy)
+	partition_mgr->changes_policy = !policies_equal(partition_mgr->policy, next);
+	if (partition_mgr->changes_policy)
 		record_set_policy(&draft, next);
-	confirm_members(tenancy, &draft, next, edit);
+	confirm_members(partition_mgr, &draft, next, edit);
 	record_prune_found(&draft);
 	policy_put(next);
-	tenancy->outcome = outcome;
-	tenancy->proposed_digest = record_policy_digest(&draft);
-	record_keeper_commit(keeper, &draft, keeper->overrides_file, on_committed, tenancy);
+	partition_mgr->outcome = outcome;
+	partition_mgr->proposed_digest = record_policy_digest(&draft);
+	record_keeper_commit(keeper, &draft, keeper->overrides_file, on_committed, partition_mgr);
 	return true;
 }
 
@@ -366,33 +373,33 @@ static struct policy *draft_reload(const struct record_keeper *keeper, struct re
 	return next;
 }
 
-struct policy *tenancy_preview(struct tenancy *tenancy, const struct config *config,
-			       struct error *err)
+struct policy *partition_mgr_preview(struct partition_mgr *partition_mgr,
+				     const struct config *config, struct error *err)
 {
-	const struct record *record = &tenancy->context.keeper->record;
+	const struct record *record = &partition_mgr->context.keeper->record;
 
-	tenancy_follow(tenancy);
+	partition_mgr_follow(partition_mgr);
 	if (!record_doubt(record))
-		return merge_config(tenancy->recorded, config, err);
+		return merge_config(partition_mgr->recorded, config, err);
 
 	struct record draft = record_begin(record, WRITER_UNVERSIONED);
-	struct policy *next = draft_reload(tenancy->context.keeper, &draft, config, err);
+	struct policy *next = draft_reload(partition_mgr->context.keeper, &draft, config, err);
 
 	record_release(&draft);
 	return next;
 }
 
-bool tenancy_reload(struct tenancy *tenancy, const struct config *config,
-		    struct edit_outcome *outcome)
+bool partition_mgr_reload(struct partition_mgr *partition_mgr, const struct config *config,
+			  struct edit_outcome *outcome)
 {
-	struct record_keeper *keeper = tenancy->context.keeper;
+	struct record_keeper *keeper = partition_mgr->context.keeper;
 
 	if (record_keeper_is_busy(keeper))
 		return false;
-	tenancy_follow(tenancy);
-	if (tenancy->role != TENANCY_MASTER) {
-		take_config(tenancy, config);
-		settle(tenancy, tenancy->role == TENANCY_COPY);
+	partition_mgr_follow(partition_mgr);
+	if (partition_mgr->role != PARTITION_MGR_MASTER) {
+		take_config(partition_mgr, config);
+		settle(partition_mgr, partition_mgr->role == PARTITION_MGR_COPY);
 		outcome->is_done = true;
 		return true;
 	}
@@ -408,15 +415,15 @@ bool tenancy_reload(struct tenancy *tenancy, const struct config *config,
 	record_drop(&draft, ITEM_CONFLICT, ANY_SCOPE);
 	record_prune_found(&draft);
 	policy_put(next);
-	tenancy->outcome = outcome;
-	tenancy->proposed_digest = record_policy_digest(&draft);
-	tenancy->next_config = config;
-	record_keeper_commit(keeper, &draft, false, on_committed, tenancy);
+	partition_mgr->outcome = outcome;
+	partition_mgr->proposed_digest = record_policy_digest(&draft);
+	partition_mgr->next_config = config;
+	record_keeper_commit(keeper, &draft, false, on_committed, partition_mgr);
 	return true;
 }
 
-void tenancy_abandon(struct tenancy *tenancy, const struct edit_outcome *outcome)
+void partition_mgr_abandon(struct partition_mgr *partition_mgr, const struct edit_outcome *outcome)
 {
-	if (tenancy->outcome == outcome)
-		tenancy->outcome = NULL;
+	if (partition_mgr->outcome == outcome)
+		partition_mgr->outcome = NULL;
 }

@@ -12,8 +12,8 @@
 
 #define POLICY_DIFFERS "policy-differs"
 
-/* All borrowed until tenancy_destroy(). */
-struct tenancy_context {
+/* All borrowed until partition_mgr_destroy(). */
+struct partition_mgr_context {
 	struct record_keeper *keeper;
 	struct problems *problems;
 	/*
@@ -31,34 +31,34 @@ struct edit_outcome {
 	struct error failure;
 };
 
-enum tenancy_role {
-	TENANCY_UNDECIDED, /* No election has ended yet. */
-	TENANCY_STANDBY,
-	TENANCY_COPY, /* A standby whose record is its master's. */
-	TENANCY_MASTER,
+enum partition_mgr_role {
+	PARTITION_MGR_UNDECIDED, /* No election has ended yet. */
+	PARTITION_MGR_STANDBY,
+	PARTITION_MGR_COPY, /* A standby whose record is its master's. */
+	PARTITION_MGR_MASTER,
 };
 
-struct tenancy;
+struct partition_mgr;
 
 /* Borrows `config`. NULL, with `err` filled in, if its partitions clash with the record's. */
-struct tenancy *tenancy_create(const struct tenancy_context *context, const struct config *config,
-			       struct error *err);
+struct partition_mgr *partition_mgr_create(const struct partition_mgr_context *context,
+					   const struct config *config, struct error *err);
 /* Accepts NULL. */
-void tenancy_destroy(struct tenancy *tenancy);
+void partition_mgr_destroy(struct partition_mgr *partition_mgr);
 /* Catches up with the record. Call it after anybody else has changed that. */
-void tenancy_follow(struct tenancy *tenancy);
+void partition_mgr_follow(struct partition_mgr *partition_mgr);
 /* Only a master's configuration enters the record. A standby refuses edits. */
-void tenancy_set_role(struct tenancy *tenancy, enum tenancy_role role);
+void partition_mgr_set_role(struct partition_mgr *partition_mgr, enum partition_mgr_role role);
 /* Another manager may have defined partitions: a policy that has none is then on trial. */
-void tenancy_suspect_others(struct tenancy *tenancy);
+void partition_mgr_suspect_others(struct partition_mgr *partition_mgr);
 
 /* Borrowed until the next change, which makes another. */
-struct policy *tenancy_policy(const struct tenancy *tenancy);
-const struct config *tenancy_config(const struct tenancy *tenancy);
-bool tenancy_is_kept(const struct tenancy *tenancy);
+struct policy *partition_mgr_policy(const struct partition_mgr *partition_mgr);
+const struct config *partition_mgr_config(const struct partition_mgr *partition_mgr);
+bool partition_mgr_is_kept(const struct partition_mgr *partition_mgr);
 /* What `config` would put in force. One reference; NULL, with `err` filled in, for a clash. */
-struct policy *tenancy_preview(struct tenancy *tenancy, const struct config *config,
-			       struct error *err);
+struct policy *partition_mgr_preview(struct partition_mgr *partition_mgr,
+				     const struct config *config, struct error *err);
 
 /*
  * These two return false, having done nothing, while the record is being stored or keys read.
@@ -66,10 +66,10 @@ struct policy *tenancy_preview(struct tenancy *tenancy, const struct config *con
  * changes nothing.
  */
 
-bool tenancy_edit(struct tenancy *tenancy, const struct policy_edit *edit,
-		  struct edit_outcome *outcome);
+bool partition_mgr_edit(struct partition_mgr *partition_mgr, const struct policy_edit *edit,
+			struct edit_outcome *outcome);
 /* Borrows `config`, which takes the old one's place when the outcome is a success. */
-bool tenancy_reload(struct tenancy *tenancy, const struct config *config,
-		    struct edit_outcome *outcome);
+bool partition_mgr_reload(struct partition_mgr *partition_mgr, const struct config *config,
+			  struct edit_outcome *outcome);
 /* The edit itself goes on. */
-void tenancy_abandon(struct tenancy *tenancy, const struct edit_outcome *outcome);
+void partition_mgr_abandon(struct partition_mgr *partition_mgr, const struct edit_outcome *outcome);

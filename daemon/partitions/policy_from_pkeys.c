@@ -5,8 +5,8 @@
 #include <sys/param.h>
 
 #include "config/partition.h"
-#include "daemon/partitions/port_grants.h"
 #include "daemon/partitions/policy_compare.h"
+#include "daemon/partitions/port_grants.h"
 #include "mad/smp.h"
 #include "mad/wire.h"
 #include "util/alloc.h"
@@ -14,7 +14,7 @@
 enum { PKEY_COUNT = PKEY_DEFAULT + 1 };
 
 bool found_keys_read(struct found_keys *found, const struct fabric *fabric,
-		     const struct recall *recall, uint32_t port)
+		     const struct attr_cache *attr_cache, uint32_t port)
 {
 	const struct node *node = fabric_node_of(fabric, port);
 	uint8_t data[SMP_DATA_SIZE];
@@ -24,7 +24,7 @@ bool found_keys_read(struct found_keys *found, const struct fabric *fabric,
 	*found = (struct found_keys){ { fabric->ports[port].guid, node->guid,
 					.node_type = node->type },
 				      .is_active = fabric->ports[port].state == PORT_ACTIVE };
-	for (; recall->get(recall, port, UMAD_SM_ATTR_PKEY_TABLE, block, data); block++) {
+	for (; attr_cache->get(attr_cache, port, UMAD_SM_ATTR_PKEY_TABLE, block, data); block++) {
 		for (size_t at = 0; at < sizeof(data); at += sizeof(uint16_t)) {
 			if (!(get16(data + at) & PKEY_DEFAULT))
 				continue;

@@ -6,8 +6,8 @@
 
 #include "config/config.h"
 #include "daemon/record/record_policy.h"
-#include "fabric/fabric.h"
 #include "fabric/attr_cache.h"
+#include "fabric/fabric.h"
 
 /* The table of an adapter's or a router's port. */
 struct found_keys {
@@ -25,7 +25,7 @@ struct found_keys {
 
 /* Returns false if the table has not been read. Leaves the last four fields zero. */
 bool found_keys_read(struct found_keys *found, const struct fabric *fabric,
-		     const struct recall *recall, uint32_t port);
+		     const struct attr_cache *attr_cache, uint32_t port);
 /* Whether it holds only the full default key, as after a power cut. */
 bool found_keys_are_plain(const struct found_keys *found);
 /* Whether it holds more or less than the policy grants. */

@@ -44,7 +44,7 @@ static uint32_t next_linked(struct disabled_ports *ports, const struct fabric *f
 
 			if (at < ports->turn || port == NO_INDEX ||
 			    fabric->ports[port].peer == NO_INDEX ||
-			    reliance_casualties(fabric, NULL, port).switches)
+			    impact_casualties(fabric, NULL, port).switches)
 				continue;
 			ports->turn = at + 1;
 			return port;
@@ -57,7 +57,7 @@ uint64_t disabled_ports_run(struct disabled_ports *ports, uint64_t now_us)
 {
 	const struct sweep_status *status = sweep_status(ports->sweep);
 	const struct fabric *fabric = sweep_view(ports->sweep)->fabric;
-	struct errand_runner *runner = sweep_errands(ports->sweep);
+	struct admin_set_runner *runner = sweep_admin_sets(ports->sweep);
 
 	if (!status->subnet_up || runner->busy || sweep_is_steering(ports->sweep) ||
 	    (ports->sweeps == status->sweeps && ports->serial == ports->keeper->serial))
@@ -67,13 +67,13 @@ uint64_t disabled_ports_run(struct disabled_ports *ports, uint64_t now_us)
 	ports->sweeps = status->sweeps;
 	ports->serial = ports->keeper->serial;
 
-	struct errand errand = { ERRAND_DISABLE, .port = next_linked(ports, fabric) };
+	struct admin_set admin_set = { ADMIN_SET_DISABLE, .port = next_linked(ports, fabric) };
 
-	if (errand.port == NO_INDEX)
+	if (admin_set.port == NO_INDEX)
 		return NO_DEADLINE;
-	log_info("%s has a link, and is disabled again", port_label(fabric, errand.port).text);
-	errand_start(runner, &errand);
-	errand_abandon(runner, &errand);
+	log_info("%s has a link, and is disabled again", port_label(fabric, admin_set.port).text);
+	admin_set_start(runner, &admin_set);
+	admin_set_abandon(runner, &admin_set);
 	ports->due_us = now_us + PAUSE_US;
 	return now_us;
 }

@@ -31,31 +31,31 @@ static struct drains drains_in(const struct record *record)
 	return drains;
 }
 
-void drain_book_follow(struct drain_book *book)
+void record_drains_follow(struct record_drains *drain_items)
 {
-	book->is_failing = book->keeper->autosave.is_failing;
-	if (book->is_failing)
-		book->failure = book->keeper->autosave.failure;
-	if (book->serial == book->keeper->serial)
+	drain_items->is_failing = drain_items->keeper->autosave.is_failing;
+	if (drain_items->is_failing)
+		drain_items->failure = drain_items->keeper->autosave.failure;
+	if (drain_items->serial == drain_items->keeper->serial)
 		return;
-	book->serial = book->keeper->serial;
+	drain_items->serial = drain_items->keeper->serial;
 
-	struct drains drains = drains_in(&book->keeper->record);
+	struct drains drains = drains_in(&drain_items->keeper->record);
 
-	if (book->sweep && !drains_equal(&drains, &book->drains))
-		sweep_request_steering(book->sweep);
-	free(book->drains.list);
-	book->drains = drains;
+	if (drain_items->sweep && !drains_equal(&drains, &drain_items->drains))
+		sweep_request_steering(drain_items->sweep);
+	free(drain_items->drains.list);
+	drain_items->drains = drains;
 }
 
-void drain_book_release(struct drain_book *book)
+void record_drains_release(struct record_drains *drain_items)
 {
-	free(book->drains.list);
+	free(drain_items->drains.list);
 }
 
-void drain_book_add(struct drain_book *book, const struct drain *drain)
+void record_drains_add(struct record_drains *drain_items, const struct drain *drain)
 {
-	struct record draft = record_keeper_begin(book->keeper);
+	struct record draft = record_keeper_begin(drain_items->keeper);
 	struct label name = drain->name;
 	struct record_item item = { ITEM_DRAIN, .scope = drain->number, drain->guid,
 				    .text = name.text };
@@ -63,22 +63,22 @@ void drain_book_add(struct drain_book *book, const struct drain *drain)
 	RECORD_FOREACH (at, &draft, ITEM_DRAIN, ANY_SCOPE)
 		item.position = MAX(item.position, draft.items[at].position + 1);
 	record_put(&draft, &item);
-	record_keeper_apply(book->keeper, &draft);
-	drain_book_follow(book);
+	record_keeper_apply(drain_items->keeper, &draft);
+	record_drains_follow(drain_items);
 }
 
-void drain_book_remove(struct drain_book *book, size_t index)
+void record_drains_remove(struct record_drains *drain_items, size_t index)
 {
-	struct record draft = record_keeper_begin(book->keeper);
-	const struct drain *drain = &book->drains.list[index];
+	struct record draft = record_keeper_begin(drain_items->keeper);
+	const struct drain *drain = &drain_items->drains.list[index];
 
 	record_remove(&draft, &(struct record_item){ ITEM_DRAIN, .scope = drain->number,
 						     .guid = drain->guid });
-	record_keeper_apply(book->keeper, &draft);
-	drain_book_follow(book);
+	record_keeper_apply(drain_items->keeper, &draft);
+	record_drains_follow(drain_items);
 }
 
-bool drain_book_is_saving(const struct drain_book *book)
+bool record_drains_is_saving(const struct record_drains *drain_items)
 {
-	return autosave_is_pending(&book->keeper->autosave);
+	return autosave_is_pending(&drain_items->keeper->autosave);
 }

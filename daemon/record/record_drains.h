@@ -6,7 +6,7 @@
 #include "sweep/sweep.h"
 
 /* Starts zeroed, but for the two that it borrows. `sweep` may come after the first follow. */
-struct drain_book {
+struct record_drains {
 	struct record_keeper *keeper;
 	struct sweep *sweep;
 
@@ -17,11 +17,11 @@ struct drain_book {
 };
 
 /* Catches up with the record, and asks for a sweep if the drains have changed. */
-void drain_book_follow(struct drain_book *book);
-void drain_book_release(struct drain_book *book);
+void record_drains_follow(struct record_drains *drain_items);
+void record_drains_release(struct record_drains *drain_items);
 
 /* Each is in force at once. */
-void drain_book_add(struct drain_book *book, const struct drain *drain);
-void drain_book_remove(struct drain_book *book, size_t index);
+void record_drains_add(struct record_drains *drain_items, const struct drain *drain);
+void record_drains_remove(struct record_drains *drain_items, size_t index);
 /* Whether the latest change has yet to reach the disk, or to fail. */
-bool drain_book_is_saving(const struct drain_book *book);
+bool record_drains_is_saving(const struct record_drains *drain_items);

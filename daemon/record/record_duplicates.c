@@ -9,29 +9,30 @@ static struct record_item item_of(const struct duplicate *duplicate)
 				     .number = duplicate->guid };
 }
 
-static void record_changes(struct duplicate_book *book, const struct duplicates *found)
+static void record_changes(struct record_duplicates *duplicate_items,
+			   const struct duplicates *found)
 {
-	struct record draft = record_keeper_begin(book->keeper);
+	struct record draft = record_keeper_begin(duplicate_items->keeper);
 
-	for (size_t i = 0; i < book->recorded.count; i++) {
-		struct record_item item = item_of(&book->recorded.list[i]);
+	for (size_t i = 0; i < duplicate_items->recorded.count; i++) {
+		struct record_item item = item_of(&duplicate_items->recorded.list[i]);
 
-		if (!duplicates_have(found, &book->recorded.list[i]))
+		if (!duplicates_have(found, &duplicate_items->recorded.list[i]))
 			record_remove(&draft, &item);
 	}
 	for (size_t i = 0; i < found->count; i++) {
 		struct record_item item = item_of(&found->list[i]);
 
-		if (!duplicates_have(&book->recorded, &found->list[i]))
+		if (!duplicates_have(&duplicate_items->recorded, &found->list[i]))
 			record_put(&draft, &item);
 	}
-	record_keeper_apply(book->keeper, &draft);
+	record_keeper_apply(duplicate_items->keeper, &draft);
 }
 
 /* Returns whether they differ from those that it had. */
-static bool read_record(struct duplicate_book *book)
+static bool read_record(struct record_duplicates *duplicate_items)
 {
-	const struct record *record = &book->keeper->record;
+	const struct record *record = &duplicate_items->keeper->record;
 	struct duplicates recorded = { 0 };
 	bool has_news = false;
 
@@ -40,32 +41,34 @@ static bool read_record(struct duplicate_book *book)
 		struct duplicate duplicate = { item->guid, item->scope, item->variant,
 					       item->number };
 
-		has_news |= !duplicates_have(&book->recorded, &duplicate);
+		has_news |= !duplicates_have(&duplicate_items->recorded, &duplicate);
 		duplicates_put(&recorded, &duplicate);
 	}
-	has_news |= recorded.count != book->recorded.count;
-	free(book->recorded.list);
-	book->recorded = recorded;
-	book->serial = book->keeper->serial;
+	has_news |= recorded.count != duplicate_items->recorded.count;
+	free(duplicate_items->recorded.list);
+	duplicate_items->recorded = recorded;
+	duplicate_items->serial = duplicate_items->keeper->serial;
 	return has_news;
 }
 
-bool duplicate_book_follow(struct duplicate_book *book)
+bool record_duplicates_follow(struct record_duplicates *duplicate_items)
 {
-	const struct duplicates *found = sweep_duplicates(book->sweep);
+	const struct duplicates *found = sweep_duplicates(duplicate_items->sweep);
 
-	if (book->changes != found->changes && sweep_status(book->sweep)->state == SM_MASTER) {
-		record_changes(book, found);
-		book->changes = found->changes;
+	if (duplicate_items->changes != found->changes &&
+	    sweep_status(duplicate_items->sweep)->state == SM_MASTER) {
+		record_changes(duplicate_items, found);
+		duplicate_items->changes = found->changes;
 	}
-	if (book->serial == book->keeper->serial || !read_record(book))
+	if (duplicate_items->serial == duplicate_items->keeper->serial ||
+	    !read_record(duplicate_items))
 		return false;
-	sweep_set_duplicates(book->sweep, &book->recorded);
-	book->changes = found->changes;
+	sweep_set_duplicates(duplicate_items->sweep, &duplicate_items->recorded);
+	duplicate_items->changes = found->changes;
 	return true;
 }
 
-void duplicate_book_release(struct duplicate_book *book)
+void record_duplicates_release(struct record_duplicates *duplicate_items)
 {
-	free(book->recorded.list);
+	free(duplicate_items->recorded.list);
 }

@@ -8,7 +8,7 @@
 #include "sweep/sweep.h"
 
 /* Starts zeroed, but for the two that it borrows. */
-struct duplicate_book {
+struct record_duplicates {
 	struct record_keeper *keeper;
 	struct sweep *sweep;
 
@@ -18,5 +18,5 @@ struct duplicate_book {
 };
 
 /* As master, records what the sweep has found. Returns whether the sweep has been given news. */
-bool duplicate_book_follow(struct duplicate_book *book);
-void duplicate_book_release(struct duplicate_book *book);
+bool record_duplicates_follow(struct record_duplicates *duplicate_items);
+void record_duplicates_release(struct record_duplicates *duplicate_items);

@@ -155,7 +155,7 @@ struct mad_address record_sync_address(const struct record_sync *sync, uint32_t 
 				       .sl = status->master_sl };
 
 	if (status->state == SM_MASTER)
-		own_key_index(sweep_recall(sync->sweep), sweep_view(sync->sweep), PKEY_DEFAULT,
+		own_key_index(sweep_attr_cache(sync->sweep), sweep_view(sync->sweep), PKEY_DEFAULT,
 			      &address.pkey_index);
 	return address;
 }

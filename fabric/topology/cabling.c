@@ -3,7 +3,7 @@
 static void bring_up(struct port *port, unsigned lanes, enum link_speed speed)
 {
 	port->state = PORT_INIT;
-	port->lanes = lanes;
+	port->width = lanes;
 	port->speed = speed;
 	port->mtu = speed < SPEED_QDR ? 2048 : 4096;
 	port->data_vls = 8;

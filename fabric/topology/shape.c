@@ -7,8 +7,8 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "fabric/topology/shape_families.h"
 #include "fabric/topology/cabling.h"
+#include "fabric/topology/shape_families.h"
 #include "util/alloc.h"
 #include "util/text.h"
 

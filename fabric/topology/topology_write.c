@@ -70,8 +70,8 @@ static void write_port(FILE *file, const struct fabric *fabric, uint32_t index)
 		fprintf(file, "lid %u lmc %u ", lid_of(fabric, index), port->lmc);
 	write_description(file, peer, true);
 	fprintf(file, " lid %u ", lid_of(fabric, port->peer));
-	if (link->lanes)
-		fprintf(file, "%ux", link->lanes);
+	if (link->width)
+		fprintf(file, "%ux", link->width);
 	else
 		fputs("??", file);
 	fprintf(file, "%s\n", link->speed ? link_speed_name(link->speed) : "???");

@@ -3,10 +3,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "routing/adopt/table_diff.h"
 #include "routing/fattree/fattree.h"
-#include "routing/external/multicast_tree.h"
 #include "routing/general/general.h"
+#include "routing/multicast_tree.h"
+#include "routing/table_diff.h"
 #include "util/alloc.h"
 
 enum { SEARCH_BUDGET = 10 * 1000 * 1000 };
@@ -41,14 +41,15 @@ static struct adopted attempt(const struct routing_engine *engine, struct routin
 			      const struct plan *held)
 {
 	struct error err;
-	struct outcome outcome = trial_run(&(struct trial_request){ job, .engine = engine }, &err);
-	uint64_t changes = outcome.plan ? adoption_changes(outcome.plan, held) : 0;
+	struct outcome outcome =
+		engine_run_run(&(struct engine_run_request){ job, .engine = engine }, &err);
+	uint64_t changes = outcome.plan ? table_diff_changes(outcome.plan, held) : 0;
 
-	if (outcome.plan && adoption_is_close(outcome.plan, changes))
+	if (outcome.plan && table_diff_is_close(outcome.plan, changes))
 		return (struct adopted){
 			outcome, changes * ENTRY_COST + !trees_fit(outcome.proof, held) * TREES_COST
 		};
-	trial_discard(outcome);
+	engine_run_discard(outcome);
 	return nothing;
 }
 
@@ -60,14 +61,14 @@ static bool keeps_routes(struct adopted adopted)
 /* Returns `wanted` if it keeps every route, and discards the one that it does not return. */
 static struct adopted rather(struct adopted wanted, struct adopted otherwise)
 {
-	trial_discard(keeps_routes(wanted) ? otherwise.outcome : wanted.outcome);
+	engine_run_discard(keeps_routes(wanted) ? otherwise.outcome : wanted.outcome);
 	return keeps_routes(wanted) ? wanted : otherwise;
 }
 
 /* With the held routes and trees, but on one lane, or on two of which the second is tried first. */
 static struct adopted attempt_on_lanes(struct routing_job job, uint8_t lane_count)
 {
-	struct plan *held = adoption_copy(job.fabric, job.held, job.held->lid_count);
+	struct plan *held = table_diff_copy(job.fabric, job.held, job.held->lid_count);
 
 	held->lane_count = lane_count;
 	for (uint32_t sw = 0; lane_count > 1 && sw < held->switch_count; sw++) {
@@ -89,8 +90,8 @@ static bool has_foreign_lanes(const struct fabric *fabric, const struct plan *he
 	for (uint32_t sw = 0; sw < held->switch_count; sw++) {
 		size_t side = fabric_switch_node(fabric, sw)->port_count + 1;
 
-		for (size_t turn = 0; held->lanes[sw] && turn < side * side; turn++)
-			if (held->lanes[sw][turn] >= held->lane_count)
+		for (size_t turn = 0; held->turn_vl[sw] && turn < side * side; turn++)
+			if (held->turn_vl[sw][turn] >= held->lane_count)
 				return true;
 	}
 	return false;
@@ -98,8 +99,8 @@ static bool has_foreign_lanes(const struct fabric *fabric, const struct plan *he
 
 static bool needs_lanes(const struct fabric *fabric, const struct plan *held)
 {
-	struct plan *routes = adoption_copy(fabric, held, held->lid_count);
-	bool has_loop = fitted_tree_is_hopeless(fabric, routes);
+	struct plan *routes = table_diff_copy(fabric, held, held->lid_count);
+	bool has_loop = multicast_tree_is_hopeless(fabric, routes);
 
 	plan_put(routes);
 	return has_loop;
@@ -114,17 +115,17 @@ static struct adopted adopt_by_general(struct routing_job job)
 {
 	struct adopted first = attempt(&general_engine, job, job.held);
 
-	if (job.held->lanes ? !has_foreign_lanes(job.fabric, job.held) : !first.cost || job.hasty)
+	if (job.held->turn_vl ? !has_foreign_lanes(job.fabric, job.held) : !first.cost || job.hasty)
 		return first;
 
-	struct adopted other = attempt_on_lanes(job, job.held->lanes ? 1 : 2);
+	struct adopted other = attempt_on_lanes(job, job.held->turn_vl ? 1 : 2);
 	bool is_better = keeps_routes(other);
 
 	if (!is_better && other.outcome.plan && !keeps_routes(first))
-		is_better = job.held->lanes ? other.cost <= first.cost
-					    : other.outcome.plan->lanes &&
-						      needs_lanes(job.fabric, job.held);
-	trial_discard(is_better ? first.outcome : other.outcome);
+		is_better = job.held->turn_vl ? other.cost <= first.cost
+					      : other.outcome.plan->turn_vl &&
+							needs_lanes(job.fabric, job.held);
+	engine_run_discard(is_better ? first.outcome : other.outcome);
 	return is_better ? other : first;
 }
 
@@ -145,25 +146,25 @@ static struct adopted adopt(const struct routing_engine *engine, struct routing_
 }
 
 /* Our own plan knows where displaced routes belong. But it may move what could stay. */
-bool held_plan_is_wanted(const struct fabric *fabric, const struct plan *held,
-			 const struct plan *previous)
+bool adopt_is_wanted(const struct fabric *fabric, const struct plan *held,
+		     const struct plan *previous)
 {
-	if (!adoption_is_possible(fabric, held))
+	if (!table_diff_is_possible(fabric, held))
 		return false;
-	if (!previous || held->lanes || adoption_changes(previous, held) ||
-	    adoption_changes(held, previous))
+	if (!previous || held->turn_vl || table_diff_changes(previous, held) ||
+	    table_diff_changes(held, previous))
 		return true;
 
 	const struct routing_engine *engine =
 		previous->engine == general_engine.name ? &general_engine : &fattree_engine;
 	struct adopted own = attempt(
-		engine, (struct routing_job){ fabric, .previous = choice_original(previous) },
+		engine, (struct routing_job){ fabric, .previous = auto_select_original(previous) },
 		held);
 	struct adopted other =
 		own.cost ? adopt(engine, (struct routing_job){ fabric, .held = held }) : nothing;
 
-	trial_discard(own.outcome);
-	trial_discard(other.outcome);
+	engine_run_discard(own.outcome);
+	engine_run_discard(other.outcome);
 	return keeps_routes(other) && other.cost < own.cost;
 }
 
@@ -175,8 +176,8 @@ static const char *adoption_reason(struct adopted adopted)
 			 "solves anew";
 }
 
-struct outcome held_plan_by(const struct fabric *fabric, const struct plan *held,
-			    const struct routing_engine *engine)
+struct outcome adopt_by(const struct fabric *fabric, const struct plan *held,
+			const struct routing_engine *engine)
 {
 	struct routing_job job = { fabric, .held = held, .strict = true };
 	struct adopted own = adopt(engine, job);
@@ -189,8 +190,8 @@ struct outcome held_plan_by(const struct fabric *fabric, const struct plan *held
 	return own.outcome;
 }
 
-struct outcome held_plan_by_either(const struct fabric *fabric, const struct plan *held,
-				   const struct routing_engine *usual, struct choice *choice)
+struct outcome adopt_by_either(const struct fabric *fabric, const struct plan *held,
+			       const struct routing_engine *usual, struct choice *choice)
 {
 	struct routing_job job = { fabric, .held = held };
 	struct adopted best = adopt(&fattree_engine, job);
@@ -198,18 +199,19 @@ struct outcome held_plan_by_either(const struct fabric *fabric, const struct pla
 
 	if (best.cost || was_general) {
 		/* Where `auto` would not try `general`, it serves only to keep every entry. */
-		job.hasty = !was_general && choice_without_trial(fabric, best.outcome.plan);
+		job.hasty = !was_general && auto_select_without_trial(fabric, best.outcome.plan);
 
 		struct adopted general = adopt(&general_engine, job);
 		/* Whether the trees fit beside guessed lanes shows only once those have been read.
 		 */
-		bool may_fit = keeps_routes(general) && general.outcome.plan->lanes && !held->lanes;
+		bool may_fit =
+			keeps_routes(general) && general.outcome.plan->turn_vl && !held->turn_vl;
 		bool wins = was_general || may_fit
 				    ? general.cost <= best.cost
 				    : general.cost < best.cost &&
 					      (keeps_routes(general) || !(job.hasty || usual));
 
-		trial_discard(wins ? best.outcome : general.outcome);
+		engine_run_discard(wins ? best.outcome : general.outcome);
 		best = wins ? general : best;
 	}
 	if (best.outcome.plan) {

@@ -8,14 +8,14 @@
 #include "routing/engine_run.h"
 
 /* Whether to try that, and not to carry on from `previous`, our own last plan or NULL. */
-bool held_plan_is_wanted(const struct fabric *fabric, const struct plan *held,
-			 const struct plan *previous);
+bool adopt_is_wanted(const struct fabric *fabric, const struct plan *held,
+		     const struct plan *previous);
 /* For an engine that the configuration names. The plan has its reason. */
-struct outcome held_plan_by(const struct fabric *fabric, const struct plan *held,
-			    const struct routing_engine *engine);
+struct outcome adopt_by(const struct fabric *fabric, const struct plan *held,
+			const struct routing_engine *engine);
 /*
  * For `auto`: takes the engine that changes less, and writes it and the reason into `choice`.
  * `usual` is the one chosen earlier, or NULL.
  */
-struct outcome held_plan_by_either(const struct fabric *fabric, const struct plan *held,
-				   const struct routing_engine *usual, struct choice *choice);
+struct outcome adopt_by_either(const struct fabric *fabric, const struct plan *held,
+			       const struct routing_engine *usual, struct choice *choice);

@@ -3,15 +3,15 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "routing/adopt/table_diff.h"
 #include "routing/destinations.h"
 #include "routing/fattree/adopt_rank.h"
-#include "routing/fattree/state.h"
 #include "routing/fattree/rank.h"
-#include "routing/fattree/lft_transpose.h"
+#include "routing/fattree/state.h"
+#include "routing/lft_transpose.h"
+#include "routing/table_diff.h"
 #include "util/alloc.h"
 
-static bool restore_graph(struct history *history, const struct routing_job *job,
+static bool restore_graph(struct fattree_state *history, const struct routing_job *job,
 			  const struct plan *tables)
 {
 	const struct fabric *fabric = job->fabric;
@@ -20,14 +20,14 @@ static bool restore_graph(struct history *history, const struct routing_job *job
 
 	graph_init(&unordered, fabric, NULL);
 
-	bool connected = held_order_find(&unordered, tables, job->held, history->rank) &&
-			 order_restore(&unordered, history->rank, switches);
+	bool connected = adopt_rank_find(&unordered, tables, job->held, history->rank) &&
+			 rank_restore(&unordered, history->rank, switches);
 
 	graph_release(&unordered);
 	if (connected) {
 		graph_init(&history->graph, fabric, switches);
-		history_set_ranks(history, &history->graph);
-		history_record_links(history);
+		fattree_state_set_ranks(history, &history->graph);
+		fattree_state_record_links(history);
 		for (uint32_t port = 0; port < history->port_count; port++)
 			history->ports[port].owed = history->ports[port].use != USE_NONE &&
 						    graph_is_at_avoided_switch(fabric, port);
@@ -52,7 +52,7 @@ static bool breaks_order(const struct graph *graph, const uint8_t *ports, uint32
 }
 
 /* A column that obeys the order has no loop, so it arrives if only its target leaves the links. */
-static void judge_column(const struct routing_job *job, struct history *history,
+static void judge_column(const struct routing_job *job, struct fattree_state *history,
 			 const struct destination *to, const uint8_t *ports)
 {
 	const struct graph *graph = &history->graph;
@@ -87,41 +87,42 @@ static void judge_orphan(const struct graph *graph, struct lid_history *lid, uin
 	}
 }
 
-static void judge_lids(const struct routing_job *job, struct history *history)
+static void judge_lids(const struct routing_job *job, struct fattree_state *history)
 {
 	uint32_t count, lid_count = job->plan->lid_count;
 	struct destination *all = destinations_list(&history->graph, lid_count, &count);
 	const struct destination **by_lid = xcalloc(lid_count, sizeof(void *));
-	struct sheet sheet;
+	struct lft_transpose lft_transpose;
 
 	for (uint32_t i = 0; i < count; i++)
 		by_lid[all[i].lid] = &all[i];
-	sheet_init(&sheet, &history->graph);
-	for (uint32_t first = 0; first < lid_count; first += SHEET_WIDTH) {
-		sheet.width = MIN(lid_count - first, SHEET_WIDTH);
-		for (uint32_t i = 0; i < sheet.width; i++)
-			sheet.lids[i] = first + i;
-		sheet_read(&sheet, job->plan);
-		for (uint32_t i = 0, lid = first; i < sheet.width; i++, lid++) {
+	lft_transpose_init(&lft_transpose, &history->graph);
+	for (uint32_t first = 0; first < lid_count; first += LFT_TRANSPOSE_WIDTH) {
+		lft_transpose.width = MIN(lid_count - first, LFT_TRANSPOSE_WIDTH);
+		for (uint32_t i = 0; i < lft_transpose.width; i++)
+			lft_transpose.lids[i] = first + i;
+		lft_transpose_read(&lft_transpose, job->plan);
+		for (uint32_t i = 0, lid = first; i < lft_transpose.width; i++, lid++) {
 			/* No load is counted yet, and the real role is given on the first visit. */
-			history->lids[lid].role = ROLE_WEIGHTLESS;
+			history->lids[lid].role = ROLE_EXTRA_LIDS;
 			if (by_lid[lid])
-				judge_column(job, history, by_lid[lid], sheet_column(&sheet, i));
+				judge_column(job, history, by_lid[lid],
+					     lft_transpose_column(&lft_transpose, i));
 			else
 				judge_orphan(&history->graph, &history->lids[lid],
-					     sheet_column(&sheet, i));
+					     lft_transpose_column(&lft_transpose, i));
 		}
-		sheet_write(&sheet, job->plan);
+		lft_transpose_write(&lft_transpose, job->plan);
 	}
-	sheet_release(&sheet);
+	lft_transpose_release(&lft_transpose);
 	free(by_lid);
 	free(all);
 }
 
-struct plan *held_history_derive(const struct routing_job *job)
+struct plan *fattree_adopt_derive(const struct routing_job *job)
 {
-	struct plan *plan = adoption_copy(job->fabric, job->held, job->plan->lid_count);
-	struct history *history = history_continue(job->fabric, plan, NULL);
+	struct plan *plan = table_diff_copy(job->fabric, job->held, job->plan->lid_count);
+	struct fattree_state *history = fattree_state_continue(job->fabric, plan, NULL);
 
 	if (!restore_graph(history, job, plan)) {
 		plan_put(plan);

@@ -140,7 +140,7 @@ static void peel_with_trees(struct peeling *p, const struct plan *multicast, con
 	free(better);
 }
 
-bool held_order_find(const struct graph *graph, const struct plan *tables,
+bool adopt_rank_find(const struct graph *graph, const struct plan *tables,
 		     const struct plan *multicast, uint32_t *rank)
 {
 	uint32_t *usual = xcalloc(graph->count, sizeof(*usual));
@@ -156,7 +156,7 @@ bool held_order_find(const struct graph *graph, const struct plan *tables,
 	reset(&p);
 	memset(rank, 0xff, graph->fabric->switch_count * sizeof(*rank));
 
-	bool connected = order_around_busiest(graph, rank, p.turns, usual);
+	bool connected = rank_around_busiest(graph, rank, p.turns, usual);
 
 	if (connected && !peel(&p, usual, rank))
 		for (uint32_t i = 0; i < graph->count; i++)

@@ -108,7 +108,7 @@ void balance_aim(struct balance *balance, uint32_t vertex, uint32_t exit_port)
 	balance->aim = vertex;
 }
 
-void balance_free_degraded(struct balance *balance, const struct paths *paths)
+void balance_free_degraded(struct balance *balance, const struct updn_paths *paths)
 {
 	bool *meets = xcalloc(balance->graph->count, sizeof(*meets));
 
@@ -187,7 +187,7 @@ static uint32_t cheapest_link(const struct balance *balance, struct choices choi
 	return best;
 }
 
-void balance_choose(struct balance *balance, struct paths *paths)
+void balance_choose(struct balance *balance, struct updn_paths *paths)
 {
 	balance->cost[paths->nearest[0]] = 0;
 	balance->next[paths->nearest[0]] = paths->nearest[0];
@@ -195,7 +195,7 @@ void balance_choose(struct balance *balance, struct paths *paths)
 		uint32_t v = paths->nearest[i], l = balance->via[v];
 
 		if (l == NO_INDEX)
-			l = cheapest_link(balance, paths_choices(paths, v));
+			l = cheapest_link(balance, updn_paths_choices(paths, v));
 		balance->cost[v] = cost_through(balance, l);
 		balance->via[v] = l;
 		balance->next[v] = balance->graph->links[l].to;
@@ -244,7 +244,7 @@ static bool crosses_new_link(const struct balance *balance, uint32_t l)
 	return link->gained || balance->meets_new[link->to];
 }
 
-static void find_new_links(struct balance *balance, const struct paths *paths)
+static void find_new_links(struct balance *balance, const struct updn_paths *paths)
 {
 	balance->meets_new[paths->nearest[0]] = false;
 	for (uint32_t i = 1; i < balance->graph->count; i++)
@@ -282,7 +282,7 @@ static bool move_flow(struct balance *balance, uint32_t v, struct choices choice
 	return balance->via[v] != old;
 }
 
-uint32_t balance_spread(struct balance *balance, struct paths *paths, bool adopt_new)
+uint32_t balance_spread(struct balance *balance, struct updn_paths *paths, bool adopt_new)
 {
 	uint32_t moved = 0;
 
@@ -296,7 +296,7 @@ uint32_t balance_spread(struct balance *balance, struct paths *paths, bool adopt
 		if (!balance->flow[v] || !(balance->movable[v] || adopt_new))
 			continue;
 
-		struct choices choices = paths_choices(paths, v);
+		struct choices choices = updn_paths_choices(paths, v);
 
 		if (choices.count > 1) {
 			moved += move_flow(balance, v, choices);

@@ -54,14 +54,14 @@ static inline uint64_t balance_cost(const struct balance *balance, uint32_t l, u
 /* Names the column's destination, by its switch and that switch's port to it. */
 void balance_aim(struct balance *balance, uint32_t vertex, uint32_t exit_port);
 /* Makes each vertex movable whose path has a degraded link. */
-void balance_free_degraded(struct balance *balance, const struct paths *paths);
+void balance_free_degraded(struct balance *balance, const struct updn_paths *paths);
 /* Gives each movable vertex its cheapest path. Every other one has an allowed link. */
-void balance_choose(struct balance *balance, struct paths *paths);
+void balance_choose(struct balance *balance, struct updn_paths *paths);
 /*
  * Moves the flow of one vertex after another to where it does least harm. One that is not movable
  * may only move onto a path with a new link, and only if `adopt_new`. Returns how many moved.
  */
-uint32_t balance_spread(struct balance *balance, struct paths *paths, bool adopt_new);
+uint32_t balance_spread(struct balance *balance, struct updn_paths *paths, bool adopt_new);
 
 /*
  * For a column that is part of the load: what `flow` more hosts cost by a link `l` that it does not

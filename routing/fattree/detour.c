@@ -21,8 +21,8 @@ struct breach {
 struct detours {
 	const struct plan *previous;
 	struct plan *plan;
-	const struct history *past;
-	struct history *history;
+	const struct fattree_state *past;
+	struct fattree_state *history;
 	const struct graph *graph;
 	uint32_t *losers, loser_count; /* Vertices that have lost a link. */
 	uint32_t *via; /* By vertex: its link, as the last walk through it found. */
@@ -60,7 +60,7 @@ static bool has_only_kept_links(const struct graph *graph)
 
 struct detours *detours_create(const struct routing_job *job)
 {
-	struct history *history = job->plan->memory;
+	struct fattree_state *history = job->plan->memory;
 	const struct graph *graph = &history->graph;
 
 	if (!job->previous || job->held || !has_only_kept_links(graph))
@@ -322,7 +322,7 @@ static void take(struct detours *d, const struct destination *to, struct balance
 		unload_old_route(d, d->breaches[i], to->lid, balance->load);
 	for (uint32_t i = 0; i < count; i++)
 		mend(d, to, d->breaches[i], balance);
-	history_add_homes(d->history, d->past, to->lid, d->moves, count);
+	fattree_state_add_homes(d->history, d->past, to->lid, d->moves, count);
 }
 
 static int by_lid(const void *a, const void *b)

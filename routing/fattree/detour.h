@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "routing/fattree/balance.h"
 #include "routing/destinations.h"
 #include "routing/engine.h"
+#include "routing/fattree/balance.h"
 
 struct detours;
 

@@ -9,12 +9,12 @@
 enum { LATER_LINK = 1, EARLIER_NEIGHBOUR = 1 << 8, EARLIER_LINK = 1 << 16 };
 
 /* The first allowed link from a random start, which is much cheaper than listing them all. */
-static uint32_t scatter(const struct paths *paths, uint64_t seed, uint32_t v)
+static uint32_t scatter(const struct updn_paths *paths, uint64_t seed, uint32_t v)
 {
 	const struct vertex *vertex = &paths->graph->vertices[v];
 	uint32_t l = vertex->first + (uint32_t)rng_mix(seed + v) % (vertex->end - vertex->first);
 
-	while (!paths_allow(paths, v, &paths->graph->links[l]))
+	while (!updn_paths_allow(paths, v, &paths->graph->links[l]))
 		l = l + 1 < vertex->end ? l + 1 : vertex->first;
 	return l;
 }
@@ -43,11 +43,11 @@ static uint32_t overlap(const struct graph *graph, struct siblings siblings, uin
 }
 
 /* Ties go to the choices that follow the base LID's, which are as well balanced as it is. */
-static uint32_t diverge(struct paths *paths, const struct destination *to, const uint8_t *ports,
-			uint32_t v, uint32_t held)
+static uint32_t diverge(struct updn_paths *paths, const struct destination *to,
+			const uint8_t *ports, uint32_t v, uint32_t held)
 {
 	const struct graph *graph = paths->graph;
-	struct choices choices = paths_choices(paths, v);
+	struct choices choices = updn_paths_choices(paths, v);
 	uint32_t base = graph_link_at(graph, v, ports[0]), start = 0;
 	uint32_t best = choices.links[0], least = UINT32_MAX;
 
@@ -76,8 +76,8 @@ static uint32_t diverge(struct paths *paths, const struct destination *to, const
 	return best;
 }
 
-void weightless_choose(struct paths *paths, const struct plan *plan, const struct destination *to,
-		       uint32_t *via)
+void extra_lids_choose(struct updn_paths *paths, const struct plan *plan,
+		       const struct destination *to, uint32_t *via)
 {
 	const struct graph *graph = paths->graph;
 	uint64_t seed = rng_mix(to->guid);

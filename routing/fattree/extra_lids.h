@@ -10,5 +10,5 @@
  * A further LID also leaves a link that an earlier LID of its port has, if there is a better one;
  * the plan must hold the final entries of those.
  */
-void weightless_choose(struct paths *paths, const struct plan *plan, const struct destination *to,
-		       uint32_t *via);
+void extra_lids_choose(struct updn_paths *paths, const struct plan *plan,
+		       const struct destination *to, uint32_t *via);

@@ -7,11 +7,11 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "routing/fattree/growth.h"
 #include "routing/fattree/adopt.h"
-#include "routing/fattree/state.h"
+#include "routing/fattree/growth.h"
 #include "routing/fattree/rank.h"
 #include "routing/fattree/spanning_trees.h"
+#include "routing/fattree/state.h"
 #include "routing/fattree/tables.h"
 #include "util/alloc.h"
 
@@ -24,7 +24,7 @@ static int by_rank(const void *a, const void *b, void *ranks)
 }
 
 /* Nearly always the ranks are still a valid order, and then the graph need be built only once. */
-static bool build_graph_by_rank(struct history *history, const struct fabric *fabric)
+static bool build_graph_by_rank(struct fattree_state *history, const struct fabric *fabric)
 {
 	uint32_t *switches = xcalloc(fabric->switch_count, sizeof(*switches)), count = 0;
 	struct graph *graph = &history->graph;
@@ -36,13 +36,13 @@ static bool build_graph_by_rank(struct history *history, const struct fabric *fa
 	graph_init(graph, fabric, switches);
 	free(switches);
 
-	bool valid = history_ranks_fit(history, graph);
+	bool valid = fattree_state_ranks_fit(history, graph);
 
 	for (uint32_t v = 1; valid && v < graph->count; v++)
 		valid = graph->vertices[v].neighbours &&
 			graph->links[graph->vertices[v].first].to < v;
 	if (valid) {
-		history_record_links(history);
+		fattree_state_record_links(history);
 	} else {
 		graph_release(graph);
 		*graph = (struct graph){ 0 };
@@ -51,23 +51,23 @@ static bool build_graph_by_rank(struct history *history, const struct fabric *fa
 }
 
 /* False if the switches are not connected. */
-static bool build_ordered_graph(struct history *history, const struct fabric *fabric)
+static bool build_ordered_graph(struct fattree_state *history, const struct fabric *fabric)
 {
 	uint32_t *switches = xcalloc(fabric->switch_count, sizeof(*switches));
 	struct graph unordered;
 
 	graph_init(&unordered, fabric, NULL);
 
-	bool ranks_fit = history_ranks_fit(history, &unordered);
-	bool connected = ranks_fit ? order_restore(&unordered, history->rank, switches)
-				   : order_create(&unordered, history->rank, switches);
+	bool ranks_fit = fattree_state_ranks_fit(history, &unordered);
+	bool connected = ranks_fit ? rank_restore(&unordered, history->rank, switches)
+				   : rank_create(&unordered, history->rank, switches);
 
 	graph_release(&unordered);
 	if (connected) {
 		graph_init(&history->graph, fabric, switches);
 		if (!ranks_fit)
-			history_set_ranks(history, &history->graph);
-		history_record_links(history);
+			fattree_state_set_ranks(history, &history->graph);
+		fattree_state_record_links(history);
 	}
 	free(switches);
 	return connected;
@@ -76,14 +76,14 @@ static bool build_ordered_graph(struct history *history, const struct fabric *fa
 /* Tables as for a first plan, except that the hub stays, and the order where it can. */
 static struct plan *solve_afresh(const struct routing_job *job)
 {
-	const struct history *grown = job->plan->memory;
+	const struct fattree_state *grown = job->plan->memory;
 	struct plan *plan = plan_create(job->plan->switch_count, job->plan->lid_count);
 
 	for (uint32_t sw = 0; sw < plan->switch_count; sw++)
 		if (job->plan->lft[sw])
 			plan->lft[sw] = lft_create(plan->lid_count);
 
-	struct history *history = history_continue(job->fabric, plan, NULL);
+	struct fattree_state *history = fattree_state_continue(job->fabric, plan, NULL);
 
 	memcpy(history->rank, grown->rank, plan->switch_count * sizeof(*history->rank));
 	build_ordered_graph(history, job->fabric);
@@ -97,7 +97,7 @@ static void review(const struct routing_job *job)
 {
 	struct plan *plan = job->plan, *fresh = solve_afresh(job);
 	struct lft **rows = plan->lft;
-	struct history *grown = plan->memory, *history = fresh->memory;
+	struct fattree_state *grown = plan->memory, *history = fresh->memory;
 
 	history->graph.fabric = NULL;
 	if (!engine_is_cancelled(job->cancelled))
@@ -112,10 +112,12 @@ static void review(const struct routing_job *job)
 
 static bool route_unicast(const struct routing_job *job)
 {
-	if (job->previous && !job->held && history_share(job->fabric, job->plan, job->previous))
+	if (job->previous && !job->held &&
+	    fattree_state_share(job->fabric, job->plan, job->previous))
 		return true;
 
-	struct history *history = history_continue(job->fabric, job->plan, job->previous);
+	struct fattree_state *history =
+		fattree_state_continue(job->fabric, job->plan, job->previous);
 
 	if (!(job->previous && build_graph_by_rank(history, job->fabric)) &&
 	    !build_ordered_graph(history, job->fabric))
@@ -130,7 +132,7 @@ static bool route_unicast(const struct routing_job *job)
 static bool adopt_unicast(const struct routing_job *job)
 {
 	struct routing_job repair = *job;
-	struct plan *derived = held_history_derive(job);
+	struct plan *derived = fattree_adopt_derive(job);
 
 	repair.previous = derived;
 
@@ -150,7 +152,7 @@ static int fattree_route(const struct routing_job *job, struct error *err)
 	if (engine_is_cancelled(job->cancelled))
 		return -ECANCELED;
 
-	struct graph graph = ((const struct history *)job->plan->memory)->graph;
+	struct graph graph = ((const struct fattree_state *)job->plan->memory)->graph;
 
 	graph.fabric = job->fabric;
 	spanning_add_trees(job, &graph);

@@ -27,7 +27,7 @@ struct trial {
 
 static struct trial trial_start(const struct fabric *fabric, const struct plan *plan)
 {
-	const struct history *history = plan->memory;
+	const struct fattree_state *history = plan->memory;
 	struct trial t = { .graph = history->graph, .plan = plan };
 	uint32_t listed;
 
@@ -116,7 +116,7 @@ static bool shifts_contend(const struct fabric *fabric, const struct plan *plan)
 	return contend;
 }
 
-static double busiest_link(const struct history *history)
+static double busiest_link(const struct fattree_state *history)
 {
 	double most = 0;
 
@@ -127,7 +127,7 @@ static double busiest_link(const struct history *history)
 }
 
 /* Whether all leaves have as many hosts as each other, and a link for each. */
-static bool has_even_leaves(const struct history *history)
+static bool has_even_leaves(const struct fattree_state *history)
 {
 	const uint32_t *sources = history->traffic[ROLE_COMPUTE].sources;
 	uint32_t hosts = 0;
@@ -144,7 +144,7 @@ static bool has_even_leaves(const struct history *history)
 	return true;
 }
 
-static bool has_grown_a_step(const struct history *history)
+static bool has_grown_a_step(const struct fattree_state *history)
 {
 	uint32_t hosts = 0;
 
@@ -164,7 +164,7 @@ static bool has_gained_links(const struct graph *graph)
 void growth_note(const struct routing_job *job)
 {
 	struct plan *plan = job->plan;
-	struct history *history = plan->memory;
+	struct fattree_state *history = plan->memory;
 
 	if (!history->arrivals)
 		return;
@@ -180,7 +180,7 @@ void growth_note(const struct routing_job *job)
 bool growth_prefers(const struct fabric *fabric, const struct plan *fresh, const struct plan *grown,
 		    bool has_grown)
 {
-	const struct history *history = grown->memory;
+	const struct fattree_state *history = grown->memory;
 
 	if (has_even_leaves(history) && !shifts_contend(fabric, fresh))
 		return shifts_contend(fabric, grown);

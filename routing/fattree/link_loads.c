@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "routing/fattree/lft_transpose.h"
+#include "routing/lft_transpose.h"
 #include "util/alloc.h"
 
 struct lid_list {
@@ -20,24 +20,25 @@ static void count_load(struct balance *balance, const struct plan *plan, struct 
 #pragma omp parallel if ((uint64_t)list.count * graph->count > ENGINE_THREADED_ENTRIES)
 	{
 		struct balance part;
-		struct sheet sheet;
+		struct lft_transpose lft_transpose;
 
 		balance_init(&part, graph, balance->sources);
-		sheet_init(&sheet, graph);
+		lft_transpose_init(&lft_transpose, graph);
 #pragma omp for schedule(static) nowait
-		for (uint32_t first = 0; first < list.count; first += SHEET_WIDTH) {
-			sheet.width = MIN(list.count - first, SHEET_WIDTH);
-			memcpy(sheet.lids, list.lids + first, sheet.width * sizeof(*sheet.lids));
-			sheet_read(&sheet, plan);
-			for (uint32_t i = 0; i < sheet.width; i++) {
-				balance_read(&part, sheet_column(&sheet, i), age);
+		for (uint32_t first = 0; first < list.count; first += LFT_TRANSPOSE_WIDTH) {
+			lft_transpose.width = MIN(list.count - first, LFT_TRANSPOSE_WIDTH);
+			memcpy(lft_transpose.lids, list.lids + first,
+			       lft_transpose.width * sizeof(*lft_transpose.lids));
+			lft_transpose_read(&lft_transpose, plan);
+			for (uint32_t i = 0; i < lft_transpose.width; i++) {
+				balance_read(&part, lft_transpose_column(&lft_transpose, i), age);
 				balance_add(&part);
 			}
 		}
 #pragma omp critical
 		for (uint32_t l = 0; l < graph->link_count; l++)
 			balance->load[l] += part.load[l];
-		sheet_release(&sheet);
+		lft_transpose_release(&lft_transpose);
 		balance_release(&part);
 	}
 }
@@ -49,7 +50,7 @@ static uint32_t sources_at(const struct graph *graph, const uint32_t *sources, u
 								     : 0;
 }
 
-static bool has_same_sources(const struct balance *balance, const struct history *past,
+static bool has_same_sources(const struct balance *balance, const struct fattree_state *past,
 			     enum role role)
 {
 	uint32_t count = balance->graph->fabric->switch_count;
@@ -65,7 +66,7 @@ static bool has_same_sources(const struct balance *balance, const struct history
 static void carry_load(struct balance *balance, const struct plan *previous, enum role role,
 		       struct lid_list without)
 {
-	const struct history *past = previous->memory;
+	const struct fattree_state *past = previous->memory;
 	const struct graph *old = &past->graph, *graph = balance->graph;
 	struct balance gone;
 
@@ -85,16 +86,16 @@ static void carry_load(struct balance *balance, const struct plan *previous, enu
 	balance_release(&gone);
 }
 
-bool loads_recall(struct balance *balance, const struct routing_job *job, enum role role,
-		  const bool *stale)
+bool link_loads_recall(struct balance *balance, const struct routing_job *job, enum role role,
+		       const bool *stale)
 {
-	const struct history *past = job->previous->memory, *history = job->plan->memory;
+	const struct fattree_state *past = job->previous->memory, *history = job->plan->memory;
 	struct lid_list known = { xcalloc(past->lid_count, sizeof(uint32_t)), 0 };
 	struct lid_list changed = { xcalloc(past->lid_count, sizeof(uint32_t)), 0 };
 	struct lid_list broken = { xcalloc(past->lid_count, sizeof(uint32_t)), 0 };
 
 	for (uint32_t lid = 0; lid < past->lid_count; lid++) {
-		struct lid_history then = past->lids[lid], now = history_of_lid(history, lid);
+		struct lid_history then = past->lids[lid], now = fattree_state_of_lid(history, lid);
 		bool stays = now.routed && now.role == role && now.exit_port == then.exit_port;
 
 		if (stays)

@@ -114,7 +114,7 @@ static bool ordering_finish(struct ordering *o, uint32_t first, uint32_t *switch
 	return o->placed_count == o->graph->count;
 }
 
-bool order_create(const struct graph *graph, const uint32_t *rank, uint32_t *switches)
+bool rank_create(const struct graph *graph, const uint32_t *rank, uint32_t *switches)
 {
 	struct ordering o = ordering_start(graph, rank);
 
@@ -122,8 +122,8 @@ bool order_create(const struct graph *graph, const uint32_t *rank, uint32_t *swi
 	return ordering_finish(&o, choose_hub(&o), switches);
 }
 
-bool order_around_busiest(const struct graph *graph, const uint32_t *rank, const uint32_t *turns,
-			  uint32_t *switches)
+bool rank_around_busiest(const struct graph *graph, const uint32_t *rank, const uint32_t *turns,
+			 uint32_t *switches)
 {
 	struct ordering o = ordering_start(graph, rank);
 
@@ -137,7 +137,7 @@ bool order_around_busiest(const struct graph *graph, const uint32_t *rank, const
 	return ordering_finish(&o, hub, switches);
 }
 
-bool order_restore(const struct graph *graph, const uint32_t *rank, uint32_t *switches)
+bool rank_restore(const struct graph *graph, const uint32_t *rank, uint32_t *switches)
 {
 	struct ordering o = ordering_start(graph, rank); /* All on one level, so rank decides. */
 	uint32_t first = 0;

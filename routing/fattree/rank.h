@@ -12,9 +12,9 @@
  */
 
 /* An order in which every up-and-down path of a tree is legal. `rank` breaks ties. */
-bool order_create(const struct graph *graph, const uint32_t *rank, uint32_t *switches);
+bool rank_create(const struct graph *graph, const uint32_t *rank, uint32_t *switches);
 /* The order of `rank`, except that a switch waits until one of its neighbours is placed. */
-bool order_restore(const struct graph *graph, const uint32_t *rank, uint32_t *switches);
-/* As order_create(), but the hub is the leaf with the most `turns`, by vertex, if any has one. */
-bool order_around_busiest(const struct graph *graph, const uint32_t *rank, const uint32_t *turns,
-			  uint32_t *switches);
+bool rank_restore(const struct graph *graph, const uint32_t *rank, uint32_t *switches);
+/* As rank_create(), but the hub is the leaf with the most `turns`, by vertex, if any has one. */
+bool rank_around_busiest(const struct graph *graph, const uint32_t *rank, const uint32_t *turns,
+			 uint32_t *switches);

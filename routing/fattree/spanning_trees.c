@@ -28,21 +28,21 @@ static uint64_t *measure_remoteness(const struct graph *graph)
 {
 	uint64_t *remoteness = xcalloc(graph->count, sizeof(*remoteness));
 	uint32_t *targets = xcalloc(graph->count, sizeof(*targets)), count = 0;
-	struct paths paths;
+	struct updn_paths paths;
 
 	for (uint32_t v = 0; v < graph->count; v++) {
 		remoteness[v] = (uint16_t)rng_mix(v);
 		if (graph->vertices[v].hosts)
 			targets[count++] = v;
 	}
-	paths_init(&paths, graph, targets, count);
+	updn_paths_init(&paths, graph, targets, count);
 	for (uint32_t i = 0; i < count; i++) {
-		paths_select(&paths, i);
+		updn_paths_select(&paths, i);
 		for (uint32_t v = 0; v < graph->count; v++)
 			remoteness[v] += (uint64_t)paths.hops[v] * graph->vertices[targets[i]].hosts
 					 << 16;
 	}
-	paths_release(&paths);
+	updn_paths_release(&paths);
 	free(targets);
 	return remoteness;
 }
@@ -114,7 +114,7 @@ static bool is_upright(const struct grower *g, uint32_t v, const struct link *li
 }
 
 /* Branches that obey the usual order too can stay in place while the order changes. */
-static void find_upright(struct grower *g, const struct history *history)
+static void find_upright(struct grower *g, const struct fattree_state *history)
 {
 	g->rank = history->rank;
 	g->upright[0] = true;

@@ -3,14 +3,14 @@
 #include <stdlib.h>
 
 #include "routing/fattree/state.h"
-#include "routing/fattree/lft_transpose.h"
+#include "routing/lft_transpose.h"
 #include "util/alloc.h"
 
 /* Marks the LIDs that a switch sends over a link that it has lost. */
 static void mark_broken(const struct routing_job *job, const struct graph *graph, uint32_t v,
 			bool *stale)
 {
-	const struct history *past = job->previous->memory;
+	const struct fattree_state *past = job->previous->memory;
 	const struct vertex *vertex = &graph->vertices[v];
 	unsigned port_count = fabric_switch_node(graph->fabric, vertex->sw)->port_count;
 	bool lost[NO_ROUTE + 1] = { false }, any = false;
@@ -26,9 +26,9 @@ static void mark_broken(const struct routing_job *job, const struct graph *graph
 		stale[lid] |= lost[job->plan->lft[vertex->sw]->port[lid]];
 }
 
-bool *stale_find(const struct routing_job *job, const struct graph *graph)
+bool *stale_routes_find(const struct routing_job *job, const struct graph *graph)
 {
-	const struct history *past = job->previous ? job->previous->memory : NULL;
+	const struct fattree_state *past = job->previous ? job->previous->memory : NULL;
 	bool *stale = xcalloc(job->plan->lid_count, sizeof(*stale));
 	bool any_returned = false, all = false;
 
@@ -42,7 +42,7 @@ bool *stale_find(const struct routing_job *job, const struct graph *graph)
 		all = graph->vertices[v].sw >= past->switch_count ||
 		      !job->previous->lft[graph->vertices[v].sw];
 	for (uint32_t lid = 0; lid < job->plan->lid_count; lid++) {
-		struct lid_history then = history_of_lid(past, lid);
+		struct lid_history then = fattree_state_of_lid(past, lid);
 
 		stale[lid] =
 			all || !then.routed || (any_returned && (then.home_count || then.late));
@@ -75,34 +75,34 @@ static bool *find_assigned(const struct fabric *fabric, uint32_t lid_count)
 	return assigned;
 }
 
-void stale_tend_unrouted(const struct routing_job *job, const struct graph *graph)
+void stale_routes_tend_unrouted(const struct routing_job *job, const struct graph *graph)
 {
-	struct history *history = job->plan->memory;
+	struct fattree_state *history = job->plan->memory;
 	bool *assigned = find_assigned(job->fabric, job->plan->lid_count);
 	uint8_t *home = xcalloc(graph->count, sizeof(*home));
-	struct sheet sheet;
+	struct lft_transpose lft_transpose;
 
-	sheet_init(&sheet, graph);
-	sheet.width = 1;
+	lft_transpose_init(&lft_transpose, graph);
+	lft_transpose.width = 1;
 	for (uint32_t lid = 0; lid < job->plan->lid_count; lid++) {
 		if (history->lids[lid].routed || history->lids[lid].exit_port == NO_INDEX)
 			continue;
 		assigned[lid] |= history->lids[lid].orphan;
-		sheet.lids[0] = lid;
-		sheet_read(&sheet, job->plan);
+		lft_transpose.lids[0] = lid;
+		lft_transpose_read(&lft_transpose, job->plan);
 		if (assigned[lid])
-			history_recall_homes(history, job->previous->memory, lid, sheet.ports,
-					     home);
+			fattree_state_recall_homes(history, job->previous->memory, lid,
+						   lft_transpose.ports, home);
 		for (uint32_t v = 0; v < graph->count; v++)
-			if (!assigned[lid] || !is_harmless(graph, v, sheet.ports[v]))
-				sheet.ports[v] = NO_ROUTE;
+			if (!assigned[lid] || !is_harmless(graph, v, lft_transpose.ports[v]))
+				lft_transpose.ports[v] = NO_ROUTE;
 		if (assigned[lid])
-			history_remember_homes(history, lid, sheet.ports, home);
+			fattree_state_remember_homes(history, lid, lft_transpose.ports, home);
 		else
 			history->lids[lid].exit_port = NO_INDEX;
-		sheet_write(&sheet, job->plan);
+		lft_transpose_write(&lft_transpose, job->plan);
 	}
-	sheet_release(&sheet);
+	lft_transpose_release(&lft_transpose);
 	free(home);
 	free(assigned);
 }

@@ -8,9 +8,9 @@
  * By LID: the routes that a lost link breaks, and those that another link may improve; all, in a
  * first plan. The caller frees the result.
  */
-bool *stale_find(const struct routing_job *job, const struct graph *graph);
+bool *stale_routes_find(const struct routing_job *job, const struct graph *graph);
 /*
  * Tends the LIDs that were routed once and are not now. Routes to one whose switch is away stay
  * while they lead along unchanged links to a dead end, so a reboot costs the others no writes.
  */
-void stale_tend_unrouted(const struct routing_job *job, const struct graph *graph);
+void stale_routes_tend_unrouted(const struct routing_job *job, const struct graph *graph);

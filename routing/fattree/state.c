@@ -8,7 +8,7 @@
 
 static void history_put(void *memory)
 {
-	struct history *history = memory;
+	struct fattree_state *history = memory;
 
 	if (atomic_fetch_sub(&history->references, 1) > 1)
 		return;
@@ -27,10 +27,10 @@ static void history_put(void *memory)
 	free(history);
 }
 
-static void continue_switch(struct history *history, struct plan *plan, const struct plan *previous,
-			    uint32_t sw)
+static void continue_switch(struct fattree_state *history, struct plan *plan,
+			    const struct plan *previous, uint32_t sw)
 {
-	const struct history *old = previous->memory;
+	const struct fattree_state *old = previous->memory;
 	struct lft *parked = old->parked[sw];
 
 	history->rank[sw] = old->rank[sw];
@@ -38,15 +38,15 @@ static void continue_switch(struct history *history, struct plan *plan, const st
 		history->parked[sw] = lft_get(parked ? parked : previous->lft[sw]);
 	else if (parked)
 		for (uint32_t lid = 0; lid < MIN(parked->lid_count, plan->lid_count); lid++)
-			if (history_of_lid(old, lid).exit_port != NO_INDEX)
+			if (fattree_state_of_lid(old, lid).exit_port != NO_INDEX)
 				engine_set_port(plan, sw, lid, parked->port[lid]);
 }
 
-struct history *history_continue(const struct fabric *fabric, struct plan *plan,
-				 const struct plan *previous)
+struct fattree_state *fattree_state_continue(const struct fabric *fabric, struct plan *plan,
+					     const struct plan *previous)
 {
-	const struct history *old = previous ? previous->memory : NULL;
-	struct history *history = xcalloc(1, sizeof(*history));
+	const struct fattree_state *old = previous ? previous->memory : NULL;
+	struct fattree_state *history = xcalloc(1, sizeof(*history));
 
 	history->references = 1;
 	history->switch_count = fabric->switch_count;
@@ -67,23 +67,23 @@ struct history *history_continue(const struct fabric *fabric, struct plan *plan,
 					       ? old->ports[port]
 					       : (struct port_history){ .peer = NO_INDEX };
 	for (uint32_t lid = 0; lid < history->lid_count; lid++) {
-		history->lids[lid].exit_port = history_of_lid(old, lid).exit_port;
-		history->lids[lid].late = history_of_lid(old, lid).late;
-		history->lids[lid].orphan = history_of_lid(old, lid).orphan;
-		history->lids[lid].role = history_of_lid(old, lid).role;
+		history->lids[lid].exit_port = fattree_state_of_lid(old, lid).exit_port;
+		history->lids[lid].late = fattree_state_of_lid(old, lid).late;
+		history->lids[lid].orphan = fattree_state_of_lid(old, lid).orphan;
+		history->lids[lid].role = fattree_state_of_lid(old, lid).role;
 	}
 	plan->memory = history;
 	plan->free_memory = history_put;
 	return history;
 }
 
-static bool is_due_its_share(const struct history *history, const struct fabric *fabric,
+static bool is_due_its_share(const struct fattree_state *history, const struct fabric *fabric,
 			     uint32_t port)
 {
 	return history->ports[port].owed && !graph_is_at_avoided_switch(fabric, port);
 }
 
-static bool has_same_links(const struct history *history, const struct fabric *fabric)
+static bool has_same_links(const struct fattree_state *history, const struct fabric *fabric)
 {
 	for (uint32_t sw = 0; sw < fabric->switch_count; sw++) {
 		const struct node *node = fabric_switch_node(fabric, sw);
@@ -108,11 +108,11 @@ static bool has_same_links(const struct history *history, const struct fabric *f
 }
 
 /* Takes the port's LIDs off `*unmatched`, if they are routed to that exit. */
-static bool match_lids(const struct history *history, uint32_t base, unsigned lmc, uint32_t exit,
-		       uint32_t *unmatched)
+static bool match_lids(const struct fattree_state *history, uint32_t base, unsigned lmc,
+		       uint32_t exit, uint32_t *unmatched)
 {
 	for (uint32_t k = 0; exit != NO_INDEX && k < 1U << lmc; k++) {
-		struct lid_history past = history_of_lid(history, base + k);
+		struct lid_history past = fattree_state_of_lid(history, base + k);
 
 		if (!past.routed || past.exit_port != exit)
 			return false;
@@ -122,7 +122,7 @@ static bool match_lids(const struct history *history, uint32_t base, unsigned lm
 }
 
 /* Also false while any LID is known but not routed, since its entries need tending. */
-static bool has_same_lids(const struct history *history, const struct fabric *fabric)
+static bool has_same_lids(const struct fattree_state *history, const struct fabric *fabric)
 {
 	uint32_t unmatched = 0;
 
@@ -139,9 +139,10 @@ static bool has_same_lids(const struct history *history, const struct fabric *fa
 	return !unmatched;
 }
 
-bool history_share(const struct fabric *fabric, struct plan *plan, const struct plan *previous)
+bool fattree_state_share(const struct fabric *fabric, struct plan *plan,
+			 const struct plan *previous)
 {
-	struct history *history = previous->memory;
+	struct fattree_state *history = previous->memory;
 
 	if (history->switch_count != fabric->switch_count ||
 	    history->port_count != fabric->port_count || history->lid_count != plan->lid_count ||
@@ -153,7 +154,7 @@ bool history_share(const struct fabric *fabric, struct plan *plan, const struct 
 	return true;
 }
 
-bool history_ranks_fit(const struct history *history, const struct graph *graph)
+bool fattree_state_ranks_fit(const struct fattree_state *history, const struct graph *graph)
 {
 	for (uint32_t v = 0; v < graph->count; v++) {
 		if (history->rank[graph->vertices[v].sw] == NO_INDEX)
@@ -169,7 +170,7 @@ bool history_ranks_fit(const struct history *history, const struct graph *graph)
 	return true;
 }
 
-void history_set_ranks(struct history *history, const struct graph *graph)
+void fattree_state_set_ranks(struct fattree_state *history, const struct graph *graph)
 {
 	for (uint32_t sw = 0; sw < history->switch_count; sw++)
 		history->rank[sw] = graph->vertex_of[sw];
@@ -198,7 +199,7 @@ static void record_link(struct port_history *past, const struct port *port, stru
 	past->use = use;
 }
 
-static void record_port(struct history *history, uint32_t v, uint32_t port, uint8_t number)
+static void record_port(struct fattree_state *history, uint32_t v, uint32_t port, uint8_t number)
 {
 	const struct graph *graph = &history->graph;
 	struct port_history *past = &history->ports[port];
@@ -222,7 +223,7 @@ static void record_port(struct history *history, uint32_t v, uint32_t port, uint
 	history->arrivals += link->gained && link->to < v;
 }
 
-void history_record_links(struct history *history)
+void fattree_state_record_links(struct fattree_state *history)
 {
 	const struct graph *graph = &history->graph;
 	const struct fabric *fabric = graph->fabric;
@@ -236,7 +237,7 @@ void history_record_links(struct history *history)
 	}
 }
 
-static void add_home(struct history *history, uint32_t lid, struct home home)
+static void add_home(struct fattree_state *history, uint32_t lid, struct home home)
 {
 	if (!history->lids[lid].home_count++)
 		history->lids[lid].first_home = history->home_count;
@@ -244,20 +245,21 @@ static void add_home(struct history *history, uint32_t lid, struct home home)
 	history->homes[history->home_count++] = home;
 }
 
-void history_copy_homes(struct history *history, const struct history *past, uint32_t lid)
+void fattree_state_copy_homes(struct fattree_state *history, const struct fattree_state *past,
+			      uint32_t lid)
 {
-	struct lid_history then = history_of_lid(past, lid);
+	struct lid_history then = fattree_state_of_lid(past, lid);
 
 	for (uint32_t i = 0; i < then.home_count; i++)
 		add_home(history, lid, past->homes[then.first_home + i]);
 }
 
-void history_add_homes(struct history *history, const struct history *past, uint32_t lid,
-		       const struct home *moves, uint32_t count)
+void fattree_state_add_homes(struct fattree_state *history, const struct fattree_state *past,
+			     uint32_t lid, const struct home *moves, uint32_t count)
 {
-	struct lid_history then = history_of_lid(past, lid);
+	struct lid_history then = fattree_state_of_lid(past, lid);
 
-	history_copy_homes(history, past, lid);
+	fattree_state_copy_homes(history, past, lid);
 	for (uint32_t i = 0; i < count; i++) {
 		uint32_t k = 0;
 
@@ -268,10 +270,10 @@ void history_add_homes(struct history *history, const struct history *past, uint
 	}
 }
 
-void history_recall_homes(struct history *history, const struct history *past, uint32_t lid,
-			  const uint8_t *ports, uint8_t *home)
+void fattree_state_recall_homes(struct fattree_state *history, const struct fattree_state *past,
+				uint32_t lid, const uint8_t *ports, uint8_t *home)
 {
-	struct lid_history then = history_of_lid(past, lid);
+	struct lid_history then = fattree_state_of_lid(past, lid);
 
 	memcpy(home, ports, history->graph.count);
 	for (uint32_t i = 0; i < then.home_count; i++) {
@@ -285,8 +287,8 @@ void history_recall_homes(struct history *history, const struct history *past, u
 	}
 }
 
-void history_remember_homes(struct history *history, uint32_t lid, const uint8_t *ports,
-			    const uint8_t *home)
+void fattree_state_remember_homes(struct fattree_state *history, uint32_t lid, const uint8_t *ports,
+				  const uint8_t *home)
 {
 	for (uint32_t v = 0; v < history->graph.count; v++)
 		if (home[v] != NO_ROUTE && home[v] != ports[v])

@@ -10,7 +10,7 @@
 
 enum link_use { USE_NONE, USE_ASCENDING, USE_DESCENDING };
 
-enum role { ROLE_COMPUTE, ROLE_STORAGE, ROLE_WEIGHTLESS, ROLE_COUNT };
+enum role { ROLE_COMPUTE, ROLE_STORAGE, ROLE_EXTRA_LIDS, ROLE_COUNT };
 
 struct port_history {
 	uint32_t peer; /* The switch port to which it last had a usable link, or NO_INDEX. */
@@ -40,7 +40,7 @@ struct traffic {
 	uint32_t *load; /* By link; NULL for the weightless. */
 };
 
-struct history {
+struct fattree_state {
 	atomic_uint references;
 	struct graph graph; /* Its fabric is NULL once the plan is complete. */
 	struct traffic traffic[ROLE_COUNT];
@@ -60,35 +60,38 @@ struct history {
  * Starts the history of `plan`, which owns it, from that of `previous`, if any. No LID is routed
  * or has homes yet. Switches that are back get their old rows.
  */
-struct history *history_continue(const struct fabric *fabric, struct plan *plan,
-				 const struct plan *previous);
+struct fattree_state *fattree_state_continue(const struct fabric *fabric, struct plan *plan,
+					     const struct plan *previous);
 
 /* Gives `plan` the history of `previous`, if no switch, link or way to a LID has changed. */
-bool history_share(const struct fabric *fabric, struct plan *plan, const struct plan *previous);
+bool fattree_state_share(const struct fabric *fabric, struct plan *plan,
+			 const struct plan *previous);
 
 /* Whether every link of the graph was there when the ranks were given. */
-bool history_ranks_fit(const struct history *history, const struct graph *graph);
+bool fattree_state_ranks_fit(const struct fattree_state *history, const struct graph *graph);
 /* Takes the graph's order for the ranks. */
-void history_set_ranks(struct history *history, const struct graph *graph);
+void fattree_state_set_ranks(struct fattree_state *history, const struct graph *graph);
 /* Sets the age of each link of the history's graph, and then records it. */
-void history_record_links(struct history *history);
+void fattree_state_record_links(struct fattree_state *history);
 
 /*
  * A LID's homes are either copied, or recalled and then remembered, with no other LID in between.
  * `ports` is its column and `home` its homes, both by vertex.
  */
-void history_copy_homes(struct history *history, const struct history *past, uint32_t lid);
-void history_recall_homes(struct history *history, const struct history *past, uint32_t lid,
-			  const uint8_t *ports, uint8_t *home);
-void history_remember_homes(struct history *history, uint32_t lid, const uint8_t *ports,
-			    const uint8_t *home);
+void fattree_state_copy_homes(struct fattree_state *history, const struct fattree_state *past,
+			      uint32_t lid);
+void fattree_state_recall_homes(struct fattree_state *history, const struct fattree_state *past,
+				uint32_t lid, const uint8_t *ports, uint8_t *home);
+void fattree_state_remember_homes(struct fattree_state *history, uint32_t lid, const uint8_t *ports,
+				  const uint8_t *home);
 
 /* Copies the homes, and adds those of `moves` whose switch had none. */
-void history_add_homes(struct history *history, const struct history *past, uint32_t lid,
-		       const struct home *moves, uint32_t count);
+void fattree_state_add_homes(struct fattree_state *history, const struct fattree_state *past,
+			     uint32_t lid, const struct home *moves, uint32_t count);
 
 /* Accepts a NULL history, and any LID. */
-static inline struct lid_history history_of_lid(const struct history *history, uint32_t lid)
+static inline struct lid_history fattree_state_of_lid(const struct fattree_state *history,
+						      uint32_t lid)
 {
 	return history && lid < history->lid_count ? history->lids[lid]
 						   : (struct lid_history){ .exit_port = NO_INDEX };

@@ -37,7 +37,7 @@ struct lead {
 	uint32_t hops, chooser;
 };
 
-struct cohorts {
+struct switch_classes {
 	struct balance *balance;
 	uint32_t *first_twin; /* By vertex. */
 
@@ -68,43 +68,44 @@ static bool are_twins(const struct balance *balance, uint32_t u, uint32_t v)
 	return true;
 }
 
-struct cohorts *cohorts_create(struct balance *balance)
+struct switch_classes *switch_classes_create(struct balance *balance)
 {
 	const struct graph *graph = balance->graph;
-	struct cohorts *cohorts = xcalloc(1, sizeof(*cohorts));
+	struct switch_classes *switch_classes = xcalloc(1, sizeof(*switch_classes));
 
-	*cohorts = (struct cohorts){
+	*switch_classes = (struct switch_classes){
 		.balance = balance,
-		.first_twin = xcalloc(graph->count, sizeof(*cohorts->first_twin)),
+		.first_twin = xcalloc(graph->count, sizeof(*switch_classes->first_twin)),
 		.target = NO_INDEX,
-		.leads = xcalloc(graph->count, sizeof(*cohorts->leads)),
-		.options = xcalloc(graph->link_count, sizeof(*cohorts->options)),
-		.bound = xcalloc(graph->count, sizeof(*cohorts->bound)),
-		.choosers = xcalloc(graph->count, sizeof(*cohorts->choosers)),
-		.followers = xcalloc(graph->count, sizeof(*cohorts->followers)),
-		.levels = xcalloc(graph->count, sizeof(*cohorts->levels)),
+		.leads = xcalloc(graph->count, sizeof(*switch_classes->leads)),
+		.options = xcalloc(graph->link_count, sizeof(*switch_classes->options)),
+		.bound = xcalloc(graph->count, sizeof(*switch_classes->bound)),
+		.choosers = xcalloc(graph->count, sizeof(*switch_classes->choosers)),
+		.followers = xcalloc(graph->count, sizeof(*switch_classes->followers)),
+		.levels = xcalloc(graph->count, sizeof(*switch_classes->levels)),
 	};
 	for (uint32_t v = 1; v < graph->count; v++) {
-		cohorts->first_twin[v] = v;
+		switch_classes->first_twin[v] = v;
 		FOREACH_LINK (link, graph, graph->links[graph->vertices[v].first].to)
-			if (link->to < cohorts->first_twin[v] && are_twins(balance, link->to, v))
-				cohorts->first_twin[v] = link->to;
+			if (link->to < switch_classes->first_twin[v] &&
+			    are_twins(balance, link->to, v))
+				switch_classes->first_twin[v] = link->to;
 	}
-	return cohorts;
+	return switch_classes;
 }
 
-void cohorts_destroy(struct cohorts *cohorts)
+void switch_classes_destroy(struct switch_classes *switch_classes)
 {
-	if (!cohorts)
+	if (!switch_classes)
 		return;
-	free(cohorts->first_twin);
-	free(cohorts->leads);
-	free(cohorts->options);
-	free(cohorts->bound);
-	free(cohorts->choosers);
-	free(cohorts->followers);
-	free(cohorts->levels);
-	free(cohorts);
+	free(switch_classes->first_twin);
+	free(switch_classes->leads);
+	free(switch_classes->options);
+	free(switch_classes->bound);
+	free(switch_classes->choosers);
+	free(switch_classes->followers);
+	free(switch_classes->levels);
+	free(switch_classes);
 }
 
 /* For each target */
@@ -114,54 +115,55 @@ static struct option option_of(const struct graph *graph, uint32_t l)
 	return (struct option){ l, graph->links[l].to, graph->links[l].slowness };
 }
 
-static void add_chooser(struct cohorts *cohorts, uint32_t v, uint32_t hops, struct choices choices)
+static void add_chooser(struct switch_classes *switch_classes, uint32_t v, uint32_t hops,
+			struct choices choices)
 {
-	struct chooser *chooser = &cohorts->choosers[cohorts->count.choosers];
+	struct chooser *chooser = &switch_classes->choosers[switch_classes->count.choosers];
 	bool ascends = true;
 
-	*chooser = (struct chooser){ v, cohorts->option_count,
-				     .end_option = cohorts->option_count + choices.count };
+	*chooser = (struct chooser){ v, switch_classes->option_count,
+				     .end_option = switch_classes->option_count + choices.count };
 	for (uint32_t k = 0; k < choices.count; k++) {
-		cohorts->options[cohorts->option_count] =
-			option_of(cohorts->balance->graph, choices.links[k]);
-		ascends &= cohorts->options[cohorts->option_count++].to < v;
+		switch_classes->options[switch_classes->option_count] =
+			option_of(switch_classes->balance->graph, choices.links[k]);
+		ascends &= switch_classes->options[switch_classes->option_count++].to < v;
 	}
 	if (ascends)
-		cohorts->leads[cohorts->first_twin[v]] =
-			(struct lead){ hops, cohorts->count.choosers };
-	cohorts->count.choosers++;
+		switch_classes->leads[switch_classes->first_twin[v]] =
+			(struct lead){ hops, switch_classes->count.choosers };
+	switch_classes->count.choosers++;
 }
 
-static void add_vertex(struct cohorts *cohorts, struct paths *paths, uint32_t v)
+static void add_vertex(struct switch_classes *switch_classes, struct updn_paths *paths, uint32_t v)
 {
 	const struct graph *graph = paths->graph;
-	struct lead lead = cohorts->leads[cohorts->first_twin[v]];
+	struct lead lead = switch_classes->leads[switch_classes->first_twin[v]];
 
 	if (lead.hops == paths->hops[v] && !(paths->must_descend[v] & paths->target_bit)) {
-		cohorts->followers[cohorts->count.followers++] =
+		switch_classes->followers[switch_classes->count.followers++] =
 			(struct follower){ v, graph->vertices[v].first, lead.chooser };
 		return;
 	}
 
-	struct choices choices = paths_choices(paths, v);
+	struct choices choices = updn_paths_choices(paths, v);
 
 	if (choices.count == 1)
-		cohorts->bound[cohorts->count.bound++] =
+		switch_classes->bound[switch_classes->count.bound++] =
 			(struct bound){ v, option_of(graph, choices.links[0]) };
 	else
-		add_chooser(cohorts, v, paths->hops[v], choices);
+		add_chooser(switch_classes, v, paths->hops[v], choices);
 }
 
-static void take_target(struct cohorts *cohorts, struct paths *paths)
+static void take_target(struct switch_classes *switch_classes, struct updn_paths *paths)
 {
-	cohorts->target = paths->nearest[0];
-	cohorts->count = (struct level){ 0 };
-	cohorts->option_count = cohorts->level_count = 0;
-	memset(cohorts->leads, 0, paths->graph->count * sizeof(*cohorts->leads));
+	switch_classes->target = paths->nearest[0];
+	switch_classes->count = (struct level){ 0 };
+	switch_classes->option_count = switch_classes->level_count = 0;
+	memset(switch_classes->leads, 0, paths->graph->count * sizeof(*switch_classes->leads));
 	for (uint32_t i = 1; i < paths->graph->count; i++) {
-		add_vertex(cohorts, paths, paths->nearest[i]);
-		cohorts->level_count = paths->hops[paths->nearest[i]];
-		cohorts->levels[cohorts->level_count] = cohorts->count;
+		add_vertex(switch_classes, paths, paths->nearest[i]);
+		switch_classes->level_count = paths->hops[paths->nearest[i]];
+		switch_classes->levels[switch_classes->level_count] = switch_classes->count;
 	}
 }
 
@@ -198,36 +200,38 @@ static inline void choose(const struct balance *balance, const struct option *op
 	chooser->slot = options[best].l - balance->graph->vertices[chooser->v].first;
 }
 
-static void fill_level(const struct cohorts *cohorts, uint32_t hops)
+static void fill_level(const struct switch_classes *switch_classes, uint32_t hops)
 {
-	const struct balance balance = *cohorts->balance; /* A copy, which no store can change. */
-	const struct level from = cohorts->levels[hops - 1], to = cohorts->levels[hops];
-	bool furthest = hops == cohorts->level_count;
+	const struct balance balance =
+		*switch_classes->balance; /* A copy, which no store can change. */
+	const struct level from = switch_classes->levels[hops - 1],
+			   to = switch_classes->levels[hops];
+	bool furthest = hops == switch_classes->level_count;
 
-	for (const struct bound *b = cohorts->bound + from.bound; b < cohorts->bound + to.bound;
-	     b++)
+	for (const struct bound *b = switch_classes->bound + from.bound;
+	     b < switch_classes->bound + to.bound; b++)
 		take(&balance, b->v, b->only, furthest);
-	for (struct chooser *c = cohorts->choosers + from.choosers;
-	     c < cohorts->choosers + to.choosers; c++) {
-		choose(&balance, cohorts->options, c);
+	for (struct chooser *c = switch_classes->choosers + from.choosers;
+	     c < switch_classes->choosers + to.choosers; c++) {
+		choose(&balance, switch_classes->options, c);
 		take(&balance, c->v, c->taken, furthest);
 	}
-	for (const struct follower *f = cohorts->followers + from.followers;
-	     f < cohorts->followers + to.followers; f++) {
-		struct option option = cohorts->choosers[f->chooser].taken;
+	for (const struct follower *f = switch_classes->followers + from.followers;
+	     f < switch_classes->followers + to.followers; f++) {
+		struct option option = switch_classes->choosers[f->chooser].taken;
 
-		option.l = f->first_link + cohorts->choosers[f->chooser].slot;
+		option.l = f->first_link + switch_classes->choosers[f->chooser].slot;
 		take(&balance, f->v, option, furthest);
 	}
 }
 
-void cohorts_choose(struct cohorts *cohorts, struct paths *paths)
+void switch_classes_choose(struct switch_classes *switch_classes, struct updn_paths *paths)
 {
-	if (cohorts->target != paths->nearest[0])
-		take_target(cohorts, paths);
-	cohorts->balance->cost[cohorts->target] = 0;
-	cohorts->balance->via[cohorts->target] = NO_INDEX;
-	cohorts->balance->next[cohorts->target] = cohorts->target;
-	for (uint32_t hops = 1; hops <= cohorts->level_count; hops++)
-		fill_level(cohorts, hops);
+	if (switch_classes->target != paths->nearest[0])
+		take_target(switch_classes, paths);
+	switch_classes->balance->cost[switch_classes->target] = 0;
+	switch_classes->balance->via[switch_classes->target] = NO_INDEX;
+	switch_classes->balance->next[switch_classes->target] = switch_classes->target;
+	for (uint32_t hops = 1; hops <= switch_classes->level_count; hops++)
+		fill_level(switch_classes, hops);
 }

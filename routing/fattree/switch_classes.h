@@ -7,11 +7,11 @@
 
 #include "routing/fattree/balance.h"
 
-struct cohorts;
+struct switch_classes;
 
 /* Borrows the balance. The caller owns the result. */
-struct cohorts *cohorts_create(struct balance *balance);
-void cohorts_destroy(struct cohorts *cohorts);
+struct switch_classes *switch_classes_create(struct balance *balance);
+void switch_classes_destroy(struct switch_classes *switch_classes);
 
 /* As balance_choose() does for a column that is movable throughout. */
-void cohorts_choose(struct cohorts *cohorts, struct paths *paths);
+void switch_classes_choose(struct switch_classes *switch_classes, struct updn_paths *paths);

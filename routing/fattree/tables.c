@@ -9,15 +9,15 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "routing/fattree/balance.h"
-#include "routing/fattree/switch_classes.h"
 #include "routing/destinations.h"
+#include "routing/fattree/balance.h"
 #include "routing/fattree/detour.h"
-#include "routing/fattree/state.h"
-#include "routing/fattree/link_loads.h"
-#include "routing/fattree/lft_transpose.h"
-#include "routing/fattree/stale_routes.h"
 #include "routing/fattree/extra_lids.h"
+#include "routing/fattree/link_loads.h"
+#include "routing/fattree/stale_routes.h"
+#include "routing/fattree/state.h"
+#include "routing/fattree/switch_classes.h"
+#include "routing/lft_transpose.h"
 #include "util/alloc.h"
 
 /*
@@ -29,8 +29,8 @@ enum { MAX_ROUNDS = 8, MAX_STEPS = 300 * 1000 * 1000, CONTENT_HOSTS = 256 };
 struct filler {
 	const struct routing_job *job;
 	const struct graph *graph;
-	const struct history *past; /* NULL for a first plan. */
-	struct history *history;
+	const struct fattree_state *past; /* NULL for a first plan. */
+	struct fattree_state *history;
 	bool has_new_hosts, has_new_links, has_degraded_links;
 	struct destination *all;
 	uint32_t count;
@@ -43,9 +43,9 @@ struct filler {
 	struct destination *detoured; /* Those that need only detours. */
 	uint32_t detoured_count;
 	uint32_t *targets, target_count; /* Their vertices, once each. */
-	struct paths paths;
+	struct updn_paths paths;
 	struct balance balance;
-	struct cohorts *cohorts; /* For the hosts of a first plan. */
+	struct switch_classes *switch_classes; /* For the hosts of a first plan. */
 	uint32_t content; /* Hosts in a row that found nothing to improve. */
 
 	/* With new links: how many vertices a LID's flows pass, and the least of those by vertex.
@@ -53,7 +53,7 @@ struct filler {
 	uint32_t *breadth, *least_breadth;
 
 	/* For the LID in hand, by vertex. */
-	struct sheet sheet;
+	struct lft_transpose lft_transpose;
 	uint8_t *ports;
 	uint8_t *home; /* NO_ROUTE if there is none. */
 };
@@ -72,7 +72,7 @@ static uint32_t allowed_link(const struct filler *f, uint32_t v, uint8_t port)
 {
 	uint32_t l = graph_link_at(f->graph, v, port);
 
-	return l != NO_INDEX && paths_allow(&f->paths, v, &f->graph->links[l]) ? l : NO_INDEX;
+	return l != NO_INDEX && updn_paths_allow(&f->paths, v, &f->graph->links[l]) ? l : NO_INDEX;
 }
 
 static void keep_allowed_links(struct filler *f)
@@ -107,15 +107,15 @@ static bool is_split(const struct filler *f, const struct destination *to)
 
 static void route_afresh(struct filler *f, const struct destination *to)
 {
-	if (!f->cohorts)
+	if (!f->switch_classes)
 		memset(f->balance.via, 0xff, f->graph->count * sizeof(*f->balance.via));
-	if (f->role == ROLE_WEIGHTLESS)
-		weightless_choose(&f->paths, f->job->plan, to, f->balance.via);
-	else if (f->cohorts)
-		cohorts_choose(f->cohorts, &f->paths);
+	if (f->role == ROLE_EXTRA_LIDS)
+		extra_lids_choose(&f->paths, f->job->plan, to, f->balance.via);
+	else if (f->switch_classes)
+		switch_classes_choose(f->switch_classes, &f->paths);
 	else
 		balance_choose(&f->balance, &f->paths);
-	if (f->role != ROLE_WEIGHTLESS)
+	if (f->role != ROLE_EXTRA_LIDS)
 		balance_add(&f->balance);
 	write_column(f, to);
 }
@@ -139,7 +139,7 @@ static void rebalance(struct filler *f, const struct destination *to)
 
 static bool is_known(const struct filler *f, const struct destination *to)
 {
-	return history_of_lid(f->past, to->lid).exit_port == to->exit_port;
+	return fattree_state_of_lid(f->past, to->lid).exit_port == to->exit_port;
 }
 
 static void repair(struct filler *f, const struct destination *to)
@@ -148,15 +148,15 @@ static void repair(struct filler *f, const struct destination *to)
 		route_afresh(f, to);
 		return;
 	}
-	history_recall_homes(f->history, f->past, to->lid, f->ports, f->home);
-	if (f->role == ROLE_WEIGHTLESS) {
+	fattree_state_recall_homes(f->history, f->past, to->lid, f->ports, f->home);
+	if (f->role == ROLE_EXTRA_LIDS) {
 		keep_allowed_links(f);
-		weightless_choose(&f->paths, f->job->plan, to, f->balance.via);
+		extra_lids_choose(&f->paths, f->job->plan, to, f->balance.via);
 	} else {
 		rebalance(f, to);
 	}
 	write_column(f, to);
-	history_remember_homes(f->history, to->lid, f->ports, f->home);
+	fattree_state_remember_homes(f->history, to->lid, f->ports, f->home);
 }
 
 static void improve(struct filler *f, const struct destination *to)
@@ -200,14 +200,15 @@ static bool is_finished(const struct filler *f)
 }
 
 /* A port's further LID looks at the earlier ones in the plan, so it starts a sheet. */
-static void start_sheet(struct filler *f, uint32_t first)
+static void start_lft_transpose(struct filler *f, uint32_t first)
 {
-	struct sheet *sheet = &f->sheet;
+	struct lft_transpose *lft_transpose = &f->lft_transpose;
 
-	sheet->width = 0;
+	lft_transpose->width = 0;
 	do
-		sheet->lids[sheet->width++] = f->work[first++].lid;
-	while (first < f->work_count && sheet->width < SHEET_WIDTH && !f->work[first].offset);
+		lft_transpose->lids[lft_transpose->width++] = f->work[first++].lid;
+	while (first < f->work_count && lft_transpose->width < LFT_TRANSPOSE_WIDTH &&
+	       !f->work[first].offset);
 }
 
 static void go_through_work(struct filler *f,
@@ -216,19 +217,19 @@ static void go_through_work(struct filler *f,
 	for (uint32_t i = 0, target = 0; i < f->work_count;) {
 		if (engine_is_cancelled(f->job->cancelled) || (step == improve && is_finished(f)))
 			return;
-		start_sheet(f, i);
+		start_lft_transpose(f, i);
 		if (f->past || step == improve)
-			sheet_read(&f->sheet, f->job->plan);
-		for (uint32_t k = 0; k < f->sheet.width; k++, i++) {
+			lft_transpose_read(&f->lft_transpose, f->job->plan);
+		for (uint32_t k = 0; k < f->lft_transpose.width; k++, i++) {
 			const struct destination *to = &f->work[i];
 
 			if (!i || to->vertex != to[-1].vertex)
-				paths_select(&f->paths, target++);
-			f->ports = sheet_column(&f->sheet, k);
+				updn_paths_select(&f->paths, target++);
+			f->ports = lft_transpose_column(&f->lft_transpose, k);
 			balance_aim(&f->balance, to->vertex, to->exit_port);
 			step(f, to);
 		}
-		sheet_write(&f->sheet, f->job->plan);
+		lft_transpose_write(&f->lft_transpose, f->job->plan);
 	}
 }
 
@@ -251,7 +252,7 @@ static void repair_with_new_links(struct filler *f)
 static bool can_detour(const struct filler *f, const struct detours *detours,
 		       const struct destination *to)
 {
-	struct lid_history then = history_of_lid(f->past, to->lid);
+	struct lid_history then = fattree_state_of_lid(f->past, to->lid);
 
 	return detours && !to->offset && then.routed && then.role == f->role && is_known(f, to) &&
 	       detours_exist(detours, to);
@@ -264,7 +265,7 @@ static void list_work(struct filler *f, const struct detours *detours)
 		if (f->history->lids[to->lid].role != f->role)
 			continue;
 		if (!f->stale[to->lid]) {
-			history_copy_homes(f->history, f->past, to->lid);
+			fattree_state_copy_homes(f->history, f->past, to->lid);
 		} else if (can_detour(f, detours, to)) {
 			f->detoured[f->detoured_count++] = *to;
 			f->stale[to->lid] = false;
@@ -300,16 +301,16 @@ static void fill_role(struct filler *f, enum role role)
 
 	struct traffic *traffic = &f->history->traffic[role];
 	struct detours *detours = detours_create(f->job);
-	bool weighs = role != ROLE_WEIGHTLESS, carried = false;
+	bool weighs = role != ROLE_EXTRA_LIDS, carried = false;
 
 	f->role = role;
 	list_work(f, detours);
 	traffic->sources = count_sources(f);
-	paths_init(&f->paths, f->graph, f->targets, f->target_count);
+	updn_paths_init(&f->paths, f->graph, f->targets, f->target_count);
 	balance_init(&f->balance, f->graph, traffic->sources);
 	if (weighs && f->past)
-		carried = loads_recall(&f->balance, f->job, role, f->stale);
-	f->cohorts = weighs && !f->past ? cohorts_create(&f->balance) : NULL;
+		carried = link_loads_recall(&f->balance, f->job, role, f->stale);
+	f->switch_classes = weighs && !f->past ? switch_classes_create(&f->balance) : NULL;
 	add_compute_load(f, 1);
 	if (f->detoured_count)
 		detours_take(detours, f->detoured, f->detoured_count, weighs ? &f->balance : NULL,
@@ -324,9 +325,9 @@ static void fill_role(struct filler *f, enum role role)
 	add_compute_load(f, -1);
 	if (weighs)
 		traffic->load = xmemdup(f->balance.load, f->graph->link_count, sizeof(uint32_t));
-	cohorts_destroy(f->cohorts);
+	switch_classes_destroy(f->switch_classes);
 	balance_release(&f->balance);
-	paths_release(&f->paths);
+	updn_paths_release(&f->paths);
 }
 
 /* Roles are looked at again only when a host joins, so that a new description moves nothing. */
@@ -336,8 +337,8 @@ static void enrol(struct filler *f, const struct destination *to)
 	bool known = is_known(f, to), was_late = known && lid->late;
 
 	if (!to->weighs)
-		lid->role = ROLE_WEIGHTLESS;
-	else if (f->has_new_hosts || lid->role == ROLE_WEIGHTLESS)
+		lid->role = ROLE_EXTRA_LIDS;
+	else if (f->has_new_hosts || lid->role == ROLE_EXTRA_LIDS)
 		lid->role = to->storage ? ROLE_STORAGE : ROLE_COMPUTE;
 	lid->exit_port = to->exit_port;
 	lid->routed = true;
@@ -355,10 +356,10 @@ static void fill_roles(const struct filler *shared, enum role first, enum role l
 	f.home = xcalloc(f.graph->count, sizeof(*f.home));
 	f.work = xcalloc(f.count, sizeof(*f.work));
 	f.detoured = xcalloc(f.count, sizeof(*f.detoured));
-	sheet_init(&f.sheet, f.graph);
+	lft_transpose_init(&f.lft_transpose, f.graph);
 	for (enum role role = first; role <= last; role++)
 		fill_role(&f, role);
-	sheet_release(&f.sheet);
+	lft_transpose_release(&f.lft_transpose);
 	free(f.detoured);
 	free(f.work);
 	free(f.home);
@@ -383,20 +384,20 @@ static void fill_side_by_side(const struct filler *f)
 #pragma omp section
 		fill_roles(f, ROLE_COMPUTE, ROLE_STORAGE);
 #pragma omp section
-		fill_roles(f, ROLE_WEIGHTLESS, ROLE_WEIGHTLESS);
+		fill_roles(f, ROLE_EXTRA_LIDS, ROLE_EXTRA_LIDS);
 	}
 }
 
 void tables_fill(const struct routing_job *job)
 {
-	struct history *history = job->plan->memory;
+	struct fattree_state *history = job->plan->memory;
 	const struct graph *graph = &history->graph;
 	struct filler f = {
 		.job = job,
 		.graph = graph,
 		.past = job->previous ? job->previous->memory : NULL,
 		.history = history,
-		.stale = stale_find(job, graph),
+		.stale = stale_routes_find(job, graph),
 	};
 
 	f.all = destinations_list(graph, job->plan->lid_count, &f.count);
@@ -411,9 +412,9 @@ void tables_fill(const struct routing_job *job)
 	if (may_fill_side_by_side(&f))
 		fill_side_by_side(&f);
 	else
-		fill_roles(&f, ROLE_COMPUTE, ROLE_WEIGHTLESS);
+		fill_roles(&f, ROLE_COMPUTE, ROLE_EXTRA_LIDS);
 	if (f.past)
-		stale_tend_unrouted(job, graph);
+		stale_routes_tend_unrouted(job, graph);
 	free(f.stale);
 	free(f.all);
 }

@@ -26,10 +26,10 @@ struct search {
 	uint64_t *unreached;
 };
 
-void paths_init(struct paths *paths, const struct graph *graph, const uint32_t *targets,
-		uint32_t target_count)
+void updn_paths_init(struct updn_paths *paths, const struct graph *graph, const uint32_t *targets,
+		     uint32_t target_count)
 {
-	*paths = (struct paths){
+	*paths = (struct updn_paths){
 		.graph = graph,
 		.targets = targets,
 		.target_count = target_count,
@@ -42,7 +42,7 @@ void paths_init(struct paths *paths, const struct graph *graph, const uint32_t *
 	};
 }
 
-void paths_release(struct paths *paths)
+void updn_paths_release(struct updn_paths *paths)
 {
 	free(paths->nearest);
 	free(paths->batch_hops);
@@ -51,7 +51,7 @@ void paths_release(struct paths *paths)
 	free(paths->choice_count);
 }
 
-static struct wave reach(struct paths *paths, const struct search *search, uint32_t v)
+static struct wave reach(struct updn_paths *paths, const struct search *search, uint32_t v)
 {
 	uint64_t ascending = 0, descending = 0;
 
@@ -72,7 +72,7 @@ static struct wave reach(struct paths *paths, const struct search *search, uint3
 }
 
 /* Records the last wave as `hops` away; false if it is empty. */
-static bool settle(struct paths *paths, struct search *search, uint32_t hops)
+static bool settle(struct updn_paths *paths, struct search *search, uint32_t hops)
 {
 	uint32_t count = paths->graph->count;
 	uint64_t any = 0;
@@ -88,7 +88,7 @@ static bool settle(struct paths *paths, struct search *search, uint32_t hops)
 	return any;
 }
 
-static void spread(struct paths *paths, struct search *search, const uint32_t *targets,
+static void spread(struct updn_paths *paths, struct search *search, const uint32_t *targets,
 		   uint32_t target_count)
 {
 	uint32_t count = paths->graph->count;
@@ -113,7 +113,7 @@ static void spread(struct paths *paths, struct search *search, const uint32_t *t
 	}
 }
 
-static void search_batch(struct paths *paths, uint32_t start)
+static void search_batch(struct updn_paths *paths, uint32_t start)
 {
 	const uint32_t *targets = paths->targets + start;
 	uint32_t count = paths->graph->count;
@@ -132,7 +132,7 @@ static void search_batch(struct paths *paths, uint32_t start)
 	free(search.unreached);
 }
 
-static void sort_by_hops(struct paths *paths)
+static void sort_by_hops(struct updn_paths *paths)
 {
 	uint32_t count = paths->graph->count, *start = xcalloc(count + 1, sizeof(*start));
 
@@ -145,7 +145,7 @@ static void sort_by_hops(struct paths *paths)
 	free(start);
 }
 
-void paths_select(struct paths *paths, uint32_t index)
+void updn_paths_select(struct updn_paths *paths, uint32_t index)
 {
 	uint32_t bit = index % PATHS_BATCH;
 
@@ -157,13 +157,13 @@ void paths_select(struct paths *paths, uint32_t index)
 	sort_by_hops(paths);
 }
 
-void paths_list_choices(struct paths *paths, uint32_t from)
+void updn_paths_list_choices(struct updn_paths *paths, uint32_t from)
 {
 	const struct graph *graph = paths->graph;
 	uint32_t *links = paths->choice_links + graph->vertices[from].first, count = 0;
 
 	FOREACH_LINK (link, graph, from)
-		if (paths_allow(paths, from, link))
+		if (updn_paths_allow(paths, from, link))
 			links[count++] = link - graph->links;
 	assert(count);
 	paths->choice_count[from] = count;

@@ -13,7 +13,7 @@ struct choices {
 	uint32_t count;
 };
 
-struct paths {
+struct updn_paths {
 	const struct graph *graph;
 	/* For the selected target. */
 	const uint32_t *hops; /* By vertex. */
@@ -30,15 +30,16 @@ struct paths {
 
 /* `targets` lists vertices, and must outlive `paths`. Every vertex but 0 has an earlier neighbour.
  */
-void paths_init(struct paths *paths, const struct graph *graph, const uint32_t *targets,
-		uint32_t target_count);
-void paths_release(struct paths *paths);
+void updn_paths_init(struct updn_paths *paths, const struct graph *graph, const uint32_t *targets,
+		     uint32_t target_count);
+void updn_paths_release(struct updn_paths *paths);
 
 /* Selects targets[index]. Neighbours in that list are searched together, so go through in order. */
-void paths_select(struct paths *paths, uint32_t index);
-void paths_list_choices(struct paths *paths, uint32_t from);
+void updn_paths_select(struct updn_paths *paths, uint32_t index);
+void updn_paths_list_choices(struct updn_paths *paths, uint32_t from);
 
-static inline bool paths_allow(const struct paths *paths, uint32_t from, const struct link *link)
+static inline bool updn_paths_allow(const struct updn_paths *paths, uint32_t from,
+				    const struct link *link)
 {
 	if (paths->hops[link->to] + 1 != paths->hops[from])
 		return false;
@@ -47,10 +48,10 @@ static inline bool paths_allow(const struct paths *paths, uint32_t from, const s
 }
 
 /* The allowed links, of which every vertex but the target has at least one. */
-static inline struct choices paths_choices(struct paths *paths, uint32_t from)
+static inline struct choices updn_paths_choices(struct updn_paths *paths, uint32_t from)
 {
 	if (!paths->choice_count[from])
-		paths_list_choices(paths, from);
+		updn_paths_list_choices(paths, from);
 	return (struct choices){ paths->choice_links + paths->graph->vertices[from].first,
 				 paths->choice_count[from] };
 }

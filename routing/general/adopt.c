@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "routing/adopt/table_diff.h"
-#include "routing/external/multicast_tree.h"
 #include "routing/general/axes.h"
 #include "routing/general/tree.h"
+#include "routing/multicast_tree.h"
+#include "routing/table_diff.h"
 #include "util/alloc.h"
 
 struct guess {
@@ -44,7 +44,7 @@ static void guess_lanes(const struct routing_job *job, struct turns *turns, cons
 
 			if (like)
 				lane = turns_at(like, in, out)->lane;
-			else if (held->lanes[sw])
+			else if (held->turn_vl[sw])
 				lane = plan_lane(held, sw, port_count, net->links[side].port,
 						 net->links[out].port);
 			turns_at(turns, in, out)->lane = lane % turns->lanes;
@@ -52,7 +52,7 @@ static void guess_lanes(const struct routing_job *job, struct turns *turns, cons
 	}
 }
 
-static bool *guess_tree(struct general_memory *m, const struct plan *like)
+static bool *guess_tree(struct general_state *m, const struct plan *like)
 {
 	const struct net *net = &m->net;
 	uint32_t root = 0;
@@ -71,11 +71,11 @@ static bool *guess_tree(struct general_memory *m, const struct plan *like)
 	return tree;
 }
 
-static struct general_memory *start_attempt(struct adopter *a)
+static struct general_state *start_attempt(struct adopter *a)
 {
-	a->tables.plan = adoption_copy(a->job->fabric, a->job->held, a->job->plan->lid_count);
-	a->tables.plan->free_memory = general_memory_free;
-	return a->tables.plan->memory = xcalloc(1, sizeof(struct general_memory));
+	a->tables.plan = table_diff_copy(a->job->fabric, a->job->held, a->job->plan->lid_count);
+	a->tables.plan->free_memory = general_state_free;
+	return a->tables.plan->memory = xcalloc(1, sizeof(struct general_state));
 }
 
 static uint64_t count_lane_changes(const struct routing_job *job, const struct turns *turns)
@@ -96,9 +96,9 @@ static uint64_t count_lane_changes(const struct routing_job *job, const struct t
 
 static void keep_if_best(struct adopter *a, struct plan *plan)
 {
-	const struct general_memory *m = plan->memory;
+	const struct general_state *m = plan->memory;
 	uint64_t changes =
-		adoption_changes(plan, a->job->held) + count_lane_changes(a->job, &m->turns);
+		table_diff_changes(plan, a->job->held) + count_lane_changes(a->job, &m->turns);
 
 	if (changes < a->changes) {
 		plan_put(a->best);
@@ -112,7 +112,7 @@ static void try_guess(struct adopter *a, struct guess guess)
 	if (!a->changes)
 		return;
 
-	struct general_memory *m = start_attempt(a);
+	struct general_state *m = start_attempt(a);
 
 	net_init(&m->net, a->tables.graph);
 	axes_find(&m->net);
@@ -137,10 +137,11 @@ static void try_guess(struct adopter *a, struct guess guess)
 
 static void try_fitted_tree(struct adopter *a)
 {
-	struct plan *fitted = adoption_copy(a->job->fabric, a->job->held, a->job->plan->lid_count);
+	struct plan *fitted =
+		table_diff_copy(a->job->fabric, a->job->held, a->job->plan->lid_count);
 	struct error err;
 
-	if (!fitted_tree_add(a->job->fabric, fitted, &err))
+	if (!multicast_tree_add(a->job->fabric, fitted, &err))
 		try_guess(a, (struct guess){ .tree = fitted });
 	plan_put(fitted);
 }
@@ -151,17 +152,17 @@ static void try_solution(struct adopter *a)
 	free(start_attempt(a));
 
 	struct plan *fresh = a->tables.plan;
-	struct general_memory *m = fresh->memory = general_memory_solve(&a->tables);
+	struct general_state *m = fresh->memory = general_state_solve(&a->tables);
 
-	if (!adoption_changes(fresh, a->job->held))
+	if (!table_diff_changes(fresh, a->job->held))
 		keep_if_best(a, fresh);
 	try_guess(a, (struct guess){ .turns = &m->turns });
 	try_guess(a, (struct guess){ .turns = &m->turns, .routes_first = true });
 	plan_put(fresh);
 }
 
-struct general_memory *general_adopt(const struct routing_job *job,
-				     const struct general_tables *tables)
+struct general_state *general_adopt(const struct routing_job *job,
+				    const struct general_tables *tables)
 {
 	struct adopter a = { .job = job, .tables = *tables, .changes = UINT64_MAX };
 
@@ -169,7 +170,7 @@ struct general_memory *general_adopt(const struct routing_job *job,
 		try_guess(&a, (struct guess){ .tree = job->held });
 	try_guess(&a, (struct guess){ 0 });
 	try_guess(&a, (struct guess){ .routes_first = true });
-	if (job->held->lanes)
+	if (job->held->turn_vl)
 		try_guess(&a, (struct guess){ .recovers_tree = true, .routes_first = true });
 	if (a.changes)
 		try_fitted_tree(&a);
@@ -178,7 +179,7 @@ struct general_memory *general_adopt(const struct routing_job *job,
 
 	assert(a.best); /* The first guess cannot fail, since its tree comes before any route. */
 
-	struct general_memory *m = a.best->memory;
+	struct general_state *m = a.best->memory;
 	struct lft **rows = job->plan->lft;
 
 	for (uint32_t link = 0; link < m->net.link_count; link++)

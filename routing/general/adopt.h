@@ -8,5 +8,5 @@
 #include "routing/general/state.h"
 
 /* Gives the job's plan the rows that differ least from those held. The caller owns the result. */
-struct general_memory *general_adopt(const struct routing_job *job,
-				     const struct general_tables *tables);
+struct general_state *general_adopt(const struct routing_job *job,
+				    const struct general_tables *tables);

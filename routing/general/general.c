@@ -6,7 +6,7 @@
 #include "routing/general/tree.h"
 #include "util/alloc.h"
 
-static void publish_tree(const struct general_memory *m, const struct graph *graph,
+static void publish_tree(const struct general_state *m, const struct graph *graph,
 			 struct plan *plan)
 {
 	const struct net *net = &m->net;
@@ -31,7 +31,7 @@ static bool keeps_lanes(const struct fabric *fabric, const struct net_link *link
 		fabric_is_switch_port(fabric, port->peer));
 }
 
-static void publish_lanes(const struct general_memory *m, const struct fabric *fabric, uint32_t v,
+static void publish_lanes(const struct general_state *m, const struct fabric *fabric, uint32_t v,
 			  struct plan *plan)
 {
 	const struct net *net = &m->net;
@@ -66,14 +66,14 @@ static int route(const struct routing_job *job, struct error *err)
 
 	tables.destinations = destinations;
 
-	struct general_memory *m;
+	struct general_state *m;
 
 	if (job->held)
 		m = general_adopt(job, &tables);
 	else if (job->previous && !job->review)
-		m = general_memory_carry_on(&tables, job->previous->memory);
+		m = general_state_carry_on(&tables, job->previous->memory);
 	else
-		m = general_memory_solve(&tables);
+		m = general_state_solve(&tables);
 	for (uint32_t link = 0; job->adopted && link < m->net.link_count; link++)
 		job->plan->review_is_due |= m->net.links[link].is_new;
 	if (job->review)
@@ -84,7 +84,7 @@ static int route(const struct routing_job *job, struct error *err)
 		if (m->net.vertices[v].present)
 			publish_lanes(m, job->fabric, v, job->plan);
 	job->plan->memory = m;
-	job->plan->free_memory = general_memory_free;
+	job->plan->free_memory = general_state_free;
 	free(destinations);
 	graph_release(&graph);
 	return 0;

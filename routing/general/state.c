@@ -11,9 +11,9 @@
 /* Once more than one link in so many is newer than the solution, another is worth its writes. */
 enum { GROWTH_LIMIT = 8 };
 
-void general_memory_free(void *memory)
+void general_state_free(void *memory)
 {
-	struct general_memory *m = memory;
+	struct general_state *m = memory;
 
 	turns_release(&m->turns);
 	turns_release(&m->home_turns);
@@ -48,7 +48,7 @@ static struct plan *copy_rows(const struct net *net, const struct plan *from, ui
 	return copy;
 }
 
-void general_settle_down(struct general_memory *m, const struct plan *plan)
+void general_settle_down(struct general_state *m, const struct plan *plan)
 {
 	m->home = copy_rows(&m->net, plan, plan->lid_count);
 	m->home_targets = xmemdup(m->targets, plan->lid_count, sizeof(*m->targets));
@@ -57,7 +57,7 @@ void general_settle_down(struct general_memory *m, const struct plan *plan)
 	m->strayed = false;
 }
 
-struct general_tables *general_aim(struct general_tables *tables, struct general_memory *m)
+struct general_tables *general_aim(struct general_tables *tables, struct general_state *m)
 {
 	tables->turns = &m->turns;
 	tables->tree = m->tree;
@@ -67,9 +67,9 @@ struct general_tables *general_aim(struct general_tables *tables, struct general
 	return tables;
 }
 
-struct general_memory *general_memory_solve(struct general_tables *tables)
+struct general_state *general_state_solve(struct general_tables *tables)
 {
-	struct general_memory *m = xcalloc(1, sizeof(*m));
+	struct general_state *m = xcalloc(1, sizeof(*m));
 	struct solution solution;
 	uint32_t root = 0;
 
@@ -90,7 +90,7 @@ struct general_memory *general_memory_solve(struct general_tables *tables)
 }
 
 /* The tree comes first: if the admitted turns allow none, routes must make room for one. */
-static void inherit_turns(struct general_memory *m, const struct turns *from, const bool *best,
+static void inherit_turns(struct general_state *m, const struct turns *from, const bool *best,
 			  const bool *second)
 {
 	turns_init_from(&m->turns, &m->net, from);
@@ -109,8 +109,8 @@ static void inherit_turns(struct general_memory *m, const struct turns *from, co
 	assert(m->tree);
 }
 
-static void repair(struct general_tables *tables, struct general_memory *m,
-		   const struct general_memory *old, struct net_news news)
+static void repair(struct general_tables *tables, struct general_state *m,
+		   const struct general_state *old, struct net_news news)
 {
 	uint32_t lid_count = tables->plan->lid_count;
 	bool goes_home = old->strayed && news.returned;
@@ -127,8 +127,8 @@ static void repair(struct general_tables *tables, struct general_memory *m,
 }
 
 /* Moves to a net of the cables that are there now. */
-static void extend(struct general_tables *tables, struct general_memory *m,
-		   const struct general_memory *old)
+static void extend(struct general_tables *tables, struct general_state *m,
+		   const struct general_state *old)
 {
 	struct net *net = &m->net;
 	bool *tree = xcalloc(tables->graph->link_count, sizeof(*tree));
@@ -157,10 +157,10 @@ static void extend(struct general_tables *tables, struct general_memory *m,
 	}
 }
 
-struct general_memory *general_memory_carry_on(struct general_tables *tables,
-					       const struct general_memory *old)
+struct general_state *general_state_carry_on(struct general_tables *tables,
+					     const struct general_state *old)
 {
-	struct general_memory *m = xcalloc(1, sizeof(*m));
+	struct general_state *m = xcalloc(1, sizeof(*m));
 
 	net_copy(&m->net, &old->net);
 	m->root = old->root;

@@ -6,7 +6,7 @@
 
 #include "routing/general/tables.h"
 
-struct general_memory {
+struct general_state {
 	struct net net;
 	struct turns turns, home_turns;
 	bool *tree, *home_tree;
@@ -18,16 +18,16 @@ struct general_memory {
 };
 
 /* These two fill in the tables' plan. The caller owns the result. */
-struct general_memory *general_memory_solve(struct general_tables *tables);
-struct general_memory *general_memory_carry_on(struct general_tables *tables,
-					       const struct general_memory *old);
-void general_memory_free(void *memory);
+struct general_state *general_state_solve(struct general_tables *tables);
+struct general_state *general_state_carry_on(struct general_tables *tables,
+					     const struct general_state *old);
+void general_state_free(void *memory);
 
 /* For whoever puts a memory together in another way. */
 
 /* `count` targets, padded with NO_INDEX. The caller frees them. */
 uint32_t *general_copy_targets(const uint32_t *old, uint32_t old_count, uint32_t count);
 /* Points `tables` at the memory's turns, tree, home and targets, and returns it. */
-struct general_tables *general_aim(struct general_tables *tables, struct general_memory *m);
+struct general_tables *general_aim(struct general_tables *tables, struct general_state *m);
 /* Makes the present turns and tree, and the plan's entries, the home. There must be none yet. */
-void general_settle_down(struct general_memory *m, const struct plan *plan);
+void general_settle_down(struct general_state *m, const struct plan *plan);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "routing/engine.h"
-#include "routing/fattree/lft_transpose.h"
+#include "routing/lft_transpose.h"
 #include "util/alloc.h"
 
 /* Fewer than elsewhere, since tracing an entry takes several times as long as reading it. */
@@ -22,8 +22,8 @@ struct updater {
 	uint8_t *verdicts; /* By LID; borrowed. */
 
 	/* The LIDs in hand, with their entries in the plan and, where they matter, at home. */
-	const struct destination *batch[SHEET_WIDTH];
-	struct sheet now, home;
+	const struct destination *batch[LFT_TRANSPOSE_WIDTH];
+	struct lft_transpose now, home;
 	bool is_changed;
 };
 
@@ -99,20 +99,20 @@ static void write_home(const struct updater *u, uint32_t lid)
 	}
 }
 
-static void read_sheet(const struct updater *u, const struct sheet *sheet, uint32_t index,
-		       uint32_t *via)
+static void read_lft_transpose(const struct updater *u, const struct lft_transpose *lft_transpose,
+			       uint32_t index, uint32_t *via)
 {
-	const uint8_t *ports = sheet_column(sheet, index);
+	const uint8_t *ports = lft_transpose_column(lft_transpose, index);
 
 	memset(via, 0xff, u->net->count * sizeof(*via));
-	for (uint32_t place = 0, count = sheet->graph->count; place < count; place++)
+	for (uint32_t place = 0, count = lft_transpose->graph->count; place < count; place++)
 		via[u->vertex_of[place]] = net_link_at(u->net, u->vertex_of[place], ports[place]);
 }
 
 /* The column in hand, but for the `first` vertices of its order, which the sheet has right. */
-static void write_sheet(struct updater *u, uint32_t index, uint32_t first)
+static void write_lft_transpose(struct updater *u, uint32_t index, uint32_t first)
 {
-	uint8_t *ports = sheet_column(&u->now, index);
+	uint8_t *ports = lft_transpose_column(&u->now, index);
 
 	for (uint32_t i = MAX(first, 1); i < u->search.count; i++) {
 		uint32_t v = u->search.order[i];
@@ -152,12 +152,12 @@ static bool choose_keep(const struct updater *u, uint32_t index)
 	const struct destination *destination = u->batch[index];
 
 	if (is_routed(u->tables, destination))
-		read_sheet(u, &u->now, index, u->keep);
+		read_lft_transpose(u, &u->now, index, u->keep);
 	else
 		memset(u->keep, 0xff, u->net->count * sizeof(*u->keep));
 	if (!home_matters(u, destination))
 		return is_routed(u->tables, destination);
-	read_sheet(u, &u->home, index, u->other);
+	read_lft_transpose(u, &u->home, index, u->other);
 	if (!goes_home(u, destination) && !takes_returned_link(u->net, u->other))
 		return true;
 	for (uint32_t v = 0; v < u->net->count; v++)
@@ -167,12 +167,14 @@ static bool choose_keep(const struct updater *u, uint32_t index)
 }
 
 /* Everywhere but at the target, where each LID has its own exit. */
-static bool columns_agree(const struct sheet *sheet, uint32_t a, uint32_t b, uint32_t target)
+static bool columns_agree(const struct lft_transpose *lft_transpose, uint32_t a, uint32_t b,
+			  uint32_t target)
 {
-	const uint8_t *x = sheet_column(sheet, a), *y = sheet_column(sheet, b);
+	const uint8_t *x = lft_transpose_column(lft_transpose, a),
+		      *y = lft_transpose_column(lft_transpose, b);
 
 	return !memcmp(x, y, target) &&
-	       !memcmp(x + target + 1, y + target + 1, sheet->graph->count - target - 1);
+	       !memcmp(x + target + 1, y + target + 1, lft_transpose->graph->count - target - 1);
 }
 
 /* Whether choose_keep() is sure to make the same of both. On a large fabric it often does. */
@@ -188,7 +190,7 @@ static bool are_twins(const struct updater *u, uint32_t a, uint32_t b)
 
 /* Indices into the batch. */
 struct twins {
-	uint32_t count, index[SHEET_WIDTH];
+	uint32_t count, index[LFT_TRANSPOSE_WIDTH];
 	uint32_t target;
 	bool is_written; /* As choose_keep() says. */
 };
@@ -203,7 +205,7 @@ static void judge(struct updater *u, const struct twins *twins)
 		hosts += u->batch[*index]->weighs;
 		u->verdicts[u->batch[*index]->lid] = stays ? STAYS : NEEDS_SEARCH;
 		if (stays && !twins->is_written)
-			write_sheet(u, *index, 0);
+			write_lft_transpose(u, *index, 0);
 	}
 	search_weigh(&u->search, hosts);
 }
@@ -230,7 +232,7 @@ static struct wishes wishes_for(const struct updater *u, uint32_t index)
 	if (!destination->offset)
 		return (struct wishes){ 0 };
 	if (index && u->now.lids[index - 1] == destination->lid - 1)
-		read_sheet(u, &u->now, index - 1, u->other);
+		read_lft_transpose(u, &u->now, index - 1, u->other);
 	else
 		read_column(u->net, u->tables->plan, destination->lid - 1, u->other);
 	return (struct wishes){ .avoid = u->other };
@@ -254,7 +256,7 @@ static void reroute(struct updater *u, const struct twins *twins)
 		else
 			search_complete(search, wishes);
 		search_weigh(search, destination->weighs);
-		write_sheet(u, twins->index[i], twins->is_written ? search->traced : 0);
+		write_lft_transpose(u, twins->index[i], twins->is_written ? search->traced : 0);
 		if (t->home && !has_home(t, destination)) {
 			write_home(u, destination->lid);
 			t->home_targets[destination->lid] = switch_of(t, destination);
@@ -274,14 +276,14 @@ static void read_batch(struct updater *u)
 	}
 	u->home.width = u->now.width;
 	u->is_changed = false;
-	sheet_read(&u->now, u->tables->plan);
+	lft_transpose_read(&u->now, u->tables->plan);
 	if (needs_home)
-		sheet_read(&u->home, u->tables->home);
+		lft_transpose_read(&u->home, u->tables->home);
 }
 
 static void treat_batch(struct updater *u, treatment *treat)
 {
-	bool is_done[SHEET_WIDTH] = { false };
+	bool is_done[LFT_TRANSPOSE_WIDTH] = { false };
 
 	read_batch(u);
 	for (uint32_t i = 0; i < u->now.width; i++) {
@@ -300,7 +302,7 @@ static void treat_batch(struct updater *u, treatment *treat)
 		treat(u, &twins);
 	}
 	if (u->is_changed)
-		sheet_write(&u->now, u->tables->plan);
+		lft_transpose_write(&u->now, u->tables->plan);
 	u->now.width = 0;
 }
 
@@ -311,7 +313,7 @@ static void treat_all(struct updater *u, enum verdict verdict, treatment *treat)
 	for (uint32_t i = 0; i < t->destination_count && !engine_is_cancelled(t->cancelled); i++) {
 		if (u->verdicts[t->destinations[i].lid] == verdict)
 			u->batch[u->now.width++] = &t->destinations[i];
-		if (u->now.width == SHEET_WIDTH)
+		if (u->now.width == LFT_TRANSPOSE_WIDTH)
 			treat_batch(u, treat);
 	}
 	if (u->now.width)
@@ -343,14 +345,14 @@ static void updater_init(struct updater *u, const struct general_tables *tables,
 		u->has_new_links |= net->links[link].is_new;
 	}
 	search_init(&u->search, tables->turns, tables->tree);
-	sheet_init(&u->now, graph);
-	sheet_init(&u->home, graph);
+	lft_transpose_init(&u->now, graph);
+	lft_transpose_init(&u->home, graph);
 }
 
 static void updater_release(struct updater *u)
 {
-	sheet_release(&u->home);
-	sheet_release(&u->now);
+	lft_transpose_release(&u->home);
+	lft_transpose_release(&u->now);
 	search_release(&u->search);
 	free(u->place_of);
 	free(u->vertex_of);
@@ -366,8 +368,8 @@ static void survey_share(struct updater *whole)
 
 	updater_init(&u, t, whole->upkeep, whole->verdicts);
 #pragma omp for schedule(dynamic) nowait
-	for (uint32_t first = 0; first < t->destination_count; first += SHEET_WIDTH) {
-		u.now.width = MIN(SHEET_WIDTH, t->destination_count - first);
+	for (uint32_t first = 0; first < t->destination_count; first += LFT_TRANSPOSE_WIDTH) {
+		u.now.width = MIN(LFT_TRANSPOSE_WIDTH, t->destination_count - first);
 		for (uint32_t i = 0; i < u.now.width; i++)
 			u.batch[i] = &t->destinations[first + i];
 		treat_batch(&u, survey);

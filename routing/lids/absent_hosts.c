@@ -6,13 +6,13 @@
 #include "routing/graph.h"
 #include "util/alloc.h"
 
-void awaited_note_places(const struct fabric *fabric, struct lid_book *book)
+void absent_hosts_note_places(const struct fabric *fabric, struct guid2lid *guid2lid)
 {
 	for (uint32_t port = 0; port < fabric->port_count; port++) {
 		uint32_t exit = graph_exit_port(fabric, port);
 
 		if (exit != NO_INDEX && graph_is_host(fabric, port))
-			lid_book_set_place(book, fabric->ports[port].guid,
+			guid2lid_set_place(guid2lid, fabric->ports[port].guid,
 					   (struct host_place){ fabric_node_of(fabric, exit)->guid,
 								fabric->ports[exit].number });
 	}
@@ -48,28 +48,28 @@ static uint32_t exit_port_for(const struct fabric *fabric, const struct lid_leas
 	return free_port_at(fabric, lease->place);
 }
 
-void awaited_list(struct fabric *fabric, const struct lid_book *book)
+void absent_hosts_list(struct fabric *fabric, const struct guid2lid *guid2lid)
 {
 	struct guid_map by_exit = { 0 };
 	size_t capacity = 0;
 
 	/* Of a host and the one that replaced it, only the second is expected. */
-	for (size_t i = 0; i < book->count; i++) {
-		uint32_t exit = exit_port_for(fabric, &book->leases[i]);
+	for (size_t i = 0; i < guid2lid->count; i++) {
+		uint32_t exit = exit_port_for(fabric, &guid2lid->leases[i]);
 
 		if (exit == NO_INDEX)
 			continue;
 
 		uint32_t rival = guid_map_get(&by_exit, exit);
 
-		if (rival == NO_INDEX || book->leases[rival].left <= book->leases[i].left)
+		if (rival == NO_INDEX || guid2lid->leases[rival].left <= guid2lid->leases[i].left)
 			guid_map_set(&by_exit, exit, i);
 	}
 	free(fabric->awaited);
 	fabric->awaited = NULL;
 	fabric->awaited_count = 0;
-	for (size_t i = 0; i < book->count; i++) {
-		const struct lid_lease *lease = &book->leases[i];
+	for (size_t i = 0; i < guid2lid->count; i++) {
+		const struct lid_lease *lease = &guid2lid->leases[i];
 		uint32_t exit = exit_port_for(fabric, lease);
 
 		if (exit == NO_INDEX || guid_map_get(&by_exit, exit) != i)
@@ -81,7 +81,7 @@ void awaited_list(struct fabric *fabric, const struct lid_book *book)
 	guid_map_clear(&by_exit);
 }
 
-static bool forget_unrouted(const struct fabric *fabric, struct lid_book *book,
+static bool forget_unrouted(const struct fabric *fabric, struct guid2lid *guid2lid,
 			    const struct plan *held)
 {
 	bool any = false;
@@ -94,20 +94,21 @@ static bool forget_unrouted(const struct fabric *fabric, struct lid_book *book,
 		if (!row || (host->lid < row->lid_count &&
 			     row->port[host->lid] == fabric->ports[host->exit_port].number))
 			continue;
-		lid_book_set_place(book, host->guid, (struct host_place){ 0 });
+		guid2lid_set_place(guid2lid, host->guid, (struct host_place){ 0 });
 		any = true;
 	}
 	return any;
 }
 
 /* Forgetting one host brings up the one that had its place before. */
-void awaited_forget_unrouted(struct fabric *fabric, struct lid_book *book, const struct plan *held)
+void absent_hosts_forget_unrouted(struct fabric *fabric, struct guid2lid *guid2lid,
+				  const struct plan *held)
 {
-	while (forget_unrouted(fabric, book, held))
-		awaited_list(fabric, book);
+	while (forget_unrouted(fabric, guid2lid, held))
+		absent_hosts_list(fabric, guid2lid);
 }
 
-uint32_t awaited_lid_end(const struct fabric *fabric)
+uint32_t absent_hosts_lid_end(const struct fabric *fabric)
 {
 	uint32_t end = 0;
 

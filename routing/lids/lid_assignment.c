@@ -76,28 +76,28 @@ static void add_ports(struct lid_space *space, unsigned lmc)
 			.lmc = live ? lmc_for(space, i, lmc) : port->lmc,
 			.live = live,
 			.is_switch = fabric_switch_of(fabric, i) != NO_INDEX,
-			.in_book = port->guid && fabric_port_by_guid(fabric, port->guid) == i,
+			.in_guid2lid = port->guid && fabric_port_by_guid(fabric, port->guid) == i,
 		};
 
 		lid_space_add(space, &tenant);
 	}
 }
 
-static void add_leases(struct lid_space *space, const struct lid_book *book)
+static void add_leases(struct lid_space *space, const struct guid2lid *guid2lid)
 {
 	uint64_t last_left = 0;
 
-	for (size_t i = 0; i < book->count; i++) {
-		const struct lid_lease *lease = &book->leases[i];
+	for (size_t i = 0; i < guid2lid->count; i++) {
+		const struct lid_lease *lease = &guid2lid->leases[i];
 		uint32_t port = fabric_port_by_guid(space->fabric, lease->port_guid);
 		struct tenant *tenant = lid_space_tenant(space, port);
 
-		if (!tenant || !tenant->in_book) {
+		if (!tenant || !tenant->in_guid2lid) {
 			struct tenant unseen = {
 				.guid = lease->port_guid,
 				.port = NO_INDEX,
 				.lmc = lease->lmc,
-				.in_book = true,
+				.in_guid2lid = true,
 			};
 
 			tenant = lid_space_add(space, &unseen);
@@ -159,7 +159,7 @@ static void list_claims(struct lid_space *space, struct claims *claims)
 			add_live_claims(space, claims, tenant);
 		else if (tenant->port == NO_INDEX)
 			add_claim(claims, tenant, tenant->leased_lid, LEFT_BEHIND);
-		else if (tenant->in_book)
+		else if (tenant->in_guid2lid)
 			add_claim(claims, tenant, space->fabric->ports[tenant->port].lid,
 				  LEFT_BEHIND);
 	}
@@ -215,7 +215,8 @@ static void make_room(struct lid_space *space, struct tenant *own)
 	lid_space_seize(space, own, best);
 }
 
-static uint32_t record(const struct lid_space *space, struct fabric *fabric, struct lid_book *book)
+static uint32_t record(const struct lid_space *space, struct fabric *fabric,
+		       struct guid2lid *guid2lid)
 {
 	uint32_t unnumbered = 0;
 
@@ -232,18 +233,18 @@ static uint32_t record(const struct lid_space *space, struct fabric *fabric, str
 			fabric->ports[tenant->port].lid = tenant->lid;
 			fabric->ports[tenant->port].lmc = tenant->lid ? tenant->lmc : 0;
 		}
-		if (tenant->in_book && tenant->lid)
-			lid_book_set(book, &lease);
-		else if (tenant->in_book)
-			lid_book_remove(book, tenant->guid);
+		if (tenant->in_guid2lid && tenant->lid)
+			guid2lid_set(guid2lid, &lease);
+		else if (tenant->in_guid2lid)
+			guid2lid_remove(guid2lid, tenant->guid);
 		unnumbered += tenant->live && !tenant->lid;
 	}
 	return unnumbered;
 }
 
-static size_t count_tenants(const struct fabric *fabric, const struct lid_book *book)
+static size_t count_tenants(const struct fabric *fabric, const struct guid2lid *guid2lid)
 {
-	size_t count = book->count;
+	size_t count = guid2lid->count;
 
 	for (uint32_t i = 0; i < fabric->port_count; i++)
 		count += fabric->ports[i].lid || wants_lid(fabric, i);
@@ -273,13 +274,13 @@ static uint64_t digest_lids(const struct fabric *fabric, unsigned lmc, bool *are
 	return digest | 1;
 }
 
-static uint32_t assign(struct fabric *fabric, struct lid_book *book, unsigned lmc)
+static uint32_t assign(struct fabric *fabric, struct guid2lid *guid2lid, unsigned lmc)
 {
 	struct lid_space space;
 
-	lid_space_init(&space, fabric, count_tenants(fabric, book));
+	lid_space_init(&space, fabric, count_tenants(fabric, guid2lid));
 	add_ports(&space, lmc);
-	add_leases(&space, book);
+	add_leases(&space, guid2lid);
 	settle_claims(&space);
 	lid_layout(&space, lmc);
 
@@ -290,24 +291,25 @@ static uint32_t assign(struct fabric *fabric, struct lid_book *book, unsigned lm
 		lid_layout(&space, lmc);
 	}
 
-	uint32_t unnumbered = record(&space, fabric, book);
+	uint32_t unnumbered = record(&space, fabric, guid2lid);
 
 	lid_space_release(&space);
 	return unnumbered;
 }
 
-uint32_t lids_assign(struct fabric *fabric, struct lid_book *book, unsigned lmc)
+uint32_t lids_assign(struct fabric *fabric, struct guid2lid *guid2lid, unsigned lmc)
 {
 	uint32_t unnumbered = 0;
 	bool are_held;
 
 	assert(lmc <= 7);
 	/* The book agrees after most changes of cabling, when a repair is waiting. */
-	if (!book->agreed || book->agreed != digest_lids(fabric, lmc, &are_held) || !are_held) {
-		unnumbered = assign(fabric, book, lmc);
-		awaited_note_places(fabric, book);
-		book->agreed = digest_lids(fabric, lmc, &are_held);
+	if (!guid2lid->agreed || guid2lid->agreed != digest_lids(fabric, lmc, &are_held) ||
+	    !are_held) {
+		unnumbered = assign(fabric, guid2lid, lmc);
+		absent_hosts_note_places(fabric, guid2lid);
+		guid2lid->agreed = digest_lids(fabric, lmc, &are_held);
 	}
-	awaited_list(fabric, book);
+	absent_hosts_list(fabric, guid2lid);
 	return unnumbered;
 }

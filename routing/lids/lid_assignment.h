@@ -20,4 +20,4 @@
  *
  * Returns how many live ports are left with LID 0 for lack of space; own_port is never one.
  */
-uint32_t lids_assign(struct fabric *fabric, struct lid_book *book, unsigned lmc);
+uint32_t lids_assign(struct fabric *fabric, struct guid2lid *guid2lid, unsigned lmc);

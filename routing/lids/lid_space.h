@@ -12,7 +12,7 @@ struct tenant {
 	uint32_t leased_lid; /* What the book says, or 0. */
 	uint8_t lmc;
 	bool live, is_switch;
-	bool in_book; /* It has a GUID of its own to file a lease under. */
+	bool in_guid2lid; /* It has a GUID of its own to file a lease under. */
 };
 
 struct lid_space {

@@ -342,10 +342,10 @@ static unsigned count_lanes(const struct meter *m)
 	uint32_t switches = MIN(plan->switch_count, m->fabric->switch_count);
 	unsigned used = 0;
 
-	for (uint32_t sw = 0; plan->lanes && sw < switches; sw++) {
+	for (uint32_t sw = 0; plan->turn_vl && sw < switches; sw++) {
 		unsigned first = m->switches[sw].first_port, last = m->switches[sw].port_count;
 
-		for (unsigned in = 0; plan->lanes[sw] && in <= last; in++)
+		for (unsigned in = 0; plan->turn_vl[sw] && in <= last; in++)
 			for (unsigned out = 1; out <= last; out++)
 				if ((!in || m->fabric->ports[first + in].peer != NO_INDEX) &&
 				    m->far[first + out] != NO_INDEX)

@@ -6,7 +6,7 @@
 #include "routing/quality/quality.h"
 #include "routing/verify/verify.h"
 
-json_t *assessment_place(const struct fabric *fabric, uint32_t port)
+json_t *quality_json_place(const struct fabric *fabric, uint32_t port)
 {
 	return json_pack("{s:s, s:o, s:i}", "name",
 			 node_name(fabric, fabric->ports[port].node).text, "guid",
@@ -22,8 +22,8 @@ static json_t *list_links(const struct fabric *fabric, const struct busy_link *l
 		const struct port *port = &fabric->ports[links[i].port];
 
 		json_array_append_new(list, json_pack("{s:o, s:o, s:i, s:I, s:f}", "from",
-						      assessment_place(fabric, links[i].port), "to",
-						      assessment_place(fabric, port->peer),
+						      quality_json_place(fabric, links[i].port),
+						      "to", quality_json_place(fabric, port->peer),
 						      "rate_mbps", port_rate_mbps(port), "routes",
 						      (json_int_t)links[i].routes, "load",
 						      links[i].load));
@@ -42,7 +42,7 @@ static json_t *describe_hops(const struct quality *quality)
 			 "pairs", pairs);
 }
 
-json_t *assessment_create(const struct fabric *fabric, const struct plan *plan)
+json_t *quality_json_create(const struct fabric *fabric, const struct plan *plan)
 {
 	struct error fault;
 	struct quality quality;

@@ -7,6 +7,6 @@
 #include "fabric/plan.h"
 
 /* Verifies and measures. Returns a new object; weftctl(8) describes its fields. */
-json_t *assessment_create(const struct fabric *fabric, const struct plan *plan);
+json_t *quality_json_create(const struct fabric *fabric, const struct plan *plan);
 /* A new {"name", "guid", "port"}. */
-json_t *assessment_place(const struct fabric *fabric, uint32_t port);
+json_t *quality_json_place(const struct fabric *fabric, uint32_t port);

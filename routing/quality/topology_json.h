@@ -7,7 +7,7 @@
 #include "fabric/fabric.h"
 
 /* All is borrowed. */
-struct portrait {
+struct topology_json {
 	const struct fabric *fabric;
 	const uint64_t *routes; /* From quality_count_routes(); NULL if there are no tables. */
 	struct counters counters;
@@ -18,4 +18,4 @@ struct portrait {
  * A new object, which weftctl(8) describes. A cable, also one that was pulled, is listed by its end
  * with the lower index. NULL for a node that has left and whose place others have taken.
  */
-json_t *portrait_node(const struct portrait *portrait, uint32_t index);
+json_t *topology_json_node(const struct topology_json *topology_json, uint32_t index);

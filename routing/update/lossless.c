@@ -9,9 +9,9 @@
 #include <string.h>
 
 #include "routing/engine.h"
+#include "routing/twin.h"
 #include "routing/update/mixed_tables.h"
 #include "routing/update/tree_routes.h"
-#include "routing/twin.h"
 #include "util/alloc.h"
 #include "util/vector.h"
 
@@ -43,7 +43,7 @@ struct open_block {
 };
 
 struct stepper {
-	struct mixture mixture;
+	struct mixed_tables mixed_tables;
 	const struct plan *planned; /* The mixture's plan has the real rows of frozen switches. */
 	bool relanes;
 	bool leads_in; /* New links are not Active yet. */
@@ -71,17 +71,17 @@ static uint64_t block_differences(const struct plan *a, const struct plan *b, ui
 							     b->lft[sw]->port + first_lid);
 }
 
-static bool is_renewed(const struct mixture *m, uint32_t sw, uint32_t lid)
+static bool is_renewed(const struct mixed_tables *m, uint32_t sw, uint32_t lid)
 {
 	return m->now.tables->lft[sw]->port[lid] == m->goal->lft[sw]->port[lid];
 }
 
-static bool is_at_goal(struct mixture *m)
+static bool is_at_goal(struct mixed_tables *m)
 {
 	for (uint32_t sw = 0; sw < m->plan->switch_count; sw++) {
 		const struct lft *row = m->now.tables->lft[sw], *goal = m->goal->lft[sw];
 
-		if (!mixture_spend(m, m->plan->lid_count / LFT_BLOCK_SIZE) ||
+		if (!mixed_tables_spend(m, m->plan->lid_count / LFT_BLOCK_SIZE) ||
 		    (row != goal && memcmp(row->port, goal->port, row->lid_count) != 0))
 			return false;
 	}
@@ -92,7 +92,7 @@ static bool is_at_goal(struct mixture *m)
 
 static bool is_up(const struct stepper *s, uint32_t trunk)
 {
-	const struct fabric *fabric = s->mixture.fabric;
+	const struct fabric *fabric = s->mixed_tables.fabric;
 
 	return s->leads_in ? fabric->ports[trunk].state == PORT_ACTIVE
 			   : !transition_is_held_down(fabric, trunk);
@@ -101,10 +101,10 @@ static bool is_up(const struct stepper *s, uint32_t trunk)
 /* Whether a packet gets to its port, if the first hop is by `tables` and the rest as it is now. */
 static bool arrives(const struct stepper *s, const struct plan *tables, uint32_t sw, uint32_t lid)
 {
-	const struct mixture *m = &s->mixture;
+	const struct mixed_tables *m = &s->mixed_tables;
 
 	for (uint32_t hops = 0; hops < m->plan->switch_count; hops++, tables = m->now.tables) {
-		uint32_t trunk = mixture_trunk(m, tables, sw, lid);
+		uint32_t trunk = mixed_tables_trunk(m, tables, sw, lid);
 		uint8_t number = plan_port(tables, sw, lid);
 
 		if (trunk == NO_INDEX)
@@ -119,7 +119,7 @@ static bool arrives(const struct stepper *s, const struct plan *tables, uint32_t
 /* Whether the entry is now part of a working route between hosts. Such a route has no loop. */
 static bool serves_hosts(struct stepper *s, uint32_t sw, uint32_t lid)
 {
-	struct mixture *m = &s->mixture;
+	struct mixed_tables *m = &s->mixed_tables;
 	uint32_t depth = s->leads_to_host[lid] && arrives(s, m->now.tables, sw, lid);
 
 	for (s->stack[0] = sw; depth;) {
@@ -127,9 +127,9 @@ static bool serves_hosts(struct stepper *s, uint32_t sw, uint32_t lid)
 
 		if (s->has_hosts[at])
 			return true;
-		mixture_spend(m, m->graph->port_counts[at]);
+		mixed_tables_spend(m, m->graph->port_counts[at]);
 		for (unsigned number = 1; number <= m->graph->port_counts[at]; number++) {
-			uint32_t trunk = mixture_feeder(m, at, number, lid);
+			uint32_t trunk = mixed_tables_feeder(m, at, number, lid);
 
 			if (trunk != NO_INDEX && !transition_is_held_down(m->fabric, trunk))
 				s->stack[depth++] = fabric_switch_of(m->fabric, trunk);
@@ -143,11 +143,11 @@ static bool serves_hosts(struct stepper *s, uint32_t sw, uint32_t lid)
 /* A way that leads nowhere will do only if it is the goal's own, and no host loses by it. */
 static bool has_way(struct stepper *s, uint32_t sw, uint32_t lid, enum licence licence)
 {
-	const struct mixture *m = &s->mixture;
+	const struct mixed_tables *m = &s->mixed_tables;
 	bool is_new = true;
 
-	for (uint32_t at = mixture_next(m, m->goal, sw, lid); at != NO_INDEX;
-	     at = mixture_next(m, m->now.tables, at, lid)) {
+	for (uint32_t at = mixed_tables_next(m, m->goal, sw, lid); at != NO_INDEX;
+	     at = mixed_tables_next(m, m->now.tables, at, lid)) {
 		is_new &= is_renewed(m, at, lid);
 		if (at == sw || s->roles[at] == MOVING || (!is_new && licence == ONTO_NEW_ROUTES))
 			return false;
@@ -158,29 +158,30 @@ static bool has_way(struct stepper *s, uint32_t sw, uint32_t lid, enum licence l
 
 static void try_renewing(struct stepper *s, uint32_t sw, uint32_t lid, enum licence licence)
 {
-	struct mixture *m = &s->mixture;
+	struct mixed_tables *m = &s->mixed_tables;
 
 	if (s->roles[sw] != IDLE || !has_way(s, sw, lid, licence) ||
-	    (m->laning == HELD_LANES && m->goal == m->plan && mixture_meets_relaning(m, sw, lid)) ||
-	    !mixture_admit(m, sw, lid))
+	    (m->laning == HELD_LANES && m->goal == m->plan &&
+	     mixed_tables_meets_relaning(m, sw, lid)) ||
+	    !mixed_tables_admit(m, sw, lid))
 		return;
 	s->roles[sw] = MOVING;
-	for (uint32_t at = mixture_next(m, m->goal, sw, lid); at != NO_INDEX;
-	     at = mixture_next(m, m->now.tables, at, lid))
+	for (uint32_t at = mixed_tables_next(m, m->goal, sw, lid); at != NO_INDEX;
+	     at = mixed_tables_next(m, m->now.tables, at, lid))
 		s->roles[at] = RELIED_ON;
 }
 
 static void move_column(struct stepper *s, uint32_t lid, enum licence licence)
 {
 	enum { STEPS_PER_TRY = 4 };
-	struct mixture *m = &s->mixture;
+	struct mixed_tables *m = &s->mixed_tables;
 	struct open_block *end = s->open + s->open_count;
 	bool parks = licence == PARK_SWITCH_ROUTES;
 
 	memset(s->roles, IDLE, m->plan->switch_count);
 	for (const struct open_block *block = s->open; block < end; block++) {
 		if (!bitset_has(&block->entries, lid % LFT_BLOCK_SIZE) ||
-		    !mixture_spend(m, STEPS_PER_TRY))
+		    !mixed_tables_spend(m, STEPS_PER_TRY))
 			continue;
 		if (!parks)
 			try_renewing(s, block->sw, lid, licence);
@@ -191,8 +192,8 @@ static void move_column(struct stepper *s, uint32_t lid, enum licence licence)
 	for (struct open_block *block = s->open; block < end; block++) {
 		if (s->roles[block->sw] != MOVING)
 			continue;
-		mixture_set(m, block->sw, lid,
-			    parks ? NO_ROUTE : plan_port(m->goal, block->sw, lid));
+		mixed_tables_set(m, block->sw, lid,
+				 parks ? NO_ROUTE : plan_port(m->goal, block->sw, lid));
 		block->touched = true;
 	}
 }
@@ -203,7 +204,7 @@ static void emit(struct stepper *s, uint32_t sw, uint32_t first_lid)
 
 	GROW(found->writes, s->write_capacity, found->count + 1);
 	GROW(found->contents, s->content_capacity, found->count + 1);
-	memcpy(found->contents[found->count], s->mixture.now.tables->lft[sw]->port + first_lid,
+	memcpy(found->contents[found->count], s->mixed_tables.now.tables->lft[sw]->port + first_lid,
 	       LFT_BLOCK_SIZE);
 	found->writes[found->count++] = (struct block_write){ .sw = sw,
 							      .block = first_lid / LFT_BLOCK_SIZE,
@@ -212,7 +213,7 @@ static void emit(struct stepper *s, uint32_t sw, uint32_t first_lid)
 
 static void move_block(struct stepper *s, uint32_t first_lid, enum licence licence)
 {
-	const struct mixture *m = &s->mixture;
+	const struct mixed_tables *m = &s->mixed_tables;
 	uint64_t any = 0;
 
 	s->open_count = 0;
@@ -233,10 +234,11 @@ static void move_block(struct stepper *s, uint32_t first_lid, enum licence licen
 /* Returns whether anything moved. */
 static bool add_wave(struct stepper *s, enum licence licence)
 {
-	struct mixture *m = &s->mixture;
+	struct mixed_tables *m = &s->mixed_tables;
 	size_t before = s->found.count;
 
-	for (uint32_t lid = 0; lid < m->plan->lid_count && mixture_spend(m, m->plan->switch_count);
+	for (uint32_t lid = 0;
+	     lid < m->plan->lid_count && mixed_tables_spend(m, m->plan->switch_count);
 	     lid += LFT_BLOCK_SIZE)
 		move_block(s, lid, licence);
 	s->wave += s->found.count > before;
@@ -246,11 +248,11 @@ static bool add_wave(struct stepper *s, enum licence licence)
 /* Adds waves until none comes closer to the goal. Returns whether it was reached, and is safe. */
 static bool advance(struct stepper *s, const struct plan *goal, enum licence most)
 {
-	s->mixture.goal = goal;
-	while (s->wave < MAX_WAVES && mixture_survey(&s->mixture)) {
+	s->mixed_tables.goal = goal;
+	while (s->wave < MAX_WAVES && mixed_tables_survey(&s->mixed_tables)) {
 		enum licence licence = ONTO_NEW_ROUTES;
 
-		if (is_at_goal(&s->mixture))
+		if (is_at_goal(&s->mixed_tables))
 			return true;
 		while (!add_wave(s, licence))
 			if (licence++ == most)
@@ -261,7 +263,8 @@ static bool advance(struct stepper *s, const struct plan *goal, enum licence mos
 
 static bool take_to_tree(struct stepper *s, const uint8_t *toward_root)
 {
-	struct plan *routes = tree_routes_create(&s->mixture, toward_root, s->targets, s->fixed);
+	struct plan *routes =
+		tree_routes_create(&s->mixed_tables, toward_root, s->targets, s->fixed);
 	bool arrived = advance(s, routes, ONTO_ANY_ROUTES);
 
 	plan_put(routes);
@@ -270,7 +273,7 @@ static bool take_to_tree(struct stepper *s, const uint8_t *toward_root)
 
 static bool slide_to_new_tree(struct stepper *s)
 {
-	const struct mixture *m = &s->mixture;
+	const struct mixed_tables *m = &s->mixed_tables;
 	uint8_t *toward_root = xmemdup(s->first_tree, m->plan->switch_count, 1);
 	bool arrived;
 
@@ -300,7 +303,7 @@ static void cut_new_branches(const struct fabric *fabric, const uint8_t *old, ui
 }
 
 /* Trees that cover what the switches hold after that pruning. */
-static struct plan *trees_left(const struct mixture *m, enum pruning pruning)
+static struct plan *trees_left(const struct mixed_tables *m, enum pruning pruning)
 {
 	struct plan *left = plan_create(m->plan->switch_count, 0);
 
@@ -314,7 +317,7 @@ static struct plan *trees_left(const struct mixture *m, enum pruning pruning)
 }
 
 /* Whether groups can change their trees one after another, once the routes are the plan's. */
-static bool trees_coexist(struct mixture *m)
+static bool trees_coexist(struct mixed_tables *m)
 {
 	struct plan *both = plan_create(m->plan->switch_count, 0);
 
@@ -322,7 +325,7 @@ static bool trees_coexist(struct mixture *m)
 	plan_copy_trees(both, m->plan);
 	m->multicast = both;
 
-	bool fit = mixture_survey(m);
+	bool fit = mixed_tables_survey(m);
 
 	plan_put(both);
 	return fit;
@@ -333,7 +336,7 @@ static bool trees_coexist(struct mixture *m)
 /* Goes as far as it can beside the old trees and lanes, which may be nowhere. */
 static void lead_in(struct stepper *s, enum way way)
 {
-	struct mixture *m = &s->mixture;
+	struct mixed_tables *m = &s->mixed_tables;
 
 	m->multicast = m->held;
 	m->laning = s->relanes ? HELD_LANES : PLANNED_LANES;
@@ -347,10 +350,10 @@ static void lead_in(struct stepper *s, enum way way)
 
 static bool finish(struct stepper *s, enum way way)
 {
-	struct mixture *m = &s->mixture;
+	struct mixed_tables *m = &s->mixed_tables;
 
 	m->laning = EITHER_LANES;
-	if (s->relanes && !mixture_survey(m))
+	if (s->relanes && !mixed_tables_survey(m))
 		return false;
 	m->laning = PLANNED_LANES;
 	return (way == DIRECT || slide_to_new_tree(s)) && advance(s, m->plan, PARK_SWITCH_ROUTES);
@@ -358,7 +361,7 @@ static bool finish(struct stepper *s, enum way way)
 
 static bool try_pruning(struct stepper *s, enum way way, enum pruning pruning)
 {
-	struct mixture *m = &s->mixture;
+	struct mixed_tables *m = &s->mixed_tables;
 	struct plan *left = trees_left(m, pruning);
 
 	s->found.trees_coexist = pruning == PRUNE_NOTHING;
@@ -375,42 +378,43 @@ static bool try_pruning(struct stepper *s, enum way way, enum pruning pruning)
 
 static bool try_way(struct stepper *s, enum way way)
 {
-	struct mixture *m = &s->mixture;
+	struct mixed_tables *m = &s->mixed_tables;
 	enum pruning pruning = m->held->tree_count ? PRUNE_NOTHING : PRUNE_AND_GRAFT;
 
 	s->found.count = s->wave = 0;
-	mixture_restart(m);
+	mixed_tables_restart(m);
 	if (m->held->tree_count)
 		lead_in(s, way);
 	if (!m->budget)
 		return false;
 	s->found.lead_in = s->found.count;
 
-	struct counted_tables led_in = mixture_save(m);
+	struct counted_tables led_in = mixed_tables_save(m);
 	unsigned lead_in_waves = s->wave;
 	bool found;
 
 	while (!(found = try_pruning(s, way, pruning)) && pruning++ < PRUNE_ALL && m->budget) {
-		mixture_restore(m, &led_in);
+		mixed_tables_restore(m, &led_in);
 		s->found.count = s->found.lead_in;
 		s->wave = lead_in_waves;
 	}
-	mixture_release_saved(&led_in);
+	mixed_tables_release_saved(&led_in);
 	return found;
 }
 
 static bool try_tree(struct stepper *s, const uint8_t *toward_root)
 {
 	s->first_tree = toward_root;
-	return s->mixture.budget &&
-	       tree_routes_are_possible(s->mixture.fabric, s->mixture.plan, toward_root) &&
+	return s->mixed_tables.budget &&
+	       tree_routes_are_possible(s->mixed_tables.fabric, s->mixed_tables.plan,
+					toward_root) &&
 	       try_way(s, BY_TREE);
 }
 
 /* The routes to any one LID are a tree too. It serves when an earlier try was broken off. */
 static bool try_tree_of_routes(struct stepper *s)
 {
-	const struct plan *held = s->mixture.held;
+	const struct plan *held = s->mixed_tables.held;
 	uint8_t *toward_root = xcalloc(held->switch_count, sizeof(*toward_root));
 	uint32_t lid = 0;
 
@@ -428,11 +432,12 @@ static bool try_tree_of_routes(struct stepper *s)
 /* Gives a target to all LIDs that have one, or only to those whose entries change anyway. */
 static void choose_targets(struct stepper *s, bool all)
 {
-	struct mixture *m = &s->mixture;
+	struct mixed_tables *m = &s->mixed_tables;
 
 	free(s->targets);
 	s->targets = tree_routes_find_targets(m, s->planned);
-	for (uint32_t lid = 0; lid < m->plan->lid_count && mixture_spend(m, m->plan->switch_count);
+	for (uint32_t lid = 0;
+	     lid < m->plan->lid_count && mixed_tables_spend(m, m->plan->switch_count);
 	     lid += LFT_BLOCK_SIZE) {
 		uint64_t chosen = all ? UINT64_MAX : 0;
 
@@ -450,7 +455,7 @@ static void choose_targets(struct stepper *s, bool all)
  */
 static bool find_order(struct stepper *s)
 {
-	struct mixture *m = &s->mixture;
+	struct mixed_tables *m = &s->mixed_tables;
 	const uint8_t *new = m->plan->trees->toward_root;
 	const uint8_t *old = m->held->tree_count ? m->held->trees->toward_root : new;
 
@@ -470,7 +475,7 @@ static bool withdraws_host_routes(struct stepper *s, const struct transition *tr
 	for (const struct block_write *write = transition->writes;
 	     write < transition->writes + transition->count; write++)
 		BITSET_FOREACH (i, &write->withdrawn, LFT_BLOCK_SIZE)
-			if (!mixture_spend(&s->mixture, 1) ||
+			if (!mixed_tables_spend(&s->mixed_tables, 1) ||
 			    serves_hosts(s, write->sw, write->block * LFT_BLOCK_SIZE + i))
 				return true;
 	return false;
@@ -479,7 +484,7 @@ static bool withdraws_host_routes(struct stepper *s, const struct transition *tr
 /* Whether the plan leads a host's LID through a frozen switch that has another entry for it. */
 static bool counts_on_frozen(const struct stepper *s, uint32_t sw)
 {
-	const struct mixture *m = &s->mixture;
+	const struct mixed_tables *m = &s->mixed_tables;
 	const uint32_t *far = m->graph->far_switch + m->graph->first_ports[sw];
 
 	for (uint32_t lid = 0; lid < m->plan->lid_count; lid++) {
@@ -488,7 +493,7 @@ static bool counts_on_frozen(const struct stepper *s, uint32_t sw)
 			continue;
 		for (unsigned number = 1; number <= m->graph->port_counts[sw]; number++)
 			if (far[number] != NO_INDEX &&
-			    mixture_next(m, s->planned, far[number], lid) == sw)
+			    mixed_tables_next(m, s->planned, far[number], lid) == sw)
 				return true;
 	}
 	return false;
@@ -497,7 +502,7 @@ static bool counts_on_frozen(const struct stepper *s, uint32_t sw)
 static bool may_lose_host_routes(struct stepper *s, const struct transition *transition)
 {
 	for (uint32_t sw = 0; sw < s->planned->switch_count; sw++)
-		if (s->mixture.plan->lft[sw] != s->planned->lft[sw] && counts_on_frozen(s, sw))
+		if (s->mixed_tables.plan->lft[sw] != s->planned->lft[sw] && counts_on_frozen(s, sw))
 			return true;
 	return withdraws_host_routes(s, transition);
 }
@@ -548,12 +553,13 @@ static struct plan *complete(const struct fabric *fabric, const struct plan *hel
 /* An unknown lane is taken for the plan's only where it could not be written anyway. */
 static bool lanes_are_known(const struct stepper *s, const struct plan *held)
 {
-	for (uint32_t sw = 0; s->planned->lanes && sw < s->planned->switch_count; sw++) {
-		size_t side = s->mixture.graph->port_counts[sw] + 1;
+	for (uint32_t sw = 0; s->planned->turn_vl && sw < s->planned->switch_count; sw++) {
+		size_t side = s->mixed_tables.graph->port_counts[sw] + 1;
 
 		if (s->planned->lft[sw] && !s->fixed[sw] &&
-		    (!held->lanes || !held->lanes[sw] ||
-		     memcmp(held->lanes[sw], s->mixture.held->lanes[sw], side * side) != 0))
+		    (!held->turn_vl || !held->turn_vl[sw] ||
+		     memcmp(held->turn_vl[sw], s->mixed_tables.held->turn_vl[sw], side * side) !=
+			     0))
 			return false;
 	}
 	return true;
@@ -561,7 +567,7 @@ static bool lanes_are_known(const struct stepper *s, const struct plan *held)
 
 static void prepare(struct stepper *s, const struct plan *held)
 {
-	const struct mixture *m = &s->mixture;
+	const struct mixed_tables *m = &s->mixed_tables;
 	uint32_t count = m->plan->switch_count;
 
 	find_hosts(s, m->fabric);
@@ -580,23 +586,24 @@ static void prepare(struct stepper *s, const struct plan *held)
 	}
 }
 
-static bool circles(const struct mixture *m, const struct plan *tables, uint32_t sw, uint32_t lid)
+static bool circles(const struct mixed_tables *m, const struct plan *tables, uint32_t sw,
+		    uint32_t lid)
 {
 	uint32_t at = sw;
 
 	for (uint32_t hops = 0; at != NO_INDEX && hops < tables->switch_count; hops++)
-		if ((at = mixture_next(m, tables, at, lid)) == sw)
+		if ((at = mixed_tables_next(m, tables, at, lid)) == sw)
 			return true;
 	return false;
 }
 
 /* Such a circle is no loop: a switch drops a packet that would leave by the port it came in by. */
-static bool turns_back(const struct mixture *m, const struct plan *tables, uint32_t sw,
+static bool turns_back(const struct mixed_tables *m, const struct plan *tables, uint32_t sw,
 		       uint32_t lid)
 {
-	uint32_t trunk = mixture_trunk(m, tables, sw, lid);
+	uint32_t trunk = mixed_tables_trunk(m, tables, sw, lid);
 
-	return mixture_trunk(m, tables, m->graph->far_switch[trunk], lid) ==
+	return mixed_tables_trunk(m, tables, m->graph->far_switch[trunk], lid) ==
 	       m->fabric->ports[trunk].peer;
 }
 
@@ -605,14 +612,14 @@ static bool turns_back(const struct mixture *m, const struct plan *tables, uint3
  * it should not stop all others, so it counts as dropping them. Returns whether there is a loop
  * that only the new routes close.
  */
-static bool drop_circles(struct mixture *m, struct plan *start, struct plan *reachable)
+static bool drop_circles(struct mixed_tables *m, struct plan *start, struct plan *reachable)
 {
 	bool has_new = false;
 
 	for (uint32_t sw = 0; sw < start->switch_count; sw++) {
 		if (!start->lft[sw] || !m->fabric->switches[sw].frozen)
 			continue;
-		for (uint32_t lid = 0; lid < start->lid_count && mixture_spend(m, 1); lid++) {
+		for (uint32_t lid = 0; lid < start->lid_count && mixed_tables_spend(m, 1); lid++) {
 			if (!circles(m, reachable, sw, lid))
 				continue;
 			has_new |= !turns_back(m, reachable, sw, lid) &&
@@ -623,13 +630,13 @@ static bool drop_circles(struct mixture *m, struct plan *start, struct plan *rea
 			}
 		}
 	}
-	mixture_restart(m);
+	mixed_tables_restart(m);
 	return has_new;
 }
 
 static void release(struct stepper *s)
 {
-	mixture_release(&s->mixture);
+	mixed_tables_release(&s->mixed_tables);
 	transition_release(&s->found);
 	free(s->leads_to_host);
 	free(s->has_hosts);
@@ -641,14 +648,14 @@ static void release(struct stepper *s)
 }
 
 /* A repair does not wait for a search that could spare only multicast and switches' own LIDs. */
-static enum stepping_result improve(struct stepper *s, struct transition *transition,
+static enum lossless_result improve(struct stepper *s, struct transition *transition,
 				    const struct plan *held)
 {
-	const atomic_bool *cancelled = s->mixture.cancelled;
+	const atomic_bool *cancelled = s->mixed_tables.cancelled;
 	bool lossy = transition->count && may_lose_host_routes(s, transition);
 
 	if (!lossy && (transition->repairs || !takes_something_away(transition, held)))
-		return STEPPING_LOSSLESS;
+		return LOSSLESS_LOSSLESS;
 	if (lanes_are_known(s, held) && find_order(s)) {
 		struct transition first = *transition;
 
@@ -656,31 +663,31 @@ static enum stepping_result improve(struct stepper *s, struct transition *transi
 		transition->repairs = first.repairs;
 		transition->repair_count = first.repairs ? transition->count : 0;
 		s->found = first;
-		return STEPPING_LOSSLESS;
+		return LOSSLESS_LOSSLESS;
 	}
 	if (cancelled && *cancelled)
-		return STEPPING_CANCELLED;
-	return lossy ? STEPPING_LOSSY : STEPPING_LOSSLESS;
+		return LOSSLESS_CANCELLED;
+	return lossy ? LOSSLESS_LOSSY : LOSSLESS_LOSSLESS;
 }
 
-enum stepping_result stepping_improve(struct transition *transition, const struct fabric *fabric,
+enum lossless_result lossless_improve(struct transition *transition, const struct fabric *fabric,
 				      const struct plan *held, const struct plan *plan,
 				      const atomic_bool *cancelled)
 {
 	struct plan *reachable = transition_reachable(fabric, held, plan);
 
 	if (!reachable && !takes_something_away(transition, held))
-		return STEPPING_LOSSLESS;
+		return LOSSLESS_LOSSLESS;
 
 	struct plan *start = complete(fabric, held, plan);
 	struct stepper s = { .planned = plan };
 
-	mixture_init(&s.mixture, fabric, start, reachable ?: plan, cancelled);
+	mixed_tables_init(&s.mixed_tables, fabric, start, reachable ?: plan, cancelled);
 	prepare(&s, held);
 
 	/* A loop can stall any traffic on its links, and no order of writes avoids this one. */
-	bool makes_loop = reachable && drop_circles(&s.mixture, start, reachable);
-	enum stepping_result result = makes_loop ? STEPPING_LOSSY : improve(&s, transition, held);
+	bool makes_loop = reachable && drop_circles(&s.mixed_tables, start, reachable);
+	enum lossless_result result = makes_loop ? LOSSLESS_LOSSY : improve(&s, transition, held);
 
 	release(&s);
 	plan_put(start);

@@ -9,10 +9,10 @@
 
 #include "routing/update/transition.h"
 
-enum stepping_result {
-	STEPPING_LOSSLESS, /* No write takes a working route between hosts away. */
-	STEPPING_LOSSY, /* No such order was found, or the plan loops through a frozen switch. */
-	STEPPING_CANCELLED,
+enum lossless_result {
+	LOSSLESS_LOSSLESS, /* No write takes a working route between hosts away. */
+	LOSSLESS_LOSSY, /* No such order was found, or the plan loops through a frozen switch. */
+	LOSSLESS_CANCELLED,
 };
 
 /*
@@ -21,6 +21,6 @@ enum stepping_result {
  * Otherwise it is left as it is. The search can take seconds, so a repair should be written without
  * it. Another thread may end it by setting `*cancelled`, unless that is NULL.
  */
-enum stepping_result stepping_improve(struct transition *transition, const struct fabric *fabric,
+enum lossless_result lossless_improve(struct transition *transition, const struct fabric *fabric,
 				      const struct plan *held, const struct plan *plan,
 				      const atomic_bool *cancelled);

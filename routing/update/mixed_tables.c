@@ -4,29 +4,29 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "routing/adopt/table_diff.h"
+#include "routing/table_diff.h"
 #include "util/alloc.h"
 
 /* A step is about one look at an entry. The budget lasts some seconds, and longer on large tables.
  */
 enum { BASE_BUDGET = 500 * 1000 * 1000, BUDGET_PER_ENTRY = 16 };
 
-static size_t graph_words(const struct mixture *m)
+static size_t graph_words(const struct mixed_tables *m)
 {
 	return m->graph->count * m->graph->words;
 }
 
 /* Its place in a bit set that is laid out as the graph's `next`. */
-static size_t bit_of(const struct mixture *m, struct dependency dependency)
+static size_t bit_of(const struct mixed_tables *m, struct dependency dependency)
 {
 	return dependency.from * m->graph->words * 64 + dependency.to -
 	       channels_base(m->graph, dependency.from);
 }
 
-void mixture_init(struct mixture *m, const struct fabric *fabric, const struct plan *held,
-		  const struct plan *plan, const atomic_bool *cancelled)
+void mixed_tables_init(struct mixed_tables *m, const struct fabric *fabric, const struct plan *held,
+		       const struct plan *plan, const atomic_bool *cancelled)
 {
-	*m = (struct mixture){
+	*m = (struct mixed_tables){
 		.fabric = fabric,
 		.held = held,
 		.plan = plan,
@@ -37,12 +37,12 @@ void mixture_init(struct mixture *m, const struct fabric *fabric, const struct p
 		.blank = { channels_create(fabric, held), channels_create(fabric, plan) },
 	};
 	m->refused = xcalloc(graph_words(m), sizeof(*m->refused));
-	mixture_restart(m);
+	mixed_tables_restart(m);
 }
 
-void mixture_release(struct mixture *m)
+void mixed_tables_release(struct mixed_tables *m)
 {
-	mixture_release_saved(&m->now);
+	mixed_tables_release_saved(&m->now);
 	channels_destroy(m->blank[HELD_LANES]);
 	channels_destroy(m->blank[PLANNED_LANES]);
 	channels_destroy(m->graph);
@@ -50,7 +50,7 @@ void mixture_release(struct mixture *m)
 	free(m->news);
 }
 
-bool mixture_spend(struct mixture *m, uint64_t steps)
+bool mixed_tables_spend(struct mixed_tables *m, uint64_t steps)
 {
 	m->budget -= m->cancelled && *m->cancelled ? m->budget : MIN(m->budget, steps);
 	return m->budget;
@@ -59,10 +59,10 @@ bool mixture_spend(struct mixture *m, uint64_t steps)
 /* Going back */
 
 /* Most counts belong to ports without a trunk, and their pages need never be touched. */
-static struct counted_tables copy_counted(const struct mixture *m,
+static struct counted_tables copy_counted(const struct mixed_tables *m,
 					  const struct counted_tables *from)
 {
-	struct counted_tables copy = { adoption_copy(m->fabric, from->tables, m->plan->lid_count),
+	struct counted_tables copy = { table_diff_copy(m->fabric, from->tables, m->plan->lid_count),
 				       .laning = from->laning };
 
 	if (from->laning == NO_LANING)
@@ -76,44 +76,45 @@ static struct counted_tables copy_counted(const struct mixture *m,
 	return copy;
 }
 
-struct counted_tables mixture_save(const struct mixture *m)
+struct counted_tables mixed_tables_save(const struct mixed_tables *m)
 {
 	return copy_counted(m, &m->now);
 }
 
-void mixture_restore(struct mixture *m, const struct counted_tables *saved)
+void mixed_tables_restore(struct mixed_tables *m, const struct counted_tables *saved)
 {
-	mixture_release_saved(&m->now);
+	mixed_tables_release_saved(&m->now);
 	m->now = copy_counted(m, saved);
 }
 
-void mixture_release_saved(struct counted_tables *saved)
+void mixed_tables_release_saved(struct counted_tables *saved)
 {
 	plan_put(saved->tables);
 	free(saved->used);
 	free(saved->uses);
 }
 
-void mixture_restart(struct mixture *m)
+void mixed_tables_restart(struct mixed_tables *m)
 {
-	mixture_release_saved(&m->now);
-	m->now = (struct counted_tables){ adoption_copy(m->fabric, m->held, m->plan->lid_count),
+	mixed_tables_release_saved(&m->now);
+	m->now = (struct counted_tables){ table_diff_copy(m->fabric, m->held, m->plan->lid_count),
 					  .laning = NO_LANING };
 }
 
 /* Hops. A trunk is the port by which a packet leaves for another switch. */
 
-static uint32_t trunk_after(const struct mixture *m, uint32_t trunk, uint32_t lid)
+static uint32_t trunk_after(const struct mixed_tables *m, uint32_t trunk, uint32_t lid)
 {
-	return mixture_trunk(m, m->now.tables, (*m->blank)->far_switch[trunk], lid);
+	return mixed_tables_trunk(m, m->now.tables, (*m->blank)->far_switch[trunk], lid);
 }
 
-uint32_t mixture_feeder(const struct mixture *m, uint32_t sw, unsigned number, uint32_t lid)
+uint32_t mixed_tables_feeder(const struct mixed_tables *m, uint32_t sw, unsigned number,
+			     uint32_t lid)
 {
 	uint32_t port = (*m->blank)->first_ports[sw] + number, far = (*m->blank)->far_switch[port];
 
 	if (far == NO_INDEX ||
-	    mixture_trunk(m, m->now.tables, far, lid) != m->fabric->ports[port].peer)
+	    mixed_tables_trunk(m, m->now.tables, far, lid) != m->fabric->ports[port].peer)
 		return NO_INDEX;
 	return m->fabric->ports[port].peer;
 }
@@ -126,7 +127,7 @@ static uint64_t lanes_by(const struct channels *blank, uint32_t in, uint32_t out
 }
 
 /* With NO_INDEX for `in`, those of packets that start at the switch. */
-static uint64_t turn_lanes(const struct mixture *m, uint32_t in, uint32_t out)
+static uint64_t turn_lanes(const struct mixed_tables *m, uint32_t in, uint32_t out)
 {
 	if (m->plan->lane_count == 1)
 		return 1;
@@ -134,7 +135,7 @@ static uint64_t turn_lanes(const struct mixture *m, uint32_t in, uint32_t out)
 	       (m->laning == HELD_LANES ? 0 : lanes_by(m->blank[PLANNED_LANES], in, out));
 }
 
-static uint64_t trunk_lanes(const struct mixture *m, uint32_t trunk, uint32_t lid)
+static uint64_t trunk_lanes(const struct mixed_tables *m, uint32_t trunk, uint32_t lid)
 {
 	if (m->plan->lane_count == 1)
 		return 1;
@@ -143,24 +144,24 @@ static uint64_t trunk_lanes(const struct mixture *m, uint32_t trunk, uint32_t li
 	uint64_t lanes = turn_lanes(m, NO_INDEX, trunk);
 
 	for (unsigned number = 1; number <= (*m->blank)->port_counts[sw]; number++)
-		lanes |= turn_lanes(m, mixture_feeder(m, sw, number, lid), trunk);
+		lanes |= turn_lanes(m, mixed_tables_feeder(m, sw, number, lid), trunk);
 	return lanes;
 }
 
-static bool is_relaned(const struct mixture *m, uint32_t in, uint32_t out)
+static bool is_relaned(const struct mixed_tables *m, uint32_t in, uint32_t out)
 {
 	return out != NO_INDEX && lanes_by(m->blank[HELD_LANES], in, out) !=
 					  lanes_by(m->blank[PLANNED_LANES], in, out);
 }
 
-bool mixture_meets_relaning(const struct mixture *m, uint32_t sw, uint32_t lid)
+bool mixed_tables_meets_relaning(const struct mixed_tables *m, uint32_t sw, uint32_t lid)
 {
-	uint32_t trunk = mixture_trunk(m, m->goal, sw, lid);
+	uint32_t trunk = mixed_tables_trunk(m, m->goal, sw, lid);
 
 	if (m->plan->lane_count == 1 || trunk == NO_INDEX)
 		return false;
 	for (unsigned number = 0; number <= (*m->blank)->port_counts[sw]; number++)
-		if (is_relaned(m, mixture_feeder(m, sw, number, lid), trunk))
+		if (is_relaned(m, mixed_tables_feeder(m, sw, number, lid), trunk))
 			return true;
 	return is_relaned(m, trunk, trunk_after(m, trunk, lid));
 }
@@ -168,7 +169,7 @@ bool mixture_meets_relaning(const struct mixture *m, uint32_t sw, uint32_t lid)
 /* Dependencies */
 
 /* Lists those of a turn that the graph lacks, for packets that come on the lanes `arriving`. */
-static void list_turn(struct mixture *m, uint32_t in, uint64_t arriving, uint32_t out)
+static void list_turn(struct mixed_tables *m, uint32_t in, uint64_t arriving, uint32_t out)
 {
 	uint32_t lanes = m->plan->lane_count;
 	uint64_t leaving = out == NO_INDEX ? 0 : turn_lanes(m, in, out);
@@ -187,7 +188,7 @@ static void list_turn(struct mixture *m, uint32_t in, uint64_t arriving, uint32_
 
 /* Counting */
 
-static void count_use(struct mixture *m, struct dependency dependency, int change)
+static void count_use(struct mixed_tables *m, struct dependency dependency, int change)
 {
 	size_t bit = bit_of(m, dependency);
 
@@ -199,9 +200,9 @@ static void count_use(struct mixture *m, struct dependency dependency, int chang
 }
 
 /* An entry causes the dependencies of the turn at the next switch. */
-static void count_entry(struct mixture *m, uint32_t sw, uint32_t lid, int change)
+static void count_entry(struct mixed_tables *m, uint32_t sw, uint32_t lid, int change)
 {
-	uint32_t lanes = m->plan->lane_count, in = mixture_trunk(m, m->now.tables, sw, lid);
+	uint32_t lanes = m->plan->lane_count, in = mixed_tables_trunk(m, m->now.tables, sw, lid);
 	uint32_t out = in == NO_INDEX ? NO_INDEX : trunk_after(m, in, lid);
 
 	if (out == NO_INDEX)
@@ -220,13 +221,13 @@ static void count_entry(struct mixture *m, uint32_t sw, uint32_t lid, int change
 }
 
 /* With lanes, an entry's lanes are found by a look at every port. */
-static uint64_t entry_steps(const struct mixture *m, uint32_t sw)
+static uint64_t entry_steps(const struct mixed_tables *m, uint32_t sw)
 {
 	return m->plan->lane_count > 1 ? (*m->blank)->port_counts[sw] : 1;
 }
 
 /* Row by row, which suits the cache. */
-static void count_all(struct mixture *m)
+static void count_all(struct mixed_tables *m)
 {
 	free(m->now.used);
 	free(m->now.uses);
@@ -234,22 +235,23 @@ static void count_all(struct mixture *m)
 	m->now.uses = xcalloc(graph_words(m) * 64, sizeof(*m->now.uses));
 	m->now.laning = m->laning;
 	for (uint32_t sw = 0; sw < m->plan->switch_count; sw++)
-		if (m->plan->lft[sw] && mixture_spend(m, m->plan->lid_count * entry_steps(m, sw)))
+		if (m->plan->lft[sw] &&
+		    mixed_tables_spend(m, m->plan->lid_count * entry_steps(m, sw)))
 			for (uint32_t lid = 0; lid < m->plan->lid_count; lid++)
 				count_entry(m, sw, lid, 1);
 }
 
 /* The entry decides its feeders' turns too, and the lanes on which the next switch sends. */
-void mixture_set(struct mixture *m, uint32_t sw, uint32_t lid, uint8_t port)
+void mixed_tables_set(struct mixed_tables *m, uint32_t sw, uint32_t lid, uint8_t port)
 {
 	const struct channels *blank = *m->blank;
 	uint32_t affected[NODE_MAX_PORTS + 3] = { sw }, count = 1;
 
 	for (unsigned number = 1; number <= blank->port_counts[sw]; number++)
-		if (mixture_feeder(m, sw, number, lid) != NO_INDEX)
+		if (mixed_tables_feeder(m, sw, number, lid) != NO_INDEX)
 			affected[count++] = blank->far_switch[blank->first_ports[sw] + number];
 	if (m->plan->lane_count > 1) {
-		uint32_t old = mixture_next(m, m->now.tables, sw, lid);
+		uint32_t old = mixed_tables_next(m, m->now.tables, sw, lid);
 		uint32_t trunk = channels_trunk_at(blank, sw, port);
 
 		if (old != NO_INDEX)
@@ -262,28 +264,28 @@ void mixture_set(struct mixture *m, uint32_t sw, uint32_t lid, uint8_t port)
 	engine_set_port(m->now.tables, sw, lid, port);
 	for (uint32_t i = 0; i < count; i++)
 		count_entry(m, affected[i], lid, 1);
-	mixture_spend(m, blank->port_counts[sw] + 2 * count * entry_steps(m, sw));
+	mixed_tables_spend(m, blank->port_counts[sw] + 2 * count * entry_steps(m, sw));
 }
 
 /* The graph */
 
 struct tree_walk {
-	struct mixture *mixture;
+	struct mixed_tables *mixed_tables;
 	uint16_t *lanes; /* By trunk: those that turns of the tree lead to. */
 };
 
 static void note_branch_lanes(void *context, uint32_t from, uint32_t to)
 {
 	struct tree_walk *walk = context;
-	uint32_t lanes = walk->mixture->plan->lane_count;
+	uint32_t lanes = walk->mixed_tables->plan->lane_count;
 
-	walk->lanes[to / lanes] |= turn_lanes(walk->mixture, from / lanes, to / lanes);
+	walk->lanes[to / lanes] |= turn_lanes(walk->mixed_tables, from / lanes, to / lanes);
 }
 
 static void add_branch(void *context, uint32_t from, uint32_t to)
 {
 	struct tree_walk *walk = context;
-	struct mixture *m = walk->mixture;
+	struct mixed_tables *m = walk->mixed_tables;
 	uint32_t in = from / m->plan->lane_count;
 
 	list_turn(m, in, walk->lanes[in] | turn_lanes(m, NO_INDEX, in), to / m->plan->lane_count);
@@ -292,7 +294,7 @@ static void add_branch(void *context, uint32_t from, uint32_t to)
 	m->news_count = 0;
 }
 
-static void add_tree(struct mixture *m, const uint8_t *toward_root)
+static void add_tree(struct mixed_tables *m, const uint8_t *toward_root)
 {
 	struct tree_walk walk = { m, xcalloc(m->fabric->port_count, sizeof(*walk.lanes)) };
 	uint32_t count = m->plan->switch_count;
@@ -303,7 +305,7 @@ static void add_tree(struct mixture *m, const uint8_t *toward_root)
 }
 
 /* After a wave the graph has only lost dependencies, and keeps the order that suited the wave. */
-bool mixture_survey(struct mixture *m)
+bool mixed_tables_survey(struct mixed_tables *m)
 {
 	uint64_t *sorted = m->graph->next, unsorted = 0;
 	size_t words = graph_words(m);
@@ -311,7 +313,7 @@ bool mixture_survey(struct mixture *m)
 
 	if (m->now.laning != m->laning)
 		count_all(m);
-	if (!mixture_spend(m, words * (1 + m->multicast->tree_count)))
+	if (!mixed_tables_spend(m, words * (1 + m->multicast->tree_count)))
 		return false;
 	memset(m->refused, 0, words * sizeof(*m->refused));
 	m->graph->next = xmemdup(m->now.used, words, sizeof(*m->now.used));
@@ -326,19 +328,19 @@ bool mixture_survey(struct mixture *m)
 	return false;
 }
 
-static bool admit(struct mixture *m, struct dependency dependency)
+static bool admit(struct mixed_tables *m, struct dependency dependency)
 {
-	return mixture_spend(m, 1) &&
+	return mixed_tables_spend(m, 1) &&
 	       channels_admit(m->graph, dependency.from, dependency.to, &m->budget);
 }
 
-static void retract(struct mixture *m, struct dependency dependency)
+static void retract(struct mixed_tables *m, struct dependency dependency)
 {
 	bitset_remove(m->graph->next, bit_of(m, dependency));
 }
 
 /* A refusal costs a search of the graph, and thousands of entries may ask for the same turn. */
-static bool admit_news(struct mixture *m)
+static bool admit_news(struct mixed_tables *m)
 {
 	size_t count = m->news_count, admitted = 0;
 
@@ -360,15 +362,15 @@ static bool admit_news(struct mixture *m)
 }
 
 /* The entry decides the lane of the next hop too, and so the turn after that. */
-bool mixture_admit(struct mixture *m, uint32_t sw, uint32_t lid)
+bool mixed_tables_admit(struct mixed_tables *m, uint32_t sw, uint32_t lid)
 {
-	uint32_t trunk = mixture_trunk(m, m->goal, sw, lid);
+	uint32_t trunk = mixed_tables_trunk(m, m->goal, sw, lid);
 
 	if (trunk == NO_INDEX)
 		return true;
-	mixture_spend(m, (*m->blank)->port_counts[sw] + 3 * entry_steps(m, sw));
+	mixed_tables_spend(m, (*m->blank)->port_counts[sw] + 3 * entry_steps(m, sw));
 	for (unsigned number = 1; number <= (*m->blank)->port_counts[sw]; number++) {
-		uint32_t in = mixture_feeder(m, sw, number, lid);
+		uint32_t in = mixed_tables_feeder(m, sw, number, lid);
 
 		if (in != NO_INDEX)
 			list_turn(m, in, trunk_lanes(m, in, lid), trunk);

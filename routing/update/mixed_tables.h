@@ -23,7 +23,7 @@ struct counted_tables {
 	uint16_t *uses; /* For each bit of that: how many entries cause the dependency. */
 };
 
-struct mixture {
+struct mixed_tables {
 	const struct fabric *fabric;
 	const struct plan *held, *plan;
 	const atomic_bool *cancelled;
@@ -35,7 +35,8 @@ struct mixture {
 	const struct plan *multicast; /* Only its trees count. */
 	enum laning laning;
 
-	struct channels *graph; /* As of the last mixture_survey(), and what was admitted since. */
+	struct channels
+		*graph; /* As of the last mixed_tables_survey(), and what was admitted since. */
 	uint64_t *refused; /* Laid out as its `next`: these are known to close a cycle there. */
 	struct channels *blank[EITHER_LANES]; /* To look lanes up in. */
 	struct dependency *news;
@@ -46,42 +47,45 @@ struct mixture {
  * Borrows all, and starts with the tables of `held`. Both plans have a whole row for each present
  * switch, and as many lanes. `cancelled` may be NULL.
  */
-void mixture_init(struct mixture *mixture, const struct fabric *fabric, const struct plan *held,
-		  const struct plan *plan, const atomic_bool *cancelled);
-void mixture_release(struct mixture *mixture);
+void mixed_tables_init(struct mixed_tables *mixed_tables, const struct fabric *fabric,
+		       const struct plan *held, const struct plan *plan,
+		       const atomic_bool *cancelled);
+void mixed_tables_release(struct mixed_tables *mixed_tables);
 /* Deducts from the budget. False once that is spent or the search is cancelled, and ever after. */
-bool mixture_spend(struct mixture *mixture, uint64_t steps);
+bool mixed_tables_spend(struct mixed_tables *mixed_tables, uint64_t steps);
 
 /* A copy of the tables as they are, to go back to. The caller releases it. */
-struct counted_tables mixture_save(const struct mixture *mixture);
-void mixture_restore(struct mixture *mixture, const struct counted_tables *saved);
-void mixture_release_saved(struct counted_tables *saved);
+struct counted_tables mixed_tables_save(const struct mixed_tables *mixed_tables);
+void mixed_tables_restore(struct mixed_tables *mixed_tables, const struct counted_tables *saved);
+void mixed_tables_release_saved(struct counted_tables *saved);
 /* Goes back to the tables of `held`. */
-void mixture_restart(struct mixture *mixture);
+void mixed_tables_restart(struct mixed_tables *mixed_tables);
 
 /* Leaves in the graph only what is in use. False if that has a cycle, or the budget is spent. */
-bool mixture_survey(struct mixture *mixture);
+bool mixed_tables_survey(struct mixed_tables *mixed_tables);
 /* Adds what the goal's entry would cause there, with all others as they are: all or nothing. */
-bool mixture_admit(struct mixture *mixture, uint32_t sw, uint32_t lid);
+bool mixed_tables_admit(struct mixed_tables *mixed_tables, uint32_t sw, uint32_t lid);
 /* Changes an entry of surveyed tables, so that they have no forwarding loop afterwards either. */
-void mixture_set(struct mixture *mixture, uint32_t sw, uint32_t lid, uint8_t port);
+void mixed_tables_set(struct mixed_tables *mixed_tables, uint32_t sw, uint32_t lid, uint8_t port);
 /* Whether a turn into or out of the goal's entry there has another lane in the plan. */
-bool mixture_meets_relaning(const struct mixture *mixture, uint32_t sw, uint32_t lid);
+bool mixed_tables_meets_relaning(const struct mixed_tables *mixed_tables, uint32_t sw,
+				 uint32_t lid);
 /* The neighbour's trunk that brings the LID in at that port of `sw`, or NO_INDEX. */
-uint32_t mixture_feeder(const struct mixture *mixture, uint32_t sw, unsigned number, uint32_t lid);
+uint32_t mixed_tables_feeder(const struct mixed_tables *mixed_tables, uint32_t sw, unsigned number,
+			     uint32_t lid);
 
 /* The port by which `tables` send that LID from `sw` to another switch, or NO_INDEX. */
-static inline uint32_t mixture_trunk(const struct mixture *mixture, const struct plan *tables,
-				     uint32_t sw, uint32_t lid)
+static inline uint32_t mixed_tables_trunk(const struct mixed_tables *mixed_tables,
+					  const struct plan *tables, uint32_t sw, uint32_t lid)
 {
-	return channels_trunk_at(*mixture->blank, sw, tables->lft[sw]->port[lid]);
+	return channels_trunk_at(*mixed_tables->blank, sw, tables->lft[sw]->port[lid]);
 }
 
 /* The switch to which they send it, or NO_INDEX. */
-static inline uint32_t mixture_next(const struct mixture *mixture, const struct plan *tables,
-				    uint32_t sw, uint32_t lid)
+static inline uint32_t mixed_tables_next(const struct mixed_tables *mixed_tables,
+					 const struct plan *tables, uint32_t sw, uint32_t lid)
 {
-	uint32_t trunk = mixture_trunk(mixture, tables, sw, lid);
+	uint32_t trunk = mixed_tables_trunk(mixed_tables, tables, sw, lid);
 
-	return trunk == NO_INDEX ? NO_INDEX : (*mixture->blank)->far_switch[trunk];
+	return trunk == NO_INDEX ? NO_INDEX : (*mixed_tables->blank)->far_switch[trunk];
 }

@@ -10,9 +10,9 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "routing/update/column.h"
 #include "routing/engine.h"
 #include "routing/twin.h"
+#include "routing/update/column.h"
 #include "routing/update/waves.h"
 #include "util/alloc.h"
 #include "util/vector.h"
@@ -46,8 +46,8 @@ bool transition_relanes(const struct fabric *fabric, const struct plan *held,
 {
 	size_t side = fabric_switch_node(fabric, sw)->port_count + 1;
 
-	return plan->lanes && (!held->lanes || !held->lanes[sw] ||
-			       memcmp(held->lanes[sw], plan->lanes[sw], side * side) != 0);
+	return plan->turn_vl && (!held->turn_vl || !held->turn_vl[sw] ||
+				 memcmp(held->turn_vl[sw], plan->turn_vl[sw], side * side) != 0);
 }
 
 static void find_differences(struct mover *mover, uint32_t sw)
@@ -76,7 +76,7 @@ static bool changes_lane(const struct mover *mover, uint32_t sw, unsigned in, un
 {
 	unsigned port_count = fabric_switch_node(mover->fabric, sw)->port_count;
 
-	return !mover->held->lanes || !mover->held->lanes[sw] ||
+	return !mover->held->turn_vl || !mover->held->turn_vl[sw] ||
 	       plan_lane(mover->held, sw, port_count, in, out) !=
 		       plan_lane(mover->plan, sw, port_count, in, out);
 }
@@ -410,11 +410,11 @@ void transition_take_held(struct plan *tables, const struct fabric *fabric, cons
 		engine_own_row(tables, sw);
 		memcpy(tables->lft[sw]->port, row->port, MIN(row->lid_count, tables->lid_count));
 	}
-	if (!tables->lanes || !held->lanes || !held->lanes[sw])
+	if (!tables->turn_vl || !held->turn_vl || !held->turn_vl[sw])
 		return;
 	for (size_t turn = 0; turn < side * side; turn++)
-		if (held->lanes[sw][turn] < tables->lane_count)
-			tables->lanes[sw][turn] = held->lanes[sw][turn];
+		if (held->turn_vl[sw][turn] < tables->lane_count)
+			tables->turn_vl[sw][turn] = held->turn_vl[sw][turn];
 }
 
 static bool is_frozen_off_plan(const struct fabric *fabric, const struct plan *held,

@@ -6,8 +6,8 @@
 #pragma once
 
 #include "fabric/plan.h"
-#include "routing/verify/credit_loops.h"
 #include "routing/update/waves.h"
+#include "routing/verify/credit_loops.h"
 
 /*
  * Wave 0 takes away the old routes that cannot stand beside the new ones: all of it comes before
@@ -29,7 +29,7 @@ struct transition {
 	bool repairs; /* A route to a host is broken even before wave 0. A new host has none yet. */
 
 	/*
-	 * Only from stepping_improve(). Its writes have no followers: its waves start at 1, and
+	 * Only from lossless_improve(). Its writes have no followers: its waves start at 1, and
 	 * each waits for all of the one before.
 	 */
 	uint8_t (*contents)[LFT_BLOCK_SIZE]; /* By write, in place of its masks. */

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "routing/adopt/table_diff.h"
+#include "routing/table_diff.h"
 #include "util/alloc.h"
 
 /* The port of a present switch that is cabled to that one, or NO_INDEX. */
@@ -69,14 +69,15 @@ bool tree_routes_slide(const struct fabric *fabric, const struct plan *plan, uin
 	return highest != NO_INDEX;
 }
 
-uint32_t *tree_routes_find_targets(struct mixture *m, const struct plan *plan)
+uint32_t *tree_routes_find_targets(struct mixed_tables *m, const struct plan *plan)
 {
 	uint32_t *targets = xcalloc(plan->lid_count, sizeof(*targets));
 	uint32_t *ends = xcalloc(plan->lid_count, sizeof(*ends));
 
-	for (uint32_t sw = 0; sw < plan->switch_count && mixture_spend(m, plan->lid_count); sw++) {
+	for (uint32_t sw = 0; sw < plan->switch_count && mixed_tables_spend(m, plan->lid_count);
+	     sw++) {
 		for (uint32_t lid = 0; plan->lft[sw] && lid < plan->lid_count; lid++) {
-			if (mixture_trunk(m, plan, sw, lid) == NO_INDEX) {
+			if (mixed_tables_trunk(m, plan, sw, lid) == NO_INDEX) {
 				targets[lid] = sw;
 				ends[lid]++;
 			}
@@ -97,13 +98,13 @@ static void route_up(uint32_t sw, uint8_t number, const uint32_t *targets, struc
 			routes->lft[sw]->port[lid] = number;
 }
 
-struct plan *tree_routes_create(struct mixture *m, const uint8_t *toward_root,
+struct plan *tree_routes_create(struct mixed_tables *m, const uint8_t *toward_root,
 				const uint32_t *targets, const bool *fixed)
 {
 	const struct fabric *fabric = m->fabric;
-	struct plan *routes = adoption_copy(fabric, m->plan, m->plan->lid_count);
+	struct plan *routes = table_diff_copy(fabric, m->plan, m->plan->lid_count);
 
-	for (uint32_t sw = 0; sw < routes->switch_count && mixture_spend(m, routes->lid_count);
+	for (uint32_t sw = 0; sw < routes->switch_count && mixed_tables_spend(m, routes->lid_count);
 	     sw++)
 		if (routes->lft[sw] && !fixed[sw])
 			route_up(sw, toward_root[sw], targets, routes);

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "fabric/names.h"
-#include "routing/verify/vl_layers.h"
 #include "routing/verify/verify.h"
+#include "routing/verify/vl_layers.h"
 #include "util/alloc.h"
 
 enum fate { FATE_OPEN, FATE_ON_THE_WAY, FATE_ARRIVES, FATE_LOST, FATE_UNKNOWN };
@@ -223,8 +223,8 @@ static struct plan *blank_plan(const struct found_tables *tables)
 		size_t side = fabric_switch_node(tables->fabric, sw)->port_count + 1;
 
 		blank->lft[sw] = lft_create(plan->lid_count);
-		if (plan->lanes)
-			memcpy(plan_add_lanes(blank, sw, side - 1), plan->lanes[sw], side * side);
+		if (plan->turn_vl)
+			memcpy(plan_add_lanes(blank, sw, side - 1), plan->turn_vl[sw], side * side);
 	}
 	return blank;
 }
@@ -253,7 +253,7 @@ struct credit_loop audit_find_loop(const struct found_tables *tables)
 			add_multicast(tables, channels);
 		} else {
 			walk_routes(tables, traffic, used);
-			layers_add_turns(channels);
+			vl_layers_add_turns(channels);
 		}
 		loop.traffic = traffic;
 		take_cycle(channels, &loop);

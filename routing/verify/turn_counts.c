@@ -20,15 +20,15 @@ struct block_set {
 	uint64_t bits[BITSET_WORDS(MAX_BLOCKS)];
 };
 
-struct switch_tally {
+struct switch_turn_counts {
 	struct lft *row; /* NULL if it is absent. */
 	uint32_t exit_count, count_total;
 	struct exit *exits;
 	uint16_t *counts;
 };
 
-struct tally {
-	struct switch_tally *switches;
+struct turn_counts {
+	struct switch_turn_counts *switches;
 	uint32_t switch_count, lid_count;
 	uint8_t *owned;
 };
@@ -46,42 +46,43 @@ struct update {
 	struct block_set *changed, changed_owners; /* The first by switch. */
 };
 
-struct tally *tally_create(void)
+struct turn_counts *turn_counts_create(void)
 {
-	return xcalloc(1, sizeof(struct tally));
+	return xcalloc(1, sizeof(struct turn_counts));
 }
 
-static void forget_switch(struct switch_tally *of)
+static void forget_switch(struct switch_turn_counts *of)
 {
 	lft_put(of->row);
 	free(of->exits);
 	free(of->counts);
-	*of = (struct switch_tally){ 0 };
+	*of = (struct switch_turn_counts){ 0 };
 }
 
-static void forget(struct tally *tally)
+static void forget(struct turn_counts *turn_counts)
 {
-	for (uint32_t sw = 0; sw < tally->switch_count; sw++)
-		forget_switch(&tally->switches[sw]);
-	free(tally->switches);
-	free(tally->owned);
+	for (uint32_t sw = 0; sw < turn_counts->switch_count; sw++)
+		forget_switch(&turn_counts->switches[sw]);
+	free(turn_counts->switches);
+	free(turn_counts->owned);
 }
 
-void tally_destroy(struct tally *tally)
+void turn_counts_destroy(struct turn_counts *turn_counts)
 {
-	if (tally)
-		forget(tally);
-	free(tally);
+	if (turn_counts)
+		forget(turn_counts);
+	free(turn_counts);
 }
 
-static unsigned exit_of(const struct switch_tally *of, uint8_t number)
+static unsigned exit_of(const struct switch_turn_counts *of, uint8_t number)
 {
 	return MIN((uint8_t)(number + 1), of->exit_count - 1);
 }
 
-const uint16_t *tally_counts(const struct tally *tally, uint32_t sw, uint8_t number)
+const uint16_t *turn_counts_counts(const struct turn_counts *turn_counts, uint32_t sw,
+				   uint8_t number)
 {
-	const struct switch_tally *of = &tally->switches[sw];
+	const struct switch_turn_counts *of = &turn_counts->switches[sw];
 
 	return of->counts + of->exits[exit_of(of, number)].first;
 }
@@ -94,7 +95,7 @@ struct counter {
 };
 
 /* In two passes, so that the many cache misses of the first need not wait for each other. */
-static void count_block(const struct switch_tally *of, const struct counter *counters,
+static void count_block(const struct switch_turn_counts *of, const struct counter *counters,
 			const uint8_t *row, size_t first_lid, int sign)
 {
 	uint32_t places[LFT_BLOCK_SIZE];
@@ -109,8 +110,8 @@ static void count_block(const struct switch_tally *of, const struct counter *cou
 		counts[places[i]] += sign;
 }
 
-static void count_blocks(const struct switch_tally *of, uint32_t sw, const struct version *version,
-			 const struct block_set *blocks, int sign)
+static void count_blocks(const struct switch_turn_counts *of, uint32_t sw,
+			 const struct version *version, const struct block_set *blocks, int sign)
 {
 	struct counter counters[MAX_EXITS];
 
@@ -146,7 +147,7 @@ static uint32_t list_exits(const struct channels *channels, const struct node *n
 }
 
 /* Returns whether the switch's cabling is as it was counted. If not, there are no counts yet. */
-static bool keep_exits(struct switch_tally *of, const struct channels *channels, uint32_t sw)
+static bool keep_exits(struct switch_turn_counts *of, const struct channels *channels, uint32_t sw)
 {
 	const struct node *node = fabric_switch_node(channels->fabric, sw);
 	struct exit exits[MAX_EXITS];
@@ -164,8 +165,8 @@ static bool keep_exits(struct switch_tally *of, const struct channels *channels,
 }
 
 /* The blocks in which anything that the switch's counts rest on has changed; and how many. */
-static unsigned find_outdated(const struct switch_tally *of, const struct update *u, uint32_t sw,
-			      struct block_set *outdated)
+static unsigned find_outdated(const struct switch_turn_counts *of, const struct update *u,
+			      uint32_t sw, struct block_set *outdated)
 {
 	unsigned words = BITSET_WORDS(u->block_count), count = 0;
 
@@ -183,7 +184,7 @@ static unsigned find_outdated(const struct switch_tally *of, const struct update
 	return count;
 }
 
-static void update_switch(struct switch_tally *of, const struct update *u, uint32_t sw)
+static void update_switch(struct switch_turn_counts *of, const struct update *u, uint32_t sw)
 {
 	struct block_set blocks = { 0 };
 
@@ -209,26 +210,27 @@ static void find_changes(const uint8_t *before, const uint8_t *after, uint32_t b
 			bitset_add(changed->bits, block);
 }
 
-static void fit_size(struct tally *tally, const struct plan *plan)
+static void fit_size(struct turn_counts *turn_counts, const struct plan *plan)
 {
-	if (tally->switch_count == plan->switch_count && tally->lid_count == plan->lid_count)
+	if (turn_counts->switch_count == plan->switch_count &&
+	    turn_counts->lid_count == plan->lid_count)
 		return;
-	forget(tally);
-	tally->switches = xcalloc(plan->switch_count, sizeof(*tally->switches));
-	tally->switch_count = plan->switch_count;
-	tally->lid_count = plan->lid_count;
-	tally->owned = xcalloc(plan->lid_count, 1);
+	forget(turn_counts);
+	turn_counts->switches = xcalloc(plan->switch_count, sizeof(*turn_counts->switches));
+	turn_counts->switch_count = plan->switch_count;
+	turn_counts->lid_count = plan->lid_count;
+	turn_counts->owned = xcalloc(plan->lid_count, 1);
 }
 
 /* Returns how many rows are not those that were counted. */
-static uint32_t list_rows(const struct tally *tally, struct update *u)
+static uint32_t list_rows(const struct turn_counts *turn_counts, struct update *u)
 {
 	const struct channels *channels = u->channels;
 	uint32_t count = 0;
 
-	for (uint32_t sw = 0; sw < tally->switch_count; sw++) {
-		if (tally->switches[sw].row)
-			u->old.rows[sw] = tally->switches[sw].row->port;
+	for (uint32_t sw = 0; sw < turn_counts->switch_count; sw++) {
+		if (turn_counts->switches[sw].row)
+			u->old.rows[sw] = turn_counts->switches[sw].row->port;
 		if (fabric_switch_node(channels->fabric, sw)->present)
 			u->new.rows[sw] = channels->plan->lft[sw]->port;
 		count += u->old.rows[sw] != u->new.rows[sw];
@@ -236,10 +238,10 @@ static uint32_t list_rows(const struct tally *tally, struct update *u)
 	return count;
 }
 
-static void take_rows(struct tally *tally, const struct update *u)
+static void take_rows(struct turn_counts *turn_counts, const struct update *u)
 {
-	for (uint32_t sw = 0; sw < tally->switch_count; sw++) {
-		struct switch_tally *of = &tally->switches[sw];
+	for (uint32_t sw = 0; sw < turn_counts->switch_count; sw++) {
+		struct switch_turn_counts *of = &turn_counts->switches[sw];
 
 		if (!u->new.rows[sw]) {
 			forget_switch(of);
@@ -248,7 +250,7 @@ static void take_rows(struct tally *tally, const struct update *u)
 			of->row = lft_get(u->channels->plan->lft[sw]);
 		}
 	}
-	memcpy(tally->owned, u->new.owned, tally->lid_count);
+	memcpy(turn_counts->owned, u->new.owned, turn_counts->lid_count);
 }
 
 static int by_value(const void *a, const void *b)
@@ -280,19 +282,21 @@ static uint64_t *order_for_cache(const struct update *u, uint32_t count)
 	return order;
 }
 
-void tally_update(struct tally *tally, const struct channels *channels, const uint8_t *owned)
+void turn_counts_update(struct turn_counts *turn_counts, const struct channels *channels,
+			const uint8_t *owned)
 {
-	fit_size(tally, channels->plan);
+	fit_size(turn_counts, channels->plan);
 
-	uint32_t count = tally->switch_count;
+	uint32_t count = turn_counts->switch_count;
 	struct update u = {
 		.channels = channels,
-		.old = { xcalloc(count, sizeof(uint8_t *)), tally->owned },
+		.old = { xcalloc(count, sizeof(uint8_t *)), turn_counts->owned },
 		.new = { xcalloc(count, sizeof(uint8_t *)), owned },
-		.block_count = tally->lid_count / LFT_BLOCK_SIZE,
+		.block_count = turn_counts->lid_count / LFT_BLOCK_SIZE,
 		.changed = xcalloc(count, sizeof(struct block_set)),
 	};
-	bool is_large = (uint64_t)list_rows(tally, &u) * tally->lid_count > THREADED_ENTRIES;
+	bool is_large =
+		(uint64_t)list_rows(turn_counts, &u) * turn_counts->lid_count > THREADED_ENTRIES;
 	uint64_t *order = order_for_cache(&u, count);
 
 	find_changes(u.old.owned, owned, u.block_count, &u.changed_owners);
@@ -307,9 +311,10 @@ void tally_update(struct tally *tally, const struct channels *channels, const ui
 #pragma omp for schedule(dynamic, 16)
 		for (uint32_t i = 0; i < count; i++)
 			if (u.new.rows[(uint32_t)order[i]])
-				update_switch(&tally->switches[(uint32_t)order[i]], &u, order[i]);
+				update_switch(&turn_counts->switches[(uint32_t)order[i]], &u,
+					      order[i]);
 	}
-	take_rows(tally, &u);
+	take_rows(turn_counts, &u);
 	free(order);
 	free(u.changed);
 	free(u.new.rows);

@@ -8,21 +8,23 @@
 
 #include "routing/verify/credit_loops.h"
 
-struct tally;
+struct turn_counts;
 
 /* The caller owns it. It keeps references to the rows that it last counted. */
-struct tally *tally_create(void);
-void tally_destroy(struct tally *tally);
+struct turn_counts *turn_counts_create(void);
+void turn_counts_destroy(struct turn_counts *turn_counts);
 
 /*
  * Counts the plan of `channels`, which has a whole row for each present switch. `owned` says by LID
  * whether a live port has it, with 0 or 1.
  */
-void tally_update(struct tally *tally, const struct channels *channels, const uint8_t *owned);
+void turn_counts_update(struct turn_counts *turn_counts, const struct channels *channels,
+			const uint8_t *owned);
 
 /*
  * Of the LIDs that a present switch sends to port `number`. If that is a usable link to a switch:
  * how many leave that one by each of its ports. If not: how many are not owned, and how many are.
  * All numbers past the switch's last port, but for NO_ROUTE, share one pair of counts.
  */
-const uint16_t *tally_counts(const struct tally *tally, uint32_t sw, uint8_t number);
+const uint16_t *turn_counts_counts(const struct turn_counts *turn_counts, uint32_t sw,
+				   uint8_t number);

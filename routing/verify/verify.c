@@ -28,7 +28,7 @@ struct verifier {
 	struct error *err;
 	uint32_t *owner; /* By LID: the end port that must be reached, or NO_INDEX. */
 	struct channels *channels;
-	struct tally *tally;
+	struct turn_counts *turn_counts;
 };
 
 static bool is_present(const struct fabric *fabric, uint32_t sw)
@@ -116,7 +116,7 @@ static const char *judge_last_hop(const struct verifier *v, const struct node *n
 /* Whether the LIDs that a port sends to no switch are all its `due`, or may end there. */
 static bool ends_well(const struct verifier *v, uint32_t sw, uint8_t number, unsigned due)
 {
-	const uint16_t *counts = tally_counts(v->tally, sw, number);
+	const uint16_t *counts = turn_counts_counts(v->turn_counts, sw, number);
 
 	if (counts[1] != due)
 		return false;
@@ -187,7 +187,7 @@ static int check_entries(const struct verifier *v)
 			delivered[port] += plan_port(v->plan, fabric_switch_of(fabric, port),
 						     lid) == fabric->ports[port].number;
 	}
-	tally_update(v->tally, v->channels, owned);
+	turn_counts_update(v->turn_counts, v->channels, owned);
 	while (sw < fabric->switch_count && !(is_present(fabric, sw) && has_hole(v, sw, delivered)))
 		sw++;
 	free(delivered);
@@ -210,7 +210,7 @@ static void add_turns(const struct verifier *v)
 
 			uint32_t port = channels->first_ports[sw] + number;
 			unsigned side = channels->port_counts[channels->far_switch[port]] + 1;
-			const uint16_t *counts = tally_counts(v->tally, sw, number);
+			const uint16_t *counts = turn_counts_counts(v->turn_counts, sw, number);
 
 			for (unsigned first = 0; first < side; first += 64)
 				channels_after(channels, port)[first / 64] =
@@ -290,7 +290,7 @@ static int check_lanes(const struct verifier *v, uint32_t sw)
 {
 	const struct node *node = fabric_switch_node(v->fabric, sw);
 
-	if (!v->plan->lanes || !v->plan->lanes[sw])
+	if (!v->plan->turn_vl || !v->plan->turn_vl[sw])
 		return error_set(v->err, -EINVAL, "%s has no lanes",
 				 switch_label(v->fabric, sw).text);
 	for (unsigned out = 0; out <= node->port_count; out++) {
@@ -379,7 +379,7 @@ static int check_shape(struct verifier *v)
 	if (!rc && (!plan->lane_count || plan->lane_count > MAX_DATA_VLS))
 		return error_set(v->err, -EINVAL, "the plan has %u lanes", plan->lane_count);
 	for (uint32_t sw = 0; !rc && sw < plan->switch_count; sw++)
-		if ((plan->lanes || plan->lane_count > 1) && is_present(v->fabric, sw))
+		if ((plan->turn_vl || plan->lane_count > 1) && is_present(v->fabric, sw))
 			rc = check_lanes(v, sw);
 	return rc ?: find_owners(v);
 }
@@ -391,7 +391,7 @@ static int check_routes(struct verifier *v)
 	v->channels = channels_create(v->fabric, v->plan);
 	rc = check_entries(v);
 	if (!rc && v->plan->lane_count > 1)
-		layers_add_turns(v->channels);
+		vl_layers_add_turns(v->channels);
 	else if (!rc)
 		add_turns(v);
 	for (uint32_t tree = 0; !rc && tree < v->plan->tree_count; tree++)
@@ -400,10 +400,10 @@ static int check_routes(struct verifier *v)
 }
 
 struct channels *verify_prove(const struct fabric *fabric, const struct plan *plan,
-			      struct tally *tally, struct error *err)
+			      struct turn_counts *turn_counts, struct error *err)
 {
 	struct verifier v = {
-		.tally = tally ?: tally_create(),
+		.turn_counts = turn_counts ?: turn_counts_create(),
 		.fabric = fabric,
 		.plan = plan,
 		.err = err,
@@ -412,8 +412,8 @@ struct channels *verify_prove(const struct fabric *fabric, const struct plan *pl
 	int rc = check_shape(&v) ?: check_routes(&v);
 
 	free(v.owner);
-	if (!tally)
-		tally_destroy(v.tally);
+	if (!turn_counts)
+		turn_counts_destroy(v.turn_counts);
 	if (!rc)
 		return v.channels;
 	channels_destroy(v.channels);

@@ -21,11 +21,11 @@ int verify_plan(const struct fabric *fabric, const struct plan *plan, struct err
  * `tally` may be NULL. Passing the same one each time makes a similar plan quick to verify.
  */
 struct channels *verify_prove(const struct fabric *fabric, const struct plan *plan,
-			      struct tally *tally, struct error *err);
+			      struct turn_counts *turn_counts, struct error *err);
 
 /*
  * `ports` is a connected part of `spanning`, a tree of a plan verified for this fabric, with both
- * ends of each link. Every live member of `groups` (chained by next_in_slot) can send into it, and
+ * ends of each link. Every live member of `groups` (chained by next_on_mlid) can send into it, and
  * it delivers to exactly those that receive.
  */
 int verify_multicast(const struct fabric *fabric, const struct spanning_tree *spanning,

@@ -115,7 +115,7 @@ int verify_multicast(const struct fabric *fabric, const struct spanning_tree *sp
 
 	for (size_t i = 0; !rc && i < count; i++)
 		rc = mark_port(&c, ports[i]);
-	for (const struct group *group = groups; !rc && group; group = group->next_in_slot)
+	for (const struct group *group = groups; !rc && group; group = group->next_on_mlid)
 		rc = check_members(&c, group);
 	for (size_t i = 0; !rc && i < count; i++)
 		rc = check_port(&c, ports[i]);

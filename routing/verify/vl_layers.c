@@ -66,7 +66,7 @@ static void follow(struct follower *f, uint32_t lid)
 				       f->onward[sw]);
 }
 
-void layers_add_turns(struct channels *channels)
+void vl_layers_add_turns(struct channels *channels)
 {
 	uint32_t count = channels->plan->switch_count, lid_count = channels->plan->lid_count;
 

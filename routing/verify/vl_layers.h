@@ -4,4 +4,4 @@
 #include "routing/verify/credit_loops.h"
 
 /* Adds those of the channels' plan, which has valid lanes and a row for each present switch. */
-void layers_add_turns(struct channels *channels);
+void vl_layers_add_turns(struct channels *channels);

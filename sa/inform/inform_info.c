@@ -29,7 +29,7 @@ static const uint8_t *wanted_gid(const uint8_t *record)
 
 static struct subscription *first_of(const struct subscriptions *subscriptions, uint64_t port_guid)
 {
-	return (struct subscription *)holdings_of(&subscriptions->table, port_guid);
+	return (struct subscription *)port_table_of(&subscriptions->table, port_guid);
 }
 
 static struct subscription *next_of(const struct subscription *subscription)
@@ -74,7 +74,7 @@ static uint32_t claim_enum(struct subscriptions *subscriptions, uint64_t port_gu
 	return number;
 }
 
-struct subscription *subscriptions_add(struct subscriptions *subscriptions, struct tenure owner,
+struct subscription *subscriptions_add(struct subscriptions *subscriptions, struct port_epoch owner,
 				       const uint8_t *record, const struct subscriber *subscriber)
 {
 	struct subscription *subscription = find(subscriptions, owner.guid, record);
@@ -84,7 +84,7 @@ struct subscription *subscriptions_add(struct subscriptions *subscriptions, stru
 
 		if (number == NO_INDEX || subscriptions->table.count >= MAX_SUBSCRIPTIONS)
 			return NULL;
-		subscription = holdings_add(&subscriptions->table, owner, sizeof(*subscription));
+		subscription = port_table_add(&subscriptions->table, owner, sizeof(*subscription));
 		memcpy(subscription->record, record, INFORM_RECORD_SIZE);
 		put(subscription->record, INFORM_ENUM, number);
 		subscription->next_notice = subscriptions->notices->end;
@@ -102,7 +102,7 @@ void subscriptions_remove(struct subscriptions *subscriptions, struct subscripti
 			     -1);
 	row_put_subscription(subscriptions->journal, subscription->holding.owner.guid,
 			     subscription->record, NULL);
-	holdings_remove(&subscriptions->table, &subscription->holding);
+	port_table_remove(&subscriptions->table, &subscription->holding);
 }
 
 static bool may_ask_for(const struct query *query, const uint8_t *record)
@@ -120,7 +120,7 @@ static bool may_ask_for(const struct query *query, const uint8_t *record)
 
 int subscriptions_set(struct subscriptions *subscriptions, struct query *query)
 {
-	struct tenure owner = tenure_of(query->view->fabric, query->requester);
+	struct port_epoch owner = port_epoch_of(query->view->fabric, query->requester);
 	const struct mad_address *address = &query->packet->address;
 	uint8_t record[INFORM_RECORD_SIZE] = { 0 };
 
@@ -133,7 +133,7 @@ int subscriptions_set(struct subscriptions *subscriptions, struct query *query)
 		put(record, INFORM_QPN, address->qpn);
 	if (get(record, INFORM_SUBSCRIBE)) {
 		struct subscriber subscriber = {
-			*address, own_key_at(query->recall, query->view, address->pkey_index),
+			*address, own_key_at(query->attr_cache, query->view, address->pkey_index),
 			query->trusted
 		};
 
@@ -183,9 +183,9 @@ void subscriptions_prune(struct subscriptions *subscriptions, const struct view 
 {
 	for (size_t i = subscriptions->table.count; i--;) {
 		struct subscription *subscription = subscription_at(subscriptions, i);
-		const struct tenure *owner = &subscription->holding.owner;
+		const struct port_epoch *owner = &subscription->holding.owner;
 
-		if (!tenure_lasts(owner, view->fabric) ||
+		if (!port_epoch_lasts(owner, view->fabric) ||
 		    view_port_by_lid(view, subscription->subscriber.address.lid) != owner->port)
 			subscriptions_remove(subscriptions, subscription);
 	}

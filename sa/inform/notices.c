@@ -44,7 +44,7 @@ static uint8_t *append(struct notices *notices, uint32_t port, const uint16_t *k
 static uint8_t *append_for_port(struct notices *notices, const struct view *view, uint32_t port)
 {
 	const uint16_t *keys;
-	size_t count = keyring_keys(view->keyring, port, &keys);
+	size_t count = pkey_tables_keys(view->pkey_tables, port, &keys);
 
 	return append(notices, port, keys, count);
 }
@@ -115,7 +115,7 @@ void notices_add_trap(struct notices *notices, const struct view *view, uint32_t
 bool notice_is_visible(const struct notice *notice, const struct view *view, uint32_t port)
 {
 	for (uint32_t i = 0; i < notice->key_count; i++) {
-		uint16_t own = keyring_find(view->keyring, port, notice->keys[i]);
+		uint16_t own = pkey_tables_find(view->pkey_tables, port, notice->keys[i]);
 
 		if (own && (own | notice->keys[i]) & PKEY_FULL)
 			return true;

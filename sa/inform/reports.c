@@ -50,7 +50,7 @@ static void send_report(struct reports *reports, struct subscription *subscripti
 	put16(mad + SA_ATTRIBUTE_OFFSET, NOTICE_SIZE / 8);
 	memcpy(mad + SA_DATA, notice->bytes, NOTICE_SIZE);
 	if (subscription->subscriber.pkey)
-		own_key_index(reports->recall, view, subscription->subscriber.pkey,
+		own_key_index(reports->attr_cache, view, subscription->subscriber.pkey,
 			      &address.pkey_index);
 	reports->sends_left--;
 	reports->io->send(reports->io, &(struct mad_packet){ address, mad, MAD_SIZE,
@@ -175,8 +175,8 @@ void reports_receive(struct reports *reports, const struct view *view,
 		reports->due_us = now_us;
 	if (port == NO_INDEX)
 		return;
-	for (struct holding *holding =
-		     holdings_of(&reports->subscriptions->table, view->fabric->ports[port].guid);
+	for (struct port_entry *holding =
+		     port_table_of(&reports->subscriptions->table, view->fabric->ports[port].guid);
 	     holding; holding = holding->next_of_port) {
 		struct subscription *subscription = (struct subscription *)holding;
 

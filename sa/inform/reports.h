@@ -21,7 +21,7 @@ struct awaited_report {
 /* Starts zeroed, but for the two that it borrows. */
 struct reports {
 	struct sm_io *io;
-	const struct recall *recall;
+	const struct attr_cache *attr_cache;
 	struct subscriptions *subscriptions;
 
 	uint64_t notices_seen, due_us, tick_ends_us;

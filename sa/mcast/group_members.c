@@ -4,46 +4,47 @@
 #include <stdlib.h>
 
 #include "sa/pkey_checks.h"
-#include "sa/sync/rows.h"
 #include "sa/port_epoch.h"
+#include "sa/sync/rows.h"
 #include "util/alloc.h"
 
 struct enrolment {
-	struct tenure tenure;
+	struct port_epoch port_epoch;
 	uint64_t keys_digest;
 	struct account account;
 };
 
-void roster_release(struct roster *roster)
+void group_members_release(struct group_members *group_members)
 {
-	free(roster->enrolments);
-	guid_map_clear(&roster->by_guid);
+	free(group_members->enrolments);
+	guid_map_clear(&group_members->by_guid);
 }
 
-static struct enrolment *find(const struct roster *roster, uint64_t guid)
+static struct enrolment *find(const struct group_members *group_members, uint64_t guid)
 {
-	uint32_t index = guid_map_get(&roster->by_guid, guid);
+	uint32_t index = guid_map_get(&group_members->by_guid, guid);
 
-	return index == NO_INDEX ? NULL : &roster->enrolments[index];
+	return index == NO_INDEX ? NULL : &group_members->enrolments[index];
 }
 
-static struct enrolment *enrol(struct roster *roster, const struct view *view, uint32_t port)
+static struct enrolment *enrol(struct group_members *group_members, const struct view *view,
+			       uint32_t port)
 {
-	struct tenure tenure = tenure_of(view->fabric, port);
-	struct enrolment *enrolment = find(roster, tenure.guid);
+	struct port_epoch port_epoch = port_epoch_of(view->fabric, port);
+	struct enrolment *enrolment = find(group_members, port_epoch.guid);
 
 	if (enrolment)
 		return enrolment;
-	GROW(roster->enrolments, roster->capacity, roster->count + 1);
-	guid_map_set(&roster->by_guid, tenure.guid, roster->count);
-	enrolment = &roster->enrolments[roster->count++];
-	*enrolment = (struct enrolment){ tenure, .keys_digest = port_keys_digest(view, port) };
+	GROW(group_members->enrolments, group_members->capacity, group_members->count + 1);
+	guid_map_set(&group_members->by_guid, port_epoch.guid, group_members->count);
+	enrolment = &group_members->enrolments[group_members->count++];
+	*enrolment = (struct enrolment){ port_epoch, .keys_digest = port_keys_digest(view, port) };
 	return enrolment;
 }
 
-struct account roster_account(const struct roster *roster, uint64_t port_guid)
+struct account group_members_account(const struct group_members *group_members, uint64_t port_guid)
 {
-	const struct enrolment *enrolment = find(roster, port_guid);
+	const struct enrolment *enrolment = find(group_members, port_guid);
 
 	return enrolment ? enrolment->account : (struct account){ 0 };
 }
@@ -54,158 +55,169 @@ static uint32_t *groups_like(struct account *account, const struct group *group)
 }
 
 /* Keeps the port's account, if it still has one. The group stays, even if nobody sustains it. */
-static void edit(struct roster *roster, struct group *group, struct group_member member)
+static void edit(struct group_members *group_members, struct group *group,
+		 struct group_member member)
 {
-	struct enrolment *enrolment = find(roster, member.port_guid);
+	struct enrolment *enrolment = find(group_members, member.port_guid);
 	struct account *account = enrolment ? &enrolment->account : &(struct account){ 0 };
 	uint8_t old = group_join_state(group, member.guid);
 	int joined = !!member.join_state - !!old;
 
 	if (member.join_state != old)
-		row_put_member(roster->journal, group, &member);
-	groups_set_member(roster->groups, group, member);
+		row_put_member(group_members->journal, group, &member);
+	groups_set_member(group_members->groups, group, member);
 	account->memberships += joined;
 	if (member.guid != member.port_guid)
 		account->alias_memberships += joined;
-	roster->vacated |= group->permanent && !group->member_count;
+	group_members->vacated |= group->permanent && !group->member_count;
 	if (group->creator_guid != member.port_guid)
 		return;
 	group->creator_holds += !!(member.join_state & JOIN_SUSTAINS) - !!(old & JOIN_SUSTAINS);
 	if (!group->creator_holds) {
 		group->creator_guid = 0;
 		--*groups_like(account, group);
-		row_put_group(roster->journal, group, true);
+		row_put_group(group_members->journal, group, true);
 	}
 }
 
-static void expel(struct roster *roster, struct group *group, struct group_member member)
+static void expel(struct group_members *group_members, struct group *group,
+		  struct group_member member)
 {
 	member.join_state = 0;
-	edit(roster, group, member);
+	edit(group_members, group, member);
 }
 
-struct group *roster_add(struct roster *roster, const struct group_params *params, uint32_t slot,
-			 bool shared)
+struct group *group_members_add(struct group_members *group_members,
+				const struct group_params *params, uint32_t mlid_index, bool shared)
 {
-	struct group *group =
-		(shared ? groups_add_shared : groups_add)(roster->groups, params, slot);
+	struct group *group = (shared ? groups_add_shared : groups_add)(group_members->groups,
+									params, mlid_index);
 
-	notices_add_group(roster->notices, UMAD_SM_MGID_CREATED_TRAP, params);
-	row_put_group(roster->journal, group, true);
+	notices_add_group(group_members->notices, UMAD_SM_MGID_CREATED_TRAP, params);
+	row_put_group(group_members->journal, group, true);
 	return group;
 }
 
-void roster_remove(struct roster *roster, struct group *group)
+void group_members_remove(struct group_members *group_members, struct group *group)
 {
 	while (group->member_count)
-		expel(roster, group, group->members[group->member_count - 1]);
-	notices_add_group(roster->notices, UMAD_SM_MGID_DESTROYED_TRAP, &group->params);
-	row_put_group(roster->journal, group, false);
-	groups_remove(roster->groups, group);
+		expel(group_members, group, group->members[group->member_count - 1]);
+	notices_add_group(group_members->notices, UMAD_SM_MGID_DESTROYED_TRAP, &group->params);
+	row_put_group(group_members->journal, group, false);
+	groups_remove(group_members->groups, group);
 }
 
-struct group *roster_create(struct roster *roster, const struct view *view, uint32_t port,
-			    const struct group_params *params, uint32_t slot, bool shared)
+struct group *group_members_create(struct group_members *group_members, const struct view *view,
+				   uint32_t port, const struct group_params *params,
+				   uint32_t mlid_index, bool shared)
 {
-	struct group *group = roster_add(roster, params, slot, shared);
+	struct group *group = group_members_add(group_members, params, mlid_index, shared);
 
 	group->creator_guid = view->fabric->ports[port].guid;
-	++*groups_like(&enrol(roster, view, port)->account, group);
-	row_put_group(roster->journal, group, true);
+	++*groups_like(&enrol(group_members, view, port)->account, group);
+	row_put_group(group_members->journal, group, true);
 	return group;
 }
 
-struct group *roster_move_permanent(struct roster *roster, struct group *group, uint32_t slot)
+struct group *group_members_move_permanent(struct group_members *group_members, struct group *group,
+					   uint32_t mlid_index)
 {
 	struct group_params params = group->params;
 
 	assert(!group->member_count);
-	roster_remove(roster, group);
-	group = roster_add(roster, &params, slot, false);
+	group_members_remove(group_members, group);
+	group = group_members_add(group_members, &params, mlid_index, false);
 	group->permanent = true;
 	return group;
 }
 
-static void remove_if_abandoned(struct roster *roster, struct group *group)
+static void remove_if_abandoned(struct group_members *group_members, struct group *group)
 {
 	if (!group->permanent && !group->full_member_count)
-		roster_remove(roster, group);
+		group_members_remove(group_members, group);
 }
 
-void roster_set(struct roster *roster, const struct view *view, uint32_t port, struct group *group,
-		struct group_member member)
+void group_members_set(struct group_members *group_members, const struct view *view, uint32_t port,
+		       struct group *group, struct group_member member)
 {
-	enrol(roster, view, port);
-	edit(roster, group, member);
-	remove_if_abandoned(roster, group);
+	enrol(group_members, view, port);
+	edit(group_members, group, member);
+	remove_if_abandoned(group_members, group);
 }
 
-typedef void visitor_fn(struct roster *roster, struct group *group, const void *context);
+typedef void visitor_fn(struct group_members *group_members, struct group *group,
+			const void *context);
 
-static void visit_groups(struct roster *roster, visitor_fn *visit, const void *context)
+static void visit_groups(struct group_members *group_members, visitor_fn *visit,
+			 const void *context)
 {
-	for (uint32_t slot = 0; slot < roster->groups->slot_end; slot++) {
-		for (struct group *group = roster->groups->slots[slot], *next; group;
+	for (uint32_t mlid_index = 0; mlid_index < group_members->groups->mlid_index_end;
+	     mlid_index++) {
+		for (struct group *group = group_members->groups->by_mlid[mlid_index], *next; group;
 		     group = next) {
-			next = group->next_in_slot;
-			visit(roster, group, context);
-			remove_if_abandoned(roster, group);
+			next = group->next_on_mlid;
+			visit(group_members, group, context);
+			remove_if_abandoned(group_members, group);
 		}
 	}
 }
 
-static void expel_alias(struct roster *roster, struct group *group, const void *alias)
+static void expel_alias(struct group_members *group_members, struct group *group, const void *alias)
 {
 	const struct group_member *member = group_find_member(group, *(const uint64_t *)alias);
 
 	if (member)
-		expel(roster, group, *member);
+		expel(group_members, group, *member);
 }
 
-void roster_drop_alias(struct roster *roster, uint64_t port_guid, uint64_t alias)
+void group_members_drop_alias(struct group_members *group_members, uint64_t port_guid,
+			      uint64_t alias)
 {
-	if (roster_account(roster, port_guid).alias_memberships)
-		visit_groups(roster, expel_alias, &alias);
+	if (group_members_account(group_members, port_guid).alias_memberships)
+		visit_groups(group_members, expel_alias, &alias);
 }
 
-static void strike_off(struct roster *roster, size_t index)
+static void strike_off(struct group_members *group_members, size_t index)
 {
-	guid_map_remove(&roster->by_guid, roster->enrolments[index].tenure.guid);
-	if (index == --roster->count)
+	guid_map_remove(&group_members->by_guid, group_members->enrolments[index].port_epoch.guid);
+	if (index == --group_members->count)
 		return;
-	roster->enrolments[index] = roster->enrolments[roster->count];
-	guid_map_set(&roster->by_guid, roster->enrolments[index].tenure.guid, index);
+	group_members->enrolments[index] = group_members->enrolments[group_members->count];
+	guid_map_set(&group_members->by_guid, group_members->enrolments[index].port_epoch.guid,
+		     index);
 }
 
-static void expel_outsiders(struct roster *roster, struct group *group, const void *view)
+static void expel_outsiders(struct group_members *group_members, struct group *group,
+			    const void *view)
 {
 	/* Backwards, because the last member takes the place of one that is removed. */
 	for (uint32_t i = group->member_count; i--;) {
-		const struct enrolment *enrolment = find(roster, group->members[i].port_guid);
+		const struct enrolment *enrolment =
+			find(group_members, group->members[i].port_guid);
 
 		if (!enrolment ||
-		    !partition_has_port(view, group->params.pkey, enrolment->tenure.port))
-			expel(roster, group, group->members[i]);
+		    !partition_has_port(view, group->params.pkey, enrolment->port_epoch.port))
+			expel(group_members, group, group->members[i]);
 	}
 }
 
-void roster_prune(struct roster *roster, const struct view *view)
+void group_members_prune(struct group_members *group_members, const struct view *view)
 {
 	bool changed = false;
 
-	for (size_t i = roster->count; i--;) {
-		struct enrolment *enrolment = &roster->enrolments[i];
+	for (size_t i = group_members->count; i--;) {
+		struct enrolment *enrolment = &group_members->enrolments[i];
 
-		if (tenure_lasts(&enrolment->tenure, view->fabric)) {
-			uint64_t digest = port_keys_digest(view, enrolment->tenure.port);
+		if (port_epoch_lasts(&enrolment->port_epoch, view->fabric)) {
+			uint64_t digest = port_keys_digest(view, enrolment->port_epoch.port);
 
 			changed |= digest != enrolment->keys_digest;
 			enrolment->keys_digest = digest;
 		} else {
-			strike_off(roster, i);
+			strike_off(group_members, i);
 			changed = true;
 		}
 	}
 	if (changed)
-		visit_groups(roster, expel_outsiders, view);
+		visit_groups(group_members, expel_outsiders, view);
 }

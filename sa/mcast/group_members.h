@@ -13,7 +13,7 @@
 enum { MAX_GROUPS = 1 << 18 };
 
 /* Starts zeroed, but for the two that it borrows. */
-struct roster {
+struct group_members {
 	struct groups *groups;
 	struct notices *notices;
 	bool vacated; /* A permanent group has lost its last member. Its reader clears it. */
@@ -29,22 +29,26 @@ struct account {
 	uint32_t memberships, alias_memberships;
 };
 
-void roster_release(struct roster *roster);
-struct account roster_account(const struct roster *roster, uint64_t port_guid);
+void group_members_release(struct group_members *group_members);
+struct account group_members_account(const struct group_members *group_members, uint64_t port_guid);
 
-struct group *roster_add(struct roster *roster, const struct group_params *params, uint32_t slot,
-			 bool shared);
+struct group *group_members_add(struct group_members *group_members,
+				const struct group_params *params, uint32_t mlid_index,
+				bool shared);
 /* With all its members. */
-void roster_remove(struct roster *roster, struct group *group);
+void group_members_remove(struct group_members *group_members, struct group *group);
 /* Adds a group on the port's account. The port must then join it as a full member. */
-struct group *roster_create(struct roster *roster, const struct view *view, uint32_t port,
-			    const struct group_params *params, uint32_t slot, bool shared);
+struct group *group_members_create(struct group_members *group_members, const struct view *view,
+				   uint32_t port, const struct group_params *params,
+				   uint32_t mlid_index, bool shared);
 /* For a group without members. Returns the one that takes its place. */
-struct group *roster_move_permanent(struct roster *roster, struct group *group, uint32_t slot);
+struct group *group_members_move_permanent(struct group_members *group_members, struct group *group,
+					   uint32_t mlid_index);
 
 /* Replaces a membership at `port`. Taking bits away may remove the group. */
-void roster_set(struct roster *roster, const struct view *view, uint32_t port, struct group *group,
-		struct group_member member);
-void roster_drop_alias(struct roster *roster, uint64_t port_guid, uint64_t alias);
+void group_members_set(struct group_members *group_members, const struct view *view, uint32_t port,
+		       struct group *group, struct group_member member);
+void group_members_drop_alias(struct group_members *group_members, uint64_t port_guid,
+			      uint64_t alias);
 /* Drops the memberships that the view has ended. Visits groups only if some port has changed. */
-void roster_prune(struct roster *roster, const struct view *view);
+void group_members_prune(struct group_members *group_members, const struct view *view);

@@ -3,11 +3,11 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-#include "sa/sync/hidden_groups.h"
 #include "sa/mcast/ipoib.h"
 #include "sa/mcast/mcmember_record.h"
 #include "sa/pkey_checks.h"
 #include "sa/proxy.h"
+#include "sa/sync/hidden_groups.h"
 
 /* One port may create this fraction of the groups that the switches can hold. */
 enum { MLID_SHARE = 4 };
@@ -31,9 +31,9 @@ struct applicant {
 
 void multicast_release(struct multicast *multicast)
 {
-	roster_release(&multicast->roster);
+	group_members_release(&multicast->group_members);
 	refusals_release(&multicast->refusals);
-	guid_map_clear(&multicast->former_slots);
+	guid_map_clear(&multicast->former_mlids);
 }
 
 /* What joining and leaving both demand. */
@@ -110,30 +110,30 @@ static int check_fit(const struct query *query, uint32_t port, const struct grou
 static int check_account(const struct multicast *multicast, uint64_t port_guid, bool shared,
 			 struct error *why)
 {
-	struct account account = roster_account(&multicast->roster, port_guid);
+	struct account account = group_members_account(&multicast->group_members, port_guid);
 	uint32_t created = shared ? account.shared_groups : account.groups;
 	uint32_t most =
-		shared ? MAX_SHARED_GROUPS_OF_PORT : MAX(multicast->slot_count / MLID_SHARE, 1);
+		shared ? MAX_SHARED_GROUPS_OF_PORT : MAX(multicast->mlid_count / MLID_SHARE, 1);
 
 	if (created >= most)
 		return error_set(why, SA_NO_RESOURCES,
 				 "it has already created %u %sgroups, the most that one port may",
 				 most, shared ? "solicited-node " : "");
-	if (multicast->roster.groups->count >= MAX_GROUPS)
+	if (multicast->group_members.groups->count >= MAX_GROUPS)
 		return error_set(why, SA_NO_RESOURCES, "there are already %u groups", MAX_GROUPS);
 	return SA_OK;
 }
 
 /* Keeps `*slot` if every switch holds it, and otherwise finds a free one. */
-static int choose_slot(const struct multicast *multicast, const struct query *query, uint32_t *slot,
-		       struct error *why)
+static int choose_mlid_index(const struct multicast *multicast, const struct query *query,
+			     uint32_t *mlid_index, struct error *why)
 {
-	if (*slot >= multicast->slot_count)
-		*slot = groups_free_slot(query->groups, multicast->slot_count);
-	if (*slot == NO_INDEX)
+	if (*mlid_index >= multicast->mlid_count)
+		*mlid_index = groups_free_mlid_index(query->groups, multicast->mlid_count);
+	if (*mlid_index == NO_INDEX)
 		return error_set(why, SA_NO_RESOURCES,
 				 "all %u MLIDs that the smallest switch can hold are in use",
-				 multicast->slot_count);
+				 multicast->mlid_count);
 	return SA_OK;
 }
 
@@ -142,7 +142,7 @@ static int create_group(struct multicast *multicast, const struct query *query,
 			struct group **group, struct error *why)
 {
 	bool shared = query->config->share_solicited_node_mlid && mgid_is_solicited_node(mgid);
-	struct roster *roster = &multicast->roster;
+	struct group_members *group_members = &multicast->group_members;
 	struct group_params params;
 
 	if (!(applicant->member.join_state & JOIN_SUSTAINS))
@@ -160,12 +160,14 @@ static int create_group(struct multicast *multicast, const struct query *query,
 	if (status != SA_OK)
 		return status;
 
-	uint32_t slot = shared ? groups_shared_slot(query->groups, params.pkey)
-			       : former_slots_find(&multicast->former_slots, query->groups, mgid);
+	uint32_t mlid_index =
+		shared ? groups_shared_mlid_index(query->groups, params.pkey)
+		       : former_mlids_find(&multicast->former_mlids, query->groups, mgid);
 
-	status = choose_slot(multicast, query, &slot, why);
+	status = choose_mlid_index(multicast, query, &mlid_index, why);
 	if (status == SA_OK)
-		*group = roster_create(roster, query->view, applicant->port, &params, slot, shared);
+		*group = group_members_create(group_members, query->view, applicant->port, &params,
+					      mlid_index, shared);
 	return status;
 }
 
@@ -173,14 +175,15 @@ static int create_group(struct multicast *multicast, const struct query *query,
 static int enter_group(struct multicast *multicast, const struct query *query, uint32_t port,
 		       struct group **group, struct error *why)
 {
-	uint32_t slot = (*group)->slot;
+	uint32_t mlid_index = (*group)->mlid_index;
 	int status = check_fit(query, port, &(*group)->params, "the group has", why);
 
 	if (status != SA_OK || (*group)->member_count)
 		return status;
-	status = choose_slot(multicast, query, &slot, why);
-	if (status == SA_OK && slot != (*group)->slot)
-		*group = roster_move_permanent(&multicast->roster, *group, slot);
+	status = choose_mlid_index(multicast, query, &mlid_index, why);
+	if (status == SA_OK && mlid_index != (*group)->mlid_index)
+		*group =
+			group_members_move_permanent(&multicast->group_members, *group, mlid_index);
 	return status;
 }
 
@@ -189,7 +192,7 @@ static int answer(struct query *query, const struct group *group, const struct g
 {
 	uint8_t record[MCMEMBER_RECORD_SIZE];
 
-	mcmember_put_group(record, &group->params, group->slot);
+	mcmember_put_group(record, &group->params, group->mlid_index);
 	mcmember_put_member(record, pattern_bytes(&query->pattern, MCMEMBER_PORT_GID), member);
 	return query_add(query, record);
 }
@@ -205,8 +208,9 @@ static int join(struct multicast *multicast, struct query *query, const struct a
 	struct group *group = groups_find(query->groups, mgid);
 	uint8_t held = group ? group_join_state(group, member.guid) : 0;
 
-	if (!held && roster_account(&multicast->roster, member.port_guid).memberships >=
-			     MAX_MEMBERSHIPS_OF_PORT)
+	if (!held &&
+	    group_members_account(&multicast->group_members, member.port_guid).memberships >=
+		    MAX_MEMBERSHIPS_OF_PORT)
 		return error_set(why, SA_NO_RESOURCES,
 				 "it already has %u memberships, the most that one port may",
 				 MAX_MEMBERSHIPS_OF_PORT);
@@ -217,7 +221,7 @@ static int join(struct multicast *multicast, struct query *query, const struct a
 	if (status != SA_OK)
 		return status;
 	member.join_state |= held;
-	roster_set(&multicast->roster, query->view, applicant->port, group, member);
+	group_members_set(&multicast->group_members, query->view, applicant->port, group, member);
 	return answer(query, group, &member);
 }
 
@@ -273,6 +277,6 @@ int multicast_leave(struct multicast *multicast, struct query *query)
 
 	kept.join_state &= ~applicant.member.join_state;
 	status = answer(query, group, &kept);
-	roster_set(&multicast->roster, query->view, applicant.port, group, kept);
+	group_members_set(&multicast->group_members, query->view, applicant.port, group, kept);
 	return status;
 }

@@ -1,17 +1,17 @@
 /* Set and Delete of an MCMemberRecord: who may join and leave what. */
 #pragma once
 
+#include "sa/mcast/group_members.h"
 #include "sa/mcast/new_group.h"
 #include "sa/mcast/refusals.h"
-#include "sa/mcast/group_members.h"
 
 /* Starts zeroed, but for what the roster and the refusals borrow. */
 struct multicast {
-	struct roster roster;
+	struct group_members group_members;
 	struct refusals refusals;
 	struct common_ground common;
-	struct guid_map former_slots; /* See sa/sync/hidden_groups.h. */
-	uint32_t slot_count; /* What the smallest switch of the view holds. */
+	struct guid_map former_mlids; /* See sa/sync/hidden_groups.h. */
+	uint32_t mlid_count; /* What the smallest switch of the view holds. */
 };
 
 void multicast_release(struct multicast *multicast);

@@ -12,12 +12,12 @@ static void put(uint8_t *record, enum mcmember_field field, uint32_t value)
 	sa_field_put(&mcmember_layout, record, field, value);
 }
 
-void mcmember_put_group(uint8_t *record, const struct group_params *params, uint32_t slot)
+void mcmember_put_group(uint8_t *record, const struct group_params *params, uint32_t mlid_index)
 {
 	memset(record, 0, MCMEMBER_RECORD_SIZE);
 	memcpy(record + sa_field_at(&mcmember_layout, MCMEMBER_MGID), params->mgid, GID_SIZE);
 	put(record, MCMEMBER_QKEY, params->qkey);
-	put(record, MCMEMBER_MLID, FIRST_MLID + slot);
+	put(record, MCMEMBER_MLID, FIRST_MLID + mlid_index);
 	put(record, MCMEMBER_TRAFFIC_CLASS, params->traffic_class);
 	put(record, MCMEMBER_PKEY, params->pkey);
 	put(record, MCMEMBER_SL, params->sl);
@@ -73,7 +73,7 @@ static int offer_group(struct query *query, const struct group *group)
 
 	query->steps++;
 	of_group.mask &= ~MEMBER_COMPONENTS;
-	mcmember_put_group(record, &group->params, group->slot);
+	mcmember_put_group(record, &group->params, group->mlid_index);
 	if (!partition_has_port(query->view, group->params.pkey, query->requester) ||
 	    pattern_mismatch(&of_group, record) != NO_FIELD)
 		return SA_OK;
@@ -106,9 +106,10 @@ int mcmember_find(struct query *query)
 
 		return group ? offer_group(query, group) : SA_NO_RECORDS;
 	}
-	for (uint32_t slot = 0; slot < groups->slot_end && status == SA_OK; slot++)
-		for (const struct group *group = groups->slots[slot]; group && status == SA_OK;
-		     group = group->next_in_slot)
+	for (uint32_t mlid_index = 0; mlid_index < groups->mlid_index_end && status == SA_OK;
+	     mlid_index++)
+		for (const struct group *group = groups->by_mlid[mlid_index];
+		     group && status == SA_OK; group = group->next_on_mlid)
 			status = offer_group(query, group);
 	return status;
 }

@@ -4,7 +4,7 @@
 #include "sa/query.h"
 
 /* Overwrites `record` with the group, but no member. */
-void mcmember_put_group(uint8_t *record, const struct group_params *params, uint32_t slot);
+void mcmember_put_group(uint8_t *record, const struct group_params *params, uint32_t mlid_index);
 void mcmember_put_member(uint8_t *record, const uint8_t *port_gid,
 			 const struct group_member *member);
 

@@ -1,8 +1,8 @@
 /* What a group that a join creates will be like. */
 #pragma once
 
-#include "sa/records/capacity.h"
 #include "sa/query.h"
+#include "sa/records/capacity.h"
 #include "util/error.h"
 
 /* What all hosts can do, worked out once for a view. Zero it when the view or config changes. */

@@ -3,8 +3,8 @@
 #include <arpa/inet.h>
 #include <stdlib.h>
 
-#include "sa/mcast/ipoib.h"
 #include "sa/match.h"
+#include "sa/mcast/ipoib.h"
 #include "sa/pkey_checks.h"
 #include "sa/sync/rows.h"
 #include "util/alloc.h"
@@ -57,7 +57,7 @@ static void change_params(struct policy_groups *listed, const struct partition *
 
 	if (!group->member_count || !members_would_notice(now, next)) {
 		group->params = *next;
-		row_put_group(listed->roster->journal, group, true);
+		row_put_group(listed->group_members->journal, group, true);
 		return;
 	}
 
@@ -75,8 +75,8 @@ static void change_params(struct policy_groups *listed, const struct partition *
 static const char *provide(struct pass *pass, const struct partition *partition,
 			   const struct group_params *params)
 {
-	struct roster *roster = pass->listed->roster;
-	struct group *group = groups_find(roster->groups, params->mgid);
+	struct group_members *group_members = pass->listed->group_members;
+	struct group *group = groups_find(group_members->groups, params->mgid);
 
 	if (mgid_is_ipoib(params->mgid) &&
 	    !pkeys_are_one_partition(ipoib_pkey_of(params->mgid), params->pkey))
@@ -84,15 +84,16 @@ static const char *provide(struct pass *pass, const struct partition *partition,
 	if (group && group->params.pkey != params->pkey) {
 		if (guid_map_get(&pass->seen, (uintptr_t)group) != NO_INDEX)
 			return "is not made: another partition lists the same MGID";
-		roster_remove(roster, group);
+		group_members_remove(group_members, group);
 		group = NULL;
 	}
 	if (!group) {
-		uint32_t slot = groups_free_slot(roster->groups, GROUP_SLOTS);
+		uint32_t mlid_index =
+			groups_free_mlid_index(group_members->groups, FABRIC_MAX_MLIDS);
 
-		if (slot == NO_INDEX)
+		if (mlid_index == NO_INDEX)
 			return "is not made: all MLIDs are in use";
-		group = roster_add(roster, params, slot, false);
+		group = group_members_add(group_members, params, mlid_index, false);
 	}
 	group->permanent = true;
 	guid_map_set(&pass->seen, (uintptr_t)group, 0);
@@ -135,18 +136,19 @@ static void settle_listed(struct pass *pass, const struct policy *policy,
 /* A group that hosts could have made themselves stays for as long as they use it. */
 static void retire_unlisted(struct pass *pass, const struct policy *policy)
 {
-	struct roster *roster = pass->listed->roster;
+	struct group_members *group_members = pass->listed->group_members;
 
-	for (uint32_t slot = 0; slot < roster->groups->slot_end; slot++) {
-		for (struct group *group = roster->groups->slots[slot], *next; group;
+	for (uint32_t mlid_index = 0; mlid_index < group_members->groups->mlid_index_end;
+	     mlid_index++) {
+		for (struct group *group = group_members->groups->by_mlid[mlid_index], *next; group;
 		     group = next) {
-			next = group->next_in_slot;
+			next = group->next_on_mlid;
 			if (guid_map_get(&pass->seen, (uintptr_t)group) != NO_INDEX)
 				continue;
 			group->permanent = false;
 			if (!group->full_member_count || mgid_is_broadcast(group->params.mgid) ||
 			    !policy_find(policy, group->params.pkey))
-				roster_remove(roster, group);
+				group_members_remove(group_members, group);
 		}
 	}
 }
@@ -157,8 +159,8 @@ void policy_groups_settle(struct policy_groups *listed, const struct policy *pol
 	struct policy_groups before = *listed;
 	struct pass pass = { .listed = listed };
 
-	*listed = (struct policy_groups){ before.roster, .problems = before.problems };
-	listed->roster->vacated = false;
+	*listed = (struct policy_groups){ before.group_members, .problems = before.problems };
+	listed->group_members->vacated = false;
 	settle_listed(&pass, policy, config);
 	retire_unlisted(&pass, policy);
 	guid_map_clear(&pass.seen);

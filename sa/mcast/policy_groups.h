@@ -7,7 +7,7 @@
 
 /* Starts zeroed, but for the two that it borrows. */
 struct policy_groups {
-	struct roster *roster;
+	struct group_members *group_members;
 	struct problems *problems;
 	/* The groups that are not yet as listed: their problems' kinds by subject, and a list. */
 	struct guid_map unsettled;

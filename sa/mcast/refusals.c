@@ -17,7 +17,7 @@ struct refused_port {
 	bool is_problem;
 	/* These describe the problem. */
 	uint8_t broadcast[GID_SIZE];
-	struct tenure tenure;
+	struct port_epoch port_epoch;
 	uint64_t keys_digest;
 };
 
@@ -64,7 +64,7 @@ static void begin_problem(struct refusals *refusals, struct refused_port *refuse
 	refusals->problem_count++;
 	refused->is_problem = true;
 	memcpy(refused->broadcast, refused->latest.mgid, GID_SIZE);
-	refused->tenure = tenure_of(query->view->fabric, query->requester);
+	refused->port_epoch = port_epoch_of(query->view->fabric, query->requester);
 	refused->keys_digest = port_keys_digest(query->view, query->requester);
 }
 
@@ -72,7 +72,7 @@ static void end_problem(struct refusals *refusals, struct refused_port *refused)
 {
 	refusals->problem_count--;
 	refused->is_problem = false;
-	problems_clear(refusals->problems, JOIN_REFUSED, refused->tenure.guid);
+	problems_clear(refusals->problems, JOIN_REFUSED, refused->port_epoch.guid);
 }
 
 /* Hosts retry for ever. What the rate limit leaves out is told at a later retry. */
@@ -138,8 +138,8 @@ void refusals_prune(struct refusals *refusals, const struct view *view)
 		struct refused_port *refused = &refusals->ports[i];
 
 		if (refused->is_problem &&
-		    (!view || !tenure_lasts(&refused->tenure, view->fabric) ||
-		     refused->keys_digest != port_keys_digest(view, refused->tenure.port)))
+		    (!view || !port_epoch_lasts(&refused->port_epoch, view->fabric) ||
+		     refused->keys_digest != port_keys_digest(view, refused->port_epoch.port)))
 			end_problem(refusals, refused);
 	}
 }

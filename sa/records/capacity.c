@@ -59,7 +59,7 @@ uint32_t port_rate_codes(const struct port *port)
 	bool ndr = xdr || more & CAP2_NDR || port->speed >= SPEED_NDR;
 	bool hdr = ndr || more & CAP2_HDR || port->speed >= SPEED_HDR;
 	bool fdr = hdr || port->capabilities & CAP_EXTENDED_SPEEDS || port->speed >= SPEED_FDR;
-	bool two_lanes = more & CAP2_WIDTH_2X || port->lanes == 2;
+	bool two_lanes = more & CAP2_WIDTH_2X || port->width == 2;
 
 	return CODES(2, 10) | (fdr ? CODES(11, 18) : 0) | (two_lanes ? CODES(19, 20) : 0) |
 	       (hdr ? CODES(20, 22) : 0) | (ndr ? CODES(23, 23) : 0) | (xdr ? CODES(25, 25) : 0);

@@ -9,10 +9,10 @@
 
 enum { VLARB_BLOCKS = 4, LINK_SPEED_QDR = 4 };
 
-static bool recall(const struct query *query, uint32_t port, uint16_t attribute, uint32_t modifier,
-		   uint8_t *data)
+static bool attr_cache(const struct query *query, uint32_t port, uint16_t attribute,
+		       uint32_t modifier, uint8_t *data)
 {
-	return query->recall->get(query->recall, port, attribute, modifier, data);
+	return query->attr_cache->get(query->attr_cache, port, attribute, modifier, data);
 }
 
 /* 0 if the attribute is not known. */
@@ -21,7 +21,7 @@ static uint32_t recall_field(const struct query *query, uint32_t port, uint16_t 
 {
 	uint8_t data[SMP_DATA_SIZE];
 
-	return recall(query, port, attribute, 0, data) ? field_get(data, field) : 0;
+	return attr_cache(query, port, attribute, 0, data) ? field_get(data, field) : 0;
 }
 
 static uint32_t number_in(const struct query *query, const uint8_t *record, unsigned field)
@@ -88,7 +88,7 @@ static bool fill_node(const struct query *query, uint32_t port, uint8_t *record)
 {
 	const struct fabric *fabric = query->view->fabric;
 
-	if (!recall(query, port, UMAD_SM_ATTR_NODE_INFO, 0, record + RECORD_INFO))
+	if (!attr_cache(query, port, UMAD_SM_ATTR_NODE_INFO, 0, record + RECORD_INFO))
 		return false;
 	sa_field_put(&node_record_layout, record, NODE_RECORD_PORT, fabric->ports[port].number);
 	memcpy(record + sa_field_at(&node_record_layout, NODE_RECORD_TEXT),
@@ -100,7 +100,7 @@ static bool fill_node(const struct query *query, uint32_t port, uint8_t *record)
 
 static bool locate_port(const struct query *query, struct port_range *range)
 {
-	uint32_t lid = pattern_get(&query->pattern, PORT_RECORD_BASE_LID, 0);
+	uint32_t lid = pattern_get(&query->pattern, SURVEY_PORT_BASE_LID, 0);
 
 	*range = range_of_port(view_port_by_lid(query->view, lid));
 	return lid; /* A switch's outer ports may all say 0. */
@@ -108,7 +108,7 @@ static bool locate_port(const struct query *query, struct port_range *range)
 
 static struct port_records measure_ports(const struct query *query, uint32_t port)
 {
-	return (struct port_records){ { port_axis(query, port, PORT_RECORD_PORT) } };
+	return (struct port_records){ { port_axis(query, port, SURVEY_PORT_PORT) } };
 }
 
 /* To a requester that knows no extended speeds, such a link has the fastest of the others. */
@@ -125,10 +125,10 @@ static bool fill_port(const struct query *query, uint32_t port, uint8_t *record)
 {
 	uint8_t *info = record + RECORD_INFO;
 
-	if (!recall(query, port, UMAD_SM_ATTR_PORT_INFO, number_in(query, record, PORT_RECORD_PORT),
-		    info))
+	if (!attr_cache(query, port, UMAD_SM_ATTR_PORT_INFO,
+			number_in(query, record, SURVEY_PORT_PORT), info))
 		return false;
-	if (!(number_in(query, record, PORT_RECORD_OPTIONS) & PORT_OPTION_EXTENDED_SPEEDS) &&
+	if (!(number_in(query, record, SURVEY_PORT_OPTIONS) & PORT_OPTION_EXTENDED_SPEEDS) &&
 	    query->view->fabric->ports[port].capabilities & CAP_EXTENDED_SPEEDS &&
 	    field_get(info, IB_PORT_LINK_SPEED_EXT_ACTIVE_F))
 		pass_for_qdr(info);
@@ -139,7 +139,7 @@ static bool fill_port(const struct query *query, uint32_t port, uint8_t *record)
 
 static bool fill_switch(const struct query *query, uint32_t port, uint8_t *record)
 {
-	return recall(query, port, UMAD_SM_ATTR_SWITCH_INFO, 0, record + RECORD_INFO);
+	return attr_cache(query, port, UMAD_SM_ATTR_SWITCH_INFO, 0, record + RECORD_INFO);
 }
 
 static bool locate_manager(const struct query *query, struct port_range *range)
@@ -149,7 +149,7 @@ static bool locate_manager(const struct query *query, struct port_range *range)
 
 static bool fill_manager(const struct query *query, uint32_t port, uint8_t *record)
 {
-	return recall(query, port, UMAD_SM_ATTR_SM_INFO, 0, record + RECORD_INFO);
+	return attr_cache(query, port, UMAD_SM_ATTR_SM_INFO, 0, record + RECORD_INFO);
 }
 
 /* LinkRecord */
@@ -230,8 +230,8 @@ static struct port_records measure_guids(const struct query *query, uint32_t por
 
 static bool fill_guids(const struct query *query, uint32_t port, uint8_t *record)
 {
-	return recall(query, port, UMAD_SM_ATTR_GUID_INFO,
-		      number_in(query, record, GUID_RECORD_BLOCK), record + RECORD_TABLE);
+	return attr_cache(query, port, UMAD_SM_ATTR_GUID_INFO,
+			  number_in(query, record, GUID_RECORD_BLOCK), record + RECORD_TABLE);
 }
 
 /* P_KeyTableRecord */
@@ -254,9 +254,9 @@ static bool fill_pkeys(const struct query *query, uint32_t port, uint8_t *record
 
 	/* OpenSM answers with the bytes of this number swapped, and saquery depends on that. */
 	sa_field_put(&pkey_record_layout, record, PKEY_RECORD_BLOCK, __builtin_bswap16(block));
-	return recall(query, port, UMAD_SM_ATTR_PKEY_TABLE,
-		      number_in(query, record, PKEY_RECORD_PORT) << 16 | block,
-		      record + RECORD_TABLE);
+	return attr_cache(query, port, UMAD_SM_ATTR_PKEY_TABLE,
+			  number_in(query, record, PKEY_RECORD_PORT) << 16 | block,
+			  record + RECORD_TABLE);
 }
 
 /* SLtoVLMappingTableRecord and VLArbitrationTableRecord */
@@ -272,10 +272,10 @@ static struct port_records measure_sl2vl(const struct query *query, uint32_t por
 
 static bool fill_sl2vl(const struct query *query, uint32_t port, uint8_t *record)
 {
-	return recall(query, port, UMAD_SM_ATTR_SLVL_TABLE,
-		      number_in(query, record, SL2VL_RECORD_IN) << 8 |
-			      number_in(query, record, SL2VL_RECORD_OUT),
-		      record + RECORD_TABLE);
+	return attr_cache(query, port, UMAD_SM_ATTR_SLVL_TABLE,
+			  number_in(query, record, SL2VL_RECORD_IN) << 8 |
+				  number_in(query, record, SL2VL_RECORD_OUT),
+			  record + RECORD_TABLE);
 }
 
 static struct port_records measure_vlarb(const struct query *query, uint32_t port)
@@ -286,10 +286,10 @@ static struct port_records measure_vlarb(const struct query *query, uint32_t por
 
 static bool fill_vlarb(const struct query *query, uint32_t port, uint8_t *record)
 {
-	return recall(query, port, UMAD_SM_ATTR_VL_ARB_TABLE,
-		      number_in(query, record, VLARB_RECORD_BLOCK) << 16 |
-			      number_in(query, record, VLARB_RECORD_PORT),
-		      record + RECORD_TABLE);
+	return attr_cache(query, port, UMAD_SM_ATTR_VL_ARB_TABLE,
+			  number_in(query, record, VLARB_RECORD_BLOCK) << 16 |
+				  number_in(query, record, VLARB_RECORD_PORT),
+			  record + RECORD_TABLE);
 }
 
 /* The forwarding tables, as far as they are in use */
@@ -316,23 +316,24 @@ static struct port_records measure_mft(const struct query *query, uint32_t port)
 	unsigned ports = fabric_node_of(query->view->fabric, port)->port_count + 1;
 
 	return (struct port_records){ {
-		{ MFT_RECORD_BLOCK, .count = howmany(query->groups->slot_end, MFT_BLOCK_SIZE) },
+		{ MFT_RECORD_BLOCK,
+		  .count = howmany(query->groups->mlid_index_end, MFT_BLOCK_SIZE) },
 		{ MFT_RECORD_POSITION, .count = howmany(ports, MFT_MASK_PORTS) },
 	} };
 }
 
 static bool fill_mft(const struct query *query, uint32_t port, uint8_t *record)
 {
-	return recall(query, port, UMAD_SM_ATTR_MCAST_FT,
-		      number_in(query, record, MFT_RECORD_POSITION) << MFT_POSITION_SHIFT |
-			      number_in(query, record, MFT_RECORD_BLOCK),
-		      record + RECORD_TABLE);
+	return attr_cache(query, port, UMAD_SM_ATTR_MCAST_FT,
+			  number_in(query, record, MFT_RECORD_POSITION) << MFT_POSITION_SHIFT |
+				  number_in(query, record, MFT_RECORD_BLOCK),
+			  record + RECORD_TABLE);
 }
 
 static const struct record_kind kinds[] = {
 	{ &node_record_layout, .locate = locate_node, .fill = fill_node },
-	{ &port_record_layout, .locate = locate_port, measure_ports, fill_port },
-	{ &switch_record_layout, .is_of_switches = true, .fill = fill_switch },
+	{ &survey_port_layout, .locate = locate_port, measure_ports, fill_port },
+	{ &survey_switch_layout, .is_of_switches = true, .fill = fill_switch },
 	{ &sm_record_layout, .locate = locate_manager, .fill = fill_manager },
 	{ &link_record_layout, .other_lid_field = LINK_RECORD_TO_LID, locate_link, measure_links,
 	  fill_link },

@@ -31,9 +31,9 @@ void alias_revoke(const struct alias_editor *editor, const struct view *view, ui
 	while (aliases_get(editor->aliases, port_guid, index) != alias)
 		index++;
 	aliases_set(editor->aliases, port_guid, index, 0);
-	row_put_alias(editor->roster->journal, port_guid, index, 0);
-	roster_drop_alias(editor->roster, port_guid, alias);
-	registry_drop_alias(editor->registry, port_guid, alias);
+	row_put_alias(editor->group_members->journal, port_guid, index, 0);
+	group_members_drop_alias(editor->group_members, port_guid, alias);
+	service_table_drop_alias(editor->registry, port_guid, alias);
 	if (port != NO_INDEX)
 		notices_add_port(editor->notices, UMAD_SM_GID_OUT_OF_SERVICE_TRAP, view, port,
 				 alias);
@@ -78,7 +78,7 @@ static uint64_t set_entry(const struct alias_editor *editor, const struct query 
 	alias_revoke(editor, query->view, old);
 	alias_revoke(editor, query->view, wanted);
 	aliases_set(editor->aliases, port_guid, index, wanted);
-	row_put_alias(editor->roster->journal, port_guid, index, wanted);
+	row_put_alias(editor->group_members->journal, port_guid, index, wanted);
 	notices_add_port(editor->notices, UMAD_SM_GID_IN_SERVICE_TRAP, query->view,
 			 query->requester, wanted);
 	return wanted;
@@ -96,8 +96,8 @@ static int check_request(const struct query *query, unsigned *capacity)
 		    query->requester ||
 	    (!block && pattern_has(pattern, GUID_RECORD_FIRST_GUID)))
 		return SA_INVALID_REQUEST;
-	if (!query->recall->get(query->recall, query->requester, UMAD_SM_ATTR_PORT_INFO,
-				query->view->fabric->ports[query->requester].number, info))
+	if (!query->attr_cache->get(query->attr_cache, query->requester, UMAD_SM_ATTR_PORT_INFO,
+				    query->view->fabric->ports[query->requester].number, info))
 		return SA_SILENCE;
 	*capacity = field_get(info, IB_PORT_GUID_CAP_F);
 	return block * GUID_BLOCK_SIZE < *capacity ? SA_OK : SA_NO_RECORDS;

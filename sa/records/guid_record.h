@@ -1,15 +1,15 @@
 /* Set and Delete of a GUIDInfoRecord: a port's alias GUIDs, and what hangs on them. */
 #pragma once
 
+#include "sa/mcast/group_members.h"
 #include "sa/query.h"
 #include "sa/records/service_record.h"
-#include "sa/mcast/group_members.h"
 
 /* All borrowed. */
 struct alias_editor {
 	struct aliases *aliases;
-	struct roster *roster;
-	struct registry *registry;
+	struct group_members *group_members;
+	struct service_table *registry;
 	struct notices *notices;
 };
 

@@ -61,7 +61,7 @@ static bool knows_all(struct query *query, const uint8_t *gids, uint32_t count)
 	return true;
 }
 
-int multipath_find(struct query *query)
+int multipath_record_find(struct query *query)
 {
 	const struct pattern *pattern = &query->pattern;
 	const uint8_t *gids = pattern->record + MULTIPATH_RECORD_SIZE;
@@ -85,9 +85,9 @@ int multipath_find(struct query *query)
 	for (uint32_t *n = &query->cursor.outer; *n < pairs && query->record_count < wanted; ++*n) {
 		uint32_t from = *n % sources, to = (from + *n / sources) % destinations;
 		uint32_t room = wanted - query->record_count + query->cursor.found;
-		int status =
-			paths_between(query, gids + from * GID_SIZE,
-				      gids + (sources + to) * GID_SIZE, howmany(room, pairs - *n));
+		int status = path_record_between(query, gids + from * GID_SIZE,
+						 gids + (sources + to) * GID_SIZE,
+						 howmany(room, pairs - *n));
 
 		if (status != SA_OK)
 			return status;

@@ -4,4 +4,4 @@
 #include "sa/query.h"
 
 /* GetMulti. It turns the query into one for PathRecords, and may return SA_UNFINISHED. */
-int multipath_find(struct query *query);
+int multipath_record_find(struct query *query);

@@ -51,8 +51,9 @@ static int check_visible(const struct query *query, uint32_t port)
 		return SA_SILENCE;
 	if (query_sees(query, port))
 		return SA_OK;
-	return may_retry && !keyring_keys(query->view->keyring, port, &keys) ? SA_SILENCE
-									     : SA_NO_RECORDS;
+	return may_retry && !pkey_tables_keys(query->view->pkey_tables, port, &keys)
+		       ? SA_SILENCE
+		       : SA_NO_RECORDS;
 }
 
 static int find_end_by_gid(const struct query *query, const uint8_t *gid, struct end *end)
@@ -252,7 +253,8 @@ static int search_pair(struct query *query, const struct end *source, const stru
 	return status;
 }
 
-int paths_between(struct query *query, const uint8_t *sgid, const uint8_t *dgid, uint32_t limit)
+int path_record_between(struct query *query, const uint8_t *sgid, const uint8_t *dgid,
+			uint32_t limit)
 {
 	struct end source, destination;
 
@@ -377,7 +379,7 @@ static int find_group_path(struct query *query, const struct end *source, const 
 	const struct group_params *params = &group->params;
 
 	memcpy(record + sa_field_at(&path_layout, PATH_DGID), mgid, GID_SIZE);
-	put(record, PATH_DLID, FIRST_MLID + group->slot);
+	put(record, PATH_DLID, FIRST_MLID + group->mlid_index);
 	put(record, PATH_FLOW_LABEL, params->flow_label);
 	put(record, PATH_HOP_LIMIT, params->hop_limit);
 	put(record, PATH_TRAFFIC_CLASS, params->traffic_class);
@@ -391,7 +393,7 @@ static int find_group_path(struct query *query, const struct end *source, const 
 								     : SA_NO_RECORDS;
 }
 
-int paths_find(struct query *query)
+int path_record_find(struct query *query)
 {
 	const uint8_t *dgid = pattern_bytes(&query->pattern, PATH_DGID);
 	struct end source, destination;

@@ -19,35 +19,35 @@ static uint16_t partition_of(const uint8_t *record)
 	return sa_field_get(&service_layout, record, SERVICE_PKEY) & ~PKEY_FULL;
 }
 
-static struct registration *at(const struct registry *registry, size_t index)
+static struct registration *at(const struct service_table *registry, size_t index)
 {
 	return (struct registration *)registry->table.all[index];
 }
 
-static struct registration *find(const struct registry *registry, uint64_t port_guid,
+static struct registration *find(const struct service_table *registry, uint64_t port_guid,
 				 const uint8_t *record)
 {
 	struct pattern same = { &service_layout, record,
 				.mask = IDENTITY_COMPONENTS | COMPONENT(SERVICE_PKEY) };
 
-	for (struct holding *holding = holdings_of(&registry->table, port_guid); holding;
+	for (struct port_entry *holding = port_table_of(&registry->table, port_guid); holding;
 	     holding = holding->next_of_port)
 		if (pattern_mismatch(&same, ((struct registration *)holding)->record) == NO_FIELD)
 			return (struct registration *)holding;
 	return NULL;
 }
 
-struct registration *registry_add(struct registry *registry, struct tenure owner,
-				  const uint8_t *record, uint64_t now_us)
+struct registration *service_table_add(struct service_table *registry, struct port_epoch owner,
+				       const uint8_t *record, uint64_t now_us)
 {
 	struct registration *registration = find(registry, owner.guid, record);
 	uint32_t lease_s = sa_field_get(&service_layout, record, SERVICE_LEASE);
 
 	if (!registration) {
 		if (registry->table.count >= MAX_SERVICES ||
-		    holdings_count_of(&registry->table, owner.guid) >= MAX_SERVICES_OF_PORT)
+		    port_table_count_of(&registry->table, owner.guid) >= MAX_SERVICES_OF_PORT)
 			return NULL;
-		registration = holdings_add(&registry->table, owner, sizeof(*registration));
+		registration = port_table_add(&registry->table, owner, sizeof(*registration));
 	} else {
 		/* Its P_Key may differ in the membership bit, and its row's name with it. */
 		row_put_service(registry->journal, owner.guid, registration->record, false);
@@ -62,11 +62,11 @@ struct registration *registry_add(struct registry *registry, struct tenure owner
 	return registration;
 }
 
-void registry_remove(struct registry *registry, struct registration *registration)
+void service_table_remove(struct service_table *registry, struct registration *registration)
 {
 	row_put_service(registry->journal, registration->holding.owner.guid, registration->record,
 			false);
-	holdings_remove(&registry->table, &registration->holding);
+	port_table_remove(&registry->table, &registration->holding);
 }
 
 void registration_copy(const struct registration *registration, uint64_t now_us,
@@ -116,7 +116,7 @@ static int find_owner(const struct query *query, uint32_t *port)
 	return SA_OK;
 }
 
-int registry_set(struct registry *registry, struct query *query)
+int service_table_set(struct service_table *registry, struct query *query)
 {
 	uint64_t now_us = query->io->now_us(query->io);
 	uint8_t record[SERVICE_RECORD_SIZE];
@@ -133,14 +133,14 @@ int registry_set(struct registry *registry, struct query *query)
 	sa_field_put(&service_layout, record, SERVICE_LEASE,
 		     pattern_get(&query->pattern, SERVICE_LEASE, SERVICE_LEASE_FOREVER));
 
-	const struct registration *registration =
-		registry_add(registry, tenure_of(query->view->fabric, port), record, now_us);
+	const struct registration *registration = service_table_add(
+		registry, port_epoch_of(query->view->fabric, port), record, now_us);
 
 	return registration ? answer(query, registration, now_us) : SA_NO_RESOURCES;
 }
 
 /* Clients send back the record that they were given, without its key and under any mask. */
-int registry_delete(struct registry *registry, struct query *query)
+int service_table_delete(struct service_table *registry, struct query *query)
 {
 	uint32_t port;
 	int status = find_owner(query, &port);
@@ -154,7 +154,7 @@ int registry_delete(struct registry *registry, struct query *query)
 	if (!registration)
 		return SA_NO_RECORDS;
 	status = answer(query, registration, query->io->now_us(query->io));
-	registry_remove(registry, registration);
+	service_table_remove(registry, registration);
 	return status;
 }
 
@@ -168,7 +168,7 @@ static bool is_visible(const struct query *query, const struct registration *reg
 	return ports_share_partition(query->view, query->requester, port);
 }
 
-int registry_find(const struct registry *registry, struct query *query)
+int service_table_find(const struct service_table *registry, struct query *query)
 {
 	uint64_t now_us = query->io->now_us(query->io);
 	int status = SA_OK;
@@ -186,31 +186,31 @@ int registry_find(const struct registry *registry, struct query *query)
 	return status;
 }
 
-void registry_drop_alias(struct registry *registry, uint64_t port_guid, uint64_t alias)
+void service_table_drop_alias(struct service_table *registry, uint64_t port_guid, uint64_t alias)
 {
-	for (struct holding *holding = holdings_of(&registry->table, port_guid), *next; holding;
-	     holding = next) {
+	for (struct port_entry *holding = port_table_of(&registry->table, port_guid), *next;
+	     holding; holding = next) {
 		struct registration *registration = (struct registration *)holding;
 
 		next = holding->next_of_port;
 		if (get64(gid_of(registration->record) + 8) == alias)
-			registry_remove(registry, registration);
+			service_table_remove(registry, registration);
 	}
 }
 
-void registry_prune(struct registry *registry, const struct view *view)
+void service_table_prune(struct service_table *registry, const struct view *view)
 {
 	for (size_t i = registry->table.count; i--;) {
-		const struct tenure *owner = &at(registry, i)->holding.owner;
+		const struct port_epoch *owner = &at(registry, i)->holding.owner;
 		uint16_t pkey = partition_of(at(registry, i)->record);
 
-		if (!tenure_lasts(owner, view->fabric) ||
+		if (!port_epoch_lasts(owner, view->fabric) ||
 		    (pkey && !partition_has_port(view, pkey, owner->port)))
-			registry_remove(registry, at(registry, i));
+			service_table_remove(registry, at(registry, i));
 	}
 }
 
-uint64_t registry_expire(struct registry *registry, uint64_t now_us)
+uint64_t service_table_expire(struct service_table *registry, uint64_t now_us)
 {
 	uint64_t first_us = NO_DEADLINE;
 
@@ -218,7 +218,7 @@ uint64_t registry_expire(struct registry *registry, uint64_t now_us)
 		return registry->next_expiry_us;
 	for (size_t i = registry->table.count; i--;) {
 		if (at(registry, i)->ends_us <= now_us)
-			registry_remove(registry, at(registry, i));
+			service_table_remove(registry, at(registry, i));
 		else
 			first_us = MIN(first_us, at(registry, i)->ends_us);
 	}

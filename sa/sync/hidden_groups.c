@@ -49,15 +49,15 @@ struct blob hidden_groups_expected(const struct policy *policy, const struct blo
 	return mgids;
 }
 
-void former_slots_add(struct guid_map *former, const uint8_t mgid[GID_SIZE], uint32_t slot)
+void former_mlids_add(struct guid_map *former, const uint8_t mgid[GID_SIZE], uint32_t mlid_index)
 {
-	guid_map_set(former, digest_of(mgid), slot);
+	guid_map_set(former, digest_of(mgid), mlid_index);
 }
 
-uint32_t former_slots_find(const struct guid_map *former, const struct groups *groups,
+uint32_t former_mlids_find(const struct guid_map *former, const struct groups *groups,
 			   const uint8_t mgid[GID_SIZE])
 {
-	uint32_t slot = guid_map_get(former, digest_of(mgid));
+	uint32_t mlid_index = guid_map_get(former, digest_of(mgid));
 
-	return slot != NO_INDEX && !groups->slots[slot] ? slot : NO_INDEX;
+	return mlid_index != NO_INDEX && !groups->by_mlid[mlid_index] ? mlid_index : NO_INDEX;
 }

@@ -12,7 +12,7 @@
 struct blob hidden_groups_expected(const struct policy *policy, const struct blob *members);
 
 /* `former` remembers the slots of such groups until their hosts create them again. */
-void former_slots_add(struct guid_map *former, const uint8_t mgid[GID_SIZE], uint32_t slot);
+void former_mlids_add(struct guid_map *former, const uint8_t mgid[GID_SIZE], uint32_t mlid_index);
 /* NO_INDEX if the group had none, or another has it now. */
-uint32_t former_slots_find(const struct guid_map *former, const struct groups *groups,
+uint32_t former_mlids_find(const struct guid_map *former, const struct groups *groups,
 			   const uint8_t mgid[GID_SIZE]);

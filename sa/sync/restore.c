@@ -2,10 +2,10 @@
 
 #include <sys/param.h>
 
-#include "sa/sync/snapshot_rows.h"
 #include "sa/internal.h"
 #include "sa/pkey_checks.h"
 #include "sa/sync/rows.h"
+#include "sa/sync/snapshot_rows.h"
 #include "util/log.h"
 
 struct restoration {
@@ -22,7 +22,7 @@ void sa_set_journal(struct sa *sa, struct journal *journal)
 {
 	struct sa_state *state = &sa->state;
 
-	state->multicast.roster.journal = journal;
+	state->multicast.group_members.journal = journal;
 	state->registry.journal = journal;
 	state->subscriptions.journal = journal;
 }
@@ -67,12 +67,13 @@ static bool restore_alias(struct restoration *restoration, const struct row *row
 	return true;
 }
 
-static bool slot_takes(const struct groups *groups, const struct group *stored)
+static bool mlid_index_takes(const struct groups *groups, const struct group *stored)
 {
-	uint32_t shared_slot =
-		stored->shared ? groups_shared_slot(groups, stored->params.pkey) : NO_INDEX;
+	uint32_t shared_mlid_index =
+		stored->shared ? groups_shared_mlid_index(groups, stored->params.pkey) : NO_INDEX;
 
-	return shared_slot == NO_INDEX ? !groups->slots[stored->slot] : shared_slot == stored->slot;
+	return shared_mlid_index == NO_INDEX ? !groups->by_mlid[stored->mlid_index]
+					     : shared_mlid_index == stored->mlid_index;
 }
 
 static bool has_changed(const struct restoration *restoration, uint16_t pkey)
@@ -83,12 +84,14 @@ static bool has_changed(const struct restoration *restoration, uint16_t pkey)
 /* Each is permanent until the policy is applied, so that members may come in any order. */
 static bool restore_group(struct restoration *restoration, const struct row *row)
 {
-	struct roster *roster = &restoration->state->multicast.roster;
+	struct group_members *group_members = &restoration->state->multicast.group_members;
 	struct group stored = { 0 }, *group;
 
-	if (!row_get_group(row, &stored) || groups_find(roster->groups, stored.params.mgid) ||
-	    !slot_takes(roster->groups, &stored) || roster->groups->count >= MAX_GROUPS ||
-	    stored.slot >= restoration->state->multicast.slot_count ||
+	if (!row_get_group(row, &stored) ||
+	    groups_find(group_members->groups, stored.params.mgid) ||
+	    !mlid_index_takes(group_members->groups, &stored) ||
+	    group_members->groups->count >= MAX_GROUPS ||
+	    stored.mlid_index >= restoration->state->multicast.mlid_count ||
 	    (has_changed(restoration, stored.params.pkey) &&
 	     !groups_find(restoration->listed, stored.params.mgid)))
 		return false;
@@ -96,10 +99,11 @@ static bool restore_group(struct restoration *restoration, const struct row *row
 	uint32_t creator = port_in(restoration, stored.creator_guid, stored.params.pkey);
 
 	if (creator == NO_INDEX || has_changed(restoration, stored.params.pkey))
-		group = roster_add(roster, &stored.params, stored.slot, stored.shared);
+		group = group_members_add(group_members, &stored.params, stored.mlid_index,
+					  stored.shared);
 	else
-		group = roster_create(roster, restoration->view, creator, &stored.params,
-				      stored.slot, stored.shared);
+		group = group_members_create(group_members, restoration->view, creator,
+					     &stored.params, stored.mlid_index, stored.shared);
 	group->permanent = true;
 	return true;
 }
@@ -112,7 +116,7 @@ static bool restore_member(struct restoration *restoration, const struct row *ro
 	if (!row_get_member(row, &member))
 		return false;
 
-	struct group *group = groups_find(state->multicast.roster.groups, row->name);
+	struct group *group = groups_find(state->multicast.group_members.groups, row->name);
 
 	if (!group || has_changed(restoration, group->params.pkey) ||
 	    group_find_member(group, member.guid) ||
@@ -123,7 +127,8 @@ static bool restore_member(struct restoration *restoration, const struct row *ro
 	uint32_t port = port_in(restoration, member.port_guid, group->params.pkey);
 
 	if (port != NO_INDEX)
-		roster_set(&state->multicast.roster, restoration->view, port, group, member);
+		group_members_set(&state->multicast.group_members, restoration->view, port, group,
+				  member);
 	return port != NO_INDEX;
 }
 
@@ -137,9 +142,9 @@ static bool restore_service(struct restoration *restoration, const struct row *r
 	uint32_t port = port_in(restoration, row->port_guid,
 				sa_field_get(&service_layout, record, SERVICE_PKEY));
 
-	return port != NO_INDEX && registry_add(&restoration->state->registry,
-						tenure_of(restoration->view->fabric, port), record,
-						restoration->now_us);
+	return port != NO_INDEX && service_table_add(&restoration->state->registry,
+						     port_epoch_of(restoration->view->fabric, port),
+						     record, restoration->now_us);
 }
 
 static bool restore_subscription(struct restoration *restoration, const struct row *row)
@@ -152,7 +157,7 @@ static bool restore_subscription(struct restoration *restoration, const struct r
 		return false;
 
 	struct subscription *subscription = subscriptions_add(
-		&restoration->state->subscriptions, tenure_of(restoration->view->fabric, port),
+		&restoration->state->subscriptions, port_epoch_of(restoration->view->fabric, port),
 		row->value, &subscriber);
 
 	/* A stored row is known by the Enum that it had. Another master's may be any. */
@@ -182,13 +187,14 @@ static bool restore_row(struct restoration *restoration, const struct row *row)
 /* They took their MLIDs before we knew which hosts are using. */
 static void withdraw_listed(struct restoration *restoration)
 {
-	struct roster *roster = &restoration->state->multicast.roster;
+	struct group_members *group_members = &restoration->state->multicast.group_members;
 
-	while (roster->groups->slot_end) {
-		struct group *group = roster->groups->slots[roster->groups->slot_end - 1];
+	while (group_members->groups->mlid_index_end) {
+		struct group *group =
+			group_members->groups->by_mlid[group_members->groups->mlid_index_end - 1];
 
-		groups_add(restoration->listed, &group->params, group->slot);
-		roster_remove(roster, group);
+		groups_add(restoration->listed, &group->params, group->mlid_index);
+		group_members_remove(group_members, group);
 	}
 }
 
@@ -258,21 +264,22 @@ bool sa_restore(struct sa *sa, const struct journal *rows)
 	return restoration.is_complete;
 }
 
-void sa_inherit(struct sa *sa, const struct image_copy *copy)
+void sa_inherit(struct sa *sa, const struct snapshot_copy *copy)
 {
 	struct restoration restoration = { &sa->state, sa->view, .now_us = sa->io->now_us(sa->io) };
 	size_t dropped = 0, memberships = 0;
 
 	state_clear(&sa->state);
 
-	struct journal rows = image_rows(copy, sa->view, sa->config,
-					 &sa->state.multicast.former_slots, restoration.now_us);
+	struct journal rows = snapshot_rows(copy, sa->view, sa->config,
+					    &sa->state.multicast.former_mlids, restoration.now_us);
 
 	restore_rows(sa, &restoration, &rows, &dropped);
 	journal_release(&rows);
 	state_configure(&sa->state, sa->policy, sa->config);
-	for (uint32_t slot = 0; slot < sa->groups->slot_end; slot++)
-		for (const struct group *at = sa->groups->slots[slot]; at; at = at->next_in_slot)
+	for (uint32_t mlid_index = 0; mlid_index < sa->groups->mlid_index_end; mlid_index++)
+		for (const struct group *at = sa->groups->by_mlid[mlid_index]; at;
+		     at = at->next_on_mlid)
 			memberships += at->member_count;
 	log_info("inherited %u groups, %zu memberships, %zu services, %zu subscriptions",
 		 sa->groups->count, memberships, sa->state.registry.table.count,

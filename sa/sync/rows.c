@@ -22,7 +22,7 @@ struct column {
 };
 
 static const struct column group_columns[] = {
-	COLUMN(group, slot),
+	COLUMN(group, mlid_index),
 	COLUMN(group, creator_guid),
 	COLUMN(group, params.qkey),
 	COLUMN(group, params.flow_label),
@@ -119,8 +119,9 @@ bool row_get_group(const struct row *row, struct group *group)
 		return false;
 	memcpy(group->params.mgid, row->name, GID_SIZE);
 	group->shared = *unpack(row->value, group_columns, group);
-	return !row->port_guid && gid_is_multicast(row->name) && group->slot < GROUP_SLOTS &&
-	       group->params.mtu && group->params.rate_mbps && group->params.pkey & PKEY_DEFAULT;
+	return !row->port_guid && gid_is_multicast(row->name) &&
+	       group->mlid_index < FABRIC_MAX_MLIDS && group->params.mtu &&
+	       group->params.rate_mbps && group->params.pkey & PKEY_DEFAULT;
 }
 
 void row_put_member(struct journal *journal, const struct group *group,

@@ -5,8 +5,8 @@
 #include "mad/encoding.h"
 #include "mad/sa_fabric.h"
 #include "mad/smp.h"
-#include "sa/sync/hidden_groups.h"
 #include "sa/mcast/ipoib.h"
+#include "sa/sync/hidden_groups.h"
 #include "sa/sync/rows.h"
 #include "util/alloc.h"
 
@@ -29,15 +29,15 @@ enum {
 };
 
 struct conversion {
-	const struct image_copy *copy;
+	const struct snapshot_copy *copy;
 	const struct view *view;
 	const struct config *config;
-	struct guid_map *former_slots;
+	struct guid_map *former_mlids;
 	uint64_t now_us;
 
 	struct journal rows;
 	struct aliases aliases; /* Records name a port by any of its GUIDs, and rows by its own. */
-	struct guid_map shared_slots; /* By P_Key. */
+	struct guid_map shared_mlids; /* By P_Key. */
 	struct group group; /* The last that was added. */
 };
 
@@ -104,17 +104,17 @@ static struct group_params params_of(const uint8_t *record)
 
 /* The MLID of a partition's first solicited-node group becomes the one that they share. */
 static void add_group(struct conversion *conversion, const struct group_params *params,
-		      uint32_t slot)
+		      uint32_t mlid_index)
 {
-	struct guid_map *shared_slots = &conversion->shared_slots;
+	struct guid_map *shared_mlids = &conversion->shared_mlids;
 
 	if (conversion->config->share_solicited_node_mlid && mgid_is_solicited_node(params->mgid) &&
-	    guid_map_get(shared_slots, params->pkey) == NO_INDEX)
-		guid_map_set(shared_slots, params->pkey, slot);
+	    guid_map_get(shared_mlids, params->pkey) == NO_INDEX)
+		guid_map_set(shared_mlids, params->pkey, mlid_index);
 	conversion->group =
 		(struct group){ .params = *params,
-				.slot = MIN(slot, GROUP_SLOTS),
-				.shared = guid_map_get(shared_slots, params->pkey) == slot };
+				.mlid_index = MIN(mlid_index, FABRIC_MAX_MLIDS),
+				.shared = guid_map_get(shared_mlids, params->pkey) == mlid_index };
 	row_put_group(&conversion->rows, &conversion->group, true);
 }
 
@@ -135,7 +135,7 @@ static void take_member(struct conversion *conversion, const uint8_t *record)
 /* The group lasts only if the policy lists it, and gets its parameters from there. */
 static void take_group_path(struct conversion *conversion, const uint8_t *record)
 {
-	uint32_t slot = sa_field_get(&path_layout, record, PATH_DLID) - FIRST_MLID;
+	uint32_t mlid_index = sa_field_get(&path_layout, record, PATH_DLID) - FIRST_MLID;
 	struct group_params params = {
 		.rate_mbps = rate_from_code(sa_field_get(&path_layout, record, PATH_RATE)),
 		.pkey = sa_field_get(&path_layout, record, PATH_PKEY) | PKEY_FULL,
@@ -143,9 +143,9 @@ static void take_group_path(struct conversion *conversion, const uint8_t *record
 	};
 
 	memcpy(params.mgid, record + sa_field_at(&path_layout, PATH_DGID), GID_SIZE);
-	add_group(conversion, &params, slot);
-	if (slot < MIN(fabric_mlid_capacity(conversion->view->fabric), GROUP_SLOTS))
-		former_slots_add(conversion->former_slots, params.mgid, slot);
+	add_group(conversion, &params, mlid_index);
+	if (mlid_index < MIN(fabric_mlid_capacity(conversion->view->fabric), FABRIC_MAX_MLIDS))
+		former_mlids_add(conversion->former_mlids, params.mgid, mlid_index);
 }
 
 /* Services */
@@ -265,11 +265,11 @@ static const struct {
 	{ SECTION_INFORM_RECORDS, INFORM_RECORD_SIZE, take_inform_record },
 };
 
-struct journal image_rows(const struct image_copy *copy, const struct view *view,
-			  const struct config *config, struct guid_map *former_slots,
-			  uint64_t now_us)
+struct journal snapshot_rows(const struct snapshot_copy *copy, const struct view *view,
+			     const struct config *config, struct guid_map *former_mlids,
+			     uint64_t now_us)
 {
-	struct conversion conversion = { copy, view, config, former_slots, .now_us = now_us };
+	struct conversion conversion = { copy, view, config, former_mlids, .now_us = now_us };
 
 	take_rows(&conversion);
 	for (size_t i = 0; i < ARRAY_SIZE(steps); i++) {
@@ -280,6 +280,6 @@ struct journal image_rows(const struct image_copy *copy, const struct view *view
 			steps[i].take(&conversion, records->bytes + at);
 	}
 	aliases_release(&conversion.aliases);
-	guid_map_clear(&conversion.shared_slots);
+	guid_map_clear(&conversion.shared_mlids);
 	return conversion.rows;
 }

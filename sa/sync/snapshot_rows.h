@@ -6,8 +6,8 @@
 
 /*
  * For sa_restore(), which judges them. `view` is the first with a plan since the takeover. Groups
- * that only a PathRecord has told of get their MLIDs noted in `former_slots`.
+ * that only a PathRecord has told of get their MLIDs noted in `former_mlids`.
  */
-struct journal image_rows(const struct image_copy *copy, const struct view *view,
-			  const struct config *config, struct guid_map *former_slots,
-			  uint64_t now_us);
+struct journal snapshot_rows(const struct snapshot_copy *copy, const struct view *view,
+			     const struct config *config, struct guid_map *former_mlids,
+			     uint64_t now_us);

@@ -1,11 +1,12 @@
-/* The master's side of sa/sync/snapshot.h: it takes an image of its tables, and serves it page by page. */
+/* The master's side of sa/sync/snapshot.h: it takes an image of its tables, and serves it page by
+ * page. */
 #pragma once
 
-#include "sa/sync/snapshot.h"
 #include "sa/state.h"
+#include "sa/sync/snapshot.h"
 
 /* Starts zeroed. */
-struct image_source {
+struct snapshot_source {
 	struct journal image;
 	uint64_t generation, taken_us, paged_us;
 };
@@ -13,4 +14,5 @@ struct image_source {
 extern const struct sa_layout image_layout;
 
 /* Answers a GetTable. */
-int image_serve(struct image_source *source, const struct sa_state *state, struct query *query);
+int snapshot_serve(struct snapshot_source *source, const struct sa_state *state,
+		   struct query *query);

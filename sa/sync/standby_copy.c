@@ -16,7 +16,7 @@
 enum { IMAGE_TIMEOUT_MS = 1000, TABLE_TIMEOUT_MS = 10000, PATIENCE = 3 };
 /* Pages come at half of what our master allows one port; whole rounds far more slowly. */
 enum { PAGE_BYTES_PER_US = 8, ROUND_BYTES_PER_US = 2 };
-enum { MIRROR_TIDS = 1 << 30 }; /* The exchange of records has the higher ones. */
+enum { STANDBY_COPY_TIDS = 1 << 30 }; /* The exchange of records has the higher ones. */
 enum { RMPP_SEGMENT = 28, MAX_PROBE_DOUBLINGS = 10 };
 enum {
 	STEP_IMAGE,
@@ -39,172 +39,180 @@ static const struct table {
 	[STEP_PATHS] = { &path_layout, SECTION_GROUP_PATHS },
 };
 
-static void drop_arriving(struct mirror *mirror)
+static void drop_arriving(struct standby_copy *standby_copy)
 {
-	blob_release(&mirror->image.arriving);
-	blob_release(&mirror->paths);
+	blob_release(&standby_copy->image.arriving);
+	blob_release(&standby_copy->paths);
 }
 
-static void empty_copy(struct mirror *mirror)
+static void empty_copy(struct standby_copy *standby_copy)
 {
 	for (int section = 0; section < SECTION_COUNT; section++)
-		blob_release(&mirror->copy.sections[section]);
-	mirror->image.generation = 0;
-	mirror->has_copy = mirror->is_from_weft = false;
-	mirror->is_from_old_release = mirror->has_old_texts = false;
+		blob_release(&standby_copy->copy.sections[section]);
+	standby_copy->image.generation = 0;
+	standby_copy->has_copy = standby_copy->is_from_weft = false;
+	standby_copy->is_from_old_release = standby_copy->has_old_texts = false;
 }
 
-void mirror_reset(struct mirror *mirror)
+void standby_copy_reset(struct standby_copy *standby_copy)
 {
-	empty_copy(mirror);
-	drop_arriving(mirror);
-	blob_release(&mirror->unasked);
-	problems_clear(mirror->problems, COLD, 0);
-	*mirror = (struct mirror){ mirror->io, mirror->problems, .tid = mirror->tid };
+	empty_copy(standby_copy);
+	drop_arriving(standby_copy);
+	blob_release(&standby_copy->unasked);
+	problems_clear(standby_copy->problems, COLD, 0);
+	*standby_copy = (struct standby_copy){ standby_copy->io, standby_copy->problems,
+					       .tid = standby_copy->tid };
 }
 
 /* Rounds */
 
-static uint64_t now(const struct mirror *mirror)
+static uint64_t now(const struct standby_copy *standby_copy)
 {
-	return mirror->io->now_us(mirror->io);
+	return standby_copy->io->now_us(standby_copy->io);
 }
 
-static void end_round(struct mirror *mirror)
+static void end_round(struct standby_copy *standby_copy)
 {
-	mirror->failed_rounds = mirror->failure ? mirror->failed_rounds + 1 : 0;
-	if (mirror->failed_rounds >= PATIENCE)
-		problems_raise(mirror->problems, COLD, 0,
-			       "the master's tables cannot all be copied: %s", mirror->failure);
+	standby_copy->failed_rounds = standby_copy->failure ? standby_copy->failed_rounds + 1 : 0;
+	if (standby_copy->failed_rounds >= PATIENCE)
+		problems_raise(standby_copy->problems, COLD, 0,
+			       "the master's tables cannot all be copied: %s",
+			       standby_copy->failure);
 	else
-		problems_clear(mirror->problems, COLD, 0);
-	if (!mirror->failure && !mirror->is_announced && !mirror->is_unready)
+		problems_clear(standby_copy->problems, COLD, 0);
+	if (!standby_copy->failure && !standby_copy->is_announced && !standby_copy->is_unready)
 		log_info("copied the master's tables; ready to take over");
-	mirror->is_announced |= !mirror->failure && !mirror->is_unready;
-	mirror->due_us = now(mirror) + ROUND_PAUSE_US + mirror->round_bytes / ROUND_BYTES_PER_US;
-	mirror->step = mirror->due_us >= mirror->probe_us ? STEP_IMAGE : STEP_MEMBERS;
-	mirror->round_bytes = 0;
-	mirror->failure = NULL;
-	mirror->owes_paths = false;
-	blob_release(&mirror->unasked);
+	standby_copy->is_announced |= !standby_copy->failure && !standby_copy->is_unready;
+	standby_copy->due_us =
+		now(standby_copy) + ROUND_PAUSE_US + standby_copy->round_bytes / ROUND_BYTES_PER_US;
+	standby_copy->step =
+		standby_copy->due_us >= standby_copy->probe_us ? STEP_IMAGE : STEP_MEMBERS;
+	standby_copy->round_bytes = 0;
+	standby_copy->failure = NULL;
+	standby_copy->owes_paths = false;
+	blob_release(&standby_copy->unasked);
 }
 
-static void next_table(struct mirror *mirror)
+static void next_table(struct standby_copy *standby_copy)
 {
-	if (++mirror->step == (mirror->owes_paths ? STEP_COUNT : STEP_PATHS))
-		end_round(mirror);
+	if (++standby_copy->step == (standby_copy->owes_paths ? STEP_COUNT : STEP_PATHS))
+		end_round(standby_copy);
 }
 
-static void fail(struct mirror *mirror, const char *why)
+static void fail(struct standby_copy *standby_copy, const char *why)
 {
-	drop_arriving(mirror);
-	if (mirror->step == STEP_IMAGE &&
-	    (!mirror->image.generation || mirror->missed_images >= PATIENCE)) {
+	drop_arriving(standby_copy);
+	if (standby_copy->step == STEP_IMAGE &&
+	    (!standby_copy->image.generation || standby_copy->missed_images >= PATIENCE)) {
 		/* OpenSM logs every attribute and group that it lacks, so ask ever more rarely. */
-		mirror->owes_paths = true;
-		mirror->probe_us = now(mirror) +
-				   (SECONDS(1) << MIN(mirror->missed_images, MAX_PROBE_DOUBLINGS));
-		mirror->missed_images++;
-		mirror->step = STEP_MEMBERS;
+		standby_copy->owes_paths = true;
+		standby_copy->probe_us =
+			now(standby_copy) +
+			(SECONDS(1) << MIN(standby_copy->missed_images, MAX_PROBE_DOUBLINGS));
+		standby_copy->missed_images++;
+		standby_copy->step = STEP_MEMBERS;
 		return;
 	}
-	mirror->missed_images += mirror->step == STEP_IMAGE;
-	mirror->failure = mirror->failure ?: why;
-	if (mirror->step > STEP_MEMBERS)
-		next_table(mirror);
+	standby_copy->missed_images += standby_copy->step == STEP_IMAGE;
+	standby_copy->failure = standby_copy->failure ?: why;
+	if (standby_copy->step > STEP_MEMBERS)
+		next_table(standby_copy);
 	else
-		end_round(mirror);
+		end_round(standby_copy);
 }
 
-static void fail_in_silence(struct mirror *mirror)
+static void fail_in_silence(struct standby_copy *standby_copy)
 {
-	bool is_mute = mirror->step == STEP_MEMBERS;
+	bool is_mute = standby_copy->step == STEP_MEMBERS;
 
 	/* One that answers nothing may be a weft master that is not ready yet. */
 	if (is_mute)
-		mirror->probe_us = 0;
-	fail(mirror, "it does not answer, has another sa_key, or sends a table of over 16 MiB");
+		standby_copy->probe_us = 0;
+	fail(standby_copy,
+	     "it does not answer, has another sa_key, or sends a table of over 16 MiB");
 }
 
-static void finish_paths(struct mirror *mirror)
+static void finish_paths(struct standby_copy *standby_copy)
 {
-	struct blob *paths = &mirror->copy.sections[SECTION_GROUP_PATHS];
+	struct blob *paths = &standby_copy->copy.sections[SECTION_GROUP_PATHS];
 
 	blob_release(paths);
-	*paths = mirror->paths;
-	mirror->paths = (struct blob){ 0 };
-	end_round(mirror);
+	*paths = standby_copy->paths;
+	standby_copy->paths = (struct blob){ 0 };
+	end_round(standby_copy);
 }
 
-static void begin_paths(struct mirror *mirror, const struct policy *policy)
+static void begin_paths(struct standby_copy *standby_copy, const struct policy *policy)
 {
-	mirror->unasked = hidden_groups_expected(policy, &mirror->copy.sections[SECTION_MEMBERS]);
-	if (!mirror->unasked.length)
-		finish_paths(mirror);
+	standby_copy->unasked =
+		hidden_groups_expected(policy, &standby_copy->copy.sections[SECTION_MEMBERS]);
+	if (!standby_copy->unasked.length)
+		finish_paths(standby_copy);
 }
 
-static const uint8_t *next_unasked(const struct mirror *mirror)
+static const uint8_t *next_unasked(const struct standby_copy *standby_copy)
 {
-	return mirror->unasked.bytes + mirror->unasked.length - GID_SIZE;
+	return standby_copy->unasked.bytes + standby_copy->unasked.length - GID_SIZE;
 }
 
-static uint16_t attribute_of(const struct mirror *mirror)
+static uint16_t attribute_of(const struct standby_copy *standby_copy)
 {
-	return mirror->step == STEP_IMAGE ? IMAGE_ATTRIBUTE
-					  : tables[mirror->step].layout->attribute;
+	return standby_copy->step == STEP_IMAGE ? IMAGE_ATTRIBUTE
+						: tables[standby_copy->step].layout->attribute;
 }
 
-static void ask(struct mirror *mirror, uint64_t sa_key)
+static void ask(struct standby_copy *standby_copy, uint64_t sa_key)
 {
 	uint8_t mad[MAD_SIZE];
 	/* At first, silence more likely means a weft master that is not ready than a long table. */
-	bool is_brief = mirror->step == STEP_IMAGE ||
-			(!mirror->has_copy && mirror->failed_rounds < PATIENCE);
+	bool is_brief = standby_copy->step == STEP_IMAGE ||
+			(!standby_copy->has_copy && standby_copy->failed_rounds < PATIENCE);
 	struct mad_packet packet = {
-		.address = mirror->master,
+		.address = standby_copy->master,
 		.bytes = mad,
 		.length = sizeof(mad),
 		.timeout_ms = is_brief ? IMAGE_TIMEOUT_MS : TABLE_TIMEOUT_MS,
 	};
 
-	mirror->tid = (mirror->tid + 1) % MIRROR_TIDS;
-	pages_begin_request(mad, attribute_of(mirror), mirror->tid, sa_key);
-	if (mirror->step == STEP_IMAGE) {
-		pages_ask(&mirror->image, mad + SA_DATA);
-	} else if (mirror->step == STEP_PATHS) {
+	standby_copy->tid = (standby_copy->tid + 1) % STANDBY_COPY_TIDS;
+	pages_begin_request(mad, attribute_of(standby_copy), standby_copy->tid, sa_key);
+	if (standby_copy->step == STEP_IMAGE) {
+		pages_ask(&standby_copy->image, mad + SA_DATA);
+	} else if (standby_copy->step == STEP_PATHS) {
 		put64(mad + SA_COMPONENT_MASK, COMPONENT(PATH_DGID));
-		memcpy(mad + SA_DATA + sa_field_at(&path_layout, PATH_DGID), next_unasked(mirror),
-		       GID_SIZE);
+		memcpy(mad + SA_DATA + sa_field_at(&path_layout, PATH_DGID),
+		       next_unasked(standby_copy), GID_SIZE);
 	}
 	/* A request that cannot be sent, or whose answer is shed, ends by this deadline. */
-	mirror->is_asking = true;
-	mirror->due_us = now(mirror) + MILLISECONDS(packet.timeout_ms) + ROUND_PAUSE_US;
-	mirror->io->send(mirror->io, &packet);
+	standby_copy->is_asking = true;
+	standby_copy->due_us = now(standby_copy) + MILLISECONDS(packet.timeout_ms) + ROUND_PAUSE_US;
+	standby_copy->io->send(standby_copy->io, &packet);
 }
 
-uint64_t mirror_run(struct mirror *mirror, const struct mad_address *master, uint64_t sa_key,
-		    const struct policy *policy)
+uint64_t standby_copy_run(struct standby_copy *standby_copy, const struct mad_address *master,
+			  uint64_t sa_key, const struct policy *policy)
 {
-	if (master->lid != mirror->master.lid) {
-		drop_arriving(mirror);
-		blob_release(&mirror->unasked);
-		mirror->image.version = IMAGE_VERSION;
-		mirror->step = STEP_IMAGE;
-		mirror->is_asking = mirror->is_announced = mirror->owes_paths = false;
-		mirror->due_us = mirror->probe_us = mirror->missed_images = 0;
+	if (master->lid != standby_copy->master.lid) {
+		drop_arriving(standby_copy);
+		blob_release(&standby_copy->unasked);
+		standby_copy->image.version = IMAGE_VERSION;
+		standby_copy->step = STEP_IMAGE;
+		standby_copy->is_asking = standby_copy->is_announced = standby_copy->owes_paths =
+			false;
+		standby_copy->due_us = standby_copy->probe_us = standby_copy->missed_images = 0;
 	}
-	mirror->master = *master;
+	standby_copy->master = *master;
 	if (!master->lid)
 		return NO_DEADLINE;
-	if (mirror->is_asking && now(mirror) >= mirror->due_us) {
-		mirror->is_asking = false;
-		fail_in_silence(mirror);
+	if (standby_copy->is_asking && now(standby_copy) >= standby_copy->due_us) {
+		standby_copy->is_asking = false;
+		fail_in_silence(standby_copy);
 	}
-	if (mirror->step == STEP_PATHS && !mirror->unasked.length)
-		begin_paths(mirror, policy);
-	if (now(mirror) >= mirror->due_us)
-		ask(mirror, sa_key);
-	return mirror->due_us;
+	if (standby_copy->step == STEP_PATHS && !standby_copy->unasked.length)
+		begin_paths(standby_copy, policy);
+	if (now(standby_copy) >= standby_copy->due_us)
+		ask(standby_copy, sa_key);
+	return standby_copy->due_us;
 }
 
 /* Images */
@@ -214,10 +222,10 @@ static bool blobs_equal(const struct blob *a, const struct blob *b)
 	return a->length == b->length && (!a->length || !memcmp(a->bytes, b->bytes, a->length));
 }
 
-static bool take_old_image(struct mirror *mirror)
+static bool take_old_image(struct standby_copy *standby_copy)
 {
-	const struct blob *image = &mirror->image.arriving;
-	struct blob *sections = mirror->copy.sections, parts[OLD_IMAGE_SECTIONS];
+	const struct blob *image = &standby_copy->image.arriving;
+	struct blob *sections = standby_copy->copy.sections, parts[OLD_IMAGE_SECTIONS];
 	size_t at = 0;
 
 	for (struct blob *part = parts; part < parts + OLD_IMAGE_SECTIONS; part++) {
@@ -229,78 +237,78 @@ static bool take_old_image(struct mirror *mirror)
 		at = start + part->length;
 	}
 
-	bool has_news = mirror->has_old_texts || !mirror->is_from_old_release ||
+	bool has_news = standby_copy->has_old_texts || !standby_copy->is_from_old_release ||
 			!blobs_equal(&parts[SECTION_OLD_POLICY], &sections[SECTION_OLD_POLICY]) ||
 			!blobs_equal(&parts[SECTION_OLD_DRAINS], &sections[SECTION_OLD_DRAINS]);
 
-	empty_copy(mirror);
+	empty_copy(standby_copy);
 	for (int section = 0; section < OLD_IMAGE_SECTIONS; section++)
 		blob_append(&sections[section], parts[section].bytes, parts[section].length);
-	mirror->is_from_old_release = true;
-	mirror->has_old_texts = has_news;
-	mirror->has_services = sections[SECTION_OLD_SERVICES].length;
+	standby_copy->is_from_old_release = true;
+	standby_copy->has_old_texts = has_news;
+	standby_copy->has_services = sections[SECTION_OLD_SERVICES].length;
 	return true;
 }
 
-static void take_image(struct mirror *mirror)
+static void take_image(struct standby_copy *standby_copy)
 {
-	struct blob *image = &mirror->image.arriving;
+	struct blob *image = &standby_copy->image.arriving;
 	const struct journal rows = { image->bytes, .size = image->length };
 	struct row row;
 
-	empty_copy(mirror);
-	mirror->has_services = false;
+	empty_copy(standby_copy);
+	standby_copy->has_services = false;
 	for (size_t at = 0; journal_next(&rows, &at, &row);)
-		mirror->has_services |= row.kind == ROW_SERVICE;
-	mirror->copy.sections[SECTION_ROWS] = *image;
+		standby_copy->has_services |= row.kind == ROW_SERVICE;
+	standby_copy->copy.sections[SECTION_ROWS] = *image;
 	*image = (struct blob){ 0 };
 }
 
 /* An image holds no ServiceKey, so the standard table is read for those. */
-static void finish_image(struct mirror *mirror, const uint8_t *header)
+static void finish_image(struct standby_copy *standby_copy, const uint8_t *header)
 {
-	drop_arriving(mirror);
-	mirror->image.generation = get64(header + PAGE_GENERATION);
-	mirror->has_copy = mirror->is_from_weft = true;
-	mirror->copy.clock_lead_us = get64(header + PAGE_NOTE) - now(mirror);
-	mirror->probe_us = mirror->missed_images = 0;
-	if (mirror->has_services)
-		mirror->step = STEP_SERVICES;
+	drop_arriving(standby_copy);
+	standby_copy->image.generation = get64(header + PAGE_GENERATION);
+	standby_copy->has_copy = standby_copy->is_from_weft = true;
+	standby_copy->copy.clock_lead_us = get64(header + PAGE_NOTE) - now(standby_copy);
+	standby_copy->probe_us = standby_copy->missed_images = 0;
+	if (standby_copy->has_services)
+		standby_copy->step = STEP_SERVICES;
 	else
-		end_round(mirror);
+		end_round(standby_copy);
 }
 
-static const char *take_page(struct mirror *mirror, const uint8_t *page, size_t length)
+static const char *take_page(struct standby_copy *standby_copy, const uint8_t *page, size_t length)
 {
-	switch (pages_take(&mirror->image, page, length)) {
+	switch (pages_take(&standby_copy->image, page, length)) {
 	case PAGES_MALFORMED:
 		return "its answer is malformed";
 	case PAGES_OUTDATED:
-		mirror->failure = "they change while they are read";
-		end_round(mirror);
+		standby_copy->failure = "they change while they are read";
+		end_round(standby_copy);
 		return NULL;
 	case PAGES_UNFINISHED:
 		return NULL;
 	case PAGES_COMPLETE:
-		if (mirror->image.version == IMAGE_VERSION)
-			take_image(mirror);
-		else if (!take_old_image(mirror))
+		if (standby_copy->image.version == IMAGE_VERSION)
+			take_image(standby_copy);
+		else if (!take_old_image(standby_copy))
 			return "its answer is damaged";
 		break;
 	case PAGES_UNCHANGED:
 		break;
 	}
-	finish_image(mirror, page);
+	finish_image(standby_copy, page);
 	return NULL;
 }
 
 /* Standard tables */
 
-static const char *take_table(struct mirror *mirror, const struct mad_packet *packet)
+static const char *take_table(struct standby_copy *standby_copy, const struct mad_packet *packet)
 {
-	const struct table *table = &tables[mirror->step];
+	const struct table *table = &tables[standby_copy->step];
 	size_t stride = (size_t)get16(packet->bytes + SA_ATTRIBUTE_OFFSET) * 8;
-	struct blob *records = &mirror->copy.sections[table->section];
+	struct blob *records = &standby_copy->copy.sections[table->section];
 
 	if (stride && stride < table->layout->size)
 		return "its answer is malformed";
@@ -308,37 +316,37 @@ static const char *take_table(struct mirror *mirror, const struct mad_packet *pa
 	if (stride && get32(packet->bytes + RMPP_SEGMENT) != 1 && packet->length <= MAD_SIZE &&
 	    packet->length + stride > MAD_SIZE)
 		return "without RMPP, they arrive cut short";
-	if (mirror->step == STEP_MEMBERS && mirror->is_from_weft)
-		empty_copy(mirror);
+	if (standby_copy->step == STEP_MEMBERS && standby_copy->is_from_weft)
+		empty_copy(standby_copy);
 	blob_release(records);
 	for (size_t at = SA_DATA; stride && at + stride <= packet->length; at += stride)
 		blob_append(records, packet->bytes + at, table->layout->size);
-	mirror->has_copy = true;
-	if (mirror->step == STEP_SERVICES)
-		mirror->copy.service_records_us = now(mirror);
-	next_table(mirror);
+	standby_copy->has_copy = true;
+	if (standby_copy->step == STEP_SERVICES)
+		standby_copy->copy.service_records_us = now(standby_copy);
+	next_table(standby_copy);
 	return NULL;
 }
 
 /* A refusal says only that this group's MLID is not to be had. */
-static void take_path(struct mirror *mirror, const struct mad_packet *packet)
+static void take_path(struct standby_copy *standby_copy, const struct mad_packet *packet)
 {
 	if (packet->length >= SA_DATA + PATH_RECORD_SIZE &&
 	    get16(packet->bytes + MAD_STATUS) == SA_OK &&
 	    !memcmp(packet->bytes + SA_DATA + sa_field_at(&path_layout, PATH_DGID),
-		    next_unasked(mirror), GID_SIZE))
-		blob_append(&mirror->paths, packet->bytes + SA_DATA, PATH_RECORD_SIZE);
-	mirror->unasked.length -= GID_SIZE;
-	if (!mirror->unasked.length)
-		finish_paths(mirror);
+		    next_unasked(standby_copy), GID_SIZE))
+		blob_append(&standby_copy->paths, packet->bytes + SA_DATA, PATH_RECORD_SIZE);
+	standby_copy->unasked.length -= GID_SIZE;
+	if (!standby_copy->unasked.length)
+		finish_paths(standby_copy);
 }
 
 /* An untrusted reader is shown groups without their members, which is not the truth. */
-static bool hides_members(const struct mirror *mirror, const struct mad_packet *packet)
+static bool hides_members(const struct standby_copy *standby_copy, const struct mad_packet *packet)
 {
 	size_t stride = (size_t)get16(packet->bytes + SA_ATTRIBUTE_OFFSET) * 8;
 
-	if (mirror->step != STEP_MEMBERS || stride < MCMEMBER_RECORD_SIZE ||
+	if (standby_copy->step != STEP_MEMBERS || stride < MCMEMBER_RECORD_SIZE ||
 	    packet->length < SA_DATA + stride)
 		return false;
 	for (size_t at = SA_DATA; at + stride <= packet->length; at += stride)
@@ -347,58 +355,60 @@ static bool hides_members(const struct mirror *mirror, const struct mad_packet *
 	return true;
 }
 
-static const char *take_answer(struct mirror *mirror, const struct mad_packet *packet)
+static const char *take_answer(struct standby_copy *standby_copy, const struct mad_packet *packet)
 {
-	if (mirror->step == STEP_PATHS) {
-		take_path(mirror, packet);
+	if (standby_copy->step == STEP_PATHS) {
+		take_path(standby_copy, packet);
 		return NULL;
 	}
 	if (packet->length < SA_DATA || get16(packet->bytes + MAD_STATUS) != SA_OK)
 		return "it refuses; compare sa_key and allowed_managers";
-	if (hides_members(mirror, packet))
+	if (hides_members(standby_copy, packet))
 		return "it shows no members; compare sa_key and allowed_managers";
-	if (mirror->step == STEP_IMAGE)
-		return take_page(mirror, packet->bytes + SA_DATA, packet->length - SA_DATA);
-	return take_table(mirror, packet);
+	if (standby_copy->step == STEP_IMAGE)
+		return take_page(standby_copy, packet->bytes + SA_DATA, packet->length - SA_DATA);
+	return take_table(standby_copy, packet);
 }
 
-bool mirror_receive(struct mirror *mirror, const struct mad_packet *packet)
+bool standby_copy_receive(struct standby_copy *standby_copy, const struct mad_packet *packet)
 {
 	const uint8_t *mad = packet->bytes;
 	uint8_t method =
 		packet->timed_out ? UMAD_SA_METHOD_GET_TABLE : UMAD_SA_METHOD_GET_TABLE_RESP;
 
-	if (!mirror->is_asking || mad[MAD_METHOD] != method ||
-	    get32(mad + MAD_TID_LOW) != mirror->tid ||
-	    get16(mad + MAD_ATTRIBUTE) != attribute_of(mirror) ||
-	    (!packet->timed_out && packet->address.lid != mirror->master.lid))
+	if (!standby_copy->is_asking || mad[MAD_METHOD] != method ||
+	    get32(mad + MAD_TID_LOW) != standby_copy->tid ||
+	    get16(mad + MAD_ATTRIBUTE) != attribute_of(standby_copy) ||
+	    (!packet->timed_out && packet->address.lid != standby_copy->master.lid))
 		return false;
-	mirror->is_asking = false;
-	mirror->round_bytes += packet->length;
-	mirror->due_us = now(mirror) + packet->length / PAGE_BYTES_PER_US;
+	standby_copy->is_asking = false;
+	standby_copy->round_bytes += packet->length;
+	standby_copy->due_us = now(standby_copy) + packet->length / PAGE_BYTES_PER_US;
 	if (packet->timed_out) {
-		fail_in_silence(mirror);
+		fail_in_silence(standby_copy);
 		return true;
 	}
 
 	/* The master is of the other release, or has just been upgraded. */
-	if (mirror->step == STEP_IMAGE && get16(mad + MAD_STATUS) == SA_BAD_VERSION &&
-	    mirror->missed_images++ < PATIENCE) {
-		drop_arriving(mirror);
-		mirror->image.version =
-			mirror->image.version == IMAGE_VERSION ? OLD_IMAGE_VERSION : IMAGE_VERSION;
+	if (standby_copy->step == STEP_IMAGE && get16(mad + MAD_STATUS) == SA_BAD_VERSION &&
+	    standby_copy->missed_images++ < PATIENCE) {
+		drop_arriving(standby_copy);
+		standby_copy->image.version = standby_copy->image.version == IMAGE_VERSION
+						      ? OLD_IMAGE_VERSION
+						      : IMAGE_VERSION;
 		return true;
 	}
 
-	const char *failure = take_answer(mirror, packet);
+	const char *failure = take_answer(standby_copy, packet);
 
 	/* A weft master refuses until its election has noticed us, which is soon. */
-	if (failure && mirror->step == STEP_IMAGE && !mirror->image.generation &&
-	    mirror->missed_images < PATIENCE && get16(mad + MAD_STATUS) == SA_INVALID_REQUEST) {
-		drop_arriving(mirror);
-		mirror->due_us += MILLISECONDS(50) << mirror->missed_images++;
+	if (failure && standby_copy->step == STEP_IMAGE && !standby_copy->image.generation &&
+	    standby_copy->missed_images < PATIENCE &&
+	    get16(mad + MAD_STATUS) == SA_INVALID_REQUEST) {
+		drop_arriving(standby_copy);
+		standby_copy->due_us += MILLISECONDS(50) << standby_copy->missed_images++;
 	} else if (failure) {
-		fail(mirror, failure);
+		fail(standby_copy, failure);
 	}
 	return true;
 }

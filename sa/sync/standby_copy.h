@@ -1,6 +1,6 @@
 /*
- * A standby's side of sa/sync/snapshot.h. It reads the master's tables in rounds, one request at a time:
- * the image from a weft master, and standard records from any other.
+ * A standby's side of sa/sync/snapshot.h. It reads the master's tables in rounds, one request at a
+ * time: the image from a weft master, and standard records from any other.
  */
 #pragma once
 
@@ -10,11 +10,11 @@
 #include "util/problems.h"
 
 /* Starts zeroed, but for the two that it borrows. */
-struct mirror {
+struct standby_copy {
 	struct sm_io *io;
 	struct problems *problems;
 
-	struct image_copy copy;
+	struct snapshot_copy copy;
 	bool has_copy; /* Of the groups, at least. */
 	bool is_from_weft, is_from_old_release;
 	bool has_services;
@@ -38,12 +38,12 @@ struct mirror {
 };
 
 /* Forgets the copy, and frees all. It can be used again. */
-void mirror_reset(struct mirror *mirror);
+void standby_copy_reset(struct standby_copy *standby_copy);
 /*
  * Follows the master at that address; with LID 0, rests and keeps the copy. The policy says which
  * groups to ask for by name. Returns when to call again.
  */
-uint64_t mirror_run(struct mirror *mirror, const struct mad_address *master, uint64_t sa_key,
-		    const struct policy *policy);
+uint64_t standby_copy_run(struct standby_copy *standby_copy, const struct mad_address *master,
+			  uint64_t sa_key, const struct policy *policy);
 /* Takes any packet of the SA class. Returns whether it was for the mirror. */
-bool mirror_receive(struct mirror *mirror, const struct mad_packet *packet);
+bool standby_copy_receive(struct standby_copy *standby_copy, const struct mad_packet *packet);

@@ -40,10 +40,10 @@ static void write_speeds(const struct sim *sim, uint32_t index, uint8_t *info)
 
 	info[PI_WIDTHS_ENABLED] = set->widths_enabled;
 	info[PI_WIDTHS_SUPPORTED] = model->widths;
-	info[PI_WIDTH_ACTIVE] = lanes_to_code(port->state == PORT_DOWN ? 4 : port->lanes);
+	info[PI_WIDTH_ACTIVE] = width_to_code(port->state == PORT_DOWN ? 4 : port->width);
 	info[PI_SPEEDS_SUPPORTED_STATE] |= sim_model_speeds(model) << 4;
 	info[PI_SPEED_ACTIVE_ENABLED] =
-		0x10 << (MIN(speed, SPEED_QDR) - SPEED_SDR) | set->speeds_enabled;
+		0x10 << (MIN(speed, SPEED_QDR) - SPEED_SDR) | set->link_speeds_enabled;
 	info[PI_EXTENDED_ACTIVE_SUPPORTED] = extended << 4 | sim_model_extended_speeds(model);
 	info[PI_EXTENDED_ENABLED] = set->extended_enabled;
 	info[PORT_INFO_SPEEDS2] = (speed == SPEED_XDR) << SPEEDS2_ACTIVE_SHIFT |

@@ -1,4 +1,5 @@
-/* PortInfo's layout. sim_port_info() of sim/software.h writes it; sim/agents/port_set.h applies it. */
+/* PortInfo's layout. sim_port_info() of sim/software.h writes it; sim/agents/port_set.h applies it.
+ */
 #pragma once
 
 /* Byte offsets. Of two names in one, the first has the high bits. */

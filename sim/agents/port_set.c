@@ -9,9 +9,9 @@
 #include "mad/capabilities.h"
 #include "mad/encoding.h"
 #include "mad/smp.h"
+#include "sim/agents/port_info.h"
 #include "sim/links.h"
 #include "sim/model.h"
-#include "sim/agents/port_info.h"
 #include "sim/task.h"
 
 enum { ALL_WIDTHS = 255, ALL_SPEEDS = 15, NO_EXTENDED_SPEEDS = 30, ALL_EXTENDED_SPEEDS = 31 };
@@ -104,8 +104,8 @@ static const char *set_widths(const struct change *c)
 
 static const char *set_speeds(const struct change *c)
 {
-	return enable(c, &c->set->speeds_enabled, c->info[PI_SPEED_ACTIVE_ENABLED] & 15, ALL_SPEEDS,
-		      sim_model_speeds(c->model))
+	return enable(c, &c->set->link_speeds_enabled, c->info[PI_SPEED_ACTIVE_ENABLED] & 15,
+		      ALL_SPEEDS, sim_model_speeds(c->model))
 		       ? NULL
 		       : "LinkSpeedEnabled has a speed that is not supported";
 }

@@ -121,7 +121,7 @@ static struct port_facts ethernet_facts(void)
 static struct port_facts infiniband_facts(const struct sim *sim, uint32_t index, enum sim_qps qps)
 {
 	const struct port *port = &sim_fabric(sim)->ports[index];
-	struct port_facts facts = { .lanes = port->lanes ?: 4, .speed = port->speed ?: SPEED_SDR };
+	struct port_facts facts = { .lanes = port->width ?: 4, .speed = port->speed ?: SPEED_SDR };
 
 	sim_port_info(sim, index, facts.info);
 	facts.pkey_count = sim_pkeys(sim, index, &facts.pkeys);

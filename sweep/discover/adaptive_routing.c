@@ -137,7 +137,7 @@ static void on_reply(const struct smp_request *request, const struct smp_result 
 void adaptive_ask(struct adaptive_search *search, uint32_t sw)
 {
 	struct survey *survey = search->survey;
-	struct switch_record *owner = &survey->switches[sw];
+	struct survey_switch *owner = &survey->switches[sw];
 	struct adaptive_record *record = &owner->adaptive;
 	const struct node *node = fabric_switch_node(survey->fabric, sw);
 
@@ -145,10 +145,10 @@ void adaptive_ask(struct adaptive_search *search, uint32_t sw)
 	    survey->ports[node->first_port].health.mute)
 		return;
 	/* A switch that was silent last time is not worth holding a round up for. */
-	if (record->amnesias != owner->amnesias && !record->unanswered)
+	if (record->table_epoch != owner->table_epoch && !record->unanswered)
 		renew_patience(search);
-	record->is_first_look = record->amnesias != owner->amnesias;
-	record->amnesias = owner->amnesias;
+	record->is_first_look = record->table_epoch != owner->table_epoch;
+	record->table_epoch = owner->table_epoch;
 	record->asking = true;
 	record->unasked = record->found = 0;
 	search->asking++;
@@ -161,15 +161,15 @@ void adaptive_ask_doubted(struct adaptive_search *search)
 	struct survey *survey = search->survey;
 
 	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++) {
-		struct switch_record *record = &survey->switches[sw];
+		struct survey_switch *record = &survey->switches[sw];
 
-		if (record->adaptive.amnesias == record->amnesias)
+		if (record->adaptive.table_epoch == record->table_epoch)
 			continue;
 		/* The table of a switch that is out of service is written whole in any case. */
 		if (record->live || record->adaptive.features)
 			adaptive_ask(search, sw);
 		else
-			record->adaptive.amnesias = record->amnesias;
+			record->adaptive.table_epoch = record->table_epoch;
 	}
 }
 

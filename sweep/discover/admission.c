@@ -34,7 +34,7 @@ void admission_restart(struct admission *admission)
 	*admission = (struct admission){ .survey = survey };
 	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++) {
 		enter_stage(survey, sw, SWITCH_FOUND);
-		survey->switches[sw].amnesias++;
+		survey->switches[sw].table_epoch++;
 		survey->ports[survey_port0(survey, sw)].reads.stale &= ~STALE_CHANGE_BIT;
 	}
 	for (uint32_t port = 0; port < survey->fabric->port_count; port++)
@@ -294,8 +294,8 @@ static void admit_switches(struct admission *admission)
 	if (!admission->stages[SWITCH_VETTED].is_read)
 		return;
 	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++) {
-		struct switch_record *record = &survey->switches[sw];
-		struct port_record *port0 = &survey->ports[survey_port0(survey, sw)];
+		struct survey_switch *record = &survey->switches[sw];
+		struct survey_port *port0 = &survey->ports[survey_port0(survey, sw)];
 
 		if (!is_in_stage(survey, sw, SWITCH_VETTED) || !record->is_read || !record->known ||
 		    !port0->known)

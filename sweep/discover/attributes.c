@@ -60,7 +60,7 @@ static void take_restart(struct survey *survey, uint32_t index)
 	struct port_writes *writes = &survey->ports[index].writes;
 
 	forget_writes(survey, index);
-	speeds_note_training(survey, index);
+	link_speeds_note_training(survey, index);
 	if (!port->number)
 		return;
 	writes->failed = writes->failed_before = writes->failures = 0;
@@ -78,7 +78,7 @@ static void take_restart(struct survey *survey, uint32_t index)
 static void take_state(struct survey *survey, uint32_t index, enum port_state state)
 {
 	struct port *port = &survey->fabric->ports[index];
-	struct port_record *record = &survey->ports[index];
+	struct survey_port *record = &survey->ports[index];
 
 	if (state < PORT_ACTIVE && record->health.was_active &&
 	    fabric_is_end_port(survey->fabric, index)) {
@@ -113,7 +113,7 @@ bool port_info_take(struct survey *survey, uint32_t index, const uint8_t *info)
 	    field_get(info, IB_PORT_SMLID_F) !=
 		    field_get(survey->ports[index].info, IB_PORT_SMLID_F))
 		survey_request(survey, REASON_OVERTAKEN);
-	speeds_note_enabled(survey, index, info);
+	link_speeds_note_enabled(survey, index, info);
 	memcpy(survey->ports[index].info, info, SMP_DATA_SIZE);
 	survey->ports[index].known = true;
 	survey->ports[index].writes.checked = false;
@@ -122,16 +122,16 @@ bool port_info_take(struct survey *survey, uint32_t index, const uint8_t *info)
 	take_state(survey, index, MIN(state, PORT_ACTIVE));
 	port->disabled = port->number && field_get(info, IB_PORT_PHYS_STATE_F) == PHYSICAL_DISABLED;
 	if (state == PORT_DOWN) {
-		speeds_note_port_info(survey, index);
+		link_speeds_note_port_info(survey, index);
 		return true;
 	}
-	port->lanes = lanes_from_code(field_get(info, IB_PORT_LINK_WIDTH_ACTIVE_F)) ?: 1;
-	port->speed = speeds_active(survey, index);
-	speeds_note_port_info(survey, index);
+	port->width = width_from_code(field_get(info, IB_PORT_LINK_WIDTH_ACTIVE_F)) ?: 1;
+	port->speed = link_speeds_active(survey, index);
+	link_speeds_note_port_info(survey, index);
 	if (port_rate_mbps(port) != rate && survey->ports[index].writes.admitted) {
 		survey_request(survey, REASON_ROUTE);
 	}
-	survey->ports[index].health.off_best = health_is_off_best(survey, index);
+	survey->ports[index].health.off_best = link_health_is_off_best(survey, index);
 	link_agree(survey, index);
 	return true;
 }
@@ -212,7 +212,7 @@ void switch_info_take(struct survey *survey, uint32_t port, const uint8_t *info)
 {
 	struct fabric_switch *sw =
 		&survey->fabric->switches[fabric_switch_of(survey->fabric, port)];
-	struct switch_record *record = survey_switch_of(survey, port);
+	struct survey_switch *record = survey_switch_of(survey, port);
 	uint32_t lft_capacity = MIN(field_get(info, IB_SW_LINEAR_FDB_CAP_F), MAX_UNICAST_LID + 1);
 
 	if (lft_capacity != sw->lft_capacity && record->stage == SWITCH_ADMITTED)

@@ -50,7 +50,7 @@ uint64_t discover_run(struct survey *survey)
 	uint64_t deadline;
 
 	do {
-		paths_mend(survey);
+		dr_paths_mend(survey);
 		read_listed(survey);
 		deadline =
 			resume_deferred(survey, !window_pending(survey->window, QUEUE_DISCOVERY));
@@ -66,7 +66,7 @@ bool discover_is_quiet(const struct survey *survey)
 
 void discover_revive(struct survey *survey, uint32_t port)
 {
-	struct port_record *record = &survey->ports[port];
+	struct survey_port *record = &survey->ports[port];
 
 	if ((record->health.unidentified || record->health.mute) &&
 	    record->health.relapses < MAX_RELAPSES)

@@ -2,19 +2,19 @@
 
 #include "fabric/names.h"
 #include "sweep/discover/discover.h"
+#include "sweep/discover/dr_paths.h"
 #include "sweep/discover/link_health.h"
 #include "sweep/discover/links.h"
-#include "sweep/discover/dr_paths.h"
 #include "sweep/discover/read_failures.h"
 
 static void report_silence(struct survey *survey, uint32_t port)
 {
 	const struct fabric *fabric = survey->fabric;
-	struct port_record *record = &survey->ports[port];
+	struct survey_port *record = &survey->ports[port];
 	bool blamed_peer = record->health.blames_peer;
 
 	record->health.blames_peer =
-		record->health.unidentified && strikes_blame_peer(survey, port);
+		record->health.unidentified && read_failures_blame_peer(survey, port);
 	/* It answers again, so it may do so across this link too. */
 	if (blamed_peer && record->health.unidentified && !record->health.blames_peer)
 		discover_revive(survey, port);
@@ -127,7 +127,7 @@ static void drop_unusable(struct survey *survey)
 static void note_liveness(struct survey *survey, uint32_t sw)
 {
 	const struct node *node = fabric_switch_node(survey->fabric, sw);
-	struct switch_record *record = &survey->switches[sw];
+	struct survey_switch *record = &survey->switches[sw];
 	bool live = false, reading = survey_is_reading(survey, node->first_port);
 
 	for (unsigned number = 1; number <= node->port_count && !live; number++)
@@ -148,7 +148,7 @@ static void note_liveness(struct survey *survey, uint32_t sw)
 
 static void judge_port(struct survey *survey, uint32_t port, bool is_quiet)
 {
-	struct port_record *record = &survey->ports[port];
+	struct survey_port *record = &survey->ports[port];
 	uint32_t peer = survey->fabric->ports[port].peer;
 
 	if (is_quiet) {
@@ -156,7 +156,7 @@ static void judge_port(struct survey *survey, uint32_t port, bool is_quiet)
 		record->reads.vouched = false;
 	}
 	if (record->health.degraded || record->health.off_best) {
-		health_check_link(survey, port);
+		link_health_check_link(survey, port);
 		record->health.off_best &= peer != NO_INDEX && !survey->ports[peer].known;
 	}
 	if (record->health.mute || record->health.unidentified ||
@@ -164,7 +164,7 @@ static void judge_port(struct survey *survey, uint32_t port, bool is_quiet)
 		report_silence(survey, port);
 }
 
-void closing_run(struct survey *survey)
+void discover_finish(struct survey *survey)
 {
 	bool is_quiet = discover_is_quiet(survey);
 
@@ -172,7 +172,7 @@ void closing_run(struct survey *survey)
 		note_liveness(survey, sw);
 	if (may_have_unusable(survey))
 		drop_unusable(survey);
-	paths_mend(survey);
+	dr_paths_mend(survey);
 	for (uint32_t port = 0; port < survey->fabric->port_count; port++)
 		judge_port(survey, port, is_quiet);
 }

@@ -4,4 +4,4 @@
 #include "sweep/survey.h"
 
 /* Drops the nodes that cannot be used, and reports silent nodes and slow links. Sends nothing. */
-void closing_run(struct survey *survey);
+void discover_finish(struct survey *survey);

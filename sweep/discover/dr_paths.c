@@ -8,7 +8,7 @@
 /* A switch that falls silent this soon after it has lost a link is probably dead. */
 #define LOST_LINK_MEMORY_US SECONDS(2)
 
-uint32_t paths_last_hop(const struct survey *survey, uint32_t end_port)
+uint32_t dr_paths_last_hop(const struct survey *survey, uint32_t end_port)
 {
 	uint32_t sw = fabric_switch_of(survey->fabric, end_port);
 
@@ -24,12 +24,12 @@ static unsigned hops_through(const struct survey *survey, uint32_t port)
 	return (sw == NO_INDEX ? 0 : survey->switches[sw].hops) + 1;
 }
 
-bool paths_can_pass(const struct survey *survey, uint32_t port)
+bool dr_paths_can_pass(const struct survey *survey, uint32_t port)
 {
 	return hops_through(survey, port) <= DR_MAX_HOPS;
 }
 
-void paths_extend(struct survey *survey, uint32_t port, uint32_t sw)
+void dr_paths_extend(struct survey *survey, uint32_t port, uint32_t sw)
 {
 	survey->switches[sw].via = port;
 	survey->switches[sw].hops = hops_through(survey, port);
@@ -40,14 +40,14 @@ static bool path_through(const struct survey *survey, uint32_t port, struct dr_p
 {
 	const struct fabric *fabric = survey->fabric;
 
-	if (!paths_can_pass(survey, port))
+	if (!dr_paths_can_pass(survey, port))
 		return false;
 	path->hops = hops_through(survey, port);
 	for (unsigned hop = path->hops; hop; hop--) {
 		if (port == NO_INDEX || !fabric_node_of(fabric, port)->present)
 			return false;
 		path->port[hop] = fabric->ports[port].number;
-		port = paths_last_hop(survey, fabric_end_port_of(fabric, port));
+		port = dr_paths_last_hop(survey, fabric_end_port_of(fabric, port));
 	}
 	return port == NO_INDEX;
 }
@@ -87,7 +87,7 @@ static bool route(struct window_host *host, const struct smp_request *request, s
 	if (request->target == survey->fabric->own_port)
 		return true;
 	return fabric_is_live_end_port(survey->fabric, request->target) &&
-	       path_through(survey, paths_last_hop(survey, request->target), path);
+	       path_through(survey, dr_paths_last_hop(survey, request->target), path);
 }
 
 static bool is_known_down(const struct survey *survey, uint32_t port)
@@ -112,7 +112,7 @@ static bool is_cut(struct window_host *host, const struct dr_path *path)
 	return false;
 }
 
-void paths_ask_neighbours(struct survey *survey, uint32_t sw)
+void dr_paths_ask_neighbours(struct survey *survey, uint32_t sw)
 {
 	const struct node *node = fabric_switch_node(survey->fabric, sw);
 
@@ -135,10 +135,10 @@ static void suspect_switch(struct survey *survey, uint32_t sw)
 	if (lost_us && survey_now(survey) < lost_us + LOST_LINK_MEMORY_US &&
 	    window_is_silent(survey->window, survey_port0(survey, sw)) &&
 	    !survey->ports[survey_port0(survey, sw)].health.doubtful)
-		paths_ask_neighbours(survey, sw);
+		dr_paths_ask_neighbours(survey, sw);
 }
 
-void paths_suspect(struct survey *survey, uint32_t port)
+void dr_paths_suspect(struct survey *survey, uint32_t port)
 {
 	const struct fabric *fabric = survey->fabric;
 
@@ -156,14 +156,14 @@ void paths_suspect(struct survey *survey, uint32_t port)
 			else
 				survey_mark(survey, port, STALE_STATE);
 		}
-		port = paths_last_hop(survey, agent);
+		port = dr_paths_last_hop(survey, agent);
 	}
 }
 
-void paths_doubt(struct survey *survey, uint32_t port)
+void dr_paths_doubt(struct survey *survey, uint32_t port)
 {
 	for (unsigned hop = 0; hop < DR_MAX_HOPS; hop++) {
-		port = paths_last_hop(survey, fabric_end_port_of(survey->fabric, port));
+		port = dr_paths_last_hop(survey, fabric_end_port_of(survey->fabric, port));
 		if (port == NO_INDEX)
 			break;
 		survey_mark(survey, port, STALE_INFO | STALE_PEER);
@@ -179,8 +179,8 @@ static void suspect(struct window_host *host, const struct smp_request *request)
 	if (request->route == ROUTE_LOCAL)
 		return;
 	if (request->route == ROUTE_TO_AGENT)
-		port = paths_last_hop(survey, request->target);
-	paths_suspect(survey, port);
+		port = dr_paths_last_hop(survey, request->target);
+	dr_paths_suspect(survey, port);
 
 	if (request->target_kind == TARGET_SWITCH && fabric_is_switch_port(fabric, request->target))
 		suspect_switch(survey, fabric_switch_of(fabric, request->target));
@@ -208,14 +208,14 @@ static void m_key_worked(struct window_host *host, uint64_t key)
 	m_keys_prefer(&CONTAINER_OF(host, struct survey, window_host)->m_keys, key);
 }
 
-void paths_attach(struct survey *survey)
+void dr_paths_attach(struct survey *survey)
 {
 	survey->window_host = (struct window_host){ route, is_cut, suspect, m_key, m_key_worked };
 }
 
-void paths_shun(struct survey *survey, uint32_t end_port)
+void dr_paths_shun(struct survey *survey, uint32_t end_port)
 {
-	uint32_t via = paths_last_hop(survey, end_port);
+	uint32_t via = dr_paths_last_hop(survey, end_port);
 
 	if (via == NO_INDEX || !fabric_is_switch_port(survey->fabric, end_port) ||
 	    survey->fabric->ports[via].peer == NO_INDEX)
@@ -236,10 +236,10 @@ static void arrive(struct search *search, uint32_t port)
 	const struct fabric *fabric = search->survey->fabric;
 	uint32_t sw = fabric_switch_of(fabric, fabric->ports[port].peer);
 
-	if (sw == NO_INDEX || search->reached[sw] || !paths_can_pass(search->survey, port))
+	if (sw == NO_INDEX || search->reached[sw] || !dr_paths_can_pass(search->survey, port))
 		return;
 	search->reached[sw] = true;
-	paths_extend(search->survey, port, sw);
+	dr_paths_extend(search->survey, port, sw);
 	index_list_add(&search->switches, sw);
 }
 
@@ -286,7 +286,7 @@ static void search_from_own_port(struct search *search)
 	}
 }
 
-void paths_mend(struct survey *survey)
+void dr_paths_mend(struct survey *survey)
 {
 	const struct fabric *fabric = survey->fabric;
 

@@ -7,20 +7,20 @@
 #include "sweep/survey.h"
 
 /* Makes the survey's window use these routes. */
-void paths_attach(struct survey *survey);
+void dr_paths_attach(struct survey *survey);
 /* Whether a request can go through `port` and stay within the hop limit. */
-bool paths_can_pass(const struct survey *survey, uint32_t port);
+bool dr_paths_can_pass(const struct survey *survey, uint32_t port);
 /* Routes to a switch that was just found behind `port`. */
-void paths_extend(struct survey *survey, uint32_t port, uint32_t sw);
+void dr_paths_extend(struct survey *survey, uint32_t port, uint32_t sw);
 /* The port by which the route to that end port leaves its last node; NO_INDEX if it is ours. */
-uint32_t paths_last_hop(const struct survey *survey, uint32_t end_port);
+uint32_t dr_paths_last_hop(const struct survey *survey, uint32_t end_port);
 /* The route to this agent failed: tries to arrive by another link from now on. */
-void paths_shun(struct survey *survey, uint32_t end_port);
+void dr_paths_shun(struct survey *survey, uint32_t end_port);
 /* Marks every switch on the way to `port`, and our own port, so that a dead link is found. */
-void paths_suspect(struct survey *survey, uint32_t port);
+void dr_paths_suspect(struct survey *survey, uint32_t port);
 /* A dead switch sends no trap, but its neighbours have seen it go. Has them all read at once. */
-void paths_ask_neighbours(struct survey *survey, uint32_t sw);
+void dr_paths_ask_neighbours(struct survey *survey, uint32_t sw);
 /* Has every link on the way to `port` identified again, since one may have moved. */
-void paths_doubt(struct survey *survey, uint32_t port);
+void dr_paths_doubt(struct survey *survey, uint32_t port);
 /* If routes are stale: finds new ones, and drops the switches that none leads to. */
-void paths_mend(struct survey *survey);
+void dr_paths_mend(struct survey *survey);

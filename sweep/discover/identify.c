@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "fabric/names.h"
-#include "sweep/discover/links.h"
 #include "sweep/discover/dr_paths.h"
+#include "sweep/discover/links.h"
 
 /*
  * A moved cable contradicts the model once or twice. A second holder of a GUID does so every time,
@@ -214,7 +214,7 @@ static enum identity refuse_duplicate(struct survey *survey, uint32_t near, uint
 				      const struct node_info *info)
 {
 	const struct fabric *fabric = survey->fabric;
-	uint32_t place = paths_last_hop(survey, fabric_end_port_of(fabric, incumbent));
+	uint32_t place = dr_paths_last_hop(survey, fabric_end_port_of(fabric, incumbent));
 
 	if (!fabric_node_of(fabric, incumbent)->present) {
 		survey_raise(survey, near, PORT_BAD_REPLY,
@@ -237,18 +237,18 @@ static enum identity refuse_duplicate(struct survey *survey, uint32_t near, uint
 static void dispute(struct survey *survey, uint32_t near, uint32_t incumbent)
 {
 	const struct fabric *fabric = survey->fabric;
-	uint32_t witness = fabric->ports[incumbent].peer;
+	uint32_t far_end = fabric->ports[incumbent].peer;
 
-	if (witness == NO_INDEX)
-		witness = paths_last_hop(survey, incumbent);
-	if (witness != NO_INDEX && !fabric_is_switch_port(fabric, witness) &&
-	    witness != fabric->own_port)
-		witness = incumbent;
-	survey_defer(survey, near, witness);
-	if (witness == NO_INDEX)
+	if (far_end == NO_INDEX)
+		far_end = dr_paths_last_hop(survey, incumbent);
+	if (far_end != NO_INDEX && !fabric_is_switch_port(fabric, far_end) &&
+	    far_end != fabric->own_port)
+		far_end = incumbent;
+	survey_defer(survey, near, far_end);
+	if (far_end == NO_INDEX)
 		return;
-	survey_mark_link(survey, witness);
-	survey_mark(survey, witness, STALE_PEER);
+	survey_mark_link(survey, far_end);
+	survey_mark(survey, far_end, STALE_PEER);
 }
 
 static void take_new_link(struct survey *survey, uint32_t near, uint32_t far)
@@ -258,7 +258,7 @@ static void take_new_link(struct survey *survey, uint32_t near, uint32_t far)
 
 	links_connect(survey, near, far);
 	if (sw != NO_INDEX && !fabric->nodes[node].present) {
-		paths_extend(survey, near, sw);
+		dr_paths_extend(survey, near, sw);
 		links_add_switch(survey, node);
 	} else if (sw != NO_INDEX) {
 		/* It may be a twin, so no route takes this link until the switch itself owns to it.
@@ -298,7 +298,7 @@ static void drop_if_moved(struct survey *survey, uint32_t near, const struct nod
 	if (info->type == NODE_SWITCH || fabric_is_switch_port(fabric, old))
 		survey_request(survey, REASON_DISTRUST);
 	links_disconnect(survey, near, "moved");
-	paths_doubt(survey, near);
+	dr_paths_doubt(survey, near);
 }
 
 enum identity identify_peer(struct survey *survey, uint32_t near, const uint8_t *node_info)

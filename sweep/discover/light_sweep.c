@@ -11,7 +11,7 @@ enum { MAX_POLLS = 8, MAX_PINGS = 32 };
 
 static struct survey *conclude(const struct smp_request *request)
 {
-	struct watch_round *round = request->owner;
+	struct light_sweep_round *round = request->owner;
 
 	round->in_flight--;
 	return round->survey;
@@ -30,7 +30,7 @@ static void on_switch_info(const struct smp_request *request, const struct smp_r
 	if (result->data)
 		survey_mark(survey, request->subject, STALE_SWITCH);
 	else
-		paths_suspect(survey, request->subject);
+		dr_paths_suspect(survey, request->subject);
 }
 
 static void on_ping(const struct smp_request *request, const struct smp_result *result)
@@ -41,14 +41,14 @@ static void on_ping(const struct smp_request *request, const struct smp_result *
 		discover_revive(survey, request->subject);
 }
 
-static void poll_port(struct watch_round *round, uint32_t port)
+static void poll_port(struct light_sweep_round *round, uint32_t port)
 {
 	static const struct smp_handler poll = { .done = on_switch_info,
 						 .queue = QUEUE_BACKGROUND };
 
 	struct survey *survey = round->survey;
 	const struct fabric *fabric = survey->fabric;
-	struct port_record *record = &survey->ports[port];
+	struct survey_port *record = &survey->ports[port];
 
 	if (record->health.relapses && !record->health.mute && !record->health.unidentified)
 		record->health.relapses--;
@@ -71,12 +71,12 @@ static void poll_port(struct watch_round *round, uint32_t port)
 	round->in_flight++;
 }
 
-static void ping_port(struct watch_round *round, uint32_t port)
+static void ping_port(struct light_sweep_round *round, uint32_t port)
 {
 	static const struct smp_handler ping = { .done = on_ping,
 						 .queue = QUEUE_BACKGROUND,
 						 .once = true };
-	const struct port_record *record = &round->survey->ports[port];
+	const struct survey_port *record = &round->survey->ports[port];
 
 	/* What answers a ping and then fails again must not cause a sweep every second. */
 	if (round->number % (1u << record->health.relapses))
@@ -92,8 +92,8 @@ static void ping_port(struct watch_round *round, uint32_t port)
 }
 
 /* Visits every port once an interval, as fast as `limit` requests in flight allow. */
-static uint64_t run_round(struct watch_round *round, uint64_t interval_us, unsigned limit,
-			  void (*visit)(struct watch_round *, uint32_t))
+static uint64_t run_round(struct light_sweep_round *round, uint64_t interval_us, unsigned limit,
+			  void (*visit)(struct light_sweep_round *, uint32_t))
 {
 	uint64_t now_us = survey_now(round->survey);
 	uint32_t port_count = round->survey->fabric->port_count;
@@ -110,7 +110,7 @@ static uint64_t run_round(struct watch_round *round, uint64_t interval_us, unsig
 	return round->running ? NO_DEADLINE : round->started_us + interval_us;
 }
 
-uint64_t watch_run(struct watch *watch)
+uint64_t light_sweep_run(struct light_sweep *watch)
 {
 	struct survey *survey = watch->polls.survey;
 	unsigned rounds = watch->polls.number;

@@ -7,7 +7,7 @@
 
 #include "sweep/survey.h"
 
-struct watch_round {
+struct light_sweep_round {
 	struct survey *survey;
 	uint64_t started_us;
 	uint32_t cursor; /* The next port to visit. */
@@ -16,11 +16,11 @@ struct watch_round {
 };
 
 /* Starts zeroed but for each round's `survey`. */
-struct watch {
-	struct watch_round polls, pings;
+struct light_sweep {
+	struct light_sweep_round polls, pings;
 
 	bool hurried; /* Set it to have every switch polled within a second. */
 };
 
 /* Returns when to call it again. */
-uint64_t watch_run(struct watch *watch);
+uint64_t light_sweep_run(struct light_sweep *watch);

@@ -12,32 +12,33 @@
 /* What an administrator has disabled is no fault, so only what is enabled counts. */
 static struct port best_of_link(const struct survey *survey, uint32_t a, uint32_t b)
 {
-	struct link_modes near = speeds_enabled(survey, a), far = speeds_enabled(survey, b);
+	struct link_modes near = link_speeds_enabled(survey, a),
+			  far = link_speeds_enabled(survey, b);
 	unsigned widths = near.widths & far.widths;
 	struct port best = { .speed = fastest_of(near.speeds & far.speeds) };
 
 	for (unsigned width = 1; width <= widths; width <<= 1)
-		best.lanes = MAX(best.lanes, lanes_from_code(widths & width));
+		best.width = MAX(best.width, width_from_code(widths & width));
 	return best;
 }
 
 static bool is_below(const struct port *port, const struct port *best)
 {
-	return best->lanes > port->lanes || best->speed > port->speed;
+	return best->width > port->width || best->speed > port->speed;
 }
 
 /* It runs at a speed or width that it supports, and that has been disabled since. */
 static bool is_above(const struct survey *survey, uint32_t index)
 {
 	const struct port *port = &survey->fabric->ports[index];
-	struct link_modes supported = speeds_supported(survey, index),
-			  enabled = speeds_enabled(survey, index);
+	struct link_modes supported = link_speeds_supported(survey, index),
+			  enabled = link_speeds_enabled(survey, index);
 
 	return (enabled.speeds && (supported.speeds & ~enabled.speeds) >> port->speed & 1) ||
-	       (enabled.widths && supported.widths & ~enabled.widths & lanes_to_code(port->lanes));
+	       (enabled.widths && supported.widths & ~enabled.widths & width_to_code(port->width));
 }
 
-bool health_is_off_best(const struct survey *survey, uint32_t index)
+bool link_health_is_off_best(const struct survey *survey, uint32_t index)
 {
 	struct port best = best_of_link(survey, index, index);
 
@@ -55,7 +56,7 @@ static const char *judge(const struct survey *survey, uint32_t near, uint32_t fa
 		return NULL;
 	if (survey->ports[near].health.modes_changed || survey->ports[far].health.modes_changed)
 		return AWAITS_RESTART;
-	best->lanes = MAX(best->lanes, survey->fabric->ports[near].lanes);
+	best->width = MAX(best->width, survey->fabric->ports[near].width);
 	best->speed = MAX(best->speed, survey->fabric->ports[near].speed);
 	return DEGRADED;
 }
@@ -83,13 +84,13 @@ static void check_at(struct survey *survey, uint32_t index)
 		problems_raise(survey->problems, kind, index,
 			       "the link from %s to %s runs at %ux%s, but %s %ux%s",
 			       port_label(fabric, index).text, port_label(fabric, port->peer).text,
-			       port->lanes, link_speed_name(port->speed),
+			       port->width, link_speed_name(port->speed),
 			       awaits_restart ? "its ends are set to" : "both ends can do",
-			       best.lanes, link_speed_name(best.speed));
+			       best.width, link_speed_name(best.speed));
 }
 
 /* The lower of a link's ports holds its problem. */
-void health_check_link(struct survey *survey, uint32_t index)
+void link_health_check_link(struct survey *survey, uint32_t index)
 {
 	check_at(survey, index);
 	if (survey->fabric->ports[index].peer < index)

@@ -38,9 +38,9 @@ static unsigned merge(const struct port *agent, unsigned plain, bool fdr10, unsi
 	       (has_extended2(agent) ? (extended2 & 1) << SPEED_XDR : 0);
 }
 
-struct link_modes speeds_supported(const struct survey *survey, uint32_t port)
+struct link_modes link_speeds_supported(const struct survey *survey, uint32_t port)
 {
-	const struct port_record *record = &survey->ports[port];
+	const struct survey_port *record = &survey->ports[port];
 
 	return (struct link_modes){
 		merge(agent_of(survey, port),
@@ -52,11 +52,11 @@ struct link_modes speeds_supported(const struct survey *survey, uint32_t port)
 	};
 }
 
-struct link_modes speeds_enabled(const struct survey *survey, uint32_t port)
+struct link_modes link_speeds_enabled(const struct survey *survey, uint32_t port)
 {
-	const struct port_record *record = &survey->ports[port];
+	const struct survey_port *record = &survey->ports[port];
 	unsigned extended = field_get(record->info, IB_PORT_LINK_SPEED_EXT_ENABLED_F);
-	struct link_modes modes = speeds_supported(survey, port);
+	struct link_modes modes = link_speeds_supported(survey, port);
 
 	modes.speeds &=
 		merge(agent_of(survey, port), field_get(record->info, IB_PORT_LINK_SPEED_ENABLED_F),
@@ -66,9 +66,9 @@ struct link_modes speeds_enabled(const struct survey *survey, uint32_t port)
 	return modes;
 }
 
-enum link_speed speeds_active(const struct survey *survey, uint32_t port)
+enum link_speed link_speeds_active(const struct survey *survey, uint32_t port)
 {
-	const struct port_record *record = &survey->ports[port];
+	const struct survey_port *record = &survey->ports[port];
 	uint32_t peer = survey->fabric->ports[port].peer;
 	enum link_speed speed = fastest_of(
 		merge(agent_of(survey, port), field_get(record->info, IB_PORT_LINK_SPEED_ACTIVE_F),
@@ -88,12 +88,12 @@ static bool is_configured(const struct survey *survey)
 	       survey->config->link_widths != LINK_MODES_KEEP;
 }
 
-void speeds_note_enabled(struct survey *survey, uint32_t port, const uint8_t *info)
+void link_speeds_note_enabled(struct survey *survey, uint32_t port, const uint8_t *info)
 {
 	static const enum MAD_FIELDS fields[] = { IB_PORT_LINK_WIDTH_ENABLED_F,
 						  IB_PORT_LINK_SPEED_ENABLED_F,
 						  IB_PORT_LINK_SPEED_EXT_ENABLED_F };
-	struct port_record *record = &survey->ports[port];
+	struct survey_port *record = &survey->ports[port];
 	bool differs = (record->info[PORT_INFO_SPEEDS2] ^ info[PORT_INFO_SPEEDS2]) & ENABLED2_FIELD;
 
 	/* An end port's first PortInfo is read without extended speeds. */
@@ -107,9 +107,9 @@ void speeds_note_enabled(struct survey *survey, uint32_t port, const uint8_t *in
 		survey_request(survey, REASON_COMPARE);
 }
 
-void speeds_note_training(struct survey *survey, uint32_t port)
+void link_speeds_note_training(struct survey *survey, uint32_t port)
 {
-	struct port_record *record = &survey->ports[port];
+	struct survey_port *record = &survey->ports[port];
 
 	record->health.modes_changed = false;
 	record->fdr10 = (struct fdr10_record){ .asking = record->fdr10.asking,
@@ -123,16 +123,16 @@ static struct link_modes wanted_modes(const struct survey *survey, uint32_t port
 {
 	const struct config *config = survey->config;
 	uint32_t peer = survey->fabric->ports[port].peer;
-	struct link_modes modes = speeds_enabled(survey, port);
+	struct link_modes modes = link_speeds_enabled(survey, port);
 
 	if (peer == NO_INDEX || !survey->ports[peer].known)
 		return modes;
 
-	struct link_modes own = speeds_supported(survey, port),
-			  far = speeds_supported(survey, peer);
+	struct link_modes own = link_speeds_supported(survey, port),
+			  far = link_speeds_supported(survey, peer);
 
 	for (unsigned width = 1; width <= own.widths; width <<= 1)
-		if (lanes_from_code(width) > config->link_widths)
+		if (width_from_code(width) > config->link_widths)
 			own.widths &= ~width;
 	if (config->link_speeds != LINK_MODES_ALL)
 		own.speeds &= (2u << config->link_speeds) - 1;
@@ -143,12 +143,12 @@ static struct link_modes wanted_modes(const struct survey *survey, uint32_t port
 	return modes;
 }
 
-void speeds_put(const struct survey *survey, uint32_t port, uint8_t *info)
+void link_speeds_put(const struct survey *survey, uint32_t port, uint8_t *info)
 {
 	if (!is_configured(survey))
 		return;
 
-	struct link_modes enabled = speeds_enabled(survey, port),
+	struct link_modes enabled = link_speeds_enabled(survey, port),
 			  wanted = wanted_modes(survey, port);
 	unsigned changed = enabled.speeds ^ wanted.speeds;
 
@@ -206,15 +206,16 @@ static void take_speed(struct survey *survey, uint32_t index)
 
 	if (!survey->ports[index].known || port->state == PORT_DOWN)
 		return;
-	if (port->speed != speeds_active(survey, index) && survey->ports[index].writes.admitted)
+	if (port->speed != link_speeds_active(survey, index) &&
+	    survey->ports[index].writes.admitted)
 		survey_request(survey, REASON_ROUTE);
-	port->speed = speeds_active(survey, index);
+	port->speed = link_speeds_active(survey, index);
 	survey->ports[index].health.off_best = true;
 }
 
 static void take_fdr10(struct survey *survey, uint32_t port, const uint8_t *info)
 {
-	struct port_record *record = &survey->ports[port];
+	struct survey_port *record = &survey->ports[port];
 	bool enabled = info[MLNX_ENABLED] & MLNX_FDR10;
 
 	record->health.modes_changed |= record->fdr10.known && record->fdr10.enabled != enabled;
@@ -285,7 +286,7 @@ static bool awaits_port_info(const struct survey *survey, uint32_t port)
 }
 
 /* An agent serves one SMP at a time, and discovery's are the more urgent. */
-void speeds_note_port_info(struct survey *survey, uint32_t port)
+void link_speeds_note_port_info(struct survey *survey, uint32_t port)
 {
 	uint32_t agent = fabric_end_port_of(survey->fabric, port);
 	uint32_t last =
@@ -303,7 +304,7 @@ void speeds_note_port_info(struct survey *survey, uint32_t port)
 		see_to_fdr10(survey, other);
 }
 
-void speeds_see_to_all_fdr10(struct survey *survey)
+void link_speeds_see_to_all_fdr10(struct survey *survey)
 {
 	for (uint32_t port = 0;
 	     survey->config->link_speeds != LINK_MODES_KEEP && port < survey->fabric->port_count;

@@ -11,10 +11,10 @@ static bool is_news(struct survey *survey)
 /* Keeps only what must outlast the port's absence, or belongs to a list or request. */
 static void forget_port(struct survey *survey, uint32_t port)
 {
-	struct port_record *record = &survey->ports[port];
+	struct survey_port *record = &survey->ports[port];
 
 	survey_resolve(survey, port, record->health.problem);
-	*record = (struct port_record){
+	*record = (struct survey_port){
 		.fdr10 = { .asking = record->fdr10.asking },
 		.reads = { .contradictions = record->reads.contradictions,
 			   .listed = record->reads.listed,
@@ -50,7 +50,7 @@ void links_add_switch(struct survey *survey, uint32_t node)
 {
 	const struct node *sw = &survey->fabric->nodes[node];
 
-	survey->switches[sw->switch_index].amnesias++;
+	survey->switches[sw->switch_index].table_epoch++;
 	survey->found_switch_us = survey_now(survey);
 	links_add_end_port(survey, sw->first_port);
 	if (!survey->quiet)
@@ -62,12 +62,13 @@ void links_add_switch(struct survey *survey, uint32_t node)
 }
 
 /* For the history, which has limits of its own. A cold start is no news. */
-static void tell(struct survey *survey, enum news_kind kind, uint32_t port, const char *why)
+static void tell(struct survey *survey, enum fabric_event_kind kind, uint32_t port, const char *why)
 {
 	if (survey->quiet)
 		return;
 	survey->first_sign_us = survey->first_sign_us ?: survey_now(survey);
-	witness_tell(&survey->witness, &(struct news){ kind, survey->fabric, port, .why = why });
+	observer_notify(&survey->observer,
+			&(struct fabric_event){ kind, survey->fabric, port, .why = why });
 }
 
 void links_connect(struct survey *survey, uint32_t near, uint32_t far)
@@ -99,12 +100,12 @@ void links_announce(struct survey *survey)
 			continue;
 		}
 		if (port->peer != NO_INDEX)
-			tell(survey, NEWS_LINK_UP, index, NULL);
+			tell(survey, FABRIC_EVENT_LINK_UP, index, NULL);
 		else if (!port->number && fabric_node_of(fabric, index)->present)
-			tell(survey, NEWS_SWITCH_UP, index, NULL);
+			tell(survey, FABRIC_EVENT_SWITCH_UP, index, NULL);
 		if (port->peer != NO_INDEX && is_news(survey))
 			log_info("link up: %s to %s, %ux%s", port_label(fabric, index).text,
-				 port_label(fabric, port->peer).text, port->lanes,
+				 port_label(fabric, port->peer).text, port->width,
 				 link_speed_name(port->speed));
 	}
 	survey->new_links.count = kept;
@@ -153,7 +154,7 @@ static void unplug(struct survey *survey, uint32_t port, const char *why)
 		     survey->fabric->ports[peer].state == PORT_ACTIVE))
 			survey_note_break(survey, port);
 	}
-	tell(survey, NEWS_LINK_DOWN, port, why);
+	tell(survey, FABRIC_EVENT_LINK_DOWN, port, why);
 	fabric_disconnect(survey->fabric, port);
 	leave(survey, port, peer);
 	leave(survey, peer, port);
@@ -181,7 +182,7 @@ void links_lose_node(struct survey *survey, uint32_t index)
 	struct node *node = &fabric->nodes[index];
 
 	if (node->type == NODE_SWITCH)
-		tell(survey, NEWS_SWITCH_GONE, node->first_port, NULL);
+		tell(survey, FABRIC_EVENT_SWITCH_GONE, node->first_port, NULL);
 	if (node->type == NODE_SWITCH && is_news(survey))
 		log_info("switch gone: %s", node_label(fabric, index).text);
 	for (uint32_t port = node->first_port; port <= node->first_port + node->port_count;
@@ -192,7 +193,7 @@ void links_lose_node(struct survey *survey, uint32_t index)
 	}
 	node->present = false;
 	if (node->type == NODE_SWITCH) {
-		struct switch_record *record = &survey->switches[node->switch_index];
+		struct survey_switch *record = &survey->switches[node->switch_index];
 
 		record->known = record->live = record->is_read = false;
 		record->stage = SWITCH_FOUND;

@@ -1,7 +1,7 @@
 #include "sweep/discover/read_failures.h"
 
-#include "sweep/discover/links.h"
 #include "sweep/discover/dr_paths.h"
+#include "sweep/discover/links.h"
 
 /* An agent is tried by other routes. What lies behind a port has only the one. */
 enum { STRIKES_IN_SERVICE = 3, STRIKES_THROUGH_LINK = 2 };
@@ -14,9 +14,9 @@ static unsigned strikes_allowed(const struct survey *survey, uint32_t agent)
 	return in_service && survey->ports[agent].health.relapses < 2 ? STRIKES_IN_SERVICE : 1;
 }
 
-void strikes_count(struct survey *survey, uint32_t agent)
+void read_failures_count(struct survey *survey, uint32_t agent)
 {
-	struct port_record *record = &survey->ports[agent];
+	struct survey_port *record = &survey->ports[agent];
 	uint32_t peer = survey->fabric->ports[agent].peer;
 
 	if (record->reads.struck) /* Its requests fail together, and count once. */
@@ -25,15 +25,15 @@ void strikes_count(struct survey *survey, uint32_t agent)
 	survey_defer(survey, agent, NO_INDEX);
 
 	if (fabric_is_switch_port(survey->fabric, agent) && !record->reads.failures)
-		paths_ask_neighbours(survey, fabric_switch_of(survey->fabric, agent));
+		dr_paths_ask_neighbours(survey, fabric_switch_of(survey->fabric, agent));
 	else if (!record->reads.failures && fabric_is_switch_port(survey->fabric, peer))
 		survey_mark_link(survey, peer);
-	paths_shun(survey, agent);
+	dr_paths_shun(survey, agent);
 	record->health.doubtful = true;
 	record->health.mute |= ++record->reads.failures >= strikes_allowed(survey, agent);
 }
 
-bool strikes_blame_peer(const struct survey *survey, uint32_t port)
+bool read_failures_blame_peer(const struct survey *survey, uint32_t port)
 {
 	uint32_t agent = survey_agent_behind(survey, port);
 
@@ -43,15 +43,15 @@ bool strikes_blame_peer(const struct survey *survey, uint32_t port)
 static void give_up_on_peer(struct survey *survey, uint32_t port)
 {
 	survey->ports[port].health.unidentified = true;
-	survey->ports[port].health.blames_peer = strikes_blame_peer(survey, port);
+	survey->ports[port].health.blames_peer = read_failures_blame_peer(survey, port);
 	/* A link that has stayed Active still has the same ends, and still forwards. */
 	if (survey->fabric->ports[port].state != PORT_ACTIVE)
 		links_disconnect(survey, port, "unanswered");
 }
 
-void strikes_count_peer(struct survey *survey, uint32_t port)
+void read_failures_count_peer(struct survey *survey, uint32_t port)
 {
-	struct port_record *record = &survey->ports[port];
+	struct survey_port *record = &survey->ports[port];
 	bool in_service = survey->fabric->ports[port].state == PORT_ACTIVE;
 
 	if (in_service && !record->health.relapses &&
@@ -63,8 +63,8 @@ void strikes_count_peer(struct survey *survey, uint32_t port)
 	give_up_on_peer(survey, port);
 }
 
-bool strikes_conclude(const struct smp_request *request, const struct smp_result *result,
-		      enum stale what)
+bool read_failures_conclude(const struct smp_request *request, const struct smp_result *result,
+			    enum stale what)
 {
 	struct survey *survey = request->owner;
 	uint32_t port = request->subject, agent = request->target;
@@ -90,7 +90,7 @@ bool strikes_conclude(const struct smp_request *request, const struct smp_result
 		return false;
 	/* Every switch knows these attributes, so this may be some other node. */
 	if (result->outcome == SMP_REJECTED && !survey->ports[agent].reads.failures)
-		paths_doubt(survey, agent);
-	strikes_count(survey, agent);
+		dr_paths_doubt(survey, agent);
+	read_failures_count(survey, agent);
 	return false;
 }

@@ -11,12 +11,12 @@
  * Starts a reply's handling. Returns whether there is data to take. An agent that refuses one
  * detail is alive all the same, and the rest of it is read.
  */
-bool strikes_conclude(const struct smp_request *request, const struct smp_result *result,
-		      enum stale what);
+bool read_failures_conclude(const struct smp_request *request, const struct smp_result *result,
+			    enum stale what);
 /* A strike for that end port's agent. After its last, it is mute. */
-void strikes_count(struct survey *survey, uint32_t agent);
+void read_failures_count(struct survey *survey, uint32_t agent);
 /* A strike for whatever is behind `port`. After its last, that is unidentified. */
-void strikes_count_peer(struct survey *survey, uint32_t port);
+void read_failures_count_peer(struct survey *survey, uint32_t port);
 
 /* Whether the known agent behind `port` fails its own reads too, so the link is not at fault. */
-bool strikes_blame_peer(const struct survey *survey, uint32_t port);
+bool read_failures_blame_peer(const struct survey *survey, uint32_t port);

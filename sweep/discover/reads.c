@@ -2,9 +2,9 @@
 
 #include "fabric/names.h"
 #include "sweep/discover/attributes.h"
+#include "sweep/discover/dr_paths.h"
 #include "sweep/discover/identify.h"
 #include "sweep/discover/links.h"
-#include "sweep/discover/dr_paths.h"
 #include "sweep/discover/read_failures.h"
 
 /* A switch that never rests must still come to be admitted. Its change bit keeps the rest. */
@@ -46,7 +46,7 @@ static void prove_writes(struct survey *survey, uint32_t port0, bool changed)
 /* Clears the bit first and reads the ports afterwards, or a change in between would be lost. */
 static void follow_change(struct survey *survey, uint32_t port0)
 {
-	struct switch_record *record = survey_switch_of(survey, port0);
+	struct survey_switch *record = survey_switch_of(survey, port0);
 
 	if (record->stage == SWITCH_FOUND)
 		return;
@@ -72,10 +72,10 @@ static void on_switch_info(const struct smp_request *request, const struct smp_r
 	struct survey *survey = request->owner;
 	uint32_t port = request->subject;
 
-	if (!strikes_conclude(request, result, STALE_SWITCH))
+	if (!read_failures_conclude(request, result, STALE_SWITCH))
 		return;
 
-	struct switch_record *record = survey_switch_of(survey, port);
+	struct survey_switch *record = survey_switch_of(survey, port);
 	bool changed = field_get(result->data, IB_SW_STATE_CHANGE_F);
 
 	if (field_get(result->data, IB_SW_LINEAR_FDB_TOP_F) !=
@@ -97,7 +97,7 @@ static void on_node_info(const struct smp_request *request, const struct smp_res
 	struct survey *survey = request->owner;
 	uint32_t port = request->subject;
 
-	if (!strikes_conclude(request, result, STALE_NODE) ||
+	if (!read_failures_conclude(request, result, STALE_NODE) ||
 	    identify_confirm(survey, port, result->data))
 		return;
 
@@ -106,8 +106,8 @@ static void on_node_info(const struct smp_request *request, const struct smp_res
 	survey->ports[port].reads.stale |=
 		STALE_NODE | (fabric_is_switch_port(survey->fabric, port) ? STALE_SWITCH : 0);
 
-	strikes_count(survey, port);
-	paths_doubt(survey, port);
+	read_failures_count(survey, port);
+	dr_paths_doubt(survey, port);
 }
 
 static void fill_change_bit(const struct smp_request *request, uint8_t *data)
@@ -118,7 +118,7 @@ static void fill_change_bit(const struct smp_request *request, uint8_t *data)
 
 static void on_change_bit(const struct smp_request *request, const struct smp_result *result)
 {
-	if (strikes_conclude(request, result, STALE_CHANGE_BIT))
+	if (read_failures_conclude(request, result, STALE_CHANGE_BIT))
 		switch_info_take(request->owner, request->subject, result->data);
 }
 
@@ -145,7 +145,7 @@ static void note_flap(struct survey *survey, uint32_t index, enum port_state bef
 static void follow_link(struct survey *survey, uint32_t index)
 {
 	const struct port *port = &survey->fabric->ports[index];
-	struct port_record *record = &survey->ports[index];
+	struct survey_port *record = &survey->ports[index];
 
 	if (record->reads.unproven && fabric_is_switch_port(survey->fabric, index))
 		doubt_writes(survey, index);
@@ -202,7 +202,7 @@ static void on_port_info(const struct smp_request *request, const struct smp_res
 	if (result->outcome == SMP_REJECTED)
 		health->refuses_info = is_in_service(survey, port);
 
-	bool has_data = strikes_conclude(request, result, STALE_INFO);
+	bool has_data = read_failures_conclude(request, result, STALE_INFO);
 
 	if (!has_data && (result->outcome != SMP_REJECTED || !survey_is_there(survey, port)))
 		return;
@@ -251,7 +251,7 @@ static void on_state(const struct smp_request *request, const struct smp_result 
 				    survey->fabric->ports[request->subject].state)
 		on_port_info(request, result);
 	else
-		strikes_conclude(request, result, STALE_STATE);
+		read_failures_conclude(request, result, STALE_STATE);
 }
 
 static void on_description(const struct smp_request *request, const struct smp_result *result)
@@ -259,7 +259,7 @@ static void on_description(const struct smp_request *request, const struct smp_r
 	struct survey *survey = request->owner;
 	struct fabric *fabric = survey->fabric;
 
-	if (strikes_conclude(request, result, STALE_DESCRIPTION))
+	if (read_failures_conclude(request, result, STALE_DESCRIPTION))
 		memcpy(fabric->nodes[fabric->ports[request->subject].node].description,
 		       result->data, NODE_DESCRIPTION_SIZE);
 }
@@ -280,7 +280,7 @@ static void on_peer(const struct smp_request *request, const struct smp_result *
 		return;
 	}
 	if (result->outcome != SMP_ANSWERED) {
-		strikes_count_peer(survey, port);
+		read_failures_count_peer(survey, port);
 		survey_resume(survey, port);
 		return;
 	}
@@ -352,7 +352,7 @@ static bool may_look_through(struct survey *survey, uint32_t port)
 	if (survey->ports[port].health.unidentified ||
 	    survey->fabric->ports[port].state == PORT_DOWN)
 		return false;
-	if (paths_can_pass(survey, port))
+	if (dr_paths_can_pass(survey, port))
 		return true;
 	if (survey->fabric->ports[port].peer == NO_INDEX) {
 		survey_raise(survey, port, PORT_TOO_FAR,
@@ -456,7 +456,7 @@ static bool waits_for_link(const struct survey *survey, uint32_t host)
 		return false;
 
 	const struct port_reads *reads = &survey->ports[near].reads;
-	const struct port_record *agent = &survey->ports[fabric_end_port_of(survey->fabric, near)];
+	const struct survey_port *agent = &survey->ports[fabric_end_port_of(survey->fabric, near)];
 
 	return !agent->health.mute &&
 	       (agent->reads.stale & STALE_PORTS || reads->stale & STALE_INFO ||

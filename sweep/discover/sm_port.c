@@ -10,7 +10,7 @@
 
 #define POLL_INTERVAL_US MILLISECONDS(500)
 
-static void ask(struct local_port *local, const struct smp_handler *handler, uint16_t attribute,
+static void ask(struct sm_port *local, const struct smp_handler *handler, uint16_t attribute,
 		uint32_t modifier)
 {
 	const struct fabric *fabric = local->survey->fabric;
@@ -23,7 +23,7 @@ static void ask(struct local_port *local, const struct smp_handler *handler, uin
 	window_submit(local->survey->window, &request);
 }
 
-static void end_poll(struct local_port *local, uint64_t pause_us)
+static void end_poll(struct sm_port *local, uint64_t pause_us)
 {
 	local->polling = false;
 	local->next_poll_us = survey_now(local->survey) + pause_us;
@@ -31,7 +31,7 @@ static void end_poll(struct local_port *local, uint64_t pause_us)
 
 static void on_pkeys(const struct smp_request *request, const struct smp_result *result)
 {
-	struct local_port *local = request->owner;
+	struct sm_port *local = request->owner;
 	struct survey *survey = local->survey;
 	uint32_t first = request->modifier * PKEY_BLOCK_SIZE;
 
@@ -56,7 +56,7 @@ static void on_pkeys(const struct smp_request *request, const struct smp_result 
 /* The master may move our default key at any time, and tells nobody. */
 static void on_default_key(const struct smp_request *request, const struct smp_result *result)
 {
-	struct local_port *local = request->owner;
+	struct sm_port *local = request->owner;
 	uint32_t first = request->modifier * PKEY_BLOCK_SIZE;
 
 	if (!result->data || !local->identified)
@@ -75,7 +75,7 @@ static void on_default_key(const struct smp_request *request, const struct smp_r
 
 static void on_guids(const struct smp_request *request, const struct smp_result *result)
 {
-	struct local_port *local = request->owner;
+	struct sm_port *local = request->owner;
 	const struct fabric *fabric = local->survey->fabric;
 
 	if (!result->data || !local->identified || !get64(result->data) ||
@@ -107,7 +107,7 @@ static bool names_another_master(const struct survey *survey, const uint8_t *inf
 
 static bool names_a_new_master(const struct survey *survey, const uint8_t *info)
 {
-	const struct port_record *own = &survey->ports[survey->fabric->own_port];
+	const struct survey_port *own = &survey->ports[survey->fabric->own_port];
 
 	return own->known &&
 	       field_get(info, IB_PORT_SMLID_F) != field_get(own->info, IB_PORT_SMLID_F);
@@ -119,7 +119,7 @@ static void on_port_info(const struct smp_request *request, const struct smp_res
 	static const struct smp_handler pkeys = { .done = on_pkeys, .queue = QUEUE_BACKGROUND };
 	static const struct smp_handler default_key = { .done = on_default_key,
 							.queue = QUEUE_BACKGROUND };
-	struct local_port *local = request->owner;
+	struct sm_port *local = request->owner;
 	struct survey *survey = local->survey;
 
 	end_poll(local, POLL_INTERVAL_US);
@@ -160,7 +160,7 @@ static void on_port_info(const struct smp_request *request, const struct smp_res
 
 static void on_node_info(const struct smp_request *request, const struct smp_result *result)
 {
-	struct local_port *local = request->owner;
+	struct sm_port *local = request->owner;
 
 	local->identified =
 		local->open && result->data && identify_own_port(local->survey, result->data);
@@ -171,12 +171,12 @@ static void on_node_info(const struct smp_request *request, const struct smp_res
 	survey_request(local->survey, REASON_COMPARE);
 }
 
-void local_set_open(struct local_port *local, bool open)
+void sm_port_set_open(struct sm_port *local, bool open)
 {
-	*local = (struct local_port){ local->survey, .open = open, .polling = local->polling };
+	*local = (struct sm_port){ local->survey, .open = open, .polling = local->polling };
 }
 
-uint64_t local_run(struct local_port *local)
+uint64_t sm_port_run(struct sm_port *local)
 {
 	static const struct smp_handler node_info = { .done = on_node_info,
 						      .queue = QUEUE_BACKGROUND };
@@ -197,7 +197,7 @@ uint64_t local_run(struct local_port *local)
 	return NO_DEADLINE;
 }
 
-bool local_has_link(const struct local_port *local)
+bool sm_port_has_link(const struct sm_port *local)
 {
 	const struct survey *survey = local->survey;
 	uint32_t own_port = survey->fabric->own_port;
@@ -206,12 +206,12 @@ bool local_has_link(const struct local_port *local)
 	       fabric_is_live_end_port(survey->fabric, own_port);
 }
 
-void local_poll_now(struct local_port *local)
+void sm_port_poll_now(struct sm_port *local)
 {
 	local->next_poll_us = 0;
 }
 
-bool local_poll_is_due(const struct local_port *local)
+bool sm_port_poll_is_due(const struct sm_port *local)
 {
 	return local->open && local->identified && !local->next_poll_us;
 }

@@ -7,7 +7,7 @@
 
 #include "sweep/survey.h"
 
-struct local_port {
+struct sm_port {
 	struct survey *survey;
 	bool open;
 	bool identified; /* fabric->own_port is this port. */
@@ -22,12 +22,12 @@ struct local_port {
 };
 
 /* The port starts zeroed but for `survey`. */
-void local_set_open(struct local_port *local, bool open);
+void sm_port_set_open(struct sm_port *local, bool open);
 /* Polls when due, and marks and asks for a sweep on any change. Returns when to call it again. */
-uint64_t local_run(struct local_port *local);
+uint64_t sm_port_run(struct sm_port *local);
 /* Whether there is anything to manage: we have a link, or are a switch. */
-bool local_has_link(const struct local_port *local);
-/* Has the next local_run() read our port. */
-void local_poll_now(struct local_port *local);
+bool sm_port_has_link(const struct sm_port *local);
+/* Has the next sm_port_run() read our port. */
+void sm_port_poll_now(struct sm_port *local);
 /* Whether that reading is still to come. */
-bool local_poll_is_due(const struct local_port *local);
+bool sm_port_poll_is_due(const struct sm_port *local);

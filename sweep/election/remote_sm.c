@@ -39,7 +39,7 @@ void sm_info_encode(const struct manager_info *info, uint64_t key, uint8_t *data
 
 /* The list */
 
-struct peer *peers_find(struct peers *peers, uint32_t port)
+struct remote_sm *remote_sms_find(struct remote_sms *peers, uint32_t port)
 {
 	for (size_t i = 0; i < peers->count; i++)
 		if (peers->list[i].info.port == port)
@@ -47,7 +47,7 @@ struct peer *peers_find(struct peers *peers, uint32_t port)
 	return NULL;
 }
 
-static void drop(struct peers *peers, struct peer *peer)
+static void drop(struct remote_sms *peers, struct remote_sm *peer)
 {
 	problems_clear(peers->survey->problems, "unknown-manager", peer->info.port);
 	problems_clear(peers->survey->problems, "standby-locked-out", peer->info.port);
@@ -55,14 +55,14 @@ static void drop(struct peers *peers, struct peer *peer)
 }
 
 /* Until it stopped, it may have written to switches that we had read and not yet given our key. */
-static void note_overruled(struct survey *survey, struct peer *peer, bool is_overruled)
+static void note_overruled(struct survey *survey, struct remote_sm *peer, bool is_overruled)
 {
 	if (peer->is_overruled && !is_overruled && survey->is_master)
 		survey_request(survey, REASON_DISTRUST);
 	peer->is_overruled = is_overruled;
 }
 
-static void note_loss(struct peers *peers, struct peer *peer, const char *evidence)
+static void note_loss(struct remote_sms *peers, struct remote_sm *peer, const char *evidence)
 {
 	const struct fabric *fabric = peers->survey->fabric;
 
@@ -81,7 +81,7 @@ static void note_loss(struct peers *peers, struct peer *peer, const char *eviden
 			     port_label(fabric, peer->info.port).text, evidence);
 }
 
-static void bury(struct peers *peers, struct peer *peer, const char *evidence)
+static void bury(struct remote_sms *peers, struct remote_sm *peer, const char *evidence)
 {
 	note_loss(peers, peer, evidence);
 	drop(peers, peer);
@@ -102,14 +102,14 @@ static bool names_as_master(const struct survey *survey, uint32_t port, uint32_t
  * Until it answers, a manager is taken for a master that is busy if our port names it, or its own
  * does: ours names nobody when our host has just booted.
  */
-static void add(struct peers *peers, uint32_t port)
+static void add(struct remote_sms *peers, uint32_t port)
 {
 	const struct survey *survey = peers->survey;
 	const struct port *end = &survey->fabric->ports[port];
 	bool named = names_as_master(survey, survey->fabric->own_port, end->found_lid) ||
 		     names_as_master(survey, port, end->found_lid);
 
-	peers->list[peers->count++] = (struct peer){
+	peers->list[peers->count++] = (struct remote_sm){
 		.info = { .guid = end->guid, .port = port, .state = SM_MASTER },
 		.heard = !survey->is_master && named &&
 			 config_allows_manager(survey->config, end->guid),
@@ -117,7 +117,7 @@ static void add(struct peers *peers, uint32_t port)
 	};
 }
 
-void peers_recount(struct peers *peers)
+void remote_sms_recount(struct remote_sms *peers)
 {
 	const struct survey *survey = peers->survey;
 	const struct fabric *fabric = survey->fabric;
@@ -128,7 +128,7 @@ void peers_recount(struct peers *peers)
 	for (int strangers = 0; strangers < 2; strangers++)
 		for (uint32_t port = 0; port < fabric->port_count && peers->count < MAX_MANAGERS;
 		     port++)
-			if (has_manager(fabric, port) && !peers_find(peers, port) &&
+			if (has_manager(fabric, port) && !remote_sms_find(peers, port) &&
 			    (strangers ||
 			     config_allows_manager(survey->config, fabric->ports[port].guid)))
 				add(peers, port);
@@ -139,33 +139,34 @@ void peers_recount(struct peers *peers)
 	peers->lost_track = false;
 }
 
-void peers_doubt(struct peers *peers)
+void remote_sms_doubt(struct remote_sms *peers)
 {
-	for (struct peer *peer = peers->list; peer < peers->list + peers->count; peer++) {
+	for (struct remote_sm *peer = peers->list; peer < peers->list + peers->count; peer++) {
 		peer->asked = false;
 		peer->next_poll_us = 0;
 		peer->heard_us = survey_now(peers->survey);
 	}
 }
 
-bool peers_have_all_been_asked(const struct peers *peers)
+bool remote_sms_have_all_been_asked(const struct remote_sms *peers)
 {
 	uint64_t now_us = survey_now(peers->survey),
 		 patience_us = SECONDS(peers->survey->config->master_timeout_s);
 
 	/* One that has missed every poll for that long is not waited for once more. */
-	for (const struct peer *peer = peers->list; peer < peers->list + peers->count; peer++)
+	for (const struct remote_sm *peer = peers->list; peer < peers->list + peers->count; peer++)
 		if (!peer->asked && !(peer->heard && now_us >= peer->heard_us + patience_us))
 			return false;
 	return true;
 }
 
-size_t peers_alive(const struct peers *peers, uint64_t patience_us, struct manager_info *alive)
+size_t remote_sms_alive(const struct remote_sms *peers, uint64_t patience_us,
+			struct manager_info *alive)
 {
 	uint64_t now_us = survey_now(peers->survey);
 	size_t count = 0;
 
-	for (const struct peer *peer = peers->list; peer < peers->list + peers->count; peer++)
+	for (const struct remote_sm *peer = peers->list; peer < peers->list + peers->count; peer++)
 		if (peer->heard && now_us < peer->heard_us + (peer->info.state == SM_MASTER
 								      ? MAX(patience_us, FRESH_US)
 								      : FRESH_US))
@@ -183,8 +184,8 @@ static uint64_t m_key_in_force(const struct survey *survey)
 
 static uint64_t pick_m_key(const struct smp_request *request, unsigned failures)
 {
-	struct peers *peers = request->owner;
-	const struct peer *peer = peers_find(peers, request->subject);
+	struct remote_sms *peers = request->owner;
+	const struct remote_sm *peer = remote_sms_find(peers, request->subject);
 
 	return m_keys_pick_in_turn(&peers->survey->m_keys, m_key_in_force(peers->survey),
 				   peer ? peer->hidden : 0, failures);
@@ -192,11 +193,12 @@ static uint64_t pick_m_key(const struct smp_request *request, unsigned failures)
 
 static void on_link_seen(const struct smp_request *request, const struct smp_result *result)
 {
-	struct peers *peers = request->owner;
+	struct remote_sms *peers = request->owner;
 	uint32_t far = peers->survey->fabric->ports[request->subject].last_peer;
-	struct peer *peer =
-		far == NO_INDEX ? NULL
-				: peers_find(peers, fabric_end_port_of(peers->survey->fabric, far));
+	struct remote_sm *peer =
+		far == NO_INDEX
+			? NULL
+			: remote_sms_find(peers, fabric_end_port_of(peers->survey->fabric, far));
 
 	if (!peer)
 		return;
@@ -210,7 +212,7 @@ static void on_link_seen(const struct smp_request *request, const struct smp_res
 		bury(peers, peer, "its link is down");
 }
 
-static void look(struct peers *peers, const struct smp_handler *handler, uint32_t port)
+static void look(struct remote_sms *peers, const struct smp_handler *handler, uint32_t port)
 {
 	survey_send(peers->survey, handler, peers, port, UMAD_SM_ATTR_PORT_INFO,
 		    port_info_modifier(peers->survey, port));
@@ -221,9 +223,9 @@ static void on_port_seen(const struct smp_request *request, const struct smp_res
 	static const struct smp_handler link = {
 		.done = on_link_seen, .queue = QUEUE_BACKGROUND, .once = true, .m_key = pick_m_key
 	};
-	struct peers *peers = request->owner;
-	struct peer *peer = peers_find(peers, request->subject);
-	uint32_t via = paths_last_hop(peers->survey, request->subject);
+	struct remote_sms *peers = request->owner;
+	struct remote_sm *peer = remote_sms_find(peers, request->subject);
+	uint32_t via = dr_paths_last_hop(peers->survey, request->subject);
 
 	if (!peer)
 		return;
@@ -236,7 +238,7 @@ static void on_port_seen(const struct smp_request *request, const struct smp_res
 	}
 }
 
-static void look_closer(struct peers *peers, struct peer *peer)
+static void look_closer(struct remote_sms *peers, struct remote_sm *peer)
 {
 	static const struct smp_handler port = {
 		.done = on_port_seen, .queue = QUEUE_BACKGROUND, .once = true, .m_key = pick_m_key
@@ -268,18 +270,18 @@ static uint32_t caller_of(const struct fabric *fabric, const uint8_t *mad)
 
 static void on_caller_seen(const struct smp_request *request, const struct smp_result *result)
 {
-	struct peers *peers = request->owner;
+	struct remote_sms *peers = request->owner;
 	struct fabric *fabric = peers->survey->fabric;
 
 	if (!result->data || !(field_get(result->data, IB_PORT_CAPMASK_F) & CAP_IS_SM))
 		return;
 	fabric->ports[request->subject].capabilities |= CAP_IS_SM;
 	if (peers->count < MAX_MANAGERS && has_manager(fabric, request->subject) &&
-	    !peers_find(peers, request->subject))
+	    !remote_sms_find(peers, request->subject))
 		add(peers, request->subject);
 }
 
-void peers_notice_caller(struct peers *peers, const uint8_t *mad)
+void remote_sms_notice_caller(struct remote_sms *peers, const uint8_t *mad)
 {
 	static const struct smp_handler port = { .done = on_caller_seen,
 						 .queue = QUEUE_BACKGROUND };
@@ -295,7 +297,8 @@ void peers_notice_caller(struct peers *peers, const uint8_t *mad)
 	if (caller == NO_INDEX && now_us >= peers->next_search_us) {
 		peers->next_search_us = now_us + CALLER_SEARCH_INTERVAL_US;
 		peers->lost_track = true;
-	} else if (caller != NO_INDEX && caller != fabric->own_port && !peers_find(peers, caller)) {
+	} else if (caller != NO_INDEX && caller != fabric->own_port &&
+		   !remote_sms_find(peers, caller)) {
 		peers->next_check_us = now_us + CALLER_CHECK_INTERVAL_US;
 		look(peers, &port, caller);
 	}
@@ -313,7 +316,7 @@ static bool hides_sm_key(const struct survey *survey, const uint8_t *info)
  * Anybody can claim to be master, and would stop us writing if that were all it took. One that has
  * shown the SM_Key before does not turn into a stranger by a change of M_Key.
  */
-static bool is_recognised(const struct survey *survey, struct peer *peer, const uint8_t *info)
+static bool is_recognised(const struct survey *survey, struct remote_sm *peer, const uint8_t *info)
 {
 	uint32_t port = peer->info.port;
 	bool hides = hides_sm_key(survey, info);
@@ -335,7 +338,7 @@ static bool is_recognised(const struct survey *survey, struct peer *peer, const 
 }
 
 /* Whether the manager that has given this answer lacks the M_Key in force. */
-static bool lacks_m_key(const struct survey *survey, const struct peer *peer,
+static bool lacks_m_key(const struct survey *survey, const struct remote_sm *peer,
 			const struct smp_result *result)
 {
 	const uint8_t *port_info = survey->ports[peer->info.port].info;
@@ -354,7 +357,7 @@ static bool lacks_m_key(const struct survey *survey, const struct peer *peer,
 	return result->echoed_m_key != m_key_in_force(survey);
 }
 
-static void note_keyless(struct survey *survey, struct peer *peer, bool is_keyless)
+static void note_keyless(struct survey *survey, struct remote_sm *peer, bool is_keyless)
 {
 	uint64_t now_us = survey_now(survey);
 
@@ -371,8 +374,8 @@ static void note_keyless(struct survey *survey, struct peer *peer, bool is_keyle
 
 static void on_polled(const struct smp_request *request, const struct smp_result *result)
 {
-	struct peers *peers = request->owner;
-	struct peer *peer = peers_find(peers, request->subject);
+	struct remote_sms *peers = request->owner;
+	struct remote_sm *peer = remote_sms_find(peers, request->subject);
 
 	if (!peer)
 		return;
@@ -414,14 +417,14 @@ static void on_polled(const struct smp_request *request, const struct smp_result
 	}
 }
 
-uint64_t peers_run(struct peers *peers, bool watchful)
+uint64_t remote_sms_run(struct remote_sms *peers, bool watchful)
 {
 	static const struct smp_handler poll = { .done = on_polled,
 						 .queue = QUEUE_BACKGROUND,
 						 .m_key = pick_m_key };
 	uint64_t now_us = survey_now(peers->survey), deadline = NO_DEADLINE;
 
-	for (struct peer *peer = peers->list; peer < peers->list + peers->count; peer++) {
+	for (struct remote_sm *peer = peers->list; peer < peers->list + peers->count; peer++) {
 		if (peer->polling && !peer->next_poll_us)
 			continue;
 		if (now_us >= peer->next_poll_us) {

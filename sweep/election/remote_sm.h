@@ -9,7 +9,7 @@
 #include "sweep/survey.h"
 #include "util/error.h"
 
-struct peer {
+struct remote_sm {
 	struct manager_info info;
 	uint64_t heard_us, next_poll_us;
 	uint64_t refused_until_us; /* It turned a handover down, and is not offered another yet. */
@@ -19,15 +19,15 @@ struct peer {
 	bool has_shown_key; /* Our SM_Key, since it has been listed. */
 	unsigned blind_looks; /* In a row: not even the switch before it answered. */
 	bool heard; /* `info` is its own word, or we have presumed it. */
-	bool asked; /* A poll has ended since peers_doubt(). */
+	bool asked; /* A poll has ended since remote_sms_doubt(). */
 	bool is_overruled; /* It is master too, and we go on regardless. */
 	bool polling, looking;
 };
 
 /* Starts zeroed but for `survey`. */
-struct peers {
+struct remote_sms {
 	struct survey *survey;
-	struct peer list[MAX_MANAGERS];
+	struct remote_sm list[MAX_MANAGERS];
 	size_t count;
 	uint64_t next_check_us, next_search_us; /* For callers that we do not know. */
 	struct error last_loss; /* How the last master went; empty if none has. */
@@ -35,20 +35,21 @@ struct peers {
 };
 
 /* Takes in the ports that have IsSM now, and drops the rest. */
-void peers_recount(struct peers *peers);
+void remote_sms_recount(struct remote_sms *peers);
 /* What they last said may be out of date: asks them all again, and holds no silence against them.
  */
-void peers_doubt(struct peers *peers);
+void remote_sms_doubt(struct remote_sms *peers);
 /* A new manager's trap reaches no standby, and may be lost. But it polls us, with this SMP. */
-void peers_notice_caller(struct peers *peers, const uint8_t *mad);
-bool peers_have_all_been_asked(const struct peers *peers);
+void remote_sms_notice_caller(struct remote_sms *peers, const uint8_t *mad);
+bool remote_sms_have_all_been_asked(const struct remote_sms *peers);
 /* Returns when to call it again. `watchful` is for a manager that may have to take over. */
-uint64_t peers_run(struct peers *peers, bool watchful);
+uint64_t remote_sms_run(struct remote_sms *peers, bool watchful);
 
 /* NULL if there is no manager on that port. */
-struct peer *peers_find(struct peers *peers, uint32_t port);
+struct remote_sm *remote_sms_find(struct remote_sms *peers, uint32_t port);
 /* Lists those that count as alive, and returns how many. A master has `patience_us` to speak. */
-size_t peers_alive(const struct peers *peers, uint64_t patience_us, struct manager_info *alive);
+size_t remote_sms_alive(const struct remote_sms *peers, uint64_t patience_us,
+			struct manager_info *alive);
 
 struct manager_info sm_info_decode(const uint8_t *data, uint32_t port);
 void sm_info_encode(const struct manager_info *info, uint64_t key, uint8_t *data);

@@ -14,7 +14,7 @@ size_t election_rivals(const struct election *election, struct manager_info riva
 	uint64_t patience_s =
 		election->survey->is_master ? 0 : election->survey->config->master_timeout_s;
 
-	return peers_alive(&election->peers, SECONDS(patience_s), rivals);
+	return remote_sms_alive(&election->peers, SECONDS(patience_s), rivals);
 }
 
 uint8_t election_priority(const struct election *election)
@@ -69,7 +69,7 @@ static uint64_t time_in(bool holds, uint64_t *since_us, uint64_t now_us)
 
 static bool may_be_offered(struct election *election, uint32_t port)
 {
-	const struct peer *peer = peers_find(&election->peers, port);
+	const struct remote_sm *peer = remote_sms_find(&election->peers, port);
 	uint64_t now_us = survey_now(election->survey);
 
 	return now_us >= peer->refused_until_us &&
@@ -120,7 +120,7 @@ static void fill_acknowledge(const struct smp_request *request, uint8_t *data)
 static void on_offered(const struct smp_request *request, const struct smp_result *result)
 {
 	struct election *election = request->owner;
-	struct peer *peer = peers_find(&election->peers, request->subject);
+	struct remote_sm *peer = remote_sms_find(&election->peers, request->subject);
 	uint64_t now_us = survey_now(election->survey);
 
 	election->offering = false;
@@ -188,7 +188,7 @@ static bool take_order(struct election *election, enum sm_event event)
 	return true;
 }
 
-static bool take_handover(struct election *election, struct peer *sender)
+static bool take_handover(struct election *election, struct remote_sm *sender)
 {
 	static const struct smp_handler acknowledge = { fill_acknowledge, ignore_reply,
 							.queue = QUEUE_BACKGROUND };
@@ -211,8 +211,8 @@ static bool take_set(struct election *election, uint32_t modifier, const uint8_t
 {
 	struct survey *survey = election->survey;
 	struct manager_info claim = sm_info_decode(data, NO_INDEX);
-	struct peer *sender =
-		peers_find(&election->peers, fabric_port_by_guid(survey->fabric, claim.guid));
+	struct remote_sm *sender =
+		remote_sms_find(&election->peers, fabric_port_by_guid(survey->fabric, claim.guid));
 
 	if (field_get64(data, IB_SMINFO_KEY_F) != survey->config->sm_key ||
 	    !config_allows_manager(survey->config, claim.guid) ||
@@ -251,7 +251,7 @@ void election_answer(struct election *election, const struct mad_packet *packet)
 	bool accepted = mad[MAD_METHOD] == UMAD_METHOD_GET ||
 			take_set(election, get32(mad + MAD_MODIFIER), mad + SMP_DATA);
 
-	peers_notice_caller(&election->peers, mad);
+	remote_sms_notice_caller(&election->peers, mad);
 	/* Peers may take a count that stands still for a manager that hangs. */
 	election->activity++;
 
@@ -262,9 +262,9 @@ void election_answer(struct election *election, const struct mad_packet *packet)
 	io->send(io, &(struct mad_packet){ packet->address, mad, .length = MAD_SIZE });
 }
 
-bool election_recall(struct election *election, uint32_t port, uint8_t *data)
+bool election_cached_sm_info(struct election *election, uint32_t port, uint8_t *data)
 {
-	const struct peer *peer = peers_find(&election->peers, port);
+	const struct remote_sm *peer = remote_sms_find(&election->peers, port);
 	struct manager_info self = own_info(election);
 
 	if (port != self.port && !(peer && peer->heard))

@@ -1,14 +1,14 @@
 /* Our own side of the election: the SMInfo that we answer, and the Sets that we send and take. */
 #pragma once
 
+#include "sweep/election/election_rules.h"
 #include "sweep/election/remote_sm.h"
 #include "sweep/election/sm_state.h"
-#include "sweep/election/election_rules.h"
 
 /* Starts zeroed but for `survey`, `peers.survey`, `role` and `obey`. */
 struct election {
 	struct survey *survey;
-	struct peers peers;
+	struct remote_sms peers;
 	enum sm_role role;
 	/* A peer's Set(SMInfo) has been accepted, and `role` must follow the event at once. */
 	void (*obey)(struct election *election, enum sm_event event);
@@ -31,5 +31,5 @@ void election_prod(struct election *election, const struct manager_info *master,
 /* Answers a Get or Set(SMInfo), in any state. */
 void election_answer(struct election *election, const struct mad_packet *packet);
 /* The SMInfo, without its key, of us or of a manager that answers. */
-bool election_recall(struct election *election, uint32_t port, uint8_t *data);
+bool election_cached_sm_info(struct election *election, uint32_t port, uint8_t *data);
 size_t election_rivals(const struct election *election, struct manager_info rivals[MAX_MANAGERS]);

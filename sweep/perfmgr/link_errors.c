@@ -37,7 +37,7 @@ struct suspicion {
 };
 
 /* Sound links have a symbol error now and then, and any link has a burst as it goes down. */
-static bool is_erroring(struct suspicion *suspicion, const struct tally *tally)
+static bool is_erroring(struct suspicion *suspicion, const struct port_totals *tally)
 {
 	uint64_t errors = 0;
 
@@ -55,14 +55,14 @@ static bool is_erroring(struct suspicion *suspicion, const struct tally *tally)
 }
 
 /* Since the counter was last cleared, or else since the reading before. */
-static uint64_t count_of(const struct tally *tally, enum counter kind, bool in_total)
+static uint64_t count_of(const struct port_totals *tally, enum counter kind, bool in_total)
 {
 	return in_total ? tally->last.values[kind] : tally->gains[kind];
 }
 
 /* Appends "; in 60 s, leaf3:19 counted 40 symbol errors, 2 receive errors", if it counted any. */
 static void describe(char *text, size_t size, const struct fabric *fabric, uint32_t port,
-		     const struct tally *tally, bool in_total)
+		     const struct port_totals *tally, bool in_total)
 {
 	const char *comma = "";
 	char span[32] = "since its last clearing";
@@ -84,20 +84,20 @@ static void describe(char *text, size_t size, const struct fabric *fabric, uint3
 	}
 }
 
-static void report(const struct fabric *fabric, const struct counter_book *book,
+static void report(const struct fabric *fabric, const struct counter_totals *totals,
 		   struct problems *problems, uint32_t port, bool in_total)
 {
 	uint32_t peer = fabric->ports[port].peer;
 	char evidence[1200] = "";
 
-	describe(evidence, sizeof(evidence), fabric, port, &book->tallies[port], in_total);
-	describe(evidence, sizeof(evidence), fabric, peer, &book->tallies[peer], in_total);
+	describe(evidence, sizeof(evidence), fabric, port, &totals->tallies[port], in_total);
+	describe(evidence, sizeof(evidence), fabric, peer, &totals->tallies[peer], in_total);
 	problems_raise(problems, PROBLEM, port, "the link from %s to %s has errors%s",
 		       port_label(fabric, port).text, port_label(fabric, peer).text, evidence);
 }
 
 static void accuse(struct link_errors *errors, const struct fabric *fabric,
-		   const struct counter_book *book, struct problems *problems, uint32_t port)
+		   const struct counter_totals *totals, struct problems *problems, uint32_t port)
 {
 	struct suspicion *suspicion = &errors->ports[port];
 
@@ -105,24 +105,25 @@ static void accuse(struct link_errors *errors, const struct fabric *fabric,
 		return;
 	errors->listed += !suspicion->rounds_left;
 	suspicion->rounds_left = CALM_ROUNDS;
-	report(fabric, book, problems, port, false);
+	report(fabric, totals, problems, port, false);
 }
 
 void link_errors_judge(struct link_errors *errors, const struct fabric *fabric,
-		       const struct counter_book *book, struct problems *problems)
+		       const struct counter_totals *totals, struct problems *problems)
 {
 	GROW(errors->ports, errors->capacity, fabric->port_count);
 	for (uint32_t port = 0; port < fabric->port_count; port++) {
 		struct suspicion *suspicion = &errors->ports[port];
 		uint32_t peer = fabric->ports[port].peer;
 		bool holds_link = peer != NO_INDEX && port < peer;
-		bool here = holds_link && is_erroring(suspicion, &book->tallies[port]);
-		bool there = holds_link && is_erroring(&errors->ports[peer], &book->tallies[peer]);
+		bool here = holds_link && is_erroring(suspicion, &totals->tallies[port]);
+		bool there =
+			holds_link && is_erroring(&errors->ports[peer], &totals->tallies[peer]);
 
 		if (peer == NO_INDEX)
 			suspicion->had_errors = suspicion->had_losses = false;
 		if (here || there) {
-			accuse(errors, fabric, book, problems, port);
+			accuse(errors, fabric, totals, problems, port);
 		} else if (suspicion->rounds_left && (!holds_link || !--suspicion->rounds_left)) {
 			suspicion->rounds_left = 0;
 			errors->listed--;
@@ -131,7 +132,7 @@ void link_errors_judge(struct link_errors *errors, const struct fabric *fabric,
 	}
 }
 
-void link_errors_judge_totals(const struct fabric *fabric, const struct counter_book *book,
+void link_errors_judge_totals(const struct fabric *fabric, const struct counter_totals *totals,
 			      struct problems *problems)
 {
 	for (uint32_t port = 0; port < fabric->port_count; port++) {
@@ -139,10 +140,10 @@ void link_errors_judge_totals(const struct fabric *fabric, const struct counter_
 		uint64_t errors = 0;
 
 		for (size_t i = 0; peer != NO_INDEX && i < ARRAY_SIZE(symptoms); i++)
-			errors += MIN(count_of(&book->tallies[port], symptoms[i].kind, true),
+			errors += MIN(count_of(&totals->tallies[port], symptoms[i].kind, true),
 				      NOTABLE_TOTAL);
 		if (errors >= NOTABLE_TOTAL)
-			report(fabric, book, problems, MIN(port, peer), true);
+			report(fabric, totals, problems, MIN(port, peer), true);
 	}
 }
 

@@ -14,9 +14,9 @@ struct link_errors {
 
 /* Raises and clears the problems. The book must cover the fabric's ports. */
 void link_errors_judge(struct link_errors *errors, const struct fabric *fabric,
-		       const struct counter_book *book, struct problems *problems);
+		       const struct counter_totals *totals, struct problems *problems);
 /* For a single reading, which has no rates: raises the problems of links that have counted many. */
-void link_errors_judge_totals(const struct fabric *fabric, const struct counter_book *book,
+void link_errors_judge_totals(const struct fabric *fabric, const struct counter_totals *totals,
 			      struct problems *problems);
 /* Clears them all, and leaves `errors` zeroed. `problems` is NULL if it is going too. */
 void link_errors_release(struct link_errors *errors, struct problems *problems);

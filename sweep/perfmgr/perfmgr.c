@@ -27,7 +27,7 @@ enum {
 };
 
 struct slot {
-	struct visit visit;
+	struct pma_poll visit;
 	uint32_t tid;
 	uint64_t expires_us; /* 0 unless a request is in flight. */
 };
@@ -36,10 +36,10 @@ struct agent {
 	uint8_t failures, rounds_to_skip;
 };
 
-struct performance {
+struct perfmgr {
 	struct sm_io *io;
-	struct counter_book *book;
-	const struct recall *recall;
+	struct counter_totals *totals;
+	const struct attr_cache *attr_cache;
 	struct problems *problems;
 	struct link_errors errors;
 	struct agent *agents; /* By port index. */
@@ -56,33 +56,32 @@ struct performance {
 	struct slot slots[SLOTS];
 };
 
-struct performance *performance_create(struct sm_io *io, struct counter_book *book,
-				       const struct recall *recall, struct problems *problems)
+struct perfmgr *perfmgr_create(struct sm_io *io, struct counter_totals *totals,
+			       const struct attr_cache *attr_cache, struct problems *problems)
 {
-	struct performance *performance = xcalloc(1, sizeof(*performance));
+	struct perfmgr *performance = xcalloc(1, sizeof(*performance));
 
 	performance->io = io;
-	performance->book = book;
-	performance->recall = recall;
+	performance->totals = totals;
+	performance->attr_cache = attr_cache;
 	performance->problems = problems;
 	return performance;
 }
 
-void performance_destroy(struct performance *performance)
+void perfmgr_destroy(struct perfmgr *performance)
 {
 	link_errors_release(&performance->errors, NULL);
 	free(performance->agents);
 	free(performance);
 }
 
-void performance_set_interval(struct performance *performance, uint32_t seconds)
+void perfmgr_set_interval(struct perfmgr *performance, uint32_t seconds)
 {
 	performance->interval_us = SECONDS(seconds);
 }
 
 /* Silent agents hold slots for long, so they are asked less and less often. */
-static void end_visit(struct performance *performance, const struct fabric *fabric,
-		      struct slot *slot)
+static void end_visit(struct perfmgr *performance, const struct fabric *fabric, struct slot *slot)
 {
 	struct agent *agent = &performance->agents[slot->visit.agent];
 
@@ -100,8 +99,8 @@ static void end_visit(struct performance *performance, const struct fabric *fabr
 	agent->rounds_to_skip = (1u << (agent->failures - 1)) - 1;
 }
 
-void performance_receive(struct performance *performance, const struct view *view,
-			 const struct mad_packet *packet)
+void perfmgr_receive(struct perfmgr *performance, const struct view *view,
+		     const struct mad_packet *packet)
 {
 	for (struct slot *slot = performance->slots; slot < performance->slots + SLOTS; slot++) {
 		if (!slot->expires_us || slot->tid != get32(packet->bytes + MAD_TID_LOW))
@@ -111,8 +110,9 @@ void performance_receive(struct performance *performance, const struct view *vie
 			return;
 		slot->expires_us = 0;
 		if (!packet->timed_out)
-			visit_answer(&slot->visit, view->fabric, packet->bytes, performance->book,
-				     performance->io->now_us(performance->io));
+			pma_poll_answer(&slot->visit, view->fabric, packet->bytes,
+					performance->totals,
+					performance->io->now_us(performance->io));
 		if (packet->timed_out || slot->visit.step == VISIT_OVER)
 			end_visit(performance, view->fabric, slot);
 		return;
@@ -120,12 +120,12 @@ void performance_receive(struct performance *performance, const struct view *vie
 }
 
 /* Of our full membership in that partition; 0 if we know of none. */
-static uint16_t own_index_of(const struct recall *recall, uint32_t own_port, uint16_t pkey)
+static uint16_t own_index_of(const struct attr_cache *attr_cache, uint32_t own_port, uint16_t pkey)
 {
 	uint8_t keys[SMP_DATA_SIZE];
 
-	for (uint32_t block = 0; recall && block < PKEY_BLOCKS_SEARCHED; block++) {
-		if (!recall->get(recall, own_port, UMAD_SM_ATTR_PKEY_TABLE, block, keys))
+	for (uint32_t block = 0; attr_cache && block < PKEY_BLOCKS_SEARCHED; block++) {
+		if (!attr_cache->get(attr_cache, own_port, UMAD_SM_ATTR_PKEY_TABLE, block, keys))
 			break;
 		for (size_t i = 0; i < PKEY_BLOCK_SIZE; i++)
 			if (get16(keys + 2 * i) == (pkey | 0x8000))
@@ -134,7 +134,7 @@ static uint16_t own_index_of(const struct recall *recall, uint32_t own_port, uin
 	return 0;
 }
 
-static void ask(struct performance *performance, const struct fabric *fabric, struct slot *slot,
+static void ask(struct perfmgr *performance, const struct fabric *fabric, struct slot *slot,
 		uint64_t now_us)
 {
 	uint8_t mad[MAD_SIZE];
@@ -144,9 +144,9 @@ static void ask(struct performance *performance, const struct fabric *fabric, st
 	performance->allowance--;
 	slot->tid = ++performance->last_tid;
 	slot->expires_us = now_us + PATIENCE_US;
-	visit_request(&slot->visit, fabric, slot->tid, mad);
+	pma_poll_request(&slot->visit, fabric, slot->tid, mad);
 	packet.address.pkey_index =
-		own_index_of(performance->recall, fabric->own_port, slot->visit.pkey);
+		own_index_of(performance->attr_cache, fabric->own_port, slot->visit.pkey);
 	if (performance->io->send(performance->io, &packet) < 0)
 		end_visit(performance, fabric, slot);
 }
@@ -160,7 +160,7 @@ static bool is_reachable(const struct view *view, uint32_t index)
 }
 
 /* Returns false if the round has no more agents. */
-static bool begin_visit(struct performance *performance, const struct view *view, struct slot *slot)
+static bool begin_visit(struct perfmgr *performance, const struct view *view, struct slot *slot)
 {
 	while (performance->next_port < view->fabric->port_count) {
 		uint32_t port = performance->next_port++;
@@ -171,7 +171,7 @@ static bool begin_visit(struct performance *performance, const struct view *view
 		} else if (agent->rounds_to_skip) {
 			agent->rounds_to_skip--;
 		} else {
-			visit_begin(&slot->visit, view->fabric, port);
+			pma_poll_begin(&slot->visit, view->fabric, port);
 			slot->visit.reads_only = performance->reads_only;
 			return true;
 		}
@@ -180,8 +180,7 @@ static bool begin_visit(struct performance *performance, const struct view *view
 }
 
 /* The pace is to finish in half the interval. */
-static void begin_round(struct performance *performance, const struct fabric *fabric,
-			uint64_t now_us)
+static void begin_round(struct perfmgr *performance, const struct fabric *fabric, uint64_t now_us)
 {
 	uint64_t ticks = performance->interval_us / 2 / TICK_US;
 	uint64_t per_tick = (uint64_t)fabric->port_count * REQUESTS_PER_PORT / ticks;
@@ -192,20 +191,20 @@ static void begin_round(struct performance *performance, const struct fabric *fa
 	performance->next_port = 0;
 }
 
-static void end_round(struct performance *performance, const struct fabric *fabric)
+static void end_round(struct perfmgr *performance, const struct fabric *fabric)
 {
-	struct counter_book *book = performance->book;
+	struct counter_totals *totals = performance->totals;
 
 	performance->is_in_round = false;
 	for (uint32_t port = 0; port < fabric->port_count; port++)
-		if (book->counters.ports[port].read_us < performance->began_us)
-			counter_book_drop_rates(book, port);
-	link_errors_judge(&performance->errors, fabric, book, performance->problems);
+		if (totals->counters.ports[port].read_us < performance->began_us)
+			counter_totals_drop_rates(totals, port);
+	link_errors_judge(&performance->errors, fabric, totals, performance->problems);
 }
 
 /* Returns when the slot next needs attention, or NO_DEADLINE if the round has no work for it. */
-static uint64_t tend_slot(struct performance *performance, const struct view *view,
-			  struct slot *slot, uint64_t now_us)
+static uint64_t tend_slot(struct perfmgr *performance, const struct view *view, struct slot *slot,
+			  uint64_t now_us)
 {
 	if (slot->expires_us && slot->expires_us <= now_us)
 		end_visit(performance, view->fabric, slot);
@@ -221,7 +220,7 @@ static uint64_t tend_slot(struct performance *performance, const struct view *vi
 	return slot->expires_us;
 }
 
-static uint64_t run_round(struct performance *performance, const struct view *view, uint64_t now_us)
+static uint64_t run_round(struct perfmgr *performance, const struct view *view, uint64_t now_us)
 {
 	uint64_t deadline = NO_DEADLINE;
 
@@ -240,17 +239,17 @@ static uint64_t run_round(struct performance *performance, const struct view *vi
 	return MAX(performance->began_us + performance->interval_us, now_us + TICK_US);
 }
 
-static void go_off_duty(struct performance *performance)
+static void go_off_duty(struct perfmgr *performance)
 {
 	performance->is_in_round = false;
 	memset(performance->slots, 0, sizeof(performance->slots));
-	for (uint32_t port = 0; port < performance->book->counters.count; port++)
-		counter_book_drop_rates(performance->book, port);
+	for (uint32_t port = 0; port < performance->totals->counters.count; port++)
+		counter_totals_drop_rates(performance->totals, port);
 	link_errors_release(&performance->errors, performance->problems);
 }
 
-uint64_t performance_run(struct performance *performance, const struct view *view,
-			 const struct sweep_status *status)
+uint64_t perfmgr_run(struct perfmgr *performance, const struct view *view,
+		     const struct sweep_status *status)
 {
 	uint64_t now_us = performance->io->now_us(performance->io);
 	bool is_on_duty = performance->interval_us && status->state == SM_MASTER && view->plan;
@@ -265,22 +264,21 @@ uint64_t performance_run(struct performance *performance, const struct view *vie
 		return NO_DEADLINE;
 	if (!performance->is_in_round && now_us < performance->began_us + performance->interval_us)
 		return performance->began_us + performance->interval_us;
-	counter_book_grow(performance->book, view->fabric->port_count);
+	counter_totals_grow(performance->totals, view->fabric->port_count);
 	GROW(performance->agents, performance->agent_capacity, view->fabric->port_count);
 	if (!performance->is_in_round)
 		begin_round(performance, view->fabric, now_us);
 	return run_round(performance, view, now_us);
 }
 
-bool performance_read_once(struct performance *performance, const struct view *view,
-			   uint64_t *deadline)
+bool perfmgr_read_once(struct perfmgr *performance, const struct view *view, uint64_t *deadline)
 {
 	uint64_t now_us = performance->io->now_us(performance->io);
 
 	if (!performance->reads_only) {
 		performance->reads_only = true;
 		performance->interval_us = SECONDS(1);
-		counter_book_grow(performance->book, view->fabric->port_count);
+		counter_totals_grow(performance->totals, view->fabric->port_count);
 		GROW(performance->agents, performance->agent_capacity, view->fabric->port_count);
 		begin_round(performance, view->fabric, now_us);
 	}

@@ -4,30 +4,29 @@
  */
 #pragma once
 
-#include "fabric/counter_totals.h"
 #include "fabric/attr_cache.h"
+#include "fabric/counter_totals.h"
 #include "fabric/view.h"
 #include "mad/io.h"
 #include "sweep/status.h"
 #include "util/problems.h"
 
-struct performance;
+struct perfmgr;
 
-/* Borrows all four. `recall` is asked for our own P_Key table; without it, index 0 serves. */
-struct performance *performance_create(struct sm_io *io, struct counter_book *book,
-				       const struct recall *recall, struct problems *problems);
-void performance_destroy(struct performance *performance);
+/* Borrows all four. `attr_cache` is asked for our own P_Key table; without it, index 0 serves. */
+struct perfmgr *perfmgr_create(struct sm_io *io, struct counter_totals *totals,
+			       const struct attr_cache *attr_cache, struct problems *problems);
+void perfmgr_destroy(struct perfmgr *performance);
 /* 0, which it starts with, turns it off. */
-void performance_set_interval(struct performance *performance, uint32_t seconds);
+void perfmgr_set_interval(struct perfmgr *performance, uint32_t seconds);
 /* Any packet of the class, whatever it holds. */
-void performance_receive(struct performance *performance, const struct view *view,
-			 const struct mad_packet *packet);
+void perfmgr_receive(struct perfmgr *performance, const struct view *view,
+		     const struct mad_packet *packet);
 /* Call it after the sweep has run. Returns when to call it again. */
-uint64_t performance_run(struct performance *performance, const struct view *view,
-			 const struct sweep_status *status);
+uint64_t perfmgr_run(struct perfmgr *performance, const struct view *view,
+		     const struct sweep_status *status);
 /*
  * In place of that, for an audit: a single round that clears nothing. Returns whether it is over.
  * Otherwise `*deadline` is when to call it again.
  */
-bool performance_read_once(struct performance *performance, const struct view *view,
-			   uint64_t *deadline);
+bool perfmgr_read_once(struct perfmgr *performance, const struct view *view, uint64_t *deadline);

@@ -4,9 +4,9 @@
 
 enum { MAX_REDIRECTIONS = 3 };
 
-void visit_begin(struct visit *visit, const struct fabric *fabric, uint32_t agent)
+void pma_poll_begin(struct pma_poll *visit, const struct fabric *fabric, uint32_t agent)
 {
-	*visit = (struct visit){
+	*visit = (struct pma_poll){
 		.step = VISIT_ASK_ABILITIES,
 		.agent = agent,
 		.address = { .lid = fabric->ports[agent].lid, .qpn = GSI_QP },
@@ -14,20 +14,20 @@ void visit_begin(struct visit *visit, const struct fabric *fabric, uint32_t agen
 	};
 }
 
-static bool is_wide(enum visit_step step)
+static bool is_wide(enum pma_poll_step step)
 {
 	return step == VISIT_READ_WIDE || step == VISIT_CLEAR_WIDE;
 }
 
-static uint16_t attribute_of(enum visit_step step)
+static uint16_t attribute_of(enum pma_poll_step step)
 {
 	if (step == VISIT_ASK_ABILITIES)
 		return UMAD_ATTR_CLASS_PORT_INFO;
 	return is_wide(step) ? IB_GSI_PORT_COUNTERS_EXT : IB_GSI_PORT_COUNTERS;
 }
 
-void visit_request(const struct visit *visit, const struct fabric *fabric, uint32_t tid,
-		   uint8_t mad[MAD_SIZE])
+void pma_poll_request(const struct pma_poll *visit, const struct fabric *fabric, uint32_t tid,
+		      uint8_t mad[MAD_SIZE])
 {
 	bool clears = visit->step == VISIT_CLEAR_NARROW || visit->step == VISIT_CLEAR_WIDE;
 
@@ -35,14 +35,14 @@ void visit_request(const struct visit *visit, const struct fabric *fabric, uint3
 		    clears ? pma_nearly_full(&visit->reading, is_wide(visit->step)) : 0);
 }
 
-static void begin_reading(struct visit *visit)
+static void begin_reading(struct pma_poll *visit)
 {
 	visit->reading = (struct reading){ 0 };
 	visit->step = visit->abilities.wide_errors ? VISIT_READ_WIDE : VISIT_READ_NARROW;
 }
 
 /* Goes to the agent's first cabled port from `port` on. */
-static void seek_port(struct visit *visit, const struct fabric *fabric, uint32_t port)
+static void seek_port(struct pma_poll *visit, const struct fabric *fabric, uint32_t port)
 {
 	const struct node *node = fabric_node_of(fabric, visit->agent);
 	uint32_t last = visit->agent + (node->type == NODE_SWITCH ? node->port_count : 0);
@@ -61,16 +61,16 @@ static void seek_port(struct visit *visit, const struct fabric *fabric, uint32_t
  * A Set is not trusted to have cleared anything, nor its answer to show the result: the port is
  * read again, and the book sees the counter fall, as it would if another had cleared it.
  */
-static void end_reading(struct visit *visit, const struct fabric *fabric, struct counter_book *book,
-			uint64_t now_us)
+static void end_reading(struct pma_poll *visit, const struct fabric *fabric,
+			struct counter_totals *totals, uint64_t now_us)
 {
 	const struct reading *reading = &visit->reading;
 	bool may_clear = !visit->has_cleared && !visit->reads_only;
 
 	if (visit->has_cleared)
-		counter_book_amend(book, visit->port, reading);
+		counter_totals_amend(totals, visit->port, reading);
 	else if (reading->known)
-		counter_book_enter(book, visit->port, reading, now_us);
+		counter_totals_enter(totals, visit->port, reading, now_us);
 	visit->has_read |= reading->known != 0;
 	if (may_clear && pma_nearly_full(reading, false))
 		visit->step = VISIT_CLEAR_NARROW;
@@ -81,7 +81,7 @@ static void end_reading(struct visit *visit, const struct fabric *fabric, struct
 }
 
 /* The same request goes to the new address. One that needs a GRH or another Q_Key is not served. */
-static void redirect(struct visit *visit, const uint8_t *info)
+static void redirect(struct pma_poll *visit, const uint8_t *info)
 {
 	uint32_t lid = field_get(info, IB_CPI_REDIRECT_LID_F);
 	uint32_t qpn = field_get(info, IB_CPI_REDIRECT_QP_F);
@@ -97,8 +97,8 @@ static void redirect(struct visit *visit, const uint8_t *info)
 	visit->pkey = field_get(info, IB_CPI_REDIRECT_PKEY_F);
 }
 
-void visit_answer(struct visit *visit, const struct fabric *fabric, const uint8_t *mad,
-		  struct counter_book *book, uint64_t now_us)
+void pma_poll_answer(struct pma_poll *visit, const struct fabric *fabric, const uint8_t *mad,
+		     struct counter_totals *totals, uint64_t now_us)
 {
 	const uint8_t *data = mad + PMA_DATA;
 	uint16_t status = get16(mad + MAD_STATUS);
@@ -122,6 +122,6 @@ void visit_answer(struct visit *visit, const struct fabric *fabric, const uint8_
 		if (visit->step == VISIT_READ_NARROW && visit->abilities.wide_traffic)
 			visit->step = VISIT_READ_WIDE;
 		else
-			end_reading(visit, fabric, book, now_us);
+			end_reading(visit, fabric, totals, now_us);
 	}
 }

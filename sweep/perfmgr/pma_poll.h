@@ -9,7 +9,7 @@
 #include "mad/io.h"
 #include "sweep/perfmgr/pma.h"
 
-enum visit_step {
+enum pma_poll_step {
 	VISIT_OVER,
 	VISIT_ASK_ABILITIES,
 	VISIT_READ_NARROW,
@@ -18,8 +18,8 @@ enum visit_step {
 	VISIT_CLEAR_WIDE,
 };
 
-struct visit {
-	enum visit_step step;
+struct pma_poll {
+	enum pma_poll_step step;
 	uint32_t agent, port; /* Its end port, and the port being read. */
 	struct mad_address address; /* But for the index of the P_Key. */
 	uint16_t pkey;
@@ -31,10 +31,10 @@ struct visit {
 	bool has_read; /* Any port. */
 };
 
-void visit_begin(struct visit *visit, const struct fabric *fabric, uint32_t agent);
+void pma_poll_begin(struct pma_poll *visit, const struct fabric *fabric, uint32_t agent);
 /* The request of the present step. */
-void visit_request(const struct visit *visit, const struct fabric *fabric, uint32_t tid,
-		   uint8_t mad[MAD_SIZE]);
+void pma_poll_request(const struct pma_poll *visit, const struct fabric *fabric, uint32_t tid,
+		      uint8_t mad[MAD_SIZE]);
 /* Takes a whole MAD that answers it, whatever that holds, and moves on. */
-void visit_answer(struct visit *visit, const struct fabric *fabric, const uint8_t *mad,
-		  struct counter_book *book, uint64_t now_us);
+void pma_poll_answer(struct pma_poll *visit, const struct fabric *fabric, const uint8_t *mad,
+		     struct counter_totals *totals, uint64_t now_us);

@@ -4,7 +4,7 @@
 
 #include "fabric/names.h"
 
-bool guids_block(const struct survey *survey, uint32_t port, uint32_t block, uint8_t *data)
+bool guid_info_block(const struct survey *survey, uint32_t port, uint32_t block, uint8_t *data)
 {
 	uint64_t guid = survey->fabric->ports[port].guid;
 	uint32_t capacity = field_get(survey->ports[port].info, IB_PORT_GUID_CAP_F) ?: 1;
@@ -23,7 +23,7 @@ static void fill(const struct smp_request *request, uint8_t *data)
 {
 	const struct survey *survey = request->owner;
 
-	guids_block(survey, request->subject, request->modifier, data);
+	guid_info_block(survey, request->subject, request->modifier, data);
 }
 
 static void on_written(const struct smp_request *request, const struct smp_result *result)
@@ -52,7 +52,7 @@ static void on_read(const struct smp_request *request, const struct smp_result *
 		on_written(request, result);
 	else if (!survey_is_ready(survey, request->subject))
 		survey->ports[request->subject].writes.guids_written = false;
-	else if (guids_block(survey, request->subject, request->modifier, wanted) &&
+	else if (guid_info_block(survey, request->subject, request->modifier, wanted) &&
 		 memcmp(wanted, result->data, sizeof(wanted)) != 0)
 		survey_send(survey, &write, survey, request->subject, UMAD_SM_ATTR_GUID_INFO,
 			    request->modifier);
@@ -69,7 +69,7 @@ static uint32_t port_in_need(const struct survey *survey, const struct port_alia
 	return entry->stale || !survey->ports[port].writes.guids_written ? port : NO_INDEX;
 }
 
-void guids_write(struct survey *survey)
+void guid_info_write(struct survey *survey)
 {
 	static const struct smp_handler read = { .done = on_read, .queue = QUEUE_PORTS };
 	struct aliases *aliases = survey->aliases;
@@ -85,14 +85,14 @@ void guids_write(struct survey *survey)
 		survey->ports[port].writes.guids_written = true;
 		problems_clear(survey->problems, "aliases-refused", port);
 		for (uint32_t block = 0; block * GUID_BLOCK_SIZE < entry->count &&
-					 guids_block(survey, port, block, data);
+					 guid_info_block(survey, port, block, data);
 		     block++)
 			survey_send(survey, &read, survey, port, UMAD_SM_ATTR_GUID_INFO, block);
 	}
 	aliases->any_stale = false;
 }
 
-uint32_t guids_unfinished(const struct survey *survey)
+uint32_t guid_info_unfinished(const struct survey *survey)
 {
 	const struct aliases *aliases = survey->aliases;
 	uint32_t count = 0;

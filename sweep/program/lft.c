@@ -48,7 +48,7 @@ void lft_begin(struct lft_writer *writer, const struct plan *plan,
 static void share_if_last(struct lft_writer *writer, uint32_t sw, uint32_t block,
 			  const uint8_t *sent)
 {
-	struct held_table *table = &writer->held->tables[sw];
+	struct lft_shadow_table *table = &writer->held->tables[sw];
 	struct lft *row = table->row, *planned = writer->plan->lft[sw];
 	size_t start = (size_t)block * LFT_BLOCK_SIZE, end = start + LFT_BLOCK_SIZE;
 
@@ -77,14 +77,14 @@ static bool take_result(const struct smp_request *request, const struct smp_resu
 {
 	struct lft_writer *writer = request->owner;
 	uint32_t sw = switch_of(request);
-	struct held_table *table = &writer->held->tables[sw];
+	struct lft_shadow_table *table = &writer->held->tables[sw];
 
 	if (result->data) {
 		share_if_last(writer, sw, request->modifier, result->sent);
-		held_set_block(writer->held, sw, request->modifier, result->sent);
+		lft_shadow_set_block(writer->held, sw, request->modifier, result->sent);
 		writer->blocks_written++;
 		table->failed_writes = 0;
-		table->failed_reads *= !held_is_sure(writer->held, sw);
+		table->failed_reads *= !lft_shadow_is_sure(writer->held, sw);
 		return true;
 	}
 	if (result->sent && table->row)
@@ -219,7 +219,7 @@ static void write_next_unsure(struct lft_writer *writer, uint32_t sw)
 {
 	static const struct smp_handler handler = { fill_planned, on_unsure,
 						    .queue = QUEUE_TABLES };
-	struct held_table *table = &writer->held->tables[sw];
+	struct lft_shadow_table *table = &writer->held->tables[sw];
 	uint32_t block = bitset_next(table->unsure, LFT_MAX_BLOCKS, table->cursor);
 
 	if (block == LFT_MAX_BLOCKS || !survey_can_write_tables(survey_of(writer), sw))
@@ -277,7 +277,7 @@ static void write_top_and_unsure(struct lft_writer *writer, uint32_t sw)
 	struct survey *survey = survey_of(writer);
 	uint32_t lifetime = field_get(survey->switches[sw].info, IB_SW_LIFE_TIME_F);
 
-	held_resize(writer->held, sw, writer->plan->lft[sw]);
+	lft_shadow_resize(writer->held, sw, writer->plan->lft[sw]);
 	if (has_top(writer, sw) && lifetime == survey->config->switch_lifetime)
 		write_unsure(writer, sw);
 	else
@@ -288,16 +288,16 @@ static void write_top_and_unsure(struct lft_writer *writer, uint32_t sw)
 static bool is_writable(const struct lft_writer *writer, uint32_t sw)
 {
 	return writer->plan->lft[sw] && survey_can_write_tables(survey_of(writer), sw) &&
-	       !held_must_rest(writer->held, sw);
+	       !lft_shadow_must_rest(writer->held, sw);
 }
 
 /* For a switch that the transition has left out. */
 static void doubt_what_differs(struct lft_writer *writer, uint32_t sw)
 {
-	struct held_table *table = &writer->held->tables[sw];
+	struct lft_shadow_table *table = &writer->held->tables[sw];
 	struct lft *planned = writer->plan->lft[sw];
 
-	held_resize(writer->held, sw, planned);
+	lft_shadow_resize(writer->held, sw, planned);
 	for (uint32_t block = 0;
 	     table->row != planned && block < planned->lid_count / LFT_BLOCK_SIZE; block++)
 		if (memcmp(block_of(table->row, block), block_of(planned, block), LFT_BLOCK_SIZE) !=
@@ -314,10 +314,11 @@ static void begin_unused(struct lft_writer *writer, uint32_t sw)
 {
 	bool live = survey_of(writer)->switches[sw].live;
 
-	if (!is_writable(writer, sw) || (live && held_is_frozen(writer->held, sw)))
+	if (!is_writable(writer, sw) || (live && lft_shadow_is_frozen(writer->held, sw)))
 		return;
 	/* A slow switch gets its table over several rounds, whose plans may differ. */
-	if (!live && (!held_is_sure(writer->held, sw) || held_is_failing(writer->held, sw)))
+	if (!live &&
+	    (!lft_shadow_is_sure(writer->held, sw) || lft_shadow_is_failing(writer->held, sw)))
 		doubt_what_differs(writer, sw);
 	write_top_and_unsure(writer, sw);
 }
@@ -338,11 +339,11 @@ bool lft_go_on(struct lft_writer *writer)
 void lft_write_frozen(struct lft_writer *writer)
 {
 	for (uint32_t sw = 0; sw < writer->plan->switch_count; sw++) {
-		if (!is_writable(writer, sw) || !held_is_frozen(writer->held, sw))
+		if (!is_writable(writer, sw) || !lft_shadow_is_frozen(writer->held, sw))
 			continue;
 		doubt_what_differs(writer, sw);
 		/* Only a write can show that it takes them again. */
-		if (held_is_sure(writer->held, sw) && held_is_failing(writer->held, sw))
+		if (lft_shadow_is_sure(writer->held, sw) && lft_shadow_is_failing(writer->held, sw))
 			bitset_add(writer->held->tables[sw].unsure, 0);
 		write_top_and_unsure(writer, sw);
 	}
@@ -350,7 +351,7 @@ void lft_write_frozen(struct lft_writer *writer)
 
 bool lft_is_ready(const struct lft_writer *writer, uint32_t sw)
 {
-	return held_is_sure(writer->held, sw) && has_top(writer, sw);
+	return lft_shadow_is_sure(writer->held, sw) && has_top(writer, sw);
 }
 
 bool lft_is_current(const struct lft_writer *writer, uint32_t sw)

@@ -10,7 +10,7 @@
 
 /* Starts zeroed but for `held`. */
 struct lft_writer {
-	struct held *held;
+	struct lft_shadow *held;
 	const struct plan *plan;
 	const struct transition *transition;
 	/* Of the transition's writes: those before `next` have been considered, up to `end`. */
@@ -45,5 +45,5 @@ bool lft_is_on_course(const struct lft_writer *writer);
 bool lft_has_repaired(const struct lft_writer *writer);
 /* Whether the switch has acknowledged a whole table, and its top. */
 bool lft_is_ready(const struct lft_writer *writer, uint32_t sw);
-/* Whether that table is the plan's, as of the last held_share(). */
+/* Whether that table is the plan's, as of the last lft_shadow_share(). */
 bool lft_is_current(const struct lft_writer *writer, uint32_t sw);

@@ -7,55 +7,57 @@
 
 enum { CHAINS = 2, MAX_FAILURES = 2 };
 
-void held_release(struct held *held)
+void lft_shadow_release(struct lft_shadow *held)
 {
 	for (size_t sw = 0; sw < held->capacity; sw++)
 		lft_put(held->tables[sw].row);
 	free(held->tables);
 }
 
-bool held_is_sure(const struct held *held, uint32_t sw)
+bool lft_shadow_is_sure(const struct lft_shadow *held, uint32_t sw)
 {
-	const struct held_table *table = &held->tables[sw];
+	const struct lft_shadow_table *table = &held->tables[sw];
 
 	return table->row && bitset_next(table->unsure, LFT_MAX_BLOCKS, 0) == LFT_MAX_BLOCKS;
 }
 
-bool held_is_failing(const struct held *held, uint32_t sw)
+bool lft_shadow_is_failing(const struct lft_shadow *held, uint32_t sw)
 {
 	return sw < held->capacity &&
 	       MAX(held->tables[sw].failed_writes, held->tables[sw].failed_reads) >= MAX_FAILURES;
 }
 
-void held_forget_failures(struct held *held)
+void lft_shadow_forget_failures(struct lft_shadow *held)
 {
 	for (size_t sw = 0; sw < held->capacity; sw++)
 		held->tables[sw].failed_writes = held->tables[sw].failed_reads = 0;
 }
 
-bool held_is_frozen(const struct held *held, uint32_t sw)
+bool lft_shadow_is_frozen(const struct lft_shadow *held, uint32_t sw)
 {
 	const struct survey *survey = held->survey;
 
-	return held_is_failing(held, sw) || survey->ports[survey_port0(survey, sw)].health.mute ||
-	       survey->switches[sw].lossy || (survey->switches[sw].live && !held_is_sure(held, sw));
+	return lft_shadow_is_failing(held, sw) ||
+	       survey->ports[survey_port0(survey, sw)].health.mute || survey->switches[sw].lossy ||
+	       (survey->switches[sw].live && !lft_shadow_is_sure(held, sw));
 }
 
-bool held_must_rest(const struct held *held, uint32_t sw)
+bool lft_shadow_must_rest(const struct lft_shadow *held, uint32_t sw)
 {
-	return held_is_failing(held, sw) &&
+	return lft_shadow_is_failing(held, sw) &&
 	       held->survey->ports[survey_port0(held->survey, sw)].writes.failed & FAILED_LFT;
 }
 
-static void replace_row(struct held_table *table, struct lft *row)
+static void replace_row(struct lft_shadow_table *table, struct lft *row)
 {
 	lft_put(table->row);
 	table->row = row;
 }
 
-void held_set_block(struct held *held, uint32_t sw, uint32_t block, const uint8_t *ports)
+void lft_shadow_set_block(struct lft_shadow *held, uint32_t sw, uint32_t block,
+			  const uint8_t *ports)
 {
-	struct held_table *table = &held->tables[sw];
+	struct lft_shadow_table *table = &held->tables[sw];
 	size_t offset = (size_t)block * LFT_BLOCK_SIZE;
 
 	bitset_remove(table->unsure, block);
@@ -67,7 +69,7 @@ void held_set_block(struct held *held, uint32_t sw, uint32_t block, const uint8_
 	memcpy(table->row->port + offset, ports, LFT_BLOCK_SIZE);
 }
 
-void held_void(struct held *held, uint32_t sw)
+void lft_shadow_void(struct lft_shadow *held, uint32_t sw)
 {
 	uint8_t no_such_port[LFT_BLOCK_SIZE];
 
@@ -75,12 +77,12 @@ void held_void(struct held *held, uint32_t sw)
 	for (uint32_t block = 0;
 	     held->tables[sw].row && block < held->tables[sw].row->lid_count / LFT_BLOCK_SIZE;
 	     block++)
-		held_set_block(held, sw, block, no_such_port);
+		lft_shadow_set_block(held, sw, block, no_such_port);
 }
 
-void held_resize(struct held *held, uint32_t sw, struct lft *like)
+void lft_shadow_resize(struct lft_shadow *held, uint32_t sw, struct lft *like)
 {
-	struct held_table *table = &held->tables[sw];
+	struct lft_shadow_table *table = &held->tables[sw];
 	uint32_t old_count = table->row ? table->row->lid_count : 0;
 	struct lft *row;
 
@@ -99,7 +101,7 @@ void held_resize(struct held *held, uint32_t sw, struct lft *like)
 	replace_row(table, row);
 }
 
-bool held_share(struct held *held, const struct plan *plan)
+bool lft_shadow_share(struct lft_shadow *held, const struct plan *plan)
 {
 	bool all = true;
 
@@ -111,23 +113,24 @@ bool held_share(struct held *held, const struct plan *plan)
 		if (row->lid_count == planned->lid_count &&
 		    !memcmp(row->port, planned->port, row->lid_count))
 			replace_row(&held->tables[sw], lft_get(planned));
-		else if (held_is_sure(held, sw))
+		else if (lft_shadow_is_sure(held, sw))
 			all = false;
 	}
 	return all;
 }
 
-struct plan *held_snapshot(const struct held *held, uint32_t switch_count, uint32_t lid_count)
+struct plan *lft_shadow_snapshot(const struct lft_shadow *held, uint32_t switch_count,
+				 uint32_t lid_count)
 {
 	struct plan *plan = plan_create(switch_count, lid_count);
 
 	for (uint32_t sw = 0; sw < plan->switch_count; sw++)
-		if (held_is_sure(held, sw))
+		if (lft_shadow_is_sure(held, sw))
 			plan->lft[sw] = lft_get(held->tables[sw].row);
 	return plan;
 }
 
-static uint8_t port_for(const struct held *held, uint32_t sw, uint32_t lid)
+static uint8_t port_for(const struct lft_shadow *held, uint32_t sw, uint32_t lid)
 {
 	const struct lft *row = sw < held->capacity ? held->tables[sw].row : NULL;
 
@@ -135,7 +138,7 @@ static uint8_t port_for(const struct held *held, uint32_t sw, uint32_t lid)
 }
 
 /* Whether a host, or a neighbour's table, hands the switch packets for that LID. */
-static bool is_fed(const struct held *held, uint32_t sw, uint32_t lid)
+static bool is_fed(const struct lft_shadow *held, uint32_t sw, uint32_t lid)
 {
 	const struct fabric *fabric = held->survey->fabric;
 	const struct node *node = fabric_switch_node(fabric, sw);
@@ -152,7 +155,8 @@ static bool is_fed(const struct held *held, uint32_t sw, uint32_t lid)
 	return false;
 }
 
-bool held_has_dead_route(const struct held *held, const struct view *planned, uint32_t sw)
+bool lft_shadow_has_dead_route(const struct lft_shadow *held, const struct view *planned,
+			       uint32_t sw)
 {
 	const struct fabric *fabric = held->survey->fabric;
 	const struct node *node = fabric_switch_node(fabric, sw);
@@ -175,13 +179,13 @@ bool held_has_dead_route(const struct held *held, const struct view *planned, ui
 
 /* Reading */
 
-static void read_next_block(struct held *held, uint32_t port0);
+static void read_next_block(struct lft_shadow *held, uint32_t port0);
 
 static void on_block(const struct smp_request *request, const struct smp_result *result)
 {
-	struct held *held = request->owner;
+	struct lft_shadow *held = request->owner;
 	uint32_t sw = fabric_switch_of(held->survey->fabric, request->subject);
-	struct held_table *table = &held->tables[sw];
+	struct lft_shadow_table *table = &held->tables[sw];
 
 	if (!result->data) {
 		table->failed_reads +=
@@ -189,18 +193,19 @@ static void on_block(const struct smp_request *request, const struct smp_result 
 		survey_write_failed(held->survey, request->subject, FAILED_LFT, result);
 		return;
 	}
-	held_set_block(held, sw, request->modifier, result->data);
+	lft_shadow_set_block(held, sw, request->modifier, result->data);
 	bitset_remove(table->unchecked, request->modifier);
-	if (held_is_sure(held, sw))
+	if (lft_shadow_is_sure(held, sw))
 		table->failed_reads = 0;
 	read_next_block(held, request->subject);
 }
 
 /* Each reply asks for the next block, so a table costs two queued requests, not hundreds. */
-static void read_next_block(struct held *held, uint32_t port0)
+static void read_next_block(struct lft_shadow *held, uint32_t port0)
 {
 	static const struct smp_handler handler = { .done = on_block, .queue = QUEUE_TABLES };
-	struct held_table *table = &held->tables[fabric_switch_of(held->survey->fabric, port0)];
+	struct lft_shadow_table *table =
+		&held->tables[fabric_switch_of(held->survey->fabric, port0)];
 	uint32_t block = bitset_next(table->unsure, LFT_MAX_BLOCKS, table->cursor);
 
 	if (block == LFT_MAX_BLOCKS ||
@@ -211,51 +216,52 @@ static void read_next_block(struct held *held, uint32_t port0)
 }
 
 /* A switch forwards nothing above its top, so there is nothing to read there. */
-static void start_row(struct held *held, uint32_t sw, uint32_t lid_count)
+static void start_row(struct lft_shadow *held, uint32_t sw, uint32_t lid_count)
 {
 	uint32_t top = field_get(held->survey->switches[sw].info, IB_SW_LINEAR_FDB_TOP_F);
 	uint32_t capacity = held->survey->fabric->switches[sw].lft_capacity;
 	struct lft *blank =
 		lft_create(roundup(MIN(MIN(top + 1, capacity), lid_count), LFT_BLOCK_SIZE));
 
-	held_resize(held, sw, blank);
+	lft_shadow_resize(held, sw, blank);
 	lft_put(blank);
 }
 
-bool held_begin_round(struct held *held)
+bool lft_shadow_begin_round(struct lft_shadow *held)
 {
 	struct survey *survey = held->survey;
 	bool dropped = false;
 
 	GROW(held->tables, held->capacity, survey->round_switch_count);
 	for (uint32_t sw = 0; sw < survey->round_switch_count; sw++) {
-		struct switch_record *record = &survey->switches[sw];
-		struct held_table *table = &held->tables[sw];
+		struct survey_switch *record = &survey->switches[sw];
+		struct lft_shadow_table *table = &held->tables[sw];
 
 		record->skipped =
 			window_pending_at(survey->window, QUEUE_TABLES, survey_port0(survey, sw));
-		if (table->amnesias == record->amnesias && survey_is_admitted(survey, sw))
+		if (table->table_epoch == record->table_epoch && survey_is_admitted(survey, sw))
 			continue;
 		dropped |= table->row != NULL;
 		lft_put(table->row);
-		*table = (struct held_table){ .amnesias = record->amnesias,
-					      .failed_writes = table->failed_writes,
-					      .failed_reads =
-						      record->live ? table->failed_reads : 0 };
+		*table =
+			(struct lft_shadow_table){ .table_epoch = record->table_epoch,
+						   .failed_writes = table->failed_writes,
+						   .failed_reads =
+							   record->live ? table->failed_reads : 0 };
 	}
 	return dropped;
 }
 
-void held_read(struct held *held, uint32_t lid_count)
+void lft_shadow_read(struct lft_shadow *held, uint32_t lid_count)
 {
 	const struct survey *survey = held->survey;
 
 	for (uint32_t sw = 0; sw < survey->round_switch_count; sw++) {
-		struct held_table *table = &held->tables[sw];
+		struct lft_shadow_table *table = &held->tables[sw];
 
 		/* A switch without an Active link has no table worth reading. */
-		if (!survey_is_in_service(survey, sw) || held_is_sure(held, sw) ||
-		    held_must_rest(held, sw))
+		if (!survey_is_in_service(survey, sw) || lft_shadow_is_sure(held, sw) ||
+		    lft_shadow_must_rest(held, sw))
 			continue;
 		if (!table->row)
 			start_row(held, sw, lid_count);

@@ -10,44 +10,47 @@
 
 enum { LFT_MAX_BLOCKS = (MAX_UNICAST_LID + 1) / LFT_BLOCK_SIZE };
 
-struct held_table {
+struct lft_shadow_table {
 	struct lft *row; /* Often shared with a plan; NULL if nothing is known. */
 	uint64_t unsure[BITSET_WORDS(LFT_MAX_BLOCKS)]; /* Blocks of `row` that may not be so. */
 	uint64_t unchecked[BITSET_WORDS(LFT_MAX_BLOCKS)]; /* Not read since they were written. */
-	uint32_t amnesias; /* The switch's count when `row` was started. */
+	uint32_t table_epoch; /* The switch's count when `row` was started. */
 	uint32_t cursor;
 	unsigned failed_writes, failed_reads; /* Rounds in a row. */
 };
 
 /* Starts zeroed but for `survey`. */
-struct held {
+struct lft_shadow {
 	struct survey *survey;
-	struct held_table *tables; /* By switch index. */
+	struct lft_shadow_table *tables; /* By switch index. */
 	size_t capacity;
 };
 
-void held_release(struct held *held);
-void held_forget_failures(struct held *held);
+void lft_shadow_release(struct lft_shadow *held);
+void lft_shadow_forget_failures(struct lft_shadow *held);
 /* Makes room for the round's switches, and drops what can no longer be trusted; true if any. */
-bool held_begin_round(struct held *held);
+bool lft_shadow_begin_round(struct lft_shadow *held);
 /* Queues reads of what is unsure, for LIDs below `lid_count`. */
-void held_read(struct held *held, uint32_t lid_count);
+void lft_shadow_read(struct lft_shadow *held, uint32_t lid_count);
 
 /* Whether every block of the switch's row is sure. */
-bool held_is_sure(const struct held *held, uint32_t sw);
-bool held_is_failing(const struct held *held, uint32_t sw);
+bool lft_shadow_is_sure(const struct lft_shadow *held, uint32_t sw);
+bool lft_shadow_is_failing(const struct lft_shadow *held, uint32_t sw);
 /* Whether the switch keeps failing, so that no other should wait for it. */
-bool held_is_frozen(const struct held *held, uint32_t sw);
+bool lft_shadow_is_frozen(const struct lft_shadow *held, uint32_t sw);
 /* Whether it is failing, and its next try is not due yet. */
-bool held_must_rest(const struct held *held, uint32_t sw);
+bool lft_shadow_must_rest(const struct lft_shadow *held, uint32_t sw);
 /* Makes the row as long as `like`. Blocks that it gains are unsure, and have like's entries. */
-void held_resize(struct held *held, uint32_t sw, struct lft *like);
-void held_set_block(struct held *held, uint32_t sw, uint32_t block, const uint8_t *ports);
+void lft_shadow_resize(struct lft_shadow *held, uint32_t sw, struct lft *like);
+void lft_shadow_set_block(struct lft_shadow *held, uint32_t sw, uint32_t block,
+			  const uint8_t *ports);
 /* Has the whole table count as wrong, so that none of it is adopted and all of it is written. */
-void held_void(struct held *held, uint32_t sw);
+void lft_shadow_void(struct lft_shadow *held, uint32_t sw);
 /* Shares the plan's rows where they equal ours. Returns whether all sure ones do. */
-bool held_share(struct held *held, const struct plan *plan);
+bool lft_shadow_share(struct lft_shadow *held, const struct plan *plan);
 /* The sure rows as a plan of that size, which the caller owns. */
-struct plan *held_snapshot(const struct held *held, uint32_t switch_count, uint32_t lid_count);
+struct plan *lft_shadow_snapshot(const struct lft_shadow *held, uint32_t switch_count,
+				 uint32_t lid_count);
 /* Whether the switch is known to send a host's packets to a link that does not work. */
-bool held_has_dead_route(const struct held *held, const struct view *planned, uint32_t sw);
+bool lft_shadow_has_dead_route(const struct lft_shadow *held, const struct view *planned,
+			       uint32_t sw);

@@ -21,7 +21,7 @@ struct mft_state {
 	struct mft_unit *units; /* By block, then position. */
 	size_t capacity;
 	uint32_t block_count, position_count;
-	uint32_t amnesias;
+	uint32_t table_epoch;
 	uint32_t cursor;
 	unsigned failures; /* Rounds in a row. */
 	bool pruned; /* The last pruning got to its end. */
@@ -85,16 +85,17 @@ static void cover_all(struct mft_writer *writer)
 
 /* Trees */
 
-static void want_mask(struct mft_state *state, uint32_t slot, uint32_t position, uint16_t mask)
+static void want_mask(struct mft_state *state, uint32_t mlid_index, uint32_t position,
+		      uint16_t mask)
 {
-	uint32_t unit = slot / MFT_BLOCK_SIZE * state->position_count + position;
-	uint16_t *want = &state->units[unit].want[slot % MFT_BLOCK_SIZE];
+	uint32_t unit = mlid_index / MFT_BLOCK_SIZE * state->position_count + position;
+	uint16_t *want = &state->units[unit].want[mlid_index % MFT_BLOCK_SIZE];
 
 	state->current &= *want == mask;
 	*want = mask;
 }
 
-static void want_tree(struct mft_writer *writer, const struct fabric *fabric, uint32_t slot,
+static void want_tree(struct mft_writer *writer, const struct fabric *fabric, uint32_t mlid_index,
 		      const struct multicast_tree *tree)
 {
 	enum { POSITIONS = NODE_MAX_PORTS / MFT_MASK_PORTS + 1 };
@@ -109,9 +110,9 @@ static void want_tree(struct mft_writer *writer, const struct fabric *fabric, ui
 	for (uint32_t sw = 0; sw < fabric->switch_count; sw++) {
 		struct mft_state *state = &writer->switches[sw];
 
-		if (slot / MFT_BLOCK_SIZE < state->block_count)
+		if (mlid_index / MFT_BLOCK_SIZE < state->block_count)
 			for (uint32_t position = 0; position < state->position_count; position++)
-				want_mask(state, slot, position, masks[sw][position]);
+				want_mask(state, mlid_index, position, masks[sw][position]);
 	}
 	free(masks);
 }
@@ -145,41 +146,43 @@ static bool list_fixed(struct mft_writer *writer, struct index_list *fixed)
 	return changed;
 }
 
-static void list_possible_ports(const struct mft_writer *writer, uint32_t sw, uint32_t slot,
+static void list_possible_ports(const struct mft_writer *writer, uint32_t sw, uint32_t mlid_index,
 				struct index_list *ports)
 {
 	const struct mft_state *state = &writer->switches[sw];
 	const struct node *node = fabric_switch_node(writer->survey->fabric, sw);
-	uint32_t block = slot / MFT_BLOCK_SIZE;
+	uint32_t block = mlid_index / MFT_BLOCK_SIZE;
 
 	for (unsigned number = 1; block < state->block_count && number <= node->port_count;
 	     number++) {
 		const struct mft_unit *unit =
 			&state->units[block * state->position_count + number / MFT_MASK_PORTS];
 
-		if (!(unit->surely_clear[slot % MFT_BLOCK_SIZE] >> number % MFT_MASK_PORTS & 1))
+		if (!(unit->surely_clear[mlid_index % MFT_BLOCK_SIZE] >> number % MFT_MASK_PORTS &
+		      1))
 			index_list_add(ports, node->first_port + number);
 	}
 }
 
-static void route_slot(struct mft_writer *writer, const struct fabric *fabric,
-		       const struct plan *plan, uint32_t slot, const struct index_list *fixed)
+static void route_mlid_index(struct mft_writer *writer, const struct fabric *fabric,
+			     const struct plan *plan, uint32_t mlid_index,
+			     const struct index_list *fixed)
 {
 	struct multicast_tree tree = { 0 };
 	struct index_list ports = { 0 };
 	struct error err;
 
-	if (heritage_route(writer->heritage, fabric, plan, slot, &tree, &err) < 0)
-		problems_raise(writer->survey->problems, "multicast-routing", slot,
-			       "MLID 0x%x is not routed: %s", FIRST_MLID + slot, err.text);
+	if (mft_inherited_route(writer->mft_inherited, fabric, plan, mlid_index, &tree, &err) < 0)
+		problems_raise(writer->survey->problems, "multicast-routing", mlid_index,
+			       "MLID 0x%x is not routed: %s", FIRST_MLID + mlid_index, err.text);
 	else
-		problems_clear(writer->survey->problems, "multicast-routing", slot);
+		problems_clear(writer->survey->problems, "multicast-routing", mlid_index);
 	for (size_t i = 0; tree.count && i < fixed->count; i++)
 		if (fixed->at[i] < fabric->switch_count)
-			list_possible_ports(writer, fixed->at[i], slot, &ports);
-	multicast_shun(fabric, plan, slot, &(struct multicast_tree){ ports.at, ports.count },
+			list_possible_ports(writer, fixed->at[i], mlid_index, &ports);
+	multicast_shun(fabric, plan, mlid_index, &(struct multicast_tree){ ports.at, ports.count },
 		       &tree);
-	want_tree(writer, fabric, slot, &tree);
+	want_tree(writer, fabric, mlid_index, &tree);
 	free(ports.at);
 	free(tree.ports);
 }
@@ -194,18 +197,19 @@ void mft_route(struct mft_writer *writer, const struct fabric *fabric, const str
 	GROW(writer->switches, writer->capacity, switch_count);
 	all |= list_fixed(writer, &fixed);
 	writer->blocks_wanted =
-		MAX(writer->blocks_wanted, howmany(groups->slot_end, MFT_BLOCK_SIZE));
+		MAX(writer->blocks_wanted, howmany(groups->mlid_index_end, MFT_BLOCK_SIZE));
 	cover_all(writer);
-	for (uint32_t slot = 0; all && slot < MAX(groups->slot_end, writer->heritage->count);
-	     slot++)
-		bitset_add(groups->stale, slot);
-	BITSET_FOREACH (slot, groups->stale, GROUP_SLOTS)
-		route_slot(writer, fabric, plan, slot, &fixed);
+	for (uint32_t mlid_index = 0;
+	     all && mlid_index < MAX(groups->mlid_index_end, writer->mft_inherited->count);
+	     mlid_index++)
+		bitset_add(groups->stale, mlid_index);
+	BITSET_FOREACH (mlid_index, groups->stale, FABRIC_MAX_MLIDS)
+		route_mlid_index(writer, fabric, plan, mlid_index, &fixed);
 	free(fixed.at);
 	memset(groups->stale, 0, sizeof(groups->stale));
 	groups->any_stale = false;
 	writer->swaps = 0;
-	heritage_end_round(writer->heritage);
+	mft_inherited_end_round(writer->mft_inherited);
 }
 
 /* MulticastFDBTop */
@@ -399,13 +403,13 @@ static void send_next_unit(struct mft_writer *writer, uint32_t port0)
 		finish_step(writer, state);
 }
 
-static void distrust(struct mft_state *state, uint32_t amnesias)
+static void distrust(struct mft_state *state, uint32_t table_epoch)
 {
 	for (uint32_t i = 0; i < unit_count(state); i++) {
 		memset(state->units[i].held, 0, sizeof(state->units[i].held));
 		state->units[i].known = false;
 	}
-	state->amnesias = amnesias;
+	state->table_epoch = table_epoch;
 	state->current = state->refuses_top = false;
 }
 
@@ -420,8 +424,8 @@ static void start_step(struct mft_writer *writer, enum mft_step step, uint32_t o
 
 		if (!survey_is_admitted(survey, sw))
 			continue;
-		if (state->amnesias != survey->switches[sw].amnesias) {
-			distrust(state, survey->switches[sw].amnesias);
+		if (state->table_epoch != survey->switches[sw].table_epoch) {
+			distrust(state, survey->switches[sw].table_epoch);
 			set_cover(writer, NULL);
 		}
 		state->cursor = 0;
@@ -452,19 +456,19 @@ void mft_read(struct mft_writer *writer)
 }
 
 /* What lies above a switch's top is not in force, and may never have been written. */
-static bool is_in_force(const struct mft_writer *writer, uint32_t sw, uint32_t slot)
+static bool is_in_force(const struct mft_writer *writer, uint32_t sw, uint32_t mlid_index)
 {
 	const struct survey *survey = writer->survey;
 	uint32_t top = field_get(survey->switches[sw].info, IB_SW_MCAST_FDB_TOP_F);
 
 	if (!survey_is_in_service(survey, sw) ||
-	    slot / MFT_BLOCK_SIZE >= writer->switches[sw].block_count)
+	    mlid_index / MFT_BLOCK_SIZE >= writer->switches[sw].block_count)
 		return false;
-	return !top || FIRST_MLID + slot <= top ||
+	return !top || FIRST_MLID + mlid_index <= top ||
 	       !has_top(writer, fabric_switch_node(survey->fabric, sw)->first_port);
 }
 
-static struct multicast_tree held_tree(const struct mft_writer *writer, uint32_t slot)
+static struct multicast_tree held_tree(const struct mft_writer *writer, uint32_t mlid_index)
 {
 	const struct fabric *fabric = writer->survey->fabric;
 	struct index_list ports = { 0 };
@@ -474,16 +478,16 @@ static struct multicast_tree held_tree(const struct mft_writer *writer, uint32_t
 		const struct node *node = fabric_switch_node(fabric, sw);
 		uint64_t bits[BITSET_WORDS(NO_ROUTE)] = { 0 };
 
-		if (!is_in_force(writer, sw, slot))
+		if (!is_in_force(writer, sw, mlid_index))
 			continue;
 
 		const struct mft_unit *units =
-			&state->units[slot / MFT_BLOCK_SIZE * state->position_count];
+			&state->units[mlid_index / MFT_BLOCK_SIZE * state->position_count];
 
 		for (uint32_t first = 0; first <= node->port_count; first += MFT_MASK_PORTS)
-			bits[first / 64] |=
-				(uint64_t)units[first / MFT_MASK_PORTS].held[slot % MFT_BLOCK_SIZE]
-				<< first % 64;
+			bits[first / 64] |= (uint64_t)units[first / MFT_MASK_PORTS]
+						    .held[mlid_index % MFT_BLOCK_SIZE]
+					    << first % 64;
 		BITSET_FOREACH (number, bits, node->port_count + 1u)
 			if (!number || fabric->ports[node->first_port + number].peer != NO_INDEX)
 				index_list_add(&ports, node->first_port + number);
@@ -493,12 +497,12 @@ static struct multicast_tree held_tree(const struct mft_writer *writer, uint32_t
 
 void mft_bequeath(struct mft_writer *writer)
 {
-	uint32_t count = MIN(writer->block_count * MFT_BLOCK_SIZE, GROUP_SLOTS);
+	uint32_t count = MIN(writer->block_count * MFT_BLOCK_SIZE, FABRIC_MAX_MLIDS);
 
 	set_cover(writer, NULL);
-	heritage_begin(writer->heritage, count);
-	for (uint32_t slot = 0; slot < count; slot++)
-		heritage_add(writer->heritage, slot, held_tree(writer, slot));
+	mft_inherited_begin(writer->mft_inherited, count);
+	for (uint32_t mlid_index = 0; mlid_index < count; mlid_index++)
+		mft_inherited_add(writer->mft_inherited, mlid_index, held_tree(writer, mlid_index));
 }
 
 void mft_prune(struct mft_writer *writer)
@@ -558,7 +562,7 @@ bool mft_is_pruned(struct mft_writer *writer, struct plan *plan)
 		state->failures += survey->switches[sw].lossy;
 	}
 	if (pruned)
-		set_cover(writer, heritage_follows(writer->heritage, plan) ? plan : NULL);
+		set_cover(writer, mft_inherited_follows(writer->mft_inherited, plan) ? plan : NULL);
 	return pruned;
 }
 
@@ -575,7 +579,7 @@ const struct plan *mft_cover(const struct mft_writer *writer)
 	for (uint32_t sw = 0; sw < survey->round_switch_count; sw++)
 		if (survey_is_admitted(survey, sw) &&
 		    (sw >= writer->capacity ||
-		     writer->switches[sw].amnesias != survey->switches[sw].amnesias ||
+		     writer->switches[sw].table_epoch != survey->switches[sw].table_epoch ||
 		     is_writable_again(writer, sw)))
 			return NULL;
 	return writer->cover;
@@ -616,7 +620,8 @@ bool mft_take_found(struct mft_writer *writer, uint32_t sw, uint32_t modifier, c
 	return differs;
 }
 
-bool mft_recall(const struct mft_writer *writer, uint32_t sw, uint32_t modifier, uint8_t *data)
+bool mft_cached_block(const struct mft_writer *writer, uint32_t sw, uint32_t modifier,
+		      uint8_t *data)
 {
 	const struct fabric *fabric = writer->survey->fabric;
 	uint32_t position = modifier >> MFT_POSITION_SHIFT;
@@ -640,5 +645,5 @@ bool mft_is_current(const struct mft_writer *writer, uint32_t sw)
 {
 	return sw < writer->capacity && writer->switches[sw].current &&
 	       !is_writable_again(writer, sw) &&
-	       writer->switches[sw].amnesias == writer->survey->switches[sw].amnesias;
+	       writer->switches[sw].table_epoch == writer->survey->switches[sw].table_epoch;
 }

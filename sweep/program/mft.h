@@ -12,7 +12,7 @@ enum mft_step { MFT_READ, MFT_CLEAR, MFT_PRUNE, MFT_GRAFT };
 
 struct mft_writer {
 	struct survey *survey;
-	struct heritage *heritage;
+	struct mft_inherited *mft_inherited;
 	struct groups *groups;
 	struct mft_state *switches; /* By switch index. */
 	size_t capacity;
@@ -54,5 +54,6 @@ bool mft_next_known(const struct mft_writer *writer, uint32_t sw, uint32_t *curs
 		    uint32_t *modifier);
 /* Takes what a unit was found to hold. Returns whether that is news. */
 bool mft_take_found(struct mft_writer *writer, uint32_t sw, uint32_t modifier, const uint8_t *data);
-bool mft_recall(const struct mft_writer *writer, uint32_t sw, uint32_t modifier, uint8_t *data);
+bool mft_cached_block(const struct mft_writer *writer, uint32_t sw, uint32_t modifier,
+		      uint8_t *data);
 bool mft_is_current(const struct mft_writer *writer, uint32_t sw);

@@ -10,30 +10,30 @@
 /* IPoIB backs off for up to 16 s between tries. */
 #define GRACE_US SECONDS(60)
 
-static void drop_tree(struct legacy *legacy)
+static void drop_tree(struct inherited_tree *legacy)
 {
 	free(legacy->tree.ports);
 	legacy->tree = (struct multicast_tree){ 0 };
 }
 
-void heritage_release(struct heritage *heritage)
+void mft_inherited_release(struct mft_inherited *mft_inherited)
 {
-	for (uint32_t slot = 0; slot < heritage->count; slot++) {
-		drop_tree(&heritage->slots[slot]);
-		free(heritage->slots[slot].heirs.members);
-		free(heritage->slots[slot].restarts);
+	for (uint32_t mlid_index = 0; mlid_index < mft_inherited->count; mlid_index++) {
+		drop_tree(&mft_inherited->by_mlid[mlid_index]);
+		free(mft_inherited->by_mlid[mlid_index].heirs.members);
+		free(mft_inherited->by_mlid[mlid_index].restarts);
 	}
-	free(heritage->slots);
+	free(mft_inherited->by_mlid);
 }
 
-void heritage_begin(struct heritage *heritage, uint32_t count)
+void mft_inherited_begin(struct mft_inherited *mft_inherited, uint32_t count)
 {
-	heritage_release(heritage);
-	memset(heritage->groups->reserved, 0, sizeof(heritage->groups->reserved));
-	heritage->slots = xcalloc(count, sizeof(*heritage->slots));
-	heritage->count = count;
-	heritage->is_fresh = true;
-	heritage->until_us = survey_now(heritage->survey) + GRACE_US;
+	mft_inherited_release(mft_inherited);
+	memset(mft_inherited->groups->reserved, 0, sizeof(mft_inherited->groups->reserved));
+	mft_inherited->by_mlid = xcalloc(count, sizeof(*mft_inherited->by_mlid));
+	mft_inherited->count = count;
+	mft_inherited->is_fresh = true;
+	mft_inherited->until_us = survey_now(mft_inherited->survey) + GRACE_US;
 }
 
 /* The end port that a tree's port delivers to, or NO_INDEX. */
@@ -46,16 +46,17 @@ static uint32_t receiver_at(const struct fabric *fabric, uint32_t port)
 	return fabric_is_switch_port(fabric, peer) ? NO_INDEX : peer;
 }
 
-static void outdate(struct heritage *heritage, uint32_t slot)
+static void outdate(struct mft_inherited *mft_inherited, uint32_t mlid_index)
 {
-	bitset_add(heritage->groups->stale, slot);
-	heritage->groups->any_stale = true;
+	bitset_add(mft_inherited->groups->stale, mlid_index);
+	mft_inherited->groups->any_stale = true;
 }
 
-void heritage_add(struct heritage *heritage, uint32_t slot, struct multicast_tree tree)
+void mft_inherited_add(struct mft_inherited *mft_inherited, uint32_t mlid_index,
+		       struct multicast_tree tree)
 {
-	const struct fabric *fabric = heritage->survey->fabric;
-	struct legacy *legacy = &heritage->slots[slot];
+	const struct fabric *fabric = mft_inherited->survey->fabric;
+	struct inherited_tree *legacy = &mft_inherited->by_mlid[mlid_index];
 
 	legacy->tree = tree;
 	legacy->heirs.members = xcalloc(tree.count, sizeof(*legacy->heirs.members));
@@ -71,10 +72,10 @@ void heritage_add(struct heritage *heritage, uint32_t slot, struct multicast_tre
 					       .join_state = JOIN_FULL };
 	}
 	if (legacy->heirs.member_count)
-		bitset_add(heritage->groups->reserved, slot);
+		bitset_add(mft_inherited->groups->reserved, mlid_index);
 	else
 		drop_tree(legacy);
-	outdate(heritage, slot);
+	outdate(mft_inherited, mlid_index);
 }
 
 /* Follows the branches outward from one switch. What would close a ring is left out. */
@@ -105,132 +106,135 @@ static void orient(const struct fabric *fabric, const struct multicast_tree *tre
 	free(is_branch);
 }
 
-void heritage_show_trees(const struct heritage *heritage, const struct fabric *fabric,
-			 struct plan *held)
+void mft_inherited_show_trees(const struct mft_inherited *mft_inherited,
+			      const struct fabric *fabric, struct plan *held)
 {
-	for (uint32_t i = 0; i < TREE_COUNT && heritage_keeps_trees(heritage); i++) {
+	for (uint32_t i = 0; i < TREE_COUNT && mft_inherited_keeps_trees(mft_inherited); i++) {
 		struct multicast_tree largest = { 0 };
 		uint8_t *toward_root = plan_add_tree(held)->toward_root;
 
-		for (uint32_t slot = i; slot < heritage->count; slot += TREE_COUNT)
-			if (heritage->slots[slot].tree.count > largest.count)
-				largest = heritage->slots[slot].tree;
+		for (uint32_t mlid_index = i; mlid_index < mft_inherited->count;
+		     mlid_index += TREE_COUNT)
+			if (mft_inherited->by_mlid[mlid_index].tree.count > largest.count)
+				largest = mft_inherited->by_mlid[mlid_index].tree;
 		if (largest.count)
 			orient(fabric, &largest, toward_root);
 	}
 }
 
-struct multicast_tree *heritage_copy_trees(const struct heritage *heritage)
+struct multicast_tree *mft_inherited_copy_trees(const struct mft_inherited *mft_inherited)
 {
-	struct multicast_tree *copies = xcalloc(heritage->count, sizeof(*copies));
+	struct multicast_tree *copies = xcalloc(mft_inherited->count, sizeof(*copies));
 
-	for (uint32_t slot = 0; slot < heritage->count; slot++) {
-		const struct multicast_tree *tree = &heritage->slots[slot].tree;
+	for (uint32_t mlid_index = 0; mlid_index < mft_inherited->count; mlid_index++) {
+		const struct multicast_tree *tree = &mft_inherited->by_mlid[mlid_index].tree;
 
 		if (tree->count)
-			copies[slot] = (struct multicast_tree){
+			copies[mlid_index] = (struct multicast_tree){
 				xmemdup(tree->ports, tree->count, sizeof(*tree->ports)), tree->count
 			};
 	}
 	return copies;
 }
 
-void heritage_examine(struct multicast_tree *copies, uint32_t count, struct channels *proof)
+void mft_inherited_examine(struct multicast_tree *copies, uint32_t count, struct channels *proof)
 {
 	for (struct multicast_tree *tree = copies; tree < copies + count; tree++)
 		if (tree->count && !verify_foreign_tree(proof, tree->ports, tree->count))
 			tree->count = 0;
 }
 
-void heritage_keep_only(struct heritage *heritage, struct multicast_tree *copies)
+void mft_inherited_keep_only(struct mft_inherited *mft_inherited, struct multicast_tree *copies)
 {
-	for (uint32_t slot = 0; slot < heritage->count; slot++) {
-		if (!copies[slot].count)
-			drop_tree(&heritage->slots[slot]);
-		free(copies[slot].ports);
+	for (uint32_t mlid_index = 0; mlid_index < mft_inherited->count; mlid_index++) {
+		if (!copies[mlid_index].count)
+			drop_tree(&mft_inherited->by_mlid[mlid_index]);
+		free(copies[mlid_index].ports);
 	}
 	free(copies);
 }
 
-void heritage_drop_trees(struct heritage *heritage)
+void mft_inherited_drop_trees(struct mft_inherited *mft_inherited)
 {
-	for (uint32_t slot = 0; slot < heritage->count; slot++)
-		drop_tree(&heritage->slots[slot]);
+	for (uint32_t mlid_index = 0; mlid_index < mft_inherited->count; mlid_index++)
+		drop_tree(&mft_inherited->by_mlid[mlid_index]);
 }
 
-bool heritage_keeps_trees(const struct heritage *heritage)
+bool mft_inherited_keeps_trees(const struct mft_inherited *mft_inherited)
 {
-	for (uint32_t slot = 0; slot < heritage->count; slot++)
-		if (heritage->slots[slot].tree.count)
+	for (uint32_t mlid_index = 0; mlid_index < mft_inherited->count; mlid_index++)
+		if (mft_inherited->by_mlid[mlid_index].tree.count)
 			return true;
 	return false;
 }
 
-static bool leads_to_root(const struct fabric *fabric, const struct plan *plan, uint32_t slot,
+static bool leads_to_root(const struct fabric *fabric, const struct plan *plan, uint32_t mlid_index,
 			  uint32_t port)
 {
 	uint32_t sw = fabric_switch_of(fabric, port);
 
 	return sw < plan->switch_count && plan->tree_count &&
-	       plan->trees[slot % plan->tree_count].toward_root[sw] == fabric->ports[port].number;
+	       plan->trees[mlid_index % plan->tree_count].toward_root[sw] ==
+		       fabric->ports[port].number;
 }
 
-bool heritage_follows(const struct heritage *heritage, const struct plan *plan)
+bool mft_inherited_follows(const struct mft_inherited *mft_inherited, const struct plan *plan)
 {
-	const struct fabric *fabric = heritage->survey->fabric;
+	const struct fabric *fabric = mft_inherited->survey->fabric;
 
-	for (uint32_t slot = 0; slot < heritage->count; slot++) {
-		const struct multicast_tree *tree = &heritage->slots[slot].tree;
+	for (uint32_t mlid_index = 0; mlid_index < mft_inherited->count; mlid_index++) {
+		const struct multicast_tree *tree = &mft_inherited->by_mlid[mlid_index].tree;
 
 		for (size_t i = 0; i < tree->count; i++) {
 			uint32_t port = tree->ports[i], peer = fabric->ports[port].peer;
 
 			if (fabric_is_switch_port(fabric, peer) &&
-			    !leads_to_root(fabric, plan, slot, port) &&
-			    !leads_to_root(fabric, plan, slot, peer))
+			    !leads_to_root(fabric, plan, mlid_index, port) &&
+			    !leads_to_root(fabric, plan, mlid_index, peer))
 				return false;
 		}
 	}
 	return true;
 }
 
-static void outdate_heirs(struct heritage *heritage)
+static void outdate_heirs(struct mft_inherited *mft_inherited)
 {
-	for (uint32_t slot = 0; slot < heritage->count; slot++)
-		if (heritage->slots[slot].heirs.member_count)
-			outdate(heritage, slot);
+	for (uint32_t mlid_index = 0; mlid_index < mft_inherited->count; mlid_index++)
+		if (mft_inherited->by_mlid[mlid_index].heirs.member_count)
+			outdate(mft_inherited, mlid_index);
 }
 
-void heritage_end_round(struct heritage *heritage)
+void mft_inherited_end_round(struct mft_inherited *mft_inherited)
 {
-	if (heritage->is_fresh)
-		outdate_heirs(heritage);
-	heritage->is_fresh = false;
+	if (mft_inherited->is_fresh)
+		outdate_heirs(mft_inherited);
+	mft_inherited->is_fresh = false;
 }
 
-void heritage_expire(struct heritage *heritage)
+void mft_inherited_expire(struct mft_inherited *mft_inherited)
 {
-	if (!heritage->until_us || survey_now(heritage->survey) < heritage->until_us)
+	if (!mft_inherited->until_us || survey_now(mft_inherited->survey) < mft_inherited->until_us)
 		return;
-	heritage->until_us = 0;
-	outdate_heirs(heritage);
+	mft_inherited->until_us = 0;
+	outdate_heirs(mft_inherited);
 }
 
 static void list_members(const struct group *group, struct guid_map *members)
 {
-	for (; group; group = group->next_in_slot)
+	for (; group; group = group->next_on_mlid)
 		for (uint32_t i = 0; i < group->member_count; i++)
 			guid_map_set(members, group->members[i].port_guid, 0);
 }
 
 /* A port that cannot be asked to join again stays an heir for as long as it stays up. */
-static void settle_heirs(struct heritage *heritage, const struct fabric *fabric, uint32_t slot)
+static void settle_heirs(struct mft_inherited *mft_inherited, const struct fabric *fabric,
+			 uint32_t mlid_index)
 {
-	struct legacy *legacy = &heritage->slots[slot];
+	struct inherited_tree *legacy = &mft_inherited->by_mlid[mlid_index];
 	struct guid_map members = { 0 };
 	uint32_t kept = 0;
 
-	list_members(heritage->groups->slots[slot], &members);
+	list_members(mft_inherited->groups->by_mlid[mlid_index], &members);
 	for (uint32_t i = 0; i < legacy->heirs.member_count; i++) {
 		uint64_t guid = legacy->heirs.members[i].port_guid;
 		uint32_t port = fabric_port_by_guid(fabric, guid);
@@ -238,7 +242,7 @@ static void settle_heirs(struct heritage *heritage, const struct fabric *fabric,
 		if (port == NO_INDEX || !fabric_is_live_end_port(fabric, port) ||
 		    fabric->ports[port].restarts != legacy->restarts[i] ||
 		    guid_map_get(&members, guid) != NO_INDEX ||
-		    (!heritage->until_us &&
+		    (!mft_inherited->until_us &&
 		     fabric->ports[port].capabilities & CAP_CLIENT_REREGISTER))
 			continue;
 		legacy->restarts[kept] = legacy->restarts[i];
@@ -246,7 +250,7 @@ static void settle_heirs(struct heritage *heritage, const struct fabric *fabric,
 	}
 	legacy->heirs.member_count = kept;
 	if (!kept)
-		bitset_remove(heritage->groups->reserved, slot);
+		bitset_remove(mft_inherited->groups->reserved, mlid_index);
 	guid_map_clear(&members);
 }
 
@@ -280,7 +284,7 @@ static bool serves_as_well(const struct fabric *fabric, const struct multicast_t
 		serves &= guid_map_get(&ports, new->ports[i]) != NO_INDEX;
 		spare_receivers--;
 	}
-	for (; group; group = group->next_in_slot) {
+	for (; group; group = group->next_on_mlid) {
 		for (uint32_t i = 0; i < group->member_count; i++) {
 			uint32_t port = verify_delivering_port(
 				fabric, fabric_port_by_guid(fabric, group->members[i].port_guid));
@@ -295,26 +299,28 @@ static bool serves_as_well(const struct fabric *fabric, const struct multicast_t
 	return serves && !spare_receivers;
 }
 
-int heritage_route(struct heritage *heritage, const struct fabric *fabric, const struct plan *plan,
-		   uint32_t slot, struct multicast_tree *tree, struct error *err)
+int mft_inherited_route(struct mft_inherited *mft_inherited, const struct fabric *fabric,
+			const struct plan *plan, uint32_t mlid_index, struct multicast_tree *tree,
+			struct error *err)
 {
-	struct group *groups = heritage->groups->slots[slot];
-	struct legacy *legacy = slot < heritage->count ? &heritage->slots[slot] : NULL;
+	struct group *groups = mft_inherited->groups->by_mlid[mlid_index];
+	struct inherited_tree *legacy =
+		mlid_index < mft_inherited->count ? &mft_inherited->by_mlid[mlid_index] : NULL;
 
 	if (legacy && legacy->heirs.member_count) {
-		if (!heritage->is_fresh)
-			settle_heirs(heritage, fabric, slot);
-		legacy->heirs.next_in_slot = groups;
+		if (!mft_inherited->is_fresh)
+			settle_heirs(mft_inherited, fabric, mlid_index);
+		legacy->heirs.next_on_mlid = groups;
 		if (legacy->heirs.member_count)
 			groups = &legacy->heirs;
 	}
 
-	int rc = multicast_route(fabric, plan, groups, slot, tree, err);
+	int rc = multicast_route(fabric, plan, groups, mlid_index, tree, err);
 
 	if (!legacy || !legacy->tree.count)
 		return rc;
 	if (rc || !is_intact(fabric, &legacy->tree) ||
-	    !(heritage->is_fresh || serves_as_well(fabric, &legacy->tree, tree, groups))) {
+	    !(mft_inherited->is_fresh || serves_as_well(fabric, &legacy->tree, tree, groups))) {
 		drop_tree(legacy);
 		return rc;
 	}

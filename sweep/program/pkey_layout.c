@@ -10,7 +10,7 @@
 
 /* Keeps the slots that hold a wanted key, less the bits in `flip`. `waiting` has keys with no slot.
  */
-static void keep(struct key_layout *layout, bool *kept, struct guid_map *waiting, uint16_t flip)
+static void keep(struct pkey_layout *layout, bool *kept, struct guid_map *waiting, uint16_t flip)
 {
 	for (size_t i = 0; i < layout->capacity; i++) {
 		uint16_t key = layout->table[i] ^ flip;
@@ -23,7 +23,7 @@ static void keep(struct key_layout *layout, bool *kept, struct guid_map *waiting
 	}
 }
 
-static bool place(struct key_layout *layout, uint16_t key)
+static bool place(struct pkey_layout *layout, uint16_t key)
 {
 	size_t slot = layout->fresh;
 
@@ -38,7 +38,7 @@ static bool place(struct key_layout *layout, uint16_t key)
 }
 
 /* The default key comes first in the queue for slots, since without it a port has no SA. */
-static size_t place_waiting(struct key_layout *layout, const struct guid_map *waiting,
+static size_t place_waiting(struct pkey_layout *layout, const struct guid_map *waiting,
 			    const uint16_t *keys, size_t count)
 {
 	size_t left_out = 0, room = 0, defaults = 0;
@@ -66,7 +66,7 @@ static size_t place_waiting(struct key_layout *layout, const struct guid_map *wa
  * A queue pair that still names the slot which `key` leaves must not find another partition there,
  * so the key that it displaces is placed like a new one.
  */
-static void move_to_index_0(struct key_layout *layout, const bool *kept, uint16_t key)
+static void move_to_index_0(struct pkey_layout *layout, const bool *kept, uint16_t key)
 {
 	uint16_t displaced = layout->table[0];
 	size_t slot = 0;
@@ -81,7 +81,7 @@ static void move_to_index_0(struct key_layout *layout, const bool *kept, uint16_
 		place(layout, displaced);
 }
 
-size_t key_layout_apply(struct key_layout *layout, const uint16_t *keys, size_t count)
+size_t pkey_layout_apply(struct pkey_layout *layout, const uint16_t *keys, size_t count)
 {
 	bool *kept = xcalloc(layout->capacity, sizeof(*kept));
 	struct guid_map waiting = { 0 };

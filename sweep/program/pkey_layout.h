@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-struct key_layout {
+struct pkey_layout {
 	uint16_t *table;
 	size_t capacity;
 	size_t fresh; /* No slot from here on has ever held a key. */
@@ -18,4 +18,4 @@ struct key_layout {
  * unless it had index 0, and a new one takes a slot that was never used before one that was.
  * Otherwise the keys are laid out in their order. Returns how many did not fit.
  */
-size_t key_layout_apply(struct key_layout *layout, const uint16_t *keys, size_t count);
+size_t pkey_layout_apply(struct pkey_layout *layout, const uint16_t *keys, size_t count);

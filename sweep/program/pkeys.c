@@ -15,7 +15,7 @@ struct key_table {
 	uint16_t *keys; /* The first `length` entries; the rest are 0. */
 	uint16_t length;
 	uint16_t fresh; /* As in a key_layout. */
-	uint8_t amnesias; /* The low bits of its switch's count, when it was read. */
+	uint8_t table_epoch; /* The low bits of its switch's count, when it was read. */
 	bool busy : 1;
 	bool odd : 1; /* When last read, it held more or less than the full default key. */
 	bool is_unshown : 1; /* It has been read, and context->keys_read() has yet to judge it. */
@@ -29,13 +29,13 @@ void pkeys_release(struct pkeys *pkeys)
 		free(pkeys->tables[port].keys);
 	free(pkeys->tables);
 	policy_put(pkeys->policy);
-	keyring_put(pkeys->keyring);
+	pkey_tables_put(pkeys->pkey_tables);
 }
 
-static void outdate_keyring(struct pkeys *pkeys)
+static void outdate_pkey_tables(struct pkeys *pkeys)
 {
-	keyring_put(pkeys->keyring);
-	pkeys->keyring = NULL;
+	pkey_tables_put(pkeys->pkey_tables);
+	pkeys->pkey_tables = NULL;
 	pkeys->news = true;
 }
 
@@ -54,7 +54,7 @@ static struct policy_subject subject_of(const struct fabric *fabric, uint32_t en
 static void reregister_if_regranted(struct pkeys *pkeys, uint32_t port, const struct policy *next)
 {
 	const struct key_table *table = &pkeys->tables[port];
-	struct port_record *record = &pkeys->survey->ports[port];
+	struct survey_port *record = &pkeys->survey->ports[port];
 	struct policy_subject subject = subject_of(pkeys->survey->fabric, port);
 
 	for (uint32_t i = 0; i < table->length; i++)
@@ -78,7 +78,7 @@ void pkeys_set_policy(struct pkeys *pkeys, struct policy *policy)
 	survey->enforcing = policy->is_defined;
 	for (uint32_t port = 0; port < survey->fabric->port_count; port++)
 		survey->ports[port].writes.keyed = survey->ports[port].writes.trusted = false;
-	outdate_keyring(pkeys);
+	outdate_pkey_tables(pkeys);
 }
 
 /* Tables */
@@ -88,19 +88,19 @@ static uint32_t capacity_of(const struct pkeys *pkeys, uint32_t port)
 	return MIN(survey_key_capacity(pkeys->survey, port), MAX_KEYS);
 }
 
-static uint8_t amnesias_of(const struct pkeys *pkeys, uint32_t port)
+static uint8_t table_epoch_of(const struct pkeys *pkeys, uint32_t port)
 {
 	const struct survey *survey = pkeys->survey;
 
 	return fabric_is_switch_port(survey->fabric, port)
-		       ? survey_switch_of(survey, port)->amnesias
+		       ? survey_switch_of(survey, port)->table_epoch
 		       : 0;
 }
 
 static bool is_known(const struct pkeys *pkeys, uint32_t port)
 {
 	return pkeys->survey->ports[port].writes.keys_known &&
-	       pkeys->tables[port].amnesias == amnesias_of(pkeys, port);
+	       pkeys->tables[port].table_epoch == table_epoch_of(pkeys, port);
 }
 
 static uint16_t key_at(const struct key_table *table, uint32_t index)
@@ -189,9 +189,9 @@ static void lay_out(const struct pkeys *pkeys, uint32_t port, uint16_t wanted[MA
 	const struct fabric *fabric = pkeys->survey->fabric;
 	struct key_table *table = &pkeys->tables[port];
 	/* The manager's own queue pairs are at work before its port is. */
-	struct key_layout layout = { wanted, capacity_of(pkeys, port), table->fresh,
-				     fabric->ports[port].state > PORT_INIT ||
-					     port == fabric->own_port };
+	struct pkey_layout layout = { wanted, capacity_of(pkeys, port), table->fresh,
+				      fabric->ports[port].state > PORT_INIT ||
+					      port == fabric->own_port };
 	uint16_t keys[MAX_KEYS];
 	uint32_t owner = owner_of(fabric, port);
 	size_t count = granted_keys(pkeys, owner, keys);
@@ -203,7 +203,7 @@ static void lay_out(const struct pkeys *pkeys, uint32_t port, uint16_t wanted[MA
 		count = keep_old_keys(&pkeys->tables[owner], keys, count);
 	for (uint32_t i = 0; i < roundup(layout.capacity, PKEY_BLOCK_SIZE); i++)
 		wanted[i] = key_at(table, i);
-	table->overfull = key_layout_apply(&layout, keys, count);
+	table->overfull = pkey_layout_apply(&layout, keys, count);
 }
 
 /* SMPs. A port has one under way at a time. */
@@ -272,10 +272,10 @@ static void on_read(const struct smp_request *request, const struct smp_result *
 	if (pkeys->survey->ports[port].writes.keyed)
 		survey_request(pkeys->survey, REASON_WRITE);
 	pkeys->survey->ports[port].writes.keyed = false;
-	table->amnesias = amnesias_of(pkeys, port);
+	table->table_epoch = table_epoch_of(pkeys, port);
 	if (port == request->target && (pkeys->survey->enforcing || pkeys->policy->is_on_trial ||
 					table->odd || !is_plain(table)))
-		outdate_keyring(pkeys);
+		outdate_pkey_tables(pkeys);
 	table->odd = !is_plain(table);
 	table->is_unshown = is_host(pkeys->survey->fabric, port);
 	if (request->handler->queue != QUEUE_BACKGROUND)
@@ -297,7 +297,7 @@ static void on_written(const struct smp_request *request, const struct smp_resul
 {
 	struct pkeys *pkeys = request->owner;
 
-	outdate_keyring(pkeys);
+	outdate_pkey_tables(pkeys);
 	pkeys->tables[request->subject].odd = true;
 	if (!conclude(request, result))
 		return;
@@ -322,7 +322,7 @@ static void advance(struct pkeys *pkeys, uint32_t port)
 {
 	static const struct smp_handler read = { .done = on_read, .queue = QUEUE_PORTS };
 	static const struct smp_handler write = { fill_block, on_written, .queue = QUEUE_PORTS };
-	struct port_record *record = &pkeys->survey->ports[port];
+	struct survey_port *record = &pkeys->survey->ports[port];
 	struct key_table *table = &pkeys->tables[port];
 	uint16_t wanted[MAX_KEYS];
 
@@ -489,17 +489,17 @@ static void report_foreign_keys(const struct pkeys *pkeys, uint32_t port)
 			port_label(pkeys->survey->fabric, port).text);
 }
 
-struct keyring *pkeys_keyring(struct pkeys *pkeys)
+struct pkey_tables *pkeys_pkey_tables(struct pkeys *pkeys)
 {
 	const struct survey *survey = pkeys->survey;
 	uint32_t foreign = NO_INDEX;
 
 	pkeys->news = false;
-	if (pkeys->keyring && pkeys->keyring->port_count == survey->fabric->port_count)
-		return pkeys->keyring;
+	if (pkeys->pkey_tables && pkeys->pkey_tables->port_count == survey->fabric->port_count)
+		return pkeys->pkey_tables;
 	cover(pkeys);
-	keyring_put(pkeys->keyring);
-	pkeys->keyring = keyring_create(survey->fabric->port_count);
+	pkey_tables_put(pkeys->pkey_tables);
+	pkeys->pkey_tables = pkey_tables_create(survey->fabric->port_count);
 	for (uint32_t port = 0; port < survey->fabric->port_count; port++) {
 		uint16_t keys[MAX_KEYS];
 		bool has_more = false;
@@ -509,21 +509,22 @@ struct keyring *pkeys_keyring(struct pkeys *pkeys)
 		/* What it held before counts while it is read again: it must not lose its groups.
 		 */
 		if (pkeys->tables[port].length)
-			keyring_add(pkeys->keyring, port, keys,
-				    keys_in_force(pkeys, port, keys, &has_more));
+			pkey_tables_add(pkeys->pkey_tables, port, keys,
+					keys_in_force(pkeys, port, keys, &has_more));
 		else if (!survey->enforcing)
-			keyring_add(pkeys->keyring, port, &(uint16_t){ FULL_DEFAULT_PKEY }, 1);
+			pkey_tables_add(pkeys->pkey_tables, port, &(uint16_t){ FULL_DEFAULT_PKEY },
+					1);
 		pkeys->tables[port].has_more = has_more;
 		if ((has_more || is_kept_limited(pkeys, port)) && is_known(pkeys, port) &&
 		    fabric_is_live_end_port(survey->fabric, port))
 			foreign = port;
 	}
-	keyring_close(pkeys->keyring);
+	pkey_tables_close(pkeys->pkey_tables);
 	report_foreign_keys(pkeys, foreign);
-	return pkeys->keyring;
+	return pkeys->pkey_tables;
 }
 
-bool pkeys_recall(const struct pkeys *pkeys, uint32_t port, uint32_t block, uint8_t *data)
+bool pkeys_cached_block(const struct pkeys *pkeys, uint32_t port, uint32_t block, uint8_t *data)
 {
 	if (port >= pkeys->capacity || !is_known(pkeys, port) ||
 	    block * PKEY_BLOCK_SIZE >= capacity_of(pkeys, port))

@@ -17,7 +17,7 @@ struct pkeys {
 	struct policy *policy;
 	struct key_table *tables; /* By port index. */
 	size_t capacity;
-	struct keyring *keyring; /* NULL if it must be made anew. */
+	struct pkey_tables *pkey_tables; /* NULL if it must be made anew. */
 	bool news; /* The keys in force differ from the last keyring's. */
 	unsigned reading; /* Tables that are being read in the background. */
 	bool is_held; /* context->keys_read() has held the writes back. */
@@ -38,5 +38,5 @@ uint32_t pkeys_unfinished(struct pkeys *pkeys);
 void pkeys_read_idly(struct pkeys *pkeys, uint32_t port);
 
 /* The keys in force. Borrowed until the next call. */
-struct keyring *pkeys_keyring(struct pkeys *pkeys);
-bool pkeys_recall(const struct pkeys *pkeys, uint32_t port, uint32_t block, uint8_t *data);
+struct pkey_tables *pkeys_pkey_tables(struct pkeys *pkeys);
+bool pkeys_cached_block(const struct pkeys *pkeys, uint32_t port, uint32_t block, uint8_t *data);

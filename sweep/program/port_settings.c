@@ -54,7 +54,7 @@ static void put_settings(const struct survey *survey, uint32_t port, uint8_t *in
 		field_set(info, IB_PORT_VL_HIGH_LIMIT_F, survey_qos_of(survey, port)->high_limit);
 	if (!fabric->ports[port].number)
 		return;
-	speeds_put(survey, port, info);
+	link_speeds_put(survey, port, info);
 	if (fabric_node_of(fabric, port)->type == NODE_ADAPTER)
 		return;
 
@@ -103,7 +103,7 @@ static bool differs(const struct survey *survey, uint32_t port,
 static bool owes_reregister(const struct survey *survey, uint32_t port)
 {
 	const struct fabric *fabric = survey->fabric;
-	const struct port_record *record = &survey->ports[port];
+	const struct survey_port *record = &survey->ports[port];
 
 	return fabric->ports[port].capabilities & CAP_CLIENT_REREGISTER &&
 	       (record->writes.needs_reregister ||
@@ -112,7 +112,7 @@ static bool owes_reregister(const struct survey *survey, uint32_t port)
 
 bool port_settings_need_set(const struct survey *survey, uint32_t port)
 {
-	const struct port_record *record = &survey->ports[port];
+	const struct survey_port *record = &survey->ports[port];
 
 	if (record->writes.checked)
 		return false;

@@ -94,7 +94,7 @@ static void on_set(const struct smp_request *request, const struct smp_result *r
 	static const struct smp_handler check = { .done = on_check, .queue = QUEUE_PORTS };
 	struct survey *survey = request->owner;
 	uint32_t port = request->subject;
-	struct port_record *record = &survey->ports[port];
+	struct survey_port *record = &survey->ports[port];
 
 	if (result->sent) {
 		note_unproven(survey, port, field_get(result->sent, IB_PORT_STATE_F));

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 
 #include "fabric/names.h"
-#include "sweep/program/vlarb.h"
-#include "sweep/program/guid_info.h"
 #include "sweep/discover/sidelined_links.h"
+#include "sweep/program/guid_info.h"
+#include "sweep/program/vlarb.h"
 #include "util/alloc.h"
 
 /* Long enough for the retry of a lost packet. */
@@ -15,12 +15,14 @@ void program_init(struct program *program, struct survey *survey, struct groups 
 {
 	*program = (struct program){
 		.survey = survey,
-		.stragglers = { .survey = survey },
+		.slow_agents = { .survey = survey },
 		.held = { .survey = survey },
 		.lanes = { .survey = survey },
 		.lft = { .held = &program->held },
-		.heritage = { .survey = survey, .groups = groups },
-		.mft = { .survey = survey, .heritage = &program->heritage, .groups = groups },
+		.mft_inherited = { .survey = survey, .groups = groups },
+		.mft = { .survey = survey,
+			 .mft_inherited = &program->mft_inherited,
+			 .groups = groups },
 		.pkeys = { .survey = survey },
 		.ports = { .survey = survey },
 	};
@@ -28,12 +30,12 @@ void program_init(struct program *program, struct survey *survey, struct groups 
 
 void program_release(struct program *program)
 {
-	stragglers_release(&program->stragglers);
-	held_release(&program->held);
-	lanes_release(&program->lanes);
+	slow_agents_release(&program->slow_agents);
+	lft_shadow_release(&program->held);
+	sl2vl_release(&program->lanes);
 	lft_release(&program->lft);
 	mft_release(&program->mft);
-	heritage_release(&program->heritage);
+	mft_inherited_release(&program->mft_inherited);
 	pkeys_release(&program->pkeys);
 	ports_release(&program->ports);
 	view_put(program->target);
@@ -49,7 +51,7 @@ static struct plan *plan_of(const struct program *program)
 
 static bool has_lanes(const struct program *program, uint32_t sw)
 {
-	return lanes_are_safe(&program->lanes, plan_of(program), sw);
+	return sl2vl_are_safe(&program->lanes, plan_of(program), sw);
 }
 
 static bool has_routes(const struct program *program, uint32_t sw)
@@ -63,7 +65,7 @@ static bool all_switches(const struct program *program,
 {
 	for (uint32_t sw = 0; sw < plan_of(program)->switch_count; sw++)
 		if (plan_of(program)->lft[sw] && survey_is_in_service(program->survey, sw) &&
-		    !held_is_frozen(&program->held, sw) && !test(program, sw))
+		    !lft_shadow_is_frozen(&program->held, sw) && !test(program, sw))
 			return false;
 	return true;
 }
@@ -74,13 +76,13 @@ static bool is_ready_for_trunks(const struct program *program, uint32_t sw)
 	return survey_can_write_tables(program->survey, sw) && lft_is_ready(&program->lft, sw) &&
 	       has_lanes(program, sw) &&
 	       (program->survey->switches[sw].live ||
-		lanes_are_current(&program->lanes, plan_of(program), sw));
+		sl2vl_are_current(&program->lanes, plan_of(program), sw));
 }
 
 /* A host's needs one that has the host's LID. */
 static bool is_ready_for_hosts(const struct program *program, uint32_t sw)
 {
-	return has_routes(program, sw) && lanes_are_current(&program->lanes, plan_of(program), sw);
+	return has_routes(program, sw) && sl2vl_are_current(&program->lanes, plan_of(program), sw);
 }
 
 /* Steps. Each queues its SMPs, and says what comes when they are done. */
@@ -186,7 +188,7 @@ static enum step_result graft_early(struct program *program)
 
 static enum step_result write_first_lanes(struct program *program)
 {
-	lanes_start(&program->lanes, plan_of(program), LANES_WRITE_FIRST);
+	sl2vl_start(&program->lanes, plan_of(program), LANES_WRITE_FIRST);
 	return STEP_DONE;
 }
 
@@ -198,7 +200,7 @@ static enum step_result write_unused(struct program *program)
 
 static enum step_result write_arbitration(struct program *program)
 {
-	arbitration_write(program->survey, plan_of(program));
+	vlarb_write(program->survey, plan_of(program));
 	return STEP_DONE;
 }
 
@@ -230,7 +232,7 @@ static enum step_result write_routes(struct program *program)
 
 static enum step_result write_frozen(struct program *program)
 {
-	held_share(&program->held, plan_of(program));
+	lft_shadow_share(&program->held, plan_of(program));
 	if (!all_switches(program, has_routes))
 		return STEP_DONE;
 	program->routes = ROUTES_WRITTEN;
@@ -240,7 +242,7 @@ static enum step_result write_frozen(struct program *program)
 
 static enum step_result write_other_lanes(struct program *program)
 {
-	lanes_start(&program->lanes, plan_of(program), LANES_WRITE_ALL);
+	sl2vl_start(&program->lanes, plan_of(program), LANES_WRITE_ALL);
 	return STEP_DONE;
 }
 
@@ -258,7 +260,7 @@ static enum step_result write_pkeys(struct program *program)
 
 static enum step_result publish(struct program *program)
 {
-	held_share(&program->held, plan_of(program));
+	lft_shadow_share(&program->held, plan_of(program));
 	return STEP_PUBLISH;
 }
 
@@ -290,7 +292,7 @@ static enum step_result graft(struct program *program)
 
 static enum step_result write_aliases(struct program *program)
 {
-	guids_write(program->survey);
+	guid_info_write(program->survey);
 	return STEP_DONE;
 }
 
@@ -429,7 +431,7 @@ void program_break_off(struct program *program)
 {
 	program->ports.left = program->lft.switches_left = 0;
 	program->lft.end = program->lft.next;
-	stragglers_break_off(&program->stragglers);
+	slow_agents_break_off(&program->slow_agents);
 }
 
 const char *program_step_name(const struct program *program)
@@ -444,7 +446,7 @@ static uint64_t patience_us(const struct program *program)
 	    (program->step->run == write_routes && program->lft.transition->contents))
 		return NO_DEADLINE;
 	if (program->step->patience == BRIEF && program->repairs && program->routes == ROUTES_BEGUN)
-		return STRAGGLERS_HASTE_US;
+		return SLOW_AGENTS_HASTE_US;
 	return PATIENCE_US(program->survey);
 }
 
@@ -454,7 +456,7 @@ static bool is_step_over(struct program *program, uint64_t *deadline)
 
 	all_queued &= lft_go_on(&program->lft);
 	return all_queued && !survey_turn_is_over(program->survey) &&
-	       stragglers_end_step(&program->stragglers, patience_us(program), deadline);
+	       slow_agents_end_step(&program->slow_agents, patience_us(program), deadline);
 }
 
 enum program_news program_advance(struct program *program, uint64_t *deadline)
@@ -504,8 +506,8 @@ uint32_t program_find_broken(const struct program *program)
 		if (is_dead_trunk(program, program->ports.unfinished.at[i]))
 			return fabric_switch_of(survey->fabric, program->ports.unfinished.at[i]);
 	for (uint32_t sw = 0; sw < plan_of(program)->switch_count; sw++)
-		if (survey_is_in_service(survey, sw) && held_is_frozen(&program->held, sw) &&
-		    held_has_dead_route(&program->held, program->target, sw))
+		if (survey_is_in_service(survey, sw) && lft_shadow_is_frozen(&program->held, sw) &&
+		    lft_shadow_has_dead_route(&program->held, program->target, sw))
 			return sw;
 	if (lft_has_repaired(&program->lft))
 		return NO_INDEX;
@@ -532,14 +534,14 @@ static bool judge_tables(struct program *program, uint32_t sw)
 	bool is_planned = plan_of(program)->lft[sw] && survey_is_admitted(survey, sw);
 	bool is_mute = survey->ports[port0].health.mute;
 	bool lacks_routes = is_planned && (!lft_is_current(&program->lft, sw) ||
-					   held_is_failing(&program->held, sw));
+					   lft_shadow_is_failing(&program->held, sw));
 
 	if (!lacks_routes && (!is_planned || mft_is_current(&program->mft, sw))) {
 		problems_clear(survey->problems, "table-not-written", sw);
 		return is_planned && !is_mute &&
-		       !lanes_are_current(&program->lanes, plan_of(program), sw);
+		       !sl2vl_are_current(&program->lanes, plan_of(program), sw);
 	}
-	if (is_mute || held_is_failing(&program->held, sw) ||
+	if (is_mute || lft_shadow_is_failing(&program->held, sw) ||
 	    survey_keeps_failing(survey, port0, FAILED_LFT | FAILED_MFT))
 		problems_raise(survey->problems, "table-not-written", sw,
 			       "%s has not acknowledged its %s table",
@@ -551,9 +553,9 @@ static bool judge_tables(struct program *program, uint32_t sw)
 uint32_t program_unfinished(struct program *program)
 {
 	struct survey *survey = program->survey;
-	uint32_t count = pkeys_unfinished(&program->pkeys) + guids_unfinished(survey) +
-			 arbitration_unfinished(survey) +
-			 lanes_unfinished(&program->lanes, plan_of(program));
+	uint32_t count = pkeys_unfinished(&program->pkeys) + guid_info_unfinished(survey) +
+			 vlarb_unfinished(survey) +
+			 sl2vl_unfinished(&program->lanes, plan_of(program));
 
 	for (uint32_t sw = 0; sw < plan_of(program)->switch_count; sw++)
 		count += judge_tables(program, sw);

@@ -6,11 +6,11 @@
 #pragma once
 
 #include "fabric/view.h"
-#include "sweep/program/sl2vl.h"
 #include "sweep/program/lft.h"
 #include "sweep/program/mft.h"
 #include "sweep/program/pkeys.h"
 #include "sweep/program/ports.h"
+#include "sweep/program/sl2vl.h"
 #include "sweep/program/slow_agents.h"
 
 /* How far a round has come with the routes. */
@@ -23,11 +23,11 @@ enum route_progress {
 
 struct program {
 	struct survey *survey;
-	struct stragglers stragglers;
-	struct held held;
-	struct lanes lanes;
+	struct slow_agents slow_agents;
+	struct lft_shadow held;
+	struct sl2vl lanes;
 	struct lft_writer lft;
-	struct heritage heritage;
+	struct mft_inherited mft_inherited;
 	struct mft_writer mft;
 	struct pkeys pkeys;
 	struct port_writer ports;

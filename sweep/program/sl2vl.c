@@ -21,22 +21,22 @@ enum { PATIENCE_TIMEOUTS = 5 };
 
 struct switch_lanes {
 	uint8_t *turns; /* Laid out as a plan's lanes. */
-	uint32_t amnesias, cursor;
+	uint32_t table_epoch, cursor;
 	/* By port number. Exits with a table that was refused, and those that the plan knows of. */
 	uint64_t refused[BITSET_WORDS(NO_ROUTE)], one_lane[BITSET_WORDS(NO_ROUTE)];
 	uint64_t slow_since_us; /* Since when all routes have waited for its tables; or 0. */
 	unsigned silences; /* In a row. */
-	bool safe, current; /* Found so since the last lanes_reconsider(). */
+	bool safe, current; /* Found so since the last sl2vl_reconsider(). */
 };
 
-void lanes_release(struct lanes *lanes)
+void sl2vl_release(struct sl2vl *lanes)
 {
 	for (size_t sw = 0; sw < lanes->capacity; sw++)
 		free(lanes->switches[sw].turns);
 	free(lanes->switches);
 }
 
-void lanes_forget_failures(struct lanes *lanes)
+void sl2vl_forget_failures(struct sl2vl *lanes)
 {
 	for (size_t sw = 0; sw < lanes->capacity; sw++) {
 		memset(lanes->switches[sw].refused, 0, sizeof(lanes->switches[sw].refused));
@@ -46,14 +46,14 @@ void lanes_forget_failures(struct lanes *lanes)
 	problems_clear_kind(lanes->survey->problems, REFUSED);
 }
 
-void lanes_reconsider(struct lanes *lanes)
+void sl2vl_reconsider(struct sl2vl *lanes)
 {
 	for (size_t sw = 0; sw < lanes->capacity; sw++)
 		lanes->switches[sw].safe = lanes->switches[sw].current = false;
 }
 
 /* Foreign tables may take half the palette, so that ours always fit. */
-static uint8_t intern(struct lanes *lanes, uint64_t table, bool is_ours)
+static uint8_t intern(struct sl2vl *lanes, uint64_t table, bool is_ours)
 {
 	unsigned i = 0;
 
@@ -67,12 +67,12 @@ static uint8_t intern(struct lanes *lanes, uint64_t table, bool is_ours)
 	return i;
 }
 
-static uint32_t side_of(const struct lanes *lanes, uint32_t sw)
+static uint32_t side_of(const struct sl2vl *lanes, uint32_t sw)
 {
 	return fabric_switch_node(lanes->survey->fabric, sw)->port_count + 1;
 }
 
-static const struct port *exit_of(const struct lanes *lanes, uint32_t sw, uint32_t turn)
+static const struct port *exit_of(const struct sl2vl *lanes, uint32_t sw, uint32_t turn)
 {
 	const struct fabric *fabric = lanes->survey->fabric;
 
@@ -80,28 +80,28 @@ static const struct port *exit_of(const struct lanes *lanes, uint32_t sw, uint32
 			      turn % side_of(lanes, sw)];
 }
 
-static bool has_mapping(const struct lanes *lanes, uint32_t sw)
+static bool has_mapping(const struct sl2vl *lanes, uint32_t sw)
 {
 	return lanes->survey->fabric->ports[survey_port0(lanes->survey, sw)].capabilities &
 	       CAP_SL_MAPPING;
 }
 
-static bool has_link(const struct lanes *lanes, const struct port *out)
+static bool has_link(const struct sl2vl *lanes, const struct port *out)
 {
 	return lanes->survey->ports[out - lanes->survey->fabric->ports].writes.admitted;
 }
 
-static bool is_laned(const struct lanes *lanes, const struct plan *plan, uint32_t sw, uint32_t turn)
+static bool is_laned(const struct sl2vl *lanes, const struct plan *plan, uint32_t sw, uint32_t turn)
 {
 	const struct port *out = exit_of(lanes, sw, turn);
 
-	return plan->lanes && fabric_is_switch_port(lanes->survey->fabric, out->peer) &&
+	return plan->turn_vl && fabric_is_switch_port(lanes->survey->fabric, out->peer) &&
 	       has_link(lanes, out);
 }
 
 /* On a link that is planned with one lane, the proof takes all VLs for one, so any table will do.
  */
-static bool is_relied_on(const struct lanes *lanes, const struct plan *plan, uint32_t sw,
+static bool is_relied_on(const struct sl2vl *lanes, const struct plan *plan, uint32_t sw,
 			 uint32_t turn)
 {
 	return is_laned(lanes, plan, sw, turn) &&
@@ -109,7 +109,7 @@ static bool is_relied_on(const struct lanes *lanes, const struct plan *plan, uin
 }
 
 /* False if any table will do for that turn. */
-static bool wanted(const struct lanes *lanes, const struct plan *plan, uint32_t sw, uint32_t turn,
+static bool wanted(const struct sl2vl *lanes, const struct plan *plan, uint32_t sw, uint32_t turn,
 		   uint64_t *table)
 {
 	static const uint8_t one_class[SL_COUNT];
@@ -124,7 +124,8 @@ static bool wanted(const struct lanes *lanes, const struct plan *plan, uint32_t 
 	if (!has_mapping(lanes, sw))
 		return false;
 	if (is_laned(lanes, plan, sw, turn))
-		place = (struct vl_place){ plan->lanes[sw][turn], plan->lane_count, out->data_vls };
+		place = (struct vl_place){ plan->turn_vl[sw][turn], plan->lane_count,
+					   out->data_vls };
 	else if (!has_table || !(qos->enabled || lacks_vls))
 		return false;
 	*table = vl_share_table(
@@ -134,7 +135,7 @@ static bool wanted(const struct lanes *lanes, const struct plan *plan, uint32_t 
 	return true;
 }
 
-static bool is_as_wanted(const struct lanes *lanes, const struct plan *plan, uint32_t sw,
+static bool is_as_wanted(const struct sl2vl *lanes, const struct plan *plan, uint32_t sw,
 			 uint32_t turn)
 {
 	uint8_t held = lanes->switches[sw].turns[turn];
@@ -144,22 +145,22 @@ static bool is_as_wanted(const struct lanes *lanes, const struct plan *plan, uin
 	       (held < LANES_PALETTE && lanes->palette[held] == table);
 }
 
-static bool is_safe(const struct lanes *lanes, const struct plan *plan, uint32_t sw, uint32_t turn)
+static bool is_safe(const struct sl2vl *lanes, const struct plan *plan, uint32_t sw, uint32_t turn)
 {
 	uint8_t held = lanes->switches[sw].turns[turn];
 
 	return !is_relied_on(lanes, plan, sw, turn) ||
-	       (held < LANES_PALETTE &&
-		(verify_lane_of(lanes->palette[held], plan->lane_count) == plan->lanes[sw][turn] ||
-		 is_as_wanted(lanes, plan, sw, turn)));
+	       (held < LANES_PALETTE && (verify_lane_of(lanes->palette[held], plan->lane_count) ==
+						 plan->turn_vl[sw][turn] ||
+					 is_as_wanted(lanes, plan, sw, turn)));
 }
 
-static bool must_rest(const struct lanes *lanes, uint32_t sw)
+static bool must_rest(const struct sl2vl *lanes, uint32_t sw)
 {
 	return lanes->survey->ports[survey_port0(lanes->survey, sw)].writes.failed & FAILED_SL2VL;
 }
 
-static bool needs_smp(const struct lanes *lanes, uint32_t sw, uint32_t turn)
+static bool needs_smp(const struct sl2vl *lanes, uint32_t sw, uint32_t turn)
 {
 	const struct port *out = exit_of(lanes, sw, turn);
 	bool live = lanes->survey->switches[sw].live;
@@ -183,19 +184,19 @@ static bool needs_smp(const struct lanes *lanes, uint32_t sw, uint32_t turn)
 	}
 }
 
-static uint32_t turn_of(const struct lanes *lanes, uint32_t sw, uint32_t modifier)
+static uint32_t turn_of(const struct sl2vl *lanes, uint32_t sw, uint32_t modifier)
 {
 	return (modifier >> 8) * side_of(lanes, sw) + (modifier & 0xff);
 }
 
-static uint32_t modifier_of(const struct lanes *lanes, uint32_t sw, uint32_t turn)
+static uint32_t modifier_of(const struct sl2vl *lanes, uint32_t sw, uint32_t turn)
 {
 	return turn / side_of(lanes, sw) << 8 | turn % side_of(lanes, sw);
 }
 
 static void fill(const struct smp_request *request, uint8_t *data)
 {
-	const struct lanes *lanes = request->owner;
+	const struct sl2vl *lanes = request->owner;
 	const struct plan *plan = lanes->plan;
 	uint32_t sw = fabric_switch_of(lanes->survey->fabric, request->subject);
 	uint32_t turn = turn_of(lanes, sw, request->modifier);
@@ -203,13 +204,13 @@ static void fill(const struct smp_request *request, uint8_t *data)
 
 	wanted(lanes, plan, sw, turn, &table);
 	assert(!is_relied_on(lanes, plan, sw, turn) || table == UINT64_MAX ||
-	       verify_lane_of(table, plan->lane_count) == plan->lanes[sw][turn]);
+	       verify_lane_of(table, plan->lane_count) == plan->turn_vl[sw][turn]);
 	put64(data, table);
 }
 
-static void send_next(struct lanes *lanes, uint32_t sw);
+static void send_next(struct sl2vl *lanes, uint32_t sw);
 
-static void refuse_turn(struct lanes *lanes, uint32_t sw, uint32_t turn)
+static void refuse_turn(struct sl2vl *lanes, uint32_t sw, uint32_t turn)
 {
 	lanes->switches[sw].turns[turn] = TABLE_REFUSED;
 	bitset_add(lanes->switches[sw].refused, turn % side_of(lanes, sw));
@@ -218,7 +219,7 @@ static void refuse_turn(struct lanes *lanes, uint32_t sw, uint32_t turn)
 /* Returns whether to go on with the switch's other tables. */
 static bool take_failure(const struct smp_request *request, const struct smp_result *result)
 {
-	struct lanes *lanes = request->owner;
+	struct sl2vl *lanes = request->owner;
 	struct survey *survey = lanes->survey;
 	uint32_t sw = fabric_switch_of(survey->fabric, request->subject);
 	uint32_t turn = turn_of(lanes, sw, request->modifier), side = side_of(lanes, sw);
@@ -248,7 +249,7 @@ static bool take_failure(const struct smp_request *request, const struct smp_res
 
 static void on_reply(const struct smp_request *request, const struct smp_result *result)
 {
-	struct lanes *lanes = request->owner;
+	struct sl2vl *lanes = request->owner;
 	uint32_t sw = fabric_switch_of(lanes->survey->fabric, request->subject);
 	struct switch_lanes *state = &lanes->switches[sw];
 	bool is_set = request->handler->fill;
@@ -264,7 +265,7 @@ static void on_reply(const struct smp_request *request, const struct smp_result 
 }
 
 /* Returns whether the switch is given up on: its links get one lane, and its tables come later. */
-static bool takes_too_long(struct lanes *lanes, uint32_t sw)
+static bool takes_too_long(struct sl2vl *lanes, uint32_t sw)
 {
 	struct survey *survey = lanes->survey;
 	struct switch_lanes *state = &lanes->switches[sw];
@@ -284,7 +285,7 @@ static bool takes_too_long(struct lanes *lanes, uint32_t sw)
 	return true;
 }
 
-static void send_next(struct lanes *lanes, uint32_t sw)
+static void send_next(struct sl2vl *lanes, uint32_t sw)
 {
 	static const struct smp_handler read = { .done = on_reply, .queue = QUEUE_TABLES },
 					write = { fill, on_reply, .queue = QUEUE_TABLES };
@@ -302,7 +303,7 @@ static void send_next(struct lanes *lanes, uint32_t sw)
 			    modifier_of(lanes, sw, (*cursor)++));
 }
 
-static bool is_in_use(const struct lanes *lanes)
+static bool is_in_use(const struct sl2vl *lanes)
 {
 	return lanes->most_lanes > 1 || lanes->survey->config->qos.enabled;
 }
@@ -311,7 +312,7 @@ static bool is_in_use(const struct lanes *lanes)
  * An earlier manager may have laid lanes that we know nothing of. They do no harm until a link with
  * unusually few VLs comes up where they are, so only then are such ports' tables seen to.
  */
-static void suspect_foreign_lanes(struct lanes *lanes)
+static void suspect_foreign_lanes(struct sl2vl *lanes)
 {
 	const struct fabric *fabric = lanes->survey->fabric;
 
@@ -324,12 +325,12 @@ static void suspect_foreign_lanes(struct lanes *lanes)
 	}
 }
 
-static bool has_refused_turn(const struct lanes *lanes, uint32_t sw)
+static bool has_refused_turn(const struct sl2vl *lanes, uint32_t sw)
 {
 	return bitset_next(lanes->switches[sw].refused, NO_ROUTE, 0) < NO_ROUTE;
 }
 
-void lanes_limit_links(struct lanes *lanes, struct fabric *copy)
+void sl2vl_limit_links(struct sl2vl *lanes, struct fabric *copy)
 {
 	GROW(lanes->switches, lanes->capacity, copy->switch_count);
 	for (uint32_t sw = 0; sw < copy->switch_count; sw++) {
@@ -348,16 +349,16 @@ void lanes_limit_links(struct lanes *lanes, struct fabric *copy)
 	}
 }
 
-bool lanes_need_new_limits(const struct lanes *lanes, const struct plan *plan)
+bool sl2vl_need_new_limits(const struct sl2vl *lanes, const struct plan *plan)
 {
-	for (uint32_t sw = 0; plan->lanes && sw < plan->switch_count; sw++)
+	for (uint32_t sw = 0; plan->turn_vl && sw < plan->switch_count; sw++)
 		for (size_t i = 0; i < ARRAY_SIZE(lanes->switches[sw].refused); i++)
 			if (lanes->switches[sw].refused[i] & ~lanes->switches[sw].one_lane[i])
 				return true;
 	return false;
 }
 
-void lanes_start(struct lanes *lanes, const struct plan *plan, enum lanes_step step)
+void sl2vl_start(struct sl2vl *lanes, const struct plan *plan, enum sl2vl_step step)
 {
 	if (step == LANES_READ)
 		suspect_foreign_lanes(lanes);
@@ -371,23 +372,24 @@ void lanes_start(struct lanes *lanes, const struct plan *plan, enum lanes_step s
 
 		if (!plan->lft[sw])
 			continue;
-		if (!state->turns || state->amnesias != lanes->survey->switches[sw].amnesias) {
+		if (!state->turns ||
+		    state->table_epoch != lanes->survey->switches[sw].table_epoch) {
 			state->turns =
 				memset(xreallocarray(state->turns, size, 1), TABLE_UNKNOWN, size);
 			state->safe = state->current = false;
 		}
-		state->amnesias = lanes->survey->switches[sw].amnesias;
+		state->table_epoch = lanes->survey->switches[sw].table_epoch;
 		state->cursor = 0;
-		if (lanes_are_current(lanes, plan, sw))
+		if (sl2vl_are_current(lanes, plan, sw))
 			state->slow_since_us = 0;
 		for (int i = 0; i < CHAINS && (has_refused_turn(lanes, sw) ||
-					       !lanes_are_current(lanes, plan, sw));
+					       !sl2vl_are_current(lanes, plan, sw));
 		     i++)
 			send_next(lanes, sw);
 	}
 }
 
-static bool is_settled(const struct lanes *lanes, const struct plan *plan, uint32_t sw,
+static bool is_settled(const struct sl2vl *lanes, const struct plan *plan, uint32_t sw,
 		       uint32_t turn)
 {
 	return lanes->switches[sw].turns[turn] == TABLE_REFUSED
@@ -395,8 +397,8 @@ static bool is_settled(const struct lanes *lanes, const struct plan *plan, uint3
 		       : is_as_wanted(lanes, plan, sw, turn);
 }
 
-static bool all_turns(const struct lanes *lanes, const struct plan *plan, uint32_t sw,
-		      bool (*test)(const struct lanes *, const struct plan *, uint32_t, uint32_t))
+static bool all_turns(const struct sl2vl *lanes, const struct plan *plan, uint32_t sw,
+		      bool (*test)(const struct sl2vl *, const struct plan *, uint32_t, uint32_t))
 {
 	for (uint32_t turn = 0; turn < side_of(lanes, sw) * side_of(lanes, sw); turn++)
 		if (!lanes->switches[sw].turns || !test(lanes, plan, sw, turn))
@@ -404,22 +406,22 @@ static bool all_turns(const struct lanes *lanes, const struct plan *plan, uint32
 	return true;
 }
 
-bool lanes_are_safe(const struct lanes *lanes, const struct plan *plan, uint32_t sw)
+bool sl2vl_are_safe(const struct sl2vl *lanes, const struct plan *plan, uint32_t sw)
 {
-	if (!plan->lanes || !plan->lft[sw] || lanes->switches[sw].safe ||
+	if (!plan->turn_vl || !plan->lft[sw] || lanes->switches[sw].safe ||
 	    lanes->switches[sw].current)
 		return true;
 	return lanes->switches[sw].safe = all_turns(lanes, plan, sw, is_safe);
 }
 
-bool lanes_are_current(const struct lanes *lanes, const struct plan *plan, uint32_t sw)
+bool sl2vl_are_current(const struct sl2vl *lanes, const struct plan *plan, uint32_t sw)
 {
 	if (!is_in_use(lanes) || !plan->lft[sw] || lanes->switches[sw].current)
 		return true;
 	return lanes->switches[sw].current = all_turns(lanes, plan, sw, is_settled);
 }
 
-uint32_t lanes_unfinished(struct lanes *lanes, const struct plan *plan)
+uint32_t sl2vl_unfinished(struct sl2vl *lanes, const struct plan *plan)
 {
 	uint32_t count = 0;
 
@@ -438,7 +440,7 @@ uint32_t lanes_unfinished(struct lanes *lanes, const struct plan *plan)
 			else
 				state->turns[turn] = TABLE_UNKNOWN;
 		}
-		if (plan->lanes && memcmp(refused, state->refused, sizeof(refused)) != 0)
+		if (plan->turn_vl && memcmp(refused, state->refused, sizeof(refused)) != 0)
 			survey_request(lanes->survey, REASON_ROUTE);
 		memcpy(state->refused, refused, sizeof(refused));
 		count += has_refused_turn(lanes, sw);
@@ -448,7 +450,7 @@ uint32_t lanes_unfinished(struct lanes *lanes, const struct plan *plan)
 	return count;
 }
 
-void lanes_snapshot(const struct lanes *lanes, const struct plan *plan, struct plan *held)
+void sl2vl_snapshot(const struct sl2vl *lanes, const struct plan *plan, struct plan *held)
 {
 	uint8_t lane_of[TABLE_UNKNOWN + 1];
 
@@ -456,10 +458,10 @@ void lanes_snapshot(const struct lanes *lanes, const struct plan *plan, struct p
 	for (unsigned i = 0; i < lanes->palette_size; i++)
 		lane_of[i] = verify_lane_of(lanes->palette[i], plan->lane_count);
 	held->lane_count = plan->lane_count;
-	for (uint32_t sw = 0; plan->lanes && sw < plan->switch_count; sw++) {
+	for (uint32_t sw = 0; plan->turn_vl && sw < plan->switch_count; sw++) {
 		uint32_t side = side_of(lanes, sw);
 
-		if (!plan->lanes[sw])
+		if (!plan->turn_vl[sw])
 			continue;
 
 		uint8_t *turns = plan_add_lanes(held, sw, side - 1);
@@ -469,12 +471,12 @@ void lanes_snapshot(const struct lanes *lanes, const struct plan *plan, struct p
 				      exit_of(lanes, sw, turn)->state == PORT_ACTIVE;
 
 			turns[turn] = in_use ? lane_of[lanes->switches[sw].turns[turn]]
-					     : plan->lanes[sw][turn];
+					     : plan->turn_vl[sw][turn];
 		}
 	}
 }
 
-bool lanes_next_known(const struct lanes *lanes, uint32_t sw, uint32_t *cursor, uint32_t *modifier)
+bool sl2vl_next_known(const struct sl2vl *lanes, uint32_t sw, uint32_t *cursor, uint32_t *modifier)
 {
 	const uint8_t *turns = sw < lanes->capacity ? lanes->switches[sw].turns : NULL;
 
@@ -486,7 +488,7 @@ bool lanes_next_known(const struct lanes *lanes, uint32_t sw, uint32_t *cursor, 
 	return false;
 }
 
-bool lanes_take_found(struct lanes *lanes, uint32_t sw, uint32_t modifier, const uint8_t *data)
+bool sl2vl_take_found(struct sl2vl *lanes, uint32_t sw, uint32_t modifier, const uint8_t *data)
 {
 	struct switch_lanes *state = &lanes->switches[sw];
 	uint8_t *held = &state->turns[turn_of(lanes, sw, modifier)];
@@ -498,7 +500,7 @@ bool lanes_take_found(struct lanes *lanes, uint32_t sw, uint32_t modifier, const
 	return true;
 }
 
-uint64_t lanes_recall(const struct lanes *lanes, uint32_t sw, unsigned in, unsigned out)
+uint64_t sl2vl_cached(const struct sl2vl *lanes, uint32_t sw, unsigned in, unsigned out)
 {
 	if (sw >= lanes->capacity || !lanes->switches[sw].turns)
 		return 0;

@@ -7,9 +7,9 @@
 
 #define LOOK_INTERVAL_US MILLISECONDS(10)
 
-void stragglers_release(struct stragglers *stragglers)
+void slow_agents_release(struct slow_agents *slow_agents)
 {
-	free(stragglers->left_behind.at);
+	free(slow_agents->left_behind.at);
 }
 
 /* Tests of a busy agent, for window_find_busy(). The context is the survey. */
@@ -75,84 +75,84 @@ static bool is_indispensable(void *context, uint32_t agent)
 	       !survey->fabric->switches[sw].frozen;
 }
 
-static uint32_t find(const struct stragglers *stragglers, enum smp_queue queue,
+static uint32_t find(const struct slow_agents *slow_agents, enum smp_queue queue,
 		     bool (*test)(void *, uint32_t))
 {
-	return window_find_busy(stragglers->survey->window, queue, test, stragglers->survey);
+	return window_find_busy(slow_agents->survey->window, queue, test, slow_agents->survey);
 }
 
-static bool any(const struct stragglers *stragglers, enum smp_queue queue,
+static bool any(const struct slow_agents *slow_agents, enum smp_queue queue,
 		bool (*test)(void *, uint32_t))
 {
-	return find(stragglers, queue, test) != NO_INDEX;
+	return find(slow_agents, queue, test) != NO_INDEX;
 }
 
 static bool leave_ports(void *context, uint32_t agent)
 {
-	struct stragglers *stragglers = context;
+	struct slow_agents *slow_agents = context;
 
-	if (keeps_up(stragglers->survey, agent))
-		index_list_add(&stragglers->left_behind, agent);
-	stragglers->survey->ports[agent].writes.lagging = true;
+	if (keeps_up(slow_agents->survey, agent))
+		index_list_add(&slow_agents->left_behind, agent);
+	slow_agents->survey->ports[agent].writes.lagging = true;
 	return false;
 }
 
 static bool leave_tables(void *context, uint32_t agent)
 {
-	struct stragglers *stragglers = context;
+	struct slow_agents *slow_agents = context;
 
-	if (keeps_up_with_tables(stragglers->survey, agent))
-		index_list_add(&stragglers->left_behind, agent);
-	survey_switch_of(stragglers->survey, agent)->skipped = true;
-	survey_switch_of(stragglers->survey, agent)->left_behind = true;
+	if (keeps_up_with_tables(slow_agents->survey, agent))
+		index_list_add(&slow_agents->left_behind, agent);
+	survey_switch_of(slow_agents->survey, agent)->skipped = true;
+	survey_switch_of(slow_agents->survey, agent)->left_behind = true;
 	return false;
 }
 
-static void leave_behind(struct stragglers *stragglers)
+static void leave_behind(struct slow_agents *slow_agents)
 {
-	struct window *window = stragglers->survey->window;
+	struct window *window = slow_agents->survey->window;
 
-	stragglers->alone_since_us = 0;
-	window_find_busy(window, QUEUE_PORTS, leave_ports, stragglers);
-	window_find_busy(window, QUEUE_TABLES, leave_tables, stragglers);
+	slow_agents->alone_since_us = 0;
+	window_find_busy(window, QUEUE_PORTS, leave_ports, slow_agents);
+	window_find_busy(window, QUEUE_TABLES, leave_tables, slow_agents);
 	window_detach(window, QUEUE_TABLES);
 }
 
-bool stragglers_end_step(struct stragglers *stragglers, uint64_t patience_us, uint64_t *deadline)
+bool slow_agents_end_step(struct slow_agents *slow_agents, uint64_t patience_us, uint64_t *deadline)
 {
-	uint64_t now_us = survey_now(stragglers->survey);
+	uint64_t now_us = survey_now(slow_agents->survey);
 	bool is_strict = patience_us == NO_DEADLINE;
-	bool waits = any(stragglers, QUEUE_PORTS, keeps_up) ||
-		     any(stragglers, QUEUE_TABLES, keeps_up_with_tables);
+	bool waits = any(slow_agents, QUEUE_PORTS, keeps_up) ||
+		     any(slow_agents, QUEUE_TABLES, keeps_up_with_tables);
 
-	if (any(stragglers, QUEUE_PORTS, is_strict ? keeps_up : is_prompt) ||
-	    (is_strict && any(stragglers, QUEUE_TABLES, is_indispensable)) ||
-	    any(stragglers, QUEUE_TABLES, is_prompt_with_tables)) {
-		stragglers->alone_since_us = 0;
+	if (any(slow_agents, QUEUE_PORTS, is_strict ? keeps_up : is_prompt) ||
+	    (is_strict && any(slow_agents, QUEUE_TABLES, is_indispensable)) ||
+	    any(slow_agents, QUEUE_TABLES, is_prompt_with_tables)) {
+		slow_agents->alone_since_us = 0;
 	} else if (waits) {
-		if (is_strict || !(any(stragglers, QUEUE_PORTS, is_reliable_switch) ||
-				   any(stragglers, QUEUE_TABLES, is_reliable_with_tables)))
-			patience_us = STRAGGLERS_HASTE_US;
-		stragglers->alone_since_us = stragglers->alone_since_us ?: now_us;
-		waits = now_us < stragglers->alone_since_us + patience_us;
+		if (is_strict || !(any(slow_agents, QUEUE_PORTS, is_reliable_switch) ||
+				   any(slow_agents, QUEUE_TABLES, is_reliable_with_tables)))
+			patience_us = SLOW_AGENTS_HASTE_US;
+		slow_agents->alone_since_us = slow_agents->alone_since_us ?: now_us;
+		waits = now_us < slow_agents->alone_since_us + patience_us;
 	}
 	if (waits)
 		*deadline = MIN(*deadline, now_us + LOOK_INTERVAL_US);
 	else
-		leave_behind(stragglers);
+		leave_behind(slow_agents);
 	return !waits;
 }
 
-void stragglers_break_off(struct stragglers *stragglers)
+void slow_agents_break_off(struct slow_agents *slow_agents)
 {
-	window_detach(stragglers->survey->window, QUEUE_PORTS);
-	leave_behind(stragglers);
+	window_detach(slow_agents->survey->window, QUEUE_PORTS);
+	leave_behind(slow_agents);
 }
 
-void stragglers_run(struct stragglers *stragglers)
+void slow_agents_run(struct slow_agents *slow_agents)
 {
-	struct survey *survey = stragglers->survey;
-	struct index_list *list = &stragglers->left_behind;
+	struct survey *survey = slow_agents->survey;
+	struct index_list *list = &slow_agents->left_behind;
 
 	for (size_t i = list->count; i--;) {
 		uint32_t agent = list->at[i];
@@ -167,10 +167,10 @@ void stragglers_run(struct stragglers *stragglers)
 	}
 }
 
-bool stragglers_judge_switch(struct stragglers *stragglers, uint32_t sw)
+bool slow_agents_judge_switch(struct slow_agents *slow_agents, uint32_t sw)
 {
-	struct survey *survey = stragglers->survey;
-	struct switch_record *record = &survey->switches[sw];
+	struct survey *survey = slow_agents->survey;
+	struct survey_switch *record = &survey->switches[sw];
 	uint32_t port0 = survey_port0(survey, sw);
 	bool was_lossy = record->lossy;
 
@@ -189,14 +189,14 @@ bool stragglers_judge_switch(struct stragglers *stragglers, uint32_t sw)
 	return record->lossy;
 }
 
-uint32_t stragglers_awaited(const struct stragglers *stragglers)
+uint32_t slow_agents_awaited(const struct slow_agents *slow_agents)
 {
-	uint32_t agent = find(stragglers, QUEUE_TABLES, is_slow);
+	uint32_t agent = find(slow_agents, QUEUE_TABLES, is_slow);
 
-	return agent == NO_INDEX ? find(stragglers, QUEUE_PORTS, is_slow) : agent;
+	return agent == NO_INDEX ? find(slow_agents, QUEUE_PORTS, is_slow) : agent;
 }
 
-bool stragglers_hold_tables(const struct stragglers *stragglers)
+bool slow_agents_hold_tables(const struct slow_agents *slow_agents)
 {
-	return any(stragglers, QUEUE_TABLES, may_change_table_in_use);
+	return any(slow_agents, QUEUE_TABLES, may_change_table_in_use);
 }

@@ -159,7 +159,7 @@ static bool is_in_use(const struct survey *survey)
 	return survey->config->qos.enabled || survey->lane_count > 1;
 }
 
-void arbitration_write(struct survey *survey, const struct plan *plan)
+void vlarb_write(struct survey *survey, const struct plan *plan)
 {
 	bool relaned = survey->lane_count != plan->lane_count;
 
@@ -171,7 +171,7 @@ void arbitration_write(struct survey *survey, const struct plan *plan)
 	}
 }
 
-uint32_t arbitration_unfinished(struct survey *survey)
+uint32_t vlarb_unfinished(struct survey *survey)
 {
 	const struct problem_kind *refusals = problems_kind(survey->problems, REFUSED);
 	uint32_t count = 0;
@@ -188,7 +188,7 @@ uint32_t arbitration_unfinished(struct survey *survey)
 	return count;
 }
 
-void arbitration_recall(const struct survey *survey, uint32_t port, unsigned part, uint8_t *data)
+void vlarb_cached_block(const struct survey *survey, uint32_t port, unsigned part, uint8_t *data)
 {
 	if (survey->ports[port].writes.arbitrated && part < PART_END)
 		compose(survey, port, part, data);

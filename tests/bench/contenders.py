@@ -26,7 +26,7 @@ POLL_S, QUIET_S, STOP_S = 0.025, 0.25, 30
 
 
 class Tally(NamedTuple):
-    """struct tally in tap.c"""
+    """struct port_totals in tap.c"""
 
     gets: int
     sets: int

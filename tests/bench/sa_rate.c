@@ -115,14 +115,14 @@ static double measure(struct driver *driver, double limit_s)
 static struct view *bring_up(const char *path, const char *engine)
 {
 	struct error error;
-	struct lid_book book = { 0 };
+	struct guid2lid guid2lid = { 0 };
 	struct fabric *fabric = topology_read(path, &error);
 
 	if (!fabric)
 		errx(1, "%s", error.text);
-	if (lids_assign(fabric, &book, 0))
+	if (lids_assign(fabric, &guid2lid, 0))
 		errx(1, "%s has too many ports to number", path);
-	lid_book_release(&book);
+	guid2lid_release(&guid2lid);
 	for (uint32_t port = 0; port < fabric->port_count; port++)
 		if (fabric->ports[port].peer != NO_INDEX)
 			fabric->ports[port].state = PORT_ACTIVE;
@@ -153,8 +153,8 @@ static void list_hosts(struct driver *driver, const struct fabric *fabric)
 		errx(1, "the fabric has no host");
 }
 
-static bool recall_nothing(const struct recall *recall, uint32_t end_port, uint16_t attribute,
-			   uint32_t modifier, uint8_t data[64])
+static bool recall_nothing(const struct attr_cache *attr_cache, uint32_t end_port,
+			   uint16_t attribute, uint32_t modifier, uint8_t data[64])
 {
 	memset(data, 0, 64);
 	return false;
@@ -166,7 +166,7 @@ static double run(const struct config *config, struct view *view, double limit_s
 	struct groups *groups = groups_create();
 	struct aliases aliases = { 0 };
 	struct problems problems = { 0 };
-	const struct recall recall = { recall_nothing };
+	const struct attr_cache attr_cache = { recall_nothing };
 
 	list_hosts(&driver, view->fabric);
 	driver.sa = sa_create(&(struct sa_context){
@@ -175,7 +175,7 @@ static double run(const struct config *config, struct view *view, double limit_s
 		.policy = config->policy,
 		.groups = groups,
 		.aliases = &aliases,
-		.recall = &recall,
+		.attr_cache = &attr_cache,
 		.problems = &problems,
 	});
 	sa_publish(driver.sa, view);

@@ -18,14 +18,14 @@
 #include <unistd.h>
 
 /* The reader zeroes it between steps, while the manager is at rest. */
-struct tally {
+struct port_totals {
 	_Atomic uint64_t gets, sets, table_sets, gets_to_last_set;
 	_Atomic uint64_t first_table_ns, last_table_ns, last_set_ns;
 	/* Up to the first table write, of the SMPs that leave the host. */
 	_Atomic uint64_t last_node_info_ns, last_get_ns, last_smp_ns, longest_pause_ns;
 };
 
-static struct tally *tally;
+static struct port_totals *tally;
 static __typeof__(umad_send) *real_send;
 
 static void attach(void)

@@ -23,12 +23,13 @@ static void wake(struct control_host *host)
 	struct desk *desk = CONTAINER_OF(host, struct desk, host);
 
 	desk->is_changed = true;
-	rider_wake(desk->world->rider);
+	sm_harness_wake(desk->world->harness);
 }
 
 static uint64_t reload(struct control_host *host)
 {
-	rider_configure(CONTAINER_OF(host, struct desk, host)->world->rider, stage_config(SETUP));
+	sm_harness_configure(CONTAINER_OF(host, struct desk, host)->world->harness,
+			     stage_config(SETUP));
 	wake(host);
 	return ++host->reloads_ended;
 }
@@ -112,8 +113,8 @@ static void renew(struct desk *desk)
 			  .port_name = port_name },
 		.world = stage_create(SETUP),
 	};
-	desk->host.manager = desk->world->rider->manager;
-	desk->host.tenancy = manager_tenancy(desk->host.manager);
+	desk->host.manager = desk->world->harness->manager;
+	desk->host.partition_mgr = manager_partition_mgr(desk->host.manager);
 }
 
 static void run(const uint8_t *data, size_t size)

@@ -10,9 +10,9 @@
 
 #include "fabric/topology/shape.h"
 #include "fabric/topology/topology.h"
+#include "routing/external/external.h"
 #include "routing/lids/lid_assignment.h"
 #include "routing/router.h"
-#include "routing/external/external.h"
 #include "tests/fuzz/fuzz.h"
 #include "util/alloc.h"
 
@@ -95,13 +95,13 @@ static void try_shape(struct input text)
 static const struct fabric *routed_fabric(void)
 {
 	static struct fabric *fabric;
-	struct lid_book book = { 0 };
+	struct guid2lid guid2lid = { 0 };
 	struct error err;
 
 	if (!fabric) {
 		fabric = shape_build("torus:1,3", &err);
-		lids_assign(fabric, &book, 1);
-		lid_book_release(&book);
+		lids_assign(fabric, &guid2lid, 1);
+		guid2lid_release(&guid2lid);
 	}
 	return fabric;
 }
@@ -113,7 +113,7 @@ static void try_tables(struct input text)
 	struct error err = { 0 };
 	struct supply *supply;
 
-	if (suppliers_load(FILE_ENGINE, file.path, &supply, &err)) {
+	if (external_load(FILE_ENGINE, file.path, &supply, &err)) {
 		fuzz_check_message(err.text);
 	} else {
 		struct plan *plan = router_plan(&request, &err);
@@ -123,7 +123,7 @@ static void try_tables(struct input text)
 		if (plan->refusal)
 			fuzz_check_message(plan->refusal);
 		plan_put(plan);
-		suppliers_unload(supply);
+		external_unload(supply);
 	}
 	scratch_destroy(&file);
 }

@@ -32,7 +32,7 @@ struct play {
 	bool has_had_m_key;
 	struct input input;
 	struct world *world;
-	struct rider_tap tap;
+	struct sm_harness_tap tap;
 	struct lie lies[MAX_LIES];
 	unsigned lie_count, replies;
 	uint32_t tid;
@@ -170,8 +170,8 @@ static void deliver(struct play *play, struct draft *draft)
 	uint8_t *bytes = xmemdup(draft->mad, packet.length, 1);
 
 	packet.bytes = bytes;
-	manager_receive(play->world->rider->manager, &packet);
-	rider_wake(play->world->rider);
+	manager_receive(play->world->harness->manager, &packet);
+	sm_harness_wake(play->world->harness);
 	free(bytes);
 }
 
@@ -229,7 +229,7 @@ static void add_lie(struct play *play)
 	lie->edits = read_edits(play);
 }
 
-static void spoil(struct rider_tap *tap, uint8_t *mad, size_t length)
+static void spoil(struct sm_harness_tap *tap, uint8_t *mad, size_t length)
 {
 	struct play *play = CONTAINER_OF(tap, struct play, tap);
 	uint16_t attribute = get16(mad + MAD_ATTRIBUTE);
@@ -268,38 +268,38 @@ static void pass_time(struct play *play)
 static void cause_event(struct play *play)
 {
 	const struct fabric *truth = world_truth(play->world);
-	struct rider *rider = play->world->rider;
+	struct sm_harness *harness = play->world->harness;
 	uint8_t event = next(play) % EVENT_KINDS, choice = next(play);
 	uint32_t port = choice % truth->port_count, node = choice % truth->node_count;
 
 	switch (event) {
 	case EVENT_UNLINK:
-		sim_unlink(rider->sim, port);
+		sim_unlink(harness->sim, port);
 		break;
 	case EVENT_RELINK:
-		sim_relink(rider->sim, port);
+		sim_relink(harness->sim, port);
 		break;
 	case EVENT_REBOOT:
-		sim_reboot(rider->sim, node, SIM_MS(100));
+		sim_reboot(harness->sim, node, SIM_MS(100));
 		break;
 	case EVENT_MUTE:
 	case EVENT_UNMUTE:
-		sim_mute(rider->sim, node, event == EVENT_MUTE);
+		sim_mute(harness->sim, node, event == EVENT_MUTE);
 		break;
 	case EVENT_SWEEP:
-		manager_request_sweep(rider->manager);
-		rider_wake(rider);
+		manager_request_sweep(harness->manager);
+		sm_harness_wake(harness);
 		break;
 	case EVENT_RESTART:
 		/* weftd would find its earlier key in its store, but this manager has none. */
-		if (play->has_had_m_key && !rider->config->m_key)
+		if (play->has_had_m_key && !harness->config->m_key)
 			break;
-		rider_stop(rider);
-		rider_start(rider);
+		sm_harness_stop(harness);
+		sm_harness_start(harness);
 		break;
 	default:
-		play->has_had_m_key |= rider->config->m_key != 0;
-		rider_configure(rider, stage_config(choice));
+		play->has_had_m_key |= harness->config->m_key != 0;
+		sm_harness_configure(harness, stage_config(choice));
 	}
 }
 
@@ -312,7 +312,7 @@ static void run(const uint8_t *data, size_t size)
 	struct play play = { .input = { data, size }, .tap = { spoil } };
 
 	play.world = stage_create(next(&play));
-	play.world->rider->tap = &play.tap;
+	play.world->harness->tap = &play.tap;
 	for (unsigned i = 0; i < MAX_STEPS && play.input.size; i++)
 		steps[next(&play) % STEP_KINDS](&play);
 	world_run(play.world, SIM_MS(50));

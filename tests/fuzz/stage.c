@@ -59,7 +59,7 @@ struct world *stage_create(uint8_t setup)
 	struct fabric *fabric = shape_build(shapes[setup & STAGE_SHAPE], &err);
 	struct world *world = world_create(fabric, &options, stage_config(setup));
 
-	while (!(setup & STAGE_COLD) && !manager_status(world->rider->manager)->subnet_up) {
+	while (!(setup & STAGE_COLD) && !manager_status(world->harness->manager)->subnet_up) {
 		if (world_now(world) > SIM_S(PATIENCE_S))
 			fuzz_fail("setup %u does not come up", setup);
 		stage_settle(world);
@@ -74,7 +74,7 @@ void stage_settle(struct world *world)
 
 	do {
 		world_run(world, SIM_MS(STEP_MS));
-		status = manager_status(world->rider->manager);
+		status = manager_status(world->harness->manager);
 		if (status->is_idle)
 			return;
 	} while (world_now(world) < deadline_ns);

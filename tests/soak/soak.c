@@ -61,13 +61,14 @@ static void name_the_seed(int signal_number)
 static int check_rejections(struct world *world, unsigned kinds, struct error *err)
 {
 	const struct sim_stats *stats = sim_stats(world->sim);
-	bool misdirected = kinds & (STORM_MOVES | STORM_DUPLICATES);
+	bool misdirected = kinds & (RANDOM_FAULTS_MOVES | RANDOM_FAULTS_DUPLICATES);
 
 	if (stats->rejected_sets[SIM_REJECTED_VALUE] && !misdirected)
 		return error_set(err, -EINVAL, "rejected: %s",
 				 stats->last_rejection[SIM_REJECTED_VALUE]);
 	if (stats->rejected_sets[SIM_REJECTED_STATE] &&
-	    !(kinds & ~(STORM_TRAPS | STORM_COMMANDS)) && !world->options.mixed_devices)
+	    !(kinds & ~(RANDOM_FAULTS_TRAPS | RANDOM_FAULTS_COMMANDS)) &&
+	    !world->options.mixed_devices)
 		return error_set(err, -EINVAL, "rejected: %s",
 				 stats->last_rejection[SIM_REJECTED_STATE]);
 	if (stats->drops[SIM_DROP_MALFORMED] && !misdirected)
@@ -131,14 +132,14 @@ static uint32_t random_agent_ns(struct rng *rng)
 
 static unsigned random_kinds(struct rng *rng)
 {
-	unsigned kinds = rng_next(rng) & STORM_ALL;
+	unsigned kinds = rng_next(rng) & RANDOM_FAULTS_ALL;
 
 	/* Few kinds at once find what many would hide. */
 	if (rng_chance(rng, 0.6))
 		kinds &= rng_next(rng);
 	/* Deadlines are put to the test only when something breaks while something else goes on. */
 	if (rng_chance(rng, 0.4))
-		kinds = (kinds | STORM_CABLES | STORM_CHURN) & ~STORM_LOSS;
+		kinds = (kinds | RANDOM_FAULTS_CABLES | RANDOM_FAULTS_CHURN) & ~RANDOM_FAULTS_LOSS;
 	return kinds;
 }
 
@@ -158,26 +159,26 @@ static void await_deadlines(struct world *world, uint64_t more_ns)
 static void take_over(struct world *world, struct rng config_rng, struct bounds bounds)
 {
 	const struct fabric *truth = world_truth(world);
-	struct config *config = storm_config(&config_rng, world->tenancy, truth);
+	struct config *config = random_faults_config(&config_rng, world->partition_mgr, truth);
 	uint32_t port;
 
 	do
 		port = rng_below(&world->rng, truth->port_count);
-	while (!fabric_is_live_end_port(truth, port) || port == world->rider->port);
+	while (!fabric_is_live_end_port(truth, port) || port == world->harness->port);
 	deadlines_destroy(world->deadlines);
 	world->deadlines = NULL;
 	log_info("the first master is on %s", port_label(truth, port).text);
-	config->priority = world->rider->config->priority + 1;
+	config->priority = world->harness->config->priority + 1;
 	world->predecessor =
-		rider_create(world->sim, world->kernel, port, config, world->options.seed);
-	rider_start(world->predecessor);
+		sm_harness_create(world->sim, world->kernel, port, config, world->options.seed);
+	sm_harness_start(world->predecessor);
 	world_run(world, 2 * (bounds.service_ns + world->options.training_ns) + SIM_S(6));
-	storm_blow(world, STORM_CHURN, 0);
+	random_faults_blow(world, RANDOM_FAULTS_CHURN, 0);
 	log_info("FAULT: the first master stops");
-	rider_destroy(world->predecessor);
+	sm_harness_destroy(world->predecessor);
 	world->predecessor = NULL;
 	sim_stats(world->sim)->most_outstanding = 0;
-	world->deadlines = deadlines_create(world->rider);
+	world->deadlines = deadlines_create(world->harness);
 	deadlines_excuse(world->deadlines, world_now(world) + TAKEOVER_NS);
 	await_deadlines(world, TAKEOVER_NS + SIM_MS(500));
 }
@@ -193,15 +194,15 @@ static int bring_up(struct world *world, struct bounds bounds, struct error *err
 
 static int weather(struct world *world, unsigned kinds, unsigned count, struct error *err)
 {
-	uint64_t usual_write_ns = world->rider->disk.max_job_ns;
+	uint64_t usual_write_ns = world->harness->disk.max_job_ns;
 
 	/* From 1 ms to 4 s for a write. */
-	world->rider->disk.max_job_ns = SIM_MS(1) << rng_below(&world->rng, 13);
-	storm_blow(world, kinds, count);
+	world->harness->disk.max_job_ns = SIM_MS(1) << rng_below(&world->rng, 13);
+	random_faults_blow(world, kinds, count);
 	await_deadlines(world, SIM_MS(500));
 	/* Most faults come in bursts, and leave few routes due. This one meets all that lasts. */
-	if (kinds & STORM_CABLES) {
-		storm_pull_trunk(world);
+	if (kinds & RANDOM_FAULTS_CABLES) {
+		random_faults_pull_trunk(world);
 		world_run(world, SIM_MS(500) + MIN(deadlines_bounds(world->deadlines).route_ns,
 						   LONGEST_WAIT_NS));
 	}
@@ -211,14 +212,14 @@ static int weather(struct world *world, unsigned kinds, unsigned count, struct e
 
 	deadlines_destroy(world->deadlines);
 	world->deadlines = NULL;
-	world->rider->disk.max_job_ns = usual_write_ns;
-	storm_calm(world);
+	world->harness->disk.max_job_ns = usual_write_ns;
+	random_faults_calm(world);
 	return rc ?: converge(world, bounds, err) ?: check_quiet(world, err);
 }
 
 static int live(struct world *world, unsigned kinds, struct rng config_rng, struct error *err)
 {
-	world->deadlines = deadlines_create(world->rider);
+	world->deadlines = deadlines_create(world->harness);
 
 	struct bounds bounds = deadlines_bounds(world->deadlines);
 	unsigned later_kinds = kinds;
@@ -226,9 +227,9 @@ static int live(struct world *world, unsigned kinds, struct rng config_rng, stru
 	log_info("an agent takes %.3f ms; the bounds are %.3f s for a route and %.3f s for a host",
 		 world->options.agent_ns / 1e6, (double)bounds.route_ns / 1e9,
 		 (double)bounds.service_ns / 1e9);
-	if (kinds & STORM_CHURN && !world->tenancy && rng_chance(&world->rng, 0.15)) {
+	if (kinds & RANDOM_FAULTS_CHURN && !world->partition_mgr && rng_chance(&world->rng, 0.15)) {
 		take_over(world, config_rng, bounds);
-		later_kinds &= ~STORM_CHURN;
+		later_kinds &= ~RANDOM_FAULTS_CHURN;
 	} else if (rng_chance(&world->rng, 0.7) && bring_up(world, bounds, err)) {
 		return deadlines_check(world->deadlines, err) ?: -EINVAL;
 	}
@@ -251,15 +252,15 @@ static void keep_state(struct config *config, void **scratch)
 static int run_seed(uint64_t seed, uint64_t *digest, struct error *err)
 {
 	struct rng rng = { seed };
-	struct fabric *fabric = storm_fabric(&rng);
+	struct fabric *fabric = random_faults_fabric(&rng);
 	struct sim_options options = random_options(&rng, seed);
-	unsigned tenancy = rng_chance(&rng, 0.6) ? 0 : rng_below(&rng, 8);
+	unsigned partition_mgr = rng_chance(&rng, 0.6) ? 0 : rng_below(&rng, 8);
 	unsigned kinds = random_kinds(&rng);
 
 	options.agent_ns = random_agent_ns(&rng);
 
 	struct rng config_rng = rng;
-	struct config *config = storm_config(&rng, tenancy, fabric);
+	struct config *config = random_faults_config(&rng, partition_mgr, fabric);
 	void *scratch = NULL;
 
 	if (rng_chance(&rng, 0.1))
@@ -268,23 +269,24 @@ static int run_seed(uint64_t seed, uint64_t *digest, struct error *err)
 	struct world *world = current = world_create(fabric, &options, config);
 	struct error fault;
 
-	world->tenancy = tenancy;
+	world->partition_mgr = partition_mgr;
 	if (options.mixed_devices && rng_chance(&rng, 0.5))
-		storm_cheapen_devices(world);
+		random_faults_cheapen_devices(world);
 	/* Writes that go to the wrong switch, or that a switch will not take, are in no order. */
-	if (!(kinds & (STORM_MOVES | STORM_DUPLICATES | STORM_SILENCE | STORM_REFUSALS)))
+	if (!(kinds & (RANDOM_FAULTS_MOVES | RANDOM_FAULTS_DUPLICATES | RANDOM_FAULTS_SILENCE |
+		       RANDOM_FAULTS_REFUSALS)))
 		world_audit_writes(world);
 
 	int rc = live(world, kinds, config_rng, &fault);
 
 	if (rc) {
-		char *storm = storm_describe(kinds);
+		char *random_faults = random_faults_describe(kinds);
 
-		error_format(err, "[%s] %s", storm, fault.text);
-		free(storm);
+		error_format(err, "[%s] %s", random_faults, fault.text);
+		free(random_faults);
 	}
 	*digest = rng_mix(world_now(world)) + rng_mix(world_sets(world)) +
-		  manager_status(world->rider->manager)->smp_gets;
+		  manager_status(world->harness->manager)->smp_gets;
 	world_destroy(world);
 	current = NULL;
 	if (scratch)
@@ -295,11 +297,11 @@ static int run_seed(uint64_t seed, uint64_t *digest, struct error *err)
 static int run_rivals(uint64_t seed, uint64_t *digest, struct error *err)
 {
 	struct rng rng = { seed };
-	struct fabric *fabric = storm_fabric(&rng);
+	struct fabric *fabric = random_faults_fabric(&rng);
 	struct sim_options options = random_options(&rng, seed);
 	struct rng config_rng = rng;
 	struct world *world = current =
-		world_create(fabric, &options, storm_config(&rng, 0, fabric));
+		world_create(fabric, &options, random_faults_config(&rng, 0, fabric));
 	int rc = rivalry_run(world, config_rng, err);
 
 	*digest = rng_mix(world_now(world)) + rng_mix(world_sets(world)) + rng_next(&world->rng);

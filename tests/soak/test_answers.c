@@ -28,7 +28,7 @@ static void assert_broken_for(struct world *world, unsigned duration_ms)
 {
 	for (unsigned ms = 0; ms < duration_ms; ms += 50) {
 		world_run(world, SIM_MS(50));
-		assert_int_not_equal(scene_lost_pairs(world), 0);
+		assert_int_not_equal(scenario_lost_pairs(world), 0);
 		assert_status(world, true);
 	}
 }
@@ -37,29 +37,29 @@ static void assert_broken_for(struct world *world, unsigned duration_ms)
 static void check_overdue(struct world *world, const char *cause)
 {
 	assert_status(world, false);
-	sim_unlink(world->sim, scene_port(world, "leaf2:6"));
+	sim_unlink(world->sim, scenario_port(world, "leaf2:6"));
 	assert_broken_for(world, 1950);
-	assert_string_equal(scene_problem(world->rider, OVERDUE), "");
+	assert_string_equal(scenario_problem(world->harness, OVERDUE), "");
 	assert_broken_for(world, 150);
-	assert_contains(scene_problem(world->rider, OVERDUE), "broken for 2 s");
-	assert_contains(scene_problem(world->rider, OVERDUE), "waits for leaf2");
+	assert_contains(scenario_problem(world->harness, OVERDUE), "broken for 2 s");
+	assert_contains(scenario_problem(world->harness, OVERDUE), "waits for leaf2");
 	assert_broken_for(world, 20000);
-	assert_contains(scene_problem(world->rider, OVERDUE), "broken for 22 s");
-	assert_contains(scene_problem(world->rider, OVERDUE), "waits for leaf2");
-	assert_contains(scene_problem(world->rider, OVERDUE), cause);
+	assert_contains(scenario_problem(world->harness, OVERDUE), "broken for 22 s");
+	assert_contains(scenario_problem(world->harness, OVERDUE), "waits for leaf2");
+	assert_contains(scenario_problem(world->harness, OVERDUE), cause);
 }
 
 static void assert_mended(struct world *world)
 {
-	scene_converge(world);
-	assert_string_equal(scene_problem(world->rider, OVERDUE), "");
+	scenario_converge(world);
+	assert_string_equal(scenario_problem(world->harness, OVERDUE), "");
 	assert_status(world, false);
 }
 
 static void an_overdue_repair_names_the_switch_that_refuses(void **state)
 {
-	struct world *world = scene_up_slow(state, SHAPE, NULL);
-	uint32_t leaf = scene_node(world, "leaf2");
+	struct world *world = scenario_up_slow(state, SHAPE, NULL);
+	uint32_t leaf = scenario_node(world, "leaf2");
 
 	sim_refuse_attribute(world->sim, leaf,
 			     &(struct sim_refusal){ UMAD_SM_ATTR_LINEAR_FT,
@@ -73,22 +73,22 @@ static void an_overdue_repair_names_the_switch_that_refuses(void **state)
 
 static void an_overdue_repair_names_the_switch_that_is_silent(void **state)
 {
-	struct world *world = scene_up_slow(state, SHAPE, NULL);
+	struct world *world = scenario_up_slow(state, SHAPE, NULL);
 
-	sim_mute(world->sim, scene_node(world, "leaf2"), true);
+	sim_mute(world->sim, scenario_node(world, "leaf2"), true);
 	check_overdue(world, "does not answer");
-	sim_mute(world->sim, scene_node(world, "leaf2"), false);
+	sim_mute(world->sim, scenario_node(world, "leaf2"), false);
 	assert_mended(world);
 }
 
 static void a_prompt_repair_shows_only_while_it_lasts(void **state)
 {
-	struct world *world = scene_up_slow(state, SHAPE, NULL);
+	struct world *world = scenario_up_slow(state, SHAPE, NULL);
 
-	sim_unlink(world->sim, scene_port(world, "leaf2:6"));
+	sim_unlink(world->sim, scenario_port(world, "leaf2:6"));
 	world_run(world, SIM_MS(12)); /* For the trap, and the ports to be read. */
-	assert_int_not_equal(scene_lost_pairs(world), 0);
-	for (int i = 0; i < 500 && scene_lost_pairs(world); i++) {
+	assert_int_not_equal(scenario_lost_pairs(world), 0);
+	for (int i = 0; i < 500 && scenario_lost_pairs(world); i++) {
 		assert_status(world, true);
 		world_run(world, SIM_MS(1));
 	}
@@ -100,7 +100,7 @@ static void a_prompt_repair_shows_only_while_it_lasts(void **state)
 
 static uint32_t switch_of(const struct world *world, const char *name)
 {
-	return fabric_switch_of(world_truth(world), scene_port(world, name));
+	return fabric_switch_of(world_truth(world), scenario_port(world, name));
 }
 
 /* Behind the manager's back. */
@@ -117,12 +117,12 @@ static void set_route(struct world *world, uint32_t sw, unsigned lid, uint8_t ex
 
 static void verify_finds_a_table_that_has_changed_since_the_last(void **state)
 {
-	struct world *world = scene_up_slow(state, SHAPE, NULL);
-	unsigned lid = world_truth(world)->ports[scene_port(world, "h00013")].lid;
+	struct world *world = scenario_up_slow(state, SHAPE, NULL);
+	unsigned lid = world_truth(world)->ports[scenario_port(world, "h00013")].lid;
 
 	client_assert_true(client_ask(world, "verify"), "verified");
 	set_route(world, switch_of(world, "leaf1"), lid, SIM_NO_PORT);
-	assert_int_equal(scene_lost_pairs(world), 4);
+	assert_int_equal(scenario_lost_pairs(world), 4);
 
 	json_t *report = client_ask(world, "verify");
 
@@ -131,16 +131,16 @@ static void verify_finds_a_table_that_has_changed_since_the_last(void **state)
 	assert_int_equal(json_integer_value(json_object_get(report, "differing_blocks")), 1);
 	assert_int_equal(json_integer_value(json_object_get(report, "lost_pairs")), 4);
 	json_decref(report);
-	assert_int_equal(scene_lost_pairs(world), 0);
+	assert_int_equal(scenario_lost_pairs(world), 0);
 	client_assert_true(client_ask(world, "verify"), "verified");
 }
 
 static void verify_does_not_join_a_reading_that_is_under_way(void **state)
 {
-	struct world *world = scene_up_slow(state, SHAPE, NULL);
-	unsigned lid = world_truth(world)->ports[scene_port(world, "h00013")].lid;
+	struct world *world = scenario_up_slow(state, SHAPE, NULL);
+	unsigned lid = world_truth(world)->ports[scenario_port(world, "h00013")].lid;
 
-	sim_set_agent_time(world->sim, scene_node(world, "h00015"), SIM_MS(150));
+	sim_set_agent_time(world->sim, scenario_node(world, "h00015"), SIM_MS(150));
 
 	struct client *first = client_send(world, "verify");
 
@@ -157,10 +157,10 @@ static void verify_does_not_join_a_reading_that_is_under_way(void **state)
 
 static void verify_without_a_link_uses_no_earlier_reading(void **state)
 {
-	struct world *world = scene_up_slow(state, SHAPE, NULL);
+	struct world *world = scenario_up_slow(state, SHAPE, NULL);
 
 	client_assert_true(client_ask(world, "sweep"), "subnet_up");
-	sim_unlink(world->sim, world->rider->port);
+	sim_unlink(world->sim, world->harness->port);
 	client_assert_refusal(client_ask(world, "verify"), "not verified");
 	world_run(world, SIM_S(10));
 	client_assert_refusal(client_ask(world, "verify"), "not verified");
@@ -168,19 +168,19 @@ static void verify_without_a_link_uses_no_earlier_reading(void **state)
 
 static void verify_names_a_switch_that_it_could_not_read(void **state)
 {
-	struct world *world = scene_up_slow(state, SHAPE, NULL);
+	struct world *world = scenario_up_slow(state, SHAPE, NULL);
 
 	client_assert_true(client_ask(world, "verify"), "verified");
-	sim_mute(world->sim, scene_node(world, "leaf2"), true);
+	sim_mute(world->sim, scenario_node(world, "leaf2"), true);
 	client_assert_refusal(client_ask(world, "verify"), "leaf2");
 }
 
 static void a_mute_switch_is_one_problem_however_many_links_it_has(void **state)
 {
-	struct world *world = scene_up_slow(state, "tree:1,24,2", NULL);
-	const struct problems *problems = manager_problems(world->rider->manager);
+	struct world *world = scenario_up_slow(state, "tree:1,24,2", NULL);
+	const struct problems *problems = manager_problems(world->harness->manager);
 
-	sim_mute(world->sim, scene_node(world, "spine1"), true);
+	sim_mute(world->sim, scenario_node(world, "spine1"), true);
 
 	struct client *verify = client_send(world, "verify");
 
@@ -190,20 +190,20 @@ static void a_mute_switch_is_one_problem_however_many_links_it_has(void **state)
 		assert_true(tenths < 100 || client_has_answer(verify));
 	}
 	client_assert_refusal(client_receive(verify), "spine1");
-	assert_contains(scene_problem(world->rider, "mute-node"), "spine1");
-	sim_mute(world->sim, scene_node(world, "spine1"), false);
+	assert_contains(scenario_problem(world->harness, "mute-node"), "spine1");
+	sim_mute(world->sim, scenario_node(world, "spine1"), false);
 	for (int i = 0; i < 500; i++) {
 		world_run(world, SIM_MS(10));
 		assert_in_range(problems_count_of(problems, "mute-node"), 0, 1);
 	}
-	scene_converge(world);
+	scenario_converge(world);
 }
 
 static void a_drain_names_the_mute_switch_that_holds_it_up(void **state)
 {
-	struct world *world = scene_up_slow(state, SHAPE, NULL);
+	struct world *world = scenario_up_slow(state, SHAPE, NULL);
 
-	sim_mute(world->sim, scene_node(world, "leaf2"), true);
+	sim_mute(world->sim, scenario_node(world, "leaf2"), true);
 	world_run(world, SIM_S(20));
 	client_assert_refusal(client_ask(world, "drain leaf2:7"), "still use it, and leaf2");
 	json_decref(client_ask(world, "undrain leaf2:7"));
@@ -253,19 +253,19 @@ static void use_two_spines_only(struct world *world)
 
 static void restart(struct world *world, void (*meanwhile)(struct world *world))
 {
-	rider_stop(world->rider);
+	sm_harness_stop(world->harness);
 	if (meanwhile)
 		meanwhile(world);
-	rider_start(world->rider);
+	sm_harness_start(world->harness);
 	world_run(world, SIM_S(10));
-	scene_converge(world);
-	assert_true(manager_view(world->rider->manager)->plan->adopted);
+	scenario_converge(world);
+	assert_true(manager_view(world->harness->manager)->plan->adopted);
 	assert_int_equal(sim_stats(world->sim)->sets[UMAD_SM_ATTR_LINEAR_FT], 0);
 }
 
 static void badly_balanced_tables_are_named_until_a_rebalance(void **state)
 {
-	struct world *world = scene_up_slow(state, SHAPE, NULL);
+	struct world *world = scenario_up_slow(state, SHAPE, NULL);
 	double adopted, fresh;
 	const char *advice;
 
@@ -291,7 +291,7 @@ static void badly_balanced_tables_are_named_until_a_rebalance(void **state)
 /* A third of a dragonfly is a case for `fattree`, and no lossless order leads on from there. */
 static void only_a_rebalance_may_lose_packets_and_it_says_so(void **state)
 {
-	struct world *world = scene_start_slow(state, "dragonfly:2,4,2", world_config(NULL));
+	struct world *world = scenario_start_slow(state, "dragonfly:2,4,2", world_config(NULL));
 	const struct fabric *truth = world_truth(world);
 	uint32_t first = fabric_switch_node(truth, truth->switch_count / 3)->first_port;
 
@@ -304,9 +304,9 @@ static void only_a_rebalance_may_lose_packets_and_it_says_so(void **state)
 	world_run(world, SIM_MS(500));
 	for (int i = 0; i < 300; i++) {
 		world_run(world, SIM_MS(10));
-		assert_int_equal(scene_lost_pairs(world), 0);
+		assert_int_equal(scenario_lost_pairs(world), 0);
 	}
-	scene_converge(world);
+	scenario_converge(world);
 
 	json_t *answer = client_ask(world, "status");
 
@@ -321,17 +321,17 @@ static void only_a_rebalance_may_lose_packets_and_it_says_so(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		SCENE(an_overdue_repair_names_the_switch_that_refuses),
-		SCENE(an_overdue_repair_names_the_switch_that_is_silent),
-		SCENE(a_prompt_repair_shows_only_while_it_lasts),
-		SCENE(verify_finds_a_table_that_has_changed_since_the_last),
-		SCENE(verify_does_not_join_a_reading_that_is_under_way),
-		SCENE(verify_without_a_link_uses_no_earlier_reading),
-		SCENE(verify_names_a_switch_that_it_could_not_read),
-		SCENE(a_mute_switch_is_one_problem_however_many_links_it_has),
-		SCENE(a_drain_names_the_mute_switch_that_holds_it_up),
-		SCENE(badly_balanced_tables_are_named_until_a_rebalance),
-		SCENE(only_a_rebalance_may_lose_packets_and_it_says_so),
+		SCENARIO(an_overdue_repair_names_the_switch_that_refuses),
+		SCENARIO(an_overdue_repair_names_the_switch_that_is_silent),
+		SCENARIO(a_prompt_repair_shows_only_while_it_lasts),
+		SCENARIO(verify_finds_a_table_that_has_changed_since_the_last),
+		SCENARIO(verify_does_not_join_a_reading_that_is_under_way),
+		SCENARIO(verify_without_a_link_uses_no_earlier_reading),
+		SCENARIO(verify_names_a_switch_that_it_could_not_read),
+		SCENARIO(a_mute_switch_is_one_problem_however_many_links_it_has),
+		SCENARIO(a_drain_names_the_mute_switch_that_holds_it_up),
+		SCENARIO(badly_balanced_tables_are_named_until_a_rebalance),
+		SCENARIO(only_a_rebalance_may_lose_packets_and_it_says_so),
 	};
 
 	log_set_level(LEVEL_ERROR);

@@ -27,8 +27,8 @@ struct stage {
 	const struct example *example;
 	const char *part;
 	struct world *world;
-	struct council *council;
-	struct rider *master;
+	struct multi_sm *multi_sm;
+	struct sm_harness *master;
 };
 
 static uint32_t port_in_view(const struct stage *stage)
@@ -47,7 +47,7 @@ static struct figures measure(const struct stage *stage)
 {
 	struct error err;
 
-	if (council_converge(stage->council, &err))
+	if (multi_sm_converge(stage->multi_sm, &err))
 		fail_msg("%s", err.text);
 
 	const struct view *view = manager_view(stage->master->manager);
@@ -70,22 +70,23 @@ static struct figures measure(const struct stage *stage)
 static void set_drained(const struct stage *stage, bool drained)
 {
 	const struct fabric *fabric = manager_view(stage->master->manager)->fabric;
-	struct drain_book *book = manager_drain_book(stage->master->manager);
+	struct record_drains *drain_items = manager_record_drains(stage->master->manager);
 	uint32_t port = port_in_view(stage);
 
-	assert_int_equal(book->drains.count, !drained);
+	assert_int_equal(drain_items->drains.count, !drained);
 	if (drained)
-		drain_book_add(book, &(struct drain){ fabric_node_of(fabric, port)->guid,
-						      .number = fabric->ports[port].number });
+		record_drains_add(drain_items,
+				  &(struct drain){ fabric_node_of(fabric, port)->guid,
+						   .number = fabric->ports[port].number });
 	else
-		drain_book_remove(book, 0);
-	rider_wake(stage->master);
+		record_drains_remove(drain_items, 0);
+	sm_harness_wake(stage->master);
 }
 
 static void set_unplugged(const struct stage *stage, bool unplugged)
 {
 	const struct fabric *truth = world_truth(stage->world);
-	uint32_t port = scene_port(stage->world, stage->part);
+	uint32_t port = scenario_port(stage->world, stage->part);
 	unsigned last = truth->ports[port].number ? 0 : fabric_node_of(truth, port)->port_count;
 
 	for (unsigned i = last > 0; i <= last; i++)
@@ -101,9 +102,9 @@ static void set_trouble(const struct stage *stage, enum trouble trouble, bool be
 	else if (trouble == DEAD)
 		set_unplugged(stage, begins);
 	else if (trouble == MUTE)
-		sim_mute(world->sim, scene_node(world, stage->part), begins);
+		sim_mute(world->sim, scenario_node(world, stage->part), begins);
 	else if (begins)
-		sim_flap(world->sim, scene_port(world, stage->part), SIM_S(1), 50);
+		sim_flap(world->sim, scenario_port(world, stage->part), SIM_S(1), 50);
 	world_run(world, SIM_S(30));
 }
 
@@ -117,19 +118,19 @@ static void start(struct stage *stage, bool with_standby)
 {
 	struct sim_options options = sim_default_options();
 
-	stage->world = world_create(scene_shape(stage->example->shape), &options,
+	stage->world = world_create(scenario_shape(stage->example->shape), &options,
 				    config_for(stage->example, "9"));
-	stage->council = council_create(stage->world);
-	stage->master = stage->world->rider;
+	stage->multi_sm = multi_sm_create(stage->world);
+	stage->master = stage->world->harness;
 	if (with_standby) {
-		council_add(stage->council, scene_port(stage->world, "h00001"),
-			    config_for(stage->example, "5"));
+		multi_sm_add(stage->multi_sm, scenario_port(stage->world, "h00001"),
+			     config_for(stage->example, "5"));
 	} else {
 		free(stage->master->config->state_dir);
 		stage->master->config->state_dir = xstrdup("state");
 	}
-	for (size_t i = 0; i < stage->council->count; i++)
-		member_start(&stage->council->members[i]);
+	for (size_t i = 0; i < stage->multi_sm->count; i++)
+		member_start(&stage->multi_sm->members[i]);
 }
 
 static void check(const struct example *example, const char *part, enum trouble trouble,
@@ -144,10 +145,10 @@ static void check(const struct example *example, const char *part, enum trouble 
 	struct figures before = measure(&stage);
 
 	set_trouble(&stage, trouble, true);
-	rider_stop(stage.master);
-	stage.master = stage.council->members[by_takeover].rider;
+	sm_harness_stop(stage.master);
+	stage.master = stage.multi_sm->members[by_takeover].harness;
 	if (!by_takeover)
-		member_start(stage.council->members);
+		member_start(stage.multi_sm->members);
 	world_run(stage.world, SIM_S(30));
 	assert_true(manager_view(stage.master->manager)->plan->adopted);
 	set_trouble(&stage, trouble, false);
@@ -162,7 +163,7 @@ static void check(const struct example *example, const char *part, enum trouble 
 			 part, trouble, by_takeover, (double)after.load, (double)before.load,
 			 after.random_bandwidth, before.random_bandwidth, after.shift_bandwidth,
 			 before.shift_bandwidth);
-	council_destroy(stage.council);
+	multi_sm_destroy(stage.multi_sm);
 	world_destroy(stage.world);
 	scratch_leave(&scratch);
 }
@@ -209,7 +210,7 @@ static void switch_hosts(struct world *world, unsigned first, unsigned step, boo
 	for (uint32_t node = first; node < truth->node_count; node += step) {
 		uint32_t port = fabric_port_at(truth, node, 1);
 
-		if (truth->nodes[node].type == NODE_ADAPTER && port != world->rider->port)
+		if (truth->nodes[node].type == NODE_ADAPTER && port != world->harness->port)
 			(on ? sim_relink : sim_unlink)(world->sim, port);
 	}
 }
@@ -218,10 +219,10 @@ static struct quality quality_of(struct world *world)
 {
 	struct quality quality;
 
-	scene_converge(world);
+	scenario_converge(world);
 	world_run(world, SIM_S(10));
 
-	const struct view *view = manager_view(world->rider->manager);
+	const struct view *view = manager_view(world->harness->manager);
 
 	quality_measure(view->fabric, view->plan, &quality);
 	return quality;
@@ -238,33 +239,33 @@ static uint64_t power_on(const char *shape, const char *const *settings, enum ou
 
 	scratch_enter(&scratch);
 
-	struct world *world = scene_up(&state, shape, settings);
+	struct world *world = scenario_up(&state, shape, settings);
 	const struct fabric *truth = world_truth(world);
 	struct quality before = quality_of(world);
 
-	rider_stop(world->rider);
-	free(world->rider->config->state_dir);
-	world->rider->config->state_dir = xstrdup("state");
-	rider_start(world->rider);
+	sm_harness_stop(world->harness);
+	free(world->harness->config->state_dir);
+	world->harness->config->state_dir = xstrdup("state");
+	sm_harness_start(world->harness);
 	world_run(world, SIM_S(5));
-	rider_crash(world->rider);
+	sm_harness_crash(world->harness);
 	switch_hosts(world, 0, 1, false);
 	for (uint32_t sw = 0; outage != RESTART && sw < truth->switch_count; sw++)
 		sim_reboot(world->sim, truth->switches[sw].node, SIM_MS(100));
 	if (outage == DAMAGED_PLACES)
 		scratch_write("state/host-places", damaged, strlen(damaged));
 	world_run(world, SIM_S(1));
-	scene_clear_stats(world);
-	rider_start(world->rider);
+	scenario_clear_stats(world);
+	sm_harness_start(world->harness);
 	quality_of(world);
 
 	const uint64_t *blocks = &sim_stats(world->sim)->sets[UMAD_SM_ATTR_LINEAR_FT];
 
 	assert_true(outage != RESTART || !*blocks);
-	assert_int_equal(manager_view(world->rider->manager)->fabric->node_count,
+	assert_int_equal(manager_view(world->harness->manager)->fabric->node_count,
 			 truth->switch_count + 1);
-	assert_int_equal(manager_problems(world->rider->manager)->count, 0);
-	scene_clear_stats(world);
+	assert_int_equal(manager_problems(world->harness->manager)->count, 0);
+	scenario_clear_stats(world);
 	for (unsigned batch = 0; batch < BATCHES; batch++) {
 		switch_hosts(world, batch, BATCHES, true);
 		world_run(world, SIM_MS(500));
@@ -273,7 +274,7 @@ static uint64_t power_on(const char *shape, const char *const *settings, enum ou
 	uint64_t written = *blocks;
 
 	assert_true(quality_of(world).random_bandwidth > 0.97 * before.random_bandwidth);
-	scene_end(&state);
+	scenario_end(&state);
 	scratch_leave(&scratch);
 	return written;
 }

@@ -6,9 +6,9 @@
 
 static struct world *judged(void **state, const char *shape)
 {
-	struct world *world = scene_up(state, shape, NULL);
+	struct world *world = scenario_up(state, shape, NULL);
 
-	world->deadlines = deadlines_create(world->rider);
+	world->deadlines = deadlines_create(world->harness);
 	world_run(world, SIM_S(2));
 	return world;
 }
@@ -26,8 +26,8 @@ static void wipe_table(struct world *world, const char *name)
 	uint8_t block[SIM_LFT_BLOCK_SIZE];
 
 	memset(block, SIM_NO_PORT, sizeof(block));
-	sim_lft_write(world->sim, fabric_switch_of(world_truth(world), scene_port(world, name)), 0,
-		      block);
+	sim_lft_write(world->sim, fabric_switch_of(world_truth(world), scenario_port(world, name)),
+		      0, block);
 }
 
 static void a_route_that_stays_broken_is_late(void **state)
@@ -46,7 +46,7 @@ static void a_host_that_stays_in_init_is_late(void **state)
 {
 	struct world *world = judged(state, "tree:2,2,1");
 
-	world->sim->fabric->ports[scene_port(world, "h00003")].state = PORT_INIT;
+	world->sim->fabric->ports[scenario_port(world, "h00003")].state = PORT_INIT;
 	assert_contains(verdict_after(world, SIM_MS(100)), "late host");
 	assert_contains(verdict_after(world, SIM_S(1)), "h00003");
 }
@@ -55,17 +55,17 @@ static void a_sick_switch_on_the_only_way_excuses_a_route(void **state)
 {
 	struct world *world = judged(state, "tree:2,2,1");
 
-	sim_mute(world->sim, scene_node(world, "spine0"), true);
+	sim_mute(world->sim, scenario_node(world, "spine0"), true);
 	wipe_table(world, "spine0");
 	assert_string_equal(verdict_after(world, SIM_S(20)), "");
-	assert_true(scene_lost_pairs(world));
+	assert_true(scenario_lost_pairs(world));
 }
 
 static void a_sick_host_excuses_no_other(void **state)
 {
 	struct world *world = judged(state, "tree:2,2,1");
 
-	sim_mute(world->sim, scene_node(world, "h00003"), true);
+	sim_mute(world->sim, scenario_node(world, "h00003"), true);
 	wipe_table(world, "spine0");
 	assert_contains(verdict_after(world, SIM_S(1)), "late route");
 }
@@ -74,13 +74,13 @@ static void a_stopped_manager_is_excused(void **state)
 {
 	struct world *world = judged(state, "tree:2,2,2");
 
-	rider_stop(world->rider);
-	sim_unlink(world->sim, scene_port(world, "leaf1:3"));
+	sm_harness_stop(world->harness);
+	sim_unlink(world->sim, scenario_port(world, "leaf1:3"));
 	assert_string_equal(verdict_after(world, SIM_S(20)), "");
-	assert_true(scene_lost_pairs(world));
-	rider_start(world->rider);
+	assert_true(scenario_lost_pairs(world));
+	sm_harness_start(world->harness);
 	assert_string_equal(verdict_after(world, SIM_S(20)), "");
-	assert_int_equal(scene_lost_pairs(world), 0);
+	assert_int_equal(scenario_lost_pairs(world), 0);
 }
 
 static void a_fault_without_a_trap_may_wait_for_the_light_sweep(void **state)
@@ -88,14 +88,14 @@ static void a_fault_without_a_trap_may_wait_for_the_light_sweep(void **state)
 	struct world *world = judged(state, "tree:2,2,2");
 	uint64_t lost_ms = 0;
 
-	sim_set_lacking(world->sim, scene_node(world, "leaf1"), SIM_TRAPS);
-	sim_set_lacking(world->sim, scene_node(world, "spine0"), SIM_TRAPS);
+	sim_set_lacking(world->sim, scenario_node(world, "leaf1"), SIM_TRAPS);
+	sim_set_lacking(world->sim, scenario_node(world, "spine0"), SIM_TRAPS);
 	for (unsigned pull = 0; pull < 3; pull++) {
 		world_run(world, SIM_S(131));
-		sim_unlink(world->sim, scene_port(world, "leaf1:3"));
-		for (; scene_lost_pairs(world) && lost_ms < 20000; lost_ms += 100)
+		sim_unlink(world->sim, scenario_port(world, "leaf1:3"));
+		for (; scenario_lost_pairs(world) && lost_ms < 20000; lost_ms += 100)
 			world_run(world, SIM_MS(100));
-		sim_relink(world->sim, scene_port(world, "leaf1:3"));
+		sim_relink(world->sim, scenario_port(world, "leaf1:3"));
 	}
 	assert_in_range(lost_ms, 3000, 16000);
 	assert_string_equal(verdict_after(world, 0), "");
@@ -106,11 +106,11 @@ static void smps_beyond_the_limit_are_seen(void **state)
 	struct world *world = judged(state, "tree:2,2,1");
 	uint8_t mad[MAD_SIZE];
 
-	for (unsigned tid = 0; tid <= world->rider->config->max_smps; tid++) {
+	for (unsigned tid = 0; tid <= world->harness->config->max_smps; tid++) {
 		smp_build(mad, UMAD_METHOD_GET, UMAD_SM_ATTR_NODE_INFO, 0, 0x7f000000 + tid,
 			  &(struct dr_path){ 0 });
-		world->rider->io.send(
-			&world->rider->io,
+		world->harness->io.send(
+			&world->harness->io,
 			&(struct mad_packet){
 				{ .lid = PERMISSIVE_LID }, mad, MAD_SIZE, .timeout_ms = 100 });
 	}
@@ -120,13 +120,13 @@ static void smps_beyond_the_limit_are_seen(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		SCENE(a_route_that_stays_broken_is_late),
-		SCENE(a_host_that_stays_in_init_is_late),
-		SCENE(a_sick_switch_on_the_only_way_excuses_a_route),
-		SCENE(a_sick_host_excuses_no_other),
-		SCENE(a_stopped_manager_is_excused),
-		SCENE(a_fault_without_a_trap_may_wait_for_the_light_sweep),
-		SCENE(smps_beyond_the_limit_are_seen),
+		SCENARIO(a_route_that_stays_broken_is_late),
+		SCENARIO(a_host_that_stays_in_init_is_late),
+		SCENARIO(a_sick_switch_on_the_only_way_excuses_a_route),
+		SCENARIO(a_sick_host_excuses_no_other),
+		SCENARIO(a_stopped_manager_is_excused),
+		SCENARIO(a_fault_without_a_trap_may_wait_for_the_light_sweep),
+		SCENARIO(smps_beyond_the_limit_are_seen),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -8,15 +8,15 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "daemon/record/record_drains.h"
 #include "daemon/impact.h"
+#include "daemon/record/record_drains.h"
 #include "fabric/lookup.h"
 #include "fabric/names.h"
 #include "mad/smp.h"
 #include "mad/wire.h"
 #include "sweep/sweep.h"
-#include "tests/soak/harness/client.h"
 #include "tests/soak/faults/random_faults.h"
+#include "tests/soak/harness/client.h"
 #include "tests/unit/joins.h"
 #include "util/alloc.h"
 #include "util/log.h"
@@ -27,25 +27,25 @@ static uint64_t seed_count = 60, first_seed = 1;
 
 static void settle(struct world *world)
 {
-	scene_converge(world);
+	scenario_converge(world);
 	world_run(world, SIM_S(2));
 }
 
 static void restart(struct world *world)
 {
-	rider_stop(world->rider);
-	rider_start(world->rider);
+	sm_harness_stop(world->harness);
+	sm_harness_start(world->harness);
 	settle(world);
 }
 
-static struct drain_book *book_of(const struct world *world)
+static struct record_drains *drain_items_of(const struct world *world)
 {
-	return manager_drain_book(world->rider->manager);
+	return manager_record_drains(world->harness->manager);
 }
 
 static const struct fabric *model_of(const struct world *world)
 {
-	return manager_view(world->rider->manager)->fabric;
+	return manager_view(world->harness->manager)->fabric;
 }
 
 /* Tries a change as `weftctl drain` does. A trial changes nothing, whatever its verdict. */
@@ -53,13 +53,13 @@ static bool is_lossless(struct world *world, struct drain change, bool is_undrai
 {
 	static struct drain_trial trial; /* The sweep still borrows it after a failed assertion. */
 	struct drains before = { 0 };
-	struct plan *plan = plan_get(manager_view(world->rider->manager)->plan);
+	struct plan *plan = plan_get(manager_view(world->harness->manager)->plan);
 	uint64_t sets = world_sets(world);
 
 	trial = (struct drain_trial){ change, .is_undrain = is_undrain };
-	drains_copy(&before, &book_of(world)->drains);
-	assert_true(sweep_try_drain(manager_sweep(world->rider->manager), &trial));
-	rider_wake(world->rider);
+	drains_copy(&before, &drain_items_of(world)->drains);
+	assert_true(sweep_try_drain(manager_sweep(world->harness->manager), &trial));
+	sm_harness_wake(world->harness);
 	for (int i = 0; i < 3000 && trial.verdict == TRIAL_PENDING; i++)
 		world_run(world, SIM_MS(10));
 	if (trial.verdict != TRIAL_LOSSLESS) {
@@ -67,9 +67,9 @@ static bool is_lossless(struct world *world, struct drain change, bool is_undrai
 		log_info("REFUSED");
 		world_run(world, SIM_S(2));
 		assert_int_equal(world_sets(world), sets);
-		assert_true(plan_routes_alike(plan, manager_view(world->rider->manager)->plan));
+		assert_true(plan_routes_alike(plan, manager_view(world->harness->manager)->plan));
 	}
-	assert_true(drains_equal(&before, &book_of(world)->drains));
+	assert_true(drains_equal(&before, &drain_items_of(world)->drains));
 	free(before.list);
 	plan_put(plan);
 	return trial.verdict == TRIAL_LOSSLESS;
@@ -85,24 +85,24 @@ static struct watch drain(struct world *world, uint32_t port)
 	log_info("DRAIN: %s", port_label(model, port).text);
 	if (!is_lossless(world, change, false))
 		return (struct watch){ .was_refused = true };
-	drain_book_add(book_of(world), &change);
+	record_drains_add(drain_items_of(world), &change);
 
 	struct watch watch = watch_steering(world);
 
 	/* A mute switch keeps the routes of its own hosts. */
 	assert_true(has_mute_switch(world) ||
-		    !reliance_carries_hosts(manager_view(world->rider->manager), port));
+		    !impact_carries_hosts(manager_view(world->harness->manager), port));
 	return watch;
 }
 
 static struct watch undrain(struct world *world, size_t index)
 {
-	uint32_t port = drain_port(&book_of(world)->drains.list[index], model_of(world));
+	uint32_t port = drain_port(&drain_items_of(world)->drains.list[index], model_of(world));
 
 	log_info("UNDRAIN: %s", port_label(model_of(world), port).text);
-	if (!is_lossless(world, book_of(world)->drains.list[index], true))
+	if (!is_lossless(world, drain_items_of(world)->drains.list[index], true))
 		return (struct watch){ .was_refused = true };
-	drain_book_remove(book_of(world), index);
+	record_drains_remove(drain_items_of(world), index);
 	return watch_steering(world);
 }
 
@@ -110,14 +110,14 @@ static struct watch undrain(struct world *world, size_t index)
 static bool is_drainable(const struct world *world, uint32_t port)
 {
 	const struct fabric *model = model_of(world);
-	const struct drains *drains = &book_of(world)->drains;
+	const struct drains *drains = &drain_items_of(world)->drains;
 	uint32_t peer = model->ports[port].peer;
 
 	return fabric_is_switch_port(model, port) &&
 	       (!model->ports[port].number || fabric_is_switch_port(model, peer)) &&
 	       drains_find(drains, model, port) == NO_INDEX &&
 	       drains_find(drains, model, peer) == NO_INDEX &&
-	       !reliance_casualties(model, drains, port).hosts;
+	       !impact_casualties(model, drains, port).hosts;
 }
 
 /* NO_INDEX if a few tries find none. */
@@ -149,14 +149,14 @@ static void assert_harmless(struct watch watch, uint64_t seed)
 static struct world *seeded_world(void **state, uint64_t seed)
 {
 	struct rng rng = { seed };
-	struct fabric *fabric = storm_fabric(&rng);
+	struct fabric *fabric = random_faults_fabric(&rng);
 	struct sim_options options = sim_default_options();
 
 	options.seed = seed;
 	options.mft_capacity = 128;
 
 	struct world *world = *state =
-		world_create(fabric, &options, storm_config(&rng, 0, fabric));
+		world_create(fabric, &options, random_faults_config(&rng, 0, fabric));
 
 	settle(world);
 	if (rng_chance(&rng, 0.25))
@@ -167,7 +167,7 @@ static struct world *seeded_world(void **state, uint64_t seed)
 /* Several drains may be in force at once. */
 static struct watch any_move(struct world *world)
 {
-	size_t count = book_of(world)->drains.count;
+	size_t count = drain_items_of(world)->drains.count;
 	uint32_t port = count && rng_chance(&world->rng, 0.5) ? NO_INDEX : any_drainable(world);
 
 	if (port != NO_INDEX)
@@ -193,7 +193,7 @@ static void no_route_between_hosts_is_ever_lost(void **state)
 			gapped += watch.gaps > 0;
 			delayed += watch.delays > 0;
 		}
-		scene_end(state);
+		scenario_end(state);
 	}
 	print_message(
 		"%u writes in %u moves; %u with a multicast gap, %u with other writes in it\n",
@@ -232,7 +232,7 @@ static void hold_down_a_link(struct world *world)
 static void mute_a_switch(struct world *world)
 {
 	const struct fabric *truth = world_truth(world);
-	uint32_t own = world->rider->port;
+	uint32_t own = world->harness->port;
 
 	for (int tries = 0; truth->switch_count && tries < 10; tries++) {
 		uint32_t sw = rng_below(&world->rng, truth->switch_count);
@@ -252,7 +252,7 @@ static void unplug_a_host(struct world *world)
 	uint32_t port = rng_below(&world->rng, truth->port_count);
 
 	while (port < truth->port_count &&
-	       (!is_active_host(truth, port) || port == world->rider->port))
+	       (!is_active_host(truth, port) || port == world->harness->port))
 		port++;
 	if (port < truth->port_count && truth->switch_count)
 		sim_unlink(world->sim, port);
@@ -284,7 +284,7 @@ static void none_is_lost_beside_sick_links_and_switches(void **state)
 			forks += watch.writes && watch.fork != NO_INDEX;
 		}
 		refusing_seeds += has_refused;
-		scene_end(state);
+		scenario_end(state);
 	}
 	print_message("%u moves, %u of them beside a sick link or switch, %u beside a mute fork\n",
 		      moves, sick_moves, forks);
@@ -322,35 +322,36 @@ static unsigned drain_each_in_turn(struct world *world)
 /* No order of writes moves a branch between members without a gap; see doc/routing.md. */
 static void on_a_tree_a_gap_is_one_pruning_and_one_graft(void **state)
 {
-	struct world *world = scene_up(state, "tree:3,4,3", NULL);
-	struct groups *groups = (struct groups *)manager_groups(world->rider->manager);
-	const struct group *broadcast = groups->slots[0];
+	struct world *world = scenario_up(state, "tree:3,4,3", NULL);
+	struct groups *groups = (struct groups *)manager_groups(world->harness->manager);
+	const struct group *broadcast = groups->by_mlid[0];
 
-	for (uint32_t slot = MFT_BLOCK_SIZE; slot < 4 * MFT_BLOCK_SIZE; slot += 11) {
+	for (uint32_t mlid_index = MFT_BLOCK_SIZE; mlid_index < 4 * MFT_BLOCK_SIZE;
+	     mlid_index += 11) {
 		struct group_params params = broadcast->params;
 
-		params.mgid[8] = slot;
+		params.mgid[8] = mlid_index;
 
-		struct group *group = groups_add(groups, &params, slot);
+		struct group *group = groups_add(groups, &params, mlid_index);
 
 		for (uint32_t i = 0; i < broadcast->member_count; i++)
 			groups_set_join_state(groups, group, broadcast->members[i].port_guid,
 					      JOIN_FULL);
 	}
-	rider_wake(world->rider);
+	sm_harness_wake(world->harness);
 	settle(world);
 	assert_int_not_equal(drain_each_in_turn(world), 0);
 }
 
 /* Has a switch refuse one write of a forwarding table, by asking for a block that it lacks. */
 struct saboteur {
-	struct rider_tap tap;
+	struct sm_harness_tap tap;
 	unsigned countdown;
 };
 
 enum { NO_SUCH_BLOCK = 1 << 20 };
 
-static void spoil_write(struct rider_tap *tap, uint8_t *mad)
+static void spoil_write(struct sm_harness_tap *tap, uint8_t *mad)
 {
 	struct saboteur *saboteur = CONTAINER_OF(tap, struct saboteur, tap);
 
@@ -359,7 +360,7 @@ static void spoil_write(struct rider_tap *tap, uint8_t *mad)
 		put32(mad + MAD_MODIFIER, get32(mad + MAD_MODIFIER) | NO_SUCH_BLOCK);
 }
 
-static void hide_spoiling(struct rider_tap *tap, uint8_t *mad, size_t length)
+static void hide_spoiling(struct sm_harness_tap *tap, uint8_t *mad, size_t length)
 {
 	if (mad_is_smp(mad) && get16(mad + MAD_ATTRIBUTE) == UMAD_SM_ATTR_LINEAR_FT)
 		put32(mad + MAD_MODIFIER, get32(mad + MAD_MODIFIER) & ~NO_SUCH_BLOCK);
@@ -369,21 +370,21 @@ static void hide_spoiling(struct rider_tap *tap, uint8_t *mad, size_t length)
 static void a_failed_write_does_no_harm(void **state)
 {
 	const char *const settings[] = { "routing", "fattree", "lmc", "4", NULL };
-	struct world *world = scene_up(state, "torus:1,6", settings);
+	struct world *world = scenario_up(state, "torus:1,6", settings);
 	struct saboteur saboteur = { .tap = { hide_spoiling, .spoil = spoil_write } };
 
-	world->rider->tap = &saboteur.tap;
+	world->harness->tap = &saboteur.tap;
 	for (unsigned round = 0; round < 24; round++) {
 		saboteur.countdown = 1 + round % 8;
 		assert_harmless(any_move(world), round);
 	}
-	world->rider->tap = NULL;
+	world->harness->tap = NULL;
 	assert_in_range(sim_stats(world->sim)->rejected_sets[SIM_REJECTED_VALUE], 12, 24);
 }
 
 static void adopted_trees_move_as_briefly(void **state)
 {
-	struct world *world = scene_up(state, "tree:3,4,3", NULL);
+	struct world *world = scenario_up(state, "tree:3,4,3", NULL);
 
 	for (uint32_t sw = 0; sw < model_of(world)->switch_count; sw++) {
 		restart(world);
@@ -405,51 +406,52 @@ static void adopted_trees_move_as_briefly(void **state)
 /* With one core mute and a link of the other held down, no order is found for this cable. */
 static void a_lossy_drain_changes_nothing_unless_it_is_forced(void **state)
 {
-	struct world *world = scene_up_slow(state, "tree3:1,2,2,3,1",
-					    (const char *[]){ "routing", "fattree", NULL });
+	struct world *world = scenario_up_slow(state, "tree3:1,2,2,3,1",
+					       (const char *[]){ "routing", "fattree", NULL });
 
-	sim_mute(world->sim, scene_node(world, "core1-0"), true);
+	sim_mute(world->sim, scenario_node(world, "core1-0"), true);
 	world_run(world, SIM_S(20));
-	sim_flap(world->sim, scene_port(world, "mid0-0:3"), SIM_MS(300), 8);
+	sim_flap(world->sim, scenario_port(world, "mid0-0:3"), SIM_MS(300), 8);
 	world_run(world, SIM_S(4));
-	scene_clear_stats(world);
+	scenario_clear_stats(world);
 	client_assert_refusal(client_ask(world, "drain mid2-1:1"), "--force takes the loss");
 	world_run(world, SIM_S(5));
 	assert_int_equal(world_sets(world), 0);
-	assert_int_equal(book_of(world)->drains.count, 0);
+	assert_int_equal(drain_items_of(world)->drains.count, 0);
 
-	uint64_t lossy_rewrites = manager_status(world->rider->manager)->lossy_rewrites;
+	uint64_t lossy_rewrites = manager_status(world->harness->manager)->lossy_rewrites;
 
 	/* It is made, but not called safe while a switch lacks the new routes. */
 	world_audit_writes(world);
 	client_assert_refusal(client_ask(world, "drain mid2-1:1 --force"),
 			      "not safe to pull: core1-0");
-	assert_int_equal(book_of(world)->drains.count, 1);
-	assert_int_equal(manager_status(world->rider->manager)->lossy_rewrites, lossy_rewrites + 1);
-	sim_mute(world->sim, scene_node(world, "core1-0"), false);
-	scene_converge(world);
+	assert_int_equal(drain_items_of(world)->drains.count, 1);
+	assert_int_equal(manager_status(world->harness->manager)->lossy_rewrites,
+			 lossy_rewrites + 1);
+	sim_mute(world->sim, scenario_node(world, "core1-0"), false);
+	scenario_converge(world);
 	client_assert_true(client_ask(world, "drain mid2-1:1"), "lossless");
-	sim_unlink(world->sim, scene_port(world, "mid2-1:1"));
-	assert_int_equal(scene_lost_pairs(world), 0);
+	sim_unlink(world->sim, scenario_port(world, "mid2-1:1"));
+	assert_int_equal(scenario_lost_pairs(world), 0);
 }
 
 /* The mute switch sends a LID down to leaf0-0, from where the new routes would bring it back. */
 static void a_drain_makes_no_loop_through_a_mute_switch(void **state)
 {
-	struct fabric *fabric = scene_shape("tree3:2,2,2,2,1");
+	struct fabric *fabric = scenario_shape("tree3:2,2,2,2,1");
 
 	fabric->own_port = fabric->nodes[6].first_port + 1;
 
 	struct world *world =
-		scene_start(state, fabric, (const char *[]){ "routing", "fattree", NULL });
+		scenario_start(state, fabric, (const char *[]){ "routing", "fattree", NULL });
 	struct place place;
 	struct error err;
 
 	settle(world);
 	restart(world);
-	sim_mute(world->sim, scene_node(world, "mid0-0"), true);
+	sim_mute(world->sim, scenario_node(world, "mid0-0"), true);
 	world_run(world, SIM_S(20));
-	sim_flap(world->sim, scene_port(world, "core1-0:1"), SIM_MS(300), 8);
+	sim_flap(world->sim, scenario_port(world, "core1-0:1"), SIM_MS(300), 8);
 	world_run(world, SIM_S(4));
 	assert_int_equal(sim_audit_loops(world->sim, 0, &err), 0);
 	assert_int_equal(fabric_lookup(model_of(world), "mid0-0:1", &place, &err), 0);
@@ -459,13 +461,13 @@ static void a_drain_makes_no_loop_through_a_mute_switch(void **state)
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
-		SCENE(no_route_between_hosts_is_ever_lost),
-		SCENE(none_is_lost_beside_sick_links_and_switches),
-		SCENE(on_a_tree_a_gap_is_one_pruning_and_one_graft),
-		SCENE(a_failed_write_does_no_harm),
-		SCENE(adopted_trees_move_as_briefly),
-		SCENE(a_drain_makes_no_loop_through_a_mute_switch),
-		SCENE(a_lossy_drain_changes_nothing_unless_it_is_forced),
+		SCENARIO(no_route_between_hosts_is_ever_lost),
+		SCENARIO(none_is_lost_beside_sick_links_and_switches),
+		SCENARIO(on_a_tree_a_gap_is_one_pruning_and_one_graft),
+		SCENARIO(a_failed_write_does_no_harm),
+		SCENARIO(adopted_trees_move_as_briefly),
+		SCENARIO(a_drain_makes_no_loop_through_a_mute_switch),
+		SCENARIO(a_lossy_drain_changes_nothing_unless_it_is_forced),
 	};
 
 	seed_count = argc > 1 ? strtoull(argv[1], NULL, 10) : seed_count;

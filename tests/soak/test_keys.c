@@ -41,97 +41,100 @@ static struct config *with_tenant(const struct fabric *fabric, const char *const
 
 static void set_tenant(struct world *world, const char *const *hosts)
 {
-	rider_configure(world->rider, with_tenant(world_truth(world), hosts));
+	sm_harness_configure(world->harness, with_tenant(world_truth(world), hosts));
 	world_run(world, SIM_S(20));
 }
 
 static bool tenant_reaches(const struct world *world, const char *from, const char *to)
 {
-	uint32_t port = scene_port(world, to);
+	uint32_t port = scenario_port(world, to);
 
-	return sim_trace(world->sim, scene_port(world, from), world_truth(world)->ports[port].lid,
-			 TENANT, 0) == port;
+	return sim_trace(world->sim, scenario_port(world, from),
+			 world_truth(world)->ports[port].lid, TENANT, 0) == port;
 }
 
 static void drop_key_writes(struct world *world, const char *node, bool drop)
 {
-	sim_impair(world->sim, scene_node(world, node),
+	sim_impair(world->sim, scenario_node(world, node),
 		   &(struct sim_impairment){ drop, .attribute = UMAD_SM_ATTR_PKEY_TABLE,
 					     .sets_only = true });
 }
 
 static void without_partitions_no_key_is_written(void **state)
 {
-	struct world *world = scene_start(state, scene_shape("tree:2,2,2"), NULL);
+	struct world *world = scenario_start(state, scenario_shape("tree:2,2,2"), NULL);
 
-	scene_converge(world);
+	scenario_converge(world);
 	assert_int_equal(sim_stats(world->sim)->sets[UMAD_SM_ATTR_PKEY_TABLE], 0);
 }
 
 static void a_port_whose_keys_cannot_be_written_stays_out_of_service(void **state)
 {
-	struct world *world = scene_up(state, "tree:2,2,2", NULL);
+	struct world *world = scenario_up(state, "tree:2,2,2", NULL);
 
 	set_tenant(world, (const char *[]){ "h00001", "h00002", NULL });
 	drop_key_writes(world, "h00002", true);
-	sim_reboot(world->sim, scene_node(world, "h00002"), SIM_S(1));
+	sim_reboot(world->sim, scenario_node(world, "h00002"), SIM_S(1));
 	world_run(world, SIM_S(30));
-	assert_int_equal(world_truth(world)->ports[scene_port(world, "h00002")].state, PORT_INIT);
-	assert_contains(scene_problem(world->rider, "keys-not-written"), "h00002:1");
+	assert_int_equal(world_truth(world)->ports[scenario_port(world, "h00002")].state,
+			 PORT_INIT);
+	assert_contains(scenario_problem(world->harness, "keys-not-written"), "h00002:1");
 	drop_key_writes(world, "h00002", false);
-	scene_converge(world);
+	scenario_converge(world);
 	assert_true(tenant_reaches(world, "h00001", "h00002"));
 }
 
 static void the_switch_stops_a_host_that_clings_to_its_key(void **state)
 {
-	struct world *world = scene_up(state, "tree:2,2,2", NULL);
+	struct world *world = scenario_up(state, "tree:2,2,2", NULL);
 
 	set_tenant(world, (const char *[]){ "h00001", "h00002", NULL });
 	assert_true(tenant_reaches(world, "h00002", "h00001"));
 	drop_key_writes(world, "h00002", true);
 	set_tenant(world, (const char *[]){ "h00001", NULL });
 	assert_false(tenant_reaches(world, "h00002", "h00001"));
-	assert_int_equal(world_truth(world)->ports[scene_port(world, "h00002")].state, PORT_ACTIVE);
+	assert_int_equal(world_truth(world)->ports[scenario_port(world, "h00002")].state,
+			 PORT_ACTIVE);
 }
 
 static void if_the_switch_cannot_the_link_goes_down(void **state)
 {
-	struct world *world = scene_up(state, "tree:2,2,2", NULL);
+	struct world *world = scenario_up(state, "tree:2,2,2", NULL);
 
 	set_tenant(world, (const char *[]){ "h00001", "h00002", NULL });
 	drop_key_writes(world, "h00002", true);
 	drop_key_writes(world, "leaf1", true);
 	set_tenant(world, (const char *[]){ "h00001", NULL });
 	assert_false(tenant_reaches(world, "h00002", "h00001"));
-	assert_int_equal(world_truth(world)->ports[scene_port(world, "h00003")].state, PORT_ACTIVE);
+	assert_int_equal(world_truth(world)->ports[scenario_port(world, "h00003")].state,
+			 PORT_ACTIVE);
 }
 
 static void keys_that_another_manager_left_stay(void **state)
 {
-	struct world *world = scene_up(state, "tree:2,2,2", NULL);
+	struct world *world = scenario_up(state, "tree:2,2,2", NULL);
 
 	set_tenant(world, (const char *[]){ "h00001", "h00002", NULL });
-	rider_stop(world->rider);
-	rider_configure(world->rider, world_config(NULL));
-	rider_start(world->rider);
+	sm_harness_stop(world->harness);
+	sm_harness_configure(world->harness, world_config(NULL));
+	sm_harness_start(world->harness);
 	world_run(world, SIM_S(10));
 	assert_true(tenant_reaches(world, "h00001", "h00002"));
-	assert_contains(scene_problem(world->rider, "foreign-partitions"), "h0000");
+	assert_contains(scenario_problem(world->harness, "foreign-partitions"), "h0000");
 }
 
 static uint64_t m_key_of(const struct world *world, const char *name)
 {
 	uint8_t info[SMP_DATA_SIZE];
 
-	sim_port_info(world->sim, scene_port(world, name), info);
+	sim_port_info(world->sim, scenario_port(world, name), info);
 	return field_get64(info, IB_PORT_MKEY_F);
 }
 
 static void the_m_key_can_be_set_changed_and_removed_at_every_level(void **state)
 {
 	static const uint64_t keys[] = { 0x1111, 0x2222, 0x3333, 0 };
-	struct world *world = scene_up(state, "tree:2,2,2", NULL);
+	struct world *world = scenario_up(state, "tree:2,2,2", NULL);
 
 	for (unsigned i = 0; i < ARRAY_SIZE(keys); i++) {
 		struct config *config = world_config(NULL);
@@ -139,12 +142,12 @@ static void the_m_key_can_be_set_changed_and_removed_at_every_level(void **state
 		config->m_key = keys[i];
 		config->m_key_protection = 2 - i % 3;
 		/* One host misses each change, and turns up with the key before. */
-		sim_unlink(world->sim, scene_port(world, "h00003"));
-		rider_configure(world->rider, config);
+		sim_unlink(world->sim, scenario_port(world, "h00003"));
+		sm_harness_configure(world->harness, config);
 		world_run(world, SIM_S(5));
-		sim_relink(world->sim, scene_port(world, "h00003"));
+		sim_relink(world->sim, scenario_port(world, "h00003"));
 		world_run(world, SIM_S(400));
-		scene_converge(world);
+		scenario_converge(world);
 		assert_int_equal(m_key_of(world, "h00003"), keys[i]);
 		assert_int_equal(m_key_of(world, "spine1"), keys[i]);
 	}
@@ -152,65 +155,69 @@ static void the_m_key_can_be_set_changed_and_removed_at_every_level(void **state
 
 static void index_0_follows_the_tenant_on_a_running_port(void **state)
 {
-	struct world *world = scene_up(state, "tree:2,2,2", NULL);
+	struct world *world = scenario_up(state, "tree:2,2,2", NULL);
 	struct config *config = with_tenant(world_truth(world), (const char *[]){ "h00002", NULL });
 	const uint16_t *table;
 
 	config->policy->partitions[1].index0 = true;
-	rider_configure(world->rider, config);
+	sm_harness_configure(world->harness, config);
 	world_run(world, SIM_S(1));
-	sim_pkeys(world->sim, scene_port(world, "h00002"), &table);
+	sim_pkeys(world->sim, scenario_port(world, "h00002"), &table);
 	assert_memory_equal(table, ((uint16_t[]){ TENANT, 0xffff, 0 }), 6);
 	set_tenant(world, (const char *[]){ "h00001", NULL });
-	sim_pkeys(world->sim, scene_port(world, "h00002"), &table);
+	sim_pkeys(world->sim, scenario_port(world, "h00002"), &table);
 	assert_memory_equal(table, ((uint16_t[]){ 0xffff, 0, 0 }), 6);
-	scene_converge(world);
+	scenario_converge(world);
 }
 
 static void a_join_just_after_its_key_was_written_is_not_refused(void **state)
 {
-	struct world *world = scene_up(state, "tree:2,2,2", NULL);
+	struct world *world = scenario_up(state, "tree:2,2,2", NULL);
 	struct sim_host_stats before = sim_hosts_stats(world->hosts);
 
 	/* The keys are published together, so this host delays the other's. */
-	sim_set_agent_time(world->sim, scene_node(world, "h00003"), SIM_MS(30));
-	rider_configure(world->rider, with_tenant(world_truth(world),
-						  (const char *[]){ "h00001", "h00003", NULL }));
+	sim_set_agent_time(world->sim, scenario_node(world, "h00003"), SIM_MS(30));
+	sm_harness_configure(
+		world->harness,
+		with_tenant(world_truth(world), (const char *[]){ "h00001", "h00003", NULL }));
 	world_run(world, SIM_S(1));
 	assert_int_equal(sim_hosts_stats(world->hosts).refused_joins, before.refused_joins);
 	assert_int_equal(sim_hosts_stats(world->hosts).failed_paths, before.failed_paths);
 	assert_int_not_equal(
-		sim_host_broadcast_mlid_in(world->hosts, scene_port(world, "h00001"), TENANT), 0);
+		sim_host_broadcast_mlid_in(world->hosts, scenario_port(world, "h00001"), TENANT),
+		0);
 	assert_int_equal(
-		sim_host_broadcast_mlid_in(world->hosts, scene_port(world, "h00002"), TENANT), 0);
-	scene_converge(world);
+		sim_host_broadcast_mlid_in(world->hosts, scenario_port(world, "h00002"), TENANT),
+		0);
+	scenario_converge(world);
 }
 
 static void a_key_that_is_given_back_at_once_has_its_groups_again(void **state)
 {
-	struct world *world = scene_up(state, "tree:2,2,2", NULL);
+	struct world *world = scenario_up(state, "tree:2,2,2", NULL);
 	const char *const both[] = { "h00001", "h00003", NULL };
 
 	set_tenant(world, both);
-	rider_configure(world->rider, with_tenant(world_truth(world), both + 1));
+	sm_harness_configure(world->harness, with_tenant(world_truth(world), both + 1));
 	set_tenant(world, both);
-	scene_converge(world);
+	scenario_converge(world);
 }
 
 static void a_duplicate_does_not_inherit_partitions(void **state)
 {
-	struct world *world = scene_up(state, "tree:2,2,2", NULL);
-	uint32_t twin = scene_port(world, "h00003"), original = scene_port(world, "h00001");
+	struct world *world = scenario_up(state, "tree:2,2,2", NULL);
+	uint32_t twin = scenario_port(world, "h00003"), original = scenario_port(world, "h00001");
 
 	set_tenant(world, (const char *[]){ "h00001", "h00002", NULL });
-	sim_duplicate_guid(world->sim, scene_node(world, "h00003"), scene_node(world, "h00001"));
+	sim_duplicate_guid(world->sim, scenario_node(world, "h00003"),
+			   scenario_node(world, "h00001"));
 	world_run(world, SIM_S(10));
 	sim_unlink(world->sim, original);
 	world_run(world, SIM_S(100));
-	sim_reboot(world->sim, scene_node(world, "h00003"), SIM_S(1));
+	sim_reboot(world->sim, scenario_node(world, "h00003"), SIM_S(1));
 	world_run(world, SIM_S(100));
 	assert_int_equal(world_truth(world)->ports[twin].state, PORT_INIT);
-	assert_contains(scene_problem(world->rider, "duplicate-guid"), "port enable");
+	assert_contains(scenario_problem(world->harness, "duplicate-guid"), "port enable");
 
 	sim_relink(world->sim, original);
 	world_run(world, SIM_S(10));
@@ -222,36 +229,36 @@ static void a_duplicate_does_not_inherit_partitions(void **state)
 	tenants_admit_duplicate(world);
 	world_run(world, SIM_S(1));
 	assert_true(tenant_reaches(world, "h00003", "h00002"));
-	assert_string_equal(scene_problem(world->rider, "duplicate-guid"), "");
+	assert_string_equal(scenario_problem(world->harness, "duplicate-guid"), "");
 }
 
 enum { UNANSWERED = -1, SM_KEY = 0x51 };
 
 static int64_t told_sm_key;
 
-static void overhear_sm_info(struct rider_tap *tap, const uint8_t *mad)
+static void overhear_sm_info(struct sm_harness_tap *tap, const uint8_t *mad)
 {
 	if (get16(mad + MAD_ATTRIBUTE) == UMAD_SM_ATTR_SM_INFO)
 		told_sm_key = field_get64(mad + SMP_DATA, IB_SMINFO_KEY_F);
 }
 
-static void pass(struct rider_tap *tap, uint8_t *mad, size_t length)
+static void pass(struct sm_harness_tap *tap, uint8_t *mad, size_t length)
 {
 }
 
 /* Returns the SM_Key in the manager's answer to a host, or UNANSWERED. */
 static int64_t ask_sm_info(struct world *world, uint8_t method, uint64_t m_key)
 {
-	static struct rider_tap tap = { pass, .send = overhear_sm_info };
-	struct sim_packet packet = { .dlid = world_truth(world)->ports[world->rider->port].lid,
+	static struct sm_harness_tap tap = { pass, .send = overhear_sm_info };
+	struct sim_packet packet = { .dlid = world_truth(world)->ports[world->harness->port].lid,
 				     .pkey = 0xffff,
 				     .mad = { 1, UMAD_CLASS_SUBN_LID_ROUTED, 1, method } };
 
 	put16(packet.mad + MAD_ATTRIBUTE, UMAD_SM_ATTR_SM_INFO);
 	put64(packet.mad + SMP_M_KEY, m_key);
-	world->rider->tap = &tap;
+	world->harness->tap = &tap;
 	told_sm_key = UNANSWERED;
-	sim_send(world->sim, scene_port(world, "h00003"), &packet);
+	sim_send(world->sim, scenario_port(world, "h00003"), &packet);
 	world_run(world, SIM_S(1));
 	return told_sm_key;
 }
@@ -259,23 +266,24 @@ static int64_t ask_sm_info(struct world *world, uint8_t method, uint64_t m_key)
 static void sm_info_is_guarded_by_the_m_key(void **state)
 {
 	static const int64_t told_a_stranger[] = { SM_KEY, 0, UNANSWERED, UNANSWERED };
-	struct world *world = scene_up(state, "tree:2,2,2", NULL);
+	struct world *world = scenario_up(state, "tree:2,2,2", NULL);
 
 	for (unsigned level = 0; level < ARRAY_SIZE(told_a_stranger); level++) {
 		struct config *config =
 			world_config((const char *[]){ "m_key", "0x1111", "sm_key", "0x51", NULL });
 
 		config->m_key_protection = level;
-		rider_configure(world->rider, config);
+		sm_harness_configure(world->harness, config);
 		world_run(world, SIM_S(2));
-		scene_clear_stats(world);
+		scenario_clear_stats(world);
 		assert_int_equal(ask_sm_info(world, UMAD_METHOD_GET, 7), told_a_stranger[level]);
 		assert_int_equal(ask_sm_info(world, UMAD_METHOD_SET, 7), UNANSWERED);
 		assert_int_equal(sim_stats(world->sim)->drops[SIM_DROP_M_KEY], 0);
 		assert_int_equal(ask_sm_info(world, UMAD_METHOD_GET, 0x1111), SM_KEY);
 		assert_int_equal(ask_sm_info(world, UMAD_METHOD_SET, 0x1111), SM_KEY);
 	}
-	rider_configure(world->rider, world_config((const char *[]){ "m_key", "0x2222", NULL }));
+	sm_harness_configure(world->harness,
+			     world_config((const char *[]){ "m_key", "0x2222", NULL }));
 	world_run(world, SIM_S(3));
 	assert_int_equal(ask_sm_info(world, UMAD_METHOD_GET, 0x1111), 0);
 }
@@ -283,18 +291,18 @@ static void sm_info_is_guarded_by_the_m_key(void **state)
 /* OpenSM can leave ports so. They then look as if they hid a key. */
 static void protection_without_a_key_locks_nobody_out(void **state)
 {
-	struct world *world = scene_up(state, "tree:2,2,2", NULL);
+	struct world *world = scenario_up(state, "tree:2,2,2", NULL);
 
-	rider_stop(world->rider);
-	world->sim->ports[world->rider->port].set.protection = 1;
-	rider_start(world->rider);
-	scene_converge(world);
+	sm_harness_stop(world->harness);
+	world->sim->ports[world->harness->port].set.protection = 1;
+	sm_harness_start(world->harness);
+	scenario_converge(world);
 }
 
 static void classes_and_lanes_get_vls_of_their_own(void **state)
 {
 	struct world *world =
-		scene_up(state, "torus:1,6,6", (const char *[]){ "routing", "general", NULL });
+		scenario_up(state, "torus:1,6,6", (const char *[]){ "routing", "general", NULL });
 	struct config *config = world_config((const char *[]){ "routing", "general", NULL });
 	const struct fabric *truth = world_truth(world);
 	struct error err;
@@ -306,8 +314,8 @@ static void classes_and_lanes_get_vls_of_their_own(void **state)
 			(struct qos_port){ .sl2vl = { 0, 1, QOS_DROP },
 					   .low = { { { 0, 10 }, { 1, 20 } }, 2 } };
 	world_audit_writes(world);
-	rider_configure(world->rider, config);
-	scene_converge(world);
+	sm_harness_configure(world->harness, config);
+	scenario_converge(world);
 	assert_int_equal(sim_audit_loops(world->sim, 1, &err), 0);
 	for (uint32_t port = 0; port < truth->port_count; port++) {
 		if (!fabric_is_switch_port(truth, port) ||
@@ -324,28 +332,28 @@ static void classes_and_lanes_get_vls_of_their_own(void **state)
 	assert_int_equal(seen[0], 0x3);
 	assert_int_equal(seen[1], 0xc);
 
-	uint32_t lid = truth->ports[scene_port(world, "h00020")].lid;
+	uint32_t lid = truth->ports[scenario_port(world, "h00020")].lid;
 
-	assert_int_not_equal(sim_trace(world->sim, world->rider->port, lid, 0xffff, 1), NO_INDEX);
-	assert_int_equal(sim_trace(world->sim, world->rider->port, lid, 0xffff, 2), NO_INDEX);
+	assert_int_not_equal(sim_trace(world->sim, world->harness->port, lid, 0xffff, 1), NO_INDEX);
+	assert_int_equal(sim_trace(world->sim, world->harness->port, lid, 0xffff, 2), NO_INDEX);
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		SCENE(without_partitions_no_key_is_written),
-		SCENE(a_port_whose_keys_cannot_be_written_stays_out_of_service),
-		SCENE(the_switch_stops_a_host_that_clings_to_its_key),
-		SCENE(if_the_switch_cannot_the_link_goes_down),
-		SCENE(keys_that_another_manager_left_stay),
-		SCENE(the_m_key_can_be_set_changed_and_removed_at_every_level),
-		SCENE(index_0_follows_the_tenant_on_a_running_port),
-		SCENE(a_join_just_after_its_key_was_written_is_not_refused),
-		SCENE(a_key_that_is_given_back_at_once_has_its_groups_again),
-		SCENE(a_duplicate_does_not_inherit_partitions),
-		SCENE(sm_info_is_guarded_by_the_m_key),
-		SCENE(protection_without_a_key_locks_nobody_out),
-		SCENE(classes_and_lanes_get_vls_of_their_own),
+		SCENARIO(without_partitions_no_key_is_written),
+		SCENARIO(a_port_whose_keys_cannot_be_written_stays_out_of_service),
+		SCENARIO(the_switch_stops_a_host_that_clings_to_its_key),
+		SCENARIO(if_the_switch_cannot_the_link_goes_down),
+		SCENARIO(keys_that_another_manager_left_stay),
+		SCENARIO(the_m_key_can_be_set_changed_and_removed_at_every_level),
+		SCENARIO(index_0_follows_the_tenant_on_a_running_port),
+		SCENARIO(a_join_just_after_its_key_was_written_is_not_refused),
+		SCENARIO(a_key_that_is_given_back_at_once_has_its_groups_again),
+		SCENARIO(a_duplicate_does_not_inherit_partitions),
+		SCENARIO(sm_info_is_guarded_by_the_m_key),
+		SCENARIO(protection_without_a_key_locks_nobody_out),
+		SCENARIO(classes_and_lanes_get_vls_of_their_own),
 	};
 
 	log_set_level(LEVEL_ERROR);

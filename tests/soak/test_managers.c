@@ -8,8 +8,8 @@
 #include "daemon/record/record_keeper.h"
 #include "mad/smp.h"
 #include "sweep/election/remote_sm.h"
-#include "tests/soak/faults/master_faults.h"
 #include "tests/soak/faults/m_key_rotation.h"
+#include "tests/soak/faults/master_faults.h"
 #include "tests/unit/scratch.h"
 #include "util/alloc.h"
 #include "util/log.h"
@@ -31,31 +31,32 @@ static struct error fault;
 	} while (0)
 
 /* The members are seated in that order, and are stopped. The list ends in a NULL place. */
-static struct council *seat_members(void **state, const struct seat *seats)
+static struct multi_sm *seat_members(void **state, const struct seat *seats)
 {
-	struct world *world = scene_start(state, scene_shape(SHAPE), NULL);
-	struct council *council = *state = council_create(world);
+	struct world *world = scenario_start(state, scenario_shape(SHAPE), NULL);
+	struct multi_sm *multi_sm = *state = multi_sm_create(world);
 
-	world->rider->port = scene_port(world, seats[0].place);
+	world->harness->port = scenario_port(world, seats[0].place);
 	for (size_t i = 0; seats[i].place; i++) {
 		if (i)
-			council_add(council, scene_port(world, seats[i].place), world_config(NULL));
-		council->members[i].rider->config->priority = seats[i].priority;
-		council->members[i].rider->config->standby_only = seats[i].standby_only;
+			multi_sm_add(multi_sm, scenario_port(world, seats[i].place),
+				     world_config(NULL));
+		multi_sm->members[i].harness->config->priority = seats[i].priority;
+		multi_sm->members[i].harness->config->standby_only = seats[i].standby_only;
 	}
-	return council;
+	return multi_sm;
 }
 
 static struct member *convene(void **state, const struct seat *seats)
 {
-	struct council *council = seat_members(state, seats);
+	struct multi_sm *multi_sm = seat_members(state, seats);
 
-	for (size_t i = 0; i < council->count; i++)
-		member_start(&council->members[i]);
-	assert_holds(council_converge(council, &fault));
-	world_run(council->world, SIM_S(2));
-	scene_clear_stats(council->world);
-	return council->members;
+	for (size_t i = 0; i < multi_sm->count; i++)
+		member_start(&multi_sm->members[i]);
+	assert_holds(multi_sm_converge(multi_sm, &fault));
+	world_run(multi_sm->world, SIM_S(2));
+	scenario_clear_stats(multi_sm->world);
+	return multi_sm->members;
 }
 
 /* A master, its heir, and a third. */
@@ -69,17 +70,17 @@ static struct member *convene_three(void **state)
 
 static int adjourn(void **state)
 {
-	struct council *council = *state;
-	struct world *world = council->world;
+	struct multi_sm *multi_sm = *state;
+	struct world *world = multi_sm->world;
 
-	council_destroy(council);
+	multi_sm_destroy(multi_sm);
 	world_destroy(world);
 	return 0;
 }
 
 static void expect_master(const struct member *member)
 {
-	assert_holds(council_converge(member->council, &fault));
+	assert_holds(multi_sm_converge(member->multi_sm, &fault));
 	assert_true(member_is_master(member));
 }
 
@@ -87,45 +88,45 @@ static void expect_master(const struct member *member)
 
 static void the_higher_priority_wins_whoever_starts_first(void **state)
 {
-	struct council *council = seat_members(
+	struct multi_sm *multi_sm = seat_members(
 		state, (struct seat[]){ { "h00000", 1, false }, { "h00009", 2, false }, { 0 } });
 
-	member_start(&council->members[0]);
-	expect_master(&council->members[0]);
-	member_start(&council->members[1]);
-	expect_master(&council->members[1]);
-	assert_int_equal(council->moved_lids, 0);
+	member_start(&multi_sm->members[0]);
+	expect_master(&multi_sm->members[0]);
+	member_start(&multi_sm->members[1]);
+	expect_master(&multi_sm->members[1]);
+	assert_int_equal(multi_sm->moved_lids, 0);
 }
 
 static void among_equals_the_lower_guid_wins(void **state)
 {
 	struct member *m = convene(
 		state, (struct seat[]){ { "h00009", 3, false }, { "h00000", 3, false }, { 0 } });
-	const struct port *ports = world_truth(m->council->world)->ports;
+	const struct port *ports = world_truth(m->multi_sm->world)->ports;
 
-	assert_true(ports[m[1].rider->port].guid < ports[m[0].rider->port].guid);
+	assert_true(ports[m[1].harness->port].guid < ports[m[0].harness->port].guid);
 	assert_true(member_is_master(&m[1]));
 }
 
 /* The switch is asked once, not across each of its links in turn. */
 static void expect_takeover_beside_a_mute_spine(void **state, bool has_seen_it)
 {
-	struct world *world = scene_start(state, scene_shape("tree:2,24,2"), NULL);
-	struct council *council = *state = council_create(world);
+	struct world *world = scenario_start(state, scenario_shape("tree:2,24,2"), NULL);
+	struct multi_sm *multi_sm = *state = multi_sm_create(world);
 
-	world->rider->config->priority = 9;
-	council_add(council, scene_port(world, "h00009"), world_config(NULL));
-	member_start(&council->members[0]);
+	world->harness->config->priority = 9;
+	multi_sm_add(multi_sm, scenario_port(world, "h00009"), world_config(NULL));
+	member_start(&multi_sm->members[0]);
 	if (has_seen_it)
-		member_start(&council->members[1]);
+		member_start(&multi_sm->members[1]);
 	world_run(world, SIM_S(5));
-	sim_mute(world->sim, scene_node(world, "spine1"), true);
-	rider_stop(council->members[0].rider);
+	sim_mute(world->sim, scenario_node(world, "spine1"), true);
+	sm_harness_stop(multi_sm->members[0].harness);
 	if (!has_seen_it)
-		member_start(&council->members[1]);
+		member_start(&multi_sm->members[1]);
 	world_run(world, SIM_S(6));
-	assert_true(member_is_master(&council->members[1]));
-	assert_int_equal(scene_lost_pairs(world), 0);
+	assert_true(member_is_master(&multi_sm->members[1]));
+	assert_int_equal(scenario_lost_pairs(world), 0);
 }
 
 static void a_standby_takes_over_beside_a_mute_spine(void **state)
@@ -141,22 +142,22 @@ static void a_new_manager_takes_over_beside_a_mute_spine(void **state)
 static void a_standby_takes_over_beside_a_lossy_leaf(void **state)
 {
 	struct member *m = convene_three(state);
-	struct world *world = m->council->world;
+	struct world *world = m->multi_sm->world;
 
-	sim_impair(world->sim, scene_node(world, "leaf1"),
+	sim_impair(world->sim, scenario_node(world, "leaf1"),
 		   &(struct sim_impairment){ .request_loss = 0.4, .reply_loss = 0.4 });
-	rider_stop(m[0].rider);
+	sm_harness_stop(m[0].harness);
 	world_run(world, SIM_S(3));
 	assert_true(member_is_master(&m[1]));
 	world_run(world, SIM_S(10));
-	assert_int_equal(scene_lost_pairs(world), 0);
+	assert_int_equal(scenario_lost_pairs(world), 0);
 }
 
 static void standbys_poll_and_write_nothing(void **state)
 {
 	struct member *m = convene_three(state);
 
-	assert_holds(drill_quiet(m->council, &fault));
+	assert_holds(drill_quiet(m->multi_sm, &fault));
 	assert_true(member_status(&m[1])->smp_gets > 0);
 	assert_int_equal(m[1].writes + m[2].writes, 0);
 }
@@ -174,18 +175,18 @@ static void status_names_the_others_and_says_why(void **state)
 /* Sends a Set(SMInfo) in the master's name, as OpenSM's tools can. */
 static void order(const struct member *master, const struct member *standby, uint32_t modifier)
 {
-	struct world *world = master->council->world;
+	struct world *world = master->multi_sm->world;
 	const struct port *ports = world_truth(world)->ports;
-	struct manager_info claim = { ports[master->rider->port].guid, .state = SM_MASTER };
+	struct manager_info claim = { ports[master->harness->port].guid, .state = SM_MASTER };
 	uint8_t mad[MAD_SIZE] = { 1, UMAD_CLASS_SUBN_LID_ROUTED, 1, UMAD_METHOD_SET };
-	struct mad_packet packet = { { .lid = ports[standby->rider->port].lid },
+	struct mad_packet packet = { { .lid = ports[standby->harness->port].lid },
 				     mad,
 				     .length = MAD_SIZE };
 
 	put16(mad + MAD_ATTRIBUTE, UMAD_SM_ATTR_SM_INFO);
 	put32(mad + MAD_MODIFIER, modifier);
-	sm_info_encode(&claim, master->rider->config->sm_key, mad + SMP_DATA);
-	assert_int_equal(master->rider->io.send(&master->rider->io, &packet), 0);
+	sm_info_encode(&claim, master->harness->config->sm_key, mad + SMP_DATA);
+	assert_int_equal(master->harness->io.send(&master->harness->io, &packet), 0);
 	world_run(world, SIM_S(1));
 }
 
@@ -197,7 +198,7 @@ static void a_disabled_standby_stays_out_until_it_is_told_to_stand_by(void **sta
 	order(&m[0], &m[1], SMINFO_DISABLE);
 	assert_int_equal(member_status(&m[1])->state, SM_NOT_ACTIVE);
 	member_freeze(&m[0], true);
-	world_run(m->council->world, SIM_S(30));
+	world_run(m->multi_sm->world, SIM_S(30));
 	assert_int_equal(member_status(&m[1])->state, SM_NOT_ACTIVE);
 	member_freeze(&m[0], false);
 	order(&m[0], &m[1], SMINFO_STANDBY);
@@ -213,7 +214,7 @@ static struct member *convene_with_key(void **state, unsigned protection)
 
 	rotation_give_key(&m[1], 0x1111, protection);
 	rotation_give_key(&m[0], 0x1111, protection);
-	assert_holds(rotation_watch(m->council, SIM_S(5), &fault));
+	assert_holds(rotation_watch(m->multi_sm, SIM_S(5), &fault));
 	expect_master(&m[0]);
 	return m;
 }
@@ -223,15 +224,15 @@ static void expect_lockout_until_it_has_the_key(void **state, unsigned protectio
 	struct member *m = convene_with_key(state, protection);
 
 	rotation_give_key(&m[0], 0x2222, protection);
-	m[1].rider->config->priority = 9;
-	assert_holds(rotation_watch(m->council, SIM_S(60), &fault));
+	m[1].harness->config->priority = 9;
+	assert_holds(rotation_watch(m->multi_sm, SIM_S(60), &fault));
 	assert_true(member_is_master(&m[0]));
-	assert_contains(scene_problem(m[0].rider, "standby-locked-out"), "h00009");
-	assert_contains(scene_problem(m[1].rider, "locked-out"), "our own port");
+	assert_contains(scenario_problem(m[0].harness, "standby-locked-out"), "h00009");
+	assert_contains(scenario_problem(m[1].harness, "locked-out"), "our own port");
 	assert_contains(member_status(&m[1])->reason, "locked out");
 
-	rider_stop(m[0].rider);
-	world_run(m->council->world, SIM_S(60));
+	sm_harness_stop(m[0].harness);
+	world_run(m->multi_sm->world, SIM_S(60));
 	assert_false(member_is_master(&m[1]));
 	rotation_give_key(&m[1], 0x2222, protection);
 	expect_master(&m[1]);
@@ -251,17 +252,17 @@ static void a_standby_that_gets_no_answer_is_locked_out(void **state)
 static void a_rebooted_standby_without_the_key_displaces_nobody(void **state)
 {
 	struct member *m = convene_with_key(state, 1);
-	struct world *world = m->council->world;
+	struct world *world = m->multi_sm->world;
 
-	rider_stop(m[1].rider);
+	sm_harness_stop(m[1].harness);
 	rotation_give_key(&m[0], 0x2222, 1);
 	world_run(world, SIM_S(5));
 	member_freeze(&m[0], true);
-	sim_reboot(world->sim, scene_node(world, "h00009"), SIM_MS(1));
+	sim_reboot(world->sim, scenario_node(world, "h00009"), SIM_MS(1));
 	world_run(world, SIM_S(1));
 	member_start(&m[1]);
 	world_run(world, SIM_S(40));
-	assert_contains(scene_problem(m[1].rider, "locked-out"), "leaf3");
+	assert_contains(scenario_problem(m[1].harness, "locked-out"), "leaf3");
 	assert_int_equal(m[1].writes, 0);
 }
 
@@ -269,11 +270,11 @@ static void a_manager_that_has_lost_its_key_says_so(void **state)
 {
 	struct member *m = convene_with_key(state, 2);
 
-	rider_stop(m[1].rider);
+	sm_harness_stop(m[1].harness);
 	rotation_give_key(&m[1], 0, 2);
 	member_start(&m[1]);
-	world_run(m->council->world, SIM_S(5));
-	assert_contains(scene_problem(m[1].rider, "locked-out"), "M_Key");
+	world_run(m->multi_sm->world, SIM_S(5));
+	assert_contains(scenario_problem(m[1].harness, "locked-out"), "M_Key");
 }
 
 /* Takeovers */
@@ -306,7 +307,7 @@ static void a_silent_master_has_as_long_as_is_configured(void **state)
 {
 	struct member *m = convene_three(state);
 
-	m[1].rider->config->master_timeout_s = m[2].rider->config->master_timeout_s = 40;
+	m[1].harness->config->master_timeout_s = m[2].harness->config->master_timeout_s = 40;
 	assert_holds(drill_takeover(&m[0], STALLED, &fault));
 	assert_true(member_is_master(&m[1]));
 }
@@ -325,14 +326,14 @@ static void a_master_behind_a_lossy_link_is_not_deposed(void **state)
 static void a_master_that_was_stalled_polls_before_it_writes(void **state)
 {
 	struct member *m = convene_three(state);
-	struct world *world = m->council->world;
+	struct world *world = m->multi_sm->world;
 	uint64_t writes = m[0].writes;
 
 	member_freeze(&m[0], true);
-	sim_unlink(world->sim, scene_port(world, "leaf1:4"));
+	sim_unlink(world->sim, scenario_port(world, "leaf1:4"));
 	world_run(world, SIM_S(20));
 	assert_true(member_is_master(&m[1]));
-	m[1].rider->config->priority = 15;
+	m[1].harness->config->priority = 15;
 	member_freeze(&m[0], false);
 	expect_master(&m[1]);
 	assert_int_equal(m[0].writes, writes);
@@ -345,7 +346,7 @@ static void a_master_hands_over_at_once_and_wins_again_only_on_resuming(void **s
 	struct member *m = convene_three(state);
 
 	assert_holds(drill_takeover(&m[0], YIELDED, &fault));
-	world_run(m->council->world, SIM_S(60));
+	world_run(m->multi_sm->world, SIM_S(60));
 	assert_true(member_is_master(&m[1]));
 	member_yield(&m[0], false);
 	expect_master(&m[0]);
@@ -380,13 +381,13 @@ static void set_split(struct world *world, bool split)
 	int (*change)(struct sim *, uint32_t) = split ? sim_unlink : sim_relink;
 
 	for (size_t i = 0; i < ARRAY_SIZE(uplinks); i++)
-		assert_int_equal(change(world->sim, scene_port(world, uplinks[i])), 0);
+		assert_int_equal(change(world->sim, scenario_port(world, uplinks[i])), 0);
 }
 
 static void a_healed_split_leaves_one_master_and_hosts_join_again(void **state)
 {
 	struct member *m = convene_three(state);
-	struct world *world = m->council->world;
+	struct world *world = m->multi_sm->world;
 
 	set_split(world, true);
 	expect_master(&m[1]);
@@ -397,7 +398,7 @@ static void a_healed_split_leaves_one_master_and_hosts_join_again(void **state)
 	set_split(world, false);
 	expect_master(&m[0]);
 	assert_false(member_is_master(&m[1]));
-	assert_int_equal(m->council->moved_lids, 0);
+	assert_int_equal(m->multi_sm->moved_lids, 0);
 	/* The three hosts of leaf3 kept their links, so only the master can have asked them. */
 	assert_true(sim_hosts_stats(world->hosts).joins >= joins + 3);
 }
@@ -415,21 +416,21 @@ static unsigned count_collisions(const struct fabric *truth)
 
 static void each_lid_collision_moves_one_port(void **state)
 {
-	struct council *council = seat_members(
+	struct multi_sm *multi_sm = seat_members(
 		state, (struct seat[]){ { "h00000", 9, false }, { "h00009", 5, false }, { 0 } });
-	struct world *world = council->world;
+	struct world *world = multi_sm->world;
 
 	set_split(world, true);
-	member_start(&council->members[0]);
-	member_start(&council->members[1]);
-	expect_master(&council->members[1]);
+	member_start(&multi_sm->members[0]);
+	member_start(&multi_sm->members[1]);
+	expect_master(&multi_sm->members[1]);
 
 	unsigned collisions = count_collisions(world_truth(world));
 
 	assert_true(collisions > 0);
 	set_split(world, false);
-	expect_master(&council->members[0]);
-	assert_int_equal(council->moved_lids, collisions);
+	expect_master(&multi_sm->members[0]);
+	assert_int_equal(multi_sm->moved_lids, collisions);
 }
 
 /* The record */
@@ -467,7 +468,7 @@ static void watch_red(struct world *world, const char *outsider, const char *ins
 {
 	for (size_t i = 0; i < ARRAY_SIZE(watches); i++) {
 		watches[i].world = world;
-		watches[i].port = scene_port(world, i ? insider : outsider);
+		watches[i].port = scenario_port(world, i ? insider : outsider);
 		watches[i].holds = i;
 		assert_int_equal(holds_key(world, watches[i].port, RED_KEY), i);
 	}
@@ -479,7 +480,7 @@ static void watch_red(struct world *world, const char *outsider, const char *ins
 static void edit(const struct member *master, enum edit_verb verb, const char *partition,
 		 const char *who)
 {
-	struct world *world = master->council->world;
+	struct world *world = master->multi_sm->world;
 	struct member_list list = { 0 };
 	struct edit_outcome outcome = { 0 };
 	char *name = xstrdup(partition);
@@ -487,15 +488,15 @@ static void edit(const struct member *master, enum edit_verb verb, const char *p
 	if (member_parse(&list, who, MEMBER_FULL, NULL, &fault) < 0)
 		member_list_add(&list,
 				(struct partition_member){
-					world_truth(world)->ports[scene_port(world, who)].guid,
+					world_truth(world)->ports[scenario_port(world, who)].guid,
 					.membership = MEMBER_FULL });
 	assert_true(member_is_master(master));
-	assert_true(tenancy_edit(
-		manager_tenancy(master->rider->manager),
+	assert_true(partition_mgr_edit(
+		manager_partition_mgr(master->harness->manager),
 		&(struct policy_edit){ verb,
 				       { name, RED, .members = list.members, .member_count = 1 } },
 		&outcome));
-	rider_wake(master->rider);
+	sm_harness_wake(master->harness);
 	world_run(world, SIM_S(1));
 	assert_true(outcome.changed);
 	free(list.members);
@@ -515,43 +516,44 @@ static struct member *convene_with_red(void **state, const char *default_members
 static void a_stale_master_asks_the_others_before_it_writes_keys(void **state)
 {
 	struct member *m = convene_with_red(state, "all=limited");
-	struct world *world = m->council->world;
+	struct world *world = m->multi_sm->world;
 
-	rider_freeze(m[0].rider, true);
+	sm_harness_freeze(m[0].harness, true);
 	world_run(world, SIM_S(30));
 	edit(&m[1], EDIT_REMOVE, "red", "h00001");
 	edit(&m[1], EDIT_ADD, "red", "h00004");
-	rider_freeze(m[1].rider, true);
-	sim_reboot(world->sim, scene_node(world, "h00001"), SIM_MS(10));
+	sm_harness_freeze(m[1].harness, true);
+	sim_reboot(world->sim, scenario_node(world, "h00001"), SIM_MS(10));
 	world_run(world, SIM_S(2));
 	watch_red(world, "h00001", "h00004");
-	rider_stop(m[1].rider);
-	rider_freeze(m[0].rider, false);
+	sm_harness_stop(m[1].harness);
+	sm_harness_freeze(m[0].harness, false);
 	world_run(world, SIM_S(30));
 	assert_true(member_is_master(&m[0]));
-	assert_int_equal(world_truth(world)->ports[scene_port(world, "h00001")].state, PORT_ACTIVE);
+	assert_int_equal(world_truth(world)->ports[scenario_port(world, "h00001")].state,
+			 PORT_ACTIVE);
 }
 
 /* The members are numbered by rank. The first dies, `stale` takes over, and then `late` wakes. */
 static void bring_late_record(void **state, size_t stale, size_t late)
 {
 	struct member *m = convene_with_red(state, "all=limited");
-	struct world *world = m->council->world;
+	struct world *world = m->multi_sm->world;
 
-	rider_freeze(m[stale].rider, true);
+	sm_harness_freeze(m[stale].harness, true);
 	edit(&m[0], EDIT_ADD, "red", "h00004");
 	edit(&m[0], EDIT_ADD, "red", "h00005");
-	rider_freeze(m[late].rider, true);
+	sm_harness_freeze(m[late].harness, true);
 	edit(&m[0], EDIT_REMOVE, "red", "h00004");
-	rider_stop(m[0].rider);
+	sm_harness_stop(m[0].harness);
 	watch_red(world, "h00004", "h00001");
-	rider_freeze(m[stale].rider, false);
+	sm_harness_freeze(m[stale].harness, false);
 	world_run(world, SIM_S(30));
 	assert_true(member_is_master(&m[stale]));
-	rider_freeze(m[late].rider, false);
+	sm_harness_freeze(m[late].harness, false);
 	world_run(world, SIM_S(30));
-	assert_true(holds_key(world, scene_port(world, "h00005"), RED_KEY));
-	assert_contains(scene_problem(m[1].rider, "record-in-doubt"), "h00000");
+	assert_true(holds_key(world, scenario_port(world, "h00005"), RED_KEY));
+	assert_contains(scenario_problem(m[1].harness, "record-in-doubt"), "h00000");
 }
 
 static void a_late_record_brings_no_grant_that_the_ports_have_lost(void **state)
@@ -567,32 +569,32 @@ static void a_standby_that_wakes_is_read_before_it_is_handed_the_subnet(void **s
 static void a_default_partition_that_was_closed_stays_closed_to_newcomers(void **state)
 {
 	struct member *m = convene_with_red(state, "all=full");
-	struct world *world = m->council->world;
+	struct world *world = m->multi_sm->world;
 
-	rider_freeze(m[1].rider, true);
-	rider_stop(m[2].rider);
+	sm_harness_freeze(m[1].harness, true);
+	sm_harness_stop(m[2].harness);
 	edit(&m[0], EDIT_ADD, "Default", "all=limited");
-	rider_stop(m[0].rider);
-	rider_freeze(m[1].rider, false);
+	sm_harness_stop(m[0].harness);
+	sm_harness_freeze(m[1].harness, false);
 	world_run(world, SIM_S(30));
-	sim_reboot(world->sim, scene_node(world, "h00001"), SIM_MS(10));
+	sim_reboot(world->sim, scenario_node(world, "h00001"), SIM_MS(10));
 	world_run(world, SIM_S(5));
-	assert_true(holds_key(world, scene_port(world, "h00001"), RED_KEY));
-	assert_false(holds_key(world, scene_port(world, "h00001"), FULL_DEFAULT_PKEY));
-	assert_false(holds_key(world, scene_port(world, "h00004"), FULL_DEFAULT_PKEY));
+	assert_true(holds_key(world, scenario_port(world, "h00001"), RED_KEY));
+	assert_false(holds_key(world, scenario_port(world, "h00001"), FULL_DEFAULT_PKEY));
+	assert_false(holds_key(world, scenario_port(world, "h00004"), FULL_DEFAULT_PKEY));
 }
 
 static void a_removal_shows_though_the_default_partition_is_open(void **state)
 {
 	struct member *m = convene_with_red(state, "all=full");
-	struct world *world = m->council->world;
+	struct world *world = m->multi_sm->world;
 
-	rider_freeze(m[1].rider, true);
-	rider_stop(m[2].rider);
+	sm_harness_freeze(m[1].harness, true);
+	sm_harness_stop(m[2].harness);
 	edit(&m[0], EDIT_REMOVE, "red", "h00001");
-	rider_stop(m[0].rider);
+	sm_harness_stop(m[0].harness);
 	watch_red(world, "h00001", "h00002");
-	rider_freeze(m[1].rider, false);
+	sm_harness_freeze(m[1].harness, false);
 	world_run(world, SIM_S(30));
 	assert_true(member_status(&m[1])->subnet_up);
 }
@@ -607,12 +609,12 @@ static void a_conflict_is_on_a_slow_disk_before_the_standby_gives_its_side_up(vo
 								{ "h00009", 9, false },
 								{ 0 } })
 				   ->members;
-	struct world *world = m->council->world;
+	struct world *world = m->multi_sm->world;
 	glob_t copies;
 
 	for (size_t i = 0; i < 2; i++) {
-		free(m[i].rider->config->state_dir);
-		m[i].rider->config->state_dir = xasprintf("state%zu", i);
+		free(m[i].harness->config->state_dir);
+		m[i].harness->config->state_dir = xasprintf("state%zu", i);
 	}
 	member_start(&m[0]);
 	expect_master(&m[0]);
@@ -621,23 +623,23 @@ static void a_conflict_is_on_a_slow_disk_before_the_standby_gives_its_side_up(vo
 	edit(&m[0], EDIT_ADD, "red", "h00002");
 	member_start(&m[1]);
 	world_run(world, SIM_S(30));
-	rider_stop(m[0].rider);
+	sm_harness_stop(m[0].harness);
 	edit(&m[1], EDIT_REMOVE, "red", "h00002");
-	rider_stop(m[1].rider);
+	sm_harness_stop(m[1].harness);
 	member_start(&m[0]);
 	world_run(world, SIM_S(30));
 	edit(&m[0], EDIT_ADD, "red", "h00002");
-	m[0].rider->disk.max_job_ns = SIM_S(2);
+	m[0].harness->disk.max_job_ns = SIM_S(2);
 	member_start(&m[1]);
-	for (int ms = 0; !*scene_problem(m[1].rider, RECORD_CONFLICT); ms++) {
+	for (int ms = 0; !*scenario_problem(m[1].harness, RECORD_CONFLICT); ms++) {
 		assert_true(ms < 60000);
 		world_run(world, SIM_MS(1));
 	}
 	assert_int_equal(glob("state0/conflict-*-[12]", 0, NULL, &copies), 0);
 	assert_int_equal(copies.gl_pathc, 2);
 	globfree(&copies);
-	rider_stop(m[0].rider);
-	rider_stop(m[1].rider);
+	sm_harness_stop(m[0].harness);
+	sm_harness_stop(m[1].harness);
 	assert_int_equal(scratch_leave(&scratch), 0);
 }
 

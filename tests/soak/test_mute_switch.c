@@ -8,22 +8,23 @@
 #include "util/alloc.h"
 #include "util/log.h"
 
-enum { FIRST_TEST_SLOT = 8, TEST_GROUPS = 4 };
+enum { FIRST_TEST_MLID_INDEX = 8, TEST_GROUPS = 4 };
 
-static void set_member(struct world *world, uint32_t slot, uint32_t host, bool joins)
+static void set_member(struct world *world, uint32_t mlid_index, uint32_t host, bool joins)
 {
-	struct groups *groups = (struct groups *)manager_groups(world->rider->manager);
-	struct group_params params = groups->slots[0]->params;
+	struct groups *groups = (struct groups *)manager_groups(world->harness->manager);
+	struct group_params params = groups->by_mlid[0]->params;
 
-	params.mgid[8] = slot;
-	groups_set_join_state(groups, groups->slots[slot] ?: groups_add(groups, &params, slot),
-			      world_truth(world)->ports[host].guid, joins ? JOIN_FULL : 0);
-	rider_wake(world->rider);
+	params.mgid[8] = mlid_index;
+	groups_set_join_state(
+		groups, groups->by_mlid[mlid_index] ?: groups_add(groups, &params, mlid_index),
+		world_truth(world)->ports[host].guid, joins ? JOIN_FULL : 0);
+	sm_harness_wake(world->harness);
 }
 
 /* Has the hosts on that port number of their leaf, other than `skipped`, join or leave. */
-static void set_members(struct world *world, uint32_t first_slot, unsigned number, uint32_t skipped,
-			bool joins)
+static void set_members(struct world *world, uint32_t first_mlid_index, unsigned number,
+			uint32_t skipped, bool joins)
 {
 	const struct fabric *truth = world_truth(world);
 
@@ -34,27 +35,27 @@ static void set_members(struct world *world, uint32_t first_slot, unsigned numbe
 		    truth->ports[at].node == skipped)
 			continue;
 		for (uint32_t i = 0; i < TEST_GROUPS; i++)
-			set_member(world, first_slot + i, host, joins);
+			set_member(world, first_mlid_index + i, host, joins);
 	}
 }
 
 /* Nothing can be done for a host that joins through the mute switch itself. */
 static void check_mute_switch(struct world *world, uint32_t node)
 {
-	set_members(world, FIRST_TEST_SLOT, 1, NO_INDEX, true);
+	set_members(world, FIRST_TEST_MLID_INDEX, 1, NO_INDEX, true);
 	assert_each_hears_each_once(world, SIM_S(1));
 	world_audit_writes(world);
 	sim_mute(world->sim, node, true);
 	assert_each_hears_each_once(world, SIM_S(20));
 	assert_true(has_mute_switch(world));
-	set_members(world, FIRST_TEST_SLOT, 2, node, true);
-	set_members(world, FIRST_TEST_SLOT + MFT_BLOCK_SIZE, 2, node, true);
+	set_members(world, FIRST_TEST_MLID_INDEX, 2, node, true);
+	set_members(world, FIRST_TEST_MLID_INDEX + MFT_BLOCK_SIZE, 2, node, true);
 	assert_each_hears_each_once(world, SIM_S(1));
-	set_members(world, FIRST_TEST_SLOT, 1, node, false);
-	manager_request_sweep(world->rider->manager);
+	set_members(world, FIRST_TEST_MLID_INDEX, 1, node, false);
+	manager_request_sweep(world->harness->manager);
 	assert_each_hears_each_once(world, SIM_S(5));
 	sim_mute(world->sim, node, false);
-	set_members(world, FIRST_TEST_SLOT, 1, NO_INDEX, true);
+	set_members(world, FIRST_TEST_MLID_INDEX, 1, NO_INDEX, true);
 	assert_each_hears_each_once(world, SIM_S(20));
 	assert_false(has_mute_switch(world));
 }
@@ -67,14 +68,14 @@ static void multicast_works_beside_any_mute_switch_of_a_tree(void **state)
 		const char *const settings[] = { "routing", i % 2 ? "general" : "auto", NULL };
 
 		for (uint32_t sw = 0, count = 1; sw < count; sw++) {
-			struct world *world = scene_up(state, shapes[i / 2], settings);
+			struct world *world = scenario_up(state, shapes[i / 2], settings);
 			const struct fabric *truth = world_truth(world);
 
 			count = truth->switch_count;
 			log_info("MUTE: switch %u of %s, %s", sw, shapes[i / 2], settings[1]);
-			if (sw != fabric_switch_of(truth, truth->ports[world->rider->port].peer))
+			if (sw != fabric_switch_of(truth, truth->ports[world->harness->port].peer))
 				check_mute_switch(world, truth->switches[sw].node);
-			scene_end(state);
+			scenario_end(state);
 		}
 	}
 }
@@ -83,13 +84,13 @@ static void multicast_works_beside_any_mute_switch_of_a_tree(void **state)
 static void other_hosts_do_not_notice_a_mute_fork(void **state)
 {
 	const char *const settings[] = { "routing", "general", NULL };
-	struct world *world = scene_up(state, "random:1,16,3", settings);
+	struct world *world = scenario_up(state, "random:1,16,3", settings);
 	const struct fabric *truth = world_truth(world);
-	uint32_t own = world->rider->port, *copies = xcalloc(truth->port_count, sizeof(*copies));
+	uint32_t own = world->harness->port, *copies = xcalloc(truth->port_count, sizeof(*copies));
 	unsigned forks = 0;
 	struct error err;
 
-	assert_non_null(manager_view(world->rider->manager)->plan->lanes);
+	assert_non_null(manager_view(world->harness->manager)->plan->turn_vl);
 	for (uint32_t sw = 0; sw < truth->switch_count; sw++) {
 		if (sw == fabric_switch_of(truth, truth->ports[own].peer))
 			continue;
@@ -114,8 +115,8 @@ static void other_hosts_do_not_notice_a_mute_fork(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		SCENE(multicast_works_beside_any_mute_switch_of_a_tree),
-		SCENE(other_hosts_do_not_notice_a_mute_fork),
+		SCENARIO(multicast_works_beside_any_mute_switch_of_a_tree),
+		SCENARIO(other_hosts_do_not_notice_a_mute_fork),
 	};
 
 	log_set_level(LEVEL_ERROR);

@@ -2,8 +2,8 @@
 #include "tests/soak/harness/scenario.h"
 
 #include "mad/smp.h"
-#include "tests/soak/harness/client.h"
 #include "tests/soak/faults/tenants.h"
+#include "tests/soak/harness/client.h"
 #include "util/log.h"
 
 #define TREE "tree:4,4,2"
@@ -16,14 +16,14 @@ static struct config *config_with_qos(void)
 {
 	struct config *config = world_config(NULL);
 
-	tenants_configure(config, TENANCY_QOS, NULL, &(struct rng){ 1 });
+	tenants_configure(config, PARTITION_MGR_QOS, NULL, &(struct rng){ 1 });
 	return config;
 }
 
 static void refuse(struct world *world, const char *name, struct sim_refusal refusal)
 {
 	refusal.status = UMAD_STATUS_INVALID_ATTR_VALUE;
-	sim_refuse_attribute(world->sim, scene_node(world, name), &refusal);
+	sim_refuse_attribute(world->sim, scenario_node(world, name), &refusal);
 }
 
 /* Every host is Active, has joined and is reached, and no write on the way has made a loop. */
@@ -38,85 +38,85 @@ static void assert_serves_all(struct world *world)
 		fail_msg("%s", err.text);
 	assert_int_equal(hosts.active, hosts.hosts);
 	assert_int_equal(hosts.joined, hosts.hosts);
-	assert_int_equal(scene_lost_pairs(world), 0);
-	assert_true(manager_status(world->rider->manager)->subnet_up);
-	assert_string_equal(scene_problem(world->rider, "table-not-written"), "");
+	assert_int_equal(scenario_lost_pairs(world), 0);
+	assert_true(manager_status(world->harness->manager)->subnet_up);
+	assert_string_equal(scenario_problem(world->harness, "table-not-written"), "");
 }
 
 static void assert_goes_on(struct world *world, const char *cable, const char *host)
 {
 	assert_serves_all(world);
-	assert_int_equal(sim_unlink(world->sim, scene_port(world, cable)), 0);
-	assert_in_range(scene_await_repair(world), 1, PROMPT_NS);
-	sim_reboot(world->sim, scene_node(world, host), SIM_S(1));
+	assert_int_equal(sim_unlink(world->sim, scenario_port(world, cable)), 0);
+	assert_in_range(scenario_await_repair(world), 1, PROMPT_NS);
+	sim_reboot(world->sim, scenario_node(world, host), SIM_S(1));
 	world_run(world, SIM_S(4));
 	assert_serves_all(world);
 }
 
 static void assert_recovers(struct world *world, const char *name)
 {
-	sim_refuse_attribute(world->sim, scene_node(world, name), &(struct sim_refusal){ 0 });
-	scene_converge(world);
+	sim_refuse_attribute(world->sim, scenario_node(world, name), &(struct sim_refusal){ 0 });
+	scenario_converge(world);
 }
 
 static void one_refused_sl2vl_entry_is_named_and_stops_nothing(void **state)
 {
-	struct world *world = scene_up_slow(state, TREE, NULL);
+	struct world *world = scenario_up_slow(state, TREE, NULL);
 
 	world_audit_writes(world);
 	refuse(world, "leaf1",
 	       (struct sim_refusal){ UMAD_SM_ATTR_SLVL_TABLE, .one_modifier = true,
 				     .modifier = 2 << 8 | 1 });
-	rider_configure(world->rider, config_with_qos());
+	sm_harness_configure(world->harness, config_with_qos());
 	world_run(world, SIM_S(5));
-	assert_contains(scene_problem(world->rider, "sl2vl-refused"), "leaf1");
-	assert_contains(scene_problem(world->rider, "sl2vl-refused"), "from port 2 to port 1");
+	assert_contains(scenario_problem(world->harness, "sl2vl-refused"), "leaf1");
+	assert_contains(scenario_problem(world->harness, "sl2vl-refused"), "from port 2 to port 1");
 	assert_goes_on(world, "leaf3:5", "h00009");
 	assert_recovers(world, "leaf1");
 }
 
 static void refused_lanes_make_no_credit_loop(void **state)
 {
-	struct world *world = scene_start_slow(state, TORUS, world_config(with_lanes));
+	struct world *world = scenario_start_slow(state, TORUS, world_config(with_lanes));
 
 	refuse(world, "sw2-2", (struct sim_refusal){ UMAD_SM_ATTR_SLVL_TABLE, .sets_only = true });
 	world_audit_writes(world);
 	world_run(world, SIM_S(10));
-	assert_true(manager_view(world->rider->manager)->plan->lane_count > 1);
-	assert_contains(scene_problem(world->rider, "sl2vl-refused"), "sw2-2");
+	assert_true(manager_view(world->harness->manager)->plan->lane_count > 1);
+	assert_contains(scenario_problem(world->harness, "sl2vl-refused"), "sw2-2");
 	assert_goes_on(world, "sw2-1:2", "h00009");
 	assert_recovers(world, "sw2-2");
 }
 
 static void lanes_that_are_refused_in_service_make_none_either(void **state)
 {
-	struct world *world = scene_up_slow(state, TORUS, with_lanes);
+	struct world *world = scenario_up_slow(state, TORUS, with_lanes);
 
-	assert_true(manager_view(world->rider->manager)->plan->lane_count > 1);
+	assert_true(manager_view(world->harness->manager)->plan->lane_count > 1);
 	refuse(world, "sw2-2", (struct sim_refusal){ UMAD_SM_ATTR_SLVL_TABLE, .sets_only = true });
 	world_audit_writes(world);
-	sim_reboot(world->sim, scene_node(world, "sw2-2"), SIM_S(1));
+	sim_reboot(world->sim, scenario_node(world, "sw2-2"), SIM_S(1));
 	world_run(world, SIM_S(10));
-	assert_contains(scene_problem(world->rider, "sl2vl-refused"), "sw2-2");
+	assert_contains(scenario_problem(world->harness, "sl2vl-refused"), "sw2-2");
 	assert_goes_on(world, "sw2-2:2", "h00009");
 	assert_recovers(world, "sw2-2");
 }
 
 static void refused_arbitration_is_named_and_stops_nothing(void **state)
 {
-	struct world *world = scene_start_slow(state, TREE, config_with_qos());
+	struct world *world = scenario_start_slow(state, TREE, config_with_qos());
 
 	refuse(world, "leaf1", (struct sim_refusal){ .attribute = UMAD_SM_ATTR_VL_ARB_TABLE });
 	world_run(world, SIM_S(5));
-	assert_contains(scene_problem(world->rider, "qos-refused"), "leaf1");
-	assert_contains(scene_problem(world->rider, "qos-refused"), "VL arbitration");
+	assert_contains(scenario_problem(world->harness, "qos-refused"), "leaf1");
+	assert_contains(scenario_problem(world->harness, "qos-refused"), "VL arbitration");
 	assert_goes_on(world, "leaf1:5", "h00005");
 	assert_recovers(world, "leaf1");
 }
 
 static void check_port_info(void **state, const char *name, struct sim_refusal refusal)
 {
-	struct world *world = scene_up_slow(state, TREE, NULL);
+	struct world *world = scenario_up_slow(state, TREE, NULL);
 	uint32_t links = fabric_census(world_truth(world)).links;
 
 	refusal.attribute = UMAD_SM_ATTR_PORT_INFO;
@@ -124,15 +124,15 @@ static void check_port_info(void **state, const char *name, struct sim_refusal r
 	json_decref(client_ask(world, "sweep"));
 	for (int i = 0; i < 200; i++) {
 		world_run(world, SIM_MS(100));
-		assert_int_equal(scene_lost_pairs(world), 0);
-		assert_int_equal(fabric_census(manager_view(world->rider->manager)->fabric).links,
+		assert_int_equal(scenario_lost_pairs(world), 0);
+		assert_int_equal(fabric_census(manager_view(world->harness->manager)->fabric).links,
 				 links);
 	}
-	assert_contains(scene_problem(world->rider, "bad-reply"), name);
-	assert_int_equal(problems_count_of(manager_problems(world->rider->manager), "bad-reply"),
+	assert_contains(scenario_problem(world->harness, "bad-reply"), name);
+	assert_int_equal(problems_count_of(manager_problems(world->harness->manager), "bad-reply"),
 			 1);
 	assert_recovers(world, name);
-	scene_end(state);
+	scenario_end(state);
 }
 
 static void a_port_in_service_that_refuses_port_info_keeps_its_routes(void **state)
@@ -146,7 +146,7 @@ static void a_port_in_service_that_refuses_port_info_keeps_its_routes(void **sta
 
 static void a_cable_that_goes_from_a_refusing_port_is_routed_around(void **state)
 {
-	struct world *world = scene_up_slow(state, TREE, NULL);
+	struct world *world = scenario_up_slow(state, TREE, NULL);
 
 	refuse(world, "leaf2", (struct sim_refusal){ .attribute = UMAD_SM_ATTR_PORT_INFO });
 	json_decref(client_ask(world, "sweep"));
@@ -156,21 +156,21 @@ static void a_cable_that_goes_from_a_refusing_port_is_routed_around(void **state
 
 static void a_newcomer_that_refuses_port_info_is_not_called_silent(void **state)
 {
-	struct world *world = scene_start_slow(state, TREE, world_config(NULL));
+	struct world *world = scenario_start_slow(state, TREE, world_config(NULL));
 
 	refuse(world, "h00009", (struct sim_refusal){ .attribute = UMAD_SM_ATTR_PORT_INFO });
 	world_run(world, SIM_S(20));
-	assert_contains(scene_problem(world->rider, "bad-reply"), "link to leaf2:2");
-	assert_string_equal(scene_problem(world->rider, "mute-node"), "");
+	assert_contains(scenario_problem(world->harness, "bad-reply"), "link to leaf2:2");
+	assert_string_equal(scenario_problem(world->harness, "mute-node"), "");
 	assert_recovers(world, "h00009");
 }
 
 static void check_without_mapping(struct world *world, const char *name, const char *cable)
 {
-	sim_set_lacking(world->sim, scene_node(world, name), SIM_SL2VL);
+	sim_set_lacking(world->sim, scenario_node(world, name), SIM_SL2VL);
 	world_audit_writes(world);
 	world_run(world, SIM_S(10));
-	scene_converge(world);
+	scenario_converge(world);
 	assert_int_equal(sim_stats(world->sim)->rejected_sets[SIM_REJECTED_VALUE], 0);
 	assert_int_not_equal(sim_stats(world->sim)->sets[UMAD_SM_ATTR_SLVL_TABLE], 0);
 	assert_goes_on(world, cable, "h00005");
@@ -178,16 +178,17 @@ static void check_without_mapping(struct world *world, const char *name, const c
 
 static void a_switch_without_sl_mapping_is_sent_none(void **state)
 {
-	check_without_mapping(scene_start_slow(state, TREE, config_with_qos()), "leaf1", "leaf1:5");
-	scene_end(state);
-	check_without_mapping(scene_start_slow(state, TORUS, world_config(with_lanes)), "sw2-2",
+	check_without_mapping(scenario_start_slow(state, TREE, config_with_qos()), "leaf1",
+			      "leaf1:5");
+	scenario_end(state);
+	check_without_mapping(scenario_start_slow(state, TORUS, world_config(with_lanes)), "sw2-2",
 			      "sw2-1:2");
 }
 
 static void switches_whose_port_0_takes_900_ms_come_up(void **state)
 {
 	for (int sets_only = 0; sets_only < 2; sets_only++) {
-		struct world *world = scene_start_slow(state, TREE, world_config(NULL));
+		struct world *world = scenario_start_slow(state, TREE, world_config(NULL));
 		const struct fabric *truth = world_truth(world);
 
 		for (uint32_t sw = 0; sw < truth->switch_count; sw++)
@@ -195,18 +196,18 @@ static void switches_whose_port_0_takes_900_ms_come_up(void **state)
 				       sets_only);
 		for (int i = 0; i < 150; i++) {
 			world_run(world, SIM_MS(100));
-			assert_string_equal(scene_problem(world->rider, "mute-node"), "");
+			assert_string_equal(scenario_problem(world->harness, "mute-node"), "");
 		}
 		assert_goes_on(world, "leaf3:5", "h00009");
-		scene_converge(world);
-		scene_end(state);
+		scenario_converge(world);
+		scenario_end(state);
 	}
 }
 
 static void a_port_0_that_shows_down_gets_its_lid(void **state)
 {
-	struct world *world = scene_start_slow(state, TREE, world_config(NULL));
-	const struct port *port0 = &world_truth(world)->ports[scene_port(world, "leaf1")];
+	struct world *world = scenario_start_slow(state, TREE, world_config(NULL));
+	const struct port *port0 = &world_truth(world)->ports[scenario_port(world, "leaf1")];
 
 	assert_int_equal(sim_port0_down(world->sim, port0->node, true), 0);
 	world_run(world, SIM_S(5));
@@ -216,23 +217,23 @@ static void a_port_0_that_shows_down_gets_its_lid(void **state)
 	/* Only leaf1 can tell of its host, by a trap to the manager's LID. */
 	assert_goes_on(world, "leaf1:5", "h00005");
 	sim_port0_down(world->sim, port0->node, false);
-	scene_converge(world);
+	scenario_converge(world);
 	assert_int_equal(port0->state, PORT_ACTIVE);
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		SCENE(one_refused_sl2vl_entry_is_named_and_stops_nothing),
-		SCENE(refused_lanes_make_no_credit_loop),
-		SCENE(lanes_that_are_refused_in_service_make_none_either),
-		SCENE(refused_arbitration_is_named_and_stops_nothing),
-		SCENE(a_port_in_service_that_refuses_port_info_keeps_its_routes),
-		SCENE(a_cable_that_goes_from_a_refusing_port_is_routed_around),
-		SCENE(a_newcomer_that_refuses_port_info_is_not_called_silent),
-		SCENE(a_switch_without_sl_mapping_is_sent_none),
-		SCENE(switches_whose_port_0_takes_900_ms_come_up),
-		SCENE(a_port_0_that_shows_down_gets_its_lid),
+		SCENARIO(one_refused_sl2vl_entry_is_named_and_stops_nothing),
+		SCENARIO(refused_lanes_make_no_credit_loop),
+		SCENARIO(lanes_that_are_refused_in_service_make_none_either),
+		SCENARIO(refused_arbitration_is_named_and_stops_nothing),
+		SCENARIO(a_port_in_service_that_refuses_port_info_keeps_its_routes),
+		SCENARIO(a_cable_that_goes_from_a_refusing_port_is_routed_around),
+		SCENARIO(a_newcomer_that_refuses_port_info_is_not_called_silent),
+		SCENARIO(a_switch_without_sl_mapping_is_sent_none),
+		SCENARIO(switches_whose_port_0_takes_900_ms_come_up),
+		SCENARIO(a_port_0_that_shows_down_gets_its_lid),
 	};
 
 	log_set_level(LEVEL_ERROR);

@@ -17,7 +17,7 @@
 
 static const struct plan *plan_of(const struct world *world)
 {
-	return manager_view(world->rider->manager)->plan;
+	return manager_view(world->harness->manager)->plan;
 }
 
 static void write_tables(const struct view *view, const char *path)
@@ -44,39 +44,40 @@ static void reload_with_file(struct world *world, const char *name, struct suppl
 	struct supply *old = *supply;
 	struct error err;
 
-	write_tables(manager_view(world->rider->manager), name);
+	write_tables(manager_view(world->harness->manager), name);
 	path = realpath(name, NULL);
-	if (suppliers_load(FILE_ENGINE, path, supply, &err))
+	if (external_load(FILE_ENGINE, path, supply, &err))
 		fail_msg("%s", err.text);
-	rider_configure(world->rider, world_config((const char *[]){ "routing", FILE_ENGINE,
-								     "routing_file", path, NULL }));
+	sm_harness_configure(world->harness,
+			     world_config((const char *[]){ "routing", FILE_ENGINE, "routing_file",
+							    path, NULL }));
 	free(path);
 	world_run(world, SIM_S(1));
-	assert_null(world->rider->next_config);
-	suppliers_unload(old);
+	assert_null(world->harness->next_config);
+	external_unload(old);
 }
 
 /* `has_read` is whether the job has done its work, and only its result is outstanding. */
 static void check_restart(void **state, const char *next_name, bool has_read)
 {
-	struct world *world = scene_up_slow(state, "tree:4,4,2", NULL);
-	struct rider_worker *background = &world->rider->background;
+	struct world *world = scenario_up_slow(state, "tree:4,4,2", NULL);
+	struct sm_harness_worker *background = &world->harness->background;
 	struct supply *supply = NULL;
 
 	reload_with_file(world, "tables", &supply);
 
 	struct client *client = client_send(world, "rebalance");
 
-	scene_pause_background(world);
+	scenario_pause_background(world);
 	if (has_read) {
-		scene_resume_background(world);
+		scenario_resume_background(world);
 		while (background->count && !background->worked)
 			world_run(world, SIM_US(100));
 		assert_int_equal(background->worked, 1);
 		sim_timer_stop(sim_clock(world->sim), &background->timer);
 	}
 	reload_with_file(world, next_name, &supply);
-	scene_resume_background(world);
+	scenario_resume_background(world);
 	for (int i = 0; i < 10000 && !client_has_answer(client); i++) {
 		world_run(world, SIM_MS(1));
 		has_read &= background->worked == background->count;
@@ -85,10 +86,10 @@ static void check_restart(void **state, const char *next_name, bool has_read)
 	}
 	assert_false(has_read); /* Another job has begun since. */
 	client_assert_true(client_receive(client), "subnet_up");
-	scene_converge(world);
+	scenario_converge(world);
 	assert_contains(plan_of(world)->reason, next_name);
 	assert_int_equal(sim_stats(world->sim)->sets[UMAD_SM_ATTR_LINEAR_FT], 0);
-	suppliers_unload(supply);
+	external_unload(supply);
 }
 
 static void a_job_does_not_ask_for_a_file_that_has_been_replaced(void **state)
@@ -103,33 +104,34 @@ static void a_job_starts_again_when_its_file_is_read_again(void **state)
 
 static void a_drain_is_worked_out_again_by_a_new_engine(void **state)
 {
-	struct world *world =
-		scene_up_slow(state, "tree:4,4,3", (const char *[]){ "routing", "fattree", NULL });
+	struct world *world = scenario_up_slow(state, "tree:4,4,3",
+					       (const char *[]){ "routing", "fattree", NULL });
 	struct client *client = client_send(world, "drain spine1");
 
 	world_audit_writes(world);
-	scene_pause_background(world);
-	rider_configure(world->rider, world_config((const char *[]){ "routing", "general", NULL }));
+	scenario_pause_background(world);
+	sm_harness_configure(world->harness,
+			     world_config((const char *[]){ "routing", "general", NULL }));
 	world_run(world, SIM_S(2));
 	assert_string_equal(plan_of(world)->engine, "general");
-	scene_resume_background(world);
+	scenario_resume_background(world);
 	for (int i = 0; i < 10000 && !client_has_answer(client); i++) {
 		world_run(world, SIM_MS(1));
 		assert_string_equal(plan_of(world)->engine, "general");
 	}
 	client_assert_true(client_receive(client), "lossless");
-	scene_converge(world);
+	scenario_converge(world);
 }
 
 /* LMC */
 
 struct path_watch {
-	struct rider_tap tap;
+	struct sm_harness_tap tap;
 	struct world *world;
 	unsigned answers, wrong_answers;
 };
 
-static void ignore(struct rider_tap *tap, uint8_t *mad, size_t length)
+static void ignore(struct sm_harness_tap *tap, uint8_t *mad, size_t length)
 {
 }
 
@@ -145,7 +147,7 @@ static bool has_lid(const struct port *port, unsigned lid)
 }
 
 /* Judged as it leaves the manager, by the LIDs and tables that the emulator has then. */
-static void check_answer(struct rider_tap *tap, const uint8_t *mad)
+static void check_answer(struct sm_harness_tap *tap, const uint8_t *mad)
 {
 	struct path_watch *watch = CONTAINER_OF(tap, struct path_watch, tap);
 	const struct port *ports = world_truth(watch->world)->ports;
@@ -170,22 +172,22 @@ static void no_path_leads_to_a_wrong_port_while_lmc_changes(void **state)
 {
 	static const char *const lmcs[] = { "2", "1", "3", "0" };
 	static struct path_watch watch = { .tap = { ignore, .send = check_answer } };
-	struct world *world = watch.world = scene_up_slow(state, "tree:8,8,4", NULL);
+	struct world *world = watch.world = scenario_up_slow(state, "tree:8,8,4", NULL);
 
 	/* These keep their old LIDs for longer than the rest. */
-	sim_set_agent_time(world->sim, scene_node(world, "h00009"), SIM_MS(150));
-	sim_set_agent_time(world->sim, scene_node(world, "leaf5"), SIM_MS(10));
-	world->rider->tap = &watch.tap;
+	sim_set_agent_time(world->sim, scenario_node(world, "h00009"), SIM_MS(150));
+	sim_set_agent_time(world->sim, scenario_node(world, "leaf5"), SIM_MS(10));
+	world->harness->tap = &watch.tap;
 	for (size_t i = 0; i < ARRAY_SIZE(lmcs); i++) {
 		watch.answers = 0;
-		rider_configure(world->rider,
-				world_config((const char *[]){ "lmc", lmcs[i], NULL }));
+		sm_harness_configure(world->harness,
+				     world_config((const char *[]){ "lmc", lmcs[i], NULL }));
 		for (int turn = 0; turn < 200; turn++) {
 			sim_hosts_ask_paths(world->hosts);
 			world_run(world, SIM_MS(5));
 		}
-		scene_converge(world);
-		assert_int_equal(world_truth(world)->ports[scene_port(world, "h00009")].lmc,
+		scenario_converge(world);
+		assert_int_equal(world_truth(world)->ports[scenario_port(world, "h00009")].lmc,
 				 *lmcs[i] - '0');
 		assert_true(watch.answers > 1000);
 		assert_int_equal(watch.wrong_answers, 0);
@@ -195,10 +197,10 @@ static void no_path_leads_to_a_wrong_port_while_lmc_changes(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		SCENE(a_job_does_not_ask_for_a_file_that_has_been_replaced),
-		SCENE(a_job_starts_again_when_its_file_is_read_again),
-		SCENE(a_drain_is_worked_out_again_by_a_new_engine),
-		SCENE(no_path_leads_to_a_wrong_port_while_lmc_changes),
+		SCENARIO(a_job_does_not_ask_for_a_file_that_has_been_replaced),
+		SCENARIO(a_job_starts_again_when_its_file_is_read_again),
+		SCENARIO(a_drain_is_worked_out_again_by_a_new_engine),
+		SCENARIO(no_path_leads_to_a_wrong_port_while_lmc_changes),
 	};
 	void *scratch;
 

@@ -25,16 +25,16 @@ static bool is_active(const struct world *world, uint32_t host)
 
 static uint64_t pull(struct world *world, const char *cable)
 {
-	assert_int_equal(sim_unlink(world->sim, scene_port(world, cable)), 0);
-	return scene_await_repair(world);
+	assert_int_equal(sim_unlink(world->sim, scenario_port(world, cable)), 0);
+	return scenario_await_repair(world);
 }
 
 /* Three times what a repair takes on the calm fabric, and 250 ms. */
 static uint64_t bound_ns(void **state)
 {
-	uint64_t calm_ns = pull(scene_up_slow(state, SHAPE, NULL), CABLE);
+	uint64_t calm_ns = pull(scenario_up_slow(state, SHAPE, NULL), CABLE);
 
-	scene_end(state);
+	scenario_end(state);
 	assert_in_range(calm_ns, 1, SIM_MS(100));
 	return 3 * calm_ns + SIM_MS(250);
 }
@@ -53,9 +53,9 @@ static void pull_cables(struct world *world, uint64_t within_ns)
 static void a_cable_is_repaired_while_hosts_flap(void **state)
 {
 	uint64_t within_ns = bound_ns(state);
-	struct world *world = scene_up_slow(state, SHAPE, NULL);
+	struct world *world = scenario_up_slow(state, SHAPE, NULL);
 
-	sim_set_agent_time(world->sim, scene_node(world, "leaf7"), SIM_MS(20));
+	sim_set_agent_time(world->sim, scenario_node(world, "leaf7"), SIM_MS(20));
 	for (uint32_t host = HOSTS / 2; host < HOSTS; host++)
 		sim_flap(world->sim, host_port(world, host), SIM_MS(300 + 7 * host), 1000);
 	pull_cables(world, within_ns);
@@ -64,7 +64,7 @@ static void a_cable_is_repaired_while_hosts_flap(void **state)
 static void a_cable_is_repaired_while_silent_hosts_flap(void **state)
 {
 	uint64_t within_ns = bound_ns(state);
-	struct world *world = scene_up_slow(state, SHAPE, NULL);
+	struct world *world = scenario_up_slow(state, SHAPE, NULL);
 
 	for (uint32_t host = HOSTS / 2; host < HOSTS; host += 8) {
 		sim_mute(world->sim, host, true);
@@ -77,8 +77,8 @@ static void a_cable_is_repaired_while_silent_hosts_flap(void **state)
 static void a_host_that_hangs_holds_up_only_itself(void **state)
 {
 	uint64_t within_ns = bound_ns(state);
-	struct world *world = scene_up_slow(state, SHAPE, NULL);
-	uint32_t hung = scene_node(world, "h00017"), sound = scene_node(world, "h00018");
+	struct world *world = scenario_up_slow(state, SHAPE, NULL);
+	uint32_t hung = scenario_node(world, "h00017"), sound = scenario_node(world, "h00018");
 
 	sim_reboot(world->sim, hung, SIM_S(1));
 	sim_mute(world->sim, hung, true);
@@ -89,30 +89,30 @@ static void a_host_that_hangs_holds_up_only_itself(void **state)
 	assert_true(is_active(world, sound));
 	assert_false(is_active(world, hung));
 	sim_mute(world->sim, hung, false);
-	scene_converge(world);
+	scenario_converge(world);
 }
 
 /* The command's search lasts for as long as the repair does. Returns its answer. */
 static json_t *repair_during_search(void **state, const char *command)
 {
 	uint64_t within_ns = bound_ns(state);
-	struct world *world = scene_up_slow(state, SHAPE, NULL);
+	struct world *world = scenario_up_slow(state, SHAPE, NULL);
 	struct client *client = client_send(world, command);
 
 	world_audit_writes(world);
-	scene_pause_background(world);
+	scenario_pause_background(world);
 	assert_in_range(pull(world, CABLE), 1, within_ns);
 	assert_false(client_has_answer(client));
-	scene_resume_background(world);
+	scenario_resume_background(world);
 	for (int i = 0; i < 5000 && !client_has_answer(client); i++) {
 		world_run(world, SIM_MS(2));
 		/* What was worked out before the fault would lead into the dead cable. */
-		if (!manager_status(world->rider->manager)->is_idle &&
-		    !world->rider->background.count)
-			assert_int_equal(scene_lost_pairs(world), 0);
+		if (!manager_status(world->harness->manager)->is_idle &&
+		    !world->harness->background.count)
+			assert_int_equal(scenario_lost_pairs(world), 0);
 	}
 	assert_true(client_has_answer(client));
-	scene_converge(world);
+	scenario_converge(world);
 	return client_receive(client);
 }
 
@@ -121,11 +121,11 @@ static void a_cable_is_repaired_during_a_drain(void **state)
 	client_assert_true(repair_during_search(state, "drain spine3"), "lossless");
 
 	struct world *world = *state;
-	const struct view *view = manager_view(world->rider->manager);
-	uint64_t guid = world_truth(world)->nodes[scene_node(world, "spine3")].guid;
+	const struct view *view = manager_view(world->harness->manager);
+	uint64_t guid = world_truth(world)->nodes[scenario_node(world, "spine3")].guid;
 	uint32_t spine = fabric_node_by_guid(view->fabric, guid);
 
-	assert_false(reliance_carries_hosts(view, view->fabric->nodes[spine].first_port));
+	assert_false(impact_carries_hosts(view, view->fabric->nodes[spine].first_port));
 }
 
 static void a_cable_is_repaired_during_a_rebalance(void **state)
@@ -136,10 +136,10 @@ static void a_cable_is_repaired_during_a_rebalance(void **state)
 static void a_cable_is_repaired_during_a_verify(void **state)
 {
 	uint64_t within_ns = bound_ns(state);
-	struct world *world = scene_up_slow(state, SHAPE, NULL);
+	struct world *world = scenario_up_slow(state, SHAPE, NULL);
 
 	/* So that reading everything takes longer than a repair may. */
-	sim_set_agent_time(world->sim, scene_node(world, "spine3"), SIM_MS(80));
+	sim_set_agent_time(world->sim, scenario_node(world, "spine3"), SIM_MS(80));
 
 	uint64_t began_ns = world_now(world);
 	struct client *client = client_send(world, "verify");
@@ -155,25 +155,25 @@ static void a_cable_is_repaired_during_a_verify(void **state)
 static void the_death_of_each_spine_is_repaired_within_a_second(void **state)
 {
 	for (unsigned spine = 0; spine < 3; spine++) {
-		struct world *world = scene_up_slow(state, "tree:2,24,3", NULL);
+		struct world *world = scenario_up_slow(state, "tree:2,24,3", NULL);
 		char name[16];
 
 		snprintf(name, sizeof(name), "spine%u", spine);
-		sim_reboot(world->sim, scene_node(world, name), SIM_S(60));
-		assert_in_range(scene_await_repair(world), 1, SIM_S(1));
-		scene_converge(world);
-		scene_end(state);
+		sim_reboot(world->sim, scenario_node(world, name), SIM_S(60));
+		assert_in_range(scenario_await_repair(world), 1, SIM_S(1));
+		scenario_converge(world);
+		scenario_end(state);
 	}
 }
 
 static void hosts_turn_active_while_others_still_power_on(void **state)
 {
 	enum { COUNT = 256, GAP_MS = 25, WITHIN_MS = 3000 };
-	struct world *world = scene_start_slow(state, "tree:32,8,4", world_config(NULL));
+	struct world *world = scenario_start_slow(state, "tree:32,8,4", world_config(NULL));
 
 	for (uint32_t host = 1; host < COUNT; host++)
 		sim_unlink(world->sim, host_port(world, host));
-	scene_converge(world);
+	scenario_converge(world);
 	for (uint32_t turn = 1; turn < COUNT + WITHIN_MS / GAP_MS; turn++) {
 		/* In an order that keeps every leaf busy. */
 		if (turn < COUNT)
@@ -182,19 +182,19 @@ static void hosts_turn_active_while_others_still_power_on(void **state)
 			assert_true(is_active(world, (turn - WITHIN_MS / GAP_MS) * 37 % COUNT));
 		world_run(world, SIM_MS(GAP_MS));
 	}
-	scene_converge(world);
+	scenario_converge(world);
 }
 
 /* A plan for a part of it would have to be written over. */
 static void a_fabric_that_takes_seconds_to_read_is_planned_whole(void **state)
 {
-	struct world *world = scene_start_slow(
+	struct world *world = scenario_start_slow(
 		state, "tree3:8,8,8,16,8", world_config((const char *[]){ "max_smps", "2", NULL }));
 	const struct view *view;
 
 	do {
 		world_run(world, SIM_MS(20));
-		view = manager_view(world->rider->manager);
+		view = manager_view(world->harness->manager);
 	} while (!view->plan && world_now(world) < SIM_S(30));
 	assert_int_equal(fabric_census(view->fabric).hosts, 1024);
 }
@@ -202,15 +202,15 @@ static void a_fabric_that_takes_seconds_to_read_is_planned_whole(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		SCENE(a_cable_is_repaired_while_hosts_flap),
-		SCENE(a_cable_is_repaired_while_silent_hosts_flap),
-		SCENE(a_host_that_hangs_holds_up_only_itself),
-		SCENE(a_cable_is_repaired_during_a_drain),
-		SCENE(a_cable_is_repaired_during_a_rebalance),
-		SCENE(a_cable_is_repaired_during_a_verify),
-		SCENE(the_death_of_each_spine_is_repaired_within_a_second),
-		SCENE(hosts_turn_active_while_others_still_power_on),
-		SCENE(a_fabric_that_takes_seconds_to_read_is_planned_whole),
+		SCENARIO(a_cable_is_repaired_while_hosts_flap),
+		SCENARIO(a_cable_is_repaired_while_silent_hosts_flap),
+		SCENARIO(a_host_that_hangs_holds_up_only_itself),
+		SCENARIO(a_cable_is_repaired_during_a_drain),
+		SCENARIO(a_cable_is_repaired_during_a_rebalance),
+		SCENARIO(a_cable_is_repaired_during_a_verify),
+		SCENARIO(the_death_of_each_spine_is_repaired_within_a_second),
+		SCENARIO(hosts_turn_active_while_others_still_power_on),
+		SCENARIO(a_fabric_that_takes_seconds_to_read_is_planned_whole),
 	};
 
 	log_set_level(LEVEL_ERROR);

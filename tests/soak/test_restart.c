@@ -30,17 +30,17 @@ int fdatasync(int fildes)
 
 static void use_state(struct world *world, const char *directory)
 {
-	free(world->rider->config->state_dir);
-	world->rider->config->state_dir = xstrdup(directory);
+	free(world->harness->config->state_dir);
+	world->harness->config->state_dir = xstrdup(directory);
 }
 
 static void start(struct world *world)
 {
-	scene_clear_stats(world);
-	rider_start(world->rider);
+	scenario_clear_stats(world);
+	sm_harness_start(world->harness);
 	/* One test spoils the database on purpose. */
-	problems_clear_kind(manager_problems(world->rider->manager), "store-lost");
-	scene_converge(world);
+	problems_clear_kind(manager_problems(world->harness->manager), "store-lost");
+	scenario_converge(world);
 	world_run(world, SIM_S(5));
 }
 
@@ -50,8 +50,8 @@ static int setup(void **state)
 
 	scratch_enter(&scratch);
 	options.seed = 1; /* Its hosts use IPv6, and so make groups. */
-	*state = world_create(scene_shape("tree:4,6,4"), &options, world_config(NULL));
-	rider_stop(((struct world *)*state)->rider);
+	*state = world_create(scenario_shape("tree:4,6,4"), &options, world_config(NULL));
+	sm_harness_stop(((struct world *)*state)->harness);
 	use_state(*state, "state");
 	start(*state);
 	return 0;
@@ -59,7 +59,7 @@ static int setup(void **state)
 
 static int teardown(void **state)
 {
-	scene_end(state);
+	scenario_end(state);
 	return scratch_leave(&scratch);
 }
 
@@ -70,11 +70,12 @@ static uint64_t joins(const struct world *world)
 
 static unsigned memberships(const struct world *world)
 {
-	const struct groups *groups = manager_groups(world->rider->manager);
+	const struct groups *groups = manager_groups(world->harness->manager);
 	unsigned count = 0;
 
-	for (uint32_t slot = 0; slot < groups->slot_end; slot++)
-		for (const struct group *at = groups->slots[slot]; at; at = at->next_in_slot)
+	for (uint32_t mlid_index = 0; mlid_index < groups->mlid_index_end; mlid_index++)
+		for (const struct group *at = groups->by_mlid[mlid_index]; at;
+		     at = at->next_on_mlid)
 			count += at->member_count;
 	return count;
 }
@@ -94,12 +95,12 @@ static void test_a_clean_restart_writes_nothing(void **state)
 	struct world *world = *state;
 
 	for (int round = 0; round < 2; round++) {
-		rider_stop(world->rider);
+		sm_harness_stop(world->harness);
 		assert_false(start_costs_joins(world));
 		assert_in_range(world_sets(world), 0, 10);
 	}
 	world_run(world, SIM_S(120));
-	scene_converge(world);
+	scenario_converge(world);
 	assert_int_equal(sim_stats(world->sim)->sets[MULTICAST_TABLE], 0);
 }
 
@@ -112,11 +113,12 @@ static void test_naming_an_engine_keeps_tables_that_it_would_not_better(void **s
 		struct config *config =
 			world_config((const char *[]){ "routing", engines[i], NULL });
 
-		rider_stop(world->rider);
-		config_destroy(world->rider->config);
-		world->rider->config = config;
+		sm_harness_stop(world->harness);
+		config_destroy(world->harness->config);
+		world->harness->config = config;
 		start(world);
-		assert_string_equal(manager_view(world->rider->manager)->plan->engine, engines[i]);
+		assert_string_equal(manager_view(world->harness->manager)->plan->engine,
+				    engines[i]);
 		assert_int_equal(sim_stats(world->sim)->sets[LINEAR_TABLE], 0);
 	}
 }
@@ -130,7 +132,7 @@ static void on_alias(struct host_query *query, const uint8_t *reply)
 static void test_aliases_are_written_only_if_they_are_missing(void **state)
 {
 	struct world *world = *state;
-	uint32_t port = scene_port(world, "h00009");
+	uint32_t port = scenario_port(world, "h00009");
 	const uint64_t *sets = &sim_stats(world->sim)->sets[GUID_INFO];
 	struct host_client client;
 	/* The LID, block 0 and its second GUID, which the SA is to choose. */
@@ -143,10 +145,10 @@ static void test_aliases_are_written_only_if_they_are_missing(void **state)
 	world_run(world, SIM_S(1));
 	host_client_close(&client);
 	assert_int_equal(*sets, 1);
-	rider_stop(world->rider);
+	sm_harness_stop(world->harness);
 	start(world);
 	assert_int_equal(*sets, 0);
-	sim_reboot(world->sim, scene_node(world, "h00009"), SIM_MS(100));
+	sim_reboot(world->sim, scenario_node(world, "h00009"), SIM_MS(100));
 	world_run(world, SIM_S(5));
 	assert_int_equal(*sets, 1);
 }
@@ -155,7 +157,7 @@ static void test_without_the_mark_hosts_reregister(void **state)
 {
 	struct world *world = *state;
 
-	rider_stop(world->rider);
+	sm_harness_stop(world->harness);
 	assert_int_equal(unlink("state/clean-stop"), 0);
 	assert_true(start_costs_joins(world));
 	assert_in_range(sim_stats(world->sim)->sets[PORT_INFO], HOSTS, UINT32_MAX);
@@ -166,7 +168,7 @@ static void test_the_mark_does_not_speak_for_a_new_database(void **state)
 {
 	struct world *world = *state;
 
-	rider_stop(world->rider);
+	sm_harness_stop(world->harness);
 	scratch_write("state/weft.db", "not a database, but long enough", 31);
 	assert_true(start_costs_joins(world));
 	assert_int_equal(access("state/weft.db.corrupt-1", F_OK), 0);
@@ -176,31 +178,31 @@ static void test_the_mark_does_not_speak_for_a_new_database(void **state)
 static void test_another_master_makes_the_rows_stale(void **state)
 {
 	struct world *world = *state;
-	struct rider *other = rider_create(world->sim, world->kernel, scene_port(world, "h00009"),
-					   world_config(NULL), 2);
+	struct sm_harness *other = sm_harness_create(
+		world->sim, world->kernel, scenario_port(world, "h00009"), world_config(NULL), 2);
 
-	rider_stop(world->rider);
-	rider_start(other);
+	sm_harness_stop(world->harness);
+	sm_harness_start(other);
 	world_run(world, SIM_S(20));
 	assert_true(manager_status(other->manager)->subnet_up);
-	rider_destroy(other);
+	sm_harness_destroy(other);
 	assert_true(start_costs_joins(world));
-	assert_true(manager_status(world->rider->manager)->succeeds_another);
+	assert_true(manager_status(world->harness->manager)->succeeds_another);
 	assert_int_equal(sim_stats(world->sim)->sets[LINEAR_TABLE], 0);
 }
 
 static void test_so_does_one_on_our_own_port(void **state)
 {
 	struct world *world = *state;
-	uint32_t port = scene_port(world, "h00009");
+	uint32_t port = scenario_port(world, "h00009");
 
 	sim_unlink(world->sim, port);
 	world_run(world, SIM_S(5));
-	rider_stop(world->rider);
+	sm_harness_stop(world->harness);
 	sim_relink(world->sim, port);
 	use_state(world, "");
 	start(world);
-	rider_stop(world->rider);
+	sm_harness_stop(world->harness);
 	use_state(world, "state");
 	assert_true(start_costs_joins(world));
 }
@@ -208,14 +210,14 @@ static void test_so_does_one_on_our_own_port(void **state)
 static void test_a_stop_beside_a_standby_leaves_no_mark(void **state)
 {
 	struct world *world = *state;
-	struct rider *other =
-		rider_create(world->sim, world->kernel, scene_port(world, "h00009"),
-			     world_config((const char *[]){ "standby_only", "true", NULL }), 2);
+	struct sm_harness *other = sm_harness_create(
+		world->sim, world->kernel, scenario_port(world, "h00009"),
+		world_config((const char *[]){ "standby_only", "true", NULL }), 2);
 
-	rider_start(other);
+	sm_harness_start(other);
 	world_run(world, SIM_S(20));
-	rider_stop(world->rider);
-	rider_destroy(other);
+	sm_harness_stop(world->harness);
+	sm_harness_destroy(other);
 	assert_int_equal(access("state/clean-stop", F_OK), -1);
 }
 
@@ -228,14 +230,14 @@ static void test_a_full_disk_is_only_a_problem(void **state)
 	getrlimit(RLIMIT_FSIZE, &limit);
 	assert_true(signal(SIGXFSZ, SIG_IGN) != SIG_ERR);
 	setrlimit(RLIMIT_FSIZE, &(struct rlimit){ 0, limit.rlim_max });
-	sim_host_restart(world->hosts, scene_port(world, "h00009"));
+	sim_host_restart(world->hosts, scenario_port(world, "h00009"));
 	world_run(world, SIM_S(2));
 	setrlimit(RLIMIT_FSIZE, &limit);
 	assert_int_equal(joins(world), before + GROUPS_OF_HOST);
-	assert_contains(scene_problem(world->rider, "store"), "not being saved");
+	assert_contains(scenario_problem(world->harness, "store"), "not being saved");
 	world_run(world, SIM_S(10));
-	assert_null(strstr(scene_problem(world->rider, "store"), "memberships"));
-	rider_stop(world->rider);
+	assert_null(strstr(scenario_problem(world->harness, "store"), "memberships"));
+	sm_harness_stop(world->harness);
 	assert_false(start_costs_joins(world));
 }
 
@@ -258,11 +260,11 @@ static void queue_counted_write(struct sm_io *io, struct sm_job *job, bool is_bu
 	queue_write(io, job, is_bulk);
 }
 
-static void count_writes_of(struct rider *rider)
+static void count_writes_of(struct sm_harness *harness)
 {
-	queue_write = rider->io.offload_write;
-	rider->io.offload_write = queue_counted_write;
-	rider->disk.max_job_ns = SIM_S(4);
+	queue_write = harness->io.offload_write;
+	harness->io.offload_write = queue_counted_write;
+	harness->disk.max_job_ns = SIM_S(4);
 }
 
 static struct config *config_in(const char *directory, const char *const *settings)
@@ -277,9 +279,9 @@ static struct config *config_in(const char *directory, const char *const *settin
 static void test_only_the_disks_worker_waits_for_it(void **state)
 {
 	struct world *world = *state;
-	struct rider *first = world->rider;
-	struct rider *second = rider_create(
-		world->sim, world->kernel, scene_port(world, "h00009"),
+	struct sm_harness *first = world->harness;
+	struct sm_harness *second = sm_harness_create(
+		world->sim, world->kernel, scenario_port(world, "h00009"),
 		config_in("second", (const char *[]){ "standby_only", "true", NULL }), 2);
 	const char *const keyed[] = { "m_key", "0x77", "partitions_file", "partitions.conf", NULL };
 	const char file[] = "Default=0x7fff, ipoib: ALL=full; red=0x30: ALL=full;";
@@ -290,28 +292,28 @@ static void test_only_the_disks_worker_waits_for_it(void **state)
 	scratch_write("partitions.conf", file, strlen(file));
 	count_writes_of(first);
 	count_writes_of(second);
-	rider_start(second);
+	sm_harness_start(second);
 	syncs = 0;
 	world_run(world, SIM_S(30));
-	rider_configure(first, config_in("state", keyed));
-	rider_configure(second, config_in("second", keyed));
+	sm_harness_configure(first, config_in("state", keyed));
+	sm_harness_configure(second, config_in("second", keyed));
 	world_run(world, SIM_S(60));
-	assert_true(tenancy_edit(
-		manager_tenancy(first->manager),
+	assert_true(partition_mgr_edit(
+		manager_partition_mgr(first->manager),
 		&(struct policy_edit){ EDIT_CREATE,
 				       { name, 0x31, .members = &all, .member_count = 1 } },
 		&outcome));
-	rider_wake(first);
+	sm_harness_wake(first);
 	assert_false(outcome.is_done);
 	world_run(world, SIM_S(30));
 	assert_true(outcome.changed);
-	rider_freeze(first, true);
+	sm_harness_freeze(first, true);
 	world_run(world, SIM_S(60));
 	assert_true(manager_status(second->manager)->subnet_up);
-	assert_int_equal(tenancy_policy(manager_tenancy(second->manager))->count, 3);
+	assert_int_equal(partition_mgr_policy(manager_partition_mgr(second->manager))->count, 3);
 	assert_true(syncs > 0);
 	assert_int_equal(syncs, syncs_in_jobs);
-	rider_destroy(second);
+	sm_harness_destroy(second);
 }
 
 #define TEST(test) cmocka_unit_test_setup_teardown(test, setup, teardown)

@@ -54,46 +54,48 @@ static void send_flood(unsigned count)
 }
 
 /* Stands in for the rider's wake-up, and passes it on at most once in RUN_US. */
-static void (*run_rider)(struct sim_timer *timer);
+static void (*run_sm_harness)(struct sim_timer *timer);
 
 static void run_slowly(struct sim_timer *timer)
 {
 	struct sim_clock *clock = sim_clock(flood.world->sim);
-	uint64_t free_ns = flood.world->rider->last_run_ns + SIM_US(RUN_US);
+	uint64_t free_ns = flood.world->harness->last_run_ns + SIM_US(RUN_US);
 
 	if (clock->now_ns < free_ns) {
 		sim_timer_set(clock, timer, free_ns);
 		return;
 	}
 	flood.busy_runs++;
-	run_rider(timer);
+	run_sm_harness(timer);
 }
 
 static void a_flood_delays_neither_another_host_nor_a_repair(void **state)
 {
-	struct world *world = scene_up(state, "tree:8,16,8", NULL);
+	struct world *world = scenario_up(state, "tree:8,16,8", NULL);
 	static struct host_query query = { on_answer, .method = UMAD_METHOD_GET,
 					   .attribute = UMAD_SA_ATTR_PATH_REC };
 	struct error err;
 
 	flood.world = world;
-	run_rider = world->rider->wake.fire;
-	world->rider->wake.fire = run_slowly;
-	host_client_open(&flood.client, world->sim, world->kernel, scene_port(world, "h00020"), 0);
-	host_client_open(&flood.other, world->sim, world->kernel, scene_port(world, "h00100"), 0);
+	run_sm_harness = world->harness->wake.fire;
+	world->harness->wake.fire = run_slowly;
+	host_client_open(&flood.client, world->sim, world->kernel, scenario_port(world, "h00020"),
+			 0);
+	host_client_open(&flood.other, world->sim, world->kernel, scenario_port(world, "h00100"),
+			 0);
 	for (unsigned round = 1; round <= 50; round++) {
 		send_flood(1500);
 		if (round == 10) {
-			sim_unlink(world->sim, scene_port(world, "leaf9:12"));
-			assert_true(scene_lost_pairs(world) > 0);
+			sim_unlink(world->sim, scenario_port(world, "leaf9:12"));
+			assert_true(scenario_lost_pairs(world) > 0);
 		}
 		host_client_ask(&flood.other, &query, 1000);
 		world_run(world, SIM_US(4 * RUN_US));
 		assert_int_equal(answers, round);
 	}
-	assert_int_equal(scene_lost_pairs(world), 0);
+	assert_int_equal(scenario_lost_pairs(world), 0);
 	assert_in_range(flood.busy_runs, 190, 201); /* It was never idle. */
-	world->rider->wake.fire = run_rider;
+	world->harness->wake.fire = run_sm_harness;
 	assert_int_equal(world_converge(world, SIM_S(1), &err), 0);
 }
 
@@ -101,7 +103,7 @@ static int end_flood(void **state)
 {
 	host_client_close(&flood.client);
 	host_client_close(&flood.other);
-	return scene_end(state);
+	return scenario_end(state);
 }
 
 int main(void)

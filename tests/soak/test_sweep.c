@@ -26,7 +26,7 @@ static void cable(struct fabric *fabric, uint32_t a, uint32_t b, unsigned lanes,
 	for (int end = 0; end < 2; end++) {
 		struct port *port = &fabric->ports[end ? a : b];
 
-		port->lanes = lanes;
+		port->width = lanes;
 		port->speed = speed;
 		port->state = PORT_INIT;
 		port->mtu = 4096;
@@ -46,7 +46,8 @@ static void every_width_and_speed_is_read_rightly(void **state)
 			cable(fabric, port--, add_node(fabric, NODE_ADAPTER, 1, "host") + 1,
 			      widths[i], speed);
 	fabric->own_port = fabric->port_count - 1;
-	scene_converge(scene_start(state, fabric, (const char *[]){ "ipoib_rate", "2.5", NULL }));
+	scenario_converge(
+		scenario_start(state, fabric, (const char *[]){ "ipoib_rate", "2.5", NULL }));
 }
 
 static void routers_second_ports_and_loopback_cables_come_up(void **state)
@@ -62,11 +63,11 @@ static void routers_second_ports_and_loopback_cables_come_up(void **state)
 	cable(fabric, sw + 7, sw + 8, 4, SPEED_EDR);
 	fabric->own_port = own + 2;
 
-	struct world *world = scene_start(state, fabric, NULL);
+	struct world *world = scenario_start(state, fabric, NULL);
 
-	scene_converge(world);
+	scenario_converge(world);
 
-	struct fabric_census census = fabric_census(manager_view(world->rider->manager)->fabric);
+	struct fabric_census census = fabric_census(manager_view(world->harness->manager)->fabric);
 
 	assert_int_equal(census.hosts, 2);
 	assert_int_equal(census.routers, 1);
@@ -85,12 +86,12 @@ static void routes_go_63_hops_and_no_further(void **state)
 		last = sw + 2;
 	}
 
-	struct world *world = scene_start(state, fabric, NULL);
+	struct world *world = scenario_start(state, fabric, NULL);
 
 	world_run(world, SIM_S(10));
-	assert_true(manager_status(world->rider->manager)->subnet_up);
-	assert_int_equal(fabric_census(manager_view(world->rider->manager)->fabric).switches, 63);
-	assert_contains(scene_problem(world->rider, "too-far"), "last:2");
+	assert_true(manager_status(world->harness->manager)->subnet_up);
+	assert_int_equal(fabric_census(manager_view(world->harness->manager)->fabric).switches, 63);
+	assert_contains(scenario_problem(world->harness, "too-far"), "last:2");
 	assert_int_equal(sim_stats(world->sim)->drops[SIM_DROP_MALFORMED], 0);
 }
 
@@ -112,11 +113,12 @@ static void count_late_blocks(struct sim_observer *observer, uint32_t port, uint
 
 static void tables_are_written_before_any_link_is_armed(void **state)
 {
-	struct world *world = scene_start(state, scene_shape("tree3:4,3,2,3,2 --scramble"), NULL);
+	struct world *world =
+		scenario_start(state, scenario_shape("tree3:4,3,2,3,2 --scramble"), NULL);
 	struct order_watch watch = { { count_late_blocks }, world, 0 };
 
 	sim_observe(world->sim, &watch.observer);
-	scene_converge(world);
+	scenario_converge(world);
 	sim_observe(world->sim, NULL);
 	assert_true(sim_stats(world->sim)->sets[UMAD_SM_ATTR_LINEAR_FT] > 0);
 	assert_int_equal(sim_stats(world->sim)->gets[UMAD_SM_ATTR_LINEAR_FT], 0);
@@ -125,16 +127,16 @@ static void tables_are_written_before_any_link_is_armed(void **state)
 
 static void a_cold_start_reads_a_switch_port_once(void **state)
 {
-	struct world *world = scene_start(state, scene_shape("tree:2,16,16"), NULL);
+	struct world *world = scenario_start(state, scenario_shape("tree:2,16,16"), NULL);
 
-	scene_converge(world);
+	scenario_converge(world);
 	assert_in_range(sim_stats(world->sim)->gets[UMAD_SM_ATTR_PORT_INFO], 2 * 16 * 18,
 			3 * 16 * 18);
 }
 
 static void swap_cables(struct world *world, const char *one, const char *other)
 {
-	uint32_t a = scene_port(world, one), b = scene_port(world, other);
+	uint32_t a = scenario_port(world, one), b = scenario_port(world, other);
 	uint32_t far_a = world_truth(world)->ports[a].peer;
 	uint32_t far_b = world_truth(world)->ports[b].peer;
 
@@ -152,17 +154,17 @@ static void recable_at_the_election(void **state, uint64_t training_ns)
 	options.training_ns = training_ns;
 
 	struct world *world = *state =
-		world_create(scene_shape("tree:2,8,4"), &options, world_config(NULL));
+		world_create(scenario_shape("tree:2,8,4"), &options, world_config(NULL));
 
-	while (manager_status(world->rider->manager)->state != SM_MASTER)
+	while (manager_status(world->harness->manager)->state != SM_MASTER)
 		world_run(world, SIM_US(1));
 	assert_int_equal(world_sets(world), 0);
 	swap_cables(world, "leaf6:4", "leaf7:5");
 	swap_cables(world, "leaf4:1", "leaf5:2");
-	sim_unlink(world->sim, scene_port(world, "leaf3:6"));
-	sim_unlink(world->sim, scene_port(world, "leaf2:1"));
-	sim_degrade(world->sim, scene_port(world, "leaf1:6"), 1);
-	scene_converge(world);
+	sim_unlink(world->sim, scenario_port(world, "leaf3:6"));
+	sim_unlink(world->sim, scenario_port(world, "leaf2:1"));
+	sim_degrade(world->sim, scenario_port(world, "leaf1:6"), 1);
+	scenario_converge(world);
 }
 
 static void links_that_move_during_the_election_are_found(void **state)
@@ -177,49 +179,49 @@ static void links_that_go_down_during_the_election_are_found(void **state)
 
 static void a_pulled_cable_has_only_its_two_switches_read(void **state)
 {
-	struct world *world = scene_up(state, "tree:8,16,8", NULL);
+	struct world *world = scenario_up(state, "tree:8,16,8", NULL);
 	struct error err;
 
-	sim_unlink(world->sim, scene_port(world, "leaf9:12"));
+	sim_unlink(world->sim, scenario_port(world, "leaf9:12"));
 	world_run(world, SIM_MS(100));
 	assert_int_equal(world_check(world, &err), 0);
-	assert_in_range(scene_gets(world), 1, 2 * (17 + 5));
+	assert_in_range(scenario_gets(world), 1, 2 * (17 + 5));
 	assert_int_equal(sim_stats(world->sim)->traps, sim_stats(world->sim)->represses);
 }
 
 /* Its own routes, and the trap of the switch at the far end, crossed that cable. */
 static void losing_the_cable_under_the_directed_routes_costs_no_timeout(void **state)
 {
-	struct world *world = scene_up(state, "tree:8,16,8", NULL);
+	struct world *world = scenario_up(state, "tree:8,16,8", NULL);
 	struct error err;
 
-	sim_unlink(world->sim, scene_port(world, "leaf0:9"));
+	sim_unlink(world->sim, scenario_port(world, "leaf0:9"));
 	world_run(world, SIM_MS(100));
 	assert_int_equal(world_check(world, &err), 0);
 }
 
 static void a_change_without_a_trap_is_found_by_the_light_sweep(void **state)
 {
-	struct world *world = scene_up(state, "tree:2,4,2", NULL);
+	struct world *world = scenario_up(state, "tree:2,4,2", NULL);
 
 	sim_impair(world->sim, NO_INDEX,
 		   &(struct sim_impairment){ 1, 1, .attribute = UMAD_ATTR_NOTICE });
-	sim_unlink(world->sim, scene_port(world, "leaf3:3"));
-	scene_converge(world);
+	sim_unlink(world->sim, scenario_port(world, "leaf3:3"));
+	scenario_converge(world);
 	assert_int_equal(sim_stats(world->sim)->represses, 0);
 }
 
 static void every_trap_is_repressed_and_so_sent_once(void **state)
 {
 	static const unsigned numbers[] = { 128, 129, 130, 131, 144, 145, 256, 257, 258, 259 };
-	struct world *world = scene_up(state, "tree:2,4,2", NULL);
+	struct world *world = scenario_up(state, "tree:2,4,2", NULL);
 
 	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++) {
 		assert_int_equal(
-			sim_raise_trap(world->sim, scene_port(world, "leaf2:1"), numbers[i]), 0);
+			sim_raise_trap(world->sim, scenario_port(world, "leaf2:1"), numbers[i]), 0);
 		world_run(world, SIM_S(5));
 	}
-	assert_int_equal(sim_raise_trap(world->sim, world->rider->port, 144), 0);
+	assert_int_equal(sim_raise_trap(world->sim, world->harness->port, 144), 0);
 	world_run(world, SIM_S(20));
 	assert_int_equal(sim_stats(world->sim)->traps, ARRAY_SIZE(numbers) + 1);
 	assert_int_equal(sim_stats(world->sim)->represses, ARRAY_SIZE(numbers) + 1);
@@ -228,23 +230,23 @@ static void every_trap_is_repressed_and_so_sent_once(void **state)
 
 static void a_host_that_reboots_gets_its_lid_back_and_costs_no_block(void **state)
 {
-	struct world *world = scene_up(state, "tree:4,4,2", NULL);
-	uint32_t host = scene_port(world, "h00009"), lid = world_truth(world)->ports[host].lid;
+	struct world *world = scenario_up(state, "tree:4,4,2", NULL);
+	uint32_t host = scenario_port(world, "h00009"), lid = world_truth(world)->ports[host].lid;
 
-	sim_reboot(world->sim, scene_node(world, "h00009"), SIM_S(20));
+	sim_reboot(world->sim, scenario_node(world, "h00009"), SIM_S(20));
 	world_run(world, SIM_S(25));
-	scene_converge(world);
+	scenario_converge(world);
 	assert_int_equal(world_truth(world)->ports[host].lid, lid);
 	assert_int_equal(sim_stats(world->sim)->sets[UMAD_SM_ATTR_LINEAR_FT], 0);
 }
 
 static void a_join_edits_one_branch(void **state)
 {
-	struct world *world = scene_up(state, "tree3:1,4,2,4,2", NULL);
+	struct world *world = scenario_up(state, "tree3:1,4,2,4,2", NULL);
 
 	/* It leaves two groups and joins them again, each by three switches up to the root. */
-	sim_host_restart(world->hosts, scene_port(world, "h00009"));
-	scene_converge(world);
+	sim_host_restart(world->hosts, scenario_port(world, "h00009"));
+	scenario_converge(world);
 	assert_in_range(sim_stats(world->sim)->sets[UMAD_SM_ATTR_MCAST_FT], 1, 2 * 2 * 3);
 	assert_int_equal(world_sets(world), sim_stats(world->sim)->sets[UMAD_SM_ATTR_MCAST_FT]);
 }
@@ -260,22 +262,22 @@ static void send_between_all_hosts(struct sim_observer *observer, uint32_t port,
 {
 	struct traffic_watch *watch = CONTAINER_OF(observer, struct traffic_watch, observer);
 
-	watch->lost += scene_lost_pairs(watch->world);
+	watch->lost += scenario_lost_pairs(watch->world);
 }
 
 static void routes_move_back_to_a_mended_cable_without_loss(void **state)
 {
-	struct world *world = scene_up(state, "tree3:2,3,2,3,2 --scramble", NULL);
+	struct world *world = scenario_up(state, "tree3:2,3,2,3,2 --scramble", NULL);
 	struct traffic_watch watch = { { send_between_all_hosts }, world, 0 };
-	uint32_t port = scene_port(world, "leaf1-1:3");
+	uint32_t port = scenario_port(world, "leaf1-1:3");
 
 	sim_unlink(world->sim, port);
-	scene_converge(world);
-	scene_clear_stats(world);
+	scenario_converge(world);
+	scenario_clear_stats(world);
 	sim_observe(world->sim, &watch.observer);
 	sim_relink(world->sim, port);
 	world_run(world, SIM_S(30));
-	scene_converge(world);
+	scenario_converge(world);
 	sim_observe(world->sim, NULL);
 	assert_true(sim_stats(world->sim)->sets[UMAD_SM_ATTR_LINEAR_FT] > 0);
 	assert_int_equal(watch.lost, 0);
@@ -283,12 +285,12 @@ static void routes_move_back_to_a_mended_cable_without_loss(void **state)
 
 static void a_restart_keeps_lids_and_has_hosts_join_again_once(void **state)
 {
-	struct world *world = scene_up(state, "tree:4,4,2", NULL);
-	uint32_t host = scene_port(world, "h00009"), lid = world_truth(world)->ports[host].lid;
+	struct world *world = scenario_up(state, "tree:4,4,2", NULL);
+	uint32_t host = scenario_port(world, "h00009"), lid = world_truth(world)->ports[host].lid;
 
-	rider_stop(world->rider);
-	rider_start(world->rider);
-	scene_converge(world);
+	sm_harness_stop(world->harness);
+	sm_harness_start(world->harness);
+	scenario_converge(world);
 	world_run(world, SIM_S(5));
 	assert_int_equal(world_truth(world)->ports[host].lid, lid);
 	assert_int_equal(sim_stats(world->sim)->sets[UMAD_SM_ATTR_LINEAR_FT], 0);
@@ -296,73 +298,73 @@ static void a_restart_keeps_lids_and_has_hosts_join_again_once(void **state)
 	/* Agents echo ClientReregister, so a careless copy would ask for it again. */
 	uint64_t joins = sim_hosts_stats(world->hosts).joins;
 
-	rider_configure(world->rider,
-			world_config((const char *[]){ "subnet_timeout", "19", NULL }));
+	sm_harness_configure(world->harness,
+			     world_config((const char *[]){ "subnet_timeout", "19", NULL }));
 	world_run(world, SIM_S(10));
 	assert_int_equal(sim_hosts_stats(world->hosts).joins, joins);
 }
 
 static void a_mute_switch_keeps_its_hosts(void **state)
 {
-	struct world *world = scene_up(state, "tree:2,4,2", NULL);
-	uint32_t host = scene_port(world, "h00007"), lid = world_truth(world)->ports[host].lid;
+	struct world *world = scenario_up(state, "tree:2,4,2", NULL);
+	uint32_t host = scenario_port(world, "h00007"), lid = world_truth(world)->ports[host].lid;
 
-	sim_mute(world->sim, scene_node(world, "leaf3"), true);
+	sim_mute(world->sim, scenario_node(world, "leaf3"), true);
 	world_run(world, SIM_S(20));
-	assert_contains(scene_problem(world->rider, "mute-node"), "leaf3");
-	assert_int_equal(sim_trace(world->sim, world->rider->port, lid, 0xffff, 0), host);
-	sim_mute(world->sim, scene_node(world, "leaf3"), false);
-	scene_converge(world);
+	assert_contains(scenario_problem(world->harness, "mute-node"), "leaf3");
+	assert_int_equal(sim_trace(world->sim, world->harness->port, lid, 0xffff, 0), host);
+	sim_mute(world->sim, scenario_node(world, "leaf3"), false);
+	scenario_converge(world);
 }
 
 static void a_switch_without_a_linear_table_is_left_out(void **state)
 {
-	struct world *world = scene_up(state, "tree:2,4,2", NULL);
+	struct world *world = scenario_up(state, "tree:2,4,2", NULL);
 
-	sim_set_capacity(world->sim, scene_node(world, "spine1"), 0, 32);
+	sim_set_capacity(world->sim, scenario_node(world, "spine1"), 0, 32);
 	world_run(world, SIM_S(20));
-	assert_contains(scene_problem(world->rider, "lid-space"), "spine1");
-	assert_true(manager_status(world->rider->manager)->subnet_up);
+	assert_contains(scenario_problem(world->harness, "lid-space"), "spine1");
+	assert_true(manager_status(world->harness->manager)->subnet_up);
 	assert_int_equal(sim_hosts_stats(world->hosts).joined, 8);
 }
 
 static void a_second_manager_stands_by_and_writes_nothing(void **state)
 {
-	struct world *world = scene_up(state, "tree:2,4,2", NULL);
-	struct rider *second = rider_create(world->sim, world->kernel, scene_port(world, "h00005"),
-					    world_config(NULL), 1);
+	struct world *world = scenario_up(state, "tree:2,4,2", NULL);
+	struct sm_harness *second = sm_harness_create(
+		world->sim, world->kernel, scenario_port(world, "h00005"), world_config(NULL), 1);
 
-	rider_start(second);
+	sm_harness_start(second);
 	world_run(world, SIM_S(20));
 	assert_int_equal(manager_status(second->manager)->state, SM_STANDBY);
 	assert_int_equal(manager_status(second->manager)->smp_sets, 0);
-	rider_stop(world->rider);
+	sm_harness_stop(world->harness);
 	world_run(world, SIM_S(20));
 	assert_true(manager_status(second->manager)->subnet_up);
-	rider_destroy(second);
+	sm_harness_destroy(second);
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		SCENE(every_width_and_speed_is_read_rightly),
-		SCENE(routers_second_ports_and_loopback_cables_come_up),
-		SCENE(routes_go_63_hops_and_no_further),
-		SCENE(tables_are_written_before_any_link_is_armed),
-		SCENE(a_cold_start_reads_a_switch_port_once),
-		SCENE(links_that_move_during_the_election_are_found),
-		SCENE(links_that_go_down_during_the_election_are_found),
-		SCENE(a_pulled_cable_has_only_its_two_switches_read),
-		SCENE(losing_the_cable_under_the_directed_routes_costs_no_timeout),
-		SCENE(a_change_without_a_trap_is_found_by_the_light_sweep),
-		SCENE(every_trap_is_repressed_and_so_sent_once),
-		SCENE(a_host_that_reboots_gets_its_lid_back_and_costs_no_block),
-		SCENE(a_restart_keeps_lids_and_has_hosts_join_again_once),
-		SCENE(a_join_edits_one_branch),
-		SCENE(routes_move_back_to_a_mended_cable_without_loss),
-		SCENE(a_mute_switch_keeps_its_hosts),
-		SCENE(a_switch_without_a_linear_table_is_left_out),
-		SCENE(a_second_manager_stands_by_and_writes_nothing),
+		SCENARIO(every_width_and_speed_is_read_rightly),
+		SCENARIO(routers_second_ports_and_loopback_cables_come_up),
+		SCENARIO(routes_go_63_hops_and_no_further),
+		SCENARIO(tables_are_written_before_any_link_is_armed),
+		SCENARIO(a_cold_start_reads_a_switch_port_once),
+		SCENARIO(links_that_move_during_the_election_are_found),
+		SCENARIO(links_that_go_down_during_the_election_are_found),
+		SCENARIO(a_pulled_cable_has_only_its_two_switches_read),
+		SCENARIO(losing_the_cable_under_the_directed_routes_costs_no_timeout),
+		SCENARIO(a_change_without_a_trap_is_found_by_the_light_sweep),
+		SCENARIO(every_trap_is_repressed_and_so_sent_once),
+		SCENARIO(a_host_that_reboots_gets_its_lid_back_and_costs_no_block),
+		SCENARIO(a_restart_keeps_lids_and_has_hosts_join_again_once),
+		SCENARIO(a_join_edits_one_branch),
+		SCENARIO(routes_move_back_to_a_mended_cable_without_loss),
+		SCENARIO(a_mute_switch_keeps_its_hosts),
+		SCENARIO(a_switch_without_a_linear_table_is_left_out),
+		SCENARIO(a_second_manager_stands_by_and_writes_nothing),
 	};
 
 	log_set_level(LEVEL_ERROR);

@@ -11,9 +11,9 @@
 /* Its tables have two blocks. */
 #define LARGE_SHAPE "tree:16,5,2"
 
-static const struct sweep_status *status_of(const struct rider *rider)
+static const struct sweep_status *status_of(const struct sm_harness *harness)
 {
-	return manager_status(rider->manager);
+	return manager_status(harness->manager);
 }
 
 static uint64_t vendor_gets(struct world *world)
@@ -23,19 +23,19 @@ static uint64_t vendor_gets(struct world *world)
 
 static void restart(struct world *world)
 {
-	rider_stop(world->rider);
-	scene_clear_stats(world);
-	rider_start(world->rider);
+	sm_harness_stop(world->harness);
+	scenario_clear_stats(world);
+	sm_harness_start(world->harness);
 	world_run(world, SIM_S(3));
 }
 
-static struct rider *start_standby(struct world *world)
+static struct sm_harness *start_standby(struct world *world)
 {
-	struct rider *standby =
-		rider_create(world->sim, world->kernel, scene_port(world, "h00009"),
-			     world_config((const char *[]){ "standby_only", "true", NULL }), 1);
+	struct sm_harness *standby = sm_harness_create(
+		world->sim, world->kernel, scenario_port(world, "h00009"),
+		world_config((const char *[]){ "standby_only", "true", NULL }), 1);
 
-	rider_start(standby);
+	sm_harness_start(standby);
 	world_run(world, SIM_S(5));
 	assert_int_equal(status_of(standby)->state, SM_STANDBY);
 	return standby;
@@ -50,143 +50,144 @@ static void count_announcements(enum log_level level, const char *line)
 
 static void a_standby_is_not_ready_until_both_are_off(void **state)
 {
-	struct world *world = scene_up(state, SHAPE, NULL);
+	struct world *world = scenario_up(state, SHAPE, NULL);
 
-	sim_set_adaptive(world->sim, scene_node(world, "leaf1"), ADAPTIVE_SHIELD, true);
-	sim_set_adaptive(world->sim, scene_node(world, "spine1"), ADAPTIVE_PRIVATE_LFT, true);
-	sim_set_vports(world->sim, scene_node(world, "h00004"), true, 100);
-	sim_set_vports(world->sim, scene_node(world, "h00005"), true, 0);
+	sim_set_adaptive(world->sim, scenario_node(world, "leaf1"), ADAPTIVE_SHIELD, true);
+	sim_set_adaptive(world->sim, scenario_node(world, "spine1"), ADAPTIVE_PRIVATE_LFT, true);
+	sim_set_vports(world->sim, scenario_node(world, "h00004"), true, 100);
+	sim_set_vports(world->sim, scenario_node(world, "h00005"), true, 0);
 	log_set_level(LEVEL_INFO);
 
-	struct rider *standby = start_standby(world);
+	struct sm_harness *standby = start_standby(world);
 
 	assert_int_equal(problems_count_of(manager_problems(standby->manager), "adaptive-routing"),
 			 2);
 	assert_int_equal(problems_count_of(manager_problems(standby->manager), "virtual-ports"), 1);
-	assert_contains(scene_problem(standby, "virtual-ports"), "h00004");
-	assert_contains(scene_problem(standby, "virtual-ports"), "has 100 Active virtual ports");
-	sim_set_adaptive(world->sim, scene_node(world, "leaf1"), 0, false);
+	assert_contains(scenario_problem(standby, "virtual-ports"), "h00004");
+	assert_contains(scenario_problem(standby, "virtual-ports"), "has 100 Active virtual ports");
+	sim_set_adaptive(world->sim, scenario_node(world, "leaf1"), 0, false);
 	world_run(world, SIM_S(12));
-	assert_contains(scene_problem(standby, "adaptive-routing"), "has private LFTs on");
-	sim_set_adaptive(world->sim, scene_node(world, "spine1"), 0, false);
+	assert_contains(scenario_problem(standby, "adaptive-routing"), "has private LFTs on");
+	sim_set_adaptive(world->sim, scenario_node(world, "spine1"), 0, false);
 	world_run(world, SIM_S(12));
-	assert_string_equal(scene_problem(standby, "adaptive-routing"), "");
+	assert_string_equal(scenario_problem(standby, "adaptive-routing"), "");
 	assert_int_equal(announcements, 0);
-	sim_set_vports(world->sim, scene_node(world, "h00004"), false, 0);
+	sim_set_vports(world->sim, scenario_node(world, "h00004"), false, 0);
 	world_run(world, SIM_S(12));
-	assert_string_equal(scene_problem(standby, "virtual-ports"), "");
+	assert_string_equal(scenario_problem(standby, "virtual-ports"), "");
 	assert_int_equal(announcements, 1);
 
-	sim_set_adaptive(world->sim, scene_node(world, "leaf2"), ADAPTIVE_HASHING, true);
+	sim_set_adaptive(world->sim, scenario_node(world, "leaf2"), ADAPTIVE_HASHING, true);
 	world_run(world, SIM_S(61));
-	assert_contains(scene_problem(standby, "adaptive-routing"), "leaf2");
+	assert_contains(scenario_problem(standby, "adaptive-routing"), "leaf2");
 	assert_false(status_of(standby)->fabric_suits_us);
-	rider_destroy(standby);
+	sm_harness_destroy(standby);
 }
 
 /* The first Set turns it off, and leaves garbage in every block that is not written too. */
 static void a_master_writes_the_whole_table_of_an_adaptive_switch(void **state)
 {
-	struct world *world = scene_up(state, LARGE_SHAPE, NULL);
+	struct world *world = scenario_up(state, LARGE_SHAPE, NULL);
 
-	sim_set_adaptive(world->sim, scene_node(world, "leaf1"), ADAPTIVE_ROUTING, false);
+	sim_set_adaptive(world->sim, scenario_node(world, "leaf1"), ADAPTIVE_ROUTING, false);
 	restart(world);
 	assert_int_equal(sim_stats(world->sim)->sets[UMAD_SM_ATTR_LINEAR_FT], 2);
 	world_run(world, SIM_S(6));
-	assert_string_equal(scene_problem(world->rider, "adaptive-routing"), "");
-	sim_unlink(world->sim, scene_port(world, "leaf1:17"));
-	scene_converge(world);
-	assert_int_equal(scene_lost_pairs(world), 0);
+	assert_string_equal(scenario_problem(world->harness, "adaptive-routing"), "");
+	sim_unlink(world->sim, scenario_port(world, "leaf1:17"));
+	scenario_converge(world);
+	assert_int_equal(scenario_lost_pairs(world), 0);
 }
 
 static void routes_are_not_verified_while_it_stays_on(void **state)
 {
-	struct world *world = scene_up(state, SHAPE, NULL);
+	struct world *world = scenario_up(state, SHAPE, NULL);
 
-	sim_set_adaptive(world->sim, scene_node(world, "leaf1"), ADAPTIVE_ROUTING, true);
-	sim_set_vports(world->sim, scene_node(world, "h00004"), true, 1);
+	sim_set_adaptive(world->sim, scenario_node(world, "leaf1"), ADAPTIVE_ROUTING, true);
+	sim_set_vports(world->sim, scenario_node(world, "h00004"), true, 1);
 	restart(world);
 	world_run(world, SIM_S(60));
-	assert_true(status_of(world->rider)->has_adaptive_switch);
-	assert_contains(scene_problem(world->rider, "adaptive-routing"), "leaf1");
-	assert_contains(scene_problem(world->rider, "virtual-ports"), "1 Active virtual port,");
+	assert_true(status_of(world->harness)->has_adaptive_switch);
+	assert_contains(scenario_problem(world->harness, "adaptive-routing"), "leaf1");
+	assert_contains(scenario_problem(world->harness, "virtual-ports"),
+			"1 Active virtual port,");
 	assert_int_equal(sim_stats(world->sim)->sets[UMAD_SM_ATTR_LINEAR_FT], 1);
-	sim_reboot(world->sim, scene_node(world, "leaf1"), SIM_S(1));
-	sim_reboot(world->sim, scene_node(world, "h00004"), SIM_S(1));
+	sim_reboot(world->sim, scenario_node(world, "leaf1"), SIM_S(1));
+	sim_reboot(world->sim, scenario_node(world, "h00004"), SIM_S(1));
 	world_run(world, SIM_S(12));
-	scene_converge(world);
-	assert_false(status_of(world->rider)->has_adaptive_switch);
-	assert_string_equal(scene_problem(world->rider, "virtual-ports"), "");
+	scenario_converge(world);
+	assert_false(status_of(world->harness)->has_adaptive_switch);
+	assert_string_equal(scenario_problem(world->harness, "virtual-ports"), "");
 }
 
 static void a_full_sweep_finds_it_turned_on_behind_our_back(void **state)
 {
-	struct world *world = scene_up(state, SHAPE, NULL);
+	struct world *world = scenario_up(state, SHAPE, NULL);
 
-	sim_set_adaptive(world->sim, scene_node(world, "leaf1"), ADAPTIVE_ROUTING, true);
-	manager_request_sweep(world->rider->manager);
-	rider_wake(world->rider);
+	sim_set_adaptive(world->sim, scenario_node(world, "leaf1"), ADAPTIVE_ROUTING, true);
+	manager_request_sweep(world->harness->manager);
+	sm_harness_wake(world->harness);
 	world_run(world, SIM_S(1));
-	assert_true(status_of(world->rider)->has_adaptive_switch);
+	assert_true(status_of(world->harness)->has_adaptive_switch);
 }
 
 static void a_node_that_leaves_takes_its_problem_along(void **state)
 {
-	struct world *world = scene_up(state, SHAPE, NULL);
+	struct world *world = scenario_up(state, SHAPE, NULL);
 
-	sim_set_adaptive(world->sim, scene_node(world, "spine1"), ADAPTIVE_SHIELD, true);
-	sim_set_vports(world->sim, scene_node(world, "h00004"), true, 1);
+	sim_set_adaptive(world->sim, scenario_node(world, "spine1"), ADAPTIVE_SHIELD, true);
+	sim_set_vports(world->sim, scenario_node(world, "h00004"), true, 1);
 	restart(world);
-	assert_contains(scene_problem(world->rider, "adaptive-routing"), "has SHIELD on");
-	assert_contains(scene_problem(world->rider, "virtual-ports"), "h00004");
-	sim_reboot(world->sim, scene_node(world, "spine1"), SIM_S(600));
-	sim_unlink(world->sim, scene_port(world, "h00004"));
+	assert_contains(scenario_problem(world->harness, "adaptive-routing"), "has SHIELD on");
+	assert_contains(scenario_problem(world->harness, "virtual-ports"), "h00004");
+	sim_reboot(world->sim, scenario_node(world, "spine1"), SIM_S(600));
+	sim_unlink(world->sim, scenario_port(world, "h00004"));
 	world_run(world, SIM_S(12));
-	assert_true(status_of(world->rider)->fabric_suits_us);
+	assert_true(status_of(world->harness)->fabric_suits_us);
 }
 
 static void a_silent_or_refused_vendor_get_counts_against_nobody(void **state)
 {
-	struct world *world = scene_up(state, LARGE_SHAPE, NULL);
+	struct world *world = scenario_up(state, LARGE_SHAPE, NULL);
 
 	sim_impair(world->sim, NO_INDEX,
 		   &(struct sim_impairment){ 1, .attribute = NVIDIA_GENERAL_INFO });
-	sim_impair(world->sim, scene_node(world, "leaf2"), &(struct sim_impairment){ 0 });
+	sim_impair(world->sim, scenario_node(world, "leaf2"), &(struct sim_impairment){ 0 });
 	sim_refuse_attribute(
-		world->sim, scene_node(world, "leaf2"),
+		world->sim, scenario_node(world, "leaf2"),
 		&(struct sim_refusal){ NVIDIA_AR_INFO, .status = UMAD_STATUS_ATTR_NOT_SUPPORTED });
-	rider_stop(world->rider);
-	scene_clear_stats(world);
-	rider_start(world->rider);
+	sm_harness_stop(world->harness);
+	scenario_clear_stats(world);
+	sm_harness_start(world->harness);
 	world_run(world, SIM_MS(1000));
-	assert_true(status_of(world->rider)->subnet_up);
+	assert_true(status_of(world->harness)->subnet_up);
 	world_run(world, SIM_S(30));
-	assert_int_equal(manager_problems(world->rider->manager)->count, 0);
-	assert_true(status_of(world->rider)->fabric_suits_us);
+	assert_int_equal(manager_problems(world->harness->manager)->count, 0);
+	assert_true(status_of(world->harness)->fabric_suits_us);
 	assert_int_equal(sim_stats(world->sim)->sets[UMAD_SM_ATTR_LINEAR_FT], 0);
 	/* Four tries for each of six switches, and for no more than 16 of the 80 hosts. */
-	assert_in_range(status_of(world->rider)->smp_timeouts, 1, 4 * (6 + 16));
+	assert_in_range(status_of(world->harness)->smp_timeouts, 1, 4 * (6 + 16));
 }
 
 static struct world *up_at(void **state, enum link_speed speed, const char *const *settings)
 {
-	struct fabric *fabric = scene_shape(SHAPE);
+	struct fabric *fabric = scenario_shape(SHAPE);
 
 	for (uint32_t port = 0; port < fabric->port_count; port++)
 		fabric->ports[port].speed = speed;
 
-	struct world *world = scene_start(state, fabric, settings);
+	struct world *world = scenario_start(state, fabric, settings);
 
 	world_run(world, SIM_S(5));
-	assert_true(status_of(world->rider)->subnet_up);
+	assert_true(status_of(world->harness)->subnet_up);
 	return world;
 }
 
 static enum link_speed seen_speed(const struct world *world, const char *name)
 {
 	const struct fabric *truth = world_truth(world),
-			    *seen = manager_view(world->rider->manager)->fabric;
-	uint32_t port = scene_port(world, name);
+			    *seen = manager_view(world->harness->manager)->fabric;
+	uint32_t port = scenario_port(world, name);
 
 	return seen
 		->ports[fabric_port_at(seen,
@@ -198,37 +199,37 @@ static enum link_speed seen_speed(const struct world *world, const char *name)
 static void fdr10_is_known_and_costs_a_repair_nothing(void **state)
 {
 	struct world *world = up_at(state, SPEED_FDR10, NULL);
-	const struct fabric *seen = manager_view(world->rider->manager)->fabric;
+	const struct fabric *seen = manager_view(world->harness->manager)->fabric;
 
 	for (uint32_t port = 0; port < seen->port_count; port++)
 		if (seen->ports[port].peer != NO_INDEX)
 			assert_int_equal(seen->ports[port].speed, SPEED_FDR10);
-	scene_clear_stats(world);
-	sim_unlink(world->sim, scene_port(world, "leaf1:4"));
+	scenario_clear_stats(world);
+	sim_unlink(world->sim, scenario_port(world, "leaf1:4"));
 	world_run(world, SIM_S(70));
 	assert_int_equal(vendor_gets(world), 0);
 	assert_int_equal(seen_speed(world, "leaf1:5"), SPEED_FDR10);
-	sim_relink(world->sim, scene_port(world, "leaf1:4"));
+	sim_relink(world->sim, scenario_port(world, "leaf1:4"));
 	world_run(world, SIM_S(2));
 	assert_int_equal(seen_speed(world, "leaf1:4"), SPEED_FDR10);
 }
 
 static size_t awaiting(const struct world *world)
 {
-	return problems_count_of(manager_problems(world->rider->manager), "link-awaits-restart");
+	return problems_count_of(manager_problems(world->harness->manager), "link-awaits-restart");
 }
 
 static void configure(struct world *world, const char *key, const char *value)
 {
-	rider_configure(world->rider, world_config((const char *[]){ key, value, NULL }));
+	sm_harness_configure(world->harness, world_config((const char *[]){ key, value, NULL }));
 	world_run(world, SIM_S(3));
 }
 
 static const struct port *retrain(struct world *world, const char *name)
 {
-	sim_flap(world->sim, scene_port(world, name), SIM_S(1), 1);
+	sim_flap(world->sim, scenario_port(world, name), SIM_S(1), 1);
 	world_run(world, SIM_S(70));
-	return &world_truth(world)->ports[scene_port(world, name)];
+	return &world_truth(world)->ports[scenario_port(world, name)];
 }
 
 static void a_ceiling_acts_when_a_link_restarts(void **state)
@@ -250,17 +251,17 @@ static void a_ceiling_acts_when_a_link_restarts(void **state)
 		assert_int_equal(retrain(world, "leaf1:4")->speed, ceilings[i].speed);
 		assert_int_equal(awaiting(world), links - 1);
 	}
-	assert_contains(scene_problem(world->rider, "link-awaits-restart"),
+	assert_contains(scenario_problem(world->harness, "link-awaits-restart"),
 			"runs at 4xXDR, but its ends are set to 4xSDR");
 	configure(world, "link_speeds", "keep");
 	assert_int_equal(retrain(world, "leaf1:4")->speed, SPEED_SDR);
 	configure(world, "link_speeds", "all");
 	assert_int_equal(awaiting(world), 1);
-	assert_string_equal(scene_problem(world->rider, "degraded-link"), "");
+	assert_string_equal(scenario_problem(world->harness, "degraded-link"), "");
 	assert_int_equal(retrain(world, "leaf1:4")->speed, SPEED_XDR);
 	assert_int_equal(awaiting(world), 0);
 	assert_int_equal(sim_stats(world->sim)->rejected_sets[SIM_REJECTED_VALUE], 0);
-	scene_clear_stats(world);
+	scenario_clear_stats(world);
 	world_run(world, SIM_S(60));
 	assert_int_equal(world_sets(world), 0);
 }
@@ -271,22 +272,22 @@ static void a_ceiling_on_widths_holds_from_a_cold_start(void **state)
 		up_at(state, SPEED_HDR, (const char *[]){ "link_widths", "2x", NULL });
 
 	assert_int_equal(awaiting(world), fabric_census(world_truth(world)).links);
-	assert_int_equal(retrain(world, "h00007")->lanes, 2);
+	assert_int_equal(retrain(world, "h00007")->width, 2);
 	assert_int_equal(awaiting(world), fabric_census(world_truth(world)).links - 1);
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		SCENE(a_standby_is_not_ready_until_both_are_off),
-		SCENE(a_master_writes_the_whole_table_of_an_adaptive_switch),
-		SCENE(routes_are_not_verified_while_it_stays_on),
-		SCENE(a_full_sweep_finds_it_turned_on_behind_our_back),
-		SCENE(a_node_that_leaves_takes_its_problem_along),
-		SCENE(a_silent_or_refused_vendor_get_counts_against_nobody),
-		SCENE(fdr10_is_known_and_costs_a_repair_nothing),
-		SCENE(a_ceiling_acts_when_a_link_restarts),
-		SCENE(a_ceiling_on_widths_holds_from_a_cold_start),
+		SCENARIO(a_standby_is_not_ready_until_both_are_off),
+		SCENARIO(a_master_writes_the_whole_table_of_an_adaptive_switch),
+		SCENARIO(routes_are_not_verified_while_it_stays_on),
+		SCENARIO(a_full_sweep_finds_it_turned_on_behind_our_back),
+		SCENARIO(a_node_that_leaves_takes_its_problem_along),
+		SCENARIO(a_silent_or_refused_vendor_get_counts_against_nobody),
+		SCENARIO(fdr10_is_known_and_costs_a_repair_nothing),
+		SCENARIO(a_ceiling_acts_when_a_link_restarts),
+		SCENARIO(a_ceiling_on_widths_holds_from_a_cold_start),
 	};
 
 	log_set_sink(count_announcements);

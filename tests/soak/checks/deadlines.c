@@ -42,10 +42,10 @@ struct broken_route {
 };
 
 struct deadlines {
-	struct rider *rider;
+	struct sm_harness *harness;
 	struct sim *sim;
 	const struct fabric *truth;
-	struct rider_tap tap;
+	struct sm_harness_tap tap;
 	uint64_t agent_ns; /* Of the usual node. */
 	uint64_t looks, now_ns;
 
@@ -107,7 +107,7 @@ static uint64_t smps_for(const struct deadlines *deadlines, const struct node *n
 {
 	uint64_t ports = node->port_count + 1;
 	bool maps_sls = deadlines->sim->stats.sets[UMAD_SM_ATTR_SLVL_TABLE] ||
-			deadlines->rider->config->qos.enabled;
+			deadlines->harness->config->qos.enabled;
 
 	if (node->type != NODE_SWITCH)
 		return 20;
@@ -127,7 +127,7 @@ static uint64_t allowance_ns(const struct deadlines *deadlines, uint32_t index, 
 {
 	const struct node *device = &deadlines->truth->nodes[index];
 	const struct sim_node *node = &deadlines->sim->nodes[index];
-	uint64_t timeout_ns = SIM_MS(deadlines->rider->config->smp_timeout_ms);
+	uint64_t timeout_ns = SIM_MS(deadlines->harness->config->smp_timeout_ms);
 
 	/* A host that turns up elsewhere may be a duplicate, until its old place has answered. */
 	if (device->type != NODE_SWITCH && was_recabled(deadlines, device))
@@ -158,7 +158,7 @@ static uint64_t lost_smps_ns(const struct deadlines *deadlines, unsigned window)
 	if (trunk_ends && deadlines->now_ns < deadlines->unaddressed_ns + RECENT_NS)
 		port0_ns = PORT0_TIMEOUT_NS;
 	return port0_ns +
-	       SIM_MS(deadlines->rider->config->smp_timeout_ms) *
+	       SIM_MS(deadlines->harness->config->smp_timeout_ms) *
 		       (MIN(trunk_ends / 2, MAX_LOST_SMPS) * window + MIN(hosts, MAX_LOST_SMPS)) /
 		       window;
 }
@@ -166,7 +166,7 @@ static uint64_t lost_smps_ns(const struct deadlines *deadlines, unsigned window)
 struct bounds deadlines_bounds(const struct deadlines *deadlines)
 {
 	const struct fabric *truth = deadlines->truth;
-	const struct config *config = deadlines->rider->config;
+	const struct config *config = deadlines->harness->config;
 	unsigned window = MIN(config->max_smps, 16);
 	uint64_t most_ports = 0, all_ports = 0, most_smps = 0, all_smps = 0, sick_ns = 0;
 
@@ -184,10 +184,10 @@ struct bounds deadlines_bounds(const struct deadlines *deadlines)
 
 	uint64_t smp_ns = deadlines->agent_ns + 16 * deadlines->sim->options.hop_ns;
 	uint64_t round_ns = smp_ns * (most_ports + 16 + 2 * all_ports / window) +
-			    2 * deadlines->rider->worker.max_job_ns;
+			    2 * deadlines->harness->worker.max_job_ns;
 	uint64_t route_ns = 3 * round_ns + SIM_MS(250) + lost_smps_ns(deadlines, window) + sick_ns;
 
-	uint64_t disk_ns = *config->state_dir ? 2 * deadlines->rider->disk.max_job_ns : 0;
+	uint64_t disk_ns = *config->state_dir ? 2 * deadlines->harness->disk.max_job_ns : 0;
 
 	return (struct bounds){ route_ns, route_ns + smp_ns * (2 * most_smps + all_smps / window) +
 						  disk_ns +
@@ -196,7 +196,7 @@ struct bounds deadlines_bounds(const struct deadlines *deadlines)
 
 /* What the manager could know */
 
-static void note_trap(struct rider_tap *tap, uint8_t *mad, size_t length)
+static void note_trap(struct sm_harness_tap *tap, uint8_t *mad, size_t length)
 {
 	struct deadlines *deadlines = CONTAINER_OF(tap, struct deadlines, tap);
 	const struct fabric *truth = deadlines->truth;
@@ -217,7 +217,7 @@ static void note_trap(struct rider_tap *tap, uint8_t *mad, size_t length)
 /* With no trap, the light sweep finds it, or a new manager's first discovery. */
 static struct change change_at(const struct deadlines *deadlines, uint64_t happened_ns)
 {
-	uint64_t interval_ns = SIM_S(deadlines->rider->config->sweep_interval_s);
+	uint64_t interval_ns = SIM_S(deadlines->harness->config->sweep_interval_s);
 
 	return (struct change){ happened_ns, happened_ns <= deadlines->unread_ns
 						     ? deadlines->able_ns
@@ -239,16 +239,16 @@ static void update_known(const struct deadlines *deadlines, struct change *chang
 
 static void follow_manager(struct deadlines *deadlines)
 {
-	const struct rider *rider = deadlines->rider;
-	const struct port *own = &deadlines->truth->ports[rider->port];
-	uint64_t up_ns = deadlines->sim->ports[rider->port].up_ns;
+	const struct sm_harness *harness = deadlines->harness;
+	const struct port *own = &deadlines->truth->ports[harness->port];
+	uint64_t up_ns = deadlines->sim->ports[harness->port].up_ns;
 
-	if (!rider->manager || !rider->umad || rider->frozen || sim_file_is_dead(rider->umad) ||
-	    own->state == PORT_DOWN || deadlines->sick[own->node] ||
-	    rider->config->lmc != deadlines->lmc)
+	if (!harness->manager || !harness->umad || harness->frozen ||
+	    sim_file_is_dead(harness->umad) || own->state == PORT_DOWN ||
+	    deadlines->sick[own->node] || harness->config->lmc != deadlines->lmc)
 		deadlines_excuse(deadlines, deadlines->now_ns);
-	deadlines->lmc = rider->config->lmc;
-	deadlines_excuse(deadlines, rider->opened_ns);
+	deadlines->lmc = harness->config->lmc;
+	deadlines_excuse(deadlines, harness->opened_ns);
 	if (up_ns) {
 		deadlines_excuse(deadlines, up_ns);
 		deadlines->able_ns = MAX(deadlines->able_ns, up_ns + OWN_PORT_POLL_NS);
@@ -317,7 +317,7 @@ static void find_due(struct deadlines *deadlines, uint64_t service_ns)
 	memset(deadlines->is_due, 0, truth->port_count * sizeof(*deadlines->is_due));
 	deadlines->due_count = 0;
 	if (deadlines->able_ns + service_ns <= deadlines->now_ns)
-		add_due(deadlines, deadlines->rider->port);
+		add_due(deadlines, deadlines->harness->port);
 	for (uint32_t i = 0; i < deadlines->due_count; i++) {
 		uint32_t end = deadlines->due[i];
 		bool is_switch = fabric_is_switch_port(truth, end);
@@ -428,7 +428,7 @@ static void judge_routes_from(struct deadlines *deadlines, uint32_t port0, struc
 static void judge_window(struct deadlines *deadlines)
 {
 	struct error *miss = &deadlines->misses[TOO_MANY_SMPS];
-	unsigned max_smps = deadlines->rider->config->max_smps;
+	unsigned max_smps = deadlines->harness->config->max_smps;
 	uint64_t *most = &deadlines->sim->stats.most_outstanding;
 
 	if (max_smps >= deadlines->max_smps || deadlines->now_ns > deadlines->max_smps_until_ns) {
@@ -488,21 +488,21 @@ int deadlines_check(const struct deadlines *deadlines, struct error *err)
 	return 0;
 }
 
-struct deadlines *deadlines_create(struct rider *rider)
+struct deadlines *deadlines_create(struct sm_harness *harness)
 {
-	const struct fabric *truth = sim_fabric(rider->sim);
+	const struct fabric *truth = sim_fabric(harness->sim);
 	struct deadlines *deadlines = xcalloc(1, sizeof(*deadlines));
 
 	*deadlines = (struct deadlines){
-		.rider = rider,
-		.sim = rider->sim,
+		.harness = harness,
+		.sim = harness->sim,
 		.truth = truth,
 		.tap = { .receive = note_trap },
-		.agent_ns = rider->sim->options.agent_ns,
+		.agent_ns = harness->sim->options.agent_ns,
 		.looks = 1,
-		.able_ns = rider->sim->clock.now_ns,
-		.unread_ns = rider->sim->clock.now_ns,
-		.lmc = rider->config->lmc,
+		.able_ns = harness->sim->clock.now_ns,
+		.unread_ns = harness->sim->clock.now_ns,
+		.lmc = harness->config->lmc,
 		.sick = xcalloc(truth->node_count, sizeof(bool)),
 		.trap_ns = xcalloc(truth->node_count, sizeof(uint64_t)),
 		.first_peers = xcalloc(truth->port_count, sizeof(uint32_t)),
@@ -514,7 +514,7 @@ struct deadlines *deadlines_create(struct rider *rider)
 	};
 	for (uint32_t port = 0; port < truth->port_count; port++)
 		deadlines->first_peers[port] = truth->ports[port].last_peer;
-	rider->tap = &deadlines->tap;
+	harness->tap = &deadlines->tap;
 	return deadlines;
 }
 
@@ -522,7 +522,7 @@ void deadlines_destroy(struct deadlines *deadlines)
 {
 	if (!deadlines)
 		return;
-	deadlines->rider->tap = NULL;
+	deadlines->harness->tap = NULL;
 	free(deadlines->sick);
 	free(deadlines->trap_ns);
 	free(deadlines->ups);

@@ -17,7 +17,7 @@ struct bounds {
 struct deadlines;
 
 /* Borrows the rider, and takes its tap. A node that has been sick stays so to it. */
-struct deadlines *deadlines_create(struct rider *rider);
+struct deadlines *deadlines_create(struct sm_harness *harness);
 /* Accepts NULL. */
 void deadlines_destroy(struct deadlines *deadlines);
 /* Call it every DEADLINES_LOOK_EVERY_MS, and before a fault or a call into the rider. */

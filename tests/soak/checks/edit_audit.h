@@ -1,17 +1,22 @@
 /*
  * What an administrator has asked of several managers, and been told: the judge of the seeded runs
- * in tests/soak/faults/edit_run.h. It reads the ports from the emulator, and shares no logic with weftd.
+ * in tests/soak/faults/edit_run.h. It reads the ports from the emulator, and shares no logic with
+ * weftd.
  */
 #pragma once
 
 #include "tests/soak/harness/multi_sm.h"
 
 /* The last tenant is in the managers' files, and the row after it stands for drains. */
-enum { LEDGER_TENANTS = 3, FILE_TENANT = LEDGER_TENANTS - 1, DRAIN_ROW = LEDGER_TENANTS };
-enum { LEDGER_HOSTS = 12, FIRST_LEDGER_PKEY = 0x30 };
+enum {
+	EDIT_AUDIT_TENANTS = 3,
+	FILE_TENANT = EDIT_AUDIT_TENANTS - 1,
+	DRAIN_ROW = EDIT_AUDIT_TENANTS
+};
+enum { EDIT_AUDIT_HOSTS = 12, FIRST_EDIT_AUDIT_PKEY = 0x30 };
 
 /* The last word on one host in one tenant, or on the drain of one switch. */
-struct ledger_entry {
+struct edit_audit_entry {
 	uint64_t request; /* Its number; 0 if there has been none. */
 	bool grants; /* For a drain: it is to be drained. */
 	bool is_open; /* Another request was under way, so either may count. */
@@ -23,46 +28,46 @@ struct ledger_entry {
 	bool is_lost; /* It has lost it since the request, and has not been reset since. */
 };
 
-struct ledger {
-	struct council *council;
+struct edit_audit {
+	struct multi_sm *multi_sm;
 	struct sim_observer observer;
-	uint32_t hosts[LEDGER_HOSTS], switches[LEDGER_HOSTS]; /* Ports of the emulator. */
+	uint32_t hosts[EDIT_AUDIT_HOSTS], switches[EDIT_AUDIT_HOSTS]; /* Ports of the emulator. */
 	size_t host_count, switch_count;
-	struct ledger_entry entries[LEDGER_TENANTS + 1][LEDGER_HOSTS];
-	unsigned redefined_by[LEDGER_TENANTS]; /* Bits of members that created or deleted it. */
+	struct edit_audit_entry entries[EDIT_AUDIT_TENANTS + 1][EDIT_AUDIT_HOSTS];
+	unsigned redefined_by[EDIT_AUDIT_TENANTS]; /* Bits of members that created or deleted it. */
 	uint64_t requests;
 	uint64_t under_way[MAX_MEMBERS]; /* The request that each member has not answered, or 0. */
-	struct rider *stray; /* Borrowed; may be NULL. */
+	struct sm_harness *stray; /* Borrowed; may be NULL. */
 	bool has_seen_conflict; /* Some manager has listed the problem. */
 	bool has_fault;
 	struct error fault; /* The first. */
 };
 
 /* Borrows `council`, and takes its place as the emulator's observer. `ledger` must not move. */
-void ledger_init(struct ledger *ledger, struct council *council);
+void edit_audit_init(struct edit_audit *edit_audit, struct multi_sm *multi_sm);
 /* The member is given a request. The next two calls say what it is about. */
-void ledger_begin(struct ledger *ledger, const struct member *member);
-void ledger_ask(struct ledger *ledger, const struct member *member, unsigned row, size_t column,
-		bool grants);
+void edit_audit_begin(struct edit_audit *edit_audit, const struct member *member);
+void edit_audit_ask(struct edit_audit *edit_audit, const struct member *member, unsigned row,
+		    size_t column, bool grants);
 /* The request may or may not change that entry. */
-void ledger_blur(struct ledger *ledger, const struct member *member, unsigned row, size_t column,
-		 bool grants);
+void edit_audit_blur(struct edit_audit *edit_audit, const struct member *member, unsigned row,
+		     size_t column, bool grants);
 /* `stored_by` is 0 if the request was never answered. */
-void ledger_end(struct ledger *ledger, const struct member *member, unsigned stored_by);
+void edit_audit_end(struct edit_audit *edit_audit, const struct member *member, unsigned stored_by);
 /* The node has lost its tables. */
-void ledger_reset(struct ledger *ledger, uint32_t node);
-__attribute__((format(printf, 2, 3))) void ledger_fault(struct ledger *ledger, const char *format,
-							...);
+void edit_audit_reset(struct edit_audit *edit_audit, uint32_t node);
+__attribute__((format(printf, 2, 3))) void edit_audit_fault(struct edit_audit *edit_audit,
+							    const char *format, ...);
 
 /*
  * For a part of the fabric that has come to rest under `master`, with the members in `present`:
  * every acknowledged removal that one of them stored is in force. With `is_whole`, nobody is
  * missing, and so is every acknowledged grant and drain, unless a conflict over it was reported.
  */
-void ledger_check(struct ledger *ledger, const struct member *master, unsigned present,
-		  bool is_whole);
+void edit_audit_check(struct edit_audit *edit_audit, const struct member *master, unsigned present,
+		      bool is_whole);
 
 static inline unsigned member_bit(const struct member *member)
 {
-	return 1U << (member - member->council->members);
+	return 1U << (member - member->multi_sm->members);
 }

@@ -65,8 +65,8 @@ static bool is_heard(struct watch *watch, const struct group *group, uint32_t me
 	bool heard = true;
 
 	memset(watch->copies, 0, truth->port_count * sizeof(*watch->copies));
-	sim_trace_multicast(watch->world->sim, from, FIRST_MLID + group->slot, DEFAULT_PKEY, 0,
-			    watch->copies);
+	sim_trace_multicast(watch->world->sim, from, FIRST_MLID + group->mlid_index, DEFAULT_PKEY,
+			    0, watch->copies);
 	for (uint32_t i = 0; i < group->member_count; i++) {
 		uint32_t to = fabric_port_by_guid(truth, group->members[i].port_guid);
 
@@ -77,20 +77,21 @@ static bool is_heard(struct watch *watch, const struct group *group, uint32_t me
 	return heard;
 }
 
-static void check_slot(struct watch *watch, const struct groups *groups, uint32_t slot)
+static void check_mlid_index(struct watch *watch, const struct groups *groups, uint32_t mlid_index)
 {
 	bool heard = true;
 
-	for (const struct group *group = groups->slots[slot]; group; group = group->next_in_slot)
+	for (const struct group *group = groups->by_mlid[mlid_index]; group;
+	     group = group->next_on_mlid)
 		for (uint32_t i = 0; i < group->member_count; i++)
 			heard &= is_heard(watch, group, i);
 	if (heard) {
-		bitset_remove(watch->silent, slot);
-	} else if (!bitset_has(watch->silent, slot)) {
+		bitset_remove(watch->silent, mlid_index);
+	} else if (!bitset_has(watch->silent, mlid_index)) {
 		watch->gaps++;
-		watch->second_gaps += bitset_has(watch->was_silent, slot);
-		bitset_add(watch->silent, slot);
-		bitset_add(watch->was_silent, slot);
+		watch->second_gaps += bitset_has(watch->was_silent, mlid_index);
+		bitset_add(watch->silent, mlid_index);
+		bitset_add(watch->was_silent, mlid_index);
 	}
 }
 
@@ -98,13 +99,13 @@ static void check_write(struct sim_observer *observer, uint32_t port, uint16_t a
 			uint32_t modifier)
 {
 	struct watch *watch = CONTAINER_OF(observer, struct watch, observer);
-	const struct groups *groups = manager_groups(watch->world->rider->manager);
+	const struct groups *groups = manager_groups(watch->world->harness->manager);
 	uint32_t block = attribute == UMAD_SM_ATTR_MCAST_FT ? mft_block_of(modifier) : NO_INDEX;
 	bool delays = false;
 	struct error err;
 
-	BITSET_FOREACH (slot, watch->silent, groups->slot_end)
-		delays |= slot / MFT_BLOCK_SIZE != block;
+	BITSET_FOREACH (mlid_index, watch->silent, groups->mlid_index_end)
+		delays |= mlid_index / MFT_BLOCK_SIZE != block;
 	watch->writes++;
 	watch->delays += delays && block == NO_INDEX;
 	watch->waits += delays && block != NO_INDEX;
@@ -114,9 +115,10 @@ static void check_write(struct sim_observer *observer, uint32_t port, uint16_t a
 	}
 	if (block == NO_INDEX)
 		check_unicast(watch);
-	for (uint32_t slot = 0; attribute != UMAD_SM_ATTR_LINEAR_FT && slot < groups->slot_end;
-	     slot++)
-		check_slot(watch, groups, slot);
+	for (uint32_t mlid_index = 0;
+	     attribute != UMAD_SM_ATTR_LINEAR_FT && mlid_index < groups->mlid_index_end;
+	     mlid_index++)
+		check_mlid_index(watch, groups, mlid_index);
 	log_debug("%s 0x%x of %s: %u pairs lost at most, %u gaps, %u delays",
 		  sim_attribute_name(attribute), modifier,
 		  port_label(world_truth(watch->world), port).text, watch->most_lost_pairs,
@@ -125,18 +127,18 @@ static void check_write(struct sim_observer *observer, uint32_t port, uint16_t a
 
 bool has_mute_switch(const struct world *world)
 {
-	return *scene_problem(world->rider, "mute-node");
+	return *scenario_problem(world->harness, "mute-node");
 }
 
 bool is_sick(const struct world *world)
 {
-	return *scene_problem(world->rider, "flapping-link") || has_mute_switch(world);
+	return *scenario_problem(world->harness, "flapping-link") || has_mute_switch(world);
 }
 
 uint32_t find_mute_fork(const struct world *world)
 {
 	const struct fabric *truth = world_truth(world);
-	const struct groups *groups = manager_groups(world->rider->manager);
+	const struct groups *groups = manager_groups(world->harness->manager);
 	uint32_t exits[SIM_MAX_EXITS];
 
 	for (uint32_t port = 0; port < truth->port_count; port++) {
@@ -144,9 +146,9 @@ uint32_t find_mute_fork(const struct world *world)
 
 		if (!is_active_host(truth, port) || !sim_node_of(world->sim, in)->mute)
 			continue;
-		for (uint32_t slot = 0; slot < groups->slot_end; slot++) {
+		for (uint32_t mlid_index = 0; mlid_index < groups->mlid_index_end; mlid_index++) {
 			unsigned count =
-				sim_multicast_exits(world->sim, in, FIRST_MLID + slot, exits);
+				sim_multicast_exits(world->sim, in, FIRST_MLID + mlid_index, exits);
 			unsigned trunks = 0;
 
 			while (count--)
@@ -170,23 +172,23 @@ struct watch watch_steering(struct world *world)
 	if (has_mute_switch(world))
 		count_lost(world, watch.was_lost, true);
 	sim_observe(world->sim, &watch.observer);
-	rider_wake(world->rider);
+	sm_harness_wake(world->harness);
 	if (is_sick(world))
 		world_run(world, SIM_S(5));
 	else
-		scene_converge(world);
+		scenario_converge(world);
 	sim_observe(world->sim, NULL);
 	free(watch.was_lost);
 	free(watch.copies);
 	/* A mute switch cannot follow when the link of its hosts' groups is held down. */
 	if (!has_mute_switch(world))
-		assert_int_equal(bitset_next(watch.silent, GROUP_SLOTS, 0), GROUP_SLOTS);
+		assert_int_equal(bitset_next(watch.silent, FABRIC_MAX_MLIDS, 0), FABRIC_MAX_MLIDS);
 	return watch;
 }
 
 void assert_each_hears_each_once(struct world *world, uint64_t after_ns)
 {
-	const struct groups *groups = manager_groups(world->rider->manager);
+	const struct groups *groups = manager_groups(world->harness->manager);
 	struct watch watch = { .world = world, .fork = NO_INDEX };
 	struct error err;
 
@@ -196,8 +198,8 @@ void assert_each_hears_each_once(struct world *world, uint64_t after_ns)
 	if (sim_audit_loops(world->sim, 0, &err))
 		fail_msg("%s", err.text);
 	watch.copies = xcalloc(world_truth(world)->port_count, sizeof(*watch.copies));
-	for (uint32_t slot = 0; slot < groups->slot_end; slot++)
-		check_slot(&watch, groups, slot);
+	for (uint32_t mlid_index = 0; mlid_index < groups->mlid_index_end; mlid_index++)
+		check_mlid_index(&watch, groups, mlid_index);
 	free(watch.copies);
 	assert_int_equal(watch.gaps, 0);
 	assert_int_equal(watch.duplicates, 0);

@@ -12,8 +12,9 @@ struct watch {
 	bool *was_lost; /* By pair of ports, before the first write. */
 	uint32_t fork; /* See find_mute_fork(). */
 	unsigned writes, most_lost_pairs, duplicates, loops;
-	uint64_t silent[BITSET_WORDS(GROUP_SLOTS)]; /* Groups of which a member misses a sender. */
-	uint64_t was_silent[BITSET_WORDS(GROUP_SLOTS)];
+	uint64_t silent[BITSET_WORDS(
+		FABRIC_MAX_MLIDS)]; /* Groups of which a member misses a sender. */
+	uint64_t was_silent[BITSET_WORDS(FABRIC_MAX_MLIDS)];
 	unsigned gaps, second_gaps; /* Times that a group fell silent, and did so again. */
 	/* Writes while one was silent: of other tables, and of other multicast blocks. */
 	unsigned delays, waits;

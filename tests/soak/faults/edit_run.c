@@ -35,8 +35,8 @@ struct seat {
 
 struct run {
 	struct world *world;
-	struct council *council;
-	struct ledger ledger;
+	struct multi_sm *multi_sm;
+	struct edit_audit edit_audit;
 	struct seat seats[MAX_MEMBERS];
 	char *directory;
 	bool has_files; /* With the default partition and a tenant. */
@@ -70,20 +70,20 @@ struct fabric *decisions_fabric(struct rng *rng)
 static struct partition_member member_of(const struct run *run, size_t host)
 {
 	return (struct partition_member){
-		world_truth(run->world)->ports[run->ledger.hosts[host]].guid, MEMBER_GUID,
+		world_truth(run->world)->ports[run->edit_audit.hosts[host]].guid, MEMBER_GUID,
 		MEMBER_FULL
 	};
 }
 
 static struct policy *file_policy(const struct seat *seat)
 {
-	struct partition_member members[LEDGER_HOSTS];
+	struct partition_member members[EDIT_AUDIT_HOSTS];
 	char name[] = "filed";
-	struct partition tenant = { name, FIRST_LEDGER_PKEY + FILE_TENANT, ORIGIN_FILE,
+	struct partition tenant = { name, FIRST_EDIT_AUDIT_PKEY + FILE_TENANT, ORIGIN_FILE,
 				    .members = members };
 	struct error err;
 
-	for (size_t host = 0; host < seat->run->ledger.host_count; host++)
+	for (size_t host = 0; host < seat->run->edit_audit.host_count; host++)
 		if (seat->file_hosts & 1U << host)
 			members[tenant.member_count++] = member_of(seat->run, host);
 	return policy_create(&tenant, 1, &err);
@@ -115,35 +115,35 @@ static void note_problem(void *observer, const struct problem *problem, bool rai
 {
 	struct run *run = observer;
 
-	run->ledger.has_seen_conflict |= !strcmp(problem->kind, RECORD_CONFLICT);
+	run->edit_audit.has_seen_conflict |= !strcmp(problem->kind, RECORD_CONFLICT);
 }
 
-static void start_rider(struct run *run, struct rider *rider)
+static void start_sm_harness(struct run *run, struct sm_harness *harness)
 {
-	log_info("FAULT: start %s", label_of(run, rider->port).text);
-	rider_start(rider);
-	manager_problems(rider->manager)->observe = note_problem;
-	manager_problems(rider->manager)->observer = run;
+	log_info("FAULT: start %s", label_of(run, harness->port).text);
+	sm_harness_start(harness);
+	manager_problems(harness->manager)->observe = note_problem;
+	manager_problems(harness->manager)->observer = run;
 }
 
 static void crash(struct seat *seat)
 {
-	struct rider *rider = seat->member->rider;
+	struct sm_harness *harness = seat->member->harness;
 
-	if (!rider->manager)
+	if (!harness->manager)
 		return;
-	log_info("FAULT: crash %s", label_of(seat->run, rider->port).text);
-	rider_crash(rider);
-	sim_timer_stop(sim_clock(rider->sim), &seat->poll);
+	log_info("FAULT: crash %s", label_of(seat->run, harness->port).text);
+	sm_harness_crash(harness);
+	sim_timer_stop(sim_clock(harness->sim), &seat->poll);
 	seat->is_asked = false;
-	ledger_end(&seat->run->ledger, seat->member, 0);
+	edit_audit_end(&seat->run->edit_audit, seat->member, 0);
 }
 
 /* Answers */
 
 static bool disk_has_record(const struct seat *seat, const struct record *record)
 {
-	char *path = xasprintf("%s/" RECORD_FILE, seat->member->rider->config->state_dir), *text;
+	char *path = xasprintf("%s/" RECORD_FILE, seat->member->harness->config->state_dir), *text;
 	struct record stored = { 0 };
 	struct error err;
 
@@ -162,42 +162,43 @@ static bool disk_has_record(const struct seat *seat, const struct record *record
 static void acknowledge(struct seat *seat)
 {
 	struct run *run = seat->run;
-	struct manager *manager = seat->member->rider->manager;
+	struct manager *manager = seat->member->harness->manager;
 	char *lacking = manager_standbys_lacking(manager);
 	unsigned stored_by = 0;
 
-	log_info("ANSWER from %s; lacking: %s", label_of(run, seat->member->rider->port).text,
+	log_info("ANSWER from %s; lacking: %s", label_of(run, seat->member->harness->port).text,
 		 lacking ?: "none");
-	for (const struct seat *other = run->seats; other < run->seats + run->council->count;
+	for (const struct seat *other = run->seats; other < run->seats + run->multi_sm->count;
 	     other++) {
-		struct label label = label_of(run, other->member->rider->port);
+		struct label label = label_of(run, other->member->harness->port);
 
 		if (lacking && strstr(lacking, label.text))
 			continue;
 		stored_by |= member_bit(other->member);
 		if (!disk_has_record(other, &manager_record_keeper(manager)->record))
-			ledger_fault(&run->ledger, "an answer did not say that %s lacks the edit",
-				     label.text);
+			edit_audit_fault(&run->edit_audit,
+					 "an answer did not say that %s lacks the edit",
+					 label.text);
 	}
-	ledger_end(&run->ledger, seat->member, stored_by);
+	edit_audit_end(&run->edit_audit, seat->member, stored_by);
 	free(lacking);
 }
 
 static void poll_answer(struct sim_timer *timer)
 {
 	struct seat *seat = CONTAINER_OF(timer, struct seat, poll);
-	struct rider *rider = seat->member->rider;
+	struct sm_harness *harness = seat->member->harness;
 
-	if (rider->frozen || !seat->outcome.is_done || rider->next_config ||
-	    manager_standby_lags(rider->manager)) {
-		sim_timer_set(sim_clock(rider->sim), timer,
-			      world_now(seat->run->world) + POLL_NS * (rider->frozen ? 20 : 1));
+	if (harness->frozen || !seat->outcome.is_done || harness->next_config ||
+	    manager_standby_lags(harness->manager)) {
+		sim_timer_set(sim_clock(harness->sim), timer,
+			      world_now(seat->run->world) + POLL_NS * (harness->frozen ? 20 : 1));
 		return;
 	}
 	seat->is_asked = false;
 	if (seat->outcome.rc < 0)
-		ledger_fault(&seat->run->ledger, "an edit was refused: %s",
-			     seat->outcome.failure.text);
+		edit_audit_fault(&seat->run->edit_audit, "an edit was refused: %s",
+				 seat->outcome.failure.text);
 	else
 		acknowledge(seat);
 }
@@ -205,8 +206,8 @@ static void poll_answer(struct sim_timer *timer)
 static void await_answer(struct seat *seat)
 {
 	seat->is_asked = true;
-	ledger_begin(&seat->run->ledger, seat->member);
-	rider_wake(seat->member->rider);
+	edit_audit_begin(&seat->run->edit_audit, seat->member);
+	sm_harness_wake(seat->member->harness);
 	sim_timer_set(sim_clock(seat->run->world->sim), &seat->poll,
 		      world_now(seat->run->world) + POLL_NS);
 }
@@ -215,13 +216,14 @@ static void await_answer(struct seat *seat)
 
 static struct policy *policy_of(const struct seat *seat)
 {
-	return tenancy_policy(manager_tenancy(seat->member->rider->manager));
+	return partition_mgr_policy(manager_partition_mgr(seat->member->harness->manager));
 }
 
 static bool submit(struct seat *seat, const struct policy_edit *edit)
 {
 	seat->outcome = (struct edit_outcome){ 0 };
-	if (!tenancy_edit(manager_tenancy(seat->member->rider->manager), edit, &seat->outcome) ||
+	if (!partition_mgr_edit(manager_partition_mgr(seat->member->harness->manager), edit,
+				&seat->outcome) ||
 	    seat->outcome.rc < 0)
 		return false;
 	await_answer(seat);
@@ -240,10 +242,10 @@ static bool lists(const struct run *run, const struct partition *partition, size
 /* A removal more often names a member than a stranger. */
 static size_t pick_host(struct run *run, const struct partition *partition, bool removes)
 {
-	size_t host = rng_below(rng_of(run), run->ledger.host_count);
+	size_t host = rng_below(rng_of(run), run->edit_audit.host_count);
 
 	for (int tries = 0; removes && tries < 4 && !lists(run, partition, host); tries++)
-		host = rng_below(rng_of(run), run->ledger.host_count);
+		host = rng_below(rng_of(run), run->edit_audit.host_count);
 	return host;
 }
 
@@ -253,7 +255,7 @@ static void edit_tenant(struct seat *seat)
 	struct run *run = seat->run;
 	unsigned tenant = rng_below(rng_of(run), FILE_TENANT);
 	struct policy *policy = policy_get(policy_of(seat));
-	const struct partition *now = policy_find(policy, FIRST_LEDGER_PKEY + tenant);
+	const struct partition *now = policy_find(policy, FIRST_EDIT_AUDIT_PKEY + tenant);
 	enum edit_verb verb = !now			      ? EDIT_CREATE
 			      : rng_chance(rng_of(run), 0.08) ? EDIT_DELETE
 			      : rng_chance(rng_of(run), 0.5)  ? EDIT_ADD
@@ -262,7 +264,7 @@ static void edit_tenant(struct seat *seat)
 	struct partition_member member = member_of(run, host);
 	char *name = now ? xstrdup(now->name) : xasprintf("tenant%u", rng_below(rng_of(run), 3));
 	struct policy_edit edit = { verb,
-				    { name, FIRST_LEDGER_PKEY + tenant, .members = &member,
+				    { name, FIRST_EDIT_AUDIT_PKEY + tenant, .members = &member,
 				      .member_count = verb != EDIT_DELETE } };
 
 	if (submit(seat, &edit)) {
@@ -270,14 +272,14 @@ static void edit_tenant(struct seat *seat)
 		bool defines =
 			verb <= EDIT_DELETE || !strncmp(name, "inherited", strlen("inherited"));
 
-		log_info("EDIT on %s: %s %s 0x%x %s", label_of(run, seat->member->rider->port).text,
-			 verbs[verb], name, edit.partition.pkey,
-			 label_of(run, run->ledger.hosts[host]).text);
-		run->ledger.redefined_by[tenant] |= defines ? member_bit(seat->member) : 0;
-		for (size_t i = 0; i < run->ledger.host_count; i++)
+		log_info("EDIT on %s: %s %s 0x%x %s",
+			 label_of(run, seat->member->harness->port).text, verbs[verb], name,
+			 edit.partition.pkey, label_of(run, run->edit_audit.hosts[host]).text);
+		run->edit_audit.redefined_by[tenant] |= defines ? member_bit(seat->member) : 0;
+		for (size_t i = 0; i < run->edit_audit.host_count; i++)
 			if (verb == EDIT_DELETE || i == host)
-				ledger_ask(&run->ledger, seat->member, tenant, i,
-					   verb == EDIT_CREATE || verb == EDIT_ADD);
+				edit_audit_ask(&run->edit_audit, seat->member, tenant, i,
+					       verb == EDIT_CREATE || verb == EDIT_ADD);
 	}
 	free(name);
 	policy_put(policy);
@@ -287,52 +289,54 @@ static void edit_tenant(struct seat *seat)
 static void edit_file(struct seat *seat)
 {
 	struct run *run = seat->run;
-	const struct partition *now = policy_find(policy_of(seat), FIRST_LEDGER_PKEY + FILE_TENANT);
+	const struct partition *now =
+		policy_find(policy_of(seat), FIRST_EDIT_AUDIT_PKEY + FILE_TENANT);
 	size_t host = pick_host(run, now, rng_chance(rng_of(run), 0.5));
 
 	seat->file_hosts = 1U << host;
-	for (size_t i = 0; i < run->ledger.host_count; i++)
+	for (size_t i = 0; i < run->edit_audit.host_count; i++)
 		seat->file_hosts ^= lists(run, now, i) << i;
-	log_info("EDIT on %s: reload, %s %s", label_of(run, seat->member->rider->port).text,
+	log_info("EDIT on %s: reload, %s %s", label_of(run, seat->member->harness->port).text,
 		 seat->file_hosts & 1U << host ? "with" : "without",
-		 label_of(run, run->ledger.hosts[host]).text);
+		 label_of(run, run->edit_audit.hosts[host]).text);
 	seat->outcome = (struct edit_outcome){ .is_done = true };
 	await_answer(seat);
-	for (size_t i = 0; i < run->ledger.host_count; i++)
-		(i == host ? ledger_ask : ledger_blur)(&run->ledger, seat->member, FILE_TENANT, i,
-						       seat->file_hosts & 1U << i);
-	rider_configure(seat->member->rider, config_of(seat));
+	for (size_t i = 0; i < run->edit_audit.host_count; i++)
+		(i == host ? edit_audit_ask : edit_audit_blur)(
+			&run->edit_audit, seat->member, FILE_TENANT, i, seat->file_hosts & 1U << i);
+	sm_harness_configure(seat->member->harness, config_of(seat));
 }
 
 static void edit_drains(struct seat *seat)
 {
 	struct run *run = seat->run;
-	struct drain_book *book = manager_drain_book(seat->member->rider->manager);
-	size_t column = run->ledger.switch_count - 1 - rng_below(rng_of(run), 2), at = 0;
+	struct record_drains *drain_items = manager_record_drains(seat->member->harness->manager);
+	size_t column = run->edit_audit.switch_count - 1 - rng_below(rng_of(run), 2), at = 0;
 	struct drain drain = {
-		fabric_node_of(world_truth(run->world), run->ledger.switches[column])->guid,
+		fabric_node_of(world_truth(run->world), run->edit_audit.switches[column])->guid,
 		.name = { "switch" }
 	};
 
-	while (at < book->drains.count && book->drains.list[at].guid != drain.guid)
+	while (at < drain_items->drains.count && drain_items->drains.list[at].guid != drain.guid)
 		at++;
-	log_info("EDIT on %s: %sdrain %s", label_of(run, seat->member->rider->port).text,
-		 at < book->drains.count ? "un" : "",
-		 label_of(run, run->ledger.switches[column]).text);
+	log_info("EDIT on %s: %sdrain %s", label_of(run, seat->member->harness->port).text,
+		 at < drain_items->drains.count ? "un" : "",
+		 label_of(run, run->edit_audit.switches[column]).text);
 	seat->outcome = (struct edit_outcome){ .is_done = true };
 	await_answer(seat);
-	ledger_ask(&run->ledger, seat->member, DRAIN_ROW, column, at == book->drains.count);
-	if (at < book->drains.count)
-		drain_book_remove(book, at);
+	edit_audit_ask(&run->edit_audit, seat->member, DRAIN_ROW, column,
+		       at == drain_items->drains.count);
+	if (at < drain_items->drains.count)
+		record_drains_remove(drain_items, at);
 	else
-		drain_book_add(book, &drain);
+		record_drains_add(drain_items, &drain);
 }
 
 static void edit(struct seat *seat)
 {
 	unsigned pick = rng_below(rng_of(seat->run), 8);
 
-	if (seat->is_asked || seat->member->rider->frozen || !member_is_master(seat->member))
+	if (seat->is_asked || seat->member->harness->frozen || !member_is_master(seat->member))
 		return;
 	if (pick == 0)
 		edit_drains(seat);
@@ -345,7 +349,7 @@ static void edit(struct seat *seat)
 static void edit_a_while(struct run *run)
 {
 	for (unsigned count = rng_below(rng_of(run), 4); count--;) {
-		for (size_t i = 0; i < run->council->count; i++)
+		for (size_t i = 0; i < run->multi_sm->count; i++)
 			edit(&run->seats[i]);
 		world_run(run->world, SIM_US(500) << rng_below(rng_of(run), 11));
 	}
@@ -355,38 +359,38 @@ static void edit_a_while(struct run *run)
 
 static void crash_or_start(struct seat *seat)
 {
-	if (seat->member->rider->manager)
+	if (seat->member->harness->manager)
 		crash(seat);
 	else
-		start_rider(seat->run, seat->member->rider);
+		start_sm_harness(seat->run, seat->member->harness);
 }
 
 static void freeze_or_thaw(struct seat *seat)
 {
-	struct rider *rider = seat->member->rider;
+	struct sm_harness *harness = seat->member->harness;
 
-	if (!rider->manager)
+	if (!harness->manager)
 		return;
-	log_info("FAULT: %s %s", rider->frozen ? "thaw" : "freeze",
-		 label_of(seat->run, rider->port).text);
-	rider_freeze(rider, !rider->frozen);
+	log_info("FAULT: %s %s", harness->frozen ? "thaw" : "freeze",
+		 label_of(seat->run, harness->port).text);
+	sm_harness_freeze(harness, !harness->frozen);
 }
 
 static void split_or_heal(struct seat *seat)
 {
-	council_split_or_heal(seat->run->council);
+	multi_sm_split_or_heal(seat->run->multi_sm);
 }
 
 static void reboot(struct run *run, uint32_t node)
 {
 	sim_reboot(run->world->sim, node, SIM_MS(50) << rng_below(rng_of(run), 4));
-	ledger_reset(&run->ledger, node);
+	edit_audit_reset(&run->edit_audit, node);
 }
 
 static void reboot_or_flap_host(struct seat *seat)
 {
 	struct run *run = seat->run;
-	uint32_t port = run->ledger.hosts[rng_below(rng_of(run), run->ledger.host_count)];
+	uint32_t port = run->edit_audit.hosts[rng_below(rng_of(run), run->edit_audit.host_count)];
 	bool reboots = rng_chance(rng_of(run), 0.5);
 
 	log_info("FAULT: %s %s", reboots ? "reboot" : "flap", label_of(run, port).text);
@@ -400,14 +404,14 @@ static void reboot_or_flap_host(struct seat *seat)
 static void stray_or_leave(struct seat *seat)
 {
 	struct run *run = seat->run;
-	struct rider *stray = run->ledger.stray;
+	struct sm_harness *stray = run->edit_audit.stray;
 
 	run->has_strayed = true;
 	if (stray->manager) {
 		log_info("FAULT: the stray manager goes");
-		rider_crash(stray);
+		sm_harness_crash(stray);
 	} else {
-		start_rider(run, stray);
+		start_sm_harness(run, stray);
 	}
 }
 
@@ -416,16 +420,16 @@ static void cut_power(struct seat *seat)
 	struct run *run = seat->run;
 
 	log_info("FAULT: power cut");
-	for (size_t i = 0; i < run->council->count; i++)
+	for (size_t i = 0; i < run->multi_sm->count; i++)
 		crash(&run->seats[i]);
-	rider_crash(run->ledger.stray);
+	sm_harness_crash(run->edit_audit.stray);
 	for (uint32_t node = 0; node < world_truth(run->world)->node_count; node++)
 		reboot(run, node);
 	if (rng_chance(rng_of(run), 0.5)) {
 		stray_or_leave(seat);
-		council_pause(run->council, 16);
+		multi_sm_pause(run->multi_sm, 16);
 	}
-	start_rider(run, seat->member->rider);
+	start_sm_harness(run, seat->member->harness);
 }
 
 static void trouble(struct run *run)
@@ -441,8 +445,8 @@ static void trouble(struct run *run)
 		if (!(kinds & 1U << pick))
 			continue;
 		edit_a_while(run);
-		strikes[pick](&run->seats[rng_below(rng_of(run), run->council->count)]);
-		council_pause(run->council, 16);
+		strikes[pick](&run->seats[rng_below(rng_of(run), run->multi_sm->count)]);
+		multi_sm_pause(run->multi_sm, 16);
 		if (rng_chance(rng_of(run), 0.4))
 			world_run(run->world, SIM_S(8)); /* Time for a takeover. */
 		count--;
@@ -454,12 +458,12 @@ static void trouble(struct run *run)
 
 static bool is_at_rest(struct run *run)
 {
-	for (struct seat *seat = run->seats; seat < run->seats + run->council->count; seat++) {
+	for (struct seat *seat = run->seats; seat < run->seats + run->multi_sm->count; seat++) {
 		if (!member_is_live(seat->member))
 			continue;
 
 		const struct sweep_status *status = member_status(seat->member);
-		bool leads = council_favourite(run->council, seat->member->rider->port, NULL) ==
+		bool leads = multi_sm_favourite(run->multi_sm, seat->member->harness->port, NULL) ==
 			     seat->member;
 
 		if (seat->is_asked || status->state != (leads ? SM_MASTER : SM_STANDBY) ||
@@ -483,32 +487,32 @@ static void come_to_rest(struct run *run)
 				  : 0;
 	}
 	if (quiet_s < QUIET_S)
-		ledger_fault(&run->ledger, "the managers have not come to rest");
+		edit_audit_fault(&run->edit_audit, "the managers have not come to rest");
 }
 
 static void check_part(struct run *run, const struct member *master, bool is_whole)
 {
-	uint64_t digest = manager_record_keeper(master->rider->manager)->digest;
+	uint64_t digest = manager_record_keeper(master->harness->manager)->digest;
 	unsigned present = 0;
 
-	for (const struct member *at = run->council->members;
-	     at < run->council->members + run->council->count; at++) {
+	for (const struct member *at = run->multi_sm->members;
+	     at < run->multi_sm->members + run->multi_sm->count; at++) {
 		if (!member_is_live(at) ||
-		    !council_connects(run->council, master->rider->port, at->rider->port))
+		    !multi_sm_connects(run->multi_sm, master->harness->port, at->harness->port))
 			continue;
 		present |= member_bit(at);
-		if (manager_record_keeper(at->rider->manager)->digest != digest)
-			ledger_fault(&run->ledger, "%s has another record than its master",
-				     label_of(run, at->rider->port).text);
+		if (manager_record_keeper(at->harness->manager)->digest != digest)
+			edit_audit_fault(&run->edit_audit, "%s has another record than its master",
+					 label_of(run, at->harness->port).text);
 	}
-	ledger_check(&run->ledger, master, present, is_whole);
+	edit_audit_check(&run->edit_audit, master, present, is_whole);
 }
 
 static void check_parts(struct run *run, bool is_whole)
 {
 	come_to_rest(run);
-	for (const struct member *at = run->council->members;
-	     at < run->council->members + run->council->count; at++)
+	for (const struct member *at = run->multi_sm->members;
+	     at < run->multi_sm->members + run->multi_sm->count; at++)
 		if (member_is_live(at) && member_is_master(at))
 			check_part(run, at, is_whole);
 }
@@ -516,40 +520,40 @@ static void check_parts(struct run *run, bool is_whole)
 /* What a foreign master has left stays until a reload, with the file's tenant as it is in force. */
 static void reload_after_stray(struct run *run)
 {
-	for (struct seat *seat = run->seats; seat < run->seats + run->council->count; seat++) {
+	for (struct seat *seat = run->seats; seat < run->seats + run->multi_sm->count; seat++) {
 		if (!member_is_master(seat->member) ||
-		    record_doubt(&manager_record_keeper(seat->member->rider->manager)->record) !=
+		    record_doubt(&manager_record_keeper(seat->member->harness->manager)->record) !=
 			    DOUBT_FOREIGN_MASTER)
 			continue;
 		if (!run->has_strayed)
-			ledger_fault(&run->ledger,
-				     "keys are withheld, though every manager is back");
+			edit_audit_fault(&run->edit_audit,
+					 "keys are withheld, though every manager is back");
 		if (run->has_files)
 			edit_file(seat);
 		else
-			rider_configure(seat->member->rider, config_of(seat));
+			sm_harness_configure(seat->member->harness, config_of(seat));
 		come_to_rest(run);
 	}
 }
 
 static void recover(struct run *run)
 {
-	struct rider *stray = run->ledger.stray;
+	struct sm_harness *stray = run->edit_audit.stray;
 
-	for (size_t i = 0; i < run->council->count; i++)
-		if (run->seats[i].member->rider->frozen)
+	for (size_t i = 0; i < run->multi_sm->count; i++)
+		if (run->seats[i].member->harness->frozen)
 			freeze_or_thaw(&run->seats[i]);
-	rider_crash(stray);
+	sm_harness_crash(stray);
 	check_parts(run, false);
-	council_mend_cables(run->council);
-	for (size_t i = 0; i < run->council->count; i++) {
-		if (!run->seats[i].member->rider->manager)
+	multi_sm_mend_cables(run->multi_sm);
+	for (size_t i = 0; i < run->multi_sm->count; i++) {
+		if (!run->seats[i].member->harness->manager)
 			crash_or_start(&run->seats[i]);
-		council_pause(run->council, 14);
+		multi_sm_pause(run->multi_sm, 14);
 	}
 	/* A stray weftd has had the record, and so is waited for like any other manager. */
 	if (run->has_strayed && !run->is_stray_foreign)
-		start_rider(run, stray);
+		start_sm_harness(run, stray);
 	come_to_rest(run);
 	reload_after_stray(run);
 	check_parts(run, true);
@@ -560,28 +564,30 @@ static void recover(struct run *run)
 static void seat_all(struct run *run)
 {
 	struct world *world = run->world;
-	size_t count = 2 + rng_below(rng_of(run), MAX_MEMBERS - 1), hosts = run->ledger.host_count;
+	size_t count = 2 + rng_below(rng_of(run), MAX_MEMBERS - 1),
+	       hosts = run->edit_audit.host_count;
 	unsigned file_hosts = rng_next(rng_of(run)) & ((1U << hosts) - 1);
 
 	/* The first manager is on the first host. The others are spread over the switches. */
-	assert(world->rider->port == run->ledger.hosts[0]);
+	assert(world->harness->port == run->edit_audit.hosts[0]);
 	for (size_t i = 0; i < count; i++) {
 		struct seat *seat = &run->seats[i];
 
-		*seat = (struct seat){ run, run->council->members,
+		*seat = (struct seat){ run, run->multi_sm->members,
 				       1 + 6 * rng_below(rng_of(run), 3), file_hosts,
 				       .poll = { poll_answer } };
 		if (i)
-			seat->member = council_add(run->council,
-						   run->ledger.hosts[i * hosts / count], NULL);
-		rider_configure(seat->member->rider, config_of(seat));
+			seat->member = multi_sm_add(run->multi_sm,
+						    run->edit_audit.hosts[i * hosts / count], NULL);
+		sm_harness_configure(seat->member->harness, config_of(seat));
 		if (rng_chance(rng_of(run), 0.2))
-			seat->member->rider->disk.max_job_ns = SIM_S(2);
-		start_rider(run, seat->member->rider);
+			seat->member->harness->disk.max_job_ns = SIM_S(2);
+		start_sm_harness(run, seat->member->harness);
 	}
-	run->ledger.stray = rider_create(world->sim, world->kernel, run->ledger.hosts[hosts - 1],
-					 quick_config(0), rng_next(rng_of(run)));
-	run->ledger.stray->config->sa_key = run->is_stray_foreign ? FOREIGN_SA_KEY : 0;
+	run->edit_audit.stray =
+		sm_harness_create(world->sim, world->kernel, run->edit_audit.hosts[hosts - 1],
+				  quick_config(0), rng_next(rng_of(run)));
+	run->edit_audit.stray->config->sa_key = run->is_stray_foreign ? FOREIGN_SA_KEY : 0;
 }
 
 static void close_default(struct run *run)
@@ -589,11 +595,11 @@ static void close_default(struct run *run)
 	struct partition_member all = { .kind = MEMBER_ALL, .membership = MEMBER_LIMITED };
 	char name[] = POLICY_DEFAULT_NAME;
 	struct policy_edit edit = { EDIT_ADD, { name, .members = &all, .member_count = 1 } };
-	struct member *master = council_favourite(run->council, run->world->rider->port, NULL);
+	struct member *master = multi_sm_favourite(run->multi_sm, run->world->harness->port, NULL);
 
 	/* A slow disk may still be busy with the managers' names. */
 	for (int tries = 0;
-	     !run->has_files && !submit(&run->seats[master - run->council->members], &edit);
+	     !run->has_files && !submit(&run->seats[master - run->multi_sm->members], &edit);
 	     tries++) {
 		assert(tries < PATIENCE_S);
 		world_run(run->world, SIM_S(1));
@@ -603,7 +609,7 @@ static void close_default(struct run *run)
 
 int decisions_run(struct world *world, struct error *err)
 {
-	struct run run = { world, .council = council_create(world) };
+	struct run run = { world, .multi_sm = multi_sm_create(world) };
 
 	/* In memory if it can be, since a run syncs many files. */
 	run.directory =
@@ -612,7 +618,7 @@ int decisions_run(struct world *world, struct error *err)
 		abort();
 	run.has_files = rng_chance(&world->rng, 0.4);
 	run.is_stray_foreign = rng_chance(&world->rng, 0.6);
-	ledger_init(&run.ledger, run.council);
+	edit_audit_init(&run.edit_audit, run.multi_sm);
 	seat_all(&run);
 	come_to_rest(&run);
 	close_default(&run);
@@ -620,11 +626,12 @@ int decisions_run(struct world *world, struct error *err)
 	edit_a_while(&run);
 	trouble(&run);
 	recover(&run);
-	for (size_t i = 0; i < run.council->count; i++)
+	for (size_t i = 0; i < run.multi_sm->count; i++)
 		crash(&run.seats[i]);
-	rider_destroy(run.ledger.stray);
-	council_destroy(run.council);
+	sm_harness_destroy(run.edit_audit.stray);
+	multi_sm_destroy(run.multi_sm);
 	scratch_remove(run.directory);
 	free(run.directory);
-	return run.ledger.has_fault ? error_set(err, -EINVAL, "%s", run.ledger.fault.text) : 0;
+	return run.edit_audit.has_fault ? error_set(err, -EINVAL, "%s", run.edit_audit.fault.text)
+					: 0;
 }

@@ -31,23 +31,23 @@ static struct config *copy_of(const struct config *config)
 
 static struct label label_of(const struct member *member)
 {
-	return port_label(world_truth(member->council->world), member->rider->port);
+	return port_label(world_truth(member->multi_sm->world), member->harness->port);
 }
 
 void rotation_give_key(struct member *member, uint64_t key, unsigned protection)
 {
-	struct config *config = copy_of(member->rider->config);
+	struct config *config = copy_of(member->harness->config);
 
 	log_info("FAULT: key 0x%x at level %u for %s", (unsigned)key, protection,
 		 label_of(member).text);
 	config->m_key = key;
 	config->m_key_protection = protection;
-	rider_configure(member->rider, config);
+	sm_harness_configure(member->harness, config);
 }
 
 bool rotation_is_locked_out(const struct member *member)
 {
-	const struct problems *problems = manager_problems(member->rider->manager);
+	const struct problems *problems = manager_problems(member->harness->manager);
 
 	for (size_t i = 0; i < problems->count; i++)
 		if (!strcmp(problems->list[i].kind, "locked-out"))
@@ -55,22 +55,22 @@ bool rotation_is_locked_out(const struct member *member)
 	return false;
 }
 
-int rotation_watch(struct council *council, uint64_t duration_ns, struct error *err)
+int rotation_watch(struct multi_sm *multi_sm, uint64_t duration_ns, struct error *err)
 {
 	uint64_t vacant_ns = 0;
 
 	for (uint64_t ran_ns = 0; ran_ns < duration_ns; ran_ns += SAMPLE_NS) {
 		unsigned masters = 0;
 
-		world_run(council->world, SAMPLE_NS);
-		for (const struct member *each = council->members;
-		     each < council->members + council->count; each++)
+		world_run(multi_sm->world, SAMPLE_NS);
+		for (const struct member *each = multi_sm->members;
+		     each < multi_sm->members + multi_sm->count; each++)
 			masters += member_is_master(each) && !member_status(each)->handing_over;
 		vacant_ns = masters ? 0 : vacant_ns + SAMPLE_NS;
 		if (masters > 1 || vacant_ns > VACANCY_NS)
 			return error_set(err, -EINVAL,
 					 "at %.3f, a change of M_Key has left %u masters",
-					 (double)world_now(council->world) / 1e9, masters);
+					 (double)world_now(multi_sm->world) / 1e9, masters);
 	}
 	return 0;
 }
@@ -84,14 +84,14 @@ static uint64_t key_of(const struct world *world, uint32_t port)
 }
 
 /* Each key is new, so a member knows it only if it is configured with it. */
-static int check_lockouts(const struct council *council, uint64_t key, unsigned protection,
+static int check_lockouts(const struct multi_sm *multi_sm, uint64_t key, unsigned protection,
 			  struct error *err)
 {
-	for (const struct member *each = council->members; each < council->members + council->count;
-	     each++) {
+	for (const struct member *each = multi_sm->members;
+	     each < multi_sm->members + multi_sm->count; each++) {
 		bool lacks = key && protection &&
-			     key_of(council->world, each->rider->port) == key &&
-			     each->rider->config->m_key != key;
+			     key_of(multi_sm->world, each->harness->port) == key &&
+			     each->harness->config->m_key != key;
 
 		if (rotation_is_locked_out(each) != lacks || (lacks && member_is_master(each)))
 			return error_set(err, -EINVAL, "%s %s the M_Key, and is %s: %s",
@@ -102,14 +102,14 @@ static int check_lockouts(const struct council *council, uint64_t key, unsigned 
 	return 0;
 }
 
-static int check_ports(const struct council *council, uint64_t key, struct error *err)
+static int check_ports(const struct multi_sm *multi_sm, uint64_t key, struct error *err)
 {
-	const struct fabric *truth = world_truth(council->world);
+	const struct fabric *truth = world_truth(multi_sm->world);
 
 	for (uint32_t port = 0; port < truth->port_count; port++)
 		if (fabric_is_live_end_port(truth, port) &&
-		    council_connects(council, council->members->rider->port, port) &&
-		    key_of(council->world, port) != key)
+		    multi_sm_connects(multi_sm, multi_sm->members->harness->port, port) &&
+		    key_of(multi_sm->world, port) != key)
 			return error_set(err, -EINVAL, "%s has another M_Key",
 					 port_label(truth, port).text);
 	return 0;
@@ -118,11 +118,11 @@ static int check_ports(const struct council *council, uint64_t key, struct error
 /* Cuts the member's switch off, or puts it back. */
 static void isolate(const struct member *member, bool cut)
 {
-	struct sim *sim = member->rider->sim;
+	struct sim *sim = member->harness->sim;
 	const struct fabric *truth = sim_fabric(sim);
-	const struct port *own = &truth->ports[member->rider->port];
+	const struct port *own = &truth->ports[member->harness->port];
 	const struct node *node =
-		fabric_node_of(truth, own->number ? own->peer : member->rider->port);
+		fabric_node_of(truth, own->number ? own->peer : member->harness->port);
 
 	log_info("FAULT: %s the switch of %s", cut ? "cut off" : "reconnect",
 		 label_of(member).text);
@@ -139,57 +139,57 @@ static void isolate(const struct member *member, bool cut)
 static int change_across_split(struct member *member, uint64_t key, unsigned protection,
 			       struct error *err)
 {
-	struct council *council = member->council;
+	struct multi_sm *multi_sm = member->multi_sm;
 
 	isolate(member, true);
 
-	int rc = council_converge(council, err);
+	int rc = multi_sm_converge(multi_sm, err);
 
 	rotation_give_key(member, key, protection);
-	world_run(council->world, SIM_S(5));
+	world_run(multi_sm->world, SIM_S(5));
 	isolate(member, false);
 	/* Of a master whose whole part falls silent, nobody can expect more. */
-	world_run(council->world, SIM_S(60));
-	return rc ?: rotation_watch(council, SIM_S(5), err) ?: check_lockouts(council, key, protection, err);
+	world_run(multi_sm->world, SIM_S(60));
+	return rc ?: rotation_watch(multi_sm, SIM_S(5), err) ?: check_lockouts(multi_sm, key, protection, err);
 }
 
-static int change(struct council *council, uint64_t key, unsigned protection, struct error *err)
+static int change(struct multi_sm *multi_sm, uint64_t key, unsigned protection, struct error *err)
 {
-	struct rng *rng = &council->world->rng;
-	size_t at = rng_below(rng, council->count),
-	       step = rng_chance(rng, 0.5) ? 1 : council->count - 1;
+	struct rng *rng = &multi_sm->world->rng;
+	size_t at = rng_below(rng, multi_sm->count),
+	       step = rng_chance(rng, 0.5) ? 1 : multi_sm->count - 1;
 	int rc = 0;
 
-	for (size_t done = 0; !rc && done < council->count;
-	     done++, at = (at + step) % council->count) {
+	for (size_t done = 0; !rc && done < multi_sm->count;
+	     done++, at = (at + step) % multi_sm->count) {
 		uint64_t gap_ns = rng_chance(rng, 0.3)
 					  ? NOTICE_NS
 					  : rng_below(rng, SIM_S(4)) >> rng_below(rng, 8);
 
 		if (!done && rng_chance(rng, 0.2)) {
-			rc = change_across_split(&council->members[at], key, protection, err);
+			rc = change_across_split(&multi_sm->members[at], key, protection, err);
 			continue;
 		}
-		rotation_give_key(&council->members[at], key, protection);
-		rc = rotation_watch(council, gap_ns, err);
+		rotation_give_key(&multi_sm->members[at], key, protection);
+		rc = rotation_watch(multi_sm, gap_ns, err);
 		if (!rc && gap_ns == NOTICE_NS)
-			rc = check_lockouts(council, key, protection, err);
+			rc = check_lockouts(multi_sm, key, protection, err);
 	}
-	return rc ?: rotation_watch(council, SIM_S(10), err) ?: council_converge(council, err) ?: check_ports(council, key, err);
+	return rc ?: rotation_watch(multi_sm, SIM_S(10), err) ?: multi_sm_converge(multi_sm, err) ?: check_ports(multi_sm, key, err);
 }
 
-int rotation_run(struct council *council, struct error *err)
+int rotation_run(struct multi_sm *multi_sm, struct error *err)
 {
-	struct rng *rng = &council->world->rng;
+	struct rng *rng = &multi_sm->world->rng;
 	int rc = 0;
 
 	/* Some fabrics are made in pieces. */
-	for (size_t i = 0; i < council->count; i++)
-		if (!council_connects(council, council->members->rider->port,
-				      council->members[i].rider->port))
+	for (size_t i = 0; i < multi_sm->count; i++)
+		if (!multi_sm_connects(multi_sm, multi_sm->members->harness->port,
+				       multi_sm->members[i].harness->port))
 			return 0;
 	for (unsigned round = 1; !rc && round <= 3; round++)
-		rc = change(council, rng_chance(rng, 0.2) ? 0 : 0x1111 * round, rng_below(rng, 3),
+		rc = change(multi_sm, rng_chance(rng, 0.2) ? 0 : 0x1111 * round, rng_below(rng, 3),
 			    err);
 	return rc;
 }

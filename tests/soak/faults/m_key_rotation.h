@@ -10,10 +10,10 @@ bool rotation_is_locked_out(const struct member *member);
  * Runs for a while, in which there must never be two masters, nor for long none. Returns 0, or
  * -EINVAL and the fault.
  */
-int rotation_watch(struct council *council, uint64_t duration_ns, struct error *err);
+int rotation_watch(struct multi_sm *multi_sm, uint64_t duration_ns, struct error *err);
 /*
  * For a council at rest, with all members running. Sets, changes or removes the key a few times, on
  * the members in any order, and now and then across a split. There is one master throughout,
  * whoever could not write says so, and in the end every port has the key.
  */
-int rotation_run(struct council *council, struct error *err);
+int rotation_run(struct multi_sm *multi_sm, struct error *err);

@@ -20,37 +20,37 @@
 
 static uint64_t timeout_ns(const struct member *member)
 {
-	return SIM_S(member->rider->config->master_timeout_s);
+	return SIM_S(member->harness->config->master_timeout_s);
 }
 
 static uint32_t node_of(const struct member *member)
 {
-	return sim_fabric(member->rider->sim)->ports[member->rider->port].node;
+	return sim_fabric(member->harness->sim)->ports[member->harness->port].node;
 }
 
-static uint64_t writes_of_all(const struct council *council)
+static uint64_t writes_of_all(const struct multi_sm *multi_sm)
 {
 	uint64_t writes = 0;
 
-	for (size_t i = 0; i < council->count; i++)
-		writes += council->members[i].writes;
+	for (size_t i = 0; i < multi_sm->count; i++)
+		writes += multi_sm->members[i].writes;
 	return writes;
 }
 
-int drill_quiet(struct council *council, struct error *err)
+int drill_quiet(struct multi_sm *multi_sm, struct error *err)
 {
-	struct world *world = council->world;
+	struct world *world = multi_sm->world;
 
 	world_run(world, QUIET_NS);
 
-	uint64_t writes = writes_of_all(council);
+	uint64_t writes = writes_of_all(multi_sm);
 	uint64_t wrong = sim_hosts_stats(world->hosts).wrong_answers;
 
 	sim_hosts_ask_paths(world->hosts);
 	world_run(world, QUIET_NS);
-	if (writes_of_all(council) != writes) {
+	if (writes_of_all(multi_sm) != writes) {
 		world_run(world, REJOIN_GRACE_NS);
-		writes = writes_of_all(council);
+		writes = writes_of_all(multi_sm);
 		world_run(world, REJOIN_GRACE_NS);
 	}
 
@@ -58,23 +58,23 @@ int drill_quiet(struct council *council, struct error *err)
 
 	if (after.wrong_answers != wrong)
 		return error_set(err, -EINVAL, "a wrong answer: %s", after.last_wrong_answer);
-	if (writes_of_all(council) != writes)
+	if (writes_of_all(multi_sm) != writes)
 		return error_set(err, -EINVAL, "Sets go on in a quiet fabric");
-	return council_converge(council, err);
+	return multi_sm_converge(multi_sm, err);
 }
 
 /* Runs until another manager that is cabled to `port` is master, and returns whether one is. */
 static bool await_successor(const struct member *master, uint32_t port, uint64_t limit_ns)
 {
-	struct council *council = master->council;
+	struct multi_sm *multi_sm = master->multi_sm;
 
 	for (uint64_t waited_ns = 0; waited_ns < limit_ns; waited_ns += STEP_NS) {
-		world_run(council->world, STEP_NS);
-		for (size_t i = 0; i < council->count; i++) {
-			const struct member *other = &council->members[i];
+		world_run(multi_sm->world, STEP_NS);
+		for (size_t i = 0; i < multi_sm->count; i++) {
+			const struct member *other = &multi_sm->members[i];
 
 			if (other != master && member_is_master(other) &&
-			    council_connects(council, port, other->rider->port))
+			    multi_sm_connects(multi_sm, port, other->harness->port))
 				return true;
 		}
 	}
@@ -83,17 +83,17 @@ static bool await_successor(const struct member *master, uint32_t port, uint64_t
 
 static void depart(struct member *master, enum departure departure)
 {
-	struct rider *rider = master->rider;
+	struct sm_harness *harness = master->harness;
 
 	switch (departure) {
 	case KILLED:
-		rider_stop(rider);
+		sm_harness_stop(harness);
 		break;
 	case UNPLUGGED:
-		sim_unlink(rider->sim, rider->port);
+		sim_unlink(harness->sim, harness->port);
 		break;
 	case DEVICE_REMOVED:
-		sim_kernel_remove_device(rider->kernel, node_of(master), true);
+		sim_kernel_remove_device(harness->kernel, node_of(master), true);
 		break;
 	case STALLED:
 		member_freeze(master, true);
@@ -105,9 +105,9 @@ static void depart(struct member *master, enum departure departure)
 
 static int check_writes(const struct member *heir, struct error *err)
 {
-	const struct view *view = manager_view(heir->rider->manager);
+	const struct view *view = manager_view(heir->harness->manager);
 	const struct fabric *model = view->fabric;
-	const uint64_t *sets = sim_stats(heir->rider->sim)->sets;
+	const uint64_t *sets = sim_stats(heir->harness->sim)->sets;
 	uint64_t end_ports = 0;
 
 	for (uint32_t port = 0; port < model->port_count; port++)
@@ -118,7 +118,7 @@ static int check_writes(const struct member *heir, struct error *err)
 				 sets[UMAD_SM_ATTR_PORT_INFO], end_ports);
 	/* Without lanes, one that has had them may still see to ports with too few VLs for them. */
 	if (sets[UMAD_SM_ATTR_LINEAR_FT] || sets[UMAD_SM_ATTR_MCAST_FT] ||
-	    (view->plan->lanes && sets[UMAD_SM_ATTR_SLVL_TABLE]))
+	    (view->plan->turn_vl && sets[UMAD_SM_ATTR_SLVL_TABLE]))
 		return error_set(err, -EINVAL,
 				 "a takeover wrote %" PRIu64 " unicast blocks, %" PRIu64
 				 " multicast blocks and %" PRIu64 " SL2VL tables",
@@ -131,21 +131,21 @@ int drill_takeover(struct member *master, enum departure departure, struct error
 {
 	static const char *const names[] = { "is killed", "is unplugged", "loses its device",
 					     "stalls", "yields" };
-	struct council *council = master->council;
-	const struct fabric *truth = world_truth(council->world);
-	const struct member *heir = council_favourite(council, master->rider->port, master);
+	struct multi_sm *multi_sm = master->multi_sm;
+	const struct fabric *truth = world_truth(multi_sm->world);
+	const struct member *heir = multi_sm_favourite(multi_sm, master->harness->port, master);
 	uint64_t limit_ns = departure == YIELDED ? HANDOVER_LIMIT_NS : EVIDENCE_LIMIT_NS;
-	unsigned moved_lids = council->moved_lids;
+	unsigned moved_lids = multi_sm->moved_lids;
 
 	if (!heir || (departure == YIELDED && member_status(heir)->yielding) ||
 	    (departure == UNPLUGGED &&
-	     (!truth->switch_count || fabric_is_switch_port(truth, master->rider->port))))
+	     (!truth->switch_count || fabric_is_switch_port(truth, master->harness->port))))
 		return 0;
 
-	uint32_t port = heir->rider->port;
+	uint32_t port = heir->harness->port;
 
 	log_info("DRILL: the master %s", names[departure]);
-	*sim_stats(council->world->sim) = (struct sim_stats){ 0 };
+	*sim_stats(multi_sm->world->sim) = (struct sim_stats){ 0 };
 	depart(master, departure);
 	if (departure == STALLED) {
 		if (await_successor(master, port, timeout_ns(heir) - POLL_SLACK_NS))
@@ -156,35 +156,35 @@ int drill_takeover(struct member *master, enum departure departure, struct error
 		return error_set(err, -EINVAL, "the master %s, and nobody takes over in time",
 				 names[departure]);
 
-	int rc = council_converge(council, err);
+	int rc = multi_sm_converge(multi_sm, err);
 
-	if (!rc && council->moved_lids != moved_lids)
+	if (!rc && multi_sm->moved_lids != moved_lids)
 		return error_set(err, -EINVAL, "a takeover moved a LID");
 	if (rc || departure == UNPLUGGED)
 		return rc;
-	return check_writes(council_favourite(council, port, NULL), err);
+	return check_writes(multi_sm_favourite(multi_sm, port, NULL), err);
 }
 
 int drill_lossy_master(struct member *master, double loss, struct error *err)
 {
-	struct sim *sim = master->rider->sim;
+	struct sim *sim = master->harness->sim;
 
 	log_info("DRILL: the master loses packets");
 	sim_impair(sim, node_of(master),
 		   &(struct sim_impairment){ .request_loss = loss, .reply_loss = loss });
 
-	bool deposed = await_successor(master, master->rider->port, 2 * timeout_ns(master));
+	bool deposed = await_successor(master, master->harness->port, 2 * timeout_ns(master));
 
 	sim_impair(sim, node_of(master), &(struct sim_impairment){ 0 });
 	if (deposed)
 		return error_set(err, -EINVAL, "a master behind a lossy link was deposed");
-	return council_converge(master->council, err);
+	return multi_sm_converge(master->multi_sm, err);
 }
 
 int drill_busy_master(struct member *master, struct error *err)
 {
 	enum { STALLS = 3 };
-	uint32_t port = master->rider->port;
+	uint32_t port = master->harness->port;
 	bool deposed = false;
 
 	log_info("DRILL: the master is busy");
@@ -196,5 +196,5 @@ int drill_busy_master(struct member *master, struct error *err)
 	}
 	if (deposed)
 		return error_set(err, -EINVAL, "a busy master was deposed");
-	return council_converge(master->council, err);
+	return multi_sm_converge(master->multi_sm, err);
 }

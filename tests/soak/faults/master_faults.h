@@ -8,7 +8,7 @@ enum departure { KILLED, UNPLUGGED, DEVICE_REMOVED, STALLED, YIELDED, DEPARTURE_
 /* Each returns 0, or -EINVAL and the fault. */
 
 /* Nobody writes, and no answer is wrong, for a while. */
-int drill_quiet(struct council *council, struct error *err);
+int drill_quiet(struct multi_sm *multi_sm, struct error *err);
 /*
  * The right standby takes over in time, and not too soon after mere silence. It moves no LID and,
  * unless a cable has gone, writes one PortInfo per end port and no table. The old master stays

@@ -5,7 +5,8 @@
 
 /*
  * Adds managers to a world that has not run yet, troubles them and the fabric, and checks what
- * tests/soak/harness/multi_sm.h and master_faults.h promise. `config_rng` is the generator from which storm_config() drew the
- * world's own settings, as it was before. Returns 0, or -EINVAL and the fault.
+ * tests/soak/harness/multi_sm.h and master_faults.h promise. `config_rng` is the generator from
+ * which random_faults_config() drew the world's own settings, as it was before. Returns 0, or
+ * -EINVAL and the fault.
  */
 int rivalry_run(struct world *world, struct rng config_rng, struct error *err);

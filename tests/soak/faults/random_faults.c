@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "daemon/record/record_drains.h"
 #include "daemon/impact.h"
+#include "daemon/record/record_drains.h"
 #include "fabric/names.h"
 #include "fabric/topology/shape.h"
 #include "mad/smp.h"
@@ -62,7 +62,7 @@ static void vary_rates(struct fabric *fabric, struct rng *rng)
 	}
 }
 
-struct fabric *storm_fabric(struct rng *rng)
+struct fabric *random_faults_fabric(struct rng *rng)
 {
 	char *shape = random_shape(rng);
 	bool scramble = rng_chance(rng, 0.7), damage = rng_chance(rng, 0.3);
@@ -83,7 +83,8 @@ struct fabric *storm_fabric(struct rng *rng)
 	return fabric;
 }
 
-struct config *storm_config(struct rng *rng, unsigned tenancy, const struct fabric *fabric)
+struct config *random_faults_config(struct rng *rng, unsigned partition_mgr,
+				    const struct fabric *fabric)
 {
 	const char *lmc = rng_chance(rng, 0.8) ? "0" : rng_chance(rng, 0.5) ? "1" : "2";
 	const char *max_smps = rng_chance(rng, 0.8) ? "32" : "2";
@@ -98,7 +99,7 @@ struct config *storm_config(struct rng *rng, unsigned tenancy, const struct fabr
 		(const char *[]){ "routing", engine, "lmc", lmc, "max_smps", max_smps, "ipoib_rate",
 				  "2.5", "head_of_queue_lifetime", lifetime, NULL });
 
-	tenants_configure(config, tenancy, fabric, rng);
+	tenants_configure(config, partition_mgr, fabric, rng);
 	return config;
 }
 
@@ -246,7 +247,7 @@ static void duplicate(struct world *world)
 	const struct fabric *truth = world_truth(world);
 	uint32_t node = any_victim(world), original = any_victim(world);
 
-	if (node == truth->ports[world->rider->port].node)
+	if (node == truth->ports[world->harness->port].node)
 		return;
 	tell_node(world, "duplicate", original);
 	tell_node(world, "       at", node);
@@ -265,27 +266,28 @@ static void raise_trap(struct world *world)
 
 static void reload(struct world *world)
 {
-	struct config *config = storm_config(&world->rng, world->tenancy, world_truth(world));
+	struct config *config =
+		random_faults_config(&world->rng, world->partition_mgr, world_truth(world));
 
 	free(config->state_dir);
-	config->state_dir = xstrdup(world->rider->config->state_dir);
+	config->state_dir = xstrdup(world->harness->config->state_dir);
 	/* The last reload may still wait for a slow disk. */
-	while (world->rider->next_config)
+	while (world->harness->next_config)
 		world_run(world, SIM_MS(10));
-	rider_configure(world->rider, config);
+	sm_harness_configure(world->harness, config);
 }
 
 static void trouble_manager(struct world *world)
 {
-	struct rider *rider = world->rider;
-	uint32_t node = world_truth(world)->ports[rider->port].node;
+	struct sm_harness *harness = world->harness;
+	uint32_t node = world_truth(world)->ports[harness->port].node;
 
 	switch (rng_below(&world->rng, 3)) {
 	case 0:
 		tell_node(world, "restart the manager on", node);
-		(rng_chance(&world->rng, 0.5) ? rider_crash : rider_stop)(rider);
+		(rng_chance(&world->rng, 0.5) ? sm_harness_crash : sm_harness_stop)(harness);
 		world_run(world, any_time(world));
-		rider_start(rider);
+		sm_harness_start(harness);
 		break;
 	case 1:
 		tell_node(world, "reload the manager on", node);
@@ -337,7 +339,7 @@ static void slow_down(struct world *world)
 	if (pick < 2 && !sim_slow_port0(world->sim, node, SIM_MS(port0_ms), pick)) {
 		log_info("FAULT: %s of port 0 take %u ms at %s", pick ? "Sets" : "Gets and Sets",
 			 port0_ms, name.text);
-	} else if (pick == 2 && node != world_truth(world)->ports[world->rider->port].node &&
+	} else if (pick == 2 && node != world_truth(world)->ports[world->harness->port].node &&
 		   !sim_port0_down(world->sim, node, true)) {
 		log_info("FAULT: port 0 is Down at %s", name.text);
 	} else {
@@ -350,19 +352,19 @@ static void slow_down(struct world *world)
 
 static void undrain(struct world *world)
 {
-	struct drain_book *book = manager_drain_book(world->rider->manager);
+	struct record_drains *drain_items = manager_record_drains(world->harness->manager);
 
-	log_info("COMMAND: undrain %s:%u", book->drains.list[0].name.text,
-		 book->drains.list[0].number);
-	drain_book_remove(book, 0);
-	sweep_request_steering(manager_sweep(world->rider->manager));
+	log_info("COMMAND: undrain %s:%u", drain_items->drains.list[0].name.text,
+		 drain_items->drains.list[0].number);
+	record_drains_remove(drain_items, 0);
+	sweep_request_steering(manager_sweep(world->harness->manager));
 }
 
 /* Only what `weftctl drain` would accept. */
 static void drain(struct world *world)
 {
-	struct manager *manager = world->rider->manager;
-	struct drain_book *book = manager_drain_book(manager);
+	struct manager *manager = world->harness->manager;
+	struct record_drains *drain_items = manager_record_drains(manager);
 	const struct fabric *model = manager_view(manager)->fabric;
 
 	if (!manager_view(manager)->plan || !model->switch_count ||
@@ -375,18 +377,19 @@ static void drain(struct world *world)
 		rng_chance(&world->rng, 0.3) ? 0 : between(&world->rng, 1, node->port_count);
 	uint32_t port = node->first_port + number;
 
-	if (drains_find(&book->drains, model, port) != NO_INDEX ||
-	    reliance_casualties(model, &book->drains, port).hosts)
+	if (drains_find(&drain_items->drains, model, port) != NO_INDEX ||
+	    impact_casualties(model, &drain_items->drains, port).hosts)
 		return;
 	log_info("COMMAND: drain %s", port_label(model, port).text);
-	drain_book_add(book, &(struct drain){ node->guid, number,
-					      node_name(model, model->ports[port].node) });
+	record_drains_add(
+		drain_items,
+		&(struct drain){ node->guid, number, node_name(model, model->ports[port].node) });
 	sweep_request_steering(manager_sweep(manager));
 }
 
 static void command(struct world *world)
 {
-	struct manager *manager = world->rider->manager;
+	struct manager *manager = world->harness->manager;
 	unsigned pick = rng_below(&world->rng, 6);
 
 	if (pick != 1)
@@ -397,12 +400,12 @@ static void command(struct world *world)
 	} else if (pick == 1) {
 		log_info("COMMAND: sweep");
 		manager_request_sweep(manager);
-	} else if (pick == 2 && manager_drain_book(manager)->drains.count) {
+	} else if (pick == 2 && manager_record_drains(manager)->drains.count) {
 		undrain(world);
 	} else {
 		drain(world);
 	}
-	rider_wake(world->rider);
+	sm_harness_wake(world->harness);
 }
 
 /* Churn */
@@ -413,7 +416,7 @@ static bool is_plain_host(const struct world *world, uint32_t node)
 	const struct fabric *truth = world_truth(world);
 
 	return truth->nodes[node].type == NODE_ADAPTER &&
-	       node != truth->ports[world->rider->port].node &&
+	       node != truth->ports[world->harness->port].node &&
 	       !(world->predecessor && node == truth->ports[world->predecessor->port].node);
 }
 
@@ -523,7 +526,7 @@ static void start_churn(struct world *world)
 
 /* The storm */
 
-void storm_cheapen_devices(struct world *world)
+void random_faults_cheapen_devices(struct world *world)
 {
 	/* A host without ClientReregister would never join a new manager's groups. */
 	const unsigned possible = SIM_ALL_FEATURES & ~SIM_CLIENT_REREGISTER;
@@ -538,7 +541,7 @@ void storm_cheapen_devices(struct world *world)
 	}
 }
 
-char *storm_describe(unsigned kinds)
+char *random_faults_describe(unsigned kinds)
 {
 	static const char *const names[] = { "cables",	   "reboots",  "moves",	   "silence",
 					     "duplicates", "traps",    "manager",  "loss",
@@ -556,25 +559,26 @@ char *storm_describe(unsigned kinds)
 	return text ?: xstrdup("no fault");
 }
 
-void storm_blow(struct world *world, unsigned kinds, unsigned count)
+void random_faults_blow(struct world *world, unsigned kinds, unsigned count)
 {
 	static const struct {
-		enum storm_kind kind;
+		enum random_faults_kind kind;
 		void (*strike)(struct world *world);
 	} faults[] = {
-		{ STORM_CABLES, trouble_cable },    { STORM_CABLES, trouble_cable },
-		{ STORM_REBOOTS, reboot },	    { STORM_MOVES, move_cables },
-		{ STORM_SILENCE, silence },	    { STORM_DUPLICATES, duplicate },
-		{ STORM_TRAPS, raise_trap },	    { STORM_LOSS, lose },
-		{ STORM_MANAGER, trouble_manager }, { STORM_REFUSALS, refuse },
-		{ STORM_SLOWNESS, slow_down },	    { STORM_COMMANDS, command },
+		{ RANDOM_FAULTS_CABLES, trouble_cable },    { RANDOM_FAULTS_CABLES, trouble_cable },
+		{ RANDOM_FAULTS_REBOOTS, reboot },	    { RANDOM_FAULTS_MOVES, move_cables },
+		{ RANDOM_FAULTS_SILENCE, silence },	    { RANDOM_FAULTS_DUPLICATES, duplicate },
+		{ RANDOM_FAULTS_TRAPS, raise_trap },	    { RANDOM_FAULTS_LOSS, lose },
+		{ RANDOM_FAULTS_MANAGER, trouble_manager }, { RANDOM_FAULTS_REFUSALS, refuse },
+		{ RANDOM_FAULTS_SLOWNESS, slow_down },	    { RANDOM_FAULTS_COMMANDS, command },
 	};
 
-	for (unsigned left = kinds & STORM_CHURN ? between(&world->rng, 1, 4) : 0; left; left--)
+	for (unsigned left = kinds & RANDOM_FAULTS_CHURN ? between(&world->rng, 1, 4) : 0; left;
+	     left--)
 		start_churn(world);
-	if (kinds & STORM_CHURN)
+	if (kinds & RANDOM_FAULTS_CHURN)
 		world_run(world, SIM_MS(rng_below(&world->rng, 3000)));
-	kinds &= ~STORM_CHURN;
+	kinds &= ~RANDOM_FAULTS_CHURN;
 	while (count && kinds) {
 		size_t pick = rng_below(&world->rng, ARRAY_SIZE(faults));
 
@@ -586,7 +590,7 @@ void storm_blow(struct world *world, unsigned kinds, unsigned count)
 	}
 }
 
-void storm_pull_trunk(struct world *world)
+void random_faults_pull_trunk(struct world *world)
 {
 	const struct fabric *truth = world_truth(world);
 
@@ -605,7 +609,7 @@ void storm_pull_trunk(struct world *world)
 static void connect_manager(struct world *world)
 {
 	const struct fabric *truth = world_truth(world);
-	uint32_t own = world->rider->port;
+	uint32_t own = world->harness->port;
 
 	while (truth->ports[own].number && truth->ports[own].peer == NO_INDEX &&
 	       sim_relink(world->sim, own) < 0) {
@@ -618,7 +622,7 @@ static void connect_manager(struct world *world)
 	}
 }
 
-void storm_calm(struct world *world)
+void random_faults_calm(struct world *world)
 {
 	const struct fabric *truth = world_truth(world);
 	bool mend = rng_chance(&world->rng, 0.5);

@@ -70,11 +70,11 @@ static void add_qos(struct qos *qos, struct rng *rng)
 void tenants_configure(struct config *config, unsigned kinds, const struct fabric *fabric,
 		       struct rng *rng)
 {
-	if (kinds & TENANCY_PARTITIONS)
+	if (kinds & PARTITION_MGR_PARTITIONS)
 		add_tenants(config, fabric, rng);
-	if (kinds & TENANCY_QOS)
+	if (kinds & PARTITION_MGR_QOS)
 		add_qos(&config->qos, rng);
-	if (kinds & TENANCY_M_KEY) {
+	if (kinds & PARTITION_MGR_M_KEY) {
 		config->m_key = 0x5ec2e7;
 		config->m_key_protection = rng_below(rng, 3);
 	}
@@ -87,9 +87,9 @@ static size_t granted_keys(const struct world *world, uint32_t port, uint16_t ke
 	const struct fabric *truth = world_truth(world);
 	struct policy_subject subject = { truth->ports[port].guid,
 					  fabric_node_of(truth, port)->guid, NODE_ADAPTER,
-					  port == world->rider->port };
+					  port == world->harness->port };
 
-	return policy_keys(world->rider->config->policy, &subject, keys, MAX_GRANTED);
+	return policy_keys(world->harness->config->policy, &subject, keys, MAX_GRANTED);
 }
 
 /* The best key that the policy gives a host in that partition, or 0. */
@@ -118,18 +118,19 @@ bool tenants_has_interface(const struct world *world, uint32_t port, uint16_t pk
 
 void tenants_admit_duplicate(struct world *world)
 {
-	struct manager *manager = world->rider->manager;
+	struct manager *manager = world->harness->manager;
 	const struct problems *problems = manager_problems(manager);
-	struct errand_runner *runner = sweep_errands(manager_sweep(manager));
+	struct admin_set_runner *runner = sweep_admin_sets(manager_sweep(manager));
 
 	for (size_t i = 0; i < problems->count && !runner->busy; i++) {
-		struct errand errand = { ERRAND_ENABLE, .port = problems->list[i].subject };
+		struct admin_set admin_set = { ADMIN_SET_ENABLE,
+					       .port = problems->list[i].subject };
 
 		if (!strstr(problems->list[i].message, "weftctl port enable"))
 			continue;
-		errand_start(runner, &errand);
-		errand_abandon(runner, &errand);
-		rider_wake(world->rider);
+		admin_set_start(runner, &admin_set);
+		admin_set_abandon(runner, &admin_set);
+		sm_harness_wake(world->harness);
 	}
 }
 
@@ -157,7 +158,7 @@ static int check_index_0(const struct world *world, uint32_t port, struct error 
 	const uint16_t *table;
 
 	granted_keys(world, port, keys);
-	if (world->rider->config->policy->is_defined && sim_pkeys(world->sim, port, &table) &&
+	if (world->harness->config->policy->is_defined && sim_pkeys(world->sim, port, &table) &&
 	    table[0] != keys[0])
 		return error_set(err, -EINVAL, "%s has P_Key 0x%x at index 0, and not 0x%x",
 				 port_label(world_truth(world), port).text, table[0], keys[0]);
@@ -223,7 +224,7 @@ static int check_enforcement(const struct world *world, uint32_t port, struct er
 
 int tenants_check_write(struct world *world, uint32_t port, uint16_t attribute, struct error *err)
 {
-	if (!world->rider->config->policy->is_defined ||
+	if (!world->harness->config->policy->is_defined ||
 	    fabric_is_switch_port(world_truth(world), port))
 		return 0;
 	if (attribute == UMAD_SM_ATTR_PKEY_TABLE || attribute == UMAD_SM_ATTR_PORT_INFO)

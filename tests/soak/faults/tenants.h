@@ -5,7 +5,11 @@
 
 /* Every host has a child interface for the first two tenants. */
 enum { TENANTS = 3, TENANTS_WITH_CHILD = 2, FIRST_TENANT = 0x100 };
-enum tenancy_features { TENANCY_PARTITIONS = 1, TENANCY_M_KEY = 2, TENANCY_QOS = 4 };
+enum partition_mgr_features {
+	PARTITION_MGR_PARTITIONS = 1,
+	PARTITION_MGR_M_KEY = 2,
+	PARTITION_MGR_QOS = 4
+};
 
 /* Adds random settings of those kinds to a configuration for this fabric. */
 void tenants_configure(struct config *config, unsigned kinds, const struct fabric *fabric,

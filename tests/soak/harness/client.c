@@ -19,7 +19,7 @@ struct client {
 
 static void wake(struct control_host *host)
 {
-	rider_wake(CONTAINER_OF(host, struct client, host)->world->rider);
+	sm_harness_wake(CONTAINER_OF(host, struct client, host)->world->harness);
 }
 
 static void offload(struct control_host *host, struct sm_job *job)
@@ -78,7 +78,7 @@ struct client *client_send(struct world *world, const char *words)
 	char *line = request_line(words);
 
 	*client = (struct client){
-		.host = { .manager = world->rider->manager,
+		.host = { .manager = world->harness->manager,
 			  .wake = wake,
 			  .offload = offload,
 			  .port_name = port_name },

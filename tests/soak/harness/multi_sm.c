@@ -17,17 +17,17 @@
 
 static struct label label_of(const struct member *member)
 {
-	return port_label(world_truth(member->council->world), member->rider->port);
+	return port_label(world_truth(member->multi_sm->world), member->harness->port);
 }
 
-static void note_fault(struct council *council, uint32_t port, const char *what)
+static void note_fault(struct multi_sm *multi_sm, uint32_t port, const char *what)
 {
-	if (council->has_fault)
+	if (multi_sm->has_fault)
 		return;
-	council->has_fault = true;
-	error_format(&council->fault, "at %.6f, %s %s", (double)world_now(council->world) / 1e9,
-		     port_label(world_truth(council->world), port).text, what);
-	log_info("WRONG: %s", council->fault.text);
+	multi_sm->has_fault = true;
+	error_format(&multi_sm->fault, "at %.6f, %s %s", (double)world_now(multi_sm->world) / 1e9,
+		     port_label(world_truth(multi_sm->world), port).text, what);
+	log_info("WRONG: %s", multi_sm->fault.text);
 }
 
 /* LIDs */
@@ -35,40 +35,40 @@ static void note_fault(struct council *council, uint32_t port, const char *what)
 static void watch_lids(struct sim_observer *observer, uint32_t port, uint16_t attribute,
 		       uint32_t modifier)
 {
-	struct council *council = CONTAINER_OF(observer, struct council, observer);
-	const struct port *end = &world_truth(council->world)->ports[port];
-	uint16_t old = council->lids[port];
+	struct multi_sm *multi_sm = CONTAINER_OF(observer, struct multi_sm, observer);
+	const struct port *end = &world_truth(multi_sm->world)->ports[port];
+	uint16_t old = multi_sm->lids[port];
 	bool collided = false;
 
 	if (attribute != UMAD_SM_ATTR_PORT_INFO || !end->lid || end->lid == old)
 		return;
 	for (unsigned i = 0; i < 1u << end->lmc; i++) {
-		uint32_t *holder = &council->holders[end->lid + i];
+		uint32_t *holder = &multi_sm->holders[end->lid + i];
 
 		*holder = !*holder || *holder == port + 1 ? port + 1 : SHARED;
-		collided |= council->holders[old + i] == SHARED;
+		collided |= multi_sm->holders[old + i] == SHARED;
 	}
-	council->lids[port] = end->lid;
-	if (!old || !council->in_use[port])
+	multi_sm->lids[port] = end->lid;
+	if (!old || !multi_sm->in_use[port])
 		return;
-	council->in_use[port] = false;
-	log_info("LID: %s from %u to %u", port_label(world_truth(council->world), port).text, old,
+	multi_sm->in_use[port] = false;
+	log_info("LID: %s from %u to %u", port_label(world_truth(multi_sm->world), port).text, old,
 		 end->lid);
-	council->moved_lids++;
+	multi_sm->moved_lids++;
 	if (!collided)
-		note_fault(council, port, "lost a LID that no other port has had");
+		note_fault(multi_sm, port, "lost a LID that no other port has had");
 }
 
 /* A LID is in use from when its port has an Active link, until the port reboots. */
-static void note_lids_in_use(struct council *council)
+static void note_lids_in_use(struct multi_sm *multi_sm)
 {
-	const struct fabric *truth = world_truth(council->world);
+	const struct fabric *truth = world_truth(multi_sm->world);
 
 	for (uint32_t port = 0; port < truth->port_count; port++)
 		if (truth->ports[port].number && truth->ports[port].state == PORT_ACTIVE)
-			council->in_use[fabric_end_port_of(truth, port)] = true;
+			multi_sm->in_use[fabric_end_port_of(truth, port)] = true;
 	for (uint32_t port = 0; port < truth->port_count; port++)
-		council->in_use[port] &= truth->ports[port].lid != 0;
+		multi_sm->in_use[port] &= truth->ports[port].lid != 0;
 }
 
 /* Packets */
@@ -79,9 +79,9 @@ static bool is_smp(const uint8_t *mad, uint8_t method)
 }
 
 /* Whether links in at least that state lead from one port to the other. */
-static bool joins(const struct council *council, uint32_t a, uint32_t b, enum port_state least)
+static bool joins(const struct multi_sm *multi_sm, uint32_t a, uint32_t b, enum port_state least)
 {
-	const struct fabric *truth = world_truth(council->world);
+	const struct fabric *truth = world_truth(multi_sm->world);
 	bool *seen = xcalloc(truth->port_count, sizeof(*seen));
 	uint32_t *ends = xcalloc(truth->port_count, sizeof(*ends));
 	size_t count = 1;
@@ -112,17 +112,17 @@ static bool joins(const struct council *council, uint32_t a, uint32_t b, enum po
 
 static bool is_cut_off_from_all(const struct member *member)
 {
-	const struct council *council = member->council;
+	const struct multi_sm *multi_sm = member->multi_sm;
 
-	for (const struct member *other = council->members;
-	     other < council->members + council->count; other++)
+	for (const struct member *other = multi_sm->members;
+	     other < multi_sm->members + multi_sm->count; other++)
 		if (other != member &&
-		    joins(council, member->rider->port, other->rider->port, PORT_INIT))
+		    joins(multi_sm, member->harness->port, other->harness->port, PORT_INIT))
 			return false;
 	return true;
 }
 
-static void watch_sent(struct rider_tap *tap, const uint8_t *mad)
+static void watch_sent(struct sm_harness_tap *tap, const uint8_t *mad)
 {
 	struct member *member = CONTAINER_OF(tap, struct member, tap);
 	bool is_sm_info = get16(mad + MAD_ATTRIBUTE) == UMAD_SM_ATTR_SM_INFO;
@@ -137,13 +137,13 @@ static void watch_sent(struct rider_tap *tap, const uint8_t *mad)
 		return;
 	member->writes++;
 	if (get16(mad + MAD_ATTRIBUTE) == UMAD_SM_ATTR_PORT_INFO)
-		note_lids_in_use(member->council);
+		note_lids_in_use(member->multi_sm);
 	if (member->owes_poll)
-		note_fault(member->council, member->rider->port,
+		note_fault(member->multi_sm, member->harness->port,
 			   "wrote after a stall, before it had heard its peers");
 }
 
-static void watch_received(struct rider_tap *tap, uint8_t *mad, size_t length)
+static void watch_received(struct sm_harness_tap *tap, uint8_t *mad, size_t length)
 {
 	struct member *member = CONTAINER_OF(tap, struct member, tap);
 
@@ -156,86 +156,87 @@ static void watch_received(struct rider_tap *tap, uint8_t *mad, size_t length)
 
 /* Members */
 
-static struct member *seat(struct council *council, struct rider *rider)
+static struct member *seat(struct multi_sm *multi_sm, struct sm_harness *harness)
 {
-	assert(council->count < MAX_MEMBERS);
+	assert(multi_sm->count < MAX_MEMBERS);
 
-	struct member *member = &council->members[council->count++];
+	struct member *member = &multi_sm->members[multi_sm->count++];
 
-	*member = (struct member){ council, rider, .tap = { watch_received, .send = watch_sent } };
-	rider->tap = &member->tap;
+	*member =
+		(struct member){ multi_sm, harness, .tap = { watch_received, .send = watch_sent } };
+	harness->tap = &member->tap;
 	return member;
 }
 
-struct council *council_create(struct world *world)
+struct multi_sm *multi_sm_create(struct world *world)
 {
-	struct council *council = xcalloc(1, sizeof(*council));
+	struct multi_sm *multi_sm = xcalloc(1, sizeof(*multi_sm));
 
-	council->world = world;
-	council->lids = xcalloc(world_truth(world)->port_count, sizeof(*council->lids));
-	council->in_use = xcalloc(world_truth(world)->port_count, sizeof(bool));
-	council->holders = xcalloc(UINT16_MAX + 1, sizeof(*council->holders));
-	council->observer.applied = watch_lids;
-	sim_observe(world->sim, &council->observer);
-	rider_stop(seat(council, world->rider)->rider);
-	return council;
+	multi_sm->world = world;
+	multi_sm->lids = xcalloc(world_truth(world)->port_count, sizeof(*multi_sm->lids));
+	multi_sm->in_use = xcalloc(world_truth(world)->port_count, sizeof(bool));
+	multi_sm->holders = xcalloc(UINT16_MAX + 1, sizeof(*multi_sm->holders));
+	multi_sm->observer.applied = watch_lids;
+	sim_observe(world->sim, &multi_sm->observer);
+	sm_harness_stop(seat(multi_sm, world->harness)->harness);
+	return multi_sm;
 }
 
-struct member *council_add(struct council *council, uint32_t port, struct config *config)
+struct member *multi_sm_add(struct multi_sm *multi_sm, uint32_t port, struct config *config)
 {
-	struct world *world = council->world;
+	struct world *world = multi_sm->world;
 
-	return seat(council,
-		    rider_create(world->sim, world->kernel, port, config, rng_next(&world->rng)));
+	return seat(multi_sm, sm_harness_create(world->sim, world->kernel, port, config,
+						rng_next(&world->rng)));
 }
 
-void council_destroy(struct council *council)
+void multi_sm_destroy(struct multi_sm *multi_sm)
 {
-	for (size_t i = 1; i < council->count; i++)
-		rider_destroy(council->members[i].rider);
-	council->world->rider->tap = NULL;
-	sim_observe(council->world->sim, NULL);
-	free(council->holders);
-	free(council->in_use);
-	free(council->lids);
-	free(council);
+	for (size_t i = 1; i < multi_sm->count; i++)
+		sm_harness_destroy(multi_sm->members[i].harness);
+	multi_sm->world->harness->tap = NULL;
+	sim_observe(multi_sm->world->sim, NULL);
+	free(multi_sm->holders);
+	free(multi_sm->in_use);
+	free(multi_sm->lids);
+	free(multi_sm);
 }
 
 const struct sweep_status *member_status(const struct member *member)
 {
-	return manager_status(member->rider->manager);
+	return manager_status(member->harness->manager);
 }
 
 bool member_is_master(const struct member *member)
 {
-	return member->rider->manager && member_status(member)->state == SM_MASTER;
+	return member->harness->manager && member_status(member)->state == SM_MASTER;
 }
 
 bool member_is_live(const struct member *member)
 {
-	const struct rider *rider = member->rider;
-	const struct port *port = &sim_fabric(rider->sim)->ports[rider->port];
+	const struct sm_harness *harness = member->harness;
+	const struct port *port = &sim_fabric(harness->sim)->ports[harness->port];
 
-	return rider->manager && !rider->frozen &&
-	       sim_kernel_has_device(rider->kernel, port->node) &&
+	return harness->manager && !harness->frozen &&
+	       sim_kernel_has_device(harness->kernel, port->node) &&
 	       (!port->number || port->peer != NO_INDEX);
 }
 
 void member_start(struct member *member)
 {
 	member->owes_poll = false;
-	rider_start(member->rider);
+	sm_harness_start(member->harness);
 }
 
 void member_yield(struct member *member, bool yielding)
 {
-	manager_set_yielding(member->rider->manager, yielding);
-	rider_wake(member->rider);
+	manager_set_yielding(member->harness->manager, yielding);
+	sm_harness_wake(member->harness);
 }
 
 void member_freeze(struct member *member, bool frozen)
 {
-	uint64_t now_ns = world_now(member->council->world);
+	uint64_t now_ns = world_now(member->multi_sm->world);
 
 	if (frozen) {
 		bool has_peers = member_is_master(member) && member_status(member)->manager_count;
@@ -245,21 +246,21 @@ void member_freeze(struct member *member, bool frozen)
 		member->owes_poll = true;
 		member->has_polled = false;
 	}
-	rider_freeze(member->rider, frozen);
+	sm_harness_freeze(member->harness, frozen);
 }
 
-void council_pause(struct council *council, unsigned doublings)
+void multi_sm_pause(struct multi_sm *multi_sm, unsigned doublings)
 {
-	uint64_t least = SIM_US(100) << rng_below(&council->world->rng, doublings);
+	uint64_t least = SIM_US(100) << rng_below(&multi_sm->world->rng, doublings);
 
-	world_run(council->world, least + rng_next(&council->world->rng) % least);
+	world_run(multi_sm->world, least + rng_next(&multi_sm->world->rng) % least);
 }
 
 /* Parts */
 
-void council_mend_cables(struct council *council)
+void multi_sm_mend_cables(struct multi_sm *multi_sm)
 {
-	struct world *world = council->world;
+	struct world *world = multi_sm->world;
 	const struct fabric *truth = world_truth(world);
 
 	log_info("FAULT: mend every cable");
@@ -268,13 +269,13 @@ void council_mend_cables(struct council *council)
 			sim_relink(world->sim, port);
 }
 
-void council_split_or_heal(struct council *council)
+void multi_sm_split_or_heal(struct multi_sm *multi_sm)
 {
-	struct world *world = council->world;
+	struct world *world = multi_sm->world;
 	const struct fabric *truth = world_truth(world);
 
 	if (rng_chance(&world->rng, 0.4)) {
-		council_mend_cables(council);
+		multi_sm_mend_cables(multi_sm);
 		return;
 	}
 
@@ -294,35 +295,36 @@ void council_split_or_heal(struct council *council)
 	free(side);
 }
 
-bool council_connects(const struct council *council, uint32_t a, uint32_t b)
+bool multi_sm_connects(const struct multi_sm *multi_sm, uint32_t a, uint32_t b)
 {
-	return joins(council, a, b, PORT_DOWN);
+	return joins(multi_sm, a, b, PORT_DOWN);
 }
 
 /* Among managers that all yield, whoever has the subnet keeps it. */
 static bool has_better_claim(const struct member *a, const struct member *b)
 {
-	const struct port *ports = world_truth(a->council->world)->ports;
-	unsigned priority_a = a->rider->config->priority, priority_b = b->rider->config->priority;
+	const struct port *ports = world_truth(a->multi_sm->world)->ports;
+	unsigned priority_a = a->harness->config->priority,
+		 priority_b = b->harness->config->priority;
 	bool a_yields = member_status(a)->yielding, b_yields = member_status(b)->yielding;
 
 	if (a_yields || b_yields)
 		return b_yields && (!a_yields || member_is_master(a));
 	if (priority_a != priority_b)
 		return priority_a > priority_b;
-	return ports[a->rider->port].guid < ports[b->rider->port].guid;
+	return ports[a->harness->port].guid < ports[b->harness->port].guid;
 }
 
-struct member *council_favourite(struct council *council, uint32_t port,
-				 const struct member *except)
+struct member *multi_sm_favourite(struct multi_sm *multi_sm, uint32_t port,
+				  const struct member *except)
 {
 	struct member *best = NULL;
 
-	for (size_t i = 0; i < council->count; i++) {
-		struct member *member = &council->members[i];
+	for (size_t i = 0; i < multi_sm->count; i++) {
+		struct member *member = &multi_sm->members[i];
 
 		if (member != except && member_is_live(member) &&
-		    council_connects(council, port, member->rider->port) &&
+		    multi_sm_connects(multi_sm, port, member->harness->port) &&
 		    (!best || has_better_claim(member, best)))
 			best = member;
 	}
@@ -333,22 +335,22 @@ struct member *council_favourite(struct council *council, uint32_t port,
 
 static int check_master(const struct member *master, struct error *err)
 {
-	struct world *world = master->council->world;
-	struct rider *first = world->rider;
+	struct world *world = master->multi_sm->world;
+	struct sm_harness *first = world->harness;
 	struct error cause;
 
-	world->rider = master->rider;
+	world->harness = master->harness;
 
 	int rc = world_check(world, &cause);
 
-	world->rider = first;
+	world->harness = first;
 	return rc ? error_set(err, rc, "under %s, %s", label_of(master).text, cause.text) : 0;
 }
 
 static bool lists(const struct member *member, const struct member *other)
 {
 	const struct sweep_status *status = member_status(member);
-	uint64_t guid = world_truth(member->council->world)->ports[other->rider->port].guid;
+	uint64_t guid = world_truth(member->multi_sm->world)->ports[other->harness->port].guid;
 
 	for (size_t i = 0; i < status->manager_count; i++)
 		if (status->managers[i].guid == guid)
@@ -371,17 +373,18 @@ static int check_standby(const struct member *standby, const struct member *mast
 	return 0;
 }
 
-int council_check(struct council *council, struct error *err)
+int multi_sm_check(struct multi_sm *multi_sm, struct error *err)
 {
-	int rc = council->has_fault ? error_set(err, -EINVAL, "%s", council->fault.text) : 0;
+	int rc = multi_sm->has_fault ? error_set(err, -EINVAL, "%s", multi_sm->fault.text) : 0;
 
-	for (size_t i = 0; i < council->count && !rc; i++) {
-		const struct member *member = &council->members[i];
+	for (size_t i = 0; i < multi_sm->count && !rc; i++) {
+		const struct member *member = &multi_sm->members[i];
 
 		if (!member_is_live(member))
 			continue;
 
-		const struct member *master = council_favourite(council, member->rider->port, NULL);
+		const struct member *master =
+			multi_sm_favourite(multi_sm, member->harness->port, NULL);
 
 		rc = member == master ? check_master(master, err)
 				      : check_standby(member, master, err);
@@ -389,14 +392,14 @@ int council_check(struct council *council, struct error *err)
 	return rc;
 }
 
-int council_converge(struct council *council, struct error *err)
+int multi_sm_converge(struct multi_sm *multi_sm, struct error *err)
 {
-	uint64_t deadline_ns = world_now(council->world) + PATIENCE_NS;
+	uint64_t deadline_ns = world_now(multi_sm->world) + PATIENCE_NS;
 	int rc;
 
 	do {
-		world_run(council->world, SIM_S(1));
-		rc = council_check(council, err);
-	} while (rc && !council->has_fault && world_now(council->world) < deadline_ns);
+		world_run(multi_sm->world, SIM_S(1));
+		rc = multi_sm_check(multi_sm, err);
+	} while (rc && !multi_sm->has_fault && world_now(multi_sm->world) < deadline_ns);
 	return rc;
 }

@@ -3,7 +3,7 @@
 #include "fabric/lookup.h"
 #include "fabric/topology/shape.h"
 
-struct fabric *scene_shape(const char *description)
+struct fabric *scenario_shape(const char *description)
 {
 	struct error err;
 	struct fabric *fabric = shape_build(description, &err);
@@ -13,42 +13,42 @@ struct fabric *scene_shape(const char *description)
 	return fabric;
 }
 
-struct world *scene_start(void **state, struct fabric *fabric, const char *const *settings)
+struct world *scenario_start(void **state, struct fabric *fabric, const char *const *settings)
 {
 	struct sim_options options = sim_default_options();
 
 	return *state = world_create(fabric, &options, world_config(settings));
 }
 
-struct world *scene_start_slow(void **state, const char *shape, struct config *config)
+struct world *scenario_start_slow(void **state, const char *shape, struct config *config)
 {
 	struct sim_options options = sim_default_options();
 
 	options.agent_ns = SIM_MS(1);
-	return *state = world_create(scene_shape(shape), &options, config);
+	return *state = world_create(scenario_shape(shape), &options, config);
 }
 
 static struct world *bring_up(struct world *world)
 {
-	scene_converge(world);
+	scenario_converge(world);
 	assert_int_equal(sim_stats(world->sim)->rejected_sets[SIM_REJECTED_VALUE], 0);
 	assert_int_equal(sim_stats(world->sim)->rejected_sets[SIM_REJECTED_STATE], 0);
 	world_run(world, SIM_S(2));
-	scene_clear_stats(world);
+	scenario_clear_stats(world);
 	return world;
 }
 
-struct world *scene_up(void **state, const char *shape, const char *const *settings)
+struct world *scenario_up(void **state, const char *shape, const char *const *settings)
 {
-	return bring_up(scene_start(state, scene_shape(shape), settings));
+	return bring_up(scenario_start(state, scenario_shape(shape), settings));
 }
 
-struct world *scene_up_slow(void **state, const char *shape, const char *const *settings)
+struct world *scenario_up_slow(void **state, const char *shape, const char *const *settings)
 {
-	return bring_up(scene_start_slow(state, shape, world_config(settings)));
+	return bring_up(scenario_start_slow(state, shape, world_config(settings)));
 }
 
-int scene_end(void **state)
+int scenario_end(void **state)
 {
 	if (*state)
 		world_destroy(*state);
@@ -56,7 +56,7 @@ int scene_end(void **state)
 	return 0;
 }
 
-void scene_converge(struct world *world)
+void scenario_converge(struct world *world)
 {
 	struct error err;
 
@@ -64,12 +64,12 @@ void scene_converge(struct world *world)
 		fail_msg("%s", err.text);
 }
 
-void scene_clear_stats(struct world *world)
+void scenario_clear_stats(struct world *world)
 {
 	*sim_stats(world->sim) = (struct sim_stats){ 0 };
 }
 
-uint64_t scene_gets(struct world *world)
+uint64_t scenario_gets(struct world *world)
 {
 	uint64_t gets = 0;
 
@@ -84,7 +84,7 @@ static bool is_active_host(const struct fabric *truth, uint32_t port)
 	       truth->ports[port].state == PORT_ACTIVE;
 }
 
-unsigned scene_lost_pairs(const struct world *world)
+unsigned scenario_lost_pairs(const struct world *world)
 {
 	const struct fabric *truth = world_truth(world);
 	unsigned lost = 0;
@@ -96,20 +96,20 @@ unsigned scene_lost_pairs(const struct world *world)
 	return lost;
 }
 
-uint64_t scene_await_repair(struct world *world)
+uint64_t scenario_await_repair(struct world *world)
 {
 	uint64_t began_ns = world_now(world);
 
-	assert_int_not_equal(scene_lost_pairs(world), 0);
-	while (scene_lost_pairs(world) && world_now(world) < began_ns + SIM_S(10))
+	assert_int_not_equal(scenario_lost_pairs(world), 0);
+	while (scenario_lost_pairs(world) && world_now(world) < began_ns + SIM_S(10))
 		world_run(world, SIM_MS(5));
-	assert_int_equal(scene_lost_pairs(world), 0);
+	assert_int_equal(scenario_lost_pairs(world), 0);
 	return world_now(world) - began_ns;
 }
 
-void scene_pause_background(struct world *world)
+void scenario_pause_background(struct world *world)
 {
-	struct rider_worker *worker = &world->rider->background;
+	struct sm_harness_worker *worker = &world->harness->background;
 
 	for (int i = 0; i < 100000 && worker->worked == worker->count; i++)
 		world_run(world, SIM_US(100));
@@ -118,9 +118,9 @@ void scene_pause_background(struct world *world)
 }
 
 /* A thaw sets the workers' timers again. */
-void scene_resume_background(struct world *world)
+void scenario_resume_background(struct world *world)
 {
-	rider_freeze(world->rider, false);
+	sm_harness_freeze(world->harness, false);
 }
 
 static struct place find(const struct world *world, const char *name)
@@ -133,7 +133,7 @@ static struct place find(const struct world *world, const char *name)
 	return place;
 }
 
-uint32_t scene_port(const struct world *world, const char *name)
+uint32_t scenario_port(const struct world *world, const char *name)
 {
 	struct place place = find(world, name);
 	const struct node *node = &world_truth(world)->nodes[place.node];
@@ -141,14 +141,14 @@ uint32_t scene_port(const struct world *world, const char *name)
 	return place.port != NO_INDEX ? place.port : node->first_port + (node->type != NODE_SWITCH);
 }
 
-uint32_t scene_node(const struct world *world, const char *name)
+uint32_t scenario_node(const struct world *world, const char *name)
 {
 	return find(world, name).node;
 }
 
-const char *scene_problem(const struct rider *rider, const char *kind)
+const char *scenario_problem(const struct sm_harness *harness, const char *kind)
 {
-	const struct problems *problems = manager_problems(rider->manager);
+	const struct problems *problems = manager_problems(harness->manager);
 
 	for (size_t i = 0; i < problems->count; i++)
 		if (!strcmp(problems->list[i].kind, kind))

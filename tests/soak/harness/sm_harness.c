@@ -17,52 +17,52 @@ enum {
 	MAX_RUNS_AT_ONCE = 100000
 };
 
-struct rider_job {
+struct sm_harness_job {
 	struct sm_job *job;
 	uint64_t work_ns, done_ns;
 };
 
-static struct sim_clock *clock_of(const struct rider *rider)
+static struct sim_clock *clock_of(const struct sm_harness *harness)
 {
-	return sim_clock(rider->sim);
+	return sim_clock(harness->sim);
 }
 
-void rider_wake(struct rider *rider)
+void sm_harness_wake(struct sm_harness *harness)
 {
-	sim_timer_set(clock_of(rider), &rider->wake, 0);
+	sim_timer_set(clock_of(harness), &harness->wake, 0);
 }
 
 /* The manager's io */
 
 static uint64_t now_us(struct sm_io *io)
 {
-	return clock_of(CONTAINER_OF(io, struct rider, io))->now_ns / 1000;
+	return clock_of(CONTAINER_OF(io, struct sm_harness, io))->now_ns / 1000;
 }
 
 static int send_packet(struct sm_io *io, const struct mad_packet *packet)
 {
-	struct rider *rider = CONTAINER_OF(io, struct rider, io);
+	struct sm_harness *harness = CONTAINER_OF(io, struct sm_harness, io);
 	uint8_t class = packet->bytes[MAD_CLASS];
 
-	if (!rider->umad)
+	if (!harness->umad)
 		return -ENODEV;
-	if (rider->tap && rider->tap->send && class != UMAD_CLASS_PERF_MGMT)
-		rider->tap->send(rider->tap, packet->bytes);
+	if (harness->tap && harness->tap->send && class != UMAD_CLASS_PERF_MGMT)
+		harness->tap->send(harness->tap, packet->bytes);
 
 	ib_user_mad_t *umad = xcalloc(1, sizeof(*umad) + packet->length);
 
-	umad->agent_id = rider->agents[class == UMAD_CLASS_SUBN_ADM	     ? ADMINISTRATION
-				       : class == UMAD_CLASS_PERF_MGMT	     ? PERFORMANCE
-				       : class == UMAD_CLASS_SUBN_LID_ROUTED ? LID_ROUTED
-									     : DIRECTED];
+	umad->agent_id = harness->agents[class == UMAD_CLASS_SUBN_ADM	       ? ADMINISTRATION
+					 : class == UMAD_CLASS_PERF_MGMT       ? PERFORMANCE
+					 : class == UMAD_CLASS_SUBN_LID_ROUTED ? LID_ROUTED
+									       : DIRECTED];
 	umad->timeout_ms = packet->timeout_ms;
 	umad->retries = packet->retries;
 	umad->addr = address_to_umad(&packet->address);
 	memcpy(umad + 1, packet->bytes, packet->length);
-	if (rider->tap && rider->tap->spoil)
-		rider->tap->spoil(rider->tap, (uint8_t *)(umad + 1));
+	if (harness->tap && harness->tap->spoil)
+		harness->tap->spoil(harness->tap, (uint8_t *)(umad + 1));
 
-	ssize_t written = sim_file_write(rider->umad, umad, sizeof(*umad) + packet->length);
+	ssize_t written = sim_file_write(harness->umad, umad, sizeof(*umad) + packet->length);
 
 	free(umad);
 	return written < 0 ? (int)written : 0;
@@ -70,35 +70,35 @@ static int send_packet(struct sm_io *io, const struct mad_packet *packet)
 
 /* The workers */
 
-static uint64_t next_work_ns(const struct rider_worker *worker)
+static uint64_t next_work_ns(const struct sm_harness_worker *worker)
 {
 	return worker->worked < worker->count ? worker->jobs[worker->worked].work_ns : SIM_NEVER;
 }
 
-static uint64_t next_done_ns(const struct rider_worker *worker)
+static uint64_t next_done_ns(const struct sm_harness_worker *worker)
 {
 	return worker->worked ? worker->jobs[0].done_ns : SIM_NEVER;
 }
 
-static void schedule_worker(struct rider_worker *worker)
+static void schedule_worker(struct sm_harness_worker *worker)
 {
 	if (worker->count)
-		sim_timer_set(clock_of(worker->rider), &worker->timer,
+		sim_timer_set(clock_of(worker->harness), &worker->timer,
 			      MIN(next_work_ns(worker), next_done_ns(worker)));
 }
 
-static void submit(struct rider_worker *worker, struct sm_job *job)
+static void submit(struct sm_harness_worker *worker, struct sm_job *job)
 {
-	struct rider *rider = worker->rider;
-	uint32_t takes_us = rng_below(&rider->rng, worker->max_job_ns / 1000) + 1;
-	uint64_t turn_ns = clock_of(rider)->now_ns;
+	struct sm_harness *harness = worker->harness;
+	uint32_t takes_us = rng_below(&harness->rng, worker->max_job_ns / 1000) + 1;
+	uint64_t turn_ns = clock_of(harness)->now_ns;
 
 	if (worker->count)
 		turn_ns = MAX(turn_ns, worker->jobs[worker->count - 1].work_ns);
 	GROW(worker->jobs, worker->capacity, worker->count + 1);
-	worker->jobs[worker->count++] = (struct rider_job){
+	worker->jobs[worker->count++] = (struct sm_harness_job){
 		job,
-		.work_ns = turn_ns + SIM_US(rng_below(&rider->rng, takes_us)),
+		.work_ns = turn_ns + SIM_US(rng_below(&harness->rng, takes_us)),
 		.done_ns = turn_ns + SIM_US(takes_us),
 	};
 	schedule_worker(worker);
@@ -106,18 +106,18 @@ static void submit(struct rider_worker *worker, struct sm_job *job)
 
 static void offload(struct sm_io *io, struct sm_job *job)
 {
-	struct rider *rider = CONTAINER_OF(io, struct rider, io);
+	struct sm_harness *harness = CONTAINER_OF(io, struct sm_harness, io);
 
-	submit(job->background ? &rider->background : &rider->worker, job);
+	submit(job->background ? &harness->background : &harness->worker, job);
 }
 
 static void offload_write(struct sm_io *io, struct sm_job *job, bool is_bulk)
 {
-	submit(&CONTAINER_OF(io, struct rider, io)->disk, job);
+	submit(&CONTAINER_OF(io, struct sm_harness, io)->disk, job);
 }
 
 /* Makes the one call that comes next. */
-static void step_worker(struct rider_worker *worker)
+static void step_worker(struct sm_harness_worker *worker)
 {
 	struct sm_job *job;
 
@@ -134,44 +134,45 @@ static void step_worker(struct rider_worker *worker)
 
 static void on_worker_due(struct sim_timer *timer)
 {
-	struct rider_worker *worker = CONTAINER_OF(timer, struct rider_worker, timer);
+	struct sm_harness_worker *worker = CONTAINER_OF(timer, struct sm_harness_worker, timer);
 
-	if (worker->rider->frozen)
+	if (worker->harness->frozen)
 		return;
 	step_worker(worker);
-	rider_wake(worker->rider);
+	sm_harness_wake(worker->harness);
 	schedule_worker(worker);
 }
 
 /* Without `writes`, the disk's jobs are completed and not worked. */
-static void finish_jobs(struct rider *rider, bool writes)
+static void finish_jobs(struct sm_harness *harness, bool writes)
 {
-	struct rider_worker *workers[] = { &rider->worker, &rider->background, &rider->disk };
+	struct sm_harness_worker *workers[] = { &harness->worker, &harness->background,
+						&harness->disk };
 
 	for (size_t i = 0; i < ARRAY_SIZE(workers);) {
 		if (!writes)
-			rider->disk.worked = rider->disk.count;
+			harness->disk.worked = harness->disk.count;
 		if (workers[i]->count) {
 			step_worker(workers[i]);
 			i = 0;
 		} else {
-			sim_timer_stop(clock_of(rider), &workers[i++]->timer);
+			sim_timer_stop(clock_of(harness), &workers[i++]->timer);
 		}
 	}
 }
 
 /* The port */
 
-static void close_port(struct rider *rider)
+static void close_port(struct sm_harness *harness)
 {
-	if (!rider->umad)
+	if (!harness->umad)
 		return;
-	sim_file_close(rider->issm);
-	sim_file_close(rider->umad);
-	rider->umad = rider->issm = NULL;
+	sim_file_close(harness->issm);
+	sim_file_close(harness->umad);
+	harness->umad = harness->issm = NULL;
 }
 
-static void open_port(struct rider *rider)
+static void open_port(struct sm_harness *harness)
 {
 	enum { SM_METHODS = 1 << UMAD_METHOD_GET | 1 << UMAD_METHOD_SET | 1 << UMAD_METHOD_TRAP };
 	static const struct sim_registration registrations[] = {
@@ -186,83 +187,84 @@ static void open_port(struct rider *rider)
 		[PERFORMANCE] = { 1, UMAD_CLASS_PERF_MGMT, .class_version = 1 },
 	};
 
-	rider->reopen_ns = clock_of(rider)->now_ns + SIM_S(1);
-	rider->umad = sim_file_open(rider->kernel, rider->port, SIM_BOTH_QPS, &rider->reader);
-	if (!rider->umad)
+	harness->reopen_ns = clock_of(harness)->now_ns + SIM_S(1);
+	harness->umad =
+		sim_file_open(harness->kernel, harness->port, SIM_BOTH_QPS, &harness->reader);
+	if (!harness->umad)
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(registrations); i++) {
-		rider->agents[i] = sim_file_register(rider->umad, &registrations[i]);
-		assert(rider->agents[i] >= 0);
+		harness->agents[i] = sim_file_register(harness->umad, &registrations[i]);
+		assert(harness->agents[i] >= 0);
 	}
 
-	int rc = sim_issm_open(rider->kernel, rider->port, &rider->issm);
+	int rc = sim_issm_open(harness->kernel, harness->port, &harness->issm);
 
 	assert(rc == 0);
-	rider->opened_ns = clock_of(rider)->now_ns;
-	manager_port_opened(rider->manager);
+	harness->opened_ns = clock_of(harness)->now_ns;
+	manager_port_opened(harness->manager);
 }
 
-static void receive_all(struct rider *rider)
+static void receive_all(struct sm_harness *harness)
 {
-	for (size_t size; (size = sim_file_next_size(rider->umad));) {
+	for (size_t size; (size = sim_file_next_size(harness->umad));) {
 		ib_user_mad_t *umad = xcalloc(1, size);
-		ssize_t length = sim_file_read(rider->umad, umad, size);
+		ssize_t length = sim_file_read(harness->umad, umad, size);
 
 		assert(length == (ssize_t)size);
-		if (rider->tap && umad->agent_id != (uint32_t)rider->agents[PERFORMANCE])
-			rider->tap->receive(rider->tap, (uint8_t *)(umad + 1),
-					    size - sizeof(*umad));
-		manager_receive(rider->manager, &(struct mad_packet){
-							.address = address_from_umad(&umad->addr),
-							.bytes = (const uint8_t *)(umad + 1),
-							.length = size - sizeof(*umad),
-							.timed_out = umad->status == ETIMEDOUT,
-						});
+		if (harness->tap && umad->agent_id != (uint32_t)harness->agents[PERFORMANCE])
+			harness->tap->receive(harness->tap, (uint8_t *)(umad + 1),
+					      size - sizeof(*umad));
+		manager_receive(harness->manager, &(struct mad_packet){
+							  .address = address_from_umad(&umad->addr),
+							  .bytes = (const uint8_t *)(umad + 1),
+							  .length = size - sizeof(*umad),
+							  .timed_out = umad->status == ETIMEDOUT,
+						  });
 		free(umad);
 	}
 }
 
 static void run(struct sim_timer *timer)
 {
-	struct rider *rider = CONTAINER_OF(timer, struct rider, wake);
-	uint64_t now_ns = clock_of(rider)->now_ns;
+	struct sm_harness *harness = CONTAINER_OF(timer, struct sm_harness, wake);
+	uint64_t now_ns = clock_of(harness)->now_ns;
 
-	if (rider->frozen)
+	if (harness->frozen)
 		return;
-	rider->runs_at_once = now_ns == rider->last_run_ns ? rider->runs_at_once + 1 : 0;
-	rider->last_run_ns = now_ns;
-	assert(rider->runs_at_once < MAX_RUNS_AT_ONCE); /* weftd would spin. */
-	if (rider->umad && sim_file_is_dead(rider->umad)) {
-		close_port(rider);
-		manager_port_closed(rider->manager, "the device has gone");
+	harness->runs_at_once = now_ns == harness->last_run_ns ? harness->runs_at_once + 1 : 0;
+	harness->last_run_ns = now_ns;
+	assert(harness->runs_at_once < MAX_RUNS_AT_ONCE); /* weftd would spin. */
+	if (harness->umad && sim_file_is_dead(harness->umad)) {
+		close_port(harness);
+		manager_port_closed(harness->manager, "the device has gone");
 	}
-	if (!rider->umad && now_ns >= rider->reopen_ns)
-		open_port(rider);
-	if (rider->umad)
-		receive_all(rider);
+	if (!harness->umad && now_ns >= harness->reopen_ns)
+		open_port(harness);
+	if (harness->umad)
+		receive_all(harness);
 
-	uint64_t deadline_us = manager_run(rider->manager);
+	uint64_t deadline_us = manager_run(harness->manager);
 	uint64_t deadline_ns = deadline_us == NO_DEADLINE ? SIM_NEVER : SIM_US(deadline_us);
 
-	if (!rider->umad)
-		deadline_ns = MIN(deadline_ns, rider->reopen_ns);
+	if (!harness->umad)
+		deadline_ns = MIN(deadline_ns, harness->reopen_ns);
 	if (deadline_ns != SIM_NEVER && !sim_timer_is_set(timer))
-		sim_timer_set(clock_of(rider), timer, deadline_ns);
+		sim_timer_set(clock_of(harness), timer, deadline_ns);
 }
 
 static void on_readable(struct sim_reader *reader)
 {
-	rider_wake(CONTAINER_OF(reader, struct rider, reader));
+	sm_harness_wake(CONTAINER_OF(reader, struct sm_harness, reader));
 }
 
 /* Life */
 
-struct rider *rider_create(struct sim *sim, struct sim_kernel *kernel, uint32_t port,
-			   struct config *config, uint64_t seed)
+struct sm_harness *sm_harness_create(struct sim *sim, struct sim_kernel *kernel, uint32_t port,
+				     struct config *config, uint64_t seed)
 {
-	struct rider *rider = xcalloc(1, sizeof(*rider));
+	struct sm_harness *harness = xcalloc(1, sizeof(*harness));
 
-	*rider = (struct rider){
+	*harness = (struct sm_harness){
 		.sim = sim,
 		.kernel = kernel,
 		.port = port,
@@ -271,85 +273,86 @@ struct rider *rider_create(struct sim *sim, struct sim_kernel *kernel, uint32_t 
 		.rng = { seed },
 		.reader = { on_readable },
 		.wake = { run },
-		.worker = { rider, SIM_MS(MAX_JOB_MS), .timer = { on_worker_due } },
-		.background = { rider, SIM_MS(MAX_BACKGROUND_JOB_MS), .timer = { on_worker_due } },
-		.disk = { rider, SIM_MS(MAX_WRITE_MS), .timer = { on_worker_due } },
+		.worker = { harness, SIM_MS(MAX_JOB_MS), .timer = { on_worker_due } },
+		.background = { harness, SIM_MS(MAX_BACKGROUND_JOB_MS),
+				.timer = { on_worker_due } },
+		.disk = { harness, SIM_MS(MAX_WRITE_MS), .timer = { on_worker_due } },
 	};
-	return rider;
+	return harness;
 }
 
-void rider_start(struct rider *rider)
+void sm_harness_start(struct sm_harness *harness)
 {
 	struct error err;
 
-	rider->manager = manager_create(&rider->io, rider->config, &err);
-	assert(rider->manager);
-	rider->reopen_ns = 0;
-	rider_wake(rider);
+	harness->manager = manager_create(&harness->io, harness->config, &err);
+	assert(harness->manager);
+	harness->reopen_ns = 0;
+	sm_harness_wake(harness);
 }
 
 static void end_reload(void *owner, const struct error *failure)
 {
-	struct rider *rider = owner;
+	struct sm_harness *harness = owner;
 
 	assert(!failure);
-	config_destroy(rider->config);
-	rider->config = rider->next_config;
-	rider->next_config = NULL;
+	config_destroy(harness->config);
+	harness->config = harness->next_config;
+	harness->next_config = NULL;
 }
 
-static void end(struct rider *rider, bool writes)
+static void end(struct sm_harness *harness, bool writes)
 {
-	rider->frozen = false;
-	close_port(rider);
-	finish_jobs(rider, writes);
-	if (rider->manager)
-		manager_flush(rider->manager);
-	finish_jobs(rider, writes);
-	sim_timer_stop(clock_of(rider), &rider->wake);
-	manager_destroy(rider->manager);
-	rider->manager = NULL;
-	if (rider->next_config)
-		end_reload(rider, NULL);
+	harness->frozen = false;
+	close_port(harness);
+	finish_jobs(harness, writes);
+	if (harness->manager)
+		manager_flush(harness->manager);
+	finish_jobs(harness, writes);
+	sim_timer_stop(clock_of(harness), &harness->wake);
+	manager_destroy(harness->manager);
+	harness->manager = NULL;
+	if (harness->next_config)
+		end_reload(harness, NULL);
 }
 
-void rider_stop(struct rider *rider)
+void sm_harness_stop(struct sm_harness *harness)
 {
-	end(rider, true);
+	end(harness, true);
 }
 
-void rider_crash(struct rider *rider)
+void sm_harness_crash(struct sm_harness *harness)
 {
-	end(rider, false);
+	end(harness, false);
 }
 
-void rider_freeze(struct rider *rider, bool frozen)
+void sm_harness_freeze(struct sm_harness *harness, bool frozen)
 {
-	rider->frozen = frozen;
-	schedule_worker(&rider->worker);
-	schedule_worker(&rider->background);
-	schedule_worker(&rider->disk);
-	rider_wake(rider);
+	harness->frozen = frozen;
+	schedule_worker(&harness->worker);
+	schedule_worker(&harness->background);
+	schedule_worker(&harness->disk);
+	sm_harness_wake(harness);
 }
 
-void rider_configure(struct rider *rider, struct config *config)
+void sm_harness_configure(struct sm_harness *harness, struct config *config)
 {
-	assert(!rider->next_config);
-	rider->next_config = config;
-	if (rider->manager) {
-		manager_reload(rider->manager, config, end_reload, rider);
-		rider_wake(rider);
+	assert(!harness->next_config);
+	harness->next_config = config;
+	if (harness->manager) {
+		manager_reload(harness->manager, config, end_reload, harness);
+		sm_harness_wake(harness);
 	} else {
-		end_reload(rider, NULL);
+		end_reload(harness, NULL);
 	}
 }
 
-void rider_destroy(struct rider *rider)
+void sm_harness_destroy(struct sm_harness *harness)
 {
-	rider_stop(rider);
-	config_destroy(rider->config);
-	free(rider->worker.jobs);
-	free(rider->background.jobs);
-	free(rider->disk.jobs);
-	free(rider);
+	sm_harness_stop(harness);
+	config_destroy(harness->config);
+	free(harness->worker.jobs);
+	free(harness->background.jobs);
+	free(harness->disk.jobs);
+	free(harness);
 }

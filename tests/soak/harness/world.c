@@ -50,15 +50,15 @@ struct world *world_create(struct fabric *fabric, const struct sim_options *opti
 		world->sim, world->kernel,
 		&(struct sim_host_options){ options->seed, .ipv6 = options->seed % 2, .paths = 2,
 					    .children = { FIRST_TENANT, FIRST_TENANT + 1 } });
-	world->rider = rider_create(world->sim, world->kernel, port, config, options->seed);
-	rider_start(world->rider);
+	world->harness = sm_harness_create(world->sim, world->kernel, port, config, options->seed);
+	sm_harness_start(world->harness);
 	return world;
 }
 
 void world_destroy(struct world *world)
 {
 	deadlines_destroy(world->deadlines);
-	rider_destroy(world->rider);
+	sm_harness_destroy(world->harness);
 	sim_hosts_destroy(world->hosts);
 	sim_kernel_destroy(world->kernel);
 	sim_destroy(world->sim);
@@ -212,7 +212,7 @@ static int check_broadcasts(const struct world *world, const struct fabric *mode
 
 int world_check(struct world *world, struct error *err)
 {
-	struct manager *manager = world->rider->manager;
+	struct manager *manager = world->harness->manager;
 	const struct sweep_status *status = manager_status(manager);
 	const struct problems *problems = manager_problems(manager);
 	const struct fabric *model = manager_view(manager)->fabric;
@@ -228,7 +228,7 @@ int world_check(struct world *world, struct error *err)
 			return error_set(err, -EINVAL, "a problem remains: %s",
 					 problems->list[i].message);
 	return check_model(world, model, err)
-		       ?: sim_audit_subnet(world->sim, world->rider->port, err)
+		       ?: sim_audit_subnet(world->sim, world->harness->port, err)
 		       ?: sim_audit_loops(world->sim, 0, err) ?: check_broadcasts(world, model, err) ?: tenants_check(world, model, err);
 }
 

@@ -27,13 +27,14 @@ struct world {
 	struct sim *sim;
 	struct sim_kernel *kernel;
 	struct sim_hosts *hosts;
-	struct rider *rider;
-	struct rider *predecessor; /* A master that `rider` is to take over from, or NULL. */
+	struct sm_harness *harness;
+	struct sm_harness *predecessor; /* A master that `rider` is to take over from, or NULL. */
 	struct sim_observer observer;
 	uint64_t audited_writes;
 	bool has_unsafe_write;
 	struct error unsafe_write; /* The first. */
-	unsigned tenancy; /* enum tenancy_features, for every configuration of this run. */
+	unsigned partition_mgr; /* enum partition_mgr_features, for every configuration of this run.
+				 */
 	struct seen_keys *seen_keys; /* By port, as of its last Set. */
 	bool *twins; /* By node: it has been given another's GUIDs. */
 	struct churn churns[MAX_CHURNS];

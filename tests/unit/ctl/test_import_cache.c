@@ -11,7 +11,7 @@
 #include "tests/unit/unit.h"
 #include "util/alloc.h"
 
-static struct lid_book book;
+static struct guid2lid guid2lid;
 static struct key_history keys;
 static struct error err;
 
@@ -27,7 +27,7 @@ static int import(const char *lids, const char *m_keys)
 
 static struct store *open_state(void)
 {
-	struct store *store = store_open("state", NULL, &book, &err);
+	struct store *store = store_open("state", NULL, &guid2lid, &err);
 
 	assert_non_null(store);
 	keys = (struct key_history){ 0 };
@@ -38,13 +38,13 @@ static struct store *open_state(void)
 static void close_state(struct store *store)
 {
 	store_close(store);
-	lid_book_release(&book);
-	book = (struct lid_book){ 0 };
+	guid2lid_release(&guid2lid);
+	guid2lid = (struct guid2lid){ 0 };
 }
 
 static void assert_lease(uint64_t guid, uint32_t lid, unsigned lmc)
 {
-	const struct lid_lease *lease = lid_book_find(&book, guid);
+	const struct lid_lease *lease = guid2lid_find(&guid2lid, guid);
 
 	assert_int_equal(lease ? lease->lid : 0, lid);
 	assert_int_equal(lease ? lease->lmc : 0, lmc);
@@ -63,7 +63,7 @@ static void lids_and_keys_arrive(void **state)
 
 	struct store *store = open_state();
 
-	assert_int_equal(book.count, 3);
+	assert_int_equal(guid2lid.count, 3);
 	assert_lease(0xf452140300000010, 1, 0);
 	assert_lease(0x20, 8, 2);
 	assert_lease(0x30, 0xbfff, 0);
@@ -79,8 +79,8 @@ static void what_the_state_holds_stays(void **state)
 	struct store *store = open_state();
 	struct journal rows = { .is_whole = true };
 
-	lid_book_set(&book, &(struct lid_lease){ .port_guid = 0x10, .lid = 4, .lmc = 1 });
-	assert_int_equal(store_put_now(store, store_lids(&book, "general"), &err), 0);
+	guid2lid_set(&guid2lid, &(struct lid_lease){ .port_guid = 0x10, .lid = 4, .lmc = 1 });
+	assert_int_equal(store_put_now(store, store_lids(&guid2lid, "general"), &err), 0);
 	assert_true(key_history_advance(&keys, &(struct config){ .m_key = 0x55 }));
 	assert_int_equal(store_put_now(store, key_history_write(&keys), &err), 0);
 	assert_int_equal(store_put_now(store, store_rows(&rows), &err), 0);
@@ -95,7 +95,7 @@ static void what_the_state_holds_stays(void **state)
 	assert_contains(import_notes, ": 0; there already: 1; left out: 3");
 
 	store = open_state();
-	assert_int_equal(book.count, 2);
+	assert_int_equal(guid2lid.count, 2);
 	assert_lease(0x10, 4, 1);
 	assert_lease(0x30, 6, 1);
 	assert_int_equal(keys.current, 0x55);
@@ -138,7 +138,7 @@ static void no_stored_key_is_pushed_out(void **state)
 
 	assert_int_equal(keys.earlier_count, 8);
 	assert_int_equal(keys.earlier[7], 8);
-	assert_int_equal(book.count, 0);
+	assert_int_equal(guid2lid.count, 0);
 	close_state(store);
 }
 

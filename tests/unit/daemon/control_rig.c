@@ -109,9 +109,9 @@ struct sweep *manager_sweep(struct manager *manager)
 	return NULL;
 }
 
-struct drain_book *manager_drain_book(struct manager *manager)
+struct record_drains *manager_record_drains(struct manager *manager)
 {
-	static struct drain_book empty;
+	static struct record_drains empty;
 
 	return &empty;
 }
@@ -160,7 +160,7 @@ static void cable(struct fabric *fabric, uint32_t a, uint32_t b)
 		struct port *port = &fabric->ports[end ? a : b];
 
 		port->state = PORT_ACTIVE;
-		port->lanes = 4;
+		port->width = 4;
 		port->speed = SPEED_EDR;
 		port->mtu = 4096;
 		port->data_vls = 8;
@@ -211,14 +211,14 @@ void rig_publish(unsigned switches)
 	plan_put(plan);
 }
 
-struct group *rig_add_group(const char *mgid, uint32_t slot)
+struct group *rig_add_group(const char *mgid, uint32_t mlid_index)
 {
 	struct group_params params = {
 		.qkey = 0xb1b, .rate_mbps = 10000, .pkey = 0xffff, .mtu = 2048
 	};
 
 	assert_int_equal(inet_pton(AF_INET6, mgid, params.mgid), 1);
-	return groups_add(rig.manager.groups, &params, slot);
+	return groups_add(rig.manager.groups, &params, mlid_index);
 }
 
 static struct config *read_config(struct control_host *host, struct error *err)
@@ -233,17 +233,17 @@ static uint64_t now_us(struct sm_io *io)
 	return 0;
 }
 
-static void add_tenancy(void)
+static void add_partition_mgr(void)
 {
 	static struct sm_io io = { .now_us = now_us };
-	struct tenancy_context context = { &keeper, .problems = &rig.manager.problems };
+	struct partition_mgr_context context = { &keeper, .problems = &rig.manager.problems };
 	struct error err;
 
 	rig.host.read_config = read_config;
 	rig.config = read_config(&rig.host, &err);
 	assert_int_equal(record_keeper_load(&keeper, &io, NULL, context.problems, &err), 0);
-	rig.host.tenancy = tenancy_create(&context, rig.config, &err);
-	assert_non_null(rig.host.tenancy);
+	rig.host.partition_mgr = partition_mgr_create(&context, rig.config, &err);
+	assert_non_null(rig.host.partition_mgr);
 }
 
 int rig_setup(void **state)
@@ -260,7 +260,7 @@ int rig_setup(void **state)
 		.port_name = "mlx5_0:1",
 	};
 	rig_publish(3);
-	add_tenancy();
+	add_partition_mgr();
 	assert_non_null(mkdtemp(rig.directory));
 	assert_int_equal(chmod(rig.directory, 0755), 0);
 	snprintf(rig.path, sizeof(rig.path), "%s/weftd.sock", rig.directory);
@@ -272,7 +272,7 @@ int rig_setup(void **state)
 int rig_teardown(void **state)
 {
 	control_close(rig.control);
-	tenancy_destroy(rig.host.tenancy);
+	partition_mgr_destroy(rig.host.partition_mgr);
 	record_keeper_release(&keeper);
 	config_destroy(rig.config);
 	event_base_free(rig.host.base);

@@ -47,7 +47,7 @@ int rig_teardown(void **state);
  * "host1 HCA-1", leaf1 and so on. The last host has the hostile description.
  */
 void rig_publish(unsigned switches);
-struct group *rig_add_group(const char *mgid, uint32_t slot);
+struct group *rig_add_group(const char *mgid, uint32_t mlid_index);
 
 /* Runs passes of the event loop, without blocking. */
 void rig_run(unsigned passes);

@@ -3,9 +3,9 @@
 
 #include "daemon/commands/cmd_path.h"
 #include "daemon/commands/cmd_why.h"
-#include "fabric/node_name_map.h"
 #include "fabric/lookup.h"
 #include "fabric/names.h"
+#include "fabric/node_name_map.h"
 #include "tests/unit/daemon/control_rig.h"
 #include "tests/unit/unit.h"
 
@@ -40,21 +40,21 @@ static json_t *path(const char *from, const char *to, bool trusted)
 	struct evidence evidence = manager_evidence(&rig.manager);
 	struct reply reply = { 0 };
 
-	report_path(&reply, &evidence, rig.host.tenancy,
-		    (struct path_request){ from, to, trusted });
+	cmd_path(&reply, &evidence, rig.host.partition_mgr,
+		 (struct path_request){ from, to, trusted });
 	return reply.head;
 }
 
-static void test_given_names_beat_descriptions(void **state)
+static void test_node_name_map_beat_descriptions(void **state)
 {
 	struct fabric *fabric = rig.manager.view->fabric;
-	struct given_names *names = given_names_create();
+	struct node_name_map *names = node_name_map_create();
 	struct place place;
 	struct error err;
 
-	given_names_add(names, fabric->nodes[HOST2].guid, "Host0 HCA-1");
+	node_name_map_add(names, fabric->nodes[HOST2].guid, "Host0 HCA-1");
 	fabric_set_names(fabric, names);
-	given_names_put(names);
+	node_name_map_put(names);
 	assert_string_equal(node_name(fabric, HOST2).text, "Host0 HCA-1");
 	assert_string_equal(node_name(fabric, HOST0).text, "host0 HCA-1 (unmapped)");
 	assert_int_equal(fabric_lookup(fabric, "host0", &place, &err), 0);
@@ -153,10 +153,10 @@ static void test_limited_members(void **state)
 	struct view *view = rig.manager.view;
 	static const uint16_t limited = PKEY_DEFAULT;
 
-	view->keyring = keyring_create(view->fabric->port_count);
-	keyring_add(view->keyring, port_of(HOST0, 1), &limited, 1);
-	keyring_add(view->keyring, port_of(HOST1, 1), &limited, 1);
-	keyring_close(view->keyring);
+	view->pkey_tables = pkey_tables_create(view->fabric->port_count);
+	pkey_tables_add(view->pkey_tables, port_of(HOST0, 1), &limited, 1);
+	pkey_tables_add(view->pkey_tables, port_of(HOST1, 1), &limited, 1);
+	pkey_tables_close(view->pkey_tables);
 	assert_answer(path("host0", "host1", true), "{'found': false, 'hops': []}");
 	assert_why("host0", "{'kind': 'no-partition', 'severity': 'warning'}");
 	assert_why("host2", "{'kind': 'no-partition', 'severity': 'critical'}");
@@ -164,7 +164,7 @@ static void test_limited_members(void **state)
 	struct evidence evidence = manager_evidence(&rig.manager);
 	struct reply reply = { 0 };
 
-	report_why(&reply, &evidence, "host0", false);
+	cmd_why(&reply, &evidence, "host0", false);
 	assert_fields(item(reply.head, "nodes", 0), "{'findings': []}");
 	reply_release(&reply);
 }
@@ -172,7 +172,7 @@ static void test_limited_members(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		RIG_TEST(test_given_names_beat_descriptions),
+		RIG_TEST(test_node_name_map_beat_descriptions),
 		RIG_TEST(test_worst_problem_first),
 		RIG_TEST(test_why_tells_faults_apart),
 		RIG_TEST(test_why_counts_errors_at_both_ends),

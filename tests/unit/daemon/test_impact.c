@@ -92,8 +92,8 @@ static void drain_and_check(struct fabric *fabric, const struct view *first, uin
 			       .number = fabric->ports[port].number };
 	struct channels *proof = NULL;
 
-	assert_int_equal(reliance_casualties(fabric, NULL, port).hosts, 0);
-	assert_true(reliance_carries_hosts(first, port));
+	assert_int_equal(impact_casualties(fabric, NULL, port).hosts, 0);
+	assert_true(impact_carries_hosts(first, port));
 	assert_true(drains_mark(&(struct drains){ &drain, .count = 1 }, fabric));
 
 	struct view *drained = route(fabric, first, &proof);
@@ -101,7 +101,7 @@ static void drain_and_check(struct fabric *fabric, const struct view *first, uin
 
 	if (is_top(fabric, port))
 		assert_int_equal(withdrawn, 0);
-	assert_false(reliance_carries_hosts(drained, port));
+	assert_false(impact_carries_hosts(drained, port));
 	view_put(drained);
 }
 
@@ -121,7 +121,7 @@ static void a_drain_frees_the_switch_or_cable(void **state)
 				drain_and_check(fabric, first, node->first_port);
 				continue;
 			}
-			assert_true(reliance_casualties(fabric, NULL, node->first_port).hosts);
+			assert_true(impact_casualties(fabric, NULL, node->first_port).hosts);
 			for (unsigned n = 1; n <= node->port_count; n++)
 				if (fabric_is_switch_port(fabric,
 							  fabric->ports[node->first_port + n].peer))

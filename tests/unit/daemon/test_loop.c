@@ -13,20 +13,19 @@ static void nap(evutil_socket_t fd, short what, void *context)
 /* Sleeping takes no processor time, as a slow disk takes none. */
 static void a_turn_counts_every_callback_and_not_the_wait(void **state)
 {
-	struct event_base *base = events_create_base();
-	uint64_t took_us, began_us = events_now_us();
-	struct event *first = events_timer(base, nap, NULL),
-		     *second = events_timer(base, nap, NULL);
+	struct event_base *base = loop_create_base();
+	uint64_t took_us, began_us = loop_now_us();
+	struct event *first = loop_timer(base, nap, NULL), *second = loop_timer(base, nap, NULL);
 
-	events_start_timer(first, NAP_US);
-	assert_int_equal(events_run_turn(base, &took_us), 0);
-	assert_in_range(took_us, NAP_US, events_now_us() - began_us - NAP_US);
+	loop_start_timer(first, NAP_US);
+	assert_int_equal(loop_run_turn(base, &took_us), 0);
+	assert_in_range(took_us, NAP_US, loop_now_us() - began_us - NAP_US);
 	event_active(first, 0, 0);
 	event_active(second, 0, 0);
-	assert_int_equal(events_run_turn(base, &took_us), 0);
+	assert_int_equal(loop_run_turn(base, &took_us), 0);
 	assert_true(took_us >= 2 * NAP_US);
-	events_free(first);
-	events_free(second);
+	loop_free(first);
+	loop_free(second);
 	event_base_free(base);
 }
 

@@ -53,8 +53,8 @@ static int set_up(void **state)
 	scratch_enter(state);
 	fake_umad_reset();
 	spy = (struct manager){ 0 };
-	base = events_create_base();
-	after = events_timer(base, count_run, NULL);
+	base = loop_create_base();
+	after = loop_timer(base, count_run, NULL);
 	keeper = port_keeper_create(base, &spy, &(struct config){ .port = any_port }, after);
 	return 0;
 }
@@ -62,7 +62,7 @@ static int set_up(void **state)
 static int tear_down(void **state)
 {
 	port_keeper_destroy(keeper);
-	events_free(after);
+	loop_free(after);
 	event_base_free(base);
 	return scratch_leave(state);
 }

@@ -220,13 +220,13 @@ static void a_removal_holds_after_it_is_forgotten(void **state)
 
 static void the_text_reads_back_and_shows_any_damage(void **state)
 {
-	struct lid_book book = { 0 }, read = { 0 };
-	struct record_extras extras = { .book = &read };
+	struct guid2lid guid2lid = { 0 }, read = { 0 };
+	struct record_extras extras = { .guid2lid = &read };
 	struct record copy;
 
-	lid_book_set(&book, &(struct lid_lease){ 0xf1, 3, 8, .lmc = 2 });
+	guid2lid_set(&guid2lid, &(struct lid_lease){ 0xf1, 3, 8, .lmc = 2 });
 
-	char *text = record_encode(&sides[0], &(struct record_extras){ true, &book });
+	char *text = record_encode(&sides[0], &(struct record_extras){ true, &guid2lid });
 	size_t length = strlen(text);
 
 	assert_int_equal(record_decode(text, length, &copy, &extras, &err), 0);
@@ -245,8 +245,8 @@ static void the_text_reads_back_and_shows_any_damage(void **state)
 	}
 	assert_true(record_decode("weft-record 2\n", 14, &copy, NULL, &err) < 0);
 	assert_contains(err.text, "newer release");
-	lid_book_release(&book);
-	lid_book_release(&read);
+	guid2lid_release(&guid2lid);
+	guid2lid_release(&read);
 	free(again);
 	free(text);
 }

@@ -46,8 +46,8 @@ static void count_run(evutil_socket_t fd, short what, void *context)
 
 static void every_job_gets_both_calls_in_order(void **state)
 {
-	struct event_base *base = events_create_base();
-	struct event *after = events_timer(base, count_run, NULL);
+	struct event_base *base = loop_create_base();
+	struct event *after = loop_timer(base, count_run, NULL);
 	struct probe probes[4];
 	struct error err;
 
@@ -70,7 +70,7 @@ static void every_job_gets_both_calls_in_order(void **state)
 		assert_int_equal(probes[i].done_as, i + 1);
 
 	worker_destroy(worker);
-	events_free(after);
+	loop_free(after);
 	event_base_free(base);
 }
 

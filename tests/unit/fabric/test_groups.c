@@ -3,22 +3,23 @@
 #include "tests/unit/unit.h"
 #include "util/rng.h"
 
-static struct group *add(struct groups *groups, uint8_t id, uint32_t slot)
+static struct group *add(struct groups *groups, uint8_t id, uint32_t mlid_index)
 {
-	return groups_add(groups, &(struct group_params){ .mgid = { 0xff, [15] = id } }, slot);
+	return groups_add(groups, &(struct group_params){ .mgid = { 0xff, [15] = id } },
+			  mlid_index);
 }
 
-static void test_slots(void **state)
+static void test_mlids(void **state)
 {
 	struct groups *groups = groups_create();
 	struct group *first = add(groups, 1, 0), *older = add(groups, 2, 2);
 	struct group *newer = add(groups, 3, 2);
 
-	assert_int_equal(groups_free_slot(groups, 1), NO_INDEX);
-	assert_int_equal(groups_free_slot(groups, 9), 1);
+	assert_int_equal(groups_free_mlid_index(groups, 1), NO_INDEX);
+	assert_int_equal(groups_free_mlid_index(groups, 9), 1);
 	groups->reserved[0] = 0xff;
-	assert_int_equal(groups_free_slot(groups, 9), 8);
-	assert_int_equal(groups_free_slot(groups, 8), 7);
+	assert_int_equal(groups_free_mlid_index(groups, 9), 8);
+	assert_int_equal(groups_free_mlid_index(groups, 8), 7);
 	groups->reserved[0] = 0;
 	assert_ptr_equal(groups_find(groups, older->params.mgid), older);
 
@@ -26,14 +27,14 @@ static void test_slots(void **state)
 	groups_remove(groups, older);
 	assert_int_equal(groups->stale[0], 1 << 2);
 	assert_null(groups_find(groups, (uint8_t[16]){ 0xff, [15] = 2 }));
-	assert_ptr_equal(groups->slots[2], newer);
-	assert_null(newer->next_in_slot);
-	assert_int_equal(groups->slot_end, 3);
+	assert_ptr_equal(groups->by_mlid[2], newer);
+	assert_null(newer->next_on_mlid);
+	assert_int_equal(groups->mlid_index_end, 3);
 
 	groups_remove(groups, newer);
-	assert_int_equal(groups->slot_end, 1);
+	assert_int_equal(groups->mlid_index_end, 1);
 	assert_int_equal(groups->count, 1);
-	assert_ptr_equal(groups->slots[0], first);
+	assert_ptr_equal(groups->by_mlid[0], first);
 	groups_destroy(groups);
 }
 
@@ -66,7 +67,7 @@ static void test_members_agree_with_a_plain_array(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(test_slots),
+		cmocka_unit_test(test_mlids),
 		cmocka_unit_test(test_members_agree_with_a_plain_array),
 	};
 

@@ -105,7 +105,7 @@ static void damage_is_seeded_and_never_splits(void **state)
 			assert_int_equal(port->guid, again->ports[i].guid);
 			if (fabric_is_live_end_port(fabric, i))
 				assert_int_equal(fabric_port_by_guid(fabric, port->guid), i);
-			slow_ports += port->lanes == 1;
+			slow_ports += port->width == 1;
 		}
 		assert_int_equal(slow_ports, 2 * 6);
 		fabric_destroy(fabric);

@@ -213,7 +213,7 @@ static void ibsim_files_name_their_nodes(void **state)
 	assert_string_equal(node_label(fabric, 2).text, "bee (0x0000000000000503)");
 	assert_int_equal(fabric->ports[fabric->own_port].guid, 0x501);
 	assert_int_equal(port_of(fabric, 2, 2)->guid, 0x505);
-	assert_int_equal(port_of(fabric, 1, 1)->lanes, 1);
+	assert_int_equal(port_of(fabric, 1, 1)->width, 1);
 	assert_int_equal(port_of(fabric, 1, 1)->speed, SPEED_QDR);
 	assert_int_equal(port_rate_mbps(port_of(fabric, 2, 2)), 8000);
 	fabric_destroy(fabric);

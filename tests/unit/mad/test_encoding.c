@@ -22,7 +22,7 @@ static void every_link_has_its_rate_code(void **state)
 
 	for (size_t i = 0; i < ARRAY_SIZE(links); i++) {
 		uint32_t rate = port_rate_mbps(
-			&(struct port){ .lanes = links[i].lanes, .speed = links[i].speed });
+			&(struct port){ .width = links[i].lanes, .speed = links[i].speed });
 
 		assert_int_equal(rate_to_code(rate), links[i].code);
 		assert_int_equal(rate_from_code(links[i].code), rate);
@@ -34,13 +34,13 @@ static void values_between_codes_round_down(void **state)
 	assert_int_equal(mtu_to_code(4095), 4);
 	assert_int_equal(mtu_to_code(0), 1);
 	assert_int_equal(vls_to_code(7), 3);
-	assert_int_equal(lanes_to_code(2), 16);
+	assert_int_equal(width_to_code(2), 16);
 }
 
 static void unknown_codes_are_zero(void **state)
 {
 	assert_int_equal(rate_from_code(1) | rate_from_code(63) | mtu_from_code(6), 0);
-	assert_int_equal(lanes_from_code(3) | lanes_from_code(255) | vls_from_code(15), 0);
+	assert_int_equal(width_from_code(3) | width_from_code(255) | vls_from_code(15), 0);
 }
 
 int main(void)

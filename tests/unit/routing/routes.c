@@ -68,7 +68,7 @@ uint32_t routes_cable(struct fabric *fabric, uint32_t a, uint32_t b)
 	if (near == NO_INDEX || far == NO_INDEX)
 		return NO_INDEX;
 	fabric_connect(fabric, near, far);
-	fabric->ports[near].lanes = fabric->ports[far].lanes = 4;
+	fabric->ports[near].width = fabric->ports[far].width = 4;
 	fabric->ports[near].speed = fabric->ports[far].speed = SPEED_EDR;
 	return near;
 }

@@ -69,7 +69,7 @@ static void assert_same_lanes(const struct fabric *fabric, const struct plan *a,
 			      const struct plan *b)
 {
 	assert_int_equal(a->lane_count, b->lane_count);
-	for (uint32_t sw = 0; a->lanes && sw < a->switch_count; sw++) {
+	for (uint32_t sw = 0; a->turn_vl && sw < a->switch_count; sw++) {
 		size_t side = fabric_switch_node(fabric, sw)->port_count + 1;
 		const struct port *ports =
 			fabric->ports + fabric_switch_node(fabric, sw)->first_port;
@@ -77,7 +77,7 @@ static void assert_same_lanes(const struct fabric *fabric, const struct plan *a,
 		for (size_t turn = 0; turn < side * side; turn++)
 			if (ports[turn / side].peer != NO_INDEX &&
 			    ports[turn % side].peer != NO_INDEX)
-				assert_int_equal(a->lanes[sw][turn], b->lanes[sw][turn]);
+				assert_int_equal(a->turn_vl[sw][turn], b->turn_vl[sw][turn]);
 	}
 }
 
@@ -235,7 +235,7 @@ static void any_tables_give_a_verified_plan(void **state)
 		fabric->switches[rng_below(&rng, fabric->switch_count)].avoided = true;
 		fabric->ports[rng_below(&rng, fabric->port_count)].avoided = true;
 		replan(&plan, fabric, engines[seed % 3]);
-		assert_true(plan->lanes || routes_are_sound(fabric, plan));
+		assert_true(plan->turn_vl || routes_are_sound(fabric, plan));
 		plan_put(plan);
 		plan_put(old);
 		fabric_destroy(fabric);

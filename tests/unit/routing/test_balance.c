@@ -18,7 +18,7 @@ static void replan(const struct fabric *fabric, struct plan **plan)
 
 static void set_lanes(struct fabric *fabric, uint32_t port, unsigned lanes)
 {
-	fabric->ports[port].lanes = fabric->ports[fabric->ports[port].peer].lanes = lanes;
+	fabric->ports[port].width = fabric->ports[fabric->ports[port].peer].width = lanes;
 }
 
 static void set_present(struct fabric *fabric, uint32_t node, bool present)
@@ -155,7 +155,7 @@ static void storage_that_boots_first_is_not_taken_for_compute_hosts(void **state
 /* Within a fifth, in both directions, of its part of the leaf's 6 links and 24 * 168 routes. */
 static void assert_proportional(const struct fabric *fabric, const struct plan *plan, uint32_t port)
 {
-	unsigned *routes = count_routes(fabric, plan, 192), lanes = fabric->ports[port].lanes;
+	unsigned *routes = count_routes(fabric, plan, 192), lanes = fabric->ports[port].width;
 	unsigned due = 24 * 168 * lanes / (5 * 4 + lanes);
 
 	assert_in_range(routes[port], due * 4 / 5, due * 6 / 5);
@@ -235,7 +235,7 @@ static void flows_to_a_choked_leaf_keep_to_few_links(void **state)
 static void assert_remembered_load_is_true(const struct fabric *fabric, const struct plan *plan,
 					   uint32_t hosts)
 {
-	const struct history *history = plan->memory;
+	const struct fattree_state *history = plan->memory;
 	const struct graph *graph = &history->graph;
 	unsigned *routes = count_routes(fabric, plan, hosts);
 

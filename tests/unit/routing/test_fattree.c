@@ -178,7 +178,7 @@ static void a_slow_link_carries_less(void **state)
 	uint32_t slow = routes_port(fabric, "leaf2", "spine1");
 	uint32_t fast = routes_port(fabric, "leaf2", "spine0");
 
-	fabric->ports[slow].lanes = fabric->ports[fabric->ports[slow].peer].lanes = 1;
+	fabric->ports[slow].width = fabric->ports[fabric->ports[slow].peer].width = 1;
 
 	struct plan *plan = routes_plan(fabric, NULL);
 	unsigned *routes = count_routes(fabric, plan, 72);

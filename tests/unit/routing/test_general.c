@@ -176,7 +176,7 @@ static void balances_each_family_on_the_lanes_that_pay(void **state)
 		if (measured < cases[i].bandwidth || plan->lane_count != cases[i].lanes)
 			fail_msg("%s: %.3f on %u lanes", cases[i].shape, measured,
 				 plan->lane_count);
-		assert_int_equal(plan->lanes != NULL, cases[i].lanes > 1);
+		assert_int_equal(plan->turn_vl != NULL, cases[i].lanes > 1);
 		assert_multicast_is_on_lane_0(fabric, plan);
 		plan_put(plan);
 		fabric_destroy(fabric);
@@ -265,7 +265,7 @@ static void routes_any_fabric_through_any_change(void **state)
 
 		for (unsigned step = 0; step < 12; step++) {
 			replan(fabric, &plan);
-			assert_true(plan->lanes || routes_are_sound(fabric, plan));
+			assert_true(plan->turn_vl || routes_are_sound(fabric, plan));
 			assert_multicast_is_on_lane_0(fabric, plan);
 			disturb(&fabric, whole, &rng, 0.3);
 		}
@@ -435,7 +435,7 @@ static void a_slow_link_carries_half_at_most(void **state)
 	struct rng rng = { 1 };
 	uint32_t port = draw_trunk(fabric, &rng);
 
-	fabric->ports[port].lanes = fabric->ports[fabric->ports[port].peer].lanes = 1;
+	fabric->ports[port].width = fabric->ports[fabric->ports[port].peer].width = 1;
 
 	struct plan *plan = plan_for(fabric, NULL);
 
@@ -488,13 +488,13 @@ static void the_order_of_discovery_does_not_matter(void **state)
 		      *other = reverse(fabric);
 	struct plan *a = plan_for(fabric, NULL), *b = plan_for(other, NULL);
 
-	assert_non_null(a->lanes);
+	assert_non_null(a->turn_vl);
 	for (uint32_t sw = 0; sw < a->switch_count; sw++) {
 		uint32_t twin = a->switch_count - 1 - sw;
 		size_t ports = fabric_switch_node(fabric, sw)->port_count + 1;
 
 		assert_memory_equal(a->lft[sw]->port, b->lft[twin]->port, a->lid_count);
-		assert_memory_equal(a->lanes[sw], b->lanes[twin], ports * ports);
+		assert_memory_equal(a->turn_vl[sw], b->turn_vl[twin], ports * ports);
 		assert_int_equal(a->trees[0].toward_root[sw], b->trees[0].toward_root[twin]);
 	}
 	plan_put(a);
@@ -516,11 +516,11 @@ static void the_number_of_threads_does_not_matter(void **state)
 			replan(fabric, &plans[i]);
 		}
 		assert_int_equal(routes_count_changes(plans[0], plans[1]), 0);
-		assert_non_null(plans[0]->lanes);
+		assert_non_null(plans[0]->turn_vl);
 		for (uint32_t sw = 0; sw < fabric->switch_count; sw++) {
 			size_t ports = fabric_switch_node(fabric, sw)->port_count + 1;
 
-			assert_memory_equal(plans[0]->lanes[sw], plans[1]->lanes[sw],
+			assert_memory_equal(plans[0]->turn_vl[sw], plans[1]->turn_vl[sw],
 					    ports * ports);
 		}
 		fabric_disconnect(fabric, draw_trunk(fabric, &rng));

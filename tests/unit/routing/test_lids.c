@@ -10,13 +10,13 @@
 #include "util/rng.h"
 
 static struct fabric *fabric;
-static struct lid_book book;
+static struct guid2lid guid2lid;
 
 static int forget(void **state)
 {
 	fabric_destroy(fabric);
 	fabric = NULL;
-	lid_book_release(&book);
+	guid2lid_release(&guid2lid);
 	return 0;
 }
 
@@ -77,8 +77,8 @@ static void assert_leases_apart(void)
 	bool *taken = xcalloc(MAX_UNICAST_LID + 1, sizeof(*taken));
 	uint32_t max_lid = fabric_max_lid(fabric);
 
-	for (size_t i = 0; i < book.count; i++) {
-		uint32_t lid = book.leases[i].lid, size = 1U << book.leases[i].lmc;
+	for (size_t i = 0; i < guid2lid.count; i++) {
+		uint32_t lid = guid2lid.leases[i].lid, size = 1U << guid2lid.leases[i].lmc;
 
 		assert_in_range(lid, 1, max_lid + 1 - size);
 		assert_int_equal(lid % size, 0);
@@ -93,12 +93,12 @@ static void assert_leases_apart(void)
 /* Numbers the fabric, and checks what must always hold. */
 static uint32_t assign(unsigned lmc)
 {
-	uint32_t unnumbered = lids_assign(fabric, &book, lmc), counted = 0;
+	uint32_t unnumbered = lids_assign(fabric, &guid2lid, lmc), counted = 0;
 
 	assert_leases_apart();
 	for (uint32_t i = 0; i < fabric->port_count; i++) {
 		const struct port *port = &fabric->ports[i];
-		const struct lid_lease *lease = lid_book_find(&book, port->guid);
+		const struct lid_lease *lease = guid2lid_find(&guid2lid, port->guid);
 		bool live = fabric_is_live_end_port(fabric, i);
 
 		counted += live && !port->lid;
@@ -138,7 +138,7 @@ static void a_settled_fabric_is_still_watched(void **state)
 		fabric->ports[i].state = PORT_ACTIVE;
 	}
 	assign(0);
-	lid_book_remove(&book, host(1)->guid);
+	guid2lid_remove(&guid2lid, host(1)->guid);
 	assign(0);
 	host(2)->found_lid = 100;
 	assign(0);
@@ -212,7 +212,7 @@ static struct fabric *in_reverse(void)
 
 static void discovery_order_does_not_matter(void **state)
 {
-	struct lid_book other_book = { 0 };
+	struct guid2lid other_guid2lid = { 0 };
 
 	discover("tree3:5,4,3,6,2 --scramble --fail 0.1 --absent 0.2 --spine-hosts 3");
 	for (uint32_t i = 0; i < 30; i++)
@@ -221,13 +221,13 @@ static void discovery_order_does_not_matter(void **state)
 	struct fabric *other = in_reverse();
 
 	assign(1);
-	lids_assign(other, &other_book, 1);
-	for (size_t i = 0; i < book.count; i++)
+	lids_assign(other, &other_guid2lid, 1);
+	for (size_t i = 0; i < guid2lid.count; i++)
 		assert_int_equal(
-			other->ports[fabric_port_by_guid(other, book.leases[i].port_guid)].lid,
-			book.leases[i].lid);
+			other->ports[fabric_port_by_guid(other, guid2lid.leases[i].port_guid)].lid,
+			guid2lid.leases[i].lid);
 	fabric_destroy(other);
-	lid_book_release(&other_book);
+	guid2lid_release(&other_guid2lid);
 }
 
 static void nonsense_is_repaired(void **state)
@@ -250,7 +250,7 @@ static void claimants_are_ranked(void **state)
 		for (uint32_t i = 0; i < 4; i++)
 			plug(i, 77, i >= 2 && i <= winner ? PORT_ACTIVE : PORT_INIT);
 		if (winner >= 1)
-			lid_book_set(&book, &(struct lid_lease){ host(1)->guid, .lid = 77 });
+			guid2lid_set(&guid2lid, &(struct lid_lease){ host(1)->guid, .lid = 77 });
 		if (winner == 3)
 			host(3)->lid = 77;
 		assign(0);
@@ -276,10 +276,10 @@ static void only_an_active_port_overrides_a_lease(void **state)
 	assign(0);
 	assert_int_equal(host(2)->lid, gone);
 	assert_int_equal(host(1)->lid, 0);
-	assert_null(lid_book_find(&book, host(1)->guid));
+	assert_null(guid2lid_find(&guid2lid, host(1)->guid));
 }
 
-static void the_book_outlasts_a_restart(void **state)
+static void the_guid2lid_outlasts_a_restart(void **state)
 {
 	discover("tree:4,3,2");
 	assign(0);
@@ -324,7 +324,7 @@ static void the_manager_always_has_a_lid(void **state)
 {
 	discover("tree:2,1,0");
 	fabric->switches[0].lft_capacity = 0;
-	assert_int_equal(lids_assign(fabric, &book, 3), 2);
+	assert_int_equal(lids_assign(fabric, &guid2lid, 3), 2);
 	assert_int_equal(host(0)->lid, 1);
 	assert_int_equal(host(0)->lmc, 0);
 }
@@ -355,7 +355,7 @@ static void hosts_that_boot_together_share_blocks(void **state)
 		activate();
 		for (uint32_t i = first; i < first + BATCH; i++)
 			plug(i * STRIDE % HOSTS, 0, PORT_INIT);
-		assert_int_equal(lids_assign(fabric, &book, 0), 0);
+		assert_int_equal(lids_assign(fabric, &guid2lid, 0), 0);
 		for (uint32_t i = first; i < first + BATCH; i++)
 			count +=
 				guid_map_count(&blocks, host(i * STRIDE % HOSTS)->lid / 64, 1) == 1;
@@ -398,10 +398,10 @@ static void the_last_host_of_each_free_port_is_awaited(void **state)
 
 	struct plan *held = plan_create(fabric->switch_count, LFT_BLOCK_SIZE);
 
-	awaited_forget_unrouted(fabric, &book, held);
+	absent_hosts_forget_unrouted(fabric, &guid2lid, held);
 	assert_int_equal(fabric->awaited_count, 1);
 	held->lft[fabric_switch_of(fabric, exit)] = lft_create(LFT_BLOCK_SIZE);
-	awaited_forget_unrouted(fabric, &book, held);
+	absent_hosts_forget_unrouted(fabric, &guid2lid, held);
 	assert_int_equal(fabric->awaited_count, 0);
 	assign(0);
 	assert_int_equal(fabric->awaited_count, 0);
@@ -467,9 +467,9 @@ static void churn_never_moves_a_port_in_service(void **state)
 			}
 			fabric_destroy(before);
 			activate();
-			book.changed = false;
+			guid2lid.changed = false;
 			assert_int_equal(assign(lmc), unnumbered);
-			assert_false(book.changed);
+			assert_false(guid2lid.changed);
 		}
 		forget(NULL);
 	}
@@ -493,7 +493,7 @@ int main(void)
 		cmocka_unit_test_teardown(nonsense_is_repaired, forget),
 		cmocka_unit_test_teardown(claimants_are_ranked, forget),
 		cmocka_unit_test_teardown(only_an_active_port_overrides_a_lease, forget),
-		cmocka_unit_test_teardown(the_book_outlasts_a_restart, forget),
+		cmocka_unit_test_teardown(the_guid2lid_outlasts_a_restart, forget),
 		cmocka_unit_test_teardown(the_longest_absent_is_reused, forget),
 		cmocka_unit_test_teardown(the_manager_always_has_a_lid, forget),
 		cmocka_unit_test_teardown(a_late_host_joins_its_leaf, forget),

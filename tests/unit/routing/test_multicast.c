@@ -17,11 +17,11 @@ struct bench {
 	struct multicast_tree tree;
 };
 
-static struct bench bench_create(struct fabric *fabric, uint32_t slot)
+static struct bench bench_create(struct fabric *fabric, uint32_t mlid_index)
 {
 	struct bench b = { fabric, routes_plan(fabric, NULL), groups_create(), NULL, { 0 } };
 
-	b.group = groups_add(b.groups, &(struct group_params){ .mgid = { 0xff, 1 } }, slot);
+	b.group = groups_add(b.groups, &(struct group_params){ .mgid = { 0xff, 1 } }, mlid_index);
 	return b;
 }
 
@@ -38,8 +38,8 @@ static void build(struct bench *b)
 	struct error err;
 
 	free(b->tree.ports);
-	if (multicast_route(b->fabric, b->plan, b->groups->slots[b->group->slot], b->group->slot,
-			    &b->tree, &err))
+	if (multicast_route(b->fabric, b->plan, b->groups->by_mlid[b->group->mlid_index],
+			    b->group->mlid_index, &b->tree, &err))
 		fail_msg("%s", err.text);
 }
 
@@ -83,8 +83,8 @@ static uint8_t live_join_state(const struct bench *b, uint32_t port)
 	uint8_t join_state = 0;
 
 	if (fabric_is_live_end_port(b->fabric, port))
-		for (const struct group *g = b->groups->slots[b->group->slot]; g;
-		     g = g->next_in_slot)
+		for (const struct group *g = b->groups->by_mlid[b->group->mlid_index]; g;
+		     g = g->next_on_mlid)
 			join_state |= group_join_state(g, b->fabric->ports[port].guid);
 	return join_state;
 }
@@ -146,7 +146,7 @@ static void a_join_adds_one_branch(void **state)
 	bench_destroy(&b);
 }
 
-static void slots_use_different_spines(void **state)
+static void mlids_use_different_spines(void **state)
 {
 	struct bench b = bench_create(routes_shape("tree:2,8,4 --scramble", 0), 0);
 	unsigned roots = 0;
@@ -223,7 +223,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_receiver_gets_one_copy_from_each_member),
 		cmocka_unit_test(a_join_adds_one_branch),
-		cmocka_unit_test(slots_use_different_spines),
+		cmocka_unit_test(mlids_use_different_spines),
 		cmocka_unit_test(planted_faults_are_named),
 		cmocka_unit_test(two_hosts_need_no_tree),
 	};

@@ -31,7 +31,7 @@ static void slow_link_is_the_busiest_for_its_rate(void **state)
 	uint32_t slow = routes_port(fabric, "leaf2", "spine0"), peer = fabric->ports[slow].peer;
 	struct quality quality;
 
-	fabric->ports[slow].lanes = fabric->ports[peer].lanes = 1;
+	fabric->ports[slow].width = fabric->ports[peer].width = 1;
 	quality_measure(fabric, plan, &quality);
 	assert_true(quality.by_load[0].port == slow || quality.by_load[0].port == peer);
 	assert_float_equal(quality.by_load[0].load, 8, 1e-6);

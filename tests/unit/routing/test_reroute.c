@@ -134,11 +134,11 @@ static void any_series_of_changes_stays_safe(void **state)
 
 /* Returns the verdict. */
 static bool judge_both_ways(const struct fabric *fabric, const struct plan *plan,
-			    struct tally *tally)
+			    struct turn_counts *turn_counts)
 {
 	struct error of_fresh = { 0 }, of_kept = { 0 };
 	struct channels *fresh = verify_prove(fabric, plan, NULL, &of_fresh);
-	struct channels *kept = verify_prove(fabric, plan, tally, &of_kept);
+	struct channels *kept = verify_prove(fabric, plan, turn_counts, &of_kept);
 	bool safe = fresh != NULL;
 
 	assert_int_equal(kept != NULL, safe);
@@ -162,9 +162,9 @@ static struct plan *spoil(const struct fabric *fabric, const struct plan *plan, 
 	return spoilt;
 }
 
-static void a_kept_tally_judges_like_a_fresh_one(void **state)
+static void a_kept_turn_counts_judges_like_a_fresh_one(void **state)
 {
-	struct tally *tally = tally_create();
+	struct turn_counts *turn_counts = turn_counts_create();
 	unsigned verdicts[2] = { 0 };
 
 	for (uint64_t seed = 0; seed < 12; seed++) {
@@ -175,18 +175,18 @@ static void a_kept_tally_judges_like_a_fresh_one(void **state)
 		for (unsigned round = 0; round < 25; round++) {
 			struct plan *spoilt = spoil(fabric, plan, &rng);
 
-			verdicts[judge_both_ways(fabric, spoilt, tally)]++;
+			verdicts[judge_both_ways(fabric, spoilt, turn_counts)]++;
 			plan_put(spoilt);
 			disturb(&fabric, &rng, 0.1);
-			verdicts[judge_both_ways(fabric, plan, tally)]++;
+			verdicts[judge_both_ways(fabric, plan, turn_counts)]++;
 			replan(fabric, &plan);
-			assert_true(judge_both_ways(fabric, plan, tally));
+			assert_true(judge_both_ways(fabric, plan, turn_counts));
 		}
 		plan_put(plan);
 		fabric_destroy(fabric);
 	}
 	assert_true(verdicts[false] > 100 && verdicts[true] > 50);
-	tally_destroy(tally);
+	turn_counts_destroy(turn_counts);
 }
 
 static void mending_everything_restores_the_first_tables(void **state)
@@ -393,7 +393,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(any_series_of_changes_stays_safe),
-		cmocka_unit_test(a_kept_tally_judges_like_a_fresh_one),
+		cmocka_unit_test(a_kept_turn_counts_judges_like_a_fresh_one),
 		cmocka_unit_test(mending_everything_restores_the_first_tables),
 		cmocka_unit_test(hosts_and_names_come_and_go_unnoticed),
 		cmocka_unit_test(a_new_host_adds_only_its_own_entries),

@@ -3,9 +3,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "routing/external/external.h"
 #include "routing/quality/quality.h"
 #include "routing/router.h"
-#include "routing/external/external.h"
 #include "tests/unit/routing/routes.h"
 #include "tests/unit/scratch.h"
 #include "tests/unit/unit.h"
@@ -315,7 +315,7 @@ static struct supply *load_dump(const struct fabric *fabric, const struct plan *
 		      out);
 	}
 	fclose(out);
-	if (suppliers_load("file", "dump", &supply, &err))
+	if (external_load("file", "dump", &supply, &err))
 		fail_msg("%s", err.text);
 	return supply;
 }
@@ -335,7 +335,7 @@ static void assert_round_trip(struct fabric *fabric, uint32_t offset)
 
 	assert_int_equal(routes_count_changes(plan, read), 0);
 	assert_true(routes_are_sound(fabric, read));
-	suppliers_unload(supply);
+	external_unload(supply);
 	plan_put(read);
 	plan_put(plan);
 	fabric_destroy(fabric);
@@ -381,7 +381,7 @@ static void fattree_stands_in_while_the_file_has_a_hole(void **state)
 	assert_null(plans[3]->refusal);
 	for (size_t i = 0; i < 4; i++)
 		plan_put(plans[i]);
-	suppliers_unload(supply);
+	external_unload(supply);
 	plan_put(own);
 	fabric_destroy(fabric);
 }
@@ -405,7 +405,7 @@ static void credit_loop_in_a_file_is_named(void **state)
 	struct plan *plan = plan_from_file(fabric, NULL, "fattree");
 
 	assert_contains(plan->refusal, "credit loop of 3 links: sw");
-	suppliers_unload(supply);
+	external_unload(supply);
 	plan_put(plan);
 	plan_put(own);
 	fabric_destroy(fabric);
@@ -431,12 +431,12 @@ static void malformed_files_are_refused_with_their_line(void **state)
 
 	for (size_t i = 0; i < sizeof(cases) / sizeof(*cases); i++) {
 		scratch_write("dump", cases[i][0], strlen(cases[i][0]));
-		assert_true(suppliers_load("file", "dump", &supply, &err) < 0);
+		assert_true(external_load("file", "dump", &supply, &err) < 0);
 		assert_contains(err.text, cases[i][1]);
 	}
-	assert_true(suppliers_load("file", ".", &supply, &err) < 0);
+	assert_true(external_load("file", ".", &supply, &err) < 0);
 	assert_contains(err.text, "not a regular file");
-	assert_true(suppliers_load("file", "", &supply, &err) < 0);
+	assert_true(external_load("file", "", &supply, &err) < 0);
 	assert_contains(err.text, "routing_file is not set");
 }
 

@@ -6,9 +6,10 @@
 #include "util/alloc.h"
 
 /* Hosts come first among the nodes, so each lists its own cable. */
-static void assert_host_link(const struct portrait *portrait, const char *key, const char *wanted)
+static void assert_host_link(const struct topology_json *topology_json, const char *key,
+			     const char *wanted)
 {
-	json_t *host = portrait_node(portrait, 0);
+	json_t *host = topology_json_node(topology_json, 0);
 	const json_t *link = json_array_get(json_object_get(host, "links"), 0);
 	char *text = json_dumps(json_object_get(link, key), JSON_ENCODE_ANY | JSON_COMPACT);
 
@@ -20,18 +21,18 @@ static void assert_host_link(const struct portrait *portrait, const char *key, c
 static void cable_has_its_worst_state(void **state)
 {
 	struct fabric *fabric = routes_shape("tree:2,2,2", 0);
-	struct portrait portrait = { .fabric = fabric };
+	struct topology_json topology_json = { .fabric = fabric };
 	uint32_t port = fabric_port_at(fabric, 0, 1);
 
 	fabric->ports[port].state = PORT_INIT;
-	assert_host_link(&portrait, "state", "\"up\"");
-	portrait.is_live = true;
-	assert_host_link(&portrait, "state", "\"inactive\"");
+	assert_host_link(&topology_json, "state", "\"up\"");
+	topology_json.is_live = true;
+	assert_host_link(&topology_json, "state", "\"inactive\"");
 	fabric->ports[port].sidelined = true;
-	assert_host_link(&portrait, "state", "\"sidelined\"");
+	assert_host_link(&topology_json, "state", "\"sidelined\"");
 	fabric_disconnect(fabric, port);
 	fabric->nodes[0].present = false;
-	assert_host_link(&portrait, "state", "\"down\"");
+	assert_host_link(&topology_json, "state", "\"down\"");
 	fabric_destroy(fabric);
 }
 
@@ -41,18 +42,18 @@ static void only_physical_errors_count_as_rising(void **state)
 	uint32_t port = fabric_port_at(fabric, 0, 1);
 	/* The far end lies beyond what was read. */
 	struct port_counters *read = xcalloc(port + 1, sizeof(*read));
-	struct portrait portrait = { .fabric = fabric, .counters = { read, port + 1 } };
+	struct topology_json topology_json = { .fabric = fabric, .counters = { read, port + 1 } };
 
-	assert_host_link(&portrait, "counters", "[null,null]");
+	assert_host_link(&topology_json, "counters", "[null,null]");
 	read[port].read_us = 1;
 	read[port].rates[COUNTER_TRANSMIT_BYTES] = 4096;
 	read[port].rates[COUNTER_TRANSMIT_DISCARDS] = 1;
-	assert_host_link(&portrait, "counters",
+	assert_host_link(&topology_json, "counters",
 			 "[{\"bytes_per_s\":4096,\"errors\":{},\"rising\":false},null]");
 	read[port].totals[COUNTER_SYMBOL_ERRORS] = 7;
 	read[port].rates[COUNTER_SYMBOL_ERRORS] = 1;
 	assert_host_link(
-		&portrait, "counters",
+		&topology_json, "counters",
 		"[{\"bytes_per_s\":4096,\"errors\":{\"symbol_errors\":7},\"rising\":true},null]");
 	free(read);
 	fabric_destroy(fabric);

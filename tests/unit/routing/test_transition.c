@@ -140,8 +140,8 @@ static struct plan *copy_tables(const struct fabric *fabric, const struct plan *
 		size_t side = fabric_switch_node(fabric, sw)->port_count + 1;
 
 		copy->lft[sw] = lft_copy(plan->lft[sw]);
-		if (plan->lanes)
-			memcpy(plan_add_lanes(copy, sw, side - 1), plan->lanes[sw], side * side);
+		if (plan->turn_vl)
+			memcpy(plan_add_lanes(copy, sw, side - 1), plan->turn_vl[sw], side * side);
 	}
 	plan_copy_trees(copy, plan);
 	return copy;
@@ -533,9 +533,9 @@ static void a_frozen_row_counts_although_the_plan_has_another(void **state)
 
 /* Stepping */
 
-static enum stepping_result improve(struct rig *rig, const atomic_bool *cancelled)
+static enum lossless_result improve(struct rig *rig, const atomic_bool *cancelled)
 {
-	return stepping_improve(&rig->transition, rig->fabric, rig->held, rig->plan, cancelled);
+	return lossless_improve(&rig->transition, rig->fabric, rig->held, rig->plan, cancelled);
 }
 
 static void unplug_hosts(struct rig *rig)
@@ -564,7 +564,7 @@ static void a_drain_is_lossless_beside_what_is_dead_frozen_or_absent(void **stat
 		}
 		rig.fabric->ports[any_trunk(&rig)].avoided = true;
 		replan(&rig, false);
-		assert_int_equal(improve(&rig, NULL), STEPPING_LOSSLESS);
+		assert_int_equal(improve(&rig, NULL), LOSSLESS_LOSSLESS);
 		stepped += rig.transition.contents != NULL;
 		assert_int_equal(walk(&rig), 0);
 		rig_release(&rig);
@@ -616,10 +616,10 @@ static void a_cancelled_search_changes_nothing(void **state)
 	const struct block_write *writes = rig.transition.writes;
 	atomic_bool cancelled = true;
 
-	assert_int_equal(improve(&rig, &cancelled), STEPPING_CANCELLED);
+	assert_int_equal(improve(&rig, &cancelled), LOSSLESS_CANCELLED);
 	assert_ptr_equal(rig.transition.writes, writes);
 	cancelled = false;
-	assert_int_equal(improve(&rig, &cancelled), STEPPING_LOSSLESS);
+	assert_int_equal(improve(&rig, &cancelled), LOSSLESS_LOSSLESS);
 	assert_int_equal(walk(&rig), 0);
 	rig_release(&rig);
 }
@@ -632,7 +632,7 @@ static void a_loss_that_no_order_avoids_is_reported(void **state)
 
 	for (uint32_t sw = 0; sw < rig.fabric->switch_count; sw += 2)
 		rig.fabric->switches[sw].frozen = true;
-	assert_int_equal(improve(&rig, NULL), STEPPING_LOSSY);
+	assert_int_equal(improve(&rig, NULL), LOSSLESS_LOSSY);
 	assert_ptr_equal(rig.transition.writes, writes);
 	rig_release(&rig);
 }

@@ -68,7 +68,7 @@ uint32_t rig_switch_port(uint32_t sw, unsigned number)
 void rig_link(uint32_t port, unsigned lanes, enum link_speed speed, unsigned mtu)
 {
 	for (int end = 0; end < 2; end++, port = rig.fabric->ports[port].peer) {
-		rig.fabric->ports[port].lanes = lanes;
+		rig.fabric->ports[port].width = lanes;
 		rig.fabric->ports[port].speed = speed;
 		rig.fabric->ports[port].mtu = mtu;
 	}
@@ -104,8 +104,8 @@ static void add_host(unsigned host)
 	memset(&rig.routes[host / 2][HOST_LID(host)], (int)(1 + host % 2), 128);
 }
 
-static bool recall_nothing(const struct recall *recall, uint32_t end_port, uint16_t attribute,
-			   uint32_t modifier, uint8_t data[64])
+static bool recall_nothing(const struct attr_cache *attr_cache, uint32_t end_port,
+			   uint16_t attribute, uint32_t modifier, uint8_t data[64])
 {
 	memset(data, 0, 64);
 	return false;
@@ -132,7 +132,7 @@ int rig_setup(void **state)
 		.fabric = fabric_create(),
 		.groups = groups_create(),
 		.io = { .now_us = now_us, .send = take_reply },
-		.recall = { recall_nothing },
+		.attr_cache = { recall_nothing },
 		.now_us = SECONDS(100),
 	};
 	log_set_sink(take_line);
@@ -150,7 +150,7 @@ int rig_setup(void **state)
 		.policy = rig.config.policy,
 		.groups = rig.groups,
 		.aliases = &rig.aliases,
-		.recall = &rig.recall,
+		.attr_cache = &rig.attr_cache,
 		.problems = &rig.problems,
 	});
 	rig_publish();
@@ -162,7 +162,7 @@ int rig_teardown(void **state)
 	sa_destroy(rig.sa);
 	groups_destroy(rig.groups);
 	aliases_release(&rig.aliases);
-	keyring_put(rig.keyring);
+	pkey_tables_put(rig.pkey_tables);
 	policy_put(rig.config.policy);
 	fabric_destroy(rig.fabric);
 	problems_release(&rig.problems);
@@ -174,7 +174,7 @@ static void publish(struct plan *plan)
 {
 	struct view *view = view_create(fabric_copy(rig.fabric), plan);
 
-	view->keyring = keyring_get(rig.keyring);
+	view->pkey_tables = pkey_tables_get(rig.pkey_tables);
 	sa_publish(rig.sa, view);
 	view_put(view);
 	plan_put(plan);

@@ -31,8 +31,9 @@ struct rig {
 	uint64_t now_us;
 	struct groups *groups;
 	struct aliases aliases;
-	struct recall recall; /* Knows nothing, until a test replaces `get`. */
-	struct keyring *keyring; /* The rig's reference; NULL for one partition with everybody. */
+	struct attr_cache attr_cache; /* Knows nothing, until a test replaces `get`. */
+	struct pkey_tables
+		*pkey_tables; /* The rig's reference; NULL for one partition with everybody. */
 
 	struct sm_io io;
 	struct problems problems;

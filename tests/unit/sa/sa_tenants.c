@@ -4,14 +4,14 @@ void tenants_give_keys(uint16_t host0, uint16_t host1, uint16_t host2, uint16_t 
 {
 	const uint16_t own[HOSTS] = { host0, host1, host2, host3 };
 
-	keyring_put(rig.keyring);
-	rig.keyring = keyring_create(rig.fabric->port_count);
+	pkey_tables_put(rig.pkey_tables);
+	rig.pkey_tables = pkey_tables_create(rig.fabric->port_count);
 	for (unsigned host = 0; host < HOSTS; host++) {
 		const uint16_t keys[] = { own[host], host ? 0x7fff : 0xffff };
 
-		keyring_add(rig.keyring, rig.host[host], keys + !own[host], 2 - !own[host]);
+		pkey_tables_add(rig.pkey_tables, rig.host[host], keys + !own[host], 2 - !own[host]);
 	}
-	keyring_close(rig.keyring);
+	pkey_tables_close(rig.pkey_tables);
 	rig_publish();
 }
 

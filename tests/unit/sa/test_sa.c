@@ -94,9 +94,9 @@ static void make_garbage(struct rng *rng)
 
 static void check_groups(uint32_t capacity)
 {
-	assert_in_range(rig.groups->slot_end, 1, capacity);
-	for (uint32_t slot = 1; slot < rig.groups->slot_end; slot++) {
-		const struct group *group = rig.groups->slots[slot];
+	assert_in_range(rig.groups->mlid_index_end, 1, capacity);
+	for (uint32_t mlid_index = 1; mlid_index < rig.groups->mlid_index_end; mlid_index++) {
+		const struct group *group = rig.groups->by_mlid[mlid_index];
 		uint8_t states = 0;
 
 		if (!group)

@@ -2,8 +2,8 @@
 
 #define ALIAS UINT64_C(0x0014050000000001)
 
-static bool recall_guid_cap(const struct recall *recall, uint32_t end_port, uint16_t attribute,
-			    uint32_t modifier, uint8_t data[64])
+static bool recall_guid_cap(const struct attr_cache *attr_cache, uint32_t end_port,
+			    uint16_t attribute, uint32_t modifier, uint8_t data[64])
 {
 	memset(data, 0, 64);
 	data[50] = 12;
@@ -14,7 +14,7 @@ static int edit(unsigned host, uint8_t method, unsigned index, uint64_t guid)
 {
 	uint8_t *record = rig_request(host, method, 0x30, 3 | 0x10 << index % 8);
 
-	rig.recall.get = recall_guid_cap;
+	rig.attr_cache.get = recall_guid_cap;
 	put16(record, HOST_LID(host));
 	record[2] = index / 8;
 	put64(record + 8 + 8 * (size_t)(index % 8), guid);

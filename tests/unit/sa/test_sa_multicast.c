@@ -44,10 +44,10 @@ static int leave(unsigned host, uint64_t low, uint8_t join_state)
 	return rig_send();
 }
 
-static uint8_t state_in(uint32_t slot, unsigned host)
+static uint8_t state_in(uint32_t mlid_index, unsigned host)
 {
-	assert_non_null(rig.groups->slots[slot]);
-	return group_join_state(rig.groups->slots[slot], HOST_GUID(host));
+	assert_non_null(rig.groups->by_mlid[mlid_index]);
+	return group_join_state(rig.groups->by_mlid[mlid_index], HOST_GUID(host));
 }
 
 static void test_broadcast_join_gets_the_whole_record(void **state)
@@ -87,7 +87,7 @@ static void test_join_states_add_up_and_groups_end(void **state)
 	assert_int_equal(leave(0, 1, 1), 0);
 	assert_int_equal(state_in(1, 0), 8);
 	assert_int_equal(leave(0, 1, 8), 0);
-	assert_null(rig.groups->slots[1]);
+	assert_null(rig.groups->by_mlid[1]);
 	assert_int_equal(leave(1, 1, 2), 0x200);
 }
 
@@ -203,7 +203,7 @@ static void test_a_host_speaks_only_for_itself(void **state)
 	expect_refusal(0x200, "another port");
 	rig_put_gid(ask(1, DELETE, LEAVE_MASK, IPV4, BROADCAST, 1) + PORT_GID, 2);
 	assert_int_equal(rig_send(), 0x200);
-	assert_int_equal(rig.groups->slots[0]->member_count, 1);
+	assert_int_equal(rig.groups->by_mlid[0]->member_count, 1);
 	assert_int_equal(state_in(0, 2), 1);
 }
 
@@ -227,7 +227,7 @@ static void test_one_host_cannot_use_up_the_mlids(void **state)
 			assert_int_equal(join(host, 10 * host + i, 1),
 					 i < 4 - host / 3 ? 0 : 0x100);
 	assert_contains(rig.warning, "all 16 MLIDs");
-	assert_int_equal(rig.groups->slot_end, 16);
+	assert_int_equal(rig.groups->mlid_index_end, 16);
 
 	/* Joining is free, and a group that the creator has left no longer counts against it. */
 	assert_int_equal(join(1, 0, 1), 0);
@@ -258,7 +258,7 @@ static void test_memberships_go_with_their_ports(void **state)
 	for (unsigned host = 0; host < HOSTS; host++)
 		assert_int_equal(state_in(0, host), host == 0 || host == 3);
 	assert_int_equal(state_in(2, 0), 1);
-	assert_null(rig.groups->slots[3]);
+	assert_null(rig.groups->by_mlid[3]);
 	assert_int_equal(rig.groups->count, 4);
 
 	assert_int_equal(join_broadcast(1), 0);
@@ -290,7 +290,7 @@ static void test_new_ipoib_settings_wait_for_an_empty_group(void **state)
 	sa_set_policy(rig.sa, rig.config.policy);
 	rig.fabric->ports[rig.host[1]].restarts++;
 	rig_publish();
-	assert_int_equal(rig.groups->slots[0]->params.mtu, 2048);
+	assert_int_equal(rig.groups->by_mlid[0]->params.mtu, 2048);
 }
 
 static size_t list(unsigned host, uint64_t key, uint64_t mask)

@@ -314,7 +314,7 @@ static void test_path_to_a_group(void **state)
 	assert_int_equal(get16(rig_record(0) + DLID), 0xc000);
 	put64(rig.request + 48, 0x0c);
 	assert_int_equal(rig_send(), 0x300);
-	groups_set_join_state(rig.groups, rig.groups->slots[0], HOST_GUID(0), JOIN_FULL);
+	groups_set_join_state(rig.groups, rig.groups->by_mlid[0], HOST_GUID(0), JOIN_FULL);
 	expect_path(4, 3);
 }
 

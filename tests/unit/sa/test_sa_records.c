@@ -13,7 +13,7 @@ static unsigned recalls;
 static uint32_t rival;
 
 /* A block of a table holds its own modifier. */
-static bool recall_rig(const struct recall *recall, uint32_t port, uint16_t attribute,
+static bool recall_rig(const struct attr_cache *attr_cache, uint32_t port, uint16_t attribute,
 		       uint32_t modifier, uint8_t data[64])
 {
 	const struct port *self = &rig.fabric->ports[port];
@@ -53,7 +53,7 @@ static bool recall_rig(const struct recall *recall, uint32_t port, uint16_t attr
 static int setup(void **state)
 {
 	rig_setup(state);
-	rig.recall.get = recall_rig;
+	rig.attr_cache.get = recall_rig;
 	rival = NO_INDEX;
 	return 0;
 }
@@ -245,13 +245,13 @@ static void test_only_ports_that_share_a_partition_are_seen(void **state)
 	static const uint16_t attributes[] = { NODE, PORT, GUIDS, SL2VL, VLARB, LINK };
 
 	/* Hosts 1 and 2 are tenants together, and all but the switches are limited by default. */
-	rig.keyring = keyring_create(rig.fabric->port_count);
+	rig.pkey_tables = pkey_tables_create(rig.fabric->port_count);
 	for (unsigned sw = LEFT; sw <= RIGHT; sw++)
-		keyring_add(rig.keyring, rig_switch_port(sw, 0), (uint16_t[]){ 0xffff }, 1);
+		pkey_tables_add(rig.pkey_tables, rig_switch_port(sw, 0), (uint16_t[]){ 0xffff }, 1);
 	for (unsigned host = 0; host < HOSTS; host++)
-		keyring_add(rig.keyring, rig.host[host], (uint16_t[]){ 0x7fff, 0x8001 },
-			    host == 1 || host == 2 ? 2 : 1);
-	keyring_close(rig.keyring);
+		pkey_tables_add(rig.pkey_tables, rig.host[host], (uint16_t[]){ 0x7fff, 0x8001 },
+				host == 1 || host == 2 ? 2 : 1);
+	pkey_tables_close(rig.pkey_tables);
 	rig_publish();
 	for (size_t i = 0; i < ARRAY_SIZE(attributes); i++) {
 		for (unsigned host = 0; host < HOSTS; host++) {

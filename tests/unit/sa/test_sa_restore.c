@@ -11,8 +11,8 @@ enum { SERVICE = 0x31, LEASE = 28, INFORM_RECORD = 0xf3 };
 static struct journal journal;
 static void *scratch;
 
-static bool recall_guid_cap(const struct recall *recall, uint32_t end_port, uint16_t attribute,
-			    uint32_t modifier, uint8_t data[64])
+static bool recall_guid_cap(const struct attr_cache *attr_cache, uint32_t end_port,
+			    uint16_t attribute, uint32_t modifier, uint8_t data[64])
 {
 	memset(data, 0, 64);
 	data[50] = 12;
@@ -23,7 +23,7 @@ static int setup(void **state)
 {
 	scratch_enter(&scratch);
 	rig_setup(state);
-	rig.recall.get = recall_guid_cap;
+	rig.attr_cache.get = recall_guid_cap;
 	for (unsigned host = 0; host < HOSTS; host++)
 		rig.fabric->ports[rig.host[host]].state = PORT_ACTIVE;
 	rig_publish();
@@ -41,13 +41,13 @@ static int teardown(void **state)
 
 static struct journal through_store(void)
 {
-	struct lid_book book = { 0 };
+	struct guid2lid guid2lid = { 0 };
 	struct error err;
-	struct store *store = store_open("state", NULL, &book, &err);
+	struct store *store = store_open("state", NULL, &guid2lid, &err);
 
 	assert_int_equal(store_put_now(store, store_rows(&journal), &err), 0);
 	store_close(store);
-	store = store_open("state", NULL, &book, &err);
+	store = store_open("state", NULL, &guid2lid, &err);
 
 	struct journal rows = store_take_rows(store);
 
@@ -69,7 +69,7 @@ static bool restart(uint32_t stopped_s)
 	aliases_release(&rig.aliases);
 	rig.groups = groups_create();
 	rig.sa = sa_create(&(struct sa_context){ &rig.io, &rig.config, rig.config.policy,
-						 rig.groups, &rig.aliases, &rig.recall,
+						 rig.groups, &rig.aliases, &rig.attr_cache,
 						 .problems = &rig.problems });
 	sa_set_journal(rig.sa, &journal);
 	rig_publish();
@@ -138,7 +138,7 @@ static void test_every_kind_returns(void **state)
 	assert_true(group_of(BROADCAST_LOW)->permanent);
 	assert_int_equal(group_join_state(group_of(BROADCAST_LOW), HOST_GUID(1)), JOIN_FULL);
 	assert_false(group_of(2)->permanent);
-	assert_int_equal(group_of(2)->slot, 2);
+	assert_int_equal(group_of(2)->mlid_index, 2);
 	assert_int_equal(group_of(2)->member_count, 2);
 	assert_int_equal(group_of(2)->creator_guid, HOST_GUID(2));
 	assert_int_equal(group_of(2)->params.qkey, before.params.qkey);

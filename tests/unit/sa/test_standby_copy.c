@@ -16,7 +16,7 @@ static uint8_t image_bytes[MEMBER_BYTES + OLD_IMAGE_SECTIONS * sizeof(uint32_t)]
 static const struct blob image = { image_bytes, .length = sizeof(image_bytes) };
 static uint64_t clock_us;
 static struct problems problems;
-static struct mirror mirror;
+static struct standby_copy standby_copy;
 static struct policy policy;
 
 static uint64_t now_us(struct sm_io *io)
@@ -37,7 +37,7 @@ static int set_up(void **state)
 	static struct sm_io io = { now_us, .send = send_request };
 	struct rng rng = { 1 };
 
-	mirror = (struct mirror){ &io, .problems = &problems };
+	standby_copy = (struct standby_copy){ &io, .problems = &problems };
 	put32(image_bytes + 4, MEMBER_BYTES);
 	for (size_t i = 0; i < MEMBER_BYTES; i++)
 		image_bytes[8 + i] = rng_next(&rng) | 0x80; /* No row of a known kind. */
@@ -46,7 +46,7 @@ static int set_up(void **state)
 
 static int tear_down(void **state)
 {
-	mirror_reset(&mirror);
+	standby_copy_reset(&standby_copy);
 	problems_release(&problems);
 	problems = (struct problems){ 0 };
 	return 0;
@@ -55,9 +55,10 @@ static int tear_down(void **state)
 /* Waits for the next request, and begins its answer. Returns the attribute. */
 static uint16_t next_request(void)
 {
-	clock_us = MAX(clock_us, mirror.due_us);
-	mirror_run(&mirror, &(struct mad_address){ MASTER_LID, 1, .pkey_index = 2, .sl = 3 }, 0,
-		   &policy);
+	clock_us = MAX(clock_us, standby_copy.due_us);
+	standby_copy_run(&standby_copy,
+			 &(struct mad_address){ MASTER_LID, 1, .pkey_index = 2, .sl = 3 }, 0,
+			 &policy);
 	memset(answer, 0, sizeof(answer));
 	memcpy(answer, request, MAD_HEADER_SIZE);
 	answer[MAD_METHOD] = UMAD_SA_METHOD_GET_TABLE_RESP;
@@ -69,7 +70,7 @@ static void reply(size_t length)
 	uint8_t *exact = xmemdup(answer, length, 1);
 	struct mad_packet packet = { { .lid = MASTER_LID }, exact, .length = length };
 
-	assert_true(mirror_receive(&mirror, &packet));
+	assert_true(standby_copy_receive(&standby_copy, &packet));
 	free(exact);
 }
 
@@ -93,19 +94,20 @@ static void read_image(size_t longest_answer)
 		size_t length = make_page();
 
 		reply(MIN(length, longest_answer));
-	} while (mirror.image.arriving.length);
+	} while (standby_copy.image.arriving.length);
 }
 
 static void assert_copied(void)
 {
-	assert_int_equal(mirror.copy.sections[SECTION_ROWS].length, image.length);
-	assert_memory_equal(mirror.copy.sections[SECTION_ROWS].bytes, image.bytes, image.length);
+	assert_int_equal(standby_copy.copy.sections[SECTION_ROWS].length, image.length);
+	assert_memory_equal(standby_copy.copy.sections[SECTION_ROWS].bytes, image.bytes,
+			    image.length);
 }
 
 static void assert_old_members_copied(void)
 {
-	assert_int_equal(mirror.copy.sections[SECTION_MEMBERS].length, MEMBER_BYTES);
-	assert_memory_equal(mirror.copy.sections[SECTION_MEMBERS].bytes, image_bytes + 8,
+	assert_int_equal(standby_copy.copy.sections[SECTION_MEMBERS].length, MEMBER_BYTES);
+	assert_memory_equal(standby_copy.copy.sections[SECTION_MEMBERS].bytes, image_bytes + 8,
 			    MEMBER_BYTES);
 }
 
@@ -116,7 +118,7 @@ static void an_unchanged_image_is_read_once(void **state)
 	assert_int_equal(get64(request + SA_DATA + PAGE_GENERATION),
 			 rng_digest(image.bytes, image.length));
 	reply(SA_DATA + PAGE_HEADER_SIZE);
-	assert_int_equal(mirror.failed_rounds, 0);
+	assert_int_equal(standby_copy.failed_rounds, 0);
 	assert_copied();
 }
 
@@ -136,7 +138,7 @@ static void a_section_past_the_end_keeps_the_old_copy(void **state)
 	assert_int_equal(get32(request + SA_DATA + PAGE_VERSION), OLD_IMAGE_VERSION);
 	put32(image_bytes + 4, UINT32_MAX);
 	read_image(SIZE_MAX);
-	assert_int_equal(mirror.failed_rounds, 1);
+	assert_int_equal(standby_copy.failed_rounds, 1);
 	assert_old_members_copied();
 }
 
@@ -149,7 +151,7 @@ static void a_table_cut_short_is_no_copy(void **state)
 		sa_field_put(&mcmember_layout, answer + SA_DATA, MCMEMBER_JOIN_STATE, 1);
 		reply(MAD_SIZE);
 	}
-	assert_false(mirror.has_copy);
+	assert_false(standby_copy.has_copy);
 	assert_int_equal(problems.count, 1);
 	assert_contains(problems.list[0].message, "cut short");
 }
@@ -174,11 +176,11 @@ static void hidden_groups_are_asked_for_by_name(void **state)
 {
 	struct partition_group broadcast = partition_broadcast_group(0x20, 2048, 8000, 0);
 	struct partition blue = { .ipoib = true, .groups = &broadcast, .group_count = 1 };
-	const struct blob *paths = &mirror.copy.sections[SECTION_GROUP_PATHS];
+	const struct blob *paths = &standby_copy.copy.sections[SECTION_GROUP_PATHS];
 	unsigned asked = 0;
 
 	policy = (struct policy){ .partitions = &blue, .count = 1 };
-	for (int turn = 0; turn < 20 && !mirror.is_announced; turn++) {
+	for (int turn = 0; turn < 20 && !standby_copy.is_announced; turn++) {
 		uint16_t attribute = next_request();
 
 		asked += attribute == path_layout.attribute;
@@ -188,7 +190,7 @@ static void hidden_groups_are_asked_for_by_name(void **state)
 	assert_int_equal(asked, 3);
 	assert_int_equal(paths->length, PATH_RECORD_SIZE);
 	assert_int_equal(sa_field_get(&path_layout, paths->bytes, PATH_DLID), FIRST_MLID + 5);
-	assert_int_equal(mirror.failed_rounds, 0);
+	assert_int_equal(standby_copy.failed_rounds, 0);
 }
 
 int main(void)

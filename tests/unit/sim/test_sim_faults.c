@@ -301,7 +301,7 @@ static void links_flap_degrade_and_move(void **state)
 	for (unsigned lanes = 2; lanes--;) {
 		assert_int_equal(sim_degrade(wire.sim, port, lanes), 0);
 		wire_run(TRAINING);
-		assert_int_equal(truth(S2, 1)->lanes, lanes ?: 4);
+		assert_int_equal(truth(S2, 1)->width, lanes ?: 4);
 	}
 	assert_int_equal(sim_link(wire.sim, port, port_of(S1, 9)), -EBUSY);
 	sim_unlink(wire.sim, port);

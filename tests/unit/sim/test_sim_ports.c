@@ -167,10 +167,10 @@ static void enabled_widths_and_speeds_count_at_the_next_training(void **state)
 	edit_port(TO_S2, 1);
 	wire.data[63] = 1;
 	assert_int_equal(smp_set(TO_S2, PORT_INFO, BIT_31 | 1), 0);
-	assert_int_equal(truth(B, 1)->lanes, 4);
+	assert_int_equal(truth(B, 1)->width, 4);
 	assert_int_equal(set_state(TO_S2, 1, PORT_DOWN), 0);
 	wire_run(TRAINING);
-	assert_int_equal(truth(B, 1)->lanes, 1);
+	assert_int_equal(truth(B, 1)->width, 1);
 	assert_int_equal(truth(B, 1)->speed, SPEED_FDR);
 }
 

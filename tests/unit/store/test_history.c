@@ -54,36 +54,36 @@ static void test_the_newest_events_outlast_a_restart(void **state)
 	free(aside);
 }
 
-static void raise_problem(struct chronicle *chronicle, uint64_t subject)
+static void raise_problem(struct event_log *event_log, uint64_t subject)
 {
-	chronicle_problem(chronicle,
+	event_log_problem(event_log,
 			  &(struct problem){ "mute", subject, .message = (char[]){ "mute" } },
 			  true);
 }
 
-static void test_a_storm_displaces_nothing_else(void **state)
+static void test_a_random_faults_displaces_nothing_else(void **state)
 {
 	struct history *history = history_open("", HISTORY_EVENTS);
-	struct chronicle *chronicle = chronicle_create(history, noon);
+	struct event_log *event_log = event_log_create(history, noon);
 
 	for (unsigned i = 0; i < 100; i++)
-		raise_problem(chronicle, 0);
-	assert_int_equal(history_last_id(history), CHRONICLE_SUBJECT_BURST);
-	for (unsigned i = 1; i <= CHRONICLE_BURST; i++)
-		raise_problem(chronicle, i);
-	assert_int_equal(history_last_id(history), CHRONICLE_BURST);
-	chronicle_note(chronicle, "reload", "reloaded");
-	assert_int_equal(history_last_id(history), CHRONICLE_BURST + 1);
+		raise_problem(event_log, 0);
+	assert_int_equal(history_last_id(history), EVENT_LOG_SUBJECT_BURST);
+	for (unsigned i = 1; i <= EVENT_LOG_BURST; i++)
+		raise_problem(event_log, i);
+	assert_int_equal(history_last_id(history), EVENT_LOG_BURST);
+	event_log_note(event_log, "reload", "reloaded");
+	assert_int_equal(history_last_id(history), EVENT_LOG_BURST + 1);
 
 	for (unsigned second = 0; second < 60; second++)
-		chronicle_tick(chronicle);
-	assert_contains(history_get(history, CHRONICLE_BURST + 2)->message,
+		event_log_tick(event_log);
+	assert_contains(history_get(history, EVENT_LOG_BURST + 2)->message,
 			"100 events about problems");
 	for (unsigned i = 1; i <= 100; i++)
-		raise_problem(chronicle, i);
+		raise_problem(event_log, i);
 	assert_int_equal(history_last_id(history),
-			 CHRONICLE_BURST + 2 + 60 / CHRONICLE_SECONDS_PER_EVENT);
-	chronicle_destroy(chronicle);
+			 EVENT_LOG_BURST + 2 + 60 / EVENT_LOG_SECONDS_PER_EVENT);
+	event_log_destroy(event_log);
 	history_close(history);
 }
 
@@ -145,7 +145,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_the_newest_events_outlast_a_restart),
-		cmocka_unit_test(test_a_storm_displaces_nothing_else),
+		cmocka_unit_test(test_a_random_faults_displaces_nothing_else),
 		cmocka_unit_test(test_keys_are_blanked),
 		cmocka_unit_test(test_a_slow_reader_loses_the_oldest),
 	};

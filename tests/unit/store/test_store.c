@@ -15,7 +15,7 @@
 #define DATABASE "state/weft.db"
 #define FIRST_GUID UINT64_C(0xf452140300000000)
 
-static struct lid_book book;
+static struct guid2lid guid2lid;
 static struct error err, logged;
 
 static void keep_line(enum log_level level, const char *line)
@@ -48,60 +48,60 @@ static void complete_job(void)
 
 static struct sm_io io = { now_us, .offload_write = queue_job };
 
-static int save_book(struct store *store)
+static int save_guid2lid(struct store *store)
 {
-	return store_put_now(store, store_lids(&book, ""), &err);
+	return store_put_now(store, store_lids(&guid2lid, ""), &err);
 }
 
 /* As the manager does, which saves the book once at its start. */
 static struct store *open_store(void)
 {
-	lid_book_release(&book);
+	guid2lid_release(&guid2lid);
 	logged.text[0] = '\0';
 
-	struct store *store = store_open("state", &io, &book, &err);
+	struct store *store = store_open("state", &io, &guid2lid, &err);
 
 	if (!store)
 		fail_msg("%s", err.text);
-	save_book(store);
+	save_guid2lid(store);
 	return store;
 }
 
-static void fill_book(uint32_t count, uint64_t left)
+static void fill_guid2lid(uint32_t count, uint64_t left)
 {
 	for (uint32_t i = 1; i <= count; i++)
-		lid_book_set(&book,
+		guid2lid_set(&guid2lid,
 			     &(struct lid_lease){ FIRST_GUID + i, left, 4 * i, .lmc = i % 3 });
 }
 
-static void assert_book(uint32_t count, uint64_t left)
+static void assert_guid2lid(uint32_t count, uint64_t left)
 {
-	assert_int_equal(book.count, count);
-	for (size_t i = 0; i < book.count; i++) {
-		uint64_t number = book.leases[i].port_guid - FIRST_GUID;
+	assert_int_equal(guid2lid.count, count);
+	for (size_t i = 0; i < guid2lid.count; i++) {
+		uint64_t number = guid2lid.leases[i].port_guid - FIRST_GUID;
 
 		assert_in_range(number, 1, count);
-		assert_int_equal(book.leases[i].lid, 4 * number);
-		assert_int_equal(book.leases[i].lmc, number % 3);
-		assert_int_equal(book.leases[i].left, left);
+		assert_int_equal(guid2lid.leases[i].lid, 4 * number);
+		assert_int_equal(guid2lid.leases[i].lmc, number % 3);
+		assert_int_equal(guid2lid.leases[i].left, left);
 	}
 }
 
 static void assert_stored(uint32_t count, uint64_t left)
 {
 	store_close(open_store());
-	assert_book(count, left);
-	assert_false(book.changed);
+	assert_guid2lid(count, left);
+	assert_false(guid2lid.changed);
 	assert_string_equal(logged.text, "");
 }
 
-static void store_book(uint32_t count, uint64_t left)
+static void store_guid2lid(uint32_t count, uint64_t left)
 {
 	struct store *store = open_store();
 
-	lid_book_release(&book);
-	fill_book(count, left);
-	save_book(store);
+	guid2lid_release(&guid2lid);
+	fill_guid2lid(count, left);
+	save_guid2lid(store);
 	store_close(store);
 }
 
@@ -142,18 +142,18 @@ static void assert_file_holds(const char *path, char *bytes, size_t size)
 	free(bytes);
 }
 
-static void the_latest_book_survives(void **state)
+static void the_latest_guid2lid_survives(void **state)
 {
 	struct store *store = open_store();
 
 	for (uint64_t left = 1; left <= 50; left++) {
-		fill_book(1000, left);
-		save_book(store);
+		fill_guid2lid(1000, left);
+		save_guid2lid(store);
 	}
 	store_close(store);
 	assert_stored(1000, 50);
 	assert_int_equal(run_sql("PRAGMA user_version"), 1);
-	store_book(0, 0);
+	store_guid2lid(0, 0);
 	assert_stored(0, 0);
 }
 
@@ -161,7 +161,7 @@ static void only_changed_rows_are_written(void **state)
 {
 	size_t size;
 
-	store_book(100, 0);
+	store_guid2lid(100, 0);
 	run_sql("CREATE TABLE writes (guid);"
 		"CREATE TRIGGER i AFTER INSERT ON lid_leases BEGIN INSERT INTO writes VALUES (1); "
 		"END;"
@@ -170,23 +170,23 @@ static void only_changed_rows_are_written(void **state)
 
 	char *before = scratch_read(DATABASE, &size);
 
-	store_book(100, 0);
+	store_guid2lid(100, 0);
 	assert_file_holds(DATABASE, before, size);
-	store_book(102, 0);
-	store_book(99, 0);
+	store_guid2lid(102, 0);
+	store_guid2lid(99, 0);
 	assert_int_equal(run_sql("SELECT count(*) FROM writes"), 2 + 3);
 }
 
 static void state_is_private(void **state)
 {
 	umask(0);
-	store_close(store_open("a/b//", &io, &(struct lid_book){ 0 }, &err));
+	store_close(store_open("a/b//", &io, &(struct guid2lid){ 0 }, &err));
 	assert_int_equal(mode_of("a"), 0755);
 	assert_int_equal(mode_of("a/b"), 0700);
 
 	assert_int_equal(mkdir("state", 0755), 0);
 	scratch_write("state/other", "x", 1);
-	store_book(1, 0);
+	store_guid2lid(1, 0);
 	assert_int_equal(mode_of("state"), 0755);
 	assert_int_equal(mode_of("state/other"), 0666);
 	assert_int_equal(mode_of(DATABASE), 0600);
@@ -197,14 +197,14 @@ static void unusable_directories_are_refused(void **state)
 {
 	struct store *store = open_store();
 
-	assert_null(store_open("./state/", &io, &book, &err));
+	assert_null(store_open("./state/", &io, &guid2lid, &err));
 	assert_contains(err.text, "in use by another weftd");
 	store_close(store);
 
-	assert_null(store_open(DATABASE, &io, &book, &err));
+	assert_null(store_open(DATABASE, &io, &guid2lid, &err));
 	assert_contains(err.text, "Not a directory");
 	assert_int_equal(rename(DATABASE, "moved") || symlink("../moved", DATABASE), 0);
-	assert_null(store_open("state", &io, &book, &err));
+	assert_null(store_open("state", &io, &guid2lid, &err));
 	assert_contains(err.text, "symbolic link");
 }
 
@@ -212,12 +212,12 @@ static void a_newer_version_is_refused_untouched(void **state)
 {
 	size_t size;
 
-	store_book(3, 0);
+	store_guid2lid(3, 0);
 	run_sql("PRAGMA user_version = 2; ALTER TABLE lid_leases RENAME TO other");
 
 	char *before = scratch_read(DATABASE, &size);
 
-	assert_null(store_open("state", &io, &(struct lid_book){ 0 }, &err));
+	assert_null(store_open("state", &io, &(struct guid2lid){ 0 }, &err));
 	assert_contains(err.text, "newer release");
 	assert_file_holds(DATABASE, before, size);
 }
@@ -228,10 +228,10 @@ static void assert_set_aside_as(const char *name)
 	char *before = scratch_read(DATABASE, &size);
 
 	store_close(open_store());
-	assert_int_equal(book.count, 0);
+	assert_int_equal(guid2lid.count, 0);
 	assert_contains(logged.text, name);
 	assert_file_holds(name, before, size);
-	store_book(1000, 0);
+	store_guid2lid(1000, 0);
 	assert_stored(1000, 0);
 }
 
@@ -239,7 +239,7 @@ static void corrupt_files_are_set_aside(void **state)
 {
 	size_t size;
 
-	store_book(1000, 0);
+	store_guid2lid(1000, 0);
 	scratch_write(DATABASE, "not a database", 14);
 	assert_set_aside_as(DATABASE ".corrupt-1");
 
@@ -259,37 +259,38 @@ static void corrupt_files_are_set_aside(void **state)
 
 static void bad_rows_are_not_trusted(void **state)
 {
-	store_book(3, 0);
+	store_guid2lid(3, 0);
 	run_sql("INSERT INTO lid_leases VALUES (0, 100, 0, 0), (1, 0, 0, 0), (2, 49152, 0, 0),"
 		"(3, -1, 0, 0), (4, 4294967397, 0, 0), (5, 256, 8, 0), (6, 103, 1, 0),"
 		"(7, '104x', 0, 0), (8, 105, 0, -1), (9, 200, 2, 0), (10, 203, 0, 0)");
 	store_close(open_store());
-	assert_book(3, 0);
+	assert_guid2lid(3, 0);
 	assert_contains(logged.text, "ignoring 11 of 14");
 	assert_stored(3, 0);
 }
 
-static struct store_write *collect_book(struct autosave *autosave)
+static struct store_write *collect_guid2lid(struct autosave *autosave)
 {
-	return store_lids(&book, "");
+	return store_lids(&guid2lid, "");
 }
 
 static void a_full_disk_is_reported_and_outlasted(void **state)
 {
 	struct rlimit limit;
 
-	store_book(3, 0);
+	store_guid2lid(3, 0);
 	signal(SIGXFSZ, SIG_IGN);
 	assert_int_equal(getrlimit(RLIMIT_FSIZE, &limit), 0);
 	assert_int_equal(setrlimit(RLIMIT_FSIZE, &(struct rlimit){ 0, limit.rlim_max }), 0);
 
 	struct store *store = open_store();
-	size_t loaded = book.count;
+	size_t loaded = guid2lid.count;
 	struct problems problems = { 0 };
-	struct autosave autosave = { &io,    store,	   &problems,	  UNSAVED_LIDS,
-				     "LIDs", collect_book, .is_due = true };
+	struct autosave autosave = { &io,	    store,  &problems,
+				     UNSAVED_LIDS,  "LIDs", collect_guid2lid,
+				     .is_due = true };
 
-	fill_book(5, 1);
+	fill_guid2lid(5, 1);
 	autosave_run(&autosave);
 	assert_true(autosave_is_pending(&autosave));
 	complete_job();
@@ -309,14 +310,14 @@ static void a_full_disk_is_reported_and_outlasted(void **state)
 
 static void a_removed_file_is_written_anew(void **state)
 {
-	store_book(3, 0);
+	store_guid2lid(3, 0);
 
 	struct store *store = open_store();
 
 	assert_int_equal(unlink(DATABASE), 0);
-	fill_book(5, 0);
-	assert_true(save_book(store) < 0);
-	assert_int_equal(save_book(store), 0);
+	fill_guid2lid(5, 0);
+	assert_true(save_guid2lid(store) < 0);
+	assert_int_equal(save_guid2lid(store), 0);
 	store_close(store);
 	assert_stored(5, 0);
 }
@@ -327,15 +328,15 @@ static void save_forever(void)
 
 	alarm(60);
 	for (uint64_t left = 1;; left++) {
-		fill_book(2000, left);
-		save_book(store);
+		fill_guid2lid(2000, left);
+		save_guid2lid(store);
 		usleep(1000);
 	}
 }
 
-static void a_kill_leaves_one_whole_book(void **state)
+static void a_kill_leaves_one_whole_guid2lid(void **state)
 {
-	store_book(2000, 0);
+	store_guid2lid(2000, 0);
 	for (unsigned round = 0; round < 10; round++) {
 		unlink(DATABASE "-journal"); /* One that was never synced is left behind. */
 
@@ -351,14 +352,14 @@ static void a_kill_leaves_one_whole_book(void **state)
 		assert_int_equal(waitpid(child, NULL, 0), child);
 		store_close(open_store());
 		assert_string_equal(logged.text, "");
-		assert_book(2000, book.count ? book.leases[0].left : 0);
+		assert_guid2lid(2000, guid2lid.count ? guid2lid.leases[0].left : 0);
 	}
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		scratch_test(the_latest_book_survives),
+		scratch_test(the_latest_guid2lid_survives),
 		scratch_test(only_changed_rows_are_written),
 		scratch_test(state_is_private),
 		scratch_test(unusable_directories_are_refused),
@@ -367,7 +368,7 @@ int main(void)
 		scratch_test(bad_rows_are_not_trusted),
 		scratch_test(a_full_disk_is_reported_and_outlasted),
 		scratch_test(a_removed_file_is_written_anew),
-		scratch_test(a_kill_leaves_one_whole_book),
+		scratch_test(a_kill_leaves_one_whole_guid2lid),
 	};
 
 	alarm(300); /* The waits above have no limit of their own. */

@@ -16,10 +16,10 @@ static struct bench {
 	struct sm_io io;
 	uint64_t now_us;
 	struct view *view;
-	struct counter_book book;
+	struct counter_totals counter_totals;
 	struct problems problems;
 	struct sweep_status status;
-	struct performance *performance;
+	struct perfmgr *performance;
 	uint32_t host;
 
 	struct {
@@ -49,7 +49,7 @@ static int send_packet(struct sm_io *io, const struct mad_packet *packet)
 	return 0;
 }
 
-static bool recall_keys(const struct recall *recall, uint32_t end_port, uint16_t attribute,
+static bool recall_keys(const struct attr_cache *attr_cache, uint32_t end_port, uint16_t attribute,
 			uint32_t modifier, uint8_t data[SMP_DATA_SIZE])
 {
 	memset(data, 0, SMP_DATA_SIZE);
@@ -98,9 +98,8 @@ static void answer_all(void)
 			serve_host(mad, address.qpn);
 		mad[MAD_METHOD] = UMAD_METHOD_GET_RESP;
 		if (address.lid != FIRST_HOST_LID || !bench.is_silent)
-			performance_receive(
-				bench.performance, bench.view,
-				&(struct mad_packet){ address, mad, .length = MAD_SIZE });
+			perfmgr_receive(bench.performance, bench.view,
+					&(struct mad_packet){ address, mad, .length = MAD_SIZE });
 	}
 }
 
@@ -109,7 +108,7 @@ static void run_for(uint64_t span_us)
 	uint64_t end_us = bench.now_us + span_us;
 
 	while (bench.now_us < end_us) {
-		uint64_t deadline = performance_run(bench.performance, bench.view, &bench.status);
+		uint64_t deadline = perfmgr_run(bench.performance, bench.view, &bench.status);
 
 		assert_true(deadline > bench.now_us);
 		if (bench.queued)
@@ -126,13 +125,13 @@ static void run_rounds(unsigned count)
 
 static uint64_t total(enum counter kind)
 {
-	return bench.book.counters.ports[bench.host].totals[kind];
+	return bench.counter_totals.counters.ports[bench.host].totals[kind];
 }
 
 /* It ends halfway to the first round. */
 static int set_up(void **state)
 {
-	static const struct recall recall = { .get = recall_keys };
+	static const struct attr_cache attr_cache = { .get = recall_keys };
 	struct fabric *fabric = fabric_create();
 	struct plan *plan = plan_create(1, LFT_BLOCK_SIZE);
 
@@ -150,16 +149,17 @@ static int set_up(void **state)
 	}
 	bench.view = view_create(fabric, plan);
 	plan_put(plan);
-	bench.performance = performance_create(&bench.io, &bench.book, &recall, &bench.problems);
-	performance_set_interval(bench.performance, INTERVAL_S);
+	bench.performance =
+		perfmgr_create(&bench.io, &bench.counter_totals, &attr_cache, &bench.problems);
+	perfmgr_set_interval(bench.performance, INTERVAL_S);
 	run_for(SECONDS(INTERVAL_S) / 2);
 	return 0;
 }
 
 static int tear_down(void **state)
 {
-	performance_destroy(bench.performance);
-	counter_book_release(&bench.book);
+	perfmgr_destroy(bench.performance);
+	counter_totals_release(&bench.counter_totals);
 	problems_release(&bench.problems);
 	view_put(bench.view);
 	return 0;
@@ -179,7 +179,7 @@ static void is_paced_and_gives_way_to_repairs(void **state)
 	bench.status.state = SM_STANDBY;
 	run_rounds(3);
 	bench.status.state = SM_MASTER;
-	performance_set_interval(bench.performance, 0);
+	perfmgr_set_interval(bench.performance, 0);
 	run_rounds(3);
 	assert_int_equal(bench.sent, 1 + 3 * HOSTS);
 }
@@ -212,12 +212,13 @@ static void wide_counters_wrap_and_need_no_clearing(void **state)
 	run_rounds(1);
 	assert_int_equal(total(COUNTER_SYMBOL_ERRORS), 1000000);
 	assert_int_equal(bench.problems.count, 0);
-	counter_book_clear(&bench.book, bench.host);
+	counter_totals_clear(&bench.counter_totals, bench.host);
 	bench.words = 500;
 	run_rounds(1);
 	assert_int_equal(total(COUNTER_TRANSMIT_BYTES), 2400);
-	assert_float_equal(bench.book.counters.ports[bench.host].rates[COUNTER_TRANSMIT_BYTES], 40,
-			   0.1);
+	assert_float_equal(
+		bench.counter_totals.counters.ports[bench.host].rates[COUNTER_TRANSMIT_BYTES], 40,
+		0.1);
 	assert_int_equal(bench.sets, 0);
 }
 

@@ -1,7 +1,7 @@
 #include "tests/unit/unit.h"
 
-#include "sweep/program/pkey_layout.h"
 #include "sweep/m_keys.h"
+#include "sweep/program/pkey_layout.h"
 #include "util/alloc.h"
 
 enum { SLOTS = 4 };
@@ -13,13 +13,13 @@ enum { SLOTS = 4 };
 static void keys_in_service_keep_their_index_and_leave_holes(void **state)
 {
 	uint16_t table[SLOTS] = { 0xffff, 0x8001, 0x0002 };
-	struct key_layout layout = { table, SLOTS, .in_service = true };
+	struct pkey_layout layout = { table, SLOTS, .in_service = true };
 
-	assert_int_equal(key_layout_apply(&layout, KEYS(0x7fff, 0x8002)), 0);
+	assert_int_equal(pkey_layout_apply(&layout, KEYS(0x7fff, 0x8002)), 0);
 	assert_table(table, 0x7fff, 0, 0x8002);
-	assert_int_equal(key_layout_apply(&layout, KEYS(0x7fff, 0x8003, 0x8002)), 0);
+	assert_int_equal(pkey_layout_apply(&layout, KEYS(0x7fff, 0x8003, 0x8002)), 0);
 	assert_table(table, 0x7fff, 0, 0x8002, 0x8003);
-	assert_int_equal(key_layout_apply(&layout, KEYS(0x7fff, 0x8003, 0x8002, 0x0002, 0x8005)),
+	assert_int_equal(pkey_layout_apply(&layout, KEYS(0x7fff, 0x8003, 0x8002, 0x0002, 0x8005)),
 			 1);
 	assert_table(table, 0x7fff, 0x0002, 0x8002, 0x8003);
 }
@@ -39,13 +39,13 @@ static void the_first_key_takes_index_0_in_service(void **state)
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		uint16_t table[SLOTS];
-		struct key_layout layout = { table, SLOTS, .in_service = true };
+		struct pkey_layout layout = { table, SLOTS, .in_service = true };
 		size_t count = 0;
 
 		while (count < SLOTS && cases[i].keys[count])
 			count++;
 		memcpy(table, cases[i].before, sizeof(table));
-		assert_int_equal(key_layout_apply(&layout, cases[i].keys, count), 0);
+		assert_int_equal(pkey_layout_apply(&layout, cases[i].keys, count), 0);
 		assert_memory_equal(table, cases[i].after, sizeof(table));
 	}
 }
@@ -53,27 +53,27 @@ static void the_first_key_takes_index_0_in_service(void **state)
 static void a_full_table_loses_no_live_key_to_a_new_one_for_index_0(void **state)
 {
 	uint16_t table[SLOTS] = { 0xffff, 1, 2, 3 };
-	struct key_layout layout = { table, SLOTS, .in_service = true };
+	struct pkey_layout layout = { table, SLOTS, .in_service = true };
 
-	assert_int_equal(key_layout_apply(&layout, KEYS(9, 0xffff, 1, 2, 3)), 1);
+	assert_int_equal(pkey_layout_apply(&layout, KEYS(9, 0xffff, 1, 2, 3)), 1);
 	assert_table(table, 0xffff, 1, 2, 3);
 }
 
 static void a_port_out_of_service_gets_them_in_order(void **state)
 {
 	uint16_t table[SLOTS] = { 0xffff, 0, 0, 0x8009 };
-	struct key_layout layout = { table, SLOTS, .fresh = SLOTS };
+	struct pkey_layout layout = { table, SLOTS, .fresh = SLOTS };
 
-	assert_int_equal(key_layout_apply(&layout, KEYS(0x8001, 0x7fff)), 0);
+	assert_int_equal(pkey_layout_apply(&layout, KEYS(0x8001, 0x7fff)), 0);
 	assert_table(table, 0x8001, 0x7fff);
 }
 
 static void the_default_key_is_never_the_one_left_out(void **state)
 {
 	uint16_t table[SLOTS] = { 0 };
-	struct key_layout layout = { table, .capacity = SLOTS };
+	struct pkey_layout layout = { table, .capacity = SLOTS };
 
-	assert_int_equal(key_layout_apply(&layout, KEYS(1, 2, 3, 4, 5, 0x7fff)), 2);
+	assert_int_equal(pkey_layout_apply(&layout, KEYS(1, 2, 3, 4, 5, 0x7fff)), 2);
 	assert_table(table, 1, 2, 3, 0x7fff);
 }
 

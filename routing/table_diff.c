@@ -1,11 +1,12 @@
-#include "routing/adopt/table_diff.h"
+#include "routing/table_diff.h"
 
 #include <sys/param.h>
 
 /* A repair changes at most one entry in so many. */
 enum { REPAIR_SHARE = 4 };
 
-struct plan *adoption_copy(const struct fabric *fabric, const struct plan *held, uint32_t lid_count)
+struct plan *table_diff_copy(const struct fabric *fabric, const struct plan *held,
+			     uint32_t lid_count)
 {
 	struct plan *copy = plan_create(fabric->switch_count, lid_count);
 
@@ -15,7 +16,7 @@ struct plan *adoption_copy(const struct fabric *fabric, const struct plan *held,
 	return copy;
 }
 
-uint64_t adoption_changes(const struct plan *plan, const struct plan *held)
+uint64_t table_diff_changes(const struct plan *plan, const struct plan *held)
 {
 	uint64_t count = 0;
 
@@ -38,7 +39,7 @@ static uint32_t count_routes(const struct lft *row)
 	return count;
 }
 
-bool adoption_is_possible(const struct fabric *fabric, const struct plan *held)
+bool table_diff_is_possible(const struct fabric *fabric, const struct plan *held)
 {
 	uint32_t present = 0, holding = 0;
 
@@ -51,7 +52,7 @@ bool adoption_is_possible(const struct fabric *fabric, const struct plan *held)
 	return holding && 2 * holding >= present;
 }
 
-bool adoption_is_close(const struct plan *plan, uint64_t changes)
+bool table_diff_is_close(const struct plan *plan, uint64_t changes)
 {
 	uint64_t routes = 0;
 

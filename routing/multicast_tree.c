@@ -3,15 +3,15 @@
  * between that link and its neighbour's other branches close no cycle with the routes' turns. That
  * can strand a switch, so several roots are tried.
  */
-#include "routing/external/multicast_tree.h"
+#include "routing/multicast_tree.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "fabric/names.h"
-#include "routing/verify/credit_loops.h"
 #include "routing/graph.h"
+#include "routing/verify/credit_loops.h"
 #include "util/alloc.h"
 
 enum { MAX_ROOTS = 64, MAX_STEPS = 1 << 28 };
@@ -243,7 +243,7 @@ static bool try_roots(struct search *s)
 	return found;
 }
 
-int fitted_tree_add(const struct fabric *fabric, struct plan *plan, struct error *err)
+int multicast_tree_add(const struct fabric *fabric, struct plan *plan, struct error *err)
 {
 	struct search s = {
 		.fabric = fabric,
@@ -271,7 +271,7 @@ int fitted_tree_add(const struct fabric *fabric, struct plan *plan, struct error
 	return rc;
 }
 
-bool fitted_tree_is_hopeless(const struct fabric *fabric, const struct plan *plan)
+bool multicast_tree_is_hopeless(const struct fabric *fabric, const struct plan *plan)
 {
 	struct search s = { .fabric = fabric,
 			    .plan = plan,

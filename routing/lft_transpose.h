@@ -1,0 +1,38 @@
+/*
+ * A few LIDs' entries in all tables, laid out by LID. Tables lie by switch, so fetching many
+ * columns in one visit to each row spares most cache misses.
+ */
+#pragma once
+
+#include "fabric/plan.h"
+#include "routing/graph.h"
+
+enum { LFT_TRANSPOSE_WIDTH = 64 };
+
+struct lft_transpose {
+	const struct graph *graph;
+	uint32_t width;
+	uint32_t lids[LFT_TRANSPOSE_WIDTH]; /* The caller sets these and `width`. */
+	uint8_t *ports;
+	bool *owns; /* By vertex: its row is known not to be shared. */
+};
+
+void lft_transpose_init(struct lft_transpose *lft_transpose, const struct graph *graph);
+void lft_transpose_release(struct lft_transpose *lft_transpose);
+
+/* The plan has a row for each vertex, with room for the LIDs. A sheet writes to one plan only. */
+void lft_transpose_read(struct lft_transpose *lft_transpose, const struct plan *plan);
+void lft_transpose_write(const struct lft_transpose *lft_transpose, struct plan *plan);
+
+/* An odd number of cache lines keeps the columns out of each other's cache sets. */
+static inline size_t lft_transpose_stride(const struct lft_transpose *lft_transpose)
+{
+	return (lft_transpose->graph->count + 63) / 64 * 64 | 64;
+}
+
+/* The ports for lids[index], by vertex. */
+static inline uint8_t *lft_transpose_column(const struct lft_transpose *lft_transpose,
+					    uint32_t index)
+{
+	return lft_transpose->ports + index * lft_transpose_stride(lft_transpose);
+}
