@@ -27,9 +27,32 @@ MAY_USE: dict[str, list[str]] = {
     "sim": ["fabric/", *SIM_CODECS],
 }
 
-# The manager gets time and packets through mad/io.h, so that tests can run it in virtual time.
-MANAGER = "daemon/manager/manager"
-NOT_FOR_MANAGER = ("<event2/", "<infiniband/umad.h>", "<systemd/")
+ENGINES = ["routing/fattree/", "routing/general/", "routing/external/"]
+SYSTEM = ["<event2/", "<infiniband/umad.h>", "<systemd/"]
+
+# What no module of a sub-folder may depend on, not even by way of other modules.
+MAY_NOT_REACH: dict[str, list[str]] = {
+    # A proof is worth nothing if it shares a mistake with what it judges.
+    "routing/verify/": [*ENGINES, "routing/update/", "routing/adopt/"],
+    "routing/update/": ENGINES,
+    "routing/lids/": ENGINES,
+    "routing/quality/": ENGINES,
+    "routing/fattree/": ["routing/general/", "routing/external/"],
+    "routing/general/": ["routing/fattree/", "routing/external/"],
+    "routing/external/": ["routing/fattree/", "routing/general/"],
+    # Discovery, the election and the counters also run on a standby, which must write no table.
+    "sweep/discover/": ["sweep/program/", "sweep/election/", "sweep/perfmgr/", "routing/"],
+    "sweep/election/": ["sweep/program/", "sweep/perfmgr/", "routing/"],
+    "sweep/perfmgr/": ["sweep/discover/", "sweep/election/", "sweep/program/", "routing/"],
+    "sweep/program/": ["sweep/election/", "sweep/perfmgr/"],
+    # These get time and packets through mad/io.h, so that tests can run them in virtual time.
+    "daemon/manager/": [*SYSTEM, "daemon/control/", "daemon/commands/", "daemon/http/"],
+    "daemon/partitions/": [*SYSTEM, "daemon/manager/"],
+    "daemon/record/": [*SYSTEM, "daemon/manager/"],
+    # The emulator's judge reads tables, and nothing of what agents or hosts made of them.
+    "sim/audit/": ["sim/hosts/", "sim/kernel/", "sim/program/"],
+    "sim/agents/": ["sim/hosts/", "sim/kernel/", "sim/program/"],
+}
 
 INCLUDE = re.compile(r'\s*#\s*include\s*(?:"(.+?)"|(<.+?>))')
 
@@ -72,13 +95,15 @@ def check_cycles(graph: Graph) -> Iterator[str]:
             yield f"{graph[module][used]}: modules in a cycle: {' -> '.join(cycle)}"
 
 
-def check_manager(graph: Graph) -> Iterator[str]:
-    chains = [[MANAGER]]
-    seen = {MANAGER}
+def check_reach(graph: Graph, folder: str, barred: tuple[str, ...]) -> Iterator[str]:
+    chains = [[module] for module in graph if module.startswith(folder)]
+    seen = {chain[0] for chain in chains}
+    if not chains:
+        yield f"there is no module in {folder}: run this at the top of the source tree"
     for chain in chains:
         for used, place in graph.get(chain[-1], {}).items():
-            if used.startswith(NOT_FOR_MANAGER):
-                yield f"{place}: the manager may not depend on {used}: {' -> '.join(chain)}"
+            if used.startswith(barred):
+                yield f"{place}: {folder} may not depend on {used}: {' -> '.join(chain)}"
             elif used not in seen:
                 seen.add(used)
                 chains.append([*chain, used])
@@ -86,10 +111,9 @@ def check_manager(graph: Graph) -> Iterator[str]:
 
 def main() -> int:
     graph = module_graph()
-    if MANAGER not in graph:
-        print(f"there is no {MANAGER}.c: run this at the top of the source tree", file=sys.stderr)
-        return 2
-    faults = [*check_folders(), *check_cycles(graph), *check_manager(graph)]
+    faults = [*check_folders(), *check_cycles(graph)]
+    for folder, barred in MAY_NOT_REACH.items():
+        faults += check_reach(graph, folder, tuple(barred))
     for fault in faults:
         print(fault, file=sys.stderr)
     return 1 if faults else 0
