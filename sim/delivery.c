@@ -4,16 +4,16 @@
 
 #include "mad/capabilities.h"
 #include "mad/smp.h"
-#include "sim/agents/io_unit.h"
-#include "sim/agents/notices.h"
+#include "sim/agents/device_mgmt.h"
 #include "sim/agents/pma.h"
 #include "sim/agents/sma.h"
-#include "sim/counters.h"
-#include "sim/directed.h"
+#include "sim/agents/traps.h"
+#include "sim/directed_route.h"
 #include "sim/links.h"
-#include "sim/outstanding.h"
-#include "sim/task.h"
-#include "sim/transit.h"
+#include "sim/outstanding_smps.h"
+#include "sim/packet_walk.h"
+#include "sim/port_counters.h"
+#include "sim/timed_task.h"
 
 #define GSI_Q_KEY UINT32_C(0x80010000)
 
@@ -101,32 +101,32 @@ static int transmit(struct sim *sim, uint32_t port, struct sim_packet *packet, u
 	bool directed =
 		!packet->destination_qp && packet->mad[MAD_CLASS] == UMAD_CLASS_SUBN_DIRECTED_ROUTE;
 	enum sim_drop verdict = SIM_DROP_MALFORMED;
-	struct sim_way way;
+	struct sim_walk walk;
 
-	way.at = port;
-	way.hops = 0;
+	walk.at = port;
+	walk.hops = 0;
 	if (sim_node_of(sim, port)->powered_off) {
 		verdict = SIM_DROP_LINK;
 	} else if (is_well_formed(packet) && directed) {
 		bool checked_here = !sim_directed_starts_by_lid(packet->mad);
 
-		verdict = sim_transit_directed(sim, packet, &way);
-		if (verdict == SIM_DROP_MALFORMED && !way.hops && checked_here)
+		verdict = sim_walk_directed(sim, packet, &walk);
+		if (verdict == SIM_DROP_MALFORMED && !walk.hops && checked_here)
 			return -EINVAL;
 	} else if (is_well_formed(packet)) {
 		if (sim_is_mlid(packet->dlid)) {
-			sim_transit_multicast(sim, port, packet, launch_copy);
+			sim_walk_multicast(sim, port, packet, launch_copy);
 			return 0;
 		}
-		verdict = sim_transit_unicast(sim, packet, &way);
+		verdict = sim_walk_unicast(sim, packet, &walk);
 	}
 	if (verdict != SIM_PASSES) {
 		sim->stats.drops[verdict]++;
 		return 0;
 	}
-	launch(sim, packet, way.at, way.cables, way.hops, delay_ns);
+	launch(sim, packet, walk.at, walk.cables, walk.hops, delay_ns);
 	if (smp)
-		*smp = sim_smp_begin(sim, port, &way);
+		*smp = sim_smp_begin(sim, port, &walk);
 	return 0;
 }
 
@@ -252,7 +252,7 @@ static enum sim_verdict serve_gmp(struct sim_request *request)
 	else if (mad[MAD_CLASS] == UMAD_CLASS_PERF_MGMT)
 		sim_pma_serve(request);
 	else
-		sim_io_unit_serve(request);
+		sim_device_mgmt_serve(request);
 	return SIM_ANSWER;
 }
 

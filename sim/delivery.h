@@ -1,6 +1,6 @@
 /*
  * Packets in time: from a sender, across the fabric, through the checks and the queue of the port
- * that they are for, to its agent or its software. sim_send() of sim/software.h starts here.
+ * that they are for, to its agent or its software. sim_send() of sim/port_software.h starts here.
  */
 #pragma once
 

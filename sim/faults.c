@@ -5,11 +5,11 @@
 #include <sys/param.h>
 
 #include "mad/smp.h"
-#include "sim/agents/notices.h"
 #include "sim/agents/pma.h"
+#include "sim/agents/traps.h"
+#include "sim/device_model.h"
 #include "sim/links.h"
-#include "sim/model.h"
-#include "sim/task.h"
+#include "sim/timed_task.h"
 
 struct flapping {
 	struct sim_task task;
@@ -51,7 +51,7 @@ static void give_best_cable(struct sim *sim, uint32_t port)
 {
 	sim->ports[port].cable_width = 4;
 	sim->ports[port].cable_speed = sim_model_of(sim, port)->top_speed;
-	sim->ports[port].lane_limit = 0;
+	sim->ports[port].width_limit = 0;
 }
 
 int sim_link(struct sim *sim, uint32_t a, uint32_t b)
@@ -100,13 +100,13 @@ int sim_flap(struct sim *sim, uint32_t port, uint64_t period_ns, unsigned count)
 	return 0;
 }
 
-int sim_degrade(struct sim *sim, uint32_t port, unsigned lanes)
+int sim_degrade(struct sim *sim, uint32_t port, unsigned width)
 {
 	uint32_t peer = sim->fabric->ports[port].peer;
 
 	if (peer == NO_INDEX)
 		return -ENOTCONN;
-	sim->ports[port].lane_limit = sim->ports[peer].lane_limit = MIN(lanes, UINT8_MAX);
+	sim->ports[port].width_limit = sim->ports[peer].width_limit = MIN(width, UINT8_MAX);
 	retrain(sim, port);
 	return 0;
 }

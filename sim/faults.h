@@ -12,7 +12,7 @@ int sim_link(struct sim *sim, uint32_t a, uint32_t b);
 /* Takes the link down and up `count` times, once a period. */
 int sim_flap(struct sim *sim, uint32_t port, uint64_t period_ns, unsigned count);
 /* The link retrains to at most this many lanes; 0 for all that it has. */
-int sim_degrade(struct sim *sim, uint32_t port, unsigned lanes);
+int sim_degrade(struct sim *sim, uint32_t port, unsigned width);
 
 /* Links go down, and come back after `down_ns`. All that a manager had set is lost. */
 void sim_reboot(struct sim *sim, uint32_t node, uint64_t down_ns);

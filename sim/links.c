@@ -2,9 +2,9 @@
 
 #include "mad/encoding.h"
 #include "mad/smp.h"
-#include "sim/agents/notices.h"
-#include "sim/counters.h"
-#include "sim/task.h"
+#include "sim/agents/traps.h"
+#include "sim/port_counters.h"
+#include "sim/timed_task.h"
 
 void sim_port_enter(struct sim *sim, uint32_t port, enum port_state state)
 {
@@ -68,12 +68,12 @@ static bool allows_speed(const struct sim *sim, uint32_t port, enum link_speed s
 				    : set->link_speeds_enabled >> (speed - SPEED_SDR) & 1;
 }
 
-static bool allows_lanes(const struct sim *sim, uint32_t port, unsigned lanes)
+static bool allows_width(const struct sim *sim, uint32_t port, unsigned width)
 {
 	const struct sim_port *end = &sim->ports[port];
 
-	return lanes <= end->cable_width && (!end->lane_limit || lanes <= end->lane_limit) &&
-	       end->set.widths_enabled & width_to_code(lanes);
+	return width <= end->cable_width && (!end->width_limit || width <= end->width_limit) &&
+	       end->set.widths_enabled & width_to_code(width);
 }
 
 static unsigned agreed_speed(const struct sim *sim, uint32_t a, uint32_t b)
@@ -85,20 +85,20 @@ static unsigned agreed_speed(const struct sim *sim, uint32_t a, uint32_t b)
 	return speed;
 }
 
-static unsigned agreed_lanes(const struct sim *sim, uint32_t a, uint32_t b)
+static unsigned agreed_width(const struct sim *sim, uint32_t a, uint32_t b)
 {
 	static const uint8_t widths[] = { 12, 8, 4, 2, 1 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(widths); i++)
-		if (allows_lanes(sim, a, widths[i]) && allows_lanes(sim, b, widths[i]))
+		if (allows_width(sim, a, widths[i]) && allows_width(sim, b, widths[i]))
 			return widths[i];
 	return 0;
 }
 
-static void raise_end(struct sim *sim, uint32_t port, unsigned lanes, unsigned speed)
+static void raise_end(struct sim *sim, uint32_t port, unsigned width, unsigned speed)
 {
 	sim->ports[port].up_ns = sim->clock.now_ns;
-	sim->fabric->ports[port].width = lanes;
+	sim->fabric->ports[port].width = width;
 	sim->fabric->ports[port].speed = speed;
 	sim->ports[port].set.physical_state = PHYSICAL_LINK_UP;
 	sim_port_enter(sim, port, PORT_INIT);
@@ -123,12 +123,12 @@ static void fit_to_peer(struct sim *sim, uint32_t index)
 void sim_link_come_up(struct sim *sim, uint32_t port)
 {
 	uint32_t peer = sim->fabric->ports[port].peer;
-	unsigned lanes = agreed_lanes(sim, port, peer), speed = agreed_speed(sim, port, peer);
+	unsigned width = agreed_width(sim, port, peer), speed = agreed_speed(sim, port, peer);
 
-	if (!lanes || !speed)
+	if (!width || !speed)
 		return;
-	raise_end(sim, port, lanes, speed);
-	raise_end(sim, peer, lanes, speed);
+	raise_end(sim, port, width, speed);
+	raise_end(sim, peer, width, speed);
 	fit_to_peer(sim, port);
 	fit_to_peer(sim, peer);
 	report_change(sim, port);

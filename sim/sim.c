@@ -4,12 +4,12 @@
 #include <sys/param.h>
 
 #include "fabric/topology/abilities.h"
-#include "sim/agents/notices.h"
+#include "sim/agents/traps.h"
 #include "sim/delivery.h"
+#include "sim/device_model.h"
 #include "sim/links.h"
-#include "sim/model.h"
 #include "sim/tables.h"
-#include "sim/task.h"
+#include "sim/timed_task.h"
 
 struct sim_options sim_default_options(void)
 {

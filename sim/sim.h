@@ -8,7 +8,7 @@
 #include "fabric/fabric.h"
 #include "sim/clock.h"
 #include "sim/options.h"
-#include "sim/software.h"
+#include "sim/port_software.h"
 #include "sim/stats.h"
 
 struct sim_options sim_default_options(void);

@@ -5,7 +5,7 @@
  * `lid`, `lmc`, `lanes`, `speed`, `capabilities`, `mtu` (NeighborMTU) and `data_vls`
  * (OperationalVLs). `peer` is the cable, whether or not its link is up. The arrays here run
  * parallel to the fabric's. Tables take memory only once they are written, so read them through
- * sim/tables.h and sim/forward.h.
+ * sim/tables.h and sim/forwarding.h.
  */
 #pragma once
 
@@ -14,7 +14,7 @@
 #include "fabric/fabric.h"
 #include "sim/clock.h"
 #include "sim/options.h"
-#include "sim/software.h"
+#include "sim/port_software.h"
 #include "sim/stats.h"
 #include "util/rng.h"
 
@@ -99,7 +99,7 @@ struct sim_port {
 	struct sim_software *software; /* In place of the fabric's, or NULL. */
 	uint32_t outstanding_smps;
 	uint8_t cable_width, cable_speed; /* The best that this port does with its cable. */
-	uint8_t lane_limit; /* Of a degraded link, or 0. */
+	uint8_t width_limit; /* Of a degraded link, or 0. */
 };
 
 struct sim_node {

@@ -1,8 +1,8 @@
 #include "sim/agents/m_key.h"
 
 #include "mad/smp.h"
-#include "sim/agents/notices.h"
-#include "sim/counters.h"
+#include "sim/agents/traps.h"
+#include "sim/port_counters.h"
 
 enum { GETS_PROTECTED = 2 };
 

@@ -4,8 +4,8 @@
 #include <strings.h>
 
 #include "mad/smp.h"
-#include "sim/agents/notices.h"
-#include "sim/counters.h"
+#include "sim/agents/traps.h"
+#include "sim/port_counters.h"
 
 enum { PORT_SELECT = 1, COUNTER_SELECT = 2, COUNTER_SELECT2 = 18, ALL_PORTS = 0xff };
 enum { CAP_ALL_PORTS = 0x100, CAP_EXTENDED_COUNTERS = 0x200, CAP_TRANSMIT_WAIT = 0x1000 };

@@ -1,6 +1,7 @@
-/* PortInfo's layout. sim_port_info() of sim/software.h writes it; sim/agents/port_set.h applies it.
- */
+/* The PortInfo attribute: its layout, and what a Set of it does. */
 #pragma once
+
+#include "sim/agents/request.h"
 
 /* Byte offsets. Of two names in one, the first has the high bits. */
 enum {
@@ -37,3 +38,6 @@ enum {
 };
 
 enum { PI_ENFORCE_INBOUND = 0x8, PI_ENFORCE_OUTBOUND = 0x4, PI_REREGISTER = 0x80 };
+
+/* Applies or refuses the request's data for that port. Returns whether it took ClientReregister. */
+bool sim_port_info_set(struct sim_request *request, uint32_t port);

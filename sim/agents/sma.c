@@ -6,11 +6,10 @@
 #include "mad/nvidia.h"
 #include "mad/smp.h"
 #include "sim/agents/m_key.h"
-#include "sim/agents/notices.h"
 #include "sim/agents/port_info.h"
-#include "sim/agents/port_set.h"
 #include "sim/agents/sma_nvidia.h"
 #include "sim/agents/sma_tables.h"
+#include "sim/agents/traps.h"
 #include "sim/tables.h"
 #include "util/alloc.h"
 
@@ -152,7 +151,7 @@ static void serve_port_info(struct sim_request *request)
 		return;
 	}
 
-	bool reregisters = sets_port(request, port) && sim_port_set(request, port);
+	bool reregisters = sets_port(request, port) && sim_port_info_set(request, port);
 
 	sim_port_info(sim, port, info);
 	info[PI_LOCAL_PORT] = sim->fabric->ports[request->arrival].number;

@@ -5,7 +5,7 @@
 #include "mad/capabilities.h"
 #include "mad/smp.h"
 #include "sim/tables.h"
-#include "sim/task.h"
+#include "sim/timed_task.h"
 #include "util/alloc.h"
 
 enum { ARBITRATION_BLOCK_SIZE = 32, MFT_BLOCK_MASK = 0x1ff };

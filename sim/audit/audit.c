@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "fabric/names.h"
-#include "sim/forward.h"
+#include "sim/forwarding.h"
 #include "util/alloc.h"
 
 /* A multicast loop makes copies without end. So many at one port are enough to show it. */

@@ -3,8 +3,8 @@
 
 #include <stdlib.h>
 
-#include "sim/hosts/groups.h"
-#include "sim/hosts/paths.h"
+#include "sim/hosts/multicast.h"
+#include "sim/hosts/path_queries.h"
 #include "util/alloc.h"
 
 enum { CLASS_TIMEOUT_MS = 3000, CLASS_RETRIES = 3 };

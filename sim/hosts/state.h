@@ -5,7 +5,7 @@
 
 #include "fabric/names.h"
 #include "mad/smp.h"
-#include "sim/hosts/client.h"
+#include "sim/hosts/sa_client.h"
 #include "sim/hosts/types.h"
 #include "util/error.h"
 #include "util/rng.h"

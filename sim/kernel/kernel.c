@@ -6,8 +6,8 @@
 #include <stdlib.h>
 
 #include "mad/capabilities.h"
-#include "sim/kernel/agents.h"
-#include "sim/kernel/queue.h"
+#include "sim/kernel/mad_agents.h"
+#include "sim/kernel/read_queue.h"
 #include "util/alloc.h"
 #include "util/bitset.h"
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "sim/kernel/client.h"
+#include "sim/kernel/umad_file.h"
 
 /* Attaches itself to `sim` as its software. Files must be closed before it is destroyed. */
 struct sim_kernel *sim_kernel_create(struct sim *sim);

@@ -1,7 +1,7 @@
 /* RMPP packets that arrive: segments to put together and acknowledge, and ACKs of our own. */
 #pragma once
 
-#include "sim/kernel/queue.h"
+#include "sim/kernel/read_queue.h"
 
 /* Takes a packet with the Active flag. Returns the message that it completes, or NULL. */
 struct kernel_message *kernel_rmpp_receive(struct kernel_agent *agent,

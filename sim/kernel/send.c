@@ -6,7 +6,7 @@
 
 #include "mad/smp.h"
 #include "sim/kernel/address.h"
-#include "sim/kernel/queue.h"
+#include "sim/kernel/read_queue.h"
 #include "util/alloc.h"
 
 enum { ACK_WAIT_MS = 2000 };

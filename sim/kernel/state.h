@@ -4,7 +4,7 @@
 #include <sys/queue.h>
 
 #include "mad/sa_records.h"
-#include "sim/kernel/client.h"
+#include "sim/kernel/umad_file.h"
 #include "util/rng.h"
 
 /* Byte offsets in the RMPP header, beyond those that the SA needs, and in a vendor MAD. */

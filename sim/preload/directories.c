@@ -9,7 +9,7 @@
 
 #include "sim/preload/host.h"
 #include "sim/preload/wrap.h"
-#include "sim/program/call.h"
+#include "sim/program/protocol.h"
 
 enum { MAX_LISTINGS = 64 };
 

@@ -10,7 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "sim/program/call.h"
+#include "sim/program/protocol.h"
 
 /* A device's socket has an abstract name that starts so. */
 #define DEVICE_MARK "weftsim-device-"

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "sim/preload/host.h"
-#include "sim/preload/sends.h"
+#include "sim/preload/in_flight.h"
 #include "sim/preload/wrap.h"
 
 enum {

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "sim/program/call.h"
+#include "sim/program/protocol.h"
 #include "sim/program/request.h"
 
 static json_t *take_result(int body)

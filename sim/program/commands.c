@@ -1,7 +1,7 @@
 #include "sim/program/commands.h"
 
-#include "sim/program/changes.h"
-#include "sim/program/reports.h"
+#include "sim/program/cmd_faults.h"
+#include "sim/program/cmd_reports.h"
 #include "util/alloc.h"
 
 static const struct command {
@@ -10,40 +10,39 @@ static const struct command {
 	command_fn *run;
 	const char *summary; /* NULL for one that only `exec` sends. */
 } commands[] = {
-	{ "unlink", "NODE[:PORT]", 1, 1, change_unlink, "pull a cable, or all of a node's" },
-	{ "relink", "NODE[:PORT]", 1, 1, change_relink, "put pulled cables back" },
-	{ "link", "NODE:PORT NODE:PORT", 2, 2, change_link, "plug a new cable in" },
-	{ "flap", "NODE:PORT [COUNT [PERIOD]]", 1, 3, change_flap, "take a link down and up" },
-	{ "degrade", "NODE:PORT [LANES]", 1, 2, change_degrade, "narrow a link; 0 restores it" },
-	{ "errors", "NODE:PORT COUNTER [AMOUNT]", 2, 3, change_errors, "add to an error counter" },
-	{ "trap", "NODE[:PORT] NUMBER", 2, 2, change_trap, "send a trap" },
-	{ "reboot", "NODE [TIME]", 1, 2, change_reboot, "lose all that was programmed" },
-	{ "mute", "NODE", 1, 1, change_mute, "forward, but answer nothing" },
-	{ "unmute", "NODE", 1, 1, change_unmute, "answer again" },
-	{ "loss", "NODE|all REQUESTS [REPLIES]", 2, 3, change_loss, "lose these shares of MADs" },
-	{ "delay", "NODE|all TIME [JITTER]", 2, 3, change_delay, "delay MADs; jitter reorders" },
-	{ "only", "NODE|all ATTRIBUTE [sets]", 2, 3, change_only, "confine loss and delay" },
-	{ "refuse", "NODE ATTRIBUTE|none [STATUS [MODIFIER|any [sets]]]", 2, 5, change_refuse,
+	{ "unlink", "NODE[:PORT]", 1, 1, cmd_unlink, "pull a cable, or all of a node's" },
+	{ "relink", "NODE[:PORT]", 1, 1, cmd_relink, "put pulled cables back" },
+	{ "link", "NODE:PORT NODE:PORT", 2, 2, cmd_link, "plug a new cable in" },
+	{ "flap", "NODE:PORT [COUNT [PERIOD]]", 1, 3, cmd_flap, "take a link down and up" },
+	{ "degrade", "NODE:PORT [WIDTH]", 1, 2, cmd_degrade, "narrow a link; 0 restores it" },
+	{ "errors", "NODE:PORT COUNTER [AMOUNT]", 2, 3, cmd_errors, "add to an error counter" },
+	{ "trap", "NODE[:PORT] NUMBER", 2, 2, cmd_trap, "send a trap" },
+	{ "reboot", "NODE [TIME]", 1, 2, cmd_reboot, "lose all that was programmed" },
+	{ "mute", "NODE", 1, 1, cmd_mute, "forward, but answer nothing" },
+	{ "unmute", "NODE", 1, 1, cmd_unmute, "answer again" },
+	{ "loss", "NODE|all REQUESTS [REPLIES]", 2, 3, cmd_loss, "lose these shares of MADs" },
+	{ "delay", "NODE|all TIME [JITTER]", 2, 3, cmd_delay, "delay MADs; jitter reorders" },
+	{ "only", "NODE|all ATTRIBUTE [sets]", 2, 3, cmd_only, "confine loss and delay" },
+	{ "refuse", "NODE ATTRIBUTE|none [STATUS [MODIFIER|any [sets]]]", 2, 5, cmd_refuse,
 	  "answer with a status" },
-	{ "slow", "NODE TIME", 2, 2, change_slow, "take so long for each MAD" },
-	{ "slow-port0", "SWITCH TIME [sets]", 2, 3, change_slow_port0,
+	{ "slow", "NODE TIME", 2, 2, cmd_slow, "take so long for each MAD" },
+	{ "slow-port0", "SWITCH TIME [sets]", 2, 3, cmd_slow_port0,
 	  "take so long for PortInfo of port 0" },
-	{ "port0", "SWITCH down|up", 2, 2, change_port0, "keep an enhanced port 0 Down" },
-	{ "lack", "NODE|all FEATURE,...|none", 2, 2, change_lack,
-	  "do without optional capabilities" },
-	{ "adaptive", "SWITCH|all MODE [stays]", 2, 3, change_adaptive,
+	{ "port0", "SWITCH down|up", 2, 2, cmd_port0, "keep an enhanced port 0 Down" },
+	{ "lack", "NODE|all FEATURE,...|none", 2, 2, cmd_lack, "do without optional capabilities" },
+	{ "adaptive", "SWITCH|all MODE [stays]", 2, 3, cmd_adaptive,
 	  "turn NVIDIA's adaptive routing on or off" },
-	{ "vports", "HOST|all COUNT|off", 2, 2, change_vports, "have live virtual ports" },
-	{ "duplicate", "NODE ORIGINAL", 2, 2, change_duplicate, "take another node's GUIDs" },
-	{ "capacity", "SWITCH LIDS MLIDS", 3, 3, change_capacity, "resize the tables" },
-	{ "describe", "NODE TEXT", 2, 2, change_describe, "set the node description" },
-	{ "remove", "NODE", 1, 1, change_remove, "take the device from its host" },
-	{ "restore", "NODE", 1, 1, change_restore, "give the device back" },
-	{ "stats", "[reset]", 0, 1, report_stats, "SMPs, rejected Sets, drops, joins" },
-	{ "audit", "[NODE [SL]]", 0, 2, report_audit, "check links, LIDs, routes and loops" },
-	{ "send", "FROM TO [PKEY [SL]]", 2, 4, report_send, "who would receive a packet" },
-	{ "save", "", 0, 0, report_topology, "print the topology as it is now" },
-	{ "devices-of", "HOST", 1, 1, report_host, NULL },
+	{ "vports", "HOST|all COUNT|off", 2, 2, cmd_vports, "have live virtual ports" },
+	{ "duplicate", "NODE ORIGINAL", 2, 2, cmd_duplicate, "take another node's GUIDs" },
+	{ "capacity", "SWITCH LIDS MLIDS", 3, 3, cmd_capacity, "resize the tables" },
+	{ "describe", "NODE TEXT", 2, 2, cmd_describe, "set the node description" },
+	{ "remove", "NODE", 1, 1, cmd_remove, "take the device from its host" },
+	{ "restore", "NODE", 1, 1, cmd_restore, "give the device back" },
+	{ "stats", "[reset]", 0, 1, cmd_stats, "SMPs, rejected Sets, drops, joins" },
+	{ "audit", "[NODE [SL]]", 0, 2, cmd_audit, "check links, LIDs, routes and loops" },
+	{ "send", "FROM TO [PKEY [SL]]", 2, 4, cmd_send, "who would receive a packet" },
+	{ "save", "", 0, 0, cmd_save, "print the topology as it is now" },
+	{ "devices-of", "HOST", 1, 1, cmd_host, NULL },
 };
 
 static const struct command *find(const char *name, size_t arg_count, struct error *err)
@@ -78,11 +77,11 @@ void command_print_list(FILE *out)
 				commands[i].summary);
 }
 
-int command_run(struct world *world, const char *words, size_t size, json_t *result)
+int command_run(struct emulation *emulation, const char *words, size_t size, json_t *result)
 {
 	struct error err;
-	struct request request = { world, world->sim, sim_fabric(world->sim), .result = result,
-				   .err = &err };
+	struct request request = { emulation, emulation->sim, sim_fabric(emulation->sim),
+				   .result = result, .err = &err };
 	size_t count = 0;
 
 	for (size_t at = strlen(words) + 1; at < size; at += strlen(words + at) + 1, count++)

@@ -4,7 +4,7 @@
 #include <jansson.h>
 #include <stdio.h>
 
-#include "sim/program/world.h"
+#include "sim/program/emulation.h"
 #include "util/error.h"
 
 /* Returns 0, or WRONG_USAGE if there is no such command with so many arguments. */
@@ -14,4 +14,4 @@ void command_print_list(FILE *out);
  * `words` are the name and the arguments, each ending in a NUL. Returns the exit status, and fills
  * `result` in; its "error" says why a command failed.
  */
-int command_run(struct world *world, const char *words, size_t size, json_t *result);
+int command_run(struct emulation *emulation, const char *words, size_t size, json_t *result);

@@ -19,7 +19,7 @@ enum { BACKLOG_BYTES = 16 << 20 };
 struct driver {
 	LIST_ENTRY(driver) link;
 	struct sim_software software;
-	struct world *world;
+	struct emulation *emulation;
 	struct bufferevent *stream;
 	bool has_left;
 	uint32_t port; /* NO_INDEX until it attaches. */
@@ -28,7 +28,7 @@ struct driver {
 };
 
 struct raw_ports {
-	struct world *world;
+	struct emulation *emulation;
 	struct event_base *base;
 	LIST_HEAD(, driver) drivers;
 	struct {
@@ -56,7 +56,7 @@ static void put_frame(struct driver *driver, enum raw_type type, uint64_t value,
 
 static void tell_state(struct driver *driver)
 {
-	const struct sim *sim = driver->world->sim;
+	const struct sim *sim = driver->emulation->sim;
 	const struct node *node = fabric_node_of(sim_fabric(sim), driver->port);
 	struct raw_state state = { node->guid, node->system_guid, .device_id = node->device_id };
 	const uint16_t *pkeys;
@@ -132,14 +132,14 @@ static void on_event(struct sim_software *software, uint32_t port, enum sim_even
 	struct driver *driver = CONTAINER_OF(software, struct driver, software);
 
 	if (event == SIM_EVENT_REBOOT)
-		sim_modify_capabilities(driver->world->sim, port, driver->capabilities, 0);
+		sim_modify_capabilities(driver->emulation->sim, port, driver->capabilities, 0);
 	tell_state(driver);
 	put_header(driver, RAW_EVENT, events[event], 0);
 }
 
 static int attach(struct driver *driver, const char *name, struct error *err)
 {
-	struct sim *sim = driver->world->sim;
+	struct sim *sim = driver->emulation->sim;
 	const struct fabric *fabric = sim_fabric(sim);
 	struct place place;
 	int rc = fabric_lookup(fabric, name, &place, err);
@@ -152,7 +152,7 @@ static int attach(struct driver *driver, const char *name, struct error *err)
 		place.port = fabric_port_at(fabric, place.node, 1);
 	if (!sim_attach_port(sim, place.port, &driver->software))
 		return error_set(err, -EBUSY, "%s has a driver already", name);
-	sim_kernel_remove_device(driver->world->kernel, place.node, true);
+	sim_kernel_remove_device(driver->emulation->kernel, place.node, true);
 	driver->port = place.port;
 	driver->told = (struct raw_state){ 0 };
 	tell_state(driver);
@@ -163,8 +163,8 @@ static void detach(struct driver *driver)
 {
 	if (driver->port == NO_INDEX)
 		return;
-	sim_detach_port(driver->world->sim, driver->port);
-	sim_modify_capabilities(driver->world->sim, driver->port, 0, driver->capabilities);
+	sim_detach_port(driver->emulation->sim, driver->port);
+	sim_modify_capabilities(driver->emulation->sim, driver->port, 0, driver->capabilities);
 	driver->port = NO_INDEX;
 	driver->capabilities = 0;
 }
@@ -198,7 +198,7 @@ static int send_packet(struct driver *driver, const struct raw_packet *raw, size
 	}
 	undo_hop(&packet);
 	/* On a cable, a bad route is merely lost. */
-	sim_send(driver->world->sim, driver->port, &packet);
+	sim_send(driver->emulation->sim, driver->port, &packet);
 	return 0;
 }
 
@@ -209,7 +209,8 @@ static int ask_agents(struct driver *driver, const struct raw_header *header, ch
 		return error_set(err, -EINVAL, "a MAD has %d bytes, not %u", MAD_SIZE,
 				 header->size);
 
-	enum sim_verdict verdict = sim_ask_agents(driver->world->sim, driver->port, (uint8_t *)mad);
+	enum sim_verdict verdict =
+		sim_ask_agents(driver->emulation->sim, driver->port, (uint8_t *)mad);
 
 	tell_state(driver);
 	put_frame(driver, verdict == SIM_TO_SOFTWARE ? RAW_DECLINED : RAW_ANSWER, header->value,
@@ -220,7 +221,7 @@ static int ask_agents(struct driver *driver, const struct raw_header *header, ch
 static int serve_frame(struct raw_ports *ports, struct driver *driver, struct error *err)
 {
 	const struct raw_header *header = &ports->frame.header;
-	struct sim *sim = ports->world->sim;
+	struct sim *sim = ports->emulation->sim;
 	char *body = ports->frame.bytes;
 
 	body[header->size] = '\0';
@@ -311,7 +312,7 @@ void raw_ports_add(struct raw_ports *ports, int fd)
 	struct driver *driver = xcalloc(1, sizeof(*driver));
 
 	driver->software = (struct sim_software){ on_packet, on_event };
-	driver->world = ports->world;
+	driver->emulation = ports->emulation;
 	driver->port = NO_INDEX;
 	driver->stream = bufferevent_socket_new(ports->base, fd, BEV_OPT_CLOSE_ON_FREE);
 	bufferevent_setcb(driver->stream, NULL, NULL, on_stream_end, driver);
@@ -319,11 +320,11 @@ void raw_ports_add(struct raw_ports *ports, int fd)
 	LIST_INSERT_HEAD(&ports->drivers, driver, link);
 }
 
-struct raw_ports *raw_ports_create(struct world *world, struct event_base *base)
+struct raw_ports *raw_ports_create(struct emulation *emulation, struct event_base *base)
 {
 	struct raw_ports *ports = xcalloc(1, sizeof(*ports));
 
-	ports->world = world;
+	ports->emulation = emulation;
 	ports->base = base;
 	return ports;
 }

@@ -5,12 +5,12 @@
  */
 #pragma once
 
-#include "sim/program/world.h"
+#include "sim/program/emulation.h"
 
 struct event_base;
 struct raw_ports;
 
-struct raw_ports *raw_ports_create(struct world *world, struct event_base *base);
+struct raw_ports *raw_ports_create(struct emulation *emulation, struct event_base *base);
 void raw_ports_destroy(struct raw_ports *ports);
 /* Takes the descriptor of a stream over. */
 void raw_ports_add(struct raw_ports *ports, int fd);

@@ -4,13 +4,13 @@
 #include <jansson.h>
 
 #include "fabric/lookup.h"
-#include "sim/program/words.h"
-#include "sim/program/world.h"
+#include "sim/program/emulation.h"
+#include "sim/program/parse.h"
 
 enum { COMMAND_MAX_ARGS = 5 };
 
 struct request {
-	struct world *world;
+	struct emulation *emulation;
 	struct sim *sim;
 	const struct fabric *fabric;
 	const char *args[COMMAND_MAX_ARGS]; /* NULL for those left out. */

@@ -10,10 +10,10 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "sim/program/call.h"
 #include "sim/program/commands.h"
-#include "sim/program/device.h"
+#include "sim/program/protocol.h"
 #include "sim/program/raw_ports.h"
+#include "sim/program/umad_device.h"
 #include "util/alloc.h"
 #include "util/log.h"
 
@@ -33,7 +33,7 @@ struct client {
 };
 
 struct server {
-	struct world *world;
+	struct emulation *emulation;
 	struct event_base *base;
 	LIST_HEAD(, client) clients;
 	struct raw_ports *raw_ports;
@@ -63,7 +63,7 @@ static uint64_t elapsed_ns(const struct server *server)
 
 static void catch_up(struct server *server)
 {
-	sim_clock_run_until(sim_clock(server->world->sim), elapsed_ns(server));
+	sim_clock_run_until(sim_clock(server->emulation->sim), elapsed_ns(server));
 }
 
 static bool may_warn(struct server *server)
@@ -121,7 +121,7 @@ static int look_up(struct client *client, const char *words, size_t size, struct
 	if (!out)
 		return -EINVAL;
 
-	int kind = sysfs_lookup(client->server->world, words, words + host_size, out, file);
+	int kind = sysfs_lookup(client->server->emulation, words, words + host_size, out, file);
 
 	fclose(out);
 	*answer = text_body(text, text_size);
@@ -136,13 +136,13 @@ static int open_device(struct client *client, const char *words, size_t size, in
 	if (kind != ENTRY_DEVICE || client->device)
 		return kind < 0 ? kind : -EINVAL;
 	release_closed_devices(client);
-	return device_open(client->server->world, &file, client->fd, &client->device);
+	return device_open(client->server->emulation, &file, client->fd, &client->device);
 }
 
 static int run_command(struct server *server, const char *words, size_t size, int *answer)
 {
 	json_t *result = json_object();
-	int status = command_run(server->world, words, size, result);
+	int status = command_run(server->emulation, words, size, result);
 	char *text = json_dumps(result, 0);
 
 	json_decref(result);
@@ -347,7 +347,7 @@ static void run_one_turn(struct server *server, struct event *timer)
 	raw_ports_run(server->raw_ports);
 	flush_clients(server);
 
-	uint64_t next_ns = sim_clock_next(sim_clock(server->world->sim));
+	uint64_t next_ns = sim_clock_next(sim_clock(server->emulation->sim));
 	uint64_t now_ns = elapsed_ns(server);
 	bool is_soon = next_ns < now_ns + SPIN_NS;
 
@@ -382,10 +382,10 @@ static struct event_base *create_base(void)
 	return base;
 }
 
-int server_run(struct world *world, int listening_fd, int raw_fd, const char *greeting,
+int server_run(struct emulation *emulation, int listening_fd, int raw_fd, const char *greeting,
 	       struct error *err)
 {
-	struct server server = { world, create_base(), .max_clients = make_room_for_clients() };
+	struct server server = { emulation, create_base(), .max_clients = make_room_for_clients() };
 
 	if (!server.base)
 		return error_set(err, -ENOMEM, "cannot create the event loop");
@@ -401,7 +401,7 @@ int server_run(struct world *world, int listening_fd, int raw_fd, const char *gr
 
 	for (size_t i = 0; i < ARRAY_SIZE(events); i++)
 		event_add(events[i], NULL);
-	server.raw_ports = raw_ports_create(world, server.base);
+	server.raw_ports = raw_ports_create(emulation, server.base);
 	signal(SIGPIPE, SIG_IGN);
 	puts(greeting);
 	fflush(stdout);

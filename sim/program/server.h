@@ -1,7 +1,7 @@
 /* Serves one world to its clients, and keeps its virtual time abreast of the real clock. */
 #pragma once
 
-#include "sim/program/world.h"
+#include "sim/program/emulation.h"
 #include "util/error.h"
 
 enum { SERVER_MAX_CLIENTS = 4096 };
@@ -11,5 +11,5 @@ enum { SERVER_MAX_CLIENTS = 4096 };
  * Prints `greeting` once signals are handled, and returns 0 after SIGTERM or SIGINT; or a negative
  * errno.
  */
-int server_run(struct world *world, int listening_fd, int raw_fd, const char *greeting,
+int server_run(struct emulation *emulation, int listening_fd, int raw_fd, const char *greeting,
 	       struct error *err);

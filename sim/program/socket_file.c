@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "sim/program/call.h"
+#include "sim/program/protocol.h"
 #include "util/alloc.h"
 
 static char *default_path(struct error *err)

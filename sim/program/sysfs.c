@@ -12,7 +12,7 @@
 #include "mad/capabilities.h"
 #include "mad/sa_records.h"
 #include "mad/smp.h"
-#include "sim/program/call.h"
+#include "sim/program/protocol.h"
 #include "util/alloc.h"
 
 /* Made from a locally administered MAC address. */
@@ -34,7 +34,7 @@ struct device {
 };
 
 struct walk {
-	const struct world *world;
+	const struct emulation *emulation;
 	struct device devices[2 * HOST_MAX_ADAPTERS + 1];
 	size_t device_count;
 	int found;
@@ -47,7 +47,7 @@ struct port_facts {
 	const uint16_t *pkeys;
 	const uint64_t *guids;
 	size_t pkey_count, guid_count;
-	unsigned lanes, speed;
+	unsigned width, speed;
 };
 
 static struct name numbered(const char *prefix, unsigned number)
@@ -101,7 +101,7 @@ static uint32_t port_of(const struct walk *walk, const struct device *device, un
 {
 	if (device->node == NO_INDEX)
 		return NO_INDEX;
-	return fabric_port_at(sim_fabric(walk->world->sim), device->node,
+	return fabric_port_at(sim_fabric(walk->emulation->sim), device->node,
 			      device->has_planes ? 1 : number);
 }
 
@@ -121,7 +121,7 @@ static struct port_facts ethernet_facts(void)
 static struct port_facts infiniband_facts(const struct sim *sim, uint32_t index, enum sim_qps qps)
 {
 	const struct port *port = &sim_fabric(sim)->ports[index];
-	struct port_facts facts = { .lanes = port->width ?: 4, .speed = port->speed ?: SPEED_SDR };
+	struct port_facts facts = { .width = port->width ?: 4, .speed = port->speed ?: SPEED_SDR };
 
 	sim_port_info(sim, index, facts.info);
 	facts.pkey_count = sim_pkeys(sim, index, &facts.pkeys);
@@ -146,8 +146,8 @@ static void walk_link(struct walk *walk, const char *rest, const struct port_fac
 		  states[state < ARRAY_SIZE(states) ? state : 0]);
 	attribute(walk, rest, "phys_state", "%u: %s", physical,
 		  physical_states[physical < ARRAY_SIZE(physical_states) ? physical : 0]);
-	attribute(walk, rest, "rate", "%g Gb/sec (%uX %s)", facts->lanes * lane_gbps[facts->speed],
-		  facts->lanes, link_speed_name(facts->speed));
+	attribute(walk, rest, "rate", "%g Gb/sec (%uX %s)", facts->width * lane_gbps[facts->speed],
+		  facts->width, link_speed_name(facts->speed));
 }
 
 static void walk_port(struct walk *walk, const char *rest, uint32_t port, enum sim_qps qps)
@@ -155,8 +155,9 @@ static void walk_port(struct walk *walk, const char *rest, uint32_t port, enum s
 	if (!rest)
 		return;
 
-	struct port_facts facts =
-		port == NO_INDEX ? ethernet_facts() : infiniband_facts(walk->world->sim, port, qps);
+	struct port_facts facts = port == NO_INDEX
+					  ? ethernet_facts()
+					  : infiniband_facts(walk->emulation->sim, port, qps);
 	const char *gids = entry(walk, rest, "gids"), *pkeys = entry(walk, rest, "pkeys");
 
 	walk_link(walk, rest, &facts);
@@ -180,7 +181,7 @@ static void walk_device(struct walk *walk, const char *rest, const struct device
 		[NODE_ADAPTER] = "CA", [NODE_SWITCH] = "switch", [NODE_ROUTER] = "router"
 	};
 	static const struct node ethernet = { ETHERNET_GUID, ETHERNET_GUID, .type = NODE_ADAPTER };
-	const struct fabric *fabric = sim_fabric(walk->world->sim);
+	const struct fabric *fabric = sim_fabric(walk->emulation->sim);
 	const struct node *node =
 		device->node == NO_INDEX ? &ethernet : &fabric->nodes[device->node];
 	const char *ports = entry(walk, rest, "ports");
@@ -245,9 +246,9 @@ static void add_device(struct walk *walk, struct name name, uint32_t index, enum
 	if (index == NO_INDEX)
 		return;
 
-	const struct node *node = &sim_fabric(walk->world->sim)->nodes[index];
+	const struct node *node = &sim_fabric(walk->emulation->sim)->nodes[index];
 
-	device->present = sim_kernel_has_device(walk->world->kernel, index);
+	device->present = sim_kernel_has_device(walk->emulation->kernel, index);
 	device->last_port = node->port_count;
 	if (node->type == NODE_SWITCH)
 		device->first_port = device->last_port = 0;
@@ -264,7 +265,7 @@ static int add_devices(struct walk *walk, const char *host)
 	for (unsigned adapter = 0; *end == ',' && adapter < HOST_MAX_ADAPTERS; adapter++) {
 		unsigned long node = strtoul(end + 1, &end, 10);
 
-		if (node >= sim_fabric(walk->world->sim)->node_count)
+		if (node >= sim_fabric(walk->emulation->sim)->node_count)
 			return -EINVAL;
 		add_device(walk, numbered("mlx5_", number++), node,
 			   flags & HOST_SPLIT ? SIM_QP1 : SIM_BOTH_QPS);
@@ -278,10 +279,10 @@ static int add_devices(struct walk *walk, const char *host)
 	return *end ? -EINVAL : 0;
 }
 
-int sysfs_lookup(const struct world *world, const char *host, const char *path, FILE *out,
+int sysfs_lookup(const struct emulation *emulation, const char *host, const char *path, FILE *out,
 		 struct device_file *file)
 {
-	struct walk walk = { .world = world, .found = -ENOENT, .out = out, .file = file };
+	struct walk walk = { .emulation = emulation, .found = -ENOENT, .out = out, .file = file };
 
 	if (add_devices(&walk, host))
 		return -EINVAL;

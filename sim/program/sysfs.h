@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "sim/program/world.h"
+#include "sim/program/emulation.h"
 
 enum { HOST_MAX_ADAPTERS = 32 };
 enum host_flags { HOST_ETHERNET_FIRST = 1, HOST_SPLIT = 2, HOST_PLANES = 4 };
@@ -19,5 +19,5 @@ struct device_file {
  * absolute, with no empty or dotted part. Returns an entry_kind, -ENOENT or -EINVAL. An attribute's
  * text, or a directory's names with one on each line, goes to `out`; a device fills `file` in.
  */
-int sysfs_lookup(const struct world *world, const char *host, const char *path, FILE *out,
+int sysfs_lookup(const struct emulation *emulation, const char *host, const char *path, FILE *out,
 		 struct device_file *file);

@@ -2,10 +2,10 @@
 #include <stdlib.h>
 
 #include "sim/program/client.h"
+#include "sim/program/cmd_exec.h"
+#include "sim/program/cmd_serve.h"
 #include "sim/program/commands.h"
-#include "sim/program/exec.h"
 #include "sim/program/request.h"
-#include "sim/program/serve.h"
 #include "sim/program/socket_file.h"
 #include "util/text.h"
 

@@ -17,7 +17,7 @@ from topology import BenchError, End, Topology
 BUILD = Path(os.environ.get("WEFT_BUILD_DIR", ".")).resolve()
 TOOLS = BUILD / "tests/bench"
 PATH = os.environ.get("PATH", os.defpath) + ":/usr/sbin:/sbin"
-CALL = struct.Struct("=IIq")  # struct call in sim/program/call.h
+CALL = struct.Struct("=IIq")  # struct call in sim/program/protocol.h
 CALL_VERSION, CALL_COMMAND = 1, 0
 
 

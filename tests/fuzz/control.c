@@ -6,14 +6,14 @@
 
 #include "daemon/control/commands.h"
 #include "tests/fuzz/fuzz.h"
-#include "tests/fuzz/stage.h"
+#include "tests/fuzz/fuzz_testbed.h"
 #include "util/alloc.h"
 
-enum { SETUP = STAGE_TENANTS, MAX_LINES = 16, PATIENCE_S = 60, MAX_PIECES = 1000 };
+enum { SETUP = SETUP_TENANTS, MAX_LINES = 16, PATIENCE_S = 60, MAX_PIECES = 1000 };
 
 struct desk {
 	struct control_host host;
-	struct world *world;
+	struct testbed *testbed;
 	struct sm_job *job;
 	bool is_changed;
 };
@@ -23,20 +23,20 @@ static void wake(struct control_host *host)
 	struct desk *desk = CONTAINER_OF(host, struct desk, host);
 
 	desk->is_changed = true;
-	sm_harness_wake(desk->world->harness);
+	sm_harness_wake(desk->testbed->harness);
 }
 
 static uint64_t reload(struct control_host *host)
 {
-	sm_harness_configure(CONTAINER_OF(host, struct desk, host)->world->harness,
-			     stage_config(SETUP));
+	sm_harness_configure(CONTAINER_OF(host, struct desk, host)->testbed->harness,
+			     fuzz_testbed_config(SETUP));
 	wake(host);
 	return ++host->reloads_ended;
 }
 
 static struct config *read_config(struct control_host *host, struct error *err)
 {
-	return stage_config(STAGE_KEYS | STAGE_LMC);
+	return fuzz_testbed_config(SETUP_KEYS | SETUP_LMC);
 }
 
 static void offload(struct control_host *host, struct sm_job *job)
@@ -59,7 +59,7 @@ static void pass_time(struct desk *desk)
 		job->work(job);
 		job->done(job);
 	}
-	world_run(desk->world, SIM_MS(10));
+	testbed_run(desk->testbed, SIM_MS(10));
 }
 
 static void check_reply(struct reply *reply)
@@ -86,13 +86,13 @@ static void check_reply(struct reply *reply)
 static void ask(struct desk *desk, struct input line, bool trusted)
 {
 	struct call call = { .host = &desk->host, .trusted = trusted };
-	uint64_t deadline_ns = world_now(desk->world) + SIM_S(PATIENCE_S);
+	uint64_t deadline_ns = testbed_now(desk->testbed) + SIM_S(PATIENCE_S);
 	char *exact = xmemdup(line.data, line.size, 1);
 
 	command_run(&call, exact, line.size);
 	free(exact);
 	while (call.finish && !call.finish(&call)) {
-		if (world_now(desk->world) > deadline_ns)
+		if (testbed_now(desk->testbed) > deadline_ns)
 			fuzz_fail("a request has no reply after %d s", PATIENCE_S);
 		pass_time(desk);
 	}
@@ -103,17 +103,17 @@ static void ask(struct desk *desk, struct input line, bool trusted)
 
 static void renew(struct desk *desk)
 {
-	if (desk->world)
-		world_destroy(desk->world);
+	if (desk->testbed)
+		testbed_destroy(desk->testbed);
 	*desk = (struct desk){
 		.host = { .reload = reload,
 			  .read_config = read_config,
 			  .wake = wake,
 			  .offload = offload,
 			  .port_name = port_name },
-		.world = stage_create(SETUP),
+		.testbed = fuzz_testbed_create(SETUP),
 	};
-	desk->host.manager = desk->world->harness->manager;
+	desk->host.manager = desk->testbed->harness->manager;
 	desk->host.partition_mgr = manager_partition_mgr(desk->host.manager);
 }
 
@@ -124,7 +124,7 @@ static void run(const uint8_t *data, size_t size)
 	struct input input = { data, size };
 	bool is_used = false;
 
-	if (!desk.world)
+	if (!desk.testbed)
 		renew(&desk);
 	for (unsigned i = 0; i < MAX_LINES && input.size; i++) {
 		struct input line = input_until(&input, "\n");
@@ -135,7 +135,7 @@ static void run(const uint8_t *data, size_t size)
 			fuzz_fail("a caller who is not trusted has changed something");
 		ask(&desk, line, true);
 		if (desk.is_changed)
-			stage_settle(desk.world);
+			fuzz_testbed_settle(desk.testbed);
 		is_used |= desk.is_changed;
 	}
 	if (is_used)

@@ -6,9 +6,9 @@ libtests_a_SOURCES += \
 	tests/fuzz/control.c \
 	tests/fuzz/files.c \
 	tests/fuzz/fuzz.c tests/fuzz/fuzz.h \
+	tests/fuzz/fuzz_testbed.c tests/fuzz/fuzz_testbed.h \
 	tests/fuzz/mad.c \
-	tests/fuzz/script.c tests/fuzz/script.h \
-	tests/fuzz/stage.c tests/fuzz/stage.h
+	tests/fuzz/mad_script.c tests/fuzz/mad_script.h
 UNIT_TESTS += tests/fuzz/test_seeds
 EXTRA_DIST += tests/fuzz/dictionaries tests/fuzz/entry.c tests/fuzz/run tests/fuzz/seeds
 

@@ -9,8 +9,8 @@
 #include "mad/sa_records.h"
 #include "mad/smp.h"
 #include "sim/faults.h"
-#include "tests/fuzz/script.h"
-#include "tests/fuzz/stage.h"
+#include "tests/fuzz/fuzz_testbed.h"
+#include "tests/fuzz/mad_script.h"
 #include "util/alloc.h"
 
 enum { MAX_STEPS = 64, MAX_LIES = 4, MAX_WAIT_EXPONENT = 23, MAX_WAITING_S = 20 };
@@ -31,7 +31,7 @@ struct lie {
 struct play {
 	bool has_had_m_key;
 	struct input input;
-	struct world *world;
+	struct testbed *testbed;
 	struct sm_harness_tap tap;
 	struct lie lies[MAX_LIES];
 	unsigned lie_count, replies;
@@ -47,7 +47,7 @@ static uint8_t next(struct play *play)
 /* Hosts come first, and the manager's is the first of all. */
 static const struct port *end_port(const struct play *play, uint8_t choice)
 {
-	const struct fabric *truth = world_truth(play->world);
+	const struct fabric *truth = testbed_truth(play->testbed);
 	uint32_t node = choice % truth->node_count;
 	bool is_switch = truth->nodes[node].type == NODE_SWITCH;
 
@@ -133,7 +133,7 @@ struct draft {
 
 static uint64_t key_of(const struct draft *draft)
 {
-	static const uint64_t keys[] = { 0, 1, STAGE_SA_KEY, UINT64_MAX };
+	static const uint64_t keys[] = { 0, 1, SETUP_SA_KEY, UINT64_MAX };
 
 	return keys[draft->flags & FLAG_KEY];
 }
@@ -170,8 +170,8 @@ static void deliver(struct play *play, struct draft *draft)
 	uint8_t *bytes = xmemdup(draft->mad, packet.length, 1);
 
 	packet.bytes = bytes;
-	manager_receive(play->world->harness->manager, &packet);
-	sm_harness_wake(play->world->harness);
+	manager_receive(play->testbed->harness->manager, &packet);
+	sm_harness_wake(play->testbed->harness);
 	free(bytes);
 }
 
@@ -239,7 +239,7 @@ static void spoil(struct sm_harness_tap *tap, uint8_t *mad, size_t length)
 		return;
 	if (++play->replies > MAX_REPLIES)
 		fuzz_fail("the manager has sent %d SMPs in %.3f s, the last for attribute 0x%x",
-			  MAX_REPLIES, (double)world_now(play->world) / 1e9, attribute);
+			  MAX_REPLIES, (double)testbed_now(play->testbed) / 1e9, attribute);
 	memcpy(copy, mad, MAD_SIZE);
 	for (struct lie *lie = play->lies; lie < play->lies + MAX_LIES; lie++) {
 		if (lie->attribute != attribute || !lie->spoilt)
@@ -262,13 +262,13 @@ static void pass_time(struct play *play)
 
 	duration_ns = MIN(duration_ns, SIM_S(MAX_WAITING_S) - play->waited_ns);
 	play->waited_ns += duration_ns;
-	world_run(play->world, duration_ns);
+	testbed_run(play->testbed, duration_ns);
 }
 
 static void cause_event(struct play *play)
 {
-	const struct fabric *truth = world_truth(play->world);
-	struct sm_harness *harness = play->world->harness;
+	const struct fabric *truth = testbed_truth(play->testbed);
+	struct sm_harness *harness = play->testbed->harness;
 	uint8_t event = next(play) % EVENT_KINDS, choice = next(play);
 	uint32_t port = choice % truth->port_count, node = choice % truth->node_count;
 
@@ -299,7 +299,7 @@ static void cause_event(struct play *play)
 		break;
 	default:
 		play->has_had_m_key |= harness->config->m_key != 0;
-		sm_harness_configure(harness, stage_config(choice));
+		sm_harness_configure(harness, fuzz_testbed_config(choice));
 	}
 }
 
@@ -311,14 +311,14 @@ static void run(const uint8_t *data, size_t size)
 	};
 	struct play play = { .input = { data, size }, .tap = { spoil } };
 
-	play.world = stage_create(next(&play));
-	play.world->harness->tap = &play.tap;
+	play.testbed = fuzz_testbed_create(next(&play));
+	play.testbed->harness->tap = &play.tap;
 	for (unsigned i = 0; i < MAX_STEPS && play.input.size; i++)
 		steps[next(&play) % STEP_KINDS](&play);
-	world_run(play.world, SIM_MS(50));
+	testbed_run(play.testbed, SIM_MS(50));
 	memset(play.lies, 0, sizeof(play.lies));
-	stage_settle(play.world);
-	world_destroy(play.world);
+	fuzz_testbed_settle(play.testbed);
+	testbed_destroy(play.testbed);
 }
 
 const struct fuzzer mad_fuzzer = { "mad", run, script_generate };

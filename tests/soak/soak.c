@@ -16,7 +16,7 @@
 
 #include "fabric/names.h"
 #include "mad/smp.h"
-#include "tests/soak/faults/edit_run.h"
+#include "tests/soak/faults/admin_edits.h"
 #include "tests/soak/faults/multi_sm_run.h"
 #include "tests/soak/faults/random_faults.h"
 #include "tests/unit/scratch.h"
@@ -24,19 +24,19 @@
 #include "util/log.h"
 
 enum { DEFAULT_SEEDS = 300, REPLAY_EVERY = 20, HANG_CPU_S = 10 };
-enum { RIVALS_EVERY = 3, DECISIONS_EVERY = 7 };
+enum { MULTI_SM_EVERY = 3, ADMIN_EDITS_EVERY = 7 };
 #define PATIENCE_NS SIM_S(150)
 #define LONGEST_WAIT_NS SIM_S(15)
 #define TAKEOVER_NS SIM_S(3) /* From evidence that the master is gone. */
 #define REJOIN_GRACE_NS SIM_S(60)
 #define QUIET_NS SIM_S(12)
 
-static struct world *current;
+static struct testbed *current;
 static char running[64];
 
 static void print_line(enum log_level level, const char *line)
 {
-	printf("%11.6f %s\n", current ? (double)world_now(current) / 1e9 : 0, line);
+	printf("%11.6f %s\n", current ? (double)testbed_now(current) / 1e9 : 0, line);
 }
 
 static void drop_line(enum log_level level, const char *line)
@@ -58,9 +58,9 @@ static void name_the_seed(int signal_number)
  * No Set may be refused, unless a fault sent it to the wrong node, or a fault or a port that turns
  * Active by itself has outdated it.
  */
-static int check_rejections(struct world *world, unsigned kinds, struct error *err)
+static int check_rejections(struct testbed *testbed, unsigned kinds, struct error *err)
 {
-	const struct sim_stats *stats = sim_stats(world->sim);
+	const struct sim_stats *stats = sim_stats(testbed->sim);
 	bool misdirected = kinds & (RANDOM_FAULTS_MOVES | RANDOM_FAULTS_DUPLICATES);
 
 	if (stats->rejected_sets[SIM_REJECTED_VALUE] && !misdirected)
@@ -68,7 +68,7 @@ static int check_rejections(struct world *world, unsigned kinds, struct error *e
 				 stats->last_rejection[SIM_REJECTED_VALUE]);
 	if (stats->rejected_sets[SIM_REJECTED_STATE] &&
 	    !(kinds & ~(RANDOM_FAULTS_TRAPS | RANDOM_FAULTS_COMMANDS)) &&
-	    !world->options.mixed_devices)
+	    !testbed->options.mixed_devices)
 		return error_set(err, -EINVAL, "rejected: %s",
 				 stats->last_rejection[SIM_REJECTED_STATE]);
 	if (stats->drops[SIM_DROP_MALFORMED] && !misdirected)
@@ -77,33 +77,33 @@ static int check_rejections(struct world *world, unsigned kinds, struct error *e
 }
 
 /* Once nothing has happened for a while, a correct fabric gets no Set, and hosts get true paths. */
-static int check_quiet(struct world *world, struct error *err)
+static int check_quiet(struct testbed *testbed, struct error *err)
 {
-	world_run(world, QUIET_NS);
+	testbed_run(testbed, QUIET_NS);
 
-	struct sim_host_stats before = sim_hosts_stats(world->hosts);
-	struct sim_stats stats = *sim_stats(world->sim);
+	struct sim_host_stats before = sim_hosts_stats(testbed->hosts);
+	struct sim_stats stats = *sim_stats(testbed->sim);
 
-	sim_hosts_ask_paths(world->hosts);
-	world_run(world, QUIET_NS);
+	sim_hosts_ask_paths(testbed->hosts);
+	testbed_run(testbed, QUIET_NS);
 	/* A new master drops the multicast trees that it found a minute later, and only then. */
-	if (sim_stats(world->sim)->sets[UMAD_SM_ATTR_MCAST_FT] !=
+	if (sim_stats(testbed->sim)->sets[UMAD_SM_ATTR_MCAST_FT] !=
 	    stats.sets[UMAD_SM_ATTR_MCAST_FT]) {
-		world_run(world, QUIET_NS);
+		testbed_run(testbed, QUIET_NS);
 		stats.sets[UMAD_SM_ATTR_MCAST_FT] =
-			sim_stats(world->sim)->sets[UMAD_SM_ATTR_MCAST_FT];
-		world_run(world, 2 * REJOIN_GRACE_NS);
+			sim_stats(testbed->sim)->sets[UMAD_SM_ATTR_MCAST_FT];
+		testbed_run(testbed, 2 * REJOIN_GRACE_NS);
 	}
 
-	struct sim_host_stats after = sim_hosts_stats(world->hosts);
+	struct sim_host_stats after = sim_hosts_stats(testbed->hosts);
 
 	if (after.wrong_answers != before.wrong_answers)
 		return error_set(err, -EINVAL, "a wrong answer: %s", after.last_wrong_answer);
 	for (unsigned attribute = 0; attribute < SIM_COUNTED_ATTRIBUTES; attribute++)
-		if (sim_stats(world->sim)->sets[attribute] != stats.sets[attribute])
+		if (sim_stats(testbed->sim)->sets[attribute] != stats.sets[attribute])
 			return error_set(err, -EINVAL, "Sets of %s go on in a quiet fabric",
 					 sim_attribute_name(attribute) ?: "an unnamed attribute");
-	return world_check(world, err);
+	return testbed_check(testbed, err);
 }
 
 static struct sim_options random_options(struct rng *rng, uint64_t seed)
@@ -143,98 +143,100 @@ static unsigned random_kinds(struct rng *rng)
 	return kinds;
 }
 
-static int converge(struct world *world, struct bounds bounds, struct error *err)
+static int converge(struct testbed *testbed, struct bounds bounds, struct error *err)
 {
-	return world_converge(world, PATIENCE_NS + 2 * bounds.service_ns, err);
+	return testbed_converge(testbed, PATIENCE_NS + 2 * bounds.service_ns, err);
 }
 
 /* Until the last fault is overdue, as far as that is affordable. */
-static void await_deadlines(struct world *world, uint64_t more_ns)
+static void await_deadlines(struct testbed *testbed, uint64_t more_ns)
 {
-	world_run(world,
-		  more_ns + MIN(deadlines_bounds(world->deadlines).service_ns, LONGEST_WAIT_NS));
+	testbed_run(testbed, more_ns + MIN(deadlines_bounds(testbed->deadlines).service_ns,
+					   LONGEST_WAIT_NS));
 }
 
 /* Another manager, with the same settings, brings the subnet up and dies amid the churn. */
-static void take_over(struct world *world, struct rng config_rng, struct bounds bounds)
+static void take_over(struct testbed *testbed, struct rng config_rng, struct bounds bounds)
 {
-	const struct fabric *truth = world_truth(world);
-	struct config *config = random_faults_config(&config_rng, world->partition_mgr, truth);
+	const struct fabric *truth = testbed_truth(testbed);
+	struct config *config = random_faults_config(&config_rng, testbed->tenant_features, truth);
 	uint32_t port;
 
 	do
-		port = rng_below(&world->rng, truth->port_count);
-	while (!fabric_is_live_end_port(truth, port) || port == world->harness->port);
-	deadlines_destroy(world->deadlines);
-	world->deadlines = NULL;
+		port = rng_below(&testbed->rng, truth->port_count);
+	while (!fabric_is_live_end_port(truth, port) || port == testbed->harness->port);
+	deadlines_destroy(testbed->deadlines);
+	testbed->deadlines = NULL;
 	log_info("the first master is on %s", port_label(truth, port).text);
-	config->priority = world->harness->config->priority + 1;
-	world->predecessor =
-		sm_harness_create(world->sim, world->kernel, port, config, world->options.seed);
-	sm_harness_start(world->predecessor);
-	world_run(world, 2 * (bounds.service_ns + world->options.training_ns) + SIM_S(6));
-	random_faults_blow(world, RANDOM_FAULTS_CHURN, 0);
+	config->priority = testbed->harness->config->priority + 1;
+	testbed->predecessor = sm_harness_create(testbed->sim, testbed->kernel, port, config,
+						 testbed->options.seed);
+	sm_harness_start(testbed->predecessor);
+	testbed_run(testbed, 2 * (bounds.service_ns + testbed->options.training_ns) + SIM_S(6));
+	random_faults_inject(testbed, RANDOM_FAULTS_CHURN, 0);
 	log_info("FAULT: the first master stops");
-	sm_harness_destroy(world->predecessor);
-	world->predecessor = NULL;
-	sim_stats(world->sim)->most_outstanding = 0;
-	world->deadlines = deadlines_create(world->harness);
-	deadlines_excuse(world->deadlines, world_now(world) + TAKEOVER_NS);
-	await_deadlines(world, TAKEOVER_NS + SIM_MS(500));
+	sm_harness_destroy(testbed->predecessor);
+	testbed->predecessor = NULL;
+	sim_stats(testbed->sim)->most_outstanding = 0;
+	testbed->deadlines = deadlines_create(testbed->harness);
+	deadlines_excuse(testbed->deadlines, testbed_now(testbed) + TAKEOVER_NS);
+	await_deadlines(testbed, TAKEOVER_NS + SIM_MS(500));
 }
 
-static int bring_up(struct world *world, struct bounds bounds, struct error *err)
+static int bring_up(struct testbed *testbed, struct bounds bounds, struct error *err)
 {
-	int rc = converge(world, bounds, err) ?: check_rejections(world, 0, err);
+	int rc = converge(testbed, bounds, err) ?: check_rejections(testbed, 0, err);
 
 	/* Routes are judged only once their hosts are due. */
-	world_run(world, bounds.service_ns - MIN(bounds.service_ns, world_now(world)));
+	testbed_run(testbed, bounds.service_ns - MIN(bounds.service_ns, testbed_now(testbed)));
 	return rc;
 }
 
-static int weather(struct world *world, unsigned kinds, unsigned count, struct error *err)
+static int weather(struct testbed *testbed, unsigned kinds, unsigned count, struct error *err)
 {
-	uint64_t usual_write_ns = world->harness->disk.max_job_ns;
+	uint64_t usual_write_ns = testbed->harness->disk.max_job_ns;
 
 	/* From 1 ms to 4 s for a write. */
-	world->harness->disk.max_job_ns = SIM_MS(1) << rng_below(&world->rng, 13);
-	random_faults_blow(world, kinds, count);
-	await_deadlines(world, SIM_MS(500));
+	testbed->harness->disk.max_job_ns = SIM_MS(1) << rng_below(&testbed->rng, 13);
+	random_faults_inject(testbed, kinds, count);
+	await_deadlines(testbed, SIM_MS(500));
 	/* Most faults come in bursts, and leave few routes due. This one meets all that lasts. */
 	if (kinds & RANDOM_FAULTS_CABLES) {
-		random_faults_pull_trunk(world);
-		world_run(world, SIM_MS(500) + MIN(deadlines_bounds(world->deadlines).route_ns,
-						   LONGEST_WAIT_NS));
+		random_faults_pull_trunk(testbed);
+		testbed_run(testbed,
+			    SIM_MS(500) + MIN(deadlines_bounds(testbed->deadlines).route_ns,
+					      LONGEST_WAIT_NS));
 	}
 
-	struct bounds bounds = deadlines_bounds(world->deadlines);
-	int rc = deadlines_check(world->deadlines, err);
+	struct bounds bounds = deadlines_bounds(testbed->deadlines);
+	int rc = deadlines_check(testbed->deadlines, err);
 
-	deadlines_destroy(world->deadlines);
-	world->deadlines = NULL;
-	world->harness->disk.max_job_ns = usual_write_ns;
-	random_faults_calm(world);
-	return rc ?: converge(world, bounds, err) ?: check_quiet(world, err);
+	deadlines_destroy(testbed->deadlines);
+	testbed->deadlines = NULL;
+	testbed->harness->disk.max_job_ns = usual_write_ns;
+	random_faults_heal(testbed);
+	return rc ?: converge(testbed, bounds, err) ?: check_quiet(testbed, err);
 }
 
-static int live(struct world *world, unsigned kinds, struct rng config_rng, struct error *err)
+static int live(struct testbed *testbed, unsigned kinds, struct rng config_rng, struct error *err)
 {
-	world->deadlines = deadlines_create(world->harness);
+	testbed->deadlines = deadlines_create(testbed->harness);
 
-	struct bounds bounds = deadlines_bounds(world->deadlines);
+	struct bounds bounds = deadlines_bounds(testbed->deadlines);
 	unsigned later_kinds = kinds;
 
 	log_info("an agent takes %.3f ms; the bounds are %.3f s for a route and %.3f s for a host",
-		 world->options.agent_ns / 1e6, (double)bounds.route_ns / 1e9,
+		 testbed->options.agent_ns / 1e6, (double)bounds.route_ns / 1e9,
 		 (double)bounds.service_ns / 1e9);
-	if (kinds & RANDOM_FAULTS_CHURN && !world->partition_mgr && rng_chance(&world->rng, 0.15)) {
-		take_over(world, config_rng, bounds);
+	if (kinds & RANDOM_FAULTS_CHURN && !testbed->tenant_features &&
+	    rng_chance(&testbed->rng, 0.15)) {
+		take_over(testbed, config_rng, bounds);
 		later_kinds &= ~RANDOM_FAULTS_CHURN;
-	} else if (rng_chance(&world->rng, 0.7) && bring_up(world, bounds, err)) {
-		return deadlines_check(world->deadlines, err) ?: -EINVAL;
+	} else if (rng_chance(&testbed->rng, 0.7) && bring_up(testbed, bounds, err)) {
+		return deadlines_check(testbed->deadlines, err) ?: -EINVAL;
 	}
-	return weather(world, later_kinds, 1 + rng_below(&world->rng, 20), err)
-		       ?: check_rejections(world, kinds, err);
+	return weather(testbed, later_kinds, 1 + rng_below(&testbed->rng, 20), err)
+		       ?: check_rejections(testbed, kinds, err);
 }
 
 static void keep_state(struct config *config, void **scratch)
@@ -254,30 +256,30 @@ static int run_seed(uint64_t seed, uint64_t *digest, struct error *err)
 	struct rng rng = { seed };
 	struct fabric *fabric = random_faults_fabric(&rng);
 	struct sim_options options = random_options(&rng, seed);
-	unsigned partition_mgr = rng_chance(&rng, 0.6) ? 0 : rng_below(&rng, 8);
+	unsigned tenant_features = rng_chance(&rng, 0.6) ? 0 : rng_below(&rng, 8);
 	unsigned kinds = random_kinds(&rng);
 
 	options.agent_ns = random_agent_ns(&rng);
 
 	struct rng config_rng = rng;
-	struct config *config = random_faults_config(&rng, partition_mgr, fabric);
+	struct config *config = random_faults_config(&rng, tenant_features, fabric);
 	void *scratch = NULL;
 
 	if (rng_chance(&rng, 0.1))
 		keep_state(config, &scratch);
 
-	struct world *world = current = world_create(fabric, &options, config);
+	struct testbed *testbed = current = testbed_create(fabric, &options, config);
 	struct error fault;
 
-	world->partition_mgr = partition_mgr;
+	testbed->tenant_features = tenant_features;
 	if (options.mixed_devices && rng_chance(&rng, 0.5))
-		random_faults_cheapen_devices(world);
+		random_faults_strip_capabilities(testbed);
 	/* Writes that go to the wrong switch, or that a switch will not take, are in no order. */
 	if (!(kinds & (RANDOM_FAULTS_MOVES | RANDOM_FAULTS_DUPLICATES | RANDOM_FAULTS_SILENCE |
 		       RANDOM_FAULTS_REFUSALS)))
-		world_audit_writes(world);
+		testbed_audit_writes(testbed);
 
-	int rc = live(world, kinds, config_rng, &fault);
+	int rc = live(testbed, kinds, config_rng, &fault);
 
 	if (rc) {
 		char *random_faults = random_faults_describe(kinds);
@@ -285,51 +287,53 @@ static int run_seed(uint64_t seed, uint64_t *digest, struct error *err)
 		error_format(err, "[%s] %s", random_faults, fault.text);
 		free(random_faults);
 	}
-	*digest = rng_mix(world_now(world)) + rng_mix(world_sets(world)) +
-		  manager_status(world->harness->manager)->smp_gets;
-	world_destroy(world);
+	*digest = rng_mix(testbed_now(testbed)) + rng_mix(testbed_sets(testbed)) +
+		  manager_status(testbed->harness->manager)->smp_gets;
+	testbed_destroy(testbed);
 	current = NULL;
 	if (scratch)
 		scratch_leave(&scratch);
 	return rc;
 }
 
-static int run_rivals(uint64_t seed, uint64_t *digest, struct error *err)
+static int run_multi_sm(uint64_t seed, uint64_t *digest, struct error *err)
 {
 	struct rng rng = { seed };
 	struct fabric *fabric = random_faults_fabric(&rng);
 	struct sim_options options = random_options(&rng, seed);
 	struct rng config_rng = rng;
-	struct world *world = current =
-		world_create(fabric, &options, random_faults_config(&rng, 0, fabric));
-	int rc = rivalry_run(world, config_rng, err);
+	struct testbed *testbed = current =
+		testbed_create(fabric, &options, random_faults_config(&rng, 0, fabric));
+	int rc = multi_sm_run(testbed, config_rng, err);
 
-	*digest = rng_mix(world_now(world)) + rng_mix(world_sets(world)) + rng_next(&world->rng);
-	world_destroy(world);
+	*digest = rng_mix(testbed_now(testbed)) + rng_mix(testbed_sets(testbed)) +
+		  rng_next(&testbed->rng);
+	testbed_destroy(testbed);
 	current = NULL;
 	return rc;
 }
 
-static int run_decisions(uint64_t seed, uint64_t *digest, struct error *err)
+static int run_admin_edits(uint64_t seed, uint64_t *digest, struct error *err)
 {
 	struct rng rng = { seed };
 	struct sim_options options = random_options(&rng, seed);
-	struct world *world = current =
-		world_create(decisions_fabric(&rng), &options, world_config(NULL));
-	int rc = decisions_run(world, err);
+	struct testbed *testbed = current =
+		testbed_create(admin_edits_fabric(&rng), &options, testbed_config(NULL));
+	int rc = admin_edits_run(testbed, err);
 
-	*digest = rng_mix(world_now(world)) + rng_mix(world_sets(world)) + rng_next(&world->rng);
-	world_destroy(world);
+	*digest = rng_mix(testbed_now(testbed)) + rng_mix(testbed_sets(testbed)) +
+		  rng_next(&testbed->rng);
+	testbed_destroy(testbed);
 	current = NULL;
 	return rc;
 }
 
 static int run_and_replay(uint64_t seed, bool replay, struct error *err)
 {
-	int (*run)(uint64_t, uint64_t *, struct error *) = seed % DECISIONS_EVERY == 0
-								   ? run_decisions
-							   : seed % RIVALS_EVERY ? run_seed
-										 : run_rivals;
+	int (*run)(uint64_t, uint64_t *, struct error *) = seed % ADMIN_EDITS_EVERY == 0
+								   ? run_admin_edits
+							   : seed % MULTI_SM_EVERY ? run_seed
+										   : run_multi_sm;
 	uint64_t digest, again;
 	int rc = run(seed, &digest, err);
 

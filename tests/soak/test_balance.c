@@ -26,7 +26,7 @@ struct figures {
 struct stage {
 	const struct example *example;
 	const char *part;
-	struct world *world;
+	struct testbed *testbed;
 	struct multi_sm *multi_sm;
 	struct sm_harness *master;
 };
@@ -85,32 +85,32 @@ static void set_drained(const struct stage *stage, bool drained)
 
 static void set_unplugged(const struct stage *stage, bool unplugged)
 {
-	const struct fabric *truth = world_truth(stage->world);
-	uint32_t port = scenario_port(stage->world, stage->part);
+	const struct fabric *truth = testbed_truth(stage->testbed);
+	uint32_t port = scenario_port(stage->testbed, stage->part);
 	unsigned last = truth->ports[port].number ? 0 : fabric_node_of(truth, port)->port_count;
 
 	for (unsigned i = last > 0; i <= last; i++)
-		(unplugged ? sim_unlink : sim_relink)(stage->world->sim, port + i);
+		(unplugged ? sim_unlink : sim_relink)(stage->testbed->sim, port + i);
 }
 
 static void set_trouble(const struct stage *stage, enum trouble trouble, bool begins)
 {
-	struct world *world = stage->world;
+	struct testbed *testbed = stage->testbed;
 
 	if (trouble == DRAINED)
 		set_drained(stage, begins);
 	else if (trouble == DEAD)
 		set_unplugged(stage, begins);
 	else if (trouble == MUTE)
-		sim_mute(world->sim, scenario_node(world, stage->part), begins);
+		sim_mute(testbed->sim, scenario_node(testbed, stage->part), begins);
 	else if (begins)
-		sim_flap(world->sim, scenario_port(world, stage->part), SIM_S(1), 50);
-	world_run(world, SIM_S(30));
+		sim_flap(testbed->sim, scenario_port(testbed, stage->part), SIM_S(1), 50);
+	testbed_run(testbed, SIM_S(30));
 }
 
 static struct config *config_for(const struct example *example, const char *priority)
 {
-	return world_config(
+	return testbed_config(
 		(const char *[]){ "routing", example->engine, "priority", priority, NULL });
 }
 
@@ -118,19 +118,19 @@ static void start(struct stage *stage, bool with_standby)
 {
 	struct sim_options options = sim_default_options();
 
-	stage->world = world_create(scenario_shape(stage->example->shape), &options,
-				    config_for(stage->example, "9"));
-	stage->multi_sm = multi_sm_create(stage->world);
-	stage->master = stage->world->harness;
+	stage->testbed = testbed_create(scenario_shape(stage->example->shape), &options,
+					config_for(stage->example, "9"));
+	stage->multi_sm = multi_sm_create(stage->testbed);
+	stage->master = stage->testbed->harness;
 	if (with_standby) {
-		multi_sm_add(stage->multi_sm, scenario_port(stage->world, "h00001"),
+		multi_sm_add(stage->multi_sm, scenario_port(stage->testbed, "h00001"),
 			     config_for(stage->example, "5"));
 	} else {
 		free(stage->master->config->state_dir);
 		stage->master->config->state_dir = xstrdup("state");
 	}
 	for (size_t i = 0; i < stage->multi_sm->count; i++)
-		member_start(&stage->multi_sm->members[i]);
+		instance_start(&stage->multi_sm->sms[i]);
 }
 
 static void check(const struct example *example, const char *part, enum trouble trouble,
@@ -146,10 +146,10 @@ static void check(const struct example *example, const char *part, enum trouble 
 
 	set_trouble(&stage, trouble, true);
 	sm_harness_stop(stage.master);
-	stage.master = stage.multi_sm->members[by_takeover].harness;
+	stage.master = stage.multi_sm->sms[by_takeover].harness;
 	if (!by_takeover)
-		member_start(stage.multi_sm->members);
-	world_run(stage.world, SIM_S(30));
+		instance_start(stage.multi_sm->sms);
+	testbed_run(stage.testbed, SIM_S(30));
 	assert_true(manager_view(stage.master->manager)->plan->adopted);
 	set_trouble(&stage, trouble, false);
 
@@ -164,7 +164,7 @@ static void check(const struct example *example, const char *part, enum trouble 
 			 after.random_bandwidth, before.random_bandwidth, after.shift_bandwidth,
 			 before.shift_bandwidth);
 	multi_sm_destroy(stage.multi_sm);
-	world_destroy(stage.world);
+	testbed_destroy(stage.testbed);
 	scratch_leave(&scratch);
 }
 
@@ -203,26 +203,26 @@ static void general_restores_a_torus(void **state)
 
 /* Hosts that are off at a restart */
 
-static void switch_hosts(struct world *world, unsigned first, unsigned step, bool on)
+static void switch_hosts(struct testbed *testbed, unsigned first, unsigned step, bool on)
 {
-	const struct fabric *truth = world_truth(world);
+	const struct fabric *truth = testbed_truth(testbed);
 
 	for (uint32_t node = first; node < truth->node_count; node += step) {
 		uint32_t port = fabric_port_at(truth, node, 1);
 
-		if (truth->nodes[node].type == NODE_ADAPTER && port != world->harness->port)
-			(on ? sim_relink : sim_unlink)(world->sim, port);
+		if (truth->nodes[node].type == NODE_ADAPTER && port != testbed->harness->port)
+			(on ? sim_relink : sim_unlink)(testbed->sim, port);
 	}
 }
 
-static struct quality quality_of(struct world *world)
+static struct quality quality_of(struct testbed *testbed)
 {
 	struct quality quality;
 
-	scenario_converge(world);
-	world_run(world, SIM_S(10));
+	scenario_converge(testbed);
+	testbed_run(testbed, SIM_S(10));
 
-	const struct view *view = manager_view(world->harness->manager);
+	const struct view *view = manager_view(testbed->harness->manager);
 
 	quality_measure(view->fabric, view->plan, &quality);
 	return quality;
@@ -239,41 +239,41 @@ static uint64_t power_on(const char *shape, const char *const *settings, enum ou
 
 	scratch_enter(&scratch);
 
-	struct world *world = scenario_up(&state, shape, settings);
-	const struct fabric *truth = world_truth(world);
-	struct quality before = quality_of(world);
+	struct testbed *testbed = scenario_up(&state, shape, settings);
+	const struct fabric *truth = testbed_truth(testbed);
+	struct quality before = quality_of(testbed);
 
-	sm_harness_stop(world->harness);
-	free(world->harness->config->state_dir);
-	world->harness->config->state_dir = xstrdup("state");
-	sm_harness_start(world->harness);
-	world_run(world, SIM_S(5));
-	sm_harness_crash(world->harness);
-	switch_hosts(world, 0, 1, false);
+	sm_harness_stop(testbed->harness);
+	free(testbed->harness->config->state_dir);
+	testbed->harness->config->state_dir = xstrdup("state");
+	sm_harness_start(testbed->harness);
+	testbed_run(testbed, SIM_S(5));
+	sm_harness_crash(testbed->harness);
+	switch_hosts(testbed, 0, 1, false);
 	for (uint32_t sw = 0; outage != RESTART && sw < truth->switch_count; sw++)
-		sim_reboot(world->sim, truth->switches[sw].node, SIM_MS(100));
+		sim_reboot(testbed->sim, truth->switches[sw].node, SIM_MS(100));
 	if (outage == DAMAGED_PLACES)
 		scratch_write("state/host-places", damaged, strlen(damaged));
-	world_run(world, SIM_S(1));
-	scenario_clear_stats(world);
-	sm_harness_start(world->harness);
-	quality_of(world);
+	testbed_run(testbed, SIM_S(1));
+	scenario_clear_stats(testbed);
+	sm_harness_start(testbed->harness);
+	quality_of(testbed);
 
-	const uint64_t *blocks = &sim_stats(world->sim)->sets[UMAD_SM_ATTR_LINEAR_FT];
+	const uint64_t *blocks = &sim_stats(testbed->sim)->sets[UMAD_SM_ATTR_LINEAR_FT];
 
 	assert_true(outage != RESTART || !*blocks);
-	assert_int_equal(manager_view(world->harness->manager)->fabric->node_count,
+	assert_int_equal(manager_view(testbed->harness->manager)->fabric->node_count,
 			 truth->switch_count + 1);
-	assert_int_equal(manager_problems(world->harness->manager)->count, 0);
-	scenario_clear_stats(world);
+	assert_int_equal(manager_problems(testbed->harness->manager)->count, 0);
+	scenario_clear_stats(testbed);
 	for (unsigned batch = 0; batch < BATCHES; batch++) {
-		switch_hosts(world, batch, BATCHES, true);
-		world_run(world, SIM_MS(500));
+		switch_hosts(testbed, batch, BATCHES, true);
+		testbed_run(testbed, SIM_MS(500));
 	}
 
 	uint64_t written = *blocks;
 
-	assert_true(quality_of(world).random_bandwidth > 0.97 * before.random_bandwidth);
+	assert_true(quality_of(testbed).random_bandwidth > 0.97 * before.random_bandwidth);
 	scenario_end(&state);
 	scratch_leave(&scratch);
 	return written;

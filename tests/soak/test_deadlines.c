@@ -4,117 +4,118 @@
 #include "mad/smp.h"
 #include "sim/tables.h"
 
-static struct world *judged(void **state, const char *shape)
+static struct testbed *judged(void **state, const char *shape)
 {
-	struct world *world = scenario_up(state, shape, NULL);
+	struct testbed *testbed = scenario_up(state, shape, NULL);
 
-	world->deadlines = deadlines_create(world->harness);
-	world_run(world, SIM_S(2));
-	return world;
+	testbed->deadlines = deadlines_create(testbed->harness);
+	testbed_run(testbed, SIM_S(2));
+	return testbed;
 }
 
-static const char *verdict_after(struct world *world, uint64_t ns)
+static const char *verdict_after(struct testbed *testbed, uint64_t ns)
 {
 	static struct error err;
 
-	world_run(world, ns);
-	return deadlines_check(world->deadlines, &err) ? err.text : "";
+	testbed_run(testbed, ns);
+	return deadlines_check(testbed->deadlines, &err) ? err.text : "";
 }
 
-static void wipe_table(struct world *world, const char *name)
+static void wipe_table(struct testbed *testbed, const char *name)
 {
 	uint8_t block[SIM_LFT_BLOCK_SIZE];
 
 	memset(block, SIM_NO_PORT, sizeof(block));
-	sim_lft_write(world->sim, fabric_switch_of(world_truth(world), scenario_port(world, name)),
-		      0, block);
+	sim_lft_write(testbed->sim,
+		      fabric_switch_of(testbed_truth(testbed), scenario_port(testbed, name)), 0,
+		      block);
 }
 
 static void a_route_that_stays_broken_is_late(void **state)
 {
-	struct world *world = judged(state, "tree:2,2,1");
-	uint64_t bound_ns = deadlines_bounds(world->deadlines).route_ns;
+	struct testbed *testbed = judged(state, "tree:2,2,1");
+	uint64_t bound_ns = deadlines_bounds(testbed->deadlines).route_ns;
 
 	assert_in_range(bound_ns, SIM_MS(250), SIM_MS(500));
-	wipe_table(world, "spine0");
-	assert_string_equal(verdict_after(world, bound_ns), "");
-	assert_contains(verdict_after(world, SIM_MS(300)), "late route");
-	assert_contains(verdict_after(world, 0), "lost at spine0");
+	wipe_table(testbed, "spine0");
+	assert_string_equal(verdict_after(testbed, bound_ns), "");
+	assert_contains(verdict_after(testbed, SIM_MS(300)), "late route");
+	assert_contains(verdict_after(testbed, 0), "lost at spine0");
 }
 
 static void a_host_that_stays_in_init_is_late(void **state)
 {
-	struct world *world = judged(state, "tree:2,2,1");
+	struct testbed *testbed = judged(state, "tree:2,2,1");
 
-	world->sim->fabric->ports[scenario_port(world, "h00003")].state = PORT_INIT;
-	assert_contains(verdict_after(world, SIM_MS(100)), "late host");
-	assert_contains(verdict_after(world, SIM_S(1)), "h00003");
+	testbed->sim->fabric->ports[scenario_port(testbed, "h00003")].state = PORT_INIT;
+	assert_contains(verdict_after(testbed, SIM_MS(100)), "late host");
+	assert_contains(verdict_after(testbed, SIM_S(1)), "h00003");
 }
 
 static void a_sick_switch_on_the_only_way_excuses_a_route(void **state)
 {
-	struct world *world = judged(state, "tree:2,2,1");
+	struct testbed *testbed = judged(state, "tree:2,2,1");
 
-	sim_mute(world->sim, scenario_node(world, "spine0"), true);
-	wipe_table(world, "spine0");
-	assert_string_equal(verdict_after(world, SIM_S(20)), "");
-	assert_true(scenario_lost_pairs(world));
+	sim_mute(testbed->sim, scenario_node(testbed, "spine0"), true);
+	wipe_table(testbed, "spine0");
+	assert_string_equal(verdict_after(testbed, SIM_S(20)), "");
+	assert_true(scenario_lost_pairs(testbed));
 }
 
 static void a_sick_host_excuses_no_other(void **state)
 {
-	struct world *world = judged(state, "tree:2,2,1");
+	struct testbed *testbed = judged(state, "tree:2,2,1");
 
-	sim_mute(world->sim, scenario_node(world, "h00003"), true);
-	wipe_table(world, "spine0");
-	assert_contains(verdict_after(world, SIM_S(1)), "late route");
+	sim_mute(testbed->sim, scenario_node(testbed, "h00003"), true);
+	wipe_table(testbed, "spine0");
+	assert_contains(verdict_after(testbed, SIM_S(1)), "late route");
 }
 
 static void a_stopped_manager_is_excused(void **state)
 {
-	struct world *world = judged(state, "tree:2,2,2");
+	struct testbed *testbed = judged(state, "tree:2,2,2");
 
-	sm_harness_stop(world->harness);
-	sim_unlink(world->sim, scenario_port(world, "leaf1:3"));
-	assert_string_equal(verdict_after(world, SIM_S(20)), "");
-	assert_true(scenario_lost_pairs(world));
-	sm_harness_start(world->harness);
-	assert_string_equal(verdict_after(world, SIM_S(20)), "");
-	assert_int_equal(scenario_lost_pairs(world), 0);
+	sm_harness_stop(testbed->harness);
+	sim_unlink(testbed->sim, scenario_port(testbed, "leaf1:3"));
+	assert_string_equal(verdict_after(testbed, SIM_S(20)), "");
+	assert_true(scenario_lost_pairs(testbed));
+	sm_harness_start(testbed->harness);
+	assert_string_equal(verdict_after(testbed, SIM_S(20)), "");
+	assert_int_equal(scenario_lost_pairs(testbed), 0);
 }
 
 static void a_fault_without_a_trap_may_wait_for_the_light_sweep(void **state)
 {
-	struct world *world = judged(state, "tree:2,2,2");
+	struct testbed *testbed = judged(state, "tree:2,2,2");
 	uint64_t lost_ms = 0;
 
-	sim_set_lacking(world->sim, scenario_node(world, "leaf1"), SIM_TRAPS);
-	sim_set_lacking(world->sim, scenario_node(world, "spine0"), SIM_TRAPS);
+	sim_set_lacking(testbed->sim, scenario_node(testbed, "leaf1"), SIM_TRAPS);
+	sim_set_lacking(testbed->sim, scenario_node(testbed, "spine0"), SIM_TRAPS);
 	for (unsigned pull = 0; pull < 3; pull++) {
-		world_run(world, SIM_S(131));
-		sim_unlink(world->sim, scenario_port(world, "leaf1:3"));
-		for (; scenario_lost_pairs(world) && lost_ms < 20000; lost_ms += 100)
-			world_run(world, SIM_MS(100));
-		sim_relink(world->sim, scenario_port(world, "leaf1:3"));
+		testbed_run(testbed, SIM_S(131));
+		sim_unlink(testbed->sim, scenario_port(testbed, "leaf1:3"));
+		for (; scenario_lost_pairs(testbed) && lost_ms < 20000; lost_ms += 100)
+			testbed_run(testbed, SIM_MS(100));
+		sim_relink(testbed->sim, scenario_port(testbed, "leaf1:3"));
 	}
 	assert_in_range(lost_ms, 3000, 16000);
-	assert_string_equal(verdict_after(world, 0), "");
+	assert_string_equal(verdict_after(testbed, 0), "");
 }
 
 static void smps_beyond_the_limit_are_seen(void **state)
 {
-	struct world *world = judged(state, "tree:2,2,1");
+	struct testbed *testbed = judged(state, "tree:2,2,1");
 	uint8_t mad[MAD_SIZE];
 
-	for (unsigned tid = 0; tid <= world->harness->config->max_smps; tid++) {
+	for (unsigned tid = 0; tid <= testbed->harness->config->max_smps; tid++) {
 		smp_build(mad, UMAD_METHOD_GET, UMAD_SM_ATTR_NODE_INFO, 0, 0x7f000000 + tid,
 			  &(struct dr_path){ 0 });
-		world->harness->io.send(
-			&world->harness->io,
+		testbed->harness->io.send(
+			&testbed->harness->io,
 			&(struct mad_packet){
 				{ .lid = PERMISSIVE_LID }, mad, MAD_SIZE, .timeout_ms = 100 });
 	}
-	assert_contains(verdict_after(world, SIM_MS(100)), "too many SMPs");
+	assert_contains(verdict_after(testbed, SIM_MS(100)), "too many SMPs");
 }
 
 int main(void)

@@ -10,14 +10,14 @@
 #include "mad/smp.h"
 #include "mad/wire.h"
 #include "routing/external/external.h"
-#include "tests/soak/harness/client.h"
+#include "tests/soak/harness/control_client.h"
 #include "tests/unit/scratch.h"
 #include "util/alloc.h"
 #include "util/log.h"
 
-static const struct plan *plan_of(const struct world *world)
+static const struct plan *plan_of(const struct testbed *testbed)
 {
-	return manager_view(world->harness->manager)->plan;
+	return manager_view(testbed->harness->manager)->plan;
 }
 
 static void write_tables(const struct view *view, const char *path)
@@ -38,57 +38,57 @@ static void write_tables(const struct view *view, const char *path)
 }
 
 /* Reloads with the tables in force as a file, so that no route moves. Frees the old `supply`. */
-static void reload_with_file(struct world *world, const char *name, struct supply **supply)
+static void reload_with_file(struct testbed *testbed, const char *name, struct supply **supply)
 {
 	char *path;
 	struct supply *old = *supply;
 	struct error err;
 
-	write_tables(manager_view(world->harness->manager), name);
+	write_tables(manager_view(testbed->harness->manager), name);
 	path = realpath(name, NULL);
 	if (external_load(FILE_ENGINE, path, supply, &err))
 		fail_msg("%s", err.text);
-	sm_harness_configure(world->harness,
-			     world_config((const char *[]){ "routing", FILE_ENGINE, "routing_file",
-							    path, NULL }));
+	sm_harness_configure(testbed->harness,
+			     testbed_config((const char *[]){ "routing", FILE_ENGINE,
+							      "routing_file", path, NULL }));
 	free(path);
-	world_run(world, SIM_S(1));
-	assert_null(world->harness->next_config);
+	testbed_run(testbed, SIM_S(1));
+	assert_null(testbed->harness->next_config);
 	external_unload(old);
 }
 
 /* `has_read` is whether the job has done its work, and only its result is outstanding. */
 static void check_restart(void **state, const char *next_name, bool has_read)
 {
-	struct world *world = scenario_up_slow(state, "tree:4,4,2", NULL);
-	struct sm_harness_worker *background = &world->harness->background;
+	struct testbed *testbed = scenario_up_slow(state, "tree:4,4,2", NULL);
+	struct sm_harness_worker *background = &testbed->harness->background;
 	struct supply *supply = NULL;
 
-	reload_with_file(world, "tables", &supply);
+	reload_with_file(testbed, "tables", &supply);
 
-	struct client *client = client_send(world, "rebalance");
+	struct client *client = client_send(testbed, "rebalance");
 
-	scenario_pause_background(world);
+	scenario_pause_background(testbed);
 	if (has_read) {
-		scenario_resume_background(world);
+		scenario_resume_background(testbed);
 		while (background->count && !background->worked)
-			world_run(world, SIM_US(100));
+			testbed_run(testbed, SIM_US(100));
 		assert_int_equal(background->worked, 1);
-		sim_timer_stop(sim_clock(world->sim), &background->timer);
+		sim_timer_stop(sim_clock(testbed->sim), &background->timer);
 	}
-	reload_with_file(world, next_name, &supply);
-	scenario_resume_background(world);
+	reload_with_file(testbed, next_name, &supply);
+	scenario_resume_background(testbed);
 	for (int i = 0; i < 10000 && !client_has_answer(client); i++) {
-		world_run(world, SIM_MS(1));
+		testbed_run(testbed, SIM_MS(1));
 		has_read &= background->worked == background->count;
-		assert_string_equal(plan_of(world)->engine, FILE_ENGINE);
-		assert_null(plan_of(world)->refusal);
+		assert_string_equal(plan_of(testbed)->engine, FILE_ENGINE);
+		assert_null(plan_of(testbed)->refusal);
 	}
 	assert_false(has_read); /* Another job has begun since. */
 	client_assert_true(client_receive(client), "subnet_up");
-	scenario_converge(world);
-	assert_contains(plan_of(world)->reason, next_name);
-	assert_int_equal(sim_stats(world->sim)->sets[UMAD_SM_ATTR_LINEAR_FT], 0);
+	scenario_converge(testbed);
+	assert_contains(plan_of(testbed)->reason, next_name);
+	assert_int_equal(sim_stats(testbed->sim)->sets[UMAD_SM_ATTR_LINEAR_FT], 0);
 	external_unload(supply);
 }
 
@@ -104,30 +104,30 @@ static void a_job_starts_again_when_its_file_is_read_again(void **state)
 
 static void a_drain_is_worked_out_again_by_a_new_engine(void **state)
 {
-	struct world *world = scenario_up_slow(state, "tree:4,4,3",
-					       (const char *[]){ "routing", "fattree", NULL });
-	struct client *client = client_send(world, "drain spine1");
+	struct testbed *testbed = scenario_up_slow(state, "tree:4,4,3",
+						   (const char *[]){ "routing", "fattree", NULL });
+	struct client *client = client_send(testbed, "drain spine1");
 
-	world_audit_writes(world);
-	scenario_pause_background(world);
-	sm_harness_configure(world->harness,
-			     world_config((const char *[]){ "routing", "general", NULL }));
-	world_run(world, SIM_S(2));
-	assert_string_equal(plan_of(world)->engine, "general");
-	scenario_resume_background(world);
+	testbed_audit_writes(testbed);
+	scenario_pause_background(testbed);
+	sm_harness_configure(testbed->harness,
+			     testbed_config((const char *[]){ "routing", "general", NULL }));
+	testbed_run(testbed, SIM_S(2));
+	assert_string_equal(plan_of(testbed)->engine, "general");
+	scenario_resume_background(testbed);
 	for (int i = 0; i < 10000 && !client_has_answer(client); i++) {
-		world_run(world, SIM_MS(1));
-		assert_string_equal(plan_of(world)->engine, "general");
+		testbed_run(testbed, SIM_MS(1));
+		assert_string_equal(plan_of(testbed)->engine, "general");
 	}
 	client_assert_true(client_receive(client), "lossless");
-	scenario_converge(world);
+	scenario_converge(testbed);
 }
 
 /* LMC */
 
 struct path_watch {
 	struct sm_harness_tap tap;
-	struct world *world;
+	struct testbed *testbed;
 	unsigned answers, wrong_answers;
 };
 
@@ -135,9 +135,10 @@ static void ignore(struct sm_harness_tap *tap, uint8_t *mad, size_t length)
 {
 }
 
-static uint32_t port_named_by(const struct world *world, const uint8_t *record, unsigned gid_field)
+static uint32_t port_named_by(const struct testbed *testbed, const uint8_t *record,
+			      unsigned gid_field)
 {
-	return fabric_port_by_guid(world_truth(world),
+	return fabric_port_by_guid(testbed_truth(testbed),
 				   get64(record + sa_field_at(&path_layout, gid_field) + 8));
 }
 
@@ -150,17 +151,17 @@ static bool has_lid(const struct port *port, unsigned lid)
 static void check_answer(struct sm_harness_tap *tap, const uint8_t *mad)
 {
 	struct path_watch *watch = CONTAINER_OF(tap, struct path_watch, tap);
-	const struct port *ports = world_truth(watch->world)->ports;
+	const struct port *ports = testbed_truth(watch->testbed)->ports;
 	const uint8_t *record = mad + SA_DATA;
 
 	if (mad[MAD_CLASS] != UMAD_CLASS_SUBN_ADM || get16(mad + MAD_STATUS) ||
 	    get16(mad + MAD_ATTRIBUTE) != UMAD_SA_ATTR_PATH_REC)
 		return;
 
-	uint32_t from = port_named_by(watch->world, record, PATH_SGID);
-	uint32_t to = port_named_by(watch->world, record, PATH_DGID);
+	uint32_t from = port_named_by(watch->testbed, record, PATH_SGID);
+	uint32_t to = port_named_by(watch->testbed, record, PATH_DGID);
 	unsigned dlid = sa_field_get(&path_layout, record, PATH_DLID);
-	uint32_t reached = sim_trace(watch->world->sim, from, dlid, 0xffff, 0);
+	uint32_t reached = sim_trace(watch->testbed->sim, from, dlid, 0xffff, 0);
 
 	watch->answers++;
 	watch->wrong_answers +=
@@ -172,23 +173,24 @@ static void no_path_leads_to_a_wrong_port_while_lmc_changes(void **state)
 {
 	static const char *const lmcs[] = { "2", "1", "3", "0" };
 	static struct path_watch watch = { .tap = { ignore, .send = check_answer } };
-	struct world *world = watch.world = scenario_up_slow(state, "tree:8,8,4", NULL);
+	struct testbed *testbed = watch.testbed = scenario_up_slow(state, "tree:8,8,4", NULL);
 
 	/* These keep their old LIDs for longer than the rest. */
-	sim_set_agent_time(world->sim, scenario_node(world, "h00009"), SIM_MS(150));
-	sim_set_agent_time(world->sim, scenario_node(world, "leaf5"), SIM_MS(10));
-	world->harness->tap = &watch.tap;
+	sim_set_agent_time(testbed->sim, scenario_node(testbed, "h00009"), SIM_MS(150));
+	sim_set_agent_time(testbed->sim, scenario_node(testbed, "leaf5"), SIM_MS(10));
+	testbed->harness->tap = &watch.tap;
 	for (size_t i = 0; i < ARRAY_SIZE(lmcs); i++) {
 		watch.answers = 0;
-		sm_harness_configure(world->harness,
-				     world_config((const char *[]){ "lmc", lmcs[i], NULL }));
+		sm_harness_configure(testbed->harness,
+				     testbed_config((const char *[]){ "lmc", lmcs[i], NULL }));
 		for (int turn = 0; turn < 200; turn++) {
-			sim_hosts_ask_paths(world->hosts);
-			world_run(world, SIM_MS(5));
+			sim_hosts_ask_paths(testbed->hosts);
+			testbed_run(testbed, SIM_MS(5));
 		}
-		scenario_converge(world);
-		assert_int_equal(world_truth(world)->ports[scenario_port(world, "h00009")].lmc,
-				 *lmcs[i] - '0');
+		scenario_converge(testbed);
+		assert_int_equal(
+			testbed_truth(testbed)->ports[scenario_port(testbed, "h00009")].lmc,
+			*lmcs[i] - '0');
 		assert_true(watch.answers > 1000);
 		assert_int_equal(watch.wrong_answers, 0);
 	}

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "daemon/impact.h"
-#include "tests/soak/harness/client.h"
+#include "tests/soak/harness/control_client.h"
 #include "util/alloc.h"
 #include "util/log.h"
 
@@ -13,20 +13,20 @@
 enum { HOSTS = 64 };
 
 /* Hosts come first among the nodes. */
-static uint32_t host_port(const struct world *world, uint32_t host)
+static uint32_t host_port(const struct testbed *testbed, uint32_t host)
 {
-	return world_truth(world)->nodes[host].first_port + 1;
+	return testbed_truth(testbed)->nodes[host].first_port + 1;
 }
 
-static bool is_active(const struct world *world, uint32_t host)
+static bool is_active(const struct testbed *testbed, uint32_t host)
 {
-	return world_truth(world)->ports[host_port(world, host)].state == PORT_ACTIVE;
+	return testbed_truth(testbed)->ports[host_port(testbed, host)].state == PORT_ACTIVE;
 }
 
-static uint64_t pull(struct world *world, const char *cable)
+static uint64_t pull(struct testbed *testbed, const char *cable)
 {
-	assert_int_equal(sim_unlink(world->sim, scenario_port(world, cable)), 0);
-	return scenario_await_repair(world);
+	assert_int_equal(sim_unlink(testbed->sim, scenario_port(testbed, cable)), 0);
+	return scenario_await_repair(testbed);
 }
 
 /* Three times what a repair takes on the calm fabric, and 250 ms. */
@@ -40,79 +40,79 @@ static uint64_t bound_ns(void **state)
 }
 
 /* One after another, so that they meet the churn at different points. */
-static void pull_cables(struct world *world, uint64_t within_ns)
+static void pull_cables(struct testbed *testbed, uint64_t within_ns)
 {
 	static const char *const cables[] = { CABLE, "leaf1:9", "leaf3:10", "leaf0:9", "leaf1:10" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(cables); i++) {
-		world_run(world, SIM_MS(1130));
-		assert_in_range(pull(world, cables[i]), 1, within_ns);
+		testbed_run(testbed, SIM_MS(1130));
+		assert_in_range(pull(testbed, cables[i]), 1, within_ns);
 	}
 }
 
 static void a_cable_is_repaired_while_hosts_flap(void **state)
 {
 	uint64_t within_ns = bound_ns(state);
-	struct world *world = scenario_up_slow(state, SHAPE, NULL);
+	struct testbed *testbed = scenario_up_slow(state, SHAPE, NULL);
 
-	sim_set_agent_time(world->sim, scenario_node(world, "leaf7"), SIM_MS(20));
+	sim_set_agent_time(testbed->sim, scenario_node(testbed, "leaf7"), SIM_MS(20));
 	for (uint32_t host = HOSTS / 2; host < HOSTS; host++)
-		sim_flap(world->sim, host_port(world, host), SIM_MS(300 + 7 * host), 1000);
-	pull_cables(world, within_ns);
+		sim_flap(testbed->sim, host_port(testbed, host), SIM_MS(300 + 7 * host), 1000);
+	pull_cables(testbed, within_ns);
 }
 
 static void a_cable_is_repaired_while_silent_hosts_flap(void **state)
 {
 	uint64_t within_ns = bound_ns(state);
-	struct world *world = scenario_up_slow(state, SHAPE, NULL);
+	struct testbed *testbed = scenario_up_slow(state, SHAPE, NULL);
 
 	for (uint32_t host = HOSTS / 2; host < HOSTS; host += 8) {
-		sim_mute(world->sim, host, true);
-		sim_flap(world->sim, host_port(world, host), SIM_S(2), 1000);
-		world_run(world, SIM_MS(500));
+		sim_mute(testbed->sim, host, true);
+		sim_flap(testbed->sim, host_port(testbed, host), SIM_S(2), 1000);
+		testbed_run(testbed, SIM_MS(500));
 	}
-	pull_cables(world, within_ns);
+	pull_cables(testbed, within_ns);
 }
 
 static void a_host_that_hangs_holds_up_only_itself(void **state)
 {
 	uint64_t within_ns = bound_ns(state);
-	struct world *world = scenario_up_slow(state, SHAPE, NULL);
-	uint32_t hung = scenario_node(world, "h00017"), sound = scenario_node(world, "h00018");
+	struct testbed *testbed = scenario_up_slow(state, SHAPE, NULL);
+	uint32_t hung = scenario_node(testbed, "h00017"), sound = scenario_node(testbed, "h00018");
 
-	sim_reboot(world->sim, hung, SIM_S(1));
-	sim_mute(world->sim, hung, true);
-	sim_reboot(world->sim, sound, SIM_S(1));
-	world_run(world, SIM_MS(1100));
-	assert_in_range(pull(world, CABLE), 1, within_ns);
-	world_run(world, SIM_S(1));
-	assert_true(is_active(world, sound));
-	assert_false(is_active(world, hung));
-	sim_mute(world->sim, hung, false);
-	scenario_converge(world);
+	sim_reboot(testbed->sim, hung, SIM_S(1));
+	sim_mute(testbed->sim, hung, true);
+	sim_reboot(testbed->sim, sound, SIM_S(1));
+	testbed_run(testbed, SIM_MS(1100));
+	assert_in_range(pull(testbed, CABLE), 1, within_ns);
+	testbed_run(testbed, SIM_S(1));
+	assert_true(is_active(testbed, sound));
+	assert_false(is_active(testbed, hung));
+	sim_mute(testbed->sim, hung, false);
+	scenario_converge(testbed);
 }
 
 /* The command's search lasts for as long as the repair does. Returns its answer. */
 static json_t *repair_during_search(void **state, const char *command)
 {
 	uint64_t within_ns = bound_ns(state);
-	struct world *world = scenario_up_slow(state, SHAPE, NULL);
-	struct client *client = client_send(world, command);
+	struct testbed *testbed = scenario_up_slow(state, SHAPE, NULL);
+	struct client *client = client_send(testbed, command);
 
-	world_audit_writes(world);
-	scenario_pause_background(world);
-	assert_in_range(pull(world, CABLE), 1, within_ns);
+	testbed_audit_writes(testbed);
+	scenario_pause_background(testbed);
+	assert_in_range(pull(testbed, CABLE), 1, within_ns);
 	assert_false(client_has_answer(client));
-	scenario_resume_background(world);
+	scenario_resume_background(testbed);
 	for (int i = 0; i < 5000 && !client_has_answer(client); i++) {
-		world_run(world, SIM_MS(2));
+		testbed_run(testbed, SIM_MS(2));
 		/* What was worked out before the fault would lead into the dead cable. */
-		if (!manager_status(world->harness->manager)->is_idle &&
-		    !world->harness->background.count)
-			assert_int_equal(scenario_lost_pairs(world), 0);
+		if (!manager_status(testbed->harness->manager)->is_idle &&
+		    !testbed->harness->background.count)
+			assert_int_equal(scenario_lost_pairs(testbed), 0);
 	}
 	assert_true(client_has_answer(client));
-	scenario_converge(world);
+	scenario_converge(testbed);
 	return client_receive(client);
 }
 
@@ -120,9 +120,9 @@ static void a_cable_is_repaired_during_a_drain(void **state)
 {
 	client_assert_true(repair_during_search(state, "drain spine3"), "lossless");
 
-	struct world *world = *state;
-	const struct view *view = manager_view(world->harness->manager);
-	uint64_t guid = world_truth(world)->nodes[scenario_node(world, "spine3")].guid;
+	struct testbed *testbed = *state;
+	const struct view *view = manager_view(testbed->harness->manager);
+	uint64_t guid = testbed_truth(testbed)->nodes[scenario_node(testbed, "spine3")].guid;
 	uint32_t spine = fabric_node_by_guid(view->fabric, guid);
 
 	assert_false(impact_carries_hosts(view, view->fabric->nodes[spine].first_port));
@@ -136,32 +136,32 @@ static void a_cable_is_repaired_during_a_rebalance(void **state)
 static void a_cable_is_repaired_during_a_verify(void **state)
 {
 	uint64_t within_ns = bound_ns(state);
-	struct world *world = scenario_up_slow(state, SHAPE, NULL);
+	struct testbed *testbed = scenario_up_slow(state, SHAPE, NULL);
 
 	/* So that reading everything takes longer than a repair may. */
-	sim_set_agent_time(world->sim, scenario_node(world, "spine3"), SIM_MS(80));
+	sim_set_agent_time(testbed->sim, scenario_node(testbed, "spine3"), SIM_MS(80));
 
-	uint64_t began_ns = world_now(world);
-	struct client *client = client_send(world, "verify");
+	uint64_t began_ns = testbed_now(testbed);
+	struct client *client = client_send(testbed, "verify");
 
-	world_run(world, SIM_MS(10));
-	assert_in_range(pull(world, CABLE), 1, within_ns);
+	testbed_run(testbed, SIM_MS(10));
+	assert_in_range(pull(testbed, CABLE), 1, within_ns);
 	assert_false(client_has_answer(client));
 	client_assert_true(client_receive(client), "verified");
-	assert_true(world_now(world) - began_ns > within_ns);
+	assert_true(testbed_now(testbed) - began_ns > within_ns);
 }
 
 /* One of them carries the directed routes, and the other leaves' traps. */
 static void the_death_of_each_spine_is_repaired_within_a_second(void **state)
 {
 	for (unsigned spine = 0; spine < 3; spine++) {
-		struct world *world = scenario_up_slow(state, "tree:2,24,3", NULL);
+		struct testbed *testbed = scenario_up_slow(state, "tree:2,24,3", NULL);
 		char name[16];
 
 		snprintf(name, sizeof(name), "spine%u", spine);
-		sim_reboot(world->sim, scenario_node(world, name), SIM_S(60));
-		assert_in_range(scenario_await_repair(world), 1, SIM_S(1));
-		scenario_converge(world);
+		sim_reboot(testbed->sim, scenario_node(testbed, name), SIM_S(60));
+		assert_in_range(scenario_await_repair(testbed), 1, SIM_S(1));
+		scenario_converge(testbed);
 		scenario_end(state);
 	}
 }
@@ -169,33 +169,34 @@ static void the_death_of_each_spine_is_repaired_within_a_second(void **state)
 static void hosts_turn_active_while_others_still_power_on(void **state)
 {
 	enum { COUNT = 256, GAP_MS = 25, WITHIN_MS = 3000 };
-	struct world *world = scenario_start_slow(state, "tree:32,8,4", world_config(NULL));
+	struct testbed *testbed = scenario_start_slow(state, "tree:32,8,4", testbed_config(NULL));
 
 	for (uint32_t host = 1; host < COUNT; host++)
-		sim_unlink(world->sim, host_port(world, host));
-	scenario_converge(world);
+		sim_unlink(testbed->sim, host_port(testbed, host));
+	scenario_converge(testbed);
 	for (uint32_t turn = 1; turn < COUNT + WITHIN_MS / GAP_MS; turn++) {
 		/* In an order that keeps every leaf busy. */
 		if (turn < COUNT)
-			sim_relink(world->sim, host_port(world, turn * 37 % COUNT));
+			sim_relink(testbed->sim, host_port(testbed, turn * 37 % COUNT));
 		if (turn > WITHIN_MS / GAP_MS)
-			assert_true(is_active(world, (turn - WITHIN_MS / GAP_MS) * 37 % COUNT));
-		world_run(world, SIM_MS(GAP_MS));
+			assert_true(is_active(testbed, (turn - WITHIN_MS / GAP_MS) * 37 % COUNT));
+		testbed_run(testbed, SIM_MS(GAP_MS));
 	}
-	scenario_converge(world);
+	scenario_converge(testbed);
 }
 
 /* A plan for a part of it would have to be written over. */
 static void a_fabric_that_takes_seconds_to_read_is_planned_whole(void **state)
 {
-	struct world *world = scenario_start_slow(
-		state, "tree3:8,8,8,16,8", world_config((const char *[]){ "max_smps", "2", NULL }));
+	struct testbed *testbed =
+		scenario_start_slow(state, "tree3:8,8,8,16,8",
+				    testbed_config((const char *[]){ "max_smps", "2", NULL }));
 	const struct view *view;
 
 	do {
-		world_run(world, SIM_MS(20));
-		view = manager_view(world->harness->manager);
-	} while (!view->plan && world_now(world) < SIM_S(30));
+		testbed_run(testbed, SIM_MS(20));
+		view = manager_view(testbed->harness->manager);
+	} while (!view->plan && testbed_now(testbed) < SIM_S(30));
 	assert_int_equal(fabric_census(view->fabric).hosts, 1024);
 }
 

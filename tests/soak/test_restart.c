@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "mad/smp.h"
-#include "sim/hosts/client.h"
+#include "sim/hosts/sa_client.h"
 #include "tests/soak/harness/scenario.h"
 #include "tests/unit/scratch.h"
 #include "util/alloc.h"
@@ -28,20 +28,20 @@ int fdatasync(int fildes)
 	return fsync(fildes);
 }
 
-static void use_state(struct world *world, const char *directory)
+static void use_state(struct testbed *testbed, const char *directory)
 {
-	free(world->harness->config->state_dir);
-	world->harness->config->state_dir = xstrdup(directory);
+	free(testbed->harness->config->state_dir);
+	testbed->harness->config->state_dir = xstrdup(directory);
 }
 
-static void start(struct world *world)
+static void start(struct testbed *testbed)
 {
-	scenario_clear_stats(world);
-	sm_harness_start(world->harness);
+	scenario_clear_stats(testbed);
+	sm_harness_start(testbed->harness);
 	/* One test spoils the database on purpose. */
-	problems_clear_kind(manager_problems(world->harness->manager), "store-lost");
-	scenario_converge(world);
-	world_run(world, SIM_S(5));
+	problems_clear_kind(manager_problems(testbed->harness->manager), "store-lost");
+	scenario_converge(testbed);
+	testbed_run(testbed, SIM_S(5));
 }
 
 static int setup(void **state)
@@ -50,8 +50,8 @@ static int setup(void **state)
 
 	scratch_enter(&scratch);
 	options.seed = 1; /* Its hosts use IPv6, and so make groups. */
-	*state = world_create(scenario_shape("tree:4,6,4"), &options, world_config(NULL));
-	sm_harness_stop(((struct world *)*state)->harness);
+	*state = testbed_create(scenario_shape("tree:4,6,4"), &options, testbed_config(NULL));
+	sm_harness_stop(((struct testbed *)*state)->harness);
 	use_state(*state, "state");
 	start(*state);
 	return 0;
@@ -63,14 +63,14 @@ static int teardown(void **state)
 	return scratch_leave(&scratch);
 }
 
-static uint64_t joins(const struct world *world)
+static uint64_t joins(const struct testbed *testbed)
 {
-	return sim_hosts_stats(world->hosts).joins;
+	return sim_hosts_stats(testbed->hosts).joins;
 }
 
-static unsigned memberships(const struct world *world)
+static unsigned memberships(const struct testbed *testbed)
 {
-	const struct groups *groups = manager_groups(world->harness->manager);
+	const struct groups *groups = manager_groups(testbed->harness->manager);
 	unsigned count = 0;
 
 	for (uint32_t mlid_index = 0; mlid_index < groups->mlid_index_end; mlid_index++)
@@ -81,45 +81,45 @@ static unsigned memberships(const struct world *world)
 }
 
 /* Starts the manager, and returns whether hosts joined again. */
-static bool start_costs_joins(struct world *world)
+static bool start_costs_joins(struct testbed *testbed)
 {
-	uint64_t before = joins(world);
+	uint64_t before = joins(testbed);
 
-	start(world);
-	assert_int_equal(memberships(world), GROUPS_OF_HOST * HOSTS);
-	return joins(world) > before;
+	start(testbed);
+	assert_int_equal(memberships(testbed), GROUPS_OF_HOST * HOSTS);
+	return joins(testbed) > before;
 }
 
 static void test_a_clean_restart_writes_nothing(void **state)
 {
-	struct world *world = *state;
+	struct testbed *testbed = *state;
 
 	for (int round = 0; round < 2; round++) {
-		sm_harness_stop(world->harness);
-		assert_false(start_costs_joins(world));
-		assert_in_range(world_sets(world), 0, 10);
+		sm_harness_stop(testbed->harness);
+		assert_false(start_costs_joins(testbed));
+		assert_in_range(testbed_sets(testbed), 0, 10);
 	}
-	world_run(world, SIM_S(120));
-	scenario_converge(world);
-	assert_int_equal(sim_stats(world->sim)->sets[MULTICAST_TABLE], 0);
+	testbed_run(testbed, SIM_S(120));
+	scenario_converge(testbed);
+	assert_int_equal(sim_stats(testbed->sim)->sets[MULTICAST_TABLE], 0);
 }
 
 static void test_naming_an_engine_keeps_tables_that_it_would_not_better(void **state)
 {
 	static const char *const engines[] = { "general", "fattree" };
-	struct world *world = *state;
+	struct testbed *testbed = *state;
 
 	for (size_t i = 0; i < ARRAY_SIZE(engines); i++) {
 		struct config *config =
-			world_config((const char *[]){ "routing", engines[i], NULL });
+			testbed_config((const char *[]){ "routing", engines[i], NULL });
 
-		sm_harness_stop(world->harness);
-		config_destroy(world->harness->config);
-		world->harness->config = config;
-		start(world);
-		assert_string_equal(manager_view(world->harness->manager)->plan->engine,
+		sm_harness_stop(testbed->harness);
+		config_destroy(testbed->harness->config);
+		testbed->harness->config = config;
+		start(testbed);
+		assert_string_equal(manager_view(testbed->harness->manager)->plan->engine,
 				    engines[i]);
-		assert_int_equal(sim_stats(world->sim)->sets[LINEAR_TABLE], 0);
+		assert_int_equal(sim_stats(testbed->sim)->sets[LINEAR_TABLE], 0);
 	}
 }
 
@@ -131,114 +131,115 @@ static void on_alias(struct host_query *query, const uint8_t *reply)
 
 static void test_aliases_are_written_only_if_they_are_missing(void **state)
 {
-	struct world *world = *state;
-	uint32_t port = scenario_port(world, "h00009");
-	const uint64_t *sets = &sim_stats(world->sim)->sets[GUID_INFO];
+	struct testbed *testbed = *state;
+	uint32_t port = scenario_port(testbed, "h00009");
+	const uint64_t *sets = &sim_stats(testbed->sim)->sets[GUID_INFO];
 	struct host_client client;
 	/* The LID, block 0 and its second GUID, which the SA is to choose. */
 	struct host_query query = { on_alias, .method = UMAD_METHOD_SET,
 				    .attribute = UMAD_SA_ATTR_GUID_INFO_REC, .mask = 0x23 };
 
-	put16(query.record, world_truth(world)->ports[port].lid);
-	host_client_open(&client, world->sim, world->kernel, port, 0);
+	put16(query.record, testbed_truth(testbed)->ports[port].lid);
+	host_client_open(&client, testbed->sim, testbed->kernel, port, 0);
 	host_client_ask(&client, &query, 1000);
-	world_run(world, SIM_S(1));
+	testbed_run(testbed, SIM_S(1));
 	host_client_close(&client);
 	assert_int_equal(*sets, 1);
-	sm_harness_stop(world->harness);
-	start(world);
+	sm_harness_stop(testbed->harness);
+	start(testbed);
 	assert_int_equal(*sets, 0);
-	sim_reboot(world->sim, scenario_node(world, "h00009"), SIM_MS(100));
-	world_run(world, SIM_S(5));
+	sim_reboot(testbed->sim, scenario_node(testbed, "h00009"), SIM_MS(100));
+	testbed_run(testbed, SIM_S(5));
 	assert_int_equal(*sets, 1);
 }
 
 static void test_without_the_mark_hosts_reregister(void **state)
 {
-	struct world *world = *state;
+	struct testbed *testbed = *state;
 
-	sm_harness_stop(world->harness);
+	sm_harness_stop(testbed->harness);
 	assert_int_equal(unlink("state/clean-stop"), 0);
-	assert_true(start_costs_joins(world));
-	assert_in_range(sim_stats(world->sim)->sets[PORT_INFO], HOSTS, UINT32_MAX);
-	assert_int_equal(sim_stats(world->sim)->sets[LINEAR_TABLE], 0);
+	assert_true(start_costs_joins(testbed));
+	assert_in_range(sim_stats(testbed->sim)->sets[PORT_INFO], HOSTS, UINT32_MAX);
+	assert_int_equal(sim_stats(testbed->sim)->sets[LINEAR_TABLE], 0);
 }
 
 static void test_the_mark_does_not_speak_for_a_new_database(void **state)
 {
-	struct world *world = *state;
+	struct testbed *testbed = *state;
 
-	sm_harness_stop(world->harness);
+	sm_harness_stop(testbed->harness);
 	scratch_write("state/weft.db", "not a database, but long enough", 31);
-	assert_true(start_costs_joins(world));
+	assert_true(start_costs_joins(testbed));
 	assert_int_equal(access("state/weft.db.corrupt-1", F_OK), 0);
-	assert_int_equal(sim_stats(world->sim)->sets[LINEAR_TABLE], 0);
+	assert_int_equal(sim_stats(testbed->sim)->sets[LINEAR_TABLE], 0);
 }
 
 static void test_another_master_makes_the_rows_stale(void **state)
 {
-	struct world *world = *state;
-	struct sm_harness *other = sm_harness_create(
-		world->sim, world->kernel, scenario_port(world, "h00009"), world_config(NULL), 2);
+	struct testbed *testbed = *state;
+	struct sm_harness *other =
+		sm_harness_create(testbed->sim, testbed->kernel, scenario_port(testbed, "h00009"),
+				  testbed_config(NULL), 2);
 
-	sm_harness_stop(world->harness);
+	sm_harness_stop(testbed->harness);
 	sm_harness_start(other);
-	world_run(world, SIM_S(20));
+	testbed_run(testbed, SIM_S(20));
 	assert_true(manager_status(other->manager)->subnet_up);
 	sm_harness_destroy(other);
-	assert_true(start_costs_joins(world));
-	assert_true(manager_status(world->harness->manager)->succeeds_another);
-	assert_int_equal(sim_stats(world->sim)->sets[LINEAR_TABLE], 0);
+	assert_true(start_costs_joins(testbed));
+	assert_true(manager_status(testbed->harness->manager)->succeeds_another);
+	assert_int_equal(sim_stats(testbed->sim)->sets[LINEAR_TABLE], 0);
 }
 
 static void test_so_does_one_on_our_own_port(void **state)
 {
-	struct world *world = *state;
-	uint32_t port = scenario_port(world, "h00009");
+	struct testbed *testbed = *state;
+	uint32_t port = scenario_port(testbed, "h00009");
 
-	sim_unlink(world->sim, port);
-	world_run(world, SIM_S(5));
-	sm_harness_stop(world->harness);
-	sim_relink(world->sim, port);
-	use_state(world, "");
-	start(world);
-	sm_harness_stop(world->harness);
-	use_state(world, "state");
-	assert_true(start_costs_joins(world));
+	sim_unlink(testbed->sim, port);
+	testbed_run(testbed, SIM_S(5));
+	sm_harness_stop(testbed->harness);
+	sim_relink(testbed->sim, port);
+	use_state(testbed, "");
+	start(testbed);
+	sm_harness_stop(testbed->harness);
+	use_state(testbed, "state");
+	assert_true(start_costs_joins(testbed));
 }
 
 static void test_a_stop_beside_a_standby_leaves_no_mark(void **state)
 {
-	struct world *world = *state;
+	struct testbed *testbed = *state;
 	struct sm_harness *other = sm_harness_create(
-		world->sim, world->kernel, scenario_port(world, "h00009"),
-		world_config((const char *[]){ "standby_only", "true", NULL }), 2);
+		testbed->sim, testbed->kernel, scenario_port(testbed, "h00009"),
+		testbed_config((const char *[]){ "standby_only", "true", NULL }), 2);
 
 	sm_harness_start(other);
-	world_run(world, SIM_S(20));
-	sm_harness_stop(world->harness);
+	testbed_run(testbed, SIM_S(20));
+	sm_harness_stop(testbed->harness);
 	sm_harness_destroy(other);
 	assert_int_equal(access("state/clean-stop", F_OK), -1);
 }
 
 static void test_a_full_disk_is_only_a_problem(void **state)
 {
-	struct world *world = *state;
-	uint64_t before = joins(world);
+	struct testbed *testbed = *state;
+	uint64_t before = joins(testbed);
 	struct rlimit limit;
 
 	getrlimit(RLIMIT_FSIZE, &limit);
 	assert_true(signal(SIGXFSZ, SIG_IGN) != SIG_ERR);
 	setrlimit(RLIMIT_FSIZE, &(struct rlimit){ 0, limit.rlim_max });
-	sim_host_restart(world->hosts, scenario_port(world, "h00009"));
-	world_run(world, SIM_S(2));
+	sim_host_restart(testbed->hosts, scenario_port(testbed, "h00009"));
+	testbed_run(testbed, SIM_S(2));
 	setrlimit(RLIMIT_FSIZE, &limit);
-	assert_int_equal(joins(world), before + GROUPS_OF_HOST);
-	assert_contains(scenario_problem(world->harness, "store"), "not being saved");
-	world_run(world, SIM_S(10));
-	assert_null(strstr(scenario_problem(world->harness, "store"), "memberships"));
-	sm_harness_stop(world->harness);
-	assert_false(start_costs_joins(world));
+	assert_int_equal(joins(testbed), before + GROUPS_OF_HOST);
+	assert_contains(scenario_problem(testbed->harness, "store"), "not being saved");
+	testbed_run(testbed, SIM_S(10));
+	assert_null(strstr(scenario_problem(testbed->harness, "store"), "memberships"));
+	sm_harness_stop(testbed->harness);
+	assert_false(start_costs_joins(testbed));
 }
 
 static void (*queue_write)(struct sm_io *io, struct sm_job *job, bool is_bulk);
@@ -269,7 +270,7 @@ static void count_writes_of(struct sm_harness *harness)
 
 static struct config *config_in(const char *directory, const char *const *settings)
 {
-	struct config *config = world_config(settings);
+	struct config *config = testbed_config(settings);
 
 	free(config->state_dir);
 	config->state_dir = xstrdup(directory);
@@ -278,10 +279,10 @@ static struct config *config_in(const char *directory, const char *const *settin
 
 static void test_only_the_disks_worker_waits_for_it(void **state)
 {
-	struct world *world = *state;
-	struct sm_harness *first = world->harness;
+	struct testbed *testbed = *state;
+	struct sm_harness *first = testbed->harness;
 	struct sm_harness *second = sm_harness_create(
-		world->sim, world->kernel, scenario_port(world, "h00009"),
+		testbed->sim, testbed->kernel, scenario_port(testbed, "h00009"),
 		config_in("second", (const char *[]){ "standby_only", "true", NULL }), 2);
 	const char *const keyed[] = { "m_key", "0x77", "partitions_file", "partitions.conf", NULL };
 	const char file[] = "Default=0x7fff, ipoib: ALL=full; red=0x30: ALL=full;";
@@ -294,10 +295,10 @@ static void test_only_the_disks_worker_waits_for_it(void **state)
 	count_writes_of(second);
 	sm_harness_start(second);
 	syncs = 0;
-	world_run(world, SIM_S(30));
+	testbed_run(testbed, SIM_S(30));
 	sm_harness_configure(first, config_in("state", keyed));
 	sm_harness_configure(second, config_in("second", keyed));
-	world_run(world, SIM_S(60));
+	testbed_run(testbed, SIM_S(60));
 	assert_true(partition_mgr_edit(
 		manager_partition_mgr(first->manager),
 		&(struct policy_edit){ EDIT_CREATE,
@@ -305,10 +306,10 @@ static void test_only_the_disks_worker_waits_for_it(void **state)
 		&outcome));
 	sm_harness_wake(first);
 	assert_false(outcome.is_done);
-	world_run(world, SIM_S(30));
+	testbed_run(testbed, SIM_S(30));
 	assert_true(outcome.changed);
 	sm_harness_freeze(first, true);
-	world_run(world, SIM_S(60));
+	testbed_run(testbed, SIM_S(60));
 	assert_true(manager_status(second->manager)->subnet_up);
 	assert_int_equal(partition_mgr_policy(manager_partition_mgr(second->manager))->count, 3);
 	assert_true(syncs > 0);

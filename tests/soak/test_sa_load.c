@@ -2,14 +2,14 @@
 #include "tests/soak/harness/scenario.h"
 
 #include "mad/smp.h"
-#include "sim/hosts/client.h"
+#include "sim/hosts/sa_client.h"
 #include "util/alloc.h"
 
 /* Work takes no virtual time, so each run of the manager is made to last this long. */
 enum { RUN_US = 500 };
 
 static struct flood {
-	struct world *world;
+	struct testbed *testbed;
 	struct host_client client, other;
 	unsigned sent, busy_runs;
 } flood;
@@ -33,7 +33,7 @@ static void send_flood(unsigned count)
 	};
 	uint8_t info[SMP_DATA_SIZE];
 
-	sim_port_info(flood.world->sim, flood.client.port, info);
+	sim_port_info(flood.testbed->sim, flood.client.port, info);
 	for (; count; count--, flood.sent++) {
 		const uint16_t *request = requests[flood.sent % ARRAY_SIZE(requests)];
 		uint8_t umad[sizeof(struct ib_user_mad) + MAD_SIZE] = { 0 };
@@ -58,8 +58,8 @@ static void (*run_sm_harness)(struct sim_timer *timer);
 
 static void run_slowly(struct sim_timer *timer)
 {
-	struct sim_clock *clock = sim_clock(flood.world->sim);
-	uint64_t free_ns = flood.world->harness->last_run_ns + SIM_US(RUN_US);
+	struct sim_clock *clock = sim_clock(flood.testbed->sim);
+	uint64_t free_ns = flood.testbed->harness->last_run_ns + SIM_US(RUN_US);
 
 	if (clock->now_ns < free_ns) {
 		sim_timer_set(clock, timer, free_ns);
@@ -71,32 +71,32 @@ static void run_slowly(struct sim_timer *timer)
 
 static void a_flood_delays_neither_another_host_nor_a_repair(void **state)
 {
-	struct world *world = scenario_up(state, "tree:8,16,8", NULL);
+	struct testbed *testbed = scenario_up(state, "tree:8,16,8", NULL);
 	static struct host_query query = { on_answer, .method = UMAD_METHOD_GET,
 					   .attribute = UMAD_SA_ATTR_PATH_REC };
 	struct error err;
 
-	flood.world = world;
-	run_sm_harness = world->harness->wake.fire;
-	world->harness->wake.fire = run_slowly;
-	host_client_open(&flood.client, world->sim, world->kernel, scenario_port(world, "h00020"),
-			 0);
-	host_client_open(&flood.other, world->sim, world->kernel, scenario_port(world, "h00100"),
-			 0);
+	flood.testbed = testbed;
+	run_sm_harness = testbed->harness->wake.fire;
+	testbed->harness->wake.fire = run_slowly;
+	host_client_open(&flood.client, testbed->sim, testbed->kernel,
+			 scenario_port(testbed, "h00020"), 0);
+	host_client_open(&flood.other, testbed->sim, testbed->kernel,
+			 scenario_port(testbed, "h00100"), 0);
 	for (unsigned round = 1; round <= 50; round++) {
 		send_flood(1500);
 		if (round == 10) {
-			sim_unlink(world->sim, scenario_port(world, "leaf9:12"));
-			assert_true(scenario_lost_pairs(world) > 0);
+			sim_unlink(testbed->sim, scenario_port(testbed, "leaf9:12"));
+			assert_true(scenario_lost_pairs(testbed) > 0);
 		}
 		host_client_ask(&flood.other, &query, 1000);
-		world_run(world, SIM_US(4 * RUN_US));
+		testbed_run(testbed, SIM_US(4 * RUN_US));
 		assert_int_equal(answers, round);
 	}
-	assert_int_equal(scenario_lost_pairs(world), 0);
+	assert_int_equal(scenario_lost_pairs(testbed), 0);
 	assert_in_range(flood.busy_runs, 190, 201); /* It was never idle. */
-	world->harness->wake.fire = run_sm_harness;
-	assert_int_equal(world_converge(world, SIM_S(1), &err), 0);
+	testbed->harness->wake.fire = run_sm_harness;
+	assert_int_equal(testbed_converge(testbed, SIM_S(1), &err), 0);
 }
 
 static int end_flood(void **state)

@@ -19,14 +19,14 @@ static uint32_t add_node(struct fabric *fabric, enum node_type type, unsigned po
 	return fabric->nodes[node].first_port;
 }
 
-static void cable(struct fabric *fabric, uint32_t a, uint32_t b, unsigned lanes,
+static void cable(struct fabric *fabric, uint32_t a, uint32_t b, unsigned width,
 		  enum link_speed speed)
 {
 	fabric_connect(fabric, a, b);
 	for (int end = 0; end < 2; end++) {
 		struct port *port = &fabric->ports[end ? a : b];
 
-		port->width = lanes;
+		port->width = width;
 		port->speed = speed;
 		port->state = PORT_INIT;
 		port->mtu = 4096;
@@ -63,11 +63,12 @@ static void routers_second_ports_and_loopback_cables_come_up(void **state)
 	cable(fabric, sw + 7, sw + 8, 4, SPEED_EDR);
 	fabric->own_port = own + 2;
 
-	struct world *world = scenario_start(state, fabric, NULL);
+	struct testbed *testbed = scenario_start(state, fabric, NULL);
 
-	scenario_converge(world);
+	scenario_converge(testbed);
 
-	struct fabric_census census = fabric_census(manager_view(world->harness->manager)->fabric);
+	struct fabric_census census =
+		fabric_census(manager_view(testbed->harness->manager)->fabric);
 
 	assert_int_equal(census.hosts, 2);
 	assert_int_equal(census.routers, 1);
@@ -86,18 +87,19 @@ static void routes_go_63_hops_and_no_further(void **state)
 		last = sw + 2;
 	}
 
-	struct world *world = scenario_start(state, fabric, NULL);
+	struct testbed *testbed = scenario_start(state, fabric, NULL);
 
-	world_run(world, SIM_S(10));
-	assert_true(manager_status(world->harness->manager)->subnet_up);
-	assert_int_equal(fabric_census(manager_view(world->harness->manager)->fabric).switches, 63);
-	assert_contains(scenario_problem(world->harness, "too-far"), "last:2");
-	assert_int_equal(sim_stats(world->sim)->drops[SIM_DROP_MALFORMED], 0);
+	testbed_run(testbed, SIM_S(10));
+	assert_true(manager_status(testbed->harness->manager)->subnet_up);
+	assert_int_equal(fabric_census(manager_view(testbed->harness->manager)->fabric).switches,
+			 63);
+	assert_contains(scenario_problem(testbed->harness, "too-far"), "last:2");
+	assert_int_equal(sim_stats(testbed->sim)->drops[SIM_DROP_MALFORMED], 0);
 }
 
 struct order_watch {
 	struct sim_observer observer;
-	struct world *world;
+	struct testbed *testbed;
 	unsigned late_blocks;
 };
 
@@ -105,7 +107,7 @@ static void count_late_blocks(struct sim_observer *observer, uint32_t port, uint
 			      uint32_t modifier)
 {
 	struct order_watch *watch = CONTAINER_OF(observer, struct order_watch, observer);
-	const struct fabric *truth = world_truth(watch->world);
+	const struct fabric *truth = testbed_truth(watch->testbed);
 
 	for (uint32_t i = 0; attribute == UMAD_SM_ATTR_LINEAR_FT && i < truth->port_count; i++)
 		watch->late_blocks += truth->ports[i].number && truth->ports[i].state > PORT_INIT;
@@ -113,37 +115,37 @@ static void count_late_blocks(struct sim_observer *observer, uint32_t port, uint
 
 static void tables_are_written_before_any_link_is_armed(void **state)
 {
-	struct world *world =
+	struct testbed *testbed =
 		scenario_start(state, scenario_shape("tree3:4,3,2,3,2 --scramble"), NULL);
-	struct order_watch watch = { { count_late_blocks }, world, 0 };
+	struct order_watch watch = { { count_late_blocks }, testbed, 0 };
 
-	sim_observe(world->sim, &watch.observer);
-	scenario_converge(world);
-	sim_observe(world->sim, NULL);
-	assert_true(sim_stats(world->sim)->sets[UMAD_SM_ATTR_LINEAR_FT] > 0);
-	assert_int_equal(sim_stats(world->sim)->gets[UMAD_SM_ATTR_LINEAR_FT], 0);
+	sim_observe(testbed->sim, &watch.observer);
+	scenario_converge(testbed);
+	sim_observe(testbed->sim, NULL);
+	assert_true(sim_stats(testbed->sim)->sets[UMAD_SM_ATTR_LINEAR_FT] > 0);
+	assert_int_equal(sim_stats(testbed->sim)->gets[UMAD_SM_ATTR_LINEAR_FT], 0);
 	assert_int_equal(watch.late_blocks, 0);
 }
 
 static void a_cold_start_reads_a_switch_port_once(void **state)
 {
-	struct world *world = scenario_start(state, scenario_shape("tree:2,16,16"), NULL);
+	struct testbed *testbed = scenario_start(state, scenario_shape("tree:2,16,16"), NULL);
 
-	scenario_converge(world);
-	assert_in_range(sim_stats(world->sim)->gets[UMAD_SM_ATTR_PORT_INFO], 2 * 16 * 18,
+	scenario_converge(testbed);
+	assert_in_range(sim_stats(testbed->sim)->gets[UMAD_SM_ATTR_PORT_INFO], 2 * 16 * 18,
 			3 * 16 * 18);
 }
 
-static void swap_cables(struct world *world, const char *one, const char *other)
+static void swap_cables(struct testbed *testbed, const char *one, const char *other)
 {
-	uint32_t a = scenario_port(world, one), b = scenario_port(world, other);
-	uint32_t far_a = world_truth(world)->ports[a].peer;
-	uint32_t far_b = world_truth(world)->ports[b].peer;
+	uint32_t a = scenario_port(testbed, one), b = scenario_port(testbed, other);
+	uint32_t far_a = testbed_truth(testbed)->ports[a].peer;
+	uint32_t far_b = testbed_truth(testbed)->ports[b].peer;
 
-	sim_unlink(world->sim, a);
-	sim_unlink(world->sim, b);
-	sim_link(world->sim, a, far_b);
-	sim_link(world->sim, b, far_a);
+	sim_unlink(testbed->sim, a);
+	sim_unlink(testbed->sim, b);
+	sim_link(testbed->sim, a, far_b);
+	sim_link(testbed->sim, b, far_a);
 }
 
 /* The ports have been read by then, and no change bit has been cleared. */
@@ -153,18 +155,18 @@ static void recable_at_the_election(void **state, uint64_t training_ns)
 
 	options.training_ns = training_ns;
 
-	struct world *world = *state =
-		world_create(scenario_shape("tree:2,8,4"), &options, world_config(NULL));
+	struct testbed *testbed = *state =
+		testbed_create(scenario_shape("tree:2,8,4"), &options, testbed_config(NULL));
 
-	while (manager_status(world->harness->manager)->state != SM_MASTER)
-		world_run(world, SIM_US(1));
-	assert_int_equal(world_sets(world), 0);
-	swap_cables(world, "leaf6:4", "leaf7:5");
-	swap_cables(world, "leaf4:1", "leaf5:2");
-	sim_unlink(world->sim, scenario_port(world, "leaf3:6"));
-	sim_unlink(world->sim, scenario_port(world, "leaf2:1"));
-	sim_degrade(world->sim, scenario_port(world, "leaf1:6"), 1);
-	scenario_converge(world);
+	while (manager_status(testbed->harness->manager)->state != SM_MASTER)
+		testbed_run(testbed, SIM_US(1));
+	assert_int_equal(testbed_sets(testbed), 0);
+	swap_cables(testbed, "leaf6:4", "leaf7:5");
+	swap_cables(testbed, "leaf4:1", "leaf5:2");
+	sim_unlink(testbed->sim, scenario_port(testbed, "leaf3:6"));
+	sim_unlink(testbed->sim, scenario_port(testbed, "leaf2:1"));
+	sim_degrade(testbed->sim, scenario_port(testbed, "leaf1:6"), 1);
+	scenario_converge(testbed);
 }
 
 static void links_that_move_during_the_election_are_found(void **state)
@@ -179,81 +181,84 @@ static void links_that_go_down_during_the_election_are_found(void **state)
 
 static void a_pulled_cable_has_only_its_two_switches_read(void **state)
 {
-	struct world *world = scenario_up(state, "tree:8,16,8", NULL);
+	struct testbed *testbed = scenario_up(state, "tree:8,16,8", NULL);
 	struct error err;
 
-	sim_unlink(world->sim, scenario_port(world, "leaf9:12"));
-	world_run(world, SIM_MS(100));
-	assert_int_equal(world_check(world, &err), 0);
-	assert_in_range(scenario_gets(world), 1, 2 * (17 + 5));
-	assert_int_equal(sim_stats(world->sim)->traps, sim_stats(world->sim)->represses);
+	sim_unlink(testbed->sim, scenario_port(testbed, "leaf9:12"));
+	testbed_run(testbed, SIM_MS(100));
+	assert_int_equal(testbed_check(testbed, &err), 0);
+	assert_in_range(scenario_gets(testbed), 1, 2 * (17 + 5));
+	assert_int_equal(sim_stats(testbed->sim)->traps, sim_stats(testbed->sim)->represses);
 }
 
 /* Its own routes, and the trap of the switch at the far end, crossed that cable. */
 static void losing_the_cable_under_the_directed_routes_costs_no_timeout(void **state)
 {
-	struct world *world = scenario_up(state, "tree:8,16,8", NULL);
+	struct testbed *testbed = scenario_up(state, "tree:8,16,8", NULL);
 	struct error err;
 
-	sim_unlink(world->sim, scenario_port(world, "leaf0:9"));
-	world_run(world, SIM_MS(100));
-	assert_int_equal(world_check(world, &err), 0);
+	sim_unlink(testbed->sim, scenario_port(testbed, "leaf0:9"));
+	testbed_run(testbed, SIM_MS(100));
+	assert_int_equal(testbed_check(testbed, &err), 0);
 }
 
 static void a_change_without_a_trap_is_found_by_the_light_sweep(void **state)
 {
-	struct world *world = scenario_up(state, "tree:2,4,2", NULL);
+	struct testbed *testbed = scenario_up(state, "tree:2,4,2", NULL);
 
-	sim_impair(world->sim, NO_INDEX,
+	sim_impair(testbed->sim, NO_INDEX,
 		   &(struct sim_impairment){ 1, 1, .attribute = UMAD_ATTR_NOTICE });
-	sim_unlink(world->sim, scenario_port(world, "leaf3:3"));
-	scenario_converge(world);
-	assert_int_equal(sim_stats(world->sim)->represses, 0);
+	sim_unlink(testbed->sim, scenario_port(testbed, "leaf3:3"));
+	scenario_converge(testbed);
+	assert_int_equal(sim_stats(testbed->sim)->represses, 0);
 }
 
 static void every_trap_is_repressed_and_so_sent_once(void **state)
 {
 	static const unsigned numbers[] = { 128, 129, 130, 131, 144, 145, 256, 257, 258, 259 };
-	struct world *world = scenario_up(state, "tree:2,4,2", NULL);
+	struct testbed *testbed = scenario_up(state, "tree:2,4,2", NULL);
 
 	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++) {
 		assert_int_equal(
-			sim_raise_trap(world->sim, scenario_port(world, "leaf2:1"), numbers[i]), 0);
-		world_run(world, SIM_S(5));
+			sim_raise_trap(testbed->sim, scenario_port(testbed, "leaf2:1"), numbers[i]),
+			0);
+		testbed_run(testbed, SIM_S(5));
 	}
-	assert_int_equal(sim_raise_trap(world->sim, world->harness->port, 144), 0);
-	world_run(world, SIM_S(20));
-	assert_int_equal(sim_stats(world->sim)->traps, ARRAY_SIZE(numbers) + 1);
-	assert_int_equal(sim_stats(world->sim)->represses, ARRAY_SIZE(numbers) + 1);
-	assert_int_equal(world_sets(world), 0);
+	assert_int_equal(sim_raise_trap(testbed->sim, testbed->harness->port, 144), 0);
+	testbed_run(testbed, SIM_S(20));
+	assert_int_equal(sim_stats(testbed->sim)->traps, ARRAY_SIZE(numbers) + 1);
+	assert_int_equal(sim_stats(testbed->sim)->represses, ARRAY_SIZE(numbers) + 1);
+	assert_int_equal(testbed_sets(testbed), 0);
 }
 
 static void a_host_that_reboots_gets_its_lid_back_and_costs_no_block(void **state)
 {
-	struct world *world = scenario_up(state, "tree:4,4,2", NULL);
-	uint32_t host = scenario_port(world, "h00009"), lid = world_truth(world)->ports[host].lid;
+	struct testbed *testbed = scenario_up(state, "tree:4,4,2", NULL);
+	uint32_t host = scenario_port(testbed, "h00009"),
+		 lid = testbed_truth(testbed)->ports[host].lid;
 
-	sim_reboot(world->sim, scenario_node(world, "h00009"), SIM_S(20));
-	world_run(world, SIM_S(25));
-	scenario_converge(world);
-	assert_int_equal(world_truth(world)->ports[host].lid, lid);
-	assert_int_equal(sim_stats(world->sim)->sets[UMAD_SM_ATTR_LINEAR_FT], 0);
+	sim_reboot(testbed->sim, scenario_node(testbed, "h00009"), SIM_S(20));
+	testbed_run(testbed, SIM_S(25));
+	scenario_converge(testbed);
+	assert_int_equal(testbed_truth(testbed)->ports[host].lid, lid);
+	assert_int_equal(sim_stats(testbed->sim)->sets[UMAD_SM_ATTR_LINEAR_FT], 0);
 }
 
 static void a_join_edits_one_branch(void **state)
 {
-	struct world *world = scenario_up(state, "tree3:1,4,2,4,2", NULL);
+	struct testbed *testbed = scenario_up(state, "tree3:1,4,2,4,2", NULL);
 
 	/* It leaves two groups and joins them again, each by three switches up to the root. */
-	sim_host_restart(world->hosts, scenario_port(world, "h00009"));
-	scenario_converge(world);
-	assert_in_range(sim_stats(world->sim)->sets[UMAD_SM_ATTR_MCAST_FT], 1, 2 * 2 * 3);
-	assert_int_equal(world_sets(world), sim_stats(world->sim)->sets[UMAD_SM_ATTR_MCAST_FT]);
+	sim_host_restart(testbed->hosts, scenario_port(testbed, "h00009"));
+	scenario_converge(testbed);
+	assert_in_range(sim_stats(testbed->sim)->sets[UMAD_SM_ATTR_MCAST_FT], 1, 2 * 2 * 3);
+	assert_int_equal(testbed_sets(testbed),
+			 sim_stats(testbed->sim)->sets[UMAD_SM_ATTR_MCAST_FT]);
 }
 
 struct traffic_watch {
 	struct sim_observer observer;
-	struct world *world;
+	struct testbed *testbed;
 	unsigned lost;
 };
 
@@ -262,84 +267,87 @@ static void send_between_all_hosts(struct sim_observer *observer, uint32_t port,
 {
 	struct traffic_watch *watch = CONTAINER_OF(observer, struct traffic_watch, observer);
 
-	watch->lost += scenario_lost_pairs(watch->world);
+	watch->lost += scenario_lost_pairs(watch->testbed);
 }
 
 static void routes_move_back_to_a_mended_cable_without_loss(void **state)
 {
-	struct world *world = scenario_up(state, "tree3:2,3,2,3,2 --scramble", NULL);
-	struct traffic_watch watch = { { send_between_all_hosts }, world, 0 };
-	uint32_t port = scenario_port(world, "leaf1-1:3");
+	struct testbed *testbed = scenario_up(state, "tree3:2,3,2,3,2 --scramble", NULL);
+	struct traffic_watch watch = { { send_between_all_hosts }, testbed, 0 };
+	uint32_t port = scenario_port(testbed, "leaf1-1:3");
 
-	sim_unlink(world->sim, port);
-	scenario_converge(world);
-	scenario_clear_stats(world);
-	sim_observe(world->sim, &watch.observer);
-	sim_relink(world->sim, port);
-	world_run(world, SIM_S(30));
-	scenario_converge(world);
-	sim_observe(world->sim, NULL);
-	assert_true(sim_stats(world->sim)->sets[UMAD_SM_ATTR_LINEAR_FT] > 0);
+	sim_unlink(testbed->sim, port);
+	scenario_converge(testbed);
+	scenario_clear_stats(testbed);
+	sim_observe(testbed->sim, &watch.observer);
+	sim_relink(testbed->sim, port);
+	testbed_run(testbed, SIM_S(30));
+	scenario_converge(testbed);
+	sim_observe(testbed->sim, NULL);
+	assert_true(sim_stats(testbed->sim)->sets[UMAD_SM_ATTR_LINEAR_FT] > 0);
 	assert_int_equal(watch.lost, 0);
 }
 
 static void a_restart_keeps_lids_and_has_hosts_join_again_once(void **state)
 {
-	struct world *world = scenario_up(state, "tree:4,4,2", NULL);
-	uint32_t host = scenario_port(world, "h00009"), lid = world_truth(world)->ports[host].lid;
+	struct testbed *testbed = scenario_up(state, "tree:4,4,2", NULL);
+	uint32_t host = scenario_port(testbed, "h00009"),
+		 lid = testbed_truth(testbed)->ports[host].lid;
 
-	sm_harness_stop(world->harness);
-	sm_harness_start(world->harness);
-	scenario_converge(world);
-	world_run(world, SIM_S(5));
-	assert_int_equal(world_truth(world)->ports[host].lid, lid);
-	assert_int_equal(sim_stats(world->sim)->sets[UMAD_SM_ATTR_LINEAR_FT], 0);
+	sm_harness_stop(testbed->harness);
+	sm_harness_start(testbed->harness);
+	scenario_converge(testbed);
+	testbed_run(testbed, SIM_S(5));
+	assert_int_equal(testbed_truth(testbed)->ports[host].lid, lid);
+	assert_int_equal(sim_stats(testbed->sim)->sets[UMAD_SM_ATTR_LINEAR_FT], 0);
 
 	/* Agents echo ClientReregister, so a careless copy would ask for it again. */
-	uint64_t joins = sim_hosts_stats(world->hosts).joins;
+	uint64_t joins = sim_hosts_stats(testbed->hosts).joins;
 
-	sm_harness_configure(world->harness,
-			     world_config((const char *[]){ "subnet_timeout", "19", NULL }));
-	world_run(world, SIM_S(10));
-	assert_int_equal(sim_hosts_stats(world->hosts).joins, joins);
+	sm_harness_configure(testbed->harness,
+			     testbed_config((const char *[]){ "subnet_timeout", "19", NULL }));
+	testbed_run(testbed, SIM_S(10));
+	assert_int_equal(sim_hosts_stats(testbed->hosts).joins, joins);
 }
 
 static void a_mute_switch_keeps_its_hosts(void **state)
 {
-	struct world *world = scenario_up(state, "tree:2,4,2", NULL);
-	uint32_t host = scenario_port(world, "h00007"), lid = world_truth(world)->ports[host].lid;
+	struct testbed *testbed = scenario_up(state, "tree:2,4,2", NULL);
+	uint32_t host = scenario_port(testbed, "h00007"),
+		 lid = testbed_truth(testbed)->ports[host].lid;
 
-	sim_mute(world->sim, scenario_node(world, "leaf3"), true);
-	world_run(world, SIM_S(20));
-	assert_contains(scenario_problem(world->harness, "mute-node"), "leaf3");
-	assert_int_equal(sim_trace(world->sim, world->harness->port, lid, 0xffff, 0), host);
-	sim_mute(world->sim, scenario_node(world, "leaf3"), false);
-	scenario_converge(world);
+	sim_mute(testbed->sim, scenario_node(testbed, "leaf3"), true);
+	testbed_run(testbed, SIM_S(20));
+	assert_contains(scenario_problem(testbed->harness, "mute-node"), "leaf3");
+	assert_int_equal(sim_trace(testbed->sim, testbed->harness->port, lid, 0xffff, 0), host);
+	sim_mute(testbed->sim, scenario_node(testbed, "leaf3"), false);
+	scenario_converge(testbed);
 }
 
 static void a_switch_without_a_linear_table_is_left_out(void **state)
 {
-	struct world *world = scenario_up(state, "tree:2,4,2", NULL);
+	struct testbed *testbed = scenario_up(state, "tree:2,4,2", NULL);
 
-	sim_set_capacity(world->sim, scenario_node(world, "spine1"), 0, 32);
-	world_run(world, SIM_S(20));
-	assert_contains(scenario_problem(world->harness, "lid-space"), "spine1");
-	assert_true(manager_status(world->harness->manager)->subnet_up);
-	assert_int_equal(sim_hosts_stats(world->hosts).joined, 8);
+	sim_set_capacity(testbed->sim, scenario_node(testbed, "spine1"), 0, 32);
+	testbed_run(testbed, SIM_S(20));
+	assert_contains(scenario_problem(testbed->harness, "lid-space"), "spine1");
+	assert_true(manager_status(testbed->harness->manager)->subnet_up);
+	assert_int_equal(sim_hosts_stats(testbed->hosts).joined, 8);
 }
 
 static void a_second_manager_stands_by_and_writes_nothing(void **state)
 {
-	struct world *world = scenario_up(state, "tree:2,4,2", NULL);
-	struct sm_harness *second = sm_harness_create(
-		world->sim, world->kernel, scenario_port(world, "h00005"), world_config(NULL), 1);
+	struct testbed *testbed = scenario_up(state, "tree:2,4,2", NULL);
+	struct sm_harness *second =
+		sm_harness_create(testbed->sim, testbed->kernel, scenario_port(testbed, "h00005"),
+				  testbed_config(NULL), 1);
 
 	sm_harness_start(second);
-	world_run(world, SIM_S(20));
+	testbed_run(testbed, SIM_S(20));
 	assert_int_equal(manager_status(second->manager)->state, SM_STANDBY);
 	assert_int_equal(manager_status(second->manager)->smp_sets, 0);
-	sm_harness_stop(world->harness);
-	world_run(world, SIM_S(20));
+	sm_harness_stop(testbed->harness);
+	testbed_run(testbed, SIM_S(20));
 	assert_true(manager_status(second->manager)->subnet_up);
 	sm_harness_destroy(second);
 }

@@ -445,7 +445,7 @@ static void judge_window(struct deadlines *deadlines)
 	*most = 0;
 }
 
-void deadlines_look(struct deadlines *deadlines)
+void deadlines_sample(struct deadlines *deadlines)
 {
 	deadlines->looks++;
 	deadlines->now_ns = deadlines->sim->clock.now_ns;

@@ -7,7 +7,7 @@
 
 #include "tests/soak/harness/sm_harness.h"
 
-enum { DEADLINES_LOOK_EVERY_MS = 100 };
+enum { DEADLINES_SAMPLE_MS = 100 };
 
 struct bounds {
 	uint64_t route_ns; /* To mend a route. */
@@ -20,8 +20,8 @@ struct deadlines;
 struct deadlines *deadlines_create(struct sm_harness *harness);
 /* Accepts NULL. */
 void deadlines_destroy(struct deadlines *deadlines);
-/* Call it every DEADLINES_LOOK_EVERY_MS, and before a fault or a call into the rider. */
-void deadlines_look(struct deadlines *deadlines);
+/* Call it every DEADLINES_SAMPLE_MS, and before a fault or a call into the rider. */
+void deadlines_sample(struct deadlines *deadlines);
 /* The manager need not be master before then. */
 void deadlines_excuse(struct deadlines *deadlines, uint64_t until_ns);
 /* As of now: they grow with each sick node. */

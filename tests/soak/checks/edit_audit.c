@@ -25,20 +25,20 @@ void edit_audit_fault(struct edit_audit *edit_audit, const char *format, ...)
 	va_end(args);
 	edit_audit->has_fault = true;
 	error_format(&edit_audit->fault, "at %.6f, %s",
-		     (double)world_now(edit_audit->multi_sm->world) / 1e9, what);
+		     (double)testbed_now(edit_audit->multi_sm->testbed) / 1e9, what);
 	log_info("WRONG: %s", edit_audit->fault.text);
 }
 
 static struct label label_of(const struct edit_audit *edit_audit, uint32_t port)
 {
-	return port_label(world_truth(edit_audit->multi_sm->world), port);
+	return port_label(testbed_truth(edit_audit->multi_sm->testbed), port);
 }
 
 static bool holds(const struct edit_audit *edit_audit, uint32_t port, uint16_t key)
 {
 	const uint16_t *keys;
 
-	for (size_t i = sim_pkeys(edit_audit->multi_sm->world->sim, port, &keys); i--;)
+	for (size_t i = sim_pkeys(edit_audit->multi_sm->testbed->sim, port, &keys); i--;)
 		if (keys[i] == key)
 			return true;
 	return false;
@@ -58,10 +58,10 @@ static bool all_masters_know(const struct edit_audit *edit_audit,
 	if (edit_audit->stray && edit_audit->stray->manager)
 		return false;
 	for (size_t i = 0; i < multi_sm->count; i++)
-		if (multi_sm->members[i].harness->manager && !(entry->stored_by & 1U << i) &&
-		    member_status(&multi_sm->members[i])->state != SM_STANDBY)
+		if (multi_sm->sms[i].harness->manager && !(entry->stored_by & 1U << i) &&
+		    instance_status(&multi_sm->sms[i])->state != SM_STANDBY)
 			return false;
-	return world_now(multi_sm->world) > entry->answered_ns + FLIGHT_NS;
+	return testbed_now(multi_sm->testbed) > entry->answered_ns + FLIGHT_NS;
 }
 
 /*
@@ -105,7 +105,7 @@ static void watch(struct sim_observer *observer, uint32_t port, uint16_t attribu
 
 void edit_audit_init(struct edit_audit *edit_audit, struct multi_sm *multi_sm)
 {
-	const struct fabric *truth = world_truth(multi_sm->world);
+	const struct fabric *truth = testbed_truth(multi_sm->testbed);
 
 	*edit_audit = (struct edit_audit){ multi_sm, .observer.applied = watch };
 	for (uint32_t port = 0; port < truth->port_count; port++) {
@@ -116,55 +116,55 @@ void edit_audit_init(struct edit_audit *edit_audit, struct multi_sm *multi_sm)
 		else if (!truth->ports[port].number && edit_audit->switch_count < EDIT_AUDIT_HOSTS)
 			edit_audit->switches[edit_audit->switch_count++] = port;
 	}
-	sim_observe(multi_sm->world->sim, &edit_audit->observer);
+	sim_observe(multi_sm->testbed->sim, &edit_audit->observer);
 }
 
 /* Requests */
 
-static uint64_t *under_way_at(struct edit_audit *edit_audit, const struct member *member)
+static uint64_t *under_way_at(struct edit_audit *edit_audit, const struct sm_instance *sm)
 {
-	return &edit_audit->under_way[member - edit_audit->multi_sm->members];
+	return &edit_audit->under_way[sm - edit_audit->multi_sm->sms];
 }
 
-void edit_audit_begin(struct edit_audit *edit_audit, const struct member *member)
+void edit_audit_begin(struct edit_audit *edit_audit, const struct sm_instance *sm)
 {
-	*under_way_at(edit_audit, member) = ++edit_audit->requests;
+	*under_way_at(edit_audit, sm) = ++edit_audit->requests;
 }
 
-void edit_audit_ask(struct edit_audit *edit_audit, const struct member *member, unsigned row,
+void edit_audit_ask(struct edit_audit *edit_audit, const struct sm_instance *sm, unsigned row,
 		    size_t column, bool grants)
 {
 	struct edit_audit_entry *entry = &edit_audit->entries[row][column];
 
 	entry->is_open = false;
-	for (size_t i = 0; i < MAX_MEMBERS; i++)
+	for (size_t i = 0; i < MAX_SMS; i++)
 		entry->is_open |= entry->request && entry->request == edit_audit->under_way[i];
-	entry->request = *under_way_at(edit_audit, member);
+	entry->request = *under_way_at(edit_audit, sm);
 	entry->grants = grants;
-	entry->asked_of |= member_bit(member);
+	entry->asked_of |= instance_bit(sm);
 	entry->answered_ns = entry->stored_by = 0;
 	entry->is_lost = false;
 }
 
-void edit_audit_blur(struct edit_audit *edit_audit, const struct member *member, unsigned row,
-		     size_t column, bool grants)
+void edit_audit_ask_maybe(struct edit_audit *edit_audit, const struct sm_instance *sm, unsigned row,
+			  size_t column, bool grants)
 {
 	struct edit_audit_entry *entry = &edit_audit->entries[row][column];
 
-	entry->asked_of |= member_bit(member);
+	entry->asked_of |= instance_bit(sm);
 	entry->is_open |= entry->grants != grants;
 }
 
-void edit_audit_end(struct edit_audit *edit_audit, const struct member *member, unsigned stored_by)
+void edit_audit_end(struct edit_audit *edit_audit, const struct sm_instance *sm, unsigned stored_by)
 {
-	uint64_t *request = under_way_at(edit_audit, member);
+	uint64_t *request = under_way_at(edit_audit, sm);
 
 	for (unsigned row = 0; stored_by && row <= DRAIN_ROW; row++) {
 		for (struct edit_audit_entry *at = edit_audit->entries[row];
 		     at < edit_audit->entries[row] + EDIT_AUDIT_HOSTS; at++) {
 			if (at->request != *request)
 				continue;
-			at->answered_ns = world_now(edit_audit->multi_sm->world);
+			at->answered_ns = testbed_now(edit_audit->multi_sm->testbed);
 			at->stored_by = stored_by;
 		}
 	}
@@ -173,7 +173,7 @@ void edit_audit_end(struct edit_audit *edit_audit, const struct member *member, 
 
 void edit_audit_reset(struct edit_audit *edit_audit, uint32_t node)
 {
-	const struct fabric *truth = world_truth(edit_audit->multi_sm->world);
+	const struct fabric *truth = testbed_truth(edit_audit->multi_sm->testbed);
 
 	for (size_t host = 0; host < edit_audit->host_count; host++) {
 		for (unsigned tenant = 0; truth->ports[edit_audit->hosts[host]].node == node &&
@@ -215,8 +215,8 @@ static void check_host(struct edit_audit *edit_audit, size_t host, unsigned pres
 	}
 }
 
-static void check_drain(struct edit_audit *edit_audit, const struct member *master, size_t column,
-			bool is_whole)
+static void check_drain(struct edit_audit *edit_audit, const struct sm_instance *master,
+			size_t column, bool is_whole)
 {
 	const struct edit_audit_entry *entry = &edit_audit->entries[DRAIN_ROW][column];
 	const struct drains *drains = &manager_record_drains(master->harness->manager)->drains;
@@ -224,8 +224,9 @@ static void check_drain(struct edit_audit *edit_audit, const struct member *mast
 	bool is_drained = false;
 
 	for (size_t i = 0; i < drains->count; i++)
-		is_drained |= drains->list[i].guid ==
-			      fabric_node_of(world_truth(edit_audit->multi_sm->world), port)->guid;
+		is_drained |=
+			drains->list[i].guid ==
+			fabric_node_of(testbed_truth(edit_audit->multi_sm->testbed), port)->guid;
 	if (entry->is_open || is_drained == entry->grants)
 		return;
 	if (!is_drained || (is_whole && !may_have_lost(edit_audit, entry->asked_of)))
@@ -233,8 +234,8 @@ static void check_drain(struct edit_audit *edit_audit, const struct member *mast
 				 label_of(edit_audit, port).text, is_drained ? "" : "not ");
 }
 
-void edit_audit_check(struct edit_audit *edit_audit, const struct member *master, unsigned present,
-		      bool is_whole)
+void edit_audit_check(struct edit_audit *edit_audit, const struct sm_instance *master,
+		      unsigned present, bool is_whole)
 {
 	for (size_t host = 0; host < edit_audit->host_count; host++) {
 		uint32_t port = edit_audit->hosts[host];

@@ -1,7 +1,7 @@
 /*
  * What an administrator has asked of several managers, and been told: the judge of the seeded runs
- * in tests/soak/faults/edit_run.h. It reads the ports from the emulator, and shares no logic with
- * weftd.
+ * in tests/soak/faults/admin_edits.h. It reads the ports from the emulator, and shares no logic
+ * with weftd.
  */
 #pragma once
 
@@ -36,7 +36,7 @@ struct edit_audit {
 	struct edit_audit_entry entries[EDIT_AUDIT_TENANTS + 1][EDIT_AUDIT_HOSTS];
 	unsigned redefined_by[EDIT_AUDIT_TENANTS]; /* Bits of members that created or deleted it. */
 	uint64_t requests;
-	uint64_t under_way[MAX_MEMBERS]; /* The request that each member has not answered, or 0. */
+	uint64_t under_way[MAX_SMS]; /* The request that each member has not answered, or 0. */
 	struct sm_harness *stray; /* Borrowed; may be NULL. */
 	bool has_seen_conflict; /* Some manager has listed the problem. */
 	bool has_fault;
@@ -46,14 +46,15 @@ struct edit_audit {
 /* Borrows `council`, and takes its place as the emulator's observer. `ledger` must not move. */
 void edit_audit_init(struct edit_audit *edit_audit, struct multi_sm *multi_sm);
 /* The member is given a request. The next two calls say what it is about. */
-void edit_audit_begin(struct edit_audit *edit_audit, const struct member *member);
-void edit_audit_ask(struct edit_audit *edit_audit, const struct member *member, unsigned row,
+void edit_audit_begin(struct edit_audit *edit_audit, const struct sm_instance *sm);
+void edit_audit_ask(struct edit_audit *edit_audit, const struct sm_instance *sm, unsigned row,
 		    size_t column, bool grants);
 /* The request may or may not change that entry. */
-void edit_audit_blur(struct edit_audit *edit_audit, const struct member *member, unsigned row,
-		     size_t column, bool grants);
+void edit_audit_ask_maybe(struct edit_audit *edit_audit, const struct sm_instance *sm, unsigned row,
+			  size_t column, bool grants);
 /* `stored_by` is 0 if the request was never answered. */
-void edit_audit_end(struct edit_audit *edit_audit, const struct member *member, unsigned stored_by);
+void edit_audit_end(struct edit_audit *edit_audit, const struct sm_instance *sm,
+		    unsigned stored_by);
 /* The node has lost its tables. */
 void edit_audit_reset(struct edit_audit *edit_audit, uint32_t node);
 __attribute__((format(printf, 2, 3))) void edit_audit_fault(struct edit_audit *edit_audit,
@@ -64,10 +65,10 @@ __attribute__((format(printf, 2, 3))) void edit_audit_fault(struct edit_audit *e
  * every acknowledged removal that one of them stored is in force. With `is_whole`, nobody is
  * missing, and so is every acknowledged grant and drain, unless a conflict over it was reported.
  */
-void edit_audit_check(struct edit_audit *edit_audit, const struct member *master, unsigned present,
-		      bool is_whole);
+void edit_audit_check(struct edit_audit *edit_audit, const struct sm_instance *master,
+		      unsigned present, bool is_whole);
 
-static inline unsigned member_bit(const struct member *member)
+static inline unsigned instance_bit(const struct sm_instance *sm)
 {
-	return 1U << (member - member->multi_sm->members);
+	return 1U << (sm - sm->multi_sm->sms);
 }

@@ -5,7 +5,7 @@
 
 #include "fabric/names.h"
 #include "mad/smp.h"
-#include "sim/forward.h"
+#include "sim/forwarding.h"
 #include "sim/state.h"
 #include "tests/unit/joins.h"
 #include "util/alloc.h"
@@ -17,20 +17,20 @@ bool is_active_host(const struct fabric *truth, uint32_t port)
 	       truth->ports[port].state == PORT_ACTIVE;
 }
 
-static bool is_lost(const struct world *world, uint32_t from, uint32_t to)
+static bool is_lost(const struct testbed *testbed, uint32_t from, uint32_t to)
 {
-	const struct fabric *truth = world_truth(world);
+	const struct fabric *truth = testbed_truth(testbed);
 
 	for (unsigned i = 0; from != to && i < 1u << truth->ports[to].lmc; i++)
-		if (sim_trace(world->sim, from, truth->ports[to].lid + i, DEFAULT_PKEY, 0) != to)
+		if (sim_trace(testbed->sim, from, truth->ports[to].lid + i, DEFAULT_PKEY, 0) != to)
 			return true;
 	return false;
 }
 
 /* Counts the lost pairs that are not `excused`, and may excuse them from now on. */
-static unsigned count_lost(const struct world *world, bool *excused, bool excuse)
+static unsigned count_lost(const struct testbed *testbed, bool *excused, bool excuse)
 {
-	const struct fabric *truth = world_truth(world);
+	const struct fabric *truth = testbed_truth(testbed);
 	unsigned lost = 0;
 
 	for (uint32_t to = 0; to < truth->port_count; to++) {
@@ -39,7 +39,7 @@ static unsigned count_lost(const struct world *world, bool *excused, bool excuse
 			size_t pair = (size_t)to * truth->port_count + from;
 
 			if (!is_active_host(truth, from) || excused[pair] ||
-			    !is_lost(world, from, to))
+			    !is_lost(testbed, from, to))
 				continue;
 			lost++;
 			excused[pair] = excuse;
@@ -48,107 +48,108 @@ static unsigned count_lost(const struct world *world, bool *excused, bool excuse
 	return lost;
 }
 
-static void check_unicast(struct watch *watch)
+static void check_unicast(struct write_audit *audit)
 {
-	unsigned lost = count_lost(watch->world, watch->was_lost, false);
+	unsigned lost = count_lost(audit->testbed, audit->was_lost, false);
 
-	watch->most_lost_pairs = MAX(watch->most_lost_pairs, lost);
+	audit->most_lost_pairs = MAX(audit->most_lost_pairs, lost);
 }
 
 /* Returns whether every receiver hears that member. */
-static bool is_heard(struct watch *watch, const struct group *group, uint32_t member)
+static bool is_heard(struct write_audit *audit, const struct group *group, uint32_t member)
 {
-	const struct fabric *truth = world_truth(watch->world);
+	const struct fabric *truth = testbed_truth(audit->testbed);
 	uint32_t from = fabric_port_by_guid(truth, group->members[member].port_guid);
-	bool is_excused = watch->fork != NO_INDEX &&
-			  watch->fork == fabric_switch_of(truth, truth->ports[from].peer);
+	bool is_excused = audit->fork != NO_INDEX &&
+			  audit->fork == fabric_switch_of(truth, truth->ports[from].peer);
 	bool heard = true;
 
-	memset(watch->copies, 0, truth->port_count * sizeof(*watch->copies));
-	sim_trace_multicast(watch->world->sim, from, FIRST_MLID + group->mlid_index, DEFAULT_PKEY,
-			    0, watch->copies);
+	memset(audit->copies, 0, truth->port_count * sizeof(*audit->copies));
+	sim_trace_multicast(audit->testbed->sim, from, FIRST_MLID + group->mlid_index, DEFAULT_PKEY,
+			    0, audit->copies);
 	for (uint32_t i = 0; i < group->member_count; i++) {
 		uint32_t to = fabric_port_by_guid(truth, group->members[i].port_guid);
 
-		watch->duplicates += watch->copies[to] > (to != from) && !is_excused;
-		heard &= to == from || watch->copies[to] ||
+		audit->duplicates += audit->copies[to] > (to != from) && !is_excused;
+		heard &= to == from || audit->copies[to] ||
 			 !(group->members[i].join_state & JOIN_RECEIVES);
 	}
 	return heard;
 }
 
-static void check_mlid_index(struct watch *watch, const struct groups *groups, uint32_t mlid_index)
+static void check_mlid_index(struct write_audit *audit, const struct groups *groups,
+			     uint32_t mlid_index)
 {
 	bool heard = true;
 
 	for (const struct group *group = groups->by_mlid[mlid_index]; group;
 	     group = group->next_on_mlid)
 		for (uint32_t i = 0; i < group->member_count; i++)
-			heard &= is_heard(watch, group, i);
+			heard &= is_heard(audit, group, i);
 	if (heard) {
-		bitset_remove(watch->silent, mlid_index);
-	} else if (!bitset_has(watch->silent, mlid_index)) {
-		watch->gaps++;
-		watch->second_gaps += bitset_has(watch->was_silent, mlid_index);
-		bitset_add(watch->silent, mlid_index);
-		bitset_add(watch->was_silent, mlid_index);
+		bitset_remove(audit->silent, mlid_index);
+	} else if (!bitset_has(audit->silent, mlid_index)) {
+		audit->gaps++;
+		audit->second_gaps += bitset_has(audit->was_silent, mlid_index);
+		bitset_add(audit->silent, mlid_index);
+		bitset_add(audit->was_silent, mlid_index);
 	}
 }
 
 static void check_write(struct sim_observer *observer, uint32_t port, uint16_t attribute,
 			uint32_t modifier)
 {
-	struct watch *watch = CONTAINER_OF(observer, struct watch, observer);
-	const struct groups *groups = manager_groups(watch->world->harness->manager);
+	struct write_audit *audit = CONTAINER_OF(observer, struct write_audit, observer);
+	const struct groups *groups = manager_groups(audit->testbed->harness->manager);
 	uint32_t block = attribute == UMAD_SM_ATTR_MCAST_FT ? mft_block_of(modifier) : NO_INDEX;
 	bool delays = false;
 	struct error err;
 
-	BITSET_FOREACH (mlid_index, watch->silent, groups->mlid_index_end)
+	BITSET_FOREACH (mlid_index, audit->silent, groups->mlid_index_end)
 		delays |= mlid_index / MFT_BLOCK_SIZE != block;
-	watch->writes++;
-	watch->delays += delays && block == NO_INDEX;
-	watch->waits += delays && block != NO_INDEX;
-	if (sim_audit_loops_excusing(watch->world->sim, 0, watch->fork, &err)) {
+	audit->writes++;
+	audit->delays += delays && block == NO_INDEX;
+	audit->waits += delays && block != NO_INDEX;
+	if (sim_audit_loops_excusing(audit->testbed->sim, 0, audit->fork, &err)) {
 		log_info("LOOP: %s", err.text);
-		watch->loops++;
+		audit->loops++;
 	}
 	if (block == NO_INDEX)
-		check_unicast(watch);
+		check_unicast(audit);
 	for (uint32_t mlid_index = 0;
 	     attribute != UMAD_SM_ATTR_LINEAR_FT && mlid_index < groups->mlid_index_end;
 	     mlid_index++)
-		check_mlid_index(watch, groups, mlid_index);
+		check_mlid_index(audit, groups, mlid_index);
 	log_debug("%s 0x%x of %s: %u pairs lost at most, %u gaps, %u delays",
 		  sim_attribute_name(attribute), modifier,
-		  port_label(world_truth(watch->world), port).text, watch->most_lost_pairs,
-		  watch->gaps, watch->delays);
+		  port_label(testbed_truth(audit->testbed), port).text, audit->most_lost_pairs,
+		  audit->gaps, audit->delays);
 }
 
-bool has_mute_switch(const struct world *world)
+bool has_mute_switch(const struct testbed *testbed)
 {
-	return *scenario_problem(world->harness, "mute-node");
+	return *scenario_problem(testbed->harness, "mute-node");
 }
 
-bool is_sick(const struct world *world)
+bool is_sick(const struct testbed *testbed)
 {
-	return *scenario_problem(world->harness, "flapping-link") || has_mute_switch(world);
+	return *scenario_problem(testbed->harness, "flapping-link") || has_mute_switch(testbed);
 }
 
-uint32_t find_mute_fork(const struct world *world)
+uint32_t find_mute_fork(const struct testbed *testbed)
 {
-	const struct fabric *truth = world_truth(world);
-	const struct groups *groups = manager_groups(world->harness->manager);
+	const struct fabric *truth = testbed_truth(testbed);
+	const struct groups *groups = manager_groups(testbed->harness->manager);
 	uint32_t exits[SIM_MAX_EXITS];
 
 	for (uint32_t port = 0; port < truth->port_count; port++) {
 		uint32_t in = truth->ports[port].peer;
 
-		if (!is_active_host(truth, port) || !sim_node_of(world->sim, in)->mute)
+		if (!is_active_host(truth, port) || !sim_node_of(testbed->sim, in)->mute)
 			continue;
 		for (uint32_t mlid_index = 0; mlid_index < groups->mlid_index_end; mlid_index++) {
-			unsigned count =
-				sim_multicast_exits(world->sim, in, FIRST_MLID + mlid_index, exits);
+			unsigned count = sim_multicast_exits(testbed->sim, in,
+							     FIRST_MLID + mlid_index, exits);
 			unsigned trunks = 0;
 
 			while (count--)
@@ -160,47 +161,49 @@ uint32_t find_mute_fork(const struct world *world)
 	return NO_INDEX;
 }
 
-struct watch watch_steering(struct world *world)
+struct write_audit write_audit_run(struct testbed *testbed)
 {
-	struct watch watch = { { check_write }, .world = world, .fork = find_mute_fork(world) };
+	struct write_audit audit = { { check_write },
+				     .testbed = testbed,
+				     .fork = find_mute_fork(testbed) };
 
-	size_t ports = world_truth(world)->port_count;
+	size_t ports = testbed_truth(testbed)->port_count;
 
-	watch.copies = xcalloc(ports, sizeof(*watch.copies));
-	watch.was_lost = xcalloc(ports * ports, sizeof(*watch.was_lost));
+	audit.copies = xcalloc(ports, sizeof(*audit.copies));
+	audit.was_lost = xcalloc(ports * ports, sizeof(*audit.was_lost));
 	/* A mute switch goes on sending its hosts' packets into a link that is held down. */
-	if (has_mute_switch(world))
-		count_lost(world, watch.was_lost, true);
-	sim_observe(world->sim, &watch.observer);
-	sm_harness_wake(world->harness);
-	if (is_sick(world))
-		world_run(world, SIM_S(5));
+	if (has_mute_switch(testbed))
+		count_lost(testbed, audit.was_lost, true);
+	sim_observe(testbed->sim, &audit.observer);
+	sm_harness_wake(testbed->harness);
+	if (is_sick(testbed))
+		testbed_run(testbed, SIM_S(5));
 	else
-		scenario_converge(world);
-	sim_observe(world->sim, NULL);
-	free(watch.was_lost);
-	free(watch.copies);
+		scenario_converge(testbed);
+	sim_observe(testbed->sim, NULL);
+	free(audit.was_lost);
+	free(audit.copies);
 	/* A mute switch cannot follow when the link of its hosts' groups is held down. */
-	if (!has_mute_switch(world))
-		assert_int_equal(bitset_next(watch.silent, FABRIC_MAX_MLIDS, 0), FABRIC_MAX_MLIDS);
-	return watch;
+	if (!has_mute_switch(testbed))
+		assert_int_equal(bitset_next(audit.silent, FABRIC_MAX_MLIDS, 0), FABRIC_MAX_MLIDS);
+	return audit;
 }
 
-void assert_each_hears_each_once(struct world *world, uint64_t after_ns)
+void assert_each_hears_each_once(struct testbed *testbed, uint64_t after_ns)
 {
-	const struct groups *groups = manager_groups(world->harness->manager);
-	struct watch watch = { .world = world, .fork = NO_INDEX };
+	const struct groups *groups = manager_groups(testbed->harness->manager);
+	struct write_audit audit = { .testbed = testbed, .fork = NO_INDEX };
 	struct error err;
 
-	world_run(world, after_ns);
-	if (world->has_unsafe_write)
-		fail_msg("%s", world->unsafe_write.text);
-	if (sim_audit_loops(world->sim, 0, &err))
+	testbed_run(testbed, after_ns);
+	if (testbed->has_unsafe_write)
+		fail_msg("%s", testbed->unsafe_write.text);
+	if (sim_audit_loops(testbed->sim, 0, &err))
 		fail_msg("%s", err.text);
-	watch.copies = xcalloc(world_truth(world)->port_count, sizeof(*watch.copies));
+	audit.copies = xcalloc(testbed_truth(testbed)->port_count, sizeof(*audit.copies));
 	for (uint32_t mlid_index = 0; mlid_index < groups->mlid_index_end; mlid_index++)
-		check_mlid_index(&watch, groups, mlid_index);
-	free(watch.copies);
-	assert_int_equal(watch.gaps, 0);
-	assert_int_equal(watch.duplicates, 0);
+		check_mlid_index(&audit, groups, mlid_index);
+	free(audit.copies);
+	assert_int_equal(audit.gaps, 0);
+	assert_int_equal(audit.duplicates, 0);
 }

@@ -6,9 +6,9 @@
 enum { DEFAULT_PKEY = 0xffff };
 
 /* What was seen during one drain or undrain. */
-struct watch {
+struct write_audit {
 	struct sim_observer observer;
-	struct world *world;
+	struct testbed *testbed;
 	bool *was_lost; /* By pair of ports, before the first write. */
 	uint32_t fork; /* See find_mute_fork(). */
 	unsigned writes, most_lost_pairs, duplicates, loops;
@@ -24,15 +24,15 @@ struct watch {
 
 /* An adapter's port that is Active. */
 bool is_active_host(const struct fabric *truth, uint32_t port);
-bool has_mute_switch(const struct world *world);
+bool has_mute_switch(const struct testbed *testbed);
 /* A world with a sick link or switch never counts as converged. */
-bool is_sick(const struct world *world);
+bool is_sick(const struct testbed *testbed);
 /*
  * A mute switch with hosts that copies a group to several other switches, or NO_INDEX. With the
  * trees going round it, what its own hosts send arrives once by each of those.
  */
-uint32_t find_mute_fork(const struct world *world);
+uint32_t find_mute_fork(const struct testbed *testbed);
 /* Lets the manager carry out what it has just been told. */
-struct watch watch_steering(struct world *world);
+struct write_audit write_audit_run(struct testbed *testbed);
 /* Runs for `after_ns`, and then asserts that every member hears every other exactly once. */
-void assert_each_hears_each_once(struct world *world, uint64_t after_ns);
+void assert_each_hears_each_once(struct testbed *testbed, uint64_t after_ns);

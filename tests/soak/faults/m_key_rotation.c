@@ -29,25 +29,25 @@ static struct config *copy_of(const struct config *config)
 	return copy;
 }
 
-static struct label label_of(const struct member *member)
+static struct label label_of(const struct sm_instance *sm)
 {
-	return port_label(world_truth(member->multi_sm->world), member->harness->port);
+	return port_label(testbed_truth(sm->multi_sm->testbed), sm->harness->port);
 }
 
-void rotation_give_key(struct member *member, uint64_t key, unsigned protection)
+void m_key_rotation_give_key(struct sm_instance *sm, uint64_t key, unsigned protection)
 {
-	struct config *config = copy_of(member->harness->config);
+	struct config *config = copy_of(sm->harness->config);
 
 	log_info("FAULT: key 0x%x at level %u for %s", (unsigned)key, protection,
-		 label_of(member).text);
+		 label_of(sm).text);
 	config->m_key = key;
 	config->m_key_protection = protection;
-	sm_harness_configure(member->harness, config);
+	sm_harness_configure(sm->harness, config);
 }
 
-bool rotation_is_locked_out(const struct member *member)
+bool m_key_rotation_is_locked_out(const struct sm_instance *sm)
 {
-	const struct problems *problems = manager_problems(member->harness->manager);
+	const struct problems *problems = manager_problems(sm->harness->manager);
 
 	for (size_t i = 0; i < problems->count; i++)
 		if (!strcmp(problems->list[i].kind, "locked-out"))
@@ -55,31 +55,31 @@ bool rotation_is_locked_out(const struct member *member)
 	return false;
 }
 
-int rotation_watch(struct multi_sm *multi_sm, uint64_t duration_ns, struct error *err)
+int m_key_rotation_watch(struct multi_sm *multi_sm, uint64_t duration_ns, struct error *err)
 {
 	uint64_t vacant_ns = 0;
 
 	for (uint64_t ran_ns = 0; ran_ns < duration_ns; ran_ns += SAMPLE_NS) {
 		unsigned masters = 0;
 
-		world_run(multi_sm->world, SAMPLE_NS);
-		for (const struct member *each = multi_sm->members;
-		     each < multi_sm->members + multi_sm->count; each++)
-			masters += member_is_master(each) && !member_status(each)->handing_over;
+		testbed_run(multi_sm->testbed, SAMPLE_NS);
+		for (const struct sm_instance *each = multi_sm->sms;
+		     each < multi_sm->sms + multi_sm->count; each++)
+			masters += instance_is_master(each) && !instance_status(each)->handing_over;
 		vacant_ns = masters ? 0 : vacant_ns + SAMPLE_NS;
 		if (masters > 1 || vacant_ns > VACANCY_NS)
 			return error_set(err, -EINVAL,
 					 "at %.3f, a change of M_Key has left %u masters",
-					 (double)world_now(multi_sm->world) / 1e9, masters);
+					 (double)testbed_now(multi_sm->testbed) / 1e9, masters);
 	}
 	return 0;
 }
 
-static uint64_t key_of(const struct world *world, uint32_t port)
+static uint64_t key_of(const struct testbed *testbed, uint32_t port)
 {
 	uint8_t info[SMP_DATA_SIZE];
 
-	sim_port_info(world->sim, port, info);
+	sim_port_info(testbed->sim, port, info);
 	return field_get64(info, IB_PORT_MKEY_F);
 }
 
@@ -87,45 +87,45 @@ static uint64_t key_of(const struct world *world, uint32_t port)
 static int check_lockouts(const struct multi_sm *multi_sm, uint64_t key, unsigned protection,
 			  struct error *err)
 {
-	for (const struct member *each = multi_sm->members;
-	     each < multi_sm->members + multi_sm->count; each++) {
+	for (const struct sm_instance *each = multi_sm->sms; each < multi_sm->sms + multi_sm->count;
+	     each++) {
 		bool lacks = key && protection &&
-			     key_of(multi_sm->world, each->harness->port) == key &&
+			     key_of(multi_sm->testbed, each->harness->port) == key &&
 			     each->harness->config->m_key != key;
 
-		if (rotation_is_locked_out(each) != lacks || (lacks && member_is_master(each)))
+		if (m_key_rotation_is_locked_out(each) != lacks ||
+		    (lacks && instance_is_master(each)))
 			return error_set(err, -EINVAL, "%s %s the M_Key, and is %s: %s",
 					 label_of(each).text, lacks ? "lacks" : "has",
-					 sm_state_name(member_status(each)->state),
-					 member_status(each)->reason);
+					 sm_state_name(instance_status(each)->state),
+					 instance_status(each)->reason);
 	}
 	return 0;
 }
 
 static int check_ports(const struct multi_sm *multi_sm, uint64_t key, struct error *err)
 {
-	const struct fabric *truth = world_truth(multi_sm->world);
+	const struct fabric *truth = testbed_truth(multi_sm->testbed);
 
 	for (uint32_t port = 0; port < truth->port_count; port++)
 		if (fabric_is_live_end_port(truth, port) &&
-		    multi_sm_connects(multi_sm, multi_sm->members->harness->port, port) &&
-		    key_of(multi_sm->world, port) != key)
+		    multi_sm_connects(multi_sm, multi_sm->sms->harness->port, port) &&
+		    key_of(multi_sm->testbed, port) != key)
 			return error_set(err, -EINVAL, "%s has another M_Key",
 					 port_label(truth, port).text);
 	return 0;
 }
 
 /* Cuts the member's switch off, or puts it back. */
-static void isolate(const struct member *member, bool cut)
+static void isolate(const struct sm_instance *sm, bool cut)
 {
-	struct sim *sim = member->harness->sim;
+	struct sim *sim = sm->harness->sim;
 	const struct fabric *truth = sim_fabric(sim);
-	const struct port *own = &truth->ports[member->harness->port];
+	const struct port *own = &truth->ports[sm->harness->port];
 	const struct node *node =
-		fabric_node_of(truth, own->number ? own->peer : member->harness->port);
+		fabric_node_of(truth, own->number ? own->peer : sm->harness->port);
 
-	log_info("FAULT: %s the switch of %s", cut ? "cut off" : "reconnect",
-		 label_of(member).text);
+	log_info("FAULT: %s the switch of %s", cut ? "cut off" : "reconnect", label_of(sm).text);
 	for (uint32_t port = node->first_port + 1; port <= node->first_port + node->port_count;
 	     port++)
 		if (cut && fabric_is_trunk(truth, port))
@@ -136,26 +136,26 @@ static void isolate(const struct member *member, bool cut)
 
 /* The member becomes master of its part, and gives that the key. The others lack it when it
  * returns. */
-static int change_across_split(struct member *member, uint64_t key, unsigned protection,
+static int change_across_split(struct sm_instance *sm, uint64_t key, unsigned protection,
 			       struct error *err)
 {
-	struct multi_sm *multi_sm = member->multi_sm;
+	struct multi_sm *multi_sm = sm->multi_sm;
 
-	isolate(member, true);
+	isolate(sm, true);
 
 	int rc = multi_sm_converge(multi_sm, err);
 
-	rotation_give_key(member, key, protection);
-	world_run(multi_sm->world, SIM_S(5));
-	isolate(member, false);
+	m_key_rotation_give_key(sm, key, protection);
+	testbed_run(multi_sm->testbed, SIM_S(5));
+	isolate(sm, false);
 	/* Of a master whose whole part falls silent, nobody can expect more. */
-	world_run(multi_sm->world, SIM_S(60));
-	return rc ?: rotation_watch(multi_sm, SIM_S(5), err) ?: check_lockouts(multi_sm, key, protection, err);
+	testbed_run(multi_sm->testbed, SIM_S(60));
+	return rc ?: m_key_rotation_watch(multi_sm, SIM_S(5), err) ?: check_lockouts(multi_sm, key, protection, err);
 }
 
 static int change(struct multi_sm *multi_sm, uint64_t key, unsigned protection, struct error *err)
 {
-	struct rng *rng = &multi_sm->world->rng;
+	struct rng *rng = &multi_sm->testbed->rng;
 	size_t at = rng_below(rng, multi_sm->count),
 	       step = rng_chance(rng, 0.5) ? 1 : multi_sm->count - 1;
 	int rc = 0;
@@ -167,26 +167,26 @@ static int change(struct multi_sm *multi_sm, uint64_t key, unsigned protection, 
 					  : rng_below(rng, SIM_S(4)) >> rng_below(rng, 8);
 
 		if (!done && rng_chance(rng, 0.2)) {
-			rc = change_across_split(&multi_sm->members[at], key, protection, err);
+			rc = change_across_split(&multi_sm->sms[at], key, protection, err);
 			continue;
 		}
-		rotation_give_key(&multi_sm->members[at], key, protection);
-		rc = rotation_watch(multi_sm, gap_ns, err);
+		m_key_rotation_give_key(&multi_sm->sms[at], key, protection);
+		rc = m_key_rotation_watch(multi_sm, gap_ns, err);
 		if (!rc && gap_ns == NOTICE_NS)
 			rc = check_lockouts(multi_sm, key, protection, err);
 	}
-	return rc ?: rotation_watch(multi_sm, SIM_S(10), err) ?: multi_sm_converge(multi_sm, err) ?: check_ports(multi_sm, key, err);
+	return rc ?: m_key_rotation_watch(multi_sm, SIM_S(10), err) ?: multi_sm_converge(multi_sm, err) ?: check_ports(multi_sm, key, err);
 }
 
-int rotation_run(struct multi_sm *multi_sm, struct error *err)
+int m_key_rotation_run(struct multi_sm *multi_sm, struct error *err)
 {
-	struct rng *rng = &multi_sm->world->rng;
+	struct rng *rng = &multi_sm->testbed->rng;
 	int rc = 0;
 
 	/* Some fabrics are made in pieces. */
 	for (size_t i = 0; i < multi_sm->count; i++)
-		if (!multi_sm_connects(multi_sm, multi_sm->members->harness->port,
-				       multi_sm->members[i].harness->port))
+		if (!multi_sm_connects(multi_sm, multi_sm->sms->harness->port,
+				       multi_sm->sms[i].harness->port))
 			return 0;
 	for (unsigned round = 1; !rc && round <= 3; round++)
 		rc = change(multi_sm, rng_chance(rng, 0.2) ? 0 : 0x1111 * round, rng_below(rng, 3),

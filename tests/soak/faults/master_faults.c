@@ -18,14 +18,14 @@
 /* Silence is counted from the last answer, which may be this old. */
 #define POLL_SLACK_NS SIM_S(1)
 
-static uint64_t timeout_ns(const struct member *member)
+static uint64_t timeout_ns(const struct sm_instance *sm)
 {
-	return SIM_S(member->harness->config->master_timeout_s);
+	return SIM_S(sm->harness->config->master_timeout_s);
 }
 
-static uint32_t node_of(const struct member *member)
+static uint32_t node_of(const struct sm_instance *sm)
 {
-	return sim_fabric(member->harness->sim)->ports[member->harness->port].node;
+	return sim_fabric(sm->harness->sim)->ports[sm->harness->port].node;
 }
 
 static uint64_t writes_of_all(const struct multi_sm *multi_sm)
@@ -33,28 +33,28 @@ static uint64_t writes_of_all(const struct multi_sm *multi_sm)
 	uint64_t writes = 0;
 
 	for (size_t i = 0; i < multi_sm->count; i++)
-		writes += multi_sm->members[i].writes;
+		writes += multi_sm->sms[i].writes;
 	return writes;
 }
 
-int drill_quiet(struct multi_sm *multi_sm, struct error *err)
+int master_faults_none(struct multi_sm *multi_sm, struct error *err)
 {
-	struct world *world = multi_sm->world;
+	struct testbed *testbed = multi_sm->testbed;
 
-	world_run(world, QUIET_NS);
+	testbed_run(testbed, QUIET_NS);
 
 	uint64_t writes = writes_of_all(multi_sm);
-	uint64_t wrong = sim_hosts_stats(world->hosts).wrong_answers;
+	uint64_t wrong = sim_hosts_stats(testbed->hosts).wrong_answers;
 
-	sim_hosts_ask_paths(world->hosts);
-	world_run(world, QUIET_NS);
+	sim_hosts_ask_paths(testbed->hosts);
+	testbed_run(testbed, QUIET_NS);
 	if (writes_of_all(multi_sm) != writes) {
-		world_run(world, REJOIN_GRACE_NS);
+		testbed_run(testbed, REJOIN_GRACE_NS);
 		writes = writes_of_all(multi_sm);
-		world_run(world, REJOIN_GRACE_NS);
+		testbed_run(testbed, REJOIN_GRACE_NS);
 	}
 
-	struct sim_host_stats after = sim_hosts_stats(world->hosts);
+	struct sim_host_stats after = sim_hosts_stats(testbed->hosts);
 
 	if (after.wrong_answers != wrong)
 		return error_set(err, -EINVAL, "a wrong answer: %s", after.last_wrong_answer);
@@ -64,16 +64,16 @@ int drill_quiet(struct multi_sm *multi_sm, struct error *err)
 }
 
 /* Runs until another manager that is cabled to `port` is master, and returns whether one is. */
-static bool await_successor(const struct member *master, uint32_t port, uint64_t limit_ns)
+static bool await_successor(const struct sm_instance *master, uint32_t port, uint64_t limit_ns)
 {
 	struct multi_sm *multi_sm = master->multi_sm;
 
 	for (uint64_t waited_ns = 0; waited_ns < limit_ns; waited_ns += STEP_NS) {
-		world_run(multi_sm->world, STEP_NS);
+		testbed_run(multi_sm->testbed, STEP_NS);
 		for (size_t i = 0; i < multi_sm->count; i++) {
-			const struct member *other = &multi_sm->members[i];
+			const struct sm_instance *other = &multi_sm->sms[i];
 
-			if (other != master && member_is_master(other) &&
+			if (other != master && instance_is_master(other) &&
 			    multi_sm_connects(multi_sm, port, other->harness->port))
 				return true;
 		}
@@ -81,7 +81,7 @@ static bool await_successor(const struct member *master, uint32_t port, uint64_t
 	return false;
 }
 
-static void depart(struct member *master, enum departure departure)
+static void depart(struct sm_instance *master, enum departure departure)
 {
 	struct sm_harness *harness = master->harness;
 
@@ -96,14 +96,14 @@ static void depart(struct member *master, enum departure departure)
 		sim_kernel_remove_device(harness->kernel, node_of(master), true);
 		break;
 	case STALLED:
-		member_freeze(master, true);
+		instance_freeze(master, true);
 		break;
 	default:
-		member_yield(master, true);
+		instance_yield(master, true);
 	}
 }
 
-static int check_writes(const struct member *heir, struct error *err)
+static int check_writes(const struct sm_instance *heir, struct error *err)
 {
 	const struct view *view = manager_view(heir->harness->manager);
 	const struct fabric *model = view->fabric;
@@ -127,17 +127,18 @@ static int check_writes(const struct member *heir, struct error *err)
 	return 0;
 }
 
-int drill_takeover(struct member *master, enum departure departure, struct error *err)
+int master_faults_takeover(struct sm_instance *master, enum departure departure, struct error *err)
 {
 	static const char *const names[] = { "is killed", "is unplugged", "loses its device",
 					     "stalls", "yields" };
 	struct multi_sm *multi_sm = master->multi_sm;
-	const struct fabric *truth = world_truth(multi_sm->world);
-	const struct member *heir = multi_sm_favourite(multi_sm, master->harness->port, master);
+	const struct fabric *truth = testbed_truth(multi_sm->testbed);
+	const struct sm_instance *heir =
+		multi_sm_expected_master(multi_sm, master->harness->port, master);
 	uint64_t limit_ns = departure == YIELDED ? HANDOVER_LIMIT_NS : EVIDENCE_LIMIT_NS;
 	unsigned moved_lids = multi_sm->moved_lids;
 
-	if (!heir || (departure == YIELDED && member_status(heir)->yielding) ||
+	if (!heir || (departure == YIELDED && instance_status(heir)->yielding) ||
 	    (departure == UNPLUGGED &&
 	     (!truth->switch_count || fabric_is_switch_port(truth, master->harness->port))))
 		return 0;
@@ -145,7 +146,7 @@ int drill_takeover(struct member *master, enum departure departure, struct error
 	uint32_t port = heir->harness->port;
 
 	log_info("DRILL: the master %s", names[departure]);
-	*sim_stats(multi_sm->world->sim) = (struct sim_stats){ 0 };
+	*sim_stats(multi_sm->testbed->sim) = (struct sim_stats){ 0 };
 	depart(master, departure);
 	if (departure == STALLED) {
 		if (await_successor(master, port, timeout_ns(heir) - POLL_SLACK_NS))
@@ -162,10 +163,10 @@ int drill_takeover(struct member *master, enum departure departure, struct error
 		return error_set(err, -EINVAL, "a takeover moved a LID");
 	if (rc || departure == UNPLUGGED)
 		return rc;
-	return check_writes(multi_sm_favourite(multi_sm, port, NULL), err);
+	return check_writes(multi_sm_expected_master(multi_sm, port, NULL), err);
 }
 
-int drill_lossy_master(struct member *master, double loss, struct error *err)
+int master_faults_lossy(struct sm_instance *master, double loss, struct error *err)
 {
 	struct sim *sim = master->harness->sim;
 
@@ -181,7 +182,7 @@ int drill_lossy_master(struct member *master, double loss, struct error *err)
 	return multi_sm_converge(master->multi_sm, err);
 }
 
-int drill_busy_master(struct member *master, struct error *err)
+int master_faults_busy(struct sm_instance *master, struct error *err)
 {
 	enum { STALLS = 3 };
 	uint32_t port = master->harness->port;
@@ -189,9 +190,9 @@ int drill_busy_master(struct member *master, struct error *err)
 
 	log_info("DRILL: the master is busy");
 	for (int i = 0; i < STALLS && !deposed; i++) {
-		member_freeze(master, true);
+		instance_freeze(master, true);
 		deposed = await_successor(master, port, timeout_ns(master) - POLL_SLACK_NS);
-		member_freeze(master, false);
+		instance_freeze(master, false);
 		deposed |= await_successor(master, port, POLL_SLACK_NS);
 	}
 	if (deposed)

@@ -15,15 +15,15 @@ enum { PAUSE_DOUBLINGS = 18 }; /* Up to half a minute. */
 /* Kinds of trouble, as bits. */
 enum { KILLS = 1, YIELDS = 2, STALLS = 4, OUTAGES = 8, SPLITS = 16, ALL_TROUBLE = 31 };
 
-static void tell(const struct member *member, const char *what)
+static void tell(const struct sm_instance *sm, const char *what)
 {
 	log_info("FAULT: %s %s", what,
-		 port_label(sim_fabric(member->harness->sim), member->harness->port).text);
+		 port_label(sim_fabric(sm->harness->sim), sm->harness->port).text);
 }
 
 static struct rng *rng_of(const struct multi_sm *multi_sm)
 {
-	return &multi_sm->world->rng;
+	return &multi_sm->testbed->rng;
 }
 
 /* Seating */
@@ -31,14 +31,14 @@ static struct rng *rng_of(const struct multi_sm *multi_sm)
 /* An end port on a node that has no manager yet, if a few tries find one. */
 static uint32_t free_port(const struct multi_sm *multi_sm)
 {
-	const struct fabric *truth = world_truth(multi_sm->world);
+	const struct fabric *truth = testbed_truth(multi_sm->testbed);
 
 	for (uint32_t tries = 0; tries < 8 * truth->port_count; tries++) {
 		uint32_t port = rng_below(rng_of(multi_sm), truth->port_count);
 		bool is_free = fabric_is_live_end_port(truth, port);
 
 		for (size_t i = 0; i < multi_sm->count; i++)
-			is_free &= truth->ports[multi_sm->members[i].harness->port].node !=
+			is_free &= truth->ports[multi_sm->sms[i].harness->port].node !=
 				   truth->ports[port].node;
 		if (is_free)
 			return port;
@@ -48,89 +48,89 @@ static uint32_t free_port(const struct multi_sm *multi_sm)
 
 static void seat_all(struct multi_sm *multi_sm, struct rng config_rng)
 {
-	struct world *world = multi_sm->world;
-	unsigned timeout_s = rng_chance(&world->rng, 0.5) ? 15 : 3 + rng_below(&world->rng, 6);
+	struct testbed *testbed = multi_sm->testbed;
+	unsigned timeout_s = rng_chance(&testbed->rng, 0.5) ? 15 : 3 + rng_below(&testbed->rng, 6);
 
-	for (unsigned more = 1 + rng_below(&world->rng, MAX_MEMBERS - 1); more--;) {
+	for (unsigned more = 1 + rng_below(&testbed->rng, MAX_SMS - 1); more--;) {
 		uint32_t port = free_port(multi_sm);
 		struct rng same = config_rng;
 
 		if (port != NO_INDEX)
 			multi_sm_add(multi_sm, port,
-				     random_faults_config(&same, world->partition_mgr,
-							  world_truth(world)));
+				     random_faults_config(&same, testbed->tenant_features,
+							  testbed_truth(testbed)));
 	}
 	for (size_t i = 0; i < multi_sm->count; i++) {
-		struct member *member = &multi_sm->members[i];
-		struct config *config = member->harness->config;
+		struct sm_instance *sm = &multi_sm->sms[i];
+		struct config *config = sm->harness->config;
 
-		config->priority = 7 * rng_below(&world->rng, 3);
-		config->standby_only = rng_chance(&world->rng, 0.2);
+		config->priority = 7 * rng_below(&testbed->rng, 3);
+		config->standby_only = rng_chance(&testbed->rng, 0.2);
 		config->master_timeout_s = timeout_s;
 		log_info("a manager with priority %u%s is on %s", config->priority,
 			 config->standby_only ? ", standby only," : "",
-			 port_label(world_truth(world), member->harness->port).text);
-		member_start(member);
-		if (rng_chance(&world->rng, 0.5))
+			 port_label(testbed_truth(testbed), sm->harness->port).text);
+		instance_start(sm);
+		if (rng_chance(&testbed->rng, 0.5))
 			multi_sm_pause(multi_sm, PAUSE_DOUBLINGS);
 	}
 }
 
 /* Trouble. Each kind undoes itself when it strikes the same member again. */
 
-static void kill_or_start(struct member *member)
+static void kill_or_start(struct sm_instance *sm)
 {
-	tell(member, member->harness->manager ? "kill" : "start");
-	if (member->harness->manager)
-		sm_harness_stop(member->harness);
+	tell(sm, sm->harness->manager ? "kill" : "start");
+	if (sm->harness->manager)
+		sm_harness_stop(sm->harness);
 	else
-		member_start(member);
+		instance_start(sm);
 }
 
-static void yield_or_resume(struct member *member)
+static void yield_or_resume(struct sm_instance *sm)
 {
-	if (!member->harness->manager || member->harness->frozen)
+	if (!sm->harness->manager || sm->harness->frozen)
 		return;
-	tell(member, member_status(member)->yielding ? "resume" : "yield");
-	member_yield(member, !member_status(member)->yielding);
+	tell(sm, instance_status(sm)->yielding ? "resume" : "yield");
+	instance_yield(sm, !instance_status(sm)->yielding);
 }
 
-static void freeze_or_thaw(struct member *member)
+static void freeze_or_thaw(struct sm_instance *sm)
 {
-	if (!member->harness->manager)
+	if (!sm->harness->manager)
 		return;
-	tell(member, member->harness->frozen ? "thaw" : "freeze");
-	member_freeze(member, !member->harness->frozen);
+	tell(sm, sm->harness->frozen ? "thaw" : "freeze");
+	instance_freeze(sm, !sm->harness->frozen);
 }
 
-static void cut_off_or_restore(struct member *member)
+static void cut_off_or_restore(struct sm_instance *sm)
 {
-	struct sm_harness *harness = member->harness;
+	struct sm_harness *harness = sm->harness;
 	const struct port *port = &sim_fabric(harness->sim)->ports[harness->port];
 	bool has_device = sim_kernel_has_device(harness->kernel, port->node);
 
 	if (port->number && port->peer == NO_INDEX) {
-		tell(member, "relink");
+		tell(sm, "relink");
 		sim_relink(harness->sim, harness->port);
-	} else if (port->number && has_device && rng_chance(rng_of(member->multi_sm), 0.5)) {
-		tell(member, "unlink");
+	} else if (port->number && has_device && rng_chance(rng_of(sm->multi_sm), 0.5)) {
+		tell(sm, "unlink");
 		sim_unlink(harness->sim, harness->port);
 	} else {
-		tell(member, has_device ? "remove the device of" : "restore the device of");
+		tell(sm, has_device ? "remove the device of" : "restore the device of");
 		sim_kernel_remove_device(harness->kernel, port->node, has_device);
 	}
 }
 
-static void split_or_heal(struct member *member)
+static void split_or_heal(struct sm_instance *sm)
 {
-	multi_sm_split_or_heal(member->multi_sm);
+	multi_sm_split_or_heal(sm->multi_sm);
 }
 
 static void trouble(struct multi_sm *multi_sm)
 {
-	static void (*const strikes[])(struct member *) = { kill_or_start, yield_or_resume,
-							    freeze_or_thaw, cut_off_or_restore,
-							    split_or_heal };
+	static void (*const strikes[])(struct sm_instance *) = { kill_or_start, yield_or_resume,
+								 freeze_or_thaw, cut_off_or_restore,
+								 split_or_heal };
 	struct rng *rng = rng_of(multi_sm);
 	unsigned kinds = 1 + rng_below(rng, ALL_TROUBLE);
 	unsigned weather =
@@ -142,8 +142,8 @@ static void trouble(struct multi_sm *multi_sm)
 		if (!(kinds & 1u << pick))
 			continue;
 		multi_sm_pause(multi_sm, PAUSE_DOUBLINGS);
-		strikes[pick](&multi_sm->members[rng_below(rng, multi_sm->count)]);
-		random_faults_blow(multi_sm->world, weather, rng_below(rng, 3));
+		strikes[pick](&multi_sm->sms[rng_below(rng, multi_sm->count)]);
+		random_faults_inject(multi_sm->testbed, weather, rng_below(rng, 3));
 		count--;
 	}
 }
@@ -152,15 +152,15 @@ static void trouble(struct multi_sm *multi_sm)
 static void calm(struct multi_sm *multi_sm, bool wholly)
 {
 	for (size_t i = 0; i < multi_sm->count; i++) {
-		struct member *member = &multi_sm->members[i];
-		struct sm_harness *harness = member->harness;
+		struct sm_instance *sm = &multi_sm->sms[i];
+		struct sm_harness *harness = sm->harness;
 
 		if (harness->frozen)
-			freeze_or_thaw(member);
+			freeze_or_thaw(sm);
 		if (!wholly && rng_chance(rng_of(multi_sm), 0.3))
 			continue;
 		if (!harness->manager)
-			kill_or_start(member);
+			kill_or_start(sm);
 		sim_kernel_remove_device(harness->kernel,
 					 sim_fabric(harness->sim)->ports[harness->port].node,
 					 false);
@@ -168,29 +168,30 @@ static void calm(struct multi_sm *multi_sm, bool wholly)
 	if (wholly)
 		multi_sm_mend_cables(multi_sm);
 	else
-		random_faults_calm(multi_sm->world);
+		random_faults_heal(multi_sm->testbed);
 }
 
 /* The run */
 
 static int settle(struct multi_sm *multi_sm, struct error *err)
 {
-	return multi_sm_converge(multi_sm, err) ?: drill_quiet(multi_sm, err);
+	return multi_sm_converge(multi_sm, err) ?: master_faults_none(multi_sm, err);
 }
 
 static int drill(struct multi_sm *multi_sm, struct error *err)
 {
 	struct rng *rng = rng_of(multi_sm);
-	struct member *master = multi_sm_favourite(multi_sm, multi_sm->world->harness->port, NULL);
+	struct sm_instance *master =
+		multi_sm_expected_master(multi_sm, multi_sm->testbed->harness->port, NULL);
 	unsigned pick = rng_below(rng, DEPARTURE_KINDS + 2);
 
 	if (!master)
 		return 0;
-	world_run(multi_sm->world, rng_below(rng, SIM_S(1)));
+	testbed_run(multi_sm->testbed, rng_below(rng, SIM_S(1)));
 	if (pick < DEPARTURE_KINDS)
-		return drill_takeover(master, pick, err);
-	return pick == DEPARTURE_KINDS ? drill_busy_master(master, err)
-				       : drill_lossy_master(master, 0.1, err);
+		return master_faults_takeover(master, pick, err);
+	return pick == DEPARTURE_KINDS ? master_faults_busy(master, err)
+				       : master_faults_lossy(master, 0.1, err);
 }
 
 static int run(struct multi_sm *multi_sm, struct error *err)
@@ -209,13 +210,13 @@ static int run(struct multi_sm *multi_sm, struct error *err)
 	calm(multi_sm, true);
 	rc = settle(multi_sm, err);
 	if (!rc && rng_chance(rng_of(multi_sm), 0.3))
-		rc = rotation_run(multi_sm, err) ?: settle(multi_sm, err);
+		rc = m_key_rotation_run(multi_sm, err) ?: settle(multi_sm, err);
 	return rc ?: drill(multi_sm, err);
 }
 
-int rivalry_run(struct world *world, struct rng config_rng, struct error *err)
+int multi_sm_run(struct testbed *testbed, struct rng config_rng, struct error *err)
 {
-	struct multi_sm *multi_sm = multi_sm_create(world);
+	struct multi_sm *multi_sm = multi_sm_create(testbed);
 
 	seat_all(multi_sm, config_rng);
 

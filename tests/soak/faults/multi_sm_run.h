@@ -1,7 +1,7 @@
 /* A seeded run with two or three managers. */
 #pragma once
 
-#include "tests/soak/harness/world.h"
+#include "tests/soak/harness/testbed.h"
 
 /*
  * Adds managers to a world that has not run yet, troubles them and the fabric, and checks what
@@ -9,4 +9,4 @@
  * which random_faults_config() drew the world's own settings, as it was before. Returns 0, or
  * -EINVAL and the fault.
  */
-int rivalry_run(struct world *world, struct rng config_rng, struct error *err);
+int multi_sm_run(struct testbed *testbed, struct rng config_rng, struct error *err);

@@ -83,7 +83,7 @@ struct fabric *random_faults_fabric(struct rng *rng)
 	return fabric;
 }
 
-struct config *random_faults_config(struct rng *rng, unsigned partition_mgr,
+struct config *random_faults_config(struct rng *rng, unsigned tenant_features,
 				    const struct fabric *fabric)
 {
 	const char *lmc = rng_chance(rng, 0.8) ? "0" : rng_chance(rng, 0.5) ? "1" : "2";
@@ -95,221 +95,224 @@ struct config *random_faults_config(struct rng *rng, unsigned partition_mgr,
 
 	log_info("settings: routing %s, lmc %s, max_smps %s", engine, lmc, max_smps);
 	/* The lowest rate lets a host join its broadcast group however its link is degraded. */
-	struct config *config = world_config(
+	struct config *config = testbed_config(
 		(const char *[]){ "routing", engine, "lmc", lmc, "max_smps", max_smps, "ipoib_rate",
 				  "2.5", "head_of_queue_lifetime", lifetime, NULL });
 
-	tenants_configure(config, partition_mgr, fabric, rng);
+	tenants_configure(config, tenant_features, fabric, rng);
 	return config;
 }
 
 /* Faults */
 
-static uint32_t any_node(struct world *world)
+static uint32_t any_node(struct testbed *testbed)
 {
-	return rng_below(&world->rng, world_truth(world)->node_count);
+	return rng_below(&testbed->rng, testbed_truth(testbed)->node_count);
 }
 
 /* Switches are few among the nodes, and their faults matter most. */
-static uint32_t any_victim(struct world *world)
+static uint32_t any_victim(struct testbed *testbed)
 {
-	const struct fabric *truth = world_truth(world);
+	const struct fabric *truth = testbed_truth(testbed);
 
-	if (truth->switch_count && rng_chance(&world->rng, 0.5))
-		return truth->switches[rng_below(&world->rng, truth->switch_count)].node;
-	return any_node(world);
+	if (truth->switch_count && rng_chance(&testbed->rng, 0.5))
+		return truth->switches[rng_below(&testbed->rng, truth->switch_count)].node;
+	return any_node(testbed);
 }
 
-static uint32_t any_port(struct world *world)
+static uint32_t any_port(struct testbed *testbed)
 {
-	const struct node *node = &world_truth(world)->nodes[any_victim(world)];
+	const struct node *node = &testbed_truth(testbed)->nodes[any_victim(testbed)];
 
-	return node->first_port + between(&world->rng, 1, node->port_count);
+	return node->first_port + between(&testbed->rng, 1, node->port_count);
 }
 
 /* From a microsecond to a few seconds, each order of magnitude as likely as the next. */
-static uint64_t any_time(struct world *world)
+static uint64_t any_time(struct testbed *testbed)
 {
-	uint64_t least = SIM_US(1) << rng_below(&world->rng, 22);
+	uint64_t least = SIM_US(1) << rng_below(&testbed->rng, 22);
 
-	return least + rng_below(&world->rng, least);
+	return least + rng_below(&testbed->rng, least);
 }
 
-static void tell(struct world *world, const char *what, uint32_t port)
+static void tell(struct testbed *testbed, const char *what, uint32_t port)
 {
-	log_info("FAULT: %s %s", what, port_label(world_truth(world), port).text);
+	log_info("FAULT: %s %s", what, port_label(testbed_truth(testbed), port).text);
 }
 
-static void tell_node(struct world *world, const char *what, uint32_t node)
+static void tell_node(struct testbed *testbed, const char *what, uint32_t node)
 {
-	tell(world, what, world_truth(world)->nodes[node].first_port);
+	tell(testbed, what, testbed_truth(testbed)->nodes[node].first_port);
 }
 
 /* Most ports lead to hosts, but only a cable between switches needs a repair. */
-static uint32_t likely_trunk(struct world *world)
+static uint32_t likely_trunk(struct testbed *testbed)
 {
-	uint32_t port = any_port(world);
+	uint32_t port = any_port(testbed);
 
-	for (unsigned tries = rng_below(&world->rng, 8);
-	     tries && !fabric_is_trunk(world_truth(world), port); tries--)
-		port = any_port(world);
+	for (unsigned tries = rng_below(&testbed->rng, 8);
+	     tries && !fabric_is_trunk(testbed_truth(testbed), port); tries--)
+		port = any_port(testbed);
 	return port;
 }
 
-static void trouble_cable(struct world *world)
+static void trouble_cable(struct testbed *testbed)
 {
-	uint32_t port = likely_trunk(world);
+	uint32_t port = likely_trunk(testbed);
 
-	switch (world_truth(world)->ports[port].peer == NO_INDEX ? 0 : between(&world->rng, 1, 4)) {
+	switch (testbed_truth(testbed)->ports[port].peer == NO_INDEX
+			? 0
+			: between(&testbed->rng, 1, 4)) {
 	case 0:
-		tell(world, "relink", port);
-		sim_relink(world->sim, port);
+		tell(testbed, "relink", port);
+		sim_relink(testbed->sim, port);
 		break;
 	case 1:
-		tell(world, "flap", port);
-		sim_flap(world->sim, port, SIM_MS(between(&world->rng, 20, 500)), 3);
+		tell(testbed, "flap", port);
+		sim_flap(testbed->sim, port, SIM_MS(between(&testbed->rng, 20, 500)), 3);
 		break;
 	case 2:
-		tell(world, "degrade", port);
-		sim_degrade(world->sim, port, 1);
+		tell(testbed, "degrade", port);
+		sim_degrade(testbed->sim, port, 1);
 		break;
 	default:
-		tell(world, "unlink", port);
-		sim_unlink(world->sim, port);
+		tell(testbed, "unlink", port);
+		sim_unlink(testbed->sim, port);
 	}
 }
 
-static void reboot(struct world *world)
+static void reboot(struct testbed *testbed)
 {
-	uint32_t node = any_victim(world);
+	uint32_t node = any_victim(testbed);
 
-	if (world_truth(world)->nodes[node].type == NODE_ADAPTER && rng_chance(&world->rng, 0.3)) {
-		tell_node(world, "restart IPoIB on", node);
-		sim_host_restart(world->hosts, fabric_port_at(world_truth(world), node, 1));
+	if (testbed_truth(testbed)->nodes[node].type == NODE_ADAPTER &&
+	    rng_chance(&testbed->rng, 0.3)) {
+		tell_node(testbed, "restart IPoIB on", node);
+		sim_host_restart(testbed->hosts, fabric_port_at(testbed_truth(testbed), node, 1));
 		return;
 	}
-	tell_node(world, "reboot", node);
-	sim_reboot(world->sim, node, any_time(world));
+	tell_node(testbed, "reboot", node);
+	sim_reboot(testbed->sim, node, any_time(testbed));
 }
 
 /* Plugs two ports together, and then the two that they were cabled to. */
-static void move_cables(struct world *world)
+static void move_cables(struct testbed *testbed)
 {
-	const struct fabric *truth = world_truth(world);
-	uint32_t a = any_port(world), b = any_port(world);
+	const struct fabric *truth = testbed_truth(testbed);
+	uint32_t a = any_port(testbed), b = any_port(testbed);
 	uint32_t far_a = truth->ports[a].peer, far_b = truth->ports[b].peer;
 
 	if (a == b || far_a == b)
 		return;
-	tell(world, "cable", a);
-	tell(world, "   to", b);
-	sim_unlink(world->sim, a);
-	sim_unlink(world->sim, b);
-	sim_link(world->sim, a, b);
+	tell(testbed, "cable", a);
+	tell(testbed, "   to", b);
+	sim_unlink(testbed->sim, a);
+	sim_unlink(testbed->sim, b);
+	sim_link(testbed->sim, a, b);
 	if (far_a != NO_INDEX && far_b != NO_INDEX)
-		sim_link(world->sim, far_a, far_b);
+		sim_link(testbed->sim, far_a, far_b);
 }
 
-static void silence(struct world *world)
+static void silence(struct testbed *testbed)
 {
-	uint32_t node = any_victim(world);
+	uint32_t node = any_victim(testbed);
 
-	switch (rng_below(&world->rng, 3)) {
+	switch (rng_below(&testbed->rng, 3)) {
 	case 0:
-		tell_node(world, "mute", node);
-		sim_mute(world->sim, node, true);
+		tell_node(testbed, "mute", node);
+		sim_mute(testbed->sim, node, true);
 		break;
 	case 1:
-		tell_node(world, "drop every Set at", node);
-		sim_impair(world->sim, node, &(struct sim_impairment){ 1, .sets_only = true });
+		tell_node(testbed, "drop every Set at", node);
+		sim_impair(testbed->sim, node, &(struct sim_impairment){ 1, .sets_only = true });
 		break;
 	default:
-		tell_node(world, "lose replies of", node);
-		sim_impair(world->sim, node, &(struct sim_impairment){ .reply_loss = 0.5 });
+		tell_node(testbed, "lose replies of", node);
+		sim_impair(testbed->sim, node, &(struct sim_impairment){ .reply_loss = 0.5 });
 	}
 }
 
-static void lose(struct world *world)
+static void lose(struct testbed *testbed)
 {
 	struct sim_impairment impairment = { 0 };
 
-	if (rng_chance(&world->rng, 0.5))
-		impairment.jitter_ns = SIM_MS(between(&world->rng, 1, 100));
+	if (rng_chance(&testbed->rng, 0.5))
+		impairment.jitter_ns = SIM_MS(between(&testbed->rng, 1, 100));
 	else
 		impairment.request_loss = impairment.reply_loss =
-			between(&world->rng, 1, 10) / 100.0;
+			between(&testbed->rng, 1, 10) / 100.0;
 	log_info("FAULT: %s everywhere", impairment.jitter_ns ? "delay" : "loss");
-	sim_impair(world->sim, NO_INDEX, &impairment);
+	sim_impair(testbed->sim, NO_INDEX, &impairment);
 }
 
-static void duplicate(struct world *world)
+static void duplicate(struct testbed *testbed)
 {
-	const struct fabric *truth = world_truth(world);
-	uint32_t node = any_victim(world), original = any_victim(world);
+	const struct fabric *truth = testbed_truth(testbed);
+	uint32_t node = any_victim(testbed), original = any_victim(testbed);
 
-	if (node == truth->ports[world->harness->port].node)
+	if (node == truth->ports[testbed->harness->port].node)
 		return;
-	tell_node(world, "duplicate", original);
-	tell_node(world, "       at", node);
-	sim_duplicate_guid(world->sim, node, original);
-	world->twins[node] = true;
+	tell_node(testbed, "duplicate", original);
+	tell_node(testbed, "       at", node);
+	sim_duplicate_guid(testbed->sim, node, original);
+	testbed->is_duplicate[node] = true;
 }
 
-static void raise_trap(struct world *world)
+static void raise_trap(struct testbed *testbed)
 {
 	static const unsigned numbers[] = { 128, 129, 130, 131, 144, 145, 256, 257, 258, 259 };
-	uint32_t port = any_port(world);
+	uint32_t port = any_port(testbed);
 
-	tell(world, "trap from", port);
-	sim_raise_trap(world->sim, port, numbers[rng_below(&world->rng, ARRAY_SIZE(numbers))]);
+	tell(testbed, "trap from", port);
+	sim_raise_trap(testbed->sim, port, numbers[rng_below(&testbed->rng, ARRAY_SIZE(numbers))]);
 }
 
-static void reload(struct world *world)
+static void reload(struct testbed *testbed)
 {
-	struct config *config =
-		random_faults_config(&world->rng, world->partition_mgr, world_truth(world));
+	struct config *config = random_faults_config(&testbed->rng, testbed->tenant_features,
+						     testbed_truth(testbed));
 
 	free(config->state_dir);
-	config->state_dir = xstrdup(world->harness->config->state_dir);
+	config->state_dir = xstrdup(testbed->harness->config->state_dir);
 	/* The last reload may still wait for a slow disk. */
-	while (world->harness->next_config)
-		world_run(world, SIM_MS(10));
-	sm_harness_configure(world->harness, config);
+	while (testbed->harness->next_config)
+		testbed_run(testbed, SIM_MS(10));
+	sm_harness_configure(testbed->harness, config);
 }
 
-static void trouble_manager(struct world *world)
+static void trouble_manager(struct testbed *testbed)
 {
-	struct sm_harness *harness = world->harness;
-	uint32_t node = world_truth(world)->ports[harness->port].node;
+	struct sm_harness *harness = testbed->harness;
+	uint32_t node = testbed_truth(testbed)->ports[harness->port].node;
 
-	switch (rng_below(&world->rng, 3)) {
+	switch (rng_below(&testbed->rng, 3)) {
 	case 0:
-		tell_node(world, "restart the manager on", node);
-		(rng_chance(&world->rng, 0.5) ? sm_harness_crash : sm_harness_stop)(harness);
-		world_run(world, any_time(world));
+		tell_node(testbed, "restart the manager on", node);
+		(rng_chance(&testbed->rng, 0.5) ? sm_harness_crash : sm_harness_stop)(harness);
+		testbed_run(testbed, any_time(testbed));
 		sm_harness_start(harness);
 		break;
 	case 1:
-		tell_node(world, "reload the manager on", node);
-		reload(world);
+		tell_node(testbed, "reload the manager on", node);
+		reload(testbed);
 		break;
 	default:
-		tell_node(world, "reload the driver of", node);
-		sim_kernel_remove_device(world->kernel, node, true);
-		world_run(world, any_time(world));
-		sim_kernel_remove_device(world->kernel, node, false);
+		tell_node(testbed, "reload the driver of", node);
+		sim_kernel_remove_device(testbed->kernel, node, true);
+		testbed_run(testbed, any_time(testbed));
+		sim_kernel_remove_device(testbed->kernel, node, false);
 	}
 }
 
-static void refuse(struct world *world)
+static void refuse(struct testbed *testbed)
 {
 	static const uint16_t attributes[] = {
 		UMAD_SM_ATTR_SLVL_TABLE, UMAD_SM_ATTR_SLVL_TABLE,  UMAD_SM_ATTR_VL_ARB_TABLE,
 		UMAD_SM_ATTR_LINEAR_FT,	 UMAD_SM_ATTR_MCAST_FT,	   UMAD_SM_ATTR_PKEY_TABLE,
 		UMAD_SM_ATTR_PORT_INFO,	 UMAD_SM_ATTR_SWITCH_INFO, UMAD_SM_ATTR_NODE_DESC,
 	};
-	struct rng *rng = &world->rng;
-	const struct port *port = &world_truth(world)->ports[any_port(world)];
+	struct rng *rng = &testbed->rng;
+	const struct port *port = &testbed_truth(testbed)->ports[any_port(testbed)];
 	struct sim_refusal refusal = { .attribute =
 					       attributes[rng_below(rng, ARRAY_SIZE(attributes))] };
 
@@ -324,46 +327,47 @@ static void refuse(struct world *world)
 	log_info("FAULT: refuse %s%s with 0x%02x, %s modifier 0x%x, at %s",
 		 refusal.sets_only ? "Sets of " : "", sim_attribute_name(refusal.attribute),
 		 refusal.status, refusal.one_modifier ? "only" : "not only", refusal.modifier,
-		 node_label(world_truth(world), port->node).text);
-	sim_refuse_attribute(world->sim, port->node, &refusal);
+		 node_label(testbed_truth(testbed), port->node).text);
+	sim_refuse_attribute(testbed->sim, port->node, &refusal);
 }
 
-static void slow_down(struct world *world)
+static void slow_down(struct testbed *testbed)
 {
-	struct rng *rng = &world->rng;
-	uint32_t node = any_victim(world);
-	struct label name = node_label(world_truth(world), node);
+	struct rng *rng = &testbed->rng;
+	uint32_t node = any_victim(testbed);
+	struct label name = node_label(testbed_truth(testbed), node);
 	unsigned pick = rng_below(rng, 4), port0_ms = between(rng, 250, 900),
 		 agent_ms = between(rng, 21, 80);
 
-	if (pick < 2 && !sim_slow_port0(world->sim, node, SIM_MS(port0_ms), pick)) {
+	if (pick < 2 && !sim_slow_port0(testbed->sim, node, SIM_MS(port0_ms), pick)) {
 		log_info("FAULT: %s of port 0 take %u ms at %s", pick ? "Sets" : "Gets and Sets",
 			 port0_ms, name.text);
-	} else if (pick == 2 && node != world_truth(world)->ports[world->harness->port].node &&
-		   !sim_port0_down(world->sim, node, true)) {
+	} else if (pick == 2 &&
+		   node != testbed_truth(testbed)->ports[testbed->harness->port].node &&
+		   !sim_port0_down(testbed->sim, node, true)) {
 		log_info("FAULT: port 0 is Down at %s", name.text);
 	} else {
 		log_info("FAULT: an SMP takes %u ms at %s", agent_ms, name.text);
-		sim_set_agent_time(world->sim, node, SIM_MS(agent_ms));
+		sim_set_agent_time(testbed->sim, node, SIM_MS(agent_ms));
 	}
 }
 
 /* Commands */
 
-static void undrain(struct world *world)
+static void undrain(struct testbed *testbed)
 {
-	struct record_drains *drain_items = manager_record_drains(world->harness->manager);
+	struct record_drains *drain_items = manager_record_drains(testbed->harness->manager);
 
 	log_info("COMMAND: undrain %s:%u", drain_items->drains.list[0].name.text,
 		 drain_items->drains.list[0].number);
 	record_drains_remove(drain_items, 0);
-	sweep_request_steering(manager_sweep(world->harness->manager));
+	sweep_request_steering(manager_sweep(testbed->harness->manager));
 }
 
 /* Only what `weftctl drain` would accept. */
-static void drain(struct world *world)
+static void drain(struct testbed *testbed)
 {
-	struct manager *manager = world->harness->manager;
+	struct manager *manager = testbed->harness->manager;
 	struct record_drains *drain_items = manager_record_drains(manager);
 	const struct fabric *model = manager_view(manager)->fabric;
 
@@ -372,9 +376,9 @@ static void drain(struct world *world)
 		return;
 
 	const struct node *node =
-		fabric_switch_node(model, rng_below(&world->rng, model->switch_count));
+		fabric_switch_node(model, rng_below(&testbed->rng, model->switch_count));
 	unsigned number =
-		rng_chance(&world->rng, 0.3) ? 0 : between(&world->rng, 1, node->port_count);
+		rng_chance(&testbed->rng, 0.3) ? 0 : between(&testbed->rng, 1, node->port_count);
 	uint32_t port = node->first_port + number;
 
 	if (drains_find(&drain_items->drains, model, port) != NO_INDEX ||
@@ -387,13 +391,13 @@ static void drain(struct world *world)
 	sweep_request_steering(manager_sweep(manager));
 }
 
-static void command(struct world *world)
+static void command(struct testbed *testbed)
 {
-	struct manager *manager = world->harness->manager;
-	unsigned pick = rng_below(&world->rng, 6);
+	struct manager *manager = testbed->harness->manager;
+	unsigned pick = rng_below(&testbed->rng, 6);
 
 	if (pick != 1)
-		deadlines_note_steering(world->deadlines);
+		deadlines_note_steering(testbed->deadlines);
 	if (pick == 0) {
 		log_info("COMMAND: rebalance");
 		manager_request_rebalance(manager);
@@ -401,33 +405,33 @@ static void command(struct world *world)
 		log_info("COMMAND: sweep");
 		manager_request_sweep(manager);
 	} else if (pick == 2 && manager_record_drains(manager)->drains.count) {
-		undrain(world);
+		undrain(testbed);
 	} else {
-		drain(world);
+		drain(testbed);
 	}
-	sm_harness_wake(world->harness);
+	sm_harness_wake(testbed->harness);
 }
 
 /* Churn */
 
 /* One that runs no manager. */
-static bool is_plain_host(const struct world *world, uint32_t node)
+static bool is_plain_host(const struct testbed *testbed, uint32_t node)
 {
-	const struct fabric *truth = world_truth(world);
+	const struct fabric *truth = testbed_truth(testbed);
 
 	return truth->nodes[node].type == NODE_ADAPTER &&
-	       node != truth->ports[world->harness->port].node &&
-	       !(world->predecessor && node == truth->ports[world->predecessor->port].node);
+	       node != truth->ports[testbed->harness->port].node &&
+	       !(testbed->predecessor && node == truth->ports[testbed->predecessor->port].node);
 }
 
 /* The first such host after `node`, in a circle; or NO_INDEX. */
-static uint32_t next_host(const struct world *world, uint32_t node)
+static uint32_t next_host(const struct testbed *testbed, uint32_t node)
 {
-	const struct fabric *truth = world_truth(world);
+	const struct fabric *truth = testbed_truth(testbed);
 
 	for (uint32_t tries = 0; tries < truth->node_count; tries++) {
 		node = (node + 1) % truth->node_count;
-		if (is_plain_host(world, node))
+		if (is_plain_host(testbed, node))
 			return node;
 	}
 	return NO_INDEX;
@@ -435,58 +439,58 @@ static uint32_t next_host(const struct world *world, uint32_t node)
 
 static void flap_host(struct churn *churn)
 {
-	sim_flap(churn->world->sim, fabric_port_at(world_truth(churn->world), churn->node, 1), 0,
-		 1);
+	sim_flap(churn->testbed->sim, fabric_port_at(testbed_truth(churn->testbed), churn->node, 1),
+		 0, 1);
 }
 
 static void flap_silent_host(struct churn *churn)
 {
-	sim_mute(churn->world->sim, churn->node, true);
+	sim_mute(churn->testbed->sim, churn->node, true);
 	flap_host(churn);
 }
 
 static void reboot_next_host(struct churn *churn)
 {
-	churn->node = next_host(churn->world, churn->node);
-	sim_reboot(churn->world->sim, churn->node, churn->period_ns);
+	churn->node = next_host(churn->testbed, churn->node);
+	sim_reboot(churn->testbed->sim, churn->node, churn->period_ns);
 }
 
 /* Only one node in three, so that sound hosts remain to be judged. */
 static void hang_next_host(struct churn *churn)
 {
 	do
-		churn->node = next_host(churn->world, churn->node);
-	while (churn->node % 3 && rng_chance(&churn->world->rng, 0.9));
+		churn->node = next_host(churn->testbed, churn->node);
+	while (churn->node % 3 && rng_chance(&churn->testbed->rng, 0.9));
 	if (churn->node % 3)
 		return;
-	sim_mute(churn->world->sim, churn->node, true);
-	sim_reboot(churn->world->sim, churn->node, 0);
+	sim_mute(churn->testbed->sim, churn->node, true);
+	sim_reboot(churn->testbed->sim, churn->node, 0);
 }
 
 static void churn_again(struct sim_timer *timer)
 {
 	struct churn *churn = CONTAINER_OF(timer, struct churn, timer);
 
-	churn->strike(churn);
-	sim_timer_set(sim_clock(churn->world->sim), timer,
-		      world_now(churn->world) + churn->period_ns);
+	churn->inject(churn);
+	sim_timer_set(sim_clock(churn->testbed->sim), timer,
+		      testbed_now(churn->testbed) + churn->period_ns);
 }
 
-static void power_on(struct world *world)
+static void power_on(struct testbed *testbed)
 {
-	const struct fabric *truth = world_truth(world);
-	unsigned span_ms = between(&world->rng, 500, 8000);
+	const struct fabric *truth = testbed_truth(testbed);
+	unsigned span_ms = between(&testbed->rng, 500, 8000);
 
 	log_info("FAULT: the hosts are off, and come on within %u ms", span_ms);
 	for (uint32_t node = 0; node < truth->node_count; node++)
-		if (is_plain_host(world, node))
-			sim_reboot(world->sim, node, SIM_MS(rng_below(&world->rng, span_ms)));
+		if (is_plain_host(testbed, node))
+			sim_reboot(testbed->sim, node, SIM_MS(rng_below(&testbed->rng, span_ms)));
 }
 
-static void start_churn(struct world *world)
+static void start_churn(struct testbed *testbed)
 {
 	static const struct {
-		void (*strike)(struct churn *churn);
+		void (*inject)(struct churn *churn);
 		unsigned least_ms, most_ms, most_hosts;
 		const char *what;
 	} kinds[] = {
@@ -496,48 +500,48 @@ static void start_churn(struct world *world)
 		{ reboot_next_host, 100, 800, 1, "reboot the next host after" },
 		{ hang_next_host, 250, 1000, 1, "bring up a hung host after" },
 	};
-	struct rng *rng = &world->rng;
+	struct rng *rng = &testbed->rng;
 	size_t pick = rng_below(rng, ARRAY_SIZE(kinds) + 1);
 
 	if (pick == ARRAY_SIZE(kinds)) {
-		power_on(world);
+		power_on(testbed);
 		return;
 	}
 	for (unsigned count = between(rng, 1, kinds[pick].most_hosts); count--;) {
-		uint32_t node = next_host(world, any_node(world));
+		uint32_t node = next_host(testbed, any_node(testbed));
 		uint64_t period_ns =
-			world->options.training_ns +
+			testbed->options.training_ns +
 			SIM_MS(between(rng, kinds[pick].least_ms, kinds[pick].most_ms));
 
-		if (node == NO_INDEX || world->churn_count == MAX_CHURNS)
+		if (node == NO_INDEX || testbed->churn_count == MAX_CHURNS)
 			return;
 
-		struct churn *churn = &world->churns[world->churn_count++];
+		struct churn *churn = &testbed->churns[testbed->churn_count++];
 
 		log_info("FAULT: every %.3f s, %s %s", (double)period_ns / 1e9, kinds[pick].what,
-			 node_label(world_truth(world), node).text);
+			 node_label(testbed_truth(testbed), node).text);
 		*churn = (struct churn){
-			{ .fire = churn_again }, world, kinds[pick].strike, period_ns, node
+			{ .fire = churn_again }, testbed, kinds[pick].inject, period_ns, node
 		};
-		sim_timer_set(sim_clock(world->sim), &churn->timer,
-			      world_now(world) + rng_next(rng) % period_ns);
+		sim_timer_set(sim_clock(testbed->sim), &churn->timer,
+			      testbed_now(testbed) + rng_next(rng) % period_ns);
 	}
 }
 
 /* The storm */
 
-void random_faults_cheapen_devices(struct world *world)
+void random_faults_strip_capabilities(struct testbed *testbed)
 {
 	/* A host without ClientReregister would never join a new manager's groups. */
 	const unsigned possible = SIM_ALL_FEATURES & ~SIM_CLIENT_REREGISTER;
 
-	for (unsigned count = between(&world->rng, 1, 3); count--;) {
-		uint32_t node = any_victim(world);
-		unsigned features = rng_next(&world->rng) & possible;
+	for (unsigned count = between(&testbed->rng, 1, 3); count--;) {
+		uint32_t node = any_victim(testbed);
+		unsigned features = rng_next(&testbed->rng) & possible;
 
-		log_info("%s lacks the features 0x%x", node_label(world_truth(world), node).text,
-			 features);
-		sim_set_lacking(world->sim, node, features);
+		log_info("%s lacks the features 0x%x",
+			 node_label(testbed_truth(testbed), node).text, features);
+		sim_set_lacking(testbed->sim, node, features);
 	}
 }
 
@@ -559,11 +563,11 @@ char *random_faults_describe(unsigned kinds)
 	return text ?: xstrdup("no fault");
 }
 
-void random_faults_blow(struct world *world, unsigned kinds, unsigned count)
+void random_faults_inject(struct testbed *testbed, unsigned kinds, unsigned count)
 {
 	static const struct {
 		enum random_faults_kind kind;
-		void (*strike)(struct world *world);
+		void (*inject)(struct testbed *testbed);
 	} faults[] = {
 		{ RANDOM_FAULTS_CABLES, trouble_cable },    { RANDOM_FAULTS_CABLES, trouble_cable },
 		{ RANDOM_FAULTS_REBOOTS, reboot },	    { RANDOM_FAULTS_MOVES, move_cables },
@@ -573,76 +577,77 @@ void random_faults_blow(struct world *world, unsigned kinds, unsigned count)
 		{ RANDOM_FAULTS_SLOWNESS, slow_down },	    { RANDOM_FAULTS_COMMANDS, command },
 	};
 
-	for (unsigned left = kinds & RANDOM_FAULTS_CHURN ? between(&world->rng, 1, 4) : 0; left;
+	for (unsigned left = kinds & RANDOM_FAULTS_CHURN ? between(&testbed->rng, 1, 4) : 0; left;
 	     left--)
-		start_churn(world);
+		start_churn(testbed);
 	if (kinds & RANDOM_FAULTS_CHURN)
-		world_run(world, SIM_MS(rng_below(&world->rng, 3000)));
+		testbed_run(testbed, SIM_MS(rng_below(&testbed->rng, 3000)));
 	kinds &= ~RANDOM_FAULTS_CHURN;
 	while (count && kinds) {
-		size_t pick = rng_below(&world->rng, ARRAY_SIZE(faults));
+		size_t pick = rng_below(&testbed->rng, ARRAY_SIZE(faults));
 
 		if (!(kinds & faults[pick].kind))
 			continue;
-		world_run(world, any_time(world));
-		faults[pick].strike(world);
+		testbed_run(testbed, any_time(testbed));
+		faults[pick].inject(testbed);
 		count--;
 	}
 }
 
-void random_faults_pull_trunk(struct world *world)
+void random_faults_pull_trunk(struct testbed *testbed)
 {
-	const struct fabric *truth = world_truth(world);
+	const struct fabric *truth = testbed_truth(testbed);
 
 	for (unsigned tries = 0; tries < 20; tries++) {
-		uint32_t port = likely_trunk(world);
+		uint32_t port = likely_trunk(testbed);
 
 		if (fabric_is_trunk(truth, port) && truth->ports[port].state == PORT_ACTIVE) {
-			tell(world, "unlink", port);
-			sim_unlink(world->sim, port);
+			tell(testbed, "unlink", port);
+			sim_unlink(testbed->sim, port);
 			return;
 		}
 	}
 }
 
 /* A manager without a link has nothing to converge on. */
-static void connect_manager(struct world *world)
+static void connect_manager(struct testbed *testbed)
 {
-	const struct fabric *truth = world_truth(world);
-	uint32_t own = world->harness->port;
+	const struct fabric *truth = testbed_truth(testbed);
+	uint32_t own = testbed->harness->port;
 
 	while (truth->ports[own].number && truth->ports[own].peer == NO_INDEX &&
-	       sim_relink(world->sim, own) < 0) {
-		uint32_t port = any_port(world);
+	       sim_relink(testbed->sim, own) < 0) {
+		uint32_t port = any_port(testbed);
 
 		if (port != own) {
-			sim_unlink(world->sim, port);
-			sim_link(world->sim, own, port);
+			sim_unlink(testbed->sim, port);
+			sim_link(testbed->sim, own, port);
 		}
 	}
 }
 
-void random_faults_calm(struct world *world)
+void random_faults_heal(struct testbed *testbed)
 {
-	const struct fabric *truth = world_truth(world);
-	bool mend = rng_chance(&world->rng, 0.5);
+	const struct fabric *truth = testbed_truth(testbed);
+	bool mend = rng_chance(&testbed->rng, 0.5);
 
-	world_run(world, any_time(world));
+	testbed_run(testbed, any_time(testbed));
 	log_info("CALM");
-	while (world->churn_count)
-		sim_timer_stop(sim_clock(world->sim), &world->churns[--world->churn_count].timer);
-	sim_impair(world->sim, NO_INDEX, &(struct sim_impairment){ 0 });
+	while (testbed->churn_count)
+		sim_timer_stop(sim_clock(testbed->sim),
+			       &testbed->churns[--testbed->churn_count].timer);
+	sim_impair(testbed->sim, NO_INDEX, &(struct sim_impairment){ 0 });
 	for (uint32_t node = 0; node < truth->node_count; node++) {
-		sim_mute(world->sim, node, false);
-		sim_refuse_attribute(world->sim, node, &(struct sim_refusal){ 0 });
-		sim_port0_down(world->sim, node, false);
-		if (world->twins[node])
-			sim_duplicate_guid(world->sim, node, node);
-		world->twins[node] = false;
+		sim_mute(testbed->sim, node, false);
+		sim_refuse_attribute(testbed->sim, node, &(struct sim_refusal){ 0 });
+		sim_port0_down(testbed->sim, node, false);
+		if (testbed->is_duplicate[node])
+			sim_duplicate_guid(testbed->sim, node, node);
+		testbed->is_duplicate[node] = false;
 	}
-	world_run(world, SIM_S(10)); /* Flaps and reboots run their course. */
+	testbed_run(testbed, SIM_S(10)); /* Flaps and reboots run their course. */
 	for (uint32_t port = 0; mend && port < truth->port_count; port++)
 		if (truth->ports[port].number && truth->ports[port].peer == NO_INDEX)
-			sim_relink(world->sim, port);
-	connect_manager(world);
+			sim_relink(testbed->sim, port);
+	connect_manager(testbed);
 }

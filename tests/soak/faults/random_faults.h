@@ -1,7 +1,7 @@
 /* Random faults, and their undoing. Everything is drawn from the world's generator. */
 #pragma once
 
-#include "tests/soak/harness/world.h"
+#include "tests/soak/harness/testbed.h"
 
 /* Kinds of fault, as bits. */
 enum random_faults_kind {
@@ -25,15 +25,15 @@ enum random_faults_kind {
 /* A small fabric of any family, with odd cables, mixed rates and the manager anywhere. */
 struct fabric *random_faults_fabric(struct rng *rng);
 /* Random settings for a manager. The caller owns them. */
-struct config *random_faults_config(struct rng *rng, unsigned partition_mgr,
+struct config *random_faults_config(struct rng *rng, unsigned tenant_features,
 				    const struct fabric *fabric);
 /* Some devices lose optional capabilities, for good. Before the world first runs. */
-void random_faults_cheapen_devices(struct world *world);
+void random_faults_strip_capabilities(struct testbed *testbed);
 /* Strikes `count` times, at random intervals from microseconds to seconds. */
-void random_faults_blow(struct world *world, unsigned kinds, unsigned count);
+void random_faults_inject(struct testbed *testbed, unsigned kinds, unsigned count);
 /* Pulls an Active cable between two switches, if a few tries find one. */
-void random_faults_pull_trunk(struct world *world);
+void random_faults_pull_trunk(struct testbed *testbed);
 /* Heals the manager's own link, and every node but for its slowness. Other cables may stay out. */
-void random_faults_calm(struct world *world);
+void random_faults_heal(struct testbed *testbed);
 /* Such as "cables, churn". The caller frees it. */
 char *random_faults_describe(unsigned kinds);

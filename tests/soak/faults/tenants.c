@@ -70,11 +70,11 @@ static void add_qos(struct qos *qos, struct rng *rng)
 void tenants_configure(struct config *config, unsigned kinds, const struct fabric *fabric,
 		       struct rng *rng)
 {
-	if (kinds & PARTITION_MGR_PARTITIONS)
+	if (kinds & TENANTS_PARTITIONS)
 		add_tenants(config, fabric, rng);
-	if (kinds & PARTITION_MGR_QOS)
+	if (kinds & TENANTS_QOS)
 		add_qos(&config->qos, rng);
-	if (kinds & PARTITION_MGR_M_KEY) {
+	if (kinds & TENANTS_M_KEY) {
 		config->m_key = 0x5ec2e7;
 		config->m_key_protection = rng_below(rng, 3);
 	}
@@ -82,21 +82,21 @@ void tenants_configure(struct config *config, unsigned kinds, const struct fabri
 
 enum { MAX_GRANTED = 2 * (1 + TENANTS) };
 
-static size_t granted_keys(const struct world *world, uint32_t port, uint16_t keys[MAX_GRANTED])
+static size_t granted_keys(const struct testbed *testbed, uint32_t port, uint16_t keys[MAX_GRANTED])
 {
-	const struct fabric *truth = world_truth(world);
+	const struct fabric *truth = testbed_truth(testbed);
 	struct policy_subject subject = { truth->ports[port].guid,
 					  fabric_node_of(truth, port)->guid, NODE_ADAPTER,
-					  port == world->harness->port };
+					  port == testbed->harness->port };
 
-	return policy_keys(world->harness->config->policy, &subject, keys, MAX_GRANTED);
+	return policy_keys(testbed->harness->config->policy, &subject, keys, MAX_GRANTED);
 }
 
 /* The best key that the policy gives a host in that partition, or 0. */
-static uint16_t granted(const struct world *world, uint32_t port, uint16_t pkey)
+static uint16_t granted(const struct testbed *testbed, uint32_t port, uint16_t pkey)
 {
 	uint16_t keys[MAX_GRANTED], best = 0;
-	size_t count = granted_keys(world, port, keys);
+	size_t count = granted_keys(testbed, port, keys);
 
 	for (size_t i = 0; i < count; i++)
 		if ((keys[i] & PKEY_DEFAULT) == pkey && keys[i] > best)
@@ -104,10 +104,10 @@ static uint16_t granted(const struct world *world, uint32_t port, uint16_t pkey)
 	return best;
 }
 
-bool tenants_has_interface(const struct world *world, uint32_t port, uint16_t pkey)
+bool tenants_has_interface(const struct testbed *testbed, uint32_t port, uint16_t pkey)
 {
 	const uint16_t *table;
-	size_t count = sim_pkeys(world->sim, port, &table);
+	size_t count = sim_pkeys(testbed->sim, port, &table);
 	bool has_child = pkey >= FIRST_TENANT && pkey < FIRST_TENANT + TENANTS_WITH_CHILD;
 
 	for (size_t i = 0; i < (has_child ? count : 1); i++)
@@ -116,9 +116,9 @@ bool tenants_has_interface(const struct world *world, uint32_t port, uint16_t pk
 	return false;
 }
 
-void tenants_admit_duplicate(struct world *world)
+void tenants_admit_duplicate(struct testbed *testbed)
 {
-	struct manager *manager = world->harness->manager;
+	struct manager *manager = testbed->harness->manager;
 	const struct problems *problems = manager_problems(manager);
 	struct admin_set_runner *runner = sweep_admin_sets(manager_sweep(manager));
 
@@ -130,20 +130,20 @@ void tenants_admit_duplicate(struct world *world)
 			continue;
 		admin_set_start(runner, &admin_set);
 		admin_set_abandon(runner, &admin_set);
-		sm_harness_wake(world->harness);
+		sm_harness_wake(testbed->harness);
 	}
 }
 
-static int check_pair(const struct world *world, uint32_t from, uint32_t to, struct error *err)
+static int check_pair(const struct testbed *testbed, uint32_t from, uint32_t to, struct error *err)
 {
-	const struct fabric *truth = world_truth(world);
+	const struct fabric *truth = testbed_truth(testbed);
 
 	for (unsigned pkey = FIRST_TENANT; pkey < FIRST_TENANT + TENANTS; pkey++) {
-		uint16_t mine = granted(world, from, pkey), theirs = granted(world, to, pkey);
+		uint16_t mine = granted(testbed, from, pkey), theirs = granted(testbed, to, pkey);
 		bool allowed = mine && theirs && (mine | theirs) & PKEY_FULL;
 
 		if (mine &&
-		    (sim_trace(world->sim, from, truth->ports[to].lid, mine, 0) == to) != allowed)
+		    (sim_trace(testbed->sim, from, truth->ports[to].lid, mine, 0) == to) != allowed)
 			return error_set(err, -EINVAL, "with P_Key 0x%x, %s %s %s", mine,
 					 port_label(truth, from).text,
 					 allowed ? "cannot reach" : "reaches",
@@ -152,20 +152,20 @@ static int check_pair(const struct world *world, uint32_t from, uint32_t to, str
 	return 0;
 }
 
-static int check_index_0(const struct world *world, uint32_t port, struct error *err)
+static int check_index_0(const struct testbed *testbed, uint32_t port, struct error *err)
 {
 	uint16_t keys[MAX_GRANTED];
 	const uint16_t *table;
 
-	granted_keys(world, port, keys);
-	if (world->harness->config->policy->is_defined && sim_pkeys(world->sim, port, &table) &&
+	granted_keys(testbed, port, keys);
+	if (testbed->harness->config->policy->is_defined && sim_pkeys(testbed->sim, port, &table) &&
 	    table[0] != keys[0])
 		return error_set(err, -EINVAL, "%s has P_Key 0x%x at index 0, and not 0x%x",
-				 port_label(world_truth(world), port).text, table[0], keys[0]);
+				 port_label(testbed_truth(testbed), port).text, table[0], keys[0]);
 	return 0;
 }
 
-int tenants_check(const struct world *world, const struct fabric *model, struct error *err)
+int tenants_check(const struct testbed *testbed, const struct fabric *model, struct error *err)
 {
 	uint32_t last = NO_INDEX;
 	int rc = 0;
@@ -175,23 +175,24 @@ int tenants_check(const struct world *world, const struct fabric *model, struct 
 		    fabric_node_of(model, index)->type != NODE_ADAPTER)
 			continue;
 
-		uint32_t host = fabric_port_by_guid(world_truth(world), model->ports[index].guid);
+		uint32_t host =
+			fabric_port_by_guid(testbed_truth(testbed), model->ports[index].guid);
 
-		rc = check_index_0(world, host, err);
+		rc = check_index_0(testbed, host, err);
 		if (!rc && last != NO_INDEX)
-			rc = check_pair(world, last, host, err)
-				     ?: check_pair(world, host, last, err);
+			rc = check_pair(testbed, last, host, err)
+				     ?: check_pair(testbed, host, last, err);
 		last = host;
 	}
 	return rc;
 }
 
-static int check_indexes(struct world *world, uint32_t port, struct error *err)
+static int check_indexes(struct testbed *testbed, uint32_t port, struct error *err)
 {
 	const uint16_t *keys;
-	size_t count = sim_pkeys(world->sim, port, &keys);
-	struct seen_keys *seen = &world->seen_keys[port];
-	bool in_service = world_truth(world)->ports[port].state == PORT_ACTIVE;
+	size_t count = sim_pkeys(testbed->sim, port, &keys);
+	struct seen_keys *seen = &testbed->seen_keys[port];
+	bool in_service = testbed_truth(testbed)->ports[port].state == PORT_ACTIVE;
 
 	if (count && !(keys[0] & PKEY_DEFAULT))
 		return error_set(err, -EINVAL, "index 0 of its P_Key table is empty");
@@ -206,28 +207,29 @@ static int check_indexes(struct world *world, uint32_t port, struct error *err)
 	return 0;
 }
 
-static int check_enforcement(const struct world *world, uint32_t port, struct error *err)
+static int check_enforcement(const struct testbed *testbed, uint32_t port, struct error *err)
 {
-	const struct fabric *truth = world_truth(world);
+	const struct fabric *truth = testbed_truth(testbed);
 	uint32_t peer = truth->ports[port].peer;
 	uint8_t info[SMP_DATA_SIZE];
 	const uint16_t *keys;
 
 	if (truth->ports[port].state != PORT_ACTIVE || !fabric_is_switch_port(truth, peer) ||
-	    !sim_pkeys(world->sim, peer, &keys))
+	    !sim_pkeys(testbed->sim, peer, &keys))
 		return 0;
-	sim_port_info(world->sim, peer, info);
+	sim_port_info(testbed->sim, peer, info);
 	if (!field_get(info, IB_PORT_PART_EN_INB_F) || !field_get(info, IB_PORT_PART_EN_OUTB_F))
 		return error_set(err, -EINVAL, "it is Active, and its switch enforces nothing");
 	return 0;
 }
 
-int tenants_check_write(struct world *world, uint32_t port, uint16_t attribute, struct error *err)
+int tenants_check_write(struct testbed *testbed, uint32_t port, uint16_t attribute,
+			struct error *err)
 {
-	if (!world->harness->config->policy->is_defined ||
-	    fabric_is_switch_port(world_truth(world), port))
+	if (!testbed->harness->config->policy->is_defined ||
+	    fabric_is_switch_port(testbed_truth(testbed), port))
 		return 0;
 	if (attribute == UMAD_SM_ATTR_PKEY_TABLE || attribute == UMAD_SM_ATTR_PORT_INFO)
-		return check_indexes(world, port, err) ?: check_enforcement(world, port, err);
+		return check_indexes(testbed, port, err) ?: check_enforcement(testbed, port, err);
 	return 0;
 }

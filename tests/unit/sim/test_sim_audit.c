@@ -4,7 +4,7 @@
 
 #include "sim/audit/audit.h"
 #include "sim/faults.h"
-#include "sim/forward.h"
+#include "sim/forwarding.h"
 #include "sim/tables.h"
 #include "tests/unit/sim/kernel_rig.h"
 #include "tests/unit/unit.h"

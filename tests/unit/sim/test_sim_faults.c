@@ -298,10 +298,10 @@ static void links_flap_degrade_and_move(void **state)
 		assert_int_equal(truth(B, 1)->state,
 				 step == 0 || step == 2 ? PORT_DOWN : PORT_INIT);
 	}
-	for (unsigned lanes = 2; lanes--;) {
-		assert_int_equal(sim_degrade(wire.sim, port, lanes), 0);
+	for (unsigned width = 2; width--;) {
+		assert_int_equal(sim_degrade(wire.sim, port, width), 0);
 		wire_run(TRAINING);
-		assert_int_equal(truth(S2, 1)->width, lanes ?: 4);
+		assert_int_equal(truth(S2, 1)->width, width ?: 4);
 	}
 	assert_int_equal(sim_link(wire.sim, port, port_of(S1, 9)), -EBUSY);
 	sim_unlink(wire.sim, port);

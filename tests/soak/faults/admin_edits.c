@@ -1,0 +1,636 @@
+#include "tests/soak/faults/admin_edits.h"
+
+#include <assert.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "config/partition.h"
+#include "daemon/record/record_drains.h"
+#include "daemon/record/record_policy.h"
+#include "fabric/names.h"
+#include "fabric/topology/shape.h"
+#include "mad/smp.h"
+#include "sim/faults.h"
+#include "store/document.h"
+#include "store/record_file.h"
+#include "tests/soak/checks/edit_audit.h"
+#include "tests/unit/scratch.h"
+#include "util/alloc.h"
+#include "util/log.h"
+
+#define POLL_NS SIM_MS(5)
+
+enum { PATIENCE_S = 120, QUIET_S = 4, FOREIGN_SA_KEY = 0x5712a4 };
+
+struct seat {
+	struct run *run;
+	struct sm_instance *sm;
+	unsigned priority;
+	unsigned file_hosts; /* Bits of the ledger's hosts that its file lists. */
+	bool is_asked;
+	struct edit_outcome outcome;
+	struct sim_timer poll;
+};
+
+struct run {
+	struct testbed *testbed;
+	struct multi_sm *multi_sm;
+	struct edit_audit edit_audit;
+	struct seat seats[MAX_SMS];
+	char *directory;
+	bool has_files; /* With the default partition and a tenant. */
+	bool is_stray_foreign; /* It tells and takes no record, like OpenSM. */
+	bool has_strayed;
+};
+
+static struct rng *rng_of(struct run *run)
+{
+	return &run->testbed->rng;
+}
+
+static struct label label_of(const struct run *run, uint32_t port)
+{
+	return port_label(testbed_truth(run->testbed), port);
+}
+
+struct fabric *admin_edits_fabric(struct rng *rng)
+{
+	static const char *const shapes[] = { "tree:2,3,2", "tree:2,4,2", "tree:3,3,2",
+					      "torus:1,3,3" };
+	const char *shape = shapes[rng_below(rng, ARRAY_SIZE(shapes))];
+	struct error err;
+
+	log_info("fabric: %s", shape);
+	return shape_build(shape, &err);
+}
+
+/* Managers */
+
+static struct partition_member member_of(const struct run *run, size_t host)
+{
+	return (struct partition_member){
+		testbed_truth(run->testbed)->ports[run->edit_audit.hosts[host]].guid, MEMBER_GUID,
+		MEMBER_FULL
+	};
+}
+
+static struct policy *file_policy(const struct seat *seat)
+{
+	struct partition_member members[EDIT_AUDIT_HOSTS];
+	char name[] = "filed";
+	struct partition tenant = { name, FIRST_EDIT_AUDIT_PKEY + FILE_TENANT, ORIGIN_FILE,
+				    .members = members };
+	struct error err;
+
+	for (size_t host = 0; host < seat->run->edit_audit.host_count; host++)
+		if (seat->file_hosts & 1U << host)
+			members[tenant.member_count++] = member_of(seat->run, host);
+	return policy_create(&tenant, 1, &err);
+}
+
+static struct config *quick_config(unsigned priority)
+{
+	struct config *config = testbed_config(
+		(const char *[]){ "master_timeout_s", "3", "counters_interval_s", "0", NULL });
+
+	config->priority = priority;
+	return config;
+}
+
+static struct config *config_of(const struct seat *seat)
+{
+	struct config *config = quick_config(seat->priority);
+
+	free(config->state_dir);
+	config->state_dir = xasprintf("%s/%td", seat->run->directory, seat - seat->run->seats);
+	if (seat->run->has_files) {
+		policy_put(config->policy);
+		config->policy = file_policy(seat);
+	}
+	return config;
+}
+
+static void note_problem(void *observer, const struct problem *problem, bool raised)
+{
+	struct run *run = observer;
+
+	run->edit_audit.has_seen_conflict |= !strcmp(problem->kind, RECORD_CONFLICT);
+}
+
+static void start_sm_harness(struct run *run, struct sm_harness *harness)
+{
+	log_info("FAULT: start %s", label_of(run, harness->port).text);
+	sm_harness_start(harness);
+	manager_problems(harness->manager)->observe = note_problem;
+	manager_problems(harness->manager)->observer = run;
+}
+
+static void crash(struct seat *seat)
+{
+	struct sm_harness *harness = seat->sm->harness;
+
+	if (!harness->manager)
+		return;
+	log_info("FAULT: crash %s", label_of(seat->run, harness->port).text);
+	sm_harness_crash(harness);
+	sim_timer_stop(sim_clock(harness->sim), &seat->poll);
+	seat->is_asked = false;
+	edit_audit_end(&seat->run->edit_audit, seat->sm, 0);
+}
+
+/* Answers */
+
+static bool disk_has_record(const struct seat *seat, const struct record *record)
+{
+	char *path = xasprintf("%s/" RECORD_FILE, seat->sm->harness->config->state_dir), *text;
+	struct record stored = { 0 };
+	struct error err;
+
+	if (document_read(path, &text, &err) == 0 && text)
+		record_decode(text, strlen(text), &stored, NULL, &err);
+
+	enum record_order order = record_order(&stored, record);
+
+	record_release(&stored);
+	free(text);
+	free(path);
+	return order == RECORD_SAME || order == RECORD_NEWER;
+}
+
+/* Every manager that the answer does not name must have the edit on its disk. */
+static void acknowledge(struct seat *seat)
+{
+	struct run *run = seat->run;
+	struct manager *manager = seat->sm->harness->manager;
+	char *lacking = manager_standbys_lacking(manager);
+	unsigned stored_by = 0;
+
+	log_info("ANSWER from %s; lacking: %s", label_of(run, seat->sm->harness->port).text,
+		 lacking ?: "none");
+	for (const struct seat *other = run->seats; other < run->seats + run->multi_sm->count;
+	     other++) {
+		struct label label = label_of(run, other->sm->harness->port);
+
+		if (lacking && strstr(lacking, label.text))
+			continue;
+		stored_by |= instance_bit(other->sm);
+		if (!disk_has_record(other, &manager_record_keeper(manager)->record))
+			edit_audit_fault(&run->edit_audit,
+					 "an answer did not say that %s lacks the edit",
+					 label.text);
+	}
+	edit_audit_end(&run->edit_audit, seat->sm, stored_by);
+	free(lacking);
+}
+
+static void poll_answer(struct sim_timer *timer)
+{
+	struct seat *seat = CONTAINER_OF(timer, struct seat, poll);
+	struct sm_harness *harness = seat->sm->harness;
+
+	if (harness->frozen || !seat->outcome.is_done || harness->next_config ||
+	    manager_standby_lags(harness->manager)) {
+		sim_timer_set(sim_clock(harness->sim), timer,
+			      testbed_now(seat->run->testbed) +
+				      POLL_NS * (harness->frozen ? 20 : 1));
+		return;
+	}
+	seat->is_asked = false;
+	if (seat->outcome.rc < 0)
+		edit_audit_fault(&seat->run->edit_audit, "an edit was refused: %s",
+				 seat->outcome.failure.text);
+	else
+		acknowledge(seat);
+}
+
+static void await_answer(struct seat *seat)
+{
+	seat->is_asked = true;
+	edit_audit_begin(&seat->run->edit_audit, seat->sm);
+	sm_harness_wake(seat->sm->harness);
+	sim_timer_set(sim_clock(seat->run->testbed->sim), &seat->poll,
+		      testbed_now(seat->run->testbed) + POLL_NS);
+}
+
+/* Requests */
+
+static struct policy *policy_of(const struct seat *seat)
+{
+	return partition_mgr_policy(manager_partition_mgr(seat->sm->harness->manager));
+}
+
+static bool submit(struct seat *seat, const struct policy_edit *edit)
+{
+	seat->outcome = (struct edit_outcome){ 0 };
+	if (!partition_mgr_edit(manager_partition_mgr(seat->sm->harness->manager), edit,
+				&seat->outcome) ||
+	    seat->outcome.rc < 0)
+		return false;
+	await_answer(seat);
+	return true;
+}
+
+static bool lists(const struct run *run, const struct partition *partition, size_t host)
+{
+	for (size_t i = 0; partition && i < partition->member_count; i++)
+		if (partition->members[i].guid == member_of(run, host).guid &&
+		    partition->members[i].membership)
+			return true;
+	return false;
+}
+
+/* A removal more often names a member than a stranger. */
+static size_t pick_host(struct run *run, const struct partition *partition, bool removes)
+{
+	size_t host = rng_below(rng_of(run), run->edit_audit.host_count);
+
+	for (int tries = 0; removes && tries < 4 && !lists(run, partition, host); tries++)
+		host = rng_below(rng_of(run), run->edit_audit.host_count);
+	return host;
+}
+
+static void edit_tenant(struct seat *seat)
+{
+	static const char *const verbs[] = { "create", "delete", "add", "remove" };
+	struct run *run = seat->run;
+	unsigned tenant = rng_below(rng_of(run), FILE_TENANT);
+	struct policy *policy = policy_get(policy_of(seat));
+	const struct partition *now = policy_find(policy, FIRST_EDIT_AUDIT_PKEY + tenant);
+	enum edit_verb verb = !now			      ? EDIT_CREATE
+			      : rng_chance(rng_of(run), 0.08) ? EDIT_DELETE
+			      : rng_chance(rng_of(run), 0.5)  ? EDIT_ADD
+							      : EDIT_REMOVE;
+	size_t host = pick_host(run, now, verb == EDIT_REMOVE);
+	struct partition_member member = member_of(run, host);
+	char *name = now ? xstrdup(now->name) : xasprintf("tenant%u", rng_below(rng_of(run), 3));
+	struct policy_edit edit = { verb,
+				    { name, FIRST_EDIT_AUDIT_PKEY + tenant, .members = &member,
+				      .member_count = verb != EDIT_DELETE } };
+
+	if (submit(seat, &edit)) {
+		/* To edit a tenant that was only found on the ports is to define it. */
+		bool defines =
+			verb <= EDIT_DELETE || !strncmp(name, "inherited", strlen("inherited"));
+
+		log_info("EDIT on %s: %s %s 0x%x %s", label_of(run, seat->sm->harness->port).text,
+			 verbs[verb], name, edit.partition.pkey,
+			 label_of(run, run->edit_audit.hosts[host]).text);
+		run->edit_audit.redefined_by[tenant] |= defines ? instance_bit(seat->sm) : 0;
+		for (size_t i = 0; i < run->edit_audit.host_count; i++)
+			if (verb == EDIT_DELETE || i == host)
+				edit_audit_ask(&run->edit_audit, seat->sm, tenant, i,
+					       verb == EDIT_CREATE || verb == EDIT_ADD);
+	}
+	free(name);
+	policy_put(policy);
+}
+
+/* The file is made to list what the master shows, with one host more or less. */
+static void edit_file(struct seat *seat)
+{
+	struct run *run = seat->run;
+	const struct partition *now =
+		policy_find(policy_of(seat), FIRST_EDIT_AUDIT_PKEY + FILE_TENANT);
+	size_t host = pick_host(run, now, rng_chance(rng_of(run), 0.5));
+
+	seat->file_hosts = 1U << host;
+	for (size_t i = 0; i < run->edit_audit.host_count; i++)
+		seat->file_hosts ^= lists(run, now, i) << i;
+	log_info("EDIT on %s: reload, %s %s", label_of(run, seat->sm->harness->port).text,
+		 seat->file_hosts & 1U << host ? "with" : "without",
+		 label_of(run, run->edit_audit.hosts[host]).text);
+	seat->outcome = (struct edit_outcome){ .is_done = true };
+	await_answer(seat);
+	for (size_t i = 0; i < run->edit_audit.host_count; i++)
+		(i == host ? edit_audit_ask : edit_audit_ask_maybe)(
+			&run->edit_audit, seat->sm, FILE_TENANT, i, seat->file_hosts & 1U << i);
+	sm_harness_configure(seat->sm->harness, config_of(seat));
+}
+
+static void edit_drains(struct seat *seat)
+{
+	struct run *run = seat->run;
+	struct record_drains *drain_items = manager_record_drains(seat->sm->harness->manager);
+	size_t column = run->edit_audit.switch_count - 1 - rng_below(rng_of(run), 2), at = 0;
+	struct drain drain = {
+		fabric_node_of(testbed_truth(run->testbed), run->edit_audit.switches[column])->guid,
+		.name = { "switch" }
+	};
+
+	while (at < drain_items->drains.count && drain_items->drains.list[at].guid != drain.guid)
+		at++;
+	log_info("EDIT on %s: %sdrain %s", label_of(run, seat->sm->harness->port).text,
+		 at < drain_items->drains.count ? "un" : "",
+		 label_of(run, run->edit_audit.switches[column]).text);
+	seat->outcome = (struct edit_outcome){ .is_done = true };
+	await_answer(seat);
+	edit_audit_ask(&run->edit_audit, seat->sm, DRAIN_ROW, column,
+		       at == drain_items->drains.count);
+	if (at < drain_items->drains.count)
+		record_drains_remove(drain_items, at);
+	else
+		record_drains_add(drain_items, &drain);
+}
+
+static void edit(struct seat *seat)
+{
+	unsigned pick = rng_below(rng_of(seat->run), 8);
+
+	if (seat->is_asked || seat->sm->harness->frozen || !instance_is_master(seat->sm))
+		return;
+	if (pick == 0)
+		edit_drains(seat);
+	else if (pick <= 2 && seat->run->has_files)
+		edit_file(seat);
+	else
+		edit_tenant(seat);
+}
+
+static void edit_a_while(struct run *run)
+{
+	for (unsigned count = rng_below(rng_of(run), 4); count--;) {
+		for (size_t i = 0; i < run->multi_sm->count; i++)
+			edit(&run->seats[i]);
+		testbed_run(run->testbed, SIM_US(500) << rng_below(rng_of(run), 11));
+	}
+}
+
+/* Trouble */
+
+static void crash_or_start(struct seat *seat)
+{
+	if (seat->sm->harness->manager)
+		crash(seat);
+	else
+		start_sm_harness(seat->run, seat->sm->harness);
+}
+
+static void freeze_or_thaw(struct seat *seat)
+{
+	struct sm_harness *harness = seat->sm->harness;
+
+	if (!harness->manager)
+		return;
+	log_info("FAULT: %s %s", harness->frozen ? "thaw" : "freeze",
+		 label_of(seat->run, harness->port).text);
+	sm_harness_freeze(harness, !harness->frozen);
+}
+
+static void split_or_heal(struct seat *seat)
+{
+	multi_sm_split_or_heal(seat->run->multi_sm);
+}
+
+static void reboot(struct run *run, uint32_t node)
+{
+	sim_reboot(run->testbed->sim, node, SIM_MS(50) << rng_below(rng_of(run), 4));
+	edit_audit_reset(&run->edit_audit, node);
+}
+
+static void reboot_or_flap_host(struct seat *seat)
+{
+	struct run *run = seat->run;
+	uint32_t port = run->edit_audit.hosts[rng_below(rng_of(run), run->edit_audit.host_count)];
+	bool reboots = rng_chance(rng_of(run), 0.5);
+
+	log_info("FAULT: %s %s", reboots ? "reboot" : "flap", label_of(run, port).text);
+	if (reboots)
+		reboot(run, testbed_truth(run->testbed)->ports[port].node);
+	else
+		sim_flap(run->testbed->sim, port, SIM_MS(200), 1);
+}
+
+/* It has no configuration and no disk, like the manager in a switch. */
+static void stray_or_leave(struct seat *seat)
+{
+	struct run *run = seat->run;
+	struct sm_harness *stray = run->edit_audit.stray;
+
+	run->has_strayed = true;
+	if (stray->manager) {
+		log_info("FAULT: the stray manager goes");
+		sm_harness_crash(stray);
+	} else {
+		start_sm_harness(run, stray);
+	}
+}
+
+static void cut_power(struct seat *seat)
+{
+	struct run *run = seat->run;
+
+	log_info("FAULT: power cut");
+	for (size_t i = 0; i < run->multi_sm->count; i++)
+		crash(&run->seats[i]);
+	sm_harness_crash(run->edit_audit.stray);
+	for (uint32_t node = 0; node < testbed_truth(run->testbed)->node_count; node++)
+		reboot(run, node);
+	if (rng_chance(rng_of(run), 0.5)) {
+		stray_or_leave(seat);
+		multi_sm_pause(run->multi_sm, 16);
+	}
+	start_sm_harness(run, seat->sm->harness);
+}
+
+static void trouble(struct run *run)
+{
+	static void (*const strikes[])(struct seat *) = { crash_or_start, freeze_or_thaw,
+							  split_or_heal,  reboot_or_flap_host,
+							  cut_power,	  stray_or_leave };
+	unsigned kinds = 1 + rng_below(rng_of(run), (1 << ARRAY_SIZE(strikes)) - 1);
+
+	for (unsigned count = 1 + rng_below(rng_of(run), 10); count;) {
+		unsigned pick = rng_below(rng_of(run), ARRAY_SIZE(strikes));
+
+		if (!(kinds & 1U << pick))
+			continue;
+		edit_a_while(run);
+		strikes[pick](&run->seats[rng_below(rng_of(run), run->multi_sm->count)]);
+		multi_sm_pause(run->multi_sm, 16);
+		if (rng_chance(rng_of(run), 0.4))
+			testbed_run(run->testbed, SIM_S(8)); /* Time for a takeover. */
+		count--;
+	}
+	edit_a_while(run);
+}
+
+/* Rest */
+
+static bool is_at_rest(struct run *run)
+{
+	for (struct seat *seat = run->seats; seat < run->seats + run->multi_sm->count; seat++) {
+		if (!instance_is_live(seat->sm))
+			continue;
+
+		const struct sweep_status *status = instance_status(seat->sm);
+		bool leads = multi_sm_expected_master(run->multi_sm, seat->sm->harness->port,
+						      NULL) == seat->sm;
+
+		if (seat->is_asked || status->state != (leads ? SM_MASTER : SM_STANDBY) ||
+		    (leads && !status->subnet_up))
+			return false;
+	}
+	return true;
+}
+
+static void come_to_rest(struct run *run)
+{
+	unsigned quiet_s = 0;
+
+	for (unsigned waited_s = 0; quiet_s < QUIET_S && waited_s < PATIENCE_S; waited_s++) {
+		uint64_t sets = sim_stats(run->testbed->sim)->sets[UMAD_SM_ATTR_PKEY_TABLE];
+
+		testbed_run(run->testbed, SIM_S(1));
+		quiet_s = is_at_rest(run) && sets == sim_stats(run->testbed->sim)
+							     ->sets[UMAD_SM_ATTR_PKEY_TABLE]
+				  ? quiet_s + 1
+				  : 0;
+	}
+	if (quiet_s < QUIET_S)
+		edit_audit_fault(&run->edit_audit, "the managers have not come to rest");
+}
+
+static void check_part(struct run *run, const struct sm_instance *master, bool is_whole)
+{
+	uint64_t digest = manager_record_keeper(master->harness->manager)->digest;
+	unsigned present = 0;
+
+	for (const struct sm_instance *at = run->multi_sm->sms;
+	     at < run->multi_sm->sms + run->multi_sm->count; at++) {
+		if (!instance_is_live(at) ||
+		    !multi_sm_connects(run->multi_sm, master->harness->port, at->harness->port))
+			continue;
+		present |= instance_bit(at);
+		if (manager_record_keeper(at->harness->manager)->digest != digest)
+			edit_audit_fault(&run->edit_audit, "%s has another record than its master",
+					 label_of(run, at->harness->port).text);
+	}
+	edit_audit_check(&run->edit_audit, master, present, is_whole);
+}
+
+static void check_parts(struct run *run, bool is_whole)
+{
+	come_to_rest(run);
+	for (const struct sm_instance *at = run->multi_sm->sms;
+	     at < run->multi_sm->sms + run->multi_sm->count; at++)
+		if (instance_is_live(at) && instance_is_master(at))
+			check_part(run, at, is_whole);
+}
+
+/* What a foreign master has left stays until a reload, with the file's tenant as it is in force. */
+static void reload_after_stray(struct run *run)
+{
+	for (struct seat *seat = run->seats; seat < run->seats + run->multi_sm->count; seat++) {
+		if (!instance_is_master(seat->sm) ||
+		    record_doubt(&manager_record_keeper(seat->sm->harness->manager)->record) !=
+			    DOUBT_FOREIGN_MASTER)
+			continue;
+		if (!run->has_strayed)
+			edit_audit_fault(&run->edit_audit,
+					 "keys are withheld, though every manager is back");
+		if (run->has_files)
+			edit_file(seat);
+		else
+			sm_harness_configure(seat->sm->harness, config_of(seat));
+		come_to_rest(run);
+	}
+}
+
+static void recover(struct run *run)
+{
+	struct sm_harness *stray = run->edit_audit.stray;
+
+	for (size_t i = 0; i < run->multi_sm->count; i++)
+		if (run->seats[i].sm->harness->frozen)
+			freeze_or_thaw(&run->seats[i]);
+	sm_harness_crash(stray);
+	check_parts(run, false);
+	multi_sm_mend_cables(run->multi_sm);
+	for (size_t i = 0; i < run->multi_sm->count; i++) {
+		if (!run->seats[i].sm->harness->manager)
+			crash_or_start(&run->seats[i]);
+		multi_sm_pause(run->multi_sm, 14);
+	}
+	/* A stray weftd has had the record, and so is waited for like any other manager. */
+	if (run->has_strayed && !run->is_stray_foreign)
+		start_sm_harness(run, stray);
+	come_to_rest(run);
+	reload_after_stray(run);
+	check_parts(run, true);
+}
+
+/* The run */
+
+static void seat_all(struct run *run)
+{
+	struct testbed *testbed = run->testbed;
+	size_t count = 2 + rng_below(rng_of(run), MAX_SMS - 1), hosts = run->edit_audit.host_count;
+	unsigned file_hosts = rng_next(rng_of(run)) & ((1U << hosts) - 1);
+
+	/* The first manager is on the first host. The others are spread over the switches. */
+	assert(testbed->harness->port == run->edit_audit.hosts[0]);
+	for (size_t i = 0; i < count; i++) {
+		struct seat *seat = &run->seats[i];
+
+		*seat = (struct seat){ run, run->multi_sm->sms, 1 + 6 * rng_below(rng_of(run), 3),
+				       file_hosts, .poll = { poll_answer } };
+		if (i)
+			seat->sm = multi_sm_add(run->multi_sm,
+						run->edit_audit.hosts[i * hosts / count], NULL);
+		sm_harness_configure(seat->sm->harness, config_of(seat));
+		if (rng_chance(rng_of(run), 0.2))
+			seat->sm->harness->disk.max_job_ns = SIM_S(2);
+		start_sm_harness(run, seat->sm->harness);
+	}
+	run->edit_audit.stray =
+		sm_harness_create(testbed->sim, testbed->kernel, run->edit_audit.hosts[hosts - 1],
+				  quick_config(0), rng_next(rng_of(run)));
+	run->edit_audit.stray->config->sa_key = run->is_stray_foreign ? FOREIGN_SA_KEY : 0;
+}
+
+static void close_default(struct run *run)
+{
+	struct partition_member all = { .kind = MEMBER_ALL, .membership = MEMBER_LIMITED };
+	char name[] = POLICY_DEFAULT_NAME;
+	struct policy_edit edit = { EDIT_ADD, { name, .members = &all, .member_count = 1 } };
+	struct sm_instance *master =
+		multi_sm_expected_master(run->multi_sm, run->testbed->harness->port, NULL);
+
+	/* A slow disk may still be busy with the managers' names. */
+	for (int tries = 0;
+	     !run->has_files && !submit(&run->seats[master - run->multi_sm->sms], &edit); tries++) {
+		assert(tries < PATIENCE_S);
+		testbed_run(run->testbed, SIM_S(1));
+	}
+	come_to_rest(run);
+}
+
+int admin_edits_run(struct testbed *testbed, struct error *err)
+{
+	struct run run = { testbed, .multi_sm = multi_sm_create(testbed) };
+
+	/* In memory if it can be, since a run syncs many files. */
+	run.directory =
+		xasprintf("%s/weft-test-XXXXXX", access("/dev/shm", W_OK) ? "/tmp" : "/dev/shm");
+	if (!mkdtemp(run.directory))
+		abort();
+	run.has_files = rng_chance(&testbed->rng, 0.4);
+	run.is_stray_foreign = rng_chance(&testbed->rng, 0.6);
+	edit_audit_init(&run.edit_audit, run.multi_sm);
+	seat_all(&run);
+	come_to_rest(&run);
+	close_default(&run);
+	edit_a_while(&run);
+	edit_a_while(&run);
+	trouble(&run);
+	recover(&run);
+	for (size_t i = 0; i < run.multi_sm->count; i++)
+		crash(&run.seats[i]);
+	sm_harness_destroy(run.edit_audit.stray);
+	multi_sm_destroy(run.multi_sm);
+	scratch_remove(run.directory);
+	free(run.directory);
+	return run.edit_audit.has_fault ? error_set(err, -EINVAL, "%s", run.edit_audit.fault.text)
+					: 0;
+}
