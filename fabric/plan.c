@@ -81,6 +81,28 @@ uint8_t *plan_add_lanes(struct plan *plan, uint32_t sw, unsigned port_count)
 	return plan->turn_vl[sw] = xcalloc(port_count + 1, port_count + 1);
 }
 
+struct plan *plan_copy(const struct plan *plan, const struct fabric *fabric)
+{
+	struct plan *copy = plan_create(plan->switch_count, plan->lid_count);
+
+	copy->engine = plan->engine;
+	copy->lane_count = plan->lane_count;
+	copy->review_is_due = plan->review_is_due;
+	copy->has_grown = plan->has_grown;
+	copy->adopted = plan->adopted;
+	copy->refusal = plan->refusal ? xstrdup(plan->refusal) : NULL;
+	for (uint32_t sw = 0; sw < plan->switch_count; sw++) {
+		size_t ports = fabric_switch_node(fabric, sw)->port_count;
+
+		copy->lft[sw] = lft_get(plan->lft[sw]);
+		if (plan->turn_vl && plan->turn_vl[sw])
+			memcpy(plan_add_lanes(copy, sw, ports), plan->turn_vl[sw],
+			       (ports + 1) * (ports + 1));
+	}
+	plan_copy_trees(copy, plan);
+	return copy;
+}
+
 struct plan *plan_get(struct plan *plan)
 {
 	if (plan)
@@ -101,8 +123,9 @@ void plan_put(struct plan *plan)
 	free(plan->turn_vl);
 	free(plan->reason);
 	free(plan->refusal);
-	if (plan->memory)
-		plan->free_memory(plan->memory);
+	if (plan->engine_state)
+		plan->free_engine_state(plan->engine_state);
+	plan_put(plan->base);
 	free(plan->lft);
 	free(plan->trees);
 	free(plan);

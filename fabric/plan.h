@@ -9,7 +9,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "fabric/fabric.h"
+
 enum { LFT_BLOCK_SIZE = 64, NO_ROUTE = 255 };
+/* An MLID uses tree `mlid_index % tree_count`. An engine makes one tree, or up to this many. */
+enum { PLAN_MAX_TREES = 4 };
 
 /* One switch's linear forwarding table. */
 struct lft {
@@ -26,6 +30,19 @@ struct spanning_tree {
 	uint8_t *toward_root; /* By switch index: a port; 0 at the root, NO_ROUTE if absent. */
 };
 
+/* Absent switches, hosts and cables count too, so that their return does not look like growth. */
+struct fabric_size {
+	uint32_t switches, hosts;
+	uint32_t spare_cables; /* Cables between switches, beyond those of a spanning tree. */
+};
+
+/* What `routing: auto` decided. Later plans keep the choice; see routing/auto_select.h. */
+struct engine_choice {
+	char engine[16]; /* Empty if the configuration names the engine. */
+	struct fabric_size size; /* The size of the fabric when the choice was made. */
+	char reason[200];
+};
+
 struct plan {
 	atomic_uint references;
 	uint32_t switch_count;
@@ -37,6 +54,8 @@ struct plan {
 	/* Printable words, freed with the plan; each may be NULL. */
 	char *reason; /* Why this engine was chosen. */
 	char *refusal; /* What was wrong with the routes of the engine that was asked for. */
+
+	struct engine_choice choice;
 
 	/* Later plans inherit these; see router_review(). */
 	bool review_is_due; /* A fresh solution may be better, and has not been worked out. */
@@ -52,9 +71,15 @@ struct plan {
 	uint8_t lane_count;
 	uint8_t **turn_vl; /* A row is NULL for an absent switch. */
 
-	/* What the engine wants to know next time; freed with the plan. */
-	void *memory;
-	void (*free_memory)(void *memory);
+	/* What the engine needs to repair this plan later, or NULL. It is freed with the plan. */
+	void *engine_state;
+	void (*free_engine_state)(void *engine_state);
+	/*
+	 * If the router amended the engine's routes for avoided switches, this is a reference to
+	 * the plan as the engine made it, which also holds the engine's state. Otherwise it is
+	 * NULL.
+	 */
+	struct plan *base;
 };
 
 /* Both give one reference. A created row has no route anywhere. */
@@ -65,6 +90,11 @@ void lft_put(struct lft *lft);
 
 /* With one reference, and no rows or trees yet. */
 struct plan *plan_create(uint32_t switch_count, uint32_t lid_count);
+/*
+ * A new plan, with one reference, that shares the rows of `plan` and has copies of its trees and
+ * lanes. `plan` was made for `fabric`. The copy has no reason, choice, engine state or base.
+ */
+struct plan *plan_copy(const struct plan *plan, const struct fabric *fabric);
 /* Appends a tree with every switch absent. The pointer is good until the next call. */
 struct spanning_tree *plan_add_tree(struct plan *plan);
 /* Appends a copy of each tree of `from`. Switches that it does not know are absent. */

@@ -6,7 +6,6 @@
 
 #include "routing/graph.h"
 #include "routing/levels.h"
-#include "routing/twin.h"
 #include "util/alloc.h"
 
 /* Of LIDs times links between switches, which is how the work of `general` grows. */
@@ -39,27 +38,27 @@ static bool has_doubled(uint32_t then, uint32_t now)
 	return now && now / 2 >= then;
 }
 
-bool auto_select_is_outgrown(const struct choice *choice, struct fabric_size now)
+bool auto_select_is_outgrown(const struct engine_choice *choice, struct fabric_size now)
 {
 	return has_doubled(choice->size.switches, now.switches) ||
 	       has_doubled(choice->size.hosts, now.hosts) ||
 	       has_doubled(choice->size.spare_cables, now.spare_cables);
 }
 
-void auto_select_format(const struct choice *choice, char *text, size_t size)
+void auto_select_format(const struct engine_choice *choice, char *text, size_t size)
 {
 	snprintf(text, size, "%s %u %u %u", choice->engine, choice->size.switches,
 		 choice->size.hosts, choice->size.spare_cables);
 }
 
-bool auto_select_parse(struct choice *choice, const char *text, struct fabric_size now)
+bool auto_select_parse(struct engine_choice *choice, const char *text, struct fabric_size now)
 {
 	size_t length = strcspn(text, " ");
 	char *rest;
 
 	if (length >= sizeof(choice->engine))
 		return false;
-	*choice = (struct choice){ .size = now };
+	*choice = (struct engine_choice){ .size = now };
 	memcpy(choice->engine, text, length);
 	if (!text[length])
 		return length > 0;
@@ -161,38 +160,4 @@ bool auto_select_prefers_general(const struct quality *general, const struct qua
 	return general->random_bandwidth > CLEAR_GAIN * fattree->random_bandwidth &&
 	       general->random_bandwidth * fattree->by_load[0].load >
 		       fattree->random_bandwidth * general->by_load[0].load;
-}
-
-struct chosen {
-	struct choice choice;
-	struct plan *original;
-};
-
-static void free_chosen(void *memory)
-{
-	struct chosen *chosen = memory;
-
-	plan_put(chosen->original);
-	free(chosen);
-}
-
-struct plan *auto_select_attach(struct plan *plan, const struct choice *choice,
-				const struct fabric *fabric)
-{
-	struct plan *twin = twin_create(plan, fabric);
-
-	twin->memory = xmemdup(&(struct chosen){ *choice, plan }, 1, sizeof(struct chosen));
-	twin->free_memory = free_chosen;
-	return twin;
-}
-
-const struct choice *auto_select_of(const struct plan *plan)
-{
-	return plan && plan->free_memory == free_chosen ? &((struct chosen *)plan->memory)->choice
-							: NULL;
-}
-
-const struct plan *auto_select_original(const struct plan *plan)
-{
-	return auto_select_of(plan) ? ((struct chosen *)plan->memory)->original : plan;
 }

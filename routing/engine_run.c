@@ -6,7 +6,6 @@
 #include "routing/avoidance.h"
 #include "routing/external/external.h"
 #include "routing/lids/absent_hosts.h"
-#include "routing/twin.h"
 #include "routing/verify/verify.h"
 #include "util/alloc.h"
 
@@ -59,15 +58,10 @@ static uint32_t inherit_rows(const struct routing_job *job)
 	return count;
 }
 
-/* A plan that was amended is a twin, whose memory is the plan as its engine made it. */
-static void put_original(void *original)
+/* An engine carries on from its own routes, and never sees the router's amendments. */
+static const struct plan *base_of(const struct plan *plan)
 {
-	plan_put(original);
-}
-
-static const struct plan *original_of(const struct plan *plan)
-{
-	return plan && plan->free_memory == put_original ? plan->memory : plan;
+	return plan && plan->base ? plan->base : plan;
 }
 
 /* The engine's plan for `fabric`, not yet verified; or NULL. */
@@ -75,9 +69,9 @@ static struct plan *propose(const struct engine_run_request *request, const stru
 			    struct error *err)
 {
 	const struct routing_engine *engine = request->engine;
-	const struct plan *previous = original_of(request->job.previous);
+	const struct plan *previous = base_of(request->job.previous);
 	struct routing_job job = request->job;
-	bool continues = engine && !request->afresh && previous && previous->memory &&
+	bool continues = engine && !request->afresh && previous && previous->engine_state &&
 			 previous->engine == engine->name;
 
 	job.fabric = fabric;
@@ -142,14 +136,13 @@ static struct outcome prove_restored(const struct engine_run_request *request, c
 	bool with_branches = true;
 
 	for (enum restoration what = 0; !outcome.plan && what < RESTORATION_COUNT;) {
-		struct plan *twin = twin_create(plan, fabric);
+		struct plan *amended = plan_copy(plan, fabric);
 
-		twin->memory = plan_get(plan);
-		twin->free_memory = put_original;
-		avoidance_restore(fabric, shut, old, what, twin);
-		with_branches = with_branches && avoidance_restore_branches(fabric, old, twin);
-		avoidance_flatten_strays(fabric, twin);
-		outcome = prove(request, twin, err);
+		amended->base = plan_get(plan);
+		avoidance_restore(fabric, shut, old, what, amended);
+		with_branches = with_branches && avoidance_restore_branches(fabric, old, amended);
+		avoidance_flatten_strays(fabric, amended);
+		outcome = prove(request, amended, err);
 		/* Each step is tried with the branches, and then without them. */
 		what += !with_branches;
 		with_branches = !with_branches;

@@ -11,7 +11,6 @@ libweft_a_SOURCES += \
 	routing/multicast_tree.c routing/multicast_tree.h \
 	routing/router.c routing/router.h \
 	routing/table_diff.c routing/table_diff.h \
-	routing/twin.c routing/twin.h \
 	routing/vl_share.c routing/vl_share.h
 
 libweft_a_SOURCES += \

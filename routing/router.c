@@ -46,7 +46,7 @@ static struct engine_run_request trial_for(const struct route_request *request,
 {
 	return (struct engine_run_request){
 		.job = { .fabric = request->fabric,
-			 .previous = auto_select_original(request->previous),
+			 .previous = request->previous,
 			 .adopted = request->previous && request->previous->adopted,
 			 .cancelled = request->cancelled },
 		.engine = engine,
@@ -141,9 +141,15 @@ static struct outcome run_named(const struct route_request *request,
 
 /* auto */
 
+/* NULL if there is no plan, or if `auto` did not make it. */
+static const struct engine_choice *choice_of(const struct plan *plan)
+{
+	return plan && *plan->choice.engine ? &plan->choice : NULL;
+}
+
 /* Keeps the better of the two, and says why. */
 static struct outcome compare(const struct fabric *fabric, struct outcome fattree,
-			      struct outcome general, struct choice *choice)
+			      struct outcome general, struct engine_choice *choice)
 {
 	struct quality of_fattree, of_general;
 
@@ -164,7 +170,7 @@ static struct outcome compare(const struct fabric *fabric, struct outcome fattre
 
 /* Takes a plan of `fattree` over, if there is one, and keeps it unless `general` does better. */
 static struct outcome choose(const struct route_request *request, struct outcome fattree,
-			     struct choice *choice, struct error *err)
+			     struct engine_choice *choice, struct error *err)
 {
 	if (!fattree.plan)
 		return fattree;
@@ -172,7 +178,7 @@ static struct outcome choose(const struct route_request *request, struct outcome
 	const char *reason = auto_select_without_trial(request->fabric, fattree.plan);
 	struct outcome general = { 0 }, best = fattree;
 
-	*choice = (struct choice){ .size = auto_select_size(request->fabric) };
+	*choice = (struct engine_choice){ .size = auto_select_size(request->fabric) };
 	if (!reason)
 		general = run(request, &general_engine, true, err);
 	if (general.plan)
@@ -186,46 +192,42 @@ static struct outcome choose(const struct route_request *request, struct outcome
 
 /* The engine of a choice that still holds, or NULL. Routes in use keep theirs until a review. */
 static const struct routing_engine *recall(const struct route_request *request,
-					   struct fabric_size size, struct choice *choice)
+					   struct fabric_size size, struct engine_choice *choice)
 {
 	if (request->afresh)
 		return NULL;
-	if (auto_select_of(request->previous))
-		*choice = *auto_select_of(request->previous);
+	if (choice_of(request->previous))
+		*choice = *choice_of(request->previous);
 	else if (request->chosen && auto_select_parse(choice, request->chosen, size))
 		snprintf(choice->reason, sizeof(choice->reason), "as it was in an earlier run");
 	else
 		return NULL;
 
-	bool is_in_use = auto_select_of(request->previous) && choice->size.switches;
+	bool is_in_use = choice_of(request->previous) && choice->size.switches;
 
 	return is_in_use || !auto_select_is_outgrown(choice, size) ? find_engine(choice->engine)
 								   : NULL;
 }
 
-static struct outcome attach(struct outcome outcome, const struct choice *choice,
-			     const struct fabric *fabric)
+static struct outcome note_choice(struct outcome outcome, const struct engine_choice *choice)
 {
 	if (!outcome.plan)
 		return outcome;
-
-	char *reason = outcome.plan->refusal ? xstrdup(outcome.plan->reason)
-					     : xasprintf("chosen by auto: %s", choice->reason);
-
-	outcome.plan = auto_select_attach(outcome.plan, choice, fabric);
-	outcome.plan->reason = reason;
+	outcome.plan->choice = *choice;
+	if (!outcome.plan->refusal)
+		set_reason(outcome.plan, xasprintf("chosen by auto: %s", choice->reason));
 	return outcome;
 }
 
 static struct outcome run_auto(const struct route_request *request, struct error *err)
 {
 	struct fabric_size size = auto_select_size(request->fabric);
-	struct choice choice;
+	struct engine_choice choice;
 	const struct routing_engine *engine = recall(request, size, &choice);
 	struct outcome outcome = { 0 };
 
 	if (!engine)
-		choice = (struct choice){ .size = size };
+		choice = (struct engine_choice){ .size = size };
 	if (may_adopt(request))
 		outcome = adopt_by_either(request->fabric, request->held, engine, &choice);
 	if (!outcome.plan && engine)
@@ -239,7 +241,7 @@ static struct outcome run_auto(const struct route_request *request, struct error
 		if (outcome.plan->adopted)
 			choice.size = size;
 	}
-	return attach(outcome, &choice, request->fabric);
+	return note_choice(outcome, &choice);
 }
 
 static struct outcome run_any(const struct route_request *request, struct error *err)
@@ -309,7 +311,7 @@ static struct outcome choose_again(const struct route_request *request, struct e
 {
 	bool was_fattree = request->previous->engine == fattree_engine.name, is_better = false;
 	struct outcome fattree = { 0 };
-	struct choice choice;
+	struct engine_choice choice;
 
 	if (was_fattree)
 		fattree = solve_again(request, &is_better, err);
@@ -317,13 +319,13 @@ static struct outcome choose_again(const struct route_request *request, struct e
 		engine_run_discard(fattree);
 		fattree = run(request, &fattree_engine, !was_fattree, err);
 	}
-	return attach(choose(request, fattree, &choice, err), &choice, request->fabric);
+	return note_choice(choose(request, fattree, &choice, err), &choice);
 }
 
 static struct outcome solve_for_review(const struct route_request *request, bool *is_better,
 				       struct error *err)
 {
-	const struct choice *choice = auto_select_of(request->previous);
+	const struct engine_choice *choice = choice_of(request->previous);
 
 	if (!find_engine(request->previous->engine)) {
 		error_format(err, "routes from a file or a plug-in are not reviewed");
@@ -342,7 +344,7 @@ static struct outcome solve_for_review(const struct route_request *request, bool
 
 	struct outcome fresh = solve_again(request, is_better, err);
 
-	return choice ? attach(fresh, choice, request->fabric) : fresh;
+	return choice ? note_choice(fresh, choice) : fresh;
 }
 
 struct plan *router_review(const struct route_request *request, struct route_review *review,
@@ -371,7 +373,7 @@ struct plan *router_review(const struct route_request *request, struct route_rev
 
 bool router_choice(const struct plan *plan, char text[ROUTER_CHOICE_SIZE])
 {
-	if (auto_select_of(plan))
-		auto_select_format(auto_select_of(plan), text, ROUTER_CHOICE_SIZE);
-	return auto_select_of(plan) != NULL;
+	if (choice_of(plan))
+		auto_select_format(choice_of(plan), text, ROUTER_CHOICE_SIZE);
+	return choice_of(plan) != NULL;
 }

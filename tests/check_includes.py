@@ -44,7 +44,7 @@ MAY_NOT_REACH: dict[str, list[str]] = {
     "sweep/discover/": ["sweep/program/", "sweep/election/", "sweep/perfmgr/", "routing/"],
     "sweep/election/": ["sweep/program/", "sweep/perfmgr/", "routing/"],
     "sweep/perfmgr/": ["sweep/discover/", "sweep/election/", "sweep/program/", "routing/"],
-    "sweep/program/": ["sweep/election/", "sweep/perfmgr/"],
+    "sweep/program/": ["sweep/election/", "sweep/perfmgr/", *ENGINES],
     # These get time and packets through mad/io.h, so that tests can run them in virtual time.
     "daemon/manager/": [*SYSTEM, "daemon/control/", "daemon/commands/", "daemon/http/"],
     "daemon/partitions/": [*SYSTEM, "daemon/manager/"],

@@ -157,9 +157,8 @@ bool adopt_is_wanted(const struct fabric *fabric, const struct plan *held,
 
 	const struct routing_engine *engine =
 		previous->engine == general_engine.name ? &general_engine : &fattree_engine;
-	struct adopted own = attempt(
-		engine, (struct routing_job){ fabric, .previous = auto_select_original(previous) },
-		held);
+	struct adopted own =
+		attempt(engine, (struct routing_job){ fabric, .previous = previous }, held);
 	struct adopted other =
 		own.cost ? adopt(engine, (struct routing_job){ fabric, .held = held }) : nothing;
 
@@ -191,7 +190,7 @@ struct outcome adopt_by(const struct fabric *fabric, const struct plan *held,
 }
 
 struct outcome adopt_by_either(const struct fabric *fabric, const struct plan *held,
-			       const struct routing_engine *usual, struct choice *choice)
+			       const struct routing_engine *usual, struct engine_choice *choice)
 {
 	struct routing_job job = { fabric, .held = held };
 	struct adopted best = adopt(&fattree_engine, job);

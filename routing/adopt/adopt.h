@@ -18,4 +18,4 @@ struct outcome adopt_by(const struct fabric *fabric, const struct plan *held,
  * `usual` is the one chosen earlier, or NULL.
  */
 struct outcome adopt_by_either(const struct fabric *fabric, const struct plan *held,
-			       const struct routing_engine *usual, struct choice *choice);
+			       const struct routing_engine *usual, struct engine_choice *choice);

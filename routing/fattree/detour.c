@@ -60,7 +60,7 @@ static bool has_only_kept_links(const struct graph *graph)
 
 struct detours *detours_create(const struct routing_job *job)
 {
-	struct fattree_state *history = job->plan->memory;
+	struct fattree_state *history = job->plan->engine_state;
 	const struct graph *graph = &history->graph;
 
 	if (!job->previous || job->held || !has_only_kept_links(graph))
@@ -71,7 +71,7 @@ struct detours *detours_create(const struct routing_job *job)
 	*d = (struct detours){
 		.previous = job->previous,
 		.plan = job->plan,
-		.past = job->previous->memory,
+		.past = job->previous->engine_state,
 		.history = history,
 		.graph = graph,
 		.losers = xcalloc(graph->count, sizeof(*d->losers)),

@@ -76,7 +76,7 @@ static bool build_ordered_graph(struct fattree_state *history, const struct fabr
 /* Tables as for a first plan, except that the hub stays, and the order where it can. */
 static struct plan *solve_afresh(const struct routing_job *job)
 {
-	const struct fattree_state *grown = job->plan->memory;
+	const struct fattree_state *grown = job->plan->engine_state;
 	struct plan *plan = plan_create(job->plan->switch_count, job->plan->lid_count);
 
 	for (uint32_t sw = 0; sw < plan->switch_count; sw++)
@@ -97,16 +97,16 @@ static void review(const struct routing_job *job)
 {
 	struct plan *plan = job->plan, *fresh = solve_afresh(job);
 	struct lft **rows = plan->lft;
-	struct fattree_state *grown = plan->memory, *history = fresh->memory;
+	struct fattree_state *grown = plan->engine_state, *history = fresh->engine_state;
 
 	history->graph.fabric = NULL;
 	if (!engine_is_cancelled(job->cancelled))
 		job->review->is_better =
 			growth_prefers(job->fabric, fresh, plan, job->review->has_grown);
 	plan->lft = fresh->lft;
-	plan->memory = history;
+	plan->engine_state = history;
 	fresh->lft = rows;
-	fresh->memory = grown;
+	fresh->engine_state = grown;
 	plan_put(fresh);
 }
 
@@ -152,7 +152,7 @@ static int fattree_route(const struct routing_job *job, struct error *err)
 	if (engine_is_cancelled(job->cancelled))
 		return -ECANCELED;
 
-	struct graph graph = ((const struct fattree_state *)job->plan->memory)->graph;
+	struct graph graph = ((const struct fattree_state *)job->plan->engine_state)->graph;
 
 	graph.fabric = job->fabric;
 	spanning_add_trees(job, &graph);

@@ -27,7 +27,7 @@ struct trial {
 
 static struct trial trial_start(const struct fabric *fabric, const struct plan *plan)
 {
-	const struct fattree_state *history = plan->memory;
+	const struct fattree_state *history = plan->engine_state;
 	struct trial t = { .graph = history->graph, .plan = plan };
 	uint32_t listed;
 
@@ -164,7 +164,7 @@ static bool has_gained_links(const struct graph *graph)
 void growth_note(const struct routing_job *job)
 {
 	struct plan *plan = job->plan;
-	struct fattree_state *history = plan->memory;
+	struct fattree_state *history = plan->engine_state;
 
 	if (!history->arrivals)
 		return;
@@ -180,14 +180,14 @@ void growth_note(const struct routing_job *job)
 bool growth_prefers(const struct fabric *fabric, const struct plan *fresh, const struct plan *grown,
 		    bool has_grown)
 {
-	const struct fattree_state *history = grown->memory;
+	const struct fattree_state *history = grown->engine_state;
 
 	if (has_even_leaves(history) && !shifts_contend(fabric, fresh))
 		return shifts_contend(fabric, grown);
 	/* Between two steps, only a tree that has become whole is worth it. */
 	if (!has_grown)
 		return false;
-	return busiest_link(history) > worthwhile_relief * busiest_link(fresh->memory) ||
+	return busiest_link(history) > worthwhile_relief * busiest_link(fresh->engine_state) ||
 	       random_bandwidth(fabric, fresh) >
 		       worthwhile_bandwidth * random_bandwidth(fabric, grown);
 }

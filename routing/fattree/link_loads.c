@@ -66,7 +66,7 @@ static bool has_same_sources(const struct balance *balance, const struct fattree
 static void carry_load(struct balance *balance, const struct plan *previous, enum role role,
 		       struct lid_list without)
 {
-	const struct fattree_state *past = previous->memory;
+	const struct fattree_state *past = previous->engine_state;
 	const struct graph *old = &past->graph, *graph = balance->graph;
 	struct balance gone;
 
@@ -89,7 +89,8 @@ static void carry_load(struct balance *balance, const struct plan *previous, enu
 bool link_loads_recall(struct balance *balance, const struct routing_job *job, enum role role,
 		       const bool *stale)
 {
-	const struct fattree_state *past = job->previous->memory, *history = job->plan->memory;
+	const struct fattree_state *past = job->previous->engine_state,
+				   *history = job->plan->engine_state;
 	struct lid_list known = { xcalloc(past->lid_count, sizeof(uint32_t)), 0 };
 	struct lid_list changed = { xcalloc(past->lid_count, sizeof(uint32_t)), 0 };
 	struct lid_list broken = { xcalloc(past->lid_count, sizeof(uint32_t)), 0 };

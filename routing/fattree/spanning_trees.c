@@ -65,7 +65,7 @@ static uint32_t new_root(const struct graph *graph, const uint64_t *remoteness,
 	for (uint32_t v = 0; v < graph->count; v++) {
 		uint64_t score = remoteness[v];
 
-		for (unsigned tree = 0; tree < TREE_COUNT; tree++)
+		for (unsigned tree = 0; tree < PLAN_MAX_TREES; tree++)
 			score += (uint64_t)(roots[tree] == v) << 56;
 		if (score < least) {
 			least = score;
@@ -79,9 +79,9 @@ static void choose_roots(const struct graph *graph, const struct plan *previous,
 {
 	uint64_t *remoteness = NULL;
 
-	for (unsigned tree = 0; tree < TREE_COUNT; tree++)
+	for (unsigned tree = 0; tree < PLAN_MAX_TREES; tree++)
 		roots[tree] = old_root(graph, previous, tree);
-	for (unsigned tree = 0; tree < TREE_COUNT; tree++) {
+	for (unsigned tree = 0; tree < PLAN_MAX_TREES; tree++) {
 		if (roots[tree] != NO_INDEX)
 			continue;
 		if (!remoteness)
@@ -201,12 +201,12 @@ void spanning_add_trees(const struct routing_job *job, const struct graph *graph
 		.upright = xcalloc(graph->count, sizeof(*g.upright)),
 		.anchored = xcalloc(graph->count, sizeof(*g.anchored)),
 	};
-	uint32_t roots[TREE_COUNT];
+	uint32_t roots[PLAN_MAX_TREES];
 
-	if (job->plan->memory && avoidance_count_drains(job->fabric))
-		find_upright(&g, job->plan->memory);
+	if (job->plan->engine_state && avoidance_count_drains(job->fabric))
+		find_upright(&g, job->plan->engine_state);
 	choose_roots(graph, job->previous, roots);
-	for (unsigned tree = 0; tree < TREE_COUNT; tree++) {
+	for (unsigned tree = 0; tree < PLAN_MAX_TREES; tree++) {
 		g.old = g.previous && tree < g.previous->tree_count
 				? g.previous->trees[tree].toward_root
 				: NULL;

@@ -4,8 +4,5 @@
 #include "routing/engine.h"
 #include "routing/graph.h"
 
-/* The same on every fabric, so that a group stays on its tree. */
-enum { TREE_COUNT = 4 };
-
 /* Adds them to the job's plan, keeping the previous plan's roots and branches where possible. */
 void spanning_add_trees(const struct routing_job *job, const struct graph *graph);

@@ -10,7 +10,7 @@
 static void mark_broken(const struct routing_job *job, const struct graph *graph, uint32_t v,
 			bool *stale)
 {
-	const struct fattree_state *past = job->previous->memory;
+	const struct fattree_state *past = job->previous->engine_state;
 	const struct vertex *vertex = &graph->vertices[v];
 	unsigned port_count = fabric_switch_node(graph->fabric, vertex->sw)->port_count;
 	bool lost[NO_ROUTE + 1] = { false }, any = false;
@@ -28,7 +28,7 @@ static void mark_broken(const struct routing_job *job, const struct graph *graph
 
 bool *stale_routes_find(const struct routing_job *job, const struct graph *graph)
 {
-	const struct fattree_state *past = job->previous ? job->previous->memory : NULL;
+	const struct fattree_state *past = job->previous ? job->previous->engine_state : NULL;
 	bool *stale = xcalloc(job->plan->lid_count, sizeof(*stale));
 	bool any_returned = false, all = false;
 
@@ -77,7 +77,7 @@ static bool *find_assigned(const struct fabric *fabric, uint32_t lid_count)
 
 void stale_routes_tend_unrouted(const struct routing_job *job, const struct graph *graph)
 {
-	struct fattree_state *history = job->plan->memory;
+	struct fattree_state *history = job->plan->engine_state;
 	bool *assigned = find_assigned(job->fabric, job->plan->lid_count);
 	uint8_t *home = xcalloc(graph->count, sizeof(*home));
 	struct lft_transpose lft_transpose;
@@ -91,7 +91,7 @@ void stale_routes_tend_unrouted(const struct routing_job *job, const struct grap
 		lft_transpose.lids[0] = lid;
 		lft_transpose_read(&lft_transpose, job->plan);
 		if (assigned[lid])
-			fattree_state_recall_homes(history, job->previous->memory, lid,
+			fattree_state_recall_homes(history, job->previous->engine_state, lid,
 						   lft_transpose.ports, home);
 		for (uint32_t v = 0; v < graph->count; v++)
 			if (!assigned[lid] || !is_harmless(graph, v, lft_transpose.ports[v]))

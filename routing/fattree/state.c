@@ -30,7 +30,7 @@ static void history_put(void *memory)
 static void continue_switch(struct fattree_state *history, struct plan *plan,
 			    const struct plan *previous, uint32_t sw)
 {
-	const struct fattree_state *old = previous->memory;
+	const struct fattree_state *old = previous->engine_state;
 	struct lft *parked = old->parked[sw];
 
 	history->rank[sw] = old->rank[sw];
@@ -45,7 +45,7 @@ static void continue_switch(struct fattree_state *history, struct plan *plan,
 struct fattree_state *fattree_state_continue(const struct fabric *fabric, struct plan *plan,
 					     const struct plan *previous)
 {
-	const struct fattree_state *old = previous ? previous->memory : NULL;
+	const struct fattree_state *old = previous ? previous->engine_state : NULL;
 	struct fattree_state *history = xcalloc(1, sizeof(*history));
 
 	history->references = 1;
@@ -72,8 +72,8 @@ struct fattree_state *fattree_state_continue(const struct fabric *fabric, struct
 		history->lids[lid].orphan = fattree_state_of_lid(old, lid).orphan;
 		history->lids[lid].role = fattree_state_of_lid(old, lid).role;
 	}
-	plan->memory = history;
-	plan->free_memory = history_put;
+	plan->engine_state = history;
+	plan->free_engine_state = history_put;
 	return history;
 }
 
@@ -142,15 +142,15 @@ static bool has_same_lids(const struct fattree_state *history, const struct fabr
 bool fattree_state_share(const struct fabric *fabric, struct plan *plan,
 			 const struct plan *previous)
 {
-	struct fattree_state *history = previous->memory;
+	struct fattree_state *history = previous->engine_state;
 
 	if (history->switch_count != fabric->switch_count ||
 	    history->port_count != fabric->port_count || history->lid_count != plan->lid_count ||
 	    !has_same_links(history, fabric) || !has_same_lids(history, fabric))
 		return false;
 	atomic_fetch_add(&history->references, 1);
-	plan->memory = history;
-	plan->free_memory = history_put;
+	plan->engine_state = history;
+	plan->free_engine_state = history_put;
 	return true;
 }
 

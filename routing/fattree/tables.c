@@ -390,12 +390,12 @@ static void fill_side_by_side(const struct filler *f)
 
 void tables_fill(const struct routing_job *job)
 {
-	struct fattree_state *history = job->plan->memory;
+	struct fattree_state *history = job->plan->engine_state;
 	const struct graph *graph = &history->graph;
 	struct filler f = {
 		.job = job,
 		.graph = graph,
-		.past = job->previous ? job->previous->memory : NULL,
+		.past = job->previous ? job->previous->engine_state : NULL,
 		.history = history,
 		.stale = stale_routes_find(job, graph),
 	};

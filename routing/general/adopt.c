@@ -74,8 +74,8 @@ static bool *guess_tree(struct general_state *m, const struct plan *like)
 static struct general_state *start_attempt(struct adopter *a)
 {
 	a->tables.plan = table_diff_copy(a->job->fabric, a->job->held, a->job->plan->lid_count);
-	a->tables.plan->free_memory = general_state_free;
-	return a->tables.plan->memory = xcalloc(1, sizeof(struct general_state));
+	a->tables.plan->free_engine_state = general_state_free;
+	return a->tables.plan->engine_state = xcalloc(1, sizeof(struct general_state));
 }
 
 static uint64_t count_lane_changes(const struct routing_job *job, const struct turns *turns)
@@ -96,7 +96,7 @@ static uint64_t count_lane_changes(const struct routing_job *job, const struct t
 
 static void keep_if_best(struct adopter *a, struct plan *plan)
 {
-	const struct general_state *m = plan->memory;
+	const struct general_state *m = plan->engine_state;
 	uint64_t changes =
 		table_diff_changes(plan, a->job->held) + count_lane_changes(a->job, &m->turns);
 
@@ -152,7 +152,7 @@ static void try_solution(struct adopter *a)
 	free(start_attempt(a));
 
 	struct plan *fresh = a->tables.plan;
-	struct general_state *m = fresh->memory = general_state_solve(&a->tables);
+	struct general_state *m = fresh->engine_state = general_state_solve(&a->tables);
 
 	if (!table_diff_changes(fresh, a->job->held))
 		keep_if_best(a, fresh);
@@ -179,15 +179,15 @@ struct general_state *general_adopt(const struct routing_job *job,
 
 	assert(a.best); /* The first guess cannot fail, since its tree comes before any route. */
 
-	struct general_state *m = a.best->memory;
+	struct general_state *m = a.best->engine_state;
 	struct lft **rows = job->plan->lft;
 
 	for (uint32_t link = 0; link < m->net.link_count; link++)
 		m->net.links[link].is_owed = net_is_avoided(&m->net, job->fabric, link);
 	job->plan->lft = a.best->lft;
 	a.best->lft = rows;
-	a.best->memory = NULL;
-	a.best->free_memory = NULL;
+	a.best->engine_state = NULL;
+	a.best->free_engine_state = NULL;
 	plan_put(a.best);
 	return m;
 }

@@ -71,7 +71,7 @@ static int route(const struct routing_job *job, struct error *err)
 	if (job->held)
 		m = general_adopt(job, &tables);
 	else if (job->previous && !job->review)
-		m = general_state_carry_on(&tables, job->previous->memory);
+		m = general_state_carry_on(&tables, job->previous->engine_state);
 	else
 		m = general_state_solve(&tables);
 	for (uint32_t link = 0; job->adopted && link < m->net.link_count; link++)
@@ -83,8 +83,8 @@ static int route(const struct routing_job *job, struct error *err)
 	for (uint32_t v = 0; m->turns.lanes > 1 && v < m->net.count; v++)
 		if (m->net.vertices[v].present)
 			publish_lanes(m, job->fabric, v, job->plan);
-	job->plan->memory = m;
-	job->plan->free_memory = general_state_free;
+	job->plan->engine_state = m;
+	job->plan->free_engine_state = general_state_free;
 	free(destinations);
 	graph_release(&graph);
 	return 0;

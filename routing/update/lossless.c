@@ -9,7 +9,6 @@
 #include <string.h>
 
 #include "routing/engine.h"
-#include "routing/twin.h"
 #include "routing/update/mixed_tables.h"
 #include "routing/update/tree_routes.h"
 #include "util/alloc.h"
@@ -539,7 +538,7 @@ static void find_hosts(struct stepper *s, const struct fabric *fabric)
 static struct plan *complete(const struct fabric *fabric, const struct plan *held,
 			     const struct plan *plan)
 {
-	struct plan *known = twin_create(plan, fabric);
+	struct plan *known = plan_copy(plan, fabric);
 
 	while (known->tree_count)
 		free(known->trees[--known->tree_count].toward_root);

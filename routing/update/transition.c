@@ -11,7 +11,6 @@
 #include <sys/param.h>
 
 #include "routing/engine.h"
-#include "routing/twin.h"
 #include "routing/update/column.h"
 #include "routing/update/waves.h"
 #include "util/alloc.h"
@@ -435,7 +434,7 @@ struct plan *transition_reachable(const struct fabric *fabric, const struct plan
 	for (uint32_t sw = 0; sw < plan->switch_count; sw++) {
 		if (!is_frozen_off_plan(fabric, held, plan, sw))
 			continue;
-		reachable = reachable ?: twin_create(plan, fabric);
+		reachable = reachable ?: plan_copy(plan, fabric);
 		transition_take_held(reachable, fabric, held, sw);
 	}
 	return reachable;

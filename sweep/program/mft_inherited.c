@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "mad/capabilities.h"
-#include "routing/fattree/spanning_trees.h"
 #include "routing/verify/verify.h"
 #include "util/alloc.h"
 
@@ -109,12 +108,12 @@ static void orient(const struct fabric *fabric, const struct multicast_tree *tre
 void mft_inherited_show_trees(const struct mft_inherited *mft_inherited,
 			      const struct fabric *fabric, struct plan *held)
 {
-	for (uint32_t i = 0; i < TREE_COUNT && mft_inherited_keeps_trees(mft_inherited); i++) {
+	for (uint32_t i = 0; i < PLAN_MAX_TREES && mft_inherited_keeps_trees(mft_inherited); i++) {
 		struct multicast_tree largest = { 0 };
 		uint8_t *toward_root = plan_add_tree(held)->toward_root;
 
 		for (uint32_t mlid_index = i; mlid_index < mft_inherited->count;
-		     mlid_index += TREE_COUNT)
+		     mlid_index += PLAN_MAX_TREES)
 			if (mft_inherited->by_mlid[mlid_index].tree.count > largest.count)
 				largest = mft_inherited->by_mlid[mlid_index].tree;
 		if (largest.count)

@@ -1,5 +1,4 @@
 #include "routing/router.h"
-#include "routing/twin.h"
 #include "tests/unit/routing/routes.h"
 #include "tests/unit/unit.h"
 
@@ -29,7 +28,7 @@ static struct plan *route(struct route_request request)
 static struct plan *restart(const struct fabric *fabric, const char *engine,
 			    const struct plan *before)
 {
-	struct plan *held = twin_create(before, fabric);
+	struct plan *held = plan_copy(before, fabric);
 	struct plan *plan = route((struct route_request){ fabric, engine, .held = held });
 
 	plan_put(held);
@@ -160,7 +159,7 @@ static void a_blank_switch_costs_the_others_nothing(void **state)
 	struct plan *old = routes_plan(fabric, NULL);
 
 	for (uint32_t sw = 0; sw < fabric->switch_count; sw++) {
-		struct plan *held = twin_create(old, fabric);
+		struct plan *held = plan_copy(old, fabric);
 
 		lft_put(held->lft[sw]);
 		held->lft[sw] = NULL;

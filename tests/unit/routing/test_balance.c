@@ -235,7 +235,7 @@ static void flows_to_a_choked_leaf_keep_to_few_links(void **state)
 static void assert_remembered_load_is_true(const struct fabric *fabric, const struct plan *plan,
 					   uint32_t hosts)
 {
-	const struct fattree_state *history = plan->memory;
+	const struct fattree_state *history = plan->engine_state;
 	const struct graph *graph = &history->graph;
 	unsigned *routes = count_routes(fabric, plan, hosts);
 

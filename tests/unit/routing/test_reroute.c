@@ -6,7 +6,6 @@
 #endif
 
 #include "routing/engine.h"
-#include "routing/twin.h"
 #include "routing/verify/verify.h"
 #include "tests/unit/routing/routes.h"
 #include "tests/unit/unit.h"
@@ -153,7 +152,7 @@ static bool judge_both_ways(const struct fabric *fabric, const struct plan *plan
 
 static struct plan *spoil(const struct fabric *fabric, const struct plan *plan, struct rng *rng)
 {
-	struct plan *spoilt = twin_create(plan, fabric);
+	struct plan *spoilt = plan_copy(plan, fabric);
 	uint32_t sw = rng_below(rng, plan->switch_count);
 
 	if (spoilt->lft[sw])
