@@ -47,7 +47,8 @@ def commands(page):
     if page in MAN_PAGES:
         lines = "".join(displays(page)).splitlines()
     else:
-        lines = re.findall(r"^    (?:\$ )?(\S.*)", text_of(page), re.M)
+        # A command within a numbered step is indented by three more spaces.
+        lines = re.findall(r"^(?: {4}| {7})(?:\$ )?(\S.*)", text_of(page), re.M)
         lines += "".join(fenced(page, "sh")).splitlines()
     return [line for line in lines if line.startswith(tuple(f"{name} " for name in PROGRAMS))]
 
