@@ -1,5 +1,6 @@
-# Alerts for Prometheus: name this file under rule_files. They expect one job for each subnet,
-# with a name that starts with "weft", and all of the subnet's managers as its targets.
+# Alert rules for Prometheus. List this file under rule_files in prometheus.yml.
+# The rules expect one scrape job for each subnet. The job's name must start with "weft", and its
+# targets must be all of that subnet's managers.
 groups:
   - name: weft
     rules:
@@ -9,7 +10,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "weftd on {{ $labels.instance }} does not answer"
-          description: "Run `systemctl status weftd` and `weftctl status` there."
+          description: "Run `systemctl status weftd` and `weftctl status` on that host."
 
       - alert: WeftSubnetDown
         expr: >-
@@ -18,7 +19,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "No manager of {{ $labels.job }} reports that the subnet is up"
-          description: "`weftctl status` on a manager says why."
+          description: "Run `weftctl status` on a manager's host to see why."
 
       - alert: WeftSeveralMasters
         expr: sum by (job) (weft_state{state="master"}) > 1
@@ -26,7 +27,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.job }} has {{ $value }} masters"
-          description: "The fabric is split, or the managers do not share an sm_key."
+          description: "The fabric is split, or the managers do not have the same sm_key."
 
       - alert: WeftStandbyLost
         expr: >-
@@ -42,16 +43,16 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.instance }} has {{ $value }} of the problem {{ $labels.kind }}"
-          description: "`weftctl status` names the nodes and ports."
+          summary: "{{ $labels.instance }} has {{ $value }} problem(s) of the kind {{ $labels.kind }}"
+          description: "Run `weftctl status` on that host to see the nodes and ports, and what to do."
 
       - alert: WeftSwitchLost
         expr: weft_switches < max_over_time(weft_switches[1h]) and weft_subnet_up == 1
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.job }} has fewer switches than within the last hour"
-          description: "`weftctl diff CAPTURE` lists the missing cables."
+          summary: "{{ $labels.job }} has lost a switch within the last hour"
+          description: "Run `weftctl diff` on a saved ibnetdiscover file to list the missing cables."
 
       - alert: WeftSmpLoss
         expr: >-
@@ -76,7 +77,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.node }}:{{ $labels.port }} ({{ $labels.guid }}) receives errors"
-          description: "Reseat or replace its cable."
+          description: "Reseat or replace that port's cable."
 
       - alert: WeftLinkFlapping
         expr: increase(weft_port_link_downs_total[1h]) > 3

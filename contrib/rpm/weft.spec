@@ -1,6 +1,6 @@
 # For Fedora and RHEL 9 or later: rpmbuild -tb weft-VERSION.tar.gz
 
-# weftsim's preload library is for no other package to link against.
+# weftsim's preload library is private, so the package must not advertise it.
 %global __provides_exclude_from ^%{_prefix}/lib/weft/
 
 Name:           weft
@@ -26,10 +26,10 @@ BuildRequires:  uthash-devel
 %{?systemd_ordering}
 
 %description
-weftd discovers an InfiniBand subnet, gives its ports addresses, programs
-routes that it has proven free of holes and credit loops, and repairs them as
-the subnet changes. weftctl inspects and steers it. weftsim emulates a fabric
-on which to rehearse.
+weftd discovers an InfiniBand subnet, assigns LIDs, programs routes that it has
+proven to be complete and free of credit loops, and repairs the routes as the
+subnet changes. weftctl queries and controls weftd. weftsim emulates a fabric,
+for trying changes without hardware.
 
 Installing this package starts no manager, and it can be installed beside
 OpenSM.
@@ -50,7 +50,7 @@ OpenSM.
 
 %preun
 %systemd_preun weftd.service
-# The macro takes no pattern, and a template cannot be stopped.
+# The macro cannot stop the weftd@ instances: it takes no pattern, and a template is not a unit.
 if [ $1 -eq 0 ]; then
     systemctl --no-reload disable weftd@.service || :
     if [ -d /run/systemd/system ]; then
@@ -59,7 +59,8 @@ if [ $1 -eq 0 ]; then
 fi
 
 %postun
-# An upgrade leaves the daemons running: if a new one failed to start, the subnet would have none.
+# An upgrade does not restart the daemons. If the new version failed to start, the subnet would be
+# left with no manager.
 %systemd_postun weftd.service
 
 %files
