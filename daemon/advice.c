@@ -11,68 +11,103 @@
 		kind, SEVERITY_WARNING, ABOUT_##about, action \
 	}
 
-/* Critical: hosts may be cut off. Causes come before their effects. */
+/*
+ * A problem is critical if it may cut hosts off. Status lists problems in the order of this table,
+ * so a cause stands before its effects. The last row is for any other kind.
+ */
 static const struct advice table[] = {
-	CRITICAL("routing-failed", OTHER, "Mend the links that are down, or set `routing: auto`."),
-	CRITICAL("own-pkey", OTHER, "Make the manager a full member of the default partition."),
+	CRITICAL("routing-failed", OTHER,
+		 "Repair the links that are down, or set `routing: auto` and reload."),
+	CRITICAL("own-pkey", OTHER,
+		 "Make the manager's port a full member of the default partition."),
 	CRITICAL("adaptive-routing", SWITCH,
-		 "In NVIDIA's manager, choose an engine without ar_, set `shield_mode 0` and send "
-		 "SIGHUP. "
-		 "If that manager has gone, restart the switches."),
+		 "In NVIDIA's OpenSM, choose an engine without ar_, set `shield_mode 0` and send "
+		 "SIGHUP. If that OpenSM no longer runs, reboot the switches."),
 	CRITICAL("virtual-ports", PORT,
-		 "Keep NVIDIA's manager, or stop the SR-IOV functions and set `virt_enabled 1` in "
-		 "it."),
-	CRITICAL("table-not-written", SWITCH, "Restart the switch."),
+		 "Keep using NVIDIA's OpenSM, or stop the SR-IOV functions and set `virt_enabled "
+		 "1` in its opensm.conf."),
+	CRITICAL("table-not-written", SWITCH, "Reboot the switch."),
 	CRITICAL("repair-overdue", OTHER,
-		 "Restart or unplug what it waits for, if it names a node."),
-	CRITICAL("lid-space", PORT, "Replace the switch with the small table, or lower `lmc`."),
-	CRITICAL("multicast-routing", OTHER, "Mend the links that are down, then `weftctl sweep`."),
-	CRITICAL("duplicate-guid", PORT, "Give one of them a GUID of its own, or unplug it."),
-	CRITICAL("too-far", PORT, "Move the manager nearer to the middle of the fabric."),
-	CRITICAL("keys-not-written", PORT, "Reset the port, or put it in fewer partitions."),
-	CRITICAL("stuck-port", PORT, "Reset the port; if that fails, restart the node."),
+		 "If the repair waits for a node, reboot or unplug that node."),
+	CRITICAL("lid-space", PORT,
+		 "Lower `lmc`, or replace the switch whose forwarding table is too small."),
+	CRITICAL("multicast-routing", OTHER,
+		 "Repair the links that are down, then run `weftctl sweep`."),
+	CRITICAL("duplicate-guid", PORT, "Unplug one of the two nodes, or give it a unique GUID."),
+	CRITICAL("too-far", PORT,
+		 "Run the manager on a host that is at most 63 hops from every node."),
+	CRITICAL("keys-not-written", PORT,
+		 "Run `weftctl port reset` on the port. If its P_Key table is full, put the port "
+		 "in fewer partitions."),
+	CRITICAL("stuck-port", PORT,
+		 "Run `weftctl port reset` on the port. If that does not help, reboot the node."),
 	CRITICAL("locked-out", OTHER,
-		 "Set `m_key` to the key that the master has, or last had, and reload."),
+		 "Set `m_key` to the M_Key that the master uses, or last used, then run `weftctl "
+		 "reload`."),
 	CRITICAL("bad-reply", PORT, "Check the node's firmware."),
 	CRITICAL("join-refused", PORT_GUID,
-		 "Mend the host's link or partition, or lower the group's rate or MTU."),
+		 "Fix the host's link or its partition membership, or lower the multicast group's "
+		 "rate or MTU."),
 
 	WARNING("mute-node", PORT,
-		"Restart the node's management, or the node. If it is only slow, raise "
-		"`smp_timeout_ms`."),
-	WARNING("lossy-switch", PORT, "Restart the switch's management, or drain and replace it."),
-	WARNING("unknown-manager", PORT, "Stop that manager, or give it our SM_Key and allow it."),
-	WARNING("standby-locked-out", PORT, "Give that manager this one's `m_key`, and reload it."),
+		"Restart the node's management agent, or reboot the node. If the node is only "
+		"slow, raise `smp_timeout_ms`."),
+	WARNING("lossy-switch", PORT,
+		"Restart the switch's management agent, or run `weftctl drain` on the switch and "
+		"replace it."),
+	WARNING("unknown-manager", PORT,
+		"Stop that manager, or give it the same SM_Key and add its port to "
+		"`allowed_managers`, if that is set."),
+	WARNING("standby-locked-out", PORT,
+		"Set the same `m_key` on that manager as on this one, then run `weftctl reload` "
+		"there."),
 	WARNING("flapping-link", PORT, "Reseat or replace the cable."),
 	WARNING("link-errors", PORT, "Reseat or replace the cable."),
 	WARNING("degraded-link", PORT, "Reseat or replace the cable."),
 	WARNING("link-awaits-restart", PORT,
-		"When its traffic may pause, `weftctl port reset` one end."),
-	WARNING("default-partition-open", OTHER, "Set all=limited in the default partition."),
+		"Run `weftctl port reset` on either end, at a time when the link's traffic may be "
+		"interrupted."),
+	WARNING("default-partition-open", OTHER,
+		"To isolate the partitions from each other, set all=limited in the default "
+		"partition."),
 	WARNING("foreign-partitions", OTHER,
-		"Configure the partitions, then `weftctl reload`; or `weftctl restore` a backup."),
+		"Define the partitions and run `weftctl reload`, or stop weftd and run `weftctl "
+		"restore` on a backup."),
 	WARNING("partitions-kept", OTHER,
-		"Restore the partitions' file, or run `weftctl partition drop-kept`."),
-	WARNING("policy-differs", OTHER, "Give every manager the same partitions, and reload."),
+		"Restore the file that defined the partitions and reload. To drop them instead, "
+		"run `weftctl partition drop-kept`."),
+	WARNING("policy-differs", OTHER,
+		"Give every manager the same partitions, then run `weftctl reload` on each."),
 	WARNING("record-in-doubt", OTHER,
-		"Start that manager; if it is gone for good, `weftctl forget` it."),
-	WARNING("edits-conflict", OTHER, "Repeat the edits that you want, then `weftctl reload`."),
-	WARNING("reload-refused", OTHER, "Correct the file, then `weftctl reload`."),
-	WARNING("metrics-not-served", OTHER, "Free the port, or change `metrics_listen`."),
-	WARNING("store", OTHER, "Check the space and the speed of the state directory's disk."),
-	WARNING("store-lost", OTHER, "Check the state directory's disk, then `weftctl reload`."),
-	WARNING("routing-refused", OTHER, "Mend the cabling, or set `routing: auto`."),
-	WARNING("group-missing", OTHER, "Correct the partition's group, then `weftctl reload`."),
+		"Start the absent manager. If it is gone for good, run `weftctl forget` with its "
+		"name."),
+	WARNING("edits-conflict", OTHER,
+		"Repeat any lost edits that you still want, then run `weftctl reload` on the "
+		"master."),
+	WARNING("reload-refused", OTHER, "Correct the configuration, then run `weftctl reload`."),
+	WARNING("metrics-not-served", OTHER,
+		"Free the TCP port, or change `metrics_listen` and reload."),
+	WARNING("store", OTHER,
+		"Check that the disk of the state directory is not full, failing or slow."),
+	WARNING("store-lost", OTHER,
+		"Check the disk of the state directory, then run `weftctl reload` to clear this "
+		"problem."),
+	WARNING("routing-refused", OTHER, "Repair the cabling, or set `routing: auto` and reload."),
+	WARNING("group-missing", OTHER,
+		"Correct the multicast group in the partition's definition, then run `weftctl "
+		"reload`."),
 	WARNING("sl2vl-refused", SWITCH, "Check the switch's firmware."),
 	WARNING("qos-refused", PORT, "Check the node's firmware."),
 	WARNING("aliases-refused", PORT, "Check the adapter's firmware and its SR-IOV settings."),
-	WARNING("trap-storm", PORT, "See in the log what the node complains of."),
-	WARNING("standby-cold", OTHER, "Give both managers the same version and keys."),
-	WARNING("ipoib-change-waits", OTHER, "Restart weftd to apply it now, or undo the change."),
+	WARNING("trap-storm", PORT, "Look in weftd's log to see which traps the node sends."),
+	WARNING("standby-cold", OTHER,
+		"Give both managers the same weft version, keys and `allowed_managers`."),
+	WARNING("ipoib-change-waits", OTHER,
+		"Restart weftd to apply the group's new parameters now, or undo the change."),
 	WARNING("unmanaged-port", OTHER,
-		"Start a manager for that subnet: `systemctl enable --now weftd@PORT`."),
+		"Start a manager on that port: `systemctl enable --now weftd@PORT`."),
 
-	WARNING(NULL, OTHER, "See the log, and doc/problems.md."),
+	WARNING(NULL, OTHER, "See weftd's log, and doc/problems.md."),
 };
 
 const struct advice *advice_for(const char *kind)

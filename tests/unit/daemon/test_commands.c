@@ -59,7 +59,7 @@ static void test_status(void **state)
 		      "'smps': {'gets': 100, 'sets': 50, 'timeouts': 1},"
 		      "'problems': [{'kind': 'duplicate-guid', 'message': 'two of \\\\xff',"
 		      "'severity': 'critical',"
-		      "'advice': 'Give one of them a GUID of its own, or unplug it.'}]}");
+		      "'advice': 'Unplug one of the two nodes, or give it a unique GUID.'}]}");
 }
 
 static void test_without_a_port(void **state)
