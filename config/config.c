@@ -332,6 +332,8 @@ void config_destroy(struct config *config)
 		return;
 	OPTIONS_FOREACH (option)
 		value_release(config, option);
+	if (config->external_engine)
+		config->put_external_engine(config->external_engine);
 	policy_put(config->policy);
 	name_map_destroy(config->names);
 	free(config->allowed_managers);

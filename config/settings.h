@@ -31,6 +31,12 @@ struct config {
 	uint32_t master_timeout_s; /* Of silence, before a standby takes over. */
 	char *routing; /* An engine's name, or a plug-in's path, which starts with "/". */
 	char *routing_file; /* For the `file` engine; "" for none. */
+	/*
+	 * The config's reference to the file or plug-in that those two name, or NULL. config/ may
+	 * not call routing/, so the program loads it and supplies the function that releases it.
+	 */
+	struct external_engine *external_engine;
+	void (*put_external_engine)(struct external_engine *external_engine);
 	char *metrics_listen; /* As address_read() takes it; "" for no metrics. */
 	uint32_t log_level; /* enum log_level */
 	uint32_t sweep_interval_s; /* Of the light sweep. */

@@ -21,6 +21,7 @@
 #include "daemon/trace.h"
 #include "daemon/unmanaged_ports.h"
 #include "daemon/worker.h"
+#include "routing/external/loader.h"
 #include "util/alloc.h"
 #include "util/log.h"
 
@@ -45,7 +46,6 @@ struct reload_job {
 	struct sm_job job;
 	bool is_running, is_wanted_again;
 	struct config *config; /* NULL if it was refused. */
-	struct supply *supply;
 	struct error refusal;
 };
 
@@ -54,7 +54,6 @@ struct service {
 	struct control_host host; /* Also holds the event base and the manager. */
 	const struct config_source *source;
 	struct config *config;
-	struct supply *supply; /* The file or plug-in that `config` names, or NULL. */
 	struct worker *workers[WORKER_COUNT];
 	uint64_t jobs_offloaded;
 	struct port_keeper *keeper;
@@ -116,42 +115,11 @@ static const char *port_name(struct control_host *host)
 	return port_keeper_name(CONTAINER_OF(host, struct service, host)->keeper);
 }
 
-struct retirement {
-	struct sm_job job;
-	struct supply *supply;
-	struct sm_io *io;
-};
-
-static void unload_retired(struct sm_job *job)
+int service_load_engine(struct config *config, struct error *err)
 {
-	external_unload(CONTAINER_OF(job, struct retirement, job)->supply);
-}
-
-static void free_retirement(struct sm_job *job)
-{
-	free(CONTAINER_OF(job, struct retirement, job));
-}
-
-static void do_nothing(struct sm_job *job)
-{
-}
-
-static void queue_unloading(struct sm_job *job)
-{
-	*job = (struct sm_job){ unload_retired, .done = free_retirement };
-	io_offload(CONTAINER_OF(job, struct retirement, job)->io, job);
-}
-
-/* A routing job on either worker may still name the old supply, so this queues behind both. */
-static void swap_supply(struct service *service, struct supply *next)
-{
-	struct retirement *retirement = xcalloc(1, sizeof(*retirement));
-
-	*retirement = (struct retirement){ { do_nothing, queue_unloading, .background = true },
-					   service->supply,
-					   &service->io };
-	io_offload(&service->io, &retirement->job);
-	service->supply = next;
+	config->put_external_engine = external_engine_put;
+	return external_engine_load(config->routing, config->routing_file, &config->external_engine,
+				    err);
 }
 
 static struct config *read_config(struct control_host *host, struct error *err)
@@ -185,8 +153,7 @@ static void read_files(struct sm_job *job)
 	struct reload_job *reload = &service->reload;
 	struct config *next = read_config(&service->host, &reload->refusal);
 
-	if (next && external_load(next->routing, next->routing_file, &reload->supply,
-				  &reload->refusal) == 0)
+	if (next && service_load_engine(next, &reload->refusal) == 0)
 		reload->config = next;
 	else
 		config_destroy(next);
@@ -194,18 +161,14 @@ static void read_files(struct sm_job *job)
 
 static void drop_reloaded(struct reload_job *reload)
 {
-	external_unload(reload->supply);
 	config_destroy(reload->config);
-	reload->supply = NULL;
 	reload->config = NULL;
 }
 
 static void adopt_reloaded(struct service *service)
 {
-	swap_supply(service, service->reload.supply);
 	config_destroy(service->config);
 	service->config = service->reload.config;
-	service->reload.supply = NULL;
 	service->reload.config = NULL;
 	log_set_level(service->config->log_level);
 	metrics_server_listen(service->metrics, service->config->metrics_listen);
@@ -513,8 +476,7 @@ static void dispatch(struct service *service)
 	} while (!event_base_got_break(service->host.base));
 }
 
-int service_run(struct config *config, struct supply *supply, const struct config_source *source,
-		bool once)
+int service_run(struct config *config, const struct config_source *source, bool once)
 {
 	struct service service = {
 		.io = { .now_us = io_now_us,
@@ -529,7 +491,6 @@ int service_run(struct config *config, struct supply *supply, const struct confi
 		.reload.job = { .work = read_files, .done = on_files_read },
 		.source = source,
 		.config = config,
-		.supply = supply,
 		.once = once,
 		.exit_status = EXIT_FAILURE,
 	};
@@ -546,7 +507,6 @@ int service_run(struct config *config, struct supply *supply, const struct confi
 	stop(&service);
 	destroy_events(&service);
 	drop_reloaded(&service.reload);
-	external_unload(service.supply);
 	config_destroy(service.config);
 	return service.exit_status;
 }

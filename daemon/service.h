@@ -4,16 +4,17 @@
 #include <stdbool.h>
 
 #include "config/config.h"
-#include "routing/external/external.h"
 #include "sweep/status.h"
+
+/* Loads the table file or plug-in that `config` names, if any, for the config to own. */
+int service_load_engine(struct config *config, struct error *err);
 
 /*
  * Serves until told to stop or, with `once`, until service_once_is_over(). Takes `config`
- * and its `supply`, and borrows `source` to reload it. Returns the exit status, having logged any
+ * and borrows `source` to reload it. Returns the exit status, having logged any
  * failure.
  */
-int service_run(struct config *config, struct supply *supply, const struct config_source *source,
-		bool once);
+int service_run(struct config *config, const struct config_source *source, bool once);
 
 /* `waited_s` counts the seconds without a usable port, and those since the first sweep. */
 bool service_once_is_over(const struct sweep_status *status, unsigned waited_s);

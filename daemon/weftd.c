@@ -55,11 +55,11 @@ static int keep_stored_keys(struct config *config, struct error *err)
 }
 
 /* NULL, with nothing to free, on any mistake. */
-static struct config *load(const struct flags *flags, struct supply **supply, struct error *err)
+static struct config *load(const struct flags *flags, struct error *err)
 {
 	struct config *config = config_load(&flags->source, err);
 
-	if (config && external_load(config->routing, config->routing_file, supply, err) == 0)
+	if (config && service_load_engine(config, err) == 0)
 		return config;
 	config_destroy(config);
 	return NULL;
@@ -72,11 +72,9 @@ static int check_in_sandbox(const struct flags *flags, const struct config *outs
 	if (!sandbox_enter(outside))
 		return 0;
 
-	struct supply *supply = NULL;
-	struct config *config = load(flags, &supply, err);
+	struct config *config = load(flags, err);
 	int rc = config ? sandbox_check_writable(config, err) : -EINVAL;
 
-	external_unload(supply);
 	config_destroy(config);
 	if (rc)
 		error_format(err, "in the service's sandbox: %s; see \"Under systemd\" in weftd(8)",
@@ -87,11 +85,9 @@ static int check_in_sandbox(const struct flags *flags, const struct config *outs
 /* `is_service` says that the flags are those with which systemd starts weftd. */
 static int check(const struct flags *flags, bool is_service)
 {
-	struct supply *supply = NULL;
 	struct error err;
-	struct config *config = load(flags, &supply, &err);
+	struct config *config = load(flags, &err);
 
-	external_unload(supply);
 	if (config && (!is_service || check_in_sandbox(flags, config, &err) == 0))
 		return print_config(config);
 	log_error("%s", err.text);
@@ -102,9 +98,8 @@ static int check(const struct flags *flags, bool is_service)
 /* `instance` is zeroed if there is none. */
 static int run(const struct flags *flags, const struct instance *instance)
 {
-	struct supply *supply = NULL;
 	struct error err;
-	struct config *config = load(flags, &supply, &err);
+	struct config *config = load(flags, &err);
 
 	if (!config) {
 		log_error("%s", err.text);
@@ -116,14 +111,13 @@ static int run(const struct flags *flags, const struct instance *instance)
 	if ((instance->port && instance_settle(instance, &err) < 0) ||
 	    keep_stored_keys(config, &err) < 0) {
 		log_error("%s", err.text);
-		external_unload(supply);
 		config_destroy(config);
 		return EX_CONFIG;
 	}
 	signal(SIGPIPE, SIG_IGN);
 	limit_descriptors();
 	headroom_init();
-	return service_run(config, supply, &flags->source, flags->once);
+	return service_run(config, &flags->source, flags->once);
 }
 
 int main(int argc, char **argv)

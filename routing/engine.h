@@ -37,6 +37,7 @@ struct routing_job {
 	/* Unless NULL, the engine solves afresh, and compares that with carrying on `previous`. */
 	struct engine_review *review;
 	const atomic_bool *cancelled; /* May be NULL. Once set, the plan may be left unfinished. */
+	const struct routing_engine *engine; /* The engine that is asked. */
 };
 
 static inline bool engine_is_cancelled(const atomic_bool *cancelled)
@@ -46,6 +47,11 @@ static inline bool engine_is_cancelled(const atomic_bool *cancelled)
 
 struct routing_engine {
 	const char *name;
+	/*
+	 * A file or a plug-in. It is shown the whole fabric, with no avoided switch or cable
+	 * hidden, and it may leave the spanning trees to the router.
+	 */
+	bool is_external;
 	/*
 	 * Fills in the rows and at least one spanning tree, and sets `review_is_due` and
 	 * `has_grown` if this plan gives cause. Returns 0 or a negative errno.

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "routing/avoidance.h"
-#include "routing/external/external.h"
 #include "routing/lids/absent_hosts.h"
+#include "routing/multicast_tree.h"
 #include "routing/verify/verify.h"
 #include "util/alloc.h"
 
@@ -64,29 +64,34 @@ static const struct plan *base_of(const struct plan *plan)
 	return plan && plan->base ? plan->base : plan;
 }
 
+static int call_engine(const struct routing_job *job, struct error *err)
+{
+	int rc = job->engine->route(job, err);
+
+	if (!rc && job->engine->is_external && !job->plan->tree_count)
+		rc = multicast_tree_add(job->fabric, job->plan, err);
+	return rc;
+}
+
 /* The engine's plan for `fabric`, not yet verified; or NULL. */
 static struct plan *propose(const struct engine_run_request *request, const struct fabric *fabric,
 			    struct error *err)
 {
-	const struct routing_engine *engine = request->engine;
+	const struct routing_engine *engine = request->job.engine;
 	const struct plan *previous = base_of(request->job.previous);
 	struct routing_job job = request->job;
-	bool continues = engine && !request->afresh && previous && previous->engine_state &&
+	bool continues = !request->afresh && previous && previous->engine_state &&
 			 previous->engine == engine->name;
 
 	job.fabric = fabric;
 	job.previous = continues ? previous : NULL;
 	job.plan = plan_create(fabric->switch_count, count_lids(fabric));
-	if (engine)
-		job.plan->engine = engine->name;
-	else
-		job.plan->engine = *request->supplier == '/' ? "plug-in" : FILE_ENGINE;
+	job.plan->engine = engine->name;
 
 	int rc = 0;
 
 	if (!engine_is_cancelled(job.cancelled) && inherit_rows(&job))
-		rc = engine ? engine->route(&job, err)
-			    : external_route(request->supplier, request->routing_file, &job, err);
+		rc = call_engine(&job, err);
 	if (engine_is_cancelled(job.cancelled))
 		rc = error_set(err, -ECANCELED, "routing was cancelled");
 	if (!rc)
@@ -169,7 +174,7 @@ static struct outcome run_around(const struct engine_run_request *request, struc
 
 struct outcome engine_run_run(const struct engine_run_request *request, struct error *err)
 {
-	if (request->engine && avoidance_is_needed(request->job.fabric))
+	if (!request->job.engine->is_external && avoidance_is_needed(request->job.fabric))
 		return run_around(request, err);
 	return prove(request, propose(request, request->job.fabric, err), err);
 }

@@ -6,8 +6,6 @@
 
 struct engine_run_request {
 	struct routing_job job; /* Without a plan. `previous` may be any plan, or NULL. */
-	const struct routing_engine *engine; /* If NULL, the file or plug-in below is asked. */
-	const char *supplier, *routing_file;
 	bool afresh;
 	struct turn_counts *turn_counts; /* For the verifier; may be NULL. */
 };

@@ -17,11 +17,11 @@ libweft_a_SOURCES += \
 	routing/adopt/adopt.c routing/adopt/adopt.h
 
 libweft_a_SOURCES += \
-	routing/external/external.c routing/external/external.h \
+	routing/external/external_engine.c routing/external/external_engine.h \
 	routing/external/file_engine.c routing/external/file_engine.h \
+	routing/external/loader.c routing/external/loader.h \
 	routing/external/plugin.c routing/external/plugin.h \
 	routing/external/regular_file.h \
-	routing/external/supplier.h \
 	routing/external/table_file.c routing/external/table_file.h
 
 libweft_a_SOURCES += \

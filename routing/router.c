@@ -8,11 +8,9 @@
 #include "routing/auto_select.h"
 #include "routing/engine.h"
 #include "routing/engine_run.h"
-#include "routing/external/external.h"
 #include "routing/fattree/fattree.h"
 #include "routing/general/general.h"
 #include "util/alloc.h"
-#include "util/text.h"
 
 #define AUTO_ENGINE "auto"
 
@@ -40,7 +38,6 @@ static const struct routing_engine *find_engine(const char *name)
 	return NULL;
 }
 
-/* With no `engine`, the request's file or plug-in proposes the routes. */
 static struct engine_run_request trial_for(const struct route_request *request,
 					   const struct routing_engine *engine)
 {
@@ -48,10 +45,8 @@ static struct engine_run_request trial_for(const struct route_request *request,
 		.job = { .fabric = request->fabric,
 			 .previous = request->previous,
 			 .adopted = request->previous && request->previous->adopted,
-			 .cancelled = request->cancelled },
-		.engine = engine,
-		.supplier = request->engine,
-		.routing_file = request->routing_file,
+			 .cancelled = request->cancelled,
+			 .engine = engine },
 		.turn_counts = request->turn_counts,
 	};
 }
@@ -111,15 +106,13 @@ static struct outcome run_or_fall_back(const struct route_request *request,
 	return outcome;
 }
 
-static struct outcome run_supplier(const struct route_request *request, struct error *err)
+static struct outcome run_external(const struct route_request *request, struct error *err)
 {
-	char *path =
-		printable_copy(*request->engine == '/' ? request->engine : request->routing_file ?: "");
-	struct outcome outcome = run_or_fall_back(request, NULL, path, err);
+	const struct external_engine *external = request->external;
+	struct outcome outcome = run_or_fall_back(request, &external->engine, external->path, err);
 
 	if (outcome.plan && !outcome.plan->refusal)
-		set_reason(outcome.plan, xasprintf("from %s", path));
-	free(path);
+		set_reason(outcome.plan, xasprintf("from %s", external->path));
 	return outcome;
 }
 
@@ -249,10 +242,10 @@ static struct outcome run_any(const struct route_request *request, struct error 
 	const char *name = request->engine ?: AUTO_ENGINE;
 	const struct routing_engine *engine = find_engine(name);
 
+	if (request->external)
+		return run_external(request, err);
 	if (!strcmp(name, AUTO_ENGINE))
 		return run_auto(request, err);
-	if (request->engine && external_needed(name))
-		return run_supplier(request, err);
 	if (engine)
 		return run_named(request, engine, err);
 	error_format(err, "there is no routing engine named \"%s\"", name);

@@ -6,6 +6,7 @@
 
 #include "fabric/fabric.h"
 #include "fabric/plan.h"
+#include "routing/external/external_engine.h"
 #include "routing/verify/turn_counts.h"
 #include "util/error.h"
 
@@ -15,8 +16,7 @@ struct route_request {
 	 * are not sidelined. Port states do not matter.
 	 */
 	const struct fabric *fabric;
-	/* A name, or a plug-in's path. A plug-in or a file must be loaded
-	 * (routing/external/external.h). */
+	/* The name of a built-in engine, or "auto", which NULL also means. */
 	const char *engine;
 	/* The last plan for this fabric, or NULL: routes stay as they were where they can. */
 	const struct plan *previous;
@@ -26,7 +26,8 @@ struct route_request {
 	 */
 	const struct plan *held;
 	bool succeeds_another; /* `held` is another manager's work, even if `previous` equals it. */
-	const char *routing_file; /* For the `file` engine; may be NULL. */
+	/* Unless NULL, this file or plug-in makes the routes, whatever `engine` says. */
+	struct external_engine *external;
 	const char *chosen; /* From router_choice(), before a restart; may be NULL or empty. */
 	bool afresh; /* Choose and solve anew, whatever `previous` and `chosen` say. */
 	/*

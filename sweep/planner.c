@@ -207,7 +207,7 @@ struct route_request planner_request(const struct planner *planner, struct fabri
 	return (struct route_request){
 		.fabric = fabric,
 		.engine = xstrdup(config->routing),
-		.routing_file = xstrdup(config->routing_file),
+		.external = external_engine_get(config->external_engine),
 		.chosen = xstrdup(planner->chosen_engine ?: ""),
 		.previous = planner->planned ? planner->planned->plan : NULL,
 		.reviewed = planner->reviewed,
@@ -217,7 +217,7 @@ struct route_request planner_request(const struct planner *planner, struct fabri
 void planner_release_request(struct route_request *request)
 {
 	free((char *)request->engine);
-	free((char *)request->routing_file);
+	external_engine_put(request->external);
 	free((char *)request->chosen);
 }
 

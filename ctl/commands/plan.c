@@ -11,7 +11,7 @@
 #include "fabric/topology/shape.h"
 #include "fabric/topology/topology.h"
 #include "mad/smp.h"
-#include "routing/external/external.h"
+#include "routing/external/loader.h"
 #include "routing/lids/lid_assignment.h"
 #include "routing/quality/quality.h"
 #include "routing/quality/quality_json.h"
@@ -191,11 +191,12 @@ static struct plan *repair(struct fabric *fabric, const struct what_if *question
 }
 
 static json_t *answer(struct fabric *fabric, const struct what_if *question,
-		      const struct config *config, struct error *err)
+		      const struct config *config, struct external_engine *external,
+		      struct error *err)
 {
 	struct route_request request = { .fabric = fabric,
 					 .engine = config->routing,
-					 .routing_file = config->routing_file };
+					 .external = external };
 	json_t *extra = json_pack("{s:[]}", "cut_off"), *report = NULL;
 	struct plan *first =
 		prepare(fabric, extra, err) ? NULL : route(&request, extra, "route_us", err);
@@ -225,17 +226,17 @@ static json_t *answer(struct fabric *fabric, const struct what_if *question,
 static json_t *what_if_run(const struct what_if *question, struct error *err)
 {
 	struct config *config = load_settings(question, err);
-	struct supply *supply = NULL;
+	struct external_engine *external = NULL;
 	struct fabric *fabric = NULL;
 	json_t *report = NULL;
 
-	if (config && !external_load(config->routing, config->routing_file, &supply, err))
+	if (config && !external_engine_load(config->routing, config->routing_file, &external, err))
 		fabric = load_fabric(question->topology, err);
 	if (fabric) {
-		report = answer(fabric, question, config, err);
+		report = answer(fabric, question, config, external, err);
 		fabric_destroy(fabric);
 	}
-	external_unload(supply);
+	external_engine_put(external);
 	config_destroy(config);
 	return report;
 }
@@ -244,7 +245,7 @@ json_t *plan_command_route(struct fabric *fabric, struct error *err)
 {
 	const struct what_if question = { 0 };
 	struct config *config = load_settings(&question, err);
-	json_t *report = config ? answer(fabric, &question, config, err) : NULL;
+	json_t *report = config ? answer(fabric, &question, config, NULL, err) : NULL;
 
 	config_destroy(config);
 	return report;

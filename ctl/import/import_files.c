@@ -5,7 +5,7 @@
 
 #include "config/opensm/partitions_conf.h"
 #include "config/quote.h"
-#include "routing/external/external.h"
+#include "routing/external/loader.h"
 #include "util/alloc.h"
 
 #define PARTITIONS "partition_config_file"
@@ -23,15 +23,15 @@ static bool import_tables(struct draft *draft)
 {
 	const char *name = tables_name(draft);
 	char *path = draft_path(draft, name);
-	struct supply *supply = NULL;
+	struct external_engine *external = NULL;
 	struct error err = { "it is not set" };
-	bool is_usable = path && external_load(FILE_ENGINE, path, &supply, &err) == 0;
+	bool is_usable = path && external_engine_load(FILE_ENGINE, path, &external, &err) == 0;
 
 	if (is_usable)
 		draft_put(draft, name, "routing_file", "%s", path);
 	else
 		draft_note(draft, name, "the file engine is left out: %s", err.text);
-	external_unload(supply);
+	external_engine_put(external);
 	free(path);
 	return is_usable;
 }

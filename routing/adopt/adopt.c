@@ -40,9 +40,10 @@ static bool trees_fit(const struct channels *proof, const struct plan *held)
 static struct adopted attempt(const struct routing_engine *engine, struct routing_job job,
 			      const struct plan *held)
 {
+	job.engine = engine;
+
 	struct error err;
-	struct outcome outcome =
-		engine_run_run(&(struct engine_run_request){ job, .engine = engine }, &err);
+	struct outcome outcome = engine_run_run(&(struct engine_run_request){ .job = job }, &err);
 	uint64_t changes = outcome.plan ? table_diff_changes(outcome.plan, held) : 0;
 
 	if (outcome.plan && table_diff_is_close(outcome.plan, changes))

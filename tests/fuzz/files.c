@@ -10,7 +10,7 @@
 
 #include "fabric/topology/shape.h"
 #include "fabric/topology/topology.h"
-#include "routing/external/external.h"
+#include "routing/external/loader.h"
 #include "routing/lids/lid_assignment.h"
 #include "routing/router.h"
 #include "tests/fuzz/fuzz.h"
@@ -109,11 +109,10 @@ static const struct fabric *routed_fabric(void)
 static void try_tables(struct input text)
 {
 	struct scratch file = scratch_create(text);
-	struct route_request request = { routed_fabric(), FILE_ENGINE, .routing_file = file.path };
+	struct route_request request = { routed_fabric(), FILE_ENGINE, .external = NULL };
 	struct error err = { 0 };
-	struct supply *supply;
 
-	if (external_load(FILE_ENGINE, file.path, &supply, &err)) {
+	if (external_engine_load(FILE_ENGINE, file.path, &request.external, &err)) {
 		fuzz_check_message(err.text);
 	} else {
 		struct plan *plan = router_plan(&request, &err);
@@ -123,7 +122,7 @@ static void try_tables(struct input text)
 		if (plan->refusal)
 			fuzz_check_message(plan->refusal);
 		plan_put(plan);
-		external_unload(supply);
+		external_engine_put(request.external);
 	}
 	scratch_destroy(&file);
 }

@@ -9,7 +9,7 @@
 #include "mad/sa_records.h"
 #include "mad/smp.h"
 #include "mad/wire.h"
-#include "routing/external/external.h"
+#include "routing/external/loader.h"
 #include "tests/soak/harness/control_client.h"
 #include "tests/unit/scratch.h"
 #include "util/alloc.h"
@@ -37,24 +37,24 @@ static void write_tables(const struct view *view, const char *path)
 	assert_int_equal(fclose(out), 0);
 }
 
-/* Reloads with the tables in force as a file, so that no route moves. Frees the old `supply`. */
-static void reload_with_file(struct testbed *testbed, const char *name, struct supply **supply)
+/* Reloads with the tables in force as a file, so that no route moves. */
+static void reload_with_file(struct testbed *testbed, const char *name)
 {
-	char *path;
-	struct supply *old = *supply;
 	struct error err;
 
 	write_tables(manager_view(testbed->harness->manager), name);
-	path = realpath(name, NULL);
-	if (external_load(FILE_ENGINE, path, supply, &err))
+
+	char *path = realpath(name, NULL);
+	struct config *config = testbed_config(
+		(const char *[]){ "routing", FILE_ENGINE, "routing_file", path, NULL });
+
+	config->put_external_engine = external_engine_put;
+	if (external_engine_load(FILE_ENGINE, path, &config->external_engine, &err))
 		fail_msg("%s", err.text);
-	sm_harness_configure(testbed->harness,
-			     testbed_config((const char *[]){ "routing", FILE_ENGINE,
-							      "routing_file", path, NULL }));
+	sm_harness_configure(testbed->harness, config);
 	free(path);
 	testbed_run(testbed, SIM_S(1));
 	assert_null(testbed->harness->next_config);
-	external_unload(old);
 }
 
 /* `has_read` is whether the job has done its work, and only its result is outstanding. */
@@ -62,9 +62,8 @@ static void check_restart(void **state, const char *next_name, bool has_read)
 {
 	struct testbed *testbed = scenario_up_slow(state, "tree:4,4,2", NULL);
 	struct sm_harness_worker *background = &testbed->harness->background;
-	struct supply *supply = NULL;
 
-	reload_with_file(testbed, "tables", &supply);
+	reload_with_file(testbed, "tables");
 
 	struct client *client = client_send(testbed, "rebalance");
 
@@ -76,7 +75,7 @@ static void check_restart(void **state, const char *next_name, bool has_read)
 		assert_int_equal(background->worked, 1);
 		sim_timer_stop(sim_clock(testbed->sim), &background->timer);
 	}
-	reload_with_file(testbed, next_name, &supply);
+	reload_with_file(testbed, next_name);
 	scenario_resume_background(testbed);
 	for (int i = 0; i < 10000 && !client_has_answer(client); i++) {
 		testbed_run(testbed, SIM_MS(1));
@@ -89,7 +88,6 @@ static void check_restart(void **state, const char *next_name, bool has_read)
 	scenario_converge(testbed);
 	assert_contains(plan_of(testbed)->reason, next_name);
 	assert_int_equal(sim_stats(testbed->sim)->sets[UMAD_SM_ATTR_LINEAR_FT], 0);
-	external_unload(supply);
 }
 
 static void a_job_does_not_ask_for_a_file_that_has_been_replaced(void **state)

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "routing/external/external.h"
+#include "routing/external/loader.h"
 #include "routing/quality/quality.h"
 #include "routing/router.h"
 #include "tests/unit/routing/routes.h"
@@ -300,11 +300,11 @@ static void dump_row(FILE *out, const struct fabric *fabric, const struct lft *r
 		}
 }
 
-static struct supply *load_dump(const struct fabric *fabric, const struct plan *plan,
-				uint32_t offset)
+static struct external_engine *load_dump(const struct fabric *fabric, const struct plan *plan,
+					 uint32_t offset)
 {
 	FILE *out = fopen("dump", "w");
-	struct supply *supply;
+	struct external_engine *external;
 
 	fputs("\xef\xbb\xbf$ dump_fts\n\n", out);
 	for (uint32_t sw = 0; sw < plan->switch_count; sw++) {
@@ -315,27 +315,27 @@ static struct supply *load_dump(const struct fabric *fabric, const struct plan *
 		      out);
 	}
 	fclose(out);
-	if (external_load("file", "dump", &supply, &err))
+	if (external_engine_load("file", "dump", &external, &err))
 		fail_msg("%s", err.text);
-	return supply;
+	return external;
 }
 
-static struct plan *plan_from_file(const struct fabric *fabric, const struct plan *previous,
-				   const char *engine)
+static struct plan *plan_from_file(struct external_engine *external, const struct fabric *fabric,
+				   const struct plan *previous, const char *engine)
 {
-	return plan_by((struct route_request){ fabric, "file", previous, .routing_file = "dump" },
+	return plan_by((struct route_request){ fabric, "file", previous, .external = external },
 		       engine);
 }
 
 static void assert_round_trip(struct fabric *fabric, uint32_t offset)
 {
 	struct plan *plan = routes_plan(fabric, NULL);
-	struct supply *supply = load_dump(fabric, plan, offset);
-	struct plan *read = plan_from_file(fabric, NULL, "file");
+	struct external_engine *external = load_dump(fabric, plan, offset);
+	struct plan *read = plan_from_file(external, fabric, NULL, "file");
 
 	assert_int_equal(routes_count_changes(plan, read), 0);
 	assert_true(routes_are_sound(fabric, read));
-	external_unload(supply);
+	external_engine_put(external);
 	plan_put(read);
 	plan_put(plan);
 	fabric_destroy(fabric);
@@ -362,26 +362,26 @@ static void fattree_stands_in_while_the_file_has_a_hole(void **state)
 {
 	struct fabric *fabric = routes_shape("tree:4,4,4", 0);
 	struct plan *own = routes_plan(fabric, NULL);
-	struct supply *supply = load_dump(fabric, own, 64);
+	struct external_engine *external = load_dump(fabric, own, 64);
 	uint32_t port = routes_port(fabric, "leaf1", "spine2"), peer = fabric->ports[port].peer;
 	uint32_t host = fabric_port_at(fabric, 5, 1), leaf = fabric->ports[host].peer;
 	struct plan *plans[4];
 
 	fabric_disconnect(fabric, host);
-	plans[0] = plan_from_file(fabric, NULL, "file");
+	plans[0] = plan_from_file(external, fabric, NULL, "file");
 	assert_int_equal(routes_count_changes(own, plans[0]), 0);
 	fabric_disconnect(fabric, port);
-	plans[1] = plan_from_file(fabric, plans[0], "fattree");
+	plans[1] = plan_from_file(external, fabric, plans[0], "fattree");
 	assert_contains(plans[1]->refusal, "which has no link");
 	fabric_connect(fabric, host, leaf);
-	plans[2] = plan_from_file(fabric, plans[1], "fattree");
+	plans[2] = plan_from_file(external, fabric, plans[1], "fattree");
 	assert_int_equal(routes_count_changes(plans[1], plans[2]), 0);
 	fabric_connect(fabric, port, peer);
-	plans[3] = plan_from_file(fabric, plans[2], "file");
+	plans[3] = plan_from_file(external, fabric, plans[2], "file");
 	assert_null(plans[3]->refusal);
 	for (size_t i = 0; i < 4; i++)
 		plan_put(plans[i]);
-	external_unload(supply);
+	external_engine_put(external);
 	plan_put(own);
 	fabric_destroy(fabric);
 }
@@ -401,11 +401,11 @@ static void credit_loop_in_a_file_is_named(void **state)
 				row->port[lid] = fabric->ports[port].number;
 	}
 
-	struct supply *supply = load_dump(fabric, own, 0);
-	struct plan *plan = plan_from_file(fabric, NULL, "fattree");
+	struct external_engine *external = load_dump(fabric, own, 0);
+	struct plan *plan = plan_from_file(external, fabric, NULL, "fattree");
 
 	assert_contains(plan->refusal, "credit loop of 3 links: sw");
-	external_unload(supply);
+	external_engine_put(external);
 	plan_put(plan);
 	plan_put(own);
 	fabric_destroy(fabric);
@@ -427,16 +427,16 @@ static void malformed_files_are_refused_with_their_line(void **state)
 		{ HEADER "0x0001 001\n0x0001 002\n", "dump:3: this switch sends" },
 		{ HEADER "0x1 1 portguid 0x5\n0x1 1 portguid 0x6\n", "dump:3: LID 0x0001 belongs" },
 	};
-	struct supply *supply;
+	struct external_engine *external;
 
 	for (size_t i = 0; i < sizeof(cases) / sizeof(*cases); i++) {
 		scratch_write("dump", cases[i][0], strlen(cases[i][0]));
-		assert_true(external_load("file", "dump", &supply, &err) < 0);
+		assert_true(external_engine_load("file", "dump", &external, &err) < 0);
 		assert_contains(err.text, cases[i][1]);
 	}
-	assert_true(external_load("file", ".", &supply, &err) < 0);
+	assert_true(external_engine_load("file", ".", &external, &err) < 0);
 	assert_contains(err.text, "not a regular file");
-	assert_true(external_load("file", "", &supply, &err) < 0);
+	assert_true(external_engine_load("file", "", &external, &err) < 0);
 	assert_contains(err.text, "routing_file is not set");
 }
 
