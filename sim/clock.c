@@ -21,7 +21,7 @@ static void put(struct sim_clock *clock, size_t place, struct sim_due due)
 	due.timer->place = place;
 }
 
-/* Moves `due` up or down from `place` to where it belongs. */
+/* Sifts `due` up or down the binary heap, starting at `place`. */
 static void settle(struct sim_clock *clock, size_t place, struct sim_due due)
 {
 	for (; place > 1 && is_earlier(&due, &clock->heap[place / 2]); place /= 2)

@@ -15,20 +15,24 @@
 #include "sim/port_counters.h"
 #include "sim/timed_task.h"
 
+/* The well-known Q_Key of QP1 (IBA 15.4.2). */
 #define GSI_Q_KEY UINT32_C(0x80010000)
 
 enum { AGENT_DATA = 64 };
 
-/* One packet on its way to a node, and then in its agent's queue. The task's port is its arrival.
+/*
+ * A packet that is travelling to a node, or waiting in the queue of that node's agent. `task.port`
+ * is the port by which the packet enters the node.
  */
 struct flight {
 	struct sim_task task;
 	struct sim_packet packet;
 	uint64_t departure_ns;
 	uint64_t answer_delay_ns;
-	uint32_t boots; /* The destination's, at departure. */
+	uint32_t boots; /* The destination's boot count when the packet left. */
 	uint32_t hops;
-	uint32_t cables[]; /* The payload follows. */
+	/* The ports that the packet leaves by. The payload follows this array. */
+	uint32_t cables[];
 };
 
 static void arrive(struct sim_timer *timer);
@@ -63,7 +67,7 @@ static void launch_copy(struct sim *sim, const struct sim_packet *packet, uint32
 	launch(sim, packet, port, NULL, 0, (uint64_t)hops * sim->options.hop_ns);
 }
 
-/* The node's impairment, if this packet is one that it applies to. */
+/* Returns the node's impairment, or an empty one if its filters exclude this packet. */
 static const struct sim_impairment *impairment_of(const struct sim *sim, uint32_t port,
 						  const struct sim_packet *packet, bool is_set)
 {
@@ -86,7 +90,10 @@ static uint64_t draw_up_to(struct sim *sim, uint64_t limit)
 	return limit ? rng_next(&sim->rng) % limit : 0;
 }
 
-/* SMPs and QP 0 go together, and VL15 has no multicast. */
+/*
+ * SMPs travel only from QP0 to QP0 and QP0 carries nothing else, as validate_mad() in Linux's
+ * core/mad.c demands. VL15 has no multicast.
+ */
 static bool is_well_formed(const struct sim_packet *packet)
 {
 	if (!packet->destination_qp)
@@ -94,7 +101,10 @@ static bool is_well_formed(const struct sim_packet *packet)
 	return packet->destination_qp != GSI_QP || !mad_is_smp(packet->mad);
 }
 
-/* Changes `packet` as the nodes on its way do. Returns as sim_send(). `smp` may be NULL. */
+/*
+ * Sends the packet, and rewrites its LIDs and directed-route fields as the nodes that it passes
+ * would. Returns the same as sim_send(). `smp` may be NULL.
+ */
 static int transmit(struct sim *sim, uint32_t port, struct sim_packet *packet, uint64_t delay_ns,
 		    struct sim_smp **smp)
 {
@@ -182,7 +192,7 @@ static void hand_to_software(struct sim_timer *timer)
 	sim_task_destroy(&flight->task);
 }
 
-/* The port's own key in the partition of `pkey`, as a full member if it is one. */
+/* Returns the P_Key for a response: the request's partition, with the port's own membership. */
 static uint16_t own_pkey(const struct sim *sim, uint32_t port, uint16_t pkey)
 {
 	pkey &= ~SIM_PKEY_FULL_MEMBER;
@@ -212,7 +222,10 @@ static void answer(const struct sim_request *request, const struct flight *fligh
 {
 	struct sim *sim = request->sim;
 
-	/* A port that is being disabled does not wait for an answer to leave through it. */
+	/*
+	 * The response to a Set that disables the port is not sent if it would have to leave
+	 * through that port (Linux, subn_set_portinfo() in hw/qib/qib_mad.c).
+	 */
 	if (request->restart == request->arrival && request->restart_as == PHYSICAL_DISABLED &&
 	    flight->hops)
 		return;
@@ -335,7 +348,10 @@ static uint64_t service_ns(const struct sim_node *node, const uint8_t *mad)
 	return node->agent_ns;
 }
 
-/* An agent serves one MAD at a time. Only VL15 lacks the flow control to make others wait. */
+/*
+ * An agent serves one MAD at a time. VL15 has no flow control, so an SMP that finds the queue full
+ * is dropped. Other MADs travel on data VLs, where they wait.
+ */
 static void enqueue(struct sim_timer *timer)
 {
 	struct flight *flight = sim_task_of(timer);
@@ -355,7 +371,7 @@ static void enqueue(struct sim_timer *timer)
 	sim_task_schedule(&flight->task, serve, *busy_until_ns - sim->clock.now_ns);
 }
 
-/* Whether a cable went down after the packet had left, and before the packet got onto it. */
+/* Whether a link on the packet's route went down before the packet had reached that link. */
 static bool lost_its_cable(const struct flight *flight)
 {
 	const struct sim *sim = flight->task.sim;
@@ -441,7 +457,10 @@ static void arrive(struct sim_timer *timer)
 	uint64_t delay_ns = impairment->delay_ns + draw_up_to(sim, impairment->jitter_ns);
 	void (*next)(struct sim_timer *) = is_for_agent(flight) ? enqueue : hand_to_software;
 
-	/* A delay may fall before or after the moment at which a Set takes effect. */
+	/*
+	 * Split the delay at random between request and response, so that a Set may take effect
+	 * early or late within the delay.
+	 */
 	if (next == enqueue)
 		flight->answer_delay_ns = draw_up_to(sim, delay_ns);
 	if (delay_ns)

@@ -1,10 +1,14 @@
 /*
- * Packets in time: from a sender, across the fabric, through the checks and the queue of the port
- * that they are for, to its agent or its software. sim_send() of sim/port_software.h starts here.
+ * Delivers packets in virtual time. A packet crosses the fabric (sim/packet_walk.h), passes the
+ * P_Key and Q_Key checks of its destination, and then either queues for that node's agent or goes
+ * to the port's software. This module also implements sim_send() and its relatives in
+ * sim/port_software.h.
  */
 #pragma once
 
 #include "sim/state.h"
 
-/* Like sim_send(), for a device's own packets, whose source LID is taken as it is. */
+/*
+ * Sends a device's own packet, such as a trap. Unlike sim_send(), this leaves the SLID unchanged.
+ */
 void sim_emit(struct sim *sim, uint32_t port, const struct sim_packet *packet);

@@ -14,7 +14,7 @@ enum { CONNECTX_3 = 0x1003, SWITCHX = 0xc738 };
 
 #define DEFAULT_GID_PREFIX UINT64_C(0xfe80000000000000)
 
-/* Mellanox's generations since FDR10. */
+/* The fastest speed of Mellanox's devices since FDR10, by NodeInfo:DeviceID. */
 static const struct {
 	uint16_t first_id, last_id;
 	enum link_speed speed;
@@ -35,7 +35,7 @@ static enum link_speed speed_of_generation(uint16_t device_id)
 	return SPEED_UNKNOWN;
 }
 
-/* A device can do at least what its cables were seen doing. */
+/* A device supports at least the widths and speeds at which its links run in the topology. */
 static void choose_links(struct sim *sim, struct node *node, struct sim_model *model)
 {
 	bool has_fdr10 = false;
@@ -50,7 +50,10 @@ static void choose_links(struct sim *sim, struct node *node, struct sim_model *m
 		has_fdr10 |= sim->ports[port].cable_speed == SPEED_FDR10;
 		model->widths |= width_to_code(sim->ports[port].cable_width);
 	}
-	/* Tools ask only the devices that they know about FDR10. */
+	/*
+	 * Only Mellanox's ExtendedPortInfo shows FDR10, and tools request that attribute only from
+	 * device IDs that they know (rdma-core, libibnetdisc/ibnetdisc.c).
+	 */
 	if (has_fdr10 && !node->device_id) {
 		node->vendor_id = VENDOR_MELLANOX;
 		node->device_id = node->type == NODE_SWITCH ? SWITCHX : CONNECTX_3;
@@ -98,7 +101,7 @@ static void choose_sizes(const struct node *node, struct sim_model *model, struc
 	model->arbitration_capacity = 8;
 	model->optimized_sl2vl = is_switch && model->top_speed >= SPEED_FDR10;
 	model->base_port0_state = PORT_ACTIVE;
-	/* An adapter's firmware settings choose these, so the ends of a link often differ. */
+	/* An adapter's MTUCap and VLCap are firmware settings, so a link's ends often differ. */
 	model->mtu_cap = mtu_to_code(old || (!is_switch && rng_chance(rng, 0.125)) ? 2048 : 4096);
 	model->vl_cap = vls_to_code(!is_switch && rng_chance(rng, 0.25) ? 4 : 8);
 }
@@ -128,7 +131,7 @@ static void add_quirks(struct sim *sim, const struct node *node, struct sim_mode
 		model->enforcement_capacity = 0;
 }
 
-/* A capture's word goes before our guesses, as far as our tables have room. */
+/* Capabilities recorded in a capture replace our guesses, up to the size of our tables. */
 static void take_abilities(const struct abilities *real, struct sim_model *model)
 {
 	model->capabilities = abilities_get(real, ABILITY_CAPABILITIES, model->capabilities) &

@@ -1,9 +1,9 @@
-/* Which kind of device each node is, and how it looks when the power comes on. */
+/* Chooses each node's capabilities and table sizes, and sets the node's state at power-on. */
 #pragma once
 
 #include "sim/state.h"
 
-/* Capability bits beside those of mad/capabilities.h. */
+/* The CapabilityMask bits that mad/capabilities.h does not define. */
 enum {
 	CAP_NOTICE = 0x4,
 	CAP_TRAP = 0x8,
@@ -16,11 +16,14 @@ enum {
 	CAP_LOCAL_CHANGES_NOTICE = 0x4000000,
 };
 
-/* Chooses by the node's device ID, its cables' speeds and the seed. Once, at the start. */
+/* Chooses the model from the node's device ID, its links' speeds and the seed. Called once. */
 void sim_model_choose(struct sim *sim, uint32_t node);
-/* The node becomes what it was made as, without these of enum sim_feature. Reset it next. */
+/*
+ * Restores the node's original model, less `features` (enum sim_feature). The caller must then
+ * reset the node.
+ */
 void sim_model_remove(struct sim *sim, uint32_t node, unsigned features);
-/* Resets all that a manager or a host can set. Link states are left alone. */
+/* Resets everything that an SM or a host can set, but leaves the links' states alone. */
 void sim_model_reset(struct sim *sim, uint32_t node);
 
 /* LinkSpeedSupported, LinkSpeedExtSupported and LinkSpeedExtSupported2. */

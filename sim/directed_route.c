@@ -14,7 +14,10 @@ bool sim_directed_starts_by_lid(const uint8_t *mad)
 	return get16(mad + (is_returning(mad) ? SMP_DR_DLID : SMP_DR_SLID)) != PERMISSIVE_LID;
 }
 
-/* Only a switch passes an SMP on. Others send their own, and only by the port that they are. */
+/*
+ * Only a switch forwards an SMP (IBA C14-9:2, C14-13:2). Any other node can only send its own SMPs,
+ * and the first hop must be the sending port (C14-9:1, C14-13:1).
+ */
 static struct sim_step out_of(const struct node *node, unsigned exit, unsigned number,
 			      bool starts_here)
 {
@@ -66,9 +69,10 @@ static struct sim_step step_back(uint8_t *mad, const struct node *node, unsigned
 struct sim_step sim_directed_step(uint8_t *mad, const struct node *node, unsigned number,
 				  enum sim_entry entry)
 {
+	/* A directed route has at most 63 hops (IBA C14-6). */
 	if (mad[SMP_HOP_COUNT] > DR_MAX_HOPS)
 		return discard;
-	/* A sender moves the pointer off 0 before the SMP takes a cable by direction. */
+	/* The sender increments the hop pointer, so it is never 0 on a link (IBA C14-9:1). */
 	if (entry == SIM_BY_DIRECTION && !mad[SMP_HOP_POINTER])
 		return discard;
 	return (is_returning(mad) ? step_back : step_out)(mad, node, number, entry);

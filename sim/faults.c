@@ -18,7 +18,7 @@ struct flapping {
 };
 
 struct outage {
-	struct sim_task task; /* Its port is the node's first. */
+	struct sim_task task; /* task.port is the node's first port. */
 	uint32_t boots;
 };
 
@@ -154,7 +154,7 @@ void sim_mute(struct sim *sim, uint32_t node, bool mute)
 	sim->nodes[node].was_mute |= mute;
 }
 
-/* The fabric's index is left alone, so each GUID still finds the node that was made with it. */
+/* The fabric's GUID index is not updated, so a look-up still finds the GUID's original owner. */
 void sim_duplicate_guid(struct sim *sim, uint32_t node, uint32_t original)
 {
 	struct node *device = &sim->fabric->nodes[node];

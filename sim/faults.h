@@ -1,63 +1,74 @@
-/* Things that go wrong, and their undoing. Each acts now, and causes the traps that it would. */
+/*
+ * Injects faults into the emulated fabric, and undoes them. Each call takes effect at once, and
+ * raises the traps that the real fault would raise.
+ */
 #pragma once
 
 #include "sim/sim.h"
 
-/* These three return 0; -ENOTCONN if there is no cable; or -EBUSY if a port has one already. */
+/*
+ * sim_unlink(), sim_relink() and sim_link() return 0; -ENOTCONN if there is no cable to pull or to
+ * put back; or -EBUSY if a port to be connected already has a cable.
+ */
 int sim_unlink(struct sim *sim, uint32_t port);
 /* Plugs the port's last cable in again. */
 int sim_relink(struct sim *sim, uint32_t port);
-/* A new cable between two free ports. -EINVAL for a port 0, or for one port twice. */
+/* Connects two free ports. Returns -EINVAL for a port 0, or if `a` and `b` are the same. */
 int sim_link(struct sim *sim, uint32_t a, uint32_t b);
 /* Takes the link down and up `count` times, once a period. */
 int sim_flap(struct sim *sim, uint32_t port, uint64_t period_ns, unsigned count);
-/* The link retrains to at most this many lanes; 0 for all that it has. */
+/* Retrains the link to at most that width, such as 1 for 1x. A width of 0 lifts the limit. */
 int sim_degrade(struct sim *sim, uint32_t port, unsigned width);
 
-/* Links go down, and come back after `down_ns`. All that a manager had set is lost. */
+/* The node's links go down for `down_ns`, and the node loses everything that an SM has set. */
 void sim_reboot(struct sim *sim, uint32_t node, uint64_t down_ns);
-/* The node's agents answer nothing and send no trap. It still forwards. */
+/* A mute node's agents answer no MAD and send no trap. A mute switch still forwards. */
 void sim_mute(struct sim *sim, uint32_t node, bool mute);
-/* The node takes the GUIDs of `original`, with a reboot. Itself as `original` undoes that. */
+/* Reboots the node with the GUIDs of `original`. Passing the node itself restores its own GUIDs. */
 void sim_duplicate_guid(struct sim *sim, uint32_t node, uint32_t original);
-/* The switch's tables hold only so many entries, from a reboot that this causes. */
+/* Reboots the switch with this LinearFDBCap and MulticastFDBCap. */
 void sim_set_capacity(struct sim *sim, uint32_t node, uint32_t lft_capacity, uint32_t mft_capacity);
-/* The node lacks these of enum sim_feature and no others, from a reboot that this causes. */
+/* Reboots the node without `features` (enum sim_feature), and with all its other capabilities. */
 void sim_set_lacking(struct sim *sim, uint32_t node, unsigned features);
 
-/* These two are what NVIDIA's manager leaves behind. Each returns 0, or -EINVAL for another device.
+/*
+ * sim_set_adaptive() and sim_set_vports() turn on features that NVIDIA's SM may have left enabled.
+ * Each returns 0, or -EINVAL if the node is not a Mellanox device of the right type.
  */
 
 enum { SIM_MAX_VPORTS = 32000 };
 
-/* `features` is of enum adaptive_feature. Unless it `stays`, a Set of the linear table ends it. */
+/* `features` is a mask of enum adaptive_feature. Unless `stays`, a Set(LFT) turns them off. */
 int sim_set_adaptive(struct sim *sim, uint32_t node, unsigned features, bool stays);
-/* Each port of the adapter has so many virtual ones, which follow its state. */
+/* Gives each port of the adapter `count` virtual ports, which show the physical port's state. */
 int sim_set_vports(struct sim *sim, uint32_t node, bool enabled, unsigned count);
 
-/* These four outlast a reboot. */
+/* The next four faults persist across a reboot of the node. */
 
-/* Replaces the node's refusal. */
+/* Makes the node's SMA refuse an attribute. A node has one refusal at a time. */
 void sim_refuse_attribute(struct sim *sim, uint32_t node, const struct sim_refusal *refusal);
-/* The node's agents take so long for each MAD, in place of sim_options.agent_ns. */
+/* The node's agents take `agent_ns` for each MAD, in place of sim_options.agent_ns. */
 void sim_set_agent_time(struct sim *sim, uint32_t node, uint64_t agent_ns);
 /*
- * PortInfo of port 0 takes so long, and other SMPs wait behind it; 0 ends that. Returns 0, or
- * -EINVAL for any node but a switch.
+ * The SMA takes `takes_ns` for PortInfo of port 0, and other SMPs queue behind that request. A time
+ * of 0 ends the fault. Returns 0, or -EINVAL if the node is not a switch.
  */
 int sim_slow_port0(struct sim *sim, uint32_t node, uint64_t takes_ns, bool sets_only);
 /*
- * Port 0 shows Down, and takes a LID but neither Armed nor Active; afterwards it is in Init.
- * Returns 0, or -EINVAL if the node has no enhanced port 0.
+ * While `down`, port 0 reports Down: it accepts a LID, but refuses Armed and Active. When the fault
+ * ends, the port is in Init. Returns 0, or -EINVAL if the node has no enhanced port 0.
  */
 int sim_port0_down(struct sim *sim, uint32_t node, bool down);
 
-/* NO_INDEX for every node. */
+/* Sets the loss and delay of MADs at a node, or at every node if `node` is NO_INDEX. */
 void sim_impair(struct sim *sim, uint32_t node, const struct sim_impairment *impairment);
-/* `counter` is named as by perfquery. May cause traps 129 and 130. Returns 0, or -ENOENT. */
+/*
+ * Adds to the counter that perfquery calls `counter`, which may raise trap 129 or 130. Returns 0,
+ * or -ENOENT for an unknown name.
+ */
 int sim_count_errors(struct sim *sim, uint32_t port, const char *counter, uint64_t amount);
 /*
- * Has the port's agent send trap 128-131, 144, 145 or 256-259. Returns 0, or -EINVAL, also for 128
- * and 259 from any node but a switch.
+ * Makes the port's SMA send trap 128-131, 144, 145 or 256-259. Returns 0, or -EINVAL for any other
+ * number, and for 128 or 259 if the node is not a switch.
  */
 int sim_raise_trap(struct sim *sim, uint32_t port, unsigned number);

@@ -49,7 +49,7 @@ unsigned sim_vl(const struct sim *sim, uint32_t in, uint32_t out, unsigned sl)
 	return sim_sl2vl(sim, out, in_number) >> (60 - 4 * (sl & 15)) & 15;
 }
 
-/* Whether the table has the partition of `pkey`, with these bits set in that entry. */
+/* Whether the port's P_Key table has an entry for the partition of `pkey` with `bits` set. */
 static bool has_partition(const struct sim *sim, uint32_t port, uint16_t pkey, uint16_t bits)
 {
 	const uint16_t *table;
@@ -89,7 +89,7 @@ enum sim_drop sim_may_enter(const struct sim *sim, uint32_t port, uint16_t pkey)
 {
 	if (sim->fabric->ports[port].state < PORT_ARMED)
 		return SIM_DROP_LINK;
-	/* The table is that of the sender, which may not claim more membership than it has. */
+	/* The switch port holds the sender's keys, so a limited member cannot send a full P_Key. */
 	if (sim->ports[port].set.enforce_inbound &&
 	    !has_partition(sim, port, pkey, pkey & SIM_PKEY_FULL_MEMBER))
 		return SIM_DROP_P_KEY;

@@ -1,41 +1,51 @@
 /*
- * What one port or switch does with a LID-routed packet. These only read: packets in flight and
- * the audit both go by them. Ports are indices into the fabric.
+ * The forwarding decisions that one port or switch makes for a LID-routed packet. These functions
+ * change nothing, so packets in flight and the audit can share them. Ports are indices into the
+ * fabric.
  *
- * A data packet's way: sim_may_leave(from, from), then at each node sim_may_enter(); at a switch
- * sim_unicast_exit() or sim_multicast_exits(), and sim_may_leave(in, out); at the end port,
- * sim_owns_lid() and sim_accepts_pkey(). A switch's own packets enter it by port 0.
+ * A data packet passes sim_may_leave(from, from) at its source, and sim_may_enter() at every node
+ * that it reaches. A switch then applies sim_unicast_exit() or sim_multicast_exits(), followed by
+ * sim_may_leave(in, out). The destination applies sim_owns_lid() and sim_accepts_pkey(). Packets
+ * from a switch's own software enter the switch by port 0.
  */
 #pragma once
 
 #include "sim/state.h"
 
-/* In place of a reason to drop. */
+/* The value of enum sim_drop for a packet that is not dropped. */
 #define SIM_PASSES SIM_DROP_KINDS
 
 enum { SIM_MAX_EXITS = NODE_MAX_PORTS + 1 };
 
 /*
- * The port by which a switch sends on what came in by `in`; maybe its port 0. NO_INDEX above
- * LinearFDBTop, for an entry that names no port, and for one that names the cable it came by.
+ * Looks up the output port, possibly port 0, for a packet that entered a switch by `in`. Returns
+ * NO_INDEX if the DLID is above LinearFDBTop, or if the entry names no port or the external port
+ * `in`.
  */
 uint32_t sim_unicast_exit(const struct sim *sim, uint32_t in, uint16_t dlid);
-/* The same for an MLID, within MulticastFDBTop; never `in` itself. Returns their number. */
+/*
+ * Fills `exits` with the MFT's ports for an MLID, without `in`, and returns their number. There are
+ * none above MulticastFDBTop. A MulticastFDBTop of 0 means no limit.
+ */
 unsigned sim_multicast_exits(const struct sim *sim, uint32_t in, uint16_t mlid,
 			     uint32_t exits[SIM_MAX_EXITS]);
 
-/* The VL on the cable at `out`. For an adapter's own packets, `in` is `out`. */
+/* The VL that SL2VL gives a packet leaving by `out`. On an adapter, pass `out` as `in` too. */
 unsigned sim_vl(const struct sim *sim, uint32_t in, uint32_t out, unsigned sl);
 /*
- * For data: `out` must be Active, the VL operational at both ends, and the P_Key allowed if `out`
- * enforces. A base port 0 always passes, and an enhanced one from Armed on.
+ * Whether a data packet may leave by `out`. The port must be Active, the VL must be operational at
+ * both ends of the link, and the P_Key must pass outbound enforcement if that is on. A base port 0
+ * always accepts the packet, and an enhanced port 0 does so when Armed or Active.
  */
 enum sim_drop sim_may_leave(const struct sim *sim, uint32_t in, uint32_t out, uint16_t pkey,
 			    unsigned sl);
-/* For data off a cable: the port must be Armed or Active, and allow the P_Key if it enforces. */
+/*
+ * Whether a data packet may enter from a link. The port must be Armed or Active, and the P_Key must
+ * pass inbound enforcement if that is on.
+ */
 enum sim_drop sim_may_enter(const struct sim *sim, uint32_t port, uint16_t pkey);
 
 /* Whether an end port answers to that LID, given its LMC. */
 bool sim_owns_lid(const struct sim *sim, uint32_t port, uint16_t lid);
-/* Whether its table has the partition, with the packet or the entry a full member. */
+/* Whether the port's P_Key table has a match: the same partition, and not both limited members. */
 bool sim_accepts_pkey(const struct sim *sim, uint32_t port, uint16_t pkey);

@@ -105,8 +105,10 @@ static void raise_end(struct sim *sim, uint32_t port, unsigned width, unsigned s
 }
 
 /*
- * No source says what an adapter starts with. If it is more than its peer can do, OpenSM restarts
- * the link in mid-sweep and logs errors, so only the mixed devices are that awkward.
+ * Lowers a fresh adapter's NeighborMTU and OperationalVLs to what its peer supports. No source says
+ * which values an adapter starts with. If OpenSM has to change them, it restarts the link in the
+ * middle of its sweep (osm_lid_mgr.c) and logs errors, so only `mixed_devices` leaves them too
+ * high.
  */
 static void fit_to_peer(struct sim *sim, uint32_t index)
 {
@@ -186,7 +188,7 @@ void sim_link_train(struct sim *sim, uint32_t port)
 	if (peer == NO_INDEX || sim->fabric->ports[port].state != PORT_DOWN ||
 	    sim->ports[port].training || !can_train(sim, port) || !can_train(sim, peer))
 		return;
-	/* A sleeping port only answers one that polls. */
+	/* A port in Sleep only responds to a peer in Polling, so two sleeping ports stay Down. */
 	if (sim->ports[port].set.physical_state == PHYSICAL_SLEEP &&
 	    sim->ports[peer].set.physical_state == PHYSICAL_SLEEP)
 		return;

@@ -8,13 +8,13 @@
 struct sim_smp {
 	LIST_ENTRY(sim_smp) link;
 	bool counted;
-	uint32_t sender, agent; /* A port, and a node. */
+	uint32_t sender, agent; /* The sender's port, and the destination's node. */
 	uint64_t departure_ns;
 	uint32_t hops;
 	uint32_t cables[];
 };
 
-/* Returns how many the sender then has outstanding at this SMP's agent. */
+/* Adds `change` to the sender's count for this SMP's destination, and returns the new count. */
 static uint32_t add_at_agent(struct sim *sim, const struct sim_smp *smp, int change)
 {
 	uint64_t key = (uint64_t)(smp->sender + 1) << 32 | smp->agent;

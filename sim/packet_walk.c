@@ -11,7 +11,7 @@
 
 /* A MAD with its headers and ICRC, in words of four bytes. */
 enum { PACKET_WORDS = 72, GRH_WORDS = 10 };
-/* Tables that loop would multiply a multicast packet without end. */
+/* MFTs with a loop would copy a packet for ever, so copying stops at this many for each port. */
 enum { COPIES_PER_PORT = 4 };
 
 static bool is_management(const struct sim_packet *packet)
@@ -19,7 +19,7 @@ static bool is_management(const struct sim_packet *packet)
 	return !packet->destination_qp;
 }
 
-/* `data` is SIM_DATA_OUT or SIM_DATA_IN, and the other counters lie alike. */
+/* `data` is SIM_DATA_OUT or SIM_DATA_IN. In enum sim_traffic, each IN follows its OUT. */
 static void count_traffic(struct sim *sim, uint32_t port, const struct sim_packet *packet,
 			  enum sim_traffic data)
 {
@@ -57,7 +57,7 @@ static enum sim_drop leave(struct sim *sim, uint32_t in, uint32_t out,
 	return drop;
 }
 
-/* From a node's inside, over the cable at `out`, into the next node. */
+/* Moves the packet out of port `out`, over the link and into the next node. */
 static enum sim_drop cross(struct sim *sim, uint32_t in, uint32_t out,
 			   const struct sim_packet *packet)
 {
@@ -99,7 +99,7 @@ static bool is_for(const struct sim *sim, uint32_t port, const struct sim_packet
 	       (packet->dlid == PERMISSIVE_LID && is_management(packet));
 }
 
-/* Through switches, until the packet is at an end port's node. */
+/* Follows the LFTs until the packet reaches an adapter, a router or a switch's port 0. */
 static enum sim_drop follow_tables(struct sim *sim, const struct sim_packet *packet,
 				   struct sim_walk *walk)
 {
@@ -181,7 +181,10 @@ enum sim_drop sim_walk_directed(struct sim *sim, struct sim_packet *packet, stru
 				packet->slid = packet->dlid = PERMISSIVE_LID;
 			break;
 		}
-		/* The next node would look any other DLID up in its table. */
+		/*
+		 * The directed part needs the permissive DLID. The next switch would look up any
+		 * other DLID in its LFT.
+		 */
 		if (entry == SIM_FROM_HERE && packet->dlid != PERMISSIVE_LID)
 			return SIM_DROP_NO_ROUTE;
 		packet->slid = packet->dlid = PERMISSIVE_LID;
@@ -199,7 +202,7 @@ struct flood {
 		      unsigned hops);
 	struct copy {
 		uint32_t at, hops;
-	} * copies; /* Those that have entered a switch. */
+	} * copies; /* The copies that have entered a switch. */
 	size_t count, capacity, budget;
 };
 

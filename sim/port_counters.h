@@ -1,4 +1,4 @@
-/* A port's counters, which stop at their highest value. */
+/* Increments of a port's error and violation counters, which saturate and never wrap. */
 #pragma once
 
 #include <sys/param.h>

@@ -24,7 +24,7 @@ struct sim_options sim_default_options(void)
 	};
 }
 
-/* A capture does not show the GUID of an adapter's port that has no cable. */
+/* ibnetdiscover does not list an adapter's uncabled ports, so their GUIDs are made up. */
 static void invent_guid(struct fabric *fabric, uint32_t port)
 {
 	uint64_t guid = fabric_node_of(fabric, port)->guid + fabric->ports[port].number;

@@ -1,7 +1,8 @@
 /*
- * The emulated fabric: cables, switches, adapters and their agents, in virtual time. One thread
- * uses it. Equal seeds and equal calls give equal runs. Nodes and ports go by their indices in the
- * fabric that it was made from, which never change.
+ * The emulated fabric: cables, switches, adapters and their agents, in virtual time. It is not
+ * thread-safe. The same seed and the same calls always give the same run. Nodes and ports are named
+ * by their indices in the fabric that the emulator was created from, and those indices never
+ * change.
  */
 #pragma once
 
@@ -13,21 +14,24 @@
 
 struct sim_options sim_default_options(void);
 
-/* Takes `fabric` over. Every cabled port starts in Init, and tables hold garbage, as they may. */
+/*
+ * Takes ownership of `fabric`. Every cabled port starts in Init. Forwarding tables start full of
+ * garbage, so that an SM cannot rely on their initial contents.
+ */
 struct sim *sim_create(struct fabric *fabric, const struct sim_options *options);
-/* Whatever is attached to it must be gone first. */
+/* Any kernel or other software that is attached must be destroyed first. */
 void sim_destroy(struct sim *sim);
 struct sim_clock *sim_clock(struct sim *sim);
-/* The truth as of now: cables (`peer`), port states, LIDs (`lid`), LMC, widths and GUIDs. */
+/* The fabric as it really is now: cables (`peer`), port states, LIDs, LMC, widths and GUIDs. */
 const struct fabric *sim_fabric(const struct sim *sim);
 
-/* The caller may zero it. */
+/* The caller may zero the statistics. */
 struct sim_stats *sim_stats(struct sim *sim);
 /* Borrows `observer`; NULL for none. */
 void sim_observe(struct sim *sim, struct sim_observer *observer);
-/* Borrows `software`; NULL detaches it. */
+/* Attaches the software of all end ports, and borrows it. NULL detaches it. */
 void sim_attach(struct sim *sim, struct sim_software *software);
-/* Gives one end port software of its own. False if it has such already. */
+/* Gives one end port its own software. Returns false if the port already has its own. */
 bool sim_attach_port(struct sim *sim, uint32_t port, struct sim_software *software);
 void sim_detach_port(struct sim *sim, uint32_t port);
 /* Sets and clears CapabilityMask bits, as opening issm does. May cause trap 144. */

@@ -1,11 +1,11 @@
 /*
- * What the emulated devices hold. Only sim/ and tests include this.
+ * The state of the emulated devices. Only sim/ and tests include this header.
  *
- * Whatever `struct port` has a field for is kept there, in sim->fabric, and nowhere else: `state`,
- * `lid`, `lmc`, `lanes`, `speed`, `capabilities`, `mtu` (NeighborMTU) and `data_vls`
- * (OperationalVLs). `peer` is the cable, whether or not its link is up. The arrays here run
- * parallel to the fabric's. Tables take memory only once they are written, so read them through
- * sim/tables.h and sim/forwarding.h.
+ * Anything that `struct port` has a field for is kept only there, in sim->fabric: `state`, `lid`,
+ * `lmc`, `width`, `speed`, `capabilities`, `mtu` (NeighborMTU) and `data_vls` (OperationalVLs).
+ * `peer` is the other end of the cable, whether or not the link is up. The arrays in struct sim
+ * have the same indices as the fabric's. Tables are allocated only when first written, so read them
+ * through sim/tables.h and sim/forwarding.h.
  */
 #pragma once
 
@@ -18,21 +18,27 @@
 #include "sim/stats.h"
 #include "util/rng.h"
 
-/* What a kind of device can do. */
+/* The capabilities and quirks of one device. */
 struct sim_model {
 	uint32_t capabilities;
 	uint16_t capabilities2;
-	uint16_t pkey_capacity; /* Of end ports. */
-	uint16_t enforcement_capacity; /* P_Keys on a switch's external ports; 0 for none. */
+	uint16_t pkey_capacity; /* PartitionCap: the P_Keys of an end port. */
+	/* PartitionEnforcementCap: the P_Keys of a switch's external port. */
+	uint16_t enforcement_capacity;
 	uint8_t guid_capacity;
 	uint8_t top_speed; /* enum link_speed */
-	uint8_t mtu_cap, vl_cap; /* Wire codes. */
-	uint8_t arbitration_capacity; /* Of each priority. */
+	uint8_t mtu_cap, vl_cap; /* MTUCap and VLCap, encoded as in PortInfo. */
+	uint8_t arbitration_capacity; /* VLArb entries, for each of the two priorities. */
 	uint8_t widths; /* LinkWidthSupported. */
-	uint8_t base_port0_state; /* What a base port 0 shows, which means nothing. */
+	uint8_t base_port0_state; /* The meaningless PortState that a base port 0 reports. */
 	bool mellanox_port_info, optimized_sl2vl;
-	bool applies_refused_sets; /* The valid fields of a refused PortInfo take effect. */
-	bool activates_on_traffic; /* An Armed port turns Active at its first data packet. */
+	/*
+	 * A refused Set(PortInfo) still applies its valid fields, as in Linux's hw/qib/qib_mad.c.
+	 * We assume that Mellanox's firmware applies nothing; no source says.
+	 */
+	bool applies_refused_sets;
+	/* An Armed port turns Active when it receives a data packet. No source confirms this. */
+	bool activates_on_traffic;
 };
 
 /* PortCounters' error counters, in the order of their bits in CounterSelect. */
@@ -52,7 +58,7 @@ enum sim_error {
 	SIM_ERROR_KINDS
 };
 
-/* Packets and data count alike in PortCounters and PortCountersExtended, and clear together. */
+/* PortCounters and PortCountersExtended share these counters, so clearing either clears both. */
 enum sim_traffic {
 	SIM_DATA_OUT, /* In words of four bytes. */
 	SIM_DATA_IN,
@@ -67,13 +73,14 @@ enum sim_traffic {
 
 enum sim_violation { SIM_BAD_M_KEY, SIM_BAD_P_KEY, SIM_BAD_Q_KEY, SIM_VIOLATION_KINDS };
 
-/* All of a port that a reboot loses. */
+/* The state of a port that is lost in a reboot. */
 struct sim_settings {
 	uint64_t m_key, gid_prefix;
-	uint64_t lease_end_ns; /* 0 unless a violation has started the M_Key lease. */
+	/* The end of the M_Key lease; 0 unless a violation has started it. */
+	uint64_t lease_end_ns;
 	uint16_t *pkeys;
 	uint64_t *guids;
-	uint64_t *sl2vl; /* Of packets that leave here, by the number of the port they came in. */
+	uint64_t *sl2vl; /* The SL2VL tables of this output port, by input port number. */
 	uint8_t *arbitration;
 	uint64_t traffic[SIM_TRAFFIC_KINDS];
 	uint32_t transmit_wait;
@@ -84,7 +91,7 @@ struct sim_settings {
 	uint8_t physical_state, down_default;
 	uint8_t widths_enabled, link_speeds_enabled, extended_enabled, extended2_enabled;
 	uint8_t vl_high_limit, stall_and_life, thresholds;
-	uint16_t live_vports; /* Beside index 0, which is the port itself. */
+	uint16_t live_vports; /* Not counting virtual port 0, which is the physical port. */
 	bool fdr10_enabled, is_virtualized;
 	bool enforce_inbound, enforce_outbound;
 };
@@ -92,24 +99,24 @@ struct sim_settings {
 struct sim_port {
 	struct sim_settings set;
 	uint64_t down_ns; /* When the link last went down, or SIM_NEVER. */
-	uint64_t up_ns; /* When it last came up. */
-	uint32_t downs; /* How often it has gone down, for any reason. */
-	struct sim_task *training; /* At both ends, while the link is on its way up. */
-	struct sim_trap *traps; /* End ports: those not yet repressed. */
-	struct sim_software *software; /* In place of the fabric's, or NULL. */
+	uint64_t up_ns; /* When the link last came up. */
+	uint32_t downs; /* How often the link has gone down, for any reason. */
+	struct sim_task *training; /* Set at both ends while the link is training. */
+	struct sim_trap *traps; /* An end port's traps that have not been repressed. */
+	struct sim_software *software; /* Overrides sim->software for this port, unless NULL. */
 	uint32_t outstanding_smps;
-	uint8_t cable_width, cable_speed; /* The best that this port does with its cable. */
-	uint8_t width_limit; /* Of a degraded link, or 0. */
+	uint8_t cable_width, cable_speed; /* The best width and speed that the cable allows. */
+	uint8_t width_limit; /* The most that a degraded link trains to, or 0. */
 };
 
 struct sim_node {
-	struct sim_model model, own_model; /* The second is what it was made with. */
+	struct sim_model model, own_model; /* own_model is the model before sim_model_remove(). */
 	struct sim_impairment impairment;
 	struct sim_refusal refusal;
 	uint64_t agent_ns;
-	uint64_t port0_get_ns, port0_set_ns; /* For PortInfo of a slow port 0; otherwise 0. */
+	uint64_t port0_get_ns, port0_set_ns; /* How long PortInfo of a slow port 0 takes, or 0. */
 	uint64_t smp_busy_until_ns, gmp_busy_until_ns;
-	uint64_t own_guid, own_system_guid; /* Those that it was made with. */
+	uint64_t own_guid, own_system_guid; /* The GUIDs before sim_duplicate_guid(). */
 	uint32_t boots;
 	uint32_t waiting_smps;
 	bool mute, was_mute, powered_off, led, port0_down;
@@ -117,25 +124,27 @@ struct sim_node {
 
 struct sim_switch {
 	uint8_t *lft;
-	uint32_t *random_table; /* As on the wire; NULL until written. */
-	uint16_t *mft; /* By MLID from FIRST_MLID, then by position. */
-	uint32_t lft_size, mft_size; /* The LIDs and MLIDs that have memory. */
-	uint32_t mlids_written; /* No Set has touched an MLID from FIRST_MLID + this on. */
-	uint64_t garbage; /* Seeds what unwritten entries hold. */
+	uint32_t *random_table; /* RandomForwardingTable entries; NULL until written. */
+	uint16_t *mft; /* Port masks, by MLID from FIRST_MLID and then by position. */
+	uint32_t lft_size, mft_size; /* How many LIDs and MLIDs have been allocated. */
+	uint32_t mlids_written; /* No Set has written MLID FIRST_MLID + mlids_written or higher. */
+	uint64_t garbage; /* The seed for the contents of entries that were never written. */
 	uint16_t lft_top, mft_top;
 	uint8_t default_ports[3];
 	uint8_t life_time;
 	uint8_t adaptive; /* enum adaptive_feature */
-	bool stays_adaptive; /* After a Set of the linear table. */
+	bool stays_adaptive; /* Adaptive routing stays on after a Set(LFT). */
 	bool port_state_change;
 };
 
-/* Something that is due later, on the heap, and freed with the emulator if it never comes. */
+/*
+ * A heap-allocated object with a timer (sim/timed_task.h). sim_destroy() frees any that are left.
+ */
 struct sim_task {
 	struct sim_timer timer;
 	struct sim *sim;
 	LIST_ENTRY(sim_task) link;
-	uint32_t port; /* That it is about. */
+	uint32_t port; /* The port that the task concerns. */
 };
 
 struct sim {
@@ -151,15 +160,18 @@ struct sim {
 	struct sim_stats stats;
 	struct sim_software *software;
 	struct sim_observer *observer;
-	/* Puts a trap on the wire. A pointer, since packets on the wire cause traps in turn. */
+	/*
+	 * Sends a trap. This is a pointer to sim_emit(), because delivering a packet can raise a
+	 * trap, and a direct call would make the two modules depend on each other.
+	 */
 	void (*emit)(struct sim *sim, uint32_t port, const struct sim_packet *packet);
 	LIST_HEAD(, sim_task) tasks;
-	uint64_t last_link_down_ns; /* Of any link. */
+	uint64_t last_link_down_ns; /* When any link last went down. */
 	uint64_t trap_serial;
 
-	LIST_HEAD(, sim_smp) smps; /* Those that count as outstanding. */
-	struct guid_map smps_by_agent; /* How many, by sender and agent. */
-	uint64_t smps_checked_ns; /* When they were last checked for links that have gone down. */
+	LIST_HEAD(, sim_smp) smps; /* The SMPs that count as outstanding. */
+	struct guid_map smps_by_agent; /* The number of those SMPs, by sender and destination. */
+	uint64_t smps_checked_ns; /* When those SMPs were last checked for a link that went down. */
 };
 
 static inline struct sim_node *sim_node_of(const struct sim *sim, uint32_t port)
@@ -172,13 +184,13 @@ static inline const struct sim_model *sim_model_of(const struct sim *sim, uint32
 	return &sim_node_of(sim, port)->model;
 }
 
-/* NULL if there is none. */
+/* The software behind an end port, or NULL. */
 static inline struct sim_software *sim_software_of(const struct sim *sim, uint32_t port)
 {
 	return sim->ports[port].software ?: sim->software;
 }
 
-/* A switch's port that takes a cable. */
+/* Whether the port is a switch's port other than port 0. */
 static inline bool sim_is_external_port(const struct sim *sim, uint32_t port)
 {
 	return !fabric_is_end_port(sim->fabric, port);

@@ -22,7 +22,7 @@ unsigned sim_lft_entry(const struct sim *sim, uint32_t sw, unsigned lid)
 	return lid < tables->lft_size ? tables->lft[lid] : garbage_port(sim, sw, lid);
 }
 
-/* Grows in steps that are few enough to be cheap, and small enough to waste little. */
+/* Adding an eighth keeps reallocations few without wasting much memory. */
 static uint32_t grown_size(uint32_t needed)
 {
 	return needed + needed / 8;
@@ -104,7 +104,7 @@ void sim_mft_write(struct sim *sim, uint32_t sw, unsigned index, unsigned positi
 	tables->mlids_written = MAX(tables->mlids_written, index + 1);
 }
 
-/* The SLs take the device's VLs in turn. */
+/* At power-on, the SLs are mapped to the device's VLs round-robin. */
 static uint64_t fresh_sl2vl(const struct sim *sim, uint32_t port)
 {
 	static const uint64_t by_vl_cap[] = {

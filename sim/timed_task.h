@@ -1,10 +1,15 @@
-/* Things that are due later, and belong to the emulator until then. */
+/*
+ * Objects that the emulator keeps until a timer fires, such as a packet in flight, a trap that
+ * awaits its TrapRepress, or a link that is training.
+ */
 #pragma once
 
 #include "sim/state.h"
 #include "util/alloc.h"
 
-/* A zeroed object of `size` bytes that starts with a struct sim_task. It is not yet due. */
+/*
+ * Allocates `size` zeroed bytes that begin with a struct sim_task. The task is not yet scheduled.
+ */
 ALLOCATOR void *sim_task_create(struct sim *sim, size_t size, uint32_t port);
 void sim_task_schedule(struct sim_task *task, void (*fire)(struct sim_timer *timer),
 		       uint64_t delay_ns);
@@ -16,5 +21,5 @@ static inline void *sim_task_of(struct sim_timer *timer)
 	return CONTAINER_OF(timer, struct sim_task, timer);
 }
 
-/* Tells an end port's software, from a timer. Does nothing for a switch's external port. */
+/* Passes an event to an end port's software, from a timer. Ignores a switch's external ports. */
 void sim_announce(struct sim *sim, uint32_t port, enum sim_event event);

@@ -11,10 +11,11 @@ static void write_unit(uint8_t *info)
 {
 	put16(info, 1); /* ChangeID */
 	info[2] = THE_SLOT; /* MaxControllers */
-	memset(info + 4, 0xff, 128); /* Four bits a slot: 15 for no slot, 1 for a controller. */
+	memset(info + 4, 0xff, 128); /* ControllerList: 15 for no slot, 1 for a controller. */
 	info[4] = 0x1f;
 }
 
+/* IOControllerProfile, as laid out in ib_ioc_profile_t of OpenSM's ib_types.h. */
 static void write_profile(const struct node *node, uint8_t *profile)
 {
 	static const char name[] = "weftsim SRP target";
@@ -31,7 +32,8 @@ static void write_profile(const struct node *node, uint8_t *profile)
 	profile[43] = 4; /* RDMA read depth */
 	put32(profile + 44, 4096); /* Send size */
 	put32(profile + 48, 1 << 16); /* RDMA size */
-	profile[52] = 0x2b; /* Sends both ways, and reads and writes from the controller. */
+	/* ControllerOperationsMask: Sends both ways, and RDMA by the controller. */
+	profile[52] = 0x2b;
 	profile[54] = 1; /* Service entries */
 	memcpy(profile + 64, name, sizeof(name));
 }
@@ -55,7 +57,7 @@ void sim_device_mgmt_serve(struct sim_request *request)
 		else
 			sim_refuse_value(request, "no such controller");
 		break;
-	case SERVICE_ENTRIES: /* The modifier has the slot, and the last and first entry. */
+	case SERVICE_ENTRIES: /* The modifier holds the slot, the last entry and the first. */
 		if (request->modifier != THE_SLOT << 16) {
 			sim_refuse_value(request, "no such service entry");
 			break;

@@ -1,4 +1,7 @@
-/* The device management agent of a storage adapter: one controller, with one SRP target. */
+/*
+ * The device management agent of a storage adapter (IBA 16.3.3). It reports one I/O controller with
+ * one SRP target, which is enough for srp_daemon to find.
+ */
 #pragma once
 
 #include "sim/agents/request.h"

@@ -136,7 +136,9 @@ int sim_pma_add(struct sim *sim, uint32_t port, const char *name, uint64_t amoun
 		set->transmit_wait = sim_add_up_to(set->transmit_wait, amount, UINT32_MAX);
 	else
 		return -ENOENT;
-	/* These two count the times that a threshold was passed, which is what their traps report.
+	/*
+	 * These two counters count how often a threshold was exceeded, which is also the event that
+	 * traps 129 and 130 report.
 	 */
 	if (amount && error == SIM_LINK_INTEGRITY_ERRORS)
 		sim_trap_port(sim, port, SIM_TRAP_LINK_INTEGRITY);

@@ -1,4 +1,7 @@
-/* The performance agent of every node. */
+/*
+ * The performance management agent (PMA) of every node. It serves ClassPortInfo, PortCounters (IBA
+ * 16.1.3) and PortCountersExtended (IBA 16.1.4).
+ */
 #pragma once
 
 #include "sim/agents/request.h"

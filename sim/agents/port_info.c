@@ -10,9 +10,9 @@
 #include "sim/links.h"
 #include "sim/timed_task.h"
 
-enum { RESPONSE_TIME = 16 }; /* 268 ms */
+enum { RESPONSE_TIME = 16 }; /* RespTimeValue: 4.096 us * 2^16, or 268 ms. */
 
-/* A switch's external ports show zeros for all of these. */
+/* Writes the fields that only end ports have. A switch's external ports report zero in them. */
 static void write_end_port(const struct sim *sim, uint32_t index, uint8_t *info)
 {
 	const struct port *port = &sim->fabric->ports[index];
@@ -32,7 +32,10 @@ static void write_end_port(const struct sim *sim, uint32_t index, uint8_t *info)
 	put16(info + PI_CAPABILITIES2, port->capabilities2);
 }
 
-/* Each older field shows the best that it can, so the newest one that is not zero is right. */
+/*
+ * LinkSpeedActive and LinkSpeedExtActive each show the highest speed that they can express, so a
+ * reader must use the newest field that is not zero.
+ */
 static void write_speeds(const struct sim *sim, uint32_t index, uint8_t *info)
 {
 	const struct port *port = &sim->fabric->ports[index];
@@ -86,14 +89,20 @@ void sim_port_info(const struct sim *sim, uint32_t port, uint8_t info[64])
 }
 
 /*
- * Each rule looks after a few fields. It returns why it refuses them, or NULL, and changes the port
- * only if told to apply them, so the whole Set can be judged before any of it takes effect.
+ * Set(PortInfo) is a list of rules, each for a few fields. A rule returns the reason for refusing
+ * its fields, or NULL. It changes the port only if `apply` is set, so the whole Set can be checked
+ * before any of it takes effect.
+ *
+ * The rules follow subn_set_portinfo() in Linux's hw/qib/qib_mad.c, and are stricter in three ways:
+ * a LID must be aligned to the LMC, NeighborMTU must be within MTUCap, and a change of PortState
+ * from the wrong state gets a status. OpenSM expects that status when it repeats a Set to Active
+ * (osm_port_info_rcv.c).
  */
 
 enum { ALL_WIDTHS = 255, ALL_SPEEDS = 15, NO_EXTENDED_SPEEDS = 30, ALL_EXTENDED_SPEEDS = 31 };
 enum { NO_EXTENDED_SPEEDS2 = 6, ALL_EXTENDED_SPEEDS2 = 7 };
 
-/* The kinds of port that a rule holds for. The others ignore its fields. */
+/* The kinds of port that a rule applies to. Other kinds of port ignore the rule's fields. */
 enum { ADAPTER = 1, EXTERNAL = 2, ENHANCED = 4, BASE = 8 };
 enum { END = ADAPTER | ENHANCED | BASE, CABLED = ADAPTER | EXTERNAL, ANY = END | EXTERNAL };
 
@@ -159,7 +168,10 @@ static const char *set_manager(const struct change *c)
 	return NULL;
 }
 
-/* For the masks in which 0 is no change and `all` is all that is supported. */
+/*
+ * Sets LinkWidthEnabled or an enabled speed. In these fields 0 means no change, and `all` means
+ * everything that is supported. Returns false if `wanted` has a bit that is not supported.
+ */
 static bool enable(const struct change *c, uint8_t *enabled, unsigned wanted, unsigned all,
 		   unsigned supported)
 {
@@ -186,7 +198,7 @@ static const char *set_speeds(const struct change *c)
 		       : "LinkSpeedEnabled has a speed that is not supported";
 }
 
-/* To a manager that does not know of extended speeds, these fields are reserved. */
+/* The extended speeds are reserved fields unless the SM sets bit 31 of the modifier. */
 static const char *set_extended_speeds(const struct change *c)
 {
 	unsigned wanted = c->info[PI_EXTENDED_ENABLED] & 0x1f;
@@ -269,7 +281,7 @@ static unsigned wanted_state(const struct change *c)
 	return c->info[PI_SPEEDS_SUPPORTED_STATE] & 15;
 }
 
-/* Why the port cannot go to the wanted state from where it is now. */
+/* Returns the reason why the port cannot enter the requested PortState now, or NULL (IBA 7.2.6). */
 static const char *state_conflict(const struct change *c)
 {
 	unsigned state = wanted_state(c);

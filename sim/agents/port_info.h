@@ -1,9 +1,12 @@
-/* The PortInfo attribute: its layout, and what a Set of it does. */
+/*
+ * The PortInfo attribute (IBA 14.2.5.6): its layout, and what a Set does. The module also
+ * implements sim_port_info() of sim/port_software.h.
+ */
 #pragma once
 
 #include "sim/agents/request.h"
 
-/* Byte offsets. Of two names in one, the first has the high bits. */
+/* Byte offsets. Where two fields share a byte, the one named first has the high bits. */
 enum {
 	PI_M_KEY = 0,
 	PI_GID_PREFIX = 8,
@@ -39,5 +42,5 @@ enum {
 
 enum { PI_ENFORCE_INBOUND = 0x8, PI_ENFORCE_OUTBOUND = 0x4, PI_REREGISTER = 0x80 };
 
-/* Applies or refuses the request's data for that port. Returns whether it took ClientReregister. */
+/* Applies or refuses a Set(PortInfo) for `port`. Returns whether it triggered ClientReregister. */
 bool sim_port_info_set(struct sim_request *request, uint32_t port);

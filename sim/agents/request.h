@@ -1,4 +1,4 @@
-/* A Get or Set while an agent serves it. The answer is written over the request. */
+/* A Get or Set while an agent serves it. The response is written over the request. */
 #pragma once
 
 #include "sim/state.h"
@@ -6,23 +6,23 @@
 struct sim_request {
 	struct sim *sim;
 	struct sim_packet *packet;
-	uint32_t arrival; /* The port that it came in by; port 0 if a switch sent it to itself. */
-	uint32_t port; /* The end port whose agent serves it. */
+	uint32_t arrival; /* The port of arrival; port 0 if a switch sent the request to itself. */
+	uint32_t port; /* The end port whose agent serves the request. */
 	uint16_t attribute;
 	uint32_t modifier;
 	bool is_set;
 	uint8_t *data; /* The attribute, within the packet. */
 
-	/* What the agent leaves for its caller. */
+	/* The agent's results. */
 	uint16_t status;
 	bool applied;
-	uint32_t restart; /* A port to take Down once the answer has left, or NO_INDEX. */
-	uint8_t restart_as; /* Its next physical state, or 0 for its default. */
+	uint32_t restart; /* A port to take Down after the response has left, or NO_INDEX. */
+	uint8_t restart_as; /* That port's next PortPhysicalState, or 0 for LinkDownDefaultState. */
 };
 
-/* Gives the request that status. For a Set, counts and describes it in the statistics. */
+/* Sets the response's status. A refused Set is counted in the statistics, with `rule` as reason. */
 void sim_refuse(struct sim_request *request, uint16_t status, const char *rule);
-/* Status 0x1C for a Set, with the port that the rule is about. */
+/* Refuses a Set with status 0x1C, and names `port` in the statistics. */
 void sim_refuse_at(struct sim_request *request, uint32_t port, enum sim_rejection kind,
 		   const char *rule);
 

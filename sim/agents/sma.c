@@ -15,7 +15,7 @@
 
 enum { HIDDEN_M_KEY = 1, LED_ON = 0x80, REVISION = 0xa0 };
 
-/* Byte offsets and bits in SwitchInfo. */
+/* Byte offsets and bits in SwitchInfo (IBA 14.2.5.4). */
 enum {
 	SI_LFT_CAP = 0,
 	SI_RANDOM_CAP = 2,
@@ -114,7 +114,7 @@ static void serve_switch_info(struct sim_request *request)
 	put16(info + SI_MFT_TOP, state->mft_top);
 }
 
-/* The port that a modifier names, or NO_INDEX. To an adapter, 0 is the one that was asked. */
+/* The port that a modifier names, or NO_INDEX. On an adapter, 0 means the port of arrival. */
 static uint32_t numbered_port(const struct sim_request *request, uint32_t number)
 {
 	const struct node *node = node_of(request);
@@ -132,7 +132,10 @@ static uint32_t port_info_subject(const struct sim_request *request)
 	return numbered_port(request, request->modifier & ~(knows_bit ? PORT_INFO_EXTENDED : 0));
 }
 
-/* An adapter's port is set only through itself. Through another, a Set is a Get. */
+/*
+ * An adapter's port can be set only by an SMP that arrives on that port. A Set for another port
+ * acts as a Get (Linux, subn_set_portinfo() in hw/qib/qib_mad.c).
+ */
 static bool sets_port(const struct sim_request *request, uint32_t port)
 {
 	return request->is_set && fabric_end_port_of(request->sim->fabric, port) == request->port;
@@ -155,6 +158,7 @@ static void serve_port_info(struct sim_request *request)
 
 	sim_port_info(sim, port, info);
 	info[PI_LOCAL_PORT] = sim->fabric->ports[request->arrival].number;
+	/* The response echoes ClientReregister (IBA o14-12.2.1). */
 	if (reregisters)
 		info[PI_REREGISTER_TIMEOUT] |= PI_REREGISTER;
 	if (request->restart != NO_INDEX) {
@@ -165,6 +169,7 @@ static void serve_port_info(struct sim_request *request)
 		info[PI_PHYSICAL_DOWN_DEFAULT] =
 			(request->restart_as ?: down_default) << 4 | down_default;
 	}
+	/* At protection level 1, a Get with the wrong M_Key succeeds but reads the key as 0. */
 	if (!request->is_set && sim_m_key_protection(sim, port) == HIDDEN_M_KEY &&
 	    get64(info + PI_M_KEY) != get64(request->packet->mad + SMP_M_KEY))
 		put64(info + PI_M_KEY, 0);
@@ -191,7 +196,7 @@ static void serve_mellanox_port_info(struct sim_request *request)
 	info[MLNX_ACTIVE] = port->state != PORT_DOWN && port->speed == SPEED_FDR10;
 }
 
-/* No diagnostics: NextIndex is 0. */
+/* Reports that there is no diagnostic data: NextIndex is 0. */
 static void serve_vendor_diag(struct sim_request *request)
 {
 	memset(request->data, 0, SMP_DATA_SIZE);
@@ -257,8 +262,11 @@ static bool has_attribute(const struct sim_request *request, const struct attrib
 }
 
 /*
- * Each port of an adapter has a key of its own, which also guards it from its neighbour's side.
- * mlx4 and mlx5 give SMInfo to a manager without showing it to the agent, which checks the key.
+ * Each port of an adapter has its own M_Key, so a request for another port's PortInfo must match
+ * the keys of both ports (Linux, subn_get_portinfo() in hw/qib/qib_mad.c).
+ *
+ * SMInfo reaches a running SM without any check, because Linux's hw/mlx4/mad.c and hw/mlx5/mad.c
+ * never show that attribute to the firmware. The SM must check the M_Key itself.
  */
 static bool passes_m_key(struct sim_request *request)
 {
@@ -304,10 +312,15 @@ static enum sim_verdict serve_attribute(struct sim_request *request)
 		request->sim->stats.refusals++;
 		return SIM_ANSWER;
 	}
+	/*
+	 * A port with IsSM passes SMInfo up to the SM. It also passes up any unknown attribute,
+	 * which Linux's qib driver would refuse and its mlx4 and mlx5 drivers would give to the
+	 * firmware.
+	 */
 	if (!attribute && request->sim->fabric->ports[request->port].capabilities & CAP_IS_SM)
 		return SIM_TO_SOFTWARE;
 	if (!has_attribute(request, attribute)) {
-		/* A manager may have left since it was last seen. */
+		/* Not the sender's fault: the SM may have stopped since it was seen. */
 		if (request->attribute == UMAD_SM_ATTR_SM_INFO && request->is_set)
 			sim_refuse_at(request, request->port, SIM_REJECTED_STATE,
 				      "no manager is here");
@@ -333,6 +346,7 @@ enum sim_verdict sim_sma_serve(struct sim_request *request)
 	bool get_or_set = method == UMAD_METHOD_GET || request->is_set;
 	uint64_t *counts = request->is_set ? sim->stats.sets : sim->stats.gets;
 
+	/* A TrapRepress needs the M_Key, and is never answered (IBA o14-3.a4). */
 	if (method == UMAD_METHOD_TRAP_REPRESS) {
 		if (sim_m_key_admits(sim, request->port, request->packet) &&
 		    sim_trap_repress(sim, request->port, get64(mad + MAD_TID)))

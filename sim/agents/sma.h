@@ -1,7 +1,10 @@
-/* The subnet management agent of every node. */
+/*
+ * The subnet management agent (SMA) of every node: checks an SMP's version, method and M_Key, and
+ * serves its attribute (IBA 14.2.5).
+ */
 #pragma once
 
 #include "sim/agents/request.h"
 
-/* Serves any SMP but a trap and a GetResp. */
+/* Serves any SMP other than a Trap or a GetResp. */
 enum sim_verdict sim_sma_serve(struct sim_request *request);

@@ -5,7 +5,7 @@
 #include "mad/nvidia.h"
 #include "mad/smp.h"
 
-/* Set beside the bits that mean "on", which a manager must tell from them. */
+/* The "supported" bits. They are always set, to catch an SM that mistakes them for "enabled". */
 enum { AR_MODES_SUPPORTED = 0x0e };
 
 static unsigned features_of(const struct sim_request *request)
@@ -40,7 +40,7 @@ void sim_serve_private_lft_info(struct sim_request *request)
 	request->data[PRIVATE_LFT_MODE] = !!(features_of(request) & ADAPTIVE_PRIVATE_LFT);
 }
 
-/* Real indices have gaps, so every other one is Down. */
+/* Real virtual port indices can have gaps, so only the even indices are in use here. */
 static unsigned top_index(const struct sim_settings *set)
 {
 	return 2u * set->live_vports;

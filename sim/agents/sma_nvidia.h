@@ -1,4 +1,7 @@
-/* NVIDIA's attributes for adaptive routing and virtual ports. They can only be read. */
+/*
+ * NVIDIA's vendor SMP attributes for adaptive routing and virtual ports, with the layouts of
+ * mad/nvidia.h. The emulator serves only Gets of them.
+ */
 #pragma once
 
 #include "sim/agents/request.h"

@@ -10,7 +10,10 @@
 
 enum { ARBITRATION_BLOCK_SIZE = 32, MFT_BLOCK_MASK = 0x1ff };
 
-/* On a switch, the port of that number, or NO_INDEX and a refusal. Others ignore the number. */
+/*
+ * Returns a switch's port of that number. If there is none, refuses the request and returns
+ * NO_INDEX. Other nodes ignore the number, and use the port of arrival.
+ */
 static uint32_t addressed_port(struct sim_request *request, unsigned number)
 {
 	const struct node *node = fabric_node_of(request->sim->fabric, request->port);
@@ -23,7 +26,7 @@ static uint32_t addressed_port(struct sim_request *request, unsigned number)
 	return NO_INDEX;
 }
 
-/* How many entries of the block exist. Refuses the request if none does. */
+/* Returns how many entries of the block are within the table. Refuses the request if none is. */
 static unsigned entries_in(struct sim_request *request, uint64_t block, unsigned block_size,
 			   uint64_t capacity)
 {
@@ -50,6 +53,7 @@ void sim_serve_guids(struct sim_request *request)
 	for (unsigned i = 0; i < count; i++) {
 		unsigned index = request->modifier * GUID_BLOCK_SIZE + i;
 
+		/* GUID 0 is read-only (Linux, subn_set_guidinfo() in hw/qib/qib_mad.c). */
 		if (request->is_set && index && guids[index] != get64(request->data + 8 * i)) {
 			guids[index] = get64(request->data + 8 * i);
 			has_changed = true;
@@ -110,6 +114,7 @@ void sim_serve_sl2vl(struct sim_request *request)
 	bool is_switch = fabric_is_switch_port(sim->fabric, request->port);
 	unsigned in = is_switch ? request->modifier >> 8 & 0xff : 0;
 
+	/* Linux's hw/qib/qib_mad.c gives this status, here and for VLArb with only one VL. */
 	if (!(model->capabilities & CAP_SL_MAPPING)) {
 		sim_refuse(request, UMAD_STATUS_METHOD_NOT_SUPPORTED, "the port maps no SLs");
 		return;
@@ -162,8 +167,9 @@ void sim_serve_arbitration(struct sim_request *request)
 }
 
 /*
- * Mellanox's OFED manual says that the linear table is invalid while adaptive routing is on, and
- * that a Set of it turns that off. At worst, a table that read well is then all garbage.
+ * Mellanox's OFED manual says that the LFT is invalid while adaptive routing is on, and that a
+ * Set(LFT) turns adaptive routing off. We emulate the worst case: an LFT that read back correctly
+ * is all garbage after that Set.
  */
 static void end_adaptive_routing(struct sim_switch *state)
 {

@@ -7,24 +7,25 @@
 #include "sim/forwarding.h"
 #include "sim/timed_task.h"
 
+/* Notice and its DataDetails are laid out as in ib_mad_notice_attr_t of OpenSM's ib_types.h. */
 enum { NOTICE_GENERIC = 0x80, NOTICE_URGENT = 1, NOTICE_SECURITY, NOTICE_INFO = 4 };
 enum { NOTICE_EMPTY = 0x7f, NOTICE_NUMBER = 4, NOTICE_ISSUER = 6, NOTICE_COUNT = 8 };
 enum { DETAILS_SIZE = SMP_DATA_SIZE - NOTICE_DETAILS, CHANGE_FLAGS = 10, NEW_DESCRIPTION = 1 };
 enum { DIRECTED_NOTICE = 0x80, PATH_TRUNCATED = 0x40, NOTICE_PATH_SIZE = 30 };
 
-/* A port with a tiny SubnetTimeout, as a fresh one has, must not flood the manager. */
+/* SubnetTimeout is 0 (4 us) at power-on, and repeating at that rate would flood the SM. */
 #define SHORTEST_REPEAT_NS SIM_MS(100)
 
 struct sim_trap {
-	struct sim_task task; /* Its port is the end port that sends. */
+	struct sim_task task; /* task.port is the end port that sends the trap. */
 	struct sim_trap *next;
 	uint64_t tid;
-	uint32_t subject; /* The port that it is about. */
+	uint32_t subject; /* The port that the trap is about. */
 	uint16_t number;
 	uint8_t details[DETAILS_SIZE];
 };
 
-/* Where the sender's own LID goes among the details, or -1. */
+/* The offset of the sender's own LID in DataDetails, or -1 if this trap has no such field. */
 static int own_lid_offset(unsigned number)
 {
 	switch (number) {
@@ -72,10 +73,15 @@ static void send_trap(struct sim_timer *timer)
 
 	sim_task_schedule(&trap->task, send_trap,
 			  MAX(UINT64_C(4096) << set->subnet_timeout, SHORTEST_REPEAT_NS));
+	/* An adapter sends traps only while its port is Active (IBA o14-3.2.1). */
 	if (sim_node_of(sim, port)->mute ||
 	    (!is_switch && sim->fabric->ports[port].state != PORT_ACTIVE))
 		return;
-	/* An adapter hands a trap for its own host straight up, with no source LID. */
+	/*
+	 * Mellanox's firmware passes a trap to its own host with SLID 0, and OpenSM accepts that.
+	 * On real hosts the SM does not see it in that form: Linux's hw/mlx5/mad.c discards the
+	 * trap, and hw/mlx4/mad.c sends it again from the port's LID.
+	 */
 	if (is_switch || !sim_owns_lid(sim, port, set->sm_lid))
 		packet.slid = sim->fabric->ports[port].lid;
 	put64(packet.mad + MAD_TID, trap->tid);
@@ -86,8 +92,9 @@ static void send_trap(struct sim_timer *timer)
 }
 
 /*
- * One trap of a kind waits at a time. Fresh news takes its place under a new TID, so that a repress
- * on its way cannot swallow it. Violations do not, or their sender could flood the manager.
+ * A port keeps one pending trap for each trap number and subject. A new event replaces the pending
+ * trap and gets a new TID, so that a TrapRepress already on its way cannot cancel the new event. A
+ * further key violation does not replace the pending trap, or the offender could flood the SM.
  */
 static void raise_trap(struct sim *sim, uint32_t subject, unsigned number, uint8_t *details)
 {
@@ -164,7 +171,10 @@ static void describe_smp(const uint8_t *mad, uint8_t *details)
 	memcpy(details + 24, mad + SMP_RETURN_PATH, hops);
 }
 
-/* Trap 259 has two bytes for the key where the others have four; the rest follows alike. */
+/*
+ * The key field has two bytes in trap 259, and four in traps 257 and 258. The fields after the key
+ * are the same.
+ */
 static void describe_packet(const struct sim_packet *packet, unsigned number, uint8_t *details)
 {
 	uint8_t *rest = details + (number == SIM_TRAP_SWITCH_P_KEY ? 8 : 10);
@@ -193,7 +203,7 @@ void sim_trap_violation(struct sim *sim, uint32_t port, unsigned number,
 	else
 		describe_packet(packet, number, details);
 	if (number == SIM_TRAP_SWITCH_P_KEY) {
-		put16(details, packet->has_grh ? 0xff00 : 0xfc00); /* Which fields are valid. */
+		put16(details, packet->has_grh ? 0xff00 : 0xfc00); /* DataValid */
 		details[50] = sim->fabric->ports[port].number;
 	}
 	raise_trap(sim, port, number, details);

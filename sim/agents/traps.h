@@ -1,6 +1,9 @@
 /*
- * Traps. Each goes to its end port's MasterSMLID, and again once a SubnetTimeout until it is
- * repressed. A port without a MasterSMLID raises none.
+ * The SMA's traps. A trap goes to the end port's MasterSMLID, and is repeated once every
+ * SubnetTimeout until a TrapRepress arrives. A port without a MasterSMLID raises no traps.
+ *
+ * IBA o14-2 limits the rate to that. Linux's hw/qib/qib_mad.c sends each trap only once; repeating
+ * is the harder case for an SM, and what firmware is believed to do.
  */
 #pragma once
 
@@ -19,17 +22,20 @@ enum {
 	SIM_TRAP_SWITCH_P_KEY,
 };
 
-/* Traps 128 to 145, about any port. */
+/* Raises one of traps 128 to 145. The port may be an external port of a switch. */
 void sim_trap_port(struct sim *sim, uint32_t port, unsigned number);
-/* Trap 144, with the flag for a new description. */
+/* Raises trap 144 with the flag for a changed NodeDescription. */
 void sim_trap_description(struct sim *sim, uint32_t port);
-/* Traps 256 to 259, about the packet that broke the rule at that port. */
+/* Raises one of traps 256 to 259, for a packet whose key was refused at that port. */
 void sim_trap_violation(struct sim *sim, uint32_t port, unsigned number,
 			const struct sim_packet *packet);
 
-/* These take an end port. The first returns whether a trap with that TID was waiting. */
+/* The remaining functions take an end port. This one returns whether a trap had that TID. */
 bool sim_trap_repress(struct sim *sim, uint32_t port, uint64_t tid);
-/* Drops so many of the traps that wait, the oldest first. */
+/* Removes up to `count` traps that have not been repressed, the oldest first. */
 void sim_traps_drop(struct sim *sim, uint32_t port, unsigned count);
-/* The oldest trap that waits, with their number as NoticeCount; or the empty notice. */
+/*
+ * Writes the answer to Get(Notice): the oldest trap not yet repressed, with the number of such
+ * traps as NoticeCount, or else the empty Notice.
+ */
 void sim_traps_show(const struct sim *sim, uint32_t port, uint8_t notice[64]);

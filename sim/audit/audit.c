@@ -1,4 +1,4 @@
-/* Whether a subnet is whole, and where single packets go. */
+/* The check that a subnet is fully up, and the tracing of single packets. */
 #include "sim/audit/audit.h"
 
 #include <errno.h>
@@ -8,17 +8,17 @@
 #include "sim/forwarding.h"
 #include "util/alloc.h"
 
-/* A multicast loop makes copies without end. So many at one port are enough to show it. */
+/* A multicast loop makes copies for ever. This many through one port are enough to show it. */
 enum { MAX_PASSES = 8 };
 
 struct subnet {
 	const struct sim *sim;
 	const struct fabric *fabric;
-	uint32_t *end_ports, end_count; /* A switch is here by its port 0. */
-	uint32_t *switches, switch_count; /* The same, without the others. */
+	uint32_t *end_ports, end_count; /* A switch is listed by its port 0. */
+	uint32_t *switches, switch_count; /* Port 0 of each switch. */
 	bool *seen; /* By end port. */
 	uint32_t *owners; /* By LID: the port, plus 1. */
-	uint32_t *reaches; /* By switch: the latest LID that it is known to reach. */
+	uint32_t *reaches; /* By switch: the last LID to which its route was found good. */
 	struct error *err;
 };
 
@@ -36,14 +36,14 @@ static void include(struct subnet *subnet, uint32_t port)
 		subnet->switches[subnet->switch_count++] = end;
 }
 
-/* The last of the ports that share an end port's agent. */
+/* For a switch's port 0, the switch's last port. For any other end port, that port itself. */
 static uint32_t last_port_of(const struct fabric *fabric, uint32_t end)
 {
 	return end +
 	       (fabric_is_switch_port(fabric, end) ? fabric_node_of(fabric, end)->port_count : 0);
 }
 
-/* All that is cabled to `start`. Only switches lead further. */
+/* Finds everything that is cabled to `start`. The search continues only through switches. */
 static struct subnet find_subnet(const struct sim *sim, uint32_t start, struct error *err)
 {
 	const struct fabric *fabric = sim->fabric;
@@ -156,7 +156,7 @@ static int check_manager(const struct subnet *subnet, uint32_t port)
 	return 0;
 }
 
-/* `passed` is scratch space for one entry a switch. */
+/* `passed` is scratch space with one entry for each switch. */
 static int check_route(struct subnet *subnet, uint32_t from, uint32_t lid, uint32_t *passed)
 {
 	const struct fabric *fabric = subnet->fabric;
@@ -170,7 +170,10 @@ static int check_route(struct subnet *subnet, uint32_t from, uint32_t lid, uint3
 					 lid, LABEL(from), LABEL(at));
 		passed[count++] = sw;
 
-		/* As if from port 0, so that a bounce between two switches shows as a loop. */
+		/*
+		 * Look up as if from port 0, so that two switches that point at each other are
+		 * reported as a loop, and not as a missing route.
+		 */
 		uint32_t here = fabric_end_port_of(fabric, at);
 		uint32_t out = sim_unicast_exit(subnet->sim, here, lid);
 
@@ -238,7 +241,7 @@ struct sim_coverage sim_audit_coverage(const struct sim *sim, uint32_t port)
 	return coverage;
 }
 
-/* Where a packet that leaves by `out` arrives: over the cable, or at port 0. Or NO_INDEX. */
+/* Returns the port at which a packet leaving by `out` arrives, or NO_INDEX if it is dropped. */
 static uint32_t cross(const struct sim *sim, uint32_t in, uint32_t out, uint16_t pkey, unsigned sl)
 {
 	if (out == NO_INDEX || sim_may_leave(sim, in, out, pkey, sl) != SIM_PASSES)

@@ -11,7 +11,7 @@
 struct credit_row {
 	uint32_t port, first_wait;
 	uint8_t vl;
-	/* The search for a cycle. */
+	/* The state of the depth-first search for a cycle. */
 	enum { UNSEEN, ON_PATH, CLEAR } state;
 	unsigned next_number;
 	struct credit_row *parent, *child;
@@ -50,7 +50,10 @@ void credit_graph_add(struct credit_graph *graph, uint32_t from, unsigned vls, u
 			1U << to_vl;
 }
 
-/* Takes one more of the row's waits out of the graph, among those for a channel that waits too. */
+/*
+ * Removes the row's next edge, and returns the row that it leads to, or NULL when no edge is left.
+ * Edges to channels that wait for nothing are skipped, as they cannot be in a cycle.
+ */
 static struct credit_row *take_wait(struct credit_graph *graph, struct credit_row *row)
 {
 	const struct node *node = next_switch(graph, row->port);

@@ -1,9 +1,10 @@
 /*
- * Follows every packet that could be sent now, to find loops and the waits between channels.
+ * Finds forwarding loops, duplicated multicast and credit loops, by following every packet that
+ * could be sent now.
  *
- * A trunk is a switch's port whose cable carries data to another switch. Only trunks can be part of
- * a cycle, and all end ports of one switch send alike but for their VLs, so walks start at
- * switches. P_Keys are ignored: some partition may pass.
+ * A trunk is a switch port whose link carries data to another switch. Only trunks can be part of a
+ * cycle. All end ports on one switch use the same routes, and differ only in their VLs, so the
+ * walks start at switches. P_Keys are ignored, because some partition may be allowed through.
  */
 #include <errno.h>
 #include <stdlib.h>
@@ -19,22 +20,23 @@
 enum { NO_VL = CREDIT_VLS };
 
 struct walk_port {
-	uint32_t next_switch; /* NO_INDEX unless it is a trunk. */
-	uint32_t flood; /* The latest that left by it. */
-	uint16_t source_vls; /* Those that the switch's own end ports can leave by it on. */
-	uint8_t vls; /* How many are operational at both ends; 0 if no data leaves by it. */
+	uint32_t next_switch; /* NO_INDEX unless the port is a trunk. */
+	uint32_t flood; /* The serial of the last flood that left by this port. */
+	/* The VLs on which the switch's own end ports send through this port. */
+	uint16_t source_vls;
+	uint8_t vls; /* The VLs operational at both ends; 0 if the link carries no data. */
 	bool is_source; /* Packets of an end port enter the switch here. */
 };
 
 struct walk_switch {
 	uint32_t port0;
-	uint32_t visit; /* The latest walk or flood that came through. */
-	/* For the LID at hand. */
+	uint32_t visit; /* The serial of the last walk or flood through this switch. */
+	/* For the LID being checked. */
 	uint32_t exit; /* A trunk, or NO_INDEX. */
-	uint16_t carried_vls; /* Those that packets have been followed on from there. */
-	/* For the MLID at hand. */
-	uint32_t first_branch, branch_count; /* Its trunks among the exits. */
-	uint32_t entry; /* Where the flood came in. */
+	uint16_t carried_vls; /* The VLs that have already been followed from `exit`. */
+	/* For the MLID being checked. */
+	uint32_t first_branch, branch_count; /* The trunks in the MFT entry, in walk.branches. */
+	uint32_t entry; /* The port by which the flood entered. */
 };
 
 /* A copy of a multicast packet, on a trunk. */
@@ -47,8 +49,7 @@ struct walk {
 	const struct sim *sim;
 	const struct fabric *fabric;
 	unsigned sl;
-	uint32_t excused; /* The switch whose hosts' multicast packets may arrive twice, or
-			     NO_INDEX. */
+	uint32_t excused; /* The switch whose hosts' multicast may arrive twice, or NO_INDEX. */
 	struct walk_port *ports;
 	struct walk_switch *switches;
 	uint32_t *branches;
@@ -176,7 +177,7 @@ static bool delivers(const struct walk *walk, uint32_t in, uint32_t out)
 					       : walk->fabric->ports[out].state >= PORT_ARMED;
 }
 
-/* An exit towards an end port that both arrivals at a switch take, or NO_INDEX. */
+/* Returns a port to an end port that gets a copy both from `in` and from `entry`, or NO_INDEX. */
 static uint32_t delivered_twice(const struct walk *walk, uint16_t mlid, uint32_t in, uint32_t entry)
 {
 	uint32_t exits[SIM_MAX_EXITS];
@@ -187,7 +188,10 @@ static uint32_t delivered_twice(const struct walk *walk, uint16_t mlid, uint32_t
 	return NO_INDEX;
 }
 
-/* Returns a port that the flood leaves by for the second time, or NO_INDEX. */
+/*
+ * Forwards one copy through the next switch. Returns a port that the flood has now left by twice,
+ * or NO_INDEX.
+ */
 static uint32_t pass_on(struct walk *walk, uint16_t mlid, struct copy copy)
 {
 	struct walk_switch *at = &walk->switches[walk->ports[copy.port].next_switch];
@@ -241,8 +245,9 @@ static int flood(struct walk *walk, uint16_t mlid, struct walk_switch *from)
 }
 
 /*
- * A switch that has been mute may hold branches that nobody could remove. Those matter only if its
- * hosts send, or a packet reaches it from elsewhere: its own port has joined nothing meanwhile.
+ * A switch that has been mute may still hold MFT entries that no SM could remove. They matter only
+ * if its hosts send, or if a packet reaches the switch from elsewhere. The switch's port 0 is not
+ * counted as a sender, because it cannot have joined a group while mute.
  */
 static bool may_send_multicast(const struct walk *walk, const struct walk_switch *sw)
 {
@@ -271,7 +276,7 @@ static int follow_mlid(struct walk *walk, uint16_t mlid)
 	return 0;
 }
 
-/* An MLID that no switch was ever told of has been given to no host either. */
+/* An MLID that was never written to any switch cannot be in use, so its garbage is skipped. */
 static int follow_mlids(struct walk *walk)
 {
 	uint32_t written = 0, top = 0;

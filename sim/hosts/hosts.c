@@ -1,4 +1,7 @@
-/* Hosts come and go with their ports' events, and react to them as Linux does. */
+/*
+ * Starts and stops IPoIB interfaces on their ports' events, as Linux does (ipoib_event() in
+ * ulp/ipoib/ipoib_verbs.c, and ib_sa_event() in core/sa_query.c).
+ */
 #include "sim/hosts/hosts.h"
 
 #include <stdlib.h>
@@ -14,6 +17,7 @@ static struct host *host_at(const struct sim_hosts *all, uint32_t port)
 	return all->slot_of[port] == NO_INDEX ? NULL : all->slots[all->slot_of[port]].host;
 }
 
+/* Linux asks the SA for ClassPortInfo 1 s after an event, and retries three times. */
 static void ask_class_later(struct host *host, unsigned retries)
 {
 	struct sim_clock *clock = sim_clock(host->all->sim);
@@ -78,8 +82,9 @@ static void close_interface(struct host **host)
 }
 
 /*
- * A child joins as soon as its key is in the table, and again when that moves. The kernel joins a
- * group once for all interfaces, so a child rests while its parent is in the same partition.
+ * A child interface joins as soon as its P_Key is in the table, and again when the key moves to
+ * another index (Linux, update_child_pkey() in ipoib_ib.c). The kernel joins a group only once for
+ * all interfaces, so a child sends nothing while its parent is in the same partition.
  */
 static void follow_child_pkeys(struct sim_hosts *all, struct host_slot *slot)
 {
@@ -115,7 +120,10 @@ static void halt(struct host_slot *slot)
 	close_interface(&slot->host);
 }
 
-/* The parent follows index 0, and ignores a change that leaves the partition there alone. */
+/*
+ * The parent interface uses the partition at P_Key index 0, and rejoins only if that partition
+ * changes (Linux, update_parent_pkey() in ipoib_ib.c).
+ */
 static void follow_parent_pkey(struct host *host)
 {
 	host_groups_check_pkeys(host);
@@ -141,6 +149,7 @@ static void react(struct sim_hosts *all, struct host_slot *slot, enum sim_event 
 	}
 	if (event != SIM_EVENT_DOWN)
 		ask_class_later(slot->host, CLASS_RETRIES);
+	/* IPoIB does not rejoin for a new MasterSMLID alone. The SM must set ClientReregister. */
 	if (event == SIM_EVENT_SM_CHANGE)
 		return;
 	rejoin(slot->host, event);
@@ -153,7 +162,7 @@ static void on_event(struct sim_listener *listener, uint32_t port, enum sim_even
 {
 	struct sim_hosts *all = CONTAINER_OF(listener, struct sim_hosts, listener);
 
-	/* IPoIB ignores a changed GID once it has an address. */
+	/* IPoIB ignores a changed GID once its hardware address is set. */
 	if (all->slot_of[port] == NO_INDEX || event == SIM_EVENT_GID_CHANGE)
 		return;
 
@@ -247,7 +256,7 @@ struct sim_host_stats sim_hosts_stats(const struct sim_hosts *hosts)
 		const struct host_slot *slot = &hosts->slots[i];
 		const struct port *port = &fabric->ports[slot->port];
 
-		/* An adapter's spare port is no host that waits for a manager. */
+		/* An adapter port that never had a cable does not count as a host. */
 		stats.hosts -= port->peer == NO_INDEX && port->last_peer == NO_INDEX;
 		stats.active += slot->host && port->state == PORT_ACTIVE;
 		stats.joined += has_joined_all(slot);

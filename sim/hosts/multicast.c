@@ -6,6 +6,7 @@
 #include "sim/hosts/reply_checks.h"
 #include "util/alloc.h"
 
+/* The timeout and the retries are those of core/multicast.c, and the backoff that of ipoib.h. */
 enum { TIMEOUT_MS = 3000, LEAVE_RETRIES = 3, MAX_BACKOFF_S = 16, FULL_MEMBER_STATE = 1 };
 
 #define LEAVE_MASK \
@@ -49,7 +50,7 @@ static void leave_done(struct host_query *query, const uint8_t *reply)
 	join_soon(host);
 }
 
-/* With the record that the SA gave, and all the JoinState bits in it. */
+/* Linux's send_leave() sends back the record that the SA returned for the join. */
 static void leave(struct host_group *group)
 {
 	group->joined = false;
@@ -62,7 +63,9 @@ static void leave(struct host_group *group)
 	host_client_ask(&group->host->client, &group->query, TIMEOUT_MS);
 }
 
-/* False if the host cannot attach to the group. */
+/*
+ * Checks and stores the SA's record. Returns false if it has no MLID that the host can attach to.
+ */
 static bool accept_record(struct host_group *group, const uint8_t *record)
 {
 	struct host *host = group->host;
@@ -98,7 +101,10 @@ static void join_done(struct host_query *query, const uint8_t *reply)
 	join_soon(host);
 }
 
-/* RFC 4391: link scope, the IP version's signature, the P_Key, and the address's low bits. */
+/*
+ * An IPoIB MGID (RFC 4391): the scope, the IP version's signature, the P_Key and the low bits of
+ * the IP address.
+ */
 static void put_mgid(const struct host *host, unsigned kind, uint8_t *mgid)
 {
 	uint64_t guid = sim_fabric(host->all->sim)->ports[host->port].guid;
@@ -113,7 +119,10 @@ static void put_mgid(const struct host *host, unsigned kind, uint8_t *mgid)
 	put64(mgid + 8, low[kind]);
 }
 
-/* Only so can a join create its group. */
+/*
+ * Every other group is joined with the broadcast group's parameters, so that the SA can create the
+ * group if it does not exist (Linux, ipoib_mcast_join()).
+ */
 static void copy_parameters(struct host_query *query, const uint8_t *broadcast)
 {
 	static const unsigned copied[] = { MCMEMBER_QKEY,     MCMEMBER_MTU, MCMEMBER_TRAFFIC_CLASS,
@@ -154,7 +163,7 @@ static void join(struct host *host, unsigned kind)
 	host_client_ask(&host->client, query, TIMEOUT_MS);
 }
 
-/* The broadcast group alone, and then all others at once. */
+/* IPoIB joins the broadcast group first, and then all other groups at once. */
 static void join_what_is_due(struct sim_timer *timer)
 {
 	struct host *host = CONTAINER_OF(timer, struct host, join_timer);

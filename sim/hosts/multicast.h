@@ -1,14 +1,20 @@
-/* A host's memberships, kept as IPoIB and the kernel's multicast module keep them. */
+/*
+ * An IPoIB interface's multicast joins and leaves, after Linux's ulp/ipoib/ipoib_multicast.c and
+ * core/multicast.c.
+ */
 #pragma once
 
 #include "sim/hosts/state.h"
 
-/* Starts joining. */
+/* Starts to join the interface's groups. */
 void host_groups_start(struct host *host);
-/* The SA is taken to have forgotten the memberships, so no flush will leave them. */
+/*
+ * Marks every membership as lost, which Linux does when the port goes down, changes its LID or gets
+ * ClientReregister (mcast_event_handler()). The host sends no leave for a lost membership.
+ */
 void host_groups_lose(struct host *host);
-/* The same, for groups whose P_Key is no longer at the index where it was. */
+/* Marks as lost the memberships whose P_Key has moved or gone (Linux, process_group_error()). */
 void host_groups_check_pkeys(struct host *host);
-/* Leaves all groups that are not lost, and joins them anew if the port is Active. */
+/* Leaves every group that is not lost, and joins all groups again if the port is Active. */
 void host_groups_flush(struct host *host);
 bool host_groups_all_joined(const struct host *host);

@@ -10,7 +10,10 @@ enum { PATH_TIMEOUT_MS = 1000, PEER_DRAWS = 16 };
 	(COMPONENT(PATH_DGID) | COMPONENT(PATH_SGID) | COMPONENT(PATH_TRAFFIC_CLASS) | \
 	 COMPONENT(PATH_NUMB_PATH) | COMPONENT(PATH_PKEY))
 
-/* A host looks up only who could have answered its ARP request. Itself, if it finds no other. */
+/*
+ * Picks a random peer that could have answered an ARP request: an Active port in the same
+ * partition. Falls back on the host itself, or NO_INDEX.
+ */
 static uint32_t choose_peer(const struct host *host)
 {
 	struct sim_hosts *all = host->all;
@@ -30,7 +33,7 @@ static uint32_t choose_peer(const struct host *host)
 	return sim_accepts_pkey(all->sim, host->port, pkeys[index]) ? host->port : NO_INDEX;
 }
 
-/* An answer may have been true when it was given. */
+/* Whether the port has had an event since the query left, so that the response may be stale. */
 static bool is_outdated(const struct host *host, uint32_t port)
 {
 	const struct sim_hosts *all = host->all;

@@ -7,7 +7,7 @@
 #include "sim/forwarding.h"
 #include "sim/kernel/kernel.h"
 
-/* Records that are being compared. */
+/* A request's record and the response's record. */
 struct exchange {
 	const struct sa_layout *layout;
 	const uint8_t *asked, *answer;
@@ -39,7 +39,7 @@ static int check_repeated(const struct exchange *exchange, unsigned field)
 	return 0;
 }
 
-/* The MTU, the rate and the packet lifetime, each behind its selector. */
+/* In a response, the selectors of MTU, rate and packet lifetime must all be "exactly". */
 static int check_selectors(const struct exchange *exchange)
 {
 	for (unsigned field = 1; field < exchange->layout->field_count; field++) {
@@ -91,7 +91,7 @@ int host_check_join(const struct sim *sim, uint32_t port, const uint8_t *asked, 
 			  answered(&exchange, MCMEMBER_RATE), err);
 }
 
-/* With a duplicate GUID, nobody can tell which port a GID means. */
+/* If two ports have the same GUID, the SA may rightly answer with the LID of either. */
 static bool has_twin(const struct fabric *fabric, uint32_t port)
 {
 	for (uint32_t other = 0; other < fabric->port_count; other++)
@@ -125,6 +125,7 @@ int host_check_path(const struct sim *sim, uint32_t port, uint32_t peer, const u
 	if (check_repeated(&exchange, PATH_DGID) || check_repeated(&exchange, PATH_SGID) ||
 	    check_repeated(&exchange, PATH_PKEY) || check_selectors(&exchange))
 		return -EINVAL;
+	/* Linux adds a GRH to a path whose HopLimit is not 0 (core/sa_query.c). */
 	if (answered(&exchange, PATH_HOP_LIMIT))
 		return error_set(err, -EINVAL, "HopLimit %u within the subnet",
 				 answered(&exchange, PATH_HOP_LIMIT));

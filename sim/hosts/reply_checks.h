@@ -1,11 +1,14 @@
-/* Whether the SA's answers agree with what was asked, and with the fabric as it really is. */
+/* Checks the SA's responses against the host's request and against the real state of the fabric. */
 #pragma once
 
 #include "mad/sa_records.h"
 #include "sim/sim.h"
 #include "util/error.h"
 
-/* Each takes two records, and returns 0, or -EINVAL with the first fault in `err`. */
+/*
+ * Each compares the request's record with the response's. Returns 0, or -EINVAL with the first
+ * fault in `err`.
+ */
 
 /* `mask` is the component mask that `port` sent. */
 int host_check_join(const struct sim *sim, uint32_t port, const uint8_t *asked, uint64_t mask,

@@ -35,7 +35,10 @@ static void finish(struct host_client *client, const uint8_t *umad)
 
 	struct host_query *query = *link;
 
-	/* A response that carries the RMPP flag gets through the kernel without a request. */
+	/*
+	 * The kernel passes up a response with the RMPP Active flag even if no request matches
+	 * (Linux, ib_mad_complete_recv() in core/mad.c).
+	 */
 	if (!query)
 		return;
 	*link = query->next;
@@ -70,6 +73,7 @@ void host_client_close(struct host_client *client)
 	*client = (struct host_client){ 0 };
 }
 
+/* Linux addresses the SA with MasterSMLID, MasterSMSL and the default P_Key (update_sm_ah()). */
 static ib_mad_addr_t master_address(const struct host_client *client)
 {
 	int index = host_find_pkey(client->sim, client->port, FULL_DEFAULT_PKEY);

@@ -1,4 +1,4 @@
-/* What the emulated hosts hold. Only sim/host*.c includes this. */
+/* The state of the emulated hosts. Only sim/hosts/ includes this header. */
 #pragma once
 
 #include <stdio.h>
@@ -14,21 +14,21 @@ enum { GROUP_BROADCAST, GROUP_ALL_HOSTS, GROUP_ALL_NODES, GROUP_SOLICITED, GROUP
 
 struct host_group {
 	struct host *host;
-	struct host_query query; /* Its join or leave. Once joined, the record is the SA's. */
+	struct host_query query; /* The join or leave. Once joined, it holds the SA's record. */
 	uint64_t not_before_ns;
-	int pkey_index; /* Where the group's P_Key was when it was joined. */
+	int pkey_index; /* The index of the group's P_Key at the time of the join. */
 	uint8_t backoff_s, leave_retries;
 	bool joined;
-	bool flushed; /* While joining: the interface no longer wants what comes of it. */
-	bool lost; /* Since the join was sent, an event has said that the SA forgot it. */
+	bool flushed; /* The interface was flushed during the join, so it will leave again. */
+	bool lost; /* An event since the join means that the SA may have forgotten it. */
 };
 
-/* One IPoIB interface of a host. A reboot loses all of it. */
+/* One IPoIB interface, parent or child. A reboot destroys it. */
 struct host {
 	struct sim_hosts *all;
 	uint32_t port;
-	uint16_t pkey; /* The interface's, always with the full member's bit. */
-	int pkey_index; /* Where a child's was when it last started to join. */
+	uint16_t pkey; /* The interface's P_Key, always with the full member's bit. */
+	int pkey_index; /* The index of a child's P_Key when the child was started. */
 	struct host_client client;
 
 	struct host_group groups[GROUP_KINDS];
@@ -40,15 +40,17 @@ struct host {
 
 	struct host_query path_query;
 	uint32_t path_peer, paths_owed;
-	uint64_t path_asked_at; /* The count of events then. */
-	bool paths_granted; /* Those that follow joining, since the last flush. */
+	uint64_t path_asked_at; /* sim_hosts.events when the query was sent. */
+	/* The queries that follow a join have been queued since the last flush. */
+	bool paths_granted;
 };
 
+/* An adapter port and its interfaces. */
 struct host_slot {
-	struct host *host; /* NULL until its port is first Active. */
-	struct host *children[SIM_MAX_CHILDREN]; /* NULL while the port lacks their keys. */
+	struct host *host; /* The parent interface; NULL until the port is first Active. */
+	struct host *children[SIM_MAX_CHILDREN]; /* Each is NULL while the port lacks its P_Key. */
 	uint32_t port;
-	uint64_t changed_at; /* The count of events at its latest. */
+	uint64_t changed_at; /* sim_hosts.events at this port's latest event. */
 };
 
 struct sim_hosts {
@@ -58,7 +60,7 @@ struct sim_hosts {
 	struct sim_host_options options;
 	struct rng rng;
 	struct host_slot *slots;
-	uint32_t *slot_of; /* By port; NO_INDEX for what is no host. */
+	uint32_t *slot_of; /* By port; NO_INDEX if the port is not a host's. */
 	uint64_t events;
 	struct sim_host_stats stats;
 };
@@ -86,7 +88,10 @@ static inline void host_complain(struct sim_hosts *all, uint32_t port, const cha
 		 fault);
 }
 
-/* Linux takes any status but 0 as failure, even "busy". Counts a timeout, or adds to `refusals`. */
+/*
+ * Whether the query succeeded. Linux takes any status but 0 as a failure, even "busy"
+ * (recv_handler() in core/sa_query.c). A failure is counted as a timeout, or in `refusals`.
+ */
 static inline bool host_was_answered(struct host *host, const struct host_query *query,
 				     const uint8_t *reply, uint64_t *refusals)
 {

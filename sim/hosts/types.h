@@ -1,4 +1,4 @@
-/* What the emulated hosts are told to do, and what has come of it. */
+/* The settings and the statistics of the emulated hosts. */
 #pragma once
 
 #include <stdbool.h>
@@ -16,8 +16,8 @@ struct sim_host_options {
 
 struct sim_host_stats {
 	uint32_t hosts, active;
-	uint32_t joined; /* Hosts that are, for all they know, in every group that they want. */
-	/* Queries by their outcome. One that times out, after all its retries, is only that. */
+	uint32_t joined; /* Hosts that believe that they have joined all their groups. */
+	/* Queries by outcome. A query whose retries all time out counts once, in `timeouts`. */
 	uint64_t joins, refused_joins, paths, failed_paths, timeouts;
 	uint64_t leaves, refused_leaves;
 	uint64_t wrong_answers; /* Answers that Linux would drop or be misled by. */

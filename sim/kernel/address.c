@@ -4,7 +4,7 @@
 
 #include "mad/smp.h"
 
-/* Ports that need a GRH address the SA by this GUID, wherever it runs. */
+/* Ports that require a GRH address the SA by this GUID (Linux, IB_SA_WELL_KNOWN_GUID). */
 #define WELL_KNOWN_SA_GUID UINT64_C(0x0200000000000002)
 
 enum { FLOW_LABEL_MASK = 0xfffff };
@@ -63,7 +63,7 @@ int kernel_address_to_packet(const struct sim *sim, uint32_t port, unsigned qp,
 	return 0;
 }
 
-/* The first entry that lets the packet in. */
+/* The index of the first entry that matches the packet's P_Key. */
 static unsigned pkey_index(const struct sim *sim, uint32_t port, uint16_t pkey)
 {
 	const uint16_t *pkeys;
@@ -112,7 +112,8 @@ bool kernel_address_of_sender(const struct sim *sim, uint32_t port, const struct
 
 	address->grh_present = 1;
 	address->gid_index = index;
-	address->hop_limit = 0xff; /* For the way back: Linux does not show the packet's own. */
+	/* Linux reports 0xff, and not the packet's own HopLimit (core/verbs.c). */
+	address->hop_limit = 0xff;
 	address->traffic_class = packet->traffic_class;
 	address->flow_label = htobe32(packet->flow_label);
 	memcpy(address->gid, packet->sgid, GID_SIZE);

@@ -1,4 +1,4 @@
-/* Devices and their files, from opening to closing or death. */
+/* Opening and closing umad and issm files, and what a reboot or a driver's removal does to them. */
 #include "sim/kernel/kernel.h"
 
 #include <assert.h>
@@ -55,7 +55,7 @@ int sim_issm_open(struct sim_kernel *kernel, uint32_t port, struct sim_file **fi
 	return 0;
 }
 
-/* Takes all that the file holds away from it. */
+/* Unregisters the file's agents, empties its queue and, for issm, clears IsSM. */
 static void disconnect(struct sim_file *file)
 {
 	if (file->dead)
@@ -90,7 +90,10 @@ static void move_file(struct sim_file *file, struct file_list *to)
 	LIST_INSERT_HEAD(to, file, link);
 }
 
-/* All die before any reader is woken, since it may open new files or close other ones. */
+/*
+ * Disconnects every file before waking any reader, because a reader may open new files or close
+ * other ones.
+ */
 static void kill_files(struct sim_kernel *kernel, struct kernel_port *port)
 {
 	struct file_list dying = LIST_HEAD_INITIALIZER(dying);

@@ -17,7 +17,10 @@ static bool is_smp_class(unsigned mgmt_class)
 	       mgmt_class == UMAD_CLASS_SUBN_DIRECTED_ROUTE;
 }
 
-/* Class 0 asks for no requests: such an agent only sends, and gets its replies. */
+/*
+ * The checks of Linux's ib_register_mad_agent(). An agent of class 0 receives no requests: it only
+ * sends, and gets the responses.
+ */
 static bool is_valid(const struct sim_registration *is)
 {
 	if (is->qpn > 1 || is->rmpp_version > UMAD_RMPP_VERSION || is->flags & ~UMAD_USER_RMPP)
@@ -32,7 +35,7 @@ static bool is_valid(const struct sim_registration *is)
 	       is_smp_class(is->mgmt_class) == !is->qpn;
 }
 
-/* The agent that has any of those methods. */
+/* Returns the agent that has registered any of the wanted methods, or NULL. */
 static struct kernel_agent *owner_of(const struct kernel_port *port,
 				     const struct sim_registration *wanted)
 {
@@ -124,7 +127,11 @@ static void refuse(struct sim *sim, uint32_t port, const struct sim_packet *pack
 	kernel_answer(sim, port, packet, mad);
 }
 
-/* Ends the request that the response is for. False if the response is to be dropped. */
+/*
+ * Completes the request that a response belongs to. Returns false if the response must be dropped.
+ * Linux drops an unmatched response, unless it is an RMPP packet for an agent that does RMPP itself
+ * (ib_mad_complete_recv()).
+ */
 static bool match_response(struct kernel_agent *agent, const struct sim_packet *packet)
 {
 	struct sim_listener *listener = agent->file->kernel->listener;

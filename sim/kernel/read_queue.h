@@ -1,15 +1,18 @@
-/* What waits in a file to be read. */
+/* The messages that wait to be read from a umad file: received MADs and sends that timed out. */
 #pragma once
 
 #include "sim/kernel/state.h"
 
 struct kernel_message {
 	STAILQ_ENTRY(kernel_message) link;
-	size_t size; /* Of the MAD. */
+	size_t size; /* The size of the MAD alone. */
 	uint8_t umad[]; /* A struct ib_user_mad, and the MAD. */
 };
 
-/* A message of that size, zeroed. The caller frees it, or hands it to one of the two below. */
+/*
+ * Allocates a zeroed message. The caller frees it, or passes it to kernel_queue_received() or
+ * kernel_queue_timeout().
+ */
 struct kernel_message *kernel_message_create(size_t size);
 
 static inline uint8_t *kernel_message_mad(struct kernel_message *message)
@@ -17,7 +20,10 @@ static inline uint8_t *kernel_message_mad(struct kernel_message *message)
 	return message->umad + sizeof(struct ib_user_mad);
 }
 
-/* Both wake the reader, which may use the file in any way but to close it: so call them last. */
+/*
+ * Both functions wake the reader, which may do anything to the file except close it. The caller
+ * must therefore have finished with the file's agents and sends.
+ */
 void kernel_queue_received(const struct kernel_agent *agent, struct kernel_message *message,
 			   const struct sim_packet *packet);
 void kernel_queue_timeout(struct sim_file *file, struct kernel_message *message,

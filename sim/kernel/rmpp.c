@@ -21,7 +21,10 @@ enum {
 	STATUS_UNSPECIFIED = 127,
 };
 
-/* The window is an eighth of the 512 receive slots. */
+/*
+ * Linux's window is an eighth of the QP's 512 receive slots (window_size()). Linux abandons a
+ * transfer after 40 s, and remembers a finished one for 10 s.
+ */
 enum { WINDOW = 64, TRANSFER_LIMIT_S = 40, LINGER_S = 10 };
 
 struct kernel_assembly {
@@ -29,10 +32,10 @@ struct kernel_assembly {
 	struct sim_timer timer;
 	LIST_ENTRY(kernel_assembly) in_agent, in_bucket;
 	struct sim_packet first;
-	uint8_t (*segments)[MAD_SIZE]; /* All zero where one is missing. */
+	uint8_t (*segments)[MAD_SIZE]; /* A segment that has not arrived is all zero. */
 	size_t capacity;
 	uint32_t in_order, acknowledged, window_end;
-	bool complete; /* It lingers, to acknowledge repeated segments. */
+	bool complete; /* A finished transfer is kept for a while, to acknowledge repeats. */
 };
 
 static void answer(const struct kernel_agent *agent, const struct sim_packet *packet, uint8_t type,
@@ -125,7 +128,7 @@ static struct kernel_assembly *start(struct kernel_agent *agent, const struct si
 	return assembly;
 }
 
-/* Linux takes the length from the last segment alone, and ignores one that makes no sense. */
+/* Linux's get_mad_len() uses only the last segment's PayloadLength, and ignores an invalid one. */
 static struct kernel_message *finish(struct kernel_assembly *assembly)
 {
 	const uint8_t *last = assembly->segments[assembly->in_order - 1];
@@ -194,7 +197,7 @@ static struct kernel_message *take_data(struct kernel_agent *agent, const struct
 	return assembly ? add_segment(assembly, mad) : NULL;
 }
 
-/* The transfer of ours that the packet speaks of, if it is still under way. */
+/* Returns our unfinished transfer that the packet refers to, or NULL. */
 static struct kernel_send *transfer_of(const struct kernel_agent *agent,
 				       const struct sim_packet *packet)
 {
@@ -203,7 +206,10 @@ static struct kernel_send *transfer_of(const struct kernel_agent *agent,
 	return send && send->acknowledged < send->segments ? send : NULL;
 }
 
-/* The program hears nothing of it. A status other than 0 is sent back as the reason. */
+/*
+ * Ends our transfer without telling the program, because umad reports only timeouts (Linux,
+ * send_handler() in core/user_mad.c). A status other than 0 is sent to the peer in an ABORT.
+ */
 static void abort_transfer(const struct kernel_agent *agent, const struct sim_packet *packet,
 			   uint8_t status)
 {
@@ -228,7 +234,10 @@ static void take_ack(const struct kernel_agent *agent, const struct sim_packet *
 	} else if (send && segment > MIN(send->segments, send->window_end)) {
 		abort_transfer(agent, packet, STATUS_SEGMENT_TOO_BIG);
 	} else if (send) {
-		/* Who expects a reply turns the transfer around, by acknowledging the last ACK. */
+		/*
+		 * A sender that expects a response acknowledges the last ACK, which reverses the
+		 * transfer's direction (Linux, ack_ds_ack()).
+		 */
 		if (segment == send->segments && send->written.timeout_ms)
 			answer(agent, packet, TYPE_ACK, 0, 0, 1);
 		kernel_send_acknowledge(send, segment, window_end);

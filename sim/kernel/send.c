@@ -10,12 +10,16 @@
 #include "util/alloc.h"
 
 enum { ACK_WAIT_MS = 2000 };
-/* Linux after 6.12 gives an SA agent 1/32 of the 512 receive slots for replies. */
+/*
+ * Linux after 6.12 lets an agent of the SA class await only as many responses as 1/32 of the QP's
+ * 512 receive slots (get_sol_fc_max_outstanding() in core/mad.c). We apply that limit to every SA
+ * request. Linux allows 128 to an agent of class 0 and to the SMP classes, which is not emulated.
+ */
 enum { SA_AWAITED_MAX = 16 };
 
 static void leave_backlog(struct sim_timer *timer);
 
-/* The oldest send of the backlog takes the place, as soon as the clock runs. */
+/* Passes a finished send's place to the oldest send in the backlog, which then leaves at once. */
 static void give_up_place(struct kernel_agent *agent)
 {
 	struct kernel_send *next = TAILQ_FIRST(&agent->backlog);
@@ -55,7 +59,10 @@ static bool same_destination(const struct sim_packet *a, const struct sim_packet
 	       (a->has_grh ? !memcmp(a->dgid, b->dgid, GID_SIZE) : a->dlid == b->dlid);
 }
 
-/* A reply must come to the address that asked; an ACK of a response, from the one answered. */
+/*
+ * A response must arrive at the GID or the path bits that sent the request. An ACK of our response
+ * must come from that response's destination (Linux, rcv_has_same_gid() in core/mad.c).
+ */
 static bool addresses_match(const struct kernel_send *send, const struct sim_packet *received)
 {
 	const struct sim_packet *sent = &send->packet;
@@ -90,6 +97,7 @@ struct kernel_send *kernel_send_find(const struct kernel_agent *agent,
 	return NULL;
 }
 
+/* Linux refuses a write that repeats a send in flight (is_duplicate() in core/user_mad.c). */
 static bool is_duplicate(const struct sim_file *file, const struct sim_packet *packet)
 {
 	const struct kernel_send *send = LIST_FIRST(&kernel_bucket_of(file, packet->mad)->sends);
@@ -126,7 +134,7 @@ static void wait_ms(struct kernel_send *send, uint32_t ms)
 	sim_timer_set(clock, &send->timer, clock->now_ns + SIM_MS(ms));
 }
 
-/* A payload length counts the class's own header once for each segment. */
+/* PayloadLength includes the class's header once for each segment (Linux, send_next_seg()). */
 static void build_segment(struct kernel_send *send, uint32_t number)
 {
 	uint8_t *mad = send->packet.mad;
@@ -174,6 +182,7 @@ void kernel_send_acknowledge(struct kernel_send *send, uint32_t segment, uint32_
 		kernel_send_end(send);
 }
 
+/* Linux returns only the common MAD header of a send that timed out (send_handler()). */
 static void time_out(struct kernel_send *send)
 {
 	struct kernel_message *message = kernel_message_create(MAD_HEADER_SIZE);
@@ -185,7 +194,10 @@ static void time_out(struct kernel_send *send)
 	kernel_queue_timeout(file, message, &written);
 }
 
-/* Linux hands such an SMP to the driver once, and never puts it on the list that times out. */
+/*
+ * Linux passes a directed SMP of no hops straight to the driver, and so neither retries it nor
+ * reports a timeout (handle_outgoing_dr_smp() in core/mad.c).
+ */
 static bool has_no_hops(const uint8_t *mad)
 {
 	return mad[MAD_CLASS] == UMAD_CLASS_SUBN_DIRECTED_ROUTE && !mad[SMP_HOP_COUNT] &&
@@ -202,7 +214,10 @@ static void retry(struct sim_timer *timer)
 		return;
 	}
 
-	/* A transfer that was acknowledged to its end is not repeated for want of a reply. */
+	/*
+	 * Linux does not repeat a fully acknowledged transfer that gets no response
+	 * (ib_retry_rmpp()).
+	 */
 	if (!send->retries_left || (send->segments && send->acknowledged == send->segments)) {
 		time_out(send);
 		return;
@@ -226,7 +241,7 @@ static void leave_backlog(struct sim_timer *timer)
 	wait_ms(send, send->written.timeout_ms);
 }
 
-/* Returns false if the send has to wait. Its timeout does not run meanwhile. */
+/* Returns false if the send must wait in the backlog, where its timeout does not run. */
 static bool take_place(struct kernel_send *send)
 {
 	struct kernel_agent *agent = send->agent;
@@ -295,10 +310,13 @@ static int post(struct kernel_agent *agent, const struct ib_user_mad *written, c
 		memset(packet.mad + RMPP_VERSION, 0, RMPP_PAYLOAD - RMPP_VERSION);
 	if (!mad_is_response(mad))
 		put32(packet.mad + MAD_TID, agent->high_tid);
-	/* A program's own segments and ACKs all share one TID. */
+	/* A program that does RMPP itself sends many packets with one TID, so Linux allows that. */
 	if ((kernel_does_rmpp(agent) || !rmpp_is_active(mad)) && is_duplicate(file, &packet))
 		return -EINVAL;
-	/* The adapter fails such a send after the write, and umad reports only timeouts. */
+	/*
+	 * With a P_Key index beyond the table, the write succeeds and the packet is silently
+	 * dropped (Linux, hw/mlx5/gsi.c).
+	 */
 	if (fault)
 		return 0;
 	if (kernel_does_rmpp(agent) && rmpp_is_active(mad)) {

@@ -1,4 +1,7 @@
-/* Writes, and the sends that then wait for a reply or an ACK: their segments, retries and end. */
+/*
+ * The sending side of the MAD layer: checks a write, and then keeps the send until its response or
+ * last RMPP ACK arrives or its retries run out.
+ */
 #pragma once
 
 #include "sim/kernel/state.h"
@@ -22,12 +25,13 @@ struct kernel_send {
 };
 
 /*
- * The send that a reply or an RMPP packet belongs to, or NULL. `misaddressed`, unless NULL, is set
- * if there is one that only the packet's address keeps it from.
+ * Returns the send that a response or an RMPP packet belongs to, or NULL (Linux,
+ * ib_find_send_mad()). If a send matches in TID and class but not in address, `*misaddressed` is
+ * set. `misaddressed` may be NULL.
  */
 struct kernel_send *kernel_send_find(const struct kernel_agent *agent,
 				     const struct sim_packet *received, bool *misaddressed);
-/* Takes an ACK that is within the send's window, and sends what it allows. May end the send. */
+/* Handles an ACK within the window, and sends the segments that it allows. May free the send. */
 void kernel_send_acknowledge(struct kernel_send *send, uint32_t segment, uint32_t window_end);
-/* Frees it, and tells nobody. */
+/* Frees the send without reporting anything to the program. */
 void kernel_send_end(struct kernel_send *send);

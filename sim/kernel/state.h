@@ -1,4 +1,4 @@
-/* What the emulated kernels hold. Only sim/kernel/kernel*.c includes this. */
+/* The state of the emulated kernels. Only sim/kernel/ includes this header. */
 #pragma once
 
 #include <sys/queue.h>
@@ -7,7 +7,7 @@
 #include "sim/kernel/umad_file.h"
 #include "util/rng.h"
 
-/* Byte offsets in the RMPP header, beyond those that the SA needs, and in a vendor MAD. */
+/* Byte offsets that mad/sa_records.h lacks: in the RMPP header, and of a vendor MAD's OUI. */
 enum { RMPP_STATUS = 27, RMPP_SEGMENT = 28, RMPP_LENGTH = 32, RMPP_PAYLOAD = 36, VENDOR_OUI = 36 };
 enum { RMPP_WINDOW_END = RMPP_LENGTH, RMPP_PAYLOAD_SIZE = MAD_SIZE - RMPP_PAYLOAD };
 enum { RMPP_ACTIVE = 1, RMPP_FIRST = 2, RMPP_LAST = 4 };
@@ -20,7 +20,7 @@ struct kernel_agent {
 	struct sim_registration is;
 	uint32_t id, high_tid;
 	struct send_list sends;
-	uint32_t awaited; /* Those of its sends that count against the limit on them. */
+	uint32_t awaited; /* The sends that count against the limit on awaited SA responses. */
 	TAILQ_HEAD(, kernel_send) backlog;
 	struct assembly_list assemblies;
 	LIST_ENTRY(kernel_agent) in_port;
@@ -30,12 +30,13 @@ struct sim_file {
 	struct sim_kernel *kernel;
 	struct sim_reader *reader;
 	uint32_t port;
-	enum sim_qps qps; /* None for issm. */
+	enum sim_qps qps; /* 0 for an issm file. */
 	bool dead;
 	struct kernel_agent *agents[UMAD_CA_MAX_AGENTS];
 	STAILQ_HEAD(, kernel_message) queue;
 	size_t queued;
-	LIST_ENTRY(sim_file) link; /* In its port, or among the kernel's dead. */
+	/* In the port's list, or in sim_kernel.dead once disconnected. */
+	LIST_ENTRY(sim_file) link;
 };
 
 LIST_HEAD(file_list, sim_file);
@@ -43,7 +44,8 @@ LIST_HEAD(file_list, sim_file);
 struct kernel_port {
 	struct file_list files;
 	LIST_HEAD(, kernel_agent) agents;
-	uint32_t last_high_tid; /* Every host counts alike, so equal TIDs come from several. */
+	/* Counts from 0 on every port, so different hosts send equal TIDs. */
+	uint32_t last_high_tid;
 	bool issm_open;
 };
 
@@ -58,7 +60,7 @@ struct sim_kernel {
 	struct sim *sim;
 	struct sim_listener *listener;
 	struct kernel_port **ports; /* NULL until a file is opened there. */
-	uint64_t *removed; /* A set of nodes. */
+	uint64_t *removed; /* A bitset of the nodes whose driver is unloaded. */
 	struct file_list dead;
 	struct kernel_bucket *buckets;
 	size_t bucket_count;
@@ -83,7 +85,7 @@ static inline bool class_has_oui(unsigned mgmt_class)
 	       mgmt_class <= UMAD_CLASS_VENDOR_RANGE2_END;
 }
 
-/* The headers that every segment of that class repeats; 0 for a class without RMPP. */
+/* The size of the headers that every RMPP segment of a class repeats; 0 if it has no RMPP. */
 static inline unsigned rmpp_header_size(unsigned mgmt_class)
 {
 	if (mgmt_class == UMAD_CLASS_SUBN_ADM)
@@ -99,7 +101,7 @@ static inline bool rmpp_is_active(const uint8_t *mad)
 	return rmpp_header_size(mad[MAD_CLASS]) && mad[RMPP_FLAGS] & RMPP_ACTIVE;
 }
 
-/* Otherwise the program sees single segments, and sends its own ACKs. */
+/* If this is false, the program gets single segments and must send its own ACKs. */
 static inline bool kernel_does_rmpp(const struct kernel_agent *agent)
 {
 	return agent->is.rmpp_version && !(agent->is.flags & UMAD_USER_RMPP);

@@ -1,4 +1,7 @@
-/* What a client does with an open file of sim/kernel/kernel.h, and how it is called back. */
+/*
+ * The operations on an open umad device, as in Linux's core/user_mad.c, and the callbacks from the
+ * emulated kernel. Files are opened and closed through sim/kernel/kernel.h.
+ */
 #pragma once
 
 #include <infiniband/umad.h>
@@ -9,11 +12,14 @@
 struct sim_kernel;
 struct sim_file;
 
-/* A split adapter shows one port as two devices, each with one of the QPs. */
+/* The QPs that a device has. A split adapter shows one port as two devices, with one QP each. */
 enum sim_qps { SIM_QP0 = 1, SIM_QP1 = 2, SIM_BOTH_QPS = 3 };
 
 struct sim_reader {
-	/* A message was queued, or the device has gone. May read, but must not close the file. */
+	/*
+	 * Called when a message is queued or the device is removed. May read, but not close, the
+	 * file.
+	 */
 	void (*wake)(struct sim_reader *reader);
 };
 
@@ -23,25 +29,37 @@ struct sim_registration {
 	uint64_t method_mask[2];
 };
 
-/* Returns the agent's id. */
+/* Returns the new agent's id, or a negative errno. */
 int sim_file_register(struct sim_file *file, const struct sim_registration *registration);
 int sim_file_unregister(struct sim_file *file, uint32_t agent);
 
-/* Both take a struct ib_user_mad with the MAD behind it, and return the bytes of the two. */
+/*
+ * A write and a read each pass a struct ib_user_mad followed by the MAD, and return the total size.
+ * A write for an agent that is not registered gives -EINVAL, where Linux 6.12 gives -EIO.
+ */
 ssize_t sim_file_write(struct sim_file *file, const void *umad, size_t size);
-/* -EAGAIN if nothing waits. -ENOSPC leaves the message queued, with its first part copied. */
+/*
+ * Returns -EAGAIN if the queue is empty. If an RMPP message does not fit, its first 256 bytes are
+ * copied, the message stays queued, and the result is -ENOSPC (Linux, copy_recv_mad()).
+ */
 ssize_t sim_file_read(struct sim_file *file, void *umad, size_t size);
 /* The size of the message that the next read gives, or 0. */
 size_t sim_file_next_size(const struct sim_file *file);
 
-/* Received MADs that a file holds unread. Past that, it takes only timeouts. */
+/*
+ * With this many MADs unread, a file drops received MADs and queues only timeouts (Linux,
+ * MAX_UMAD_RECV_LIST_SIZE).
+ */
 enum { SIM_FILE_QUEUE_LIMIT = 200000 };
 
-/* For clients inside the kernel, which hear what umad does not tell. */
+/* Callbacks for clients inside the kernel, such as IPoIB, which get events that umad hides. */
 struct sim_listener {
-	/* Unloading a driver shows as a reboot, and loading it as its Active ports turning so. */
+	/*
+	 * Unloading the driver gives SIM_EVENT_REBOOT. Loading it gives SIM_EVENT_ACTIVE for each
+	 * port that is Active.
+	 */
 	void (*event)(struct sim_listener *listener, uint32_t port, enum sim_event event);
-	/* A reply to one of the file's requests was dropped for its GRH or its path bits. */
+	/* A response was dropped because its GRH or path bits did not match the file's request. */
 	void (*misaddressed)(struct sim_listener *listener, uint32_t port,
 			     const struct sim_file *file);
 };

@@ -1,6 +1,7 @@
 /*
- * Listing the host's directories. The handle that a program gets is a real DIR, so that calls which
- * are not wrapped do no harm; the names are kept beside it.
+ * Wraps opendir(), readdir() and scandir() for the emulated host's directories. The program gets a
+ * real DIR, so that calls which are not wrapped do no harm, and the emulated names are kept beside
+ * it.
  */
 #include <dirent.h>
 #include <stdio.h>
@@ -18,15 +19,15 @@ union entry {
 	struct dirent64 wide;
 };
 
-/* Claimed and released without a lock, which fork() could leave held. */
+/* Slots are claimed without a lock, because fork() could leave a lock held in the child. */
 static struct listing {
 	DIR *_Atomic handle;
-	char *names; /* One on each line. */
+	char *names; /* One name on each line. */
 	const char *next;
 	union entry entry;
 } listings[MAX_LISTINGS];
 
-/* The caller frees the result. NULL sets errno. */
+/* Returns the directory's names, which the caller frees; or NULL with errno set. */
 static char *load_names(const struct host_path *path)
 {
 	int before = errno, fd = -1, kind = host_lookup(path, &fd);
@@ -42,7 +43,9 @@ static char *load_names(const struct host_path *path)
 	return names;
 }
 
-/* Fills in the next entry, in the one layout or the other. False at the end. */
+/*
+ * Fills in the next entry, as a dirent64 if `wide` or else as a dirent. Returns false at the end.
+ */
 static bool take_name(const char **next, union entry *entry, bool wide)
 {
 	int length = (int)strcspn(*next, "\n");
@@ -136,7 +139,7 @@ WRAP(void *, readdir64, DIR *handle)
 typedef int filter_fn(const void *entry);
 typedef int compare_fn(const void *left, const void *right);
 
-/* Returns how many of the names passed, each in memory of its own; or -ENOMEM, with none. */
+/* Allocates an entry for each name that passes `filter`. Returns their number, or -ENOMEM. */
 static int collect(const char *names, void **entries, filter_fn *filter, bool wide)
 {
 	union entry entry;

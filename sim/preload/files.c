@@ -1,4 +1,4 @@
-/* The calls that take a path: open, stat and access, in all their variants. */
+/* Wraps the calls that take a path: open(), stat() and access(), in all their variants. */
 #include <fcntl.h>
 #include <limits.h>
 #include <stdarg.h>
@@ -13,7 +13,7 @@
 
 enum { INFINIBAND_MAJOR = 231 };
 
-/* Catches the machine's own devices under any other name, such as a link or a relative path. */
+/* Recognises the machine's real InfiniBand devices under any name, such as a symbolic link. */
 static bool is_real_device(int directory, const char *path)
 {
 	char link[64], target[PATH_MAX] = "";
@@ -27,7 +27,7 @@ static bool is_real_device(int directory, const char *path)
 	       (readlink(link, target, sizeof(target) - 1) > 0 && strstr(target, "/infiniband"));
 }
 
-/* Whether the open is ours to answer, with `*fd` and errno. */
+/* Returns true if the open was handled here, with the result in `*fd` and errno. */
 static bool take_open(int directory, const char *path, int flags, int *fd)
 {
 	struct host_path plain;
@@ -95,7 +95,10 @@ static int flags_of(const char *mode)
 WRAP_OPENS()
 WRAP_OPENS(64)
 
-/* For one of our paths, a real one of the same kind, which libc can describe in any layout. */
+/*
+ * Replaces an emulated path by a real file of the same type. libc can then fill in any variant of
+ * struct stat for it.
+ */
 static const char *stand_in(const char *path)
 {
 	struct host_path plain;

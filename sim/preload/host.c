@@ -12,7 +12,7 @@
 
 #include "sim/program/protocol.h"
 
-/* A device's socket has an abstract name that starts so. */
+/* A device's socket is recognised by an abstract name with this prefix. */
 #define DEVICE_MARK "weftsim-device-"
 
 enum { ISSM_RETRY_NS = 20000000 };
@@ -25,7 +25,7 @@ static void copy_environment(void)
 	snprintf(host, sizeof(host), "%s", getenv(HOST_VARIABLE) ?: "");
 }
 
-/* Early, because the program may clear its environment. */
+/* Reads the environment at load time, because the program may clear it later. */
 __attribute__((constructor)) static void learn_host(void)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -76,7 +76,10 @@ bool host_owns(const char *path, struct host_path *plain)
 	       starts_with(plain->text, "/dev/infiniband");
 }
 
-/* Returns the call's value, and leaves `*connection` to the caller unless that is an error. */
+/*
+ * Makes a call on a new connection, and returns its value. On success the caller owns
+ * `*connection`.
+ */
 static int ask(enum call_kind kind, const struct host_path *path, int *connection, int *contents)
 {
 	learn_host();
@@ -133,7 +136,7 @@ static int open_device(const struct host_path *path, int flags)
 {
 	int fd, rc;
 
-	/* Only issm is ever busy. */
+	/* Like Linux, a blocking open of issm waits until the present holder closes it. */
 	while ((rc = ask(CALL_OPEN, path, &fd, NULL)) == -EAGAIN && !(flags & O_NONBLOCK))
 		if (nanosleep(&(struct timespec){ .tv_nsec = ISSM_RETRY_NS }, NULL))
 			return -EINTR;

@@ -1,4 +1,7 @@
-/* The emulated host that this process runs on, and its files. Failures are negative errnos. */
+/*
+ * Asks the server about the files of the emulated host that this process runs on. Failures are
+ * negative errnos.
+ */
 #pragma once
 
 #include <stdbool.h>
@@ -7,13 +10,16 @@ struct host_path {
 	char text[256];
 };
 
-/* Whether `path` is one of InfiniBand's under /sys/class or /dev. Gives it in its plain form. */
+/*
+ * Whether `path` is under /sys/class/infiniband* or /dev/infiniband. If so, `plain` is the path
+ * without empty, "." and ".." components.
+ */
 bool host_owns(const char *path, struct host_path *plain);
-/* Returns an entry_kind. `*contents`, unless NULL, gets a descriptor for the caller to close. */
+/* Returns an entry_kind. Unless `contents` is NULL, it gets a descriptor that the caller closes. */
 int host_lookup(const struct host_path *path, int *contents);
-/* As open(2). */
+/* Opens an emulated file, with the flags of open(2). */
 int host_open(const struct host_path *path, int flags);
 /* Whether a socket is an open umad or issm device, whichever process opened it. */
 bool host_is_device(int fd);
-/* Says so on standard error, once. */
+/* Prints on standard error that the server has gone, but only the first time. */
 void host_report_server_gone(void);

@@ -9,7 +9,7 @@ enum { RMPP_FLAGS = 26, SA_HEADER_SIZE = offsetof(struct umad_sa_packet, data) }
 
 static atomic_uint *bucket(struct shared_state *shared, const uint8_t *mad, bool responses)
 {
-	/* The kernel owns the upper half of a request's TID. */
+	/* The kernel overwrites the upper half of a request's TID. */
 	uint64_t key = (responses ? get64(mad + MAD_TID) : get32(mad + MAD_TID_LOW)) ^
 		       (uint64_t)mad[MAD_CLASS] << 56;
 
@@ -22,13 +22,13 @@ static bool is_plain_agent(const struct shared_state *shared, uint32_t id)
 	return id < UMAD_CA_MAX_AGENTS && shared->plain_agents >> id & 1;
 }
 
-/* Whether the kernel keeps the send, and so refuses another with its TID. */
+/* Whether the kernel keeps the send after the write, and so refuses another with the same TID. */
 static bool lingers(const struct ib_user_mad *header, const uint8_t *mad)
 {
 	return header->timeout_ms || (!mad_is_smp(mad) && mad[RMPP_FLAGS] & UMAD_RMPP_FLAG_ACTIVE);
 }
 
-/* A wholly directed request that starts here. */
+/* Whether the SMP is a request with a purely directed route and a valid first hop. */
 static bool has_plain_route(const struct shared_state *shared, const uint8_t *mad)
 {
 	if (get16(mad + MAD_STATUS) & UMAD_SMP_DIRECTION || mad[SMP_HOP_POINTER] ||
@@ -65,7 +65,10 @@ void send_cancel(struct shared_state *shared, const struct ib_user_mad *header, 
 	atomic_fetch_sub(bucket(shared, mad, mad_is_response(mad)), lingers(header, mad));
 }
 
-/* A request ends with its response or its timeout. Nothing tells when a response has gone out. */
+/*
+ * A request stops counting when its response or its timeout is read. Responses never stop counting,
+ * because umad does not report when their transfer has ended.
+ */
 void send_note_arrival(struct shared_state *shared, const struct ib_user_mad *header,
 		       const uint8_t *mad)
 {

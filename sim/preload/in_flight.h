@@ -1,16 +1,17 @@
 /*
- * Tells the writes that the kernel is sure to take, which need not wait for its answer. Doubt only
- * costs a round trip. `mad` has at least its common and RMPP headers.
+ * Predicts which writes the emulated kernel is certain to accept, so that write() can return
+ * without waiting for the server. When in doubt the answer is no, which only costs a round trip.
+ * `mad` must hold at least the common MAD header and the RMPP header.
  */
 #pragma once
 
 #include "sim/program/protocol.h"
 
-/* Counts the send as in flight, and says whether it is sure to be taken. */
+/* Counts the send as in flight, and returns whether the kernel is certain to accept it. */
 bool send_begin(struct shared_state *shared, const struct ib_user_mad *header, const uint8_t *mad,
 		size_t size);
-/* The kernel refused it after all. */
+/* Undoes send_begin() for a send that the kernel refused. */
 void send_cancel(struct shared_state *shared, const struct ib_user_mad *header, const uint8_t *mad);
-/* A message was read, which may be the end of a request. Here the common header is enough. */
+/* Notes a message that was read, which may end a request. This needs only the common header. */
 void send_note_arrival(struct shared_state *shared, const struct ib_user_mad *header,
 		       const uint8_t *mad);

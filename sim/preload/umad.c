@@ -1,6 +1,7 @@
 /*
- * read, write and ioctl on umad devices. A descriptor is known by what it refers to and not by its
- * number, so close, dup, fork and exec need no wrapping, and nor do poll and its like.
+ * Wraps read(), write() and ioctl() for umad devices. A device is recognised by the socket that a
+ * descriptor refers to, and not by the descriptor's number, so close(), dup(), fork(), exec() and
+ * poll() need no wrappers.
  */
 #include <stdarg.h>
 #include <stddef.h>
@@ -20,7 +21,7 @@ enum {
 	MIN_WRITE = MAD_HEADER_SIZE + sizeof(struct umad_rmpp_hdr),
 };
 
-/* By descriptor. A mapping is replaced and never removed, for another thread may be using it. */
+/* By descriptor. A mapping may be replaced but is never unmapped, as another thread may use it. */
 static struct {
 	_Atomic ino_t inode;
 	struct shared_state *_Atomic shared;
@@ -28,7 +29,7 @@ static struct {
 
 struct device {
 	int fd;
-	int error; /* What every call gives, if there is no `shared`. */
+	int error; /* If not 0, every call on the device fails with this error. */
 	struct shared_state *shared;
 	size_t header_size;
 };
@@ -52,7 +53,7 @@ static int attach(int fd, ino_t inode)
 	return 0;
 }
 
-/* Whether the descriptor is one of ours. Leaves errno alone. */
+/* Whether the descriptor is an emulated device. Leaves errno unchanged. */
 static bool find_device(int fd, struct device *device)
 {
 	int before = errno;
@@ -75,7 +76,10 @@ static bool find_device(int fd, struct device *device)
 	return is_ours;
 }
 
-/* The server ends a connection when the device is removed, and otherwise only by ending itself. */
+/*
+ * The server closes a connection when the device is removed. Any other end of the connection means
+ * that the server has gone.
+ */
 static ssize_t finish(const struct device *device, ssize_t rc, int errno_before)
 {
 	if (rc == -EPIPE && !device->shared->removed)
@@ -136,7 +140,7 @@ static ssize_t read_message(const struct device *device, uint8_t *buffer, size_t
 				 { buffer + device->header_size, room - device->header_size } };
 	ssize_t size;
 
-	/* A packet that does not fit stays queued. */
+	/* As in Linux, a MAD that does not fit in the buffer gives EINVAL and stays queued. */
 	if (parts[1].iov_len < MAD_SIZE) {
 		size = receive(device, NULL, 0, MSG_PEEK);
 		if (size < 0)
@@ -236,7 +240,10 @@ WRAP(int, ioctl, int fd, unsigned long request, ...)
 	return (int)finish(&device, device.error ?: control(&device, request, argument), before);
 }
 
-/* Signal handlers may read and write, but must not be the first to: NEXT() would call dlsym(). */
+/*
+ * Resolves read() and write() at load time. Otherwise a signal handler could be their first caller,
+ * and NEXT() would call dlsym(), which is not async-signal-safe.
+ */
 __attribute__((constructor)) static void resolve_early(void)
 {
 	int before = errno;

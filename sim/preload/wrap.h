@@ -1,4 +1,4 @@
-/* Standing in for libc's functions. */
+/* Macros for defining functions that replace libc's in the preload library. */
 #pragma once
 
 #include <dlfcn.h>
@@ -7,14 +7,17 @@
 #include <sys/types.h>
 
 /*
- * Begins the definition of the exported symbol `name`. In C it goes by another name, so that it
- * does not matter what libc's headers make of this one under _FORTIFY_SOURCE.
+ * Begins the definition of the exported symbol `name`. The C name is wrap_`name`, because libc's
+ * headers may redefine `name` itself under _FORTIFY_SOURCE.
  */
 #define WRAP(type, name, ...)                                                                \
 	__attribute__((visibility("default"))) type wrap_##name(__VA_ARGS__) __asm__(#name); \
 	type wrap_##name(__VA_ARGS__)
 
-/* The function that wrap_`name` hides. Other libraries may call before our constructor has run. */
+/*
+ * The libc function that wrap_`name` replaces. It is looked up on first use, because other
+ * libraries may call the wrapper before our constructors have run.
+ */
 #define NEXT(name)                                      \
 	({                                              \
 		static void *_Atomic next;              \
@@ -23,7 +26,7 @@
 		(typeof(&wrap_##name))next;             \
 	})
 
-/* From a result or a negative errno to libc's convention. */
+/* Converts a negative errno to libc's convention: -1, with errno set. */
 static inline ssize_t as_libc(ssize_t rc)
 {
 	if (rc >= 0)

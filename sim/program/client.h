@@ -6,9 +6,9 @@
 #include "util/error.h"
 
 /*
- * `words` end with a NULL. Returns 0, WRONG_USAGE or another negative errno. `*result` is the
- * caller's, and NULL if the server gave none.
+ * `words` ends with NULL. Returns 0, WRONG_USAGE or another negative errno. The caller owns
+ * `*result`, which is NULL if the server gave none.
  */
 int client_ask(const char *socket, const char *const *words, json_t **result, struct error *err);
-/* As text for a terminal. */
+/* Prints a result as text for a terminal. */
 void client_print(json_t *result);

@@ -29,7 +29,7 @@ static void prepend(const char *variable, const char *value)
 	free(both);
 }
 
-/* Beside the program in the build tree, and at a fixed distance from it once installed. */
+/* The library is beside weftsim in the build tree, and in ../lib/weft once installed. */
 static char *find_library(struct error *err)
 {
 	static const char *const places[] = { ".", "../lib/weft" };
@@ -49,7 +49,10 @@ static char *find_library(struct error *err)
 	return found;
 }
 
-/* The loader only warns of a library that it cannot preload, and then runs the program. */
+/*
+ * Loads the library once as a test. If a preload fails, ld.so only warns, and the program would run
+ * on the machine's real devices.
+ */
 static int preload(char *library, struct error *err)
 {
 	void *handle = dlopen(library, RTLD_NOW | RTLD_LOCAL);
@@ -66,7 +69,7 @@ static int preload(char *library, struct error *err)
 	} else {
 		prepend("LD_PRELOAD", library);
 	}
-	/* The library wraps no allocator, so it may come before the sanitizer's. */
+	/* ASan wants to be loaded first, but need not be: our library wraps no allocator. */
 	prepend("ASAN_OPTIONS", "verify_asan_link_order=0");
 	return 0;
 }
@@ -106,7 +109,10 @@ static bool enter_user_namespace(void)
 	       write_setting("/proc/self/gid_map", groups);
 }
 
-/* A program that is static, or that clears its environment, runs without the library. */
+/*
+ * A static program, or one started with a cleared environment, runs without the library. Cover
+ * /dev/infiniband in a mount namespace, so that such a program cannot reach a real fabric.
+ */
 static int hide_real_devices(struct error *err)
 {
 	if (!can_open_real_devices())

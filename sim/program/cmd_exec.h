@@ -1,10 +1,10 @@
-/* `weftsim exec`. */
+/* `weftsim exec`: runs a program on an emulated host, with the preload library. */
 #pragma once
 
 #include "util/error.h"
 
 /*
- * Becomes the program that `words` name behind the options and the host; they end with a NULL.
- * Returns only on failure: a negative errno, or the shell's 126 or 127 if it cannot be run.
+ * Executes a program. `words` holds the options, the host and the program's command line, and ends
+ * with NULL. Returns only on failure: a negative errno or, as in a shell, 126 or 127.
  */
 int exec_on_host(const char *socket, char **words, struct error *err);

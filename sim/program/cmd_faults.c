@@ -23,7 +23,7 @@ static int refuse_port(const struct request *request, int rc, uint32_t port)
 	return refuse_cable(request, rc, port_label(request->fabric, port).text);
 }
 
-/* For a node alone, it is enough that one of its ports can be changed. */
+/* Changes one cable, or all cables of a node. For a node, one changed cable is a success. */
 static int cmd_cables(const struct request *request, int (*change)(struct sim *, uint32_t),
 		      const char *nothing_to_do)
 {
@@ -188,7 +188,7 @@ int cmd_restore(const struct request *request)
 	return set_removed(request, false);
 }
 
-/* The nodes from `*first` up to `*end` that the first argument names: one, or all. */
+/* Gives the range of nodes that the first argument names: one node, or "all". */
 static int request_nodes(const struct request *request, uint32_t *first, uint32_t *end)
 {
 	*first = 0;
@@ -202,7 +202,7 @@ static int request_nodes(const struct request *request, uint32_t *first, uint32_
 	return rc;
 }
 
-/* Copies the fields that lie from offset `from` up to `to` into the named nodes' impairments. */
+/* Copies the fields of `part` between offsets `from` and `to` into the named nodes' impairments. */
 static int impair(const struct request *request, const struct sim_impairment *part, size_t from,
 		  size_t to)
 {
@@ -241,7 +241,7 @@ int cmd_delay(const struct request *request)
 	return rc ?: impair(request, &part, AT(delay_ns), AT(attribute));
 }
 
-/* The word `zero` gives 0. */
+/* Parses an attribute's name or ID. The keyword in `zero`, such as "any", gives 0. */
 static int parse_attribute(const char *word, const char *zero, uint16_t *attribute,
 			   struct error *err)
 {

@@ -1,4 +1,4 @@
-/* The commands that change the emulated fabric. */
+/* The weftsim commands that inject faults into the emulated fabric, or undo them. */
 #pragma once
 
 #include "sim/program/request.h"

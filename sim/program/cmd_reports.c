@@ -118,7 +118,7 @@ static int request_end_port(const struct request *request, unsigned arg, uint32_
 	return rc;
 }
 
-/* Where a manager runs, or else where the capture was made. */
+/* The audit's default start: a port with IsSM, or else the port that the capture was made from. */
 static uint32_t usual_start(const struct fabric *fabric, const struct sim *sim)
 {
 	uint8_t info[SMP_DATA_SIZE];

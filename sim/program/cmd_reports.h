@@ -1,8 +1,8 @@
-/* The commands that look at the emulated fabric. */
+/* The weftsim commands that report on the emulated fabric without changing it. */
 #pragma once
 
 #include "sim/program/request.h"
 
 command_fn cmd_stats, cmd_audit, cmd_send, cmd_save;
-/* The nodes behind a host's name, in the order of its devices, as indices. */
+/* For `weftsim exec`: the indices of a host's adapters, in the order of their device names. */
 command_fn cmd_host;

@@ -31,7 +31,7 @@ enum setting {
 static const struct option_spec {
 	const char *name;
 	const char *value; /* "N", "TIME", or "" for a flag. */
-	uint64_t min, max; /* In seconds for a time. */
+	uint64_t min, max; /* For a TIME, these are in seconds. */
 	const char *summary;
 } specs[SETTING_COUNT] = {
 	[HOSTS] = { "--hosts", "", 0, 1, "hosts join groups and ask for paths, as Linux does" },
@@ -53,7 +53,7 @@ static const struct option_spec {
 struct settings {
 	uint64_t values[SETTING_COUNT];
 	bool has_seed;
-	char *fabric; /* All other words, with blanks between. */
+	char *fabric; /* The words that are not our options, joined by spaces. */
 	unsigned fabric_words;
 };
 
@@ -101,7 +101,9 @@ static int parse_value(const struct option_spec *spec, const char *word, uint64_
 	return parse_number(word, spec->name, spec->min, spec->max, value, err);
 }
 
-/* Not getopt, because the options that are not ours are the shape's, and keep their order. */
+/*
+ * getopt() does not fit: options that are not ours belong to the shape, and must keep their order.
+ */
 static int parse_words(char **words, struct settings *settings, struct error *err)
 {
 	for (; *words; words++) {

@@ -1,10 +1,10 @@
-/* `weftsim serve`. */
+/* `weftsim serve`: builds the emulated fabric from the command line, and runs the server. */
 #pragma once
 
 #include <stdio.h>
 
 #include "util/error.h"
 
-/* `words` are those behind "serve", up to a NULL. Returns 0 once it is told to stop. */
+/* `words` holds the arguments after "serve", up to NULL. Returns 0 after SIGTERM or SIGINT. */
 int serve(const char *socket, char **words, struct error *err);
 void serve_print_options(FILE *out);

@@ -8,7 +8,7 @@ static const struct command {
 	const char *name, *args;
 	size_t min_args, max_args;
 	command_fn *run;
-	const char *summary; /* NULL for one that only `exec` sends. */
+	const char *summary; /* NULL hides a command that only `weftsim exec` sends. */
 } commands[] = {
 	{ "unlink", "NODE[:PORT]", 1, 1, cmd_unlink, "pull a cable, or all of a node's" },
 	{ "relink", "NODE[:PORT]", 1, 1, cmd_relink, "put pulled cables back" },

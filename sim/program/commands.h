@@ -1,4 +1,4 @@
-/* The table of commands to a running server. */
+/* The table of the commands that a running weftsim server accepts, with their usage. */
 #pragma once
 
 #include <jansson.h>
@@ -7,11 +7,11 @@
 #include "sim/program/emulation.h"
 #include "util/error.h"
 
-/* Returns 0, or WRONG_USAGE if there is no such command with so many arguments. */
+/* Returns 0, or WRONG_USAGE for an unknown command or a wrong number of arguments. */
 int command_check(const char *name, size_t arg_count, struct error *err);
 void command_print_list(FILE *out);
 /*
- * `words` are the name and the arguments, each ending in a NUL. Returns the exit status, and fills
- * `result` in; its "error" says why a command failed.
+ * Runs a command. `words` holds its name and arguments, each ending in a NUL. Returns the exit
+ * status and fills in `result`, whose "error" member gives the reason for a failure.
  */
 int command_run(struct emulation *emulation, const char *words, size_t size, json_t *result);

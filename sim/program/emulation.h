@@ -1,4 +1,4 @@
-/* All that a server emulates. */
+/* Everything that a weftsim server emulates: the fabric, the kernels and the IPoIB hosts. */
 #pragma once
 
 #include "sim/faults.h"
@@ -7,7 +7,8 @@
 struct emulation {
 	struct sim *sim;
 	struct sim_kernel *kernel;
-	struct sim_hosts *hosts; /* NULL if hosts are passive. */
+	struct sim_hosts *hosts; /* NULL unless the server runs IPoIB hosts (--hosts). */
 	struct sim_host_stats hosts_at_reset;
-	struct sim_impairment *impairments; /* By node. Each command changes only a part. */
+	/* By node. `loss`, `delay` and `only` each change some fields, and keep the others. */
+	struct sim_impairment *impairments;
 };

@@ -1,4 +1,7 @@
-/* From what a user typed to values. Each returns 0, or WRONG_USAGE with `what` named in `err`. */
+/*
+ * Parses numbers, times and shares on weftsim's command line. Each function returns 0, or
+ * WRONG_USAGE with a message in `err` that names the argument as `what`.
+ */
 #pragma once
 
 #include <errno.h>
@@ -17,7 +20,7 @@ int parse_duration(const char *word, const char *what, unsigned max_s, uint64_t 
 /* From 0 to 1, or a percentage. */
 int parse_share(const char *word, const char *what, double *share, struct error *err);
 
-/* 0 done, 1 refused or failed, 2 wrong usage. */
+/* The exit status is 0 for success, 1 for a refusal or failure, and 2 for wrong usage. */
 static inline int exit_status(int rc)
 {
 	return rc == WRONG_USAGE ? 2 : rc != 0;

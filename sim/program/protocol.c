@@ -170,7 +170,7 @@ char *body_load(int fd, size_t *size)
 {
 	struct stat file;
 
-	/* Only memory files have seals, and reading any other might block. */
+	/* F_GET_SEALS fails on anything but a memory file. Reading another file might block. */
 	if (fcntl(fd, F_GET_SEALS) < 0 || fstat(fd, &file) || file.st_size > CALL_MAX_BODY)
 		return NULL;
 

@@ -1,12 +1,14 @@
 /*
- * What passes between weftsim's server and its clients, over SOCK_SEQPACKET unix sockets. The
- * preload library links this file too, so it uses nothing but libc.
+ * The protocol between weftsim's server and its clients, over SOCK_SEQPACKET unix sockets. The
+ * preload library links this module too, so it may use nothing but libc.
  *
- * An open umad or issm device is one connection. A MAD that fits one packet is one datagram, a
- * struct ib_user_mad with the MAD behind it, so the socket is readable exactly when the device is.
- * All else is a call: a datagram that carries a socket for its answer, which lets threads and
- * processes share a connection without a lock. Bodies travel as memory files, so that the server
- * never waits for a client, whatever their size.
+ * Each open umad or issm device is one connection. A MAD that fits in one packet travels as one
+ * datagram: a struct ib_user_mad followed by the MAD. The socket is therefore readable exactly when
+ * the device would be, and poll() needs no wrapper.
+ *
+ * Everything else is a call: a datagram that carries its own socket for the answer, so that threads
+ * and processes can share a connection without a lock. A call's body travels as a memfd, so that
+ * the server never waits for a client, however large the body is.
  */
 #pragma once
 
@@ -27,18 +29,19 @@ enum {
 	CALL_VERSION = 1,
 	CALL_MAX_BODY = 1 << 28,
 	SHORT_MESSAGE_MAX = sizeof(struct ib_user_mad) + MAD_SIZE,
-	/* A datagram of this size stands for a long message, which CALL_READ fetches. */
+	/* A datagram of this size announces an RMPP message, which CALL_READ then fetches. */
 	ANNOUNCEMENT_SIZE = 1,
 };
 
 enum call_kind {
-	CALL_COMMAND, /* Words, each ending in a NUL. Gives an exit status and a JSON object. */
-	CALL_LOOKUP, /* Two such words, host and path. Gives an entry_kind and the contents. */
-	CALL_OPEN, /* The same words. The connection becomes that device. */
-	CALL_ATTACH, /* Gives the file that holds the device's struct shared_state. */
-	CALL_IOCTL, /* `value` is the request; the body, there and back, its argument. */
+	/* The body is words, each ending in a NUL. Returns an exit status and JSON. */
+	CALL_COMMAND,
+	CALL_LOOKUP, /* The body is a host and a path. Returns an entry_kind and the contents. */
+	CALL_OPEN, /* The body is a host and a path. The connection becomes that device. */
+	CALL_ATTACH, /* Returns the memfd that holds the device's struct shared_state. */
+	CALL_IOCTL, /* `value` is the ioctl's number. Both bodies are its argument. */
 	CALL_WRITE,
-	CALL_READ, /* `value` is the room. */
+	CALL_READ, /* `value` is the size of the reader's buffer. */
 };
 
 enum entry_kind { ENTRY_DIRECTORY = 1, ENTRY_ATTRIBUTE, ENTRY_DEVICE };
@@ -51,30 +54,35 @@ struct call {
 
 enum { SEND_BUCKET_BITS = 14 };
 
-/* One for each open umad device, mapped by the server and by all who hold the descriptor. */
+/*
+ * The state of one open umad device, mapped by the server and by every process that holds the
+ * descriptor. It lets a client check a write without a round trip (sim/preload/in_flight.h).
+ */
 struct shared_state {
-	/* The server's to write. */
-	atomic_uint plain_agents; /* By id: registered, and leaving RMPP to the kernel. */
-	atomic_uint rmpp_agents; /* Such an agent cannot send every class. */
+	/* Only the server writes these fields. */
+	/* A bit for each agent id that is registered without UMAD_USER_RMPP. */
+	atomic_uint plain_agents;
+	/* Agents with an RMPP version, which may send only RMPP classes. */
+	atomic_uint rmpp_agents;
 	atomic_bool has_pkey_index, removed;
 	uint8_t first_exit, last_exit; /* The ports by which a directed route can leave. */
 
-	/* The clients' own: the requests and the responses that may be in flight, hashed by TID. */
+	/* Only clients use these counts of the requests and responses in flight, hashed by TID. */
 	atomic_uint in_flight[2][1 << SEND_BUCKET_BITS];
 };
 
 /* Failures are negative errnos, and new descriptors are close-on-exec. */
 
 int call_address(struct sockaddr_un *address, const char *path);
-/* Returns a connection; -EPERM if the server is another user's, unless one of the two is root. */
+/* Returns a connection, or -EPERM if the server is another user's and neither user is root. */
 int call_connect(const char *path);
 /*
- * Returns the answer's value, or -EPIPE if none came. `*answer`, unless NULL, gets its body for the
- * caller to close, or -1.
+ * Makes a call, and returns the answer's value, or -EPIPE if no answer came. Unless `answer` is
+ * NULL, `*answer` is the answer's body, which the caller closes, or -1.
  */
 int64_t call_server(int fd, enum call_kind kind, int64_t value, const struct iovec *body, int parts,
 		    int *answer);
-/* Never waits. `body` stays the caller's, and may be -1. */
+/* Answers a call without blocking. The caller keeps `body`, which may be -1. */
 void call_answer(int fd, int64_t value, int body);
 
 /* Room for the descriptors of one datagram. */
@@ -83,12 +91,15 @@ union call_control {
 	char bytes[CMSG_SPACE(2 * sizeof(int))];
 };
 
-/* The descriptors that came with a datagram, for the caller to close; -1 for those missing. */
+/* Extracts a datagram's descriptors, which the caller closes. A missing one is -1. */
 void call_descriptors(struct msghdr *message, int fds[2]);
-/* Waits for room, even on a descriptor that does not block. Returns 0 or -EPIPE. */
+/* Sends a datagram, waiting for room even if `fd` is non-blocking. Returns 0 or -EPIPE. */
 int call_send(int fd, const struct msghdr *message);
 
 /* Returns a memory file with these contents, positioned at its start. */
 int body_create(const struct iovec *parts, int count);
-/* The contents and then a NUL, for the caller to free. NULL if it is no body, or too long. */
+/*
+ * Returns a body's contents followed by a NUL, which the caller frees. Returns NULL if `fd` is not
+ * a memfd, or is too large.
+ */
 char *body_load(int fd, size_t *size);

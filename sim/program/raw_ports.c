@@ -13,7 +13,7 @@
 #include "sim/program/raw_frames.h"
 #include "util/alloc.h"
 
-/* Packets are dropped for a driver that has this much to read. */
+/* Packets for a driver are dropped while it has this many bytes unread. */
 enum { BACKLOG_BYTES = 16 << 20 };
 
 struct driver {
@@ -22,8 +22,8 @@ struct driver {
 	struct emulation *emulation;
 	struct bufferevent *stream;
 	bool has_left;
-	uint32_t port; /* NO_INDEX until it attaches. */
-	uint32_t capabilities; /* Those that it has set. */
+	uint32_t port; /* NO_INDEX until the driver attaches. */
+	uint32_t capabilities; /* The CapabilityMask bits that the driver has set. */
 	struct raw_state told;
 };
 
@@ -35,9 +35,9 @@ struct raw_ports {
 		struct raw_header header;
 		union {
 			struct raw_packet packet;
-			char bytes[RAW_MAX_BODY + 1]; /* With room to end a text. */
+			char bytes[RAW_MAX_BODY + 1]; /* One more byte for the NUL after a text. */
 		};
-	} frame; /* The one being served. */
+	} frame; /* The frame being served. */
 };
 
 static void put_header(struct driver *driver, enum raw_type type, uint64_t value, size_t size)
@@ -74,8 +74,9 @@ static void tell_state(struct driver *driver)
 }
 
 /*
- * The end node moves the hop pointer once as it sends and once as it receives. The emulator does
- * that for its own software, and a real kernel does it too, so one of the two is undone.
+ * An end node moves the hop pointer when it sends or receives a directed SMP. The emulator does
+ * that step for its ports, and a real kernel does it too (core/smi.c), so one of the two is undone
+ * here.
  */
 static void undo_hop(struct sim_packet *packet)
 {
@@ -126,7 +127,9 @@ static void on_event(struct sim_software *software, uint32_t port, enum sim_even
 		[SIM_EVENT_PKEY_CHANGE] = RAW_PKEY_CHANGE,
 		[SIM_EVENT_GID_CHANGE] = RAW_GID_CHANGE,
 		[SIM_EVENT_REREGISTER] = RAW_REREGISTER,
-		/* Only the adapter was reset. This has Linux read all its tables again. */
+		/*
+		 * The real kernel did not reboot. This event makes it read the port's tables again.
+		 */
 		[SIM_EVENT_REBOOT] = RAW_REREGISTER,
 	};
 	struct driver *driver = CONTAINER_OF(software, struct driver, software);
@@ -197,7 +200,7 @@ static int send_packet(struct driver *driver, const struct raw_packet *raw, size
 		packet.payload_size = size - sizeof(*raw);
 	}
 	undo_hop(&packet);
-	/* On a cable, a bad route is merely lost. */
+	/* The result is ignored: on a real link, a bad directed route is silently lost. */
 	sim_send(driver->emulation->sim, driver->port, &packet);
 	return 0;
 }
@@ -254,7 +257,7 @@ static int serve_frame(struct raw_ports *ports, struct driver *driver, struct er
 	}
 }
 
-/* False once no whole frame is left. */
+/* Serves one frame. Returns false if no complete frame is waiting. */
 static bool serve_next(struct raw_ports *ports, struct driver *driver)
 {
 	struct evbuffer *input = bufferevent_get_input(driver->stream);

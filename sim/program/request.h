@@ -1,4 +1,7 @@
-/* One command as its handler sees it, and the nodes and ports that it names. */
+/*
+ * A command as its handler sees it, and helpers that parse its arguments as nodes, ports, numbers
+ * and times.
+ */
 #pragma once
 
 #include <jansson.h>
@@ -13,23 +16,29 @@ struct request {
 	struct emulation *emulation;
 	struct sim *sim;
 	const struct fabric *fabric;
-	const char *args[COMMAND_MAX_ARGS]; /* NULL for those left out. */
-	json_t *result; /* An object to add to. */
+	const char *args[COMMAND_MAX_ARGS]; /* An omitted argument is NULL. */
+	json_t *result; /* The handler adds its results to this object. */
 	struct error *err;
 };
 
-/* Returns 0; or WRONG_USAGE or another negative errno, with `err` filled in. So do all below. */
+/*
+ * A handler returns 0; or WRONG_USAGE or another negative errno, with `err` filled in. The request_
+ * functions below do the same.
+ */
 typedef int command_fn(const struct request *request);
 
-/* Each looks up argument number `arg`. */
+/* Each of these looks up argument number `arg` in the fabric. */
 
 int request_node(const struct request *request, unsigned arg, uint32_t *node);
-/* A switch alone means its port 0, and another node its only port or its only cabled one. */
+/*
+ * Without a port number, a switch means its port 0, and another node means its only port or its
+ * only cabled port.
+ */
 int request_port(const struct request *request, unsigned arg, uint32_t *port);
-/* A port that a cable fits. */
+/* Like request_port(), but refuses a port 0. */
 int request_outer_port(const struct request *request, unsigned arg, uint32_t *port);
 
-/* These leave the value alone if the argument was left out. */
+/* These leave the value unchanged if the argument was omitted. */
 
 int request_number(const struct request *request, unsigned arg, const char *what, uint64_t min,
 		   uint64_t max, uint64_t *number);

@@ -19,7 +19,7 @@
 
 enum {
 	INBOX_SIZE = 64,
-	SPIN_NS = 20000, /* Sleeping for less than this would oversleep several times over. */
+	SPIN_NS = 20000, /* Poll for timers nearer than this, since a sleep would overshoot them. */
 	SPARE_FDS = 2 * INBOX_SIZE + 32,
 };
 
@@ -28,8 +28,8 @@ struct client {
 	struct server *server;
 	int fd;
 	struct event *readable, *writable;
-	bool full; /* Waits for `writable`. */
-	struct open_device *device; /* NULL until it opens one. */
+	bool full; /* The socket is full, so nothing is sent until `writable` fires. */
+	struct open_device *device; /* NULL until the client opens a device. */
 };
 
 struct server {
@@ -85,8 +85,9 @@ static void flush_clients(struct server *server)
 }
 
 /*
- * Who has closed a device expects its issm and its methods to be free, but the news may be behind
- * the request for them. A device that still has sends to be read is left to its turn.
+ * A program that has closed a device expects its issm and its methods to be free at once. Its next
+ * request comes on another connection, and may be read before the close, so look for closed
+ * connections first. A connection that still has writes to be read is left for the event loop.
  */
 static void release_closed_devices(const struct client *asking)
 {
@@ -147,7 +148,7 @@ static int run_command(struct server *server, const char *words, size_t size, in
 
 	json_decref(result);
 	*answer = text ? text_body(text, strlen(text)) : -ENOMEM;
-	/* What the command set off at once has happened by the time that it returns. */
+	/* Deliver the command's immediate effects before the client gets its answer. */
 	catch_up(server);
 	flush_clients(server);
 	return *answer < 0 ? *answer : status;
@@ -206,18 +207,18 @@ static void serve_call(struct client *client, const struct call *call, const int
 	free(body);
 }
 
-/* The library does not wait for a write that it knows will be taken. */
+/* Serves a write that the library expected to succeed, and for which it awaits no answer. */
 static void serve_write(struct client *client, const void *umad, size_t size)
 {
 	ssize_t rc = client->device ? device_write(client->device, umad, size) : -EBADF;
 
-	/* The exception is a write that met the device's removal. */
+	/* Such a write should fail only if the device was removed meanwhile. */
 	if (rc < 0 && rc != -EIO && may_warn(client->server))
 		log_warning("a client's write was refused after it had returned: %s",
 			    strerror((int)-rc));
 }
 
-/* False at the connection's end. */
+/* Returns false once the client has closed the connection. */
 static bool serve_message(struct client *client, struct mmsghdr *header)
 {
 	void *message = header->msg_hdr.msg_iov->iov_base;
@@ -261,7 +262,10 @@ static void on_readable(evutil_socket_t fd, short what, void *client)
 					 .msg_controllen = sizeof(inbox.controls[i]) };
 	}
 
-	/* An error is reported once, and what the client sent before it can still be read. */
+	/*
+	 * Errors are ignored. The socket reports each only once, and what the client sent earlier
+	 * can still be read.
+	 */
 	int count = recvmmsg(fd, inbox.headers, INBOX_SIZE, MSG_DONTWAIT, NULL);
 
 	for (int i = 0; i < count; i++)
@@ -359,7 +363,7 @@ static void run_one_turn(struct server *server, struct event *timer)
 	event_base_loop(server->base, EVLOOP_ONCE | (is_soon ? EVLOOP_NONBLOCK : 0));
 }
 
-/* A client takes two descriptors. */
+/* Raises the limit on descriptors, and returns how many clients fit, at two descriptors each. */
 static unsigned make_room_for_clients(void)
 {
 	struct rlimit limit = { 0 };

@@ -1,4 +1,6 @@
-/* Serves one world to its clients, and keeps its virtual time abreast of the real clock. */
+/*
+ * weftsim's event loop. It serves clients, and advances virtual time in step with the real clock.
+ */
 #pragma once
 
 #include "sim/program/emulation.h"

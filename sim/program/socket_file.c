@@ -33,7 +33,7 @@ char *socket_path(const char *given, struct error *err)
 	if (*path == '/')
 		return xstrdup(path);
 
-	/* A program under `exec` may change its directory. */
+	/* The path must be absolute, because a program under `exec` may change directory. */
 	char *here = getcwd(NULL, 0);
 	char *absolute = here ? xasprintf("%s/%s", here, path) : NULL;
 
@@ -77,7 +77,7 @@ int socket_listen(const char *path, int type, struct error *err)
 
 	int fd = socket(AF_UNIX, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 
-	/* bind() gives the file the socket's mode. */
+	/* bind() gives the file the socket's mode, so it is never open to others. */
 	if (fd >= 0 && !fchmod(fd, S_IRUSR | S_IWUSR) &&
 	    !bind(fd, (struct sockaddr *)&address, sizeof(address)) && !listen(fd, SOMAXCONN))
 		return fd;

@@ -1,6 +1,7 @@
 /*
- * The tree is never built. Each directory is a function that names its entries and is given the
- * `rest` of the path below it: "" lists the entries, and NULL means that the path leads elsewhere.
+ * No tree is built in memory. Each directory is a function that names its entries, and that gets
+ * the `rest` of the path below the directory. If `rest` is "", the entries are listed. If it is
+ * NULL, the path does not lead through this directory.
  */
 #include "sim/program/sysfs.h"
 
@@ -30,7 +31,7 @@ struct device {
 	enum sim_qps qps;
 	unsigned first_port, last_port;
 	bool present;
-	bool has_planes; /* Each of its ports is a plane of the adapter's first. */
+	bool has_planes; /* Each port of the device is a plane of the adapter's first port. */
 };
 
 struct walk {
@@ -67,7 +68,7 @@ static struct name grouped(uint64_t guid)
 	return name;
 }
 
-/* What is left of the path below that entry. */
+/* Declares the entry `name`. Returns the rest of the path below it, or NULL. */
 static const char *entry(struct walk *walk, const char *rest, const char *name)
 {
 	size_t length = strlen(name);
@@ -199,7 +200,7 @@ static void walk_device(struct walk *walk, const char *rest, const struct device
 			  port_of(walk, device, number), device->qps);
 }
 
-/* One umad or issm device, under both of the directories that show it. */
+/* Declares a umad or issm device, in both /sys/class/infiniband_mad and /dev/infiniband. */
 static void walk_file(struct walk *walk, const char *class, const char *dev, const char *name,
 		      const struct device *device, unsigned number)
 {

@@ -1,4 +1,7 @@
-/* One host's /sys/class/infiniband, /sys/class/infiniband_mad and /dev/infiniband, as of now. */
+/*
+ * Generates an emulated host's /sys/class/infiniband, /sys/class/infiniband_mad and /dev/infiniband
+ * from the current state of the fabric.
+ */
 #pragma once
 
 #include <stdio.h>
@@ -15,9 +18,10 @@ struct device_file {
 };
 
 /*
- * `host` is its host_flags and then the indices of its nodes, with commas between. `path` is
- * absolute, with no empty or dotted part. Returns an entry_kind, -ENOENT or -EINVAL. An attribute's
- * text, or a directory's names with one on each line, goes to `out`; a device fills `file` in.
+ * `host` is a comma-separated list: the host_flags, and then the indices of the host's nodes.
+ * `path` is absolute, with no empty, "." or ".." component. Returns an entry_kind, -ENOENT or
+ * -EINVAL. An attribute's text is written to `out`, and so are a directory's names, one on each
+ * line. For a device, `file` is filled in.
  */
 int sysfs_lookup(const struct emulation *emulation, const char *host, const char *path, FILE *out,
 		 struct device_file *file);

@@ -13,7 +13,10 @@
 
 enum { OUTBOX_SIZE = 64 };
 
-/* The ioctls' arguments. Linux's own header cannot be included together with libibumad's. */
+/*
+ * These mirror ib_user_mad_reg_req and ib_user_mad_reg_req2 of Linux's rdma/ib_user_mad.h, which
+ * cannot be included together with libibumad's header.
+ */
 struct old_registration {
 	uint32_t id;
 	uint8_t method_mask[16];
@@ -35,9 +38,9 @@ struct open_device {
 	int fd, shared_fd;
 	struct shared_state *shared; /* NULL for issm. */
 	bool has_registered, woken;
-	bool announced; /* A long message holds back all that is behind it. */
+	bool announced; /* An RMPP message awaits CALL_READ, and later messages wait behind it. */
 
-	/* Read from the file, but not yet taken by the connection. */
+	/* Messages that have been read from `file`, but not yet sent to the client. */
 	unsigned first, end;
 	struct iovec parts[OUTBOX_SIZE];
 	uint64_t messages[OUTBOX_SIZE][SHORT_MESSAGE_MAX / sizeof(uint64_t)];
@@ -165,7 +168,7 @@ bool device_flush(struct open_device *device)
 	return true;
 }
 
-/* `*id` is the first field of either argument. */
+/* Stores the new agent's id in `*id`, which is the first field of either ioctl's argument. */
 static int register_agent(struct open_device *device, const struct sim_registration *registration,
 			  uint32_t *id)
 {
@@ -210,7 +213,8 @@ static int register_new(struct open_device *device, struct new_registration *req
 	};
 
 	if (request->flags & ~UMAD_USER_RMPP) {
-		request->flags = UMAD_USER_RMPP; /* Tells the caller what is supported. */
+		/* Like Linux, tell the caller which flags are supported. */
+		request->flags = UMAD_USER_RMPP;
 		return -EINVAL;
 	}
 
@@ -279,7 +283,10 @@ ssize_t device_read(struct open_device *device, size_t room, int *body)
 		rc = *body < 0 ? *body : rc;
 	}
 	free(message);
-	/* A message that stays must be announced again before the reader hears of that. */
+	/*
+	 * After -ENOSPC the message stays queued. Announce it again before answering, so that the
+	 * socket is readable when the client's read() returns.
+	 */
 	device->announced = false;
 	device->woken = true;
 	device_flush(device);

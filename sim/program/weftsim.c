@@ -12,7 +12,7 @@
 struct options {
 	const char *socket;
 	bool json, help, version;
-	char **words; /* All others, up to a NULL. */
+	char **words; /* The arguments that are not our options, up to NULL. */
 	size_t word_count;
 };
 
@@ -32,7 +32,9 @@ static void print_usage(FILE *out)
 	command_print_list(out);
 }
 
-/* Our options may stand anywhere up to "--" or "exec". The other words move up within `argv`. */
+/*
+ * Our options may appear anywhere before "--" or "exec". The other words are compacted in `argv`.
+ */
 static int parse_options(char **argv, struct options *options, struct error *err)
 {
 	bool are_ours = true;
