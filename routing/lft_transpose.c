@@ -4,16 +4,16 @@
 
 #include "routing/engine.h"
 #include "util/alloc.h"
-#include "util/vector.h"
+#include "util/simd.h"
 
 /* Consecutive LIDs, which are copied together. */
 struct run {
 	uint32_t index, lid, length;
 };
 
-/* The sheet's entries for VECTOR_TILE vertices, laid out as the tables are. */
+/* The sheet's entries for SIMD_TILE vertices, laid out as the tables are. */
 struct band {
-	uint8_t ports[VECTOR_TILE][LFT_TRANSPOSE_WIDTH];
+	uint8_t ports[SIMD_TILE][LFT_TRANSPOSE_WIDTH];
 	struct run runs[LFT_TRANSPOSE_WIDTH];
 	uint32_t run_count;
 };
@@ -45,15 +45,15 @@ static void find_runs(const struct lft_transpose *lft_transpose, struct band *ba
 static void transpose(const struct lft_transpose *lft_transpose, struct band *band, uint32_t first,
 		      bool to_lft_transpose)
 {
-	for (uint32_t i = 0; i < lft_transpose->width; i += VECTOR_TILE) {
-		uint8_t *columns[VECTOR_TILE], *rows[VECTOR_TILE];
+	for (uint32_t i = 0; i < lft_transpose->width; i += SIMD_TILE) {
+		uint8_t *columns[SIMD_TILE], *rows[SIMD_TILE];
 
-		for (uint32_t k = 0; k < VECTOR_TILE; k++) {
+		for (uint32_t k = 0; k < SIMD_TILE; k++) {
 			columns[k] = lft_transpose_column(lft_transpose, i + k) + first;
 			rows[k] = band->ports[k] + i;
 		}
-		vector_transpose((const uint8_t *const *)(to_lft_transpose ? rows : columns),
-				 to_lft_transpose ? columns : rows);
+		simd_transpose((const uint8_t *const *)(to_lft_transpose ? rows : columns),
+			       to_lft_transpose ? columns : rows);
 	}
 }
 
@@ -67,7 +67,7 @@ static uint8_t *row_at(const struct lft_transpose *lft_transpose, const struct p
 static void prefetch_band(const struct lft_transpose *lft_transpose, const struct plan *plan,
 			  const struct band *band, uint32_t first)
 {
-	for (uint32_t v = first; v < MIN(first + VECTOR_TILE, lft_transpose->graph->count); v++)
+	for (uint32_t v = first; v < MIN(first + SIMD_TILE, lft_transpose->graph->count); v++)
 		for (const struct run *run = band->runs; run < band->runs + band->run_count; run++)
 			__builtin_prefetch(row_at(lft_transpose, plan, v) + run->lid + run->length -
 					   1);
@@ -93,8 +93,8 @@ void lft_transpose_read(struct lft_transpose *lft_transpose, const struct plan *
 
 	find_runs(lft_transpose, &band);
 	for (uint32_t first = 0, count = lft_transpose->graph->count; first < count;
-	     first += VECTOR_TILE) {
-		for (uint32_t v = first; v < MIN(first + VECTOR_TILE, count); v++)
+	     first += SIMD_TILE) {
+		for (uint32_t v = first; v < MIN(first + SIMD_TILE, count); v++)
 			read_row(&band, row_at(lft_transpose, plan, v), band.ports[v - first]);
 		transpose(lft_transpose, &band, first, true);
 	}
@@ -104,7 +104,7 @@ void lft_transpose_read(struct lft_transpose *lft_transpose, const struct plan *
 static void write_row(const struct lft_transpose *lft_transpose, const struct band *band,
 		      struct plan *plan, uint32_t v)
 {
-	const uint8_t *ports = band->ports[v % VECTOR_TILE];
+	const uint8_t *ports = band->ports[v % SIMD_TILE];
 	uint32_t sw = lft_transpose->graph->vertices[v].sw;
 
 	if (!lft_transpose->owns[v] && plan->lft[sw]->references > 1) {
@@ -126,10 +126,10 @@ void lft_transpose_write(const struct lft_transpose *lft_transpose, struct plan 
 
 	find_runs(lft_transpose, &band);
 	for (uint32_t first = 0, count = lft_transpose->graph->count; first < count;
-	     first += VECTOR_TILE) {
-		prefetch_band(lft_transpose, plan, &band, first + VECTOR_TILE);
+	     first += SIMD_TILE) {
+		prefetch_band(lft_transpose, plan, &band, first + SIMD_TILE);
 		transpose(lft_transpose, &band, first, false);
-		for (uint32_t v = first; v < MIN(first + VECTOR_TILE, count); v++)
+		for (uint32_t v = first; v < MIN(first + SIMD_TILE, count); v++)
 			write_row(lft_transpose, &band, plan, v);
 	}
 }

@@ -9,10 +9,10 @@ libweft_a_SOURCES += \
 	util/problems.c util/problems.h \
 	util/quantity.c util/quantity.h \
 	util/rng.h \
+	util/simd.c util/simd.h \
 	util/text.c util/text.h \
-	util/thread.c util/thread.h \
-	util/vector.c util/vector.h
+	util/thread.c util/thread.h
 
 UNIT_TESTS += \
 	tests/unit/util/test_name_pattern \
-	tests/unit/util/test_vector
+	tests/unit/util/test_simd

@@ -12,7 +12,7 @@
 #include "routing/update/mixed_tables.h"
 #include "routing/update/tree_routes.h"
 #include "util/alloc.h"
-#include "util/vector.h"
+#include "util/simd.h"
 
 enum { MAX_WAVES = 1000 };
 
@@ -66,8 +66,8 @@ static uint64_t block_differences(const struct plan *a, const struct plan *b, ui
 				  uint32_t first_lid)
 {
 	return a->lft[sw] == b->lft[sw] ? 0
-					: vector_differences(a->lft[sw]->port + first_lid,
-							     b->lft[sw]->port + first_lid);
+					: simd_differences(a->lft[sw]->port + first_lid,
+							   b->lft[sw]->port + first_lid);
 }
 
 static bool is_renewed(const struct mixed_tables *m, uint32_t sw, uint32_t lid)

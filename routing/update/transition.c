@@ -14,7 +14,7 @@
 #include "routing/update/column.h"
 #include "routing/update/waves.h"
 #include "util/alloc.h"
-#include "util/vector.h"
+#include "util/simd.h"
 
 struct mover {
 	const struct fabric *fabric;
@@ -110,7 +110,7 @@ static void add_changed_block(struct mover *mover, uint32_t sw)
 {
 	uint64_t relaned = mover->relanes[sw] ? find_relaned(mover, sw) : 0;
 	uint64_t changes =
-		relaned | vector_differences(block_in(mover, sw, OLD), block_in(mover, sw, NEW));
+		relaned | simd_differences(block_in(mover, sw, OLD), block_in(mover, sw, NEW));
 
 	if (!changes)
 		return;

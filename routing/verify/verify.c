@@ -18,7 +18,7 @@
 #include "routing/verify/vl_layers.h"
 #include "util/alloc.h"
 #include "util/bitset.h"
-#include "util/vector.h"
+#include "util/simd.h"
 
 enum { MAX_DATA_VLS = 15 };
 
@@ -214,7 +214,7 @@ static void add_turns(const struct verifier *v)
 
 			for (unsigned first = 0; first < side; first += 64)
 				channels_after(channels, port)[first / 64] =
-					vector_nonzero(counts + first, MIN(side - first, 64)) &
+					simd_nonzero(counts + first, MIN(side - first, 64)) &
 					bitset_word_at(trunks, channels->far_first[port] + first);
 		}
 	}

@@ -1,9 +1,9 @@
 /* The loops that this processor runs, and the portable ones, against their definitions. */
 #include "tests/unit/unit.h"
 #include "util/rng.h"
-#include "util/vector.h"
+#include "util/simd.h"
 
-static void check_differences(const struct vector_loops *loops, struct rng *rng)
+static void check_differences(const struct simd_loops *loops, struct rng *rng)
 {
 	uint64_t wanted = rng_mix(rng_below(rng, UINT32_MAX));
 	uint8_t a[64], b[64];
@@ -16,7 +16,7 @@ static void check_differences(const struct vector_loops *loops, struct rng *rng)
 }
 
 /* The values end where their array does, so that a sanitizer sees any read beyond them. */
-static void check_nonzero(const struct vector_loops *loops, struct rng *rng)
+static void check_nonzero(const struct simd_loops *loops, struct rng *rng)
 {
 	unsigned count = 1 + rng_below(rng, 64);
 	uint64_t wanted = rng_mix(rng_below(rng, UINT32_MAX)) >> (64 - count);
@@ -27,20 +27,20 @@ static void check_nonzero(const struct vector_loops *loops, struct rng *rng)
 	assert_int_equal(loops->nonzero(values, count), wanted);
 }
 
-static void check_transpose(const struct vector_loops *loops, struct rng *rng)
+static void check_transpose(const struct simd_loops *loops, struct rng *rng)
 {
-	uint8_t in[VECTOR_TILE][VECTOR_TILE], out[VECTOR_TILE][VECTOR_TILE], *to[VECTOR_TILE];
-	const uint8_t *from[VECTOR_TILE];
+	uint8_t in[SIMD_TILE][SIMD_TILE], out[SIMD_TILE][SIMD_TILE], *to[SIMD_TILE];
+	const uint8_t *from[SIMD_TILE];
 
-	for (unsigned i = 0; i < VECTOR_TILE; i++) {
+	for (unsigned i = 0; i < SIMD_TILE; i++) {
 		from[i] = in[i];
 		to[i] = out[i];
-		for (unsigned k = 0; k < VECTOR_TILE; k++)
+		for (unsigned k = 0; k < SIMD_TILE; k++)
 			in[i][k] = rng_below(rng, 256);
 	}
 	loops->transpose(from, to);
-	for (unsigned i = 0; i < VECTOR_TILE; i++)
-		for (unsigned k = 0; k < VECTOR_TILE; k++)
+	for (unsigned i = 0; i < SIMD_TILE; i++)
+		for (unsigned k = 0; k < SIMD_TILE; k++)
 			assert_int_equal(out[i][k], in[k][i]);
 }
 
@@ -49,7 +49,7 @@ static void both_forms_give_the_same_bytes(void **state)
 	struct rng rng = { 1 };
 
 	for (unsigned round = 0; round < 2000; round++) {
-		const struct vector_loops *loops = round % 2 ? vector_chosen : &vector_portable;
+		const struct simd_loops *loops = round % 2 ? simd_chosen : &simd_portable;
 
 		check_differences(loops, &rng);
 		check_nonzero(loops, &rng);

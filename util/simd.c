@@ -1,4 +1,4 @@
-#include "util/vector.h"
+#include "util/simd.h"
 
 static uint64_t differences(const uint8_t *a, const uint8_t *b)
 {
@@ -20,13 +20,13 @@ static uint64_t nonzero(const uint16_t *values, unsigned count)
 
 static void transpose(const uint8_t *const *from, uint8_t *const *to)
 {
-	for (unsigned i = 0; i < VECTOR_TILE; i++)
-		for (unsigned k = 0; k < VECTOR_TILE; k++)
+	for (unsigned i = 0; i < SIMD_TILE; i++)
+		for (unsigned k = 0; k < SIMD_TILE; k++)
 			to[i][k] = from[k][i];
 }
 
-const struct vector_loops vector_portable = { differences, nonzero, transpose };
-const struct vector_loops *vector_chosen = &vector_portable;
+const struct simd_loops simd_portable = { differences, nonzero, transpose };
+const struct simd_loops *simd_chosen = &simd_portable;
 
 #ifdef __x86_64__
 #include <immintrin.h>
@@ -68,11 +68,11 @@ AVX2 static uint64_t nonzero_avx2(const uint16_t *values, unsigned count)
  */
 AVX2 static void transpose_avx2(const uint8_t *const *from, uint8_t *const *to)
 {
-	enum { HALF = VECTOR_TILE / 2 };
-	__m128i rows[2][VECTOR_TILE];
+	enum { HALF = SIMD_TILE / 2 };
+	__m128i rows[2][SIMD_TILE];
 
 #pragma GCC unroll 16
-	for (unsigned k = 0; k < VECTOR_TILE; k++)
+	for (unsigned k = 0; k < SIMD_TILE; k++)
 		rows[0][k] = _mm_loadu_si128((const void *)from[k]);
 #pragma GCC unroll 4
 	for (unsigned round = 0; round < 4; round++) {
@@ -86,16 +86,16 @@ AVX2 static void transpose_avx2(const uint8_t *const *from, uint8_t *const *to)
 		}
 	}
 #pragma GCC unroll 16
-	for (unsigned i = 0; i < VECTOR_TILE; i++)
+	for (unsigned i = 0; i < SIMD_TILE; i++)
 		_mm_storeu_si128((void *)to[i], rows[0][i]);
 }
 
 __attribute__((constructor)) static void choose_loops(void)
 {
-	static const struct vector_loops avx2 = { differences_avx2, nonzero_avx2, transpose_avx2 };
+	static const struct simd_loops avx2 = { differences_avx2, nonzero_avx2, transpose_avx2 };
 
 	__builtin_cpu_init();
 	if (__builtin_cpu_supports("avx2"))
-		vector_chosen = &avx2;
+		simd_chosen = &avx2;
 }
 #endif
