@@ -1,9 +1,9 @@
 #include "fabric/topology/cabling.h"
 
-static void bring_up(struct port *port, unsigned lanes, enum link_speed speed)
+static void bring_up(struct port *port, unsigned width, enum link_speed speed)
 {
 	port->state = PORT_INIT;
-	port->width = lanes;
+	port->width = width;
 	port->speed = speed;
 	port->mtu = speed < SPEED_QDR ? 2048 : 4096;
 	port->data_vls = 8;
@@ -19,10 +19,10 @@ uint32_t cabling_add_node(struct fabric *fabric, uint64_t guid, enum node_type t
 	return node;
 }
 
-void cabling_connect(struct fabric *fabric, uint32_t a, uint32_t b, unsigned lanes,
+void cabling_connect(struct fabric *fabric, uint32_t a, uint32_t b, unsigned width,
 		     enum link_speed speed)
 {
 	fabric_connect(fabric, a, b);
-	bring_up(&fabric->ports[a], lanes, speed);
-	bring_up(&fabric->ports[b], lanes, speed);
+	bring_up(&fabric->ports[a], width, speed);
+	bring_up(&fabric->ports[b], width, speed);
 }

@@ -7,5 +7,5 @@
 uint32_t cabling_add_node(struct fabric *fabric, uint64_t guid, enum node_type type,
 			  unsigned port_count);
 /* Cables two ports together, and puts both in Init with an MTU and VLs that suit the speed. */
-void cabling_connect(struct fabric *fabric, uint32_t a, uint32_t b, unsigned lanes,
+void cabling_connect(struct fabric *fabric, uint32_t a, uint32_t b, unsigned width,
 		     enum link_speed speed);

@@ -13,7 +13,7 @@
 #include "util/text.h"
 
 enum { HOSTS_NEVER_ABSENT = 4, VENDOR_MELLANOX = 0x2c9, CONNECTX_5 = 0x1017, SWITCH_IB2 = 0xcf08 };
-enum cable_fate { CABLE_WHOLE, CABLE_SLOW, CABLE_FAILED };
+enum cable_state { CABLE_HEALTHY, CABLE_SLOW, CABLE_FAILED };
 
 #define FIRST_GUID UINT64_C(0x0002c90300000010)
 #define SPACES " \t\r\n"
@@ -28,11 +28,11 @@ struct options {
 struct builder {
 	struct options options;
 	struct rng rng;
-	struct blueprint blueprint;
+	struct shape_layout layout;
 	uint32_t host_count;
-	uint32_t *homes; /* By host: its switch. */
+	uint32_t *host_switch; /* By host: its switch. */
 	bool *absent; /* By host. */
-	uint8_t *fates; /* By cable: enum cable_fate. */
+	uint8_t *cable_states; /* By cable: enum cable_state. */
 	uint32_t *guid_order; /* Hosts, then switches. */
 	struct fabric *fabric;
 };
@@ -104,44 +104,44 @@ static uint32_t share_of(double share, uint32_t count)
 
 static int place_spine_hosts(struct builder *b, struct error *err)
 {
-	struct blueprint *blueprint = &b->blueprint;
-	uint32_t *bare = xcalloc(blueprint->switch_count, sizeof(*bare));
-	uint32_t bare_count = 0;
+	struct shape_layout *layout = &b->layout;
+	uint32_t *hostless = xcalloc(layout->switch_count, sizeof(*hostless));
+	uint32_t hostless_count = 0;
 
-	for (uint32_t sw = 0; sw < blueprint->switch_count; sw++)
-		if (!blueprint->switches[sw].hosts)
-			bare[bare_count++] = sw;
-	for (uint64_t i = 0; bare_count && i < b->options.spine_hosts; i++) {
-		uint32_t sw = bare[rng_below(&b->rng, bare_count)];
+	for (uint32_t sw = 0; sw < layout->switch_count; sw++)
+		if (!layout->switches[sw].hosts)
+			hostless[hostless_count++] = sw;
+	for (uint64_t i = 0; hostless_count && i < b->options.spine_hosts; i++) {
+		uint32_t sw = hostless[rng_below(&b->rng, hostless_count)];
 
-		b->homes[b->host_count++] = sw;
-		blueprint->switches[sw].hosts++;
+		b->host_switch[b->host_count++] = sw;
+		layout->switches[sw].hosts++;
 	}
-	free(bare);
-	if (b->options.spine_hosts && !bare_count)
+	free(hostless);
+	if (b->options.spine_hosts && !hostless_count)
 		return error_set(err, -EINVAL, "--spine-hosts needs switches that have no hosts");
 	return 0;
 }
 
 static int place_hosts(struct builder *b, struct error *err)
 {
-	const struct blueprint *blueprint = &b->blueprint;
+	const struct shape_layout *layout = &b->layout;
 	uint64_t count = MIN(b->options.spine_hosts, FABRIC_MAX_NODES + 1);
 
-	for (uint32_t sw = 0; sw < blueprint->switch_count; sw++)
-		count += blueprint->switches[sw].hosts;
-	if (count + blueprint->switch_count > FABRIC_MAX_NODES)
+	for (uint32_t sw = 0; sw < layout->switch_count; sw++)
+		count += layout->switches[sw].hosts;
+	if (count + layout->switch_count > FABRIC_MAX_NODES)
 		return error_set(err, -EINVAL, "more than %d nodes", FABRIC_MAX_NODES);
-	if (!count && blueprint->switch_count)
+	if (!count && layout->switch_count)
 		return error_set(err, -EINVAL, "it has no host");
-	b->homes = xcalloc(count, sizeof(*b->homes));
-	for (uint32_t sw = 0; sw < blueprint->switch_count; sw++)
-		for (uint32_t i = 0; i < blueprint->switches[sw].hosts; i++)
-			b->homes[b->host_count++] = sw;
+	b->host_switch = xcalloc(count, sizeof(*b->host_switch));
+	for (uint32_t sw = 0; sw < layout->switch_count; sw++)
+		for (uint32_t i = 0; i < layout->switches[sw].hosts; i++)
+			b->host_switch[b->host_count++] = sw;
 	return place_spine_hosts(b, err);
 }
 
-static unsigned ports_with_spare(const struct blueprint_switch *sw)
+static unsigned ports_with_spare(const struct shape_switch *sw)
 {
 	return MIN(sw->hosts + sw->cables + 1, NODE_MAX_PORTS);
 }
@@ -150,8 +150,8 @@ static int check_ports(const struct builder *b, struct error *err)
 {
 	uint64_t total = 2 * b->host_count;
 
-	for (uint32_t i = 0; i < b->blueprint.switch_count; i++) {
-		const struct blueprint_switch *sw = &b->blueprint.switches[i];
+	for (uint32_t i = 0; i < b->layout.switch_count; i++) {
+		const struct shape_switch *sw = &b->layout.switches[i];
 
 		if (sw->hosts + sw->cables > NODE_MAX_PORTS)
 			return error_set(err, -EINVAL, "%s would need %u ports; the limit is %d",
@@ -166,7 +166,7 @@ static int check_ports(const struct builder *b, struct error *err)
 static void choose_absent_hosts(struct builder *b)
 {
 	uint32_t count = b->host_count - MIN(b->host_count, HOSTS_NEVER_ABSENT);
-	uint32_t *order = blueprint_permutation(count, &b->rng);
+	uint32_t *order = shape_permutation(count, &b->rng);
 
 	b->absent = xcalloc(b->host_count, sizeof(*b->absent));
 	for (uint32_t i = 0; i < MIN(count, share_of(b->options.absent, b->host_count)); i++)
@@ -174,7 +174,7 @@ static void choose_absent_hosts(struct builder *b)
 	free(order);
 }
 
-static uint32_t island_of(uint32_t *parent, uint32_t sw)
+static uint32_t component_of(uint32_t *parent, uint32_t sw)
 {
 	while (parent[sw] != sw)
 		sw = parent[sw] = parent[parent[sw]];
@@ -184,39 +184,39 @@ static uint32_t island_of(uint32_t *parent, uint32_t sw)
 /* A random spanning tree is spared, and the failures fall on the cables that it took last. */
 static int choose_failed_cables(struct builder *b, struct error *err)
 {
-	const struct blueprint *blueprint = &b->blueprint;
-	uint32_t *order = blueprint_permutation(blueprint->cable_count, &b->rng);
-	uint32_t *parent = blueprint_permutation(blueprint->switch_count, NULL);
-	uint32_t islands = blueprint->switch_count, spare = 0;
+	const struct shape_layout *layout = &b->layout;
+	uint32_t *order = shape_permutation(layout->cable_count, &b->rng);
+	uint32_t *parent = shape_permutation(layout->switch_count, NULL);
+	uint32_t components = layout->switch_count, spare = 0;
 
-	b->fates = xcalloc(blueprint->cable_count, sizeof(*b->fates));
-	for (uint32_t i = 0; i < blueprint->cable_count; i++) {
-		const uint32_t *ends = blueprint->cables[order[i]].ends;
-		uint32_t near = island_of(parent, ends[0]), far = island_of(parent, ends[1]);
+	b->cable_states = xcalloc(layout->cable_count, sizeof(*b->cable_states));
+	for (uint32_t i = 0; i < layout->cable_count; i++) {
+		const uint32_t *ends = layout->cables[order[i]].ends;
+		uint32_t near = component_of(parent, ends[0]), far = component_of(parent, ends[1]);
 
 		parent[near] = far;
 		if (near == far)
 			order[spare++] = order[i];
 		else
-			islands--;
+			components--;
 	}
-	for (uint32_t n = share_of(b->options.fail, blueprint->cable_count); n && spare; n--)
-		b->fates[order[--spare]] = CABLE_FAILED;
+	for (uint32_t n = share_of(b->options.fail, layout->cable_count); n && spare; n--)
+		b->cable_states[order[--spare]] = CABLE_FAILED;
 	free(parent);
 	free(order);
-	return islands > 1 ? error_set(err, -EINVAL, "its switches are not all connected") : 0;
+	return components > 1 ? error_set(err, -EINVAL, "its switches are not all connected") : 0;
 }
 
 static void choose_slow_cables(struct builder *b)
 {
-	uint32_t *order = blueprint_permutation(b->blueprint.cable_count, &b->rng);
-	uint32_t whole = 0;
+	uint32_t *order = shape_permutation(b->layout.cable_count, &b->rng);
+	uint32_t healthy = 0;
 
-	for (uint32_t i = 0; i < b->blueprint.cable_count; i++)
-		if (b->fates[order[i]] == CABLE_WHOLE)
-			order[whole++] = order[i];
-	for (uint32_t i = 0; i < share_of(b->options.slow, whole); i++)
-		b->fates[order[i]] = CABLE_SLOW;
+	for (uint32_t i = 0; i < b->layout.cable_count; i++)
+		if (b->cable_states[order[i]] == CABLE_HEALTHY)
+			order[healthy++] = order[i];
+	for (uint32_t i = 0; i < share_of(b->options.slow, healthy); i++)
+		b->cable_states[order[i]] = CABLE_SLOW;
 	free(order);
 }
 
@@ -252,8 +252,8 @@ static void add_nodes(struct builder *b)
 	for (uint32_t host = 0; host < b->host_count; host++)
 		if (!b->absent[host])
 			add_host(b->fabric, host, b->guid_order[host]);
-	for (uint32_t i = 0; i < b->blueprint.switch_count; i++) {
-		const struct blueprint_switch *sw = &b->blueprint.switches[i];
+	for (uint32_t i = 0; i < b->layout.switch_count; i++) {
+		const struct shape_switch *sw = &b->layout.switches[i];
 
 		add_node(b->fabric, b->guid_order[b->host_count + i], NODE_SWITCH,
 			 ports_with_spare(sw), sw->name);
@@ -265,25 +265,25 @@ static void add_cables(struct builder *b)
 {
 	struct fabric *fabric = b->fabric;
 	uint32_t *last_port = xcalloc(fabric->switch_count, sizeof(*last_port));
-	uint32_t *order = blueprint_permutation(b->blueprint.cable_count,
-						b->options.scramble ? &b->rng : NULL);
+	uint32_t *order =
+		shape_permutation(b->layout.cable_count, b->options.scramble ? &b->rng : NULL);
 
 	for (uint32_t sw = 0; sw < fabric->switch_count; sw++)
 		last_port[sw] = fabric_switch_node(fabric, sw)->first_port;
 	for (uint32_t host = 0, node = 0; host < b->host_count; host++) {
-		uint32_t port = ++last_port[b->homes[host]];
+		uint32_t port = ++last_port[b->host_switch[host]];
 
 		if (!b->absent[host])
 			cabling_connect(fabric, fabric_port_at(fabric, node++, 1), port, 4,
 					SPEED_EDR);
 	}
-	for (uint32_t i = 0; i < b->blueprint.cable_count; i++) {
-		const uint32_t *ends = b->blueprint.cables[order[i]].ends;
+	for (uint32_t i = 0; i < b->layout.cable_count; i++) {
+		const uint32_t *ends = b->layout.cables[order[i]].ends;
 		uint32_t near = ++last_port[ends[0]], far = ++last_port[ends[1]];
-		enum cable_fate fate = b->fates[order[i]];
+		enum cable_state state = b->cable_states[order[i]];
 
-		if (fate != CABLE_FAILED)
-			cabling_connect(fabric, near, far, fate == CABLE_SLOW ? 1 : 4, SPEED_EDR);
+		if (state != CABLE_FAILED)
+			cabling_connect(fabric, near, far, state == CABLE_SLOW ? 1 : 4, SPEED_EDR);
 	}
 	free(order);
 	free(last_port);
@@ -301,15 +301,15 @@ static void build(struct builder *b, char *description, struct error *err)
 	if (parse_description(&b->options, description, err))
 		return;
 	b->rng.state = b->options.seed;
-	if (blueprint_draw(&b->blueprint, b->options.shape, &b->rng, err) || place_hosts(b, err) ||
-	    check_ports(b, err) || choose_failed_cables(b, err))
+	if (shape_layout_generate(&b->layout, b->options.shape, &b->rng, err) ||
+	    place_hosts(b, err) || check_ports(b, err) || choose_failed_cables(b, err))
 		return;
 	choose_slow_cables(b);
 	choose_absent_hosts(b);
-	b->guid_order = blueprint_permutation(b->host_count + b->blueprint.switch_count,
-					      b->options.scramble ? &b->rng : NULL);
+	b->guid_order = shape_permutation(b->host_count + b->layout.switch_count,
+					  b->options.scramble ? &b->rng : NULL);
 	b->fabric = fabric_create();
-	if (b->blueprint.switch_count) {
+	if (b->layout.switch_count) {
 		add_nodes(b);
 		add_cables(b);
 	} else {
@@ -330,10 +330,10 @@ struct fabric *shape_build(const char *description, struct error *err)
 		error_format(&raw, "shape \"%.200s\": %s", description, err->text);
 		text_escape(err->text, sizeof(err->text), raw.text, sizeof(raw.text));
 	}
-	blueprint_release(&builder.blueprint);
-	free(builder.homes);
+	shape_layout_release(&builder.layout);
+	free(builder.host_switch);
 	free(builder.absent);
-	free(builder.fates);
+	free(builder.cable_states);
 	free(builder.guid_order);
 	free(words);
 	return builder.fabric;

@@ -13,8 +13,8 @@
 enum { MAX_AXES = 16, MAX_NUMBERS = 1 + MAX_AXES };
 
 /* After the first failure nothing more is added, and every loop stops. */
-struct drawing {
-	struct blueprint *blueprint;
+struct generator {
+	struct shape_layout *layout;
 	uint32_t hosts; /* On each switch that has any. */
 	const uint32_t *sizes; /* The numbers after HOSTS. */
 	unsigned size_count;
@@ -23,12 +23,12 @@ struct drawing {
 	bool failed;
 };
 
-static bool more(const struct drawing *d, uint64_t done, uint64_t count)
+static bool more(const struct generator *g, uint64_t done, uint64_t count)
 {
-	return done < count && !d->failed;
+	return done < count && !g->failed;
 }
 
-uint32_t *blueprint_permutation(uint32_t count, struct rng *rng)
+uint32_t *shape_permutation(uint32_t count, struct rng *rng)
 {
 	uint32_t *order = xcalloc(count, sizeof(*order));
 
@@ -41,20 +41,20 @@ uint32_t *blueprint_permutation(uint32_t count, struct rng *rng)
 	return order;
 }
 
-__attribute__((format(printf, 3, 4))) static void add_switch(struct drawing *d, uint32_t hosts,
+__attribute__((format(printf, 3, 4))) static void add_switch(struct generator *g, uint32_t hosts,
 							     const char *name, ...)
 {
-	struct blueprint *blueprint = d->blueprint;
+	struct shape_layout *layout = g->layout;
 	va_list args;
 
-	if (blueprint->switch_count == FABRIC_MAX_NODES) {
-		error_format(d->err, "more than %d nodes", FABRIC_MAX_NODES);
-		d->failed = true;
+	if (layout->switch_count == FABRIC_MAX_NODES) {
+		error_format(g->err, "more than %d nodes", FABRIC_MAX_NODES);
+		g->failed = true;
 		return;
 	}
-	GROW(blueprint->switches, blueprint->switch_capacity, blueprint->switch_count + 1);
+	GROW(layout->switches, layout->switch_capacity, layout->switch_count + 1);
 
-	struct blueprint_switch *sw = &blueprint->switches[blueprint->switch_count++];
+	struct shape_switch *sw = &layout->switches[layout->switch_count++];
 
 	sw->hosts = hosts;
 	va_start(args, name);
@@ -62,67 +62,67 @@ __attribute__((format(printf, 3, 4))) static void add_switch(struct drawing *d, 
 	va_end(args);
 }
 
-static void add_cable(struct drawing *d, uint32_t a, uint32_t b)
+static void add_cable(struct generator *g, uint32_t a, uint32_t b)
 {
-	struct blueprint *blueprint = d->blueprint;
+	struct shape_layout *layout = g->layout;
 
 	if (a == b)
 		return;
-	if (blueprint->cable_count == FABRIC_MAX_PORTS / 2) {
-		error_format(d->err, "more than %d ports", FABRIC_MAX_PORTS);
-		d->failed = true;
+	if (layout->cable_count == FABRIC_MAX_PORTS / 2) {
+		error_format(g->err, "more than %d ports", FABRIC_MAX_PORTS);
+		g->failed = true;
 		return;
 	}
-	GROW(blueprint->cables, blueprint->cable_capacity, blueprint->cable_count + 1);
-	blueprint->cables[blueprint->cable_count++] = (struct blueprint_cable){ { a, b } };
-	blueprint->switches[a].cables++;
-	blueprint->switches[b].cables++;
+	GROW(layout->cables, layout->cable_capacity, layout->cable_count + 1);
+	layout->cables[layout->cable_count++] = (struct shape_cable){ { a, b } };
+	layout->switches[a].cables++;
+	layout->switches[b].cables++;
 }
 
 /* Every one of `lows` switches from `first` on, to every one of the `highs` that follow them. */
-static void join_levels(struct drawing *d, uint32_t first, uint32_t lows, uint32_t highs)
+static void join_levels(struct generator *g, uint32_t first, uint32_t lows, uint32_t highs)
 {
-	for (uint32_t low = 0; more(d, low, highs ? lows : 0); low++)
-		for (uint32_t high = 0; more(d, high, highs); high++)
-			add_cable(d, first + low, first + lows + high);
+	for (uint32_t low = 0; more(g, low, highs ? lows : 0); low++)
+		for (uint32_t high = 0; more(g, high, highs); high++)
+			add_cable(g, first + low, first + lows + high);
 }
 
-static void add_pods(struct drawing *d, uint32_t pods, uint32_t leaves, uint32_t uppers,
+static void add_pods(struct generator *g, uint32_t pods, uint32_t leaves, uint32_t uppers,
 		     const char *upper_name)
 {
-	for (uint32_t pod = 0; more(d, pod, pods); pod++) {
-		for (uint32_t i = 0; more(d, i, leaves); i++)
-			add_switch(d, d->hosts, "leaf%u-%u", pod, i);
-		for (uint32_t i = 0; more(d, i, uppers); i++)
-			add_switch(d, 0, "%s%u-%u", upper_name, pod, i);
-		join_levels(d, pod * (leaves + uppers), leaves, uppers);
+	for (uint32_t pod = 0; more(g, pod, pods); pod++) {
+		for (uint32_t i = 0; more(g, i, leaves); i++)
+			add_switch(g, g->hosts, "leaf%u-%u", pod, i);
+		for (uint32_t i = 0; more(g, i, uppers); i++)
+			add_switch(g, 0, "%s%u-%u", upper_name, pod, i);
+		join_levels(g, pod * (leaves + uppers), leaves, uppers);
 	}
 }
 
-static void draw_tree(struct drawing *d)
+static void generate_tree(struct generator *g)
 {
-	uint32_t leaves = d->sizes[0], spines = d->sizes[1];
-	uint32_t cables = d->size_count > 2 ? d->sizes[2] : 1;
+	uint32_t leaves = g->sizes[0], spines = g->sizes[1];
+	uint32_t cables = g->size_count > 2 ? g->sizes[2] : 1;
 
-	for (uint32_t i = 0; more(d, i, leaves); i++)
-		add_switch(d, d->hosts, "leaf%u", i);
-	for (uint32_t i = 0; more(d, i, spines); i++)
-		add_switch(d, 0, "spine%u", i);
-	for (uint32_t i = 0; more(d, i, cables); i++)
-		join_levels(d, 0, leaves, spines);
+	for (uint32_t i = 0; more(g, i, leaves); i++)
+		add_switch(g, g->hosts, "leaf%u", i);
+	for (uint32_t i = 0; more(g, i, spines); i++)
+		add_switch(g, 0, "spine%u", i);
+	for (uint32_t i = 0; more(g, i, cables); i++)
+		join_levels(g, 0, leaves, spines);
 }
 
-static void draw_tree3(struct drawing *d)
+static void generate_tree3(struct generator *g)
 {
-	uint32_t leaves = d->sizes[0], mids = d->sizes[1], pods = d->sizes[2], cores = d->sizes[3];
+	uint32_t leaves = g->sizes[0], mids = g->sizes[1], pods = g->sizes[2], cores = g->sizes[3];
 
-	add_pods(d, pods, leaves, mids, "mid");
-	for (uint32_t mid = 0; more(d, mid, mids); mid++) {
-		for (uint32_t core = 0; more(d, core, cores); core++) {
-			add_switch(d, 0, "core%u-%u", mid, core);
-			for (uint32_t pod = 0; more(d, pod, pods); pod++)
-				add_cable(d, pod * (leaves + mids) + leaves + mid,
-					  d->blueprint->switch_count - 1);
+	add_pods(g, pods, leaves, mids, "mid");
+	for (uint32_t mid = 0; more(g, mid, mids); mid++) {
+		for (uint32_t core = 0; more(g, core, cores); core++) {
+			add_switch(g, 0, "core%u-%u", mid, core);
+			for (uint32_t pod = 0; more(g, pod, pods); pod++)
+				add_cable(g, pod * (leaves + mids) + leaves + mid,
+					  g->layout->switch_count - 1);
 		}
 	}
 }
@@ -130,36 +130,36 @@ static void draw_tree3(struct drawing *d)
 enum axis_cabling { AXIS_LINE, AXIS_RING, AXIS_COMPLETE };
 
 /* The last axis runs fastest. */
-static void add_grid_switch(struct drawing *d, uint32_t index)
+static void add_grid_switch(struct generator *g, uint32_t index)
 {
 	uint32_t at[MAX_AXES];
 	char name[MAX_AXES * 8] = "";
 	size_t used = 0;
 
-	for (unsigned axis = d->size_count; axis--; index /= d->sizes[axis])
-		at[axis] = index % d->sizes[axis];
-	for (unsigned axis = 0; axis < d->size_count; axis++)
+	for (unsigned axis = g->size_count; axis--; index /= g->sizes[axis])
+		at[axis] = index % g->sizes[axis];
+	for (unsigned axis = 0; axis < g->size_count; axis++)
 		used += snprintf(name + used, sizeof(name) - used, "%s%u", axis ? "-" : "",
 				 at[axis]);
-	add_switch(d, d->hosts, "sw%s", name);
+	add_switch(g, g->hosts, "sw%s", name);
 }
 
-static void draw_grid(struct drawing *d, enum axis_cabling cabling)
+static void generate_grid(struct generator *g, enum axis_cabling cabling)
 {
 	uint64_t count = 1;
 
-	for (unsigned axis = 0; axis < d->size_count && count <= FABRIC_MAX_NODES; axis++)
-		count *= d->sizes[axis];
-	for (unsigned axis = 0; axis < d->size_count; axis++)
-		if (!d->sizes[axis])
+	for (unsigned axis = 0; axis < g->size_count && count <= FABRIC_MAX_NODES; axis++)
+		count *= g->sizes[axis];
+	for (unsigned axis = 0; axis < g->size_count; axis++)
+		if (!g->sizes[axis])
 			return;
-	for (uint32_t sw = 0; more(d, sw, count); sw++)
-		add_grid_switch(d, sw);
-	for (uint32_t sw = 0; more(d, sw, count); sw++) {
+	for (uint32_t sw = 0; more(g, sw, count); sw++)
+		add_grid_switch(g, sw);
+	for (uint32_t sw = 0; more(g, sw, count); sw++) {
 		uint32_t stride = count;
 
-		for (uint32_t axis = 0; more(d, axis, d->size_count); axis++) {
-			uint32_t size = d->sizes[axis];
+		for (uint32_t axis = 0; more(g, axis, g->size_count); axis++) {
+			uint32_t size = g->sizes[axis];
 
 			stride /= size;
 
@@ -167,72 +167,72 @@ static void draw_grid(struct drawing *d, enum axis_cabling cabling)
 			uint32_t end = cabling == AXIS_COMPLETE || at + 1 == size ? size : at + 2;
 
 			if (at + 1 == size && cabling == AXIS_RING)
-				add_cable(d, sw, sw - at * stride);
-			for (uint32_t to = at + 1; more(d, to, end); to++)
-				add_cable(d, sw, sw + (to - at) * stride);
+				add_cable(g, sw, sw - at * stride);
+			for (uint32_t to = at + 1; more(g, to, end); to++)
+				add_cable(g, sw, sw + (to - at) * stride);
 		}
 	}
 }
 
-static void draw_mesh(struct drawing *d)
+static void generate_mesh(struct generator *g)
 {
-	draw_grid(d, AXIS_LINE);
+	generate_grid(g, AXIS_LINE);
 }
 
-static void draw_torus(struct drawing *d)
+static void generate_torus(struct generator *g)
 {
-	draw_grid(d, AXIS_RING);
+	generate_grid(g, AXIS_RING);
 }
 
-static void draw_hyperx(struct drawing *d)
+static void generate_hyperx(struct generator *g)
 {
-	draw_grid(d, AXIS_COMPLETE);
+	generate_grid(g, AXIS_COMPLETE);
 }
 
 /* As many groups as allow one cable between every two. */
-static void draw_dragonfly(struct drawing *d)
+static void generate_dragonfly(struct generator *g)
 {
-	uint32_t size = d->sizes[0], globals = d->sizes[1];
+	uint32_t size = g->sizes[0], globals = g->sizes[1];
 	uint64_t groups = (uint64_t)size * globals + 1;
 
-	for (uint32_t group = 0; more(d, group, groups); group++) {
-		for (uint32_t i = 0; more(d, i, size); i++)
-			add_switch(d, d->hosts, "sw%u-%u", group, i);
-		for (uint32_t i = 0; more(d, i, size); i++)
-			for (uint32_t j = i + 1; more(d, j, size); j++)
-				add_cable(d, group * size + i, group * size + j);
+	for (uint32_t group = 0; more(g, group, groups); group++) {
+		for (uint32_t i = 0; more(g, i, size); i++)
+			add_switch(g, g->hosts, "sw%u-%u", group, i);
+		for (uint32_t i = 0; more(g, i, size); i++)
+			for (uint32_t j = i + 1; more(g, j, size); j++)
+				add_cable(g, group * size + i, group * size + j);
 	}
-	for (uint32_t near = 0; more(d, near, globals ? groups : 0); near++)
-		for (uint32_t far = near + 1; more(d, far, groups); far++)
-			add_cable(d, near * size + (far - 1) / globals,
+	for (uint32_t near = 0; more(g, near, globals ? groups : 0); near++)
+		for (uint32_t far = near + 1; more(g, far, groups); far++)
+			add_cable(g, near * size + (far - 1) / globals,
 				  far * size + near / globals);
 }
 
-static void draw_dragonfly_plus(struct drawing *d)
+static void generate_dragonfly_plus(struct generator *g)
 {
-	uint32_t leaves = d->sizes[0], spines = d->sizes[1], groups = d->sizes[2];
+	uint32_t leaves = g->sizes[0], spines = g->sizes[1], groups = g->sizes[2];
 	uint32_t size = leaves + spines;
 
-	add_pods(d, groups, leaves, spines, "spine");
-	for (uint32_t near = 0; more(d, near, spines ? groups : 0); near++)
-		for (uint32_t far = near + 1; more(d, far, groups); far++)
-			for (uint32_t spine = leaves; more(d, spine, size); spine++)
-				add_cable(d, near * size + spine, far * size + spine);
+	add_pods(g, groups, leaves, spines, "spine");
+	for (uint32_t near = 0; more(g, near, spines ? groups : 0); near++)
+		for (uint32_t far = near + 1; more(g, far, groups); far++)
+			for (uint32_t spine = leaves; more(g, spine, size); spine++)
+				add_cable(g, near * size + spine, far * size + spine);
 }
 
 /* Random rings through all switches; an odd degree adds every second cable of one more. */
-static void draw_random(struct drawing *d)
+static void generate_random(struct generator *g)
 {
-	uint32_t count = d->sizes[0], degree = d->sizes[1];
+	uint32_t count = g->sizes[0], degree = g->sizes[1];
 
-	for (uint32_t i = 0; more(d, i, count); i++)
-		add_switch(d, d->hosts, "sw%u", i);
-	for (uint32_t ring = 0; more(d, ring, (degree + 1) / 2); ring++) {
-		uint32_t *order = blueprint_permutation(count, d->rng);
+	for (uint32_t i = 0; more(g, i, count); i++)
+		add_switch(g, g->hosts, "sw%u", i);
+	for (uint32_t ring = 0; more(g, ring, (degree + 1) / 2); ring++) {
+		uint32_t *order = shape_permutation(count, g->rng);
 
-		for (uint32_t i = 0; more(d, i, count); i++)
+		for (uint32_t i = 0; more(g, i, count); i++)
 			if (ring < degree / 2 || (i % 2 == 0 && i + 1 < count))
-				add_cable(d, order[i], order[(i + 1) % count]);
+				add_cable(g, order[i], order[(i + 1) % count]);
 		free(order);
 	}
 }
@@ -240,16 +240,16 @@ static void draw_random(struct drawing *d)
 static const struct family {
 	const char *name, *arguments;
 	unsigned fewest, most;
-	void (*draw)(struct drawing *d);
+	void (*generate)(struct generator *g);
 } families[] = {
-	{ "tree", ":HOSTS,LEAVES,SPINES[,CABLES]", 3, 4, draw_tree },
-	{ "tree3", ":HOSTS,LEAVES,MIDS,PODS,CORES", 5, 5, draw_tree3 },
-	{ "mesh", ":HOSTS,X[,Y...] with up to 16 axes", 2, MAX_NUMBERS, draw_mesh },
-	{ "torus", ":HOSTS,X[,Y...] with up to 16 axes", 2, MAX_NUMBERS, draw_torus },
-	{ "hyperx", ":HOSTS,X[,Y...] with up to 16 axes", 2, MAX_NUMBERS, draw_hyperx },
-	{ "dragonfly", ":HOSTS,SWITCHES,GLOBAL_CABLES", 3, 3, draw_dragonfly },
-	{ "dragonfly+", ":HOSTS,LEAVES,SPINES,GROUPS", 4, 4, draw_dragonfly_plus },
-	{ "random", ":HOSTS,SWITCHES,DEGREE", 3, 3, draw_random },
+	{ "tree", ":HOSTS,LEAVES,SPINES[,CABLES]", 3, 4, generate_tree },
+	{ "tree3", ":HOSTS,LEAVES,MIDS,PODS,CORES", 5, 5, generate_tree3 },
+	{ "mesh", ":HOSTS,X[,Y...] with up to 16 axes", 2, MAX_NUMBERS, generate_mesh },
+	{ "torus", ":HOSTS,X[,Y...] with up to 16 axes", 2, MAX_NUMBERS, generate_torus },
+	{ "hyperx", ":HOSTS,X[,Y...] with up to 16 axes", 2, MAX_NUMBERS, generate_hyperx },
+	{ "dragonfly", ":HOSTS,SWITCHES,GLOBAL_CABLES", 3, 3, generate_dragonfly },
+	{ "dragonfly+", ":HOSTS,LEAVES,SPINES,GROUPS", 4, 4, generate_dragonfly_plus },
+	{ "random", ":HOSTS,SWITCHES,DEGREE", 3, 3, generate_random },
 	{ "pair", " with no numbers", 0, 0, NULL },
 };
 
@@ -286,8 +286,8 @@ static int parse_numbers(const char *text, uint32_t numbers[MAX_NUMBERS])
 	return count;
 }
 
-int blueprint_draw(struct blueprint *blueprint, const char *shape, struct rng *rng,
-		   struct error *err)
+int shape_layout_generate(struct shape_layout *layout, const char *shape, struct rng *rng,
+			  struct error *err)
 {
 	size_t length = strcspn(shape, ":");
 	const struct family *family = find_family(shape, length, err);
@@ -298,20 +298,22 @@ int blueprint_draw(struct blueprint *blueprint, const char *shape, struct rng *r
 		return -EINVAL;
 	if (count < (int)family->fewest || count > (int)family->most)
 		return error_set(err, -EINVAL, "expected %s%s", family->name, family->arguments);
-	if (!family->draw)
+	if (!family->generate)
 		return 0;
 
-	struct drawing drawing = { blueprint, numbers[0], numbers + 1, count - 1, rng, err, false };
+	struct generator generator = {
+		layout, numbers[0], numbers + 1, count - 1, rng, err, false
+	};
 
-	family->draw(&drawing);
-	if (drawing.failed)
+	family->generate(&generator);
+	if (generator.failed)
 		return -EINVAL;
-	return blueprint->switch_count ? 0 : error_set(err, -EINVAL, "it has no switch");
+	return layout->switch_count ? 0 : error_set(err, -EINVAL, "it has no switch");
 }
 
-void blueprint_release(struct blueprint *blueprint)
+void shape_layout_release(struct shape_layout *layout)
 {
-	free(blueprint->switches);
-	free(blueprint->cables);
-	*blueprint = (struct blueprint){ 0 };
+	free(layout->switches);
+	free(layout->cables);
+	*layout = (struct shape_layout){ 0 };
 }

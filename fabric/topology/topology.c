@@ -196,7 +196,7 @@ static int find_port(struct reader *r, uint32_t node, unsigned number, uint32_t 
 	return 0;
 }
 
-static int file_end(struct reader *r, const struct draft_end *end)
+static int index_end(struct reader *r, const struct draft_end *end)
 {
 	uint32_t port;
 
@@ -215,25 +215,25 @@ static unsigned lower_known(unsigned a, unsigned b)
 }
 
 /* An end whose extended speed could not be read shows a speed up to QDR in its place. */
-static bool hides_extended_speed(const struct link_facts *a, const struct link_facts *b)
+static bool hides_extended_speed(const struct link_fields *a, const struct link_fields *b)
 {
-	return a->measured && b->measured && (a->speed <= SPEED_QDR) != (b->speed <= SPEED_QDR);
+	return a->has_rate && b->has_rate && (a->speed <= SPEED_QDR) != (b->speed <= SPEED_QDR);
 }
 
 static int check_rates(struct reader *r, const struct draft_end *near, const struct draft_end *far)
 {
-	const struct link_facts *a = &near->link, *b = &far->link;
+	const struct link_fields *a = &near->link, *b = &far->link;
 	bool captured = topology_id_guid(r->draft.nodes[near->node].id) || r->draft.listed;
 
 	if (!captured)
 		return 0;
-	if (!a->measured && b->measured)
+	if (!a->has_rate && b->has_rate)
 		return error_set(r->err, -EINVAL,
 				 "this line is cut off before the width and speed");
-	if ((a->lanes && b->lanes && a->lanes != b->lanes) ||
+	if ((a->width && b->width && a->width != b->width) ||
 	    (a->speed && b->speed && a->speed != b->speed && !hides_extended_speed(a, b)))
 		return error_set(r->err, -EINVAL, "the link is %ux%s here, but %ux%s on line %u",
-				 a->lanes, link_speed_name(a->speed), b->lanes,
+				 a->width, link_speed_name(a->speed), b->width,
 				 link_speed_name(b->speed), far->line);
 	return 0;
 }
@@ -258,13 +258,13 @@ static int check_far_end(struct reader *r, const struct draft_end *near,
 }
 
 static void connect_ends(struct fabric *fabric, uint32_t near, uint32_t far,
-			 const struct link_facts *a, const struct link_facts *b)
+			 const struct link_fields *a, const struct link_fields *b)
 {
 	unsigned speed = hides_extended_speed(a, b) ? MAX(a->speed, b->speed)
 						    : lower_known(a->speed, b->speed);
 	unsigned data_vls = lower_known(a->data_vls, b->data_vls);
 
-	cabling_connect(fabric, near, far, lower_known(a->lanes, b->lanes) ?: 4,
+	cabling_connect(fabric, near, far, lower_known(a->width, b->width) ?: 4,
 			speed ?: SPEED_SDR);
 	if (data_vls)
 		fabric->ports[near].data_vls = fabric->ports[far].data_vls = data_vls;
@@ -317,7 +317,7 @@ static int read_fabric(struct reader *r)
 	if (read_draft(r) || add_nodes(r))
 		return -EINVAL;
 	r->end_at = xcalloc(r->fabric->port_count, sizeof(*r->end_at));
-	if (each_end(r, file_end) || each_end(r, add_cable))
+	if (each_end(r, index_end) || each_end(r, add_cable))
 		return -EINVAL;
 	if (!r->draft.end_count)
 		return error_set(r->err, -EINVAL, "no port is cabled; is the file cut off?");

@@ -29,7 +29,7 @@ struct draft_end {
 	uint32_t line, node, peer;
 	uint16_t lid;
 	uint8_t number, peer_number, lmc;
-	struct link_facts link;
+	struct link_fields link;
 };
 
 /* Starts zeroed. */

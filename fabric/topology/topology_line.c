@@ -92,16 +92,16 @@ static void take_lid_and_lmc(char **at, struct topology_line *line)
 		take_number(at, &line->lmc);
 }
 
-static bool take_rate(char **at, struct link_facts *link)
+static bool take_rate(char **at, struct link_fields *link)
 {
-	uint32_t lanes = 0;
+	uint32_t width = 0;
 
 	if (!take(at, "??") &&
-	    !(take_number(at, &lanes) && take(at, "x") &&
-	      (lanes == 1 || lanes == 2 || lanes == 4 || lanes == 8 || lanes == 12)))
+	    !(take_number(at, &width) && take(at, "x") &&
+	      (width == 1 || width == 2 || width == 4 || width == 8 || width == 12)))
 		return false;
-	link->lanes = lanes;
-	link->measured = true;
+	link->width = width;
+	link->has_rate = true;
 	if (take(at, "???"))
 		return true;
 	/* Upwards, so that FDR10 is tried before FDR. */
@@ -113,14 +113,14 @@ static bool take_rate(char **at, struct link_facts *link)
 
 /* -f adds PortInfo's codes as s=, w= and v=. ibsim takes s=, w= and e= as masks of what is enabled.
  */
-static void apply_option(struct link_facts *link, char key, unsigned long code)
+static void apply_option(struct link_fields *link, char key, unsigned long code)
 {
 	if (key == 'v' && code >= 1 && code <= 5)
 		link->data_vls = code == 5 ? 15 : 1 << (code - 1);
-	if (link->measured || !code)
+	if (link->has_rate || !code)
 		return;
 	if (key == 'w')
-		link->lanes = code & 8 ? 12 : code & 4 ? 8 : code & 2 ? 4 : code & 16 ? 2 : 1;
+		link->width = code & 8 ? 12 : code & 4 ? 8 : code & 2 ? 4 : code & 16 ? 2 : 1;
 	if (key == 's' && link->speed < SPEED_FDR)
 		link->speed = code & 4 ? SPEED_QDR : code & 2 ? SPEED_DDR : SPEED_SDR;
 	if (key == 'e')
@@ -130,7 +130,7 @@ static void apply_option(struct link_facts *link, char key, unsigned long code)
 					 : SPEED_FDR;
 }
 
-static void take_options(char **at, struct link_facts *link)
+static void take_options(char **at, struct link_fields *link)
 {
 	for (skip_spaces(at); **at && (*at)[1] == '='; skip_spaces(at)) {
 		char key = **at;

@@ -18,9 +18,9 @@ enum line_kind {
 };
 
 /* What one end says about its link; 0 where it says nothing. */
-struct link_facts {
-	uint8_t lanes, speed, data_vls;
-	bool measured; /* The line has a field like 4xEDR, be it ????? . */
+struct link_fields {
+	uint8_t width, speed, data_vls;
+	bool has_rate; /* The line has a field like 4xEDR, be it ????? . */
 };
 
 /* Strings point into the text that was parsed. Whatever the line lacks is 0. */
@@ -30,7 +30,7 @@ struct topology_line {
 	const char *id, *description;
 	uint64_t value, port_guid, peer_guid;
 	uint32_t number, peer_number, lid, lmc;
-	struct link_facts link;
+	struct link_fields link;
 	struct abilities abilities;
 	bool enhanced_port0;
 };

@@ -6,7 +6,7 @@
 #include "fabric/topology/topology.h"
 
 static const struct {
-	const char *record, *key;
+	const char *keyword, *key;
 	char prefix;
 } types[] = {
 	[NODE_ADAPTER] = { "Ca", "caguid", 'H' },
@@ -90,7 +90,7 @@ void topology_write_node(const struct fabric *fabric, uint32_t index, FILE *file
 	fprintf(file, "%s=0x%" PRIx64, types[node->type].key, node->guid);
 	if (node->type == NODE_SWITCH)
 		fprintf(file, "(%" PRIx64 ")", port0->guid);
-	fprintf(file, "\n%s\t%u ", types[node->type].record, node->port_count);
+	fprintf(file, "\n%s\t%u ", types[node->type].keyword, node->port_count);
 	write_id(file, node);
 	fputs("\t\t# ", file);
 	write_description(file, node, false);
