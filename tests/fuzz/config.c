@@ -1,6 +1,7 @@
 /*
- * weft.yaml, partitions.conf and the node-name-map, in that order, with a line "%%" between them.
- * They are refused with a message, or else what config_print() writes loads to the same again.
+ * Fuzzes weft.yaml, partitions.conf and the node-name-map. The input holds them in that order,
+ * separated by a line "%%". Either they are refused with a message, or the output of config_print()
+ * must load as the same configuration.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -60,7 +61,7 @@ static void run(const uint8_t *data, size_t size)
 	struct input rest = { data, size };
 	struct input yaml = input_until(&rest, SEPARATOR), conf = input_until(&rest, SEPARATOR);
 	struct scratch partitions = scratch_create(conf), names = scratch_create(rest);
-	/* Whatever paths the input names, no other file is read. */
+	/* Override the paths, so that an input cannot make the fuzzer read other files. */
 	const struct config_override overrides[] = {
 		{ "partitions_file", conf.size ? partitions.path : "", "--partitions" },
 		{ "node_name_map", rest.size ? names.path : "", "--node-name-map" },

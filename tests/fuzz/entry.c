@@ -1,4 +1,4 @@
-/* libFuzzer's way in. One program holds every fuzzer, and its name says which to run. */
+/* libFuzzer's entry points. One program holds every fuzzer, and the program's name selects one. */
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>

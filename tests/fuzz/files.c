@@ -1,6 +1,7 @@
 /*
- * A first line of "shape", "tables" or "topology", and then such a text. A fabric that is accepted
- * must be written to a file that reads back; tables are given to the router and its verifier.
+ * Fuzzes shapes, topology files and routing tables. The input's first line is "shape", "tables" or
+ * "topology", and the text follows. A fabric that is accepted must survive being written to a file
+ * and read back. Tables are passed to the router and its verifier.
  */
 #include <ctype.h>
 #include <inttypes.h>
@@ -63,12 +64,12 @@ static void judge(struct fabric *fabric, const struct error *err)
 		fuzz_check_message(err->text);
 		return;
 	}
-	if (count_cabled_ports(fabric)) /* A file without cables is taken to be cut off. */
+	if (count_cabled_ports(fabric)) /* A file without cables is refused as truncated. */
 		check_round_trip(fabric);
 	fabric_destroy(fabric);
 }
 
-/* By the product of its numbers: large, and yet perhaps not so large as to be refused. */
+/* Whether the shape, judged by the product of its numbers, is large but may still be accepted. */
 static bool is_slow_to_build(const char *shape)
 {
 	double size = 1;
@@ -91,7 +92,7 @@ static void try_shape(struct input text)
 	free(description);
 }
 
-/* The one that tables are for. It is kept. */
+/* The fabric that the fuzzed tables apply to. It is built once. */
 static const struct fabric *routed_fabric(void)
 {
 	static struct fabric *fabric;
@@ -145,7 +146,7 @@ static void run(const uint8_t *data, size_t size)
 		judge(read_topology(text, &err), &err);
 }
 
-/* Tables that the verifier accepts. */
+/* Generates one seed: tables that the verifier accepts. */
 static void generate(fuzz_input_fn *take)
 {
 	const struct fabric *fabric = routed_fabric();

@@ -1,6 +1,7 @@
 /*
- * What the fuzzers share. A fuzzer takes any bytes, does the same each time that it gets them, and
- * aborts if weft breaks a promise. It knows nothing of libFuzzer, so a unit test can run it too.
+ * What the fuzzers share. A fuzzer accepts any bytes, behaves the same each time for the same
+ * bytes, and aborts if weft misbehaves. Fuzzers do not depend on libFuzzer, so a unit test can run
+ * them too.
  */
 #pragma once
 
@@ -12,29 +13,29 @@
 typedef void fuzz_input_fn(const uint8_t *data, size_t size);
 
 struct fuzzer {
-	const char *name; /* Also of its dictionary, and of its folder in seeds/. */
+	const char *name; /* Also the name of its dictionary and of its folder in seeds/. */
 	fuzz_input_fn *run;
-	/* Unless NULL, hands over the seeds that are easier to compute than to write. */
+	/* Unless NULL, passes to `take` the seeds that are generated and not stored. */
 	void (*generate)(fuzz_input_fn *take);
 };
 
 extern const struct fuzzer mad_fuzzer, control_fuzzer, config_fuzzer, files_fuzzer;
 
-/* Has every log line checked, and shown only if WEFT_FUZZ_LOG is set. */
+/* Checks every log line from now on. The lines are printed only if WEFT_FUZZ_LOG is set. */
 void fuzz_watch_log(void);
 __attribute__((noreturn, format(printf, 1, 2))) void fuzz_fail(const char *format, ...);
-/* A message for people must say something, and hold no control character. */
+/* Fails if a message for users is empty, or contains a control character. */
 void fuzz_check_message(const char *message);
 
-/* What is left of an input. Borrowed. */
+/* The unread part of an input. The data is borrowed. */
 struct input {
 	const uint8_t *data;
 	size_t size;
 };
 
-/* 0 once the input has ended. */
+/* Returns the next byte, or 0 at the end of the input. */
 uint8_t input_byte(struct input *input);
-/* Takes all up to `separator`, which is dropped, or else the rest. */
+/* Consumes and returns everything before `separator`, or all that is left. Skips the separator. */
 struct input input_until(struct input *input, const char *separator);
 
 /* A regular file in memory. */

@@ -1,9 +1,9 @@
-/* A world that is small enough to be brought up for every input. */
+/* The fuzzers' testbed, which is small enough to be brought up anew for every input. */
 #pragma once
 
 #include "tests/soak/harness/testbed.h"
 
-/* The bits of a setup. */
+/* The bits of a setup byte, which selects the fabric and the SM's settings. */
 enum {
 	SETUP_SHAPE = 3, /* A tree, a smaller tree, a ring, or two hosts back to back. */
 	SETUP_LMC = 4,
@@ -18,5 +18,5 @@ enum { SETUP_SA_KEY = 0x5a };
 /* The caller owns each result. */
 struct config *fuzz_testbed_config(uint8_t setup);
 struct testbed *fuzz_testbed_create(uint8_t setup);
-/* Runs until the manager is between sweeps. It is a finding if that never happens. */
+/* Runs until the SM is idle between sweeps. If it never is, the fuzzer reports a finding. */
 void fuzz_testbed_settle(struct testbed *testbed);

@@ -1,7 +1,7 @@
 /*
- * Plays a script (script.h) against a manager on a small emulated fabric: packets from hosts, and
- * agents whose replies are spoilt. The manager may not flood the fabric meanwhile, and must come to
- * rest once the agents are honest again.
+ * Fuzzes the SM's handling of MADs. It plays a script (mad_script.h) of packets from hosts and
+ * corrupted responses from agents, against an SM on a small emulated fabric. The SM must not flood
+ * the fabric meanwhile, and must become idle once the responses are correct again.
  */
 #include <stdlib.h>
 #include <sys/param.h>
@@ -14,7 +14,7 @@
 #include "util/alloc.h"
 
 enum { MAX_STEPS = 64, MAX_LIES = 4, MAX_WAIT_EXPONENT = 23, MAX_WAITING_S = 20 };
-/* A bring-up takes a few hundred, and no script has grounds for a hundred of those. */
+/* A bring-up takes a few hundred SMPs, and no script justifies a hundred bring-ups. */
 enum { MAX_REPLIES = 50000 };
 enum { LONGEST_PACKET = 2 * MAD_SIZE, EDIT_SIZE = 3, SM_INFO_KEY = 8 };
 
@@ -44,7 +44,7 @@ static uint8_t next(struct play *play)
 	return input_byte(&play->input);
 }
 
-/* Hosts come first, and the manager's is the first of all. */
+/* The hosts have the lowest indices, and choice 0 is the SM's host. */
 static const struct port *end_port(const struct play *play, uint8_t choice)
 {
 	const struct fabric *truth = testbed_truth(play->testbed);
@@ -66,7 +66,7 @@ static struct edits read_edits(struct play *play)
 	return edits;
 }
 
-/* The low bits choose a family, and the others one of its groups. */
+/* The low bits of `choice` select a family of MGIDs, and the high bits a group in it. */
 static void put_mgid(uint8_t *at, uint8_t choice)
 {
 	static const uint64_t families[][2] = {
@@ -80,7 +80,7 @@ static void put_mgid(uint8_t *at, uint8_t choice)
 	gid_put(at, family[0], family[1] ^ choice / ARRAY_SIZE(families));
 }
 
-/* `mad` has room for LONGEST_PACKET, which no edit reaches. */
+/* `mad` has room for LONGEST_PACKET bytes, so no edit can write past its end. */
 static void apply_edit(const struct play *play, uint8_t *mad, const uint8_t *edit)
 {
 	uint8_t offset = edit[1], value = edit[2];
@@ -166,7 +166,7 @@ static void deliver(struct play *play, struct draft *draft)
 	gid_put(packet.address.gid, LINK_LOCAL_PREFIX, sender->guid);
 	apply_edits(play, draft->mad, &edits);
 
-	/* Of its exact size, so that a read past the end is seen. */
+	/* Copy the packet to a buffer of its exact size, so that ASan sees any overread. */
 	uint8_t *bytes = xmemdup(draft->mad, packet.length, 1);
 
 	packet.bytes = bytes;
@@ -291,7 +291,9 @@ static void cause_event(struct play *play)
 		sm_harness_wake(harness);
 		break;
 	case EVENT_RESTART:
-		/* weftd would find its earlier key in its store, but this manager has none. */
+		/*
+		 * weftd would find its earlier M_Key in its state directory, but this SM has none.
+		 */
 		if (play->has_had_m_key && !harness->config->m_key)
 			break;
 		sm_harness_stop(harness);

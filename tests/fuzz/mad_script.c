@@ -6,7 +6,7 @@
 #include "mad/sa_records.h"
 #include "tests/fuzz/fuzz_testbed.h"
 
-/* Places in the tables, for the seeds. Seeds on disk rely on the order too. */
+/* Indices into the tables below. The seeds on disk depend on this order too. */
 enum { GET, SET, GET_TABLE, DELETE, GET_MULTI };
 enum { PATH, MCMEMBER, SERVICE, INFORM, GUID_INFO, MULTI_PATH };
 enum { NODE_INFO, PORT_INFO, SWITCH_INFO };
@@ -81,7 +81,7 @@ static void finish(struct script *script)
 	script->size = 0;
 }
 
-/* From the manager's own port with the key, and from another host without. */
+/* Requests the record by each method: trusted from the SM's port, and untrusted from a host. */
 static void ask_for(struct script *s, uint8_t record)
 {
 	ADD(s, record % 2 ? SETUP_TENANTS | SETUP_LMC : 0);
@@ -167,7 +167,7 @@ static void lie(struct script *s)
 		ADD(s, STEP_LIE, attribute, 1, 2, 1, EDIT_ONES, 2, 16, STEP_WAIT, 18);
 		finish(s);
 	}
-	/* Another's GUID; a second manager; a switch that says for ever that a port has changed. */
+	/* A duplicate GUID, a false IsSM, and a switch whose PortStateChange never clears. */
 	ADD(s, SETUP_COLD, STEP_LIE, NODE_INFO, 3, 1, 1, EDIT_GUID, 12, 1, STEP_WAIT, 18);
 	finish(s);
 	ADD(s, SETUP_COLD | 3, STEP_LIE, PORT_INFO, 1, 0, 1, EDIT_FLIP, 23, 2, STEP_WAIT, 21);

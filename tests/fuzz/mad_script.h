@@ -1,7 +1,7 @@
 /*
- * The input of the `mad` fuzzer: a byte of setup (stage.h), and then steps. Every choice is one
- * byte, taken modulo the number of alternatives, so that any bytes are a script, and most of the
- * packets that they make have sound headers and name ports that exist.
+ * The input format of the `mad` fuzzer: one setup byte (fuzz_testbed.h), followed by steps. Every
+ * choice is one byte, taken modulo the number of alternatives. Any bytes are therefore a valid
+ * script, and most of the packets that a script makes have valid headers and name existing ports.
  */
 #pragma once
 
@@ -12,7 +12,7 @@ enum step {
 	STEP_SA, /* Sender, flags, method, attribute, EDITS. */
 	STEP_TRAP, /* Sender, flags, trap, EDITS. */
 	STEP_SM_INFO, /* Sender, flags, method, modifier, EDITS. */
-	STEP_LIE, /* Attribute, replies to spare, replies to spoil (0 for all), EDITS. */
+	STEP_LIE, /* Attribute, replies to leave intact, replies to corrupt (0 for all), EDITS. */
 	STEP_WAIT, /* n, for 2^n microseconds. */
 	STEP_EVENT, /* enum event, and a port. */
 	STEP_KINDS
@@ -21,14 +21,14 @@ enum step {
 /* An edit is its kind, an offset into the attribute, and a value. */
 enum edit {
 	EDIT_BYTE,
-	EDIT_FLIP, /* The value's bits. */
-	EDIT_ONES, /* So many bytes. */
-	EDIT_LID, /* These three are of the end port that the value chooses. */
+	EDIT_FLIP, /* Flips the bits that are set in the value. */
+	EDIT_ONES, /* Sets as many bytes to 0xff as the value says. */
+	EDIT_LID, /* These three write an address of the end port that the value selects. */
 	EDIT_GUID,
 	EDIT_GID,
-	EDIT_MGID, /* 0 is the default partition's broadcast group. */
+	EDIT_MGID, /* Writes an MGID; 0 selects the default broadcast group. */
 	EDIT_COMPONENTS, /* Eight bits of the component mask, from the bit that the offset gives. */
-	EDIT_ANYWHERE, /* As EDIT_BYTE, but from the start of the packet. */
+	EDIT_ANYWHERE, /* Like EDIT_BYTE, but the offset is from the start of the packet. */
 	EDIT_KINDS
 };
 
@@ -40,27 +40,27 @@ enum event {
 	EVENT_UNMUTE,
 	EVENT_SWEEP,
 	EVENT_RESTART,
-	EVENT_RELOAD, /* With the port's byte as the setup. */
+	EVENT_RELOAD, /* The byte for the port is used as the new setup. */
 	EVENT_KINDS
 };
 
 enum {
-	FLAG_KEY = 3, /* None, the well-known one, the configured one, or a wrong one. */
+	FLAG_KEY = 3, /* Selects no key, the well-known key, the configured key or a wrong key. */
 	FLAG_PKEY_INDEX = 12,
 	FLAG_ROUTE = 16, /* With a GRH for the SA; directed for an SMP. */
-	FLAG_ODDITY = 0xe0, /* One of the values below. Any other is none. */
+	FLAG_ODDITY = 0xe0, /* One of the values below. Any other value means a normal packet. */
 	ODDITY_LENGTH = 0xa0, /* One more byte follows the edits: half the length. */
-	ODDITY_STRANGER = 0xc0, /* The sender's byte is a LID. */
+	ODDITY_STRANGER = 0xc0, /* The sender's byte is used as a raw LID. */
 	ODDITY_TIMED_OUT = 0xe0,
 };
 
 enum { SCRIPT_MAX_EDITS = 15 };
 
-/* What the bytes for a method, an attribute or a trap choose from. */
+/* The tables from which a byte selects a method, an attribute or a trap. */
 enum { SCRIPT_METHODS = 8, SCRIPT_RECORDS = 24, SCRIPT_ATTRIBUTES = 12, SCRIPT_TRAPS = 12 };
 extern const uint8_t script_methods[SCRIPT_METHODS];
 extern const uint16_t script_records[SCRIPT_RECORDS], script_attributes[SCRIPT_ATTRIBUTES],
 	script_traps[SCRIPT_TRAPS];
 
-/* Scripts that between them take every step, and ask for every record in every way. */
+/* Generates seed scripts that together use every step, and every method on every SA record. */
 void script_generate(fuzz_input_fn *take);

@@ -1,4 +1,4 @@
-/* Runs every fuzzer on its seeds, which include what it has found. A fuzzer fails by aborting. */
+/* Runs every fuzzer on its seeds, which include its past findings. A fuzzer fails by aborting. */
 #include "tests/unit/unit.h"
 
 #include <glob.h>

@@ -1,7 +1,7 @@
 /*
- * The manager and the emulator in one process, driven by a seed: a random fabric, random faults,
- * then calm. Repairs must be prompt throughout, and the fabric must converge and then be left
- * alone.
+ * The seeded runs. Each seed runs the SM and the emulator in one process: a random fabric, then
+ * random faults, then none. Repairs must be prompt throughout, and at the end the fabric must
+ * converge and get no further Sets. Some seeds run several SMs instead; see doc/simulator.md.
  *
  *   soak [COUNT [FIRST]]    runs COUNT seeds from FIRST; a single seed prints its whole log
  */
@@ -55,8 +55,8 @@ static void name_the_seed(int signal_number)
 }
 
 /*
- * No Set may be refused, unless a fault sent it to the wrong node, or a fault or a port that turns
- * Active by itself has outdated it.
+ * No Set may be rejected, with two exceptions: a fault has sent the Set to the wrong node, or the
+ * port's state has changed meanwhile, through a fault or by turning Active on its own.
  */
 static int check_rejections(struct testbed *testbed, unsigned kinds, struct error *err)
 {
@@ -76,7 +76,7 @@ static int check_rejections(struct testbed *testbed, unsigned kinds, struct erro
 	return 0;
 }
 
-/* Once nothing has happened for a while, a correct fabric gets no Set, and hosts get true paths. */
+/* When the faults have ended, the SM must send no more Sets, and its PathRecords must be right. */
 static int check_quiet(struct testbed *testbed, struct error *err)
 {
 	testbed_run(testbed, QUIET_NS);
@@ -86,7 +86,10 @@ static int check_quiet(struct testbed *testbed, struct error *err)
 
 	sim_hosts_ask_paths(testbed->hosts);
 	testbed_run(testbed, QUIET_NS);
-	/* A new master drops the multicast trees that it found a minute later, and only then. */
+	/*
+	 * A new master prunes the multicast trees that it inherited, once, a minute after it
+	 * starts.
+	 */
 	if (sim_stats(testbed->sim)->sets[UMAD_SM_ATTR_MCAST_FT] !=
 	    stats.sets[UMAD_SM_ATTR_MCAST_FT]) {
 		testbed_run(testbed, QUIET_NS);
@@ -113,8 +116,10 @@ static struct sim_options random_options(struct rng *rng, uint64_t seed)
 	options.seed = seed;
 	options.mft_capacity = 128;
 	options.mixed_devices = rng_chance(rng, 0.5);
-	/* Without MulticastFDBTop, garbage for MLIDs that nobody has been given would count as
-	 * loops. */
+	/*
+	 * Some mixed devices lack MulticastFDBTop, so garbage for unused MLIDs would count as
+	 * loops.
+	 */
 	options.blank_tables = options.mixed_devices;
 	options.hop_ns = 100 + rng_below(rng, 2000);
 	options.agent_ns = 1000 + rng_below(rng, 200000);
@@ -134,10 +139,10 @@ static unsigned random_kinds(struct rng *rng)
 {
 	unsigned kinds = rng_next(rng) & RANDOM_FAULTS_ALL;
 
-	/* Few kinds at once find what many would hide. */
+	/* Often keep to a few kinds, because one fault can mask the effect of another. */
 	if (rng_chance(rng, 0.6))
 		kinds &= rng_next(rng);
-	/* Deadlines are put to the test only when something breaks while something else goes on. */
+	/* The deadlines are hardest to meet when a cable fails while hosts keep the SM busy. */
 	if (rng_chance(rng, 0.4))
 		kinds = (kinds | RANDOM_FAULTS_CABLES | RANDOM_FAULTS_CHURN) & ~RANDOM_FAULTS_LOSS;
 	return kinds;
@@ -148,14 +153,14 @@ static int converge(struct testbed *testbed, struct bounds bounds, struct error 
 	return testbed_converge(testbed, PATIENCE_NS + 2 * bounds.service_ns, err);
 }
 
-/* Until the last fault is overdue, as far as that is affordable. */
+/* Runs until the last fault should have been dealt with, but not beyond LONGEST_WAIT_NS. */
 static void await_deadlines(struct testbed *testbed, uint64_t more_ns)
 {
 	testbed_run(testbed, more_ns + MIN(deadlines_bounds(testbed->deadlines).service_ns,
 					   LONGEST_WAIT_NS));
 }
 
-/* Another manager, with the same settings, brings the subnet up and dies amid the churn. */
+/* Another SM with the same settings brings the subnet up, and then stops during the churn. */
 static void take_over(struct testbed *testbed, struct rng config_rng, struct bounds bounds)
 {
 	const struct fabric *truth = testbed_truth(testbed);
@@ -187,7 +192,7 @@ static int bring_up(struct testbed *testbed, struct bounds bounds, struct error 
 {
 	int rc = converge(testbed, bounds, err) ?: check_rejections(testbed, 0, err);
 
-	/* Routes are judged only once their hosts are due. */
+	/* Routes are checked only between hosts that are due, so wait until they are. */
 	testbed_run(testbed, bounds.service_ns - MIN(bounds.service_ns, testbed_now(testbed)));
 	return rc;
 }
@@ -200,7 +205,10 @@ static int weather(struct testbed *testbed, unsigned kinds, unsigned count, stru
 	testbed->harness->disk.max_job_ns = SIM_MS(1) << rng_below(&testbed->rng, 13);
 	random_faults_inject(testbed, kinds, count);
 	await_deadlines(testbed, SIM_MS(500));
-	/* Most faults come in bursts, and leave few routes due. This one meets all that lasts. */
+	/*
+	 * During a burst of faults few routes are due. So pull one more cable afterwards, when the
+	 * lasting faults are still there.
+	 */
 	if (kinds & RANDOM_FAULTS_CABLES) {
 		random_faults_pull_trunk(testbed);
 		testbed_run(testbed,
@@ -250,7 +258,7 @@ static void keep_state(struct config *config, void **scratch)
 	config->state_dir = xstrdup("state");
 }
 
-/* `digest` sums the run up, so that two runs can be compared. */
+/* `digest` is a fingerprint of the run, for comparing a replay with it. */
 static int run_seed(uint64_t seed, uint64_t *digest, struct error *err)
 {
 	struct rng rng = { seed };
@@ -274,7 +282,9 @@ static int run_seed(uint64_t seed, uint64_t *digest, struct error *err)
 	testbed->tenant_features = tenant_features;
 	if (options.mixed_devices && rng_chance(&rng, 0.5))
 		random_faults_strip_capabilities(testbed);
-	/* Writes that go to the wrong switch, or that a switch will not take, are in no order. */
+	/*
+	 * The order of writes cannot be safe if a Set goes to the wrong switch, or is not applied.
+	 */
 	if (!(kinds & (RANDOM_FAULTS_MOVES | RANDOM_FAULTS_DUPLICATES | RANDOM_FAULTS_SILENCE |
 		       RANDOM_FAULTS_REFUSALS)))
 		testbed_audit_writes(testbed);
@@ -362,7 +372,9 @@ int main(int argc, char **argv)
 	for (uint64_t seed = first; seed < first + count; seed++) {
 		struct error err;
 
-		/* A loop in which virtual time stands still must end the run too. */
+		/*
+		 * Limit the processor time, so that a loop that never advances the clock also ends.
+		 */
 		setitimer(ITIMER_VIRTUAL, &(struct itimerval){ .it_value.tv_sec = HANG_CPU_S },
 			  NULL);
 		snprintf(running, sizeof(running), "seed %" PRIu64 " aborted\n", seed);

@@ -1,4 +1,7 @@
-/* What was out of use at a restart or takeover gets its share of the traffic when it returns. */
+/*
+ * A switch, cable or host that was out of use during a restart or a takeover gets its share of the
+ * routes when it returns.
+ */
 #include <stdlib.h>
 
 #include "daemon/record/record_drains.h"
@@ -15,7 +18,7 @@ enum trouble { DRAINED, DEAD, MUTE, FLAPPING };
 struct example {
 	const char *shape, *engine;
 	const char *a_switch, *a_cable;
-	double least_load, least_bandwidth; /* As shares of what they were. */
+	double least_load, least_bandwidth; /* As fractions of the values before the fault. */
 };
 
 struct figures {
@@ -42,7 +45,7 @@ static uint32_t port_in_view(const struct stage *stage)
 	return place.port == NO_INDEX ? fabric->nodes[place.node].first_port : place.port;
 }
 
-/* The plan is what the emulator's switches hold, once the managers have converged. */
+/* Measures the master's plan, which the switches hold once the SMs have converged. */
 static struct figures measure(const struct stage *stage)
 {
 	struct error err;
@@ -230,7 +233,7 @@ static struct quality quality_of(struct testbed *testbed)
 
 enum outage { RESTART, POWER_CUT, DAMAGED_PLACES };
 
-/* Returns the unicast blocks that the hosts' return took. */
+/* Returns the number of LFT blocks that were written when the hosts returned. */
 static uint64_t power_on(const char *shape, const char *const *settings, enum outage outage)
 {
 	enum { BATCHES = 7 };

@@ -1,4 +1,6 @@
-/* The judge of the storms, on faults that are planted where no manager can see them. */
+/*
+ * Tests the deadline checks themselves, with faults planted in the emulator where no SM sees them.
+ */
 #include "tests/soak/harness/scenario.h"
 
 #include "mad/smp.h"

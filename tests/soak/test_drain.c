@@ -1,5 +1,5 @@
 /*
- * Seeded drains and undrains, judged by the emulator after every single write.
+ * Seeded drains and undrains, with routes and multicast trees checked after every single Set.
  *
  *   test_drain [COUNT [FIRST]]    runs COUNT seeds from FIRST; a single seed prints its whole log
  */
@@ -48,10 +48,11 @@ static const struct fabric *model_of(const struct testbed *testbed)
 	return manager_view(testbed->harness->manager)->fabric;
 }
 
-/* Tries a change as `weftctl drain` does. A trial changes nothing, whatever its verdict. */
+/* Runs the trial that `weftctl drain` runs first, and asserts that the trial changes nothing. */
 static bool is_lossless(struct testbed *testbed, struct drain change, bool is_undrain)
 {
-	static struct drain_trial trial; /* The sweep still borrows it after a failed assertion. */
+	/* Static, because the sweep still holds it if an assertion fails. */
+	static struct drain_trial trial;
 	struct drains before = { 0 };
 	struct plan *plan = plan_get(manager_view(testbed->harness->manager)->plan);
 	uint64_t sets = testbed_sets(testbed);
@@ -75,7 +76,7 @@ static bool is_lossless(struct testbed *testbed, struct drain change, bool is_un
 	return trial.verdict == TRIAL_LOSSLESS;
 }
 
-/* `port` is the manager's. */
+/* `port` is an index into the SM's model. */
 static struct write_audit drain(struct testbed *testbed, uint32_t port)
 {
 	const struct fabric *model = model_of(testbed);
@@ -106,7 +107,7 @@ static struct write_audit undrain(struct testbed *testbed, size_t index)
 	return write_audit_run(testbed);
 }
 
-/* Whether it is a switch, or a cable between switches, that `weftctl drain` would take. */
+/* Whether `port` is a switch, or a cable between switches, that `weftctl drain` would accept. */
 static bool is_drainable(const struct testbed *testbed, uint32_t port)
 {
 	const struct fabric *model = model_of(testbed);
@@ -120,7 +121,7 @@ static bool is_drainable(const struct testbed *testbed, uint32_t port)
 	       !impact_casualties(model, drains, port).hosts;
 }
 
-/* NO_INDEX if a few tries find none. */
+/* Returns a random drainable switch or cable, or NO_INDEX if none turns up. */
 static uint32_t any_drainable(struct testbed *testbed)
 {
 	const struct fabric *model = model_of(testbed);
@@ -145,7 +146,7 @@ static void assert_harmless(struct write_audit audit, uint64_t seed)
 			 seed, audit.most_lost_pairs, audit.duplicates, audit.loops);
 }
 
-/* Now and then, the tables are ones that the manager has adopted. */
+/* One seed in four restarts the SM, so that it works with adopted tables. */
 static struct testbed *seeded_testbed(void **state, uint64_t seed)
 {
 	struct rng rng = { seed };
@@ -164,7 +165,7 @@ static struct testbed *seeded_testbed(void **state, uint64_t seed)
 	return testbed;
 }
 
-/* Several drains may be in force at once. */
+/* Makes a random drain or undrain. Several drains may be in force at once. */
 static struct write_audit any_move(struct testbed *testbed)
 {
 	size_t count = drain_items_of(testbed)->drains.count;
@@ -202,11 +203,11 @@ static void no_route_between_hosts_is_ever_lost(void **state)
 	assert_true(seed_count == 1 || moves > seed_count);
 }
 
-/* Sick fabrics */
+/* Drains beside faulty hardware */
 
 enum sickness { HELD_DOWN_LINK = 1, MUTE_SWITCH = 2, ABSENT_HOST = 4, ALL_SICKNESSES = 7 };
 
-/* The emulator's port for one of the manager's. */
+/* Translates a port in the SM's model to the emulator's port. */
 static uint32_t true_port(const struct testbed *testbed, uint32_t port)
 {
 	const struct fabric *model = model_of(testbed), *truth = testbed_truth(testbed);
@@ -215,7 +216,7 @@ static uint32_t true_port(const struct testbed *testbed, uint32_t port)
 			      model->ports[port].number);
 }
 
-/* So many flaps have it held down for a minute. */
+/* Eight flaps get the link sidelined for a minute. */
 static void hold_down_a_link(struct testbed *testbed)
 {
 	for (int tries = 0; tries < 10; tries++) {
@@ -229,7 +230,7 @@ static void hold_down_a_link(struct testbed *testbed)
 	testbed_run(testbed, SIM_S(4));
 }
 
-/* One that the manager and the other switches can do without. */
+/* Mutes a random switch, other than the one that the SM is attached to. */
 static void mute_a_switch(struct testbed *testbed)
 {
 	const struct fabric *truth = testbed_truth(testbed);
@@ -294,7 +295,7 @@ static void none_is_lost_beside_sick_links_and_switches(void **state)
 	assert_true(seed_count == 1 || sick_moves > seed_count);
 }
 
-/* Returns the gaps. */
+/* Drains and undrains each switch and cable in turn. Returns the number of multicast gaps. */
 static unsigned drain_each_in_turn(struct testbed *testbed)
 {
 	unsigned gaps = 0;
@@ -320,7 +321,7 @@ static unsigned drain_each_in_turn(struct testbed *testbed)
 	return gaps;
 }
 
-/* No order of writes moves a branch between members without a gap; see doc/routing.md. */
+/* No order of MFT writes moves a branch between members without a gap; see doc/routing.md. */
 static void on_a_tree_a_gap_is_one_pruning_and_one_graft(void **state)
 {
 	struct testbed *testbed = scenario_up(state, "tree:3,4,3", NULL);
@@ -344,7 +345,7 @@ static void on_a_tree_a_gap_is_one_pruning_and_one_graft(void **state)
 	assert_int_not_equal(drain_each_in_turn(testbed), 0);
 }
 
-/* Has a switch refuse one write of a forwarding table, by asking for a block that it lacks. */
+/* Makes a switch refuse one Set(LFT), by changing its block number to one that does not exist. */
 struct saboteur {
 	struct sm_harness_tap tap;
 	unsigned countdown;
@@ -367,7 +368,7 @@ static void hide_spoiling(struct sm_harness_tap *tap, uint8_t *mad, size_t lengt
 		put32(mad + MAD_MODIFIER, get32(mad + MAD_MODIFIER) & ~NO_SUCH_BLOCK);
 }
 
-/* One LID makes way for another, so a write that fails must hold back every block's waves. */
+/* One LID's move can depend on another's, so a failed write must delay all blocks' later waves. */
 static void a_failed_write_does_no_harm(void **state)
 {
 	const char *const settings[] = { "routing", "fattree", "lmc", "4", NULL };
@@ -404,7 +405,7 @@ static void adopted_trees_move_as_briefly(void **state)
 	}
 }
 
-/* With one core mute and a link of the other held down, no order is found for this cable. */
+/* With one core mute and a link of the other sidelined, this cable has no lossless order. */
 static void a_lossy_drain_changes_nothing_unless_it_is_forced(void **state)
 {
 	struct testbed *testbed = scenario_up_slow(state, "tree3:1,2,2,3,1",
@@ -422,7 +423,7 @@ static void a_lossy_drain_changes_nothing_unless_it_is_forced(void **state)
 
 	uint64_t lossy_rewrites = manager_status(testbed->harness->manager)->lossy_rewrites;
 
-	/* It is made, but not called safe while a switch lacks the new routes. */
+	/* The drain takes effect, but is not called safe while a switch lacks the new routes. */
 	testbed_audit_writes(testbed);
 	client_assert_refusal(client_ask(testbed, "drain mid2-1:1 --force"),
 			      "not safe to pull: core1-0");
@@ -436,7 +437,7 @@ static void a_lossy_drain_changes_nothing_unless_it_is_forced(void **state)
 	assert_int_equal(scenario_lost_pairs(testbed), 0);
 }
 
-/* The mute switch sends a LID down to leaf0-0, from where the new routes would bring it back. */
+/* The mute switch sends a LID down to leaf0-0, whose new route would send it back up. */
 static void a_drain_makes_no_loop_through_a_mute_switch(void **state)
 {
 	struct fabric *fabric = scenario_shape("tree3:2,2,2,2,1");

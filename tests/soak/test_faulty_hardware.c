@@ -1,4 +1,4 @@
-/* Sick hardware is contained and named, while the rest of the fabric runs. */
+/* The SM contains and reports faulty hardware, while the rest of the fabric keeps running. */
 #include "tests/soak/harness/scenario.h"
 
 #include <malloc.h>
@@ -85,7 +85,7 @@ static void a_moved_cable_is_no_duplicate(void **state)
 
 	sim_unlink(testbed->sim, scenario_port(testbed, "leaf1:1"));
 	scenario_converge(testbed);
-	/* Without traps, the new place may be seen before the old one is missed. */
+	/* Without traps, the SM may see the host's new port before it misses the old one. */
 	sim_impair(testbed->sim, scenario_node(testbed, "leaf3"),
 		   &(struct sim_impairment){ 1, 1, .attribute = UMAD_ATTR_NOTICE });
 	sim_unlink(testbed->sim, host);
@@ -104,7 +104,7 @@ struct reroutes {
 	unsigned count;
 };
 
-/* Table writes with no pause between them are one reroute. */
+/* LFT writes less than 20 ms apart count as one reroute. */
 static void count_reroutes(struct sim_observer *observer, uint32_t port, uint16_t attribute,
 			   uint32_t modifier)
 {
@@ -255,11 +255,11 @@ static size_t heap_after(struct testbed *testbed, unsigned events)
 	return mallinfo2().uordblks + mallinfo2().hblkhd;
 }
 
-/* The emulator is in the same heap, so it is held to this too. */
+/* The emulator shares the heap, so this also checks the emulator for leaks. */
 static void memory_stays_flat_over_10000_events(void **state)
 {
 #ifdef __SANITIZE_ADDRESS__
-	skip(); /* It has an allocator of its own. */
+	skip(); /* mallinfo2() does not see ASan's allocator. */
 #endif
 	struct testbed *testbed =
 		scenario_up(state, "tree:4,4,2", (const char *[]){ "ipoib_rate", "2.5", NULL });
@@ -269,7 +269,7 @@ static void memory_stays_flat_over_10000_events(void **state)
 	assert_in_range(later, 1, warm + warm / 20);
 }
 
-/* The second reboot meets each step of the way back from the first. */
+/* The second reboot comes at each step, in turn, of the SM's recovery from the first. */
 static void a_host_that_reboots_twice_ends_with_its_keys(void **state)
 {
 	struct config *config = testbed_config((const char *[]){ "max_smps", "2", NULL });

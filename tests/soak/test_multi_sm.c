@@ -1,4 +1,4 @@
-/* Several managers on the strict emulator, one promise at a time. */
+/* Several SMs in one fabric: the election, M_Key lockouts, takeovers, splits and stale records. */
 #include "tests/soak/harness/scenario.h"
 
 #include <glob.h>
@@ -30,7 +30,7 @@ static struct error fault;
 			fail_msg("%s", fault.text); \
 	} while (0)
 
-/* The members are seated in that order, and are stopped. The list ends in a NULL place. */
+/* Creates the SMs in the order of the list, without starting them. A NULL `place` ends the list. */
 static struct multi_sm *seat_members(void **state, const struct seat *seats)
 {
 	struct testbed *testbed = scenario_start(state, scenario_shape(SHAPE), NULL);
@@ -59,7 +59,7 @@ static struct sm_instance *convene(void **state, const struct seat *seats)
 	return multi_sm->sms;
 }
 
-/* A master, its heir, and a third. */
+/* A master, the standby that will succeed it, and a second standby. */
 static struct sm_instance *convene_three(void **state)
 {
 	return convene(state, (struct seat[]){ { "h00000", 9, false },
@@ -108,7 +108,7 @@ static void among_equals_the_lower_guid_wins(void **state)
 	assert_true(instance_is_master(&m[1]));
 }
 
-/* The switch is asked once, not across each of its links in turn. */
+/* The SM must try the mute switch once, and not across each of its 24 links in turn. */
 static void expect_takeover_beside_a_mute_spine(void **state, bool has_seen_it)
 {
 	struct testbed *testbed = scenario_start(state, scenario_shape("tree:2,24,2"), NULL);
@@ -172,7 +172,7 @@ static void status_names_the_others_and_says_why(void **state)
 	assert_contains(instance_status(&m[1])->reason, "is master");
 }
 
-/* Sends a Set(SMInfo) in the master's name, as OpenSM's tools can. */
+/* Sends a Set(SMInfo) that claims to come from the master. */
 static void order(const struct sm_instance *master, const struct sm_instance *standby,
 		  uint32_t modifier)
 {
@@ -249,7 +249,7 @@ static void a_standby_that_gets_no_answer_is_locked_out(void **state)
 	expect_lockout_until_it_has_the_key(state, 2);
 }
 
-/* Its own port then has no key, and the master's SM_Key is hidden from it. */
+/* After the reboot the standby's own port has no M_Key, and the master hides its SM_Key. */
 static void a_rebooted_standby_without_the_key_displaces_nobody(void **state)
 {
 	struct sm_instance *m = convene_with_key(state, 1);
@@ -323,7 +323,7 @@ static void a_master_behind_a_lossy_link_is_not_deposed(void **state)
 	assert_holds(master_faults_lossy(convene_three(state), 0.3, &fault));
 }
 
-/* It wakes to a link trap, and to a successor that now outranks it. */
+/* The old master wakes to a trap 128, and to a successor that now has the higher priority. */
 static void a_master_that_was_stalled_polls_before_it_writes(void **state)
 {
 	struct sm_instance *m = convene_three(state);
@@ -375,7 +375,7 @@ static void two_that_are_standby_only_still_elect_a_master(void **state)
 
 /* Splits */
 
-/* leaf3 and its hosts on one side, and all else on the other. */
+/* Splits leaf3 and its hosts from the rest of the fabric, or joins them again. */
 static void set_split(struct testbed *testbed, bool split)
 {
 	static const char *const uplinks[] = { "leaf3:4", "leaf3:5" };
@@ -400,7 +400,7 @@ static void a_healed_split_leaves_one_master_and_hosts_join_again(void **state)
 	expect_master(&m[0]);
 	assert_false(instance_is_master(&m[1]));
 	assert_int_equal(m->multi_sm->moved_lids, 0);
-	/* The three hosts of leaf3 kept their links, so only the master can have asked them. */
+	/* leaf3's three hosts kept their links, so only ClientReregister can make them rejoin. */
 	assert_true(sim_hosts_stats(testbed->hosts).joins >= joins + 3);
 }
 
@@ -464,7 +464,7 @@ static void check_watches(struct sim_observer *observer, uint32_t port, uint16_t
 					 watches[i].holds);
 }
 
-/* From now on no write may give the first host red's key, nor take it from the second. */
+/* From now on, no Set may give `outsider` the P_Key of partition red, or take it from `insider`. */
 static void watch_red(struct testbed *testbed, const char *outsider, const char *insider)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(watches); i++) {
@@ -536,7 +536,10 @@ static void a_stale_master_asks_the_others_before_it_writes_keys(void **state)
 			 PORT_ACTIVE);
 }
 
-/* The members are numbered by rank. The first dies, `stale` takes over, and then `late` wakes. */
+/*
+ * `stale` and `late` index the SMs by falling priority. Both miss some edits. The master then
+ * stops, `stale` takes over, and only afterwards `late` wakes with its newer record.
+ */
 static void bring_late_record(void **state, size_t stale, size_t late)
 {
 	struct sm_instance *m = convene_with_red(state, "all=limited");

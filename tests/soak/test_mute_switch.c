@@ -1,4 +1,4 @@
-/* Multicast beside a switch whose agent is silent, but which goes on forwarding. */
+/* Multicast beside a mute switch: one whose SMA is silent, but which keeps forwarding. */
 #include "tests/soak/checks/write_audit.h"
 
 #include <stdlib.h>
@@ -22,7 +22,7 @@ static void set_member(struct testbed *testbed, uint32_t mlid_index, uint32_t ho
 	sm_harness_wake(testbed->harness);
 }
 
-/* Has the hosts on that port number of their leaf, other than `skipped`, join or leave. */
+/* Joins or leaves the test groups for each host on that port of a leaf other than `skipped`. */
 static void set_members(struct testbed *testbed, uint32_t first_mlid_index, unsigned number,
 			uint32_t skipped, bool joins)
 {
@@ -39,7 +39,7 @@ static void set_members(struct testbed *testbed, uint32_t first_mlid_index, unsi
 	}
 }
 
-/* Nothing can be done for a host that joins through the mute switch itself. */
+/* The mute switch's own hosts are left alone, because its MFT cannot be changed for them. */
 static void check_mute_switch(struct testbed *testbed, uint32_t node)
 {
 	set_members(testbed, FIRST_TEST_MLID_INDEX, 1, NO_INDEX, true);
@@ -81,7 +81,10 @@ static void multicast_works_beside_any_mute_switch_of_a_tree(void **state)
 	}
 }
 
-/* Where the tree passed through it, only its own hosts suffer, and no lane has a credit loop. */
+/*
+ * If the tree branched at the mute switch, only that switch's hosts are affected, and no lane has a
+ * credit loop.
+ */
 static void other_hosts_do_not_notice_a_mute_fork(void **state)
 {
 	const char *const settings[] = { "routing", "general", NULL };

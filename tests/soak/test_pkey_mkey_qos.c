@@ -1,4 +1,4 @@
-/* P_Keys, M_Keys and QoS in the ports' own tables. */
+/* P_Keys, M_Keys and QoS, checked in the emulated ports' own tables. */
 #include "tests/soak/harness/scenario.h"
 
 #include "config/partition.h"
@@ -11,7 +11,7 @@
 
 enum { TENANT = PKEY_FULL | FIRST_TENANT };
 
-/* Every host is in the default partition, and those named also in one more. */
+/* Every host is in the default partition, and `hosts` are also in the tenant's. */
 static struct config *with_tenant(const struct fabric *fabric, const char *const *hosts)
 {
 	struct config *config = testbed_config(NULL);
@@ -141,7 +141,7 @@ static void the_m_key_can_be_set_changed_and_removed_at_every_level(void **state
 
 		config->m_key = keys[i];
 		config->m_key_protection = 2 - i % 3;
-		/* One host misses each change, and turns up with the key before. */
+		/* One host misses each change, and returns with the previous M_Key. */
 		sim_unlink(testbed->sim, scenario_port(testbed, "h00003"));
 		sm_harness_configure(testbed->harness, config);
 		testbed_run(testbed, SIM_S(5));
@@ -176,7 +176,7 @@ static void a_join_just_after_its_key_was_written_is_not_refused(void **state)
 	struct testbed *testbed = scenario_up(state, "tree:2,2,2", NULL);
 	struct sim_host_stats before = sim_hosts_stats(testbed->hosts);
 
-	/* The keys are published together, so this host delays the other's. */
+	/* The SA learns of the new P_Keys all at once, so this slow host delays the other's too. */
 	sim_set_agent_time(testbed->sim, scenario_node(testbed, "h00003"), SIM_MS(30));
 	sm_harness_configure(
 		testbed->harness,
@@ -292,7 +292,7 @@ static void sm_info_is_guarded_by_the_m_key(void **state)
 	assert_int_equal(ask_sm_info(testbed, UMAD_METHOD_GET, 0x1111), 0);
 }
 
-/* OpenSM can leave ports so. They then look as if they hid a key. */
+/* OpenSM can leave a protection level with an M_Key of 0, which looks like a hidden key. */
 static void protection_without_a_key_locks_nobody_out(void **state)
 {
 	struct testbed *testbed = scenario_up(state, "tree:2,2,2", NULL);

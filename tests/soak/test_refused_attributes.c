@@ -1,4 +1,4 @@
-/* A switch that refuses an attribute, lacks it or is slow about it holds up only itself. */
+/* A switch that refuses an attribute, lacks it or is slow to serve it holds up no other node. */
 #include "tests/soak/harness/scenario.h"
 
 #include "mad/smp.h"
@@ -7,7 +7,7 @@
 #include "util/log.h"
 
 #define TREE "tree:4,4,2"
-#define TORUS "torus:1,5,5" /* `general` needs lanes for it. */
+#define TORUS "torus:1,5,5" /* `general` needs lanes on this torus. */
 #define PROMPT_NS SIM_MS(500)
 
 static const char *const with_lanes[] = { "routing", "general", NULL };
@@ -26,7 +26,7 @@ static void refuse(struct testbed *testbed, const char *name, struct sim_refusal
 	sim_refuse_attribute(testbed->sim, scenario_node(testbed, name), &refusal);
 }
 
-/* Every host is Active, has joined and is reached, and no write on the way has made a loop. */
+/* Asserts that every host is Active, joined and reachable, and that no Set has made a loop. */
 static void assert_serves_all(struct testbed *testbed)
 {
 	struct sim_host_stats hosts = sim_hosts_stats(testbed->hosts);
@@ -219,7 +219,7 @@ static void a_port_0_that_shows_down_gets_its_lid(void **state)
 	assert_int_equal(port0->state, PORT_DOWN);
 	assert_int_not_equal(port0->lid, 0);
 	assert_int_equal(sim_stats(testbed->sim)->rejected_sets[SIM_REJECTED_STATE], 0);
-	/* Only leaf1 can tell of its host, by a trap to the manager's LID. */
+	/* Only leaf1 can report its host's reboot, and its trap needs a MasterSMLID. */
 	assert_goes_on(testbed, "leaf1:5", "h00005");
 	sim_port0_down(testbed->sim, port0->node, false);
 	scenario_converge(testbed);

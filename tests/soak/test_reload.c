@@ -1,4 +1,4 @@
-/* A reload that changes the routing or the LIDs, while the subnet is at work. */
+/* Reloads that change the routing engine or the LMC while the subnet is in use. */
 #include "tests/soak/harness/scenario.h"
 
 #include <infiniband/umad_sa.h>
@@ -37,7 +37,7 @@ static void write_tables(const struct view *view, const char *path)
 	assert_int_equal(fclose(out), 0);
 }
 
-/* Reloads with the tables in force as a file, so that no route moves. */
+/* Reloads with a routing file that holds the current tables, so that no route moves. */
 static void reload_with_file(struct testbed *testbed, const char *name)
 {
 	struct error err;
@@ -57,7 +57,7 @@ static void reload_with_file(struct testbed *testbed, const char *name)
 	assert_null(testbed->harness->next_config);
 }
 
-/* `has_read` is whether the job has done its work, and only its result is outstanding. */
+/* With `has_read`, the reload comes between the background job's work() and its done(). */
 static void check_restart(void **state, const char *next_name, bool has_read)
 {
 	struct testbed *testbed = scenario_up_slow(state, "tree:4,4,2", NULL);
@@ -145,7 +145,7 @@ static bool has_lid(const struct port *port, unsigned lid)
 	return lid >= port->lid && lid < port->lid + (1u << port->lmc);
 }
 
-/* Judged as it leaves the manager, by the LIDs and tables that the emulator has then. */
+/* Checks a PathRecord as it leaves the SA, against the emulator's LIDs and LFTs at that moment. */
 static void check_answer(struct sm_harness_tap *tap, const uint8_t *mad)
 {
 	struct path_watch *watch = CONTAINER_OF(tap, struct path_watch, tap);
@@ -173,7 +173,7 @@ static void no_path_leads_to_a_wrong_port_while_lmc_changes(void **state)
 	static struct path_watch watch = { .tap = { ignore, .send = check_answer } };
 	struct testbed *testbed = watch.testbed = scenario_up_slow(state, "tree:8,8,4", NULL);
 
-	/* These keep their old LIDs for longer than the rest. */
+	/* These slow nodes keep their old LIDs for longer than the rest. */
 	sim_set_agent_time(testbed->sim, scenario_node(testbed, "h00009"), SIM_MS(150));
 	sim_set_agent_time(testbed->sim, scenario_node(testbed, "leaf5"), SIM_MS(10));
 	testbed->harness->tap = &watch.tap;

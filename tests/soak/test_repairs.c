@@ -1,4 +1,4 @@
-/* A repair waits for nothing else that goes on, and neither does a host that is ready. */
+/* Rerouting after a link failure waits for no other work, and neither does a host that is ready. */
 #include "tests/soak/harness/scenario.h"
 
 #include <stdio.h>
@@ -29,7 +29,7 @@ static uint64_t pull(struct testbed *testbed, const char *cable)
 	return scenario_await_repair(testbed);
 }
 
-/* Three times what a repair takes on the calm fabric, and 250 ms. */
+/* The time allowed: three times a repair in a quiet fabric, plus 250 ms. */
 static uint64_t bound_ns(void **state)
 {
 	uint64_t calm_ns = pull(scenario_up_slow(state, SHAPE, NULL), CABLE);
@@ -39,7 +39,7 @@ static uint64_t bound_ns(void **state)
 	return 3 * calm_ns + SIM_MS(250);
 }
 
-/* One after another, so that they meet the churn at different points. */
+/* Pulls several cables in turn, so that each meets the flapping hosts at another moment. */
 static void pull_cables(struct testbed *testbed, uint64_t within_ns)
 {
 	static const char *const cables[] = { CABLE, "leaf1:9", "leaf3:10", "leaf0:9", "leaf1:10" };
@@ -92,7 +92,7 @@ static void a_host_that_hangs_holds_up_only_itself(void **state)
 	scenario_converge(testbed);
 }
 
-/* The command's search lasts for as long as the repair does. Returns its answer. */
+/* Pulls a cable while the command's background job is suspended. Returns the command's answer. */
 static json_t *repair_during_search(void **state, const char *command)
 {
 	uint64_t within_ns = bound_ns(state);
@@ -106,7 +106,7 @@ static json_t *repair_during_search(void **state, const char *command)
 	scenario_resume_background(testbed);
 	for (int i = 0; i < 5000 && !client_has_answer(client); i++) {
 		testbed_run(testbed, SIM_MS(2));
-		/* What was worked out before the fault would lead into the dead cable. */
+		/* A plan made before the fault would route into the dead cable. */
 		if (!manager_status(testbed->harness->manager)->is_idle &&
 		    !testbed->harness->background.count)
 			assert_int_equal(scenario_lost_pairs(testbed), 0);
@@ -138,7 +138,7 @@ static void a_cable_is_repaired_during_a_verify(void **state)
 	uint64_t within_ns = bound_ns(state);
 	struct testbed *testbed = scenario_up_slow(state, SHAPE, NULL);
 
-	/* So that reading everything takes longer than a repair may. */
+	/* Make reading all tables back take longer than a repair is allowed. */
 	sim_set_agent_time(testbed->sim, scenario_node(testbed, "spine3"), SIM_MS(80));
 
 	uint64_t began_ns = testbed_now(testbed);
@@ -151,7 +151,7 @@ static void a_cable_is_repaired_during_a_verify(void **state)
 	assert_true(testbed_now(testbed) - began_ns > within_ns);
 }
 
-/* One of them carries the directed routes, and the other leaves' traps. */
+/* One of the spines carries the SM's directed routes, and the traps of the other leaves. */
 static void the_death_of_each_spine_is_repaired_within_a_second(void **state)
 {
 	for (unsigned spine = 0; spine < 3; spine++) {
@@ -175,7 +175,7 @@ static void hosts_turn_active_while_others_still_power_on(void **state)
 		sim_unlink(testbed->sim, host_port(testbed, host));
 	scenario_converge(testbed);
 	for (uint32_t turn = 1; turn < COUNT + WITHIN_MS / GAP_MS; turn++) {
-		/* In an order that keeps every leaf busy. */
+		/* The stride of 37 spreads consecutive hosts over all leaves. */
 		if (turn < COUNT)
 			sim_relink(testbed->sim, host_port(testbed, turn * 37 % COUNT));
 		if (turn > WITHIN_MS / GAP_MS)
@@ -185,7 +185,7 @@ static void hosts_turn_active_while_others_still_power_on(void **state)
 	scenario_converge(testbed);
 }
 
-/* A plan for a part of it would have to be written over. */
+/* A plan for only part of the fabric would have to be overwritten. */
 static void a_fabric_that_takes_seconds_to_read_is_planned_whole(void **state)
 {
 	struct testbed *testbed =

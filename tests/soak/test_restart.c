@@ -1,4 +1,4 @@
-/* A manager with a state directory, stopped and started in virtual time. */
+/* Restarts of an SM with a state directory: what is written again, and when hosts must rejoin. */
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -16,7 +16,7 @@ enum { HOSTS = 24, GROUPS_OF_HOST = 4 };
 static void *scratch;
 static unsigned syncs;
 
-/* These take the C library's place. Nothing here outlasts the test. */
+/* These replace libc's, to count the calls. No file here needs to survive a crash. */
 int fsync(int fd)
 {
 	syncs++;
@@ -38,7 +38,7 @@ static void start(struct testbed *testbed)
 {
 	scenario_clear_stats(testbed);
 	sm_harness_start(testbed->harness);
-	/* One test spoils the database on purpose. */
+	/* One test corrupts the database on purpose. */
 	problems_clear_kind(manager_problems(testbed->harness->manager), "store-lost");
 	scenario_converge(testbed);
 	testbed_run(testbed, SIM_S(5));
@@ -49,7 +49,7 @@ static int setup(void **state)
 	struct sim_options options = sim_default_options();
 
 	scratch_enter(&scratch);
-	options.seed = 1; /* Its hosts use IPv6, and so make groups. */
+	options.seed = 1; /* With an odd seed, hosts use IPv6 and so create groups. */
 	*state = testbed_create(scenario_shape("tree:4,6,4"), &options, testbed_config(NULL));
 	sm_harness_stop(((struct testbed *)*state)->harness);
 	use_state(*state, "state");
@@ -135,7 +135,7 @@ static void test_aliases_are_written_only_if_they_are_missing(void **state)
 	uint32_t port = scenario_port(testbed, "h00009");
 	const uint64_t *sets = &sim_stats(testbed->sim)->sets[GUID_INFO];
 	struct host_client client;
-	/* The LID, block 0 and its second GUID, which the SA is to choose. */
+	/* The mask selects the LID, block 0 and GUID 1. A GUID of 0 asks the SA to assign one. */
 	struct host_query query = { on_alias, .method = UMAD_METHOD_SET,
 				    .attribute = UMAD_SA_ATTR_GUID_INFO_REC, .mask = 0x23 };
 

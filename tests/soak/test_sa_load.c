@@ -1,11 +1,11 @@
-/* The SA inside the whole manager, while a host floods it. */
+/* The SA and the sweep stay responsive while one host floods the SA with queries. */
 #include "tests/soak/harness/scenario.h"
 
 #include "mad/smp.h"
 #include "sim/hosts/sa_client.h"
 #include "util/alloc.h"
 
-/* Work takes no virtual time, so each run of the manager is made to last this long. */
+/* Computation takes no virtual time, so each turn of the manager is made to last this long. */
 enum { RUN_US = 500 };
 
 static struct flood {
@@ -23,7 +23,7 @@ static void on_answer(struct host_query *query, const uint8_t *reply)
 	answers++;
 }
 
-/* It never acknowledges a table: its agent has no RMPP, and nothing reads what it gets. */
+/* The flooding host never acknowledges an RMPP transfer, as its agent has no RMPP. */
 static void send_flood(unsigned count)
 {
 	static const uint16_t requests[][2] = {
@@ -53,7 +53,7 @@ static void send_flood(unsigned count)
 	}
 }
 
-/* Stands in for the rider's wake-up, and passes it on at most once in RUN_US. */
+/* Replaces the harness's wake-up timer, so that the manager runs at most once in RUN_US. */
 static void (*run_sm_harness)(struct sim_timer *timer);
 
 static void run_slowly(struct sim_timer *timer)
@@ -94,7 +94,7 @@ static void a_flood_delays_neither_another_host_nor_a_repair(void **state)
 		assert_int_equal(answers, round);
 	}
 	assert_int_equal(scenario_lost_pairs(testbed), 0);
-	assert_in_range(flood.busy_runs, 190, 201); /* It was never idle. */
+	assert_in_range(flood.busy_runs, 190, 201); /* The manager was never idle. */
 	testbed->harness->wake.fire = run_sm_harness;
 	assert_int_equal(testbed_converge(testbed, SIM_S(1), &err), 0);
 }

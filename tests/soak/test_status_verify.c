@@ -1,4 +1,4 @@
-/* `status` and `verify` say what is so, also while routes are broken or badly balanced. */
+/* `weftctl status` and `verify` tell the truth, even while routes are broken or badly balanced. */
 #include "tests/soak/harness/scenario.h"
 
 #include "mad/smp.h"
@@ -33,7 +33,7 @@ static void assert_broken_for(struct testbed *testbed, unsigned duration_ms)
 	}
 }
 
-/* leaf2 alone can steer its hosts' packets away from its dead cable. */
+/* Only leaf2's own LFT can move its hosts' packets off its dead cable. */
 static void check_overdue(struct testbed *testbed, const char *cause)
 {
 	assert_status(testbed, false);
@@ -86,7 +86,7 @@ static void a_prompt_repair_shows_only_while_it_lasts(void **state)
 	struct testbed *testbed = scenario_up_slow(state, SHAPE, NULL);
 
 	sim_unlink(testbed->sim, scenario_port(testbed, "leaf2:6"));
-	testbed_run(testbed, SIM_MS(12)); /* For the trap, and the ports to be read. */
+	testbed_run(testbed, SIM_MS(12)); /* Time for trap 128 and the Gets of PortInfo. */
 	assert_int_not_equal(scenario_lost_pairs(testbed), 0);
 	for (int i = 0; i < 500 && scenario_lost_pairs(testbed); i++) {
 		assert_status(testbed, true);
@@ -103,7 +103,7 @@ static uint32_t switch_of(const struct testbed *testbed, const char *name)
 	return fabric_switch_of(testbed_truth(testbed), scenario_port(testbed, name));
 }
 
-/* Behind the manager's back. */
+/* Changes an LFT entry without the SM's knowledge. */
 static void set_route(struct testbed *testbed, uint32_t sw, unsigned lid, uint8_t exit)
 {
 	unsigned block = lid / SIM_LFT_BLOCK_SIZE;
@@ -288,7 +288,10 @@ static void badly_balanced_tables_are_named_until_a_rebalance(void **state)
 	assert_balanced(client_ask(testbed, "status"));
 }
 
-/* A third of a dragonfly is a case for `fattree`, and no lossless order leads on from there. */
+/*
+ * `fattree` is chosen while only a third of the dragonfly is cabled, and no lossless order of
+ * writes leads from those routes to good ones for the whole.
+ */
 static void only_a_rebalance_may_lose_packets_and_it_says_so(void **state)
 {
 	struct testbed *testbed =

@@ -1,4 +1,4 @@
-/* The sweep against the strict emulator, one promise at a time. */
+/* The sweep of a single SM: discovery, bring-up, traps, the light sweep and simple repairs. */
 #include "tests/soak/harness/scenario.h"
 
 #include <stdio.h>
@@ -148,7 +148,10 @@ static void swap_cables(struct testbed *testbed, const char *one, const char *ot
 	sim_link(testbed->sim, b, far_a);
 }
 
-/* The ports have been read by then, and no change bit has been cleared. */
+/*
+ * Recables just after the election, when the SM has read all ports but has not yet cleared any
+ * PortStateChange.
+ */
 static void recable_at_the_election(void **state, uint64_t training_ns)
 {
 	struct sim_options options = sim_default_options();
@@ -191,7 +194,7 @@ static void a_pulled_cable_has_only_its_two_switches_read(void **state)
 	assert_int_equal(sim_stats(testbed->sim)->traps, sim_stats(testbed->sim)->represses);
 }
 
-/* Its own routes, and the trap of the switch at the far end, crossed that cable. */
+/* The SM's directed routes use that cable, and so do the traps of the switch at its far end. */
 static void losing_the_cable_under_the_directed_routes_costs_no_timeout(void **state)
 {
 	struct testbed *testbed = scenario_up(state, "tree:8,16,8", NULL);
@@ -248,7 +251,7 @@ static void a_join_edits_one_branch(void **state)
 {
 	struct testbed *testbed = scenario_up(state, "tree3:1,4,2,4,2", NULL);
 
-	/* It leaves two groups and joins them again, each by three switches up to the root. */
+	/* The host leaves and rejoins two groups, each through three switches up to the root. */
 	sim_host_restart(testbed->hosts, scenario_port(testbed, "h00009"));
 	scenario_converge(testbed);
 	assert_in_range(sim_stats(testbed->sim)->sets[UMAD_SM_ATTR_MCAST_FT], 1, 2 * 2 * 3);
@@ -301,7 +304,7 @@ static void a_restart_keeps_lids_and_has_hosts_join_again_once(void **state)
 	assert_int_equal(testbed_truth(testbed)->ports[host].lid, lid);
 	assert_int_equal(sim_stats(testbed->sim)->sets[UMAD_SM_ATTR_LINEAR_FT], 0);
 
-	/* Agents echo ClientReregister, so a careless copy would ask for it again. */
+	/* An SMA echoes ClientReregister, so an SM that reuses the response would set it again. */
 	uint64_t joins = sim_hosts_stats(testbed->hosts).joins;
 
 	sm_harness_configure(testbed->harness,

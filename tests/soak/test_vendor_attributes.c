@@ -1,4 +1,7 @@
-/* What NVIDIA's manager leaves in a fabric, and the speeds and widths that ports enable. */
+/*
+ * Adaptive routing and virtual ports that NVIDIA's SM has left enabled, FDR10, and the settings
+ * link_speeds and link_widths.
+ */
 #include "tests/soak/harness/scenario.h"
 
 #include "mad/nvidia.h"
@@ -8,7 +11,7 @@
 #include "util/log.h"
 
 #define SHAPE "tree:3,4,2"
-/* Its tables have two blocks. */
+/* This fabric's LFTs have two blocks. */
 #define LARGE_SHAPE "tree:16,5,2"
 
 static const struct sweep_status *status_of(const struct sm_harness *harness)
@@ -85,7 +88,7 @@ static void a_standby_is_not_ready_until_both_are_off(void **state)
 	sm_harness_destroy(standby);
 }
 
-/* The first Set turns it off, and leaves garbage in every block that is not written too. */
+/* The first Set(LFT) turns adaptive routing off, and leaves garbage in all other blocks. */
 static void a_master_writes_the_whole_table_of_an_adaptive_switch(void **state)
 {
 	struct testbed *testbed = scenario_up(state, LARGE_SHAPE, NULL);

@@ -14,7 +14,7 @@
 
 enum { DEFAULT_PKEY = 0xffff, TRAP_LINK_STATE = 128, NOTICE_NUMBER = 4, NOTICE_ISSUER = 6 };
 
-/* What the manual promises of the manager's own timers. */
+/* The SM's own timers, as the manual states them. */
 #define OWN_PORT_POLL_NS SIM_MS(500)
 #define PORT0_TIMEOUT_NS SIM_S(1)
 #define SEARCH_HOLD_NS SIM_MS(1500)
@@ -23,21 +23,21 @@ enum { MAX_HOLD_DOUBLINGS = 5 };
 
 #define RECENT_NS SIM_S(2)
 enum { MAX_LOST_SMPS = 4 };
-/* SMPs that were sent under an earlier max_smps have timed out by then. */
+/* After max_smps is lowered, SMPs sent under the old limit have timed out within this time. */
 #define OLD_LIMIT_NS SIM_S(10)
 
 enum miss { LATE_ROUTE, LATE_HOST, TOO_MANY_SMPS, MISS_KINDS };
 
-/* A link going up or down, and when the manager could have known of it. */
+/* When a link went up or down, and when the SM could first have known. */
 struct change {
 	uint64_t happened_ns, known_ns;
 };
 
-/* The routes from one switch's hosts to one host, while any is broken. */
+/* The state of the routes from one switch's hosts to one host, while any of them is broken. */
 struct broken_route {
-	uint64_t look; /* The last one that found it so. */
+	uint64_t look; /* The last sample in which the route was broken. */
 	uint64_t since_ns;
-	uint32_t stop; /* The port at which its packets are lost. */
+	uint32_t stop; /* The port at which packets are lost. */
 	struct change cause;
 };
 
@@ -46,27 +46,28 @@ struct deadlines {
 	struct sim *sim;
 	const struct fabric *truth;
 	struct sm_harness_tap tap;
-	uint64_t agent_ns; /* Of the usual node. */
+	uint64_t agent_ns; /* The time per MAD of a node that has not been slowed. */
 	uint64_t looks, now_ns;
 
-	uint64_t able_ns; /* Since when the manager has been able to work, with this LMC. */
-	uint64_t unread_ns; /* Its discovery began no sooner than this. */
-	uint64_t boots, unaddressed_ns; /* Of switches; and when one last needed its port 0 set. */
+	uint64_t able_ns; /* Since when the SM has been able to work, with its current LMC. */
+	uint64_t unread_ns; /* The SM's first discovery began no earlier than this. */
+	/* The number of switch reboots, and when a switch last needed a LID for its port 0. */
+	uint64_t boots, unaddressed_ns;
 	unsigned lmc, max_smps;
 	bool was_steered;
 	uint64_t max_smps_until_ns;
 
 	bool *sick; /* By node. */
-	uint64_t *trap_ns; /* By node: when its last trap 128 reached the manager. */
+	uint64_t *trap_ns; /* By node: when its last trap 128 reached the SM. */
 	struct change *ups; /* By port. */
 	uint32_t *first_peers; /* By port. */
 	struct broken_route *routes; /* By switch, and then by the host's port. */
 
-	/* The end ports that should be in service by now. Only valid within a look. */
+	/* The end ports that should be in service by now. Valid only during one sample. */
 	uint32_t *due, due_count;
 	bool *is_due;
 
-	struct error misses[MISS_KINDS]; /* The first of each kind; or empty. */
+	struct error misses[MISS_KINDS]; /* The first miss of each kind, or empty. */
 };
 
 static double seconds(uint64_t ns)
@@ -102,7 +103,7 @@ static void find_sick(struct deadlines *deadlines)
 
 /* The bounds */
 
-/* The SMPs that bring one node into service from nothing. */
+/* The number of SMPs allowed for bringing up one node from power-on. */
 static uint64_t smps_for(const struct deadlines *deadlines, const struct node *node)
 {
 	uint64_t ports = node->port_count + 1;
@@ -122,14 +123,17 @@ static bool was_recabled(const struct deadlines *deadlines, const struct node *n
 	return false;
 }
 
-/* What one sick node may add, since a manager learns of it only by asking. */
+/* The extra time allowed for one sick node, which the SM can recognise only by timeouts. */
 static uint64_t allowance_ns(const struct deadlines *deadlines, uint32_t index, unsigned window)
 {
 	const struct node *device = &deadlines->truth->nodes[index];
 	const struct sim_node *node = &deadlines->sim->nodes[index];
 	uint64_t timeout_ns = SIM_MS(deadlines->harness->config->smp_timeout_ms);
 
-	/* A host that turns up elsewhere may be a duplicate, until its old place has answered. */
+	/*
+	 * A host that appears on another port may be a duplicate GUID. The SM cannot tell until it
+	 * has queried the old port.
+	 */
 	if (device->type != NODE_SWITCH && was_recabled(deadlines, device))
 		return 7 * timeout_ns;
 	if (device->type != NODE_SWITCH)
@@ -139,7 +143,7 @@ static uint64_t allowance_ns(const struct deadlines *deadlines, uint32_t index, 
 	return 5 * timeout_ns + (device->port_count + 10) * node->agent_ns + 4 * node->port0_set_ns;
 }
 
-/* An SMP that was crossing a link when it went down is missed only by its timeout. */
+/* The time allowed for SMPs that were lost with a link, which the SM notices only by timeout. */
 static uint64_t lost_smps_ns(const struct deadlines *deadlines, unsigned window)
 {
 	const struct fabric *truth = deadlines->truth;
@@ -194,7 +198,7 @@ struct bounds deadlines_bounds(const struct deadlines *deadlines)
 						  (deadlines->was_steered ? SEARCH_HOLD_NS : 0) };
 }
 
-/* What the manager could know */
+/* When the SM could have known of a change */
 
 static void note_trap(struct sm_harness_tap *tap, uint8_t *mad, size_t length)
 {
@@ -214,7 +218,7 @@ static void note_trap(struct sm_harness_tap *tap, uint8_t *mad, size_t length)
 	}
 }
 
-/* With no trap, the light sweep finds it, or a new manager's first discovery. */
+/* Without a trap, the SM finds a change by its light sweep or by its first discovery. */
 static struct change change_at(const struct deadlines *deadlines, uint64_t happened_ns)
 {
 	uint64_t interval_ns = SIM_S(deadlines->harness->config->sweep_interval_s);
@@ -224,7 +228,7 @@ static struct change change_at(const struct deadlines *deadlines, uint64_t happe
 						     : happened_ns + interval_ns };
 }
 
-/* A trap from either end of the link tells of it sooner. */
+/* A trap 128 from either end of the link makes the change known sooner. */
 static void update_known(const struct deadlines *deadlines, struct change *change, uint32_t port)
 {
 	uint32_t ends[] = { port, deadlines->truth->ports[port].last_peer };
@@ -280,6 +284,7 @@ static void follow_links(struct deadlines *deadlines)
 
 /* What should be in service */
 
+/* How long the SM may keep a flapping link between switches sidelined. */
 static uint64_t hold_ns(const struct deadlines *deadlines, uint32_t port)
 {
 	uint32_t peer = deadlines->truth->ports[port].peer;
@@ -309,7 +314,7 @@ static void add_due(struct deadlines *deadlines, uint32_t port)
 	deadlines->is_due[end] = true;
 }
 
-/* All that the manager has had a sound way to for `service_ns`. */
+/* Finds the end ports that the SM has been able to reach, without sick nodes, for `service_ns`. */
 static void find_due(struct deadlines *deadlines, uint64_t service_ns)
 {
 	const struct fabric *truth = deadlines->truth;
@@ -336,7 +341,7 @@ static bool is_due_host(const struct deadlines *deadlines, uint32_t port, uint64
 	       link_is_due(deadlines, port, service_ns);
 }
 
-/* The judgement */
+/* The checks */
 
 static bool is_active(const struct deadlines *deadlines, uint32_t host)
 {
@@ -391,7 +396,7 @@ static void judge_route(struct deadlines *deadlines, uint32_t from, uint32_t to,
 	if (route->look != deadlines->looks - 1)
 		*route = (struct broken_route){ .since_ns = deadlines->now_ns, .stop = NO_INDEX };
 	route->look = deadlines->looks;
-	/* A route that has moved onto a link that then went down is a new fault. */
+	/* If the route has moved to a link that has since gone down too, its time starts again. */
 	if (route->stop != stop && deadlines->sim->ports[stop].downs &&
 	    deadlines->sim->ports[stop].down_ns > route->cause.happened_ns)
 		route->cause = change_at(deadlines, deadlines->sim->ports[stop].down_ns);
@@ -411,7 +416,7 @@ static void judge_route(struct deadlines *deadlines, uint32_t from, uint32_t to,
 	log_info("MISSED: %s", miss->text);
 }
 
-/* A switch's table serves all its hosts alike, so one of them sends for all. */
+/* All hosts on a switch use the same LFT, so one of them stands for all as the sender. */
 static void judge_routes_from(struct deadlines *deadlines, uint32_t port0, struct bounds bounds)
 {
 	const struct fabric *truth = deadlines->truth;

@@ -10,7 +10,7 @@
 #include "util/alloc.h"
 #include "util/log.h"
 
-/* A Set that left before a removal may arrive after its answer. */
+/* A Set(P_KeyTable) sent before a removal may arrive this long after the removal's answer. */
 #define FLIGHT_NS SIM_S(1)
 
 void edit_audit_fault(struct edit_audit *edit_audit, const char *format, ...)
@@ -49,7 +49,7 @@ static uint16_t key_of(unsigned tenant)
 	return PKEY_FULL | (FIRST_EDIT_AUDIT_PKEY + tenant);
 }
 
-/* Whether every manager that could have sent a Set has stored the entry. */
+/* Whether every SM that could have sent a Set just now has stored the edit. */
 static bool all_masters_know(const struct edit_audit *edit_audit,
 			     const struct edit_audit_entry *entry)
 {
@@ -65,8 +65,9 @@ static bool all_masters_know(const struct edit_audit *edit_audit,
 }
 
 /*
- * Once a host has rebooted, or the stray has opened its own port, a manager that never heard of the
- * removal has nothing to go by.
+ * Fails if a host regains a P_Key whose removal was acknowledged. An SM that never heard of the
+ * removal must infer it from the port's table. That SM is excused if the table no longer shows the
+ * removal, because the host has rebooted or the stray SM has rewritten its own port.
  */
 static void watch_host(struct edit_audit *edit_audit, size_t host)
 {
@@ -185,9 +186,9 @@ void edit_audit_reset(struct edit_audit *edit_audit, uint32_t node)
 	}
 }
 
-/* At rest */
+/* Checks once the fabric has settled */
 
-/* An edit may lose only to one that another manager was given, and only with a problem listed. */
+/* An edit may be lost only to an edit made on another SM, and only if a conflict was reported. */
 static bool may_have_lost(const struct edit_audit *edit_audit, unsigned askers)
 {
 	return edit_audit->has_seen_conflict && askers & (askers - 1);

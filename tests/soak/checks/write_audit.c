@@ -27,7 +27,7 @@ static bool is_lost(const struct testbed *testbed, uint32_t from, uint32_t to)
 	return false;
 }
 
-/* Counts the lost pairs that are not `excused`, and may excuse them from now on. */
+/* Counts the pairs of hosts without a route that are not `excused`. `excuse` adds them to it. */
 static unsigned count_lost(const struct testbed *testbed, bool *excused, bool excuse)
 {
 	const struct fabric *truth = testbed_truth(testbed);
@@ -55,7 +55,7 @@ static void check_unicast(struct write_audit *audit)
 	audit->most_lost_pairs = MAX(audit->most_lost_pairs, lost);
 }
 
-/* Returns whether every receiver hears that member. */
+/* Returns whether that member's packets reach every receiver of the group. Counts duplicates. */
 static bool is_heard(struct write_audit *audit, const struct group *group, uint32_t member)
 {
 	const struct fabric *truth = testbed_truth(audit->testbed);
@@ -171,7 +171,9 @@ struct write_audit write_audit_run(struct testbed *testbed)
 
 	audit.copies = xcalloc(ports, sizeof(*audit.copies));
 	audit.was_lost = xcalloc(ports * ports, sizeof(*audit.was_lost));
-	/* A mute switch goes on sending its hosts' packets into a link that is held down. */
+	/*
+	 * A mute switch's LFT cannot be changed, so its routes over a sidelined link stay broken.
+	 */
 	if (has_mute_switch(testbed))
 		count_lost(testbed, audit.was_lost, true);
 	sim_observe(testbed->sim, &audit.observer);
@@ -183,7 +185,7 @@ struct write_audit write_audit_run(struct testbed *testbed)
 	sim_observe(testbed->sim, NULL);
 	free(audit.was_lost);
 	free(audit.copies);
-	/* A mute switch cannot follow when the link of its hosts' groups is held down. */
+	/* Nor can a mute switch's MFT be changed, so its hosts may be left with a gap. */
 	if (!has_mute_switch(testbed))
 		assert_int_equal(bitset_next(audit.silent, FABRIC_MAX_MLIDS, 0), FABRIC_MAX_MLIDS);
 	return audit;

@@ -23,11 +23,12 @@
 
 enum { PATIENCE_S = 120, QUIET_S = 4, FOREIGN_SA_KEY = 0x5712a4 };
 
+/* One of the SMs, with its configuration and the administrator's request to it. */
 struct seat {
 	struct run *run;
 	struct sm_instance *sm;
 	unsigned priority;
-	unsigned file_hosts; /* Bits of the ledger's hosts that its file lists. */
+	unsigned file_hosts; /* A bit for each of edit_audit.hosts that this SM's file lists. */
 	bool is_asked;
 	struct edit_outcome outcome;
 	struct sim_timer poll;
@@ -39,8 +40,8 @@ struct run {
 	struct edit_audit edit_audit;
 	struct seat seats[MAX_SMS];
 	char *directory;
-	bool has_files; /* With the default partition and a tenant. */
-	bool is_stray_foreign; /* It tells and takes no record, like OpenSM. */
+	bool has_files; /* The SMs' files define the default partition and one tenant. */
+	bool is_stray_foreign; /* The stray SM exchanges no record with the others, like OpenSM. */
 	bool has_strayed;
 };
 
@@ -158,7 +159,7 @@ static bool disk_has_record(const struct seat *seat, const struct record *record
 	return order == RECORD_SAME || order == RECORD_NEWER;
 }
 
-/* Every manager that the answer does not name must have the edit on its disk. */
+/* The answer names the standbys that lack the edit. Every other SM must have it on disk. */
 static void acknowledge(struct seat *seat)
 {
 	struct run *run = seat->run;
@@ -240,7 +241,7 @@ static bool lists(const struct run *run, const struct partition *partition, size
 	return false;
 }
 
-/* A removal more often names a member than a stranger. */
+/* For a removal, prefers a host that is a member. */
 static size_t pick_host(struct run *run, const struct partition *partition, bool removes)
 {
 	size_t host = rng_below(rng_of(run), run->edit_audit.host_count);
@@ -269,7 +270,7 @@ static void edit_tenant(struct seat *seat)
 				      .member_count = verb != EDIT_DELETE } };
 
 	if (submit(seat, &edit)) {
-		/* To edit a tenant that was only found on the ports is to define it. */
+		/* Editing a partition that was only inherited from the ports defines it. */
 		bool defines =
 			verb <= EDIT_DELETE || !strncmp(name, "inherited", strlen("inherited"));
 
@@ -286,7 +287,7 @@ static void edit_tenant(struct seat *seat)
 	policy_put(policy);
 }
 
-/* The file is made to list what the master shows, with one host more or less. */
+/* Rewrites the SM's file to list the members now in force, with one host added or removed. */
 static void edit_file(struct seat *seat)
 {
 	struct run *run = seat->run;
@@ -356,7 +357,7 @@ static void edit_a_while(struct run *run)
 	}
 }
 
-/* Trouble */
+/* Faults */
 
 static void crash_or_start(struct seat *seat)
 {
@@ -401,7 +402,7 @@ static void reboot_or_flap_host(struct seat *seat)
 		sim_flap(run->testbed->sim, port, SIM_MS(200), 1);
 }
 
-/* It has no configuration and no disk, like the manager in a switch. */
+/* Starts or stops the stray SM. Like a switch's embedded SM, it has no configuration or disk. */
 static void stray_or_leave(struct seat *seat)
 {
 	struct run *run = seat->run;
@@ -455,7 +456,7 @@ static void trouble(struct run *run)
 	edit_a_while(run);
 }
 
-/* Rest */
+/* Settling and final checks */
 
 static bool is_at_rest(struct run *run)
 {
@@ -518,7 +519,10 @@ static void check_parts(struct run *run, bool is_whole)
 			check_part(run, at, is_whole);
 }
 
-/* What a foreign master has left stays until a reload, with the file's tenant as it is in force. */
+/*
+ * After a foreign master, weftd keeps the P_Keys that it found until a reload. Do that reload, with
+ * a file that lists the members now in force.
+ */
 static void reload_after_stray(struct run *run)
 {
 	for (struct seat *seat = run->seats; seat < run->seats + run->multi_sm->count; seat++) {
@@ -552,7 +556,7 @@ static void recover(struct run *run)
 			crash_or_start(&run->seats[i]);
 		multi_sm_pause(run->multi_sm, 14);
 	}
-	/* A stray weftd has had the record, and so is waited for like any other manager. */
+	/* A stray weftd has had a copy of the record, so the others wait for it to return. */
 	if (run->has_strayed && !run->is_stray_foreign)
 		start_sm_harness(run, stray);
 	come_to_rest(run);
@@ -568,7 +572,7 @@ static void seat_all(struct run *run)
 	size_t count = 2 + rng_below(rng_of(run), MAX_SMS - 1), hosts = run->edit_audit.host_count;
 	unsigned file_hosts = rng_next(rng_of(run)) & ((1U << hosts) - 1);
 
-	/* The first manager is on the first host. The others are spread over the switches. */
+	/* The first SM is on the first host, and the others are spread over the switches. */
 	assert(testbed->harness->port == run->edit_audit.hosts[0]);
 	for (size_t i = 0; i < count; i++) {
 		struct seat *seat = &run->seats[i];
@@ -597,7 +601,7 @@ static void close_default(struct run *run)
 	struct sm_instance *master =
 		multi_sm_expected_master(run->multi_sm, run->testbed->harness->port, NULL);
 
-	/* A slow disk may still be busy with the managers' names. */
+	/* The edit is refused while a slow disk is still storing the list of SMs. */
 	for (int tries = 0;
 	     !run->has_files && !submit(&run->seats[master - run->multi_sm->sms], &edit); tries++) {
 		assert(tries < PATIENCE_S);
@@ -610,7 +614,7 @@ int admin_edits_run(struct testbed *testbed, struct error *err)
 {
 	struct run run = { testbed, .multi_sm = multi_sm_create(testbed) };
 
-	/* In memory if it can be, since a run syncs many files. */
+	/* Prefer tmpfs, because a run calls fsync() very often. */
 	run.directory =
 		xasprintf("%s/weft-test-XXXXXX", access("/dev/shm", W_OK) ? "/tmp" : "/dev/shm");
 	if (!mkdtemp(run.directory))

@@ -1,13 +1,13 @@
 /*
- * A seeded run in which an administrator edits tenants and drains at any time, on whichever of up
- * to three managers is master, through stalls, splits, crashes, power cuts and a stray manager.
- * No port may regain a key whose removal was acknowledged, and no acknowledged edit may be lost
- * while a manager that stored it lives.
+ * A seeded run in which an administrator edits partitions and drains on whichever of two or three
+ * SMs is master. Meanwhile SMs stall and crash, the fabric splits, the power fails, and a stray,
+ * unconfigured SM comes and goes. No port may regain a P_Key whose removal was acknowledged. No
+ * acknowledged edit may be lost while an SM that stored the edit is alive.
  */
 #pragma once
 
 #include "tests/soak/harness/testbed.h"
 
 struct fabric *admin_edits_fabric(struct rng *rng);
-/* `world` has that fabric, and has not run yet. Returns 0, or -EINVAL and the fault. */
+/* `testbed` has a fabric from admin_edits_fabric(), and has not run. Returns 0 or -EINVAL. */
 int admin_edits_run(struct testbed *testbed, struct error *err);

@@ -10,7 +10,7 @@
 #include "util/log.h"
 
 #define SAMPLE_NS SIM_MS(20)
-/* A better standby that has got the key is handed the subnet, and reads it first. */
+/* A standby of higher priority that gets the key becomes master, but first runs a discovery. */
 #define VACANCY_NS SIM_S(5)
 #define NOTICE_NS SIM_S(25)
 
@@ -83,7 +83,7 @@ static uint64_t key_of(const struct testbed *testbed, uint32_t port)
 	return field_get64(info, IB_PORT_MKEY_F);
 }
 
-/* Each key is new, so a member knows it only if it is configured with it. */
+/* No key is used twice, so an SM knows the key only if it is configured with it. */
 static int check_lockouts(const struct multi_sm *multi_sm, uint64_t key, unsigned protection,
 			  struct error *err)
 {
@@ -116,7 +116,7 @@ static int check_ports(const struct multi_sm *multi_sm, uint64_t key, struct err
 	return 0;
 }
 
-/* Cuts the member's switch off, or puts it back. */
+/* Cuts the SM's switch off from the other switches, or connects it again. */
 static void isolate(const struct sm_instance *sm, bool cut)
 {
 	struct sim *sim = sm->harness->sim;
@@ -134,8 +134,10 @@ static void isolate(const struct sm_instance *sm, bool cut)
 			sim_relink(sim, port);
 }
 
-/* The member becomes master of its part, and gives that the key. The others lack it when it
- * returns. */
+/*
+ * The SM becomes master of its part of a split fabric, and sets the key there. When the parts are
+ * joined again, the other SMs lack the key.
+ */
 static int change_across_split(struct sm_instance *sm, uint64_t key, unsigned protection,
 			       struct error *err)
 {
@@ -148,7 +150,7 @@ static int change_across_split(struct sm_instance *sm, uint64_t key, unsigned pr
 	m_key_rotation_give_key(sm, key, protection);
 	testbed_run(multi_sm->testbed, SIM_S(5));
 	isolate(sm, false);
-	/* Of a master whose whole part falls silent, nobody can expect more. */
+	/* To the SMs without the key, a whole part is silent. Allow them time to find out why. */
 	testbed_run(multi_sm->testbed, SIM_S(60));
 	return rc ?: m_key_rotation_watch(multi_sm, SIM_S(5), err) ?: check_lockouts(multi_sm, key, protection, err);
 }
@@ -183,7 +185,7 @@ int m_key_rotation_run(struct multi_sm *multi_sm, struct error *err)
 	struct rng *rng = &multi_sm->testbed->rng;
 	int rc = 0;
 
-	/* Some fabrics are made in pieces. */
+	/* Some random fabrics are not connected. */
 	for (size_t i = 0; i < multi_sm->count; i++)
 		if (!multi_sm_connects(multi_sm, multi_sm->sms->harness->port,
 				       multi_sm->sms[i].harness->port))

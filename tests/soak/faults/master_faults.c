@@ -9,13 +9,13 @@
 
 #define STEP_NS SIM_MS(50)
 #define QUIET_NS SIM_S(12)
-/* So long after a takeover, multicast receivers that have not joined again are dropped. */
+/* This long after a takeover, the master drops multicast receivers that have not rejoined. */
 #define REJOIN_GRACE_NS SIM_S(60)
 #define EVIDENCE_LIMIT_NS SIM_S(3)
 #define HANDOVER_LIMIT_NS SIM_S(1)
-/* After the timeout: the wait for a better standby, and two last polls that go unanswered. */
+/* Allowed beyond master_timeout_s: the wait for a better standby, and two last unanswered polls. */
 #define SILENCE_MARGIN_NS SIM_S(4)
-/* Silence is counted from the last answer, which may be this old. */
+/* The timeout counts from the master's last answer, which may be this old when it stalls. */
 #define POLL_SLACK_NS SIM_S(1)
 
 static uint64_t timeout_ns(const struct sm_instance *sm)
@@ -63,7 +63,7 @@ int master_faults_none(struct multi_sm *multi_sm, struct error *err)
 	return multi_sm_converge(multi_sm, err);
 }
 
-/* Runs until another manager that is cabled to `port` is master, and returns whether one is. */
+/* Runs until another SM cabled to `port` is master. Returns false if none is within the limit. */
 static bool await_successor(const struct sm_instance *master, uint32_t port, uint64_t limit_ns)
 {
 	struct multi_sm *multi_sm = master->multi_sm;
@@ -116,7 +116,10 @@ static int check_writes(const struct sm_instance *heir, struct error *err)
 		return error_set(err, -EINVAL,
 				 "a takeover wrote %" PRIu64 " PortInfos for %" PRIu64 " end ports",
 				 sets[UMAD_SM_ATTR_PORT_INFO], end_ports);
-	/* Without lanes, one that has had them may still see to ports with too few VLs for them. */
+	/*
+	 * SL2VL counts only if the plan has lanes. Without lanes, an SM that used them earlier may
+	 * still rewrite SL2VL on ports that have few VLs.
+	 */
 	if (sets[UMAD_SM_ATTR_LINEAR_FT] || sets[UMAD_SM_ATTR_MCAST_FT] ||
 	    (view->plan->turn_vl && sets[UMAD_SM_ATTR_SLVL_TABLE]))
 		return error_set(err, -EINVAL,

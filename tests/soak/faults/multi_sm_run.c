@@ -12,7 +12,7 @@
 
 enum { PAUSE_DOUBLINGS = 18 }; /* Up to half a minute. */
 
-/* Kinds of trouble, as bits. */
+/* Kinds of fault, as bits. */
 enum { KILLS = 1, YIELDS = 2, STALLS = 4, OUTAGES = 8, SPLITS = 16, ALL_TROUBLE = 31 };
 
 static void tell(const struct sm_instance *sm, const char *what)
@@ -26,9 +26,9 @@ static struct rng *rng_of(const struct multi_sm *multi_sm)
 	return &multi_sm->testbed->rng;
 }
 
-/* Seating */
+/* Placing the SMs */
 
-/* An end port on a node that has no manager yet, if a few tries find one. */
+/* Returns a random end port on a node without an SM, or NO_INDEX if none turns up. */
 static uint32_t free_port(const struct multi_sm *multi_sm)
 {
 	const struct fabric *truth = testbed_truth(multi_sm->testbed);
@@ -76,7 +76,7 @@ static void seat_all(struct multi_sm *multi_sm, struct rng config_rng)
 	}
 }
 
-/* Trouble. Each kind undoes itself when it strikes the same member again. */
+/* Faults. Each is a toggle: injecting it into the same SM again undoes it. */
 
 static void kill_or_start(struct sm_instance *sm)
 {
@@ -148,7 +148,7 @@ static void trouble(struct multi_sm *multi_sm)
 	}
 }
 
-/* Some managers stay dead, or without a device, unless `wholly`. */
+/* Undoes the faults. Unless `wholly`, some SMs stay stopped or without a device. */
 static void calm(struct multi_sm *multi_sm, bool wholly)
 {
 	for (size_t i = 0; i < multi_sm->count; i++) {

@@ -94,7 +94,7 @@ struct config *random_faults_config(struct rng *rng, unsigned tenant_features,
 	const char *engine = engines[rng_below(rng, ARRAY_SIZE(engines))];
 
 	log_info("settings: routing %s, lmc %s, max_smps %s", engine, lmc, max_smps);
-	/* The lowest rate lets a host join its broadcast group however its link is degraded. */
+	/* At the lowest rate, a host can join its broadcast group even on a degraded link. */
 	struct config *config = testbed_config(
 		(const char *[]){ "routing", engine, "lmc", lmc, "max_smps", max_smps, "ipoib_rate",
 				  "2.5", "head_of_queue_lifetime", lifetime, NULL });
@@ -110,7 +110,7 @@ static uint32_t any_node(struct testbed *testbed)
 	return rng_below(&testbed->rng, testbed_truth(testbed)->node_count);
 }
 
-/* Switches are few among the nodes, and their faults matter most. */
+/* Picks a switch at least half the time: switches are few, and their faults matter most. */
 static uint32_t any_victim(struct testbed *testbed)
 {
 	const struct fabric *truth = testbed_truth(testbed);
@@ -145,7 +145,7 @@ static void tell_node(struct testbed *testbed, const char *what, uint32_t node)
 	tell(testbed, what, testbed_truth(testbed)->nodes[node].first_port);
 }
 
-/* Most ports lead to hosts, but only a cable between switches needs a repair. */
+/* Prefers a link between switches, since only the loss of such a link needs rerouting. */
 static uint32_t likely_trunk(struct testbed *testbed)
 {
 	uint32_t port = any_port(testbed);
@@ -195,7 +195,7 @@ static void reboot(struct testbed *testbed)
 	sim_reboot(testbed->sim, node, any_time(testbed));
 }
 
-/* Plugs two ports together, and then the two that they were cabled to. */
+/* Swaps cables: connects two random ports to each other, and likewise their former peers. */
 static void move_cables(struct testbed *testbed)
 {
 	const struct fabric *truth = testbed_truth(testbed);
@@ -364,7 +364,9 @@ static void undrain(struct testbed *testbed)
 	sweep_request_steering(manager_sweep(testbed->harness->manager));
 }
 
-/* Only what `weftctl drain` would accept. */
+/*
+ * Drains a random switch or cable, unless `weftctl drain` would refuse because hosts depend on it.
+ */
 static void drain(struct testbed *testbed)
 {
 	struct manager *manager = testbed->harness->manager;
@@ -414,7 +416,7 @@ static void command(struct testbed *testbed)
 
 /* Churn */
 
-/* One that runs no manager. */
+/* Whether the node is an adapter that runs no SM. */
 static bool is_plain_host(const struct testbed *testbed, uint32_t node)
 {
 	const struct fabric *truth = testbed_truth(testbed);
@@ -424,7 +426,7 @@ static bool is_plain_host(const struct testbed *testbed, uint32_t node)
 	       !(testbed->predecessor && node == truth->ports[testbed->predecessor->port].node);
 }
 
-/* The first such host after `node`, in a circle; or NO_INDEX. */
+/* The next such host after `node`, wrapping around; or NO_INDEX. */
 static uint32_t next_host(const struct testbed *testbed, uint32_t node)
 {
 	const struct fabric *truth = testbed_truth(testbed);
@@ -455,7 +457,7 @@ static void reboot_next_host(struct churn *churn)
 	sim_reboot(churn->testbed->sim, churn->node, churn->period_ns);
 }
 
-/* Only one node in three, so that sound hosts remain to be judged. */
+/* Hangs only every third node, so that healthy hosts remain for the deadline checks. */
 static void hang_next_host(struct churn *churn)
 {
 	do
@@ -528,11 +530,11 @@ static void start_churn(struct testbed *testbed)
 	}
 }
 
-/* The storm */
+/* Injecting and healing */
 
 void random_faults_strip_capabilities(struct testbed *testbed)
 {
-	/* A host without ClientReregister would never join a new manager's groups. */
+	/* Without ClientReregister, a host would never rejoin its groups after an SM restarts. */
 	const unsigned possible = SIM_ALL_FEATURES & ~SIM_CLIENT_REREGISTER;
 
 	for (unsigned count = between(&testbed->rng, 1, 3); count--;) {
@@ -609,7 +611,7 @@ void random_faults_pull_trunk(struct testbed *testbed)
 	}
 }
 
-/* A manager without a link has nothing to converge on. */
+/* Makes sure that the SM's port has a cable, since it cannot converge without one. */
 static void connect_manager(struct testbed *testbed)
 {
 	const struct fabric *truth = testbed_truth(testbed);
@@ -645,7 +647,7 @@ void random_faults_heal(struct testbed *testbed)
 			sim_duplicate_guid(testbed->sim, node, node);
 		testbed->is_duplicate[node] = false;
 	}
-	testbed_run(testbed, SIM_S(10)); /* Flaps and reboots run their course. */
+	testbed_run(testbed, SIM_S(10)); /* Let flaps and reboots finish. */
 	for (uint32_t port = 0; mend && port < truth->port_count; port++)
 		if (truth->ports[port].number && truth->ports[port].peer == NO_INDEX)
 			sim_relink(testbed->sim, port);

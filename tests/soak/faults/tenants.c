@@ -92,7 +92,7 @@ static size_t granted_keys(const struct testbed *testbed, uint32_t port, uint16_
 	return policy_keys(testbed->harness->config->policy, &subject, keys, MAX_GRANTED);
 }
 
-/* The best key that the policy gives a host in that partition, or 0. */
+/* The P_Key that the policy gives a host in that partition, full if it has both, or 0. */
 static uint16_t granted(const struct testbed *testbed, uint32_t port, uint16_t pkey)
 {
 	uint16_t keys[MAX_GRANTED], best = 0;

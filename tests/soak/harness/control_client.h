@@ -1,5 +1,7 @@
-/* weftctl's commands, given to a world's manager without a socket. Every call fails the test
- * itself. */
+/*
+ * Gives weftctl's commands to a testbed's SM directly, without a socket. On an error, these
+ * functions fail the test.
+ */
 #pragma once
 
 #include <jansson.h>
@@ -8,13 +10,16 @@
 
 struct client;
 
-/* `words` is such as "drain spine1 --force". The command goes on while the world runs. */
+/* Starts a command, such as "drain spine1 --force". It makes progress while the testbed runs. */
 struct client *client_send(struct testbed *testbed, const char *words);
 bool client_has_answer(const struct client *client);
-/* Runs the world until the answer has come, which the caller then owns. Frees the client. */
+/* Runs the testbed until the command answers, and frees the client. The caller owns the answer. */
 json_t *client_receive(struct client *client);
 json_t *client_ask(struct testbed *testbed, const char *words);
 
-/* These two release `answer`. `field` is a boolean in it. */
+/*
+ * Both assertions release `answer`. `field` names a boolean member, and `part` a piece of the error
+ * message.
+ */
 void client_assert_true(json_t *answer, const char *field);
 void client_assert_refusal(json_t *answer, const char *part);

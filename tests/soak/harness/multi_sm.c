@@ -11,7 +11,7 @@
 #include "util/log.h"
 
 #define PATIENCE_NS SIM_S(150)
-/* The least master_timeout_s: after so long, anybody may have taken over. */
+/* The smallest master_timeout_s. After a stall this long, a standby may have taken over. */
 #define STALL_NS SIM_S(3)
 #define SHARED UINT32_MAX
 
@@ -79,7 +79,7 @@ static bool is_smp(const uint8_t *mad, uint8_t method)
 	return mad[MAD_CLASS] == UMAD_CLASS_SUBN_DIRECTED_ROUTE && mad[MAD_METHOD] == method;
 }
 
-/* Whether links in at least that state lead from one port to the other. */
+/* Whether the two ports are connected by links whose state is at least `least`. */
 static bool joins(const struct multi_sm *multi_sm, uint32_t a, uint32_t b, enum port_state least)
 {
 	const struct fabric *truth = testbed_truth(multi_sm->testbed);
@@ -128,11 +128,11 @@ static void watch_sent(struct sm_harness_tap *tap, const uint8_t *mad)
 	struct sm_instance *sm = CONTAINER_OF(tap, struct sm_instance, tap);
 	bool is_sm_info = get16(mad + MAD_ATTRIBUTE) == UMAD_SM_ATTR_SM_INFO;
 
-	/* Nobody can be heard while no link that is up leads to them. */
+	/* A master need not poll peers that no link leads to. */
 	if (sm->owes_poll && is_cut_off_from_all(sm))
 		sm->owes_poll = false;
 	sm->has_polled |= is_sm_info && is_smp(mad, UMAD_METHOD_GET);
-	/* A Set of NodeInfo only tries an M_Key. */
+	/* A Set(NodeInfo) changes nothing: weftd sends it only to test an M_Key. */
 	if (is_sm_info || !is_smp(mad, UMAD_METHOD_SET) ||
 	    get16(mad + MAD_ATTRIBUTE) == UMAD_SM_ATTR_NODE_INFO)
 		return;
@@ -148,14 +148,14 @@ static void watch_received(struct sm_harness_tap *tap, uint8_t *mad, size_t leng
 {
 	struct sm_instance *sm = CONTAINER_OF(tap, struct sm_instance, tap);
 
-	/* One that has stepped down goes through the whole election again. */
+	/* An SM that is no longer master goes through a full election before it writes again. */
 	sm->owes_poll &= instance_is_master(sm);
 	if (sm->has_polled && mad[MAD_CLASS] == UMAD_CLASS_SUBN_DIRECTED_ROUTE &&
 	    get16(mad + MAD_ATTRIBUTE) == UMAD_SM_ATTR_SM_INFO)
 		sm->owes_poll = false;
 }
 
-/* Members */
+/* Instances */
 
 static struct sm_instance *seat(struct multi_sm *multi_sm, struct sm_harness *harness)
 {
@@ -257,7 +257,7 @@ void multi_sm_pause(struct multi_sm *multi_sm, unsigned doublings)
 	testbed_run(multi_sm->testbed, least + rng_next(&multi_sm->testbed->rng) % least);
 }
 
-/* Parts */
+/* Splits */
 
 void multi_sm_mend_cables(struct multi_sm *multi_sm)
 {
@@ -301,7 +301,10 @@ bool multi_sm_connects(const struct multi_sm *multi_sm, uint32_t a, uint32_t b)
 	return joins(multi_sm, a, b, PORT_DOWN);
 }
 
-/* Among managers that all yield, whoever has the subnet keeps it. */
+/*
+ * The election's rule: higher priority wins, then lower GUID. An SM that yields loses to one that
+ * does not, and if both yield, the current master stays.
+ */
 static bool has_better_claim(const struct sm_instance *a, const struct sm_instance *b)
 {
 	const struct port *ports = testbed_truth(a->multi_sm->testbed)->ports;

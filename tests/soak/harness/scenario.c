@@ -118,7 +118,7 @@ void scenario_pause_background(struct testbed *testbed)
 	sim_timer_stop(sim_clock(testbed->sim), &worker->timer);
 }
 
-/* A thaw sets the workers' timers again. */
+/* Unfreezing the harness sets the workers' timers again. */
 void scenario_resume_background(struct testbed *testbed)
 {
 	sm_harness_freeze(testbed->harness, false);

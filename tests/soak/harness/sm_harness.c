@@ -32,7 +32,7 @@ void sm_harness_wake(struct sm_harness *harness)
 	sim_timer_set(clock_of(harness), &harness->wake, 0);
 }
 
-/* The manager's io */
+/* The manager's struct sm_io */
 
 static uint64_t now_us(struct sm_io *io)
 {
@@ -116,7 +116,7 @@ static void offload_write(struct sm_io *io, struct sm_job *job, bool is_bulk)
 	submit(&CONTAINER_OF(io, struct sm_harness, io)->disk, job);
 }
 
-/* Makes the one call that comes next. */
+/* Calls whichever is due first: the next job's work(), or the oldest job's done(). */
 static void step_worker(struct sm_harness_worker *worker)
 {
 	struct sm_job *job;
@@ -143,7 +143,7 @@ static void on_worker_due(struct sim_timer *timer)
 	schedule_worker(worker);
 }
 
-/* Without `writes`, the disk's jobs are completed and not worked. */
+/* Runs all jobs to their end. Unless `writes`, the disk's jobs get done() without work(). */
 static void finish_jobs(struct sm_harness *harness, bool writes)
 {
 	struct sm_harness_worker *workers[] = { &harness->worker, &harness->background,
@@ -233,7 +233,7 @@ static void run(struct sim_timer *timer)
 		return;
 	harness->runs_at_once = now_ns == harness->last_run_ns ? harness->runs_at_once + 1 : 0;
 	harness->last_run_ns = now_ns;
-	assert(harness->runs_at_once < MAX_RUNS_AT_ONCE); /* weftd would spin. */
+	assert(harness->runs_at_once < MAX_RUNS_AT_ONCE); /* Otherwise weftd would busy-loop. */
 	if (harness->umad && sim_file_is_dead(harness->umad)) {
 		close_port(harness);
 		manager_port_closed(harness->manager, "the device has gone");
@@ -257,7 +257,7 @@ static void on_readable(struct sim_reader *reader)
 	sm_harness_wake(CONTAINER_OF(reader, struct sm_harness, reader));
 }
 
-/* Life */
+/* Starting and stopping */
 
 struct sm_harness *sm_harness_create(struct sim *sim, struct sim_kernel *kernel, uint32_t port,
 				     struct config *config, uint64_t seed)

@@ -1,6 +1,7 @@
 /*
- * A manager on an emulated host, in virtual time. It is weftd's shell in small: it registers as
- * weftd does, holds issm, and finds its device again when that has been away.
+ * Runs weftd's manager on an emulated host, in virtual time. The harness replaces weftd's event
+ * loop, worker threads and umad port. It registers the same agents as weftd, holds issm, and
+ * reopens the device after a removal.
  */
 #pragma once
 
@@ -11,16 +12,16 @@
 struct sm_harness_tap {
 	/* May change a packet before the manager gets it. */
 	void (*receive)(struct sm_harness_tap *tap, uint8_t *mad, size_t length);
-	/* Sees what the manager sends. May be NULL. */
+	/* Sees each packet that the manager sends. May be NULL. */
 	void (*send)(struct sm_harness_tap *tap, const uint8_t *mad);
-	/* May change that on its way. May be NULL. */
+	/* May change a packet that the manager has sent. May be NULL. */
 	void (*spoil)(struct sm_harness_tap *tap, uint8_t *mad);
 };
 
-/* One of weftd's worker threads. A job's work() and done() come at separate, random moments. */
+/* Stands in for a worker thread. A job's work() and done() run at separate, random times. */
 struct sm_harness_worker {
 	struct sm_harness *harness;
-	uint64_t max_job_ns; /* From a job's turn until its done(). A test may change it. */
+	uint64_t max_job_ns; /* The longest that a job takes, once started. A test may change it. */
 	struct sim_timer timer;
 	struct sm_harness_job *jobs; /* In order. The first `worked` wait only for their done(). */
 	size_t count, capacity, worked;
@@ -31,8 +32,9 @@ struct sm_harness {
 	struct sim_kernel *kernel;
 	uint32_t port;
 	struct config *config;
-	struct config *next_config; /* Of a reload that is being stored. */
-	struct manager *manager; /* NULL while it is stopped. */
+	/* The configuration of a reload that is waiting for the disk. */
+	struct config *next_config;
+	struct manager *manager; /* NULL while the manager is stopped. */
 	struct sm_harness_tap *tap; /* Borrowed; may be NULL. */
 	bool frozen;
 
@@ -48,18 +50,18 @@ struct sm_harness {
 	uint64_t last_run_ns;
 };
 
-/* Takes `config` over. The rider starts stopped. */
+/* Takes ownership of `config`. The manager is not started. */
 struct sm_harness *sm_harness_create(struct sim *sim, struct sim_kernel *kernel, uint32_t port,
 				     struct config *config, uint64_t seed);
 void sm_harness_destroy(struct sm_harness *harness);
 void sm_harness_start(struct sm_harness *harness);
-/* The manager says nothing to anybody, but stores all that it has. */
+/* Stops the manager without a handover, after all its writes to the disk have finished. */
 void sm_harness_stop(struct sm_harness *harness);
-/* As a kill or a power cut: the writes that have not been made yet never are. */
+/* Like SIGKILL or a power cut: writes that have not reached the disk are lost. */
 void sm_harness_crash(struct sm_harness *harness);
-/* As SIGSTOP and SIGCONT: its kernel goes on, and queues what arrives. */
+/* Like SIGSTOP and SIGCONT. The emulated kernel keeps running, and queues what arrives. */
 void sm_harness_freeze(struct sm_harness *harness, bool frozen);
-/* Takes `config` over, as a reload. With a state directory, that ends later. */
+/* Reloads with `config`, and takes ownership. With a state directory, the reload finishes later. */
 void sm_harness_configure(struct sm_harness *harness, struct config *config);
-/* After any direct call into the manager. */
+/* Schedules a turn of the manager's loop. Call this after any direct call into the manager. */
 void sm_harness_wake(struct sm_harness *harness);

@@ -117,7 +117,7 @@ uint64_t testbed_sets(struct testbed *testbed)
 	return sets;
 }
 
-/* The emulator's port for one of the manager's. */
+/* Translates a port in the SM's model to the emulator's port. */
 static uint32_t true_port(const struct testbed *testbed, const struct fabric *model, uint32_t port)
 {
 	const struct fabric *truth = testbed_truth(testbed);
@@ -151,7 +151,7 @@ static int check_model(const struct testbed *testbed, const struct fabric *model
 	return 0;
 }
 
-/* The emulator's port for a host of the manager's that has an interface in that partition. */
+/* Returns the emulator's port for a host with an interface in that partition, or NO_INDEX. */
 static uint32_t host_in(const struct testbed *testbed, const struct fabric *model, uint32_t index,
 			uint16_t pkey)
 {
@@ -166,7 +166,7 @@ static uint32_t host_in(const struct testbed *testbed, const struct fabric *mode
 		       : NO_INDEX;
 }
 
-/* Each of them has joined, and a broadcast by a full member reaches each other once. */
+/* Every such host has joined, and gets exactly one copy of a full member's broadcast. */
 static int check_broadcast(const struct testbed *testbed, const struct fabric *model, uint16_t pkey,
 			   struct error *err)
 {
@@ -223,7 +223,7 @@ int testbed_check(struct testbed *testbed, struct error *err)
 	if (!status->subnet_up || !status->is_idle)
 		return error_set(err, -EINVAL, "the manager is %s (%s), and %s",
 				 sm_state_name(status->state), status->reason, status->phase);
-	/* Links are slowed on purpose, and stay so. */
+	/* The faults degrade links on purpose, and nothing restores them. */
 	for (size_t i = 0; i < problems->count; i++)
 		if (strcmp(problems->list[i].kind, "degraded-link") != 0)
 			return error_set(err, -EINVAL, "a problem remains: %s",

@@ -42,7 +42,7 @@ void krig_set_route(uint32_t sw, unsigned lid, unsigned port_number)
 	sim_lft_write(krig.sim, sw, lid / SIM_LFT_BLOCK_SIZE, block);
 }
 
-/* Breadth first from the destination; the queue holds the port by which each switch leaves. */
+/* A breadth-first search from the destination. The queue holds each switch's output port. */
 static void route_to(uint32_t end)
 {
 	const struct fabric *fabric = krig.fabric;

@@ -31,12 +31,12 @@ struct wire {
 	struct sim_software software;
 	struct sim_stats *stats;
 	uint64_t m_key; /* For the SMPs that are built. */
-	uint8_t data[64]; /* What the next Set sends, and what the last answer held. */
+	uint8_t data[64]; /* The data for the next Set, and of the last response. */
 	struct received {
 		uint32_t port;
 		uint64_t when_ns;
 		struct sim_packet packet;
-	} received[MAX_RECEIVED]; /* Since the last wire_send() or wire_run(). */
+	} received[MAX_RECEIVED]; /* The packets received since wire_send() or wire_run(). */
 	unsigned count;
 	unsigned events[NODES][SIM_EVENT_REBOOT + 1];
 };
@@ -60,24 +60,24 @@ const struct port *truth(unsigned node, unsigned number);
 void wire_run(uint64_t ns);
 /* Sends, and runs for a millisecond. Returns as sim_send(). */
 int wire_send(uint32_t port, const struct sim_packet *packet);
-/* Sends from A:1. Returns the status of the answer, whose data it keeps, or SILENCE. */
+/* Sends from A:1. Returns the response's status, with its data in wire.data; or SILENCE. */
 int wire_ask(const struct sim_packet *packet);
 
 /* A Set carries wire.data. */
 struct sim_packet directed(const char *path, unsigned method, unsigned attribute,
 			   uint32_t modifier);
 struct sim_packet routed(uint16_t dlid, unsigned method, unsigned attribute, uint32_t modifier);
-/* An SA query, which goes to the software. */
+/* An SA query, which the agents pass to the software. */
 struct sim_packet datagram(uint16_t dlid);
 int smp_get(const char *path, unsigned attribute, uint32_t modifier);
 int smp_set(const char *path, unsigned attribute, uint32_t modifier);
 
-/* Leaves in wire.data the PortInfo of a Set that changes nothing but to give missing LIDs. */
+/* Puts in wire.data a PortInfo whose Set would change nothing, except to fill in missing LIDs. */
 void edit_port(const char *path, unsigned number);
 int set_state(const char *path, unsigned number, unsigned state);
 void give_lids_and_routes(void);
 void set_every_port(unsigned state);
 /* Whether exactly one packet reaches that port when `from` sends this one. */
 bool reaches(uint32_t from, const struct sim_packet *packet, uint32_t to);
-/* The one trap of that number among what was received, or NULL. */
+/* Returns the only received trap of that number, or NULL. */
 const struct sim_packet *received_trap(unsigned number);

@@ -1,4 +1,4 @@
-/* The emulated agents' attributes, but for PortInfo. */
+/* The attributes that the emulated agents serve, except PortInfo (see test_sim_ports.c). */
 #include <errno.h>
 
 #include "sim/faults.h"
@@ -96,7 +96,7 @@ static void port_state_change_is_cleared_by_writing_1(void **state)
 	assert_int_equal(wire.data[11] & 4, 0);
 	assert_int_equal(set_state(TO_S1, 2, PORT_DOWN), 0);
 	smp_get(TO_S1, SWITCH_INFO, 0);
-	assert_int_equal(wire.data[11] & 4, 0); /* A Set is no change of the link's own. */
+	assert_int_equal(wire.data[11] & 4, 0); /* A Set to Down does not set PortStateChange. */
 	wire_run(SIM_MS(50));
 	smp_get(TO_S1, SWITCH_INFO, 0);
 	assert_int_equal(wire.data[11] & 4, 4);
@@ -156,7 +156,7 @@ static void p_key_tables_have_their_sizes(void **state)
 	assert_int_equal(sim_pkeys(wire.sim, port_of(B, 1), &pkeys), 128);
 	assert_int_equal(pkeys[127], 0x8181);
 	assert_int_equal(smp_set(TO_S1, PKEYS, 0), 0);
-	assert_int_equal(get32(wire.data + 14), 0x81810000); /* Port 0 holds eight. */
+	assert_int_equal(get32(wire.data + 14), 0x81810000); /* Port 0 holds eight P_Keys. */
 	assert_int_equal(smp_set(TO_B, PKEYS, 4), INVALID);
 	assert_int_equal(smp_set(TO_S1, PKEYS, 1 << 16 | 1), INVALID);
 	assert_int_equal(smp_set(TO_S1, PKEYS, (SWITCH_PORTS + 1) << 16), INVALID);

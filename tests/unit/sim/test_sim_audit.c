@@ -1,4 +1,7 @@
-/* The audit, on a ring of five switches with a host each, and faults planted in its tables. */
+/*
+ * The emulator's audit, on a ring of five switches with one host each, and faults planted in the
+ * tables.
+ */
 #include <errno.h>
 #include <stdlib.h>
 
@@ -50,8 +53,7 @@ static void route(unsigned from, unsigned lid, unsigned via)
 	krig_set_route(from % RING, lid, number_towards(from, via));
 }
 
-/* No route uses the cable between the last switch and the first, so nothing can wait in a circle.
- */
+/* No route uses the cable between the last switch and the first, so there is no credit loop. */
 static int start(void **state)
 {
 	krig_start("torus:1,5");
@@ -70,7 +72,7 @@ static int start(void **state)
 	return 0;
 }
 
-/* 3 -> 4 -> 0 and 4 -> 0 -> 1 are the two turns that are missing from a circle. */
+/* Adds 3 -> 4 -> 0 and 4 -> 0 -> 1, the two turns that complete a credit loop. */
 static void close_the_circle(void)
 {
 	route(3, krig_lid(0), 4);
@@ -92,7 +94,7 @@ static void add_branch(unsigned from, unsigned to)
 	add_to_group(from, number_towards(from, to));
 }
 
-/* Along the ring, from switch `first` on. */
+/* Writes a multicast tree along the ring, starting at switch `first`. */
 static void plant_tree(unsigned first)
 {
 	for (unsigned sw = first; sw < first + RING; sw++)
@@ -203,11 +205,11 @@ static void set_vl(unsigned from, unsigned at, unsigned to, uint64_t vl)
 static void vls_are_followed_for_each_destination(void **state)
 {
 	close_the_circle();
-	/* What turns at switch 0 is delivered at switch 1, so its VL 1 waits for nothing. */
+	/* Packets that turn at switch 0 are delivered at switch 1, so VL 1 waits for nothing. */
 	set_vl(4, 0, 1, 1);
 	assert_int_equal(loops(), 0);
 	assert_fault(sim_audit_loops(krig.sim, 1, &err), "VL1");
-	/* Now some goes further, and returns to VL 0. */
+	/* Now some packets go further, and return to VL 0. */
 	route(4, krig_lid(2), 0);
 	assert_fault(loops(), "VL1 -> sw1");
 	set_vl(4, 0, 1, 15);
@@ -257,7 +259,7 @@ static void traces_obey_pkeys(void **state)
 	assert_int_equal(copies_at(0, 3), 0);
 }
 
-/* A second opinion, the slow way: every packet by itself, and waits in a matrix of channels. */
+/* A slow reference for the audit: follows each packet alone, and keeps a matrix of channels. */
 enum { VLS = 4, CHANNELS = 64 * VLS };
 
 static bool waits[CHANNELS][CHANNELS];

@@ -42,7 +42,7 @@ static void a_switch_reports_a_link_going_and_coming(void **state)
 	assert_int_equal(sim_relink(wire.sim, port_of(B, 1)), 0);
 	assert_int_equal(sim_relink(wire.sim, port_of(B, 1)), -EBUSY);
 	expect_trap(128, TRAINING + SIM_MS(1));
-	repress(trap, LID_S2, 0); /* It is for the older news. */
+	repress(trap, LID_S2, 0); /* This TID is that of the replaced trap. */
 	expect_trap(128, SUBNET_TIMEOUT);
 }
 
@@ -185,7 +185,7 @@ static void a_refused_attribute_is_answered_and_not_applied(void **state)
 	assert_int_equal(smp_set(TO_S1, SL2VL, 0x0201), 0);
 }
 
-/* How long S1 takes for a request for PortInfo and a NodeInfo behind it. */
+/* How long S1 takes to answer a PortInfo request and a Get(NodeInfo) queued behind it. */
 static uint64_t both_answered_ms(unsigned method, unsigned number)
 {
 	struct sim_packet first = directed(TO_S1, method, PORT_INFO, number);

@@ -16,7 +16,7 @@ static struct fake_sa {
 	struct sim_file *file;
 	bool silent, adds_grh;
 	uint16_t status;
-	const struct sa_layout *spoiled; /* Records of that kind get `value` in `field`. */
+	const struct sa_layout *spoiled; /* Responses of this kind get `value` in `field`. */
 	unsigned field, value;
 } sa;
 
@@ -83,7 +83,7 @@ static int stop(void **state)
 	return krig_stop(state);
 }
 
-/* How many such requests host 1 has sent. `*last` gets the latest, unless NULL. */
+/* Counts host 1's requests of that kind. Unless `last` is NULL, it gets the latest. */
 static unsigned sent(uint8_t method, uint16_t attribute, const uint8_t **last)
 {
 	unsigned count = 0;

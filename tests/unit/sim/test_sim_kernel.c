@@ -1,4 +1,7 @@
-/* The rules of Linux's MAD layer, but for RMPP. Host 0 serves, and host 1 asks. */
+/*
+ * The emulated MAD layer of Linux, except RMPP (see test_sim_rmpp.c). Host 1 sends requests to host
+ * 0.
+ */
 #include <errno.h>
 
 #include "mad/capabilities.h"
@@ -29,7 +32,7 @@ static void send_from(struct sim_file *file, const struct krig_message *message)
 	krig_run_ms(1);
 }
 
-/* Leaves the response in `in`, not yet sent. */
+/* Passes a request to the server, and leaves the unsent response in `in`. */
 static void ask_and_turn_around(void)
 {
 	send_from(client, &out);

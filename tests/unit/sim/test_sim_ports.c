@@ -263,7 +263,7 @@ static void a_fresh_adapter_fits_its_peer(void **state)
 	assert_true(differed);
 }
 
-/* Leaves the tests without the key. */
+/* Sets an M_Key on the port. The SMPs that the test builds afterwards lack that key. */
 static void protect(const char *path, unsigned level, unsigned lease_s)
 {
 	wire.m_key = 0x5ec2e7;

@@ -36,7 +36,7 @@ static void fill(struct krig_message *message)
 		message->mad[i] = rng_mix(i);
 }
 
-/* Leaves the answer in `table`, not yet sent. */
+/* Passes a GetTable to the server, and leaves the unsent response in `table`. */
 static void ask(uint32_t tid)
 {
 	krig_request(&in, 0, SA, GET_TABLE, tid);

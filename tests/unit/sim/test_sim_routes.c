@@ -212,7 +212,7 @@ static void an_sl_needs_an_operational_vl(void **state)
 	assert_int_equal(wire.stats->drops[SIM_DROP_VL], 2);
 	packet.sl = 0; /* Another input has its own map. */
 	assert_true(reaches(port_of(C, 1), &packet, port_of(B, 1)));
-	packet = datagram(LID_A); /* The receiving end has too few. */
+	packet = datagram(LID_A); /* The receiving end has too few VLs. */
 	for (packet.sl = 1; packet.sl < 3; packet.sl++)
 		assert_int_equal(reaches(port_of(B, 1), &packet, port_of(A, 1)), packet.sl == 1);
 }
@@ -328,7 +328,7 @@ static void a_cable_pulled_ahead_of_a_packet_loses_it(void **state)
 
 	sim_send(wire.sim, port_of(A, 1), &packet);
 	wire_run(300);
-	sim_unlink(wire.sim, port_of(A, 1)); /* Behind it. */
+	sim_unlink(wire.sim, port_of(A, 1)); /* The packet has passed this cable. */
 	wire_run(SIM_US(1));
 	assert_int_equal(wire.count, 1);
 	sim_send(wire.sim, port_of(C, 1), &packet);
