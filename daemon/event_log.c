@@ -119,7 +119,7 @@ static struct history_end end_of(const struct fabric *fabric, uint32_t port, str
 {
 	*name = node_name(fabric, fabric->ports[port].node);
 	return (struct history_end){ .guid = fabric_node_of(fabric, port)->guid,
-				     .port_guid = fabric->ports[port].guid,
+				     .port_guid = fabric_guid_of(fabric, port),
 				     .name = name->text,
 				     .port = fabric->ports[port].number };
 }

@@ -12,7 +12,7 @@ enum { ROOM_STEP_BYTES = 256 << 10, SMALLEST_PAGE = 4096 };
 
 struct guid_index {
 	atomic_uint references;
-	struct guid_map nodes, ports;
+	struct guid_map nodes, endpoints;
 	struct node_name_map *names;
 };
 
@@ -29,7 +29,7 @@ static void index_put(struct guid_index *index)
 	if (--index->references)
 		return;
 	guid_map_clear(&index->nodes);
-	guid_map_clear(&index->ports);
+	guid_map_clear(&index->endpoints);
 	node_name_map_put(index->names);
 	free(index);
 }
@@ -41,7 +41,7 @@ static struct guid_index *index_for_writing(struct fabric *fabric)
 	if (shared->references > 1) {
 		fabric->index = index_create();
 		guid_map_copy(&fabric->index->nodes, &shared->nodes);
-		guid_map_copy(&fabric->index->ports, &shared->ports);
+		guid_map_copy(&fabric->index->endpoints, &shared->endpoints);
 		fabric->index->names = node_name_map_get(shared->names);
 		index_put(shared);
 	}
@@ -109,6 +109,8 @@ struct fabric *fabric_copy_into(struct fabric_room *room, const struct fabric *f
 		memcpy(copy->nodes, fabric->nodes, fabric->node_count * sizeof(*fabric->nodes));
 		memcpy(copy->ports, fabric->ports, fabric->port_count * sizeof(*fabric->ports));
 	}
+	copy->endpoints =
+		xmemdup(fabric->endpoints, fabric->endpoint_count, sizeof(*fabric->endpoints));
 	copy->switches = xmemdup(fabric->switches, fabric->switch_count, sizeof(*fabric->switches));
 	copy->switch_by_port = xmemdup(fabric->switch_by_port, fabric->port_count,
 				       sizeof(*fabric->switch_by_port));
@@ -118,6 +120,7 @@ struct fabric *fabric_copy_into(struct fabric_room *room, const struct fabric *f
 	copy->awaited = xmemdup(fabric->awaited, fabric->awaited_count, sizeof(*fabric->awaited));
 	copy->node_capacity = fabric->node_count;
 	copy->port_capacity = fabric->port_count;
+	copy->endpoint_capacity = fabric->endpoint_count;
 	copy->switch_capacity = fabric->switch_count;
 	copy->index->references++;
 	return copy;
@@ -131,6 +134,7 @@ void fabric_destroy(struct fabric *fabric)
 	free(fabric->abilities);
 	free(fabric->nodes);
 	free(fabric->ports);
+	free(fabric->endpoints);
 	free(fabric->switches);
 	free(fabric->switch_by_port);
 	free(fabric->awaited);
@@ -175,6 +179,21 @@ static void reserve_ports(struct fabric *fabric, size_t count)
 					       sizeof(*fabric->switch_by_port));
 }
 
+static uint32_t allocate_endpoint(struct fabric *fabric, uint32_t port)
+{
+	uint32_t index = fabric->first_free_endpoint;
+
+	while (index < fabric->endpoint_count && fabric->endpoints[index].port != NO_INDEX)
+		index++;
+	if (index == fabric->endpoint_count) {
+		GROW(fabric->endpoints, fabric->endpoint_capacity, index + 1);
+		fabric->endpoint_count++;
+	}
+	fabric->first_free_endpoint = index + 1;
+	fabric->endpoints[index].port = port;
+	return index;
+}
+
 uint32_t fabric_add_node(struct fabric *fabric, uint64_t guid, enum node_type type,
 			 unsigned port_count)
 {
@@ -194,9 +213,14 @@ uint32_t fabric_add_node(struct fabric *fabric, uint64_t guid, enum node_type ty
 		.present = true,
 	};
 	for (unsigned number = 0; number <= port_count; number++) {
-		fabric->switch_by_port[fabric->port_count] = fabric->nodes[node].switch_index;
-		fabric->ports[fabric->port_count++] = (struct port){
+		uint32_t port = fabric->port_count++;
+		bool is_end_port = (type == NODE_SWITCH) == !number;
+
+		fabric->switch_by_port[port] = fabric->nodes[node].switch_index;
+		fabric->ports[port] = (struct port){
 			.node = node,
+			.endpoint = is_end_port ? allocate_endpoint(fabric, port) : NO_INDEX,
+
 			.peer = NO_INDEX,
 			.last_peer = NO_INDEX,
 			.number = number,
@@ -207,19 +231,50 @@ uint32_t fabric_add_node(struct fabric *fabric, uint64_t guid, enum node_type ty
 	return node;
 }
 
-void fabric_set_port_guid(struct fabric *fabric, uint32_t port, uint64_t guid)
+static void set_guid(struct fabric *fabric, uint32_t endpoint, uint64_t guid)
 {
-	uint64_t old = fabric->ports[port].guid;
+	uint64_t old = fabric->endpoints[endpoint].guid;
 
-	if (old == guid && fabric_port_by_guid(fabric, guid) == port)
+	if (old == guid && fabric_endpoint_by_guid(fabric, guid) == endpoint)
 		return;
 
-	struct guid_map *ports = &index_for_writing(fabric)->ports;
+	struct guid_map *endpoints = &index_for_writing(fabric)->endpoints;
 
-	if (guid_map_get(ports, old) == port)
-		guid_map_remove(ports, old);
-	guid_map_set(ports, guid, port);
-	fabric->ports[port].guid = guid;
+	if (guid_map_get(endpoints, old) == endpoint)
+		guid_map_remove(endpoints, old);
+	guid_map_set(endpoints, guid, endpoint);
+	fabric->endpoints[endpoint].guid = guid;
+}
+
+void fabric_set_port_guid(struct fabric *fabric, uint32_t port, uint64_t guid)
+{
+	assert(fabric_is_end_port(fabric, port));
+	set_guid(fabric, fabric->ports[port].endpoint, guid);
+}
+
+uint32_t fabric_add_endpoint(struct fabric *fabric, uint32_t port, uint64_t guid)
+{
+	assert(fabric_is_end_port(fabric, port) && !fabric_is_switch_port(fabric, port));
+	if (!guid || fabric_has_guid(fabric, guid) ||
+	    fabric->first_free_endpoint >= FABRIC_MAX_ENDPOINTS)
+		return NO_INDEX;
+
+	uint32_t endpoint = allocate_endpoint(fabric, port);
+
+	set_guid(fabric, endpoint, guid);
+	return endpoint;
+}
+
+void fabric_remove_endpoint(struct fabric *fabric, uint32_t endpoint)
+{
+	struct endpoint *removed = &fabric->endpoints[endpoint];
+
+	assert(removed->port != NO_INDEX && !fabric_is_own_endpoint(fabric, endpoint));
+	if (fabric_endpoint_by_guid(fabric, removed->guid) == endpoint)
+		guid_map_remove(&index_for_writing(fabric)->endpoints, removed->guid);
+	/* The same GUID may come back to this index, and must not find its old registrations. */
+	*removed = (struct endpoint){ .port = NO_INDEX, .restarts = removed->restarts + 1 };
+	fabric->first_free_endpoint = MIN(fabric->first_free_endpoint, endpoint);
 }
 
 void fabric_disconnect(struct fabric *fabric, uint32_t port)
@@ -254,14 +309,23 @@ uint32_t fabric_node_by_guid(const struct fabric *fabric, uint64_t guid)
 	return guid_map_get(&fabric->index->nodes, guid);
 }
 
+uint32_t fabric_endpoint_by_guid(const struct fabric *fabric, uint64_t guid)
+{
+	return guid_map_get(&fabric->index->endpoints, guid);
+}
+
 uint32_t fabric_port_by_guid(const struct fabric *fabric, uint64_t guid)
 {
-	return guid_map_get(&fabric->index->ports, guid);
+	uint32_t endpoint = fabric_endpoint_by_guid(fabric, guid);
+
+	return endpoint != NO_INDEX && fabric_is_own_endpoint(fabric, endpoint)
+		       ? fabric->endpoints[endpoint].port
+		       : NO_INDEX;
 }
 
 bool fabric_has_guid(const struct fabric *fabric, uint64_t guid)
 {
-	return fabric_port_by_guid(fabric, guid) != NO_INDEX ||
+	return fabric_endpoint_by_guid(fabric, guid) != NO_INDEX ||
 	       fabric_node_by_guid(fabric, guid) != NO_INDEX;
 }
 

@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include <assert.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -17,6 +18,7 @@
 enum {
 	FABRIC_MAX_NODES = 1 << 17, /* Absent ones included. */
 	FABRIC_MAX_PORTS = 1 << 22,
+	FABRIC_MAX_ENDPOINTS = FABRIC_MAX_PORTS,
 	NODE_MAX_PORTS = 254,
 	NODE_DESCRIPTION_SIZE = 64,
 	MAX_UNICAST_LID = 0xbfff,
@@ -54,18 +56,17 @@ struct node {
 
 /* An end port is one that has a GUID and a LID: a switch's port 0, or any port of another node. */
 struct port {
-	uint64_t guid; /* End ports; 0 until seen. */
 	uint32_t node;
+	uint32_t endpoint; /* An end port's own endpoint; NO_INDEX for other ports. */
 	uint32_t peer; /* The port at the cable's other end, or NO_INDEX. */
 	uint32_t last_peer; /* The same, but outlasts the cable until either end gets a new one. */
-	uint32_t lid; /* End ports: the base LID that we assigned, or 0. Outlasts absence. */
-	uint32_t found_lid; /* End ports: what the port itself last said, valid or not. */
+
 	uint32_t capabilities; /* End ports: CapabilityMask. */
 	uint16_t capabilities2;
 	uint16_t mtu; /* What the link carries, or will once it is Active. */
-	uint16_t restarts; /* End ports: counts the times it lost what it had told the SA. */
+
 	uint8_t number;
-	uint8_t lmc;
+
 	uint8_t state; /* enum port_state */
 	uint8_t width; /* 1, 2, 4, 8 or 12 */
 	uint8_t speed; /* enum link_speed */
@@ -73,6 +74,22 @@ struct port {
 	bool disabled; /* An administrator has switched it off, so it can have no link. */
 	bool sidelined; /* Cabled, but must carry no routes. Equal at both ends. */
 	bool avoided; /* No route or tree uses its cable where there is another way. Either end. */
+};
+
+/*
+ * What packets are addressed to: a GUID with its LIDs, and with the P_Keys that
+ * fabric/pkey_tables.h holds for it. Every end port has an endpoint of its own for good. More can
+ * be put behind an adapter's port and removed again, and a removed endpoint's index is reused.
+ */
+struct endpoint {
+	uint64_t guid; /* 0 until the port has been read. */
+	uint32_t
+		port; /* The end port that carries its packets; NO_INDEX while the index is free. */
+	uint32_t lid; /* The base LID that we assigned, or 0. An absent endpoint keeps it. */
+	uint32_t found_lid; /* The LID that the endpoint itself last reported, valid or not. */
+	/* Counts the times that it forgot its SA registrations, and each reuse of the index. */
+	uint16_t restarts;
+	uint8_t lmc;
 };
 
 struct fabric_switch {
@@ -121,9 +138,11 @@ struct awaited_host {
 struct fabric {
 	struct node *nodes;
 	struct port *ports;
+	struct endpoint *endpoints;
 	struct fabric_switch *switches;
+
 	uint32_t *switch_by_port; /* For fabric_switch_of(): small enough to stay in the cache. */
-	uint32_t node_count, port_count, switch_count;
+	uint32_t node_count, port_count, endpoint_count, switch_count;
 	uint32_t own_port; /* The manager's end port, or NO_INDEX. */
 	/* By node, from a capture or for one; NULL otherwise. No node may be added then. */
 	struct abilities *abilities;
@@ -131,7 +150,8 @@ struct fabric {
 	struct awaited_host *awaited;
 	uint32_t awaited_count;
 
-	size_t node_capacity, port_capacity, switch_capacity;
+	size_t node_capacity, port_capacity, endpoint_capacity, switch_capacity;
+	uint32_t first_free_endpoint; /* No lower index is free. */
 	struct guid_index *index; /* Shared between copies until one adds a GUID. */
 };
 
@@ -169,9 +189,20 @@ void fabric_connect(struct fabric *fabric, uint32_t a, uint32_t b);
 /* Unplugs both ends. Does nothing to a port without a peer. */
 void fabric_disconnect(struct fabric *fabric, uint32_t port);
 
+/*
+ * Puts a further endpoint, without a LID, behind an adapter's port. Returns its index, which is the
+ * lowest free one; or NO_INDEX if the GUID is 0 or in use, or past FABRIC_MAX_ENDPOINTS.
+ */
+uint32_t fabric_add_endpoint(struct fabric *fabric, uint32_t port, uint64_t guid);
+/* Frees the index of an endpoint that fabric_add_endpoint() has added. */
+void fabric_remove_endpoint(struct fabric *fabric, uint32_t endpoint);
+
 /* These find absent nodes and ports too, and return NO_INDEX for an unknown GUID. */
 uint32_t fabric_node_by_guid(const struct fabric *fabric, uint64_t guid);
+uint32_t fabric_endpoint_by_guid(const struct fabric *fabric, uint64_t guid);
+/* Finds an end port only by the GUID of its own endpoint. */
 uint32_t fabric_port_by_guid(const struct fabric *fabric, uint64_t guid);
+
 /* Whether a node or a port has it. */
 bool fabric_has_guid(const struct fabric *fabric, uint64_t guid);
 
@@ -192,6 +223,40 @@ const char *link_speed_name(enum link_speed speed);
 static inline const struct node *fabric_node_of(const struct fabric *fabric, uint32_t port)
 {
 	return &fabric->nodes[fabric->ports[port].node];
+}
+
+/* An end port's own endpoint. For any other port, one whose GUID and LID are 0. */
+static inline const struct endpoint *fabric_endpoint_of(const struct fabric *fabric, uint32_t port)
+{
+	static const struct endpoint none = { .port = NO_INDEX };
+	uint32_t endpoint = fabric->ports[port].endpoint;
+
+	return endpoint == NO_INDEX ? &none : &fabric->endpoints[endpoint];
+}
+
+static inline uint64_t fabric_guid_of(const struct fabric *fabric, uint32_t port)
+{
+	return fabric_endpoint_of(fabric, port)->guid;
+}
+
+static inline uint32_t fabric_lid_of(const struct fabric *fabric, uint32_t port)
+{
+	return fabric_endpoint_of(fabric, port)->lid;
+}
+
+/* An end port's own endpoint, to be changed. */
+static inline struct endpoint *fabric_edit_endpoint(struct fabric *fabric, uint32_t port)
+{
+	assert(fabric->ports[port].endpoint != NO_INDEX);
+	return &fabric->endpoints[fabric->ports[port].endpoint];
+}
+
+/* Whether the endpoint is its port's own, and not one that fabric_add_endpoint() has added. */
+static inline bool fabric_is_own_endpoint(const struct fabric *fabric, uint32_t endpoint)
+{
+	uint32_t port = fabric->endpoints[endpoint].port;
+
+	return port != NO_INDEX && fabric->ports[port].endpoint == endpoint;
 }
 
 static inline const struct abilities *fabric_abilities(const struct fabric *fabric, uint32_t node)
@@ -254,6 +319,13 @@ static inline bool fabric_is_live_end_port(const struct fabric *fabric, uint32_t
 
 	return (fabric_is_switch_port(fabric, port) ? !end->number : end->peer != NO_INDEX) &&
 	       fabric->nodes[end->node].present;
+}
+
+/* An endpoint whose port is on the fabric now. False for NO_INDEX and for a free index. */
+static inline bool fabric_is_live_endpoint(const struct fabric *fabric, uint32_t endpoint)
+{
+	return endpoint < fabric->endpoint_count && fabric->endpoints[endpoint].port != NO_INDEX &&
+	       fabric_is_live_end_port(fabric, fabric->endpoints[endpoint].port);
 }
 
 /* A live end port that carries data: it is Active, or a switch's own. False for NO_INDEX. */

@@ -97,10 +97,10 @@ static bool match_lid(struct search *search, const struct reading *reading, uint
 
 	for (unsigned number = 0; number <= fabric->nodes[node].port_count; number++) {
 		uint32_t index = fabric_port_at(fabric, node, number);
-		const struct port *port = &fabric->ports[index];
-		uint32_t base = port->lid ?: port->found_lid;
+		const struct endpoint *endpoint = fabric_endpoint_of(fabric, index);
+		uint32_t base = endpoint->lid ?: endpoint->found_lid;
 
-		if (!base || lid < base || lid >= base + (1U << port->lmc) ||
+		if (!base || lid < base || lid >= base + (1U << endpoint->lmc) ||
 		    !fabric_is_end_port(fabric, index))
 			continue;
 		offer(search, reading, (struct place){ node, index },

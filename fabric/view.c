@@ -8,7 +8,7 @@
 
 static uint32_t lids_end(const struct fabric *fabric, uint32_t port)
 {
-	const struct port *end = &fabric->ports[port];
+	const struct endpoint *end = fabric_endpoint_of(fabric, port);
 
 	return end->lid && fabric_is_live_end_port(fabric, port) ? end->lid + (1u << end->lmc) : 0;
 }
@@ -25,7 +25,8 @@ struct view *view_create(struct fabric *fabric, struct plan *plan)
 	view->port_by_lid = xcalloc(view->lid_count, sizeof(*view->port_by_lid));
 	memset(view->port_by_lid, 0xff, view->lid_count * sizeof(*view->port_by_lid));
 	for (uint32_t port = 0; port < fabric->port_count; port++)
-		for (uint32_t lid = fabric->ports[port].lid; lid < lids_end(fabric, port); lid++)
+		for (uint32_t lid = fabric_lid_of(fabric, port); lid < lids_end(fabric, port);
+		     lid++)
 			view->port_by_lid[lid] = port;
 	return view;
 }

@@ -117,7 +117,7 @@ static bool has_detours(const struct graph *graph, const struct plan *plan)
 			continue;
 
 		uint32_t *hops = measure_distances(graph, leaf);
-		uint32_t lid = graph->fabric->ports[graph->vertices[leaf].first_port].lid;
+		uint32_t lid = fabric_lid_of(graph->fabric, graph->vertices[leaf].first_port);
 
 		for (uint32_t v = 0; v < graph->count; v++)
 			for (uint32_t at = v; graph->vertices[v].hosts && at != leaf && !found;) {

@@ -37,7 +37,8 @@ static uint32_t *find_owners(const struct fabric *fabric, uint32_t lid_count)
 
 	memset(owner, 0xff, lid_count * sizeof(*owner));
 	for (uint32_t i = 0; i < fabric->port_count; i++) {
-		uint32_t base = fabric->ports[i].lid, end = base + (1U << fabric->ports[i].lmc);
+		uint32_t base = fabric_lid_of(fabric, i),
+			 end = base + (1U << fabric_endpoint_of(fabric, i)->lmc);
 
 		if (graph_exit_port(fabric, i) == NO_INDEX || end > lid_count)
 			continue;
@@ -87,11 +88,11 @@ static struct end describe_end(const struct graph *graph, uint32_t port)
 {
 	const struct fabric *fabric = graph->fabric;
 	struct end end = {
-		.guid = fabric->ports[port].guid,
+		.guid = fabric_guid_of(fabric, port),
 		.port = port,
 		.exit_port = graph_exit_port(fabric, port),
-		.lid = fabric->ports[port].lid,
-		.lmc = fabric->ports[port].lmc,
+		.lid = fabric_lid_of(fabric, port),
+		.lmc = fabric_endpoint_of(fabric, port)->lmc,
 		.vertex = graph->vertex_of[fabric_switch_of(fabric, graph_exit_port(fabric, port))],
 		.is_host = graph_is_host(fabric, port),
 	};
@@ -159,7 +160,7 @@ struct destination *destinations_list(const struct graph *graph, uint32_t lid_co
 	struct destination *list = xcalloc(lid_count, sizeof(*list));
 
 	for (uint32_t lid = 1; lid < lid_count; lid++)
-		if (owner[lid] != NO_INDEX && fabric->ports[owner[lid]].lid == lid)
+		if (owner[lid] != NO_INDEX && fabric_lid_of(fabric, owner[lid]) == lid)
 			ends[end_count++] = describe_end(graph, owner[lid]);
 	for (uint32_t i = 0; i < fabric->awaited_count; i++) {
 		struct end end = describe_awaited(graph, &fabric->awaited[i]);

@@ -14,10 +14,10 @@ static uint32_t count_lids(const struct fabric *fabric)
 	uint32_t max_lid = fabric_max_lid(fabric), top = 0;
 
 	for (uint32_t i = 0; i < fabric->port_count; i++) {
-		const struct port *port = &fabric->ports[i];
-		uint32_t last = port->lid + (1U << port->lmc) - 1;
+		const struct endpoint *endpoint = fabric_endpoint_of(fabric, i);
+		uint32_t last = endpoint->lid + (1U << endpoint->lmc) - 1;
 
-		if (port->lid &&
+		if (endpoint->lid &&
 		    last <= (fabric_is_live_end_port(fabric, i) ? MAX_UNICAST_LID : max_lid))
 			top = MAX(top, last);
 	}

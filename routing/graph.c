@@ -163,7 +163,8 @@ uint32_t graph_exit_port(const struct fabric *fabric, uint32_t end_port)
 {
 	const struct port *port = &fabric->ports[end_port];
 
-	if (!port->lid || port->sidelined || !fabric_is_end_port(fabric, end_port))
+	if (!fabric_lid_of(fabric, end_port) || port->sidelined ||
+	    !fabric_is_end_port(fabric, end_port))
 		return NO_INDEX;
 
 	uint32_t exit = port->number ? port->last_peer : end_port;

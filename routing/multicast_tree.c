@@ -192,7 +192,7 @@ static bool try_root(struct search *s, uint32_t root)
 	s->toward_root[s->graph.vertices[root].sw] = 0;
 	s->joined[0] = root;
 	s->joined_count = 1;
-	grow(s, s->fabric->ports[s->graph.vertices[root].first_port].lid);
+	grow(s, fabric_lid_of(s->fabric, s->graph.vertices[root].first_port));
 	grow(s, 0);
 	/* Growing saw only the VLs on which packets start. */
 	if (s->joined_count == s->graph.count)
@@ -207,7 +207,7 @@ static bool try_root(struct search *s, uint32_t root)
  */
 static uint32_t rate_root(const struct search *s, uint32_t root)
 {
-	uint32_t lid = s->fabric->ports[s->graph.vertices[root].first_port].lid, count = 0;
+	uint32_t lid = fabric_lid_of(s->fabric, s->graph.vertices[root].first_port), count = 0;
 
 	for (uint32_t v = 0; v < s->graph.count; v++) {
 		uint32_t first = trunk_for(s, s->graph.vertices[v].sw, lid);

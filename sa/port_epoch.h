@@ -12,7 +12,8 @@ struct port_epoch {
 
 static inline struct port_epoch port_epoch_of(const struct fabric *fabric, uint32_t port)
 {
-	return (struct port_epoch){ fabric->ports[port].guid, port, fabric->ports[port].restarts };
+	return (struct port_epoch){ fabric_guid_of(fabric, port), port,
+				    fabric_endpoint_of(fabric, port)->restarts };
 }
 
 /* False once the port has left the fabric or restarted. */
@@ -21,8 +22,8 @@ static inline bool port_epoch_lasts(const struct port_epoch *port_epoch,
 {
 	uint32_t port = port_epoch->port;
 
-	return port < fabric->port_count && fabric->ports[port].guid == port_epoch->guid &&
-	       fabric->ports[port].restarts == port_epoch->restarts &&
+	return port < fabric->port_count && fabric_guid_of(fabric, port) == port_epoch->guid &&
+	       fabric_endpoint_of(fabric, port)->restarts == port_epoch->restarts &&
 	       fabric_is_live_end_port(fabric, port);
 }
 

@@ -31,7 +31,7 @@ bool query_policy_grants(const struct query *query, uint32_t port, uint16_t pkey
 {
 	const struct fabric *fabric = query->view->fabric;
 	const struct node *node = fabric_node_of(fabric, port);
-	struct policy_subject subject = { fabric->ports[port].guid, node->guid, node->type,
+	struct policy_subject subject = { fabric_guid_of(fabric, port), node->guid, node->type,
 					  port == fabric->own_port };
 
 	return policy_grants(query->policy, &subject, pkey);
@@ -48,7 +48,7 @@ uint32_t query_port_by_guid(const struct query *query, uint64_t guid)
 	const struct fabric *fabric = query->view->fabric;
 
 	/* Cache misses are most of a query's cost, and nearly every query names its sender. */
-	if (guid == fabric->ports[query->requester].guid)
+	if (guid == fabric_guid_of(fabric, query->requester))
 		return query->requester;
 
 	uint32_t port = route_map_port_by_guid(query->routes, guid);
@@ -65,7 +65,8 @@ int query_port_by_gid(const struct query *query, const uint8_t *gid, uint32_t *p
 	if (prefix != query->config->subnet_prefix && prefix != LINK_LOCAL_PREFIX)
 		return SA_INVALID_GID;
 	*port = query_port_by_guid(query, guid);
-	if (*port != NO_INDEX && view_port_by_lid(query->view, fabric->ports[*port].lid) == *port)
+	if (*port != NO_INDEX &&
+	    view_port_by_lid(query->view, fabric_lid_of(fabric, *port)) == *port)
 		return SA_OK;
 	if (*port != NO_INDEX && !fabric_is_live_end_port(fabric, *port))
 		return SA_NO_RECORDS;

@@ -112,14 +112,14 @@ static bool is_in_service(const struct view *view, uint32_t port)
 	const struct fabric *fabric = view->fabric;
 
 	return port < fabric->port_count &&
-	       view_port_by_lid(view, fabric->ports[port].lid) == port &&
+	       view_port_by_lid(view, fabric_lid_of(fabric, port)) == port &&
 	       (fabric->ports[port].state == PORT_ACTIVE || !fabric->ports[port].number);
 }
 
 static void announce(struct sa_state *state, uint16_t trap_number, const struct view *view,
 		     uint32_t port)
 {
-	uint64_t guid = view->fabric->ports[port].guid;
+	uint64_t guid = fabric_guid_of(view->fabric, port);
 	const struct port_aliases *aliases = aliases_of(state->alias_editor.aliases, guid);
 
 	notices_add_port(&state->notices, trap_number, view, port, guid);
@@ -153,9 +153,10 @@ static void revoke_clashing_aliases(struct sa_state *state, const struct view *v
 
 	for (uint32_t port = 0; state->alias_editor.aliases->count && port < fabric->port_count;
 	     port++) {
-		if (!fabric->ports[port].guid || (state->view && is_in_service(state->view, port)))
+		if (!fabric_guid_of(fabric, port) ||
+		    (state->view && is_in_service(state->view, port)))
 			continue;
-		alias_revoke(&state->alias_editor, view, fabric->ports[port].guid);
+		alias_revoke(&state->alias_editor, view, fabric_guid_of(fabric, port));
 		alias_revoke(&state->alias_editor, view, fabric_node_of(fabric, port)->guid);
 	}
 }
@@ -167,10 +168,10 @@ void state_follow(struct sa_state *state, struct view *view)
 	state->multicast.common = (struct common_ground){ 0 };
 	state->multicast.mlid_count = fabric_mlid_capacity(fabric);
 	if (fabric->own_port != NO_INDEX) {
-		state->notices.own_guid = fabric->ports[fabric->own_port].guid;
+		state->notices.own_guid = fabric_guid_of(fabric, fabric->own_port);
 		/* A view shows no LID for a port that is being renumbered. */
 		state->notices.own_lid =
-			fabric->ports[fabric->own_port].lid ?: state->notices.own_lid;
+			fabric_lid_of(fabric, fabric->own_port) ?: state->notices.own_lid;
 	}
 	subscriptions_prune(&state->subscriptions, view);
 	revoke_clashing_aliases(state, view);

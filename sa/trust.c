@@ -13,7 +13,7 @@ bool comes_from_manager(const struct query *query)
 
 	return query->requester == fabric->own_port ||
 	       (port->capabilities & CAP_IS_SM &&
-		config_allows_manager(query->config, port->guid) &&
+		config_allows_manager(query->config, fabric_guid_of(fabric, query->requester)) &&
 		query->attr_cache->get(query->attr_cache, query->requester, UMAD_SM_ATTR_SM_INFO, 0,
 				       info));
 }

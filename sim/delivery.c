@@ -147,11 +147,11 @@ void sim_emit(struct sim *sim, uint32_t port, const struct sim_packet *packet)
 	transmit(sim, port, &copy, 0, NULL);
 }
 
-static uint16_t source_lid(const struct port *port, uint16_t path_bits)
+static uint16_t source_lid(const struct endpoint *endpoint, uint16_t path_bits)
 {
-	uint32_t mask = (1U << port->lmc) - 1;
+	uint32_t mask = (1U << endpoint->lmc) - 1;
 
-	return (port->lid & ~mask) | (path_bits & mask);
+	return (endpoint->lid & ~mask) | (path_bits & mask);
 }
 
 int sim_send(struct sim *sim, uint32_t port, const struct sim_packet *packet)
@@ -163,7 +163,7 @@ int sim_send(struct sim *sim, uint32_t port, const struct sim_packet *packet)
 		sim->stats.drops[SIM_DROP_FAULT]++;
 		return 0;
 	}
-	copy.slid = source_lid(&sim->fabric->ports[port], copy.slid);
+	copy.slid = source_lid(fabric_endpoint_of(sim->fabric, port), copy.slid);
 	return transmit(sim, port, &copy, 0, NULL);
 }
 
@@ -173,7 +173,7 @@ int sim_send_smp(struct sim *sim, uint32_t port, const struct sim_packet *packet
 	struct sim_packet copy = *packet;
 
 	*smp = NULL;
-	copy.slid = source_lid(&sim->fabric->ports[port], copy.slid);
+	copy.slid = source_lid(fabric_endpoint_of(sim->fabric, port), copy.slid);
 	return transmit(sim, port, &copy, 0, smp);
 }
 
@@ -206,7 +206,8 @@ static void turn_around(const struct sim_request *request)
 	uint8_t gid[sizeof(packet->sgid)];
 
 	smp_turn_around(packet->mad, request->status);
-	packet->slid = source_lid(&request->sim->fabric->ports[request->port], packet->dlid);
+	packet->slid =
+		source_lid(fabric_endpoint_of(request->sim->fabric, request->port), packet->dlid);
 	packet->dlid = asker;
 	if (!packet->destination_qp)
 		return;

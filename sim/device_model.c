@@ -235,7 +235,9 @@ static void reset_port(struct sim *sim, uint32_t index)
 		.extended2_enabled = sim_model_extended_speeds2(model),
 		.fdr10_enabled = model->mellanox_port_info,
 	};
-	port->lid = port->lmc = 0;
+	if (port->endpoint != NO_INDEX)
+		sim->fabric->endpoints[port->endpoint].lid =
+			sim->fabric->endpoints[port->endpoint].lmc = 0;
 	port->mtu = mtu_from_code(model->mtu_cap);
 	port->data_vls = vls_from_code(model->vl_cap);
 	port->capabilities = is_end ? model->capabilities : 0;

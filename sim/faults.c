@@ -171,7 +171,7 @@ void sim_duplicate_guid(struct sim *sim, uint32_t node, uint32_t original)
 			source = from->first_port;
 		else if (from->type != NODE_SWITCH && MAX(number, 1) <= from->port_count)
 			source = from->first_port + MAX(number, 1);
-		sim->fabric->ports[port].guid = sim->own_port_guids[source];
+		fabric_edit_endpoint(sim->fabric, port)->guid = sim->own_port_guids[source];
 	}
 	sim_reboot(sim, node, 0);
 }
@@ -264,7 +264,7 @@ int sim_count_errors(struct sim *sim, uint32_t port, const char *counter, uint64
 int sim_raise_trap(struct sim *sim, uint32_t port, unsigned number)
 {
 	uint32_t end = fabric_end_port_of(sim->fabric, port);
-	uint16_t lid = sim->fabric->ports[end].lid;
+	uint16_t lid = fabric_lid_of(sim->fabric, end);
 	struct sim_packet culprit = {
 		.slid = lid,
 		.dlid = lid,

@@ -98,7 +98,7 @@ enum sim_drop sim_may_enter(const struct sim *sim, uint32_t port, uint16_t pkey)
 
 bool sim_owns_lid(const struct sim *sim, uint32_t port, uint16_t lid)
 {
-	const struct port *own = &sim->fabric->ports[port];
+	const struct endpoint *own = fabric_endpoint_of(sim->fabric, port);
 
 	return own->lid && !((lid ^ own->lid) >> own->lmc);
 }

@@ -170,7 +170,7 @@ enum sim_drop sim_walk_directed(struct sim *sim, struct sim_packet *packet, stru
 		if (step.action == SIM_DISCARD)
 			return SIM_DROP_MALFORMED;
 		if (step.action == SIM_ON_TO_LID) {
-			packet->slid = fabric->ports[node->first_port].lid;
+			packet->slid = fabric_lid_of(fabric, node->first_port);
 			packet->dlid = step.target;
 			drop = sim_walk_unicast(sim, packet, walk);
 			entry = SIM_BY_LID;

@@ -39,9 +39,9 @@ static void adopt_port(struct sim *sim, uint32_t index)
 {
 	struct port *port = &sim->fabric->ports[index];
 
-	if (!port->guid && fabric_is_end_port(sim->fabric, index))
+	if (!fabric_guid_of(sim->fabric, index) && fabric_is_end_port(sim->fabric, index))
 		invent_guid(sim->fabric, index);
-	sim->own_port_guids[index] = port->guid;
+	sim->own_port_guids[index] = fabric_guid_of(sim->fabric, index);
 	sim->ports[index].cable_width = port->width ?: 4;
 	sim->ports[index].cable_speed = port->speed ?: SPEED_SDR;
 	sim->ports[index].down_ns = SIM_NEVER;
@@ -51,7 +51,6 @@ static void adopt_port(struct sim *sim, uint32_t index)
 static void adopt_node(struct sim *sim, uint32_t index)
 {
 	const struct node *node = &sim->fabric->nodes[index];
-	struct port *ports = &sim->fabric->ports[node->first_port];
 	uint8_t lmcs[NODE_MAX_PORTS + 1];
 
 	sim->nodes[index].agent_ns = sim->options.agent_ns;
@@ -59,15 +58,21 @@ static void adopt_node(struct sim *sim, uint32_t index)
 	sim->nodes[index].own_system_guid = node->system_guid;
 	for (unsigned number = 0; number <= node->port_count; number++) {
 		adopt_port(sim, node->first_port + number);
-		lmcs[number] = ports[number].lmc;
+		lmcs[number] = fabric_endpoint_of(sim->fabric, node->first_port + number)->lmc;
 	}
 	sim_model_choose(sim, index);
 	sim_model_reset(sim, index);
 	for (unsigned number = 0; number <= node->port_count && sim->options.keep_lids; number++) {
-		ports[number].lid = ports[number].found_lid;
+		if (!fabric_is_end_port(sim->fabric, node->first_port + number))
+			continue;
+
+		struct endpoint *endpoint =
+			fabric_edit_endpoint(sim->fabric, node->first_port + number);
+
+		endpoint->lid = endpoint->found_lid;
 		if (!fabric_is_switch_port(sim->fabric, node->first_port) ||
 		    !fabric_is_base_port0(sim->fabric, node->first_port + number))
-			ports[number].lmc = lmcs[number];
+			endpoint->lmc = lmcs[number];
 	}
 	if (node->type == NODE_SWITCH) {
 		struct fabric_switch *limits = &sim->fabric->switches[node->switch_index];

@@ -165,7 +165,7 @@ uint64_t *sim_guid_table(const struct sim *sim, uint32_t port)
 
 	if (!set->guids)
 		set->guids = xcalloc(sim_model_of(sim, port)->guid_capacity, sizeof(*set->guids));
-	set->guids[0] = sim->fabric->ports[port].guid;
+	set->guids[0] = fabric_guid_of(sim->fabric, port);
 	return set->guids;
 }
 

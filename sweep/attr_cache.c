@@ -19,7 +19,7 @@ static bool recall_node_info(const struct survey *survey, uint32_t end_port, uin
 	field_set(data, IB_NODE_NPORTS_F, node->port_count);
 	field_set64(data, IB_NODE_SYSTEM_GUID_F, node->system_guid);
 	field_set64(data, IB_NODE_GUID_F, node->guid);
-	field_set64(data, IB_NODE_PORT_GUID_F, fabric->ports[end_port].guid);
+	field_set64(data, IB_NODE_PORT_GUID_F, fabric_guid_of(fabric, end_port));
 	field_set(data, IB_NODE_PARTITION_CAP_F, node->partition_capacity);
 	field_set(data, IB_NODE_DEVID_F, node->device_id);
 	field_set(data, IB_NODE_REVISION_F, node->revision);

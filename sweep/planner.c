@@ -58,17 +58,19 @@ static void offload(struct planner *planner, void (*work)(struct sm_job *),
 static void take_lids(struct survey *survey, const struct fabric *numbered)
 {
 	struct fabric *fabric = survey->fabric;
-	bool own_changed =
-		fabric->ports[fabric->own_port].lid != numbered->ports[fabric->own_port].lid;
+	bool own_changed = fabric_lid_of(fabric, fabric->own_port) !=
+			   fabric_lid_of(numbered, fabric->own_port);
 
-	for (uint32_t index = 0; index < fabric->port_count; index++) {
-		struct port *port = &fabric->ports[index];
+	for (uint32_t index = 0; index < fabric->endpoint_count; index++) {
+		struct endpoint *endpoint = &fabric->endpoints[index];
 
-		port->lid = numbered->ports[index].lid;
-		port->lmc = numbered->ports[index].lmc;
-		if (own_changed || port->lid != port->found_lid)
-			survey->ports[index].writes.checked = false;
+		endpoint->lid = numbered->endpoints[index].lid;
+		endpoint->lmc = numbered->endpoints[index].lmc;
+		if (endpoint->lid != endpoint->found_lid && endpoint->port != NO_INDEX)
+			survey->ports[endpoint->port].writes.checked = false;
 	}
+	for (uint32_t port = 0; own_changed && port < fabric->port_count; port++)
+		survey->ports[port].writes.checked = false;
 }
 
 static void number(struct planner *planner, struct fabric *fabric)
@@ -91,9 +93,9 @@ static uint32_t lid_count_of(const struct fabric *fabric)
 {
 	uint32_t count = MAX(absent_hosts_lid_end(fabric), 1);
 
-	for (const struct port *port = fabric->ports; port < fabric->ports + fabric->port_count;
-	     port++)
-		count = MAX(count, port->lid + (1u << port->lmc));
+	for (const struct endpoint *end = fabric->endpoints;
+	     end < fabric->endpoints + fabric->endpoint_count; end++)
+		count = MAX(count, end->lid + (1u << end->lmc));
 	return count;
 }
 

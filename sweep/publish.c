@@ -31,10 +31,12 @@ static void publish(struct sweep *sweep, struct view *view)
 }
 
 /* It still answers to its old LID, so the SA must give out neither until it has the new one. */
-static bool is_being_renumbered(const struct port *port)
+static bool is_being_renumbered(const struct fabric *fabric, uint32_t index)
 {
-	return port->lid && port->found_lid && port->found_lid != port->lid &&
-	       port->state == PORT_ACTIVE;
+	const struct endpoint *endpoint = &fabric->endpoints[index];
+
+	return endpoint->lid && endpoint->found_lid && endpoint->found_lid != endpoint->lid &&
+	       fabric->ports[endpoint->port].state == PORT_ACTIVE;
 }
 
 void publish_survey(struct sweep *sweep, struct plan *plan)
@@ -42,9 +44,9 @@ void publish_survey(struct sweep *sweep, struct plan *plan)
 	struct fabric *fabric = plan ? admission_snapshot(&sweep->survey, &sweep->room)
 				     : fabric_copy_into(&sweep->room, sweep->survey.fabric);
 
-	for (uint32_t port = 0; plan && port < fabric->port_count; port++)
-		if (is_being_renumbered(&fabric->ports[port]))
-			fabric->ports[port].lid = 0;
+	for (uint32_t endpoint = 0; plan && endpoint < fabric->endpoint_count; endpoint++)
+		if (is_being_renumbered(fabric, endpoint))
+			fabric->endpoints[endpoint].lid = 0;
 	publish(sweep, view_create(fabric, plan));
 }
 
@@ -53,12 +55,12 @@ void role_withhold_old_lids(struct sweep *sweep)
 	const struct view *view = sweep->view;
 	struct fabric *fabric = NULL;
 
-	for (uint32_t port = 0; view->plan && port < view->fabric->port_count; port++) {
-		if (!view->fabric->ports[port].lid ||
-		    !is_being_renumbered(&sweep->survey.fabric->ports[port]))
+	for (uint32_t index = 0; view->plan && index < view->fabric->endpoint_count; index++) {
+		if (!view->fabric->endpoints[index].lid ||
+		    !is_being_renumbered(sweep->survey.fabric, index))
 			continue;
 		fabric = fabric ?: fabric_copy(view->fabric);
-		fabric->ports[port].lid = 0;
+		fabric->endpoints[index].lid = 0;
 	}
 	if (fabric)
 		publish(sweep, view_create(fabric, view->plan));
@@ -69,9 +71,12 @@ void publish_target(struct sweep *sweep)
 	struct view *target = sweep->program.target;
 	bool renumbers = false;
 
-	for (size_t i = 0; i < sweep->program.ports.unfinished.count; i++)
-		renumbers |= is_being_renumbered(
-			&sweep->survey.fabric->ports[sweep->program.ports.unfinished.at[i]]);
+	for (size_t i = 0; i < sweep->program.ports.unfinished.count; i++) {
+		const struct fabric *fabric = sweep->survey.fabric;
+		uint32_t endpoint = fabric->ports[sweep->program.ports.unfinished.at[i]].endpoint;
+
+		renumbers |= endpoint != NO_INDEX && is_being_renumbered(fabric, endpoint);
+	}
 	/* A view that has a keyring has been published before. */
 	if (!target->pkey_tables && !renumbers)
 		publish(sweep, view_get(target));
@@ -154,11 +159,11 @@ static void enter_as_master(struct sweep *sweep)
 /* What another master has given since counts for more. Our leases stay in the book. */
 static void forget_given_lids(struct fabric *fabric)
 {
-	for (uint32_t index = 0; index < fabric->port_count; index++) {
-		struct port *port = &fabric->ports[index];
+	for (uint32_t index = 0; index < fabric->endpoint_count; index++) {
+		struct endpoint *endpoint = &fabric->endpoints[index];
 
-		if (port->lid != port->found_lid || !fabric_is_live_end_port(fabric, index))
-			port->lid = 0;
+		if (endpoint->lid != endpoint->found_lid || !fabric_is_live_endpoint(fabric, index))
+			endpoint->lid = 0;
 	}
 }
 
@@ -172,8 +177,10 @@ static void honour_found_lids(struct survey *survey)
 		struct port *port = &fabric->ports[index];
 
 		if (fabric_is_live_end_port(fabric, index) && port->number &&
-		    port->state != PORT_ACTIVE && port->found_lid <= max_lid)
-			port->lid = port->found_lid;
+		    port->state != PORT_ACTIVE &&
+		    fabric_endpoint_of(fabric, index)->found_lid <= max_lid)
+			fabric_edit_endpoint(fabric, index)->lid =
+				fabric_endpoint_of(fabric, index)->found_lid;
 	}
 }
 
@@ -182,7 +189,7 @@ static bool most_ports_name_another(const struct sweep *sweep)
 {
 	const struct survey *survey = &sweep->survey;
 	const struct fabric *fabric = survey->fabric;
-	const struct port *own = &fabric->ports[fabric->own_port];
+	const struct endpoint *own = fabric_endpoint_of(fabric, fabric->own_port);
 	const struct lid_lease *lease = guid2lid_find(sweep->context.guid2lid, own->guid);
 	uint32_t own_lid = own->found_lid || !lease ? own->found_lid : lease->lid;
 	long lead = 0;

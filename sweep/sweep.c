@@ -472,7 +472,7 @@ const struct sweep_status *sweep_status(struct sweep *sweep)
 	sweep->status.default_key_index = sweep->local.default_key_index;
 	if (sweep->local.identified)
 		sweep->status.own_guid =
-			sweep->survey.fabric->ports[sweep->survey.fabric->own_port].guid;
+			fabric_guid_of(sweep->survey.fabric, sweep->survey.fabric->own_port);
 	sweep->status.smp_gets = counters.gets;
 	sweep->status.smp_sets = counters.sets;
 	sweep->status.smp_timeouts = counters.timeouts;

@@ -159,7 +159,7 @@ static int judge_counters(struct audit *audit, struct error *err)
 	int rc = 0;
 
 	counter_totals_grow(&totals, fabric->port_count);
-	if (fabric->ports[fabric->own_port].lid)
+	if (fabric_lid_of(fabric, fabric->own_port))
 		rc = audit_session_read_counters(&audit->session, audit->view, &totals, err);
 	link_errors_judge_totals(fabric, &totals, &audit->session.problems);
 	for (uint32_t port = 0; port < fabric->port_count; port++)
@@ -181,8 +181,8 @@ static void compare_with_weft(struct audit *audit)
 	struct error err;
 
 	audit_session_show(&audit->session, "routing as weft would");
-	for (uint32_t port = 0; port < fabric->port_count; port++)
-		fabric->ports[port].lid = fabric->ports[port].lmc = 0;
+	for (uint32_t i = 0; i < fabric->endpoint_count; i++)
+		fabric->endpoints[i].lid = fabric->endpoints[i].lmc = 0;
 
 	json_t *assessment = plan_command_route(fabric, &err);
 
@@ -202,12 +202,12 @@ static void describe_fabric(struct audit *audit, const struct port_choice *choic
 
 	for (const struct manager_info *manager = readout->managers;
 	     manager < readout->managers + readout->manager_count; manager++)
-		json_array_append_new(managers,
-				      json_pack("{s:o, s:i, s:i, s:s}", "place",
-						quality_json_place(fabric, manager->port), "lid",
-						fabric->ports[manager->port].found_lid, "priority",
-						manager->priority, "state",
-						sm_state_name(manager->state)));
+		json_array_append_new(
+			managers,
+			json_pack("{s:o, s:i, s:i, s:s}", "place",
+				  quality_json_place(fabric, manager->port), "lid",
+				  fabric_endpoint_of(fabric, manager->port)->found_lid, "priority",
+				  manager->priority, "state", sm_state_name(manager->state)));
 	json_object_update_new(
 		audit->report,
 		json_pack("{s:o, s:i, s:i, s:i, s:i, s:i, s:o}", "port",
@@ -256,7 +256,7 @@ static int save_capture(const struct audit_reader *readout, const char *path, st
 		fabric->abilities[node] = audit_reader_abilities(readout, node);
 	for (uint32_t port = 0; port < fabric->port_count; port++)
 		if (fabric_is_end_port(fabric, port))
-			fabric->ports[port].lmc =
+			fabric_edit_endpoint(fabric, port)->lmc =
 				field_get(readout->survey.ports[port].info, IB_PORT_LMC_F);
 
 	int rc = topology_write(fabric, file);

@@ -101,11 +101,11 @@ static void drop_inactive_link(struct survey *survey, struct fabric *copy, uint3
 /* `owners` is by LID. */
 static void take_lid(struct survey *survey, struct fabric *copy, uint32_t index, uint32_t *owners)
 {
-	struct port *port = &copy->ports[index];
+	struct endpoint *endpoint = fabric_edit_endpoint(copy, index);
 	unsigned lmc = fabric_is_base_port0(copy, index)
 			       ? 0
 			       : field_get(survey->ports[index].info, IB_PORT_LMC_F);
-	uint32_t lid = port->found_lid, end = lid + (1u << lmc);
+	uint32_t lid = endpoint->found_lid, end = lid + (1u << lmc);
 
 	if (!lid || end > MAX_UNICAST_LID + 1) {
 		problems_raise(survey->problems, "bad-lid", index, "%s is in service with LID %u",
@@ -122,8 +122,8 @@ static void take_lid(struct survey *survey, struct fabric *copy, uint32_t index,
 		}
 		owners[lid] = index;
 	}
-	port->lid = port->found_lid;
-	port->lmc = lmc;
+	endpoint->lid = endpoint->found_lid;
+	endpoint->lmc = lmc;
 }
 
 struct fabric *audit_fabric_in_service(struct survey *survey)

@@ -25,7 +25,7 @@ struct comparison {
 /* The same port in the other fabric, or NO_INDEX. `ibnetdiscover -p` gives only port GUIDs. */
 static uint32_t counterpart(const struct fabric *from, uint32_t port, const struct fabric *to)
 {
-	uint64_t port_guid = from->ports[fabric_end_port_of(from, port)].guid;
+	uint64_t port_guid = fabric_guid_of(from, fabric_end_port_of(from, port));
 	uint32_t end = port_guid ? fabric_port_by_guid(to, port_guid) : NO_INDEX;
 	uint32_t node = end != NO_INDEX ? to->ports[end].node
 					: fabric_node_by_guid(to, fabric_node_of(from, port)->guid);

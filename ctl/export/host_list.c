@@ -63,9 +63,9 @@ struct host_list host_list_create(struct fabric *fabric)
 	uint32_t count, lid = 0;
 
 	/* The order does not depend on LIDs, but only ports that have one get a place in it. */
-	for (uint32_t port = 0; port < fabric->port_count; port++) {
-		fabric->ports[port].lid = fabric_is_live_end_port(fabric, port) ? ++lid : 0;
-		fabric->ports[port].lmc = 0;
+	for (uint32_t i = 0; i < fabric->endpoint_count; i++) {
+		fabric->endpoints[i].lid = fabric_is_live_endpoint(fabric, i) ? ++lid : 0;
+		fabric->endpoints[i].lmc = 0;
 	}
 	graph_init(&graph, fabric, NULL);
 
@@ -76,7 +76,7 @@ struct host_list host_list_create(struct fabric *fabric)
 			add_host(&list, seen, fabric, destinations[i].end_port);
 	/* Two adapters may be cabled back to back. */
 	for (uint32_t port = 0; port < fabric->port_count; port++)
-		if (fabric->ports[port].lid &&
+		if (fabric_lid_of(fabric, port) &&
 		    !fabric_is_switch_port(fabric, fabric->ports[port].peer))
 			add_host(&list, seen, fabric, port);
 	free(destinations);

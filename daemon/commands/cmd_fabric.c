@@ -38,7 +38,8 @@ static json_t *end_port_json(const struct fabric *fabric, uint32_t index)
 	const struct port *port = &fabric->ports[index];
 
 	return reply_pack("{s:i, s:o, s:o, s:i, s:b}", "port", port->number, "guid",
-			  reply_guid(port->guid), "lid", reply_lid(fabric, index), "lmc", port->lmc,
+			  reply_guid(fabric_guid_of(fabric, index)), "lid",
+			  reply_lid(fabric, index), "lmc", fabric_endpoint_of(fabric, index)->lmc,
 			  "present", fabric_is_live_end_port(fabric, index));
 }
 
@@ -56,7 +57,7 @@ static json_t *node_item(const struct reply *reply, uint32_t index)
 	for (uint32_t port = node->first_port; port <= node->first_port + node->port_count;
 	     port++) {
 		links += fabric->ports[port].peer != NO_INDEX;
-		if (fabric_is_end_port(fabric, port) && fabric->ports[port].guid)
+		if (fabric_is_end_port(fabric, port) && fabric_guid_of(fabric, port))
 			json_array_append_new(end_ports, end_port_json(fabric, port));
 	}
 	return reply_pack("{s:o, s:o, s:s, s:b, s:o, s:o, s:o, s:i, s:i, s:o}", "name",

@@ -31,7 +31,7 @@ static bool has_successor(struct manager *manager)
 
 	return status->state != SM_MASTER && has_rival_in(status, SM_MASTER) &&
 	       status->master_lid &&
-	       status->master_lid != fabric->ports[fabric->own_port].found_lid;
+	       status->master_lid != fabric_endpoint_of(fabric, fabric->own_port)->found_lid;
 }
 
 static bool finish_handover(struct call *call)

@@ -37,7 +37,7 @@ static uint32_t end_port_at(const struct fabric *fabric, struct place place)
 	for (uint32_t port = best; port <= node->first_port + node->port_count; port++) {
 		if (fabric_is_live_end_port(fabric, port))
 			return port;
-		if (!fabric->ports[best].guid && fabric->ports[port].guid)
+		if (!fabric_guid_of(fabric, best) && fabric_guid_of(fabric, port))
 			best = port;
 	}
 	return best;
@@ -53,7 +53,7 @@ static int find_end(const struct view *view, const char *name, struct path_end *
 	if (fabric_lookup(view->fabric, name, &place, err))
 		return -ENOENT;
 	end->port = end_port_at(view->fabric, place);
-	end->lid = view->fabric->ports[end->port].lid;
+	end->lid = fabric_lid_of(view->fabric, end->port);
 
 	/* With LMC, each of a port's LIDs has a route of its own. */
 	char *rest;

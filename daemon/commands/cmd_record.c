@@ -18,13 +18,14 @@ void cmd_backup(struct call *call, const json_t *args)
 	/* A standby gives no LIDs, and so knows them only as it found them. */
 	for (uint32_t i = 0; manager_status(manager)->state != SM_MASTER && i < fabric->port_count;
 	     i++) {
-		const struct port *port = &fabric->ports[i];
+		const struct endpoint *endpoint = fabric_endpoint_of(fabric, i);
 
-		if (fabric_is_live_end_port(fabric, i) && port->found_lid &&
-		    port->found_lid <= MAX_UNICAST_LID && port->found_lid % (1U << port->lmc) == 0)
-			guid2lid_set(&guid2lid,
-				     &(struct lid_lease){ port->guid, .lid = port->found_lid,
-							  .lmc = port->lmc });
+		if (fabric_is_live_end_port(fabric, i) && endpoint->found_lid &&
+		    endpoint->found_lid <= MAX_UNICAST_LID &&
+		    endpoint->found_lid % (1U << endpoint->lmc) == 0)
+			guid2lid_set(&guid2lid, &(struct lid_lease){ endpoint->guid,
+								     .lid = endpoint->found_lid,
+								     .lmc = endpoint->lmc });
 	}
 	record_restore_lids(&guid2lid, manager_evidence(manager).guid2lid);
 

@@ -106,7 +106,7 @@ static json_t *own_port_fields(const struct view *view, const char *port_name)
 	return reply_pack("{s:o, s:o, s:o}", "port",
 			  *port_name ? reply_text(port_name) : json_null(), "lid",
 			  own == NO_INDEX ? json_null() : reply_lid(view->fabric, own), "guid",
-			  reply_guid(own == NO_INDEX ? 0 : view->fabric->ports[own].guid));
+			  reply_guid(own == NO_INDEX ? 0 : fabric_guid_of(view->fabric, own)));
 }
 
 /* A manager may have been found since the view was published. */
@@ -139,11 +139,12 @@ static json_t *election_fields(const struct sweep_status *status, const struct f
 		reply_pack("{s:b, s:n, s:[]}", "yielding", status->yielding, "master", "standbys");
 
 	if (fabric->own_port != NO_INDEX && status->state != SM_DISCOVERING)
-		list_manager(fields, fabric,
-			     &(struct manager_info){ .guid = fabric->ports[fabric->own_port].guid,
-						     .port = fabric->own_port,
-						     .priority = status->priority,
-						     .state = status->state });
+		list_manager(
+			fields, fabric,
+			&(struct manager_info){ .guid = fabric_guid_of(fabric, fabric->own_port),
+						.port = fabric->own_port,
+						.priority = status->priority,
+						.state = status->state });
 	for (size_t i = 0; i < status->manager_count; i++)
 		list_manager(fields, fabric, &status->managers[i]);
 	return fields;

@@ -252,7 +252,7 @@ static void check_joins(struct inquiry *inquiry, uint32_t port)
 {
 	const struct sa *sa = inquiry->evidence->sa;
 	const struct refusal *refusal =
-		sa ? sa_latest_refusal(sa, inquiry->fabric->ports[port].guid) : NULL;
+		sa ? sa_latest_refusal(sa, fabric_guid_of(inquiry->fabric, port)) : NULL;
 	char mgid[INET6_ADDRSTRLEN];
 
 	/* Hosts routinely ask for groups that nobody has made, so this alone is no fault. */
@@ -268,7 +268,7 @@ static void check_end_port(struct inquiry *inquiry, uint32_t port)
 {
 	if (!inquiry->evidence->view->plan)
 		return;
-	if (!inquiry->fabric->ports[port].lid)
+	if (!fabric_lid_of(inquiry->fabric, port))
 		find(inquiry,
 		     FINDING("no-lid", SEVERITY_CRITICAL,
 			     "See in `weftctl status` whether LIDs have run out."),

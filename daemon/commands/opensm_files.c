@@ -18,7 +18,7 @@ static size_t count_ports(const struct opensm_snapshot *snapshot)
 
 static uint64_t guid_of(const struct fabric *fabric, uint32_t port)
 {
-	return fabric->ports[fabric_end_port_of(fabric, port)].guid;
+	return fabric_guid_of(fabric, fabric_end_port_of(fabric, port));
 }
 
 /* OpenSM's cache. Without the empty line after an entry, it takes the next for more of the same. */
@@ -42,7 +42,7 @@ static void write_m_key(FILE *out, const struct opensm_snapshot *snapshot, size_
 	const struct fabric *fabric = snapshot->view->fabric;
 
 	if (fabric_is_live_end_port(fabric, port))
-		fprintf(out, HEX64 " " HEX64 "\n\n", fabric->ports[port].guid, snapshot->m_key);
+		fprintf(out, HEX64 " " HEX64 "\n\n", fabric_guid_of(fabric, port), snapshot->m_key);
 }
 
 /* This is how OpenSM knows whose key to use for a port that it has yet to discover. */
@@ -66,10 +66,10 @@ static size_t count_aliases(const struct opensm_snapshot *snapshot)
 static void write_aliases(FILE *out, const struct opensm_snapshot *snapshot, size_t index)
 {
 	const struct alias_block *block = &snapshot->aliases[index];
-	const struct port *port = &snapshot->view->fabric->ports[block->port];
+	const struct endpoint *endpoint = fabric_endpoint_of(snapshot->view->fabric, block->port);
 
-	fprintf(out, "GUIDInfo Record: base_guid=" HEX64 " lid=0x%04x block_num=0x%x", port->guid,
-		port->lid, block->number);
+	fprintf(out, "GUIDInfo Record: base_guid=" HEX64 " lid=0x%04x block_num=0x%x",
+		endpoint->guid, endpoint->lid, block->number);
 	for (unsigned i = 0; i < ALIAS_BLOCK_SIZE; i++)
 		fprintf(out, " guid%u=" HEX64, i, block->guids[i]);
 	fputs("\n\n", out);
@@ -132,10 +132,10 @@ static void write_link_end(FILE *out, const struct fabric *fabric, uint32_t port
 	fprintf(out, "{ %s%s Ports:%02X", node->type == NODE_SWITCH ? "SW" : "CA",
 		end == fabric->own_port ? "-SM" : "", node->port_count);
 	fprintf(out, " SystemGUID:%016" PRIx64 " NodeGUID:%016" PRIx64 " PortGUID:%016" PRIx64,
-		node->system_guid, node->guid, fabric->ports[end].guid);
+		node->system_guid, node->guid, fabric_guid_of(fabric, end));
 	fprintf(out, " VenID:%06X DevID:%04X Rev:%08X {%s} LID:%04X PN:%02X } ", node->vendor_id,
 		node->device_id, node->revision,
-		one_word_name(fabric, fabric->ports[port].node).text, fabric->ports[end].lid,
+		one_word_name(fabric, fabric->ports[port].node).text, fabric_lid_of(fabric, end),
 		fabric->ports[port].number);
 }
 

@@ -255,7 +255,8 @@ static void warn_of_new_lids(json_t *warnings, const struct fabric *fabric, unsi
 	uint32_t unnumbered = lids_assign(copy, &guid2lid, lmc), moved = 0, shrunk = 0;
 
 	for (uint32_t port = 0; port < fabric->port_count; port++) {
-		const struct port *now = &fabric->ports[port], *then = &copy->ports[port];
+		const struct endpoint *now = fabric_endpoint_of(fabric, port);
+		const struct endpoint *then = fabric_endpoint_of(copy, port);
 
 		if (!now->lid || !then->lid || !fabric_is_live_end_port(fabric, port))
 			continue;

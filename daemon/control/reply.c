@@ -141,8 +141,8 @@ json_t *reply_guid(uint64_t guid)
 
 json_t *reply_lid(const struct fabric *fabric, uint32_t end_port)
 {
-	const struct port *port = &fabric->ports[end_port];
-	uint32_t lid = port->lid ?: port->found_lid; /* A standby has assigned none. */
+	const struct endpoint *endpoint = fabric_endpoint_of(fabric, end_port);
+	uint32_t lid = endpoint->lid ?: endpoint->found_lid; /* A standby has assigned none. */
 
 	return lid ? made(json_integer(lid)) : json_null();
 }

@@ -71,7 +71,7 @@ static void follow_old_master(struct takeover *takeover, const struct sweep_stat
 	record_keeper_replace(takeover->keeper, &record);
 }
 
-static void note_own_lids(struct takeover *takeover, const struct port *own)
+static void note_own_lids(struct takeover *takeover, const struct endpoint *own)
 {
 	if (own->lid)
 		guid_map_set(&takeover->own_lids, own->lid, 0);
@@ -85,7 +85,7 @@ void takeover_publish(struct takeover *takeover, const struct view *view)
 
 	takeover->is_in_office = view->plan;
 	if (view->plan)
-		note_own_lids(takeover, &view->fabric->ports[view->fabric->own_port]);
+		note_own_lids(takeover, fabric_endpoint_of(view->fabric, view->fabric->own_port));
 	if (was_in_office || !view->plan)
 		return;
 	takeover->progress_us = now(takeover);
@@ -102,8 +102,9 @@ static uint64_t guid_at_lid(const struct takeover *takeover, const struct fabric
 	const struct record *record = &takeover->keeper->record;
 
 	for (uint32_t port = 0; port < fabric->port_count; port++)
-		if (fabric_is_live_end_port(fabric, port) && fabric->ports[port].found_lid == lid)
-			return fabric->ports[port].guid;
+		if (fabric_is_live_end_port(fabric, port) &&
+		    fabric_endpoint_of(fabric, port)->found_lid == lid)
+			return fabric_guid_of(fabric, port);
 	RECORD_FOREACH (at, record, ITEM_MANAGER, ANY_SCOPE)
 		if (record->items[at].number == lid)
 			return record->items[at].guid;
@@ -143,7 +144,7 @@ static void read_master(const struct takeover *takeover, const struct fabric *fa
 		return;
 	named->lid = lid;
 	named->guid = guid_at_lid(takeover, fabric, lid);
-	named->is_another = lid && lid != fabric->ports[fabric->own_port].lid &&
+	named->is_another = lid && lid != fabric_lid_of(fabric, fabric->own_port) &&
 			    named->guid != takeover->keeper->own_guid &&
 			    !was_our_lid(takeover, lid, named->guid);
 }
@@ -153,7 +154,7 @@ static void note_table(struct takeover *takeover, const struct fabric *fabric, u
 		       const struct named_master *named, bool is_alone)
 {
 	const struct found_keys *first =
-		found_tables_get(&takeover->unjudged, fabric->ports[port].guid);
+		found_tables_get(&takeover->unjudged, fabric_guid_of(fabric, port));
 	struct found_keys found;
 
 	if ((is_alone && !named->is_another) ||
@@ -231,7 +232,7 @@ static struct found_keys *add_bystanders(const struct takeover *takeover,
 		all[*count] = witnesses->list[*count];
 	for (uint32_t port = 0; port < fabric->port_count; port++)
 		if (fabric->ports[port].number && fabric_is_live_end_port(fabric, port) &&
-		    !found_tables_get(witnesses, fabric->ports[port].guid))
+		    !found_tables_get(witnesses, fabric_guid_of(fabric, port)))
 			*count += found_keys_read(&all[*count], fabric,
 						  sweep_attr_cache(takeover->sweep), port);
 	return all;
@@ -469,8 +470,9 @@ uint64_t takeover_run(struct takeover *takeover)
 	const struct sweep_status *status = sweep_status(takeover->sweep);
 	const struct fabric *fabric = sweep_view(takeover->sweep)->fabric;
 	/* Just after a handover, our port still names us. */
-	bool has_master = status->state == SM_STANDBY && fabric->own_port != NO_INDEX &&
-			  status->master_lid != fabric->ports[fabric->own_port].found_lid;
+	bool has_master =
+		status->state == SM_STANDBY && fabric->own_port != NO_INDEX &&
+		status->master_lid != fabric_endpoint_of(fabric, fabric->own_port)->found_lid;
 	struct mad_address master =
 		record_sync_address(takeover->sync, has_master ? status->master_lid : 0);
 

@@ -21,7 +21,7 @@ bool found_keys_read(struct found_keys *found, const struct fabric *fabric,
 	size_t capacity = 0;
 	uint32_t block = 0;
 
-	*found = (struct found_keys){ { fabric->ports[port].guid, node->guid,
+	*found = (struct found_keys){ { fabric_guid_of(fabric, port), node->guid,
 					.node_type = node->type },
 				      .is_active = fabric->ports[port].state == PORT_ACTIVE };
 	for (; attr_cache->get(attr_cache, port, UMAD_SM_ATTR_PKEY_TABLE, block, data); block++) {

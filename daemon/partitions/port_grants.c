@@ -8,7 +8,7 @@ static struct policy_subject subject_of(const struct fabric *fabric, uint32_t po
 {
 	const struct node *node = fabric_node_of(fabric, port);
 
-	return (struct policy_subject){ fabric->ports[port].guid, node->guid, node->type,
+	return (struct policy_subject){ fabric_guid_of(fabric, port), node->guid, node->type,
 					port == fabric->own_port };
 }
 

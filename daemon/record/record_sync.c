@@ -85,7 +85,7 @@ static const struct manager_info *find_manager(const struct sweep_status *status
 static uint32_t lid_of(const struct view *view, const struct manager_info *manager)
 {
 	return view->plan && manager->port < view->fabric->port_count
-		       ? view->fabric->ports[manager->port].lid
+		       ? fabric_lid_of(view->fabric, manager->port)
 		       : 0;
 }
 
@@ -131,16 +131,16 @@ static void enrol(struct record_sync *sync, uint64_t guid)
 	uint32_t port = fabric_port_by_guid(fabric, guid);
 	const struct record_item *known = known_manager(sync, guid);
 
-	if (port == NO_INDEX || !fabric->ports[port].lid ||
-	    (known && known->number == fabric->ports[port].lid))
+	if (port == NO_INDEX || !fabric_lid_of(fabric, port) ||
+	    (known && known->number == fabric_lid_of(fabric, port)))
 		return;
 
 	struct record draft = record_keeper_begin(sync->keeper);
 	struct label name = port_label(fabric, port);
 
-	record_put(&draft,
-		   &(struct record_item){ ITEM_MANAGER, .guid = guid,
-					  .number = fabric->ports[port].lid, .text = name.text });
+	record_put(&draft, &(struct record_item){ ITEM_MANAGER, .guid = guid,
+						  .number = fabric_lid_of(fabric, port),
+						  .text = name.text });
 	record_keeper_apply(sync->keeper, &draft);
 }
 
@@ -235,7 +235,8 @@ uint64_t record_sync_run(struct record_sync *sync)
 	follow_election(sync);
 	if (sync->is_master && view->plan) {
 		/* A view shows no LID for a port that is being renumbered. */
-		sync->led_lid = view->fabric->ports[view->fabric->own_port].lid ?: sync->led_lid;
+		sync->led_lid =
+			fabric_lid_of(view->fabric, view->fabric->own_port) ?: sync->led_lid;
 		enrol(sync, sync->keeper->own_guid);
 	}
 	note_own_news(sync);

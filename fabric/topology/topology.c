@@ -119,8 +119,8 @@ static int set_end_port(struct reader *r, uint32_t port, uint64_t guid, uint32_t
 				 "port GUID 0x%016" PRIx64 " also belongs to node 0x%016" PRIx64,
 				 guid, fabric_node_of(r->fabric, other)->guid);
 	fabric_set_port_guid(r->fabric, port, guid);
-	r->fabric->ports[port].found_lid = lid;
-	r->fabric->ports[port].lmc = lmc;
+	fabric_edit_endpoint(r->fabric, port)->found_lid = lid;
+	fabric_edit_endpoint(r->fabric, port)->lmc = lmc;
 	return 0;
 }
 

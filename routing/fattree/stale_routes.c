@@ -68,10 +68,10 @@ static bool *find_assigned(const struct fabric *fabric, uint32_t lid_count)
 {
 	bool *assigned = xcalloc(lid_count, sizeof(*assigned));
 
-	for (const struct port *port = fabric->ports; port < fabric->ports + fabric->port_count;
-	     port++)
-		if (port->lid && port->lid + (1U << port->lmc) <= lid_count)
-			memset(assigned + port->lid, true, 1U << port->lmc);
+	for (const struct endpoint *end = fabric->endpoints;
+	     end < fabric->endpoints + fabric->endpoint_count; end++)
+		if (end->lid && end->lid + (1U << end->lmc) <= lid_count)
+			memset(assigned + end->lid, true, 1U << end->lmc);
 	return assigned;
 }
 

@@ -129,8 +129,9 @@ static bool has_same_lids(const struct fattree_state *history, const struct fabr
 	for (uint32_t lid = 0; lid < history->lid_count; lid++)
 		unmatched += history->lids[lid].exit_port != NO_INDEX;
 	for (uint32_t i = 0; i < fabric->port_count; i++)
-		if (!match_lids(history, fabric->ports[i].lid, fabric->ports[i].lmc,
-				graph_exit_port(fabric, i), &unmatched))
+		if (!match_lids(history, fabric_lid_of(fabric, i),
+				fabric_endpoint_of(fabric, i)->lmc, graph_exit_port(fabric, i),
+				&unmatched))
 			return false;
 	for (uint32_t i = 0; i < fabric->awaited_count; i++)
 		if (!match_lids(history, fabric->awaited[i].lid, fabric->awaited[i].lmc,

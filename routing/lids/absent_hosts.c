@@ -12,7 +12,7 @@ void absent_hosts_note_places(const struct fabric *fabric, struct guid2lid *guid
 		uint32_t exit = graph_exit_port(fabric, port);
 
 		if (exit != NO_INDEX && graph_is_host(fabric, port))
-			guid2lid_set_place(guid2lid, fabric->ports[port].guid,
+			guid2lid_set_place(guid2lid, fabric_guid_of(fabric, port),
 					   (struct host_place){ fabric_node_of(fabric, exit)->guid,
 								fabric->ports[exit].number });
 	}
@@ -31,7 +31,8 @@ static uint32_t free_port_at(const struct fabric *fabric, struct host_place plac
 	uint32_t peer = fabric->ports[port].last_peer;
 
 	/* A host is found there some time before it is numbered. */
-	if (peer != NO_INDEX && (fabric_is_switch_port(fabric, peer) || fabric->ports[peer].lid))
+	if (peer != NO_INDEX &&
+	    (fabric_is_switch_port(fabric, peer) || fabric_lid_of(fabric, peer)))
 		return NO_INDEX;
 	return port;
 }
@@ -43,7 +44,7 @@ static uint32_t exit_port_for(const struct fabric *fabric, const struct lid_leas
 
 	uint32_t port = fabric_port_by_guid(fabric, lease->port_guid);
 
-	if (port != NO_INDEX && fabric->ports[port].lid)
+	if (port != NO_INDEX && fabric_lid_of(fabric, port))
 		return NO_INDEX;
 	return free_port_at(fabric, lease->place);
 }

@@ -64,19 +64,20 @@ static void add_ports(struct lid_space *space, unsigned lmc)
 	const struct fabric *fabric = space->fabric;
 
 	for (uint32_t i = 0; i < fabric->port_count; i++) {
-		const struct port *port = &fabric->ports[i];
+		const struct endpoint *endpoint = fabric_endpoint_of(fabric, i);
 		bool live = wants_lid(fabric, i);
 
-		if (!live && !port->lid)
+		if (!live && !endpoint->lid)
 			continue;
 
 		struct tenant tenant = {
-			.guid = port->guid,
+			.guid = endpoint->guid,
 			.port = i,
-			.lmc = live ? lmc_for(space, i, lmc) : port->lmc,
+			.lmc = live ? lmc_for(space, i, lmc) : endpoint->lmc,
 			.live = live,
 			.is_switch = fabric_switch_of(fabric, i) != NO_INDEX,
-			.in_guid2lid = port->guid && fabric_port_by_guid(fabric, port->guid) == i,
+			.in_guid2lid =
+				endpoint->guid && fabric_port_by_guid(fabric, endpoint->guid) == i,
 		};
 
 		lid_space_add(space, &tenant);
@@ -122,20 +123,20 @@ static void add_claim(struct claims *claims, struct tenant *tenant, uint32_t lid
 
 static void add_live_claims(struct lid_space *space, struct claims *claims, struct tenant *tenant)
 {
-	const struct port *port = &space->fabric->ports[tenant->port];
+	const struct endpoint *endpoint = fabric_endpoint_of(space->fabric, tenant->port);
 	enum ground found = FOUND;
 
 	if (is_active(space->fabric, tenant->port)) {
-		found = port->found_lid == port->lid		? IN_SERVICE
-			: port->found_lid == tenant->leased_lid ? ACTIVE_AND_LEASED
-								: ACTIVE;
+		found = endpoint->found_lid == endpoint->lid	    ? IN_SERVICE
+			: endpoint->found_lid == tenant->leased_lid ? ACTIVE_AND_LEASED
+								    : ACTIVE;
 	}
 	/* Nearly all ports on nearly every call. They were apart last time, so need no sorting. */
-	if (found == IN_SERVICE && port->lmc == tenant->lmc &&
-	    lid_space_claim(space, tenant, port->lid))
+	if (found == IN_SERVICE && endpoint->lmc == tenant->lmc &&
+	    lid_space_claim(space, tenant, endpoint->lid))
 		return;
-	add_claim(claims, tenant, port->found_lid, found);
-	add_claim(claims, tenant, port->lid, GIVEN);
+	add_claim(claims, tenant, endpoint->found_lid, found);
+	add_claim(claims, tenant, endpoint->lid, GIVEN);
 	add_claim(claims, tenant, tenant->leased_lid, LEASED);
 }
 
@@ -160,7 +161,7 @@ static void list_claims(struct lid_space *space, struct claims *claims)
 		else if (tenant->port == NO_INDEX)
 			add_claim(claims, tenant, tenant->leased_lid, LEFT_BEHIND);
 		else if (tenant->in_guid2lid)
-			add_claim(claims, tenant, space->fabric->ports[tenant->port].lid,
+			add_claim(claims, tenant, fabric_lid_of(space->fabric, tenant->port),
 				  LEFT_BEHIND);
 	}
 }
@@ -175,7 +176,7 @@ static void settle_claims(struct lid_space *space)
 	for (size_t i = 0; i < claims.count; i++) {
 		struct tenant *tenant = claims.list[i].tenant;
 		bool leaves_lease = claims.list[i].ground == FOUND &&
-				    tenant->lid != space->fabric->ports[tenant->port].lid;
+				    tenant->lid != fabric_lid_of(space->fabric, tenant->port);
 
 		if (!tenant->lid || leaves_lease)
 			lid_space_claim(space, tenant, claims.list[i].lid);
@@ -190,7 +191,7 @@ static unsigned harm_of_evicting(const struct lid_space *space, uint32_t lid)
 	if (!holder || !holder->live)
 		return holder != NULL;
 
-	bool in_use = space->fabric->ports[holder->port].found_lid == holder->lid &&
+	bool in_use = fabric_endpoint_of(space->fabric, holder->port)->found_lid == holder->lid &&
 		      is_active(space->fabric, holder->port);
 
 	return 2 + 2 * holder->is_switch + in_use;
@@ -230,8 +231,9 @@ static uint32_t record(const struct lid_space *space, struct fabric *fabric,
 		};
 
 		if (tenant->port != NO_INDEX) {
-			fabric->ports[tenant->port].lid = tenant->lid;
-			fabric->ports[tenant->port].lmc = tenant->lid ? tenant->lmc : 0;
+			fabric_edit_endpoint(fabric, tenant->port)->lid = tenant->lid;
+			fabric_edit_endpoint(fabric, tenant->port)->lmc =
+				tenant->lid ? tenant->lmc : 0;
 		}
 		if (tenant->in_guid2lid && tenant->lid)
 			guid2lid_set(guid2lid, &lease);
@@ -247,7 +249,7 @@ static size_t count_tenants(const struct fabric *fabric, const struct guid2lid *
 	size_t count = guid2lid->count;
 
 	for (uint32_t i = 0; i < fabric->port_count; i++)
-		count += fabric->ports[i].lid || wants_lid(fabric, i);
+		count += fabric_lid_of(fabric, i) || wants_lid(fabric, i);
 	return count;
 }
 
@@ -262,14 +264,15 @@ static uint64_t digest_lids(const struct fabric *fabric, unsigned lmc, bool *are
 	*are_held = true;
 	for (uint32_t i = 0; i < fabric->port_count; i++) {
 		const struct port *port = &fabric->ports[i];
+		const struct endpoint *endpoint = fabric_endpoint_of(fabric, i);
 		bool live = wants_lid(fabric, i);
 
-		if (!live && !port->lid)
+		if (!live && !endpoint->lid)
 			continue;
-		*are_held &= !live || (port->lid && port->lid == port->found_lid);
-		digest = rng_mix(digest ^ port->guid) + port->last_peer;
-		digest = rng_mix(digest ^
-				 ((uint64_t)i << 32 | port->lid << 8 | port->lmc << 1 | live));
+		*are_held &= !live || (endpoint->lid && endpoint->lid == endpoint->found_lid);
+		digest = rng_mix(digest ^ endpoint->guid) + port->last_peer;
+		digest = rng_mix(digest ^ ((uint64_t)i << 32 | endpoint->lid << 8 |
+					   endpoint->lmc << 1 | live));
 	}
 	return digest | 1;
 }

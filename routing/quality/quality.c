@@ -56,17 +56,19 @@ static void survey(struct meter *m)
 	}
 	for (uint32_t i = 0; i < fabric->port_count; i++) {
 		const struct port *port = &fabric->ports[i];
+		const struct endpoint *endpoint = fabric_endpoint_of(fabric, i);
 		uint32_t exit = verify_delivering_port(fabric, i);
 
 		m->far[i] = fabric_switch_of(fabric, port->peer);
 		m->mbps[i] = port_rate_mbps(port) ?: 1;
-		if (!port->lid || exit == NO_INDEX || !graph_is_host(fabric, i))
+		if (!endpoint->lid || exit == NO_INDEX || !graph_is_host(fabric, i))
 			continue;
 		GROW(m->hosts, capacity, m->host_count + 1);
 
 		struct host *host = &m->hosts[m->host_count++];
 
-		*host = (struct host){ port->guid, port->lid, m->far[i], exit, m->mbps[i], "" };
+		*host = (struct host){ endpoint->guid, endpoint->lid, m->far[i],
+				       exit,	       m->mbps[i],    "" };
 		memcpy(host->name, fabric_node_of(fabric, i)->description, NODE_DESCRIPTION_SIZE);
 		m->switches[host->sw].hosts++;
 	}

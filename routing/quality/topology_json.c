@@ -100,7 +100,8 @@ json_t *topology_json_node(const struct topology_json *topology_json, uint32_t i
 	for (uint32_t port = node->first_port; port <= node->first_port + node->port_count;
 	     port++) {
 		uint32_t far = far_end(fabric, port);
-		uint32_t lid = fabric->ports[port].lid ?: fabric->ports[port].found_lid;
+		uint32_t lid =
+			fabric_lid_of(fabric, port) ?: fabric_endpoint_of(fabric, port)->found_lid;
 
 		is_shown |= far != NO_INDEX;
 		if (far != NO_INDEX && far > port)

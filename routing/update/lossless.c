@@ -525,10 +525,12 @@ static void find_hosts(struct stepper *s, const struct fabric *fabric)
 	s->has_hosts = xcalloc(s->planned->switch_count, sizeof(*s->has_hosts));
 	for (uint32_t index = 0; index < fabric->port_count; index++) {
 		const struct port *port = &fabric->ports[index];
+		const struct endpoint *endpoint = fabric_endpoint_of(fabric, index);
 
-		if (!port->lid || !port->number || port->lid + (1u << port->lmc) > lid_count)
+		if (!endpoint->lid || !port->number ||
+		    endpoint->lid + (1u << endpoint->lmc) > lid_count)
 			continue;
-		memset(s->leads_to_host + port->lid, true, 1u << port->lmc);
+		memset(s->leads_to_host + endpoint->lid, true, 1u << endpoint->lmc);
 		if (fabric_is_switch_port(fabric, port->last_peer))
 			s->has_hosts[fabric_switch_of(fabric, port->last_peer)] = true;
 	}

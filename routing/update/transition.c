@@ -329,10 +329,11 @@ static uint32_t *find_hosts(const struct fabric *fabric, uint32_t lid_count)
 	memset(hosts, 0xff, lid_count * sizeof(*hosts));
 	for (uint32_t index = 0; index < fabric->port_count; index++) {
 		const struct port *port = &fabric->ports[index];
-		uint32_t end = MIN(port->lid + (1u << port->lmc), lid_count);
+		const struct endpoint *endpoint = fabric_endpoint_of(fabric, index);
+		uint32_t end = MIN(endpoint->lid + (1u << endpoint->lmc), lid_count);
 
-		if (port->lid && port->number && port->peer != NO_INDEX)
-			for (uint32_t lid = port->lid; lid < end; lid++)
+		if (endpoint->lid && port->number && port->peer != NO_INDEX)
+			for (uint32_t lid = endpoint->lid; lid < end; lid++)
 				hosts[lid] = index;
 	}
 	return hosts;

@@ -93,7 +93,7 @@ static void follow_all(struct walk *walk, const bool *is_source)
 
 static bool takes_part(const struct fabric *fabric, uint32_t port, enum traffic traffic)
 {
-	return fabric->ports[port].lid && verify_delivering_port(fabric, port) != NO_INDEX &&
+	return fabric_lid_of(fabric, port) && verify_delivering_port(fabric, port) != NO_INDEX &&
 	       (traffic == TRAFFIC_WITH_SWITCHES || fabric->ports[port].number);
 }
 
@@ -110,7 +110,7 @@ static struct route_census walk_routes(const struct found_tables *tables, enum t
 			is_source[fabric_switch_of(fabric, verify_delivering_port(fabric, port))] =
 				true;
 	for (walk.owner = 0; walk.owner < fabric->port_count; walk.owner++) {
-		const struct port *owner = &fabric->ports[walk.owner];
+		const struct endpoint *owner = fabric_endpoint_of(fabric, walk.owner);
 
 		if (takes_part(fabric, walk.owner, traffic))
 			for (walk.lid = owner->lid; walk.lid < owner->lid + (1u << owner->lmc);

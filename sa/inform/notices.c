@@ -93,7 +93,7 @@ static bool is_within_rate(struct notices *notices, uint32_t port, uint64_t now_
 void notices_add_trap(struct notices *notices, const struct view *view, uint32_t port,
 		      const uint8_t trap[NOTICE_ISSUER_GID], uint64_t now_us)
 {
-	const struct port *sender = &view->fabric->ports[port];
+	const struct endpoint *sender = fabric_endpoint_of(view->fabric, port);
 	uint16_t number = get16(trap + NOTICE_TRAP_NUMBER);
 	bool is_generic = trap[NOTICE_KIND] & NOTICE_IS_GENERIC;
 

@@ -175,8 +175,8 @@ void reports_receive(struct reports *reports, const struct view *view,
 		reports->due_us = now_us;
 	if (port == NO_INDEX)
 		return;
-	for (struct port_entry *holding =
-		     port_table_of(&reports->subscriptions->table, view->fabric->ports[port].guid);
+	for (struct port_entry *holding = port_table_of(&reports->subscriptions->table,
+							fabric_guid_of(view->fabric, port));
 	     holding; holding = holding->next_of_port) {
 		struct subscription *subscription = (struct subscription *)holding;
 

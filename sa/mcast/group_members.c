@@ -113,7 +113,7 @@ struct group *group_members_create(struct group_members *group_members, const st
 {
 	struct group *group = group_members_add(group_members, params, mlid_index, shared);
 
-	group->creator_guid = view->fabric->ports[port].guid;
+	group->creator_guid = fabric_guid_of(view->fabric, port);
 	++*groups_like(&enrol(group_members, view, port)->account, group);
 	row_put_group(group_members->journal, group, true);
 	return group;

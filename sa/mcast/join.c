@@ -66,7 +66,7 @@ static int check_request(const struct query *query, struct applicant *applicant,
 				 "it speaks for another port, 0x%016" PRIx64, get64(gid + 8));
 	applicant->port = port;
 	applicant->member = (struct group_member){
-		.port_guid = query->view->fabric->ports[port].guid,
+		.port_guid = fabric_guid_of(query->view->fabric, port),
 		.guid = get64(gid + 8),
 		.join_state = pattern_get(pattern, MCMEMBER_JOIN_STATE, 0),
 		.by_proxy = port != query->requester,

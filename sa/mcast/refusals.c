@@ -80,7 +80,7 @@ static void tell(struct refusals *refusals, struct refused_port *refused, const 
 		 bool cut_off)
 {
 	const struct refusal *latest = &refused->latest;
-	uint64_t guid = query->view->fabric->ports[query->requester].guid;
+	uint64_t guid = fabric_guid_of(query->view->fabric, query->requester);
 	uint64_t hash = hash_of(guid, latest);
 	bool begins = cut_off && !refused->is_problem;
 	bool logs = (begins || guid_map_get(&refusals->logged, hash) == NO_INDEX) &&
@@ -109,7 +109,7 @@ void refusals_add(struct refusals *refusals, const struct query *query, const ui
 		  const char *reason, bool cut_off)
 {
 	struct refused_port *refused =
-		find_or_add(refusals, query->view->fabric->ports[query->requester].guid);
+		find_or_add(refusals, fabric_guid_of(query->view->fabric, query->requester));
 
 	free(refused->latest.reason);
 	refused->latest.reason = xstrdup(reason);

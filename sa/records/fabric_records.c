@@ -183,7 +183,7 @@ static void put_link_end(const struct fabric *fabric, uint8_t *record, unsigned 
 			 unsigned port_field, uint32_t port)
 {
 	sa_field_put(&link_record_layout, record, lid_field,
-		     fabric->ports[fabric_end_port_of(fabric, port)].lid);
+		     fabric_lid_of(fabric, fabric_end_port_of(fabric, port)));
 	sa_field_put(&link_record_layout, record, port_field, fabric->ports[port].number);
 }
 
@@ -203,7 +203,7 @@ static bool fill_link(const struct query *query, uint32_t port, uint8_t *record)
 		     looks_back(query) ? far : near);
 	put_link_end(fabric, record, LINK_RECORD_TO_LID, LINK_RECORD_TO_PORT,
 		     looks_back(query) ? near : far);
-	return view_port_by_lid(query->view, fabric->ports[far_end].lid) == far_end &&
+	return view_port_by_lid(query->view, fabric_lid_of(fabric, far_end)) == far_end &&
 	       query_sees(query, far_end);
 }
 

@@ -66,7 +66,7 @@ static uint64_t assign(const struct query *query, uint64_t port_guid, unsigned i
 static uint64_t set_entry(const struct alias_editor *editor, const struct query *query,
 			  unsigned index, uint64_t wanted)
 {
-	uint64_t port_guid = query->view->fabric->ports[query->requester].guid;
+	uint64_t port_guid = fabric_guid_of(query->view->fabric, query->requester);
 	uint64_t old = aliases_get(editor->aliases, port_guid, index);
 
 	if (old && (!wanted || wanted == old))
@@ -106,7 +106,7 @@ static int check_request(const struct query *query, unsigned *capacity)
 int alias_edit(const struct alias_editor *editor, struct query *query)
 {
 	const uint8_t *request = query->pattern.record;
-	uint64_t port_guid = query->view->fabric->ports[query->requester].guid;
+	uint64_t port_guid = fabric_guid_of(query->view->fabric, query->requester);
 	unsigned block = pattern_get(&query->pattern, GUID_RECORD_BLOCK, 0);
 	uint8_t record[RECORD_SIZE] = { 0 };
 	unsigned capacity;

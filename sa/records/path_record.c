@@ -28,7 +28,7 @@ static void put(uint8_t *record, enum path_field field, uint32_t value)
 
 static struct end whole_port(const struct view *view, uint32_t port)
 {
-	const struct port *self = &view->fabric->ports[port];
+	const struct endpoint *self = fabric_endpoint_of(view->fabric, port);
 
 	return (struct end){ .port = port, .lid = self->lid, .lid_count = 1u << self->lmc };
 }
@@ -102,7 +102,7 @@ static void put_gid(const struct query *query, uint8_t *record, enum path_field 
 		memcpy(gid, end->gid, GID_SIZE);
 	else
 		gid_put(gid, query->config->subnet_prefix,
-			query->view->fabric->ports[end->port].guid);
+			fabric_guid_of(query->view->fabric, end->port));
 }
 
 static int service_sl(const struct query *query)
@@ -283,7 +283,8 @@ static bool end_at(const struct query *query, const struct end *end, uint32_t pl
 
 	uint32_t port = view->port_by_lid[place];
 
-	if (port == NO_INDEX || view->fabric->ports[port].lid != place || !query_sees(query, port))
+	if (port == NO_INDEX || fabric_lid_of(view->fabric, port) != place ||
+	    !query_sees(query, port))
 		return false;
 	*at = whole_port(view, port);
 	return true;
@@ -370,7 +371,7 @@ static int find_group_path(struct query *query, const struct end *source, const 
 		return SA_NO_RECORDS;
 	pattern_copy_hints(&query->pattern, record);
 	if (source->gid || pattern_has(&query->pattern, PATH_SLID)) {
-		if (!group_join_state(group, query->view->fabric->ports[source->port].guid))
+		if (!group_join_state(group, fabric_guid_of(query->view->fabric, source->port)))
 			return SA_NO_RECORDS;
 		put_gid(query, record, PATH_SGID, source);
 		put(record, PATH_SLID, source->lid);

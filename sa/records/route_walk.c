@@ -89,7 +89,7 @@ uint32_t route_map_port_by_guid(struct route_map *map, uint64_t guid)
 	const struct fabric *fabric = map->view->fabric;
 	uint32_t *slot = &map->found[rng_mix(guid) % GUID_SLOTS];
 
-	if (*slot && fabric->ports[*slot - 1].guid == guid)
+	if (*slot && fabric_guid_of(fabric, *slot - 1) == guid)
 		return *slot - 1;
 
 	uint32_t port = fabric_port_by_guid(fabric, guid);

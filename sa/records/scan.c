@@ -38,7 +38,7 @@ static void use_base_lid(struct scan *scan, unsigned field)
 
 	if (port != NO_INDEX)
 		sa_field_put(scan->kind->layout, scan->wanted, field,
-			     view->fabric->ports[port].lid);
+			     fabric_lid_of(view->fabric, port));
 }
 
 /* The end port at a place in the range, if it has such records for this requester; or NO_INDEX. */
@@ -50,7 +50,7 @@ static uint32_t port_at(const struct scan *scan, uint32_t place)
 	if (port == NO_INDEX)
 		return NO_INDEX;
 
-	uint32_t lid = view->fabric->ports[port].lid;
+	uint32_t lid = fabric_lid_of(view->fabric, port);
 
 	if (scan->is_by_lid ? lid != place : view_port_by_lid(view, lid) != port)
 		return NO_INDEX;
@@ -112,7 +112,7 @@ static int try_record(const struct scan *scan, uint32_t port, const struct port_
 	struct pattern pattern = scan->pattern;
 	uint8_t record[SA_DATA_SIZE] = { 0 };
 
-	sa_field_put(layout, record, RECORD_LID, scan->query->view->fabric->ports[port].lid);
+	sa_field_put(layout, record, RECORD_LID, fabric_lid_of(scan->query->view->fabric, port));
 	for (size_t i = 0; i < ARRAY_SIZE(steps); i++) {
 		const struct axis *axis = &records->axes[i];
 

@@ -149,7 +149,7 @@ int service_table_delete(struct service_table *registry, struct query *query)
 		return status;
 
 	struct registration *registration =
-		find(registry, query->view->fabric->ports[port].guid, query->pattern.record);
+		find(registry, fabric_guid_of(query->view->fabric, port), query->pattern.record);
 
 	if (!registration)
 		return SA_NO_RECORDS;

@@ -72,7 +72,8 @@ static void take_guid_record(struct conversion *conversion, const uint8_t *recor
 	unsigned block = sa_field_get(&guid_record_layout, record, GUID_RECORD_BLOCK);
 
 	for (size_t i = 0; port != NO_INDEX && i < GUID_BLOCK_SIZE; i++)
-		note_alias(conversion, view->fabric->ports[port].guid, block * GUID_BLOCK_SIZE + i,
+		note_alias(conversion, fabric_guid_of(view->fabric, port),
+			   block * GUID_BLOCK_SIZE + i,
 			   get64(record + RECORD_TABLE + i * sizeof(uint64_t)));
 }
 
@@ -202,8 +203,8 @@ static void add_subscription(struct conversion *conversion, const uint8_t *recor
 	address->qpn = sa_field_get(&inform_record_layout, record, INFORM_QPN);
 	if (port == NO_INDEX || !address->qpn)
 		return;
-	address->lid = address->lid ?: fabric->ports[port].lid;
-	row_put_subscription(&conversion->rows, fabric->ports[port].guid, record, subscriber);
+	address->lid = address->lid ?: fabric_lid_of(fabric, port);
+	row_put_subscription(&conversion->rows, fabric_guid_of(fabric, port), record, subscriber);
 }
 
 static void take_old_subscription(struct conversion *conversion, const uint8_t *record)

@@ -20,11 +20,12 @@ static void write_end_port(const struct sim *sim, uint32_t index, uint8_t *info)
 
 	put64(info + PI_M_KEY, set->m_key);
 	put64(info + PI_GID_PREFIX, set->gid_prefix);
-	put16(info + PI_LID, port->lid);
+	put16(info + PI_LID, fabric_lid_of(sim->fabric, index));
 	put16(info + PI_SM_LID, set->sm_lid);
 	put32(info + PI_CAPABILITIES, port->capabilities);
 	put16(info + PI_LEASE, set->lease_s);
-	info[PI_PROTECTION_LMC] = sim_m_key_protection(sim, index) << 6 | port->lmc;
+	info[PI_PROTECTION_LMC] =
+		sim_m_key_protection(sim, index) << 6 | fabric_endpoint_of(sim->fabric, index)->lmc;
 	info[PI_MTU_SM_SL] |= set->sm_sl;
 	info[PI_GUID_CAP] = sim_model_of(sim, index)->guid_capacity;
 	info[PI_REREGISTER_TIMEOUT] = set->subnet_timeout;
@@ -141,14 +142,15 @@ static const char *set_lid(const struct change *c)
 {
 	unsigned lid = get16(c->info + PI_LID);
 	unsigned lmc = c->kind == BASE ? 0 : c->info[PI_PROTECTION_LMC] & 7;
+	struct endpoint *endpoint = fabric_edit_endpoint(c->sim->fabric, c->index);
 
 	if (!is_unicast(lid))
 		return "LID is not a unicast LID";
 	if (lid & ((1U << lmc) - 1))
 		return "LID is not aligned to the LMC";
-	if (c->apply && (lid != c->port->lid || lmc != c->port->lmc)) {
-		c->port->lid = lid;
-		c->port->lmc = lmc;
+	if (c->apply && (lid != endpoint->lid || lmc != endpoint->lmc)) {
+		endpoint->lid = lid;
+		endpoint->lmc = lmc;
 		sim_announce(c->sim, c->index, SIM_EVENT_LID_CHANGE);
 	}
 	return NULL;

@@ -55,7 +55,7 @@ static void serve_node_info(struct sim_request *request)
 	info[3] = node->port_count;
 	put64(info + 4, node->system_guid);
 	put64(info + 12, node->guid);
-	put64(info + 20, ports[request->port].guid);
+	put64(info + 20, fabric_guid_of(request->sim->fabric, request->port));
 	put16(info + 28, sim_model_of(request->sim, request->port)->pkey_capacity);
 	put16(info + 30, node->device_id);
 	put32(info + 32, REVISION);

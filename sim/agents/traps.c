@@ -44,7 +44,7 @@ static int own_lid_offset(unsigned number)
 static void write_notice(const struct sim_trap *trap, uint8_t *notice)
 {
 	const struct fabric *fabric = trap->task.sim->fabric;
-	uint16_t lid = fabric->ports[trap->task.port].lid;
+	uint16_t lid = fabric_lid_of(fabric, trap->task.port);
 	int offset = own_lid_offset(trap->number);
 
 	put32(notice, fabric_node_of(fabric, trap->task.port)->type);
@@ -83,7 +83,7 @@ static void send_trap(struct sim_timer *timer)
 	 * trap, and hw/mlx4/mad.c sends it again from the port's LID.
 	 */
 	if (is_switch || !sim_owns_lid(sim, port, set->sm_lid))
-		packet.slid = sim->fabric->ports[port].lid;
+		packet.slid = fabric_lid_of(sim->fabric, port);
 	put64(packet.mad + MAD_TID, trap->tid);
 	put16(packet.mad + MAD_ATTRIBUTE, UMAD_ATTR_NOTICE);
 	write_notice(trap, packet.mad + SMP_DATA);

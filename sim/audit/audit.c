@@ -119,7 +119,7 @@ static int check_links(struct subnet *subnet)
 
 static int check_lids(struct subnet *subnet, uint32_t port)
 {
-	const struct port *own = &subnet->fabric->ports[port];
+	const struct endpoint *own = fabric_endpoint_of(subnet->fabric, port);
 	uint32_t count = 1U << own->lmc;
 
 	if (!own->lid || own->lid % count || own->lid + count - 1 > MAX_UNICAST_LID)

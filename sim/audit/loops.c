@@ -154,10 +154,12 @@ static int follow_lids(struct walk *walk)
 
 	for (uint32_t port = 0; port < walk->fabric->port_count; port++) {
 		const struct port *own = &walk->fabric->ports[port];
-		uint32_t base = own->lid >> own->lmc << own->lmc, count = 1U << own->lmc;
+		const struct endpoint *endpoint = fabric_endpoint_of(walk->fabric, port);
+		uint32_t base = endpoint->lid >> endpoint->lmc << endpoint->lmc,
+			 count = 1U << endpoint->lmc;
 
-		if (!own->lid || own->lid > MAX_UNICAST_LID || own->state != PORT_ACTIVE ||
-		    !fabric_is_end_port(walk->fabric, port))
+		if (!endpoint->lid || endpoint->lid > MAX_UNICAST_LID ||
+		    own->state != PORT_ACTIVE || !fabric_is_end_port(walk->fabric, port))
 			continue;
 		for (uint32_t lid = base; lid < base + count; lid++)
 			bitset_add(held, lid);

@@ -193,7 +193,7 @@ static bool is_host_port(const struct fabric *fabric, uint32_t port)
 	const struct node *node = fabric_node_of(fabric, port);
 
 	return node->type == NODE_ADAPTER && fabric->ports[port].number &&
-	       fabric->ports[port].guid &&
+	       fabric_guid_of(fabric, port) &&
 	       !memmem(node->description, sizeof(node->description), mark, sizeof(mark) - 1);
 }
 

@@ -107,7 +107,7 @@ static void join_done(struct host_query *query, const uint8_t *reply)
  */
 static void put_mgid(const struct host *host, unsigned kind, uint8_t *mgid)
 {
-	uint64_t guid = sim_fabric(host->all->sim)->ports[host->port].guid;
+	uint64_t guid = fabric_guid_of(sim_fabric(host->all->sim), host->port);
 	const uint64_t low[] = { [GROUP_BROADCAST] = 0xffffffff,
 				 [GROUP_ALL_HOSTS] = 1,
 				 [GROUP_ALL_NODES] = 1,

@@ -95,7 +95,7 @@ int host_check_join(const struct sim *sim, uint32_t port, const uint8_t *asked, 
 static bool has_twin(const struct fabric *fabric, uint32_t port)
 {
 	for (uint32_t other = 0; other < fabric->port_count; other++)
-		if (other != port && fabric->ports[other].guid == fabric->ports[port].guid)
+		if (other != port && fabric_guid_of(fabric, other) == fabric_guid_of(fabric, port))
 			return true;
 	return false;
 }
@@ -111,7 +111,8 @@ static int check_end(const struct sim *sim, const struct exchange *exchange, uin
 			       ? 0
 			       : error_set(exchange->err, -EINVAL, "%s %u, where %s has LID %u",
 					   path_layout.fields[lid_field].name, lid,
-					   port_label(fabric, port).text, fabric->ports[port].lid);
+					   port_label(fabric, port).text,
+					   fabric_lid_of(fabric, port));
 	return loopback ? 0
 			: check_link(sim, port, answered(exchange, PATH_MTU),
 				     answered(exchange, PATH_RATE), exchange->err);

@@ -76,7 +76,7 @@ static inline void host_put_gid(const struct sim_hosts *all, uint32_t port, uint
 
 	sim_port_info(all->sim, port, info);
 	gid_put(gid, field_get64(info, IB_PORT_GID_PREFIX_F),
-		sim_fabric(all->sim)->ports[port].guid);
+		fabric_guid_of(sim_fabric(all->sim), port));
 }
 
 static inline void host_complain(struct sim_hosts *all, uint32_t port, const char *query,

@@ -19,7 +19,7 @@ static uint64_t gid_prefix(const struct sim *sim, uint32_t port)
 
 static unsigned path_bits(const struct sim *sim, uint32_t port, unsigned lid)
 {
-	return lid & ((1U << sim_fabric(sim)->ports[port].lmc) - 1);
+	return lid & ((1U << fabric_endpoint_of(sim_fabric(sim), port)->lmc) - 1);
 }
 
 static int add_grh(const struct sim *sim, uint32_t port, const ib_mad_addr_t *address,
@@ -42,7 +42,8 @@ int kernel_address_to_packet(const struct sim *sim, uint32_t port, unsigned qp,
 			     const ib_mad_addr_t *address, struct sim_packet *packet)
 {
 	*packet = (struct sim_packet){
-		.slid = sim_fabric(sim)->ports[port].lid | path_bits(sim, port, address->path_bits),
+		.slid = fabric_lid_of(sim_fabric(sim), port) |
+			path_bits(sim, port, address->path_bits),
 		.dlid = be16toh(address->lid),
 		.sl = address->sl & 15,
 		.pkey = 0xffff,

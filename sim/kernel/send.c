@@ -67,7 +67,7 @@ static bool addresses_match(const struct kernel_send *send, const struct sim_pac
 {
 	const struct sim_packet *sent = &send->packet;
 	const struct sim_file *file = send->agent->file;
-	unsigned lmc = sim_fabric(file->kernel->sim)->ports[file->port].lmc;
+	unsigned lmc = fabric_endpoint_of(sim_fabric(file->kernel->sim), file->port)->lmc;
 
 	if (mad_is_response(sent->mad) == mad_is_response(received->mad) ||
 	    sent->has_grh != received->has_grh)

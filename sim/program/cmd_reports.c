@@ -183,7 +183,7 @@ static int find_dlid(const struct request *request, uint32_t from, uint64_t *dli
 
 	if (rc)
 		return rc;
-	*dlid = request->fabric->ports[port].lid;
+	*dlid = fabric_lid_of(request->fabric, port);
 	return *dlid ? 0
 		     : error_set(request->err, -ENOENT, "%s has no LID",
 				 port_label(request->fabric, port).text);
@@ -194,9 +194,9 @@ static json_t *describe_receiver(const struct fabric *fabric, uint32_t index, ui
 	const struct port *port = &fabric->ports[index];
 	char guid[sizeof("0x") + 16];
 
-	snprintf(guid, sizeof(guid), "0x%016" PRIx64, port->guid);
+	snprintf(guid, sizeof(guid), "0x%016" PRIx64, fabric_guid_of(fabric, index));
 	return json_pack("{ss si ss si sI}", "name", node_name(fabric, port->node).text, "port",
-			 port->number, "guid", guid, "lid", port->lid, "copies",
+			 port->number, "guid", guid, "lid", fabric_lid_of(fabric, index), "copies",
 			 (json_int_t)copies);
 }
 

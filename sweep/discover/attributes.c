@@ -39,7 +39,8 @@ static void take_end_port(struct survey *survey, uint32_t index, const uint8_t *
 
 	uint32_t lid = field_get(info, IB_PORT_LID_F);
 
-	if (lid != port->found_lid && lid != port->lid) {
+	if (lid != fabric_endpoint_of(survey->fabric, index)->found_lid &&
+	    lid != fabric_lid_of(survey->fabric, index)) {
 		if (survey->ports[index].writes.admitted)
 			survey_request(survey, REASON_ROUTE);
 		if (fabric_is_switch_port(survey->fabric, index))
@@ -48,7 +49,7 @@ static void take_end_port(struct survey *survey, uint32_t index, const uint8_t *
 			forget_writes(survey, index); /* It has rebooted, though its link was in
 							 Init all along. */
 	}
-	port->found_lid = lid;
+	fabric_edit_endpoint(survey->fabric, index)->found_lid = lid;
 }
 
 /* The link has been down, and its host may have rebooted, so all that was written for it is due
@@ -82,7 +83,7 @@ static void take_state(struct survey *survey, uint32_t index, enum port_state st
 
 	if (state < PORT_ACTIVE && record->health.was_active &&
 	    fabric_is_end_port(survey->fabric, index)) {
-		port->restarts++;
+		fabric_edit_endpoint(survey->fabric, index)->restarts++;
 		record->writes.needs_reregister = true;
 		/* The SA must hear of it before the port is Active again. */
 		survey_request(survey, REASON_ROUTE);

@@ -37,10 +37,11 @@ static uint32_t top_lid_in_service(const struct fabric *fabric)
 {
 	uint32_t top = 0;
 
-	for (const struct port *port = fabric->ports; port < fabric->ports + fabric->port_count;
-	     port++)
-		if (port->lid > top && port->number && port->state == PORT_ACTIVE)
-			top = port->lid;
+	for (const struct endpoint *end = fabric->endpoints;
+	     end < fabric->endpoints + fabric->endpoint_count; end++)
+		if (end->lid > top && fabric->ports[end->port].number &&
+		    fabric->ports[end->port].state == PORT_ACTIVE)
+			top = end->lid;
 	return top;
 }
 

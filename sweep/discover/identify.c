@@ -103,7 +103,7 @@ bool identify_confirm(struct survey *survey, uint32_t end_port, const uint8_t *n
 	struct node_info info = decode(node_info);
 
 	if (info.guid != fabric_node_of(survey->fabric, end_port)->guid ||
-	    info.port_guid != survey->fabric->ports[end_port].guid)
+	    info.port_guid != fabric_guid_of(survey->fabric, end_port))
 		return false;
 	take_details(survey, end_port, node_info);
 	return true;
@@ -117,7 +117,7 @@ bool identify_is_peer(const struct survey *survey, uint32_t near, const uint8_t 
 
 	return far != NO_INDEX && info.guid == fabric_node_of(fabric, far)->guid &&
 	       same_kind(fabric_node_of(fabric, far), &info) &&
-	       info.port_guid == fabric->ports[fabric_end_port_of(fabric, far)].guid &&
+	       info.port_guid == fabric_guid_of(fabric, fabric_end_port_of(fabric, far)) &&
 	       info.local_port == fabric->ports[far].number;
 }
 
@@ -166,7 +166,7 @@ static void remember_duplicate(struct survey *survey, uint32_t near, uint32_t in
 {
 	const struct fabric *fabric = survey->fabric;
 	const uint64_t held[] = { fabric_node_of(fabric, incumbent)->guid,
-				  fabric->ports[fabric_end_port_of(fabric, incumbent)].guid };
+				  fabric_guid_of(fabric, fabric_end_port_of(fabric, incumbent)) };
 
 	for (int is_port_guid = 0; is_port_guid < 2; is_port_guid++) {
 		struct duplicate claim = claim_of(survey, near, info, is_port_guid);

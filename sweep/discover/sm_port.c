@@ -79,7 +79,7 @@ static void on_guids(const struct smp_request *request, const struct smp_result 
 	const struct fabric *fabric = local->survey->fabric;
 
 	if (!result->data || !local->identified || !get64(result->data) ||
-	    get64(result->data) == fabric->ports[fabric->own_port].guid)
+	    get64(result->data) == fabric_guid_of(fabric, fabric->own_port))
 		return;
 	log_debug("our port's GUID is now 0x%016" PRIx64, get64(result->data));
 	fabric_set_port_guid(local->survey->fabric, fabric->own_port, get64(result->data));
@@ -102,7 +102,7 @@ static bool names_another_master(const struct survey *survey, const uint8_t *inf
 	uint32_t own_port = survey->fabric->own_port, master = field_get(info, IB_PORT_SMLID_F);
 
 	return survey->is_master && survey->ports[own_port].writes.settled && master &&
-	       master != survey->fabric->ports[own_port].lid;
+	       master != fabric_lid_of(survey->fabric, own_port);
 }
 
 static bool names_a_new_master(const struct survey *survey, const uint8_t *info)

@@ -216,7 +216,8 @@ uint32_t traps_receive(struct traps *traps, const struct view *view,
 	const uint8_t *notice = packet->bytes + SMP_DATA;
 	/* A trap from our own adapter comes from LID 0. */
 	bool is_own = !packet->address.lid && fabric->own_port != NO_INDEX;
-	uint32_t lid = is_own ? fabric->ports[fabric->own_port].found_lid : packet->address.lid;
+	uint32_t lid = is_own ? fabric_endpoint_of(fabric, fabric->own_port)->found_lid
+			      : packet->address.lid;
 	uint32_t sender = is_own ? fabric->own_port : view_port_by_lid(view, lid);
 
 	if (lid)

@@ -105,7 +105,7 @@ static bool names_as_master(const struct survey *survey, uint32_t port, uint32_t
 static void add(struct remote_sms *peers, uint32_t port)
 {
 	const struct survey *survey = peers->survey;
-	const struct port *end = &survey->fabric->ports[port];
+	const struct endpoint *end = fabric_endpoint_of(survey->fabric, port);
 	bool named = names_as_master(survey, survey->fabric->own_port, end->found_lid) ||
 		     names_as_master(survey, port, end->found_lid);
 
@@ -130,7 +130,7 @@ void remote_sms_recount(struct remote_sms *peers)
 		     port++)
 			if (has_manager(fabric, port) && !remote_sms_find(peers, port) &&
 			    (strangers ||
-			     config_allows_manager(survey->config, fabric->ports[port].guid)))
+			     config_allows_manager(survey->config, fabric_guid_of(fabric, port))))
 				add(peers, port);
 	for (size_t i = 0; i < peers->count; i++) {
 		peers->list[i].asked = false;
@@ -324,7 +324,7 @@ static bool is_recognised(const struct survey *survey, struct remote_sm *peer, c
 
 	if (!hides)
 		peer->has_shown_key = field_get64(info, IB_SMINFO_KEY_F) == survey->config->sm_key;
-	if (!config_allows_manager(survey->config, survey->fabric->ports[port].guid))
+	if (!config_allows_manager(survey->config, fabric_guid_of(survey->fabric, port)))
 		fault = "is not in allowed_managers";
 	else if (!peer->has_shown_key)
 		fault = hides ? "has another M_Key or SM_Key" : "has another SM_Key";

@@ -27,7 +27,7 @@ static struct manager_info own_info(const struct election *election)
 	const struct fabric *fabric = election->survey->fabric;
 
 	return (struct manager_info){
-		.guid = fabric->own_port == NO_INDEX ? 0 : fabric->ports[fabric->own_port].guid,
+		.guid = fabric->own_port == NO_INDEX ? 0 : fabric_guid_of(fabric, fabric->own_port),
 		.port = fabric->own_port,
 		.activity = election->activity,
 		.priority = election_priority(election),
@@ -165,8 +165,10 @@ void election_prod(struct election *election, const struct manager_info *master,
 	field_set(notice, IB_NOTICE_TYPE_F, INFORMATIONAL);
 	field_set(notice, IB_NOTICE_PRODUCER_F, survey->fabric->nodes[own->node].type);
 	field_set(notice, IB_NOTICE_TRAP_NUMBER_F, UMAD_SM_LOCAL_CHANGES_TRAP);
-	field_set(notice, IB_NOTICE_ISSUER_LID_F, own->found_lid);
-	put16(details + DETAILS_LID, own->found_lid);
+	field_set(notice, IB_NOTICE_ISSUER_LID_F,
+		  fabric_endpoint_of(survey->fabric, survey->fabric->own_port)->found_lid);
+	put16(details + DETAILS_LID,
+	      fabric_endpoint_of(survey->fabric, survey->fabric->own_port)->found_lid);
 	details[DETAILS_CAPABILITIES - 1] = OTHER_LOCAL_CHANGES;
 	put32(details + DETAILS_CAPABILITIES, own->capabilities);
 	put16(details + DETAILS_FLAGS, PRIORITY_CHANGED);

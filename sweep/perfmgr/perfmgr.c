@@ -155,7 +155,8 @@ static bool is_reachable(const struct view *view, uint32_t index)
 {
 	const struct port *port = &view->fabric->ports[index];
 
-	return port->lid && view_port_by_lid(view, port->lid) == index &&
+	return fabric_lid_of(view->fabric, index) &&
+	       view_port_by_lid(view, fabric_lid_of(view->fabric, index)) == index &&
 	       (!port->number || port->state == PORT_ACTIVE);
 }
 

@@ -9,7 +9,7 @@ void pma_poll_begin(struct pma_poll *visit, const struct fabric *fabric, uint32_
 	*visit = (struct pma_poll){
 		.step = VISIT_ASK_ABILITIES,
 		.agent = agent,
-		.address = { .lid = fabric->ports[agent].lid, .qpn = GSI_QP },
+		.address = { .lid = fabric_lid_of(fabric, agent), .qpn = GSI_QP },
 		.pkey = FULL_DEFAULT_PKEY,
 	};
 }

@@ -6,7 +6,7 @@
 
 bool guid_info_block(const struct survey *survey, uint32_t port, uint32_t block, uint8_t *data)
 {
-	uint64_t guid = survey->fabric->ports[port].guid;
+	uint64_t guid = fabric_guid_of(survey->fabric, port);
 	uint32_t capacity = field_get(survey->ports[port].info, IB_PORT_GUID_CAP_F) ?: 1;
 
 	if (block >= (capacity + GUID_BLOCK_SIZE - 1) / GUID_BLOCK_SIZE)

@@ -65,9 +65,10 @@ void mft_inherited_add(struct mft_inherited *mft_inherited, uint32_t mlid_index,
 
 		if (port == NO_INDEX || fabric->ports[port].state != PORT_ACTIVE)
 			continue;
-		legacy->restarts[legacy->heirs.member_count] = fabric->ports[port].restarts;
+		legacy->restarts[legacy->heirs.member_count] =
+			fabric_endpoint_of(fabric, port)->restarts;
 		legacy->heirs.members[legacy->heirs.member_count++] =
-			(struct group_member){ .port_guid = fabric->ports[port].guid,
+			(struct group_member){ .port_guid = fabric_guid_of(fabric, port),
 					       .join_state = JOIN_FULL };
 	}
 	if (legacy->heirs.member_count)
@@ -239,7 +240,7 @@ static void settle_heirs(struct mft_inherited *mft_inherited, const struct fabri
 		uint32_t port = fabric_port_by_guid(fabric, guid);
 
 		if (port == NO_INDEX || !fabric_is_live_end_port(fabric, port) ||
-		    fabric->ports[port].restarts != legacy->restarts[i] ||
+		    fabric_endpoint_of(fabric, port)->restarts != legacy->restarts[i] ||
 		    guid_map_get(&members, guid) != NO_INDEX ||
 		    (!mft_inherited->until_us &&
 		     fabric->ports[port].capabilities & CAP_CLIENT_REREGISTER))

@@ -43,7 +43,7 @@ static struct policy_subject subject_of(const struct fabric *fabric, uint32_t en
 {
 	const struct node *node = fabric_node_of(fabric, end_port);
 
-	return (struct policy_subject){ fabric->ports[end_port].guid, node->guid, node->type,
+	return (struct policy_subject){ fabric_guid_of(fabric, end_port), node->guid, node->type,
 					end_port == fabric->own_port };
 }
 
@@ -554,9 +554,10 @@ void pkeys_contain(struct pkeys *pkeys)
 		uint16_t keys[MAX_KEYS];
 		bool has_more = false;
 
-		if (!end->guid || !end->number || end->state != PORT_ACTIVE ||
-		    !is_due(pkeys, port) || !pkeys->tables[port].reported ||
-		    port == survey->fabric->own_port || is_filtered(pkeys, port))
+		if (!fabric_guid_of(survey->fabric, port) || !end->number ||
+		    end->state != PORT_ACTIVE || !is_due(pkeys, port) ||
+		    !pkeys->tables[port].reported || port == survey->fabric->own_port ||
+		    is_filtered(pkeys, port))
 			continue;
 		keys_in_force(pkeys, port, keys, &has_more);
 		if (has_more &&

@@ -13,10 +13,10 @@ static void put_address(const struct survey *survey, uint32_t port, uint8_t *inf
 	const struct fabric *fabric = survey->fabric;
 
 	field_set64(info, IB_PORT_GID_PREFIX_F, survey->config->subnet_prefix);
-	field_set(info, IB_PORT_LID_F, fabric->ports[port].lid);
-	field_set(info, IB_PORT_SMLID_F, fabric->ports[fabric->own_port].lid);
+	field_set(info, IB_PORT_LID_F, fabric_lid_of(fabric, port));
+	field_set(info, IB_PORT_SMLID_F, fabric_lid_of(fabric, fabric->own_port));
 	if (!fabric_is_base_port0(fabric, port))
-		field_set(info, IB_PORT_LMC_F, fabric->ports[port].lmc);
+		field_set(info, IB_PORT_LMC_F, fabric_endpoint_of(fabric, port)->lmc);
 }
 
 /* A port that faced a host before must not go on filtering for it between switches. */
@@ -106,8 +106,8 @@ static bool owes_reregister(const struct survey *survey, uint32_t port)
 	const struct survey_port *record = &survey->ports[port];
 
 	return fabric->ports[port].capabilities & CAP_CLIENT_REREGISTER &&
-	       (record->writes.needs_reregister ||
-		field_get(record->info, IB_PORT_SMLID_F) != fabric->ports[fabric->own_port].lid);
+	       (record->writes.needs_reregister || field_get(record->info, IB_PORT_SMLID_F) !=
+							   fabric_lid_of(fabric, fabric->own_port));
 }
 
 bool port_settings_need_set(const struct survey *survey, uint32_t port)

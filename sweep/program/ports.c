@@ -175,7 +175,8 @@ static void configure(struct survey *survey, uint32_t port)
 
 static bool is_addressed(const struct survey *survey, uint32_t port)
 {
-	const struct port *end = &survey->fabric->ports[fabric_end_port_of(survey->fabric, port)];
+	const struct endpoint *end =
+		fabric_endpoint_of(survey->fabric, fabric_end_port_of(survey->fabric, port));
 
 	return end->lid && end->found_lid == end->lid;
 }
@@ -229,7 +230,7 @@ static bool is_programmable(const struct survey *survey, uint32_t index)
 	/* A switch needs its LID even while the processor behind an enhanced port 0 is Down. */
 	if ((port->state == PORT_DOWN && port->number) || is_held_down(survey, index))
 		return false;
-	return (port->lid || !fabric_is_end_port(fabric, index)) &&
+	return (fabric_lid_of(fabric, index) || !fabric_is_end_port(fabric, index)) &&
 	       survey_can_write(survey, index, FAILED_INFO);
 }
 
@@ -240,7 +241,8 @@ static enum port_step configuring_step(const struct survey *survey, uint32_t ind
 	const struct port *port = &fabric->ports[index];
 
 	/* A port in service gets a new LID only once there are routes to it. */
-	if (fabric_is_end_port(fabric, index) && port->found_lid && !is_addressed(survey, index) &&
+	if (fabric_is_end_port(fabric, index) && fabric_endpoint_of(fabric, index)->found_lid &&
+	    !is_addressed(survey, index) &&
 	    (port->number ? port->state == PORT_ACTIVE : survey_switch_of(survey, index)->live))
 		return PORTS_IN_SERVICE;
 	if (index == fabric->own_port)
@@ -340,10 +342,10 @@ static bool is_owed_a_set(const struct survey *survey, uint32_t index)
 	/* A silent agent or a lack of LIDs is a problem of its own, and trying again is no use. */
 	uint32_t near = fabric_end_port_of(fabric, index), far = fabric_end_port_of(fabric, peer);
 
-	if (survey->ports[near].health.mute || !fabric->ports[near].lid)
+	if (survey->ports[near].health.mute || !fabric_lid_of(fabric, near))
 		return false;
 	return port->state == PORT_ACTIVE ||
-	       (!survey->ports[far].health.mute && fabric->ports[far].lid);
+	       (!survey->ports[far].health.mute && fabric_lid_of(fabric, far));
 }
 
 /* A switch port that shows more than its peer has been written since, by a Set gone astray. */

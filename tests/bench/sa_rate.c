@@ -147,7 +147,8 @@ static void list_hosts(struct driver *driver, const struct fabric *fabric)
 
 		if (port->number && fabric_is_live_end_port(fabric, i))
 			driver->hosts[driver->host_count++] =
-				(struct host){ port->guid, port->lid, port_rate_mbps(port) };
+				(struct host){ fabric_guid_of(fabric, i), fabric_lid_of(fabric, i),
+					       port_rate_mbps(port) };
 	}
 	if (!driver->host_count)
 		errx(1, "the fabric has no host");

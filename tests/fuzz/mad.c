@@ -45,13 +45,13 @@ static uint8_t next(struct play *play)
 }
 
 /* The hosts have the lowest indices, and choice 0 is the SM's host. */
-static const struct port *end_port(const struct play *play, uint8_t choice)
+static const struct endpoint *pick_endpoint(const struct play *play, uint8_t choice)
 {
 	const struct fabric *truth = testbed_truth(play->testbed);
 	uint32_t node = choice % truth->node_count;
 	bool is_switch = truth->nodes[node].type == NODE_SWITCH;
 
-	return &truth->ports[fabric_port_at(truth, node, is_switch ? 0 : 1)];
+	return fabric_endpoint_of(truth, fabric_port_at(truth, node, is_switch ? 0 : 1));
 }
 
 /* Edits */
@@ -98,13 +98,13 @@ static void apply_edit(const struct play *play, uint8_t *mad, const uint8_t *edi
 		memset(at, 0xff, value % (SMP_DATA_SIZE + 1));
 		break;
 	case EDIT_LID:
-		put16(at, end_port(play, value)->lid);
+		put16(at, pick_endpoint(play, value)->lid);
 		break;
 	case EDIT_GUID:
-		put64(at, end_port(play, value)->guid);
+		put64(at, pick_endpoint(play, value)->guid);
 		break;
 	case EDIT_GID:
-		gid_put(at, LINK_LOCAL_PREFIX, end_port(play, value)->guid);
+		gid_put(at, LINK_LOCAL_PREFIX, pick_endpoint(play, value)->guid);
 		break;
 	case EDIT_MGID:
 		put_mgid(at, value);
@@ -150,7 +150,7 @@ static void begin(struct play *play, struct draft *draft, uint8_t class, uint8_t
 
 static void deliver(struct play *play, struct draft *draft)
 {
-	const struct port *sender = end_port(play, draft->sender);
+	const struct endpoint *sender = pick_endpoint(play, draft->sender);
 	struct edits edits = read_edits(play);
 	unsigned oddity = draft->flags & FLAG_ODDITY;
 	size_t length = oddity == ODDITY_LENGTH ? 2 * next(play) : MAD_SIZE;
@@ -196,7 +196,7 @@ static void send_trap(struct play *play)
 	put16(draft.mad + MAD_ATTRIBUTE, UMAD_ATTR_NOTICE);
 	field_set(notice, IB_NOTICE_IS_GENERIC_F, 1);
 	field_set(notice, IB_NOTICE_TRAP_NUMBER_F, script_traps[next(play) % SCRIPT_TRAPS]);
-	field_set(notice, IB_NOTICE_ISSUER_LID_F, end_port(play, draft.sender)->lid);
+	field_set(notice, IB_NOTICE_ISSUER_LID_F, pick_endpoint(play, draft.sender)->lid);
 	deliver(play, &draft);
 }
 

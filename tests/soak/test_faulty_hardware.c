@@ -17,7 +17,7 @@ static uint64_t lft_sets(struct testbed *testbed)
 
 static uint32_t lid_of(const struct testbed *testbed, const char *name)
 {
-	return testbed_truth(testbed)->ports[scenario_port(testbed, name)].lid;
+	return fabric_lid_of(testbed_truth(testbed), scenario_port(testbed, name));
 }
 
 static bool is_active(const struct testbed *testbed, const char *name)
@@ -34,9 +34,9 @@ static unsigned routes_out_of(struct testbed *testbed, const char *name)
 
 	for (uint32_t host = 0; host < truth->port_count; host++)
 		count += fabric_node_of(truth, host)->type == NODE_ADAPTER &&
-			 truth->ports[host].lid &&
+			 fabric_lid_of(truth, host) &&
 			 sim_lft_entry(testbed->sim, fabric_switch_of(truth, port),
-				       truth->ports[host].lid) == truth->ports[port].number;
+				       fabric_lid_of(truth, host)) == truth->ports[port].number;
 	return count;
 }
 

@@ -102,9 +102,10 @@ static void among_equals_the_lower_guid_wins(void **state)
 {
 	struct sm_instance *m = convene(
 		state, (struct seat[]){ { "h00009", 3, false }, { "h00000", 3, false }, { 0 } });
-	const struct port *ports = testbed_truth(m->multi_sm->testbed)->ports;
+	const struct fabric *truth = testbed_truth(m->multi_sm->testbed);
 
-	assert_true(ports[m[1].harness->port].guid < ports[m[0].harness->port].guid);
+	assert_true(fabric_guid_of(truth, m[1].harness->port) <
+		    fabric_guid_of(truth, m[0].harness->port));
 	assert_true(instance_is_master(&m[1]));
 }
 
@@ -177,10 +178,11 @@ static void order(const struct sm_instance *master, const struct sm_instance *st
 		  uint32_t modifier)
 {
 	struct testbed *testbed = master->multi_sm->testbed;
-	const struct port *ports = testbed_truth(testbed)->ports;
-	struct manager_info claim = { ports[master->harness->port].guid, .state = SM_MASTER };
+	const struct fabric *truth = testbed_truth(testbed);
+	struct manager_info claim = { fabric_guid_of(truth, master->harness->port),
+				      .state = SM_MASTER };
 	uint8_t mad[MAD_SIZE] = { 1, UMAD_CLASS_SUBN_LID_ROUTED, 1, UMAD_METHOD_SET };
-	struct mad_packet packet = { { .lid = ports[standby->harness->port].lid },
+	struct mad_packet packet = { { .lid = fabric_lid_of(truth, standby->harness->port) },
 				     mad,
 				     .length = MAD_SIZE };
 
@@ -411,7 +413,7 @@ static unsigned count_collisions(const struct fabric *truth)
 	for (uint32_t a = 0; a < truth->port_count; a++)
 		for (uint32_t b = 0; fabric_is_live_end_port(truth, a) && b < a; b++)
 			collisions += fabric_is_live_end_port(truth, b) &&
-				      truth->ports[a].lid == truth->ports[b].lid;
+				      fabric_lid_of(truth, a) == fabric_lid_of(truth, b);
 	return collisions;
 }
 
@@ -487,11 +489,10 @@ static void edit(const struct sm_instance *master, enum edit_verb verb, const ch
 	char *name = xstrdup(partition);
 
 	if (member_parse(&list, who, MEMBER_FULL, NULL, &fault) < 0)
-		member_list_add(
-			&list,
-			(struct partition_member){
-				testbed_truth(testbed)->ports[scenario_port(testbed, who)].guid,
-				.membership = MEMBER_FULL });
+		member_list_add(&list, (struct partition_member){
+					       fabric_guid_of(testbed_truth(testbed),
+							      scenario_port(testbed, who)),
+					       .membership = MEMBER_FULL });
 	assert_true(instance_is_master(master));
 	assert_true(partition_mgr_edit(
 		manager_partition_mgr(master->harness->manager),

@@ -18,7 +18,7 @@ static void set_member(struct testbed *testbed, uint32_t mlid_index, uint32_t ho
 	params.mgid[8] = mlid_index;
 	groups_set_join_state(
 		groups, groups->by_mlid[mlid_index] ?: groups_add(groups, &params, mlid_index),
-		testbed_truth(testbed)->ports[host].guid, joins ? JOIN_FULL : 0);
+		fabric_guid_of(testbed_truth(testbed), host), joins ? JOIN_FULL : 0);
 	sm_harness_wake(testbed->harness);
 }
 

@@ -50,7 +50,7 @@ static bool tenant_reaches(const struct testbed *testbed, const char *from, cons
 	uint32_t port = scenario_port(testbed, to);
 
 	return sim_trace(testbed->sim, scenario_port(testbed, from),
-			 testbed_truth(testbed)->ports[port].lid, TENANT, 0) == port;
+			 fabric_lid_of(testbed_truth(testbed), port), TENANT, 0) == port;
 }
 
 static void drop_key_writes(struct testbed *testbed, const char *node, bool drop)
@@ -252,11 +252,10 @@ static void pass(struct sm_harness_tap *tap, uint8_t *mad, size_t length)
 static int64_t ask_sm_info(struct testbed *testbed, uint8_t method, uint64_t m_key)
 {
 	static struct sm_harness_tap tap = { pass, .send = overhear_sm_info };
-	struct sim_packet packet = {
-		.dlid = testbed_truth(testbed)->ports[testbed->harness->port].lid,
-		.pkey = 0xffff,
-		.mad = { 1, UMAD_CLASS_SUBN_LID_ROUTED, 1, method }
-	};
+	struct sim_packet packet = { .dlid = fabric_lid_of(testbed_truth(testbed),
+							   testbed->harness->port),
+				     .pkey = 0xffff,
+				     .mad = { 1, UMAD_CLASS_SUBN_LID_ROUTED, 1, method } };
 
 	put16(packet.mad + MAD_ATTRIBUTE, UMAD_SM_ATTR_SM_INFO);
 	put64(packet.mad + SMP_M_KEY, m_key);
@@ -336,7 +335,7 @@ static void classes_and_lanes_get_vls_of_their_own(void **state)
 	assert_int_equal(seen[0], 0x3);
 	assert_int_equal(seen[1], 0xc);
 
-	uint32_t lid = truth->ports[scenario_port(testbed, "h00020")].lid;
+	uint32_t lid = fabric_lid_of(truth, scenario_port(testbed, "h00020"));
 
 	assert_int_not_equal(sim_trace(testbed->sim, testbed->harness->port, lid, 0xffff, 1),
 			     NO_INDEX);

@@ -217,7 +217,8 @@ static void a_port_0_that_shows_down_gets_its_lid(void **state)
 	assert_int_equal(sim_port0_down(testbed->sim, port0->node, true), 0);
 	testbed_run(testbed, SIM_S(5));
 	assert_int_equal(port0->state, PORT_DOWN);
-	assert_int_not_equal(port0->lid, 0);
+	assert_int_not_equal(fabric_lid_of(testbed_truth(testbed), scenario_port(testbed, "leaf1")),
+			     0);
 	assert_int_equal(sim_stats(testbed->sim)->rejected_sets[SIM_REJECTED_STATE], 0);
 	/* Only leaf1 can report its host's reboot, and its trap needs a MasterSMLID. */
 	assert_goes_on(testbed, "leaf1:5", "h00005");

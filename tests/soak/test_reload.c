@@ -30,9 +30,9 @@ static void write_tables(const struct view *view, const char *path)
 		fprintf(out, "Unicast lids [0-9] of switch Lid 1 guid 0x%016" PRIx64 " ('x'):\n",
 			fabric_switch_node(fabric, sw)->guid);
 		for (uint32_t port = 0; port < fabric->port_count; port++)
-			if (fabric->ports[port].lid)
-				fprintf(out, "0x%04x %03u\n", fabric->ports[port].lid,
-					view->plan->lft[sw]->port[fabric->ports[port].lid]);
+			if (fabric_lid_of(fabric, port))
+				fprintf(out, "0x%04x %03u\n", fabric_lid_of(fabric, port),
+					view->plan->lft[sw]->port[fabric_lid_of(fabric, port)]);
 	}
 	assert_int_equal(fclose(out), 0);
 }
@@ -140,16 +140,16 @@ static uint32_t port_named_by(const struct testbed *testbed, const uint8_t *reco
 				   get64(record + sa_field_at(&path_layout, gid_field) + 8));
 }
 
-static bool has_lid(const struct port *port, unsigned lid)
+static bool has_lid(const struct endpoint *endpoint, unsigned lid)
 {
-	return lid >= port->lid && lid < port->lid + (1u << port->lmc);
+	return lid >= endpoint->lid && lid < endpoint->lid + (1u << endpoint->lmc);
 }
 
 /* Checks a PathRecord as it leaves the SA, against the emulator's LIDs and LFTs at that moment. */
 static void check_answer(struct sm_harness_tap *tap, const uint8_t *mad)
 {
 	struct path_watch *watch = CONTAINER_OF(tap, struct path_watch, tap);
-	const struct port *ports = testbed_truth(watch->testbed)->ports;
+	const struct fabric *truth = testbed_truth(watch->testbed);
 	const uint8_t *record = mad + SA_DATA;
 
 	if (mad[MAD_CLASS] != UMAD_CLASS_SUBN_ADM || get16(mad + MAD_STATUS) ||
@@ -162,9 +162,10 @@ static void check_answer(struct sm_harness_tap *tap, const uint8_t *mad)
 	uint32_t reached = sim_trace(watch->testbed->sim, from, dlid, 0xffff, 0);
 
 	watch->answers++;
-	watch->wrong_answers +=
-		!has_lid(&ports[from], sa_field_get(&path_layout, record, PATH_SLID)) ||
-		!has_lid(&ports[to], dlid) || (reached != to && reached != NO_INDEX);
+	watch->wrong_answers += !has_lid(fabric_endpoint_of(truth, from),
+					 sa_field_get(&path_layout, record, PATH_SLID)) ||
+				!has_lid(fabric_endpoint_of(truth, to), dlid) ||
+				(reached != to && reached != NO_INDEX);
 }
 
 static void no_path_leads_to_a_wrong_port_while_lmc_changes(void **state)
@@ -187,7 +188,8 @@ static void no_path_leads_to_a_wrong_port_while_lmc_changes(void **state)
 		}
 		scenario_converge(testbed);
 		assert_int_equal(
-			testbed_truth(testbed)->ports[scenario_port(testbed, "h00009")].lmc,
+			fabric_endpoint_of(testbed_truth(testbed), scenario_port(testbed, "h00009"))
+				->lmc,
 			*lmcs[i] - '0');
 		assert_true(watch.answers > 1000);
 		assert_int_equal(watch.wrong_answers, 0);

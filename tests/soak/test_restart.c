@@ -139,7 +139,7 @@ static void test_aliases_are_written_only_if_they_are_missing(void **state)
 	struct host_query query = { on_alias, .method = UMAD_METHOD_SET,
 				    .attribute = UMAD_SA_ATTR_GUID_INFO_REC, .mask = 0x23 };
 
-	put16(query.record, testbed_truth(testbed)->ports[port].lid);
+	put16(query.record, fabric_lid_of(testbed_truth(testbed), port));
 	host_client_open(&client, testbed->sim, testbed->kernel, port, 0);
 	host_client_ask(&client, &query, 1000);
 	testbed_run(testbed, SIM_S(1));

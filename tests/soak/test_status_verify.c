@@ -118,7 +118,7 @@ static void set_route(struct testbed *testbed, uint32_t sw, unsigned lid, uint8_
 static void verify_finds_a_table_that_has_changed_since_the_last(void **state)
 {
 	struct testbed *testbed = scenario_up_slow(state, SHAPE, NULL);
-	unsigned lid = testbed_truth(testbed)->ports[scenario_port(testbed, "h00013")].lid;
+	unsigned lid = fabric_lid_of(testbed_truth(testbed), scenario_port(testbed, "h00013"));
 
 	client_assert_true(client_ask(testbed, "verify"), "verified");
 	set_route(testbed, switch_of(testbed, "leaf1"), lid, SIM_NO_PORT);
@@ -138,7 +138,7 @@ static void verify_finds_a_table_that_has_changed_since_the_last(void **state)
 static void verify_does_not_join_a_reading_that_is_under_way(void **state)
 {
 	struct testbed *testbed = scenario_up_slow(state, SHAPE, NULL);
-	unsigned lid = testbed_truth(testbed)->ports[scenario_port(testbed, "h00013")].lid;
+	unsigned lid = fabric_lid_of(testbed_truth(testbed), scenario_port(testbed, "h00013"));
 
 	sim_set_agent_time(testbed->sim, scenario_node(testbed, "h00015"), SIM_MS(150));
 
@@ -242,7 +242,7 @@ static void use_two_spines_only(struct testbed *testbed)
 
 		for (uint32_t host = 0; host < 16; host++) {
 			const struct fabric *truth = testbed_truth(testbed);
-			unsigned lid = truth->ports[truth->nodes[host].first_port + 1].lid;
+			unsigned lid = fabric_lid_of(truth, truth->nodes[host].first_port + 1);
 			unsigned exit = sim_lft_entry(testbed->sim, sw, lid);
 
 			if (exit > 6)

@@ -238,12 +238,12 @@ static void a_host_that_reboots_gets_its_lid_back_and_costs_no_block(void **stat
 {
 	struct testbed *testbed = scenario_up(state, "tree:4,4,2", NULL);
 	uint32_t host = scenario_port(testbed, "h00009"),
-		 lid = testbed_truth(testbed)->ports[host].lid;
+		 lid = fabric_lid_of(testbed_truth(testbed), host);
 
 	sim_reboot(testbed->sim, scenario_node(testbed, "h00009"), SIM_S(20));
 	testbed_run(testbed, SIM_S(25));
 	scenario_converge(testbed);
-	assert_int_equal(testbed_truth(testbed)->ports[host].lid, lid);
+	assert_int_equal(fabric_lid_of(testbed_truth(testbed), host), lid);
 	assert_int_equal(sim_stats(testbed->sim)->sets[UMAD_SM_ATTR_LINEAR_FT], 0);
 }
 
@@ -295,13 +295,13 @@ static void a_restart_keeps_lids_and_has_hosts_join_again_once(void **state)
 {
 	struct testbed *testbed = scenario_up(state, "tree:4,4,2", NULL);
 	uint32_t host = scenario_port(testbed, "h00009"),
-		 lid = testbed_truth(testbed)->ports[host].lid;
+		 lid = fabric_lid_of(testbed_truth(testbed), host);
 
 	sm_harness_stop(testbed->harness);
 	sm_harness_start(testbed->harness);
 	scenario_converge(testbed);
 	testbed_run(testbed, SIM_S(5));
-	assert_int_equal(testbed_truth(testbed)->ports[host].lid, lid);
+	assert_int_equal(fabric_lid_of(testbed_truth(testbed), host), lid);
 	assert_int_equal(sim_stats(testbed->sim)->sets[UMAD_SM_ATTR_LINEAR_FT], 0);
 
 	/* An SMA echoes ClientReregister, so an SM that reuses the response would set it again. */
@@ -317,7 +317,7 @@ static void a_mute_switch_keeps_its_hosts(void **state)
 {
 	struct testbed *testbed = scenario_up(state, "tree:2,4,2", NULL);
 	uint32_t host = scenario_port(testbed, "h00007"),
-		 lid = testbed_truth(testbed)->ports[host].lid;
+		 lid = fabric_lid_of(testbed_truth(testbed), host);
 
 	sim_mute(testbed->sim, scenario_node(testbed, "leaf3"), true);
 	testbed_run(testbed, SIM_S(20));

@@ -211,7 +211,7 @@ static void note_trap(struct sm_harness_tap *tap, uint8_t *mad, size_t length)
 	for (uint32_t sw = 0; sw < truth->switch_count; sw++) {
 		uint32_t node = truth->switches[sw].node;
 
-		if (truth->ports[truth->nodes[node].first_port].lid ==
+		if (fabric_lid_of(truth, truth->nodes[node].first_port) ==
 			    get16(mad + SMP_DATA + NOTICE_ISSUER) &&
 		    !deadlines->sick[node])
 			deadlines->trap_ns[node] = deadlines->sim->clock.now_ns;
@@ -372,11 +372,11 @@ static void judge_host(struct deadlines *deadlines, uint32_t host, struct bounds
 /* The port at which packets to any of the host's LIDs are lost, or NO_INDEX. */
 static uint32_t find_stop(const struct deadlines *deadlines, uint32_t from, uint32_t to)
 {
-	const struct port *port = &deadlines->truth->ports[to];
+	const struct endpoint *endpoint = fabric_endpoint_of(deadlines->truth, to);
 	uint32_t stop;
 
-	for (unsigned i = 0; i < 1U << port->lmc; i++)
-		if (sim_trace_to_stop(deadlines->sim, from, port->lid + i, DEFAULT_PKEY, 0,
+	for (unsigned i = 0; i < 1U << endpoint->lmc; i++)
+		if (sim_trace_to_stop(deadlines->sim, from, endpoint->lid + i, DEFAULT_PKEY, 0,
 				      &stop) != to)
 			return stop;
 	return NO_INDEX;

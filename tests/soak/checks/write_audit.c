@@ -21,8 +21,9 @@ static bool is_lost(const struct testbed *testbed, uint32_t from, uint32_t to)
 {
 	const struct fabric *truth = testbed_truth(testbed);
 
-	for (unsigned i = 0; from != to && i < 1u << truth->ports[to].lmc; i++)
-		if (sim_trace(testbed->sim, from, truth->ports[to].lid + i, DEFAULT_PKEY, 0) != to)
+	for (unsigned i = 0; from != to && i < 1u << fabric_endpoint_of(truth, to)->lmc; i++)
+		if (sim_trace(testbed->sim, from, fabric_lid_of(truth, to) + i, DEFAULT_PKEY, 0) !=
+		    to)
 			return true;
 	return false;
 }

@@ -70,10 +70,9 @@ struct fabric *admin_edits_fabric(struct rng *rng)
 
 static struct partition_member member_of(const struct run *run, size_t host)
 {
-	return (struct partition_member){
-		testbed_truth(run->testbed)->ports[run->edit_audit.hosts[host]].guid, MEMBER_GUID,
-		MEMBER_FULL
-	};
+	return (struct partition_member){ fabric_guid_of(testbed_truth(run->testbed),
+							 run->edit_audit.hosts[host]),
+					  MEMBER_GUID, MEMBER_FULL };
 }
 
 static struct policy *file_policy(const struct seat *seat)

@@ -85,7 +85,7 @@ enum { MAX_GRANTED = 2 * (1 + TENANTS) };
 static size_t granted_keys(const struct testbed *testbed, uint32_t port, uint16_t keys[MAX_GRANTED])
 {
 	const struct fabric *truth = testbed_truth(testbed);
-	struct policy_subject subject = { truth->ports[port].guid,
+	struct policy_subject subject = { fabric_guid_of(truth, port),
 					  fabric_node_of(truth, port)->guid, NODE_ADAPTER,
 					  port == testbed->harness->port };
 
@@ -142,8 +142,8 @@ static int check_pair(const struct testbed *testbed, uint32_t from, uint32_t to,
 		uint16_t mine = granted(testbed, from, pkey), theirs = granted(testbed, to, pkey);
 		bool allowed = mine && theirs && (mine | theirs) & PKEY_FULL;
 
-		if (mine &&
-		    (sim_trace(testbed->sim, from, truth->ports[to].lid, mine, 0) == to) != allowed)
+		if (mine && (sim_trace(testbed->sim, from, fabric_lid_of(truth, to), mine, 0) ==
+			     to) != allowed)
 			return error_set(err, -EINVAL, "with P_Key 0x%x, %s %s %s", mine,
 					 port_label(truth, from).text,
 					 allowed ? "cannot reach" : "reaches",
@@ -176,7 +176,7 @@ int tenants_check(const struct testbed *testbed, const struct fabric *model, str
 			continue;
 
 		uint32_t host =
-			fabric_port_by_guid(testbed_truth(testbed), model->ports[index].guid);
+			fabric_port_by_guid(testbed_truth(testbed), fabric_guid_of(model, index));
 
 		rc = check_index_0(testbed, host, err);
 		if (!rc && last != NO_INDEX)

@@ -37,7 +37,7 @@ static void watch_lids(struct sim_observer *observer, uint32_t port, uint16_t at
 		       uint32_t modifier)
 {
 	struct multi_sm *multi_sm = CONTAINER_OF(observer, struct multi_sm, observer);
-	const struct port *end = &testbed_truth(multi_sm->testbed)->ports[port];
+	const struct endpoint *end = fabric_endpoint_of(testbed_truth(multi_sm->testbed), port);
 	uint16_t old = multi_sm->lids[port];
 	bool collided = false;
 
@@ -69,7 +69,7 @@ static void note_lids_in_use(struct multi_sm *multi_sm)
 		if (truth->ports[port].number && truth->ports[port].state == PORT_ACTIVE)
 			multi_sm->in_use[fabric_end_port_of(truth, port)] = true;
 	for (uint32_t port = 0; port < truth->port_count; port++)
-		multi_sm->in_use[port] &= truth->ports[port].lid != 0;
+		multi_sm->in_use[port] &= fabric_lid_of(truth, port) != 0;
 }
 
 /* Packets */
@@ -307,7 +307,7 @@ bool multi_sm_connects(const struct multi_sm *multi_sm, uint32_t a, uint32_t b)
  */
 static bool has_better_claim(const struct sm_instance *a, const struct sm_instance *b)
 {
-	const struct port *ports = testbed_truth(a->multi_sm->testbed)->ports;
+	const struct fabric *truth = testbed_truth(a->multi_sm->testbed);
 	unsigned priority_a = a->harness->config->priority,
 		 priority_b = b->harness->config->priority;
 	bool a_yields = instance_status(a)->yielding, b_yields = instance_status(b)->yielding;
@@ -316,7 +316,7 @@ static bool has_better_claim(const struct sm_instance *a, const struct sm_instan
 		return b_yields && (!a_yields || instance_is_master(a));
 	if (priority_a != priority_b)
 		return priority_a > priority_b;
-	return ports[a->harness->port].guid < ports[b->harness->port].guid;
+	return fabric_guid_of(truth, a->harness->port) < fabric_guid_of(truth, b->harness->port);
 }
 
 struct sm_instance *multi_sm_expected_master(struct multi_sm *multi_sm, uint32_t port,
@@ -354,7 +354,7 @@ static int check_master(const struct sm_instance *master, struct error *err)
 static bool lists(const struct sm_instance *sm, const struct sm_instance *other)
 {
 	const struct sweep_status *status = instance_status(sm);
-	uint64_t guid = testbed_truth(sm->multi_sm->testbed)->ports[other->harness->port].guid;
+	uint64_t guid = fabric_guid_of(testbed_truth(sm->multi_sm->testbed), other->harness->port);
 
 	for (size_t i = 0; i < status->manager_count; i++)
 		if (status->managers[i].guid == guid)

@@ -92,8 +92,8 @@ unsigned scenario_lost_pairs(const struct testbed *testbed)
 	for (uint32_t from = 0; from < truth->port_count; from++)
 		for (uint32_t to = 0; is_active_host(truth, from) && to < truth->port_count; to++)
 			lost += to != from && is_active_host(truth, to) &&
-				sim_trace(testbed->sim, from, truth->ports[to].lid, 0xffff, 0) !=
-					to;
+				sim_trace(testbed->sim, from, fabric_lid_of(truth, to), 0xffff,
+					  0) != to;
 	return lost;
 }
 

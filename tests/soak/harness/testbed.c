@@ -144,7 +144,9 @@ static int check_model(const struct testbed *testbed, const struct fabric *model
 		if (port->peer != NO_INDEX && port_rate_mbps(port) != port_rate_mbps(real))
 			return error_set(err, -EINVAL, "the manager has the wrong rate at %s",
 					 port_label(model, index).text);
-		if (port->sidelined || port->lid != real->lid)
+		if (port->sidelined ||
+		    fabric_lid_of(model, index) !=
+			    fabric_lid_of(truth, true_port(testbed, model, index)))
 			return error_set(err, -EINVAL, "%s is sidelined, or has another LID",
 					 port_label(model, index).text);
 	}

@@ -144,8 +144,8 @@ static void test_tables(void **state)
 	assert_prints(weftctl("links", "leaf0:3"), "No links.\n");
 	assert_prints(weftctl("routes"), "leaf2   0x0000000000000102    7       9         0");
 	assert_prints(weftctl("routes", "leaf1"), "\n  2         3  host0 HCA-1:1  ");
-	rig.manager.view->fabric->ports[0].lid = 16;
-	rig.manager.view->fabric->ports[0].lmc = 2;
+	fabric_edit_endpoint(rig.manager.view->fabric, 0)->lid = 16;
+	fabric_edit_endpoint(rig.manager.view->fabric, 0)->lmc = 2;
 	assert_prints(weftctl("nodes", "leaf0"), "  16-19  ");
 }
 

@@ -149,7 +149,7 @@ static uint32_t add_node(struct fabric *fabric, enum node_type type, unsigned nu
 	snprintf((char *)fabric->nodes[node].description, NODE_DESCRIPTION_SIZE,
 		 is_switch ? "leaf%u" : "host%u HCA-1", number);
 	fabric_set_port_guid(fabric, end, guid + !is_switch);
-	fabric->ports[end].lid = node + 1;
+	fabric_edit_endpoint(fabric, end)->lid = node + 1;
 	return node;
 }
 

@@ -83,8 +83,8 @@ static void test_standby_shows_the_masters_lids(void **state)
 {
 	struct fabric *fabric = copy_fabric();
 
-	fabric->ports[fabric->own_port].lid = 0;
-	fabric->ports[fabric->own_port].found_lid = 77;
+	fabric_edit_endpoint(fabric, fabric->own_port)->lid = 0;
+	fabric_edit_endpoint(fabric, fabric->own_port)->found_lid = 77;
 	republish(fabric, false);
 	set_state(SM_STANDBY, "host9 is master");
 	assert_answer(rig_ask("status", NULL), "{'state': 'standby', 'lid': 77}");

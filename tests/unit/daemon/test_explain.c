@@ -91,7 +91,7 @@ static void test_why_tells_faults_apart(void **state)
 	assert_why("host0", "{'kind': 'degraded-link'}");
 	assert_why("leaf0", "{'kind': 'degraded-link'}");
 	assert_why("leaf0:2", NULL);
-	fabric->ports[port_of(HOST1, 1)].lid = 0;
+	fabric_edit_endpoint(fabric, port_of(HOST1, 1))->lid = 0;
 	assert_why("host1", "{'kind': 'no-lid'}");
 	fabric->ports[port_of(HOST2, 1)].state = PORT_INIT;
 	assert_why("host2", "{'kind': 'not-active'}");

@@ -36,9 +36,9 @@ static int set_up(void **state)
 		strncpy((char *)fabric->nodes[i].description, descriptions[i],
 			NODE_DESCRIPTION_SIZE - 1);
 	fabric->nodes[7].present = false;
-	fabric->ports[fabric_port_at(fabric, 2, 1)].lid = 20;
-	fabric->ports[fabric_port_at(fabric, 2, 1)].lmc = 2;
-	fabric->ports[fabric_port_at(fabric, LEAF, 0)].found_lid = 3;
+	fabric_edit_endpoint(fabric, fabric_port_at(fabric, 2, 1))->lid = 20;
+	fabric_edit_endpoint(fabric, fabric_port_at(fabric, 2, 1))->lmc = 2;
+	fabric_edit_endpoint(fabric, fabric_port_at(fabric, LEAF, 0))->found_lid = 3;
 	return 0;
 }
 

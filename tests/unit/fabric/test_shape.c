@@ -102,9 +102,10 @@ static void damage_is_seeded_and_never_splits(void **state)
 			const struct port *port = &fabric->ports[i];
 
 			assert_int_equal(port->peer, again->ports[i].peer);
-			assert_int_equal(port->guid, again->ports[i].guid);
+			assert_int_equal(fabric_guid_of(fabric, i), fabric_guid_of(again, i));
 			if (fabric_is_live_end_port(fabric, i))
-				assert_int_equal(fabric_port_by_guid(fabric, port->guid), i);
+				assert_int_equal(
+					fabric_port_by_guid(fabric, fabric_guid_of(fabric, i)), i);
 			slow_ports += port->width == 1;
 		}
 		assert_int_equal(slow_ports, 2 * 6);

@@ -78,6 +78,12 @@ static char *written(struct fabric *fabric)
 	return text;
 }
 
+static const struct endpoint *endpoint_of(const struct fabric *fabric, uint32_t node,
+					  unsigned number)
+{
+	return fabric_endpoint_of(fabric, fabric_port_at(fabric, node, number));
+}
+
 static const struct port *port_of(const struct fabric *fabric, uint32_t node, unsigned number)
 {
 	return &fabric->ports[fabric_port_at(fabric, node, number)];
@@ -95,16 +101,16 @@ static void a_capture_keeps_its_facts(void **state)
 	assert_int_equal(fabric->nodes[0].vendor_id, 0x2c9);
 	assert_int_equal(fabric->nodes[0].device_id, 0xd2f2);
 	assert_true(fabric->switches[0].enhanced_port0);
-	assert_int_equal(port_of(fabric, 0, 0)->guid, 0xa1);
-	assert_int_equal(port_of(fabric, 0, 0)->found_lid, 7);
+	assert_int_equal(endpoint_of(fabric, 0, 0)->guid, 0xa1);
+	assert_int_equal(endpoint_of(fabric, 0, 0)->found_lid, 7);
 	assert_int_equal(fabric->nodes[1].type, NODE_ROUTER);
-	assert_int_equal(port_of(fabric, 1, 1)->found_lid, 65535);
+	assert_int_equal(endpoint_of(fabric, 1, 1)->found_lid, 65535);
 	assert_int_equal(port_rate_mbps(port_of(fabric, 1, 1)), 400000);
 	assert_ptr_equal(&fabric->ports[fabric->own_port], host);
-	assert_int_equal(host->guid, 0xb2);
-	assert_int_equal(host->lid, 0);
-	assert_int_equal(host->found_lid, 12);
-	assert_int_equal(host->lmc, 2);
+	assert_int_equal(fabric->endpoints[host->endpoint].guid, 0xb2);
+	assert_int_equal(fabric->endpoints[host->endpoint].lid, 0);
+	assert_int_equal(fabric->endpoints[host->endpoint].found_lid, 12);
+	assert_int_equal(fabric->endpoints[host->endpoint].lmc, 2);
 	assert_int_equal(host->speed, SPEED_FDR10);
 	assert_int_equal(host->state, PORT_INIT);
 	assert_int_equal(port_of(fabric, 2, 1)->state, PORT_DOWN);
@@ -186,11 +192,11 @@ static void a_port_listing_loads(void **state)
 	const struct port *host = &fabric->ports[fabric->own_port];
 
 	assert_int_equal(fabric->nodes[0].port_count, 4);
-	assert_int_equal(port_of(fabric, 0, 0)->found_lid, 7);
+	assert_int_equal(endpoint_of(fabric, 0, 0)->found_lid, 7);
 	assert_string_equal(port_label(fabric, fabric->own_port).text,
 			    "it's:2 (0x00000000000000b2)");
 	assert_int_equal(host->peer, fabric_port_at(fabric, 0, 1));
-	assert_int_equal(host->found_lid, 12);
+	assert_int_equal(fabric_endpoint_of(fabric, fabric->own_port)->found_lid, 12);
 	assert_int_equal(host->speed, SPEED_HDR);
 	fabric_destroy(fabric);
 }
@@ -211,8 +217,8 @@ static void ibsim_files_name_their_nodes(void **state)
 
 	assert_string_equal(node_label(fabric, 0).text, "sw (0x0000000000200000)");
 	assert_string_equal(node_label(fabric, 2).text, "bee (0x0000000000000503)");
-	assert_int_equal(fabric->ports[fabric->own_port].guid, 0x501);
-	assert_int_equal(port_of(fabric, 2, 2)->guid, 0x505);
+	assert_int_equal(fabric_guid_of(fabric, fabric->own_port), 0x501);
+	assert_int_equal(endpoint_of(fabric, 2, 2)->guid, 0x505);
 	assert_int_equal(port_of(fabric, 1, 1)->width, 1);
 	assert_int_equal(port_of(fabric, 1, 1)->speed, SPEED_QDR);
 	assert_int_equal(port_rate_mbps(port_of(fabric, 2, 2)), 8000);
@@ -273,7 +279,7 @@ static void shapes_survive_a_round_trip(void **state)
 				    fabric->node_count * sizeof(*fabric->nodes));
 		for (uint32_t port = 0; port < fabric->port_count; port++) {
 			assert_int_equal(again->ports[port].peer, fabric->ports[port].peer);
-			assert_int_equal(again->ports[port].guid, fabric->ports[port].guid);
+			assert_int_equal(fabric_guid_of(again, port), fabric_guid_of(fabric, port));
 			assert_int_equal(port_rate_mbps(&again->ports[port]),
 					 port_rate_mbps(&fabric->ports[port]));
 		}

@@ -14,15 +14,17 @@ void routes_number(struct fabric *fabric, unsigned lmc)
 	uint32_t next = 1;
 
 	for (uint32_t i = 0; i < fabric->port_count; i++)
-		next = MAX(next, fabric->ports[i].lid + (1U << fabric->ports[i].lmc));
+		next = MAX(next,
+			   fabric_lid_of(fabric, i) + (1U << fabric_endpoint_of(fabric, i)->lmc));
 	for (uint32_t i = 0; i < fabric->port_count; i++) {
 		struct port *port = &fabric->ports[i];
 
-		if (port->lid || !fabric_is_live_end_port(fabric, i))
+		if (fabric_lid_of(fabric, i) || !fabric_is_live_end_port(fabric, i))
 			continue;
-		port->lmc = port->number ? lmc : 0;
-		port->lid = roundup(next, 1U << port->lmc);
-		next = port->lid + (1U << port->lmc);
+		fabric_edit_endpoint(fabric, i)->lmc = port->number ? lmc : 0;
+		fabric_edit_endpoint(fabric, i)->lid =
+			roundup(next, 1U << fabric_endpoint_of(fabric, i)->lmc);
+		next = fabric_lid_of(fabric, i) + (1U << fabric_endpoint_of(fabric, i)->lmc);
 	}
 }
 
@@ -283,10 +285,10 @@ bool routes_are_sound(const struct fabric *fabric, const struct plan *plan)
 	bool good = true;
 
 	for (uint32_t end = 0; end < fabric->port_count; end++) {
-		const struct port *port = &fabric->ports[end];
+		const struct endpoint *endpoint = fabric_endpoint_of(fabric, end);
 
-		for (uint32_t i = 0; good && port->lid && i < 1U << port->lmc; i++)
-			good = walk_to(fabric, plan, end, port->lid + i, &waits);
+		for (uint32_t i = 0; good && endpoint->lid && i < 1U << endpoint->lmc; i++)
+			good = walk_to(fabric, plan, end, endpoint->lid + i, &waits);
 	}
 	for (uint32_t tree = 0; tree < plan->tree_count; tree++)
 		add_tree_waits(fabric, plan->trees[tree].toward_root, &waits);

@@ -58,10 +58,10 @@ static void forget_a_host(struct fabric *fabric)
 {
 	uint32_t port = 0;
 
-	while (fabric_is_switch_port(fabric, port) || !fabric->ports[port].lid)
+	while (fabric_is_switch_port(fabric, port) || !fabric_lid_of(fabric, port))
 		port++;
 	fabric_disconnect(fabric, port);
-	fabric->ports[port].lid = 0;
+	fabric_edit_endpoint(fabric, port)->lid = 0;
 }
 
 static void assert_same_lanes(const struct fabric *fabric, const struct plan *a,

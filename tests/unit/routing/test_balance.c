@@ -48,7 +48,7 @@ static struct plan *boot(struct fabric *fabric, uint32_t hosts, uint64_t seed, u
 
 		order[host] = order[other];
 		order[other] = host;
-		port->lid = 0;
+		fabric_edit_endpoint(fabric, fabric_port_at(fabric, host, 1))->lid = 0;
 		set_present(fabric, fabric->ports[port->last_peer].node, false);
 	}
 	for (uint32_t i = 0; i < hosts; i++) {
@@ -57,7 +57,8 @@ static struct plan *boot(struct fabric *fabric, uint32_t hosts, uint64_t seed, u
 		struct plan *before = fabric->nodes[leaf].present ? plan_get(plan) : NULL;
 
 		set_present(fabric, leaf, true);
-		port->lid = 1 + order[i];
+		fabric_edit_endpoint(fabric, fabric_port_at(fabric, order[i], 1))->lid =
+			1 + order[i];
 		if (routes_connected(fabric))
 			replan(fabric, &plan);
 		*upheavals += before && routes_count_changes(before, plan) > fabric->switch_count;
@@ -139,12 +140,12 @@ static void storage_that_boots_first_is_not_taken_for_compute_hosts(void **state
 	snprintf((char *)fabric->nodes[node].description, NODE_DESCRIPTION_SIZE, "nfs1");
 	routes_number(fabric, 0);
 	for (uint32_t host = 0; host < 24; host++)
-		fabric->ports[fabric_port_at(fabric, host, 1)].lid = 0;
+		fabric_edit_endpoint(fabric, fabric_port_at(fabric, host, 1))->lid = 0;
 	for (uint32_t i = 0; i < 24; i++) {
 		uint32_t host = i * 7 % 24;
 
 		replan(fabric, &plan);
-		fabric->ports[fabric_port_at(fabric, host, 1)].lid = 1 + host;
+		fabric_edit_endpoint(fabric, fabric_port_at(fabric, host, 1))->lid = 1 + host;
 	}
 	replan(fabric, &plan);
 	assert_int_equal(worst_shift(fabric, plan, 24, 0), 1);

@@ -68,13 +68,14 @@ static void two_hosts_need_no_tables(void **state)
 static void tables_end_after_the_highest_lid_that_fits(void **state)
 {
 	struct fabric *fabric = routes_shape("tree:2,2,1", 0);
-	struct port *unnumbered = &fabric->ports[fabric_port_at(fabric, 1, 1)];
+	struct endpoint *unnumbered = fabric_edit_endpoint(fabric, fabric_port_at(fabric, 1, 1));
 	uint32_t old_lid = unnumbered->lid;
 
 	unnumbered->lid = 0;
 	fabric->switches[0].lft_capacity = 1024;
 	for (uint32_t host = 2; host < 4; host++) {
-		fabric->ports[fabric_port_at(fabric, host, 1)].lid = host == 2 ? 128 : 1024;
+		fabric_edit_endpoint(fabric, fabric_port_at(fabric, host, 1))->lid =
+			host == 2 ? 128 : 1024;
 		fabric_disconnect(fabric, fabric_port_at(fabric, host, 1));
 	}
 
@@ -202,7 +203,7 @@ static void damage_and_empty_leaves_lengthen_no_path(void **state)
 		struct fabric *fabric = routes_shape(text, 0);
 
 		for (uint32_t host = 44; host < 48; host++)
-			fabric->ports[fabric_port_at(fabric, host, 1)].lid = 0;
+			fabric_edit_endpoint(fabric, fabric_port_at(fabric, host, 1))->lid = 0;
 
 		struct plan *plan = routes_plan(fabric, NULL);
 

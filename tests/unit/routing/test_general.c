@@ -60,7 +60,7 @@ static size_t walk(const struct fabric *fabric, const struct plan *plan, uint32_
 		   uint32_t *path)
 {
 	return routes_walk(fabric, plan, fabric_switch_of(fabric, fabric->ports[from].peer),
-			   fabric->ports[to].lid, path);
+			   fabric_lid_of(fabric, to), path);
 }
 
 /* A flow's mean share of its busiest link, when hosts send to each other at random. */
@@ -73,7 +73,7 @@ static double bandwidth(const struct fabric *fabric, const struct plan *plan)
 	double sum = 0;
 
 	for (uint32_t port = 0; port < fabric->port_count; port++)
-		if (fabric->ports[port].lid && fabric->ports[port].number)
+		if (fabric_lid_of(fabric, port) && fabric->ports[port].number)
 			from[count++] = port;
 	for (unsigned round = 0; round < ROUNDS; round++) {
 		uint32_t *flows = xcalloc(fabric->port_count, sizeof(*flows));
@@ -449,7 +449,7 @@ static void the_lids_of_a_port_take_different_paths(void **state)
 {
 	struct fabric *fabric = routes_shape("dragonfly+:2,3,3,3", 1);
 	struct plan *plan = plan_for(fabric, NULL);
-	uint32_t lid = fabric->ports[routes_port(fabric, "h00000", "leaf0-0")].lid;
+	uint32_t lid = fabric_lid_of(fabric, routes_port(fabric, "h00000", "leaf0-0"));
 	uint32_t sw = fabric->nodes[routes_node(fabric, "leaf2-1")].switch_index;
 
 	assert_int_not_equal(plan_port(plan, sw, lid), plan_port(plan, sw, lid + 1));

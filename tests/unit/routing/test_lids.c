@@ -35,29 +35,34 @@ static uint32_t host_port(uint32_t number)
 	return fabric_port_at(fabric, number, 1);
 }
 
-static struct port *host(uint32_t number)
+static struct port *cable_end(uint32_t number)
 {
 	return &fabric->ports[host_port(number)];
 }
 
+static struct endpoint *host(uint32_t number)
+{
+	return fabric_edit_endpoint(fabric, host_port(number));
+}
+
 static void unplug(uint32_t number)
 {
-	host(number)->state = PORT_DOWN;
+	cable_end(number)->state = PORT_DOWN;
 	fabric_disconnect(fabric, host_port(number));
 }
 
 static void plug(uint32_t number, uint32_t found_lid, enum port_state state)
 {
-	fabric_connect(fabric, host_port(number), host(number)->last_peer);
+	fabric_connect(fabric, host_port(number), cable_end(number)->last_peer);
 	host(number)->found_lid = found_lid;
-	host(number)->state = state;
+	cable_end(number)->state = state;
 }
 
 static void activate(void)
 {
 	for (uint32_t i = 0; i < fabric->port_count; i++) {
-		if (fabric_is_live_end_port(fabric, i) && fabric->ports[i].lid) {
-			fabric->ports[i].found_lid = fabric->ports[i].lid;
+		if (fabric_is_live_end_port(fabric, i) && fabric_lid_of(fabric, i)) {
+			fabric_edit_endpoint(fabric, i)->found_lid = fabric_lid_of(fabric, i);
 			fabric->ports[i].state = PORT_ACTIVE;
 		}
 	}
@@ -68,7 +73,7 @@ static uint32_t top_lid(void)
 	uint32_t top = 0;
 
 	for (uint32_t i = 0; i < fabric->port_count; i++)
-		top = MAX(top, fabric->ports[i].lid);
+		top = MAX(top, fabric_lid_of(fabric, i));
 	return top;
 }
 
@@ -98,21 +103,22 @@ static uint32_t assign(unsigned lmc)
 	assert_leases_apart();
 	for (uint32_t i = 0; i < fabric->port_count; i++) {
 		const struct port *port = &fabric->ports[i];
-		const struct lid_lease *lease = guid2lid_find(&guid2lid, port->guid);
+		const struct endpoint *endpoint = fabric_endpoint_of(fabric, i);
+		const struct lid_lease *lease = guid2lid_find(&guid2lid, endpoint->guid);
 		bool live = fabric_is_live_end_port(fabric, i);
 
-		counted += live && !port->lid;
-		if (!port->lid)
+		counted += live && !endpoint->lid;
+		if (!endpoint->lid)
 			continue;
 		assert_non_null(lease);
-		assert_int_equal(lease->lid, port->lid);
-		assert_int_equal(lease->lmc, port->lmc);
+		assert_int_equal(lease->lid, endpoint->lid);
+		assert_int_equal(lease->lmc, endpoint->lmc);
 		assert_int_equal(!lease->left, live);
 		if (live)
-			assert_int_equal(port->lmc, port->number ? lmc : 0);
+			assert_int_equal(endpoint->lmc, port->number ? lmc : 0);
 	}
 	assert_int_equal(unnumbered, counted);
-	assert_int_not_equal(fabric->ports[fabric->own_port].lid, 0);
+	assert_int_not_equal(fabric_lid_of(fabric, fabric->own_port), 0);
 	return unnumbered;
 }
 
@@ -134,7 +140,7 @@ static void a_settled_fabric_is_still_watched(void **state)
 	discover("tree:2,2,2");
 	assign(0);
 	for (uint32_t i = 0; i < fabric->port_count; i++) {
-		fabric->ports[i].found_lid = fabric->ports[i].lid;
+		fabric_edit_endpoint(fabric, i)->found_lid = fabric_lid_of(fabric, i);
 		fabric->ports[i].state = PORT_ACTIVE;
 	}
 	assign(0);
@@ -143,7 +149,7 @@ static void a_settled_fabric_is_still_watched(void **state)
 	host(2)->found_lid = 100;
 	assign(0);
 	assert_int_equal(host(2)->lid, 100);
-	fabric_disconnect(fabric, host(3) - fabric->ports);
+	fabric_disconnect(fabric, host_port(3));
 	assign(0);
 	assign(1);
 }
@@ -193,12 +199,13 @@ static struct fabric *in_reverse(void)
 				fabric->nodes[i].port_count);
 	for (uint32_t i = 0; i < fabric->port_count; i++) {
 		const struct port *port = &fabric->ports[i];
+		const struct endpoint *endpoint = fabric_endpoint_of(fabric, i);
 		uint32_t twin =
 			fabric_port_at(copy, copy->node_count - 1 - port->node, port->number);
 
-		if (port->guid)
-			fabric_set_port_guid(copy, twin, port->guid);
-		copy->ports[twin].found_lid = port->found_lid;
+		if (endpoint->guid)
+			fabric_set_port_guid(copy, twin, endpoint->guid);
+		fabric_edit_endpoint(copy, twin)->found_lid = endpoint->found_lid;
 		if (port->peer != NO_INDEX) {
 			const struct port *far = &fabric->ports[port->peer];
 
@@ -223,9 +230,9 @@ static void discovery_order_does_not_matter(void **state)
 	assign(1);
 	lids_assign(other, &other_guid2lid, 1);
 	for (size_t i = 0; i < guid2lid.count; i++)
-		assert_int_equal(
-			other->ports[fabric_port_by_guid(other, guid2lid.leases[i].port_guid)].lid,
-			guid2lid.leases[i].lid);
+		assert_int_equal(fabric_lid_of(other, fabric_port_by_guid(
+							      other, guid2lid.leases[i].port_guid)),
+				 guid2lid.leases[i].lid);
 	fabric_destroy(other);
 	guid2lid_release(&other_guid2lid);
 }
@@ -367,10 +374,10 @@ static void hosts_that_boot_together_share_blocks(void **state)
 /* As if the host had never been seen in this run. */
 static void hide(uint32_t number)
 {
-	uint32_t exit = host(number)->peer;
+	uint32_t exit = cable_end(number)->peer;
 
 	unplug(number);
-	host(number)->last_peer = fabric->ports[exit].last_peer = NO_INDEX;
+	cable_end(number)->last_peer = fabric->ports[exit].last_peer = NO_INDEX;
 }
 
 static void the_last_host_of_each_free_port_is_awaited(void **state)
@@ -378,7 +385,7 @@ static void the_last_host_of_each_free_port_is_awaited(void **state)
 	discover("tree:4,2,2");
 	assign(0);
 
-	uint32_t exit = host(1)->peer, other_exit = host(3)->peer, lid = host(2)->lid;
+	uint32_t exit = cable_end(1)->peer, other_exit = cable_end(3)->peer, lid = host(2)->lid;
 
 	/* Host 2 replaces host 1. */
 	unplug(1);
@@ -432,7 +439,7 @@ static void disturb(struct rng *rng, uint32_t hosts)
 	for (uint32_t events = rng_below(rng, 8); events; events--) {
 		uint32_t number = 1 + rng_below(rng, hosts - 1);
 
-		if (host(number)->peer != NO_INDEX)
+		if (cable_end(number)->peer != NO_INDEX)
 			unplug(number);
 		else
 			plug(number, rng_chance(rng, 0.5) ? 0 : rng_below(rng, 100),
@@ -459,11 +466,12 @@ static void churn_never_moves_a_port_in_service(void **state)
 
 			for (uint32_t i = 0; i < fabric->port_count && !new_lmc; i++) {
 				const struct port *old = &before->ports[i];
+				const struct endpoint *endpoint = fabric_endpoint_of(before, i);
 
-				if (old->state == PORT_ACTIVE && old->lid &&
-				    old->lid == old->found_lid &&
-				    old->lmc == (old->number ? lmc : 0))
-					assert_int_equal(fabric->ports[i].lid, old->lid);
+				if (old->state == PORT_ACTIVE && endpoint->lid &&
+				    endpoint->lid == endpoint->found_lid &&
+				    endpoint->lmc == (old->number ? lmc : 0))
+					assert_int_equal(fabric_lid_of(fabric, i), endpoint->lid);
 			}
 			fabric_destroy(before);
 			activate();

@@ -46,7 +46,7 @@ static void build(struct bench *b)
 static void join(struct bench *b, uint32_t host, uint8_t join_state)
 {
 	groups_set_join_state(b->groups, b->group,
-			      b->fabric->ports[fabric_port_at(b->fabric, host, 1)].guid,
+			      fabric_guid_of(b->fabric, fabric_port_at(b->fabric, host, 1)),
 			      join_state);
 	build(b);
 }
@@ -85,7 +85,7 @@ static uint8_t live_join_state(const struct bench *b, uint32_t port)
 	if (fabric_is_live_end_port(b->fabric, port))
 		for (const struct group *g = b->groups->by_mlid[b->group->mlid_index]; g;
 		     g = g->next_on_mlid)
-			join_state |= group_join_state(g, b->fabric->ports[port].guid);
+			join_state |= group_join_state(g, fabric_guid_of(b->fabric, port));
 	return join_state;
 }
 
@@ -101,7 +101,7 @@ static void each_receiver_gets_one_copy_from_each_member(void **state)
 		for (uint32_t port = 0; port < b.fabric->port_count; port++)
 			if (fabric_is_end_port(b.fabric, port) && rng_chance(&rng, 0.2))
 				groups_set_join_state(b.groups, port % 2 ? b.group : other,
-						      b.fabric->ports[port].guid,
+						      fabric_guid_of(b.fabric, port),
 						      1 << rng_below(&rng, 4));
 		build(&b);
 		for (uint32_t sender = 0; sender < b.fabric->port_count; sender++) {

@@ -49,7 +49,7 @@ static bool arrives(const struct fabric *fabric, const struct plan *plan, uint32
 
 	for (unsigned hops = 0; hops < 100 && fabric_is_switch_port(fabric, at); hops++) {
 		const struct node *node = fabric_node_of(fabric, at);
-		uint8_t out = plan_port(plan, node->switch_index, fabric->ports[to].lid);
+		uint8_t out = plan_port(plan, node->switch_index, fabric_lid_of(fabric, to));
 
 		at = out > node->port_count ? NO_INDEX : fabric->ports[node->first_port + out].peer;
 	}

@@ -95,7 +95,7 @@ static void rebuild(struct fabric *fabric, struct rng *rng)
 	if (rng_chance(rng, 0.3))
 		a = fabric_port_at(fabric, routes_add_node(fabric, 1 + rng_below(rng, 3), 4), 1);
 	fabric_connect(fabric, a, b);
-	fabric->ports[draw_port(fabric, rng)].lid = 0;
+	fabric_edit_endpoint(fabric, draw_port(fabric, rng))->lid = 0;
 	routes_number(fabric, rng_below(rng, 2));
 }
 
@@ -351,7 +351,7 @@ static void a_host_that_came_during_a_failure_loses_its_detour(void **state)
 	mend_port(fabric, direct);
 	replan(fabric, &plan);
 	assert_int_equal(routes_walk(fabric, plan, fabric_switch_of(fabric, direct),
-				     fabric->ports[fabric_port_at(fabric, host, 1)].lid, path),
+				     fabric_lid_of(fabric, fabric_port_at(fabric, host, 1)), path),
 			 2);
 	plan_put(plan);
 	fabric_destroy(fabric);

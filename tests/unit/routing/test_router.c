@@ -286,16 +286,16 @@ static void a_review_runs_beside_repairs_and_may_be_cancelled(void **state)
 /* With `offset`, LIDs are not the fabric's, and are explained by GUIDs. */
 static void dump_row(FILE *out, const struct fabric *fabric, const struct lft *row, uint32_t offset)
 {
-	for (const struct port *port = fabric->ports; port < fabric->ports + fabric->port_count;
-	     port++)
-		for (uint32_t lid = port->lid; port->lid && lid < port->lid + (1u << port->lmc);
+	for (const struct endpoint *end = fabric->endpoints;
+	     end < fabric->endpoints + fabric->endpoint_count; end++)
+		for (uint32_t lid = end->lid; end->lid && lid < end->lid + (1u << end->lmc);
 		     lid++) {
 			fprintf(out, "0x%04x %03u ", lid + offset, row->port[lid]);
 			if (offset)
 				fprintf(out,
 					"# Channel Adapter portguid 0x%016" PRIx64
 					": 'portguid 0x1'",
-					port->guid);
+					end->guid);
 			fputs("\r\n", out);
 		}
 }

@@ -89,7 +89,7 @@ static bool has_loop(const struct fabric *fabric, const struct plan *tables,
 
 static bool is_host(const struct fabric *fabric, uint32_t port)
 {
-	return fabric->ports[port].lid && fabric->ports[port].number;
+	return fabric_lid_of(fabric, port) && fabric->ports[port].number;
 }
 
 /* Either host may be absent. */
@@ -97,7 +97,7 @@ static bool arrives(const struct fabric *fabric, const struct plan *tables, uint
 		    uint32_t to)
 {
 	uint32_t sw = fabric_switch_of(fabric, fabric->ports[from].last_peer),
-		 lid = fabric->ports[to].lid;
+		 lid = fabric_lid_of(fabric, to);
 
 	for (uint32_t hops = 0, link;
 	     hops < fabric->switch_count && (link = next_link(fabric, tables, sw, lid)) != NO_INDEX;
@@ -419,7 +419,8 @@ static void rotate_uplinks(struct rig *rig, unsigned hosts, unsigned spines)
 	for (uint32_t port = 0; port < rig->fabric->port_count; port++) {
 		for (uint32_t sw = 0; is_host(rig->fabric, port) && sw < rig->held->switch_count;
 		     sw++) {
-			uint8_t *entry = &rig->held->lft[sw]->port[rig->fabric->ports[port].lid];
+			uint8_t *entry =
+				&rig->held->lft[sw]->port[fabric_lid_of(rig->fabric, port)];
 
 			if (*fabric_switch_node(rig->fabric, sw)->description == 'l' &&
 			    *entry > hosts)
@@ -481,7 +482,10 @@ static void a_new_host_needs_no_repair_but_a_withdrawn_route_does(void **state)
 
 	for (uint32_t sw = 0; sw < rig.held->switch_count; sw++)
 		if (sw != own)
-			rig.held->lft[sw]->port[host->lid] = NO_ROUTE;
+			rig.held->lft[sw]->port[fabric_lid_of(
+				rig.fabric,
+				fabric_port_at(rig.fabric, routes_node(rig.fabric, "h00003"), 1))] =
+				NO_ROUTE;
 	replan(&rig, false);
 	assert_true(rig.transition.repairs);
 	assert_int_equal(rig.transition.repair_count, rig.held->switch_count - 1);
@@ -492,7 +496,9 @@ static void a_new_host_needs_no_repair_but_a_withdrawn_route_does(void **state)
 	assert_int_equal(rig.transition.repair_count, 0);
 
 	host->state = PORT_ACTIVE;
-	rig.held->lft[own]->port[host->lid] = NO_ROUTE;
+	rig.held->lft[own]->port[fabric_lid_of(
+		rig.fabric, fabric_port_at(rig.fabric, routes_node(rig.fabric, "h00003"), 1))] =
+		NO_ROUTE;
 	replan(&rig, false);
 	assert_false(rig.transition.repairs);
 	assert_int_equal(rig.transition.count, rig.held->switch_count);

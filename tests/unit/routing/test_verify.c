@@ -43,7 +43,7 @@ static uint8_t port_toward(const struct bench *b, const char *from, const char *
 static uint8_t *entry(const struct bench *b, const char *at, const char *target)
 {
 	const struct node *node = &b->fabric->nodes[routes_node(b->fabric, target)];
-	uint32_t lid = b->fabric->ports[node->first_port + (node->type != NODE_SWITCH)].lid;
+	uint32_t lid = fabric_lid_of(b->fabric, node->first_port + (node->type != NODE_SWITCH));
 
 	return &b->plan->lft[switch_named(b, at)]->port[lid];
 }
@@ -98,11 +98,12 @@ static void dead_and_sidelined_links_are_refused(void **state)
 static void lids_must_be_unique_and_in_the_tables(void **state)
 {
 	const struct bench *b = *state;
-	struct port *port = &b->fabric->ports[routes_port(b->fabric, "h00003", "leaf1")];
+	struct endpoint *endpoint =
+		fabric_edit_endpoint(b->fabric, routes_port(b->fabric, "h00003", "leaf1"));
 
-	port->lid = 1;
+	endpoint->lid = 1;
 	assert_fault(b, "have LID 1", "h00003");
-	port->lid = 64;
+	endpoint->lid = 64;
 	assert_fault(b, "end before LID 64", "h00003");
 }
 
@@ -172,7 +173,7 @@ static void it_agrees_with_walking_every_path(void **state)
 		struct error err;
 
 		for (unsigned round = 0; round < 30; round++) {
-			uint32_t lid = fabric->ports[rng_below(&rng, fabric->port_count)].lid;
+			uint32_t lid = fabric_lid_of(fabric, rng_below(&rng, fabric->port_count));
 			uint8_t *port = &plan->lft[rng_below(&rng, plan->switch_count)]
 						 ->port[lid ? lid : 1];
 			uint8_t old = *port;

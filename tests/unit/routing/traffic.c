@@ -13,7 +13,7 @@ size_t walk_hosts(const struct fabric *fabric, const struct plan *plan, uint32_t
 		fabric_switch_of(fabric, fabric->ports[fabric_port_at(fabric, from, 1)].peer);
 
 	return routes_walk(fabric, plan, leaf,
-			   fabric->ports[fabric_port_at(fabric, to, 1)].lid + offset, path);
+			   fabric_lid_of(fabric, fabric_port_at(fabric, to, 1)) + offset, path);
 }
 
 unsigned worst_shift(const struct fabric *fabric, const struct plan *plan, uint32_t hosts,

@@ -84,7 +84,7 @@ static void add_switch(uint32_t sw)
 {
 	fabric_add_node(rig.fabric, 0x100 + sw, NODE_SWITCH, 8);
 	fabric_set_port_guid(rig.fabric, rig_switch_port(sw, 0), 0x100 + sw);
-	rig.fabric->ports[rig_switch_port(sw, 0)].lid = SWITCH_LID(sw);
+	fabric_edit_endpoint(rig.fabric, rig_switch_port(sw, 0))->lid = SWITCH_LID(sw);
 	rig.fabric->ports[rig_switch_port(sw, 0)].capabilities = CAP_EXTENDED_SPEEDS;
 	rig.fabric->switches[sw].mft_capacity = 1024;
 	memset(rig.routes[sw], 7, RIG_LIDS);
@@ -99,7 +99,7 @@ static void add_host(unsigned host)
 		 host);
 	rig.host[host] = fabric_port_at(rig.fabric, node, 1);
 	fabric_set_port_guid(rig.fabric, rig.host[host], HOST_GUID(host));
-	rig.fabric->ports[rig.host[host]].lid = HOST_LID(host);
+	fabric_edit_endpoint(rig.fabric, rig.host[host])->lid = HOST_LID(host);
 	cable(rig.host[host], rig_switch_port(host / 2, 1 + host % 2));
 	memset(&rig.routes[host / 2][HOST_LID(host)], (int)(1 + host % 2), 128);
 }

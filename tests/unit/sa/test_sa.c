@@ -125,7 +125,8 @@ static void test_garbage(void **state)
 		accepted += status == 0;
 		refused += status > 0;
 		if (rng_chance(&rng, 0.005)) {
-			rig.fabric->ports[rig.host[rng_below(&rng, HOSTS)]].restarts++;
+			fabric_edit_endpoint(rig.fabric, rig.host[rng_below(&rng, HOSTS)])
+				->restarts++;
 			rig_publish();
 		}
 		check_groups(32);
@@ -133,7 +134,7 @@ static void test_garbage(void **state)
 	assert_true(accepted > 5000 && refused > 5000);
 
 	for (unsigned host = 0; host < HOSTS; host++)
-		rig.fabric->ports[rig.host[host]].restarts++;
+		fabric_edit_endpoint(rig.fabric, rig.host[host])->restarts++;
 	rig_publish();
 	assert_int_equal(rig.groups->count, 1);
 }

@@ -249,7 +249,7 @@ static void test_memberships_go_with_their_ports(void **state)
 	assert_int_equal(join(0, 2, 4), 0);
 	rig.groups->any_stale = false;
 	rig_publish();
-	rig.fabric->ports[rig.host[1]].restarts++;
+	fabric_edit_endpoint(rig.fabric, rig.host[1])->restarts++;
 	fabric_disconnect(rig.fabric, rig.host[2]);
 	rig_publish_without_plan();
 	assert_false(rig.groups->any_stale);
@@ -288,7 +288,7 @@ static void test_new_ipoib_settings_wait_for_an_empty_group(void **state)
 	assert_int_equal(rig_record(0)[RATE], 0x87);
 
 	sa_set_policy(rig.sa, rig.config.policy);
-	rig.fabric->ports[rig.host[1]].restarts++;
+	fabric_edit_endpoint(rig.fabric, rig.host[1])->restarts++;
 	rig_publish();
 	assert_int_equal(rig.groups->by_mlid[0]->params.mtu, 2048);
 }

@@ -157,7 +157,8 @@ static void test_switches_are_ends(void **state)
 	rig_publish();
 	put16(ask(0, 0, GET, 0x30) + DLID, SWITCH_LID(RIGHT));
 	expect_path(5, 16);
-	assert_int_equal(get64(rig_record(0) + DGID + 8), port0->guid);
+	assert_int_equal(get64(rig_record(0) + DGID + 8),
+			 fabric_guid_of(rig.fabric, rig_switch_port(RIGHT, 0)));
 
 	rig.fabric->switches[RIGHT].enhanced_port0 = true;
 	rig_publish();
@@ -177,7 +178,7 @@ static void test_two_hosts_back_to_back(void **state)
 
 		rig.host[host] = fabric_port_at(rig.fabric, node, 2);
 		fabric_set_port_guid(rig.fabric, rig.host[host], HOST_GUID(host));
-		rig.fabric->ports[rig.host[host]].lid = HOST_LID(host);
+		fabric_edit_endpoint(rig.fabric, rig.host[host])->lid = HOST_LID(host);
 	}
 	fabric_connect(rig.fabric, rig.host[0], rig.host[1]);
 	rig_link(rig.host[0], 4, SPEED_FDR, 2048);
@@ -188,7 +189,8 @@ static void test_two_hosts_back_to_back(void **state)
 
 static void test_lmc(void **state)
 {
-	rig.fabric->ports[rig.host[0]].lmc = rig.fabric->ports[rig.host[2]].lmc = 1;
+	fabric_edit_endpoint(rig.fabric, rig.host[0])->lmc =
+		fabric_edit_endpoint(rig.fabric, rig.host[2])->lmc = 1;
 	rig_link(rig_switch_port(LEFT, 7), 4, SPEED_EDR, 2048);
 	rig.routes[LEFT][HOST_LID(2) + 1] = rig.routes[RIGHT][HOST_LID(0) + 1] = 8;
 	rig_publish();
@@ -238,7 +240,7 @@ static void test_tables_with_open_ends(void **state)
 static void test_a_table_too_large_is_refused(void **state)
 {
 	for (unsigned host = 0; host < HOSTS; host++)
-		rig.fabric->ports[rig.host[host]].lmc = 7;
+		fabric_edit_endpoint(rig.fabric, rig.host[host])->lmc = 7;
 	rig_publish();
 	ask(0, 0, GET_TABLE, 0);
 	assert_int_equal(rig_send(), 0x100);

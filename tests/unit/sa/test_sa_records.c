@@ -17,16 +17,17 @@ static bool recall_rig(const struct attr_cache *attr_cache, uint32_t port, uint1
 		       uint32_t modifier, uint8_t data[64])
 {
 	const struct port *self = &rig.fabric->ports[port];
+	const struct endpoint *endpoint = fabric_endpoint_of(rig.fabric, port);
 
 	recalls++;
 	memset(data, 0, 64);
 	switch (attribute) {
 	case UMAD_SM_ATTR_NODE_INFO:
 		field_set64(data, IB_NODE_GUID_F, rig.fabric->nodes[self->node].guid);
-		field_set64(data, IB_NODE_PORT_GUID_F, self->guid);
+		field_set64(data, IB_NODE_PORT_GUID_F, endpoint->guid);
 		return true;
 	case UMAD_SM_ATTR_PORT_INFO:
-		field_set(data, IB_PORT_LID_F, self->lid);
+		field_set(data, IB_PORT_LID_F, endpoint->lid);
 		field_set(data, IB_PORT_CAPMASK_F, self->capabilities);
 		field_set(data, IB_PORT_CAPMASK2_F, self->capabilities2);
 		field_set(data, IB_PORT_GUID_CAP_F, 9);
@@ -37,12 +38,12 @@ static bool recall_rig(const struct attr_cache *attr_cache, uint32_t port, uint1
 		field_set(data, IB_SW_PARTITION_ENFORCE_CAP_F, 64);
 		return !self->number;
 	case UMAD_SM_ATTR_SM_INFO:
-		field_set64(data, IB_SMINFO_GUID_F, self->guid);
+		field_set64(data, IB_SMINFO_GUID_F, endpoint->guid);
 		return port == rig.host[0] || port == rival;
 	case UMAD_SM_ATTR_GUID_INFO:
 		for (unsigned i = 0; i < 8; i++)
 			put64(data + 8 * i,
-			      aliases_get(&rig.aliases, self->guid, modifier * 8 + i));
+			      aliases_get(&rig.aliases, endpoint->guid, modifier * 8 + i));
 		return true;
 	default:
 		put32(data, modifier);
@@ -163,7 +164,7 @@ static void expect_only_host2(unsigned most_recalls)
 
 static void test_a_lid_or_guid_leads_straight_to_its_port(void **state)
 {
-	rig.fabric->ports[rig.host[2]].lmc = 2;
+	fabric_edit_endpoint(rig.fabric, rig.host[2])->lmc = 2;
 	rig_publish();
 	aliases_set(&rig.aliases, HOST_GUID(2), 8, 0xa11a5);
 	put16(rig_request(1, GET_TABLE, NODE, BIT(0)), HOST_LID(2) + 3);
@@ -206,7 +207,7 @@ static void test_capability_masks_and_old_requesters(void **state)
 
 static void test_links_from_either_end(void **state)
 {
-	rig.fabric->ports[rig.host[3]].lmc = 1;
+	fabric_edit_endpoint(rig.fabric, rig.host[3])->lmc = 1;
 	rig_publish();
 	put16(rig_request(1, GET_TABLE, LINK, BIT(3)) + 4, HOST_LID(3) + 1);
 	assert_int_equal(count(), 1);
@@ -295,7 +296,7 @@ static void test_a_table_too_large_is_refused_before_it_is_begun(void **state)
 	for (unsigned i = 0; i < 17; i++) {
 		uint32_t node = fabric_add_node(rig.fabric, 0x900 + i, NODE_SWITCH, 254);
 
-		rig.fabric->ports[fabric_port_at(rig.fabric, node, 0)].lid = 10 + i;
+		fabric_edit_endpoint(rig.fabric, fabric_port_at(rig.fabric, node, 0))->lid = 10 + i;
 	}
 	rig_publish();
 	recalls = 0;

@@ -84,7 +84,7 @@ static void expect(unsigned host, unsigned count, uint16_t trap, uint64_t guid)
 
 static void restart(unsigned host)
 {
-	rig.fabric->ports[rig.host[host]].restarts++;
+	fabric_edit_endpoint(rig.fabric, rig.host[host])->restarts++;
 	rig_publish();
 }
 

@@ -119,7 +119,7 @@ static void test_guids(void **state)
 	struct route_map *map = route_map_create(view);
 
 	for (uint32_t i = 0; i < 2 * fabric->port_count; i++) {
-		uint64_t guid = fabric->ports[i % fabric->port_count].guid;
+		uint64_t guid = fabric_guid_of(fabric, i % fabric->port_count);
 
 		assert_int_equal(route_map_port_by_guid(map, guid),
 				 fabric_port_by_guid(fabric, guid));

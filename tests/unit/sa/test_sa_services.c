@@ -77,7 +77,7 @@ static void test_one_host_cannot_fill_the_table(void **state)
 		assert_int_equal(offer(1, id, 0), id < 512 ? 0 : 0x100);
 		assert_int_equal(offer(2 + id % 2, id, 0), 0);
 	}
-	rig.fabric->ports[rig.host[1]].restarts++;
+	fabric_edit_endpoint(rig.fabric, rig.host[1])->restarts++;
 	fabric_disconnect(rig.fabric, rig.host[2]);
 	rig_publish();
 	assert_int_equal(offer(3, 1, 0), 0);

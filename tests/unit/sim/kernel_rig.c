@@ -47,7 +47,7 @@ static void route_to(uint32_t end)
 {
 	const struct fabric *fabric = krig.fabric;
 	uint32_t *queue = xcalloc(fabric->port_count, sizeof(*queue)), count = 0;
-	unsigned lid = fabric->ports[end].lid;
+	unsigned lid = fabric_lid_of(fabric, end);
 
 	queue[count++] = fabric_is_switch_port(fabric, end) ? end : fabric->ports[end].peer;
 	for (uint32_t i = 0; i < count; i++) {
@@ -82,7 +82,7 @@ static void bring_up(void)
 		own->data_vls = 4;
 		if (!is_end)
 			continue;
-		own->lid = lid += KRIG_LID_STRIDE;
+		fabric_edit_endpoint(krig.fabric, port)->lid = lid += KRIG_LID_STRIDE;
 		krig.sim->ports[port].set.sm_lid = KRIG_LID_STRIDE;
 		krig.sim->ports[port].set.gid_prefix = LINK_LOCAL_PREFIX;
 		route_to(port);
@@ -129,7 +129,7 @@ uint32_t krig_host(unsigned n)
 
 uint16_t krig_lid(unsigned n)
 {
-	return krig.fabric->ports[krig_host(n)].lid;
+	return fabric_lid_of(krig.fabric, krig_host(n));
 }
 
 struct sim_file *krig_open(unsigned host)

@@ -82,6 +82,11 @@ uint32_t port_of(unsigned node, unsigned number)
 	return fabric_port_at(sim_fabric(wire.sim), node, number);
 }
 
+const struct endpoint *true_endpoint(unsigned node, unsigned number)
+{
+	return fabric_endpoint_of(sim_fabric(wire.sim), port_of(node, number));
+}
+
 const struct port *truth(unsigned node, unsigned number)
 {
 	return &sim_fabric(wire.sim)->ports[port_of(node, number)];

@@ -55,6 +55,7 @@ int wire_stop(void **state);
 
 uint32_t port_of(unsigned node, unsigned number);
 const struct port *truth(unsigned node, unsigned number);
+const struct endpoint *true_endpoint(unsigned node, unsigned number);
 
 /* Forgets what was received, and lets time pass. */
 void wire_run(uint64_t ns);

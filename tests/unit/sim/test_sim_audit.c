@@ -66,7 +66,7 @@ static int start(void **state)
 			if (from == to)
 				continue;
 			route(from, krig_lid(to), via);
-			route(from, krig.fabric->ports[port0].lid, via);
+			route(from, fabric_lid_of(krig.fabric, port0), via);
 		}
 	}
 	return 0;
@@ -163,9 +163,9 @@ static void bad_ports_are_found(void **state)
 	port->data_vls = 1;
 	assert_fault(subnet(), "VLs");
 	*port = sound;
-	port->lid = 0;
+	fabric_edit_endpoint(krig.fabric, krig_host(3))->lid = 0;
 	assert_fault(subnet(), "invalid LID 0");
-	port->lid = krig_lid(2);
+	fabric_edit_endpoint(krig.fabric, krig_host(3))->lid = krig_lid(2);
 	assert_fault(subnet(), "both have LID");
 	*port = sound;
 	krig.sim->ports[krig_host(3)].set.sm_lid = krig_lid(1);
@@ -293,9 +293,9 @@ static bool has_cycle(void)
 	assert_true(count <= CHANNELS);
 	memset(waits, 0, sizeof(waits));
 	for (uint32_t from = 0; from < fabric->port_count; from++)
-		for (uint32_t to = 0; to < fabric->port_count && fabric->ports[from].lid; to++)
-			if (fabric->ports[to].lid)
-				note_waits(from, fabric->ports[to].lid);
+		for (uint32_t to = 0; to < fabric->port_count && fabric_lid_of(fabric, from); to++)
+			if (fabric_lid_of(fabric, to))
+				note_waits(from, fabric_lid_of(fabric, to));
 	for (unsigned via = 0; via < count; via++)
 		for (unsigned a = 0; a < count; a++)
 			for (unsigned b = 0; b < count && waits[a][via]; b++)

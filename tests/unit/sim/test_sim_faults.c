@@ -120,7 +120,7 @@ static void a_reboot_loses_all_that_was_set(void **state)
 	assert_int_equal(wire.events[S2][SIM_EVENT_REBOOT], 1);
 	wire_run(TRAINING);
 	assert_int_equal(truth(S2, 3)->state, PORT_INIT);
-	assert_int_equal(truth(S2, 0)->lid, 0);
+	assert_int_equal(true_endpoint(S2, 0)->lid, 0);
 	assert_int_equal(smp_get(TO_S2, SWITCH_INFO, 0), 0);
 	assert_int_equal(get16(wire.data + 6), 0);
 	assert_int_equal(smp_get(TO_S2, LFT, 0), 0);

@@ -22,7 +22,7 @@ static struct fake_sa {
 
 static uint16_t lid_of(const uint8_t *gid)
 {
-	return krig.fabric->ports[fabric_port_by_guid(krig.fabric, get64(gid + 8))].lid;
+	return fabric_lid_of(krig.fabric, fabric_port_by_guid(krig.fabric, get64(gid + 8)));
 }
 
 static void complete(uint16_t attribute, uint8_t *record)
@@ -58,7 +58,7 @@ static void serve(struct sim_reader *reader)
 	mad[MAD_METHOD] = mad[MAD_METHOD] == DELETE ? DELETE | 0x80 : UMAD_METHOD_GET_RESP;
 	put16(mad + MAD_STATUS, sa.status);
 	message.addr.grh_present = sa.adds_grh;
-	gid_put(message.addr.gid, LINK_LOCAL_PREFIX, krig.fabric->ports[krig_host(1)].guid);
+	gid_put(message.addr.gid, LINK_LOCAL_PREFIX, fabric_guid_of(krig.fabric, krig_host(1)));
 	assert_int_equal(krig_write(sa.file, &message, MAD_SIZE), 0);
 }
 

@@ -343,7 +343,8 @@ static void an_outstanding_tid_cannot_be_used_again(void **state)
 
 static void the_address_block_leads_back(void **state)
 {
-	krig.fabric->ports[krig_host(0)].lmc = krig.fabric->ports[krig_host(1)].lmc = 2;
+	fabric_edit_endpoint(krig.fabric, krig_host(0))->lmc =
+		fabric_edit_endpoint(krig.fabric, krig_host(1))->lmc = 2;
 	sim_pkey_table(krig.sim, krig_host(0))[5] = 0x8012;
 	sim_pkey_table(krig.sim, krig_host(1))[2] = 0x0012;
 	out.addr.lid = htobe16(krig_lid(0) + 2);
@@ -375,7 +376,7 @@ static void a_reply_needs_a_grh_if_the_request_had_one(void **state)
 	out.addr.gid_index = 0;
 	ask_and_turn_around();
 	assert_true(in.addr.grh_present);
-	assert_int_equal(get64(in.addr.gid + 8), krig.fabric->ports[krig_host(1)].guid);
+	assert_int_equal(get64(in.addr.gid + 8), fabric_guid_of(krig.fabric, krig_host(1)));
 	assert_int_equal(be32toh(in.addr.flow_label), 0x12345);
 	in.addr.grh_present = 0;
 	assert_false(reply_gets_through());

@@ -39,7 +39,7 @@ static void wrong_values_are_refused_by_name(void **state)
 		assert_int_equal(wire.stats->rejected_sets[SIM_REJECTED_VALUE], i + 1);
 		assert_contains(wire.stats->last_rejection[SIM_REJECTED_VALUE], cases[i].rule);
 		assert_contains(wire.stats->last_rejection[SIM_REJECTED_VALUE], "b:1");
-		assert_int_equal(truth(B, 1)->lid, 0);
+		assert_int_equal(true_endpoint(B, 1)->lid, 0);
 	}
 	assert_int_equal(smp_get(TO_S1, PORT_INFO, SWITCH_PORTS + 1), INVALID);
 }
@@ -50,7 +50,7 @@ static void some_makes_apply_the_rest_of_a_refused_set(void **state)
 	edit_port(TO_B, 1);
 	wire.data[36] = 0;
 	assert_int_equal(smp_set(TO_B, PORT_INFO, 1), INVALID);
-	assert_int_equal(truth(B, 1)->lid, 64);
+	assert_int_equal(true_endpoint(B, 1)->lid, 64);
 }
 
 static void written_fields_are_kept(void **state)
@@ -122,8 +122,8 @@ static void only_an_enhanced_port_0_has_a_state(void **state)
 	wire.data[34] = 3;
 	wire.data[36] = 0;
 	assert_int_equal(smp_set(TO_S2, PORT_INFO, 0), 0);
-	assert_int_equal(truth(S2, 0)->lid, 64);
-	assert_int_equal(truth(S2, 0)->lmc, 0);
+	assert_int_equal(true_endpoint(S2, 0)->lid, 64);
+	assert_int_equal(true_endpoint(S2, 0)->lmc, 0);
 }
 
 static void down_restarts_both_ends_after_training(void **state)
@@ -136,7 +136,7 @@ static void down_restarts_both_ends_after_training(void **state)
 	wire_run(TRAINING);
 	assert_int_equal(truth(B, 1)->state, PORT_INIT);
 	assert_int_equal(truth(S2, 1)->state, PORT_INIT);
-	assert_int_equal(truth(B, 1)->lid, LID_B);
+	assert_int_equal(true_endpoint(B, 1)->lid, LID_B);
 }
 
 static int set_physical(const char *path, unsigned number, unsigned physical)
@@ -178,11 +178,11 @@ static void an_adapter_port_is_set_only_through_itself(void **state)
 {
 	edit_port(TO_C, 2);
 	assert_int_equal(smp_set(TO_C, PORT_INFO, 2), 0);
-	assert_int_equal(truth(C, 2)->lid, 0);
+	assert_int_equal(true_endpoint(C, 2)->lid, 0);
 	edit_port(TO_C2, 0);
 	assert_int_equal(smp_set(TO_C2, PORT_INFO, 0), 0);
-	assert_int_equal(truth(C, 2)->lid, 64);
-	assert_int_equal(truth(C, 1)->lid, 0);
+	assert_int_equal(true_endpoint(C, 2)->lid, 64);
+	assert_int_equal(true_endpoint(C, 1)->lid, 0);
 }
 
 static void reregister_is_echoed_and_not_kept(void **state)

@@ -139,12 +139,12 @@ static int set_up(void **state)
 				.status = { .state = SM_MASTER } };
 	fabric->own_port =
 		fabric_port_at(fabric, fabric_add_node(fabric, 1, NODE_SWITCH, HOSTS), 0);
-	fabric->ports[0].lid = 1;
+	fabric_edit_endpoint(fabric, 0)->lid = 1;
 	for (uint32_t n = HOSTS; n; n--) {
 		bench.host =
 			fabric_port_at(fabric, fabric_add_node(fabric, n + 1, NODE_ADAPTER, 1), 1);
 		fabric_connect(fabric, n, bench.host);
-		fabric->ports[bench.host].lid = n + 1;
+		fabric_edit_endpoint(fabric, bench.host)->lid = n + 1;
 		fabric->ports[bench.host].state = PORT_ACTIVE;
 	}
 	bench.view = view_create(fabric, plan);
