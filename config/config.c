@@ -8,16 +8,16 @@
 #include <strings.h>
 #include <sys/stat.h>
 
-#include "config/fields.h"
 #include "config/number.h"
 #include "config/opensm/engine_alias.h"
 #include "config/opensm/partitions_conf.h"
+#include "config/option_value.h"
 #include "config/options.h"
 #include "config/partition.h"
 #include "config/partitions_yaml.h"
 #include "config/qos_yaml.h"
 #include "config/quote.h"
-#include "config/value.h"
+#include "config/yaml_fields.h"
 #include "config/yaml_file.h"
 #include "util/alloc.h"
 #include "util/log.h"
@@ -37,7 +37,7 @@ static void apply_defaults(struct config *config, const char *const *engines)
 		const char *text = option->initial ? option->initial : engines[0];
 		struct error err;
 
-		if (value_parse(config, option, text, engines, &err) < 0)
+		if (option_value_parse(config, option, text, engines, &err) < 0)
 			abort();
 	}
 }
@@ -47,10 +47,10 @@ static bool names_partitions_file(const struct option_spec *option)
 	return option->offset == offsetof(struct config, partitions_file);
 }
 
-static bool may_do_without(const struct config_source *source, int rc)
+static bool may_skip_file(const struct config_source *source, int rc)
 {
 	return source->path_is_optional &&
-	       (rc == -ENOENT || (rc == -EACCES && source->is_rehearsal));
+	       (rc == -ENOENT || (rc == -EACCES && source->is_emulated_host));
 }
 
 static int read_document(struct document *document, const struct config_source *source,
@@ -75,7 +75,7 @@ static int read_document(struct document *document, const struct config_source *
 	if (rc == -ENOENT)
 		rc = source->path ? yaml_file_read(source->path, &document->root, err) : 0;
 	if (rc < 0)
-		return may_do_without(source, rc) ? 0 : rc;
+		return may_skip_file(source, rc) ? 0 : rc;
 	return fields_read(&document->root, document->fields, count, err);
 }
 
@@ -102,7 +102,7 @@ static int apply_fields(struct config *config, const struct field *fields,
 		if ((!field.value->text || names_partitions_file(option)) &&
 		    field_expect(field, SHAPE_TEXT, err) < 0)
 			return -EINVAL;
-		if (value_parse(config, option, field.value->text, engines, err) < 0)
+		if (option_value_parse(config, option, field.value->text, engines, err) < 0)
 			return item_place_error(field.value, err);
 		config->given |= bit_of(option);
 	}
@@ -153,7 +153,7 @@ static int apply_overrides(struct config *config, const struct config_source *so
 		if (!*override->value && names_partitions_file(option))
 			return error_set(err, -EINVAL, "%s: the file's name is empty",
 					 override->flag);
-		if (value_parse(config, option, override->value, source->engines, err) < 0)
+		if (option_value_parse(config, option, override->value, source->engines, err) < 0)
 			return error_set(err, -EINVAL, "%s: %s", override->flag, err->text);
 		config->given |= bit_of(option);
 	}
@@ -237,7 +237,7 @@ static void replace_engine_alias(struct config *config, const char *const *engin
 	config->routing = xstrdup(alias->ours);
 }
 
-static void warn_of_open_keys(const struct config *config, const char *path)
+static void warn_of_readable_keys(const struct config *config, const char *path)
 {
 	struct stat status;
 
@@ -263,7 +263,7 @@ struct config *config_load(const struct config_source *source, struct error *err
 		config = NULL;
 	} else {
 		replace_engine_alias(config, source->engines);
-		warn_of_open_keys(config, document.path);
+		warn_of_readable_keys(config, document.path);
 	}
 	yaml_item_release(&document.root);
 	free(document.fields);
@@ -331,7 +331,7 @@ void config_destroy(struct config *config)
 	if (!config)
 		return;
 	OPTIONS_FOREACH (option)
-		value_release(config, option);
+		option_value_release(config, option);
 	if (config->external_engine)
 		config->put_external_engine(config->external_engine);
 	policy_put(config->policy);
@@ -345,7 +345,7 @@ void config_destroy(struct config *config)
 void config_print(const struct config *config, FILE *out)
 {
 	OPTIONS_FOREACH (option) {
-		char *text = value_format(config, option);
+		char *text = option_value_format(config, option);
 
 		if (option->kind == OPTION_KEY)
 			fprintf(out, "# %s is %s\n", option->key, text);
@@ -364,7 +364,8 @@ void config_print(const struct config *config, FILE *out)
 int config_check_reload(const struct config *running, const struct config *next, struct error *err)
 {
 	OPTIONS_FOREACH (option) {
-		char *from = value_format(running, option), *to = value_format(next, option);
+		char *from = option_value_format(running, option),
+		     *to = option_value_format(next, option);
 		bool is_refused = option->needs_restart && strcmp(from, to) != 0;
 
 		if (is_refused)

@@ -20,7 +20,7 @@ struct config_source {
 	 * On an emulated host, it may also be unreadable, as the installed one is to all but root.
 	 * Going on without it could open a real subnet's partitions.
 	 */
-	bool is_rehearsal;
+	bool is_emulated_host;
 	const struct config_override *overrides;
 	size_t override_count;
 	const char *const *engines; /* What `routing` may be, ending in NULL; the default first. */

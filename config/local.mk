@@ -1,11 +1,10 @@
 libweft_a_SOURCES += \
-	config/address.c config/address.h \
 	config/config.c config/config.h \
-	config/fields.c config/fields.h \
-	config/indent.c config/indent.h \
 	config/instance_name.c config/instance_name.h \
+	config/listen_address.c config/listen_address.h \
 	config/name_map.c config/name_map.h \
 	config/number.c config/number.h \
+	config/option_value.c config/option_value.h \
 	config/options.c config/options.h \
 	config/partition.c config/partition.h \
 	config/partitions_yaml.c config/partitions_yaml.h \
@@ -15,14 +14,13 @@ libweft_a_SOURCES += \
 	config/qos_yaml.c config/qos_yaml.h \
 	config/quote.h \
 	config/settings.h \
-	config/spelling.c config/spelling.h \
+	config/suggestion.c config/suggestion.h \
 	config/text_file.c config/text_file.h \
-	config/value.c config/value.h \
+	config/yaml_fields.c config/yaml_fields.h \
 	config/yaml_file.c config/yaml_file.h
 
 libweft_a_SOURCES += \
 	config/opensm/engine_alias.c config/opensm/engine_alias.h \
-	config/opensm/group_flags.c config/opensm/group_flags.h \
 	config/opensm/opensm_conf.c config/opensm/opensm_conf.h \
 	config/opensm/partitions_conf.c config/opensm/partitions_conf.h \
 	config/opensm/qos_policy_conf.c config/opensm/qos_policy_conf.h

@@ -13,7 +13,7 @@ enum option_kind {
 	OPTION_GUID, /* uint64_t */
 	OPTION_PREFIX, /* uint64_t */
 	OPTION_PORT, /* char * */
-	OPTION_ADDRESS, /* char *: empty, or as address_read() takes it. */
+	OPTION_ADDRESS, /* char *: empty, or as listen_address_read() takes it. */
 	OPTION_PATH, /* char *, of at most `max` bytes. Empty only if that is the default. */
 	OPTION_ENGINE, /* char *: a name, or an absolute path as above. */
 };

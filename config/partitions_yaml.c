@@ -11,7 +11,7 @@
 /* What the partition that is being read has so far. */
 struct reader {
 	const struct config *config;
-	struct policy_builder outline;
+	struct policy_builder builder;
 	struct policy_builder_partition *entry;
 	struct partition_group broadcast; /* Whether or not it is wanted. */
 	enum membership membership;
@@ -57,7 +57,7 @@ static int read_group(struct reader *reader, const struct yaml_item *item, struc
 		return item_refuse(item, err, "the MGID's scope, its fourth digit, cannot be 0");
 	if (partition_find_group(&reader->entry->partition, group.mgid))
 		return item_refuse(item, err, "the partition already has this group");
-	if (policy_builder_add_group(&reader->outline, reader->entry, &group, err) < 0)
+	if (policy_builder_add_group(&reader->builder, reader->entry, &group, err) < 0)
 		return item_place_error(item, err);
 	return 0;
 }
@@ -75,7 +75,7 @@ static int read_member(void *context, const char *word, struct error *err)
 {
 	struct reader *reader = context;
 
-	return policy_builder_parse_member(&reader->outline, reader->entry, word,
+	return policy_builder_parse_member(&reader->builder, reader->entry, word,
 					   reader->membership, reader->config->names, err);
 }
 
@@ -107,7 +107,7 @@ static int open_partition(struct reader *reader, const struct yaml_item *item, s
 	if (pkey.value && partition_parse_pkey(pkey.value->text, &number, err) < 0)
 		return item_place_error(pkey.value, err);
 	reader->entry =
-		policy_builder_add(&reader->outline, name.value->text, number, item->line, err);
+		policy_builder_add(&reader->builder, name.value->text, number, item->line, err);
 	return reader->entry ? 0 : item_place_error(item, err);
 }
 
@@ -149,7 +149,7 @@ static int read_partition(struct reader *reader, const struct yaml_item *item, s
 	    read_members(reader, fields[MEMBERSHIP], fields[MEMBERS], err) < 0)
 		return -EINVAL;
 	if (partition->ipoib &&
-	    policy_builder_add_group(&reader->outline, reader->entry, &reader->broadcast, err) < 0)
+	    policy_builder_add_group(&reader->builder, reader->entry, &reader->broadcast, err) < 0)
 		return item_place_error(item, err);
 	return read_groups(reader, fields[GROUPS], err);
 }
@@ -174,9 +174,9 @@ struct policy *partitions_yaml_read(struct field section, const struct config *c
 	struct reader reader = { .config = config };
 	struct policy *policy = read_section(&reader, section, err) < 0
 					? NULL
-					: policy_builder_to_policy(&reader.outline, err);
+					: policy_builder_to_policy(&reader.builder, err);
 
-	policy_builder_release(&reader.outline);
+	policy_builder_release(&reader.builder);
 	return policy;
 }
 

@@ -1,8 +1,8 @@
 /* The `partitions` section of weft.yaml. */
 #pragma once
 
-#include "config/fields.h"
 #include "config/settings.h"
+#include "config/yaml_fields.h"
 
 /*
  * Takes the names and IPoIB defaults from `config`. The caller gets one reference; NULL, with the

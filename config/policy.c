@@ -42,15 +42,15 @@ static void index_members(struct policy_index *index, const struct partition *pa
 
 static int add(struct policy *policy, const struct partition *from, struct error *err)
 {
-	uint32_t twin = guid_map_get(&policy->index->by_pkey, from->pkey & PKEY_DEFAULT);
+	uint32_t same_pkey = guid_map_get(&policy->index->by_pkey, from->pkey & PKEY_DEFAULT);
 	struct partition *copy = &policy->partitions[policy->count];
-	bool may_have_namesake = guid_map_count(&policy->index->name_digests,
+	bool name_may_be_taken = guid_map_count(&policy->index->name_digests,
 						rng_digest(from->name, strlen(from->name)), 1) > 1;
 
-	if (twin != NO_INDEX)
+	if (same_pkey != NO_INDEX)
 		return error_set(err, -EINVAL, "partitions %s and %s both have P_Key 0x%04x",
-				 policy->partitions[twin].name, from->name, from->pkey);
-	for (size_t i = 0; may_have_namesake && i < policy->count; i++)
+				 policy->partitions[same_pkey].name, from->name, from->pkey);
+	for (size_t i = 0; name_may_be_taken && i < policy->count; i++)
 		if (!strcmp(policy->partitions[i].name, from->name))
 			return error_set(err, -EINVAL, "two partitions are named %s", from->name);
 	*copy = *from;

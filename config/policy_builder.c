@@ -9,80 +9,80 @@
 /* A pattern that starts with a wildcard is compared with every name. */
 enum { MAX_NAMES_COMPARED = 16 * 1024 * 1024, MAX_GROUPS_IN_ALL = 65536 };
 
-struct policy_builder_partition *policy_builder_find(const struct policy_builder *outline,
+struct policy_builder_partition *policy_builder_find(const struct policy_builder *builder,
 						     uint16_t pkey)
 {
-	uint32_t at = guid_map_get(&outline->by_pkey, pkey);
+	uint32_t at = guid_map_get(&builder->by_pkey, pkey);
 
-	return at == NO_INDEX ? NULL : &outline->entries[at];
+	return at == NO_INDEX ? NULL : &builder->entries[at];
 }
 
-struct policy_builder_partition *policy_builder_find_name(const struct policy_builder *outline,
+struct policy_builder_partition *policy_builder_find_name(const struct policy_builder *builder,
 							  const char *name)
 {
-	for (size_t i = 0; i < outline->count; i++)
-		if (!strcasecmp(outline->entries[i].partition.name, name))
-			return &outline->entries[i];
+	for (size_t i = 0; i < builder->count; i++)
+		if (!strcasecmp(builder->entries[i].partition.name, name))
+			return &builder->entries[i];
 	return NULL;
 }
 
-static int check_new(const struct policy_builder *outline, const char *name, uint16_t pkey,
+static int check_new(const struct policy_builder *builder, const char *name, uint16_t pkey,
 		     struct error *err)
 {
-	uint32_t at = guid_map_get(&outline->by_pkey, pkey);
+	uint32_t at = guid_map_get(&builder->by_pkey, pkey);
 
 	if (at != NO_INDEX)
 		return error_set(err, -EINVAL, "P_Key 0x%04x already belongs to %s, on line %zu",
-				 pkey, outline->entries[at].partition.name,
-				 outline->entries[at].line);
+				 pkey, builder->entries[at].partition.name,
+				 builder->entries[at].line);
 	if (pkey != PKEY_DEFAULT && !strcasecmp(name, POLICY_DEFAULT_NAME))
 		return error_set(err, -EINVAL, "%s is the name of P_Key 0x7fff, not of 0x%04x",
 				 name, pkey);
 
-	const struct policy_builder_partition *twin = policy_builder_find_name(outline, name);
+	const struct policy_builder_partition *same_name = policy_builder_find_name(builder, name);
 
-	if (twin)
+	if (same_name)
 		return error_set(err, -EINVAL, "the partition on line %zu is named %s too",
-				 twin->line, name);
-	if (outline->count == POLICY_MAX_PARTITIONS)
+				 same_name->line, name);
+	if (builder->count == POLICY_MAX_PARTITIONS)
 		return error_set(err, -EINVAL, "there are more than %d partitions",
 				 POLICY_MAX_PARTITIONS);
 	return 0;
 }
 
-struct policy_builder_partition *policy_builder_add(struct policy_builder *outline,
+struct policy_builder_partition *policy_builder_add(struct policy_builder *builder,
 						    const char *name, uint16_t pkey, size_t line,
 						    struct error *err)
 {
-	if (check_new(outline, name, pkey, err) < 0)
+	if (check_new(builder, name, pkey, err) < 0)
 		return NULL;
-	GROW(outline->entries, outline->capacity, outline->count + 1);
-	guid_map_set(&outline->by_pkey, pkey, outline->count);
-	outline->entries[outline->count] = (struct policy_builder_partition){
+	GROW(builder->entries, builder->capacity, builder->count + 1);
+	guid_map_set(&builder->by_pkey, pkey, builder->count);
+	builder->entries[builder->count] = (struct policy_builder_partition){
 		.partition = { .name = xstrdup(name), .pkey = pkey, .origin = ORIGIN_FILE },
 		.line = line,
 	};
-	return &outline->entries[outline->count++];
+	return &builder->entries[builder->count++];
 }
 
-static int count_members(struct policy_builder *outline, size_t added, struct error *err)
+static int count_members(struct policy_builder *builder, size_t added, struct error *err)
 {
-	outline->member_total += added;
-	if (outline->member_total > POLICY_MAX_MEMBERS)
+	builder->member_total += added;
+	if (builder->member_total > POLICY_MAX_MEMBERS)
 		return error_set(err, -EINVAL, "the partitions have more than %d members in all",
 				 POLICY_MAX_MEMBERS);
 	return 0;
 }
 
-int policy_builder_add_member(struct policy_builder *outline,
+int policy_builder_add_member(struct policy_builder *builder,
 			      struct policy_builder_partition *entry,
 			      struct partition_member member, struct error *err)
 {
 	member_list_add(&entry->list, member);
-	return count_members(outline, 1, err);
+	return count_members(builder, 1, err);
 }
 
-int policy_builder_parse_member(struct policy_builder *outline,
+int policy_builder_parse_member(struct policy_builder *builder,
 				struct policy_builder_partition *entry, const char *word,
 				enum membership membership, const struct name_map *names,
 				struct error *err)
@@ -91,19 +91,19 @@ int policy_builder_parse_member(struct policy_builder *outline,
 
 	if (member_parse(&entry->list, word, membership, names, err) < 0)
 		return -EINVAL;
-	outline->names_compared += entry->list.names_compared - before.names_compared;
-	if (outline->names_compared > MAX_NAMES_COMPARED)
+	builder->names_compared += entry->list.names_compared - before.names_compared;
+	if (builder->names_compared > MAX_NAMES_COMPARED)
 		return error_set(err, -EINVAL,
 				 "the patterns need more than %d comparisons with names; "
 				 "start them with more plain text",
 				 MAX_NAMES_COMPARED);
-	return count_members(outline, entry->list.count - before.count, err);
+	return count_members(builder, entry->list.count - before.count, err);
 }
 
-int policy_builder_add_group(struct policy_builder *outline, struct policy_builder_partition *entry,
+int policy_builder_add_group(struct policy_builder *builder, struct policy_builder_partition *entry,
 			     const struct partition_group *group, struct error *err)
 {
-	if (++outline->group_total > MAX_GROUPS_IN_ALL)
+	if (++builder->group_total > MAX_GROUPS_IN_ALL)
 		return error_set(err, -EINVAL, "the partitions have more than %d groups in all",
 				 MAX_GROUPS_IN_ALL);
 	if (partition_find_group(&entry->partition, group->mgid))
@@ -111,29 +111,29 @@ int policy_builder_add_group(struct policy_builder *outline, struct policy_build
 	return partition_add_group(&entry->partition, group, err);
 }
 
-struct policy *policy_builder_to_policy(const struct policy_builder *outline, struct error *err)
+struct policy *policy_builder_to_policy(const struct policy_builder *builder, struct error *err)
 {
-	struct partition *partitions = xcalloc(outline->count, sizeof(*partitions));
+	struct partition *partitions = xcalloc(builder->count, sizeof(*partitions));
 
-	for (size_t i = 0; i < outline->count; i++) {
-		partitions[i] = outline->entries[i].partition;
-		partitions[i].members = outline->entries[i].list.members;
-		partitions[i].member_count = outline->entries[i].list.count;
+	for (size_t i = 0; i < builder->count; i++) {
+		partitions[i] = builder->entries[i].partition;
+		partitions[i].members = builder->entries[i].list.members;
+		partitions[i].member_count = builder->entries[i].list.count;
 	}
 
-	struct policy *policy = policy_create(partitions, outline->count, err);
+	struct policy *policy = policy_create(partitions, builder->count, err);
 
 	free(partitions);
 	return policy;
 }
 
-void policy_builder_release(struct policy_builder *outline)
+void policy_builder_release(struct policy_builder *builder)
 {
-	for (size_t i = 0; i < outline->count; i++) {
-		free(outline->entries[i].partition.name);
-		free(outline->entries[i].partition.groups);
-		free(outline->entries[i].list.members);
+	for (size_t i = 0; i < builder->count; i++) {
+		free(builder->entries[i].partition.name);
+		free(builder->entries[i].partition.groups);
+		free(builder->entries[i].list.members);
 	}
-	free(outline->entries);
-	guid_map_clear(&outline->by_pkey);
+	free(builder->entries);
+	guid_map_clear(&builder->by_pkey);
 }

@@ -1,8 +1,8 @@
 /* The `qos` section of weft.yaml. */
 #pragma once
 
-#include "config/fields.h"
 #include "config/qos.h"
+#include "config/yaml_fields.h"
 
 /*
  * `qos` starts zeroed, and `section` may be absent. Returns 0, or -EINVAL with the file, place and

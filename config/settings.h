@@ -37,7 +37,7 @@ struct config {
 	 */
 	struct external_engine *external_engine;
 	void (*put_external_engine)(struct external_engine *external_engine);
-	char *metrics_listen; /* As address_read() takes it; "" for no metrics. */
+	char *metrics_listen; /* As listen_address_read() takes it; "" for no metrics. */
 	uint32_t log_level; /* enum log_level */
 	uint32_t sweep_interval_s; /* Of the light sweep. */
 	uint32_t counters_interval_s; /* 0 for never. */

@@ -10,7 +10,6 @@
 #include <string.h>
 #include <yaml.h>
 
-#include "config/indent.h"
 #include "config/quote.h"
 #include "config/text_file.h"
 #include "util/alloc.h"
@@ -235,6 +234,57 @@ static int parse(struct reader *reader, struct yaml_item *root)
 	yaml_event_delete(&reader->event);
 	yaml_parser_delete(&reader->parser);
 	return rc;
+}
+
+/* Indentation with tabs */
+
+/* The dashes of a list count as indentation. */
+#define INDENT " \t-"
+
+static const char *first_line(const char *text)
+{
+	return strncmp(text, UTF8_BOM, strlen(UTF8_BOM)) ? text : text + strlen(UTF8_BOM);
+}
+
+static const char *next_line(const char *line)
+{
+	line += strcspn(line, "\r\n");
+	return line + strspn(line, "\r\n");
+}
+
+/* Returns the first tab in any line's indentation, or NULL. */
+static const char *indent_find_tab(const char *text)
+{
+	for (const char *line = first_line(text); *line; line = next_line(line)) {
+		const char *tab = memchr(line, '\t', strspn(line, INDENT));
+
+		if (tab)
+			return tab;
+	}
+	return NULL;
+}
+
+/* Returns a copy, for the caller to free, in which indenting tabs are expanded to spaces. */
+static char *indent_expand(const char *text, unsigned width)
+{
+	size_t size = strlen(text) + 1;
+
+	for (const char *tab = text; (tab = strchr(tab, '\t')); tab++)
+		size += width;
+
+	char *expanded = xcalloc(size, 1), *to = expanded;
+
+	for (const char *from = first_line(text), *end; *from; from = end) {
+		const char *start = to;
+
+		for (end = from + strspn(from, INDENT); from < end; from++)
+			do
+				*to++ = *from == '\t' ? ' ' : *from;
+			while (*from == '\t' && (to - start) % width);
+		end = next_line(from);
+		to = mempcpy(to, from, end - from);
+	}
+	return expanded;
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): no deeper than YAML_FILE_MAX_DEPTH. */

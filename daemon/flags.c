@@ -146,7 +146,7 @@ int flags_parse(struct flags *flags, int argc, char **argv)
 
 	*flags = (struct flags){ .source = { .path = DEFAULT_CONFIG,
 					     .path_is_optional = true,
-					     .is_rehearsal = getenv("WEFTSIM_HOST"),
+					     .is_emulated_host = getenv("WEFTSIM_HOST"),
 					     .overrides = flags->overrides,
 					     .engines = router_engine_names() } };
 	while ((option = getopt_long(argc, argv, "c:g:p:R:l:P:oh", options, NULL)) != -1) {

@@ -132,7 +132,7 @@ int main(int argc, char **argv)
 	if (!flags.check)
 		log_sink_install();
 
-	bool is_service = flags.source.path_is_optional && !flags.source.is_rehearsal &&
+	bool is_service = flags.source.path_is_optional && !flags.source.is_emulated_host &&
 			  !flags.source.override_count;
 
 	if (flags.instance && instance_init(&instance, &flags, &err) < 0) {

@@ -10,8 +10,9 @@
 #include <string.h>
 
 #include "config/number.h"
-#include "config/opensm/group_flags.h"
+#include "config/options.h"
 #include "config/policy_builder.h"
+#include "config/qos.h"
 #include "config/quote.h"
 #include "config/text_file.h"
 #include "util/alloc.h"
@@ -20,6 +21,13 @@
 
 /* The first that OpenSM makes up. */
 enum { PKEY_GENERATED = 1 };
+
+/* The flags of a multicast group: rate=, mtu=, scope= and the like. */
+struct group_flags {
+	struct partition_group group;
+	uint16_t scopes; /* A bit for each that was given. */
+	bool has_sl;
+};
 
 struct definition {
 	struct policy_builder_partition *entry; /* NULL between definitions. */
@@ -30,10 +38,10 @@ struct definition {
 };
 
 struct parser {
-	struct policy_builder outline;
+	struct policy_builder builder;
 	struct definition now;
 	struct partition_group defaults;
-	struct guid_map node_name_map; /* From a P_Key to its name in `names`. */
+	struct guid_map name_by_pkey; /* From a P_Key to its name in `names`. */
 	char **names;
 	size_t name_count, name_capacity;
 	bool has_generated_pkey;
@@ -51,6 +59,75 @@ static struct item next_item(char **rest)
 	const char *name = text_trim(strsep(&value, "="));
 
 	return (struct item){ name, value ? text_trim(value) : NULL };
+}
+
+enum flag { RATE, MTU, SL, SCOPE, QKEY, TRAFFIC_CLASS, FLOW_LABEL, FLAGS };
+
+static const struct {
+	const char *name;
+	uint32_t min, max;
+} flag_specs[FLAGS] = {
+	[RATE] = { "rate", RATE_CODE_MIN, RATE_CODE_MAX },
+	[MTU] = { "mtu", 1, 5 },
+	[SL] = { "sl", 0, QOS_SLS - 1 },
+	[SCOPE] = { "scope", 1, GROUP_SCOPE_MAX },
+	[QKEY] = { "Q_Key", 0, UINT32_MAX },
+	[TRAFFIC_CLASS] = { "TClass", 0, UINT8_MAX },
+	[FLOW_LABEL] = { "FlowLabel", 0, GROUP_FLOW_LABEL_MAX },
+};
+
+static void set_flag(struct group_flags *flags, enum flag flag, uint32_t number)
+{
+	switch (flag) {
+	case RATE:
+		flags->group.rate_mbps = option_value_of_code(option_rates, number);
+		break;
+	case MTU:
+		flags->group.mtu = option_value_of_code(option_mtus, number);
+		break;
+	case SL:
+		flags->group.sl = number;
+		flags->has_sl = true;
+		break;
+	case SCOPE:
+		flags->scopes |= 1U << number;
+		break;
+	case QKEY:
+		flags->group.qkey = number;
+		break;
+	case TRAFFIC_CLASS:
+		flags->group.traffic_class = number;
+		break;
+	default:
+		flags->group.flow_label = number;
+	}
+}
+
+/*
+ * `value` is NULL if there was no "=". Returns 0, -ENOENT if `name` is no such flag, or -EINVAL;
+ * either failure leaves the cause in `err`.
+ */
+static int group_flags_parse(struct group_flags *flags, const char *name, const char *value,
+			     struct error *err)
+{
+	enum flag flag = RATE;
+	uint32_t number;
+
+	while (flag < FLAGS && strcasecmp(flag_specs[flag].name, name) != 0)
+		flag++;
+	if (flag == FLAGS)
+		return error_set(err, -ENOENT,
+				 "unknown flag %s; expected rate, mtu, sl, scope, Q_Key, TClass, "
+				 "FlowLabel",
+				 quote(name).text);
+	if (number_read_within(value ?: "", flag_specs[flag].min, flag_specs[flag].max, &number,
+			       err) < 0)
+		return error_set(err, -EINVAL, "%s cannot be %s; expected %s%s",
+				 flag_specs[flag].name, quote(value ?: "").text,
+				 flag == RATE || flag == MTU ? "an InfiniBand code: " : "",
+				 err->text);
+	set_flag(flags, flag, number);
+	return 0;
 }
 
 static int parse_membership(const char *text, enum membership *membership, struct error *err)
@@ -106,7 +183,7 @@ static int check_name(const char *name, struct error *err)
 /* As the file spells it; "" if no definition has named the P_Key. */
 static const char *given_name(const struct parser *parser, uint16_t pkey)
 {
-	uint32_t at = guid_map_get(&parser->node_name_map, pkey);
+	uint32_t at = guid_map_get(&parser->name_by_pkey, pkey);
 
 	return at == NO_INDEX ? "" : parser->names[at];
 }
@@ -128,19 +205,19 @@ static int choose_pkey(struct parser *parser, const char *name, uint16_t *pkey, 
 		return error_set(err, -EINVAL, "%s has no P_Key; " DEFINITION_FORM,
 				 quote(name).text);
 
-	const struct policy_builder_partition *twin =
-		policy_builder_find_name(&parser->outline, name);
+	const struct policy_builder_partition *same_name =
+		policy_builder_find_name(&parser->builder, name);
 
-	if (!twin && !policy_builder_find(&parser->outline, PKEY_GENERATED)) {
+	if (!same_name && !policy_builder_find(&parser->builder, PKEY_GENERATED)) {
 		parser->has_generated_pkey = true;
 		return 0;
 	}
-	while (policy_builder_find(&parser->outline, *pkey))
+	while (policy_builder_find(&parser->builder, *pkey))
 		++*pkey;
 	return error_set(err, -EINVAL,
 			 "%s needs a P_Key, since one that is left out would change as the file is "
 			 "edited; here OpenSM would take it as %s=0x%04x",
-			 quote(name).text, name, twin ? twin->partition.pkey : *pkey);
+			 quote(name).text, name, same_name ? same_name->partition.pkey : *pkey);
 }
 
 /* OpenSM lets partitions share a name. A policy does not, so the later ones get their P_Key too. */
@@ -148,13 +225,13 @@ static struct policy_builder_partition *add_partition(struct parser *parser, con
 						      uint16_t pkey, struct error *err)
 {
 	bool is_taken = strcasecmp(name, POLICY_DEFAULT_NAME) != 0 &&
-			policy_builder_find_name(&parser->outline, name);
+			policy_builder_find_name(&parser->builder, name);
 	char *unique = is_taken		      ? xasprintf("%s.%04x", name, pkey)
 		       : *name		      ? xstrdup(name)
 		       : pkey == PKEY_DEFAULT ? xstrdup(POLICY_DEFAULT_NAME)
 					      : xasprintf("%04x", pkey);
 	struct policy_builder_partition *entry =
-		policy_builder_add(&parser->outline, unique, pkey, parser->now.line, err);
+		policy_builder_add(&parser->builder, unique, pkey, parser->now.line, err);
 
 	free(unique);
 	if (entry && pkey == PKEY_DEFAULT) {
@@ -179,7 +256,7 @@ static int open_partition(struct parser *parser, struct item head, struct error 
 			: choose_pkey(parser, head.name, &pkey, err)) < 0)
 		return -EINVAL;
 
-	struct policy_builder_partition *entry = policy_builder_find(&parser->outline, pkey);
+	struct policy_builder_partition *entry = policy_builder_find(&parser->builder, pkey);
 	const char *earlier = given_name(parser, pkey);
 	bool is_generated = pkey == PKEY_GENERATED && parser->has_generated_pkey;
 
@@ -191,7 +268,7 @@ static int open_partition(struct parser *parser, struct item head, struct error 
 	if (*head.name && !*earlier) {
 		GROW(parser->names, parser->name_capacity, parser->name_count + 1);
 		parser->names[parser->name_count] = xstrdup(head.name);
-		guid_map_set(&parser->node_name_map, pkey, parser->name_count++);
+		guid_map_set(&parser->name_by_pkey, pkey, parser->name_count++);
 	}
 	parser->now.entry = entry ?: add_partition(parser, head.name, pkey, err);
 	return parser->now.entry ? 0 : -EINVAL;
@@ -203,7 +280,7 @@ static int add_in_scopes(struct parser *parser, struct partition_group group, un
 	for (unsigned scope = 0; scope <= GROUP_SCOPE_MAX; scope++) {
 		group_set_scope(&group, scope);
 		if (scopes >> scope & 1 &&
-		    policy_builder_add_group(&parser->outline, parser->now.entry, &group, err) < 0)
+		    policy_builder_add_group(&parser->builder, parser->now.entry, &group, err) < 0)
 			return -EINVAL;
 	}
 	return 0;
@@ -315,7 +392,7 @@ static int parse_member(struct parser *parser, struct item item, struct error *e
 	entry->has_listed_members = true;
 	entry->partition.index0 = parser->now.index0;
 	member.membership = membership;
-	return policy_builder_add_member(&parser->outline, entry, member, err);
+	return policy_builder_add_member(&parser->builder, entry, member, err);
 }
 
 static int parse_body(struct parser *parser, char *text, struct error *err)
@@ -365,12 +442,12 @@ static int read_file(struct parser *parser, const char *path, struct error *err)
 	if (parser->now.entry)
 		return error_set(err, -EINVAL, "%s:%zu: this definition has no \";\" at its end",
 				 path, parser->now.line);
-	if (!parser->outline.count)
+	if (!parser->builder.count)
 		return error_set(err, -EINVAL,
 				 "%s:1: the file defines no partition; to open the subnet, write "
 				 "\"Default=0x7fff, ipoib : ALL=full ;\"",
 				 path);
-	if (!policy_builder_find(&parser->outline, PKEY_DEFAULT) &&
+	if (!policy_builder_find(&parser->builder, PKEY_DEFAULT) &&
 	    !add_partition(parser, "", PKEY_DEFAULT, err))
 		return error_set(err, -EINVAL, "%s:%zu: %s", path, parser->now.line, err->text);
 	return 0;
@@ -382,12 +459,12 @@ struct policy *partitions_conf_load(const char *path, uint16_t mtu, uint32_t rat
 	struct parser parser = { .defaults = { .mtu = mtu, .rate_mbps = rate_mbps } };
 	struct policy *policy = read_file(&parser, path, err) < 0
 					? NULL
-					: policy_builder_to_policy(&parser.outline, err);
+					: policy_builder_to_policy(&parser.builder, err);
 
 	for (size_t i = 0; i < parser.name_count; i++)
 		free(parser.names[i]);
 	free(parser.names);
-	guid_map_clear(&parser.node_name_map);
-	policy_builder_release(&parser.outline);
+	guid_map_clear(&parser.name_by_pkey);
+	policy_builder_release(&parser.builder);
 	return policy;
 }

@@ -9,8 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "config/option_value.h"
 #include "config/quote.h"
-#include "config/value.h"
 #include "config/yaml_file.h"
 #include "ctl/table.h"
 #include "routing/router.h"
@@ -271,7 +271,7 @@ void draft_put(struct draft *draft, const char *name, const char *key, const cha
 	char *text;
 
 	FORMAT_REST(text, format);
-	if (value_parse(draft->config, option, text, router_engine_names(), &err) < 0)
+	if (option_value_parse(draft->config, option, text, router_engine_names(), &err) < 0)
 		draft_refuse(draft, name, "%s", err.text);
 	else if (strcmp(text, option->initial ?: router_engine_names()[0]) != 0)
 		yaml_file_write_pair(draft->yaml, key, text);

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "config/option_value.h"
 #include "config/options.h"
-#include "config/value.h"
 #include "daemon/commands/listings.h"
 #include "daemon/partitions/policy_compare.h"
 #include "daemon/partitions/policy_warnings.h"
@@ -211,7 +211,7 @@ static void compare_option(json_t *list, const struct option_spec *option, const
 		return;
 	}
 
-	char *from = value_format(now, option), *to = value_format(then, option);
+	char *from = option_value_format(now, option), *to = option_value_format(then, option);
 
 	if (strcmp(from, to) != 0)
 		add_setting(list, option->key, from, to);

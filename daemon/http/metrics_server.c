@@ -14,7 +14,7 @@
 #include <string.h>
 #include <sys/queue.h>
 
-#include "config/address.h"
+#include "config/listen_address.h"
 #include "daemon/http/metrics.h"
 #include "daemon/loop.h"
 #include "util/alloc.h"
@@ -195,7 +195,7 @@ static int start_listening(struct metrics_server *server, const char *text)
 {
 	union socket_address address;
 
-	if (!address_read(text, &address))
+	if (!listen_address_read(text, &address))
 		return -EINVAL;
 	server->listener = evconnlistener_new_bind(
 		server->base, NULL, NULL,

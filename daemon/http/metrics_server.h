@@ -19,8 +19,8 @@ struct metrics_server;
 struct metrics_server *metrics_server_create(struct event_base *base, struct manager *manager);
 void metrics_server_destroy(struct metrics_server *server);
 /*
- * Listens on `address`, which address_read() accepts, and nowhere else; "" is nowhere. A subnet
- * must not go unmanaged for want of a TCP port, so a failure is only a problem in the manager's
- * list, and the next call tries again.
+ * Listens on `address`, which listen_address_read() accepts, and nowhere else; "" is nowhere. A
+ * subnet must not go unmanaged for want of a TCP port, so a failure is only a problem in the
+ * manager's list, and the next call tries again.
  */
 void metrics_server_listen(struct metrics_server *server, const char *address);

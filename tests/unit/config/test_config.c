@@ -278,7 +278,7 @@ static void only_a_rehearsal_does_without_an_unreadable_file(void **state)
 
 	scratch_write(file.path, "lmc: 1", strlen("lmc: 1"));
 	assert_int_equal(chmod("w.yaml", 0) || seteuid(user ?: NOBODY), 0);
-	source.is_rehearsal = true;
+	source.is_emulated_host = true;
 
 	struct config *named = config_load(&source, &err);
 
@@ -286,7 +286,7 @@ static void only_a_rehearsal_does_without_an_unreadable_file(void **state)
 
 	struct config *rehearsed = config_load(&source, &err);
 
-	source.is_rehearsal = false;
+	source.is_emulated_host = false;
 
 	struct config *real = config_load(&source, &err);
 

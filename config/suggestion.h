@@ -2,11 +2,11 @@
 #pragma once
 
 /* Set `typed`, leave the rest zero, and offer every valid word. */
-struct spelling {
+struct suggestion {
 	const char *typed;
 	const char *nearest; /* The first of the words that differ least, ignoring case. */
 	double difference;
 };
 
 /* `word` must outlive the search. */
-void spelling_offer(struct spelling *spelling, const char *word);
+void suggestion_offer(struct suggestion *suggestion, const char *word);

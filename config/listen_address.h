@@ -11,4 +11,4 @@ union socket_address {
 };
 
 /* Takes no host name, since a lookup could block. */
-bool address_read(const char *text, union socket_address *address);
+bool listen_address_read(const char *text, union socket_address *address);

@@ -1,26 +1,27 @@
-#include "config/fields.h"
+#include "config/yaml_fields.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "config/option_value.h"
 #include "config/quote.h"
-#include "config/spelling.h"
+#include "config/suggestion.h"
 #include "config/text_file.h"
-#include "config/value.h"
 #include "util/alloc.h"
 
 static int refuse_key(const struct yaml_item *key, const struct field *fields, size_t count,
 		      struct error *err)
 {
 	/* OpenSM's name for routing is spelt more like routing_file. */
-	struct spelling spelling = { .typed = strcasecmp(key->text, "routing_engine") ? key->text
-										      : "routing" };
+	struct suggestion suggestion = { .typed = strcasecmp(key->text, "routing_engine")
+							  ? key->text
+							  : "routing" };
 
 	for (size_t i = 0; i < count; i++)
-		spelling_offer(&spelling, fields[i].key);
+		suggestion_offer(&suggestion, fields[i].key);
 	return item_refuse(key, err, "unknown key %s; the nearest is \"%s\"",
-			   quote_name(key->text).text, spelling.nearest);
+			   quote_name(key->text).text, suggestion.nearest);
 }
 
 int fields_read(const struct yaml_item *mapping, struct field *fields, size_t count,
@@ -71,7 +72,7 @@ int field_value(struct field field, struct option_spec option, void *member, str
 	if (!field.value->text)
 		return field_expect(field, SHAPE_TEXT, err);
 	option.key = field.key;
-	if (value_parse(member, &option, field.value->text, NULL, err) < 0)
+	if (option_value_parse(member, &option, field.value->text, NULL, err) < 0)
 		return item_place_error(field.value, err);
 	return 0;
 }

@@ -1,4 +1,4 @@
-#include "config/value.h"
+#include "config/option_value.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -7,11 +7,11 @@
 #include <string.h>
 #include <yaml.h>
 
-#include "config/address.h"
+#include "config/listen_address.h"
 #include "config/number.h"
 #include "config/opensm/engine_alias.h"
 #include "config/quote.h"
-#include "config/spelling.h"
+#include "config/suggestion.h"
 #include "util/alloc.h"
 
 enum {
@@ -41,37 +41,38 @@ static int parse_key(uint64_t *member, const char *text, struct error *expected)
 }
 
 /* Lists a word that the text failed to match. */
-static void expect_word(struct spelling *spelling, const char *word, struct error *expected)
+static void expect_word(struct suggestion *suggestion, const char *word, struct error *expected)
 {
-	if (spelling->nearest)
+	if (suggestion->nearest)
 		error_format(expected, "%s, %s", expected->text, word);
 	else
 		error_format(expected, "one of %s", word);
-	spelling_offer(spelling, word);
+	suggestion_offer(suggestion, word);
 }
 
-static int suggest_word(const struct spelling *spelling, struct error *expected)
+static int suggest_word(const struct suggestion *suggestion, struct error *expected)
 {
 	/* A number that is spelt nearly the same is not nearly the same. */
-	if (!*spelling->typed || !spelling->nearest || isdigit((unsigned char)spelling->nearest[0]))
+	if (!*suggestion->typed || !suggestion->nearest ||
+	    isdigit((unsigned char)suggestion->nearest[0]))
 		return -EINVAL;
 	return error_set(expected, -EINVAL, "%s; the nearest is \"%s\"", expected->text,
-			 spelling->nearest);
+			 suggestion->nearest);
 }
 
 static int parse_choice(uint32_t *member, const struct option_choice *choices, const char *text,
 			struct error *expected)
 {
-	struct spelling spelling = { .typed = text };
+	struct suggestion suggestion = { .typed = text };
 
 	for (; choices->word; choices++) {
 		if (!strcasecmp(choices->word, text)) {
 			*member = choices->value;
 			return 0;
 		}
-		expect_word(&spelling, choices->word, expected);
+		expect_word(&suggestion, choices->word, expected);
 	}
-	return suggest_word(&spelling, expected);
+	return suggest_word(&suggestion, expected);
 }
 
 static int parse_bool(bool *member, const char *text, struct error *expected)
@@ -89,14 +90,14 @@ static int parse_bool(bool *member, const char *text, struct error *expected)
 static int parse_engine(char **member, const char *const *engines, const char *text,
 			struct error *expected)
 {
-	struct spelling spelling = { .typed = text };
+	struct suggestion suggestion = { .typed = text };
 
 	for (; *engines; engines++) {
 		if (!strcasecmp(*engines, text)) {
 			set_string(member, *engines);
 			return 0;
 		}
-		expect_word(&spelling, *engines, expected);
+		expect_word(&suggestion, *engines, expected);
 	}
 
 	const struct engine_alias *alias = engine_list_first(text);
@@ -106,7 +107,7 @@ static int parse_engine(char **member, const char *const *engines, const char *t
 		return 0;
 	}
 	error_format(expected, "%s, or OpenSM's name for an engine", expected->text);
-	return suggest_word(&spelling, expected);
+	return suggest_word(&suggestion, expected);
 }
 
 static int parse_guid(uint64_t *member, const char *text, struct error *expected)
@@ -162,7 +163,7 @@ static int parse_address(char **member, const char *text, struct error *expected
 {
 	union socket_address address;
 
-	if (*text && !address_read(text, &address))
+	if (*text && !listen_address_read(text, &address))
 		return error_set(expected, -EINVAL,
 				 "a numeric address and a port, such as 127.0.0.1:9315 or, in "
 				 "quotes, \"[::1]:9315\"");
@@ -230,8 +231,8 @@ static int parse_member(void *member, const struct option_spec *option, const ch
 	abort();
 }
 
-int value_parse(void *base, const struct option_spec *option, const char *text,
-		const char *const *engines, struct error *err)
+int option_value_parse(void *base, const struct option_spec *option, const char *text,
+		       const char *const *engines, struct error *err)
 {
 	struct error expected = { 0 };
 
@@ -244,7 +245,7 @@ int value_parse(void *base, const struct option_spec *option, const char *text,
 			 option->kind == OPTION_KEY ? "this" : quote(text).text, expected.text);
 }
 
-char *value_format(const struct config *config, const struct option_spec *option)
+char *option_value_format(const struct config *config, const struct option_spec *option)
 {
 	const void *member = member_of(config, option);
 
@@ -270,7 +271,7 @@ char *value_format(const struct config *config, const struct option_spec *option
 	abort();
 }
 
-void value_release(struct config *config, const struct option_spec *option)
+void option_value_release(struct config *config, const struct option_spec *option)
 {
 	if (option->kind == OPTION_PORT || option->kind == OPTION_PATH ||
 	    option->kind == OPTION_ENGINE || option->kind == OPTION_ADDRESS)

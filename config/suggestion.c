@@ -1,4 +1,4 @@
-#include "config/spelling.h"
+#include "config/suggestion.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -34,15 +34,15 @@ static unsigned count_edits(const char *a, const char *b)
 	return edits[a_length][b_length];
 }
 
-void spelling_offer(struct spelling *spelling, const char *word)
+void suggestion_offer(struct suggestion *suggestion, const char *word)
 {
 	/* In proportion to length, or any short word would beat the long one that was abbreviated.
 	 */
-	double difference = (double)count_edits(spelling->typed, word) /
-			    (double)(strnlen(spelling->typed, COMPARED_MAX) + strlen(word));
+	double difference = (double)count_edits(suggestion->typed, word) /
+			    (double)(strnlen(suggestion->typed, COMPARED_MAX) + strlen(word));
 
-	if (!spelling->nearest || difference < spelling->difference) {
-		spelling->nearest = word;
-		spelling->difference = difference;
+	if (!suggestion->nearest || difference < suggestion->difference) {
+		suggestion->nearest = word;
+		suggestion->difference = difference;
 	}
 }

@@ -1,4 +1,4 @@
-#include "config/address.h"
+#include "config/listen_address.h"
 
 #include <arpa/inet.h>
 #include <stdio.h>
@@ -6,7 +6,7 @@
 
 #include "config/number.h"
 
-bool address_read(const char *text, union socket_address *address)
+bool listen_address_read(const char *text, union socket_address *address)
 {
 	const char *colon = strrchr(text, ':');
 	char host[INET6_ADDRSTRLEN + sizeof("[]")];
