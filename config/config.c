@@ -22,7 +22,7 @@
 #include "util/alloc.h"
 #include "util/log.h"
 
-/* The file's top-level keys: these, and then the options. */
+/* Indices into document.fields. The fields from SECTIONS on are those of option_specs[]. */
 enum { PARTITIONS, QOS, ALLOWED_MANAGERS, SECTIONS };
 
 struct document {
@@ -98,7 +98,10 @@ static int apply_fields(struct config *config, const struct field *fields,
 
 		if (!field.value)
 			continue;
-		/* A value that was lost must not open the subnet. */
+		/*
+		 * A list or mapping is no value for an option. A blank `partitions_file:` is
+		 * refused too: read as "no partitions", it would open the subnet.
+		 */
 		if ((!field.value->text || names_partitions_file(option)) &&
 		    field_expect(field, SHAPE_TEXT, err) < 0)
 			return -EINVAL;
@@ -149,7 +152,7 @@ static int apply_overrides(struct config *config, const struct config_source *so
 		const struct option_spec *option = option_find(override->key);
 
 		assert(option);
-		/* An unset shell variable must not open the subnet. */
+		/* An unset shell variable, as in -P "$FILE", must not open the subnet. */
 		if (!*override->value && names_partitions_file(option))
 			return error_set(err, -EINVAL, "%s: the file's name is empty",
 					 override->flag);
@@ -160,7 +163,9 @@ static int apply_overrides(struct config *config, const struct config_source *so
 	return 0;
 }
 
-/* With nothing defined, every port is a full member of the default partition, which has IPoIB. */
+/*
+ * If no partitions are defined, every port is a full member of the default partition, with IPoIB.
+ */
 static struct policy *implied_policy(const struct config *config, struct error *err)
 {
 	struct partition_member all = { .kind = MEMBER_ALL, .membership = MEMBER_FULL };
@@ -179,7 +184,10 @@ static struct policy *implied_policy(const struct config *config, struct error *
 	return policy_create(&only, 1, err);
 }
 
-/* The policy is new, and still ours alone. Its groups keep their SLs. */
+/*
+ * Applies qos.partitions. Changing the policy is allowed here because nothing else refers to it
+ * yet. The partitions' multicast groups keep their own SLs.
+ */
 static void give_partitions_sls(struct policy *policy, const struct qos *qos)
 {
 	for (size_t i = 0; i < policy->count; i++) {

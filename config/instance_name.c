@@ -4,7 +4,7 @@
 
 #include "util/alloc.h"
 
-/* Of the characters that a port's name may have, systemd-escape changes only this one. */
+/* The dash is the only character allowed in a port's name that systemd-escape changes. */
 static const char escaped_dash[] = "\\x2d";
 
 char *instance_port(const char *name)

@@ -1,11 +1,17 @@
-/* How weftd and weftctl spell an instance, which is named after its port. */
+/*
+ * The names of instances and their sockets, on which weftd and weftctl must agree. An instance is
+ * one of several daemons on a host, and is named after its port.
+ */
 #pragma once
 
 #define DEFAULT_SOCKET "/run/weft/weftd.sock"
 
-/* An instance's socket is this, its name, and then that; as its unit is weftd@NAME.service. */
+/* The socket of the unit weftd@NAME.service is weftd@NAME.sock. */
 #define INSTANCE_SOCKET_PREFIX "weftd@"
 #define SOCKET_SUFFIX ".sock"
 
-/* The port that an instance's name stands for, which the caller frees. */
+/*
+ * Returns the port that an instance name stands for, without systemd's escapes. The caller frees
+ * it.
+ */
 char *instance_port(const char *name);

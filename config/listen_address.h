@@ -1,4 +1,6 @@
-/* An address to listen on, as the configuration spells it: 127.0.0.1:9315 or [::1]:9315. */
+/*
+ * Parses the value of metrics_listen: an IP address and TCP port, as 127.0.0.1:9315 or [::1]:9315.
+ */
 #pragma once
 
 #include <netinet/in.h>
@@ -10,5 +12,5 @@ union socket_address {
 	struct sockaddr_in6 v6;
 };
 
-/* Takes no host name, since a lookup could block. */
+/* Accepts only a numeric address, because resolving a host name could block the daemon. */
 bool listen_address_read(const char *text, union socket_address *address);

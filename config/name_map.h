@@ -1,4 +1,8 @@
-/* The administrator's names for nodes: the node-name-map of infiniband-diags. */
+/*
+ * Reads the node-name-map file of infiniband-diags, in which the administrator gives GUIDs names.
+ * Patterns in partitions are matched against this map. fabric/node_name_map.h holds the copy that
+ * is used to print nodes.
+ */
 #pragma once
 
 #include <stddef.h>
@@ -11,7 +15,7 @@ enum { NAME_MAP_MAX_NAMES = 256 * 1024, NAME_MAP_MAX_NAME_BYTES = 256 };
 
 struct named_guid {
 	uint64_t guid;
-	char *name; /* Printable ASCII: any other byte is spelt \xNN. */
+	char *name; /* Printable ASCII: any other byte is escaped as \xNN. */
 };
 
 struct name_map {
@@ -20,12 +24,15 @@ struct name_map {
 	struct guid_map by_guid;
 };
 
-/* The caller owns the result. NULL, with the file, line and cause in `err`, on any mistake. */
+/* Returns the map, which the caller owns, or NULL with the file, line and cause in `err`. */
 struct name_map *name_map_load(const char *path, struct error *err);
 /* Accepts NULL. */
 void name_map_destroy(struct name_map *map);
 
-/* NULL if `map` is NULL or does not name the GUID. */
+/* Returns the GUID's name, or NULL if it has none or `map` is NULL. */
 const char *name_map_find(const struct name_map *map, uint64_t guid);
-/* Sets `*first`, and returns how many names start with `length` bytes of `prefix`, in any case. */
+/*
+ * Finds the names that start with the first `length` bytes of `prefix`, ignoring case. Returns
+ * their number, and sets `*first` to the index of the first one.
+ */
 size_t name_map_range(const struct name_map *map, const char *prefix, size_t length, size_t *first);

@@ -18,7 +18,7 @@ static const char *skip_0x(const char *text)
 	return strncasecmp(text, "0x", 2) ? text : text + 2;
 }
 
-/* Some readers take 010 for eight and others for ten. */
+/* A leading zero is refused, because some programs read 010 as eight and others as ten. */
 static bool looks_octal(const char *text)
 {
 	return text[0] == '0' && isdigit((unsigned char)text[1]);

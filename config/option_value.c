@@ -15,7 +15,7 @@
 #include "util/alloc.h"
 
 enum {
-	DEVICE_NAME_MAX = 19, /* What libibumad's structures hold. */
+	DEVICE_NAME_MAX = 19, /* UMAD_CA_NAME_LEN of libibumad, less the NUL. */
 	PORT_NUMBER_MAX = 254,
 };
 
@@ -40,7 +40,7 @@ static int parse_key(uint64_t *member, const char *text, struct error *expected)
 	return 0;
 }
 
-/* Lists a word that the text failed to match. */
+/* Adds a valid word, which the text did not match, to the list in the error message. */
 static void expect_word(struct suggestion *suggestion, const char *word, struct error *expected)
 {
 	if (suggestion->nearest)
@@ -52,7 +52,9 @@ static void expect_word(struct suggestion *suggestion, const char *word, struct 
 
 static int suggest_word(const struct suggestion *suggestion, struct error *expected)
 {
-	/* A number that is spelt nearly the same is not nearly the same. */
+	/*
+	 * Suggest no number: one that looks similar, such as 200 for 2000, is not a similar value.
+	 */
 	if (!*suggestion->typed || !suggestion->nearest ||
 	    isdigit((unsigned char)suggestion->nearest[0]))
 		return -EINVAL;
@@ -120,7 +122,7 @@ static int parse_guid(uint64_t *member, const char *text, struct error *expected
 	return 0;
 }
 
-/* All digits are required: 0xfe80 is not the prefix fe80::. */
+/* All 16 digits are required, because 0xfe80 would be read as a small number and not as fe80::. */
 static int parse_prefix(uint64_t *member, const char *text, struct error *expected)
 {
 	uint64_t prefix;
@@ -148,7 +150,7 @@ static int parse_port(char **member, const char *text, struct error *expected)
 	bool is_numbered = length && rest[0] == ':' && !strpbrk(rest, "xX") &&
 			   number_read(rest + 1, &number) && number <= PORT_NUMBER_MAX;
 
-	/* A bare number or a GUID here would have us wait for a device that never comes. */
+	/* Refuse a port number or a GUID: weftd would wait forever for a device of that name. */
 	if (length > DEVICE_NAME_MAX || isdigit((unsigned char)text[0]) || (*rest && !is_numbered))
 		return error_set(
 			expected, -EINVAL,
@@ -171,7 +173,10 @@ static int parse_address(char **member, const char *text, struct error *expected
 	return 0;
 }
 
-/* Whether a YAML file, and so config_print(), can hold the text. A flag may give any bytes. */
+/*
+ * Returns whether a YAML file can hold the text, which config_print() relies on. The check is
+ * needed because a flag can pass any bytes.
+ */
 static bool is_printable_utf8(const char *text)
 {
 	yaml_event_t event;

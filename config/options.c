@@ -48,7 +48,10 @@ const struct option_choice option_mtus[] = {
 	{ "2048", 2048, 4 }, { "4096", 4096, 5 }, { 0 },
 };
 
-/* Nominal Gb/s, and the Mb/s that line coding leaves for payload, then the code. */
+/*
+ * Each row has the nominal rate in Gb/s, the payload rate in Mb/s after line encoding, and the rate
+ * code of a PathRecord or MCMemberRecord.
+ */
 const struct option_choice option_rates[] = {
 	{ "2.5", 2000, 2 },
 	{ "5", 4000, 5 },
@@ -117,7 +120,10 @@ const struct option_spec option_specs[] = {
 	{ OPTION(node_name_map, "", PATH), .max = PATH_MAX - 1 },
 	{ OPTION(metrics_listen, "", ADDRESS) },
 	{ OPTION(m_key, "0", KEY) },
-	/* At level 0 any host can read the M_Key; above 1, diagnostic tools need it too. */
+	/*
+	 * Level 1 is the default because at 0 any host can read the M_Key, and at 2 or 3 diagnostic
+	 * tools need the key.
+	 */
 	{ OPTION(m_key_protection, "1", NUMBER), .max = 3 },
 	{ OPTION(m_key_lease_s, "0", NUMBER), .max = UINT16_MAX },
 	{ OPTION(sm_key, "1", KEY) },

@@ -13,7 +13,7 @@
 #include "util/alloc.h"
 #include "util/name_pattern.h"
 
-/* Offsets in an MGID, and RFC 4391's signatures. */
+/* Byte offsets in an IPoIB MGID, and its signatures for IPv4 and IPv6 (RFC 4391). */
 enum { MGID_SCOPE = 1, MGID_SIGNATURE = 2, MGID_PKEY = 4, IPV4 = 0x401b, IPV6 = 0x601b };
 
 static const char *const kind_words[] = {
@@ -201,7 +201,10 @@ int group_complete(struct partition_group *group, const struct partition_group *
 
 	if (signature != IPV4 && signature != IPV6)
 		return 0;
-	/* To OpenSM, the default partition's broadcast address stands for any partition's. */
+	/*
+	 * OpenSM accepts the default partition's broadcast MGID in any partition, as that
+	 * partition's own broadcast group (osm_prtn_config.c).
+	 */
 	if (pkey && pkey != own_pkey && memcmp(group->mgid, usual.mgid, sizeof(usual.mgid)) != 0)
 		return error_set(err, -EINVAL,
 				 "this IP group's MGID holds P_Key 0x%04x; expected the "

@@ -8,12 +8,13 @@
 #include "config/policy_builder.h"
 #include "util/alloc.h"
 
-/* What the partition that is being read has so far. */
+/* The state of the reader. The last three members belong to the partition that is being read. */
 struct reader {
 	const struct config *config;
 	struct policy_builder builder;
 	struct policy_builder_partition *entry;
-	struct partition_group broadcast; /* Whether or not it is wanted. */
+	/* Set even without `ipoib`, as the defaults for groups. */
+	struct partition_group broadcast;
 	enum membership membership;
 };
 

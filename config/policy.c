@@ -10,7 +10,10 @@
 
 enum { NODE_TYPE_ADAPTER = 1, NODE_TYPE_SWITCH, NODE_TYPE_ROUTER, MEMBER_KINDS = MEMBER_SELF + 1 };
 
-/* One member of one partition. Those with the same GUID, or of the same kind, are chained. */
+/*
+ * One member of one partition. Grants with the same GUID, or the same keyword, form a linked list
+ * in the order of the policy, so that a port's memberships are found without a search.
+ */
 struct grant {
 	uint32_t partition, member, next;
 };
@@ -133,7 +136,10 @@ bool policy_names(const struct policy *policy, uint64_t guid)
 	return guid_map_get(&policy->index->by_guid, guid) != NO_INDEX;
 }
 
-/* A subject's chains, each in the order of the policy, walked together. */
+/*
+ * An iterator over a port's partitions. It merges the five lists of grants that can match the port:
+ * by port GUID, by node GUID, `all`, the port's node type, and `self`.
+ */
 struct walk {
 	const struct policy *policy;
 	uint32_t chains[5];
@@ -153,7 +159,7 @@ static struct walk walk_for(const struct policy *policy, const struct policy_sub
 				subject->is_self ? index->by_kind[MEMBER_SELF] : NO_INDEX } };
 }
 
-/* Steps past the next partition that names the subject, and returns it; NULL at the end. */
+/* Returns the next partition that lists the port, and sets its membership. NULL at the end. */
 static const struct partition *walk_on(struct walk *walk, enum membership *membership)
 {
 	const struct grant *grants = walk->policy->index->grants;

@@ -1,6 +1,8 @@
 /*
- * Partitions: who holds which P_Key. A policy is checked when it is made, immutable afterwards, and
- * a counted reference for the loop's thread. Names are resolved by then, so it holds only GUIDs.
+ * A policy is a complete set of partitions, and so decides which port holds which P_Key. It is
+ * validated when it is created, and is immutable afterwards. Node names have been resolved to GUIDs
+ * by then. A policy is reference-counted, and only the event loop's thread may take or drop
+ * references.
  */
 #pragma once
 
@@ -15,18 +17,18 @@
 enum { PKEY_DEFAULT = 0x7fff, PKEY_FULL = 0x8000, POLICY_MAX_PARTITIONS = 8192 };
 enum {
 	POLICY_MAX_GROUPS = 1024, /* In one partition. */
-	POLICY_MAX_MEMBERS = 1024 * 1024, /* In one file, with its patterns resolved. */
+	POLICY_MAX_MEMBERS = 1024 * 1024, /* In one file, after patterns are expanded. */
 };
 
 enum membership { MEMBER_NONE, MEMBER_LIMITED, MEMBER_FULL, MEMBER_BOTH };
 
 enum member_kind {
-	MEMBER_GUID, /* A port's, or a node's for all its ports. */
+	MEMBER_GUID, /* A port GUID, or a node GUID for all the node's ports. */
 	MEMBER_ALL,
 	MEMBER_ALL_ADAPTERS,
 	MEMBER_ALL_SWITCHES,
 	MEMBER_ALL_ROUTERS,
-	MEMBER_SELF, /* The manager's port. */
+	MEMBER_SELF, /* The SM's own port. */
 };
 
 struct partition_member {
@@ -35,7 +37,7 @@ struct partition_member {
 	uint8_t membership; /* enum membership */
 };
 
-/* A multicast group that exists from the start, with every default filled in. */
+/* A multicast group that exists even with no members. Every default is filled in. */
 struct partition_group {
 	uint8_t mgid[16];
 	uint32_t qkey, flow_label, rate_mbps;
@@ -50,9 +52,13 @@ struct partition {
 	uint16_t pkey; /* Without the membership bit. */
 	uint8_t origin; /* enum partition_origin */
 	uint8_t sl;
-	bool ipoib; /* Its broadcast group is then the first of `groups`. */
-	bool index0; /* Takes index 0 of its members' tables; of several, the first does. */
-	struct partition_member *members; /* Of several that match a port, the last counts. */
+	bool ipoib; /* If true, the broadcast group is the first of `groups`. */
+	/*
+	 * The P_Key goes at index 0 of the members' tables. If a port is in several such
+	 * partitions, the first one gets index 0.
+	 */
+	bool index0;
+	struct partition_member *members; /* If several match a port, the last one decides. */
 	size_t member_count;
 	struct partition_group *groups;
 	size_t group_count;
@@ -60,16 +66,22 @@ struct partition {
 
 struct policy {
 	unsigned references;
-	struct partition *partitions; /* The default one first; it always exists. */
+	struct partition *partitions; /* The default partition always exists, and is first. */
 	size_t count;
-	/* False if nobody defined anything: every port is then a full member of the default one. */
+	/*
+	 * False if no partition is defined. Every port is then a full member of the default
+	 * partition.
+	 */
 	bool is_defined;
-	/* Stands in, as not defined, for one that the ports' tables have yet to bear out. */
+	/*
+	 * Only with !is_defined: another SM may have defined partitions, so the ports' P_Key tables
+	 * must be read before the subnet is treated as having none.
+	 */
 	bool is_on_trial;
 	struct policy_index *index;
 };
 
-/* An end port, as far as membership depends on it. */
+/* The facts about an end port that decide its memberships. */
 struct policy_subject {
 	uint64_t port_guid, node_guid;
 	uint8_t node_type; /* As in NodeInfo. */
@@ -77,25 +89,27 @@ struct policy_subject {
 };
 
 /*
- * Copies `partitions`, and adds the default one if it is missing. The caller gets one reference;
- * NULL, with `err` filled in, for a P_Key or name that is used twice, or a limit that is exceeded.
+ * Copies `partitions` into a new policy, and adds the default partition if it is missing. The
+ * caller gets one reference. Returns NULL with the cause in `err` if a P_Key or name is used twice,
+ * or if there are too many partitions.
  */
 struct policy *policy_create(const struct partition *partitions, size_t count, struct error *err);
 /* Both accept NULL. */
 struct policy *policy_get(struct policy *policy);
 void policy_put(struct policy *policy);
 
-/* Ignores the membership bit. NULL if there is none. */
+/* Returns the partition with this P_Key, ignoring the membership bit, or NULL. */
 const struct partition *policy_find(const struct policy *policy, uint16_t pkey);
-/* Whether some partition lists that GUID. */
+/* Returns whether any partition lists this GUID as a member. */
 bool policy_names(const struct policy *policy, uint64_t guid);
-/* Whether the subject is a member of that partition. Ignores the membership bit. */
+/* Returns whether the port is a member of the partition with this P_Key, ignoring its top bit. */
 bool policy_grants(const struct policy *policy, const struct policy_subject *subject,
 		   uint16_t pkey);
 /*
- * The subject's P_Keys with their membership bits, both for MEMBER_BOTH, the one for index 0
- * first. Every port has the default key at least as a limited member, and the manager's as a full
- * one. Writes at most `room`, and returns how many there are. Its time follows that number.
+ * Lists the P_Keys that the port should hold, with their membership bits. The key for index 0 comes
+ * first, and MEMBER_BOTH gives two keys. Every port is at least a limited member of the default
+ * partition, and the SM's own port is a full member. Writes at most `room` keys, and returns the
+ * total. The time taken depends on that total, and not on the size of the policy.
  */
 size_t policy_keys(const struct policy *policy, const struct policy_subject *subject,
 		   uint16_t *keys, size_t room);

@@ -6,7 +6,7 @@
 
 #include "util/alloc.h"
 
-/* A pattern that starts with a wildcard is compared with every name. */
+/* Comparisons are limited because a pattern that starts with a wildcard is tried on every name. */
 enum { MAX_NAMES_COMPARED = 16 * 1024 * 1024, MAX_GROUPS_IN_ALL = 65536 };
 
 struct policy_builder_partition *policy_builder_find(const struct policy_builder *builder,

@@ -1,4 +1,4 @@
-/* Quality of service, as configured. Plain data inside a struct config. */
+/* The QoS settings within struct config: SL2VL and VL arbitration tables, and the SLs of paths. */
 #pragma once
 
 #include <stdbool.h>
@@ -23,23 +23,26 @@ struct qos_port {
 	uint8_t max_vls; /* Data VLs; 0 for all that the link has. */
 };
 
-/* Service IDs or P_Keys, and the SL of their paths. */
+/* A range of service IDs or of P_Keys, and the SL that their paths get. */
 struct qos_range {
 	uint64_t first_id, last_id;
 	uint8_t sl;
 };
 
 struct qos {
-	bool enabled; /* Otherwise ports keep the tables that they have. */
+	bool enabled; /* If false, ports keep the tables that they have. */
 	struct qos_port ports[QOS_PORT_TYPES]; /* With every default filled in. */
-	/* In each list the first that matches counts. A service comes before its partition. */
+	/*
+	 * In each list, the first range that matches decides. A match in `services` overrides the
+	 * partition's SL.
+	 */
 	struct qos_range *services;
 	size_t service_count;
-	struct qos_range *partitions; /* config_load() has put these into the policy. */
+	struct qos_range *partitions; /* config_load() has applied these to the policy. */
 	size_t partition_count;
 };
 
-/* How many VLs the switches' SL2VL spreads traffic over. */
+/* Returns the number of QoS classes: one more than the highest data VL in the switches' SL2VL. */
 static inline unsigned qos_class_count(const struct qos *qos)
 {
 	unsigned count = 1;

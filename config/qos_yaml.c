@@ -27,7 +27,10 @@ static const char *const type_keys[QOS_PORT_TYPES] = {
 	[QOS_ROUTER] = "router",
 };
 
-/* OpenSM's: a VL for each SL, with VL 0 alone at high priority. */
+/*
+ * OpenSM's defaults (OSM_DEFAULT_QOS_* in osm_base.h): SL n maps to VL n, except SL 15 to VL 7, and
+ * only VL 0 has high priority.
+ */
 static struct qos_port default_port(void)
 {
 	enum { WEIGHT = 4, VL_OF_LAST_SL = 7 };
@@ -42,7 +45,7 @@ static struct qos_port default_port(void)
 	return port;
 }
 
-/* Reads two numbers with `separator` between them, or one that stands for both. */
+/* Reads two numbers with `separator` between them. A single number sets both results. */
 static bool read_pair(const char *text, const char *separator, uint64_t *first, uint64_t *second)
 {
 	char *copy = xstrdup(text), *rest = copy;
@@ -211,7 +214,7 @@ static void print_sl2vl(const struct qos_port *port, FILE *out)
 
 #define DIFFERS(member) (!base || memcmp(&port->member, &base->member, sizeof(port->member)) != 0)
 
-/* Leaves out what is as in `base`, unless that is NULL. */
+/* If `base` is not NULL, prints only the values that differ from it. */
 static void print_port(const char *key, const struct qos_port *port, const struct qos_port *base,
 		       FILE *out)
 {
@@ -264,7 +267,10 @@ void qos_yaml_print_briefly(const struct qos *qos, const struct qos_port *common
 {
 	struct qos_port initial = default_port();
 
-	/* The section may not be empty, so it always has an SL2VL. */
+	/*
+	 * An empty subsection would not load, so an impossible SL2VL makes sure that one is
+	 * printed.
+	 */
 	memset(initial.sl2vl, UINT8_MAX, sizeof(initial.sl2vl));
 	fputs("qos:\n", out);
 	print_port("default", common, &initial, out);

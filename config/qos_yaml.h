@@ -1,15 +1,15 @@
-/* The `qos` section of weft.yaml. */
+/* Reads and prints the `qos` section of weft.yaml. */
 #pragma once
 
 #include "config/qos.h"
 #include "config/yaml_fields.h"
 
 /*
- * `qos` starts zeroed, and `section` may be absent. Returns 0, or -EINVAL with the file, place and
- * cause in `err`. The caller frees its two lists either way.
+ * `qos` must start zeroed, and `section` may be absent. Returns 0, or -EINVAL with the file, line,
+ * column and cause in `err`. In both cases the caller frees qos->services and qos->partitions.
  */
 int qos_yaml_read(struct field section, struct qos *qos, struct error *err);
-/* Prints nothing unless it is enabled. */
+/* Prints nothing if QoS is not enabled. */
 void qos_yaml_print(const struct qos *qos, FILE *out);
-/* With `common` as the default, and only what differs from that. */
+/* Prints `common` as the `default` subsection, and for each port type only what differs from it. */
 void qos_yaml_print_briefly(const struct qos *qos, const struct qos_port *common, FILE *out);

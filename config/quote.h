@@ -1,4 +1,7 @@
-/* What somebody typed, made safe and short enough for a message. */
+/*
+ * Quotes a user's input for an error message. The text is escaped and shortened, and is cut off
+ * before anything that might be an M_Key, SM_Key or SA key.
+ */
 #pragma once
 
 #include <stdio.h>
@@ -13,7 +16,10 @@ struct quoted {
 	char text[4 * QUOTED_BYTES_MAX + sizeof("\"...\"")];
 };
 
-/* Stops at the first digit at or after `secret`, which points into `typed`, or to its end. */
+/*
+ * Cuts the text off before the first digit at or after `secret`. `secret` points into `typed`; to
+ * hide nothing, point it to the end.
+ */
 static inline struct quoted quote_hiding(const char *typed, const char *secret)
 {
 	size_t shown = secret - typed + strcspn(secret, "0123456789");
@@ -26,7 +32,10 @@ static inline struct quoted quote_hiding(const char *typed, const char *secret)
 	return quoted;
 }
 
-/* For use as an argument: `quote(typed).text`. Hides a key that strayed into the text. */
+/*
+ * Use it as a printf argument: `quote(typed).text`. If the text contains "m_key" (as "sm_key" does)
+ * or "sa_key", it is cut off before the digits that follow.
+ */
 static inline struct quoted quote(const char *typed)
 {
 	const char *end = typed + strlen(typed);
@@ -36,7 +45,10 @@ static inline struct quoted quote(const char *typed)
 	return quote_hiding(typed, MIN(m_key, sa_key));
 }
 
-/* For what stands where a setting's name should: it may be a misspelt line that holds a key. */
+/*
+ * Quotes text that was found in place of a setting's name. It is cut off before its first digit,
+ * because the text may be a whole mistyped line that holds a key.
+ */
 static inline struct quoted quote_name(const char *typed)
 {
 	return quote_hiding(typed, typed);

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-/* No valid word is longer, so the rest of a text says nothing about which was meant. */
+/* No valid word is longer than this, so further characters cannot help to choose one. */
 enum { COMPARED_MAX = 48 };
 
 static int fold(char c)
@@ -12,7 +12,7 @@ static int fold(char c)
 	return tolower((unsigned char)c);
 }
 
-/* Insertions, deletions and swaps of neighbours. */
+/* The edit distance, counting insertions, deletions and swaps of adjacent characters. */
 static unsigned count_edits(const char *a, const char *b)
 {
 	size_t a_length = strnlen(a, COMPARED_MAX), b_length = strnlen(b, COMPARED_MAX);
@@ -36,7 +36,9 @@ static unsigned count_edits(const char *a, const char *b)
 
 void suggestion_offer(struct suggestion *suggestion, const char *word)
 {
-	/* In proportion to length, or any short word would beat the long one that was abbreviated.
+	/*
+	 * The distance is divided by the lengths. Otherwise any short word would be closer to an
+	 * abbreviation than the long word that was meant.
 	 */
 	double difference = (double)count_edits(suggestion->typed, word) /
 			    (double)(strnlen(suggestion->typed, COMPARED_MAX) + strlen(word));

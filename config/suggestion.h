@@ -1,12 +1,12 @@
-/* What somebody probably meant to type. */
+/* Finds the valid word that is closest to a mistyped one, for an error message to suggest. */
 #pragma once
 
-/* Set `typed`, leave the rest zero, and offer every valid word. */
+/* Set `typed`, leave the rest zero, and call suggestion_offer() with every valid word. */
 struct suggestion {
 	const char *typed;
-	const char *nearest; /* The first of the words that differ least, ignoring case. */
+	const char *nearest; /* The closest word so far, ignoring case. The first wins a tie. */
 	double difference;
 };
 
-/* `word` must outlive the search. */
+/* The struct keeps the pointer `word`, and makes no copy. */
 void suggestion_offer(struct suggestion *suggestion, const char *word);

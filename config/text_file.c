@@ -19,7 +19,7 @@ static int read_open_file(int fd, size_t max_bytes, char **bytes, size_t *size, 
 		return error_set(err, -EIO, "%s", strerror(errno));
 	if (S_ISDIR(status.st_mode))
 		return error_set(err, -EISDIR, "is a directory, not a file");
-	/* A pipe could stall the daemon, and would be empty at the next reload. */
+	/* Reading a pipe could block the daemon, and the pipe would be empty at the next reload. */
 	if (!S_ISREG(status.st_mode))
 		return error_set(err, -EINVAL, "is a pipe or a device, not a regular file");
 	if ((size_t)status.st_size > max_bytes)

@@ -1,4 +1,4 @@
-/* A configuration file in memory, and its lines. */
+/* Reads a configuration file into memory, either whole or line by line. */
 #pragma once
 
 #include <stddef.h>
@@ -10,21 +10,25 @@
 enum { TEXT_FILE_MAX_BYTES = 16 * 1024 * 1024 };
 
 /*
- * The caller frees `*bytes`, which is followed by a NUL, and is NULL on failure. Returns 0, or a
- * negative errno with the path and cause in `err`: -ENOENT only if nothing at all is at `path`.
+ * Reads the whole file. The caller frees `*bytes`, which has a NUL appended, and is NULL on
+ * failure. Returns 0, or a negative errno with the path and cause in `err`. The result is -ENOENT
+ * only if nothing exists at `path`, and so not for a dangling symbolic link.
  */
 int text_file_read(const char *path, char **bytes, size_t *size, struct error *err);
 
-/* The same with another limit, of whole MiB. */
+/* Like text_file_read(), with another size limit, which must be a whole number of MiB. */
 int text_file_read_within(const char *path, size_t max_bytes, char **bytes, size_t *size,
 			  struct error *err);
 
-/* May change `line`. Returns 0, or a negative errno with the cause, but not the place. */
+/*
+ * May modify `line`. Returns 0, or a negative errno with the cause; the caller adds file and line.
+ */
 typedef int text_line_reader(void *context, char *line, size_t number, struct error *err);
 
 /*
- * Hands over each line that holds more than a "#" comment, trimmed and without the comment, until
- * one fails. Returns 0, or a negative errno with the path, line and cause in `err`.
+ * Calls `reader` for each line, with its "#" comment and surrounding white space removed. Lines
+ * that are then empty are skipped. Stops at the first failure. Returns 0, or a negative errno with
+ * the path, line and cause in `err`.
  */
 int text_file_read_lines(const char *path, text_line_reader *reader, void *context,
 			 struct error *err);

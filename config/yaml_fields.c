@@ -13,7 +13,10 @@
 static int refuse_key(const struct yaml_item *key, const struct field *fields, size_t count,
 		      struct error *err)
 {
-	/* OpenSM's name for routing is spelt more like routing_file. */
+	/*
+	 * OpenSM's routing_engine is our `routing`, but by spelling alone we would suggest
+	 * routing_file.
+	 */
 	struct suggestion suggestion = { .typed = strcasecmp(key->text, "routing_engine")
 							  ? key->text
 							  : "routing" };
@@ -97,7 +100,7 @@ int field_bool(struct field field, bool *value, struct error *err)
 	return field_value(field, (struct option_spec){ .kind = OPTION_BOOL }, value, err);
 }
 
-/* As strsep(), but the commas of a hostlist belong to its word. */
+/* Splits at the next comma like strsep(), but not at a comma within a hostlist's brackets. */
 static char *next_word(char **rest)
 {
 	char *word = *rest, *end = word;

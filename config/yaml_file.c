@@ -1,6 +1,7 @@
 /*
- * Reads libyaml's events and not its document tree, and stops at the first that does not belong:
- * deep nesting and aliases are refused before they cost anything.
+ * The tree is built from libyaml's events, and not with its document loader. Parsing can thus stop
+ * at the first event that is not allowed, so deep nesting and aliases are refused before they use
+ * memory or time.
  */
 #include "config/yaml_file.h"
 
@@ -23,7 +24,7 @@ struct reader {
 	char *bytes; /* Followed by a NUL. */
 	size_t size, node_count, null_count;
 	yaml_parser_t parser;
-	yaml_event_t event; /* The current one. */
+	yaml_event_t event; /* The event that is being handled. */
 	struct error *err;
 };
 
@@ -46,7 +47,7 @@ static int refuse_limit(const struct reader *reader, const char *what, int limit
 	return refuse_event(reader, cause.text);
 }
 
-/* libyaml places a fault in the encoding by its offset alone. */
+/* For an encoding error libyaml gives only a byte offset, which this turns into line and column. */
 static yaml_mark_t mark_at_offset(const struct reader *reader, size_t offset)
 {
 	yaml_mark_t mark = { 0 };
@@ -72,7 +73,10 @@ static int refuse_syntax(const struct reader *reader)
 		return refuse_at(reader, mark_at_offset(reader, parser->problem_offset),
 				 cause.text);
 	}
-	/* A missing colon or quote comes to light only on a later line. */
+	/*
+	 * libyaml notices a missing colon or quote only on a later line, so report where the item
+	 * began.
+	 */
 	if (parser->error == YAML_SCANNER_ERROR && parser->context && !strstr(problem, "tab"))
 		mark = parser->context_mark;
 	if (parser->error == YAML_SCANNER_ERROR && strstr(problem, "cannot start any token"))
@@ -109,7 +113,10 @@ static int take_text(struct reader *reader, struct yaml_item *out)
 
 	if (strlen(text) != event->data.scalar.length)
 		return refuse_event(reader, "text cannot hold a NUL character");
-	/* YAML would join an indented line to the path above it. */
+	/*
+	 * Refuse a value that spans lines. YAML would silently append a wrongly indented line to
+	 * the value above it, such as a path.
+	 */
 	if (event->end_mark.line != event->start_mark.line)
 		return refuse_event(reader,
 				    "this runs on into the next line; " LINE_FORM INDENT_FORM);
@@ -321,7 +328,11 @@ static struct reading read_with_tab_width(const char *path, const char *text, un
 	return reading;
 }
 
-/* Of two failures, the later is the real one. A section that comes out empty was not meant so. */
+/*
+ * Returns whether `a` is more likely than `b` to have the tab width that the author used. A success
+ * beats a failure, and of two failures the one that got further wins. Of two successes, the one
+ * with fewer empty values wins, because a wrong width leaves sections empty.
+ */
 static bool is_likelier(const struct reading *a, const struct reading *b)
 {
 	if (a->rc || b->rc)
@@ -329,7 +340,10 @@ static bool is_likelier(const struct reading *a, const struct reading *b)
 	return a->null_count < b->null_count;
 }
 
-/* YAML forbids tabs for their unknown width, so we take them only where that does not matter. */
+/*
+ * YAML forbids indenting with tabs, because their width is unknown. We parse with widths 2, 4 and
+ * 8, and accept the file unless the most likely results differ from each other.
+ */
 static int parse_with_tabs(const struct reader *reader, struct yaml_item *root)
 {
 	struct reading best = read_with_tab_width(reader->path, reader->bytes, 2);

@@ -1,4 +1,7 @@
-/* The YAML in a configuration file: one mapping, as a tree. Knows no key. */
+/*
+ * Parses a YAML file that holds one mapping into a tree. This module knows the syntax only;
+ * yaml_fields.h gives the keys their meaning.
+ */
 #pragma once
 
 #include <stdbool.h>
@@ -14,19 +17,20 @@ enum yaml_shape { SHAPE_MAPPING, SHAPE_LIST, SHAPE_TEXT, SHAPE_NULL };
 struct yaml_item {
 	const char *path;
 	char *text; /* "" for a null; NULL for a list or a mapping. */
-	/* In the file's order, duplicates included. A mapping has key, value, key, value... */
+	/* In the file's order, duplicates included. In a mapping, keys and values alternate. */
 	struct yaml_item *children;
 	size_t count, capacity;
-	uint32_t line, column; /* From 1. */
+	uint32_t line, column; /* Both count from 1. */
 	enum yaml_shape shape;
 };
 
 /*
- * `root` starts zeroed, and keeps `path`. Returns 0, or a negative errno with the path, place and
- * cause in `err`: -ENOENT only if nothing at all is at `path`. The caller releases it either way.
+ * `root` must start zeroed. The tree keeps the pointer `path`, and the caller releases the tree
+ * even on failure. Returns 0, or a negative errno with the path, line, column and cause in `err`.
+ * The result is -ENOENT only if nothing exists at `path`.
  */
 int yaml_file_read(const char *path, struct yaml_item *root, struct error *err);
 void yaml_item_release(struct yaml_item *item);
 
-/* Writes one line, quoted as needed, from UTF-8. A failure shows in ferror(out). */
+/* Writes "key: value" from UTF-8 text, with quotes if needed. Check ferror(out) for failure. */
 void yaml_file_write_pair(FILE *out, const char *key, const char *value);

@@ -1,6 +1,7 @@
 /*
- * Allocation that cannot fail: out of memory ends the process, and the service manager restarts
- * it. The fabric keeps forwarding meanwhile, and every input is bounded before it gets here.
+ * Memory allocation that never returns NULL. Running out of memory aborts the process, and systemd
+ * restarts weftd. That is acceptable because the switches keep forwarding meanwhile, and because
+ * every input has a size limit that is checked before it allocates.
  */
 #pragma once
 
@@ -18,7 +19,10 @@ ALLOCATOR void *xmemdup(const void *from, size_t count, size_t size);
 ALLOCATOR char *xstrdup(const char *text);
 ALLOCATOR __attribute__((format(printf, 1, 2))) char *xasprintf(const char *format, ...);
 
-/* Makes room for `count` elements, doubling `*capacity` as needed. New elements are zero. */
+/*
+ * Returns `array` with room for `count` elements, doubling `*capacity` as needed. New elements are
+ * zeroed.
+ */
 ALLOCATOR void *xgrow(void *array, size_t *capacity, size_t count, size_t size);
 #define GROW(array, capacity, count) \
 	((array) = xgrow((array), &(capacity), (count), sizeof(*(array))))

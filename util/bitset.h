@@ -1,4 +1,4 @@
-/* Bit sets in plain arrays of words. The caller owns the array and knows its size. */
+/* Bit sets in plain arrays of 64-bit words. The caller owns the array and knows its size. */
 #pragma once
 
 #include <stdbool.h>
@@ -22,13 +22,13 @@ static inline void bitset_remove(uint64_t *set, size_t bit)
 	set[bit / 64] &= ~(UINT64_C(1) << bit % 64);
 }
 
-/* The 64 bits from `first` on. The array has one word to spare at its end. */
+/* Returns the 64 bits that start at `first`. The array must have one spare word at its end. */
 static inline uint64_t bitset_word_at(const uint64_t *set, size_t first)
 {
 	return set[first / 64] >> first % 64 | set[first / 64 + 1] << 1 << (63 - first % 64);
 }
 
-/* The first member at or after `from`, or `bits` if there is none. */
+/* Returns the first set bit at or after `from`, or `bits` if there is none. */
 static inline size_t bitset_next(const uint64_t *set, size_t bits, size_t from)
 {
 	for (; from < bits; from = (from | 63) + 1) {

@@ -5,7 +5,7 @@
 
 void error_format(struct error *err, const char *format, ...)
 {
-	struct error next; /* An argument may be err->text itself. */
+	struct error next; /* Format into a copy, because one of the arguments may be err->text. */
 	va_list args;
 
 	va_start(args, format);

@@ -1,4 +1,4 @@
-/* A hash map from a GUID, or any other 64-bit key, to an index. Starts zeroed. */
+/* A hash map from a GUID, or any other 64-bit key, to an index. A zeroed struct is an empty map. */
 #pragma once
 
 #include <stdint.h>
@@ -9,11 +9,14 @@ struct guid_map {
 	struct guid_entry *entries;
 };
 
-/* NO_INDEX if the key is not there. Several threads may read at once. */
+/* Returns NO_INDEX if the key is not in the map. Several threads may read at once. */
 uint32_t guid_map_get(const struct guid_map *map, uint64_t guid);
 void guid_map_set(struct guid_map *map, uint64_t guid, uint32_t index);
 void guid_map_remove(struct guid_map *map, uint64_t guid);
-/* For a map of counts, which holds no 0. Returns the count after the change. */
+/*
+ * For a map whose values are counts: adds `change` to the key's count, and returns the new count. A
+ * key whose count reaches 0 is removed.
+ */
 uint32_t guid_map_count(struct guid_map *map, uint64_t guid, int change);
 void guid_map_copy(struct guid_map *to, const struct guid_map *from);
 /* Frees every entry; the map can be used again. */

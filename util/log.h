@@ -1,4 +1,7 @@
-/* The process's one log. Any thread may write to it; level and sink are set from the main one. */
+/*
+ * The log of the whole process. Any thread may write to it. Only the main thread sets the level and
+ * the sink.
+ */
 #pragma once
 
 #include <stdbool.h>
@@ -7,10 +10,10 @@
 /* The values are syslog's priorities. */
 enum log_level { LEVEL_ERROR = 3, LEVEL_WARNING = 4, LEVEL_INFO = 6, LEVEL_DEBUG = 7 };
 
-/* Gets one line, without its newline. The default sink writes to standard error. */
+/* A sink receives each line, without a newline. The default sink writes to standard error. */
 typedef void log_sink_fn(enum log_level level, const char *line);
 
-/* "error: ", "warning: " or nothing, for a sink that has no other way to show the level. */
+/* Returns "error: ", "warning: " or "", for a sink that has no other way to show the level. */
 const char *log_prefix(enum log_level level);
 void log_set_sink(log_sink_fn *sink);
 void log_set_level(enum log_level level);
@@ -24,11 +27,17 @@ __attribute__((format(printf, 2, 3))) void log_write(enum log_level level, const
 
 enum { LOG_BURST_LINES = 50, LOG_BURST_SECONDS = 10 };
 
-/* Guards messages that the fabric can trigger at will. Starts zeroed. */
+/*
+ * A rate limit for messages that the fabric can trigger without end, such as those about traps. It
+ * allows LOG_BURST_LINES lines in each LOG_BURST_SECONDS. Starts zeroed.
+ */
 struct log_limit {
 	uint64_t since_us;
 	unsigned lines, suppressed;
 };
 
-/* Whether one more line fits. Says how many were left out before the next line that does. */
+/*
+ * Returns whether the caller may log one more line. The first call of a new period logs how many
+ * lines were suppressed in the last one.
+ */
 bool log_limit_allows(struct log_limit *limit, uint64_t now_us);

@@ -12,7 +12,7 @@
 
 enum { MAX_DIGITS = 9, MAX_LETTERS = 64 };
 
-/* Of a hostlist. As in Slurm, its numbers are padded with zeros to the width of the first. */
+/* One range of a hostlist. As in Slurm, its numbers are zero-padded to the width of `first`. */
 struct range {
 	unsigned long first, last;
 	size_t first_width, last_width;
@@ -34,7 +34,7 @@ static const char *read_number(const char *at, unsigned long *number, size_t *wi
 	return at + *width;
 }
 
-/* `at` is the bracket or comma before the range. Returns what follows it. */
+/* `at` points to the bracket or comma before the range. Returns the position after the range. */
 static const char *read_range(const char *at, struct range *range)
 {
 	const char *end = read_number(at + 1, &range->first, &range->first_width);
@@ -47,7 +47,7 @@ static bool is_hostlist(const char *at)
 	return *at == '[' && isdigit((unsigned char)at[1]);
 }
 
-/* How many digits each of its numbers has; 0 if they differ. */
+/* Returns the number of digits that every number in the hostlist has, or 0 if they differ. */
 static size_t common_width(const char *hostlist)
 {
 	size_t width = strspn(hostlist + 1, DIGITS);
@@ -102,7 +102,10 @@ static int check_letters(const char *bracket, struct error *err)
 	return 0;
 }
 
-/* Where the digits of [8-12] end is clear only if neither * nor another number is beside them. */
+/*
+ * The numbers of a hostlist such as [8-12] differ in length. Next to a wildcard or another number,
+ * it would be ambiguous which digits of a name belong to the hostlist.
+ */
 static bool has_clear_ends(const char *hostlist, bool follows_star)
 {
 	const char *next = strchr(hostlist, ']') + 1;
@@ -112,7 +115,7 @@ static bool has_clear_ends(const char *hostlist, bool follows_star)
 	       !(follows_star || is_hostlist(next) || strspn(next, "*?" DIGITS));
 }
 
-/* Past one character, one that is escaped, or a pair of brackets. */
+/* Skips one element of a pattern: a character, an escaped character, or a pair of brackets. */
 static const char *next_element(const char *at)
 {
 	return *at == '[' ? strchr(at, ']') + 1 : at + 1 + (*at == '\\');
@@ -171,7 +174,10 @@ static size_t match_element(const char *at, const char *text)
 	       tolower((unsigned char)at[*at == '\\']) == tolower((unsigned char)*text);
 }
 
-/* Each element matches in one way at most, so only the latest * is ever tried again. */
+/*
+ * An element can match at a position in only one way, so on a mismatch it is enough to backtrack to
+ * the latest *.
+ */
 static bool matches_up_to(const char *at, const char *text, const char *end)
 {
 	const char *after_star = NULL, *star_end = NULL;

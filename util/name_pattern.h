@@ -1,7 +1,7 @@
 /*
- * Patterns for node names, which match in either case. Brackets are a Slurm hostlist, so
- * gpu[08-10,12] is gpu08, gpu09, gpu10 and gpu12. As in a shell, * is any text, ? any character,
- * [a-c] one of those letters, and \ makes the next character plain.
+ * Patterns for node names. Matching ignores letter case. Numbers in brackets are a Slurm hostlist,
+ * so gpu[08-10,12] is gpu08, gpu09, gpu10 and gpu12. As in a shell, * is any text, ? is any
+ * character, [a-c] is one of those letters, and \ escapes the next character.
  */
 #pragma once
 
@@ -13,10 +13,12 @@
 #define NAME_PATTERN_SPECIALS "*?[\\"
 
 /*
- * Returns 0, or -EINVAL for a pattern that is malformed or could mean two things. The cause does
- * not quote the pattern.
+ * Returns 0, or -EINVAL if the pattern is malformed or ambiguous. The message does not quote the
+ * pattern.
  */
 int name_pattern_check(const char *pattern, struct error *err);
-/* Whether a checked pattern matches `name` or its first word, since names are often "HOST DEVICE".
+/*
+ * Returns whether the pattern matches `name` or the first word of `name`, since a NodeDescription
+ * is often "HOST DEVICE". The pattern must have passed name_pattern_check().
  */
 bool name_pattern_matches(const char *pattern, const char *name);

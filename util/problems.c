@@ -86,7 +86,7 @@ void problems_raise(struct problems *problems, const char *name, uint64_t subjec
 	}
 }
 
-/* The last of the list takes its place. */
+/* Removes the problem at `index`, and moves the list's last problem into the gap. */
 static void resolve(struct problems *problems, struct problem_kind *kind, uint32_t index)
 {
 	struct problem gone = problems->list[index];

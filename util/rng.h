@@ -1,4 +1,7 @@
-/* Seeded randomness (SplitMix64): the same seed gives the same draws on every machine. */
+/*
+ * A seeded random number generator (SplitMix64), and hashes built on it. A seed gives the same
+ * sequence on every machine.
+ */
 #pragma once
 
 #include <endian.h>
@@ -7,10 +10,10 @@
 #include <string.h>
 
 struct rng {
-	uint64_t state; /* The seed, to begin with. */
+	uint64_t state; /* Initialize this with the seed. */
 };
 
-/* Also a good hash of one word. */
+/* SplitMix64's output function, which is also a good hash of one 64-bit word. */
 static inline uint64_t rng_mix(uint64_t x)
 {
 	x = (x ^ x >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
@@ -18,7 +21,10 @@ static inline uint64_t rng_mix(uint64_t x)
 	return x ^ x >> 31;
 }
 
-/* Of any bytes; never 0, and the same on every machine. It notices change, but not malice. */
+/*
+ * Returns a hash of the bytes, which is never 0 and is the same on every machine. The hash detects
+ * accidental changes; it is not cryptographic.
+ */
 static inline uint64_t rng_digest(const void *bytes, size_t length)
 {
 	uint64_t digest = length;
@@ -38,7 +44,7 @@ static inline uint64_t rng_next(struct rng *rng)
 	return rng_mix(rng->state += UINT64_C(0x9e3779b97f4a7c15));
 }
 
-/* 0 to bound - 1; 0 if bound is. */
+/* Returns a number from 0 to bound - 1, or 0 if `bound` is 0. */
 static inline uint32_t rng_below(struct rng *rng, uint32_t bound)
 {
 	return (rng_next(rng) >> 32) * bound >> 32;

@@ -51,7 +51,7 @@ AVX2 static uint64_t nonzero_8(const uint16_t *values)
 	return (uint8_t)~_mm_movemask_epi8(_mm_packs_epi16(zero, zero));
 }
 
-/* The last eight overlap those before them, so that nothing is read past the end. */
+/* The last group of eight values overlaps the one before, so that no load passes the end. */
 AVX2 static uint64_t nonzero_avx2(const uint16_t *values, unsigned count)
 {
 	if (count < 8)
@@ -64,7 +64,9 @@ AVX2 static uint64_t nonzero_avx2(const uint16_t *values, unsigned count)
 	return bits;
 }
 
-/* Interleaving the two halves rotates the bits of (row, column) by one, so four rounds swap them.
+/*
+ * Write a byte's position as 8 bits: 4 for its row, then 4 for its column. Interleaving the two
+ * halves of the tile rotates those bits by one place, so four rounds swap row and column.
  */
 AVX2 static void transpose_avx2(const uint8_t *const *from, uint8_t *const *to)
 {

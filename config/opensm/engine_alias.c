@@ -5,7 +5,10 @@
 
 #include "util/alloc.h"
 
-/* An engine that is made for any topology says nothing about this one, so `auto` must find out. */
+/*
+ * An OpenSM engine that works on any topology tells us nothing about this fabric's topology, so it
+ * maps to `auto`.
+ */
 static const struct engine_alias aliases[] = {
 	{ "minhop", .ours = "auto" },
 	{ "updn", .ours = "auto" },

@@ -1,4 +1,4 @@
-/* The names of OpenSM's routing engines, NVIDIA's included, and which of ours serves for each. */
+/* Maps the names of OpenSM's routing engines, including NVIDIA's, to the closest weft engine. */
 #pragma once
 
 #include <stdbool.h>
@@ -6,17 +6,24 @@
 struct engine_alias {
 	const char *name, *ours;
 	bool is_adaptive;
-	bool needs_qos; /* OpenSM must have `qos` on to give it lanes. */
+	bool needs_qos; /* The engine uses several VLs, for which OpenSM needs `qos` on. */
 };
 
-/* Ignores letter case. NULL if OpenSM has no such engine. */
+/* Ignores letter case. Returns NULL if OpenSM has no such engine. */
 const struct engine_alias *engine_alias_find(const char *name);
-/* Cuts the next name off a list as OpenSM spells one. NULL after the last. */
+/*
+ * Returns the next name of a list separated by commas or blanks, or NULL at the end. Modifies it.
+ */
 char *engine_list_next(char **rest);
-/* The first engine of such a list. NULL if it has none, or has a word that OpenSM would not know.
+/*
+ * Returns the first engine of such a list. Returns NULL if the list has no engine, or has a word
+ * that OpenSM does not know.
  */
 const struct engine_alias *engine_list_first(const char *list);
-/* What serves, and what is lost, as a sentence. The caller frees it. */
+/*
+ * Returns a sentence for the log that names the weft engine, and says if adaptive routing is lost.
+ * The caller frees it.
+ */
 char *engine_alias_explain(const struct engine_alias *alias);
 
 #define ENGINE_NO_FALLBACK "no_fallback"

@@ -1,6 +1,7 @@
 /*
- * A definition is a header on one line, ":", members and groups on any number of lines, and ";".
- * A comma or the end of a line ends a member; only the end of a line or the ";" ends a group.
+ * A definition consists of a header on one line, a ":", members and multicast groups on any number
+ * of lines, and a ";". A member ends at a comma or at the end of the line. A group has commas
+ * between its flags, so it ends only at the end of the line or at the ";".
  */
 #include "config/opensm/partitions_conf.h"
 
@@ -19,13 +20,13 @@
 
 #define DEFINITION_FORM "a definition is NAME=PKEY, FLAGS : MEMBERS ;"
 
-/* The first that OpenSM makes up. */
+/* The first P_Key that OpenSM generates for a partition that states none. */
 enum { PKEY_GENERATED = 1 };
 
 /* The flags of a multicast group: rate=, mtu=, scope= and the like. */
 struct group_flags {
 	struct partition_group group;
-	uint16_t scopes; /* A bit for each that was given. */
+	uint16_t scopes; /* A bit for each scope= that was given. */
 	bool has_sl;
 };
 
@@ -41,7 +42,7 @@ struct parser {
 	struct policy_builder builder;
 	struct definition now;
 	struct partition_group defaults;
-	struct guid_map name_by_pkey; /* From a P_Key to its name in `names`. */
+	struct guid_map name_by_pkey; /* Maps a P_Key to an index into `names`. */
 	char **names;
 	size_t name_count, name_capacity;
 	bool has_generated_pkey;
@@ -104,8 +105,8 @@ static void set_flag(struct group_flags *flags, enum flag flag, uint32_t number)
 }
 
 /*
- * `value` is NULL if there was no "=". Returns 0, -ENOENT if `name` is no such flag, or -EINVAL;
- * either failure leaves the cause in `err`.
+ * `value` is NULL if the flag had no "=". Returns 0, -ENOENT if `name` is not a group flag, or
+ * -EINVAL for a bad value. Both failures put the cause in `err`.
  */
 static int group_flags_parse(struct group_flags *flags, const char *name, const char *value,
 			     struct error *err)
@@ -132,7 +133,10 @@ static int group_flags_parse(struct group_flags *flags, const char *name, const 
 
 static int parse_membership(const char *text, enum membership *membership, struct error *err)
 {
-	/* OpenSM's manual abbreviates this one, and it grants the least. */
+	/*
+	 * The example in opensm(8) writes "limi". This one abbreviation is safe to accept, because
+	 * limited membership grants the least.
+	 */
 	if (strlen(text) >= strlen("limi") && !strncasecmp(text, "limited", strlen(text)))
 		text = "limited";
 	if (membership_parse(text, membership, err) < 0)
@@ -180,7 +184,7 @@ static int check_name(const char *name, struct error *err)
 	return 0;
 }
 
-/* As the file spells it; "" if no definition has named the P_Key. */
+/* Returns the name that the file has given to this P_Key so far, or "". */
 static const char *given_name(const struct parser *parser, uint16_t pkey)
 {
 	uint32_t at = guid_map_get(&parser->name_by_pkey, pkey);
@@ -189,8 +193,9 @@ static const char *given_name(const struct parser *parser, uint16_t pkey)
 }
 
 /*
- * OpenSM numbers partitions in the order of the file, so an edit would move a tenant's P_Key to
- * another. Only the number that cannot move is given out: the first, to one partition.
+ * Chooses a P_Key for a partition that states none. OpenSM numbers such partitions in the order of
+ * the file, so editing the file can give one tenant's P_Key to another. We therefore allow only one
+ * such partition besides Default. It gets OpenSM's first number, which no reordering can change.
  */
 static int choose_pkey(struct parser *parser, const char *name, uint16_t *pkey, struct error *err)
 {
@@ -200,7 +205,7 @@ static int choose_pkey(struct parser *parser, const char *name, uint16_t *pkey, 
 	if (*pkey == PKEY_DEFAULT ||
 	    (parser->has_generated_pkey && *name && !strcasecmp(name, owner)))
 		return 0;
-	/* The "=" was probably mistyped. */
+	/* A name that contains 0x or punctuation probably has a mistyped "=" before its P_Key. */
 	if (strcasestr(name, "0x") || (*name && partition_check_name(name, err) < 0))
 		return error_set(err, -EINVAL, "%s has no P_Key; " DEFINITION_FORM,
 				 quote(name).text);
@@ -220,7 +225,10 @@ static int choose_pkey(struct parser *parser, const char *name, uint16_t *pkey, 
 			 quote(name).text, name, same_name ? same_name->partition.pkey : *pkey);
 }
 
-/* OpenSM lets partitions share a name. A policy does not, so the later ones get their P_Key too. */
+/*
+ * OpenSM lets partitions share a name, but a policy needs unique names. A later partition with a
+ * name that is taken gets its P_Key appended.
+ */
 static struct policy_builder_partition *add_partition(struct parser *parser, const char *name,
 						      uint16_t pkey, struct error *err)
 {
@@ -298,7 +306,10 @@ static struct partition_group broadcast_of(const struct definition *now)
 	return group;
 }
 
-/* Hosts look for the link-local one, which OpenSM makes whatever the scopes are. */
+/*
+ * The link-local broadcast group is always created, whatever scope= says. OpenSM does the same, and
+ * it is the group that hosts join.
+ */
 static int add_broadcast(struct parser *parser, struct error *err)
 {
 	struct partition *partition = &parser->now.entry->partition;
@@ -311,7 +322,9 @@ static int add_broadcast(struct parser *parser, struct error *err)
 	struct partition_group *found = partition_find_group(partition, group.mgid);
 	struct partition_group first = *found;
 
-	/* A later definition may say just "ipoib", but not ask for something else. */
+	/*
+	 * A later definition of the partition may repeat "ipoib", but not with another MTU or rate.
+	 */
 	if ((group.mtu != first.mtu && group.mtu != parser->defaults.mtu) ||
 	    (group.rate_mbps != first.rate_mbps && group.rate_mbps != parser->defaults.rate_mbps))
 		return error_set(err, -EINVAL,
@@ -345,7 +358,10 @@ static int parse_header(struct parser *parser, char *text, size_t line, struct e
 	return now->ipoib ? add_broadcast(parser, err) : 0;
 }
 
-/* As in OpenSM, a group inherits all but the traffic class, and its MGID's own scope is ignored. */
+/*
+ * As in OpenSM, a group inherits every flag of the header except TClass, and the scope digit in its
+ * MGID is ignored.
+ */
 static int parse_group(struct parser *parser, const char *mgid, char *rest, struct error *err)
 {
 	struct partition_group broadcast = broadcast_of(&parser->now);
@@ -383,7 +399,10 @@ static int parse_member(struct parser *parser, struct item item, struct error *e
 				 quote(item.name).text);
 	if (item.value && parse_membership(item.value, &membership, err) < 0)
 		return -EINVAL;
-	/* OpenSM applies it to one definition's members; a policy, to the whole partition's. */
+	/*
+	 * OpenSM applies indx0 to the members of one definition, but a policy has one index0 for
+	 * the whole partition. So all definitions with members must agree.
+	 */
 	if (entry->has_listed_members && entry->partition.index0 != parser->now.index0)
 		return error_set(
 			err, -EINVAL,

@@ -1,4 +1,7 @@
-/* The file is blocks, from NAME to end-NAME, of "field: value" lines or, in qos-ulps, of rules. */
+/*
+ * The file consists of nested blocks, each from NAME to end-NAME. A block holds "field: value"
+ * lines, except that qos-ulps holds one rule on each line.
+ */
 #include "config/opensm/qos_policy_conf.h"
 
 #include <errno.h>
@@ -13,12 +16,12 @@
 #include "config/text_file.h"
 #include "util/alloc.h"
 
-/* Service IDs are these plus a port number. */
+/* A ULP's service ID is one of these bases plus a port number (OpenSM, osm_qos_policy.h). */
 enum { SDP_SERVICES = 0x10000, RDMA_CM_SERVICES = 0x1060000, RDS_PORT = 18634, ISER_PORT = 3260 };
 
 struct parser {
 	struct qos_policy *policy;
-	const struct block *block; /* The innermost; NULL between sections. */
+	const struct block *block; /* The innermost open block; NULL between sections. */
 	size_t line;
 };
 
@@ -58,7 +61,7 @@ static bool take_range(const char **text, uint64_t *first, uint64_t *last)
 	return !take_mark(text, '-') || opensm_number_take(text, last);
 }
 
-/* With a `base`, the numbers are ports. */
+/* If `base` is not 0, the text lists a ULP's port numbers, which are added to `base`. */
 static int read_ranges(struct qos_rule *rule, unsigned criterion, uint64_t base, const char *text,
 		       struct error *err)
 {
@@ -222,7 +225,7 @@ static int read_ulp(struct parser *parser, char *match, char *value, struct erro
 
 static const struct block {
 	const char *name, *parent;
-	bool is_skipped; /* With all that it holds. */
+	bool is_skipped; /* Everything inside the block is ignored. */
 	int (*read)(struct parser *parser, char *field, char *value, struct error *err);
 	int (*open)(struct parser *parser, struct error *err);
 	int (*close)(struct parser *parser, struct error *err);

@@ -1,4 +1,7 @@
-/* OpenSM's qos-policy.conf, as far as it says which paths get which SL. */
+/*
+ * Reads OpenSM's qos-policy.conf for `weftctl import-opensm`. Only the parts that decide which
+ * paths get which SL are kept.
+ */
 #pragma once
 
 #include <stdbool.h>
@@ -7,7 +10,8 @@
 
 #include "util/error.h"
 
-enum { QOS_POLICY_MAX_ITEMS = 4096 }; /* Of levels, of rules and of one rule's ranges, each. */
+/* The most levels, the most rules, and the most ranges in one rule. */
+enum { QOS_POLICY_MAX_ITEMS = 4096 };
 
 enum qos_criterion {
 	BY_SERVICE = 1,
@@ -18,12 +22,14 @@ enum qos_criterion {
 
 struct qos_rule {
 	size_t line;
-	unsigned criteria; /* All must hold, so a rule with none matches every path. */
+	/* Bits of enum qos_criterion. All must hold, so a rule with none matches every path. */
+	unsigned criteria;
+	/* Service IDs or P_Keys. Meaningful only if that is the rule's one criterion. */
 	struct qos_id_range {
 		uint64_t first, last;
-	} * ranges; /* Of service IDs or of P_Keys, if that is the only criterion. */
+	} * ranges;
 	size_t range_count, range_capacity;
-	char *level; /* NULL for a rule of qos-ulps, which gives its SL itself. */
+	char *level; /* The level's name. NULL for a qos-ulps rule, which states its SL directly. */
 	uint8_t sl;
 };
 
@@ -31,11 +37,14 @@ struct qos_level {
 	size_t line;
 	char *name;
 	int sl;
-	bool has_limits; /* On MTU, rate, packet life, path bits or P_Keys. */
+	bool has_limits; /* The level also limits MTU, rate, packet life, path bits or P_Keys. */
 };
 
 struct qos_policy {
-	struct qos_rule *rules; /* In the file's order. OpenSM tries those with a level first. */
+	/*
+	 * In the file's order. OpenSM tries the rules that name a level before those of qos-ulps.
+	 */
+	struct qos_rule *rules;
 	size_t rule_count, rule_capacity;
 	struct qos_level *levels;
 	size_t level_count, level_capacity;
@@ -43,8 +52,8 @@ struct qos_policy {
 };
 
 /*
- * `policy` starts zeroed. Returns 0, or a negative errno with the path, line and cause in `err`.
- * The caller releases it either way.
+ * `policy` must start zeroed, and the caller releases it even on failure. Returns 0, or a negative
+ * errno with the path, line and cause in `err`.
  */
 int qos_policy_read(const char *path, struct qos_policy *policy, struct error *err);
 void qos_policy_release(struct qos_policy *policy);

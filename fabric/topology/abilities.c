@@ -44,7 +44,7 @@ static bool is_word(const char *text, size_t length, const char *word)
 	return strlen(word) == length && !strncmp(text, word, length);
 }
 
-/* UINT64_MAX if it is none. */
+/* Returns UINT64_MAX if the text is not a valid value. */
 static uint64_t parse_value(enum ability ability, const char *text, size_t length)
 {
 	char *end;

@@ -1,6 +1,9 @@
 /*
- * What a device can do, beyond what ibnetdiscover prints. A capture has it in a comment above the
- * node, which other readers skip: `# weft: capabilities=0x2651e848 mtu=4096 speed=HDR ...`.
+ * A device's capabilities that ibnetdiscover does not print, such as its CapabilityMask, MTUCap and
+ * table sizes. `weftctl audit` saves them so that weftsim can emulate the real device. A capture
+ * has them in a comment above the node, which other programs skip:
+ *
+ * # weft: capabilities=0x2651e848 mtu=4096 speed=HDR ...
  */
 #pragma once
 
@@ -11,11 +14,11 @@
 
 #define ABILITIES_MARK "weft:"
 
-/* Takes what follows the mark. Unknown names are skipped. Returns 0 or -EINVAL. */
+/* Parses the text after the "weft:" mark. Unknown names are skipped. Returns 0 or -EINVAL. */
 int abilities_parse(const char *text, struct abilities *abilities, struct error *err);
-/* A whole line, or nothing if none is known. */
+/* Writes the whole comment line, or nothing if no capability is known. */
 void abilities_write(const struct abilities *abilities, FILE *file);
-/* Leaves it unknown if a capture could not hold that value. */
+/* Ignores a value that is out of range, so that every capture that we write can be read back. */
 void abilities_set(struct abilities *abilities, enum ability ability, uint32_t value);
 
 static inline uint32_t abilities_get(const struct abilities *abilities, enum ability ability,

@@ -30,10 +30,10 @@ struct builder {
 	struct rng rng;
 	struct shape_layout layout;
 	uint32_t host_count;
-	uint32_t *host_switch; /* By host: its switch. */
+	uint32_t *host_switch; /* By host: the index of its switch. */
 	bool *absent; /* By host. */
 	uint8_t *cable_states; /* By cable: enum cable_state. */
-	uint32_t *guid_order; /* Hosts, then switches. */
+	uint32_t *guid_order; /* The serial number in each GUID: hosts first, then switches. */
 	struct fabric *fabric;
 };
 
@@ -181,7 +181,10 @@ static uint32_t component_of(uint32_t *parent, uint32_t sw)
 	return sw;
 }
 
-/* A random spanning tree is spared, and the failures fall on the cables that it took last. */
+/*
+ * Chooses the cables for --fail without splitting the fabric. A union-find pass over the shuffled
+ * cables builds a random spanning tree, and only cables outside that tree may fail.
+ */
 static int choose_failed_cables(struct builder *b, struct error *err)
 {
 	const struct shape_layout *layout = &b->layout;
@@ -260,7 +263,7 @@ static void add_nodes(struct builder *b)
 	}
 }
 
-/* What is missing leaves its ports empty. */
+/* An absent host or a failed cable still uses up its port numbers, and those ports stay empty. */
 static void add_cables(struct builder *b)
 {
 	struct fabric *fabric = b->fabric;

@@ -12,10 +12,10 @@
 
 enum { MAX_AXES = 16, MAX_NUMBERS = 1 + MAX_AXES };
 
-/* After the first failure nothing more is added, and every loop stops. */
+/* Once a limit is exceeded, `failed` is set and every loop that tests more() ends. */
 struct generator {
 	struct shape_layout *layout;
-	uint32_t hosts; /* On each switch that has any. */
+	uint32_t hosts; /* The number of hosts on each switch that has hosts. */
 	const uint32_t *sizes; /* The numbers after HOSTS. */
 	unsigned size_count;
 	struct rng *rng;
@@ -79,7 +79,10 @@ static void add_cable(struct generator *g, uint32_t a, uint32_t b)
 	layout->switches[b].cables++;
 }
 
-/* Every one of `lows` switches from `first` on, to every one of the `highs` that follow them. */
+/*
+ * Cables each of the `lows` switches that start at `first` to each of the `highs` switches that
+ * follow them.
+ */
 static void join_levels(struct generator *g, uint32_t first, uint32_t lows, uint32_t highs)
 {
 	for (uint32_t low = 0; more(g, low, highs ? lows : 0); low++)
@@ -129,7 +132,7 @@ static void generate_tree3(struct generator *g)
 
 enum axis_cabling { AXIS_LINE, AXIS_RING, AXIS_COMPLETE };
 
-/* The last axis runs fastest. */
+/* Names a switch by its coordinates. The last coordinate changes fastest with the index. */
 static void add_grid_switch(struct generator *g, uint32_t index)
 {
 	uint32_t at[MAX_AXES];
@@ -189,7 +192,7 @@ static void generate_hyperx(struct generator *g)
 	generate_grid(g, AXIS_COMPLETE);
 }
 
-/* As many groups as allow one cable between every two. */
+/* The number of groups is the largest that allows one global cable between every two groups. */
 static void generate_dragonfly(struct generator *g)
 {
 	uint32_t size = g->sizes[0], globals = g->sizes[1];
@@ -220,7 +223,10 @@ static void generate_dragonfly_plus(struct generator *g)
 				add_cable(g, near * size + spine, far * size + spine);
 }
 
-/* Random rings through all switches; an odd degree adds every second cable of one more. */
+/*
+ * Each random ring through all the switches adds 2 to their degree. For an odd degree, every second
+ * cable of one more ring is added.
+ */
 static void generate_random(struct generator *g)
 {
 	uint32_t count = g->sizes[0], degree = g->sizes[1];
@@ -280,7 +286,7 @@ static int parse_numbers(const char *text, uint32_t numbers[MAX_NUMBERS])
 
 		if (*end && *end != ',')
 			return -1;
-		/* Anything larger breaks a limit just as well. */
+		/* Clamp to avoid overflow. The clamped number still exceeds a limit. */
 		numbers[count++] = number > FABRIC_MAX_NODES ? FABRIC_MAX_NODES + 1 : number;
 	}
 	return count;

@@ -1,4 +1,7 @@
-/* The families of generated fabrics: their switches and cables, before ports are chosen. */
+/*
+ * Generates the switches and inter-switch cables of each family of shapes, such as tree or torus.
+ * shape.c then adds the hosts and faults, and assigns port numbers and GUIDs.
+ */
 #pragma once
 
 #include "fabric/fabric.h"
@@ -11,10 +14,10 @@ struct shape_switch {
 };
 
 struct shape_cable {
-	uint32_t ends[2]; /* Into switches[]. */
+	uint32_t ends[2]; /* Indices into switches[]. */
 };
 
-/* Starts zeroed. Two hosts back to back have no switch at all. */
+/* Starts zeroed. For the shape `pair`, two hosts back to back, the layout stays empty. */
 struct shape_layout {
 	struct shape_switch *switches;
 	struct shape_cable *cables;
@@ -23,10 +26,10 @@ struct shape_layout {
 	size_t switch_capacity, cable_capacity;
 };
 
-/* `shape` is FAMILY:NUMBER,... Returns 0 or -EINVAL; release the layout either way. */
+/* `shape` is FAMILY:NUMBER,... Returns 0 or -EINVAL; release the layout in both cases. */
 int shape_layout_generate(struct shape_layout *layout, const char *shape, struct rng *rng,
 			  struct error *err);
 void shape_layout_release(struct shape_layout *layout);
 
-/* The numbers from 0 to count - 1, in random order unless `rng` is NULL. The caller frees them. */
+/* Returns the numbers from 0 to count - 1, shuffled unless `rng` is NULL. The caller frees them. */
 uint32_t *shape_permutation(uint32_t count, struct rng *rng);

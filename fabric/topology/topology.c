@@ -1,6 +1,9 @@
 /*
- * Every cable is in a file twice, once from each end. Checking one account against the other is
- * what tells a whole file from one that is cut off, and makes it safe to skip unknown lines.
+ * Reading has three steps: topology_line.c parses each line, topology_draft.c collects the nodes
+ * and cable ends, and this file checks them and builds the fabric.
+ *
+ * A file lists every cable twice, once from each end. Checking the two lines against each other
+ * detects a truncated file, and makes it safe to skip unknown lines.
  */
 #include "fabric/topology/topology.h"
 
@@ -20,12 +23,12 @@
 struct reader {
 	FILE *file;
 	size_t bytes;
-	uint32_t line; /* The one being read or checked; 0 for the file as a whole. */
+	uint32_t line; /* The line being read or checked; 0 for an error in the file as a whole. */
 	struct error *err;
 	struct draft draft;
 	struct fabric *fabric;
-	uint32_t *node_index; /* By draft node. */
-	const struct draft_end **end_at; /* By port. */
+	uint32_t *node_index; /* Maps a draft node to its index in the fabric. */
+	const struct draft_end **end_at; /* Maps a port of the fabric to its cable end. */
 };
 
 static int next_byte(struct reader *r)
@@ -33,7 +36,10 @@ static int next_byte(struct reader *r)
 	return r->bytes++ > TOPOLOGY_MAX_BYTES ? EOF : getc_unlocked(r->file);
 }
 
-/* A terminal's log may have several CRs before an LF, or CRs alone. */
+/*
+ * Consumes the rest of a line ending. A terminal's log may have several CRs before an LF, or CRs
+ * alone.
+ */
 static void finish_line_end(struct reader *r)
 {
 	int c;
@@ -165,7 +171,7 @@ static int compare_lines(const void *left, const void *right)
 	return (int)(*a)->line - (int)(*b)->line;
 }
 
-/* In the order of the file. */
+/* Adds the nodes in the order in which the file describes them, not that of first mention. */
 static int add_nodes(struct reader *r)
 {
 	const struct draft_node **order = xcalloc(r->draft.node_count, sizeof(*order));
@@ -214,7 +220,10 @@ static unsigned lower_known(unsigned a, unsigned b)
 	return a && b ? MIN(a, b) : a + b;
 }
 
-/* An end whose extended speed could not be read shows a speed up to QDR in its place. */
+/*
+ * If ibnetdiscover could not read one end's extended speed (FDR or faster), that end shows a speed
+ * of at most QDR. The two ends then differ although the file is correct.
+ */
 static bool hides_extended_speed(const struct link_fields *a, const struct link_fields *b)
 {
 	return a->has_rate && b->has_rate && (a->speed <= SPEED_QDR) != (b->speed <= SPEED_QDR);

@@ -12,7 +12,10 @@
 
 enum { MAX_ID_LENGTH = 255, IBSIM_GUIDS_A_TYPE = 0x100000 };
 
-/* The node of that id, which is new if nothing has mentioned it yet; NO_INDEX past a limit. */
+/*
+ * Returns the node with this id, and adds it if this is its first mention. Returns NO_INDEX if a
+ * limit is exceeded.
+ */
 static uint32_t mention(struct draft *draft, const char *id, struct error *err)
 {
 	uint64_t key = 0;
@@ -110,7 +113,10 @@ static int add_end(struct draft *draft, const struct topology_line *line, uint32
 	return 0;
 }
 
-/* -p knows a node only by a port GUID, and its size only by the ports that it lists. */
+/*
+ * Adds a line of ibnetdiscover -p. That format identifies a node only by a port GUID, and gives no
+ * port count, so the highest port number that it lists is used.
+ */
 static int add_listed_port(struct draft *draft, const struct topology_line *line,
 			   uint32_t line_number, struct error *err)
 {

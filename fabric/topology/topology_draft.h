@@ -1,20 +1,24 @@
-/* What a topology file says, line by line, until all of it is there and can be checked. */
+/*
+ * Collects the nodes and cable ends of a topology file as its lines are read. A line may refer to a
+ * node that is described later, so topology.c checks the draft only once the file has ended.
+ */
 #pragma once
 
 #include "fabric/topology/topology_line.h"
 
-/* What stands above a node's own line. */
+/* The values from the lines above a node's own line, such as vendid= and switchguid=. */
 struct draft_preamble {
 	uint64_t system_guid, port0_guid;
 	struct abilities abilities;
 	uint32_t vendor_id;
 	uint16_t device_id;
-	uint8_t guid_type; /* The type of node that was given a GUID, or 0. */
+	uint8_t guid_type; /* The node type of the switchguid=, caguid= or rtguid= line, or 0. */
 };
 
 struct draft_node {
 	char *id;
-	uint32_t line; /* 0 while the node has only been mentioned. */
+	/* The line that describes the node; 0 while it has only appeared as a peer. */
+	uint32_t line;
 	uint64_t guid;
 	struct draft_preamble preamble;
 	uint16_t lid;
@@ -23,7 +27,7 @@ struct draft_node {
 	uint8_t description[NODE_DESCRIPTION_SIZE];
 };
 
-/* One end's account of a cable. */
+/* A cable, as the port line of one of its ends describes it. */
 struct draft_end {
 	uint64_t guid, peer_guid;
 	uint32_t line, node, peer;
@@ -42,9 +46,11 @@ struct draft {
 	size_t node_capacity, end_capacity;
 	struct guid_map by_id;
 	struct draft_preamble preamble;
-	uint64_t next_guid[NODE_ROUTER + 1]; /* By type; 0 until there is one. */
-	uint32_t current; /* One more than the index of the node that port lines belong to. */
-	bool listed; /* The lines are from -p. */
+	/* By node type: the next GUID to assign, or 0 at first. */
+	uint64_t next_guid[NODE_ROUTER + 1];
+	/* The index, plus 1, of the node that port lines now belong to; 0 for none. */
+	uint32_t current;
+	bool listed; /* The file is the output of ibnetdiscover -p. */
 };
 
 /* Returns 0 or -EINVAL. */

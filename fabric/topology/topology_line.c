@@ -1,4 +1,4 @@
-/* Spaces between fields are optional throughout, since mail and terminals lose tabs. */
+/* White space between fields is optional everywhere, because mail and terminals lose tabs. */
 #include "fabric/topology/topology_line.h"
 
 #include <ctype.h>
@@ -23,7 +23,7 @@ static void skip_spaces(char **at)
 		++*at;
 }
 
-/* Each take call moves on only if it finds what it is asked for. */
+/* The take functions skip white space, and return whether they found and consumed their item. */
 static bool take(char **at, const char *word)
 {
 	size_t length = strlen(word);
@@ -35,7 +35,7 @@ static bool take(char **at, const char *word)
 	return true;
 }
 
-/* Too large a number comes out as UINT32_MAX, which every range check refuses. */
+/* A number that is too large becomes UINT32_MAX, which every range check refuses. */
 static bool take_number(char **at, uint32_t *number)
 {
 	skip_spaces(at);
@@ -78,7 +78,7 @@ static bool take_optional_guid(char **at, uint64_t *guid)
 	return !take(at, "(") || (take_wide(at, 16, guid) && take(at, ")"));
 }
 
-/* With -g, a chassis port is followed by the number on the faceplate. */
+/* With ibnetdiscover -g, a chassis port is followed by its external number, as in [ext 5]. */
 static bool take_optional_label(char **at)
 {
 	uint32_t label;
@@ -104,14 +104,17 @@ static bool take_rate(char **at, struct link_fields *link)
 	link->has_rate = true;
 	if (take(at, "???"))
 		return true;
-	/* Upwards, so that FDR10 is tried before FDR. */
+	/* The enum has FDR10 before FDR, so "FDR" cannot match the start of "FDR10". */
 	for (link->speed = SPEED_SDR; link->speed < SPEED_COUNT; link->speed++)
 		if (take(at, link_speed_name(link->speed)))
 			return !isalnum((unsigned char)**at);
 	return false;
 }
 
-/* -f adds PortInfo's codes as s=, w= and v=. ibsim takes s=, w= and e= as masks of what is enabled.
+/*
+ * Applies an option such as w=2. With ibnetdiscover -f, s=, w= and v= are PortInfo's codes for
+ * speed, width and VLs. In an ibsim net file, s=, w= and e= are masks of the enabled speeds, widths
+ * and extended speeds.
  */
 static void apply_option(struct link_fields *link, char key, unsigned long code)
 {
@@ -139,7 +142,7 @@ static void take_options(char **at, struct link_fields *link)
 	}
 }
 
-/* A description may hold any character, so it runs from the first quote to the line's last. */
+/* A NodeDescription may contain quotes, so it runs from the first quote to the line's last. */
 static bool take_description(char **at, const char **description)
 {
 	char *end = strrchr(*at, '"');
@@ -152,7 +155,7 @@ static bool take_description(char **at, const char **description)
 	return true;
 }
 
-/* Early versions of ibnetdiscover put no quotes around it. */
+/* Early versions of ibnetdiscover put no quotes around the description. */
 static void take_bare_description(char **at, const char **description)
 {
 	char *end = strstr(*at, " enhanced port 0") ?: strstr(*at, " base port 0");
@@ -198,7 +201,7 @@ static int parse_port_comment(char *at, struct topology_line *line, struct error
 	return 0;
 }
 
-/* A prompt or a shell's job number starts with a bracket too, but no quote follows. */
+/* A shell prompt or job number also starts with "[", but has no quoted node id, and is skipped. */
 static int parse_port(char *at, struct topology_line *line, struct error *err)
 {
 	if (!take_number(&at, &line->number) || !take(&at, "]") || !take_optional_label(&at) ||
@@ -225,7 +228,7 @@ static bool take_listed_end(char **at, enum node_type *type, uint32_t *lid, uint
 	       take_wide(at, 16, guid);
 }
 
-/* `at` is behind the near end of a line from -p. */
+/* Parses the rest of a line of ibnetdiscover -p. `at` points past the near end's fields. */
 static int parse_listed_port(char *at, struct topology_line *line, struct error *err)
 {
 	enum node_type peer_type;

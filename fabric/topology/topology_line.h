@@ -1,4 +1,4 @@
-/* One line of a topology file, taken apart. */
+/* Parses one line of a topology file into its fields. */
 #pragma once
 
 #include "fabric/fabric.h"
@@ -17,13 +17,13 @@ enum line_kind {
 	LINE_LISTED_PORT, /* From -p: SW `lid` `number` `port_guid` 4x EDR - CA ... */
 };
 
-/* What one end says about its link; 0 where it says nothing. */
+/* The link's properties as one port line gives them; 0 for those that it lacks. */
 struct link_fields {
 	uint8_t width, speed, data_vls;
-	bool has_rate; /* The line has a field like 4xEDR, be it ????? . */
+	bool has_rate; /* The line has a field such as 4xEDR, even if it reads "?????". */
 };
 
-/* Strings point into the text that was parsed. Whatever the line lacks is 0. */
+/* The strings point into the parsed text. A field that the line lacks is 0. */
 struct topology_line {
 	enum line_kind kind;
 	enum node_type type;
@@ -35,7 +35,10 @@ struct topology_line {
 	bool enhanced_port0;
 };
 
-/* Cuts `text` up. Returns 0, or -EINVAL for a line that starts as part of the format and is not. */
+/*
+ * Modifies `text`. Returns 0, or -EINVAL for a line that starts like a line of the format but is
+ * damaged. Any other line is LINE_OTHER.
+ */
 int topology_line_parse(char *text, struct topology_line *line, struct error *err);
-/* The GUID in an id such as S-0002c90300000010, or 0. */
+/* Returns the GUID in a node id such as S-0002c90300000010, or 0 if the id has another form. */
 uint64_t topology_id_guid(const char *id);

@@ -15,8 +15,8 @@ static const struct {
 };
 
 /*
- * As in ibnetdiscover, what cannot be printed becomes a space. So does the sign in w=, s= and e=
- * on a port's line, where ibsim would take them for options.
+ * As in ibnetdiscover, an unprintable byte becomes a space. On a port's line, so does an "=" after
+ * w, s or e, because ibsim would read w=, s= and e= as link options even inside the description.
  */
 static void write_description(FILE *file, const struct node *node, bool on_port_line)
 {
@@ -27,7 +27,10 @@ static void write_description(FILE *file, const struct node *node, bool on_port_
 		if ((text[i] | 0x20) >= 'a' && (text[i] | 0x20) <= 'z')
 			letter = text[i];
 
-		/* With no letter here, ibsim goes back to one in the peer's id. */
+		/*
+		 * If no letter precedes the "=", ibsim uses one from the peer's id, so that "="
+		 * goes too.
+		 */
 		bool option = on_port_line && text[i] == '=' && strchr("wse", (int)letter);
 
 		fputc(text[i] < ' ' || text[i] > '~' || option ? ' ' : text[i], file);
@@ -58,7 +61,10 @@ static void write_port(FILE *file, const struct fabric *fabric, uint32_t index)
 {
 	const struct port *port = &fabric->ports[index];
 	const struct node *peer = fabric_node_of(fabric, port->peer);
-	/* Both lines of a link must agree, also when its ends were read at different times. */
+	/*
+	 * The two lines of a link must agree even if its ports were read at different times, so
+	 * both show the same port's width and speed.
+	 */
 	const struct port *link = index < port->peer ? port : &fabric->ports[port->peer];
 
 	write_port_number(file, fabric, index);

@@ -42,7 +42,7 @@ static struct config *load(const char *text)
 	return config;
 }
 
-/* Consumes the configuration. */
+/* Prints the configuration, and then destroys it. */
 static char *print(struct config *config)
 {
 	char *text;
@@ -152,7 +152,7 @@ static void tabs_indent_where_their_width_does_not_matter(void **state)
 
 	for (size_t i = 0; i < ARRAY_SIZE(variants); i++)
 		assert_means(load(variants[i]), spaces);
-	/* The partition's SL at one width, and the group's at another. */
+	/* The `sl` would be the partition's at one tab width, and the group's at another. */
 	assert_null(load_with(
 		"partitions:\n- name: a\n  pkey: 1\n  groups:\n  - mgid: ff12::1\n\tsl: 1\n", NULL,
 		NULL));
@@ -347,7 +347,7 @@ static void reload_names_what_needs_a_restart(void **state)
 
 static void rates_agree_with_the_wire(void **state)
 {
-	/* By rate code, from 2. */
+	/* The nominal rates in the order of their codes, which start at 2. */
 	static const char *const nominal[] = { "2.5", "10",  "30",  "5",   "20",   "40",
 					       "60",  "80",  "120", "14",  "56",   "112",
 					       "168", "25",  "100", "200", "300",  "28",

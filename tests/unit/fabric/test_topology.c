@@ -65,7 +65,7 @@ static char *replaced(const char *text, const char *old, const char *new)
 	return result;
 }
 
-/* Destroys the fabric. */
+/* Returns the fabric as a topology file, and then destroys the fabric. */
 static char *written(struct fabric *fabric)
 {
 	char *text;

@@ -1,4 +1,6 @@
-/* The loops that this processor runs, and the portable ones, against their definitions. */
+/*
+ * Checks both the loops chosen for this processor and the portable ones against their definitions.
+ */
 #include "tests/unit/unit.h"
 #include "util/rng.h"
 #include "util/simd.h"
