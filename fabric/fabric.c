@@ -8,8 +8,6 @@
 #include "fabric/node_name_map.h"
 #include "util/alloc.h"
 
-enum { ROOM_STEP_BYTES = 256 << 10, SMALLEST_PAGE = 4096 };
-
 struct guid_index {
 	atomic_uint references;
 	struct guid_map nodes, endpoints;
@@ -57,58 +55,12 @@ struct fabric *fabric_create(void)
 	return fabric;
 }
 
-void fabric_room_release(struct fabric_room *room)
-{
-	free(room->nodes);
-	free(room->ports);
-	*room = (struct fabric_room){ 0 };
-}
-
-static void fit_room(struct fabric_room *room, const struct fabric *fabric)
-{
-	if (room->ports && room->port_count == fabric->port_count)
-		return;
-	fabric_room_release(room);
-	room->nodes = xreallocarray(NULL, fabric->node_count, sizeof(*room->nodes));
-	room->ports = xreallocarray(NULL, fabric->port_count, sizeof(*room->ports));
-	room->port_count = fabric->port_count;
-}
-
-static void touch(void *array, size_t size, size_t from)
-{
-	for (size_t at = from; at < MIN(size, from + ROOM_STEP_BYTES); at += SMALLEST_PAGE)
-		((uint8_t *)array)[at] = 0;
-}
-
-bool fabric_room_prepare(struct fabric_room *room, const struct fabric *fabric)
-{
-	size_t node_bytes = fabric->node_count * sizeof(*room->nodes);
-	size_t port_bytes = fabric->port_count * sizeof(*room->ports);
-
-	fit_room(room, fabric);
-	touch(room->nodes, node_bytes, room->touched);
-	touch(room->ports, port_bytes, room->touched);
-	room->touched += ROOM_STEP_BYTES;
-	return room->touched >= MAX(node_bytes, port_bytes);
-}
-
 struct fabric *fabric_copy(const struct fabric *fabric)
-{
-	return fabric_copy_into(&(struct fabric_room){ 0 }, fabric);
-}
-
-struct fabric *fabric_copy_into(struct fabric_room *room, const struct fabric *fabric)
 {
 	struct fabric *copy = xmemdup(fabric, 1, sizeof(*fabric));
 
-	fit_room(room, fabric);
-	copy->nodes = room->nodes;
-	copy->ports = room->ports;
-	*room = (struct fabric_room){ 0 };
-	if (fabric->node_count) {
-		memcpy(copy->nodes, fabric->nodes, fabric->node_count * sizeof(*fabric->nodes));
-		memcpy(copy->ports, fabric->ports, fabric->port_count * sizeof(*fabric->ports));
-	}
+	copy->nodes = xmemdup(fabric->nodes, fabric->node_count, sizeof(*fabric->nodes));
+	copy->ports = xmemdup(fabric->ports, fabric->port_count, sizeof(*fabric->ports));
 	copy->endpoints =
 		xmemdup(fabric->endpoints, fabric->endpoint_count, sizeof(*fabric->endpoints));
 	copy->switches = xmemdup(fabric->switches, fabric->switch_count, sizeof(*fabric->switches));

@@ -161,23 +161,6 @@ struct fabric *fabric_copy(const struct fabric *fabric);
 void fabric_destroy(struct fabric *fabric);
 
 /*
- * Memory for a copy. Most of a large copy's time goes into page faults, which a caller that must
- * not stall can take beforehand, a few at a time. Starts zeroed, and serves one fabric.
- */
-struct fabric_room {
-	struct node *nodes;
-	struct port *ports;
-	uint32_t port_count;
-	size_t touched;
-};
-
-/* Returns true once all is prepared. */
-bool fabric_room_prepare(struct fabric_room *room, const struct fabric *fabric);
-/* As fabric_copy(). Uses the room up, prepared or not, and leaves it zeroed. */
-struct fabric *fabric_copy_into(struct fabric_room *room, const struct fabric *fabric);
-void fabric_room_release(struct fabric_room *room);
-
-/*
  * Adds a present node with every port Down; from now on `guid` finds it. Returns its index, or
  * NO_INDEX past the limits above.
  */

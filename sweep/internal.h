@@ -68,7 +68,6 @@ struct sweep {
 	struct rounds rounds;
 	struct verdict verdict; /* The latest. */
 	struct view *view;
-	struct fabric_room room; /* For the next view. */
 	struct sweep_status status;
 	struct attr_cache attr_cache;
 

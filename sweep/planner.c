@@ -148,7 +148,7 @@ static void take_fabric(struct planner *planner)
 	if (planner->adopting)
 		links_sideline_idle(survey);
 	links_keep_connected(survey);
-	planner->fabric = admission_snapshot(survey, &(struct fabric_room){ 0 });
+	planner->fabric = admission_snapshot(survey);
 	number(planner, planner->fabric);
 	share_vls(planner, planner->fabric);
 }

@@ -41,8 +41,8 @@ static bool is_being_renumbered(const struct fabric *fabric, uint32_t index)
 
 void publish_survey(struct sweep *sweep, struct plan *plan)
 {
-	struct fabric *fabric = plan ? admission_snapshot(&sweep->survey, &sweep->room)
-				     : fabric_copy_into(&sweep->room, sweep->survey.fabric);
+	struct fabric *fabric =
+		plan ? admission_snapshot(&sweep->survey) : fabric_copy(sweep->survey.fabric);
 
 	for (uint32_t endpoint = 0; plan && endpoint < fabric->endpoint_count; endpoint++)
 		if (is_being_renumbered(fabric, endpoint))

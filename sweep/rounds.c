@@ -425,15 +425,6 @@ static enum program_news advance_program(struct sweep *sweep)
 	return news;
 }
 
-/* Returns false if the turn ends first. */
-static bool prepare_room(struct sweep *sweep)
-{
-	while (!fabric_room_prepare(&sweep->room, sweep->survey.fabric))
-		if (survey_turn_is_over(&sweep->survey))
-			return false;
-	return true;
-}
-
 static bool leave_programming(struct sweep *sweep)
 {
 	switch (advance_program(sweep)) {
@@ -452,7 +443,7 @@ static bool leave_programming(struct sweep *sweep)
 	case PROGRAM_DONE:
 		if (sweep->phase == JOINING)
 			sweep->phase = IDLE;
-		else if (prepare_room(sweep))
+		else
 			end_round(sweep);
 		return sweep->phase == IDLE;
 	}

@@ -431,7 +431,6 @@ struct sweep *sweep_create(const struct sweep_context *context)
 void sweep_destroy(struct sweep *sweep)
 {
 	view_put(sweep->view);
-	fabric_room_release(&sweep->room);
 	program_release(&sweep->program);
 	reroute_release(&sweep->reroute);
 	full_sweep_release(&sweep->full);

@@ -489,9 +489,9 @@ static void leave_out(const struct survey *survey, struct fabric *copy, uint32_t
 				: has_link || index == copy->ports[copy->own_port].node;
 }
 
-struct fabric *admission_snapshot(const struct survey *survey, struct fabric_room *room)
+struct fabric *admission_snapshot(const struct survey *survey)
 {
-	struct fabric *copy = fabric_copy_into(room, survey->fabric);
+	struct fabric *copy = fabric_copy(survey->fabric);
 
 	for (uint32_t node = 0; survey->has_unadmitted && node < copy->node_count; node++)
 		if (copy->nodes[node].present)

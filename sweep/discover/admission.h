@@ -42,5 +42,5 @@ void admission_vet(struct admission *admission);
  * `grow`, or if the old ones are cut off without them. False if our own port has no admitted link.
  */
 bool admission_begin_round(struct admission *admission, bool grow);
-/* A copy of what is admitted, for the caller to own. `room` is as for fabric_copy_into(). */
-struct fabric *admission_snapshot(const struct survey *survey, struct fabric_room *room);
+/* A copy of what is admitted, for the caller to own. */
+struct fabric *admission_snapshot(const struct survey *survey);
