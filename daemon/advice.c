@@ -37,8 +37,8 @@ static const struct advice table[] = {
 	CRITICAL("too-far", PORT,
 		 "Run the manager on a host that is at most 63 hops from every node."),
 	CRITICAL("keys-not-written", PORT,
-		 "Run `weftctl port reset` on the port. If its P_Key table is full, put the port "
-		 "in fewer partitions."),
+		 "If the node is also listed as mute, fix that first. If its P_Key table is full, "
+		 "put it in fewer partitions. Otherwise run `weftctl port reset` on its link."),
 	CRITICAL("stuck-port", PORT,
 		 "Run `weftctl port reset` on the port. If that does not help, reboot the node."),
 	CRITICAL("locked-out", OTHER,
