@@ -29,8 +29,6 @@ struct routing_job {
 	 * start as these, and there is no `previous`.
 	 */
 	const struct plan *held;
-	bool strict; /* Keep only held entries that the engine could have chosen itself. */
-	bool hasty; /* Do not solve the fabric to learn more about the held tables. */
 	/* `previous` carries on from held tables, so any link that gets new routes is cause for
 	 * review. */
 	bool adopted;
@@ -57,6 +55,12 @@ struct routing_engine {
 	 * `has_grown` if this plan gives cause. Returns 0 or a negative errno.
 	 */
 	int (*route)(const struct routing_job *job, struct error *err);
+	/*
+	 * As route(), for a job that has `held` tables. Changes as few of their entries as it can,
+	 * and leaves a state from which route() can carry on. NULL if the engine cannot adopt
+	 * tables.
+	 */
+	int (*adopt)(const struct routing_job *job, struct error *err);
 };
 
 /* NULL if there is no such plan, switch or row. */

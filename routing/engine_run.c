@@ -66,7 +66,7 @@ static const struct plan *base_of(const struct plan *plan)
 
 static int call_engine(const struct routing_job *job, struct error *err)
 {
-	int rc = job->engine->route(job, err);
+	int rc = job->held ? job->engine->adopt(job, err) : job->engine->route(job, err);
 
 	if (!rc && job->engine->is_external && !job->plan->tree_count)
 		rc = multicast_tree_add(job->fabric, job->plan, err);

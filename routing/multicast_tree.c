@@ -90,6 +90,8 @@ static int sort_routes(const struct search *s, struct error *err)
 	for (uint32_t v = 0; v < s->graph.count; v++)
 		for (uint32_t lid = 0; lid < s->plan->lid_count; lid++)
 			add_route(s, s->graph.vertices[v].sw, lid);
+	for (uint32_t i = 0; i < s->plan->tree_count; i++)
+		channels_add_tree(s->channels, s->plan->trees[i].toward_root);
 
 	size_t length = channels_sort(s->channels, &cycle);
 

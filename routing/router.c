@@ -118,18 +118,26 @@ static struct outcome run_external(const struct route_request *request, struct e
 
 static bool may_adopt(const struct route_request *request)
 {
-	return request->held && !request->afresh &&
-	       adopt_is_wanted(request->fabric, request->held, request->previous);
+	const struct plan *previous = request->previous;
+
+	if (!request->held || request->afresh)
+		return false;
+
+	const struct routing_engine *engine = previous ? find_engine(previous->engine) : NULL;
+
+	return adoption_is_wanted(request->fabric, request->held, previous,
+				  engine ?: &fattree_engine);
 }
 
 static struct outcome run_named(const struct route_request *request,
 				const struct routing_engine *engine, struct error *err)
 {
-	struct outcome outcome = { 0 };
+	struct adoption adoption = { .fabric = request->fabric, .held = request->held };
 
 	if (may_adopt(request))
-		outcome = adopt_by(request->fabric, request->held, engine);
-	return outcome.plan ? outcome : run_or_fall_back(request, engine, engine->name, err);
+		adoption_try(&adoption, engine, ADOPTION_ANY_REPAIR);
+	return adoption.best.plan ? adoption_finish(&adoption)
+				  : run_or_fall_back(request, engine, engine->name, err);
 }
 
 /* auto */
@@ -212,6 +220,41 @@ static struct outcome note_choice(struct outcome outcome, const struct engine_ch
 	return outcome;
 }
 
+/*
+ * `general` can often repair `fattree`'s tables with slightly fewer entries, but at the price of
+ * other multicast trees or a second lane, which take more writes than that saves. So on a tree, and
+ * where `fattree` was chosen before, `general` takes over only if it keeps every entry.
+ */
+static void challenge_fattree(struct adoption *adoption, bool was_chosen)
+{
+	if (auto_select_without_trial(adoption->fabric, adoption->best.plan))
+		adoption_try(adoption, &general_quick_engine, 0);
+	else
+		adoption_try(adoption, &general_engine, was_chosen ? 0 : ADOPTION_ANY_REPAIR);
+}
+
+/* The engine that was chosen before, `usual`, wins a tie. If that is NULL, `fattree` does. */
+static struct outcome adopt_for_auto(const struct route_request *request,
+				     const struct routing_engine *usual,
+				     struct engine_choice *choice)
+{
+	struct adoption adoption = { .fabric = request->fabric, .held = request->held };
+
+	adoption_try(&adoption, usual ?: &fattree_engine, ADOPTION_ANY_REPAIR);
+	if (usual == &general_engine)
+		adoption_try(&adoption, &fattree_engine, ADOPTION_ANY_REPAIR);
+	else if (!adoption_is_unbeatable(&adoption))
+		challenge_fattree(&adoption, usual != NULL);
+
+	struct outcome outcome = adoption_finish(&adoption);
+
+	if (outcome.plan) {
+		snprintf(choice->engine, sizeof(choice->engine), "%s", outcome.plan->engine);
+		snprintf(choice->reason, sizeof(choice->reason), "%s", outcome.plan->reason);
+	}
+	return outcome;
+}
+
 static struct outcome run_auto(const struct route_request *request, struct error *err)
 {
 	struct fabric_size size = auto_select_size(request->fabric);
@@ -222,7 +265,7 @@ static struct outcome run_auto(const struct route_request *request, struct error
 	if (!engine)
 		choice = (struct engine_choice){ .size = size };
 	if (may_adopt(request))
-		outcome = adopt_by_either(request->fabric, request->held, engine, &choice);
+		outcome = adopt_for_auto(request, engine, &choice);
 	if (!outcome.plan && engine)
 		outcome = run_or_fall_back(request, engine, choice.engine, err);
 	else if (!outcome.plan)

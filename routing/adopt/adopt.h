@@ -1,21 +1,41 @@
 /*
- * A verified plan that carries on from the tables that the switches hold. The caller owns the
- * outcome, which has no plan if those tables are better replaced.
+ * Adoption: a new master carries on from the LFTs that the switches already hold, and does not
+ * replace them. Each engine that the router names proposes a plan through its adopt() hook, and the
+ * verified plan that changes the fewest entries wins.
  */
 #pragma once
 
-#include "routing/auto_select.h"
 #include "routing/engine_run.h"
 
-/* Whether to try that, and not to carry on from `previous`, our own last plan or NULL. */
-bool adopt_is_wanted(const struct fabric *fabric, const struct plan *held,
-		     const struct plan *previous);
-/* For an engine that the configuration names. The plan has its reason. */
-struct outcome adopt_by(const struct fabric *fabric, const struct plan *held,
-			const struct routing_engine *engine);
+/* Starts zeroed, but for `fabric` and `held`. */
+struct adoption {
+	const struct fabric *fabric;
+	const struct plan *held; /* What the switches hold. */
+	/* The caller owns it. It has no plan while the held tables are better replaced. */
+	struct outcome best;
+	uint64_t changes; /* The entries that `best` changes. */
+	unsigned tree_cost; /* What `best` does to the held multicast trees; less is better. */
+};
+
 /*
- * For `auto`: takes the engine that changes less, and writes it and the reason into `choice`.
- * `usual` is the one chosen earlier, or NULL.
+ * Whether to adopt at all, or to route as usual. `previous` is this manager's own last plan, or
+ * NULL, and `engine` is the engine that would carry it on.
  */
-struct outcome adopt_by_either(const struct fabric *fabric, const struct plan *held,
-			       const struct routing_engine *usual, struct engine_choice *choice);
+bool adoption_is_wanted(const struct fabric *fabric, const struct plan *held,
+			const struct plan *previous, const struct routing_engine *engine);
+
+#define ADOPTION_ANY_REPAIR UINT64_MAX
+
+/*
+ * Lets an engine compete, with a plan that changes at most `max_changes` entries. Returns whether
+ * its plan is the best so far. The earlier of two equal plans wins, so ask the preferred engine
+ * first.
+ */
+bool adoption_try(struct adoption *adoption, const struct routing_engine *engine,
+		  uint64_t max_changes);
+
+/* Whether the best plan changes nothing, so that no further engine need be asked. */
+bool adoption_is_unbeatable(const struct adoption *adoption);
+
+/* Marks the best plan, if there is one, as adopted, gives it its reason, and returns it. */
+struct outcome adoption_finish(struct adoption *adoption);

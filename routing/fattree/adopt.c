@@ -65,7 +65,7 @@ static void judge_column(const struct routing_job *job, struct fattree_state *hi
 		sound &= v == to->vertex || (forwards && !breaks_order(graph, ports, v));
 	}
 	history->lids[to->lid].exit_port = known ? to->exit_port : NO_INDEX;
-	history->lids[to->lid].routed = sound && !job->strict;
+	history->lids[to->lid].routed = sound;
 }
 
 /* The LID is no port's, as far as we know. Its host may return, to the port where it ends. */

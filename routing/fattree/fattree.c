@@ -129,26 +129,13 @@ static bool route_unicast(const struct routing_job *job)
 	return true;
 }
 
-static bool adopt_unicast(const struct routing_job *job)
+static int fail_unconnected(struct error *err)
 {
-	struct routing_job repair = *job;
-	struct plan *derived = fattree_adopt_derive(job);
-
-	repair.previous = derived;
-
-	bool connected = derived && route_unicast(&repair);
-
-	plan_put(derived);
-	return connected;
+	return error_set(err, -EINVAL, "the switches are not all connected by usable links");
 }
 
-static int fattree_route(const struct routing_job *job, struct error *err)
+static int add_trees(const struct routing_job *job)
 {
-	if (!(job->held ? adopt_unicast(job) : route_unicast(job)))
-		return error_set(err, -EINVAL,
-				 "the switches are not all connected by usable links");
-	if (job->review && job->previous)
-		review(job);
 	if (engine_is_cancelled(job->cancelled))
 		return -ECANCELED;
 
@@ -159,4 +146,27 @@ static int fattree_route(const struct routing_job *job, struct error *err)
 	return 0;
 }
 
-const struct routing_engine fattree_engine = { .name = "fattree", .route = fattree_route };
+static int route(const struct routing_job *job, struct error *err)
+{
+	if (!route_unicast(job))
+		return fail_unconnected(err);
+	if (job->review && job->previous)
+		review(job);
+	return add_trees(job);
+}
+
+/* Adoption is a repair, with the held tables in the place of the previous plan. */
+static int adopt(const struct routing_job *job, struct error *err)
+{
+	struct routing_job repair = *job;
+	struct plan *derived = fattree_adopt_derive(job);
+
+	repair.previous = derived;
+
+	bool connected = derived && route_unicast(&repair);
+
+	plan_put(derived);
+	return connected ? add_trees(job) : fail_unconnected(err);
+}
+
+const struct routing_engine fattree_engine = { .name = "fattree", .route = route, .adopt = adopt };

@@ -18,8 +18,9 @@ struct guess {
 };
 
 struct adopter {
-	const struct routing_job *job;
+	struct routing_job job; /* Its `held` may have been given other lanes. */
 	struct general_tables tables;
+	struct plan *solution; /* A fresh solution, once one was needed. */
 	struct plan *best; /* Its memory is a struct general_memory. */
 	uint64_t changes;
 };
@@ -73,7 +74,7 @@ static bool *guess_tree(struct general_state *m, const struct plan *like)
 
 static struct general_state *start_attempt(struct adopter *a)
 {
-	a->tables.plan = table_diff_copy(a->job->fabric, a->job->held, a->job->plan->lid_count);
+	a->tables.plan = table_diff_copy(a->job.fabric, a->job.held, a->job.plan->lid_count);
 	a->tables.plan->free_engine_state = general_state_free;
 	return a->tables.plan->engine_state = xcalloc(1, sizeof(struct general_state));
 }
@@ -98,7 +99,7 @@ static void keep_if_best(struct adopter *a, struct plan *plan)
 {
 	const struct general_state *m = plan->engine_state;
 	uint64_t changes =
-		table_diff_changes(plan, a->job->held) + count_lane_changes(a->job, &m->turns);
+		table_diff_changes(plan, a->job.held) + count_lane_changes(&a->job, &m->turns);
 
 	if (changes < a->changes) {
 		plan_put(a->best);
@@ -116,7 +117,7 @@ static void try_guess(struct adopter *a, struct guess guess)
 
 	net_init(&m->net, a->tables.graph);
 	axes_find(&m->net);
-	guess_lanes(a->job, &m->turns, &m->net, guess.turns);
+	guess_lanes(&a->job, &m->turns, &m->net, guess.turns);
 	m->targets = general_copy_targets(NULL, 0, a->tables.plan->lid_count);
 	general_tables_claim(general_aim(&a->tables, m));
 	if (guess.routes_first)
@@ -137,57 +138,204 @@ static void try_guess(struct adopter *a, struct guess guess)
 
 static void try_fitted_tree(struct adopter *a)
 {
-	struct plan *fitted =
-		table_diff_copy(a->job->fabric, a->job->held, a->job->plan->lid_count);
+	struct plan *fitted = table_diff_copy(a->job.fabric, a->job.held, a->job.plan->lid_count);
 	struct error err;
 
-	if (!multicast_tree_add(a->job->fabric, fitted, &err))
+	if (!multicast_tree_add(a->job.fabric, fitted, &err))
 		try_guess(a, (struct guess){ .tree = fitted });
 	plan_put(fitted);
 }
 
-/* If the fabric is as it was when the tables were made, this finds their very lanes. */
+/* If the fabric is as it was when the tables were made, solving it again finds their very lanes. */
 static void try_solution(struct adopter *a)
 {
-	free(start_attempt(a));
+	if (!a->solution) {
+		free(start_attempt(a));
+		a->solution = a->tables.plan;
+		a->solution->engine_state = general_state_solve(&a->tables);
+	}
 
-	struct plan *fresh = a->tables.plan;
-	struct general_state *m = fresh->engine_state = general_state_solve(&a->tables);
+	const struct general_state *m = a->solution->engine_state;
 
-	if (!table_diff_changes(fresh, a->job->held))
-		keep_if_best(a, fresh);
+	if (!table_diff_changes(a->solution, a->job.held))
+		keep_if_best(a, a->solution);
 	try_guess(a, (struct guess){ .turns = &m->turns });
 	try_guess(a, (struct guess){ .turns = &m->turns, .routes_first = true });
-	plan_put(fresh);
 }
 
-struct general_state *general_adopt(const struct routing_job *job,
-				    const struct general_tables *tables)
+static void try_cheap_guesses(struct adopter *a)
 {
-	struct adopter a = { .job = job, .tables = *tables, .changes = UINT64_MAX };
+	const struct plan *held = a->job.held;
 
-	if (job->held->tree_count)
-		try_guess(&a, (struct guess){ .tree = job->held });
-	try_guess(&a, (struct guess){ 0 });
-	try_guess(&a, (struct guess){ .routes_first = true });
-	if (job->held->turn_vl)
-		try_guess(&a, (struct guess){ .recovers_tree = true, .routes_first = true });
-	if (a.changes)
-		try_fitted_tree(&a);
-	if (a.changes && !job->hasty)
-		try_solution(&a);
+	a->best = NULL;
+	a->changes = UINT64_MAX;
+	if (held->tree_count)
+		try_guess(a, (struct guess){ .tree = held });
+	try_guess(a, (struct guess){ 0 });
+	assert(a->best); /* That guess cannot fail, since its tree is admitted before any route. */
+	try_guess(a, (struct guess){ .routes_first = true });
+	if (held->turn_vl)
+		try_guess(a, (struct guess){ .recovers_tree = true, .routes_first = true });
+	if (a->changes)
+		try_fitted_tree(a);
+}
 
-	assert(a.best); /* The first guess cannot fail, since its tree comes before any route. */
+/* The number of lanes */
 
-	struct general_state *m = a.best->engine_state;
+/* The best of all guesses for one assumption about the lanes. */
+struct candidate {
+	struct plan *plan;
+	uint64_t changes; /* LFT entries alone. */
+	bool has_lanes;
+};
+
+static struct candidate try_all_guesses(struct adopter *a)
+{
+	try_cheap_guesses(a);
+	if (a->changes)
+		try_solution(a);
+
+	const struct general_state *m = a->best->engine_state;
+
+	return (struct candidate){ a->best, table_diff_changes(a->best, a->job.held),
+				   m->turns.lanes > 1 };
+}
+
+/* Assumes that the held tables use one lane, or two with every turn tried on VL 1 first. */
+static struct candidate try_lane_count(struct adopter *a, uint8_t lane_count)
+{
+	const struct plan *held = a->job.held;
+	struct plan *assumed = table_diff_copy(a->job.fabric, held, held->lid_count);
+
+	assumed->lane_count = lane_count;
+	for (uint32_t sw = 0; lane_count > 1 && sw < assumed->switch_count; sw++) {
+		size_t side = fabric_switch_node(a->job.fabric, sw)->port_count + 1;
+
+		memset(plan_add_lanes(assumed, sw, side - 1), 1, side * side);
+	}
+	plan_copy_trees(assumed, held);
+	a->job.held = assumed;
+
+	struct candidate candidate = try_all_guesses(a);
+
+	a->job.held = held;
+	plan_put(assumed);
+	return candidate;
+}
+
+static struct plan *pick(bool takes_first, struct candidate first, struct candidate second)
+{
+	plan_put(takes_first ? second.plan : first.plan);
+	return takes_first ? first.plan : second.plan;
+}
+
+/* Whether the held routes make a credit loop on one VL, so that their manager must have used more.
+ */
+static bool routes_need_lanes(const struct routing_job *job)
+{
+	struct plan *routes = table_diff_copy(job->fabric, job->held, job->held->lid_count);
+	bool has_loop = multicast_tree_is_hopeless(job->fabric, routes);
+
+	plan_put(routes);
+	return has_loop;
+}
+
+/* Whether the held multicast trees make a credit loop on one VL beside this plan and its tree. */
+static bool trees_need_lanes(const struct adopter *a, const struct plan *plan)
+{
+	if (!a->job.held->tree_count)
+		return false;
+
+	struct plan *both = table_diff_copy(a->job.fabric, plan, plan->lid_count);
+
+	general_state_add_tree(plan->engine_state, a->tables.graph, both);
+	plan_copy_trees(both, a->job.held);
+
+	bool has_loop = multicast_tree_is_hopeless(a->job.fabric, both);
+
+	plan_put(both);
+	return has_loop;
+}
+
+/*
+ * The sweep reads the SL2VL tables only for a plan that has lanes, and then has the tables adopted
+ * again. So tables that do not fit on one lane get a plan with two. Routes that need lanes get that
+ * plan even if it changes more entries, because the real lanes may suit them better than the guess.
+ */
+static struct plan *adopt_before_lanes_are_read(struct adopter *a)
+{
+	struct candidate one = try_all_guesses(a);
+
+	if (!one.changes && (one.has_lanes || !trees_need_lanes(a, one.plan)))
+		return one.plan;
+
+	struct candidate two = try_lane_count(a, 2);
+
+	return pick(!two.changes || (one.changes && two.has_lanes &&
+				     table_diff_is_close(two.plan, two.changes) &&
+				     routes_need_lanes(&a->job)),
+		    two, one);
+}
+
+/* Whether an SL2VL table spreads the SLs over several lanes, as no plan's tables do. */
+static bool has_foreign_lanes(const struct fabric *fabric, const struct plan *held)
+{
+	for (uint32_t sw = 0; sw < held->switch_count; sw++) {
+		size_t side = fabric_switch_node(fabric, sw)->port_count + 1;
+
+		for (size_t turn = 0; held->turn_vl[sw] && turn < side * side; turn++)
+			if (held->turn_vl[sw][turn] >= held->lane_count)
+				return true;
+	}
+	return false;
+}
+
+/* If the switches turn out to have no lanes, a plan with one lane spares the SL2VL writes. */
+static struct plan *adopt_after_lanes_are_read(struct adopter *a)
+{
+	if (!has_foreign_lanes(a->job.fabric, a->job.held))
+		return try_all_guesses(a).plan;
+
+	struct candidate one = try_lane_count(a, 1);
+
+	if (!one.changes)
+		return one.plan;
+
+	struct candidate two = try_all_guesses(a);
+
+	return pick(one.changes <= two.changes, one, two);
+}
+
+/* Moves the rows of `best` into the job's plan, releases `best`, and returns its state. */
+static struct general_state *take_best(const struct routing_job *job, struct plan *best)
+{
+	struct general_state *m = best->engine_state;
 	struct lft **rows = job->plan->lft;
 
 	for (uint32_t link = 0; link < m->net.link_count; link++)
 		m->net.links[link].is_owed = net_is_avoided(&m->net, job->fabric, link);
-	job->plan->lft = a.best->lft;
-	a.best->lft = rows;
-	a.best->engine_state = NULL;
-	a.best->free_engine_state = NULL;
-	plan_put(a.best);
+	job->plan->lft = best->lft;
+	best->lft = rows;
+	best->engine_state = NULL;
+	plan_put(best);
 	return m;
+}
+
+struct general_state *general_adopt(const struct routing_job *job, struct general_tables *tables)
+{
+	struct adopter a = { .job = *job, .tables = *tables };
+	struct plan *best = job->held->turn_vl ? adopt_after_lanes_are_read(&a)
+					       : adopt_before_lanes_are_read(&a);
+
+	plan_put(a.solution);
+	return take_best(job, best);
+}
+
+struct general_state *general_adopt_quickly(const struct routing_job *job,
+					    struct general_tables *tables)
+{
+	struct adopter a = { .job = *job, .tables = *tables };
+
+	try_cheap_guesses(&a);
+	return take_best(job, a.best);
 }

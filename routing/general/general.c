@@ -3,24 +3,6 @@
 #include <stdlib.h>
 
 #include "routing/general/adopt.h"
-#include "routing/general/tree.h"
-#include "util/alloc.h"
-
-static void publish_tree(const struct general_state *m, const struct graph *graph,
-			 struct plan *plan)
-{
-	const struct net *net = &m->net;
-	uint32_t root = graph->vertex_of[m->root] == NO_INDEX ? graph->vertices[0].sw : m->root;
-	uint32_t *toward = xcalloc(net->count, sizeof(*toward));
-	uint8_t *ports = plan_add_tree(plan)->toward_root;
-
-	tree_orient(net, m->tree, net_vertex_of(net, root), toward);
-	for (uint32_t v = 0; v < net->count; v++)
-		if (toward[v] != NO_INDEX)
-			ports[net->vertices[v].sw] = net->links[toward[v]].port;
-	ports[root] = 0;
-	free(toward);
-}
 
 /* A link that is down keeps its lanes, which saves writes, unless its port has another use now. */
 static bool keeps_lanes(const struct fabric *fabric, const struct net_link *link,
@@ -53,12 +35,15 @@ static void publish_lanes(const struct general_state *m, const struct fabric *fa
 	}
 }
 
-static int route(const struct routing_job *job, struct error *err)
+/* Fills in the rows of the job's plan, and returns the state that goes with them. */
+typedef struct general_state *table_filler(const struct routing_job *job,
+					   struct general_tables *tables);
+
+static void make_plan(const struct routing_job *job, table_filler *fill)
 {
 	struct graph graph;
 	struct general_tables tables = { &graph, .plan = job->plan, .cancelled = job->cancelled };
 
-	(void)err;
 	graph_init(&graph, job->fabric, NULL);
 
 	struct destination *destinations =
@@ -66,19 +51,9 @@ static int route(const struct routing_job *job, struct error *err)
 
 	tables.destinations = destinations;
 
-	struct general_state *m;
+	struct general_state *m = fill(job, &tables);
 
-	if (job->held)
-		m = general_adopt(job, &tables);
-	else if (job->previous && !job->review)
-		m = general_state_carry_on(&tables, job->previous->engine_state);
-	else
-		m = general_state_solve(&tables);
-	for (uint32_t link = 0; job->adopted && link < m->net.link_count; link++)
-		job->plan->review_is_due |= m->net.links[link].is_new;
-	if (job->review)
-		job->review->is_better = job->review->has_grown;
-	publish_tree(m, &graph, job->plan);
+	general_state_add_tree(m, &graph, job->plan);
 	job->plan->lane_count = m->turns.lanes;
 	for (uint32_t v = 0; m->turns.lanes > 1 && v < m->net.count; v++)
 		if (m->net.vertices[v].present)
@@ -87,7 +62,45 @@ static int route(const struct routing_job *job, struct error *err)
 	job->plan->free_engine_state = general_state_free;
 	free(destinations);
 	graph_release(&graph);
+}
+
+static struct general_state *solve_or_repair(const struct routing_job *job,
+					     struct general_tables *tables)
+{
+	struct general_state *m =
+		job->previous && !job->review
+			? general_state_carry_on(tables, job->previous->engine_state)
+			: general_state_solve(tables);
+
+	for (uint32_t link = 0; job->adopted && link < m->net.link_count; link++)
+		job->plan->review_is_due |= m->net.links[link].is_new;
+	if (job->review)
+		job->review->is_better = job->review->has_grown;
+	return m;
+}
+
+static int route(const struct routing_job *job, struct error *err)
+{
+	make_plan(job, solve_or_repair);
 	return 0;
 }
 
-const struct routing_engine general_engine = { .name = "general", .route = route };
+static int adopt(const struct routing_job *job, struct error *err)
+{
+	make_plan(job, general_adopt);
+	return 0;
+}
+
+static int adopt_quickly(const struct routing_job *job, struct error *err)
+{
+	make_plan(job, general_adopt_quickly);
+	return 0;
+}
+
+/* The router tells engines apart by the address of their name. */
+static const char name[] = "general";
+
+const struct routing_engine general_engine = { .name = name, .route = route, .adopt = adopt };
+const struct routing_engine general_quick_engine = { .name = name,
+						     .route = route,
+						     .adopt = adopt_quickly };

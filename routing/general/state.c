@@ -176,3 +176,19 @@ struct general_state *general_state_carry_on(struct general_tables *tables,
 		repair(tables, m, old, news);
 	return m;
 }
+
+void general_state_add_tree(const struct general_state *m, const struct graph *graph,
+			    struct plan *plan)
+{
+	const struct net *net = &m->net;
+	uint32_t root = graph->vertex_of[m->root] == NO_INDEX ? graph->vertices[0].sw : m->root;
+	uint32_t *toward = xcalloc(net->count, sizeof(*toward));
+	uint8_t *ports = plan_add_tree(plan)->toward_root;
+
+	tree_orient(net, m->tree, net_vertex_of(net, root), toward);
+	for (uint32_t v = 0; v < net->count; v++)
+		if (toward[v] != NO_INDEX)
+			ports[net->vertices[v].sw] = net->links[toward[v]].port;
+	ports[root] = 0;
+	free(toward);
+}

@@ -22,6 +22,9 @@ struct general_state *general_state_solve(struct general_tables *tables);
 struct general_state *general_state_carry_on(struct general_tables *tables,
 					     const struct general_state *old);
 void general_state_free(void *memory);
+/* Appends the state's spanning tree to the plan's trees. */
+void general_state_add_tree(const struct general_state *m, const struct graph *graph,
+			    struct plan *plan);
 
 /* For whoever puts a memory together in another way. */
 

@@ -189,6 +189,33 @@ static void fattree_replaces_tables_that_it_cannot_carry_on_from(void **state)
 	fabric_destroy(fabric);
 }
 
+/* On these fabrics `general` often changes fewer entries, and would then rewrite SL2VL tables. */
+static void a_repair_at_a_restart_does_not_change_the_chosen_engine(void **state)
+{
+	unsigned general_would_win = 0;
+
+	for (uint64_t seed = 0; seed < 40; seed++) {
+		struct rng rng = { seed };
+		struct fabric *fabric = routes_shape("torus:2,5,5", 0);
+		struct plan *old = route((struct route_request){ fabric, .engine = "fattree" });
+
+		fabric_disconnect(fabric, any_trunk(fabric, &rng));
+
+		struct plan *open = route((struct route_request){ fabric, .held = old });
+		struct plan *kept =
+			route((struct route_request){ fabric, .held = old, .chosen = "fattree" });
+
+		assert_string_equal(kept->engine, "fattree");
+		assert_true(routes_count_changes(open, old) <= routes_count_changes(kept, old));
+		general_would_win += !strcmp(open->engine, "general");
+		plan_put(kept);
+		plan_put(open);
+		plan_put(old);
+		fabric_destroy(fabric);
+	}
+	assert_true(general_would_win > 0);
+}
+
 static void no_review_replaces_adopted_tables(void **state)
 {
 	static const char *const engines[] = { "auto", "fattree", "general" };
@@ -320,6 +347,7 @@ int main(void)
 		cmocka_unit_test(safe_tables_are_kept_whoever_made_them),
 		cmocka_unit_test(a_blank_switch_costs_the_others_nothing),
 		cmocka_unit_test(fattree_replaces_tables_that_it_cannot_carry_on_from),
+		cmocka_unit_test(a_repair_at_a_restart_does_not_change_the_chosen_engine),
 		cmocka_unit_test(no_review_replaces_adopted_tables),
 		cmocka_unit_test(any_tables_give_a_verified_plan),
 		cmocka_unit_test(what_is_avoided_is_left_and_taken_back),
