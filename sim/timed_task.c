@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-struct announcement {
+struct pending_event {
 	struct sim_task task;
 	enum sim_event event;
 };
@@ -36,12 +36,12 @@ void sim_task_destroy(struct sim_task *task)
 
 static void announce(struct sim_timer *timer)
 {
-	struct announcement *news = sim_task_of(timer);
-	struct sim_software *software = sim_software_of(news->task.sim, news->task.port);
+	struct pending_event *pending = sim_task_of(timer);
+	struct sim_software *software = sim_software_of(pending->task.sim, pending->task.port);
 
 	if (software && software->event)
-		software->event(software, news->task.port, news->event);
-	sim_task_destroy(&news->task);
+		software->event(software, pending->task.port, pending->event);
+	sim_task_destroy(&pending->task);
 }
 
 void sim_announce(struct sim *sim, uint32_t port, enum sim_event event)
@@ -49,8 +49,8 @@ void sim_announce(struct sim *sim, uint32_t port, enum sim_event event)
 	if (!sim_software_of(sim, port) || sim_is_external_port(sim, port))
 		return;
 
-	struct announcement *news = sim_task_create(sim, sizeof(*news), port);
+	struct pending_event *pending = sim_task_create(sim, sizeof(*pending), port);
 
-	news->event = event;
-	sim_task_schedule(&news->task, announce, 0);
+	pending->event = event;
+	sim_task_schedule(&pending->task, announce, 0);
 }

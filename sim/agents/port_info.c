@@ -324,7 +324,7 @@ static const char *set_state(const struct change *c)
 }
 
 static const struct {
-	const char *(*judge)(const struct change *change);
+	const char *(*run)(const struct change *change);
 	unsigned kinds;
 } rules[] = {
 	{ set_keys, END },	     { set_lid, END },
@@ -341,7 +341,7 @@ static const char *run_rules(const struct change *change)
 	const char *first = NULL;
 
 	for (size_t i = 0; i < ARRAY_SIZE(rules); i++) {
-		const char *refusal = rules[i].kinds & change->kind ? rules[i].judge(change) : NULL;
+		const char *refusal = rules[i].kinds & change->kind ? rules[i].run(change) : NULL;
 
 		first = first ?: refusal;
 	}

@@ -92,7 +92,7 @@ int host_check_join(const struct sim *sim, uint32_t port, const uint8_t *asked, 
 }
 
 /* If two ports have the same GUID, the SA may rightly answer with the LID of either. */
-static bool has_twin(const struct fabric *fabric, uint32_t port)
+static bool has_duplicate_guid(const struct fabric *fabric, uint32_t port)
 {
 	for (uint32_t other = 0; other < fabric->port_count; other++)
 		if (other != port && fabric_guid_of(fabric, other) == fabric_guid_of(fabric, port))
@@ -107,7 +107,7 @@ static int check_end(const struct sim *sim, const struct exchange *exchange, uin
 	unsigned lid = answered(exchange, lid_field);
 
 	if (!sim_owns_lid(sim, port, lid))
-		return has_twin(fabric, port)
+		return has_duplicate_guid(fabric, port)
 			       ? 0
 			       : error_set(exchange->err, -EINVAL, "%s %u, where %s has LID %u",
 					   path_layout.fields[lid_field].name, lid,

@@ -21,18 +21,18 @@ static bool is_smp_class(unsigned mgmt_class)
  * The checks of Linux's ib_register_mad_agent(). An agent of class 0 receives no requests: it only
  * sends, and gets the responses.
  */
-static bool is_valid(const struct sim_registration *is)
+static bool is_valid(const struct sim_registration *reg)
 {
-	if (is->qpn > 1 || is->rmpp_version > UMAD_RMPP_VERSION || is->flags & ~UMAD_USER_RMPP)
+	if (reg->qpn > 1 || reg->rmpp_version > UMAD_RMPP_VERSION || reg->flags & ~UMAD_USER_RMPP)
 		return false;
-	if (!is->mgmt_class)
-		return !is->flags;
-	if (is->class_version >= VERSION_LIMIT || is->oui > OUI_MASK ||
-	    (is->mgmt_class >= CLASS_LIMIT && !is_smp_class(is->mgmt_class)))
+	if (!reg->mgmt_class)
+		return !reg->flags;
+	if (reg->class_version >= VERSION_LIMIT || reg->oui > OUI_MASK ||
+	    (reg->mgmt_class >= CLASS_LIMIT && !is_smp_class(reg->mgmt_class)))
 		return false;
-	return (is->oui || !class_has_oui(is->mgmt_class)) &&
-	       (!is->rmpp_version || rmpp_header_size(is->mgmt_class)) &&
-	       is_smp_class(is->mgmt_class) == !is->qpn;
+	return (reg->oui || !class_has_oui(reg->mgmt_class)) &&
+	       (!reg->rmpp_version || rmpp_header_size(reg->mgmt_class)) &&
+	       is_smp_class(reg->mgmt_class) == !reg->qpn;
 }
 
 /* Returns the agent that has registered any of the wanted methods, or NULL. */
@@ -42,13 +42,13 @@ static struct kernel_agent *owner_of(const struct kernel_port *port,
 	struct kernel_agent *agent = LIST_FIRST(&port->agents);
 
 	for (; agent; agent = LIST_NEXT(agent, in_port)) {
-		const struct sim_registration *is = &agent->is;
+		const struct sim_registration *reg = &agent->registration;
 
-		if (is->mgmt_class && is->mgmt_class == wanted->mgmt_class &&
-		    is->class_version == wanted->class_version &&
-		    (!class_has_oui(is->mgmt_class) || is->oui == wanted->oui) &&
-		    (is->method_mask[0] & wanted->method_mask[0] ||
-		     is->method_mask[1] & wanted->method_mask[1]))
+		if (reg->mgmt_class && reg->mgmt_class == wanted->mgmt_class &&
+		    reg->class_version == wanted->class_version &&
+		    (!class_has_oui(reg->mgmt_class) || reg->oui == wanted->oui) &&
+		    (reg->method_mask[0] & wanted->method_mask[0] ||
+		     reg->method_mask[1] & wanted->method_mask[1]))
 			break;
 	}
 	return agent;
@@ -75,7 +75,7 @@ int sim_file_register(struct sim_file *file, const struct sim_registration *regi
 	struct kernel_agent *agent = xcalloc(1, sizeof(*agent));
 
 	agent->file = file;
-	agent->is = *registration;
+	agent->registration = *registration;
 	agent->id = id;
 	agent->high_tid = ++port->last_high_tid;
 	LIST_INSERT_HEAD(&port->agents, agent, in_port);

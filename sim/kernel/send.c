@@ -20,7 +20,7 @@ enum { SA_AWAITED_MAX = 16 };
 static void leave_backlog(struct sim_timer *timer);
 
 /* Passes a finished send's place to the oldest send in the backlog, which then leaves at once. */
-static void give_up_place(struct kernel_agent *agent)
+static void release_slot(struct kernel_agent *agent)
 {
 	struct kernel_send *next = TAILQ_FIRST(&agent->backlog);
 
@@ -41,7 +41,7 @@ void kernel_send_end(struct kernel_send *send)
 	if (send->flow == FLOW_BACKLOGGED)
 		TAILQ_REMOVE(&send->agent->backlog, send, in_backlog);
 	else if (send->flow == FLOW_COUNTED)
-		give_up_place(send->agent);
+		release_slot(send->agent);
 	LIST_REMOVE(send, in_agent);
 	LIST_REMOVE(send, in_bucket);
 	free(send->data);
@@ -242,7 +242,7 @@ static void leave_backlog(struct sim_timer *timer)
 }
 
 /* Returns false if the send must wait in the backlog, where its timeout does not run. */
-static bool take_place(struct kernel_send *send)
+static bool take_slot(struct kernel_send *send)
 {
 	struct kernel_agent *agent = send->agent;
 
@@ -290,7 +290,7 @@ static bool is_sendable(const struct kernel_agent *agent, const uint8_t *mad, si
 {
 	size_t header = rmpp_header_size(mad[MAD_CLASS]);
 
-	if (agent->is.rmpp_version && !header)
+	if (agent->registration.rmpp_version && !header)
 		return false;
 	return kernel_does_rmpp(agent) && rmpp_is_active(mad) ? size >= header : size <= MAD_SIZE;
 }
@@ -300,7 +300,7 @@ static int post(struct kernel_agent *agent, const struct ib_user_mad *written, c
 {
 	struct sim_file *file = agent->file;
 	struct sim_packet packet;
-	int fault = kernel_address_to_packet(file->kernel->sim, file->port, agent->is.qpn,
+	int fault = kernel_address_to_packet(file->kernel->sim, file->port, agent->registration.qpn,
 					     &written->addr, &packet);
 
 	if (fault == -EINVAL || !is_sendable(agent, mad, size))
@@ -328,7 +328,7 @@ static int post(struct kernel_agent *agent, const struct ib_user_mad *written, c
 
 	struct kernel_send *send = remember(agent, written, &packet);
 
-	if (!take_place(send))
+	if (!take_slot(send))
 		return 0;
 	fault = transmit_awaited(send);
 	if (fault)

@@ -17,7 +17,7 @@ LIST_HEAD(assembly_list, kernel_assembly);
 
 struct kernel_agent {
 	struct sim_file *file;
-	struct sim_registration is;
+	struct sim_registration registration;
 	uint32_t id, high_tid;
 	struct send_list sends;
 	uint32_t awaited; /* The sends that count against the limit on awaited SA responses. */
@@ -104,5 +104,5 @@ static inline bool rmpp_is_active(const uint8_t *mad)
 /* If this is false, the program gets single segments and must send its own ACKs. */
 static inline bool kernel_does_rmpp(const struct kernel_agent *agent)
 {
-	return agent->is.rmpp_version && !(agent->is.flags & UMAD_USER_RMPP);
+	return agent->registration.rmpp_version && !(agent->registration.flags & UMAD_USER_RMPP);
 }

@@ -24,8 +24,8 @@ static int refuse_port(const struct request *request, int rc, uint32_t port)
 }
 
 /* Changes one cable, or all cables of a node. For a node, one changed cable is a success. */
-static int cmd_cables(const struct request *request, int (*change)(struct sim *, uint32_t),
-		      const char *nothing_to_do)
+static int change_cables(const struct request *request, int (*change)(struct sim *, uint32_t),
+			 const char *nothing_to_do)
 {
 	const struct fabric *fabric = request->fabric;
 	struct place place;
@@ -46,12 +46,12 @@ static int cmd_cables(const struct request *request, int (*change)(struct sim *,
 
 int cmd_unlink(const struct request *request)
 {
-	return cmd_cables(request, sim_unlink, "no cable");
+	return change_cables(request, sim_unlink, "no cable");
 }
 
 int cmd_relink(const struct request *request)
 {
-	return cmd_cables(request, sim_relink, "no pulled cable that can go back");
+	return change_cables(request, sim_relink, "no pulled cable that can go back");
 }
 
 int cmd_link(const struct request *request)

@@ -13,7 +13,7 @@
 #include "tests/fuzz/mad_script.h"
 #include "util/alloc.h"
 
-enum { MAX_STEPS = 64, MAX_LIES = 4, MAX_WAIT_EXPONENT = 23, MAX_WAITING_S = 20 };
+enum { MAX_STEPS = 64, MAX_BAD_REPLIES = 4, MAX_WAIT_EXPONENT = 23, MAX_WAITING_S = 20 };
 /* A bring-up takes a few hundred SMPs, and no script justifies a hundred bring-ups. */
 enum { MAX_REPLIES = 50000 };
 enum { LONGEST_PACKET = 2 * MAD_SIZE, EDIT_SIZE = 3, SM_INFO_KEY = 8 };
@@ -22,9 +22,9 @@ struct edits {
 	uint8_t count, list[SCRIPT_MAX_EDITS][EDIT_SIZE];
 };
 
-struct lie {
+struct bad_reply {
 	uint16_t attribute;
-	unsigned spared, spoilt;
+	unsigned intact, corrupted;
 	struct edits edits;
 };
 
@@ -33,8 +33,8 @@ struct play {
 	struct input input;
 	struct testbed *testbed;
 	struct sm_harness_tap tap;
-	struct lie lies[MAX_LIES];
-	unsigned lie_count, replies;
+	struct bad_reply bad_replies[MAX_BAD_REPLIES];
+	unsigned bad_reply_count, replies;
 	uint32_t tid;
 	uint64_t waited_ns;
 };
@@ -155,7 +155,7 @@ static void deliver(struct play *play, struct draft *draft)
 	unsigned oddity = draft->flags & FLAG_ODDITY;
 	size_t length = oddity == ODDITY_LENGTH ? 2 * next(play) : MAD_SIZE;
 	struct mad_packet packet = {
-		.address.lid = oddity == ODDITY_STRANGER ? draft->sender * 0x101 : sender->lid,
+		.address.lid = oddity == ODDITY_RAW_LID ? draft->sender * 0x101 : sender->lid,
 		.address.qpn = !mad_is_smp(draft->mad),
 		.address.pkey_index = (draft->flags & FLAG_PKEY_INDEX) >> 2,
 		.address.has_grh = !mad_is_smp(draft->mad) && draft->flags & FLAG_ROUTE,
@@ -219,17 +219,17 @@ static void send_sm_info(struct play *play)
 
 /* Agents */
 
-static void add_lie(struct play *play)
+static void add_bad_reply(struct play *play)
 {
-	struct lie *lie = &play->lies[play->lie_count++ % MAX_LIES];
+	struct bad_reply *bad_reply = &play->bad_replies[play->bad_reply_count++ % MAX_BAD_REPLIES];
 
-	lie->attribute = script_attributes[next(play) % SCRIPT_ATTRIBUTES];
-	lie->spared = next(play) % 64;
-	lie->spoilt = next(play) ?: MAX_REPLIES;
-	lie->edits = read_edits(play);
+	bad_reply->attribute = script_attributes[next(play) % SCRIPT_ATTRIBUTES];
+	bad_reply->intact = next(play) % 64;
+	bad_reply->corrupted = next(play) ?: MAX_REPLIES;
+	bad_reply->edits = read_edits(play);
 }
 
-static void spoil(struct sm_harness_tap *tap, uint8_t *mad, size_t length)
+static void corrupt(struct sm_harness_tap *tap, uint8_t *mad, size_t length)
 {
 	struct play *play = CONTAINER_OF(tap, struct play, tap);
 	uint16_t attribute = get16(mad + MAD_ATTRIBUTE);
@@ -241,14 +241,15 @@ static void spoil(struct sm_harness_tap *tap, uint8_t *mad, size_t length)
 		fuzz_fail("the manager has sent %d SMPs in %.3f s, the last for attribute 0x%x",
 			  MAX_REPLIES, (double)testbed_now(play->testbed) / 1e9, attribute);
 	memcpy(copy, mad, MAD_SIZE);
-	for (struct lie *lie = play->lies; lie < play->lies + MAX_LIES; lie++) {
-		if (lie->attribute != attribute || !lie->spoilt)
+	for (struct bad_reply *bad_reply = play->bad_replies;
+	     bad_reply < play->bad_replies + MAX_BAD_REPLIES; bad_reply++) {
+		if (bad_reply->attribute != attribute || !bad_reply->corrupted)
 			continue;
-		if (lie->spared) {
-			lie->spared--;
+		if (bad_reply->intact) {
+			bad_reply->intact--;
 		} else {
-			lie->spoilt--;
-			apply_edits(play, copy, &lie->edits);
+			bad_reply->corrupted--;
+			apply_edits(play, copy, &bad_reply->edits);
 		}
 	}
 	memcpy(mad, copy, MAD_SIZE);
@@ -308,17 +309,18 @@ static void cause_event(struct play *play)
 static void run(const uint8_t *data, size_t size)
 {
 	static void (*const steps[STEP_KINDS])(struct play * play) = {
-		[STEP_SA] = send_to_sa, [STEP_TRAP] = send_trap, [STEP_SM_INFO] = send_sm_info,
-		[STEP_LIE] = add_lie,	[STEP_WAIT] = pass_time, [STEP_EVENT] = cause_event,
+		[STEP_SA] = send_to_sa,	       [STEP_TRAP] = send_trap,
+		[STEP_SM_INFO] = send_sm_info, [STEP_BAD_REPLY] = add_bad_reply,
+		[STEP_WAIT] = pass_time,       [STEP_EVENT] = cause_event,
 	};
-	struct play play = { .input = { data, size }, .tap = { spoil } };
+	struct play play = { .input = { data, size }, .tap = { corrupt } };
 
 	play.testbed = fuzz_testbed_create(next(&play));
 	play.testbed->harness->tap = &play.tap;
 	for (unsigned i = 0; i < MAX_STEPS && play.input.size; i++)
 		steps[next(&play) % STEP_KINDS](&play);
 	testbed_run(play.testbed, SIM_MS(50));
-	memset(play.lies, 0, sizeof(play.lies));
+	memset(play.bad_replies, 0, sizeof(play.bad_replies));
 	fuzz_testbed_settle(play.testbed);
 	testbed_destroy(play.testbed);
 }

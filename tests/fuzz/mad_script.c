@@ -160,19 +160,20 @@ static void send_smps(struct script *s)
 	}
 }
 
-static void lie(struct script *s)
+static void bad_reply(struct script *s)
 {
 	for (unsigned attribute = 0; attribute < SCRIPT_ATTRIBUTES; attribute++) {
 		ADD(s, SETUP_COLD | SETUP_TENANTS | attribute % 3);
-		ADD(s, STEP_LIE, attribute, 1, 2, 1, EDIT_ONES, 2, 16, STEP_WAIT, 18);
+		ADD(s, STEP_BAD_REPLY, attribute, 1, 2, 1, EDIT_ONES, 2, 16, STEP_WAIT, 18);
 		finish(s);
 	}
 	/* A duplicate GUID, a false IsSM, and a switch whose PortStateChange never clears. */
-	ADD(s, SETUP_COLD, STEP_LIE, NODE_INFO, 3, 1, 1, EDIT_GUID, 12, 1, STEP_WAIT, 18);
+	ADD(s, SETUP_COLD, STEP_BAD_REPLY, NODE_INFO, 3, 1, 1, EDIT_GUID, 12, 1, STEP_WAIT, 18);
 	finish(s);
-	ADD(s, SETUP_COLD | 3, STEP_LIE, PORT_INFO, 1, 0, 1, EDIT_FLIP, 23, 2, STEP_WAIT, 21);
+	ADD(s, SETUP_COLD | 3, STEP_BAD_REPLY, PORT_INFO, 1, 0, 1, EDIT_FLIP, 23, 2, STEP_WAIT, 21);
 	finish(s);
-	ADD(s, SETUP_COLD | 1, STEP_LIE, SWITCH_INFO, 0, 0, 1, EDIT_BYTE, 11, 0x94, STEP_WAIT, 18);
+	ADD(s, SETUP_COLD | 1, STEP_BAD_REPLY, SWITCH_INFO, 0, 0, 1, EDIT_BYTE, 11, 0x94, STEP_WAIT,
+	    18);
 	finish(s);
 }
 
@@ -186,7 +187,7 @@ void script_generate(fuzz_input_fn *take)
 	use_groups(&script);
 	register_and_withdraw(&script);
 	send_smps(&script);
-	lie(&script);
+	bad_reply(&script);
 	ADD(&script, SETUP_MIXED_DEVICES);
 	for (unsigned event = 0; event < EVENT_KINDS; event++)
 		ADD(&script, STEP_EVENT, event, 6, STEP_WAIT, 17);

@@ -12,7 +12,8 @@ enum step {
 	STEP_SA, /* Sender, flags, method, attribute, EDITS. */
 	STEP_TRAP, /* Sender, flags, trap, EDITS. */
 	STEP_SM_INFO, /* Sender, flags, method, modifier, EDITS. */
-	STEP_LIE, /* Attribute, replies to leave intact, replies to corrupt (0 for all), EDITS. */
+	STEP_BAD_REPLY, /* Attribute, replies to leave intact, replies to corrupt (0 for all),
+			   EDITS. */
 	STEP_WAIT, /* n, for 2^n microseconds. */
 	STEP_EVENT, /* enum event, and a port. */
 	STEP_KINDS
@@ -50,7 +51,7 @@ enum {
 	FLAG_ROUTE = 16, /* With a GRH for the SA; directed for an SMP. */
 	FLAG_ODDITY = 0xe0, /* One of the values below. Any other value means a normal packet. */
 	ODDITY_LENGTH = 0xa0, /* One more byte follows the edits: half the length. */
-	ODDITY_STRANGER = 0xc0, /* The sender's byte is used as a raw LID. */
+	ODDITY_RAW_LID = 0xc0, /* The sender's byte is used as a raw LID. */
 	ODDITY_TIMED_OUT = 0xe0,
 };
 

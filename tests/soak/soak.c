@@ -197,7 +197,8 @@ static int bring_up(struct testbed *testbed, struct bounds bounds, struct error 
 	return rc;
 }
 
-static int weather(struct testbed *testbed, unsigned kinds, unsigned count, struct error *err)
+static int inject_and_heal(struct testbed *testbed, unsigned kinds, unsigned count,
+			   struct error *err)
 {
 	uint64_t usual_write_ns = testbed->harness->disk.max_job_ns;
 
@@ -226,7 +227,8 @@ static int weather(struct testbed *testbed, unsigned kinds, unsigned count, stru
 	return rc ?: converge(testbed, bounds, err) ?: check_quiet(testbed, err);
 }
 
-static int live(struct testbed *testbed, unsigned kinds, struct rng config_rng, struct error *err)
+static int run_testbed(struct testbed *testbed, unsigned kinds, struct rng config_rng,
+		       struct error *err)
 {
 	testbed->deadlines = deadlines_create(testbed->harness);
 
@@ -243,7 +245,7 @@ static int live(struct testbed *testbed, unsigned kinds, struct rng config_rng, 
 	} else if (rng_chance(&testbed->rng, 0.7) && bring_up(testbed, bounds, err)) {
 		return deadlines_check(testbed->deadlines, err) ?: -EINVAL;
 	}
-	return weather(testbed, later_kinds, 1 + rng_below(&testbed->rng, 20), err)
+	return inject_and_heal(testbed, later_kinds, 1 + rng_below(&testbed->rng, 20), err)
 		       ?: check_rejections(testbed, kinds, err);
 }
 
@@ -259,7 +261,7 @@ static void keep_state(struct config *config, void **scratch)
 }
 
 /* `digest` is a fingerprint of the run, for comparing a replay with it. */
-static int run_seed(uint64_t seed, uint64_t *digest, struct error *err)
+static int run_single_sm(uint64_t seed, uint64_t *digest, struct error *err)
 {
 	struct rng rng = { seed };
 	struct fabric *fabric = random_faults_fabric(&rng);
@@ -289,13 +291,13 @@ static int run_seed(uint64_t seed, uint64_t *digest, struct error *err)
 		       RANDOM_FAULTS_REFUSALS)))
 		testbed_audit_writes(testbed);
 
-	int rc = live(testbed, kinds, config_rng, &fault);
+	int rc = run_testbed(testbed, kinds, config_rng, &fault);
 
 	if (rc) {
-		char *random_faults = random_faults_describe(kinds);
+		char *names = random_faults_describe(kinds);
 
-		error_format(err, "[%s] %s", random_faults, fault.text);
-		free(random_faults);
+		error_format(err, "[%s] %s", names, fault.text);
+		free(names);
 	}
 	*digest = rng_mix(testbed_now(testbed)) + rng_mix(testbed_sets(testbed)) +
 		  manager_status(testbed->harness->manager)->smp_gets;
@@ -342,7 +344,7 @@ static int run_and_replay(uint64_t seed, bool replay, struct error *err)
 {
 	int (*run)(uint64_t, uint64_t *, struct error *) = seed % ADMIN_EDITS_EVERY == 0
 								   ? run_admin_edits
-							   : seed % MULTI_SM_EVERY ? run_seed
+							   : seed % MULTI_SM_EVERY ? run_single_sm
 										   : run_multi_sm;
 	uint64_t digest, again;
 	int rc = run(seed, &digest, err);

@@ -13,7 +13,7 @@
 #include "util/alloc.h"
 #include "util/log.h"
 
-enum trouble { DRAINED, DEAD, MUTE, FLAPPING };
+enum fault { DRAINED, DEAD, MUTE, FLAPPING };
 
 struct example {
 	const char *shape, *engine;
@@ -26,7 +26,7 @@ struct figures {
 	double random_bandwidth, shift_bandwidth;
 };
 
-struct stage {
+struct trial {
 	const struct example *example;
 	const char *part;
 	struct testbed *testbed;
@@ -34,32 +34,32 @@ struct stage {
 	struct sm_harness *master;
 };
 
-static uint32_t port_in_view(const struct stage *stage)
+static uint32_t port_in_view(const struct trial *trial)
 {
-	const struct fabric *fabric = manager_view(stage->master->manager)->fabric;
+	const struct fabric *fabric = manager_view(trial->master->manager)->fabric;
 	struct place place;
 	struct error err;
 
-	if (fabric_lookup(fabric, stage->part, &place, &err))
+	if (fabric_lookup(fabric, trial->part, &place, &err))
 		fail_msg("%s", err.text);
 	return place.port == NO_INDEX ? fabric->nodes[place.node].first_port : place.port;
 }
 
 /* Measures the master's plan, which the switches hold once the SMs have converged. */
-static struct figures measure(const struct stage *stage)
+static struct figures measure(const struct trial *trial)
 {
 	struct error err;
 
-	if (multi_sm_converge(stage->multi_sm, &err))
+	if (multi_sm_converge(trial->multi_sm, &err))
 		fail_msg("%s", err.text);
 
-	const struct view *view = manager_view(stage->master->manager);
-	uint32_t port = port_in_view(stage);
+	const struct view *view = manager_view(trial->master->manager);
+	uint32_t port = port_in_view(trial);
 	const struct port *ports = view->fabric->ports;
 	uint64_t *routes = quality_count_routes(view->fabric, view->plan), load = 0;
 	struct quality quality;
 
-	assert_string_equal(view->plan->engine, stage->example->engine);
+	assert_string_equal(view->plan->engine, trial->example->engine);
 	if (ports[port].number)
 		load = routes[port] + routes[ports[port].peer];
 	for (unsigned i = 1;
@@ -70,11 +70,11 @@ static struct figures measure(const struct stage *stage)
 	return (struct figures){ load, quality.random_bandwidth, quality.shift_bandwidth };
 }
 
-static void set_drained(const struct stage *stage, bool drained)
+static void set_drained(const struct trial *trial, bool drained)
 {
-	const struct fabric *fabric = manager_view(stage->master->manager)->fabric;
-	struct record_drains *drain_items = manager_record_drains(stage->master->manager);
-	uint32_t port = port_in_view(stage);
+	const struct fabric *fabric = manager_view(trial->master->manager)->fabric;
+	struct record_drains *drain_items = manager_record_drains(trial->master->manager);
+	uint32_t port = port_in_view(trial);
 
 	assert_int_equal(drain_items->drains.count, !drained);
 	if (drained)
@@ -83,31 +83,31 @@ static void set_drained(const struct stage *stage, bool drained)
 						   .number = fabric->ports[port].number });
 	else
 		record_drains_remove(drain_items, 0);
-	sm_harness_wake(stage->master);
+	sm_harness_wake(trial->master);
 }
 
-static void set_unplugged(const struct stage *stage, bool unplugged)
+static void set_unplugged(const struct trial *trial, bool unplugged)
 {
-	const struct fabric *truth = testbed_truth(stage->testbed);
-	uint32_t port = scenario_port(stage->testbed, stage->part);
+	const struct fabric *truth = testbed_truth(trial->testbed);
+	uint32_t port = scenario_port(trial->testbed, trial->part);
 	unsigned last = truth->ports[port].number ? 0 : fabric_node_of(truth, port)->port_count;
 
 	for (unsigned i = last > 0; i <= last; i++)
-		(unplugged ? sim_unlink : sim_relink)(stage->testbed->sim, port + i);
+		(unplugged ? sim_unlink : sim_relink)(trial->testbed->sim, port + i);
 }
 
-static void set_trouble(const struct stage *stage, enum trouble trouble, bool begins)
+static void set_fault(const struct trial *trial, enum fault fault, bool begins)
 {
-	struct testbed *testbed = stage->testbed;
+	struct testbed *testbed = trial->testbed;
 
-	if (trouble == DRAINED)
-		set_drained(stage, begins);
-	else if (trouble == DEAD)
-		set_unplugged(stage, begins);
-	else if (trouble == MUTE)
-		sim_mute(testbed->sim, scenario_node(testbed, stage->part), begins);
+	if (fault == DRAINED)
+		set_drained(trial, begins);
+	else if (fault == DEAD)
+		set_unplugged(trial, begins);
+	else if (fault == MUTE)
+		sim_mute(testbed->sim, scenario_node(testbed, trial->part), begins);
 	else if (begins)
-		sim_flap(testbed->sim, scenario_port(testbed, stage->part), SIM_S(1), 50);
+		sim_flap(testbed->sim, scenario_port(testbed, trial->part), SIM_S(1), 50);
 	testbed_run(testbed, SIM_S(30));
 }
 
@@ -117,57 +117,57 @@ static struct config *config_for(const struct example *example, const char *prio
 		(const char *[]){ "routing", example->engine, "priority", priority, NULL });
 }
 
-static void start(struct stage *stage, bool with_standby)
+static void start(struct trial *trial, bool with_standby)
 {
 	struct sim_options options = sim_default_options();
 
-	stage->testbed = testbed_create(scenario_shape(stage->example->shape), &options,
-					config_for(stage->example, "9"));
-	stage->multi_sm = multi_sm_create(stage->testbed);
-	stage->master = stage->testbed->harness;
+	trial->testbed = testbed_create(scenario_shape(trial->example->shape), &options,
+					config_for(trial->example, "9"));
+	trial->multi_sm = multi_sm_create(trial->testbed);
+	trial->master = trial->testbed->harness;
 	if (with_standby) {
-		multi_sm_add(stage->multi_sm, scenario_port(stage->testbed, "h00001"),
-			     config_for(stage->example, "5"));
+		multi_sm_add(trial->multi_sm, scenario_port(trial->testbed, "h00001"),
+			     config_for(trial->example, "5"));
 	} else {
-		free(stage->master->config->state_dir);
-		stage->master->config->state_dir = xstrdup("state");
+		free(trial->master->config->state_dir);
+		trial->master->config->state_dir = xstrdup("state");
 	}
-	for (size_t i = 0; i < stage->multi_sm->count; i++)
-		instance_start(&stage->multi_sm->sms[i]);
+	for (size_t i = 0; i < trial->multi_sm->count; i++)
+		instance_start(&trial->multi_sm->sms[i]);
 }
 
-static void check(const struct example *example, const char *part, enum trouble trouble,
+static void check(const struct example *example, const char *part, enum fault fault,
 		  bool by_takeover)
 {
-	struct stage stage = { example, .part = part };
+	struct trial trial = { example, .part = part };
 	void *scratch;
 
 	scratch_enter(&scratch);
-	start(&stage, by_takeover);
+	start(&trial, by_takeover);
 
-	struct figures before = measure(&stage);
+	struct figures before = measure(&trial);
 
-	set_trouble(&stage, trouble, true);
-	sm_harness_stop(stage.master);
-	stage.master = stage.multi_sm->sms[by_takeover].harness;
+	set_fault(&trial, fault, true);
+	sm_harness_stop(trial.master);
+	trial.master = trial.multi_sm->sms[by_takeover].harness;
 	if (!by_takeover)
-		instance_start(stage.multi_sm->sms);
-	testbed_run(stage.testbed, SIM_S(30));
-	assert_true(manager_view(stage.master->manager)->plan->adopted);
-	set_trouble(&stage, trouble, false);
+		instance_start(trial.multi_sm->sms);
+	testbed_run(trial.testbed, SIM_S(30));
+	assert_true(manager_view(trial.master->manager)->plan->adopted);
+	set_fault(&trial, fault, false);
 
-	struct figures after = measure(&stage);
+	struct figures after = measure(&trial);
 
 	if ((double)after.load < example->least_load * (double)before.load ||
 	    after.random_bandwidth < example->least_bandwidth * before.random_bandwidth ||
 	    after.shift_bandwidth < example->least_bandwidth * before.shift_bandwidth)
 		fail_msg("%s, trouble %d, takeover %d: load %.0f of %.0f, bandwidth %.3f of %.3f, "
 			 "and for shifts %.3f of %.3f",
-			 part, trouble, by_takeover, (double)after.load, (double)before.load,
+			 part, fault, by_takeover, (double)after.load, (double)before.load,
 			 after.random_bandwidth, before.random_bandwidth, after.shift_bandwidth,
 			 before.shift_bandwidth);
-	multi_sm_destroy(stage.multi_sm);
-	testbed_destroy(stage.testbed);
+	multi_sm_destroy(trial.multi_sm);
+	testbed_destroy(trial.testbed);
 	scratch_leave(&scratch);
 }
 
@@ -183,30 +183,30 @@ static void check_all(const struct example *example)
 	}
 }
 
-static void fattree_restores_a_tree_in_full(void **state)
+static void fattree_regains_full_balance_on_two_levels(void **state)
 {
 	check_all(&(struct example){ "tree:4,6,4", "fattree", "spine2", "leaf3:6", 1, 1 });
 }
 
-static void fattree_restores_three_levels(void **state)
+static void fattree_regains_balance_on_three_levels(void **state)
 {
 	check_all(&(struct example){ "tree3:3,3,3,3,3", "fattree", "core1-1", "mid1-2:5", 0.9,
 				     0.99 });
 }
 
-static void general_restores_a_tree(void **state)
+static void general_regains_balance_on_a_tree(void **state)
 {
 	check_all(&(struct example){ "tree:6,8,6", "general", "spine2", "leaf3:8", 0.8, 0.95 });
 }
 
-static void general_restores_a_torus(void **state)
+static void general_regains_balance_on_a_torus(void **state)
 {
 	check_all(&(struct example){ "torus:2,4,4", "general", "sw2-1", "sw1-2:4", 0.7, 0.95 });
 }
 
 /* Hosts that are off at a restart */
 
-static void switch_hosts(struct testbed *testbed, unsigned first, unsigned step, bool on)
+static void plug_hosts(struct testbed *testbed, unsigned first, unsigned step, bool on)
 {
 	const struct fabric *truth = testbed_truth(testbed);
 
@@ -252,7 +252,7 @@ static uint64_t power_on(const char *shape, const char *const *settings, enum ou
 	sm_harness_start(testbed->harness);
 	testbed_run(testbed, SIM_S(5));
 	sm_harness_crash(testbed->harness);
-	switch_hosts(testbed, 0, 1, false);
+	plug_hosts(testbed, 0, 1, false);
 	for (uint32_t sw = 0; outage != RESTART && sw < truth->switch_count; sw++)
 		sim_reboot(testbed->sim, truth->switches[sw].node, SIM_MS(100));
 	if (outage == DAMAGED_PLACES)
@@ -270,7 +270,7 @@ static uint64_t power_on(const char *shape, const char *const *settings, enum ou
 	assert_int_equal(manager_problems(testbed->harness->manager)->count, 0);
 	scenario_clear_stats(testbed);
 	for (unsigned batch = 0; batch < BATCHES; batch++) {
-		switch_hosts(testbed, batch, BATCHES, true);
+		plug_hosts(testbed, batch, BATCHES, true);
 		testbed_run(testbed, SIM_MS(500));
 	}
 
@@ -282,7 +282,7 @@ static uint64_t power_on(const char *shape, const char *const *settings, enum ou
 	return written;
 }
 
-static void hosts_that_were_off_at_a_restart_return_without_a_write(void **state)
+static void hosts_that_were_off_at_a_restart_return_without_an_lft_write(void **state)
 {
 	const char *const general[] = { "routing", "general", NULL };
 	const char *const lmc[] = { "lmc", "2", NULL };
@@ -294,7 +294,7 @@ static void hosts_that_were_off_at_a_restart_return_without_a_write(void **state
 	}
 }
 
-static void damaged_places_cost_only_writes(void **state)
+static void a_damaged_host_places_file_costs_only_lft_writes(void **state)
 {
 	assert_int_not_equal(power_on("tree:4,6,4", NULL, DAMAGED_PLACES), 0);
 }
@@ -302,12 +302,12 @@ static void damaged_places_cost_only_writes(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(fattree_restores_a_tree_in_full),
-		cmocka_unit_test(fattree_restores_three_levels),
-		cmocka_unit_test(general_restores_a_tree),
-		cmocka_unit_test(general_restores_a_torus),
-		cmocka_unit_test(hosts_that_were_off_at_a_restart_return_without_a_write),
-		cmocka_unit_test(damaged_places_cost_only_writes),
+		cmocka_unit_test(fattree_regains_full_balance_on_two_levels),
+		cmocka_unit_test(fattree_regains_balance_on_three_levels),
+		cmocka_unit_test(general_regains_balance_on_a_tree),
+		cmocka_unit_test(general_regains_balance_on_a_torus),
+		cmocka_unit_test(hosts_that_were_off_at_a_restart_return_without_an_lft_write),
+		cmocka_unit_test(a_damaged_host_places_file_costs_only_lft_writes),
 	};
 
 	log_set_level(LEVEL_ERROR);

@@ -6,7 +6,7 @@
 #include "mad/smp.h"
 #include "sim/tables.h"
 
-static struct testbed *judged(void **state, const char *shape)
+static struct testbed *start_checks(void **state, const char *shape)
 {
 	struct testbed *testbed = scenario_up(state, shape, NULL);
 
@@ -35,7 +35,7 @@ static void wipe_table(struct testbed *testbed, const char *name)
 
 static void a_route_that_stays_broken_is_late(void **state)
 {
-	struct testbed *testbed = judged(state, "tree:2,2,1");
+	struct testbed *testbed = start_checks(state, "tree:2,2,1");
 	uint64_t bound_ns = deadlines_bounds(testbed->deadlines).route_ns;
 
 	assert_in_range(bound_ns, SIM_MS(250), SIM_MS(500));
@@ -47,16 +47,16 @@ static void a_route_that_stays_broken_is_late(void **state)
 
 static void a_host_that_stays_in_init_is_late(void **state)
 {
-	struct testbed *testbed = judged(state, "tree:2,2,1");
+	struct testbed *testbed = start_checks(state, "tree:2,2,1");
 
 	testbed->sim->fabric->ports[scenario_port(testbed, "h00003")].state = PORT_INIT;
 	assert_contains(verdict_after(testbed, SIM_MS(100)), "late host");
 	assert_contains(verdict_after(testbed, SIM_S(1)), "h00003");
 }
 
-static void a_sick_switch_on_the_only_way_excuses_a_route(void **state)
+static void a_mute_switch_on_the_only_route_excuses_the_sm(void **state)
 {
-	struct testbed *testbed = judged(state, "tree:2,2,1");
+	struct testbed *testbed = start_checks(state, "tree:2,2,1");
 
 	sim_mute(testbed->sim, scenario_node(testbed, "spine0"), true);
 	wipe_table(testbed, "spine0");
@@ -64,9 +64,9 @@ static void a_sick_switch_on_the_only_way_excuses_a_route(void **state)
 	assert_true(scenario_lost_pairs(testbed));
 }
 
-static void a_sick_host_excuses_no_other(void **state)
+static void a_mute_host_excuses_no_route_between_other_hosts(void **state)
 {
-	struct testbed *testbed = judged(state, "tree:2,2,1");
+	struct testbed *testbed = start_checks(state, "tree:2,2,1");
 
 	sim_mute(testbed->sim, scenario_node(testbed, "h00003"), true);
 	wipe_table(testbed, "spine0");
@@ -75,7 +75,7 @@ static void a_sick_host_excuses_no_other(void **state)
 
 static void a_stopped_manager_is_excused(void **state)
 {
-	struct testbed *testbed = judged(state, "tree:2,2,2");
+	struct testbed *testbed = start_checks(state, "tree:2,2,2");
 
 	sm_harness_stop(testbed->harness);
 	sim_unlink(testbed->sim, scenario_port(testbed, "leaf1:3"));
@@ -88,7 +88,7 @@ static void a_stopped_manager_is_excused(void **state)
 
 static void a_fault_without_a_trap_may_wait_for_the_light_sweep(void **state)
 {
-	struct testbed *testbed = judged(state, "tree:2,2,2");
+	struct testbed *testbed = start_checks(state, "tree:2,2,2");
 	uint64_t lost_ms = 0;
 
 	sim_set_lacking(testbed->sim, scenario_node(testbed, "leaf1"), SIM_TRAPS);
@@ -104,9 +104,9 @@ static void a_fault_without_a_trap_may_wait_for_the_light_sweep(void **state)
 	assert_string_equal(verdict_after(testbed, 0), "");
 }
 
-static void smps_beyond_the_limit_are_seen(void **state)
+static void more_smps_than_max_smps_are_detected(void **state)
 {
-	struct testbed *testbed = judged(state, "tree:2,2,1");
+	struct testbed *testbed = start_checks(state, "tree:2,2,1");
 	uint8_t mad[MAD_SIZE];
 
 	for (unsigned tid = 0; tid <= testbed->harness->config->max_smps; tid++) {
@@ -125,11 +125,11 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		SCENARIO(a_route_that_stays_broken_is_late),
 		SCENARIO(a_host_that_stays_in_init_is_late),
-		SCENARIO(a_sick_switch_on_the_only_way_excuses_a_route),
-		SCENARIO(a_sick_host_excuses_no_other),
+		SCENARIO(a_mute_switch_on_the_only_route_excuses_the_sm),
+		SCENARIO(a_mute_host_excuses_no_route_between_other_hosts),
 		SCENARIO(a_stopped_manager_is_excused),
 		SCENARIO(a_fault_without_a_trap_may_wait_for_the_light_sweep),
-		SCENARIO(smps_beyond_the_limit_are_seen),
+		SCENARIO(more_smps_than_max_smps_are_detected),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -177,7 +177,7 @@ static struct write_audit any_move(struct testbed *testbed)
 		     : (struct write_audit){ 0 };
 }
 
-static void no_route_between_hosts_is_ever_lost(void **state)
+static void drains_lose_no_route_between_hosts(void **state)
 {
 	unsigned writes = 0, moves = 0, gapped = 0, delayed = 0;
 
@@ -205,7 +205,7 @@ static void no_route_between_hosts_is_ever_lost(void **state)
 
 /* Drains beside faulty hardware */
 
-enum sickness { HELD_DOWN_LINK = 1, MUTE_SWITCH = 2, ABSENT_HOST = 4, ALL_SICKNESSES = 7 };
+enum faults { SIDELINED_LINK = 1, MUTE_SWITCH = 2, ABSENT_HOST = 4, ALL_FAULTS = 7 };
 
 /* Translates a port in the SM's model to the emulator's port. */
 static uint32_t true_port(const struct testbed *testbed, uint32_t port)
@@ -217,7 +217,7 @@ static uint32_t true_port(const struct testbed *testbed, uint32_t port)
 }
 
 /* Eight flaps get the link sidelined for a minute. */
-static void hold_down_a_link(struct testbed *testbed)
+static void sideline_a_link(struct testbed *testbed)
 {
 	for (int tries = 0; tries < 10; tries++) {
 		uint32_t port = any_drainable(testbed);
@@ -261,21 +261,21 @@ static void unplug_a_host(struct testbed *testbed)
 	settle(testbed);
 }
 
-static void none_is_lost_beside_sick_links_and_switches(void **state)
+static void drains_lose_no_route_beside_sidelined_links_and_mute_switches(void **state)
 {
 	unsigned moves = 0, sick_moves = 0, forks = 0, refusing_seeds = 0;
 
 	for (uint64_t seed = first_seed; seed < first_seed + seed_count; seed++) {
 		struct testbed *testbed = seeded_testbed(state, seed);
-		enum sickness sickness = 1 + seed % ALL_SICKNESSES;
+		enum faults faults = 1 + seed % ALL_FAULTS;
 		bool has_refused = false;
 
-		if (sickness & ABSENT_HOST)
+		if (faults & ABSENT_HOST)
 			unplug_a_host(testbed);
-		if (sickness & MUTE_SWITCH)
+		if (faults & MUTE_SWITCH)
 			mute_a_switch(testbed);
-		if (sickness & HELD_DOWN_LINK)
-			hold_down_a_link(testbed);
+		if (faults & SIDELINED_LINK)
+			sideline_a_link(testbed);
 		for (int i = 0; i < MOVES_PER_SEED; i++) {
 			struct write_audit audit = any_move(testbed);
 
@@ -322,7 +322,7 @@ static unsigned drain_each_in_turn(struct testbed *testbed)
 }
 
 /* No order of MFT writes moves a branch between members without a gap; see doc/routing.md. */
-static void on_a_tree_a_gap_is_one_pruning_and_one_graft(void **state)
+static void on_a_tree_no_other_write_prolongs_a_multicast_gap(void **state)
 {
 	struct testbed *testbed = scenario_up(state, "tree:3,4,3", NULL);
 	struct groups *groups = (struct groups *)manager_groups(testbed->harness->manager);
@@ -346,45 +346,47 @@ static void on_a_tree_a_gap_is_one_pruning_and_one_graft(void **state)
 }
 
 /* Makes a switch refuse one Set(LFT), by changing its block number to one that does not exist. */
-struct saboteur {
+struct write_breaker {
 	struct sm_harness_tap tap;
 	unsigned countdown;
 };
 
 enum { NO_SUCH_BLOCK = 1 << 20 };
 
-static void spoil_write(struct sm_harness_tap *tap, uint8_t *mad)
+static void break_write(struct sm_harness_tap *tap, uint8_t *mad)
 {
-	struct saboteur *saboteur = CONTAINER_OF(tap, struct saboteur, tap);
+	struct write_breaker *write_breaker = CONTAINER_OF(tap, struct write_breaker, tap);
 
 	if (mad_is_smp(mad) && get16(mad + MAD_ATTRIBUTE) == UMAD_SM_ATTR_LINEAR_FT &&
-	    mad[MAD_METHOD] == UMAD_METHOD_SET && saboteur->countdown && !--saboteur->countdown)
+	    mad[MAD_METHOD] == UMAD_METHOD_SET && write_breaker->countdown &&
+	    !--write_breaker->countdown)
 		put32(mad + MAD_MODIFIER, get32(mad + MAD_MODIFIER) | NO_SUCH_BLOCK);
 }
 
-static void hide_spoiling(struct sm_harness_tap *tap, uint8_t *mad, size_t length)
+static void restore_modifier(struct sm_harness_tap *tap, uint8_t *mad, size_t length)
 {
 	if (mad_is_smp(mad) && get16(mad + MAD_ATTRIBUTE) == UMAD_SM_ATTR_LINEAR_FT)
 		put32(mad + MAD_MODIFIER, get32(mad + MAD_MODIFIER) & ~NO_SUCH_BLOCK);
 }
 
 /* One LID's move can depend on another's, so a failed write must delay all blocks' later waves. */
-static void a_failed_write_does_no_harm(void **state)
+static void a_refused_lft_block_loses_no_route(void **state)
 {
 	const char *const settings[] = { "routing", "fattree", "lmc", "4", NULL };
 	struct testbed *testbed = scenario_up(state, "torus:1,6", settings);
-	struct saboteur saboteur = { .tap = { hide_spoiling, .spoil = spoil_write } };
+	struct write_breaker write_breaker = { .tap = { restore_modifier,
+							.corrupt = break_write } };
 
-	testbed->harness->tap = &saboteur.tap;
+	testbed->harness->tap = &write_breaker.tap;
 	for (unsigned round = 0; round < 24; round++) {
-		saboteur.countdown = 1 + round % 8;
+		write_breaker.countdown = 1 + round % 8;
 		assert_harmless(any_move(testbed), round);
 	}
 	testbed->harness->tap = NULL;
 	assert_in_range(sim_stats(testbed->sim)->rejected_sets[SIM_REJECTED_VALUE], 12, 24);
 }
 
-static void adopted_trees_move_as_briefly(void **state)
+static void adopted_multicast_trees_have_no_longer_gaps(void **state)
 {
 	struct testbed *testbed = scenario_up(state, "tree:3,4,3", NULL);
 
@@ -463,11 +465,11 @@ static void a_drain_makes_no_loop_through_a_mute_switch(void **state)
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
-		SCENARIO(no_route_between_hosts_is_ever_lost),
-		SCENARIO(none_is_lost_beside_sick_links_and_switches),
-		SCENARIO(on_a_tree_a_gap_is_one_pruning_and_one_graft),
-		SCENARIO(a_failed_write_does_no_harm),
-		SCENARIO(adopted_trees_move_as_briefly),
+		SCENARIO(drains_lose_no_route_between_hosts),
+		SCENARIO(drains_lose_no_route_beside_sidelined_links_and_mute_switches),
+		SCENARIO(on_a_tree_no_other_write_prolongs_a_multicast_gap),
+		SCENARIO(a_refused_lft_block_loses_no_route),
+		SCENARIO(adopted_multicast_trees_have_no_longer_gaps),
 		SCENARIO(a_drain_makes_no_loop_through_a_mute_switch),
 		SCENARIO(a_lossy_drain_changes_nothing_unless_it_is_forced),
 	};

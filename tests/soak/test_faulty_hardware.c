@@ -47,23 +47,22 @@ static void assert_names(struct testbed *testbed, const char *kind, const char *
 	assert_true(manager_status(testbed->harness->manager)->subnet_up);
 }
 
-static void a_second_host_with_one_guid_is_set_aside(void **state)
+static void a_host_with_a_duplicate_guid_stays_in_init(void **state)
 {
 	struct testbed *testbed = scenario_up(state, "tree:2,4,2", NULL);
-	uint32_t lid = lid_of(testbed, "h00007"), incumbent = scenario_port(testbed, "h00007");
+	uint32_t lid = lid_of(testbed, "h00007"), original = scenario_port(testbed, "h00007");
 	uint32_t newcomer = scenario_port(testbed, "h00002");
 
 	sim_duplicate_guid(testbed->sim, scenario_node(testbed, "h00002"),
 			   scenario_node(testbed, "h00007"));
 	testbed_run(testbed, SIM_S(30));
 	assert_names(testbed, "duplicate-guid", "leaf3:2", "leaf1:1");
-	assert_int_equal(sim_trace(testbed->sim, testbed->harness->port, lid, 0xffff, 0),
-			 incumbent);
+	assert_int_equal(sim_trace(testbed->sim, testbed->harness->port, lid, 0xffff, 0), original);
 	assert_int_equal(testbed_truth(testbed)->ports[newcomer].state, PORT_INIT);
 	assert_int_equal(scenario_lost_pairs(testbed), 0);
 }
 
-static void a_second_switch_with_one_guid_is_set_aside(void **state)
+static void a_switch_with_a_duplicate_guid_is_left_out(void **state)
 {
 	struct testbed *testbed = scenario_up(state, "tree:2,4,3", NULL);
 	uint32_t newcomer = scenario_node(testbed, "spine0");
@@ -78,7 +77,7 @@ static void a_second_switch_with_one_guid_is_set_aside(void **state)
 	scenario_converge(testbed);
 }
 
-static void a_moved_cable_is_no_duplicate(void **state)
+static void a_moved_host_is_not_a_duplicate_guid(void **state)
 {
 	struct testbed *testbed = scenario_up(state, "tree:2,4,2", NULL);
 	uint32_t host = scenario_port(testbed, "h00007"), lid = lid_of(testbed, "h00007");
@@ -116,7 +115,7 @@ static void count_reroutes(struct sim_observer *observer, uint32_t port, uint16_
 	reroutes->last_ns = testbed_now(reroutes->testbed);
 }
 
-static void a_flapping_cable_is_held_out_and_then_comes_back(void **state)
+static void a_flapping_link_is_sidelined_and_later_used_again(void **state)
 {
 	struct testbed *testbed = scenario_up(state, "tree:4,4,2", NULL);
 	struct reroutes reroutes = { { count_reroutes }, testbed, 0, 0 };
@@ -132,7 +131,7 @@ static void a_flapping_cable_is_held_out_and_then_comes_back(void **state)
 	assert_true(routes_out_of(testbed, "leaf2:5") > 0);
 }
 
-static void a_flapping_cable_hides_no_other_on_its_switch(void **state)
+static void a_flapping_link_delays_no_repair_on_its_switch(void **state)
 {
 	struct testbed *testbed = scenario_up(state, "tree:4,4,3", NULL);
 
@@ -143,7 +142,7 @@ static void a_flapping_cable_hides_no_other_on_its_switch(void **state)
 	assert_int_equal(scenario_lost_pairs(testbed), 0);
 }
 
-static void the_only_link_to_a_switch_or_host_is_never_held_out(void **state)
+static void the_only_link_to_a_switch_or_host_is_never_sidelined(void **state)
 {
 	struct testbed *testbed = scenario_up(state, "tree:2,3,1", NULL);
 
@@ -170,7 +169,7 @@ static void transit_traffic_moves_off_a_mute_spine_and_back(void **state)
 	assert_true(routes_out_of(testbed, "leaf2:6") > 0);
 }
 
-static void no_traffic_goes_into_a_table_that_was_not_acknowledged(void **state)
+static void no_route_uses_a_switch_whose_lft_was_not_acknowledged(void **state)
 {
 	struct testbed *testbed = scenario_up(state, "tree:4,4,2", NULL);
 
@@ -188,7 +187,7 @@ static void no_traffic_goes_into_a_table_that_was_not_acknowledged(void **state)
 	scenario_converge(testbed);
 }
 
-static void a_few_lost_packets_move_no_route(void **state)
+static void a_few_lost_smps_move_no_route(void **state)
 {
 	struct testbed *testbed = scenario_up(state, "tree3:2,3,2,3,2", NULL);
 
@@ -203,7 +202,7 @@ static void a_few_lost_packets_move_no_route(void **state)
 	assert_int_equal(scenario_lost_pairs(testbed), 0);
 }
 
-static void a_trap_random_faults_is_named_and_hides_no_fault(void **state)
+static void a_trap_storm_is_reported_and_delays_no_repair(void **state)
 {
 	struct testbed *testbed = scenario_up(state, "tree:4,4,2", NULL);
 
@@ -218,7 +217,7 @@ static void a_trap_random_faults_is_named_and_hides_no_fault(void **state)
 	scenario_converge(testbed);
 }
 
-static void a_narrow_link_is_named_until_it_is_whole(void **state)
+static void a_degraded_link_is_reported_until_it_has_its_full_width(void **state)
 {
 	struct testbed *testbed = scenario_up(state, "tree:4,4,2", NULL);
 
@@ -230,7 +229,7 @@ static void a_narrow_link_is_named_until_it_is_whole(void **state)
 	assert_string_equal(scenario_problem(testbed->harness, "degraded-link"), "");
 }
 
-static void a_switch_with_too_small_a_table_costs_no_host_its_lid(void **state)
+static void a_switch_with_too_small_an_lft_costs_no_host_its_lid(void **state)
 {
 	struct testbed *testbed = scenario_up(state, "tree:40,4,2", NULL);
 	uint32_t lid = lid_of(testbed, "h00150");
@@ -270,7 +269,7 @@ static void memory_stays_flat_over_10000_events(void **state)
 }
 
 /* The second reboot comes at each step, in turn, of the SM's recovery from the first. */
-static void a_host_that_reboots_twice_ends_with_its_keys(void **state)
+static void a_host_that_reboots_twice_ends_with_its_pkeys(void **state)
 {
 	struct config *config = testbed_config((const char *[]){ "max_smps", "2", NULL });
 	struct fabric *fabric = scenario_shape("tree:4,2,1");
@@ -297,19 +296,19 @@ static void a_host_that_reboots_twice_ends_with_its_keys(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		SCENARIO(a_second_host_with_one_guid_is_set_aside),
-		SCENARIO(a_second_switch_with_one_guid_is_set_aside),
-		SCENARIO(a_moved_cable_is_no_duplicate),
-		SCENARIO(a_host_that_reboots_twice_ends_with_its_keys),
-		SCENARIO(a_flapping_cable_is_held_out_and_then_comes_back),
-		SCENARIO(a_flapping_cable_hides_no_other_on_its_switch),
-		SCENARIO(the_only_link_to_a_switch_or_host_is_never_held_out),
+		SCENARIO(a_host_with_a_duplicate_guid_stays_in_init),
+		SCENARIO(a_switch_with_a_duplicate_guid_is_left_out),
+		SCENARIO(a_moved_host_is_not_a_duplicate_guid),
+		SCENARIO(a_host_that_reboots_twice_ends_with_its_pkeys),
+		SCENARIO(a_flapping_link_is_sidelined_and_later_used_again),
+		SCENARIO(a_flapping_link_delays_no_repair_on_its_switch),
+		SCENARIO(the_only_link_to_a_switch_or_host_is_never_sidelined),
 		SCENARIO(transit_traffic_moves_off_a_mute_spine_and_back),
-		SCENARIO(no_traffic_goes_into_a_table_that_was_not_acknowledged),
-		SCENARIO(a_few_lost_packets_move_no_route),
-		SCENARIO(a_trap_random_faults_is_named_and_hides_no_fault),
-		SCENARIO(a_narrow_link_is_named_until_it_is_whole),
-		SCENARIO(a_switch_with_too_small_a_table_costs_no_host_its_lid),
+		SCENARIO(no_route_uses_a_switch_whose_lft_was_not_acknowledged),
+		SCENARIO(a_few_lost_smps_move_no_route),
+		SCENARIO(a_trap_storm_is_reported_and_delays_no_repair),
+		SCENARIO(a_degraded_link_is_reported_until_it_has_its_full_width),
+		SCENARIO(a_switch_with_too_small_an_lft_costs_no_host_its_lid),
 		SCENARIO(memory_stays_flat_over_10000_events),
 	};
 

@@ -17,58 +17,58 @@
 /* Four leaves of three hosts, under two spines. */
 #define SHAPE "tree:3,4,2"
 
-struct seat {
+struct placement {
 	const char *place;
 	uint8_t priority;
 	bool standby_only;
 };
 
 static struct error fault;
-#define assert_holds(call)                          \
+#define assert_passes(call)                         \
 	do {                                        \
 		if (call)                           \
 			fail_msg("%s", fault.text); \
 	} while (0)
 
 /* Creates the SMs in the order of the list, without starting them. A NULL `place` ends the list. */
-static struct multi_sm *seat_members(void **state, const struct seat *seats)
+static struct multi_sm *create_sms(void **state, const struct placement *placements)
 {
 	struct testbed *testbed = scenario_start(state, scenario_shape(SHAPE), NULL);
 	struct multi_sm *multi_sm = *state = multi_sm_create(testbed);
 
-	testbed->harness->port = scenario_port(testbed, seats[0].place);
-	for (size_t i = 0; seats[i].place; i++) {
+	testbed->harness->port = scenario_port(testbed, placements[0].place);
+	for (size_t i = 0; placements[i].place; i++) {
 		if (i)
-			multi_sm_add(multi_sm, scenario_port(testbed, seats[i].place),
+			multi_sm_add(multi_sm, scenario_port(testbed, placements[i].place),
 				     testbed_config(NULL));
-		multi_sm->sms[i].harness->config->priority = seats[i].priority;
-		multi_sm->sms[i].harness->config->standby_only = seats[i].standby_only;
+		multi_sm->sms[i].harness->config->priority = placements[i].priority;
+		multi_sm->sms[i].harness->config->standby_only = placements[i].standby_only;
 	}
 	return multi_sm;
 }
 
-static struct sm_instance *convene(void **state, const struct seat *seats)
+static struct sm_instance *start_sms(void **state, const struct placement *placements)
 {
-	struct multi_sm *multi_sm = seat_members(state, seats);
+	struct multi_sm *multi_sm = create_sms(state, placements);
 
 	for (size_t i = 0; i < multi_sm->count; i++)
 		instance_start(&multi_sm->sms[i]);
-	assert_holds(multi_sm_converge(multi_sm, &fault));
+	assert_passes(multi_sm_converge(multi_sm, &fault));
 	testbed_run(multi_sm->testbed, SIM_S(2));
 	scenario_clear_stats(multi_sm->testbed);
 	return multi_sm->sms;
 }
 
 /* A master, the standby that will succeed it, and a second standby. */
-static struct sm_instance *convene_three(void **state)
+static struct sm_instance *start_three_sms(void **state)
 {
-	return convene(state, (struct seat[]){ { "h00000", 9, false },
-					       { "h00009", 5, false },
-					       { "spine1", 1, false },
-					       { 0 } });
+	return start_sms(state, (struct placement[]){ { "h00000", 9, false },
+						      { "h00009", 5, false },
+						      { "spine1", 1, false },
+						      { 0 } });
 }
 
-static int adjourn(void **state)
+static int destroy_sms(void **state)
 {
 	struct multi_sm *multi_sm = *state;
 	struct testbed *testbed = multi_sm->testbed;
@@ -80,7 +80,7 @@ static int adjourn(void **state)
 
 static void expect_master(const struct sm_instance *sm)
 {
-	assert_holds(multi_sm_converge(sm->multi_sm, &fault));
+	assert_passes(multi_sm_converge(sm->multi_sm, &fault));
 	assert_true(instance_is_master(sm));
 }
 
@@ -88,8 +88,9 @@ static void expect_master(const struct sm_instance *sm)
 
 static void the_higher_priority_wins_whoever_starts_first(void **state)
 {
-	struct multi_sm *multi_sm = seat_members(
-		state, (struct seat[]){ { "h00000", 1, false }, { "h00009", 2, false }, { 0 } });
+	struct multi_sm *multi_sm = create_sms(
+		state,
+		(struct placement[]){ { "h00000", 1, false }, { "h00009", 2, false }, { 0 } });
 
 	instance_start(&multi_sm->sms[0]);
 	expect_master(&multi_sm->sms[0]);
@@ -98,10 +99,11 @@ static void the_higher_priority_wins_whoever_starts_first(void **state)
 	assert_int_equal(multi_sm->moved_lids, 0);
 }
 
-static void among_equals_the_lower_guid_wins(void **state)
+static void at_equal_priority_the_lower_guid_wins(void **state)
 {
-	struct sm_instance *m = convene(
-		state, (struct seat[]){ { "h00009", 3, false }, { "h00000", 3, false }, { 0 } });
+	struct sm_instance *m = start_sms(
+		state,
+		(struct placement[]){ { "h00009", 3, false }, { "h00000", 3, false }, { 0 } });
 	const struct fabric *truth = testbed_truth(m->multi_sm->testbed);
 
 	assert_true(fabric_guid_of(truth, m[1].harness->port) <
@@ -142,7 +144,7 @@ static void a_new_manager_takes_over_beside_a_mute_spine(void **state)
 
 static void a_standby_takes_over_beside_a_lossy_leaf(void **state)
 {
-	struct sm_instance *m = convene_three(state);
+	struct sm_instance *m = start_three_sms(state);
 	struct testbed *testbed = m->multi_sm->testbed;
 
 	sim_impair(testbed->sim, scenario_node(testbed, "leaf1"),
@@ -156,16 +158,16 @@ static void a_standby_takes_over_beside_a_lossy_leaf(void **state)
 
 static void standbys_poll_and_write_nothing(void **state)
 {
-	struct sm_instance *m = convene_three(state);
+	struct sm_instance *m = start_three_sms(state);
 
-	assert_holds(master_faults_none(m->multi_sm, &fault));
+	assert_passes(master_faults_none(m->multi_sm, &fault));
 	assert_true(instance_status(&m[1])->smp_gets > 0);
 	assert_int_equal(m[1].writes + m[2].writes, 0);
 }
 
-static void status_names_the_others_and_says_why(void **state)
+static void status_lists_the_other_sms_and_the_reason_for_the_state(void **state)
 {
-	struct sm_instance *m = convene_three(state);
+	struct sm_instance *m = start_three_sms(state);
 
 	assert_int_equal(instance_status(&m[0])->manager_count, 2);
 	assert_contains(instance_status(&m[0])->reason, "we found no master");
@@ -174,8 +176,8 @@ static void status_names_the_others_and_says_why(void **state)
 }
 
 /* Sends a Set(SMInfo) that claims to come from the master. */
-static void order(const struct sm_instance *master, const struct sm_instance *standby,
-		  uint32_t modifier)
+static void send_sm_info_set(const struct sm_instance *master, const struct sm_instance *standby,
+			     uint32_t modifier)
 {
 	struct testbed *testbed = master->multi_sm->testbed;
 	const struct fabric *truth = testbed_truth(testbed);
@@ -193,42 +195,44 @@ static void order(const struct sm_instance *master, const struct sm_instance *st
 	testbed_run(testbed, SIM_S(1));
 }
 
-static void a_disabled_standby_stays_out_until_it_is_told_to_stand_by(void **state)
+static void sm_info_disable_keeps_a_standby_not_active_until_sm_info_standby(void **state)
 {
-	struct sm_instance *m = convene(
-		state, (struct seat[]){ { "h00000", 9, false }, { "h00009", 5, false }, { 0 } });
+	struct sm_instance *m = start_sms(
+		state,
+		(struct placement[]){ { "h00000", 9, false }, { "h00009", 5, false }, { 0 } });
 
-	order(&m[0], &m[1], SMINFO_DISABLE);
+	send_sm_info_set(&m[0], &m[1], SMINFO_DISABLE);
 	assert_int_equal(instance_status(&m[1])->state, SM_NOT_ACTIVE);
 	instance_freeze(&m[0], true);
 	testbed_run(m->multi_sm->testbed, SIM_S(30));
 	assert_int_equal(instance_status(&m[1])->state, SM_NOT_ACTIVE);
 	instance_freeze(&m[0], false);
-	order(&m[0], &m[1], SMINFO_STANDBY);
+	send_sm_info_set(&m[0], &m[1], SMINFO_STANDBY);
 	expect_master(&m[0]);
 }
 
 /* M_Keys */
 
-static struct sm_instance *convene_with_key(void **state, unsigned protection)
+static struct sm_instance *start_sms_with_m_key(void **state, unsigned protection)
 {
-	struct sm_instance *m = convene(
-		state, (struct seat[]){ { "h00000", 5, false }, { "h00009", 3, false }, { 0 } });
+	struct sm_instance *m = start_sms(
+		state,
+		(struct placement[]){ { "h00000", 5, false }, { "h00009", 3, false }, { 0 } });
 
 	m_key_rotation_give_key(&m[1], 0x1111, protection);
 	m_key_rotation_give_key(&m[0], 0x1111, protection);
-	assert_holds(m_key_rotation_watch(m->multi_sm, SIM_S(5), &fault));
+	assert_passes(m_key_rotation_watch(m->multi_sm, SIM_S(5), &fault));
 	expect_master(&m[0]);
 	return m;
 }
 
 static void expect_lockout_until_it_has_the_key(void **state, unsigned protection)
 {
-	struct sm_instance *m = convene_with_key(state, protection);
+	struct sm_instance *m = start_sms_with_m_key(state, protection);
 
 	m_key_rotation_give_key(&m[0], 0x2222, protection);
 	m[1].harness->config->priority = 9;
-	assert_holds(m_key_rotation_watch(m->multi_sm, SIM_S(60), &fault));
+	assert_passes(m_key_rotation_watch(m->multi_sm, SIM_S(60), &fault));
 	assert_true(instance_is_master(&m[0]));
 	assert_contains(scenario_problem(m[0].harness, "standby-locked-out"), "h00009");
 	assert_contains(scenario_problem(m[1].harness, "locked-out"), "our own port");
@@ -241,20 +245,20 @@ static void expect_lockout_until_it_has_the_key(void **state, unsigned protectio
 	expect_master(&m[1]);
 }
 
-static void a_standby_from_which_the_key_is_hidden_is_locked_out(void **state)
+static void a_standby_without_the_m_key_is_locked_out_at_level_1(void **state)
 {
 	expect_lockout_until_it_has_the_key(state, 1);
 }
 
-static void a_standby_that_gets_no_answer_is_locked_out(void **state)
+static void a_standby_without_the_m_key_is_locked_out_at_level_2(void **state)
 {
 	expect_lockout_until_it_has_the_key(state, 2);
 }
 
 /* After the reboot the standby's own port has no M_Key, and the master hides its SM_Key. */
-static void a_rebooted_standby_without_the_key_displaces_nobody(void **state)
+static void a_rebooted_standby_without_the_m_key_writes_nothing(void **state)
 {
-	struct sm_instance *m = convene_with_key(state, 1);
+	struct sm_instance *m = start_sms_with_m_key(state, 1);
 	struct testbed *testbed = m->multi_sm->testbed;
 
 	sm_harness_stop(m[1].harness);
@@ -269,9 +273,9 @@ static void a_rebooted_standby_without_the_key_displaces_nobody(void **state)
 	assert_int_equal(m[1].writes, 0);
 }
 
-static void a_manager_that_has_lost_its_key_says_so(void **state)
+static void an_sm_restarted_without_its_m_key_reports_a_lockout(void **state)
 {
-	struct sm_instance *m = convene_with_key(state, 2);
+	struct sm_instance *m = start_sms_with_m_key(state, 2);
 
 	sm_harness_stop(m[1].harness);
 	m_key_rotation_give_key(&m[1], 0, 2);
@@ -284,9 +288,9 @@ static void a_manager_that_has_lost_its_key_says_so(void **state)
 
 static void expect_takeover(void **state, enum departure departure)
 {
-	struct sm_instance *m = convene_three(state);
+	struct sm_instance *m = start_three_sms(state);
 
-	assert_holds(master_faults_takeover(&m[0], departure, &fault));
+	assert_passes(master_faults_takeover(&m[0], departure, &fault));
 	assert_true(instance_is_master(&m[1]));
 	assert_int_equal(m[2].writes, 0);
 }
@@ -306,29 +310,29 @@ static void a_master_whose_device_has_gone_is_replaced_within_3_s(void **state)
 	expect_takeover(state, DEVICE_REMOVED);
 }
 
-static void a_silent_master_has_as_long_as_is_configured(void **state)
+static void a_silent_master_is_replaced_only_after_master_timeout(void **state)
 {
-	struct sm_instance *m = convene_three(state);
+	struct sm_instance *m = start_three_sms(state);
 
 	m[1].harness->config->master_timeout_s = m[2].harness->config->master_timeout_s = 40;
-	assert_holds(master_faults_takeover(&m[0], STALLED, &fault));
+	assert_passes(master_faults_takeover(&m[0], STALLED, &fault));
 	assert_true(instance_is_master(&m[1]));
 }
 
 static void a_busy_master_is_not_deposed(void **state)
 {
-	assert_holds(master_faults_busy(convene_three(state), &fault));
+	assert_passes(master_faults_busy(start_three_sms(state), &fault));
 }
 
 static void a_master_behind_a_lossy_link_is_not_deposed(void **state)
 {
-	assert_holds(master_faults_lossy(convene_three(state), 0.3, &fault));
+	assert_passes(master_faults_lossy(start_three_sms(state), 0.3, &fault));
 }
 
 /* The old master wakes to a trap 128, and to a successor that now has the higher priority. */
 static void a_master_that_was_stalled_polls_before_it_writes(void **state)
 {
-	struct sm_instance *m = convene_three(state);
+	struct sm_instance *m = start_three_sms(state);
 	struct testbed *testbed = m->multi_sm->testbed;
 	uint64_t writes = m[0].writes;
 
@@ -346,9 +350,9 @@ static void a_master_that_was_stalled_polls_before_it_writes(void **state)
 
 static void a_master_hands_over_at_once_and_wins_again_only_on_resuming(void **state)
 {
-	struct sm_instance *m = convene_three(state);
+	struct sm_instance *m = start_three_sms(state);
 
-	assert_holds(master_faults_takeover(&m[0], YIELDED, &fault));
+	assert_passes(master_faults_takeover(&m[0], YIELDED, &fault));
 	testbed_run(m->multi_sm->testbed, SIM_S(60));
 	assert_true(instance_is_master(&m[1]));
 	instance_yield(&m[0], false);
@@ -357,11 +361,12 @@ static void a_master_hands_over_at_once_and_wins_again_only_on_resuming(void **s
 
 static void standby_only_takes_over_only_when_no_master_lives(void **state)
 {
-	struct sm_instance *m = convene(
-		state, (struct seat[]){ { "h00009", 0, false }, { "h00000", 15, true }, { 0 } });
+	struct sm_instance *m = start_sms(
+		state,
+		(struct placement[]){ { "h00009", 0, false }, { "h00000", 15, true }, { 0 } });
 
 	assert_int_equal(m[1].writes, 0);
-	assert_holds(master_faults_takeover(&m[0], KILLED, &fault));
+	assert_passes(master_faults_takeover(&m[0], KILLED, &fault));
 	assert_true(instance_is_master(&m[1]));
 	instance_start(&m[0]);
 	expect_master(&m[0]);
@@ -369,8 +374,8 @@ static void standby_only_takes_over_only_when_no_master_lives(void **state)
 
 static void two_that_are_standby_only_still_elect_a_master(void **state)
 {
-	struct sm_instance *m = convene(
-		state, (struct seat[]){ { "h00000", 0, true }, { "h00009", 0, true }, { 0 } });
+	struct sm_instance *m = start_sms(
+		state, (struct placement[]){ { "h00000", 0, true }, { "h00009", 0, true }, { 0 } });
 
 	assert_int_equal(instance_is_master(&m[0]) + instance_is_master(&m[1]), 1);
 }
@@ -389,7 +394,7 @@ static void set_split(struct testbed *testbed, bool split)
 
 static void a_healed_split_leaves_one_master_and_hosts_join_again(void **state)
 {
-	struct sm_instance *m = convene_three(state);
+	struct sm_instance *m = start_three_sms(state);
 	struct testbed *testbed = m->multi_sm->testbed;
 
 	set_split(testbed, true);
@@ -419,8 +424,9 @@ static unsigned count_collisions(const struct fabric *truth)
 
 static void each_lid_collision_moves_one_port(void **state)
 {
-	struct multi_sm *multi_sm = seat_members(
-		state, (struct seat[]){ { "h00000", 9, false }, { "h00009", 5, false }, { 0 } });
+	struct multi_sm *multi_sm = create_sms(
+		state,
+		(struct placement[]){ { "h00000", 9, false }, { "h00009", 5, false }, { 0 } });
 	struct testbed *testbed = multi_sm->testbed;
 
 	set_split(testbed, true);
@@ -506,9 +512,9 @@ static void edit(const struct sm_instance *master, enum edit_verb verb, const ch
 	free(name);
 }
 
-static struct sm_instance *convene_with_red(void **state, const char *default_members)
+static struct sm_instance *start_sms_with_red(void **state, const char *default_members)
 {
-	struct sm_instance *m = convene_three(state);
+	struct sm_instance *m = start_three_sms(state);
 
 	edit(&m[0], EDIT_ADD, "Default", default_members);
 	edit(&m[0], EDIT_CREATE, "red", "h00001");
@@ -516,9 +522,9 @@ static struct sm_instance *convene_with_red(void **state, const char *default_me
 	return m;
 }
 
-static void a_stale_master_asks_the_others_before_it_writes_keys(void **state)
+static void a_stale_master_fetches_the_record_before_it_writes_pkeys(void **state)
 {
-	struct sm_instance *m = convene_with_red(state, "all=limited");
+	struct sm_instance *m = start_sms_with_red(state, "all=limited");
 	struct testbed *testbed = m->multi_sm->testbed;
 
 	sm_harness_freeze(m[0].harness, true);
@@ -543,7 +549,7 @@ static void a_stale_master_asks_the_others_before_it_writes_keys(void **state)
  */
 static void bring_late_record(void **state, size_t stale, size_t late)
 {
-	struct sm_instance *m = convene_with_red(state, "all=limited");
+	struct sm_instance *m = start_sms_with_red(state, "all=limited");
 	struct testbed *testbed = m->multi_sm->testbed;
 
 	sm_harness_freeze(m[stale].harness, true);
@@ -562,19 +568,19 @@ static void bring_late_record(void **state, size_t stale, size_t late)
 	assert_contains(scenario_problem(m[1].harness, "record-in-doubt"), "h00000");
 }
 
-static void a_late_record_brings_no_grant_that_the_ports_have_lost(void **state)
+static void a_late_record_restores_no_removed_pkey(void **state)
 {
 	bring_late_record(state, 1, 2);
 }
 
-static void a_standby_that_wakes_is_read_before_it_is_handed_the_subnet(void **state)
+static void a_woken_standbys_record_is_read_before_the_handover(void **state)
 {
 	bring_late_record(state, 2, 1);
 }
 
 static void a_default_partition_that_was_closed_stays_closed_to_newcomers(void **state)
 {
-	struct sm_instance *m = convene_with_red(state, "all=full");
+	struct sm_instance *m = start_sms_with_red(state, "all=full");
 	struct testbed *testbed = m->multi_sm->testbed;
 
 	sm_harness_freeze(m[1].harness, true);
@@ -590,9 +596,9 @@ static void a_default_partition_that_was_closed_stays_closed_to_newcomers(void *
 	assert_false(holds_key(testbed, scenario_port(testbed, "h00004"), FULL_DEFAULT_PKEY));
 }
 
-static void a_removal_shows_though_the_default_partition_is_open(void **state)
+static void a_stale_master_keeps_a_removal_with_an_open_default_partition(void **state)
 {
-	struct sm_instance *m = convene_with_red(state, "all=full");
+	struct sm_instance *m = start_sms_with_red(state, "all=full");
 	struct testbed *testbed = m->multi_sm->testbed;
 
 	sm_harness_freeze(m[1].harness, true);
@@ -605,15 +611,15 @@ static void a_removal_shows_though_the_default_partition_is_open(void **state)
 	assert_true(instance_status(&m[1])->subnet_up);
 }
 
-static void a_conflict_is_on_a_slow_disk_before_the_standby_gives_its_side_up(void **state)
+static void both_sides_of_a_conflict_are_on_disk_before_it_is_reported(void **state)
 {
 	void *scratch;
 
 	assert_int_equal(scratch_enter(&scratch), 0);
 
-	struct sm_instance *m = seat_members(state, (struct seat[]){ { "h00000", 3, false },
-								     { "h00009", 9, false },
-								     { 0 } })
+	struct sm_instance *m = create_sms(state, (struct placement[]){ { "h00000", 3, false },
+									{ "h00009", 9, false },
+									{ 0 } })
 					->sms;
 	struct testbed *testbed = m->multi_sm->testbed;
 	glob_t copies;
@@ -649,41 +655,41 @@ static void a_conflict_is_on_a_slow_disk_before_the_standby_gives_its_side_up(vo
 	assert_int_equal(scratch_leave(&scratch), 0);
 }
 
-#define SITTING(test) cmocka_unit_test_teardown(test, adjourn)
+#define SM_TEST(test) cmocka_unit_test_teardown(test, destroy_sms)
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		SITTING(the_higher_priority_wins_whoever_starts_first),
-		SITTING(among_equals_the_lower_guid_wins),
-		SITTING(standbys_poll_and_write_nothing),
-		SITTING(a_standby_takes_over_beside_a_lossy_leaf),
-		SITTING(a_standby_takes_over_beside_a_mute_spine),
-		SITTING(a_new_manager_takes_over_beside_a_mute_spine),
-		SITTING(status_names_the_others_and_says_why),
-		SITTING(a_disabled_standby_stays_out_until_it_is_told_to_stand_by),
-		SITTING(a_standby_from_which_the_key_is_hidden_is_locked_out),
-		SITTING(a_standby_that_gets_no_answer_is_locked_out),
-		SITTING(a_rebooted_standby_without_the_key_displaces_nobody),
-		SITTING(a_manager_that_has_lost_its_key_says_so),
-		SITTING(a_killed_master_is_replaced_within_3_s),
-		SITTING(a_master_whose_link_is_down_is_replaced_within_3_s),
-		SITTING(a_master_whose_device_has_gone_is_replaced_within_3_s),
-		SITTING(a_silent_master_has_as_long_as_is_configured),
-		SITTING(a_busy_master_is_not_deposed),
-		SITTING(a_master_behind_a_lossy_link_is_not_deposed),
-		SITTING(a_master_that_was_stalled_polls_before_it_writes),
-		SITTING(a_master_hands_over_at_once_and_wins_again_only_on_resuming),
-		SITTING(standby_only_takes_over_only_when_no_master_lives),
-		SITTING(two_that_are_standby_only_still_elect_a_master),
-		SITTING(a_healed_split_leaves_one_master_and_hosts_join_again),
-		SITTING(each_lid_collision_moves_one_port),
-		SITTING(a_stale_master_asks_the_others_before_it_writes_keys),
-		SITTING(a_late_record_brings_no_grant_that_the_ports_have_lost),
-		SITTING(a_standby_that_wakes_is_read_before_it_is_handed_the_subnet),
-		SITTING(a_default_partition_that_was_closed_stays_closed_to_newcomers),
-		SITTING(a_removal_shows_though_the_default_partition_is_open),
-		SITTING(a_conflict_is_on_a_slow_disk_before_the_standby_gives_its_side_up),
+		SM_TEST(the_higher_priority_wins_whoever_starts_first),
+		SM_TEST(at_equal_priority_the_lower_guid_wins),
+		SM_TEST(standbys_poll_and_write_nothing),
+		SM_TEST(a_standby_takes_over_beside_a_lossy_leaf),
+		SM_TEST(a_standby_takes_over_beside_a_mute_spine),
+		SM_TEST(a_new_manager_takes_over_beside_a_mute_spine),
+		SM_TEST(status_lists_the_other_sms_and_the_reason_for_the_state),
+		SM_TEST(sm_info_disable_keeps_a_standby_not_active_until_sm_info_standby),
+		SM_TEST(a_standby_without_the_m_key_is_locked_out_at_level_1),
+		SM_TEST(a_standby_without_the_m_key_is_locked_out_at_level_2),
+		SM_TEST(a_rebooted_standby_without_the_m_key_writes_nothing),
+		SM_TEST(an_sm_restarted_without_its_m_key_reports_a_lockout),
+		SM_TEST(a_killed_master_is_replaced_within_3_s),
+		SM_TEST(a_master_whose_link_is_down_is_replaced_within_3_s),
+		SM_TEST(a_master_whose_device_has_gone_is_replaced_within_3_s),
+		SM_TEST(a_silent_master_is_replaced_only_after_master_timeout),
+		SM_TEST(a_busy_master_is_not_deposed),
+		SM_TEST(a_master_behind_a_lossy_link_is_not_deposed),
+		SM_TEST(a_master_that_was_stalled_polls_before_it_writes),
+		SM_TEST(a_master_hands_over_at_once_and_wins_again_only_on_resuming),
+		SM_TEST(standby_only_takes_over_only_when_no_master_lives),
+		SM_TEST(two_that_are_standby_only_still_elect_a_master),
+		SM_TEST(a_healed_split_leaves_one_master_and_hosts_join_again),
+		SM_TEST(each_lid_collision_moves_one_port),
+		SM_TEST(a_stale_master_fetches_the_record_before_it_writes_pkeys),
+		SM_TEST(a_late_record_restores_no_removed_pkey),
+		SM_TEST(a_woken_standbys_record_is_read_before_the_handover),
+		SM_TEST(a_default_partition_that_was_closed_stays_closed_to_newcomers),
+		SM_TEST(a_stale_master_keeps_a_removal_with_an_open_default_partition),
+		SM_TEST(both_sides_of_a_conflict_are_on_disk_before_it_is_reported),
 	};
 
 	log_set_level(LEVEL_ERROR);

@@ -85,7 +85,7 @@ static void multicast_works_beside_any_mute_switch_of_a_tree(void **state)
  * If the tree branched at the mute switch, only that switch's hosts are affected, and no lane has a
  * credit loop.
  */
-static void other_hosts_do_not_notice_a_mute_fork(void **state)
+static void a_mute_switch_where_the_tree_branches_affects_only_its_own_hosts(void **state)
 {
 	const char *const settings[] = { "routing", "general", NULL };
 	struct testbed *testbed = scenario_up(state, "random:1,16,3", settings);
@@ -122,7 +122,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		SCENARIO(multicast_works_beside_any_mute_switch_of_a_tree),
-		SCENARIO(other_hosts_do_not_notice_a_mute_fork),
+		SCENARIO(a_mute_switch_where_the_tree_branches_affects_only_its_own_hosts),
 	};
 
 	log_set_level(LEVEL_ERROR);

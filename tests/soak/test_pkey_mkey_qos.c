@@ -60,7 +60,7 @@ static void drop_key_writes(struct testbed *testbed, const char *node, bool drop
 					     .sets_only = true });
 }
 
-static void without_partitions_no_key_is_written(void **state)
+static void without_partitions_no_pkey_table_is_written(void **state)
 {
 	struct testbed *testbed = scenario_start(state, scenario_shape("tree:2,2,2"), NULL);
 
@@ -68,7 +68,7 @@ static void without_partitions_no_key_is_written(void **state)
 	assert_int_equal(sim_stats(testbed->sim)->sets[UMAD_SM_ATTR_PKEY_TABLE], 0);
 }
 
-static void a_port_whose_keys_cannot_be_written_stays_out_of_service(void **state)
+static void a_port_whose_pkeys_cannot_be_written_stays_in_init(void **state)
 {
 	struct testbed *testbed = scenario_up(state, "tree:2,2,2", NULL);
 
@@ -84,7 +84,7 @@ static void a_port_whose_keys_cannot_be_written_stays_out_of_service(void **stat
 	assert_true(tenant_reaches(testbed, "h00001", "h00002"));
 }
 
-static void the_switch_stops_a_host_that_clings_to_its_key(void **state)
+static void the_switch_enforces_a_removal_that_the_host_does_not_take(void **state)
 {
 	struct testbed *testbed = scenario_up(state, "tree:2,2,2", NULL);
 
@@ -97,7 +97,7 @@ static void the_switch_stops_a_host_that_clings_to_its_key(void **state)
 			 PORT_ACTIVE);
 }
 
-static void if_the_switch_cannot_the_link_goes_down(void **state)
+static void the_link_goes_down_if_neither_end_takes_a_removal(void **state)
 {
 	struct testbed *testbed = scenario_up(state, "tree:2,2,2", NULL);
 
@@ -110,7 +110,7 @@ static void if_the_switch_cannot_the_link_goes_down(void **state)
 			 PORT_ACTIVE);
 }
 
-static void keys_that_another_manager_left_stay(void **state)
+static void pkeys_that_another_sm_left_are_kept(void **state)
 {
 	struct testbed *testbed = scenario_up(state, "tree:2,2,2", NULL);
 
@@ -171,7 +171,7 @@ static void index_0_follows_the_tenant_on_a_running_port(void **state)
 	scenario_converge(testbed);
 }
 
-static void a_join_just_after_its_key_was_written_is_not_refused(void **state)
+static void a_join_just_after_its_pkey_was_written_is_not_refused(void **state)
 {
 	struct testbed *testbed = scenario_up(state, "tree:2,2,2", NULL);
 	struct sim_host_stats before = sim_hosts_stats(testbed->hosts);
@@ -193,7 +193,7 @@ static void a_join_just_after_its_key_was_written_is_not_refused(void **state)
 	scenario_converge(testbed);
 }
 
-static void a_key_that_is_given_back_at_once_has_its_groups_again(void **state)
+static void a_pkey_removed_and_restored_at_once_keeps_its_groups(void **state)
 {
 	struct testbed *testbed = scenario_up(state, "tree:2,2,2", NULL);
 	const char *const both[] = { "h00001", "h00003", NULL };
@@ -204,10 +204,10 @@ static void a_key_that_is_given_back_at_once_has_its_groups_again(void **state)
 	scenario_converge(testbed);
 }
 
-static void a_duplicate_does_not_inherit_partitions(void **state)
+static void a_duplicate_guid_does_not_inherit_partitions(void **state)
 {
 	struct testbed *testbed = scenario_up(state, "tree:2,2,2", NULL);
-	uint32_t twin = scenario_port(testbed, "h00003"),
+	uint32_t duplicate = scenario_port(testbed, "h00003"),
 		 original = scenario_port(testbed, "h00001");
 
 	set_tenant(testbed, (const char *[]){ "h00001", "h00002", NULL });
@@ -218,7 +218,7 @@ static void a_duplicate_does_not_inherit_partitions(void **state)
 	testbed_run(testbed, SIM_S(100));
 	sim_reboot(testbed->sim, scenario_node(testbed, "h00003"), SIM_S(1));
 	testbed_run(testbed, SIM_S(100));
-	assert_int_equal(testbed_truth(testbed)->ports[twin].state, PORT_INIT);
+	assert_int_equal(testbed_truth(testbed)->ports[duplicate].state, PORT_INIT);
 	assert_contains(scenario_problem(testbed->harness, "duplicate-guid"), "port enable");
 
 	sim_relink(testbed->sim, original);
@@ -226,7 +226,7 @@ static void a_duplicate_does_not_inherit_partitions(void **state)
 	assert_true(tenant_reaches(testbed, "h00001", "h00002"));
 	sim_unlink(testbed->sim, original);
 	testbed_run(testbed, SIM_S(100));
-	assert_int_equal(testbed_truth(testbed)->ports[twin].state, PORT_INIT);
+	assert_int_equal(testbed_truth(testbed)->ports[duplicate].state, PORT_INIT);
 
 	tenants_admit_duplicate(testbed);
 	testbed_run(testbed, SIM_S(1));
@@ -238,7 +238,7 @@ enum { UNANSWERED = -1, SM_KEY = 0x51 };
 
 static int64_t told_sm_key;
 
-static void overhear_sm_info(struct sm_harness_tap *tap, const uint8_t *mad)
+static void note_sm_key(struct sm_harness_tap *tap, const uint8_t *mad)
 {
 	if (get16(mad + MAD_ATTRIBUTE) == UMAD_SM_ATTR_SM_INFO)
 		told_sm_key = field_get64(mad + SMP_DATA, IB_SMINFO_KEY_F);
@@ -251,7 +251,7 @@ static void pass(struct sm_harness_tap *tap, uint8_t *mad, size_t length)
 /* Returns the SM_Key in the manager's answer to a host, or UNANSWERED. */
 static int64_t ask_sm_info(struct testbed *testbed, uint8_t method, uint64_t m_key)
 {
-	static struct sm_harness_tap tap = { pass, .send = overhear_sm_info };
+	static struct sm_harness_tap tap = { pass, .send = note_sm_key };
 	struct sim_packet packet = { .dlid = fabric_lid_of(testbed_truth(testbed),
 							   testbed->harness->port),
 				     .pkey = 0xffff,
@@ -268,10 +268,10 @@ static int64_t ask_sm_info(struct testbed *testbed, uint8_t method, uint64_t m_k
 
 static void sm_info_is_guarded_by_the_m_key(void **state)
 {
-	static const int64_t told_a_stranger[] = { SM_KEY, 0, UNANSWERED, UNANSWERED };
+	static const int64_t told_without_key[] = { SM_KEY, 0, UNANSWERED, UNANSWERED };
 	struct testbed *testbed = scenario_up(state, "tree:2,2,2", NULL);
 
-	for (unsigned level = 0; level < ARRAY_SIZE(told_a_stranger); level++) {
+	for (unsigned level = 0; level < ARRAY_SIZE(told_without_key); level++) {
 		struct config *config = testbed_config(
 			(const char *[]){ "m_key", "0x1111", "sm_key", "0x51", NULL });
 
@@ -279,7 +279,7 @@ static void sm_info_is_guarded_by_the_m_key(void **state)
 		sm_harness_configure(testbed->harness, config);
 		testbed_run(testbed, SIM_S(2));
 		scenario_clear_stats(testbed);
-		assert_int_equal(ask_sm_info(testbed, UMAD_METHOD_GET, 7), told_a_stranger[level]);
+		assert_int_equal(ask_sm_info(testbed, UMAD_METHOD_GET, 7), told_without_key[level]);
 		assert_int_equal(ask_sm_info(testbed, UMAD_METHOD_SET, 7), UNANSWERED);
 		assert_int_equal(sim_stats(testbed->sim)->drops[SIM_DROP_M_KEY], 0);
 		assert_int_equal(ask_sm_info(testbed, UMAD_METHOD_GET, 0x1111), SM_KEY);
@@ -292,7 +292,7 @@ static void sm_info_is_guarded_by_the_m_key(void **state)
 }
 
 /* OpenSM can leave a protection level with an M_Key of 0, which looks like a hidden key. */
-static void protection_without_a_key_locks_nobody_out(void **state)
+static void a_protection_level_without_an_m_key_locks_nobody_out(void **state)
 {
 	struct testbed *testbed = scenario_up(state, "tree:2,2,2", NULL);
 
@@ -302,7 +302,7 @@ static void protection_without_a_key_locks_nobody_out(void **state)
 	scenario_converge(testbed);
 }
 
-static void classes_and_lanes_get_vls_of_their_own(void **state)
+static void qos_classes_and_lanes_get_separate_vls(void **state)
 {
 	struct testbed *testbed =
 		scenario_up(state, "torus:1,6,6", (const char *[]){ "routing", "general", NULL });
@@ -345,19 +345,19 @@ static void classes_and_lanes_get_vls_of_their_own(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		SCENARIO(without_partitions_no_key_is_written),
-		SCENARIO(a_port_whose_keys_cannot_be_written_stays_out_of_service),
-		SCENARIO(the_switch_stops_a_host_that_clings_to_its_key),
-		SCENARIO(if_the_switch_cannot_the_link_goes_down),
-		SCENARIO(keys_that_another_manager_left_stay),
+		SCENARIO(without_partitions_no_pkey_table_is_written),
+		SCENARIO(a_port_whose_pkeys_cannot_be_written_stays_in_init),
+		SCENARIO(the_switch_enforces_a_removal_that_the_host_does_not_take),
+		SCENARIO(the_link_goes_down_if_neither_end_takes_a_removal),
+		SCENARIO(pkeys_that_another_sm_left_are_kept),
 		SCENARIO(the_m_key_can_be_set_changed_and_removed_at_every_level),
 		SCENARIO(index_0_follows_the_tenant_on_a_running_port),
-		SCENARIO(a_join_just_after_its_key_was_written_is_not_refused),
-		SCENARIO(a_key_that_is_given_back_at_once_has_its_groups_again),
-		SCENARIO(a_duplicate_does_not_inherit_partitions),
+		SCENARIO(a_join_just_after_its_pkey_was_written_is_not_refused),
+		SCENARIO(a_pkey_removed_and_restored_at_once_keeps_its_groups),
+		SCENARIO(a_duplicate_guid_does_not_inherit_partitions),
 		SCENARIO(sm_info_is_guarded_by_the_m_key),
-		SCENARIO(protection_without_a_key_locks_nobody_out),
-		SCENARIO(classes_and_lanes_get_vls_of_their_own),
+		SCENARIO(a_protection_level_without_an_m_key_locks_nobody_out),
+		SCENARIO(qos_classes_and_lanes_get_separate_vls),
 	};
 
 	log_set_level(LEVEL_ERROR);

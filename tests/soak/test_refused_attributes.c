@@ -43,7 +43,7 @@ static void assert_serves_all(struct testbed *testbed)
 	assert_string_equal(scenario_problem(testbed->harness, "table-not-written"), "");
 }
 
-static void assert_goes_on(struct testbed *testbed, const char *cable, const char *host)
+static void assert_still_repairs(struct testbed *testbed, const char *cable, const char *host)
 {
 	assert_serves_all(testbed);
 	assert_int_equal(sim_unlink(testbed->sim, scenario_port(testbed, cable)), 0);
@@ -60,7 +60,7 @@ static void assert_recovers(struct testbed *testbed, const char *name)
 	scenario_converge(testbed);
 }
 
-static void one_refused_sl2vl_entry_is_named_and_stops_nothing(void **state)
+static void one_refused_sl2vl_entry_is_reported_and_stops_nothing(void **state)
 {
 	struct testbed *testbed = scenario_up_slow(state, TREE, NULL);
 
@@ -73,11 +73,11 @@ static void one_refused_sl2vl_entry_is_named_and_stops_nothing(void **state)
 	assert_contains(scenario_problem(testbed->harness, "sl2vl-refused"), "leaf1");
 	assert_contains(scenario_problem(testbed->harness, "sl2vl-refused"),
 			"from port 2 to port 1");
-	assert_goes_on(testbed, "leaf3:5", "h00009");
+	assert_still_repairs(testbed, "leaf3:5", "h00009");
 	assert_recovers(testbed, "leaf1");
 }
 
-static void refused_lanes_make_no_credit_loop(void **state)
+static void sl2vl_refused_at_bring_up_makes_no_credit_loop(void **state)
 {
 	struct testbed *testbed = scenario_start_slow(state, TORUS, testbed_config(with_lanes));
 
@@ -87,11 +87,11 @@ static void refused_lanes_make_no_credit_loop(void **state)
 	testbed_run(testbed, SIM_S(10));
 	assert_true(manager_view(testbed->harness->manager)->plan->lane_count > 1);
 	assert_contains(scenario_problem(testbed->harness, "sl2vl-refused"), "sw2-2");
-	assert_goes_on(testbed, "sw2-1:2", "h00009");
+	assert_still_repairs(testbed, "sw2-1:2", "h00009");
 	assert_recovers(testbed, "sw2-2");
 }
 
-static void lanes_that_are_refused_in_service_make_none_either(void **state)
+static void sl2vl_refused_after_a_reboot_makes_no_credit_loop(void **state)
 {
 	struct testbed *testbed = scenario_up_slow(state, TORUS, with_lanes);
 
@@ -102,11 +102,11 @@ static void lanes_that_are_refused_in_service_make_none_either(void **state)
 	sim_reboot(testbed->sim, scenario_node(testbed, "sw2-2"), SIM_S(1));
 	testbed_run(testbed, SIM_S(10));
 	assert_contains(scenario_problem(testbed->harness, "sl2vl-refused"), "sw2-2");
-	assert_goes_on(testbed, "sw2-2:2", "h00009");
+	assert_still_repairs(testbed, "sw2-2:2", "h00009");
 	assert_recovers(testbed, "sw2-2");
 }
 
-static void refused_arbitration_is_named_and_stops_nothing(void **state)
+static void refused_vlarb_is_reported_and_stops_nothing(void **state)
 {
 	struct testbed *testbed = scenario_start_slow(state, TREE, config_with_qos());
 
@@ -114,7 +114,7 @@ static void refused_arbitration_is_named_and_stops_nothing(void **state)
 	testbed_run(testbed, SIM_S(5));
 	assert_contains(scenario_problem(testbed->harness, "qos-refused"), "leaf1");
 	assert_contains(scenario_problem(testbed->harness, "qos-refused"), "VL arbitration");
-	assert_goes_on(testbed, "leaf1:5", "h00005");
+	assert_still_repairs(testbed, "leaf1:5", "h00005");
 	assert_recovers(testbed, "leaf1");
 }
 
@@ -149,17 +149,17 @@ static void a_port_in_service_that_refuses_port_info_keeps_its_routes(void **sta
 				(struct sim_refusal){ .one_modifier = true, .modifier = number });
 }
 
-static void a_cable_that_goes_from_a_refusing_port_is_routed_around(void **state)
+static void a_cable_pulled_from_a_switch_that_refuses_port_info_is_routed_around(void **state)
 {
 	struct testbed *testbed = scenario_up_slow(state, TREE, NULL);
 
 	refuse(testbed, "leaf2", (struct sim_refusal){ .attribute = UMAD_SM_ATTR_PORT_INFO });
 	json_decref(client_ask(testbed, "sweep"));
-	assert_goes_on(testbed, "leaf2:6", "h00005");
+	assert_still_repairs(testbed, "leaf2:6", "h00005");
 	assert_recovers(testbed, "leaf2");
 }
 
-static void a_newcomer_that_refuses_port_info_is_not_called_silent(void **state)
+static void a_new_host_that_refuses_port_info_is_not_reported_as_mute(void **state)
 {
 	struct testbed *testbed = scenario_start_slow(state, TREE, testbed_config(NULL));
 
@@ -178,10 +178,10 @@ static void check_without_mapping(struct testbed *testbed, const char *name, con
 	scenario_converge(testbed);
 	assert_int_equal(sim_stats(testbed->sim)->rejected_sets[SIM_REJECTED_VALUE], 0);
 	assert_int_not_equal(sim_stats(testbed->sim)->sets[UMAD_SM_ATTR_SLVL_TABLE], 0);
-	assert_goes_on(testbed, cable, "h00005");
+	assert_still_repairs(testbed, cable, "h00005");
 }
 
-static void a_switch_without_sl_mapping_is_sent_none(void **state)
+static void a_switch_without_sl_mapping_gets_no_sl2vl_set(void **state)
 {
 	check_without_mapping(scenario_start_slow(state, TREE, config_with_qos()), "leaf1",
 			      "leaf1:5");
@@ -203,7 +203,7 @@ static void switches_whose_port_0_takes_900_ms_come_up(void **state)
 			testbed_run(testbed, SIM_MS(100));
 			assert_string_equal(scenario_problem(testbed->harness, "mute-node"), "");
 		}
-		assert_goes_on(testbed, "leaf3:5", "h00009");
+		assert_still_repairs(testbed, "leaf3:5", "h00009");
 		scenario_converge(testbed);
 		scenario_end(state);
 	}
@@ -221,7 +221,7 @@ static void a_port_0_that_shows_down_gets_its_lid(void **state)
 			     0);
 	assert_int_equal(sim_stats(testbed->sim)->rejected_sets[SIM_REJECTED_STATE], 0);
 	/* Only leaf1 can report its host's reboot, and its trap needs a MasterSMLID. */
-	assert_goes_on(testbed, "leaf1:5", "h00005");
+	assert_still_repairs(testbed, "leaf1:5", "h00005");
 	sim_port0_down(testbed->sim, port0->node, false);
 	scenario_converge(testbed);
 	assert_int_equal(port0->state, PORT_ACTIVE);
@@ -230,14 +230,14 @@ static void a_port_0_that_shows_down_gets_its_lid(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		SCENARIO(one_refused_sl2vl_entry_is_named_and_stops_nothing),
-		SCENARIO(refused_lanes_make_no_credit_loop),
-		SCENARIO(lanes_that_are_refused_in_service_make_none_either),
-		SCENARIO(refused_arbitration_is_named_and_stops_nothing),
+		SCENARIO(one_refused_sl2vl_entry_is_reported_and_stops_nothing),
+		SCENARIO(sl2vl_refused_at_bring_up_makes_no_credit_loop),
+		SCENARIO(sl2vl_refused_after_a_reboot_makes_no_credit_loop),
+		SCENARIO(refused_vlarb_is_reported_and_stops_nothing),
 		SCENARIO(a_port_in_service_that_refuses_port_info_keeps_its_routes),
-		SCENARIO(a_cable_that_goes_from_a_refusing_port_is_routed_around),
-		SCENARIO(a_newcomer_that_refuses_port_info_is_not_called_silent),
-		SCENARIO(a_switch_without_sl_mapping_is_sent_none),
+		SCENARIO(a_cable_pulled_from_a_switch_that_refuses_port_info_is_routed_around),
+		SCENARIO(a_new_host_that_refuses_port_info_is_not_reported_as_mute),
+		SCENARIO(a_switch_without_sl_mapping_gets_no_sl2vl_set),
 		SCENARIO(switches_whose_port_0_takes_900_ms_come_up),
 		SCENARIO(a_port_0_that_shows_down_gets_its_lid),
 	};

@@ -90,17 +90,17 @@ static void check_restart(void **state, const char *next_name, bool has_read)
 	assert_int_equal(sim_stats(testbed->sim)->sets[UMAD_SM_ATTR_LINEAR_FT], 0);
 }
 
-static void a_job_does_not_ask_for_a_file_that_has_been_replaced(void **state)
+static void a_rebalance_does_not_use_a_routing_file_that_was_replaced(void **state)
 {
 	check_restart(state, "other-tables", false);
 }
 
-static void a_job_starts_again_when_its_file_is_read_again(void **state)
+static void a_rebalance_restarts_when_its_routing_file_is_reloaded(void **state)
 {
 	check_restart(state, "tables", true);
 }
 
-static void a_drain_is_worked_out_again_by_a_new_engine(void **state)
+static void a_drain_is_planned_again_after_a_change_of_engine(void **state)
 {
 	struct testbed *testbed = scenario_up_slow(state, "tree:4,4,3",
 						   (const char *[]){ "routing", "fattree", NULL });
@@ -168,7 +168,7 @@ static void check_answer(struct sm_harness_tap *tap, const uint8_t *mad)
 				(reached != to && reached != NO_INDEX);
 }
 
-static void no_path_leads_to_a_wrong_port_while_lmc_changes(void **state)
+static void no_path_record_leads_to_a_wrong_port_while_lmc_changes(void **state)
 {
 	static const char *const lmcs[] = { "2", "1", "3", "0" };
 	static struct path_watch watch = { .tap = { ignore, .send = check_answer } };
@@ -199,10 +199,10 @@ static void no_path_leads_to_a_wrong_port_while_lmc_changes(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		SCENARIO(a_job_does_not_ask_for_a_file_that_has_been_replaced),
-		SCENARIO(a_job_starts_again_when_its_file_is_read_again),
-		SCENARIO(a_drain_is_worked_out_again_by_a_new_engine),
-		SCENARIO(no_path_leads_to_a_wrong_port_while_lmc_changes),
+		SCENARIO(a_rebalance_does_not_use_a_routing_file_that_was_replaced),
+		SCENARIO(a_rebalance_restarts_when_its_routing_file_is_reloaded),
+		SCENARIO(a_drain_is_planned_again_after_a_change_of_engine),
+		SCENARIO(no_path_record_leads_to_a_wrong_port_while_lmc_changes),
 	};
 	void *scratch;
 

@@ -32,11 +32,11 @@ static uint64_t pull(struct testbed *testbed, const char *cable)
 /* The time allowed: three times a repair in a quiet fabric, plus 250 ms. */
 static uint64_t bound_ns(void **state)
 {
-	uint64_t calm_ns = pull(scenario_up_slow(state, SHAPE, NULL), CABLE);
+	uint64_t quiet_ns = pull(scenario_up_slow(state, SHAPE, NULL), CABLE);
 
 	scenario_end(state);
-	assert_in_range(calm_ns, 1, SIM_MS(100));
-	return 3 * calm_ns + SIM_MS(250);
+	assert_in_range(quiet_ns, 1, SIM_MS(100));
+	return 3 * quiet_ns + SIM_MS(250);
 }
 
 /* Pulls several cables in turn, so that each meets the flapping hosts at another moment. */
@@ -78,15 +78,16 @@ static void a_host_that_hangs_holds_up_only_itself(void **state)
 {
 	uint64_t within_ns = bound_ns(state);
 	struct testbed *testbed = scenario_up_slow(state, SHAPE, NULL);
-	uint32_t hung = scenario_node(testbed, "h00017"), sound = scenario_node(testbed, "h00018");
+	uint32_t hung = scenario_node(testbed, "h00017"),
+		 healthy = scenario_node(testbed, "h00018");
 
 	sim_reboot(testbed->sim, hung, SIM_S(1));
 	sim_mute(testbed->sim, hung, true);
-	sim_reboot(testbed->sim, sound, SIM_S(1));
+	sim_reboot(testbed->sim, healthy, SIM_S(1));
 	testbed_run(testbed, SIM_MS(1100));
 	assert_in_range(pull(testbed, CABLE), 1, within_ns);
 	testbed_run(testbed, SIM_S(1));
-	assert_true(is_active(testbed, sound));
+	assert_true(is_active(testbed, healthy));
 	assert_false(is_active(testbed, hung));
 	sim_mute(testbed->sim, hung, false);
 	scenario_converge(testbed);
@@ -186,7 +187,7 @@ static void hosts_turn_active_while_others_still_power_on(void **state)
 }
 
 /* A plan for only part of the fabric would have to be overwritten. */
-static void a_fabric_that_takes_seconds_to_read_is_planned_whole(void **state)
+static void a_slow_discovery_finishes_before_the_first_plan(void **state)
 {
 	struct testbed *testbed =
 		scenario_start_slow(state, "tree3:8,8,8,16,8",
@@ -211,7 +212,7 @@ int main(void)
 		SCENARIO(a_cable_is_repaired_during_a_verify),
 		SCENARIO(the_death_of_each_spine_is_repaired_within_a_second),
 		SCENARIO(hosts_turn_active_while_others_still_power_on),
-		SCENARIO(a_fabric_that_takes_seconds_to_read_is_planned_whole),
+		SCENARIO(a_slow_discovery_finishes_before_the_first_plan),
 	};
 
 	log_set_level(LEVEL_ERROR);

@@ -90,7 +90,7 @@ static bool start_costs_joins(struct testbed *testbed)
 	return joins(testbed) > before;
 }
 
-static void test_a_clean_restart_writes_nothing(void **state)
+static void a_clean_restart_writes_no_table_and_causes_no_rejoin(void **state)
 {
 	struct testbed *testbed = *state;
 
@@ -104,7 +104,7 @@ static void test_a_clean_restart_writes_nothing(void **state)
 	assert_int_equal(sim_stats(testbed->sim)->sets[MULTICAST_TABLE], 0);
 }
 
-static void test_naming_an_engine_keeps_tables_that_it_would_not_better(void **state)
+static void naming_an_engine_keeps_lfts_that_it_would_not_improve(void **state)
 {
 	static const char *const engines[] = { "general", "fattree" };
 	struct testbed *testbed = *state;
@@ -129,7 +129,7 @@ static void on_alias(struct host_query *query, const uint8_t *reply)
 	assert_int_equal(get16(reply + MAD_STATUS), 0);
 }
 
-static void test_aliases_are_written_only_if_they_are_missing(void **state)
+static void alias_guids_are_written_only_if_they_are_missing(void **state)
 {
 	struct testbed *testbed = *state;
 	uint32_t port = scenario_port(testbed, "h00009");
@@ -153,7 +153,7 @@ static void test_aliases_are_written_only_if_they_are_missing(void **state)
 	assert_int_equal(*sets, 1);
 }
 
-static void test_without_the_mark_hosts_reregister(void **state)
+static void without_the_clean_stop_file_hosts_reregister(void **state)
 {
 	struct testbed *testbed = *state;
 
@@ -164,7 +164,7 @@ static void test_without_the_mark_hosts_reregister(void **state)
 	assert_int_equal(sim_stats(testbed->sim)->sets[LINEAR_TABLE], 0);
 }
 
-static void test_the_mark_does_not_speak_for_a_new_database(void **state)
+static void after_a_corrupt_database_hosts_reregister(void **state)
 {
 	struct testbed *testbed = *state;
 
@@ -175,7 +175,7 @@ static void test_the_mark_does_not_speak_for_a_new_database(void **state)
 	assert_int_equal(sim_stats(testbed->sim)->sets[LINEAR_TABLE], 0);
 }
 
-static void test_another_master_makes_the_rows_stale(void **state)
+static void after_another_master_hosts_reregister(void **state)
 {
 	struct testbed *testbed = *state;
 	struct sm_harness *other =
@@ -192,7 +192,7 @@ static void test_another_master_makes_the_rows_stale(void **state)
 	assert_int_equal(sim_stats(testbed->sim)->sets[LINEAR_TABLE], 0);
 }
 
-static void test_so_does_one_on_our_own_port(void **state)
+static void after_another_master_on_our_own_port_hosts_reregister(void **state)
 {
 	struct testbed *testbed = *state;
 	uint32_t port = scenario_port(testbed, "h00009");
@@ -208,7 +208,7 @@ static void test_so_does_one_on_our_own_port(void **state)
 	assert_true(start_costs_joins(testbed));
 }
 
-static void test_a_stop_beside_a_standby_leaves_no_mark(void **state)
+static void a_stop_beside_a_standby_leaves_no_clean_stop_file(void **state)
 {
 	struct testbed *testbed = *state;
 	struct sm_harness *other = sm_harness_create(
@@ -222,7 +222,7 @@ static void test_a_stop_beside_a_standby_leaves_no_mark(void **state)
 	assert_int_equal(access("state/clean-stop", F_OK), -1);
 }
 
-static void test_a_full_disk_is_only_a_problem(void **state)
+static void a_full_disk_is_reported_and_joins_still_work(void **state)
 {
 	struct testbed *testbed = *state;
 	uint64_t before = joins(testbed);
@@ -277,7 +277,7 @@ static struct config *config_in(const char *directory, const char *const *settin
 	return config;
 }
 
-static void test_only_the_disks_worker_waits_for_it(void **state)
+static void only_the_disk_worker_calls_fsync(void **state)
 {
 	struct testbed *testbed = *state;
 	struct sm_harness *first = testbed->harness;
@@ -322,16 +322,16 @@ static void test_only_the_disks_worker_waits_for_it(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		TEST(test_a_clean_restart_writes_nothing),
-		TEST(test_naming_an_engine_keeps_tables_that_it_would_not_better),
-		TEST(test_aliases_are_written_only_if_they_are_missing),
-		TEST(test_without_the_mark_hosts_reregister),
-		TEST(test_the_mark_does_not_speak_for_a_new_database),
-		TEST(test_another_master_makes_the_rows_stale),
-		TEST(test_so_does_one_on_our_own_port),
-		TEST(test_a_stop_beside_a_standby_leaves_no_mark),
-		TEST(test_a_full_disk_is_only_a_problem),
-		TEST(test_only_the_disks_worker_waits_for_it),
+		TEST(a_clean_restart_writes_no_table_and_causes_no_rejoin),
+		TEST(naming_an_engine_keeps_lfts_that_it_would_not_improve),
+		TEST(alias_guids_are_written_only_if_they_are_missing),
+		TEST(without_the_clean_stop_file_hosts_reregister),
+		TEST(after_a_corrupt_database_hosts_reregister),
+		TEST(after_another_master_hosts_reregister),
+		TEST(after_another_master_on_our_own_port_hosts_reregister),
+		TEST(a_stop_beside_a_standby_leaves_no_clean_stop_file),
+		TEST(a_full_disk_is_reported_and_joins_still_work),
+		TEST(only_the_disk_worker_calls_fsync),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -49,7 +49,7 @@ static void check_overdue(struct testbed *testbed, const char *cause)
 	assert_contains(scenario_problem(testbed->harness, OVERDUE), cause);
 }
 
-static void assert_mended(struct testbed *testbed)
+static void assert_repaired(struct testbed *testbed)
 {
 	scenario_converge(testbed);
 	assert_string_equal(scenario_problem(testbed->harness, OVERDUE), "");
@@ -68,7 +68,7 @@ static void an_overdue_repair_names_the_switch_that_refuses(void **state)
 	check_overdue(testbed, "has not taken its table");
 	client_assert_refusal(client_ask(testbed, "verify"), "does not take what is written");
 	sim_refuse_attribute(testbed->sim, leaf, &(struct sim_refusal){ 0 });
-	assert_mended(testbed);
+	assert_repaired(testbed);
 }
 
 static void an_overdue_repair_names_the_switch_that_is_silent(void **state)
@@ -78,10 +78,10 @@ static void an_overdue_repair_names_the_switch_that_is_silent(void **state)
 	sim_mute(testbed->sim, scenario_node(testbed, "leaf2"), true);
 	check_overdue(testbed, "does not answer");
 	sim_mute(testbed->sim, scenario_node(testbed, "leaf2"), false);
-	assert_mended(testbed);
+	assert_repaired(testbed);
 }
 
-static void a_prompt_repair_shows_only_while_it_lasts(void **state)
+static void status_shows_broken_routes_only_until_they_are_repaired(void **state)
 {
 	struct testbed *testbed = scenario_up_slow(state, SHAPE, NULL);
 
@@ -115,7 +115,7 @@ static void set_route(struct testbed *testbed, uint32_t sw, unsigned lid, uint8_
 	sim_lft_write(testbed->sim, sw, block, ports);
 }
 
-static void verify_finds_a_table_that_has_changed_since_the_last(void **state)
+static void verify_finds_an_lft_that_changed_since_the_last_verify(void **state)
 {
 	struct testbed *testbed = scenario_up_slow(state, SHAPE, NULL);
 	unsigned lid = fabric_lid_of(testbed_truth(testbed), scenario_port(testbed, "h00013"));
@@ -135,7 +135,7 @@ static void verify_finds_a_table_that_has_changed_since_the_last(void **state)
 	client_assert_true(client_ask(testbed, "verify"), "verified");
 }
 
-static void verify_does_not_join_a_reading_that_is_under_way(void **state)
+static void verify_does_not_reuse_a_read_back_that_is_under_way(void **state)
 {
 	struct testbed *testbed = scenario_up_slow(state, SHAPE, NULL);
 	unsigned lid = fabric_lid_of(testbed_truth(testbed), scenario_port(testbed, "h00013"));
@@ -155,7 +155,7 @@ static void verify_does_not_join_a_reading_that_is_under_way(void **state)
 	client_assert_true(client_receive(first), "verified");
 }
 
-static void verify_without_a_link_uses_no_earlier_reading(void **state)
+static void verify_without_a_link_uses_no_earlier_read_back(void **state)
 {
 	struct testbed *testbed = scenario_up_slow(state, SHAPE, NULL);
 
@@ -263,7 +263,7 @@ static void restart(struct testbed *testbed, void (*meanwhile)(struct testbed *t
 	assert_int_equal(sim_stats(testbed->sim)->sets[UMAD_SM_ATTR_LINEAR_FT], 0);
 }
 
-static void badly_balanced_tables_are_named_until_a_rebalance(void **state)
+static void badly_balanced_tables_are_reported_until_a_rebalance(void **state)
 {
 	struct testbed *testbed = scenario_up_slow(state, SHAPE, NULL);
 	double adopted, fresh;
@@ -327,14 +327,14 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		SCENARIO(an_overdue_repair_names_the_switch_that_refuses),
 		SCENARIO(an_overdue_repair_names_the_switch_that_is_silent),
-		SCENARIO(a_prompt_repair_shows_only_while_it_lasts),
-		SCENARIO(verify_finds_a_table_that_has_changed_since_the_last),
-		SCENARIO(verify_does_not_join_a_reading_that_is_under_way),
-		SCENARIO(verify_without_a_link_uses_no_earlier_reading),
+		SCENARIO(status_shows_broken_routes_only_until_they_are_repaired),
+		SCENARIO(verify_finds_an_lft_that_changed_since_the_last_verify),
+		SCENARIO(verify_does_not_reuse_a_read_back_that_is_under_way),
+		SCENARIO(verify_without_a_link_uses_no_earlier_read_back),
 		SCENARIO(verify_names_a_switch_that_it_could_not_read),
 		SCENARIO(a_mute_switch_is_one_problem_however_many_links_it_has),
 		SCENARIO(a_drain_names_the_mute_switch_that_holds_it_up),
-		SCENARIO(badly_balanced_tables_are_named_until_a_rebalance),
+		SCENARIO(badly_balanced_tables_are_reported_until_a_rebalance),
 		SCENARIO(only_a_rebalance_may_lose_packets_and_it_says_so),
 	};
 

@@ -34,7 +34,7 @@ static void cable(struct fabric *fabric, uint32_t a, uint32_t b, unsigned width,
 	}
 }
 
-static void every_width_and_speed_is_read_rightly(void **state)
+static void every_width_and_speed_is_decoded(void **state)
 {
 	static const unsigned widths[] = { 4, 1, 2, 8, 12 };
 	struct fabric *fabric = fabric_create();
@@ -75,7 +75,7 @@ static void routers_second_ports_and_loopback_cables_come_up(void **state)
 	assert_int_equal(census.links, 4);
 }
 
-static void routes_go_63_hops_and_no_further(void **state)
+static void directed_routes_go_63_hops_and_no_further(void **state)
 {
 	struct fabric *fabric = fabric_create();
 	uint32_t last = fabric->own_port = add_node(fabric, NODE_ADAPTER, 1, "manager") + 1;
@@ -113,7 +113,7 @@ static void count_late_blocks(struct sim_observer *observer, uint32_t port, uint
 		watch->late_blocks += truth->ports[i].number && truth->ports[i].state > PORT_INIT;
 }
 
-static void tables_are_written_before_any_link_is_armed(void **state)
+static void lfts_are_written_before_any_link_is_armed(void **state)
 {
 	struct testbed *testbed =
 		scenario_start(state, scenario_shape("tree3:4,3,2,3,2 --scramble"), NULL);
@@ -234,7 +234,7 @@ static void every_trap_is_repressed_and_so_sent_once(void **state)
 	assert_int_equal(testbed_sets(testbed), 0);
 }
 
-static void a_host_that_reboots_gets_its_lid_back_and_costs_no_block(void **state)
+static void a_host_that_reboots_gets_its_lid_back_without_an_lft_write(void **state)
 {
 	struct testbed *testbed = scenario_up(state, "tree:4,4,2", NULL);
 	uint32_t host = scenario_port(testbed, "h00009"),
@@ -247,7 +247,7 @@ static void a_host_that_reboots_gets_its_lid_back_and_costs_no_block(void **stat
 	assert_int_equal(sim_stats(testbed->sim)->sets[UMAD_SM_ATTR_LINEAR_FT], 0);
 }
 
-static void a_join_edits_one_branch(void **state)
+static void a_join_writes_only_the_mfts_of_one_branch(void **state)
 {
 	struct testbed *testbed = scenario_up(state, "tree3:1,4,2,4,2", NULL);
 
@@ -273,7 +273,7 @@ static void send_between_all_hosts(struct sim_observer *observer, uint32_t port,
 	watch->lost += scenario_lost_pairs(watch->testbed);
 }
 
-static void routes_move_back_to_a_mended_cable_without_loss(void **state)
+static void routes_move_back_to_a_restored_cable_without_loss(void **state)
 {
 	struct testbed *testbed = scenario_up(state, "tree3:2,3,2,3,2 --scramble", NULL);
 	struct traffic_watch watch = { { send_between_all_hosts }, testbed, 0 };
@@ -327,7 +327,7 @@ static void a_mute_switch_keeps_its_hosts(void **state)
 	scenario_converge(testbed);
 }
 
-static void a_switch_without_a_linear_table_is_left_out(void **state)
+static void a_switch_without_an_lft_is_left_out(void **state)
 {
 	struct testbed *testbed = scenario_up(state, "tree:2,4,2", NULL);
 
@@ -358,10 +358,10 @@ static void a_second_manager_stands_by_and_writes_nothing(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		SCENARIO(every_width_and_speed_is_read_rightly),
+		SCENARIO(every_width_and_speed_is_decoded),
 		SCENARIO(routers_second_ports_and_loopback_cables_come_up),
-		SCENARIO(routes_go_63_hops_and_no_further),
-		SCENARIO(tables_are_written_before_any_link_is_armed),
+		SCENARIO(directed_routes_go_63_hops_and_no_further),
+		SCENARIO(lfts_are_written_before_any_link_is_armed),
 		SCENARIO(a_cold_start_reads_a_switch_port_once),
 		SCENARIO(links_that_move_during_the_election_are_found),
 		SCENARIO(links_that_go_down_during_the_election_are_found),
@@ -369,12 +369,12 @@ int main(void)
 		SCENARIO(losing_the_cable_under_the_directed_routes_costs_no_timeout),
 		SCENARIO(a_change_without_a_trap_is_found_by_the_light_sweep),
 		SCENARIO(every_trap_is_repressed_and_so_sent_once),
-		SCENARIO(a_host_that_reboots_gets_its_lid_back_and_costs_no_block),
+		SCENARIO(a_host_that_reboots_gets_its_lid_back_without_an_lft_write),
 		SCENARIO(a_restart_keeps_lids_and_has_hosts_join_again_once),
-		SCENARIO(a_join_edits_one_branch),
-		SCENARIO(routes_move_back_to_a_mended_cable_without_loss),
+		SCENARIO(a_join_writes_only_the_mfts_of_one_branch),
+		SCENARIO(routes_move_back_to_a_restored_cable_without_loss),
 		SCENARIO(a_mute_switch_keeps_its_hosts),
-		SCENARIO(a_switch_without_a_linear_table_is_left_out),
+		SCENARIO(a_switch_without_an_lft_is_left_out),
 		SCENARIO(a_second_manager_stands_by_and_writes_nothing),
 	};
 

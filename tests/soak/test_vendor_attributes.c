@@ -51,7 +51,7 @@ static void count_announcements(enum log_level level, const char *line)
 	announcements += strstr(line, "ready to take over") != NULL;
 }
 
-static void a_standby_is_not_ready_until_both_are_off(void **state)
+static void a_standby_is_not_ready_until_adaptive_routing_and_vports_are_off(void **state)
 {
 	struct testbed *testbed = scenario_up(state, SHAPE, NULL);
 
@@ -89,7 +89,7 @@ static void a_standby_is_not_ready_until_both_are_off(void **state)
 }
 
 /* The first Set(LFT) turns adaptive routing off, and leaves garbage in all other blocks. */
-static void a_master_writes_the_whole_table_of_an_adaptive_switch(void **state)
+static void a_master_writes_the_whole_lft_of_an_adaptive_switch(void **state)
 {
 	struct testbed *testbed = scenario_up(state, LARGE_SHAPE, NULL);
 
@@ -103,7 +103,7 @@ static void a_master_writes_the_whole_table_of_an_adaptive_switch(void **state)
 	assert_int_equal(scenario_lost_pairs(testbed), 0);
 }
 
-static void routes_are_not_verified_while_it_stays_on(void **state)
+static void routes_are_not_verified_while_adaptive_routing_stays_on(void **state)
 {
 	struct testbed *testbed = scenario_up(state, SHAPE, NULL);
 
@@ -124,7 +124,7 @@ static void routes_are_not_verified_while_it_stays_on(void **state)
 	assert_string_equal(scenario_problem(testbed->harness, "virtual-ports"), "");
 }
 
-static void a_full_sweep_finds_it_turned_on_behind_our_back(void **state)
+static void a_full_sweep_finds_adaptive_routing_that_was_turned_on(void **state)
 {
 	struct testbed *testbed = scenario_up(state, SHAPE, NULL);
 
@@ -135,7 +135,7 @@ static void a_full_sweep_finds_it_turned_on_behind_our_back(void **state)
 	assert_true(status_of(testbed->harness)->has_adaptive_switch);
 }
 
-static void a_node_that_leaves_takes_its_problem_along(void **state)
+static void a_problem_is_cleared_when_its_node_leaves(void **state)
 {
 	struct testbed *testbed = scenario_up(state, SHAPE, NULL);
 
@@ -150,7 +150,7 @@ static void a_node_that_leaves_takes_its_problem_along(void **state)
 	assert_true(status_of(testbed->harness)->fabric_suits_us);
 }
 
-static void a_silent_or_refused_vendor_get_counts_against_nobody(void **state)
+static void a_lost_or_refused_vendor_get_raises_no_problem(void **state)
 {
 	struct testbed *testbed = scenario_up(state, LARGE_SHAPE, NULL);
 
@@ -200,7 +200,7 @@ static enum link_speed seen_speed(const struct testbed *testbed, const char *nam
 		.speed;
 }
 
-static void fdr10_is_known_and_costs_a_repair_nothing(void **state)
+static void fdr10_is_detected_and_not_read_again_in_a_repair(void **state)
 {
 	struct testbed *testbed = up_at(state, SPEED_FDR10, NULL);
 	const struct fabric *seen = manager_view(testbed->harness->manager)->fabric;
@@ -238,7 +238,7 @@ static const struct port *retrain(struct testbed *testbed, const char *name)
 	return &testbed_truth(testbed)->ports[scenario_port(testbed, name)];
 }
 
-static void a_ceiling_acts_when_a_link_restarts(void **state)
+static void link_speeds_takes_effect_when_a_link_retrains(void **state)
 {
 	static const struct {
 		const char *word;
@@ -272,7 +272,7 @@ static void a_ceiling_acts_when_a_link_restarts(void **state)
 	assert_int_equal(testbed_sets(testbed), 0);
 }
 
-static void a_ceiling_on_widths_holds_from_a_cold_start(void **state)
+static void link_widths_is_written_at_a_cold_start(void **state)
 {
 	struct testbed *testbed =
 		up_at(state, SPEED_HDR, (const char *[]){ "link_widths", "2x", NULL });
@@ -285,15 +285,15 @@ static void a_ceiling_on_widths_holds_from_a_cold_start(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		SCENARIO(a_standby_is_not_ready_until_both_are_off),
-		SCENARIO(a_master_writes_the_whole_table_of_an_adaptive_switch),
-		SCENARIO(routes_are_not_verified_while_it_stays_on),
-		SCENARIO(a_full_sweep_finds_it_turned_on_behind_our_back),
-		SCENARIO(a_node_that_leaves_takes_its_problem_along),
-		SCENARIO(a_silent_or_refused_vendor_get_counts_against_nobody),
-		SCENARIO(fdr10_is_known_and_costs_a_repair_nothing),
-		SCENARIO(a_ceiling_acts_when_a_link_restarts),
-		SCENARIO(a_ceiling_on_widths_holds_from_a_cold_start),
+		SCENARIO(a_standby_is_not_ready_until_adaptive_routing_and_vports_are_off),
+		SCENARIO(a_master_writes_the_whole_lft_of_an_adaptive_switch),
+		SCENARIO(routes_are_not_verified_while_adaptive_routing_stays_on),
+		SCENARIO(a_full_sweep_finds_adaptive_routing_that_was_turned_on),
+		SCENARIO(a_problem_is_cleared_when_its_node_leaves),
+		SCENARIO(a_lost_or_refused_vendor_get_raises_no_problem),
+		SCENARIO(fdr10_is_detected_and_not_read_again_in_a_repair),
+		SCENARIO(link_speeds_takes_effect_when_a_link_retrains),
+		SCENARIO(link_widths_is_written_at_a_cold_start),
 	};
 
 	log_set_sink(count_announcements);

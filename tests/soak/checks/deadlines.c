@@ -35,7 +35,7 @@ struct change {
 
 /* The state of the routes from one switch's hosts to one host, while any of them is broken. */
 struct broken_route {
-	uint64_t look; /* The last sample in which the route was broken. */
+	uint64_t sample; /* The last sample in which the route was broken. */
 	uint64_t since_ns;
 	uint32_t stop; /* The port at which packets are lost. */
 	struct change cause;
@@ -47,12 +47,12 @@ struct deadlines {
 	const struct fabric *truth;
 	struct sm_harness_tap tap;
 	uint64_t agent_ns; /* The time per MAD of a node that has not been slowed. */
-	uint64_t looks, now_ns;
+	uint64_t samples, now_ns;
 
 	uint64_t able_ns; /* Since when the SM has been able to work, with its current LMC. */
-	uint64_t unread_ns; /* The SM's first discovery began no earlier than this. */
+	uint64_t discovery_ns; /* The SM's first discovery began no earlier than this. */
 	/* The number of switch reboots, and when a switch last needed a LID for its port 0. */
-	uint64_t boots, unaddressed_ns;
+	uint64_t boots, port0_unset_ns;
 	unsigned lmc, max_smps;
 	bool was_steered;
 	uint64_t max_smps_until_ns;
@@ -159,7 +159,7 @@ static uint64_t lost_smps_ns(const struct deadlines *deadlines, unsigned window)
 		else
 			trunk_ends += fabric_is_switch_port(truth, truth->ports[port].last_peer);
 	}
-	if (trunk_ends && deadlines->now_ns < deadlines->unaddressed_ns + RECENT_NS)
+	if (trunk_ends && deadlines->now_ns < deadlines->port0_unset_ns + RECENT_NS)
 		port0_ns = PORT0_TIMEOUT_NS;
 	return port0_ns +
 	       SIM_MS(deadlines->harness->config->smp_timeout_ms) *
@@ -223,7 +223,7 @@ static struct change change_at(const struct deadlines *deadlines, uint64_t happe
 {
 	uint64_t interval_ns = SIM_S(deadlines->harness->config->sweep_interval_s);
 
-	return (struct change){ happened_ns, happened_ns <= deadlines->unread_ns
+	return (struct change){ happened_ns, happened_ns <= deadlines->discovery_ns
 						     ? deadlines->able_ns
 						     : happened_ns + interval_ns };
 }
@@ -265,9 +265,9 @@ static void follow_switches(struct deadlines *deadlines)
 
 	for (uint32_t sw = 0; sw < deadlines->truth->switch_count; sw++)
 		boots += deadlines->sim->nodes[deadlines->truth->switches[sw].node].boots;
-	deadlines->unaddressed_ns = boots != deadlines->boots
+	deadlines->port0_unset_ns = boots != deadlines->boots
 					    ? deadlines->now_ns
-					    : MAX(deadlines->unaddressed_ns, deadlines->able_ns);
+					    : MAX(deadlines->port0_unset_ns, deadlines->able_ns);
 	deadlines->boots = boots;
 }
 
@@ -355,7 +355,7 @@ static bool needs_routes(const struct deadlines *deadlines, uint32_t port, struc
 	return is_due_host(deadlines, port, bounds.service_ns) && is_active(deadlines, port);
 }
 
-static void judge_host(struct deadlines *deadlines, uint32_t host, struct bounds bounds)
+static void check_host(struct deadlines *deadlines, uint32_t host, struct bounds bounds)
 {
 	struct error *miss = &deadlines->misses[LATE_HOST];
 
@@ -382,7 +382,7 @@ static uint32_t find_stop(const struct deadlines *deadlines, uint32_t from, uint
 	return NO_INDEX;
 }
 
-static void judge_route(struct deadlines *deadlines, uint32_t from, uint32_t to,
+static void check_route(struct deadlines *deadlines, uint32_t from, uint32_t to,
 			struct bounds bounds)
 {
 	struct error *miss = &deadlines->misses[LATE_ROUTE];
@@ -393,9 +393,9 @@ static void judge_route(struct deadlines *deadlines, uint32_t from, uint32_t to,
 
 	if (stop == NO_INDEX || *miss->text)
 		return;
-	if (route->look != deadlines->looks - 1)
+	if (route->sample != deadlines->samples - 1)
 		*route = (struct broken_route){ .since_ns = deadlines->now_ns, .stop = NO_INDEX };
-	route->look = deadlines->looks;
+	route->sample = deadlines->samples;
 	/* If the route has moved to a link that has since gone down too, its time starts again. */
 	if (route->stop != stop && deadlines->sim->ports[stop].downs &&
 	    deadlines->sim->ports[stop].down_ns > route->cause.happened_ns)
@@ -417,7 +417,7 @@ static void judge_route(struct deadlines *deadlines, uint32_t from, uint32_t to,
 }
 
 /* All hosts on a switch use the same LFT, so one of them stands for all as the sender. */
-static void judge_routes_from(struct deadlines *deadlines, uint32_t port0, struct bounds bounds)
+static void check_routes_from(struct deadlines *deadlines, uint32_t port0, struct bounds bounds)
 {
 	const struct fabric *truth = deadlines->truth;
 	uint32_t from = NO_INDEX;
@@ -427,10 +427,10 @@ static void judge_routes_from(struct deadlines *deadlines, uint32_t port0, struc
 			from = truth->ports[port0 + n].peer;
 	for (uint32_t i = 0; from != NO_INDEX && i < deadlines->due_count; i++)
 		if (needs_routes(deadlines, deadlines->due[i], bounds))
-			judge_route(deadlines, from, deadlines->due[i], bounds);
+			check_route(deadlines, from, deadlines->due[i], bounds);
 }
 
-static void judge_window(struct deadlines *deadlines)
+static void check_max_smps(struct deadlines *deadlines)
 {
 	struct error *miss = &deadlines->misses[TOO_MANY_SMPS];
 	unsigned max_smps = deadlines->harness->config->max_smps;
@@ -452,9 +452,9 @@ static void judge_window(struct deadlines *deadlines)
 
 void deadlines_sample(struct deadlines *deadlines)
 {
-	deadlines->looks++;
+	deadlines->samples++;
 	deadlines->now_ns = deadlines->sim->clock.now_ns;
-	judge_window(deadlines);
+	check_max_smps(deadlines);
 	find_sick(deadlines);
 	follow_manager(deadlines);
 	follow_switches(deadlines);
@@ -465,17 +465,17 @@ void deadlines_sample(struct deadlines *deadlines)
 	find_due(deadlines, bounds.service_ns);
 	for (uint32_t i = 0; i < deadlines->due_count; i++)
 		if (is_due_host(deadlines, deadlines->due[i], bounds.service_ns))
-			judge_host(deadlines, deadlines->due[i], bounds);
+			check_host(deadlines, deadlines->due[i], bounds);
 	for (uint32_t i = 0; i < deadlines->due_count; i++)
 		if (fabric_is_switch_port(deadlines->truth, deadlines->due[i]))
-			judge_routes_from(deadlines, deadlines->due[i], bounds);
+			check_routes_from(deadlines, deadlines->due[i], bounds);
 }
 
 void deadlines_excuse(struct deadlines *deadlines, uint64_t until_ns)
 {
 	deadlines->able_ns = MAX(deadlines->able_ns, until_ns);
-	deadlines->unread_ns =
-		MAX(deadlines->unread_ns, MIN(until_ns, deadlines->sim->clock.now_ns));
+	deadlines->discovery_ns =
+		MAX(deadlines->discovery_ns, MIN(until_ns, deadlines->sim->clock.now_ns));
 }
 
 void deadlines_note_steering(struct deadlines *deadlines)
@@ -504,9 +504,9 @@ struct deadlines *deadlines_create(struct sm_harness *harness)
 		.truth = truth,
 		.tap = { .receive = note_trap },
 		.agent_ns = harness->sim->options.agent_ns,
-		.looks = 1,
+		.samples = 1,
 		.able_ns = harness->sim->clock.now_ns,
-		.unread_ns = harness->sim->clock.now_ns,
+		.discovery_ns = harness->sim->clock.now_ns,
 		.lmc = harness->config->lmc,
 		.sick = xcalloc(truth->node_count, sizeof(bool)),
 		.trap_ns = xcalloc(truth->node_count, sizeof(uint64_t)),

@@ -34,7 +34,7 @@ static struct label label_of(const struct edit_audit *edit_audit, uint32_t port)
 	return port_label(testbed_truth(edit_audit->multi_sm->testbed), port);
 }
 
-static bool holds(const struct edit_audit *edit_audit, uint32_t port, uint16_t key)
+static bool has_pkey(const struct edit_audit *edit_audit, uint32_t port, uint16_t key)
 {
 	const uint16_t *keys;
 
@@ -69,46 +69,49 @@ static bool all_masters_know(const struct edit_audit *edit_audit,
  * removal must infer it from the port's table. That SM is excused if the table no longer shows the
  * removal, because the host has rebooted or the stray SM has rewritten its own port.
  */
-static void watch_host(struct edit_audit *edit_audit, size_t host)
+static void check_pkey_write(struct edit_audit *edit_audit, size_t host)
 {
-	bool is_opened = edit_audit->stray && edit_audit->hosts[host] == edit_audit->stray->port &&
-			 holds(edit_audit, edit_audit->hosts[host], FULL_DEFAULT_PKEY);
+	bool is_rewritten = edit_audit->stray &&
+			    edit_audit->hosts[host] == edit_audit->stray->port &&
+			    has_pkey(edit_audit, edit_audit->hosts[host], FULL_DEFAULT_PKEY);
 
 	for (unsigned tenant = 0; tenant < EDIT_AUDIT_TENANTS; tenant++) {
 		struct edit_audit_entry *entry = &edit_audit->entries[tenant][host];
-		bool is_held = holds(edit_audit, edit_audit->hosts[host], key_of(tenant));
+		bool has_key = has_pkey(edit_audit, edit_audit->hosts[host], key_of(tenant));
 
-		if (is_held != entry->is_held)
+		if (has_key != entry->has_key)
 			log_info("KEY: %s %s 0x%04x",
 				 label_of(edit_audit, edit_audit->hosts[host]).text,
-				 is_held ? "gains" : "loses", key_of(tenant));
-		if (is_held && !entry->is_held && entry->answered_ns && !entry->grants &&
-		    !entry->is_open && (entry->is_lost || all_masters_know(edit_audit, entry)))
+				 has_key ? "gains" : "loses", key_of(tenant));
+		if (has_key && !entry->has_key && entry->answered_ns && !entry->grants &&
+		    !entry->is_ambiguous &&
+		    (entry->has_lost_key || all_masters_know(edit_audit, entry)))
 			edit_audit_fault(edit_audit,
 					 "%s regained P_Key 0x%04x, whose removal was acknowledged",
 					 label_of(edit_audit, edit_audit->hosts[host]).text,
 					 key_of(tenant));
-		entry->is_lost = !is_held && (entry->is_lost || entry->is_held) && !is_opened;
-		entry->is_held = is_held;
+		entry->has_lost_key =
+			!has_key && (entry->has_lost_key || entry->has_key) && !is_rewritten;
+		entry->has_key = has_key;
 	}
 }
 
-static void watch(struct sim_observer *observer, uint32_t port, uint16_t attribute,
-		  uint32_t modifier)
+static void on_set(struct sim_observer *observer, uint32_t port, uint16_t attribute,
+		   uint32_t modifier)
 {
 	struct edit_audit *edit_audit = CONTAINER_OF(observer, struct edit_audit, observer);
 
 	for (size_t host = 0; attribute == UMAD_SM_ATTR_PKEY_TABLE && host < edit_audit->host_count;
 	     host++)
 		if (edit_audit->hosts[host] == port)
-			watch_host(edit_audit, host);
+			check_pkey_write(edit_audit, host);
 }
 
 void edit_audit_init(struct edit_audit *edit_audit, struct multi_sm *multi_sm)
 {
 	const struct fabric *truth = testbed_truth(multi_sm->testbed);
 
-	*edit_audit = (struct edit_audit){ multi_sm, .observer.applied = watch };
+	*edit_audit = (struct edit_audit){ multi_sm, .observer.applied = on_set };
 	for (uint32_t port = 0; port < truth->port_count; port++) {
 		if (!fabric_is_live_end_port(truth, port))
 			continue;
@@ -137,14 +140,14 @@ void edit_audit_ask(struct edit_audit *edit_audit, const struct sm_instance *sm,
 {
 	struct edit_audit_entry *entry = &edit_audit->entries[row][column];
 
-	entry->is_open = false;
+	entry->is_ambiguous = false;
 	for (size_t i = 0; i < MAX_SMS; i++)
-		entry->is_open |= entry->request && entry->request == edit_audit->under_way[i];
+		entry->is_ambiguous |= entry->request && entry->request == edit_audit->under_way[i];
 	entry->request = *under_way_at(edit_audit, sm);
 	entry->grants = grants;
 	entry->asked_of |= instance_bit(sm);
 	entry->answered_ns = entry->stored_by = 0;
-	entry->is_lost = false;
+	entry->has_lost_key = false;
 }
 
 void edit_audit_ask_maybe(struct edit_audit *edit_audit, const struct sm_instance *sm, unsigned row,
@@ -153,7 +156,7 @@ void edit_audit_ask_maybe(struct edit_audit *edit_audit, const struct sm_instanc
 	struct edit_audit_entry *entry = &edit_audit->entries[row][column];
 
 	entry->asked_of |= instance_bit(sm);
-	entry->is_open |= entry->grants != grants;
+	entry->is_ambiguous |= entry->grants != grants;
 }
 
 void edit_audit_end(struct edit_audit *edit_audit, const struct sm_instance *sm, unsigned stored_by)
@@ -180,8 +183,8 @@ void edit_audit_reset(struct edit_audit *edit_audit, uint32_t node)
 		for (unsigned tenant = 0; truth->ports[edit_audit->hosts[host]].node == node &&
 					  tenant < EDIT_AUDIT_TENANTS;
 		     tenant++) {
-			edit_audit->entries[tenant][host].is_held = false;
-			edit_audit->entries[tenant][host].is_lost = false;
+			edit_audit->entries[tenant][host].has_key = false;
+			edit_audit->entries[tenant][host].has_lost_key = false;
 		}
 	}
 }
@@ -200,11 +203,12 @@ static void check_host(struct edit_audit *edit_audit, size_t host, unsigned pres
 
 	for (unsigned tenant = 0; tenant < EDIT_AUDIT_TENANTS; tenant++) {
 		const struct edit_audit_entry *entry = &edit_audit->entries[tenant][host];
-		bool is_held = holds(edit_audit, port, key_of(tenant));
+		bool has_key = has_pkey(edit_audit, port, key_of(tenant));
 
-		if (!(entry->stored_by & present) || entry->is_open || is_held == entry->grants)
+		if (!(entry->stored_by & present) || entry->is_ambiguous ||
+		    has_key == entry->grants)
 			continue;
-		if (is_held)
+		if (has_key)
 			edit_audit_fault(edit_audit,
 					 "%s holds P_Key 0x%04x, whose removal was acknowledged",
 					 label_of(edit_audit, port).text, key_of(tenant));
@@ -228,7 +232,7 @@ static void check_drain(struct edit_audit *edit_audit, const struct sm_instance 
 		is_drained |=
 			drains->list[i].guid ==
 			fabric_node_of(testbed_truth(edit_audit->multi_sm->testbed), port)->guid;
-	if (entry->is_open || is_drained == entry->grants)
+	if (entry->is_ambiguous || is_drained == entry->grants)
 		return;
 	if (!is_drained || (is_whole && !may_have_lost(edit_audit, entry->asked_of)))
 		edit_audit_fault(edit_audit, "%s is %sdrained, against the last answer",
@@ -245,7 +249,7 @@ void edit_audit_check(struct edit_audit *edit_audit, const struct sm_instance *m
 		if (!multi_sm_connects(edit_audit->multi_sm, master->harness->port, port))
 			continue;
 		check_host(edit_audit, host, present, is_whole);
-		if (!is_own && holds(edit_audit, port, FULL_DEFAULT_PKEY))
+		if (!is_own && has_pkey(edit_audit, port, FULL_DEFAULT_PKEY))
 			edit_audit_fault(edit_audit, "%s is a full member of the default partition",
 					 label_of(edit_audit, port).text);
 	}

@@ -22,13 +22,13 @@ enum { EDIT_AUDIT_HOSTS = 12, FIRST_EDIT_AUDIT_PKEY = 0x30 };
 struct edit_audit_entry {
 	uint64_t request; /* The request's serial number; 0 if there has been none. */
 	bool grants; /* The host is to be a member, or the switch is to be drained. */
-	bool is_open; /* Another request was in progress, so either outcome is right. */
+	bool is_ambiguous; /* Another request was in progress, so either outcome is right. */
 	unsigned asked_of; /* A bit for each SM that has had a request about this entry. */
 	uint64_t answered_ns; /* When the request was acknowledged, or 0. */
 	unsigned stored_by; /* A bit for each SM that the answer said has stored the edit. */
 
-	bool is_held; /* The port's P_Key table has the tenant's key now. */
-	bool is_lost; /* The port has lost the key since the request, and has not rebooted. */
+	bool has_key; /* The port's P_Key table has the tenant's key now. */
+	bool has_lost_key; /* The port has lost the key since the request, and has not rebooted. */
 };
 
 struct edit_audit {

@@ -57,13 +57,13 @@ static void check_unicast(struct write_audit *audit)
 }
 
 /* Returns whether that member's packets reach every receiver of the group. Counts duplicates. */
-static bool is_heard(struct write_audit *audit, const struct group *group, uint32_t member)
+static bool reaches_receivers(struct write_audit *audit, const struct group *group, uint32_t member)
 {
 	const struct fabric *truth = testbed_truth(audit->testbed);
 	uint32_t from = fabric_port_by_guid(truth, group->members[member].port_guid);
 	bool is_excused = audit->fork != NO_INDEX &&
 			  audit->fork == fabric_switch_of(truth, truth->ports[from].peer);
-	bool heard = true;
+	bool reached = true;
 
 	memset(audit->copies, 0, truth->port_count * sizeof(*audit->copies));
 	sim_trace_multicast(audit->testbed->sim, from, FIRST_MLID + group->mlid_index, DEFAULT_PKEY,
@@ -72,22 +72,22 @@ static bool is_heard(struct write_audit *audit, const struct group *group, uint3
 		uint32_t to = fabric_port_by_guid(truth, group->members[i].port_guid);
 
 		audit->duplicates += audit->copies[to] > (to != from) && !is_excused;
-		heard &= to == from || audit->copies[to] ||
-			 !(group->members[i].join_state & JOIN_RECEIVES);
+		reached &= to == from || audit->copies[to] ||
+			   !(group->members[i].join_state & JOIN_RECEIVES);
 	}
-	return heard;
+	return reached;
 }
 
 static void check_mlid_index(struct write_audit *audit, const struct groups *groups,
 			     uint32_t mlid_index)
 {
-	bool heard = true;
+	bool reached = true;
 
 	for (const struct group *group = groups->by_mlid[mlid_index]; group;
 	     group = group->next_on_mlid)
 		for (uint32_t i = 0; i < group->member_count; i++)
-			heard &= is_heard(audit, group, i);
-	if (heard) {
+			reached &= reaches_receivers(audit, group, i);
+	if (reached) {
 		bitset_remove(audit->silent, mlid_index);
 	} else if (!bitset_has(audit->silent, mlid_index)) {
 		audit->gaps++;

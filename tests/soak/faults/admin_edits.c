@@ -24,7 +24,7 @@
 enum { PATIENCE_S = 120, QUIET_S = 4, FOREIGN_SA_KEY = 0x5712a4 };
 
 /* One of the SMs, with its configuration and the administrator's request to it. */
-struct seat {
+struct site {
 	struct run *run;
 	struct sm_instance *sm;
 	unsigned priority;
@@ -38,7 +38,7 @@ struct run {
 	struct testbed *testbed;
 	struct multi_sm *multi_sm;
 	struct edit_audit edit_audit;
-	struct seat seats[MAX_SMS];
+	struct site sites[MAX_SMS];
 	char *directory;
 	bool has_files; /* The SMs' files define the default partition and one tenant. */
 	bool is_stray_foreign; /* The stray SM exchanges no record with the others, like OpenSM. */
@@ -75,7 +75,7 @@ static struct partition_member member_of(const struct run *run, size_t host)
 					  MEMBER_GUID, MEMBER_FULL };
 }
 
-static struct policy *file_policy(const struct seat *seat)
+static struct policy *file_policy(const struct site *site)
 {
 	struct partition_member members[EDIT_AUDIT_HOSTS];
 	char name[] = "filed";
@@ -83,9 +83,9 @@ static struct policy *file_policy(const struct seat *seat)
 				    .members = members };
 	struct error err;
 
-	for (size_t host = 0; host < seat->run->edit_audit.host_count; host++)
-		if (seat->file_hosts & 1U << host)
-			members[tenant.member_count++] = member_of(seat->run, host);
+	for (size_t host = 0; host < site->run->edit_audit.host_count; host++)
+		if (site->file_hosts & 1U << host)
+			members[tenant.member_count++] = member_of(site->run, host);
 	return policy_create(&tenant, 1, &err);
 }
 
@@ -98,15 +98,15 @@ static struct config *quick_config(unsigned priority)
 	return config;
 }
 
-static struct config *config_of(const struct seat *seat)
+static struct config *config_of(const struct site *site)
 {
-	struct config *config = quick_config(seat->priority);
+	struct config *config = quick_config(site->priority);
 
 	free(config->state_dir);
-	config->state_dir = xasprintf("%s/%td", seat->run->directory, seat - seat->run->seats);
-	if (seat->run->has_files) {
+	config->state_dir = xasprintf("%s/%td", site->run->directory, site - site->run->sites);
+	if (site->run->has_files) {
 		policy_put(config->policy);
-		config->policy = file_policy(seat);
+		config->policy = file_policy(site);
 	}
 	return config;
 }
@@ -126,24 +126,24 @@ static void start_sm_harness(struct run *run, struct sm_harness *harness)
 	manager_problems(harness->manager)->observer = run;
 }
 
-static void crash(struct seat *seat)
+static void crash(struct site *site)
 {
-	struct sm_harness *harness = seat->sm->harness;
+	struct sm_harness *harness = site->sm->harness;
 
 	if (!harness->manager)
 		return;
-	log_info("FAULT: crash %s", label_of(seat->run, harness->port).text);
+	log_info("FAULT: crash %s", label_of(site->run, harness->port).text);
 	sm_harness_crash(harness);
-	sim_timer_stop(sim_clock(harness->sim), &seat->poll);
-	seat->is_asked = false;
-	edit_audit_end(&seat->run->edit_audit, seat->sm, 0);
+	sim_timer_stop(sim_clock(harness->sim), &site->poll);
+	site->is_asked = false;
+	edit_audit_end(&site->run->edit_audit, site->sm, 0);
 }
 
 /* Answers */
 
-static bool disk_has_record(const struct seat *seat, const struct record *record)
+static bool disk_has_record(const struct site *site, const struct record *record)
 {
-	char *path = xasprintf("%s/" RECORD_FILE, seat->sm->harness->config->state_dir), *text;
+	char *path = xasprintf("%s/" RECORD_FILE, site->sm->harness->config->state_dir), *text;
 	struct record stored = { 0 };
 	struct error err;
 
@@ -159,16 +159,16 @@ static bool disk_has_record(const struct seat *seat, const struct record *record
 }
 
 /* The answer names the standbys that lack the edit. Every other SM must have it on disk. */
-static void acknowledge(struct seat *seat)
+static void acknowledge(struct site *site)
 {
-	struct run *run = seat->run;
-	struct manager *manager = seat->sm->harness->manager;
+	struct run *run = site->run;
+	struct manager *manager = site->sm->harness->manager;
 	char *lacking = manager_standbys_lacking(manager);
 	unsigned stored_by = 0;
 
-	log_info("ANSWER from %s; lacking: %s", label_of(run, seat->sm->harness->port).text,
+	log_info("ANSWER from %s; lacking: %s", label_of(run, site->sm->harness->port).text,
 		 lacking ?: "none");
-	for (const struct seat *other = run->seats; other < run->seats + run->multi_sm->count;
+	for (const struct site *other = run->sites; other < run->sites + run->multi_sm->count;
 	     other++) {
 		struct label label = label_of(run, other->sm->harness->port);
 
@@ -180,54 +180,54 @@ static void acknowledge(struct seat *seat)
 					 "an answer did not say that %s lacks the edit",
 					 label.text);
 	}
-	edit_audit_end(&run->edit_audit, seat->sm, stored_by);
+	edit_audit_end(&run->edit_audit, site->sm, stored_by);
 	free(lacking);
 }
 
 static void poll_answer(struct sim_timer *timer)
 {
-	struct seat *seat = CONTAINER_OF(timer, struct seat, poll);
-	struct sm_harness *harness = seat->sm->harness;
+	struct site *site = CONTAINER_OF(timer, struct site, poll);
+	struct sm_harness *harness = site->sm->harness;
 
-	if (harness->frozen || !seat->outcome.is_done || harness->next_config ||
+	if (harness->frozen || !site->outcome.is_done || harness->next_config ||
 	    manager_standby_lags(harness->manager)) {
 		sim_timer_set(sim_clock(harness->sim), timer,
-			      testbed_now(seat->run->testbed) +
+			      testbed_now(site->run->testbed) +
 				      POLL_NS * (harness->frozen ? 20 : 1));
 		return;
 	}
-	seat->is_asked = false;
-	if (seat->outcome.rc < 0)
-		edit_audit_fault(&seat->run->edit_audit, "an edit was refused: %s",
-				 seat->outcome.failure.text);
+	site->is_asked = false;
+	if (site->outcome.rc < 0)
+		edit_audit_fault(&site->run->edit_audit, "an edit was refused: %s",
+				 site->outcome.failure.text);
 	else
-		acknowledge(seat);
+		acknowledge(site);
 }
 
-static void await_answer(struct seat *seat)
+static void await_answer(struct site *site)
 {
-	seat->is_asked = true;
-	edit_audit_begin(&seat->run->edit_audit, seat->sm);
-	sm_harness_wake(seat->sm->harness);
-	sim_timer_set(sim_clock(seat->run->testbed->sim), &seat->poll,
-		      testbed_now(seat->run->testbed) + POLL_NS);
+	site->is_asked = true;
+	edit_audit_begin(&site->run->edit_audit, site->sm);
+	sm_harness_wake(site->sm->harness);
+	sim_timer_set(sim_clock(site->run->testbed->sim), &site->poll,
+		      testbed_now(site->run->testbed) + POLL_NS);
 }
 
 /* Requests */
 
-static struct policy *policy_of(const struct seat *seat)
+static struct policy *policy_of(const struct site *site)
 {
-	return partition_mgr_policy(manager_partition_mgr(seat->sm->harness->manager));
+	return partition_mgr_policy(manager_partition_mgr(site->sm->harness->manager));
 }
 
-static bool submit(struct seat *seat, const struct policy_edit *edit)
+static bool submit(struct site *site, const struct policy_edit *edit)
 {
-	seat->outcome = (struct edit_outcome){ 0 };
-	if (!partition_mgr_edit(manager_partition_mgr(seat->sm->harness->manager), edit,
-				&seat->outcome) ||
-	    seat->outcome.rc < 0)
+	site->outcome = (struct edit_outcome){ 0 };
+	if (!partition_mgr_edit(manager_partition_mgr(site->sm->harness->manager), edit,
+				&site->outcome) ||
+	    site->outcome.rc < 0)
 		return false;
-	await_answer(seat);
+	await_answer(site);
 	return true;
 }
 
@@ -250,12 +250,12 @@ static size_t pick_host(struct run *run, const struct partition *partition, bool
 	return host;
 }
 
-static void edit_tenant(struct seat *seat)
+static void edit_tenant(struct site *site)
 {
 	static const char *const verbs[] = { "create", "delete", "add", "remove" };
-	struct run *run = seat->run;
+	struct run *run = site->run;
 	unsigned tenant = rng_below(rng_of(run), FILE_TENANT);
-	struct policy *policy = policy_get(policy_of(seat));
+	struct policy *policy = policy_get(policy_of(site));
 	const struct partition *now = policy_find(policy, FIRST_EDIT_AUDIT_PKEY + tenant);
 	enum edit_verb verb = !now			      ? EDIT_CREATE
 			      : rng_chance(rng_of(run), 0.08) ? EDIT_DELETE
@@ -268,18 +268,18 @@ static void edit_tenant(struct seat *seat)
 				    { name, FIRST_EDIT_AUDIT_PKEY + tenant, .members = &member,
 				      .member_count = verb != EDIT_DELETE } };
 
-	if (submit(seat, &edit)) {
+	if (submit(site, &edit)) {
 		/* Editing a partition that was only inherited from the ports defines it. */
 		bool defines =
 			verb <= EDIT_DELETE || !strncmp(name, "inherited", strlen("inherited"));
 
-		log_info("EDIT on %s: %s %s 0x%x %s", label_of(run, seat->sm->harness->port).text,
+		log_info("EDIT on %s: %s %s 0x%x %s", label_of(run, site->sm->harness->port).text,
 			 verbs[verb], name, edit.partition.pkey,
 			 label_of(run, run->edit_audit.hosts[host]).text);
-		run->edit_audit.redefined_by[tenant] |= defines ? instance_bit(seat->sm) : 0;
+		run->edit_audit.redefined_by[tenant] |= defines ? instance_bit(site->sm) : 0;
 		for (size_t i = 0; i < run->edit_audit.host_count; i++)
 			if (verb == EDIT_DELETE || i == host)
-				edit_audit_ask(&run->edit_audit, seat->sm, tenant, i,
+				edit_audit_ask(&run->edit_audit, site->sm, tenant, i,
 					       verb == EDIT_CREATE || verb == EDIT_ADD);
 	}
 	free(name);
@@ -287,31 +287,31 @@ static void edit_tenant(struct seat *seat)
 }
 
 /* Rewrites the SM's file to list the members now in force, with one host added or removed. */
-static void edit_file(struct seat *seat)
+static void edit_file(struct site *site)
 {
-	struct run *run = seat->run;
+	struct run *run = site->run;
 	const struct partition *now =
-		policy_find(policy_of(seat), FIRST_EDIT_AUDIT_PKEY + FILE_TENANT);
+		policy_find(policy_of(site), FIRST_EDIT_AUDIT_PKEY + FILE_TENANT);
 	size_t host = pick_host(run, now, rng_chance(rng_of(run), 0.5));
 
-	seat->file_hosts = 1U << host;
+	site->file_hosts = 1U << host;
 	for (size_t i = 0; i < run->edit_audit.host_count; i++)
-		seat->file_hosts ^= lists(run, now, i) << i;
-	log_info("EDIT on %s: reload, %s %s", label_of(run, seat->sm->harness->port).text,
-		 seat->file_hosts & 1U << host ? "with" : "without",
+		site->file_hosts ^= lists(run, now, i) << i;
+	log_info("EDIT on %s: reload, %s %s", label_of(run, site->sm->harness->port).text,
+		 site->file_hosts & 1U << host ? "with" : "without",
 		 label_of(run, run->edit_audit.hosts[host]).text);
-	seat->outcome = (struct edit_outcome){ .is_done = true };
-	await_answer(seat);
+	site->outcome = (struct edit_outcome){ .is_done = true };
+	await_answer(site);
 	for (size_t i = 0; i < run->edit_audit.host_count; i++)
 		(i == host ? edit_audit_ask : edit_audit_ask_maybe)(
-			&run->edit_audit, seat->sm, FILE_TENANT, i, seat->file_hosts & 1U << i);
-	sm_harness_configure(seat->sm->harness, config_of(seat));
+			&run->edit_audit, site->sm, FILE_TENANT, i, site->file_hosts & 1U << i);
+	sm_harness_configure(site->sm->harness, config_of(site));
 }
 
-static void edit_drains(struct seat *seat)
+static void edit_drains(struct site *site)
 {
-	struct run *run = seat->run;
-	struct record_drains *drain_items = manager_record_drains(seat->sm->harness->manager);
+	struct run *run = site->run;
+	struct record_drains *drain_items = manager_record_drains(site->sm->harness->manager);
 	size_t column = run->edit_audit.switch_count - 1 - rng_below(rng_of(run), 2), at = 0;
 	struct drain drain = {
 		fabric_node_of(testbed_truth(run->testbed), run->edit_audit.switches[column])->guid,
@@ -320,12 +320,12 @@ static void edit_drains(struct seat *seat)
 
 	while (at < drain_items->drains.count && drain_items->drains.list[at].guid != drain.guid)
 		at++;
-	log_info("EDIT on %s: %sdrain %s", label_of(run, seat->sm->harness->port).text,
+	log_info("EDIT on %s: %sdrain %s", label_of(run, site->sm->harness->port).text,
 		 at < drain_items->drains.count ? "un" : "",
 		 label_of(run, run->edit_audit.switches[column]).text);
-	seat->outcome = (struct edit_outcome){ .is_done = true };
-	await_answer(seat);
-	edit_audit_ask(&run->edit_audit, seat->sm, DRAIN_ROW, column,
+	site->outcome = (struct edit_outcome){ .is_done = true };
+	await_answer(site);
+	edit_audit_ask(&run->edit_audit, site->sm, DRAIN_ROW, column,
 		       at == drain_items->drains.count);
 	if (at < drain_items->drains.count)
 		record_drains_remove(drain_items, at);
@@ -333,53 +333,53 @@ static void edit_drains(struct seat *seat)
 		record_drains_add(drain_items, &drain);
 }
 
-static void edit(struct seat *seat)
+static void edit(struct site *site)
 {
-	unsigned pick = rng_below(rng_of(seat->run), 8);
+	unsigned pick = rng_below(rng_of(site->run), 8);
 
-	if (seat->is_asked || seat->sm->harness->frozen || !instance_is_master(seat->sm))
+	if (site->is_asked || site->sm->harness->frozen || !instance_is_master(site->sm))
 		return;
 	if (pick == 0)
-		edit_drains(seat);
-	else if (pick <= 2 && seat->run->has_files)
-		edit_file(seat);
+		edit_drains(site);
+	else if (pick <= 2 && site->run->has_files)
+		edit_file(site);
 	else
-		edit_tenant(seat);
+		edit_tenant(site);
 }
 
 static void edit_a_while(struct run *run)
 {
 	for (unsigned count = rng_below(rng_of(run), 4); count--;) {
 		for (size_t i = 0; i < run->multi_sm->count; i++)
-			edit(&run->seats[i]);
+			edit(&run->sites[i]);
 		testbed_run(run->testbed, SIM_US(500) << rng_below(rng_of(run), 11));
 	}
 }
 
 /* Faults */
 
-static void crash_or_start(struct seat *seat)
+static void crash_or_start(struct site *site)
 {
-	if (seat->sm->harness->manager)
-		crash(seat);
+	if (site->sm->harness->manager)
+		crash(site);
 	else
-		start_sm_harness(seat->run, seat->sm->harness);
+		start_sm_harness(site->run, site->sm->harness);
 }
 
-static void freeze_or_thaw(struct seat *seat)
+static void freeze_or_thaw(struct site *site)
 {
-	struct sm_harness *harness = seat->sm->harness;
+	struct sm_harness *harness = site->sm->harness;
 
 	if (!harness->manager)
 		return;
 	log_info("FAULT: %s %s", harness->frozen ? "thaw" : "freeze",
-		 label_of(seat->run, harness->port).text);
+		 label_of(site->run, harness->port).text);
 	sm_harness_freeze(harness, !harness->frozen);
 }
 
-static void split_or_heal(struct seat *seat)
+static void split_or_heal(struct site *site)
 {
-	multi_sm_split_or_heal(seat->run->multi_sm);
+	multi_sm_split_or_heal(site->run->multi_sm);
 }
 
 static void reboot(struct run *run, uint32_t node)
@@ -388,9 +388,9 @@ static void reboot(struct run *run, uint32_t node)
 	edit_audit_reset(&run->edit_audit, node);
 }
 
-static void reboot_or_flap_host(struct seat *seat)
+static void reboot_or_flap_host(struct site *site)
 {
-	struct run *run = seat->run;
+	struct run *run = site->run;
 	uint32_t port = run->edit_audit.hosts[rng_below(rng_of(run), run->edit_audit.host_count)];
 	bool reboots = rng_chance(rng_of(run), 0.5);
 
@@ -402,9 +402,9 @@ static void reboot_or_flap_host(struct seat *seat)
 }
 
 /* Starts or stops the stray SM. Like a switch's embedded SM, it has no configuration or disk. */
-static void stray_or_leave(struct seat *seat)
+static void toggle_stray(struct site *site)
 {
-	struct run *run = seat->run;
+	struct run *run = site->run;
 	struct sm_harness *stray = run->edit_audit.stray;
 
 	run->has_strayed = true;
@@ -416,37 +416,37 @@ static void stray_or_leave(struct seat *seat)
 	}
 }
 
-static void cut_power(struct seat *seat)
+static void cut_power(struct site *site)
 {
-	struct run *run = seat->run;
+	struct run *run = site->run;
 
 	log_info("FAULT: power cut");
 	for (size_t i = 0; i < run->multi_sm->count; i++)
-		crash(&run->seats[i]);
+		crash(&run->sites[i]);
 	sm_harness_crash(run->edit_audit.stray);
 	for (uint32_t node = 0; node < testbed_truth(run->testbed)->node_count; node++)
 		reboot(run, node);
 	if (rng_chance(rng_of(run), 0.5)) {
-		stray_or_leave(seat);
+		toggle_stray(site);
 		multi_sm_pause(run->multi_sm, 16);
 	}
-	start_sm_harness(run, seat->sm->harness);
+	start_sm_harness(run, site->sm->harness);
 }
 
-static void trouble(struct run *run)
+static void inject_faults(struct run *run)
 {
-	static void (*const strikes[])(struct seat *) = { crash_or_start, freeze_or_thaw,
-							  split_or_heal,  reboot_or_flap_host,
-							  cut_power,	  stray_or_leave };
-	unsigned kinds = 1 + rng_below(rng_of(run), (1 << ARRAY_SIZE(strikes)) - 1);
+	static void (*const faults[])(struct site *) = { crash_or_start, freeze_or_thaw,
+							 split_or_heal,	 reboot_or_flap_host,
+							 cut_power,	 toggle_stray };
+	unsigned kinds = 1 + rng_below(rng_of(run), (1 << ARRAY_SIZE(faults)) - 1);
 
 	for (unsigned count = 1 + rng_below(rng_of(run), 10); count;) {
-		unsigned pick = rng_below(rng_of(run), ARRAY_SIZE(strikes));
+		unsigned pick = rng_below(rng_of(run), ARRAY_SIZE(faults));
 
 		if (!(kinds & 1U << pick))
 			continue;
 		edit_a_while(run);
-		strikes[pick](&run->seats[rng_below(rng_of(run), run->multi_sm->count)]);
+		faults[pick](&run->sites[rng_below(rng_of(run), run->multi_sm->count)]);
 		multi_sm_pause(run->multi_sm, 16);
 		if (rng_chance(rng_of(run), 0.4))
 			testbed_run(run->testbed, SIM_S(8)); /* Time for a takeover. */
@@ -457,24 +457,24 @@ static void trouble(struct run *run)
 
 /* Settling and final checks */
 
-static bool is_at_rest(struct run *run)
+static bool has_settled(struct run *run)
 {
-	for (struct seat *seat = run->seats; seat < run->seats + run->multi_sm->count; seat++) {
-		if (!instance_is_live(seat->sm))
+	for (struct site *site = run->sites; site < run->sites + run->multi_sm->count; site++) {
+		if (!instance_is_live(site->sm))
 			continue;
 
-		const struct sweep_status *status = instance_status(seat->sm);
-		bool leads = multi_sm_expected_master(run->multi_sm, seat->sm->harness->port,
-						      NULL) == seat->sm;
+		const struct sweep_status *status = instance_status(site->sm);
+		bool leads = multi_sm_expected_master(run->multi_sm, site->sm->harness->port,
+						      NULL) == site->sm;
 
-		if (seat->is_asked || status->state != (leads ? SM_MASTER : SM_STANDBY) ||
+		if (site->is_asked || status->state != (leads ? SM_MASTER : SM_STANDBY) ||
 		    (leads && !status->subnet_up))
 			return false;
 	}
 	return true;
 }
 
-static void come_to_rest(struct run *run)
+static void settle(struct run *run)
 {
 	unsigned quiet_s = 0;
 
@@ -482,8 +482,8 @@ static void come_to_rest(struct run *run)
 		uint64_t sets = sim_stats(run->testbed->sim)->sets[UMAD_SM_ATTR_PKEY_TABLE];
 
 		testbed_run(run->testbed, SIM_S(1));
-		quiet_s = is_at_rest(run) && sets == sim_stats(run->testbed->sim)
-							     ->sets[UMAD_SM_ATTR_PKEY_TABLE]
+		quiet_s = has_settled(run) && sets == sim_stats(run->testbed->sim)
+							      ->sets[UMAD_SM_ATTR_PKEY_TABLE]
 				  ? quiet_s + 1
 				  : 0;
 	}
@@ -511,7 +511,7 @@ static void check_part(struct run *run, const struct sm_instance *master, bool i
 
 static void check_parts(struct run *run, bool is_whole)
 {
-	come_to_rest(run);
+	settle(run);
 	for (const struct sm_instance *at = run->multi_sm->sms;
 	     at < run->multi_sm->sms + run->multi_sm->count; at++)
 		if (instance_is_live(at) && instance_is_master(at))
@@ -524,19 +524,19 @@ static void check_parts(struct run *run, bool is_whole)
  */
 static void reload_after_stray(struct run *run)
 {
-	for (struct seat *seat = run->seats; seat < run->seats + run->multi_sm->count; seat++) {
-		if (!instance_is_master(seat->sm) ||
-		    record_doubt(&manager_record_keeper(seat->sm->harness->manager)->record) !=
+	for (struct site *site = run->sites; site < run->sites + run->multi_sm->count; site++) {
+		if (!instance_is_master(site->sm) ||
+		    record_doubt(&manager_record_keeper(site->sm->harness->manager)->record) !=
 			    DOUBT_FOREIGN_MASTER)
 			continue;
 		if (!run->has_strayed)
 			edit_audit_fault(&run->edit_audit,
 					 "keys are withheld, though every manager is back");
 		if (run->has_files)
-			edit_file(seat);
+			edit_file(site);
 		else
-			sm_harness_configure(seat->sm->harness, config_of(seat));
-		come_to_rest(run);
+			sm_harness_configure(site->sm->harness, config_of(site));
+		settle(run);
 	}
 }
 
@@ -545,27 +545,27 @@ static void recover(struct run *run)
 	struct sm_harness *stray = run->edit_audit.stray;
 
 	for (size_t i = 0; i < run->multi_sm->count; i++)
-		if (run->seats[i].sm->harness->frozen)
-			freeze_or_thaw(&run->seats[i]);
+		if (run->sites[i].sm->harness->frozen)
+			freeze_or_thaw(&run->sites[i]);
 	sm_harness_crash(stray);
 	check_parts(run, false);
 	multi_sm_mend_cables(run->multi_sm);
 	for (size_t i = 0; i < run->multi_sm->count; i++) {
-		if (!run->seats[i].sm->harness->manager)
-			crash_or_start(&run->seats[i]);
+		if (!run->sites[i].sm->harness->manager)
+			crash_or_start(&run->sites[i]);
 		multi_sm_pause(run->multi_sm, 14);
 	}
 	/* A stray weftd has had a copy of the record, so the others wait for it to return. */
 	if (run->has_strayed && !run->is_stray_foreign)
 		start_sm_harness(run, stray);
-	come_to_rest(run);
+	settle(run);
 	reload_after_stray(run);
 	check_parts(run, true);
 }
 
 /* The run */
 
-static void seat_all(struct run *run)
+static void start_sms(struct run *run)
 {
 	struct testbed *testbed = run->testbed;
 	size_t count = 2 + rng_below(rng_of(run), MAX_SMS - 1), hosts = run->edit_audit.host_count;
@@ -574,17 +574,17 @@ static void seat_all(struct run *run)
 	/* The first SM is on the first host, and the others are spread over the switches. */
 	assert(testbed->harness->port == run->edit_audit.hosts[0]);
 	for (size_t i = 0; i < count; i++) {
-		struct seat *seat = &run->seats[i];
+		struct site *site = &run->sites[i];
 
-		*seat = (struct seat){ run, run->multi_sm->sms, 1 + 6 * rng_below(rng_of(run), 3),
+		*site = (struct site){ run, run->multi_sm->sms, 1 + 6 * rng_below(rng_of(run), 3),
 				       file_hosts, .poll = { poll_answer } };
 		if (i)
-			seat->sm = multi_sm_add(run->multi_sm,
+			site->sm = multi_sm_add(run->multi_sm,
 						run->edit_audit.hosts[i * hosts / count], NULL);
-		sm_harness_configure(seat->sm->harness, config_of(seat));
+		sm_harness_configure(site->sm->harness, config_of(site));
 		if (rng_chance(rng_of(run), 0.2))
-			seat->sm->harness->disk.max_job_ns = SIM_S(2);
-		start_sm_harness(run, seat->sm->harness);
+			site->sm->harness->disk.max_job_ns = SIM_S(2);
+		start_sm_harness(run, site->sm->harness);
 	}
 	run->edit_audit.stray =
 		sm_harness_create(testbed->sim, testbed->kernel, run->edit_audit.hosts[hosts - 1],
@@ -592,7 +592,7 @@ static void seat_all(struct run *run)
 	run->edit_audit.stray->config->sa_key = run->is_stray_foreign ? FOREIGN_SA_KEY : 0;
 }
 
-static void close_default(struct run *run)
+static void limit_default_partition(struct run *run)
 {
 	struct partition_member all = { .kind = MEMBER_ALL, .membership = MEMBER_LIMITED };
 	char name[] = POLICY_DEFAULT_NAME;
@@ -602,11 +602,11 @@ static void close_default(struct run *run)
 
 	/* The edit is refused while a slow disk is still storing the list of SMs. */
 	for (int tries = 0;
-	     !run->has_files && !submit(&run->seats[master - run->multi_sm->sms], &edit); tries++) {
+	     !run->has_files && !submit(&run->sites[master - run->multi_sm->sms], &edit); tries++) {
 		assert(tries < PATIENCE_S);
 		testbed_run(run->testbed, SIM_S(1));
 	}
-	come_to_rest(run);
+	settle(run);
 }
 
 int admin_edits_run(struct testbed *testbed, struct error *err)
@@ -621,15 +621,15 @@ int admin_edits_run(struct testbed *testbed, struct error *err)
 	run.has_files = rng_chance(&testbed->rng, 0.4);
 	run.is_stray_foreign = rng_chance(&testbed->rng, 0.6);
 	edit_audit_init(&run.edit_audit, run.multi_sm);
-	seat_all(&run);
-	come_to_rest(&run);
-	close_default(&run);
+	start_sms(&run);
+	settle(&run);
+	limit_default_partition(&run);
 	edit_a_while(&run);
 	edit_a_while(&run);
-	trouble(&run);
+	inject_faults(&run);
 	recover(&run);
 	for (size_t i = 0; i < run.multi_sm->count; i++)
-		crash(&run.seats[i]);
+		crash(&run.sites[i]);
 	sm_harness_destroy(run.edit_audit.stray);
 	multi_sm_destroy(run.multi_sm);
 	scratch_remove(run.directory);

@@ -11,8 +11,8 @@
 
 #define SAMPLE_NS SIM_MS(20)
 /* A standby of higher priority that gets the key becomes master, but first runs a discovery. */
-#define VACANCY_NS SIM_S(5)
-#define NOTICE_NS SIM_S(25)
+#define NO_MASTER_NS SIM_S(5)
+#define LOCKOUT_REPORT_NS SIM_S(25)
 
 static struct config *copy_of(const struct config *config)
 {
@@ -57,7 +57,7 @@ bool m_key_rotation_is_locked_out(const struct sm_instance *sm)
 
 int m_key_rotation_watch(struct multi_sm *multi_sm, uint64_t duration_ns, struct error *err)
 {
-	uint64_t vacant_ns = 0;
+	uint64_t no_master_ns = 0;
 
 	for (uint64_t ran_ns = 0; ran_ns < duration_ns; ran_ns += SAMPLE_NS) {
 		unsigned masters = 0;
@@ -66,8 +66,8 @@ int m_key_rotation_watch(struct multi_sm *multi_sm, uint64_t duration_ns, struct
 		for (const struct sm_instance *each = multi_sm->sms;
 		     each < multi_sm->sms + multi_sm->count; each++)
 			masters += instance_is_master(each) && !instance_status(each)->handing_over;
-		vacant_ns = masters ? 0 : vacant_ns + SAMPLE_NS;
-		if (masters > 1 || vacant_ns > VACANCY_NS)
+		no_master_ns = masters ? 0 : no_master_ns + SAMPLE_NS;
+		if (masters > 1 || no_master_ns > NO_MASTER_NS)
 			return error_set(err, -EINVAL,
 					 "at %.3f, a change of M_Key has left %u masters",
 					 (double)testbed_now(multi_sm->testbed) / 1e9, masters);
@@ -165,7 +165,7 @@ static int change(struct multi_sm *multi_sm, uint64_t key, unsigned protection, 
 	for (size_t done = 0; !rc && done < multi_sm->count;
 	     done++, at = (at + step) % multi_sm->count) {
 		uint64_t gap_ns = rng_chance(rng, 0.3)
-					  ? NOTICE_NS
+					  ? LOCKOUT_REPORT_NS
 					  : rng_below(rng, SIM_S(4)) >> rng_below(rng, 8);
 
 		if (!done && rng_chance(rng, 0.2)) {
@@ -174,7 +174,7 @@ static int change(struct multi_sm *multi_sm, uint64_t key, unsigned protection, 
 		}
 		m_key_rotation_give_key(&multi_sm->sms[at], key, protection);
 		rc = m_key_rotation_watch(multi_sm, gap_ns, err);
-		if (!rc && gap_ns == NOTICE_NS)
+		if (!rc && gap_ns == LOCKOUT_REPORT_NS)
 			rc = check_lockouts(multi_sm, key, protection, err);
 	}
 	return rc ?: m_key_rotation_watch(multi_sm, SIM_S(10), err) ?: multi_sm_converge(multi_sm, err) ?: check_ports(multi_sm, key, err);

@@ -103,11 +103,11 @@ static void depart(struct sm_instance *master, enum departure departure)
 	}
 }
 
-static int check_writes(const struct sm_instance *heir, struct error *err)
+static int check_writes(const struct sm_instance *successor, struct error *err)
 {
-	const struct view *view = manager_view(heir->harness->manager);
+	const struct view *view = manager_view(successor->harness->manager);
 	const struct fabric *model = view->fabric;
-	const uint64_t *sets = sim_stats(heir->harness->sim)->sets;
+	const uint64_t *sets = sim_stats(successor->harness->sim)->sets;
 	uint64_t end_ports = 0;
 
 	for (uint32_t port = 0; port < model->port_count; port++)
@@ -136,23 +136,23 @@ int master_faults_takeover(struct sm_instance *master, enum departure departure,
 					     "stalls", "yields" };
 	struct multi_sm *multi_sm = master->multi_sm;
 	const struct fabric *truth = testbed_truth(multi_sm->testbed);
-	const struct sm_instance *heir =
+	const struct sm_instance *successor =
 		multi_sm_expected_master(multi_sm, master->harness->port, master);
 	uint64_t limit_ns = departure == YIELDED ? HANDOVER_LIMIT_NS : EVIDENCE_LIMIT_NS;
 	unsigned moved_lids = multi_sm->moved_lids;
 
-	if (!heir || (departure == YIELDED && instance_status(heir)->yielding) ||
+	if (!successor || (departure == YIELDED && instance_status(successor)->yielding) ||
 	    (departure == UNPLUGGED &&
 	     (!truth->switch_count || fabric_is_switch_port(truth, master->harness->port))))
 		return 0;
 
-	uint32_t port = heir->harness->port;
+	uint32_t port = successor->harness->port;
 
 	log_info("DRILL: the master %s", names[departure]);
 	*sim_stats(multi_sm->testbed->sim) = (struct sim_stats){ 0 };
 	depart(master, departure);
 	if (departure == STALLED) {
-		if (await_successor(master, port, timeout_ns(heir) - POLL_SLACK_NS))
+		if (await_successor(master, port, timeout_ns(successor) - POLL_SLACK_NS))
 			return error_set(err, -EINVAL, "a silent master was deposed too soon");
 		limit_ns = POLL_SLACK_NS + SILENCE_MARGIN_NS;
 	}

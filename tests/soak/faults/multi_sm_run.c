@@ -13,9 +13,9 @@
 enum { PAUSE_DOUBLINGS = 18 }; /* Up to half a minute. */
 
 /* Kinds of fault, as bits. */
-enum { KILLS = 1, YIELDS = 2, STALLS = 4, OUTAGES = 8, SPLITS = 16, ALL_TROUBLE = 31 };
+enum { KILLS = 1, YIELDS = 2, STALLS = 4, OUTAGES = 8, SPLITS = 16, ALL_FAULTS = 31 };
 
-static void tell(const struct sm_instance *sm, const char *what)
+static void log_fault(const struct sm_instance *sm, const char *what)
 {
 	log_info("FAULT: %s %s", what,
 		 port_label(sim_fabric(sm->harness->sim), sm->harness->port).text);
@@ -46,7 +46,7 @@ static uint32_t free_port(const struct multi_sm *multi_sm)
 	return NO_INDEX;
 }
 
-static void seat_all(struct multi_sm *multi_sm, struct rng config_rng)
+static void start_sms(struct multi_sm *multi_sm, struct rng config_rng)
 {
 	struct testbed *testbed = multi_sm->testbed;
 	unsigned timeout_s = rng_chance(&testbed->rng, 0.5) ? 15 : 3 + rng_below(&testbed->rng, 6);
@@ -80,7 +80,7 @@ static void seat_all(struct multi_sm *multi_sm, struct rng config_rng)
 
 static void kill_or_start(struct sm_instance *sm)
 {
-	tell(sm, sm->harness->manager ? "kill" : "start");
+	log_fault(sm, sm->harness->manager ? "kill" : "start");
 	if (sm->harness->manager)
 		sm_harness_stop(sm->harness);
 	else
@@ -91,7 +91,7 @@ static void yield_or_resume(struct sm_instance *sm)
 {
 	if (!sm->harness->manager || sm->harness->frozen)
 		return;
-	tell(sm, instance_status(sm)->yielding ? "resume" : "yield");
+	log_fault(sm, instance_status(sm)->yielding ? "resume" : "yield");
 	instance_yield(sm, !instance_status(sm)->yielding);
 }
 
@@ -99,7 +99,7 @@ static void freeze_or_thaw(struct sm_instance *sm)
 {
 	if (!sm->harness->manager)
 		return;
-	tell(sm, sm->harness->frozen ? "thaw" : "freeze");
+	log_fault(sm, sm->harness->frozen ? "thaw" : "freeze");
 	instance_freeze(sm, !sm->harness->frozen);
 }
 
@@ -110,13 +110,13 @@ static void cut_off_or_restore(struct sm_instance *sm)
 	bool has_device = sim_kernel_has_device(harness->kernel, port->node);
 
 	if (port->number && port->peer == NO_INDEX) {
-		tell(sm, "relink");
+		log_fault(sm, "relink");
 		sim_relink(harness->sim, harness->port);
 	} else if (port->number && has_device && rng_chance(rng_of(sm->multi_sm), 0.5)) {
-		tell(sm, "unlink");
+		log_fault(sm, "unlink");
 		sim_unlink(harness->sim, harness->port);
 	} else {
-		tell(sm, has_device ? "remove the device of" : "restore the device of");
+		log_fault(sm, has_device ? "remove the device of" : "restore the device of");
 		sim_kernel_remove_device(harness->kernel, port->node, has_device);
 	}
 }
@@ -126,30 +126,30 @@ static void split_or_heal(struct sm_instance *sm)
 	multi_sm_split_or_heal(sm->multi_sm);
 }
 
-static void trouble(struct multi_sm *multi_sm)
+static void inject_faults(struct multi_sm *multi_sm)
 {
-	static void (*const strikes[])(struct sm_instance *) = { kill_or_start, yield_or_resume,
-								 freeze_or_thaw, cut_off_or_restore,
-								 split_or_heal };
+	static void (*const faults[])(struct sm_instance *) = { kill_or_start, yield_or_resume,
+								freeze_or_thaw, cut_off_or_restore,
+								split_or_heal };
 	struct rng *rng = rng_of(multi_sm);
-	unsigned kinds = 1 + rng_below(rng, ALL_TROUBLE);
-	unsigned weather =
+	unsigned kinds = 1 + rng_below(rng, ALL_FAULTS);
+	unsigned fabric_faults =
 		rng_next(rng) & (RANDOM_FAULTS_CABLES | RANDOM_FAULTS_REBOOTS | RANDOM_FAULTS_LOSS);
 
 	for (unsigned count = 1 + rng_below(rng, 12); count;) {
-		unsigned pick = rng_below(rng, ARRAY_SIZE(strikes));
+		unsigned pick = rng_below(rng, ARRAY_SIZE(faults));
 
 		if (!(kinds & 1u << pick))
 			continue;
 		multi_sm_pause(multi_sm, PAUSE_DOUBLINGS);
-		strikes[pick](&multi_sm->sms[rng_below(rng, multi_sm->count)]);
-		random_faults_inject(multi_sm->testbed, weather, rng_below(rng, 3));
+		faults[pick](&multi_sm->sms[rng_below(rng, multi_sm->count)]);
+		random_faults_inject(multi_sm->testbed, fabric_faults, rng_below(rng, 3));
 		count--;
 	}
 }
 
 /* Undoes the faults. Unless `wholly`, some SMs stay stopped or without a device. */
-static void calm(struct multi_sm *multi_sm, bool wholly)
+static void heal(struct multi_sm *multi_sm, bool wholly)
 {
 	for (size_t i = 0; i < multi_sm->count; i++) {
 		struct sm_instance *sm = &multi_sm->sms[i];
@@ -178,7 +178,7 @@ static int settle(struct multi_sm *multi_sm, struct error *err)
 	return multi_sm_converge(multi_sm, err) ?: master_faults_none(multi_sm, err);
 }
 
-static int drill(struct multi_sm *multi_sm, struct error *err)
+static int fault_master(struct multi_sm *multi_sm, struct error *err)
 {
 	struct rng *rng = rng_of(multi_sm);
 	struct sm_instance *master =
@@ -199,26 +199,26 @@ static int run(struct multi_sm *multi_sm, struct error *err)
 	int rc = 0;
 
 	if (rng_chance(rng_of(multi_sm), 0.5))
-		rc = settle(multi_sm, err) ?: drill(multi_sm, err);
+		rc = settle(multi_sm, err) ?: fault_master(multi_sm, err);
 	if (rc)
 		return rc;
-	trouble(multi_sm);
-	calm(multi_sm, false);
+	inject_faults(multi_sm);
+	heal(multi_sm, false);
 	rc = settle(multi_sm, err);
 	if (rc)
 		return rc;
-	calm(multi_sm, true);
+	heal(multi_sm, true);
 	rc = settle(multi_sm, err);
 	if (!rc && rng_chance(rng_of(multi_sm), 0.3))
 		rc = m_key_rotation_run(multi_sm, err) ?: settle(multi_sm, err);
-	return rc ?: drill(multi_sm, err);
+	return rc ?: fault_master(multi_sm, err);
 }
 
 int multi_sm_run(struct testbed *testbed, struct rng config_rng, struct error *err)
 {
 	struct multi_sm *multi_sm = multi_sm_create(testbed);
 
-	seat_all(multi_sm, config_rng);
+	start_sms(multi_sm, config_rng);
 
 	int rc = run(multi_sm, err);
 

@@ -111,7 +111,7 @@ static uint32_t any_node(struct testbed *testbed)
 }
 
 /* Picks a switch at least half the time: switches are few, and their faults matter most. */
-static uint32_t any_victim(struct testbed *testbed)
+static uint32_t any_target(struct testbed *testbed)
 {
 	const struct fabric *truth = testbed_truth(testbed);
 
@@ -122,7 +122,7 @@ static uint32_t any_victim(struct testbed *testbed)
 
 static uint32_t any_port(struct testbed *testbed)
 {
-	const struct node *node = &testbed_truth(testbed)->nodes[any_victim(testbed)];
+	const struct node *node = &testbed_truth(testbed)->nodes[any_target(testbed)];
 
 	return node->first_port + between(&testbed->rng, 1, node->port_count);
 }
@@ -135,14 +135,14 @@ static uint64_t any_time(struct testbed *testbed)
 	return least + rng_below(&testbed->rng, least);
 }
 
-static void tell(struct testbed *testbed, const char *what, uint32_t port)
+static void log_fault(struct testbed *testbed, const char *what, uint32_t port)
 {
 	log_info("FAULT: %s %s", what, port_label(testbed_truth(testbed), port).text);
 }
 
-static void tell_node(struct testbed *testbed, const char *what, uint32_t node)
+static void log_node_fault(struct testbed *testbed, const char *what, uint32_t node)
 {
-	tell(testbed, what, testbed_truth(testbed)->nodes[node].first_port);
+	log_fault(testbed, what, testbed_truth(testbed)->nodes[node].first_port);
 }
 
 /* Prefers a link between switches, since only the loss of such a link needs rerouting. */
@@ -156,7 +156,7 @@ static uint32_t likely_trunk(struct testbed *testbed)
 	return port;
 }
 
-static void trouble_cable(struct testbed *testbed)
+static void cable_fault(struct testbed *testbed)
 {
 	uint32_t port = likely_trunk(testbed);
 
@@ -164,34 +164,34 @@ static void trouble_cable(struct testbed *testbed)
 			? 0
 			: between(&testbed->rng, 1, 4)) {
 	case 0:
-		tell(testbed, "relink", port);
+		log_fault(testbed, "relink", port);
 		sim_relink(testbed->sim, port);
 		break;
 	case 1:
-		tell(testbed, "flap", port);
+		log_fault(testbed, "flap", port);
 		sim_flap(testbed->sim, port, SIM_MS(between(&testbed->rng, 20, 500)), 3);
 		break;
 	case 2:
-		tell(testbed, "degrade", port);
+		log_fault(testbed, "degrade", port);
 		sim_degrade(testbed->sim, port, 1);
 		break;
 	default:
-		tell(testbed, "unlink", port);
+		log_fault(testbed, "unlink", port);
 		sim_unlink(testbed->sim, port);
 	}
 }
 
 static void reboot(struct testbed *testbed)
 {
-	uint32_t node = any_victim(testbed);
+	uint32_t node = any_target(testbed);
 
 	if (testbed_truth(testbed)->nodes[node].type == NODE_ADAPTER &&
 	    rng_chance(&testbed->rng, 0.3)) {
-		tell_node(testbed, "restart IPoIB on", node);
+		log_node_fault(testbed, "restart IPoIB on", node);
 		sim_host_restart(testbed->hosts, fabric_port_at(testbed_truth(testbed), node, 1));
 		return;
 	}
-	tell_node(testbed, "reboot", node);
+	log_node_fault(testbed, "reboot", node);
 	sim_reboot(testbed->sim, node, any_time(testbed));
 }
 
@@ -204,8 +204,8 @@ static void move_cables(struct testbed *testbed)
 
 	if (a == b || far_a == b)
 		return;
-	tell(testbed, "cable", a);
-	tell(testbed, "   to", b);
+	log_fault(testbed, "cable", a);
+	log_fault(testbed, "   to", b);
 	sim_unlink(testbed->sim, a);
 	sim_unlink(testbed->sim, b);
 	sim_link(testbed->sim, a, b);
@@ -215,24 +215,24 @@ static void move_cables(struct testbed *testbed)
 
 static void silence(struct testbed *testbed)
 {
-	uint32_t node = any_victim(testbed);
+	uint32_t node = any_target(testbed);
 
 	switch (rng_below(&testbed->rng, 3)) {
 	case 0:
-		tell_node(testbed, "mute", node);
+		log_node_fault(testbed, "mute", node);
 		sim_mute(testbed->sim, node, true);
 		break;
 	case 1:
-		tell_node(testbed, "drop every Set at", node);
+		log_node_fault(testbed, "drop every Set at", node);
 		sim_impair(testbed->sim, node, &(struct sim_impairment){ 1, .sets_only = true });
 		break;
 	default:
-		tell_node(testbed, "lose replies of", node);
+		log_node_fault(testbed, "lose replies of", node);
 		sim_impair(testbed->sim, node, &(struct sim_impairment){ .reply_loss = 0.5 });
 	}
 }
 
-static void lose(struct testbed *testbed)
+static void impair_all(struct testbed *testbed)
 {
 	struct sim_impairment impairment = { 0 };
 
@@ -248,12 +248,12 @@ static void lose(struct testbed *testbed)
 static void duplicate(struct testbed *testbed)
 {
 	const struct fabric *truth = testbed_truth(testbed);
-	uint32_t node = any_victim(testbed), original = any_victim(testbed);
+	uint32_t node = any_target(testbed), original = any_target(testbed);
 
 	if (node == truth->ports[testbed->harness->port].node)
 		return;
-	tell_node(testbed, "duplicate", original);
-	tell_node(testbed, "       at", node);
+	log_node_fault(testbed, "duplicate", original);
+	log_node_fault(testbed, "       at", node);
 	sim_duplicate_guid(testbed->sim, node, original);
 	testbed->is_duplicate[node] = true;
 }
@@ -263,7 +263,7 @@ static void raise_trap(struct testbed *testbed)
 	static const unsigned numbers[] = { 128, 129, 130, 131, 144, 145, 256, 257, 258, 259 };
 	uint32_t port = any_port(testbed);
 
-	tell(testbed, "trap from", port);
+	log_fault(testbed, "trap from", port);
 	sim_raise_trap(testbed->sim, port, numbers[rng_below(&testbed->rng, ARRAY_SIZE(numbers))]);
 }
 
@@ -280,24 +280,24 @@ static void reload(struct testbed *testbed)
 	sm_harness_configure(testbed->harness, config);
 }
 
-static void trouble_manager(struct testbed *testbed)
+static void sm_fault(struct testbed *testbed)
 {
 	struct sm_harness *harness = testbed->harness;
 	uint32_t node = testbed_truth(testbed)->ports[harness->port].node;
 
 	switch (rng_below(&testbed->rng, 3)) {
 	case 0:
-		tell_node(testbed, "restart the manager on", node);
+		log_node_fault(testbed, "restart the manager on", node);
 		(rng_chance(&testbed->rng, 0.5) ? sm_harness_crash : sm_harness_stop)(harness);
 		testbed_run(testbed, any_time(testbed));
 		sm_harness_start(harness);
 		break;
 	case 1:
-		tell_node(testbed, "reload the manager on", node);
+		log_node_fault(testbed, "reload the manager on", node);
 		reload(testbed);
 		break;
 	default:
-		tell_node(testbed, "reload the driver of", node);
+		log_node_fault(testbed, "reload the driver of", node);
 		sim_kernel_remove_device(testbed->kernel, node, true);
 		testbed_run(testbed, any_time(testbed));
 		sim_kernel_remove_device(testbed->kernel, node, false);
@@ -334,7 +334,7 @@ static void refuse(struct testbed *testbed)
 static void slow_down(struct testbed *testbed)
 {
 	struct rng *rng = &testbed->rng;
-	uint32_t node = any_victim(testbed);
+	uint32_t node = any_target(testbed);
 	struct label name = node_label(testbed_truth(testbed), node);
 	unsigned pick = rng_below(rng, 4), port0_ms = between(rng, 250, 900),
 		 agent_ms = between(rng, 21, 80);
@@ -538,7 +538,7 @@ void random_faults_strip_capabilities(struct testbed *testbed)
 	const unsigned possible = SIM_ALL_FEATURES & ~SIM_CLIENT_REREGISTER;
 
 	for (unsigned count = between(&testbed->rng, 1, 3); count--;) {
-		uint32_t node = any_victim(testbed);
+		uint32_t node = any_target(testbed);
 		unsigned features = rng_next(&testbed->rng) & possible;
 
 		log_info("%s lacks the features 0x%x",
@@ -571,12 +571,12 @@ void random_faults_inject(struct testbed *testbed, unsigned kinds, unsigned coun
 		enum random_faults_kind kind;
 		void (*inject)(struct testbed *testbed);
 	} faults[] = {
-		{ RANDOM_FAULTS_CABLES, trouble_cable },    { RANDOM_FAULTS_CABLES, trouble_cable },
-		{ RANDOM_FAULTS_REBOOTS, reboot },	    { RANDOM_FAULTS_MOVES, move_cables },
-		{ RANDOM_FAULTS_SILENCE, silence },	    { RANDOM_FAULTS_DUPLICATES, duplicate },
-		{ RANDOM_FAULTS_TRAPS, raise_trap },	    { RANDOM_FAULTS_LOSS, lose },
-		{ RANDOM_FAULTS_MANAGER, trouble_manager }, { RANDOM_FAULTS_REFUSALS, refuse },
-		{ RANDOM_FAULTS_SLOWNESS, slow_down },	    { RANDOM_FAULTS_COMMANDS, command },
+		{ RANDOM_FAULTS_CABLES, cable_fault }, { RANDOM_FAULTS_CABLES, cable_fault },
+		{ RANDOM_FAULTS_REBOOTS, reboot },     { RANDOM_FAULTS_MOVES, move_cables },
+		{ RANDOM_FAULTS_SILENCE, silence },    { RANDOM_FAULTS_DUPLICATES, duplicate },
+		{ RANDOM_FAULTS_TRAPS, raise_trap },   { RANDOM_FAULTS_LOSS, impair_all },
+		{ RANDOM_FAULTS_MANAGER, sm_fault },   { RANDOM_FAULTS_REFUSALS, refuse },
+		{ RANDOM_FAULTS_SLOWNESS, slow_down }, { RANDOM_FAULTS_COMMANDS, command },
 	};
 
 	for (unsigned left = kinds & RANDOM_FAULTS_CHURN ? between(&testbed->rng, 1, 4) : 0; left;
@@ -604,7 +604,7 @@ void random_faults_pull_trunk(struct testbed *testbed)
 		uint32_t port = likely_trunk(testbed);
 
 		if (fabric_is_trunk(truth, port) && truth->ports[port].state == PORT_ACTIVE) {
-			tell(testbed, "unlink", port);
+			log_fault(testbed, "unlink", port);
 			sim_unlink(testbed->sim, port);
 			return;
 		}
@@ -631,7 +631,7 @@ static void connect_manager(struct testbed *testbed)
 void random_faults_heal(struct testbed *testbed)
 {
 	const struct fabric *truth = testbed_truth(testbed);
-	bool mend = rng_chance(&testbed->rng, 0.5);
+	bool relinks = rng_chance(&testbed->rng, 0.5);
 
 	testbed_run(testbed, any_time(testbed));
 	log_info("CALM");
@@ -648,7 +648,7 @@ void random_faults_heal(struct testbed *testbed)
 		testbed->is_duplicate[node] = false;
 	}
 	testbed_run(testbed, SIM_S(10)); /* Let flaps and reboots finish. */
-	for (uint32_t port = 0; mend && port < truth->port_count; port++)
+	for (uint32_t port = 0; relinks && port < truth->port_count; port++)
 		if (truth->ports[port].number && truth->ports[port].peer == NO_INDEX)
 			sim_relink(testbed->sim, port);
 	connect_manager(testbed);

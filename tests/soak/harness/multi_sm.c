@@ -33,8 +33,8 @@ static void note_fault(struct multi_sm *multi_sm, uint32_t port, const char *wha
 
 /* LIDs */
 
-static void watch_lids(struct sim_observer *observer, uint32_t port, uint16_t attribute,
-		       uint32_t modifier)
+static void check_lid_write(struct sim_observer *observer, uint32_t port, uint16_t attribute,
+			    uint32_t modifier)
 {
 	struct multi_sm *multi_sm = CONTAINER_OF(observer, struct multi_sm, observer);
 	const struct endpoint *end = fabric_endpoint_of(testbed_truth(multi_sm->testbed), port);
@@ -80,7 +80,8 @@ static bool is_smp(const uint8_t *mad, uint8_t method)
 }
 
 /* Whether the two ports are connected by links whose state is at least `least`. */
-static bool joins(const struct multi_sm *multi_sm, uint32_t a, uint32_t b, enum port_state least)
+static bool are_connected(const struct multi_sm *multi_sm, uint32_t a, uint32_t b,
+			  enum port_state least)
 {
 	const struct fabric *truth = testbed_truth(multi_sm->testbed);
 	bool *seen = xcalloc(truth->port_count, sizeof(*seen));
@@ -118,12 +119,12 @@ static bool is_cut_off_from_all(const struct sm_instance *sm)
 	for (const struct sm_instance *other = multi_sm->sms;
 	     other < multi_sm->sms + multi_sm->count; other++)
 		if (other != sm &&
-		    joins(multi_sm, sm->harness->port, other->harness->port, PORT_INIT))
+		    are_connected(multi_sm, sm->harness->port, other->harness->port, PORT_INIT))
 			return false;
 	return true;
 }
 
-static void watch_sent(struct sm_harness_tap *tap, const uint8_t *mad)
+static void on_send(struct sm_harness_tap *tap, const uint8_t *mad)
 {
 	struct sm_instance *sm = CONTAINER_OF(tap, struct sm_instance, tap);
 	bool is_sm_info = get16(mad + MAD_ATTRIBUTE) == UMAD_SM_ATTR_SM_INFO;
@@ -144,7 +145,7 @@ static void watch_sent(struct sm_harness_tap *tap, const uint8_t *mad)
 			   "wrote after a stall, before it had heard its peers");
 }
 
-static void watch_received(struct sm_harness_tap *tap, uint8_t *mad, size_t length)
+static void on_receive(struct sm_harness_tap *tap, uint8_t *mad, size_t length)
 {
 	struct sm_instance *sm = CONTAINER_OF(tap, struct sm_instance, tap);
 
@@ -157,14 +158,13 @@ static void watch_received(struct sm_harness_tap *tap, uint8_t *mad, size_t leng
 
 /* Instances */
 
-static struct sm_instance *seat(struct multi_sm *multi_sm, struct sm_harness *harness)
+static struct sm_instance *add_instance(struct multi_sm *multi_sm, struct sm_harness *harness)
 {
 	assert(multi_sm->count < MAX_SMS);
 
 	struct sm_instance *sm = &multi_sm->sms[multi_sm->count++];
 
-	*sm = (struct sm_instance){ multi_sm, harness,
-				    .tap = { watch_received, .send = watch_sent } };
+	*sm = (struct sm_instance){ multi_sm, harness, .tap = { on_receive, .send = on_send } };
 	harness->tap = &sm->tap;
 	return sm;
 }
@@ -177,9 +177,9 @@ struct multi_sm *multi_sm_create(struct testbed *testbed)
 	multi_sm->lids = xcalloc(testbed_truth(testbed)->port_count, sizeof(*multi_sm->lids));
 	multi_sm->in_use = xcalloc(testbed_truth(testbed)->port_count, sizeof(bool));
 	multi_sm->holders = xcalloc(UINT16_MAX + 1, sizeof(*multi_sm->holders));
-	multi_sm->observer.applied = watch_lids;
+	multi_sm->observer.applied = check_lid_write;
 	sim_observe(testbed->sim, &multi_sm->observer);
-	sm_harness_stop(seat(multi_sm, testbed->harness)->harness);
+	sm_harness_stop(add_instance(multi_sm, testbed->harness)->harness);
 	return multi_sm;
 }
 
@@ -187,8 +187,8 @@ struct sm_instance *multi_sm_add(struct multi_sm *multi_sm, uint32_t port, struc
 {
 	struct testbed *testbed = multi_sm->testbed;
 
-	return seat(multi_sm, sm_harness_create(testbed->sim, testbed->kernel, port, config,
-						rng_next(&testbed->rng)));
+	return add_instance(multi_sm, sm_harness_create(testbed->sim, testbed->kernel, port, config,
+							rng_next(&testbed->rng)));
 }
 
 void multi_sm_destroy(struct multi_sm *multi_sm)
@@ -298,14 +298,14 @@ void multi_sm_split_or_heal(struct multi_sm *multi_sm)
 
 bool multi_sm_connects(const struct multi_sm *multi_sm, uint32_t a, uint32_t b)
 {
-	return joins(multi_sm, a, b, PORT_DOWN);
+	return are_connected(multi_sm, a, b, PORT_DOWN);
 }
 
 /*
  * The election's rule: higher priority wins, then lower GUID. An SM that yields loses to one that
  * does not, and if both yield, the current master stays.
  */
-static bool has_better_claim(const struct sm_instance *a, const struct sm_instance *b)
+static bool wins_over(const struct sm_instance *a, const struct sm_instance *b)
 {
 	const struct fabric *truth = testbed_truth(a->multi_sm->testbed);
 	unsigned priority_a = a->harness->config->priority,
@@ -329,7 +329,7 @@ struct sm_instance *multi_sm_expected_master(struct multi_sm *multi_sm, uint32_t
 
 		if (sm != except && instance_is_live(sm) &&
 		    multi_sm_connects(multi_sm, port, sm->harness->port) &&
-		    (!best || has_better_claim(sm, best)))
+		    (!best || wins_over(sm, best)))
 			best = sm;
 	}
 	return best;

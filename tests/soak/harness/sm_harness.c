@@ -59,8 +59,8 @@ static int send_packet(struct sm_io *io, const struct mad_packet *packet)
 	umad->retries = packet->retries;
 	umad->addr = address_to_umad(&packet->address);
 	memcpy(umad + 1, packet->bytes, packet->length);
-	if (harness->tap && harness->tap->spoil)
-		harness->tap->spoil(harness->tap, (uint8_t *)(umad + 1));
+	if (harness->tap && harness->tap->corrupt)
+		harness->tap->corrupt(harness->tap, (uint8_t *)(umad + 1));
 
 	ssize_t written = sim_file_write(harness->umad, umad, sizeof(*umad) + packet->length);
 

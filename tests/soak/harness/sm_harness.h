@@ -15,7 +15,7 @@ struct sm_harness_tap {
 	/* Sees each packet that the manager sends. May be NULL. */
 	void (*send)(struct sm_harness_tap *tap, const uint8_t *mad);
 	/* May change a packet that the manager has sent. May be NULL. */
-	void (*spoil)(struct sm_harness_tap *tap, uint8_t *mad);
+	void (*corrupt)(struct sm_harness_tap *tap, uint8_t *mad);
 };
 
 /* Stands in for a worker thread. A job's work() and done() run at separate, random times. */

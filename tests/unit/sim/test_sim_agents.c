@@ -7,7 +7,7 @@
 
 enum { PERFORMANCE = 4, DEVICE = 6, COUNTERS = 0x12, COUNTERS_EXTENDED = 0x1d };
 
-static void nodes_say_who_they_are(void **state)
+static void node_info_and_description_identify_the_node(void **state)
 {
 	assert_int_equal(smp_get(TO_C2, NODE_INFO, 0), 0);
 	assert_memory_equal(wire.data, "\1\1\1\2", 4);
@@ -21,7 +21,7 @@ static void nodes_say_who_they_are(void **state)
 	assert_int_equal(wire.stats->gets[NODE_INFO], 2);
 }
 
-static void each_kind_of_mistake_has_its_status(void **state)
+static void each_kind_of_bad_request_gets_its_status(void **state)
 {
 	struct sim_packet packet = directed(TO_B, GET, NODE_INFO, 0);
 
@@ -38,7 +38,7 @@ static void each_kind_of_mistake_has_its_status(void **state)
 	assert_int_equal(wire.stats->rejected_sets[SIM_REJECTED_VALUE], 1);
 }
 
-static void adaptive_routing_ends_with_a_set_of_the_linear_table(void **state)
+static void a_set_of_the_lft_turns_adaptive_routing_off(void **state)
 {
 	assert_int_equal(sim_set_adaptive(wire.sim, A, 1, false), -EINVAL);
 	assert_int_equal(sim_set_adaptive(wire.sim, S1, 1 | 8, false), 0);
@@ -53,7 +53,7 @@ static void adaptive_routing_ends_with_a_set_of_the_linear_table(void **state)
 	assert_int_equal(wire.data[3] & 0x31, 0);
 }
 
-static void virtual_ports_have_gaps(void **state)
+static void virtual_port_indices_have_gaps(void **state)
 {
 	assert_int_equal(smp_get(TO_B, 0xffb0, 0), 0);
 	assert_int_equal(wire.data[4], 0);
@@ -126,7 +126,7 @@ static void forwarding_tables_end_at_their_capacity(void **state)
 	assert_int_equal(set_top(18, 0xbffe), INVALID);
 }
 
-static void fresh_tables_hold_garbage_that_stays(void **state)
+static void unwritten_tables_hold_repeatable_garbage(void **state)
 {
 	for (unsigned attribute = LFT; attribute <= MFT; attribute += MFT - LFT) {
 		uint8_t before[64];
@@ -173,7 +173,7 @@ static void the_first_guid_is_read_only(void **state)
 	assert_int_equal(smp_set(TO_B, GUIDS, 4), INVALID);
 }
 
-static void only_some_switches_map_many_ports_at_once(void **state)
+static void only_some_switches_take_optimized_sl2vl(void **state)
 {
 	memset(wire.data, 0x11, 8);
 	assert_int_equal(smp_set(TO_S1, SL2VL, 0x20003), 0);
@@ -186,7 +186,7 @@ static void only_some_switches_map_many_ports_at_once(void **state)
 	assert_int_equal(smp_set(TO_S1, SL2VL, 0x30000), INVALID);
 }
 
-static void arbitration_tables_have_their_sizes(void **state)
+static void vlarb_tables_have_their_sizes(void **state)
 {
 	memset(wire.data, 1, 64);
 	assert_int_equal(smp_set(TO_S2, VL_ARB, 3 << 16 | 1), 0);
@@ -199,7 +199,7 @@ static void arbitration_tables_have_their_sizes(void **state)
 	assert_int_equal(smp_set(TO_S2, VL_ARB, 1 << 16), INVALID); /* A base port 0. */
 }
 
-static void the_led_stays_lit(void **state)
+static void led_info_keeps_what_was_set(void **state)
 {
 	wire.data[0] = 0x80;
 	assert_int_equal(smp_set(TO_B, LED, 0), 0);
@@ -259,7 +259,7 @@ static void counters_saturate_and_clear_by_selection(void **state)
 	assert_int_equal(get64(wire.data + 8), 1ULL << 40);
 }
 
-static void storage_has_an_io_unit(void **state)
+static void a_storage_adapter_answers_device_management(void **state)
 {
 	assert_true(truth(C, 1)->capabilities & 0x80000);
 	assert_int_equal(ask_class(DEVICE, LID_C, GET, 0x10, 0, 0), 0);
@@ -276,22 +276,22 @@ static void storage_has_an_io_unit(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		COLD_TEST(nodes_say_who_they_are),
-		COLD_TEST(each_kind_of_mistake_has_its_status),
+		COLD_TEST(node_info_and_description_identify_the_node),
+		COLD_TEST(each_kind_of_bad_request_gets_its_status),
 		COLD_TEST(port_state_change_is_cleared_by_writing_1),
-		COLD_TEST(adaptive_routing_ends_with_a_set_of_the_linear_table),
-		COLD_TEST(virtual_ports_have_gaps),
+		COLD_TEST(a_set_of_the_lft_turns_adaptive_routing_off),
+		COLD_TEST(virtual_port_indices_have_gaps),
 		COLD_TEST(a_switch_without_a_linear_table_has_a_random_one),
 		COLD_TEST(forwarding_tables_end_at_their_capacity),
-		COLD_TEST(fresh_tables_hold_garbage_that_stays),
+		COLD_TEST(unwritten_tables_hold_repeatable_garbage),
 		COLD_TEST(p_key_tables_have_their_sizes),
 		COLD_TEST(the_first_guid_is_read_only),
-		COLD_TEST(only_some_switches_map_many_ports_at_once),
-		COLD_TEST(arbitration_tables_have_their_sizes),
-		COLD_TEST(the_led_stays_lit),
+		COLD_TEST(only_some_switches_take_optimized_sl2vl),
+		COLD_TEST(vlarb_tables_have_their_sizes),
+		COLD_TEST(led_info_keeps_what_was_set),
 		ACTIVE_TEST(counters_count_the_packets_that_pass),
 		ACTIVE_TEST(counters_saturate_and_clear_by_selection),
-		ACTIVE_TEST(storage_has_an_io_unit),
+		ACTIVE_TEST(a_storage_adapter_answers_device_management),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -73,7 +73,7 @@ static int start(void **state)
 }
 
 /* Adds 3 -> 4 -> 0 and 4 -> 0 -> 1, the two turns that complete a credit loop. */
-static void close_the_circle(void)
+static void close_the_credit_loop(void)
 {
 	route(3, krig_lid(0), 4);
 	route(4, krig_lid(0), 0);
@@ -122,7 +122,7 @@ static uint32_t trace(unsigned from, unsigned to, uint16_t pkey)
 	return sim_trace(krig.sim, krig_host(from), krig_lid(to), pkey, 0);
 }
 
-static void sound_tables_pass(void **state)
+static void correct_tables_pass(void **state)
 {
 	plant_tree(0);
 	assert_int_equal(subnet(), 0);
@@ -133,7 +133,7 @@ static void sound_tables_pass(void **state)
 	}
 }
 
-static void holes_and_wrong_exits_are_found(void **state)
+static void missing_and_wrong_lft_entries_are_found(void **state)
 {
 	krig_set_route(2, krig_lid(4), SIM_NO_PORT);
 	assert_fault(subnet(), "has no route at sw2");
@@ -174,7 +174,7 @@ static void bad_ports_are_found(void **state)
 	assert_int_equal(subnet(), 0);
 }
 
-static void a_forwarding_loop_counts_only_for_a_held_lid(void **state)
+static void a_forwarding_loop_counts_only_for_a_lid_in_use(void **state)
 {
 	for (unsigned sw = 0; sw < RING; sw++)
 		route(sw, krig_lid(2), sw + 1);
@@ -186,7 +186,7 @@ static void a_forwarding_loop_counts_only_for_a_held_lid(void **state)
 
 static void a_credit_loop_is_spelled_out(void **state)
 {
-	close_the_circle();
+	close_the_credit_loop();
 	assert_int_equal(subnet(), 0);
 	assert_fault(loops(), "credit loop:");
 	for (char name[] = "sw0:"; name[2] < '0' + RING; name[2]++)
@@ -204,7 +204,7 @@ static void set_vl(unsigned from, unsigned at, unsigned to, uint64_t vl)
 
 static void vls_are_followed_for_each_destination(void **state)
 {
-	close_the_circle();
+	close_the_credit_loop();
 	/* Packets that turn at switch 0 are delivered at switch 1, so VL 1 waits for nothing. */
 	set_vl(4, 0, 1, 1);
 	assert_int_equal(loops(), 0);
@@ -226,7 +226,7 @@ static void multicast_duplicates_and_loops_are_found(void **state)
 	assert_int_equal(loops(), 0);
 }
 
-static void a_duplicate_needs_no_loop(void **state)
+static void a_multicast_duplicate_is_found_without_a_loop(void **state)
 {
 	add_branch(0, 1);
 	add_branch(1, 2);
@@ -306,7 +306,7 @@ static bool has_cycle(void)
 	return false;
 }
 
-static void random_tables_get_the_slow_verdict(void **state)
+static void on_random_tables_the_audit_agrees_with_a_slow_reference(void **state)
 {
 	struct rng rng = { 1 };
 	unsigned cycles = 0, rounds = 1500;
@@ -331,17 +331,17 @@ static void random_tables_get_the_slow_verdict(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		TEST(sound_tables_pass),
-		TEST(holes_and_wrong_exits_are_found),
+		TEST(correct_tables_pass),
+		TEST(missing_and_wrong_lft_entries_are_found),
 		TEST(bad_ports_are_found),
-		TEST(a_forwarding_loop_counts_only_for_a_held_lid),
+		TEST(a_forwarding_loop_counts_only_for_a_lid_in_use),
 		TEST(a_credit_loop_is_spelled_out),
 		TEST(vls_are_followed_for_each_destination),
 		TEST(multicast_duplicates_and_loops_are_found),
-		TEST(a_duplicate_needs_no_loop),
+		TEST(a_multicast_duplicate_is_found_without_a_loop),
 		TEST(multicast_can_close_a_credit_loop),
 		TEST(traces_obey_pkeys),
-		TEST(random_tables_get_the_slow_verdict),
+		TEST(on_random_tables_the_audit_agrees_with_a_slow_reference),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

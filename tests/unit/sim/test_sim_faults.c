@@ -25,7 +25,7 @@ static void repress(struct sim_packet trap, uint16_t dlid, uint64_t m_key)
 	assert_int_equal(wire_ask(&trap), SILENCE);
 }
 
-static void a_switch_reports_a_link_going_and_coming(void **state)
+static void a_switch_sends_trap_128_for_link_down_and_up(void **state)
 {
 	assert_int_equal(sim_unlink(wire.sim, port_of(B, 1)), 0);
 	assert_int_equal(sim_unlink(wire.sim, port_of(B, 1)), -ENOTCONN);
@@ -97,7 +97,7 @@ static void an_adapter_traps_only_when_active(void **state)
 	assert_int_equal(get16(expect_trap(144, SUBNET_TIMEOUT).mad + 84), 1);
 }
 
-static void errors_and_orders_raise_traps(void **state)
+static void error_counters_and_commands_raise_traps(void **state)
 {
 	static const uint16_t numbers[] = { 128, 131, 144, 145, 256, 257, 258, 259 };
 
@@ -139,7 +139,7 @@ static void a_mute_switch_still_forwards(void **state)
 	expect_trap(128, SUBNET_TIMEOUT);
 }
 
-static void a_set_whose_reply_is_lost_has_worked(void **state)
+static void a_set_whose_response_is_lost_is_still_applied(void **state)
 {
 	sim_impair(wire.sim, B, &(struct sim_impairment){ .request_loss = 1, .sets_only = true });
 	assert_int_equal(set_state(TO_B, 1, PORT_ARMED), SILENCE);
@@ -233,7 +233,7 @@ static void a_port_0_that_is_down_takes_a_lid_but_no_state(void **state)
 	assert_int_equal(set_state(TO_S1, 0, PORT_ARMED), 0);
 }
 
-static void a_device_refuses_what_it_lacks(void **state)
+static void a_device_refuses_the_capabilities_that_it_lacks(void **state)
 {
 	/* IsTrapSupported, IsSLMappingSupported, ClientReregistration and MulticastFDBTop. */
 	const uint32_t optional = 0x8 | 0x40 | 0x02000000 | 0x40000000;
@@ -311,7 +311,7 @@ static void links_flap_degrade_and_move(void **state)
 	assert_int_equal(truth(B, 1)->speed, SPEED_EDR);
 }
 
-static void a_node_can_take_anothers_guids(void **state)
+static void a_node_can_duplicate_another_nodes_guids(void **state)
 {
 	for (unsigned original = A; original <= B; original++) {
 		sim_duplicate_guid(wire.sim, B, original);
@@ -368,22 +368,22 @@ static void random_packets_are_survived_and_replay_exactly(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		ACTIVE_TEST(a_switch_reports_a_link_going_and_coming),
+		ACTIVE_TEST(a_switch_sends_trap_128_for_link_down_and_up),
 		ACTIVE_TEST(a_trap_repeats_until_repressed_with_its_tid_and_key),
 		ACTIVE_TEST(the_managers_own_adapter_traps_from_lid_0),
 		COLD_TEST(an_adapter_traps_only_when_active),
-		ACTIVE_TEST(errors_and_orders_raise_traps),
+		ACTIVE_TEST(error_counters_and_commands_raise_traps),
 		ACTIVE_TEST(a_reboot_loses_all_that_was_set),
 		ACTIVE_TEST(a_mute_switch_still_forwards),
-		COLD_TEST(a_set_whose_reply_is_lost_has_worked),
+		COLD_TEST(a_set_whose_response_is_lost_is_still_applied),
 		COLD_TEST(a_refused_attribute_is_answered_and_not_applied),
 		COLD_TEST(a_slow_port_0_holds_up_its_agent),
 		COLD_TEST(a_port_0_that_is_down_takes_a_lid_but_no_state),
-		COLD_TEST(a_device_refuses_what_it_lacks),
+		COLD_TEST(a_device_refuses_the_capabilities_that_it_lacks),
 		COLD_TEST(a_full_vl15_queue_drops_silently),
 		COLD_TEST(jitter_reorders),
 		COLD_TEST(links_flap_degrade_and_move),
-		COLD_TEST(a_node_can_take_anothers_guids),
+		COLD_TEST(a_node_can_duplicate_another_nodes_guids),
 		COLD_TEST(random_packets_are_survived_and_replay_exactly),
 	};
 

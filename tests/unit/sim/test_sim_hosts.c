@@ -16,7 +16,7 @@ static struct fake_sa {
 	struct sim_file *file;
 	bool silent, adds_grh;
 	uint16_t status;
-	const struct sa_layout *spoiled; /* Responses of this kind get `value` in `field`. */
+	const struct sa_layout *corrupted; /* Responses of this kind get `value` in `field`. */
 	unsigned field, value;
 } sa;
 
@@ -43,8 +43,8 @@ static void complete(uint16_t attribute, uint8_t *record)
 	} else {
 		sa_field_put(&class_port_info_layout, record, CLASS_VERSION, 2);
 	}
-	if (sa.spoiled && sa.spoiled->attribute == attribute)
-		sa_field_put(sa.spoiled, record, sa.field, sa.value);
+	if (sa.corrupted && sa.corrupted->attribute == attribute)
+		sa_field_put(sa.corrupted, record, sa.field, sa.value);
 }
 
 static void serve(struct sim_reader *reader)
@@ -115,7 +115,7 @@ static void tell(enum sim_event event)
 	krig_run_ms(2000);
 }
 
-static void hosts_join_and_ask_with_the_kernels_masks(void **state)
+static void joins_and_path_queries_have_the_component_masks_of_linux(void **state)
 {
 	static const uint8_t broadcast[] = { 0xff, 0x12, 0x40, 0x1b, 0xff, 0xff, 0,    0,
 					     0,	   0,	 0,    0,    0xff, 0xff, 0xff, 0xff };
@@ -150,7 +150,7 @@ static void hosts_join_and_ask_with_the_kernels_masks(void **state)
 	assert_int_equal(sim_clock_next(sim_clock(krig.sim)), SIM_NEVER);
 }
 
-static void a_refusal_is_retried_after_a_doubling_wait(void **state)
+static void a_refused_join_is_retried_with_exponential_backoff(void **state)
 {
 	static const unsigned waits_s[] = { 2, 4, 8, 16, 16 };
 
@@ -167,7 +167,7 @@ static void a_refusal_is_retried_after_a_doubling_wait(void **state)
 	settle();
 }
 
-static void silence_brings_ten_retransmissions(void **state)
+static void an_unanswered_query_is_retried_ten_times(void **state)
 {
 	sa.silent = true;
 	krig_run_ms(5000);
@@ -177,7 +177,7 @@ static void silence_brings_ten_retransmissions(void **state)
 	assert_int_equal(sent(UMAD_METHOD_GET, UMAD_ATTR_CLASS_PORT_INFO, NULL), 4 * 11);
 }
 
-static void events_bring_rejoins_but_a_new_sm_lid_does_not(void **state)
+static void port_events_cause_a_rejoin_but_a_new_sm_lid_does_not(void **state)
 {
 	settle();
 	tell(SIM_EVENT_REREGISTER);
@@ -241,7 +241,7 @@ static void a_restart_leaves_and_joins_again(void **state)
 	assert_int_equal(sent(DELETE, MCMEMBER, NULL), 4 * GROUPS);
 }
 
-static void hosts_go_with_their_link_or_device(void **state)
+static void a_host_stops_when_it_loses_its_link_or_device(void **state)
 {
 	settle();
 	sim_unlink(krig.sim, krig_host(1));
@@ -255,7 +255,7 @@ static void hosts_go_with_their_link_or_device(void **state)
 	assert_int_equal(sim_hosts_stats(hosts).joined, 2);
 }
 
-static void wrong_answers_are_named(void **state)
+static void wrong_sa_responses_are_reported(void **state)
 {
 	static const struct {
 		const struct sa_layout *layout;
@@ -277,7 +277,7 @@ static void wrong_answers_are_named(void **state)
 
 	settle();
 	for (size_t i = 0; i < sizeof(faults) / sizeof(*faults); i++) {
-		sa.spoiled = faults[i].layout;
+		sa.corrupted = faults[i].layout;
 		sa.field = faults[i].field;
 		sa.value = faults[i].value;
 		tell(SIM_EVENT_REREGISTER);
@@ -305,15 +305,15 @@ static void a_reply_that_the_kernel_drops_is_a_wrong_answer(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		TEST(hosts_join_and_ask_with_the_kernels_masks),
-		TEST(a_refusal_is_retried_after_a_doubling_wait),
-		TEST(silence_brings_ten_retransmissions),
-		TEST(events_bring_rejoins_but_a_new_sm_lid_does_not),
+		TEST(joins_and_path_queries_have_the_component_masks_of_linux),
+		TEST(a_refused_join_is_retried_with_exponential_backoff),
+		TEST(an_unanswered_query_is_retried_ten_times),
+		TEST(port_events_cause_a_rejoin_but_a_new_sm_lid_does_not),
 		TEST(client_reregister_reaches_the_host),
 		TEST(the_interface_follows_pkey_index_0),
 		TEST(a_restart_leaves_and_joins_again),
-		TEST(hosts_go_with_their_link_or_device),
-		TEST(wrong_answers_are_named),
+		TEST(a_host_stops_when_it_loses_its_link_or_device),
+		TEST(wrong_sa_responses_are_reported),
 		TEST(a_reply_that_the_kernel_drops_is_a_wrong_answer),
 	};
 

@@ -114,7 +114,7 @@ static void an_smp_is_outstanding_until_its_reply_or_timeout_or_a_link_goes(void
 	assert_int_equal(stats->most_outstanding_at_agent, 4);
 }
 
-static void an_sa_agent_awaits_16_replies_and_the_rest_wait_untimed(void **state)
+static void an_sa_agent_awaits_16_responses_and_queues_further_requests(void **state)
 {
 	struct sim_file *file = krig_agent(0, UMAD_CLASS_SUBN_ADM, 0);
 	size_t before = krig.packet_count;
@@ -264,7 +264,7 @@ static void bad_writes_are_refused(void **state)
 		assert_int_equal(krig_write(client, &out, MAD_SIZE), -EINVAL);
 }
 
-static void the_kernel_owns_the_upper_tid(void **state)
+static void the_kernel_overwrites_the_upper_half_of_the_tid(void **state)
 {
 	put32(out.mad + MAD_TID, 0xdeadbeef);
 	ask_and_turn_around();
@@ -341,7 +341,7 @@ static void an_outstanding_tid_cannot_be_used_again(void **state)
 	assert_int_equal(krig_write(client, &out, MAD_SIZE), 0);
 }
 
-static void the_address_block_leads_back(void **state)
+static void a_received_address_block_addresses_the_sender(void **state)
 {
 	fabric_edit_endpoint(krig.fabric, krig_host(0))->lmc =
 		fabric_edit_endpoint(krig.fabric, krig_host(1))->lmc = 2;
@@ -412,7 +412,7 @@ static void issm_is_exclusive(void **state)
 	assert_false(is_sm(0));
 }
 
-static void removal_kills_files_for_good(void **state)
+static void device_removal_disconnects_open_files_for_good(void **state)
 {
 	struct sim_file *issm, *second;
 
@@ -435,7 +435,7 @@ static void removal_kills_files_for_good(void **state)
 	sim_file_close(second);
 }
 
-static void a_reboot_kills_files_and_a_pulled_cable_is_silent(void **state)
+static void a_reboot_disconnects_files_but_a_pulled_cable_gives_no_event(void **state)
 {
 	assert_int_equal(sim_unlink(krig.sim, krig_host(1)), 0);
 	krig_run_ms(1000);
@@ -453,7 +453,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(a_method_has_one_owner_on_a_port),
 		TEST(an_smp_is_outstanding_until_its_reply_or_timeout_or_a_link_goes),
-		TEST(an_sa_agent_awaits_16_replies_and_the_rest_wait_untimed),
+		TEST(an_sa_agent_awaits_16_responses_and_queues_further_requests),
 		TEST(a_file_has_32_agents),
 		TEST(bad_registrations_are_refused),
 		TEST(a_split_device_has_one_qp),
@@ -463,19 +463,19 @@ int main(void)
 		TEST(sminfo_goes_to_the_program_and_node_info_does_not),
 		TEST(a_bad_route_fails_the_write),
 		TEST(bad_writes_are_refused),
-		TEST(the_kernel_owns_the_upper_tid),
+		TEST(the_kernel_overwrites_the_upper_half_of_the_tid),
 		TEST(timeout_0_loses_the_reply),
 		TEST(duplicate_and_late_replies_are_dropped),
 		TEST(a_timeout_follows_the_retries_with_only_the_header),
 		TEST(other_send_failures_make_no_event),
 		TEST(a_response_with_a_timeout_is_resent_and_times_out),
 		TEST(an_outstanding_tid_cannot_be_used_again),
-		TEST(the_address_block_leads_back),
+		TEST(a_received_address_block_addresses_the_sender),
 		TEST(a_reply_needs_a_grh_if_the_request_had_one),
 		TEST(a_full_queue_takes_only_timeouts),
 		TEST(issm_is_exclusive),
-		TEST(removal_kills_files_for_good),
-		TEST(a_reboot_kills_files_and_a_pulled_cable_is_silent),
+		TEST(device_removal_disconnects_open_files_for_good),
+		TEST(a_reboot_disconnects_files_but_a_pulled_cable_gives_no_event),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

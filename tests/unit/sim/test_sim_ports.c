@@ -44,7 +44,7 @@ static void wrong_values_are_refused_by_name(void **state)
 	assert_int_equal(smp_get(TO_S1, PORT_INFO, SWITCH_PORTS + 1), INVALID);
 }
 
-static void some_makes_apply_the_rest_of_a_refused_set(void **state)
+static void some_devices_apply_the_valid_fields_of_a_refused_set(void **state)
 {
 	wire_start(SPEED_QDR, 0x1175, NULL);
 	edit_port(TO_B, 1);
@@ -84,7 +84,7 @@ static void written_fields_are_kept(void **state)
 	assert_int_equal(wire.events[B][SIM_EVENT_LID_CHANGE], 1);
 }
 
-static void external_ports_leave_identity_to_port_0(void **state)
+static void external_ports_need_no_lid_and_show_no_capabilities(void **state)
 {
 	edit_port(TO_S2, 1);
 	put32(wire.data + 16, 0);
@@ -95,7 +95,7 @@ static void external_ports_leave_identity_to_port_0(void **state)
 	assert_int_equal(wire.data[28], 3);
 }
 
-static void states_go_in_order(void **state)
+static void port_state_goes_from_init_to_armed_to_active(void **state)
 {
 	assert_int_equal(set_state(TO_B, 1, PORT_ACTIVE), INVALID);
 	assert_int_equal(set_state(TO_B, 1, PORT_ARMED), 0);
@@ -185,7 +185,7 @@ static void an_adapter_port_is_set_only_through_itself(void **state)
 	assert_int_equal(true_endpoint(C, 1)->lid, 0);
 }
 
-static void reregister_is_echoed_and_not_kept(void **state)
+static void client_reregister_is_echoed_and_not_kept(void **state)
 {
 	for (unsigned able = 0; able < 2; able++) {
 		wire_start(able ? SPEED_EDR : SPEED_SDR, 0x2c9, NULL);
@@ -227,7 +227,7 @@ static void every_speed_shows_in_its_field(void **state)
 	}
 }
 
-static void the_ends_of_a_link_may_differ(void **state)
+static void the_ends_of_a_link_may_differ_in_mtu_and_vl_cap(void **state)
 {
 	struct sim_options options = sim_default_options();
 	bool mtu = false, vls = false, base = false;
@@ -245,7 +245,7 @@ static void the_ends_of_a_link_may_differ(void **state)
 	assert_true(mtu && vls && base);
 }
 
-static void a_fresh_adapter_fits_its_peer(void **state)
+static void a_fresh_adapter_lowers_mtu_and_vls_to_its_peers(void **state)
 {
 	struct sim_options options = sim_default_options();
 	bool differed = false;
@@ -275,7 +275,7 @@ static void protect(const char *path, unsigned level, unsigned lease_s)
 	wire.m_key = 7;
 }
 
-static void the_m_key_guards_by_level(void **state)
+static void the_m_key_check_follows_the_protection_level(void **state)
 {
 	for (unsigned level = 0; level < 4; level++) {
 		protect(TO_B, level, 0);
@@ -301,7 +301,7 @@ static void port_0_holds_a_switchs_m_key(void **state)
 	assert_int_equal(smp_get(TO_B, PORT_INFO, 1), 0);
 }
 
-static void the_lease_runs_from_a_violation_until_the_key_is_shown(void **state)
+static void the_m_key_lease_runs_from_a_violation_until_a_valid_smp(void **state)
 {
 	protect(TO_B, 2, 2);
 	wire_run(SIM_S(3));
@@ -323,22 +323,22 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		COLD_TEST(wrong_values_are_refused_by_name),
-		COLD_TEST(some_makes_apply_the_rest_of_a_refused_set),
+		COLD_TEST(some_devices_apply_the_valid_fields_of_a_refused_set),
 		COLD_TEST(written_fields_are_kept),
-		COLD_TEST(external_ports_leave_identity_to_port_0),
-		COLD_TEST(states_go_in_order),
+		COLD_TEST(external_ports_need_no_lid_and_show_no_capabilities),
+		COLD_TEST(port_state_goes_from_init_to_armed_to_active),
 		COLD_TEST(only_an_enhanced_port_0_has_a_state),
 		ACTIVE_TEST(down_restarts_both_ends_after_training),
 		COLD_TEST(a_disabled_port_stays_down_until_it_polls),
 		COLD_TEST(enabled_widths_and_speeds_count_at_the_next_training),
 		COLD_TEST(an_adapter_port_is_set_only_through_itself),
-		COLD_TEST(reregister_is_echoed_and_not_kept),
+		COLD_TEST(client_reregister_is_echoed_and_not_kept),
 		COLD_TEST(every_speed_shows_in_its_field),
-		COLD_TEST(the_ends_of_a_link_may_differ),
-		COLD_TEST(a_fresh_adapter_fits_its_peer),
-		ACTIVE_TEST(the_m_key_guards_by_level),
+		COLD_TEST(the_ends_of_a_link_may_differ_in_mtu_and_vl_cap),
+		COLD_TEST(a_fresh_adapter_lowers_mtu_and_vls_to_its_peers),
+		ACTIVE_TEST(the_m_key_check_follows_the_protection_level),
 		COLD_TEST(port_0_holds_a_switchs_m_key),
-		COLD_TEST(the_lease_runs_from_a_violation_until_the_key_is_shown),
+		COLD_TEST(the_m_key_lease_runs_from_a_violation_until_a_valid_smp),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -119,7 +119,7 @@ static void an_empty_table_is_one_segment(void **state)
 	expect_packet(0, RMPP_TYPE_DATA, RMPP_ACTIVE | RMPP_FIRST | RMPP_LAST, 1, 20);
 }
 
-static void without_the_flag_a_mad_is_256_bytes(void **state)
+static void without_the_active_flag_a_mad_is_256_bytes(void **state)
 {
 	table.mad[RMPP_FLAGS] = 0;
 	table.mad[RMPP_TYPE] = 9;
@@ -200,7 +200,7 @@ static void a_stopped_transfer_makes_no_event(void **state)
 	assert_int_equal(krig_read(server, &in), -EAGAIN);
 }
 
-static void a_request_can_be_long_too(void **state)
+static void a_request_can_use_rmpp_too(void **state)
 {
 	krig_request(&table, 0, SA, UMAD_SA_METHOD_GET_MULTI, 5);
 	fill(&table);
@@ -266,14 +266,14 @@ int main(void)
 		TEST(tables_keep_their_exact_length),
 		TEST(the_wire_shows_windows_and_payload_lengths),
 		TEST(an_empty_table_is_one_segment),
-		TEST(without_the_flag_a_mad_is_256_bytes),
+		TEST(without_the_active_flag_a_mad_is_256_bytes),
 		TEST(a_short_buffer_leaves_the_message_queued),
 		TEST(a_lost_segment_is_resent_after_two_seconds),
 		TEST(a_lost_last_ack_does_not_deliver_twice),
 		TEST(without_retries_one_loss_ends_the_transfer),
 		TEST(a_response_in_flight_cannot_be_sent_again),
 		TEST(a_stopped_transfer_makes_no_event),
-		TEST(a_request_can_be_long_too),
+		TEST(a_request_can_use_rmpp_too),
 		TEST(a_program_may_do_rmpp_itself),
 		TEST(tables_survive_loss_and_reordering),
 	};

@@ -8,7 +8,7 @@ static bool a_reaches_b(const struct sim_packet *packet)
 	return reaches(port_of(A, 1), packet, port_of(B, 1));
 }
 
-static void a_directed_route_records_its_way_back(void **state)
+static void a_directed_smp_fills_in_its_return_path(void **state)
 {
 	assert_int_equal(smp_get("\1\4\1", NODE_INFO, 0), 0);
 	assert_int_equal(get64(wire.data + 12), 0x2000);
@@ -22,7 +22,7 @@ static void a_directed_route_records_its_way_back(void **state)
 	assert_int_equal(wire.received[0].when_ns, 6 * 200 + SIM_US(20));
 }
 
-static void the_own_agent_answers_with_the_link_down(void **state)
+static void the_local_sma_answers_with_the_link_down(void **state)
 {
 	assert_int_equal(sim_unlink(wire.sim, port_of(A, 1)), 0);
 	assert_int_equal(smp_get(TO_A, PORT_INFO, 0), 0);
@@ -149,7 +149,7 @@ static void smps_pass_in_init_and_data_needs_active(void **state)
 	assert_true(reaches(port_of(A, 1), &data, port_of(C, 1))); /* Through two Armed ports. */
 }
 
-static void lids_above_the_top_are_dropped(void **state)
+static void lids_above_linear_fdb_top_are_dropped(void **state)
 {
 	struct sim_packet packet = datagram(LID_B);
 
@@ -168,7 +168,7 @@ static void route(const char *path, unsigned lid, unsigned port)
 	assert_int_equal(smp_set(path, LFT, 0), 0);
 }
 
-static void wrong_entries_lose_packets(void **state)
+static void wrong_lft_entries_drop_packets(void **state)
 {
 	static const uint8_t ports[] = { 255, 21, 0, 2, 3, 4 };
 	struct sim_packet packet = datagram(LID_B);
@@ -296,7 +296,7 @@ static unsigned multicast_copies(void)
 	return wire.count;
 }
 
-static void multicast_follows_the_masks_up_to_the_top(void **state)
+static void multicast_follows_the_mft_up_to_multicast_fdb_top(void **state)
 {
 	static const uint16_t tops[][2] = { { 0xbfff, 1 }, { 0xc000, 1 }, { 0xc001, 3 }, { 0, 3 } };
 
@@ -341,8 +341,8 @@ static void a_cable_pulled_ahead_of_a_packet_loses_it(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		COLD_TEST(a_directed_route_records_its_way_back),
-		COLD_TEST(the_own_agent_answers_with_the_link_down),
+		COLD_TEST(a_directed_smp_fills_in_its_return_path),
+		COLD_TEST(the_local_sma_answers_with_the_link_down),
 		COLD_TEST(linux_refuses_some_directed_routes),
 		COLD_TEST(a_directed_route_has_at_most_63_hops),
 		COLD_TEST(nodes_on_the_way_discard_what_is_malformed),
@@ -351,14 +351,14 @@ int main(void)
 		COLD_TEST(sminfo_goes_to_a_manager_if_there_is_one),
 		ACTIVE_TEST(a_switch_can_host_software),
 		COLD_TEST(smps_pass_in_init_and_data_needs_active),
-		ACTIVE_TEST(lids_above_the_top_are_dropped),
-		ACTIVE_TEST(wrong_entries_lose_packets),
+		ACTIVE_TEST(lids_above_linear_fdb_top_are_dropped),
+		ACTIVE_TEST(wrong_lft_entries_drop_packets),
 		ACTIVE_TEST(a_port_has_all_the_lids_of_its_lmc),
 		ACTIVE_TEST(an_sl_needs_an_operational_vl),
 		ACTIVE_TEST(end_ports_check_the_p_key),
 		ACTIVE_TEST(switch_ports_enforce_p_keys_when_told),
 		ACTIVE_TEST(qp1_checks_the_q_key),
-		ACTIVE_TEST(multicast_follows_the_masks_up_to_the_top),
+		ACTIVE_TEST(multicast_follows_the_mft_up_to_multicast_fdb_top),
 		ACTIVE_TEST(a_multicast_loop_repeats_but_ends),
 		ACTIVE_TEST(a_cable_pulled_ahead_of_a_packet_loses_it),
 	};
