@@ -1,6 +1,7 @@
 /* weftd's command line. */
 #pragma once
 
+#include <limits.h>
 #include <stdbool.h>
 
 #include "config/config.h"
@@ -12,6 +13,7 @@ struct flags {
 	struct config_source source;
 	struct config_override overrides[FLAG_OVERRIDES_MAX];
 	const char *instance; /* As typed; NULL for none. */
+	char found_state_dir[PATH_MAX]; /* Holds the override, if the state lies elsewhere. */
 	bool check, once;
 };
 

@@ -16,9 +16,6 @@ struct instance {
  * no file. Returns 0 or a negative errno; release a zeroed `instance` either way.
  */
 int instance_init(struct instance *instance, struct flags *flags, struct error *err);
-/*
- * Before an instance's first run, moves in the state that a plain daemon has left for its port.
- * Returns 0, or a negative errno if starting would leave state behind that may be this port's.
- */
-int instance_settle(const struct instance *instance, struct error *err);
+/* Logs which settings file the instance reads. */
+void instance_log(const struct instance *instance);
 void instance_release(struct instance *instance);

@@ -11,6 +11,7 @@ libweft_a_SOURCES += \
 	daemon/notify.c daemon/notify.h \
 	daemon/port_keeper.c daemon/port_keeper.h \
 	daemon/service.c daemon/service.h \
+	daemon/state_lookup.c daemon/state_lookup.h \
 	daemon/store_problems.h \
 	daemon/trace.c daemon/trace.h \
 	daemon/unmanaged_ports.c daemon/unmanaged_ports.h \
@@ -94,6 +95,7 @@ UNIT_TESTS += \
 	tests/unit/daemon/test_port_keeper \
 	tests/unit/daemon/test_record \
 	tests/unit/daemon/test_service \
+	tests/unit/daemon/test_state_lookup \
 	tests/unit/daemon/test_worker \
 	tests/unit/store/test_history
 

@@ -8,7 +8,6 @@
 #include "daemon/loop.h"
 #include "mad/umad/sysfs.h"
 #include "mad/umad/umad_port.h"
-#include "store/port_mark.h"
 #include "util/alloc.h"
 #include "util/log.h"
 
@@ -21,9 +20,7 @@ struct port_keeper {
 	struct trace *trace; /* May be NULL. */
 	char *wanted_name;
 	uint64_t wanted_guid;
-	char *state_dir; /* NULL for none. */
-	bool is_instance;
-	struct port_mark mark; /* The port that the state is for; zeroed if none yet. */
+	struct state_lookup *state;
 
 	struct mad_port *port; /* NULL while we wait. */
 	struct event *readable[PORT_QUEUE_COUNT];
@@ -62,13 +59,13 @@ static void report_absence(struct port_keeper *keeper, const struct error *why)
 	event_active(keeper->after, 0, 0);
 }
 
-static void mark_state(struct port_keeper *keeper)
+static void mark_state(struct port_keeper *keeper, const struct port_choice *choice)
 {
-	if (keeper->mark.guid == keeper->wanted_guid && !strcmp(keeper->mark.name, keeper->name))
-		return;
-	keeper->mark.guid = keeper->wanted_guid;
-	snprintf(keeper->mark.name, sizeof(keeper->mark.name), "%s", keeper->name);
-	manager_mark_port(keeper->manager, &keeper->mark);
+	struct port_mark stored = port_mark_read(keeper->state->directory);
+	struct port_mark mark = port_mark_of(choice);
+
+	if (stored.guid != mark.guid || strcmp(stored.name, mark.name) != 0)
+		manager_mark_port(keeper->manager, &mark);
 }
 
 static void put_name(char name[PORT_NAME_SIZE], struct device_port at)
@@ -89,7 +86,7 @@ static void adopt(struct port_keeper *keeper, const struct port_choice *choice)
 			keeper->base, reader_event_fd(mad_port_reader(keeper->port, queue)),
 			EV_READ, on_readable, keeper);
 	log_info("using port %s, GUID 0x%016" PRIx64, keeper->name, choice->guid);
-	mark_state(keeper);
+	mark_state(keeper, choice);
 	manager_port_opened(keeper->manager);
 	event_active(keeper->after, 0, 0);
 }
@@ -106,61 +103,13 @@ static struct mad_port *disown(struct port_keeper *keeper)
 	return port;
 }
 
-/*
- * Devices arrive and links train in any order, and another port may be on a subnet that must get
- * none of our keys. So where the configuration leaves the choice open, the state makes it.
- */
-static int select_port(const struct port_keeper *keeper, struct port_choice *choice,
-		       struct error *err)
-{
-	struct port_wish wish = { keeper->wanted_name, keeper->wanted_guid };
-	const struct port_mark *mark = &keeper->mark;
-	size_t length = strlen(wish.name);
-
-	if (!length && !wish.guid)
-		wish.guid = mark->guid;
-	else if (!wish.guid && !strncmp(mark->name, wish.name, length) && mark->name[length] == ':')
-		wish.name = mark->name;
-
-	int rc = port_select(&wish, choice, err);
-
-	if (rc < 0 && wish.guid && wish.guid == mark->guid)
-		error_format(err,
-			     "waiting for port %s, whose subnet this state is for. If its adapter "
-			     "has been replaced, name the new one with `port` in weft.yaml, and "
-			     "restart. Now: %s",
-			     mark->name, err->text);
-	return rc;
-}
-
-/* A replaced adapter takes the old one's name too, but then that is not there under another. */
-static int check_renaming(const struct port_keeper *keeper, const struct port_choice *choice,
-			  struct error *err)
-{
-	const struct port_mark *mark = &keeper->mark;
-	char name[PORT_NAME_SIZE];
-	struct port_choice marked;
-	struct error absent;
-
-	put_name(name, choice->smi);
-	if (keeper->wanted_guid || choice->guid == mark->guid || strcmp(name, mark->name) != 0 ||
-	    port_select(&(struct port_wish){ "", mark->guid }, &marked, &absent) < 0)
-		return 0;
-	put_name(name, marked.smi);
-	return error_set(
-		err, -EEXIST,
-		"the state in %s is for the port that was %s and is now %s. Name that in "
-		"place of %s; or, to move the state to this port, delete %s/" PORT_MARK_FILE,
-		keeper->state_dir, mark->name, name, mark->name, keeper->state_dir);
-}
-
 static int try_to_open(struct port_keeper *keeper, struct error *err)
 {
 	struct port_choice choice;
-	int rc = select_port(keeper, &choice, err) ?: port_check_planes(&choice, err) ?: check_renaming(keeper, &choice, err);
+	struct port_wish wish = { keeper->wanted_name, keeper->wanted_guid };
+	int rc = state_lookup_run(keeper->state, wish, &choice, err)
+			 ?: port_check_planes(&choice, err);
 
-	if (rc == 0 && keeper->state_dir)
-		rc = port_mark_check(keeper->state_dir, keeper->is_instance, choice.guid, err);
 	if (rc == 0)
 		rc = mad_port_open(&choice, &keeper->port, err);
 	if (rc == 0)
@@ -214,14 +163,9 @@ int port_keeper_tend(struct port_keeper *keeper, struct error *err)
 	return 0;
 }
 
-/* An instance's state directory is named after its port. */
-static bool is_instance(const struct config *config)
-{
-	return *config->port && !strcmp(basename(config->state_dir), config->port);
-}
-
 struct port_keeper *port_keeper_create(struct event_base *base, struct manager *manager,
-				       const struct config *config, struct event *after)
+				       const struct config *config, struct state_lookup *state,
+				       struct event *after)
 {
 	struct port_keeper *keeper = xcalloc(1, sizeof(*keeper));
 
@@ -230,11 +174,7 @@ struct port_keeper *port_keeper_create(struct event_base *base, struct manager *
 	keeper->after = after;
 	keeper->wanted_name = xstrdup(config->port);
 	keeper->wanted_guid = config->guid;
-	if (config->state_dir) {
-		keeper->state_dir = xstrdup(config->state_dir);
-		keeper->is_instance = is_instance(config);
-		keeper->mark = port_mark_read(config->state_dir);
-	}
+	keeper->state = state;
 	return keeper;
 }
 
@@ -245,7 +185,6 @@ void port_keeper_destroy(struct port_keeper *keeper)
 	if (keeper->port)
 		mad_port_close_at_exit(disown(keeper));
 	free(keeper->wanted_name);
-	free(keeper->state_dir);
 	free(keeper);
 }
 

@@ -7,16 +7,18 @@
 #include <event2/event.h>
 
 #include "daemon/manager/manager.h"
+#include "daemon/state_lookup.h"
 #include "daemon/trace.h"
 
 struct port_keeper;
 
 /*
- * Copies the port and state_dir from `config`, and borrows the rest. Activates `after` whenever it
+ * Copies `port` and `guid` from `config`, and borrows the rest. Activates `after` whenever it
  * has called the manager. Starts without a port.
  */
 struct port_keeper *port_keeper_create(struct event_base *base, struct manager *manager,
-				       const struct config *config, struct event *after);
+				       const struct config *config, struct state_lookup *state,
+				       struct event *after);
 /* For the process's exit. Accepts NULL. */
 void port_keeper_destroy(struct port_keeper *keeper);
 /* Borrows `trace`, and adds every packet to it. */
@@ -24,8 +26,8 @@ void port_keeper_set_trace(struct port_keeper *keeper, struct trace *trace);
 
 /*
  * Call once a second. Returns 0, or a negative errno with `err` filled in when waiting will not
- * help: the port is another manager's, we may not use it, or (-EEXIST) its state lies in another
- * directory than ours, or ours is for the port that had its name before.
+ * help: another subnet manager holds the port, we may not open it, or state_lookup_run() has
+ * returned -ESTALE or -EEXIST.
  */
 int port_keeper_tend(struct port_keeper *keeper, struct error *err);
 

@@ -53,6 +53,7 @@ struct service {
 	struct sm_io io;
 	struct control_host host; /* Also holds the event base and the manager. */
 	const struct config_source *source;
+	struct state_lookup *state;
 	struct config *config;
 	struct worker *workers[WORKER_COUNT];
 	uint64_t jobs_offloaded;
@@ -290,9 +291,19 @@ static bool tend_port(struct service *service, struct error *err)
 {
 	int rc = port_keeper_tend(service->keeper, err);
 
-	if (rc < 0)
+	if (rc == -ESTALE)
+		service->exit_status = SERVICE_START_AGAIN;
+	else if (rc < 0)
 		service->exit_status = rc == -EEXIST ? EX_CONFIG : EXIT_FAILURE;
 	return rc == 0;
+}
+
+static void log_end(const struct service *service, const struct error *why)
+{
+	if (service->exit_status == SERVICE_START_AGAIN)
+		log_info("%s", why->text);
+	else
+		log_error("%s", why->text);
 }
 
 static void on_second(evutil_socket_t fd, short what, void *context)
@@ -305,7 +316,7 @@ static void on_second(evutil_socket_t fd, short what, void *context)
 	event_log_check_store(service->event_log, manager_problems(service->host.manager));
 	trace_tick(&service->trace);
 	if (!tend_port(service, &err)) {
-		log_error("%s", err.text);
+		log_end(service, &err);
 		leave_loop(service, service->exit_status);
 		return;
 	}
@@ -423,8 +434,8 @@ static bool start(struct service *service, struct error *err)
 	host->partition_mgr = manager_partition_mgr(host->manager);
 	service->metrics = metrics_server_create(host->base, host->manager);
 	metrics_server_listen(service->metrics, service->config->metrics_listen);
-	service->keeper =
-		port_keeper_create(host->base, host->manager, service->config, service->run);
+	service->keeper = port_keeper_create(host->base, host->manager, service->config,
+					     service->state, service->run);
 	host->trace = &service->trace;
 	port_keeper_set_trace(service->keeper, host->trace);
 	service->control = control_open(host, service->config->socket, err);
@@ -476,7 +487,8 @@ static void dispatch(struct service *service)
 	} while (!event_base_got_break(service->host.base));
 }
 
-int service_run(struct config *config, const struct config_source *source, bool once)
+int service_run(struct config *config, const struct config_source *source,
+		struct state_lookup *state, bool once)
 {
 	struct service service = {
 		.io = { .now_us = io_now_us,
@@ -490,6 +502,7 @@ int service_run(struct config *config, const struct config_source *source, bool 
 			  .offload = host_offload },
 		.reload.job = { .work = read_files, .done = on_files_read },
 		.source = source,
+		.state = state,
 		.config = config,
 		.once = once,
 		.exit_status = EXIT_FAILURE,
@@ -500,9 +513,10 @@ int service_run(struct config *config, const struct config_source *source, bool 
 	if (start(&service, &err)) {
 		notify_ready();
 		dispatch(&service);
-		notify_stopping();
+		if (service.exit_status != SERVICE_START_AGAIN)
+			notify_stopping();
 	} else {
-		log_error("%s", err.text);
+		log_end(&service, &err);
 	}
 	stop(&service);
 	destroy_events(&service);

@@ -13,6 +13,7 @@
 #include "daemon/sandbox.h"
 #include "daemon/service.h"
 #include "store/key_file.h"
+#include "util/alloc.h"
 #include "util/log.h"
 
 /* ibsim's library takes every descriptor from here up for one of its own. */
@@ -95,29 +96,62 @@ static int check(const struct flags *flags, bool is_service)
 	return EX_CONFIG;
 }
 
-/* `instance` is zeroed if there is none. */
-static int run(const struct flags *flags, const struct instance *instance)
+/* Sets `state_dir`, for reloads too, to the directory that holds the state of our port. */
+static int find_state(struct flags *flags, struct config *config, struct state_lookup *state,
+		      struct error *err)
+{
+	struct port_wish wish = { config->port, config->guid };
+	struct port_choice choice;
+	int rc;
+
+	while ((rc = state_lookup_run(state, wish, &choice, err)) == -ESTALE)
+		log_info("%s", err->text);
+	if (strcmp(config->state_dir, state->directory) != 0) {
+		free(config->state_dir);
+		config->state_dir = xstrdup(state->directory);
+		snprintf(flags->found_state_dir, sizeof(flags->found_state_dir), "%s",
+			 state->directory);
+		flags_override(flags, "state_dir", flags->found_state_dir, "--state-dir");
+	}
+	return rc == -EEXIST ? rc : 0;
+}
+
+/* `instance` is zeroed if there is none, and `state` the first time. */
+static int serve(struct flags *flags, const struct instance *instance, struct state_lookup *state)
 {
 	struct error err;
 	struct config *config = load(flags, &err);
 
-	if (!config) {
-		log_error("%s", err.text);
-		return EX_CONFIG;
+	if (config && !state->root) {
+		log_set_level(config->log_level);
+		log_info("weftd " PACKAGE_VERSION " starting");
+		if (instance->port)
+			instance_log(instance);
+		state->root = xstrdup(instance->plain_state_dir ?: config->state_dir);
+		state->directory = xstrdup(config->state_dir);
 	}
+	if (config && find_state(flags, config, state, &err) == 0 &&
+	    keep_stored_keys(config, &err) == 0)
+		return service_run(config, &flags->source, state, flags->once);
+	log_error("%s", err.text);
+	config_destroy(config);
+	return EX_CONFIG;
+}
 
-	log_set_level(config->log_level);
-	log_info("weftd " PACKAGE_VERSION " starting");
-	if ((instance->port && instance_settle(instance, &err) < 0) ||
-	    keep_stored_keys(config, &err) < 0) {
-		log_error("%s", err.text);
-		config_destroy(config);
-		return EX_CONFIG;
-	}
+static int run(struct flags *flags, const struct instance *instance)
+{
+	struct state_lookup state = { 0 };
+	int status;
+
 	signal(SIGPIPE, SIG_IGN);
 	limit_descriptors();
 	headroom_init();
-	return service_run(config, &flags->source, flags->once);
+	do
+		status = serve(flags, instance, &state);
+	while (status == SERVICE_START_AGAIN);
+	free(state.root);
+	free(state.directory);
+	return status;
 }
 
 int main(int argc, char **argv)

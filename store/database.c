@@ -201,6 +201,22 @@ void database_close(struct database *database)
 	free(database);
 }
 
+bool database_has_lids(const char *directory)
+{
+	char *path = xasprintf("%s/" DATABASE_FILE, directory);
+	sqlite3 *db = NULL;
+	int count = 0, rc = SQLITE_OK;
+
+	if (!access(path, F_OK))
+		rc = sqlite3_open_v2(path, &db, SQLITE_OPEN_READONLY, NULL)
+			     ?: sqlite3_busy_timeout(db, SQL_BUSY_TIMEOUT_MS)
+			     ?: sql_query_number(db, "SELECT count(*) FROM lid_leases", &count);
+	sqlite3_close(db);
+	free(path);
+	/* SQLITE_ERROR says that the first write has not made the table yet. */
+	return count || (rc != SQLITE_OK && rc != SQLITE_ERROR);
+}
+
 void database_get_lids(const struct database *database, struct guid2lid *guid2lid)
 {
 	const struct guid2lid *rows = &database->lid_rows;

@@ -19,6 +19,12 @@ struct database *database_open(const char *directory, struct error *err);
 /* Accepts NULL. */
 void database_close(struct database *database);
 
+/*
+ * Whether the file in `directory` holds a LID, or may: false only if there is no file or no lease.
+ * Needs no lock and changes nothing.
+ */
+bool database_has_lids(const char *directory);
+
 /* What was wrong with the file that was set aside at the opening, and where it is; or "". */
 const char *database_loss(const struct database *database);
 

@@ -56,14 +56,14 @@ static int make_directories(const char *path, struct error *err)
 /* The kernel drops the lock with the process, so one is never left behind. */
 static int take_lock(const char *directory, struct error *err)
 {
-	char *path = xasprintf("%s/" STATE_LOCK_FILE, directory);
+	char *path = xasprintf("%s/weft.lock", directory);
 	int rc = state_file_open(path, err), fd = rc;
 
 	if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) < 0) {
 		if (errno == EWOULDBLOCK)
 			rc = error_set(err, -EBUSY,
 				       "the state directory %s is in use by another weftd; "
-				       "give each its own with --state-dir",
+				       "stop that one first, or run one instance for each port",
 				       directory);
 		else
 			rc = state_file_fail("lock", path, err);

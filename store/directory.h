@@ -6,8 +6,6 @@
 
 #include "util/error.h"
 
-#define STATE_LOCK_FILE "weft.lock"
-
 struct state_directory {
 	char *path; /* Absolute, and through no symbolic link. */
 	int lock_fd;

@@ -11,7 +11,6 @@ libweft_a_SOURCES += \
 	store/port_mark.c store/port_mark.h \
 	store/record.c store/record.h \
 	store/record_file.c store/record_file.h \
-	store/relocation.c store/relocation.h \
 	store/row_table.c store/row_table.h \
 	store/sql.h \
 	store/stop_mark.c store/stop_mark.h \

@@ -1,12 +1,13 @@
 """One host on two subnets: a daemon for each port, how weftctl finds them, and ports with none."""
 import json
 import re
+import shutil
 import signal
 import unittest
 
 import fabrics
 from emulator import Emulator
-from rig import BUILD, Daemon, Machine, wait_for
+from rig import BUILD, HERE, Daemon, Machine, wait_for
 
 EX_CONFIG = 78
 FIRST, SECOND = "mlx5_0:1", "mlx5_1:1"
@@ -164,42 +165,71 @@ class State(unittest.TestCase):
         daemon.wait_until_up()
         return [entry["name"] for entry in daemon.ask("partition", "list")["partitions"]]
 
+    def make_tenant(self, daemon):
+        daemon.wait_until_up()
+        daemon.ask("partition", "add", "Default", "all=full")
+        daemon.ask("partition", "create", "tenant", "0x10", "all")
+
     def test_it_follows_the_port(self):
         sim = two_subnets(self)
         plain = Instance(sim, "")
-        plain.wait_until_up()
-        plain.ask("partition", "add", "Default", "all=full")
-        plain.ask("partition", "create", "tenant", "0x10", "all")
-        state = plain.dir / "state"
-        (state / "notes").write_text("not weft's")
-        (state / "notes").chmod(0o644)
-        self.assert_refused(Instance(sim, FIRST), "another weftd has the state.*stop it")
+        self.make_tenant(plain)
+        second_on_the_port = Instance(sim, FIRST)
+        self.assertEqual(second_on_the_port.exit_status(), 1)
+        self.assertIn("in use by another weftd", second_on_the_port.log())
         plain.stop()
 
         self.assertNotIn("tenant", self.partitions(Instance(sim, SECOND)))
-        first = Instance(sim, FIRST)
-        self.assertIn("tenant", self.partitions(first))
-        self.assertIn(f"moved the state of {FIRST}", first.log())
-        self.assertEqual({path.name for path in state.iterdir()},
-                         {FIRST, SECOND, "notes", "weft.lock"})
-        first.stop()
+        for name in FIRST, "mlx5_0", "":
+            daemon = Instance(sim, name)
+            self.assertIn("tenant", self.partitions(daemon))
+            daemon.ask("reload")
+            daemon.stop()
+        self.assertEqual([path.name for path in plain.dir.glob("state/*/")], [SECOND])
 
-        for name in "mlx5_0", "":
-            self.assert_refused(Instance(sim, name),
-                                f"state of port {FIRST} is in {state}/{FIRST},")
-        for path in (state / FIRST).iterdir():
-            path.replace(state / path.name)
-        self.assertIn("tenant", self.partitions(Instance(sim, "")))
-
-    def test_state_of_no_known_port_is_not_passed_over(self):
-        machine = Machine(self)
-        plain = Instance(machine, "")
+    def test_a_port_that_appears_late_gets_its_state(self):
+        sim = two_subnets(self)
+        instance = Instance(sim, FIRST)
+        self.make_tenant(instance)
+        instance.stop()
+        for adapter in 1, 2, 3:
+            sim.ask("unlink", f"both HCA-{adapter}")
+        plain = Instance(sim, "")
         plain.wait_for_status(port=None)
-        plain.stop()
-        machine.port_flags = tuple
-        self.assert_refused(Instance(machine, "absent0:1"), "state that no port has used")
-        (plain.dir / "state/absent0:1").mkdir()
-        Instance(machine, "absent0:1").wait_for_status(port=None)
+        sim.ask("relink", "both HCA-1")
+        self.assertIn("tenant", self.partitions(plain))
+        self.assertRegex(plain.log(), f"the state of port {FIRST} is in .*/state/{FIRST}\n")
+        plain.ask("reload")
+
+    def test_the_state_of_release_0_1_0_is_found_where_it_lies(self):
+        sim = Emulator(self, "tree:3,2,2", "--training", "5ms")
+        state = sim.dir / "h00000/state"
+        for place, flags in ((".", ("--instance", FIRST)), (FIRST, ("--instance", FIRST)),
+                             (FIRST, ())):
+            shutil.rmtree(state, ignore_errors=True)
+            shutil.copytree(HERE / "state-0.1.0", state / place, copy_function=shutil.copyfile)
+            (state / place).chmod(0o700)
+            daemon = Daemon(sim, *flags, host="h00000")
+            daemon.socket = daemon.dir / f"weftd@{FIRST}.sock" if flags else daemon.socket
+            self.assertEqual(self.partitions(daemon), ["Default", "red", "blue"])
+            self.assertEqual([drain["name"] for drain in daemon.ask("drain")["drains"]], ["spine1"])
+            daemon.stop()
+            self.assertEqual(list(state.rglob("weft.db")), [state / place / "weft.db"])
+
+    def test_a_restored_backup_is_not_passed_over(self):
+        sim = two_subnets(self)
+        far = Daemon(sim, host="far")
+        self.make_tenant(far)
+        self.assertEqual(far.ctl("backup", "backup").returncode, 0)
+        far.stop()
+        state = sim.dir / "both/state"
+        self.assertEqual(weftctl(sim, "restore", "backup", "--state-dir", state).returncode, 0)
+        self.assert_refused(Instance(sim, SECOND), "state that no port has used")
+        files = list(state.iterdir())
+        (state / SECOND).mkdir()
+        for path in files:
+            path.rename(state / SECOND / path.name)
+        self.assertIn("tenant", self.partitions(Instance(sim, SECOND)))
 
 
 class Unmanaged(unittest.TestCase):

@@ -217,8 +217,7 @@ class Sandbox(unittest.TestCase):
 
         # The trace has what it is meant to check.
         self.assertLessEqual({"sched_getaffinity", "memfd_create", "flock", "listen"}, used)
-        self.assertLessEqual({self.state / "weft.db", self.state / PORT / "weft.db",
-                              self.runtime / f"weftd@{PORT}.sock"}, changed)
+        self.assertLessEqual({self.state / "weft.db", self.runtime / f"weftd@{PORT}.sock"}, changed)
         self.assertEqual([path for path in changed
                           if not {self.state, self.runtime} & {path, *path.parents}], [])
         # ProcSubset= and DevicePolicy=

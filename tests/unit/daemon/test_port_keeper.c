@@ -19,6 +19,8 @@ static struct manager {
 static struct event_base *base;
 static struct event *after;
 static struct port_keeper *keeper;
+static char here[] = ".";
+static struct state_lookup lookup = { here, here };
 
 void manager_mark_port(struct manager *manager, const struct port_mark *mark)
 {
@@ -55,7 +57,8 @@ static int set_up(void **state)
 	spy = (struct manager){ 0 };
 	base = loop_create_base();
 	after = loop_timer(base, count_run, NULL);
-	keeper = port_keeper_create(base, &spy, &(struct config){ .port = any_port }, after);
+	keeper = port_keeper_create(base, &spy, &(struct config){ .port = any_port }, &lookup,
+				    after);
 	return 0;
 }
 
@@ -131,49 +134,11 @@ static void does_not_wait_for_another_manager_to_leave(void **state)
 	assert_int_equal(spy.opened, 0);
 }
 
-/* A start with `port` configured, from state that was last used on the port with GUID 0xb. */
-static void restart(const char *port, const char *last_name)
-{
-	char name[20], here[] = ".", mark[40];
-
-	snprintf(name, sizeof(name), "%s", port);
-	scratch_write("port", mark, snprintf(mark, sizeof(mark), "%s 0xb\n", last_name));
-	port_keeper_destroy(keeper);
-	keeper = port_keeper_create(base, &spy, &(struct config){ .port = name, .state_dir = here },
-				    after);
-}
-
-static void waits_for_the_port_that_its_state_names(void **state)
+static void marks_the_state_with_the_port_that_it_opens(void **state)
 {
 	fake_umad.ports[0] = (struct fake_port){ "mlx5_0", 1, 0xa, .link = true };
-	restart("", "mlx5_1:1");
-	assert_string_equal(tend(), "");
-	assert_contains(spy.reason.text, "waiting for port mlx5_1:1");
-	assert_contains(spy.reason.text, "name the new one with `port`");
-	assert_contains(spy.reason.text, "mlx5_0:1 is 0x000000000000000a");
-	fake_umad.ports[1] = (struct fake_port){ "mlx5_2", 1, 0xb, .link = false };
-	assert_string_equal(tend(), "mlx5_2:1");
-}
-
-static void a_device_alone_means_the_same_port_of_it(void **state)
-{
-	fake_umad.ports[0] = (struct fake_port){ "mlx4_0", 1, 0xa, .link = true };
-	fake_umad.ports[1] = (struct fake_port){ "mlx4_0", 2, 0xb, .link = false };
-	restart("mlx4_0", "mlx4_0:2");
-	assert_string_equal(tend(), "mlx4_0:2");
-}
-
-static void a_configured_port_may_be_new_but_not_renamed(void **state)
-{
-	struct error err;
-
-	fake_umad.ports[0] = (struct fake_port){ "mlx5_0", 1, 0xa, .link = true };
-	fake_umad.ports[1] = (struct fake_port){ "mlx5_1", 1, 0xb, .link = true };
-	restart("mlx5_0:1", "mlx5_0:1");
-	assert_int_equal(port_keeper_tend(keeper, &err), -EEXIST);
-	assert_contains(err.text, "was mlx5_0:1 and is now mlx5_1:1");
-	fake_umad.ports[1].guid = 0xc;
-	assert_string_equal(tend(), "mlx5_0:1");
+	tend();
+	assert_string_equal(spy.mark.name, "mlx5_0:1");
 	assert_int_equal(spy.mark.guid, 0xa);
 }
 
@@ -184,9 +149,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		keeper_test(waits_for_a_device_and_then_a_link),
 		keeper_test(returns_to_the_same_guid_under_a_new_name),
-		keeper_test(waits_for_the_port_that_its_state_names),
-		keeper_test(a_device_alone_means_the_same_port_of_it),
-		keeper_test(a_configured_port_may_be_new_but_not_renamed),
+		keeper_test(marks_the_state_with_the_port_that_it_opens),
 		keeper_test(does_not_wait_for_another_manager_to_leave),
 	};
 

@@ -1,0 +1,189 @@
+#include "daemon/state_lookup.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "store/database.h"
+#include "util/alloc.h"
+
+/* A state directory that a port has used. `mark.guid` is 0 for none. */
+struct used_state {
+	char path[PATH_MAX];
+	struct port_mark mark;
+};
+
+/* What the host's state directories hold for one port. */
+struct matches {
+	struct used_state current; /* The lookup's directory. */
+	struct used_state by_guid[2], by_name[2]; /* A second match is probably a copy. */
+	struct used_state abandoned; /* Its port is not on this host. */
+};
+
+struct port_mark port_mark_of(const struct port_choice *choice)
+{
+	struct port_mark mark = { .guid = choice->guid };
+
+	snprintf(mark.name, sizeof(mark.name), "%s:%d", choice->smi.device, choice->smi.number);
+	return mark;
+}
+
+/* Returns a zeroed mark if no port of this host has that GUID. */
+static struct port_mark find_port(uint64_t guid)
+{
+	struct port_choice choice;
+	struct error absent;
+
+	if (guid && port_select(&(struct port_wish){ "", guid }, &choice, &absent) == 0)
+		return port_mark_of(&choice);
+	return (struct port_mark){ 0 };
+}
+
+static struct matches find_matches(const struct state_lookup *lookup, const struct port_mark *port)
+{
+	struct matches found = { .current.mark = port_mark_read(lookup->directory) };
+	DIR *entries = opendir(lookup->root);
+
+	snprintf(found.current.path, PATH_MAX, "%s", lookup->directory);
+	for (const struct dirent *entry; entries && (entry = readdir(entries));) {
+		struct used_state state;
+
+		snprintf(state.path, PATH_MAX, strcmp(entry->d_name, ".") != 0 ? "%s/%s" : "%s",
+			 lookup->root, entry->d_name);
+		if (!strcmp(entry->d_name, "..") || !(state.mark = port_mark_read(state.path)).guid)
+			continue;
+		if (state.mark.guid == port->guid)
+			found.by_guid[found.by_guid->mark.guid != 0] = state;
+		if (!strcmp(state.mark.name, port->name))
+			found.by_name[found.by_name->mark.guid != 0] = state;
+		if (port->guid && !find_port(state.mark.guid).guid)
+			found.abandoned = state;
+	}
+	if (entries)
+		closedir(entries);
+	return found;
+}
+
+static int refuse_other_port(const struct used_state *state, const char *name, struct error *err)
+{
+	struct port_mark now = find_port(state->mark.guid);
+
+	return error_set(err, -EEXIST,
+			 "the state in %s is for the port that was %s and is now %s, and %s may be "
+			 "on another subnet. Name the right port; or, to give that state to %s, "
+			 "delete %s/" PORT_MARK_FILE,
+			 state->path, state->mark.name, now.guid ? now.name : "absent", name, name,
+			 state->path);
+}
+
+/* `state` is a pair of matches. */
+static int change_to(struct state_lookup *lookup, const struct matches *found,
+		     const struct used_state *state, struct error *err)
+{
+	const char *rival = state[1].mark.guid ? state[1].path : NULL;
+	char draft[PATH_MAX + sizeof(".new")];
+
+	/* Release 0.1.0 moved a plain daemon's files to an instance by way of this directory. */
+	snprintf(draft, sizeof(draft), "%s.new", lookup->directory);
+	if (!access(draft, F_OK))
+		return error_set(err, -EEXIST,
+				 "a move of the state was cut short: move the files in %s "
+				 "back to %s, and remove that directory",
+				 draft, lookup->root);
+	/* A directory has LIDs but no mark after `weftctl restore` or `import-opensm`. */
+	if (!found->current.mark.guid && database_has_lids(lookup->directory))
+		rival = lookup->directory;
+	if (rival)
+		return error_set(
+			err, -EEXIST,
+			"both %s and %s hold state for port %s. Move the files that are not "
+			"to be used out of %s",
+			state->path, rival, state->mark.name, lookup->root);
+	free(lookup->directory);
+	lookup->directory = xstrdup(state->path);
+	return error_set(err, -ESTALE, "the state of port %s is in %s", state->mark.name,
+			 state->path);
+}
+
+/* Starting empty is safe only if no state on this host may be meant for the port. */
+static int check_empty_start(const struct state_lookup *lookup, const struct matches *found,
+			     const struct port_mark *port, struct error *err)
+{
+	const struct used_state *abandoned = &found->abandoned;
+
+	if (access(lookup->directory, F_OK) && !port_mark_read(lookup->root).guid &&
+	    database_has_lids(lookup->root))
+		return error_set(err, -EEXIST,
+				 "%s has state that no port has used yet. Create %s and, if that "
+				 "state is for %s, move its files there",
+				 lookup->root, lookup->directory, port->name);
+	if (!abandoned->mark.guid || database_has_lids(lookup->directory))
+		return 0;
+	/* The other adapter may only be slow to appear, so this is a wait and no refusal. */
+	return error_set(err, -ENODEV,
+			 "port %s has no state, and %s holds that of %s, which is absent. If %s "
+			 "replaces it, write \"%s 0x%016" PRIx64 "\" into %s/" PORT_MARK_FILE
+			 "; otherwise move that state out of %s",
+			 port->name, abandoned->path, abandoned->mark.name, port->name, port->name,
+			 port->guid, abandoned->path, lookup->root);
+}
+
+/* `port` has GUID 0 if it is absent and known only by name. */
+static int find_state(struct state_lookup *lookup, const struct port_mark *port, bool is_by_name,
+		      struct error *err)
+{
+	struct matches found = find_matches(lookup, port);
+	const struct used_state *own = found.by_guid, *former = &found.current;
+	bool name_was_used = is_by_name && found.by_name->mark.guid;
+
+	if (own->mark.guid && (!name_was_used || !strcmp(own->mark.name, port->name)))
+		return change_to(lookup, &found, own, err);
+	/* `former` is the port that had this name or this directory before. */
+	if (name_was_used && strcmp(former->mark.name, port->name) != 0)
+		former = found.by_name;
+	if (!former->mark.guid)
+		return check_empty_start(lookup, &found, port, err);
+	/*
+	 * A new port inherits the state of a former one that is gone: its adapter was replaced.
+	 * Otherwise devices were renumbered, and settings that go by name may be another subnet's.
+	 */
+	if (own->mark.guid || (port->guid && find_port(former->mark.guid).guid))
+		return refuse_other_port(former, port->name, err);
+	return former == &found.current ? 0 : change_to(lookup, &found, former, err);
+}
+
+int state_lookup_run(struct state_lookup *lookup, struct port_wish wish, struct port_choice *choice,
+		     struct error *err)
+{
+	struct port_mark mark = port_mark_read(lookup->directory), port = { 0 };
+	size_t length = strlen(wish.name);
+
+	/*
+	 * Devices appear and links train in any order, so where the configuration leaves the choice
+	 * of a port open, the state makes it.
+	 */
+	if (!length && !wish.guid)
+		wish.guid = mark.guid;
+	else if (!wish.guid && !strncmp(mark.name, wish.name, length) && mark.name[length] == ':')
+		wish.name = mark.name;
+
+	int rc = port_select(&wish, choice, err);
+
+	if (rc < 0 && wish.guid && wish.guid == mark.guid)
+		error_format(err,
+			     "waiting for port %s, whose subnet this state is for. If its adapter "
+			     "has been replaced, name the new one with `port` in weft.yaml, and "
+			     "restart. Now: %s",
+			     mark.name, err->text);
+	if (mark.guid && (rc < 0 || choice->guid == mark.guid))
+		return rc;
+	if (rc == 0)
+		port = port_mark_of(choice);
+	else
+		snprintf(port.name, sizeof(port.name), "%s", wish.name);
+	return find_state(lookup, &port, !wish.guid, err) ?: rc;
+}
