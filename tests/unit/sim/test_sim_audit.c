@@ -153,6 +153,7 @@ static void bad_ports_are_found(void **state)
 {
 	struct port *port = &krig.fabric->ports[krig_host(3)];
 	const struct port sound = *port;
+	uint16_t lid = krig_lid(3);
 
 	port->state = PORT_ARMED;
 	assert_fault(subnet(), "is not Active");
@@ -167,7 +168,7 @@ static void bad_ports_are_found(void **state)
 	assert_fault(subnet(), "invalid LID 0");
 	fabric_edit_endpoint(krig.fabric, krig_host(3))->lid = krig_lid(2);
 	assert_fault(subnet(), "both have LID");
-	*port = sound;
+	fabric_edit_endpoint(krig.fabric, krig_host(3))->lid = lid;
 	krig.sim->ports[krig_host(3)].set.sm_lid = krig_lid(1);
 	assert_fault(subnet(), "names h00001");
 	assert_int_equal(sim_unlink(krig.sim, krig_host(3)), 0);
