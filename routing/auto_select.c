@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "routing/graph.h"
-#include "routing/levels.h"
+#include "routing/switch_levels.h"
 #include "util/alloc.h"
 
 /* Of LIDs times links between switches, which is how the work of `general` grows. */
@@ -90,7 +90,7 @@ static uint32_t *measure_distances(const struct graph *graph, uint32_t from)
 	for (uint32_t v = 0; v < graph->count; v++)
 		hops[v] =
 			v == from || (from == NO_INDEX && graph->vertices[v].hosts) ? 0 : NO_INDEX;
-	levels_spread(graph, hops);
+	switch_levels_spread(graph, hops);
 	return hops;
 }
 

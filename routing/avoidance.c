@@ -256,8 +256,8 @@ static void restore_column(const struct fabric *fabric, const struct plan *old, 
 }
 
 /* Leaves out the link at port `spared`, unless that is 0. */
-static void flatten_next_turns(const struct fabric *fabric, uint32_t sw, uint8_t spared,
-			       struct plan *plan)
+static void put_next_turns_on_vl0(const struct fabric *fabric, uint32_t sw, uint8_t spared,
+				  struct plan *plan)
 {
 	const struct node *node = fabric_switch_node(fabric, sw);
 
@@ -315,7 +315,7 @@ void avoidance_restore(const struct fabric *fabric, const bool *shut, const stru
 			continue;
 		restore_row(fabric, old, sw, plan);
 		if (what == RESTORE_ROWS_ON_VL0 && plan->turn_vl)
-			flatten_next_turns(fabric, sw, 0, plan);
+			put_next_turns_on_vl0(fabric, sw, 0, plan);
 	}
 }
 
@@ -394,7 +394,7 @@ bool avoidance_restore_branches(const struct fabric *fabric, const struct plan *
 	return any;
 }
 
-void avoidance_flatten_strays(const struct fabric *fabric, struct plan *plan)
+void avoidance_put_stray_multicast_on_vl0(const struct fabric *fabric, struct plan *plan)
 {
 	for (uint32_t sw = 0; plan->turn_vl && sw < plan->switch_count; sw++) {
 		if (!plan->lft[sw] || !fabric->switches[sw].frozen || !has_hosts(fabric, sw))
@@ -403,6 +403,6 @@ void avoidance_flatten_strays(const struct fabric *fabric, struct plan *plan)
 		uint8_t branch = only_branch(fabric, plan->trees->toward_root, sw);
 
 		if (branch)
-			flatten_next_turns(fabric, sw, branch, plan);
+			put_next_turns_on_vl0(fabric, sw, branch, plan);
 	}
 }

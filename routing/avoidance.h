@@ -43,4 +43,4 @@ bool avoidance_restore_branches(const struct fabric *fabric, const struct plan *
  * A frozen switch still sends its hosts' multicast along branches that the tree has given up. This
  * has such packets go on from the next switch as if they started there, which the proof covers.
  */
-void avoidance_flatten_strays(const struct fabric *fabric, struct plan *plan);
+void avoidance_put_stray_multicast_on_vl0(const struct fabric *fabric, struct plan *plan);

@@ -5,7 +5,7 @@
 
 #include "routing/avoidance.h"
 #include "routing/lids/absent_hosts.h"
-#include "routing/multicast_tree.h"
+#include "routing/spanning_tree_search.h"
 #include "routing/verify/verify.h"
 #include "util/alloc.h"
 
@@ -69,7 +69,7 @@ static int call_engine(const struct routing_job *job, struct error *err)
 	int rc = job->held ? job->engine->adopt(job, err) : job->engine->route(job, err);
 
 	if (!rc && job->engine->is_external && !job->plan->tree_count)
-		rc = multicast_tree_add(job->fabric, job->plan, err);
+		rc = spanning_tree_search(job->fabric, job->plan, err);
 	return rc;
 }
 
@@ -146,7 +146,7 @@ static struct outcome prove_restored(const struct engine_run_request *request, c
 		amended->base = plan_get(plan);
 		avoidance_restore(fabric, shut, old, what, amended);
 		with_branches = with_branches && avoidance_restore_branches(fabric, old, amended);
-		avoidance_flatten_strays(fabric, amended);
+		avoidance_put_stray_multicast_on_vl0(fabric, amended);
 		outcome = prove(request, amended, err);
 		/* Each step is tried with the branches, and then without them. */
 		what += !with_branches;
@@ -172,7 +172,7 @@ static struct outcome run_around(const struct engine_run_request *request, struc
 	return outcome;
 }
 
-struct outcome engine_run_run(const struct engine_run_request *request, struct error *err)
+struct outcome engine_run(const struct engine_run_request *request, struct error *err)
 {
 	if (!request->job.engine->is_external && avoidance_is_needed(request->job.fabric))
 		return run_around(request, err);

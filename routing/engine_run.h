@@ -16,5 +16,5 @@ struct outcome {
 	struct channels *proof;
 };
 
-struct outcome engine_run_run(const struct engine_run_request *request, struct error *err);
+struct outcome engine_run(const struct engine_run_request *request, struct error *err);
 void engine_run_discard(struct outcome outcome);

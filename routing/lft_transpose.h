@@ -17,22 +17,21 @@ struct lft_transpose {
 	bool *owns; /* By vertex: its row is known not to be shared. */
 };
 
-void lft_transpose_init(struct lft_transpose *lft_transpose, const struct graph *graph);
-void lft_transpose_release(struct lft_transpose *lft_transpose);
+void lft_transpose_init(struct lft_transpose *transposed, const struct graph *graph);
+void lft_transpose_release(struct lft_transpose *transposed);
 
 /* The plan has a row for each vertex, with room for the LIDs. A sheet writes to one plan only. */
-void lft_transpose_read(struct lft_transpose *lft_transpose, const struct plan *plan);
-void lft_transpose_write(const struct lft_transpose *lft_transpose, struct plan *plan);
+void lft_transpose_read(struct lft_transpose *transposed, const struct plan *plan);
+void lft_transpose_write(const struct lft_transpose *transposed, struct plan *plan);
 
 /* An odd number of cache lines keeps the columns out of each other's cache sets. */
-static inline size_t lft_transpose_stride(const struct lft_transpose *lft_transpose)
+static inline size_t lft_transpose_stride(const struct lft_transpose *transposed)
 {
-	return (lft_transpose->graph->count + 63) / 64 * 64 | 64;
+	return (transposed->graph->count + 63) / 64 * 64 | 64;
 }
 
 /* The ports for lids[index], by vertex. */
-static inline uint8_t *lft_transpose_column(const struct lft_transpose *lft_transpose,
-					    uint32_t index)
+static inline uint8_t *lft_transpose_column(const struct lft_transpose *transposed, uint32_t index)
 {
-	return lft_transpose->ports + index * lft_transpose_stride(lft_transpose);
+	return transposed->ports + index * lft_transpose_stride(transposed);
 }

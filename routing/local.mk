@@ -5,16 +5,16 @@ libweft_a_SOURCES += \
 	routing/engine.h \
 	routing/engine_run.c routing/engine_run.h \
 	routing/graph.c routing/graph.h \
-	routing/levels.c routing/levels.h \
 	routing/lft_transpose.c routing/lft_transpose.h \
 	routing/multicast.c routing/multicast.h \
-	routing/multicast_tree.c routing/multicast_tree.h \
 	routing/router.c routing/router.h \
+	routing/spanning_tree_search.c routing/spanning_tree_search.h \
+	routing/switch_levels.c routing/switch_levels.h \
 	routing/table_diff.c routing/table_diff.h \
 	routing/vl_share.c routing/vl_share.h
 
 libweft_a_SOURCES += \
-	routing/adopt/adopt.c routing/adopt/adopt.h
+	routing/adopt/adoption.c routing/adopt/adoption.h
 
 libweft_a_SOURCES += \
 	routing/external/external_engine.c routing/external/external_engine.h \
@@ -25,33 +25,33 @@ libweft_a_SOURCES += \
 	routing/external/table_file.c routing/external/table_file.h
 
 libweft_a_SOURCES += \
-	routing/fattree/adopt.c routing/fattree/adopt.h \
-	routing/fattree/adopt_rank.c routing/fattree/adopt_rank.h \
 	routing/fattree/balance.c routing/fattree/balance.h \
 	routing/fattree/detour.c routing/fattree/detour.h \
 	routing/fattree/extra_lids.c routing/fattree/extra_lids.h \
 	routing/fattree/fattree.c routing/fattree/fattree.h \
-	routing/fattree/growth.c routing/fattree/growth.h \
+	routing/fattree/growth_review.c routing/fattree/growth_review.h \
 	routing/fattree/link_loads.c routing/fattree/link_loads.h \
 	routing/fattree/rank.c routing/fattree/rank.h \
+	routing/fattree/rank_from_tables.c routing/fattree/rank_from_tables.h \
 	routing/fattree/spanning_trees.c routing/fattree/spanning_trees.h \
 	routing/fattree/stale_routes.c routing/fattree/stale_routes.h \
 	routing/fattree/state.c routing/fattree/state.h \
+	routing/fattree/state_from_tables.c routing/fattree/state_from_tables.h \
 	routing/fattree/switch_classes.c routing/fattree/switch_classes.h \
 	routing/fattree/tables.c routing/fattree/tables.h \
 	routing/fattree/updn_paths.c routing/fattree/updn_paths.h
 
 libweft_a_SOURCES += \
-	routing/general/adopt.c routing/general/adopt.h \
-	routing/general/axes.c routing/general/axes.h \
 	routing/general/general.c routing/general/general.h \
+	routing/general/grid_axes.c routing/general/grid_axes.h \
 	routing/general/heap.h \
-	routing/general/net.c routing/general/net.h \
-	routing/general/search.c routing/general/search.h \
+	routing/general/path_search.c routing/general/path_search.h \
 	routing/general/solve.c routing/general/solve.h \
+	routing/general/spanning_tree.c routing/general/spanning_tree.h \
+	routing/general/stable_graph.c routing/general/stable_graph.h \
 	routing/general/state.c routing/general/state.h \
+	routing/general/state_from_tables.c routing/general/state_from_tables.h \
 	routing/general/tables.c routing/general/tables.h \
-	routing/general/tree.c routing/general/tree.h \
 	routing/general/turns.c routing/general/turns.h
 
 libweft_a_SOURCES += \
@@ -67,7 +67,7 @@ libweft_a_SOURCES += \
 	routing/quality/topology_json.c routing/quality/topology_json.h
 
 libweft_a_SOURCES += \
-	routing/update/column.c routing/update/column.h \
+	routing/update/entry_order.c routing/update/entry_order.h \
 	routing/update/lossless.c routing/update/lossless.h \
 	routing/update/mixed_tables.c routing/update/mixed_tables.h \
 	routing/update/transition.c routing/update/transition.h \

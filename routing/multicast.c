@@ -112,15 +112,16 @@ static bool may_carry(const struct fabric *fabric, uint32_t port)
 	       (!fabric->ports[port].sidelined || fabric->ports[port].state == PORT_ACTIVE);
 }
 
-void multicast_shun(const struct fabric *fabric, const struct plan *plan, uint32_t mlid_index,
-		    const struct multicast_tree *fixed, struct multicast_tree *tree)
+void multicast_exclude_frozen(const struct fabric *fabric, const struct plan *plan,
+			      uint32_t mlid_index, const struct multicast_tree *fixed,
+			      struct multicast_tree *tree)
 {
 	if (!fixed->count || !tree->count)
 		return;
 
 	const uint8_t *toward_root = plan->trees[mlid_index % plan->tree_count].toward_root;
 	uint64_t *in_tree = xcalloc(BITSET_WORDS(fabric->port_count), sizeof(*in_tree));
-	bool *shunned = xcalloc(fabric->switch_count, sizeof(*shunned));
+	bool *excluded = xcalloc(fabric->switch_count, sizeof(*excluded));
 	size_t kept = 0;
 
 	for (size_t i = 0; i < tree->count; i++)
@@ -132,22 +133,22 @@ void multicast_shun(const struct fabric *fabric, const struct plan *plan, uint32
 			uint32_t port = fixed->ports[i], peer = fabric->ports[port].peer;
 			uint32_t sw = fabric_switch_of(fabric, port);
 
-			if (shunned[sw] || !may_carry(fabric, port))
+			if (excluded[sw] || !may_carry(fabric, port))
 				continue;
-			shunned[sw] = shunned[fabric_switch_of(fabric, peer)] ||
-				      !(bitset_has(in_tree, port) ||
-					leads_to_root(fabric, toward_root, port) ||
-					leads_to_root(fabric, toward_root, peer));
-			more |= shunned[sw];
+			excluded[sw] = excluded[fabric_switch_of(fabric, peer)] ||
+				       !(bitset_has(in_tree, port) ||
+					 leads_to_root(fabric, toward_root, port) ||
+					 leads_to_root(fabric, toward_root, peer));
+			more |= excluded[sw];
 		}
 	}
 	for (size_t i = 0; i < tree->count; i++) {
 		uint32_t far = fabric_switch_of(fabric, fabric->ports[tree->ports[i]].peer);
 
-		if (far == NO_INDEX || !shunned[far])
+		if (far == NO_INDEX || !excluded[far])
 			tree->ports[kept++] = tree->ports[i];
 	}
 	tree->count = kept;
-	free(shunned);
+	free(excluded);
 	free(in_tree);
 }

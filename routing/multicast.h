@@ -26,5 +26,6 @@ int multicast_route(const struct fabric *fabric, const struct plan *plan,
  * Such a switch copies a packet to those, whichever port it came in by. If one leaves the proven
  * tree, the switch must get no packet, so this takes the ports that lead to it out of `tree`.
  */
-void multicast_shun(const struct fabric *fabric, const struct plan *plan, uint32_t mlid_index,
-		    const struct multicast_tree *fixed, struct multicast_tree *tree);
+void multicast_exclude_frozen(const struct fabric *fabric, const struct plan *plan,
+			      uint32_t mlid_index, const struct multicast_tree *fixed,
+			      struct multicast_tree *tree);

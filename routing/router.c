@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "routing/adopt/adopt.h"
+#include "routing/adopt/adoption.h"
 #include "routing/auto_select.h"
 #include "routing/engine.h"
 #include "routing/engine_run.h"
@@ -38,8 +38,8 @@ static const struct routing_engine *find_engine(const char *name)
 	return NULL;
 }
 
-static struct engine_run_request trial_for(const struct route_request *request,
-					   const struct routing_engine *engine)
+static struct engine_run_request run_request_for(const struct route_request *request,
+						 const struct routing_engine *engine)
 {
 	return (struct engine_run_request){
 		.job = { .fabric = request->fabric,
@@ -68,11 +68,11 @@ static void inherit_marks(const struct route_request *request, struct plan *plan
 static struct outcome run(const struct route_request *request, const struct routing_engine *engine,
 			  bool afresh, struct error *err)
 {
-	struct engine_run_request trial = trial_for(request, engine);
+	struct engine_run_request run_request = run_request_for(request, engine);
 
-	trial.afresh = afresh;
+	run_request.afresh = afresh;
 
-	struct outcome outcome = engine_run_run(&trial, err);
+	struct outcome outcome = engine_run(&run_request, err);
 
 	if (outcome.plan && !afresh)
 		inherit_marks(request, outcome.plan);
@@ -192,8 +192,9 @@ static struct outcome choose(const struct route_request *request, struct outcome
 }
 
 /* The engine of a choice that still holds, or NULL. Routes in use keep theirs until a review. */
-static const struct routing_engine *recall(const struct route_request *request,
-					   struct fabric_size size, struct engine_choice *choice)
+static const struct routing_engine *recall_choice(const struct route_request *request,
+						  struct fabric_size size,
+						  struct engine_choice *choice)
 {
 	if (request->afresh)
 		return NULL;
@@ -259,7 +260,7 @@ static struct outcome run_auto(const struct route_request *request, struct error
 {
 	struct fabric_size size = auto_select_size(request->fabric);
 	struct engine_choice choice;
-	const struct routing_engine *engine = recall(request, size, &choice);
+	const struct routing_engine *engine = recall_choice(request, size, &choice);
 	struct outcome outcome = { 0 };
 
 	if (!engine)
@@ -328,11 +329,12 @@ static struct outcome solve_again(const struct route_request *request, bool *is_
 {
 	const struct plan *previous = request->previous;
 	struct engine_review verdict = { .has_grown = previous->has_grown };
-	struct engine_run_request trial = trial_for(request, find_engine(previous->engine));
+	struct engine_run_request run_request =
+		run_request_for(request, find_engine(previous->engine));
 
-	trial.job.review = &verdict;
+	run_request.job.review = &verdict;
 
-	struct outcome fresh = engine_run_run(&trial, err);
+	struct outcome fresh = engine_run(&run_request, err);
 
 	*is_better = verdict.is_better;
 	if (fresh.plan && previous->refusal) {

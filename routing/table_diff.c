@@ -5,8 +5,8 @@
 /* A repair changes at most one entry in so many. */
 enum { REPAIR_SHARE = 4 };
 
-struct plan *table_diff_copy(const struct fabric *fabric, const struct plan *held,
-			     uint32_t lid_count)
+struct plan *table_diff_copy_rows(const struct fabric *fabric, const struct plan *held,
+				  uint32_t lid_count)
 {
 	struct plan *copy = plan_create(fabric->switch_count, lid_count);
 
@@ -39,7 +39,7 @@ static uint32_t count_routes(const struct lft *row)
 	return count;
 }
 
-bool table_diff_is_possible(const struct fabric *fabric, const struct plan *held)
+bool table_diff_most_have_routes(const struct fabric *fabric, const struct plan *held)
 {
 	uint32_t present = 0, holding = 0;
 
@@ -52,7 +52,7 @@ bool table_diff_is_possible(const struct fabric *fabric, const struct plan *held
 	return holding && 2 * holding >= present;
 }
 
-bool table_diff_is_close(const struct plan *plan, uint64_t changes)
+bool table_diff_is_repair(const struct plan *plan, uint64_t changes)
 {
 	uint64_t routes = 0;
 

@@ -191,9 +191,9 @@ static void give_verdict(struct reroute *reroute)
 	struct reroute_job *job = reroute->job;
 	struct drain_trial *trial = reroute->trial;
 
-	trial->verdict = !job->offer.plan		   ? TRIAL_FAILED
-			 : job->order == LOSSLESS_LOSSLESS ? TRIAL_LOSSLESS
-							   : TRIAL_LOSSY;
+	trial->verdict = !job->offer.plan		? TRIAL_FAILED
+			 : job->order == ORDER_LOSSLESS ? TRIAL_LOSSLESS
+							: TRIAL_LOSSY;
 	trial->failure = job->error;
 	reroute->trial = NULL;
 	job->is_trial = false;
@@ -221,7 +221,7 @@ static void take_result(struct reroute *reroute)
 		give_verdict(reroute);
 		return;
 	}
-	if (job->offer.plan && (!job->is_review || job->order == LOSSLESS_LOSSLESS))
+	if (job->offer.plan && (!job->is_review || job->order == ORDER_LOSSLESS))
 		return;
 	if (!job->is_review) {
 		leave_to_round(reroute);

@@ -12,14 +12,14 @@
 #include "util/alloc.h"
 
 /* A switch is choked if its links carry this many times the flows that many others' do. */
-enum { CHOKED = 8 };
+enum { OVERSUBSCRIBED = 8 };
 
 void balance_init(struct balance *balance, const struct graph *graph, const uint32_t *sources)
 {
 	*balance = (struct balance){
 		.graph = graph,
 		.sources = sources,
-		.aim = NO_INDEX,
+		.target = NO_INDEX,
 		.load = xcalloc(graph->link_count, sizeof(uint32_t)),
 		.via = xcalloc(graph->count, sizeof(uint32_t)),
 		.next = xcalloc(graph->count, sizeof(uint32_t)),
@@ -34,7 +34,7 @@ void balance_init(struct balance *balance, const struct graph *graph, const uint
 
 void balance_release(struct balance *balance)
 {
-	free(balance->choke);
+	free(balance->oversubscription);
 	free(balance->load);
 	free(balance->via);
 	free(balance->next);
@@ -58,19 +58,19 @@ void balance_read(struct balance *balance, const uint8_t *ports, enum link_age a
 	}
 }
 
-static void find_chokes(struct balance *balance)
+static void find_oversubscription(struct balance *balance)
 {
 	const struct graph *graph = balance->graph;
 
-	balance->choke = xcalloc(graph->count, sizeof(*balance->choke));
+	balance->oversubscription = xcalloc(graph->count, sizeof(*balance->oversubscription));
 	for (uint32_t v = 0; v < graph->count; v++) {
 		double hosts = balance->sources[v], capacity = 0;
 
 		FOREACH_LINK (link, graph, v)
 			capacity += (double)FULL_SPEED / link->slowness;
-		balance->choke[v] = 1;
+		balance->oversubscription[v] = 1;
 		if (hosts && capacity)
-			balance->choke[v] =
+			balance->oversubscription[v] =
 				MAX(1, hosts * (1 - hosts / balance->host_count) / capacity);
 	}
 }
@@ -83,29 +83,30 @@ static uint32_t tolerance_at(const struct balance *balance, uint32_t vertex)
 {
 	uint32_t better_off = 0;
 
-	if (balance->choke[vertex] < CHOKED)
+	if (balance->oversubscription[vertex] < OVERSUBSCRIBED)
 		return 0;
 	for (uint32_t v = 0; v < balance->graph->count; v++)
-		if (balance->choke[v] * CHOKED <= balance->choke[vertex])
+		if (balance->oversubscription[v] * OVERSUBSCRIBED <=
+		    balance->oversubscription[vertex])
 			better_off += balance->sources[v];
 	if (4 * better_off < balance->host_count)
 		return 0;
-	return balance->choke[vertex] * balance->host_count / 4;
+	return balance->oversubscription[vertex] * balance->host_count / 4;
 }
 
 /* A host is no faster than the best link into its switch. */
-void balance_aim(struct balance *balance, uint32_t vertex, uint32_t exit_port)
+void balance_set_destination(struct balance *balance, uint32_t vertex, uint32_t exit_port)
 {
 	uint16_t best = UINT16_MAX, own = graph_slowness(balance->graph, exit_port);
 
 	FOREACH_LINK (link, balance->graph, vertex)
 		best = MIN(best, link->slowness);
 	balance->slowness = MAX(best, own);
-	if (!balance->choke)
-		find_chokes(balance);
-	if (balance->aim != vertex)
+	if (!balance->oversubscription)
+		find_oversubscription(balance);
+	if (balance->target != vertex)
 		balance->tolerance = tolerance_at(balance, vertex);
-	balance->aim = vertex;
+	balance->target = vertex;
 }
 
 void balance_free_degraded(struct balance *balance, const struct updn_paths *paths)
@@ -207,9 +208,10 @@ void balance_choose(struct balance *balance, struct updn_paths *paths)
  * rises with all that it carries, so a destination without a link of its own is split over many.
  * A link that is slower than the destination limits even that one's own flows, so they count too.
  */
-static inline double harm_of(const struct balance *balance, uint32_t l, uint32_t flow, bool in_load)
+static inline double marginal_cost(const struct balance *balance, uint32_t l, uint32_t flow,
+				   bool in_load)
 {
-	double harm = 0, own = 0;
+	double cost = 0, own = 0;
 
 	while (l != NO_INDEX) {
 		const struct link *link = &balance->graph->links[l];
@@ -221,20 +223,20 @@ static inline double harm_of(const struct balance *balance, uint32_t l, uint32_t
 			double fill =
 				(others + own + flow / 2.0) * link->slowness / balance->slowness;
 
-			harm += (fill * (hosts + fill) + hosts * hosts) * balance->slowness;
+			cost += (fill * (hosts + fill) + hosts * hosts) * balance->slowness;
 		} else {
-			harm += (others * (hosts + others + 2 * own + flow) + hosts * hosts) *
+			cost += (others * (hosts + others + 2 * own + flow) + hosts * hosts) *
 				link->slowness;
 		}
 		own = balance->flow[link->to];
 		l = balance->via[link->to];
 	}
-	return harm;
+	return cost;
 }
 
-double balance_harm_of_branch(const struct balance *balance, uint32_t l, uint32_t flow)
+double balance_marginal_cost(const struct balance *balance, uint32_t l, uint32_t flow)
 {
-	return harm_of(balance, l, flow, true);
+	return marginal_cost(balance, l, flow, true);
 }
 
 static bool crosses_new_link(const struct balance *balance, uint32_t l)
@@ -264,16 +266,16 @@ static bool move_flow(struct balance *balance, uint32_t v, struct choices choice
 
 	push_flow(balance, old, -flow);
 
-	double least = harm_of(balance, old, flow, false);
+	double least = marginal_cost(balance, old, flow, false);
 
 	for (uint32_t k = 0; k < choices.count; k++) {
 		if (!balance->movable[v] && !crosses_new_link(balance, choices.links[k]))
 			continue;
 
-		double harm = harm_of(balance, choices.links[k], flow, false);
+		double cost = marginal_cost(balance, choices.links[k], flow, false);
 
-		if (harm < least) {
-			least = harm;
+		if (cost < least) {
+			least = cost;
 			balance->via[v] = choices.links[k];
 		}
 	}
@@ -282,18 +284,18 @@ static bool move_flow(struct balance *balance, uint32_t v, struct choices choice
 	return balance->via[v] != old;
 }
 
-uint32_t balance_spread(struct balance *balance, struct updn_paths *paths, bool adopt_new)
+uint32_t balance_spread(struct balance *balance, struct updn_paths *paths, bool try_new_links)
 {
 	uint32_t moved = 0;
 
 	balance->steps += balance->graph->count;
 	change_load(balance, 0);
-	if (adopt_new)
+	if (try_new_links)
 		find_new_links(balance, paths);
 	for (uint32_t i = balance->graph->count - 1; i > 0; i--) {
 		uint32_t v = paths->nearest[i];
 
-		if (!balance->flow[v] || !(balance->movable[v] || adopt_new))
+		if (!balance->flow[v] || !(balance->movable[v] || try_new_links))
 			continue;
 
 		struct choices choices = updn_paths_choices(paths, v);

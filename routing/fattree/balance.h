@@ -15,10 +15,11 @@ struct balance {
 	uint32_t *load; /* By link, without the column in hand. */
 	uint64_t steps; /* A measure of the work that balance_spread() has done. */
 
-	float *choke; /* By vertex: the flows that each of its links must carry, 1 at least. */
+	float *oversubscription; /* By vertex: the flows that each of its links must carry, 1 at
+				    least. */
 
 	/* The column in hand, by vertex. */
-	uint32_t aim; /* Its destination's vertex, or NO_INDEX. */
+	uint32_t target; /* Its destination's vertex, or NO_INDEX. */
 	uint16_t slowness; /* Of its destination. */
 	uint32_t tolerance; /* The load that a link may have before it hinders that destination. */
 	uint32_t *via; /* A link, or NO_INDEX. */
@@ -52,7 +53,7 @@ static inline uint64_t balance_cost(const struct balance *balance, uint32_t l, u
 }
 
 /* Names the column's destination, by its switch and that switch's port to it. */
-void balance_aim(struct balance *balance, uint32_t vertex, uint32_t exit_port);
+void balance_set_destination(struct balance *balance, uint32_t vertex, uint32_t exit_port);
 /* Makes each vertex movable whose path has a degraded link. */
 void balance_free_degraded(struct balance *balance, const struct updn_paths *paths);
 /* Gives each movable vertex its cheapest path. Every other one has an allowed link. */
@@ -61,10 +62,10 @@ void balance_choose(struct balance *balance, struct updn_paths *paths);
  * Moves the flow of one vertex after another to where it does least harm. One that is not movable
  * may only move onto a path with a new link, and only if `adopt_new`. Returns how many moved.
  */
-uint32_t balance_spread(struct balance *balance, struct updn_paths *paths, bool adopt_new);
+uint32_t balance_spread(struct balance *balance, struct updn_paths *paths, bool try_new_links);
 
 /*
  * For a column that is part of the load: what `flow` more hosts cost by a link `l` that it does not
  * use, and from there by `via`. Its `flow` may be an estimate.
  */
-double balance_harm_of_branch(const struct balance *balance, uint32_t l, uint32_t flow);
+double balance_marginal_cost(const struct balance *balance, uint32_t l, uint32_t flow);

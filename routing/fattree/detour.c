@@ -14,7 +14,7 @@
 /* The routes of so many leaves show well enough where a LID's other flows run. */
 enum { SAMPLED_SOURCES = 48 };
 
-struct breach {
+struct broken_entry {
 	uint32_t v, flow;
 };
 
@@ -22,21 +22,21 @@ struct detours {
 	const struct plan *previous;
 	struct plan *plan;
 	const struct fattree_state *past;
-	struct fattree_state *history;
+	struct fattree_state *state;
 	const struct graph *graph;
-	uint32_t *losers, loser_count; /* Vertices that have lost a link. */
+	uint32_t *damaged, damaged_count; /* Vertices that have lost a link. */
 	uint32_t *via; /* By vertex: its link, as the last walk through it found. */
 	uint32_t *queue;
 	uint32_t samples[SAMPLED_SOURCES], sample_count; /* Vertices with hosts. */
 	uint32_t sampled_hosts;
 
 	/* For each broken entry of the LID in hand. */
-	struct breach *breaches;
+	struct broken_entry *broken_entries;
 	struct home *moves;
 };
 
 /* How the previous plan went from one switch. */
-struct course {
+struct old_route {
 	uint32_t hops;
 	bool descends;
 };
@@ -60,8 +60,8 @@ static bool has_only_kept_links(const struct graph *graph)
 
 struct detours *detours_create(const struct routing_job *job)
 {
-	struct fattree_state *history = job->plan->engine_state;
-	const struct graph *graph = &history->graph;
+	struct fattree_state *state = job->plan->engine_state;
+	const struct graph *graph = &state->graph;
 
 	if (!job->previous || job->held || !has_only_kept_links(graph))
 		return NULL;
@@ -72,17 +72,17 @@ struct detours *detours_create(const struct routing_job *job)
 		.previous = job->previous,
 		.plan = job->plan,
 		.past = job->previous->engine_state,
-		.history = history,
+		.state = state,
 		.graph = graph,
-		.losers = xcalloc(graph->count, sizeof(*d->losers)),
+		.damaged = xcalloc(graph->count, sizeof(*d->damaged)),
 		.via = xcalloc(graph->count, sizeof(*d->via)),
 		.queue = xcalloc(graph->count, sizeof(*d->queue)),
-		.breaches = xcalloc(graph->count, sizeof(*d->breaches)),
+		.broken_entries = xcalloc(graph->count, sizeof(*d->broken_entries)),
 		.moves = xcalloc(graph->count, sizeof(*d->moves)),
 	};
 	for (uint32_t v = 0; v < graph->count; v++)
 		if (has_lost_links(d, v))
-			d->losers[d->loser_count++] = v;
+			d->damaged[d->damaged_count++] = v;
 	return d;
 }
 
@@ -90,10 +90,10 @@ void detours_destroy(struct detours *d)
 {
 	if (!d)
 		return;
-	free(d->losers);
+	free(d->damaged);
 	free(d->via);
 	free(d->queue);
-	free(d->breaches);
+	free(d->broken_entries);
 	free(d->moves);
 	free(d);
 }
@@ -127,28 +127,28 @@ static uint32_t old_vertex(const struct detours *d, uint32_t v)
 	return d->past->graph.vertex_of[d->graph->vertices[v].sw];
 }
 
-static struct course old_course(const struct detours *d, uint32_t v, uint32_t lid)
+static struct old_route find_old_route(const struct detours *d, uint32_t v, uint32_t lid)
 {
 	uint32_t was = old_vertex(d, v);
 	const struct link *link = old_link(d, was, lid);
-	struct course course = { .descends = link && link->to > was };
+	struct old_route old = { .descends = link && link->to > was };
 
 	for (; link; link = old_link(d, link->to, lid))
-		course.hops++;
-	return course;
+		old.hops++;
+	return old;
 }
 
 /* Whether the LID arrives by that link of `v` as it did by `course`. Leaves the path in `via`. */
 static bool is_detour(const struct detours *d, const struct destination *to, uint32_t v, uint32_t l,
-		      struct course course, uint32_t *via)
+		      struct old_route old, uint32_t *via)
 {
 	uint32_t at = d->graph->links[l].to;
 
-	if ((at > v) != course.descends)
+	if ((at > v) != old.descends)
 		return false;
-	while (--course.hops) {
+	while (--old.hops) {
 		l = via[at] = link_for(d, at, to->lid);
-		if (l == NO_INDEX || (course.descends && d->graph->links[l].to < at))
+		if (l == NO_INDEX || (old.descends && d->graph->links[l].to < at))
 			return false;
 		at = d->graph->links[l].to;
 	}
@@ -160,14 +160,14 @@ static bool is_detour(const struct detours *d, const struct destination *to, uin
 static uint32_t any_detour(const struct detours *d, const struct destination *to, uint32_t v)
 {
 	const struct vertex *vertex = &d->graph->vertices[v];
-	struct course course = old_course(d, v, to->lid);
+	struct old_route old = find_old_route(d, v, to->lid);
 	uint32_t count = vertex->end - vertex->first;
 	uint64_t start = (uint32_t)rng_mix(to->guid + v);
 
-	for (uint32_t k = 0; course.hops && k < count; k++) {
+	for (uint32_t k = 0; old.hops && k < count; k++) {
 		uint32_t l = vertex->first + (start + k) % count;
 
-		if (is_detour(d, to, v, l, course, d->via))
+		if (is_detour(d, to, v, l, old, d->via))
 			return l;
 	}
 	return NO_INDEX;
@@ -175,8 +175,8 @@ static uint32_t any_detour(const struct detours *d, const struct destination *to
 
 bool detours_exist(const struct detours *d, const struct destination *to)
 {
-	for (uint32_t i = 0; i < d->loser_count; i++)
-		if (is_broken(d, to, d->losers[i]) && any_detour(d, to, d->losers[i]) == NO_INDEX)
+	for (uint32_t i = 0; i < d->damaged_count; i++)
+		if (is_broken(d, to, d->damaged[i]) && any_detour(d, to, d->damaged[i]) == NO_INDEX)
 			return false;
 	return true;
 }
@@ -243,36 +243,36 @@ static uint32_t count_flow(const struct detours *d, const uint32_t *sources, uin
 	return flow;
 }
 
-static void unload_old_route(const struct detours *d, struct breach breach, uint32_t lid,
+static void unload_old_route(const struct detours *d, struct broken_entry broken, uint32_t lid,
 			     uint32_t *load)
 {
-	uint32_t was = old_vertex(d, breach.v);
+	uint32_t was = old_vertex(d, broken.v);
 
 	for (const struct link *link; (link = old_link(d, was, lid)); was = link->to) {
 		uint32_t now = d->graph->vertex_of[d->past->graph.vertices[was].sw];
 		uint32_t l = now == NO_INDEX ? NO_INDEX : graph_link_at(d->graph, now, link->port);
 
 		if (l != NO_INDEX)
-			load[l] -= breach.flow;
+			load[l] -= broken.flow;
 	}
 }
 
 static uint32_t best_detour(const struct detours *d, const struct destination *to,
-			    struct breach breach, struct balance *balance)
+			    struct broken_entry broken, struct balance *balance)
 {
-	const struct vertex *vertex = &d->graph->vertices[breach.v];
-	struct course course = old_course(d, breach.v, to->lid);
+	const struct vertex *vertex = &d->graph->vertices[broken.v];
+	struct old_route old = find_old_route(d, broken.v, to->lid);
 	uint32_t best = NO_INDEX;
 	double least = INFINITY;
 
 	for (uint32_t l = vertex->first; l < vertex->end; l++) {
-		if (!is_detour(d, to, breach.v, l, course, balance->via))
+		if (!is_detour(d, to, broken.v, l, old, balance->via))
 			continue;
 
-		double harm = balance_harm_of_branch(balance, l, breach.flow);
+		double cost = balance_marginal_cost(balance, l, broken.flow);
 
-		best = harm < least ? l : best;
-		least = MIN(harm, least);
+		best = cost < least ? l : best;
+		least = MIN(cost, least);
 	}
 	return best;
 }
@@ -280,49 +280,49 @@ static uint32_t best_detour(const struct detours *d, const struct destination *t
 /* Taking */
 
 /* Returns how many there are. */
-static uint32_t list_breaches(struct detours *d, const struct destination *to,
-			      const struct balance *balance)
+static uint32_t list_broken_entries(struct detours *d, const struct destination *to,
+				    const struct balance *balance)
 {
 	uint32_t count = 0;
 
-	for (uint32_t i = 0; i < d->loser_count; i++) {
-		uint32_t v = d->losers[i];
+	for (uint32_t i = 0; i < d->damaged_count; i++) {
+		uint32_t v = d->damaged[i];
 
 		if (!is_broken(d, to, v))
 			continue;
 		d->moves[count] =
 			(struct home){ d->graph->vertices[v].sw, port_for(d, v, to->lid) };
-		d->breaches[count++] =
-			(struct breach){ v, balance ? count_flow(d, balance->sources, v, to->lid)
-						    : 0 };
+		d->broken_entries[count++] = (struct broken_entry){
+			v, balance ? count_flow(d, balance->sources, v, to->lid) : 0
+		};
 	}
 	return count;
 }
 
-static void mend(struct detours *d, const struct destination *to, struct breach breach,
-		 struct balance *balance)
+static void take_detour(struct detours *d, const struct destination *to, struct broken_entry broken,
+			struct balance *balance)
 {
-	uint32_t l = balance ? best_detour(d, to, breach, balance) : any_detour(d, to, breach.v);
+	uint32_t l = balance ? best_detour(d, to, broken, balance) : any_detour(d, to, broken.v);
 
-	engine_set_port(d->plan, d->graph->vertices[breach.v].sw, to->lid, d->graph->links[l].port);
+	engine_set_port(d->plan, d->graph->vertices[broken.v].sw, to->lid, d->graph->links[l].port);
 	if (balance)
-		send_flow(d, breach.v, to->lid, breach.flow, balance->flow, balance->load);
+		send_flow(d, broken.v, to->lid, broken.flow, balance->flow, balance->load);
 }
 
 static void take(struct detours *d, const struct destination *to, struct balance *balance,
 		 bool old_load)
 {
-	uint32_t count = list_breaches(d, to, balance);
+	uint32_t count = list_broken_entries(d, to, balance);
 
 	if (balance) {
-		balance_aim(balance, to->vertex, to->exit_port);
+		balance_set_destination(balance, to->vertex, to->exit_port);
 		estimate_flow(d, balance, to->lid);
 	}
 	for (uint32_t i = 0; balance && old_load && i < count; i++)
-		unload_old_route(d, d->breaches[i], to->lid, balance->load);
+		unload_old_route(d, d->broken_entries[i], to->lid, balance->load);
 	for (uint32_t i = 0; i < count; i++)
-		mend(d, to, d->breaches[i], balance);
-	fattree_state_add_homes(d->history, d->past, to->lid, d->moves, count);
+		take_detour(d, to, d->broken_entries[i], balance);
+	fattree_state_add_homes(d->state, d->past, to->lid, d->moves, count);
 }
 
 static int by_lid(const void *a, const void *b)

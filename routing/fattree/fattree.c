@@ -7,11 +7,11 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "routing/fattree/adopt.h"
-#include "routing/fattree/growth.h"
+#include "routing/fattree/growth_review.h"
 #include "routing/fattree/rank.h"
 #include "routing/fattree/spanning_trees.h"
 #include "routing/fattree/state.h"
+#include "routing/fattree/state_from_tables.h"
 #include "routing/fattree/tables.h"
 #include "util/alloc.h"
 
@@ -24,25 +24,25 @@ static int by_rank(const void *a, const void *b, void *ranks)
 }
 
 /* Nearly always the ranks are still a valid order, and then the graph need be built only once. */
-static bool build_graph_by_rank(struct fattree_state *history, const struct fabric *fabric)
+static bool build_graph_by_rank(struct fattree_state *state, const struct fabric *fabric)
 {
 	uint32_t *switches = xcalloc(fabric->switch_count, sizeof(*switches)), count = 0;
-	struct graph *graph = &history->graph;
+	struct graph *graph = &state->graph;
 
 	for (uint32_t sw = 0; sw < fabric->switch_count; sw++)
 		if (fabric_switch_node(fabric, sw)->present)
 			switches[count++] = sw;
-	qsort_r(switches, count, sizeof(*switches), by_rank, history->rank);
+	qsort_r(switches, count, sizeof(*switches), by_rank, state->rank);
 	graph_init(graph, fabric, switches);
 	free(switches);
 
-	bool valid = fattree_state_ranks_fit(history, graph);
+	bool valid = fattree_state_ranks_fit(state, graph);
 
 	for (uint32_t v = 1; valid && v < graph->count; v++)
 		valid = graph->vertices[v].neighbours &&
 			graph->links[graph->vertices[v].first].to < v;
 	if (valid) {
-		fattree_state_record_links(history);
+		fattree_state_record_links(state);
 	} else {
 		graph_release(graph);
 		*graph = (struct graph){ 0 };
@@ -51,23 +51,23 @@ static bool build_graph_by_rank(struct fattree_state *history, const struct fabr
 }
 
 /* False if the switches are not connected. */
-static bool build_ordered_graph(struct fattree_state *history, const struct fabric *fabric)
+static bool build_ordered_graph(struct fattree_state *state, const struct fabric *fabric)
 {
 	uint32_t *switches = xcalloc(fabric->switch_count, sizeof(*switches));
 	struct graph unordered;
 
 	graph_init(&unordered, fabric, NULL);
 
-	bool ranks_fit = fattree_state_ranks_fit(history, &unordered);
-	bool connected = ranks_fit ? rank_restore(&unordered, history->rank, switches)
-				   : rank_create(&unordered, history->rank, switches);
+	bool ranks_fit = fattree_state_ranks_fit(state, &unordered);
+	bool connected = ranks_fit ? rank_restore(&unordered, state->rank, switches)
+				   : rank_create(&unordered, state->rank, switches);
 
 	graph_release(&unordered);
 	if (connected) {
-		graph_init(&history->graph, fabric, switches);
+		graph_init(&state->graph, fabric, switches);
 		if (!ranks_fit)
-			fattree_state_set_ranks(history, &history->graph);
-		fattree_state_record_links(history);
+			fattree_state_set_ranks(state, &state->graph);
+		fattree_state_record_links(state);
 	}
 	free(switches);
 	return connected;
@@ -83,11 +83,11 @@ static struct plan *solve_afresh(const struct routing_job *job)
 		if (job->plan->lft[sw])
 			plan->lft[sw] = lft_create(plan->lid_count);
 
-	struct fattree_state *history = fattree_state_continue(job->fabric, plan, NULL);
+	struct fattree_state *state = fattree_state_continue(job->fabric, plan, NULL);
 
-	memcpy(history->rank, grown->rank, plan->switch_count * sizeof(*history->rank));
-	build_ordered_graph(history, job->fabric);
-	tables_fill(
+	memcpy(state->rank, grown->rank, plan->switch_count * sizeof(*state->rank));
+	build_ordered_graph(state, job->fabric);
+	fattree_tables_fill(
 		&(struct routing_job){ job->fabric, .plan = plan, .cancelled = job->cancelled });
 	return plan;
 }
@@ -97,14 +97,14 @@ static void review(const struct routing_job *job)
 {
 	struct plan *plan = job->plan, *fresh = solve_afresh(job);
 	struct lft **rows = plan->lft;
-	struct fattree_state *grown = plan->engine_state, *history = fresh->engine_state;
+	struct fattree_state *grown = plan->engine_state, *state = fresh->engine_state;
 
-	history->graph.fabric = NULL;
+	state->graph.fabric = NULL;
 	if (!engine_is_cancelled(job->cancelled))
 		job->review->is_better =
 			growth_prefers(job->fabric, fresh, plan, job->review->has_grown);
 	plan->lft = fresh->lft;
-	plan->engine_state = history;
+	plan->engine_state = state;
 	fresh->lft = rows;
 	fresh->engine_state = grown;
 	plan_put(fresh);
@@ -116,16 +116,15 @@ static bool route_unicast(const struct routing_job *job)
 	    fattree_state_share(job->fabric, job->plan, job->previous))
 		return true;
 
-	struct fattree_state *history =
-		fattree_state_continue(job->fabric, job->plan, job->previous);
+	struct fattree_state *state = fattree_state_continue(job->fabric, job->plan, job->previous);
 
-	if (!(job->previous && build_graph_by_rank(history, job->fabric)) &&
-	    !build_ordered_graph(history, job->fabric))
+	if (!(job->previous && build_graph_by_rank(state, job->fabric)) &&
+	    !build_ordered_graph(state, job->fabric))
 		return false;
-	tables_fill(job);
+	fattree_tables_fill(job);
 	if (job->previous && !engine_is_cancelled(job->cancelled))
 		growth_note(job);
-	history->graph.fabric = NULL;
+	state->graph.fabric = NULL;
 	return true;
 }
 
@@ -142,7 +141,7 @@ static int add_trees(const struct routing_job *job)
 	struct graph graph = ((const struct fattree_state *)job->plan->engine_state)->graph;
 
 	graph.fabric = job->fabric;
-	spanning_add_trees(job, &graph);
+	spanning_trees_add(job, &graph);
 	return 0;
 }
 
@@ -159,7 +158,7 @@ static int route(const struct routing_job *job, struct error *err)
 static int adopt(const struct routing_job *job, struct error *err)
 {
 	struct routing_job repair = *job;
-	struct plan *derived = fattree_adopt_derive(job);
+	struct plan *derived = fattree_state_from_tables(job);
 
 	repair.previous = derived;
 

@@ -20,25 +20,25 @@ static void count_load(struct balance *balance, const struct plan *plan, struct 
 #pragma omp parallel if ((uint64_t)list.count * graph->count > ENGINE_THREADED_ENTRIES)
 	{
 		struct balance part;
-		struct lft_transpose lft_transpose;
+		struct lft_transpose transposed;
 
 		balance_init(&part, graph, balance->sources);
-		lft_transpose_init(&lft_transpose, graph);
+		lft_transpose_init(&transposed, graph);
 #pragma omp for schedule(static) nowait
 		for (uint32_t first = 0; first < list.count; first += LFT_TRANSPOSE_WIDTH) {
-			lft_transpose.width = MIN(list.count - first, LFT_TRANSPOSE_WIDTH);
-			memcpy(lft_transpose.lids, list.lids + first,
-			       lft_transpose.width * sizeof(*lft_transpose.lids));
-			lft_transpose_read(&lft_transpose, plan);
-			for (uint32_t i = 0; i < lft_transpose.width; i++) {
-				balance_read(&part, lft_transpose_column(&lft_transpose, i), age);
+			transposed.width = MIN(list.count - first, LFT_TRANSPOSE_WIDTH);
+			memcpy(transposed.lids, list.lids + first,
+			       transposed.width * sizeof(*transposed.lids));
+			lft_transpose_read(&transposed, plan);
+			for (uint32_t i = 0; i < transposed.width; i++) {
+				balance_read(&part, lft_transpose_column(&transposed, i), age);
 				balance_add(&part);
 			}
 		}
 #pragma omp critical
 		for (uint32_t l = 0; l < graph->link_count; l++)
 			balance->load[l] += part.load[l];
-		lft_transpose_release(&lft_transpose);
+		lft_transpose_release(&transposed);
 		balance_release(&part);
 	}
 }
@@ -90,13 +90,13 @@ bool link_loads_recall(struct balance *balance, const struct routing_job *job, e
 		       const bool *stale)
 {
 	const struct fattree_state *past = job->previous->engine_state,
-				   *history = job->plan->engine_state;
+				   *state = job->plan->engine_state;
 	struct lid_list known = { xcalloc(past->lid_count, sizeof(uint32_t)), 0 };
 	struct lid_list changed = { xcalloc(past->lid_count, sizeof(uint32_t)), 0 };
 	struct lid_list broken = { xcalloc(past->lid_count, sizeof(uint32_t)), 0 };
 
 	for (uint32_t lid = 0; lid < past->lid_count; lid++) {
-		struct lid_history then = past->lids[lid], now = fattree_state_of_lid(history, lid);
+		struct fattree_lid then = past->lids[lid], now = fattree_state_of_lid(state, lid);
 		bool stays = now.routed && now.role == role && now.exit_port == then.exit_port;
 
 		if (stays)

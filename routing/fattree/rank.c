@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-#include "routing/levels.h"
+#include "routing/switch_levels.h"
 #include "util/alloc.h"
 
 struct ordering {
@@ -118,7 +118,7 @@ bool rank_create(const struct graph *graph, const uint32_t *rank, uint32_t *swit
 {
 	struct ordering o = ordering_start(graph, rank);
 
-	levels_find(graph, o.level);
+	switch_levels_find(graph, o.level);
 	return ordering_finish(&o, choose_hub(&o), switches);
 }
 
@@ -127,7 +127,7 @@ bool rank_around_busiest(const struct graph *graph, const uint32_t *rank, const 
 {
 	struct ordering o = ordering_start(graph, rank);
 
-	levels_find(graph, o.level);
+	switch_levels_find(graph, o.level);
 
 	uint32_t hub = choose_hub(&o);
 

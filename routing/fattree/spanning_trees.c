@@ -19,7 +19,7 @@ struct grower {
 	uint64_t *cost; /* By vertex: of the path to the root. */
 	/* While something is drained: the usual ranks, and the vertices that can obey them. */
 	const uint32_t *rank;
-	bool *upright;
+	bool *obeys_rank;
 	bool *anchored; /* By vertex: old branches alone lead it to the first, obeying the order. */
 };
 
@@ -105,27 +105,27 @@ static bool was_toward_root(const struct grower *g, uint32_t v, uint8_t port)
 	return g->old && sw < g->previous->switch_count && g->old[sw] == port;
 }
 
-static bool is_upright(const struct grower *g, uint32_t v, const struct link *link)
+static bool link_obeys_rank(const struct grower *g, uint32_t v, const struct link *link)
 {
 	const struct vertex *vertices = g->graph->vertices;
 
-	return link->to < v && g->upright[link->to] &&
+	return link->to < v && g->obeys_rank[link->to] &&
 	       g->rank[vertices[link->to].sw] < g->rank[vertices[v].sw];
 }
 
 /* Branches that obey the usual order too can stay in place while the order changes. */
-static void find_upright(struct grower *g, const struct fattree_state *history)
+static void find_rank_obeyers(struct grower *g, const struct fattree_state *state)
 {
-	g->rank = history->rank;
-	g->upright[0] = true;
+	g->rank = state->rank;
+	g->obeys_rank[0] = true;
 	for (uint32_t v = 1; v < g->graph->count; v++)
 		FOREACH_LINK (link, g->graph, v)
-			g->upright[v] |= is_upright(g, v, link);
+			g->obeys_rank[v] |= link_obeys_rank(g, v, link);
 }
 
 static bool may_branch(const struct grower *g, uint32_t v, const struct link *link)
 {
-	return link->to < v && (!g->upright[v] || is_upright(g, v, link));
+	return link->to < v && (!g->obeys_rank[v] || link_obeys_rank(g, v, link));
 }
 
 static bool was_branch(const struct grower *g, uint32_t v, const struct link *link)
@@ -192,19 +192,19 @@ static void grow_tree(struct grower *g, uint32_t root, uint8_t *toward_root)
 	}
 }
 
-void spanning_add_trees(const struct routing_job *job, const struct graph *graph)
+void spanning_trees_add(const struct routing_job *job, const struct graph *graph)
 {
 	struct grower g = {
 		.graph = graph,
 		.previous = job->held ?: job->previous,
 		.cost = xcalloc(graph->count, sizeof(*g.cost)),
-		.upright = xcalloc(graph->count, sizeof(*g.upright)),
+		.obeys_rank = xcalloc(graph->count, sizeof(*g.obeys_rank)),
 		.anchored = xcalloc(graph->count, sizeof(*g.anchored)),
 	};
 	uint32_t roots[PLAN_MAX_TREES];
 
 	if (job->plan->engine_state && avoidance_count_drains(job->fabric))
-		find_upright(&g, job->plan->engine_state);
+		find_rank_obeyers(&g, job->plan->engine_state);
 	choose_roots(graph, job->previous, roots);
 	for (unsigned tree = 0; tree < PLAN_MAX_TREES; tree++) {
 		g.old = g.previous && tree < g.previous->tree_count
@@ -213,6 +213,6 @@ void spanning_add_trees(const struct routing_job *job, const struct graph *graph
 		grow_tree(&g, roots[tree], plan_add_tree(job->plan)->toward_root);
 	}
 	free(g.anchored);
-	free(g.upright);
+	free(g.obeys_rank);
 	free(g.cost);
 }

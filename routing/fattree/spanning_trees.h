@@ -5,4 +5,4 @@
 #include "routing/graph.h"
 
 /* Adds them to the job's plan, keeping the previous plan's roots and branches where possible. */
-void spanning_add_trees(const struct routing_job *job, const struct graph *graph);
+void spanning_trees_add(const struct routing_job *job, const struct graph *graph);

@@ -42,7 +42,7 @@ bool *stale_routes_find(const struct routing_job *job, const struct graph *graph
 		all = graph->vertices[v].sw >= past->switch_count ||
 		      !job->previous->lft[graph->vertices[v].sw];
 	for (uint32_t lid = 0; lid < job->plan->lid_count; lid++) {
-		struct lid_history then = fattree_state_of_lid(past, lid);
+		struct fattree_lid then = fattree_state_of_lid(past, lid);
 
 		stale[lid] =
 			all || !then.routed || (any_returned && (then.home_count || then.late));
@@ -75,34 +75,34 @@ static bool *find_assigned(const struct fabric *fabric, uint32_t lid_count)
 	return assigned;
 }
 
-void stale_routes_tend_unrouted(const struct routing_job *job, const struct graph *graph)
+void stale_routes_prune_unrouted(const struct routing_job *job, const struct graph *graph)
 {
-	struct fattree_state *history = job->plan->engine_state;
+	struct fattree_state *state = job->plan->engine_state;
 	bool *assigned = find_assigned(job->fabric, job->plan->lid_count);
 	uint8_t *home = xcalloc(graph->count, sizeof(*home));
-	struct lft_transpose lft_transpose;
+	struct lft_transpose transposed;
 
-	lft_transpose_init(&lft_transpose, graph);
-	lft_transpose.width = 1;
+	lft_transpose_init(&transposed, graph);
+	transposed.width = 1;
 	for (uint32_t lid = 0; lid < job->plan->lid_count; lid++) {
-		if (history->lids[lid].routed || history->lids[lid].exit_port == NO_INDEX)
+		if (state->lids[lid].routed || state->lids[lid].exit_port == NO_INDEX)
 			continue;
-		assigned[lid] |= history->lids[lid].orphan;
-		lft_transpose.lids[0] = lid;
-		lft_transpose_read(&lft_transpose, job->plan);
+		assigned[lid] |= state->lids[lid].ownerless;
+		transposed.lids[0] = lid;
+		lft_transpose_read(&transposed, job->plan);
 		if (assigned[lid])
-			fattree_state_recall_homes(history, job->previous->engine_state, lid,
-						   lft_transpose.ports, home);
+			fattree_state_recall_homes(state, job->previous->engine_state, lid,
+						   transposed.ports, home);
 		for (uint32_t v = 0; v < graph->count; v++)
-			if (!assigned[lid] || !is_harmless(graph, v, lft_transpose.ports[v]))
-				lft_transpose.ports[v] = NO_ROUTE;
+			if (!assigned[lid] || !is_harmless(graph, v, transposed.ports[v]))
+				transposed.ports[v] = NO_ROUTE;
 		if (assigned[lid])
-			fattree_state_remember_homes(history, lid, lft_transpose.ports, home);
+			fattree_state_remember_homes(state, lid, transposed.ports, home);
 		else
-			history->lids[lid].exit_port = NO_INDEX;
-		lft_transpose_write(&lft_transpose, job->plan);
+			state->lids[lid].exit_port = NO_INDEX;
+		lft_transpose_write(&transposed, job->plan);
 	}
-	lft_transpose_release(&lft_transpose);
+	lft_transpose_release(&transposed);
 	free(home);
 	free(assigned);
 }

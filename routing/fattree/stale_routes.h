@@ -13,4 +13,4 @@ bool *stale_routes_find(const struct routing_job *job, const struct graph *graph
  * Tends the LIDs that were routed once and are not now. Routes to one whose switch is away stay
  * while they lead along unchanged links to a dead end, so a reboot costs the others no writes.
  */
-void stale_routes_tend_unrouted(const struct routing_job *job, const struct graph *graph);
+void stale_routes_prune_unrouted(const struct routing_job *job, const struct graph *graph);

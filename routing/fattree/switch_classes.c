@@ -39,7 +39,7 @@ struct lead {
 
 struct switch_classes {
 	struct balance *balance;
-	uint32_t *first_twin; /* By vertex. */
+	uint32_t *class_of; /* By vertex. */
 
 	uint32_t target; /* What the rest is for, or NO_INDEX. */
 	struct lead *leads; /* By first twin. */
@@ -51,7 +51,7 @@ struct switch_classes {
 	uint32_t option_count, level_count;
 };
 
-static bool are_twins(const struct balance *balance, uint32_t u, uint32_t v)
+static bool are_equivalent(const struct balance *balance, uint32_t u, uint32_t v)
 {
 	const struct graph *graph = balance->graph;
 	const struct vertex *a = &graph->vertices[u], *b = &graph->vertices[v];
@@ -71,41 +71,40 @@ static bool are_twins(const struct balance *balance, uint32_t u, uint32_t v)
 struct switch_classes *switch_classes_create(struct balance *balance)
 {
 	const struct graph *graph = balance->graph;
-	struct switch_classes *switch_classes = xcalloc(1, sizeof(*switch_classes));
+	struct switch_classes *classes = xcalloc(1, sizeof(*classes));
 
-	*switch_classes = (struct switch_classes){
+	*classes = (struct switch_classes){
 		.balance = balance,
-		.first_twin = xcalloc(graph->count, sizeof(*switch_classes->first_twin)),
+		.class_of = xcalloc(graph->count, sizeof(*classes->class_of)),
 		.target = NO_INDEX,
-		.leads = xcalloc(graph->count, sizeof(*switch_classes->leads)),
-		.options = xcalloc(graph->link_count, sizeof(*switch_classes->options)),
-		.bound = xcalloc(graph->count, sizeof(*switch_classes->bound)),
-		.choosers = xcalloc(graph->count, sizeof(*switch_classes->choosers)),
-		.followers = xcalloc(graph->count, sizeof(*switch_classes->followers)),
-		.levels = xcalloc(graph->count, sizeof(*switch_classes->levels)),
+		.leads = xcalloc(graph->count, sizeof(*classes->leads)),
+		.options = xcalloc(graph->link_count, sizeof(*classes->options)),
+		.bound = xcalloc(graph->count, sizeof(*classes->bound)),
+		.choosers = xcalloc(graph->count, sizeof(*classes->choosers)),
+		.followers = xcalloc(graph->count, sizeof(*classes->followers)),
+		.levels = xcalloc(graph->count, sizeof(*classes->levels)),
 	};
 	for (uint32_t v = 1; v < graph->count; v++) {
-		switch_classes->first_twin[v] = v;
+		classes->class_of[v] = v;
 		FOREACH_LINK (link, graph, graph->links[graph->vertices[v].first].to)
-			if (link->to < switch_classes->first_twin[v] &&
-			    are_twins(balance, link->to, v))
-				switch_classes->first_twin[v] = link->to;
+			if (link->to < classes->class_of[v] && are_equivalent(balance, link->to, v))
+				classes->class_of[v] = link->to;
 	}
-	return switch_classes;
+	return classes;
 }
 
-void switch_classes_destroy(struct switch_classes *switch_classes)
+void switch_classes_destroy(struct switch_classes *classes)
 {
-	if (!switch_classes)
+	if (!classes)
 		return;
-	free(switch_classes->first_twin);
-	free(switch_classes->leads);
-	free(switch_classes->options);
-	free(switch_classes->bound);
-	free(switch_classes->choosers);
-	free(switch_classes->followers);
-	free(switch_classes->levels);
-	free(switch_classes);
+	free(classes->class_of);
+	free(classes->leads);
+	free(classes->options);
+	free(classes->bound);
+	free(classes->choosers);
+	free(classes->followers);
+	free(classes->levels);
+	free(classes);
 }
 
 /* For each target */
@@ -115,32 +114,32 @@ static struct option option_of(const struct graph *graph, uint32_t l)
 	return (struct option){ l, graph->links[l].to, graph->links[l].slowness };
 }
 
-static void add_chooser(struct switch_classes *switch_classes, uint32_t v, uint32_t hops,
+static void add_chooser(struct switch_classes *classes, uint32_t v, uint32_t hops,
 			struct choices choices)
 {
-	struct chooser *chooser = &switch_classes->choosers[switch_classes->count.choosers];
+	struct chooser *chooser = &classes->choosers[classes->count.choosers];
 	bool ascends = true;
 
-	*chooser = (struct chooser){ v, switch_classes->option_count,
-				     .end_option = switch_classes->option_count + choices.count };
+	*chooser = (struct chooser){ v, classes->option_count,
+				     .end_option = classes->option_count + choices.count };
 	for (uint32_t k = 0; k < choices.count; k++) {
-		switch_classes->options[switch_classes->option_count] =
-			option_of(switch_classes->balance->graph, choices.links[k]);
-		ascends &= switch_classes->options[switch_classes->option_count++].to < v;
+		classes->options[classes->option_count] =
+			option_of(classes->balance->graph, choices.links[k]);
+		ascends &= classes->options[classes->option_count++].to < v;
 	}
 	if (ascends)
-		switch_classes->leads[switch_classes->first_twin[v]] =
-			(struct lead){ hops, switch_classes->count.choosers };
-	switch_classes->count.choosers++;
+		classes->leads[classes->class_of[v]] =
+			(struct lead){ hops, classes->count.choosers };
+	classes->count.choosers++;
 }
 
-static void add_vertex(struct switch_classes *switch_classes, struct updn_paths *paths, uint32_t v)
+static void add_vertex(struct switch_classes *classes, struct updn_paths *paths, uint32_t v)
 {
 	const struct graph *graph = paths->graph;
-	struct lead lead = switch_classes->leads[switch_classes->first_twin[v]];
+	struct lead lead = classes->leads[classes->class_of[v]];
 
 	if (lead.hops == paths->hops[v] && !(paths->must_descend[v] & paths->target_bit)) {
-		switch_classes->followers[switch_classes->count.followers++] =
+		classes->followers[classes->count.followers++] =
 			(struct follower){ v, graph->vertices[v].first, lead.chooser };
 		return;
 	}
@@ -148,22 +147,22 @@ static void add_vertex(struct switch_classes *switch_classes, struct updn_paths 
 	struct choices choices = updn_paths_choices(paths, v);
 
 	if (choices.count == 1)
-		switch_classes->bound[switch_classes->count.bound++] =
+		classes->bound[classes->count.bound++] =
 			(struct bound){ v, option_of(graph, choices.links[0]) };
 	else
-		add_chooser(switch_classes, v, paths->hops[v], choices);
+		add_chooser(classes, v, paths->hops[v], choices);
 }
 
-static void take_target(struct switch_classes *switch_classes, struct updn_paths *paths)
+static void take_target(struct switch_classes *classes, struct updn_paths *paths)
 {
-	switch_classes->target = paths->nearest[0];
-	switch_classes->count = (struct level){ 0 };
-	switch_classes->option_count = switch_classes->level_count = 0;
-	memset(switch_classes->leads, 0, paths->graph->count * sizeof(*switch_classes->leads));
+	classes->target = paths->nearest[0];
+	classes->count = (struct level){ 0 };
+	classes->option_count = classes->level_count = 0;
+	memset(classes->leads, 0, paths->graph->count * sizeof(*classes->leads));
 	for (uint32_t i = 1; i < paths->graph->count; i++) {
-		add_vertex(switch_classes, paths, paths->nearest[i]);
-		switch_classes->level_count = paths->hops[paths->nearest[i]];
-		switch_classes->levels[switch_classes->level_count] = switch_classes->count;
+		add_vertex(classes, paths, paths->nearest[i]);
+		classes->level_count = paths->hops[paths->nearest[i]];
+		classes->levels[classes->level_count] = classes->count;
 	}
 }
 
@@ -200,38 +199,36 @@ static inline void choose(const struct balance *balance, const struct option *op
 	chooser->slot = options[best].l - balance->graph->vertices[chooser->v].first;
 }
 
-static void fill_level(const struct switch_classes *switch_classes, uint32_t hops)
+static void fill_level(const struct switch_classes *classes, uint32_t hops)
 {
-	const struct balance balance =
-		*switch_classes->balance; /* A copy, which no store can change. */
-	const struct level from = switch_classes->levels[hops - 1],
-			   to = switch_classes->levels[hops];
-	bool furthest = hops == switch_classes->level_count;
+	const struct balance balance = *classes->balance; /* A copy, which no store can change. */
+	const struct level from = classes->levels[hops - 1], to = classes->levels[hops];
+	bool furthest = hops == classes->level_count;
 
-	for (const struct bound *b = switch_classes->bound + from.bound;
-	     b < switch_classes->bound + to.bound; b++)
+	for (const struct bound *b = classes->bound + from.bound; b < classes->bound + to.bound;
+	     b++)
 		take(&balance, b->v, b->only, furthest);
-	for (struct chooser *c = switch_classes->choosers + from.choosers;
-	     c < switch_classes->choosers + to.choosers; c++) {
-		choose(&balance, switch_classes->options, c);
+	for (struct chooser *c = classes->choosers + from.choosers;
+	     c < classes->choosers + to.choosers; c++) {
+		choose(&balance, classes->options, c);
 		take(&balance, c->v, c->taken, furthest);
 	}
-	for (const struct follower *f = switch_classes->followers + from.followers;
-	     f < switch_classes->followers + to.followers; f++) {
-		struct option option = switch_classes->choosers[f->chooser].taken;
+	for (const struct follower *f = classes->followers + from.followers;
+	     f < classes->followers + to.followers; f++) {
+		struct option option = classes->choosers[f->chooser].taken;
 
-		option.l = f->first_link + switch_classes->choosers[f->chooser].slot;
+		option.l = f->first_link + classes->choosers[f->chooser].slot;
 		take(&balance, f->v, option, furthest);
 	}
 }
 
-void switch_classes_choose(struct switch_classes *switch_classes, struct updn_paths *paths)
+void switch_classes_choose(struct switch_classes *classes, struct updn_paths *paths)
 {
-	if (switch_classes->target != paths->nearest[0])
-		take_target(switch_classes, paths);
-	switch_classes->balance->cost[switch_classes->target] = 0;
-	switch_classes->balance->via[switch_classes->target] = NO_INDEX;
-	switch_classes->balance->next[switch_classes->target] = switch_classes->target;
-	for (uint32_t hops = 1; hops <= switch_classes->level_count; hops++)
-		fill_level(switch_classes, hops);
+	if (classes->target != paths->nearest[0])
+		take_target(classes, paths);
+	classes->balance->cost[classes->target] = 0;
+	classes->balance->via[classes->target] = NO_INDEX;
+	classes->balance->next[classes->target] = classes->target;
+	for (uint32_t hops = 1; hops <= classes->level_count; hops++)
+		fill_level(classes, hops);
 }

@@ -11,7 +11,7 @@ struct switch_classes;
 
 /* Borrows the balance. The caller owns the result. */
 struct switch_classes *switch_classes_create(struct balance *balance);
-void switch_classes_destroy(struct switch_classes *switch_classes);
+void switch_classes_destroy(struct switch_classes *classes);
 
 /* As balance_choose() does for a column that is movable throughout. */
-void switch_classes_choose(struct switch_classes *switch_classes, struct updn_paths *paths);
+void switch_classes_choose(struct switch_classes *classes, struct updn_paths *paths);

@@ -24,13 +24,13 @@
  * Early hosts chose without knowing the later ones, so a first plan is gone over again, until so
  * many hosts in a row are content. The limit is in steps, to keep the result free of the clock.
  */
-enum { MAX_ROUNDS = 8, MAX_STEPS = 300 * 1000 * 1000, CONTENT_HOSTS = 256 };
+enum { MAX_ROUNDS = 8, MAX_STEPS = 300 * 1000 * 1000, UNIMPROVED_HOSTS = 256 };
 
 struct filler {
 	const struct routing_job *job;
 	const struct graph *graph;
 	const struct fattree_state *past; /* NULL for a first plan. */
-	struct fattree_state *history;
+	struct fattree_state *state;
 	bool has_new_hosts, has_new_links, has_degraded_links;
 	struct destination *all;
 	uint32_t count;
@@ -45,15 +45,15 @@ struct filler {
 	uint32_t *targets, target_count; /* Their vertices, once each. */
 	struct updn_paths paths;
 	struct balance balance;
-	struct switch_classes *switch_classes; /* For the hosts of a first plan. */
-	uint32_t content; /* Hosts in a row that found nothing to improve. */
+	struct switch_classes *classes; /* For the hosts of a first plan. */
+	uint32_t unimproved; /* Hosts in a row that found nothing to improve. */
 
 	/* With new links: how many vertices a LID's flows pass, and the least of those by vertex.
 	 */
 	uint32_t *breadth, *least_breadth;
 
 	/* For the LID in hand, by vertex. */
-	struct lft_transpose lft_transpose;
+	struct lft_transpose transposed;
 	uint8_t *ports;
 	uint8_t *home; /* NO_ROUTE if there is none. */
 };
@@ -107,12 +107,12 @@ static bool is_split(const struct filler *f, const struct destination *to)
 
 static void route_afresh(struct filler *f, const struct destination *to)
 {
-	if (!f->switch_classes)
+	if (!f->classes)
 		memset(f->balance.via, 0xff, f->graph->count * sizeof(*f->balance.via));
 	if (f->role == ROLE_EXTRA_LIDS)
 		extra_lids_choose(&f->paths, f->job->plan, to, f->balance.via);
-	else if (f->switch_classes)
-		switch_classes_choose(f->switch_classes, &f->paths);
+	else if (f->classes)
+		switch_classes_choose(f->classes, &f->paths);
 	else
 		balance_choose(&f->balance, &f->paths);
 	if (f->role != ROLE_EXTRA_LIDS)
@@ -148,7 +148,7 @@ static void repair(struct filler *f, const struct destination *to)
 		route_afresh(f, to);
 		return;
 	}
-	fattree_state_recall_homes(f->history, f->past, to->lid, f->ports, f->home);
+	fattree_state_recall_homes(f->state, f->past, to->lid, f->ports, f->home);
 	if (f->role == ROLE_EXTRA_LIDS) {
 		keep_allowed_links(f);
 		extra_lids_choose(&f->paths, f->job->plan, to, f->balance.via);
@@ -156,7 +156,7 @@ static void repair(struct filler *f, const struct destination *to)
 		rebalance(f, to);
 	}
 	write_column(f, to);
-	fattree_state_remember_homes(f->history, to->lid, f->ports, f->home);
+	fattree_state_remember_homes(f->state, to->lid, f->ports, f->home);
 }
 
 static void improve(struct filler *f, const struct destination *to)
@@ -166,7 +166,7 @@ static void improve(struct filler *f, const struct destination *to)
 	memset(balance->movable, true, f->graph->count);
 	balance_read(balance, f->ports, LINK_NEW);
 	balance_remove(balance);
-	f->content = balance_spread(balance, &f->paths, false) ? 0 : f->content + 1;
+	f->unimproved = balance_spread(balance, &f->paths, false) ? 0 : f->unimproved + 1;
 	balance_add(balance);
 	write_column(f, to);
 }
@@ -196,18 +196,19 @@ static void offer_new_links(struct filler *f, const struct destination *to)
 
 static bool is_finished(const struct filler *f)
 {
-	return f->content >= MIN(f->work_count, CONTENT_HOSTS) || f->balance.steps > MAX_STEPS;
+	return f->unimproved >= MIN(f->work_count, UNIMPROVED_HOSTS) ||
+	       f->balance.steps > MAX_STEPS;
 }
 
 /* A port's further LID looks at the earlier ones in the plan, so it starts a sheet. */
-static void start_lft_transpose(struct filler *f, uint32_t first)
+static void start_batch(struct filler *f, uint32_t first)
 {
-	struct lft_transpose *lft_transpose = &f->lft_transpose;
+	struct lft_transpose *transposed = &f->transposed;
 
-	lft_transpose->width = 0;
+	transposed->width = 0;
 	do
-		lft_transpose->lids[lft_transpose->width++] = f->work[first++].lid;
-	while (first < f->work_count && lft_transpose->width < LFT_TRANSPOSE_WIDTH &&
+		transposed->lids[transposed->width++] = f->work[first++].lid;
+	while (first < f->work_count && transposed->width < LFT_TRANSPOSE_WIDTH &&
 	       !f->work[first].offset);
 }
 
@@ -217,19 +218,19 @@ static void go_through_work(struct filler *f,
 	for (uint32_t i = 0, target = 0; i < f->work_count;) {
 		if (engine_is_cancelled(f->job->cancelled) || (step == improve && is_finished(f)))
 			return;
-		start_lft_transpose(f, i);
+		start_batch(f, i);
 		if (f->past || step == improve)
-			lft_transpose_read(&f->lft_transpose, f->job->plan);
-		for (uint32_t k = 0; k < f->lft_transpose.width; k++, i++) {
+			lft_transpose_read(&f->transposed, f->job->plan);
+		for (uint32_t k = 0; k < f->transposed.width; k++, i++) {
 			const struct destination *to = &f->work[i];
 
 			if (!i || to->vertex != to[-1].vertex)
 				updn_paths_select(&f->paths, target++);
-			f->ports = lft_transpose_column(&f->lft_transpose, k);
-			balance_aim(&f->balance, to->vertex, to->exit_port);
+			f->ports = lft_transpose_column(&f->transposed, k);
+			balance_set_destination(&f->balance, to->vertex, to->exit_port);
 			step(f, to);
 		}
-		lft_transpose_write(&f->lft_transpose, f->job->plan);
+		lft_transpose_write(&f->transposed, f->job->plan);
 	}
 }
 
@@ -252,7 +253,7 @@ static void repair_with_new_links(struct filler *f)
 static bool can_detour(const struct filler *f, const struct detours *detours,
 		       const struct destination *to)
 {
-	struct lid_history then = fattree_state_of_lid(f->past, to->lid);
+	struct fattree_lid then = fattree_state_of_lid(f->past, to->lid);
 
 	return detours && !to->offset && then.routed && then.role == f->role && is_known(f, to) &&
 	       detours_exist(detours, to);
@@ -260,12 +261,12 @@ static bool can_detour(const struct filler *f, const struct detours *detours,
 
 static void list_work(struct filler *f, const struct detours *detours)
 {
-	f->work_count = f->detoured_count = f->target_count = f->content = 0;
+	f->work_count = f->detoured_count = f->target_count = f->unimproved = 0;
 	for (const struct destination *to = f->all; to < f->all + f->count; to++) {
-		if (f->history->lids[to->lid].role != f->role)
+		if (f->state->lids[to->lid].role != f->role)
 			continue;
 		if (!f->stale[to->lid]) {
-			fattree_state_copy_homes(f->history, f->past, to->lid);
+			fattree_state_copy_homes(f->state, f->past, to->lid);
 		} else if (can_detour(f, detours, to)) {
 			f->detoured[f->detoured_count++] = *to;
 			f->stale[to->lid] = false;
@@ -283,7 +284,7 @@ static uint32_t *count_sources(const struct filler *f)
 	uint32_t *sources = xcalloc(f->graph->count, sizeof(*sources));
 
 	for (const struct destination *to = f->all; to < f->all + f->count; to++)
-		sources[to->vertex] += f->history->lids[to->lid].role <= f->role && to->weighs;
+		sources[to->vertex] += f->state->lids[to->lid].role <= f->role && to->weighs;
 	return sources;
 }
 
@@ -291,7 +292,7 @@ static uint32_t *count_sources(const struct filler *f)
 static void add_compute_load(struct filler *f, int sign)
 {
 	for (uint32_t l = 0; f->role == ROLE_STORAGE && l < f->graph->link_count; l++)
-		f->balance.load[l] += sign * f->history->traffic[ROLE_COMPUTE].load[l];
+		f->balance.load[l] += sign * f->state->traffic[ROLE_COMPUTE].load[l];
 }
 
 static void fill_role(struct filler *f, enum role role)
@@ -299,7 +300,7 @@ static void fill_role(struct filler *f, enum role role)
 	if (engine_is_cancelled(f->job->cancelled))
 		return;
 
-	struct traffic *traffic = &f->history->traffic[role];
+	struct traffic *traffic = &f->state->traffic[role];
 	struct detours *detours = detours_create(f->job);
 	bool weighs = role != ROLE_EXTRA_LIDS, carried = false;
 
@@ -310,7 +311,7 @@ static void fill_role(struct filler *f, enum role role)
 	balance_init(&f->balance, f->graph, traffic->sources);
 	if (weighs && f->past)
 		carried = link_loads_recall(&f->balance, f->job, role, f->stale);
-	f->switch_classes = weighs && !f->past ? switch_classes_create(&f->balance) : NULL;
+	f->classes = weighs && !f->past ? switch_classes_create(&f->balance) : NULL;
 	add_compute_load(f, 1);
 	if (f->detoured_count)
 		detours_take(detours, f->detoured, f->detoured_count, weighs ? &f->balance : NULL,
@@ -325,15 +326,15 @@ static void fill_role(struct filler *f, enum role role)
 	add_compute_load(f, -1);
 	if (weighs)
 		traffic->load = xmemdup(f->balance.load, f->graph->link_count, sizeof(uint32_t));
-	switch_classes_destroy(f->switch_classes);
+	switch_classes_destroy(f->classes);
 	balance_release(&f->balance);
 	updn_paths_release(&f->paths);
 }
 
 /* Roles are looked at again only when a host joins, so that a new description moves nothing. */
-static void enrol(struct filler *f, const struct destination *to)
+static void register_lid(struct filler *f, const struct destination *to)
 {
-	struct lid_history *lid = &f->history->lids[to->lid];
+	struct fattree_lid *lid = &f->state->lids[to->lid];
 	bool known = is_known(f, to), was_late = known && lid->late;
 
 	if (!to->weighs)
@@ -342,10 +343,10 @@ static void enrol(struct filler *f, const struct destination *to)
 		lid->role = to->storage ? ROLE_STORAGE : ROLE_COMPUTE;
 	lid->exit_port = to->exit_port;
 	lid->routed = true;
-	lid->orphan = false;
-	lid->late = (!known || was_late) && f->history->damaged;
+	lid->ownerless = false;
+	lid->late = (!known || was_late) && f->state->damaged;
 	f->stale[to->lid] |= !known || (to->offset && f->stale[to->lid - 1]);
-	f->history->arrivals += lid->role == ROLE_COMPUTE && (!known || (was_late && !lid->late));
+	f->state->arrivals += lid->role == ROLE_COMPUTE && (!known || (was_late && !lid->late));
 }
 
 static void fill_roles(const struct filler *shared, enum role first, enum role last)
@@ -356,10 +357,10 @@ static void fill_roles(const struct filler *shared, enum role first, enum role l
 	f.home = xcalloc(f.graph->count, sizeof(*f.home));
 	f.work = xcalloc(f.count, sizeof(*f.work));
 	f.detoured = xcalloc(f.count, sizeof(*f.detoured));
-	lft_transpose_init(&f.lft_transpose, f.graph);
+	lft_transpose_init(&f.transposed, f.graph);
 	for (enum role role = first; role <= last; role++)
 		fill_role(&f, role);
-	lft_transpose_release(&f.lft_transpose);
+	lft_transpose_release(&f.transposed);
 	free(f.detoured);
 	free(f.work);
 	free(f.home);
@@ -388,15 +389,15 @@ static void fill_side_by_side(const struct filler *f)
 	}
 }
 
-void tables_fill(const struct routing_job *job)
+void fattree_tables_fill(const struct routing_job *job)
 {
-	struct fattree_state *history = job->plan->engine_state;
-	const struct graph *graph = &history->graph;
+	struct fattree_state *state = job->plan->engine_state;
+	const struct graph *graph = &state->graph;
 	struct filler f = {
 		.job = job,
 		.graph = graph,
 		.past = job->previous ? job->previous->engine_state : NULL,
-		.history = history,
+		.state = state,
 		.stale = stale_routes_find(job, graph),
 	};
 
@@ -408,13 +409,13 @@ void tables_fill(const struct routing_job *job)
 	for (uint32_t i = 0; i < f.count; i++)
 		f.has_new_hosts |= f.all[i].weighs && !is_known(&f, &f.all[i]);
 	for (uint32_t i = 0; i < f.count; i++)
-		enrol(&f, &f.all[i]);
+		register_lid(&f, &f.all[i]);
 	if (may_fill_side_by_side(&f))
 		fill_side_by_side(&f);
 	else
 		fill_roles(&f, ROLE_COMPUTE, ROLE_EXTRA_LIDS);
 	if (f.past)
-		stale_routes_tend_unrouted(job, graph);
+		stale_routes_prune_unrouted(job, graph);
 	free(f.stale);
 	free(f.all);
 }

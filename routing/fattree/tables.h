@@ -4,4 +4,4 @@
 #include "routing/engine.h"
 
 /* The plan's history has its graph, in the final order and with the links' ages. */
-void tables_fill(const struct routing_job *job);
+void fattree_tables_fill(const struct routing_job *job);

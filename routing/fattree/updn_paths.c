@@ -16,13 +16,13 @@
 #include "util/alloc.h"
 
 /* Sets of targets, for one vertex. */
-struct wave {
+struct frontier {
 	uint64_t reached; /* At exactly this many hops. */
 	uint64_t descending; /* Of those, the ones to which it has a path that only descends. */
 };
 
 struct search {
-	struct wave *last, *next;
+	struct frontier *last, *next;
 	uint64_t *unreached;
 };
 
@@ -51,12 +51,12 @@ void updn_paths_release(struct updn_paths *paths)
 	free(paths->choice_count);
 }
 
-static struct wave reach(struct updn_paths *paths, const struct search *search, uint32_t v)
+static struct frontier reach(struct updn_paths *paths, const struct search *search, uint32_t v)
 {
 	uint64_t ascending = 0, descending = 0;
 
 	if (!search->unreached[v])
-		return (struct wave){ 0 };
+		return (struct frontier){ 0 };
 	FOREACH_LINK (link, paths->graph, v) {
 		if (link->to < v) {
 			ascending |= search->last[link->to].reached;
@@ -68,7 +68,7 @@ static struct wave reach(struct updn_paths *paths, const struct search *search, 
 		}
 	}
 	ascending &= search->unreached[v];
-	return (struct wave){ ascending | descending, descending };
+	return (struct frontier){ ascending | descending, descending };
 }
 
 /* Records the last wave as `hops` away; false if it is empty. */
@@ -95,7 +95,7 @@ static void spread(struct updn_paths *paths, struct search *search, const uint32
 	uint64_t all = target_count < PATHS_BATCH ? (UINT64_C(1) << target_count) - 1 : UINT64_MAX;
 
 	for (uint32_t v = 0; v < count; v++) {
-		search->last[v] = (struct wave){ 0 };
+		search->last[v] = (struct frontier){ 0 };
 		search->unreached[v] = all;
 		paths->must_descend[v] = 0;
 	}
@@ -104,7 +104,7 @@ static void spread(struct updn_paths *paths, struct search *search, const uint32
 		search->last[targets[i]].descending |= UINT64_C(1) << i;
 	}
 	for (uint32_t hops = 0; settle(paths, search, hops); hops++) {
-		struct wave *next = search->next;
+		struct frontier *next = search->next;
 
 		for (uint32_t v = 0; v < count; v++)
 			next[v] = reach(paths, search, v);
@@ -119,8 +119,8 @@ static void search_batch(struct updn_paths *paths, uint32_t start)
 	uint32_t count = paths->graph->count;
 	uint32_t target_count = MIN(paths->target_count - start, PATHS_BATCH);
 	struct search search = {
-		.last = xcalloc(count, sizeof(struct wave)),
-		.next = xcalloc(count, sizeof(struct wave)),
+		.last = xcalloc(count, sizeof(struct frontier)),
+		.next = xcalloc(count, sizeof(struct frontier)),
 		.unreached = xcalloc(count, sizeof(uint64_t)),
 	};
 

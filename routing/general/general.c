@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 
-#include "routing/general/adopt.h"
+#include "routing/general/state_from_tables.h"
 
 /* A link that is down keeps its lanes, which saves writes, unless its port has another use now. */
-static bool keeps_lanes(const struct fabric *fabric, const struct net_link *link,
+static bool keeps_lanes(const struct fabric *fabric, const struct stable_link *link,
 			const struct port *port)
 {
 	return link->up || port->peer == NO_INDEX ||
@@ -13,24 +13,26 @@ static bool keeps_lanes(const struct fabric *fabric, const struct net_link *link
 		fabric_is_switch_port(fabric, port->peer));
 }
 
-static void publish_lanes(const struct general_state *m, const struct fabric *fabric, uint32_t v,
-			  struct plan *plan)
+static void publish_lanes(const struct general_state *state, const struct fabric *fabric,
+			  uint32_t v, struct plan *plan)
 {
-	const struct net *net = &m->net;
-	const struct node *node = fabric_switch_node(fabric, net->vertices[v].sw);
+	const struct stable_graph *stable = &state->stable;
+	const struct node *node = fabric_switch_node(fabric, stable->vertices[v].sw);
 	const struct port *ports = &fabric->ports[node->first_port];
-	uint8_t *lanes = plan_add_lanes(plan, net->vertices[v].sw, node->port_count);
+	uint8_t *lanes = plan_add_lanes(plan, stable->vertices[v].sw, node->port_count);
 
-	NET_FOREACH_LINK (side, net, v) {
-		const struct net_link *in = &net->links[side];
+	STABLE_FOREACH_LINK(side, stable, v)
+	{
+		const struct stable_link *in = &stable->links[side];
 
-		NET_FOREACH_LINK (link, net, v) {
-			const struct net_link *out = &net->links[link];
+		STABLE_FOREACH_LINK(link, stable, v)
+		{
+			const struct stable_link *out = &stable->links[link];
 
 			if (keeps_lanes(fabric, in, &ports[in->port]) &&
 			    keeps_lanes(fabric, out, &ports[out->port]) && out->lanes > 1)
 				lanes[in->port * (node->port_count + 1) + out->port] =
-					turns_at(&m->turns, in->back, link)->lane;
+					turns_at(&state->turns, in->back, link)->lane;
 		}
 	}
 }
@@ -51,14 +53,14 @@ static void make_plan(const struct routing_job *job, table_filler *fill)
 
 	tables.destinations = destinations;
 
-	struct general_state *m = fill(job, &tables);
+	struct general_state *state = fill(job, &tables);
 
-	general_state_add_tree(m, &graph, job->plan);
-	job->plan->lane_count = m->turns.lanes;
-	for (uint32_t v = 0; m->turns.lanes > 1 && v < m->net.count; v++)
-		if (m->net.vertices[v].present)
-			publish_lanes(m, job->fabric, v, job->plan);
-	job->plan->engine_state = m;
+	general_state_add_tree(state, &graph, job->plan);
+	job->plan->lane_count = state->turns.lanes;
+	for (uint32_t v = 0; state->turns.lanes > 1 && v < state->stable.count; v++)
+		if (state->stable.vertices[v].present)
+			publish_lanes(state, job->fabric, v, job->plan);
+	job->plan->engine_state = state;
 	job->plan->free_engine_state = general_state_free;
 	free(destinations);
 	graph_release(&graph);
@@ -67,16 +69,16 @@ static void make_plan(const struct routing_job *job, table_filler *fill)
 static struct general_state *solve_or_repair(const struct routing_job *job,
 					     struct general_tables *tables)
 {
-	struct general_state *m =
+	struct general_state *state =
 		job->previous && !job->review
 			? general_state_carry_on(tables, job->previous->engine_state)
 			: general_state_solve(tables);
 
-	for (uint32_t link = 0; job->adopted && link < m->net.link_count; link++)
-		job->plan->review_is_due |= m->net.links[link].is_new;
+	for (uint32_t link = 0; job->adopted && link < state->stable.link_count; link++)
+		job->plan->review_is_due |= state->stable.links[link].is_new;
 	if (job->review)
 		job->review->is_better = job->review->has_grown;
-	return m;
+	return state;
 }
 
 static int route(const struct routing_job *job, struct error *err)

@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "routing/engine.h"
-#include "routing/general/tree.h"
+#include "routing/general/spanning_tree.h"
 #include "util/alloc.h"
 
 enum {
@@ -34,65 +34,65 @@ struct solver {
 	const atomic_bool *cancelled;
 };
 
-static void list_shares(struct solver *s, const struct net *net)
+static void list_shares(struct solver *s, const struct stable_graph *stable)
 {
 	struct solution *solution = &s->solution;
 	uint64_t targets = 0;
 
-	for (uint32_t v = 0; v < net->count; v++)
-		targets += net->vertices[v].hosts > 0;
+	for (uint32_t v = 0; v < stable->count; v++)
+		targets += stable->vertices[v].hosts > 0;
 
-	uint64_t variety = MAX(1, ROUND_STEPS / (targets * net->link_count + 1));
+	uint64_t variety = MAX(1, ROUND_STEPS / (targets * stable->link_count + 1));
 
-	solution->first = xcalloc(net->count + 1, sizeof(*solution->first));
-	for (uint32_t v = 0; v < net->count; v++) {
-		uint32_t count = MAX(1, MIN(variety, net->vertices[v].hosts));
+	solution->first = xcalloc(stable->count + 1, sizeof(*solution->first));
+	for (uint32_t v = 0; v < stable->count; v++) {
+		uint32_t count = MAX(1, MIN(variety, stable->vertices[v].hosts));
 
 		solution->first[v + 1] = solution->count += count;
 	}
 	solution->shares = xcalloc(solution->count, sizeof(*solution->shares));
-	solution->ports = xcalloc(solution->count, net->count);
-	for (uint32_t v = 0; v < net->count; v++) {
+	solution->ports = xcalloc(solution->count, stable->count);
+	for (uint32_t v = 0; v < stable->count; v++) {
 		uint32_t count = solution->first[v + 1] - solution->first[v];
 
 		for (uint32_t i = 0; i < count; i++)
 			solution->shares[solution->first[v] + i] =
-				(struct share){ v,
-						(net->vertices[v].hosts + count - 1 - i) / count };
+				(struct share){ v, (stable->vertices[v].hosts + count - 1 - i) /
+							   count };
 	}
 }
 
 static void route_share(struct solver *s, uint32_t share)
 {
-	const struct net *net = s->search.net;
-	uint8_t *ports = s->solution.ports + (size_t)share * net->count;
+	const struct stable_graph *stable = s->search.stable;
+	uint8_t *ports = s->solution.ports + (size_t)share * stable->count;
 
-	search_route(&s->search, s->solution.shares[share].target, (struct wishes){ 0 });
+	search_route(&s->search, s->solution.shares[share].target, (struct preferences){ 0 });
 	search_weigh(&s->search, (int)s->solution.shares[share].hosts);
-	for (uint32_t v = 0; v < net->count; v++)
-		ports[v] = v == s->search.target ? NO_ROUTE : net->links[s->search.via[v]].port;
+	for (uint32_t v = 0; v < stable->count; v++)
+		ports[v] = v == s->search.target ? NO_ROUTE : stable->links[s->search.via[v]].port;
 }
 
 static void trace_share(struct solver *s, uint32_t share)
 {
-	const struct net *net = s->search.net;
-	const uint8_t *ports = s->solution.ports + (size_t)share * net->count;
+	const struct stable_graph *stable = s->search.stable;
+	const uint8_t *ports = s->solution.ports + (size_t)share * stable->count;
 
-	for (uint32_t v = 0; v < net->count; v++)
-		s->via[v] = net_link_at(net, v, ports[v]);
+	for (uint32_t v = 0; v < stable->count; v++)
+		s->via[v] = stable_link_at(stable, v, ports[v]);
 	search_trace(&s->search, s->solution.shares[share].target, s->via);
 }
 
 /* Switches take turns, so that none has all its hosts' paths chosen before the others. */
-static void queue_shares(struct solver *s, const struct net *net)
+static void queue_shares(struct solver *s, const struct stable_graph *stable)
 {
 	const struct solution *solution = &s->solution;
 
 	s->queue = xcalloc(solution->count, sizeof(*s->queue));
 	for (uint32_t i = 0, before = NO_INDEX; s->queued != before; i++) {
 		before = s->queued;
-		for (uint32_t v = 0; v < net->count; v++)
-			if (net->vertices[v].hosts &&
+		for (uint32_t v = 0; v < stable->count; v++)
+			if (stable->vertices[v].hosts &&
 			    solution->first[v] + i < solution->first[v + 1])
 				s->queue[s->queued++] = solution->first[v] + i;
 	}
@@ -126,16 +126,16 @@ static void drop_unused_turns(struct solver *s)
 			trace_share(s, share);
 }
 
-static struct solver *start_solver(const struct net *net, const bool *tree, unsigned lanes,
-				   const atomic_bool *cancelled)
+static struct solver *start_solver(const struct stable_graph *stable, const bool *tree,
+				   unsigned lanes, const atomic_bool *cancelled)
 {
 	struct solver *s = xcalloc(1, sizeof(*s));
 
 	s->cancelled = cancelled;
-	s->via = xcalloc(net->count, sizeof(*s->via));
-	list_shares(s, net);
-	queue_shares(s, net);
-	turns_init(&s->solution.turns, net, lanes);
+	s->via = xcalloc(stable->count, sizeof(*s->via));
+	list_shares(s, stable);
+	queue_shares(s, stable);
+	turns_init(&s->solution.turns, stable, lanes);
 	free(tree_admit(&s->solution.turns, tree, NULL));
 	search_init(&s->search, &s->solution.turns, tree);
 	return s;
@@ -149,17 +149,17 @@ static void free_solver(struct solver *s)
 	free(s);
 }
 
-static bool has_second_lane(const struct net *net)
+static bool has_second_lane(const struct stable_graph *stable)
 {
-	for (uint32_t link = 0; link < net->link_count; link++)
-		if (net->links[link].lanes > 1)
+	for (uint32_t link = 0; link < stable->link_count; link++)
+		if (stable->links[link].lanes > 1)
 			return true;
 	return false;
 }
 
 static uint64_t round_steps(const struct solver *s)
 {
-	return (uint64_t)s->solution.count * s->search.net->link_count;
+	return (uint64_t)s->solution.count * s->search.stable->link_count;
 }
 
 static void finish(struct solver *s)
@@ -221,19 +221,19 @@ static struct solver *finish_better(struct solver *const rivals[2])
 	return rivals[crowds_less(rivals[1], rivals[0], lane_gain)];
 }
 
-static struct solver *solve_on_fewest_lanes(const struct net *net, const bool *tree,
+static struct solver *solve_on_fewest_lanes(const struct stable_graph *stable, const bool *tree,
 					    const atomic_bool *cancelled)
 {
-	struct solver *one = start_solver(net, tree, 1, cancelled);
+	struct solver *one = start_solver(stable, tree, 1, cancelled);
 
 	while (one->routed < one->queued && !one->solution.turns.refusals)
 		route_until(one, one->routed + 1);
-	if (!one->solution.turns.refusals || !has_second_lane(net)) {
+	if (!one->solution.turns.refusals || !has_second_lane(stable)) {
 		finish(one);
 		return one;
 	}
 
-	struct solver *rivals[] = { one, start_solver(net, tree, 2, cancelled) };
+	struct solver *rivals[] = { one, start_solver(stable, tree, 2, cancelled) };
 	bool pays = finish_better(rivals) != one;
 
 	solution_release(&rivals[!pays]->solution);
@@ -241,10 +241,10 @@ static struct solver *solve_on_fewest_lanes(const struct net *net, const bool *t
 	return rivals[pays];
 }
 
-void solution_find(struct solution *solution, const struct net *net, const bool *tree,
+void solution_find(struct solution *solution, const struct stable_graph *stable, const bool *tree,
 		   const atomic_bool *cancelled)
 {
-	struct solver *best = solve_on_fewest_lanes(net, tree, cancelled);
+	struct solver *best = solve_on_fewest_lanes(stable, tree, cancelled);
 
 	/* Switches without hosts come last, so that their turns bar none that hosts want. */
 	for (uint32_t share = 0; share < best->solution.count; share++)

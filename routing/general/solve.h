@@ -3,7 +3,7 @@
 
 #include <stdatomic.h>
 
-#include "routing/general/search.h"
+#include "routing/general/path_search.h"
 
 /* Toward one vertex, for so many of its hosts. */
 struct share {
@@ -22,6 +22,6 @@ struct solution {
  * Every link of the net is up. The solution borrows the net, and its turns admit `tree`. Its
  * columns are unfinished if it was cancelled.
  */
-void solution_find(struct solution *solution, const struct net *net, const bool *tree,
+void solution_find(struct solution *solution, const struct stable_graph *stable, const bool *tree,
 		   const atomic_bool *cancelled);
 void solution_release(struct solution *solution);

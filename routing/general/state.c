@@ -4,26 +4,26 @@
 #include <stdlib.h>
 
 #include "routing/engine.h"
-#include "routing/general/axes.h"
-#include "routing/general/tree.h"
+#include "routing/general/grid_axes.h"
+#include "routing/general/spanning_tree.h"
 #include "util/alloc.h"
 
 /* Once more than one link in so many is newer than the solution, another is worth its writes. */
 enum { GROWTH_LIMIT = 8 };
 
-void general_state_free(void *memory)
+void general_state_free(void *engine_state)
 {
-	struct general_state *m = memory;
+	struct general_state *state = engine_state;
 
-	turns_release(&m->turns);
-	turns_release(&m->home_turns);
-	net_release(&m->net);
-	plan_put(m->home);
-	free(m->tree);
-	free(m->home_tree);
-	free(m->targets);
-	free(m->home_targets);
-	free(m);
+	turns_release(&state->turns);
+	turns_release(&state->baseline_turns);
+	stable_graph_release(&state->stable);
+	plan_put(state->baseline);
+	free(state->tree);
+	free(state->baseline_tree);
+	free(state->targets);
+	free(state->baseline_targets);
+	free(state);
 }
 
 uint32_t *general_copy_targets(const uint32_t *old, uint32_t old_count, uint32_t count)
@@ -36,159 +36,167 @@ uint32_t *general_copy_targets(const uint32_t *old, uint32_t old_count, uint32_t
 }
 
 /* With a row for each vertex, shared where it can be. */
-static struct plan *copy_rows(const struct net *net, const struct plan *from, uint32_t lid_count)
+static struct plan *copy_rows(const struct stable_graph *stable, const struct plan *from,
+			      uint32_t lid_count)
 {
-	struct plan *copy = plan_create(net->switch_count, lid_count);
+	struct plan *copy = plan_create(stable->switch_count, lid_count);
 
-	for (uint32_t v = 0; v < net->count; v++) {
-		uint32_t sw = net->vertices[v].sw;
+	for (uint32_t v = 0; v < stable->count; v++) {
+		uint32_t sw = stable->vertices[v].sw;
 
 		copy->lft[sw] = engine_inherit_row(from, sw, lid_count);
 	}
 	return copy;
 }
 
-void general_settle_down(struct general_state *m, const struct plan *plan)
+void general_state_set_baseline(struct general_state *state, const struct plan *plan)
 {
-	m->home = copy_rows(&m->net, plan, plan->lid_count);
-	m->home_targets = xmemdup(m->targets, plan->lid_count, sizeof(*m->targets));
-	turns_init_from(&m->home_turns, &m->net, &m->turns);
-	m->home_tree = xmemdup(m->tree, m->net.link_count, sizeof(*m->tree));
-	m->strayed = false;
+	state->baseline = copy_rows(&state->stable, plan, plan->lid_count);
+	state->baseline_targets = xmemdup(state->targets, plan->lid_count, sizeof(*state->targets));
+	turns_init_from(&state->baseline_turns, &state->stable, &state->turns);
+	state->baseline_tree = xmemdup(state->tree, state->stable.link_count, sizeof(*state->tree));
+	state->lost_baseline_turns = false;
 }
 
-struct general_tables *general_aim(struct general_tables *tables, struct general_state *m)
+struct general_tables *general_state_bind(struct general_tables *tables,
+					  struct general_state *state)
 {
-	tables->turns = &m->turns;
-	tables->tree = m->tree;
-	tables->home = m->home;
-	tables->targets = m->targets;
-	tables->home_targets = m->home_targets;
+	tables->turns = &state->turns;
+	tables->tree = state->tree;
+	tables->baseline = state->baseline;
+	tables->targets = state->targets;
+	tables->baseline_targets = state->baseline_targets;
 	return tables;
 }
 
 struct general_state *general_state_solve(struct general_tables *tables)
 {
-	struct general_state *m = xcalloc(1, sizeof(*m));
+	struct general_state *state = xcalloc(1, sizeof(*state));
 	struct solution solution;
 	uint32_t root = 0;
 
-	net_init(&m->net, tables->graph);
-	axes_find(&m->net);
-	m->tree = tree_choose(&m->net, &root);
-	m->root = m->net.vertices[root].sw;
-	m->targets = general_copy_targets(NULL, 0, tables->plan->lid_count);
-	solution_find(&solution, &m->net, m->tree, tables->cancelled);
-	turns_init_from(&m->turns, &m->net, &solution.turns);
+	stable_graph_init(&state->stable, tables->graph);
+	grid_axes_find(&state->stable);
+	state->tree = tree_choose(&state->stable, &root);
+	state->root = state->stable.vertices[root].sw;
+	state->targets = general_copy_targets(NULL, 0, tables->plan->lid_count);
+	solution_find(&solution, &state->stable, state->tree, tables->cancelled);
+	turns_init_from(&state->turns, &state->stable, &solution.turns);
 	if (!engine_is_cancelled(tables->cancelled)) {
-		general_tables_fill(general_aim(tables, m), &solution);
-		general_tables_update(general_aim(tables, m), UPKEEP_NEW_LIDS);
+		general_tables_fill(general_state_bind(tables, state), &solution);
+		general_tables_update(general_state_bind(tables, state), UPDATE_NEW_LIDS);
 	}
 	solution_release(&solution);
-	general_settle_down(m, tables->plan);
-	return m;
+	general_state_set_baseline(state, tables->plan);
+	return state;
 }
 
 /* The tree comes first: if the admitted turns allow none, routes must make room for one. */
-static void inherit_turns(struct general_state *m, const struct turns *from, const bool *best,
+static void inherit_turns(struct general_state *state, const struct turns *from, const bool *best,
 			  const bool *second)
 {
-	turns_init_from(&m->turns, &m->net, from);
-	m->tree = tree_admit(&m->turns, best, second);
-	if (m->tree)
+	turns_init_from(&state->turns, &state->stable, from);
+	state->tree = tree_admit(&state->turns, best, second);
+	if (state->tree)
 		return;
 	/* Admitting all turns anew balances best, but only if no search for a cycle gives up. */
-	if (m->turns.patience >= m->turns.count) {
-		turns_forget(&m->turns);
+	if (state->turns.max_steps >= state->turns.count) {
+		turns_forget(&state->turns);
 	} else {
-		turns_release(&m->turns);
-		turns_init_from(&m->turns, &m->net, from);
+		turns_release(&state->turns);
+		turns_init_from(&state->turns, &state->stable, from);
 	}
-	m->tree = tree_force(&m->turns, best, second);
-	m->strayed = true;
-	assert(m->tree);
+	state->tree = tree_force(&state->turns, best, second);
+	state->lost_baseline_turns = true;
+	assert(state->tree);
 }
 
-static void repair(struct general_tables *tables, struct general_state *m,
-		   const struct general_state *old, struct net_news news)
+static void repair(struct general_tables *tables, struct general_state *state,
+		   const struct general_state *old, struct graph_changes changes)
 {
 	uint32_t lid_count = tables->plan->lid_count;
-	bool goes_home = old->strayed && news.returned;
-	enum general_upkeep upkeep = news.failed || news.returned ? UPKEEP_REPAIR : UPKEEP_NEW_LIDS;
+	bool goes_to_baseline = old->lost_baseline_turns && changes.returned;
+	enum general_update update =
+		changes.failed || changes.returned ? UPDATE_REPAIR : UPDATE_NEW_LIDS;
 
-	turns_init_from(&m->home_turns, &m->net, &old->home_turns);
-	m->home_tree = xmemdup(old->home_tree, m->net.link_count, sizeof(*m->home_tree));
-	m->home = copy_rows(&m->net, old->home, lid_count);
-	m->home_targets = general_copy_targets(old->home_targets, old->home->lid_count, lid_count);
-	m->strayed = old->strayed && !goes_home;
-	inherit_turns(m, goes_home ? &old->home_turns : &old->turns,
-		      news.returned ? old->home_tree : old->tree, old->tree);
-	general_tables_update(general_aim(tables, m), goes_home ? UPKEEP_GO_HOME : upkeep);
+	turns_init_from(&state->baseline_turns, &state->stable, &old->baseline_turns);
+	state->baseline_tree = xmemdup(old->baseline_tree, state->stable.link_count,
+				       sizeof(*state->baseline_tree));
+	state->baseline = copy_rows(&state->stable, old->baseline, lid_count);
+	state->baseline_targets =
+		general_copy_targets(old->baseline_targets, old->baseline->lid_count, lid_count);
+	state->lost_baseline_turns = old->lost_baseline_turns && !goes_to_baseline;
+	inherit_turns(state, goes_to_baseline ? &old->baseline_turns : &old->turns,
+		      changes.returned ? old->baseline_tree : old->tree, old->tree);
+	general_tables_update(general_state_bind(tables, state),
+			      goes_to_baseline ? UPDATE_TO_BASELINE : update);
 }
 
 /* Moves to a net of the cables that are there now. */
-static void extend(struct general_tables *tables, struct general_state *m,
+static void extend(struct general_tables *tables, struct general_state *state,
 		   const struct general_state *old)
 {
-	struct net *net = &m->net;
+	struct stable_graph *stable = &state->stable;
 	bool *tree = xcalloc(tables->graph->link_count, sizeof(*tree));
 
-	net_release(net);
-	net_init(net, tables->graph);
-	axes_find(net);
-	for (uint32_t link = 0; link < net->link_count; link++) {
-		uint32_t same = net_same_link(&old->net, net, link);
-		bool was_owed = same != NO_INDEX && old->net.links[same].is_owed;
+	stable_graph_release(stable);
+	stable_graph_init(stable, tables->graph);
+	grid_axes_find(stable);
+	for (uint32_t link = 0; link < stable->link_count; link++) {
+		uint32_t same = stable_same_link(&old->stable, stable, link);
+		bool awaited_routes = same != NO_INDEX && old->stable.links[same].awaits_routes;
 
-		net->links[link].is_owed =
-			was_owed && net_is_avoided(net, tables->graph->fabric, link);
-		net->links[link].is_new = same == NO_INDEX || !old->net.links[same].up ||
-					  (was_owed && !net->links[link].is_owed);
+		stable->links[link].awaits_routes =
+			awaited_routes &&
+			stable_link_is_avoided(stable, tables->graph->fabric, link);
+		stable->links[link].is_new = same == NO_INDEX || !old->stable.links[same].up ||
+					     (awaited_routes && !stable->links[link].awaits_routes);
 		tree[link] = same != NO_INDEX && old->tree[same];
-		m->added_links += same == NO_INDEX;
+		state->added_links += same == NO_INDEX;
 	}
-	inherit_turns(m, &old->turns, tree, NULL);
-	general_tables_update(general_aim(tables, m), UPKEEP_REPAIR);
-	general_settle_down(m, tables->plan);
+	inherit_turns(state, &old->turns, tree, NULL);
+	general_tables_update(general_state_bind(tables, state), UPDATE_REPAIR);
+	general_state_set_baseline(state, tables->plan);
 	free(tree);
-	if (m->added_links > net->link_count / GROWTH_LIMIT) {
+	if (state->added_links > stable->link_count / GROWTH_LIMIT) {
 		tables->plan->review_is_due = tables->plan->has_grown = true;
-		m->added_links = 0;
+		state->added_links = 0;
 	}
 }
 
 struct general_state *general_state_carry_on(struct general_tables *tables,
 					     const struct general_state *old)
 {
-	struct general_state *m = xcalloc(1, sizeof(*m));
+	struct general_state *state = xcalloc(1, sizeof(*state));
 
-	net_copy(&m->net, &old->net);
-	m->root = old->root;
-	m->added_links = old->added_links;
-	m->targets =
-		general_copy_targets(old->targets, old->home->lid_count, tables->plan->lid_count);
+	stable_graph_copy(&state->stable, &old->stable);
+	state->root = old->root;
+	state->added_links = old->added_links;
+	state->targets = general_copy_targets(old->targets, old->baseline->lid_count,
+					      tables->plan->lid_count);
 
-	struct net_news news = net_update(&m->net, tables->graph);
+	struct graph_changes changes = stable_graph_update(&state->stable, tables->graph);
 
-	if (news.outgrown)
-		extend(tables, m, old);
+	if (changes.outgrown)
+		extend(tables, state, old);
 	else
-		repair(tables, m, old, news);
-	return m;
+		repair(tables, state, old, changes);
+	return state;
 }
 
-void general_state_add_tree(const struct general_state *m, const struct graph *graph,
+void general_state_add_tree(const struct general_state *state, const struct graph *graph,
 			    struct plan *plan)
 {
-	const struct net *net = &m->net;
-	uint32_t root = graph->vertex_of[m->root] == NO_INDEX ? graph->vertices[0].sw : m->root;
-	uint32_t *toward = xcalloc(net->count, sizeof(*toward));
+	const struct stable_graph *stable = &state->stable;
+	uint32_t root =
+		graph->vertex_of[state->root] == NO_INDEX ? graph->vertices[0].sw : state->root;
+	uint32_t *toward = xcalloc(stable->count, sizeof(*toward));
 	uint8_t *ports = plan_add_tree(plan)->toward_root;
 
-	tree_orient(net, m->tree, net_vertex_of(net, root), toward);
-	for (uint32_t v = 0; v < net->count; v++)
+	tree_orient(stable, state->tree, stable_vertex_of(stable, root), toward);
+	for (uint32_t v = 0; v < stable->count; v++)
 		if (toward[v] != NO_INDEX)
-			ports[net->vertices[v].sw] = net->links[toward[v]].port;
+			ports[stable->vertices[v].sw] = stable->links[toward[v]].port;
 	ports[root] = 0;
 	free(toward);
 }

@@ -13,16 +13,16 @@ struct general_tables {
 	const bool *tree; /* Admitted. */
 	struct plan *plan;
 	/* Each LID's first entries, to which it returns, in a row for each vertex. May be NULL. */
-	struct plan *home;
+	struct plan *baseline;
 	/* By LID: the switch that the plan's entries lead to, or NO_INDEX; the same for `home`. */
-	uint32_t *targets, *home_targets;
+	uint32_t *targets, *baseline_targets;
 	const atomic_bool *cancelled; /* As in a routing_job. */
 };
 
-enum general_upkeep {
-	UPKEEP_NEW_LIDS, /* No link has changed. */
-	UPKEEP_REPAIR,
-	UPKEEP_GO_HOME, /* Every LID starts again from its first entries. */
+enum general_update {
+	UPDATE_NEW_LIDS, /* No link has changed. */
+	UPDATE_REPAIR,
+	UPDATE_TO_BASELINE, /* Every LID starts again from its first entries. */
 };
 
 /* Gives the hosts' base LIDs and the switches' own the columns of a solution for the same net. */
@@ -32,4 +32,4 @@ void general_tables_claim(const struct general_tables *tables);
 /* Admits the turns of those entries, as far as they can be. Needs no tree. */
 void general_tables_admit(const struct general_tables *tables);
 /* Routes every destination that needs it, and takes away the entries of other LIDs. */
-void general_tables_update(const struct general_tables *tables, enum general_upkeep upkeep);
+void general_tables_update(const struct general_tables *tables, enum general_update update);

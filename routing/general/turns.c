@@ -15,7 +15,7 @@
 #define AXIS_STEP (UINT64_C(1) << 52)
 #define RANK_STEP (UINT64_C(1) << 32)
 
-enum { SEARCH_STEPS = 1 << 28, MIN_PATIENCE = 256 };
+enum { SEARCH_STEPS = 1 << 28, MIN_STEPS = 256 };
 
 /* A channel whose predecessors are being listed. */
 struct visit {
@@ -25,55 +25,57 @@ struct visit {
 
 static uint32_t channel_of(uint32_t link, unsigned lane)
 {
-	return link * NET_MAX_LANES + lane;
+	return link * GENERAL_MAX_LANES + lane;
 }
 
-void turns_init(struct turns *turns, const struct net *net, unsigned lanes)
+void turns_init(struct turns *turns, const struct stable_graph *stable, unsigned lanes)
 {
-	uint32_t channels = channel_of(net->link_count, 0);
+	uint32_t channels = channel_of(stable->link_count, 0);
 
 	*turns = (struct turns){
-		.net = net,
+		.stable = stable,
 		.lanes = lanes,
-		.first = xcalloc(net->link_count, sizeof(*turns->first)),
+		.first = xcalloc(stable->link_count, sizeof(*turns->first)),
 		.rank = xcalloc(channels, sizeof(*turns->rank)),
 		.stack = xcalloc(channels, sizeof(*turns->stack)),
 		.found = xcalloc(channels, sizeof(*turns->found)),
 		.marked = xcalloc(channels, sizeof(*turns->marked)),
 	};
-	for (uint32_t v = 0; v < net->count; v++) {
-		NET_FOREACH_LINK (link, net, v) {
-			turns->first[link] = turns->count - net->vertices[v].first;
-			turns->count += net->vertices[v].end - net->vertices[v].first;
+	for (uint32_t v = 0; v < stable->count; v++) {
+		STABLE_FOREACH_LINK(link, stable, v)
+		{
+			turns->first[link] = turns->count - stable->vertices[v].first;
+			turns->count += stable->vertices[v].end - stable->vertices[v].first;
 		}
 	}
 	for (uint32_t channel = 0; channel < channels; channel++)
 		turns->rank[channel] =
-			TOP_RANK + net->links[channel / NET_MAX_LANES].axis * AXIS_STEP;
+			TOP_RANK + stable->links[channel / GENERAL_MAX_LANES].axis * AXIS_STEP;
 	turns->all = xcalloc(turns->count, sizeof(*turns->all));
 	/* VL 1 is tried first: while only first hops use a link's VL 0, no cycle can pass it. */
 	for (uint32_t i = 0; i < turns->count; i++)
 		turns->all[i].lane = lanes > 1;
-	turns->patience = MAX(MIN_PATIENCE, SEARCH_STEPS / (turns->count + 1));
+	turns->max_steps = MAX(MIN_STEPS, SEARCH_STEPS / (turns->count + 1));
 	turns_forget(turns);
 }
 
-void turns_init_from(struct turns *turns, const struct net *net, const struct turns *from)
+void turns_init_from(struct turns *turns, const struct stable_graph *stable,
+		     const struct turns *from)
 {
-	uint32_t *same = xcalloc(net->link_count, sizeof(*same));
+	uint32_t *same = xcalloc(stable->link_count, sizeof(*same));
 
-	turns_init(turns, net, from->lanes);
-	for (uint32_t link = 0; link < net->link_count; link++)
-		same[link] = net_same_link(from->net, net, link);
-	for (uint32_t out = 0; out < net->link_count; out++) {
+	turns_init(turns, stable, from->lanes);
+	for (uint32_t link = 0; link < stable->link_count; link++)
+		same[link] = stable_same_link(from->stable, stable, link);
+	for (uint32_t out = 0; out < stable->link_count; out++) {
 		if (same[out] == NO_INDEX)
 			continue;
 		memcpy(&turns->rank[channel_of(out, 0)], &from->rank[channel_of(same[out], 0)],
-		       NET_MAX_LANES * sizeof(*turns->rank));
-		NET_FOREACH_LINK (side, net, net_tail(net, out))
-			if (same[side] != NO_INDEX)
-				turns->all[turns->first[out] + side] =
-					from->all[from->first[same[out]] + same[side]];
+		       GENERAL_MAX_LANES * sizeof(*turns->rank));
+		STABLE_FOREACH_LINK(side, stable, stable_link_tail(stable, out))
+		if (same[side] != NO_INDEX)
+			turns->all[turns->first[out] + side] =
+				from->all[from->first[same[out]] + same[side]];
 	}
 	free(same);
 }
@@ -91,18 +93,18 @@ void turns_release(struct turns *turns)
 void turns_forget_one(struct turns *turns, uint32_t in, uint32_t out)
 {
 	struct turn *turn = turns_at(turns, in, out);
-	uint8_t lacking = UINT8_MAX << MIN(turns->lanes, turns->net->links[out].lanes);
+	uint8_t lacking = UINT8_MAX << MIN(turns->lanes, turns->stable->links[out].lanes);
 
 	*turn = (struct turn){ .lane = turn->lane, .barred = lacking };
 }
 
 void turns_forget(struct turns *turns)
 {
-	const struct net *net = turns->net;
+	const struct stable_graph *stable = turns->stable;
 
-	for (uint32_t out = 0; out < net->link_count; out++)
-		NET_FOREACH_LINK (side, net, net_tail(net, out))
-			turns_forget_one(turns, net->links[side].back, out);
+	for (uint32_t out = 0; out < stable->link_count; out++)
+		STABLE_FOREACH_LINK(side, stable, stable_link_tail(stable, out))
+	turns_forget_one(turns, stable->links[side].back, out);
 }
 
 static int by_rank(const void *a, const void *b, void *ranks)
@@ -115,7 +117,7 @@ static int by_rank(const void *a, const void *b, void *ranks)
 
 static void spread_ranks(struct turns *turns)
 {
-	uint32_t count = channel_of(turns->net->link_count, 0);
+	uint32_t count = channel_of(turns->stable->link_count, 0);
 
 	for (uint32_t channel = 0; channel < count; channel++)
 		turns->found[channel] = channel;
@@ -134,8 +136,9 @@ struct ancestors {
 
 static void enter(struct turns *turns, struct ancestors *a, uint32_t channel)
 {
-	const struct net_vertex *at =
-		&turns->net->vertices[net_tail(turns->net, channel / NET_MAX_LANES)];
+	const struct stable_vertex *at =
+		&turns->stable
+			 ->vertices[stable_link_tail(turns->stable, channel / GENERAL_MAX_LANES)];
 
 	turns->marked[channel] = true;
 	turns->stack[a->depth++] = (struct visit){ channel, at->first, at->end };
@@ -145,16 +148,16 @@ static void enter(struct turns *turns, struct ancestors *a, uint32_t channel)
 /* The next predecessor that ranks too high and has not been seen, or NO_INDEX. */
 static uint32_t next_ancestor(const struct turns *turns, struct ancestors *a, struct visit *visit)
 {
-	uint32_t first = turns->first[visit->channel / NET_MAX_LANES];
+	uint32_t first = turns->first[visit->channel / GENERAL_MAX_LANES];
 	uint64_t limit = turns->rank[a->goal];
 
 	for (; visit->next < visit->end; visit->next++) {
 		const struct turn *turn = &turns->all[first + visit->next];
 
-		if (turn->lane != visit->channel % NET_MAX_LANES)
+		if (turn->lane != visit->channel % GENERAL_MAX_LANES)
 			continue;
 		for (unsigned rest = turn->admitted; rest; rest &= rest - 1) {
-			uint32_t channel = channel_of(turns->net->links[visit->next].back,
+			uint32_t channel = channel_of(turns->stable->links[visit->next].back,
 						      __builtin_ctz(rest));
 
 			if (turns->rank[channel] < limit)
@@ -169,7 +172,7 @@ static uint32_t next_ancestor(const struct turns *turns, struct ancestors *a, st
 static bool find_ancestors(struct turns *turns, struct ancestors *a, uint32_t start)
 {
 	enter(turns, a, start);
-	while (a->depth && a->steps <= turns->patience) {
+	while (a->depth && a->steps <= turns->max_steps) {
 		uint32_t channel = next_ancestor(turns, a, &turns->stack[a->depth - 1]);
 
 		if (channel == a->goal)
@@ -255,7 +258,7 @@ bool turns_admit(struct turns *turns, uint32_t in, uint32_t out, uint32_t next)
 	return false;
 }
 
-bool turns_admit_flat(struct turns *turns, uint32_t in, uint32_t out)
+bool turns_admit_on_vl0(struct turns *turns, uint32_t in, uint32_t out)
 {
 	return admit_start(turns, in, out, 0);
 }

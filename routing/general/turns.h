@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "routing/general/net.h"
+#include "routing/general/stable_graph.h"
 
 /* The sets are masks of VLs. */
 struct turn {
@@ -15,13 +15,13 @@ struct turn {
 };
 
 struct turns {
-	const struct net *net;
+	const struct stable_graph *stable;
 	unsigned lanes;
 	uint32_t count;
 	struct turn *all;
 	uint32_t *first; /* By link: the turns into it, one for each link of its switch. */
 	uint64_t *rank; /* By channel. */
-	uint64_t patience; /* The steps after which a search for a cycle assumes one. */
+	uint64_t max_steps; /* The steps after which a search for a cycle assumes one. */
 	uint64_t refusals;
 	struct visit *stack;
 	uint32_t *found;
@@ -29,9 +29,10 @@ struct turns {
 };
 
 /* With nothing admitted. These borrow the net. */
-void turns_init(struct turns *turns, const struct net *net, unsigned lanes);
+void turns_init(struct turns *turns, const struct stable_graph *stable, unsigned lanes);
 /* Takes over what `from` says about the cables that both nets have. */
-void turns_init_from(struct turns *turns, const struct net *net, const struct turns *from);
+void turns_init_from(struct turns *turns, const struct stable_graph *stable,
+		     const struct turns *from);
 void turns_release(struct turns *turns);
 /* Takes back every admission and refusal. Any part of what was admitted is sure to be again. */
 void turns_forget(struct turns *turns);
@@ -43,7 +44,7 @@ void turns_forget_one(struct turns *turns, uint32_t in, uint32_t out);
  */
 bool turns_admit(struct turns *turns, uint32_t in, uint32_t out, uint32_t next);
 /* Admits a turn on VL 0. */
-bool turns_admit_flat(struct turns *turns, uint32_t in, uint32_t out);
+bool turns_admit_on_vl0(struct turns *turns, uint32_t in, uint32_t out);
 
 /* Whether turns_admit() has nothing to do for two turns in a row. `onward` may be NO_INDEX. */
 static inline bool turns_are_admitted(const struct turns *turns, uint32_t turn, uint32_t onward)
@@ -54,7 +55,7 @@ static inline bool turns_are_admitted(const struct turns *turns, uint32_t turn, 
 
 static inline uint32_t turns_index(const struct turns *turns, uint32_t in, uint32_t out)
 {
-	return turns->first[out] + turns->net->links[in].back;
+	return turns->first[out] + turns->stable->links[in].back;
 }
 
 static inline struct turn *turns_at(const struct turns *turns, uint32_t in, uint32_t out)

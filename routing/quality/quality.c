@@ -40,7 +40,7 @@ struct meter {
 	uint64_t *routes; /* By port. */
 };
 
-static void survey(struct meter *m)
+static void meter_init(struct meter *m)
 {
 	const struct fabric *fabric = m->fabric;
 	size_t capacity = 0;
@@ -75,7 +75,7 @@ static void survey(struct meter *m)
 }
 
 /* All but the routes. */
-static void release_survey(struct meter *m)
+static void meter_release(struct meter *m)
 {
 	free(m->mbps);
 	free(m->far);
@@ -360,7 +360,7 @@ void quality_measure(const struct fabric *fabric, const struct plan *plan, struc
 {
 	struct meter m = { .fabric = fabric, .plan = plan };
 
-	survey(&m);
+	meter_init(&m);
 	*quality = (struct quality){
 		.hosts = m.host_count,
 		.random_bandwidth = 1,
@@ -373,16 +373,16 @@ void quality_measure(const struct fabric *fabric, const struct plan *plan, struc
 		measure_bandwidth(&m, quality);
 	}
 	free(m.routes);
-	release_survey(&m);
+	meter_release(&m);
 }
 
 uint64_t *quality_count_routes(const struct fabric *fabric, const struct plan *plan)
 {
 	struct meter m = { .fabric = fabric, .plan = plan };
 
-	survey(&m);
+	meter_init(&m);
 	measure_routes(&m, &(struct quality){ 0 });
-	release_survey(&m);
+	meter_release(&m);
 	return m.routes;
 }
 

@@ -19,16 +19,16 @@ static bool is_avoided(const struct fabric *fabric, uint32_t port)
 	return fabric->ports[port].avoided || (sw != NO_INDEX && fabric->switches[sw].avoided);
 }
 
-static const char *state_of(const struct topology_json *topology_json, uint32_t near, uint32_t far)
+static const char *state_of(const struct topology_json *source, uint32_t near, uint32_t far)
 {
-	const struct fabric *fabric = topology_json->fabric;
+	const struct fabric *fabric = source->fabric;
 	const struct port *a = &fabric->ports[near], *b = &fabric->ports[far];
 
 	if (a->peer == NO_INDEX)
 		return "down";
 	if (a->sidelined)
 		return "sidelined";
-	if (topology_json->is_live && (a->state != PORT_ACTIVE || b->state != PORT_ACTIVE))
+	if (source->is_live && (a->state != PORT_ACTIVE || b->state != PORT_ACTIVE))
 		return "inactive";
 	if (fabric_is_switch_port(fabric, near) && fabric_is_switch_port(fabric, far) &&
 	    (is_avoided(fabric, near) || is_avoided(fabric, far)))
@@ -59,25 +59,23 @@ static json_t *describe_counters(const struct counters *counters, uint32_t port)
 			 "rising", rising);
 }
 
-static json_t *describe_link(const struct topology_json *topology_json, uint32_t near, uint32_t far)
+static json_t *describe_link(const struct topology_json *source, uint32_t near, uint32_t far)
 {
-	const struct port *a = &topology_json->fabric->ports[near],
-			  *b = &topology_json->fabric->ports[far];
-	const uint64_t *routes = topology_json->routes;
+	const struct port *a = &source->fabric->ports[near], *b = &source->fabric->ports[far];
+	const uint64_t *routes = source->routes;
 	json_t *link = json_pack("{s:i, s:[ii], s:s, s:o, s:i}", "to", b->node, "ports", a->number,
-				 b->number, "state", state_of(topology_json, near, far), "rate",
+				 b->number, "state", state_of(source, near, far), "rate",
 				 json_sprintf("%ux %s", a->width, link_speed_name(a->speed)),
 				 "mbps", port_rate_mbps(a));
 
-	if (routes && fabric_is_trunk(topology_json->fabric, near))
+	if (routes && fabric_is_trunk(source->fabric, near))
 		json_object_set_new(
 			link, "routes",
 			json_pack("[II]", (json_int_t)routes[near], (json_int_t)routes[far]));
-	if (topology_json->counters.count)
+	if (source->counters.count)
 		json_object_set_new(link, "counters",
-				    json_pack("[oo]",
-					      describe_counters(&topology_json->counters, near),
-					      describe_counters(&topology_json->counters, far)));
+				    json_pack("[oo]", describe_counters(&source->counters, near),
+					      describe_counters(&source->counters, far)));
 	return link;
 }
 
@@ -90,9 +88,9 @@ static const char *type_of(const struct node *node, bool is_host)
 	return is_host || !node->present ? "host" : "adapter";
 }
 
-json_t *topology_json_node(const struct topology_json *topology_json, uint32_t index)
+json_t *topology_json_node(const struct topology_json *source, uint32_t index)
 {
-	const struct fabric *fabric = topology_json->fabric;
+	const struct fabric *fabric = source->fabric;
 	const struct node *node = &fabric->nodes[index];
 	json_t *links = json_array(), *lids = json_array();
 	bool is_shown = node->present, is_host = false;
@@ -105,11 +103,11 @@ json_t *topology_json_node(const struct topology_json *topology_json, uint32_t i
 
 		is_shown |= far != NO_INDEX;
 		if (far != NO_INDEX && far > port)
-			json_array_append_new(links, describe_link(topology_json, port, far));
+			json_array_append_new(links, describe_link(source, port, far));
 		if (!fabric_is_live_end_port(fabric, port))
 			continue;
 		is_host |= graph_is_host(fabric, port);
-		if (lid && topology_json->is_live)
+		if (lid && source->is_live)
 			json_array_append_new(lids, json_integer(lid));
 	}
 

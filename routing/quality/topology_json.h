@@ -18,4 +18,4 @@ struct topology_json {
  * A new object, which weftctl(8) describes. A cable, also one that was pulled, is listed by its end
  * with the lower index. NULL for a node that has left and whose place others have taken.
  */
-json_t *topology_json_node(const struct topology_json *topology_json, uint32_t index);
+json_t *topology_json_node(const struct topology_json *source, uint32_t index);

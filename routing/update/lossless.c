@@ -17,7 +17,7 @@
 enum { MAX_WAVES = 1000 };
 
 /* What a wave may do, from the mildest. Each is tried only if the one before achieves nothing. */
-enum licence {
+enum wave_scope {
 	ONTO_NEW_ROUTES,
 	ONTO_ANY_ROUTES,
 	PARK_SWITCH_ROUTES, /* Old routes to what is not a host are withdrawn. */
@@ -27,7 +27,7 @@ enum licence {
  * Where routes block each other in a ring, they gather on the old spanning tree, which slides into
  * the new one, and spread out from there.
  */
-enum way { DIRECT, BY_TREE };
+enum strategy { DIRECT, BY_TREE };
 
 /* The multicast branches that go once the lead-in is over. */
 enum pruning { PRUNE_NOTHING, PRUNE_AND_GRAFT, PRUNE_OLD, PRUNE_ALL };
@@ -41,10 +41,10 @@ struct open_block {
 	bool touched; /* By the wave in hand. */
 };
 
-struct stepper {
-	struct mixed_tables mixed_tables;
+struct order_search {
+	struct mixed_tables mixed;
 	const struct plan *planned; /* The mixture's plan has the real rows of frozen switches. */
-	bool relanes;
+	bool changes_lanes;
 	bool leads_in; /* New links are not Active yet. */
 	bool *leads_to_host; /* By LID. */
 	bool *has_hosts, *fixed; /* By switch. A fixed one is never written. */
@@ -89,18 +89,19 @@ static bool is_at_goal(struct mixed_tables *m)
 
 /* Routes */
 
-static bool is_up(const struct stepper *s, uint32_t trunk)
+static bool is_up(const struct order_search *s, uint32_t trunk)
 {
-	const struct fabric *fabric = s->mixed_tables.fabric;
+	const struct fabric *fabric = s->mixed.fabric;
 
 	return s->leads_in ? fabric->ports[trunk].state == PORT_ACTIVE
 			   : !transition_is_held_down(fabric, trunk);
 }
 
 /* Whether a packet gets to its port, if the first hop is by `tables` and the rest as it is now. */
-static bool arrives(const struct stepper *s, const struct plan *tables, uint32_t sw, uint32_t lid)
+static bool arrives(const struct order_search *s, const struct plan *tables, uint32_t sw,
+		    uint32_t lid)
 {
-	const struct mixed_tables *m = &s->mixed_tables;
+	const struct mixed_tables *m = &s->mixed;
 
 	for (uint32_t hops = 0; hops < m->plan->switch_count; hops++, tables = m->now.tables) {
 		uint32_t trunk = mixed_tables_trunk(m, tables, sw, lid);
@@ -116,9 +117,9 @@ static bool arrives(const struct stepper *s, const struct plan *tables, uint32_t
 }
 
 /* Whether the entry is now part of a working route between hosts. Such a route has no loop. */
-static bool serves_hosts(struct stepper *s, uint32_t sw, uint32_t lid)
+static bool serves_hosts(struct order_search *s, uint32_t sw, uint32_t lid)
 {
-	struct mixed_tables *m = &s->mixed_tables;
+	struct mixed_tables *m = &s->mixed;
 	uint32_t depth = s->leads_to_host[lid] && arrives(s, m->now.tables, sw, lid);
 
 	for (s->stack[0] = sw; depth;) {
@@ -140,28 +141,28 @@ static bool serves_hosts(struct stepper *s, uint32_t sw, uint32_t lid)
 /* Waves */
 
 /* A way that leads nowhere will do only if it is the goal's own, and no host loses by it. */
-static bool has_way(struct stepper *s, uint32_t sw, uint32_t lid, enum licence licence)
+static bool has_route(struct order_search *s, uint32_t sw, uint32_t lid, enum wave_scope scope)
 {
-	const struct mixed_tables *m = &s->mixed_tables;
+	const struct mixed_tables *m = &s->mixed;
 	bool is_new = true;
 
 	for (uint32_t at = mixed_tables_next(m, m->goal, sw, lid); at != NO_INDEX;
 	     at = mixed_tables_next(m, m->now.tables, at, lid)) {
 		is_new &= is_renewed(m, at, lid);
-		if (at == sw || s->roles[at] == MOVING || (!is_new && licence == ONTO_NEW_ROUTES))
+		if (at == sw || s->roles[at] == MOVING || (!is_new && scope == ONTO_NEW_ROUTES))
 			return false;
 	}
 	return arrives(s, m->goal, sw, lid) ||
 	       (is_new && !s->leads_in && !serves_hosts(s, sw, lid));
 }
 
-static void try_renewing(struct stepper *s, uint32_t sw, uint32_t lid, enum licence licence)
+static void try_renewing(struct order_search *s, uint32_t sw, uint32_t lid, enum wave_scope scope)
 {
-	struct mixed_tables *m = &s->mixed_tables;
+	struct mixed_tables *m = &s->mixed;
 
-	if (s->roles[sw] != IDLE || !has_way(s, sw, lid, licence) ||
-	    (m->laning == HELD_LANES && m->goal == m->plan &&
-	     mixed_tables_meets_relaning(m, sw, lid)) ||
+	if (s->roles[sw] != IDLE || !has_route(s, sw, lid, scope) ||
+	    (m->lane_source == HELD_LANES && m->goal == m->plan &&
+	     mixed_tables_meets_lane_change(m, sw, lid)) ||
 	    !mixed_tables_admit(m, sw, lid))
 		return;
 	s->roles[sw] = MOVING;
@@ -170,12 +171,12 @@ static void try_renewing(struct stepper *s, uint32_t sw, uint32_t lid, enum lice
 		s->roles[at] = RELIED_ON;
 }
 
-static void move_column(struct stepper *s, uint32_t lid, enum licence licence)
+static void move_column(struct order_search *s, uint32_t lid, enum wave_scope scope)
 {
 	enum { STEPS_PER_TRY = 4 };
-	struct mixed_tables *m = &s->mixed_tables;
+	struct mixed_tables *m = &s->mixed;
 	struct open_block *end = s->open + s->open_count;
-	bool parks = licence == PARK_SWITCH_ROUTES;
+	bool parks = scope == PARK_SWITCH_ROUTES;
 
 	memset(s->roles, IDLE, m->plan->switch_count);
 	for (const struct open_block *block = s->open; block < end; block++) {
@@ -183,7 +184,7 @@ static void move_column(struct stepper *s, uint32_t lid, enum licence licence)
 		    !mixed_tables_spend(m, STEPS_PER_TRY))
 			continue;
 		if (!parks)
-			try_renewing(s, block->sw, lid, licence);
+			try_renewing(s, block->sw, lid, scope);
 		else if (!s->leads_to_host[lid] &&
 			 plan_port(m->now.tables, block->sw, lid) != NO_ROUTE)
 			s->roles[block->sw] = MOVING;
@@ -197,22 +198,22 @@ static void move_column(struct stepper *s, uint32_t lid, enum licence licence)
 	}
 }
 
-static void emit(struct stepper *s, uint32_t sw, uint32_t first_lid)
+static void emit(struct order_search *s, uint32_t sw, uint32_t first_lid)
 {
 	struct transition *found = &s->found;
 
 	GROW(found->writes, s->write_capacity, found->count + 1);
 	GROW(found->contents, s->content_capacity, found->count + 1);
-	memcpy(found->contents[found->count], s->mixed_tables.now.tables->lft[sw]->port + first_lid,
+	memcpy(found->contents[found->count], s->mixed.now.tables->lft[sw]->port + first_lid,
 	       LFT_BLOCK_SIZE);
 	found->writes[found->count++] = (struct block_write){ .sw = sw,
 							      .block = first_lid / LFT_BLOCK_SIZE,
 							      .wave = s->wave + 1 };
 }
 
-static void move_block(struct stepper *s, uint32_t first_lid, enum licence licence)
+static void move_block(struct order_search *s, uint32_t first_lid, enum wave_scope scope)
 {
-	const struct mixed_tables *m = &s->mixed_tables;
+	const struct mixed_tables *m = &s->mixed;
 	uint64_t any = 0;
 
 	s->open_count = 0;
@@ -224,55 +225,54 @@ static void move_block(struct stepper *s, uint32_t first_lid, enum licence licen
 		any |= entries;
 	}
 	BITSET_FOREACH (i, &any, LFT_BLOCK_SIZE)
-		move_column(s, first_lid + i, licence);
+		move_column(s, first_lid + i, scope);
 	for (uint32_t k = 0; k < s->open_count; k++)
 		if (s->open[k].touched)
 			emit(s, s->open[k].sw, first_lid);
 }
 
 /* Returns whether anything moved. */
-static bool add_wave(struct stepper *s, enum licence licence)
+static bool add_wave(struct order_search *s, enum wave_scope scope)
 {
-	struct mixed_tables *m = &s->mixed_tables;
+	struct mixed_tables *m = &s->mixed;
 	size_t before = s->found.count;
 
 	for (uint32_t lid = 0;
 	     lid < m->plan->lid_count && mixed_tables_spend(m, m->plan->switch_count);
 	     lid += LFT_BLOCK_SIZE)
-		move_block(s, lid, licence);
+		move_block(s, lid, scope);
 	s->wave += s->found.count > before;
 	return s->found.count > before;
 }
 
 /* Adds waves until none comes closer to the goal. Returns whether it was reached, and is safe. */
-static bool advance(struct stepper *s, const struct plan *goal, enum licence most)
+static bool advance(struct order_search *s, const struct plan *goal, enum wave_scope most)
 {
-	s->mixed_tables.goal = goal;
-	while (s->wave < MAX_WAVES && mixed_tables_survey(&s->mixed_tables)) {
-		enum licence licence = ONTO_NEW_ROUTES;
+	s->mixed.goal = goal;
+	while (s->wave < MAX_WAVES && mixed_tables_rebuild_graph(&s->mixed)) {
+		enum wave_scope scope = ONTO_NEW_ROUTES;
 
-		if (is_at_goal(&s->mixed_tables))
+		if (is_at_goal(&s->mixed))
 			return true;
-		while (!add_wave(s, licence))
-			if (licence++ == most)
+		while (!add_wave(s, scope))
+			if (scope++ == most)
 				return false;
 	}
 	return false;
 }
 
-static bool take_to_tree(struct stepper *s, const uint8_t *toward_root)
+static bool take_to_tree(struct order_search *s, const uint8_t *toward_root)
 {
-	struct plan *routes =
-		tree_routes_create(&s->mixed_tables, toward_root, s->targets, s->fixed);
+	struct plan *routes = tree_routes_create(&s->mixed, toward_root, s->targets, s->fixed);
 	bool arrived = advance(s, routes, ONTO_ANY_ROUTES);
 
 	plan_put(routes);
 	return arrived;
 }
 
-static bool slide_to_new_tree(struct stepper *s)
+static bool slide_to_new_tree(struct order_search *s)
 {
-	const struct mixed_tables *m = &s->mixed_tables;
+	const struct mixed_tables *m = &s->mixed;
 	uint8_t *toward_root = xmemdup(s->first_tree, m->plan->switch_count, 1);
 	bool arrived;
 
@@ -324,7 +324,7 @@ static bool trees_coexist(struct mixed_tables *m)
 	plan_copy_trees(both, m->plan);
 	m->multicast = both;
 
-	bool fit = mixed_tables_survey(m);
+	bool fit = mixed_tables_rebuild_graph(m);
 
 	plan_put(both);
 	return fit;
@@ -333,34 +333,35 @@ static bool trees_coexist(struct mixed_tables *m)
 /* The whole way */
 
 /* Goes as far as it can beside the old trees and lanes, which may be nowhere. */
-static void lead_in(struct stepper *s, enum way way)
+static void lead_in(struct order_search *s, enum strategy strategy)
 {
-	struct mixed_tables *m = &s->mixed_tables;
+	struct mixed_tables *m = &s->mixed;
 
 	m->multicast = m->held;
-	m->laning = s->relanes ? HELD_LANES : PLANNED_LANES;
+	m->lane_source = s->changes_lanes ? HELD_LANES : PLANNED_LANES;
 	s->leads_in = true;
-	if (way == DIRECT)
+	if (strategy == DIRECT)
 		advance(s, m->plan, ONTO_ANY_ROUTES);
 	else
 		take_to_tree(s, s->first_tree);
 	s->leads_in = false;
 }
 
-static bool finish(struct stepper *s, enum way way)
+static bool finish(struct order_search *s, enum strategy strategy)
 {
-	struct mixed_tables *m = &s->mixed_tables;
+	struct mixed_tables *m = &s->mixed;
 
-	m->laning = EITHER_LANES;
-	if (s->relanes && !mixed_tables_survey(m))
+	m->lane_source = EITHER_LANES;
+	if (s->changes_lanes && !mixed_tables_rebuild_graph(m))
 		return false;
-	m->laning = PLANNED_LANES;
-	return (way == DIRECT || slide_to_new_tree(s)) && advance(s, m->plan, PARK_SWITCH_ROUTES);
+	m->lane_source = PLANNED_LANES;
+	return (strategy == DIRECT || slide_to_new_tree(s)) &&
+	       advance(s, m->plan, PARK_SWITCH_ROUTES);
 }
 
-static bool try_pruning(struct stepper *s, enum way way, enum pruning pruning)
+static bool try_pruning(struct order_search *s, enum strategy strategy, enum pruning pruning)
 {
-	struct mixed_tables *m = &s->mixed_tables;
+	struct mixed_tables *m = &s->mixed;
 	struct plan *left = trees_left(m, pruning);
 
 	s->found.trees_coexist = pruning == PRUNE_NOTHING;
@@ -369,21 +370,21 @@ static bool try_pruning(struct stepper *s, enum way way, enum pruning pruning)
 	s->found.multicast_off = pruning == PRUNE_ALL;
 	m->multicast = left;
 
-	bool safe = finish(s, way) && (pruning != PRUNE_NOTHING || trees_coexist(m));
+	bool safe = finish(s, strategy) && (pruning != PRUNE_NOTHING || trees_coexist(m));
 
 	plan_put(left);
 	return safe;
 }
 
-static bool try_way(struct stepper *s, enum way way)
+static bool try_strategy(struct order_search *s, enum strategy strategy)
 {
-	struct mixed_tables *m = &s->mixed_tables;
+	struct mixed_tables *m = &s->mixed;
 	enum pruning pruning = m->held->tree_count ? PRUNE_NOTHING : PRUNE_AND_GRAFT;
 
 	s->found.count = s->wave = 0;
 	mixed_tables_restart(m);
 	if (m->held->tree_count)
-		lead_in(s, way);
+		lead_in(s, strategy);
 	if (!m->budget)
 		return false;
 	s->found.lead_in = s->found.count;
@@ -392,7 +393,7 @@ static bool try_way(struct stepper *s, enum way way)
 	unsigned lead_in_waves = s->wave;
 	bool found;
 
-	while (!(found = try_pruning(s, way, pruning)) && pruning++ < PRUNE_ALL && m->budget) {
+	while (!(found = try_pruning(s, strategy, pruning)) && pruning++ < PRUNE_ALL && m->budget) {
 		mixed_tables_restore(m, &led_in);
 		s->found.count = s->found.lead_in;
 		s->wave = lead_in_waves;
@@ -401,19 +402,18 @@ static bool try_way(struct stepper *s, enum way way)
 	return found;
 }
 
-static bool try_tree(struct stepper *s, const uint8_t *toward_root)
+static bool try_tree(struct order_search *s, const uint8_t *toward_root)
 {
 	s->first_tree = toward_root;
-	return s->mixed_tables.budget &&
-	       tree_routes_are_possible(s->mixed_tables.fabric, s->mixed_tables.plan,
-					toward_root) &&
-	       try_way(s, BY_TREE);
+	return s->mixed.budget &&
+	       tree_routes_are_possible(s->mixed.fabric, s->mixed.plan, toward_root) &&
+	       try_strategy(s, BY_TREE);
 }
 
 /* The routes to any one LID are a tree too. It serves when an earlier try was broken off. */
-static bool try_tree_of_routes(struct stepper *s)
+static bool try_tree_of_routes(struct order_search *s)
 {
-	const struct plan *held = s->mixed_tables.held;
+	const struct plan *held = s->mixed.held;
 	uint8_t *toward_root = xcalloc(held->switch_count, sizeof(*toward_root));
 	uint32_t lid = 0;
 
@@ -429,9 +429,9 @@ static bool try_tree_of_routes(struct stepper *s)
 }
 
 /* Gives a target to all LIDs that have one, or only to those whose entries change anyway. */
-static void choose_targets(struct stepper *s, bool all)
+static void choose_targets(struct order_search *s, bool all)
 {
-	struct mixed_tables *m = &s->mixed_tables;
+	struct mixed_tables *m = &s->mixed;
 
 	free(s->targets);
 	s->targets = tree_routes_find_targets(m, s->planned);
@@ -452,13 +452,13 @@ static void choose_targets(struct stepper *s, bool all)
  * A tree is narrow, so at first only the LIDs that change anyway take it. The new tree serves where
  * the old one has lost a link, or passes through a switch that has frozen since.
  */
-static bool find_order(struct stepper *s)
+static bool find_order(struct order_search *s)
 {
-	struct mixed_tables *m = &s->mixed_tables;
+	struct mixed_tables *m = &s->mixed;
 	const uint8_t *new = m->plan->trees->toward_root;
 	const uint8_t *old = m->held->tree_count ? m->held->trees->toward_root : new;
 
-	if (try_way(s, DIRECT))
+	if (try_strategy(s, DIRECT))
 		return true;
 	choose_targets(s, false);
 	if (try_tree(s, old))
@@ -469,21 +469,21 @@ static bool find_order(struct stepper *s)
 
 /* What the first order loses */
 
-static bool withdraws_host_routes(struct stepper *s, const struct transition *transition)
+static bool withdraws_host_routes(struct order_search *s, const struct transition *transition)
 {
 	for (const struct block_write *write = transition->writes;
 	     write < transition->writes + transition->count; write++)
 		BITSET_FOREACH (i, &write->withdrawn, LFT_BLOCK_SIZE)
-			if (!mixed_tables_spend(&s->mixed_tables, 1) ||
+			if (!mixed_tables_spend(&s->mixed, 1) ||
 			    serves_hosts(s, write->sw, write->block * LFT_BLOCK_SIZE + i))
 				return true;
 	return false;
 }
 
 /* Whether the plan leads a host's LID through a frozen switch that has another entry for it. */
-static bool counts_on_frozen(const struct stepper *s, uint32_t sw)
+static bool counts_on_frozen(const struct order_search *s, uint32_t sw)
 {
-	const struct mixed_tables *m = &s->mixed_tables;
+	const struct mixed_tables *m = &s->mixed;
 	const uint32_t *far = m->graph->far_switch + m->graph->first_ports[sw];
 
 	for (uint32_t lid = 0; lid < m->plan->lid_count; lid++) {
@@ -498,10 +498,10 @@ static bool counts_on_frozen(const struct stepper *s, uint32_t sw)
 	return false;
 }
 
-static bool may_lose_host_routes(struct stepper *s, const struct transition *transition)
+static bool may_lose_host_routes(struct order_search *s, const struct transition *transition)
 {
 	for (uint32_t sw = 0; sw < s->planned->switch_count; sw++)
-		if (s->mixed_tables.plan->lft[sw] != s->planned->lft[sw] && counts_on_frozen(s, sw))
+		if (s->mixed.plan->lft[sw] != s->planned->lft[sw] && counts_on_frozen(s, sw))
 			return true;
 	return withdraws_host_routes(s, transition);
 }
@@ -517,7 +517,7 @@ static bool takes_something_away(const struct transition *transition, const stru
 /* The start */
 
 /* A host that is absent may return at any time, so it counts too. */
-static void find_hosts(struct stepper *s, const struct fabric *fabric)
+static void find_hosts(struct order_search *s, const struct fabric *fabric)
 {
 	uint32_t lid_count = s->planned->lid_count;
 
@@ -552,23 +552,22 @@ static struct plan *complete(const struct fabric *fabric, const struct plan *hel
 }
 
 /* An unknown lane is taken for the plan's only where it could not be written anyway. */
-static bool lanes_are_known(const struct stepper *s, const struct plan *held)
+static bool lanes_are_known(const struct order_search *s, const struct plan *held)
 {
 	for (uint32_t sw = 0; s->planned->turn_vl && sw < s->planned->switch_count; sw++) {
-		size_t side = s->mixed_tables.graph->port_counts[sw] + 1;
+		size_t side = s->mixed.graph->port_counts[sw] + 1;
 
 		if (s->planned->lft[sw] && !s->fixed[sw] &&
 		    (!held->turn_vl || !held->turn_vl[sw] ||
-		     memcmp(held->turn_vl[sw], s->mixed_tables.held->turn_vl[sw], side * side) !=
-			     0))
+		     memcmp(held->turn_vl[sw], s->mixed.held->turn_vl[sw], side * side) != 0))
 			return false;
 	}
 	return true;
 }
 
-static void prepare(struct stepper *s, const struct plan *held)
+static void prepare(struct order_search *s, const struct plan *held)
 {
-	const struct mixed_tables *m = &s->mixed_tables;
+	const struct mixed_tables *m = &s->mixed;
 	uint32_t count = m->plan->switch_count;
 
 	find_hosts(s, m->fabric);
@@ -581,7 +580,7 @@ static void prepare(struct stepper *s, const struct plan *held)
 		if (!m->plan->lft[sw])
 			continue;
 		s->fixed[sw] = m->fabric->switches[sw].frozen || !engine_row_of(held, sw);
-		s->relanes |= transition_relanes(m->fabric, m->held, m->plan, sw);
+		s->changes_lanes |= transition_changes_lanes(m->fabric, m->held, m->plan, sw);
 		if (!s->fixed[sw])
 			s->writable_lids = MIN(s->writable_lids, held->lft[sw]->lid_count);
 	}
@@ -635,9 +634,9 @@ static bool drop_circles(struct mixed_tables *m, struct plan *start, struct plan
 	return has_new;
 }
 
-static void release(struct stepper *s)
+static void release(struct order_search *s)
 {
-	mixed_tables_release(&s->mixed_tables);
+	mixed_tables_release(&s->mixed);
 	transition_release(&s->found);
 	free(s->leads_to_host);
 	free(s->has_hosts);
@@ -649,14 +648,14 @@ static void release(struct stepper *s)
 }
 
 /* A repair does not wait for a search that could spare only multicast and switches' own LIDs. */
-static enum lossless_result improve(struct stepper *s, struct transition *transition,
+static enum lossless_result improve(struct order_search *s, struct transition *transition,
 				    const struct plan *held)
 {
-	const atomic_bool *cancelled = s->mixed_tables.cancelled;
+	const atomic_bool *cancelled = s->mixed.cancelled;
 	bool lossy = transition->count && may_lose_host_routes(s, transition);
 
 	if (!lossy && (transition->repairs || !takes_something_away(transition, held)))
-		return LOSSLESS_LOSSLESS;
+		return ORDER_LOSSLESS;
 	if (lanes_are_known(s, held) && find_order(s)) {
 		struct transition first = *transition;
 
@@ -664,11 +663,11 @@ static enum lossless_result improve(struct stepper *s, struct transition *transi
 		transition->repairs = first.repairs;
 		transition->repair_count = first.repairs ? transition->count : 0;
 		s->found = first;
-		return LOSSLESS_LOSSLESS;
+		return ORDER_LOSSLESS;
 	}
 	if (cancelled && *cancelled)
-		return LOSSLESS_CANCELLED;
-	return lossy ? LOSSLESS_LOSSY : LOSSLESS_LOSSLESS;
+		return ORDER_CANCELLED;
+	return lossy ? ORDER_LOSSY : ORDER_LOSSLESS;
 }
 
 enum lossless_result lossless_improve(struct transition *transition, const struct fabric *fabric,
@@ -678,17 +677,17 @@ enum lossless_result lossless_improve(struct transition *transition, const struc
 	struct plan *reachable = transition_reachable(fabric, held, plan);
 
 	if (!reachable && !takes_something_away(transition, held))
-		return LOSSLESS_LOSSLESS;
+		return ORDER_LOSSLESS;
 
 	struct plan *start = complete(fabric, held, plan);
-	struct stepper s = { .planned = plan };
+	struct order_search s = { .planned = plan };
 
-	mixed_tables_init(&s.mixed_tables, fabric, start, reachable ?: plan, cancelled);
+	mixed_tables_init(&s.mixed, fabric, start, reachable ?: plan, cancelled);
 	prepare(&s, held);
 
 	/* A loop can stall any traffic on its links, and no order of writes avoids this one. */
-	bool makes_loop = reachable && drop_circles(&s.mixed_tables, start, reachable);
-	enum lossless_result result = makes_loop ? LOSSLESS_LOSSY : improve(&s, transition, held);
+	bool makes_loop = reachable && drop_circles(&s.mixed, start, reachable);
+	enum lossless_result result = makes_loop ? ORDER_LOSSY : improve(&s, transition, held);
 
 	release(&s);
 	plan_put(start);

@@ -10,9 +10,9 @@
 #include "routing/update/transition.h"
 
 enum lossless_result {
-	LOSSLESS_LOSSLESS, /* No write takes a working route between hosts away. */
-	LOSSLESS_LOSSY, /* No such order was found, or the plan loops through a frozen switch. */
-	LOSSLESS_CANCELLED,
+	ORDER_LOSSLESS, /* No write takes a working route between hosts away. */
+	ORDER_LOSSY, /* No such order was found, or the plan loops through a frozen switch. */
+	ORDER_CANCELLED,
 };
 
 /*

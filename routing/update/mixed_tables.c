@@ -47,7 +47,7 @@ void mixed_tables_release(struct mixed_tables *m)
 	channels_destroy(m->blank[PLANNED_LANES]);
 	channels_destroy(m->graph);
 	free(m->refused);
-	free(m->news);
+	free(m->pending);
 }
 
 bool mixed_tables_spend(struct mixed_tables *m, uint64_t steps)
@@ -62,10 +62,11 @@ bool mixed_tables_spend(struct mixed_tables *m, uint64_t steps)
 static struct counted_tables copy_counted(const struct mixed_tables *m,
 					  const struct counted_tables *from)
 {
-	struct counted_tables copy = { table_diff_copy(m->fabric, from->tables, m->plan->lid_count),
-				       .laning = from->laning };
+	struct counted_tables copy = { table_diff_copy_rows(m->fabric, from->tables,
+							    m->plan->lid_count),
+				       .lane_source = from->lane_source };
 
-	if (from->laning == NO_LANING)
+	if (from->lane_source == NO_LANE_SOURCE)
 		return copy;
 	copy.used = xmemdup(from->used, graph_words(m), sizeof(*copy.used));
 	copy.uses = xcalloc(graph_words(m) * 64, sizeof(*copy.uses));
@@ -97,8 +98,9 @@ void mixed_tables_release_saved(struct counted_tables *saved)
 void mixed_tables_restart(struct mixed_tables *m)
 {
 	mixed_tables_release_saved(&m->now);
-	m->now = (struct counted_tables){ table_diff_copy(m->fabric, m->held, m->plan->lid_count),
-					  .laning = NO_LANING };
+	m->now = (struct counted_tables){ table_diff_copy_rows(m->fabric, m->held,
+							       m->plan->lid_count),
+					  .lane_source = NO_LANE_SOURCE };
 }
 
 /* Hops. A trunk is the port by which a packet leaves for another switch. */
@@ -131,8 +133,8 @@ static uint64_t turn_lanes(const struct mixed_tables *m, uint32_t in, uint32_t o
 {
 	if (m->plan->lane_count == 1)
 		return 1;
-	return (m->laning == PLANNED_LANES ? 0 : lanes_by(m->blank[HELD_LANES], in, out)) |
-	       (m->laning == HELD_LANES ? 0 : lanes_by(m->blank[PLANNED_LANES], in, out));
+	return (m->lane_source == PLANNED_LANES ? 0 : lanes_by(m->blank[HELD_LANES], in, out)) |
+	       (m->lane_source == HELD_LANES ? 0 : lanes_by(m->blank[PLANNED_LANES], in, out));
 }
 
 static uint64_t trunk_lanes(const struct mixed_tables *m, uint32_t trunk, uint32_t lid)
@@ -148,22 +150,22 @@ static uint64_t trunk_lanes(const struct mixed_tables *m, uint32_t trunk, uint32
 	return lanes;
 }
 
-static bool is_relaned(const struct mixed_tables *m, uint32_t in, uint32_t out)
+static bool changes_lane(const struct mixed_tables *m, uint32_t in, uint32_t out)
 {
 	return out != NO_INDEX && lanes_by(m->blank[HELD_LANES], in, out) !=
 					  lanes_by(m->blank[PLANNED_LANES], in, out);
 }
 
-bool mixed_tables_meets_relaning(const struct mixed_tables *m, uint32_t sw, uint32_t lid)
+bool mixed_tables_meets_lane_change(const struct mixed_tables *m, uint32_t sw, uint32_t lid)
 {
 	uint32_t trunk = mixed_tables_trunk(m, m->goal, sw, lid);
 
 	if (m->plan->lane_count == 1 || trunk == NO_INDEX)
 		return false;
 	for (unsigned number = 0; number <= (*m->blank)->port_counts[sw]; number++)
-		if (is_relaned(m, mixed_tables_feeder(m, sw, number, lid), trunk))
+		if (changes_lane(m, mixed_tables_feeder(m, sw, number, lid), trunk))
 			return true;
-	return is_relaned(m, trunk, trunk_after(m, trunk, lid));
+	return changes_lane(m, trunk, trunk_after(m, trunk, lid));
 }
 
 /* Dependencies */
@@ -180,8 +182,8 @@ static void list_turn(struct mixed_tables *m, uint32_t in, uint64_t arriving, ui
 
 			if (channels_depend(m->graph, dependency.from, dependency.to))
 				continue;
-			GROW(m->news, m->news_capacity, m->news_count + 1);
-			m->news[m->news_count++] = dependency;
+			GROW(m->pending, m->pending_capacity, m->pending_count + 1);
+			m->pending[m->pending_count++] = dependency;
 		}
 	}
 }
@@ -233,7 +235,7 @@ static void count_all(struct mixed_tables *m)
 	free(m->now.uses);
 	m->now.used = xcalloc(graph_words(m), sizeof(*m->now.used));
 	m->now.uses = xcalloc(graph_words(m) * 64, sizeof(*m->now.uses));
-	m->now.laning = m->laning;
+	m->now.lane_source = m->lane_source;
 	for (uint32_t sw = 0; sw < m->plan->switch_count; sw++)
 		if (m->plan->lft[sw] &&
 		    mixed_tables_spend(m, m->plan->lid_count * entry_steps(m, sw)))
@@ -270,28 +272,29 @@ void mixed_tables_set(struct mixed_tables *m, uint32_t sw, uint32_t lid, uint8_t
 /* The graph */
 
 struct tree_walk {
-	struct mixed_tables *mixed_tables;
+	struct mixed_tables *mixed;
 	uint16_t *lanes; /* By trunk: those that turns of the tree lead to. */
 };
 
 static void note_branch_lanes(void *context, uint32_t from, uint32_t to)
 {
 	struct tree_walk *walk = context;
-	uint32_t lanes = walk->mixed_tables->plan->lane_count;
+	uint32_t lanes = walk->mixed->plan->lane_count;
 
-	walk->lanes[to / lanes] |= turn_lanes(walk->mixed_tables, from / lanes, to / lanes);
+	walk->lanes[to / lanes] |= turn_lanes(walk->mixed, from / lanes, to / lanes);
 }
 
 static void add_branch(void *context, uint32_t from, uint32_t to)
 {
 	struct tree_walk *walk = context;
-	struct mixed_tables *m = walk->mixed_tables;
+	struct mixed_tables *m = walk->mixed;
 	uint32_t in = from / m->plan->lane_count;
 
 	list_turn(m, in, walk->lanes[in] | turn_lanes(m, NO_INDEX, in), to / m->plan->lane_count);
-	while (m->news_count--)
-		channels_add(m->graph, m->news[m->news_count].from, m->news[m->news_count].to);
-	m->news_count = 0;
+	while (m->pending_count--)
+		channels_add(m->graph, m->pending[m->pending_count].from,
+			     m->pending[m->pending_count].to);
+	m->pending_count = 0;
 }
 
 static void add_tree(struct mixed_tables *m, const uint8_t *toward_root)
@@ -305,13 +308,13 @@ static void add_tree(struct mixed_tables *m, const uint8_t *toward_root)
 }
 
 /* After a wave the graph has only lost dependencies, and keeps the order that suited the wave. */
-bool mixed_tables_survey(struct mixed_tables *m)
+bool mixed_tables_rebuild_graph(struct mixed_tables *m)
 {
 	uint64_t *sorted = m->graph->next, unsorted = 0;
 	size_t words = graph_words(m);
 	const uint32_t *cycle;
 
-	if (m->now.laning != m->laning)
+	if (m->now.lane_source != m->lane_source)
 		count_all(m);
 	if (!mixed_tables_spend(m, words * (1 + m->multicast->tree_count)))
 		return false;
@@ -340,24 +343,24 @@ static void retract(struct mixed_tables *m, struct dependency dependency)
 }
 
 /* A refusal costs a search of the graph, and thousands of entries may ask for the same turn. */
-static bool admit_news(struct mixed_tables *m)
+static bool admit_pending(struct mixed_tables *m)
 {
-	size_t count = m->news_count, admitted = 0;
+	size_t count = m->pending_count, admitted = 0;
 
-	m->news_count = 0;
+	m->pending_count = 0;
 	for (size_t i = 0; i < count; i++)
-		if (bitset_has(m->refused, bit_of(m, m->news[i])))
+		if (bitset_has(m->refused, bit_of(m, m->pending[i])))
 			return false;
-	while (admitted < count && admit(m, m->news[admitted]))
+	while (admitted < count && admit(m, m->pending[admitted]))
 		admitted++;
 	if (admitted == count)
 		return true;
 	for (size_t i = 0; i < admitted; i++)
-		retract(m, m->news[i]);
-	if (admitted && admit(m, m->news[admitted]))
-		retract(m, m->news[admitted]);
+		retract(m, m->pending[i]);
+	if (admitted && admit(m, m->pending[admitted]))
+		retract(m, m->pending[admitted]);
 	else
-		bitset_add(m->refused, bit_of(m, m->news[admitted]));
+		bitset_add(m->refused, bit_of(m, m->pending[admitted]));
 	return false;
 }
 
@@ -381,5 +384,5 @@ bool mixed_tables_admit(struct mixed_tables *m, uint32_t sw, uint32_t lid)
 	list_turn(m, trunk, trunk_lanes(m, trunk, lid), next);
 	if (next != NO_INDEX)
 		list_turn(m, next, turn_lanes(m, trunk, next), trunk_after(m, next, lid));
-	return admit_news(m);
+	return admit_pending(m);
 }

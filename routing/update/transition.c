@@ -11,7 +11,7 @@
 #include <sys/param.h>
 
 #include "routing/engine.h"
-#include "routing/update/column.h"
+#include "routing/update/entry_order.h"
 #include "routing/update/waves.h"
 #include "util/alloc.h"
 #include "util/simd.h"
@@ -23,7 +23,7 @@ struct mover {
 	uint32_t block_count;
 	uint64_t *differs; /* By block number: a bit set of the switches whose block may change. */
 	size_t words;
-	bool *relanes; /* By switch: a turn changes its VL. */
+	bool *changes_lanes; /* By switch: a turn changes its VL. */
 	uint32_t *hosts; /* By LID: the port of the cabled host that has it, or NO_INDEX. */
 	bool repairs;
 
@@ -40,8 +40,8 @@ static uint64_t *differs(const struct mover *mover, uint32_t block)
 	return mover->differs + block * mover->words;
 }
 
-bool transition_relanes(const struct fabric *fabric, const struct plan *held,
-			const struct plan *plan, uint32_t sw)
+bool transition_changes_lanes(const struct fabric *fabric, const struct plan *held,
+			      const struct plan *plan, uint32_t sw)
 {
 	size_t side = fabric_switch_node(fabric, sw)->port_count + 1;
 
@@ -55,11 +55,12 @@ static void find_differences(struct mover *mover, uint32_t sw)
 
 	if (!old || !new)
 		return;
-	mover->relanes[sw] = transition_relanes(mover->fabric, mover->held, mover->plan, sw);
-	if (old == new && !mover->relanes[sw])
+	mover->changes_lanes[sw] =
+		transition_changes_lanes(mover->fabric, mover->held, mover->plan, sw);
+	if (old == new && !mover->changes_lanes[sw])
 		return;
 	for (uint32_t lid = 0; lid < MIN(old->lid_count, new->lid_count); lid += LFT_BLOCK_SIZE)
-		if (mover->relanes[sw] ||
+		if (mover->changes_lanes[sw] ||
 		    memcmp(old->port + lid, new->port + lid, LFT_BLOCK_SIZE) != 0)
 			bitset_add(differs(mover, lid / LFT_BLOCK_SIZE), sw);
 }
@@ -81,11 +82,11 @@ static bool changes_lane(const struct mover *mover, uint32_t sw, unsigned in, un
 }
 
 /* Old entries that take a turn whose VL changes: nothing may take it while it does. */
-static uint64_t find_relaned(const struct mover *mover, uint32_t sw)
+static uint64_t find_lane_changes(const struct mover *mover, uint32_t sw)
 {
 	const struct fabric *fabric = mover->fabric;
 	const struct node *node = fabric_switch_node(fabric, sw);
-	uint64_t relaned = 0;
+	uint64_t lane_changes = 0;
 
 	for (unsigned in = 0; in <= node->port_count; in++) {
 		uint32_t peer = fabric->ports[node->first_port + in].peer;
@@ -100,24 +101,24 @@ static uint64_t find_relaned(const struct mover *mover, uint32_t sw)
 			if (arrives && out <= node->port_count &&
 			    channels_is_trunk(mover->column.channels, node->first_port + out) &&
 			    changes_lane(mover, sw, in, out))
-				bitset_add(&relaned, i);
+				bitset_add(&lane_changes, i);
 		}
 	}
-	return relaned;
+	return lane_changes;
 }
 
 static void add_changed_block(struct mover *mover, uint32_t sw)
 {
-	uint64_t relaned = mover->relanes[sw] ? find_relaned(mover, sw) : 0;
+	uint64_t lane_changes = mover->changes_lanes[sw] ? find_lane_changes(mover, sw) : 0;
 	uint64_t changes =
-		relaned | simd_differences(block_in(mover, sw, OLD), block_in(mover, sw, NEW));
+		lane_changes | simd_differences(block_in(mover, sw, OLD), block_in(mover, sw, NEW));
 
 	if (!changes)
 		return;
 	GROW(mover->blocks, mover->block_capacity, mover->changed_count + 1);
 	mover->block_of[sw] = mover->changed_count;
 	mover->blocks[mover->changed_count++] =
-		(struct changed_block){ .sw = sw, .changes = changes, .withdrawn = relaned };
+		(struct changed_block){ .sw = sw, .changes = changes, .withdrawn = lane_changes };
 }
 
 /* Returns the entries that change in some switch. */
@@ -351,7 +352,7 @@ static void mover_init(struct mover *mover, struct channels *proof, const struct
 		.held = held,
 		.block_count = plan->lid_count / LFT_BLOCK_SIZE,
 		.words = BITSET_WORDS(count),
-		.relanes = xcalloc(count, sizeof(bool)),
+		.changes_lanes = xcalloc(count, sizeof(bool)),
 		.hosts = find_hosts(proof->fabric, plan->lid_count),
 		.rows = xcalloc(count, sizeof(*mover->rows)),
 		.block_of = xcalloc(count, sizeof(*mover->block_of)),
@@ -368,7 +369,7 @@ static void mover_release(struct mover *mover)
 {
 	column_release(&mover->column);
 	free(mover->differs);
-	free(mover->relanes);
+	free(mover->changes_lanes);
 	free(mover->hosts);
 	free(mover->rows);
 	free(mover->blocks);
@@ -424,7 +425,7 @@ static bool is_frozen_off_plan(const struct fabric *fabric, const struct plan *h
 
 	return fabric->switches[sw].frozen && old && new &&
 	       (memcmp(old->port, new->port, MIN(old->lid_count, new->lid_count)) != 0 ||
-		transition_relanes(fabric, held, plan, sw));
+		transition_changes_lanes(fabric, held, plan, sw));
 }
 
 struct plan *transition_reachable(const struct fabric *fabric, const struct plan *held,

@@ -64,5 +64,5 @@ static inline bool transition_is_held_down(const struct fabric *fabric, uint32_t
 }
 
 /* Whether a turn of that present switch changes its VL. */
-bool transition_relanes(const struct fabric *fabric, const struct plan *held,
-			const struct plan *plan, uint32_t sw);
+bool transition_changes_lanes(const struct fabric *fabric, const struct plan *held,
+			      const struct plan *plan, uint32_t sw);

@@ -102,7 +102,7 @@ struct plan *tree_routes_create(struct mixed_tables *m, const uint8_t *toward_ro
 				const uint32_t *targets, const bool *fixed)
 {
 	const struct fabric *fabric = m->fabric;
-	struct plan *routes = table_diff_copy(fabric, m->plan, m->plan->lid_count);
+	struct plan *routes = table_diff_copy_rows(fabric, m->plan, m->plan->lid_count);
 
 	for (uint32_t sw = 0; sw < routes->switch_count && mixed_tables_spend(m, routes->lid_count);
 	     sw++)

@@ -144,11 +144,11 @@ static void write_due(struct schedule *s)
 /* Makes an entry due, with the new entries beyond it. Returns whether it was not yet. */
 static bool make_due(struct schedule *s, uint32_t b, unsigned i)
 {
-	bool news = !bitset_has(&s->progress[b].due, i);
+	bool added = !bitset_has(&s->progress[b].due, i);
 
 	for (; b != NO_INDEX && !bitset_has(&s->progress[b].due, i); b = s->blocks[b].after[i])
 		bitset_add(&s->progress[b].due, i);
-	return news;
+	return added;
 }
 
 static void make_repairs_due(struct schedule *s)
@@ -156,14 +156,14 @@ static void make_repairs_due(struct schedule *s)
 	for (size_t b = 0; b < s->count; b++)
 		BITSET_FOREACH (i, &s->blocks[b].broken, LFT_BLOCK_SIZE)
 			make_due(s, b, i);
-	for (bool news = true; news;) {
-		news = false;
+	for (bool added = true; added;) {
+		added = false;
 		for (size_t b = 0; b < s->count; b++) {
 			uint64_t blocking = in_the_way(s, b);
 
 			BITSET_FOREACH (i, &blocking, LFT_BLOCK_SIZE)
 				if (bitset_has(&s->progress[s->blocks[b].before[i]].due, i))
-					news |= make_due(s, b, i);
+					added |= make_due(s, b, i);
 		}
 	}
 }

@@ -180,8 +180,8 @@ static void route_mlid_index(struct mft_writer *writer, const struct fabric *fab
 	for (size_t i = 0; tree.count && i < fixed->count; i++)
 		if (fixed->at[i] < fabric->switch_count)
 			list_possible_ports(writer, fixed->at[i], mlid_index, &ports);
-	multicast_shun(fabric, plan, mlid_index, &(struct multicast_tree){ ports.at, ports.count },
-		       &tree);
+	multicast_exclude_frozen(fabric, plan, mlid_index,
+				 &(struct multicast_tree){ ports.at, ports.count }, &tree);
 	want_tree(writer, fabric, mlid_index, &tree);
 	free(ports.at);
 	free(tree.ports);

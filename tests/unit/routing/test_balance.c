@@ -236,14 +236,15 @@ static void flows_to_a_choked_leaf_keep_to_few_links(void **state)
 static void assert_remembered_load_is_true(const struct fabric *fabric, const struct plan *plan,
 					   uint32_t hosts)
 {
-	const struct fattree_state *history = plan->engine_state;
-	const struct graph *graph = &history->graph;
+	const struct fattree_state *engine_state = plan->engine_state;
+	const struct graph *graph = &engine_state->graph;
 	unsigned *routes = count_routes(fabric, plan, hosts);
 
 	for (uint32_t v = 0; v < graph->count; v++)
 		FOREACH_LINK (link, graph, v)
-			assert_int_equal(history->traffic[ROLE_COMPUTE].load[link - graph->links],
-					 routes[graph->vertices[v].first_port + link->port]);
+			assert_int_equal(
+				engine_state->traffic[ROLE_COMPUTE].load[link - graph->links],
+				routes[graph->vertices[v].first_port + link->port]);
 	free(routes);
 }
 

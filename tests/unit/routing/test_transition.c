@@ -570,7 +570,7 @@ static void a_drain_is_lossless_beside_what_is_dead_frozen_or_absent(void **stat
 		}
 		rig.fabric->ports[any_trunk(&rig)].avoided = true;
 		replan(&rig, false);
-		assert_int_equal(improve(&rig, NULL), LOSSLESS_LOSSLESS);
+		assert_int_equal(improve(&rig, NULL), ORDER_LOSSLESS);
 		stepped += rig.transition.contents != NULL;
 		assert_int_equal(walk(&rig), 0);
 		rig_release(&rig);
@@ -622,10 +622,10 @@ static void a_cancelled_search_changes_nothing(void **state)
 	const struct block_write *writes = rig.transition.writes;
 	atomic_bool cancelled = true;
 
-	assert_int_equal(improve(&rig, &cancelled), LOSSLESS_CANCELLED);
+	assert_int_equal(improve(&rig, &cancelled), ORDER_CANCELLED);
 	assert_ptr_equal(rig.transition.writes, writes);
 	cancelled = false;
-	assert_int_equal(improve(&rig, &cancelled), LOSSLESS_LOSSLESS);
+	assert_int_equal(improve(&rig, &cancelled), ORDER_LOSSLESS);
 	assert_int_equal(walk(&rig), 0);
 	rig_release(&rig);
 }
@@ -638,7 +638,7 @@ static void a_loss_that_no_order_avoids_is_reported(void **state)
 
 	for (uint32_t sw = 0; sw < rig.fabric->switch_count; sw += 2)
 		rig.fabric->switches[sw].frozen = true;
-	assert_int_equal(improve(&rig, NULL), LOSSLESS_LOSSY);
+	assert_int_equal(improve(&rig, NULL), ORDER_LOSSY);
 	assert_ptr_equal(rig.transition.writes, writes);
 	rig_release(&rig);
 }

@@ -3,7 +3,7 @@
  * meets no old one afterwards. That leaves two kinds of dependency that the new plan's proof does
  * not cover: those of old entries, and those from an old entry into a new one.
  */
-#include "routing/update/column.h"
+#include "routing/update/entry_order.h"
 
 #include <stdlib.h>
 #include <string.h>

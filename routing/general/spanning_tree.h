@@ -7,7 +7,7 @@
 #include "routing/general/turns.h"
 
 /* A tree is an array by link, true for both directions of its cables. The caller frees it. */
-bool *tree_choose(const struct net *net, uint32_t *root);
+bool *tree_choose(const struct stable_graph *stable, uint32_t *root);
 /*
  * Admits a tree with as many links of `best` as can be, then of `second`, which may be NULL. NULL
  * if the admitted turns allow none; that cannot happen while there are none.
@@ -24,4 +24,5 @@ bool *tree_force(struct turns *turns, const bool *best, const bool *second);
  */
 bool *tree_recover(struct turns *turns);
 /* Fills in, by vertex, the tree's link toward `root`: NO_INDEX there, and for absent vertices. */
-void tree_orient(const struct net *net, const bool *tree, uint32_t root, uint32_t *toward);
+void tree_orient(const struct stable_graph *stable, const bool *tree, uint32_t root,
+		 uint32_t *toward);

@@ -3,7 +3,7 @@
  * between that link and its neighbour's other branches close no cycle with the routes' turns. That
  * can strand a switch, so several roots are tried.
  */
-#include "routing/multicast_tree.h"
+#include "routing/spanning_tree_search.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -245,7 +245,7 @@ static bool try_roots(struct search *s)
 	return found;
 }
 
-int multicast_tree_add(const struct fabric *fabric, struct plan *plan, struct error *err)
+int spanning_tree_search(const struct fabric *fabric, struct plan *plan, struct error *err)
 {
 	struct search s = {
 		.fabric = fabric,
@@ -273,7 +273,7 @@ int multicast_tree_add(const struct fabric *fabric, struct plan *plan, struct er
 	return rc;
 }
 
-bool multicast_tree_is_hopeless(const struct fabric *fabric, const struct plan *plan)
+bool spanning_tree_is_ruled_out(const struct fabric *fabric, const struct plan *plan)
 {
 	struct search s = { .fabric = fabric,
 			    .plan = plan,

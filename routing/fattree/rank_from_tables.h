@@ -9,5 +9,5 @@
  * the one that a first plan would have around their hub. The trees of `multicast` obey it too, if
  * they can. False if the graph is not connected.
  */
-bool adopt_rank_find(const struct graph *graph, const struct plan *tables,
-		     const struct plan *multicast, uint32_t *rank);
+bool rank_from_tables(const struct graph *graph, const struct plan *tables,
+		      const struct plan *multicast, uint32_t *rank);

@@ -1,4 +1,4 @@
-#include "routing/levels.h"
+#include "routing/switch_levels.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -43,7 +43,7 @@ static void find_leaves(const struct graph *graph, uint32_t *level)
 	free(sorted);
 }
 
-void levels_spread(const struct graph *graph, uint32_t *level)
+void switch_levels_spread(const struct graph *graph, uint32_t *level)
 {
 	uint32_t *queue = xcalloc(graph->count, sizeof(*queue)), count = 0;
 
@@ -82,19 +82,19 @@ static bool resembles_leaf(const struct graph *graph, const uint32_t *level, uin
 	return false;
 }
 
-void levels_find(const struct graph *graph, uint32_t *level)
+void switch_levels_find(const struct graph *graph, uint32_t *level)
 {
 	uint8_t *shared = xcalloc(graph->count, sizeof(*shared));
 	bool *empty_leaf = xcalloc(graph->count, sizeof(*empty_leaf));
 
 	find_leaves(graph, level);
-	levels_spread(graph, level);
+	switch_levels_spread(graph, level);
 	for (uint32_t v = 0; v < graph->count; v++)
 		empty_leaf[v] = level[v] == 2 && resembles_leaf(graph, level, v, shared);
 	for (uint32_t v = 0; v < graph->count; v++)
 		if (empty_leaf[v])
 			level[v] = 0;
-	levels_spread(graph, level);
+	switch_levels_spread(graph, level);
 	free(empty_leaf);
 	free(shared);
 }

@@ -1,7 +1,7 @@
 /* Recognises a mesh, torus or HyperX, whole or damaged, by its cabling alone. */
 #pragma once
 
-#include "routing/general/net.h"
+#include "routing/general/stable_graph.h"
 
 /* Sets each link's axis, if the net is a grid. A wrong guess costs balance, never safety. */
-void axes_find(struct net *net);
+void grid_axes_find(struct stable_graph *stable);

@@ -25,7 +25,7 @@ struct hop {
 
 struct search {
 	struct turns *turns;
-	const struct net *net;
+	const struct stable_graph *stable;
 	const bool *tree; /* Admitted. */
 	struct arrival *arrivals; /* By link. */
 	uint32_t *turn_load;
@@ -51,7 +51,7 @@ struct search {
 };
 
 /* What a column should look like. Each is by vertex, and may be NULL. */
-struct wishes {
+struct preferences {
 	const uint32_t *keep; /* Only a way over a new link, or necessity, displaces these. */
 	const uint32_t *avoid;
 };
@@ -61,7 +61,7 @@ void search_init(struct search *search, struct turns *turns, const bool *tree);
 void search_release(struct search *search);
 
 /* Makes a complete column the one in hand, and admits its turns. */
-void search_route(struct search *search, uint32_t target, struct wishes wishes);
+void search_route(struct search *search, uint32_t target, struct preferences preferences);
 /*
  * Takes in hand the part of `via` that arrives over links that are up and turns that can be
  * admitted. Returns whether that is all of it.
@@ -73,7 +73,7 @@ bool search_trace(struct search *search, uint32_t target, const uint32_t *via);
  */
 bool search_trace_admitted(struct search *search, uint32_t target, const uint32_t *via);
 /* Routes the vertices that search_trace() left out. */
-void search_complete(struct search *search, struct wishes wishes);
+void search_complete(struct search *search, struct preferences preferences);
 /* Goes back to what search_trace() took in hand. Returns false if some of that had to move. */
 bool search_rewind(struct search *search);
 /* The cost of all paths together: in proportion to how often two flows meet. */

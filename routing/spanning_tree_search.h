@@ -9,7 +9,7 @@
  * Adds one to a plan that is not yet verified, whose lanes are all below its lane_count. Returns 0,
  * or -EINVAL if the routes alone have a loop, which `err` names, or the search finds no tree.
  */
-int multicast_tree_add(const struct fabric *fabric, struct plan *plan, struct error *err);
+int spanning_tree_search(const struct fabric *fabric, struct plan *plan, struct error *err);
 
 /* Whether the routes make a credit loop by themselves, so that no tree can fit. */
-bool multicast_tree_is_hopeless(const struct fabric *fabric, const struct plan *plan);
+bool spanning_tree_is_ruled_out(const struct fabric *fabric, const struct plan *plan);

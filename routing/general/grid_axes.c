@@ -3,7 +3,7 @@
  * triangle. That sorts the links into bundles. Two bundles of different dimensions cross in some
  * square, and two of the same never do, so colouring the bundles yields the dimensions.
  */
-#include "routing/general/axes.h"
+#include "routing/general/grid_axes.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -20,40 +20,40 @@ struct corner {
 	uint32_t ways[2][2];
 };
 
-struct survey {
-	const struct net *net;
+struct grid_scan {
+	const struct stable_graph *stable;
 	uint32_t *bundle; /* By link: a forest of sets. */
 	struct corner *corners; /* By vertex. */
 	uint32_t (*crossings)[2]; /* Two sides of a square that meet. */
 	size_t crossing_count, crossing_capacity;
 };
 
-static uint32_t bundle_of(const struct survey *s, uint32_t link)
+static uint32_t bundle_of(const struct grid_scan *s, uint32_t link)
 {
 	while (s->bundle[link] != link)
 		link = s->bundle[link] = s->bundle[s->bundle[link]];
 	return link;
 }
 
-static void unite(const struct survey *s, uint32_t a, uint32_t b)
+static void unite(const struct grid_scan *s, uint32_t a, uint32_t b)
 {
 	s->bundle[bundle_of(s, a)] = bundle_of(s, b);
 }
 
-static uint32_t link_between(const struct net *net, uint32_t from, uint32_t to)
+static uint32_t link_between(const struct stable_graph *stable, uint32_t from, uint32_t to)
 {
-	NET_FOREACH_LINK (link, net, from)
-		if (net->links[link].to == to)
-			return link;
+	STABLE_FOREACH_LINK(link, stable, from)
+	if (stable->links[link].to == to)
+		return link;
 	return NO_INDEX;
 }
 
-static void add_square(struct survey *s, const struct corner *corner)
+static void add_square(struct grid_scan *s, const struct corner *corner)
 {
-	const struct net_link *links = s->net->links;
+	const struct stable_link *links = s->stable->links;
 	const uint32_t *one = corner->ways[0], *other = corner->ways[1];
 
-	if (link_between(s->net, links[one[0]].to, links[other[0]].to) != NO_INDEX)
+	if (link_between(s->stable, links[one[0]].to, links[other[0]].to) != NO_INDEX)
 		return;
 	unite(s, one[0], other[1]);
 	unite(s, one[1], other[0]);
@@ -61,9 +61,9 @@ static void add_square(struct survey *s, const struct corner *corner)
 	memcpy(s->crossings[s->crossing_count++], one, sizeof(*s->crossings));
 }
 
-static void add_way(const struct survey *s, uint32_t v, uint32_t first, uint32_t second)
+static void add_way(const struct grid_scan *s, uint32_t v, uint32_t first, uint32_t second)
 {
-	struct corner *corner = &s->corners[s->net->links[second].to];
+	struct corner *corner = &s->corners[s->stable->links[second].to];
 
 	if (corner->seen_from != v + 1)
 		*corner = (struct corner){ .seen_from = v + 1 };
@@ -75,27 +75,28 @@ static void add_way(const struct survey *s, uint32_t v, uint32_t first, uint32_t
 	}
 }
 
-static void survey_vertex(struct survey *s, uint32_t v)
+static void scan_vertex(struct grid_scan *s, uint32_t v)
 {
-	const struct net *net = s->net;
-	uint32_t first = net->vertices[v].first, end = first + net->vertices[v].neighbours;
+	const struct stable_graph *stable = s->stable;
+	uint32_t first = stable->vertices[v].first, end = first + stable->vertices[v].neighbours;
 
-	NET_FOREACH_LINK (link, net, v) {
+	STABLE_FOREACH_LINK(link, stable, v)
+	{
 		/* A way of two hops to a neighbour closes a triangle. */
-		s->corners[net->links[link].to] =
+		s->corners[stable->links[link].to] =
 			(struct corner){ .seen_from = v + 1, .count = NO_INDEX };
-		unite(s, link, net->links[link].back);
-		unite(s, link, link_between(net, v, net->links[link].to));
+		unite(s, link, stable->links[link].back);
+		unite(s, link, link_between(stable, v, stable->links[link].to));
 	}
 	for (uint32_t link = first; link < end; link++) {
-		const struct net_vertex *middle = &net->vertices[net->links[link].to];
+		const struct stable_vertex *middle = &stable->vertices[stable->links[link].to];
 
 		for (uint32_t next = middle->first; next < middle->first + middle->neighbours;
 		     next++)
-			if (net->links[next].to > v)
+			if (stable->links[next].to > v)
 				add_way(s, v, link, next);
 	}
-	for (uint32_t far = v + 1; far < net->count; far++)
+	for (uint32_t far = v + 1; far < stable->count; far++)
 		if (s->corners[far].seen_from == v + 1 && s->corners[far].count == 2)
 			add_square(s, &s->corners[far]);
 }
@@ -106,7 +107,7 @@ struct bundle {
 };
 
 /* Numbers the bundles that cross others, from 1. Returns how many, or 0 if this is no grid. */
-static uint32_t list_bundles(const struct survey *s, uint32_t *number, struct bundle *bundles)
+static uint32_t list_bundles(const struct grid_scan *s, uint32_t *number, struct bundle *bundles)
 {
 	uint32_t count = 0, covered = 0;
 
@@ -121,9 +122,9 @@ static uint32_t list_bundles(const struct survey *s, uint32_t *number, struct bu
 		bitset_add(bundles[*a].crosses, *b);
 		bitset_add(bundles[*b].crosses, *a);
 	}
-	for (uint32_t link = 0; link < s->net->link_count; link++)
+	for (uint32_t link = 0; link < s->stable->link_count; link++)
 		covered += number[bundle_of(s, link)] > 0;
-	return covered >= s->net->link_count - s->net->link_count / 8 ? count : 0;
+	return covered >= s->stable->link_count - s->stable->link_count / 8 ? count : 0;
 }
 
 static bool colour_bundles(struct bundle *bundles, uint32_t count)
@@ -140,23 +141,23 @@ static bool colour_bundles(struct bundle *bundles, uint32_t count)
 	return count > 0;
 }
 
-void axes_find(struct net *net)
+void grid_axes_find(struct stable_graph *stable)
 {
-	struct survey s = {
-		.net = net,
-		.bundle = xcalloc(net->link_count, sizeof(*s.bundle)),
-		.corners = xcalloc(net->count, sizeof(*s.corners)),
+	struct grid_scan s = {
+		.stable = stable,
+		.bundle = xcalloc(stable->link_count, sizeof(*s.bundle)),
+		.corners = xcalloc(stable->count, sizeof(*s.corners)),
 	};
 	struct bundle *bundles = xcalloc(MAX_BUNDLES, sizeof(*bundles));
-	uint32_t *number = xcalloc(net->link_count, sizeof(*number));
+	uint32_t *number = xcalloc(stable->link_count, sizeof(*number));
 
-	for (uint32_t link = 0; link < net->link_count; link++)
+	for (uint32_t link = 0; link < stable->link_count; link++)
 		s.bundle[link] = link;
-	for (uint32_t v = 0; v < net->count; v++)
-		survey_vertex(&s, v);
+	for (uint32_t v = 0; v < stable->count; v++)
+		scan_vertex(&s, v);
 	if (colour_bundles(bundles, list_bundles(&s, number, bundles)))
-		for (uint32_t link = 0; link < net->link_count; link++)
-			net->links[link].axis = bundles[number[bundle_of(&s, link)]].axis;
+		for (uint32_t link = 0; link < stable->link_count; link++)
+			stable->links[link].axis = bundles[number[bundle_of(&s, link)]].axis;
 	free(number);
 	free(bundles);
 	free(s.crossings);

@@ -1,12 +1,12 @@
-#include "routing/general/adopt.h"
+#include "routing/general/state_from_tables.h"
 
 #include <assert.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "routing/general/axes.h"
-#include "routing/general/tree.h"
-#include "routing/multicast_tree.h"
+#include "routing/general/grid_axes.h"
+#include "routing/general/spanning_tree.h"
+#include "routing/spanning_tree_search.h"
 #include "routing/table_diff.h"
 #include "util/alloc.h"
 
@@ -26,55 +26,57 @@ struct adopter {
 };
 
 /* Turns that were admitted in one order take longer searches in another. */
-enum { ADOPTION_PATIENCE = 64 };
+enum { ADOPTION_STEP_FACTOR = 64 };
 
-static void guess_lanes(const struct routing_job *job, struct turns *turns, const struct net *net,
-			const struct turns *like)
+static void guess_lanes(const struct routing_job *job, struct turns *turns,
+			const struct stable_graph *stable, const struct turns *like)
 {
 	const struct plan *held = job->held;
 
-	turns_init(turns, net, like ? like->lanes : MIN(held->lane_count, NET_MAX_LANES));
-	turns->patience *= ADOPTION_PATIENCE;
-	for (uint32_t out = 0; turns->lanes > 1 && out < net->link_count; out++) {
-		uint32_t v = net_tail(net, out), sw = net->vertices[v].sw;
+	turns_init(turns, stable, like ? like->lanes : MIN(held->lane_count, GENERAL_MAX_LANES));
+	turns->max_steps *= ADOPTION_STEP_FACTOR;
+	for (uint32_t out = 0; turns->lanes > 1 && out < stable->link_count; out++) {
+		uint32_t v = stable_link_tail(stable, out), sw = stable->vertices[v].sw;
 		unsigned port_count = fabric_switch_node(job->fabric, sw)->port_count;
 
-		NET_FOREACH_LINK (side, net, v) {
-			uint32_t in = net->links[side].back;
+		STABLE_FOREACH_LINK(side, stable, v)
+		{
+			uint32_t in = stable->links[side].back;
 			unsigned lane = 0;
 
 			if (like)
 				lane = turns_at(like, in, out)->lane;
 			else if (held->turn_vl[sw])
-				lane = plan_lane(held, sw, port_count, net->links[side].port,
-						 net->links[out].port);
+				lane = plan_lane(held, sw, port_count, stable->links[side].port,
+						 stable->links[out].port);
 			turns_at(turns, in, out)->lane = lane % turns->lanes;
 		}
 	}
 }
 
-static bool *guess_tree(struct general_state *m, const struct plan *like)
+static bool *guess_tree(struct general_state *state, const struct plan *like)
 {
-	const struct net *net = &m->net;
+	const struct stable_graph *stable = &state->stable;
 	uint32_t root = 0;
-	bool *tree = tree_choose(net, &root);
+	bool *tree = tree_choose(stable, &root);
 
-	m->root = net->vertices[root].sw;
+	state->root = stable->vertices[root].sw;
 	if (!like)
 		return tree;
-	memset(tree, 0, net->link_count * sizeof(*tree));
-	for (uint32_t v = 0; v < net->count; v++) {
-		uint32_t link = net_link_at(net, v, like->trees->toward_root[net->vertices[v].sw]);
+	memset(tree, 0, stable->link_count * sizeof(*tree));
+	for (uint32_t v = 0; v < stable->count; v++) {
+		uint32_t link =
+			stable_link_at(stable, v, like->trees->toward_root[stable->vertices[v].sw]);
 
 		if (link != NO_INDEX)
-			tree[link] = tree[net->links[link].back] = true;
+			tree[link] = tree[stable->links[link].back] = true;
 	}
 	return tree;
 }
 
 static struct general_state *start_attempt(struct adopter *a)
 {
-	a->tables.plan = table_diff_copy(a->job.fabric, a->job.held, a->job.plan->lid_count);
+	a->tables.plan = table_diff_copy_rows(a->job.fabric, a->job.held, a->job.plan->lid_count);
 	a->tables.plan->free_engine_state = general_state_free;
 	return a->tables.plan->engine_state = xcalloc(1, sizeof(struct general_state));
 }
@@ -88,7 +90,7 @@ static uint64_t count_lane_changes(const struct routing_job *job, const struct t
 
 	struct turns held;
 
-	guess_lanes(job, &held, turns->net, NULL);
+	guess_lanes(job, &held, turns->stable, NULL);
 	for (uint32_t i = 0; i < turns->count; i++)
 		count += turns->all[i].lane != held.all[i].lane;
 	turns_release(&held);
@@ -97,9 +99,9 @@ static uint64_t count_lane_changes(const struct routing_job *job, const struct t
 
 static void keep_if_best(struct adopter *a, struct plan *plan)
 {
-	const struct general_state *m = plan->engine_state;
+	const struct general_state *state = plan->engine_state;
 	uint64_t changes =
-		table_diff_changes(plan, a->job.held) + count_lane_changes(&a->job, &m->turns);
+		table_diff_changes(plan, a->job.held) + count_lane_changes(&a->job, &state->turns);
 
 	if (changes < a->changes) {
 		plan_put(a->best);
@@ -113,24 +115,24 @@ static void try_guess(struct adopter *a, struct guess guess)
 	if (!a->changes)
 		return;
 
-	struct general_state *m = start_attempt(a);
+	struct general_state *state = start_attempt(a);
 
-	net_init(&m->net, a->tables.graph);
-	axes_find(&m->net);
-	guess_lanes(&a->job, &m->turns, &m->net, guess.turns);
-	m->targets = general_copy_targets(NULL, 0, a->tables.plan->lid_count);
-	general_tables_claim(general_aim(&a->tables, m));
+	stable_graph_init(&state->stable, a->tables.graph);
+	grid_axes_find(&state->stable);
+	guess_lanes(&a->job, &state->turns, &state->stable, guess.turns);
+	state->targets = general_copy_targets(NULL, 0, a->tables.plan->lid_count);
+	general_tables_claim(general_state_bind(&a->tables, state));
 	if (guess.routes_first)
 		general_tables_admit(&a->tables);
 
-	bool *wanted = guess_tree(m, guess.tree);
+	bool *wanted = guess_tree(state, guess.tree);
 
-	m->tree =
-		guess.recovers_tree ? tree_recover(&m->turns) : tree_admit(&m->turns, wanted, NULL);
+	state->tree = guess.recovers_tree ? tree_recover(&state->turns)
+					  : tree_admit(&state->turns, wanted, NULL);
 	free(wanted);
-	if (m->tree) {
-		general_tables_update(general_aim(&a->tables, m), UPKEEP_REPAIR);
-		general_settle_down(m, a->tables.plan);
+	if (state->tree) {
+		general_tables_update(general_state_bind(&a->tables, state), UPDATE_REPAIR);
+		general_state_set_baseline(state, a->tables.plan);
 		keep_if_best(a, a->tables.plan);
 	}
 	plan_put(a->tables.plan);
@@ -138,10 +140,11 @@ static void try_guess(struct adopter *a, struct guess guess)
 
 static void try_fitted_tree(struct adopter *a)
 {
-	struct plan *fitted = table_diff_copy(a->job.fabric, a->job.held, a->job.plan->lid_count);
+	struct plan *fitted =
+		table_diff_copy_rows(a->job.fabric, a->job.held, a->job.plan->lid_count);
 	struct error err;
 
-	if (!multicast_tree_add(a->job.fabric, fitted, &err))
+	if (!spanning_tree_search(a->job.fabric, fitted, &err))
 		try_guess(a, (struct guess){ .tree = fitted });
 	plan_put(fitted);
 }
@@ -155,12 +158,12 @@ static void try_solution(struct adopter *a)
 		a->solution->engine_state = general_state_solve(&a->tables);
 	}
 
-	const struct general_state *m = a->solution->engine_state;
+	const struct general_state *state = a->solution->engine_state;
 
 	if (!table_diff_changes(a->solution, a->job.held))
 		keep_if_best(a, a->solution);
-	try_guess(a, (struct guess){ .turns = &m->turns });
-	try_guess(a, (struct guess){ .turns = &m->turns, .routes_first = true });
+	try_guess(a, (struct guess){ .turns = &state->turns });
+	try_guess(a, (struct guess){ .turns = &state->turns, .routes_first = true });
 }
 
 static void try_cheap_guesses(struct adopter *a)
@@ -195,17 +198,17 @@ static struct candidate try_all_guesses(struct adopter *a)
 	if (a->changes)
 		try_solution(a);
 
-	const struct general_state *m = a->best->engine_state;
+	const struct general_state *state = a->best->engine_state;
 
 	return (struct candidate){ a->best, table_diff_changes(a->best, a->job.held),
-				   m->turns.lanes > 1 };
+				   state->turns.lanes > 1 };
 }
 
 /* Assumes that the held tables use one lane, or two with every turn tried on VL 1 first. */
 static struct candidate try_lane_count(struct adopter *a, uint8_t lane_count)
 {
 	const struct plan *held = a->job.held;
-	struct plan *assumed = table_diff_copy(a->job.fabric, held, held->lid_count);
+	struct plan *assumed = table_diff_copy_rows(a->job.fabric, held, held->lid_count);
 
 	assumed->lane_count = lane_count;
 	for (uint32_t sw = 0; lane_count > 1 && sw < assumed->switch_count; sw++) {
@@ -233,8 +236,8 @@ static struct plan *pick(bool takes_first, struct candidate first, struct candid
  */
 static bool routes_need_lanes(const struct routing_job *job)
 {
-	struct plan *routes = table_diff_copy(job->fabric, job->held, job->held->lid_count);
-	bool has_loop = multicast_tree_is_hopeless(job->fabric, routes);
+	struct plan *routes = table_diff_copy_rows(job->fabric, job->held, job->held->lid_count);
+	bool has_loop = spanning_tree_is_ruled_out(job->fabric, routes);
 
 	plan_put(routes);
 	return has_loop;
@@ -246,12 +249,12 @@ static bool trees_need_lanes(const struct adopter *a, const struct plan *plan)
 	if (!a->job.held->tree_count)
 		return false;
 
-	struct plan *both = table_diff_copy(a->job.fabric, plan, plan->lid_count);
+	struct plan *both = table_diff_copy_rows(a->job.fabric, plan, plan->lid_count);
 
 	general_state_add_tree(plan->engine_state, a->tables.graph, both);
 	plan_copy_trees(both, a->job.held);
 
-	bool has_loop = multicast_tree_is_hopeless(a->job.fabric, both);
+	bool has_loop = spanning_tree_is_ruled_out(a->job.fabric, both);
 
 	plan_put(both);
 	return has_loop;
@@ -272,7 +275,7 @@ static struct plan *adopt_before_lanes_are_read(struct adopter *a)
 	struct candidate two = try_lane_count(a, 2);
 
 	return pick(!two.changes || (one.changes && two.has_lanes &&
-				     table_diff_is_close(two.plan, two.changes) &&
+				     table_diff_is_repair(two.plan, two.changes) &&
 				     routes_need_lanes(&a->job)),
 		    two, one);
 }
@@ -309,16 +312,17 @@ static struct plan *adopt_after_lanes_are_read(struct adopter *a)
 /* Moves the rows of `best` into the job's plan, releases `best`, and returns its state. */
 static struct general_state *take_best(const struct routing_job *job, struct plan *best)
 {
-	struct general_state *m = best->engine_state;
+	struct general_state *state = best->engine_state;
 	struct lft **rows = job->plan->lft;
 
-	for (uint32_t link = 0; link < m->net.link_count; link++)
-		m->net.links[link].is_owed = net_is_avoided(&m->net, job->fabric, link);
+	for (uint32_t link = 0; link < state->stable.link_count; link++)
+		state->stable.links[link].awaits_routes =
+			stable_link_is_avoided(&state->stable, job->fabric, link);
 	job->plan->lft = best->lft;
 	best->lft = rows;
 	best->engine_state = NULL;
 	plan_put(best);
-	return m;
+	return state;
 }
 
 struct general_state *general_adopt(const struct routing_job *job, struct general_tables *tables)

@@ -4,6 +4,6 @@
 #include "routing/graph.h"
 
 /* Tells the leaves by their hosts and cables, and gives each vertex its hops from the nearest. */
-void levels_find(const struct graph *graph, uint32_t *level);
+void switch_levels_find(const struct graph *graph, uint32_t *level);
 /* The same from the vertices whose level is 0 already. One that none reaches gets NO_INDEX. */
-void levels_spread(const struct graph *graph, uint32_t *level);
+void switch_levels_spread(const struct graph *graph, uint32_t *level);

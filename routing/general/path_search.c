@@ -6,12 +6,12 @@
  * take more than its own link carries; and those that it travels with count less after the first
  * link, since only the narrowest share on a path limits a flow.
  */
-#include "routing/general/search.h"
+#include "routing/general/path_search.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "routing/general/tree.h"
+#include "routing/general/spanning_tree.h"
 #include "util/alloc.h"
 
 enum state { UNSEEN, OFFERED, SETTLED, LOST };
@@ -20,16 +20,16 @@ enum { SHARED_DETOUR_HOPS = 12 };
 #define NO_OFFER UINT64_MAX
 #define MOVE_COST (UINT64_C(1) << 46) /* More than any path. */
 
-static struct arrival *list_arrivals(const struct net *net)
+static struct arrival *list_arrivals(const struct stable_graph *stable)
 {
-	struct arrival *arrivals = xcalloc(net->link_count, sizeof(*arrivals));
+	struct arrival *arrivals = xcalloc(stable->link_count, sizeof(*arrivals));
 
-	for (uint32_t side = 0; side < net->link_count; side++) {
-		const struct net_link *in = &net->links[net->links[side].back];
+	for (uint32_t side = 0; side < stable->link_count; side++) {
+		const struct stable_link *in = &stable->links[stable->links[side].back];
 
 		arrivals[side] = (struct arrival){
-			.from = net->links[side].to,
-			.link = net->links[side].back,
+			.from = stable->links[side].to,
+			.link = stable->links[side].back,
 			.slowness = in->slowness,
 			.axis = in->axis,
 			.up = in->up,
@@ -40,33 +40,33 @@ static struct arrival *list_arrivals(const struct net *net)
 
 void search_init(struct search *search, struct turns *turns, const bool *tree)
 {
-	const struct net *net = turns->net;
+	const struct stable_graph *stable = turns->stable;
 
 	*search = (struct search){
 		.turns = turns,
-		.net = net,
+		.stable = stable,
 		.tree = tree,
-		.arrivals = list_arrivals(net),
+		.arrivals = list_arrivals(stable),
 		.turn_load = xcalloc(turns->count, sizeof(*search->turn_load)),
-		.via = xcalloc(net->count, sizeof(*search->via)),
-		.order = xcalloc(net->count, sizeof(*search->order)),
-		.flow = xcalloc(net->count, sizeof(*search->flow)),
-		.toward = xcalloc(net->count, sizeof(*search->toward)),
-		.hops = xcalloc(net->count, sizeof(*search->hops)),
-		.path = xcalloc(net->count + 1, sizeof(*search->path)),
-		.feeders = xcalloc(net->count, sizeof(*search->feeders)),
-		.heap.entries = xcalloc(net->count, sizeof(*search->heap.entries)),
-		.heap.place = xcalloc(net->count, sizeof(*search->heap.place)),
-		.to_beat = xcalloc(net->count, sizeof(*search->to_beat)),
-		.cost = xcalloc(net->count, sizeof(*search->cost)),
-		.meets_new = xcalloc(net->count, sizeof(*search->meets_new)),
-		.state = xcalloc(net->count, sizeof(*search->state)),
+		.via = xcalloc(stable->count, sizeof(*search->via)),
+		.order = xcalloc(stable->count, sizeof(*search->order)),
+		.flow = xcalloc(stable->count, sizeof(*search->flow)),
+		.toward = xcalloc(stable->count, sizeof(*search->toward)),
+		.hops = xcalloc(stable->count, sizeof(*search->hops)),
+		.path = xcalloc(stable->count + 1, sizeof(*search->path)),
+		.feeders = xcalloc(stable->count, sizeof(*search->feeders)),
+		.heap.entries = xcalloc(stable->count, sizeof(*search->heap.entries)),
+		.heap.place = xcalloc(stable->count, sizeof(*search->heap.place)),
+		.to_beat = xcalloc(stable->count, sizeof(*search->to_beat)),
+		.cost = xcalloc(stable->count, sizeof(*search->cost)),
+		.meets_new = xcalloc(stable->count, sizeof(*search->meets_new)),
+		.state = xcalloc(stable->count, sizeof(*search->state)),
 	};
-	for (uint32_t v = 0; v < net->count; v++)
-		search->host_count += net->vertices[v].hosts;
+	for (uint32_t v = 0; v < stable->count; v++)
+		search->host_count += stable->vertices[v].hosts;
 	/* What a link would cost if every path had one hop. */
-	search->hop_cost =
-		FULL_SPEED * (1 + search->host_count * search->host_count / (net->link_count + 1));
+	search->hop_cost = FULL_SPEED *
+			   (1 + search->host_count * search->host_count / (stable->link_count + 1));
 }
 
 void search_release(struct search *search)
@@ -94,12 +94,13 @@ void search_release(struct search *search)
 /* Of a link to a settled vertex. */
 static bool leads_over_new_link(const struct search *s, uint32_t link)
 {
-	return s->net->links[link].is_new || s->meets_new[s->net->links[link].to];
+	return s->stable->links[link].is_new || s->meets_new[s->stable->links[link].to];
 }
 
-static bool moves(const struct search *s, const struct wishes *wishes, uint32_t v, uint32_t link)
+static bool moves(const struct search *s, const struct preferences *preferences, uint32_t v,
+		  uint32_t link)
 {
-	return wishes->keep && wishes->keep[v] != link && !leads_over_new_link(s, link);
+	return preferences->keep && preferences->keep[v] != link && !leads_over_new_link(s, link);
 }
 
 /* What all paths through a settled vertex have in common. */
@@ -129,8 +130,10 @@ static inline struct junction junction_at(const struct search *s, uint32_t v)
 }
 
 /* Of reaching the target by the other direction of `side`, a link of the junction. */
-static inline __attribute__((always_inline)) uint64_t
-price(const struct search *s, const struct wishes *wishes, const struct junction *at, uint32_t side)
+static inline __attribute__((always_inline)) uint64_t price(const struct search *s,
+							    const struct preferences *preferences,
+							    const struct junction *at,
+							    uint32_t side)
 {
 	const struct arrival *in = &s->arrivals[side];
 	uint64_t met = in->load, cost = at->cost;
@@ -147,9 +150,9 @@ price(const struct search *s, const struct wishes *wishes, const struct junction
 		cost += (in->axis > at->axis) * s->hop_cost;
 		met -= s->turn_load[index] / 2;
 	}
-	if (moves(s, wishes, in->from, in->link))
+	if (moves(s, preferences, in->from, in->link))
 		cost += MOVE_COST;
-	if (wishes->avoid && wishes->avoid[in->from] == in->link)
+	if (preferences->avoid && preferences->avoid[in->from] == in->link)
 		cost += s->hop_cost;
 	/* A slow link holds back even a flow that has it to itself. */
 	cost += met * in->slowness + s->host_count * (in->slowness - FULL_SPEED);
@@ -157,22 +160,23 @@ price(const struct search *s, const struct wishes *wishes, const struct junction
 }
 
 /* Of a link that leads to a settled vertex. */
-static uint64_t price_link(const struct search *s, const struct wishes *wishes, uint32_t link)
+static uint64_t price_link(const struct search *s, const struct preferences *preferences,
+			   uint32_t link)
 {
-	struct junction at = junction_at(s, s->net->links[link].to);
+	struct junction at = junction_at(s, s->stable->links[link].to);
 
-	return price(s, wishes, &at, s->net->links[link].back);
+	return price(s, preferences, &at, s->stable->links[link].back);
 }
 
 /* A traced vertex is priced only once a detour may lead to it. */
-static void find_cost(struct search *s, const struct wishes *wishes, uint32_t v)
+static void find_cost(struct search *s, const struct preferences *preferences, uint32_t v)
 {
 	uint32_t length = 0;
 
 	for (; s->cost[v] == NO_OFFER; v = s->hops[v].next)
 		s->path[length++] = v;
 	while (length--)
-		s->cost[s->path[length]] = price_link(s, wishes, s->via[s->path[length]]);
+		s->cost[s->path[length]] = price_link(s, preferences, s->via[s->path[length]]);
 }
 
 /* The search */
@@ -199,7 +203,7 @@ static inline void put_in_order(struct search *s, uint32_t v, uint32_t link)
 /* Settles `v` on a link to a settled vertex, if the turn there can be admitted. */
 static inline bool settle(struct search *s, uint32_t v, uint32_t link)
 {
-	struct hop hop = { s->net->links[link].to, s->net->links[link].back, NO_INDEX };
+	struct hop hop = { s->stable->links[link].to, s->stable->links[link].back, NO_INDEX };
 
 	if (hop.next != s->target) {
 		uint32_t out = s->via[hop.next];
@@ -216,14 +220,15 @@ static inline bool settle(struct search *s, uint32_t v, uint32_t link)
 	return true;
 }
 
-static void make_offers(struct search *s, const struct wishes *wishes, uint32_t v)
+static void make_offers(struct search *s, const struct preferences *preferences, uint32_t v)
 {
 	struct junction at = junction_at(s, v);
 	uint32_t *sides = s->sides, count = 0;
 
 	/* Most links lose even at the least that they can cost. Sifting them out takes no branch.
 	 */
-	NET_FOREACH_LINK (side, s->net, v) {
+	STABLE_FOREACH_LINK(side, s->stable, v)
+	{
 		const struct arrival *in = &s->arrivals[side];
 
 		sides[count] = side;
@@ -231,32 +236,33 @@ static void make_offers(struct search *s, const struct wishes *wishes, uint32_t 
 	}
 	for (uint32_t i = 0; i < count; i++) {
 		const struct arrival *in = &s->arrivals[sides[i]];
-		uint64_t cost = price(s, wishes, &at, sides[i]);
+		uint64_t cost = price(s, preferences, &at, sides[i]);
 
 		if (cost < s->to_beat[in->from])
 			offer(s, in->from, in->link, cost);
 	}
 }
 
-static void seek_offer(struct search *s, const struct wishes *wishes, uint32_t v)
+static void seek_offer(struct search *s, const struct preferences *preferences, uint32_t v)
 {
 	s->state[v] = UNSEEN;
 	s->via[v] = NO_INDEX;
 	s->to_beat[v] = NO_OFFER;
-	NET_FOREACH_LINK (link, s->net, v) {
-		if (s->state[s->net->links[link].to] != SETTLED)
+	STABLE_FOREACH_LINK(link, s->stable, v)
+	{
+		if (s->state[s->stable->links[link].to] != SETTLED)
 			continue;
 
-		find_cost(s, wishes, s->net->links[link].to);
+		find_cost(s, preferences, s->stable->links[link].to);
 
-		uint64_t cost = price_link(s, wishes, link);
+		uint64_t cost = price_link(s, preferences, link);
 
 		if (cost < s->to_beat[v])
 			offer(s, v, link, cost);
 	}
 }
 
-static void grow(struct search *s, const struct wishes *wishes)
+static void grow(struct search *s, const struct preferences *preferences)
 {
 	while (s->heap.size) {
 		uint32_t v = heap_take(&s->heap);
@@ -264,21 +270,21 @@ static void grow(struct search *s, const struct wishes *wishes)
 		s->cost[v] = s->to_beat[v];
 		if (settle(s, v, s->via[v])) {
 			/* Those behind a detour share it, rather than each change its own entry. */
-			if (moves(s, wishes, v, s->via[v]))
+			if (moves(s, preferences, v, s->via[v]))
 				s->cost[v] -= SHARED_DETOUR_HOPS * s->hop_cost;
-			make_offers(s, wishes, v);
+			make_offers(s, preferences, v);
 		} else {
-			seek_offer(s, wishes, v);
+			seek_offer(s, preferences, v);
 		}
 	}
 }
 
 static void start(struct search *s, uint32_t target)
 {
-	memset(s->via, 0xff, s->net->count * sizeof(*s->via));
-	memset(s->to_beat, 0xff, s->net->count * sizeof(*s->to_beat));
-	memset(s->state, UNSEEN, s->net->count);
-	memset(s->meets_new, false, s->net->count * sizeof(*s->meets_new));
+	memset(s->via, 0xff, s->stable->count * sizeof(*s->via));
+	memset(s->to_beat, 0xff, s->stable->count * sizeof(*s->to_beat));
+	memset(s->state, UNSEEN, s->stable->count);
+	memset(s->meets_new, false, s->stable->count * sizeof(*s->meets_new));
 	s->target = target;
 	s->cost[target] = 0;
 	s->count = s->traced = 0;
@@ -291,8 +297,8 @@ static void start(struct search *s, uint32_t target)
  */
 static uint32_t sort_column(struct search *s, const uint32_t *via)
 {
-	const struct net_link *links = s->net->links;
-	uint32_t *feeders = s->feeders, *path = s->path, count = 0, all = s->net->count;
+	const struct stable_link *links = s->stable->links;
+	uint32_t *feeders = s->feeders, *path = s->path, count = 0, all = s->stable->count;
 	struct hop *hops = s->hops;
 
 	memset(feeders, 0, all * sizeof(*feeders));
@@ -341,10 +347,10 @@ bool search_trace_admitted(struct search *search, uint32_t target, const uint32_
 /* Settles whatever else reaches a settled vertex by `via`. */
 static void follow(struct search *s, const uint32_t *via)
 {
-	const struct net_link *links = s->net->links;
+	const struct stable_link *links = s->stable->links;
 	uint32_t *path = s->path;
 
-	for (uint32_t first = 0; first < s->net->count; first++) {
+	for (uint32_t first = 0; first < s->stable->count; first++) {
 		uint32_t length = 0;
 
 		for (uint32_t v = first; s->state[v] == UNSEEN; v = links[via[v]].to) {
@@ -367,7 +373,7 @@ bool search_trace(struct search *search, uint32_t target, const uint32_t *via)
 	if (!search_trace_admitted(search, target, via))
 		follow(search, via);
 	search->traced = search->count;
-	return search->count == search->net->present_count;
+	return search->count == search->stable->present_count;
 }
 
 bool search_rewind(struct search *search)
@@ -382,14 +388,14 @@ bool search_rewind(struct search *search)
 }
 
 /* Goes on from a traced part of a column, as if the search had found that. */
-static void resume(struct search *s, const struct wishes *wishes)
+static void resume(struct search *s, const struct preferences *preferences)
 {
 	for (uint32_t i = 1; i < s->count; i++)
 		s->cost[s->order[i]] = NO_OFFER;
-	for (uint32_t v = 0; v < s->net->count; v++)
+	for (uint32_t v = 0; v < s->stable->count; v++)
 		if (s->state[v] != SETTLED)
-			seek_offer(s, wishes, v);
-	grow(s, wishes);
+			seek_offer(s, preferences, v);
+	grow(s, preferences);
 }
 
 /*
@@ -398,13 +404,13 @@ static void resume(struct search *s, const struct wishes *wishes)
  */
 static void escape(struct search *s)
 {
-	const struct net *net = s->net;
-	uint32_t *via = xmemdup(s->via, net->count, sizeof(*via));
+	const struct stable_graph *stable = s->stable;
+	uint32_t *via = xmemdup(s->via, stable->count, sizeof(*via));
 
-	for (uint32_t first = 0; first < net->count; first++) {
-		if (s->state[first] == SETTLED || !net->vertices[first].present)
+	for (uint32_t first = 0; first < stable->count; first++) {
+		if (s->state[first] == SETTLED || !stable->vertices[first].present)
 			continue;
-		for (uint32_t v = first; v != s->target; v = net->links[via[v]].to)
+		for (uint32_t v = first; v != s->target; v = stable->links[via[v]].to)
 			via[v] = s->toward[v];
 	}
 	search_trace(s, s->target, via);
@@ -415,46 +421,46 @@ static void escape(struct search *s)
 /* Only the links between the target and the root point another way than they do for the root. */
 static void orient_tree(struct search *s)
 {
-	const struct net *net = s->net;
+	const struct stable_graph *stable = s->stable;
 
 	if (!s->rooted) {
-		s->rooted = xcalloc(net->count, sizeof(*s->rooted));
-		tree_orient(net, s->tree, s->target, s->rooted);
+		s->rooted = xcalloc(stable->count, sizeof(*s->rooted));
+		tree_orient(stable, s->tree, s->target, s->rooted);
 	}
-	memcpy(s->toward, s->rooted, net->count * sizeof(*s->toward));
+	memcpy(s->toward, s->rooted, stable->count * sizeof(*s->toward));
 	for (uint32_t link = s->rooted[s->target]; link != NO_INDEX;
-	     link = s->rooted[net->links[link].to])
-		s->toward[net->links[link].to] = net->links[link].back;
+	     link = s->rooted[stable->links[link].to])
+		s->toward[stable->links[link].to] = stable->links[link].back;
 }
 
-static void rescue_stranded(struct search *s, const struct wishes *wishes)
+static void rescue_stranded(struct search *s, const struct preferences *preferences)
 {
-	if (s->count < s->net->present_count)
+	if (s->count < s->stable->present_count)
 		orient_tree(s);
 	/* Each round leaves more vertices on the tree for good. */
-	while (s->count < s->net->present_count) {
+	while (s->count < s->stable->present_count) {
 		escape(s);
-		resume(s, wishes);
+		resume(s, preferences);
 	}
 }
 
-void search_route(struct search *search, uint32_t target, struct wishes wishes)
+void search_route(struct search *search, uint32_t target, struct preferences preferences)
 {
 	start(search, target);
-	make_offers(search, &wishes, target);
-	grow(search, &wishes);
-	rescue_stranded(search, &wishes);
+	make_offers(search, &preferences, target);
+	grow(search, &preferences);
+	rescue_stranded(search, &preferences);
 }
 
-void search_complete(struct search *search, struct wishes wishes)
+void search_complete(struct search *search, struct preferences preferences)
 {
-	resume(search, &wishes);
-	rescue_stranded(search, &wishes);
+	resume(search, &preferences);
+	rescue_stranded(search, &preferences);
 }
 
 void search_add_load(struct search *search, const struct search *other)
 {
-	for (uint32_t side = 0; side < search->net->link_count; side++)
+	for (uint32_t side = 0; side < search->stable->link_count; side++)
 		search->arrivals[side].load += other->arrivals[side].load;
 	for (uint32_t turn = 0; turn < search->turns->count; turn++)
 		search->turn_load[turn] += other->turn_load[turn];
@@ -463,31 +469,32 @@ void search_add_load(struct search *search, const struct search *other)
 
 double search_crowding(const struct search *search)
 {
-	const struct net *net = search->net;
+	const struct stable_graph *stable = search->stable;
 	double sum = -search->own_pairs;
 
-	for (uint32_t out = 0; out < net->link_count; out++) {
-		double load = search->arrivals[net->links[out].back].load, pairs = load * load;
+	for (uint32_t out = 0; out < stable->link_count; out++) {
+		double load = search->arrivals[stable->links[out].back].load, pairs = load * load;
 
-		NET_FOREACH_LINK (side, net, net_tail(net, out)) {
+		STABLE_FOREACH_LINK(side, stable, stable_link_tail(stable, out))
+		{
 			double together = search->turn_load[search->turns->first[out] + side];
 
 			pairs -= together * together / 2;
 		}
-		sum += pairs * net->links[out].slowness;
+		sum += pairs * stable->links[out].slowness;
 	}
 	return sum;
 }
 
 void search_weigh(struct search *search, int hosts)
 {
-	const struct net *net = search->net;
+	const struct stable_graph *stable = search->stable;
 	double own_pairs = 0;
 
 	if (!hosts)
 		return;
-	for (uint32_t v = 0; v < net->count; v++)
-		search->flow[v] = net->vertices[v].hosts * hosts;
+	for (uint32_t v = 0; v < stable->count; v++)
+		search->flow[v] = stable->vertices[v].hosts * hosts;
 	for (uint32_t i = search->count; --i;) {
 		uint32_t v = search->order[i], flow = search->flow[v];
 		struct hop hop = search->hops[v];

@@ -3,7 +3,7 @@
  * switch is one at which no route turns, and the order can be peeled off from its end. Taking a
  * switch away only frees others, so this finds an order whenever there is one.
  */
-#include "routing/fattree/adopt_rank.h"
+#include "routing/fattree/rank_from_tables.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -140,8 +140,8 @@ static void peel_with_trees(struct peeling *p, const struct plan *multicast, con
 	free(better);
 }
 
-bool adopt_rank_find(const struct graph *graph, const struct plan *tables,
-		     const struct plan *multicast, uint32_t *rank)
+bool rank_from_tables(const struct graph *graph, const struct plan *tables,
+		      const struct plan *multicast, uint32_t *rank)
 {
 	uint32_t *usual = xcalloc(graph->count, sizeof(*usual));
 	struct peeling p = {

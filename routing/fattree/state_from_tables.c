@@ -1,17 +1,17 @@
-#include "routing/fattree/adopt.h"
+#include "routing/fattree/state_from_tables.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
 
 #include "routing/destinations.h"
-#include "routing/fattree/adopt_rank.h"
 #include "routing/fattree/rank.h"
+#include "routing/fattree/rank_from_tables.h"
 #include "routing/fattree/state.h"
 #include "routing/lft_transpose.h"
 #include "routing/table_diff.h"
 #include "util/alloc.h"
 
-static bool restore_graph(struct fattree_state *history, const struct routing_job *job,
+static bool restore_graph(struct fattree_state *state, const struct routing_job *job,
 			  const struct plan *tables)
 {
 	const struct fabric *fabric = job->fabric;
@@ -20,17 +20,17 @@ static bool restore_graph(struct fattree_state *history, const struct routing_jo
 
 	graph_init(&unordered, fabric, NULL);
 
-	bool connected = adopt_rank_find(&unordered, tables, job->held, history->rank) &&
-			 rank_restore(&unordered, history->rank, switches);
+	bool connected = rank_from_tables(&unordered, tables, job->held, state->rank) &&
+			 rank_restore(&unordered, state->rank, switches);
 
 	graph_release(&unordered);
 	if (connected) {
-		graph_init(&history->graph, fabric, switches);
-		fattree_state_set_ranks(history, &history->graph);
-		fattree_state_record_links(history);
-		for (uint32_t port = 0; port < history->port_count; port++)
-			history->ports[port].owed = history->ports[port].use != USE_NONE &&
-						    graph_is_at_avoided_switch(fabric, port);
+		graph_init(&state->graph, fabric, switches);
+		fattree_state_set_ranks(state, &state->graph);
+		fattree_state_record_links(state);
+		for (uint32_t port = 0; port < state->port_count; port++)
+			state->ports[port].awaits_routes = state->ports[port].use != USE_NONE &&
+							   graph_is_at_avoided_switch(fabric, port);
 	}
 	free(switches);
 	return connected;
@@ -52,10 +52,10 @@ static bool breaks_order(const struct graph *graph, const uint8_t *ports, uint32
 }
 
 /* A column that obeys the order has no loop, so it arrives if only its target leaves the links. */
-static void judge_column(const struct routing_job *job, struct fattree_state *history,
+static void judge_column(const struct routing_job *job, struct fattree_state *state,
 			 const struct destination *to, const uint8_t *ports)
 {
-	const struct graph *graph = &history->graph;
+	const struct graph *graph = &state->graph;
 	bool sound = ports[to->vertex] == job->fabric->ports[to->exit_port].number, known = sound;
 
 	for (uint32_t v = 0; v < graph->count; v++) {
@@ -64,21 +64,21 @@ static void judge_column(const struct routing_job *job, struct fattree_state *hi
 		known |= forwards;
 		sound &= v == to->vertex || (forwards && !breaks_order(graph, ports, v));
 	}
-	history->lids[to->lid].exit_port = known ? to->exit_port : NO_INDEX;
-	history->lids[to->lid].routed = sound;
+	state->lids[to->lid].exit_port = known ? to->exit_port : NO_INDEX;
+	state->lids[to->lid].routed = sound;
 }
 
 /* The LID is no port's, as far as we know. Its host may return, to the port where it ends. */
-static void judge_orphan(const struct graph *graph, struct lid_history *lid, uint8_t *ports)
+static void judge_ownerless(const struct graph *graph, struct fattree_lid *lid, uint8_t *ports)
 {
 	for (uint32_t v = 0; v < graph->count; v++) {
 		const struct vertex *vertex = &graph->vertices[v];
 
 		if (ports[v] == NO_ROUTE)
 			continue;
-		if (!lid->orphan)
+		if (!lid->ownerless)
 			lid->exit_port = vertex->first_port;
-		lid->orphan = true;
+		lid->ownerless = true;
 		if (ports[v] > fabric_switch_node(graph->fabric, vertex->sw)->port_count ||
 		    breaks_order(graph, ports, v))
 			ports[v] = NO_ROUTE;
@@ -87,47 +87,47 @@ static void judge_orphan(const struct graph *graph, struct lid_history *lid, uin
 	}
 }
 
-static void judge_lids(const struct routing_job *job, struct fattree_state *history)
+static void judge_lids(const struct routing_job *job, struct fattree_state *state)
 {
 	uint32_t count, lid_count = job->plan->lid_count;
-	struct destination *all = destinations_list(&history->graph, lid_count, &count);
+	struct destination *all = destinations_list(&state->graph, lid_count, &count);
 	const struct destination **by_lid = xcalloc(lid_count, sizeof(void *));
-	struct lft_transpose lft_transpose;
+	struct lft_transpose transposed;
 
 	for (uint32_t i = 0; i < count; i++)
 		by_lid[all[i].lid] = &all[i];
-	lft_transpose_init(&lft_transpose, &history->graph);
+	lft_transpose_init(&transposed, &state->graph);
 	for (uint32_t first = 0; first < lid_count; first += LFT_TRANSPOSE_WIDTH) {
-		lft_transpose.width = MIN(lid_count - first, LFT_TRANSPOSE_WIDTH);
-		for (uint32_t i = 0; i < lft_transpose.width; i++)
-			lft_transpose.lids[i] = first + i;
-		lft_transpose_read(&lft_transpose, job->plan);
-		for (uint32_t i = 0, lid = first; i < lft_transpose.width; i++, lid++) {
+		transposed.width = MIN(lid_count - first, LFT_TRANSPOSE_WIDTH);
+		for (uint32_t i = 0; i < transposed.width; i++)
+			transposed.lids[i] = first + i;
+		lft_transpose_read(&transposed, job->plan);
+		for (uint32_t i = 0, lid = first; i < transposed.width; i++, lid++) {
 			/* No load is counted yet, and the real role is given on the first visit. */
-			history->lids[lid].role = ROLE_EXTRA_LIDS;
+			state->lids[lid].role = ROLE_EXTRA_LIDS;
 			if (by_lid[lid])
-				judge_column(job, history, by_lid[lid],
-					     lft_transpose_column(&lft_transpose, i));
+				judge_column(job, state, by_lid[lid],
+					     lft_transpose_column(&transposed, i));
 			else
-				judge_orphan(&history->graph, &history->lids[lid],
-					     lft_transpose_column(&lft_transpose, i));
+				judge_ownerless(&state->graph, &state->lids[lid],
+						lft_transpose_column(&transposed, i));
 		}
-		lft_transpose_write(&lft_transpose, job->plan);
+		lft_transpose_write(&transposed, job->plan);
 	}
-	lft_transpose_release(&lft_transpose);
+	lft_transpose_release(&transposed);
 	free(by_lid);
 	free(all);
 }
 
-struct plan *fattree_adopt_derive(const struct routing_job *job)
+struct plan *fattree_state_from_tables(const struct routing_job *job)
 {
-	struct plan *plan = table_diff_copy(job->fabric, job->held, job->plan->lid_count);
-	struct fattree_state *history = fattree_state_continue(job->fabric, plan, NULL);
+	struct plan *plan = table_diff_copy_rows(job->fabric, job->held, job->plan->lid_count);
+	struct fattree_state *state = fattree_state_continue(job->fabric, plan, NULL);
 
-	if (!restore_graph(history, job, plan)) {
+	if (!restore_graph(state, job, plan)) {
 		plan_put(plan);
 		return NULL;
 	}
-	judge_lids(job, history);
+	judge_lids(job, state);
 	return plan;
 }

@@ -1,4 +1,4 @@
-#include "routing/fattree/growth.h"
+#include "routing/fattree/growth_review.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -16,7 +16,7 @@ enum { SAMPLED_FLOWS = 1 << 16, MIN_PATTERNS = 8, MAX_PATTERNS = 64 };
 static const double worthwhile_bandwidth = 1.02, worthwhile_relief = 1.1;
 
 /* Sends one flow from each compute host, and one to each. */
-struct trial {
+struct flow_model {
 	struct graph graph;
 	const struct plan *plan;
 	struct destination *hosts;
@@ -25,10 +25,10 @@ struct trial {
 	uint32_t *flows; /* By link. */
 };
 
-static struct trial trial_start(const struct fabric *fabric, const struct plan *plan)
+static struct flow_model flow_model_create(const struct fabric *fabric, const struct plan *plan)
 {
-	const struct fattree_state *history = plan->engine_state;
-	struct trial t = { .graph = history->graph, .plan = plan };
+	const struct fattree_state *state = plan->engine_state;
+	struct flow_model t = { .graph = state->graph, .plan = plan };
 	uint32_t listed;
 
 	t.graph.fabric = fabric;
@@ -43,7 +43,7 @@ static struct trial trial_start(const struct fabric *fabric, const struct plan *
 	return t;
 }
 
-static void trial_end(struct trial *t)
+static void flow_model_release(struct flow_model *t)
 {
 	free(t->hosts);
 	free(t->target);
@@ -51,7 +51,7 @@ static void trial_end(struct trial *t)
 }
 
 /* Puts `more` flows on a host's path, and returns its worst link's flows times slowness. */
-static uint32_t walk(struct trial *t, uint32_t host, uint32_t more)
+static uint32_t walk(struct flow_model *t, uint32_t host, uint32_t more)
 {
 	const struct destination *to = &t->hosts[t->target[host]];
 	uint32_t worst = FULL_SPEED;
@@ -68,7 +68,7 @@ static uint32_t walk(struct trial *t, uint32_t host, uint32_t more)
 }
 
 /* The sum of each flow's share of its narrowest link. */
-static double run_pattern(struct trial *t)
+static double run_pattern(struct flow_model *t)
 {
 	double sum = 0;
 
@@ -82,7 +82,7 @@ static double run_pattern(struct trial *t)
 
 static double random_bandwidth(const struct fabric *fabric, const struct plan *plan)
 {
-	struct trial t = trial_start(fabric, plan);
+	struct flow_model t = flow_model_create(fabric, plan);
 	struct rng rng = { 0 };
 	double sum = 0;
 
@@ -95,13 +95,13 @@ static double random_bandwidth(const struct fabric *fabric, const struct plan *p
 		}
 		sum += run_pattern(&t);
 	}
-	trial_end(&t);
+	flow_model_release(&t);
 	return sum;
 }
 
 static bool shifts_contend(const struct fabric *fabric, const struct plan *plan)
 {
-	struct trial t = trial_start(fabric, plan);
+	struct flow_model t = flow_model_create(fabric, plan);
 	struct rng rng = { 0 };
 	bool contend = false;
 
@@ -112,28 +112,28 @@ static bool shifts_contend(const struct fabric *fabric, const struct plan *plan)
 			t.target[host] = (host + shift) % t.count;
 		contend = run_pattern(&t) < t.count;
 	}
-	trial_end(&t);
+	flow_model_release(&t);
 	return contend;
 }
 
-static double busiest_link(const struct fattree_state *history)
+static double busiest_link(const struct fattree_state *state)
 {
 	double most = 0;
 
-	for (uint32_t l = 0; l < history->graph.link_count; l++)
-		most = MAX(most, (double)history->traffic[ROLE_COMPUTE].load[l] *
-					 history->graph.links[l].slowness);
+	for (uint32_t l = 0; l < state->graph.link_count; l++)
+		most = MAX(most, (double)state->traffic[ROLE_COMPUTE].load[l] *
+					 state->graph.links[l].slowness);
 	return most;
 }
 
 /* Whether all leaves have as many hosts as each other, and a link for each. */
-static bool has_even_leaves(const struct fattree_state *history)
+static bool has_even_leaves(const struct fattree_state *state)
 {
-	const uint32_t *sources = history->traffic[ROLE_COMPUTE].sources;
+	const uint32_t *sources = state->traffic[ROLE_COMPUTE].sources;
 	uint32_t hosts = 0;
 
-	for (uint32_t v = 0; v < history->graph.count; v++) {
-		const struct vertex *vertex = &history->graph.vertices[v];
+	for (uint32_t v = 0; v < state->graph.count; v++) {
+		const struct vertex *vertex = &state->graph.vertices[v];
 
 		if (!sources[v])
 			continue;
@@ -144,13 +144,13 @@ static bool has_even_leaves(const struct fattree_state *history)
 	return true;
 }
 
-static bool has_grown_a_step(const struct fattree_state *history)
+static bool has_grown_a_step(const struct fattree_state *state)
 {
 	uint32_t hosts = 0;
 
-	for (uint32_t v = 0; v < history->graph.count; v++)
-		hosts += history->traffic[ROLE_COMPUTE].sources[v];
-	return (uint64_t)history->growth * REVIEW_STEPS >= hosts;
+	for (uint32_t v = 0; v < state->graph.count; v++)
+		hosts += state->traffic[ROLE_COMPUTE].sources[v];
+	return (uint64_t)state->growth * REVIEW_STEPS >= hosts;
 }
 
 static bool has_gained_links(const struct graph *graph)
@@ -164,30 +164,30 @@ static bool has_gained_links(const struct graph *graph)
 void growth_note(const struct routing_job *job)
 {
 	struct plan *plan = job->plan;
-	struct fattree_state *history = plan->engine_state;
+	struct fattree_state *state = plan->engine_state;
 
-	if (!history->arrivals)
+	if (!state->arrivals)
 		return;
-	history->growth += history->arrivals;
-	plan->has_grown = has_grown_a_step(history);
+	state->growth += state->arrivals;
+	plan->has_grown = has_grown_a_step(state);
 	plan->review_is_due = plan->has_grown ||
-			      (job->adopted && has_gained_links(&history->graph)) ||
-			      (has_even_leaves(history) && shifts_contend(job->fabric, plan));
+			      (job->adopted && has_gained_links(&state->graph)) ||
+			      (has_even_leaves(state) && shifts_contend(job->fabric, plan));
 	if (plan->has_grown)
-		history->growth = 0;
+		state->growth = 0;
 }
 
 bool growth_prefers(const struct fabric *fabric, const struct plan *fresh, const struct plan *grown,
 		    bool has_grown)
 {
-	const struct fattree_state *history = grown->engine_state;
+	const struct fattree_state *state = grown->engine_state;
 
-	if (has_even_leaves(history) && !shifts_contend(fabric, fresh))
+	if (has_even_leaves(state) && !shifts_contend(fabric, fresh))
 		return shifts_contend(fabric, grown);
 	/* Between two steps, only a tree that has become whole is worth it. */
 	if (!has_grown)
 		return false;
-	return busiest_link(history) > worthwhile_relief * busiest_link(fresh->engine_state) ||
+	return busiest_link(state) > worthwhile_relief * busiest_link(fresh->engine_state) ||
 	       random_bandwidth(fabric, fresh) >
 		       worthwhile_bandwidth * random_bandwidth(fabric, grown);
 }

@@ -1,4 +1,4 @@
-#include "routing/adopt/adopt.h"
+#include "routing/adopt/adoption.h"
 
 #include <stdlib.h>
 
@@ -59,13 +59,13 @@ static bool compete(struct adoption *adoption, struct routing_job job, uint64_t 
 	struct error err;
 
 	job.fabric = adoption->fabric;
-	rival.best = engine_run_run(&(struct engine_run_request){ .job = job }, &err);
+	rival.best = engine_run(&(struct engine_run_request){ .job = job }, &err);
 	if (!rival.best.plan)
 		return false;
 	rival.changes = table_diff_changes(rival.best.plan, rival.held);
 
-	bool wins =
-		rival.changes <= max_changes && table_diff_is_close(rival.best.plan, rival.changes);
+	bool wins = rival.changes <= max_changes &&
+		    table_diff_is_repair(rival.best.plan, rival.changes);
 
 	if (wins) {
 		rival.tree_cost = judge_trees(rival.best, rival.held);
@@ -93,7 +93,7 @@ bool adoption_try(struct adoption *adoption, const struct routing_engine *engine
 bool adoption_is_wanted(const struct fabric *fabric, const struct plan *held,
 			const struct plan *previous, const struct routing_engine *engine)
 {
-	if (!table_diff_is_possible(fabric, held))
+	if (!table_diff_most_have_routes(fabric, held))
 		return false;
 	if (!previous || held->turn_vl || table_diff_changes(previous, held) ||
 	    table_diff_changes(held, previous))
