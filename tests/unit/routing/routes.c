@@ -75,6 +75,35 @@ uint32_t routes_cable(struct fabric *fabric, uint32_t a, uint32_t b)
 	return near;
 }
 
+struct fabric *routes_reverse(const struct fabric *fabric)
+{
+	struct fabric *other = fabric_create();
+	uint32_t *moved = xcalloc(fabric->port_count, sizeof(*moved));
+
+	for (const struct node *node = fabric->nodes + fabric->node_count;
+	     node-- > fabric->nodes;) {
+		uint32_t added = fabric_add_node(other, node->guid, node->type, node->port_count);
+
+		memcpy(other->nodes[added].description, node->description, NODE_DESCRIPTION_SIZE);
+		for (unsigned number = 0; number <= node->port_count; number++)
+			moved[node->first_port + number] = fabric_port_at(other, added, number);
+	}
+	for (uint32_t i = 0; i < fabric->port_count; i++) {
+		struct port port = fabric->ports[i];
+
+		port.node = other->ports[moved[i]].node;
+		port.endpoint = other->ports[moved[i]].endpoint;
+		if (port.endpoint != NO_INDEX) {
+			other->endpoints[port.endpoint] = *fabric_endpoint_of(fabric, i);
+			other->endpoints[port.endpoint].port = moved[i];
+		}
+		port.peer = port.last_peer = port.peer == NO_INDEX ? NO_INDEX : moved[port.peer];
+		other->ports[moved[i]] = port;
+	}
+	free(moved);
+	return other;
+}
+
 struct fabric *routes_tangle(struct rng *rng)
 {
 	struct fabric *fabric = fabric_create();

@@ -9,6 +9,8 @@
 struct fabric *routes_shape(const char *description, unsigned lmc);
 /* Connected but otherwise lawless: loopback and parallel cables, routers, mixed rates, LMC. */
 struct fabric *routes_tangle(struct rng *rng);
+/* The same fabric, as if its nodes had been discovered in the opposite order. */
+struct fabric *routes_reverse(const struct fabric *fabric);
 
 /* Gives the next free LIDs to the live end ports that have none. */
 void routes_number(struct fabric *fabric, unsigned lmc);

@@ -215,37 +215,11 @@ static void damage_and_empty_leaves_lengthen_no_path(void **state)
 	}
 }
 
-static struct fabric *with_nodes_reversed(const struct fabric *fabric)
-{
-	struct fabric *copy = fabric_create();
-	uint32_t last = fabric->node_count - 1;
-
-	for (uint32_t node = 0; node <= last; node++) {
-		const struct node *from = &fabric->nodes[last - node];
-
-		fabric_add_node(copy, from->guid, from->type, from->port_count);
-		memcpy(copy->nodes[node].description, from->description, NODE_DESCRIPTION_SIZE);
-	}
-	for (const struct port *from = fabric->ports; from < fabric->ports + fabric->port_count;
-	     from++) {
-		struct port *to =
-			&copy->ports[fabric_port_at(copy, last - from->node, from->number)];
-
-		*to = *from;
-		to->node = last - from->node;
-		if (from->peer != NO_INDEX)
-			to->peer = to->last_peer =
-				fabric_port_at(copy, last - fabric->ports[from->peer].node,
-					       fabric->ports[from->peer].number);
-	}
-	return copy;
-}
-
 static void the_order_of_discovery_does_not_matter(void **state)
 {
 	for (uint64_t seed = 0; seed < 100; seed++) {
 		struct fabric *fabric = routes_tangle(&(struct rng){ seed });
-		struct fabric *reversed = with_nodes_reversed(fabric);
+		struct fabric *reversed = routes_reverse(fabric);
 		struct plan *a = routes_plan(fabric, NULL), *b = routes_plan(reversed, NULL);
 
 		for (uint32_t sw = 0, other = a->switch_count - 1; sw < a->switch_count;

@@ -457,35 +457,10 @@ static void the_lids_of_a_port_take_different_paths(void **state)
 	fabric_destroy(fabric);
 }
 
-/* The same fabric, found in the opposite order. */
-static struct fabric *reverse(const struct fabric *fabric)
-{
-	struct fabric *other = fabric_create();
-	uint32_t *moved = xcalloc(fabric->port_count, sizeof(*moved));
-
-	for (const struct node *node = fabric->nodes + fabric->node_count;
-	     node-- > fabric->nodes;) {
-		uint32_t added = fabric_add_node(other, node->guid, node->type, node->port_count);
-
-		memcpy(other->nodes[added].description, node->description, NODE_DESCRIPTION_SIZE);
-		for (unsigned number = 0; number <= node->port_count; number++)
-			moved[node->first_port + number] = fabric_port_at(other, added, number);
-	}
-	for (uint32_t i = 0; i < fabric->port_count; i++) {
-		struct port port = fabric->ports[i];
-
-		port.node = other->ports[moved[i]].node;
-		port.peer = port.last_peer = port.peer == NO_INDEX ? NO_INDEX : moved[port.peer];
-		other->ports[moved[i]] = port;
-	}
-	free(moved);
-	return other;
-}
-
 static void the_order_of_discovery_does_not_matter(void **state)
 {
 	struct fabric *fabric = routes_shape("random:2,30,4 --scramble", 1),
-		      *other = reverse(fabric);
+		      *other = routes_reverse(fabric);
 	struct plan *a = plan_for(fabric, NULL), *b = plan_for(other, NULL);
 
 	assert_non_null(a->turn_vl);

@@ -95,7 +95,11 @@ static void rebuild(struct fabric *fabric, struct rng *rng)
 	if (rng_chance(rng, 0.3))
 		a = fabric_port_at(fabric, routes_add_node(fabric, 1 + rng_below(rng, 3), 4), 1);
 	fabric_connect(fabric, a, b);
-	fabric_edit_endpoint(fabric, draw_port(fabric, rng))->lid = 0;
+
+	uint32_t renumbered = draw_port(fabric, rng);
+
+	if (fabric_is_end_port(fabric, renumbered))
+		fabric_edit_endpoint(fabric, renumbered)->lid = 0;
 	routes_number(fabric, rng_below(rng, 2));
 }
 
