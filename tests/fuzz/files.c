@@ -58,7 +58,7 @@ static void check_round_trip(const struct fabric *fabric)
 	free(text);
 }
 
-static void judge(struct fabric *fabric, const struct error *err)
+static void check_fabric(struct fabric *fabric, const struct error *err)
 {
 	if (!fabric) {
 		fuzz_check_message(err->text);
@@ -88,7 +88,7 @@ static void try_shape(struct input text)
 	struct error err = { 0 };
 
 	if (!is_slow_to_build(description))
-		judge(shape_build(description, &err), &err);
+		check_fabric(shape_build(description, &err), &err);
 	free(description);
 }
 
@@ -143,7 +143,7 @@ static void run(const uint8_t *data, size_t size)
 	else if (is_word(kind, "tables"))
 		try_tables(text);
 	else
-		judge(read_topology(text, &err), &err);
+		check_fabric(read_topology(text, &err), &err);
 }
 
 /* Generates one seed: tables that the verifier accepts. */
