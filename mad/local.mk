@@ -2,18 +2,26 @@ libweft_a_SOURCES += \
 	mad/attribute_fields.c mad/attribute_fields.h \
 	mad/attributes.c mad/attributes.h \
 	mad/capabilities.h \
+	mad/codec.h \
 	mad/encoding.c mad/encoding.h \
 	mad/io.h \
 	mad/nvidia.h \
+	mad/nvidia_devices.h \
 	mad/question.c mad/question.h \
 	mad/redact.c mad/redact.h \
 	mad/response_stats.c mad/response_stats.h \
 	mad/sa_fabric.c mad/sa_fabric.h \
 	mad/sa_records.c mad/sa_records.h \
 	mad/sa_registrations.c mad/sa_registrations.h \
+	mad/sm_attributes.h \
 	mad/smp.c mad/smp.h \
 	mad/window.c mad/window.h \
 	mad/wire.h
+
+libweft_a_SOURCES += \
+	mad/infiniband/attributes.c mad/infiniband/attributes.h \
+	mad/infiniband/codec.c mad/infiniband/codec.h \
+	mad/infiniband/pma.c mad/infiniband/pma.h
 
 libweft_a_SOURCES += \
 	mad/umad/sysfs.c mad/umad/sysfs.h \
@@ -27,6 +35,7 @@ libtests_a_SOURCES += \
 	tests/unit/mad/fake_umad.c tests/unit/mad/fake_umad.h
 
 UNIT_TESTS += \
+	tests/unit/mad/test_codec \
 	tests/unit/mad/test_encoding \
 	tests/unit/mad/test_umad_port \
 	tests/unit/mad/test_umad_select \

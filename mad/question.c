@@ -8,13 +8,10 @@ void question_build(const struct question *question, const uint8_t *data, uint32
 	const struct destination *to = &question->to;
 
 	smp_build(mad, question->method, question->attribute, question->modifier, tid, &to->path);
-	if (to->lid && to->path.hops) {
+	if (to->lid && to->path.hops)
 		put16(mad + SMP_DR_SLID, own_lid);
-	} else if (to->lid) {
-		mad[MAD_CLASS] = question->class;
-		put16(mad + SMP_DR_SLID, 0);
-		put16(mad + SMP_DR_DLID, 0);
-	}
+	else if (to->lid)
+		smp_route_by_lid(mad, question->class);
 	if (mad_is_smp(mad))
 		put64(mad + SMP_M_KEY, question->m_key);
 	memcpy(mad + ATTRIBUTE_DATA, data, mad_is_smp(mad) ? SMP_DATA_SIZE : ATTRIBUTE_SIZE);

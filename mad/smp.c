@@ -17,7 +17,14 @@ void smp_build(uint8_t mad[MAD_SIZE], uint8_t method, uint16_t attribute, uint32
 	memcpy(mad + SMP_INITIAL_PATH + 1, path->port + 1, path->hops);
 }
 
-bool smp_answers(const uint8_t reply[MAD_SIZE], const uint8_t request[MAD_SIZE])
+void smp_route_by_lid(uint8_t mad[MAD_SIZE], uint8_t class)
+{
+	mad[MAD_CLASS] = class;
+	put16(mad + SMP_DR_SLID, 0);
+	put16(mad + SMP_DR_DLID, 0);
+}
+
+bool smp_answers(const uint8_t *reply, const uint8_t *request)
 {
 	uint32_t modifiers = get32(reply + MAD_MODIFIER) ^ get32(request + MAD_MODIFIER);
 	unsigned hops = request[SMP_HOP_COUNT];

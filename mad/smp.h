@@ -18,7 +18,7 @@ enum {
 	SMP_RETURN_PATH = 192,
 };
 
-enum { SMP_DATA_SIZE = 64, DR_MAX_HOPS = 63 };
+enum { SMP_DATA_SIZE = 64 };
 
 /* In PortInfo's modifier: the sender understands extended link speeds. */
 #define PORT_INFO_EXTENDED UINT32_C(0x80000000)
@@ -31,28 +31,18 @@ static inline uint32_t mft_block_of(uint32_t modifier)
 	return modifier & ((1u << MFT_POSITION_SHIFT) - 1);
 }
 
-enum { PKEY_BLOCK_SIZE = 32, GUID_BLOCK_SIZE = 8 };
-enum { PHYSICAL_SLEEP = 1, PHYSICAL_POLLING, PHYSICAL_DISABLED, PHYSICAL_LINK_UP = 5 };
-enum { SMINFO_HANDOVER = 1, SMINFO_ACKNOWLEDGE, SMINFO_DISABLE, SMINFO_STANDBY, SMINFO_DISCOVER };
+enum { PKEY_BLOCK_SIZE = 32, GUID_BLOCK_SIZE = 8, VLARB_BLOCK_SIZE = 32 };
 
 /* Where a Notice's DataDetails start. */
 enum { NOTICE_DETAILS = 10 };
 
-struct dr_path {
-	uint8_t hops;
-	uint8_t port[DR_MAX_HOPS + 1]; /* From index 1, as on the wire. */
-};
-
-static inline bool dr_path_equal(const struct dr_path *a, const struct dr_path *b)
-{
-	return a->hops == b->hops && !memcmp(a->port + 1, b->port + 1, a->hops);
-}
-
 /* Fills in a wholly directed request, with no data yet. */
 void smp_build(uint8_t mad[MAD_SIZE], uint8_t method, uint16_t attribute, uint32_t modifier,
 	       uint32_t tid, const struct dr_path *path);
+/* Turns such a request, if it has no hops, into a LID-routed MAD of that class. */
+void smp_route_by_lid(uint8_t mad[MAD_SIZE], uint8_t class);
 /* Whether `reply` is a response to that attribute, modifier and route. */
-bool smp_answers(const uint8_t reply[MAD_SIZE], const uint8_t request[MAD_SIZE]);
+bool smp_answers(const uint8_t *reply, const uint8_t *request);
 /* Turns a request of either class into its response, in place. */
 void smp_turn_around(uint8_t mad[MAD_SIZE], uint16_t status);
 /* Without the direction bit. */
@@ -83,8 +73,3 @@ static inline void field_set64(uint8_t *data, enum MAD_FIELDS field, uint64_t va
 
 /* Debian 12's libibmad predates XDR: LinkSpeedExtActive2, Supported2 and Enabled2 share a byte. */
 enum { PORT_INFO_SPEEDS2 = 56, SPEEDS2_ACTIVE_SHIFT = 5, SPEEDS2_SUPPORTED_SHIFT = 3 };
-
-static inline unsigned port_info_speed2_active(const uint8_t *info)
-{
-	return info[PORT_INFO_SPEEDS2] >> SPEEDS2_ACTIVE_SHIFT & 3;
-}

@@ -5,6 +5,7 @@
 #include <sys/queue.h>
 
 #include "mad/response_stats.h"
+#include "mad/smp.h"
 #include "util/alloc.h"
 #include "util/bitset.h"
 #include "util/guid_map.h"
@@ -72,7 +73,8 @@ enum flight_state {
 struct flight {
 	struct smp_request request;
 	struct agent *agent;
-	uint8_t mad[MAD_SIZE];
+	uint8_t mad[MAX_MAD_SIZE]; /* The last try. */
+	size_t length;
 	struct dr_path path;
 	uint64_t sent_us, due_us;
 	uint32_t tid;
@@ -86,6 +88,7 @@ struct flight {
 
 struct window {
 	struct sm_io *io;
+	const struct codec *codec;
 	struct window_host *host;
 	struct window_limits limits;
 	struct window_counters counters;
@@ -112,12 +115,13 @@ struct window {
 	uint64_t shrunk_us;
 };
 
-struct window *window_create(struct sm_io *io, struct window_host *host,
+struct window *window_create(struct sm_io *io, const struct codec *codec, struct window_host *host,
 			     struct window_limits limits)
 {
 	struct window *window = xcalloc(1, sizeof(*window));
 
 	window->io = io;
+	window->codec = codec;
 	window->host = host;
 	for (size_t i = 0; i < ARRAY_SIZE(window->turns); i++)
 		TAILQ_INIT(&window->turns[i]);
@@ -432,9 +436,24 @@ static void free_flight(struct window *window, struct flight *flight)
 	release_agent(window, flight->agent);
 }
 
+static struct smp last_try_of(const struct window *window, const struct flight *flight)
+{
+	struct smp smp;
+
+	window->codec->parse_smp(flight->mad, flight->length, &smp);
+	return smp;
+}
+
 static void tell_owner(struct window *window, struct flight *flight, struct smp_result result)
 {
-	result.sent = flight->was_sent ? flight->mad + SMP_DATA : NULL;
+	union smp_data sent;
+
+	if (flight->was_sent && flight->request.handler->fill) {
+		window->codec->decode(flight->request.attribute, last_try_of(window, flight).data,
+				      &sent);
+		result.sent = &sent;
+	}
+	result.was_sent = flight->was_sent;
 	result.detached = flight->detached;
 	complete(window, flight->agent, &flight->request, &result);
 }
@@ -530,19 +549,27 @@ static uint32_t timeout_ms_of(const struct window *window, const struct flight *
 static void build(struct window *window, struct flight *flight)
 {
 	const struct smp_request *request = &flight->request;
-	bool is_set = request->handler->fill;
-	uint8_t data[SMP_DATA_SIZE] = { 0 };
+	struct smp smp = {
+		.method = request->handler->fill ? UMAD_METHOD_SET : UMAD_METHOD_GET,
+		.attribute = request->attribute,
+		.modifier = request->modifier,
+		.tid = flight->tid,
+	};
+	uint8_t bytes[MAX_SMP_DATA];
 
-	if (flight->detached)
-		memcpy(data, flight->mad + SMP_DATA, SMP_DATA_SIZE);
-	else if (is_set)
-		request->handler->fill(request, data);
-	smp_build(flight->mad, is_set ? UMAD_METHOD_SET : UMAD_METHOD_GET, request->attribute,
-		  request->modifier, flight->tid, &flight->path);
-	memcpy(flight->mad + SMP_DATA, data, SMP_DATA_SIZE);
+	if (flight->detached) {
+		smp.data = last_try_of(window, flight).data;
+		smp.data.bytes = memcpy(bytes, smp.data.bytes, smp.data.length);
+	} else if (request->handler->fill) {
+		union smp_data data;
+
+		memset(&data, 0, sizeof(data));
+		request->handler->fill(request, &data);
+		smp.data = window->codec->encode(request->attribute, &data, bytes);
+	}
 	if (window->host->m_key)
-		put64(flight->mad + SMP_M_KEY,
-		      window->host->m_key(window->host, request, flight->failures));
+		smp.m_key = window->host->m_key(window->host, request, flight->failures);
+	flight->length = window->codec->build_smp(flight->mad, &smp, &flight->path);
 }
 
 static void transmit(struct window *window, struct flight *flight, uint64_t now_us)
@@ -564,7 +591,7 @@ static void transmit(struct window *window, struct flight *flight, uint64_t now_
 	struct mad_packet packet = {
 		.address = { .lid = PERMISSIVE_LID },
 		.bytes = flight->mad,
-		.length = MAD_SIZE,
+		.length = flight->length,
 		.timeout_ms = timeout_ms_of(window, flight),
 	};
 	bool failed = window->io->send(window->io, &packet) < 0;
@@ -603,7 +630,7 @@ static bool may_join(const struct window *window, const struct smp_request *requ
 	    window->targets[request->target].stats.stretch)
 		return false;
 	return request->attribute != other->request.attribute ||
-	       request->modifier != other->request.modifier ||
+	       !smp_modifier_equal(request->modifier, other->request.modifier) ||
 	       !(request->handler->fill || other->request.handler->fill);
 }
 
@@ -797,29 +824,38 @@ uint64_t window_run(struct window *window)
 	return deadline;
 }
 
-static void take_reply(struct window *window, struct flight *flight, const uint8_t *mad)
+/* Returns false, and does nothing, if the packet is no valid reply to the request. */
+static bool take_reply(struct window *window, struct flight *flight,
+		       const struct mad_packet *packet)
 {
-	uint16_t status = smp_status(mad);
+	const struct codec *codec = window->codec;
+	union smp_data data;
+	struct smp reply;
 
+	if (!codec->parse_smp(packet->bytes, packet->length, &reply) ||
+	    !codec->answers(packet->bytes, flight->mad) ||
+	    (!reply.status && !codec->decode(reply.attribute, reply.data, &data)))
+		return false;
 	/* Busy is no refusal: it gets as long to pass as silence does, and ends the same. */
-	if (status & UMAD_STATUS_BUSY) {
+	if (reply.status & UMAD_STATUS_BUSY) {
 		retry(window, flight, now_of(window) + MILLISECONDS(window->limits.timeout_ms));
-		return;
+		return true;
 	}
 	note_reply(window, flight);
 	if (flight->failures && window->host->m_key_worked)
-		window->host->m_key_worked(window->host, get64(flight->mad + SMP_M_KEY));
-	if (status)
-		land(window, flight, (struct smp_result){ SMP_REJECTED, .status = status });
+		window->host->m_key_worked(window->host, last_try_of(window, flight).m_key);
+	if (reply.status)
+		land(window, flight, (struct smp_result){ SMP_REJECTED, .status = reply.status });
 	else
 		land(window, flight,
-		     (struct smp_result){ SMP_ANSWERED, .data = mad + SMP_DATA,
-					  .echoed_m_key = get64(mad + SMP_M_KEY) });
+		     (struct smp_result){ SMP_ANSWERED, .data = &data,
+					  .echoed_m_key = reply.m_key });
+	return true;
 }
 
 void window_receive(struct window *window, const struct mad_packet *packet)
 {
-	uint32_t tid = get32(packet->bytes + MAD_TID_LOW);
+	uint32_t tid = window->codec->tid_of(packet);
 	struct flight *flight = &window->flights[tid % FLIGHTS];
 
 	if (flight->state == FLIGHT_DUE || flight->tid != tid)
@@ -829,11 +865,8 @@ void window_receive(struct window *window, const struct mad_packet *packet)
 	if (flight->state == FLIGHT_ORPHANED)
 		free_flight(window, flight);
 	/* The kernel has closed the transaction on a wrong reply too, so nothing more will come. */
-	else if (packet->timed_out || packet->length < MAD_SIZE ||
-		 !smp_answers(packet->bytes, flight->mad))
+	else if (packet->timed_out || !take_reply(window, flight, packet))
 		lose(window, flight);
-	else
-		take_reply(window, flight, packet->bytes);
 }
 
 /* The link may have come back before the try left, so that counts while its reply could come. */
@@ -957,4 +990,9 @@ uint32_t window_find_busy(const struct window *window, enum smp_queue queue,
 struct window_counters window_counters(const struct window *window)
 {
 	return window->counters;
+}
+
+const char *smp_failure_text(const struct smp_result *result)
+{
+	return result->outcome == SMP_REJECTED ? smp_status_text(result->status) : "no answer";
 }

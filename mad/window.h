@@ -14,8 +14,7 @@
  */
 #pragma once
 
-#include "mad/io.h"
-#include "mad/smp.h"
+#include "mad/codec.h"
 
 enum smp_outcome {
 	SMP_ANSWERED,
@@ -27,8 +26,9 @@ enum smp_outcome {
 struct smp_result {
 	enum smp_outcome outcome;
 	uint16_t status;
-	const uint8_t *data; /* SMP_DATA_SIZE bytes if answered; otherwise NULL. */
-	const uint8_t *sent; /* The data of the last try, or NULL if there was none. */
+	const union smp_data *data; /* NULL unless it was answered. */
+	const union smp_data *sent; /* The data of a Set's last try; NULL if there was none. */
+	bool was_sent; /* At least one try of the Get or Set has left. */
 	uint64_t echoed_m_key; /* In the answer's header. */
 	bool detached; /* By window_detach(), while it was under way. */
 };
@@ -46,7 +46,7 @@ struct smp_request;
 
 struct smp_handler {
 	/* Makes the request a Set: writes its data, which starts zeroed. */
-	void (*fill)(const struct smp_request *request, uint8_t *data);
+	void (*fill)(const struct smp_request *request, union smp_data *data);
 	/* Called exactly once. */
 	void (*done)(const struct smp_request *request, const struct smp_result *result);
 	enum smp_queue queue;
@@ -76,7 +76,7 @@ struct smp_request {
 	const struct smp_handler *handler;
 	void *owner;
 	uint32_t target; /* A small, dense number for the agent that answers. */
-	uint32_t modifier;
+	struct smp_modifier modifier;
 	uint32_t subject; /* The owner's. */
 	uint32_t route; /* The host's; requests that agree in this and the target share a fate. */
 	uint16_t attribute;
@@ -113,7 +113,7 @@ struct window_counters {
 struct window;
 
 /* Borrows `io` and `host`. */
-struct window *window_create(struct sm_io *io, struct window_host *host,
+struct window *window_create(struct sm_io *io, const struct codec *codec, struct window_host *host,
 			     struct window_limits limits);
 /* Drops what is pending, without callbacks. */
 void window_destroy(struct window *window);
@@ -154,3 +154,6 @@ bool window_is_lossy(const struct window *window, uint32_t index);
 /* The target has started afresh, so how it answered before no longer counts. */
 void window_forget(struct window *window, uint32_t index);
 struct window_counters window_counters(const struct window *window);
+
+/* "no answer", or what the agent objected to. */
+const char *smp_failure_text(const struct smp_result *result);

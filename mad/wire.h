@@ -7,6 +7,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "mad/sm_attributes.h"
+
 enum { MAD_SIZE = 256, MAD_HEADER_SIZE = 24 };
 
 /* Byte offsets in the common header. */
@@ -21,8 +23,6 @@ enum {
 	MAD_ATTRIBUTE = 16,
 	MAD_MODIFIER = 20,
 };
-
-enum { PERMISSIVE_LID = 0xffff, FIRST_MLID = 0xc000, FULL_DEFAULT_PKEY = 0xffff, GSI_QP = 1 };
 
 static inline uint16_t get16(const uint8_t *at)
 {

@@ -2,7 +2,6 @@
 
 #include <sys/param.h>
 
-#include "mad/smp.h"
 #include "mad/wire.h"
 
 bool partition_joins(const struct view *view, uint16_t pkey, uint32_t a, uint32_t b)
@@ -45,12 +44,11 @@ bool ports_share_partition(const struct view *view, uint32_t a, uint32_t b)
 
 uint16_t own_key_at(const struct attr_cache *attr_cache, const struct view *view, uint16_t index)
 {
-	uint8_t keys[SMP_DATA_SIZE];
+	struct cached_pkeys table;
 
-	if (!attr_cache->get(attr_cache, view->fabric->own_port, UMAD_SM_ATTR_PKEY_TABLE,
-			     index / PKEY_BLOCK_SIZE, keys))
+	if (!attr_cache->pkeys(attr_cache, view->fabric->own_port, &table) || index >= table.count)
 		return 0;
-	return get16(keys + sizeof(uint16_t) * (index % PKEY_BLOCK_SIZE));
+	return table.keys[index];
 }
 
 void own_key_index(const struct attr_cache *attr_cache, const struct view *view, uint16_t pkey,
@@ -58,15 +56,12 @@ void own_key_index(const struct attr_cache *attr_cache, const struct view *view,
 {
 	uint32_t own_port = view->fabric->own_port;
 	unsigned best = 0;
-	uint8_t keys[SMP_DATA_SIZE];
+	struct cached_pkeys table;
 
-	for (uint32_t at = 0; own_port != NO_INDEX && at <= UINT16_MAX; at++) {
-		if (at % PKEY_BLOCK_SIZE == 0 &&
-		    !attr_cache->get(attr_cache, own_port, UMAD_SM_ATTR_PKEY_TABLE,
-				     at / PKEY_BLOCK_SIZE, keys))
-			return;
-
-		uint16_t key = get16(keys + sizeof(key) * (at % PKEY_BLOCK_SIZE));
+	if (own_port == NO_INDEX || !attr_cache->pkeys(attr_cache, own_port, &table))
+		return;
+	for (size_t at = 0; at < table.count; at++) {
+		uint16_t key = table.keys[at];
 		/* The partition counts for more than full membership. */
 		unsigned merit = pkeys_are_one_partition(key, pkey) ? 3 + !!(key & PKEY_FULL)
 				 : pkeys_are_one_partition(key, PKEY_DEFAULT)

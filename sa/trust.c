@@ -9,13 +9,11 @@ bool comes_from_manager(const struct query *query)
 {
 	const struct fabric *fabric = query->view->fabric;
 	const struct port *port = &fabric->ports[query->requester];
-	uint8_t info[SMP_DATA_SIZE];
 
 	return query->requester == fabric->own_port ||
 	       (port->capabilities & CAP_IS_SM &&
 		config_allows_manager(query->config, fabric_guid_of(fabric, query->requester)) &&
-		query->attr_cache->get(query->attr_cache, query->requester, UMAD_SM_ATTR_SM_INFO, 0,
-				       info));
+		query->attr_cache->has_sm(query->attr_cache, query->requester));
 }
 
 enum trust trust_of(const struct query *query)

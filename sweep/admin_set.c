@@ -6,8 +6,6 @@
 #include "sweep/discover/discover.h"
 #include "sweep/discover/identify.h"
 
-enum { LED_MASK = 0x80 };
-
 static void conclude(struct admin_set_runner *runner, const struct smp_result *result)
 {
 	runner->admin_set.is_done = true;
@@ -19,11 +17,11 @@ static void conclude(struct admin_set_runner *runner, const struct smp_result *r
 	runner->busy = false;
 }
 
-static void fill_led(const struct smp_request *request, uint8_t *data)
+static void fill_led(const struct smp_request *request, union smp_data *data)
 {
 	const struct admin_set_runner *runner = request->owner;
 
-	data[0] = runner->admin_set.kind == ADMIN_SET_LED_ON ? LED_MASK : 0;
+	data->led_on = runner->admin_set.kind == ADMIN_SET_LED_ON;
 }
 
 static void on_led(const struct smp_request *request, const struct smp_result *result)
@@ -32,20 +30,16 @@ static void on_led(const struct smp_request *request, const struct smp_result *r
 }
 
 /* A reset is one Set, to Polling: after Disabled, a second might find no way to the switch. */
-static void fill_port(const struct smp_request *request, uint8_t *info)
+static void fill_port(const struct smp_request *request, union smp_data *data)
 {
 	const struct admin_set_runner *runner = request->owner;
 	enum admin_set_kind kind = runner->admin_set.kind;
+	struct port_info *info = &data->port_info;
 
-	memcpy(info, runner->info, SMP_DATA_SIZE);
-	field_set(info, IB_PORT_STATE_F, kind == ADMIN_SET_ENABLE ? 0 : PORT_DOWN);
-	field_set(info, IB_PORT_PHYS_STATE_F,
-		  kind == ADMIN_SET_DISABLE ? PHYSICAL_DISABLED : PHYSICAL_POLLING);
-	field_set(info, IB_PORT_LINK_DOWN_DEF_F, 0);
-	field_set(info, IB_PORT_LINK_WIDTH_ENABLED_F, 0);
-	field_set(info, IB_PORT_LINK_SPEED_ENABLED_F, 0);
-	field_set(info, IB_PORT_LINK_SPEED_EXT_ENABLED_F, 0);
-	field_set(info, IB_PORT_CLIENT_REREG_F, 0);
+	*info = runner->info;
+	port_info_clear_commands(info);
+	info->state = kind == ADMIN_SET_ENABLE ? 0 : PORT_DOWN;
+	info->physical_state = kind == ADMIN_SET_DISABLE ? PHYSICAL_DISABLED : PHYSICAL_POLLING;
 }
 
 static void on_set(const struct smp_request *request, const struct smp_result *result)
@@ -53,8 +47,8 @@ static void on_set(const struct smp_request *request, const struct smp_result *r
 	struct admin_set_runner *runner = request->owner;
 	struct survey *survey = runner->survey;
 
-	runner->admin_set.was_sent = result->sent;
-	if (!result->sent || result->outcome == SMP_REJECTED)
+	runner->admin_set.was_sent = result->was_sent;
+	if (!result->was_sent || result->outcome == SMP_REJECTED)
 		survey->ports[request->subject].health.excused = false;
 	survey_mark_link(survey, request->subject);
 
@@ -75,11 +69,11 @@ static void on_get(const struct smp_request *request, const struct smp_result *r
 		return;
 	}
 	if (kind == ADMIN_SET_ENABLE &&
-	    field_get(result->data, IB_PORT_PHYS_STATE_F) != PHYSICAL_DISABLED) {
+	    result->data->port_info.physical_state != PHYSICAL_DISABLED) {
 		on_set(request, result);
 		return;
 	}
-	memcpy(runner->info, result->data, SMP_DATA_SIZE);
+	runner->info = result->data->port_info;
 	survey->ports[request->subject].health.excused =
 		survey->fabric->ports[request->subject].peer != NO_INDEX;
 	survey_send(survey, kind == ADMIN_SET_DISABLE ? &disable : &poll, runner, request->subject,
@@ -101,7 +95,8 @@ void admin_set_start(struct admin_set_runner *runner, struct admin_set *admin_se
 		discover_revive(survey, admin_set->port);
 	}
 	if (admin_set->kind >= ADMIN_SET_LED_ON)
-		survey_send(survey, &led, runner, admin_set->port, UMAD_SM_ATTR_LED_INFO, 0);
+		survey_send(survey, &led, runner, admin_set->port, UMAD_SM_ATTR_LED_INFO,
+			    ZERO_MODIFIER);
 	else
 		survey_send(survey, &get, runner, admin_set->port, UMAD_SM_ATTR_PORT_INFO,
 			    port_info_modifier(survey, admin_set->port));

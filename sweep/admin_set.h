@@ -30,7 +30,7 @@ struct admin_set_runner {
 	bool busy;
 	struct admin_set admin_set;
 	struct admin_set *asker; /* Gets the result; NULL once it has lost interest. */
-	uint8_t info[SMP_DATA_SIZE];
+	struct port_info info; /* As read just before the Set. */
 };
 
 /* The runner must not be busy. Borrows `errand` until it is done or abandoned. */

@@ -3,8 +3,34 @@
 #include "sweep/discover/dr_paths.h"
 #include "sweep/program/guid_info.h"
 #include "sweep/program/vlarb.h"
+#include "util/alloc.h"
 
-static bool recall_node_info(const struct survey *survey, uint32_t end_port, uint8_t *data)
+static const struct sweep *sweep_of(const struct attr_cache *cache)
+{
+	return CONTAINER_OF(cache, struct sweep, attr_cache);
+}
+
+static bool is_known(const struct survey *survey, uint32_t port)
+{
+	return port != NO_INDEX && survey->ports[port].known &&
+	       survey->ports[fabric_end_port_of(survey->fabric, port)].known;
+}
+
+static uint64_t sl2vl_table(const struct program *program, uint32_t end_port,
+			    struct smp_modifier modifier)
+{
+	uint32_t sw = fabric_switch_of(program->survey->fabric, end_port);
+	union smp_data data = { .sl2vl = 0 };
+
+	if (sw != NO_INDEX)
+		return sl2vl_cached(&program->lanes, sw, modifier);
+	vlarb_cached_block(program->survey, end_port, 0, &data);
+	return data.sl2vl;
+}
+
+/* Whole attributes, for the SA's records */
+
+static struct node_info node_info_of(const struct survey *survey, uint32_t end_port)
 {
 	const struct fabric *fabric = survey->fabric;
 	const struct node *node = fabric_node_of(fabric, end_port);
@@ -13,19 +39,20 @@ static bool recall_node_info(const struct survey *survey, uint32_t end_port, uin
 				   ? end_port
 				   : fabric->ports[via].peer;
 
-	field_set(data, IB_NODE_BASE_VERS_F, 1);
-	field_set(data, IB_NODE_CLASS_VERS_F, 1);
-	field_set(data, IB_NODE_TYPE_F, node->type);
-	field_set(data, IB_NODE_NPORTS_F, node->port_count);
-	field_set64(data, IB_NODE_SYSTEM_GUID_F, node->system_guid);
-	field_set64(data, IB_NODE_GUID_F, node->guid);
-	field_set64(data, IB_NODE_PORT_GUID_F, fabric_guid_of(fabric, end_port));
-	field_set(data, IB_NODE_PARTITION_CAP_F, node->partition_capacity);
-	field_set(data, IB_NODE_DEVID_F, node->device_id);
-	field_set(data, IB_NODE_REVISION_F, node->revision);
-	field_set(data, IB_NODE_LOCAL_PORT_F, fabric->ports[arrival].number);
-	field_set(data, IB_NODE_VENDORID_F, node->vendor_id);
-	return true;
+	return (struct node_info){
+		.system_guid = node->system_guid,
+		.guid = node->guid,
+		.port_guid = fabric_guid_of(fabric, end_port),
+		.vendor_id = node->vendor_id,
+		.revision = node->revision,
+		.partition_capacity = node->partition_capacity,
+		.device_id = node->device_id,
+		.base_version = survey->codec->base_version,
+		.class_version = survey->codec->class_version,
+		.type = node->type,
+		.port_count = node->port_count,
+		.local_port = fabric->ports[arrival].number,
+	};
 }
 
 /* A switch answers for all its ports, and any other agent only for its own. */
@@ -37,66 +64,142 @@ static uint32_t port_numbered(const struct fabric *fabric, uint32_t end_port, ui
 	return !number || number == fabric->ports[end_port].number ? end_port : NO_INDEX;
 }
 
-static bool recall_port_info(const struct survey *survey, uint32_t port, uint8_t *data)
+/* Any attribute but PortInfo. `data` starts zeroed. */
+static bool look_up(const struct sweep *sweep, uint32_t end_port, uint16_t attribute,
+		    struct smp_modifier modifier, union smp_data *data)
 {
-	if (port == NO_INDEX || !survey->ports[port].known)
-		return false;
-	memcpy(data, survey->ports[port].info, SMP_DATA_SIZE);
-	field_set64(data, IB_PORT_MKEY_F, 0);
-	field_set(data, IB_PORT_CLIENT_REREG_F, 0);
-	return true;
-}
+	const struct survey *survey = &sweep->survey;
+	const struct program *program = &sweep->program;
+	uint32_t sw = fabric_switch_of(survey->fabric, end_port);
+	uint32_t port = port_numbered(survey->fabric, end_port, modifier.port);
 
-static bool recall_sl2vl(const struct program *program, uint32_t end_port, uint32_t in,
-			 uint32_t out, uint8_t *data)
-{
-	const struct fabric *fabric = program->survey->fabric;
-
-	if (port_numbered(fabric, end_port, in) == NO_INDEX ||
-	    port_numbered(fabric, end_port, out) == NO_INDEX)
-		return false;
-	if (fabric_is_switch_port(fabric, end_port))
-		put64(data,
-		      sl2vl_cached(&program->lanes, fabric_switch_of(fabric, end_port), in, out));
-	else
-		vlarb_cached_block(program->survey, end_port, 0, data);
-	return true;
-}
-
-bool attr_cache_get(const struct program *program, uint32_t end_port, uint16_t attribute,
-		    uint32_t modifier, uint8_t data[SMP_DATA_SIZE])
-{
-	const struct survey *survey = program->survey;
-	const struct fabric *fabric = survey->fabric;
-	uint32_t sw = fabric_switch_of(fabric, end_port), port;
-
-	memset(data, 0, SMP_DATA_SIZE);
-	if (!survey->ports[end_port].known)
+	if (attribute == UMAD_SM_ATTR_SM_INFO)
+		return election_cached_sm_info(&sweep->election, end_port, &data->sm_info);
+	if (!is_known(survey, end_port) || port == NO_INDEX)
 		return false;
 	switch (attribute) {
 	case UMAD_SM_ATTR_NODE_INFO:
-		return recall_node_info(survey, end_port, data);
+		data->node_info = node_info_of(survey, end_port);
+		return true;
 	case UMAD_SM_ATTR_SWITCH_INFO:
-		return sw != NO_INDEX && memcpy(data, survey->switches[sw].info, SMP_DATA_SIZE);
-	case UMAD_SM_ATTR_PORT_INFO:
-		port = port_numbered(fabric, end_port, modifier & ~PORT_INFO_EXTENDED);
-		return recall_port_info(survey, port, data);
+		if (sw != NO_INDEX)
+			data->switch_info = survey->switches[sw].info;
+		return sw != NO_INDEX;
 	case UMAD_SM_ATTR_GUID_INFO:
-		return guid_info_block(survey, end_port, modifier, data);
+		return guid_info_block(survey, end_port, modifier.block, data->guids);
 	case UMAD_SM_ATTR_PKEY_TABLE:
-		port = port_numbered(fabric, end_port, modifier >> 16);
-		return port != NO_INDEX &&
-		       pkeys_cached_block(&program->pkeys, port, modifier & 0xffff, data);
+		return pkeys_cached_block(&program->pkeys, port, modifier.block, data->pkeys);
 	case UMAD_SM_ATTR_MCAST_FT:
-		return sw != NO_INDEX && mft_cached_block(&program->mft, sw, modifier, data);
+		return sw != NO_INDEX && mft_cached_block(&program->mft, sw, modifier, data->mft);
 	case UMAD_SM_ATTR_SLVL_TABLE:
-		return recall_sl2vl(program, end_port, modifier >> 8, modifier & 0xff, data);
+		if (port_numbered(survey->fabric, end_port, modifier.in_port) == NO_INDEX)
+			return false;
+		data->sl2vl = sl2vl_table(program, end_port, modifier);
+		return true;
 	case UMAD_SM_ATTR_VL_ARB_TABLE:
-		port = port_numbered(fabric, end_port, modifier & 0xffff);
-		if (port != NO_INDEX && modifier >> 16)
-			vlarb_cached_block(survey, port, modifier >> 16, data);
-		return port != NO_INDEX;
+		if (modifier.block)
+			vlarb_cached_block(survey, port, modifier.block, data);
+		return true;
 	default:
 		return false;
 	}
+}
+
+static bool get(const struct attr_cache *cache, uint32_t end_port, uint16_t attribute,
+		uint32_t wire_modifier, uint8_t bytes[64])
+{
+	const struct survey *survey = &sweep_of(cache)->survey;
+	struct smp_modifier modifier = survey->codec->decode_modifier(attribute, wire_modifier);
+	union smp_data data;
+
+	if (attribute == UMAD_SM_ATTR_PORT_INFO) {
+		uint32_t port = port_numbered(survey->fabric, end_port, modifier.port);
+
+		if (!is_known(survey, port))
+			return false;
+		survey->codec->show_port_info(survey_port_info_as_read(survey, port), bytes);
+		return true;
+	}
+	memset(&data, 0, sizeof(data));
+	if (!look_up(sweep_of(cache), end_port, attribute, modifier, &data))
+		return false;
+	survey->codec->encode(attribute, &data, bytes);
+	return true;
+}
+
+/* Decoded values */
+
+static bool get_port_info(const struct attr_cache *cache, uint32_t port, struct cached_port *cached)
+{
+	const struct survey *survey = &sweep_of(cache)->survey;
+
+	if (!is_known(survey, port))
+		return false;
+
+	struct port_info info = survey_port_info(survey, port);
+
+	*cached = (struct cached_port){ info.sm_lid, info.guid_capacity,
+					info.physical_state == PHYSICAL_DISABLED };
+	return true;
+}
+
+static bool get_switch_info(const struct attr_cache *cache, uint32_t port0,
+			    struct cached_switch *cached)
+{
+	const struct survey *survey = &sweep_of(cache)->survey;
+
+	if (!is_known(survey, port0) || !fabric_is_switch_port(survey->fabric, port0))
+		return false;
+
+	const struct switch_info *info = &survey_switch_of(survey, port0)->info;
+
+	*cached = (struct cached_switch){ info->lft_top, info->enforcement_capacity };
+	return true;
+}
+
+static bool get_pkeys(const struct attr_cache *cache, uint32_t end_port, struct cached_pkeys *table)
+{
+	const struct sweep *sweep = sweep_of(cache);
+
+	return is_known(&sweep->survey, end_port) &&
+	       pkeys_cached(&sweep->program.pkeys, end_port, table);
+}
+
+static bool get_vl(const struct attr_cache *cache, uint32_t in, uint32_t out, unsigned sl,
+		   unsigned *vl)
+{
+	const struct sweep *sweep = sweep_of(cache);
+	const struct fabric *fabric = sweep->survey.fabric;
+	uint32_t end_port = fabric_end_port_of(fabric, out);
+	struct smp_modifier modifier = ZERO_MODIFIER;
+
+	if (!is_known(&sweep->survey, end_port))
+		return false;
+	if (fabric_is_switch_port(fabric, out))
+		modifier = MODIFIER(.port = fabric->ports[out].number,
+				    .in_port = fabric->ports[in].number);
+	*vl = sl2vl_table(&sweep->program, end_port, modifier) >> (60 - 4 * sl) & 0xf;
+	return true;
+}
+
+static bool get_mft_ports(const struct attr_cache *cache, uint32_t sw, uint32_t mlid_index,
+			  uint64_t ports[CACHED_PORT_WORDS])
+{
+	const struct sweep *sweep = sweep_of(cache);
+
+	mft_cached_ports(&sweep->program.mft, sw, mlid_index, ports);
+	return is_known(&sweep->survey, survey_port0(&sweep->survey, sw));
+}
+
+static bool has_sm(const struct attr_cache *cache, uint32_t end_port)
+{
+	struct sm_info info;
+
+	return election_cached_sm_info(&sweep_of(cache)->election, end_port, &info);
+}
+
+void attr_cache_attach(struct sweep *sweep)
+{
+	sweep->attr_cache = (struct attr_cache){ get,	 get_port_info, get_switch_info, get_pkeys,
+						 get_vl, get_mft_ports, has_sm };
 }

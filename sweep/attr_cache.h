@@ -1,7 +1,7 @@
-/* Gives attributes back as their agents last gave or acknowledged them; see fabric/attr_cache.h. */
+/* The sweep's side of fabric/attr_cache.h: answers from the survey and from the tables' writers. */
 #pragma once
 
-#include "sweep/program/program.h"
+#include "sweep/internal.h"
 
-bool attr_cache_get(const struct program *program, uint32_t end_port, uint16_t attribute,
-		    uint32_t modifier, uint8_t data[SMP_DATA_SIZE]);
+/* Fills in sweep->attr_cache. */
+void attr_cache_attach(struct sweep *sweep);

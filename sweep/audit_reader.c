@@ -6,13 +6,13 @@
 #include "fabric/names.h"
 #include "fabric/topology/abilities.h"
 #include "mad/capabilities.h"
-#include "mad/encoding.h"
 #include "sweep/discover/discover.h"
 #include "sweep/discover/discover_finish.h"
 #include "sweep/discover/dr_paths.h"
 #include "sweep/discover/identify.h"
 #include "sweep/discover/link_speeds.h"
 #include "sweep/election/remote_sm.h"
+#include "sweep/program/sl2vl.h"
 #include "util/alloc.h"
 #include "util/bitset.h"
 
@@ -31,18 +31,18 @@ struct table_read {
 static void on_own_node(const struct smp_request *request, const struct smp_result *result)
 {
 	if (result->data)
-		identify_own_port(request->owner, result->data);
+		identify_own_port(request->owner, &result->data->node_info);
 }
 
-void audit_reader_init(struct audit_reader *readout, struct sm_io *io, const struct config *config,
-		       struct problems *problems, uint64_t m_key)
+void audit_reader_init(struct audit_reader *readout, struct sm_io *io, const struct codec *codec,
+		       const struct config *config, struct problems *problems, uint64_t m_key)
 {
 	static const struct smp_handler handler = { .done = on_own_node,
 						    .queue = QUEUE_BACKGROUND };
 	struct survey *survey = &readout->survey;
 
 	*readout = (struct audit_reader){ .adaptive.survey = survey, .vports.survey = survey };
-	survey_init(survey, io, config, problems);
+	survey_init(survey, io, codec, config, problems);
 	dr_paths_attach(survey);
 	m_keys_set(&survey->m_keys, m_key, NULL, 0);
 	survey_configure(survey, config);
@@ -101,7 +101,7 @@ static void on_manager(const struct smp_request *request, const struct smp_resul
 			       port_label(readout->survey.fabric, request->subject).text);
 	else if (readout->manager_count < MAX_MANAGERS)
 		readout->managers[readout->manager_count++] =
-			sm_info_decode(result->data, request->subject);
+			manager_info_of(&result->data->sm_info, request->subject);
 }
 
 void audit_reader_ask_managers(struct audit_reader *readout)
@@ -113,7 +113,8 @@ void audit_reader_ask_managers(struct audit_reader *readout)
 
 	for (uint32_t port = 0; port < survey->fabric->port_count; port++)
 		if (survey->fabric->ports[port].capabilities & CAP_IS_SM)
-			survey_send(survey, &handler, readout, port, UMAD_SM_ATTR_SM_INFO, 0);
+			survey_send(survey, &handler, readout, port, UMAD_SM_ATTR_SM_INFO,
+				    ZERO_MODIFIER);
 	adaptive_ask_doubted(&readout->adaptive);
 	vports_request(&readout->vports);
 }
@@ -122,7 +123,8 @@ void audit_reader_ask_managers(struct audit_reader *readout)
 
 static void on_block(const struct smp_request *request, const struct smp_result *result);
 
-static void ask(struct audit_reader *readout, uint32_t sw, uint16_t attribute, uint32_t modifier)
+static void ask(struct audit_reader *readout, uint32_t sw, uint16_t attribute,
+		struct smp_modifier modifier)
 {
 	static const struct smp_handler handler = { .done = on_block, .queue = QUEUE_BACKGROUND };
 
@@ -136,15 +138,15 @@ static unsigned port_count_of(const struct audit_reader *readout, uint32_t sw)
 }
 
 static void take_unicast(struct audit_reader *readout, uint32_t sw, uint32_t block,
-			 const uint8_t *data)
+			 const uint8_t *ports)
 {
 	const struct table_read *read = &readout->reads[sw];
 	uint32_t first = block * LFT_BLOCK_SIZE;
 
-	memcpy(readout->tables->lft[sw]->port + first, data,
+	memcpy(readout->tables->lft[sw]->port + first, ports,
 	       MIN(LFT_BLOCK_SIZE, read->last_lid + 1 - first));
 	if (first + LFT_BLOCK_SIZE <= read->last_lid)
-		ask(readout, sw, UMAD_SM_ATTR_LINEAR_FT, block + 1);
+		ask(readout, sw, UMAD_SM_ATTR_LINEAR_FT, MODIFIER(.block = block + 1));
 }
 
 static uint32_t multicast_top(const struct audit_reader *readout, uint32_t sw)
@@ -152,23 +154,23 @@ static uint32_t multicast_top(const struct audit_reader *readout, uint32_t sw)
 	const struct survey *survey = &readout->survey;
 
 	return survey->fabric->ports[survey_port0(survey, sw)].capabilities & CAP_MULTICAST_FDB_TOP
-		       ? field_get(survey->switches[sw].info, IB_SW_MCAST_FDB_TOP_F)
+		       ? survey->switches[sw].info.mft_top
 		       : 0;
 }
 
-static void take_multicast(struct audit_reader *readout, uint32_t sw, uint32_t modifier,
-			   const uint8_t *data)
+static void take_multicast(struct audit_reader *readout, uint32_t sw, struct smp_modifier modifier,
+			   const uint64_t *masks)
 {
 	const struct table_read *read = &readout->reads[sw];
-	uint32_t block = mft_block_of(modifier);
-	uint32_t first_mlid = FIRST_MLID + block * MFT_BLOCK_SIZE;
-	unsigned first_port = (modifier >> MFT_POSITION_SHIFT) * MFT_MASK_PORTS;
+	const struct codec *codec = readout->survey.codec;
+	uint32_t first_mlid = FIRST_MLID + modifier.block * codec->mlids_per_block;
+	unsigned ports = codec->ports_per_mask, first_port = modifier.position * ports;
 
-	for (size_t i = 0; i < MFT_BLOCK_SIZE && first_mlid + i <= read->last_mlid; i++) {
-		uint64_t mask = get16(data + 2 * i);
+	for (unsigned i = 0; i < codec->mlids_per_block && first_mlid + i <= read->last_mlid; i++) {
+		uint64_t mask = mft_mask_get(masks, ports, i);
 
 		BITSET_FOREACH (bit, &mask,
-				MIN(MFT_MASK_PORTS, port_count_of(readout, sw) + 1 - first_port)) {
+				MIN(ports, port_count_of(readout, sw) + 1 - first_port)) {
 			GROW(readout->multicast, readout->multicast_capacity,
 			     readout->multicast_count + 1);
 			readout->multicast[readout->multicast_count++] =
@@ -177,8 +179,9 @@ static void take_multicast(struct audit_reader *readout, uint32_t sw, uint32_t m
 								  first_port + bit };
 		}
 	}
-	if (first_port + MFT_MASK_PORTS <= port_count_of(readout, sw))
-		ask(readout, sw, UMAD_SM_ATTR_MCAST_FT, modifier + (1u << MFT_POSITION_SHIFT));
+	modifier.position++;
+	if (first_port + ports <= port_count_of(readout, sw))
+		ask(readout, sw, UMAD_SM_ATTR_MCAST_FT, modifier);
 }
 
 /* Whether packets can come in by one port of the switch and leave by the other. */
@@ -193,19 +196,21 @@ static bool is_turn(const struct audit_reader *readout, uint32_t sw, unsigned in
 static void ask_next_turn(struct audit_reader *readout, uint32_t sw, uint32_t turn)
 {
 	for (unsigned side = port_count_of(readout, sw) + 1; turn < side * side; turn++) {
-		if (bitset_has(readout->reads[sw].exits, turn % side) &&
-		    is_turn(readout, sw, turn / side, turn % side)) {
-			ask(readout, sw, UMAD_SM_ATTR_SLVL_TABLE, turn / side << 8 | turn % side);
+		struct smp_modifier modifier = sl2vl_modifier(readout->survey.fabric, sw, turn);
+
+		if (bitset_has(readout->reads[sw].exits, modifier.port) &&
+		    is_turn(readout, sw, modifier.in_port, modifier.port)) {
+			ask(readout, sw, UMAD_SM_ATTR_SLVL_TABLE, modifier);
 			return;
 		}
 	}
 }
 
-static void take_turn(struct audit_reader *readout, uint32_t sw, uint32_t modifier,
-		      const uint8_t *data)
+static void take_turn(struct audit_reader *readout, uint32_t sw, struct smp_modifier modifier,
+		      uint64_t table)
 {
-	uint32_t turn = (modifier >> 8) * (port_count_of(readout, sw) + 1) + (modifier & 0xff);
-	unsigned vl = data[0] >> 4;
+	uint32_t turn = sl2vl_turn(readout->survey.fabric, sw, modifier);
+	unsigned vl = table >> 60;
 
 	/* A turn that drops SL 0 carries none of it, so any lane will do. */
 	readout->reads[sw].lanes[turn] = vl == DROPPING_VL ? 0 : vl;
@@ -232,11 +237,11 @@ static void on_block(const struct smp_request *request, const struct smp_result 
 	}
 	read->failures = 0;
 	if (request->attribute == UMAD_SM_ATTR_LINEAR_FT)
-		take_unicast(readout, sw, request->modifier, result->data);
+		take_unicast(readout, sw, request->modifier.block, result->data->lft);
 	else if (request->attribute == UMAD_SM_ATTR_MCAST_FT)
-		take_multicast(readout, sw, request->modifier, result->data);
+		take_multicast(readout, sw, request->modifier, result->data->mft);
 	else
-		take_turn(readout, sw, request->modifier, result->data);
+		take_turn(readout, sw, request->modifier, result->data->sl2vl);
 }
 
 static void begin_table(struct audit_reader *readout, uint32_t sw)
@@ -253,12 +258,12 @@ static void begin_table(struct audit_reader *readout, uint32_t sw)
 			   survey->ports[survey_port0(survey, sw)].health.mute;
 	if (read->has_failed)
 		return;
-	read->last_lid = MIN(field_get(record->info, IB_SW_LINEAR_FDB_TOP_F),
+	read->last_lid = MIN(record->info.lft_top,
 			     MIN(limits->lft_capacity, readout->tables->lid_count) - 1);
 	read->last_mlid = MIN(multicast_top(readout, sw) ?: UINT16_MAX,
 			      FIRST_MLID + limits->mft_capacity - 1);
 	readout->tables->lft[sw] = lft_create(readout->tables->lid_count);
-	ask(readout, sw, UMAD_SM_ATTR_LINEAR_FT, 0);
+	ask(readout, sw, UMAD_SM_ATTR_LINEAR_FT, MODIFIER(.block = 0));
 }
 
 void audit_reader_ask_tables(struct audit_reader *readout, uint32_t lid_count)
@@ -304,7 +309,7 @@ static bool close_block(struct audit_reader *readout, const struct fabric *fabri
 bool audit_reader_ask_multicast(struct audit_reader *readout, const struct fabric *fabric)
 {
 	uint32_t block = readout->multicast_blocks++,
-		 first_mlid = FIRST_MLID + block * MFT_BLOCK_SIZE;
+		 first_mlid = FIRST_MLID + block * readout->survey.codec->mlids_per_block;
 	bool goes_on = !block || close_block(readout, fabric), has_asked = false;
 
 	readout->block_start = readout->multicast_count;
@@ -315,7 +320,7 @@ bool audit_reader_ask_multicast(struct audit_reader *readout, const struct fabri
 
 		if (readout->tables->lft[sw] && !read->has_failed &&
 		    read->last_mlid >= first_mlid) {
-			ask(readout, sw, UMAD_SM_ATTR_MCAST_FT, block);
+			ask(readout, sw, UMAD_SM_ATTR_MCAST_FT, MODIFIER(.block = block));
 			has_asked = true;
 		}
 	}
@@ -387,16 +392,28 @@ struct found_tables audit_reader_tables(struct audit_reader *readout, const stru
 				      readout->multicast_count };
 }
 
+/* A capture has a bit for each of these widths, from the lowest. */
+static uint32_t widths_for_capture(unsigned widths)
+{
+	static const uint8_t order[] = { 1, 4, 8, 12, 2 };
+	uint32_t bits = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(order); i++)
+		bits |= (widths >> order[i] & 1) << i;
+	return bits;
+}
+
 static void take_link_abilities(const struct survey *survey, uint32_t port,
 				struct abilities *abilities)
 {
-	const uint8_t *info = survey->ports[port].info;
-	struct link_modes modes = link_speeds_supported(survey, port);
+	const struct port *model = &survey->fabric->ports[port];
+	struct port_info info = survey_port_info(survey, port);
+	struct link_modes modes = link_speeds_of(survey, port).supported;
 	const uint32_t values[ABILITY_COUNT] = {
-		[ABILITY_MTU] = mtu_from_code(field_get(info, IB_PORT_MTU_CAP_F)),
-		[ABILITY_VLS] = vls_from_code(field_get(info, IB_PORT_VL_CAP_F)),
-		[ABILITY_ARBITRATION] = field_get(info, IB_PORT_VL_ARBITRATION_LOW_CAP_F),
-		[ABILITY_SPEED] = MAX(fastest_of(modes.speeds), survey->fabric->ports[port].speed),
+		[ABILITY_MTU] = info.mtu_capacity,
+		[ABILITY_VLS] = info.vl_capacity,
+		[ABILITY_ARBITRATION] = info.vlarb_low_capacity,
+		[ABILITY_SPEED] = MAX(highest_of(modes.speeds), model->speed),
 	};
 
 	/* The emulator has one set of these for all of a node's ports, so it gets the best. */
@@ -404,8 +421,8 @@ static void take_link_abilities(const struct survey *survey, uint32_t port,
 		if (values[ability] > abilities_get(abilities, ability, 0))
 			abilities_set(abilities, ability, values[ability]);
 	abilities_set(abilities, ABILITY_WIDTHS,
-		      abilities_get(abilities, ABILITY_WIDTHS, 0) | modes.widths |
-			      width_to_code(survey->fabric->ports[port].width));
+		      abilities_get(abilities, ABILITY_WIDTHS, 0) |
+			      widths_for_capture(modes.widths | 1u << (model->width ?: 1)));
 }
 
 struct abilities audit_reader_abilities(const struct audit_reader *readout, uint32_t index)
@@ -428,19 +445,17 @@ struct abilities audit_reader_abilities(const struct audit_reader *readout, uint
 			      fabric->ports[port].capabilities & ~CAP_IS_SM);
 		abilities_set(&abilities, ABILITY_CAPABILITIES2, fabric->ports[port].capabilities2);
 		abilities_set(&abilities, ABILITY_GUIDS,
-			      field_get(survey->ports[port].info, IB_PORT_GUID_CAP_F));
+			      survey_port_info(survey, port).guid_capacity);
 	}
 	if (node->type == NODE_SWITCH && survey->switches[node->switch_index].known) {
-		const uint8_t *info = survey->switches[node->switch_index].info;
+		const struct switch_info *info = &survey->switches[node->switch_index].info;
 
 		abilities_set(&abilities, ABILITY_LIDS,
 			      fabric->switches[node->switch_index].lft_capacity);
 		abilities_set(&abilities, ABILITY_MLIDS,
 			      fabric->switches[node->switch_index].mft_capacity);
-		abilities_set(&abilities, ABILITY_ENFORCED_PKEYS,
-			      field_get(info, IB_SW_PARTITION_ENFORCE_CAP_F));
-		abilities_set(&abilities, ABILITY_OPTIMIZED_SL2VL,
-			      field_get(info, IB_SW_OPT_SLTOVL_MAPPING_F));
+		abilities_set(&abilities, ABILITY_ENFORCED_PKEYS, info->enforcement_capacity);
+		abilities_set(&abilities, ABILITY_OPTIMIZED_SL2VL, info->optimized_sl2vl);
 	}
 	return abilities;
 }

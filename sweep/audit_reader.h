@@ -27,8 +27,8 @@ struct audit_reader {
 };
 
 /* Borrows `io`, `config` and `problems`, and asks for our own node. Discovery follows from it. */
-void audit_reader_init(struct audit_reader *readout, struct sm_io *io, const struct config *config,
-		       struct problems *problems, uint64_t m_key);
+void audit_reader_init(struct audit_reader *readout, struct sm_io *io, const struct codec *codec,
+		       const struct config *config, struct problems *problems, uint64_t m_key);
 void audit_reader_release(struct audit_reader *readout);
 /* Returns whether the step is over. Otherwise `*deadline` is when to call it again. */
 bool audit_reader_run(struct audit_reader *readout, uint64_t *deadline);

@@ -8,12 +8,13 @@
 #include "fabric/groups.h"
 #include "fabric/guid2lid.h"
 #include "fabric/view.h"
-#include "mad/io.h"
+#include "sweep/dialect.h"
 #include "util/problems.h"
 
 /* All borrowed until sweep_destroy(). */
 struct sweep_context {
 	struct sm_io *io;
+	const struct dialect *dialect;
 	const struct config *config;
 	struct groups *groups;
 	struct aliases *aliases;
@@ -28,7 +29,7 @@ struct sweep_context {
 	/* There is a new view, borrowed for the call. The groups may be edited in it. */
 	void (*published)(void *listener, struct view *view);
 	/* A trap came from that end port, with this Notice. */
-	void (*trapped)(void *listener, uint32_t port, const uint8_t *notice);
+	void (*trapped)(void *listener, uint32_t port, const struct trap_notice *notice);
 	/*
 	 * Before P_Keys are written: these adapters' and routers' tables have been read since the
 	 * last call, and can be recalled. Returns the policy to write, borrowed; or NULL to hold

@@ -10,9 +10,13 @@
 enum { CHAINS = 2, MAX_PASSES = 4 };
 
 struct finding {
-	uint32_t sw, modifier;
+	uint32_t sw;
+	struct smp_modifier modifier;
 	uint16_t attribute;
-	uint8_t data[SMP_DATA_SIZE];
+	union {
+		uint8_t lft[LFT_BLOCK_SIZE];
+		uint64_t sl2vl;
+	};
 };
 
 void full_sweep_release(struct full_sweep *sweep)
@@ -32,55 +36,68 @@ static uint32_t next_unchecked_block(const struct lft_shadow *held, uint32_t sw,
 	return block < count ? block : NO_INDEX;
 }
 
-static bool next_block(struct program *program, uint32_t sw, uint32_t *cursor, uint32_t *modifier)
+static bool next_block(struct program *program, uint32_t sw, uint32_t *cursor,
+		       struct smp_modifier *modifier)
 {
-	*modifier = next_unchecked_block(&program->held, sw, *cursor);
-	*cursor = *modifier == NO_INDEX ? *cursor : *modifier + 1;
-	return *modifier != NO_INDEX;
+	uint32_t block = next_unchecked_block(&program->held, sw, *cursor);
+
+	if (block == NO_INDEX)
+		return false;
+	*modifier = MODIFIER(.block = block);
+	*cursor = block + 1;
+	return true;
 }
 
-static bool take_block(struct program *program, uint32_t sw, uint32_t block, const uint8_t *data)
+static bool take_block(struct program *program, uint32_t sw, struct smp_modifier modifier,
+		       const union smp_data *data)
 {
 	struct lft_shadow_table *table = &program->held.tables[sw];
+	uint32_t block = modifier.block;
 
 	/* A block in doubt is the round's to read. */
 	if (!table->row || next_unchecked_block(&program->held, sw, block) != block ||
 	    bitset_has(table->unsure, block))
 		return false;
 
-	bool differs = memcmp(table->row->port + (size_t)block * LFT_BLOCK_SIZE, data,
+	bool differs = memcmp(table->row->port + (size_t)block * LFT_BLOCK_SIZE, data->lft,
 			      LFT_BLOCK_SIZE) != 0;
 
-	lft_shadow_set_block(&program->held, sw, block, data);
+	lft_shadow_set_block(&program->held, sw, block, data->lft);
 	bitset_remove(table->unchecked, block);
 	return differs;
 }
 
-static bool next_unit(struct program *program, uint32_t sw, uint32_t *cursor, uint32_t *modifier)
+static bool next_unit(struct program *program, uint32_t sw, uint32_t *cursor,
+		      struct smp_modifier *modifier)
 {
 	return mft_next_known(&program->mft, sw, cursor, modifier);
 }
 
-static bool take_unit(struct program *program, uint32_t sw, uint32_t modifier, const uint8_t *data)
+static bool take_unit(struct program *program, uint32_t sw, struct smp_modifier modifier,
+		      const union smp_data *data)
 {
-	return mft_take_found(&program->mft, sw, modifier, data);
+	return mft_take_found(&program->mft, sw, modifier, data->mft);
 }
 
-static bool next_turn(struct program *program, uint32_t sw, uint32_t *cursor, uint32_t *modifier)
+static bool next_turn(struct program *program, uint32_t sw, uint32_t *cursor,
+		      struct smp_modifier *modifier)
 {
 	return sl2vl_next_known(&program->lanes, sw, cursor, modifier);
 }
 
-static bool take_turn(struct program *program, uint32_t sw, uint32_t modifier, const uint8_t *data)
+static bool take_turn(struct program *program, uint32_t sw, struct smp_modifier modifier,
+		      const union smp_data *data)
 {
-	return sl2vl_take_found(&program->lanes, sw, modifier, data);
+	return sl2vl_take_found(&program->lanes, sw, modifier, data->sl2vl);
 }
 
 static const struct table {
 	uint16_t attribute;
-	bool (*next)(struct program *program, uint32_t sw, uint32_t *cursor, uint32_t *modifier);
+	bool (*next)(struct program *program, uint32_t sw, uint32_t *cursor,
+		     struct smp_modifier *modifier);
 	/* Returns whether the data is not what the switch had acknowledged. */
-	bool (*take)(struct program *program, uint32_t sw, uint32_t modifier, const uint8_t *data);
+	bool (*take)(struct program *program, uint32_t sw, struct smp_modifier modifier,
+		     const union smp_data *data);
 } tables[] = {
 	{ UMAD_SM_ATTR_MCAST_FT, next_unit, take_unit },
 	{ UMAD_SM_ATTR_SLVL_TABLE, next_turn, take_turn },
@@ -105,16 +122,19 @@ static bool is_worth_reading(const struct switch_check *check)
 }
 
 static void note_finding(struct full_sweep *sweep, uint32_t sw, const struct smp_request *request,
-			 const uint8_t *data)
+			 const union smp_data *data)
 {
 	GROW(sweep->findings, sweep->finding_capacity, sweep->finding_count + 1);
 
 	struct finding *finding = &sweep->findings[sweep->finding_count++];
 
 	*finding = (struct finding){ sw, request->modifier, .attribute = request->attribute };
-	memcpy(finding->data, data, SMP_DATA_SIZE);
-	if (request->attribute == UMAD_SM_ATTR_LINEAR_FT)
+	if (request->attribute == UMAD_SM_ATTR_LINEAR_FT) {
+		memcpy(finding->lft, data->lft, LFT_BLOCK_SIZE);
 		survey_note_break(survey_of(sweep), request->subject);
+	} else if (request->attribute == UMAD_SM_ATTR_SLVL_TABLE) {
+		finding->sl2vl = data->sl2vl;
+	}
 	survey_request(survey_of(sweep), REASON_WRITE);
 }
 
@@ -145,7 +165,7 @@ static void read_next(struct switch_check *check)
 {
 	static const struct smp_handler handler = { .done = on_read };
 	struct survey *survey = survey_of(check->sweep);
-	uint32_t modifier;
+	struct smp_modifier modifier;
 
 	for (; check->table < ARRAY_SIZE(tables) && is_worth_reading(check); check->table++) {
 		if (tables[check->table].next(check->sweep->planner->program, check->sw,
@@ -281,21 +301,18 @@ static uint32_t find_unread(const struct full_sweep *sweep)
 static void put_back(struct plan *read, const struct fabric *fabric, const struct finding *finding)
 {
 	struct lft **row = &read->lft[finding->sw];
-	size_t first = (size_t)finding->modifier * LFT_BLOCK_SIZE;
+	size_t first = (size_t)finding->modifier.block * LFT_BLOCK_SIZE;
 
 	if (finding->attribute == UMAD_SM_ATTR_LINEAR_FT && *row && first < (*row)->lid_count) {
 		struct lft *copy = (*row)->references > 1 ? lft_copy(*row) : lft_get(*row);
 
-		memcpy(copy->port + first, finding->data, LFT_BLOCK_SIZE);
+		memcpy(copy->port + first, finding->lft, LFT_BLOCK_SIZE);
 		lft_put(*row);
 		*row = copy;
 	} else if (finding->attribute == UMAD_SM_ATTR_SLVL_TABLE && read->turn_vl &&
 		   read->turn_vl[finding->sw]) {
-		unsigned side = fabric_switch_node(fabric, finding->sw)->port_count + 1;
-
-		read->turn_vl[finding->sw]
-			     [(finding->modifier >> 8) * side + (finding->modifier & 0xff)] =
-			verify_lane_of(get64(finding->data), read->lane_count);
+		read->turn_vl[finding->sw][sl2vl_turn(fabric, finding->sw, finding->modifier)] =
+			verify_lane_of(finding->sl2vl, read->lane_count);
 	}
 }
 

@@ -3,6 +3,7 @@ libweft_a_SOURCES += \
 	sweep/attr_cache.c sweep/attr_cache.h \
 	sweep/audit_reader.c sweep/audit_reader.h \
 	sweep/context.h \
+	sweep/dialect.h \
 	sweep/full_sweep.c sweep/full_sweep.h \
 	sweep/histogram.h \
 	sweep/internal.h \
@@ -46,7 +47,6 @@ libweft_a_SOURCES += \
 libweft_a_SOURCES += \
 	sweep/perfmgr/link_errors.c sweep/perfmgr/link_errors.h \
 	sweep/perfmgr/perfmgr.c sweep/perfmgr/perfmgr.h \
-	sweep/perfmgr/pma.c sweep/perfmgr/pma.h \
 	sweep/perfmgr/pma_poll.c sweep/perfmgr/pma_poll.h
 
 libweft_a_SOURCES += \

@@ -198,7 +198,7 @@ static bool most_ports_name_another(const struct sweep *sweep)
 		if (!fabric_is_live_end_port(fabric, port) || !survey->ports[port].known)
 			continue;
 
-		uint32_t named = field_get(survey->ports[port].info, IB_PORT_SMLID_F);
+		uint32_t named = survey_port_info(survey, port).sm_lid;
 
 		if (named)
 			lead += named == own_lid ? -1 : 1;
@@ -246,14 +246,14 @@ bool role_has_new_master(struct sweep *sweep)
 {
 	const struct survey *survey = &sweep->survey;
 	uint32_t lid = sweep->local.master_lid, seen = sweep->seen_master_lid;
-	const uint8_t *info = survey->ports[survey->fabric->own_port].info;
+	struct port_info info = survey_port_info(survey, survey->fabric->own_port);
 
 	sweep->seen_master_lid = lid;
 	/* When two subnets merge, the new master may have our old LID, and have given us another.
 	 */
-	if (lid && lid == field_get(info, IB_PORT_LID_F) && sweep->local.lid != lid)
+	if (lid && lid == info.lid && sweep->local.lid != lid)
 		return true;
-	return lid && lid != seen && lid != field_get(info, IB_PORT_SMLID_F);
+	return lid && lid != seen && lid != info.sm_lid;
 }
 
 void role_follow(struct sweep *sweep, const struct manager_info *leader)

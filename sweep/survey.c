@@ -39,18 +39,19 @@ static void take_names(struct survey *survey)
 	node_name_map_put(names);
 }
 
-void survey_init(struct survey *survey, struct sm_io *io, const struct config *config,
-		 struct problems *problems)
+void survey_init(struct survey *survey, struct sm_io *io, const struct codec *codec,
+		 const struct config *config, struct problems *problems)
 {
 	*survey = (struct survey){
 		.io = io,
+		.codec = codec,
 		.config = config,
 		.problems = problems,
 		.fabric = fabric_create(),
 		.retry_us = NO_DEADLINE,
 		.quiet = true,
 	};
-	survey->window = window_create(io, &survey->window_host, limits_of(survey));
+	survey->window = window_create(io, codec, &survey->window_host, limits_of(survey));
 	take_names(survey);
 }
 
@@ -60,6 +61,7 @@ void survey_release(struct survey *survey)
 	fabric_destroy(survey->fabric);
 	free(survey->duplicates.list);
 	free(survey->ports);
+	free(survey->port_infos);
 	free(survey->switches);
 	free(survey->stale.at);
 	free(survey->deferred);
@@ -89,9 +91,13 @@ uint32_t survey_add_node(struct survey *survey, uint64_t guid, enum node_type ty
 		survey->port_capacity = survey->fabric->port_capacity;
 		survey->ports =
 			xreallocarray(survey->ports, survey->port_capacity, sizeof(*survey->ports));
+		survey->port_infos = xreallocarray(survey->port_infos, survey->port_capacity,
+						   survey->codec->port_info_size);
 	}
-	for (uint32_t port = first; port < survey->fabric->port_count; port++)
+	for (uint32_t port = first; port < survey->fabric->port_count; port++) {
 		survey->ports[port] = (struct survey_port){ 0 };
+		memset(survey_port_info_as_read(survey, port), 0, survey->codec->port_info_size);
+	}
 	GROW(survey->switches, survey->switch_capacity, survey->fabric->switch_count);
 	return node;
 }
@@ -243,7 +249,8 @@ static enum smp_target_kind kind_of(const struct survey *survey, uint32_t end_po
 }
 
 struct smp_request survey_smp(const struct survey *survey, const struct smp_handler *handler,
-			      void *owner, uint32_t port, uint16_t attribute, uint32_t modifier)
+			      void *owner, uint32_t port, uint16_t attribute,
+			      struct smp_modifier modifier)
 {
 	uint32_t agent = fabric_end_port_of(survey->fabric, port);
 
@@ -264,7 +271,7 @@ struct smp_request survey_smp(const struct survey *survey, const struct smp_hand
 }
 
 void survey_send(struct survey *survey, const struct smp_handler *handler, void *owner,
-		 uint32_t port, uint16_t attribute, uint32_t modifier)
+		 uint32_t port, uint16_t attribute, struct smp_modifier modifier)
 {
 	struct smp_request request = survey_smp(survey, handler, owner, port, attribute, modifier);
 
@@ -294,13 +301,22 @@ void survey_send_through(struct survey *survey, const struct smp_handler *handle
 		});
 }
 
+void survey_respond(const struct survey *survey, const struct mad_packet *request, uint16_t status,
+		    struct encoded data)
+{
+	uint8_t mad[MAX_MAD_SIZE];
+	size_t length = survey->codec->build_response(mad, request, status, data);
+
+	survey->io->send(survey->io,
+			 &(struct mad_packet){ request->address, mad, .length = length });
+}
+
 uint64_t survey_m_key(const struct survey *survey, uint32_t end_port, unsigned failures)
 {
 	/* What a standby has read is from before any change of key. */
 	bool known = survey->is_master && end_port != NO_INDEX && survey->ports[end_port].known;
 
-	return m_keys_pick(&survey->m_keys,
-			   known ? field_get64(survey->ports[end_port].info, IB_PORT_MKEY_F) : 0,
+	return m_keys_pick(&survey->m_keys, known ? survey_shown_m_key(survey, end_port) : 0,
 			   failures);
 }
 
@@ -344,7 +360,7 @@ uint32_t survey_key_capacity(const struct survey *survey, uint32_t port)
 {
 	if (fabric_is_end_port(survey->fabric, port))
 		return fabric_node_of(survey->fabric, port)->partition_capacity;
-	return field_get(survey_switch_of(survey, port)->info, IB_SW_PARTITION_ENFORCE_CAP_F);
+	return survey_switch_of(survey, port)->info.enforcement_capacity;
 }
 
 /* Writes */
@@ -424,7 +440,7 @@ void survey_write_failed(struct survey *survey, uint32_t port, enum write_failur
 	/* What depends on the failed block must not be written as if it were in place. */
 	if (kind == FAILED_LFT)
 		survey_switch_of(survey, port)->skipped = true;
-	if (result->outcome == SMP_UNREACHABLE && !result->sent)
+	if (result->outcome == SMP_UNREACHABLE && !result->was_sent)
 		return;
 	survey_mark_link(survey, port);
 	if (result->outcome == SMP_UNREACHABLE)
@@ -487,9 +503,4 @@ void survey_resolve(struct survey *survey, uint32_t port, enum port_problem prob
 		return;
 	survey->ports[port].health.problem = PORT_FINE;
 	problems_clear(survey->problems, problem_kinds[problem], port);
-}
-
-const char *smp_failure_text(const struct smp_result *result)
-{
-	return result->outcome == SMP_REJECTED ? smp_status_text(result->status) : "no answer";
 }

@@ -134,8 +134,7 @@ struct fdr10_record {
 };
 
 struct survey_port {
-	uint8_t info[SMP_DATA_SIZE]; /* PortInfo, if `known`. */
-	bool known;
+	bool known; /* Its PortInfo has been read; see survey_port_info(). */
 	struct fdr10_record fdr10;
 	struct port_reads reads;
 	struct port_health health;
@@ -160,7 +159,7 @@ struct adaptive_record {
 };
 
 struct survey_switch {
-	uint8_t info[SMP_DATA_SIZE]; /* SwitchInfo, if `known`. */
+	struct switch_info info; /* If `known`. */
 	struct adaptive_record adaptive;
 	uint32_t via; /* The port that the directed route leaves last; NO_INDEX for our own. */
 	uint32_t table_epoch; /* Counts the times it may have lost or changed its tables. */
@@ -193,6 +192,7 @@ struct deferral {
 
 struct survey {
 	struct sm_io *io;
+	const struct codec *codec;
 	const struct config *config;
 	struct problems *problems;
 	struct observer observer;
@@ -202,6 +202,8 @@ struct survey {
 
 	struct fabric *fabric;
 	struct survey_port *ports; /* By port index. */
+	/* Each port's port_info.as_read, which is half the size of the decoded attribute. */
+	uint8_t *port_infos;
 	struct survey_switch *switches; /* By switch index. */
 	size_t port_capacity, switch_capacity;
 	uint32_t round_switch_count; /* As the round began. Discovery goes on, and may add more. */
@@ -238,9 +240,9 @@ struct survey {
 	struct log_limit link_log;
 };
 
-/* Borrows all three. window_host must be filled in before the window runs. */
-void survey_init(struct survey *survey, struct sm_io *io, const struct config *config,
-		 struct problems *problems);
+/* Borrows all four. window_host must be filled in before the window runs. */
+void survey_init(struct survey *survey, struct sm_io *io, const struct codec *codec,
+		 const struct config *config, struct problems *problems);
 void survey_release(struct survey *survey);
 void survey_configure(struct survey *survey, const struct config *config);
 /* As fabric_add_node(), with the records that go with it. Moves both record arrays. */
@@ -272,13 +274,17 @@ void survey_unsettle(struct survey *survey, bool reregister);
 
 /* An SMP about `port` for the agent that speaks for it. */
 struct smp_request survey_smp(const struct survey *survey, const struct smp_handler *handler,
-			      void *owner, uint32_t port, uint16_t attribute, uint32_t modifier);
+			      void *owner, uint32_t port, uint16_t attribute,
+			      struct smp_modifier modifier);
 /* Queues that. */
 void survey_send(struct survey *survey, const struct smp_handler *handler, void *owner,
-		 uint32_t port, uint16_t attribute, uint32_t modifier);
+		 uint32_t port, uint16_t attribute, struct smp_modifier modifier);
 /* Queues a Get(NodeInfo) for whatever is behind `port`. */
 void survey_send_through(struct survey *survey, const struct smp_handler *handler, void *owner,
 			 uint32_t port);
+/* Answers an SMP that has come to our own port. Empty `data` echoes the request's. */
+void survey_respond(const struct survey *survey, const struct mad_packet *request, uint16_t status,
+		    struct encoded data);
 /* The M_Key to try at that end port, or at an unknown one, after so many failed tries. */
 uint64_t survey_m_key(const struct survey *survey, uint32_t end_port, unsigned failures);
 /*
@@ -319,9 +325,27 @@ __attribute__((format(printf, 4, 5))) void survey_raise(struct survey *survey, u
 /* Ends the port's problem, if it is this one. */
 void survey_resolve(struct survey *survey, uint32_t port, enum port_problem problem);
 
-/* "no answer", or what the agent objected to. */
-const char *smp_failure_text(const struct smp_result *result);
 void index_list_add(struct index_list *list, uint32_t index);
+
+static inline uint8_t *survey_port_info_as_read(const struct survey *survey, uint32_t port)
+{
+	return survey->port_infos + port * survey->codec->port_info_size;
+}
+
+/* The port's PortInfo as it was last read. Each call decodes it; all is 0 if it was never read. */
+static inline struct port_info survey_port_info(const struct survey *survey, uint32_t port)
+{
+	struct port_info info;
+
+	survey->codec->decode_port_info(survey_port_info_as_read(survey, port), &info);
+	return info;
+}
+
+/* The M_Key in that PortInfo. */
+static inline uint64_t survey_shown_m_key(const struct survey *survey, uint32_t port)
+{
+	return survey->codec->decode_m_key(survey_port_info_as_read(survey, port));
+}
 
 static inline struct survey_switch *survey_switch_of(const struct survey *survey, uint32_t port)
 {

@@ -135,15 +135,6 @@ uint64_t sweep_run(struct sweep *sweep)
 
 /* Events */
 
-static void refuse(struct sm_io *io, const struct mad_packet *packet)
-{
-	uint8_t mad[MAD_SIZE];
-
-	memcpy(mad, packet->bytes, MAD_SIZE);
-	smp_turn_around(mad, UMAD_STATUS_ATTR_NOT_SUPPORTED);
-	io->send(io, &(struct mad_packet){ packet->address, mad, .length = MAD_SIZE });
-}
-
 /* A switch has its LID, and sends traps, before the round that gave it is published. */
 static const struct view *view_for_trap(const struct sweep *sweep, const struct mad_packet *trap)
 {
@@ -152,37 +143,44 @@ static const struct view *view_for_trap(const struct sweep *sweep, const struct 
 	return is_known || !sweep->planner.planned ? sweep->view : sweep->planner.planned;
 }
 
+static void take_trap(struct sweep *sweep, const struct mad_packet *packet,
+		      const struct trap_notice *notice)
+{
+	uint32_t sender =
+		traps_receive(&sweep->traps, view_for_trap(sweep, packet), packet, notice);
+
+	if (sender != NO_INDEX)
+		sweep->context.trapped(sweep->context.listener, sender, notice);
+}
+
 static void serve(struct sweep *sweep, const struct mad_packet *packet)
 {
-	uint16_t attribute = get16(packet->bytes + MAD_ATTRIBUTE);
-	uint8_t method = packet->bytes[MAD_METHOD];
+	const struct codec *codec = sweep->survey.codec;
+	union smp_data data;
+	struct smp smp;
 
-	if (method == UMAD_METHOD_TRAP && attribute == UMAD_ATTR_NOTICE) {
-		uint32_t sender =
-			traps_receive(&sweep->traps, view_for_trap(sweep, packet), packet);
-
-		if (sender != NO_INDEX)
-			sweep->context.trapped(sweep->context.listener, sender,
-					       packet->bytes + SMP_DATA);
-	}
-	if (method != UMAD_METHOD_GET && method != UMAD_METHOD_SET)
+	if (!codec->parse_smp(packet->bytes, packet->length, &smp))
 		return;
-	if (attribute != UMAD_SM_ATTR_SM_INFO)
-		refuse(sweep->survey.io, packet);
+	if (smp.method == UMAD_METHOD_TRAP && smp.attribute == UMAD_ATTR_NOTICE &&
+	    codec->decode(smp.attribute, smp.data, &data))
+		take_trap(sweep, packet, &data.notice);
+	if (smp.method != UMAD_METHOD_GET && smp.method != UMAD_METHOD_SET)
+		return;
+	if (smp.attribute != UMAD_SM_ATTR_SM_INFO)
+		survey_respond(&sweep->survey, packet, UMAD_STATUS_ATTR_NOT_SUPPORTED,
+			       (struct encoded){ 0 });
 	else if (sweep->local.identified)
-		election_answer(&sweep->election, packet);
+		election_answer(&sweep->election, packet, &smp);
 }
 
 void sweep_receive(struct sweep *sweep, const struct mad_packet *packet)
 {
-	bool is_response = mad_is_response(packet->bytes);
+	enum mad_kind kind = sweep->survey.codec->classify(packet);
 
-	if (packet->timed_out != is_response) {
-		if (packet->bytes[MAD_CLASS] == UMAD_CLASS_SUBN_DIRECTED_ROUTE)
-			window_receive(sweep->survey.window, packet);
-	} else if (!is_response && packet->length >= MAD_SIZE) {
+	if (kind == MAD_SMP_REPLY)
+		window_receive(sweep->survey.window, packet);
+	else if (kind == MAD_SMP_REQUEST)
 		serve(sweep, packet);
-	}
 }
 
 void sweep_note_turn(struct sweep *sweep, uint64_t took_us)
@@ -376,16 +374,6 @@ void sweep_set_duplicates(struct sweep *sweep, const struct duplicates *duplicat
 		duplicates_put(&survey->duplicates, &duplicates->list[i]);
 }
 
-static bool recall_attribute(const struct attr_cache *attr_cache, uint32_t end_port,
-			     uint16_t attribute, uint32_t modifier, uint8_t data[SMP_DATA_SIZE])
-{
-	struct sweep *sweep = CONTAINER_OF(attr_cache, struct sweep, attr_cache);
-
-	if (attribute == UMAD_SM_ATTR_SM_INFO)
-		return election_cached_sm_info(&sweep->election, end_port, data);
-	return attr_cache_get(&sweep->program, end_port, attribute, modifier, data);
-}
-
 const struct attr_cache *sweep_attr_cache(const struct sweep *sweep)
 {
 	return &sweep->attr_cache;
@@ -398,13 +386,14 @@ struct sweep *sweep_create(const struct sweep_context *context)
 	struct survey *survey = &sweep->survey;
 
 	sweep->context = *context;
-	survey_init(survey, context->io, context->config, context->problems);
+	survey_init(survey, context->io, context->dialect->codec, context->config,
+		    context->problems);
 	dr_paths_attach(survey);
-	program_init(&sweep->program, survey, context->groups);
+	program_init(&sweep->program, survey, context->dialect, context->groups);
 	survey->aliases = context->aliases;
 	pkeys_set_policy(&sweep->program.pkeys, context->policy);
 	sweep->program.pkeys.context = &sweep->context;
-	sweep->attr_cache.get = recall_attribute;
+	attr_cache_attach(sweep);
 	sweep->local.survey = sweep->election.survey = sweep->traps.survey = survey;
 	sweep->watch.polls.survey = sweep->watch.pings.survey = sweep->planner.survey = survey;
 	sweep->planner.guid2lid = context->guid2lid;

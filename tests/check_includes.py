@@ -54,6 +54,10 @@ MAY_NOT_REACH: dict[str, list[str]] = {
     "sim/agents/": ["sim/hosts/", "sim/kernel/", "sim/program/"],
 }
 
+# The headers with packet layouts or field accessors. No file of sweep/ may see one.
+WIRE = {"mad/wire.h", "mad/encoding.h", "mad/infiniband/attributes.h", "mad/infiniband/pma.h",
+        "<infiniband/mad.h>"}
+
 INCLUDE = re.compile(r'\s*#\s*include\s*(?:"(.+?)"|(<.+?>))')
 
 # For each module, what it includes and where: a module, or a library's <header>.
@@ -109,9 +113,20 @@ def check_reach(graph: Graph, folder: str, barred: tuple[str, ...]) -> Iterator[
                 chains.append([*chain, used])
 
 
+def check_wire() -> Iterator[str]:
+    """The sweep works on decoded attributes, and reaches the wire through struct codec alone."""
+    lines = list(includes())
+    wire = set(WIRE)
+    while more := {str(path) for path, _, header in lines if header in wire} - wire:
+        wire |= more
+    for path, place, header in lines:
+        if path.parts[0] == "sweep" and header in wire:
+            yield f"{place}: sweep/ may not include {header}, which shows the wire format"
+
+
 def main() -> int:
     graph = module_graph()
-    faults = [*check_folders(), *check_cycles(graph)]
+    faults = [*check_folders(), *check_cycles(graph), *check_wire()]
     for folder, barred in MAY_NOT_REACH.items():
         faults += check_reach(graph, folder, tuple(barred))
     for fault in faults:

@@ -257,7 +257,7 @@ static int save_capture(const struct audit_reader *readout, const char *path, st
 	for (uint32_t port = 0; port < fabric->port_count; port++)
 		if (fabric_is_end_port(fabric, port))
 			fabric_edit_endpoint(fabric, port)->lmc =
-				field_get(readout->survey.ports[port].info, IB_PORT_LMC_F);
+				survey_port_info(&readout->survey, port).lmc;
 
 	int rc = topology_write(fabric, file);
 

@@ -6,11 +6,10 @@
 #include "daemon/advice.h"
 #include "fabric/names.h"
 #include "mad/capabilities.h"
-#include "mad/encoding.h"
-#include "mad/nvidia.h"
+#include "mad/nvidia_devices.h"
 #include "util/alloc.h"
 
-enum { SHARP_AGGREGATION_NODE = 0xcf09, KNOWN_PLAIN_SPEEDS = 7 };
+enum { SHARP_AGGREGATION_NODE = 0xcf09 };
 
 /* The kinds that only an audit has, and those for which the daemon's advice does not fit. */
 static const struct advice own_advice[] = {
@@ -102,9 +101,7 @@ static void drop_inactive_link(struct survey *survey, struct fabric *copy, uint3
 static void take_lid(struct survey *survey, struct fabric *copy, uint32_t index, uint32_t *owners)
 {
 	struct endpoint *endpoint = fabric_edit_endpoint(copy, index);
-	unsigned lmc = fabric_is_base_port0(copy, index)
-			       ? 0
-			       : field_get(survey->ports[index].info, IB_PORT_LMC_F);
+	unsigned lmc = fabric_is_base_port0(copy, index) ? 0 : survey_port_info(survey, index).lmc;
 	uint32_t lid = endpoint->found_lid, end = lid + (1u << lmc);
 
 	if (!lid || end > MAX_UNICAST_LID + 1) {
@@ -148,22 +145,20 @@ struct fabric *audit_fabric_in_service(struct survey *survey)
 static const char *unknown_field(const struct survey *survey, uint32_t port)
 {
 	const struct port *agent = &survey->fabric->ports[fabric_end_port_of(survey->fabric, port)];
-	const uint8_t *info = survey->ports[port].info;
-	bool is_extended = agent->capabilities & CAP_EXTENDED_SPEEDS &&
-			   field_get(info, IB_PORT_LINK_SPEED_EXT_ACTIVE_F);
-	unsigned speed2 =
-		agent->capabilities2 & CAP2_EXTENDED_SPEEDS2 ? port_info_speed2_active(info) : 0;
+	struct port_info info = survey_port_info(survey, port);
+	unsigned valid =
+		SPEEDS_BASIC | (agent->capabilities & CAP_EXTENDED_SPEEDS ? SPEEDS_EXTENDED : 0) |
+		(agent->capabilities2 & CAP2_EXTENDED_SPEEDS2 ? SPEEDS_XDR | SPEEDS_BEYOND_XDR : 0);
 
-	if (!width_from_code(field_get(info, IB_PORT_LINK_WIDTH_ACTIVE_F)))
+	if (!info.width)
 		return "LinkWidthActive";
-	if (speed2 > 1)
+	if (info.speeds_active & valid & SPEEDS_BEYOND_XDR)
 		return "LinkSpeedExtActive2";
-	if (!speed2 && !is_extended &&
-	    !(field_get(info, IB_PORT_LINK_SPEED_ACTIVE_F) & KNOWN_PLAIN_SPEEDS))
+	if (!(info.speeds_active & valid))
 		return "LinkSpeedActive";
-	if (!mtu_from_code(field_get(info, IB_PORT_MTU_CAP_F)))
+	if (!info.mtu_capacity)
 		return "MTUCap";
-	return vls_from_code(field_get(info, IB_PORT_VL_CAP_F)) ? NULL : "VLCap";
+	return info.vl_capacity ? NULL : "VLCap";
 }
 
 static void check_ports(struct survey *survey)
@@ -173,7 +168,7 @@ static void check_ports(struct survey *survey)
 
 	for (uint32_t port = 0; port < fabric->port_count; port++) {
 		const struct node *node = fabric_node_of(fabric, port);
-		const uint8_t *info = survey->ports[port].info;
+		struct port_info info = survey_port_info(survey, port);
 
 		if (!survey->ports[port].known)
 			continue;
@@ -183,8 +178,7 @@ static void check_ports(struct survey *survey)
 				       unknown_field(survey, port), port_label(fabric, port).text);
 		if (!fabric_is_end_port(fabric, port))
 			continue;
-		keyed += field_get64(info, IB_PORT_MKEY_F) ||
-			 field_get(info, IB_PORT_MKEY_PROT_BITS_F);
+		keyed += info.m_key || info.m_key_protection;
 		sharp += nvidia_made(node->vendor_id) && node->device_id == SHARP_AGGREGATION_NODE;
 	}
 	if (keyed)

@@ -6,8 +6,10 @@
 #include <sys/param.h>
 #include <time.h>
 
+#include "mad/infiniband/codec.h"
 #include "mad/umad/umad_client.h"
 #include "mad/umad/umad_port.h"
+#include "mad/wire.h"
 #include "sweep/perfmgr/perfmgr.h"
 #include "util/alloc.h"
 
@@ -47,7 +49,8 @@ int audit_session_open(struct audit_session *session, const struct port_choice *
 	if (rc)
 		return rc;
 	session->began_us = now_us(&session->io);
-	audit_reader_init(&session->readout, &session->io, config, &session->problems, m_key);
+	audit_reader_init(&session->readout, &session->io, &infiniband_codec, config,
+			  &session->problems, m_key);
 	return 0;
 }
 
@@ -72,10 +75,11 @@ void audit_session_show(struct audit_session *session, const char *activity)
 static void receive(void *context, const struct mad_packet *packet)
 {
 	struct audit_session *session = context;
+	enum mad_kind kind = infiniband_codec.classify(packet);
 
-	if (packet->bytes[MAD_CLASS] == UMAD_CLASS_SUBN_DIRECTED_ROUTE)
+	if (kind == MAD_SMP_REPLY)
 		window_receive(session->readout.survey.window, packet);
-	else if (packet->bytes[MAD_CLASS] == UMAD_CLASS_PERF_MGMT && session->performance)
+	else if (kind == MAD_PERFORMANCE && session->performance)
 		perfmgr_receive(session->performance, session->view, packet);
 }
 
@@ -122,7 +126,8 @@ int audit_session_read_counters(struct audit_session *session, const struct view
 	uint64_t deadline_us;
 	int rc = 0;
 
-	session->performance = perfmgr_create(&session->io, totals, NULL, &session->problems);
+	session->performance =
+		perfmgr_create(&session->io, &infiniband_codec, totals, NULL, &session->problems);
 	session->view = view;
 	audit_session_show(session, activity);
 	while (!rc && !perfmgr_read_once(session->performance, view, &deadline_us))

@@ -106,15 +106,13 @@ static void add_vl(const struct path *path, json_t *hop, uint32_t in, uint32_t o
 	bool on_switch = fabric_is_switch_port(fabric, out);
 	bool is_ours = path->qos->enabled || (path->view->plan->turn_vl && on_switch &&
 					      fabric_is_switch_port(fabric, port->peer));
-	uint8_t table[SMP_DATA_SIZE];
+	unsigned programmed;
 	json_t *vl = json_null();
 
-	is_ours = is_ours && attr_cache &&
-		  attr_cache->get(
-			  attr_cache, fabric_end_port_of(fabric, out), UMAD_SM_ATTR_SLVL_TABLE,
-			  on_switch ? fabric->ports[in].number << 8 | port->number : 0, table);
+	is_ours =
+		is_ours && attr_cache && attr_cache->vl(attr_cache, in, out, path->sl, &programmed);
 	if (is_ours)
-		vl = json_integer(table[path->sl / 2] >> (path->sl % 2 ? 0 : 4) & 0xf);
+		vl = json_integer(programmed);
 	else if (!path->sl || port->data_vls == 1) /* What devices start with. */
 		vl = json_integer(0);
 	json_object_update_new(hop, reply_pack("{s:o, s:b}", "vl", vl, "vl_programmed", is_ours));

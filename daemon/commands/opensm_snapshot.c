@@ -3,11 +3,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "mad/smp.h"
 #include "mad/wire.h"
 #include "util/alloc.h"
-
-enum { MAX_POSITIONS = NODE_MAX_PORTS / MFT_MASK_PORTS + 1 };
 
 struct taker {
 	struct opensm_snapshot *snapshot;
@@ -16,27 +13,19 @@ struct taker {
 	uint32_t group_count;
 };
 
-static void take_mft_block(struct taker *taker, uint32_t sw, uint32_t block)
+static void take_mft_entry(struct taker *taker, uint32_t sw, uint32_t mlid_index)
 {
 	struct opensm_snapshot *snapshot = taker->snapshot;
 	const struct attr_cache *attr_cache = taker->evidence->attr_cache;
-	const struct node *node = fabric_switch_node(snapshot->view->fabric, sw);
-	uint64_t masks[MFT_BLOCK_SIZE][BITSET_WORDS(MAX_POSITIONS * MFT_MASK_PORTS)] = { 0 };
-	uint8_t data[SMP_DATA_SIZE];
+	uint64_t ports[CACHED_PORT_WORDS];
 
-	for (uint32_t first = 0; first <= node->port_count; first += MFT_MASK_PORTS) {
-		if (!attr_cache->get(attr_cache, node->first_port, UMAD_SM_ATTR_MCAST_FT,
-				     first / MFT_MASK_PORTS << MFT_POSITION_SHIFT | block, data))
-			return;
-		for (size_t i = 0; i < MFT_BLOCK_SIZE; i++)
-			masks[i][first / 64] |= (uint64_t)get16(data + 2 * i) << first % 64;
-	}
-	for (unsigned i = 0; i < MFT_BLOCK_SIZE; i++) {
-		BITSET_FOREACH (number, masks[i], node->port_count + 1u) {
-			GROW(snapshot->branches, taker->branch_room, snapshot->branch_count + 1);
-			snapshot->branches[snapshot->branch_count++] =
-				(struct branch){ sw, block * MFT_BLOCK_SIZE + i, number };
-		}
+	if (!attr_cache->mft_ports(attr_cache, sw, mlid_index, ports))
+		return;
+	BITSET_FOREACH (number, ports,
+			fabric_switch_node(snapshot->view->fabric, sw)->port_count + 1u) {
+		GROW(snapshot->branches, taker->branch_room, snapshot->branch_count + 1);
+		snapshot->branches[snapshot->branch_count++] =
+			(struct branch){ sw, mlid_index, number };
 	}
 }
 
@@ -50,8 +39,8 @@ static void take_branches(struct taker *taker, const struct groups *groups)
 		mlid_index_end = MAX(mlid_index_end, mlid_index + 1);
 	for (uint32_t sw = 0; sw < fabric->switch_count; sw++)
 		if (fabric_switch_node(fabric, sw)->present)
-			for (uint32_t block = 0; block * MFT_BLOCK_SIZE < mlid_index_end; block++)
-				take_mft_block(taker, sw, block);
+			for (uint32_t mlid_index = 0; mlid_index < mlid_index_end; mlid_index++)
+				take_mft_entry(taker, sw, mlid_index);
 }
 
 static void take_aliases(struct taker *taker, const struct port_aliases *aliases)

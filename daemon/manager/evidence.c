@@ -1,6 +1,5 @@
 #include "daemon/manager/evidence.h"
 
-#include "mad/smp.h"
 #include "util/alloc.h"
 
 void sightings_follow(struct sightings *sightings, const struct fabric *fabric, uint64_t now_us)
@@ -35,10 +34,8 @@ bool evidence_is_disabled(const struct evidence *evidence, uint32_t port)
 {
 	const struct fabric *fabric = evidence->view->fabric;
 	const struct attr_cache *attr_cache = evidence->attr_cache;
-	uint8_t info[SMP_DATA_SIZE];
+	struct cached_port info;
 
 	return attr_cache && fabric_node_of(fabric, port)->present &&
-	       attr_cache->get(attr_cache, fabric_end_port_of(fabric, port), UMAD_SM_ATTR_PORT_INFO,
-			       fabric->ports[port].number, info) &&
-	       field_get(info, IB_PORT_PHYS_STATE_F) == PHYSICAL_DISABLED;
+	       attr_cache->port_info(attr_cache, port, &info) && info.is_disabled;
 }

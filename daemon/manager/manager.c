@@ -39,6 +39,7 @@ struct reload {
 
 struct manager {
 	struct sm_io *io;
+	const struct dialect *dialect;
 	struct problems problems;
 	struct guid2lid guid2lid;
 	struct groups *groups;
@@ -109,11 +110,11 @@ static void on_published(void *listener, struct view *view)
 		sa_persist_follow(manager->archive, view);
 }
 
-static void on_trapped(void *listener, uint32_t port, const uint8_t *notice)
+static void on_trapped(void *listener, uint32_t port, const struct trap_notice *notice)
 {
 	struct manager *manager = listener;
 
-	sa_forward_trap(manager->sa, port, notice);
+	sa_forward_trap(manager->sa, port, notice->as_read);
 }
 
 /* Returns whether the policy is new, which the sweep has yet to be told. */
@@ -314,8 +315,9 @@ static void close_state(struct manager *manager)
 
 static void start_counting(struct manager *manager, const struct config *config)
 {
-	manager->performance = perfmgr_create(manager->io, &manager->counter_totals,
-					      sweep_attr_cache(manager->sweep), &manager->problems);
+	manager->performance =
+		perfmgr_create(manager->io, manager->dialect->codec, &manager->counter_totals,
+			       sweep_attr_cache(manager->sweep), &manager->problems);
 	perfmgr_set_interval(manager->performance, config->counters_interval_s);
 	if (manager->store)
 		manager->counter_persist = counter_persist_create(
@@ -327,6 +329,7 @@ struct manager *manager_create(struct sm_io *io, const struct config *config, st
 	struct manager *manager = xcalloc(1, sizeof(*manager));
 
 	manager->io = io;
+	manager->dialect = &infiniband_dialect;
 	if (open_state(manager, config, err) < 0) {
 		close_state(manager);
 		return NULL;
@@ -340,6 +343,7 @@ struct manager *manager_create(struct sm_io *io, const struct config *config, st
 	manager->groups = groups_create();
 	manager->sweep = sweep_create(&(struct sweep_context){
 		.io = io,
+		.dialect = manager->dialect,
 		.config = config,
 		.groups = manager->groups,
 		.aliases = &manager->aliases,
@@ -431,9 +435,11 @@ void manager_port_closed(struct manager *manager, const char *reason)
 
 void manager_receive(struct manager *manager, const struct mad_packet *packet)
 {
-	if (mad_is_smp(packet->bytes))
+	enum mad_kind kind = manager->dialect->codec->classify(packet);
+
+	if (kind == MAD_SMP_REQUEST || kind == MAD_SMP_REPLY)
 		sweep_receive(manager->sweep, packet);
-	else if (packet->bytes[MAD_CLASS] == UMAD_CLASS_PERF_MGMT)
+	else if (kind == MAD_PERFORMANCE)
 		perfmgr_receive(manager->performance, sweep_view(manager->sweep), packet);
 	else if (packet->bytes[MAD_CLASS] == UMAD_CLASS_SUBN_ADM &&
 		 !record_sync_receive(&manager->sync, packet) &&

@@ -135,10 +135,8 @@ static void read_master(const struct takeover *takeover, const struct fabric *fa
 			struct named_master *named)
 {
 	const struct attr_cache *attr_cache = sweep_attr_cache(takeover->sweep);
-	uint8_t info[SMP_DATA_SIZE];
-	uint32_t lid = attr_cache->get(attr_cache, port, UMAD_SM_ATTR_PORT_INFO, 0, info)
-			       ? field_get(info, IB_PORT_SMLID_F)
-			       : 0;
+	struct cached_port info;
+	uint32_t lid = attr_cache->port_info(attr_cache, port, &info) ? info.sm_lid : 0;
 
 	if (lid == named->lid)
 		return;

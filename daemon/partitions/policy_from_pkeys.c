@@ -7,7 +7,6 @@
 #include "config/partition.h"
 #include "daemon/partitions/policy_compare.h"
 #include "daemon/partitions/port_grants.h"
-#include "mad/smp.h"
 #include "mad/wire.h"
 #include "util/alloc.h"
 
@@ -17,24 +16,22 @@ bool found_keys_read(struct found_keys *found, const struct fabric *fabric,
 		     const struct attr_cache *attr_cache, uint32_t port)
 {
 	const struct node *node = fabric_node_of(fabric, port);
-	uint8_t data[SMP_DATA_SIZE];
+	struct cached_pkeys table = { 0 };
+	bool is_known = attr_cache->pkeys(attr_cache, port, &table);
 	size_t capacity = 0;
-	uint32_t block = 0;
 
 	*found = (struct found_keys){ { fabric_guid_of(fabric, port), node->guid,
 					.node_type = node->type },
 				      .is_active = fabric->ports[port].state == PORT_ACTIVE };
-	for (; attr_cache->get(attr_cache, port, UMAD_SM_ATTR_PKEY_TABLE, block, data); block++) {
-		for (size_t at = 0; at < sizeof(data); at += sizeof(uint16_t)) {
-			if (!(get16(data + at) & PKEY_DEFAULT))
-				continue;
-			GROW(found->keys, capacity, found->count + 1);
-			found->keys[found->count++] = get16(data + at);
-			found->has_index0 |= !block && !at;
-		}
+	for (size_t i = 0; i < table.count; i++) {
+		if (!table.keys[i])
+			continue;
+		GROW(found->keys, capacity, found->count + 1);
+		found->keys[found->count++] = table.keys[i];
+		found->has_index0 |= !i;
 	}
 	found->is_full = found->count >= node->partition_capacity;
-	return block;
+	return is_known;
 }
 
 bool found_keys_are_plain(const struct found_keys *found)

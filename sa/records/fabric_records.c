@@ -15,13 +15,13 @@ static bool attr_cache(const struct query *query, uint32_t port, uint16_t attrib
 	return query->attr_cache->get(query->attr_cache, port, attribute, modifier, data);
 }
 
-/* 0 if the attribute is not known. */
-static uint32_t recall_field(const struct query *query, uint32_t port, uint16_t attribute,
-			     enum MAD_FIELDS field)
+/* All is 0 if the port is no switch's, or its SwitchInfo is not known. */
+static struct cached_switch switch_info_of(const struct query *query, uint32_t port)
 {
-	uint8_t data[SMP_DATA_SIZE];
+	struct cached_switch info = { 0 };
 
-	return attr_cache(query, port, attribute, 0, data) ? field_get(data, field) : 0;
+	query->attr_cache->switch_info(query->attr_cache, port, &info);
+	return info;
 }
 
 static uint32_t number_in(const struct query *query, const uint8_t *record, unsigned field)
@@ -222,7 +222,10 @@ static bool locate_guids(const struct query *query, struct port_range *range)
 
 static struct port_records measure_guids(const struct query *query, uint32_t port)
 {
-	uint32_t capacity = recall_field(query, port, UMAD_SM_ATTR_PORT_INFO, IB_PORT_GUID_CAP_F);
+	struct cached_port info;
+	uint32_t capacity = query->attr_cache->port_info(query->attr_cache, port, &info)
+				    ? info.guid_capacity
+				    : 0;
 
 	return (struct port_records){ { { GUID_RECORD_BLOCK,
 					  .count = howmany(capacity, GUID_BLOCK_SIZE) } } };
@@ -239,8 +242,7 @@ static bool fill_guids(const struct query *query, uint32_t port, uint8_t *record
 static struct port_records measure_pkeys(const struct query *query, uint32_t port)
 {
 	uint32_t own = fabric_node_of(query->view->fabric, port)->partition_capacity;
-	uint32_t outer =
-		recall_field(query, port, UMAD_SM_ATTR_SWITCH_INFO, IB_SW_PARTITION_ENFORCE_CAP_F);
+	uint32_t outer = switch_info_of(query, port).enforcement_capacity;
 
 	return (struct port_records){ {
 		table_port_axis(query, port, PKEY_RECORD_PORT),
@@ -296,7 +298,7 @@ static bool fill_vlarb(const struct query *query, uint32_t port, uint8_t *record
 
 static struct port_records measure_lft(const struct query *query, uint32_t port)
 {
-	uint32_t top = recall_field(query, port, UMAD_SM_ATTR_SWITCH_INFO, IB_SW_LINEAR_FDB_TOP_F);
+	uint32_t top = switch_info_of(query, port).lft_top;
 
 	return (struct port_records){ { { LFT_RECORD_BLOCK, .count = top / LFT_BLOCK_SIZE + 1 } } };
 }

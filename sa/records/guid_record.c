@@ -88,7 +88,7 @@ static int check_request(const struct query *query, unsigned *capacity)
 {
 	const struct pattern *pattern = &query->pattern;
 	unsigned block = pattern_get(pattern, GUID_RECORD_BLOCK, 0);
-	uint8_t info[SMP_DATA_SIZE];
+	struct cached_port info;
 
 	if (!pattern_has(pattern, RECORD_LID) || !pattern_has(pattern, GUID_RECORD_BLOCK))
 		return SA_INSUFFICIENT_COMPONENTS;
@@ -96,10 +96,9 @@ static int check_request(const struct query *query, unsigned *capacity)
 		    query->requester ||
 	    (!block && pattern_has(pattern, GUID_RECORD_FIRST_GUID)))
 		return SA_INVALID_REQUEST;
-	if (!query->attr_cache->get(query->attr_cache, query->requester, UMAD_SM_ATTR_PORT_INFO,
-				    query->view->fabric->ports[query->requester].number, info))
+	if (!query->attr_cache->port_info(query->attr_cache, query->requester, &info))
 		return SA_SILENCE;
-	*capacity = field_get(info, IB_PORT_GUID_CAP_F);
+	*capacity = info.guid_capacity;
 	return block * GUID_BLOCK_SIZE < *capacity ? SA_OK : SA_NO_RECORDS;
 }
 

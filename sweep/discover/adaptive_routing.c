@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "fabric/names.h"
-#include "mad/nvidia.h"
+#include "mad/nvidia_devices.h"
 #include "util/alloc.h"
 
 #define STANDBY_INTERVAL_US SECONDS(60)
@@ -94,7 +94,7 @@ static void ask_waiting(struct adaptive_search *search)
 			conclude(search, sw, SMP_SILENT);
 		else
 			survey_send(search->survey, &handler, search, port0, NVIDIA_GENERAL_INFO,
-				    GENERAL_INFO_CAPABILITIES);
+				    MODIFIER(.block = GENERAL_INFO_CAPABILITIES));
 	}
 }
 
@@ -110,28 +110,27 @@ static void on_reply(const struct smp_request *request, const struct smp_result 
 	struct adaptive_search *search = request->owner;
 	uint32_t sw = fabric_switch_of(search->survey->fabric, request->subject);
 	struct adaptive_record *record = &search->survey->switches[sw].adaptive;
-	const uint8_t *data = result->data;
+	const union smp_data *data = result->data;
 
 	survey_note_vendor_outcome(search->survey, request->subject, result->outcome);
 	if (data && record->is_first_look)
 		renew_patience(search);
 	if (data && request->attribute == NVIDIA_GENERAL_INFO)
-		record->unasked = get32(data) & (GENERAL_AR | GENERAL_PRIVATE_LFT);
-	else if (data && request->attribute == NVIDIA_AR_INFO)
-		record->found |= ar_info_features(data);
-	else if (data && data[PRIVATE_LFT_MODE])
-		record->found |= ADAPTIVE_PRIVATE_LFT;
+		record->unasked = (data->general_info.has_adaptive_routing ? ADAPTIVE_ROUTING : 0) |
+				  (data->general_info.has_private_lfts ? ADAPTIVE_PRIVATE_LFT : 0);
+	else if (data)
+		record->found |= data->adaptive_features;
 	if (!record->unasked || (!data && result->outcome != SMP_REJECTED)) {
 		conclude(search, sw, result->outcome);
 		ask_waiting(search);
 		return;
 	}
 
-	bool asks_ar = record->unasked & GENERAL_AR;
+	bool asks_ar = record->unasked & ADAPTIVE_ROUTING;
 
-	record->unasked = asks_ar ? record->unasked & ~GENERAL_AR : 0;
+	record->unasked = asks_ar ? record->unasked & ~ADAPTIVE_ROUTING : 0;
 	survey_send(search->survey, request->handler, search, request->subject,
-		    asks_ar ? NVIDIA_AR_INFO : NVIDIA_PRIVATE_LFT_INFO, 0);
+		    asks_ar ? NVIDIA_AR_INFO : NVIDIA_PRIVATE_LFT_INFO, ZERO_MODIFIER);
 }
 
 void adaptive_ask(struct adaptive_search *search, uint32_t sw)

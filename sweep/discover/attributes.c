@@ -1,21 +1,21 @@
 #include "sweep/discover/attributes.h"
 
+#include <limits.h>
 #include <sys/param.h>
 
 #include "mad/capabilities.h"
-#include "mad/encoding.h"
 #include "sweep/discover/link_health.h"
 #include "sweep/discover/link_speeds.h"
 
-enum { STATE_ACTIVE_DEFER = 5, HIGHEST_CODE = 5 };
+enum { STATE_ACTIVE_DEFER = 5, SMALLEST_MTU = 256 };
 
-uint32_t port_info_modifier(const struct survey *survey, uint32_t port)
+struct smp_modifier port_info_modifier(const struct survey *survey, uint32_t port)
 {
 	const struct fabric *fabric = survey->fabric;
-	uint32_t capabilities = fabric->ports[fabric_end_port_of(fabric, port)].capabilities;
+	bool is_extended =
+		fabric->ports[fabric_end_port_of(fabric, port)].capabilities & CAP_EXTENDED_SPEEDS;
 
-	return fabric->ports[port].number |
-	       (capabilities & CAP_EXTENDED_SPEEDS ? PORT_INFO_EXTENDED : 0);
+	return MODIFIER(.port = fabric->ports[port].number, .extended_speeds = is_extended);
 }
 
 static void forget_writes(struct survey *survey, uint32_t index)
@@ -27,17 +27,17 @@ static void forget_writes(struct survey *survey, uint32_t index)
 		writes->keys_known = false;
 }
 
-static void take_end_port(struct survey *survey, uint32_t index, const uint8_t *info)
+static void take_end_port(struct survey *survey, uint32_t index, const struct port_info *info)
 {
 	struct port *port = &survey->fabric->ports[index];
-	uint32_t capabilities = field_get(info, IB_PORT_CAPMASK_F);
+	uint32_t capabilities = info->capabilities;
 
 	if ((capabilities ^ port->capabilities) & CAP_IS_SM)
 		survey_request(survey, REASON_MANAGERS);
 	port->capabilities = capabilities;
-	port->capabilities2 = capabilities & CAP_MASK2 ? field_get(info, IB_PORT_CAPMASK2_F) : 0;
+	port->capabilities2 = capabilities & CAP_MASK2 ? info->capabilities2 : 0;
 
-	uint32_t lid = field_get(info, IB_PORT_LID_F);
+	uint32_t lid = info->lid;
 
 	if (lid != fabric_endpoint_of(survey->fabric, index)->found_lid &&
 	    lid != fabric_lid_of(survey->fabric, index)) {
@@ -98,36 +98,35 @@ static void take_state(struct survey *survey, uint32_t index, enum port_state st
 	port->state = state;
 }
 
-bool port_info_take(struct survey *survey, uint32_t index, const uint8_t *info)
+bool port_info_take(struct survey *survey, uint32_t index, const struct port_info *info)
 {
 	struct fabric *fabric = survey->fabric;
 	struct port *port = &fabric->ports[index];
 	uint32_t rate = port_rate_mbps(port);
 	/* A base port 0 has no link, and its state means nothing. */
-	unsigned state = fabric_is_base_port0(fabric, index) ? PORT_ACTIVE
-							     : field_get(info, IB_PORT_STATE_F);
+	unsigned state = fabric_is_base_port0(fabric, index) ? PORT_ACTIVE : info->state;
 
 	if (state < PORT_DOWN || state > STATE_ACTIVE_DEFER)
 		return false;
 	/* A master has been at work, perhaps on ports that were read before ours. */
 	if (index == fabric->own_port && !survey->is_master && survey->ports[index].known &&
-	    field_get(info, IB_PORT_SMLID_F) !=
-		    field_get(survey->ports[index].info, IB_PORT_SMLID_F))
+	    info->sm_lid != survey_port_info(survey, index).sm_lid)
 		survey_request(survey, REASON_OVERTAKEN);
 	link_speeds_note_enabled(survey, index, info);
-	memcpy(survey->ports[index].info, info, SMP_DATA_SIZE);
+	memcpy(survey_port_info_as_read(survey, index), info->as_read,
+	       survey->codec->port_info_size);
 	survey->ports[index].known = true;
 	survey->ports[index].writes.checked = false;
 	if (fabric_is_end_port(fabric, index))
 		take_end_port(survey, index, info);
 	take_state(survey, index, MIN(state, PORT_ACTIVE));
-	port->disabled = port->number && field_get(info, IB_PORT_PHYS_STATE_F) == PHYSICAL_DISABLED;
+	port->disabled = port->number && info->physical_state == PHYSICAL_DISABLED;
 	if (state == PORT_DOWN) {
 		link_speeds_note_port_info(survey, index);
 		return true;
 	}
-	port->width = width_from_code(field_get(info, IB_PORT_LINK_WIDTH_ACTIVE_F)) ?: 1;
-	port->speed = link_speeds_active(survey, index);
+	port->width = info->width ?: 1;
+	port->speed = link_speeds_active(survey, index, info);
 	link_speeds_note_port_info(survey, index);
 	if (port_rate_mbps(port) != rate && survey->ports[index].writes.admitted) {
 		survey_request(survey, REASON_ROUTE);
@@ -137,62 +136,46 @@ bool port_info_take(struct survey *survey, uint32_t index, const uint8_t *info)
 	return true;
 }
 
-/* MTU and VL codes both run from 1 to 5. An agent's nonsense counts as the least. */
-static unsigned code_of(const struct survey *survey, uint32_t port, enum MAD_FIELDS field)
+/* A faulty agent's unknown code, which decodes as 0, counts as the smallest value. */
+static struct link_settings least_of(struct link_settings link, unsigned mtu, unsigned data_vls)
 {
-	unsigned code = field_get(survey->ports[port].info, field);
-
-	return code >= 1 && code <= HIGHEST_CODE ? code : 1;
+	return (struct link_settings){ MIN(link.mtu, MAX(mtu, SMALLEST_MTU)),
+				       MIN(link.data_vls, MAX(data_vls, 1)) };
 }
 
-static unsigned most_vls_code(const struct survey *survey, uint32_t port)
+static unsigned most_vls(const struct survey *survey, uint32_t port)
 {
-	const struct qos_port *qos = port == NO_INDEX ? NULL : survey_qos_of(survey, port);
+	const struct qos_port *qos = survey_qos_of(survey, port);
 
-	return qos && qos->max_vls ? vls_to_code(qos->max_vls) : HIGHEST_CODE;
-}
-
-static unsigned least_of_link(const struct survey *survey, uint32_t port, enum MAD_FIELDS field)
-{
-	uint32_t peer = survey->fabric->ports[port].peer;
-	unsigned code = code_of(survey, port, field);
-
-	if (peer != NO_INDEX && survey->ports[peer].known)
-		return MIN(code, code_of(survey, peer, field));
-	return code;
+	return qos && qos->max_vls ? survey->codec->fit_vls(qos->max_vls) : UINT_MAX;
 }
 
 /* A link in service keeps what it has: changing either value means taking it down. */
-static unsigned link_code(const struct survey *survey, uint32_t port, enum MAD_FIELDS capability,
-			  enum MAD_FIELDS setting)
+struct link_settings link_settings_of(const struct survey *survey, uint32_t port)
 {
-	const struct port *near = &survey->fabric->ports[port];
-	unsigned most = least_of_link(survey, port, capability);
+	const struct port *ports = survey->fabric->ports;
+	uint32_t peer = ports[port].peer;
+	struct port_info near = survey_port_info(survey, port);
+	struct link_settings link = least_of((struct link_settings){ UINT_MAX, UINT_MAX },
+					     near.mtu_capacity, near.vl_capacity);
 
-	if (near->peer == NO_INDEX ||
-	    (near->state < PORT_ARMED && survey->fabric->ports[near->peer].state < PORT_ARMED))
-		return most;
-	if (near->state < PORT_ARMED)
-		return MIN(most, code_of(survey, near->peer, setting));
-	if (survey->fabric->ports[near->peer].state < PORT_ARMED)
-		return MIN(most, code_of(survey, port, setting));
-	return MIN(most, least_of_link(survey, port, setting));
-}
+	if (peer == NO_INDEX)
+		return link;
 
-unsigned link_mtu_code(const struct survey *survey, uint32_t port)
-{
-	return link_code(survey, port, IB_PORT_MTU_CAP_F, IB_PORT_NEIGHBOR_MTU_F);
-}
+	struct port_info far = survey_port_info(survey, peer);
+	bool is_near_up = ports[port].state >= PORT_ARMED,
+	     is_far_up = ports[peer].state >= PORT_ARMED;
 
-unsigned link_vls_code(const struct survey *survey, uint32_t port)
-{
-	const struct port *near = &survey->fabric->ports[port];
-	unsigned code = link_code(survey, port, IB_PORT_VL_CAP_F, IB_PORT_OPER_VLS_F);
-
-	if (near->peer == NO_INDEX || near->state > PORT_INIT ||
-	    survey->fabric->ports[near->peer].state > PORT_INIT)
-		return code;
-	return MIN(code, MIN(most_vls_code(survey, port), most_vls_code(survey, near->peer)));
+	if (survey->ports[peer].known)
+		link = least_of(link, far.mtu_capacity, far.vl_capacity);
+	if (is_near_up)
+		link = least_of(link, near.neighbor_mtu, near.operational_vls);
+	if (is_far_up && (!is_near_up || survey->ports[peer].known))
+		link = least_of(link, far.neighbor_mtu, far.operational_vls);
+	if (!is_near_up && !is_far_up)
+		link.data_vls =
+			MIN(link.data_vls, MIN(most_vls(survey, port), most_vls(survey, peer)));
+	return link;
 }
 
 void link_agree(struct survey *survey, uint32_t index)
@@ -201,38 +184,41 @@ void link_agree(struct survey *survey, uint32_t index)
 
 	if (!survey->ports[index].known)
 		return;
-	port->mtu = mtu_from_code(link_mtu_code(survey, index));
-	port->data_vls = vls_from_code(link_vls_code(survey, index));
+
+	struct link_settings link = link_settings_of(survey, index);
+
+	port->mtu = link.mtu;
+	port->data_vls = link.data_vls;
 	if (port->peer != NO_INDEX) {
 		survey->fabric->ports[port->peer].mtu = port->mtu;
 		survey->fabric->ports[port->peer].data_vls = port->data_vls;
 	}
 }
 
-void switch_info_take(struct survey *survey, uint32_t port, const uint8_t *info)
+void switch_info_take(struct survey *survey, uint32_t port, const struct switch_info *info)
 {
 	struct fabric_switch *sw =
 		&survey->fabric->switches[fabric_switch_of(survey->fabric, port)];
 	struct survey_switch *record = survey_switch_of(survey, port);
-	uint32_t lft_capacity = MIN(field_get(info, IB_SW_LINEAR_FDB_CAP_F), MAX_UNICAST_LID + 1);
+	uint32_t lft_capacity = MIN(info->lft_capacity, MAX_UNICAST_LID + 1);
 
 	if (lft_capacity != sw->lft_capacity && record->stage == SWITCH_ADMITTED)
 		survey_request(survey, REASON_ROUTE);
 	sw->lft_capacity = lft_capacity;
-	sw->mft_capacity = MIN(field_get(info, IB_SW_MCAST_FDB_CAP_F), FABRIC_MAX_MLIDS);
-	sw->enhanced_port0 = field_get(info, IB_SW_ENHANCED_PORT0_F);
-	memcpy(record->info, info, SMP_DATA_SIZE);
+	sw->mft_capacity = MIN(info->mft_capacity, FABRIC_MAX_MLIDS);
+	sw->enhanced_port0 = info->enhanced_port0;
+	record->info = *info;
 	record->known = true;
 }
 
-void switch_info_copy(const struct survey *survey, uint32_t port, uint8_t *data)
+void switch_info_copy(const struct survey *survey, uint32_t port, struct switch_info *info)
 {
 	uint32_t sw = fabric_switch_of(survey->fabric, port);
 
-	memcpy(data, survey->switches[sw].info, SMP_DATA_SIZE);
+	*info = survey->switches[sw].info;
 	/* Writing the 1 that was read would clear the bit, and lose a change. */
-	field_set(data, IB_SW_STATE_CHANGE_F, 0);
+	info->port_state_change = false;
 	/* Agents have reported a top beyond their table, which they would refuse to take back. */
-	if (field_get(data, IB_SW_LINEAR_FDB_TOP_F) >= survey->fabric->switches[sw].lft_capacity)
-		field_set(data, IB_SW_LINEAR_FDB_TOP_F, 0);
+	if (info->lft_top >= survey->fabric->switches[sw].lft_capacity)
+		info->lft_top = 0;
 }

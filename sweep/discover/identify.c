@@ -12,22 +12,6 @@
  */
 enum { MAX_CONTRADICTIONS = 3 };
 
-struct node_info {
-	uint64_t guid, port_guid;
-	unsigned type, port_count, local_port;
-};
-
-static struct node_info decode(const uint8_t *data)
-{
-	return (struct node_info){
-		.guid = field_get64(data, IB_NODE_GUID_F),
-		.port_guid = field_get64(data, IB_NODE_PORT_GUID_F),
-		.type = field_get(data, IB_NODE_TYPE_F),
-		.port_count = field_get(data, IB_NODE_NPORTS_F),
-		.local_port = field_get(data, IB_NODE_LOCAL_PORT_F),
-	};
-}
-
 /* NULL if it makes sense. */
 static const char *nonsense_in(const struct node_info *info, bool is_local)
 {
@@ -43,16 +27,16 @@ static const char *nonsense_in(const struct node_info *info, bool is_local)
 	return NULL;
 }
 
-static void take_details(struct survey *survey, uint32_t end_port, const uint8_t *data)
+static void take_details(struct survey *survey, uint32_t end_port, const struct node_info *info)
 {
 	struct node *node = &survey->fabric->nodes[survey->fabric->ports[end_port].node];
 
-	node->system_guid = field_get64(data, IB_NODE_SYSTEM_GUID_F);
-	node->vendor_id = field_get(data, IB_NODE_VENDORID_F);
-	node->revision = field_get(data, IB_NODE_REVISION_F);
-	node->partition_capacity = field_get(data, IB_NODE_PARTITION_CAP_F);
-	node->device_id = field_get(data, IB_NODE_DEVID_F);
-	fabric_set_port_guid(survey->fabric, end_port, field_get64(data, IB_NODE_PORT_GUID_F));
+	node->system_guid = info->system_guid;
+	node->vendor_id = info->vendor_id;
+	node->revision = info->revision;
+	node->partition_capacity = info->partition_capacity;
+	node->device_id = info->device_id;
+	fabric_set_port_guid(survey->fabric, end_port, info->port_guid);
 }
 
 static bool same_kind(const struct node *node, const struct node_info *info)
@@ -75,19 +59,18 @@ static uint32_t find_or_add(struct survey *survey, const struct node_info *info)
 	return node;
 }
 
-bool identify_own_port(struct survey *survey, const uint8_t *node_info)
+bool identify_own_port(struct survey *survey, const struct node_info *info)
 {
-	struct node_info info = decode(node_info);
-	uint32_t node = nonsense_in(&info, true) ? NO_INDEX : find_or_add(survey, &info);
+	uint32_t node = nonsense_in(info, true) ? NO_INDEX : find_or_add(survey, info);
 
 	if (node == NO_INDEX)
 		return false;
 
-	bool is_switch = info.type == NODE_SWITCH;
-	uint32_t port = fabric_port_at(survey->fabric, node, is_switch ? 0 : info.local_port);
+	bool is_switch = info->type == NODE_SWITCH;
+	uint32_t port = fabric_port_at(survey->fabric, node, is_switch ? 0 : info->local_port);
 
 	survey->fabric->own_port = port;
-	take_details(survey, port, node_info);
+	take_details(survey, port, info);
 	if (is_switch) {
 		survey_switch_of(survey, port)->via = NO_INDEX;
 		survey_switch_of(survey, port)->hops = 0;
@@ -98,27 +81,24 @@ bool identify_own_port(struct survey *survey, const uint8_t *node_info)
 	return true;
 }
 
-bool identify_confirm(struct survey *survey, uint32_t end_port, const uint8_t *node_info)
+bool identify_confirm(struct survey *survey, uint32_t end_port, const struct node_info *info)
 {
-	struct node_info info = decode(node_info);
-
-	if (info.guid != fabric_node_of(survey->fabric, end_port)->guid ||
-	    info.port_guid != fabric_guid_of(survey->fabric, end_port))
+	if (info->guid != fabric_node_of(survey->fabric, end_port)->guid ||
+	    info->port_guid != fabric_guid_of(survey->fabric, end_port))
 		return false;
-	take_details(survey, end_port, node_info);
+	take_details(survey, end_port, info);
 	return true;
 }
 
-bool identify_is_peer(const struct survey *survey, uint32_t near, const uint8_t *node_info)
+bool identify_is_peer(const struct survey *survey, uint32_t near, const struct node_info *info)
 {
 	const struct fabric *fabric = survey->fabric;
-	struct node_info info = decode(node_info);
 	uint32_t far = fabric->ports[near].peer;
 
-	return far != NO_INDEX && info.guid == fabric_node_of(fabric, far)->guid &&
-	       same_kind(fabric_node_of(fabric, far), &info) &&
-	       info.port_guid == fabric_guid_of(fabric, fabric_end_port_of(fabric, far)) &&
-	       info.local_port == fabric->ports[far].number;
+	return far != NO_INDEX && info->guid == fabric_node_of(fabric, far)->guid &&
+	       same_kind(fabric_node_of(fabric, far), info) &&
+	       info->port_guid == fabric_guid_of(fabric, fabric_end_port_of(fabric, far)) &&
+	       info->local_port == fabric->ports[far].number;
 }
 
 /* The live port that stands in the way of `far` being cabled to `near`, or NO_INDEX. */
@@ -301,15 +281,15 @@ static void drop_if_moved(struct survey *survey, uint32_t near, const struct nod
 	dr_paths_doubt(survey, near);
 }
 
-enum identity identify_peer(struct survey *survey, uint32_t near, const uint8_t *node_info)
+enum identity identify_peer(struct survey *survey, uint32_t near, const struct node_info *info)
 {
 	struct fabric *fabric = survey->fabric;
-	struct node_info info = decode(node_info);
-	const char *nonsense = nonsense_in(&info, false);
 
-	drop_if_moved(survey, near, &info);
+	const char *nonsense = nonsense_in(info, false);
 
-	uint32_t node = nonsense ? NO_INDEX : find_or_add(survey, &info);
+	drop_if_moved(survey, near, info);
+
+	uint32_t node = nonsense ? NO_INDEX : find_or_add(survey, info);
 
 	if (node == NO_INDEX) {
 		survey_raise(survey, near, PORT_BAD_REPLY, "the node behind %s is left out: %s%s",
@@ -318,8 +298,8 @@ enum identity identify_peer(struct survey *survey, uint32_t near, const uint8_t 
 		return IDENTITY_REFUSED;
 	}
 
-	uint32_t incumbent = incumbent_of(fabric, near, node, &info);
-	uint32_t far = fabric_port_at(fabric, node, info.local_port);
+	uint32_t incumbent = incumbent_of(fabric, near, node, info);
+	uint32_t far = fabric_port_at(fabric, node, info->local_port);
 
 	if (incumbent == NO_INDEX && far == near) {
 		survey_raise(
@@ -330,26 +310,26 @@ enum identity identify_peer(struct survey *survey, uint32_t near, const uint8_t 
 	}
 	if (incumbent == NO_INDEX && fabric->ports[near].peer == far) {
 		/* A standby may have taken it in before it had the record. */
-		if (info.type != NODE_SWITCH && would_inherit(survey, near, &info))
-			return refuse_heir(survey, near, info.guid);
-		take_details(survey, fabric_end_port_of(fabric, far), node_info);
+		if (info->type != NODE_SWITCH && would_inherit(survey, near, info))
+			return refuse_heir(survey, near, info->guid);
+		take_details(survey, fabric_end_port_of(fabric, far), info);
 		take_restarted_link(survey, near, far);
 		survey->ports[near].reads.shunned = survey->ports[far].reads.shunned = false;
 		return IDENTITY_TAKEN;
 	}
 	if (survey->ports[near].reads.contradictions == MAX_CONTRADICTIONS)
 		return refuse_duplicate(survey, near, incumbent == NO_INDEX ? far : incumbent,
-					&info);
-	if (incumbent == NO_INDEX && would_inherit(survey, near, &info))
-		return refuse_heir(survey, near, info.guid);
+					info);
+	if (incumbent == NO_INDEX && would_inherit(survey, near, info))
+		return refuse_heir(survey, near, info->guid);
 	survey->ports[near].reads.contradictions++;
 	if (incumbent != NO_INDEX) {
 		dispute(survey, near, incumbent);
 		return IDENTITY_DISPUTED;
 	}
-	if (info.type != NODE_SWITCH)
-		accept_duplicate(survey, near, &info);
-	take_details(survey, fabric_end_port_of(fabric, far), node_info);
+	if (info->type != NODE_SWITCH)
+		accept_duplicate(survey, near, info);
+	take_details(survey, fabric_end_port_of(fabric, far), info);
 	take_new_link(survey, near, far);
 	return IDENTITY_TAKEN;
 }

@@ -20,12 +20,11 @@ static struct survey *conclude(const struct smp_request *request)
 static void on_switch_info(const struct smp_request *request, const struct smp_result *result)
 {
 	struct survey *survey = conclude(request);
-	const uint8_t *known = survey_switch_of(survey, request->subject)->info;
+	const struct switch_info *known = &survey_switch_of(survey, request->subject)->info;
 
 	if (result->outcome == SMP_UNREACHABLE ||
-	    (result->data && !field_get(result->data, IB_SW_STATE_CHANGE_F) &&
-	     field_get(result->data, IB_SW_LINEAR_FDB_TOP_F) ==
-		     field_get(known, IB_SW_LINEAR_FDB_TOP_F)))
+	    (result->data && !result->data->switch_info.port_state_change &&
+	     result->data->switch_info.lft_top == known->lft_top))
 		return;
 	if (result->data)
 		survey_mark(survey, request->subject, STALE_SWITCH);
@@ -67,7 +66,7 @@ static void poll_port(struct light_sweep_round *round, uint32_t port)
 	}
 	if (survey_switch_of(survey, port)->port0_is_stale)
 		survey_mark(survey, port, STALE_INFO);
-	survey_send(survey, &poll, round, port, UMAD_SM_ATTR_SWITCH_INFO, 0);
+	survey_send(survey, &poll, round, port, UMAD_SM_ATTR_SWITCH_INFO, ZERO_MODIFIER);
 	round->in_flight++;
 }
 
@@ -86,7 +85,8 @@ static void ping_port(struct light_sweep_round *round, uint32_t port)
 		round->in_flight++;
 	}
 	if (record->health.mute) {
-		survey_send(round->survey, &ping, round, port, UMAD_SM_ATTR_NODE_INFO, 0);
+		survey_send(round->survey, &ping, round, port, UMAD_SM_ATTR_NODE_INFO,
+			    ZERO_MODIFIER);
 		round->in_flight++;
 	}
 }

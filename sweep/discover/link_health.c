@@ -3,23 +3,16 @@
 #include <sys/param.h>
 
 #include "fabric/names.h"
-#include "mad/encoding.h"
 #include "sweep/discover/link_speeds.h"
 
 #define DEGRADED "degraded-link"
 #define AWAITS_RESTART "link-awaits-restart"
 
 /* What an administrator has disabled is no fault, so only what is enabled counts. */
-static struct port best_of_link(const struct survey *survey, uint32_t a, uint32_t b)
+static struct port best_of(struct link_modes near, struct link_modes far)
 {
-	struct link_modes near = link_speeds_enabled(survey, a),
-			  far = link_speeds_enabled(survey, b);
-	unsigned widths = near.widths & far.widths;
-	struct port best = { .speed = fastest_of(near.speeds & far.speeds) };
-
-	for (unsigned width = 1; width <= widths; width <<= 1)
-		best.width = MAX(best.width, width_from_code(widths & width));
-	return best;
+	return (struct port){ .speed = highest_of(near.speeds & far.speeds),
+			      .width = highest_of(near.widths & far.widths) };
 }
 
 static bool is_below(const struct port *port, const struct port *best)
@@ -28,36 +21,40 @@ static bool is_below(const struct port *port, const struct port *best)
 }
 
 /* It runs at a speed or width that it supports, and that has been disabled since. */
-static bool is_above(const struct survey *survey, uint32_t index)
+static bool is_above(const struct port *port, struct port_modes modes)
 {
-	const struct port *port = &survey->fabric->ports[index];
-	struct link_modes supported = link_speeds_supported(survey, index),
-			  enabled = link_speeds_enabled(survey, index);
+	struct link_modes supported = modes.supported, enabled = modes.enabled;
 
 	return (enabled.speeds && (supported.speeds & ~enabled.speeds) >> port->speed & 1) ||
-	       (enabled.widths && supported.widths & ~enabled.widths & width_to_code(port->width));
+	       (enabled.widths && (supported.widths & ~enabled.widths) >> (port->width ?: 1) & 1);
 }
 
 bool link_health_is_off_best(const struct survey *survey, uint32_t index)
 {
-	struct port best = best_of_link(survey, index, index);
+	const struct port *port = &survey->fabric->ports[index];
+	struct port_modes modes = link_speeds_of(survey, index);
+	struct port best = best_of(modes.enabled, modes.enabled);
 
-	return is_below(&survey->fabric->ports[index], &best) || is_above(survey, index);
+	return is_below(port, &best) || is_above(port, modes);
 }
 
 /* The kind of the link's problem, or NULL. */
 static const char *judge(const struct survey *survey, uint32_t near, uint32_t far,
 			 struct port *best)
 {
-	*best = best_of_link(survey, near, far);
-	if (is_above(survey, near) || is_above(survey, far))
+	const struct port *ports = survey->fabric->ports;
+	struct port_modes near_modes = link_speeds_of(survey, near),
+			  far_modes = link_speeds_of(survey, far);
+
+	*best = best_of(near_modes.enabled, far_modes.enabled);
+	if (is_above(&ports[near], near_modes) || is_above(&ports[far], far_modes))
 		return AWAITS_RESTART;
-	if (!is_below(&survey->fabric->ports[near], best))
+	if (!is_below(&ports[near], best))
 		return NULL;
 	if (survey->ports[near].health.modes_changed || survey->ports[far].health.modes_changed)
 		return AWAITS_RESTART;
-	best->width = MAX(best->width, survey->fabric->ports[near].width);
-	best->speed = MAX(best->speed, survey->fabric->ports[near].speed);
+	best->width = MAX(best->width, ports[near].width);
+	best->speed = MAX(best->speed, ports[near].speed);
 	return DEGRADED;
 }
 

@@ -4,76 +4,44 @@
 #include <sys/param.h>
 
 #include "mad/capabilities.h"
-#include "mad/encoding.h"
-#include "mad/nvidia.h"
-#include "util/alloc.h"
+#include "mad/nvidia_devices.h"
 
-/* In LinkSpeedExtEnabled and Enabled2, 0 means no change, so "none" has a code of its own. */
-enum { NO_EXTENDED = 30, NO_EXTENDED2 = 6 };
-enum { PLAIN_BITS = 7, EXTENDED_BITS = 15, ENABLED2_FIELD = 7, WIDTH_BITS = 0x1f };
-
+static_assert(SPEEDS_SDR == 1 << SPEED_SDR && SPEEDS_FDR10 == 1 << SPEED_FDR10 &&
+		      SPEEDS_FDR == 1 << SPEED_FDR && SPEEDS_XDR == 1 << SPEED_XDR,
+	      "a set of speeds has a bit for each enum link_speed");
 static_assert((int)LINK_SPEEDS_XDR == (int)SPEED_XDR, "link_speeds counts as enum link_speed does");
 
-static const struct port *agent_of(const struct survey *survey, uint32_t port)
+/* PortInfo's fields for the newer speeds mean nothing unless the end port announces them. */
+static unsigned valid_speeds(const struct survey *survey, uint32_t port)
 {
-	return &survey->fabric->ports[fabric_end_port_of(survey->fabric, port)];
+	const struct port *agent = &survey->fabric->ports[fabric_end_port_of(survey->fabric, port)];
+
+	if (!(agent->capabilities & CAP_EXTENDED_SPEEDS))
+		return SPEEDS_BASIC;
+	return SPEEDS_BASIC | SPEEDS_EXTENDED |
+	       (agent->capabilities2 & CAP2_EXTENDED_SPEEDS2 ? SPEEDS_XDR : 0);
 }
 
-static bool has_extended(const struct port *agent)
+struct port_modes link_speeds_of(const struct survey *survey, uint32_t port)
 {
-	return agent->capabilities & CAP_EXTENDED_SPEEDS;
-}
+	const struct fdr10_record *fdr10 = &survey->ports[port].fdr10;
+	struct port_info info = survey_port_info(survey, port);
+	unsigned speeds = (info.speeds_supported & valid_speeds(survey, port)) |
+			  (fdr10->supported ? SPEEDS_FDR10 : 0);
 
-static bool has_extended2(const struct port *agent)
-{
-	return has_extended(agent) && agent->capabilities2 & CAP2_EXTENDED_SPEEDS2;
-}
-
-/* Each field has a bit for each of its speeds, from the slowest. */
-static unsigned merge(const struct port *agent, unsigned plain, bool fdr10, unsigned extended,
-		      unsigned extended2)
-{
-	return (plain & PLAIN_BITS) << SPEED_SDR | fdr10 << SPEED_FDR10 |
-	       (has_extended(agent) ? (extended & EXTENDED_BITS) << SPEED_FDR : 0) |
-	       (has_extended2(agent) ? (extended2 & 1) << SPEED_XDR : 0);
-}
-
-struct link_modes link_speeds_supported(const struct survey *survey, uint32_t port)
-{
-	const struct survey_port *record = &survey->ports[port];
-
-	return (struct link_modes){
-		merge(agent_of(survey, port),
-		      field_get(record->info, IB_PORT_LINK_SPEED_SUPPORTED_F),
-		      record->fdr10.supported,
-		      field_get(record->info, IB_PORT_LINK_SPEED_EXT_SUPPORTED_F),
-		      record->info[PORT_INFO_SPEEDS2] >> SPEEDS2_SUPPORTED_SHIFT),
-		field_get(record->info, IB_PORT_LINK_WIDTH_SUPPORTED_F) & WIDTH_BITS,
+	return (struct port_modes){
+		.supported = { speeds, info.widths_supported },
+		.enabled = { speeds & (info.speeds_enabled | (fdr10->enabled ? SPEEDS_FDR10 : 0)),
+			     info.widths_supported & info.widths_enabled },
 	};
 }
 
-struct link_modes link_speeds_enabled(const struct survey *survey, uint32_t port)
-{
-	const struct survey_port *record = &survey->ports[port];
-	unsigned extended = field_get(record->info, IB_PORT_LINK_SPEED_EXT_ENABLED_F);
-	struct link_modes modes = link_speeds_supported(survey, port);
-
-	modes.speeds &=
-		merge(agent_of(survey, port), field_get(record->info, IB_PORT_LINK_SPEED_ENABLED_F),
-		      record->fdr10.enabled, extended == NO_EXTENDED ? 0 : extended,
-		      record->info[PORT_INFO_SPEEDS2]);
-	modes.widths &= field_get(record->info, IB_PORT_LINK_WIDTH_ENABLED_F);
-	return modes;
-}
-
-enum link_speed link_speeds_active(const struct survey *survey, uint32_t port)
+enum link_speed link_speeds_active(const struct survey *survey, uint32_t port,
+				   const struct port_info *info)
 {
 	const struct survey_port *record = &survey->ports[port];
 	uint32_t peer = survey->fabric->ports[port].peer;
-	enum link_speed speed = fastest_of(
-		merge(agent_of(survey, port), field_get(record->info, IB_PORT_LINK_SPEED_ACTIVE_F),
-		      false, field_get(record->info, IB_PORT_LINK_SPEED_EXT_ACTIVE_F),
-		      port_info_speed2_active(record->info) != 0));
+	enum link_speed speed = highest_of(info->speeds_active & valid_speeds(survey, port));
 
 	/* One end's word is enough, since the other may not answer. */
 	if (speed == SPEED_QDR &&
@@ -88,20 +56,19 @@ static bool is_configured(const struct survey *survey)
 	       survey->config->link_widths != LINK_MODES_KEEP;
 }
 
-void link_speeds_note_enabled(struct survey *survey, uint32_t port, const uint8_t *info)
+void link_speeds_note_enabled(struct survey *survey, uint32_t port, const struct port_info *info)
 {
-	static const enum MAD_FIELDS fields[] = { IB_PORT_LINK_WIDTH_ENABLED_F,
-						  IB_PORT_LINK_SPEED_ENABLED_F,
-						  IB_PORT_LINK_SPEED_EXT_ENABLED_F };
 	struct survey_port *record = &survey->ports[port];
-	bool differs = (record->info[PORT_INFO_SPEEDS2] ^ info[PORT_INFO_SPEEDS2]) & ENABLED2_FIELD;
 
 	/* An end port's first PortInfo is read without extended speeds. */
 	if (!is_configured(survey) || !record->writes.admitted || !record->known ||
 	    survey->fabric->ports[port].state == PORT_DOWN)
 		return;
-	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
-		differs |= field_get(info, fields[i]) != field_get(record->info, fields[i]);
+
+	struct port_info before = survey_port_info(survey, port);
+	bool differs = info->speeds_enabled != before.speeds_enabled ||
+		       info->widths_enabled != before.widths_enabled;
+
 	record->health.modes_changed |= differs;
 	if (differs && survey->is_master)
 		survey_request(survey, REASON_COMPARE);
@@ -119,50 +86,41 @@ void link_speeds_note_training(struct survey *survey, uint32_t port)
 /* What is configured */
 
 /* What would leave the two ends with nothing in common is not done. */
-static struct link_modes wanted_modes(const struct survey *survey, uint32_t port)
+static struct link_modes wanted_modes(const struct survey *survey, uint32_t port,
+				      struct port_modes modes)
 {
 	const struct config *config = survey->config;
 	uint32_t peer = survey->fabric->ports[port].peer;
-	struct link_modes modes = link_speeds_enabled(survey, port);
+	struct link_modes wanted = modes.enabled, own = modes.supported;
 
 	if (peer == NO_INDEX || !survey->ports[peer].known)
-		return modes;
+		return wanted;
 
-	struct link_modes own = link_speeds_supported(survey, port),
-			  far = link_speeds_supported(survey, peer);
+	struct link_modes far = link_speeds_of(survey, peer).supported;
 
-	for (unsigned width = 1; width <= own.widths; width <<= 1)
-		if (width_from_code(width) > config->link_widths)
-			own.widths &= ~width;
+	if (config->link_widths != LINK_MODES_ALL)
+		own.widths &= (2u << config->link_widths) - 1;
 	if (config->link_speeds != LINK_MODES_ALL)
 		own.speeds &= (2u << config->link_speeds) - 1;
-	if (own.speeds & far.speeds & PLAIN_BITS << SPEED_SDR)
-		modes.speeds = own.speeds;
+	if (own.speeds & far.speeds & SPEEDS_BASIC)
+		wanted.speeds = own.speeds;
 	if (own.widths & far.widths)
-		modes.widths = own.widths;
-	return modes;
+		wanted.widths = own.widths;
+	return wanted;
 }
 
-void link_speeds_put(const struct survey *survey, uint32_t port, uint8_t *info)
+void link_speeds_put(const struct survey *survey, uint32_t port, struct port_info *info)
 {
 	if (!is_configured(survey))
 		return;
 
-	struct link_modes enabled = link_speeds_enabled(survey, port),
-			  wanted = wanted_modes(survey, port);
-	unsigned changed = enabled.speeds ^ wanted.speeds;
+	struct port_modes modes = link_speeds_of(survey, port);
+	struct link_modes wanted = wanted_modes(survey, port, modes);
 
-	if (wanted.widths != enabled.widths)
-		field_set(info, IB_PORT_LINK_WIDTH_ENABLED_F, wanted.widths);
-	if (changed >> SPEED_SDR & PLAIN_BITS)
-		field_set(info, IB_PORT_LINK_SPEED_ENABLED_F,
-			  wanted.speeds >> SPEED_SDR & PLAIN_BITS);
-	if (changed >> SPEED_FDR & EXTENDED_BITS)
-		field_set(info, IB_PORT_LINK_SPEED_EXT_ENABLED_F,
-			  (wanted.speeds >> SPEED_FDR & EXTENDED_BITS) ?: NO_EXTENDED);
-	if (changed >> SPEED_XDR)
-		info[PORT_INFO_SPEEDS2] = (info[PORT_INFO_SPEEDS2] & ~ENABLED2_FIELD) |
-					  (wanted.speeds >> SPEED_XDR ?: NO_EXTENDED2);
+	if (wanted.widths != modes.enabled.widths)
+		info->new_widths = wanted.widths;
+	info->speeds_enabled = modes.enabled.speeds;
+	info->toggled_speeds = (modes.enabled.speeds ^ wanted.speeds) & ~SPEEDS_FDR10;
 }
 
 /* FDR10 */
@@ -206,22 +164,25 @@ static void take_speed(struct survey *survey, uint32_t index)
 
 	if (!survey->ports[index].known || port->state == PORT_DOWN)
 		return;
-	if (port->speed != link_speeds_active(survey, index) &&
-	    survey->ports[index].writes.admitted)
+
+	struct port_info info = survey_port_info(survey, index);
+	enum link_speed speed = link_speeds_active(survey, index, &info);
+
+	if (port->speed != speed && survey->ports[index].writes.admitted)
 		survey_request(survey, REASON_ROUTE);
-	port->speed = link_speeds_active(survey, index);
+	port->speed = speed;
 	survey->ports[index].health.off_best = true;
 }
 
-static void take_fdr10(struct survey *survey, uint32_t port, const uint8_t *info)
+static void take_fdr10(struct survey *survey, uint32_t port, const struct extended_port_info *info)
 {
 	struct survey_port *record = &survey->ports[port];
-	bool enabled = info[MLNX_ENABLED] & MLNX_FDR10;
+	bool enabled = info->fdr10_enabled;
 
 	record->health.modes_changed |= record->fdr10.known && record->fdr10.enabled != enabled;
-	record->fdr10.supported = info[MLNX_SUPPORTED] & MLNX_FDR10;
+	record->fdr10.supported = info->fdr10_supported;
 	record->fdr10.enabled = enabled;
-	record->fdr10.active = info[MLNX_ACTIVE] & MLNX_FDR10;
+	record->fdr10.active = info->fdr10_active;
 	take_speed(survey, port);
 	if (survey->fabric->ports[port].peer != NO_INDEX)
 		take_speed(survey, survey->fabric->ports[port].peer);
@@ -229,10 +190,9 @@ static void take_fdr10(struct survey *survey, uint32_t port, const uint8_t *info
 		survey_request(survey, REASON_COMPARE);
 }
 
-static void fill_fdr10(const struct smp_request *request, uint8_t *info)
+static void fill_fdr10(const struct smp_request *request, union smp_data *data)
 {
-	info[MLNX_CHANGE] = MLNX_FDR10;
-	info[MLNX_ENABLED] = wants_fdr10(request->owner) ? MLNX_FDR10 : 0;
+	data->extended_port_info.fdr10_enabled = wants_fdr10(request->owner);
 }
 
 static void see_to_fdr10(struct survey *survey, uint32_t port);
@@ -250,7 +210,7 @@ static void on_fdr10(const struct smp_request *request, const struct smp_result 
 	if (result->outcome == SMP_UNREACHABLE || !survey_is_there(survey, port))
 		return;
 	if (result->data)
-		take_fdr10(survey, port, result->data);
+		take_fdr10(survey, port, &result->data->extended_port_info);
 	survey->ports[port].fdr10.known = true;
 	survey->ports[port].fdr10.was_set = request->handler->fill;
 	if (survey->fabric->ports[port].peer != NO_INDEX)
@@ -275,7 +235,8 @@ static void see_to_fdr10(struct survey *survey, uint32_t port)
 		return;
 	agent->asking = true;
 	survey_send(survey, needs_get(survey, port) ? &get : &set, survey, port,
-		    NVIDIA_EXTENDED_PORT_INFO, survey->fabric->ports[port].number);
+		    NVIDIA_EXTENDED_PORT_INFO,
+		    MODIFIER(.port = survey->fabric->ports[port].number));
 }
 
 static bool awaits_port_info(const struct survey *survey, uint32_t port)

@@ -7,31 +7,36 @@
 
 #include "sweep/survey.h"
 
-/* A bit for each enum link_speed, and the bits of LinkWidthSupported. */
+/* Two sets, as in struct port_info: bit n stands for enum link_speed n, or for width n. */
 struct link_modes {
 	unsigned speeds, widths;
 };
 
-/* These are of a port whose PortInfo is known. */
-struct link_modes link_speeds_supported(const struct survey *survey, uint32_t port);
-/* Only what is supported too. */
-struct link_modes link_speeds_enabled(const struct survey *survey, uint32_t port);
-enum link_speed link_speeds_active(const struct survey *survey, uint32_t port);
+struct port_modes {
+	struct link_modes supported, enabled; /* Only what is supported counts as enabled. */
+};
+
+/* The port's PortInfo must be known. */
+struct port_modes link_speeds_of(const struct survey *survey, uint32_t port);
+/* The speed that the link runs at, by that PortInfo of the port. */
+enum link_speed link_speeds_active(const struct survey *survey, uint32_t port,
+				   const struct port_info *info);
 
 /* Call it before a new PortInfo replaces the port's last. */
-void link_speeds_note_enabled(struct survey *survey, uint32_t port, const uint8_t *info);
+void link_speeds_note_enabled(struct survey *survey, uint32_t port, const struct port_info *info);
 /* The port's link has been down. */
 void link_speeds_note_training(struct survey *survey, uint32_t port);
 
 /* Changes the fields of a PortInfo that are not as configured, and leaves the others. */
-void link_speeds_put(const struct survey *survey, uint32_t port, uint8_t *info);
+void link_speeds_put(const struct survey *survey, uint32_t port, struct port_info *info);
 /* Reads ExtendedPortInfo in the background if it matters, and sets it if it is not as configured.
  */
 void link_speeds_note_port_info(struct survey *survey, uint32_t port);
 /* The same for every port, if speeds are configured. */
 void link_speeds_see_to_all_fdr10(struct survey *survey);
 
-static inline enum link_speed fastest_of(unsigned speeds)
+/* The fastest of a set of speeds, or the widest of a set of widths; 0 for an empty set. */
+static inline unsigned highest_of(unsigned set)
 {
-	return speeds ? 31 - __builtin_clz(speeds) : SPEED_UNKNOWN;
+	return set ? 31 - __builtin_clz(set) : 0;
 }

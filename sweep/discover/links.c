@@ -26,6 +26,7 @@ static void forget_port(struct survey *survey, uint32_t port)
 			    .needs_reregister = record->writes.needs_reregister,
 			    .restarted_link = record->writes.restarted_link },
 	};
+	memset(survey_port_info_as_read(survey, port), 0, survey->codec->port_info_size);
 	survey->fabric->ports[port].state = PORT_DOWN;
 	survey->fabric->ports[port].capabilities = 0;
 }

@@ -86,7 +86,7 @@ bool read_failures_conclude(const struct smp_request *request, const struct smp_
 	survey->ports[port].reads.stale |= what;
 	survey->ports[port].reads.latest = 0;
 	survey_defer(survey, port, NO_INDEX);
-	if (result->outcome == SMP_UNREACHABLE && result->sent)
+	if (result->outcome == SMP_UNREACHABLE && result->was_sent)
 		return false;
 	/* Every switch knows these attributes, so this may be some other node. */
 	if (result->outcome == SMP_REJECTED && !survey->ports[agent].reads.failures)

@@ -76,15 +76,14 @@ static void on_switch_info(const struct smp_request *request, const struct smp_r
 		return;
 
 	struct survey_switch *record = survey_switch_of(survey, port);
-	bool changed = field_get(result->data, IB_SW_STATE_CHANGE_F);
+	bool changed = result->data->switch_info.port_state_change;
 
-	if (field_get(result->data, IB_SW_LINEAR_FDB_TOP_F) !=
-	    field_get(record->info, IB_SW_LINEAR_FDB_TOP_F)) {
+	if (result->data->switch_info.lft_top != record->info.lft_top) {
 		survey_distrust_tables(survey, fabric_switch_of(survey->fabric, port));
 		survey_mark(survey, port,
 			    STALE_INFO | STALE_PORTS | (record->known ? STALE_NODE : 0));
 	}
-	switch_info_take(survey, port, result->data);
+	switch_info_take(survey, port, &result->data->switch_info);
 	prove_writes(survey, port, changed);
 	if (changed)
 		follow_change(survey, port);
@@ -98,7 +97,7 @@ static void on_node_info(const struct smp_request *request, const struct smp_res
 	uint32_t port = request->subject;
 
 	if (!read_failures_conclude(request, result, STALE_NODE) ||
-	    identify_confirm(survey, port, result->data))
+	    identify_confirm(survey, port, &result->data->node_info))
 		return;
 
 	/* The route ends at somebody else, so a cable on it has moved. */
@@ -110,16 +109,16 @@ static void on_node_info(const struct smp_request *request, const struct smp_res
 	dr_paths_doubt(survey, port);
 }
 
-static void fill_change_bit(const struct smp_request *request, uint8_t *data)
+static void fill_change_bit(const struct smp_request *request, union smp_data *data)
 {
-	switch_info_copy(request->owner, request->subject, data);
-	field_set(data, IB_SW_STATE_CHANGE_F, 1);
+	switch_info_copy(request->owner, request->subject, &data->switch_info);
+	data->switch_info.port_state_change = true;
 }
 
 static void on_change_bit(const struct smp_request *request, const struct smp_result *result)
 {
 	if (read_failures_conclude(request, result, STALE_CHANGE_BIT))
-		switch_info_take(request->owner, request->subject, result->data);
+		switch_info_take(request->owner, request->subject, &result->data->switch_info);
 }
 
 /* Of a link's two ends, the one that sees it first counts. */
@@ -216,7 +215,7 @@ static void on_port_info(const struct smp_request *request, const struct smp_res
 	if (health->refuses_info && !survey->fabric->ports[port].number)
 		survey_mark(survey, port, STALE_PORTS);
 	health->refuses_info = false;
-	if (!result->data || !port_info_take(survey, port, result->data)) {
+	if (!result->data || !port_info_take(survey, port, &result->data->port_info)) {
 		report_bad_info(survey, port, result);
 		survey->ports[port].known = false;
 		survey->has_unread = true;
@@ -237,7 +236,7 @@ static void on_port_info(const struct smp_request *request, const struct smp_res
 	if (survey->fabric->ports[port].state == PORT_DOWN && before != PORT_DOWN)
 		window_reroute(survey->window);
 	/* Extended speeds show only to a manager that says it knows them. */
-	if (port_info_modifier(survey, port) & ~request->modifier)
+	if (port_info_modifier(survey, port).extended_speeds && !request->modifier.extended_speeds)
 		survey_mark(survey, port, STALE_INFO);
 	else if (survey->fabric->ports[port].number)
 		follow_link(survey, port);
@@ -247,8 +246,8 @@ static void on_state(const struct smp_request *request, const struct smp_result 
 {
 	struct survey *survey = request->owner;
 
-	if (result->data && field_get(result->data, IB_PORT_STATE_F) !=
-				    survey->fabric->ports[request->subject].state)
+	if (result->data &&
+	    result->data->port_info.state != survey->fabric->ports[request->subject].state)
 		on_port_info(request, result);
 	else
 		read_failures_conclude(request, result, STALE_STATE);
@@ -261,7 +260,7 @@ static void on_description(const struct smp_request *request, const struct smp_r
 
 	if (read_failures_conclude(request, result, STALE_DESCRIPTION))
 		memcpy(fabric->nodes[fabric->ports[request->subject].node].description,
-		       result->data, NODE_DESCRIPTION_SIZE);
+		       result->data->description, NODE_DESCRIPTION_SIZE);
 }
 
 static void on_peer(const struct smp_request *request, const struct smp_result *result)
@@ -274,7 +273,7 @@ static void on_peer(const struct smp_request *request, const struct smp_result *
 		survey_resume(survey, port);
 		return;
 	}
-	if (result->outcome == SMP_UNREACHABLE && result->sent) {
+	if (result->outcome == SMP_UNREACHABLE && result->was_sent) {
 		survey->ports[port].reads.stale |= STALE_PEER;
 		survey_defer(survey, port, NO_INDEX);
 		return;
@@ -284,7 +283,7 @@ static void on_peer(const struct smp_request *request, const struct smp_result *
 		survey_resume(survey, port);
 		return;
 	}
-	switch (identify_peer(survey, port, result->data)) {
+	switch (identify_peer(survey, port, &result->data->node_info)) {
 	case IDENTITY_TAKEN:
 		survey->ports[port].reads.confirmed = true;
 		if (survey->ports[port].health.problem != PORT_STUCK &&
@@ -308,7 +307,7 @@ static void on_same_peer(const struct smp_request *request, const struct smp_res
 {
 	struct survey *survey = request->owner;
 	uint32_t port = request->subject, peer = survey->fabric->ports[port].peer;
-	bool is_same = result->data && identify_is_peer(survey, port, result->data);
+	bool is_same = result->data && identify_is_peer(survey, port, &result->data->node_info);
 
 	survey->ports[port].reads.probing = false;
 	survey_resume(survey, port);
@@ -398,14 +397,17 @@ static bool start_read(struct survey *survey, uint32_t port, enum stale what)
 
 	switch (what) {
 	case STALE_SWITCH:
-		survey_send(survey, &switch_info, survey, port, UMAD_SM_ATTR_SWITCH_INFO, 0);
+		survey_send(survey, &switch_info, survey, port, UMAD_SM_ATTR_SWITCH_INFO,
+			    ZERO_MODIFIER);
 		return true;
 	case STALE_NODE:
-		survey_send(survey, &node_info, survey, port, UMAD_SM_ATTR_NODE_INFO, 0);
+		survey_send(survey, &node_info, survey, port, UMAD_SM_ATTR_NODE_INFO,
+			    ZERO_MODIFIER);
 		return true;
 	case STALE_CHANGE_BIT:
 		if (survey->may_write)
-			survey_send(survey, &change_bit, survey, port, UMAD_SM_ATTR_SWITCH_INFO, 0);
+			survey_send(survey, &change_bit, survey, port, UMAD_SM_ATTR_SWITCH_INFO,
+				    ZERO_MODIFIER);
 		return survey->may_write;
 	case STALE_INFO:
 		survey_send(survey, &port_info, survey, port, UMAD_SM_ATTR_PORT_INFO,
@@ -415,7 +417,8 @@ static bool start_read(struct survey *survey, uint32_t port, enum stale what)
 		mark_external_ports(survey, port, STALE_INFO);
 		return false;
 	case STALE_DESCRIPTION:
-		survey_send(survey, &description, survey, port, UMAD_SM_ATTR_NODE_DESC, 0);
+		survey_send(survey, &description, survey, port, UMAD_SM_ATTR_NODE_DESC,
+			    ZERO_MODIFIER);
 		return true;
 	case STALE_PEER:
 		survey->ports[port].reads.probing = may_look_through(survey, port);

@@ -6,12 +6,11 @@
 #include "sweep/discover/attributes.h"
 #include "sweep/discover/discover.h"
 #include "sweep/discover/identify.h"
-#include "util/alloc.h"
 
 #define POLL_INTERVAL_US MILLISECONDS(500)
 
 static void ask(struct sm_port *local, const struct smp_handler *handler, uint16_t attribute,
-		uint32_t modifier)
+		struct smp_modifier modifier)
 {
 	const struct fabric *fabric = local->survey->fabric;
 	struct smp_request request = { handler, local, .attribute = attribute };
@@ -33,20 +32,22 @@ static void on_pkeys(const struct smp_request *request, const struct smp_result 
 {
 	struct sm_port *local = request->owner;
 	struct survey *survey = local->survey;
-	uint32_t first = request->modifier * PKEY_BLOCK_SIZE;
+	uint32_t size = local->survey->codec->pkeys_per_block,
+		 first = request->modifier.block * size;
 
 	if (survey->enforcing) /* Then we write the table ourselves. */
 		problems_clear(survey->problems, "own-pkey", 0);
 	if (!result->data || !local->identified || survey->enforcing)
 		return;
-	for (uint32_t i = 0; i < PKEY_BLOCK_SIZE && first + i < local->pkey_capacity; i++) {
-		if (get16(result->data + 2 * i) == FULL_DEFAULT_PKEY) {
+	for (uint32_t i = 0; i < size && first + i < local->pkey_capacity; i++) {
+		if (result->data->pkeys[i] == FULL_DEFAULT_PKEY) {
 			problems_clear(survey->problems, "own-pkey", 0);
 			return;
 		}
 	}
-	if (first + PKEY_BLOCK_SIZE < local->pkey_capacity)
-		ask(local, request->handler, UMAD_SM_ATTR_PKEY_TABLE, request->modifier + 1);
+	if (first + size < local->pkey_capacity)
+		ask(local, request->handler, UMAD_SM_ATTR_PKEY_TABLE,
+		    MODIFIER(.block = request->modifier.block + 1));
 	else
 		problems_raise(survey->problems, "own-pkey", 0,
 			       "%s lacks P_Key 0xffff, so hosts may not reach the SA",
@@ -57,20 +58,22 @@ static void on_pkeys(const struct smp_request *request, const struct smp_result 
 static void on_default_key(const struct smp_request *request, const struct smp_result *result)
 {
 	struct sm_port *local = request->owner;
-	uint32_t first = request->modifier * PKEY_BLOCK_SIZE;
+	uint32_t size = local->survey->codec->pkeys_per_block,
+		 first = request->modifier.block * size;
 
 	if (!result->data || !local->identified)
 		return;
-	for (uint32_t i = 0; i < PKEY_BLOCK_SIZE; i++) {
-		uint16_t key = get16(result->data + 2 * i);
+	for (uint32_t i = 0; i < size; i++) {
+		uint16_t key = result->data->pkeys[i];
 
 		if ((key & PKEY_DEFAULT) == PKEY_DEFAULT) {
 			local->default_key_index = first + i;
 			return;
 		}
 	}
-	if (first + PKEY_BLOCK_SIZE < local->pkey_capacity)
-		ask(local, request->handler, UMAD_SM_ATTR_PKEY_TABLE, request->modifier + 1);
+	if (first + size < local->pkey_capacity)
+		ask(local, request->handler, UMAD_SM_ATTR_PKEY_TABLE,
+		    MODIFIER(.block = request->modifier.block + 1));
 }
 
 static void on_guids(const struct smp_request *request, const struct smp_result *result)
@@ -78,39 +81,35 @@ static void on_guids(const struct smp_request *request, const struct smp_result 
 	struct sm_port *local = request->owner;
 	const struct fabric *fabric = local->survey->fabric;
 
-	if (!result->data || !local->identified || !get64(result->data) ||
-	    get64(result->data) == fabric_guid_of(fabric, fabric->own_port))
+	if (!result->data || !local->identified || !result->data->guids[0] ||
+	    result->data->guids[0] == fabric_guid_of(fabric, fabric->own_port))
 		return;
-	log_debug("our port's GUID is now 0x%016" PRIx64, get64(result->data));
-	fabric_set_port_guid(local->survey->fabric, fabric->own_port, get64(result->data));
+	log_debug("our port's GUID is now 0x%016" PRIx64, result->data->guids[0]);
+	fabric_set_port_guid(local->survey->fabric, fabric->own_port, result->data->guids[0]);
 	survey_request(local->survey, REASON_ROUTE);
 }
 
-static bool differs_from_model(const struct survey *survey, const uint8_t *info)
+static bool differs_from_model(const struct survey *survey, const struct port_info *info)
 {
-	static const enum MAD_FIELDS fields[] = { IB_PORT_STATE_F, IB_PORT_LID_F, IB_PORT_SMLID_F };
-	const uint8_t *known = survey->ports[survey->fabric->own_port].info;
+	struct port_info known = survey_port_info(survey, survey->fabric->own_port);
 
-	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
-		if (field_get(info, fields[i]) != field_get(known, fields[i]))
-			return true;
-	return false;
+	return info->state != known.state || info->lid != known.lid || info->sm_lid != known.sm_lid;
 }
 
-static bool names_another_master(const struct survey *survey, const uint8_t *info)
+static bool names_another_master(const struct survey *survey, const struct port_info *info)
 {
-	uint32_t own_port = survey->fabric->own_port, master = field_get(info, IB_PORT_SMLID_F);
+	uint32_t own_port = survey->fabric->own_port, master = info->sm_lid;
 
 	return survey->is_master && survey->ports[own_port].writes.settled && master &&
 	       master != fabric_lid_of(survey->fabric, own_port);
 }
 
-static bool names_a_new_master(const struct survey *survey, const uint8_t *info)
+static bool names_a_new_master(const struct survey *survey, const struct port_info *info)
 {
-	const struct survey_port *own = &survey->ports[survey->fabric->own_port];
+	uint32_t own_port = survey->fabric->own_port;
 
-	return own->known &&
-	       field_get(info, IB_PORT_SMLID_F) != field_get(own->info, IB_PORT_SMLID_F);
+	return survey->ports[own_port].known &&
+	       info->sm_lid != survey_port_info(survey, own_port).sm_lid;
 }
 
 static void on_port_info(const struct smp_request *request, const struct smp_result *result)
@@ -126,32 +125,33 @@ static void on_port_info(const struct smp_request *request, const struct smp_res
 	if (!result->data || !local->identified)
 		return;
 
-	enum port_state state = field_get(result->data, IB_PORT_STATE_F);
+	const struct port_info *info = &result->data->port_info;
+	enum port_state state = info->state;
 
 	local->master_lid = state == PORT_ACTIVE || fabric_is_base_port0(survey->fabric,
 									 survey->fabric->own_port)
-				    ? field_get(result->data, IB_PORT_SMLID_F)
+				    ? info->sm_lid
 				    : 0;
-	local->lid = field_get(result->data, IB_PORT_LID_F);
-	local->master_sl = field_get(result->data, IB_PORT_SMSL_F);
+	local->lid = info->lid;
+	local->master_sl = info->sm_sl;
 	if (local->master_lid && !survey->is_master)
-		ask(local, &default_key, UMAD_SM_ATTR_PKEY_TABLE, 0);
+		ask(local, &default_key, UMAD_SM_ATTR_PKEY_TABLE, MODIFIER(.block = 0));
 	if (state != local->state) {
 		local->state = state;
-		ask(local, &guids, UMAD_SM_ATTR_GUID_INFO, 0);
-		ask(local, &pkeys, UMAD_SM_ATTR_PKEY_TABLE, 0);
+		ask(local, &guids, UMAD_SM_ATTR_GUID_INFO, MODIFIER(.block = 0));
+		ask(local, &pkeys, UMAD_SM_ATTR_PKEY_TABLE, MODIFIER(.block = 0));
 	} else if (problems_count_of(survey->problems, "own-pkey")) {
-		ask(local, &pkeys, UMAD_SM_ATTR_PKEY_TABLE, 0);
+		ask(local, &pkeys, UMAD_SM_ATTR_PKEY_TABLE, MODIFIER(.block = 0));
 	}
-	if (!differs_from_model(survey, result->data))
+	if (!differs_from_model(survey, info))
 		return;
 	/* A new master tells every port, so this finds one whose arrival we missed. */
-	if (names_another_master(survey, result->data)) {
+	if (names_another_master(survey, info)) {
 		survey_request(survey, REASON_DISTRUST);
 		survey_request(survey, REASON_OVERTAKEN);
 		survey_request(survey, REASON_MANAGERS);
 	}
-	if (!survey->is_master && names_a_new_master(survey, result->data))
+	if (!survey->is_master && names_a_new_master(survey, info))
 		survey_request(survey, REASON_OVERTAKEN);
 	discover_revive(survey, survey->fabric->own_port);
 	survey_mark_link(survey, survey->fabric->own_port);
@@ -162,12 +162,12 @@ static void on_node_info(const struct smp_request *request, const struct smp_res
 {
 	struct sm_port *local = request->owner;
 
-	local->identified =
-		local->open && result->data && identify_own_port(local->survey, result->data);
+	local->identified = local->open && result->data &&
+			    identify_own_port(local->survey, &result->data->node_info);
 	end_poll(local, local->identified ? 0 : POLL_INTERVAL_US);
 	if (!local->identified)
 		return;
-	local->pkey_capacity = field_get(result->data, IB_NODE_PARTITION_CAP_F);
+	local->pkey_capacity = result->data->node_info.partition_capacity;
 	survey_request(local->survey, REASON_COMPARE);
 }
 
@@ -193,7 +193,7 @@ uint64_t sm_port_run(struct sm_port *local)
 		ask(local, &port_info, UMAD_SM_ATTR_PORT_INFO,
 		    port_info_modifier(survey, survey->fabric->own_port));
 	else
-		ask(local, &node_info, UMAD_SM_ATTR_NODE_INFO, 0);
+		ask(local, &node_info, UMAD_SM_ATTR_NODE_INFO, ZERO_MODIFIER);
 	return NO_DEADLINE;
 }
 

@@ -6,31 +6,18 @@
 #include "mad/capabilities.h"
 #include "sweep/discover/discover.h"
 
-/* Byte offsets in DataDetails. */
-enum {
-	THRESHOLD_PORT = 4,
-	CHANGE_FLAGS = 10,
-	BAD_M_KEY_LID = 2,
-	BAD_KEY_SOURCE_LID = 2,
-	BAD_KEY_DESTINATION_LID = 4,
-	BAD_KEY_SWITCH_PORT = 50,
-};
-
 enum { STORM_TRAPS = 500, STORM_SECONDS = 10 };
-enum { CHANGED_WIDTH = 2, CHANGED_SPEED = 4 };
 
 static void repress(struct survey *survey, const struct mad_packet *trap, uint32_t lid,
 		    uint32_t sender)
 {
-	struct mad_packet packet = { trap->address, .length = MAD_SIZE };
-	uint8_t mad[MAD_SIZE];
-
-	memcpy(mad, trap->bytes, MAD_SIZE);
-	mad[MAD_METHOD] = UMAD_METHOD_TRAP_REPRESS;
 	/* Anybody can send a trap, so a key goes only to a port that has shown that it holds it. */
-	put64(mad + SMP_M_KEY,
-	      sender == NO_INDEX ? 0 : field_get64(survey->ports[sender].info, IB_PORT_MKEY_F));
-	packet.bytes = mad;
+	uint64_t m_key = sender == NO_INDEX ? 0 : survey_shown_m_key(survey, sender);
+	uint8_t mad[MAX_MAD_SIZE];
+	struct mad_packet packet = { trap->address, mad,
+				     .length =
+					     survey->codec->build_trap_repress(mad, trap, m_key) };
+
 	packet.address.lid = lid;
 	survey->io->send(survey->io, &packet);
 }
@@ -55,17 +42,16 @@ static struct label lid_label(const struct view *view, uint32_t lid)
 	return label;
 }
 
-static void on_threshold(struct traps *traps, uint32_t sender, unsigned number,
-			 const uint8_t *details)
+static void on_threshold(struct traps *traps, uint32_t sender, const struct trap_notice *notice)
 {
 	static const char *const causes[] = { "too many link errors", "too many buffer overruns",
 					      "no flow-control updates from its peer" };
 	struct survey *survey = traps->survey;
-	uint32_t port = port_named(survey->fabric, sender, details[THRESHOLD_PORT]);
+	uint32_t port = port_named(survey->fabric, sender, notice->port);
 
 	if (log_limit_allows(&traps->log, survey_now(survey)))
 		log_warning("%s reports %s", port_label(survey->fabric, port).text,
-			    causes[number - UMAD_SM_LINK_INTEGRITY_THRESHOLD_TRAP]);
+			    causes[notice->number - UMAD_SM_LINK_INTEGRITY_THRESHOLD_TRAP]);
 	/* Each of the three makes the link retrain. */
 	survey_mark_link(survey, port);
 }
@@ -79,11 +65,11 @@ static void on_link_change(struct survey *survey, uint32_t port0)
 		survey_switch_of(survey, port0)->touched = true;
 }
 
-static void on_local_change(struct survey *survey, uint32_t sender, const uint8_t *details)
+static void on_local_change(struct survey *survey, uint32_t sender,
+			    const struct trap_notice *notice)
 {
 	survey_mark(survey, sender, STALE_INFO | STALE_DESCRIPTION);
-	if (get16(details + CHANGE_FLAGS) & (CHANGED_WIDTH | CHANGED_SPEED) &&
-	    fabric_is_switch_port(survey->fabric, sender))
+	if (notice->link_modes_changed && fabric_is_switch_port(survey->fabric, sender))
 		survey_mark(survey, sender, STALE_PORTS);
 	if (survey->fabric->ports[sender].capabilities & CAP_IS_SM &&
 	    sender != survey->fabric->own_port)
@@ -95,48 +81,46 @@ static void on_local_change(struct survey *survey, uint32_t sender, const uint8_
  * limited member. Only a drop where it entered the fabric says that the sender did wrong.
  */
 static bool is_filtered_copy(const struct view *view, const struct fabric *fabric, uint32_t sender,
-			     const uint8_t *details)
+			     const struct trap_notice *notice)
 {
-	uint32_t port = port_named(fabric, sender, details[BAD_KEY_SWITCH_PORT]);
-	uint32_t source = view_port_by_lid(view, get16(details + BAD_KEY_SOURCE_LID));
+	uint32_t port = port_named(fabric, sender, notice->port);
+	uint32_t source = view_port_by_lid(view, notice->source_lid);
 
-	return get16(details + BAD_KEY_DESTINATION_LID) >= FIRST_MLID && source != NO_INDEX &&
+	return notice->destination_lid >= FIRST_MLID && source != NO_INDEX &&
 	       source != fabric->ports[port].peer;
 }
 
 /* The keys themselves stay out of the log. */
 static void on_bad_key(struct traps *traps, const struct view *view, uint32_t sender,
-		       unsigned number, const uint8_t *details)
+		       const struct trap_notice *notice)
 {
 	const struct fabric *fabric = traps->survey->fabric;
+	unsigned number = notice->number;
 
 	if (number == UMAD_SM_BAD_SWITCH_PKEY_TRAP &&
-	    is_filtered_copy(view, fabric, sender, details))
+	    is_filtered_copy(view, fabric, sender, notice))
 		return;
 	if (!log_limit_allows(&traps->log, survey_now(traps->survey)))
 		return;
 	if (number == UMAD_SM_BAD_MKEY_TRAP)
 		log_warning("%s got a wrong M_Key from %s", port_label(fabric, sender).text,
-			    lid_label(view, get16(details + BAD_M_KEY_LID)).text);
+			    lid_label(view, notice->source_lid).text);
 	else if (number == UMAD_SM_BAD_SWITCH_PKEY_TRAP)
-		log_warning(
-			"%s dropped a packet with a wrong P_Key",
-			port_label(fabric, port_named(fabric, sender, details[BAD_KEY_SWITCH_PORT]))
-				.text);
+		log_warning("%s dropped a packet with a wrong P_Key",
+			    port_label(fabric, port_named(fabric, sender, notice->port)).text);
 	else
 		log_warning("%s dropped a packet from %s to %s with a wrong %s",
 			    port_label(fabric, sender).text,
-			    lid_label(view, get16(details + BAD_KEY_SOURCE_LID)).text,
-			    lid_label(view, get16(details + BAD_KEY_DESTINATION_LID)).text,
+			    lid_label(view, notice->source_lid).text,
+			    lid_label(view, notice->destination_lid).text,
 			    number == UMAD_SM_BAD_PKEY_TRAP ? "P_Key" : "Q_Key");
 }
 
 static void act_on(struct traps *traps, const struct view *view, uint32_t sender,
-		   const uint8_t *notice)
+		   const struct trap_notice *notice)
 {
 	struct survey *survey = traps->survey;
-	unsigned number = field_get(notice, IB_NOTICE_TRAP_NUMBER_F);
-	const uint8_t *details = notice + NOTICE_DETAILS;
+	unsigned number = notice->number;
 
 	switch (number) {
 	case UMAD_SM_LINK_STATE_CHANGED_TRAP:
@@ -145,16 +129,16 @@ static void act_on(struct traps *traps, const struct view *view, uint32_t sender
 		survey->first_sign_us = survey->first_sign_us ?: survey_now(survey);
 		break;
 	case UMAD_SM_LINK_INTEGRITY_THRESHOLD_TRAP ... UMAD_SM_WATCHDOG_TIMER_EXPIRED_TRAP:
-		on_threshold(traps, sender, number, details);
+		on_threshold(traps, sender, notice);
 		break;
 	case UMAD_SM_LOCAL_CHANGES_TRAP:
-		on_local_change(survey, sender, details);
+		on_local_change(survey, sender, notice);
 		break;
 	case UMAD_SM_SYS_IMG_GUID_CHANGED_TRAP:
 		survey_mark(survey, sender, STALE_NODE);
 		break;
 	case UMAD_SM_BAD_MKEY_TRAP ... UMAD_SM_BAD_SWITCH_PKEY_TRAP:
-		on_bad_key(traps, view, sender, number, details);
+		on_bad_key(traps, view, sender, notice);
 		return;
 	default:
 		log_debug("trap %u from %s", number, port_label(survey->fabric, sender).text);
@@ -209,11 +193,10 @@ void traps_release(struct traps *traps)
 }
 
 uint32_t traps_receive(struct traps *traps, const struct view *view,
-		       const struct mad_packet *packet)
+		       const struct mad_packet *packet, const struct trap_notice *notice)
 {
 	struct survey *survey = traps->survey;
 	const struct fabric *fabric = survey->fabric;
-	const uint8_t *notice = packet->bytes + SMP_DATA;
 	/* A trap from our own adapter comes from LID 0. */
 	bool is_own = !packet->address.lid && fabric->own_port != NO_INDEX;
 	uint32_t lid = is_own ? fabric_endpoint_of(fabric, fabric->own_port)->found_lid
@@ -228,10 +211,9 @@ uint32_t traps_receive(struct traps *traps, const struct view *view,
 		traps->unexplained = true;
 		return NO_INDEX;
 	}
-	if (count_trap(traps, sender) &&
-	    field_get(notice, IB_NOTICE_TRAP_NUMBER_F) != UMAD_SM_LINK_STATE_CHANGED_TRAP)
+	if (count_trap(traps, sender) && notice->number != UMAD_SM_LINK_STATE_CHANGED_TRAP)
 		return NO_INDEX;
-	if (field_get(notice, IB_NOTICE_IS_GENERIC_F))
+	if (notice->is_generic)
 		act_on(traps, view, sender, notice);
 	return sender;
 }

@@ -23,4 +23,4 @@ void traps_expire(struct traps *traps);
  * we are master and know it, and otherwise NO_INDEX.
  */
 uint32_t traps_receive(struct traps *traps, const struct view *view,
-		       const struct mad_packet *packet);
+		       const struct mad_packet *packet, const struct trap_notice *notice);

@@ -4,7 +4,7 @@
 
 #include "fabric/names.h"
 #include "mad/capabilities.h"
-#include "mad/nvidia.h"
+#include "mad/nvidia_devices.h"
 
 #define STANDBY_INTERVAL_US SECONDS(60)
 
@@ -46,33 +46,32 @@ static void conclude(struct vport_probe *probe, uint32_t port, enum smp_outcome 
 /* Index 0 is the physical port. */
 static void count_live(struct vport_probe *probe, uint32_t block, const uint8_t *states)
 {
-	uint32_t first = block * VPORT_STATE_BLOCK_SIZE;
+	uint32_t first = block * VPORTS_PER_BLOCK;
 
-	for (uint32_t i = MAX(first, 1); i < first + VPORT_STATE_BLOCK_SIZE && i <= probe->top; i++)
-		probe->live += vport_state(states, i) == PORT_ACTIVE;
+	for (uint32_t i = MAX(first, 1); i < first + VPORTS_PER_BLOCK && i <= probe->top; i++)
+		probe->live += states[i - first] == PORT_ACTIVE;
 }
 
 static void on_reply(const struct smp_request *request, const struct smp_result *result)
 {
 	struct vport_probe *probe = request->owner;
-	const uint8_t *data = result->data;
+	const union smp_data *data = result->data;
 	uint16_t next = 0;
 	uint32_t block = 0;
 
 	if (data && request->attribute == NVIDIA_GENERAL_INFO) {
-		next = get32(data) & GENERAL_VIRTUALIZATION ? NVIDIA_VIRTUALIZATION_INFO : 0;
+		next = data->general_info.has_virtualization ? NVIDIA_VIRTUALIZATION_INFO : 0;
 	} else if (data && request->attribute == NVIDIA_VIRTUALIZATION_INFO) {
-		if (data[VIRTUALIZATION_FLAGS] & VIRTUALIZATION_ENABLED)
-			probe->top = get16(data + VIRTUALIZATION_TOP);
+		probe->top = data->vport_top;
 		next = probe->top ? NVIDIA_VPORT_STATE : 0;
 	} else if (data) {
-		count_live(probe, request->modifier, data);
-		block = request->modifier + 1;
-		next = block <= probe->top / VPORT_STATE_BLOCK_SIZE ? NVIDIA_VPORT_STATE : 0;
+		count_live(probe, request->modifier.block, data->vport_states);
+		block = request->modifier.block + 1;
+		next = block <= probe->top / VPORTS_PER_BLOCK ? NVIDIA_VPORT_STATE : 0;
 	}
 	if (next)
 		survey_send(probe->search->survey, request->handler, probe, request->subject, next,
-			    block);
+			    MODIFIER(.block = block));
 	else
 		conclude(probe, request->subject, result->outcome);
 }
@@ -97,10 +96,11 @@ static bool probe_port(struct vport_search *search, struct vport_probe *probe, u
 	probe->search = search;
 	/* NVIDIA's manager takes GeneralInfo's word too, so some firmware may set only that bit. */
 	if (port->capabilities2 & CAP2_VIRTUALIZATION)
-		survey_send(survey, &handler, probe, index, NVIDIA_VIRTUALIZATION_INFO, 0);
+		survey_send(survey, &handler, probe, index, NVIDIA_VIRTUALIZATION_INFO,
+			    ZERO_MODIFIER);
 	else
 		survey_send(survey, &handler, probe, index, NVIDIA_GENERAL_INFO,
-			    GENERAL_INFO_CAPABILITIES);
+			    MODIFIER(.block = GENERAL_INFO_CAPABILITIES));
 	return true;
 }
 

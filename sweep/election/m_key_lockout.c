@@ -111,7 +111,7 @@ static void on_set(const struct smp_request *request, const struct smp_result *r
 {
 	struct lockout *lockout = request->owner;
 
-	if (result->outcome == SMP_UNREACHABLE || !result->sent)
+	if (result->outcome == SMP_UNREACHABLE || !result->was_sent)
 		end_check(lockout, RETRY_PAUSE_US);
 	else if (result->outcome == SMP_SILENT)
 		take_refusal(lockout, request);
@@ -133,8 +133,8 @@ static void on_get(const struct smp_request *request, const struct smp_result *r
 	}
 
 	const struct m_keys *keys = &lockout->survey->m_keys;
-	uint64_t shown = field_get64(result->data, IB_PORT_MKEY_F);
-	unsigned protection = field_get(result->data, IB_PORT_MKEY_PROT_BITS_F);
+	uint64_t shown = result->data->port_info.m_key;
+	unsigned protection = result->data->port_info.m_key_protection;
 
 	if (shown || protection != M_KEY_HIDDEN)
 		take_answer(lockout, request, shown || !protection ? shown : lockout->sent_key,
@@ -154,7 +154,7 @@ static uint64_t pick_key(const struct smp_request *request, unsigned failures)
 	return lockout->sent_key;
 }
 
-static void fill_nothing(const struct smp_request *request, uint8_t *data)
+static void fill_nothing(const struct smp_request *request, union smp_data *data)
 {
 }
 
@@ -177,8 +177,8 @@ static void ask(struct lockout *lockout, unsigned whom, bool set)
 	struct smp_request request = { &handlers[set], lockout, .attribute = attribute };
 
 	if (target != NO_INDEX) {
-		request =
-			survey_smp(lockout->survey, &handlers[set], lockout, target, attribute, 0);
+		request = survey_smp(lockout->survey, &handlers[set], lockout, target, attribute,
+				     ZERO_MODIFIER);
 	} else if (whom == NEIGHBOUR) {
 		end_check(lockout, RETRY_PAUSE_US);
 		return;

@@ -14,36 +14,30 @@
 #define CALLER_SEARCH_INTERVAL_US SECONDS(60)
 enum { MAX_BLIND_LOOKS = 3 };
 
-struct manager_info sm_info_decode(const uint8_t *data, uint32_t port)
+struct manager_info manager_info_of(const struct sm_info *info, uint32_t port)
 {
-	unsigned state = field_get(data, IB_SMINFO_STATE_F);
-
 	return (struct manager_info){
-		.guid = field_get64(data, IB_SMINFO_GUID_F),
+		.guid = info->guid,
 		.port = port,
-		.activity = field_get(data, IB_SMINFO_ACT_F),
-		.priority = field_get(data, IB_SMINFO_PRIO_F),
-		.state = state <= SM_MASTER ? state : SM_NOT_ACTIVE,
+		.activity = info->activity,
+		.priority = info->priority,
+		.state = info->state <= SM_MASTER ? info->state : SM_NOT_ACTIVE,
 	};
 }
 
-void sm_info_encode(const struct manager_info *info, uint64_t key, uint8_t *data)
+struct sm_info sm_info_of(const struct manager_info *manager, uint64_t sm_key)
 {
-	memset(data, 0, SMP_DATA_SIZE);
-	field_set64(data, IB_SMINFO_GUID_F, info->guid);
-	field_set64(data, IB_SMINFO_KEY_F, key);
-	field_set(data, IB_SMINFO_ACT_F, info->activity);
-	field_set(data, IB_SMINFO_PRIO_F, info->priority);
-	field_set(data, IB_SMINFO_STATE_F, info->state);
+	return (struct sm_info){ manager->guid, sm_key, manager->activity, manager->priority,
+				 manager->state };
 }
 
 /* The list */
 
-struct remote_sm *remote_sms_find(struct remote_sms *peers, uint32_t port)
+struct remote_sm *remote_sms_find(const struct remote_sms *peers, uint32_t port)
 {
 	for (size_t i = 0; i < peers->count; i++)
 		if (peers->list[i].info.port == port)
-			return &peers->list[i];
+			return (struct remote_sm *)&peers->list[i];
 	return NULL;
 }
 
@@ -95,7 +89,7 @@ static bool has_manager(const struct fabric *fabric, uint32_t port)
 
 static bool names_as_master(const struct survey *survey, uint32_t port, uint32_t lid)
 {
-	return lid && field_get(survey->ports[port].info, IB_PORT_SMLID_F) == lid;
+	return lid && survey_port_info(survey, port).sm_lid == lid;
 }
 
 /*
@@ -204,7 +198,7 @@ static void on_link_seen(const struct smp_request *request, const struct smp_res
 		return;
 	peer->looking = false;
 	peer->blind_looks = result->data ? 0 : peer->blind_looks + 1;
-	if (!result->data || field_get(result->data, IB_PORT_STATE_F) != PORT_DOWN)
+	if (!result->data || result->data->port_info.state != PORT_DOWN)
 		peers->lost_track |= peer->blind_looks >= MAX_BLIND_LOOKS;
 	else if (fabric_is_switch_port(peers->survey->fabric, far))
 		peers->lost_track = true; /* A switch has other links. */
@@ -232,7 +226,7 @@ static void on_port_seen(const struct smp_request *request, const struct smp_res
 	peer->looking = !result->data && via != NO_INDEX;
 	if (peer->looking) {
 		look(peers, &link, via);
-	} else if (result->data && !(field_get(result->data, IB_PORT_CAPMASK_F) & CAP_IS_SM)) {
+	} else if (result->data && !(result->data->port_info.capabilities & CAP_IS_SM)) {
 		peers->survey->fabric->ports[request->subject].capabilities &= ~CAP_IS_SM;
 		bury(peers, peer, "its port has cleared IsSM");
 	}
@@ -252,12 +246,12 @@ static void look_closer(struct remote_sms *peers, struct remote_sm *peer)
 /* Newcomers */
 
 /* The end port at the far end of a directed route's return path; NO_INDEX if we know of none. */
-static uint32_t caller_of(const struct fabric *fabric, const uint8_t *mad)
+static uint32_t caller_of(const struct fabric *fabric, const struct dr_path *return_path)
 {
 	uint32_t port = fabric->own_port;
 
-	for (unsigned hop = MIN(mad[SMP_HOP_COUNT], DR_MAX_HOPS); hop; hop--) {
-		unsigned number = mad[SMP_RETURN_PATH + hop];
+	for (unsigned hop = return_path->hops; hop; hop--) {
+		unsigned number = return_path->port[hop];
 
 		if (number > fabric_node_of(fabric, port)->port_count)
 			return NO_INDEX;
@@ -273,7 +267,7 @@ static void on_caller_seen(const struct smp_request *request, const struct smp_r
 	struct remote_sms *peers = request->owner;
 	struct fabric *fabric = peers->survey->fabric;
 
-	if (!result->data || !(field_get(result->data, IB_PORT_CAPMASK_F) & CAP_IS_SM))
+	if (!result->data || !(result->data->port_info.capabilities & CAP_IS_SM))
 		return;
 	fabric->ports[request->subject].capabilities |= CAP_IS_SM;
 	if (peers->count < MAX_MANAGERS && has_manager(fabric, request->subject) &&
@@ -281,18 +275,19 @@ static void on_caller_seen(const struct smp_request *request, const struct smp_r
 		add(peers, request->subject);
 }
 
-void remote_sms_notice_caller(struct remote_sms *peers, const uint8_t *mad)
+void remote_sms_notice_caller(struct remote_sms *peers, const struct mad_packet *request)
 {
 	static const struct smp_handler port = { .done = on_caller_seen,
 						 .queue = QUEUE_BACKGROUND };
 	const struct fabric *fabric = peers->survey->fabric;
 	uint64_t now_us = survey_now(peers->survey);
+	struct dr_path return_path;
 
-	if (mad[MAD_CLASS] != UMAD_CLASS_SUBN_DIRECTED_ROUTE ||
+	if (!peers->survey->codec->return_path(request->bytes, &return_path) ||
 	    !(peers->count || peers->survey->is_master) || now_us < peers->next_check_us)
 		return;
 
-	uint32_t caller = caller_of(fabric, mad);
+	uint32_t caller = caller_of(fabric, &return_path);
 
 	if (caller == NO_INDEX && now_us >= peers->next_search_us) {
 		peers->next_search_us = now_us + CALLER_SEARCH_INTERVAL_US;
@@ -307,23 +302,24 @@ void remote_sms_notice_caller(struct remote_sms *peers, const uint8_t *mad)
 /* Polls */
 
 /* At protection 1, that is the answer to a wrong M_Key. */
-static bool hides_sm_key(const struct survey *survey, const uint8_t *info)
+static bool hides_sm_key(const struct survey *survey, const struct sm_info *info)
 {
-	return survey->config->sm_key && !field_get64(info, IB_SMINFO_KEY_F);
+	return survey->config->sm_key && !info->sm_key;
 }
 
 /*
  * Anybody can claim to be master, and would stop us writing if that were all it took. One that has
  * shown the SM_Key before does not turn into a stranger by a change of M_Key.
  */
-static bool is_recognised(const struct survey *survey, struct remote_sm *peer, const uint8_t *info)
+static bool is_recognised(const struct survey *survey, struct remote_sm *peer,
+			  const struct sm_info *info)
 {
 	uint32_t port = peer->info.port;
 	bool hides = hides_sm_key(survey, info);
 	const char *fault = NULL;
 
 	if (!hides)
-		peer->has_shown_key = field_get64(info, IB_SMINFO_KEY_F) == survey->config->sm_key;
+		peer->has_shown_key = info->sm_key == survey->config->sm_key;
 	if (!config_allows_manager(survey->config, fabric_guid_of(survey->fabric, port)))
 		fault = "is not in allowed_managers";
 	else if (!peer->has_shown_key)
@@ -341,17 +337,16 @@ static bool is_recognised(const struct survey *survey, struct remote_sm *peer, c
 static bool lacks_m_key(const struct survey *survey, const struct remote_sm *peer,
 			const struct smp_result *result)
 {
-	const uint8_t *port_info = survey->ports[peer->info.port].info;
+	struct port_info port_info = survey_port_info(survey, peer->info.port);
 	bool is_master = peer->info.state == SM_MASTER;
 
 	if (!m_key_in_force(survey))
 		return false;
 	/* Of a master that takes none of our keys, it is more likely that we lack its own. */
-	if (hides_sm_key(survey, result->data))
+	if (hides_sm_key(survey, &result->data->sm_info))
 		return !is_master;
 	/* A second master that leaves its port open answers to any key, but has none. */
-	if (is_master && survey->is_master && !field_get64(port_info, IB_PORT_MKEY_F) &&
-	    !field_get(port_info, IB_PORT_MKEY_PROT_BITS_F))
+	if (is_master && survey->is_master && !port_info.m_key && !port_info.m_key_protection)
 		return true;
 	/* The poll began with the key in force, and had to go on to another. */
 	return result->echoed_m_key != m_key_in_force(survey);
@@ -379,11 +374,11 @@ static void on_polled(const struct smp_request *request, const struct smp_result
 
 	if (!peer)
 		return;
-	if (result->data && hides_sm_key(peers->survey, result->data) &&
+	if (result->data && hides_sm_key(peers->survey, &result->data->sm_info) &&
 	    peer->hidden++ <
 		    m_keys_choices(&peers->survey->m_keys, m_key_in_force(peers->survey))) {
 		survey_send(peers->survey, request->handler, peers, request->subject,
-			    UMAD_SM_ATTR_SM_INFO, 0);
+			    UMAD_SM_ATTR_SM_INFO, ZERO_MODIFIER);
 		return;
 	}
 	peer->polling = false;
@@ -395,9 +390,9 @@ static void on_polled(const struct smp_request *request, const struct smp_result
 		if (!peer->heard || peer->info.state != SM_STANDBY ||
 		    survey_now(peers->survey) >= peer->heard_us + FRESH_US)
 			peer->standby_since_us = survey_now(peers->survey);
-		peer->heard = is_recognised(peers->survey, peer, result->data);
+		peer->heard = is_recognised(peers->survey, peer, &result->data->sm_info);
 		peer->heard_us = survey_now(peers->survey);
-		peer->info = sm_info_decode(result->data, request->subject);
+		peer->info = manager_info_of(&result->data->sm_info, request->subject);
 		peer->blind_looks = 0;
 		if (peer->info.state == SM_DISCOVERING)
 			peer->next_poll_us =
@@ -412,7 +407,7 @@ static void on_polled(const struct smp_request *request, const struct smp_result
 	} else if (!has_manager(peers->survey->fabric, request->subject)) {
 		bury(peers, peer, "we no longer find it");
 	} else {
-		peer->asked |= !result->sent;
+		peer->asked |= !result->was_sent;
 		look_closer(peers, peer);
 	}
 }
@@ -434,7 +429,7 @@ uint64_t remote_sms_run(struct remote_sms *peers, bool watchful)
 				look_closer(peers, peer);
 			else
 				survey_send(peers->survey, &poll, peers, peer->info.port,
-					    UMAD_SM_ATTR_SM_INFO, 0);
+					    UMAD_SM_ATTR_SM_INFO, ZERO_MODIFIER);
 			peer->polling = true;
 		}
 		deadline = MIN(deadline, peer->next_poll_us);

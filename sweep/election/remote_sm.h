@@ -40,16 +40,16 @@ void remote_sms_recount(struct remote_sms *peers);
  */
 void remote_sms_doubt(struct remote_sms *peers);
 /* A new manager's trap reaches no standby, and may be lost. But it polls us, with this SMP. */
-void remote_sms_notice_caller(struct remote_sms *peers, const uint8_t *mad);
+void remote_sms_notice_caller(struct remote_sms *peers, const struct mad_packet *request);
 bool remote_sms_have_all_been_asked(const struct remote_sms *peers);
 /* Returns when to call it again. `watchful` is for a manager that may have to take over. */
 uint64_t remote_sms_run(struct remote_sms *peers, bool watchful);
 
 /* NULL if there is no manager on that port. */
-struct remote_sm *remote_sms_find(struct remote_sms *peers, uint32_t port);
+struct remote_sm *remote_sms_find(const struct remote_sms *peers, uint32_t port);
 /* Lists those that count as alive, and returns how many. A master has `patience_us` to speak. */
 size_t remote_sms_alive(const struct remote_sms *peers, uint64_t patience_us,
 			struct manager_info *alive);
 
-struct manager_info sm_info_decode(const uint8_t *data, uint32_t port);
-void sm_info_encode(const struct manager_info *info, uint64_t key, uint8_t *data);
+struct manager_info manager_info_of(const struct sm_info *info, uint32_t port);
+struct sm_info sm_info_of(const struct manager_info *manager, uint64_t sm_key);

@@ -98,21 +98,21 @@ struct verdict election_judge(struct election *election)
 
 /* Sending */
 
-static void fill_as(const struct smp_request *request, enum sm_state state, uint8_t *data)
+static void fill_as(const struct smp_request *request, enum sm_state state, union smp_data *data)
 {
 	const struct election *election = request->owner;
 	struct manager_info self = own_info(election);
 
 	self.state = state;
-	sm_info_encode(&self, election->survey->config->sm_key, data);
+	data->sm_info = sm_info_of(&self, election->survey->config->sm_key);
 }
 
-static void fill_handover(const struct smp_request *request, uint8_t *data)
+static void fill_handover(const struct smp_request *request, union smp_data *data)
 {
 	fill_as(request, SM_MASTER, data);
 }
 
-static void fill_acknowledge(const struct smp_request *request, uint8_t *data)
+static void fill_acknowledge(const struct smp_request *request, union smp_data *data)
 {
 	fill_as(request, SM_STANDBY, data);
 }
@@ -141,39 +141,48 @@ void election_offer(struct election *election, const struct manager_info *rival)
 	election->offering = true;
 	election->accepted = false;
 	survey_send(election->survey, &handler, election, rival->port, UMAD_SM_ATTR_SM_INFO,
-		    SMINFO_HANDOVER);
+		    MODIFIER(.control = SMINFO_HANDOVER));
+}
+
+static void send_priority_trap(struct election *election, uint32_t master_lid)
+{
+	const struct survey *survey = election->survey;
+	const struct port *own = &survey->fabric->ports[survey->fabric->own_port];
+	union smp_data data;
+	uint8_t bytes[MAX_SMP_DATA], mad[MAX_MAD_SIZE];
+
+	data.notice = (struct trap_notice){
+		.is_generic = true,
+		.number = UMAD_SM_LOCAL_CHANGES_TRAP,
+		.producer_type = survey->fabric->nodes[own->node].type,
+		.issuer_lid =
+			fabric_endpoint_of(survey->fabric, survey->fabric->own_port)->found_lid,
+		.capabilities = own->capabilities,
+		.sm_priority_changed = true,
+	};
+
+	struct smp trap = {
+		.method = UMAD_METHOD_TRAP,
+		.attribute = UMAD_ATTR_NOTICE,
+		.tid = ++election->activity,
+		.data = survey->codec->encode(UMAD_ATTR_NOTICE, &data, bytes),
+	};
+	size_t length = survey->codec->build_smp(mad, &trap, NULL);
+
+	survey->io->send(survey->io,
+			 &(struct mad_packet){ { .lid = master_lid }, mad, .length = length });
 }
 
 void election_prod(struct election *election, const struct manager_info *master, uint32_t lid)
 {
-	enum { INFORMATIONAL = 4, DETAILS_LID = 2, DETAILS_CAPABILITIES = 6, DETAILS_FLAGS = 10 };
-	enum { OTHER_LOCAL_CHANGES = 1, PRIORITY_CHANGED = 8 };
-	const struct survey *survey = election->survey;
-	const struct port *own = &survey->fabric->ports[survey->fabric->own_port];
 	struct manager_info self = own_info(election);
-	uint8_t mad[MAD_SIZE] = { 1, UMAD_CLASS_SUBN_LID_ROUTED, 1, UMAD_METHOD_TRAP };
-	uint8_t *notice = mad + SMP_DATA, *details = notice + NOTICE_DETAILS;
-	uint64_t now_us = survey_now(survey);
+	uint64_t now_us = survey_now(election->survey);
 
 	if (!lid || election->yielding || !manager_outranks(&self, master) ||
 	    (election->prodded_us && now_us < election->prodded_us + PROD_INTERVAL_US))
 		return;
 	election->prodded_us = now_us + 1;
-	put32(mad + MAD_TID_LOW, ++election->activity);
-	put16(mad + MAD_ATTRIBUTE, UMAD_ATTR_NOTICE);
-	field_set(notice, IB_NOTICE_IS_GENERIC_F, 1);
-	field_set(notice, IB_NOTICE_TYPE_F, INFORMATIONAL);
-	field_set(notice, IB_NOTICE_PRODUCER_F, survey->fabric->nodes[own->node].type);
-	field_set(notice, IB_NOTICE_TRAP_NUMBER_F, UMAD_SM_LOCAL_CHANGES_TRAP);
-	field_set(notice, IB_NOTICE_ISSUER_LID_F,
-		  fabric_endpoint_of(survey->fabric, survey->fabric->own_port)->found_lid);
-	put16(details + DETAILS_LID,
-	      fabric_endpoint_of(survey->fabric, survey->fabric->own_port)->found_lid);
-	details[DETAILS_CAPABILITIES - 1] = OTHER_LOCAL_CHANGES;
-	put32(details + DETAILS_CAPABILITIES, own->capabilities);
-	put16(details + DETAILS_FLAGS, PRIORITY_CHANGED);
-	survey->io->send(survey->io,
-			 &(struct mad_packet){ { .lid = lid }, mad, .length = MAD_SIZE });
+	send_priority_trap(election, lid);
 }
 
 /* Answering */
@@ -203,24 +212,24 @@ static bool take_handover(struct election *election, struct remote_sm *sender)
 	if (sender) {
 		sender->info.state = SM_STANDBY;
 		survey_send(election->survey, &acknowledge, election, sender->info.port,
-			    UMAD_SM_ATTR_SM_INFO, SMINFO_ACKNOWLEDGE);
+			    UMAD_SM_ATTR_SM_INFO, MODIFIER(.control = SMINFO_ACKNOWLEDGE));
 	}
 	return true;
 }
 
 /* Returns whether the Set is accepted. */
-static bool take_set(struct election *election, uint32_t modifier, const uint8_t *data)
+static bool take_set(struct election *election, unsigned control, const struct sm_info *info)
 {
 	struct survey *survey = election->survey;
-	struct manager_info claim = sm_info_decode(data, NO_INDEX);
+	struct manager_info claim = manager_info_of(info, NO_INDEX);
 	struct remote_sm *sender =
 		remote_sms_find(&election->peers, fabric_port_by_guid(survey->fabric, claim.guid));
 
-	if (field_get64(data, IB_SMINFO_KEY_F) != survey->config->sm_key ||
+	if (info->sm_key != survey->config->sm_key ||
 	    !config_allows_manager(survey->config, claim.guid) ||
-	    claim.state != (modifier == SMINFO_ACKNOWLEDGE ? SM_STANDBY : SM_MASTER))
+	    claim.state != (control == SMINFO_ACKNOWLEDGE ? SM_STANDBY : SM_MASTER))
 		return false;
-	switch (modifier) {
+	switch (control) {
 	case SMINFO_HANDOVER:
 		return take_handover(election, sender);
 	case SMINFO_ACKNOWLEDGE:
@@ -236,41 +245,40 @@ static bool take_set(struct election *election, uint32_t modifier, const uint8_t
 	}
 }
 
-void election_answer(struct election *election, const struct mad_packet *packet)
+void election_answer(struct election *election, const struct mad_packet *packet,
+		     const struct smp *smp)
 {
 	const struct survey *survey = election->survey;
-	struct sm_io *io = survey->io;
-	uint8_t mad[MAD_SIZE];
-
-	memcpy(mad, packet->bytes, MAD_SIZE);
-
 	/* mlx4 and mlx5 pass SMInfo up without showing it to the agent, which checks the M_Key. */
-	enum m_key_access access = m_keys_access(&survey->m_keys, get64(mad + SMP_M_KEY));
+	enum m_key_access access = m_keys_access(&survey->m_keys, smp->m_key);
+	bool is_get = smp->method == UMAD_METHOD_GET;
+	uint8_t bytes[MAX_SMP_DATA];
+	union smp_data data;
 
-	if (access < (mad[MAD_METHOD] == UMAD_METHOD_GET ? M_KEY_READS_NO_KEYS : M_KEY_WRITES))
+	if (access < (is_get ? M_KEY_READS_NO_KEYS : M_KEY_WRITES))
 		return;
 
-	bool accepted = mad[MAD_METHOD] == UMAD_METHOD_GET ||
-			take_set(election, get32(mad + MAD_MODIFIER), mad + SMP_DATA);
+	bool accepted = is_get || (survey->codec->decode(smp->attribute, smp->data, &data) &&
+				   take_set(election, smp->modifier.control, &data.sm_info));
 
-	remote_sms_notice_caller(&election->peers, mad);
+	remote_sms_notice_caller(&election->peers, packet);
 	/* Peers may take a count that stands still for a manager that hangs. */
 	election->activity++;
 
 	struct manager_info self = advertised_info(election);
 
-	smp_turn_around(mad, accepted ? 0 : UMAD_STATUS_INVALID_ATTR_VALUE);
-	sm_info_encode(&self, access >= M_KEY_READS ? survey->config->sm_key : 0, mad + SMP_DATA);
-	io->send(io, &(struct mad_packet){ packet->address, mad, .length = MAD_SIZE });
+	data.sm_info = sm_info_of(&self, access >= M_KEY_READS ? survey->config->sm_key : 0);
+	survey_respond(survey, packet, accepted ? 0 : UMAD_STATUS_INVALID_ATTR_VALUE,
+		       survey->codec->encode(smp->attribute, &data, bytes));
 }
 
-bool election_cached_sm_info(struct election *election, uint32_t port, uint8_t *data)
+bool election_cached_sm_info(const struct election *election, uint32_t port, struct sm_info *info)
 {
 	const struct remote_sm *peer = remote_sms_find(&election->peers, port);
 	struct manager_info self = own_info(election);
 
 	if (port != self.port && !(peer && peer->heard))
 		return false;
-	sm_info_encode(port == self.port ? &self : &peer->info, 0, data);
+	*info = sm_info_of(port == self.port ? &self : &peer->info, 0);
 	return true;
 }

@@ -29,7 +29,8 @@ void election_offer(struct election *election, const struct manager_info *rival)
 void election_prod(struct election *election, const struct manager_info *master, uint32_t lid);
 
 /* Answers a Get or Set(SMInfo), in any state. */
-void election_answer(struct election *election, const struct mad_packet *packet);
+void election_answer(struct election *election, const struct mad_packet *packet,
+		     const struct smp *smp);
 /* The SMInfo, without its key, of us or of a manager that answers. */
-bool election_cached_sm_info(struct election *election, uint32_t port, uint8_t *data);
+bool election_cached_sm_info(const struct election *election, uint32_t port, struct sm_info *info);
 size_t election_rivals(const struct election *election, struct manager_info rivals[MAX_MANAGERS]);

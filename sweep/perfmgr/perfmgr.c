@@ -1,11 +1,9 @@
 #include "sweep/perfmgr/perfmgr.h"
 
-#include <infiniband/umad_sm.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
 #include "fabric/names.h"
-#include "mad/smp.h"
 #include "sweep/perfmgr/link_errors.h"
 #include "sweep/perfmgr/pma_poll.h"
 #include "util/alloc.h"
@@ -23,7 +21,6 @@ enum {
 	MAX_PER_TICK = 200,
 	REQUESTS_PER_PORT = 3, /* For the pace; at most, unless one is cleared. */
 	MAX_FAILURES = 4, /* An agent that fails so often is asked in every 8th round. */
-	PKEY_BLOCKS_SEARCHED = 64,
 };
 
 struct slot {
@@ -38,6 +35,7 @@ struct agent {
 
 struct perfmgr {
 	struct sm_io *io;
+	const struct codec *codec;
 	struct counter_totals *totals;
 	const struct attr_cache *attr_cache;
 	struct problems *problems;
@@ -56,12 +54,14 @@ struct perfmgr {
 	struct slot slots[SLOTS];
 };
 
-struct perfmgr *perfmgr_create(struct sm_io *io, struct counter_totals *totals,
-			       const struct attr_cache *attr_cache, struct problems *problems)
+struct perfmgr *perfmgr_create(struct sm_io *io, const struct codec *codec,
+			       struct counter_totals *totals, const struct attr_cache *attr_cache,
+			       struct problems *problems)
 {
 	struct perfmgr *performance = xcalloc(1, sizeof(*performance));
 
 	performance->io = io;
+	performance->codec = codec;
 	performance->totals = totals;
 	performance->attr_cache = attr_cache;
 	performance->problems = problems;
@@ -102,17 +102,16 @@ static void end_visit(struct perfmgr *performance, const struct fabric *fabric, 
 void perfmgr_receive(struct perfmgr *performance, const struct view *view,
 		     const struct mad_packet *packet)
 {
+	uint32_t tid = performance->codec->tid_of(packet);
+
 	for (struct slot *slot = performance->slots; slot < performance->slots + SLOTS; slot++) {
-		if (!slot->expires_us || slot->tid != get32(packet->bytes + MAD_TID_LOW))
+		if (!slot->expires_us || slot->tid != tid)
 			continue;
-		if (!packet->timed_out && (packet->bytes[MAD_METHOD] != UMAD_METHOD_GET_RESP ||
-					   packet->length < MAD_SIZE))
+		if (!packet->timed_out &&
+		    !pma_poll_answer(&slot->visit, view->fabric, packet, performance->totals,
+				     performance->io->now_us(performance->io)))
 			return;
 		slot->expires_us = 0;
-		if (!packet->timed_out)
-			pma_poll_answer(&slot->visit, view->fabric, packet->bytes,
-					performance->totals,
-					performance->io->now_us(performance->io));
 		if (packet->timed_out || slot->visit.step == VISIT_OVER)
 			end_visit(performance, view->fabric, slot);
 		return;
@@ -122,29 +121,27 @@ void perfmgr_receive(struct perfmgr *performance, const struct view *view,
 /* Of our full membership in that partition; 0 if we know of none. */
 static uint16_t own_index_of(const struct attr_cache *attr_cache, uint32_t own_port, uint16_t pkey)
 {
-	uint8_t keys[SMP_DATA_SIZE];
+	struct cached_pkeys table;
 
-	for (uint32_t block = 0; attr_cache && block < PKEY_BLOCKS_SEARCHED; block++) {
-		if (!attr_cache->get(attr_cache, own_port, UMAD_SM_ATTR_PKEY_TABLE, block, keys))
-			break;
-		for (size_t i = 0; i < PKEY_BLOCK_SIZE; i++)
-			if (get16(keys + 2 * i) == (pkey | 0x8000))
-				return (size_t)block * PKEY_BLOCK_SIZE + i;
-	}
+	if (!attr_cache || !attr_cache->pkeys(attr_cache, own_port, &table))
+		return 0;
+	for (size_t i = 0; i < table.count; i++)
+		if (table.keys[i] == (pkey | 0x8000))
+			return i;
 	return 0;
 }
 
 static void ask(struct perfmgr *performance, const struct fabric *fabric, struct slot *slot,
 		uint64_t now_us)
 {
-	uint8_t mad[MAD_SIZE];
-	struct mad_packet packet = { slot->visit.address, mad, MAD_SIZE, .timeout_ms = TIMEOUT_MS,
+	uint8_t mad[MAX_MAD_SIZE];
+	struct mad_packet packet = { slot->visit.address, mad, .timeout_ms = TIMEOUT_MS,
 				     .retries = RETRIES };
 
 	performance->allowance--;
 	slot->tid = ++performance->last_tid;
 	slot->expires_us = now_us + PATIENCE_US;
-	pma_poll_request(&slot->visit, fabric, slot->tid, mad);
+	packet.length = pma_poll_request(&slot->visit, fabric, slot->tid, mad);
 	packet.address.pkey_index =
 		own_index_of(performance->attr_cache, fabric->own_port, slot->visit.pkey);
 	if (performance->io->send(performance->io, &packet) < 0)
@@ -172,7 +169,7 @@ static bool begin_visit(struct perfmgr *performance, const struct view *view, st
 		} else if (agent->rounds_to_skip) {
 			agent->rounds_to_skip--;
 		} else {
-			pma_poll_begin(&slot->visit, view->fabric, port);
+			pma_poll_begin(&slot->visit, performance->codec, view->fabric, port);
 			slot->visit.reads_only = performance->reads_only;
 			return true;
 		}

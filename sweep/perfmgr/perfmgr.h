@@ -7,15 +7,16 @@
 #include "fabric/attr_cache.h"
 #include "fabric/counter_totals.h"
 #include "fabric/view.h"
-#include "mad/io.h"
+#include "mad/codec.h"
 #include "sweep/status.h"
 #include "util/problems.h"
 
 struct perfmgr;
 
-/* Borrows all four. `attr_cache` is asked for our own P_Key table; without it, index 0 serves. */
-struct perfmgr *perfmgr_create(struct sm_io *io, struct counter_totals *totals,
-			       const struct attr_cache *attr_cache, struct problems *problems);
+/* Borrows all five. `attr_cache` is asked for our own P_Key table; without it, index 0 serves. */
+struct perfmgr *perfmgr_create(struct sm_io *io, const struct codec *codec,
+			       struct counter_totals *totals, const struct attr_cache *attr_cache,
+			       struct problems *problems);
 void perfmgr_destroy(struct perfmgr *performance);
 /* 0, which it starts with, turns it off. */
 void perfmgr_set_interval(struct perfmgr *performance, uint32_t seconds);

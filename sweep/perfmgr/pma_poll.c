@@ -1,12 +1,20 @@
 #include "sweep/perfmgr/pma_poll.h"
 
-#include "mad/smp.h"
+#include <assert.h>
+
+static_assert((int)PMA_COUNTER_KINDS == (int)COUNTER_KINDS &&
+		      (int)PMA_FIRST_TRAFFIC_COUNTER == (int)COUNTER_TRANSMIT_BYTES &&
+		      (int)PMA_TRANSMIT_WAIT == (int)COUNTER_TRANSMIT_WAIT,
+	      "codecs number the counters as the model does");
 
 enum { MAX_REDIRECTIONS = 3 };
+enum { TRAFFIC_COUNTERS = 0xf << COUNTER_TRANSMIT_BYTES };
 
-void pma_poll_begin(struct pma_poll *visit, const struct fabric *fabric, uint32_t agent)
+void pma_poll_begin(struct pma_poll *visit, const struct codec *codec, const struct fabric *fabric,
+		    uint32_t agent)
 {
 	*visit = (struct pma_poll){
+		.codec = codec,
 		.step = VISIT_ASK_ABILITIES,
 		.agent = agent,
 		.address = { .lid = fabric_lid_of(fabric, agent), .qpn = GSI_QP },
@@ -19,20 +27,57 @@ static bool is_wide(enum pma_poll_step step)
 	return step == VISIT_READ_WIDE || step == VISIT_CLEAR_WIDE;
 }
 
-static uint16_t attribute_of(enum pma_poll_step step)
+static enum pma_attribute attribute_of(enum pma_poll_step step)
 {
 	if (step == VISIT_ASK_ABILITIES)
-		return UMAD_ATTR_CLASS_PORT_INFO;
-	return is_wide(step) ? IB_GSI_PORT_COUNTERS_EXT : IB_GSI_PORT_COUNTERS;
+		return PMA_CLASS_PORT_INFO;
+	return is_wide(step) ? PMA_COUNTERS_EXTENDED : PMA_COUNTERS;
 }
 
-void pma_poll_request(const struct pma_poll *visit, const struct fabric *fabric, uint32_t tid,
-		      uint8_t mad[MAD_SIZE])
+/* A bit for each counter of that width that must be cleared now, since counters stop when full. */
+static uint32_t nearly_full(const struct pma_poll *visit, bool wide)
+{
+	const struct reading *reading = &visit->reading;
+	uint32_t candidates =
+		reading->known & (wide ? reading->wide & TRAFFIC_COUNTERS : ~reading->wide);
+	uint32_t full = 0;
+
+	/* Other tools read the counters too, so they are left alone for as long as is safe. */
+	for (int kind = 0; kind < COUNTER_KINDS; kind++)
+		if (reading->values[kind] >=
+		    (wide ? UINT64_MAX : 1ULL << (visit->codec->counter_bits[kind] - 1)))
+			full |= 1u << kind;
+	return full & candidates;
+}
+
+/* Adds the counters that are valid in PortCounters, or in PortCountersExtended, to the reading. */
+static void take_counters(struct pma_poll *visit, const uint64_t *counters, bool wide)
+{
+	struct reading *reading = &visit->reading;
+	uint32_t offered = (1u << COUNTER_KINDS) - 1;
+
+	if (wide && !visit->abilities.wide_errors)
+		offered = TRAFFIC_COUNTERS;
+	if (!wide && visit->abilities.wide_traffic)
+		offered &= ~TRAFFIC_COUNTERS;
+	if (!wide && !visit->abilities.transmit_wait)
+		offered &= ~(1u << COUNTER_TRANSMIT_WAIT);
+	for (int kind = 0; kind < COUNTER_KINDS; kind++)
+		if (offered >> kind & 1)
+			reading->values[kind] = counters[kind];
+	reading->known |= offered;
+	reading->wide = wide ? reading->wide | offered : reading->wide & ~offered;
+}
+
+size_t pma_poll_request(const struct pma_poll *visit, const struct fabric *fabric, uint32_t tid,
+			uint8_t mad[MAX_MAD_SIZE])
 {
 	bool clears = visit->step == VISIT_CLEAR_NARROW || visit->step == VISIT_CLEAR_WIDE;
+	struct pma_request request = { attribute_of(visit->step), tid,
+				       fabric->ports[visit->port].number,
+				       clears ? nearly_full(visit, is_wide(visit->step)) : 0 };
 
-	pma_request(mad, attribute_of(visit->step), tid, fabric->ports[visit->port].number,
-		    clears ? pma_nearly_full(&visit->reading, is_wide(visit->step)) : 0);
+	return visit->codec->build_pma(mad, &request);
 }
 
 static void begin_reading(struct pma_poll *visit)
@@ -72,56 +117,55 @@ static void end_reading(struct pma_poll *visit, const struct fabric *fabric,
 	else if (reading->known)
 		counter_totals_enter(totals, visit->port, reading, now_us);
 	visit->has_read |= reading->known != 0;
-	if (may_clear && pma_nearly_full(reading, false))
+	if (may_clear && nearly_full(visit, false))
 		visit->step = VISIT_CLEAR_NARROW;
-	else if (may_clear && pma_nearly_full(reading, true))
+	else if (may_clear && nearly_full(visit, true))
 		visit->step = VISIT_CLEAR_WIDE;
 	else
 		seek_port(visit, fabric, visit->port + 1);
 }
 
 /* The same request goes to the new address. One that needs a GRH or another Q_Key is not served. */
-static void redirect(struct pma_poll *visit, const uint8_t *info)
+static void redirect(struct pma_poll *visit, const struct pma_reply *reply)
 {
-	uint32_t lid = field_get(info, IB_CPI_REDIRECT_LID_F);
-	uint32_t qpn = field_get(info, IB_CPI_REDIRECT_QP_F);
+	const struct mad_address *to = &reply->redirect;
 
-	if (++visit->redirections > MAX_REDIRECTIONS || !lid || lid > MAX_UNICAST_LID || !qpn ||
-	    field_get(info, IB_CPI_REDIRECT_QKEY_F) != UMAD_QKEY) {
+	if (++visit->redirections > MAX_REDIRECTIONS || !to->lid || to->lid > MAX_UNICAST_LID ||
+	    !to->qpn) {
 		visit->step = VISIT_OVER;
 		return;
 	}
-	visit->address = (struct mad_address){ .lid = lid,
-					       .qpn = qpn,
-					       .sl = field_get(info, IB_CPI_REDIRECT_SL_F) };
-	visit->pkey = field_get(info, IB_CPI_REDIRECT_PKEY_F);
+	visit->address = *to;
+	visit->pkey = reply->redirect_pkey;
 }
 
-void pma_poll_answer(struct pma_poll *visit, const struct fabric *fabric, const uint8_t *mad,
-		     struct counter_totals *totals, uint64_t now_us)
+bool pma_poll_answer(struct pma_poll *visit, const struct fabric *fabric,
+		     const struct mad_packet *packet, struct counter_totals *totals,
+		     uint64_t now_us)
 {
-	const uint8_t *data = mad + PMA_DATA;
-	uint16_t status = get16(mad + MAD_STATUS);
-	bool is_good = !status && get16(mad + MAD_ATTRIBUTE) == attribute_of(visit->step);
+	struct pma_reply reply;
 
-	if (status & UMAD_STATUS_REDIRECT) {
-		redirect(visit, data);
-	} else if (visit->step == VISIT_ASK_ABILITIES && status & UMAD_STATUS_BUSY) {
+	if (!visit->codec->parse_pma(packet, attribute_of(visit->step), &reply))
+		return false;
+	if (reply.outcome == PMA_REDIRECTED) {
+		redirect(visit, &reply);
+	} else if (visit->step == VISIT_ASK_ABILITIES && reply.outcome == PMA_BUSY) {
 		visit->step = VISIT_OVER;
 	} else if (visit->step == VISIT_ASK_ABILITIES) {
 		/* Some old agents refuse ClassPortInfo, and have PortCounters all the same. */
-		if (is_good)
-			visit->abilities = pma_abilities_of(data);
+		if (reply.outcome == PMA_ANSWERED)
+			visit->abilities = reply.abilities;
 		seek_port(visit, fabric, visit->agent);
 	} else if (visit->step == VISIT_CLEAR_NARROW || visit->step == VISIT_CLEAR_WIDE) {
 		visit->has_cleared = true;
 		begin_reading(visit);
 	} else {
-		if (is_good)
-			pma_decode(&visit->reading, data, is_wide(visit->step), visit->abilities);
+		if (reply.outcome == PMA_ANSWERED)
+			take_counters(visit, reply.counters, is_wide(visit->step));
 		if (visit->step == VISIT_READ_NARROW && visit->abilities.wide_traffic)
 			visit->step = VISIT_READ_WIDE;
 		else
 			end_reading(visit, fabric, totals, now_us);
 	}
+	return true;
 }

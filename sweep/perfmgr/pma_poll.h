@@ -5,9 +5,9 @@
  */
 #pragma once
 
+#include "fabric/counter_totals.h"
 #include "fabric/fabric.h"
-#include "mad/io.h"
-#include "sweep/perfmgr/pma.h"
+#include "mad/codec.h"
 
 enum pma_poll_step {
 	VISIT_OVER,
@@ -19,6 +19,7 @@ enum pma_poll_step {
 };
 
 struct pma_poll {
+	const struct codec *codec;
 	enum pma_poll_step step;
 	uint32_t agent, port; /* Its end port, and the port being read. */
 	struct mad_address address; /* But for the index of the P_Key. */
@@ -31,10 +32,12 @@ struct pma_poll {
 	bool has_read; /* Any port. */
 };
 
-void pma_poll_begin(struct pma_poll *visit, const struct fabric *fabric, uint32_t agent);
-/* The request of the present step. */
-void pma_poll_request(const struct pma_poll *visit, const struct fabric *fabric, uint32_t tid,
-		      uint8_t mad[MAD_SIZE]);
-/* Takes a whole MAD that answers it, whatever that holds, and moves on. */
-void pma_poll_answer(struct pma_poll *visit, const struct fabric *fabric, const uint8_t *mad,
-		     struct counter_totals *totals, uint64_t now_us);
+void pma_poll_begin(struct pma_poll *visit, const struct codec *codec, const struct fabric *fabric,
+		    uint32_t agent);
+/* The request of the present step. Returns its length. */
+size_t pma_poll_request(const struct pma_poll *visit, const struct fabric *fabric, uint32_t tid,
+			uint8_t mad[MAX_MAD_SIZE]);
+/* Takes the packet with its TID, and moves on. Returns false if that is no whole response. */
+bool pma_poll_answer(struct pma_poll *visit, const struct fabric *fabric,
+		     const struct mad_packet *packet, struct counter_totals *totals,
+		     uint64_t now_us);

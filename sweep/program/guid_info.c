@@ -4,26 +4,27 @@
 
 #include "fabric/names.h"
 
-bool guid_info_block(const struct survey *survey, uint32_t port, uint32_t block, uint8_t *data)
+bool guid_info_block(const struct survey *survey, uint32_t port, uint32_t block, uint64_t *guids)
 {
 	uint64_t guid = fabric_guid_of(survey->fabric, port);
-	uint32_t capacity = field_get(survey->ports[port].info, IB_PORT_GUID_CAP_F) ?: 1;
+	uint32_t capacity = survey_port_info(survey, port).guid_capacity ?: 1;
+	uint32_t size = survey->codec->guids_per_block;
 
-	if (block >= (capacity + GUID_BLOCK_SIZE - 1) / GUID_BLOCK_SIZE)
+	if (block * size >= capacity)
 		return false;
-	for (uint32_t i = 0; i < GUID_BLOCK_SIZE; i++) {
-		uint32_t index = block * GUID_BLOCK_SIZE + i;
+	for (uint32_t i = 0; i < size; i++) {
+		uint32_t index = block * size + i;
 
-		put64(data + 8 * i, index ? aliases_get(survey->aliases, guid, index) : guid);
+		guids[i] = index ? aliases_get(survey->aliases, guid, index) : guid;
 	}
 	return true;
 }
 
-static void fill(const struct smp_request *request, uint8_t *data)
+static void fill(const struct smp_request *request, union smp_data *data)
 {
 	const struct survey *survey = request->owner;
 
-	guid_info_block(survey, request->subject, request->modifier, data);
+	guid_info_block(survey, request->subject, request->modifier.block, data->guids);
 }
 
 static void on_written(const struct smp_request *request, const struct smp_result *result)
@@ -46,14 +47,15 @@ static void on_read(const struct smp_request *request, const struct smp_result *
 {
 	static const struct smp_handler write = { fill, on_written, .queue = QUEUE_PORTS };
 	struct survey *survey = request->owner;
-	uint8_t wanted[SMP_DATA_SIZE];
+	uint64_t wanted[MAX_GUIDS_PER_BLOCK];
 
 	if (!result->data)
 		on_written(request, result);
 	else if (!survey_is_ready(survey, request->subject))
 		survey->ports[request->subject].writes.guids_written = false;
-	else if (guid_info_block(survey, request->subject, request->modifier, wanted) &&
-		 memcmp(wanted, result->data, sizeof(wanted)) != 0)
+	else if (guid_info_block(survey, request->subject, request->modifier.block, wanted) &&
+		 memcmp(wanted, result->data->guids,
+			survey->codec->guids_per_block * sizeof(*wanted)) != 0)
 		survey_send(survey, &write, survey, request->subject, UMAD_SM_ATTR_GUID_INFO,
 			    request->modifier);
 }
@@ -77,17 +79,18 @@ void guid_info_write(struct survey *survey)
 	for (struct port_aliases *entry = aliases->ports; entry < aliases->ports + aliases->count;
 	     entry++) {
 		uint32_t port = port_in_need(survey, entry);
-		uint8_t data[SMP_DATA_SIZE];
+		uint64_t guids[MAX_GUIDS_PER_BLOCK];
 
 		if (port == NO_INDEX || !survey_can_write(survey, port, FAILED_INFO))
 			continue;
 		entry->stale = false;
 		survey->ports[port].writes.guids_written = true;
 		problems_clear(survey->problems, "aliases-refused", port);
-		for (uint32_t block = 0; block * GUID_BLOCK_SIZE < entry->count &&
-					 guid_info_block(survey, port, block, data);
+		for (uint32_t block = 0; block * survey->codec->guids_per_block < entry->count &&
+					 guid_info_block(survey, port, block, guids);
 		     block++)
-			survey_send(survey, &read, survey, port, UMAD_SM_ATTR_GUID_INFO, block);
+			survey_send(survey, &read, survey, port, UMAD_SM_ATTR_GUID_INFO,
+				    MODIFIER(.block = block));
 	}
 	aliases->any_stale = false;
 }

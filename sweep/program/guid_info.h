@@ -8,4 +8,4 @@ void guid_info_write(struct survey *survey);
 /* How many ports still need them. */
 uint32_t guid_info_unfinished(const struct survey *survey);
 /* A block as it should be. False if the port has no such block. */
-bool guid_info_block(const struct survey *survey, uint32_t port, uint32_t block, uint8_t *data);
+bool guid_info_block(const struct survey *survey, uint32_t port, uint32_t block, uint64_t *guids);

@@ -1,10 +1,13 @@
 #include "sweep/program/lft.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
 #include "sweep/discover/attributes.h"
 #include "util/alloc.h"
+
+static_assert((int)LFT_BLOCK_SIZE == (int)LIDS_PER_BLOCK, "an SMP carries one block of a plan");
 
 enum { CHAINS = 2, MAX_QUEUED = 4096 };
 /* Whole tables go to a hundred switches at a time: plenty for the window, and they stay in cache.
@@ -80,22 +83,22 @@ static bool take_result(const struct smp_request *request, const struct smp_resu
 	struct lft_shadow_table *table = &writer->held->tables[sw];
 
 	if (result->data) {
-		share_if_last(writer, sw, request->modifier, result->sent);
-		lft_shadow_set_block(writer->held, sw, request->modifier, result->sent);
+		share_if_last(writer, sw, request->modifier.block, result->sent->lft);
+		lft_shadow_set_block(writer->held, sw, request->modifier.block, result->sent->lft);
 		writer->blocks_written++;
 		table->failed_writes = 0;
 		table->failed_reads *= !lft_shadow_is_sure(writer->held, sw);
 		return true;
 	}
-	if (result->sent && table->row)
-		bitset_add(table->unsure, request->modifier);
+	if (result->was_sent && table->row)
+		bitset_add(table->unsure, request->modifier.block);
 	note_failure(request, result);
 	return false;
 }
 
 /* Ordered writes. A request's subject is its place in the transition. */
 
-static void fill_ordered(const struct smp_request *request, uint8_t *data)
+static void fill_ordered(const struct smp_request *request, union smp_data *data)
 {
 	const struct lft_writer *writer = request->owner;
 	const struct block_write *write = &writer->transition->writes[request->subject];
@@ -103,13 +106,13 @@ static void fill_ordered(const struct smp_request *request, uint8_t *data)
 	const uint8_t *new = block_of(writer->plan->lft[write->sw], write->block);
 
 	if (writer->transition->contents) {
-		memcpy(data, writer->transition->contents[request->subject], LFT_BLOCK_SIZE);
+		memcpy(data->lft, writer->transition->contents[request->subject], LFT_BLOCK_SIZE);
 		return;
 	}
 	for (unsigned i = 0; i < LFT_BLOCK_SIZE; i++)
-		data[i] = bitset_has(&write->renewed, i)     ? new[i]
-			  : bitset_has(&write->withdrawn, i) ? NO_ROUTE
-							     : old[i];
+		data->lft[i] = bitset_has(&write->renewed, i)	  ? new[i]
+			       : bitset_has(&write->withdrawn, i) ? NO_ROUTE
+								  : old[i];
 }
 
 static void send_ordered(struct lft_writer *writer, uint32_t index);
@@ -146,7 +149,7 @@ static void send_ordered(struct lft_writer *writer, uint32_t index)
 
 	struct smp_request request =
 		survey_smp(survey, &handler, writer, survey_port0(survey, write->sw),
-			   UMAD_SM_ATTR_LINEAR_FT, write->block);
+			   UMAD_SM_ATTR_LINEAR_FT, MODIFIER(.block = write->block));
 
 	request.subject = index;
 	window_submit(survey->window, &request);
@@ -201,11 +204,11 @@ bool lft_lead_in(struct lft_writer *writer)
 
 static void write_next_unsure(struct lft_writer *writer, uint32_t sw);
 
-static void fill_planned(const struct smp_request *request, uint8_t *data)
+static void fill_planned(const struct smp_request *request, union smp_data *data)
 {
 	const struct lft_writer *writer = request->owner;
 
-	memcpy(data, block_of(writer->plan->lft[switch_of(request)], request->modifier),
+	memcpy(data->lft, block_of(writer->plan->lft[switch_of(request)], request->modifier.block),
 	       LFT_BLOCK_SIZE);
 }
 
@@ -226,7 +229,7 @@ static void write_next_unsure(struct lft_writer *writer, uint32_t sw)
 		return;
 	table->cursor = block + 1;
 	survey_send(survey_of(writer), &handler, writer, survey_port0(survey_of(writer), sw),
-		    UMAD_SM_ATTR_LINEAR_FT, block);
+		    UMAD_SM_ATTR_LINEAR_FT, MODIFIER(.block = block));
 }
 
 static void write_unsure(struct lft_writer *writer, uint32_t sw)
@@ -244,17 +247,16 @@ static uint32_t top_of(const struct lft_writer *writer, uint32_t sw)
 
 static bool has_top(const struct lft_writer *writer, uint32_t sw)
 {
-	return field_get(survey_of(writer)->switches[sw].info, IB_SW_LINEAR_FDB_TOP_F) ==
-	       top_of(writer, sw);
+	return survey_of(writer)->switches[sw].info.lft_top == top_of(writer, sw);
 }
 
-static void fill_switch_info(const struct smp_request *request, uint8_t *data)
+static void fill_switch_info(const struct smp_request *request, union smp_data *data)
 {
 	const struct lft_writer *writer = request->owner;
 
-	switch_info_copy(survey_of(writer), request->subject, data);
-	field_set(data, IB_SW_LINEAR_FDB_TOP_F, top_of(writer, switch_of(request)));
-	field_set(data, IB_SW_LIFE_TIME_F, survey_of(writer)->config->switch_lifetime);
+	switch_info_copy(survey_of(writer), request->subject, &data->switch_info);
+	data->switch_info.lft_top = top_of(writer, switch_of(request));
+	data->switch_info.lifetime = survey_of(writer)->config->switch_lifetime;
 }
 
 static void on_switch_info(const struct smp_request *request, const struct smp_result *result)
@@ -265,7 +267,7 @@ static void on_switch_info(const struct smp_request *request, const struct smp_r
 		note_failure(request, result);
 		return;
 	}
-	switch_info_take(survey_of(writer), request->subject, result->data);
+	switch_info_take(survey_of(writer), request->subject, &result->data->switch_info);
 	write_unsure(writer, switch_of(request));
 }
 
@@ -275,14 +277,14 @@ static void write_top_and_unsure(struct lft_writer *writer, uint32_t sw)
 	static const struct smp_handler handler = { fill_switch_info, on_switch_info,
 						    .queue = QUEUE_TABLES };
 	struct survey *survey = survey_of(writer);
-	uint32_t lifetime = field_get(survey->switches[sw].info, IB_SW_LIFE_TIME_F);
+	uint32_t lifetime = survey->switches[sw].info.lifetime;
 
 	lft_shadow_resize(writer->held, sw, writer->plan->lft[sw]);
 	if (has_top(writer, sw) && lifetime == survey->config->switch_lifetime)
 		write_unsure(writer, sw);
 	else
 		survey_send(survey, &handler, writer, survey_port0(survey_of(writer), sw),
-			    UMAD_SM_ATTR_SWITCH_INFO, 0);
+			    UMAD_SM_ATTR_SWITCH_INFO, ZERO_MODIFIER);
 }
 
 static bool is_writable(const struct lft_writer *writer, uint32_t sw)

@@ -193,8 +193,8 @@ static void on_block(const struct smp_request *request, const struct smp_result 
 		survey_write_failed(held->survey, request->subject, FAILED_LFT, result);
 		return;
 	}
-	lft_shadow_set_block(held, sw, request->modifier, result->data);
-	bitset_remove(table->unchecked, request->modifier);
+	lft_shadow_set_block(held, sw, request->modifier.block, result->data->lft);
+	bitset_remove(table->unchecked, request->modifier.block);
 	if (lft_shadow_is_sure(held, sw))
 		table->failed_reads = 0;
 	read_next_block(held, request->subject);
@@ -212,13 +212,14 @@ static void read_next_block(struct lft_shadow *held, uint32_t port0)
 	    !survey_can_write_tables(held->survey, fabric_switch_of(held->survey->fabric, port0)))
 		return;
 	table->cursor = block + 1;
-	survey_send(held->survey, &handler, held, port0, UMAD_SM_ATTR_LINEAR_FT, block);
+	survey_send(held->survey, &handler, held, port0, UMAD_SM_ATTR_LINEAR_FT,
+		    MODIFIER(.block = block));
 }
 
 /* A switch forwards nothing above its top, so there is nothing to read there. */
 static void start_row(struct lft_shadow *held, uint32_t sw, uint32_t lid_count)
 {
-	uint32_t top = field_get(held->survey->switches[sw].info, IB_SW_LINEAR_FDB_TOP_F);
+	uint32_t top = held->survey->switches[sw].info.lft_top;
 	uint32_t capacity = held->survey->fabric->switches[sw].lft_capacity;
 	struct lft *blank =
 		lft_create(roundup(MIN(MIN(top + 1, capacity), lid_count), LFT_BLOCK_SIZE));

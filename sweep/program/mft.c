@@ -9,11 +9,11 @@
 
 enum { MAX_FAILURES = 3 };
 
-/* What one SMP carries: 16 ports' bits for each of 32 MLIDs. */
+/* What one SMP carries: a mask of some ports for each MLID of a block, as in union smp_data. */
 struct mft_unit {
-	uint16_t want[MFT_BLOCK_SIZE], held[MFT_BLOCK_SIZE];
+	uint64_t want[MFT_BLOCK_WORDS], held[MFT_BLOCK_WORDS];
 	/* Unlike `held`, it outlasts distrust, and takes in writes that were not acknowledged. */
-	uint16_t surely_clear[MFT_BLOCK_SIZE];
+	uint64_t surely_clear[MFT_BLOCK_WORDS];
 	bool known;
 };
 
@@ -56,6 +56,23 @@ static struct mft_state *state_of(const struct mft_writer *writer, uint32_t port
 	return &writer->switches[fabric_switch_of(writer->survey->fabric, port)];
 }
 
+static unsigned block_size(const struct mft_writer *writer)
+{
+	return writer->survey->codec->mlids_per_block;
+}
+
+static unsigned mask_ports(const struct mft_writer *writer)
+{
+	return writer->survey->codec->ports_per_mask;
+}
+
+/* The units of a block, by position; NULL if the block is beyond those that we keep. */
+static struct mft_unit *units_of(const struct mft_state *state, uint32_t block)
+{
+	return block < state->block_count ? &state->units[(size_t)block * state->position_count]
+					  : NULL;
+}
+
 static uint32_t unit_count(const struct mft_state *state)
 {
 	return state->block_count * state->position_count;
@@ -66,11 +83,11 @@ static void cover_blocks(struct mft_writer *writer, uint32_t sw, uint32_t count)
 	const struct fabric *fabric = writer->survey->fabric;
 	struct mft_state *state = &writer->switches[sw];
 
-	count = MIN(count, howmany(fabric->switches[sw].mft_capacity, MFT_BLOCK_SIZE));
+	count = MIN(count, howmany(fabric->switches[sw].mft_capacity, block_size(writer)));
 	if (count <= state->block_count)
 		return;
 	state->block_count = count;
-	state->position_count = fabric_switch_node(fabric, sw)->port_count / MFT_MASK_PORTS + 1;
+	state->position_count = fabric_switch_node(fabric, sw)->port_count / mask_ports(writer) + 1;
 	state->current = false;
 	GROW(state->units, state->capacity, unit_count(state));
 }
@@ -85,36 +102,28 @@ static void cover_all(struct mft_writer *writer)
 
 /* Trees */
 
-static void want_mask(struct mft_state *state, uint32_t mlid_index, uint32_t position,
-		      uint16_t mask)
-{
-	uint32_t unit = mlid_index / MFT_BLOCK_SIZE * state->position_count + position;
-	uint16_t *want = &state->units[unit].want[mlid_index % MFT_BLOCK_SIZE];
-
-	state->current &= *want == mask;
-	*want = mask;
-}
-
 static void want_tree(struct mft_writer *writer, const struct fabric *fabric, uint32_t mlid_index,
 		      const struct multicast_tree *tree)
 {
-	enum { POSITIONS = NODE_MAX_PORTS / MFT_MASK_PORTS + 1 };
-	uint16_t(*masks)[POSITIONS] = xcalloc(fabric->switch_count, sizeof(*masks));
+	uint64_t(*ports)[MFT_PORT_WORDS] = xcalloc(fabric->switch_count, sizeof(*ports));
+	uint32_t block = mlid_index / block_size(writer), entry = mlid_index % block_size(writer);
+	unsigned width = mask_ports(writer);
 
-	for (size_t i = 0; i < tree->count; i++) {
-		unsigned number = fabric->ports[tree->ports[i]].number;
-
-		masks[fabric_switch_of(fabric, tree->ports[i])][number / MFT_MASK_PORTS] |=
-			1u << number % MFT_MASK_PORTS;
-	}
+	for (size_t i = 0; i < tree->count; i++)
+		bitset_add(ports[fabric_switch_of(fabric, tree->ports[i])],
+			   fabric->ports[tree->ports[i]].number);
 	for (uint32_t sw = 0; sw < fabric->switch_count; sw++) {
 		struct mft_state *state = &writer->switches[sw];
+		struct mft_unit *units = units_of(state, block);
 
-		if (mlid_index / MFT_BLOCK_SIZE < state->block_count)
-			for (uint32_t position = 0; position < state->position_count; position++)
-				want_mask(state, mlid_index, position, masks[sw][position]);
+		for (uint32_t position = 0; units && position < state->position_count; position++) {
+			uint64_t mask = mft_mask_get(ports[sw], width, position);
+
+			state->current &= mft_mask_get(units[position].want, width, entry) == mask;
+			mft_mask_set(units[position].want, width, entry, mask);
+		}
 	}
-	free(masks);
+	free(ports);
 }
 
 /* A switch gets a few chances; after that it must not keep every other host from joining. */
@@ -149,19 +158,16 @@ static bool list_fixed(struct mft_writer *writer, struct index_list *fixed)
 static void list_possible_ports(const struct mft_writer *writer, uint32_t sw, uint32_t mlid_index,
 				struct index_list *ports)
 {
-	const struct mft_state *state = &writer->switches[sw];
+	const struct mft_unit *units =
+		units_of(&writer->switches[sw], mlid_index / block_size(writer));
 	const struct node *node = fabric_switch_node(writer->survey->fabric, sw);
-	uint32_t block = mlid_index / MFT_BLOCK_SIZE;
+	unsigned width = mask_ports(writer), entry = mlid_index % block_size(writer);
 
-	for (unsigned number = 1; block < state->block_count && number <= node->port_count;
-	     number++) {
-		const struct mft_unit *unit =
-			&state->units[block * state->position_count + number / MFT_MASK_PORTS];
-
-		if (!(unit->surely_clear[mlid_index % MFT_BLOCK_SIZE] >> number % MFT_MASK_PORTS &
+	for (unsigned number = 1; units && number <= node->port_count; number++)
+		if (!(mft_mask_get(units[number / width].surely_clear, width, entry) >>
+			      number % width &
 		      1))
 			index_list_add(ports, node->first_port + number);
-	}
 }
 
 static void route_mlid_index(struct mft_writer *writer, const struct fabric *fabric,
@@ -197,7 +203,7 @@ void mft_route(struct mft_writer *writer, const struct fabric *fabric, const str
 	GROW(writer->switches, writer->capacity, switch_count);
 	all |= list_fixed(writer, &fixed);
 	writer->blocks_wanted =
-		MAX(writer->blocks_wanted, howmany(groups->mlid_index_end, MFT_BLOCK_SIZE));
+		MAX(writer->blocks_wanted, howmany(groups->mlid_index_end, block_size(writer)));
 	cover_all(writer);
 	for (uint32_t mlid_index = 0;
 	     all && mlid_index < MAX(groups->mlid_index_end, writer->mft_inherited->count);
@@ -225,24 +231,22 @@ static uint32_t top_of(const struct mft_writer *writer, uint32_t port0)
 	const struct fabric *fabric = writer->survey->fabric;
 	uint32_t capacity = fabric->switches[fabric_switch_of(fabric, port0)].mft_capacity;
 
-	return FIRST_MLID + MIN(state_of(writer, port0)->block_count * MFT_BLOCK_SIZE, capacity) -
-	       1;
+	return FIRST_MLID +
+	       MIN(state_of(writer, port0)->block_count * block_size(writer), capacity) - 1;
 }
 
 static bool needs_top(const struct mft_writer *writer, uint32_t port0)
 {
-	const uint8_t *info = survey_switch_of(writer->survey, port0)->info;
-
 	return has_top(writer, port0) &&
-	       field_get(info, IB_SW_MCAST_FDB_TOP_F) != top_of(writer, port0);
+	       survey_switch_of(writer->survey, port0)->info.mft_top != top_of(writer, port0);
 }
 
-static void fill_top(const struct smp_request *request, uint8_t *data)
+static void fill_top(const struct smp_request *request, union smp_data *data)
 {
 	const struct mft_writer *writer = request->owner;
 
-	switch_info_copy(writer->survey, request->subject, data);
-	field_set(data, IB_SW_MCAST_FDB_TOP_F, top_of(writer, request->subject));
+	switch_info_copy(writer->survey, request->subject, &data->switch_info);
+	data->switch_info.mft_top = top_of(writer, request->subject);
 }
 
 /* Units */
@@ -264,7 +268,7 @@ static void on_top(const struct smp_request *request, const struct smp_result *r
 	struct mft_writer *writer = request->owner;
 
 	if (result->data) {
-		switch_info_take(writer->survey, request->subject, result->data);
+		switch_info_take(writer->survey, request->subject, &result->data->switch_info);
 	} else if (result->outcome != SMP_REJECTED) {
 		note_failure(request, result);
 		return;
@@ -275,12 +279,9 @@ static void on_top(const struct smp_request *request, const struct smp_result *r
 	send_next_unit(writer, request->subject);
 }
 
-static struct mft_unit *unit_at(const struct mft_state *state, uint32_t modifier)
+static struct mft_unit *unit_at(const struct mft_state *state, struct smp_modifier modifier)
 {
-	uint32_t position = modifier >> MFT_POSITION_SHIFT;
-	uint32_t block = mft_block_of(modifier);
-
-	return &state->units[block * state->position_count + position];
+	return &state->units[modifier.block * state->position_count + modifier.position];
 }
 
 static struct mft_unit *unit_of(const struct smp_request *request)
@@ -288,13 +289,14 @@ static struct mft_unit *unit_of(const struct smp_request *request)
 	return unit_at(state_of(request->owner, request->subject), request->modifier);
 }
 
-static uint32_t modifier_of(const struct mft_state *state, uint32_t index)
+static struct smp_modifier modifier_of(const struct mft_state *state, uint32_t index)
 {
-	return index % state->position_count << MFT_POSITION_SHIFT | index / state->position_count;
+	return MODIFIER(.block = index / state->position_count,
+			.position = index % state->position_count);
 }
 
 /* What the unit should hold once this step is over. */
-static uint16_t goal(const struct mft_writer *writer, const struct mft_unit *unit, unsigned i)
+static uint64_t goal(const struct mft_writer *writer, const struct mft_unit *unit, unsigned i)
 {
 	if (writer->step == MFT_CLEAR)
 		return 0;
@@ -303,19 +305,19 @@ static uint16_t goal(const struct mft_writer *writer, const struct mft_unit *uni
 
 static bool is_at_goal(const struct mft_writer *writer, const struct mft_unit *unit)
 {
-	for (unsigned i = 0; writer->step != MFT_READ && i < MFT_BLOCK_SIZE; i++)
+	for (unsigned i = 0; writer->step != MFT_READ && i < MFT_BLOCK_WORDS; i++)
 		if (unit->held[i] != goal(writer, unit, i))
 			return false;
 	return unit->known;
 }
 
-static void fill_unit(const struct smp_request *request, uint8_t *data)
+static void fill_unit(const struct smp_request *request, union smp_data *data)
 {
 	struct mft_unit *unit = unit_of(request);
 
-	for (unsigned i = 0; i < MFT_BLOCK_SIZE; i++) {
-		put16(data + 2 * i, goal(request->owner, unit, i));
-		unit->surely_clear[i] &= ~goal(request->owner, unit, i);
+	for (unsigned i = 0; i < MFT_BLOCK_WORDS; i++) {
+		data->mft[i] = goal(request->owner, unit, i);
+		unit->surely_clear[i] &= ~data->mft[i];
 	}
 }
 
@@ -334,19 +336,19 @@ static void on_unit(const struct smp_request *request, const struct smp_result *
 	struct mft_writer *writer = request->owner;
 	struct mft_unit *unit = unit_of(request);
 	bool is_read = !request->handler->fill;
-	uint16_t any = 0;
+	uint64_t any = 0;
 
-	unit->known = result->data || (unit->known && !result->sent);
+	unit->known = result->data || (unit->known && !result->was_sent);
 	if (!result->data) {
 		note_failure(request, result);
 		return;
 	}
-	for (unsigned i = 0; i < MFT_BLOCK_SIZE; i++) {
-		any |= unit->held[i] = get16((is_read ? result->data : result->sent) + 2 * i);
+	for (unsigned i = 0; i < MFT_BLOCK_WORDS; i++) {
+		any |= unit->held[i] = (is_read ? result->data : result->sent)->mft[i];
 		unit->surely_clear[i] = ~unit->held[i];
 	}
 	if (is_read && any)
-		look_further(writer, request->subject, mft_block_of(request->modifier));
+		look_further(writer, request->subject, request->modifier.block);
 	send_next_unit(writer, request->subject);
 }
 
@@ -398,7 +400,8 @@ static void send_next_unit(struct mft_writer *writer, uint32_t port0)
 	else if (writer->step == MFT_READ || writer->only_block != NO_INDEX)
 		return;
 	else if (needs_top(writer, port0))
-		survey_send(writer->survey, &top, writer, port0, UMAD_SM_ATTR_SWITCH_INFO, 0);
+		survey_send(writer->survey, &top, writer, port0, UMAD_SM_ATTR_SWITCH_INFO,
+			    ZERO_MODIFIER);
 	else
 		finish_step(writer, state);
 }
@@ -444,12 +447,12 @@ void mft_read(struct mft_writer *writer)
 	GROW(writer->switches, writer->capacity, survey->round_switch_count);
 	writer->blocks_wanted = MAX(writer->blocks_wanted, 1);
 	for (uint32_t sw = 0; sw < survey->round_switch_count; sw++) {
-		uint32_t top = field_get(survey->switches[sw].info, IB_SW_MCAST_FDB_TOP_F);
+		uint32_t top = survey->switches[sw].info.mft_top;
 
 		if (survey_is_in_service(survey, sw) && top >= FIRST_MLID &&
 		    has_top(writer, fabric_switch_node(survey->fabric, sw)->first_port))
-			writer->blocks_wanted =
-				MAX(writer->blocks_wanted, (top - FIRST_MLID) / MFT_BLOCK_SIZE + 1);
+			writer->blocks_wanted = MAX(writer->blocks_wanted,
+						    (top - FIRST_MLID) / block_size(writer) + 1);
 	}
 	cover_all(writer);
 	start_step(writer, MFT_READ, NO_INDEX);
@@ -459,13 +462,29 @@ void mft_read(struct mft_writer *writer)
 static bool is_in_force(const struct mft_writer *writer, uint32_t sw, uint32_t mlid_index)
 {
 	const struct survey *survey = writer->survey;
-	uint32_t top = field_get(survey->switches[sw].info, IB_SW_MCAST_FDB_TOP_F);
+	uint32_t top = survey->switches[sw].info.mft_top;
 
 	if (!survey_is_in_service(survey, sw) ||
-	    mlid_index / MFT_BLOCK_SIZE >= writer->switches[sw].block_count)
+	    mlid_index / block_size(writer) >= writer->switches[sw].block_count)
 		return false;
 	return !top || FIRST_MLID + mlid_index <= top ||
 	       !has_top(writer, fabric_switch_node(survey->fabric, sw)->first_port);
+}
+
+void mft_cached_ports(const struct mft_writer *writer, uint32_t sw, uint32_t mlid_index,
+		      uint64_t ports[MFT_PORT_WORDS])
+{
+	const struct mft_unit *units =
+		sw < writer->capacity
+			? units_of(&writer->switches[sw], mlid_index / block_size(writer))
+			: NULL;
+	unsigned width = mask_ports(writer), entry = mlid_index % block_size(writer);
+
+	memset(ports, 0, MFT_PORT_WORDS * sizeof(*ports));
+	for (uint32_t position = 0; units && position < writer->switches[sw].position_count;
+	     position++)
+		mft_mask_set(ports, width, position,
+			     mft_mask_get(units[position].held, width, entry));
 }
 
 static struct multicast_tree held_tree(const struct mft_writer *writer, uint32_t mlid_index)
@@ -474,20 +493,12 @@ static struct multicast_tree held_tree(const struct mft_writer *writer, uint32_t
 	struct index_list ports = { 0 };
 
 	for (uint32_t sw = 0; sw < fabric->switch_count; sw++) {
-		const struct mft_state *state = &writer->switches[sw];
 		const struct node *node = fabric_switch_node(fabric, sw);
-		uint64_t bits[BITSET_WORDS(NO_ROUTE)] = { 0 };
+		uint64_t bits[MFT_PORT_WORDS];
 
 		if (!is_in_force(writer, sw, mlid_index))
 			continue;
-
-		const struct mft_unit *units =
-			&state->units[mlid_index / MFT_BLOCK_SIZE * state->position_count];
-
-		for (uint32_t first = 0; first <= node->port_count; first += MFT_MASK_PORTS)
-			bits[first / 64] |= (uint64_t)units[first / MFT_MASK_PORTS]
-						    .held[mlid_index % MFT_BLOCK_SIZE]
-					    << first % 64;
+		mft_cached_ports(writer, sw, mlid_index, bits);
 		BITSET_FOREACH (number, bits, node->port_count + 1u)
 			if (!number || fabric->ports[node->first_port + number].peer != NO_INDEX)
 				index_list_add(&ports, node->first_port + number);
@@ -497,7 +508,7 @@ static struct multicast_tree held_tree(const struct mft_writer *writer, uint32_t
 
 void mft_bequeath(struct mft_writer *writer)
 {
-	uint32_t count = MIN(writer->block_count * MFT_BLOCK_SIZE, FABRIC_MAX_MLIDS);
+	uint32_t count = MIN(writer->block_count * block_size(writer), FABRIC_MAX_MLIDS);
 
 	set_cover(writer, NULL);
 	mft_inherited_begin(writer->mft_inherited, count);
@@ -591,7 +602,7 @@ void mft_graft(struct mft_writer *writer)
 }
 
 bool mft_next_known(const struct mft_writer *writer, uint32_t sw, uint32_t *cursor,
-		    uint32_t *modifier)
+		    struct smp_modifier *modifier)
 {
 	const struct mft_state *state = sw < writer->capacity ? &writer->switches[sw] : NULL;
 
@@ -603,15 +614,16 @@ bool mft_next_known(const struct mft_writer *writer, uint32_t sw, uint32_t *curs
 	return false;
 }
 
-bool mft_take_found(struct mft_writer *writer, uint32_t sw, uint32_t modifier, const uint8_t *data)
+bool mft_take_found(struct mft_writer *writer, uint32_t sw, struct smp_modifier modifier,
+		    const uint64_t *masks)
 {
 	struct mft_state *state = &writer->switches[sw];
 	struct mft_unit *unit = unit_at(state, modifier);
 	bool differs = false;
 
-	for (unsigned i = 0; unit->known && i < MFT_BLOCK_SIZE; i++) {
-		differs |= unit->held[i] != get16(data + 2 * i);
-		unit->surely_clear[i] &= ~get16(data + 2 * i);
+	for (unsigned i = 0; unit->known && i < MFT_BLOCK_WORDS; i++) {
+		differs |= unit->held[i] != masks[i];
+		unit->surely_clear[i] &= ~masks[i];
 	}
 	if (differs) {
 		unit->known = state->current = false;
@@ -620,24 +632,19 @@ bool mft_take_found(struct mft_writer *writer, uint32_t sw, uint32_t modifier, c
 	return differs;
 }
 
-bool mft_cached_block(const struct mft_writer *writer, uint32_t sw, uint32_t modifier,
-		      uint8_t *data)
+bool mft_cached_block(const struct mft_writer *writer, uint32_t sw, struct smp_modifier modifier,
+		      uint64_t *masks)
 {
-	const struct fabric *fabric = writer->survey->fabric;
-	uint32_t position = modifier >> MFT_POSITION_SHIFT;
-	uint32_t block = mft_block_of(modifier);
+	static const struct mft_unit empty;
 
-	if (sw >= writer->capacity || position >= writer->switches[sw].position_count ||
-	    block >= howmany(fabric->switches[sw].mft_capacity, MFT_BLOCK_SIZE))
+	if (sw >= writer->capacity || modifier.position >= writer->switches[sw].position_count ||
+	    modifier.block * block_size(writer) >=
+		    writer->survey->fabric->switches[sw].mft_capacity)
 		return false;
 
-	const struct mft_state *state = &writer->switches[sw];
+	const struct mft_unit *units = units_of(&writer->switches[sw], modifier.block);
 
-	for (unsigned i = 0; i < MFT_BLOCK_SIZE; i++)
-		put16(data + 2 * i,
-		      block < state->block_count
-			      ? state->units[block * state->position_count + position].held[i]
-			      : 0);
+	memcpy(masks, units ? units[modifier.position].held : empty.held, sizeof(empty.held));
 	return true;
 }
 

@@ -8,6 +8,8 @@
 #include "fabric/plan.h"
 #include "sweep/program/mft_inherited.h"
 
+enum { MFT_PORT_WORDS = NODE_MAX_PORTS / 64 + 1 };
+
 enum mft_step { MFT_READ, MFT_CLEAR, MFT_PRUNE, MFT_GRAFT };
 
 struct mft_writer {
@@ -51,9 +53,14 @@ bool mft_is_pruned(struct mft_writer *writer, struct plan *plan);
 const struct plan *mft_cover(const struct mft_writer *writer);
 /* The modifier of the switch's next unit that is known, from `*cursor` on. False at the end. */
 bool mft_next_known(const struct mft_writer *writer, uint32_t sw, uint32_t *cursor,
-		    uint32_t *modifier);
+		    struct smp_modifier *modifier);
 /* Takes what a unit was found to hold. Returns whether that is news. */
-bool mft_take_found(struct mft_writer *writer, uint32_t sw, uint32_t modifier, const uint8_t *data);
-bool mft_cached_block(const struct mft_writer *writer, uint32_t sw, uint32_t modifier,
-		      uint8_t *data);
+bool mft_take_found(struct mft_writer *writer, uint32_t sw, struct smp_modifier modifier,
+		    const uint64_t *masks);
+/* The masks of one SMP, as the switch has acknowledged them. False if it has no such block. */
+bool mft_cached_block(const struct mft_writer *writer, uint32_t sw, struct smp_modifier modifier,
+		      uint64_t *masks);
+/* The ports that the switch has acknowledged for one MLID, a bit for each number. */
+void mft_cached_ports(const struct mft_writer *writer, uint32_t sw, uint32_t mlid_index,
+		      uint64_t ports[MFT_PORT_WORDS]);
 bool mft_is_current(const struct mft_writer *writer, uint32_t sw);

@@ -88,6 +88,11 @@ static uint32_t capacity_of(const struct pkeys *pkeys, uint32_t port)
 	return MIN(survey_key_capacity(pkeys->survey, port), MAX_KEYS);
 }
 
+static uint32_t block_size(const struct pkeys *pkeys)
+{
+	return pkeys->survey->codec->pkeys_per_block;
+}
+
 static uint8_t table_epoch_of(const struct pkeys *pkeys, uint32_t port)
 {
 	const struct survey *survey = pkeys->survey;
@@ -108,13 +113,14 @@ static uint16_t key_at(const struct key_table *table, uint32_t index)
 	return index < table->length ? table->keys[index] : 0;
 }
 
-static void take_block(struct pkeys *pkeys, uint32_t port, uint32_t block, const uint8_t *data)
+static void take_block(struct pkeys *pkeys, uint32_t port, uint32_t block, const uint16_t *keys)
 {
 	struct key_table *table = &pkeys->tables[port];
-	uint32_t first = block * PKEY_BLOCK_SIZE;
+	uint32_t first = block * block_size(pkeys);
 
-	for (uint32_t i = first; i < MIN(first + PKEY_BLOCK_SIZE, capacity_of(pkeys, port)); i++) {
-		uint16_t key = get16(data + 2 * (i - first));
+	for (uint32_t i = first; i < MIN(first + block_size(pkeys), capacity_of(pkeys, port));
+	     i++) {
+		uint16_t key = keys[i - first];
 
 		if (!(key & PKEY_DEFAULT))
 			key = 0; /* Empty, whatever its membership bit says. */
@@ -201,7 +207,7 @@ static void lay_out(const struct pkeys *pkeys, uint32_t port, uint16_t wanted[MA
 	/* The record that we wait for may grant what is in use. */
 	if (pkeys->is_held && fabric->ports[owner].state == PORT_ACTIVE)
 		count = keep_old_keys(&pkeys->tables[owner], keys, count);
-	for (uint32_t i = 0; i < roundup(layout.capacity, PKEY_BLOCK_SIZE); i++)
+	for (uint32_t i = 0; i < roundup(layout.capacity, block_size(pkeys)); i++)
 		wanted[i] = key_at(table, i);
 	table->overfull = pkey_layout_apply(&layout, keys, count);
 }
@@ -209,11 +215,6 @@ static void lay_out(const struct pkeys *pkeys, uint32_t port, uint16_t wanted[MA
 /* SMPs. A port has one under way at a time. */
 
 static void advance(struct pkeys *pkeys, uint32_t port);
-
-static uint32_t block_of(const struct smp_request *request)
-{
-	return request->modifier & 0xffff;
-}
 
 static void send_block(struct pkeys *pkeys, const struct smp_handler *handler, uint32_t port,
 		       uint32_t block)
@@ -225,7 +226,7 @@ static void send_block(struct pkeys *pkeys, const struct smp_handler *handler, u
 
 	pkeys->reading += handler->queue == QUEUE_BACKGROUND;
 	survey_send(pkeys->survey, handler, pkeys, port, UMAD_SM_ATTR_PKEY_TABLE,
-		    number << 16 | block);
+		    MODIFIER(.block = block, .port = number));
 }
 
 /* Returns whether the request worked. */
@@ -255,15 +256,15 @@ static bool is_plain(const struct key_table *table)
 static void on_read(const struct smp_request *request, const struct smp_result *result)
 {
 	struct pkeys *pkeys = request->owner;
-	uint32_t port = request->subject, next = block_of(request) + 1;
+	uint32_t port = request->subject, next = request->modifier.block + 1;
 	struct key_table *table = &pkeys->tables[port];
 
 	if (!conclude(request, result))
 		return;
 	if (next == 1 && pkeys->survey->fabric->ports[port].state <= PORT_INIT)
 		table->fresh = 0;
-	take_block(pkeys, port, block_of(request), result->data);
-	if (next * PKEY_BLOCK_SIZE < capacity_of(pkeys, port)) {
+	take_block(pkeys, port, request->modifier.block, result->data->pkeys);
+	if (next * block_size(pkeys) < capacity_of(pkeys, port)) {
 		send_block(pkeys, request->handler, port, next);
 		return;
 	}
@@ -282,15 +283,15 @@ static void on_read(const struct smp_request *request, const struct smp_result *
 		advance(pkeys, port);
 }
 
-static void fill_block(const struct smp_request *request, uint8_t *data)
+static void fill_block(const struct smp_request *request, union smp_data *data)
 {
 	const struct pkeys *pkeys = request->owner;
 	uint16_t wanted[MAX_KEYS];
 
 	lay_out(pkeys, request->subject, wanted);
 
-	for (uint32_t i = 0; i < PKEY_BLOCK_SIZE; i++)
-		put16(data + 2 * i, wanted[block_of(request) * PKEY_BLOCK_SIZE + i]);
+	for (uint32_t i = 0; i < block_size(pkeys); i++)
+		data->pkeys[i] = wanted[request->modifier.block * block_size(pkeys) + i];
 }
 
 static void on_written(const struct smp_request *request, const struct smp_result *result)
@@ -301,7 +302,7 @@ static void on_written(const struct smp_request *request, const struct smp_resul
 	pkeys->tables[request->subject].odd = true;
 	if (!conclude(request, result))
 		return;
-	take_block(pkeys, request->subject, block_of(request), result->sent);
+	take_block(pkeys, request->subject, request->modifier.block, result->sent->pkeys);
 	advance(pkeys, request->subject);
 }
 
@@ -345,7 +346,7 @@ static void advance(struct pkeys *pkeys, uint32_t port)
 			if (!may_write(pkeys, owner))
 				return;
 			table->is_unshown &= table->odd;
-			send_block(pkeys, &write, port, i / PKEY_BLOCK_SIZE);
+			send_block(pkeys, &write, port, i / block_size(pkeys));
 			return;
 		}
 	}
@@ -524,13 +525,22 @@ struct pkey_tables *pkeys_pkey_tables(struct pkeys *pkeys)
 	return pkeys->pkey_tables;
 }
 
-bool pkeys_cached_block(const struct pkeys *pkeys, uint32_t port, uint32_t block, uint8_t *data)
+bool pkeys_cached(const struct pkeys *pkeys, uint32_t port, struct cached_pkeys *cached)
+{
+	if (port >= pkeys->capacity || !is_known(pkeys, port) || !capacity_of(pkeys, port))
+		return false;
+	*cached = (struct cached_pkeys){ pkeys->tables[port].keys, MIN(pkeys->tables[port].length,
+								       capacity_of(pkeys, port)) };
+	return true;
+}
+
+bool pkeys_cached_block(const struct pkeys *pkeys, uint32_t port, uint32_t block, uint16_t *keys)
 {
 	if (port >= pkeys->capacity || !is_known(pkeys, port) ||
-	    block * PKEY_BLOCK_SIZE >= capacity_of(pkeys, port))
+	    block * block_size(pkeys) >= capacity_of(pkeys, port))
 		return false;
-	for (uint32_t i = 0; i < PKEY_BLOCK_SIZE; i++)
-		put16(data + 2 * i, key_at(&pkeys->tables[port], block * PKEY_BLOCK_SIZE + i));
+	for (uint32_t i = 0; i < block_size(pkeys); i++)
+		keys[i] = key_at(&pkeys->tables[port], block * block_size(pkeys) + i);
 	return true;
 }
 

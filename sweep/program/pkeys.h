@@ -6,6 +6,7 @@
 #pragma once
 
 #include "config/policy.h"
+#include "fabric/attr_cache.h"
 #include "fabric/pkey_tables.h"
 #include "sweep/context.h"
 #include "sweep/survey.h"
@@ -39,4 +40,6 @@ void pkeys_read_idly(struct pkeys *pkeys, uint32_t port);
 
 /* The keys in force. Borrowed until the next call. */
 struct pkey_tables *pkeys_pkey_tables(struct pkeys *pkeys);
-bool pkeys_cached_block(const struct pkeys *pkeys, uint32_t port, uint32_t block, uint8_t *data);
+/* The port's table as it was read or acknowledged. False if it has none, or it is not known. */
+bool pkeys_cached(const struct pkeys *pkeys, uint32_t port, struct cached_pkeys *cached);
+bool pkeys_cached_block(const struct pkeys *pkeys, uint32_t port, uint32_t block, uint16_t *keys);

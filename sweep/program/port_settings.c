@@ -8,35 +8,33 @@
 
 enum { VL_STALL_COUNT = 7, ERROR_THRESHOLD = 8 };
 
-static void put_address(const struct survey *survey, uint32_t port, uint8_t *info)
+static void put_address(const struct survey *survey, uint32_t port, struct port_info *info)
 {
 	const struct fabric *fabric = survey->fabric;
 
-	field_set64(info, IB_PORT_GID_PREFIX_F, survey->config->subnet_prefix);
-	field_set(info, IB_PORT_LID_F, fabric_lid_of(fabric, port));
-	field_set(info, IB_PORT_SMLID_F, fabric_lid_of(fabric, fabric->own_port));
+	info->subnet_prefix = survey->config->subnet_prefix;
+	info->lid = fabric_lid_of(fabric, port);
+	info->sm_lid = fabric_lid_of(fabric, fabric->own_port);
 	if (!fabric_is_base_port0(fabric, port))
-		field_set(info, IB_PORT_LMC_F, fabric_endpoint_of(fabric, port)->lmc);
+		info->lmc = fabric_endpoint_of(fabric, port)->lmc;
 }
 
 /* A port that faced a host before must not go on filtering for it between switches. */
 static void put_enforcement(const struct survey *survey, uint32_t port, bool is_trunk,
-			    uint8_t *info)
+			    struct port_info *info)
 {
-	const uint8_t *abilities = survey_switch_of(survey, port)->info;
+	const struct switch_info *abilities = &survey_switch_of(survey, port)->info;
 	bool on = !is_trunk && survey_key_capacity(survey, port);
 
 	if (is_trunk ? !survey->enforcing && survey->fabric->ports[port].state == PORT_ACTIVE
 		     : !survey->enforcing || !survey->ports[port].writes.keyed)
 		return;
-	field_set(info, IB_PORT_PART_EN_INB_F,
-		  on && field_get(abilities, IB_SW_PARTITION_ENF_INB_F));
-	field_set(info, IB_PORT_PART_EN_OUTB_F,
-		  on && field_get(abilities, IB_SW_PARTITION_ENF_OUTB_F));
+	info->enforce_inbound = on && abilities->can_enforce_inbound;
+	info->enforce_outbound = on && abilities->can_enforce_outbound;
 }
 
 /* The fields that an agent need not echo. */
-static void put_settings(const struct survey *survey, uint32_t port, uint8_t *info)
+static void put_settings(const struct survey *survey, uint32_t port, struct port_info *info)
 {
 	const struct fabric *fabric = survey->fabric;
 	const struct config *config = survey->config;
@@ -44,14 +42,14 @@ static void put_settings(const struct survey *survey, uint32_t port, uint8_t *in
 	if (fabric_is_end_port(fabric, port)) {
 		uint64_t key = survey->m_keys.current;
 
-		field_set64(info, IB_PORT_MKEY_F, key);
-		field_set(info, IB_PORT_MKEY_LEASE_F, key ? config->m_key_lease_s : 0);
-		field_set(info, IB_PORT_MKEY_PROT_BITS_F, key ? config->m_key_protection : 0);
-		field_set(info, IB_PORT_SMSL_F, 0);
-		field_set(info, IB_PORT_SUBN_TIMEOUT_F, config->subnet_timeout);
+		info->m_key = key;
+		info->m_key_lease_s = key ? config->m_key_lease_s : 0;
+		info->m_key_protection = key ? config->m_key_protection : 0;
+		info->sm_sl = 0;
+		info->subnet_timeout = config->subnet_timeout;
 	}
 	if (survey_qos_of(survey, port) && !fabric_is_base_port0(fabric, port))
-		field_set(info, IB_PORT_VL_HIGH_LIMIT_F, survey_qos_of(survey, port)->high_limit);
+		info->vl_high_limit = survey_qos_of(survey, port)->high_limit;
 	if (!fabric->ports[port].number)
 		return;
 	link_speeds_put(survey, port, info);
@@ -63,51 +61,64 @@ static void put_settings(const struct survey *survey, uint32_t port, uint8_t *in
 	if (fabric_is_switch_port(fabric, port))
 		put_enforcement(survey, port, is_trunk, info);
 
-	field_set(info, IB_PORT_HOQ_LIFE_F,
-		  is_trunk ? config->head_of_queue_lifetime : config->leaf_head_of_queue_lifetime);
+	info->head_of_queue_lifetime =
+		is_trunk ? config->head_of_queue_lifetime : config->leaf_head_of_queue_lifetime;
 }
 
 /* These go with every Set, but are not worth one of their own. */
-static void put_thresholds(const struct survey *survey, uint32_t port, uint8_t *info)
+static void put_thresholds(const struct survey *survey, uint32_t port, struct port_info *info)
 {
 	if (!survey->fabric->ports[port].number)
 		return;
-	field_set(info, IB_PORT_LOCAL_PHYS_ERR_F, ERROR_THRESHOLD);
-	field_set(info, IB_PORT_OVERRUN_ERR_F, ERROR_THRESHOLD);
+	info->phy_error_threshold = ERROR_THRESHOLD;
+	info->overrun_threshold = ERROR_THRESHOLD;
 	if (fabric_node_of(survey->fabric, port)->type != NODE_ADAPTER)
-		field_set(info, IB_PORT_VL_STALL_COUNT_F, VL_STALL_COUNT);
+		info->vl_stall_count = VL_STALL_COUNT;
 }
 
 /* On a link in service these differ from what it has only if its ends disagree. */
-static void put_link(const struct survey *survey, uint32_t port, uint8_t *info)
+static void put_link(const struct survey *survey, uint32_t port, struct port_info *info)
 {
-	bool is_port0 = !survey->fabric->ports[port].number;
-
 	if (fabric_is_base_port0(survey->fabric, port))
 		return;
-	field_set(info, IB_PORT_NEIGHBOR_MTU_F, link_mtu_code(survey, port));
-	if (!is_port0)
-		field_set(info, IB_PORT_OPER_VLS_F, link_vls_code(survey, port));
+
+	struct link_settings link = link_settings_of(survey, port);
+
+	info->neighbor_mtu = link.mtu;
+	if (survey->fabric->ports[port].number)
+		info->operational_vls = link.data_vls;
 }
 
-static bool differs(const struct survey *survey, uint32_t port,
-		    void (*put)(const struct survey *, uint32_t, uint8_t *))
+/* Whether `put` would change a PortInfo that was read. The thresholds are not worth comparing. */
+static bool differs(const struct survey *survey, uint32_t port, const struct port_info *read,
+		    void (*put)(const struct survey *, uint32_t, struct port_info *))
 {
-	uint8_t info[SMP_DATA_SIZE];
+	struct port_info info = *read;
 
-	memcpy(info, survey->ports[port].info, sizeof(info));
-	put(survey, port, info);
-	return memcmp(info, survey->ports[port].info, sizeof(info)) != 0;
+	put(survey, port, &info);
+	return info.m_key != read->m_key || info.m_key_lease_s != read->m_key_lease_s ||
+	       info.m_key_protection != read->m_key_protection ||
+	       info.subnet_prefix != read->subnet_prefix || info.lid != read->lid ||
+	       info.lmc != read->lmc || info.sm_lid != read->sm_lid || info.sm_sl != read->sm_sl ||
+	       info.subnet_timeout != read->subnet_timeout ||
+	       info.neighbor_mtu != read->neighbor_mtu ||
+	       info.operational_vls != read->operational_vls ||
+	       info.vl_high_limit != read->vl_high_limit ||
+	       info.head_of_queue_lifetime != read->head_of_queue_lifetime ||
+	       info.enforce_inbound != read->enforce_inbound ||
+	       info.enforce_outbound != read->enforce_outbound || info.new_widths ||
+	       info.toggled_speeds;
 }
 
-static bool owes_reregister(const struct survey *survey, uint32_t port)
+static bool owes_reregister(const struct survey *survey, uint32_t port,
+			    const struct port_info *read)
 {
 	const struct fabric *fabric = survey->fabric;
 	const struct survey_port *record = &survey->ports[port];
 
 	return fabric->ports[port].capabilities & CAP_CLIENT_REREGISTER &&
-	       (record->writes.needs_reregister || field_get(record->info, IB_PORT_SMLID_F) !=
-							   fabric_lid_of(fabric, fabric->own_port));
+	       (record->writes.needs_reregister ||
+		read->sm_lid != fabric_lid_of(fabric, fabric->own_port));
 }
 
 bool port_settings_need_set(const struct survey *survey, uint32_t port)
@@ -116,32 +127,35 @@ bool port_settings_need_set(const struct survey *survey, uint32_t port)
 
 	if (record->writes.checked)
 		return false;
+
+	struct port_info read = survey_port_info(survey, port);
+
 	if (fabric_is_end_port(survey->fabric, port) &&
-	    (differs(survey, port, put_address) || owes_reregister(survey, port)))
+	    (differs(survey, port, &read, put_address) || owes_reregister(survey, port, &read)))
 		return true;
-	return !record->writes.settled &&
-	       (differs(survey, port, put_settings) || differs(survey, port, put_link));
+	return !record->writes.settled && (differs(survey, port, &read, put_settings) ||
+					   differs(survey, port, &read, put_link));
 }
 
 bool port_settings_change_link(const struct survey *survey, uint32_t port)
 {
-	return differs(survey, port, put_link);
+	struct port_info read = survey_port_info(survey, port);
+
+	return differs(survey, port, &read, put_link);
 }
 
 /* A Set writes every field, so it starts from a copy, less what an agent would act on or refuse. */
-void port_settings_fill(const struct smp_request *request, enum port_state state, uint8_t *info)
+void port_settings_fill(const struct smp_request *request, enum port_state state,
+			struct port_info *info)
 {
 	const struct survey *survey = request->owner;
 	uint32_t port = request->subject;
 
-	memcpy(info, survey->ports[port].info, SMP_DATA_SIZE);
-	field_set(info, IB_PORT_STATE_F, state);
-	field_set(info, IB_PORT_PHYS_STATE_F, 0);
-	field_set(info, IB_PORT_LINK_DOWN_DEF_F, PHYSICAL_POLLING);
-	field_set(info, IB_PORT_LINK_WIDTH_ENABLED_F, 0);
-	field_set(info, IB_PORT_LINK_SPEED_ENABLED_F, 0);
-	field_set(info, IB_PORT_LINK_SPEED_EXT_ENABLED_F, 0);
-	field_set(info, IB_PORT_CLIENT_REREG_F, owes_reregister(survey, port));
+	*info = survey_port_info(survey, port);
+	port_info_clear_commands(info);
+	info->state = state;
+	info->link_down_default = PHYSICAL_POLLING;
+	info->client_reregister = owes_reregister(survey, port, info);
 	if (fabric_is_end_port(survey->fabric, port))
 		put_address(survey, port, info);
 	put_settings(survey, port, info);

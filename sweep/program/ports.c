@@ -9,30 +9,30 @@
 /* Enough Sets to span many switches, each of which takes two at a time. */
 enum { MAX_QUEUED = 8192, PORTS_PER_LOOK_AT_CLOCK = 256 };
 
-static void fill_unchanged_state(const struct smp_request *request, uint8_t *info)
+static void fill_unchanged_state(const struct smp_request *request, union smp_data *data)
 {
-	port_settings_fill(request, 0, info);
+	port_settings_fill(request, 0, &data->port_info);
 }
 
-static void fill_down(const struct smp_request *request, uint8_t *info)
+static void fill_down(const struct smp_request *request, union smp_data *data)
 {
-	port_settings_fill(request, PORT_DOWN, info);
+	port_settings_fill(request, PORT_DOWN, &data->port_info);
 }
 
-static void fill_armed(const struct smp_request *request, uint8_t *info)
+static void fill_armed(const struct smp_request *request, union smp_data *data)
 {
-	port_settings_fill(request, PORT_ARMED, info);
+	port_settings_fill(request, PORT_ARMED, &data->port_info);
 }
 
-static void fill_active(const struct smp_request *request, uint8_t *info)
+static void fill_active(const struct smp_request *request, union smp_data *data)
 {
-	port_settings_fill(request, PORT_ACTIVE, info);
+	port_settings_fill(request, PORT_ACTIVE, &data->port_info);
 }
 
 /* Replies */
 
 /* False if the link turns out to have changed, which is then for discovery to follow. */
-static bool take_reply(struct survey *survey, uint32_t port, const uint8_t *info)
+static bool take_reply(struct survey *survey, uint32_t port, const struct port_info *info)
 {
 	enum port_state before = survey->fabric->ports[port].state;
 
@@ -51,7 +51,7 @@ static void on_check(const struct smp_request *request, const struct smp_result 
 	uint32_t port = request->subject;
 	enum port_state before = survey->fabric->ports[port].state;
 
-	if (result->data && take_reply(survey, port, result->data) &&
+	if (result->data && take_reply(survey, port, &result->data->port_info) &&
 	    survey->fabric->ports[port].state > before) {
 		survey->ports[port].writes.settled = true;
 		return;
@@ -96,17 +96,17 @@ static void on_set(const struct smp_request *request, const struct smp_result *r
 	uint32_t port = request->subject;
 	struct survey_port *record = &survey->ports[port];
 
-	if (result->sent) {
-		note_unproven(survey, port, field_get(result->sent, IB_PORT_STATE_F));
+	if (result->was_sent) {
+		note_unproven(survey, port, result->sent->port_info.state);
 		doubt_keys(survey, port);
 	}
 	/* A retry of a Set that had worked is refused, so only the port's state can tell. */
-	if (result->outcome == SMP_REJECTED && field_get(result->sent, IB_PORT_STATE_F)) {
+	if (result->outcome == SMP_REJECTED && result->sent->port_info.state) {
 		survey_send(survey, &check, survey, port, UMAD_SM_ATTR_PORT_INFO,
 			    request->modifier);
 	} else if (!result->data) {
 		survey_write_failed(survey, port, FAILED_INFO, result);
-	} else if (take_reply(survey, port, result->data)) {
+	} else if (take_reply(survey, port, &result->data->port_info)) {
 		record->writes.settled = record->writes.checked = true;
 		record->writes.needs_reregister = false;
 	}
@@ -118,7 +118,7 @@ static void on_restart(const struct smp_request *request, const struct smp_resul
 	struct survey *survey = request->owner;
 	uint32_t port = request->subject, peer = survey->fabric->ports[port].peer;
 
-	if (peer == NO_INDEX || !result->sent)
+	if (peer == NO_INDEX || !result->was_sent)
 		return;
 	survey->ports[port].writes.restarted_link = true;
 	survey_unready(survey, port);
@@ -361,9 +361,9 @@ void ports_trust_in_service(struct survey *survey, bool trust)
 
 static bool hides_its_key(const struct survey *survey, uint32_t port)
 {
-	const uint8_t *info = survey->ports[fabric_end_port_of(survey->fabric, port)].info;
+	struct port_info info = survey_port_info(survey, fabric_end_port_of(survey->fabric, port));
 
-	return field_get(info, IB_PORT_MKEY_PROT_BITS_F) && !field_get64(info, IB_PORT_MKEY_F);
+	return info.m_key_protection && !info.m_key;
 }
 
 static void report_stuck(struct survey *survey, uint32_t port)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "fabric/names.h"
+#include "mad/infiniband/codec.h"
 #include "sweep/discover/sidelined_links.h"
 #include "sweep/program/guid_info.h"
 #include "sweep/program/vlarb.h"
@@ -11,10 +12,12 @@
 /* Long enough for the retry of a lost packet. */
 #define PATIENCE_US(survey) (MILLISECONDS((survey)->config->smp_timeout_ms) * 3 / 2)
 
-void program_init(struct program *program, struct survey *survey, struct groups *groups)
+void program_init(struct program *program, struct survey *survey, const struct dialect *dialect,
+		  struct groups *groups)
 {
 	*program = (struct program){
 		.survey = survey,
+		.dialect = dialect,
 		.slow_agents = { .survey = survey },
 		.held = { .survey = survey },
 		.lanes = { .survey = survey },
@@ -352,7 +355,7 @@ static bool repairs_trees(struct program *program)
 #define LANES "writing lanes"
 #define WEIGHTS "writing VL arbitration"
 
-static const struct program_step steps[] = {
+static const struct program_step infiniband_steps[] = {
 	{ PORTS, write_ports, NULL, STRICT, PORTS_OWN },
 	{ PORTS, check_own_link, .patience = BRIEF },
 	{ PORTS, write_ports, NULL, BRIEF, PORTS_SWITCHES },
@@ -392,11 +395,15 @@ static const struct program_step steps[] = {
 	{ PORTS, contain, .patience = BRIEF },
 };
 
+const struct dialect infiniband_dialect = { &infiniband_codec, infiniband_steps,
+					    ARRAY_SIZE(infiniband_steps) };
+
 /* The run */
 
-static const struct program_step *last_step_that(enum step_result (*run)(struct program *))
+static const struct program_step *last_step_that(const struct dialect *dialect,
+						 enum step_result (*run)(struct program *))
 {
-	const struct program_step *step = steps + ARRAY_SIZE(steps) - 1;
+	const struct program_step *step = dialect->steps + dialect->step_count - 1;
 
 	while (step->run != run)
 		step--;
@@ -413,8 +420,8 @@ void program_start(struct program *program, struct view *target,
 	program->repairs = repairs;
 	program->routes = ROUTES_BEGUN;
 	lft_begin(&program->lft, target->plan, transition);
-	program->step = program->next = steps;
-	program->end = steps + ARRAY_SIZE(steps);
+	program->step = program->next = program->dialect->steps;
+	program->end = program->next + program->dialect->step_count;
 }
 
 bool program_start_multicast(struct program *program)
@@ -422,8 +429,8 @@ bool program_start_multicast(struct program *program)
 	if (program->routes != ROUTES_WRITTEN)
 		return false;
 	program->repairs = false;
-	program->step = program->next = last_step_that(prune);
-	program->end = last_step_that(write_aliases) + 1;
+	program->step = program->next = last_step_that(program->dialect, prune);
+	program->end = last_step_that(program->dialect, write_aliases) + 1;
 	return true;
 }
 

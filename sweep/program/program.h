@@ -6,6 +6,7 @@
 #pragma once
 
 #include "fabric/view.h"
+#include "sweep/dialect.h"
 #include "sweep/program/lft.h"
 #include "sweep/program/mft.h"
 #include "sweep/program/pkeys.h"
@@ -23,6 +24,7 @@ enum route_progress {
 
 struct program {
 	struct survey *survey;
+	const struct dialect *dialect;
 	struct slow_agents slow_agents;
 	struct lft_shadow held;
 	struct sl2vl lanes;
@@ -50,7 +52,8 @@ enum program_news {
 	PROGRAM_DONE,
 };
 
-void program_init(struct program *program, struct survey *survey, struct groups *groups);
+void program_init(struct program *program, struct survey *survey, const struct dialect *dialect,
+		  struct groups *groups);
 void program_release(struct program *program);
 /* Takes a reference to `target`, a verified plan and its fabric, and borrows `transition`. */
 void program_start(struct program *program, struct view *target,

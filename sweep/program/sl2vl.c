@@ -184,28 +184,18 @@ static bool needs_smp(const struct sl2vl *lanes, uint32_t sw, uint32_t turn)
 	}
 }
 
-static uint32_t turn_of(const struct sl2vl *lanes, uint32_t sw, uint32_t modifier)
-{
-	return (modifier >> 8) * side_of(lanes, sw) + (modifier & 0xff);
-}
-
-static uint32_t modifier_of(const struct sl2vl *lanes, uint32_t sw, uint32_t turn)
-{
-	return turn / side_of(lanes, sw) << 8 | turn % side_of(lanes, sw);
-}
-
-static void fill(const struct smp_request *request, uint8_t *data)
+static void fill(const struct smp_request *request, union smp_data *data)
 {
 	const struct sl2vl *lanes = request->owner;
 	const struct plan *plan = lanes->plan;
 	uint32_t sw = fabric_switch_of(lanes->survey->fabric, request->subject);
-	uint32_t turn = turn_of(lanes, sw, request->modifier);
+	uint32_t turn = sl2vl_turn(lanes->survey->fabric, sw, request->modifier);
 	uint64_t table = 0;
 
 	wanted(lanes, plan, sw, turn, &table);
 	assert(!is_relied_on(lanes, plan, sw, turn) || table == UINT64_MAX ||
 	       verify_lane_of(table, plan->lane_count) == plan->turn_vl[sw][turn]);
-	put64(data, table);
+	data->sl2vl = table;
 }
 
 static void send_next(struct sl2vl *lanes, uint32_t sw);
@@ -222,14 +212,15 @@ static bool take_failure(const struct smp_request *request, const struct smp_res
 	struct sl2vl *lanes = request->owner;
 	struct survey *survey = lanes->survey;
 	uint32_t sw = fabric_switch_of(survey->fabric, request->subject);
-	uint32_t turn = turn_of(lanes, sw, request->modifier), side = side_of(lanes, sw);
+	uint32_t turn = sl2vl_turn(lanes->survey->fabric, sw, request->modifier),
+		 side = side_of(lanes, sw);
 	struct switch_lanes *state = &lanes->switches[sw];
 	bool is_rejected = result->outcome == SMP_REJECTED;
 
 	state->silences +=
 		!is_rejected && survey_is_first_table_failure(survey, sw, FAILED_SL2VL, result);
 	survey_write_failed(survey, request->subject, FAILED_SL2VL, result);
-	if (result->sent && state->turns[turn] != TABLE_REFUSED)
+	if (result->was_sent && state->turns[turn] != TABLE_REFUSED)
 		state->turns[turn] = TABLE_UNKNOWN;
 	if (!is_rejected && (result->outcome != SMP_SILENT || state->silences < MAX_SILENCES))
 		return false;
@@ -239,10 +230,10 @@ static bool take_failure(const struct smp_request *request, const struct smp_res
 		refuse_turn(lanes, sw, other);
 	problems_raise(survey->problems, REFUSED, sw,
 		       "%s does not take the SL2VL table from port %u to port %u: %s",
-		       port_label(survey->fabric, request->subject).text, turn / side, turn % side,
-		       smp_failure_text(result));
+		       port_label(survey->fabric, request->subject).text, request->modifier.in_port,
+		       request->modifier.port, smp_failure_text(result));
 	/* The plan may rely on that table. */
-	if (!bitset_has(state->one_lane, turn % side))
+	if (!bitset_has(state->one_lane, request->modifier.port))
 		survey_request(survey, REASON_ROUTE);
 	return is_rejected;
 }
@@ -256,8 +247,8 @@ static void on_reply(const struct smp_request *request, const struct smp_result 
 
 	state->safe = state->current = false;
 	if (result->data) {
-		state->turns[turn_of(lanes, sw, request->modifier)] =
-			intern(lanes, get64(is_set ? result->sent : result->data), is_set);
+		state->turns[sl2vl_turn(lanes->survey->fabric, sw, request->modifier)] =
+			intern(lanes, (is_set ? result->sent : result->data)->sl2vl, is_set);
 		state->silences *= !is_set;
 	}
 	if ((result->data || take_failure(request, result)) && !result->detached)
@@ -300,7 +291,7 @@ static void send_next(struct sl2vl *lanes, uint32_t sw)
 	if (*cursor < side * side && !takes_too_long(lanes, sw))
 		survey_send(lanes->survey, lanes->step == LANES_READ ? &read : &write, lanes,
 			    survey_port0(lanes->survey, sw), UMAD_SM_ATTR_SLVL_TABLE,
-			    modifier_of(lanes, sw, (*cursor)++));
+			    sl2vl_modifier(lanes->survey->fabric, sw, (*cursor)++));
 }
 
 static bool is_in_use(const struct sl2vl *lanes)
@@ -476,36 +467,38 @@ void sl2vl_snapshot(const struct sl2vl *lanes, const struct plan *plan, struct p
 	}
 }
 
-bool sl2vl_next_known(const struct sl2vl *lanes, uint32_t sw, uint32_t *cursor, uint32_t *modifier)
+bool sl2vl_next_known(const struct sl2vl *lanes, uint32_t sw, uint32_t *cursor,
+		      struct smp_modifier *modifier)
 {
 	const uint8_t *turns = sw < lanes->capacity ? lanes->switches[sw].turns : NULL;
 
 	while (turns && *cursor < side_of(lanes, sw) * side_of(lanes, sw)) {
-		*modifier = modifier_of(lanes, sw, *cursor);
+		*modifier = sl2vl_modifier(lanes->survey->fabric, sw, *cursor);
 		if (turns[(*cursor)++] < LANES_PALETTE)
 			return true;
 	}
 	return false;
 }
 
-bool sl2vl_take_found(struct sl2vl *lanes, uint32_t sw, uint32_t modifier, const uint8_t *data)
+bool sl2vl_take_found(struct sl2vl *lanes, uint32_t sw, struct smp_modifier modifier,
+		      uint64_t table)
 {
 	struct switch_lanes *state = &lanes->switches[sw];
-	uint8_t *held = &state->turns[turn_of(lanes, sw, modifier)];
+	uint8_t *held = &state->turns[sl2vl_turn(lanes->survey->fabric, sw, modifier)];
 
-	if (*held >= LANES_PALETTE || lanes->palette[*held] == get64(data))
+	if (*held >= LANES_PALETTE || lanes->palette[*held] == table)
 		return false;
-	*held = intern(lanes, get64(data), false);
+	*held = intern(lanes, table, false);
 	state->safe = state->current = false;
 	return true;
 }
 
-uint64_t sl2vl_cached(const struct sl2vl *lanes, uint32_t sw, unsigned in, unsigned out)
+uint64_t sl2vl_cached(const struct sl2vl *lanes, uint32_t sw, struct smp_modifier modifier)
 {
 	if (sw >= lanes->capacity || !lanes->switches[sw].turns)
 		return 0;
 
-	uint8_t held = lanes->switches[sw].turns[in * side_of(lanes, sw) + out];
+	uint8_t held = lanes->switches[sw].turns[sl2vl_turn(lanes->survey->fabric, sw, modifier)];
 
 	return held < LANES_PALETTE ? lanes->palette[held] : 0;
 }

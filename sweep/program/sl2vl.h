@@ -53,8 +53,25 @@ uint32_t sl2vl_unfinished(struct sl2vl *lanes, const struct plan *plan);
 /* Gives `held` the lanes that the switches have, with plan's for the turns that do not matter. */
 void sl2vl_snapshot(const struct sl2vl *lanes, const struct plan *plan, struct plan *held);
 /* The modifier of the switch's next table that is known, from `*cursor` on. False at the end. */
-bool sl2vl_next_known(const struct sl2vl *lanes, uint32_t sw, uint32_t *cursor, uint32_t *modifier);
+bool sl2vl_next_known(const struct sl2vl *lanes, uint32_t sw, uint32_t *cursor,
+		      struct smp_modifier *modifier);
 /* Takes what a table was found to hold. Returns whether that is news. */
-bool sl2vl_take_found(struct sl2vl *lanes, uint32_t sw, uint32_t modifier, const uint8_t *data);
+bool sl2vl_take_found(struct sl2vl *lanes, uint32_t sw, struct smp_modifier modifier,
+		      uint64_t table);
 /* 0 if it is not known. */
-uint64_t sl2vl_cached(const struct sl2vl *lanes, uint32_t sw, unsigned in, unsigned out);
+uint64_t sl2vl_cached(const struct sl2vl *lanes, uint32_t sw, struct smp_modifier modifier);
+
+/* A turn is a pair of a switch's input and output ports, numbered as in plan.turn_vl. */
+static inline uint32_t sl2vl_turn(const struct fabric *fabric, uint32_t sw,
+				  struct smp_modifier modifier)
+{
+	return modifier.in_port * (fabric_switch_node(fabric, sw)->port_count + 1u) + modifier.port;
+}
+
+static inline struct smp_modifier sl2vl_modifier(const struct fabric *fabric, uint32_t sw,
+						 uint32_t turn)
+{
+	uint32_t side = fabric_switch_node(fabric, sw)->port_count + 1u;
+
+	return MODIFIER(.port = turn % side, .in_port = turn / side);
+}

@@ -9,7 +9,7 @@
 #define REFUSED "qos-refused"
 
 /* VLArb has two parts for each priority. Part 0 is ours, and stands for SL2VL. */
-enum { PART_SL2VL, PART_LOW, PART_HIGH = 3, PART_END = 5, PART_ENTRIES = 32, PART_SHIFT = 16 };
+enum { PART_SL2VL, PART_LOW, PART_HIGH = 3, PART_END = 5 };
 enum { LANE_WEIGHT = 64 };
 
 static unsigned lanes_at(const struct survey *survey, uint32_t port)
@@ -19,74 +19,77 @@ static unsigned lanes_at(const struct survey *survey, uint32_t port)
 	return fabric_is_trunk(fabric, port) ? survey->lane_count : 1;
 }
 
-/* How many of the part's bytes the port has. */
+/* The index, in the table of its priority, of the part's first entry. */
+static unsigned first_entry(const struct survey *survey, unsigned part)
+{
+	return (part - PART_LOW) % 2 * survey->codec->vlarb_per_block;
+}
+
+/* How many of the part's entries the port has. An SL2VL table counts as one. */
 static size_t size_of(const struct survey *survey, uint32_t port, unsigned part)
 {
 	const struct fabric *fabric = survey->fabric;
-	const uint8_t *info = survey->ports[port].info;
 
 	if (part == PART_SL2VL)
 		return !fabric_is_switch_port(fabric, port) &&
-				       fabric->ports[port].capabilities & CAP_SL_MAPPING
-			       ? sizeof(uint64_t)
-			       : 0;
+		       fabric->ports[port].capabilities & CAP_SL_MAPPING;
 
-	unsigned first = (part - PART_LOW) % 2 * PART_ENTRIES;
-	unsigned capacity = field_get(info, part < PART_HIGH ? IB_PORT_VL_ARBITRATION_LOW_CAP_F
-							     : IB_PORT_VL_ARBITRATION_HIGH_CAP_F);
+	struct port_info info = survey_port_info(survey, port);
+	unsigned first = first_entry(survey, part);
+	unsigned capacity = part < PART_HIGH ? info.vlarb_low_capacity : info.vlarb_high_capacity;
 
-	if (field_get(info, IB_PORT_VL_CAP_F) <= 1 || capacity <= first)
+	if (!info.has_vlarb || capacity <= first)
 		return 0;
-	return 2 * MIN(capacity - first, PART_ENTRIES);
+	return MIN(capacity - first, survey->codec->vlarb_per_block);
 }
 
 /* Each class's entry stands once for each of its lanes. */
 static void compose_weights(const struct survey *survey, uint32_t port, unsigned part,
-			    uint8_t *data)
+			    struct vlarb_entry *entries)
 {
 	static const struct qos_arbitration none, one_class = { { { 0, LANE_WEIGHT } }, 1 };
 	const struct qos_port *qos = survey_qos_of(survey, port);
 	const struct qos_arbitration *table =
 		part < PART_HIGH ? (qos ? &qos->low : &one_class) : (qos ? &qos->high : &none);
 	struct vl_place place = { 0, lanes_at(survey, port), survey->fabric->ports[port].data_vls };
-	size_t first = (part - PART_LOW) % 2 * PART_ENTRIES;
+	size_t first = first_entry(survey, part), size = size_of(survey, port, part);
 
-	for (size_t i = 0; 2 * i < size_of(survey, port, part); i++) {
+	for (size_t i = 0; i < size; i++) {
 		size_t entry = (first + i) / place.lane_count;
 
 		place.lane = (first + i) % place.lane_count;
 		if (entry >= table->count || place.lane >= place.data_vls)
 			continue;
-		data[2 * i] = vl_share_pick(table->entries[entry].vl, place);
-		data[2 * i + 1] = table->entries[entry].weight;
+		entries[i].vl = vl_share_pick(table->entries[entry].vl, place);
+		entries[i].weight = table->entries[entry].weight;
 	}
 }
 
-static void compose(const struct survey *survey, uint32_t port, unsigned part, uint8_t *data)
+static void compose(const struct survey *survey, uint32_t port, unsigned part, union smp_data *data)
 {
 	const struct qos_port *qos = survey_qos_of(survey, port);
 
 	if (part != PART_SL2VL)
-		compose_weights(survey, port, part, data);
+		compose_weights(survey, port, part, data->vlarb);
 	else if (qos)
-		put64(data, vl_share_table(qos->sl2vl,
-					   (struct vl_place){
-						   0, 1, survey->fabric->ports[port].data_vls }));
+		data->sl2vl = vl_share_table(
+			qos->sl2vl,
+			(struct vl_place){ 0, 1, survey->fabric->ports[port].data_vls });
 }
 
-static void fill(const struct smp_request *request, uint8_t *data)
+static void fill(const struct smp_request *request, union smp_data *data)
 {
-	compose(request->owner, request->subject, request->modifier >> PART_SHIFT, data);
+	compose(request->owner, request->subject, request->modifier.block, data);
 }
 
 static void send_part(struct survey *survey, const struct smp_handler *handler, uint32_t port,
 		      unsigned part)
 {
 	if (part == PART_SL2VL)
-		survey_send(survey, handler, survey, port, UMAD_SM_ATTR_SLVL_TABLE, 0);
+		survey_send(survey, handler, survey, port, UMAD_SM_ATTR_SLVL_TABLE, ZERO_MODIFIER);
 	else
 		survey_send(survey, handler, survey, port, UMAD_SM_ATTR_VL_ARB_TABLE,
-			    part << PART_SHIFT | survey->fabric->ports[port].number);
+			    MODIFIER(.block = part, .port = survey->fabric->ports[port].number));
 }
 
 static void go_on(struct survey *survey, uint32_t port, unsigned part);
@@ -97,7 +100,7 @@ static void on_written(const struct smp_request *request, const struct smp_resul
 	uint32_t port = request->subject;
 
 	if (result->data) {
-		go_on(survey, port, (request->modifier >> PART_SHIFT) + 1);
+		go_on(survey, port, request->modifier.block + 1);
 		return;
 	}
 	/* Silence is put down to this table alone, or it would keep the link from coming up. */
@@ -115,15 +118,22 @@ static void on_written(const struct smp_request *request, const struct smp_resul
 
 static const struct smp_handler writer = { fill, on_written, .queue = QUEUE_PORTS };
 
+static bool is_as_wanted(const struct smp_request *request, const union smp_data *read)
+{
+	unsigned part = request->modifier.block;
+	union smp_data wanted = { .vlarb = { { 0 } } };
+
+	fill(request, &wanted);
+	if (part == PART_SL2VL)
+		return wanted.sl2vl == read->sl2vl;
+	return !memcmp(wanted.vlarb, read->vlarb,
+		       size_of(request->owner, request->subject, part) * sizeof(*wanted.vlarb));
+}
+
 static void on_read(const struct smp_request *request, const struct smp_result *result)
 {
-	unsigned part = request->modifier >> PART_SHIFT;
-	uint8_t wanted[SMP_DATA_SIZE] = { 0 };
-
-	fill(request, wanted);
-	if (result->data &&
-	    memcmp(wanted, result->data, size_of(request->owner, request->subject, part)) != 0)
-		send_part(request->owner, &writer, request->subject, part);
+	if (result->data && !is_as_wanted(request, result->data))
+		send_part(request->owner, &writer, request->subject, request->modifier.block);
 	else
 		on_written(request, result);
 }
@@ -188,7 +198,8 @@ uint32_t vlarb_unfinished(struct survey *survey)
 	return count;
 }
 
-void vlarb_cached_block(const struct survey *survey, uint32_t port, unsigned part, uint8_t *data)
+void vlarb_cached_block(const struct survey *survey, uint32_t port, unsigned part,
+			union smp_data *data)
 {
 	if (survey->ports[port].writes.arbitrated && part < PART_END)
 		compose(survey, port, part, data);

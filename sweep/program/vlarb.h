@@ -13,4 +13,5 @@ void vlarb_write(struct survey *survey, const struct plan *plan);
 /* How many ports still need them. Ends the problems of those that do not. */
 uint32_t vlarb_unfinished(struct survey *survey);
 /* Fills in a table that has been written. `part` is VLArb's, from 1, or 0 for SL2VL. */
-void vlarb_cached_block(const struct survey *survey, uint32_t port, unsigned part, uint8_t *data);
+void vlarb_cached_block(const struct survey *survey, uint32_t port, unsigned part,
+			union smp_data *data);

@@ -154,10 +154,8 @@ static void list_hosts(struct driver *driver, const struct fabric *fabric)
 		errx(1, "the fabric has no host");
 }
 
-static bool recall_nothing(const struct attr_cache *attr_cache, uint32_t end_port,
-			   uint16_t attribute, uint32_t modifier, uint8_t data[64])
+static bool no_pkeys(const struct attr_cache *cache, uint32_t end_port, struct cached_pkeys *table)
 {
-	memset(data, 0, 64);
 	return false;
 }
 
@@ -167,7 +165,7 @@ static double run(const struct config *config, struct view *view, double limit_s
 	struct groups *groups = groups_create();
 	struct aliases aliases = { 0 };
 	struct problems problems = { 0 };
-	const struct attr_cache attr_cache = { recall_nothing };
+	const struct attr_cache attr_cache = { .pkeys = no_pkeys };
 
 	list_hosts(&driver, view->fabric);
 	driver.sa = sa_create(&(struct sa_context){

@@ -7,7 +7,6 @@
 #include "config/partition.h"
 #include "daemon/record/record_keeper.h"
 #include "mad/smp.h"
-#include "sweep/election/remote_sm.h"
 #include "tests/soak/faults/m_key_rotation.h"
 #include "tests/soak/faults/master_faults.h"
 #include "tests/unit/scratch.h"
@@ -181,8 +180,6 @@ static void send_sm_info_set(const struct sm_instance *master, const struct sm_i
 {
 	struct testbed *testbed = master->multi_sm->testbed;
 	const struct fabric *truth = testbed_truth(testbed);
-	struct manager_info claim = { fabric_guid_of(truth, master->harness->port),
-				      .state = SM_MASTER };
 	uint8_t mad[MAD_SIZE] = { 1, UMAD_CLASS_SUBN_LID_ROUTED, 1, UMAD_METHOD_SET };
 	struct mad_packet packet = { { .lid = fabric_lid_of(truth, standby->harness->port) },
 				     mad,
@@ -190,7 +187,9 @@ static void send_sm_info_set(const struct sm_instance *master, const struct sm_i
 
 	put16(mad + MAD_ATTRIBUTE, UMAD_SM_ATTR_SM_INFO);
 	put32(mad + MAD_MODIFIER, modifier);
-	sm_info_encode(&claim, master->harness->config->sm_key, mad + SMP_DATA);
+	field_set64(mad + SMP_DATA, IB_SMINFO_GUID_F, fabric_guid_of(truth, master->harness->port));
+	field_set64(mad + SMP_DATA, IB_SMINFO_KEY_F, master->harness->config->sm_key);
+	field_set(mad + SMP_DATA, IB_SMINFO_STATE_F, SM_MASTER);
 	assert_int_equal(master->harness->io.send(&master->harness->io, &packet), 0);
 	testbed_run(testbed, SIM_S(1));
 }

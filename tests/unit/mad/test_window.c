@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "mad/infiniband/codec.h"
+#include "mad/smp.h"
 #include "mad/window.h"
 #include "util/alloc.h"
 
@@ -72,7 +74,7 @@ static int set_up(void **state)
 	rig->host = (struct window_host){ route, is_cut, .suspect = suspect };
 	rig->last_hop = 7;
 	rig->window =
-		window_create(&rig->io, &rig->host,
+		window_create(&rig->io, &infiniband_codec, &rig->host,
 			      (struct window_limits){ MAX_SMPS, TIMEOUT_MS, .retries = RETRIES });
 	*state = rig;
 	return 0;
@@ -94,14 +96,14 @@ static void submit(struct rig *rig, uint32_t first_target, uint32_t targets, uns
 		for (unsigned i = 0; i < each; i++)
 			window_submit(rig->window,
 				      &(struct smp_request){ &handler, rig, target,
-							     .modifier = target,
+							     .modifier.block = target,
 							     .attribute = UMAD_SM_ATTR_LINEAR_FT });
 	window_run(rig->window);
 }
 
-static void fill(const struct smp_request *request, uint8_t *data)
+static void fill(const struct smp_request *request, union smp_data *data)
 {
-	data[0] = ((struct rig *)request->owner)->sent_count;
+	data->lft[0] = ((struct rig *)request->owner)->sent_count;
 }
 
 static const struct smp_handler get = { .done = done }, set = { fill, done, .queue = QUEUE_TABLES };
@@ -110,8 +112,9 @@ static const struct smp_handler get = { .done = done }, set = { fill, done, .que
 static void submit_like(struct rig *rig, struct smp_request like, uint32_t targets)
 {
 	like.owner = rig;
+	like.attribute = like.attribute ?: UMAD_SM_ATTR_GUID_INFO;
 	for (uint32_t end = like.target + targets; like.target < end; like.target++) {
-		like.modifier = like.target;
+		like.modifier.block = like.target;
 		window_submit(rig->window, &like);
 	}
 	window_run(rig->window);

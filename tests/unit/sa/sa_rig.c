@@ -104,6 +104,27 @@ static void add_host(unsigned host)
 	memset(&rig.routes[host / 2][HOST_LID(host)], (int)(1 + host % 2), 128);
 }
 
+static bool no_port_info(const struct attr_cache *cache, uint32_t port, struct cached_port *info)
+{
+	return false;
+}
+
+static bool no_switch_info(const struct attr_cache *cache, uint32_t port0,
+			   struct cached_switch *info)
+{
+	return false;
+}
+
+static bool no_pkeys(const struct attr_cache *cache, uint32_t end_port, struct cached_pkeys *table)
+{
+	return false;
+}
+
+static bool no_sm(const struct attr_cache *cache, uint32_t end_port)
+{
+	return false;
+}
+
 static bool recall_nothing(const struct attr_cache *attr_cache, uint32_t end_port,
 			   uint16_t attribute, uint32_t modifier, uint8_t data[64])
 {
@@ -132,7 +153,8 @@ int rig_setup(void **state)
 		.fabric = fabric_create(),
 		.groups = groups_create(),
 		.io = { .now_us = now_us, .send = take_reply },
-		.attr_cache = { recall_nothing },
+		.attr_cache = { recall_nothing, no_port_info, no_switch_info, no_pkeys,
+				.has_sm = no_sm },
 		.now_us = SECONDS(100),
 	};
 	log_set_sink(take_line);

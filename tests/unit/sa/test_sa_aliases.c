@@ -2,19 +2,17 @@
 
 #define ALIAS UINT64_C(0x0014050000000001)
 
-static bool recall_guid_cap(const struct attr_cache *attr_cache, uint32_t end_port,
-			    uint16_t attribute, uint32_t modifier, uint8_t data[64])
+static bool recall_guid_cap(const struct attr_cache *cache, uint32_t port, struct cached_port *info)
 {
-	memset(data, 0, 64);
-	data[50] = 12;
-	return attribute == 0x15;
+	*info = (struct cached_port){ .guid_capacity = 12 };
+	return true;
 }
 
 static int edit(unsigned host, uint8_t method, unsigned index, uint64_t guid)
 {
 	uint8_t *record = rig_request(host, method, 0x30, 3 | 0x10 << index % 8);
 
-	rig.attr_cache.get = recall_guid_cap;
+	rig.attr_cache.port_info = recall_guid_cap;
 	put16(record, HOST_LID(host));
 	record[2] = index / 8;
 	put64(record + 8 + 8 * (size_t)(index % 8), guid);

@@ -51,10 +51,32 @@ static bool recall_rig(const struct attr_cache *attr_cache, uint32_t port, uint1
 	}
 }
 
+static bool recall_port(const struct attr_cache *cache, uint32_t port, struct cached_port *info)
+{
+	*info = (struct cached_port){ .guid_capacity = 9 };
+	return true;
+}
+
+static bool recall_switch(const struct attr_cache *cache, uint32_t port, struct cached_switch *info)
+{
+	if (rig.fabric->ports[port].number)
+		return false;
+	*info = (struct cached_switch){ HOST_LID(3), 64 };
+	return true;
+}
+
+static bool has_sm(const struct attr_cache *cache, uint32_t port)
+{
+	return port == rig.host[0] || port == rival;
+}
+
 static int setup(void **state)
 {
 	rig_setup(state);
 	rig.attr_cache.get = recall_rig;
+	rig.attr_cache.port_info = recall_port;
+	rig.attr_cache.switch_info = recall_switch;
+	rig.attr_cache.has_sm = has_sm;
 	rival = NO_INDEX;
 	return 0;
 }

@@ -231,20 +231,18 @@ static void test_a_subscriber_that_falls_behind_loses_the_oldest(void **state)
 
 static uint16_t own_keys[3];
 
-static bool recall_own_keys(const struct attr_cache *attr_cache, uint32_t end_port,
-			    uint16_t attribute, uint32_t modifier, uint8_t data[64])
+static bool recall_own_keys(const struct attr_cache *cache, uint32_t end_port,
+			    struct cached_pkeys *table)
 {
-	memset(data, 0, 64);
-	for (size_t i = 0; i < sizeof(own_keys) / sizeof(*own_keys); i++)
-		put16(data + 2 * i, own_keys[i]);
-	return attribute == 0x16 && !modifier;
+	*table = (struct cached_pkeys){ own_keys, sizeof(own_keys) / sizeof(*own_keys) };
+	return true;
 }
 
 static void test_reports_keep_their_partition_when_our_keys_move(void **state)
 {
 	struct journal rows = { 0 };
 
-	rig.attr_cache.get = recall_own_keys;
+	rig.attr_cache.pkeys = recall_own_keys;
 	memcpy(own_keys, (uint16_t[]){ 0x8010, 0xffff, 0x8020 }, sizeof(own_keys));
 	rig.fabric->ports[rig.host[3]].state = PORT_INIT;
 	rig_publish();

@@ -11,19 +11,17 @@ enum { SERVICE = 0x31, LEASE = 28, INFORM_RECORD = 0xf3 };
 static struct journal journal;
 static void *scratch;
 
-static bool recall_guid_cap(const struct attr_cache *attr_cache, uint32_t end_port,
-			    uint16_t attribute, uint32_t modifier, uint8_t data[64])
+static bool recall_guid_cap(const struct attr_cache *cache, uint32_t port, struct cached_port *info)
 {
-	memset(data, 0, 64);
-	data[50] = 12;
-	return attribute == 0x15;
+	*info = (struct cached_port){ .guid_capacity = 12 };
+	return true;
 }
 
 static int setup(void **state)
 {
 	scratch_enter(&scratch);
 	rig_setup(state);
-	rig.attr_cache.get = recall_guid_cap;
+	rig.attr_cache.port_info = recall_guid_cap;
 	for (unsigned host = 0; host < HOSTS; host++)
 		rig.fabric->ports[rig.host[host]].state = PORT_ACTIVE;
 	rig_publish();

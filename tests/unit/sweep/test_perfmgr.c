@@ -2,9 +2,10 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "mad/infiniband/codec.h"
+#include "mad/infiniband/pma.h"
 #include "mad/smp.h"
 #include "sweep/perfmgr/perfmgr.h"
-#include "sweep/perfmgr/pma.h"
 #include "tests/unit/unit.h"
 #include "util/alloc.h"
 
@@ -49,13 +50,13 @@ static int send_packet(struct sm_io *io, const struct mad_packet *packet)
 	return 0;
 }
 
-static bool recall_keys(const struct attr_cache *attr_cache, uint32_t end_port, uint16_t attribute,
-			uint32_t modifier, uint8_t data[SMP_DATA_SIZE])
+static bool recall_keys(const struct attr_cache *cache, uint32_t end_port,
+			struct cached_pkeys *table)
 {
-	memset(data, 0, SMP_DATA_SIZE);
-	put16(data, 0x7fff);
-	put16(data + 4, 0xffff);
-	return !modifier;
+	static const uint16_t keys[] = { 0x7fff, 0, 0xffff };
+
+	*table = (struct cached_pkeys){ keys, 3 };
+	return true;
 }
 
 static void serve_host(uint8_t *mad, uint32_t qpn)
@@ -131,7 +132,7 @@ static uint64_t total(enum counter kind)
 /* It ends halfway to the first round. */
 static int set_up(void **state)
 {
-	static const struct attr_cache attr_cache = { .get = recall_keys };
+	static const struct attr_cache attr_cache = { .pkeys = recall_keys };
 	struct fabric *fabric = fabric_create();
 	struct plan *plan = plan_create(1, LFT_BLOCK_SIZE);
 
@@ -149,8 +150,8 @@ static int set_up(void **state)
 	}
 	bench.view = view_create(fabric, plan);
 	plan_put(plan);
-	bench.performance =
-		perfmgr_create(&bench.io, &bench.counter_totals, &attr_cache, &bench.problems);
+	bench.performance = perfmgr_create(&bench.io, &infiniband_codec, &bench.counter_totals,
+					   &attr_cache, &bench.problems);
 	perfmgr_set_interval(bench.performance, INTERVAL_S);
 	run_for(SECONDS(INTERVAL_S) / 2);
 	return 0;
