@@ -221,7 +221,7 @@ void fabric_remove_endpoint(struct fabric *fabric, uint32_t endpoint)
 {
 	struct endpoint *removed = &fabric->endpoints[endpoint];
 
-	assert(removed->port != NO_INDEX && !fabric_is_own_endpoint(fabric, endpoint));
+	assert(removed->port != NO_INDEX && !fabric_is_physical_endpoint(fabric, endpoint));
 	if (fabric_endpoint_by_guid(fabric, removed->guid) == endpoint)
 		guid_map_remove(&index_for_writing(fabric)->endpoints, removed->guid);
 	/* The same GUID may come back to this index, and must not find its old registrations. */
@@ -270,7 +270,7 @@ uint32_t fabric_port_by_guid(const struct fabric *fabric, uint64_t guid)
 {
 	uint32_t endpoint = fabric_endpoint_by_guid(fabric, guid);
 
-	return endpoint != NO_INDEX && fabric_is_own_endpoint(fabric, endpoint)
+	return endpoint != NO_INDEX && fabric_is_physical_endpoint(fabric, endpoint)
 		       ? fabric->endpoints[endpoint].port
 		       : NO_INDEX;
 }

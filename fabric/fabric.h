@@ -234,8 +234,20 @@ static inline struct endpoint *fabric_edit_endpoint(struct fabric *fabric, uint3
 	return &fabric->endpoints[fabric->ports[port].endpoint];
 }
 
+/* The manager's endpoint, or NO_INDEX. */
+static inline uint32_t fabric_own_endpoint(const struct fabric *fabric)
+{
+	return fabric->own_port == NO_INDEX ? NO_INDEX : fabric->ports[fabric->own_port].endpoint;
+}
+
+/* The end port that carries the endpoint's packets. NO_INDEX for NO_INDEX. */
+static inline uint32_t fabric_port_behind(const struct fabric *fabric, uint32_t endpoint)
+{
+	return endpoint == NO_INDEX ? NO_INDEX : fabric->endpoints[endpoint].port;
+}
+
 /* Whether the endpoint is its port's own, and not one that fabric_add_endpoint() has added. */
-static inline bool fabric_is_own_endpoint(const struct fabric *fabric, uint32_t endpoint)
+static inline bool fabric_is_physical_endpoint(const struct fabric *fabric, uint32_t endpoint)
 {
 	uint32_t port = fabric->endpoints[endpoint].port;
 

@@ -89,3 +89,10 @@ const struct group_member *group_find_member(const struct group *group, uint64_t
 uint8_t group_join_state(const struct group *group, uint64_t guid);
 /* Adds, changes or, with JoinState 0, removes a member. Its port never changes. */
 void groups_set_member(struct groups *groups, struct group *group, struct group_member member);
+
+/* The end port, live or not, to which the member's packets go; or NO_INDEX. */
+static inline uint32_t group_member_port(const struct fabric *fabric,
+					 const struct group_member *member)
+{
+	return fabric_port_behind(fabric, fabric_endpoint_by_guid(fabric, member->port_guid));
+}

@@ -19,3 +19,9 @@ struct label node_name(const struct fabric *fabric, uint32_t node);
 struct label node_label(const struct fabric *fabric, uint32_t node);
 /* `leaf3:19 (0x0002c90300000010)`, with the node's GUID. A switch's port 0 is the switch. */
 struct label port_label(const struct fabric *fabric, uint32_t port);
+
+/* The label of the end port behind the endpoint. */
+static inline struct label endpoint_label(const struct fabric *fabric, uint32_t endpoint)
+{
+	return port_label(fabric, fabric_port_behind(fabric, endpoint));
+}

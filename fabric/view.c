@@ -6,11 +6,13 @@
 
 #include "util/alloc.h"
 
-static uint32_t lids_end(const struct fabric *fabric, uint32_t port)
+static uint32_t lids_end(const struct fabric *fabric, uint32_t index)
 {
-	const struct endpoint *end = fabric_endpoint_of(fabric, port);
+	const struct endpoint *endpoint = &fabric->endpoints[index];
 
-	return end->lid && fabric_is_live_end_port(fabric, port) ? end->lid + (1u << end->lmc) : 0;
+	return endpoint->lid && fabric_is_live_endpoint(fabric, index)
+		       ? endpoint->lid + (1u << endpoint->lmc)
+		       : 0;
 }
 
 struct view *view_create(struct fabric *fabric, struct plan *plan)
@@ -20,14 +22,14 @@ struct view *view_create(struct fabric *fabric, struct plan *plan)
 	view->references = 1;
 	view->fabric = fabric;
 	view->plan = plan_get(plan);
-	for (uint32_t port = 0; port < fabric->port_count; port++)
-		view->lid_count = MAX(view->lid_count, lids_end(fabric, port));
-	view->port_by_lid = xcalloc(view->lid_count, sizeof(*view->port_by_lid));
-	memset(view->port_by_lid, 0xff, view->lid_count * sizeof(*view->port_by_lid));
-	for (uint32_t port = 0; port < fabric->port_count; port++)
-		for (uint32_t lid = fabric_lid_of(fabric, port); lid < lids_end(fabric, port);
-		     lid++)
-			view->port_by_lid[lid] = port;
+	for (uint32_t endpoint = 0; endpoint < fabric->endpoint_count; endpoint++)
+		view->lid_count = MAX(view->lid_count, lids_end(fabric, endpoint));
+	view->endpoint_by_lid = xcalloc(view->lid_count, sizeof(*view->endpoint_by_lid));
+	memset(view->endpoint_by_lid, 0xff, view->lid_count * sizeof(*view->endpoint_by_lid));
+	for (uint32_t endpoint = 0; endpoint < fabric->endpoint_count; endpoint++)
+		for (uint32_t lid = fabric->endpoints[endpoint].lid;
+		     lid < lids_end(fabric, endpoint); lid++)
+			view->endpoint_by_lid[lid] = endpoint;
 	return view;
 }
 
@@ -45,6 +47,6 @@ void view_put(struct view *view)
 	fabric_destroy(view->fabric);
 	plan_put(view->plan);
 	pkey_tables_put(view->pkey_tables);
-	free(view->port_by_lid);
+	free(view->endpoint_by_lid);
 	free(view);
 }

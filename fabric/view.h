@@ -15,7 +15,7 @@ struct view {
 	struct pkey_tables
 		*pkey_tables; /* The view's reference, which its maker adds; may be NULL. */
 	uint32_t lid_count;
-	uint32_t *port_by_lid;
+	uint32_t *endpoint_by_lid;
 };
 
 /* Takes `fabric` over, and a reference of its own to `plan`. */
@@ -24,8 +24,21 @@ struct view *view_create(struct fabric *fabric, struct plan *plan);
 struct view *view_get(struct view *view);
 void view_put(struct view *view);
 
-/* The live end port that answers to `lid`, LMC included, or NO_INDEX. */
+/* The live endpoint that answers to `lid`, its LMC included, or NO_INDEX. */
+static inline uint32_t view_endpoint_by_lid(const struct view *view, uint32_t lid)
+{
+	return lid < view->lid_count ? view->endpoint_by_lid[lid] : NO_INDEX;
+}
+
+/* The end port behind that endpoint, or NO_INDEX. */
 static inline uint32_t view_port_by_lid(const struct view *view, uint32_t lid)
 {
-	return lid < view->lid_count ? view->port_by_lid[lid] : NO_INDEX;
+	return fabric_port_behind(view->fabric, view_endpoint_by_lid(view, lid));
+}
+
+/* Whether the endpoint is live and has a LID in this view. False for NO_INDEX. */
+static inline bool view_has_endpoint(const struct view *view, uint32_t endpoint)
+{
+	return endpoint < view->fabric->endpoint_count &&
+	       view_endpoint_by_lid(view, view->fabric->endpoints[endpoint].lid) == endpoint;
 }

@@ -207,8 +207,8 @@ static const struct sa_field multipath_fields[] = {
 };
 
 const struct sa_layout node_record_layout = { UMAD_SA_ATTR_NODE_REC, 112, FIELDS(node_fields) };
-const struct sa_layout survey_port_layout = { UMAD_SA_ATTR_PORT_INFO_REC, 72, FIELDS(port_fields) };
-const struct sa_layout survey_switch_layout = { UMAD_SA_ATTR_SWITCH_INFO_REC, 24,
+const struct sa_layout port_record_layout = { UMAD_SA_ATTR_PORT_INFO_REC, 72, FIELDS(port_fields) };
+const struct sa_layout switch_record_layout = { UMAD_SA_ATTR_SWITCH_INFO_REC, 24,
 						FIELDS(switch_fields) };
 const struct sa_layout link_record_layout = { UMAD_SA_ATTR_LINK_REC, 8, FIELDS(link_fields) };
 const struct sa_layout guid_record_layout = { UMAD_SA_ATTR_GUID_INFO_REC, 72, FIELDS(guid_fields) };

@@ -6,7 +6,7 @@
 /* All but the MultiPathRecord start with the LID of an end port. Only fields in use are named. */
 enum { RECORD_LID = 0 };
 enum { NODE_RECORD_GUID = 7, NODE_RECORD_PORT_GUID, NODE_RECORD_PORT = 12, NODE_RECORD_TEXT = 14 };
-enum { SURVEY_PORT_PORT = 1, SURVEY_PORT_OPTIONS, SURVEY_PORT_BASE_LID = 5 };
+enum { PORT_RECORD_PORT = 1, PORT_RECORD_OPTIONS, PORT_RECORD_BASE_LID = 5 };
 enum { LINK_RECORD_FROM_PORT = 1, LINK_RECORD_TO_PORT, LINK_RECORD_TO_LID };
 enum { GUID_RECORD_BLOCK = 1, GUID_RECORD_FIRST_GUID = 4 };
 enum { PKEY_RECORD_BLOCK = 1, PKEY_RECORD_PORT };
@@ -47,7 +47,7 @@ enum multipath_field {
 /* The sources' GIDs follow the record, and then the destinations'. */
 enum { MULTIPATH_RECORD_SIZE = 24, MULTIPATH_MAX_GIDS = 2 * 255 };
 
-extern const struct sa_layout node_record_layout, survey_port_layout, survey_switch_layout,
+extern const struct sa_layout node_record_layout, port_record_layout, switch_record_layout,
 	link_record_layout, guid_record_layout, pkey_record_layout, sl2vl_record_layout,
 	vlarb_record_layout, lft_record_layout, mft_record_layout, sm_record_layout,
 	multipath_layout;

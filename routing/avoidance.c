@@ -299,11 +299,10 @@ static bool needs_its_links(const struct fabric *fabric, uint32_t sw)
 void avoidance_restore(const struct fabric *fabric, const bool *shut, const struct plan *old,
 		       enum restoration what, struct plan *plan)
 {
-	for (uint32_t port = 0; what == RESTORE_BOTH_WAYS && port < fabric->port_count; port++) {
-		uint32_t sw = fabric_switch_of(fabric, graph_exit_port(fabric, port));
-		uint32_t base = fabric_lid_of(fabric, port);
-		uint32_t end =
-			MIN(base + (1U << fabric_endpoint_of(fabric, port)->lmc), plan->lid_count);
+	for (uint32_t i = 0; what == RESTORE_BOTH_WAYS && i < fabric->endpoint_count; i++) {
+		uint32_t sw = fabric_switch_of(fabric, graph_exit_port(fabric, i));
+		uint32_t base = fabric->endpoints[i].lid;
+		uint32_t end = MIN(base + (1U << fabric->endpoints[i].lmc), plan->lid_count);
 
 		for (uint32_t lid = base;
 		     sw != NO_INDEX && shut[sw] && needs_its_links(fabric, sw) && lid < end; lid++)

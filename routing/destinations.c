@@ -13,7 +13,7 @@ enum { CAPABILITY_IO_UNIT = 1 << 19 };
 struct end {
 	char name[NODE_DESCRIPTION_SIZE + 1];
 	uint64_t guid;
-	uint32_t port; /* NO_INDEX for an awaited host. */
+	uint32_t endpoint; /* NO_INDEX for an awaited host. */
 	uint32_t exit_port, vertex, lid;
 	uint8_t lmc;
 	bool is_host, storage;
@@ -36,14 +36,14 @@ static uint32_t *find_owners(const struct fabric *fabric, uint32_t lid_count)
 	uint32_t *owner = xcalloc(lid_count, sizeof(*owner));
 
 	memset(owner, 0xff, lid_count * sizeof(*owner));
-	for (uint32_t i = 0; i < fabric->port_count; i++) {
-		uint32_t base = fabric_lid_of(fabric, i),
-			 end = base + (1U << fabric_endpoint_of(fabric, i)->lmc);
+	for (uint32_t i = 0; i < fabric->endpoint_count; i++) {
+		uint32_t base = fabric->endpoints[i].lid,
+			 end = base + (1U << fabric->endpoints[i].lmc);
 
 		if (graph_exit_port(fabric, i) == NO_INDEX || end > lid_count)
 			continue;
 		for (uint32_t lid = base; lid < end; lid++)
-			if (owner[lid] == NO_INDEX || fabric_is_live_end_port(fabric, i))
+			if (owner[lid] == NO_INDEX || fabric_is_live_endpoint(fabric, i))
 				owner[lid] = i;
 	}
 	return owner;
@@ -74,9 +74,11 @@ static void find_storage(const struct fabric *fabric, struct end *ends, uint32_t
 	uint32_t hosts = 0, storage = 0;
 
 	for (struct end *end = ends; end < ends + count; end++) {
-		end->storage = end->is_host && end->port != NO_INDEX &&
-			       (fabric->ports[end->port].capabilities & CAPABILITY_IO_UNIT ||
-				is_storage_name(end->name));
+		end->storage =
+			end->is_host && end->endpoint != NO_INDEX &&
+			(fabric->ports[fabric_port_behind(fabric, end->endpoint)].capabilities &
+				 CAPABILITY_IO_UNIT ||
+			 is_storage_name(end->name));
 		hosts += end->is_host;
 		storage += end->storage;
 	}
@@ -84,21 +86,26 @@ static void find_storage(const struct fabric *fabric, struct end *ends, uint32_t
 		ends[i].storage = false;
 }
 
-static struct end describe_end(const struct graph *graph, uint32_t port)
+static struct end describe_end(const struct graph *graph, uint32_t index)
 {
 	const struct fabric *fabric = graph->fabric;
+	const struct endpoint *endpoint = &fabric->endpoints[index];
+	uint32_t exit_port = graph_exit_port(fabric, index);
 	struct end end = {
-		.guid = fabric_guid_of(fabric, port),
-		.port = port,
-		.exit_port = graph_exit_port(fabric, port),
-		.lid = fabric_lid_of(fabric, port),
-		.lmc = fabric_endpoint_of(fabric, port)->lmc,
-		.vertex = graph->vertex_of[fabric_switch_of(fabric, graph_exit_port(fabric, port))],
-		.is_host = graph_is_host(fabric, port),
+		.guid = endpoint->guid,
+		.endpoint = index,
+		.exit_port = exit_port,
+		.lid = endpoint->lid,
+		.lmc = endpoint->lmc,
+		.vertex = graph->vertex_of[fabric_switch_of(fabric, exit_port)],
+		/* Further endpoints share their port's link, so they add no load to it. */
+		.is_host = graph_is_host(fabric, endpoint->port) &&
+			   fabric_is_physical_endpoint(fabric, index),
 	};
 
 	if (end.is_host)
-		memcpy(end.name, fabric_node_of(fabric, port)->description, NODE_DESCRIPTION_SIZE);
+		memcpy(end.name, fabric_node_of(fabric, endpoint->port)->description,
+		       NODE_DESCRIPTION_SIZE);
 	return end;
 }
 
@@ -107,7 +114,7 @@ static struct end describe_awaited(const struct graph *graph, const struct await
 {
 	struct end end = {
 		.guid = host->guid,
-		.port = NO_INDEX,
+		.endpoint = NO_INDEX,
 		.exit_port = host->exit_port,
 		.vertex = graph->vertex_of[fabric_switch_of(graph->fabric, host->exit_port)],
 		.lid = host->lid,
@@ -160,7 +167,7 @@ struct destination *destinations_list(const struct graph *graph, uint32_t lid_co
 	struct destination *list = xcalloc(lid_count, sizeof(*list));
 
 	for (uint32_t lid = 1; lid < lid_count; lid++)
-		if (owner[lid] != NO_INDEX && fabric_lid_of(fabric, owner[lid]) == lid)
+		if (owner[lid] != NO_INDEX && fabric->endpoints[owner[lid]].lid == lid)
 			ends[end_count++] = describe_end(graph, owner[lid]);
 	for (uint32_t i = 0; i < fabric->awaited_count; i++) {
 		struct end end = describe_awaited(graph, &fabric->awaited[i]);
@@ -178,11 +185,11 @@ struct destination *destinations_list(const struct graph *graph, uint32_t lid_co
 		const struct end *end = sorted[i];
 
 		for (uint32_t offset = 0; offset < 1U << end->lmc; offset++)
-			if (owner[end->lid + offset] == end->port)
+			if (owner[end->lid + offset] == end->endpoint)
 				list[(*count)++] = (struct destination){
 					.guid = end->guid,
 					.lid = end->lid + offset,
-					.end_port = end->port,
+					.endpoint = end->endpoint,
 					.exit_port = end->exit_port,
 					.lmc = end->lmc,
 					.vertex = end->vertex,

@@ -6,8 +6,8 @@
 struct destination {
 	uint64_t guid; /* Of its end port. */
 	uint32_t lid;
-	uint32_t end_port,
-		exit_port; /* Port indices. An awaited host has NO_INDEX for the first. */
+	uint32_t endpoint; /* NO_INDEX for an awaited host. */
+	uint32_t exit_port; /* The switch port that delivers to the endpoint. */
 	uint32_t vertex;
 	uint8_t lmc;
 	uint8_t offset; /* From the port's base LID. */

@@ -13,12 +13,12 @@ static uint32_t count_lids(const struct fabric *fabric)
 {
 	uint32_t max_lid = fabric_max_lid(fabric), top = 0;
 
-	for (uint32_t i = 0; i < fabric->port_count; i++) {
-		const struct endpoint *endpoint = fabric_endpoint_of(fabric, i);
+	for (uint32_t i = 0; i < fabric->endpoint_count; i++) {
+		const struct endpoint *endpoint = &fabric->endpoints[i];
 		uint32_t last = endpoint->lid + (1U << endpoint->lmc) - 1;
 
 		if (endpoint->lid &&
-		    last <= (fabric_is_live_end_port(fabric, i) ? MAX_UNICAST_LID : max_lid))
+		    last <= (fabric_is_live_endpoint(fabric, i) ? MAX_UNICAST_LID : max_lid))
 			top = MAX(top, last);
 	}
 	return roundup(MAX(top + 1, absent_hosts_lid_end(fabric)), LFT_BLOCK_SIZE);

@@ -119,7 +119,8 @@ static void count_hosts(struct graph *graph)
 	const struct fabric *fabric = graph->fabric;
 
 	for (uint32_t port = 0; port < fabric->port_count; port++) {
-		uint32_t sw = fabric_switch_of(fabric, graph_exit_port(fabric, port));
+		uint32_t sw = fabric_switch_of(
+			fabric, graph_exit_port(fabric, fabric->ports[port].endpoint));
 
 		if (sw != NO_INDEX && graph_is_host(fabric, port))
 			graph->vertices[graph->vertex_of[sw]].hosts++;
@@ -159,17 +160,17 @@ void graph_release(struct graph *graph)
 	free(graph->slots);
 }
 
-uint32_t graph_exit_port(const struct fabric *fabric, uint32_t end_port)
+uint32_t graph_exit_port(const struct fabric *fabric, uint32_t endpoint)
 {
-	const struct port *port = &fabric->ports[end_port];
-
-	if (!fabric_lid_of(fabric, end_port) || port->sidelined ||
-	    !fabric_is_end_port(fabric, end_port))
+	if (endpoint == NO_INDEX || !fabric->endpoints[endpoint].lid)
 		return NO_INDEX;
 
+	uint32_t end_port = fabric->endpoints[endpoint].port;
+	const struct port *port = &fabric->ports[end_port];
 	uint32_t exit = port->number ? port->last_peer : end_port;
 
-	if (fabric_switch_of(fabric, exit) == NO_INDEX || !fabric_node_of(fabric, exit)->present)
+	if (port->sidelined || fabric_switch_of(fabric, exit) == NO_INDEX ||
+	    !fabric_node_of(fabric, exit)->present)
 		return NO_INDEX;
 	return exit;
 }

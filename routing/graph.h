@@ -52,7 +52,7 @@ void graph_release(struct graph *graph);
  * The port of a present switch by which packets leave for an end port, or would if an absent host
  * came back. NO_INDEX if there is none, or the end port has no LID.
  */
-uint32_t graph_exit_port(const struct fabric *fabric, uint32_t end_port);
+uint32_t graph_exit_port(const struct fabric *fabric, uint32_t endpoint);
 /* False for a switch's own ports: port 0, and the built-in adapter that serves collectives. */
 bool graph_is_host(const struct fabric *fabric, uint32_t end_port);
 

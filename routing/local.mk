@@ -90,6 +90,7 @@ libtests_a_SOURCES += \
 UNIT_TESTS += \
 	tests/unit/routing/test_adoption \
 	tests/unit/routing/test_balance \
+	tests/unit/routing/test_endpoints \
 	tests/unit/routing/test_fattree \
 	tests/unit/routing/test_general \
 	tests/unit/routing/test_lids \

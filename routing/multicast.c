@@ -52,7 +52,7 @@ static int take_branch(struct pruner *p, uint32_t sw, struct error *err)
 static int take_member(struct pruner *p, const struct group_member *member, struct error *err)
 {
 	const struct fabric *fabric = p->fabric;
-	uint32_t port = fabric_port_by_guid(fabric, member->port_guid);
+	uint32_t port = group_member_port(fabric, member);
 
 	if (port == NO_INDEX || !fabric_is_live_end_port(fabric, port) ||
 	    fabric->ports[port].sidelined)

@@ -69,17 +69,17 @@ static int delete_member(struct sa *sa, struct query *query)
 
 static int set_service(struct sa *sa, struct query *query)
 {
-	return service_table_set(&sa->state.registry, query);
+	return service_table_set(&sa->state.services, query);
 }
 
 static int delete_service(struct sa *sa, struct query *query)
 {
-	return service_table_delete(&sa->state.registry, query);
+	return service_table_delete(&sa->state.services, query);
 }
 
 static int get_services(struct sa *sa, struct query *query)
 {
-	return service_table_find(&sa->state.registry, query);
+	return service_table_find(&sa->state.services, query);
 }
 
 static int set_subscription(struct sa *sa, struct query *query)
@@ -102,15 +102,15 @@ static int edit_aliases(struct sa *sa, struct query *query)
 
 static int get_image(struct sa *sa, struct query *query)
 {
-	return snapshot_serve(&sa->image_source, &sa->state, query);
+	return image_serve(&sa->image_source, &sa->state, query);
 }
 
-static const struct service {
+static const struct handler {
 	const struct sa_layout *layout;
 	uint8_t method;
 	/* Adds records to the query. Returns an enum sa_status, SA_SILENCE or SA_UNFINISHED. */
 	int (*serve)(struct sa *sa, struct query *query);
-} services[] = {
+} handlers[] = {
 	{ &path_layout, UMAD_METHOD_GET, get_paths },
 	{ &path_layout, UMAD_SA_METHOD_GET_TABLE, get_paths },
 	{ &multipath_layout, UMAD_SA_METHOD_GET_MULTI, get_multipath },
@@ -170,7 +170,7 @@ int dispatch_query(struct sa *sa, struct query *query)
 
 	if (mad[MAD_CLASS_VERSION] != UMAD_SA_CLASS_VERSION)
 		return unsupported(method) == SA_SILENCE ? SA_SILENCE : SA_BAD_VERSION;
-	for (const struct service *row = services; row < services + ARRAY_SIZE(services); row++)
+	for (const struct handler *row = handlers; row < handlers + ARRAY_SIZE(handlers); row++)
 		if (row->layout->attribute == attribute && row->method == method)
 			return read_pattern(query, row->layout) ? row->serve(sa, query)
 								: SA_SILENCE;

@@ -4,7 +4,7 @@
 #include "sa/query.h"
 #include "sa/scheduler.h"
 #include "sa/state.h"
-#include "sa/sync/snapshot_source.h"
+#include "sa/sync/image_source.h"
 #include "util/problems.h"
 
 struct sa {
@@ -17,9 +17,9 @@ struct sa {
 	struct problems *problems;
 	struct view *view; /* Our reference; NULL before the first. */
 	struct route_map *routes; /* The view's; NULL until a request meets it. */
-	struct strangers strangers;
+	struct unknown_guids unknown_guids;
 	struct scheduler scheduler;
 
 	struct sa_state state;
-	struct snapshot_source image_source;
+	struct image_source image_source;
 };

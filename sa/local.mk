@@ -3,9 +3,7 @@ libweft_a_SOURCES += \
 	sa/internal.h \
 	sa/match.c sa/match.h \
 	sa/pkey_checks.c sa/pkey_checks.h \
-	sa/port_epoch.h \
-	sa/port_table.c sa/port_table.h \
-	sa/proxy.h \
+	sa/ownership.c sa/ownership.h \
 	sa/query.c sa/query.h \
 	sa/sa.c sa/sa.h \
 	sa/scheduler.c sa/scheduler.h \
@@ -41,9 +39,9 @@ libweft_a_SOURCES += \
 	sa/sync/pages.c sa/sync/pages.h \
 	sa/sync/restore.c sa/sync/restore.h \
 	sa/sync/rows.c sa/sync/rows.h \
-	sa/sync/snapshot.h \
-	sa/sync/snapshot_rows.c sa/sync/snapshot_rows.h \
-	sa/sync/snapshot_source.c sa/sync/snapshot_source.h \
+	sa/sync/image.h \
+	sa/sync/image_rows.c sa/sync/image_rows.h \
+	sa/sync/image_source.c sa/sync/image_source.h \
 	sa/sync/standby_copy.c sa/sync/standby_copy.h
 
 libtests_a_SOURCES += \
@@ -53,6 +51,7 @@ libtests_a_SOURCES += \
 UNIT_TESTS += \
 	tests/unit/sa/test_sa \
 	tests/unit/sa/test_sa_aliases \
+	tests/unit/sa/test_sa_endpoints \
 	tests/unit/sa/test_sa_multicast \
 	tests/unit/sa/test_sa_path_policy \
 	tests/unit/sa/test_sa_paths \

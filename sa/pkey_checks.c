@@ -35,7 +35,7 @@ uint16_t partition_next_shared(const struct view *view, uint32_t source, uint32_
 	return NO_PKEY;
 }
 
-bool ports_share_partition(const struct view *view, uint32_t a, uint32_t b)
+bool endpoints_share_partition(const struct view *view, uint32_t a, uint32_t b)
 {
 	size_t at = 0;
 

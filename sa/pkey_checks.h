@@ -13,15 +13,15 @@ static inline bool pkeys_are_one_partition(uint16_t a, uint16_t b)
 }
 
 /* Whether `port` may see, and join, the multicast groups of that partition. */
-static inline bool partition_has_port(const struct view *view, uint16_t pkey, uint32_t port)
+static inline bool partition_has_endpoint(const struct view *view, uint16_t pkey, uint32_t endpoint)
 {
-	return pkey_tables_find(view->pkey_tables, port, pkey) != NO_PKEY;
+	return pkey_tables_find(view->pkey_tables, endpoint, pkey) != NO_PKEY;
 }
 
 /* Whether two end ports can talk in that partition: both are members, and one is a full one. */
 bool partition_joins(const struct view *view, uint16_t pkey, uint32_t a, uint32_t b);
 /* Whether some partition joins them, so that each may know of the other. A port knows itself. */
-bool ports_share_partition(const struct view *view, uint32_t a, uint32_t b);
+bool endpoints_share_partition(const struct view *view, uint32_t a, uint32_t b);
 
 /*
  * Steps through the partitions that join two end ports: the default one, then the others in rising

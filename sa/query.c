@@ -12,67 +12,67 @@
 enum { RMPP_RETRIES = 3 };
 
 /* The grace runs from the first question. A GUID that loses its slot starts it again. */
-static bool stranger_is_awaited(const struct query *query, uint64_t guid)
+static bool may_yet_appear(const struct query *query, uint64_t guid)
 {
-	struct stranger *slot = &query->strangers->slots[rng_mix(guid) % STRANGER_SLOTS];
+	struct unknown_guid *slot =
+		&query->unknown_guids->slots[rng_mix(guid) % UNKNOWN_GUID_SLOTS];
 	uint64_t now_us = query->io->now_us(query->io);
 
 	if (slot->guid != guid)
-		*slot = (struct stranger){ guid, now_us + SECONDS(STRANGER_GRACE_SECONDS) };
+		*slot = (struct unknown_guid){ guid, now_us + SECONDS(UNKNOWN_GUID_GRACE_SECONDS) };
 	return now_us < slot->until_us;
 }
 
-bool query_sees(const struct query *query, uint32_t port)
+bool query_sees(const struct query *query, uint32_t endpoint)
 {
-	return ports_share_partition(query->view, query->requester, port);
+	return endpoints_share_partition(query->view, query->requester, endpoint);
 }
 
-bool query_policy_grants(const struct query *query, uint32_t port, uint16_t pkey)
+bool query_policy_grants(const struct query *query, uint32_t endpoint, uint16_t pkey)
 {
 	const struct fabric *fabric = query->view->fabric;
-	const struct node *node = fabric_node_of(fabric, port);
-	struct policy_subject subject = { fabric_guid_of(fabric, port), node->guid, node->type,
-					  port == fabric->own_port };
+	const struct node *node = fabric_node_of(fabric, fabric_port_behind(fabric, endpoint));
+	struct policy_subject subject = { fabric->endpoints[endpoint].guid, node->guid, node->type,
+					  endpoint == fabric_own_endpoint(fabric) };
 
 	return policy_grants(query->policy, &subject, pkey);
 }
 
-bool query_awaits_key(const struct query *query, uint32_t port, uint16_t pkey)
+bool query_awaits_key(const struct query *query, uint32_t endpoint, uint16_t pkey)
 {
-	return !partition_has_port(query->view, pkey, port) &&
-	       query_policy_grants(query, port, pkey);
+	return !partition_has_endpoint(query->view, pkey, endpoint) &&
+	       query_policy_grants(query, endpoint, pkey);
 }
 
-uint32_t query_port_by_guid(const struct query *query, uint64_t guid)
+uint32_t query_endpoint_by_guid(const struct query *query, uint64_t guid)
 {
 	const struct fabric *fabric = query->view->fabric;
 
 	/* Cache misses are most of a query's cost, and nearly every query names its sender. */
-	if (guid == fabric_guid_of(fabric, query->requester))
+	if (guid == fabric->endpoints[query->requester].guid)
 		return query->requester;
 
-	uint32_t port = route_map_port_by_guid(query->routes, guid);
-	uint64_t owner = port == NO_INDEX ? aliases_owner(query->aliases, guid) : 0;
+	uint32_t endpoint = route_map_endpoint_by_guid(query->routes, guid);
+	uint64_t owner = endpoint == NO_INDEX ? aliases_owner(query->aliases, guid) : 0;
 
-	return owner ? fabric_port_by_guid(fabric, owner) : port;
+	return owner ? fabric_endpoint_by_guid(fabric, owner) : endpoint;
 }
 
-int query_port_by_gid(const struct query *query, const uint8_t *gid, uint32_t *port)
+int query_endpoint_by_gid(const struct query *query, const uint8_t *gid, uint32_t *endpoint)
 {
 	const struct fabric *fabric = query->view->fabric;
 	uint64_t prefix = get64(gid), guid = get64(gid + 8);
 
 	if (prefix != query->config->subnet_prefix && prefix != LINK_LOCAL_PREFIX)
 		return SA_INVALID_GID;
-	*port = query_port_by_guid(query, guid);
-	if (*port != NO_INDEX &&
-	    view_port_by_lid(query->view, fabric_lid_of(fabric, *port)) == *port)
+	*endpoint = query_endpoint_by_guid(query, guid);
+	if (view_has_endpoint(query->view, *endpoint))
 		return SA_OK;
-	if (*port != NO_INDEX && !fabric_is_live_end_port(fabric, *port))
+	if (*endpoint != NO_INDEX && !fabric_is_live_endpoint(fabric, *endpoint))
 		return SA_NO_RECORDS;
 	/* Tables are for tools, which want to know what there is now. */
-	return !query_wants_table(query) && stranger_is_awaited(query, guid) ? SA_SILENCE
-									     : SA_NO_RECORDS;
+	return !query_wants_table(query) && may_yet_appear(query, guid) ? SA_SILENCE
+									: SA_NO_RECORDS;
 }
 
 static size_t table_length(const struct query *query)

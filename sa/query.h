@@ -21,13 +21,13 @@ enum {
 		-2, /* The turn is over; call again, and the search goes on from its cursor. */
 };
 
-enum { STRANGER_SLOTS = 256, STRANGER_GRACE_SECONDS = 2 };
+enum { UNKNOWN_GUID_SLOTS = 256, UNKNOWN_GUID_GRACE_SECONDS = 2 };
 
 /* GUIDs that hosts have asked for, and that no view has held. Starts zeroed. */
-struct strangers {
-	struct stranger {
+struct unknown_guids {
+	struct unknown_guid {
 		uint64_t guid, until_us;
-	} slots[STRANGER_SLOTS];
+	} slots[UNKNOWN_GUID_SLOTS];
 };
 
 /* How far a search has come. The view may change between turns; LIDs and indices stay good. */
@@ -47,7 +47,7 @@ struct query {
 	const struct groups *groups;
 	const struct aliases *aliases;
 	const struct attr_cache *attr_cache;
-	struct strangers *strangers;
+	struct unknown_guids *unknown_guids;
 
 	const struct mad_packet *packet; /* Holds at least the SA header. */
 	uint32_t requester; /* A live end port. */
@@ -90,22 +90,22 @@ static inline size_t query_table_bytes(const struct query *query)
 }
 
 /* Whether the requester may know of that end port. */
-bool query_sees(const struct query *query, uint32_t port);
-bool query_policy_grants(const struct query *query, uint32_t port, uint16_t pkey);
+bool query_sees(const struct query *query, uint32_t endpoint);
+bool query_policy_grants(const struct query *query, uint32_t endpoint, uint16_t pkey);
 /*
  * Whether the policy gives that end port a key which the view lacks. The port may have it already,
  * since a host acts on a new key before the sweep has written the others and published them.
  */
-bool query_awaits_key(const struct query *query, uint32_t port, uint16_t pkey);
+bool query_awaits_key(const struct query *query, uint32_t endpoint, uint16_t pkey);
 /* The end port, live or not, with that GUID or alias; or NO_INDEX. */
-uint32_t query_port_by_guid(const struct query *query, uint64_t guid);
+uint32_t query_endpoint_by_guid(const struct query *query, uint64_t guid);
 
 /*
  * The live end port with that GID, be it an alias or with the link-local prefix. Returns SA_OK;
  * SA_INVALID_GID for another subnet; SA_NO_RECORDS; or SA_SILENCE while the port may be one that
  * the sweep has yet to publish.
  */
-int query_port_by_gid(const struct query *query, const uint8_t *gid, uint32_t *port);
+int query_endpoint_by_gid(const struct query *query, const uint8_t *gid, uint32_t *endpoint);
 
 /* Copies a record into the answer. Returns SA_OK, or the status with which to give up. */
 int query_add(struct query *query, const uint8_t *record);

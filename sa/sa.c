@@ -71,7 +71,7 @@ void sa_publish(struct sa *sa, struct view *view)
 		refusals_prune(&sa->state.multicast.refusals, NULL);
 		return;
 	}
-	scheduler_reserve(&sa->scheduler, view->fabric->port_count);
+	scheduler_reserve(&sa->scheduler, view->fabric->endpoint_count);
 	state_follow(&sa->state, view);
 	state_settle(&sa->state, sa->policy, sa->config);
 }
@@ -84,7 +84,8 @@ static bool is_master(const struct sa *sa)
 void sa_forward_trap(struct sa *sa, uint32_t port, const uint8_t *notice)
 {
 	if (is_master(sa) && port < sa->view->fabric->port_count)
-		notices_add_trap(&sa->state.notices, sa->view, port, notice,
+		notices_add_trap(&sa->state.notices, sa->view,
+				 sa->view->fabric->ports[port].endpoint, notice,
 				 sa->io->now_us(sa->io));
 }
 
@@ -103,7 +104,7 @@ static int serve(struct scheduler *scheduler, struct query *query)
 {
 	struct sa *sa = CONTAINER_OF(scheduler, struct sa, scheduler);
 
-	if (view_port_by_lid(sa->view, query->packet->address.lid) != query->requester)
+	if (view_endpoint_by_lid(sa->view, query->packet->address.lid) != query->requester)
 		return SA_SILENCE;
 	if (!sa->routes)
 		sa->routes = route_map_create(sa->view);
@@ -114,7 +115,7 @@ static int serve(struct scheduler *scheduler, struct query *query)
 	query->groups = sa->groups;
 	query->aliases = sa->aliases;
 	query->attr_cache = sa->attr_cache;
-	query->strangers = &sa->strangers;
+	query->unknown_guids = &sa->unknown_guids;
 
 	enum trust trust = trust_of(query);
 
@@ -139,12 +140,12 @@ void sa_receive(struct sa *sa, const struct mad_packet *packet)
 	if (!is_request(packet) || !is_master(sa))
 		return;
 
-	uint32_t requester = view_port_by_lid(sa->view, packet->address.lid);
+	uint32_t requester = view_endpoint_by_lid(sa->view, packet->address.lid);
 
 	if (requester == NO_INDEX)
 		return;
 	/* Nearly every request needs it, and it is seldom in the cache. */
-	__builtin_prefetch(&sa->view->fabric->ports[requester]);
+	__builtin_prefetch(&sa->view->fabric->endpoints[requester]);
 	scheduler_submit(&sa->scheduler, requester, packet);
 }
 

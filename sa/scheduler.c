@@ -32,9 +32,9 @@ struct requester {
 	uint32_t next; /* In turn. */
 };
 
-void scheduler_reserve(struct scheduler *scheduler, uint32_t port_count)
+void scheduler_reserve(struct scheduler *scheduler, uint32_t endpoint_count)
 {
-	GROW(scheduler->requesters, scheduler->requester_capacity, MAX(port_count, 1));
+	GROW(scheduler->requesters, scheduler->requester_capacity, MAX(endpoint_count, 1));
 }
 
 /* Turns */
@@ -104,28 +104,28 @@ static bool take_turn(struct scheduler *scheduler, struct query *query, uint32_t
 
 /* Queues */
 
-static void line_up(struct scheduler *scheduler, uint32_t port)
+static void line_up(struct scheduler *scheduler, uint32_t endpoint)
 {
 	if (scheduler->waiting++)
-		scheduler->requesters[scheduler->last].next = port;
+		scheduler->requesters[scheduler->last].next = endpoint;
 	else
-		scheduler->first = port;
-	scheduler->last = port;
+		scheduler->first = endpoint;
+	scheduler->last = endpoint;
 }
 
 static uint32_t call_next(struct scheduler *scheduler)
 {
-	uint32_t port = scheduler->first;
+	uint32_t endpoint = scheduler->first;
 
-	scheduler->first = scheduler->requesters[port].next;
+	scheduler->first = scheduler->requesters[endpoint].next;
 	scheduler->waiting--;
-	return port;
+	return endpoint;
 }
 
-static struct request *enqueue(struct scheduler *scheduler, uint32_t port,
+static struct request *enqueue(struct scheduler *scheduler, uint32_t endpoint,
 			       const struct mad_packet *packet)
 {
-	struct requester *requester = &scheduler->requesters[port];
+	struct requester *requester = &scheduler->requesters[endpoint];
 	size_t length = MIN(packet->length, MAX_REQUEST_BYTES);
 	struct request *request = xcalloc(1, sizeof(*request) + length);
 
@@ -136,7 +136,7 @@ static struct request *enqueue(struct scheduler *scheduler, uint32_t port,
 		requester->last->next = request;
 	} else {
 		requester->first = request;
-		line_up(scheduler, port);
+		line_up(scheduler, endpoint);
 	}
 	requester->last = request;
 	requester->queue_bytes += sizeof(*request) + length;
@@ -162,9 +162,10 @@ static bool repeats(const struct mad_packet *packet, const struct request *reque
 	       !memcmp(packet->bytes, request->bytes, MAD_HEADER_SIZE);
 }
 
-void scheduler_submit(struct scheduler *scheduler, uint32_t port, const struct mad_packet *packet)
+void scheduler_submit(struct scheduler *scheduler, uint32_t endpoint,
+		      const struct mad_packet *packet)
 {
-	const struct requester *requester = &scheduler->requesters[port];
+	const struct requester *requester = &scheduler->requesters[endpoint];
 
 	scheduler->submitted++;
 	/* Mostly nobody waits, and then the requester need not be fetched from memory. */
@@ -173,14 +174,17 @@ void scheduler_submit(struct scheduler *scheduler, uint32_t port, const struct m
 		    scheduler->queue_bytes >= MAX_QUEUE_BYTES)
 			scheduler->dropped++;
 		else if (!repeats(packet, requester->first))
-			enqueue(scheduler, port, packet);
+			enqueue(scheduler, endpoint, packet);
 	} else if (scheduler->arrival_steps >= SCHEDULER_BUDGET) {
-		enqueue(scheduler, port, packet);
+		enqueue(scheduler, endpoint, packet);
 	} else {
-		struct query query = { .io = scheduler->io, .packet = packet, .requester = port };
+		struct query query = { .io = scheduler->io,
+				       .packet = packet,
+				       .requester = endpoint };
 
 		if (!take_turn(scheduler, &query, &scheduler->arrival_steps))
-			enqueue(scheduler, port, packet)->query = xmemdup(&query, 1, sizeof(query));
+			enqueue(scheduler, endpoint, packet)->query =
+				xmemdup(&query, 1, sizeof(query));
 	}
 }
 
@@ -188,10 +192,10 @@ uint64_t scheduler_run(struct scheduler *scheduler)
 {
 	scheduler->arrival_steps = 0;
 	for (uint32_t steps = 0; scheduler->waiting && steps < SCHEDULER_BUDGET;) {
-		uint32_t port = call_next(scheduler);
-		struct requester *requester = &scheduler->requesters[port];
+		uint32_t endpoint = call_next(scheduler);
+		struct requester *requester = &scheduler->requesters[endpoint];
 		struct request *request = requester->first;
-		struct query fresh = { .io = scheduler->io, .requester = port };
+		struct query fresh = { .io = scheduler->io, .requester = endpoint };
 		struct query *query = request->query ?: &fresh;
 
 		query->packet = &request->packet;
@@ -200,7 +204,7 @@ uint64_t scheduler_run(struct scheduler *scheduler)
 		else if (!request->query)
 			request->query = xmemdup(query, 1, sizeof(*query));
 		if (requester->first)
-			line_up(scheduler, port);
+			line_up(scheduler, endpoint);
 	}
 	return scheduler->waiting ? scheduler->io->now_us(scheduler->io) : NO_DEADLINE;
 }

@@ -34,11 +34,12 @@ struct scheduler {
 };
 
 void scheduler_release(struct scheduler *scheduler);
-/* Makes room for requesters whose port index is below `port_count`. */
-void scheduler_reserve(struct scheduler *scheduler, uint32_t port_count);
+/* Makes room for requesters whose port index is below `endpoint_count`. */
+void scheduler_reserve(struct scheduler *scheduler, uint32_t endpoint_count);
 /* Drops every waiting request. */
 void scheduler_clear(struct scheduler *scheduler);
 /* Answers, copies or drops the request. */
-void scheduler_submit(struct scheduler *scheduler, uint32_t port, const struct mad_packet *packet);
+void scheduler_submit(struct scheduler *scheduler, uint32_t endpoint,
+		      const struct mad_packet *packet);
 /* Returns now while requests wait, and otherwise NO_DEADLINE. */
 uint64_t scheduler_run(struct scheduler *scheduler);

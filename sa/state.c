@@ -12,7 +12,7 @@ void state_init(struct sa_state *state, struct sm_io *io, struct groups *groups,
 			       .refusals = { .problems = problems } },
 		.policy_groups = { .group_members = group_members, .problems = problems },
 		.subscriptions = { .notices = &state->notices },
-		.alias_editor = { aliases, group_members, &state->registry, &state->notices },
+		.alias_editor = { aliases, group_members, &state->services, &state->notices },
 		.reports = { .io = io,
 			     .subscriptions = &state->subscriptions,
 			     .due_us = NO_DEADLINE },
@@ -23,8 +23,8 @@ void state_release(struct sa_state *state)
 {
 	multicast_release(&state->multicast);
 	policy_groups_release(&state->policy_groups);
-	port_table_release(&state->registry.table);
-	port_table_release(&state->subscriptions.table);
+	owned_table_release(&state->services.table);
+	owned_table_release(&state->subscriptions.table);
 	notices_release(&state->notices);
 	view_put(state->view);
 }
@@ -46,14 +46,15 @@ void state_write_rows(const struct sa_state *state, struct journal *journal, uin
 {
 	const struct aliases *aliases = state->alias_editor.aliases;
 
-	for (const struct port_aliases *port = aliases->ports;
-	     port && port < aliases->ports + aliases->count; port++)
-		for (uint32_t index = 1; index < port->count; index++)
-			if (port->guids[index])
-				row_put_alias(journal, port->port_guid, index, port->guids[index]);
+	for (const struct port_aliases *endpoint = aliases->ports;
+	     endpoint && endpoint < aliases->ports + aliases->count; endpoint++)
+		for (uint32_t index = 1; index < endpoint->count; index++)
+			if (endpoint->guids[index])
+				row_put_alias(journal, endpoint->port_guid, index,
+					      endpoint->guids[index]);
 	write_groups(journal, state->multicast.group_members.groups);
-	for (size_t i = 0; i < state->registry.table.count; i++) {
-		const struct port_entry *service = state->registry.table.all[i];
+	for (size_t i = 0; i < state->services.table.count; i++) {
+		const struct owned_entry *service = state->services.table.all[i];
 		uint8_t record[SERVICE_RECORD_SIZE];
 
 		registration_copy((const struct registration *)service, now_us, record);
@@ -65,7 +66,7 @@ void state_write_rows(const struct sa_state *state, struct journal *journal, uin
 	for (size_t i = 0; i < state->subscriptions.table.count; i++) {
 		const struct subscription *at = subscription_at(&state->subscriptions, i);
 
-		row_put_subscription(journal, at->holding.owner.guid, at->record, &at->subscriber);
+		row_put_subscription(journal, at->entry.owner.guid, at->record, &at->subscriber);
 	}
 }
 
@@ -78,9 +79,9 @@ void state_clear(struct sa_state *state)
 		subscriptions_remove(&state->subscriptions,
 				     subscription_at(&state->subscriptions,
 						     state->subscriptions.table.count - 1));
-	while (state->registry.table.count)
-		service_table_remove(&state->registry,
-				     (struct registration *)state->registry.table.all[0]);
+	while (state->services.table.count)
+		service_table_remove(&state->services,
+				     (struct registration *)state->services.table.all[0]);
 	guid_map_clear(&state->multicast.former_mlids);
 	for (uint32_t mlid_index = 0; mlid_index < groups->mlid_index_end; mlid_index++)
 		while (groups->by_mlid[mlid_index])
@@ -106,44 +107,41 @@ void state_settle(struct sa_state *state, const struct policy *policy, const str
 		policy_groups_settle(&state->policy_groups, policy, config);
 }
 
-/* Subscribers turn to a port at once, so it must be Active as well as routed. */
-static bool is_in_service(const struct view *view, uint32_t port)
+/* Subscribers connect to an endpoint as soon as they hear of it, so its port must be Active. */
+static bool is_in_service(const struct view *view, uint32_t endpoint)
 {
-	const struct fabric *fabric = view->fabric;
-
-	return port < fabric->port_count &&
-	       view_port_by_lid(view, fabric_lid_of(fabric, port)) == port &&
-	       (fabric->ports[port].state == PORT_ACTIVE || !fabric->ports[port].number);
+	return view_has_endpoint(view, endpoint) &&
+	       fabric_is_in_service(view->fabric, fabric_port_behind(view->fabric, endpoint));
 }
 
 static void announce(struct sa_state *state, uint16_t trap_number, const struct view *view,
-		     uint32_t port)
+		     uint32_t endpoint)
 {
-	uint64_t guid = fabric_guid_of(view->fabric, port);
+	uint64_t guid = view->fabric->endpoints[endpoint].guid;
 	const struct port_aliases *aliases = aliases_of(state->alias_editor.aliases, guid);
 
-	notices_add_port(&state->notices, trap_number, view, port, guid);
+	notices_add_endpoint(&state->notices, trap_number, view, endpoint, guid);
 	for (uint32_t i = 1; aliases && i < aliases->count; i++)
 		if (aliases->guids[i])
-			notices_add_port(&state->notices, trap_number, view, port,
-					 aliases->guids[i]);
+			notices_add_endpoint(&state->notices, trap_number, view, endpoint,
+					     aliases->guids[i]);
 }
 
-static void follow_port(struct sa_state *state, const struct view *view, uint32_t port)
+static void follow_endpoint(struct sa_state *state, const struct view *view, uint32_t endpoint)
 {
 	const struct view *old = state->view;
-	bool was = old && is_in_service(old, port), is = is_in_service(view, port);
+	bool was = old && is_in_service(old, endpoint), is = is_in_service(view, endpoint);
 
 	if (was && is) {
-		struct port_epoch port_epoch = port_epoch_of(old->fabric, port);
+		struct owner owner = owner_of(old->fabric, endpoint);
 
-		if (port_epoch_lasts(&port_epoch, view->fabric))
+		if (owner_lasts(&owner, view->fabric))
 			return;
 	}
 	if (was)
-		announce(state, UMAD_SM_GID_OUT_OF_SERVICE_TRAP, old, port);
+		announce(state, UMAD_SM_GID_OUT_OF_SERVICE_TRAP, old, endpoint);
 	if (is && old)
-		announce(state, UMAD_SM_GID_IN_SERVICE_TRAP, view, port);
+		announce(state, UMAD_SM_GID_IN_SERVICE_TRAP, view, endpoint);
 }
 
 /* Hardware that arrives has the better right to its GUIDs. */
@@ -151,13 +149,14 @@ static void revoke_clashing_aliases(struct sa_state *state, const struct view *v
 {
 	const struct fabric *fabric = view->fabric;
 
-	for (uint32_t port = 0; state->alias_editor.aliases->count && port < fabric->port_count;
-	     port++) {
-		if (!fabric_guid_of(fabric, port) ||
-		    (state->view && is_in_service(state->view, port)))
+	for (uint32_t endpoint = 0;
+	     state->alias_editor.aliases->count && endpoint < fabric->endpoint_count; endpoint++) {
+		if (!fabric->endpoints[endpoint].guid ||
+		    (state->view && is_in_service(state->view, endpoint)))
 			continue;
-		alias_revoke(&state->alias_editor, view, fabric_guid_of(fabric, port));
-		alias_revoke(&state->alias_editor, view, fabric_node_of(fabric, port)->guid);
+		alias_revoke(&state->alias_editor, view, fabric->endpoints[endpoint].guid);
+		alias_revoke(&state->alias_editor, view,
+			     fabric_node_of(fabric, fabric_port_behind(fabric, endpoint))->guid);
 	}
 }
 
@@ -175,12 +174,12 @@ void state_follow(struct sa_state *state, struct view *view)
 	}
 	subscriptions_prune(&state->subscriptions, view);
 	revoke_clashing_aliases(state, view);
-	for (uint32_t port = 0; state->subscriptions.table.count && port < fabric->port_count;
-	     port++)
-		follow_port(state, view, port);
+	for (uint32_t endpoint = 0;
+	     state->subscriptions.table.count && endpoint < fabric->endpoint_count; endpoint++)
+		follow_endpoint(state, view, endpoint);
 	group_members_prune(&state->multicast.group_members, view);
 	refusals_prune(&state->multicast.refusals, view);
-	service_table_prune(&state->registry, view);
+	service_table_prune(&state->services, view);
 	view_put(state->view);
 	state->view = view_get(view);
 }
@@ -188,7 +187,7 @@ void state_follow(struct sa_state *state, struct view *view)
 uint64_t state_run(struct sa_state *state)
 {
 	struct sm_io *io = state->reports.io;
-	uint64_t expiry_us = service_table_expire(&state->registry, io->now_us(io));
+	uint64_t expiry_us = service_table_expire(&state->services, io->now_us(io));
 	uint64_t report_us = reports_run(&state->reports, state->view);
 
 	return MIN(expiry_us, report_us);

@@ -13,7 +13,7 @@
 struct sa_state {
 	struct multicast multicast;
 	struct policy_groups policy_groups;
-	struct service_table registry;
+	struct service_table services;
 	struct subscriptions subscriptions;
 	struct alias_editor alias_editor;
 	struct notices notices;

@@ -3,17 +3,19 @@
 #include "config/settings.h"
 #include "mad/capabilities.h"
 #include "mad/smp.h"
+#include "sa/pkey_checks.h"
 
 /* Any host can claim IsSM, so the election must have accepted it too. */
 bool comes_from_manager(const struct query *query)
 {
 	const struct fabric *fabric = query->view->fabric;
-	const struct port *port = &fabric->ports[query->requester];
+	uint32_t port = fabric_port_behind(fabric, query->requester);
 
-	return query->requester == fabric->own_port ||
-	       (port->capabilities & CAP_IS_SM &&
-		config_allows_manager(query->config, fabric_guid_of(fabric, query->requester)) &&
-		query->attr_cache->has_sm(query->attr_cache, query->requester));
+	return query->requester == fabric_own_endpoint(fabric) ||
+	       (fabric_is_physical_endpoint(fabric, query->requester) &&
+		fabric->ports[port].capabilities & CAP_IS_SM &&
+		config_allows_manager(query->config, fabric->endpoints[query->requester].guid) &&
+		query->attr_cache->has_sm(query->attr_cache, port));
 }
 
 enum trust trust_of(const struct query *query)
@@ -27,4 +29,15 @@ enum trust trust_of(const struct query *query)
 	if (key != WELL_KNOWN_KEY)
 		return TRUST_REFUSED;
 	return !query->config->sa_key && comes_from_manager(query) ? TRUST_GRANTED : TRUST_NONE;
+}
+
+/*
+ * osmtest joins by proxy without any key. With `sa_key: 1` every host knows the key and is trusted
+ * for the asking, so there, and only there, nothing is lost by not making it ask.
+ */
+bool query_may_act_for(const struct query *query, uint32_t endpoint)
+{
+	return endpoint == query->requester ||
+	       ((query->trusted || query->config->sa_key == 1) &&
+		endpoints_share_partition(query->view, query->requester, endpoint));
 }

@@ -9,3 +9,5 @@ enum trust { TRUST_REFUSED, TRUST_NONE, TRUST_GRANTED };
 enum trust trust_of(const struct query *query);
 /* Whether the requester is our own port, or that of a manager that the election recognises. */
 bool comes_from_manager(const struct query *query);
+
+bool query_may_act_for(const struct query *query, uint32_t endpoint);

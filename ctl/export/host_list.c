@@ -73,7 +73,8 @@ struct host_list host_list_create(struct fabric *fabric)
 
 	for (uint32_t i = 0; i < count; i++)
 		if (destinations[i].weighs)
-			add_host(&list, seen, fabric, destinations[i].end_port);
+			add_host(&list, seen, fabric,
+				 fabric_port_behind(fabric, destinations[i].endpoint));
 	/* Two adapters may be cabled back to back. */
 	for (uint32_t port = 0; port < fabric->port_count; port++)
 		if (fabric_lid_of(fabric, port) &&

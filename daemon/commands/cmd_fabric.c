@@ -122,7 +122,7 @@ static json_t *summary_item(const struct reply *reply, uint32_t sw)
 	if (!fabric_switch_node(view->fabric, sw)->present)
 		return NULL;
 	for (uint32_t lid = 1; lid < view->lid_count; lid++)
-		if (view->port_by_lid[lid] != NO_INDEX)
+		if (view->endpoint_by_lid[lid] != NO_INDEX)
 			lids_by_port[plan_port(view->plan, sw, lid)]++;
 
 	uint32_t routed = lids_by_port[0], used = 0, busiest = 0, most = 0;

@@ -19,12 +19,13 @@ struct listing {
 
 static void count_holders(const struct view *view, struct holders *by_pkey)
 {
-	for (uint32_t port = 0; view->pkey_tables && port < view->fabric->port_count; port++) {
+	for (uint32_t endpoint = 0; view->pkey_tables && endpoint < view->fabric->endpoint_count;
+	     endpoint++) {
 		const uint16_t *keys;
 
-		if (!fabric_is_live_end_port(view->fabric, port))
+		if (!fabric_is_live_endpoint(view->fabric, endpoint))
 			continue;
-		for (size_t i = pkey_tables_keys(view->pkey_tables, port, &keys); i--;) {
+		for (size_t i = pkey_tables_keys(view->pkey_tables, endpoint, &keys); i--;) {
 			struct holders *holders = &by_pkey[keys[i] & PKEY_DEFAULT];
 
 			++*(keys[i] & PKEY_FULL ? &holders->full : &holders->limited);

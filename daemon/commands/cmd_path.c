@@ -79,11 +79,13 @@ static int check_end(struct path *path, struct path_end end)
 /* As for a PathRecord query that names no P_Key, SL or service. */
 static int choose_partition(struct path *path, const struct policy *policy)
 {
+	const struct port *ports = path->view->fabric->ports;
 	uint32_t from = path->from.port, to = path->to.port;
 	bool is_shared = false;
 	size_t at = 0;
 
-	while ((path->pkey = partition_next_shared(path->view, from, to, &at)) != NO_PKEY) {
+	while ((path->pkey = partition_next_shared(path->view, ports[from].endpoint,
+						   ports[to].endpoint, &at)) != NO_PKEY) {
 		is_shared = true;
 		path->partition = policy_find(policy, path->pkey);
 		path->sl = path->partition ? path->partition->sl : 0;

@@ -232,7 +232,9 @@ static void check_link(struct inquiry *inquiry, uint32_t index)
 static void check_partitions(struct inquiry *inquiry, uint32_t port)
 {
 	const uint16_t *keys;
-	size_t count = pkey_tables_keys(inquiry->evidence->view->pkey_tables, port, &keys);
+	size_t count =
+		pkey_tables_keys(inquiry->evidence->view->pkey_tables,
+				 inquiry->evidence->view->fabric->ports[port].endpoint, &keys);
 	struct label label = port_label(inquiry->fabric, port);
 
 	if (!count)

@@ -307,7 +307,7 @@ static bool weigh(struct record_sync *sync, struct record_peer *peer)
 static void take_answer(struct record_sync *sync, struct record_peer *peer, const uint8_t *page,
 			size_t length)
 {
-	enum page_news news = pages_take(&peer->reader, page, length);
+	enum page_result news = pages_take(&peer->reader, page, length);
 
 	if (news == PAGES_MALFORMED)
 		return;

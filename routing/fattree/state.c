@@ -128,8 +128,8 @@ static bool has_same_lids(const struct fattree_state *state, const struct fabric
 
 	for (uint32_t lid = 0; lid < state->lid_count; lid++)
 		unmatched += state->lids[lid].exit_port != NO_INDEX;
-	for (uint32_t i = 0; i < fabric->port_count; i++)
-		if (!match_lids(state, fabric_lid_of(fabric, i), fabric_endpoint_of(fabric, i)->lmc,
+	for (uint32_t i = 0; i < fabric->endpoint_count; i++)
+		if (!match_lids(state, fabric->endpoints[i].lid, fabric->endpoints[i].lmc,
 				graph_exit_port(fabric, i), &unmatched))
 			return false;
 	for (uint32_t i = 0; i < fabric->awaited_count; i++)

@@ -9,7 +9,7 @@
 void absent_hosts_note_places(const struct fabric *fabric, struct guid2lid *guid2lid)
 {
 	for (uint32_t port = 0; port < fabric->port_count; port++) {
-		uint32_t exit = graph_exit_port(fabric, port);
+		uint32_t exit = graph_exit_port(fabric, fabric->ports[port].endpoint);
 
 		if (exit != NO_INDEX && graph_is_host(fabric, port))
 			guid2lid_set_place(guid2lid, fabric_guid_of(fabric, port),
@@ -42,9 +42,9 @@ static uint32_t exit_port_for(const struct fabric *fabric, const struct lid_leas
 	if (!lease->left || !lease->place.number)
 		return NO_INDEX;
 
-	uint32_t port = fabric_port_by_guid(fabric, lease->port_guid);
+	uint32_t endpoint = fabric_endpoint_by_guid(fabric, lease->port_guid);
 
-	if (port != NO_INDEX && fabric_lid_of(fabric, port))
+	if (endpoint != NO_INDEX && fabric->endpoints[endpoint].lid)
 		return NO_INDEX;
 	return free_port_at(fabric, lease->place);
 }

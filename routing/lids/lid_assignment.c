@@ -22,7 +22,7 @@ enum ground {
 };
 
 struct claim {
-	struct tenant *tenant;
+	struct claimant *claimant;
 	uint32_t lid;
 	enum ground ground;
 };
@@ -33,8 +33,9 @@ struct claims {
 };
 
 /* A base port 0 has no state of its own, so a switch is judged by its links too. */
-static bool is_active(const struct fabric *fabric, uint32_t port)
+static bool is_active(const struct fabric *fabric, uint32_t endpoint)
 {
+	uint32_t port = fabric_port_behind(fabric, endpoint);
 	const struct node *node = fabric_node_of(fabric, port);
 	unsigned last = node->type == NODE_SWITCH ? node->port_count : 0;
 
@@ -44,43 +45,43 @@ static bool is_active(const struct fabric *fabric, uint32_t port)
 	return false;
 }
 
-static unsigned lmc_for(const struct lid_space *space, uint32_t port, unsigned lmc)
+static unsigned lmc_for(const struct lid_space *space, uint32_t endpoint, unsigned lmc)
 {
 	bool block_fits = (2U << lmc) - 1 <= space->max_lid;
 
-	if (fabric_switch_of(space->fabric, port) != NO_INDEX)
+	if (fabric_is_switch_port(space->fabric, fabric_port_behind(space->fabric, endpoint)))
 		return 0;
-	return block_fits || port != space->fabric->own_port ? lmc : 0;
+	return block_fits || endpoint != fabric_own_endpoint(space->fabric) ? lmc : 0;
 }
 
 /* The manager's port needs a LID even while it has no cable. */
-static bool wants_lid(const struct fabric *fabric, uint32_t port)
+static bool wants_lid(const struct fabric *fabric, uint32_t endpoint)
 {
-	return port == fabric->own_port || fabric_is_live_end_port(fabric, port);
+	return endpoint == fabric_own_endpoint(fabric) || fabric_is_live_endpoint(fabric, endpoint);
 }
 
-static void add_ports(struct lid_space *space, unsigned lmc)
+static void add_endpoints(struct lid_space *space, unsigned lmc)
 {
 	const struct fabric *fabric = space->fabric;
 
-	for (uint32_t i = 0; i < fabric->port_count; i++) {
-		const struct endpoint *endpoint = fabric_endpoint_of(fabric, i);
+	for (uint32_t i = 0; i < fabric->endpoint_count; i++) {
+		const struct endpoint *endpoint = &fabric->endpoints[i];
 		bool live = wants_lid(fabric, i);
 
 		if (!live && !endpoint->lid)
 			continue;
 
-		struct tenant tenant = {
+		struct claimant claimant = {
 			.guid = endpoint->guid,
-			.port = i,
+			.endpoint = i,
 			.lmc = live ? lmc_for(space, i, lmc) : endpoint->lmc,
 			.live = live,
-			.is_switch = fabric_switch_of(fabric, i) != NO_INDEX,
-			.in_guid2lid =
-				endpoint->guid && fabric_port_by_guid(fabric, endpoint->guid) == i,
+			.is_switch = fabric_is_switch_port(fabric, endpoint->port),
+			.in_guid2lid = endpoint->guid &&
+				       fabric_endpoint_by_guid(fabric, endpoint->guid) == i,
 		};
 
-		lid_space_add(space, &tenant);
+		lid_space_add(space, &claimant);
 	}
 }
 
@@ -90,54 +91,55 @@ static void add_leases(struct lid_space *space, const struct guid2lid *guid2lid)
 
 	for (size_t i = 0; i < guid2lid->count; i++) {
 		const struct lid_lease *lease = &guid2lid->leases[i];
-		uint32_t port = fabric_port_by_guid(space->fabric, lease->port_guid);
-		struct tenant *tenant = lid_space_tenant(space, port);
+		uint32_t endpoint = fabric_endpoint_by_guid(space->fabric, lease->port_guid);
+		struct claimant *claimant = lid_space_claimant(space, endpoint);
 
-		if (!tenant || !tenant->in_guid2lid) {
-			struct tenant unseen = {
+		if (!claimant || !claimant->in_guid2lid) {
+			struct claimant unseen = {
 				.guid = lease->port_guid,
-				.port = NO_INDEX,
+				.endpoint = NO_INDEX,
 				.lmc = lease->lmc,
 				.in_guid2lid = true,
 			};
 
-			tenant = lid_space_add(space, &unseen);
+			claimant = lid_space_add(space, &unseen);
 		}
-		tenant->leased_lid = lease->lid;
-		tenant->left = tenant->live ? 0 : lease->left;
+		claimant->leased_lid = lease->lid;
+		claimant->left = claimant->live ? 0 : lease->left;
 		last_left = MAX(last_left, lease->left);
 	}
-	for (uint32_t i = 0; i < space->tenant_count; i++)
-		if (!space->tenants[i].live && !space->tenants[i].left)
-			space->tenants[i].left = last_left + (last_left < UINT64_MAX);
+	for (uint32_t i = 0; i < space->claimant_count; i++)
+		if (!space->claimants[i].live && !space->claimants[i].left)
+			space->claimants[i].left = last_left + (last_left < UINT64_MAX);
 }
 
-static void add_claim(struct claims *claims, struct tenant *tenant, uint32_t lid,
+static void add_claim(struct claims *claims, struct claimant *claimant, uint32_t lid,
 		      enum ground ground)
 {
 	if (!lid)
 		return;
 	GROW(claims->list, claims->capacity, claims->count + 1);
-	claims->list[claims->count++] = (struct claim){ tenant, lid, ground };
+	claims->list[claims->count++] = (struct claim){ claimant, lid, ground };
 }
 
-static void add_live_claims(struct lid_space *space, struct claims *claims, struct tenant *tenant)
+static void add_live_claims(struct lid_space *space, struct claims *claims,
+			    struct claimant *claimant)
 {
-	const struct endpoint *endpoint = fabric_endpoint_of(space->fabric, tenant->port);
+	const struct endpoint *endpoint = &space->fabric->endpoints[claimant->endpoint];
 	enum ground found = FOUND;
 
-	if (is_active(space->fabric, tenant->port)) {
-		found = endpoint->found_lid == endpoint->lid	    ? IN_SERVICE
-			: endpoint->found_lid == tenant->leased_lid ? ACTIVE_AND_LEASED
-								    : ACTIVE;
+	if (is_active(space->fabric, claimant->endpoint)) {
+		found = endpoint->found_lid == endpoint->lid	      ? IN_SERVICE
+			: endpoint->found_lid == claimant->leased_lid ? ACTIVE_AND_LEASED
+								      : ACTIVE;
 	}
 	/* Nearly all ports on nearly every call. They were apart last time, so need no sorting. */
-	if (found == IN_SERVICE && endpoint->lmc == tenant->lmc &&
-	    lid_space_claim(space, tenant, endpoint->lid))
+	if (found == IN_SERVICE && endpoint->lmc == claimant->lmc &&
+	    lid_space_claim(space, claimant, endpoint->lid))
 		return;
-	add_claim(claims, tenant, endpoint->found_lid, found);
-	add_claim(claims, tenant, endpoint->lid, GIVEN);
-	add_claim(claims, tenant, tenant->leased_lid, LEASED);
+	add_claim(claims, claimant, endpoint->found_lid, found);
+	add_claim(claims, claimant, endpoint->lid, GIVEN);
+	add_claim(claims, claimant, claimant->leased_lid, LEASED);
 }
 
 static int compare_claims(const void *left, const void *right)
@@ -146,23 +148,23 @@ static int compare_claims(const void *left, const void *right)
 
 	if (a->ground != b->ground)
 		return (int)a->ground - (int)b->ground;
-	if (a->tenant->guid != b->tenant->guid)
-		return a->tenant->guid < b->tenant->guid ? -1 : 1;
-	return (a->tenant > b->tenant) - (a->tenant < b->tenant);
+	if (a->claimant->guid != b->claimant->guid)
+		return a->claimant->guid < b->claimant->guid ? -1 : 1;
+	return (a->claimant > b->claimant) - (a->claimant < b->claimant);
 }
 
 static void list_claims(struct lid_space *space, struct claims *claims)
 {
-	for (uint32_t i = 0; i < space->tenant_count; i++) {
-		struct tenant *tenant = &space->tenants[i];
+	for (uint32_t i = 0; i < space->claimant_count; i++) {
+		struct claimant *claimant = &space->claimants[i];
 
-		if (tenant->live)
-			add_live_claims(space, claims, tenant);
-		else if (tenant->port == NO_INDEX)
-			add_claim(claims, tenant, tenant->leased_lid, LEFT_BEHIND);
-		else if (tenant->in_guid2lid)
-			add_claim(claims, tenant, fabric_lid_of(space->fabric, tenant->port),
-				  LEFT_BEHIND);
+		if (claimant->live)
+			add_live_claims(space, claims, claimant);
+		else if (claimant->endpoint == NO_INDEX)
+			add_claim(claims, claimant, claimant->leased_lid, LEFT_BEHIND);
+		else if (claimant->in_guid2lid)
+			add_claim(claims, claimant,
+				  space->fabric->endpoints[claimant->endpoint].lid, LEFT_BEHIND);
 	}
 }
 
@@ -174,31 +176,32 @@ static void settle_claims(struct lid_space *space)
 	if (claims.count)
 		qsort(claims.list, claims.count, sizeof(*claims.list), compare_claims);
 	for (size_t i = 0; i < claims.count; i++) {
-		struct tenant *tenant = claims.list[i].tenant;
-		bool leaves_lease = claims.list[i].ground == FOUND &&
-				    tenant->lid != fabric_lid_of(space->fabric, tenant->port);
+		struct claimant *claimant = claims.list[i].claimant;
+		bool leaves_lease =
+			claims.list[i].ground == FOUND &&
+			claimant->lid != space->fabric->endpoints[claimant->endpoint].lid;
 
-		if (!tenant->lid || leaves_lease)
-			lid_space_claim(space, tenant, claims.list[i].lid);
+		if (!claimant->lid || leaves_lease)
+			lid_space_claim(space, claimant, claims.list[i].lid);
 	}
 	free(claims.list);
 }
 
 static unsigned harm_of_evicting(const struct lid_space *space, uint32_t lid)
 {
-	const struct tenant *holder = space->holders[lid];
+	const struct claimant *holder = space->holders[lid];
 
 	if (!holder || !holder->live)
 		return holder != NULL;
 
-	bool in_use = fabric_endpoint_of(space->fabric, holder->port)->found_lid == holder->lid &&
-		      is_active(space->fabric, holder->port);
+	bool in_use = space->fabric->endpoints[holder->endpoint].found_lid == holder->lid &&
+		      is_active(space->fabric, holder->endpoint);
 
 	return 2 + 2 * holder->is_switch + in_use;
 }
 
 /* Without a LID of its own the manager could serve nobody, so somebody else has to go without. */
-static void make_room(struct lid_space *space, struct tenant *own)
+static void make_room(struct lid_space *space, struct claimant *own)
 {
 	uint32_t size = 1U << own->lmc, best = size;
 	unsigned least_harm = UINT32_MAX;
@@ -221,35 +224,35 @@ static uint32_t record(const struct lid_space *space, struct fabric *fabric,
 {
 	uint32_t unnumbered = 0;
 
-	for (uint32_t i = 0; i < space->tenant_count; i++) {
-		const struct tenant *tenant = &space->tenants[i];
+	for (uint32_t i = 0; i < space->claimant_count; i++) {
+		const struct claimant *claimant = &space->claimants[i];
 		struct lid_lease lease = {
-			.port_guid = tenant->guid,
-			.left = tenant->left,
-			.lid = tenant->lid,
-			.lmc = tenant->lmc,
+			.port_guid = claimant->guid,
+			.left = claimant->left,
+			.lid = claimant->lid,
+			.lmc = claimant->lmc,
 		};
 
-		if (tenant->port != NO_INDEX) {
-			fabric_edit_endpoint(fabric, tenant->port)->lid = tenant->lid;
-			fabric_edit_endpoint(fabric, tenant->port)->lmc =
-				tenant->lid ? tenant->lmc : 0;
+		if (claimant->endpoint != NO_INDEX) {
+			fabric->endpoints[claimant->endpoint].lid = claimant->lid;
+			fabric->endpoints[claimant->endpoint].lmc =
+				claimant->lid ? claimant->lmc : 0;
 		}
-		if (tenant->in_guid2lid && tenant->lid)
+		if (claimant->in_guid2lid && claimant->lid)
 			guid2lid_set(guid2lid, &lease);
-		else if (tenant->in_guid2lid)
-			guid2lid_remove(guid2lid, tenant->guid);
-		unnumbered += tenant->live && !tenant->lid;
+		else if (claimant->in_guid2lid)
+			guid2lid_remove(guid2lid, claimant->guid);
+		unnumbered += claimant->live && !claimant->lid;
 	}
 	return unnumbered;
 }
 
-static size_t count_tenants(const struct fabric *fabric, const struct guid2lid *guid2lid)
+static size_t count_claimants(const struct fabric *fabric, const struct guid2lid *guid2lid)
 {
 	size_t count = guid2lid->count;
 
-	for (uint32_t i = 0; i < fabric->port_count; i++)
-		count += fabric_lid_of(fabric, i) || wants_lid(fabric, i);
+	for (uint32_t i = 0; i < fabric->endpoint_count; i++)
+		count += fabric->endpoints[i].lid || wants_lid(fabric, i);
 	return count;
 }
 
@@ -262,15 +265,15 @@ static uint64_t digest_lids(const struct fabric *fabric, unsigned lmc, bool *are
 	uint64_t digest = (uint64_t)fabric_max_lid(fabric) << 8 | lmc;
 
 	*are_held = true;
-	for (uint32_t i = 0; i < fabric->port_count; i++) {
-		const struct port *port = &fabric->ports[i];
-		const struct endpoint *endpoint = fabric_endpoint_of(fabric, i);
+	for (uint32_t i = 0; i < fabric->endpoint_count; i++) {
+
+		const struct endpoint *endpoint = &fabric->endpoints[i];
 		bool live = wants_lid(fabric, i);
 
 		if (!live && !endpoint->lid)
 			continue;
 		*are_held &= !live || (endpoint->lid && endpoint->lid == endpoint->found_lid);
-		digest = rng_mix(digest ^ endpoint->guid) + port->last_peer;
+		digest = rng_mix(digest ^ endpoint->guid) + fabric->ports[endpoint->port].last_peer;
 		digest = rng_mix(digest ^ ((uint64_t)i << 32 | endpoint->lid << 8 |
 					   endpoint->lmc << 1 | live));
 	}
@@ -281,13 +284,13 @@ static uint32_t assign(struct fabric *fabric, struct guid2lid *guid2lid, unsigne
 {
 	struct lid_space space;
 
-	lid_space_init(&space, fabric, count_tenants(fabric, guid2lid));
-	add_ports(&space, lmc);
+	lid_space_init(&space, fabric, count_claimants(fabric, guid2lid));
+	add_endpoints(&space, lmc);
 	add_leases(&space, guid2lid);
 	settle_claims(&space);
 	lid_layout(&space, lmc);
 
-	struct tenant *own = lid_space_tenant(&space, fabric->own_port);
+	struct claimant *own = lid_space_claimant(&space, fabric_own_endpoint(fabric));
 
 	if (own && !own->lid) {
 		make_room(&space, own);

@@ -23,7 +23,7 @@ enum {
 };
 
 struct newcomer {
-	struct tenant *tenant;
+	struct claimant *claimant;
 	uint32_t home; /* The switch that it is, or hangs on; NO_INDEX back to back. */
 	uint32_t home_place;
 	uint8_t home_port;
@@ -50,9 +50,9 @@ struct round {
 	uint32_t shortest_missing_run; /* Spares searching again for what was not there. */
 };
 
-static bool needs_lid(const struct tenant *tenant)
+static bool needs_lid(const struct claimant *claimant)
 {
-	return tenant->live && !tenant->lid;
+	return claimant->live && !claimant->lid;
 }
 
 static int compare_newcomers(const void *left, const void *right)
@@ -63,27 +63,27 @@ static int compare_newcomers(const void *left, const void *right)
 		return a->home_place < b->home_place ? -1 : 1;
 	if (a->home_port != b->home_port)
 		return a->home_port - b->home_port;
-	return (a->tenant->guid > b->tenant->guid) - (a->tenant->guid < b->tenant->guid);
+	return (a->claimant->guid > b->claimant->guid) - (a->claimant->guid < b->claimant->guid);
 }
 
 static void list_newcomers(struct round *round, const uint32_t *places)
 {
 	struct lid_space *space = round->space;
 
-	round->newcomers = xcalloc(space->tenant_count, sizeof(*round->newcomers));
-	for (uint32_t i = 0; i < space->tenant_count; i++) {
-		struct tenant *tenant = &space->tenants[i];
+	round->newcomers = xcalloc(space->claimant_count, sizeof(*round->newcomers));
+	for (uint32_t i = 0; i < space->claimant_count; i++) {
+		struct claimant *claimant = &space->claimants[i];
 
-		if (!needs_lid(tenant) || tenant->is_switch != round->switches ||
-		    1U << tenant->lmc != round->size)
+		if (!needs_lid(claimant) || claimant->is_switch != round->switches ||
+		    1U << claimant->lmc != round->size)
 			continue;
 
-		uint32_t at =
-			round->switches ? tenant->port : space->fabric->ports[tenant->port].peer;
+		uint32_t port = fabric_port_behind(space->fabric, claimant->endpoint);
+		uint32_t at = round->switches ? port : space->fabric->ports[port].peer;
 		uint32_t home = fabric_switch_of(space->fabric, at);
 
 		round->newcomers[round->newcomer_count++] = (struct newcomer){
-			.tenant = tenant,
+			.claimant = claimant,
 			.home = home,
 			.home_place = home == NO_INDEX ? NO_INDEX : places[home],
 			.home_port = home == NO_INDEX ? 0 : space->fabric->ports[at].number,
@@ -113,13 +113,16 @@ static void join_siblings(struct round *round, const struct newcomer *group, uin
 
 	for (unsigned number = 1; number <= leaf->port_count; number++) {
 		uint32_t peer = space->fabric->ports[leaf->first_port + number].last_peer;
-		const struct tenant *sibling = lid_space_tenant(space, peer);
+		const struct claimant *sibling =
+			peer == NO_INDEX
+				? NULL
+				: lid_space_claimant(space, space->fabric->ports[peer].endpoint);
 
 		if (!sibling || !sibling->lid || sibling->lid / LFT_BLOCK_SIZE == full_block)
 			continue;
 		full_block = sibling->lid / LFT_BLOCK_SIZE;
 		for (uint32_t step = 0; step < LFT_BLOCK_SIZE && placed < count; step++)
-			placed += lid_space_claim(space, group[placed].tenant,
+			placed += lid_space_claim(space, group[placed].claimant,
 						  full_block * LFT_BLOCK_SIZE +
 							  (sibling->lid + step) % LFT_BLOCK_SIZE);
 	}
@@ -135,7 +138,7 @@ static void place_latecomers(struct round *round)
 			join_siblings(round, &round->newcomers[first], count);
 	}
 	for (uint32_t i = 0; i < round->newcomer_count; i++)
-		if (!round->newcomers[i].tenant->lid)
+		if (!round->newcomers[i].claimant->lid)
 			round->newcomers[kept++] = round->newcomers[i];
 	round->newcomer_count = kept;
 }
@@ -144,7 +147,7 @@ static bool describe_slot(const struct round *round, uint32_t lid, struct slot *
 {
 	*slot = (struct slot){ .lid = lid };
 	for (uint32_t i = lid; i < lid + round->size; i++) {
-		const struct tenant *holder = round->space->holders[i];
+		const struct claimant *holder = round->space->holders[i];
 
 		if (holder && holder->live)
 			return false;
@@ -182,7 +185,7 @@ static void keep_apart(struct round *round)
 	uint32_t count = 0;
 
 	for (uint32_t lid = 1; lid <= round->space->max_lid; lid++) {
-		const struct tenant *holder = round->space->holders[lid];
+		const struct claimant *holder = round->space->holders[lid];
 
 		if (holder && holder->live)
 			(holder->is_switch ? has_switch : has_host)[lid / LFT_BLOCK_SIZE] = true;
@@ -206,9 +209,9 @@ static uint32_t lids_wanted(const struct lid_space *space)
 {
 	uint32_t total = 0;
 
-	for (uint32_t i = 0; i < space->tenant_count; i++)
-		if (space->tenants[i].live || space->tenants[i].lid)
-			total += 1U << space->tenants[i].lmc;
+	for (uint32_t i = 0; i < space->claimant_count; i++)
+		if (space->claimants[i].live || space->claimants[i].lid)
+			total += 1U << space->claimants[i].lmc;
 	return total;
 }
 
@@ -273,7 +276,7 @@ static void place_groups(struct round *round)
 		if (!round->switches)
 			skip_to_run(round, count, round->newcomer_count - first);
 		for (uint32_t i = 0; i < count && round->next_slot < round->slot_count; i++)
-			lid_space_seize(round->space, round->newcomers[first + i].tenant,
+			lid_space_seize(round->space, round->newcomers[first + i].claimant,
 					round->slots[round->next_slot++].lid);
 	}
 	free(round->slots);
@@ -300,9 +303,9 @@ void lid_layout(struct lid_space *space, unsigned lmc)
 {
 	uint32_t first = 0;
 
-	while (first < space->tenant_count && !needs_lid(&space->tenants[first]))
+	while (first < space->claimant_count && !needs_lid(&space->claimants[first]))
 		first++;
-	if (first == space->tenant_count)
+	if (first == space->claimant_count)
 		return;
 
 	uint32_t *places = lid_order_switches(space->fabric);

@@ -8,40 +8,41 @@
 
 enum { HIGHEST_LMC = 7 };
 
-void lid_space_init(struct lid_space *space, const struct fabric *fabric, size_t most_tenants)
+void lid_space_init(struct lid_space *space, const struct fabric *fabric, size_t most_claimants)
 {
 	*space = (struct lid_space){
 		.fabric = fabric,
 		/* The manager needs a LID even beside a switch that has no table. */
 		.max_lid = MAX(fabric_max_lid(fabric), 1),
-		.tenants = xcalloc(most_tenants, sizeof(*space->tenants)),
-		.tenant_by_port = xcalloc(fabric->port_count, sizeof(*space->tenant_by_port)),
+		.claimants = xcalloc(most_claimants, sizeof(*space->claimants)),
+		.claimant_by_endpoint =
+			xcalloc(fabric->endpoint_count, sizeof(*space->claimant_by_endpoint)),
 		.holders = xcalloc(MAX_UNICAST_LID + 1, sizeof(*space->holders)),
 	};
 }
 
 void lid_space_release(struct lid_space *space)
 {
-	free(space->tenants);
-	free(space->tenant_by_port);
+	free(space->claimants);
+	free(space->claimant_by_endpoint);
 	free(space->holders);
 }
 
-struct tenant *lid_space_add(struct lid_space *space, const struct tenant *tenant)
+struct claimant *lid_space_add(struct lid_space *space, const struct claimant *claimant)
 {
-	struct tenant *added = &space->tenants[space->tenant_count++];
+	struct claimant *added = &space->claimants[space->claimant_count++];
 
-	*added = *tenant;
-	if (tenant->port != NO_INDEX)
-		space->tenant_by_port[tenant->port] = space->tenant_count;
+	*added = *claimant;
+	if (claimant->endpoint != NO_INDEX)
+		space->claimant_by_endpoint[claimant->endpoint] = space->claimant_count;
 	return added;
 }
 
-struct tenant *lid_space_tenant(const struct lid_space *space, uint32_t port)
+struct claimant *lid_space_claimant(const struct lid_space *space, uint32_t endpoint)
 {
-	if (port == NO_INDEX || !space->tenant_by_port[port])
+	if (endpoint == NO_INDEX || !space->claimant_by_endpoint[endpoint])
 		return NULL;
-	return &space->tenants[space->tenant_by_port[port] - 1];
+	return &space->claimants[space->claimant_by_endpoint[endpoint] - 1];
 }
 
 static bool is_valid(const struct lid_space *space, uint32_t lid, unsigned lmc)
@@ -50,32 +51,32 @@ static bool is_valid(const struct lid_space *space, uint32_t lid, unsigned lmc)
 	       lid + (1U << lmc) - 1 <= space->max_lid;
 }
 
-static void vacate(struct lid_space *space, struct tenant *tenant)
+static void vacate(struct lid_space *space, struct claimant *claimant)
 {
-	for (uint32_t i = 0; tenant->lid && i < 1U << tenant->lmc; i++)
-		space->holders[tenant->lid + i] = NULL;
-	tenant->lid = 0;
+	for (uint32_t i = 0; claimant->lid && i < 1U << claimant->lmc; i++)
+		space->holders[claimant->lid + i] = NULL;
+	claimant->lid = 0;
 }
 
-void lid_space_seize(struct lid_space *space, struct tenant *tenant, uint32_t lid)
+void lid_space_seize(struct lid_space *space, struct claimant *claimant, uint32_t lid)
 {
-	assert(is_valid(space, lid, tenant->lmc));
-	vacate(space, tenant);
-	for (uint32_t i = lid; i < lid + (1U << tenant->lmc); i++) {
+	assert(is_valid(space, lid, claimant->lmc));
+	vacate(space, claimant);
+	for (uint32_t i = lid; i < lid + (1U << claimant->lmc); i++) {
 		if (space->holders[i])
 			vacate(space, space->holders[i]);
-		space->holders[i] = tenant;
+		space->holders[i] = claimant;
 	}
-	tenant->lid = lid;
+	claimant->lid = lid;
 }
 
-bool lid_space_claim(struct lid_space *space, struct tenant *tenant, uint32_t lid)
+bool lid_space_claim(struct lid_space *space, struct claimant *claimant, uint32_t lid)
 {
-	if (!is_valid(space, lid, tenant->lmc))
+	if (!is_valid(space, lid, claimant->lmc))
 		return false;
-	for (uint32_t i = lid; i < lid + (1U << tenant->lmc); i++)
-		if (space->holders[i] && space->holders[i] != tenant)
+	for (uint32_t i = lid; i < lid + (1U << claimant->lmc); i++)
+		if (space->holders[i] && space->holders[i] != claimant)
 			return false;
-	lid_space_seize(space, tenant, lid);
+	lid_space_seize(space, claimant, lid);
 	return true;
 }

@@ -523,12 +523,15 @@ static void find_hosts(struct order_search *s, const struct fabric *fabric)
 
 	s->leads_to_host = xcalloc(lid_count, sizeof(*s->leads_to_host));
 	s->has_hosts = xcalloc(s->planned->switch_count, sizeof(*s->has_hosts));
-	for (uint32_t index = 0; index < fabric->port_count; index++) {
-		const struct port *port = &fabric->ports[index];
-		const struct endpoint *endpoint = fabric_endpoint_of(fabric, index);
+	for (uint32_t index = 0; index < fabric->endpoint_count; index++) {
+		const struct endpoint *endpoint = &fabric->endpoints[index];
 
-		if (!endpoint->lid || !port->number ||
-		    endpoint->lid + (1u << endpoint->lmc) > lid_count)
+		if (!endpoint->lid)
+			continue;
+
+		const struct port *port = &fabric->ports[endpoint->port];
+
+		if (!port->number || endpoint->lid + (1u << endpoint->lmc) > lid_count)
 			continue;
 		memset(s->leads_to_host + endpoint->lid, true, 1u << endpoint->lmc);
 		if (fabric_is_switch_port(fabric, port->last_peer))

@@ -328,14 +328,18 @@ static uint32_t *find_hosts(const struct fabric *fabric, uint32_t lid_count)
 	uint32_t *hosts = xcalloc(lid_count, sizeof(*hosts));
 
 	memset(hosts, 0xff, lid_count * sizeof(*hosts));
-	for (uint32_t index = 0; index < fabric->port_count; index++) {
-		const struct port *port = &fabric->ports[index];
-		const struct endpoint *endpoint = fabric_endpoint_of(fabric, index);
+	for (uint32_t index = 0; index < fabric->endpoint_count; index++) {
+		const struct endpoint *endpoint = &fabric->endpoints[index];
+
+		if (!endpoint->lid)
+			continue;
+
+		const struct port *port = &fabric->ports[endpoint->port];
 		uint32_t end = MIN(endpoint->lid + (1u << endpoint->lmc), lid_count);
 
-		if (endpoint->lid && port->number && port->peer != NO_INDEX)
+		if (port->number && port->peer != NO_INDEX)
 			for (uint32_t lid = endpoint->lid; lid < end; lid++)
-				hosts[lid] = index;
+				hosts[lid] = endpoint->port;
 	}
 	return hosts;
 }

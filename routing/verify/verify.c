@@ -75,13 +75,13 @@ static int find_owners(struct verifier *v)
 	const struct fabric *fabric = v->fabric;
 
 	memset(v->owner, 0xff, v->plan->lid_count * sizeof(*v->owner));
-	for (uint32_t port = 0; port < fabric->port_count; port++) {
-		uint32_t base = fabric_lid_of(fabric, port);
+	for (const struct endpoint *endpoint = fabric->endpoints;
+	     endpoint < fabric->endpoints + fabric->endpoint_count; endpoint++) {
+		uint32_t base = endpoint->lid, port = endpoint->port;
 
 		if (!base || verify_delivering_port(fabric, port) == NO_INDEX)
 			continue;
-		for (uint32_t lid = base;
-		     lid < base + (1U << fabric_endpoint_of(fabric, port)->lmc); lid++) {
+		for (uint32_t lid = base; lid < base + (1U << endpoint->lmc); lid++) {
 			if (lid >= v->plan->lid_count)
 				return error_set(v->err, -EINVAL,
 						 "the tables end before LID %u of %s", lid,

@@ -47,7 +47,7 @@ static int mark_port(const struct checker *c, uint32_t port)
 static int check_members(const struct checker *c, const struct group *group)
 {
 	for (uint32_t i = 0; i < group->member_count; i++) {
-		uint32_t member = fabric_port_by_guid(c->fabric, group->members[i].port_guid);
+		uint32_t member = group_member_port(c->fabric, &group->members[i]);
 		uint32_t port = verify_delivering_port(c->fabric, member);
 
 		if (port == NO_INDEX)

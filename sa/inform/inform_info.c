@@ -29,12 +29,12 @@ static const uint8_t *wanted_gid(const uint8_t *record)
 
 static struct subscription *first_of(const struct subscriptions *subscriptions, uint64_t port_guid)
 {
-	return (struct subscription *)port_table_of(&subscriptions->table, port_guid);
+	return (struct subscription *)owned_table_of(&subscriptions->table, port_guid);
 }
 
 static struct subscription *next_of(const struct subscription *subscription)
 {
-	return (struct subscription *)subscription->holding.next_of_port;
+	return (struct subscription *)subscription->entry.next_of_owner;
 }
 
 static struct subscription *find(const struct subscriptions *subscriptions, uint64_t port_guid,
@@ -74,7 +74,7 @@ static uint32_t claim_enum(struct subscriptions *subscriptions, uint64_t port_gu
 	return number;
 }
 
-struct subscription *subscriptions_add(struct subscriptions *subscriptions, struct port_epoch owner,
+struct subscription *subscriptions_add(struct subscriptions *subscriptions, struct owner owner,
 				       const uint8_t *record, const struct subscriber *subscriber)
 {
 	struct subscription *subscription = find(subscriptions, owner.guid, record);
@@ -84,7 +84,7 @@ struct subscription *subscriptions_add(struct subscriptions *subscriptions, stru
 
 		if (number == NO_INDEX || subscriptions->table.count >= MAX_SUBSCRIPTIONS)
 			return NULL;
-		subscription = port_table_add(&subscriptions->table, owner, sizeof(*subscription));
+		subscription = owned_table_add(&subscriptions->table, owner, sizeof(*subscription));
 		memcpy(subscription->record, record, INFORM_RECORD_SIZE);
 		put(subscription->record, INFORM_ENUM, number);
 		subscription->next_notice = subscriptions->notices->end;
@@ -100,27 +100,27 @@ void subscriptions_remove(struct subscriptions *subscriptions, struct subscripti
 {
 	notices_count_reader(subscriptions->notices, get(subscription->record, INFORM_TRAP_NUMBER),
 			     -1);
-	row_put_subscription(subscriptions->journal, subscription->holding.owner.guid,
+	row_put_subscription(subscriptions->journal, subscription->entry.owner.guid,
 			     subscription->record, NULL);
-	port_table_remove(&subscriptions->table, &subscription->holding);
+	owned_table_remove(&subscriptions->table, &subscription->entry);
 }
 
 static bool may_ask_for(const struct query *query, const uint8_t *record)
 {
 	const uint8_t *gid = wanted_gid(record);
-	uint32_t port;
+	uint32_t endpoint;
 
 	if (!query->trusted && get(record, INFORM_IS_GENERIC) &&
 	    trap_is_about_keys(get(record, INFORM_TRAP_NUMBER)))
 		return false;
 	return !gid || gid_is_multicast(gid) ||
-	       (query_port_by_gid(query, gid, &port) == SA_OK &&
-		ports_share_partition(query->view, query->requester, port));
+	       (query_endpoint_by_gid(query, gid, &endpoint) == SA_OK &&
+		endpoints_share_partition(query->view, query->requester, endpoint));
 }
 
 int subscriptions_set(struct subscriptions *subscriptions, struct query *query)
 {
-	struct port_epoch owner = port_epoch_of(query->view->fabric, query->requester);
+	struct owner owner = owner_of(query->view->fabric, query->requester);
 	const struct mad_address *address = &query->packet->address;
 	uint8_t record[INFORM_RECORD_SIZE] = { 0 };
 
@@ -154,10 +154,11 @@ int subscriptions_set(struct subscriptions *subscriptions, struct query *query)
 /* Another port's record may name a third, of which the requester must not learn. */
 static bool is_visible(const struct query *query, const struct subscription *subscription)
 {
-	uint32_t port = subscription->holding.owner.port;
+	uint32_t endpoint = subscription->entry.owner.endpoint;
 
-	return ports_share_partition(query->view, query->requester, port) &&
-	       (query->trusted || port == query->requester || !wanted_gid(subscription->record));
+	return endpoints_share_partition(query->view, query->requester, endpoint) &&
+	       (query->trusted || endpoint == query->requester ||
+		!wanted_gid(subscription->record));
 }
 
 int subscriptions_find(const struct subscriptions *subscriptions, struct query *query)
@@ -183,10 +184,11 @@ void subscriptions_prune(struct subscriptions *subscriptions, const struct view 
 {
 	for (size_t i = subscriptions->table.count; i--;) {
 		struct subscription *subscription = subscription_at(subscriptions, i);
-		const struct port_epoch *owner = &subscription->holding.owner;
+		const struct owner *owner = &subscription->entry.owner;
 
-		if (!port_epoch_lasts(owner, view->fabric) ||
-		    view_port_by_lid(view, subscription->subscriber.address.lid) != owner->port)
+		if (!owner_lasts(owner, view->fabric) ||
+		    view_endpoint_by_lid(view, subscription->subscriber.address.lid) !=
+			    owner->endpoint)
 			subscriptions_remove(subscriptions, subscription);
 	}
 }
@@ -225,5 +227,5 @@ bool subscription_takes(const struct subscription *subscription, const struct no
 		       get32(bytes + NOTICE_KIND) & ANY_PRODUCER) &&
 	       accepts_source(record, bytes) &&
 	       (subscription->subscriber.trusted || !is_generic || !trap_is_about_keys(number)) &&
-	       notice_is_visible(notice, view, subscription->holding.owner.port);
+	       notice_is_visible(notice, view, subscription->entry.owner.endpoint);
 }

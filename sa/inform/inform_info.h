@@ -3,14 +3,14 @@
 
 #include "fabric/journal.h"
 #include "sa/inform/notices.h"
-#include "sa/port_table.h"
+#include "sa/ownership.h"
 #include "sa/query.h"
 #include "sa/sync/rows.h"
 
 enum { MAX_SUBSCRIPTIONS_OF_PORT = 256, MAX_SUBSCRIPTIONS = 1 << 17 };
 
 struct subscription {
-	struct port_entry holding;
+	struct owned_entry entry;
 	uint8_t record[INFORM_RECORD_SIZE];
 	struct subscriber subscriber;
 
@@ -22,15 +22,15 @@ struct subscription {
 	bool is_deaf; /* The last Report was never answered. */
 };
 
-/* Starts zeroed, but for `notices`, which it borrows. Release it with port_table_release(). */
+/* Starts zeroed, but for `notices`, which it borrows. Release it with owned_table_release(). */
 struct subscriptions {
-	struct port_table table; /* Of struct subscription. */
+	struct owned_table table; /* Of struct subscription. */
 	struct notices *notices;
 	struct journal *journal; /* Borrowed, and told of every change; may be NULL. */
 };
 
 /* `record` is an InformInfoRecord, whose Enum is chosen here. NULL past a limit. */
-struct subscription *subscriptions_add(struct subscriptions *subscriptions, struct port_epoch owner,
+struct subscription *subscriptions_add(struct subscriptions *subscriptions, struct owner owner,
 				       const uint8_t *record, const struct subscriber *subscriber);
 void subscriptions_remove(struct subscriptions *subscriptions, struct subscription *subscription);
 

@@ -14,7 +14,7 @@ void notices_release(struct notices *notices)
 		free(notices->ring[i].keys);
 	free(notices->ring);
 	guid_map_clear(&notices->readers);
-	guid_map_clear(&notices->traps_by_port);
+	guid_map_clear(&notices->traps_by_endpoint);
 }
 
 void notices_count_reader(struct notices *notices, uint16_t trap_number, int change)
@@ -29,24 +29,26 @@ static bool has_readers(const struct notices *notices, uint16_t trap_number)
 }
 
 /* Returns the new notice's zeroed bytes. */
-static uint8_t *append(struct notices *notices, uint32_t port, const uint16_t *keys, size_t count)
+static uint8_t *append(struct notices *notices, uint32_t endpoint, const uint16_t *keys,
+		       size_t count)
 {
 	size_t index = notices->end++ % NOTICES_KEPT;
 
 	GROW(notices->ring, notices->capacity, index + 1);
 	free(notices->ring[index].keys);
-	notices->ring[index] = (struct notice){ .port = port,
+	notices->ring[index] = (struct notice){ .endpoint = endpoint,
 						.keys = xmemdup(keys, count, sizeof(*keys)),
 						.key_count = count };
 	return notices->ring[index].bytes;
 }
 
-static uint8_t *append_for_port(struct notices *notices, const struct view *view, uint32_t port)
+static uint8_t *append_for_endpoint(struct notices *notices, const struct view *view,
+				    uint32_t endpoint)
 {
 	const uint16_t *keys;
-	size_t count = pkey_tables_keys(view->pkey_tables, port, &keys);
+	size_t count = pkey_tables_keys(view->pkey_tables, endpoint, &keys);
 
-	return append(notices, port, keys, count);
+	return append(notices, endpoint, keys, count);
 }
 
 static void issue(const struct notices *notices, uint8_t *bytes, uint16_t trap_number)
@@ -58,13 +60,13 @@ static void issue(const struct notices *notices, uint8_t *bytes, uint16_t trap_n
 	gid_put(bytes + NOTICE_ISSUER_GID, notices->subnet_prefix, notices->own_guid);
 }
 
-void notices_add_port(struct notices *notices, uint16_t trap_number, const struct view *view,
-		      uint32_t port, uint64_t guid)
+void notices_add_endpoint(struct notices *notices, uint16_t trap_number, const struct view *view,
+			  uint32_t endpoint, uint64_t guid)
 {
 	if (!has_readers(notices, trap_number))
 		return;
 
-	uint8_t *bytes = append_for_port(notices, view, port);
+	uint8_t *bytes = append_for_endpoint(notices, view, endpoint);
 
 	issue(notices, bytes, trap_number);
 	gid_put(bytes + NOTICE_SUBJECT_GID, notices->subnet_prefix, guid);
@@ -82,27 +84,28 @@ void notices_add_group(struct notices *notices, uint16_t trap_number,
 	memcpy(bytes + NOTICE_SUBJECT_GID, params->mgid, GID_SIZE);
 }
 
-static bool is_within_rate(struct notices *notices, uint32_t port, uint64_t now_us)
+static bool is_within_rate(struct notices *notices, uint32_t endpoint, uint64_t now_us)
 {
 	if (now_us / SECONDS(1) != notices->second)
-		guid_map_clear(&notices->traps_by_port);
+		guid_map_clear(&notices->traps_by_endpoint);
 	notices->second = now_us / SECONDS(1);
-	return guid_map_count(&notices->traps_by_port, port, 1) <= MAX_TRAPS_OF_PORT_PER_SECOND;
+	return guid_map_count(&notices->traps_by_endpoint, endpoint, 1) <=
+	       MAX_TRAPS_OF_PORT_PER_SECOND;
 }
 
-void notices_add_trap(struct notices *notices, const struct view *view, uint32_t port,
+void notices_add_trap(struct notices *notices, const struct view *view, uint32_t endpoint,
 		      const uint8_t trap[NOTICE_ISSUER_GID], uint64_t now_us)
 {
-	const struct endpoint *sender = fabric_endpoint_of(view->fabric, port);
+	const struct endpoint *sender = &view->fabric->endpoints[endpoint];
 	uint16_t number = get16(trap + NOTICE_TRAP_NUMBER);
 	bool is_generic = trap[NOTICE_KIND] & NOTICE_IS_GENERIC;
 
 	if (is_generic && number >= UMAD_SM_GID_IN_SERVICE_TRAP && number <= LAST_TRAP_OF_MANAGER)
 		return;
-	if (!has_readers(notices, number) || !is_within_rate(notices, port, now_us))
+	if (!has_readers(notices, number) || !is_within_rate(notices, endpoint, now_us))
 		return;
 
-	uint8_t *bytes = append_for_port(notices, view, port);
+	uint8_t *bytes = append_for_endpoint(notices, view, endpoint);
 
 	memcpy(bytes, trap, NOTICE_ISSUER_GID);
 	put16(bytes + NOTICE_ISSUER_LID, sender->lid);
@@ -112,13 +115,13 @@ void notices_add_trap(struct notices *notices, const struct view *view, uint32_t
 		put64(bytes + NOTICE_M_KEY, 0);
 }
 
-bool notice_is_visible(const struct notice *notice, const struct view *view, uint32_t port)
+bool notice_is_visible(const struct notice *notice, const struct view *view, uint32_t endpoint)
 {
 	for (uint32_t i = 0; i < notice->key_count; i++) {
-		uint16_t own = pkey_tables_find(view->pkey_tables, port, notice->keys[i]);
+		uint16_t own = pkey_tables_find(view->pkey_tables, endpoint, notice->keys[i]);
 
 		if (own && (own | notice->keys[i]) & PKEY_FULL)
 			return true;
 	}
-	return port == notice->port;
+	return endpoint == notice->endpoint;
 }

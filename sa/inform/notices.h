@@ -16,7 +16,7 @@ enum { MAX_TRAPS_OF_PORT_PER_SECOND = 20 };
 
 struct notice {
 	uint8_t bytes[NOTICE_SIZE];
-	uint32_t port; /* The one that it is about; NO_INDEX for a group. */
+	uint32_t endpoint; /* The one that it is about; NO_INDEX for a group. */
 	/* Its subject's P_Keys at the time: a port that has left has none in later views. */
 	uint16_t *keys;
 	uint32_t key_count;
@@ -31,7 +31,7 @@ struct notices {
 	struct notice *ring;
 	size_t capacity;
 	struct guid_map readers; /* By trap number, or ANY_TRAP: how many subscriptions. */
-	struct guid_map traps_by_port; /* In this second. */
+	struct guid_map traps_by_endpoint; /* In this second. */
 	uint64_t second;
 };
 
@@ -40,13 +40,13 @@ void notices_release(struct notices *notices);
 void notices_count_reader(struct notices *notices, uint16_t trap_number, int change);
 
 /* Trap 64 or 65, for the port's own GUID or an alias. `view` is one that has the port. */
-void notices_add_port(struct notices *notices, uint16_t trap_number, const struct view *view,
-		      uint32_t port, uint64_t guid);
+void notices_add_endpoint(struct notices *notices, uint16_t trap_number, const struct view *view,
+			  uint32_t endpoint, uint64_t guid);
 /* Trap 66 or 67. */
 void notices_add_group(struct notices *notices, uint16_t trap_number,
 		       const struct group_params *params);
 /* A trap as `port` sent it. Drops those past the port's rate, and those that only we may issue. */
-void notices_add_trap(struct notices *notices, const struct view *view, uint32_t port,
+void notices_add_trap(struct notices *notices, const struct view *view, uint32_t endpoint,
 		      const uint8_t trap[NOTICE_ISSUER_GID], uint64_t now_us);
 
 /* The number of the oldest that is still kept. */
@@ -61,4 +61,4 @@ static inline const struct notice *notices_get(const struct notices *notices, ui
 }
 
 /* Whether `port`, with the keys that it has in `view`, may know of the subject. */
-bool notice_is_visible(const struct notice *notice, const struct view *view, uint32_t port);
+bool notice_is_visible(const struct notice *notice, const struct view *view, uint32_t endpoint);

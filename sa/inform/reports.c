@@ -72,7 +72,7 @@ static void skip_lost(struct reports *reports, struct subscription *subscription
 		return;
 	if (!subscription->is_deaf && log_limit_allows(&reports->log_limit, now_us))
 		log_warning("%s has fallen behind with its Reports, and misses up to %" PRIu64,
-			    port_label(view->fabric, subscription->holding.owner.port).text,
+			    endpoint_label(view->fabric, subscription->entry.owner.endpoint).text,
 			    start - subscription->next_notice);
 	subscription->next_notice = start;
 	subscription->attempts = 0;
@@ -165,7 +165,7 @@ uint64_t reports_run(struct reports *reports, const struct view *view)
 void reports_receive(struct reports *reports, const struct view *view,
 		     const struct mad_packet *packet)
 {
-	uint32_t port = view_port_by_lid(view, packet->address.lid);
+	uint32_t endpoint = view_endpoint_by_lid(view, packet->address.lid);
 	uint64_t now_us = reports->io->now_us(reports->io);
 
 	for (unsigned i = 0; i < REPORTS_AWAITED; i++)
@@ -173,12 +173,12 @@ void reports_receive(struct reports *reports, const struct view *view,
 			reports->awaited[i].until_us = 0;
 	if (reports->is_crowded)
 		reports->due_us = now_us;
-	if (port == NO_INDEX)
+	if (endpoint == NO_INDEX)
 		return;
-	for (struct port_entry *holding = port_table_of(&reports->subscriptions->table,
-							fabric_guid_of(view->fabric, port));
-	     holding; holding = holding->next_of_port) {
-		struct subscription *subscription = (struct subscription *)holding;
+	for (struct owned_entry *entry = owned_table_of(&reports->subscriptions->table,
+							view->fabric->endpoints[endpoint].guid);
+	     entry; entry = entry->next_of_owner) {
+		struct subscription *subscription = (struct subscription *)entry;
 
 		if (!subscription->attempts ||
 		    subscription->tid != get32(packet->bytes + MAD_TID_LOW))

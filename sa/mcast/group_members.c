@@ -3,13 +3,13 @@
 #include <assert.h>
 #include <stdlib.h>
 
+#include "sa/ownership.h"
 #include "sa/pkey_checks.h"
-#include "sa/port_epoch.h"
 #include "sa/sync/rows.h"
 #include "util/alloc.h"
 
 struct enrolment {
-	struct port_epoch port_epoch;
+	struct owner owner;
 	uint64_t keys_digest;
 	struct account account;
 };
@@ -28,17 +28,17 @@ static struct enrolment *find(const struct group_members *group_members, uint64_
 }
 
 static struct enrolment *enrol(struct group_members *group_members, const struct view *view,
-			       uint32_t port)
+			       uint32_t endpoint)
 {
-	struct port_epoch port_epoch = port_epoch_of(view->fabric, port);
-	struct enrolment *enrolment = find(group_members, port_epoch.guid);
+	struct owner owner = owner_of(view->fabric, endpoint);
+	struct enrolment *enrolment = find(group_members, owner.guid);
 
 	if (enrolment)
 		return enrolment;
 	GROW(group_members->enrolments, group_members->capacity, group_members->count + 1);
-	guid_map_set(&group_members->by_guid, port_epoch.guid, group_members->count);
+	guid_map_set(&group_members->by_guid, owner.guid, group_members->count);
 	enrolment = &group_members->enrolments[group_members->count++];
-	*enrolment = (struct enrolment){ port_epoch, .keys_digest = port_keys_digest(view, port) };
+	*enrolment = (struct enrolment){ owner, .keys_digest = pkeys_digest(view, endpoint) };
 	return enrolment;
 }
 
@@ -108,13 +108,13 @@ void group_members_remove(struct group_members *group_members, struct group *gro
 }
 
 struct group *group_members_create(struct group_members *group_members, const struct view *view,
-				   uint32_t port, const struct group_params *params,
+				   uint32_t endpoint, const struct group_params *params,
 				   uint32_t mlid_index, bool shared)
 {
 	struct group *group = group_members_add(group_members, params, mlid_index, shared);
 
-	group->creator_guid = fabric_guid_of(view->fabric, port);
-	++*groups_like(&enrol(group_members, view, port)->account, group);
+	group->creator_guid = view->fabric->endpoints[endpoint].guid;
+	++*groups_like(&enrol(group_members, view, endpoint)->account, group);
 	row_put_group(group_members->journal, group, true);
 	return group;
 }
@@ -137,10 +137,10 @@ static void remove_if_abandoned(struct group_members *group_members, struct grou
 		group_members_remove(group_members, group);
 }
 
-void group_members_set(struct group_members *group_members, const struct view *view, uint32_t port,
-		       struct group *group, struct group_member member)
+void group_members_set(struct group_members *group_members, const struct view *view,
+		       uint32_t endpoint, struct group *group, struct group_member member)
 {
-	enrol(group_members, view, port);
+	enrol(group_members, view, endpoint);
 	edit(group_members, group, member);
 	remove_if_abandoned(group_members, group);
 }
@@ -179,12 +179,11 @@ void group_members_drop_alias(struct group_members *group_members, uint64_t port
 
 static void strike_off(struct group_members *group_members, size_t index)
 {
-	guid_map_remove(&group_members->by_guid, group_members->enrolments[index].port_epoch.guid);
+	guid_map_remove(&group_members->by_guid, group_members->enrolments[index].owner.guid);
 	if (index == --group_members->count)
 		return;
 	group_members->enrolments[index] = group_members->enrolments[group_members->count];
-	guid_map_set(&group_members->by_guid, group_members->enrolments[index].port_epoch.guid,
-		     index);
+	guid_map_set(&group_members->by_guid, group_members->enrolments[index].owner.guid, index);
 }
 
 static void expel_outsiders(struct group_members *group_members, struct group *group,
@@ -196,7 +195,7 @@ static void expel_outsiders(struct group_members *group_members, struct group *g
 			find(group_members, group->members[i].port_guid);
 
 		if (!enrolment ||
-		    !partition_has_port(view, group->params.pkey, enrolment->port_epoch.port))
+		    !partition_has_endpoint(view, group->params.pkey, enrolment->owner.endpoint))
 			expel(group_members, group, group->members[i]);
 	}
 }
@@ -208,8 +207,8 @@ void group_members_prune(struct group_members *group_members, const struct view 
 	for (size_t i = group_members->count; i--;) {
 		struct enrolment *enrolment = &group_members->enrolments[i];
 
-		if (port_epoch_lasts(&enrolment->port_epoch, view->fabric)) {
-			uint64_t digest = port_keys_digest(view, enrolment->port_epoch.port);
+		if (owner_lasts(&enrolment->owner, view->fabric)) {
+			uint64_t digest = pkeys_digest(view, enrolment->owner.endpoint);
 
 			changed |= digest != enrolment->keys_digest;
 			enrolment->keys_digest = digest;

@@ -39,15 +39,15 @@ struct group *group_members_add(struct group_members *group_members,
 void group_members_remove(struct group_members *group_members, struct group *group);
 /* Adds a group on the port's account. The port must then join it as a full member. */
 struct group *group_members_create(struct group_members *group_members, const struct view *view,
-				   uint32_t port, const struct group_params *params,
+				   uint32_t endpoint, const struct group_params *params,
 				   uint32_t mlid_index, bool shared);
 /* For a group without members. Returns the one that takes its place. */
 struct group *group_members_move_permanent(struct group_members *group_members, struct group *group,
 					   uint32_t mlid_index);
 
 /* Replaces a membership at `port`. Taking bits away may remove the group. */
-void group_members_set(struct group_members *group_members, const struct view *view, uint32_t port,
-		       struct group *group, struct group_member member);
+void group_members_set(struct group_members *group_members, const struct view *view,
+		       uint32_t endpoint, struct group *group, struct group_member member);
 void group_members_drop_alias(struct group_members *group_members, uint64_t port_guid,
 			      uint64_t alias);
 /* Drops the memberships that the view has ended. Visits groups only if some port has changed. */

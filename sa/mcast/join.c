@@ -6,8 +6,8 @@
 #include "sa/mcast/ipoib.h"
 #include "sa/mcast/mcmember_record.h"
 #include "sa/pkey_checks.h"
-#include "sa/proxy.h"
 #include "sa/sync/hidden_groups.h"
+#include "sa/trust.h"
 
 /* One port may create this fraction of the groups that the switches can hold. */
 enum { MLID_SHARE = 4 };
@@ -25,7 +25,7 @@ enum { MAX_MEMBERSHIPS_OF_PORT = 1 << 16 };
 
 /* Whose membership a request is about. */
 struct applicant {
-	uint32_t port;
+	uint32_t endpoint;
 	struct group_member member; /* With the request's JoinState. */
 };
 
@@ -52,8 +52,8 @@ static int check_request(const struct query *query, struct applicant *applicant,
 		return error_set(why, SA_INVALID_REQUEST, "the JoinState is 0");
 
 	const uint8_t *gid = pattern_bytes(pattern, MCMEMBER_PORT_GID);
-	uint32_t port;
-	int status = query_port_by_gid(query, gid, &port);
+	uint32_t endpoint;
+	int status = query_endpoint_by_gid(query, gid, &endpoint);
 
 	if (status == SA_SILENCE)
 		return status;
@@ -61,31 +61,32 @@ static int check_request(const struct query *query, struct applicant *applicant,
 		return error_set(why, status,
 				 "the PortGID has another subnet's prefix, 0x%016" PRIx64,
 				 get64(gid));
-	if (status != SA_OK || !query_may_act_for(query, port))
+	if (status != SA_OK || !query_may_act_for(query, endpoint))
 		return error_set(why, SA_INVALID_REQUEST,
 				 "it speaks for another port, 0x%016" PRIx64, get64(gid + 8));
-	applicant->port = port;
+	applicant->endpoint = endpoint;
 	applicant->member = (struct group_member){
-		.port_guid = fabric_guid_of(query->view->fabric, port),
+		.port_guid = query->view->fabric->endpoints[endpoint].guid,
 		.guid = get64(gid + 8),
 		.join_state = pattern_get(pattern, MCMEMBER_JOIN_STATE, 0),
-		.by_proxy = port != query->requester,
+		.by_proxy = endpoint != query->requester,
 	};
 	return SA_OK;
 }
 
 /* `holder` introduces the group's side of a mismatch. */
-static int check_fit(const struct query *query, uint32_t port, const struct group_params *params,
-		     const char *holder, struct error *why)
+static int check_fit(const struct query *query, uint32_t endpoint,
+		     const struct group_params *params, const char *holder, struct error *why)
 {
-	struct capacity link = port_capacity(query->view->fabric, port);
+	const struct fabric *fabric = query->view->fabric;
+	struct capacity link = port_capacity(fabric, fabric_port_behind(fabric, endpoint));
 	struct pattern pattern = query->pattern;
 	uint8_t record[MCMEMBER_RECORD_SIZE];
 
-	if (query_awaits_key(query, port, params->pkey))
+	if (query_awaits_key(query, endpoint, params->pkey))
 		return SA_SILENCE;
-	if (!partition_has_port(query->view, params->pkey, port) ||
-	    !partition_has_port(query->view, params->pkey, query->requester))
+	if (!partition_has_endpoint(query->view, params->pkey, endpoint) ||
+	    !partition_has_endpoint(query->view, params->pkey, query->requester))
 		return error_set(why, SA_INVALID_REQUEST, "the port is not in partition %#x",
 				 params->pkey);
 	pattern.mask &= ~UNCHECKED_COMPONENTS;
@@ -149,12 +150,13 @@ static int create_group(struct multicast *multicast, const struct query *query,
 		return error_set(why, SA_INVALID_REQUEST,
 				 "there is no such group, and only a full member can create one");
 
-	int status =
-		new_group_params(query, applicant->port, &multicast->common, mgid, &params, why);
+	int status = new_group_params(query,
+				      fabric_port_behind(query->view->fabric, applicant->endpoint),
+				      &multicast->common, mgid, &params, why);
 
 	if (status == SA_OK)
-		status =
-			check_fit(query, applicant->port, &params, "the new group would have", why);
+		status = check_fit(query, applicant->endpoint, &params, "the new group would have",
+				   why);
 	if (status == SA_OK)
 		status = check_account(multicast, applicant->member.port_guid, shared, why);
 	if (status != SA_OK)
@@ -166,17 +168,17 @@ static int create_group(struct multicast *multicast, const struct query *query,
 
 	status = choose_mlid_index(multicast, query, &mlid_index, why);
 	if (status == SA_OK)
-		*group = group_members_create(group_members, query->view, applicant->port, &params,
-					      mlid_index, shared);
+		*group = group_members_create(group_members, query->view, applicant->endpoint,
+					      &params, mlid_index, shared);
 	return status;
 }
 
 /* The policy's groups get their MLIDs before the switches are known, or while all are in use. */
-static int enter_group(struct multicast *multicast, const struct query *query, uint32_t port,
+static int enter_group(struct multicast *multicast, const struct query *query, uint32_t endpoint,
 		       struct group **group, struct error *why)
 {
 	uint32_t mlid_index = (*group)->mlid_index;
-	int status = check_fit(query, port, &(*group)->params, "the group has", why);
+	int status = check_fit(query, endpoint, &(*group)->params, "the group has", why);
 
 	if (status != SA_OK || (*group)->member_count)
 		return status;
@@ -215,13 +217,14 @@ static int join(struct multicast *multicast, struct query *query, const struct a
 				 "it already has %u memberships, the most that one port may",
 				 MAX_MEMBERSHIPS_OF_PORT);
 
-	int status = group ? enter_group(multicast, query, applicant->port, &group, why)
+	int status = group ? enter_group(multicast, query, applicant->endpoint, &group, why)
 			   : create_group(multicast, query, applicant, mgid, &group, why);
 
 	if (status != SA_OK)
 		return status;
 	member.join_state |= held;
-	group_members_set(&multicast->group_members, query->view, applicant->port, group, member);
+	group_members_set(&multicast->group_members, query->view, applicant->endpoint, group,
+			  member);
 	return answer(query, group, &member);
 }
 
@@ -229,13 +232,13 @@ static int join(struct multicast *multicast, struct query *query, const struct a
 static bool belongs_in(const struct query *query, uint16_t pkey)
 {
 	return !query->policy->is_defined || query_policy_grants(query, query->requester, pkey) ||
-	       partition_has_port(query->view, pkey, query->requester);
+	       partition_has_endpoint(query->view, pkey, query->requester);
 }
 
 int multicast_join(struct multicast *multicast, struct query *query)
 {
 	const uint8_t *mgid = query->pattern.record + sa_field_at(&mcmember_layout, MCMEMBER_MGID);
-	struct applicant applicant = { .port = query->requester };
+	struct applicant applicant = { .endpoint = query->requester };
 	struct error why = { "" };
 	int status = check_request(query, &applicant, &why);
 
@@ -270,13 +273,13 @@ int multicast_leave(struct multicast *multicast, struct query *query)
 		group ? group_find_member(group, applicant.member.guid) : NULL;
 
 	if (!held || applicant.member.join_state & ~held->join_state ||
-	    !partition_has_port(query->view, group->params.pkey, query->requester))
+	    !partition_has_endpoint(query->view, group->params.pkey, query->requester))
 		return SA_INVALID_REQUEST;
 
 	struct group_member kept = *held;
 
 	kept.join_state &= ~applicant.member.join_state;
 	status = answer(query, group, &kept);
-	group_members_set(&multicast->group_members, query->view, applicant.port, group, kept);
+	group_members_set(&multicast->group_members, query->view, applicant.endpoint, group, kept);
 	return status;
 }

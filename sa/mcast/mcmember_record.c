@@ -74,7 +74,7 @@ static int offer_group(struct query *query, const struct group *group)
 	query->steps++;
 	of_group.mask &= ~MEMBER_COMPONENTS;
 	mcmember_put_group(record, &group->params, group->mlid_index);
-	if (!partition_has_port(query->view, group->params.pkey, query->requester) ||
+	if (!partition_has_endpoint(query->view, group->params.pkey, query->requester) ||
 	    pattern_mismatch(&of_group, record) != NO_FIELD)
 		return SA_OK;
 	if (port_gid) {
@@ -93,13 +93,13 @@ int mcmember_find(struct query *query)
 	const struct groups *groups = query->groups;
 	const uint8_t *mgid = pattern_bytes(&query->pattern, MCMEMBER_MGID);
 	const uint8_t *port_gid = pattern_bytes(&query->pattern, MCMEMBER_PORT_GID);
-	uint32_t port;
-	int status = port_gid ? query_port_by_gid(query, port_gid, &port) : SA_OK;
+	uint32_t endpoint;
+	int status = port_gid ? query_endpoint_by_gid(query, port_gid, &endpoint) : SA_OK;
 
 	if (pattern_invalid_field(&query->pattern) != NO_FIELD)
 		return SA_INVALID_REQUEST;
 	if (status == SA_OK && port_gid &&
-	    !ports_share_partition(query->view, query->requester, port))
+	    !endpoints_share_partition(query->view, query->requester, endpoint))
 		return SA_NO_RECORDS;
 	if (status == SA_OK && mgid) {
 		const struct group *group = groups_find(groups, mgid);

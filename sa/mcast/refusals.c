@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "fabric/names.h"
-#include "sa/port_epoch.h"
+#include "sa/ownership.h"
 #include "util/alloc.h"
 
 #define JOIN_REFUSED "join-refused"
@@ -17,7 +17,7 @@ struct refused_port {
 	bool is_problem;
 	/* These describe the problem. */
 	uint8_t broadcast[GID_SIZE];
-	struct port_epoch port_epoch;
+	struct owner owner;
 	uint64_t keys_digest;
 };
 
@@ -64,15 +64,15 @@ static void begin_problem(struct refusals *refusals, struct refused_port *refuse
 	refusals->problem_count++;
 	refused->is_problem = true;
 	memcpy(refused->broadcast, refused->latest.mgid, GID_SIZE);
-	refused->port_epoch = port_epoch_of(query->view->fabric, query->requester);
-	refused->keys_digest = port_keys_digest(query->view, query->requester);
+	refused->owner = owner_of(query->view->fabric, query->requester);
+	refused->keys_digest = pkeys_digest(query->view, query->requester);
 }
 
 static void end_problem(struct refusals *refusals, struct refused_port *refused)
 {
 	refusals->problem_count--;
 	refused->is_problem = false;
-	problems_clear(refusals->problems, JOIN_REFUSED, refused->port_epoch.guid);
+	problems_clear(refusals->problems, JOIN_REFUSED, refused->owner.guid);
 }
 
 /* Hosts retry for ever. What the rate limit leaves out is told at a later retry. */
@@ -80,7 +80,7 @@ static void tell(struct refusals *refusals, struct refused_port *refused, const 
 		 bool cut_off)
 {
 	const struct refusal *latest = &refused->latest;
-	uint64_t guid = fabric_guid_of(query->view->fabric, query->requester);
+	uint64_t guid = query->view->fabric->endpoints[query->requester].guid;
 	uint64_t hash = hash_of(guid, latest);
 	bool begins = cut_off && !refused->is_problem;
 	bool logs = (begins || guid_map_get(&refusals->logged, hash) == NO_INDEX) &&
@@ -89,7 +89,7 @@ static void tell(struct refusals *refusals, struct refused_port *refused, const 
 	struct error line;
 
 	error_format(&line, "%s cannot join multicast group %s: %s",
-		     port_label(query->view->fabric, query->requester).text,
+		     endpoint_label(query->view->fabric, query->requester).text,
 		     inet_ntop(AF_INET6, latest->mgid, name, sizeof(name)), latest->reason);
 	if (logs) {
 		if (++refusals->logged_count % MAX_LOGGED == 0)
@@ -109,7 +109,7 @@ void refusals_add(struct refusals *refusals, const struct query *query, const ui
 		  const char *reason, bool cut_off)
 {
 	struct refused_port *refused =
-		find_or_add(refusals, fabric_guid_of(query->view->fabric, query->requester));
+		find_or_add(refusals, query->view->fabric->endpoints[query->requester].guid);
 
 	free(refused->latest.reason);
 	refused->latest.reason = xstrdup(reason);
@@ -138,8 +138,8 @@ void refusals_prune(struct refusals *refusals, const struct view *view)
 		struct refused_port *refused = &refusals->ports[i];
 
 		if (refused->is_problem &&
-		    (!view || !port_epoch_lasts(&refused->port_epoch, view->fabric) ||
-		     refused->keys_digest != port_keys_digest(view, refused->port_epoch.port)))
+		    (!view || !owner_lasts(&refused->owner, view->fabric) ||
+		     refused->keys_digest != pkeys_digest(view, refused->owner.endpoint)))
 			end_problem(refusals, refused);
 	}
 }

@@ -60,7 +60,8 @@ static bool locate_by_port_guid(const struct query *query, unsigned field, struc
 	const uint8_t *guid = pattern_bytes(&query->pattern, field);
 
 	if (guid)
-		*range = range_of_port(query_port_by_guid(query, get64(guid)));
+		*range = range_of_endpoint(query->view->fabric,
+					   query_endpoint_by_guid(query, get64(guid)));
 	return guid;
 }
 
@@ -100,15 +101,15 @@ static bool fill_node(const struct query *query, uint32_t port, uint8_t *record)
 
 static bool locate_port(const struct query *query, struct port_range *range)
 {
-	uint32_t lid = pattern_get(&query->pattern, SURVEY_PORT_BASE_LID, 0);
+	uint32_t lid = pattern_get(&query->pattern, PORT_RECORD_BASE_LID, 0);
 
-	*range = range_of_port(view_port_by_lid(query->view, lid));
+	*range = range_of_endpoint(query->view->fabric, view_endpoint_by_lid(query->view, lid));
 	return lid; /* A switch's outer ports may all say 0. */
 }
 
 static struct port_records measure_ports(const struct query *query, uint32_t port)
 {
-	return (struct port_records){ { port_axis(query, port, SURVEY_PORT_PORT) } };
+	return (struct port_records){ { port_axis(query, port, PORT_RECORD_PORT) } };
 }
 
 /* To a requester that knows no extended speeds, such a link has the fastest of the others. */
@@ -126,9 +127,9 @@ static bool fill_port(const struct query *query, uint32_t port, uint8_t *record)
 	uint8_t *info = record + RECORD_INFO;
 
 	if (!attr_cache(query, port, UMAD_SM_ATTR_PORT_INFO,
-			number_in(query, record, SURVEY_PORT_PORT), info))
+			number_in(query, record, PORT_RECORD_PORT), info))
 		return false;
-	if (!(number_in(query, record, SURVEY_PORT_OPTIONS) & PORT_OPTION_EXTENDED_SPEEDS) &&
+	if (!(number_in(query, record, PORT_RECORD_OPTIONS) & PORT_OPTION_EXTENDED_SPEEDS) &&
 	    query->view->fabric->ports[port].capabilities & CAP_EXTENDED_SPEEDS &&
 	    field_get(info, IB_PORT_LINK_SPEED_EXT_ACTIVE_F))
 		pass_for_qdr(info);
@@ -165,7 +166,7 @@ static bool locate_link(const struct query *query, struct port_range *range)
 {
 	uint32_t lid = pattern_get(&query->pattern, LINK_RECORD_TO_LID, 0);
 
-	*range = range_of_port(view_port_by_lid(query->view, lid));
+	*range = range_of_endpoint(query->view->fabric, view_endpoint_by_lid(query->view, lid));
 	return looks_back(query);
 }
 
@@ -197,14 +198,13 @@ static bool fill_link(const struct query *query, uint32_t port, uint8_t *record)
 	if (far == NO_INDEX)
 		return false;
 
-	uint32_t far_end = fabric_end_port_of(fabric, far);
+	uint32_t far_end = fabric->ports[fabric_end_port_of(fabric, far)].endpoint;
 
 	put_link_end(fabric, record, RECORD_LID, LINK_RECORD_FROM_PORT,
 		     looks_back(query) ? far : near);
 	put_link_end(fabric, record, LINK_RECORD_TO_LID, LINK_RECORD_TO_PORT,
 		     looks_back(query) ? near : far);
-	return view_port_by_lid(query->view, fabric_lid_of(fabric, far_end)) == far_end &&
-	       query_sees(query, far_end);
+	return view_has_endpoint(query->view, far_end) && query_sees(query, far_end);
 }
 
 /* GUIDInfoRecord */
@@ -334,8 +334,8 @@ static bool fill_mft(const struct query *query, uint32_t port, uint8_t *record)
 
 static const struct record_kind kinds[] = {
 	{ &node_record_layout, .locate = locate_node, .fill = fill_node },
-	{ &survey_port_layout, .locate = locate_port, measure_ports, fill_port },
-	{ &survey_switch_layout, .is_of_switches = true, .fill = fill_switch },
+	{ &port_record_layout, .locate = locate_port, measure_ports, fill_port },
+	{ &switch_record_layout, .is_of_switches = true, .fill = fill_switch },
 	{ &sm_record_layout, .locate = locate_manager, .fill = fill_manager },
 	{ &link_record_layout, .other_lid_field = LINK_RECORD_TO_LID, locate_link, measure_links,
 	  fill_link },

@@ -11,11 +11,11 @@ enum { RECORD_SIZE = RECORD_TABLE + SMP_DATA_SIZE };
 #define LOCALLY_ADMINISTERED (UINT64_C(2) << 56)
 
 /* NO_INDEX unless the port is on the fabric. */
-static uint32_t live_port(const struct fabric *fabric, uint64_t port_guid)
+static uint32_t live_endpoint(const struct fabric *fabric, uint64_t port_guid)
 {
-	uint32_t port = fabric_port_by_guid(fabric, port_guid);
+	uint32_t endpoint = fabric_endpoint_by_guid(fabric, port_guid);
 
-	return port != NO_INDEX && fabric_is_live_end_port(fabric, port) ? port : NO_INDEX;
+	return fabric_is_live_endpoint(fabric, endpoint) ? endpoint : NO_INDEX;
 }
 
 void alias_revoke(const struct alias_editor *editor, const struct view *view, uint64_t alias)
@@ -25,7 +25,7 @@ void alias_revoke(const struct alias_editor *editor, const struct view *view, ui
 	if (!port_guid)
 		return;
 
-	uint32_t port = live_port(view->fabric, port_guid);
+	uint32_t endpoint = live_endpoint(view->fabric, port_guid);
 	unsigned index = 1;
 
 	while (aliases_get(editor->aliases, port_guid, index) != alias)
@@ -33,10 +33,10 @@ void alias_revoke(const struct alias_editor *editor, const struct view *view, ui
 	aliases_set(editor->aliases, port_guid, index, 0);
 	row_put_alias(editor->group_members->journal, port_guid, index, 0);
 	group_members_drop_alias(editor->group_members, port_guid, alias);
-	service_table_drop_alias(editor->registry, port_guid, alias);
-	if (port != NO_INDEX)
-		notices_add_port(editor->notices, UMAD_SM_GID_OUT_OF_SERVICE_TRAP, view, port,
-				 alias);
+	service_table_drop_alias(editor->services, port_guid, alias);
+	if (endpoint != NO_INDEX)
+		notices_add_endpoint(editor->notices, UMAD_SM_GID_OUT_OF_SERVICE_TRAP, view,
+				     endpoint, alias);
 }
 
 /* An absent port keeps its aliases only until another wants them: its guests may have moved. */
@@ -47,7 +47,7 @@ static bool is_free(const struct query *query, uint64_t guid)
 
 	/* mlx4 marks a deleted entry with all ones. */
 	return guid != UINT64_MAX && !fabric_has_guid(fabric, guid) &&
-	       (!owner || live_port(fabric, owner) == NO_INDEX);
+	       (!owner || live_endpoint(fabric, owner) == NO_INDEX);
 }
 
 /* The same entry gets the same GUID again, from this manager or the next. */
@@ -66,7 +66,7 @@ static uint64_t assign(const struct query *query, uint64_t port_guid, unsigned i
 static uint64_t set_entry(const struct alias_editor *editor, const struct query *query,
 			  unsigned index, uint64_t wanted)
 {
-	uint64_t port_guid = fabric_guid_of(query->view->fabric, query->requester);
+	uint64_t port_guid = query->view->fabric->endpoints[query->requester].guid;
 	uint64_t old = aliases_get(editor->aliases, port_guid, index);
 
 	if (old && (!wanted || wanted == old))
@@ -79,8 +79,8 @@ static uint64_t set_entry(const struct alias_editor *editor, const struct query 
 	alias_revoke(editor, query->view, wanted);
 	aliases_set(editor->aliases, port_guid, index, wanted);
 	row_put_alias(editor->group_members->journal, port_guid, index, wanted);
-	notices_add_port(editor->notices, UMAD_SM_GID_IN_SERVICE_TRAP, query->view,
-			 query->requester, wanted);
+	notices_add_endpoint(editor->notices, UMAD_SM_GID_IN_SERVICE_TRAP, query->view,
+			     query->requester, wanted);
 	return wanted;
 }
 
@@ -88,15 +88,18 @@ static int check_request(const struct query *query, unsigned *capacity)
 {
 	const struct pattern *pattern = &query->pattern;
 	unsigned block = pattern_get(pattern, GUID_RECORD_BLOCK, 0);
+	const struct fabric *fabric = query->view->fabric;
+	uint32_t port = fabric_port_behind(fabric, query->requester);
 	struct cached_port info;
 
 	if (!pattern_has(pattern, RECORD_LID) || !pattern_has(pattern, GUID_RECORD_BLOCK))
 		return SA_INSUFFICIENT_COMPONENTS;
-	if (view_port_by_lid(query->view, pattern_get(pattern, RECORD_LID, 0)) !=
+	if (view_endpoint_by_lid(query->view, pattern_get(pattern, RECORD_LID, 0)) !=
 		    query->requester ||
+	    !fabric_is_physical_endpoint(fabric, query->requester) ||
 	    (!block && pattern_has(pattern, GUID_RECORD_FIRST_GUID)))
 		return SA_INVALID_REQUEST;
-	if (!query->attr_cache->port_info(query->attr_cache, query->requester, &info))
+	if (!query->attr_cache->port_info(query->attr_cache, port, &info))
 		return SA_SILENCE;
 	*capacity = info.guid_capacity;
 	return block * GUID_BLOCK_SIZE < *capacity ? SA_OK : SA_NO_RECORDS;
@@ -105,7 +108,7 @@ static int check_request(const struct query *query, unsigned *capacity)
 int alias_edit(const struct alias_editor *editor, struct query *query)
 {
 	const uint8_t *request = query->pattern.record;
-	uint64_t port_guid = fabric_guid_of(query->view->fabric, query->requester);
+	uint64_t port_guid = query->view->fabric->endpoints[query->requester].guid;
 	unsigned block = pattern_get(&query->pattern, GUID_RECORD_BLOCK, 0);
 	uint8_t record[RECORD_SIZE] = { 0 };
 	unsigned capacity;

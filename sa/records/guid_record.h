@@ -9,7 +9,7 @@
 struct alias_editor {
 	struct aliases *aliases;
 	struct group_members *group_members;
-	struct service_table *registry;
+	struct service_table *services;
 	struct notices *notices;
 };
 

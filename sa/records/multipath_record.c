@@ -54,9 +54,9 @@ static void translate(struct query *query)
 static bool knows_all(struct query *query, const uint8_t *gids, uint32_t count)
 {
 	query_spend_on_count(query, count);
-	for (uint32_t i = 0, port; i < count; i++)
-		if (query_port_by_gid(query, gids + i * GID_SIZE, &port) != SA_OK ||
-		    !query_sees(query, port))
+	for (uint32_t i = 0, endpoint; i < count; i++)
+		if (query_endpoint_by_gid(query, gids + i * GID_SIZE, &endpoint) != SA_OK ||
+		    !query_sees(query, endpoint))
 			return false;
 	return true;
 }

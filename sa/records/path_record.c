@@ -16,7 +16,7 @@ enum { PREFER_DISJOINT = 0, PREFER_OVERLAPPING = 2 };
 
 /* A port and those of its LIDs that the request allows. */
 struct end {
-	uint32_t port; /* NO_INDEX for every port in turn. */
+	uint32_t endpoint; /* NO_INDEX for every port in turn. */
 	uint32_t lid, lid_count;
 	const uint8_t *gid; /* As the request has it, or NULL. */
 };
@@ -26,46 +26,46 @@ static void put(uint8_t *record, enum path_field field, uint32_t value)
 	sa_field_put(&path_layout, record, field, value);
 }
 
-static struct end whole_port(const struct view *view, uint32_t port)
+static struct end whole_endpoint(const struct view *view, uint32_t endpoint)
 {
-	const struct endpoint *self = fabric_endpoint_of(view->fabric, port);
+	const struct endpoint *self = &view->fabric->endpoints[endpoint];
 
-	return (struct end){ .port = port, .lid = self->lid, .lid_count = 1u << self->lmc };
+	return (struct end){ .endpoint = endpoint, .lid = self->lid, .lid_count = 1u << self->lmc };
 }
 
 /* A port that the requester may not see is as good as absent. */
-static int check_visible(const struct query *query, uint32_t port)
+static int check_visible(const struct query *query, uint32_t endpoint)
 {
 	uint16_t pkey = pattern_get(&query->pattern, PATH_PKEY, NO_PKEY);
 	bool may_retry = !query_wants_table(query);
 	const uint16_t *keys;
 
-	if (port == NO_INDEX)
+	if (endpoint == NO_INDEX)
 		return SA_NO_RECORDS;
 	/* Keys that are yet to be published are no cause for an error, which would end the retries.
 	 */
 	if (may_retry && pkey &&
 	    (query_awaits_key(query, query->requester, pkey) ||
-	     (partition_has_port(query->view, pkey, query->requester) &&
-	      query_awaits_key(query, port, pkey))))
+	     (partition_has_endpoint(query->view, pkey, query->requester) &&
+	      query_awaits_key(query, endpoint, pkey))))
 		return SA_SILENCE;
-	if (query_sees(query, port))
+	if (query_sees(query, endpoint))
 		return SA_OK;
-	return may_retry && !pkey_tables_keys(query->view->pkey_tables, port, &keys)
+	return may_retry && !pkey_tables_keys(query->view->pkey_tables, endpoint, &keys)
 		       ? SA_SILENCE
 		       : SA_NO_RECORDS;
 }
 
 static int find_end_by_gid(const struct query *query, const uint8_t *gid, struct end *end)
 {
-	uint32_t port;
-	int status = query_port_by_gid(query, gid, &port);
+	uint32_t endpoint;
+	int status = query_endpoint_by_gid(query, gid, &endpoint);
 
 	if (status != SA_OK)
 		return status;
-	*end = whole_port(query->view, port);
+	*end = whole_endpoint(query->view, endpoint);
 	end->gid = gid;
-	return check_visible(query, port);
+	return check_visible(query, endpoint);
 }
 
 static int find_end(const struct query *query, enum path_field gid_field, enum path_field lid_field,
@@ -77,19 +77,19 @@ static int find_end(const struct query *query, enum path_field gid_field, enum p
 	if (gid)
 		status = find_end_by_gid(query, gid, end);
 	else if (query_wants_table(query))
-		*end = (struct end){ .port = NO_INDEX };
+		*end = (struct end){ .endpoint = NO_INDEX };
 	else /* A Get may pick any path, and those of its sender need no search. */
-		*end = whole_port(query->view, query->requester);
+		*end = whole_endpoint(query->view, query->requester);
 	if (status != SA_OK || !pattern_has(&query->pattern, lid_field))
 		return status;
 
 	uint32_t lid = pattern_get(&query->pattern, lid_field, 0);
-	uint32_t port = view_port_by_lid(query->view, lid);
+	uint32_t endpoint = view_endpoint_by_lid(query->view, lid);
 
-	status = check_visible(query, port);
-	if (status == SA_OK && gid && end->port != port)
+	status = check_visible(query, endpoint);
+	if (status == SA_OK && gid && end->endpoint != endpoint)
 		return SA_INVALID_REQUEST;
-	*end = (struct end){ port, lid, 1, gid };
+	*end = (struct end){ endpoint, lid, 1, gid };
 	return status;
 }
 
@@ -102,7 +102,7 @@ static void put_gid(const struct query *query, uint8_t *record, enum path_field 
 		memcpy(gid, end->gid, GID_SIZE);
 	else
 		gid_put(gid, query->config->subnet_prefix,
-			fabric_guid_of(query->view->fabric, end->port));
+			query->view->fabric->endpoints[end->endpoint].guid);
 }
 
 static int service_sl(const struct query *query)
@@ -137,18 +137,20 @@ static unsigned choose_sl(const struct query *query, uint16_t pkey)
 static bool try_partition(const struct query *query, uint8_t *record, uint16_t pkey, uint32_t from,
 			  uint32_t to)
 {
+	const struct fabric *fabric = query->view->fabric;
 	unsigned sl = choose_sl(query, pkey);
 
 	put(record, PATH_PKEY, pkey);
 	put(record, PATH_SL, sl);
-	return !route_drops_sl(query->view->fabric, &query->config->qos, from, to, sl);
+	return !route_drops_sl(fabric, &query->config->qos, fabric_port_behind(fabric, from),
+			       fabric_port_behind(fabric, to), sl);
 }
 
 /* Fills in what all paths between the two have in common. False if there can be none. */
 static bool start_record(const struct query *query, uint8_t *record, const struct end *source,
 			 const struct end *destination)
 {
-	uint32_t from = source->port, to = destination->port;
+	uint32_t from = source->endpoint, to = destination->endpoint;
 	uint16_t pkey = pattern_get(&query->pattern, PATH_PKEY, 0);
 	size_t at = 0;
 
@@ -207,7 +209,7 @@ static int search_lids(struct query *query, uint8_t *record, const struct end *s
 	uint32_t count = source->lid_count * destination->lid_count;
 
 	/* A loopback's lifetime is 0, which is good enough whatever was asked. */
-	if (source->port == destination->port)
+	if (source->endpoint == destination->endpoint)
 		pattern.mask &= ~COMPONENT(PATH_LIFETIME);
 	for (; cursor->item < count && cursor->found < limit; cursor->item++) {
 		uint32_t from = cursor->item % source->lid_count;
@@ -242,8 +244,8 @@ static int search_pair(struct query *query, const struct end *source, const stru
 	uint8_t record[PATH_RECORD_SIZE] = { 0 };
 	int status;
 
-	route_map_expect(query->routes, source->port, destination->lid);
-	route_map_expect(query->routes, destination->port, source->lid);
+	route_map_expect(query->routes, source->endpoint, destination->lid);
+	route_map_expect(query->routes, destination->endpoint, source->lid);
 	if (start_record(query, record, source, destination))
 		status = search_lids(query, record, source, destination, limit);
 	else
@@ -268,7 +270,7 @@ int path_record_between(struct query *query, const uint8_t *sgid, const uint8_t 
 /* An end that is left open has a place for each LID, and any other has one. */
 static uint32_t place_count(const struct query *query, const struct end *end)
 {
-	return end->port == NO_INDEX ? query->view->lid_count : 1;
+	return end->endpoint == NO_INDEX ? query->view->lid_count : 1;
 }
 
 /* Whether a port that `end` stands for, and the requester sees, has that place. */
@@ -276,17 +278,17 @@ static bool end_at(const struct query *query, const struct end *end, uint32_t pl
 {
 	const struct view *view = query->view;
 
-	if (end->port != NO_INDEX) {
+	if (end->endpoint != NO_INDEX) {
 		*at = *end;
 		return true;
 	}
 
-	uint32_t port = view->port_by_lid[place];
+	uint32_t endpoint = view->endpoint_by_lid[place];
 
-	if (port == NO_INDEX || fabric_lid_of(view->fabric, port) != place ||
-	    !query_sees(query, port))
+	if (endpoint == NO_INDEX || view->fabric->endpoints[endpoint].lid != place ||
+	    !query_sees(query, endpoint))
 		return false;
-	*at = whole_port(view, port);
+	*at = whole_endpoint(view, endpoint);
 	return true;
 }
 
@@ -367,11 +369,11 @@ static int find_group_path(struct query *query, const struct end *source, const 
 	const struct group *group = groups_find(query->groups, mgid);
 	uint8_t record[PATH_RECORD_SIZE] = { 0 };
 
-	if (!group || !partition_has_port(query->view, group->params.pkey, query->requester))
+	if (!group || !partition_has_endpoint(query->view, group->params.pkey, query->requester))
 		return SA_NO_RECORDS;
 	pattern_copy_hints(&query->pattern, record);
 	if (source->gid || pattern_has(&query->pattern, PATH_SLID)) {
-		if (!group_join_state(group, fabric_guid_of(query->view->fabric, source->port)))
+		if (!group_join_state(group, query->view->fabric->endpoints[source->endpoint].guid))
 			return SA_NO_RECORDS;
 		put_gid(query, record, PATH_SGID, source);
 		put(record, PATH_SLID, source->lid);

@@ -84,19 +84,19 @@ void route_map_destroy(struct route_map *map)
 	free(map);
 }
 
-uint32_t route_map_port_by_guid(struct route_map *map, uint64_t guid)
+uint32_t route_map_endpoint_by_guid(struct route_map *map, uint64_t guid)
 {
 	const struct fabric *fabric = map->view->fabric;
 	uint32_t *slot = &map->found[rng_mix(guid) % GUID_SLOTS];
 
-	if (*slot && fabric_guid_of(fabric, *slot - 1) == guid)
+	if (*slot && fabric->endpoints[*slot - 1].guid == guid)
 		return *slot - 1;
 
-	uint32_t port = fabric_port_by_guid(fabric, guid);
+	uint32_t endpoint = fabric_endpoint_by_guid(fabric, guid);
 
-	if (port != NO_INDEX)
-		*slot = port + 1;
-	return port;
+	if (endpoint != NO_INDEX)
+		*slot = endpoint + 1;
+	return endpoint;
 }
 
 static uint32_t number_capacity(struct route_map *map, struct capacity capacity)
@@ -212,9 +212,9 @@ static inline void remember(struct route_map *map, uint32_t from, const struct w
 		mark_middle(map, from, done);
 }
 
-void route_map_expect(const struct route_map *map, uint32_t from, uint32_t lid)
+void route_map_expect(const struct route_map *map, uint32_t endpoint, uint32_t lid)
 {
-	struct hop hop = map->hops[from];
+	struct hop hop = map->hops[map->view->fabric->endpoints[endpoint].port];
 
 	if (hop.capacity && hop.next != NO_SWITCH && map->tables[hop.next].port_by_lid &&
 	    lid < map->view->plan->lid_count)

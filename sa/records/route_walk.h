@@ -23,9 +23,9 @@ struct route_map *route_map_create(const struct view *view);
 void route_map_destroy(struct route_map *map);
 
 /* As fabric_port_by_guid(), but quicker from the second time on. */
-uint32_t route_map_port_by_guid(struct route_map *map, uint64_t guid);
+uint32_t route_map_endpoint_by_guid(struct route_map *map, uint64_t guid);
 /* Has the first table entry on the way from the end port to `lid` fetched into the cache. */
-void route_map_expect(const struct route_map *map, uint32_t from, uint32_t lid);
+void route_map_expect(const struct route_map *map, uint32_t endpoint, uint32_t lid);
 /* Both LIDs belong to live end ports. */
 struct round_trip route_map_walk(struct route_map *map, uint32_t slid, uint32_t dlid);
 

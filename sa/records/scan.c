@@ -23,7 +23,8 @@ static void locate(struct scan *scan)
 	uint32_t lid = pattern_get(&query->pattern, RECORD_LID, 0);
 
 	if (pattern_has(&query->pattern, RECORD_LID)) {
-		scan->range = range_of_port(view_port_by_lid(query->view, lid));
+		scan->range = range_of_endpoint(query->view->fabric,
+						view_endpoint_by_lid(query->view, lid));
 		scan->pattern.mask &= ~COMPONENT(RECORD_LID);
 	} else if (!scan->kind->locate || !scan->kind->locate(query, &scan->range)) {
 		scan->range = (struct port_range){ 0, query->view->lid_count };
@@ -34,29 +35,30 @@ static void locate(struct scan *scan)
 static void use_base_lid(struct scan *scan, unsigned field)
 {
 	const struct view *view = scan->query->view;
-	uint32_t port = view_port_by_lid(view, pattern_get(&scan->pattern, field, 0));
+	uint32_t endpoint = view_endpoint_by_lid(view, pattern_get(&scan->pattern, field, 0));
 
-	if (port != NO_INDEX)
+	if (endpoint != NO_INDEX)
 		sa_field_put(scan->kind->layout, scan->wanted, field,
-			     fabric_lid_of(view->fabric, port));
+			     view->fabric->endpoints[endpoint].lid);
 }
 
 /* The end port at a place in the range, if it has such records for this requester; or NO_INDEX. */
 static uint32_t port_at(const struct scan *scan, uint32_t place)
 {
 	const struct view *view = scan->query->view;
-	uint32_t port = scan->is_by_lid ? view->port_by_lid[place] : place;
+	const struct fabric *fabric = view->fabric;
+	uint32_t endpoint =
+		scan->is_by_lid ? view->endpoint_by_lid[place] : fabric->ports[place].endpoint;
 
-	if (port == NO_INDEX)
+	if (!view_has_endpoint(view, endpoint) || !fabric_is_physical_endpoint(fabric, endpoint) ||
+	    (scan->is_by_lid && fabric->endpoints[endpoint].lid != place))
 		return NO_INDEX;
 
-	uint32_t lid = fabric_lid_of(view->fabric, port);
+	uint32_t port = fabric_port_behind(fabric, endpoint);
 
-	if (scan->is_by_lid ? lid != place : view_port_by_lid(view, lid) != port)
+	if (scan->kind->is_of_switches && !fabric_is_switch_port(fabric, port))
 		return NO_INDEX;
-	if (scan->kind->is_of_switches && !fabric_is_switch_port(view->fabric, port))
-		return NO_INDEX;
-	return query_sees(scan->query, port) ? port : NO_INDEX;
+	return query_sees(scan->query, endpoint) ? port : NO_INDEX;
 }
 
 /* The port's records, as far as the request's numbers allow them. */

@@ -40,8 +40,12 @@ struct record_kind {
 /* Get and GetTable. May return SA_UNFINISHED. */
 int scan_records(struct query *query, const struct record_kind *kind);
 
-/* Empty for NO_INDEX. */
-static inline struct port_range range_of_port(uint32_t port)
+/* The range that holds the endpoint's port. Empty for NO_INDEX, and unless it is a physical one. */
+static inline struct port_range range_of_endpoint(const struct fabric *fabric, uint32_t endpoint)
 {
-	return port == NO_INDEX ? (struct port_range){ 0 } : (struct port_range){ port, port + 1 };
+	uint32_t port = fabric_port_behind(fabric, endpoint);
+
+	return port != NO_INDEX && fabric_is_physical_endpoint(fabric, endpoint)
+		       ? (struct port_range){ port, port + 1 }
+		       : (struct port_range){ 0 };
 }

@@ -3,8 +3,8 @@
 #include <sys/param.h>
 
 #include "sa/pkey_checks.h"
-#include "sa/proxy.h"
 #include "sa/sync/rows.h"
+#include "sa/trust.h"
 
 #define IDENTITY_COMPONENTS (COMPONENT(SERVICE_ID) | COMPONENT(SERVICE_GID))
 
@@ -19,54 +19,54 @@ static uint16_t partition_of(const uint8_t *record)
 	return sa_field_get(&service_layout, record, SERVICE_PKEY) & ~PKEY_FULL;
 }
 
-static struct registration *at(const struct service_table *registry, size_t index)
+static struct registration *at(const struct service_table *services, size_t index)
 {
-	return (struct registration *)registry->table.all[index];
+	return (struct registration *)services->table.all[index];
 }
 
-static struct registration *find(const struct service_table *registry, uint64_t port_guid,
+static struct registration *find(const struct service_table *services, uint64_t port_guid,
 				 const uint8_t *record)
 {
 	struct pattern same = { &service_layout, record,
 				.mask = IDENTITY_COMPONENTS | COMPONENT(SERVICE_PKEY) };
 
-	for (struct port_entry *holding = port_table_of(&registry->table, port_guid); holding;
-	     holding = holding->next_of_port)
-		if (pattern_mismatch(&same, ((struct registration *)holding)->record) == NO_FIELD)
-			return (struct registration *)holding;
+	for (struct owned_entry *entry = owned_table_of(&services->table, port_guid); entry;
+	     entry = entry->next_of_owner)
+		if (pattern_mismatch(&same, ((struct registration *)entry)->record) == NO_FIELD)
+			return (struct registration *)entry;
 	return NULL;
 }
 
-struct registration *service_table_add(struct service_table *registry, struct port_epoch owner,
+struct registration *service_table_add(struct service_table *services, struct owner owner,
 				       const uint8_t *record, uint64_t now_us)
 {
-	struct registration *registration = find(registry, owner.guid, record);
+	struct registration *registration = find(services, owner.guid, record);
 	uint32_t lease_s = sa_field_get(&service_layout, record, SERVICE_LEASE);
 
 	if (!registration) {
-		if (registry->table.count >= MAX_SERVICES ||
-		    port_table_count_of(&registry->table, owner.guid) >= MAX_SERVICES_OF_PORT)
+		if (services->table.count >= MAX_SERVICES ||
+		    owned_table_count_of(&services->table, owner.guid) >= MAX_SERVICES_OF_PORT)
 			return NULL;
-		registration = port_table_add(&registry->table, owner, sizeof(*registration));
+		registration = owned_table_add(&services->table, owner, sizeof(*registration));
 	} else {
 		/* Its P_Key may differ in the membership bit, and its row's name with it. */
-		row_put_service(registry->journal, owner.guid, registration->record, false);
+		row_put_service(services->journal, owner.guid, registration->record, false);
 	}
-	row_put_service(registry->journal, owner.guid, record, true);
+	row_put_service(services->journal, owner.guid, record, true);
 	memcpy(registration->record, record, SERVICE_RECORD_SIZE);
 	registration->ends_us =
 		lease_s == SERVICE_LEASE_FOREVER ? NO_DEADLINE : now_us + SECONDS(lease_s);
 	/* Queries skip what has expired, so the table is walked at most once a second. */
-	registry->next_expiry_us =
-		MIN(registry->next_expiry_us, MAX(registration->ends_us, now_us + SECONDS(1)));
+	services->next_expiry_us =
+		MIN(services->next_expiry_us, MAX(registration->ends_us, now_us + SECONDS(1)));
 	return registration;
 }
 
-void service_table_remove(struct service_table *registry, struct registration *registration)
+void service_table_remove(struct service_table *services, struct registration *registration)
 {
-	row_put_service(registry->journal, registration->holding.owner.guid, registration->record,
+	row_put_service(services->journal, registration->entry.owner.guid, registration->record,
 			false);
-	port_table_remove(&registry->table, &registration->holding);
+	owned_table_remove(&services->table, &registration->entry);
 }
 
 void registration_copy(const struct registration *registration, uint64_t now_us,
@@ -95,37 +95,37 @@ static int answer(struct query *query, const struct registration *registration, 
  * The port that the request's service belongs to. Only the GUID says which, since osmtest sends
  * the prefix in the wrong byte order. A service at a multicast GID is its sender's.
  */
-static int find_owner(const struct query *query, uint32_t *port)
+static int find_owner(const struct query *query, uint32_t *endpoint)
 {
 	const uint8_t *record = query->pattern.record;
 	uint16_t pkey = partition_of(record);
 	uint8_t gid[GID_SIZE];
 	int status = SA_OK;
 
-	*port = query->requester;
+	*endpoint = query->requester;
 	gid_put(gid, LINK_LOCAL_PREFIX, get64(gid_of(record) + 8));
 	if (!gid_is_multicast(gid_of(record)))
-		status = query_port_by_gid(query, gid, port);
-	if (status != SA_OK || !query_may_act_for(query, *port))
+		status = query_endpoint_by_gid(query, gid, endpoint);
+	if (status != SA_OK || !query_may_act_for(query, *endpoint))
 		return SA_INVALID_REQUEST;
-	if (query_awaits_key(query, *port, pkey))
+	if (query_awaits_key(query, *endpoint, pkey))
 		return SA_SILENCE;
-	if (pkey && !(partition_has_port(query->view, pkey, *port) &&
-		      partition_has_port(query->view, pkey, query->requester)))
+	if (pkey && !(partition_has_endpoint(query->view, pkey, *endpoint) &&
+		      partition_has_endpoint(query->view, pkey, query->requester)))
 		return SA_INVALID_REQUEST;
 	return SA_OK;
 }
 
-int service_table_set(struct service_table *registry, struct query *query)
+int service_table_set(struct service_table *services, struct query *query)
 {
 	uint64_t now_us = query->io->now_us(query->io);
 	uint8_t record[SERVICE_RECORD_SIZE];
-	uint32_t port;
+	uint32_t endpoint;
 
 	if (IDENTITY_COMPONENTS & ~query->pattern.mask)
 		return SA_INSUFFICIENT_COMPONENTS;
 
-	int status = find_owner(query, &port);
+	int status = find_owner(query, &endpoint);
 
 	if (status != SA_OK)
 		return status;
@@ -134,49 +134,49 @@ int service_table_set(struct service_table *registry, struct query *query)
 		     pattern_get(&query->pattern, SERVICE_LEASE, SERVICE_LEASE_FOREVER));
 
 	const struct registration *registration = service_table_add(
-		registry, port_epoch_of(query->view->fabric, port), record, now_us);
+		services, owner_of(query->view->fabric, endpoint), record, now_us);
 
 	return registration ? answer(query, registration, now_us) : SA_NO_RESOURCES;
 }
 
 /* Clients send back the record that they were given, without its key and under any mask. */
-int service_table_delete(struct service_table *registry, struct query *query)
+int service_table_delete(struct service_table *services, struct query *query)
 {
-	uint32_t port;
-	int status = find_owner(query, &port);
+	uint32_t endpoint;
+	int status = find_owner(query, &endpoint);
 
 	if (status != SA_OK)
 		return status;
 
-	struct registration *registration =
-		find(registry, fabric_guid_of(query->view->fabric, port), query->pattern.record);
+	struct registration *registration = find(
+		services, query->view->fabric->endpoints[endpoint].guid, query->pattern.record);
 
 	if (!registration)
 		return SA_NO_RECORDS;
 	status = answer(query, registration, query->io->now_us(query->io));
-	service_table_remove(registry, registration);
+	service_table_remove(services, registration);
 	return status;
 }
 
 static bool is_visible(const struct query *query, const struct registration *registration)
 {
-	uint32_t port = registration->holding.owner.port;
+	uint32_t endpoint = registration->entry.owner.endpoint;
 	uint16_t pkey = partition_of(registration->record);
 
-	if (pkey && port != query->requester)
-		return partition_joins(query->view, pkey, query->requester, port);
-	return ports_share_partition(query->view, query->requester, port);
+	if (pkey && endpoint != query->requester)
+		return partition_joins(query->view, pkey, query->requester, endpoint);
+	return endpoints_share_partition(query->view, query->requester, endpoint);
 }
 
-int service_table_find(const struct service_table *registry, struct query *query)
+int service_table_find(const struct service_table *services, struct query *query)
 {
 	uint64_t now_us = query->io->now_us(query->io);
 	int status = SA_OK;
 
 	/* In one turn, since entries move between turns. The requester pays for it afterwards. */
-	query->steps += registry->table.count;
-	for (size_t i = 0; i < registry->table.count && status == SA_OK; i++) {
-		const struct registration *registration = at(registry, i);
+	query->steps += services->table.count;
+	for (size_t i = 0; i < services->table.count && status == SA_OK; i++) {
+		const struct registration *registration = at(services, i);
 
 		if (now_us < registration->ends_us &&
 		    pattern_mismatch(&query->pattern, registration->record) == NO_FIELD &&
@@ -186,42 +186,42 @@ int service_table_find(const struct service_table *registry, struct query *query
 	return status;
 }
 
-void service_table_drop_alias(struct service_table *registry, uint64_t port_guid, uint64_t alias)
+void service_table_drop_alias(struct service_table *services, uint64_t port_guid, uint64_t alias)
 {
-	for (struct port_entry *holding = port_table_of(&registry->table, port_guid), *next;
-	     holding; holding = next) {
-		struct registration *registration = (struct registration *)holding;
+	for (struct owned_entry *entry = owned_table_of(&services->table, port_guid), *next; entry;
+	     entry = next) {
+		struct registration *registration = (struct registration *)entry;
 
-		next = holding->next_of_port;
+		next = entry->next_of_owner;
 		if (get64(gid_of(registration->record) + 8) == alias)
-			service_table_remove(registry, registration);
+			service_table_remove(services, registration);
 	}
 }
 
-void service_table_prune(struct service_table *registry, const struct view *view)
+void service_table_prune(struct service_table *services, const struct view *view)
 {
-	for (size_t i = registry->table.count; i--;) {
-		const struct port_epoch *owner = &at(registry, i)->holding.owner;
-		uint16_t pkey = partition_of(at(registry, i)->record);
+	for (size_t i = services->table.count; i--;) {
+		const struct owner *owner = &at(services, i)->entry.owner;
+		uint16_t pkey = partition_of(at(services, i)->record);
 
-		if (!port_epoch_lasts(owner, view->fabric) ||
-		    (pkey && !partition_has_port(view, pkey, owner->port)))
-			service_table_remove(registry, at(registry, i));
+		if (!owner_lasts(owner, view->fabric) ||
+		    (pkey && !partition_has_endpoint(view, pkey, owner->endpoint)))
+			service_table_remove(services, at(services, i));
 	}
 }
 
-uint64_t service_table_expire(struct service_table *registry, uint64_t now_us)
+uint64_t service_table_expire(struct service_table *services, uint64_t now_us)
 {
 	uint64_t first_us = NO_DEADLINE;
 
-	if (now_us < registry->next_expiry_us)
-		return registry->next_expiry_us;
-	for (size_t i = registry->table.count; i--;) {
-		if (at(registry, i)->ends_us <= now_us)
-			service_table_remove(registry, at(registry, i));
+	if (now_us < services->next_expiry_us)
+		return services->next_expiry_us;
+	for (size_t i = services->table.count; i--;) {
+		if (at(services, i)->ends_us <= now_us)
+			service_table_remove(services, at(services, i));
 		else
-			first_us = MIN(first_us, at(registry, i)->ends_us);
+			first_us = MIN(first_us, at(services, i)->ends_us);
 	}
-	registry->next_expiry_us = MAX(first_us, now_us + SECONDS(1));
-	return registry->next_expiry_us;
+	services->next_expiry_us = MAX(first_us, now_us + SECONDS(1));
+	return services->next_expiry_us;
 }

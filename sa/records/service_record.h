@@ -3,39 +3,39 @@
 
 #include "fabric/journal.h"
 #include "mad/sa_registrations.h"
-#include "sa/port_table.h"
+#include "sa/ownership.h"
 #include "sa/query.h"
 
 /* All of them fit in one table. */
 enum { MAX_SERVICES_OF_PORT = 512, MAX_SERVICES = 90000 };
 
 struct registration {
-	struct port_entry holding;
+	struct owned_entry entry;
 	uint8_t record[SERVICE_RECORD_SIZE]; /* As it was set. */
 	uint64_t ends_us; /* NO_DEADLINE without a lease. */
 };
 
-/* Starts zeroed. Release it with port_table_release(). */
+/* Starts zeroed. Release it with owned_table_release(). */
 struct service_table {
-	struct port_table table; /* Of struct registration. */
+	struct owned_table table; /* Of struct registration. */
 	uint64_t next_expiry_us;
 	struct journal *journal; /* Borrowed, and told of every change; may be NULL. */
 };
 
 /* Adds a service, or replaces the owner's with that ID, GID and P_Key. NULL past a limit. */
-struct registration *service_table_add(struct service_table *registry, struct port_epoch owner,
+struct registration *service_table_add(struct service_table *services, struct owner owner,
 				       const uint8_t *record, uint64_t now_us);
-void service_table_remove(struct service_table *registry, struct registration *registration);
+void service_table_remove(struct service_table *services, struct registration *registration);
 /* Its record, with the lease that is left. */
 void registration_copy(const struct registration *registration, uint64_t now_us,
 		       uint8_t record[SERVICE_RECORD_SIZE]);
 
 /* These answer Set, Delete, and Get or GetTable. */
-int service_table_set(struct service_table *registry, struct query *query);
-int service_table_delete(struct service_table *registry, struct query *query);
-int service_table_find(const struct service_table *registry, struct query *query);
+int service_table_set(struct service_table *services, struct query *query);
+int service_table_delete(struct service_table *services, struct query *query);
+int service_table_find(const struct service_table *services, struct query *query);
 
-void service_table_drop_alias(struct service_table *registry, uint64_t port_guid, uint64_t alias);
-void service_table_prune(struct service_table *registry, const struct view *view);
+void service_table_drop_alias(struct service_table *services, uint64_t port_guid, uint64_t alias);
+void service_table_prune(struct service_table *services, const struct view *view);
 /* Removes what has expired, and returns when to call it again. */
-uint64_t service_table_expire(struct service_table *registry, uint64_t now_us);
+uint64_t service_table_expire(struct service_table *services, uint64_t now_us);

@@ -6,7 +6,7 @@
 
 #include "config/policy.h"
 #include "fabric/groups.h"
-#include "sa/sync/snapshot.h"
+#include "sa/sync/image.h"
 
 /* The MGIDs that the policy leads one to expect, and that these MCMemberRecords lack. */
 struct blob hidden_groups_expected(const struct policy *policy, const struct blob *members);

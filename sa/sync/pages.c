@@ -78,14 +78,14 @@ void pages_ask(const struct page_reader *reader, uint8_t header[PAGE_HEADER_SIZE
 	put32(header + PAGE_OFFSET, reader->arriving.length);
 }
 
-static enum page_news give_up(struct page_reader *reader, enum page_news news)
+static enum page_result give_up(struct page_reader *reader, enum page_result news)
 {
 	blob_release(&reader->arriving);
 	return news;
 }
 
 /* Without RMPP only the start of a page arrives, and the next request goes on from there. */
-enum page_news pages_take(struct page_reader *reader, const uint8_t *page, size_t length)
+enum page_result pages_take(struct page_reader *reader, const uint8_t *page, size_t length)
 {
 	struct blob *arriving = &reader->arriving;
 

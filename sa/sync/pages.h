@@ -53,7 +53,7 @@ struct page_reader {
 /* Fills in the data of the request for the next page. */
 void pages_ask(const struct page_reader *reader, uint8_t header[PAGE_HEADER_SIZE]);
 
-enum page_news {
+enum page_result {
 	PAGES_UNCHANGED,
 	PAGES_UNFINISHED,
 	PAGES_COMPLETE, /* The caller takes `arriving`, or releases it, and sets `generation`. */
@@ -62,6 +62,6 @@ enum page_news {
 };
 
 /* Takes an answer's data, whatever it holds. */
-enum page_news pages_take(struct page_reader *reader, const uint8_t *page, size_t length);
+enum page_result pages_take(struct page_reader *reader, const uint8_t *page, size_t length);
 /* Fills in the headers of a GetTable from a manager. */
 void pages_begin_request(uint8_t mad[MAD_SIZE], uint16_t attribute, uint32_t tid, uint64_t sa_key);

@@ -4,8 +4,8 @@
 
 #include "sa/internal.h"
 #include "sa/pkey_checks.h"
+#include "sa/sync/image_rows.h"
 #include "sa/sync/rows.h"
-#include "sa/sync/snapshot_rows.h"
 #include "util/log.h"
 
 struct restoration {
@@ -23,32 +23,33 @@ void sa_set_journal(struct sa *sa, struct journal *journal)
 	struct sa_state *state = &sa->state;
 
 	state->multicast.group_members.journal = journal;
-	state->registry.journal = journal;
+	state->services.journal = journal;
 	state->subscriptions.journal = journal;
 }
 
 void sa_write_all(struct sa *sa)
 {
-	state_write_rows(&sa->state, sa->state.registry.journal, sa->io->now_us(sa->io), true);
+	state_write_rows(&sa->state, sa->state.services.journal, sa->io->now_us(sa->io), true);
 }
 
 /* NO_INDEX if the port is gone, or has restarted: only a manager makes it Active again. */
-static uint32_t surviving_port(const struct view *view, uint64_t guid)
+static uint32_t surviving_endpoint(const struct view *view, uint64_t guid)
 {
 	const struct fabric *fabric = view->fabric;
-	uint32_t port = fabric_port_by_guid(fabric, guid);
+	uint32_t endpoint = fabric_endpoint_by_guid(fabric, guid);
 
-	return fabric_is_in_service(fabric, port) ? port : NO_INDEX;
+	return fabric_is_in_service(fabric, fabric_port_behind(fabric, endpoint)) ? endpoint
+										  : NO_INDEX;
 }
 
 /* The same, and NO_INDEX too unless it is in that partition, if one is named. */
-static uint32_t port_in(struct restoration *restoration, uint64_t guid, uint16_t pkey)
+static uint32_t endpoint_in(struct restoration *restoration, uint64_t guid, uint16_t pkey)
 {
-	uint32_t port = surviving_port(restoration->view, guid);
+	uint32_t endpoint = surviving_endpoint(restoration->view, guid);
 
-	if (port == NO_INDEX || !(pkey & ~PKEY_FULL) ||
-	    partition_has_port(restoration->view, pkey, port))
-		return port;
+	if (endpoint == NO_INDEX || !(pkey & ~PKEY_FULL) ||
+	    partition_has_endpoint(restoration->view, pkey, endpoint))
+		return endpoint;
 	restoration->is_complete = false;
 	return NO_INDEX;
 }
@@ -96,7 +97,7 @@ static bool restore_group(struct restoration *restoration, const struct row *row
 	     !groups_find(restoration->listed, stored.params.mgid)))
 		return false;
 
-	uint32_t creator = port_in(restoration, stored.creator_guid, stored.params.pkey);
+	uint32_t creator = endpoint_in(restoration, stored.creator_guid, stored.params.pkey);
 
 	if (creator == NO_INDEX || has_changed(restoration, stored.params.pkey))
 		group = group_members_add(group_members, &stored.params, stored.mlid_index,
@@ -124,12 +125,12 @@ static bool restore_member(struct restoration *restoration, const struct row *ro
 	     aliases_owner(state->alias_editor.aliases, member.guid) != member.port_guid))
 		return false;
 
-	uint32_t port = port_in(restoration, member.port_guid, group->params.pkey);
+	uint32_t endpoint = endpoint_in(restoration, member.port_guid, group->params.pkey);
 
-	if (port != NO_INDEX)
-		group_members_set(&state->multicast.group_members, restoration->view, port, group,
-				  member);
-	return port != NO_INDEX;
+	if (endpoint != NO_INDEX)
+		group_members_set(&state->multicast.group_members, restoration->view, endpoint,
+				  group, member);
+	return endpoint != NO_INDEX;
 }
 
 static bool restore_service(struct restoration *restoration, const struct row *row)
@@ -139,25 +140,26 @@ static bool restore_service(struct restoration *restoration, const struct row *r
 	if (!row_get_service(row, record))
 		return false;
 
-	uint32_t port = port_in(restoration, row->port_guid,
-				sa_field_get(&service_layout, record, SERVICE_PKEY));
+	uint32_t endpoint = endpoint_in(restoration, row->port_guid,
+					sa_field_get(&service_layout, record, SERVICE_PKEY));
 
-	return port != NO_INDEX && service_table_add(&restoration->state->registry,
-						     port_epoch_of(restoration->view->fabric, port),
-						     record, restoration->now_us);
+	return endpoint != NO_INDEX &&
+	       service_table_add(&restoration->state->services,
+				 owner_of(restoration->view->fabric, endpoint), record,
+				 restoration->now_us);
 }
 
 static bool restore_subscription(struct restoration *restoration, const struct row *row)
 {
-	uint32_t port = surviving_port(restoration->view, row->port_guid);
+	uint32_t endpoint = surviving_endpoint(restoration->view, row->port_guid);
 	struct subscriber subscriber = { 0 };
 
-	if (port == NO_INDEX || !row_get_subscription(row, &subscriber) ||
-	    view_port_by_lid(restoration->view, subscriber.address.lid) != port)
+	if (endpoint == NO_INDEX || !row_get_subscription(row, &subscriber) ||
+	    view_endpoint_by_lid(restoration->view, subscriber.address.lid) != endpoint)
 		return false;
 
 	struct subscription *subscription = subscriptions_add(
-		&restoration->state->subscriptions, port_epoch_of(restoration->view->fabric, port),
+		&restoration->state->subscriptions, owner_of(restoration->view->fabric, endpoint),
 		row->value, &subscriber);
 
 	/* A stored row is known by the Enum that it had. Another master's may be any. */
@@ -224,7 +226,7 @@ static void find_changes(struct restoration *restoration, const struct journal *
 static size_t restore_rows(struct sa *sa, struct restoration *restoration,
 			   const struct journal *rows, size_t *dropped)
 {
-	struct journal *journal = sa->state.registry.journal;
+	struct journal *journal = sa->state.services.journal;
 	size_t kept = 0;
 	struct row row;
 
@@ -246,7 +248,7 @@ bool sa_restore(struct sa *sa, const struct journal *rows)
 {
 	struct restoration restoration = { &sa->state, sa->view,	sa->io->now_us(sa->io),
 					   true,       groups_create(), .is_complete = true };
-	struct journal *journal = sa->state.registry.journal;
+	struct journal *journal = sa->state.services.journal;
 	size_t dropped = 0;
 
 	sa_set_journal(sa, NULL);
@@ -264,15 +266,15 @@ bool sa_restore(struct sa *sa, const struct journal *rows)
 	return restoration.is_complete;
 }
 
-void sa_inherit(struct sa *sa, const struct snapshot_copy *copy)
+void sa_inherit(struct sa *sa, const struct master_tables *copy)
 {
 	struct restoration restoration = { &sa->state, sa->view, .now_us = sa->io->now_us(sa->io) };
 	size_t dropped = 0, memberships = 0;
 
 	state_clear(&sa->state);
 
-	struct journal rows = snapshot_rows(copy, sa->view, sa->config,
-					    &sa->state.multicast.former_mlids, restoration.now_us);
+	struct journal rows = image_rows(copy, sa->view, sa->config,
+					 &sa->state.multicast.former_mlids, restoration.now_us);
 
 	restore_rows(sa, &restoration, &rows, &dropped);
 	journal_release(&rows);
@@ -282,6 +284,6 @@ void sa_inherit(struct sa *sa, const struct snapshot_copy *copy)
 		     at = at->next_on_mlid)
 			memberships += at->member_count;
 	log_info("inherited %u groups, %zu memberships, %zu services, %zu subscriptions",
-		 sa->groups->count, memberships, sa->state.registry.table.count,
+		 sa->groups->count, memberships, sa->state.services.table.count,
 		 sa->state.subscriptions.table.count);
 }

@@ -4,7 +4,7 @@
 #include "fabric/journal.h"
 #include "fabric/view.h"
 
-struct snapshot_copy;
+struct master_tables;
 struct sa;
 
 /* From now on, every change to the tables is added to `journal`, which is borrowed. */
@@ -17,4 +17,4 @@ void sa_write_all(struct sa *sa);
  */
 bool sa_restore(struct sa *sa, const struct journal *rows);
 /* Replaces the tables by a standby's copy, after the first view with a plan. */
-void sa_inherit(struct sa *sa, const struct snapshot_copy *copy);
+void sa_inherit(struct sa *sa, const struct master_tables *copy);

@@ -1,12 +1,12 @@
 /*
- * A standby's side of sa/sync/snapshot.h. It reads the master's tables in rounds, one request at a
+ * A standby's side of sa/sync/image.h. It reads the master's tables in rounds, one request at a
  * time: the image from a weft master, and standard records from any other.
  */
 #pragma once
 
 #include "config/policy.h"
 #include "mad/io.h"
-#include "sa/sync/snapshot.h"
+#include "sa/sync/image.h"
 #include "util/problems.h"
 
 /* Starts zeroed, but for the two that it borrows. */
@@ -14,7 +14,7 @@ struct standby_copy {
 	struct sm_io *io;
 	struct problems *problems;
 
-	struct snapshot_copy copy;
+	struct master_tables copy;
 	bool has_copy; /* Of the groups, at least. */
 	bool is_from_weft, is_from_old_release;
 	bool has_services;

@@ -237,10 +237,11 @@ static void settle_heirs(struct mft_inherited *mft_inherited, const struct fabri
 	list_members(mft_inherited->groups->by_mlid[mlid_index], &members);
 	for (uint32_t i = 0; i < legacy->heirs.member_count; i++) {
 		uint64_t guid = legacy->heirs.members[i].port_guid;
-		uint32_t port = fabric_port_by_guid(fabric, guid);
+		uint32_t endpoint = fabric_endpoint_by_guid(fabric, guid);
+		uint32_t port = fabric_port_behind(fabric, endpoint);
 
 		if (port == NO_INDEX || !fabric_is_live_end_port(fabric, port) ||
-		    fabric_endpoint_of(fabric, port)->restarts != legacy->restarts[i] ||
+		    fabric->endpoints[endpoint].restarts != legacy->restarts[i] ||
 		    guid_map_get(&members, guid) != NO_INDEX ||
 		    (!mft_inherited->until_us &&
 		     fabric->ports[port].capabilities & CAP_CLIENT_REREGISTER))
@@ -287,7 +288,7 @@ static bool serves_as_well(const struct fabric *fabric, const struct multicast_t
 	for (; group; group = group->next_on_mlid) {
 		for (uint32_t i = 0; i < group->member_count; i++) {
 			uint32_t port = verify_delivering_port(
-				fabric, fabric_port_by_guid(fabric, group->members[i].port_guid));
+				fabric, group_member_port(fabric, &group->members[i]));
 
 			serves &=
 				port == NO_INDEX ||

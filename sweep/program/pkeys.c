@@ -496,25 +496,27 @@ struct pkey_tables *pkeys_pkey_tables(struct pkeys *pkeys)
 	uint32_t foreign = NO_INDEX;
 
 	pkeys->news = false;
-	if (pkeys->pkey_tables && pkeys->pkey_tables->port_count == survey->fabric->port_count)
+	if (pkeys->pkey_tables &&
+	    pkeys->pkey_tables->endpoint_count == survey->fabric->endpoint_count)
 		return pkeys->pkey_tables;
 	cover(pkeys);
 	pkey_tables_put(pkeys->pkey_tables);
-	pkeys->pkey_tables = pkey_tables_create(survey->fabric->port_count);
-	for (uint32_t port = 0; port < survey->fabric->port_count; port++) {
+	pkeys->pkey_tables = pkey_tables_create(survey->fabric->endpoint_count);
+	for (uint32_t endpoint = 0; endpoint < survey->fabric->endpoint_count; endpoint++) {
+		uint32_t port = fabric_port_behind(survey->fabric, endpoint);
 		uint16_t keys[MAX_KEYS];
 		bool has_more = false;
 
-		if (!fabric_is_end_port(survey->fabric, port))
+		if (!fabric_is_physical_endpoint(survey->fabric, endpoint))
 			continue;
 		/* What it held before counts while it is read again: it must not lose its groups.
 		 */
 		if (pkeys->tables[port].length)
-			pkey_tables_add(pkeys->pkey_tables, port, keys,
+			pkey_tables_add(pkeys->pkey_tables, endpoint, keys,
 					keys_in_force(pkeys, port, keys, &has_more));
 		else if (!survey->enforcing)
-			pkey_tables_add(pkeys->pkey_tables, port, &(uint16_t){ FULL_DEFAULT_PKEY },
-					1);
+			pkey_tables_add(pkeys->pkey_tables, endpoint,
+					&(uint16_t){ FULL_DEFAULT_PKEY }, 1);
 		pkeys->tables[port].has_more = has_more;
 		if ((has_more || is_kept_limited(pkeys, port)) && is_known(pkeys, port) &&
 		    fabric_is_live_end_port(survey->fabric, port))

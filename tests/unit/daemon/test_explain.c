@@ -153,9 +153,11 @@ static void test_limited_members(void **state)
 	struct view *view = rig.manager.view;
 	static const uint16_t limited = PKEY_DEFAULT;
 
-	view->pkey_tables = pkey_tables_create(view->fabric->port_count);
-	pkey_tables_add(view->pkey_tables, port_of(HOST0, 1), &limited, 1);
-	pkey_tables_add(view->pkey_tables, port_of(HOST1, 1), &limited, 1);
+	view->pkey_tables = pkey_tables_create(view->fabric->endpoint_count);
+	pkey_tables_add(view->pkey_tables, view->fabric->ports[port_of(HOST0, 1)].endpoint,
+			&limited, 1);
+	pkey_tables_add(view->pkey_tables, view->fabric->ports[port_of(HOST1, 1)].endpoint,
+			&limited, 1);
 	pkey_tables_close(view->pkey_tables);
 	assert_answer(path("host0", "host1", true), "{'found': false, 'hops': []}");
 	assert_why("host0", "{'kind': 'no-partition', 'severity': 'warning'}");

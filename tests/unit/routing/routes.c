@@ -313,11 +313,11 @@ bool routes_are_sound(const struct fabric *fabric, const struct plan *plan)
 	struct waits waits = { 0 };
 	bool good = true;
 
-	for (uint32_t end = 0; end < fabric->port_count; end++) {
-		const struct endpoint *endpoint = fabric_endpoint_of(fabric, end);
+	for (uint32_t index = 0; index < fabric->endpoint_count; index++) {
+		const struct endpoint *endpoint = &fabric->endpoints[index];
 
 		for (uint32_t i = 0; good && endpoint->lid && i < 1U << endpoint->lmc; i++)
-			good = walk_to(fabric, plan, end, endpoint->lid + i, &waits);
+			good = walk_to(fabric, plan, endpoint->port, endpoint->lid + i, &waits);
 	}
 	for (uint32_t tree = 0; tree < plan->tree_count; tree++)
 		add_tree_waits(fabric, plan->trees[tree].toward_root, &waits);

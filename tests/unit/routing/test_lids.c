@@ -140,7 +140,8 @@ static void a_settled_fabric_is_still_watched(void **state)
 	discover("tree:2,2,2");
 	assign(0);
 	for (uint32_t i = 0; i < fabric->port_count; i++) {
-		fabric_edit_endpoint(fabric, i)->found_lid = fabric_lid_of(fabric, i);
+		if (fabric_is_end_port(fabric, i))
+			fabric_edit_endpoint(fabric, i)->found_lid = fabric_lid_of(fabric, i);
 		fabric->ports[i].state = PORT_ACTIVE;
 	}
 	assign(0);
@@ -205,7 +206,8 @@ static struct fabric *in_reverse(void)
 
 		if (endpoint->guid)
 			fabric_set_port_guid(copy, twin, endpoint->guid);
-		fabric_edit_endpoint(copy, twin)->found_lid = endpoint->found_lid;
+		if (fabric_is_end_port(copy, twin))
+			fabric_edit_endpoint(copy, twin)->found_lid = endpoint->found_lid;
 		if (port->peer != NO_INDEX) {
 			const struct port *far = &fabric->ports[port->peer];
 

@@ -5,11 +5,12 @@ void tenants_give_keys(uint16_t host0, uint16_t host1, uint16_t host2, uint16_t 
 	const uint16_t own[HOSTS] = { host0, host1, host2, host3 };
 
 	pkey_tables_put(rig.pkey_tables);
-	rig.pkey_tables = pkey_tables_create(rig.fabric->port_count);
+	rig.pkey_tables = pkey_tables_create(rig.fabric->endpoint_count);
 	for (unsigned host = 0; host < HOSTS; host++) {
 		const uint16_t keys[] = { own[host], host ? 0x7fff : 0xffff };
 
-		pkey_tables_add(rig.pkey_tables, rig.host[host], keys + !own[host], 2 - !own[host]);
+		pkey_tables_add(rig.pkey_tables, rig.fabric->ports[rig.host[host]].endpoint,
+				keys + !own[host], 2 - !own[host]);
 	}
 	pkey_tables_close(rig.pkey_tables);
 	rig_publish();

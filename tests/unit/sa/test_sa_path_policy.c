@@ -14,9 +14,10 @@ static void make_tenants(void)
 
 	sa_set_policy(rig.sa, policy);
 	policy_put(policy);
-	rig.pkey_tables = pkey_tables_create(rig.fabric->port_count);
+	rig.pkey_tables = pkey_tables_create(rig.fabric->endpoint_count);
 	for (unsigned host = 0; host < HOSTS; host++)
-		pkey_tables_add(rig.pkey_tables, rig.host[host], keys[host], host ? 2 : 1);
+		pkey_tables_add(rig.pkey_tables, rig.fabric->ports[rig.host[host]].endpoint,
+				keys[host], host ? 2 : 1);
 	pkey_tables_close(rig.pkey_tables);
 	rig_publish();
 }

@@ -206,6 +206,18 @@ static void test_a_lid_or_guid_leads_straight_to_its_port(void **state)
 	assert_int_equal(rig_send(), 0x300);
 }
 
+static void test_a_further_endpoint_does_not_repeat_its_ports_records(void **state)
+{
+	uint32_t added = fabric_add_endpoint(rig.fabric, rig.host[2], 0xadded);
+
+	rig.fabric->endpoints[added].lid = HOST_LID(2) + 64;
+	rig_publish();
+	memcpy(rig_request(1, GET_TABLE, NODE, BIT(14)) + 44, "host2", 6);
+	expect_only_host2(6);
+	put16(rig_request(1, GET, NODE, BIT(0)), HOST_LID(2) + 64);
+	assert_int_equal(rig_send(), 0x300);
+}
+
 static void test_capability_masks_and_old_requesters(void **state)
 {
 	rig.fabric->ports[rig.host[2]].capabilities = CAP_DEVICE_MANAGEMENT | CAP_EXTENDED_SPEEDS;
@@ -268,12 +280,13 @@ static void test_only_ports_that_share_a_partition_are_seen(void **state)
 	static const uint16_t attributes[] = { NODE, PORT, GUIDS, SL2VL, VLARB, LINK };
 
 	/* Hosts 1 and 2 are tenants together, and all but the switches are limited by default. */
-	rig.pkey_tables = pkey_tables_create(rig.fabric->port_count);
+	rig.pkey_tables = pkey_tables_create(rig.fabric->endpoint_count);
 	for (unsigned sw = LEFT; sw <= RIGHT; sw++)
-		pkey_tables_add(rig.pkey_tables, rig_switch_port(sw, 0), (uint16_t[]){ 0xffff }, 1);
+		pkey_tables_add(rig.pkey_tables, rig.fabric->ports[rig_switch_port(sw, 0)].endpoint,
+				(uint16_t[]){ 0xffff }, 1);
 	for (unsigned host = 0; host < HOSTS; host++)
-		pkey_tables_add(rig.pkey_tables, rig.host[host], (uint16_t[]){ 0x7fff, 0x8001 },
-				host == 1 || host == 2 ? 2 : 1);
+		pkey_tables_add(rig.pkey_tables, rig.fabric->ports[rig.host[host]].endpoint,
+				(uint16_t[]){ 0x7fff, 0x8001 }, host == 1 || host == 2 ? 2 : 1);
 	pkey_tables_close(rig.pkey_tables);
 	rig_publish();
 	for (size_t i = 0; i < ARRAY_SIZE(attributes); i++) {
@@ -339,6 +352,7 @@ int main(void)
 		records_test(test_whole_tables),
 		records_test(test_each_bit_selects_its_field_and_no_other),
 		records_test(test_a_lid_or_guid_leads_straight_to_its_port),
+		records_test(test_a_further_endpoint_does_not_repeat_its_ports_records),
 		records_test(test_capability_masks_and_old_requesters),
 		records_test(test_links_from_either_end),
 		records_test(test_blocks_of_tables),

@@ -121,9 +121,9 @@ static void test_guids(void **state)
 	for (uint32_t i = 0; i < 2 * fabric->port_count; i++) {
 		uint64_t guid = fabric_guid_of(fabric, i % fabric->port_count);
 
-		assert_int_equal(route_map_port_by_guid(map, guid),
-				 fabric_port_by_guid(fabric, guid));
-		assert_int_equal(route_map_port_by_guid(map, ~guid), NO_INDEX);
+		assert_int_equal(route_map_endpoint_by_guid(map, guid),
+				 fabric_endpoint_by_guid(fabric, guid));
+		assert_int_equal(route_map_endpoint_by_guid(map, ~guid), NO_INDEX);
 	}
 	route_map_destroy(map);
 	view_put(view);

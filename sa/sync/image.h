@@ -30,7 +30,7 @@ enum section {
 };
 
 /* Nothing in it has been checked. Starts zeroed. */
-struct snapshot_copy {
+struct master_tables {
 	struct blob sections[SECTION_COUNT];
 	uint64_t clock_lead_us; /* Of the master's clock over ours, modulo 2^64. */
 	uint64_t service_records_us; /* When that table came. */

@@ -1,4 +1,4 @@
-#include "sa/sync/snapshot_source.h"
+#include "sa/sync/image_source.h"
 
 #include "sa/trust.h"
 #include "util/rng.h"
@@ -9,7 +9,7 @@
 
 const struct sa_layout image_layout = { .attribute = IMAGE_ATTRIBUTE, .size = PAGE_HEADER_SIZE };
 
-static bool needs_new_image(const struct snapshot_source *source, uint64_t now_us)
+static bool needs_new_image(const struct image_source *source, uint64_t now_us)
 {
 	bool is_being_read = source->paged_us && now_us < source->paged_us + FRESH_US;
 
@@ -18,8 +18,7 @@ static bool needs_new_image(const struct snapshot_source *source, uint64_t now_u
 }
 
 /* Leases count from time 0 of our clock, so that the image does not change as they run. */
-static void take_image(struct snapshot_source *source, const struct sa_state *state,
-		       uint64_t now_us)
+static void take_image(struct image_source *source, const struct sa_state *state, uint64_t now_us)
 {
 	journal_release(&source->image);
 	state_write_rows(state, &source->image, 0, false);
@@ -27,8 +26,7 @@ static void take_image(struct snapshot_source *source, const struct sa_state *st
 	source->taken_us = now_us;
 }
 
-int snapshot_serve(struct snapshot_source *source, const struct sa_state *state,
-		   struct query *query)
+int image_serve(struct image_source *source, const struct sa_state *state, struct query *query)
 {
 	uint64_t now_us = query->io->now_us(query->io);
 	bool has_more;

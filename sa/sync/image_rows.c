@@ -1,4 +1,4 @@
-#include "sa/sync/snapshot_rows.h"
+#include "sa/sync/image_rows.h"
 
 #include <sys/param.h>
 
@@ -29,7 +29,7 @@ enum {
 };
 
 struct conversion {
-	const struct snapshot_copy *copy;
+	const struct master_tables *copy;
 	const struct view *view;
 	const struct config *config;
 	struct guid_map *former_mlids;
@@ -41,7 +41,7 @@ struct conversion {
 	struct group group; /* The last that was added. */
 };
 
-static uint64_t owner_of(const struct conversion *conversion, uint64_t guid)
+static uint64_t port_guid_of(const struct conversion *conversion, uint64_t guid)
 {
 	return aliases_owner(&conversion->aliases, guid) ?: guid;
 }
@@ -67,12 +67,12 @@ static void take_old_alias(struct conversion *conversion, const uint8_t *record)
 static void take_guid_record(struct conversion *conversion, const uint8_t *record)
 {
 	const struct view *view = conversion->view;
-	uint32_t port =
-		view_port_by_lid(view, sa_field_get(&guid_record_layout, record, RECORD_LID));
+	uint32_t endpoint =
+		view_endpoint_by_lid(view, sa_field_get(&guid_record_layout, record, RECORD_LID));
 	unsigned block = sa_field_get(&guid_record_layout, record, GUID_RECORD_BLOCK);
 
-	for (size_t i = 0; port != NO_INDEX && i < GUID_BLOCK_SIZE; i++)
-		note_alias(conversion, fabric_guid_of(view->fabric, port),
+	for (size_t i = 0; endpoint != NO_INDEX && i < GUID_BLOCK_SIZE; i++)
+		note_alias(conversion, view->fabric->endpoints[endpoint].guid,
 			   block * GUID_BLOCK_SIZE + i,
 			   get64(record + RECORD_TABLE + i * sizeof(uint64_t)));
 }
@@ -123,7 +123,7 @@ static void take_member(struct conversion *conversion, const uint8_t *record)
 {
 	struct group_params params = params_of(record);
 	uint64_t guid = get64(record + sa_field_at(&mcmember_layout, MCMEMBER_PORT_GID) + 8);
-	struct group_member member = { owner_of(conversion, guid), guid,
+	struct group_member member = { port_guid_of(conversion, guid), guid,
 				       member_field(record, MCMEMBER_JOIN_STATE),
 				       member_field(record, MCMEMBER_PROXY_JOIN) };
 
@@ -161,7 +161,7 @@ static void add_service(struct conversion *conversion, const uint8_t *record, ui
 	memcpy(renewed, record, sizeof(renewed));
 	sa_field_put(&service_layout, renewed, SERVICE_LEASE,
 		     MIN((ends_us - conversion->now_us - 1) / SECONDS(1) + 1, UINT32_MAX));
-	row_put_service(&conversion->rows, owner_of(conversion, guid), renewed, true);
+	row_put_service(&conversion->rows, port_guid_of(conversion, guid), renewed, true);
 }
 
 static uint64_t on_our_clock(const struct conversion *conversion, uint64_t masters_us)
@@ -197,14 +197,16 @@ static void add_subscription(struct conversion *conversion, const uint8_t *recor
 			     struct subscriber *subscriber)
 {
 	const struct fabric *fabric = conversion->view->fabric;
-	uint32_t port = fabric_port_by_guid(fabric, owner_of(conversion, get64(record + 8)));
+	uint32_t endpoint =
+		fabric_endpoint_by_guid(fabric, port_guid_of(conversion, get64(record + 8)));
 	struct mad_address *address = &subscriber->address;
 
 	address->qpn = sa_field_get(&inform_record_layout, record, INFORM_QPN);
-	if (port == NO_INDEX || !address->qpn)
+	if (endpoint == NO_INDEX || !address->qpn)
 		return;
-	address->lid = address->lid ?: fabric_lid_of(fabric, port);
-	row_put_subscription(&conversion->rows, fabric_guid_of(fabric, port), record, subscriber);
+	address->lid = address->lid ?: fabric->endpoints[endpoint].lid;
+	row_put_subscription(&conversion->rows, fabric->endpoints[endpoint].guid, record,
+			     subscriber);
 }
 
 static void take_old_subscription(struct conversion *conversion, const uint8_t *record)
@@ -266,9 +268,9 @@ static const struct {
 	{ SECTION_INFORM_RECORDS, INFORM_RECORD_SIZE, take_inform_record },
 };
 
-struct journal snapshot_rows(const struct snapshot_copy *copy, const struct view *view,
-			     const struct config *config, struct guid_map *former_mlids,
-			     uint64_t now_us)
+struct journal image_rows(const struct master_tables *copy, const struct view *view,
+			  const struct config *config, struct guid_map *former_mlids,
+			  uint64_t now_us)
 {
 	struct conversion conversion = { copy, view, config, former_mlids, .now_us = now_us };
 

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "fabric/journal.h"
-#include "sa/sync/snapshot.h"
+#include "sa/sync/image.h"
 
 /*
  * For sa_restore(), which judges them. `view` is the first with a plan since the takeover. Groups
  * that only a PathRecord has told of get their MLIDs noted in `former_mlids`.
  */
-struct journal snapshot_rows(const struct snapshot_copy *copy, const struct view *view,
-			     const struct config *config, struct guid_map *former_mlids,
-			     uint64_t now_us);
+struct journal image_rows(const struct master_tables *copy, const struct view *view,
+			  const struct config *config, struct guid_map *former_mlids,
+			  uint64_t now_us);

@@ -1,0 +1,17 @@
+/* The master's side of sa/sync/image.h: it takes an image of its tables, and serves it page by
+ * page. */
+#pragma once
+
+#include "sa/state.h"
+#include "sa/sync/image.h"
+
+/* Starts zeroed. */
+struct image_source {
+	struct journal image;
+	uint64_t generation, taken_us, paged_us;
+};
+
+extern const struct sa_layout image_layout;
+
+/* Answers a GetTable. */
+int image_serve(struct image_source *source, const struct sa_state *state, struct query *query);
