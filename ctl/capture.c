@@ -22,9 +22,19 @@ static char *join_records(const json_t *answer)
 	return text;
 }
 
-char *capture_text(const struct invocation *invocation, struct error *err)
+static json_t *ask(const struct invocation *invocation, json_t **error)
 {
-	json_t *answer = invocation_ask(invocation, "capture", NULL, err);
+	json_t *answer = invocation_ask(invocation, "capture", NULL);
+
+	if (!is_error(answer))
+		return answer;
+	*error = answer;
+	return NULL;
+}
+
+char *capture_text(const struct invocation *invocation, json_t **error)
+{
+	json_t *answer = ask(invocation, error);
 	char *text = answer ? join_records(answer) : NULL;
 
 	json_decref(answer);
@@ -50,13 +60,19 @@ static void annotate(struct fabric *fabric, const json_t *record)
 			json_integer_value(json_object_get(record, "capabilities"));
 }
 
-struct fabric *capture_load(const struct invocation *invocation, const char *path,
-			    struct error *err)
+struct fabric *capture_load(const struct invocation *invocation, const char *path, json_t **error)
 {
-	if (path)
-		return topology_read(path, err);
+	struct error err;
 
-	json_t *answer = invocation_ask(invocation, "capture", NULL, err);
+	if (path) {
+		struct fabric *fabric = topology_read(path, &err);
+
+		if (!fabric)
+			*error = error_json(ERROR_INVALID, err.text);
+		return fabric;
+	}
+
+	json_t *answer = ask(invocation, error);
 
 	if (!answer)
 		return NULL;
@@ -67,8 +83,10 @@ struct fabric *capture_load(const struct invocation *invocation, const char *pat
 
 	assert(file);
 
-	struct fabric *fabric = topology_read_stream(file, "weftd's fabric", err);
+	struct fabric *fabric = topology_read_stream(file, "weftd's fabric", &err);
 
+	if (!fabric)
+		*error = error_json(ERROR_FAILED, err.text);
 	for (size_t i = 0; fabric && i < json_array_size(records); i++)
 		annotate(fabric, json_array_get(records, i));
 	fclose(file);

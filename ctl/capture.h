@@ -5,11 +5,12 @@
 #include "ctl/command.h"
 #include "fabric/fabric.h"
 
-/* The daemon's fabric as the text of an ibnetdiscover file; or NULL, with `err` filled in. */
-char *capture_text(const struct invocation *invocation, struct error *err);
+/* Each of these returns NULL on failure, and then sets `*error` to a new error (see errors.h). */
+
+/* The daemon's fabric as the text of an ibnetdiscover file. */
+char *capture_text(const struct invocation *invocation, json_t **error);
 /*
- * The fabric in the file at `path` or, if that is NULL, the daemon's, with the names that the
- * daemon shows in place of descriptions. NULL, with `err` filled in, on failure.
+ * The fabric in the file at `path`. If `path` is NULL, it is the daemon's fabric, in which each
+ * node's description is the name that the daemon shows for it.
  */
-struct fabric *capture_load(const struct invocation *invocation, const char *path,
-			    struct error *err);
+struct fabric *capture_load(const struct invocation *invocation, const char *path, json_t **error);

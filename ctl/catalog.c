@@ -1,15 +1,11 @@
 #include "ctl/catalog.h"
 
-#include <errno.h>
-#include <stdint.h>
-#include <string.h>
-
 #include "ctl/audit/audit.h"
 #include "ctl/commands/backup.h"
 #include "ctl/commands/diff.h"
+#include "ctl/commands/events.h"
 #include "ctl/commands/explain.h"
 #include "ctl/commands/health.h"
-#include "ctl/commands/maintenance.h"
 #include "ctl/commands/plan.h"
 #include "ctl/commands/report.h"
 #include "ctl/commands/status.h"
@@ -20,28 +16,18 @@
 #include "ctl/query/query.h"
 #include "ctl/show/show.h"
 #include "ctl/show/show_counters.h"
-#include "ctl/show/show_events.h"
+#include "ctl/show/show_maintenance.h"
 #include "ctl/show/show_partitions.h"
 #include "ctl/show/show_quality.h"
 #include "ctl/show/show_status.h"
-
-enum { SWEEP_TIMEOUT_SECONDS = 630 }; /* The daemon gives up first, and says so. */
 
 static int fail_unless_verified(const json_t *answer)
 {
 	return json_is_true(json_object_get(answer, "verified")) ? CLI_DONE : CLI_FAILED;
 }
 
-static int check_partition(const struct invocation *invocation, struct error *err)
-{
-	if (invocation->option_count &&
-	    (!invocation->arg_count || strcmp(invocation->args[0], "create") != 0))
-		return error_set(err, -EINVAL,
-				 "--ipoib, --index0 and --sl are only for partition create");
-	return 0;
-}
-
 #define COMMAND(...) (&(const struct command){ __VA_ARGS__ })
+#define FORWARDED(word, ...) COMMAND(.name = word, .is_forwarded = true, __VA_ARGS__)
 #define OPTIONS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
 const struct command *const catalog[] = {
@@ -51,51 +37,29 @@ const struct command *const catalog[] = {
 	&why_command,
 	&path_command,
 
-	COMMAND("nodes", "[NODE]", "switches, adapters and routers", .max_args = 1,
-		.show = show_nodes),
-	COMMAND("links", "[NODE[:PORT]]", "cables, with state and rate", .max_args = 1,
-		.show = show_links),
-	COMMAND("routes", "[SWITCH]", "a summary of each switch, or one's forwarding table",
-		.max_args = 1, .show = show_routes),
-	COMMAND("groups", "[MGID|MLID]", "multicast groups, or one's members", .max_args = 1,
-		.show = show_groups),
-	COMMAND("counters", "[clear] [NODE[:PORT]]", "ports with errors, or one node's counters",
-		.max_args = 2, .show = show_counters),
-	COMMAND("top", "", "the links with most errors, traffic and waiting", .show = show_top),
+	FORWARDED("nodes", .show = show_nodes),
+	FORWARDED("links", .show = show_links),
+	FORWARDED("routes", .show = show_routes),
+	FORWARDED("groups", .show = show_groups),
+	FORWARDED("counters", .show = show_counters),
+	FORWARDED("top", .show = show_top),
 	&events_command,
 	&report_command,
 	&diff_command,
 	&export_command,
 
 	/* Steer */
-	&drain_command,
-	&undrain_command,
-	&port_command,
-	&led_command,
-	COMMAND("sweep", "", "reread the whole fabric, and wait until that is done",
-		.timeout_seconds = SWEEP_TIMEOUT_SECONDS, .show = show_sweep),
-	COMMAND("verify", "", "read the switches' tables back, and check and measure them",
-		.timeout_seconds = SWEEP_TIMEOUT_SECONDS, .show = show_quality,
-		.verdict = fail_unless_verified),
-	COMMAND("rebalance", "", "solve the routes anew, and wait until they are written",
-		.timeout_seconds = SWEEP_TIMEOUT_SECONDS, .show = show_sweep),
-	COMMAND("handover", "", "give the subnet to a standby, and yield until resume",
-		.timeout_seconds = SWEEP_TIMEOUT_SECONDS, .show = show_status),
-	COMMAND("resume", "", "stand for election again, with our own priority",
-		.show = show_status),
-	COMMAND("reload", "[--dry-run]", "reread the configuration, or show what that would change",
-		.options = OPTIONS("dry-run"), .timeout_seconds = SWEEP_TIMEOUT_SECONDS,
-		.show = show_reload),
-	COMMAND("partition", "VERB ...", "list partitions, or change those made at run time",
-		"  list [NAME]\n"
-		"  create NAME PKEY [--ipoib] [--index0] [--sl SL] [MEMBER...]\n"
-		"  delete NAME\n"
-		"  add NAME MEMBER...   a GUID, all or gpu[1-8]; limited unless =full follows\n"
-		"  remove NAME MEMBER...\n"
-		"  drop-kept            drop the partitions that no file defines any more\n",
-		OPTIONS("ipoib", "index0", "sl="), .max_args = SIZE_MAX,
-		.timeout_seconds = SWEEP_TIMEOUT_SECONDS, .check = check_partition,
-		.show = show_partition),
+	FORWARDED("drain", .show = show_drains),
+	FORWARDED("undrain", .show = show_drains),
+	FORWARDED("port", .show = show_port),
+	FORWARDED("led", .show = show_led),
+	FORWARDED("sweep", .show = show_sweep),
+	FORWARDED("verify", .show = show_quality, .verdict = fail_unless_verified),
+	FORWARDED("rebalance", .show = show_sweep),
+	FORWARDED("handover", .show = show_status),
+	FORWARDED("resume", .show = show_status),
+	FORWARDED("reload", .show = show_reload),
+	FORWARDED("partition", .show = show_partition),
 	&forget_command,
 	&backup_command,
 

@@ -7,13 +7,14 @@
 #include <string.h>
 
 #include "ctl/catalog.h"
+#include "ctl/help.h"
 #include "ctl/request.h"
 #include "ctl/table.h"
 #include "util/alloc.h"
 
-#define SOCKET_DIRECTORY "/run/weft"
-
-enum { USUAL_TIMEOUT_SECONDS = 30, MAX_TIMEOUT_SECONDS = 86400 };
+enum { MAX_TIMEOUT_SECONDS = 86400 };
+/* The daemon gives a command up after 600 s and says so, which tells more than our own timeout. */
+enum { WAITING_TIMEOUT_SECONDS = 630 };
 enum { WORD = 1, OPTION_SOCKET = 256, OPTION_JSON, OPTION_TIMEOUT, OPTION_VERSION, OPTION_OWN };
 
 struct command_line {
@@ -25,33 +26,6 @@ struct command_line {
 	struct option *known; /* Those of every command, since options may come before its name. */
 	size_t known_count, known_capacity;
 };
-
-static void print_usage(FILE *out)
-{
-	fputs("Usage: weftctl [--port PORT] [--socket PATH] [--json] COMMAND "
-	      "[ARG...]\n\nCommands:\n",
-	      out);
-	for (const struct command *const *at = catalog; *at; at++)
-		fprintf(out, "  %-25s %s\n", cell_printf("%s %s", (*at)->name, (*at)->args).text,
-			(*at)->summary);
-	fprintf(out,
-		"\nA node is named by its description, host name, GUID or LID.\n\n"
-		"Options:\n"
-		"  --port DEVICE[:N]    among several daemons, the one on this local port\n"
-		"  --socket PATH        weftd's socket, or a directory to find it in (%s)\n"
-		"  --json               print the answer as JSON\n"
-		"  --timeout SECONDS    give up after this much silence (%d, or more for a sweep)\n"
-		"  --help               after a command, its own verbs and options\n"
-		"  --version\n",
-		SOCKET_DIRECTORY, USUAL_TIMEOUT_SECONDS);
-}
-
-static void print_command_usage(FILE *out, const struct command *command)
-{
-	fprintf(out, "Usage: weftctl %s %s\n\n%c%s.\n%s%s", command->name, command->args,
-		toupper(*command->summary), command->summary + 1, command->details ? "\n" : "",
-		command->details ?: "");
-}
 
 /* Options */
 
@@ -83,6 +57,15 @@ static void list_known(struct command_line *line)
 	for (const struct command *const *at = catalog; *at; at++)
 		for (const char *const *spec = (*at)->options; spec && *spec; spec++)
 			add_known(line, *spec, 0);
+	for (const struct command_spec *spec = command_table; spec->name; spec++)
+		for (const struct argument_spec *argument = spec->arguments; argument->name;
+		     argument++)
+			if (argument->is_option)
+				add_known(line,
+					  cell_printf("%s%s", argument->name,
+						      argument->type == ARGUMENT_FLAG ? "" : "=")
+						  .text,
+					  0);
 }
 
 static int parse_timeout(const char *text, unsigned *seconds, struct error *err)
@@ -174,6 +157,34 @@ static int check_arguments(const struct invocation *invocation, struct error *er
 	return command->check ? command->check(invocation, err) : 0;
 }
 
+/* Finds which of the daemon's commands is meant, and names its arguments. */
+static int make_request(struct invocation *invocation, struct error *err)
+{
+	char *const *words = invocation->args;
+	size_t count = invocation->arg_count, option_count = 0;
+
+	invocation->request = command_from_words(invocation->command->name, &words, &count, err);
+	if (!invocation->request)
+		return -EINVAL;
+
+	struct given_option *options = xcalloc(invocation->option_count, sizeof(*options));
+
+	for (size_t i = 0; i < invocation->option_count; i++)
+		if (!takes_option(invocation->command, invocation->options[i].name))
+			options[option_count++] = invocation->options[i];
+	invocation->request_args =
+		arguments_from_words(invocation->request, words, count, options, option_count, err);
+	free(options);
+	return invocation->request_args ? 0 : -EINVAL;
+}
+
+static unsigned default_timeout(const struct invocation *invocation)
+{
+	if (invocation->request && invocation->request->errors & ERROR_TIMEOUT)
+		return WAITING_TIMEOUT_SECONDS;
+	return invocation->command->timeout_seconds ?: DEFAULT_TIMEOUT_SECONDS;
+}
+
 /* Unless the command has its own use for --port, all that does is to choose the daemon. */
 static int take_port(struct command_line *line, struct error *err)
 {
@@ -214,53 +225,49 @@ static int choose_command(struct command_line *line, struct error *err)
 		return error_set(err, -EINVAL, "unknown command \"%s\"", line->words[0]);
 	invocation->args = line->words + 1;
 	invocation->arg_count = line->word_count - 1;
+	if (take_port(line, err) ||
+	    (invocation->command->is_forwarded && make_request(invocation, err)))
+		return -EINVAL;
 	if (!invocation->timeout_seconds)
-		invocation->timeout_seconds =
-			invocation->command->timeout_seconds ?: USUAL_TIMEOUT_SECONDS;
-	return take_port(line, err) ?: check_arguments(invocation, err);
+		invocation->timeout_seconds = default_timeout(invocation);
+	return invocation->command->is_forwarded ? 0 : check_arguments(invocation, err);
 }
 
 static int answer_and_show(const struct invocation *invocation)
 {
 	const struct command *command = invocation->command;
-	struct error err;
-	json_t *answer = (command->answer ?: invocation_forward)(invocation, &err);
+	json_t *answer = (command->answer ?: invocation_forward)(invocation);
 
-	if (!answer)
-		return invocation_fail(invocation, err.text);
+	if (is_error(answer))
+		return invocation_fail(invocation, answer);
 
-	const char *refusal = json_string_value(json_object_get(answer, "error"));
-	int status = refusal		? invocation_fail(invocation, refusal)
-		     : command->verdict ? command->verdict(answer)
-					: CLI_DONE;
+	int status = command->verdict ? command->verdict(answer) : CLI_DONE;
 
 	if (invocation->json) {
 		json_dumpf(answer, invocation->out, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(10));
 		fputc('\n', invocation->out);
-	} else if (!refusal) {
+	} else {
 		command->show(invocation->out, answer);
 	}
 	json_decref(answer);
 	return status;
 }
 
-static void print_help(FILE *out, const struct command *command)
-{
-	if (command)
-		print_command_usage(out, command);
-	else
-		print_usage(out);
-}
-
 static int wrong_usage(const struct invocation *invocation, const struct error *err)
 {
 	const struct command *command = invocation->command;
+	json_t *error = error_json(ERROR_USAGE, err->text);
+	struct invocation plain = *invocation;
+	int status = CLI_WRONG_USAGE;
 
-	invocation_fail(invocation, err->text);
+	if (command && command->misused) {
+		status = command->misused(invocation, error);
+		plain.json = false;
+	}
+	invocation_fail(&plain, error);
 	fputc('\n', invocation->errors);
-	print_help(invocation->errors, command);
-	return command && command->misused ? command->misused(invocation, err->text)
-					   : CLI_WRONG_USAGE;
+	help_print(invocation->errors, command);
+	return status;
 }
 
 /* An unknown option's value counts as a word, so the command need not be the first. */
@@ -278,7 +285,7 @@ static int run(struct command_line *line)
 	int rc = choose_command(line, &err);
 
 	if (line->help) {
-		print_help(invocation->out, invocation->command);
+		help_print(invocation->out, invocation->command);
 		return CLI_DONE;
 	}
 	if (line->version) {
@@ -297,7 +304,7 @@ int cli_run(int argc, char **argv, FILE *out, FILE *errors)
 				.errors = errors,
 				.socket = &line.socket,
 				.options = xcalloc(argc, sizeof(*line.invocation.options)) },
-		.socket.wish.path = SOCKET_DIRECTORY,
+		.socket.wish.path = DEFAULT_SOCKET_DIRECTORY,
 		.words = xcalloc(argc, sizeof(*line.words)),
 	};
 	struct error err;
@@ -307,6 +314,7 @@ int cli_run(int argc, char **argv, FILE *out, FILE *errors)
 		free((char *)line.known[--line.known_count].name);
 	free(line.known);
 	free(line.invocation.options);
+	json_decref(line.invocation.request_args);
 	free(line.words);
 	free(line.socket.chosen);
 	if (fflush(out) || ferror(out)) {

@@ -1,11 +1,9 @@
 #include "ctl/command.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "ctl/request.h"
 #include "ctl/table.h"
-#include "util/alloc.h"
 
 static const struct given_option *find(const struct invocation *invocation, const char *option)
 {
@@ -27,49 +25,30 @@ const char *invocation_value(const struct invocation *invocation, const char *op
 	return given ? given->value : NULL;
 }
 
-json_t *invocation_forward(const struct invocation *invocation, struct error *err)
+json_t *invocation_forward(const struct invocation *invocation)
 {
-	char **words =
-		xcalloc(1 + invocation->arg_count + invocation->option_count, sizeof(*words));
-	size_t count = 0;
+	return invocation_ask(invocation, invocation->request->name,
+			      json_incref(invocation->request_args));
+}
 
-	words[count++] = xstrdup(invocation->command->name);
-	for (size_t i = 0; i < invocation->arg_count; i++)
-		words[count++] = xstrdup(invocation->args[i]);
-	for (size_t i = 0; i < invocation->option_count; i++) {
-		const struct given_option *given = &invocation->options[i];
-
-		words[count++] = xasprintf("--%s%s%s", given->name, given->value ? "=" : "",
-					   given->value ?: "");
-	}
-
+json_t *invocation_ask(const struct invocation *invocation, const char *command, json_t *args)
+{
 	json_t *answer =
-		request_send(invocation->socket, invocation->timeout_seconds, words, count, err);
+		request_send(invocation->socket, invocation->timeout_seconds, command, args);
 
-	while (count)
-		free(words[--count]);
-	free(words);
+	json_decref(args);
 	return answer;
 }
 
-json_t *invocation_ask(const struct invocation *invocation, const char *command,
-		       const char *argument, struct error *err)
-{
-	char *words[] = { (char *)command, (char *)argument };
-	json_t *answer = request_send(invocation->socket, invocation->timeout_seconds, words,
-				      argument ? 2 : 1, err);
-
-	if (!field(answer, "error"))
-		return answer;
-	error_format(err, "%s", field_text(answer, "error"));
-	json_decref(answer);
-	return NULL;
-}
-
-int invocation_fail(const struct invocation *invocation, const char *message)
+int invocation_fail(const struct invocation *invocation, json_t *error)
 {
 	fputs("weftctl: ", invocation->errors);
-	text_print(invocation->errors, message);
+	text_print(invocation->errors, field_text(error, "error"));
 	fputc('\n', invocation->errors);
+	if (invocation->json) {
+		json_dumpf(error, invocation->out, JSON_ENSURE_ASCII);
+		fputc('\n', invocation->out);
+	}
+	json_decref(error);
 	return CLI_FAILED;
 }

@@ -1,65 +1,77 @@
-/* What a command of weftctl is, and what it is given. */
+/* A command of weftctl, and one invocation of it. catalog.c lists the commands. */
 #pragma once
 
-#include <jansson.h>
-#include <stdbool.h>
 #include <stdio.h>
 
-#include "util/error.h"
+#include "ctl/errors.h"
+#include "daemon/protocol/command_words.h"
 
 enum cli_status { CLI_DONE, CLI_FAILED, CLI_WRONG_USAGE };
 
-struct given_option {
-	const char *name, *value; /* The value is NULL for a flag. */
-};
-
-/* All is borrowed from the command line. */
+/* A parsed command line. Everything in it is borrowed from cli_run(). */
 struct invocation {
 	const struct command *command;
 	FILE *out, *errors;
 	struct socket_choice *socket; /* For request_send(). */
 	unsigned timeout_seconds;
 	bool json;
-	char **args; /* Without the command's name. */
+	char **args; /* The words after the command's name. */
 	size_t arg_count;
-	struct given_option *options; /* The command's own, in order. */
+	struct given_option *options; /* The command's own options, in the order given. */
 	size_t option_count;
+
+	/* If the command is forwarded: which of the daemon's it means, and its named arguments. */
+	const struct command_spec *request;
+	json_t *request_args;
 };
 
 struct command {
-	const char *name, *args, *summary;
+	const char *name;
+	/* A forwarded command leaves `args` and `summary` NULL. */
+	const char *args, *summary;
 	const char *details; /* Further lines for --help; may be NULL. */
-	/* Its own long options, ending in NULL; "name=" takes a value in every command. May be
-	 * NULL. */
+	/*
+	 * Long options that weftctl itself acts on, ending in NULL; may be NULL. "name=" takes a
+	 * value, and then must do so in every command that has an option of that name.
+	 */
 	const char *const *options;
 	size_t min_args, max_args;
-	unsigned timeout_seconds; /* 0 for the usual. */
-
-	/* May refuse the command line as wrong usage, with a negative errno. May be NULL. */
-	int (*check)(const struct invocation *invocation, struct error *err);
+	unsigned timeout_seconds; /* 0 for the default. */
 	/*
-	 * Returns an object for the caller to own, or NULL with `err` filled in. If this is NULL,
-	 * invocation_forward() serves.
+	 * The command stands for those in daemon/protocol/command_table.c that start with its name.
+	 * Its verbs, arguments, options, help and timeout all come from there.
 	 */
-	json_t *(*answer)(const struct invocation *invocation, struct error *err);
-	/* Prints an answer that is no refusal, unless JSON was asked for. */
+	bool is_forwarded;
+
+	/* Optional. Returns a negative errno if the command line is wrong usage. */
+	int (*check)(const struct invocation *invocation, struct error *err);
+	/* Returns a new object: the answer, or an error. The default is invocation_forward(). */
+	json_t *(*answer)(const struct invocation *invocation);
+	/* Prints an answer for people. It is not called for an error, or with --json. */
 	void (*show)(FILE *out, const json_t *answer);
-	/* The exit status for such an answer. If this is NULL, it is 0. */
+	/* Optional. Returns the exit status for an answer that is not an error; the default is 0.
+	 */
 	int (*verdict)(const json_t *answer);
-	/* In place of those three, for what streams or is not JSON. Returns the exit status. */
+	/* Replaces the last three, for output that streams or is not JSON. Returns the exit status.
+	 */
 	int (*run)(const struct invocation *invocation);
-	/* Reports wrong usage, and returns the exit status. May be NULL, for CLI_WRONG_USAGE. */
-	int (*misused)(const struct invocation *invocation, const char *mistake);
+	/* Optional. Prints wrong usage in the command's own format, and returns the exit status. */
+	int (*misused)(const struct invocation *invocation, const json_t *error);
 };
 
 bool invocation_has(const struct invocation *invocation, const char *option);
-/* The last one given, or NULL. */
+/* The option's value, or NULL. If the option was given several times, the last counts. */
 const char *invocation_value(const struct invocation *invocation, const char *option);
-/* Asks the daemon the same: the arguments, then each option as one word, "--name=value". */
-json_t *invocation_forward(const struct invocation *invocation, struct error *err);
-/* Asks the daemon something else. `argument` may be NULL. A refusal is a failure, and gives NULL.
+
+/* These two return a new object: the daemon's answer, or an error. */
+
+/* Sends the request that the command line of a forwarded command means. */
+json_t *invocation_forward(const struct invocation *invocation);
+/* Sends any request. Takes over `args`, an object of named arguments or NULL. */
+json_t *invocation_ask(const struct invocation *invocation, const char *command, json_t *args);
+
+/*
+ * Prints the error's text on standard error and, with --json, the whole error on standard output.
+ * Takes `error` over, and returns CLI_FAILED.
  */
-json_t *invocation_ask(const struct invocation *invocation, const char *command,
-		       const char *argument, struct error *err);
-/* Prints "weftctl: " and the message, as plain text. Returns CLI_FAILED. */
-int invocation_fail(const struct invocation *invocation, const char *message);
+int invocation_fail(const struct invocation *invocation, json_t *error);

@@ -11,7 +11,6 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "ctl/table.h"
 #include "util/alloc.h"
 
 /* The links of the largest subnet take about a tenth of this. */
@@ -30,31 +29,39 @@ struct connection {
 	int failure; /* An errno. */
 };
 
-static int explain(const struct connection *connection, int cause, struct error *err)
+/* Returns the error for a failure of the connection. `cause` is an errno. */
+static json_t *explain(const struct connection *connection, int cause)
 {
 	const char *path = connection->path;
+	enum error_code code = cause == EACCES ? ERROR_DENIED : ERROR_NO_DAEMON;
+	struct error err;
 
 	switch (cause) {
 	case ENOENT:
 	case ECONNREFUSED:
-		return error_set(err, -cause,
-				 "weftd is not running: nothing listens on %s. " CONNECTION_ADVICE,
-				 path);
+		error_format(&err,
+			     "weftd is not running: nothing listens on %s. " CONNECTION_ADVICE,
+			     path);
+		break;
 	case EAGAIN:
-		return error_set(
-			err, -cause,
+		code = error_set(
+			&err, ERROR_TIMEOUT,
 			"timed out: weftd, on %s, has been silent for %u s. See its log, or "
 			"wait longer with --timeout",
 			path, connection->timeout_seconds);
+		break;
 	case ECONNRESET:
-		return error_set(err, -cause, "weftd, on %s, hung up before it had answered", path);
+		code = error_set(&err, ERROR_FAILED, "weftd, on %s, hung up before it had answered",
+				 path);
+		break;
 	case EFBIG:
-		return error_set(err, -cause, "the answer on %s is longer than %d MiB", path,
+		code = error_set(&err, ERROR_LIMIT, "the answer on %s is longer than %d MiB", path,
 				 MAX_ANSWER_MIB);
+		break;
 	default:
-		return error_set(err, -cause, "cannot talk to weftd on %s: %s", path,
-				 strerror(cause));
+		error_format(&err, "cannot talk to weftd on %s: %s", path, strerror(cause));
 	}
+	return error_json(code, err.text);
 }
 
 static int make_address(const char *path, struct sockaddr_un *address, struct error *err)
@@ -87,13 +94,15 @@ bool connection_is_refused(const char *socket_path)
 	return cause == ECONNREFUSED || cause == ENOENT;
 }
 
-static int connect_to_daemon(struct connection *connection, struct error *err)
+/* Returns an error, or NULL once it is connected. */
+static json_t *connect_to_daemon(struct connection *connection)
 {
 	struct timeval timeout = { .tv_sec = connection->timeout_seconds };
 	struct sockaddr_un address;
+	struct error err;
 
-	if (make_address(connection->path, &address, err))
-		return -ENAMETOOLONG;
+	if (make_address(connection->path, &address, &err))
+		return error_json(ERROR_LIMIT, err.text);
 
 	int fd = connection->fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 
@@ -101,28 +110,14 @@ static int connect_to_daemon(struct connection *connection, struct error *err)
 	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout)) ||
 	    setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout)) ||
 	    connect(fd, (struct sockaddr *)&address, sizeof(address)))
-		return explain(connection, errno, err);
-	return 0;
+		return explain(connection, errno);
+	return NULL;
 }
 
-/* The daemon spells names in printable ASCII, and any argument is valid JSON that way. */
-static json_t *word_json(const char *word)
+static void send_request(int fd, const char *command, const json_t *args)
 {
-	char *printable = printable_copy(word);
-	json_t *value = json_string(printable);
-
-	free(printable);
-	return value;
-}
-
-static void send_request(int fd, char *const *words, size_t count)
-{
-	json_t *args = json_array();
-
-	for (size_t i = 1; i < count; i++)
-		json_array_append_new(args, word_json(words[i]));
-
-	json_t *request = json_pack("{s:o, s:o}", "command", word_json(words[0]), "args", args);
+	json_t *request = json_pack("{s:s, s:O*}", "command", command, "args",
+				    json_object_size(args) ? args : NULL);
 	char *text = json_dumps(request, JSON_COMPACT);
 	char *line = xasprintf("%s\n", text);
 
@@ -153,41 +148,43 @@ static size_t receive(void *buffer, size_t size, void *arg)
 	return got;
 }
 
-/* Takes over what jansson made of the connection's bytes, and returns it if it is an object. */
-static json_t *checked(const struct connection *connection, json_t *answer, const json_error_t *why,
-		       struct error *err)
+/* Takes over what jansson has parsed, and returns it if it is an object, or else an error. */
+static json_t *checked(const struct connection *connection, json_t *answer, const json_error_t *why)
 {
-	if (connection->failure)
-		explain(connection, connection->failure, err);
-	else if (!json_is_object(answer))
-		error_format(err, "what answers on %s is not weftd: %s", connection->path,
-			     answer ? "it sent a list" : why->text);
-	else
+	struct error err;
+
+	if (!connection->failure && json_is_object(answer))
 		return answer;
+	if (connection->failure) {
+		json_decref(answer);
+		return explain(connection, connection->failure);
+	}
+	error_format(&err, "what answers on %s is not weftd: %s", connection->path,
+		     answer ? "it sent a list" : why->text);
 	json_decref(answer);
-	return NULL;
+	return error_json(ERROR_NO_DAEMON, err.text);
 }
 
-static json_t *read_answer(struct connection *connection, struct error *err)
+static json_t *read_answer(struct connection *connection)
 {
 	json_error_t why;
 
-	return checked(connection, json_load_callback(receive, connection, 0, &why), &why, err);
+	return checked(connection, json_load_callback(receive, connection, 0, &why), &why);
 }
 
-json_t *connection_ask(const char *socket_path, unsigned timeout_seconds, char *const *words,
-		       size_t count, struct error *err)
+json_t *connection_ask(const char *socket_path, unsigned timeout_seconds, const char *command,
+		       const json_t *args)
 {
 	struct connection connection = {
 		.path = socket_path,
 		.timeout_seconds = timeout_seconds,
 		.fd = -1,
 	};
-	json_t *answer = NULL;
+	json_t *answer = connect_to_daemon(&connection);
 
-	if (connect_to_daemon(&connection, err) == 0) {
-		send_request(connection.fd, words, count);
-		answer = read_answer(&connection, err);
+	if (!answer) {
+		send_request(connection.fd, command, args);
+		answer = read_answer(&connection);
 	}
 	if (connection.fd >= 0)
 		close(connection.fd);
@@ -217,7 +214,7 @@ static size_t receive_byte(void *buffer, size_t size, void *connection)
 }
 
 /* Reads up to where the list begins, and closes that; or else the whole line, as of a refusal. */
-static json_t *read_head(struct connection *connection, const char *list, struct error *err)
+static json_t *read_head(struct connection *connection, const char *list)
 {
 	char text[MAX_HEAD_BYTES + sizeof("]}")], *opening = xasprintf("\"%s\":[", list);
 	size_t length = 0, tail = strlen(opening);
@@ -233,11 +230,11 @@ static json_t *read_head(struct connection *connection, const char *list, struct
 		}
 	}
 	free(opening);
-	return checked(connection, json_loadb(text, length, 0, &why), &why, err);
+	return checked(connection, json_loadb(text, length, 0, &why), &why);
 }
 
-static bool read_items(struct connection *connection, const struct item_taker *taker,
-		       struct error *err)
+/* Returns an error, or NULL once every item has been taken. */
+static json_t *read_items(struct connection *connection, const struct item_taker *taker)
 {
 	int mark = next_byte(connection);
 
@@ -250,39 +247,41 @@ static bool read_items(struct connection *connection, const struct item_taker *t
 		json_t *item =
 			json_load_callback(receive_byte, connection, JSON_DISABLE_EOF_CHECK, &why);
 
-		item = checked(connection, item, &why, err);
+		item = checked(connection, item, &why);
+		if (is_error(item))
+			return item;
 
-		bool is_taken = item && taker->take(taker->arg, item, err) == 0;
+		struct error err;
+		int rc = taker->take(taker->arg, item, &err);
 
 		json_decref(item);
-		if (!is_taken)
-			return false;
+		if (rc < 0)
+			return error_from_errno(rc, &err);
 		connection->received = 0;
 	}
-	if (mark != ']')
-		explain(connection, connection->failure ?: EBADMSG, err);
-	return mark == ']';
+	return mark == ']' ? NULL : explain(connection, connection->failure ?: EBADMSG);
 }
 
-json_t *connection_stream(const char *socket_path, unsigned timeout_seconds, char *command,
-			  const struct item_taker *taker, struct error *err)
+json_t *connection_stream(const char *socket_path, unsigned timeout_seconds, const char *command,
+			  const struct item_taker *taker)
 {
 	struct connection connection = { socket_path, timeout_seconds, .fd = -1 };
+	json_t *error = connect_to_daemon(&connection);
 
-	if (connect_to_daemon(&connection, err)) {
+	if (error) {
 		if (connection.fd >= 0)
 			close(connection.fd);
-		return NULL;
+		return error;
 	}
-	send_request(connection.fd, &command, 1);
+	send_request(connection.fd, command, NULL);
 	connection.stream = fdopen(connection.fd, "r");
 	assert(connection.stream);
 
-	json_t *answer = read_head(&connection, taker->list, err);
+	json_t *answer = read_head(&connection, taker->list);
 
-	if (json_object_get(answer, taker->list) && !read_items(&connection, taker, err)) {
+	if (json_object_get(answer, taker->list) && (error = read_items(&connection, taker))) {
 		json_decref(answer);
-		answer = NULL;
+		answer = error;
 	}
 	fclose(connection.stream);
 	return answer;

@@ -5,17 +5,16 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "util/error.h"
+#include "ctl/errors.h"
 
 #define CONNECTION_ADVICE "Start it (systemctl start weftd), or name its socket with --socket"
 
 /*
- * Sends `words`, a command and its arguments, and gives up after `timeout_seconds` of silence.
- * The caller owns the result, an object that may be a refusal. NULL, with `err` filled in, if
- * there was no answer.
+ * Sends a command with its named arguments, which may be NULL, and gives up after `timeout_seconds`
+ * of silence. Returns a new object: the daemon's answer, or an error (see errors.h).
  */
-json_t *connection_ask(const char *socket_path, unsigned timeout_seconds, char *const *words,
-		       size_t count, struct error *err);
+json_t *connection_ask(const char *socket_path, unsigned timeout_seconds, const char *command,
+		       const json_t *args);
 
 struct item_taker {
 	const char *list; /* The key of the answer's last field. */
@@ -28,8 +27,8 @@ struct item_taker {
  * The same for a command without arguments whose list of objects may be too long to hold. Each is
  * handed over as it arrives, and the result's list is empty.
  */
-json_t *connection_stream(const char *socket_path, unsigned timeout_seconds, char *command,
-			  const struct item_taker *taker, struct error *err);
+json_t *connection_stream(const char *socket_path, unsigned timeout_seconds, const char *command,
+			  const struct item_taker *taker);
 
 /* Whether it is certain that nothing listens there. Never waits. */
 bool connection_is_refused(const char *socket_path);

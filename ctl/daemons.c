@@ -55,13 +55,10 @@ static bool add_listening(struct daemons *daemons, const char *directory)
 json_t *daemons_status(struct daemons *daemons, size_t index)
 {
 	struct daemon *daemon = &daemons->list[index];
-	struct error err;
 
 	if (!daemon->status)
-		daemon->status = connection_ask(daemon->socket, daemons->timeout_seconds,
-						(char *[]){ (char[]){ "status" } }, 1, &err);
-	if (!daemon->status)
-		daemon->status = json_pack("{s:s}", "error", cell_printf("%s", err.text).text);
+		daemon->status =
+			connection_ask(daemon->socket, daemons->timeout_seconds, "status", NULL);
 	return daemon->status;
 }
 

@@ -5,8 +5,10 @@ libweft_a_SOURCES += \
 	ctl/command.c ctl/command.h \
 	ctl/connection.c ctl/connection.h \
 	ctl/daemons.c ctl/daemons.h \
+	ctl/errors.c ctl/errors.h \
 	ctl/findings.c ctl/findings.h \
 	ctl/formats.c ctl/formats.h \
+	ctl/help.c ctl/help.h \
 	ctl/output_file.c ctl/output_file.h \
 	ctl/request.c ctl/request.h \
 	ctl/table.c ctl/table.h
@@ -19,9 +21,9 @@ libweft_a_SOURCES += \
 libweft_a_SOURCES += \
 	ctl/commands/backup.c ctl/commands/backup.h \
 	ctl/commands/diff.c ctl/commands/diff.h \
+	ctl/commands/events.c ctl/commands/events.h \
 	ctl/commands/explain.c ctl/commands/explain.h \
 	ctl/commands/health.c ctl/commands/health.h \
-	ctl/commands/maintenance.c ctl/commands/maintenance.h \
 	ctl/commands/page.h \
 	ctl/commands/pcap.c ctl/commands/pcap.h \
 	ctl/commands/plan.c ctl/commands/plan.h \
@@ -56,7 +58,7 @@ libweft_a_SOURCES += \
 libweft_a_SOURCES += \
 	ctl/show/show.c ctl/show/show.h \
 	ctl/show/show_counters.c ctl/show/show_counters.h \
-	ctl/show/show_events.c ctl/show/show_events.h \
+	ctl/show/show_maintenance.c ctl/show/show_maintenance.h \
 	ctl/show/show_partitions.c ctl/show/show_partitions.h \
 	ctl/show/show_quality.c ctl/show/show_quality.h \
 	ctl/show/show_status.c ctl/show/show_status.h

@@ -5,12 +5,22 @@
 #include <string.h>
 #include <unistd.h>
 
+/* An error in JSON must not follow a trace or a backup on the same stream. */
+int output_file_fail(const struct invocation *invocation, json_t *error)
+{
+	struct invocation plain = *invocation;
+
+	plain.json &= strcmp(invocation->args[0], "-") != 0;
+	return invocation_fail(&plain, error);
+}
+
 static int fail(const struct invocation *invocation, const char *action)
 {
 	struct error err;
+	int cause = errno;
 
-	error_format(&err, "cannot %s %s: %s", action, invocation->args[0], strerror(errno));
-	return invocation_fail(invocation, err.text);
+	error_format(&err, "cannot %s %s: %s", action, invocation->args[0], strerror(cause));
+	return output_file_fail(invocation, error_from_errno(-cause, &err));
 }
 
 FILE *output_file_create(const struct invocation *invocation)
@@ -18,8 +28,10 @@ FILE *output_file_create(const struct invocation *invocation)
 	if (!strcmp(invocation->args[0], "-")) {
 		if (!isatty(fileno(invocation->out)))
 			return invocation->out;
-		invocation_fail(invocation,
-				"this is not for a terminal; name a file or use a pipe");
+		invocation_fail(
+			invocation,
+			error_json(ERROR_INVALID,
+				   "this is not for a terminal; name a file or use a pipe"));
 		return NULL;
 	}
 

@@ -24,32 +24,33 @@ static int expect_one(struct daemons *daemons, struct error *err)
 	return -ENOTUNIQ;
 }
 
-const char *socket_choose(struct socket_choice *socket, unsigned timeout_seconds, struct error *err)
+json_t *socket_choose(struct socket_choice *socket, unsigned timeout_seconds)
 {
 	struct daemons daemons;
+	struct error err;
 
-	if (socket->chosen || find(&daemons, socket, timeout_seconds, err) < 0)
-		return socket->chosen;
-	if (expect_one(&daemons, err) == 0)
+	if (socket->chosen)
+		return NULL;
+	if (find(&daemons, socket, timeout_seconds, &err) < 0)
+		return error_json(ERROR_NO_DAEMON, err.text);
+	if (expect_one(&daemons, &err) == 0)
 		socket->chosen = xstrdup(daemons.list[0].socket);
 	daemons_release(&daemons);
-	return socket->chosen;
+	return socket->chosen ? NULL : error_json(ERROR_AMBIGUOUS, err.text);
 }
 
-json_t *request_send(struct socket_choice *socket, unsigned timeout_seconds, char *const *words,
-		     size_t count, struct error *err)
+json_t *request_send(struct socket_choice *socket, unsigned timeout_seconds, const char *command,
+		     const json_t *args)
 {
-	const char *path = socket_choose(socket, timeout_seconds, err);
-
-	return path ? connection_ask(path, timeout_seconds, words, count, err) : NULL;
+	return socket_choose(socket, timeout_seconds)
+		       ?: connection_ask(socket->chosen, timeout_seconds, command, args);
 }
 
-json_t *request_stream(struct socket_choice *socket, unsigned timeout_seconds, char *command,
-		       const struct item_taker *taker, struct error *err)
+json_t *request_stream(struct socket_choice *socket, unsigned timeout_seconds, const char *command,
+		       const struct item_taker *taker)
 {
-	const char *path = socket_choose(socket, timeout_seconds, err);
-
-	return path ? connection_stream(path, timeout_seconds, command, taker, err) : NULL;
+	return socket_choose(socket, timeout_seconds)
+		       ?: connection_stream(socket->chosen, timeout_seconds, command, taker);
 }
 
 int socket_local_port(const struct socket_choice *socket, unsigned timeout_seconds,

@@ -14,14 +14,13 @@ struct socket_choice {
 	char *chosen; /* NULL until then; for the struct's owner to free. */
 };
 
-/* The socket's path, borrowed. NULL, with `err` filled in, if no daemon fits or several do. */
-const char *socket_choose(struct socket_choice *socket, unsigned timeout_seconds,
-			  struct error *err);
+/* Sets `socket->chosen` and returns NULL, or returns an error if no daemon fits or several do. */
+json_t *socket_choose(struct socket_choice *socket, unsigned timeout_seconds);
 /* As connection_ask() and connection_stream(), on that socket. */
-json_t *request_send(struct socket_choice *socket, unsigned timeout_seconds, char *const *words,
-		     size_t count, struct error *err);
-json_t *request_stream(struct socket_choice *socket, unsigned timeout_seconds, char *command,
-		       const struct item_taker *taker, struct error *err);
+json_t *request_send(struct socket_choice *socket, unsigned timeout_seconds, const char *command,
+		     const json_t *args);
+json_t *request_stream(struct socket_choice *socket, unsigned timeout_seconds, const char *command,
+		       const struct item_taker *taker);
 /*
  * For a command that sends its own packets: the port of the one daemon in the directory, so that
  * they go to its subnet; "" if there is none, or a socket was named. Fails if several run.

@@ -19,37 +19,38 @@ libweft_a_SOURCES += \
 
 libweft_a_SOURCES += \
 	daemon/commands/cmd_capture.c \
-	daemon/commands/cmd_counters.c daemon/commands/cmd_counters.h \
+	daemon/commands/cmd_counters.c \
 	daemon/commands/cmd_drain.c daemon/commands/cmd_drain.h \
-	daemon/commands/cmd_events.c daemon/commands/cmd_events.h \
+	daemon/commands/cmd_events.c \
 	daemon/commands/cmd_fabric.c \
 	daemon/commands/cmd_groups.c \
-	daemon/commands/cmd_handover.c daemon/commands/cmd_handover.h \
-	daemon/commands/cmd_opensm.c daemon/commands/cmd_opensm.h \
-	daemon/commands/cmd_partition.c daemon/commands/cmd_partition.h \
+	daemon/commands/cmd_handover.c \
+	daemon/commands/cmd_opensm.c \
+	daemon/commands/cmd_partition.c \
 	daemon/commands/cmd_partition_list.c \
-	daemon/commands/cmd_path.c daemon/commands/cmd_path.h \
+	daemon/commands/cmd_path.c \
 	daemon/commands/cmd_port.c daemon/commands/cmd_port.h \
-	daemon/commands/cmd_record.c daemon/commands/cmd_record.h \
-	daemon/commands/cmd_reload.c daemon/commands/cmd_reload.h \
-	daemon/commands/cmd_report.c daemon/commands/cmd_report.h \
+	daemon/commands/cmd_record.c \
+	daemon/commands/cmd_reload.c \
+	daemon/commands/cmd_report.c \
 	daemon/commands/cmd_status.c \
-	daemon/commands/cmd_support.c daemon/commands/cmd_support.h \
-	daemon/commands/cmd_sweep.c daemon/commands/cmd_sweep.h \
-	daemon/commands/cmd_why.c daemon/commands/cmd_why.h \
-	daemon/commands/listings.h \
+	daemon/commands/cmd_support.c \
+	daemon/commands/cmd_sweep.c \
+	daemon/commands/cmd_why.c \
+	daemon/commands/handlers.c daemon/commands/handlers.h \
 	daemon/commands/opensm_files.c daemon/commands/opensm_files.h \
 	daemon/commands/opensm_snapshot.c daemon/commands/opensm_snapshot.h \
-	daemon/commands/reload_preview.c \
+	daemon/commands/reload_preview.c daemon/commands/reload_preview.h \
 	daemon/commands/verify_job.c daemon/commands/verify_job.h
 
 libweft_a_SOURCES += \
 	daemon/control/call.c daemon/control/call.h \
-	daemon/control/commands.c daemon/control/commands.h \
+	daemon/control/call_queue.c daemon/control/call_queue.h \
 	daemon/control/control.c daemon/control/control.h \
 	daemon/control/control_host.h \
 	daemon/control/listener.c daemon/control/listener.h \
 	daemon/control/reply.c daemon/control/reply.h \
+	daemon/control/request_line.c daemon/control/request_line.h \
 	daemon/control/side_job.c daemon/control/side_job.h
 
 libweft_a_SOURCES += \
@@ -76,6 +77,12 @@ libweft_a_SOURCES += \
 	daemon/partitions/port_grants.c daemon/partitions/port_grants.h
 
 libweft_a_SOURCES += \
+	daemon/protocol/arguments.c daemon/protocol/arguments.h \
+	daemon/protocol/command_table.c daemon/protocol/command_table.h \
+	daemon/protocol/command_words.c daemon/protocol/command_words.h \
+	daemon/protocol/error_code.c daemon/protocol/error_code.h
+
+libweft_a_SOURCES += \
 	daemon/record/disabled_ports.c daemon/record/disabled_ports.h \
 	daemon/record/record_drains.c daemon/record/record_drains.h \
 	daemon/record/record_duplicates.c daemon/record/record_duplicates.h \
@@ -98,6 +105,9 @@ UNIT_TESTS += \
 	tests/unit/daemon/test_state_lookup \
 	tests/unit/daemon/test_worker \
 	tests/unit/store/test_history
+
+TESTS += tests/unit/daemon/test_error_codes.py
+EXTRA_DIST += tests/unit/daemon/test_error_codes.py
 
 CONTROL_RIG = tests/unit/daemon/control_rig.c tests/unit/daemon/control_rig.h
 tests_unit_daemon_test_commands_SOURCES = tests/unit/daemon/test_commands.c $(CONTROL_RIG)

@@ -11,6 +11,7 @@
 #include <sys/param.h>
 #include <sysexits.h>
 
+#include "daemon/commands/handlers.h"
 #include "daemon/control/control.h"
 #include "daemon/event_log.h"
 #include "daemon/http/metrics_server.h"
@@ -59,6 +60,7 @@ struct service {
 	uint64_t jobs_offloaded;
 	struct port_keeper *keeper;
 	struct unmanaged_ports orphans;
+	struct call_queue *calls;
 	struct control *control;
 	struct event_log *event_log;
 	struct trace trace;
@@ -283,7 +285,7 @@ static void on_run(evutil_socket_t fd, short what, void *context)
 		leave_loop(service, EXIT_SUCCESS);
 	else if (service->once && service_once_is_over(status, service->waited_s))
 		end_once(service, status);
-	control_poll(service->control);
+	call_queue_poll(service->calls);
 }
 
 /* False, with the exit status set, if the daemon cannot go on. */
@@ -438,7 +440,9 @@ static bool start(struct service *service, struct error *err)
 					     service->state, service->run);
 	host->trace = &service->trace;
 	port_keeper_set_trace(service->keeper, host->trace);
-	service->control = control_open(host, service->config->socket, err);
+	host->handlers = command_handlers;
+	service->calls = call_queue_create(host);
+	service->control = control_open(host->base, service->calls, service->config->socket, err);
 	return service->control && tend_port(service, err);
 }
 
@@ -460,6 +464,7 @@ static void stop(struct service *service)
 	port_keeper_destroy(service->keeper);
 	service->keeper = NULL;
 	control_close(service->control);
+	call_queue_destroy(service->calls);
 	trace_release(&service->trace);
 	metrics_server_destroy(service->metrics);
 	if (service->host.manager) {

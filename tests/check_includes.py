@@ -23,7 +23,8 @@ MAY_USE: dict[str, list[str]] = {
     "sa": ["mad/", "fabric/", "config/"],
     "store": ["fabric/", "mad/io.h"],
     "daemon": ["mad/", "fabric/", "config/", "routing/", "sweep/", "sa/", "store/"],
-    "ctl": ["mad/", "fabric/", "config/", "routing/", "sweep/", "store/", "daemon/advice.h"],
+    "ctl": ["mad/", "fabric/", "config/", "routing/", "sweep/", "store/", "daemon/advice.h",
+            "daemon/protocol/"],
     "sim": ["fabric/", *SIM_CODECS],
 }
 
@@ -49,6 +50,12 @@ MAY_NOT_REACH: dict[str, list[str]] = {
     "daemon/manager/": [*SYSTEM, "daemon/control/", "daemon/commands/", "daemon/http/"],
     "daemon/partitions/": [*SYSTEM, "daemon/manager/"],
     "daemon/record/": [*SYSTEM, "daemon/manager/"],
+    # Carriers and calls know no command: they are given the handlers.
+    "daemon/control/": ["daemon/commands/"],
+    # weftctl links the declarations, and must not get the daemon with them.
+    "daemon/protocol/": [*SYSTEM, "daemon/control/", "daemon/commands/", "daemon/manager/"],
+    # Printing an answer needs neither a command line nor a socket.
+    "ctl/show/": ["ctl/command", "ctl/connection"],
     # The emulator's judge reads tables, and nothing of what agents or hosts made of them.
     "sim/audit/": ["sim/hosts/", "sim/kernel/", "sim/program/"],
     "sim/agents/": ["sim/hosts/", "sim/kernel/", "sim/program/"],

@@ -236,7 +236,7 @@ static int check_capture_path(const char *path, struct error *err)
 	FILE *file = create_capture(path, err);
 
 	if (!file)
-		return -EIO;
+		return -EINVAL;
 	fclose(file);
 	unlink(path);
 	return 0;
@@ -321,41 +321,49 @@ static int check_audit(const struct invocation *invocation, struct error *err)
 }
 
 /* The capture is written first, so that it is there whatever befalls the rest. */
-static json_t *run_audit(const struct invocation *invocation, const struct config *config,
-			 struct error *err)
+static json_t *run_audit(const struct invocation *invocation, const struct config *config)
 {
 	const char *path = invocation_value(invocation, "output");
 	struct audit audit = { 0 };
 	struct port_choice choice;
 	struct port_wish wish;
 	struct mad_client client;
-	uint64_t m_key;
+	uint64_t m_key = 0;
+	struct error err;
+	int rc = path ? check_capture_path(path, &err) : 0;
 
-	if ((path && check_capture_path(path, err)) ||
-	    query_parse_options(invocation, &wish, &client, err) ||
-	    query_read_m_key(invocation, &m_key, err) || port_select(&wish, &choice, err) ||
-	    audit_session_open(&audit.session, &choice, config, m_key, invocation->errors, err))
-		return NULL;
+	rc = rc ?: query_parse_options(invocation, &wish, &client, &err);
+	rc = rc ?: query_read_m_key(invocation, &m_key, &err);
+	rc = rc ?: port_select(&wish, &choice, &err);
+	rc = rc
+		     ?: audit_session_open(&audit.session, &choice, config, m_key,
+					   invocation->errors, &err);
+	if (rc)
+		return error_from_errno(rc, &err);
 	audit.report = json_object();
-	if (discover(&audit, &choice, err) ||
-	    (path && save_capture(&audit.session.readout, path, err)) ||
-	    examine(&audit, &choice, err)) {
+	rc = discover(&audit, &choice, &err);
+	if (!rc && path)
+		rc = save_capture(&audit.session.readout, path, &err);
+	rc = rc ?: examine(&audit, &choice, &err);
+	if (rc) {
 		json_decref(audit.report);
-		audit.report = NULL;
+		audit.report = error_from_errno(rc, &err);
 	}
 	view_put(audit.view);
 	audit_session_close(&audit.session);
 	return audit.report;
 }
 
-static json_t *answer_audit(const struct invocation *invocation, struct error *err)
+static json_t *answer_audit(const struct invocation *invocation)
 {
-	struct config *config = load_settings(invocation, err);
+	struct error err;
+	struct config *config = load_settings(invocation, &err);
 
 	/* Problems go into the report, and not into a log as well. */
 	log_set_level(LEVEL_ERROR);
 
-	json_t *report = config ? run_audit(invocation, config, err) : NULL;
+	json_t *report =
+		config ? run_audit(invocation, config) : error_json(ERROR_INVALID, err.text);
 
 	config_destroy(config);
 	return report;

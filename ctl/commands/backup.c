@@ -17,15 +17,12 @@
 
 #define DEFAULT_STATE_DIR "/var/lib/weft"
 
-enum { TIMEOUT_SECONDS = 60 };
-
 static int run_backup(const struct invocation *invocation)
 {
-	struct error err;
-	json_t *answer = invocation_ask(invocation, "backup", NULL, &err);
+	json_t *answer = invocation_ask(invocation, "backup", NULL);
 
-	if (!answer)
-		return invocation_fail(invocation, err.text);
+	if (is_error(answer))
+		return invocation_fail(invocation, answer);
 
 	FILE *file = output_file_create(invocation);
 
@@ -163,33 +160,34 @@ static int restore_into(const char *directory, void *context, struct error *err)
 /* Its state may be anywhere, and restoring into another directory would do nothing for it. */
 static bool has_daemon(const struct invocation *invocation)
 {
-	struct error ignored;
-	json_t *status = invocation_ask(invocation, "status", NULL, &ignored);
+	json_t *status = invocation_ask(invocation, "status", NULL);
+	bool has_answered = !is_error(status);
 
 	json_decref(status);
-	return status;
+	return has_answered;
 }
 
-static json_t *answer_restore(const struct invocation *invocation, struct error *err)
+static json_t *answer_restore(const struct invocation *invocation)
 {
 	const char *directory = invocation_value(invocation, "state-dir");
 	struct backup backup = { 0 };
-	json_t *answer = NULL;
+	struct error err;
 
-	if (!directory && has_daemon(invocation)) {
-		error_format(err,
-			     "weftd is running: stop it first, and give --state-dir unless its "
-			     "state is in " DEFAULT_STATE_DIR);
-		return NULL;
-	}
-	directory = directory ?: DEFAULT_STATE_DIR;
-	if (read_backup(invocation->args[0], &backup, err) == 0 &&
-	    state_directory_edit(directory, restore_into, &backup, err) == 0)
-		answer = json_pack("{s:b, s:I}", "restored", true, "lids",
-				   (json_int_t)backup.restored_lids);
+	if (!directory && has_daemon(invocation))
+		return error_json(
+			ERROR_CONFLICT,
+			"weftd is running: stop it first, and give --state-dir unless its "
+			"state is in " DEFAULT_STATE_DIR);
+
+	int rc = read_backup(invocation->args[0], &backup, &err)
+			 ?: state_directory_edit(directory ?: DEFAULT_STATE_DIR, restore_into,
+						 &backup, &err);
+
 	record_release(&backup.record);
 	guid2lid_release(&backup.guid2lid);
-	return answer;
+	if (rc)
+		return error_from_errno(rc, &err);
+	return json_pack("{s:b, s:I}", "restored", true, "lids", (json_int_t)backup.restored_lids);
 }
 
 static void show_restore(FILE *out, const json_t *answer)
@@ -222,12 +220,4 @@ const struct command restore_command = {
 	.show = show_restore,
 };
 
-const struct command forget_command = {
-	"forget",
-	"MANAGER",
-	"stop waiting for a manager that is gone for good",
-	.min_args = 1,
-	.max_args = 1,
-	.timeout_seconds = TIMEOUT_SECONDS,
-	.show = show_forget,
-};
+const struct command forget_command = { "forget", .is_forwarded = true, .show = show_forget };

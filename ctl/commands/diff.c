@@ -160,16 +160,16 @@ static json_t *compare(const struct fabric *was, const struct fabric *now)
 	return json_pack("{s:I, s:o}", "unchanged", c.unchanged, "differences", c.differences);
 }
 
-static json_t *answer_diff(const struct invocation *invocation, struct error *err)
+static json_t *answer_diff(const struct invocation *invocation)
 {
 	const char *later = invocation->arg_count > 1 ? invocation->args[1] : NULL;
-	struct fabric *was = capture_load(invocation, invocation->args[0], err);
+	json_t *answer = NULL;
+	struct fabric *was = capture_load(invocation, invocation->args[0], &answer);
 
 	if (!was)
-		return NULL;
+		return answer;
 
-	struct fabric *now = capture_load(invocation, later, err);
-	json_t *answer = NULL;
+	struct fabric *now = capture_load(invocation, later, &answer);
 
 	if (now) {
 		answer = compare(was, now);

@@ -1,11 +1,10 @@
 #include "ctl/commands/explain.h"
 
-#include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 #include "ctl/findings.h"
 #include "ctl/formats.h"
-#include "util/alloc.h"
 
 enum { MINUTE = 60, HOUR = 60 * MINUTE, DAY = 24 * HOUR };
 
@@ -87,24 +86,24 @@ static void show_why(FILE *out, const json_t *answer)
 /* The latest stored event that says where the node was cabled, or NULL. */
 static json_t *last_link_event(const struct invocation *invocation)
 {
-	char *node = xasprintf("--node=%s", invocation->args[0]);
-	struct error err;
-	json_t *answer = invocation_ask(invocation, "events", node, &err);
+	json_t *answer = invocation_ask(
+		invocation, "events",
+		json_pack("{s:O}", "node", json_object_get(invocation->request_args, "node")));
 	json_t *events = json_object_get(answer, "events"), *last = NULL;
 
 	for (size_t i = json_array_size(events); !last && i--;)
 		if (field(json_array_get(events, i), "to"))
 			last = json_incref(json_array_get(events, i));
 	json_decref(answer);
-	free(node);
 	return last;
 }
 
 /* The model knows only the nodes that this run of the daemon has met. */
-static json_t *answer_why(const struct invocation *invocation, struct error *err)
+static json_t *answer_why(const struct invocation *invocation)
 {
-	json_t *answer = invocation_forward(invocation, err);
-	json_t *event = field(answer, "error") ? last_link_event(invocation) : NULL;
+	json_t *answer = invocation_forward(invocation);
+	bool is_unknown = !strcmp(field_text(answer, "code"), error_code_name(ERROR_NOT_FOUND));
+	json_t *event = is_unknown ? last_link_event(invocation) : NULL;
 
 	if (!event)
 		return answer;
@@ -114,10 +113,7 @@ static json_t *answer_why(const struct invocation *invocation, struct error *err
 
 const struct command why_command = {
 	"why",
-	"NODE[:PORT]",
-	"why it does not work, or when and where it was last seen",
-	.min_args = 1,
-	.max_args = 1,
+	.is_forwarded = true,
 	.answer = answer_why,
 	.show = show_why,
 };
@@ -167,10 +163,7 @@ static int fail_unless_found(const json_t *answer)
 
 const struct command path_command = {
 	"path",
-	"FROM TO",
-	"each hop between two nodes, or why there is no path",
-	.min_args = 2,
-	.max_args = 2,
+	.is_forwarded = true,
 	.show = show_path,
 	.verdict = fail_unless_found,
 };

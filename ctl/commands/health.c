@@ -183,12 +183,16 @@ static void print_json(FILE *out, enum health health, const char *summary, const
 		}
 	json_object_set_new(answer, "unlisted_count",
 			    json_integer((json_int_t)(total - json_array_size(problems))));
+	if (health == HEALTH_UNKNOWN)
+		json_object_set(
+			answer, "code",
+			json_object_get(json_array_get(statuses, find_worst(statuses)), "code"));
 	json_dumpf(answer, out, JSON_ENSURE_ASCII);
 	fputc('\n', out);
 	json_decref(answer);
 }
 
-/* `statuses` may be NULL. Returns the exit status. */
+/* Returns the exit status. */
 static int conclude(const struct invocation *invocation, enum health health, const char *summary,
 		    const json_t *statuses)
 {
@@ -196,18 +200,25 @@ static int conclude(const struct invocation *invocation, enum health health, con
 	return (int)health;
 }
 
-static int give_up(const struct invocation *invocation, const char *why)
+static int give_up(const struct invocation *invocation, const json_t *error)
 {
-	return conclude(invocation, HEALTH_UNKNOWN, cell_printf("%s", why).text, NULL);
+	json_t *statuses = json_pack("[O]", error);
+	int status = conclude(invocation, HEALTH_UNKNOWN, cell_at(error, "error").text, statuses);
+
+	json_decref(statuses);
+	return status;
 }
 
 static int run_health(const struct invocation *invocation)
 {
-	struct error err;
-	json_t *statuses = status_gather(invocation, &err);
+	json_t *statuses = status_gather(invocation);
 
-	if (!statuses)
-		return give_up(invocation, err.text);
+	if (is_error(statuses)) {
+		int status = give_up(invocation, statuses);
+
+		json_decref(statuses);
+		return status;
+	}
 
 	size_t worst = find_worst(statuses);
 	char *summary = summarize(statuses, worst);

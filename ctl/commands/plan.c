@@ -251,8 +251,7 @@ json_t *plan_command_route(struct fabric *fabric, struct error *err)
 	return report;
 }
 
-json_t *plan_command_extended(const struct invocation *invocation, plan_command_extension *extend,
-			      struct error *err)
+json_t *plan_command_extended(const struct invocation *invocation, plan_command_extension *extend)
 {
 	struct what_if question = {
 		.extend = extend,
@@ -266,13 +265,15 @@ json_t *plan_command_extended(const struct invocation *invocation, plan_command_
 		if (!strcmp(invocation->options[i].name, "without"))
 			question.without[question.without_count++] = invocation->options[i].value;
 
-	json_t *report = what_if_run(&question, err);
+	struct error err;
+	json_t *report = what_if_run(&question, &err);
 
 	free(question.without);
-	return report;
+	/* With no daemon and no fabric involved, only the input can be at fault. */
+	return report ?: error_json(ERROR_INVALID, err.text);
 }
 
-json_t *plan_command_answer(const struct invocation *invocation, struct error *err)
+json_t *plan_command_answer(const struct invocation *invocation)
 {
-	return plan_command_extended(invocation, NULL, err);
+	return plan_command_extended(invocation, NULL);
 }

@@ -11,9 +11,11 @@
 typedef void plan_command_extension(json_t *report, const struct fabric *fabric,
 				    const struct plan *plan);
 
-/* These return the report, which the caller owns; NULL, with `err` filled in, if there is none. */
-json_t *plan_command_answer(const struct invocation *invocation, struct error *err);
-json_t *plan_command_extended(const struct invocation *invocation, plan_command_extension *extend,
-			      struct error *err);
-/* With the default engine, for a fabric that this numbers and may cut parts off. */
+/* These return a new object: the report, or an error. */
+json_t *plan_command_answer(const struct invocation *invocation);
+json_t *plan_command_extended(const struct invocation *invocation, plan_command_extension *extend);
+/*
+ * Routes `fabric` with the default engine, after giving it LIDs and removing what is cut off.
+ * Returns a new report, or NULL with `err` filled in.
+ */
 json_t *plan_command_route(struct fabric *fabric, struct error *err);

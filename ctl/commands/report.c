@@ -13,12 +13,16 @@
 #include "util/alloc.h"
 #include "util/text.h"
 
-static json_t *from_daemon(const struct invocation *invocation, struct error *err)
+static json_t *from_daemon(const struct invocation *invocation)
 {
-	json_t *status = invocation_ask(invocation, "status", NULL, err);
-	json_t *data = status ? invocation_ask(invocation, "report", NULL, err) : NULL;
+	json_t *status = invocation_ask(invocation, "status", NULL);
 
-	if (data)
+	if (is_error(status))
+		return status;
+
+	json_t *data = invocation_ask(invocation, "report", NULL);
+
+	if (!is_error(data))
 		json_object_set(data, "status", status);
 	json_decref(status);
 	return data;
@@ -40,13 +44,13 @@ static void add_nodes(json_t *report, const struct fabric *fabric, const struct 
 	free(routes);
 }
 
-static json_t *from_capture(const struct invocation *invocation, struct error *err)
+static json_t *from_capture(const struct invocation *invocation)
 {
-	json_t *data = plan_command_extended(invocation, add_nodes, err);
+	json_t *data = plan_command_extended(invocation, add_nodes);
 	struct error source;
 
-	if (!data)
-		return NULL;
+	if (is_error(data))
+		return data;
 	text_escape(source.text, sizeof(source.text), invocation->args[0], SIZE_MAX);
 	json_object_set_new(data, "source", json_string(source.text));
 	return data;
@@ -100,18 +104,18 @@ static int run(const struct invocation *invocation)
 {
 	const char *path = invocation_value(invocation, "output");
 	struct error err;
-	json_t *data = (invocation->arg_count ? from_capture : from_daemon)(invocation, &err);
+	json_t *data = (invocation->arg_count ? from_capture : from_daemon)(invocation);
 	int rc = 0;
 
-	if (!data)
-		return invocation_fail(invocation, err.text);
+	if (is_error(data))
+		return invocation_fail(invocation, data);
 	json_object_set_new(data, "time", json_integer(time(NULL)));
 	if (path)
 		rc = save(path, data, invocation->json, &err);
 	else
 		write_report(invocation->out, data, invocation->json);
 	json_decref(data);
-	return rc ? invocation_fail(invocation, err.text) : CLI_DONE;
+	return rc ? invocation_fail(invocation, error_from_errno(rc, &err)) : CLI_DONE;
 }
 
 static int check(const struct invocation *invocation, struct error *err)

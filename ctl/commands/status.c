@@ -23,12 +23,14 @@ static json_t *gather(struct daemons *daemons)
 	return statuses;
 }
 
-json_t *status_gather(const struct invocation *invocation, struct error *err)
+json_t *status_gather(const struct invocation *invocation)
 {
 	struct daemons daemons;
+	struct error err;
 
-	if (daemons_find(&daemons, &invocation->socket->wish, invocation->timeout_seconds, err) < 0)
-		return NULL;
+	if (daemons_find(&daemons, &invocation->socket->wish, invocation->timeout_seconds, &err) <
+	    0)
+		return error_json(ERROR_NO_DAEMON, err.text);
 
 	json_t *statuses = gather(&daemons);
 
@@ -36,15 +38,17 @@ json_t *status_gather(const struct invocation *invocation, struct error *err)
 	return statuses;
 }
 
-static json_t *answer_status(const struct invocation *invocation, struct error *err)
+static json_t *answer_status(const struct invocation *invocation)
 {
 	struct daemons daemons;
+	struct error err;
 
-	if (daemons_find(&daemons, &invocation->socket->wish, invocation->timeout_seconds, err) < 0)
-		return NULL;
+	if (daemons_find(&daemons, &invocation->socket->wish, invocation->timeout_seconds, &err) <
+	    0)
+		return error_json(ERROR_NO_DAEMON, err.text);
 
 	json_t *answer = daemons.count > 1 ? json_pack("{s:o}", "daemons", gather(&daemons))
-					   : invocation_forward(invocation, err);
+					   : invocation_forward(invocation);
 
 	daemons_release(&daemons);
 	return answer;
@@ -80,9 +84,8 @@ static int fail_unless_all_answered(const json_t *answer)
 
 const struct command status_command = {
 	"status",
-	"",
-	"the manager's state, and what is wrong",
-	"  With several daemons, that of each, unless --port chooses one.\n",
+	.is_forwarded = true,
+	.details = "  With several daemons, that of each, unless --port chooses one.\n",
 	.answer = answer_status,
 	.show = show_each,
 	.verdict = fail_unless_all_answered,

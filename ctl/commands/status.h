@@ -6,7 +6,8 @@
 extern const struct command status_command;
 
 /*
- * A list with each daemon's status, or only "error" for one that did not give it. If there are
- * several, each also has "name" and "socket". NULL, with `err` filled in, if there is none.
+ * Returns a new list with each daemon's status, or an error for one that did not give it. If there
+ * are several daemons, each item also has "name" and "socket". If there is none, it returns an
+ * error in place of the list.
  */
-json_t *status_gather(const struct invocation *invocation, struct error *err);
+json_t *status_gather(const struct invocation *invocation);

@@ -92,8 +92,8 @@ static bool run_self(const struct invocation *invocation, const struct part *par
 		     int errors)
 {
 	struct cell timeout = cell_printf("%u", invocation->timeout_seconds);
-	struct error err;
-	const char *socket = socket_choose(invocation->socket, invocation->timeout_seconds, &err);
+	json_t *error = socket_choose(invocation->socket, invocation->timeout_seconds);
+	const char *socket = invocation->socket->chosen;
 	const char *argv[] = { "weftctl",      "--socket",     socket,
 			       "--timeout",    timeout.text,   part->is_text ? "--" : "--json",
 			       part->words[0], part->words[1], NULL };
@@ -101,8 +101,9 @@ static bool run_self(const struct invocation *invocation, const struct part *par
 	int status = -1;
 	pid_t child;
 
-	if (!socket) {
-		dprintf(errors, "weftctl: %s", err.text);
+	if (error) {
+		dprintf(errors, "weftctl: %s", field_text(error, "error"));
+		json_decref(error);
 		return false;
 	}
 	posix_spawn_file_actions_init(&actions);
@@ -234,13 +235,5 @@ const struct command support_bundle_command = {
 	.min_args = 1,	  .max_args = 1, .run = run_bundle,
 };
 
-const struct command config_command = { "config", "", "the settings in force, without keys",
-					.show = show_config };
-
-const struct command log_level_command = {
-	"log-level",
-	"[LEVEL]",
-	"show the log's level, or set error, warning, info or debug",
-	.max_args = 1,
-	.show = show_level,
-};
+const struct command config_command = { "config", .is_forwarded = true, .show = show_config };
+const struct command log_level_command = { "log-level", .is_forwarded = true, .show = show_level };

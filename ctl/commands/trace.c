@@ -89,20 +89,9 @@ static void write_packet(FILE *file, const json_t *packet, uint16_t own_lid)
 	pcap_write_mad(file, &mad);
 }
 
-/* What came after `last`, which may be NULL. Returns NULL once the failure has been printed. */
-static json_t *fetch(const struct invocation *invocation, const json_t *last)
-{
-	struct cell next = cell_printf("%lld", last ? field_integer(last, "next") : 0);
-	struct error err;
-	json_t *answer = invocation_ask(invocation, "trace", last ? next.text : NULL, &err);
-
-	if (!answer)
-		invocation_fail(invocation, err.text);
-	return answer;
-}
-
-/* Takes `answer` over. False if the daemon stopped answering. */
-static bool record(const struct invocation *invocation, struct recording *recording, json_t *answer)
+/* Takes `answer` over. Returns an error if the daemon stopped answering, and otherwise NULL. */
+static json_t *record(const struct invocation *invocation, struct recording *recording,
+		      json_t *answer)
 {
 	bool is_last = false;
 
@@ -112,10 +101,11 @@ static bool record(const struct invocation *invocation, struct recording *record
 		if (!is_stopping && !json_is_true(field(last, "more")))
 			usleep(POLL_US);
 		is_last = is_stopping;
-		answer = fetch(invocation, last);
+		answer = invocation_ask(invocation, "trace",
+					json_pack("{s:I}", "from", field_integer(last, "next")));
 		json_decref(last);
-		if (!answer)
-			return false;
+		if (is_error(answer))
+			return answer;
 
 		const json_t *packets = field(answer, "packets");
 
@@ -128,18 +118,22 @@ static bool record(const struct invocation *invocation, struct recording *record
 		is_last &= !json_is_true(field(answer, "more"));
 	}
 	json_decref(answer);
-	return true;
+	return NULL;
 }
 
-static int cmd_trace(const struct invocation *invocation)
+static int run_trace(const struct invocation *invocation)
 {
 	struct limits limits;
 	struct error err;
 
 	read_limits(invocation, &limits, &err);
 
-	json_t *answer = fetch(invocation, NULL);
-	struct recording recording = { .file = answer ? output_file_create(invocation) : NULL,
+	json_t *answer = invocation_ask(invocation, "trace", NULL);
+
+	if (is_error(answer))
+		return invocation_fail(invocation, answer);
+
+	struct recording recording = { .file = output_file_create(invocation),
 				       .limit = limits.packets };
 
 	if (!recording.file) {
@@ -150,17 +144,20 @@ static int cmd_trace(const struct invocation *invocation)
 	fputs("Tracing; Ctrl-C stops.\n", invocation->errors);
 	pcap_write_header(recording.file);
 
-	bool is_whole = record(invocation, &recording, answer);
+	json_t *error = record(invocation, &recording, answer);
 	bool has_output = recording.file != invocation->out;
 	int status = output_file_close(invocation, recording.file);
 
-	if (invocation->json && has_output)
+	if (error && status == CLI_DONE)
+		status = output_file_fail(invocation, json_incref(error));
+	json_decref(error);
+	if (invocation->json && has_output && status == CLI_DONE)
 		fprintf(invocation->out, "{\"packets\": %" PRIu64 ", \"lost\": %" PRIu64 "}\n",
 			recording.written, recording.lost);
 	else
 		fprintf(invocation->errors, "%" PRIu64 " packets written, %" PRIu64 " lost.\n",
 			recording.written, recording.lost);
-	return is_whole ? status : CLI_FAILED;
+	return status;
 }
 
 const struct command trace_command = {
@@ -173,5 +170,5 @@ const struct command trace_command = {
 	.min_args = 1,
 	.max_args = 1,
 	.check = check_trace,
-	.run = cmd_trace,
+	.run = run_trace,
 };

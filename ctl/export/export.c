@@ -142,16 +142,16 @@ static void write_with_hosts(FILE *out, FILE *errors, const struct format *forma
 	free(list.hosts);
 }
 
-static char *export_text(const struct invocation *invocation, struct error *err)
+static char *export_text(const struct invocation *invocation, json_t **error)
 {
 	const struct format *format = find_format(invocation->args[0]);
 	const char *path = invocation->arg_count > 1 ? invocation->args[1] : NULL;
 
 	/* Its readers want the descriptions, and apply a name map themselves. */
 	if (!path && format->write_fabric == write_ibnetdiscover)
-		return capture_text(invocation, err);
+		return capture_text(invocation, error);
 
-	struct fabric *fabric = capture_load(invocation, path, err);
+	struct fabric *fabric = capture_load(invocation, path, error);
 
 	if (!fabric)
 		return NULL;
@@ -175,13 +175,14 @@ static bool is_for_opensm(const struct invocation *invocation)
 	return !strcasecmp(invocation->args[0], "opensm");
 }
 
-static json_t *answer_export(const struct invocation *invocation, struct error *err)
+static json_t *answer_export(const struct invocation *invocation)
 {
 	if (is_for_opensm(invocation))
-		return export_opensm(invocation, invocation->args[1], err);
+		return export_opensm(invocation, invocation->args[1]);
 
-	char *text = export_text(invocation, err);
-	json_t *answer = text ? json_pack("{s:s}", "text", text) : NULL;
+	json_t *error = NULL;
+	char *text = export_text(invocation, &error);
+	json_t *answer = text ? json_pack("{s:s}", "text", text) : error;
 
 	free(text);
 	return answer;

@@ -142,7 +142,7 @@ static int take_part(void *arg, json_t *part, struct error *err)
 	while (i < ARRAY_SIZE(files) && strcmp(name, files[i].name) != 0)
 		i++;
 	if (!is_part || i == ARRAY_SIZE(files) || ports[strspn(ports, "0123456789abcdef")])
-		return error_set(err, -EBADMSG, "weftd sent something that is no part of a file");
+		return error_set(err, -EPROTO, "weftd sent something that is no part of a file");
 
 	int rc = export->directory < 0 ? begin(export, err) : 0;
 
@@ -163,7 +163,7 @@ static int put_in_place(const struct export *export, const char *name, struct er
 static int commit(const struct export *export, struct error *err)
 {
 	if (export->directory < 0)
-		return error_set(err, -EBADMSG, "weftd sent no file");
+		return error_set(err, -EPROTO, "weftd sent no file");
 	for (size_t i = 0; i < ARRAY_SIZE(files); i++)
 		if (fflush(export->drafts[i]) || fsync(fileno(export->drafts[i])))
 			return refuse(export, "write", files[i].name, err);
@@ -199,21 +199,20 @@ static void sum_up(const struct invocation *invocation, json_t *answer)
 		      invocation->errors);
 }
 
-json_t *export_opensm(const struct invocation *invocation, const char *directory, struct error *err)
+json_t *export_opensm(const struct invocation *invocation, const char *directory)
 {
 	struct export export = { directory, .directory = -1 };
-	char command[] = "opensm";
-	json_t *answer = request_stream(invocation->socket, invocation->timeout_seconds, command,
-					&(struct item_taker){ "parts", take_part, &export }, err);
+	json_t *answer = request_stream(invocation->socket, invocation->timeout_seconds, "opensm",
+					&(struct item_taker){ "parts", take_part, &export });
+	struct error err;
+	int rc = is_error(answer) ? 0 : commit(&export, &err);
 
-	if (answer && !json_object_get(answer, "error")) {
-		if (commit(&export, err) == 0) {
-			sum_up(invocation, answer);
-		} else {
-			json_decref(answer);
-			answer = NULL;
-		}
+	if (rc) {
+		json_decref(answer);
+		answer = error_from_errno(rc, &err);
 	}
+	if (!is_error(answer))
+		sum_up(invocation, answer);
 	release(&export);
 	return answer;
 }

@@ -4,5 +4,4 @@
 #include "ctl/command.h"
 
 /* As command.answer. No file in the directory is replaced until all have been written. */
-json_t *export_opensm(const struct invocation *invocation, const char *directory,
-		      struct error *err);
+json_t *export_opensm(const struct invocation *invocation, const char *directory);

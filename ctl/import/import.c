@@ -78,7 +78,9 @@ static int run_import(const struct invocation *invocation)
 	}
 	free(yaml);
 	draft_release(&draft);
-	return draft.has_failed ? invocation_fail(invocation, draft.failure.text) : CLI_DONE;
+	return draft.has_failed
+		       ? invocation_fail(invocation, error_json(ERROR_INVALID, draft.failure.text))
+		       : CLI_DONE;
 }
 
 static int check_import(const struct invocation *invocation, struct error *err)

@@ -129,7 +129,7 @@ static int choose_port(struct session *session, bool sets, struct error *err)
 	if (!*wish.name && !wish.guid && (sets || session->query.name)) {
 		if (socket_local_port(invocation->socket, invocation->timeout_seconds, &implied,
 				      err))
-			return -EINVAL;
+			return -ENOTUNIQ;
 		wish.name = implied.text;
 	}
 	return port_select(&wish, &session->client.port, err);
@@ -140,13 +140,16 @@ static int read_attribute(struct session *session, bool sets, struct error *err)
 	const struct invocation *invocation = session->invocation;
 	struct query *query = &session->query;
 	uint32_t capabilities = 0;
+	int rc = query_parse(invocation, query, err);
 
-	if (query_parse(invocation, query, err) ||
-	    query_read_m_key(invocation, &query->question.m_key, err) ||
-	    (query->name && query_resolve(invocation, query, err)) ||
-	    choose_port(session, sets, err) || check_arrival(session, sets, err) ||
-	    learn_capabilities(session, &capabilities, err))
-		return -EIO;
+	rc = rc ?: query_read_m_key(invocation, &query->question.m_key, err);
+	if (!rc && query->name)
+		rc = query_resolve(invocation, query, err);
+	rc = rc ?: choose_port(session, sets, err);
+	rc = rc ?: check_arrival(session, sets, err);
+	rc = rc ?: learn_capabilities(session, &capabilities, err);
+	if (rc)
+		return rc;
 	field_list_fill(&session->fields, query->attribute, query->question.modifier, capabilities);
 	if (has_counters(query->attribute))
 		field_set(session->data, IB_PC_PORT_SELECT_F, query->port);
@@ -232,16 +235,24 @@ static int check_query(const struct invocation *invocation, struct error *err)
 	return check_options(invocation, err);
 }
 
-static json_t *answer_query(const struct invocation *invocation, struct error *err)
+static json_t *answer_query(const struct invocation *invocation)
 {
 	struct session session = { .invocation = invocation };
+	bool is_local = asks_for(invocation, "local");
+	struct error err;
 
 	if (asks_for(invocation, "list"))
 		return list_json();
-	if (asks_for(invocation, "local"))
-		return choose_port(&session, false, err) ? NULL
-							 : query_local(&session.client.port, err);
-	return read_attribute(&session, false, err) ? NULL : attribute_json(&session);
+
+	int rc = is_local ? choose_port(&session, false, &err)
+			  : read_attribute(&session, false, &err);
+
+	if (rc)
+		return error_from_errno(rc, &err);
+	if (is_local)
+		return query_local(&session.client.port, &err)
+			       ?: error_json(ERROR_FAILED, err.text);
+	return attribute_json(&session);
 }
 
 static void show_query(FILE *out, const json_t *answer)
@@ -314,18 +325,20 @@ static int write_attribute(struct session *session, struct assignments *assignme
 	return ask(session, &question, session->data, err);
 }
 
-static json_t *answer_set(const struct invocation *invocation, struct error *err)
+static json_t *answer_set(const struct invocation *invocation)
 {
 	struct session session = { .invocation = invocation };
 	uint8_t was[ATTRIBUTE_SIZE], asked[ATTRIBUTE_SIZE];
 	struct assignments assignments;
+	struct error err;
+	int rc = read_attribute(&session, true, &err)
+			 ?: parse_assignments(invocation, &session.query, &session.fields,
+					      &assignments, &err);
 
-	if (read_attribute(&session, true, err) ||
-	    parse_assignments(invocation, &session.query, &session.fields, &assignments, err))
-		return NULL;
 	memcpy(was, session.data, sizeof(was));
-	if (write_attribute(&session, &assignments, asked, err))
-		return NULL;
+	rc = rc ?: write_attribute(&session, &assignments, asked, &err);
+	if (rc)
+		return error_from_errno(rc, &err);
 
 	json_t *answer = attribute_json(&session), *changes = json_array();
 

@@ -7,7 +7,6 @@
 
 #include "config/number.h"
 #include "config/text_file.h"
-#include "ctl/request.h"
 #include "ctl/table.h"
 #include "util/alloc.h"
 
@@ -110,21 +109,21 @@ static int choose_end_port(const json_t *node, struct query *query, struct error
 
 int query_resolve(const struct invocation *invocation, struct query *query, struct error *err)
 {
-	char *words[] = { (char *)"nodes", (char *)query->name };
-	struct error why;
-	json_t *answer = request_send(invocation->socket, invocation->timeout_seconds, words,
-				      ARRAY_SIZE(words), &why);
+	json_t *answer =
+		invocation_ask(invocation, "nodes",
+			       json_pack("{s:s}", "node", cell_printf("%s", query->name).text));
+	const json_t *nodes = field(answer, "nodes");
 	int rc;
 
-	if (!answer)
-		return error_set(err, -ENOENT,
-				 "\"%s\" is no LID or route, and a name takes the daemon: %s",
-				 query->name, why.text);
-
-	const json_t *nodes = field(answer, "nodes");
-
-	if (field(answer, "error"))
-		rc = error_set(err, -ENOENT, "%s", cell_at(answer, "error").text);
+	if (!strcmp(field_text(answer, "code"), error_code_name(ERROR_NOT_FOUND)))
+		rc = error_set(err, -ENOENT, "%s", field_text(answer, "error"));
+	else if (is_error(answer))
+		rc = error_set(err,
+			       strcmp(field_text(answer, "code"), error_code_name(ERROR_AMBIGUOUS))
+				       ? -ECONNREFUSED
+				       : -ENOTUNIQ,
+			       "\"%s\" is no LID or route, and a name takes the daemon: %s",
+			       query->name, field_text(answer, "error"));
 	else if (json_array_size(nodes) != 1)
 		rc = error_set(err, -ENOTUNIQ, "%zu nodes are named %s; see weftctl nodes",
 			       json_array_size(nodes), query->name);

@@ -2,9 +2,9 @@
 
 #include <strings.h>
 
-#include "ctl/commands/maintenance.h"
 #include "ctl/findings.h"
 #include "ctl/formats.h"
+#include "ctl/show/show_maintenance.h"
 
 static void show_state(FILE *out, const json_t *answer)
 {

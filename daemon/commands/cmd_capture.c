@@ -2,7 +2,7 @@
 #include <assert.h>
 #include <stdlib.h>
 
-#include "daemon/commands/listings.h"
+#include "daemon/commands/handlers.h"
 #include "fabric/topology/topology.h"
 
 /* The head for NO_INDEX. Both are printable ASCII, tabs and newlines. */
@@ -42,7 +42,7 @@ static json_t *record_item(const struct reply *reply, uint32_t index)
 			  text_of(fabric, which));
 }
 
-void cmd_capture(struct reply *reply, struct view *view)
+static void list_records(struct reply *reply, struct view *view)
 {
 	const struct fabric *fabric = view->fabric;
 
@@ -54,4 +54,18 @@ void cmd_capture(struct reply *reply, struct view *view)
 		.view = view_get(view),
 		.subject = fabric->own_port == NO_INDEX ? 0 : fabric->ports[fabric->own_port].node,
 	};
+}
+
+void cmd_capture(struct call *call)
+{
+	struct manager *manager = call->host->manager;
+	const struct sweep_status *status = manager_status(manager);
+
+	if (status->state != SM_MASTER)
+		call_refuse_with_reason(call, ERROR_NOT_MASTER,
+					"only the master knows the cables, and this one is not");
+	else if (!status->sweeps)
+		reply_refuse(&call->reply, ERROR_NOT_READY, "the first sweep has not finished yet");
+	else
+		list_records(&call->reply, manager_view(manager));
 }

@@ -1,9 +1,8 @@
-#include "daemon/commands/cmd_counters.h"
-
+/* The commands `counters`, `counters clear` and `top`. */
 #include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 
+#include "daemon/commands/handlers.h"
 #include "util/alloc.h"
 #include "util/bitset.h"
 
@@ -76,20 +75,23 @@ static json_t *head_json(struct manager *manager)
 	return reply_pack("{s:i}", "ports_read", read);
 }
 
-static void clear_counters(struct call *call, const char *name)
+void cmd_counters_clear(struct call *call)
 {
+	const char *name = call_text(call, "node");
 	struct control_host *host = call->host;
 
-	if (call_refuse_unless_trusted(call, "clear counters") ||
-	    !reply_select_ports(&call->reply, manager_view(host->manager)->fabric, name))
+	if (!reply_select_ports(&call->reply, manager_view(host->manager)->fabric, name))
 		return;
 	manager_clear_counters(host->manager, call->reply.ports);
 	call->reply.head = reply_pack("{s:b}", "cleared", true);
 	host->wake(host);
 }
 
-static void list_counters(struct reply *reply, struct manager *manager, const char *name)
+void cmd_counters(struct call *call)
 {
+	struct manager *manager = call->host->manager;
+	struct reply *reply = &call->reply;
+	const char *name = call_text(call, "node");
 	struct listing listing = { manager_counters(manager) };
 
 	if (!reply_select_ports(reply, manager_view(manager)->fabric, name))
@@ -100,18 +102,6 @@ static void list_counters(struct reply *reply, struct manager *manager, const ch
 	reply->end = known_ports(manager);
 	reply->view = view_get(manager_view(manager));
 	reply->copy = xmemdup(&listing, 1, sizeof(listing));
-}
-
-void cmd_counters(struct call *call, const json_t *args)
-{
-	const char *first = call_argument(args, 0), *second = call_argument(args, 1);
-
-	if (first && !strcmp(first, "clear"))
-		clear_counters(call, second);
-	else if (second)
-		reply_refuse(&call->reply, "usage: counters [clear] [NODE[:PORT]]");
-	else
-		list_counters(&call->reply, call->host->manager, first);
 }
 
 /* Errors that are rising come before any number of old ones. */
@@ -155,8 +145,11 @@ static json_t *rank(struct manager *manager, double (*score_of)(const struct por
 	return list;
 }
 
-void cmd_top(struct reply *reply, struct manager *manager)
+void cmd_top(struct call *call)
 {
+	struct manager *manager = call->host->manager;
+	struct reply *reply = &call->reply;
+
 	reply->head = head_json(manager);
 	json_object_set_new(reply->head, "errors", rank(manager, by_errors));
 	json_object_set_new(reply->head, "traffic", rank(manager, by_traffic));

@@ -6,10 +6,26 @@
 #include <string.h>
 #include <strings.h>
 
+#include "daemon/commands/handlers.h"
 #include "daemon/impact.h"
 #include "daemon/record/record_drains.h"
 #include "fabric/lookup.h"
+#include "util/alloc.h"
 #include "util/log.h"
+
+/* The state of a `drain` or an `undrain`. */
+struct drain_call {
+	struct drain_trial trial; /* Also holds the drain itself. */
+	/* Changes the record and starts the wait for the new routes. Returns true if it refused. */
+	bool (*make_change)(struct call *call);
+	uint64_t awaited; /* The change has been routed once sweep_status.steered reaches this. */
+	uint64_t lossy_rewrites; /* The status's count when the change was made. */
+};
+
+static struct drain_call *state_of(const struct call *call)
+{
+	return call->state;
+}
 
 static json_t *drain_item(const struct drain *drain, const struct fabric *fabric)
 {
@@ -37,13 +53,18 @@ json_t *cmd_drain_list(struct manager *manager)
 	return list;
 }
 
+void cmd_drains(struct call *call)
+{
+	call->reply.head = reply_pack("{s:o}", "drains", cmd_drain_list(call->host->manager));
+}
+
 static bool refuse_unless_up(struct call *call)
 {
 	if (call_refuse_unless_master(call))
 		return true;
 	if (manager_view(call->host->manager)->plan)
 		return false;
-	reply_refuse(&call->reply, "the subnet is not up yet");
+	reply_refuse(&call->reply, ERROR_NOT_READY, "the subnet is not up yet");
 	return true;
 }
 
@@ -54,7 +75,7 @@ static bool is_waiting(const struct call *call)
 	struct manager *manager = call->host->manager;
 	const struct record_drains *drain_items = manager_record_drains(manager);
 
-	return manager_status(manager)->steered < call->awaited ||
+	return manager_status(manager)->steered < state_of(call)->awaited ||
 	       record_drains_is_saving(drain_items) || manager_standby_lags(manager);
 }
 
@@ -72,17 +93,17 @@ static void answer(struct call *call, const char *key)
 	const struct record_drains *drain_items = manager_record_drains(manager);
 
 	if (drain_items->is_failing) {
-		reply_refuse(&call->reply,
+		reply_refuse(&call->reply, ERROR_FAILED,
 			     "that is in force, but would not outlast a restart yet: %s",
 			     drain_items->failure.text);
 		return;
 	}
 	call->reply.head = reply_pack(
 		"{s:o, s:b, s:o}", key,
-		drain_item(&call->steering.trial.drain, manager_view(manager)->fabric), "lossless",
-		manager_status(manager)->lossy_rewrites == call->steering.lossy_rewrites, "drains",
+		drain_item(&state_of(call)->trial.drain, manager_view(manager)->fabric), "lossless",
+		manager_status(manager)->lossy_rewrites == state_of(call)->lossy_rewrites, "drains",
 		cmd_drain_list(manager));
-	reply_warn_of_standbys(&call->reply, manager);
+	call_warn_of_standbys(call);
 }
 
 /* Port 0 of a switch whose table cannot be changed, at the cable or switch `port`; or NO_INDEX. */
@@ -145,11 +166,11 @@ static bool finish_drain(struct call *call)
 		return false;
 
 	const struct fabric *fabric = manager_view(manager)->fabric;
-	uint32_t port = drain_port(&call->steering.trial.drain, fabric);
+	uint32_t port = drain_port(&state_of(call)->trial.drain, fabric);
 	struct error danger;
 
 	if (check_safe_to_pull(manager, port, &danger) < 0)
-		reply_refuse(&call->reply,
+		reply_refuse(&call->reply, ERROR_UNSAFE,
 			     "not safe to pull: %s; drain again to check, or undrain to give up",
 			     danger.text);
 	else
@@ -194,7 +215,7 @@ static bool refuse_drain(struct call *call, uint32_t port)
 
 	if (drains->count == MAX_DRAINS &&
 	    drains_find(drains, manager_view(call->host->manager)->fabric, port) == NO_INDEX) {
-		reply_refuse(&call->reply, "there are %d drains already", MAX_DRAINS);
+		reply_refuse(&call->reply, ERROR_LIMIT, "there are %d drains already", MAX_DRAINS);
 		return true;
 	}
 
@@ -205,62 +226,58 @@ static bool refuse_drain(struct call *call, uint32_t port)
 	if (!alone)
 		lost = impact_casualties(fabric, drains, port);
 	if (lost.hosts)
-		reply_refuse(&call->reply, "not drained: pulling %s%s would cut off %s",
+		reply_refuse(&call->reply, ERROR_UNSAFE,
+			     "not drained: pulling %s%s would cut off %s",
 			     port_label(fabric, port).text,
 			     alone ? "" : " as well as what is drained already", lost.host_names);
 	return lost.hosts;
 }
 
-/* Returns whether it has refused. The drains may have changed while this one was being tried. */
-static bool enter_drain(struct call *call)
+static void await_routes(struct call *call, bool (*finish)(struct call *call))
+{
+	struct manager *manager = call->host->manager;
+
+	state_of(call)->lossy_rewrites = manager_status(manager)->lossy_rewrites;
+	state_of(call)->awaited = sweep_request_steering(manager_sweep(manager));
+	call_wait(call, finish);
+}
+
+/* The checks are made again, since other drains may have been added during this one's trial. */
+static bool add_drain(struct call *call)
 {
 	struct manager *manager = call->host->manager;
 	struct record_drains *drain_items = manager_record_drains(manager);
 	const struct fabric *fabric = manager_view(manager)->fabric;
-	const struct drain *drain = &call->steering.trial.drain;
+	const struct drain *drain = &state_of(call)->trial.drain;
 
-	if (drains_index(&drain_items->drains, drain) != NO_INDEX)
-		return false;
-	if (refuse_drain(call, drain_port(drain, fabric)))
-		return true;
-	log_info("draining %s", port_label(fabric, drain_port(drain, fabric)).text);
-	record_drains_add(drain_items, drain);
+	if (drains_index(&drain_items->drains, drain) == NO_INDEX) {
+		if (refuse_drain(call, drain_port(drain, fabric)))
+			return true;
+		log_info("draining %s", port_label(fabric, drain_port(drain, fabric)).text);
+		record_drains_add(drain_items, drain);
+	}
+	await_routes(call, finish_drain);
 	return false;
 }
 
-static void remove_drain(struct call *call)
+static bool remove_drain(struct call *call)
 {
 	struct record_drains *drain_items = manager_record_drains(call->host->manager);
-	const struct drain *drain = &call->steering.trial.drain;
+	const struct drain *drain = &state_of(call)->trial.drain;
 	uint32_t index = drains_index(&drain_items->drains, drain);
 
-	if (index == NO_INDEX)
-		return;
-	log_info("undraining %s%s%.0u (0x%016" PRIx64 ")", drain->name.text,
-		 drain->number ? ":" : "", drain->number, drain->guid);
-	record_drains_remove(drain_items, index);
-}
-
-/* Returns whether the call is over. */
-static bool make_change(struct call *call)
-{
-	struct manager *manager = call->host->manager;
-	bool is_undrain = call->steering.trial.is_undrain;
-
-	if (is_undrain)
-		remove_drain(call);
-	else if (enter_drain(call))
-		return true;
-	call->steering.lossy_rewrites = manager_status(manager)->lossy_rewrites;
-	call->awaited = sweep_request_steering(manager_sweep(manager));
-	call->finish = is_undrain ? finish_undrain : finish_drain;
-	call->host->wake(call->host);
+	if (index != NO_INDEX) {
+		log_info("undraining %s%s%.0u (0x%016" PRIx64 ")", drain->name.text,
+			 drain->number ? ":" : "", drain->number, drain->guid);
+		record_drains_remove(drain_items, index);
+	}
+	await_routes(call, finish_undrain);
 	return false;
 }
 
 static bool finish_trial(struct call *call)
 {
-	const struct drain_trial *trial = &call->steering.trial;
+	const struct drain_trial *trial = &state_of(call)->trial;
 	const char *undone = trial->is_undrain ? "undrained" : "drained";
 
 	if (refuse_unless_up(call))
@@ -268,25 +285,23 @@ static bool finish_trial(struct call *call)
 	if (trial->verdict == TRIAL_PENDING)
 		return false;
 	if (trial->verdict == TRIAL_LOSSLESS)
-		return make_change(call);
+		return state_of(call)->make_change(call);
 	if (trial->verdict == TRIAL_FAILED)
-		reply_refuse(&call->reply,
+		reply_refuse(&call->reply, ERROR_UNSAFE,
 			     "not %s, and nothing was changed: no safe routes were found: %s",
 			     undone, trial->failure.text);
 	else
-		reply_refuse(&call->reply,
+		reply_refuse(&call->reply, ERROR_UNSAFE,
 			     "not %s, and nothing was changed: no order of writes was found that "
-			     "loses no "
-			     "packets between hosts; --force takes the loss, which lasts while the "
-			     "tables "
-			     "are rewritten",
+			     "loses no packets between hosts; --force takes the loss, which "
+			     "lasts while the tables are rewritten",
 			     undone);
 	return true;
 }
 
 static void withdraw_trial(struct call *call)
 {
-	sweep_withdraw_trial(manager_sweep(call->host->manager), &call->steering.trial);
+	sweep_withdraw_trial(manager_sweep(call->host->manager), &state_of(call)->trial);
 }
 
 /* One change is tried at a time. */
@@ -294,7 +309,7 @@ static bool begin_trial(struct call *call)
 {
 	if (refuse_unless_up(call))
 		return true;
-	if (!sweep_try_drain(manager_sweep(call->host->manager), &call->steering.trial))
+	if (!sweep_try_drain(manager_sweep(call->host->manager), &state_of(call)->trial))
 		return false;
 	call->finish = finish_trial;
 	call->cancel = withdraw_trial;
@@ -302,61 +317,41 @@ static bool begin_trial(struct call *call)
 	return false;
 }
 
-static void steer(struct call *call, struct drain drain, bool is_undrain, bool needs_trial)
+static void steer(struct call *call, struct drain_trial trial, bool needs_trial,
+		  bool (*make_change)(struct call *call))
 {
-	call->steering.trial = (struct drain_trial){ drain, .is_undrain = is_undrain };
-	if (needs_trial) {
-		call->finish = begin_trial;
-		call->host->wake(call->host);
-	} else {
+	call->state = xmemdup(&(struct drain_call){ trial, .make_change = make_change }, 1,
+			      sizeof(struct drain_call));
+	if (needs_trial)
+		call_wait(call, begin_trial);
+	else
 		make_change(call);
-	}
 }
 
-/* Returns whether it has refused. */
-static bool refuse_usage(struct call *call, const json_t *args, const char *command)
-{
-	const char *name = call_argument(args, 0), *flag = call_argument(args, 1);
-
-	if (name && strcmp(name, "--force") != 0 && (!flag || !strcmp(flag, "--force")))
-		return false;
-	reply_refuse(&call->reply, "usage: %s NODE[:PORT] [--force]", command);
-	return true;
-}
-
-void cmd_drain(struct call *call, const json_t *args)
+void cmd_drain(struct call *call)
 {
 	struct manager *manager = call->host->manager;
 	struct record_drains *drain_items = manager_record_drains(manager);
 	const struct fabric *fabric = manager_view(manager)->fabric;
-	const char *name = call_argument(args, 0);
 	struct place place;
-	struct error err;
 
-	if (!name) {
-		call->reply.head = reply_pack("{s:o}", "drains", cmd_drain_list(manager));
+	if (refuse_unless_up(call) || !call_lookup(call, "node", &place))
 		return;
-	}
-	if (call_refuse_unless_trusted(call, "drain") || refuse_usage(call, args, "drain") ||
-	    refuse_unless_up(call))
-		return;
-	if (fabric_lookup(fabric, name, &place, &err) < 0) {
-		reply_refuse(&call->reply, "%s", err.text);
-		return;
-	}
 
 	uint32_t port = port_to_keep(&drain_items->drains, fabric, place);
 	bool is_new = drains_find(&drain_items->drains, fabric, port) == NO_INDEX;
 
 	if (port == NO_INDEX) {
-		reply_refuse(&call->reply, "%s is no switch: drain takes a switch, or a cable",
+		reply_refuse(&call->reply, ERROR_INVALID,
+			     "%s is no switch: drain takes a switch, or a cable",
 			     node_label(fabric, place.node).text);
 	} else if (!refuse_drain(call, port)) {
 		struct drain drain = { fabric_node_of(fabric, port)->guid,
 				       fabric->ports[port].number,
 				       node_name(fabric, fabric->ports[port].node) };
 
-		steer(call, drain, false, is_new && !call_argument(args, 1));
+		steer(call, (struct drain_trial){ .drain = drain },
+		      is_new && !call_flag(call, "force"), add_drain);
 	}
 }
 
@@ -392,18 +387,21 @@ static uint32_t find_listed(const struct drains *drains, const struct fabric *fa
 	return count == 1 ? found : NO_INDEX;
 }
 
-void cmd_undrain(struct call *call, const json_t *args)
+void cmd_undrain(struct call *call)
 {
 	struct record_drains *drain_items = manager_record_drains(call->host->manager);
 	const struct fabric *fabric = manager_view(call->host->manager)->fabric;
-	const char *name = call_argument(args, 0);
+	const char *name = call_text(call, "node");
 	uint32_t index = NO_INDEX;
 	struct place place;
 	struct error err;
 
-	if (refuse_usage(call, args, "undrain") || refuse_unless_up(call))
+	if (refuse_unless_up(call))
 		return;
-	if (fabric_lookup(fabric, name, &place, &err) == 0) {
+
+	int rc = fabric_lookup(fabric, name, &place, &err);
+
+	if (rc == 0) {
 		index = drains_find(&drain_items->drains, fabric,
 				    port_to_keep(&drain_items->drains, fabric, place));
 		error_format(&err, "that is not drained; `weftctl drain` lists what is");
@@ -411,8 +409,9 @@ void cmd_undrain(struct call *call, const json_t *args)
 	if (index == NO_INDEX)
 		index = find_listed(&drain_items->drains, fabric, name);
 	if (index == NO_INDEX) {
-		reply_refuse(&call->reply, "%s", err.text);
+		call_refuse_lookup(call, rc, &err);
 		return;
 	}
-	steer(call, drain_items->drains.list[index], true, !call_argument(args, 1));
+	steer(call, (struct drain_trial){ drain_items->drains.list[index], .is_undrain = true },
+	      !call_flag(call, "force"), remove_drain);
 }

@@ -1,9 +1,7 @@
-/* The commands `drain` and `undrain`. */
+/* The commands `drains`, `drain` and `undrain`. handlers.h declares their handlers. */
 #pragma once
 
 #include "daemon/control/call.h"
 
-void cmd_drain(struct call *call, const json_t *args);
-void cmd_undrain(struct call *call, const json_t *args);
-/* The drains in force, as a new list. */
+/* The drains in force as a new JSON list, which `status` shows too. */
 json_t *cmd_drain_list(struct manager *manager);

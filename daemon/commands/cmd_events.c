@@ -1,13 +1,12 @@
-#include "daemon/commands/cmd_events.h"
-
+/* The command `events`: the stored history, filtered by time, by node or by id. */
 #include <errno.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/param.h>
 #include <time.h>
 
+#include "daemon/commands/handlers.h"
 #include "daemon/loop.h"
 #include "fabric/lookup.h"
 #include "store/history.h"
@@ -167,78 +166,33 @@ static int select_nodes(struct selection *selection, const struct fabric *fabric
 	return selection->node_count ? 0 : -ENOENT;
 }
 
-static int select_since(struct selection *selection, const char *text, struct error *err)
-{
-	uint64_t seconds;
-
-	if (!text_to_seconds(text, &seconds))
-		return error_set(err, -EINVAL,
-				 "--since takes a time such as 90s, 15m, 1h or 7d, not \"%s\"",
-				 text);
-	selection->since_us = loop_time_of_day_us() - (int64_t)seconds * MILLION;
-	return 0;
-}
-
-static int select_after(struct selection *selection, const char *text, struct error *err)
-{
-	uint64_t id;
-
-	if (!text_to_number(text, INT64_MAX, &id))
-		return error_set(err, -EINVAL, "--after takes an event's id, not \"%s\"", text);
-	/* A later id is from a history that has been removed since. */
-	if (id <= history_last_id(selection->history))
-		selection->first_id = MAX(selection->first_id, id + 1);
-	return 0;
-}
-
-/* The value, if the word at `*index` is that option; `*index` is then left at the value's word. */
-static const char *value_of(const json_t *args, size_t *index, const char *option)
-{
-	const char *word = call_argument(args, *index);
-	size_t length = strlen(option);
-
-	if (!strcmp(word, option))
-		return call_argument(args, ++*index) ?: "";
-	return !strncmp(word, option, length) && word[length] == '=' ? word + length + 1 : NULL;
-}
-
-static int select_events(struct selection *selection, const struct fabric *fabric,
-			 const json_t *args, struct error *err)
-{
-	int rc = 0;
-
-	for (size_t i = 0; rc == 0 && i < json_array_size(args); i++) {
-		const char *value;
-
-		if ((value = value_of(args, &i, "--since")))
-			rc = select_since(selection, value, err);
-		else if ((value = value_of(args, &i, "--after")))
-			rc = select_after(selection, value, err);
-		else if ((value = value_of(args, &i, "--node")) && *value && !selection->node_count)
-			rc = select_nodes(selection, fabric, value, err);
-		else
-			rc = error_set(err, -EINVAL,
-				       "usage: events [--since TIME] [--node NODE] [--after ID]");
-	}
-	return rc;
-}
-
-void cmd_events(struct call *call, const json_t *args)
+void cmd_events(struct call *call)
 {
 	const struct history *history = call->host->history;
+	const char *node = call_text(call, "node");
+	int64_t since_s = call_number(call, "since", -1);
+	uint64_t after = call_number(call, "after", 0);
 	struct error err;
 
 	if (!history) {
-		reply_refuse(&call->reply, "this manager keeps no history");
+		reply_refuse(&call->reply, ERROR_NOT_READY, "this manager keeps no history");
 		return;
 	}
 
 	struct selection selection = { history, history_first_id(history), .since_us = INT64_MIN };
+	int rc = node ? select_nodes(&selection, manager_view(call->host->manager)->fabric, node,
+				     &err)
+		      : 0;
 
-	if (select_events(&selection, manager_view(call->host->manager)->fabric, args, &err)) {
-		reply_refuse(&call->reply, "%s", err.text);
+	if (rc < 0) {
+		call_refuse_lookup(call, rc, &err);
 		return;
 	}
+	if (since_s >= 0)
+		selection.since_us = loop_time_of_day_us() - since_s * MILLION;
+	/* An id beyond the last is from a history that has been deleted since, so all is new. */
+	if (after <= history_last_id(history))
+		selection.first_id = MAX(selection.first_id, after + 1);
 	call->reply = (struct reply){
 		.head = reply_pack("{s:I}", "last_id", (json_int_t)history_last_id(history)),
 		.list = "events",

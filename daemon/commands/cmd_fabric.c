@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "daemon/commands/listings.h"
+#include "daemon/commands/handlers.h"
 #include "fabric/lookup.h"
 #include "fabric/names.h"
 #include "util/alloc.h"
@@ -68,9 +68,12 @@ static json_t *node_item(const struct reply *reply, uint32_t index)
 			  "links", links, "end_ports", end_ports);
 }
 
-void cmd_nodes(struct reply *reply, struct view *view, const char *name)
+void cmd_nodes(struct call *call)
 {
-	if (!reply_select_ports(reply, view->fabric, name))
+	struct view *view = manager_view(call->host->manager);
+	struct reply *reply = &call->reply;
+
+	if (!reply_select_ports(reply, view->fabric, call_text(call, "node")))
 		return;
 	reply->list = "nodes";
 	reply->item = node_item;
@@ -95,9 +98,12 @@ static json_t *link_item(const struct reply *reply, uint32_t index)
 			  "sidelined", port->sidelined);
 }
 
-void cmd_links(struct reply *reply, struct view *view, const char *name)
+void cmd_links(struct call *call)
 {
-	if (!reply_select_ports(reply, view->fabric, name))
+	struct view *view = manager_view(call->host->manager);
+	struct reply *reply = &call->reply;
+
+	if (!reply_select_ports(reply, view->fabric, call_text(call, "node")))
 		return;
 	reply->list = "links";
 	reply->item = link_item;
@@ -166,9 +172,11 @@ static void report_table(struct reply *reply, struct view *view, uint32_t node)
 	uint32_t sw = fabric->nodes[node].switch_index;
 
 	if (sw == NO_INDEX)
-		reply_refuse(reply, "%s is not a switch", node_label(fabric, node).text);
+		reply_refuse(reply, ERROR_INVALID, "%s is not a switch",
+			     node_label(fabric, node).text);
 	else if (!fabric->nodes[node].present)
-		reply_refuse(reply, "%s has left the fabric", node_label(fabric, node).text);
+		reply_refuse(reply, ERROR_NOT_FOUND, "%s has left the fabric",
+			     node_label(fabric, node).text);
 	else
 		*reply = (struct reply){
 			.head = reply_pack("{s:o}", "switch", switch_json(view, sw)),
@@ -180,12 +188,15 @@ static void report_table(struct reply *reply, struct view *view, uint32_t node)
 		};
 }
 
-void cmd_routes(struct reply *reply, struct view *view, const char *name)
+void cmd_routes(struct call *call)
 {
+	struct view *view = manager_view(call->host->manager);
+	struct reply *reply = &call->reply;
 	struct place place;
-	struct error err;
 
-	if (!name)
+	if (call_refuse_unless_routed(call))
+		return;
+	if (!call_text(call, "switch"))
 		*reply = (struct reply){
 			.head = reply_pack("{s:o}", "engine", reply_text(view->plan->engine)),
 			.list = "switches",
@@ -194,8 +205,6 @@ void cmd_routes(struct reply *reply, struct view *view, const char *name)
 			.items_per_piece = SUMMARIES_PER_PIECE,
 			.view = view_get(view),
 		};
-	else if (fabric_lookup(view->fabric, name, &place, &err))
-		reply_refuse(reply, "%s", err.text);
-	else
+	else if (call_lookup(call, "switch", &place))
 		report_table(reply, view, place.node);
 }

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "daemon/commands/listings.h"
+#include "daemon/commands/handlers.h"
 #include "mad/wire.h"
 #include "util/alloc.h"
 
@@ -97,24 +97,29 @@ static const struct group *find_or_refuse(struct reply *reply, const struct grou
 	} else if (inet_pton(AF_INET6, name, mgid) == 1) {
 		group = groups_find(groups, mgid);
 	} else {
-		reply_refuse(reply,
+		reply_refuse(reply, ERROR_INVALID,
 			     "\"%s\" is neither an MGID, such as ff12:401b:ffff::ffff:ffff, "
 			     "nor an MLID, such as 0xc000",
 			     name);
 		return NULL;
 	}
 	if (!group)
-		reply_refuse(reply, "there is no multicast group %s", name);
+		reply_refuse(reply, ERROR_NOT_FOUND, "there is no multicast group %s", name);
 	else if (mlid_index != NO_INDEX && group->next_on_mlid)
-		reply_refuse(reply, "several groups share MLID %s; name one by its MGID", name);
+		reply_refuse(reply, ERROR_AMBIGUOUS,
+			     "several groups share MLID %s; name one by its MGID", name);
 	else
 		return group;
 	return NULL;
 }
 
-void cmd_groups(struct reply *reply, struct view *view, const struct groups *groups,
-		const char *name)
+void cmd_groups(struct call *call)
 {
+	struct view *view = manager_view(call->host->manager);
+	const struct groups *groups = manager_groups(call->host->manager);
+	const char *name = call_text(call, "group");
+	struct reply *reply = &call->reply;
+
 	if (!name) {
 		report_all(reply, groups);
 		return;

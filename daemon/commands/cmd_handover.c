@@ -1,6 +1,5 @@
-#include "daemon/commands/cmd_handover.h"
-
-#include "daemon/commands/listings.h"
+/* The commands `handover`, which gives the subnet to a standby, and `resume`. */
+#include "daemon/commands/handlers.h"
 
 static bool has_rival_in(const struct sweep_status *status, enum sm_state state)
 {
@@ -40,13 +39,14 @@ static bool finish_handover(struct call *call)
 	const struct sweep_status *status = manager_status(manager);
 
 	if (has_successor(manager)) {
-		cmd_status(&call->reply, call->host);
+		cmd_status(call);
 	} else if (status->state == SM_MASTER && !status->handing_over) {
-		reply_refuse(&call->reply,
+		reply_refuse(&call->reply, ERROR_FAILED,
 			     "no standby has taken the subnet, so this manager stays master; one "
 			     "that has handed over, or is standby_only, needs `weftctl resume`");
 	} else if (status->state == SM_DISCOVERING && !status->master_lid) {
-		call_refuse_with_reason(call, "lost sight of the fabric during the handover");
+		call_refuse_with_reason(call, ERROR_FAILED,
+					"lost sight of the fabric during the handover");
 	} else {
 		return false;
 	}
@@ -71,14 +71,17 @@ static bool begin_handover(struct call *call)
 	const struct sweep_status *status = manager_status(call->host->manager);
 
 	if (status->state != SM_MASTER) {
-		call_refuse_with_reason(call, "cannot hand over, since this manager is not master");
+		call_refuse_with_reason(call, ERROR_NOT_MASTER,
+					"cannot hand over, since this manager is not master");
 	} else if (has_only_locked_out_standbys(status)) {
-		reply_refuse(&call->reply, "cannot hand over: the standby lacks the M_Key in "
-					   "force; give it this manager's `m_key`, and reload it");
+		reply_refuse(&call->reply, ERROR_CONFLICT,
+			     "cannot hand over: the standby lacks the M_Key in "
+			     "force; give it this manager's `m_key`, and reload it");
 	} else if (!has_rival_in(status, SM_STANDBY)) {
 		if (has_rival_in(status, SM_DISCOVERING))
 			return false;
-		reply_refuse(&call->reply, "cannot hand over: there is no standby%s",
+		reply_refuse(&call->reply, ERROR_CONFLICT,
+			     "cannot hand over: there is no standby%s",
 			     has_rival_in(status, SM_NOT_ACTIVE)
 				     ? "; a manager that is not active may need `weftctl resume`"
 				     : "");
@@ -92,16 +95,16 @@ static bool begin_handover(struct call *call)
 	return true;
 }
 
-void cmd_handover(struct call *call, const json_t *args)
+void cmd_handover(struct call *call)
 {
 	call->finish = begin_handover;
 	if (begin_handover(call))
 		call->finish = NULL;
 }
 
-void cmd_resume(struct call *call, const json_t *args)
+void cmd_resume(struct call *call)
 {
 	manager_set_yielding(call->host->manager, false);
 	call->host->wake(call->host);
-	cmd_status(&call->reply, call->host);
+	cmd_status(call);
 }

@@ -1,10 +1,10 @@
-#include "daemon/commands/cmd_opensm.h"
-
+/* The request behind `weftctl export opensm`: OpenSM's files in parts, from one snapshot. */
 #include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
+#include "daemon/commands/handlers.h"
 #include "daemon/commands/opensm_files.h"
 #include "util/alloc.h"
 
@@ -92,24 +92,27 @@ static bool finish_opensm(struct call *call)
 {
 	struct evidence evidence = manager_evidence(call->host->manager);
 	const struct sweep_status *status = evidence.status;
+	const uint64_t *deadline_us = call->state;
 	bool at_rest = status->is_idle && !manager_groups(call->host->manager)->any_stale;
 
 	if (status->state != SM_MASTER)
-		call_refuse_with_reason(call, "only the master can export, and this one is not");
-	else if (!at_rest && evidence.now_us < call->awaited)
+		call_refuse_with_reason(call, ERROR_NOT_MASTER,
+					"only the master can export, and this one is not");
+	else if (!at_rest && evidence.now_us < *deadline_us)
 		return false;
 	else if (!evidence.view->plan)
-		reply_refuse(&call->reply, "this manager has programmed no routes yet");
+		reply_refuse(&call->reply, ERROR_NOT_READY,
+			     "this manager has programmed no routes yet");
 	else
 		report(call, &evidence, at_rest);
 	return true;
 }
 
-void cmd_opensm(struct call *call, const json_t *args)
+void cmd_opensm(struct call *call)
 {
-	if (call_refuse_unless_trusted(call, "export OpenSM's files, which hold the M_Key"))
-		return;
-	call->awaited = manager_evidence(call->host->manager).now_us + PATIENCE_US;
+	uint64_t deadline_us = manager_evidence(call->host->manager).now_us + PATIENCE_US;
+
+	call->state = xmemdup(&deadline_us, 1, sizeof(deadline_us));
 	if (!finish_opensm(call))
 		call->finish = finish_opensm;
 }

@@ -1,12 +1,11 @@
-#include "daemon/commands/cmd_partition.h"
-
+/* The commands that change partitions at run time. cmd_partition_list.c lists them. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "config/partition.h"
 #include "config/quote.h"
-#include "daemon/control/call.h"
+#include "daemon/commands/handlers.h"
 #include "daemon/partitions/policy_compare.h"
 #include "daemon/partitions/policy_warnings.h"
 #include "daemon/partitions/port_grants.h"
@@ -15,143 +14,14 @@
 #include "util/alloc.h"
 #include "util/log.h"
 
-#define SL_FLAG "--sl="
-
-enum { MAX_SL = 15 };
-
-struct cmd_partition {
-	struct control_host *host;
-	const struct verb *verb;
-	struct policy_edit edit; /* Owns its name. */
+/* The state of an edit. */
+struct edit_call {
+	struct policy_edit edit; /* Owns its partition's name, and borrows the next two. */
 	struct member_list members;
 	struct partition_group broadcast;
 	bool is_begun;
 	struct edit_outcome outcome;
 };
-
-static const struct verb {
-	const char *name, *args;
-	enum edit_verb verb;
-	size_t min_words, max_words;
-} verbs[] = {
-	{ "create", " NAME PKEY [--ipoib] [--index0] [--sl=SL] [MEMBER...]", EDIT_CREATE, 2,
-	  SIZE_MAX },
-	{ "delete", " NAME", EDIT_DELETE, 1, 1 },
-	{ "add", " NAME MEMBER...", EDIT_ADD, 2, SIZE_MAX },
-	{ "remove", " NAME MEMBER...", EDIT_REMOVE, 2, SIZE_MAX },
-	{ "drop-kept", "", EDIT_DROP_KEPT, 0, 0 },
-};
-
-static int parse_flag(struct partition *partition, const char *word, struct error *err)
-{
-	if (!strcmp(word, "--ipoib")) {
-		partition->ipoib = true;
-		return 0;
-	}
-	if (!strcmp(word, "--index0")) {
-		partition->index0 = true;
-		return 0;
-	}
-	if (strncmp(word, SL_FLAG, strlen(SL_FLAG)) != 0)
-		return error_set(err, -EINVAL, "unknown option %s", quote(word).text);
-
-	const char *digits = word + strlen(SL_FLAG);
-	unsigned long sl = strtoul(digits, NULL, 10);
-
-	if (!*digits || digits[strspn(digits, "0123456789")] || sl > MAX_SL)
-		return error_set(err, -EINVAL, "--sl takes 0 to %d, not %s", MAX_SL,
-				 quote(digits).text);
-	partition->sl = sl;
-	return 0;
-}
-
-/* `position` counts the words after the verb that are no options. */
-static int parse_word(struct cmd_partition *call, const char *word, size_t position,
-		      struct error *err)
-{
-	struct partition *partition = &call->edit.partition;
-	bool creates = call->edit.verb == EDIT_CREATE;
-
-	if (position == 0) {
-		partition->name = xstrdup(word);
-		return creates ? partition_check_name(word, err) : 0;
-	}
-	if (position == 1 && creates)
-		return partition_parse_pkey(word, &partition->pkey, err);
-	if (call->members.count > MAX_RUN_TIME_MEMBERS)
-		return error_set(err, -E2BIG, "that is more than %d members", MAX_RUN_TIME_MEMBERS);
-	return member_parse(&call->members, word, MEMBER_LIMITED,
-			    partition_mgr_config(call->host->partition_mgr)->names, err);
-}
-
-static int parse_words(struct cmd_partition *call, const json_t *args, struct error *err)
-{
-	const struct verb *verb = call->verb;
-	size_t count = 0;
-	int rc = 0;
-
-	for (size_t i = 1; rc == 0 && i < json_array_size(args); i++) {
-		const char *word = call_argument(args, i);
-
-		if (verb->verb == EDIT_CREATE && !strncmp(word, "--", 2))
-			rc = parse_flag(&call->edit.partition, word, err);
-		else if (count++ < verb->max_words)
-			rc = parse_word(call, word, count - 1, err);
-	}
-	if (rc == 0 && (count < verb->min_words || count > verb->max_words))
-		return error_set(err, -EINVAL, "usage: partition %s%s", verb->name, verb->args);
-	return rc;
-}
-
-static int parse(struct cmd_partition *call, const json_t *args, struct error *err)
-{
-	const struct config *config = partition_mgr_config(call->host->partition_mgr);
-	const char *word = call_argument(args, 0) ?: "";
-	struct partition *partition = &call->edit.partition;
-
-	for (size_t i = 0; i < ARRAY_SIZE(verbs); i++)
-		if (!strcmp(word, verbs[i].name))
-			call->verb = &verbs[i];
-	if (!call->verb)
-		return error_set(
-			err, -EINVAL,
-			"partition takes list, create, delete, add, remove or drop-kept, not %s",
-			quote(word).text);
-	call->edit.verb = call->verb->verb;
-	if (parse_words(call, args, err) < 0)
-		return -EINVAL;
-	partition->members = call->members.members;
-	partition->member_count = call->members.count;
-	call->broadcast = partition_broadcast_group(partition->pkey, config->ipoib_mtu,
-						    config->ipoib_rate, partition->sl);
-	partition->groups = &call->broadcast;
-	partition->group_count = partition->ipoib;
-	return 0;
-}
-
-struct cmd_partition *cmd_partition_create(struct control_host *host, const json_t *args,
-					   struct reply *reply)
-{
-	struct cmd_partition *call = xcalloc(1, sizeof(*call));
-	struct error err;
-
-	call->host = host;
-	if (parse(call, args, &err) == 0)
-		return call;
-	reply_refuse(reply, "%s", err.text);
-	cmd_partition_destroy(call);
-	return NULL;
-}
-
-void cmd_partition_destroy(struct cmd_partition *call)
-{
-	if (!call)
-		return;
-	partition_mgr_abandon(call->host->partition_mgr, &call->outcome);
-	free(call->edit.partition.name);
-	free(call->members.members);
-	free(call);
-}
 
 /* A port of those that `guid` names to which the policy still grants the key, or NO_INDEX. */
 static uint32_t remaining_holder(const struct policy *policy, const struct fabric *fabric,
@@ -170,14 +40,15 @@ static uint32_t remaining_holder(const struct policy *policy, const struct fabri
 }
 
 /* Whoever removes a host takes it for gone, so say if another entry keeps it in. */
-static void warn_of_remaining(const struct cmd_partition *call, const struct partition *partition,
+static void warn_of_remaining(const struct call *call, const struct partition *partition,
 			      json_t *warnings)
 {
 	const struct policy *policy = partition_mgr_policy(call->host->partition_mgr);
 	const struct fabric *fabric = manager_view(call->host->manager)->fabric;
+	const struct edit_call *state = call->state;
 
-	for (size_t i = 0; i < call->members.count; i++) {
-		const struct partition_member *member = &call->members.members[i];
+	for (size_t i = 0; i < state->members.count; i++) {
+		const struct partition_member *member = &state->members.members[i];
 		uint32_t port =
 			member->kind == MEMBER_GUID
 				? remaining_holder(policy, fabric, member->guid, partition->pkey)
@@ -192,21 +63,22 @@ static void warn_of_remaining(const struct cmd_partition *call, const struct par
 	}
 }
 
-static json_t *warnings_of(const struct cmd_partition *call)
+static json_t *warnings_of(const struct call *call)
 {
 	const struct policy *policy = partition_mgr_policy(call->host->partition_mgr);
-	const char *name = call->edit.partition.name;
+	const struct edit_call *state = call->state;
+	const char *name = state->edit.partition.name;
 	const struct partition *partition = name ? policy_find_name(policy, name) : NULL;
 	json_t *warnings = json_array();
 
 	if (policy_open_warning(policy))
 		json_array_append_new(warnings, json_string(policy_open_warning(policy)));
-	if (name && !partition && call->edit.verb == EDIT_DELETE && !call->outcome.changed)
+	if (name && !partition && state->edit.verb == EDIT_DELETE && !state->outcome.changed)
 		json_array_append_new(warnings,
 				      json_sprintf("no partition is named %s", quote(name).text));
 	if (!partition || partition->pkey == PKEY_DEFAULT)
 		return warnings;
-	if (call->edit.verb == EDIT_REMOVE)
+	if (state->edit.verb == EDIT_REMOVE)
 		warn_of_remaining(call, partition, warnings);
 	partition_warn(warnings, policy, partition);
 	return warnings;
@@ -253,42 +125,155 @@ static json_t *removed_item(const struct reply *reply, uint32_t index)
 	return matched_item(reply, index, false);
 }
 
-static void answer(const struct cmd_partition *call, struct reply *reply)
+static void answer(struct call *call)
 {
-	const char *name = call->edit.partition.name;
+	const struct edit_call *state = call->state;
+	const char *name = state->edit.partition.name;
+	struct reply *reply = &call->reply;
 
-	if (call->outcome.changed)
-		log_info("stored: partition %s%s%s", call->verb->name, name ? " " : "", name ?: "");
-	reply->head = reply_pack("{s:b, s:o}", "changed", call->outcome.changed, "warnings",
+	if (state->outcome.changed)
+		log_info("stored: %s%s%s", call->command->name, name ? " " : "", name ?: "");
+	reply->head = reply_pack("{s:b, s:o}", "changed", state->outcome.changed, "warnings",
 				 warnings_of(call));
-	reply_warn_of_standbys(reply, call->host->manager);
+	call_warn_of_standbys(call);
 	reply->list = "matched";
-	reply->item = call->edit.verb == EDIT_REMOVE ? removed_item : granted_item;
-	reply->end = call->members.count;
+	reply->item = state->edit.verb == EDIT_REMOVE ? removed_item : granted_item;
+	reply->end = state->members.count;
 	reply->view = view_get(manager_view(call->host->manager));
-	reply->copy =
-		xmemdup(call->members.members, call->members.count, sizeof(*call->members.members));
+	reply->copy = xmemdup(state->members.members, state->members.count,
+			      sizeof(*state->members.members));
 }
 
-bool cmd_partition_finish(struct cmd_partition *call, struct reply *reply)
+/* For a failure of partition_mgr_edit(). */
+static enum error_code code_of_failure(int rc, const struct sweep_status *status)
+{
+	switch (rc) {
+	case -ENOENT:
+		return ERROR_NOT_FOUND;
+	case -E2BIG:
+		return ERROR_LIMIT;
+	case -EINVAL:
+		return ERROR_INVALID;
+	case -EBUSY: /* Ports hold another manager's P_Keys, or have not been read yet. */
+		return status->subnet_up ? ERROR_CONFLICT : ERROR_NOT_READY;
+	case -EIO:
+		return ERROR_FAILED;
+	default:
+		return ERROR_CONFLICT;
+	}
+}
+
+static bool finish_edit(struct call *call)
 {
 	struct control_host *host = call->host;
+	struct edit_call *state = call->state;
+	enum sm_state sm_state = manager_status(host->manager)->state;
 
-	if (!call->is_begun && manager_status(host->manager)->state == SM_STANDBY) {
-		reply_refuse(reply, "this manager stands by: change partitions on the master");
+	if (!state->is_begun && (sm_state == SM_STANDBY || sm_state == SM_NOT_ACTIVE)) {
+		reply_refuse(&call->reply, ERROR_NOT_MASTER,
+			     "this manager stands by: change partitions on the master");
 		return true;
 	}
-	if (!call->is_begun &&
-	    partition_mgr_edit(host->partition_mgr, &call->edit, &call->outcome)) {
-		call->is_begun = true;
+	if (!state->is_begun &&
+	    partition_mgr_edit(host->partition_mgr, &state->edit, &state->outcome)) {
+		state->is_begun = true;
 		host->wake(host);
 	}
-	/* What has been answered must outlast a takeover too. */
-	if (call->outcome.is_done && call->outcome.rc >= 0 && manager_standby_lags(host->manager))
+	if (!state->outcome.is_done)
 		return false;
-	if (call->outcome.is_done && call->outcome.rc < 0)
-		reply_refuse(reply, "%s", call->outcome.failure.text);
-	else if (call->outcome.is_done)
-		answer(call, reply);
-	return call->outcome.is_done;
+	if (state->outcome.rc < 0) {
+		reply_refuse(&call->reply,
+			     code_of_failure(state->outcome.rc, manager_status(host->manager)),
+			     "%s", state->outcome.failure.text);
+		return true;
+	}
+	/* A change that has been confirmed must outlast a takeover, so the standbys need it first.
+	 */
+	if (manager_standby_lags(host->manager))
+		return false;
+	answer(call);
+	return true;
+}
+
+/* An edit that is already being stored goes on without its client. */
+static void cancel_edit(struct call *call)
+{
+	struct edit_call *state = call->state;
+
+	partition_mgr_abandon(call->host->partition_mgr, &state->outcome);
+	free(state->edit.partition.name);
+	free(state->members.members);
+}
+
+/* `name` and `members` may be NULL. The edit is made when finish_edit() is first called. */
+static void begin_edit(struct call *call, enum edit_verb verb, const char *name,
+		       const json_t *members)
+{
+	const struct config *config = partition_mgr_config(call->host->partition_mgr);
+	struct edit_call *state = call->state = xcalloc(1, sizeof(*state));
+	struct error err;
+
+	call->cancel = cancel_edit;
+	state->edit.verb = verb;
+	state->edit.partition.name = name ? xstrdup(name) : NULL;
+	for (size_t i = 0; i < json_array_size(members); i++) {
+		/* One pattern can match many names in the node-name-map. */
+		if (state->members.count > MAX_RUN_TIME_MEMBERS) {
+			reply_refuse(&call->reply, ERROR_LIMIT, "that is more than %d members",
+				     MAX_RUN_TIME_MEMBERS);
+			return;
+		}
+		if (member_parse(&state->members, json_string_value(json_array_get(members, i)),
+				 MEMBER_LIMITED, config->names, &err) < 0) {
+			reply_refuse(&call->reply, ERROR_INVALID, "%s", err.text);
+			return;
+		}
+	}
+	state->edit.partition.members = state->members.members;
+	state->edit.partition.member_count = state->members.count;
+	call_wait(call, finish_edit);
+}
+
+void cmd_partition_create(struct call *call)
+{
+	const struct config *config = partition_mgr_config(call->host->partition_mgr);
+	struct error err;
+
+	if (partition_check_name(call_text(call, "name"), &err) < 0) {
+		reply_refuse(&call->reply, ERROR_INVALID, "%s", err.text);
+		return;
+	}
+	begin_edit(call, EDIT_CREATE, call_text(call, "name"), call_list(call, "members"));
+
+	struct edit_call *state = call->state;
+	struct partition *partition = &state->edit.partition;
+
+	partition->pkey = call_number(call, "pkey", 0);
+	partition->sl = call_number(call, "sl", 0);
+	partition->ipoib = call_flag(call, "ipoib");
+	partition->index0 = call_flag(call, "index0");
+	state->broadcast = partition_broadcast_group(partition->pkey, config->ipoib_mtu,
+						     config->ipoib_rate, partition->sl);
+	partition->groups = &state->broadcast;
+	partition->group_count = partition->ipoib;
+}
+
+void cmd_partition_delete(struct call *call)
+{
+	begin_edit(call, EDIT_DELETE, call_text(call, "name"), NULL);
+}
+
+void cmd_partition_add(struct call *call)
+{
+	begin_edit(call, EDIT_ADD, call_text(call, "name"), call_list(call, "members"));
+}
+
+void cmd_partition_remove(struct call *call)
+{
+	begin_edit(call, EDIT_REMOVE, call_text(call, "name"), call_list(call, "members"));
+}
+
+void cmd_partition_drop_kept(struct call *call)
+{
+	begin_edit(call, EDIT_DROP_KEPT, NULL, NULL);
 }

@@ -1,7 +1,8 @@
+/* The command `partition list`: each partition, and how many ports hold its P_Key now. */
 #include <stdlib.h>
 #include <string.h>
 
-#include "daemon/commands/listings.h"
+#include "daemon/commands/handlers.h"
 #include "daemon/partitions/policy_compare.h"
 #include "daemon/partitions/policy_json.h"
 #include "util/alloc.h"
@@ -53,14 +54,16 @@ static void release_listing(void *copy)
 	policy_put(((struct listing *)copy)->policy);
 }
 
-void cmd_partition_list(struct reply *reply, const struct view *view,
-			const struct partition_mgr *partition_mgr, const char *name)
+void cmd_partition_list(struct call *call)
 {
+	const struct partition_mgr *partition_mgr = call->host->partition_mgr;
+	const char *name = call_text(call, "name");
+	struct reply *reply = &call->reply;
 	struct policy *policy = partition_mgr_policy(partition_mgr);
 	const struct partition *named = name ? policy_find_name(policy, name) : NULL;
 
 	if (name && !named) {
-		reply_refuse(reply, "no partition is named \"%.64s\"", name);
+		reply_refuse(reply, ERROR_NOT_FOUND, "no partition is named \"%.64s\"", name);
 		return;
 	}
 
@@ -68,7 +71,7 @@ void cmd_partition_list(struct reply *reply, const struct view *view,
 
 	listing->policy = policy_get(policy);
 	listing->is_kept = partition_mgr_is_kept(partition_mgr);
-	count_holders(view, listing->by_pkey);
+	count_holders(manager_view(call->host->manager), listing->by_pkey);
 	reply->list = "partitions";
 	reply->item = partition_item;
 	reply->next = named ? named - policy->partitions : 0;

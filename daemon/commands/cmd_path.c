@@ -1,8 +1,8 @@
-#include "daemon/commands/cmd_path.h"
-
+/* The command `path`: the route between two ports, and the PathRecord that the SA would give. */
 #include <errno.h>
 #include <stdlib.h>
 
+#include "daemon/commands/handlers.h"
 #include "fabric/lookup.h"
 #include "fabric/names.h"
 #include "mad/encoding.h"
@@ -43,15 +43,15 @@ static uint32_t end_port_at(const struct fabric *fabric, struct place place)
 	return best;
 }
 
-static int find_end(const struct view *view, const char *name, struct path_end *end,
-		    struct error *err)
+/* Finds the end that the argument names. Otherwise it refuses the call, and returns false. */
+static bool find_end(struct call *call, const char *argument, struct path_end *end)
 {
+	const struct view *view = manager_view(call->host->manager);
+	const char *name = call_text(call, argument);
 	struct place place;
 
-	if (!name)
-		return error_set(err, -EINVAL, "usage: path FROM TO");
-	if (fabric_lookup(view->fabric, name, &place, err))
-		return -ENOENT;
+	if (!call_lookup(call, argument, &place))
+		return false;
 	end->port = end_port_at(view->fabric, place);
 	end->lid = fabric_lid_of(view->fabric, end->port);
 
@@ -62,7 +62,7 @@ static int find_end(const struct view *view, const char *name, struct path_end *
 
 	if (!*rest && typed <= MAX_UNICAST_LID && view_port_by_lid(view, typed) == end->port)
 		end->lid = typed;
-	return 0;
+	return true;
 }
 
 static int check_end(struct path *path, struct path_end end)
@@ -204,18 +204,16 @@ static json_t *partition_json(const struct path *path)
 			  reply_hex(path->pkey, 4));
 }
 
-void cmd_path(struct reply *reply, const struct evidence *evidence,
-	      const struct partition_mgr *partition_mgr, struct path_request request)
+void cmd_path(struct call *call)
 {
-	const struct view *view = evidence->view;
-	struct path path = { evidence, view, .qos = &partition_mgr_config(partition_mgr)->qos };
-	struct error err;
+	const struct partition_mgr *partition_mgr = call->host->partition_mgr;
+	struct evidence evidence = manager_evidence(call->host->manager);
+	const struct view *view = evidence.view;
+	struct path path = { &evidence, view, .qos = &partition_mgr_config(partition_mgr)->qos };
 
-	if (find_end(view, request.from, &path.from, &err) ||
-	    find_end(view, request.to, &path.to, &err)) {
-		reply_refuse(reply, "%s", err.text);
+	if (call_refuse_unless_routed(call) || !find_end(call, "from", &path.from) ||
+	    !find_end(call, "to", &path.to))
 		return;
-	}
 	path.hops = reply_pack("[]");
 
 	json_t *answer = reply_pack("{s:o, s:o, s:o}", "from", end_json(view->fabric, path.from),
@@ -228,6 +226,6 @@ void cmd_path(struct reply *reply, const struct evidence *evidence,
 		answer,
 		reply_pack("{s:b, s:o, s:o}", "found", found, "reason",
 			   found ? json_null() : reply_text(path.obstacle.text), "partition",
-			   found && request.trusted ? partition_json(&path) : json_null()));
-	reply->head = answer;
+			   found && call->shows_more ? partition_json(&path) : json_null()));
+	call->reply.head = answer;
 }

@@ -1,17 +1,30 @@
 #include "daemon/commands/cmd_port.h"
 
-#include <string.h>
-
+#include "daemon/commands/handlers.h"
 #include "daemon/impact.h"
 #include "daemon/record/disabled_ports.h"
 #include "fabric/lookup.h"
 #include "sweep/sweep.h"
+#include "util/alloc.h"
 #include "util/log.h"
 
 static const char *const verbs[] = {
 	[ADMIN_SET_DISABLE] = "disable", [ADMIN_SET_ENABLE] = "enable", [ADMIN_SET_RESET] = "reset",
 	[ADMIN_SET_LED_ON] = "on",	 [ADMIN_SET_LED_OFF] = "off",
 };
+
+/* The state of a `port` or `led` command. */
+struct port_call {
+	struct admin_set admin_set;
+	/* If set, this judges the Set just before it is sent. It returns true if it has refused. */
+	bool (*refuse)(struct call *call);
+	uint64_t awaited; /* The routes have followed once sweep_status.steered reaches this. */
+};
+
+static struct port_call *state_of(const struct call *call)
+{
+	return call->state;
+}
 
 static const struct fabric *fabric_of(const struct call *call)
 {
@@ -54,7 +67,7 @@ static void note_in_record(const struct call *call, bool is_disabled)
 {
 	struct record_keeper *keeper = manager_record_keeper(call->host->manager);
 	const struct fabric *fabric = fabric_of(call);
-	uint32_t port = call->steering.admin_set.port, far = fabric->ports[port].last_peer;
+	uint32_t port = state_of(call)->admin_set.port, far = fabric->ports[port].last_peer;
 
 	disabled_ports_note(keeper, fabric, port, is_disabled);
 	if (!is_disabled && fabric_is_switch_port(fabric, far))
@@ -64,7 +77,7 @@ static void note_in_record(const struct call *call, bool is_disabled)
 
 static bool answer(struct call *call, bool confirmed)
 {
-	const struct admin_set *admin_set = &call->steering.admin_set;
+	const struct admin_set *admin_set = &state_of(call)->admin_set;
 	const struct fabric *fabric = fabric_of(call);
 	uint32_t far = fabric->ports[admin_set->port].last_peer;
 
@@ -73,17 +86,17 @@ static bool answer(struct call *call, bool confirmed)
 				      far == NO_INDEX ? json_null() : reply_port(fabric, far),
 				      "confirmed", confirmed);
 	if (admin_set->kind <= ADMIN_SET_ENABLE)
-		reply_warn_of_standbys(&call->reply, call->host->manager);
+		call_warn_of_standbys(call);
 	return true;
 }
 
 static bool fail(struct call *call)
 {
-	const struct admin_set *admin_set = &call->steering.admin_set;
+	const struct admin_set *admin_set = &state_of(call)->admin_set;
 
 	if (admin_set->kind == ADMIN_SET_DISABLE)
 		note_in_record(call, false);
-	reply_refuse(&call->reply, "%s has not confirmed that: %s",
+	reply_refuse(&call->reply, ERROR_FAILED, "%s has not confirmed that: %s",
 		     port_label(fabric_of(call), admin_set->port).text,
 		     admin_set->failure ?: "the port is as it was");
 	return true;
@@ -92,12 +105,12 @@ static bool fail(struct call *call)
 /* An answer may go down with the link, so the port's state as read afterwards decides. */
 static bool finish_sweep(struct call *call)
 {
-	const struct admin_set *admin_set = &call->steering.admin_set;
+	const struct admin_set *admin_set = &state_of(call)->admin_set;
 	const struct fabric *fabric = fabric_of(call);
 
 	if (!is_master(call))
 		return admin_set->was_sent ? answer(call, !admin_set->failure) : fail(call);
-	if (manager_status(call->host->manager)->steered < call->awaited ||
+	if (manager_status(call->host->manager)->steered < state_of(call)->awaited ||
 	    manager_standby_lags(call->host->manager))
 		return false;
 	if (!admin_set->failure)
@@ -111,31 +124,26 @@ static bool finish_sweep(struct call *call)
 
 static bool finish_admin_set(struct call *call)
 {
-	const struct admin_set *admin_set = &call->steering.admin_set;
+	const struct admin_set *admin_set = &state_of(call)->admin_set;
 
 	if (!admin_set->is_done)
 		return false;
 	if (admin_set->kind >= ADMIN_SET_LED_ON || admin_set->outcome == SMP_REJECTED)
 		return admin_set->failure ? fail(call) : answer(call, true);
-	call->awaited = sweep_request_steering(sweep_of(call));
-	call->finish = finish_sweep;
-	call->host->wake(call->host);
+	state_of(call)->awaited = sweep_request_steering(sweep_of(call));
+	call_wait(call, finish_sweep);
 	return false;
 }
 
 static bool refuse_cut(struct call *call)
 {
-	const struct admin_set *admin_set = &call->steering.admin_set;
+	const struct admin_set *admin_set = &state_of(call)->admin_set;
 	const struct fabric *fabric = fabric_of(call);
-
-	if (call->steering.forced ||
-	    (admin_set->kind != ADMIN_SET_DISABLE && admin_set->kind != ADMIN_SET_RESET))
-		return false;
-
 	struct casualties lost = impact_casualties(fabric, NULL, admin_set->port);
 
 	if (lost.switches)
-		reply_refuse(&call->reply, "%s is the manager's only path to %s%s%s%s; %s",
+		reply_refuse(&call->reply, ERROR_UNSAFE,
+			     "%s is the manager's only path to %s%s%s%s; %s",
 			     port_label(fabric, admin_set->port).text,
 			     port_label(fabric, lost.first_switch).text,
 			     lost.switches > 1 ? " and other switches" : "",
@@ -150,20 +158,20 @@ static bool refuse_cut(struct call *call)
 static void cancel_admin_set(struct call *call)
 {
 	if (call->finish == finish_admin_set)
-		admin_set_abandon(sweep_admin_sets(sweep_of(call)), &call->steering.admin_set);
+		admin_set_abandon(sweep_admin_sets(sweep_of(call)), &state_of(call)->admin_set);
 }
 
 /* One errand runs at a time, and each is judged by the fabric that the one before has left. */
 static bool finish_queueing(struct call *call)
 {
-	struct admin_set *admin_set = &call->steering.admin_set;
+	struct admin_set *admin_set = &state_of(call)->admin_set;
 	struct sweep *sweep = sweep_of(call);
 
 	if (call_refuse_unless_master(call))
 		return true;
 	if (sweep_admin_sets(sweep)->busy || sweep_is_steering(sweep))
 		return false;
-	if (refuse_cut(call))
+	if (state_of(call)->refuse && state_of(call)->refuse(call))
 		return true;
 	log_info("%s %s: %s", admin_set->kind >= ADMIN_SET_LED_ON ? "led" : "port",
 		 verbs[admin_set->kind], port_label(fabric_of(call), admin_set->port).text);
@@ -176,39 +184,13 @@ static bool finish_queueing(struct call *call)
 	return false;
 }
 
-static void queue(struct call *call, uint32_t port)
+static void queue(struct call *call, enum admin_set_kind kind, uint32_t port,
+		  bool (*refuse)(struct call *call))
 {
-	call->steering.admin_set.port = port;
-	call->finish = finish_queueing;
-	call->host->wake(call->host);
-}
+	struct port_call state = { { .kind = kind, .port = port }, .refuse = refuse };
 
-/* Takes the verb, which is one from `first` to `last`, and the name. False if it has refused. */
-static bool parse(struct call *call, const json_t *args, enum admin_set_kind first,
-		  enum admin_set_kind last, struct place *place)
-{
-	const char *verb = call_argument(args, 0) ?: "";
-	const char *name = call_argument(args, 1);
-	const char *flag = call_argument(args, 2);
-	enum admin_set_kind kind = first;
-	struct error err;
-
-	while (kind < last && strcmp(verb, verbs[kind]) != 0)
-		kind++;
-	if (strcmp(verb, verbs[kind]) != 0 || !name || (flag && strcmp(flag, "--force") != 0)) {
-		reply_refuse(&call->reply, "usage: %s",
-			     first == ADMIN_SET_LED_ON
-				     ? "led on|off NODE"
-				     : "port disable|enable|reset NODE:PORT [--force]");
-		return false;
-	}
-	if (fabric_lookup(fabric_of(call), name, place, &err) < 0) {
-		reply_refuse(&call->reply, "%s", err.text);
-		return false;
-	}
-	call->steering.admin_set = (struct admin_set){ .kind = kind };
-	call->steering.forced = flag;
-	return true;
+	call->state = xmemdup(&state, 1, sizeof(state));
+	call_wait(call, finish_queueing);
 }
 
 /* An adapter's name stands for its port, if only one has had a cable. Otherwise NO_INDEX. */
@@ -241,37 +223,53 @@ static uint32_t end_to_set(const struct fabric *fabric, uint32_t port, enum admi
 		       : port;
 }
 
-void cmd_port(struct call *call, const json_t *args)
+static void set_port(struct call *call, enum admin_set_kind kind, bool (*refuse)(struct call *call))
 {
 	const struct fabric *fabric = fabric_of(call);
 	struct place place;
 
-	if (!parse(call, args, ADMIN_SET_DISABLE, ADMIN_SET_RESET, &place))
+	if (!call_lookup(call, "port", &place))
 		return;
 
-	enum admin_set_kind kind = call->steering.admin_set.kind;
 	uint32_t named = named_port(fabric, place);
 	uint32_t port = named == NO_INDEX ? NO_INDEX : end_to_set(fabric, named, kind);
 
 	if (named == NO_INDEX)
-		reply_refuse(&call->reply, "say which port of %s, as NODE:PORT",
+		reply_refuse(&call->reply, ERROR_AMBIGUOUS, "say which port of %s, as NODE:PORT",
 			     node_label(fabric, place.node).text);
 	else if (port == NO_INDEX || !fabric_node_of(fabric, port)->present)
-		reply_refuse(&call->reply, "%s is on no switch that the manager can reach",
+		reply_refuse(&call->reply, ERROR_CONFLICT,
+			     "%s is on no switch that the manager can reach",
 			     port_label(fabric, named).text);
 	else if (kind == ADMIN_SET_RESET && fabric->ports[port].disabled)
-		reply_refuse(&call->reply, "%s is disabled; `port enable` brings it back",
+		reply_refuse(&call->reply, ERROR_CONFLICT,
+			     "%s is disabled; `port enable` brings it back",
 			     port_label(fabric, port).text);
 	else
-		queue(call, port);
+		queue(call, kind, port, refuse);
 }
 
-void cmd_led(struct call *call, const json_t *args)
+void cmd_port_disable(struct call *call)
+{
+	set_port(call, ADMIN_SET_DISABLE, call_flag(call, "force") ? NULL : refuse_cut);
+}
+
+void cmd_port_enable(struct call *call)
+{
+	set_port(call, ADMIN_SET_ENABLE, NULL);
+}
+
+void cmd_port_reset(struct call *call)
+{
+	set_port(call, ADMIN_SET_RESET, call_flag(call, "force") ? NULL : refuse_cut);
+}
+
+static void set_led(struct call *call, enum admin_set_kind kind)
 {
 	const struct fabric *fabric = fabric_of(call);
 	struct place place;
 
-	if (!parse(call, args, ADMIN_SET_LED_ON, ADMIN_SET_LED_OFF, &place))
+	if (!call_lookup(call, "node", &place))
 		return;
 
 	const struct node *node = &fabric->nodes[place.node];
@@ -280,10 +278,20 @@ void cmd_led(struct call *call, const json_t *args)
 	     port++) {
 		if (fabric_is_live_end_port(fabric, port) &&
 		    (place.port == NO_INDEX || port == fabric_end_port_of(fabric, place.port))) {
-			queue(call, port);
+			queue(call, kind, port, NULL);
 			return;
 		}
 	}
-	reply_refuse(&call->reply, "%s has no link, so it cannot be told",
+	reply_refuse(&call->reply, ERROR_CONFLICT, "%s has no link, so it cannot be told",
 		     node_label(fabric, place.node).text);
+}
+
+void cmd_led_on(struct call *call)
+{
+	set_led(call, ADMIN_SET_LED_ON);
+}
+
+void cmd_led_off(struct call *call)
+{
+	set_led(call, ADMIN_SET_LED_OFF);
 }

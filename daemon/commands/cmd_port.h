@@ -1,9 +1,7 @@
-/* The commands `port` and `led`. */
+/* The commands `port` and `led`. handlers.h declares their handlers. */
 #pragma once
 
 #include "daemon/control/call.h"
 
-void cmd_port(struct call *call, const json_t *args);
-void cmd_led(struct call *call, const json_t *args);
-/* The ports that have been disabled, as a new list. */
+/* The ports that the administrator has disabled, as a new JSON list for `status`. */
 json_t *cmd_port_list(struct manager *manager);

@@ -1,15 +1,16 @@
-#include "daemon/commands/cmd_record.h"
-
+/* The commands about the administrator's record as a whole: `backup` and `forget`. */
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 #include "config/number.h"
 #include "config/quote.h"
+#include "daemon/commands/handlers.h"
 #include "store/record_file.h"
+#include "util/alloc.h"
 #include "util/log.h"
 
-void cmd_backup(struct call *call, const json_t *args)
+void cmd_backup(struct call *call)
 {
 	struct manager *manager = call->host->manager;
 	struct guid2lid guid2lid = { 0 };
@@ -54,10 +55,12 @@ static bool is_called(const struct record_item *manager, const char *name)
 
 static bool finish_forgetting(struct call *call)
 {
+	const uint64_t *guid = call->state;
+
 	if (manager_standby_lags(call->host->manager))
 		return false;
-	call->reply.head = reply_pack("{s:o}", "forgotten", reply_guid(call->awaited));
-	reply_warn_of_standbys(&call->reply, call->host->manager);
+	call->reply.head = reply_pack("{s:o}", "forgotten", reply_guid(*guid));
+	call_warn_of_standbys(call);
 	return true;
 }
 
@@ -69,32 +72,34 @@ static bool is_running(const struct sweep_status *status, uint64_t guid)
 	return guid == status->own_guid;
 }
 
-void cmd_forget(struct call *call, const json_t *args)
+void cmd_forget(struct call *call)
 {
 	struct manager *manager = call->host->manager;
 	const struct record *record = &manager_record_keeper(manager)->record;
-	const char *name = call_argument(args, 0) ?: "";
+	const char *name = call_text(call, "manager");
+	uint64_t guid = 0;
 	size_t count = 0;
 
 	if (call_refuse_unless_master(call))
 		return;
 	RECORD_FOREACH (at, record, ITEM_MANAGER, ANY_SCOPE) {
 		if (is_called(&record->items[at], name)) {
-			call->awaited = record->items[at].guid;
+			guid = record->items[at].guid;
 			count++;
 		}
 	}
 	if (count != 1) {
-		reply_refuse(&call->reply,
+		reply_refuse(&call->reply, count ? ERROR_AMBIGUOUS : ERROR_NOT_FOUND,
 			     "%s manager is known as %s; give its name or its port's GUID, as the "
 			     "warning does",
 			     count ? "more than one" : "no", quote(name).text);
-	} else if (is_running(manager_status(manager), call->awaited)) {
-		reply_refuse(&call->reply, "that manager is running: stop it first");
+	} else if (is_running(manager_status(manager), guid)) {
+		reply_refuse(&call->reply, ERROR_CONFLICT,
+			     "that manager is running: stop it first");
 	} else {
 		log_info("forgetting the manager %s", quote(name).text);
-		manager_forget(manager, call->awaited);
-		call->finish = finish_forgetting;
-		call->host->wake(call->host);
+		manager_forget(manager, guid);
+		call->state = xmemdup(&guid, 1, sizeof(guid));
+		call_wait(call, finish_forgetting);
 	}
 }

@@ -1,9 +1,9 @@
-#include "daemon/commands/cmd_reload.h"
+/* The command `reload`, and its dry run. */
 
-#include <string.h>
-
-#include "daemon/commands/listings.h"
+#include "daemon/commands/handlers.h"
+#include "daemon/commands/reload_preview.h"
 #include "daemon/partitions/policy_warnings.h"
+#include "util/alloc.h"
 
 static void run_dry_reload(struct call *call)
 {
@@ -15,17 +15,21 @@ static void run_dry_reload(struct call *call)
 		reload_preview(&call->reply, manager_view(host->manager), host->partition_mgr,
 			       config);
 	else
-		reply_refuse(&call->reply, "a reload would be refused: %s", err.text);
+		reply_refuse(&call->reply, ERROR_RELOAD_REFUSED, "a reload would be refused: %s",
+			     err.text);
 	config_destroy(config);
 }
 
 /* What has been answered must outlast a takeover too. */
 static bool finish_reload(struct call *call)
 {
-	if (call->host->reloads_ended < call->awaited)
+	const uint64_t *awaited = call->state;
+
+	if (call->host->reloads_ended < *awaited)
 		return false;
 	if (*call->host->reload_refusal.text) {
-		reply_refuse(&call->reply, "reload refused, the old configuration stays: %s",
+		reply_refuse(&call->reply, ERROR_RELOAD_REFUSED,
+			     "reload refused, the old configuration stays: %s",
 			     call->host->reload_refusal.text);
 		return true;
 	}
@@ -41,23 +45,20 @@ static bool finish_reload(struct call *call)
 		json_object_set(call->reply.head, "warnings", warnings);
 	json_decref(warnings);
 	if (manager_status(call->host->manager)->state == SM_MASTER)
-		reply_warn_of_standbys(&call->reply, call->host->manager);
+		call_warn_of_standbys(call);
 	return true;
 }
 
-void cmd_reload(struct call *call, const json_t *args)
+void cmd_reload(struct call *call)
 {
-	const char *flag = call_argument(args, 0);
-
-	if (flag) {
-		if (!strcmp(flag, "--dry-run"))
-			run_dry_reload(call);
-		else
-			reply_refuse(&call->reply,
-				     "too many arguments: reload takes only --dry-run");
+	if (call_flag(call, "dry-run")) {
+		run_dry_reload(call);
 		return;
 	}
-	call->awaited = call->host->reload(call->host);
+
+	uint64_t awaited = call->host->reload(call->host);
+
+	call->state = xmemdup(&awaited, 1, sizeof(awaited));
 	if (!finish_reload(call))
 		call->finish = finish_reload;
 	call->host->wake(call->host);

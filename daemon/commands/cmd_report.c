@@ -1,13 +1,13 @@
-#include "daemon/commands/cmd_report.h"
-
+/* The data of `weftctl report`. Routes are counted on a worker, and the nodes are streamed. */
 #include <stdlib.h>
 
+#include "daemon/commands/handlers.h"
 #include "daemon/control/side_job.h"
 #include "routing/quality/quality.h"
 #include "routing/quality/topology_json.h"
 #include "util/alloc.h"
 
-struct topology_json_job {
+struct report_job {
 	struct side_job side;
 	struct view *view;
 	uint64_t *routes;
@@ -15,7 +15,7 @@ struct topology_json_job {
 
 static void work(struct sm_job *base)
 {
-	struct topology_json_job *job = CONTAINER_OF(base, struct topology_json_job, side.job);
+	struct report_job *job = CONTAINER_OF(base, struct report_job, side.job);
 
 	/* Clients that ask and hang up must not keep the worker busy. */
 	if (job->view->plan && !job->side.is_released)
@@ -24,21 +24,11 @@ static void work(struct sm_job *base)
 
 static void destroy(struct side_job *side)
 {
-	struct topology_json_job *job = CONTAINER_OF(side, struct topology_json_job, side);
+	struct report_job *job = CONTAINER_OF(side, struct report_job, side);
 
 	view_put(job->view);
 	free(job->routes);
 	free(job);
-}
-
-struct topology_json_job *topology_json_job_start(struct control_host *host)
-{
-	struct topology_json_job *job = xcalloc(1, sizeof(*job));
-
-	job->side = (struct side_job){ .job.work = work, .destroy = destroy };
-	job->view = view_get(manager_view(host->manager));
-	side_job_start(&job->side, host);
-	return job;
 }
 
 static json_t *node_item(const struct reply *reply, uint32_t index)
@@ -54,13 +44,14 @@ static void release_topology_json(void *copy)
 	free(topology_json->counters.ports);
 }
 
-bool topology_json_job_finish(struct topology_json_job *job, struct manager *manager,
-			      struct reply *reply)
+static bool finish_report(struct call *call)
 {
+	struct report_job *job = call->state;
+
 	if (!job->side.is_done)
 		return false;
 
-	const struct counters *counters = manager_counters(manager);
+	const struct counters *counters = manager_counters(call->host->manager);
 	const struct plan *plan = job->view->plan;
 	struct topology_json topology_json = { job->view->fabric, job->routes, .is_live = true };
 
@@ -70,7 +61,7 @@ bool topology_json_job_finish(struct topology_json_job *job, struct manager *man
 			counters->count,
 		};
 	job->routes = NULL;
-	*reply = (struct reply){
+	call->reply = (struct reply){
 		.head = reply_pack("{s:o}", "engine",
 				   plan ? reply_text(plan->engine) : json_null()),
 		.list = "nodes",
@@ -83,8 +74,23 @@ bool topology_json_job_finish(struct topology_json_job *job, struct manager *man
 	return true;
 }
 
-void topology_json_job_release(struct topology_json_job *job)
+/* The worker may still be using the job, so the job frees itself and the call must not. */
+static void cancel_report(struct call *call)
 {
-	if (job)
-		side_job_release(&job->side);
+	struct report_job *job = call->state;
+
+	call->state = NULL;
+	side_job_release(&job->side);
+}
+
+void cmd_report(struct call *call)
+{
+	struct report_job *job = xcalloc(1, sizeof(*job));
+
+	job->side = (struct side_job){ .job.work = work, .destroy = destroy };
+	job->view = view_get(manager_view(call->host->manager));
+	call->state = job;
+	call->finish = finish_report;
+	call->cancel = cancel_report;
+	side_job_start(&job->side, call->host);
 }

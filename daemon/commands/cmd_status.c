@@ -1,3 +1,4 @@
+/* The command `status`, whose answer `sweep`, `rebalance`, `handover` and `resume` give too. */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -5,7 +6,7 @@
 #include "daemon/advice.h"
 #include "daemon/commands/cmd_drain.h"
 #include "daemon/commands/cmd_port.h"
-#include "daemon/commands/listings.h"
+#include "daemon/commands/handlers.h"
 #include "util/alloc.h"
 
 struct ranked_problem {
@@ -208,8 +209,9 @@ static json_t *sweep_fields(const struct sweep_status *status)
 			  "timeouts", (json_int_t)status->smp_timeouts);
 }
 
-void cmd_status(struct reply *reply, struct control_host *host)
+void cmd_status(struct call *call)
 {
+	struct control_host *host = call->host;
 	struct manager *manager = host->manager;
 	json_t *head = state_fields(manager_status(manager));
 	struct evidence evidence = manager_evidence(manager);
@@ -229,7 +231,7 @@ void cmd_status(struct reply *reply, struct control_host *host)
 	struct problem *copy = copy_problems(problems, &listed);
 
 	json_object_set_new(head, "unlisted_problems", count_unlisted(problems));
-	*reply = (struct reply){
+	call->reply = (struct reply){
 		.head = head,
 		.list = "problems",
 		.item = problem_item,

@@ -1,45 +1,33 @@
-#include "daemon/commands/cmd_support.h"
-
+/* The commands that help with a bug report: `log-level`, `config` and `trace`. */
 #include <assert.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
+#include "daemon/commands/handlers.h"
 #include "daemon/trace.h"
 #include "util/alloc.h"
 #include "util/log.h"
-#include "util/quantity.h"
 
-static const char *const level_names[] = { [LEVEL_ERROR] = "error",
-					   [LEVEL_WARNING] = "warning",
-					   [LEVEL_INFO] = "info",
-					   [LEVEL_DEBUG] = "debug" };
+/* In the order of the choices that the argument "level" declares. */
+static const enum log_level levels[] = { LEVEL_ERROR, LEVEL_WARNING, LEVEL_INFO, LEVEL_DEBUG };
 
-static bool set_level(const char *name)
+void cmd_log_level_show(struct call *call)
 {
-	for (size_t level = 0; level < ARRAY_SIZE(level_names); level++)
-		if (level_names[level] && !strcasecmp(name, level_names[level])) {
-			log_set_level(level);
-			return true;
-		}
-	return false;
+	const char *const *names = command_argument(command_find("log-level"), "level")->choices;
+	size_t index = 0;
+
+	while (index + 1 < ARRAY_SIZE(levels) && levels[index] != log_get_level())
+		index++;
+	call->reply.head = reply_pack("{s:s}", "level", names[index]);
 }
 
-void cmd_log_level(struct call *call, const json_t *args)
+void cmd_log_level(struct call *call)
 {
-	const char *name = call_argument(args, 0);
-
-	if (name && call_refuse_unless_trusted(call, "set the level"))
-		return;
-	if (name && !set_level(name))
-		reply_refuse(&call->reply,
-			     "no level is called \"%.64s\"; use error, warning, info or debug",
-			     name);
-	else
-		call->reply.head = reply_pack("{s:s}", "level", level_names[log_get_level()]);
+	log_set_level(levels[call_number(call, "level", 0)]);
+	cmd_log_level_show(call);
 }
 
-void run_config(struct call *call, const json_t *args)
+void cmd_config(struct call *call)
 {
 	json_t *lines = reply_pack("[]");
 	char *text, *rest;
@@ -55,20 +43,16 @@ void run_config(struct call *call, const json_t *args)
 	call->reply.head = reply_pack("{s:o}", "lines", lines);
 }
 
-void cmd_trace(struct call *call, const json_t *args)
+void cmd_trace(struct call *call)
 {
 	const struct fabric *fabric = manager_view(call->host->manager)->fabric;
-	const char *text = call_argument(args, 0);
-	uint64_t from = UINT64_MAX;
 
 	if (!call->host->trace) {
-		reply_refuse(&call->reply, "this manager cannot trace");
-	} else if (text && !text_to_number(text, INT64_MAX, &from)) {
-		reply_refuse(&call->reply, "trace takes the \"next\" of its last answer");
-	} else {
-		trace_report(call->host->trace, from, &call->reply);
-		if (fabric->own_port != NO_INDEX)
-			json_object_set_new(call->reply.head, "own_lid",
-					    reply_lid(fabric, fabric->own_port));
+		reply_refuse(&call->reply, ERROR_NOT_READY, "this manager cannot trace");
+		return;
 	}
+	trace_report(call->host->trace, call_number(call, "from", INT64_MAX), &call->reply);
+	if (fabric->own_port != NO_INDEX)
+		json_object_set_new(call->reply.head, "own_lid",
+				    reply_lid(fabric, fabric->own_port));
 }

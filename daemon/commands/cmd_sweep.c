@@ -1,18 +1,30 @@
-#include "daemon/commands/cmd_sweep.h"
-
-#include "daemon/commands/listings.h"
+/* The commands that ask for a sweep and answer when it is over: sweep, rebalance and verify. */
+#include "daemon/commands/handlers.h"
 #include "daemon/commands/verify_job.h"
+#include "util/alloc.h"
+
+struct sweep_call {
+	uint64_t awaited; /* The status's count of sweeps, or of rebalances, that ends the wait. */
+	uint64_t began_us;
+	uint64_t lossy_rewrites; /* The status's count when the call began. */
+	struct verify_job *verify_job;
+};
+
+static struct sweep_call *state_of(const struct call *call)
+{
+	return call->state;
+}
 
 static bool refuse_sweep(struct call *call)
 {
 	enum sm_state state = manager_status(call->host->manager)->state;
 
 	if (!*call->host->port_name(call->host))
-		call_refuse_with_reason(call, "cannot sweep without a port");
+		call_refuse_with_reason(call, ERROR_NOT_READY, "cannot sweep without a port");
 	else if (state == SM_STANDBY)
-		call_refuse_with_reason(call, "cannot sweep while standing by");
+		call_refuse_with_reason(call, ERROR_NOT_MASTER, "cannot sweep while standing by");
 	else if (state == SM_NOT_ACTIVE)
-		call_refuse_with_reason(call, "cannot sweep");
+		call_refuse_with_reason(call, ERROR_NOT_MASTER, "cannot sweep");
 	else
 		return false;
 	return true;
@@ -22,12 +34,12 @@ static bool answer_when(struct call *call, uint64_t served)
 {
 	if (refuse_sweep(call))
 		return true;
-	if (served < call->awaited)
+	if (served < state_of(call)->awaited)
 		return false;
-	cmd_status(&call->reply, call->host);
+	cmd_status(call);
 	json_object_set_new(call->reply.head, "took_us",
 			    json_integer((json_int_t)(manager_evidence(call->host->manager).now_us -
-						      call->began_us)));
+						      state_of(call)->began_us)));
 	return true;
 }
 
@@ -42,10 +54,10 @@ static bool finish_rebalance(struct call *call)
 
 	if (!answer_when(call, status->rebalances))
 		return false;
-	if (status->rebalances >= call->awaited)
+	if (status->rebalances >= state_of(call)->awaited)
 		json_object_set_new(
 			call->reply.head, "lossless",
-			json_boolean(status->lossy_rewrites == call->steering.lossy_rewrites));
+			json_boolean(status->lossy_rewrites == state_of(call)->lossy_rewrites));
 	return true;
 }
 
@@ -54,27 +66,32 @@ static void await_sweep(struct call *call, uint64_t (*request)(struct manager *m
 {
 	if (refuse_sweep(call))
 		return;
-	call->awaited = request(call->host->manager);
-	call->began_us = manager_evidence(call->host->manager).now_us;
-	call->finish = finish;
-	call->host->wake(call->host);
+	call->state = xcalloc(1, sizeof(struct sweep_call));
+	state_of(call)->lossy_rewrites = manager_status(call->host->manager)->lossy_rewrites;
+	state_of(call)->awaited = request(call->host->manager);
+	state_of(call)->began_us = manager_evidence(call->host->manager).now_us;
+	call_wait(call, finish);
 }
 
-void cmd_sweep(struct call *call, const json_t *args)
+void cmd_sweep(struct call *call)
 {
 	await_sweep(call, manager_request_sweep, finish_sweep);
 }
 
-void cmd_rebalance(struct call *call, const json_t *args)
+void cmd_rebalance(struct call *call)
 {
-	call->steering.lossy_rewrites = manager_status(call->host->manager)->lossy_rewrites;
 	await_sweep(call, manager_request_rebalance, finish_rebalance);
 }
 
 static bool finish_verify_job(struct call *call)
 {
-	call->reply.head = verify_job_report(call->verify_job);
+	call->reply.head = verify_job_report(state_of(call)->verify_job);
 	return call->reply.head != NULL;
+}
+
+static void cancel_verify_job(struct call *call)
+{
+	verify_job_release(state_of(call)->verify_job);
 }
 
 static bool finish_readback(struct call *call)
@@ -84,22 +101,23 @@ static bool finish_readback(struct call *call)
 
 	if (refuse_sweep(call))
 		return true;
-	if (manager_status(manager)->full_sweeps < call->awaited)
+	if (manager_status(manager)->full_sweeps < state_of(call)->awaited)
 		return false;
 
 	struct view *readback = manager_readback(manager, &err);
 
 	if (!readback) {
-		reply_refuse(&call->reply, "not verified, as no tables were read back: %s",
-			     err.text);
+		reply_refuse(&call->reply, ERROR_FAILED,
+			     "not verified, as no tables were read back: %s", err.text);
 		return true;
 	}
-	call->verify_job = verify_job_start(call->host, readback);
+	state_of(call)->verify_job = verify_job_start(call->host, readback);
 	call->finish = finish_verify_job;
+	call->cancel = cancel_verify_job;
 	return false;
 }
 
-void cmd_verify(struct call *call, const json_t *args)
+void cmd_verify(struct call *call)
 {
 	await_sweep(call, manager_request_sweep, finish_readback);
 }

@@ -1,5 +1,4 @@
-#include "daemon/commands/cmd_why.h"
-
+/* The command `why`: what is wrong with a node or port and what to do, or that nothing is. */
 #include <arpa/inet.h>
 #include <inttypes.h>
 #include <stdarg.h>
@@ -8,6 +7,7 @@
 #include <sys/param.h>
 
 #include "daemon/advice.h"
+#include "daemon/commands/handlers.h"
 #include "fabric/lookup.h"
 #include "fabric/names.h"
 #include "sa/mcast/refusals.h"
@@ -22,7 +22,7 @@ struct inquiry {
 	const struct evidence *evidence;
 	const struct fabric *fabric;
 	uint32_t node, first, last; /* The ports asked about. */
-	bool trusted;
+	bool shows_partitions;
 	bool has_refused_join, has_link_errors; /* Among the problems. */
 	json_t *findings[SEVERITY_NOTICE + 1];
 };
@@ -241,7 +241,7 @@ static void check_partitions(struct inquiry *inquiry, uint32_t port)
 		find(inquiry,
 		     FINDING("no-partition", SEVERITY_CRITICAL, "If this lasts, reset the port."),
 		     "%s has not taken its P_Keys", label.text);
-	else if (inquiry->trusted && count == 1 && keys[0] == PKEY_DEFAULT)
+	else if (inquiry->shows_partitions && count == 1 && keys[0] == PKEY_DEFAULT)
 		find(inquiry,
 		     FINDING("no-partition", SEVERITY_WARNING,
 			     "Add it to a partition, in the file or with `weftctl partition add`."),
@@ -351,7 +351,7 @@ static json_t *link_list(const struct inquiry *inquiry)
 	return links;
 }
 
-static json_t *examine(const struct evidence *evidence, struct place place, bool trusted)
+static json_t *examine(const struct evidence *evidence, struct place place, bool shows_partitions)
 {
 	const struct fabric *fabric = evidence->view->fabric;
 	const struct node *node = &fabric->nodes[place.node];
@@ -362,7 +362,7 @@ static json_t *examine(const struct evidence *evidence, struct place place, bool
 		.node = place.node,
 		.first = one_port ? place.port : node->first_port,
 		.last = one_port ? place.port : node->first_port + node->port_count,
-		.trusted = trusted,
+		.shows_partitions = shows_partitions,
 		.findings = { reply_pack("[]"), reply_pack("[]"), reply_pack("[]") },
 	};
 
@@ -382,16 +382,19 @@ static json_t *examine(const struct evidence *evidence, struct place place, bool
 			  "links", link_list(&inquiry), "findings", findings);
 }
 
-void cmd_why(struct reply *reply, const struct evidence *evidence, const char *name, bool trusted)
+void cmd_why(struct call *call)
 {
-	struct place *places = NULL;
-	struct error err = { "usage: why NODE[:PORT]" };
-	int count = name ? fabric_lookup_all(evidence->view->fabric, name, &places, &err) : -1;
+	struct evidence evidence = manager_evidence(call->host->manager);
+	struct reply *reply = &call->reply;
+	struct place *places;
+	struct error err;
+	int count =
+		fabric_lookup_all(evidence.view->fabric, call_text(call, "node"), &places, &err);
 
 	if (count < 0) {
-		reply_refuse(reply, "%s", err.text);
+		reply_refuse(reply, ERROR_NOT_FOUND, "%s", err.text);
 	} else if (count > MAX_NODES) {
-		reply_refuse(reply,
+		reply_refuse(reply, ERROR_LIMIT,
 			     "that name fits %d nodes, and the limit is %d; `weftctl nodes` "
 			     "lists their GUIDs",
 			     count, MAX_NODES);
@@ -399,7 +402,8 @@ void cmd_why(struct reply *reply, const struct evidence *evidence, const char *n
 		json_t *nodes = reply_pack("[]");
 
 		for (int i = 0; i < count; i++)
-			json_array_append_new(nodes, examine(evidence, places[i], trusted));
+			json_array_append_new(nodes,
+					      examine(&evidence, places[i], call->shows_more));
 		reply->head = reply_pack("{s:o}", "nodes", nodes);
 	}
 	free(places);

@@ -1,10 +1,11 @@
 /* What a reload would change. Ports that undergo the same change are counted together. */
+#include "daemon/commands/reload_preview.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 #include "config/option_value.h"
 #include "config/options.h"
-#include "daemon/commands/listings.h"
 #include "daemon/partitions/policy_compare.h"
 #include "daemon/partitions/policy_warnings.h"
 #include "daemon/partitions/port_grants.h"
@@ -290,7 +291,8 @@ void reload_preview(struct reply *reply, const struct view *view,
 	struct policy *next = partition_mgr_preview(partition_mgr, config, &err);
 
 	if (!next) {
-		reply_refuse(reply, "a reload would be refused: %s", err.text);
+		reply_refuse(reply, ERROR_RELOAD_REFUSED, "a reload would be refused: %s",
+			     err.text);
 		return;
 	}
 

@@ -1,20 +1,101 @@
 #include "daemon/control/call.h"
 
+#include <assert.h>
+#include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
-void call_refuse_with_reason(struct call *call, const char *what)
+#include "daemon/protocol/arguments.h"
+
+static const struct command_handler *handler_of(const struct call *call)
+{
+	const struct command_handler *handler = call->host->handlers;
+
+	while (handler->command && strcmp(handler->command, call->command->name) != 0)
+		handler++;
+	assert(handler->command);
+	return handler;
+}
+
+void call_start(struct call *call, const struct caller *caller, const struct command_spec *command,
+		const json_t *args)
+{
+	struct error err;
+
+	call->command = command;
+	call->shows_more = caller->permissions & command->shows_more_with;
+	if (!(caller->permissions & command->permission)) {
+		reply_refuse(&call->reply, ERROR_DENIED, "permission denied: only %s may run `%s`",
+			     caller->who_may, command->name);
+		return;
+	}
+
+	enum error_code code = arguments_check(command, args, &call->args, &err);
+
+	if (code)
+		reply_refuse(&call->reply, code, "%s", err.text);
+	else
+		handler_of(call)->run(call);
+}
+
+void call_end(struct call *call)
+{
+	if (call->cancel)
+		call->cancel(call);
+	free(call->state);
+	json_decref(call->args);
+	call->finish = NULL;
+	call->cancel = NULL;
+	call->state = NULL;
+	call->args = NULL;
+}
+
+/* A misspelt name would otherwise look like an argument that was not given. */
+static const json_t *argument(const struct call *call, const char *name)
+{
+	assert(command_argument(call->command, name));
+	return json_object_get(call->args, name);
+}
+
+const char *call_text(const struct call *call, const char *name)
+{
+	return json_string_value(argument(call, name));
+}
+
+bool call_flag(const struct call *call, const char *name)
+{
+	return json_is_true(argument(call, name));
+}
+
+int64_t call_number(const struct call *call, const char *name, int64_t absent)
+{
+	const json_t *value = argument(call, name);
+
+	return value ? json_integer_value(value) : absent;
+}
+
+const json_t *call_list(const struct call *call, const char *name)
+{
+	return argument(call, name);
+}
+
+void call_wait(struct call *call, bool (*finish)(struct call *call))
+{
+	call->finish = finish;
+	call->host->wake(call->host);
+}
+
+void call_refuse_with_reason(struct call *call, enum error_code code, const char *what)
 {
 	const char *reason = manager_status(call->host->manager)->reason;
 
-	reply_refuse(&call->reply, "%s%s%s", what, *reason ? ": " : "", reason);
+	reply_refuse(&call->reply, code, "%s%s%s", what, *reason ? ": " : "", reason);
 }
 
-bool call_refuse_unless_trusted(struct call *call, const char *action)
+void call_refuse_lookup(struct call *call, int rc, const struct error *err)
 {
-	if (!call->trusted)
-		reply_refuse(&call->reply,
-			     "permission denied: only root or the daemon's user may %s", action);
-	return !call->trusted;
+	reply_refuse(&call->reply, rc == -ENOTUNIQ ? ERROR_AMBIGUOUS : ERROR_NOT_FOUND, "%s",
+		     err->text);
 }
 
 bool call_refuse_unless_master(struct call *call)
@@ -22,13 +103,38 @@ bool call_refuse_unless_master(struct call *call)
 	bool is_master = manager_status(call->host->manager)->state == SM_MASTER;
 
 	if (!is_master)
-		reply_refuse(&call->reply, "this manager is not master: ask the one that is");
+		reply_refuse(&call->reply, ERROR_NOT_MASTER,
+			     "this manager is not master: ask the one that is");
 	return !is_master;
 }
 
-void reply_warn_of_standbys(struct reply *reply, const struct manager *manager)
+bool call_refuse_unless_routed(struct call *call)
 {
-	char *names = manager_standbys_lacking(manager);
+	struct manager *manager = call->host->manager;
+	bool is_master = manager_status(manager)->state == SM_MASTER;
+
+	if (manager_view(manager)->plan)
+		return false;
+	call_refuse_with_reason(call, is_master ? ERROR_NOT_READY : ERROR_NOT_MASTER,
+				"this manager has programmed no routes");
+	return true;
+}
+
+bool call_lookup(struct call *call, const char *name, struct place *place)
+{
+	struct error err;
+	int rc = fabric_lookup(manager_view(call->host->manager)->fabric, call_text(call, name),
+			       place, &err);
+
+	if (rc < 0)
+		call_refuse_lookup(call, rc, &err);
+	return rc == 0;
+}
+
+void call_warn_of_standbys(struct call *call)
+{
+	struct reply *reply = &call->reply;
+	char *names = manager_standbys_lacking(call->host->manager);
 
 	if (!names)
 		return;

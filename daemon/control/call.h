@@ -1,53 +1,78 @@
-/* A request on the control socket, as the commands see it. */
+/*
+ * One request while it is carried out, whatever carried it here. call_start() checks the caller's
+ * permission and the arguments against daemon/protocol/command_table.c, and then runs the command's
+ * handler. So a handler finds only arguments that it has declared, each of the declared type.
+ */
 #pragma once
 
 #include "daemon/control/control_host.h"
 #include "daemon/control/reply.h"
+#include "daemon/protocol/command_table.h"
+#include "fabric/lookup.h"
 
-#include "sweep/admin_set.h"
-#include "sweep/status.h"
+/* Who asks, as the carrier has established it. */
+struct caller {
+	unsigned permissions; /* A set of enum permission. */
+	const char *who_may; /* For a denial: "only root or the daemon's user may ...". */
+};
 
-/* One request being carried out. The caller sets the first two fields and zeroes the rest. */
+/* The carrier sets `host`, and zeroes the rest. */
 struct call {
 	struct control_host *host;
-	bool trusted; /* May change things. */
-
+	const struct command_spec *command; /* NULL if the request named no command. */
+	json_t *args; /* As checked. Handlers use call_text() and its kin. */
+	bool shows_more; /* The caller holds the command's `shows_more_with` permission. */
 	struct reply reply;
+
 	/*
-	 * Set by a command that cannot answer yet. Call it whenever the manager has run, until it
-	 * returns true: it has then filled in the reply.
+	 * A handler that cannot answer yet sets finish(). It is called whenever the manager has
+	 * run, until it returns true, by when it has filled in the reply. It may replace itself.
 	 */
 	bool (*finish)(struct call *call);
 	/*
-	 * Unless NULL, called once when the wait is over, also if the client has gone or its time
-	 * is up. It frees what finish() needed, and takes back what should not outlast the call.
+	 * If set, this is called once when the call ends, also if the client has gone or its time
+	 * is up. It takes back whatever must not outlast the call, and frees what `state` points
+	 * to.
 	 */
 	void (*cancel)(struct call *call);
-
-	/* For finish() and cancel(). */
-	uint64_t awaited, began_us;
-
-	struct {
-		struct drain_trial trial;
-		uint64_t lossy_rewrites; /* As in the status, when the change was made. */
-		struct admin_set admin_set;
-		bool forced;
-	} steering;
-	struct verify_job *verify_job;
-	struct cmd_partition *partition;
-	struct topology_json_job *topology_json;
+	void *state; /* The handler's own allocation, or NULL. It is freed after cancel(). */
 };
 
-/* One of a request's arguments, or NULL if it was not given. */
-static inline const char *call_argument(const json_t *args, size_t index)
-{
-	return json_string_value(json_array_get(args, index));
-}
+struct command_handler {
+	const char *command;
+	void (*run)(struct call *call); /* Fills in the reply, or sets finish(). */
+};
 
-/* Says `what`, and then the manager's own account of why. */
-void call_refuse_with_reason(struct call *call, const char *what);
-/* These two return whether they have refused. `action` completes "only root may ...". */
-bool call_refuse_unless_trusted(struct call *call, const char *action);
+/* For carriers */
+
+/* Fills in the reply, or sets finish(). `args` is an object of named arguments, or NULL. */
+void call_start(struct call *call, const struct caller *caller, const struct command_spec *command,
+		const json_t *args);
+/* Ends the call, whether or not finish() has returned true. The reply stays for the carrier. */
+void call_end(struct call *call);
+
+/* For handlers: the arguments, by their declared names. They are valid until the call ends. */
+
+/* NULL if the argument was not given. */
+const char *call_text(const struct call *call, const char *name);
+bool call_flag(const struct call *call, const char *name);
+/* Also for a duration, a choice and a P_Key. Returns `absent` if the argument was not given. */
+int64_t call_number(const struct call *call, const char *name, int64_t absent);
+/* A JSON array, or NULL if the argument was not given. */
+const json_t *call_list(const struct call *call, const char *name);
+
+/* For handlers: common steps */
+
+/* Sets finish(), and has the manager run soon, after which finish() is first called. */
+void call_wait(struct call *call, bool (*finish)(struct call *call));
+/* Refuses with the text `what`, followed by the reason that status gives for the SM's state. */
+void call_refuse_with_reason(struct call *call, enum error_code code, const char *what);
+/* Refuses for the failure `rc` of fabric_lookup(), whose text is in `err`. */
+void call_refuse_lookup(struct call *call, int rc, const struct error *err);
+/* These two return true if they have refused the call. */
 bool call_refuse_unless_master(struct call *call);
-/* Adds a warning to an answer, if any manager has not stored the change that it confirms. */
-void reply_warn_of_standbys(struct reply *reply, const struct manager *manager);
+bool call_refuse_unless_routed(struct call *call);
+/* Finds the one node or port that the argument `name` names. Otherwise refuses, and gives false. */
+bool call_lookup(struct call *call, const char *name, struct place *place);
+/* Adds a warning to the reply, if a standby has not stored the change that the reply confirms. */
+void call_warn_of_standbys(struct call *call);

@@ -1,10 +1,7 @@
 /*
- * The control socket's connections.
- *
- * A client waits for one thing at a time: a request, its turn, its command's end, or room to send.
- * Nothing more is read from it or made for it meanwhile, so it costs one request, one reply and
- * one piece of output at most. Each pass of the event loop gives one client one turn, in which a
- * request is started and a piece is made, so busy clients cannot crowd the fabric's events out.
+ * A client waits for one thing at a time: for its request to arrive, for the call queue, or for
+ * room in its socket. Nothing more is read from it or made for it meanwhile, so a client costs at
+ * most one request, one reply and one piece of output.
  */
 #include "daemon/control/control.h"
 
@@ -17,18 +14,17 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "daemon/control/commands.h"
 #include "daemon/control/listener.h"
+#include "daemon/control/request_line.h"
 #include "daemon/loop.h"
 #include "util/alloc.h"
 
-static const struct timeval next_pass = { 0 }, one_second = { .tv_sec = 1 },
+static const struct timeval one_second = { .tv_sec = 1 },
 			    idle_time = { .tv_sec = CONTROL_IDLE_SECONDS };
 
 struct client {
 	struct control *control;
-	TAILQ_ENTRY(client) in_all, in_queue;
-	bool queued;
+	TAILQ_ENTRY(client) in_all;
 	int fd;
 	uid_t uid;
 	struct event *event;
@@ -37,21 +33,18 @@ struct client {
 	size_t input_length;
 	bool input_ended;
 
-	struct call call;
-	uint64_t call_number; /* Larger for later calls. */
-	unsigned waited_seconds;
-	bool replying; /* The call's reply has pieces left. */
-	struct evbuffer *output;
+	struct queued_call queued;
+	bool is_replying; /* The reply has pieces that are not made yet. */
 };
 
 TAILQ_HEAD(client_list, client);
 
 struct control {
-	struct control_host *host;
+	struct event_base *base;
+	struct call_queue *calls;
 	struct listener listener;
-	struct event *accept, *accept_again, *turn;
-	struct client_list all, queue;
-	uint64_t calls;
+	struct event *accept, *accept_again;
+	struct client_list all;
 };
 
 static void proceed(struct client *client);
@@ -59,11 +52,8 @@ static void proceed(struct client *client);
 static void drop(struct client *client)
 {
 	TAILQ_REMOVE(&client->control->all, client, in_all);
-	if (client->queued)
-		TAILQ_REMOVE(&client->control->queue, client, in_queue);
-	command_end_wait(&client->call);
-	reply_release(&client->call.reply);
-	evbuffer_free(client->output);
+	call_queue_remove(client->control->calls, &client->queued);
+	evbuffer_free(client->queued.output);
 	loop_free(client->event);
 	close(client->fd);
 	free(client);
@@ -73,18 +63,8 @@ static void await(struct client *client, short what, const struct timeval *limit
 		  event_callback_fn then)
 {
 	loop_free(client->event);
-	client->event = loop_new(client->control->host->base, client->fd, what, then, client);
+	client->event = loop_new(client->control->base, client->fd, what, then, client);
 	event_add(client->event, limit);
-}
-
-static void await_turn(struct client *client)
-{
-	struct control *control = client->control;
-
-	if (TAILQ_EMPTY(&control->queue))
-		evtimer_add(control->turn, &next_pass);
-	TAILQ_INSERT_TAIL(&control->queue, client, in_queue);
-	client->queued = true;
 }
 
 static bool is_transient(int cause)
@@ -105,7 +85,7 @@ static void on_writable(evutil_socket_t fd, short what, void *arg)
 {
 	struct client *client = arg;
 
-	if (what & EV_WRITE && send_some(fd, client->output))
+	if (what & EV_WRITE && send_some(fd, client->queued.output))
 		proceed(client);
 	else
 		drop(client);
@@ -133,31 +113,7 @@ static void on_readable(evutil_socket_t fd, short what, void *arg)
 	proceed(client);
 }
 
-static void end_wait(struct client *client)
-{
-	command_end_wait(&client->call);
-	event_del(client->event);
-	await_turn(client);
-}
-
-/* To a reader, a client that has left looks like one that has only finished sending. */
-static void on_second_waited(evutil_socket_t fd, short what, void *arg)
-{
-	struct client *client = arg;
-	struct pollfd hangup = { .fd = client->fd };
-
-	if (poll(&hangup, 1, 0) > 0) {
-		drop(client);
-	} else if (++client->waited_seconds < CONTROL_WAIT_SECONDS) {
-		proceed(client);
-	} else {
-		reply_refuse(&client->call.reply, "not finished after %d seconds; see the status",
-			     CONTROL_WAIT_SECONDS);
-		end_wait(client);
-	}
-}
-
-/* Of the first line, with its newline; 0 if more must be read first. */
+/* The length of the first line with its newline, or 0 if more must be read first. */
 static size_t request_length(const struct client *client)
 {
 	const char *newline = memchr(client->input, '\n', client->input_length);
@@ -169,121 +125,102 @@ static size_t request_length(const struct client *client)
 	return 0;
 }
 
-/* Waits for whatever the client needs next. May drop it. */
+static void consume(struct client *client, size_t length)
+{
+	client->input_length -= length;
+	memmove(client->input, client->input + length, client->input_length);
+}
+
+static void skip_blank_lines(struct client *client)
+{
+	size_t end = 0;
+
+	for (size_t i = 0; i < client->input_length; i++) {
+		if (!client->input[i] || !strchr(" \t\r\n", client->input[i]))
+			break;
+		if (client->input[i] == '\n' ||
+		    (client->input_ended && i + 1 == client->input_length))
+			end = i + 1;
+	}
+	consume(client, end);
+}
+
+/* Waits for whatever the client needs next, or drops the client if it is done. */
 static void proceed(struct client *client)
 {
-	if (evbuffer_get_length(client->output))
+	skip_blank_lines(client);
+	if (evbuffer_get_length(client->queued.output))
 		await(client, EV_WRITE, &idle_time, on_writable);
-	else if (client->call.finish)
-		await(client, 0, &one_second, on_second_waited);
-	else if (client->replying || request_length(client))
-		await_turn(client);
+	else if (client->is_replying || request_length(client))
+		call_queue_add(client->control->calls, &client->queued);
 	else if (client->input_ended)
 		drop(client);
 	else
 		await(client, EV_READ, &idle_time, on_readable);
 }
 
-/*
- * An old view can pin a whole set of forwarding tables. When clients of the newcomer's kind hold
- * too many, those with the oldest go.
- */
-static void limit_views(const struct client *newcomer)
+/* The carrier's part, as the call queue asks for it */
+
+static struct client *client_of(struct queued_call *queued)
 {
-	struct client_list *all = &newcomer->control->all;
-	struct client *holders[CONTROL_MAX_CLIENTS], *client;
-	size_t count = 0, views = 0, oldest = 0;
-
-	TAILQ_FOREACH (client, all, in_all) {
-		const struct view *view = client->call.reply.view;
-		size_t same = 0;
-
-		if (!view || client->call.trusted != newcomer->call.trusted)
-			continue;
-		while (same < count && holders[same]->call.reply.view != view)
-			same++;
-		views += same == count;
-		holders[count++] = client;
-		if (client->call_number < holders[oldest]->call_number)
-			oldest = count - 1;
-	}
-	if (views <= CONTROL_MAX_VIEWS)
-		return;
-
-	const struct view *stale = holders[oldest]->call.reply.view;
-
-	for (size_t i = 0; i < count; i++)
-		if (holders[i] != newcomer && holders[i]->call.reply.view == stale)
-			drop(holders[i]);
+	return CONTAINER_OF(queued, struct client, queued);
 }
 
-static bool is_blank(const char *line, size_t length)
+static void start_request(struct queued_call *queued)
 {
-	for (size_t i = 0; i < length; i++)
-		if (!line[i] || !strchr(" \t\r\n", line[i]))
-			return false;
-	return true;
-}
-
-static void start_request(struct client *client)
-{
+	struct client *client = client_of(queued);
 	size_t length = request_length(client);
 
-	client->replying = true;
-	client->waited_seconds = 0;
-	client->call_number = ++client->control->calls;
 	if (length == sizeof(client->input) && client->input[length - 1] != '\n') {
-		reply_refuse(&client->call.reply, "the request is longer than %d bytes",
-			     CONTROL_MAX_REQUEST);
+		reply_refuse(&queued->call.reply, ERROR_LIMIT,
+			     "the request is longer than %d bytes", CONTROL_MAX_REQUEST);
 		client->input_ended = true;
-	} else if (is_blank(client->input, length)) {
-		client->replying = false;
 	} else {
-		command_run(&client->call, client->input, length);
-		limit_views(client);
+		request_line_start(&queued->call, &queued->caller, client->input, length);
 	}
-	client->input_length -= length;
-	memmove(client->input, client->input + length, client->input_length);
+	consume(client, length);
 }
 
-static void on_turn(evutil_socket_t fd, short what, void *arg)
+static void send_piece(struct queued_call *queued, bool is_last)
 {
-	struct control *control = arg;
-	struct client *client = TAILQ_FIRST(&control->queue);
-
-	if (!client)
-		return;
-	TAILQ_REMOVE(&control->queue, client, in_queue);
-	client->queued = false;
-	if (!TAILQ_EMPTY(&control->queue))
-		evtimer_add(control->turn, &next_pass);
-
-	if (!client->replying)
-		start_request(client);
-	if (client->replying && !client->call.finish &&
-	    reply_write_piece(&client->call.reply, client->output)) {
-		reply_release(&client->call.reply);
-		client->replying = false;
-	}
-	proceed(client);
+	client_of(queued)->is_replying = !is_last;
+	proceed(client_of(queued));
 }
 
-static bool is_trusted(uid_t uid)
+/* recv() gives 0 also for a client that has only shut down its sending side. POLLHUP does not. */
+static bool has_hung_up(struct queued_call *queued)
+{
+	struct pollfd hangup = { .fd = client_of(queued)->fd };
+
+	return poll(&hangup, 1, 0) > 0;
+}
+
+static void drop_queued(struct queued_call *queued)
+{
+	drop(client_of(queued));
+}
+
+static const struct carrier carrier = { start_request, send_piece, has_hung_up, drop_queued };
+
+/* New connections */
+
+static bool is_privileged(uid_t uid)
 {
 	return uid == 0 || uid == geteuid();
 }
 
 static bool has_room(const struct control *control, uid_t uid)
 {
-	bool trusted = is_trusted(uid);
+	bool privileged = is_privileged(uid);
 	unsigned of_kind = 0, of_user = 0;
 	const struct client *client;
 
 	TAILQ_FOREACH (client, &control->all, in_all) {
-		of_kind += client->call.trusted == trusted;
+		of_kind += is_privileged(client->uid) == privileged;
 		of_user += client->uid == uid;
 	}
-	return of_kind < CONTROL_MAX_CLIENTS && (trusted || of_user < CONTROL_MAX_CLIENTS_PER_USER);
+	return of_kind < CONTROL_MAX_CLIENTS &&
+	       (privileged || of_user < CONTROL_MAX_CLIENTS_PER_USER);
 }
 
 static void admit(struct control *control, int fd, uid_t uid)
@@ -293,17 +230,33 @@ static void admit(struct control *control, int fd, uid_t uid)
 	client->control = control;
 	client->fd = fd;
 	client->uid = uid;
-	client->call = (struct call){ .host = control->host, .trusted = is_trusted(uid) };
-	client->output = evbuffer_new();
-	assert(client->output);
+	client->queued = (struct queued_call){
+		&carrier,
+		{ is_privileged(uid) ? PERMISSIONS_ALL : PERMISSION_READ,
+		  "root or the daemon's user" },
+		.output = evbuffer_new(),
+	};
+	assert(client->queued.output);
 	TAILQ_INSERT_TAIL(&control->all, client, in_all);
 	proceed(client);
 }
 
-/* Takes one connection a pass. An evconnlistener would go on for as long as they come. */
+static void turn_away(int fd)
+{
+	json_t *error = error_json(ERROR_LIMIT, "too many clients; try again later");
+	char *text = json_dumps(error, JSON_COMPACT), *line = xasprintf("%s\n", text);
+
+	send(fd, line, strlen(line), MSG_NOSIGNAL);
+	close(fd);
+	free(line);
+	free(text);
+	json_decref(error);
+}
+
+/* Accepts one connection in a pass of the loop. An evconnlistener accepts for as long as any come.
+ */
 static void on_connection(evutil_socket_t listening, short what, void *arg)
 {
-	static const char full[] = "{\"error\":\"too many clients; try again later\"}\n";
 	struct control *control = arg;
 	int fd = accept4(listening, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
 	struct ucred peer;
@@ -320,8 +273,7 @@ static void on_connection(evutil_socket_t listening, short what, void *arg)
 	} else if (has_room(control, peer.uid)) {
 		admit(control, fd, peer.uid);
 	} else {
-		send(fd, full, strlen(full), MSG_NOSIGNAL);
-		close(fd);
+		turn_away(fd);
 	}
 }
 
@@ -332,7 +284,8 @@ static void on_accept_again(evutil_socket_t fd, short what, void *arg)
 	event_add(control->accept, NULL);
 }
 
-struct control *control_open(struct control_host *host, const char *path, struct error *err)
+struct control *control_open(struct event_base *base, struct call_queue *calls, const char *path,
+			     struct error *err)
 {
 	struct control *control = xcalloc(1, sizeof(*control));
 
@@ -340,23 +293,12 @@ struct control *control_open(struct control_host *host, const char *path, struct
 		free(control);
 		return NULL;
 	}
-	control->host = host;
+	control->base = base;
+	control->calls = calls;
 	TAILQ_INIT(&control->all);
-	TAILQ_INIT(&control->queue);
-	control->accept =
-		loop_watch(host->base, control->listener.fd, EV_READ, on_connection, control);
-	control->accept_again = loop_timer(host->base, on_accept_again, control);
-	control->turn = loop_timer(host->base, on_turn, control);
+	control->accept = loop_watch(base, control->listener.fd, EV_READ, on_connection, control);
+	control->accept_again = loop_timer(base, on_accept_again, control);
 	return control;
-}
-
-void control_poll(struct control *control)
-{
-	struct client *client;
-
-	TAILQ_FOREACH (client, &control->all, in_all)
-		if (client->call.finish && client->call.finish(&client->call))
-			end_wait(client);
 }
 
 void control_close(struct control *control)
@@ -367,7 +309,6 @@ void control_close(struct control *control)
 		next = TAILQ_NEXT(client, in_all);
 		drop(client);
 	}
-	loop_free(control->turn);
 	loop_free(control->accept_again);
 	loop_free(control->accept);
 	listener_close(&control->listener);

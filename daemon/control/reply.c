@@ -77,7 +77,7 @@ bool reply_write_piece(struct reply *reply, struct evbuffer *out)
 	return true;
 }
 
-void reply_refuse(struct reply *reply, const char *format, ...)
+void reply_refuse(struct reply *reply, enum error_code code, const char *format, ...)
 {
 	char message[2 * sizeof(struct error)];
 	va_list args;
@@ -86,7 +86,7 @@ void reply_refuse(struct reply *reply, const char *format, ...)
 	va_start(args, format);
 	vsnprintf(message, sizeof(message), format, args);
 	va_end(args);
-	reply->head = reply_pack("{s:o}", "error", reply_text(message));
+	reply->head = error_json(code, message);
 }
 
 void reply_release(struct reply *reply)
@@ -162,6 +162,6 @@ bool reply_select_ports(struct reply *reply, const struct fabric *fabric, const 
 		return true;
 	reply->ports = fabric_lookup_ports(fabric, name, &err);
 	if (!reply->ports)
-		reply_refuse(reply, "%s", err.text);
+		reply_refuse(reply, ERROR_NOT_FOUND, "%s", err.text);
 	return reply->ports;
 }

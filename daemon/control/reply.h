@@ -7,6 +7,7 @@
 #include <event2/buffer.h>
 #include <jansson.h>
 
+#include "daemon/protocol/error_code.h"
 #include "fabric/view.h"
 
 /* A piece ends with the item that takes it past this. */
@@ -31,9 +32,9 @@ struct reply {
 	bool begun, has_items;
 };
 
-/* Makes a blank reply {"error": "..."}. */
-__attribute__((format(printf, 2, 3))) void reply_refuse(struct reply *reply, const char *format,
-							...);
+/* Makes a blank reply {"error": text, "code": word}. The command must have declared the code. */
+__attribute__((format(printf, 3, 4))) void reply_refuse(struct reply *reply, enum error_code code,
+							const char *format, ...);
 /* Sets `ports` as fabric_lookup_ports() does, unless `name` is NULL. False after a refusal. */
 bool reply_select_ports(struct reply *reply, const struct fabric *fabric, const char *name);
 /* Appends the next piece to `out`. Returns true if it was the last, which ends the line. */

@@ -288,13 +288,15 @@ class Tenants(unittest.TestCase):
         self.change("partition", "create", "green", "0x30", "all")
         before = self.partitions()
         for cause, words in (("read-only", "delete red"), ("read-only", "add Default all"),
-                             ("both have P_Key", "create pink 0x8010"), ("usage", "add green"),
+                             ("both have P_Key", "create pink 0x8010"),
                              ("exists", "create GREEN 0x31"), ("exists", "create green 0x30 self"),
                              ("always exists", "create pink 0xffff"), ("0x1g", "create pink 0x1g"),
                              ("--sl takes", "create pink 0x31 --sl 16"), ("named", "add pink all"),
                              ("ful", "add green self all=ful"), (SPARE, f"add green {SPARE}"),
-                             ("none are kept", "drop-kept"), ("takes list", "destroy green")):
+                             ("none are kept", "drop-kept")):
             self.assert_refused(cause, "partition", *words.split())
+        for words in ("add green", "destroy green"):
+            self.assertEqual(self.daemon.ctl("partition", *words.split()).returncode, 2)
         for clash in ("green=0x40: ALL;\n", "pink=0x30: ALL;\n"):
             self.file.write_text(self.good + clash)
             self.assert_refused("made at run time", "reload")

@@ -1,10 +1,13 @@
 /*
- * Lines for the control socket, each from a caller who is not trusted and then from one who is.
- * The first may change nothing, and each must get one line of JSON in bounded time.
+ * Lines for the control socket, each from a caller who may only read and then from root. The first
+ * caller must change nothing. Each must get one line of JSON in bounded time, and an error must
+ * have a code that its command declares.
  */
 #include <stdlib.h>
+#include <string.h>
 
-#include "daemon/control/commands.h"
+#include "daemon/commands/handlers.h"
+#include "daemon/control/request_line.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/fuzz_testbed.h"
 #include "util/alloc.h"
@@ -53,7 +56,6 @@ static void pass_time(struct desk *desk)
 {
 	struct sm_job *job = desk->job;
 
-	desk->is_changed = true;
 	desk->job = NULL;
 	if (job) {
 		job->work(job);
@@ -62,7 +64,18 @@ static void pass_time(struct desk *desk)
 	testbed_run(desk->testbed, SIM_MS(10));
 }
 
-static void check_reply(struct reply *reply)
+static void check_code(const struct command_spec *command, const char *name)
+{
+	unsigned declared = command ? command_errors(command) : ERROR_USAGE;
+
+	for (unsigned code = 1; code < ERROR_CODES_END; code <<= 1)
+		if (declared & code && !strcmp(name, error_code_name(code)))
+			return;
+	fuzz_fail("the code \"%s\" is not declared for %s", name,
+		  command ? command->name : "a bad request");
+}
+
+static void check_reply(struct reply *reply, const struct command_spec *command)
 {
 	struct evbuffer *out = evbuffer_new();
 	json_error_t why;
@@ -77,27 +90,29 @@ static void check_reply(struct reply *reply)
 
 	if (!json_is_object(object) || memchr(text, '\n', length) != text + length - 1)
 		fuzz_fail("a reply is not one JSON object on one line: %.*s", (int)length, text);
-	if (json_object_get(object, "error"))
+	if (json_object_get(object, "error")) {
+		check_code(command, json_string_value(json_object_get(object, "code")) ?: "");
 		fuzz_check_message(json_string_value(json_object_get(object, "error")) ?: "");
+	}
 	json_decref(object);
 	evbuffer_free(out);
 }
 
-static void ask(struct desk *desk, struct input line, bool trusted)
+static void ask(struct desk *desk, struct input line, unsigned permissions)
 {
-	struct call call = { .host = &desk->host, .trusted = trusted };
+	struct call call = { .host = &desk->host };
 	uint64_t deadline_ns = testbed_now(desk->testbed) + SIM_S(PATIENCE_S);
 	char *exact = xmemdup(line.data, line.size, 1);
 
-	command_run(&call, exact, line.size);
+	request_line_start(&call, &(struct caller){ permissions, "root" }, exact, line.size);
 	free(exact);
 	while (call.finish && !call.finish(&call)) {
 		if (testbed_now(desk->testbed) > deadline_ns)
 			fuzz_fail("a request has no reply after %d s", PATIENCE_S);
 		pass_time(desk);
 	}
-	command_end_wait(&call);
-	check_reply(&call.reply);
+	call_end(&call);
+	check_reply(&call.reply, call.command);
 	reply_release(&call.reply);
 }
 
@@ -110,7 +125,8 @@ static void renew(struct desk *desk)
 			  .read_config = read_config,
 			  .wake = wake,
 			  .offload = offload,
-			  .port_name = port_name },
+			  .port_name = port_name,
+			  .handlers = command_handlers },
 		.testbed = fuzz_testbed_create(SETUP),
 	};
 	desk->host.manager = desk->testbed->harness->manager;
@@ -130,10 +146,10 @@ static void run(const uint8_t *data, size_t size)
 		struct input line = input_until(&input, "\n");
 
 		desk.is_changed = false;
-		ask(&desk, line, false);
+		ask(&desk, line, PERMISSION_READ);
 		if (desk.is_changed)
-			fuzz_fail("a caller who is not trusted has changed something");
-		ask(&desk, line, true);
+			fuzz_fail("a caller who may only read has changed something");
+		ask(&desk, line, PERMISSIONS_ALL);
 		if (desk.is_changed)
 			fuzz_testbed_settle(desk.testbed);
 		is_used |= desk.is_changed;

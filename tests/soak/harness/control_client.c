@@ -2,7 +2,8 @@
 
 #include <stdlib.h>
 
-#include "daemon/control/commands.h"
+#include "daemon/commands/handlers.h"
+#include "daemon/control/request_line.h"
 #include "tests/unit/unit.h"
 #include "util/alloc.h"
 
@@ -46,7 +47,7 @@ static void poll_call(struct sim_timer *timer)
 
 	struct evbuffer *line = evbuffer_new();
 
-	command_end_wait(call);
+	call_end(call);
 	while (!reply_write_piece(&call->reply, line))
 		continue;
 	reply_release(&call->reply);
@@ -81,12 +82,14 @@ struct client *client_send(struct testbed *testbed, const char *words)
 		.host = { .manager = testbed->harness->manager,
 			  .wake = wake,
 			  .offload = offload,
-			  .port_name = port_name },
+			  .port_name = port_name,
+			  .handlers = command_handlers },
 		.testbed = testbed,
-		.call = { &client->host, .trusted = true },
+		.call = { .host = &client->host },
 		.poll = { poll_call },
 	};
-	command_run(&client->call, line, strlen(line));
+	request_line_start(&client->call, &(struct caller){ PERMISSIONS_ALL, "root" }, line,
+			   strlen(line));
 	free(line);
 	poll_call(&client->poll);
 	return client;

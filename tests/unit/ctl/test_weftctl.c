@@ -38,7 +38,7 @@ static void serve_as_weftd(void)
 	rig.manager.status.full_sweeps += rig.sweeps_requested;
 	if (rig.sweeps_requested)
 		rig.manager.evidence.now_us = 2500000;
-	control_poll(rig.control);
+	call_queue_poll(rig.calls);
 }
 
 static void assert_printable(const char *text)
@@ -202,10 +202,12 @@ static void assert_wrong_usage(enum cli_status status, const char *cause)
 static void test_usage(void **state)
 {
 	assert_prints(weftctl("--help"), "  routes [SWITCH]");
-	assert_prints(weftctl("partition", "--help"), "  delete NAME");
+	assert_prints(weftctl("partition", "--help"), "weftctl partition delete NAME\n");
 	assert_wrong_usage(weftctl("status", "--dry-run"), "status does not take --dry-run");
 	assert_prints(weftctl("--version"), "weftctl " PACKAGE_VERSION "\n");
-	assert_wrong_usage(weftctl("--json"), "no command");
+	assert_wrong_usage(weftctl("--timeout=1"), "no command");
+	assert_wrong_usage(weftctl("partition", "add", "red"), "partition add needs MEMBER");
+	assert_wrong_usage(weftctl("port", "off", "leaf0:1"), "disable, enable, reset");
 	assert_wrong_usage(weftctl("stats\x1b"), "unknown command \"stats\\x1b\"");
 	assert_wrong_usage(weftctl("nodes", "host0", "HCA-1"), "put quotes");
 	assert_wrong_usage(weftctl("status", "--jason"), "unknown option \"--jason\"");
@@ -236,6 +238,37 @@ static void test_no_daemon(void **state)
 	assert_fails(run_with(do_nothing, NULL, WORDS("status")), "weftd is not running");
 	assert_fails(run_with(do_nothing, NULL, WORDS("status", "--socket", too_long)), "too long");
 	free(too_long);
+}
+
+static void assert_json_error(enum cli_status status, enum cli_status expected, const char *code)
+{
+	assert_int_equal(status, expected);
+	assert_contains(run.errors, "weftctl: ");
+	assert_code(json_loads(run.out, 0, NULL), code);
+}
+
+static void test_every_error_has_a_code_in_json(void **state)
+{
+	assert_json_error(weftctl("--json"), CLI_WRONG_USAGE, "usage");
+	assert_json_error(weftctl("nodes", "--jason", "--json"), CLI_WRONG_USAGE, "usage");
+	assert_json_error(weftctl("--json", "log-level", "loud"), CLI_FAILED, "invalid");
+	assert_json_error(weftctl("--json", "why", "nobody"), CLI_FAILED, "not-found");
+	assert_json_error(weftctl("--json", "plan", "tree:x"), CLI_FAILED, "invalid");
+	assert_json_error(weftctl("--json", "support-bundle", rig.path), CLI_FAILED, "conflict");
+	assert_json_error(weftctl("--json", "query", "NodeInfo", "nobody"), CLI_FAILED,
+			  "not-found");
+	rig.manager.status.state = SM_STANDBY;
+	assert_json_error(weftctl("--json", "export", "hosts"), CLI_FAILED, "not-master");
+	assert_json_error(run_with(do_nothing, NULL, WORDS("--json", "top", "--timeout=1")),
+			  CLI_FAILED, "timeout");
+	control_close(rig.control);
+	rig.control = NULL;
+	for (const char *const *command = WORDS("status", "events", "report", "sweep"); *command;
+	     command++)
+		assert_json_error(run_with(do_nothing, NULL, WORDS("--json", *command)), CLI_FAILED,
+				  "no-daemon");
+	assert_int_equal(run_with(do_nothing, NULL, WORDS("--json", "health")), 3);
+	assert_answer(json_loads(run.out, 0, NULL), "{'health': 'UNKNOWN', 'code': 'no-daemon'}");
 }
 
 static struct listener other;
@@ -287,6 +320,7 @@ int main(void)
 		RIG_TEST(test_usage),
 		RIG_TEST(test_a_write_error_is_a_failure),
 		RIG_TEST(test_no_daemon),
+		RIG_TEST(test_every_error_has_a_code_in_json),
 		RIG_TEST(test_odd_answers),
 	};
 

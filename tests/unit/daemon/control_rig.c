@@ -8,6 +8,8 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "daemon/commands/handlers.h"
+#include "daemon/control/request_line.h"
 #include "daemon/record/record_drains.h"
 #include "tests/unit/unit.h"
 #include "util/alloc.h"
@@ -246,6 +248,11 @@ static void add_partition_mgr(void)
 	assert_non_null(rig.host.partition_mgr);
 }
 
+struct control *rig_open(const char *path, struct error *err)
+{
+	return control_open(rig.host.base, rig.calls, path, err);
+}
+
 int rig_setup(void **state)
 {
 	struct error err;
@@ -264,7 +271,9 @@ int rig_setup(void **state)
 	assert_non_null(mkdtemp(rig.directory));
 	assert_int_equal(chmod(rig.directory, 0755), 0);
 	snprintf(rig.path, sizeof(rig.path), "%s/weftd.sock", rig.directory);
-	rig.control = control_open(&rig.host, rig.path, &err);
+	rig.host.handlers = command_handlers;
+	rig.calls = call_queue_create(&rig.host);
+	rig.control = rig_open(rig.path, &err);
 	assert_non_null(rig.control);
 	return 0;
 }
@@ -272,6 +281,7 @@ int rig_setup(void **state)
 int rig_teardown(void **state)
 {
 	control_close(rig.control);
+	call_queue_destroy(rig.calls);
 	partition_mgr_destroy(rig.host.partition_mgr);
 	record_keeper_release(&keeper);
 	config_destroy(rig.config);
@@ -357,13 +367,39 @@ json_t *rig_ask(const char *command, const char *argument)
 	return answer;
 }
 
-void assert_fields(const json_t *value, const char *expected)
+static char *with_double_quotes(const char *json)
 {
-	char *text = xstrdup(expected);
+	char *text = xstrdup(json);
 
 	for (char *quote = text; (quote = strchr(quote, '\''));)
 		*quote = '"';
+	return text;
+}
 
+json_t *rig_call(unsigned permissions, const char *request)
+{
+	struct call call = { .host = &rig.host };
+	struct evbuffer *out = evbuffer_new();
+	char *line = with_double_quotes(request);
+
+	request_line_start(&call, &(struct caller){ permissions, "root" }, line, strlen(line));
+	assert_true(!call.finish || call.finish(&call));
+	call_end(&call);
+	while (!reply_write_piece(&call.reply, out))
+		continue;
+	reply_release(&call.reply);
+
+	json_t *answer = json_loadb((const char *)evbuffer_pullup(out, -1),
+				    evbuffer_get_length(out), 0, NULL);
+
+	evbuffer_free(out);
+	free(line);
+	return answer;
+}
+
+void assert_fields(const json_t *value, const char *expected)
+{
+	char *text = with_double_quotes(expected);
 	json_t *fields = json_loads(text, 0, NULL), *wanted;
 	const char *key;
 
@@ -383,7 +419,14 @@ void assert_answer(json_t *answer, const char *expected)
 
 void assert_refusal(json_t *answer, const char *part)
 {
-	assert_int_equal(json_object_size(answer), 1);
+	assert_int_equal(json_object_size(answer), 2);
+	assert_true(json_is_string(json_object_get(answer, "code")));
 	assert_contains(json_string_value(json_object_get(answer, "error")) ?: "", part);
 	json_decref(answer);
+}
+
+void assert_code(json_t *answer, const char *code)
+{
+	assert_string_equal(json_string_value(json_object_get(answer, "code")) ?: "", code);
+	assert_refusal(answer, "");
 }

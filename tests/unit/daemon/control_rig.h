@@ -24,6 +24,7 @@ struct manager {
 struct rig {
 	struct control_host host;
 	struct manager manager;
+	struct call_queue *calls;
 	struct control *control;
 	struct config *config;
 	char directory[32], path[64];
@@ -58,8 +59,14 @@ json_t *rig_receive(int fd);
 /* One request on a connection of its own. `argument` may be NULL. */
 json_t *rig_ask(const char *command, const char *argument);
 
+/* One request from a caller with these permissions, without the socket. Write ' for " in it. */
+json_t *rig_call(unsigned permissions, const char *request);
+/* As control_open(), for the rig's call queue. */
+struct control *rig_open(const char *path, struct error *err);
+
 /* `expected` is JSON with ' for ". An object may have more fields than it lists. */
 void assert_fields(const json_t *value, const char *expected);
-/* These two release `answer`. */
+/* These three release `answer`. */
 void assert_answer(json_t *answer, const char *expected);
 void assert_refusal(json_t *answer, const char *part);
+void assert_code(json_t *answer, const char *code);

@@ -1,7 +1,10 @@
 /* What each command answers on the control socket. */
+#include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "daemon/commands/handlers.h"
+#include "daemon/protocol/arguments.h"
 #include "tests/unit/daemon/control_rig.h"
 #include "tests/unit/joins.h"
 #include "tests/unit/unit.h"
@@ -264,11 +267,11 @@ static void test_sweep_waits_for_its_own_sweep(void **state)
 	char byte;
 
 	rig.manager.status.full_sweeps++;
-	control_poll(rig.control);
+	call_queue_poll(rig.calls);
 	rig_run(5);
 	assert_int_equal(recv(fd, &byte, 1, 0), -1);
 	rig.manager.status.full_sweeps++;
-	control_poll(rig.control);
+	call_queue_poll(rig.calls);
 	assert_answer(rig_receive(fd), "{'sweeps': 3, 'subnet_up': true}");
 	close(fd);
 }
@@ -278,7 +281,7 @@ static void test_sweep_fails_when_it_finds_a_master(void **state)
 	int fd = start_sweep();
 
 	set_state(SM_STANDBY, "host9 is master");
-	control_poll(rig.control);
+	call_queue_poll(rig.calls);
 	assert_refusal(rig_receive(fd), "host9 is master");
 	close(fd);
 }
@@ -296,7 +299,7 @@ static int start_verify(void)
 	rig.manager.readback->plan->lft[0]->port[5] = NO_ROUTE;
 	plan_add_tree(rig.manager.readback->plan);
 	rig.manager.status.full_sweeps += 2;
-	control_poll(rig.control);
+	call_queue_poll(rig.calls);
 	assert_non_null(rig.job);
 	return fd;
 }
@@ -307,7 +310,7 @@ static void test_verify_judges_what_was_read(void **state)
 
 	rig.job->work(rig.job);
 	rig.job->done(rig.job);
-	control_poll(rig.control);
+	call_queue_poll(rig.calls);
 
 	json_t *answer = rig_receive(fd);
 
@@ -340,7 +343,7 @@ static void test_bad_requests(void **state)
 		{ "[]\n", "Expected object" },
 		{ "{}\n", "command" },
 		{ "{\"command\": 1}\n", "Expected string" },
-		{ "{\"command\": \"stats\"}\n", "the commands are: status nodes" },
+		{ "{\"command\": \"stats\"}\n", "the commands are: status, why" },
 		{ "{\"command\": \"nodes\", \"arg\": [\"leaf0\"]}\n", "left unpacked: arg" },
 		{ "{\"command\": \"nodes\", \"command\": \"reload\"}\n", "duplicate" },
 		{ "{\"command\": \"nodes\", \"args\": \"leaf0\"}\n", "list of strings" },
@@ -357,6 +360,141 @@ static void test_bad_requests(void **state)
 	}
 	assert_int_equal(rig.reloads, 0);
 	close(fd);
+}
+
+static void test_words_and_named_arguments_mean_the_same(void **state)
+{
+	static const char *const pairs[][2] = {
+		{ "{'command': 'links', 'args': ['leaf1:3']}",
+		  "{'command': 'links', 'args': {'node': 'leaf1:3'}}" },
+		{ "{'command': 'counters', 'args': ['clear']}",
+		  "{'command': 'counters clear', 'args': {}}" },
+		{ "{'command': 'reload', 'args': ['--dry-run']}",
+		  "{'command': 'reload', 'args': {'dry-run': true}}" },
+		{ "{'command': 'reload'}", "{'command': 'reload', 'args': {'dry-run': false}}" },
+		{ "{'command': 'drain'}", "{'command': 'drains', 'args': {}}" },
+		{ "{'command': 'partition', 'args': []}", "{'command': 'partition list'}" },
+		{ "{'command': 'log-level', 'args': ['INFO']}",
+		  "{'command': 'log-level', 'args': {'level': 'info'}}" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(pairs); i++) {
+		json_t *by_words = rig_call(PERMISSIONS_ALL, pairs[i][0]);
+		json_t *by_names = rig_call(PERMISSIONS_ALL, pairs[i][1]);
+
+		assert_null(json_object_get(by_words, "error"));
+		assert_true(json_equal(by_words, by_names));
+		json_decref(by_words);
+		json_decref(by_names);
+	}
+}
+
+static void test_arguments_are_checked_against_the_table(void **state)
+{
+	static const char *const cases[][4] = {
+		{ "nodes", "{'host': 'leaf0'}", "usage", "nodes has no argument \"host\"" },
+		{ "nodes", "{'node': 3}", "invalid", "node takes text of 1 to 4096 bytes, not 3" },
+		{ "nodes", "{'node': ''}", "invalid", "node takes text" },
+		{ "drain", "{}", "usage", "drain needs the argument \"node\"" },
+		{ "drain", "{'node': 'leaf0', 'force': 'yes'}", "invalid", "true or false" },
+		{ "drain", "['leaf0', '--force=1']", "usage", "--force takes no value" },
+		{ "events", "{'since': '5'}", "invalid", "--since takes a time" },
+		{ "events", "{'after': -1}", "invalid", "--after takes 0 to" },
+		{ "events", "['--since']", "usage", "--since needs a value" },
+		{ "log-level", "['loud']", "invalid",
+		  "error, warning, info or debug, not \"loud\"" },
+		{ "partition", "['destroy']", "usage", "takes one of: list, create" },
+		{ "partition", "{'name': 'a'}", "usage", "give its whole name" },
+		{ "partition", "['add', 'a']", "usage", "partition add needs MEMBER" },
+		{ "partition", "['create', 'a', '1', '--qos']", "usage", "does not take --qos" },
+		{ "partition", "['create', 'a', '0x10', '--sl=16']", "invalid", "0 to 15, not 16" },
+		{ "partition", "['create', 'a', '0x8000']", "invalid", "pkey takes a P_Key" },
+		{ "partition add", "{'name': 'a', 'members': []}", "usage", "\"members\"" },
+		{ "partition add", "{'name': 'a', 'members': 'all'}", "invalid", "takes a list" },
+		{ "partition add", "{'name': 'a', 'members': [1]}", "invalid", "takes text" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		char *request =
+			xasprintf("{'command': '%s', 'args': %s}", cases[i][0], cases[i][1]);
+
+		assert_code(rig_call(PERMISSIONS_ALL, request), cases[i][2]);
+		assert_refusal(rig_call(PERMISSIONS_ALL, request), cases[i][3]);
+		free(request);
+	}
+	assert_int_equal(rig.wakes, 0);
+}
+
+static void test_a_list_and_a_text_have_limits(void **state)
+{
+	const struct command_spec *add = command_find("partition add");
+	json_t *members = json_array(), *checked;
+	json_t *args = json_pack("{s:o, s:o}", "name", json_sprintf("%0*d", ARGUMENT_MAX_BYTES, 0),
+				 "members", members);
+	struct error err;
+
+	while (json_array_size(members) < command_argument(add, "members")->max_count)
+		json_array_append_new(members, json_string("all"));
+	assert_int_equal(arguments_check(add, args, &checked, &err), 0);
+	json_decref(checked);
+	json_array_append_new(members, json_string("all"));
+	assert_int_equal(arguments_check(add, args, &checked, &err), ERROR_LIMIT);
+	json_array_remove(members, 0);
+	json_object_set_new(args, "name", json_sprintf("%0*d", ARGUMENT_MAX_BYTES + 1, 0));
+	assert_int_equal(arguments_check(add, args, &checked, &err), ERROR_INVALID);
+	json_decref(args);
+}
+
+static void test_every_command_has_a_handler_and_asks_for_its_permission(void **state)
+{
+	const struct command_handler *handler = command_handlers;
+
+	for (const struct command_spec *command = command_table; command->name; command++) {
+		char *request = xasprintf("{'command': '%s', 'args': {}}", command->name);
+
+		assert_null(command->arguments[COMMAND_MAX_ARGUMENTS].name);
+		assert_code(rig_call(PERMISSIONS_ALL & ~command->permission, request), "denied");
+		free(request);
+
+		const struct command_handler *own = command_handlers;
+
+		while (own->command && strcmp(own->command, command->name) != 0)
+			own++;
+		assert_non_null(own->run);
+		handler++;
+	}
+	assert_null(handler->command);
+	assert_int_equal(rig.wakes + rig.reloads, 0);
+}
+
+static void test_what_anyone_may_run(void **state)
+{
+	struct error names = { "" };
+
+	for (const struct command_spec *command = command_table; command->name; command++)
+		if (command->permission == PERMISSION_READ)
+			error_format(&names, "%s%s,", names.text, command->name);
+	assert_string_equal(names.text, "status,why,path,nodes,links,routes,groups,counters,top,"
+					"events,drains,log-level show,capture,report,");
+}
+
+static void test_codes_tell_causes_apart(void **state)
+{
+	struct fabric *fabric = copy_fabric();
+
+	snprintf((char *)fabric->nodes[4].description, NODE_DESCRIPTION_SIZE, "host0 HCA-2");
+	republish(fabric, true);
+	assert_code(rig_ask("routes", "nobody"), "not-found");
+	assert_code(rig_ask("routes", "host0"), "ambiguous");
+	assert_code(rig_ask("routes", "host1"), "invalid");
+	assert_code(rig_ask("drain", "leaf1"), "unsafe");
+	assert_code(rig_ask("handover", NULL), "conflict");
+	rig.reload_refusal = "weft.yaml:3: unknown key";
+	assert_code(rig_ask("reload", NULL), "reload-refused");
+	republish(copy_fabric(), false);
+	assert_code(rig_ask("routes", NULL), "not-ready");
+	set_state(SM_STANDBY, "host9 is master");
+	assert_code(rig_ask("routes", NULL), "not-master");
 }
 
 int main(void)
@@ -381,6 +519,12 @@ int main(void)
 		RIG_TEST(test_verify_may_outlast_its_client),
 		RIG_TEST(test_reload),
 		RIG_TEST(test_bad_requests),
+		RIG_TEST(test_words_and_named_arguments_mean_the_same),
+		RIG_TEST(test_arguments_are_checked_against_the_table),
+		RIG_TEST(test_a_list_and_a_text_have_limits),
+		RIG_TEST(test_every_command_has_a_handler_and_asks_for_its_permission),
+		RIG_TEST(test_what_anyone_may_run),
+		RIG_TEST(test_codes_tell_causes_apart),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -19,13 +19,13 @@
 #define IS_MASTER "{'state': 'master'}"
 
 /* The list of their nodes is more than a socket buffers. */
-enum { MANY_SWITCHES = 600, STRANGER = 60000 };
+enum { MANY_SWITCHES = 600, OTHER_USER = 60000 };
 
 static void assert_cannot_open(const char *path, const char *cause)
 {
 	struct error err;
 
-	assert_null(control_open(&rig.host, path, &err));
+	assert_null(rig_open(path, &err));
 	assert_contains(err.text, cause);
 }
 
@@ -34,7 +34,7 @@ static void test_makes_directories_for_all_to_reach(void **state)
 	char *path = xasprintf("%s/run/weft/s", rig.directory);
 	mode_t mask = umask(077);
 	struct error err;
-	struct control *control = control_open(&rig.host, path, &err);
+	struct control *control = rig_open(path, &err);
 	struct stat file;
 
 	umask(mask);
@@ -65,7 +65,7 @@ static void test_replaces_only_a_stale_socket(void **state)
 
 	assert_int_equal(listener_open(&crashed, rig.path, &err), 0);
 	close(crashed.fd);
-	rig.control = control_open(&rig.host, rig.path, &err);
+	rig.control = rig_open(rig.path, &err);
 	assert_answer(rig_ask("status", NULL), IS_MASTER);
 }
 
@@ -75,7 +75,7 @@ static void test_leaves_a_successors_socket(void **state)
 	struct error err;
 
 	assert_int_equal(unlink(rig.path), 0);
-	rig.control = control_open(&rig.host, rig.path, &err);
+	rig.control = rig_open(rig.path, &err);
 	control_close(old);
 	assert_answer(rig_ask("status", NULL), IS_MASTER);
 }
@@ -103,7 +103,7 @@ static void test_answers_in_order_after_a_half_close(void **state)
 	rig_run(10);
 	assert_int_equal(rig.reloads, 0);
 	rig.manager.status.full_sweeps += 2;
-	control_poll(rig.control);
+	call_queue_poll(rig.calls);
 
 	assert_answer(rig_receive(fd), IS_MASTER);
 	assert_answer(rig_receive(fd), "{'reloaded': true}");
@@ -214,7 +214,7 @@ static void test_a_reader_may_leave_halfway(void **state)
 
 static void test_the_oldest_view_is_given_up(void **state)
 {
-	int fds[CONTROL_MAX_VIEWS + 1];
+	int fds[CALL_MAX_VIEWS + 1];
 
 	for (size_t i = 0; i < ARRAY_SIZE(fds); i++) {
 		rig_publish(MANY_SWITCHES);
@@ -285,7 +285,7 @@ static void test_waiting_for_a_sweep_has_an_end(void **state)
 	rig_run(10);
 	close(gone);
 	assert_int_equal(expire_timers(), 2);
-	for (int second = 1; second < CONTROL_WAIT_SECONDS; second++)
+	for (int second = 1; second < CALL_WAIT_SECONDS; second++)
 		assert_in_range(expire_timers(), 0, 1);
 	assert_refusal(rig_receive(patient), "not finished after 600 seconds");
 	close(patient);
@@ -330,19 +330,19 @@ static int connect_as(uid_t uid)
 	return fd;
 }
 
-static void test_strangers_may_only_read(void **state)
+static void test_other_users_may_only_read(void **state)
 {
-	int fd = connect_as(STRANGER);
+	int fd = connect_as(OTHER_USER);
 
 	rig_send(fd, SWEEP RELOAD STATUS);
-	assert_refusal(rig_receive(fd), "only root or the daemon's user may sweep");
-	assert_refusal(rig_receive(fd), "only root or the daemon's user may reload");
+	assert_refusal(rig_receive(fd), "only root or the daemon's user may run `sweep`");
+	assert_refusal(rig_receive(fd), "only root or the daemon's user may run `reload`");
 	assert_answer(rig_receive(fd), IS_MASTER);
 	rig_send(fd, "{\"command\": \"verify\"}\n{\"command\": \"rebalance\"}\n");
-	assert_refusal(rig_receive(fd), "only root or the daemon's user may verify");
-	assert_refusal(rig_receive(fd), "only root or the daemon's user may rebalance");
+	assert_refusal(rig_receive(fd), "only root or the daemon's user may run `verify`");
+	assert_refusal(rig_receive(fd), "only root or the daemon's user may run `rebalance`");
 	rig_send(fd, "{\"command\": \"opensm\"}\n");
-	assert_refusal(rig_receive(fd), "only root or the daemon's user may export");
+	assert_refusal(rig_receive(fd), "only root or the daemon's user may run `opensm`");
 	assert_int_equal(rig.reloads + rig.sweeps_requested + rig.rebalances_requested, 0);
 	close(fd);
 }
@@ -353,18 +353,18 @@ static void assert_turned_away(int fd)
 	close(fd);
 }
 
-static void test_strangers_cannot_lock_root_out(void **state)
+static void test_other_users_cannot_lock_root_out(void **state)
 {
 	int fds[CONTROL_MAX_CLIENTS];
 
 	for (size_t i = 0; i < ARRAY_SIZE(fds); i++) {
-		uid_t uid = STRANGER + i / CONTROL_MAX_CLIENTS_PER_USER;
+		uid_t uid = OTHER_USER + i / CONTROL_MAX_CLIENTS_PER_USER;
 
 		fds[i] = connect_as(uid);
 		if ((i + 1) % CONTROL_MAX_CLIENTS_PER_USER == 0)
 			assert_turned_away(connect_as(uid));
 	}
-	assert_turned_away(connect_as(STRANGER - 1));
+	assert_turned_away(connect_as(OTHER_USER - 1));
 	assert_answer(rig_ask("reload", NULL), "{'reloaded': true}");
 	for (size_t i = 0; i < ARRAY_SIZE(fds); i++) {
 		rig_send(fds[i], STATUS);
@@ -373,7 +373,7 @@ static void test_strangers_cannot_lock_root_out(void **state)
 	}
 }
 
-static void test_trusted_clients_have_a_limit_too(void **state)
+static void test_privileged_clients_have_a_limit_too(void **state)
 {
 	int fds[CONTROL_MAX_CLIENTS];
 
@@ -403,9 +403,9 @@ int main(void)
 		RIG_TEST(test_idle_clients_are_dropped),
 		RIG_TEST(test_waiting_for_a_sweep_has_an_end),
 		RIG_TEST(test_accepts_again_once_descriptors_are_back),
-		RIG_TEST(test_strangers_may_only_read),
-		RIG_TEST(test_strangers_cannot_lock_root_out),
-		RIG_TEST(test_trusted_clients_have_a_limit_too),
+		RIG_TEST(test_other_users_may_only_read),
+		RIG_TEST(test_other_users_cannot_lock_root_out),
+		RIG_TEST(test_privileged_clients_have_a_limit_too),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

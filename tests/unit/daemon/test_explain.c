@@ -1,8 +1,6 @@
 /* why, path and the order of status, on the control socket; and names from the map. */
 #include <stdlib.h>
 
-#include "daemon/commands/cmd_path.h"
-#include "daemon/commands/cmd_why.h"
 #include "fabric/lookup.h"
 #include "fabric/names.h"
 #include "fabric/node_name_map.h"
@@ -35,14 +33,13 @@ static void assert_why(const char *name, const char *expected)
 	json_decref(answer);
 }
 
-static json_t *path(const char *from, const char *to, bool trusted)
+static json_t *path(const char *from, const char *to, bool sees_partitions)
 {
-	struct evidence evidence = manager_evidence(&rig.manager);
-	struct reply reply = { 0 };
+	char request[128];
 
-	cmd_path(&reply, &evidence, rig.host.partition_mgr,
-		 (struct path_request){ from, to, trusted });
-	return reply.head;
+	snprintf(request, sizeof(request),
+		 "{'command': 'path', 'args': {'from': '%s', 'to': '%s'}}", from, to);
+	return rig_call(PERMISSION_READ | (sees_partitions ? PERMISSION_PARTITIONS : 0), request);
 }
 
 static void test_node_name_map_beat_descriptions(void **state)
@@ -99,7 +96,7 @@ static void test_why_tells_faults_apart(void **state)
 	assert_why("leaf1:3", "{'kind': 'held-down'}");
 	assert_why("leaf0:3", "{'kind': 'no-link'}");
 	assert_refusal(rig_ask("why", "nobody"), "no node has");
-	assert_refusal(rig_ask("why", NULL), "usage");
+	assert_code(rig_ask("why", NULL), "usage");
 }
 
 static void test_why_counts_errors_at_both_ends(void **state)
@@ -137,12 +134,12 @@ static void test_path(void **state)
 {
 	struct view *view = rig.manager.view;
 
-	assert_answer(path("host0", HOSTILE_NAME, true),
+	assert_answer(path("host0", "9", true),
 		      "{'found': true, 'rate_mbps': 100000, 'mtu': 4096, 'reversible': true,"
 		      "'partition': {'name': 'Default', 'pkey': '0xffff'}}");
 	assert_answer(path("host0", "leaf2", false), "{'found': true, 'partition': null}");
 	assert_answer(path("host0", "host0", true), "{'found': true, 'hops': []}");
-	assert_refusal(path("host0", NULL, true), "usage");
+	assert_code(rig_ask("path", "host0"), "usage");
 	view->plan->lft[1]->port[HOST2 + 1] = 3; /* Back to leaf0, and round again. */
 	assert_answer(path("host0", "host2", true), "{'found': false}");
 	assert_answer(path("host2", "host0", true), "{'found': true, 'reversible': false}");
@@ -163,12 +160,10 @@ static void test_limited_members(void **state)
 	assert_why("host0", "{'kind': 'no-partition', 'severity': 'warning'}");
 	assert_why("host2", "{'kind': 'no-partition', 'severity': 'critical'}");
 
-	struct evidence evidence = manager_evidence(&rig.manager);
-	struct reply reply = { 0 };
+	json_t *answer = rig_call(PERMISSION_READ, "{'command': 'why', 'args': {'node': 'host0'}}");
 
-	cmd_why(&reply, &evidence, "host0", false);
-	assert_fields(item(reply.head, "nodes", 0), "{'findings': []}");
-	reply_release(&reply);
+	assert_fields(item(answer, "nodes", 0), "{'findings': []}");
+	json_decref(answer);
 }
 
 int main(void)

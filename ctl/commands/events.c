@@ -1,12 +1,9 @@
-#include "ctl/show/show_events.h"
+#include "ctl/commands/events.h"
 
-#include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
 
-#include "ctl/request.h"
 #include "ctl/table.h"
-#include "util/alloc.h"
 
 enum { POLL_US = 250000 };
 
@@ -49,58 +46,39 @@ static void print_events(const struct invocation *invocation, const json_t *answ
 	}
 }
 
-/* NULL once the failure has been printed. */
-static json_t *ask(const struct invocation *invocation, json_int_t after)
+/* --since is left out, as a time counts back from each request anew. */
+static json_t *ask_for_later(const struct invocation *invocation, json_int_t last_id)
 {
-	const char *since = invocation_value(invocation, "since");
-	const char *node = invocation_value(invocation, "node");
-	char *words[4] = { xstrdup("events"), xasprintf("--after=%lld", after) };
-	size_t count = 2;
-	struct error err;
+	json_t *args = json_copy(invocation->request_args);
 
-	if (since && !after)
-		words[count++] = xasprintf("--since=%s", since);
-	if (node)
-		words[count++] = xasprintf("--node=%s", node);
-
-	json_t *answer =
-		request_send(invocation->socket, invocation->timeout_seconds, words, count, &err);
-	const char *failure = answer ? json_string_value(field(answer, "error")) : err.text;
-
-	while (count)
-		free(words[--count]);
-	if (!failure)
-		return answer;
-	invocation_fail(invocation, failure);
-	if (answer && invocation->json)
-		print_json(invocation->out, answer);
-	json_decref(answer);
-	return NULL;
+	json_object_del(args, "since");
+	json_object_set_new(args, "after", json_integer(last_id));
+	return invocation_ask(invocation, "events", args);
 }
 
 /* Takes `answer` over. Ends only when something fails. */
 static int follow(const struct invocation *invocation, json_t *answer)
 {
-	while (answer) {
+	while (!is_error(answer)) {
 		json_int_t last_id = field_integer(answer, "last_id");
 
 		print_events(invocation, answer);
 		json_decref(answer);
 		if (fflush(invocation->out))
-			break;
+			return CLI_FAILED;
 		usleep(POLL_US);
-		answer = ask(invocation, last_id);
+		answer = ask_for_later(invocation, last_id);
 	}
-	return CLI_FAILED;
+	return invocation_fail(invocation, answer);
 }
 
-static int cmd_events(const struct invocation *invocation)
+static int run_events(const struct invocation *invocation)
 {
-	json_t *answer = ask(invocation, 0);
+	json_t *answer = invocation_forward(invocation);
 	bool follows = invocation_has(invocation, "follow");
 
-	if (!answer)
-		return CLI_FAILED;
+	if (is_error(answer))
+		return invocation_fail(invocation, answer);
 	if (!invocation->json && (follows || json_array_size(field(answer, "events"))))
 		fprintf(invocation->out, "%-23s  %-11s  %s\n", "TIME", "KIND", "EVENT");
 	else if (!invocation->json)
@@ -117,11 +95,8 @@ static int cmd_events(const struct invocation *invocation)
 
 const struct command events_command = {
 	"events",
-	"",
-	"what has happened: links, switches, problems and repairs",
-	"  --since TIME        only the last 90s, 15m, 1h or 7d\n"
-	"  --node NODE[:PORT]  only what concerns it, even if it is gone\n"
-	"  --follow            then print events as they come\n",
-	(const char *const[]){ "since=", "node=", "follow", NULL },
-	.run = cmd_events,
+	.details = "  --follow            then print events as they come\n",
+	.options = (const char *const[]){ "follow", NULL },
+	.is_forwarded = true,
+	.run = run_events,
 };

@@ -1,12 +1,11 @@
-#include "ctl/commands/maintenance.h"
+#include "ctl/show/show_maintenance.h"
 
-#include <errno.h>
 #include <string.h>
 
 #include "ctl/formats.h"
 #include "ctl/show/show_partitions.h"
 
-enum { TIMEOUT_SECONDS = 630, DRAINS_IN_STATUS = 5 }; /* The daemon gives up first, and says so. */
+enum { DRAINS_IN_STATUS = 5 };
 
 static void show_line(FILE *out, const char *heading, const json_t *places)
 {
@@ -37,7 +36,7 @@ void show_drain_lines(FILE *out, const json_t *answer)
 	show_line(out, "Disabled  ", field(answer, "disabled"));
 }
 
-static void show_drains(FILE *out, const json_t *answer)
+void show_drains(FILE *out, const json_t *answer)
 {
 	static const struct column columns[] = {
 		{ "DRAINED", "", .format = format_place },
@@ -59,7 +58,7 @@ static void show_drains(FILE *out, const json_t *answer)
 	show_warnings(out, answer);
 }
 
-static void show_port(FILE *out, const json_t *answer)
+void show_port(FILE *out, const json_t *answer)
 {
 	struct cell action = cell_at(answer, "action");
 
@@ -77,72 +76,8 @@ static void show_port(FILE *out, const json_t *answer)
 	show_warnings(out, answer);
 }
 
-static void show_led(FILE *out, const json_t *answer)
+void show_led(FILE *out, const json_t *answer)
 {
 	fprintf(out, "The LED of %s is %s.\n", cell_at(answer, "place.name").text,
 		cell_at(answer, "action").text);
 }
-
-static int check_port(const struct invocation *invocation, struct error *err)
-{
-	const char *verb = invocation->args[0];
-
-	if (!strcmp(verb, "disable") || !strcmp(verb, "enable") || !strcmp(verb, "reset"))
-		return 0;
-	return error_set(err, -EINVAL, "port takes disable, enable or reset");
-}
-
-static int check_led(const struct invocation *invocation, struct error *err)
-{
-	if (!strcmp(invocation->args[0], "on") || !strcmp(invocation->args[0], "off"))
-		return 0;
-	return error_set(err, -EINVAL, "led takes on or off");
-}
-
-#define FORCE_HELP "  --force   even if packets are lost while the tables are rewritten\n"
-
-const struct command drain_command = {
-	"drain",
-	"[NODE[:PORT]]",
-	"move traffic off a switch or cable, or list the drains",
-	FORCE_HELP,
-	(const char *const[]){ "force", NULL },
-	.max_args = 1,
-	.timeout_seconds = TIMEOUT_SECONDS,
-	.show = show_drains,
-};
-
-const struct command undrain_command = {
-	"undrain",
-	"NODE[:PORT]",
-	"let traffic back",
-	FORCE_HELP,
-	(const char *const[]){ "force", NULL },
-	.min_args = 1,
-	.max_args = 1,
-	.timeout_seconds = TIMEOUT_SECONDS,
-	.show = show_drains,
-};
-
-const struct command port_command = {
-	"port",
-	"VERB NODE:PORT",
-	"disable, enable or reset a link, at its switch",
-	"  --force   even if it is the manager's only path to a switch\n",
-	(const char *const[]){ "force", NULL },
-	.min_args = 2,
-	.max_args = 2,
-	.timeout_seconds = TIMEOUT_SECONDS,
-	.check = check_port,
-	.show = show_port,
-};
-
-const struct command led_command = {
-	"led",
-	"on|off NODE",
-	"light a node's LED, to find it in the rack",
-	.min_args = 2,
-	.max_args = 2,
-	.check = check_led,
-	.show = show_led,
-};

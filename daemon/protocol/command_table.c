@@ -1,0 +1,192 @@
+#include "daemon/protocol/command_table.h"
+
+#include <string.h>
+
+enum { MAX_SL = 15, MAX_MEMBERS_PER_REQUEST = 65536 };
+
+/* The handler of log-level counts on this order. */
+static const char *const log_levels[] = { "error", "warning", "info", "debug", NULL };
+
+#define TEXT(...)                                  \
+	{                                          \
+		.type = ARGUMENT_TEXT, __VA_ARGS__ \
+	}
+#define OPTIONAL(key, word, line) TEXT(.name = key, .placeholder = word, .help = line)
+#define REQUIRED(key, word, line) \
+	TEXT(.name = key, .placeholder = word, .help = line, .is_required = true)
+#define FLAG(key, line)                                             \
+	{                                                           \
+		key, ARGUMENT_FLAG, .help = line, .is_option = true \
+	}
+#define MEMBERS(required, line)                                                                 \
+	TEXT(.name = "members", .placeholder = "MEMBER", .help = line, .is_required = required, \
+	     .max_count = MAX_MEMBERS_PER_REQUEST)
+
+#define PARTITION_NAME REQUIRED("name", "NAME", "the partition")
+#define NEW_MEMBER "a GUID, all or gpu[1-8]; limited unless =full follows"
+#define LINK_END REQUIRED("port", "NODE:PORT", "either end of the link")
+#define FORCE_CUT FLAG("force", "even if it is the manager's only path to a switch")
+#define FORCE_LOSS FLAG("force", "even if packets are lost while the tables are rewritten")
+
+/* Errors that several commands share. */
+enum {
+	OF_LOOKUP = ERROR_NOT_FOUND | ERROR_AMBIGUOUS,
+	OF_STATE = ERROR_NOT_MASTER | ERROR_NOT_READY,
+	OF_STEERING = OF_LOOKUP | OF_STATE | ERROR_UNSAFE | ERROR_FAILED | ERROR_TIMEOUT,
+	OF_ADMIN_SET = OF_LOOKUP | ERROR_NOT_MASTER | ERROR_CONFLICT | ERROR_FAILED | ERROR_TIMEOUT,
+	OF_PARTITION_EDIT = ERROR_INVALID | ERROR_NOT_FOUND | ERROR_LIMIT | OF_STATE |
+			    ERROR_CONFLICT | ERROR_FAILED | ERROR_TIMEOUT,
+};
+
+const struct command_spec command_table[] = {
+	{ "status", "the manager's state, and what is wrong", .permission = PERMISSION_READ },
+	{ "why", "why a node does not work, or when and where it was last seen",
+	  .permission = PERMISSION_READ, .shows_more_with = PERMISSION_PARTITIONS,
+	  .errors = ERROR_NOT_FOUND | ERROR_LIMIT,
+	  .arguments = { REQUIRED("node", "NODE[:PORT]",
+				  "a host's name covers all its adapters") } },
+	{ "path", "each hop between two nodes, or why there is no path",
+	  .permission = PERMISSION_READ, .shows_more_with = PERMISSION_PARTITIONS,
+	  .errors = OF_LOOKUP | OF_STATE,
+	  .arguments = { REQUIRED("from", "FROM", "the source: a node, a port or a LID"),
+			 REQUIRED("to", "TO", "the destination") } },
+	{ "nodes", "switches, adapters and routers", .permission = PERMISSION_READ,
+	  .errors = ERROR_NOT_FOUND,
+	  .arguments = { OPTIONAL("node", "NODE", "only this one, even if it has left") } },
+	{ "links", "cables, with state and rate", .permission = PERMISSION_READ,
+	  .errors = ERROR_NOT_FOUND,
+	  .arguments = { OPTIONAL("node", "NODE[:PORT]",
+				  "only the cables of this node or port") } },
+	{ "routes", "a summary of each switch, or one's forwarding table",
+	  .permission = PERMISSION_READ, .errors = OF_LOOKUP | OF_STATE | ERROR_INVALID,
+	  .arguments = { OPTIONAL("switch", "SWITCH", "show this switch's table") } },
+	{ "groups", "multicast groups, or one's members", .permission = PERMISSION_READ,
+	  .errors = OF_LOOKUP | ERROR_INVALID,
+	  .arguments = { OPTIONAL("group", "MGID|MLID", "show this group's members") } },
+	{ "counters", "ports with errors, or one node's counters", .permission = PERMISSION_READ,
+	  .errors = ERROR_NOT_FOUND,
+	  .arguments = { OPTIONAL("node", "NODE[:PORT]",
+				  "show these ports, with errors or not") } },
+	{ "counters clear", "start the totals again from 0", .permission = PERMISSION_ADMIN,
+	  .errors = ERROR_NOT_FOUND,
+	  .arguments = { OPTIONAL("node", "NODE[:PORT]",
+				  "only the totals of this node or port") } },
+	{ "top", "the links with most errors, traffic and waiting", .permission = PERMISSION_READ },
+	{ "events", "what has happened: links, switches, problems and repairs",
+	  .permission = PERMISSION_READ, .errors = OF_LOOKUP | ERROR_NOT_READY,
+	  .arguments = { { "since", ARGUMENT_DURATION, "TIME", "only the last 90s, 15m, 1h or 7d",
+			   .is_option = true },
+			 { "node", ARGUMENT_TEXT, "NODE[:PORT]",
+			   "only what concerns this node, even if it is gone", .is_option = true },
+			 { "after", ARGUMENT_NUMBER, "ID",
+			   "only what came after the event with this id", .is_option = true,
+			   .max = INT64_MAX } } },
+
+	{ "drains", "list what is drained", .short_form = "drain", .permission = PERMISSION_READ },
+	{ "drain", "move traffic off a switch or cable", .permission = PERMISSION_ADMIN,
+	  .errors = OF_STEERING | ERROR_INVALID | ERROR_LIMIT,
+	  .arguments = { REQUIRED("node", "NODE[:PORT]", "a switch, or either end of a cable"),
+			 FORCE_LOSS } },
+	{ "undrain", "let traffic back", .permission = PERMISSION_ADMIN, .errors = OF_STEERING,
+	  .arguments = { REQUIRED("node", "NODE[:PORT]", "what was drained"), FORCE_LOSS } },
+	{ "port disable", "take a link down, at its switch", .permission = PERMISSION_ADMIN,
+	  .errors = OF_ADMIN_SET | ERROR_UNSAFE, .arguments = { LINK_END, FORCE_CUT } },
+	{ "port enable", "let a disabled link come up", .permission = PERMISSION_ADMIN,
+	  .errors = OF_ADMIN_SET,
+	  .arguments = { LINK_END, FLAG("force", "has no effect, since this cuts nothing off") } },
+	{ "port reset", "have a link train again", .permission = PERMISSION_ADMIN,
+	  .errors = OF_ADMIN_SET | ERROR_UNSAFE, .arguments = { LINK_END, FORCE_CUT } },
+	{ "led on", "light a node's LED, to find it in the rack", .permission = PERMISSION_ADMIN,
+	  .errors = OF_ADMIN_SET,
+	  .arguments = { REQUIRED("node", "NODE", "a switch or an adapter") } },
+	{ "led off", "put a node's LED out", .permission = PERMISSION_ADMIN, .errors = OF_ADMIN_SET,
+	  .arguments = { REQUIRED("node", "NODE", "a switch or an adapter") } },
+	{ "sweep", "reread the whole fabric, and wait until that is done",
+	  .permission = PERMISSION_ADMIN, .errors = OF_STATE | ERROR_TIMEOUT },
+	{ "verify", "read the switches' tables back, and check and measure them",
+	  .permission = PERMISSION_ADMIN, .errors = OF_STATE | ERROR_FAILED | ERROR_TIMEOUT },
+	{ "rebalance", "solve the routes anew, and wait until they are written",
+	  .permission = PERMISSION_ADMIN, .errors = OF_STATE | ERROR_TIMEOUT },
+	{ "handover", "give the subnet to a standby, and yield until resume",
+	  .permission = PERMISSION_ADMIN,
+	  .errors = ERROR_NOT_MASTER | ERROR_CONFLICT | ERROR_FAILED | ERROR_TIMEOUT },
+	{ "resume", "stand for election again, with our own priority",
+	  .permission = PERMISSION_ADMIN },
+	{ "reload", "reread the configuration", .permission = PERMISSION_ADMIN,
+	  .errors = ERROR_RELOAD_REFUSED | ERROR_TIMEOUT,
+	  .arguments = { FLAG("dry-run", "only show what a reload would change") } },
+	{ "forget", "stop waiting for a manager that is gone for good",
+	  .permission = PERMISSION_ADMIN,
+	  .errors = OF_LOOKUP | ERROR_NOT_MASTER | ERROR_CONFLICT | ERROR_TIMEOUT,
+	  .arguments = { REQUIRED("manager", "MANAGER", "its name, or its port's GUID") } },
+
+	{ "partition list", "list the partitions", .short_form = "partition",
+	  .permission = PERMISSION_PARTITIONS, .errors = ERROR_NOT_FOUND,
+	  .arguments = { OPTIONAL("name", "NAME", "only this one, with all its members") } },
+	{ "partition create", "make a partition", .permission = PERMISSION_PARTITIONS,
+	  .errors = OF_PARTITION_EDIT,
+	  .arguments = { PARTITION_NAME,
+			 { "pkey", ARGUMENT_PKEY, "PKEY", "its P_Key, such as 0x10",
+			   .is_required = true },
+			 MEMBERS(false, NEW_MEMBER),
+			 FLAG("ipoib", "give it an IPoIB broadcast group"),
+			 FLAG("index0", "put its key at index 0 of its members' P_Key tables"),
+			 { "sl", ARGUMENT_NUMBER, "SL", "its service level, 0 to 15",
+			   .is_option = true, .max = MAX_SL } } },
+	{ "partition delete", "delete a partition that was made at run time",
+	  .permission = PERMISSION_PARTITIONS, .errors = OF_PARTITION_EDIT,
+	  .arguments = { PARTITION_NAME } },
+	{ "partition add", "add members, or change their membership",
+	  .permission = PERMISSION_PARTITIONS, .errors = OF_PARTITION_EDIT,
+	  .arguments = { PARTITION_NAME, MEMBERS(true, NEW_MEMBER) } },
+	{ "partition remove", "remove members", .permission = PERMISSION_PARTITIONS,
+	  .errors = OF_PARTITION_EDIT,
+	  .arguments = { PARTITION_NAME, MEMBERS(true, "spelt as it was added") } },
+	{ "partition drop-kept", "drop the partitions that no file defines any more",
+	  .permission = PERMISSION_PARTITIONS, .errors = OF_PARTITION_EDIT },
+
+	{ "config", "the settings in force, without keys", .permission = PERMISSION_ADMIN },
+	{ "log-level show", "show the level of the daemon's log", .short_form = "log-level",
+	  .permission = PERMISSION_READ },
+	{ "log-level", "set the log's level, until the next reload", .permission = PERMISSION_ADMIN,
+	  .arguments = { { "level", ARGUMENT_CHOICE, "LEVEL", "error, warning, info or debug",
+			   .is_required = true, .choices = log_levels } } },
+
+	/* These only supply data, from which commands of weftctl make their files. */
+	{ "backup", "the administrator's record and the LIDs, as the text of a backup",
+	  .permission = PERMISSION_ADMIN },
+	{ "capture", "the fabric, as the text of an ibnetdiscover file",
+	  .permission = PERMISSION_READ, .errors = OF_STATE },
+	{ "opensm", "the files that OpenSM and ibdmchk read, which hold the M_Key",
+	  .permission = PERMISSION_ADMIN, .errors = OF_STATE | ERROR_TIMEOUT },
+	{ "report", "every node and cable, with routes and counters", .permission = PERMISSION_READ,
+	  .errors = ERROR_TIMEOUT },
+	{ "trace", "the latest MADs, with keys blanked", .permission = PERMISSION_ADMIN,
+	  .errors = ERROR_NOT_READY,
+	  .arguments = { { "from", ARGUMENT_NUMBER, "NUMBER", "the \"next\" of the previous answer",
+			   .max = INT64_MAX } } },
+	{ 0 },
+};
+
+const struct command_spec *command_find(const char *name)
+{
+	for (const struct command_spec *command = command_table; command->name; command++)
+		if (!strcmp(command->name, name))
+			return command;
+	return NULL;
+}
+
+const struct argument_spec *command_argument(const struct command_spec *command, const char *name)
+{
+	for (const struct argument_spec *argument = command->arguments; argument->name; argument++)
+		if (!strcmp(argument->name, name))
+			return argument;
+	return NULL;
+}
+
+unsigned command_errors(const struct command_spec *command)
+{
+	/* A carrier refuses a request that is too long, or a client too many, with ERROR_LIMIT. */
+	return command->errors | ERROR_USAGE | ERROR_LIMIT | ERROR_DENIED |
+	       (command->arguments[0].name ? ERROR_INVALID : 0);
+}

@@ -1,0 +1,69 @@
+/*
+ * The declaration of every command that weftd serves: its arguments, the permission that it needs
+ * and the errors that it can give. The daemon checks each request against this table, whatever
+ * carried the request, and weftctl builds its help and parses its command line from it.
+ *
+ * A new command is a row in command_table.c and a handler in daemon/commands/handlers.c.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "daemon/protocol/error_code.h"
+
+/* Each permission is one bit, and a caller holds a set of them. */
+enum permission {
+	PERMISSION_READ = 1 << 0, /* The fabric, its routes, counters and events. */
+	PERMISSION_PARTITIONS = 1 << 1, /* To see and to change partitions. */
+	PERMISSION_ADMIN = 1 << 2, /* Every other change, and answers that hold settings or keys. */
+	PERMISSIONS_ALL = PERMISSION_READ | PERMISSION_PARTITIONS | PERMISSION_ADMIN,
+};
+
+/* Each type, as the request spells it in JSON, and as the handler then gets it. */
+enum argument_type {
+	ARGUMENT_TEXT, /* A string of 1 to ARGUMENT_MAX_BYTES. */
+	ARGUMENT_FLAG, /* true or false. */
+	ARGUMENT_NUMBER, /* An integer from 0 to `max`. */
+	ARGUMENT_DURATION, /* A string such as "15m"; the handler gets seconds. */
+	ARGUMENT_CHOICE, /* One of `choices`, in any letter case; the handler gets its index. */
+	ARGUMENT_PKEY, /* A string such as "0x8010"; the handler gets the P_Key's low 15 bits. */
+};
+
+enum { ARGUMENT_MAX_BYTES = 4096, COMMAND_MAX_ARGUMENTS = 7 };
+
+struct argument_spec {
+	const char *name; /* The key in a request's "args", and the option's name after "--". */
+	enum argument_type type;
+	const char *placeholder; /* Stands for the value in help, as NODE does. NULL for a flag. */
+	const char *help;
+	bool is_required;
+	bool is_option; /* On a command line it is --name, and not a word known by its position. */
+	uint32_t max_count; /* If this is not 0, the argument is a list of up to so many values. */
+	int64_t max;
+	const char *const *choices; /* Ends in NULL. */
+};
+
+struct command_spec {
+	const char *name; /* One word, or a word and a verb: "partition add". */
+	const char *summary;
+	/* On a command line, this word with nothing after it means this command too. May be NULL.
+	 */
+	const char *short_form;
+	enum permission permission;
+	/* The answer shows more to a caller who also holds this permission. 0 if it never does. */
+	enum permission shows_more_with;
+	/* The set of codes that the handler can give. command_errors() adds those of the checks. */
+	unsigned errors;
+	/* Ends in one with no name. The words of a command line fill them in this order. */
+	struct argument_spec arguments[COMMAND_MAX_ARGUMENTS + 1];
+};
+
+/* Ends in a row with no name. */
+extern const struct command_spec command_table[];
+
+/* These two return NULL if there is no such command or argument. */
+const struct command_spec *command_find(const char *name);
+const struct argument_spec *command_argument(const struct command_spec *command, const char *name);
+/* The set of all codes that a request for this command can be answered with. */
+unsigned command_errors(const struct command_spec *command);

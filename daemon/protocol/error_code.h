@@ -1,0 +1,32 @@
+/*
+ * The stable code that goes with every error, from weftd or from weftctl. Scripts act on the code;
+ * the text beside it is for people and may change. weftctl(8) explains each code.
+ */
+#pragma once
+
+#include <jansson.h>
+
+/* Each code is one bit, so that a command can declare a set of them. */
+enum error_code {
+	ERROR_USAGE =
+		1 << 0, /* An unknown command, or arguments that are missing or not its own. */
+	ERROR_INVALID = 1 << 1, /* A bad value, or a file that cannot be used. */
+	ERROR_DENIED = 1 << 2,
+	ERROR_NOT_FOUND = 1 << 3,
+	ERROR_AMBIGUOUS = 1 << 4,
+	ERROR_LIMIT = 1 << 5,
+	ERROR_NOT_MASTER = 1 << 6, /* The master may be able to do it. */
+	ERROR_NOT_READY = 1 << 7, /* The same request may succeed later. */
+	ERROR_CONFLICT = 1 << 8, /* Something else has to be changed first. */
+	ERROR_UNSAFE = 1 << 9, /* Hosts would lose packets or be cut off. */
+	ERROR_RELOAD_REFUSED = 1 << 10,
+	ERROR_FAILED = 1 << 11, /* It was tried, and a device, a manager or the disk failed. */
+	ERROR_TIMEOUT = 1 << 12,
+	ERROR_NO_DAEMON = 1 << 13, /* Only weftctl gives this one. */
+	ERROR_CODES_END = 1 << 14,
+};
+
+/* The word in JSON, such as "not-found". */
+const char *error_code_name(enum error_code code);
+/* A new {"error": text, "code": word}. The text may hold any bytes, and is made printable. */
+json_t *error_json(enum error_code code, const char *text);
