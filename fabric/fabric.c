@@ -66,9 +66,9 @@ struct fabric *fabric_copy(const struct fabric *fabric)
 	copy->switches = xmemdup(fabric->switches, fabric->switch_count, sizeof(*fabric->switches));
 	copy->switch_by_port = xmemdup(fabric->switch_by_port, fabric->port_count,
 				       sizeof(*fabric->switch_by_port));
-	if (fabric->abilities)
-		copy->abilities =
-			xmemdup(fabric->abilities, fabric->node_count, sizeof(*fabric->abilities));
+	if (fabric->device_caps)
+		copy->device_caps = xmemdup(fabric->device_caps, fabric->node_count,
+					    sizeof(*fabric->device_caps));
 	copy->awaited = xmemdup(fabric->awaited, fabric->awaited_count, sizeof(*fabric->awaited));
 	copy->node_capacity = fabric->node_count;
 	copy->port_capacity = fabric->port_count;
@@ -83,7 +83,7 @@ void fabric_destroy(struct fabric *fabric)
 	if (!fabric)
 		return;
 	index_put(fabric->index);
-	free(fabric->abilities);
+	free(fabric->device_caps);
 	free(fabric->nodes);
 	free(fabric->ports);
 	free(fabric->endpoints);

@@ -103,28 +103,28 @@ struct fabric_switch {
 	bool frozen;
 };
 
-/* See fabric/topology/abilities.h. */
-enum ability {
-	ABILITY_CAPABILITIES,
-	ABILITY_CAPABILITIES2,
-	ABILITY_PKEYS,
-	ABILITY_GUIDS,
-	ABILITY_MTU, /* Bytes. */
-	ABILITY_VLS,
-	ABILITY_ARBITRATION, /* Entries of each priority. */
-	ABILITY_WIDTHS, /* LinkWidthSupported. */
-	ABILITY_SPEED, /* The best enum link_speed. */
+/* See fabric/topology/device_caps.h. */
+enum device_cap {
+	DEVICE_CAP_MASK,
+	DEVICE_CAP_MASK2,
+	DEVICE_CAP_PKEYS,
+	DEVICE_CAP_GUIDS,
+	DEVICE_CAP_MTU, /* Bytes. */
+	DEVICE_CAP_VLS,
+	DEVICE_CAP_ARBITRATION, /* Entries of each priority. */
+	DEVICE_CAP_WIDTHS, /* LinkWidthSupported. */
+	DEVICE_CAP_SPEED, /* The best enum link_speed. */
 	/* Of switches. */
-	ABILITY_LIDS,
-	ABILITY_MLIDS,
-	ABILITY_ENFORCED_PKEYS,
-	ABILITY_OPTIMIZED_SL2VL,
-	ABILITY_COUNT
+	DEVICE_CAP_LIDS,
+	DEVICE_CAP_MLIDS,
+	DEVICE_CAP_ENFORCED_PKEYS,
+	DEVICE_CAP_OPTIMIZED_SL2VL,
+	DEVICE_CAP_COUNT
 };
 
-struct abilities {
-	uint32_t known; /* A bit for each enum ability. */
-	uint32_t values[ABILITY_COUNT];
+struct device_caps {
+	uint32_t known; /* A bit for each enum device_cap. */
+	uint32_t values[DEVICE_CAP_COUNT];
 };
 
 /* A host that has LIDs from an earlier run, and has not been seen in this one. It is no node. */
@@ -145,7 +145,7 @@ struct fabric {
 	uint32_t node_count, port_count, endpoint_count, switch_count;
 	uint32_t own_port; /* The manager's end port, or NO_INDEX. */
 	/* By node, from a capture or for one; NULL otherwise. No node may be added then. */
-	struct abilities *abilities;
+	struct device_caps *device_caps;
 	/* From numbering. They are routed like absent hosts, so their return writes no table. */
 	struct awaited_host *awaited;
 	uint32_t awaited_count;
@@ -254,11 +254,12 @@ static inline bool fabric_is_physical_endpoint(const struct fabric *fabric, uint
 	return port != NO_INDEX && fabric->ports[port].endpoint == endpoint;
 }
 
-static inline const struct abilities *fabric_abilities(const struct fabric *fabric, uint32_t node)
+static inline const struct device_caps *fabric_device_caps(const struct fabric *fabric,
+							   uint32_t node)
 {
-	static const struct abilities unknown;
+	static const struct device_caps unknown;
 
-	return fabric->abilities ? &fabric->abilities[node] : &unknown;
+	return fabric->device_caps ? &fabric->device_caps[node] : &unknown;
 }
 
 static inline uint32_t fabric_port_at(const struct fabric *fabric, uint32_t node, unsigned number)

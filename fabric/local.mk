@@ -18,8 +18,8 @@ libweft_a_SOURCES += \
 	fabric/view.c fabric/view.h
 
 libweft_a_SOURCES += \
-	fabric/topology/abilities.c fabric/topology/abilities.h \
 	fabric/topology/cabling.c fabric/topology/cabling.h \
+	fabric/topology/device_caps.c fabric/topology/device_caps.h \
 	fabric/topology/shape.c fabric/topology/shape.h \
 	fabric/topology/shape_families.c fabric/topology/shape_families.h \
 	fabric/topology/topology.c fabric/topology/topology.h \

@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-#include "fabric/topology/abilities.h"
+#include "fabric/topology/device_caps.h"
 #include "mad/capabilities.h"
 #include "mad/encoding.h"
 #include "mad/nvidia.h"
@@ -132,27 +132,28 @@ static void add_quirks(struct sim *sim, const struct node *node, struct sim_mode
 }
 
 /* Capabilities recorded in a capture replace our guesses, up to the size of our tables. */
-static void take_abilities(const struct abilities *real, struct sim_model *model)
+static void take_device_caps(const struct device_caps *real, struct sim_model *model)
 {
-	model->capabilities = abilities_get(real, ABILITY_CAPABILITIES, model->capabilities) &
+	model->capabilities = device_caps_get(real, DEVICE_CAP_MASK, model->capabilities) &
 			      ~(CAP_IS_SM | CAP_SM_DISABLED);
-	model->capabilities2 = abilities_get(real, ABILITY_CAPABILITIES2, model->capabilities2);
+	model->capabilities2 = device_caps_get(real, DEVICE_CAP_MASK2, model->capabilities2);
 	model->pkey_capacity =
-		MIN(abilities_get(real, ABILITY_PKEYS, model->pkey_capacity), SIM_MAX_PKEYS);
+		MIN(device_caps_get(real, DEVICE_CAP_PKEYS, model->pkey_capacity), SIM_MAX_PKEYS);
 	model->enforcement_capacity =
-		MIN(abilities_get(real, ABILITY_ENFORCED_PKEYS, model->enforcement_capacity),
+		MIN(device_caps_get(real, DEVICE_CAP_ENFORCED_PKEYS, model->enforcement_capacity),
 		    SIM_MAX_PKEYS);
 	model->guid_capacity =
-		MIN(abilities_get(real, ABILITY_GUIDS, model->guid_capacity), SIM_MAX_GUIDS);
+		MIN(device_caps_get(real, DEVICE_CAP_GUIDS, model->guid_capacity), SIM_MAX_GUIDS);
 	model->mtu_cap =
-		mtu_to_code(abilities_get(real, ABILITY_MTU, mtu_from_code(model->mtu_cap)));
-	model->vl_cap = vls_to_code(abilities_get(real, ABILITY_VLS, vls_from_code(model->vl_cap)));
+		mtu_to_code(device_caps_get(real, DEVICE_CAP_MTU, mtu_from_code(model->mtu_cap)));
+	model->vl_cap =
+		vls_to_code(device_caps_get(real, DEVICE_CAP_VLS, vls_from_code(model->vl_cap)));
 	model->arbitration_capacity =
-		abilities_get(real, ABILITY_ARBITRATION, model->arbitration_capacity);
-	model->widths = abilities_get(real, ABILITY_WIDTHS, model->widths);
-	model->top_speed = abilities_get(real, ABILITY_SPEED, model->top_speed);
+		device_caps_get(real, DEVICE_CAP_ARBITRATION, model->arbitration_capacity);
+	model->widths = device_caps_get(real, DEVICE_CAP_WIDTHS, model->widths);
+	model->top_speed = device_caps_get(real, DEVICE_CAP_SPEED, model->top_speed);
 	model->optimized_sl2vl =
-		abilities_get(real, ABILITY_OPTIMIZED_SL2VL, model->optimized_sl2vl);
+		device_caps_get(real, DEVICE_CAP_OPTIMIZED_SL2VL, model->optimized_sl2vl);
 }
 
 static bool is_storage(const struct node *node)
@@ -177,7 +178,7 @@ void sim_model_choose(struct sim *sim, uint32_t node)
 		add_quirks(sim, device, model, &rng);
 	if (is_storage(device))
 		model->capabilities |= CAP_DEVICE_MANAGEMENT;
-	take_abilities(fabric_abilities(sim->fabric, node), model);
+	take_device_caps(fabric_device_caps(sim->fabric, node), model);
 	sim->nodes[node].own_model = *model;
 }
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "fabric/topology/abilities.h"
+#include "fabric/topology/device_caps.h"
 #include "sim/agents/traps.h"
 #include "sim/delivery.h"
 #include "sim/device_model.h"
@@ -76,12 +76,13 @@ static void adopt_node(struct sim *sim, uint32_t index)
 	}
 	if (node->type == NODE_SWITCH) {
 		struct fabric_switch *limits = &sim->fabric->switches[node->switch_index];
-		const struct abilities *real = fabric_abilities(sim->fabric, index);
+		const struct device_caps *real = fabric_device_caps(sim->fabric, index);
 
 		limits->lft_capacity = MIN(sim->options.lft_capacity,
-					   abilities_get(real, ABILITY_LIDS, FIRST_MLID));
-		limits->mft_capacity = MIN(sim->options.mft_capacity,
-					   abilities_get(real, ABILITY_MLIDS, FABRIC_MAX_MLIDS));
+					   device_caps_get(real, DEVICE_CAP_LIDS, FIRST_MLID));
+		limits->mft_capacity =
+			MIN(sim->options.mft_capacity,
+			    device_caps_get(real, DEVICE_CAP_MLIDS, FABRIC_MAX_MLIDS));
 		sim_port0_come_up(sim, node->first_port);
 	}
 }

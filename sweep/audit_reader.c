@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "fabric/names.h"
-#include "fabric/topology/abilities.h"
+#include "fabric/topology/device_caps.h"
 #include "mad/capabilities.h"
 #include "sweep/discover/discover.h"
 #include "sweep/discover/discover_finish.h"
@@ -403,59 +403,59 @@ static uint32_t widths_for_capture(unsigned widths)
 	return bits;
 }
 
-static void take_link_abilities(const struct survey *survey, uint32_t port,
-				struct abilities *abilities)
+static void take_link_device_caps(const struct survey *survey, uint32_t port,
+				  struct device_caps *caps)
 {
 	const struct port *model = &survey->fabric->ports[port];
 	struct port_info info = survey_port_info(survey, port);
 	struct link_modes modes = link_speeds_of(survey, port).supported;
-	const uint32_t values[ABILITY_COUNT] = {
-		[ABILITY_MTU] = info.mtu_capacity,
-		[ABILITY_VLS] = info.vl_capacity,
-		[ABILITY_ARBITRATION] = info.vlarb_low_capacity,
-		[ABILITY_SPEED] = MAX(highest_of(modes.speeds), model->speed),
+	const uint32_t values[DEVICE_CAP_COUNT] = {
+		[DEVICE_CAP_MTU] = info.mtu_capacity,
+		[DEVICE_CAP_VLS] = info.vl_capacity,
+		[DEVICE_CAP_ARBITRATION] = info.vlarb_low_capacity,
+		[DEVICE_CAP_SPEED] = MAX(highest_of(modes.speeds), model->speed),
 	};
 
 	/* The emulator has one set of these for all of a node's ports, so it gets the best. */
-	for (enum ability ability = 0; ability < ABILITY_COUNT; ability++)
-		if (values[ability] > abilities_get(abilities, ability, 0))
-			abilities_set(abilities, ability, values[ability]);
-	abilities_set(abilities, ABILITY_WIDTHS,
-		      abilities_get(abilities, ABILITY_WIDTHS, 0) |
-			      widths_for_capture(modes.widths | 1u << (model->width ?: 1)));
+	for (enum device_cap cap = 0; cap < DEVICE_CAP_COUNT; cap++)
+		if (values[cap] > device_caps_get(caps, cap, 0))
+			device_caps_set(caps, cap, values[cap]);
+	device_caps_set(caps, DEVICE_CAP_WIDTHS,
+			device_caps_get(caps, DEVICE_CAP_WIDTHS, 0) |
+				widths_for_capture(modes.widths | 1u << (model->width ?: 1)));
 }
 
-struct abilities audit_reader_abilities(const struct audit_reader *readout, uint32_t index)
+struct device_caps audit_reader_device_caps(const struct audit_reader *readout, uint32_t index)
 {
 	const struct survey *survey = &readout->survey;
 	const struct fabric *fabric = survey->fabric;
 	const struct node *node = &fabric->nodes[index];
-	struct abilities abilities = { 0 };
+	struct device_caps caps = { 0 };
 
-	abilities_set(&abilities, ABILITY_PKEYS, node->partition_capacity);
+	device_caps_set(&caps, DEVICE_CAP_PKEYS, node->partition_capacity);
 	for (uint32_t port = node->first_port; port <= node->first_port + node->port_count;
 	     port++) {
 		if (!survey->ports[port].known)
 			continue;
 		if (fabric->ports[port].number)
-			take_link_abilities(survey, port, &abilities);
+			take_link_device_caps(survey, port, &caps);
 		if (!fabric_is_end_port(fabric, port))
 			continue;
-		abilities_set(&abilities, ABILITY_CAPABILITIES,
-			      fabric->ports[port].capabilities & ~CAP_IS_SM);
-		abilities_set(&abilities, ABILITY_CAPABILITIES2, fabric->ports[port].capabilities2);
-		abilities_set(&abilities, ABILITY_GUIDS,
-			      survey_port_info(survey, port).guid_capacity);
+		device_caps_set(&caps, DEVICE_CAP_MASK,
+				fabric->ports[port].capabilities & ~CAP_IS_SM);
+		device_caps_set(&caps, DEVICE_CAP_MASK2, fabric->ports[port].capabilities2);
+		device_caps_set(&caps, DEVICE_CAP_GUIDS,
+				survey_port_info(survey, port).guid_capacity);
 	}
 	if (node->type == NODE_SWITCH && survey->switches[node->switch_index].known) {
 		const struct switch_info *info = &survey->switches[node->switch_index].info;
 
-		abilities_set(&abilities, ABILITY_LIDS,
-			      fabric->switches[node->switch_index].lft_capacity);
-		abilities_set(&abilities, ABILITY_MLIDS,
-			      fabric->switches[node->switch_index].mft_capacity);
-		abilities_set(&abilities, ABILITY_ENFORCED_PKEYS, info->enforcement_capacity);
-		abilities_set(&abilities, ABILITY_OPTIMIZED_SL2VL, info->optimized_sl2vl);
+		device_caps_set(&caps, DEVICE_CAP_LIDS,
+				fabric->switches[node->switch_index].lft_capacity);
+		device_caps_set(&caps, DEVICE_CAP_MLIDS,
+				fabric->switches[node->switch_index].mft_capacity);
+		device_caps_set(&caps, DEVICE_CAP_ENFORCED_PKEYS, info->enforcement_capacity);
+		device_caps_set(&caps, DEVICE_CAP_OPTIMIZED_SL2VL, info->optimized_sl2vl);
 	}
-	return abilities;
+	return caps;
 }

@@ -50,4 +50,4 @@ bool audit_reader_has_one_lane(const struct audit_reader *readout, uint32_t exit
 /* Whether the switch is in service, and has not given all that it was asked for. */
 bool audit_reader_is_unread(const struct audit_reader *readout, uint32_t sw);
 /* What the node has said that it can do. */
-struct abilities audit_reader_abilities(const struct audit_reader *readout, uint32_t index);
+struct device_caps audit_reader_device_caps(const struct audit_reader *readout, uint32_t index);

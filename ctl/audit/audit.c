@@ -251,9 +251,9 @@ static int save_capture(const struct audit_reader *readout, const char *path, st
 
 	struct fabric *fabric = fabric_copy(readout->survey.fabric);
 
-	fabric->abilities = xcalloc(fabric->node_count, sizeof(*fabric->abilities));
+	fabric->device_caps = xcalloc(fabric->node_count, sizeof(*fabric->device_caps));
 	for (uint32_t node = 0; node < fabric->node_count; node++)
-		fabric->abilities[node] = audit_reader_abilities(readout, node);
+		fabric->device_caps[node] = audit_reader_device_caps(readout, node);
 	for (uint32_t port = 0; port < fabric->port_count; port++)
 		if (fabric_is_end_port(fabric, port))
 			fabric_edit_endpoint(fabric, port)->lmc =

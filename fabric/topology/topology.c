@@ -147,11 +147,11 @@ static int add_node(struct reader *r, const struct draft_node *from)
 	struct node *node = &fabric->nodes[index];
 
 	r->node_index[from - r->draft.nodes] = index;
-	if (from->preamble.abilities.known) {
-		fabric->abilities =
-			fabric->abilities
-				?: xcalloc(r->draft.node_count, sizeof(*fabric->abilities));
-		fabric->abilities[index] = from->preamble.abilities;
+	if (from->preamble.caps.known) {
+		fabric->device_caps =
+			fabric->device_caps
+				?: xcalloc(r->draft.node_count, sizeof(*fabric->device_caps));
+		fabric->device_caps[index] = from->preamble.caps;
 	}
 	node->system_guid = from->preamble.system_guid;
 	node->vendor_id = from->preamble.vendor_id;

@@ -157,8 +157,8 @@ int topology_draft_add(struct draft *draft, const struct topology_line *line, ui
 	case LINE_ORIGIN:
 		draft->origin_guid = line->port_guid;
 		break;
-	case LINE_ABILITIES:
-		draft->preamble.abilities = line->abilities;
+	case LINE_DEVICE_CAPS:
+		draft->preamble.caps = line->caps;
 		break;
 	case LINE_VENDOR_ID:
 		draft->preamble.vendor_id = line->value;

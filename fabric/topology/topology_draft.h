@@ -9,7 +9,7 @@
 /* The values from the lines above a node's own line, such as vendid= and switchguid=. */
 struct draft_preamble {
 	uint64_t system_guid, port0_guid;
-	struct abilities abilities;
+	struct device_caps caps;
 	uint32_t vendor_id;
 	uint16_t device_id;
 	uint8_t guid_type; /* The node type of the switchguid=, caguid= or rtguid= line, or 0. */

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "fabric/topology/abilities.h"
+#include "fabric/topology/device_caps.h"
 #include "util/alloc.h"
 
 #define HEX_DIGITS "0123456789abcdefABCDEF"
@@ -312,9 +312,9 @@ static int parse(char *text, struct topology_line *line, struct error *err)
 	if (take(&at, "["))
 		return parse_port(at, line, err);
 	if (take(&at, "#")) {
-		if (take(&at, ABILITIES_MARK)) {
-			line->kind = LINE_ABILITIES;
-			return abilities_parse(at, &line->abilities, err);
+		if (take(&at, DEVICE_CAPS_MARK)) {
+			line->kind = LINE_DEVICE_CAPS;
+			return device_caps_parse(at, &line->caps, err);
 		}
 		if (take(&at, "Initiated from node") && take_wide(&at, 16, &line->value) &&
 		    take(&at, "port") && take_wide(&at, 16, &line->port_guid))

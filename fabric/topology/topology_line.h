@@ -7,7 +7,7 @@
 enum line_kind {
 	LINE_OTHER,
 	LINE_ORIGIN, /* # Initiated from node ... port `port_guid` */
-	LINE_ABILITIES, /* # weft: `abilities` */
+	LINE_DEVICE_CAPS, /* # weft: `caps` */
 	LINE_VENDOR_ID, /* vendid=`value` */
 	LINE_DEVICE_ID, /* devid=`value` */
 	LINE_SYSTEM_GUID, /* sysimgguid=`value` */
@@ -31,7 +31,7 @@ struct topology_line {
 	uint64_t value, port_guid, peer_guid;
 	uint32_t number, peer_number, lid, lmc;
 	struct link_fields link;
-	struct abilities abilities;
+	struct device_caps caps;
 	bool enhanced_port0;
 };
 

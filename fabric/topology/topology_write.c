@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "fabric/topology/abilities.h"
+#include "fabric/topology/device_caps.h"
 #include "fabric/topology/topology.h"
 
 static const struct {
@@ -90,7 +90,7 @@ void topology_write_node(const struct fabric *fabric, uint32_t index, FILE *file
 	const struct port *port0 = &fabric->ports[node->first_port];
 
 	fputc('\n', file);
-	abilities_write(fabric_abilities(fabric, index), file);
+	device_caps_write(fabric_device_caps(fabric, index), file);
 	fprintf(file, "vendid=0x%x\ndevid=0x%x\n", node->vendor_id, node->device_id);
 	if (node->system_guid)
 		fprintf(file, "sysimgguid=0x%" PRIx64 "\n", node->system_guid);

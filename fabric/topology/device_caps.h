@@ -12,17 +12,17 @@
 #include "fabric/fabric.h"
 #include "util/error.h"
 
-#define ABILITIES_MARK "weft:"
+#define DEVICE_CAPS_MARK "weft:"
 
 /* Parses the text after the "weft:" mark. Unknown names are skipped. Returns 0 or -EINVAL. */
-int abilities_parse(const char *text, struct abilities *abilities, struct error *err);
+int device_caps_parse(const char *text, struct device_caps *caps, struct error *err);
 /* Writes the whole comment line, or nothing if no capability is known. */
-void abilities_write(const struct abilities *abilities, FILE *file);
+void device_caps_write(const struct device_caps *caps, FILE *file);
 /* Ignores a value that is out of range, so that every capture that we write can be read back. */
-void abilities_set(struct abilities *abilities, enum ability ability, uint32_t value);
+void device_caps_set(struct device_caps *caps, enum device_cap cap, uint32_t value);
 
-static inline uint32_t abilities_get(const struct abilities *abilities, enum ability ability,
-				     uint32_t if_unknown)
+static inline uint32_t device_caps_get(const struct device_caps *caps, enum device_cap cap,
+				       uint32_t if_unknown)
 {
-	return abilities->known >> ability & 1 ? abilities->values[ability] : if_unknown;
+	return caps->known >> cap & 1 ? caps->values[cap] : if_unknown;
 }
