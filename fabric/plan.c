@@ -141,7 +141,7 @@ bool plan_routes_alike(const struct plan *a, const struct plan *b)
 {
 	if (a->tree_count != b->tree_count)
 		return false;
-	/* A switch that only the later one knows of counts as absent from the other. */
+	/* A switch that only one of the plans knows counts as absent from the other. */
 	for (uint32_t sw = 0; sw < MAX(a->switch_count, b->switch_count); sw++)
 		if (!rows_alike(sw < a->switch_count ? a->lft[sw] : NULL,
 				sw < b->switch_count ? b->lft[sw] : NULL))

@@ -1,7 +1,13 @@
 /*
- * What every switch should hold. A plan is filled in by one routing run and is immutable from
- * then on. Plans and their rows are counted references, safe on any thread; a new plan shares the
- * rows that did not change, so equal pointers mean equal tables.
+ * A plan is what every switch should hold: its LFT, the VL of each turn, and the spanning trees for
+ * multicast. One routing run fills a plan in, and it is immutable from then on.
+ *
+ * A "row" is one switch's LFT, and a "column" is one LID's entries in all the LFTs. A "turn" is the
+ * step through a switch from one port to another, and a "lane" is a VL that is used to avoid credit
+ * loops.
+ *
+ * Plans and rows are counted references, safe on any thread. A new plan shares the rows that did
+ * not change, so equal pointers mean equal tables.
  */
 #pragma once
 
@@ -23,11 +29,12 @@ struct lft {
 };
 
 /*
- * A tree over all present switches, whose every turn is free of credit loops together with the
- * unicast routes. A multicast group uses the branches of one that lead to its members.
+ * A tree over all present switches. Its turns make no credit loop together with the unicast routes.
+ * A multicast group uses those branches of one spanning tree that lead to its members.
  */
 struct spanning_tree {
-	uint8_t *toward_root; /* By switch index: a port; 0 at the root, NO_ROUTE if absent. */
+	/* By switch index: the port toward the root; 0 at the root, and NO_ROUTE if absent. */
+	uint8_t *toward_root;
 };
 
 /* Absent switches, hosts and cables count too, so that their return does not look like growth. */
@@ -46,27 +53,29 @@ struct engine_choice {
 struct plan {
 	atomic_uint references;
 	uint32_t switch_count;
-	uint32_t lid_count; /* Of every row. */
+	uint32_t lid_count; /* The length of every row. */
 	struct lft **lft; /* By switch index; NULL for an absent switch. */
 	uint32_t tree_count;
 	struct spanning_tree *trees;
-	const char *engine; /* Outlives the plan. */
-	/* Printable words, freed with the plan; each may be NULL. */
+	const char *engine; /* The engine's name, a static string. */
+	/* Text for the operator, freed with the plan. Either may be NULL. */
 	char *reason; /* Why this engine was chosen. */
-	char *refusal; /* What was wrong with the routes of the engine that was asked for. */
+	char *refusal; /* Why the configured engine's routes were refused, if they were. */
 
 	struct engine_choice choice;
 
-	/* Later plans inherit these; see router_review(). */
+	/* Later plans inherit these three flags; see router_review(). */
 	bool review_is_due; /* A fresh solution may be better, and has not been worked out. */
-	bool has_grown; /* Since the last review, by enough to be worth a fresh solution's writes.
-			 */
-	bool adopted; /* It carries on from tables that were found in the switches. */
+	/*
+	 * The fabric has grown enough since the last review to justify a fresh solution's writes.
+	 */
+	bool has_grown;
+	bool adopted; /* The routes descend from tables that were found in the switches. */
 
 	/*
-	 * With more than one lane, the VL on which a packet leaves for another switch is a function
-	 * of its turn, whatever its SL: lanes[switch][in * (port_count + 1) + out]. With one,
-	 * `lanes` is NULL, and the plan is safe however SLs are mapped.
+	 * With more than one lane, the VL on which a packet leaves for another switch depends on
+	 * its turn alone, whatever its SL: turn_vl[switch][in * (port_count + 1) + out]. With one
+	 * lane, `turn_vl` is NULL, and the plan is safe however SLs are mapped to VLs.
 	 */
 	uint8_t lane_count;
 	uint8_t **turn_vl; /* A row is NULL for an absent switch. */
@@ -82,13 +91,13 @@ struct plan {
 	struct plan *base;
 };
 
-/* Both give one reference. A created row has no route anywhere. */
+/* Both give the caller one reference. A created row has NO_ROUTE in every entry. */
 struct lft *lft_create(uint32_t lid_count);
 struct lft *lft_copy(const struct lft *from);
 struct lft *lft_get(struct lft *lft);
 void lft_put(struct lft *lft);
 
-/* With one reference, and no rows or trees yet. */
+/* The new plan has one reference, and no rows or trees yet. */
 struct plan *plan_create(uint32_t switch_count, uint32_t lid_count);
 /*
  * A new plan, with one reference, that shares the rows of `plan` and has copies of its trees and
@@ -97,15 +106,17 @@ struct plan *plan_create(uint32_t switch_count, uint32_t lid_count);
 struct plan *plan_copy(const struct plan *plan, const struct fabric *fabric);
 /* Appends a tree with every switch absent. The pointer is good until the next call. */
 struct spanning_tree *plan_add_tree(struct plan *plan);
-/* Appends a copy of each tree of `from`. Switches that it does not know are absent. */
+/* Appends a copy of each tree of `from`. Switches that `from` lacks are marked absent. */
 void plan_copy_trees(struct plan *to, const struct plan *from);
-/* Gives a switch its matrix of lanes, all VL 0, and returns it. */
+/* Gives a switch a matrix in `turn_vl`, with every turn on VL 0, and returns the matrix. */
 uint8_t *plan_add_lanes(struct plan *plan, uint32_t sw, unsigned port_count);
-/* Like the lft calls, these accept NULL. */
+/* Both accept NULL, as lft_get() and lft_put() do. */
 struct plan *plan_get(struct plan *plan);
 void plan_put(struct plan *plan);
 
-/* Whether both have the same tables and trees, so that what is safe beside one is beside the other.
+/*
+ * Whether both plans have the same LFTs and spanning trees. If so, a multicast tree that is safe
+ * beside one plan is safe beside the other.
  */
 bool plan_routes_alike(const struct plan *a, const struct plan *b);
 

@@ -8,11 +8,11 @@
 #include "routing/switch_levels.h"
 #include "util/alloc.h"
 
-/* Of LIDs times links between switches, which is how the work of `general` grows. */
+/* The most work for which `general` is tried. Its work is LIDs times links between switches. */
 #define MAX_TRIAL_WORK 6e8
-/* On a layered fabric `general` seldom wins, so a trial is worth less. */
+/* `general` seldom wins on a layered fabric, so the limit is lower there. */
 #define MAX_LAYERED_WORK 2e8
-/* Less is within the noise of the sampled patterns. */
+/* A smaller gain in bandwidth is within the noise of the sampled traffic patterns. */
 #define CLEAR_GAIN 1.01
 
 struct fabric_size auto_select_size(const struct fabric *fabric)
@@ -68,7 +68,7 @@ bool auto_select_parse(struct engine_choice *choice, const char *text, struct fa
 	return !*rest;
 }
 
-/* The few service hosts on a spine carry too little to decide anything, so they count as none. */
+/* A spine may have a few service hosts. They carry too little traffic to count. */
 static void keep_hosts_of_leaves(struct graph *graph)
 {
 	uint64_t hosts = 0, holders = 0;
@@ -82,7 +82,9 @@ static void keep_hosts_of_leaves(struct graph *graph)
 			graph->vertices[v].hosts = 0;
 }
 
-/* Hops to each vertex from `from`, or with NO_INDEX from the nearest that has hosts. */
+/*
+ * Returns the hops to each vertex from `from`; with NO_INDEX, from the nearest switch with hosts.
+ */
 static uint32_t *measure_distances(const struct graph *graph, uint32_t from)
 {
 	uint32_t *hops = xcalloc(graph->count, sizeof(*hops));
@@ -94,7 +96,7 @@ static uint32_t *measure_distances(const struct graph *graph, uint32_t from)
 	return hops;
 }
 
-/* Whether every link joins two levels, counted from the switches that have hosts. */
+/* Whether no link joins two switches that are equally far from the hosts, as in a tree. */
 static bool is_layered(const struct graph *graph)
 {
 	uint32_t *level = measure_distances(graph, NO_INDEX);
@@ -107,7 +109,10 @@ static bool is_layered(const struct graph *graph)
 	return layered;
 }
 
-/* Judged by the routes to the leaves' own LIDs, which obey the same order as their hosts'. */
+/*
+ * Whether any route between leaves is longer than the shortest path. The routes to the leaves' own
+ * LIDs are checked, since they obey the same up/down order as the routes to their hosts.
+ */
 static bool has_detours(const struct graph *graph, const struct plan *plan)
 {
 	bool found = false;

@@ -8,8 +8,10 @@
 #include "util/alloc.h"
 
 /*
- * A cable's penalty is the sum of these for itself and its two ends. What is drained still takes
- * any route, and a frozen switch only those that it happens to hold, so that is the last resort.
+ * If avoided links are needed to keep the fabric connected, those with the lowest penalty are kept.
+ * A cable's penalty is the sum of these values for itself and its two ends. A drained switch or
+ * cable can still carry any route. A frozen switch carries only the routes that its LFT happens to
+ * hold, so it is the last resort.
  */
 enum {
 	SHUT_END = 1,
@@ -58,10 +60,10 @@ uint32_t avoidance_count_drains(const struct fabric *fabric)
 struct mask {
 	struct graph graph;
 	const bool *shut;
-	uint32_t *part; /* By vertex: a forest of sets. */
+	uint32_t *part; /* By vertex: a union-find forest of the connected parts. */
 	uint32_t *needed_links; /* By vertex. */
-	bool *needed; /* By link. */
-	bool hosts_are_joined; /* By links without a penalty. */
+	bool *needed; /* By link: it is kept, to join two parts. */
+	bool hosts_are_joined; /* Links without a penalty connect all switches that have hosts. */
 };
 
 static uint32_t part_of(const struct mask *m, uint32_t v)
@@ -172,7 +174,7 @@ static uint32_t switch_behind(const struct fabric *fabric, uint32_t sw, unsigned
 											: NO_INDEX;
 }
 
-/* Whether a route or tree comes in by that port and leaves for another switch. */
+/* Whether a route or tree enters the switch by port `number` and goes on to another switch. */
 static bool passes_from(const struct fabric *fabric, const struct plan *plan, uint32_t sw,
 			unsigned number)
 {
@@ -218,7 +220,10 @@ static uint8_t old_port(const struct plan *old, uint32_t sw, uint32_t lid)
 	return row && lid < row->lid_count ? row->port[lid] : NO_ROUTE;
 }
 
-/* Whether a link leads on without touching anything avoided, other than the switch `target`. */
+/*
+ * Whether port `number` leads to a switch over a cable that is not avoided. That switch must not be
+ * avoided either, unless it is `target`.
+ */
 static bool is_clear(const struct fabric *fabric, uint32_t sw, uint8_t number, uint32_t target)
 {
 	uint32_t far = switch_behind(fabric, sw, number);
@@ -242,7 +247,7 @@ static void restore_row(const struct fabric *fabric, const struct plan *old, uin
 	}
 }
 
-/* All of it or nothing, since a mixture of two columns may loop. */
+/* Restores a LID's entries in all switches or in none, since a mixture of old and new may loop. */
 static void restore_column(const struct fabric *fabric, const struct plan *old, uint32_t target,
 			   uint32_t lid, struct plan *plan)
 {
@@ -255,7 +260,7 @@ static void restore_column(const struct fabric *fabric, const struct plan *old, 
 			engine_set_port(plan, sw, lid, old_port(old, sw, lid));
 }
 
-/* Leaves out the link at port `spared`, unless that is 0. */
+/* Sets every turn that follows a link of `sw` to VL 0, but for the link at port `spared`. */
 static void put_next_turns_on_vl0(const struct fabric *fabric, uint32_t sw, uint8_t spared,
 				  struct plan *plan)
 {
@@ -288,8 +293,9 @@ static bool has_hosts(const struct fabric *fabric, uint32_t sw)
 }
 
 /*
- * What is put back is safe only once nothing passes through, so the old routes that do must be
- * withdrawn first. That loss is not worth it for the management traffic of a drained spine.
+ * Restored entries are safe only once no route passes through the switch, so the old transit routes
+ * must be withdrawn first. That loses packets, which is too high a price when the switch is a
+ * drained spine and its only traffic is management.
  */
 static bool needs_its_links(const struct fabric *fabric, uint32_t sw)
 {
@@ -320,14 +326,20 @@ void avoidance_restore(const struct fabric *fabric, const bool *shut, const stru
 
 /* A frozen switch's multicast branch */
 
-/* Its port toward the root; or for the root itself, the one toward another switch with hosts. */
+/*
+ * The switch's port toward the root of the old tree. If the switch was the root itself, this is its
+ * port toward another switch with hosts.
+ */
 static uint8_t old_branch(const struct fabric *fabric, const struct plan *old,
 			  const uint8_t *toward_root, uint32_t sw)
 {
 	for (uint32_t from = 0; !toward_root[sw] && from < old->switch_count; from++) {
 		uint32_t at = from != sw && has_hosts(fabric, from) ? from : NO_INDEX;
 
-		/* Cables that have been moved since can lead in a circle. */
+		/*
+		 * The hops are bounded, since cables that were moved can make the old tree
+		 * circular.
+		 */
 		for (uint32_t hops = 0; at < old->switch_count && hops < old->switch_count;
 		     hops++) {
 			uint32_t next = switch_behind(fabric, at, toward_root[at]);

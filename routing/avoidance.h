@@ -1,6 +1,11 @@
 /*
- * Keeps routes off avoided cables and switches. An engine is shown a fabric in which they are
- * sidelined, as far as it stays connected, so it repairs and goes back as it does for a failure.
+ * Keeps routes off avoided cables and switches: those that are drained, and those whose LFT cannot
+ * be written ("frozen"). The engine is shown a copy of the fabric in which their links are
+ * sidelined, as far as the fabric stays connected. It therefore routes around them, and later back,
+ * just as it does for a failed link.
+ *
+ * An avoided switch is "shut" if routes would otherwise pass through it. The copy leaves such a
+ * switch a single link, so that it stays reachable but can carry no transit traffic.
  */
 #pragma once
 
@@ -9,38 +14,44 @@
 
 /* Whether any switch or cable is avoided or frozen. */
 bool avoidance_is_needed(const struct fabric *fabric);
-/* The switches and cable ends that are avoided although they work. */
+/* Counts the switches and cable ends that are avoided although they work. */
 uint32_t avoidance_count_drains(const struct fabric *fabric);
 /*
- * A copy of the fabric, which the caller owns, without its avoided cables, and with one link left
- * to each switch that is `shut`, by switch index.
+ * Returns the copy of the fabric that the engine is shown; the caller owns it. Avoided cables are
+ * sidelined there, and so are all links but one of each shut switch. `shut` is by switch index.
  */
 struct fabric *avoidance_mask(const struct fabric *fabric, const bool *shut);
-/* Shuts the avoided switches through which a route or tree passes. False if none is new. */
+/*
+ * Marks each avoided switch in `shut` if a route or tree of the plan passes through it. Returns
+ * whether it marked any that was not yet shut.
+ */
 bool avoidance_shut_transit(const struct fabric *fabric, const struct plan *plan, bool *shut);
-/* From the most to the least that is put back. */
+/* Which old entries avoidance_restore() puts back, from the most to the fewest. */
 enum restoration {
 	RESTORE_BOTH_WAYS, /* The rows of frozen and shut switches, and the routes to shut ones. */
+	/* The rows, with the turn at the next switch set to VL 0 as if the packet started there. */
 	RESTORE_ROWS,
-	RESTORE_ROWS_ON_VL0, /* Their packets go on from the next switch as if they started there.
-			      */
+	RESTORE_ROWS_ON_VL0,
 	RESTORATION_COUNT
 };
 
 /*
- * Where nothing passes through a switch, no loop can, so its own traffic may use all its links.
- * Puts back the entries of `old` for such traffic. The result must be verified.
+ * No credit loop can pass through a switch that carries no transit traffic, so that switch's own
+ * traffic may use all its links. This puts the entries of `old` for such traffic back into `plan`.
+ * The result must be verified.
  */
 void avoidance_restore(const struct fabric *fabric, const bool *shut, const struct plan *old,
 		       enum restoration what, struct plan *plan);
 /*
- * Hangs each frozen switch on the spanning trees by the link that its hosts' groups use in `old`.
- * Returns whether that changed anything. The result must be verified.
+ * A frozen switch's MFT cannot be changed. This attaches each such switch to the spanning trees by
+ * the link that its hosts' groups used in `old`. Returns whether that changed any tree. The result
+ * must be verified.
  */
 bool avoidance_restore_branches(const struct fabric *fabric, const struct plan *old,
 				struct plan *plan);
 /*
- * A frozen switch still sends its hosts' multicast along branches that the tree has given up. This
- * has such packets go on from the next switch as if they started there, which the proof covers.
+ * A frozen switch still sends its hosts' multicast along branches that the new tree no longer has.
+ * This puts those packets on VL 0 at the next switch, as if they started there, which the
+ * verifier's proof covers.
  */
 void avoidance_put_stray_multicast_on_vl0(const struct fabric *fabric, struct plan *plan);

@@ -1,4 +1,8 @@
-/* What a routing engine is. An engine only proposes: the router has every plan verified. */
+/*
+ * The interface between the router and a routing engine, and helpers for writing a plan's rows. An
+ * engine only proposes routes: the router has every plan verified. fabric/plan.h defines "row",
+ * "column", "turn" and "lane".
+ */
 #pragma once
 
 #include <string.h>
@@ -12,27 +16,28 @@
 enum { ENGINE_THREADED_ENTRIES = 1 << 22 };
 
 struct engine_review {
-	bool has_grown; /* As in the plan under review. */
+	bool has_grown; /* Copied from the plan under review. */
 	bool is_better; /* The engine's answer: the fresh solution is worth its writes. */
 };
 
 struct routing_job {
 	const struct fabric *fabric; /* As in a route_request, with at least one present switch. */
-	const struct plan *previous; /* NULL unless this engine made it, and left memory in it. */
+	/* The last plan, if this engine made it and left its state in it; otherwise NULL. */
+	const struct plan *previous;
 	/*
-	 * Has a row for each present switch, holding what that switch had in `previous` and no
-	 * route otherwise. Rows may be shared, so write them only through engine_set_port().
+	 * The plan to fill in. It starts with a row for each present switch, which holds that
+	 * switch's entries in `previous`, or else NO_ROUTE. Rows may be shared with other plans, so
+	 * write them only through engine_set_port().
 	 */
 	struct plan *plan;
 	/*
-	 * Unless NULL, tables of unknown origin to keep as far as possible. The plan's rows then
-	 * start as these, and there is no `previous`.
+	 * Set for adopt(), and NULL for route(): the tables that were found in the switches. The
+	 * plan's rows then start as these tables, and there is no `previous`.
 	 */
 	const struct plan *held;
-	/* `previous` carries on from held tables, so any link that gets new routes is cause for
-	 * review. */
+	/* `previous` descends from adopted tables, so any new link makes a review due. */
 	bool adopted;
-	/* Unless NULL, the engine solves afresh, and compares that with carrying on `previous`. */
+	/* If set, the engine solves afresh, and says whether that beats repairing `previous`. */
 	struct engine_review *review;
 	const atomic_bool *cancelled; /* May be NULL. Once set, the plan may be left unfinished. */
 	const struct routing_engine *engine; /* The engine that is asked. */
@@ -69,7 +74,7 @@ static inline struct lft *engine_row_of(const struct plan *plan, uint32_t sw)
 	return plan && sw < plan->switch_count ? plan->lft[sw] : NULL;
 }
 
-/* A reference to that row, or to a copy that is cut or padded to `lid_count`. */
+/* Returns a reference to a plan's row, or to a copy of it that is cut or padded to `lid_count`. */
 static inline struct lft *engine_inherit_row(const struct plan *plan, uint32_t sw,
 					     uint32_t lid_count)
 {
@@ -96,7 +101,7 @@ static inline void engine_own_row(struct plan *plan, uint32_t sw)
 	}
 }
 
-/* Only one thread at a time may write a shared row. */
+/* Sets one LFT entry. While a row is still shared, only one thread at a time may write it. */
 static inline void engine_set_port(struct plan *plan, uint32_t sw, uint32_t lid, uint8_t port)
 {
 	if (plan->lft[sw]->port[lid] == port)

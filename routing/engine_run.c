@@ -73,7 +73,7 @@ static int call_engine(const struct routing_job *job, struct error *err)
 	return rc;
 }
 
-/* The engine's plan for `fabric`, not yet verified; or NULL. */
+/* Returns the engine's plan for `fabric`, not yet verified, or NULL if the engine fails. */
 static struct plan *propose(const struct engine_run_request *request, const struct fabric *fabric,
 			    struct error *err)
 {
@@ -100,7 +100,7 @@ static struct plan *propose(const struct engine_run_request *request, const stru
 	return NULL;
 }
 
-/* Takes the plan, which may be NULL, over. */
+/* Verifies the plan, which may be NULL. The caller's reference moves to the outcome. */
 static struct outcome prove(const struct engine_run_request *request, struct plan *plan,
 			    struct error *err)
 {
@@ -116,7 +116,10 @@ static struct outcome prove(const struct engine_run_request *request, struct pla
 	return (struct outcome){ 0 };
 }
 
-/* Only a switch that would carry transit traffic is shut, so a leaf usually keeps its routes. */
+/*
+ * Routes again until no avoided switch carries transit traffic. A switch is shut only if it would
+ * carry some, so a leaf usually keeps its routes.
+ */
 static struct plan *propose_around(const struct engine_run_request *request, bool *shut,
 				   struct error *err)
 {
@@ -132,7 +135,10 @@ static struct plan *propose_around(const struct engine_run_request *request, boo
 	return plan;
 }
 
-/* Proves `plan` with as much of `old` put back as is safe. No plan if none of that is. */
+/*
+ * Verifies copies of `plan` with fewer and fewer of the old entries put back, and returns the first
+ * copy that is safe. The outcome has no plan if none is.
+ */
 static struct outcome prove_restored(const struct engine_run_request *request, const bool *shut,
 				     const struct plan *old, struct plan *plan, struct error *err)
 {
@@ -148,7 +154,7 @@ static struct outcome prove_restored(const struct engine_run_request *request, c
 		with_branches = with_branches && avoidance_restore_branches(fabric, old, amended);
 		avoidance_put_stray_multicast_on_vl0(fabric, amended);
 		outcome = prove(request, amended, err);
-		/* Each step is tried with the branches, and then without them. */
+		/* Each restoration is tried with the old multicast branches, and then without. */
 		what += !with_branches;
 		with_branches = !with_branches;
 	}

@@ -1,16 +1,21 @@
-/* One run of one engine, from the request to the verifier's verdict. */
+/*
+ * Runs one engine once: sets up its plan, hides avoided switches and cables from it, and has the
+ * result verified. The router decides which engine to run.
+ */
 #pragma once
 
 #include "routing/engine.h"
 #include "routing/verify/turn_counts.h"
 
 struct engine_run_request {
-	struct routing_job job; /* Without a plan. `previous` may be any plan, or NULL. */
+	/* Its `plan` is unset. Its `previous` may be any engine's plan, or NULL. */
+	struct routing_job job;
+	/* The engine is not shown `previous`, and solves from scratch. */
 	bool afresh;
 	struct turn_counts *turn_counts; /* For the verifier; may be NULL. */
 };
 
-/* A verified plan and its proof, or neither. */
+/* A verified plan and the verifier's channel dependency graph for it. Both are NULL on failure. */
 struct outcome {
 	struct plan *plan;
 	struct channels *proof;

@@ -38,7 +38,9 @@ static void add_vertices(struct graph *graph, const uint32_t *switches)
 	free(present);
 }
 
-/* By port: the other vertex that it leads to, or NO_INDEX. Also counts links, and finds their rate.
+/*
+ * Returns, by port, the other vertex that the port leads to, or NO_INDEX. Also counts the links,
+ * and sets the graph's `best_mbps`.
  */
 static uint32_t *find_far_vertices(struct graph *graph, uint32_t *link_count)
 {
@@ -68,7 +70,7 @@ static uint32_t *find_far_vertices(struct graph *graph, uint32_t *link_count)
 	return far;
 }
 
-/* Every repair sorts every switch's links, and for so few this is far quicker than qsort(). */
+/* Insertion sort. Every repair sorts every switch's links, and qsort() is far slower for so few. */
 static void insert_key(uint64_t *keys, unsigned count, uint64_t key)
 {
 	for (; count && keys[count - 1] > key; count--)
@@ -85,7 +87,7 @@ uint16_t graph_slowness(const struct graph *graph, uint32_t port)
 	return MIN((uint64_t)graph->best_mbps * FULL_SPEED / mbps, UINT16_MAX);
 }
 
-/* `cables` is all zero, by vertex, before and after. */
+/* `cables` counts the links to each vertex. It is all zero before and after the call. */
 static void add_links(struct graph *graph, uint32_t v, const uint32_t *far, uint8_t *cables)
 {
 	struct vertex *vertex = &graph->vertices[v];
@@ -195,7 +197,10 @@ bool graph_is_host(const struct fabric *fabric, uint32_t end_port)
 
 	const struct node *sw = fabric_node_of(fabric, peer);
 
-	/* The port number comes first, since any host can give itself that description. */
+	/*
+	 * An aggregation node is on the switch's last port. That is checked first, since any host
+	 * can give itself this description.
+	 */
 	if (fabric->ports[peer].number != sw->port_count)
 		return true;
 	return !(node->system_guid && node->system_guid == sw->system_guid) &&

@@ -1,14 +1,16 @@
 /*
- * The present switches in one order, and the links between them that may carry routes. A switch's
- * place in that order is its vertex. A link to an earlier vertex ascends; one to a later descends.
+ * The graph that engines work on: the present switches in some order, and the links between them
+ * that may carry routes. A switch's place in that order is its "vertex". A link to an earlier
+ * vertex "ascends", and a link to a later vertex "descends", as in up/down routing.
  */
 #pragma once
 
 #include "fabric/fabric.h"
 
 enum link_age {
+	/* Known, but in the last plan it was down, had another rate, or ascended the other way. */
 	LINK_NEW,
-	LINK_RETURNED, /* Known, but down in the last plan, or upside down, or at another rate. */
+	LINK_RETURNED,
 	LINK_KEPT,
 };
 
@@ -19,7 +21,8 @@ struct link {
 	uint8_t port;
 	uint8_t age : 2; /* enum link_age */
 	bool degraded : 1; /* Slower than when its routes were chosen. */
-	bool gained : 1; /* New, or faster than ever: no route is waiting to come back to it. */
+	/* New, or faster than ever before, so no displaced route will return to it. */
+	bool gained : 1;
 };
 
 enum { FULL_SPEED = 16, NO_SLOT = 255 };
@@ -27,10 +30,10 @@ enum { FULL_SPEED = 16, NO_SLOT = 255 };
 struct vertex {
 	uint32_t sw; /* The fabric's switch index. */
 	uint32_t first_port; /* The fabric's index of its port 0. */
-	/* Its links, in links[]. */
+	/* The range of its links in links[]. */
 	uint32_t first, end;
 	uint32_t neighbours;
-	uint32_t hosts; /* Those that count for balance, absent and awaited ones too. */
+	uint32_t hosts; /* Its hosts for load balancing, including absent and awaited ones. */
 };
 
 struct graph {
@@ -41,25 +44,32 @@ struct graph {
 	/* Per vertex: one link to each neighbour in order, then the second to each, and so on. */
 	struct link *links;
 	uint32_t *vertex_of; /* By switch index; NO_INDEX if absent. */
-	uint8_t (*slots)[256]; /* By vertex and port: the link's offset from `first`, or NO_SLOT. */
+	/* By vertex and port number: the link's offset from `first`, or NO_SLOT. */
+	uint8_t (*slots)[256];
 };
 
-/* `switches` lists each present switch once; NULL means in GUID order. Every link is LINK_NEW. */
+/*
+ * `switches` gives the order, and lists each present switch once; NULL means GUID order. Every link
+ * starts as LINK_NEW.
+ */
 void graph_init(struct graph *graph, const struct fabric *fabric, const uint32_t *switches);
 void graph_release(struct graph *graph);
 
 /*
- * The port of a present switch by which packets leave for an end port, or would if an absent host
- * came back. NO_INDEX if there is none, or the end port has no LID.
+ * The switch port that delivers packets to an end port, or would do so if an absent host came back.
+ * NO_INDEX if no present switch has such a port, or if the end port has no LID.
  */
 uint32_t graph_exit_port(const struct fabric *fabric, uint32_t endpoint);
-/* False for a switch's own ports: port 0, and the built-in adapter that serves collectives. */
+/* False for a switch's port 0, and for the aggregation node that is built into a switch. */
 bool graph_is_host(const struct fabric *fabric, uint32_t end_port);
 
 /* Whether a switch at either end of a cable between switches is to carry no transit traffic. */
 bool graph_is_at_avoided_switch(const struct fabric *fabric, uint32_t port);
 
-/* As in a link, for any port; below FULL_SPEED for a host that is faster than every link. */
+/*
+ * Any port's slowness, as in struct link. A host that is faster than all links between switches has
+ * less than FULL_SPEED.
+ */
 uint16_t graph_slowness(const struct graph *graph, uint32_t port);
 
 /* The link that leaves `vertex` by `port`, or NO_INDEX. */

@@ -11,7 +11,7 @@ struct run {
 	uint32_t index, lid, length;
 };
 
-/* The sheet's entries for SIMD_TILE vertices, laid out as the tables are. */
+/* The entries of SIMD_TILE switches, laid out by switch as in a plan. */
 struct band {
 	uint8_t ports[SIMD_TILE][LFT_TRANSPOSE_WIDTH];
 	struct run runs[LFT_TRANSPOSE_WIDTH];
@@ -61,7 +61,7 @@ static uint8_t *row_at(const struct lft_transpose *transposed, const struct plan
 	return plan->lft[transposed->graph->vertices[v].sw]->port;
 }
 
-/* Each row lies in pages of its own, so nothing else would fetch the next band in time. */
+/* Each row lies in pages of its own, so the processor would not prefetch the next band itself. */
 static void prefetch_band(const struct lft_transpose *transposed, const struct plan *plan,
 			  const struct band *band, uint32_t first)
 {

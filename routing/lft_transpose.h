@@ -1,6 +1,7 @@
 /*
- * A few LIDs' entries in all tables, laid out by LID. Tables lie by switch, so fetching many
- * columns in one visit to each row spares most cache misses.
+ * A working copy of up to 64 columns: a few LIDs' entries in all the LFTs, laid out by LID. Engines
+ * route one LID at a time, but a plan is stored by switch. Copying many columns in one visit to
+ * each row spares most cache misses.
  */
 #pragma once
 
@@ -20,7 +21,10 @@ struct lft_transpose {
 void lft_transpose_init(struct lft_transpose *transposed, const struct graph *graph);
 void lft_transpose_release(struct lft_transpose *transposed);
 
-/* The plan has a row for each vertex, with room for the LIDs. A sheet writes to one plan only. */
+/*
+ * The plan must have a row for each vertex, long enough for the LIDs. Always write to the same
+ * plan, because `owns` describes its rows.
+ */
 void lft_transpose_read(struct lft_transpose *transposed, const struct plan *plan);
 void lft_transpose_write(const struct lft_transpose *transposed, struct plan *plan);
 

@@ -1,4 +1,6 @@
-/* Every branch runs all the way to the root, so a join or a leave edits no other member's. */
+/*
+ * Each member's branch runs all the way to the root, so a join or a leave changes no other branch.
+ */
 #include "routing/multicast.h"
 
 #include <errno.h>
@@ -17,7 +19,7 @@ struct pruner {
 	size_t capacity;
 };
 
-/* False if the port was there already. */
+/* Adds a port to the tree. Returns false if the tree had it already. */
 static bool take_port(struct pruner *p, uint32_t port)
 {
 	uint64_t *taken = p->taken[fabric_switch_of(p->fabric, port)];
@@ -105,7 +107,7 @@ static bool leads_to_root(const struct fabric *fabric, const uint8_t *toward_roo
 	return toward_root[fabric_switch_of(fabric, port)] == fabric->ports[port].number;
 }
 
-/* A link that is sidelined is not brought up, but may be Active already. */
+/* A sidelined link is never brought up, but it may have been Active before it was sidelined. */
 static bool may_carry(const struct fabric *fabric, uint32_t port)
 {
 	return fabric_is_trunk(fabric, port) &&
@@ -126,7 +128,9 @@ void multicast_exclude_frozen(const struct fabric *fabric, const struct plan *pl
 
 	for (size_t i = 0; i < tree->count; i++)
 		bitset_add(in_tree, tree->ports[i]);
-	/* One that feeds a shunned switch cannot be told to stop, so it is shunned too. */
+	/*
+	 * A frozen switch that sends to an excluded one cannot be stopped, so it is excluded too.
+	 */
 	for (bool more = true; more;) {
 		more = false;
 		for (size_t i = 0; i < fixed->count; i++) {

@@ -1,4 +1,7 @@
-/* One MLID's tree: the branches of a plan's spanning tree that lead to its members. */
+/*
+ * Multicast routing for one MLID. Its tree is made of those branches of a plan's spanning tree that
+ * lead to its members.
+ */
 #pragma once
 
 #include "fabric/fabric.h"
@@ -6,25 +9,26 @@
 #include "fabric/plan.h"
 #include "util/error.h"
 
-/* The switch ports whose bit is set for that MLID, as port indices. The caller frees `ports`. */
+/* The switch ports whose MFT bit is set for the MLID, as port indices. The caller frees `ports`. */
 struct multicast_tree {
 	uint32_t *ports;
 	size_t count;
 };
 
 /*
- * Builds the tree of `groups`, chained by next_on_mlid, for that slot, and has the verifier check
- * it. `plan` was made for `fabric`. Members that are not on the fabric are left out. Returns 0, or
- * -EINVAL with an empty tree and the fault in `err`.
+ * Builds the tree for the groups that share an MLID, which are chained by next_on_mlid, and has the
+ * verifier check it. `plan` was made for `fabric`. Members that are not on the fabric are left out.
+ * Returns 0, or -EINVAL with an empty tree and the fault in `err`.
  */
 int multicast_route(const struct fabric *fabric, const struct plan *plan,
 		    const struct group *groups, uint32_t mlid_index, struct multicast_tree *tree,
 		    struct error *err);
 
 /*
- * `fixed` has the ports that may be set for that slot in switches whose tables cannot be written.
- * Such a switch copies a packet to those, whichever port it came in by. If one leaves the proven
- * tree, the switch must get no packet, so this takes the ports that lead to it out of `tree`.
+ * `fixed` has the ports that may be set for the MLID in frozen switches, whose MFT cannot be
+ * written. Such a switch copies a packet to those ports, whichever port it came in by. If one of
+ * them is not on the verified tree, the switch must get no packet at all, so this removes the ports
+ * that lead to that switch from `tree`.
  */
 void multicast_exclude_frozen(const struct fabric *fabric, const struct plan *plan,
 			      uint32_t mlid_index, const struct multicast_tree *fixed,

@@ -51,7 +51,7 @@ static struct engine_run_request run_request_for(const struct route_request *req
 	};
 }
 
-/* What the previous plan's tables called for still holds, if this plan carries them on. */
+/* A plan that repairs the previous plan inherits its need for a review. */
 static void inherit_marks(const struct route_request *request, struct plan *plan)
 {
 	const struct plan *previous = request->previous;
@@ -61,7 +61,9 @@ static void inherit_marks(const struct route_request *request, struct plan *plan
 
 	plan->review_is_due |= previous->review_is_due && !request->reviewed;
 	plan->has_grown |= previous->has_grown && !request->reviewed;
-	/* A review that is left from our last time as master must not replace what we take over. */
+	/*
+	 * A review left due from our last time as master must not replace another manager's tables.
+	 */
 	plan->adopted = previous->adopted || (request->succeeds_another && plan->review_is_due);
 }
 
@@ -85,7 +87,7 @@ static void set_reason(struct plan *plan, char *reason)
 	plan->reason = reason;
 }
 
-/* `asked` is the engine in printable words. */
+/* `asked` names the engine in messages. */
 static struct outcome run_or_fall_back(const struct route_request *request,
 				       const struct routing_engine *engine, const char *asked,
 				       struct error *err)
@@ -148,7 +150,7 @@ static const struct engine_choice *choice_of(const struct plan *plan)
 	return plan && *plan->choice.engine ? &plan->choice : NULL;
 }
 
-/* Keeps the better of the two, and says why. */
+/* Returns the better plan, discards the other, and writes the reason into `choice`. */
 static struct outcome compare(const struct fabric *fabric, struct outcome fattree,
 			      struct outcome general, struct engine_choice *choice)
 {
@@ -169,7 +171,7 @@ static struct outcome compare(const struct fabric *fabric, struct outcome fattre
 	return general_wins ? general : fattree;
 }
 
-/* Takes a plan of `fattree` over, if there is one, and keeps it unless `general` does better. */
+/* Returns the given outcome of `fattree`, unless `general` is worth trying and does better. */
 static struct outcome choose(const struct route_request *request, struct outcome fattree,
 			     struct engine_choice *choice, struct error *err)
 {
@@ -191,7 +193,10 @@ static struct outcome choose(const struct route_request *request, struct outcome
 	return best;
 }
 
-/* The engine of a choice that still holds, or NULL. Routes in use keep theirs until a review. */
+/*
+ * Returns the engine that was chosen earlier, or NULL if `auto` must choose again. A stored choice
+ * lapses if the fabric has outgrown it. Routes in use keep their engine until a review.
+ */
 static const struct routing_engine *recall_choice(const struct route_request *request,
 						  struct fabric_size size,
 						  struct engine_choice *choice)
@@ -274,7 +279,7 @@ static struct outcome run_auto(const struct route_request *request, struct error
 				 &choice, err);
 	if (outcome.plan && auto_select_is_outgrown(&choice, size)) {
 		outcome.plan->review_is_due = true;
-		/* No review renews the choice for adopted tables, so one is enough. */
+		/* A review never changes the engine of adopted tables, so do not ask again. */
 		if (outcome.plan->adopted)
 			choice.size = size;
 	}
@@ -296,7 +301,7 @@ static struct outcome run_any(const struct route_request *request, struct error 
 	return (struct outcome){ 0 };
 }
 
-/* A cancelled run may have settled for less than it could have had, so it gives nothing. */
+/* A cancelled run may have fallen back to a worse plan, so its result is discarded. */
 static struct outcome unless_cancelled(const struct route_request *request, struct outcome outcome,
 				       struct error *err)
 {
@@ -323,7 +328,7 @@ struct plan *router_plan(const struct route_request *request, struct error *err)
 
 /* Reviews */
 
-/* A fresh solution by the engine of the plan under review, with that engine's verdict. */
+/* Has the engine of the plan under review solve afresh, and say whether that is better. */
 static struct outcome solve_again(const struct route_request *request, bool *is_better,
 				  struct error *err)
 {

@@ -1,6 +1,9 @@
 /*
- * From a fabric to a verified plan. Calls may run on any threads at once, and share a fabric and a
- * `previous` plan, but not a `tally`.
+ * The entry point of routing: takes a fabric to a verified plan. It picks the engine, adopts the
+ * switches' tables where it can, and falls back to `fattree` if an engine's routes are refused.
+ *
+ * Calls may run on several threads at once. They may share a fabric and a `previous` plan, but not
+ * their `turn_counts`.
  */
 #pragma once
 
@@ -12,8 +15,8 @@
 
 struct route_request {
 	/*
-	 * Numbered. Its present switches, of which there may be none, are connected by links that
-	 * are not sidelined. Port states do not matter.
+	 * LIDs must have been assigned. The present switches, of which there may be none, must be
+	 * connected by links that are not sidelined. Port states do not matter.
 	 */
 	const struct fabric *fabric;
 	/* The name of a built-in engine, or "auto", which NULL also means. */
@@ -21,25 +24,26 @@ struct route_request {
 	/* The last plan for this fabric, or NULL: routes stay as they were where they can. */
 	const struct plan *previous;
 	/*
-	 * What the switches hold, if we have only just become master; or NULL. It may have parts of
-	 * trees, and lanes; its rows may be missing or of any length. It is kept where it is safe.
+	 * The tables to adopt, if we have only just become master; otherwise NULL. Rows may be
+	 * missing or of any length, trees may be partial, and there may be lanes. Whatever is safe
+	 * is kept.
 	 */
 	const struct plan *held;
 	bool succeeds_another; /* `held` is another manager's work, even if `previous` equals it. */
 	/* Unless NULL, this file or plug-in makes the routes, whatever `engine` says. */
 	struct external_engine *external;
-	const char *chosen; /* From router_choice(), before a restart; may be NULL or empty. */
+	const char *chosen; /* What router_choice() gave before a restart; may be NULL or empty. */
 	bool afresh; /* Choose and solve anew, whatever `previous` and `chosen` say. */
 	/*
-	 * router_review() was made of `previous` itself, and that plan stayed. Plans are immutable,
-	 * so this is how the next one learns that no review is due any more.
+	 * router_review() has been run on `previous` itself, and kept it. Plans are immutable, so
+	 * this is how the next plan learns that no review is due any more.
 	 */
 	bool reviewed;
-	/* May be NULL. Another thread sets it, for good, to make the call end early and fail. */
+	/* May be NULL. Another thread sets it, and never clears it, to make the call fail early. */
 	const atomic_bool *cancelled;
 	/* Unless NULL, gets the verifier's proof of the plan, which the caller then owns. */
 	struct channels **proof;
-	/* Unless NULL, what the verifier keeps from call to call, to count only what changed. */
+	/* Unless NULL, the verifier's counts from earlier calls. It recounts only the changes. */
 	struct turn_counts *turn_counts;
 };
 
@@ -47,30 +51,31 @@ struct route_request {
 const char *const *router_engine_names(void);
 
 /*
- * The caller gets one reference. If the engine's routes do not verify, `fattree` stands in, and the
- * plan's refusal says why. NULL, with the hole or the cycle in `err`, if that fails too.
+ * Returns a verified plan, with one reference for the caller. If the engine's routes do not verify,
+ * `fattree` stands in, and the plan's `refusal` says why. If that fails too, returns NULL with the
+ * missing route or the credit loop in `err`.
  *
- * Given tables that the engine can carry on from, and not `afresh`, it only mends and extends them.
- * Where a fresh solution might do better, it sets the plan's `review_is_due`.
+ * Unless `afresh` is set, existing routes are only repaired and extended. Where a fresh solution
+ * might do better, the plan's `review_is_due` is set.
  */
 struct plan *router_plan(const struct route_request *request, struct error *err);
 
 struct route_review {
 	bool was_made; /* False if the call failed or was cancelled, as `err` then says. */
-	/* Under random permutations, as `weftctl plan` prints it: `previous`, and a fresh solution.
-	 */
+	/* Bandwidth under random permutations, as `weftctl plan` prints it. */
 	double bandwidth, fresh_bandwidth;
-	bool is_better; /* The fresh solution should take over. Never so if `previous` is adopted.
-			 */
+	/* The fresh solution should replace `previous`. Never true if `previous` is adopted. */
+	bool is_better;
 };
 
 /*
- * Works out a fresh solution, and compares it with `previous`, which must have been made for this
- * fabric and these settings. Ignores `held`, `afresh` and `reviewed`, and never calls a plug-in.
+ * A review works out a fresh solution, and compares it with `previous`, which must have been made
+ * for this fabric and these settings. It ignores `held`, `afresh` and `reviewed`, and never calls a
+ * plug-in.
  *
- * If `is_better`, returns that plan as router_plan() would. Its tables may be the same, if only the
- * choice of `auto` was renewed. Otherwise returns NULL: the caller notes that `previous` has been
- * reviewed, and says so in the next request that starts from it.
+ * If `is_better`, this returns the fresh plan as router_plan() would. Its tables may be unchanged,
+ * if only the choice of `auto` was renewed. Otherwise it returns NULL, and the caller sets
+ * `reviewed` in the next request that starts from `previous`.
  */
 struct plan *router_review(const struct route_request *request, struct route_review *review,
 			   struct error *err);

@@ -1,7 +1,7 @@
 /*
  * The tree grows from a root, one switch at a time. A switch may join by a link if the turns
- * between that link and its neighbour's other branches close no cycle with the routes' turns. That
- * can strand a switch, so several roots are tried.
+ * between that link and the neighbour's other branches close no cycle with the routes' turns. Some
+ * switch may be left with no such link, so several roots are tried.
  */
 #include "routing/spanning_tree_search.h"
 
@@ -30,7 +30,8 @@ struct search {
 	uint8_t *toward_root;
 	uint32_t *joined, joined_count; /* Vertices. */
 	uint16_t *branch_lanes; /* By port: the VLs on which the tree's packets leave; 0 if none. */
-	struct dependency *added; /* By the tree, to those of the routes. */
+	/* The dependencies that the tree has added to those of the routes. */
+	struct dependency *added;
 	size_t added_count, added_capacity;
 };
 
@@ -64,7 +65,9 @@ static uint64_t entry_lanes(const struct search *s, uint32_t port)
 	return s->channels->lanes > 1 ? s->channels->entry_lanes[port] : 1;
 }
 
-/* A packet's VL depends on its last turn alone, so three links in a row tell all. */
+/*
+ * Adds one LFT entry's dependencies. A VL depends on the last turn alone, so three links suffice.
+ */
 static void add_route(const struct search *s, uint32_t sw, uint32_t lid)
 {
 	uint32_t lanes = s->channels->lanes;
@@ -125,7 +128,7 @@ static bool admit(struct search *s, uint32_t from, uint32_t to)
 	return true;
 }
 
-/* Lets packets that come over `from`, on any of `arriving`, go on by `to`. */
+/* Admits the turn from port `from` to port `to`, for each of the VLs in `arriving`. */
 static bool admit_turn(struct search *s, uint32_t from, uint64_t arriving, uint32_t to)
 {
 	BITSET_FOREACH (vl, &arriving, s->channels->lanes)
@@ -157,7 +160,10 @@ static bool admit_branch(struct search *s, uint32_t vertex, uint32_t port)
 	return true;
 }
 
-/* With `lid`, switches join only by their route to it, whose turns toward the root are free. */
+/*
+ * Adds switches to the tree. Unless `lid` is 0, a switch joins only by its unicast route to that
+ * LID, since the turns of that route toward the root add no dependency.
+ */
 static void grow(struct search *s, uint32_t lid)
 {
 	for (uint32_t i = 0; i < s->joined_count; i++) {
@@ -196,7 +202,7 @@ static bool try_root(struct search *s, uint32_t root)
 	s->joined_count = 1;
 	grow(s, fabric_lid_of(s->fabric, s->graph.vertices[root].first_port));
 	grow(s, 0);
-	/* Growing saw only the VLs on which packets start. */
+	/* grow() checked only the VLs on which packets start, so now check all that they take. */
 	if (s->joined_count == s->graph.count)
 		channels_visit_tree(s->channels, s->toward_root, s->plan->switch_count,
 				    admit_or_fail, s);
@@ -204,8 +210,8 @@ static bool try_root(struct search *s, uint32_t root)
 }
 
 /*
- * How many routes to `root` could be travelled backwards, judged by their first turn and the order
- * of the channels as it stands. A tree needs each of its turns in both directions.
+ * Estimates how many routes to `root` could also be travelled backwards, from their first turn and
+ * the present order of the channels. A tree needs each of its turns in both directions.
  */
 static uint32_t rate_root(const struct search *s, uint32_t root)
 {

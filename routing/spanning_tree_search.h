@@ -1,4 +1,11 @@
-/* A spanning tree for multicast, beside unicast routes whose rules we do not know. */
+/*
+ * Searches for a multicast spanning tree that makes no credit loop with unicast routes whose rules
+ * are unknown: those from a file, from a plug-in, or from another manager.
+ *
+ * This is the only code on the engines' side that shares logic with the verifier: it tests
+ * candidate trees on the verifier's channel dependency graph. The finished plan is verified like
+ * any other.
+ */
 #pragma once
 
 #include "fabric/fabric.h"
@@ -6,10 +13,11 @@
 #include "util/error.h"
 
 /*
- * Adds one to a plan that is not yet verified, whose lanes are all below its lane_count. Returns 0,
- * or -EINVAL if the routes alone have a loop, which `err` names, or the search finds no tree.
+ * Adds a tree to a plan that has none and is not yet verified. All the plan's VLs must be below its
+ * lane_count. Returns 0, or -EINVAL if the search finds no tree or if the routes alone make a
+ * credit loop, which `err` then names.
  */
 int spanning_tree_search(const struct fabric *fabric, struct plan *plan, struct error *err);
 
-/* Whether the routes make a credit loop by themselves, so that no tree can fit. */
+/* Whether the plan's routes, with any trees that it has, already make a credit loop. */
 bool spanning_tree_is_ruled_out(const struct fabric *fabric, const struct plan *plan);

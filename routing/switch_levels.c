@@ -21,7 +21,7 @@ static bool neighbours_leaf(const struct graph *graph, const uint32_t *level, ui
 	return false;
 }
 
-/* A switch with few hosts, or next to one with more, is a spine that happens to have some. */
+/* A switch with few hosts, or next to a leaf with more, is taken for a spine with service hosts. */
 static void find_leaves(const struct graph *graph, uint32_t *level)
 {
 	uint32_t *sorted = xcalloc(graph->count, sizeof(*sorted)), with_hosts = 0;
@@ -64,7 +64,10 @@ void switch_levels_spread(const struct graph *graph, uint32_t *level)
 	free(queue);
 }
 
-/* Whether most of a switch's neighbours are those of one leaf. `shared` is scratch, by vertex. */
+/*
+ * Whether most of a switch's neighbours are also neighbours of one leaf, as for a leaf whose hosts
+ * are all off. `shared` is scratch space, by vertex.
+ */
 static bool resembles_leaf(const struct graph *graph, const uint32_t *level, uint32_t v,
 			   uint8_t *shared)
 {

@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-/* A repair changes at most one entry in so many. */
+/* A repair changes at most a quarter of the entries. */
 enum { REPAIR_SHARE = 4 };
 
 struct plan *table_diff_copy_rows(const struct fabric *fabric, const struct plan *held,

@@ -1,7 +1,8 @@
 /*
- * How QoS classes and an engine's lanes share a link's VLs. With L lanes, a class gets L VLs in a
- * row, so VL mod L is always the lane. Any cycle on the real VLs would then be a cycle on the
- * lanes, which the plan has none of, even where classes are folded together for lack of VLs.
+ * Divides a link's VLs between QoS classes and an engine's lanes. With L lanes, each class gets L
+ * consecutive VLs, so VL mod L is always the lane. A credit loop on the real VLs would then also be
+ * a loop on the lanes, and the verifier has ruled that out. This holds even where several classes
+ * share VLs because the link has too few.
  */
 #pragma once
 
@@ -10,11 +11,11 @@
 
 enum { SL_COUNT = 16, VL_DROP = 15 };
 
-/* Where a packet goes: one lane of a plan, on one link. */
+/* One of a plan's lanes, on a link that has `data_vls` VLs. */
 struct vl_place {
 	unsigned lane, lane_count, data_vls;
 };
 
 unsigned vl_share_pick(unsigned class, struct vl_place place);
-/* An SL2VL table, SL 0 in the highest bits, from each SL's class. Class VL_DROP stays so. */
+/* Returns an SL2VL table, with SL 0 in the highest bits. An SL of class VL_DROP maps to VL15. */
 uint64_t vl_share_table(const uint8_t classes[SL_COUNT], struct vl_place place);

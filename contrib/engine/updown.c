@@ -38,7 +38,10 @@ static void rank_switches(const struct weft_fabric *fabric, const struct ranking
 	}
 }
 
-/* Takes the nearest routed neighbour above, or below. The LID spreads routes over equal ones. */
+/*
+ * Routes `sw` to its nearest neighbour that has a route, among those of lower rank if `up`, or else
+ * of higher rank. The LID picks between equal neighbours, which spreads the load.
+ */
 static void choose_port(const struct weft_fabric *fabric, const struct ranking *r, uint32_t sw,
 			int up, uint32_t lid, struct weft_routes *routes)
 {
@@ -70,7 +73,7 @@ static void route_lid(const struct weft_fabric *fabric, const struct ranking *r,
 		r->hops[sw] = sw == to->switch_index ? 0 : FAR;
 	routes->tables[to->switch_index][lid] = (uint8_t)to->switch_port;
 
-	/* Whoever can get there by going down alone does. The rest go up first. */
+	/* A switch that can reach the LID by going down alone does so. The others go up first. */
 	for (uint32_t i = fabric->switch_count; i--;)
 		choose_port(fabric, r, r->order[i], 0, lid, routes);
 	for (uint32_t i = 0; i < fabric->switch_count; i++)

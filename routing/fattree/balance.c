@@ -1,7 +1,8 @@
 /*
- * Flows to one host never compete, since its own port limits them first. So a link costs what the
- * other destinations put on it, and all sources are drawn to the same way down. On a regular tree,
- * with ties going to the first link, that alone yields the contention-free D-mod-K routes.
+ * Flows to the same host never compete for a link, since that host's own port limits them first. So
+ * a link costs what other destinations have put on it, and all sources are drawn to the same way
+ * down. On a regular tree, with ties going to the first link, this rule alone yields the
+ * contention-free D-mod-K routes.
  */
 #include "routing/fattree/balance.h"
 
@@ -11,7 +12,9 @@
 
 #include "util/alloc.h"
 
-/* A switch is choked if its links carry this many times the flows that many others' do. */
+/*
+ * A switch is oversubscribed if its links carry this many times the flows of many other switches'.
+ */
 enum { OVERSUBSCRIBED = 8 };
 
 void balance_init(struct balance *balance, const struct graph *graph, const uint32_t *sources)
@@ -76,8 +79,9 @@ static void find_oversubscription(struct balance *balance)
 }
 
 /*
- * Flows to a switch with far too few links are slow whichever way they go. To them every link with
- * little load is as good as any other, so they gather on the first, and leave the rest to others.
+ * Flows to a switch with far too few links are slow whichever way they go. For them, all links
+ * below the returned load cost the same, so they gather on the first link and leave the rest to
+ * other flows.
  */
 static uint32_t tolerance_at(const struct balance *balance, uint32_t vertex)
 {
@@ -124,8 +128,8 @@ void balance_free_degraded(struct balance *balance, const struct updn_paths *pat
 }
 
 /*
- * Adds the column to the load `sign` times, and leaves its flow. Every route ascends and then
- * descends, so one pass in each direction follows them all.
+ * Adds the column to the load `sign` times, and fills in `flow`. Every route ascends and then
+ * descends, so one pass over the vertices in each direction follows them all.
  */
 static inline void change_load(struct balance *balance, int sign)
 {
@@ -204,9 +208,10 @@ void balance_choose(struct balance *balance, struct updn_paths *paths)
 }
 
 /*
- * What `flow` more hosts cost on the path that starts with link `l`. On a shared link the price
- * rises with all that it carries, so a destination without a link of its own is split over many.
- * A link that is slower than the destination limits even that one's own flows, so they count too.
+ * The cost of `flow` more hosts on the path that starts with link `l`. On a shared link the cost
+ * rises with all that the link carries, so a destination that has no link to itself is spread over
+ * many. On a link that is slower than the destination, the flows to that destination compete with
+ * each other, so they count too.
  */
 static inline double marginal_cost(const struct balance *balance, uint32_t l, uint32_t flow,
 				   bool in_load)

@@ -1,6 +1,6 @@
 /*
- * A detour starts in the direction of the link that it replaces, so routes that lead into it still
- * obey the order; and it is as long as the old route, so they are still shortest.
+ * A detour starts up or down just as the link that it replaces did, so the routes that lead into it
+ * still obey the up/down order. It is as long as the old route, so they are still shortest.
  */
 #include "routing/fattree/detour.h"
 
@@ -11,7 +11,7 @@
 #include "util/alloc.h"
 #include "util/rng.h"
 
-/* The routes of so many leaves show well enough where a LID's other flows run. */
+/* The routes from this many leaves are enough to estimate where a LID's other flows run. */
 enum { SAMPLED_SOURCES = 48 };
 
 struct broken_entry {
@@ -30,12 +30,12 @@ struct detours {
 	uint32_t samples[SAMPLED_SOURCES], sample_count; /* Vertices with hosts. */
 	uint32_t sampled_hosts;
 
-	/* For each broken entry of the LID in hand. */
+	/* One element for each broken entry of the current LID. */
 	struct broken_entry *broken_entries;
 	struct home *moves;
 };
 
-/* How the previous plan went from one switch. */
+/* The previous plan's route from one switch to one LID. */
 struct old_route {
 	uint32_t hops;
 	bool descends;
@@ -138,7 +138,10 @@ static struct old_route find_old_route(const struct detours *d, uint32_t v, uint
 	return old;
 }
 
-/* Whether the LID arrives by that link of `v` as it did by `course`. Leaves the path in `via`. */
+/*
+ * Whether link `l` of `v` leads to the destination with the same first direction and the same hops
+ * as the old route. Leaves that path in `via`.
+ */
 static bool is_detour(const struct detours *d, const struct destination *to, uint32_t v, uint32_t l,
 		      struct old_route old, uint32_t *via)
 {
@@ -156,7 +159,9 @@ static bool is_detour(const struct detours *d, const struct destination *to, uin
 	return at == to->vertex;
 }
 
-/* The first detour from a place that differs between LIDs, or NO_INDEX. */
+/*
+ * Returns any detour, or NO_INDEX. The search starts at another link for each LID, to spread them.
+ */
 static uint32_t any_detour(const struct detours *d, const struct destination *to, uint32_t v)
 {
 	const struct vertex *vertex = &d->graph->vertices[v];
@@ -221,7 +226,10 @@ static void estimate_flow(const struct detours *d, struct balance *balance, uint
 	}
 }
 
-/* The hosts whose packets for a LID come to `v`. This one is exact, since load is moved by it. */
+/*
+ * Counts the hosts whose packets for a LID reach `v`. This is exact, unlike estimate_flow(),
+ * because this amount of load is moved between links.
+ */
 static uint32_t count_flow(const struct detours *d, const uint32_t *sources, uint32_t v,
 			   uint32_t lid)
 {
@@ -277,9 +285,9 @@ static uint32_t best_detour(const struct detours *d, const struct destination *t
 	return best;
 }
 
-/* Taking */
+/* Writing the detours */
 
-/* Returns how many there are. */
+/* Lists the LID's broken entries, and returns how many there are. */
 static uint32_t list_broken_entries(struct detours *d, const struct destination *to,
 				    const struct balance *balance)
 {
@@ -331,7 +339,7 @@ static int by_lid(const void *a, const void *b)
 	       (int)((const struct destination *)b)->lid;
 }
 
-/* In the order in which the tables lie in memory. */
+/* The LIDs are sorted so that the rows are read in the order in which they lie in memory. */
 void detours_take(struct detours *d, struct destination *list, uint32_t count,
 		  struct balance *balance, bool old_load)
 {

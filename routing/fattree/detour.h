@@ -1,6 +1,7 @@
 /*
- * The quick repair for lost links. Most routes that one breaks have another way from the same
- * switch that is just as long. Then no other entry needs to change, or even to be looked at.
+ * The quick repair for lost links. Most broken routes have a detour: another link from the same
+ * switch, by which the route is just as long. Then only that one entry changes, and the LID's other
+ * entries need not even be read.
  */
 #pragma once
 
@@ -11,18 +12,21 @@
 struct detours;
 
 /*
- * For a job whose history has its graph. NULL unless links were lost and nothing else happened to
- * any. The caller owns the result.
+ * The job's engine state must have its graph. Returns NULL unless the only change to the links is
+ * that some were lost. The caller owns the result.
  */
 struct detours *detours_create(const struct routing_job *job);
 void detours_destroy(struct detours *detours);
 
-/* Whether each broken entry of a LID that the previous plan routed to the same port has one. */
+/*
+ * Whether every broken entry of the LID has a detour. The previous plan must have routed the LID to
+ * the same port.
+ */
 bool detours_exist(const struct detours *detours, const struct destination *to);
 /*
- * Writes the detours of such LIDs, whose list it reorders, and gives them their homes. A `balance`
- * has their load as far as the lost links, or if `old_load` all the way; it is NULL for LIDs that
- * weigh nothing.
+ * Writes the detours for a list of such LIDs, and stores the replaced ports as their homes.
+ * Reorders the list. `balance` is NULL for LIDs that carry no load. Otherwise it has their load up
+ * to the lost links, or along the whole old route if `old_load` is set.
  */
 void detours_take(struct detours *detours, struct destination *list, uint32_t count,
 		  struct balance *balance, bool old_load);

@@ -5,10 +5,13 @@
 
 #include "util/rng.h"
 
-/* What it costs to share with another LID of the port. Later ones can still move away. */
+/*
+ * The cost of sharing a link or a neighbour with another LID of the same port. Sharing with a later
+ * LID is cheap, since that LID can still move away.
+ */
 enum { LATER_LINK = 1, EARLIER_NEIGHBOUR = 1 << 8, EARLIER_LINK = 1 << 16 };
 
-/* The first allowed link from a random start, which is much cheaper than listing them all. */
+/* Returns the first legal link from a random start, which is much cheaper than listing them all. */
 static uint32_t scatter(const struct updn_paths *paths, uint64_t seed, uint32_t v)
 {
 	const struct vertex *vertex = &paths->graph->vertices[v];
@@ -19,7 +22,7 @@ static uint32_t scatter(const struct updn_paths *paths, uint64_t seed, uint32_t 
 	return l;
 }
 
-/* One switch's entries for a run of a port's LIDs, no more of them than it has choices. */
+/* One switch's entries for consecutive LIDs of a port: at most as many as it has legal links. */
 struct siblings {
 	const uint8_t *ports;
 	uint32_t count, own;
@@ -42,7 +45,10 @@ static uint32_t overlap(const struct graph *graph, struct siblings siblings, uin
 	return cost;
 }
 
-/* Ties go to the choices that follow the base LID's, which are as well balanced as it is. */
+/*
+ * Chooses the link that the port's other LIDs share least. A tie goes to the link at the LID's
+ * offset from the base LID's link, so that each offset is as well balanced as the base LIDs are.
+ */
 static uint32_t diverge(struct updn_paths *paths, const struct destination *to,
 			const uint8_t *ports, uint32_t v, uint32_t held)
 {

@@ -1,4 +1,7 @@
-/* Links for the LIDs that do not count as load: a switch's own, and a port's further ones. */
+/*
+ * Routes for the LIDs that carry no load: those of switches and aggregation nodes, and with LMC a
+ * port's LIDs after its base LID.
+ */
 #pragma once
 
 #include "fabric/plan.h"
@@ -6,9 +9,9 @@
 #include "routing/fattree/updn_paths.h"
 
 /*
- * Completes `via`, which has an allowed link or NO_INDEX for each vertex, for the selected target.
- * A further LID also leaves a link that an earlier LID of its port has, if there is a better one;
- * the plan must hold the final entries of those.
+ * Completes `via` for the selected target. On entry it has a legal link or NO_INDEX for each
+ * vertex. With LMC, a LID also leaves a link that an earlier LID of its port uses, if there is a
+ * better link. The plan must already hold the final entries of those earlier LIDs.
  */
 void extra_lids_choose(struct updn_paths *paths, const struct plan *plan,
 		       const struct destination *to, uint32_t *via);

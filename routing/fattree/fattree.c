@@ -1,6 +1,7 @@
 /*
- * Up-and-down routing over one order of all switches (rank.h). The order makes it safe, the
- * legal shortest paths (updn_paths.h) make it complete, and load (balance.h) picks among those.
+ * rank.c puts all switches in one order, which rules out credit loops. updn_paths.c lists the
+ * shortest paths that obey the order, and balance.c picks the least loaded. tables.c does this for
+ * each LID, and spanning_trees.c adds the trees for multicast.
  */
 #include "routing/fattree/fattree.h"
 
@@ -23,7 +24,10 @@ static int by_rank(const void *a, const void *b, void *ranks)
 	return (x > y) - (x < y);
 }
 
-/* Nearly always the ranks are still a valid order, and then the graph need be built only once. */
+/*
+ * Builds the graph in the order of the stored ranks. These are nearly always still a valid order,
+ * which spares building the graph twice. Returns false if they are not.
+ */
 static bool build_graph_by_rank(struct fattree_state *state, const struct fabric *fabric)
 {
 	uint32_t *switches = xcalloc(fabric->switch_count, sizeof(*switches)), count = 0;
@@ -73,7 +77,7 @@ static bool build_ordered_graph(struct fattree_state *state, const struct fabric
 	return connected;
 }
 
-/* Tables as for a first plan, except that the hub stays, and the order where it can. */
+/* Makes tables as for a first plan, but keeps the hub, and the order of switches where it can. */
 static struct plan *solve_afresh(const struct routing_job *job)
 {
 	const struct fattree_state *grown = job->plan->engine_state;
@@ -92,7 +96,7 @@ static struct plan *solve_afresh(const struct routing_job *job)
 	return plan;
 }
 
-/* Replaces the plan's tables, which carry on from the previous ones, with a fresh solution. */
+/* Compares the plan's repaired tables with a fresh solution, and puts the fresh one in the plan. */
 static void review(const struct routing_job *job)
 {
 	struct plan *plan = job->plan, *fresh = solve_afresh(job);

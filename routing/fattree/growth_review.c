@@ -9,13 +9,16 @@
 #include "util/alloc.h"
 #include "util/rng.h"
 
-/* Reviews come at sizes in geometric steps, so all of them cost a fixed multiple of the last. */
+/*
+ * A review is due when the fabric has grown by 1/32. The steps are geometric, so all reviews
+ * together cost a fixed multiple of the last one.
+ */
 enum { REVIEW_STEPS = 32 };
 enum { SAMPLED_FLOWS = 1 << 16, MIN_PATTERNS = 8, MAX_PATTERNS = 64 };
 
 static const double worthwhile_bandwidth = 1.02, worthwhile_relief = 1.1;
 
-/* Sends one flow from each compute host, and one to each. */
+/* A traffic pattern in which each compute host sends one flow and receives one. */
 struct flow_model {
 	struct graph graph;
 	const struct plan *plan;
@@ -50,7 +53,7 @@ static void flow_model_release(struct flow_model *t)
 	free(t->flows);
 }
 
-/* Puts `more` flows on a host's path, and returns its worst link's flows times slowness. */
+/* Adds `more` flows to a host's route. Returns the most flows times slowness of any link on it. */
 static uint32_t walk(struct flow_model *t, uint32_t host, uint32_t more)
 {
 	const struct destination *to = &t->hosts[t->target[host]];
@@ -126,7 +129,7 @@ static double busiest_link(const struct fattree_state *state)
 	return most;
 }
 
-/* Whether all leaves have as many hosts as each other, and a link for each. */
+/* Whether all leaves have the same number of hosts, and at least one link for each host. */
 static bool has_even_leaves(const struct fattree_state *state)
 {
 	const uint32_t *sources = state->traffic[ROLE_COMPUTE].sources;
@@ -184,7 +187,7 @@ bool growth_prefers(const struct fabric *fabric, const struct plan *fresh, const
 
 	if (has_even_leaves(state) && !shifts_contend(fabric, fresh))
 		return shifts_contend(fabric, grown);
-	/* Between two steps, only a tree that has become whole is worth it. */
+	/* Until the fabric has grown by a step, only the case above is worth the writes. */
 	if (!has_grown)
 		return false;
 	return busiest_link(state) > worthwhile_relief * busiest_link(fresh->engine_state) ||

@@ -1,7 +1,6 @@
 /*
- * Routes chosen while a fabric was still booting do not suit the whole of it. These calls say when
- * to try a fresh solution, and whether it is worth the writes. Both plans are `fattree`'s,
- * complete, and for this fabric.
+ * Decides when a growing fabric is due for a review, and whether the fresh solution is worth its
+ * writes. Routes that were chosen while a cluster was still booting do not suit the whole cluster.
  */
 #pragma once
 
@@ -9,5 +8,6 @@
 
 /* Counts the new hosts and links of the plan, and marks it for review if they call for one. */
 void growth_note(const struct routing_job *job);
+/* Whether `fresh` should replace `grown`. Both are complete plans of `fattree` for this fabric. */
 bool growth_prefers(const struct fabric *fabric, const struct plan *fresh, const struct plan *grown,
 		    bool has_grown);

@@ -11,7 +11,7 @@ struct lid_list {
 	uint32_t *lids, count;
 };
 
-/* Adds the load of the listed LIDs, up to the first link that is younger than `age`. */
+/* Adds the load of the listed LIDs, each up to the first link whose age is below `age`. */
 static void count_load(struct balance *balance, const struct plan *plan, struct lid_list list,
 		       enum link_age age)
 {

@@ -1,4 +1,7 @@
-/* The load on each link at the start of a repair: carried over if that is cheaper than counting. */
+/*
+ * Finds the load on each link at the start of a repair. It is carried over from the previous plan
+ * where that is cheaper than counting it again.
+ */
 #pragma once
 
 #include "routing/engine.h"
@@ -6,9 +9,9 @@
 #include "routing/fattree/state.h"
 
 /*
- * Sets an empty balance's load to that of the LIDs in a role that the previous plan also routed,
- * each as far as its links are kept. `stale` is by LID. Returns true if it carried the load over,
- * and so left that of a LID which is not stale on all its old links, even beyond a lost one.
+ * Gives an empty balance the load of the LIDs in `role` that the previous plan also routed, each up
+ * to the first link that has changed. `stale` is by LID. Returns true if the load was carried over.
+ * A LID that is not stale then counts along its whole old route, even beyond a lost link.
  */
 bool link_loads_recall(struct balance *balance, const struct routing_job *job, enum role role,
 		       const bool *stale);

@@ -1,7 +1,8 @@
 /*
- * The order starts at a leaf, the hub. Whenever a switch is placed, all its ancestors follow at
- * once, level by level. A tree then loses only the turns from one parent to another, and its
- * spines reach each other through the hub. Wrong levels cost balance, never safety.
+ * The order starts at the hub. Whenever a switch is placed, all its ancestors follow at once, level
+ * by level. A tree then loses only the turns from one parent to another, and its spines reach each
+ * other through the hub. If the levels are guessed wrongly, the routes are less balanced but still
+ * safe.
  */
 #include "routing/fattree/rank.h"
 
@@ -15,8 +16,8 @@ struct ordering {
 	const uint32_t *rank;
 	uint32_t *level; /* Hops from the nearest leaf. */
 	uint32_t *placed, placed_count; /* Vertices. */
-	uint32_t *waiting,
-		waiting_count; /* Neighbours of those, in the order of their discovery. */
+	/* Unplaced neighbours of placed vertices, in the order in which they were found. */
+	uint32_t *waiting, waiting_count;
 	enum { UNSEEN, WAITING, PLACED } * state;
 };
 

@@ -1,6 +1,7 @@
 /*
- * The order of switches that makes routes safe: if no route ascends after it has descended, there
- * is no credit loop, and if every switch but the first has an earlier neighbour, all are connected.
+ * Ranks the switches for up/down routing, with no need for a list of roots. If no route ascends in
+ * this order after it has descended, there is no credit loop. If every switch but the first has an
+ * earlier neighbour, all switches reach each other. The first switch is a leaf, called the "hub".
  */
 #pragma once
 
@@ -11,10 +12,13 @@
  * graph is not connected. `rank` is by switch index, with NO_INDEX for a switch that has none.
  */
 
-/* An order in which every up-and-down path of a tree is legal. `rank` breaks ties. */
+/* Makes an order in which every up-then-down path of a tree is legal. `rank` breaks ties. */
 bool rank_create(const struct graph *graph, const uint32_t *rank, uint32_t *switches);
-/* The order of `rank`, except that a switch waits until one of its neighbours is placed. */
+/* Keeps the order of `rank`, except that a switch waits until one of its neighbours is placed. */
 bool rank_restore(const struct graph *graph, const uint32_t *rank, uint32_t *switches);
-/* As rank_create(), but the hub is the leaf with the most `turns`, by vertex, if any has one. */
+/*
+ * As rank_create(), but the hub is the leaf at which routes take the most turns. `turns` is by
+ * vertex.
+ */
 bool rank_around_busiest(const struct graph *graph, const uint32_t *rank, const uint32_t *turns,
 			 uint32_t *switches);

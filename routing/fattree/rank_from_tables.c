@@ -1,7 +1,8 @@
 /*
- * No route turns at a switch that is later than both its neighbours on that route. So the last
- * switch is one at which no route turns, and the order can be peeled off from its end. Taking a
- * switch away only frees others, so this finds an order whenever there is one.
+ * Under up/down routing, no route passes through a switch that is later than both its neighbours on
+ * that route. So the last switch is one through which no route passes, and the order can be peeled
+ * off from its end. Removing a switch only removes turns from the others, so this finds an order
+ * whenever there is one.
  */
 #include "routing/fattree/rank_from_tables.h"
 
@@ -14,8 +15,10 @@
 
 struct peeling {
 	const struct graph *graph;
-	uint64_t (*onward)[BITSET_WORDS(NO_ROUTE + 1)]; /* By link: the ports taken next. */
-	uint32_t *turns; /* By vertex: those between neighbours that are still there. */
+	/* By link: the ports by which packets leave the next switch. */
+	uint64_t (*onward)[BITSET_WORDS(NO_ROUTE + 1)];
+	/* By vertex: its turns between remaining neighbours, or NO_INDEX until recounted. */
+	uint32_t *turns;
 	bool *gone;
 };
 

@@ -14,16 +14,20 @@
 
 struct grower {
 	const struct graph *graph;
-	const struct plan *previous; /* Or what the switches hold. */
+	const struct plan *previous; /* The previous plan, or the tables that are being adopted. */
 	const uint8_t *old; /* The previous plan's version of this tree, or NULL. */
-	uint64_t *cost; /* By vertex: of the path to the root. */
-	/* While something is drained: the usual ranks, and the vertices that can obey them. */
+	uint64_t *cost; /* By vertex: the cost of its path to the root. */
+	/* Set during a drain: the ranks with nothing drained, and which vertices can obey them. */
 	const uint32_t *rank;
 	bool *obeys_rank;
-	bool *anchored; /* By vertex: old branches alone lead it to the first, obeying the order. */
+	/* By vertex: old branches alone lead from it to the hub, obeying the order. */
+	bool *anchored;
 };
 
-/* By vertex: the hops from all hosts, with a hash below to scatter equals over the fabric. */
+/*
+ * Returns, by vertex, the sum of the hops from all hosts. The low bits are a hash, which scatters
+ * the roots over equally central switches.
+ */
 static uint64_t *measure_remoteness(const struct graph *graph)
 {
 	uint64_t *remoteness = xcalloc(graph->count, sizeof(*remoteness));
@@ -113,7 +117,7 @@ static bool link_obeys_rank(const struct grower *g, uint32_t v, const struct lin
 	       g->rank[vertices[link->to].sw] < g->rank[vertices[v].sw];
 }
 
-/* Branches that obey the usual order too can stay in place while the order changes. */
+/* A drain can change the order. Branches that also obey the usual order can stay in place. */
 static void find_rank_obeyers(struct grower *g, const struct fattree_state *state)
 {
 	g->rank = state->rank;
@@ -134,7 +138,10 @@ static bool was_branch(const struct grower *g, uint32_t v, const struct link *li
 	       was_toward_root(g, link->to, far_port(g->graph, v, link));
 }
 
-/* After a change of order a switch may have two old branches, and only one keeps it in place. */
+/*
+ * After a change of order, a switch may have two old branches to earlier switches. Only a branch
+ * that leads on to the hub by old branches keeps the tree as it was.
+ */
 static void find_anchored(struct grower *g)
 {
 	g->anchored[0] = true;
@@ -173,7 +180,7 @@ static void grow_tree(struct grower *g, uint32_t root, uint8_t *toward_root)
 	memset(g->cost, 0, graph->count * sizeof(*g->cost));
 	find_anchored(g);
 	toward_root[graph->vertices[root].sw] = 0;
-	/* From the root to the first switch, the way to the root descends. */
+	/* The switches between the root and the hub reach the root by descending. */
 	for (uint32_t v = root; v;) {
 		const struct link *link = choose_branch(g, v);
 

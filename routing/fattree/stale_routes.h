@@ -1,16 +1,17 @@
-/* What a change to the fabric leaves out of date in the previous plan's tables. */
+/* Finds the LIDs whose routes in the previous plan are out of date after a change to the fabric. */
 #pragma once
 
 #include "routing/engine.h"
 #include "routing/graph.h"
 
 /*
- * By LID: the routes that a lost link breaks, and those that another link may improve; all, in a
- * first plan. The caller frees the result.
+ * Returns, by LID, whether it must be routed again: a lost link breaks its routes, or a new or
+ * returned link may improve them. In a first plan, all must. The caller frees the result.
  */
 bool *stale_routes_find(const struct routing_job *job, const struct graph *graph);
 /*
- * Tends the LIDs that were routed once and are not now. Routes to one whose switch is away stay
- * while they lead along unchanged links to a dead end, so a reboot costs the others no writes.
+ * Removes entries of the LIDs that were routed once and are not now. If a LID's switch is absent,
+ * its entries stay for as long as they lead over unchanged links to a dead end, so that the reboot
+ * of a switch costs the other switches no writes.
  */
 void stale_routes_prune_unrouted(const struct routing_job *job, const struct graph *graph);

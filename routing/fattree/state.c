@@ -107,7 +107,7 @@ static bool has_same_links(const struct fattree_state *state, const struct fabri
 	return true;
 }
 
-/* Takes the port's LIDs off `*unmatched`, if they are routed to that exit. */
+/* Whether all of a port's LIDs are routed to `exit`. Deducts them from `*unmatched`. */
 static bool match_lids(const struct fattree_state *state, uint32_t base, unsigned lmc,
 		       uint32_t exit, uint32_t *unmatched)
 {
@@ -121,7 +121,7 @@ static bool match_lids(const struct fattree_state *state, uint32_t base, unsigne
 	return true;
 }
 
-/* Also false while any LID is known but not routed, since its entries need tending. */
+/* Also false while any LID is known but not routed, since its entries may have to be removed. */
 static bool has_same_lids(const struct fattree_state *state, const struct fabric *fabric)
 {
 	uint32_t unmatched = 0;
@@ -280,7 +280,7 @@ void fattree_state_recall_homes(struct fattree_state *state, const struct fattre
 		uint32_t v = state->graph.vertex_of[old.sw];
 
 		if (v == NO_INDEX)
-			add_home(state, lid, old); /* For when the switch is back. */
+			add_home(state, lid, old); /* Kept for the switch's return. */
 		else
 			home[v] = old.port;
 	}

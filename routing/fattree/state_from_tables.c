@@ -51,7 +51,10 @@ static bool breaks_order(const struct graph *graph, const uint8_t *ports, uint32
 	return next != NO_INDEX && next > v && next_vertex(graph, ports, next) < next;
 }
 
-/* A column that obeys the order has no loop, so it arrives if only its target leaves the links. */
+/*
+ * Marks a LID as routed if its column can stay. A column that obeys the order has no loop, so
+ * packets arrive if every switch but the destination's forwards them to another switch.
+ */
 static void judge_column(const struct routing_job *job, struct fattree_state *state,
 			 const struct destination *to, const uint8_t *ports)
 {
@@ -68,7 +71,10 @@ static void judge_column(const struct routing_job *job, struct fattree_state *st
 	state->lids[to->lid].routed = sound;
 }
 
-/* The LID is no port's, as far as we know. Its host may return, to the port where it ends. */
+/*
+ * Handles a LID that no known port has. Its host may be off, and may return to the port where the
+ * routes end, so only the unsafe entries are removed.
+ */
 static void judge_ownerless(const struct graph *graph, struct fattree_lid *lid, uint8_t *ports)
 {
 	for (uint32_t v = 0; v < graph->count; v++) {
@@ -103,7 +109,7 @@ static void judge_lids(const struct routing_job *job, struct fattree_state *stat
 			transposed.lids[i] = first + i;
 		lft_transpose_read(&transposed, job->plan);
 		for (uint32_t i = 0, lid = first; i < transposed.width; i++, lid++) {
-			/* No load is counted yet, and the real role is given on the first visit. */
+			/* This role has no load to carry over. tables.c assigns the real role. */
 			state->lids[lid].role = ROLE_EXTRA_LIDS;
 			if (by_lid[lid])
 				judge_column(job, state, by_lid[lid],

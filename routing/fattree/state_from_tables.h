@@ -1,10 +1,10 @@
-/* Lets `fattree` take up tables that it does not remember making. */
+/* Adoption for `fattree`: rebuilds the engine's state from the LFTs found in the switches. */
 #pragma once
 
 #include "routing/engine.h"
 
 /*
- * A plan of the job's held tables, without trees, whose history lets tables_fill() repair them.
- * The caller owns it. NULL if the switches are not connected.
+ * Returns a plan with the job's held tables, no trees, and a state from which the engine can repair
+ * them. The caller owns it. NULL if the switches are not connected.
  */
 struct plan *fattree_state_from_tables(const struct routing_job *job);

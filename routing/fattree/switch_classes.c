@@ -5,7 +5,7 @@
 
 #include "util/alloc.h"
 
-/* A link, with what the inner loops need of it close at hand. */
+/* A link, with a copy of the fields that the inner loops read. */
 struct option {
 	uint32_t l, to, slowness;
 };
@@ -13,10 +13,11 @@ struct option {
 /* A vertex with several options. */
 struct chooser {
 	uint32_t v, first_option, end_option;
-	uint32_t slot; /* Of the link that it took, among its own. */
+	uint32_t slot; /* The index of the chosen link among the vertex's links. */
 	struct option taken;
 };
 
+/* A vertex that takes the same slot as a chooser of its class. */
 struct follower {
 	uint32_t v, first_link, chooser;
 };
@@ -27,22 +28,24 @@ struct bound {
 	struct option only;
 };
 
-/* Counts of each; as a level, of those that are at most so many hops from the target. */
+/* How many vertices there are of each kind. In levels[n], those at most n hops from the target. */
 struct level {
 	uint32_t bound, choosers, followers;
 };
 
-/* The chooser whose options all ascend, for twins at `hops`. */
+/*
+ * The chooser that the members of a class follow if they are `hops` away. All its options ascend.
+ */
 struct lead {
 	uint32_t hops, chooser;
 };
 
 struct switch_classes {
 	struct balance *balance;
-	uint32_t *class_of; /* By vertex. */
+	uint32_t *class_of; /* By vertex: the first vertex of its class. */
 
-	uint32_t target; /* What the rest is for, or NO_INDEX. */
-	struct lead *leads; /* By first twin. */
+	uint32_t target; /* The vertex for which the members below were worked out, or NO_INDEX. */
+	struct lead *leads; /* By class. */
 	struct option *options;
 	struct bound *bound;
 	struct chooser *choosers;
@@ -201,7 +204,8 @@ static inline void choose(const struct balance *balance, const struct option *op
 
 static void fill_level(const struct switch_classes *classes, uint32_t hops)
 {
-	const struct balance balance = *classes->balance; /* A copy, which no store can change. */
+	/* A local copy, so that the compiler need not reload its members after each store. */
+	const struct balance balance = *classes->balance;
 	const struct level from = classes->levels[hops - 1], to = classes->levels[hops];
 	bool furthest = hops == classes->level_count;
 

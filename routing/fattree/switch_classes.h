@@ -1,7 +1,8 @@
 /*
- * Chooses whole columns for a first plan. Switches with the same hosts and the same ascending links
- * are twins. Twins that are as far from the target form a cohort, for which one chooses. What each
- * switch has to decide is worked out once for a target, and serves all its hosts.
+ * Speeds up a first plan by letting equivalent switches share one choice. Switches with the same
+ * number of hosts and the same ascending links form a class. Of the members that are equally far
+ * from the target, one chooses a link and the others follow. The options of each switch are listed
+ * once for a target switch, and serve all that switch's hosts.
  */
 #pragma once
 
@@ -13,5 +14,5 @@ struct switch_classes;
 struct switch_classes *switch_classes_create(struct balance *balance);
 void switch_classes_destroy(struct switch_classes *classes);
 
-/* As balance_choose() does for a column that is movable throughout. */
+/* Gives the same result as balance_choose() does for an empty column. */
 void switch_classes_choose(struct switch_classes *classes, struct updn_paths *paths);

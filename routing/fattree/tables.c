@@ -1,8 +1,8 @@
 /*
- * One LID at a time: compute hosts, then storage, then all that is weightless, so that none of
- * these disturbs those before it. In a repair each switch goes back to its home port if that is
- * allowed, stays where it is if that is, and otherwise chooses by load. LIDs that need only detours
- * (detour.h) are spared that visit to every switch.
+ * LIDs are routed one at a time: compute hosts first, then storage, then the LIDs that carry no
+ * load, so that no role disturbs the balance of the roles before it. In a repair, each entry
+ * returns to its home port if that is legal, or else stays if its port is legal, or else is chosen
+ * by load. LIDs that need only detours (detour.h) are spared this visit to every switch.
  */
 #include "routing/fattree/tables.h"
 
@@ -21,8 +21,9 @@
 #include "util/alloc.h"
 
 /*
- * Early hosts chose without knowing the later ones, so a first plan is gone over again, until so
- * many hosts in a row are content. The limit is in steps, to keep the result free of the clock.
+ * The first hosts chose their routes without knowing the later hosts' load, so a first plan is
+ * improved in rounds, until UNIMPROVED_HOSTS hosts in a row find nothing better. The work is
+ * limited in steps and not in time, so that the result is the same on every machine.
  */
 enum { MAX_ROUNDS = 8, MAX_STEPS = 300 * 1000 * 1000, UNIMPROVED_HOSTS = 256 };
 
@@ -36,23 +37,25 @@ struct filler {
 	uint32_t count;
 	bool *stale; /* By LID. */
 
-	/* For the role in hand. */
+	/* For the current role. */
 	enum role role;
 	struct destination *work; /* The LIDs to route. */
 	uint32_t work_count;
-	struct destination *detoured; /* Those that need only detours. */
+	struct destination *detoured; /* The LIDs that need only detours. */
 	uint32_t detoured_count;
-	uint32_t *targets, target_count; /* Their vertices, once each. */
+	uint32_t *targets, target_count; /* The vertices of `work`, once each. */
 	struct updn_paths paths;
 	struct balance balance;
 	struct switch_classes *classes; /* For the hosts of a first plan. */
 	uint32_t unimproved; /* Hosts in a row that found nothing to improve. */
 
-	/* With new links: how many vertices a LID's flows pass, and the least of those by vertex.
+	/*
+	 * Used when there are new links. By LID: how many switches its flows pass. By vertex: the
+	 * least such number among its hosts.
 	 */
 	uint32_t *breadth, *least_breadth;
 
-	/* For the LID in hand, by vertex. */
+	/* For the current LID, by vertex. */
 	struct lft_transpose transposed;
 	uint8_t *ports;
 	uint8_t *home; /* NO_ROUTE if there is none. */
@@ -99,7 +102,7 @@ static void spread_onto_new_links(struct filler *f)
 	free(before);
 }
 
-/* Whether its flows take more ways than those to another host of its switch do. */
+/* Whether a host's flows pass more switches than the flows to another host of its switch do. */
 static bool is_split(const struct filler *f, const struct destination *to)
 {
 	return f->breadth[to->lid] > f->least_breadth[to->vertex];
@@ -200,7 +203,9 @@ static bool is_finished(const struct filler *f)
 	       f->balance.steps > MAX_STEPS;
 }
 
-/* A port's further LID looks at the earlier ones in the plan, so it starts a sheet. */
+/*
+ * With LMC, a later LID reads the port's earlier LIDs from the plan, so it must start a new batch.
+ */
 static void start_batch(struct filler *f, uint32_t first)
 {
 	struct lft_transpose *transposed = &f->transposed;
@@ -235,8 +240,9 @@ static void go_through_work(struct filler *f,
 }
 
 /*
- * Hosts whose flows are split have the first claim on new links. They are most likely the ones that
- * lost those links before a restart, and then the tables become again what they were.
+ * Hosts whose flows are split get the first choice of new links. They are most likely the hosts
+ * that lost those links before a restart, and then the tables become what they were before the
+ * failure.
  */
 static void repair_with_new_links(struct filler *f)
 {
@@ -278,7 +284,10 @@ static void list_work(struct filler *f, const struct detours *detours)
 	}
 }
 
-/* By vertex. Every host talks to storage, but only compute hosts count toward compute hosts. */
+/*
+ * Counts the senders at each vertex. Every host sends to storage, but only compute hosts count as
+ * sending to compute hosts.
+ */
 static uint32_t *count_sources(const struct filler *f)
 {
 	uint32_t *sources = xcalloc(f->graph->count, sizeof(*sources));
@@ -331,7 +340,7 @@ static void fill_role(struct filler *f, enum role role)
 	updn_paths_release(&f->paths);
 }
 
-/* Roles are looked at again only when a host joins, so that a new description moves nothing. */
+/* Roles are reassigned only when a host joins, so that a changed description moves no route. */
 static void register_lid(struct filler *f, const struct destination *to)
 {
 	struct fattree_lid *lid = &f->state->lids[to->lid];
@@ -367,7 +376,10 @@ static void fill_roles(const struct filler *shared, enum role first, enum role l
 	free(f.targets);
 }
 
-/* In a first plan, only a port's further LIDs look at what hosts have chosen. */
+/*
+ * In a large first plan, the hosts and the extra LIDs can be routed on two threads. With LMC they
+ * cannot, because a port's later LIDs depend on the routes of its base LID.
+ */
 static bool may_fill_side_by_side(const struct filler *f)
 {
 	for (uint32_t i = 0; i < f->count; i++)

@@ -3,5 +3,5 @@
 
 #include "routing/engine.h"
 
-/* The plan's history has its graph, in the final order and with the links' ages. */
+/* The plan's engine state must have its graph, in the final order and with the links' ages set. */
 void fattree_tables_fill(const struct routing_job *job);

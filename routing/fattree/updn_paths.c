@@ -1,10 +1,11 @@
 /*
- * A breadth-first search backwards from 64 targets at once, one to a bit. A table cannot tell how
- * a packet arrived, so a switch that others descend into must itself descend.
+ * A breadth-first search backwards from 64 targets at once, with one bit for each. An LFT cannot
+ * tell how a packet arrived, so a switch that others descend into must itself descend.
  *
- * No switch is left out. Take the earliest one that has a descending path. An earlier neighbour
- * would either descend through it, or ascend to a still earlier one that descends; so it is the
- * first switch of all, and every other can ascend toward it.
+ * The search reaches every switch. Take the earliest switch that has a descending path. If it had
+ * an earlier neighbour, that neighbour would either descend through it, or ascend to a still
+ * earlier switch that descends. Both contradict its being the earliest. So it is the hub, and every
+ * other switch can ascend toward the hub.
  */
 #include "routing/fattree/updn_paths.h"
 
@@ -15,10 +16,10 @@
 
 #include "util/alloc.h"
 
-/* Sets of targets, for one vertex. */
+/* Bit sets of targets, for one vertex and one step of the search. */
 struct frontier {
-	uint64_t reached; /* At exactly this many hops. */
-	uint64_t descending; /* Of those, the ones to which it has a path that only descends. */
+	uint64_t reached; /* The targets that are exactly this many hops away. */
+	uint64_t descending; /* Those of them that the vertex reaches by descending alone. */
 };
 
 struct search {
@@ -71,7 +72,7 @@ static struct frontier reach(struct updn_paths *paths, const struct search *sear
 	return (struct frontier){ ascending | descending, descending };
 }
 
-/* Records the last wave as `hops` away; false if it is empty. */
+/* Stores `hops` as the distance for the last frontier. Returns false if that frontier is empty. */
 static bool settle(struct updn_paths *paths, struct search *search, uint32_t hops)
 {
 	uint32_t count = paths->graph->count;

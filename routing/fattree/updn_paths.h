@@ -1,6 +1,6 @@
 /*
- * The legal shortest paths to one switch at a time. Whichever of its choices each switch takes, a
- * packet gets one hop nearer, and never ascends after it has descended.
+ * Lists the shortest up/down paths to one target switch at a time. Whichever of its legal links
+ * each switch takes, a packet gets one hop nearer, and never ascends after it has descended.
  */
 #pragma once
 
@@ -25,16 +25,18 @@ struct updn_paths {
 	uint32_t *batch_hops;
 	uint64_t *must_descend; /* By vertex, a bit for each target of the batch. */
 	uint32_t *choice_links;
-	uint8_t *choice_count; /* By vertex; 0 until somebody asks. */
+	uint8_t *choice_count; /* By vertex; 0 until its choices are first asked for. */
 };
 
-/* `targets` lists vertices, and must outlive `paths`. Every vertex but 0 has an earlier neighbour.
+/*
+ * `targets` lists vertices, and must outlive `paths`. Every vertex of the graph but the first must
+ * have an earlier neighbour.
  */
 void updn_paths_init(struct updn_paths *paths, const struct graph *graph, const uint32_t *targets,
 		     uint32_t target_count);
 void updn_paths_release(struct updn_paths *paths);
 
-/* Selects targets[index]. Neighbours in that list are searched together, so go through in order. */
+/* Selects targets[index]. Targets are searched in batches of 64, so select them in order. */
 void updn_paths_select(struct updn_paths *paths, uint32_t index);
 void updn_paths_list_choices(struct updn_paths *paths, uint32_t from);
 
@@ -47,7 +49,7 @@ static inline bool updn_paths_allow(const struct updn_paths *paths, uint32_t fro
 			       : !(paths->must_descend[from] & paths->target_bit);
 }
 
-/* The allowed links, of which every vertex but the target has at least one. */
+/* The legal links of a vertex. Every vertex but the target has at least one. */
 static inline struct choices updn_paths_choices(struct updn_paths *paths, uint32_t from)
 {
 	if (!paths->choice_count[from])

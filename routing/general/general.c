@@ -4,7 +4,10 @@
 
 #include "routing/general/state_from_tables.h"
 
-/* A link that is down keeps its lanes, which saves writes, unless its port has another use now. */
+/*
+ * The turns of a link that is down keep their VLs, which saves SL2VL writes, unless its port has
+ * been cabled to something else.
+ */
 static bool keeps_lanes(const struct fabric *fabric, const struct stable_link *link,
 			const struct port *port)
 {
@@ -21,12 +24,10 @@ static void publish_lanes(const struct general_state *state, const struct fabric
 	const struct port *ports = &fabric->ports[node->first_port];
 	uint8_t *lanes = plan_add_lanes(plan, stable->vertices[v].sw, node->port_count);
 
-	STABLE_FOREACH_LINK(side, stable, v)
-	{
+	NET_FOREACH_LINK (side, stable, v) {
 		const struct stable_link *in = &stable->links[side];
 
-		STABLE_FOREACH_LINK(link, stable, v)
-		{
+		NET_FOREACH_LINK (link, stable, v) {
 			const struct stable_link *out = &stable->links[link];
 
 			if (keeps_lanes(fabric, in, &ports[in->port]) &&

@@ -1,4 +1,8 @@
-/* The engine for fabrics that are not trees: any connected one, on any number of VLs. */
+/*
+ * The `general` engine, for tori, meshes, dragonflies and any other connected fabric. It searches
+ * for the cheapest paths, and admits each turn only if it closes no credit loop. It uses a second
+ * VL where the links have one and the routes gain by it.
+ */
 #pragma once
 
 #include "routing/engine.h"

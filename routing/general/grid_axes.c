@@ -1,7 +1,7 @@
 /*
- * In a grid, opposite sides of a square run in the same dimension, and so do the sides of a
- * triangle. That sorts the links into bundles. Two bundles of different dimensions cross in some
- * square, and two of the same never do, so colouring the bundles yields the dimensions.
+ * In a grid, opposite sides of a square run along the same axis, and so do all sides of a triangle.
+ * That sorts the links into bundles. Two bundles of different axes cross in some square, and two of
+ * the same axis never do, so colouring the bundles yields the axes.
  */
 #include "routing/general/grid_axes.h"
 
@@ -13,16 +13,17 @@
 
 enum { MAX_BUNDLES = 512, MAX_AXES = 16 };
 
-/* The ways of two hops from the vertex in hand to another. */
+/* The paths of two hops from the current vertex to another vertex. */
 struct corner {
-	uint32_t seen_from; /* That vertex, plus one. */
+	/* The current vertex, plus one. Any other value means that the rest is stale. */
+	uint32_t seen_from;
 	uint32_t count;
 	uint32_t ways[2][2];
 };
 
 struct grid_scan {
 	const struct stable_graph *stable;
-	uint32_t *bundle; /* By link: a forest of sets. */
+	uint32_t *bundle; /* By link: a union-find forest of the bundles. */
 	struct corner *corners; /* By vertex. */
 	uint32_t (*crossings)[2]; /* Two sides of a square that meet. */
 	size_t crossing_count, crossing_capacity;
@@ -42,9 +43,9 @@ static void unite(const struct grid_scan *s, uint32_t a, uint32_t b)
 
 static uint32_t link_between(const struct stable_graph *stable, uint32_t from, uint32_t to)
 {
-	STABLE_FOREACH_LINK(link, stable, from)
-	if (stable->links[link].to == to)
-		return link;
+	NET_FOREACH_LINK (link, stable, from)
+		if (stable->links[link].to == to)
+			return link;
 	return NO_INDEX;
 }
 
@@ -80,9 +81,8 @@ static void scan_vertex(struct grid_scan *s, uint32_t v)
 	const struct stable_graph *stable = s->stable;
 	uint32_t first = stable->vertices[v].first, end = first + stable->vertices[v].neighbours;
 
-	STABLE_FOREACH_LINK(link, stable, v)
-	{
-		/* A way of two hops to a neighbour closes a triangle. */
+	NET_FOREACH_LINK (link, stable, v) {
+		/* A path of two hops to a neighbour closes a triangle. */
 		s->corners[stable->links[link].to] =
 			(struct corner){ .seen_from = v + 1, .count = NO_INDEX };
 		unite(s, link, stable->links[link].back);

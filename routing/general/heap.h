@@ -1,4 +1,7 @@
-/* The vertices that have an offer, cheapest first. Inline, since a search spends its time here. */
+/*
+ * The binary heap of path_search.c: the vertices that have been offered a path, cheapest first. It
+ * is inline because the search spends most of its time here.
+ */
 #pragma once
 
 #include <stddef.h>
@@ -44,7 +47,7 @@ static inline uint32_t heap_take(struct heap *heap)
 	size_t size = --heap->size, place = 0;
 	struct heap_entry cheapest = entries[0], last = entries[size];
 
-	/* `last` still stands behind the others, so every child has a sibling to compare with. */
+	/* `last` is still in the array after the others, so every child has a sibling to read. */
 	for (size_t child = 1; child < size; child = 2 * place + 1) {
 		child += entries[child + 1].cost < entries[child].cost;
 		if (entries[child].cost >= last.cost)

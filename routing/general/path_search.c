@@ -1,10 +1,10 @@
 /*
- * Dijkstra's search, backwards from the target. A vertex's best offer is put to the turns only when
- * the vertex is about to settle, so few dependencies are admitted that no route uses.
+ * Dijkstra's search, backwards from the target. The turn of a vertex's best offer is admitted only
+ * when the vertex is about to settle, so few dependencies are admitted that no route uses.
  *
- * A path costs the flows that it meets. Those to the same LID do not count, since one host cannot
- * take more than its own link carries; and those that it travels with count less after the first
- * link, since only the narrowest share on a path limits a flow.
+ * The cost of a path is the flows that it meets. Flows to the same LID do not count, since one host
+ * cannot take more than its own link carries. A flow that shares several links in a row with the
+ * path counts less after the first, since a flow is limited only by its narrowest share.
  */
 #include "routing/general/path_search.h"
 
@@ -18,7 +18,7 @@ enum state { UNSEEN, OFFERED, SETTLED, LOST };
 enum { SHARED_DETOUR_HOPS = 12 };
 
 #define NO_OFFER UINT64_MAX
-#define MOVE_COST (UINT64_C(1) << 46) /* More than any path. */
+#define MOVE_COST (UINT64_C(1) << 46) /* More than any path costs. */
 
 static struct arrival *list_arrivals(const struct stable_graph *stable)
 {
@@ -91,7 +91,7 @@ void search_release(struct search *search)
 
 /* Prices */
 
-/* Of a link to a settled vertex. */
+/* `link` must lead to a settled vertex. */
 static bool leads_over_new_link(const struct search *s, uint32_t link)
 {
 	return s->stable->links[link].is_new || s->meets_new[s->stable->links[link].to];
@@ -105,8 +105,9 @@ static bool moves(const struct search *s, const struct preferences *preferences,
 
 /* What all paths through a settled vertex have in common. */
 struct junction {
-	uint64_t cost; /* With one more hop. */
-	uint32_t first_turn; /* Add a link of the vertex, for the turn from its other direction. */
+	uint64_t cost; /* The vertex's own cost, plus one hop. */
+	/* Adding a link of the vertex gives the turn for packets that arrive by that cable. */
+	uint32_t first_turn;
 	struct turn onward; /* The turn that packets take after the next hop. */
 	uint8_t axis;
 	bool is_target;
@@ -129,7 +130,9 @@ static inline struct junction junction_at(const struct search *s, uint32_t v)
 	return at;
 }
 
-/* Of reaching the target by the other direction of `side`, a link of the junction. */
+/*
+ * The cost of reaching the target for a packet that arrives at the junction by the cable of `side`.
+ */
 static inline __attribute__((always_inline)) uint64_t price(const struct search *s,
 							    const struct preferences *preferences,
 							    const struct junction *at,
@@ -159,7 +162,7 @@ static inline __attribute__((always_inline)) uint64_t price(const struct search 
 	return cost | is_barred * NO_OFFER;
 }
 
-/* Of a link that leads to a settled vertex. */
+/* The cost of reaching the target by `link`, which must lead to a settled vertex. */
 static uint64_t price_link(const struct search *s, const struct preferences *preferences,
 			   uint32_t link)
 {
@@ -225,10 +228,11 @@ static void make_offers(struct search *s, const struct preferences *preferences,
 	struct junction at = junction_at(s, v);
 	uint32_t *sides = s->sides, count = 0;
 
-	/* Most links lose even at the least that they can cost. Sifting them out takes no branch.
+	/*
+	 * Most links lose even at their lowest possible cost. They are filtered out without a
+	 * branch, which the processor would mispredict.
 	 */
-	STABLE_FOREACH_LINK(side, s->stable, v)
-	{
+	NET_FOREACH_LINK (side, s->stable, v) {
 		const struct arrival *in = &s->arrivals[side];
 
 		sides[count] = side;
@@ -248,8 +252,7 @@ static void seek_offer(struct search *s, const struct preferences *preferences, 
 	s->state[v] = UNSEEN;
 	s->via[v] = NO_INDEX;
 	s->to_beat[v] = NO_OFFER;
-	STABLE_FOREACH_LINK(link, s->stable, v)
-	{
+	NET_FOREACH_LINK (link, s->stable, v) {
 		if (s->state[s->stable->links[link].to] != SETTLED)
 			continue;
 
@@ -269,7 +272,10 @@ static void grow(struct search *s, const struct preferences *preferences)
 
 		s->cost[v] = s->to_beat[v];
 		if (settle(s, v, s->via[v])) {
-			/* Those behind a detour share it, rather than each change its own entry. */
+			/*
+			 * A discount makes vertices further back share this detour, so that fewer
+			 * entries change.
+			 */
 			if (moves(s, preferences, v, s->via[v]))
 				s->cost[v] -= SHARED_DETOUR_HOPS * s->hop_cost;
 			make_offers(s, preferences, v);
@@ -292,8 +298,9 @@ static void start(struct search *s, uint32_t target)
 }
 
 /*
- * Fills in the hops but for their turns, and lists in `path` each vertex before its next hop. Those
- * on a loop or with no way on are left out. Walking the paths would mispredict at the end of each.
+ * Fills in `hops`, except for the turns, and lists each vertex in `path` before its next hop.
+ * Vertices on a loop or with no next hop are left out. A topological sort is faster here than
+ * walking each path, whose end the processor would mispredict.
  */
 static uint32_t sort_column(struct search *s, const uint32_t *via)
 {
@@ -344,7 +351,7 @@ bool search_trace_admitted(struct search *search, uint32_t target, const uint32_
 	return is_final;
 }
 
-/* Settles whatever else reaches a settled vertex by `via`. */
+/* Settles every other vertex that reaches a settled vertex by `via`, admitting its turns. */
 static void follow(struct search *s, const uint32_t *via)
 {
 	const struct stable_link *links = s->stable->links;
@@ -387,7 +394,7 @@ bool search_rewind(struct search *search)
 	return search->traced;
 }
 
-/* Goes on from a traced part of a column, as if the search had found that. */
+/* Continues the search from the traced part of a column, as if the search had found that part. */
 static void resume(struct search *s, const struct preferences *preferences)
 {
 	for (uint32_t i = 1; i < s->count; i++)
@@ -399,8 +406,8 @@ static void resume(struct search *s, const struct preferences *preferences)
 }
 
 /*
- * Puts the stranded vertices on the tree, with all that lie on their way: the tree's turns
- * are always admitted. The others keep their links where they can.
+ * Routes each vertex that found no admissible turn along the spanning tree, whose turns are always
+ * admitted. All vertices on its way take the tree too. The others keep their links where they can.
  */
 static void escape(struct search *s)
 {
@@ -418,7 +425,7 @@ static void escape(struct search *s)
 	free(via);
 }
 
-/* Only the links between the target and the root point another way than they do for the root. */
+/* Points the tree at the target. Only the links between the root and the target are reversed. */
 static void orient_tree(struct search *s)
 {
 	const struct stable_graph *stable = s->stable;
@@ -437,7 +444,7 @@ static void rescue_stranded(struct search *s, const struct preferences *preferen
 {
 	if (s->count < s->stable->present_count)
 		orient_tree(s);
-	/* Each round leaves more vertices on the tree for good. */
+	/* This ends, because a vertex that has taken the tree stays on it. */
 	while (s->count < s->stable->present_count) {
 		escape(s);
 		resume(s, preferences);
@@ -475,8 +482,7 @@ double search_crowding(const struct search *search)
 	for (uint32_t out = 0; out < stable->link_count; out++) {
 		double load = search->arrivals[stable->links[out].back].load, pairs = load * load;
 
-		STABLE_FOREACH_LINK(side, stable, stable_link_tail(stable, out))
-		{
+		NET_FOREACH_LINK (side, stable, stable_link_tail(stable, out)) {
 			double together = search->turn_load[search->turns->first[out] + side];
 
 			pairs -= together * together / 2;

@@ -8,19 +8,24 @@
 #include "util/alloc.h"
 
 enum {
-	/* Links to look at in one round. On a large fabric, hosts of a switch share columns. */
+	/*
+	 * The links to look at in one round. To stay within this on a large fabric, the hosts of a
+	 * switch share columns.
+	 */
 	ROUND_STEPS = 1 << 26,
 	/* The same for all rounds of improvement together. */
 	IMPROVEMENT_STEPS = 1 << 26,
 	MAX_ROUNDS = 10,
-	/* One lane and two are first compared after so many columns, and then each time twice as
-	   many. */
+	/*
+	 * The solutions on one lane and on two are compared after this many columns, and again each
+	 * time that the number has doubled.
+	 */
 	FIRST_LAP = 256,
 	/* With fewer links to look at, starting a thread costs more than it saves. */
 	THREADED_STEPS = 1 << 20,
 };
 
-/* The shares of crowding that a second lane, and a round, must take away to be worth it. */
+/* The fractions by which a second lane, and a further round, must lower the crowding. */
 static const double lane_gain = 0.03, round_gain = 0.002;
 /* A lead that the remaining columns will not make up for. */
 static const double clear_lead = 0.1;
@@ -29,8 +34,9 @@ struct solver {
 	struct solution solution;
 	struct search search;
 	uint32_t *via;
-	uint32_t *queue, queued; /* The shares that have hosts, in the order of their choosing. */
-	uint32_t routed; /* How many of those have a column. */
+	/* The shares that have hosts, in the order in which they are routed. */
+	uint32_t *queue, queued;
+	uint32_t routed; /* How many of the queued shares have a column. */
 	const atomic_bool *cancelled;
 };
 
@@ -83,7 +89,7 @@ static void trace_share(struct solver *s, uint32_t share)
 	search_trace(&s->search, s->solution.shares[share].target, s->via);
 }
 
-/* Switches take turns, so that none has all its hosts' paths chosen before the others. */
+/* Goes round the switches, so that no switch's hosts all choose before the other switches' do. */
 static void queue_shares(struct solver *s, const struct stable_graph *stable)
 {
 	const struct solution *solution = &s->solution;
@@ -189,7 +195,10 @@ static bool crowds_less(const struct solver *a, const struct solver *b, double g
 	return search_crowding(&a->search) < search_crowding(&b->search) * (1 - gain);
 }
 
-/* The two share nothing that they write. Returns the one that is clearly better, or NULL. */
+/*
+ * Runs the solvers for one lane and for two in parallel; they write no shared data. Returns the
+ * solver that is clearly better, or NULL.
+ */
 static struct solver *race(struct solver *const rivals[2])
 {
 	struct solver *one = rivals[0], *two = rivals[1];
@@ -246,7 +255,9 @@ void solution_find(struct solution *solution, const struct stable_graph *stable,
 {
 	struct solver *best = solve_on_fewest_lanes(stable, tree, cancelled);
 
-	/* Switches without hosts come last, so that their turns bar none that hosts want. */
+	/*
+	 * Switches without hosts are routed last, so that their turns block none that hosts need.
+	 */
 	for (uint32_t share = 0; share < best->solution.count; share++)
 		if (!best->solution.shares[share].hosts && !engine_is_cancelled(cancelled))
 			route_share(best, share);

@@ -1,11 +1,14 @@
-/* A fresh solution: how many lanes to use, and balanced columns toward every switch. */
+/*
+ * Solves a fabric from scratch for `general`: decides how many lanes to use, and finds balanced
+ * columns toward every switch.
+ */
 #pragma once
 
 #include <stdatomic.h>
 
 #include "routing/general/path_search.h"
 
-/* Toward one vertex, for so many of its hosts. */
+/* One column toward the switch `target`, which `hosts` of that switch's hosts share. */
 struct share {
 	uint32_t target, hosts;
 };
@@ -15,12 +18,13 @@ struct solution {
 	uint32_t count;
 	struct share *shares;
 	uint8_t *ports; /* By share and vertex; NO_ROUTE at the target. */
-	uint32_t *first; /* By vertex, and one more: where its shares start. It has at least one. */
+	/* By vertex, plus an end mark: its first share. Each vertex has at least one. */
+	uint32_t *first;
 };
 
 /*
- * Every link of the net is up. The solution borrows the net, and its turns admit `tree`. Its
- * columns are unfinished if it was cancelled.
+ * Every link of the graph must be up. The solution borrows the graph, and its turns admit `tree`.
+ * If the call is cancelled, the columns are unfinished.
  */
 void solution_find(struct solution *solution, const struct stable_graph *stable, const bool *tree,
 		   const atomic_bool *cancelled);

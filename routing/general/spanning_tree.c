@@ -20,14 +20,14 @@ static uint64_t measure_hops(const struct stable_graph *stable, uint32_t root, u
 	hops[queue[count++] = root] = 0;
 	for (uint32_t i = 0; i < count; i++) {
 		sum += hops[queue[i]];
-		STABLE_FOREACH_LINK(link, stable, queue[i])
-		if (hops[stable->links[link].to] == NO_INDEX)
-			hops[queue[count++] = stable->links[link].to] = hops[queue[i]] + 1;
+		NET_FOREACH_LINK (link, stable, queue[i])
+			if (hops[stable->links[link].to] == NO_INDEX)
+				hops[queue[count++] = stable->links[link].to] = hops[queue[i]] + 1;
 	}
 	return sum;
 }
 
-/* On a grid, the ways from the root then take the dimensions in order, as routes do. */
+/* On a grid, this makes the paths from the root take the axes in order, as the routes do. */
 static bool is_better_branch(const struct stable_link *a, const struct stable_link *b)
 {
 	return a->axis != b->axis ? a->axis > b->axis : a->slowness < b->slowness;
@@ -52,10 +52,10 @@ bool *tree_choose(const struct stable_graph *stable, uint32_t *root)
 	for (uint32_t v = 0; v < stable->count; v++) {
 		const struct stable_link *best = NULL;
 
-		STABLE_FOREACH_LINK(link, stable, v)
-		if (hops[stable->links[link].to] < hops[v] &&
-		    (!best || is_better_branch(&stable->links[link], best)))
-			best = &stable->links[link];
+		NET_FOREACH_LINK (link, stable, v)
+			if (hops[stable->links[link].to] < hops[v] &&
+			    (!best || is_better_branch(&stable->links[link], best)))
+				best = &stable->links[link];
 		if (best)
 			tree[best - stable->links] = tree[best->back] = true;
 	}
@@ -67,10 +67,10 @@ bool *tree_choose(const struct stable_graph *stable, uint32_t *root)
 struct forest {
 	struct turns *turns;
 	bool *tree;
-	uint32_t *part; /* By vertex: a forest of sets. */
+	uint32_t *part; /* By vertex: a union-find forest of the tree's parts. */
 	uint32_t part_count;
 	bool keeps_lanes;
-	bool takes_lanes; /* From turns that routes use. */
+	bool takes_lanes; /* The tree may move turns that routes use to VL 0. */
 };
 
 static uint32_t part_of(const struct forest *f, uint32_t v)
@@ -90,9 +90,9 @@ static bool is_vl0_both_ways(const struct turns *turns, uint32_t in, uint32_t ou
 
 static bool has_vl0_junction(const struct forest *f, uint32_t link)
 {
-	STABLE_FOREACH_LINK(other, f->turns->stable, f->turns->stable->links[link].to)
-	if (f->tree[other] && !is_vl0_both_ways(f->turns, link, other))
-		return false;
+	NET_FOREACH_LINK (other, f->turns->stable, f->turns->stable->links[link].to)
+		if (f->tree[other] && !is_vl0_both_ways(f->turns, link, other))
+			return false;
 	return true;
 }
 
@@ -108,10 +108,11 @@ static bool admit_junction(const struct forest *f, uint32_t link)
 {
 	const struct stable_graph *stable = f->turns->stable;
 
-	STABLE_FOREACH_LINK(other, stable, stable->links[link].to)
-	if (f->tree[other] && !(admit_turn(f, link, other) &&
-				admit_turn(f, stable->links[other].back, stable->links[link].back)))
-		return false;
+	NET_FOREACH_LINK (other, stable, stable->links[link].to)
+		if (f->tree[other] &&
+		    !(admit_turn(f, link, other) &&
+		      admit_turn(f, stable->links[other].back, stable->links[link].back)))
+			return false;
 	return true;
 }
 
@@ -160,10 +161,8 @@ static void clear_vertex(const struct forest *f, uint32_t v, bool all_but_tree)
 {
 	const struct stable_graph *stable = f->turns->stable;
 
-	STABLE_FOREACH_LINK(side, stable, v)
-	{
-		STABLE_FOREACH_LINK(out, stable, v)
-		{
+	NET_FOREACH_LINK (side, stable, v) {
+		NET_FOREACH_LINK (out, stable, v) {
 			bool is_down = !stable->links[side].up || !stable->links[out].up;
 			bool is_in_tree = f->tree[side] && f->tree[out] && side != out;
 
@@ -174,9 +173,10 @@ static void clear_vertex(const struct forest *f, uint32_t v, bool all_but_tree)
 }
 
 /*
- * Leaves the smaller parts no turns but the tree's. What enters one can then not come out again, so
- * any link can join it to the rest. Turns of links that are down go too, since they would only
- * stand in the way. Returns how many vertices they have.
+ * Revokes all turns but the tree's in every part except the largest. A packet that enters such a
+ * part can then not leave it again, so any link can join the part to the rest without a credit
+ * loop. Turns of links that are down are revoked too, since they could only block others. Returns
+ * how many vertices the smaller parts have.
  */
 static uint32_t clear_small_parts(const struct forest *f)
 {
@@ -214,7 +214,7 @@ static bool *grow_forest(struct turns *turns, const bool *best, const bool *seco
 		uint32_t cleared = clear_small_parts(&f);
 
 		assert(cleared);
-		/* The fewer turns must be admitted again, the longer each may take. */
+		/* The fewer turns must be admitted again, the more steps each search may take. */
 		max_steps *= MIN(MAX_STEP_FACTOR, stable->count / cleared);
 		f.takes_lanes = true;
 	}
@@ -241,9 +241,9 @@ static bool turns_on_vl0_at_end(const struct turns *turns, uint32_t link)
 {
 	const struct stable_link *in = &turns->stable->links[link];
 
-	STABLE_FOREACH_LINK(other, turns->stable, in->to)
-	if (other != in->back && is_vl0_both_ways(turns, link, other))
-		return true;
+	NET_FOREACH_LINK (other, turns->stable, in->to)
+		if (other != in->back && is_vl0_both_ways(turns, link, other))
+			return true;
 	return false;
 }
 
@@ -276,8 +276,9 @@ void tree_orient(const struct stable_graph *stable, const bool *tree, uint32_t r
 	memset(toward, 0xff, stable->count * sizeof(*toward));
 	queue[count++] = root;
 	for (uint32_t i = 0; i < count; i++)
-		STABLE_FOREACH_LINK(link, stable, queue[i])
-	if (tree[link] && link != toward[queue[i]])
-		toward[queue[count++] = stable->links[link].to] = stable->links[link].back;
+		NET_FOREACH_LINK (link, stable, queue[i])
+			if (tree[link] && link != toward[queue[i]])
+				toward[queue[count++] = stable->links[link].to] =
+					stable->links[link].back;
 	free(queue);
 }

@@ -46,8 +46,8 @@ void stable_graph_init(struct stable_graph *stable, const struct graph *graph)
 			.hosts = vertex->hosts,
 			.present = true,
 		};
-		STABLE_FOREACH_LINK(link, stable, v)
-		stable->links[link] = describe_link(graph, v, &graph->links[link]);
+		NET_FOREACH_LINK (link, stable, v)
+			stable->links[link] = describe_link(graph, v, &graph->links[link]);
 	}
 }
 
@@ -83,7 +83,9 @@ uint32_t stable_same_link(const struct stable_graph *stable, const struct stable
 	if (stable->vertices[ours->to].sw != other->vertices[theirs->to].sw ||
 	    stable->links[ours->back].port != other->links[theirs->back].port)
 		return NO_INDEX;
-	/* With other VLs it counts as another cable, since its turns may no longer fit. */
+	/*
+	 * A cable whose number of VLs has changed counts as new, since its turns may no longer fit.
+	 */
 	return ours->lanes == theirs->lanes ? same : NO_INDEX;
 }
 

@@ -8,7 +8,7 @@
 #include "routing/general/spanning_tree.h"
 #include "util/alloc.h"
 
-/* Once more than one link in so many is newer than the solution, another is worth its writes. */
+/* Once more than an eighth of the links are newer than the solution, a fresh one is worth it. */
 enum { GROWTH_LIMIT = 8 };
 
 void general_state_free(void *engine_state)
@@ -35,7 +35,7 @@ uint32_t *general_copy_targets(const uint32_t *old, uint32_t old_count, uint32_t
 	return targets;
 }
 
-/* With a row for each vertex, shared where it can be. */
+/* Returns a plan with a row for each vertex, shared with `from` where possible. */
 static struct plan *copy_rows(const struct stable_graph *stable, const struct plan *from,
 			      uint32_t lid_count)
 {
@@ -91,7 +91,10 @@ struct general_state *general_state_solve(struct general_tables *tables)
 	return state;
 }
 
-/* The tree comes first: if the admitted turns allow none, routes must make room for one. */
+/*
+ * Carries the admitted turns over and builds the tree. If those turns allow no tree, the routes
+ * must give way to one.
+ */
 static void inherit_turns(struct general_state *state, const struct turns *from, const bool *best,
 			  const bool *second)
 {
@@ -132,7 +135,7 @@ static void repair(struct general_tables *tables, struct general_state *state,
 			      goes_to_baseline ? UPDATE_TO_BASELINE : update);
 }
 
-/* Moves to a net of the cables that are there now. */
+/* Replaces the stable graph with one of the cables that exist now, and makes a new baseline. */
 static void extend(struct general_tables *tables, struct general_state *state,
 		   const struct general_state *old)
 {

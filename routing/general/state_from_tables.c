@@ -11,21 +11,23 @@
 #include "util/alloc.h"
 
 struct guess {
-	const struct plan *tree; /* Has the tree; NULL for the one that a solution would have. */
-	const struct turns *turns; /* Has the lanes; NULL for those held, or else one lane. */
-	bool recovers_tree; /* From the held lanes, in place of `tree`. */
-	bool routes_first; /* The tree must fit in with the routes, and not they with it. */
+	/* A plan whose first tree is tried; NULL for a fresh solution's tree. */
+	const struct plan *tree;
+	/* Turns whose lanes are tried; NULL for the held lanes, if any. */
+	const struct turns *turns;
+	bool recovers_tree; /* Ignore `tree`, and work the tree out from the held lanes. */
+	bool routes_first; /* Admit the routes' turns before the tree's. */
 };
 
 struct adopter {
 	struct routing_job job; /* Its `held` may have been given other lanes. */
 	struct general_tables tables;
 	struct plan *solution; /* A fresh solution, once one was needed. */
-	struct plan *best; /* Its memory is a struct general_memory. */
+	struct plan *best; /* The best guess so far, with its struct general_state. */
 	uint64_t changes;
 };
 
-/* Turns that were admitted in one order take longer searches in another. */
+/* Turns are now admitted in another order than at first, so searches for a cycle take longer. */
 enum { ADOPTION_STEP_FACTOR = 64 };
 
 static void guess_lanes(const struct routing_job *job, struct turns *turns,
@@ -39,8 +41,7 @@ static void guess_lanes(const struct routing_job *job, struct turns *turns,
 		uint32_t v = stable_link_tail(stable, out), sw = stable->vertices[v].sw;
 		unsigned port_count = fabric_switch_node(job->fabric, sw)->port_count;
 
-		STABLE_FOREACH_LINK(side, stable, v)
-		{
+		NET_FOREACH_LINK (side, stable, v) {
 			uint32_t in = stable->links[side].back;
 			unsigned lane = 0;
 
@@ -232,8 +233,7 @@ static struct plan *pick(bool takes_first, struct candidate first, struct candid
 	return takes_first ? first.plan : second.plan;
 }
 
-/* Whether the held routes make a credit loop on one VL, so that their manager must have used more.
- */
+/* Whether the held routes make a credit loop on one VL, which suggests that they have lanes. */
 static bool routes_need_lanes(const struct routing_job *job)
 {
 	struct plan *routes = table_diff_copy_rows(job->fabric, job->held, job->held->lid_count);

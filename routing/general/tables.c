@@ -6,7 +6,7 @@
 #include "routing/lft_transpose.h"
 #include "util/alloc.h"
 
-/* Fewer than elsewhere, since tracing an entry takes several times as long as reading it. */
+/* Threads pay off sooner here, since tracing an entry takes several times as long as reading it. */
 enum { THREADED_ENTRIES = ENGINE_THREADED_ENTRIES / 8 };
 
 enum verdict { UNJUDGED, STAYS, NEEDS_SEARCH };
@@ -17,11 +17,12 @@ struct updater {
 	enum general_update update;
 	bool has_returned_links, has_new_links;
 	struct search search;
-	uint32_t *keep, *other; /* Columns. */
-	uint32_t *vertex_of, *place_of; /* From the graph's vertices to the net's, and back. */
+	uint32_t *keep, *other; /* Two columns of links, by vertex. */
+	/* From the vertices of `graph` to those of `stable`, and back. */
+	uint32_t *vertex_of, *place_of;
 	uint8_t *verdicts; /* By LID; borrowed. */
 
-	/* The LIDs in hand, with their entries in the plan and, where they matter, at home. */
+	/* The current LIDs, with their entries in the plan and, where needed, in the baseline. */
 	const struct destination *batch[LFT_TRANSPOSE_WIDTH];
 	struct lft_transpose now, baseline;
 	bool is_changed;
@@ -59,7 +60,9 @@ void general_tables_fill(const struct general_tables *tables, const struct solut
 	for (uint32_t i = 0; i < tables->destination_count; i++)
 		if (!tables->destinations[i].offset)
 			by_exit[tables->destinations[i].exit_port] = &tables->destinations[i];
-	/* By port and not by name, so that renaming a host changes no later solution either. */
+	/*
+	 * Hosts get columns by port and not by name, so that renaming a host changes no solution.
+	 */
 	for (uint32_t port = 0; port < tables->graph->fabric->port_count; port++) {
 		const struct destination *destination = by_exit[port];
 
@@ -111,7 +114,7 @@ static void read_transposed(const struct updater *u, const struct lft_transpose 
 			stable_link_at(u->stable, u->vertex_of[place], ports[place]);
 }
 
-/* The column in hand, but for the `first` vertices of its order, which the sheet has right. */
+/* Writes the current column, except the `first` vertices of its order, which are right already. */
 static void write_transposed(struct updater *u, uint32_t index, uint32_t first)
 {
 	uint8_t *ports = lft_transpose_column(&u->now, index);
@@ -148,7 +151,9 @@ static bool baseline_matters(const struct updater *u, const struct destination *
 	       (goes_to_baseline(u, destination) || u->has_returned_links);
 }
 
-/* Fills in `keep`. Returns false if that differs from what the plan holds. */
+/*
+ * Fills in `keep` with the links that a LID should keep. Returns false if the plan has other links.
+ */
 static bool choose_keep(const struct updater *u, uint32_t index)
 {
 	const struct destination *destination = u->batch[index];
@@ -168,7 +173,7 @@ static bool choose_keep(const struct updater *u, uint32_t index)
 	return false;
 }
 
-/* Everywhere but at the target, where each LID has its own exit. */
+/* Compares two columns, except at the target switch, where each LID has its own port. */
 static bool columns_agree(const struct lft_transpose *transposed, uint32_t a, uint32_t b,
 			  uint32_t target)
 {
@@ -179,7 +184,10 @@ static bool columns_agree(const struct lft_transpose *transposed, uint32_t a, ui
 	       !memcmp(x + target + 1, y + target + 1, transposed->graph->count - target - 1);
 }
 
-/* Whether choose_keep() is sure to make the same of both. On a large fabric it often does. */
+/*
+ * Whether choose_keep() is sure to give the same column for both LIDs. On a large fabric it often
+ * is, since the hosts of a switch share columns.
+ */
 static bool are_equivalent(const struct updater *u, uint32_t a, uint32_t b)
 {
 	const struct destination *x = u->batch[a], *y = u->batch[b];
@@ -190,14 +198,14 @@ static bool are_equivalent(const struct updater *u, uint32_t a, uint32_t b)
 	       (!baseline_matters(u, x) || columns_agree(&u->baseline, a, b, x->vertex));
 }
 
-/* Indices into the batch. */
+/* LIDs with equal columns, which are traced once for all, as indices into the batch. */
 struct lid_group {
 	uint32_t count, index[LFT_TRANSPOSE_WIDTH];
 	uint32_t target;
-	bool is_written; /* As choose_keep() says. */
+	bool is_written; /* The plan already has the links to keep. */
 };
 
-/* Counts the load of the traced column, which is what can stay. */
+/* Decides whether the group's LIDs need a search, and counts the load of the part that stays. */
 static void judge(struct updater *u, const struct lid_group *group)
 {
 	bool stays = u->search.count == u->stable->present_count && !u->has_new_links;
@@ -212,7 +220,7 @@ static void judge(struct updater *u, const struct lid_group *group)
 	search_weigh(&u->search, hosts);
 }
 
-/* Changes neither turns nor tables, and passes over the LIDs that would. */
+/* Can run on many threads, since it changes no turn and no table. It skips the LIDs that would. */
 static void count_unchanged(struct updater *u, const struct lid_group *group)
 {
 	if (group->is_written && search_trace_admitted(&u->search, group->target, u->keep))
@@ -240,7 +248,7 @@ static struct preferences preferences_for(const struct updater *u, uint32_t inde
 	return (struct preferences){ .avoid = u->other };
 }
 
-/* Each twin finds its own detours, which spreads them. */
+/* Each LID of the group searches for its own detours, which spreads them over the links. */
 static void reroute(struct updater *u, const struct lid_group *group)
 {
 	const struct general_tables *t = u->tables;
@@ -362,7 +370,7 @@ static void updater_release(struct updater *u)
 	free(u->keep);
 }
 
-/* Each thread of a team takes some of the LIDs. */
+/* Runs on each thread of an OpenMP team, which divides the LIDs among them. */
 static void count_unchanged_part(struct updater *whole)
 {
 	const struct general_tables *t = whole->tables;
@@ -451,7 +459,10 @@ static uint32_t find_dead_end(const struct general_tables *t, uint32_t lid)
 	return NO_INDEX;
 }
 
-/* Adopted entries for a LID that no port has stay while they lead safely to an empty port. */
+/*
+ * Adopted entries for a LID that no port has stay while they lead safely to an uncabled port, since
+ * a host that is off may return there.
+ */
 static void prune_ownerless(const struct general_tables *t, uint32_t lid, struct search *search)
 {
 	const struct stable_graph *stable = t->turns->stable;

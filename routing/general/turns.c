@@ -1,7 +1,8 @@
 /*
- * A dependency that fits the ranks costs nothing. For one that does not, the channels that lead to
- * its start and rank too high move to just below its end, unless that end is among them: a cycle.
- * Ranks are sparse, so nothing else moves.
+ * A new dependency that runs from a lower rank to a higher is admitted at once. Otherwise its
+ * start, and the channels that lead to its start and rank too high, are moved to just below its
+ * end. If the end is itself among those channels, the dependency would close a cycle, and is
+ * refused. Ranks are spaced widely, so no other channel has to move.
  */
 #include "routing/general/turns.h"
 
@@ -20,7 +21,7 @@ enum { SEARCH_STEPS = 1 << 28, MIN_STEPS = 256 };
 /* A channel whose predecessors are being listed. */
 struct visit {
 	uint32_t channel;
-	uint32_t next, end; /* Links of its switch: packets arrive by their other directions. */
+	uint32_t next, end; /* The links of its switch that are left to look at, as ways in. */
 };
 
 static uint32_t channel_of(uint32_t link, unsigned lane)
@@ -42,8 +43,7 @@ void turns_init(struct turns *turns, const struct stable_graph *stable, unsigned
 		.marked = xcalloc(channels, sizeof(*turns->marked)),
 	};
 	for (uint32_t v = 0; v < stable->count; v++) {
-		STABLE_FOREACH_LINK(link, stable, v)
-		{
+		NET_FOREACH_LINK (link, stable, v) {
 			turns->first[link] = turns->count - stable->vertices[v].first;
 			turns->count += stable->vertices[v].end - stable->vertices[v].first;
 		}
@@ -52,7 +52,7 @@ void turns_init(struct turns *turns, const struct stable_graph *stable, unsigned
 		turns->rank[channel] =
 			TOP_RANK + stable->links[channel / GENERAL_MAX_LANES].axis * AXIS_STEP;
 	turns->all = xcalloc(turns->count, sizeof(*turns->all));
-	/* VL 1 is tried first: while only first hops use a link's VL 0, no cycle can pass it. */
+	/* VL 1 is tried first, because no cycle can pass a VL 0 that only first hops use. */
 	for (uint32_t i = 0; i < turns->count; i++)
 		turns->all[i].lane = lanes > 1;
 	turns->max_steps = MAX(MIN_STEPS, SEARCH_STEPS / (turns->count + 1));
@@ -72,10 +72,10 @@ void turns_init_from(struct turns *turns, const struct stable_graph *stable,
 			continue;
 		memcpy(&turns->rank[channel_of(out, 0)], &from->rank[channel_of(same[out], 0)],
 		       GENERAL_MAX_LANES * sizeof(*turns->rank));
-		STABLE_FOREACH_LINK(side, stable, stable_link_tail(stable, out))
-		if (same[side] != NO_INDEX)
-			turns->all[turns->first[out] + side] =
-				from->all[from->first[same[out]] + same[side]];
+		NET_FOREACH_LINK (side, stable, stable_link_tail(stable, out))
+			if (same[side] != NO_INDEX)
+				turns->all[turns->first[out] + side] =
+					from->all[from->first[same[out]] + same[side]];
 	}
 	free(same);
 }
@@ -103,8 +103,8 @@ void turns_forget(struct turns *turns)
 	const struct stable_graph *stable = turns->stable;
 
 	for (uint32_t out = 0; out < stable->link_count; out++)
-		STABLE_FOREACH_LINK(side, stable, stable_link_tail(stable, out))
-	turns_forget_one(turns, stable->links[side].back, out);
+		NET_FOREACH_LINK (side, stable, stable_link_tail(stable, out))
+			turns_forget_one(turns, stable->links[side].back, out);
 }
 
 static int by_rank(const void *a, const void *b, void *ranks)
@@ -129,7 +129,8 @@ static void spread_ranks(struct turns *turns)
 /* The channels that must move below `goal`. */
 struct ancestors {
 	uint32_t goal;
-	uint32_t count, depth; /* Of `found`, which lists predecessors first, and of `stack`. */
+	/* The lengths of `found`, which lists predecessors first, and of `stack`. */
+	uint32_t count, depth;
 	uint64_t floor; /* The highest rank among their other predecessors. */
 	uint64_t steps;
 };

@@ -74,7 +74,7 @@ static void meter_init(struct meter *m)
 	}
 }
 
-/* All but the routes. */
+/* Frees everything but `routes`, which quality_count_routes() returns. */
 static void meter_release(struct meter *m)
 {
 	free(m->mbps);
@@ -162,7 +162,7 @@ static void trace(const struct meter *m, const struct host *host, struct step *s
 	}
 }
 
-/* Each thread of a team takes some of the hosts. */
+/* Runs on each thread of an OpenMP team, which divides the hosts among them. */
 static void trace_share(const struct meter *m, struct quality *quality)
 {
 	struct step *steps = xcalloc(m->fabric->switch_count, sizeof(*steps));
@@ -283,7 +283,7 @@ static double pattern_bandwidth(const struct meter *m, const uint32_t *target)
 	return sum / m->host_count;
 }
 
-/* Of `count` patterns, one after the other in `targets`. */
+/* `targets` holds `count` patterns, one after the other. */
 static double mean_bandwidth(const struct meter *m, const uint32_t *targets, uint32_t count)
 {
 	double each[MAX_PATTERNS], sum = 0;
@@ -291,7 +291,7 @@ static double mean_bandwidth(const struct meter *m, const uint32_t *targets, uin
 #pragma omp parallel for if (is_worth_threads(m))
 	for (uint32_t i = 0; i < count; i++)
 		each[i] = pattern_bandwidth(m, targets + (size_t)i * m->host_count);
-	/* In one order, so that rounding does not depend on the threads. */
+	/* The sum is taken in a fixed order, so that rounding does not depend on the threads. */
 	for (uint32_t i = 0; i < count; i++)
 		sum += each[i];
 	return sum / count;

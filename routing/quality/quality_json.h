@@ -1,4 +1,4 @@
-/* A plan's verdict and quality, as `weftctl plan` and `weftctl verify` report them. Pure. */
+/* A plan's verdict and quality as JSON, for `weftctl plan` and `weftctl verify`. */
 #pragma once
 
 #include <jansson.h>
@@ -8,5 +8,5 @@
 
 /* Verifies and measures. Returns a new object; weftctl(8) describes its fields. */
 json_t *quality_json_create(const struct fabric *fabric, const struct plan *plan);
-/* A new {"name", "guid", "port"}. */
+/* Returns a new object {"name", "guid", "port"} for a port. */
 json_t *quality_json_place(const struct fabric *fabric, uint32_t port);

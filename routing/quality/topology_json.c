@@ -49,7 +49,7 @@ static json_t *describe_counters(const struct counters *counters, uint32_t port)
 		if (read->totals[kind])
 			json_object_set_new(errors, counter_name(kind),
 					    json_integer((json_int_t)read->totals[kind]));
-		/* The others also count on a sound cable, while routes change. */
+		/* The other error counters also rise on a sound cable while routes change. */
 		rising |= read->rates[kind] > 0 && (kind <= COUNTER_RECEIVE_ERRORS ||
 						    kind == COUNTER_LINK_INTEGRITY_ERRORS ||
 						    kind == COUNTER_BUFFER_OVERRUNS);

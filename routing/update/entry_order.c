@@ -1,7 +1,8 @@
 /*
- * A new entry is written only after the new entries beyond it, so a packet that meets one new entry
- * meets no old one afterwards. That leaves two kinds of dependency that the new plan's proof does
- * not cover: those of old entries, and those from an old entry into a new one.
+ * A new entry is written only after the new entries further along its route, so a packet that meets
+ * one new entry meets no old entry afterwards. That leaves two kinds of channel dependency that the
+ * new plan's proof does not cover: those between old entries, and those from an old entry into a
+ * new one.
  */
 #include "routing/update/entry_order.h"
 
@@ -68,8 +69,9 @@ static void involve_neighbours(struct column *column, uint32_t sw)
 }
 
 /*
- * On one lane, a turn between unchanged entries is the new plan's own. With more, the lane on which
- * a packet arrives may have changed further back.
+ * Finds the switches whose turns must be examined. On one lane, a turn between two unchanged
+ * entries belongs to the new plan, and is proven already. With more lanes, the VL on which a packet
+ * arrives may have changed further back, so every switch is examined.
  */
 void column_settle(struct column *column)
 {
@@ -111,7 +113,9 @@ static void visit_hop(struct column *column, struct hop hop, hop_fn *visit, void
 		visit(column, &hop, context);
 }
 
-/* An entry that does not change goes by its OLD version. */
+/*
+ * With `mixed`, this also visits the hops that use a new entry. An unchanged entry counts as OLD.
+ */
 static void visit_hops(struct column *column, bool mixed, hop_fn *visit, void *context)
 {
 	const struct column_entry *entries = column->entries;
@@ -204,7 +208,9 @@ bool column_add_old(struct column *column)
 	return any_new;
 }
 
-/* A refusal costs a search of the graph, and stands, since the graph only grows. */
+/*
+ * Refusals are cached. Each costs a search of the graph, and stays true since the graph only grows.
+ */
 static bool admit(struct column *column, uint32_t from, uint32_t to, uint64_t *budget)
 {
 	struct channels *channels = column->channels;
@@ -245,8 +251,10 @@ static void admit_or_withdraw(struct column *column, const struct hop *hop, void
 	} else if (to->changes && hop->to_version == OLD) {
 		to->withdraw = true;
 	} else {
-		/* An old entry further back sends packets here on a lane that the new plan does
-		 * not. */
+		/*
+		 * An old entry further back sends packets here on a VL that the new plan does not
+		 * use for them.
+		 */
 		for (uint32_t i = 0; i < column->changing_count; i++)
 			column->entries[column->changing[i]].withdraw = true;
 	}
@@ -274,7 +282,7 @@ static bool waits_for(const struct column *column, uint32_t sw, uint32_t other)
 	return sw == other;
 }
 
-/* An old entry need not meet the next switch's new one, if it can be replaced first. */
+/* An old entry never meets the next switch's new entry, if the old entry is replaced first. */
 static void keep_apart(struct column *column, const struct hop *hop, void *context)
 {
 	uint64_t no_search = 0;

@@ -1,4 +1,8 @@
-/* One LID's old and new entries in every switch, and the rules for going from one to the other. */
+/*
+ * Works out in which order the switches may change their LFT entry for one LID, so that old and new
+ * entries together never make a loop. It works on a column: that LID's old and new entry in every
+ * switch. waves.c then turns the rules for single entries into writes of whole blocks.
+ */
 #pragma once
 
 #include "routing/verify/credit_loops.h"
@@ -6,13 +10,15 @@
 enum version { OLD, NEW };
 
 struct column_entry {
-	uint16_t lanes[2]; /* By version: the VLs on which it may leave for a switch. */
+	uint16_t lanes[2]; /* By version: the VLs on which packets may leave for the next switch. */
 	bool changes;
 
-	/* The rules, for an entry that changes. Both name a switch, or are NO_INDEX. */
-	bool withdraw; /* The old entry must be gone before anything new is written anywhere. */
-	uint32_t after; /* The new entry waits for this one's. */
-	uint32_t before; /* This one's new entry waits until the old entry here is gone. */
+	/* The rules for an entry that changes. `after` and `before` are switches, or NO_INDEX. */
+	/* The old entry must be set to NO_ROUTE before any new entry is written anywhere. */
+	bool withdraw;
+	uint32_t after; /* The new entry here waits for the new entry of switch `after`. */
+	/* The new entry of switch `before` waits until the old entry here is gone. */
+	uint32_t before;
 };
 
 /* A switch's old and new table; both NULL if it is absent. */
@@ -33,16 +39,21 @@ struct column {
 	uint32_t *changing, changing_count; /* Switches whose entry changes. */
 	uint64_t *involved; /* Switches whose hop the new plan's proof may not cover. */
 	bool all_involved;
-	struct column_exit (*exits)[2]; /* By switch and version, looked up once if all are. */
+	/* By switch and version; filled in only if `all_involved`. */
+	struct column_exit (*exits)[2];
 	uint64_t budget; /* For channels_admit(). */
-	uint64_t *refused; /* Laid out as the graph's `next`: these would close a cycle. Or NULL. */
+	/* The dependencies that would close a cycle, laid out as the graph's `next`; or NULL. */
+	uint64_t *refused;
 };
 
-/* Borrows both. The column is released by its owner, and starts with no LID. */
+/* Borrows `channels` and `rows`. The column starts with no LID. */
 void column_init(struct column *column, struct channels *channels, const struct row_pair *rows);
 void column_release(struct column *column);
 
-/* Takes a LID in hand. Then each entry that changes is named, and then the column is settled. */
+/*
+ * To load a LID, call column_start(), then column_change() for each switch whose entry changes, and
+ * then column_settle().
+ */
 void column_start(struct column *column, uint32_t lid);
 void column_change(struct column *column, uint32_t sw, bool withdraw);
 void column_settle(struct column *column);
@@ -69,7 +80,7 @@ static inline uint32_t column_trunk(const struct column *column, uint32_t sw, en
 
 /* Adds the dependencies that the old entries cause, unchecked. Returns whether any was new. */
 bool column_add_old(struct column *column);
-/* Admits those dependencies, and withdraws the entries of those that would close a cycle. */
+/* Admits the same dependencies one by one, and withdraws each entry that would close a cycle. */
 void column_admit_old(struct column *column);
 /* Sets `after` and `before`, so that old and new entries meet only where that is admitted. */
 void column_order(struct column *column);

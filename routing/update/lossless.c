@@ -1,7 +1,7 @@
 /*
- * An entry is renewed when its new way arrives, over entries that this wave leaves alone, and its
- * turns close no cycle. A packet then meets at most one entry of the wave in its new version, so
- * the wave's writes may happen in any order.
+ * An entry gets its new port when the route from there reaches the destination over entries that
+ * this wave does not change, and its turns close no cycle. A packet then meets at most one entry
+ * that the wave has changed, so the wave's writes may happen in any order.
  */
 #include "routing/update/lossless.h"
 
@@ -16,44 +16,50 @@
 
 enum { MAX_WAVES = 1000 };
 
-/* What a wave may do, from the mildest. Each is tried only if the one before achieves nothing. */
+/* What a wave may do, mildest first. Each is tried only if the one before it achieves nothing. */
 enum wave_scope {
 	ONTO_NEW_ROUTES,
 	ONTO_ANY_ROUTES,
-	PARK_SWITCH_ROUTES, /* Old routes to what is not a host are withdrawn. */
+	PARK_SWITCH_ROUTES, /* Old routes to LIDs that are not a host's are withdrawn. */
 };
 
 /*
- * Where routes block each other in a ring, they gather on the old spanning tree, which slides into
- * the new one, and spread out from there.
+ * DIRECT moves each entry straight to its new port. If routes block each other in a circle, BY_TREE
+ * first moves them onto the old spanning tree, then changes that tree into the new one branch by
+ * branch, and then moves them to their new ports.
  */
 enum strategy { DIRECT, BY_TREE };
 
-/* The multicast branches that go once the lead-in is over. */
+/*
+ * Which multicast branches are removed after the lead-in, which is the waves that are safe beside
+ * the old trees and lanes.
+ */
 enum pruning { PRUNE_NOTHING, PRUNE_AND_GRAFT, PRUNE_OLD, PRUNE_ALL };
 
 enum role { IDLE, MOVING, RELIED_ON };
 
-/* A block that is not yet the goal's. */
+/* An LFT block that still differs from the goal. */
 struct open_block {
 	uint64_t entries;
 	uint32_t sw;
-	bool touched; /* By the wave in hand. */
+	bool touched; /* The current wave has changed it. */
 };
 
 struct order_search {
 	struct mixed_tables mixed;
-	const struct plan *planned; /* The mixture's plan has the real rows of frozen switches. */
+	/* The plan as made. `mixed.plan` has the real rows of frozen switches. */
+	const struct plan *planned;
 	bool changes_lanes;
-	bool leads_in; /* New links are not Active yet. */
+	bool leads_in; /* The search is in the lead-in, when new links are not Active yet. */
 	bool *leads_to_host; /* By LID. */
-	bool *has_hosts, *fixed; /* By switch. A fixed one is never written. */
-	uint32_t writable_lids; /* The shortest row that is held. */
-	const uint8_t *first_tree; /* On which routes gather. */
-	uint32_t *targets; /* By LID: its switch, if it takes the tree. */
+	bool *has_hosts, *fixed; /* By switch. A fixed switch is never written. */
+	uint32_t writable_lids; /* The length of the shortest held row. */
+	const uint8_t *first_tree; /* The tree onto which BY_TREE first moves the routes. */
+	/* By LID: its destination switch if it is to take the tree, or NO_INDEX. */
+	uint32_t *targets;
 
-	uint8_t *roles; /* By switch, for the LID in hand. */
-	struct open_block *open; /* For the block number in hand. */
+	uint8_t *roles; /* By switch, for the current LID. */
+	struct open_block *open; /* For the current block number. */
 	uint32_t open_count;
 	uint32_t *stack;
 
@@ -97,7 +103,9 @@ static bool is_up(const struct order_search *s, uint32_t trunk)
 			   : !transition_is_held_down(fabric, trunk);
 }
 
-/* Whether a packet gets to its port, if the first hop is by `tables` and the rest as it is now. */
+/*
+ * Whether a packet is delivered, if its first hop follows `tables` and the rest the present tables.
+ */
 static bool arrives(const struct order_search *s, const struct plan *tables, uint32_t sw,
 		    uint32_t lid)
 {
@@ -140,7 +148,10 @@ static bool serves_hosts(struct order_search *s, uint32_t sw, uint32_t lid)
 
 /* Waves */
 
-/* A way that leads nowhere will do only if it is the goal's own, and no host loses by it. */
+/*
+ * Whether an entry may take its goal's port now. A route that does not arrive is acceptable only if
+ * it is the goal's own route, and no host loses a working route by the change.
+ */
 static bool has_route(struct order_search *s, uint32_t sw, uint32_t lid, enum wave_scope scope)
 {
 	const struct mixed_tables *m = &s->mixed;
@@ -301,7 +312,7 @@ static void cut_new_branches(const struct fabric *fabric, const uint8_t *old, ui
 			ports[sw] = NO_ROUTE;
 }
 
-/* Trees that cover what the switches hold after that pruning. */
+/* Returns trees that cover all the multicast branches that are left after that pruning. */
 static struct plan *trees_left(const struct mixed_tables *m, enum pruning pruning)
 {
 	struct plan *left = plan_create(m->plan->switch_count, 0);
@@ -330,9 +341,9 @@ static bool trees_coexist(struct mixed_tables *m)
 	return fit;
 }
 
-/* The whole way */
+/* The search */
 
-/* Goes as far as it can beside the old trees and lanes, which may be nowhere. */
+/* Adds the waves that are safe beside the old trees and lanes. There may be none. */
 static void lead_in(struct order_search *s, enum strategy strategy)
 {
 	struct mixed_tables *m = &s->mixed;
@@ -410,7 +421,10 @@ static bool try_tree(struct order_search *s, const uint8_t *toward_root)
 	       try_strategy(s, BY_TREE);
 }
 
-/* The routes to any one LID are a tree too. It serves when an earlier try was broken off. */
+/*
+ * The held routes to any one LID form a spanning tree too. That tree helps when an earlier rewrite
+ * was broken off while the routes were on a tree.
+ */
 static bool try_tree_of_routes(struct order_search *s)
 {
 	const struct plan *held = s->mixed.held;
@@ -428,7 +442,7 @@ static bool try_tree_of_routes(struct order_search *s)
 	return found;
 }
 
-/* Gives a target to all LIDs that have one, or only to those whose entries change anyway. */
+/* Chooses the LIDs that take the tree: all that can, or only those whose entries change anyway. */
 static void choose_targets(struct order_search *s, bool all)
 {
 	struct mixed_tables *m = &s->mixed;
@@ -449,8 +463,8 @@ static void choose_targets(struct order_search *s, bool all)
 }
 
 /*
- * A tree is narrow, so at first only the LIDs that change anyway take it. The new tree serves where
- * the old one has lost a link, or passes through a switch that has frozen since.
+ * A tree has little bandwidth, so at first only the LIDs that change anyway take it. The new tree
+ * is tried last, for when the old tree has lost a link or passes through a switch that has frozen.
  */
 static bool find_order(struct order_search *s)
 {
@@ -467,7 +481,7 @@ static bool find_order(struct order_search *s)
 	return try_tree(s, old) || try_tree_of_routes(s) || (old != new &&try_tree(s, new));
 }
 
-/* What the first order loses */
+/* What the order of transition_plan() would lose */
 
 static bool withdraws_host_routes(struct order_search *s, const struct transition *transition)
 {
@@ -514,7 +528,7 @@ static bool takes_something_away(const struct transition *transition, const stru
 	return transition->multicast_first && held->tree_count;
 }
 
-/* The start */
+/* Setting up */
 
 /* A host that is absent may return at any time, so it counts too. */
 static void find_hosts(struct order_search *s, const struct fabric *fabric)
@@ -539,7 +553,9 @@ static void find_hosts(struct order_search *s, const struct fabric *fabric)
 	}
 }
 
-/* What the switches hold, with the plan's rows, blocks and lanes where that is not known. */
+/*
+ * Returns what the switches hold, completed from the plan where rows, blocks or lanes are unknown.
+ */
 static struct plan *complete(const struct fabric *fabric, const struct plan *held,
 			     const struct plan *plan)
 {
@@ -554,7 +570,7 @@ static struct plan *complete(const struct fabric *fabric, const struct plan *hel
 	return known;
 }
 
-/* An unknown lane is taken for the plan's only where it could not be written anyway. */
+/* Whether the VL of every turn is known, except in switches that cannot be written anyway. */
 static bool lanes_are_known(const struct order_search *s, const struct plan *held)
 {
 	for (uint32_t sw = 0; s->planned->turn_vl && sw < s->planned->switch_count; sw++) {
@@ -600,7 +616,10 @@ static bool circles(const struct mixed_tables *m, const struct plan *tables, uin
 	return false;
 }
 
-/* Such a circle is no loop: a switch drops a packet that would leave by the port it came in by. */
+/*
+ * Whether the next switch sends the LID straight back. That is no loop, because a switch drops a
+ * packet that would leave by the port that it came in by.
+ */
 static bool turns_back(const struct mixed_tables *m, const struct plan *tables, uint32_t sw,
 		       uint32_t lid)
 {
@@ -611,9 +630,9 @@ static bool turns_back(const struct mixed_tables *m, const struct plan *tables, 
 }
 
 /*
- * A frozen entry may send its packets in a circle both before and after. No order mends that, and
- * it should not stop all others, so it counts as dropping them. Returns whether there is a loop
- * that only the new routes close.
+ * A frozen switch's entry may send packets in a circle both before and after the change. No order
+ * of writes mends that, and it should not block all other LIDs, so the entry is treated as
+ * NO_ROUTE. Returns whether there is a loop that only the new routes close.
  */
 static bool drop_circles(struct mixed_tables *m, struct plan *start, struct plan *reachable)
 {
@@ -650,7 +669,9 @@ static void release(struct order_search *s)
 	free(s->stack);
 }
 
-/* A repair does not wait for a search that could spare only multicast and switches' own LIDs. */
+/*
+ * A repair does not wait for a search that could only spare multicast and the switches' own LIDs.
+ */
 static enum lossless_result improve(struct order_search *s, struct transition *transition,
 				    const struct plan *held)
 {

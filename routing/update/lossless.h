@@ -1,7 +1,8 @@
 /*
- * A slower order of writes for tables that still work, as before a drain. transition_plan() keeps
- * room for all old routes at once, and withdraws those for which there is none. Here each wave is
- * proven beside the tables as the waves before have left them, so one LID makes way for another.
+ * Searches for an order of LFT writes that loses no packet, for routes that still work, as before a
+ * drain. transition_plan() is faster, but needs all old routes to be safe beside the new ones at
+ * once, and withdraws those that are not. Here each wave of writes is proven against the tables as
+ * the earlier waves have left them, so one LID can make way for another.
  */
 #pragma once
 
@@ -16,10 +17,10 @@ enum lossless_result {
 };
 
 /*
- * Replaces `transition`, which was planned from `held` to `plan`, if that takes anything away that
- * works, and an order is found that keeps every route between hosts, absent ones included.
- * Otherwise it is left as it is. The search can take seconds, so a repair should be written without
- * it. Another thread may end it by setting `*cancelled`, unless that is NULL.
+ * `transition` was planned from `held` to `plan`. If it takes away anything that works, this
+ * searches for an order that keeps every route between hosts, absent hosts included, and replaces
+ * `transition` if it finds one. The search can take seconds, so a repair should be written without
+ * it. Another thread may end the search by setting `*cancelled`, unless that is NULL.
  */
 enum lossless_result lossless_improve(struct transition *transition, const struct fabric *fabric,
 				      const struct plan *held, const struct plan *plan,

@@ -7,7 +7,9 @@
 #include "routing/table_diff.h"
 #include "util/alloc.h"
 
-/* A step is about one look at an entry. The budget lasts some seconds, and longer on large tables.
+/*
+ * A step is about one look at an entry. The budget lasts for some seconds of CPU, and for longer on
+ * large tables.
  */
 enum { BASE_BUDGET = 500 * 1000 * 1000, BUDGET_PER_ENTRY = 16 };
 
@@ -16,7 +18,7 @@ static size_t graph_words(const struct mixed_tables *m)
 	return m->graph->count * m->graph->words;
 }
 
-/* Its place in a bit set that is laid out as the graph's `next`. */
+/* A dependency's place in a bit set that is laid out as the graph's `next`. */
 static size_t bit_of(const struct mixed_tables *m, struct dependency dependency)
 {
 	return dependency.from * m->graph->words * 64 + dependency.to -
@@ -58,7 +60,9 @@ bool mixed_tables_spend(struct mixed_tables *m, uint64_t steps)
 
 /* Going back */
 
-/* Most counts belong to ports without a trunk, and their pages need never be touched. */
+/*
+ * Most counts belong to host ports and stay 0. Skipping them leaves their memory pages untouched.
+ */
 static struct counted_tables copy_counted(const struct mixed_tables *m,
 					  const struct counted_tables *from)
 {
@@ -128,7 +132,7 @@ static uint64_t lanes_by(const struct channels *blank, uint32_t in, uint32_t out
 	return in == NO_INDEX ? blank->entry_lanes[out] : 1u << channels_lane(blank, in, out);
 }
 
-/* With NO_INDEX for `in`, those of packets that start at the switch. */
+/* The VLs of a turn. If `in` is NO_INDEX, the VLs of packets that start at the switch. */
 static uint64_t turn_lanes(const struct mixed_tables *m, uint32_t in, uint32_t out)
 {
 	if (m->plan->lane_count == 1)
@@ -170,7 +174,7 @@ bool mixed_tables_meets_lane_change(const struct mixed_tables *m, uint32_t sw, u
 
 /* Dependencies */
 
-/* Lists those of a turn that the graph lacks, for packets that come on the lanes `arriving`. */
+/* Adds the dependencies of a turn that the graph lacks to `pending`, for the VLs in `arriving`. */
 static void list_turn(struct mixed_tables *m, uint32_t in, uint64_t arriving, uint32_t out)
 {
 	uint32_t lanes = m->plan->lane_count;
@@ -243,7 +247,10 @@ static void count_all(struct mixed_tables *m)
 				count_entry(m, sw, lid, 1);
 }
 
-/* The entry decides its feeders' turns too, and the lanes on which the next switch sends. */
+/*
+ * An entry also decides the turns of the neighbours that send to it, and the VLs on which the next
+ * switch sends, so those entries are recounted too.
+ */
 void mixed_tables_set(struct mixed_tables *m, uint32_t sw, uint32_t lid, uint8_t port)
 {
 	const struct channels *blank = *m->blank;
@@ -273,7 +280,7 @@ void mixed_tables_set(struct mixed_tables *m, uint32_t sw, uint32_t lid, uint8_t
 
 struct tree_walk {
 	struct mixed_tables *mixed;
-	uint16_t *lanes; /* By trunk: those that turns of the tree lead to. */
+	uint16_t *lanes; /* By trunk: the VLs on which the tree's packets leave by it. */
 };
 
 static void note_branch_lanes(void *context, uint32_t from, uint32_t to)
@@ -307,7 +314,7 @@ static void add_tree(struct mixed_tables *m, const uint8_t *toward_root)
 	free(walk.lanes);
 }
 
-/* After a wave the graph has only lost dependencies, and keeps the order that suited the wave. */
+/* After a wave the graph has usually only lost dependencies, and then needs no new sort. */
 bool mixed_tables_rebuild_graph(struct mixed_tables *m)
 {
 	uint64_t *sorted = m->graph->next, unsorted = 0;
@@ -342,7 +349,7 @@ static void retract(struct mixed_tables *m, struct dependency dependency)
 	bitset_remove(m->graph->next, bit_of(m, dependency));
 }
 
-/* A refusal costs a search of the graph, and thousands of entries may ask for the same turn. */
+/* Refusals are cached. Each costs a search, and thousands of entries may ask for the same turn. */
 static bool admit_pending(struct mixed_tables *m)
 {
 	size_t count = m->pending_count, admitted = 0;
@@ -364,7 +371,7 @@ static bool admit_pending(struct mixed_tables *m)
 	return false;
 }
 
-/* The entry decides the lane of the next hop too, and so the turn after that. */
+/* An entry also decides the VL of the next hop, and so the dependency of the turn after that. */
 bool mixed_tables_admit(struct mixed_tables *m, uint32_t sw, uint32_t lid)
 {
 	uint32_t trunk = mixed_tables_trunk(m, m->goal, sw, lid);

@@ -1,6 +1,7 @@
 /*
- * Tables that are partly the old ones and partly a plan's, and the dependencies that they
- * have at this very moment. An entry that has been replaced no longer stands in another's way.
+ * The LFTs in the middle of a lossless rewrite, partly old and partly new, with the channel
+ * dependencies that they have at that moment. Each dependency is counted, so that it disappears
+ * when the last entry that causes it is replaced.
  */
 #pragma once
 
@@ -8,7 +9,9 @@
 
 #include "routing/verify/credit_loops.h"
 
-/* Whose lanes the switches have. While they are being written, each turn may have either. */
+/*
+ * Which VLs the switches' turns have. While SL2VL tables are being written, a turn may have either.
+ */
 enum lane_source { HELD_LANES, PLANNED_LANES, EITHER_LANES, NO_LANE_SOURCE };
 
 struct dependency {
@@ -18,9 +21,10 @@ struct dependency {
 /* Tables, with a count of their dependencies that follows each change. */
 struct counted_tables {
 	struct plan *tables;
-	enum lane_source lane_source; /* Of the counts. NO_LANING until there are any. */
-	uint64_t *used; /* Laid out as a graph's `next`. */
-	uint16_t *uses; /* For each bit of that: how many entries cause the dependency. */
+	/* Which lanes were counted; NO_LANE_SOURCE before any count. */
+	enum lane_source lane_source;
+	uint64_t *used; /* The dependencies in use, laid out as `next` in struct channels. */
+	uint16_t *uses; /* For each bit of `used`: how many entries cause that dependency. */
 };
 
 struct mixed_tables {
@@ -35,23 +39,28 @@ struct mixed_tables {
 	const struct plan *multicast; /* Only its trees count. */
 	enum lane_source lane_source;
 
-	struct channels
-		*graph; /* As of the last mixed_tables_survey(), and what was admitted since. */
-	uint64_t *refused; /* Laid out as its `next`: these are known to close a cycle there. */
-	struct channels *blank[EITHER_LANES]; /* To look lanes up in. */
+	/* As of the last mixed_tables_rebuild_graph(), plus what was admitted since. */
+	struct channels *graph;
+	/* Dependencies known to close a cycle in `graph`, laid out as its `next`. */
+	uint64_t *refused;
+	/* Empty graphs, for looking up held and planned VLs. */
+	struct channels *blank[EITHER_LANES];
 	struct dependency *pending;
 	size_t pending_count, pending_capacity;
 };
 
 /*
- * Borrows all, and starts with the tables of `held`. Both plans have a whole row for each present
- * switch, and as many lanes. `cancelled` may be NULL.
+ * Borrows its arguments, and starts with the tables of `held`. Both plans must have a whole row for
+ * each present switch, and the same number of lanes. `cancelled` may be NULL.
  */
 void mixed_tables_init(struct mixed_tables *mixed, const struct fabric *fabric,
 		       const struct plan *held, const struct plan *plan,
 		       const atomic_bool *cancelled);
 void mixed_tables_release(struct mixed_tables *mixed);
-/* Deducts from the budget. False once that is spent or the search is cancelled, and ever after. */
+/*
+ * Deducts from the budget. Returns false from the moment that it is spent or the search is
+ * cancelled.
+ */
 bool mixed_tables_spend(struct mixed_tables *mixed, uint64_t steps);
 
 /* A copy of the tables as they are, to go back to. The caller releases it. */
@@ -61,15 +70,23 @@ void mixed_tables_release_saved(struct counted_tables *saved);
 /* Goes back to the tables of `held`. */
 void mixed_tables_restart(struct mixed_tables *mixed);
 
-/* Leaves in the graph only what is in use. False if that has a cycle, or the budget is spent. */
+/*
+ * Rebuilds the graph from the dependencies in use. False if it has a cycle, or the budget is spent.
+ */
 bool mixed_tables_rebuild_graph(struct mixed_tables *mixed);
-/* Adds what the goal's entry would cause there, with all others as they are: all or nothing. */
+/*
+ * Admits all the dependencies that the goal's entry for `sw` and `lid` would cause, with every
+ * other entry as it is now; or admits none, and returns false.
+ */
 bool mixed_tables_admit(struct mixed_tables *mixed, uint32_t sw, uint32_t lid);
-/* Changes an entry of surveyed tables, so that they have no forwarding loop afterwards either. */
+/*
+ * Changes one entry, and the counts. The graph must have been rebuilt before, and the change must
+ * not make a forwarding loop.
+ */
 void mixed_tables_set(struct mixed_tables *mixed, uint32_t sw, uint32_t lid, uint8_t port);
-/* Whether a turn into or out of the goal's entry there has another lane in the plan. */
+/* Whether a turn into or out of the goal's entry for `sw` and `lid` changes its VL in the plan. */
 bool mixed_tables_meets_lane_change(const struct mixed_tables *mixed, uint32_t sw, uint32_t lid);
-/* The neighbour's trunk that brings the LID in at that port of `sw`, or NO_INDEX. */
+/* If the neighbour at port `number` sends the LID to `sw`, this is its port; otherwise NO_INDEX. */
 uint32_t mixed_tables_feeder(const struct mixed_tables *mixed, uint32_t sw, unsigned number,
 			     uint32_t lid);
 
@@ -80,7 +97,7 @@ static inline uint32_t mixed_tables_trunk(const struct mixed_tables *mixed,
 	return channels_trunk_at(*mixed->blank, sw, tables->lft[sw]->port[lid]);
 }
 
-/* The switch to which they send it, or NO_INDEX. */
+/* The switch to which `tables` send that LID from `sw`, or NO_INDEX. */
 static inline uint32_t mixed_tables_next(const struct mixed_tables *mixed,
 					 const struct plan *tables, uint32_t sw, uint32_t lid)
 {

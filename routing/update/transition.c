@@ -1,7 +1,8 @@
 /*
- * Every dependency that can exist at any moment after wave 0 is admitted to the new plan's graph,
- * which stays free of cycles. Old entries whose dependencies do not fit are withdrawn in wave 0,
- * which only takes dependencies away. Rules never cross LIDs, so each block number stands alone.
+ * Every channel dependency that can exist at any moment after wave 0 is admitted to the new plan's
+ * graph, which stays free of cycles. Old entries whose dependencies do not fit are withdrawn in
+ * wave 0, which only removes dependencies. No rule links two LIDs, so each block number is ordered
+ * separately.
  */
 #include "routing/update/transition.h"
 
@@ -27,7 +28,7 @@ struct mover {
 	uint32_t *hosts; /* By LID: the port of the cabled host that has it, or NO_INDEX. */
 	bool repairs;
 
-	/* For the block number in hand. */
+	/* For the current block number. */
 	uint32_t block;
 	struct row_pair *rows; /* By switch. The old row is the new one where they agree. */
 	struct changed_block *blocks;
@@ -81,7 +82,10 @@ static bool changes_lane(const struct mover *mover, uint32_t sw, unsigned in, un
 		       plan_lane(mover->plan, sw, port_count, in, out);
 }
 
-/* Old entries that take a turn whose VL changes: nothing may take it while it does. */
+/*
+ * Returns the old entries that take a turn whose VL changes. No packet may take such a turn while
+ * its SL2VL table is rewritten.
+ */
 static uint64_t find_lane_changes(const struct mover *mover, uint32_t sw)
 {
 	const struct fabric *fabric = mover->fabric;
@@ -172,7 +176,7 @@ static void take_rules(struct mover *mover, unsigned i)
 	}
 }
 
-/* A host turns Active once it has routes, so an entry that it lacks then has been withdrawn. */
+/* A host's port turns Active only once it has routes, so a missing entry then is a broken route. */
 static bool has_had_routes(const struct mover *mover, uint32_t lid)
 {
 	const struct port *host = &mover->fabric->ports[mover->hosts[lid]];
@@ -192,7 +196,7 @@ static bool is_dead_end(const struct mover *mover, uint32_t sw)
 	return mover->rows[sw].ports[OLD][lid] != NO_ROUTE || has_had_routes(mover, lid);
 }
 
-/* The old entries that are not withdrawn make no loop, so this ends. */
+/* The walk ends, because the old entries that are not withdrawn make no loop. */
 static bool is_broken_from(const struct mover *mover, uint32_t sw)
 {
 	const struct column *column = &mover->column;
@@ -224,7 +228,9 @@ static void find_broken(struct mover *mover, unsigned i)
 			bitset_add(&mover->blocks[mover->block_of[column->changing[k]]].broken, i);
 }
 
-/* Returns whether that added any dependency. */
+/*
+ * Puts the old routes' dependencies into the graph. Unless `checked`, returns whether any was new.
+ */
 static bool take_old_routes(struct mover *mover, bool checked)
 {
 	bool any_new = false;
@@ -244,8 +250,8 @@ static bool take_old_routes(struct mover *mover, bool checked)
 }
 
 /*
- * Old routes have the first claim on the graph. As a rule they all fit, which one sort shows; only
- * otherwise is each examined.
+ * The old routes are admitted before anything else. Usually they all fit, which one sort of a copy
+ * of the graph shows. Only if they do not is each examined.
  */
 static void admit_old_routes(struct mover *mover)
 {
@@ -282,7 +288,7 @@ static void order_block(struct mover *mover, uint32_t block, struct write_list *
 	waves_schedule(mover->blocks, mover->changed_count, block, list);
 }
 
-/* The whole */
+/* All blocks */
 
 static struct transition order_blocks(struct mover *mover)
 {
@@ -344,7 +350,7 @@ static uint32_t *find_hosts(const struct fabric *fabric, uint32_t lid_count)
 	return hosts;
 }
 
-/* No switch differs yet. */
+/* The caller then names the switches to look at, with find_differences(). */
 static void mover_init(struct mover *mover, struct channels *proof, const struct plan *plan,
 		       const struct plan *held)
 {
@@ -460,8 +466,9 @@ static bool admit_frozen_column(struct mover *mover, unsigned i)
 }
 
 /*
- * A frozen entry is admitted as an old one would be, among the plan's entries everywhere else. If
- * that fails, nothing that can be written helps, and `reachable` gets the plan's entry back.
+ * A frozen switch's entry is admitted as an old entry would be, with the plan's entries in all
+ * other switches. If it closes a cycle, no order of writes can help, so the entry is left out of
+ * the proof: `reachable` gets the plan's entry back.
  */
 static void admit_frozen(struct channels *graph, const struct plan *plan, const struct plan *held,
 			 struct plan *reachable)
@@ -475,7 +482,9 @@ static void admit_frozen(struct channels *graph, const struct plan *plan, const 
 	for (uint32_t block = 0; block < mover.block_count; block++) {
 		uint64_t changes = load_block(&mover, block);
 
-		/* The graph has the lanes that these switches keep. */
+		/*
+		 * These switches keep their VLs, and the graph has those, so nothing is withdrawn.
+		 */
 		for (size_t b = 0; b < mover.changed_count; b++)
 			mover.blocks[b].withdrawn = 0;
 		BITSET_FOREACH (i, &changes, LFT_BLOCK_SIZE) {

@@ -1,7 +1,7 @@
 /*
- * The order of writes that takes the switches from the tables that they hold to a plan's, so that
- * no state in between has a forwarding loop or a credit loop. It works from the bytes, and so
- * holds for any engine and for tables that another manager left. Pure, like all routing.
+ * Orders the LFT writes that take the switches from the tables that they hold to a plan's, so that
+ * no state in between has a forwarding loop or a credit loop. It looks only at the tables'
+ * contents, and so holds for any engine, and for tables that another manager left.
  */
 #pragma once
 
@@ -10,50 +10,64 @@
 #include "routing/verify/credit_loops.h"
 
 /*
- * Wave 0 takes away the old routes that cannot stand beside the new ones: all of it comes before
- * any new lane, new link or later write. After that, a write may be sent once its prerequisites are
- * acknowledged, whatever else is outstanding or has failed. They have lower indices and lower
- * waves, and include the same block's earlier write, even one of wave 0.
+ * Writes are grouped in "waves". Wave 0 withdraws the old routes that are unsafe beside the new
+ * ones. All of it must be acknowledged before any SL2VL change, any new link and any later write.
+ *
+ * After that, a write may be sent once its prerequisites are acknowledged, whatever else is
+ * outstanding or has failed. Prerequisites have lower indices and lower waves. They include the
+ * earlier write to the same block, even if that was in wave 0.
  */
 struct transition {
 	struct block_write *writes; /* By wave. */
 	size_t count;
-	size_t withdrawal_count; /* So many writes are wave 0. */
-	/* The writes from wave 0's end to this index mend all routes to hosts that are then broken.
+	size_t withdrawal_count; /* The number of writes in wave 0. */
+	/*
+	 * The writes between wave 0 and this index repair all routes to hosts that are then broken.
 	 */
 	size_t repair_count;
-	uint32_t *followers; /* Indices of writes. Each write has a part, and is their prerequisite.
-			      */
+	/* For each write, a range of this array lists the writes that wait for it. */
+	uint32_t *followers;
 	bool multicast_first; /* Old multicast branches must go before wave 1 as well. */
 	bool trees_coexist; /* The old spanning trees are proven beside the plan and its trees. */
-	bool repairs; /* A route to a host is broken even before wave 0. A new host has none yet. */
+	/* A route to a host is broken even before wave 0. A new host does not count. */
+	bool repairs;
 
 	/*
-	 * Only from lossless_improve(). Its writes have no followers: its waves start at 1, and
-	 * each waits for all of the one before.
+	 * Only lossless_improve() sets the rest. Its writes have no followers: its waves start at
+	 * 1, and each wave waits for the whole wave before it.
 	 */
-	uint8_t (*contents)[LFT_BLOCK_SIZE]; /* By write, in place of its masks. */
-	bool multicast_off; /* Even the branches that stay must go before the rest. */
-	bool grafts_first; /* The new branches may follow the pruning at once. */
-	size_t lead_in; /* So many writes come before any pruning and any new lane. */
+	/* By write: the block to send, in place of its masks. */
+	uint8_t (*contents)[LFT_BLOCK_SIZE];
+	/* All multicast branches must go after the lead-in, even those that will return. */
+	bool multicast_off;
+	bool grafts_first; /* The new branches may be added as soon as the old ones are gone. */
+	/* The number of writes that come before any pruning and any SL2VL change. */
+	size_t lead_in;
 };
 
 /*
- * `held` is what the switches hold. A switch without a row in it is left out, and so are blocks
- * past the end of a row. A frozen switch gets no write, and its real entries count in the proof,
- * but for LIDs whose planned routes cannot be made safe beside them. The trees of `held` cover all
- * multicast, and none means that is unknown. `proof` is the plan's, and is left with more
- * dependencies than it had. The caller releases the result.
+ * `held` is what the switches hold. A switch without a row in `held` is left out, and so are blocks
+ * past the end of a row. The trees of `held` must cover all multicast; if it has none, multicast
+ * counts as unknown.
+ *
+ * A frozen switch gets no write. Its real entries count in the proof, except for LIDs whose planned
+ * routes cannot be made safe beside them.
+ *
+ * `proof` is the verifier's graph for the plan, and this call adds dependencies to it. The caller
+ * releases the result.
  */
 struct transition transition_plan(struct channels *proof, const struct plan *held);
 
-/* Leaves it empty. */
+/* Leaves the transition empty, so it may be released again. */
 void transition_release(struct transition *transition);
 
 /* Puts the entries and lanes that a present switch is known to hold into `tables`. */
 void transition_take_held(struct plan *tables, const struct fabric *fabric, const struct plan *held,
 			  uint32_t sw);
-/* A copy of the plan with what the frozen switches hold; or NULL, if they hold what it says. */
+/*
+ * Returns the tables that writes can reach: a copy of the plan in which frozen switches have what
+ * they hold. NULL if that is the plan itself.
+ */
 struct plan *transition_reachable(const struct fabric *fabric, const struct plan *held,
 				  const struct plan *plan);
 

@@ -5,7 +5,7 @@
 #include "routing/table_diff.h"
 #include "util/alloc.h"
 
-/* The port of a present switch that is cabled to that one, or NO_INDEX. */
+/* The port of another present switch that is cabled to port `number` of `sw`, or NO_INDEX. */
 static uint32_t far_end(const struct fabric *fabric, uint32_t sw, unsigned number)
 {
 	const struct node *node = fabric_switch_node(fabric, sw);
@@ -50,7 +50,10 @@ static void make_root(const struct fabric *fabric, uint8_t *toward_root, uint32_
 	}
 }
 
-/* The switch's new way to the root is all in place already, and so does not lead through itself. */
+/*
+ * The switch that moves is one whose new path to the root is otherwise in place already, so that
+ * path cannot lead through the switch itself.
+ */
 bool tree_routes_slide(const struct fabric *fabric, const struct plan *plan, uint8_t *toward_root)
 {
 	const uint8_t *wanted = plan->trees->toward_root;

@@ -10,19 +10,19 @@
 
 /* Waiting until a whole block is ready saves a write and costs a round trip. */
 enum { PATIENT_WAVES = 6 };
-/* To spare blocks a second write, a repair may grow by one write in so many, and by a few more. */
+/* To spare blocks a second write, a repair may grow by an eighth and by four more writes. */
 enum { DELAY_SHARE = 8, DELAY_WRITES = 4 };
 
 /* How far one block has come. */
 struct progress {
 	uint64_t withdrawn, renewed, ready;
-	uint64_t due; /* The entries for which it is worth a write now. */
+	uint64_t due; /* The entries that are urgent enough to justify a write now. */
 	uint32_t first_write, last_write;
 };
 
 struct step {
 	struct block_write write;
-	uint32_t owner; /* Its block's place. */
+	uint32_t owner; /* The index of its block. */
 	uint32_t next; /* The same block's next write, or NO_INDEX. */
 	bool repairs;
 };
@@ -40,7 +40,8 @@ struct schedule {
 	size_t step_count, step_capacity;
 	struct edge *edges;
 	size_t edge_count, edge_capacity;
-	uint32_t *followers; /* Of all steps, each at its write's first_follower. */
+	/* The followers of all steps. Each step's start at its write's first_follower. */
+	uint32_t *followers;
 	size_t repair_count;
 };
 
@@ -120,7 +121,7 @@ static bool renew(struct schedule *s, bool whole_blocks_only)
 	return s->step_count > before;
 }
 
-/* The rules wait on each other in a ring, so old entries have to go with nothing in their place. */
+/* The rules wait for each other in a circle, so the old entries that block others are withdrawn. */
 static void break_deadlock(struct schedule *s)
 {
 	for (size_t b = 0; b < s->count; b++) {
@@ -141,7 +142,9 @@ static void write_due(struct schedule *s)
 	}
 }
 
-/* Makes an entry due, with the new entries beyond it. Returns whether it was not yet. */
+/*
+ * Makes an entry due, and the new entries that it waits for. Returns false if it was due already.
+ */
 static bool make_due(struct schedule *s, uint32_t b, unsigned i)
 {
 	bool added = !bitset_has(&s->progress[b].due, i);
@@ -254,7 +257,7 @@ static void list_followers(struct schedule *s)
 		s->followers[--s->steps[edge->prerequisite].write.first_follower] = edge->follower;
 }
 
-/* What a repair waits for is part of it. */
+/* A write that a repair waits for counts as a repair too. */
 static void spread_repairs(struct schedule *s)
 {
 	for (size_t index = s->step_count; index--;) {
@@ -355,7 +358,7 @@ void waves_schedule(const struct changed_block *blocks, size_t count, uint16_t b
 
 /* All block numbers */
 
-/* By write: its place once they are sorted by wave, and otherwise stay in their order. */
+/* Returns each write's index after a stable sort by wave. */
 static uint32_t *places_by_wave(const struct write_list *list)
 {
 	uint32_t *places = xcalloc(list->count, sizeof(*places));

@@ -229,7 +229,7 @@ size_t routes_walk(const struct fabric *fabric, const struct plan *plan, uint32_
 	return count;
 }
 
-/* Which port waits for which, as a list that may repeat itself. */
+/* The channel dependencies, as a list that may have duplicates. */
 struct waits {
 	uint32_t (*pairs)[2];
 	size_t count, capacity;
@@ -242,7 +242,7 @@ static void add_wait(struct waits *waits, uint32_t port, uint32_t next)
 	waits->pairs[waits->count++][1] = next;
 }
 
-/* Lets every port that waits for none drain, until none is left or none can. */
+/* Removes each port that depends on no other, until none is left or only cycles are. */
 static bool all_drain(const struct fabric *fabric, struct waits *waits)
 {
 	for (size_t before = 0; waits->count && waits->count != before;) {

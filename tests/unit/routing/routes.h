@@ -5,9 +5,9 @@
 #include "fabric/plan.h"
 #include "util/rng.h"
 
-/* These come numbered, and the caller owns them. */
+/* These fabrics have their LIDs assigned, and the caller owns them. */
 struct fabric *routes_shape(const char *description, unsigned lmc);
-/* Connected but otherwise lawless: loopback and parallel cables, routers, mixed rates, LMC. */
+/* A random connected fabric, with loopback and parallel cables, routers, mixed rates and LMC. */
 struct fabric *routes_tangle(struct rng *rng);
 /* The same fabric, as if its nodes had been discovered in the opposite order. */
 struct fabric *routes_reverse(const struct fabric *fabric);
@@ -23,9 +23,9 @@ uint32_t routes_port(const struct fabric *fabric, const char *from, const char *
 /* Whether usable links join all present switches. */
 bool routes_connected(const struct fabric *fabric);
 
-/* Takes a plan for the fabric over, and makes its review if one is due. Returns the plan to use. */
+/* Takes the reference to a plan, and runs its review if one is due. Returns the plan to use. */
 struct plan *routes_review(const struct fabric *fabric, const char *engine, struct plan *plan);
-/* By `fattree`, and reviewed. Fails the test if the router refuses. */
+/* Routes with `fattree`, and runs any review. Fails the test if the router refuses. */
 struct plan *routes_plan(const struct fabric *fabric, const struct plan *previous);
 /* Fills `ports` with the switch ports by which a LID leaves, and returns how many there are. */
 size_t routes_walk(const struct fabric *fabric, const struct plan *plan, uint32_t sw, uint32_t lid,

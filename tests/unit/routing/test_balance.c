@@ -1,4 +1,6 @@
-/* Balance that lasts: through booting, storage, changes of rate and a long life. */
+/*
+ * Routes stay balanced while a cluster boots, beside storage, after changes of rate, and over time.
+ */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -153,7 +155,7 @@ static void storage_that_boots_first_is_not_taken_for_compute_hosts(void **state
 	fabric_destroy(fabric);
 }
 
-/* Within a fifth, in both directions, of its part of the leaf's 6 links and 24 * 168 routes. */
+/* A link carries its share of the leaf's 24 * 168 routes over 6 links, within a fifth each way. */
 static void assert_proportional(const struct fabric *fabric, const struct plan *plan, uint32_t port)
 {
 	unsigned *routes = count_routes(fabric, plan, 192), lanes = fabric->ports[port].width;

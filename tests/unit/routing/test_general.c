@@ -356,7 +356,9 @@ static void a_failure_off_the_tree_moves_only_broken_routes_and_no_lane(void **s
 	fabric_destroy(whole);
 }
 
-/* With this many turns, only the part that the tree loses gives its own up. */
+/*
+ * On a fabric with this many turns, only the part that is cut off the tree has its turns revoked.
+ */
 static void a_large_fabric_mends_its_tree_where_it_broke(void **state)
 {
 	struct fabric *whole = routes_shape("random:1,120,12", 0), *fabric = fabric_copy(whole);

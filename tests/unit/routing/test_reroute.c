@@ -135,7 +135,7 @@ static void any_series_of_changes_stays_safe(void **state)
 	}
 }
 
-/* Returns the verdict. */
+/* Returns whether the verifier accepts the plan. */
 static bool judge_both_ways(const struct fabric *fabric, const struct plan *plan,
 			    struct turn_counts *turn_counts)
 {

@@ -1,4 +1,4 @@
-/* Every state between two sets of tables, judged by a search of its own. */
+/* Checks every state between two sets of tables, with a search for loops that is the test's own. */
 #include "tests/unit/unit.h"
 
 #include <stdlib.h>
@@ -259,7 +259,9 @@ static uint32_t *count_prerequisites(const struct transition *transition)
 
 enum { WRITTEN = UINT32_MAX };
 
-/* Any write before `end` that may be sent; the last such is likeliest to find a missing rule. */
+/*
+ * Picks a write before `end` that may be sent. The last one is likeliest to expose a missing rule.
+ */
 static size_t pick(struct rig *rig, const uint32_t *waits, size_t end)
 {
 	const struct transition *transition = &rig->transition;
@@ -537,7 +539,7 @@ static void a_frozen_row_counts_although_the_plan_has_another(void **state)
 	assert_true(differing > 20);
 }
 
-/* Stepping */
+/* The lossless order */
 
 static enum lossless_result improve(struct rig *rig, const atomic_bool *cancelled)
 {
@@ -595,7 +597,7 @@ static void a_drain_moves_no_route_onto_a_frozen_switch(void **state)
 	rig_release(&rig);
 }
 
-/* Its first order takes routes between hosts away. */
+/* The order of transition_plan() takes routes between hosts away here. */
 static struct rig ring_with_a_drain(void)
 {
 	struct rig rig = rig_up("torus:1,7", "fattree", 1);
