@@ -36,11 +36,14 @@ MAY_NOT_REACH: dict[str, list[str]] = {
     # A proof is worth nothing if it shares a mistake with what it judges.
     "routing/verify/": [*ENGINES, "routing/update/", "routing/adopt/"],
     "routing/update/": ENGINES,
+    "routing/adopt/": ENGINES,
     "routing/lids/": ENGINES,
     "routing/quality/": ENGINES,
-    "routing/fattree/": ["routing/general/", "routing/external/"],
-    "routing/general/": ["routing/fattree/", "routing/external/"],
-    "routing/external/": ["routing/fattree/", "routing/general/"],
+    "routing/fattree/": ["routing/general/", "routing/external/", "routing/verify/"],
+    # When it adopts tables, general looks for a tree with the verifier's credit_loops, and no more.
+    "routing/general/": ["routing/fattree/", "routing/external/", "routing/verify/verify",
+                         "routing/verify/turn_counts", "routing/verify/vl_layers"],
+    "routing/external/": ["routing/fattree/", "routing/general/", "routing/verify/"],
     # Discovery, the election and the counters also run on a standby, which must write no table.
     "sweep/discover/": ["sweep/program/", "sweep/election/", "sweep/perfmgr/", "routing/"],
     "sweep/election/": ["sweep/program/", "sweep/perfmgr/", "routing/"],
