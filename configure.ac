@@ -33,12 +33,21 @@ AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as er
 AS_IF([test "$enable_werror" = yes], [WERROR_CFLAGS=-Werror])
 AC_SUBST([WERROR_CFLAGS])
 
-AC_ARG_ENABLE([sanitizers], [AS_HELP_STRING([--enable-sanitizers], [build with ASan and UBSan])])
-AS_IF([test "$enable_sanitizers" = yes],
-      [SANITIZER_FLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"])
+AC_ARG_ENABLE([sanitizers], [AS_HELP_STRING([--enable-sanitizers@<:@=thread@:>@],
+	[build with ASan and UBSan, or with ThreadSanitizer])])
+AS_CASE([${enable_sanitizers-no}],
+	[no], [],
+	[yes], [SANITIZER_FLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"],
+	[thread], [SANITIZER_FLAGS=-fsanitize=thread
+		   # tests/tsan/openmp.c replaces libgomp, so the linker must not get -fopenmp.
+		   CPPFLAGS="$CPPFLAGS $OPENMP_CFLAGS"
+		   OPENMP_CFLAGS=],
+	[AC_MSG_ERROR([--enable-sanitizers takes "thread" or no value, not "$enable_sanitizers"])])
+AM_CONDITIONAL([THREAD_SANITIZER], [test "$enable_sanitizers" = thread])
 AC_SUBST([SANITIZER_FLAGS])
 
-dnl Every object depends on config.h, so none outlives the directory that was compiled into it.
+dnl SYSCONFDIR is compiled in. Every object depends on config.h, so this has them all rebuilt
+dnl when configure is given another prefix.
 AC_DEFINE_UNQUOTED([CONFIGURED_FOR], ["$prefix $sysconfdir"], [Changes when SYSCONFDIR does.])
 
 AC_CONFIG_FILES([Makefile])

@@ -9,8 +9,8 @@ lint_c = $(call lint_find,-name '*.c')
 lint_headers = $(call lint_find,-name '*.h')
 lint_python = $(call lint_find,-name '*.py')
 lint_typed_python = $(filter-out tests/%,$(lint_python)) \
-	$(filter tests/bench/% tests/check_includes.py,$(lint_python))
-lint_shell = .ci/run quickstart \
+	$(filter tests/bench/% tests/check_includes.py tests/summarize.py,$(lint_python))
+lint_shell = .ci/run quickstart tests/private-apt.sh \
 	$(call lint_find,-size -64k -exec awk '/^\043!.*[\/ ](ba)?sh/ { print FILENAME } { nextfile }' {} +)
 
 .PHONY: format lint lint-format lint-includes lint-man lint-python lint-shell lint-tidy

@@ -25,19 +25,33 @@ E2E_TESTS = \
 	tests/e2e/test_state.py \
 	tests/e2e/test_steer.py \
 	tests/e2e/test_tenants.py \
+	tests/e2e/test_threads.py \
 	tests/e2e/test_units.py \
 	tests/e2e/test_weftctl.py \
 	tests/e2e/test_weftsim.py \
 	tests/e2e/test_weftsim_weftd.py
 TESTS += $(E2E_TESTS)
 TEST_EXTENSIONS = .py
-PY_LOG_COMPILER = python3 -B
-AM_TESTS_ENVIRONMENT = WEFT_BUILD_DIR='$(abs_top_builddir)'; export WEFT_BUILD_DIR;
+LOG_COMPILER = $(TEST_WRAPPER)
+PY_LOG_COMPILER = $(TEST_WRAPPER) python3 -B
+AM_TESTS_ENVIRONMENT = export WEFT_BUILD_DIR='$(abs_top_builddir)' \
+	WEFT_TOOLS_DIR='$(WEFT_TOOLS_DIR)';
 EXTRA_DIST += $(E2E_TESTS) tests/e2e/asan.supp tests/e2e/emulator.py tests/e2e/fabrics.py \
 	tests/e2e/judge.py tests/e2e/rig.py tests/e2e/sa_call.py tests/e2e/state-0.1.0 \
 	tests/e2e/umad_calls.py
+
+TESTS += tests/test_summarize.py
+EXTRA_DIST += tests/summarize.py tests/test_summarize.py
+
+# `make tools` unpacks OpenSM, ibdmchk and promtool here, for the tests and for `make bench`.
+WEFT_TOOLS_DIR ?= $(abs_top_builddir)/tools
+EXTRA_DIST += tests/fetch-tools.sh tests/private-apt.sh
+.PHONY: tools
+tools:
+	$(srcdir)/tests/fetch-tools.sh '$(WEFT_TOOLS_DIR)'
 
 include tests/soak/local.mk
 include tests/fuzz/local.mk
 include tests/bench/local.mk
 include tests/kernel/local.mk
+include tests/tsan/local.mk

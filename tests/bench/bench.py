@@ -13,7 +13,7 @@ from pathlib import Path
 from contenders import OPENSM_FLAGS, WEFTD
 from figures import Match, Run
 from results import growth, save, table
-from simulators import PATH, Ibsim, Weftsim, as_in_ibsim, ibsim_library, load
+from simulators import OPENSM, PATH, Ibsim, Weftsim, as_in_ibsim, ibsim_library, load
 from steps import STEPS, Settings, Trial
 from topology import BenchError, Topology
 
@@ -49,9 +49,9 @@ def parse() -> argparse.Namespace:
     add("--limit", type=positive, default=1800, metavar="SECONDS", help="for one step")
     add("--output", type=Path, default=Path("bench-results"), metavar="DIR", help="for results")
     args = parser.parse_args()
-    if args.opensm and not shutil.which("opensm", path=PATH):
-        parser.exit(2, "bench: OpenSM is not installed. Install the package opensm, on a machine "
-                       "with no real fabric, or measure weftd alone with BENCH_FLAGS=--opensm\n")
+    if args.opensm and not OPENSM.exists():
+        parser.exit(2, f"bench: {OPENSM} is missing. Unpack OpenSM with `make tools`, "
+                       "or measure weftd alone with BENCH_FLAGS=--opensm\n")
     if "ibsim" in args.simulators and not (shutil.which("ibsim", path=PATH) and ibsim_library()):
         parser.exit(2, "bench: ibsim is not installed. Install the package ibsim-utils, "
                        "or use BENCH_FLAGS='--simulators weftsim'\n")

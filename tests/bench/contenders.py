@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from simulators import BUILD, TOOLS, Ibsim, Simulator
+from simulators import BUILD, HELPERS, OPENSM, TOOLS, Ibsim, Simulator
 from topology import BenchError, Topology
 
 WEFTD = "weftd"
@@ -63,14 +63,14 @@ class Contender:
                     "--socket", "weftd.sock", "--routing", routing]
         else:
             # -d2 flushes the log, which names the engine.
-            argv = ["opensm", "-F", "config", "-f", "opensm.log", "-d2", *OPENSM_FLAGS[name]]
+            argv = [str(OPENSM), "-F", "config", "-f", "opensm.log", "-d2", *OPENSM_FLAGS[name]]
             if isinstance(sim, Ibsim):
                 config.write_text("".join(f"{k} {v}\n" for k, v in OPENSM_ON_IBSIM.items()))
         # With a simulated GUID, a manager that misses the simulator finds no port to take over.
         argv += ["--guid", hex(topology.port_guids[topology.manager_host, 1])]
-        argv, env = sim.on(topology.manager_host, argv, str(TOOLS / "tap.so"))
+        argv, env = sim.on(topology.manager_host, argv, str(HELPERS / "tap.so"))
         env |= {"WEFT_BENCH_TAP": str(self.tap), "OSM_CACHE_DIR": str(sim.dir),
-                "OSM_TMP_DIR": str(sim.dir)}
+                "OSM_TMP_DIR": str(sim.dir), "LD_LIBRARY_PATH": str(TOOLS / "lib")}
         self.log_name = "manager.log" if name == WEFTD else "opensm.log"
         self.begin_step()
         self.process = sim.spawn(argv, env, "manager.log")

@@ -28,4 +28,5 @@ tests/bench/tap.so: tests/bench/tap.c
 
 .PHONY: bench
 bench: all $(BENCH_TOOLS) tests/bench/sa_rate$(EXEEXT)
-	@WEFT_BUILD_DIR='$(abs_top_builddir)' python3 -B $(srcdir)/tests/bench/bench.py $(BENCH_FLAGS)
+	@WEFT_BUILD_DIR='$(abs_top_builddir)' WEFT_TOOLS_DIR='$(WEFT_TOOLS_DIR)' \
+		python3 -B $(srcdir)/tests/bench/bench.py $(BENCH_FLAGS)

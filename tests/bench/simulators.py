@@ -15,7 +15,10 @@ from pathlib import Path
 from topology import BenchError, End, Topology
 
 BUILD = Path(os.environ.get("WEFT_BUILD_DIR", ".")).resolve()
-TOOLS = BUILD / "tests/bench"
+HELPERS = BUILD / "tests/bench"
+# Where `make tools` has unpacked OpenSM.
+TOOLS = Path(os.environ.get("WEFT_TOOLS_DIR", BUILD / "tools")).resolve()
+OPENSM = TOOLS / "bin/opensm"
 PATH = os.environ.get("PATH", os.defpath) + ":/usr/sbin:/sbin"
 CALL = struct.Struct("=IIq")  # struct call in sim/program/protocol.h
 CALL_VERSION, CALL_COMMAND = 1, 0

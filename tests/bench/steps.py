@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from contenders import WEFTD, Contender, Tally
-from simulators import TOOLS, Simulator
+from simulators import HELPERS, Simulator
 from topology import BenchError, End, Topology
 
 Figures = dict[str, float]
@@ -50,7 +50,7 @@ class Trial:
         return self.manager.log() if hasattr(self, "manager") else []
 
     def client(self, *words: str, hosts_only: bool = False) -> str:
-        argv, env = self.sim.on(self.topology.client_host, [str(TOOLS / "client"), *words])
+        argv, env = self.sim.on(self.topology.client_host, [str(HELPERS / "client"), *words])
         return self.sim.run(argv, env, self.topology.port_list(self.pulled, hosts_only))
 
     def rate(self, job: str) -> float:
@@ -81,7 +81,7 @@ class Trial:
     def paths_floor(self) -> Samples:
         """Last, as it takes the manager's place."""
         self.manager.stop()
-        argv, env = self.sim.on(self.topology.manager_host, [str(TOOLS / "echo")])
+        argv, env = self.sim.on(self.topology.manager_host, [str(HELPERS / "echo")])
         echo = self.sim.spawn(argv, env, "echo.log", talk=True)
         if not echo.stdout or not echo.stdout.readline():
             raise BenchError(self.sim.log("echo.log").strip())
@@ -114,7 +114,8 @@ class Trial:
             yield {"paths_per_s": self.rate("paths")}
 
     def sa(self) -> Samples:
-        argv = [str(TOOLS / "sa_rate"), "fabric", self.settings.routing, str(self.settings.rate_s)]
+        argv = [str(HELPERS / "sa_rate"), "fabric", self.settings.routing,
+                str(self.settings.rate_s)]
         while self.name == WEFTD:
             yield {"sa_paths_per_s": float(self.sim.run(argv))}
 

@@ -1,4 +1,4 @@
-"""Keeps the benchmark working: weftd alone on a tiny fabric. It judges counts, and never times."""
+"""Keeps the benchmark working: it runs on a tiny fabric. Counts are checked, and never times."""
 import json
 import lzma
 import subprocess
@@ -9,7 +9,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from figures import TITLES, Match, Run
-from simulators import load
+from simulators import OPENSM, load
 
 BENCH = Path(__file__).resolve().with_name("bench.py")
 
@@ -18,10 +18,10 @@ class Bench(unittest.TestCase):
     def setUp(self) -> None:
         self.dir = Path(self.enterContext(tempfile.TemporaryDirectory(prefix="weft")))
 
-    def bench(self, fabric: Path) -> "subprocess.CompletedProcess[str]":
-        flags = ("--opensm --simulators weftsim --samples 1 --rate-time 0.01 --idle-time 0.01 "
-                 "--limit 60").split()
-        return subprocess.run([sys.executable, "-B", BENCH, *flags, "--sizes", fabric,
+    def bench(self, fabric: Path | str, flags: str = "--opensm --simulators weftsim"
+              ) -> "subprocess.CompletedProcess[str]":
+        flags += " --samples 1 --rate-time 0.01 --idle-time 0.01 --limit 60"
+        return subprocess.run([sys.executable, "-B", BENCH, *flags.split(), "--sizes", fabric,
                                "--output", self.dir], capture_output=True, text=True)
 
     def test_every_step_gives_its_figures(self) -> None:
@@ -42,6 +42,15 @@ class Bench(unittest.TestCase):
         self.assertIn("| Peak memory (MB) |", (self.dir / "bench.md").read_text())
         self.assertTrue(ElementTree.parse(self.dir / "bench.svg").findall("{*}circle"))
 
+    @unittest.skipUnless(OPENSM.exists(), f"{OPENSM} is missing: run `make tools`")
+    def test_the_unpacked_opensm_is_measured(self) -> None:
+        done = self.bench("tree:2,4,2", "--opensm ftree --simulators weftsim --steps start")
+        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
+        [match] = json.loads((self.dir / "bench.json").read_text())
+        opensm = match["runs"][1]
+        self.assertEqual((opensm["manager"], opensm["engine"]), ("ftree", "ftree"))
+        self.assertGreater(opensm["figures"]["start_smps"], 2 * 32)
+
     def test_a_bad_capture_is_named(self) -> None:
         capture = self.dir / "plain.xz"
         capture.write_text("Switch 36")
@@ -58,4 +67,4 @@ class Bench(unittest.TestCase):
 
 
 if __name__ == "__main__":
-    unittest.main()
+    unittest.main(verbosity=2)

@@ -5,7 +5,7 @@ import unittest
 from pathlib import Path
 from typing import Any
 
-from rig import BUILD, DEADLINE_S, Machine, end
+from rig import BUILD, DEADLINE_S, TOOLS, TOOLS_ENV, Machine, end
 
 WEFTSIM = BUILD / "weftsim"
 
@@ -51,3 +51,19 @@ class Emulator(Machine):
         done = self.weftsim("exec", *self.devices, host, *map(str, argv))
         assert done.returncode == 0, f"{argv} failed: {done.stdout}{done.stderr}"
         return done.stdout
+
+    def start_opensm(self, host: str, *flags: str | Path, config: str | Path = "/dev/null",
+                     cache: Path | None = None) -> "subprocess.Popen[bytes]":
+        """Starts the unpacked OpenSM on a host. Its log is opensm.log, which -d2 keeps flushed."""
+        log = self.dir / "opensm.log"
+        log.touch()
+        folders = {"OSM_CACHE_DIR": str(cache or self.dir), "OSM_TMP_DIR": str(self.dir)}
+        opensm = subprocess.Popen(
+            [WEFTSIM, "exec", host, TOOLS / "bin/opensm", "-F", config, "-f", log, "-d2", *flags],
+            env=self.env | TOOLS_ENV | folders, cwd=self.dir, stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL)
+        self.test.addCleanup(lambda: print(
+            f"--- {self.test.id()}, OpenSM on {host}\n{log.read_text(errors='replace')}",
+            flush=True))
+        self.test.addCleanup(end, opensm)
+        return opensm

@@ -17,6 +17,9 @@ from fabrics import Topology
 
 HERE = Path(__file__).resolve().parent
 BUILD = Path(os.environ.get("WEFT_BUILD_DIR", ".")).resolve()
+# Where `make tools` has unpacked OpenSM, ibdmchk and promtool, and the libraries that they need.
+TOOLS = Path(os.environ.get("WEFT_TOOLS_DIR", BUILD / "tools")).resolve()
+TOOLS_ENV = {"LD_LIBRARY_PATH": str(TOOLS / "lib")}
 DEADLINE_S = 60
 # Given to every weftd that runs outside ibsim, so that no test can take over a real subnet.
 NO_PORT = ("--port", "absent0:1")
@@ -35,6 +38,19 @@ def wait_for(what: str, probe: Callable[[], T]) -> T:
             failure = error
         time.sleep(0.02)
     raise AssertionError(f"gave up waiting for {what}") from failure
+
+
+def needs(program: str) -> Callable[[T], T]:
+    """Skips a test or a class unless `make tools` has unpacked the program."""
+    path = TOOLS / "bin" / program
+    return unittest.skipUnless(path.exists(), f"{path} is missing: run `make tools`")
+
+
+def run_unpacked(program: str, *words: str | Path,
+                 text: str = "") -> "subprocess.CompletedProcess[str]":
+    """Runs ibdmchk or promtool, with `text` as its input. OpenSM runs only on an Emulator."""
+    return subprocess.run([TOOLS / "bin" / program, *words], env=os.environ | TOOLS_ENV,
+                          input=text, capture_output=True, text=True, timeout=DEADLINE_S)
 
 
 def end(process: "subprocess.Popen[bytes]") -> None:

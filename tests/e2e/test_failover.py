@@ -1,20 +1,16 @@
 """Several managers on weftsim: takeover, handover, and OpenSM as a peer."""
-import shutil
 import signal
 import socket
-import subprocess
 import unittest
 
-from emulator import WEFTSIM, Emulator
-from rig import DEADLINE_S, Daemon, end, wait_for
+from emulator import Emulator
+from rig import DEADLINE_S, Daemon, needs, wait_for
 
 HOSTS, SWITCHES = 6, 5
 FIRST, SECOND, THIRD = "h00000", "h00005", "h00002"
 DISABLE, STAND_BY = 3, 4  # Modifiers of Set(SMInfo).
 # No master is deposed for silence in time, so a takeover has followed from evidence.
 EVIDENCE_ONLY = "master_timeout_s: 3600\n"
-needs_opensm = unittest.skipUnless(shutil.which("opensm", path="/usr/sbin"),
-                                   "OpenSM is not installed")
 
 
 def name(manager):
@@ -29,13 +25,7 @@ class Failover(unittest.TestCase):
         return Daemon(self.sim, "--priority", str(priority), host=host, config=config, **options)
 
     def start_opensm(self, host, priority):
-        folder = str(self.sim.dir)
-        opensm = subprocess.Popen(
-            [WEFTSIM, "exec", host, "opensm", "-F", "/dev/null", "-f", "log", "-p", str(priority)],
-            env=dict(self.sim.env, OSM_CACHE_DIR=folder, OSM_TMP_DIR=folder), cwd=folder,
-            stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
-        self.addCleanup(end, opensm)
-        return opensm
+        return self.sim.start_opensm(host, "-p", str(priority))
 
     def wait_for_standbys(self, daemon, *hosts):
         def probe():
@@ -255,7 +245,7 @@ class Failover(unittest.TestCase):
                 said.append(systemd.recv(4096))
         self.assertIn(b"READY=1", said)
 
-    @needs_opensm
+    @needs("opensm")
     def test_opensm_gives_and_takes(self):
         self.start_opensm(SECOND, 3)
         self.wait_for_one_master(SECOND)
@@ -271,7 +261,7 @@ class Failover(unittest.TestCase):
         self.wait_for_one_master(SECOND)
         self.assertEqual(self.lids(), lids)
 
-    @needs_opensm
+    @needs("opensm")
     def test_opensm_keeps_the_subnet_though_our_guid_is_lower(self):
         self.start_opensm(SECOND, 0)
         self.wait_for_one_master(SECOND)
@@ -286,7 +276,7 @@ class Failover(unittest.TestCase):
         self.wait_for_one_master(SECOND, FIRST)
         self.assertEqual(daemon.log().count("master:"), 1)
 
-    @needs_opensm
+    @needs("opensm")
     def test_opensm_arrives_with_a_higher_priority_and_dies(self):
         daemon = self.start(FIRST, 3)
         daemon.wait_until_up()

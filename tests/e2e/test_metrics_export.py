@@ -1,15 +1,15 @@
 """/metrics, weftctl diff and weftctl export, on weftsim."""
 import http.client
 import re
-import shutil
 import socket
 import subprocess
 import unittest
 
 from emulator import Emulator
-from rig import BUILD, DEADLINE_S, HERE, Daemon, Machine, wait_for
+from rig import BUILD, DEADLINE_S, HERE, Daemon, Machine, needs, run_unpacked, wait_for
 
 HOSTILE = b'<script>"\n{}\\\x1b[31m\xff&#10;'
+RULES = HERE.parent.parent / "contrib/prometheus/weft.rules.yml"
 
 
 def free_port(host="127.0.0.1"):
@@ -34,8 +34,8 @@ def series(text):
     return {name: float(value) for name, value in pairs}
 
 
-def judge(*argv, text):
-    done = subprocess.run(argv, input=text, capture_output=True, text=True, timeout=DEADLINE_S)
+def output_of(done):
+    """Returns what a program printed, once it has succeeded without a complaint."""
     assert (done.returncode, done.stderr) == (0, ""), done.stdout + done.stderr
     return done.stdout
 
@@ -59,14 +59,13 @@ class OnFabric(unittest.TestCase):
         self.assertRegex(done.stdout, r"\A[ -~\t\n]+\Z")
         return done.stdout
 
-    def test_metrics(self):
+    def start_with_metrics(self):
         port = free_port()
         self.start(f"metrics_listen: 127.0.0.1:{port}\ncounters_interval_s: 1\n")
-        found = series(get(port)[1])
-        self.assertEqual((found["weft_hosts"], found['weft_state{state="master"}']), (12, 1))
-        self.assertEqual(found["weft_repair_duration_seconds_count"], 0)
-        self.assertEqual(sum(name.startswith("weft_port_rate") for name in found), 40)
+        return port
 
+    def cause_trouble(self, port):
+        """Returns the metrics after an SA query, a repair, a degraded link and symbol errors."""
         self.sim.tool("saquery", "-c", host="h00001")
         self.sim.ask("degrade", "h00007:1")
         self.sim.ask("unlink", self.peer("h00001").split(":")[0] + ":4")
@@ -76,20 +75,28 @@ class OnFabric(unittest.TestCase):
         self.sim.ask("errors", "h00002", "SymbolErrorCounter", "17")
         errors = r'weft_port_symbol_errors_total\{guid="\w+",port="1",node="h00002[^"]*"\} 17\n'
         wait_for("the errors", lambda: re.search(errors, get(port)[1]))
-        text = get(port)[1]
+        return get(port)[1]
+
+    def test_metrics(self):
+        port = self.start_with_metrics()
+        found = series(get(port)[1])
+        self.assertEqual((found["weft_hosts"], found['weft_state{state="master"}']), (12, 1))
+        self.assertEqual(found["weft_repair_duration_seconds_count"], 0)
+        self.assertEqual(sum(name.startswith("weft_port_rate") for name in found), 40)
+
+        text = self.cause_trouble(port)
         self.assertGreater(len(text), 32 * 1024, "it should take more than one piece")
         self.assertGreater(series(text)["weft_sa_requests_total"], 0)
         self.assertIn(r'node="<script>\"\\x0a{}\\\\x1b[31m\\xff&#10;"', text)
         self.assertNotIn("weft_port_", get(port, "/metrics/manager")[1])
-
-        rules = HERE.parent.parent / "contrib/prometheus/weft.rules.yml"
-        for name in re.findall(r"weft_\w+", rules.read_text()):
+        for name in re.findall(r"weft_\w+", RULES.read_text()):
             self.assertIn(f"# TYPE {name} ", text)
-        # Not among the packages for checks: Debian 12 has it in one that starts a server.
-        if not shutil.which("promtool"):
-            self.skipTest("promtool is not installed")
-        judge("promtool", "check", "metrics", text=text)
-        judge("promtool", "check", "rules", rules, text="")
+
+    @needs("promtool")
+    def test_promtool_accepts_the_metrics_and_the_rules(self):
+        text = self.cause_trouble(self.start_with_metrics())
+        output_of(run_unpacked("promtool", "check", "metrics", text=text))
+        self.assertIn("SUCCESS", output_of(run_unpacked("promtool", "check", "rules", RULES)))
 
     def test_diff(self):
         self.start()
@@ -125,7 +132,9 @@ class OnFabric(unittest.TestCase):
         self.assertEqual(self.export("hosts").split(), names)
         self.assertIn("name no host: 2,", self.daemon.ctl("export", "hosts").stderr)
 
-        drawn = judge("dot", "-Tplain", text=self.export("graphviz")).splitlines()
+        drawn = output_of(subprocess.run(["dot", "-Tplain"], input=self.export("graphviz"),
+                                         capture_output=True, text=True,
+                                         timeout=DEADLINE_S)).splitlines()
         self.assertEqual([line.split()[0] for line in drawn],
                          ["graph"] + ["node"] * 18 + ["edge"] * 20 + ["stop"])
 
@@ -176,11 +185,16 @@ class WithoutFabric(unittest.TestCase):
         self.assertEqual(get(port)[0], 200)
         self.assertEqual(listen("").returncode, 0)
         self.assertRaises(ConnectionRefusedError, get, port)
+
+    def test_metrics_over_ipv6(self):
         try:
             port = free_port("::1")
         except OSError:
             self.skipTest("this host has no IPv6")
-        listen(f"[::1]:{port}")
+        daemon = Daemon(Machine(self))
+        daemon.wait_for_status()
+        daemon.config.write_text(f'metrics_listen: "[::1]:{port}"\n')
+        daemon.ask("reload")
         self.assertIn("weft_subnet_up 0\n", get(port, host="::1")[1])
 
 

@@ -2,15 +2,13 @@
 import fcntl
 import os
 import re
-import shutil
 import struct
-import subprocess
 import sys
 import unittest
 from pathlib import Path
 
-from emulator import WEFTSIM, Emulator
-from rig import BUILD, DEADLINE_S, Daemon, end, wait_for
+from emulator import Emulator
+from rig import BUILD, DEADLINE_S, Daemon, needs, run_unpacked, wait_for
 
 SET, GET_TABLE, DELETE, GUID_INFO, MCMEMBER = 2, 0x12, 0x15, 0x30, 0x38
 PREFIX, ALIAS, M_KEY = 0xFE80 << 48, 0x0200000000ABCDEF, 0x5EC2E75EC2E7
@@ -24,8 +22,6 @@ LINKS = {"subnet.lst": "opensm-subnet.lst", "osm.fdbs": "opensm.fdbs",
          "osm.mcfdbs": "opensm.mcfdbs"}
 LINK_END = (r"\{ (?:SW|CA|CA-SM) Ports:\w\w SystemGUID:\w{16} NodeGUID:\w{16} PortGUID:(\w{16}) "
             r"VenID:\w{6} DevID:\w{4} Rev:\w{8} \{([^{} ]+)\} LID:(\w{4}) PN:(\w\w) \} ")
-needs_opensm = unittest.skipUnless(shutil.which("opensm", path="/usr/sbin"), "needs OpenSM")
-needs_ibdmchk = unittest.skipUnless(shutil.which("ibdmchk"), "needs ibdmchk, from ibutils")
 
 
 class Site(unittest.TestCase):
@@ -81,7 +77,7 @@ class Site(unittest.TestCase):
                          {"at_rest": True, "files": FILES})
 
     def ibdmchk(self):
-        done = self.sim.run("ibdmchk", "-a", "-M", "-s", self.out / "subnet.lst",
+        done = run_unpacked("ibdmchk", "-a", "-M", "-s", self.out / "subnet.lst",
                             "-f", self.out / "osm.fdbs", "-m", self.out / "osm.mcfdbs",
                             "-d", self.out / "opensm-sl2vl.dump")
         return done.stdout
@@ -211,14 +207,14 @@ class Export(Site):
         self.export(daemon)
         self.assertEqual(len(self.entries("guid2lid")), len(self.lids()))
 
-    @needs_ibdmchk
+    @needs("ibdmchk")
     def test_ibdmchk_is_not_misled_by_names(self):
         daemon = self.start()
         self.describe_hostile_nodes(daemon)
         self.export(daemon)
         self.assert_ibdmchk_passes()
 
-    @needs_ibdmchk
+    @needs("ibdmchk")
     def test_ibdmchk_needs_the_lanes_of_a_torus(self):
         self.export(self.start("routing: general\n", "torus:1,5,5"))
         self.assert_ibdmchk_passes()
@@ -226,7 +222,8 @@ class Export(Site):
         self.assertIn("-E- credit loops in routing", self.ibdmchk())
 
 
-@needs_opensm
+@needs("opensm")
+@needs("ibdmchk")
 class Guide(Site):
     """weftd's port is in `red`, but not in `blue`, whose groups OpenSM therefore hides from it."""
     fabric, old, new = "tree:2,3,2", "h00000", "h00005"
@@ -234,12 +231,7 @@ class Guide(Site):
     settings = ""
 
     def start_opensm(self):
-        opensm = subprocess.Popen(
-            [WEFTSIM, "exec", self.old, "opensm", "-F", self.conf, "-f", "opensm.log"],
-            env=dict(self.sim.env, OSM_CACHE_DIR=str(self.cache), OSM_TMP_DIR=str(self.sim.dir)),
-            cwd=self.sim.dir, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
-        self.addCleanup(end, opensm)
-        return opensm
+        return self.sim.start_opensm(self.old, config=self.conf, cache=self.cache)
 
     def write_opensm_files(self):
         def members(hosts):
@@ -341,9 +333,8 @@ class Guide(Site):
         self.assert_serves(self.new, state)
         self.assertTrue(daemon.ask("verify")["verified"])
         self.assertEqual(daemon.problem_kinds(), [])
-        if shutil.which("ibdmchk"):
-            self.export(daemon)
-            self.assert_ibdmchk_passes()
+        self.export(daemon)
+        self.assert_ibdmchk_passes()
 
         self.go_back(daemon)
         self.assert_serves(self.old, state)

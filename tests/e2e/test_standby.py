@@ -1,16 +1,14 @@
 """A standby on weftsim copies its master's tables and partitions, and keeps them as master."""
 import json
 import re
-import shutil
 import struct
-import subprocess
 import sys
 import time
 import unittest
 from pathlib import Path
 
-from emulator import WEFTSIM, Emulator
-from rig import Daemon, end, wait_for
+from emulator import Emulator
+from rig import Daemon, needs, wait_for
 
 FIRST, SECOND, RED, OUTSIDER = "h00000", "h00005", ("h00001", "h00002"), "h00003"
 SET, GET_TABLE = 2, 0x12
@@ -20,7 +18,6 @@ PREFIX, ALIAS, SERVICE_KEY = 0xFE80 << 48, 0x0200000000ABCDEF, b"sixteen byte ke
 SA_CALL = Path(__file__).resolve().with_name("sa_call.py")
 # Nothing shows that a round has ended; they are a second apart.
 ROUNDS_S = 2.5
-needs_opensm = unittest.skipUnless(shutil.which("opensm", path="/usr/sbin"), "needs OpenSM")
 
 
 class Standby(unittest.TestCase):
@@ -44,12 +41,7 @@ class Standby(unittest.TestCase):
         return master
 
     def start_opensm(self, *flags):
-        folder = str(self.sim.dir)
-        self.master = subprocess.Popen(
-            [WEFTSIM, "exec", FIRST, "opensm", "-F", "/dev/null", "-f", "log", "-p", "9", *flags],
-            env=dict(self.sim.env, OSM_CACHE_DIR=folder, OSM_TMP_DIR=folder), cwd=folder,
-            stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
-        self.addCleanup(end, self.master)
+        self.master = self.sim.start_opensm(FIRST, "-p", "9", *flags)
         wait_for("OpenSM", lambda: self.reaches(*RED, "0x8010" if flags else "0xffff"))
 
     def start_standby(self, *flags):
@@ -117,7 +109,7 @@ class Standby(unittest.TestCase):
         sets = self.sim.ask("stats")["sets"]
         self.assertFalse([name for name in sets if "Forwarding" in name and sets[name]], sets)
 
-    @needs_opensm
+    @needs("opensm")
     def test_tables_from_opensm(self):
         self.start_opensm()
         self.assert_tables_survive()
@@ -195,7 +187,7 @@ class Standby(unittest.TestCase):
         self.take_over(0)
         self.assert_opens_only_on_reload(wider)
 
-    @needs_opensm
+    @needs("opensm")
     def test_wider_than_opensm(self):
         wider = self.partitions("wider", *RED, OUTSIDER, default="full")
         self.start_opensm("-P", self.partitions("narrow", *RED))
@@ -203,14 +195,14 @@ class Standby(unittest.TestCase):
         self.take_over()
         self.assert_opens_only_on_reload(wider)
 
-    @needs_opensm
+    @needs("opensm")
     def test_none_after_opensm(self):
         self.start_opensm("-P", self.partitions("narrow", *RED))
         self.start_standby()
         self.take_over()
         self.assert_stays_closed()
 
-    @needs_opensm
+    @needs("opensm")
     def test_same_as_opensm(self):
         same = self.partitions("same", *RED)
         self.start_opensm("-P", same)

@@ -1,10 +1,8 @@
 """Managers and infiniband-diags on weftsim, with hosts that join as Linux does."""
-import shutil
-import subprocess
 import unittest
 
-from emulator import WEFTSIM, Emulator
-from rig import Daemon, end, wait_for
+from emulator import Emulator
+from rig import Daemon, needs, wait_for
 
 HOSTS, CABLES = 6, 12
 # No light sweep comes in time, so what is repaired was repaired after a trap.
@@ -123,17 +121,12 @@ class Managed(unittest.TestCase):
         self.sim.ask("relink", "h00000")
         daemon.wait_until_up(hosts=HOSTS)
 
-    @unittest.skipUnless(shutil.which("opensm", path="/usr/sbin"), "OpenSM is not installed")
+    @needs("opensm")
     def test_opensm(self):
         self.serve()
-        folder = str(self.sim.dir)
-        opensm = subprocess.Popen(
-            [WEFTSIM, "exec", "h00000", "opensm", "-F", "/dev/null", "-f", "log", "-d2"],
-            env=dict(self.sim.env, OSM_CACHE_DIR=folder, OSM_TMP_DIR=folder), cwd=folder,
-            stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
-        self.addCleanup(end, opensm)
+        self.sim.start_opensm("h00000")
         self.wait_until_sound()
-        self.assertNotIn("ERR", (self.sim.dir / "log").read_text())
+        self.assertNotIn("ERR", (self.sim.dir / "opensm.log").read_text())
 
 
 if __name__ == "__main__":

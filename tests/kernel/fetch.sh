@@ -4,6 +4,8 @@
 # is installed and none of their scripts runs, so it needs no privileges, and OpenSM does not start.
 set -euo pipefail
 script=$(realpath "$0")
+# shellcheck source=tests/private-apt.sh
+. "${script%/*}/../private-apt.sh"
 mkdir -p "$1"
 cd "$1"
 
@@ -15,44 +17,6 @@ root_packages=(base-files base-passwd bash coreutils dash diffutils dpkg finduti
 # What it takes to mount the root, and then the rest.
 boot_modules=(virtio_pci virtio_blk virtio_console virtio_rng crc32c_generic ext4)
 modules=(autofs4 configfs ib_ipoib ib_srp ib_srpt ib_umad rdma_ucm sd_mod)
-
-apt_get() {
-	apt-get -q -c apt.conf "$@"
-}
-
-update_lists() {
-	mkdir -p apt/lists/partial apt/archives/partial
-	: >apt/status
-	cat >apt.conf <<-EOF
-		Dir::State "$PWD/apt";
-		Dir::State::status "$PWD/apt/status";
-		Dir::Cache "$PWD/apt";
-		Dir::Cache::pkgcache "pkgcache.bin";
-		Dir::Log "$PWD/apt";
-		APT::Install-Recommends "false";
-		APT::Sandbox::User "$(id -un)";
-		Acquire::Retries "5";
-		Acquire::Languages "none";
-		#clear APT::Update;
-	EOF
-	# A source that has nothing to do with us may be out of reach.
-	apt_get update >apt/update.log 2>&1 || cat apt/update.log
-}
-
-# Prints NAME=VERSION for these packages and all that they need.
-resolve() {
-	apt_get --simulate install "$@" | sed -n 's/^Inst \([^ ]*\) (\([^ ]*\) .*/\1=\2/p' | sort
-}
-
-# unpack DIRECTORY, with the packages in DIRECTORY.list. They are kept in DIRECTORY.debs.
-unpack() {
-	local packages
-
-	mapfile -t packages <"$1.list"
-	mkdir "$1" "$1.debs"
-	(cd "$1.debs" && apt-get -qq -c ../apt.conf download "${packages[@]}")
-	find "$1.debs" -name '*.deb' -print0 | xargs -0 -I{} dpkg -x {} "$1"
-}
 
 # The part of the packages' scripts that the guest cannot do without.
 configure_root() {
@@ -125,7 +89,8 @@ if [[ $(dpkg --print-architecture 2>/dev/null) != amd64 ]]; then
 	echo "$0: the guest is made of the host's packages, so that must be Debian on amd64" >&2
 	exit 1
 fi
-update_lists
+: >no-packages
+update_lists "$PWD/no-packages"
 resolve "${root_packages[@]}" >root.list
 resolve linux-image-amd64 linux-headers-amd64 busybox-static |
 	grep -E '^(linux-(image|headers|kbuild)-[0-9]|busybox-static=)' >kernel.list
