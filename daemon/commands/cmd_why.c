@@ -71,18 +71,33 @@ static enum severity link_severity(const struct inquiry *inquiry, uint32_t port)
 
 /* The problems of status */
 
+/* Whether discovery has set a node aside behind `port` for having a GUID of the asked node. */
+static bool has_duplicate_behind(const struct inquiry *inquiry, uint64_t port)
+{
+	const struct duplicates *duplicates = inquiry->evidence->duplicates;
+	const struct fabric *fabric = inquiry->fabric;
+
+	for (size_t i = 0; duplicates && i < duplicates->count; i++) {
+		const struct duplicate *duplicate = &duplicates->list[i];
+
+		if (duplicate_port(duplicate, fabric) == port &&
+		    (duplicate->is_port_guid
+			     ? is_asked(inquiry, fabric_port_by_guid(fabric, duplicate->guid))
+			     : duplicate->guid == fabric->nodes[inquiry->node].guid))
+			return true;
+	}
+	return false;
+}
+
 static bool concerns(const struct inquiry *inquiry, const struct problem *problem)
 {
 	const struct fabric *fabric = inquiry->fabric;
 	const struct node *node = &fabric->nodes[inquiry->node];
-	char twin[40];
 
-	/* Its subject is where the newcomer is, which may be far from the node that stayed. */
-	if (!strcmp(problem->kind, "duplicate-guid")) {
-		snprintf(twin, sizeof(twin), "has GUID 0x%016" PRIx64, node->guid);
-		if (strstr(problem->message, twin))
-			return true;
-	}
+	/* This problem is about the duplicate's cable, which may be far from the original node. */
+	if (!strcmp(problem->kind, "duplicate-guid") &&
+	    has_duplicate_behind(inquiry, problem->subject))
+		return true;
 	switch (advice_for(problem->kind)->about) {
 	case ABOUT_PORT:
 		return problem->subject < fabric->port_count &&

@@ -4,6 +4,7 @@
 #include "fabric/aliases.h"
 #include "fabric/attr_cache.h"
 #include "fabric/counters.h"
+#include "fabric/duplicates.h"
 #include "fabric/guid2lid.h"
 #include "fabric/view.h"
 #include "sweep/status.h"
@@ -35,6 +36,7 @@ struct evidence {
 	const struct sa *sa;
 	const struct guid2lid *guid2lid;
 	const struct aliases *aliases;
+	const struct duplicates *duplicates;
 };
 
 /* Call it with every published fabric. */

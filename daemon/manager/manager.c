@@ -571,6 +571,7 @@ struct evidence manager_evidence(struct manager *manager)
 		.sa = manager->sa,
 		.guid2lid = &manager->guid2lid,
 		.aliases = &manager->aliases,
+		.duplicates = sweep_duplicates(manager->sweep),
 	};
 }
 

@@ -99,6 +99,22 @@ static void test_why_tells_faults_apart(void **state)
 	assert_code(rig_ask("why", NULL), "usage");
 }
 
+static void test_why_finds_a_duplicate_far_from_the_original(void **state)
+{
+	const struct fabric *fabric = rig.manager.view->fabric;
+	uint32_t facing = port_of(LEAF0, 3);
+
+	problems_raise(&rig.manager.problems, "duplicate-guid", facing, "worded in any way");
+	for (int is_port_guid = 0; is_port_guid < 2; is_port_guid++) {
+		struct duplicate duplicate = duplicate_behind(
+			fabric, facing, is_port_guid, fabric->nodes[HOST2].guid + is_port_guid);
+
+		rig.manager.evidence.duplicates = &(struct duplicates){ &duplicate, .count = 1 };
+		assert_why("host2", "{'kind': 'duplicate-guid'}");
+		assert_why("host3", NULL);
+	}
+}
+
 static void test_why_counts_errors_at_both_ends(void **state)
 {
 	struct port_counters ports[16] = { 0 };
@@ -172,6 +188,7 @@ int main(void)
 		RIG_TEST(test_node_name_map_beat_descriptions),
 		RIG_TEST(test_worst_problem_first),
 		RIG_TEST(test_why_tells_faults_apart),
+		RIG_TEST(test_why_finds_a_duplicate_far_from_the_original),
 		RIG_TEST(test_why_counts_errors_at_both_ends),
 		RIG_TEST(test_last_seen),
 		RIG_TEST(test_path),
