@@ -166,6 +166,10 @@ static int make_request(struct invocation *invocation, struct error *err)
 	invocation->request = command_from_words(invocation->command->name, &words, &count, err);
 	if (!invocation->request)
 		return -EINVAL;
+	/* `drain --force` lacks its node, and is not a request for the list of drains. */
+	if (!invocation->arg_count && invocation->option_count)
+		invocation->request =
+			command_find(invocation->command->name) ?: invocation->request;
 
 	struct given_option *options = xcalloc(invocation->option_count, sizeof(*options));
 

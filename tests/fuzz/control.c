@@ -18,7 +18,7 @@ struct desk {
 	struct control_host host;
 	struct testbed *testbed;
 	struct sm_job *job;
-	bool is_changed;
+	bool is_changed, has_time_passed;
 };
 
 static void wake(struct control_host *host)
@@ -56,6 +56,7 @@ static void pass_time(struct desk *desk)
 {
 	struct sm_job *job = desk->job;
 
+	desk->has_time_passed = true;
 	desk->job = NULL;
 	if (job) {
 		job->work(job);
@@ -154,7 +155,7 @@ static void run(const uint8_t *data, size_t size)
 			fuzz_testbed_settle(desk.testbed);
 		is_used |= desk.is_changed;
 	}
-	if (is_used)
+	if (is_used || desk.has_time_passed)
 		renew(&desk);
 }
 

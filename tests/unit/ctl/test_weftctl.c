@@ -207,6 +207,7 @@ static void test_usage(void **state)
 	assert_prints(weftctl("--version"), "weftctl " PACKAGE_VERSION "\n");
 	assert_wrong_usage(weftctl("--timeout=1"), "no command");
 	assert_wrong_usage(weftctl("partition", "add", "red"), "partition add needs MEMBER");
+	assert_wrong_usage(weftctl("drain", "--force"), "drain needs NODE");
 	assert_wrong_usage(weftctl("port", "off", "leaf0:1"), "disable, enable, reset");
 	assert_wrong_usage(weftctl("stats\x1b"), "unknown command \"stats\\x1b\"");
 	assert_wrong_usage(weftctl("nodes", "host0", "HCA-1"), "put quotes");

@@ -7,6 +7,7 @@
 #include "daemon/protocol/arguments.h"
 #include "tests/unit/daemon/control_rig.h"
 #include "tests/unit/joins.h"
+#include "tests/unit/scratch.h"
 #include "tests/unit/unit.h"
 #include "util/alloc.h"
 
@@ -467,6 +468,45 @@ static void test_every_command_has_a_handler_and_asks_for_its_permission(void **
 	assert_int_equal(rig.wakes + rig.reloads, 0);
 }
 
+/* The table under PROTOCOL has rows such as ".It drain, undrain Ta node, [force: boolean]". */
+static char *manual_row_for(const char *manual, const char *command)
+{
+	char *table = xstrdup(strstr(manual, ".It Sy command Ta Sy args")), *rest = table,
+	     *row = NULL;
+
+	for (char *line; !row && (line = strsep(&rest, "\n")) && strcmp(line, ".El") != 0;) {
+		char *arguments = strstr(line, " Ta "), *names = line + strlen(".It");
+
+		*arguments++ = '\0';
+		while (!row && names)
+			if (!strcmp(strsep(&names, ",") + 1, command))
+				row = xstrdup(arguments);
+	}
+	free(table);
+	return row ?: xstrdup("");
+}
+
+static void test_the_manual_names_every_argument(void **state)
+{
+	char *path = xasprintf("%s/man/weftctl.8", getenv("srcdir") ?: ".");
+	char *manual = scratch_read(path, NULL);
+
+	for (const struct command_spec *command = command_table; command->name; command++) {
+		/* Only weftctl sends this request, so the manual does not promise its form. */
+		if (!strcmp(command->name, "trace"))
+			continue;
+
+		char *row = manual_row_for(manual, command->name);
+
+		for (const struct argument_spec *argument = command->arguments; argument->name;
+		     argument++)
+			assert_contains(row, argument->name);
+		free(row);
+	}
+	free(manual);
+	free(path);
+}
+
 static void test_what_anyone_may_run(void **state)
 {
 	struct error names = { "" };
@@ -523,6 +563,7 @@ int main(void)
 		RIG_TEST(test_arguments_are_checked_against_the_table),
 		RIG_TEST(test_a_list_and_a_text_have_limits),
 		RIG_TEST(test_every_command_has_a_handler_and_asks_for_its_permission),
+		RIG_TEST(test_the_manual_names_every_argument),
 		RIG_TEST(test_what_anyone_may_run),
 		RIG_TEST(test_codes_tell_causes_apart),
 	};

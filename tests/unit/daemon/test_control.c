@@ -386,6 +386,50 @@ static void test_privileged_clients_have_a_limit_too(void **state)
 	assert_answer(rig_ask("status", NULL), IS_MASTER);
 }
 
+/* A carrier with no socket: it asks for one command, and keeps the reply. */
+struct memory_client {
+	struct queued_call queued;
+	const char *command;
+	bool has_answer;
+};
+
+static void start_from_memory(struct queued_call *queued)
+{
+	const char *command = CONTAINER_OF(queued, struct memory_client, queued)->command;
+
+	call_start(&queued->call, &queued->caller, command_find(command), NULL);
+}
+
+static void keep_piece(struct queued_call *queued, bool is_last)
+{
+	CONTAINER_OF(queued, struct memory_client, queued)->has_answer = is_last;
+	if (!is_last)
+		call_queue_add(rig.calls, queued);
+}
+
+static void test_a_second_carrier_shares_the_queue(void **state)
+{
+	static const struct carrier carrier = { .start = start_from_memory, .send = keep_piece };
+	struct memory_client client = {
+		{ &carrier, { PERMISSIONS_ALL, "root" }, .output = evbuffer_new() },
+		.command = "sweep"
+	};
+	struct evbuffer *output = client.queued.output;
+
+	call_queue_add(rig.calls, &client.queued);
+	assert_answer(rig_ask("status", NULL), IS_MASTER);
+	assert_int_equal(rig.sweeps_requested, 1);
+	assert_false(client.has_answer);
+	rig.manager.status.full_sweeps += 2;
+	call_queue_poll(rig.calls);
+	rig_run(2);
+	assert_true(client.has_answer);
+	assert_answer(json_loadb((char *)evbuffer_pullup(output, -1), evbuffer_get_length(output),
+				 0, NULL),
+		      IS_MASTER);
+	evbuffer_free(output);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -397,6 +441,7 @@ int main(void)
 		RIG_TEST(test_garbage_is_refused_line_by_line),
 		RIG_TEST(test_request_size_limit),
 		RIG_TEST(test_one_request_a_pass),
+		RIG_TEST(test_a_second_carrier_shares_the_queue),
 		RIG_TEST(test_a_stalled_reader_keeps_its_view_and_delays_nobody),
 		RIG_TEST(test_a_reader_may_leave_halfway),
 		RIG_TEST(test_the_oldest_view_is_given_up),
