@@ -60,12 +60,12 @@ const struct command *const catalog[] = {
 	FORWARDED("resume", .show = show_status),
 	FORWARDED("reload", .show = show_reload),
 	FORWARDED("partition", .show = show_partition),
-	&forget_command,
+	FORWARDED("forget", .show = show_forget),
 	&backup_command,
 
 	/* For a bug report */
-	&config_command,
-	&log_level_command,
+	FORWARDED("config", .show = show_config),
+	FORWARDED("log-level", .show = show_log_level),
 	&trace_command,
 	&support_bundle_command,
 

@@ -40,8 +40,7 @@ libweft_a_SOURCES += \
 	daemon/commands/handlers.c daemon/commands/handlers.h \
 	daemon/commands/opensm_files.c daemon/commands/opensm_files.h \
 	daemon/commands/opensm_snapshot.c daemon/commands/opensm_snapshot.h \
-	daemon/commands/reload_preview.c daemon/commands/reload_preview.h \
-	daemon/commands/verify_job.c daemon/commands/verify_job.h
+	daemon/commands/reload_preview.c daemon/commands/reload_preview.h
 
 libweft_a_SOURCES += \
 	daemon/control/call.c daemon/control/call.h \

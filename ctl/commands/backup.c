@@ -8,7 +8,6 @@
 #include "config/text_file.h"
 #include "ctl/formats.h"
 #include "ctl/output_file.h"
-#include "ctl/show/show_partitions.h"
 #include "store/database.h"
 #include "store/directory.h"
 #include "store/document.h"
@@ -196,13 +195,6 @@ static void show_restore(FILE *out, const json_t *answer)
 		cell_at(answer, "lids").text);
 }
 
-static void show_forget(FILE *out, const json_t *answer)
-{
-	fprintf(out, "The manager with GUID %s is no longer waited for.\n",
-		cell_at(answer, "forgotten").text);
-	show_warnings(out, answer);
-}
-
 const struct command backup_command = {
 	"backup",      "FILE",	      "save the partitions, drains, disabled ports and LIDs",
 	.min_args = 1, .max_args = 1, .run = run_backup,
@@ -219,5 +211,3 @@ const struct command restore_command = {
 	.answer = answer_restore,
 	.show = show_restore,
 };
-
-const struct command forget_command = { "forget", .is_forwarded = true, .show = show_forget };

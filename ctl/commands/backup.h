@@ -3,4 +3,4 @@
 
 #include "ctl/command.h"
 
-extern const struct command backup_command, restore_command, forget_command;
+extern const struct command backup_command, restore_command;

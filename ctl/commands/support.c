@@ -214,26 +214,7 @@ static int run_bundle(const struct invocation *invocation)
 	return status;
 }
 
-static void show_config(FILE *out, const json_t *answer)
-{
-	const json_t *line;
-	size_t i;
-
-	json_array_foreach (field(answer, "lines"), i, line) {
-		text_print(out, json_string_value(line) ?: "");
-		fputc('\n', out);
-	}
-}
-
-static void show_level(FILE *out, const json_t *answer)
-{
-	fprintf(out, "%s\n", cell_at(answer, "level").text);
-}
-
 const struct command support_bundle_command = {
 	"support-bundle", "FILE",	 "write what a bug report needs to one file, without keys",
 	.min_args = 1,	  .max_args = 1, .run = run_bundle,
 };
-
-const struct command config_command = { "config", .is_forwarded = true, .show = show_config };
-const struct command log_level_command = { "log-level", .is_forwarded = true, .show = show_level };

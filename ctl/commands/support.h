@@ -1,6 +1,6 @@
-/* The commands `support-bundle`, `config` and `log-level`. */
+/* `weftctl support-bundle`: collects what a bug report needs into one JSON file. */
 #pragma once
 
 #include "ctl/command.h"
 
-extern const struct command support_bundle_command, config_command, log_level_command;
+extern const struct command support_bundle_command;

@@ -81,3 +81,10 @@ void show_led(FILE *out, const json_t *answer)
 	fprintf(out, "The LED of %s is %s.\n", cell_at(answer, "place.name").text,
 		cell_at(answer, "action").text);
 }
+
+void show_forget(FILE *out, const json_t *answer)
+{
+	fprintf(out, "The manager with GUID %s is no longer waited for.\n",
+		cell_at(answer, "forgotten").text);
+	show_warnings(out, answer);
+}

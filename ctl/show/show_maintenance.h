@@ -1,4 +1,4 @@
-/* The answers of `drain`, `undrain`, `port` and `led`, for people. See show.h. */
+/* The answers of `drain`, `undrain`, `port`, `led` and `forget`, for people. See show.h. */
 #pragma once
 
 #include <jansson.h>
@@ -8,6 +8,7 @@
 void show_drains(FILE *out, const json_t *answer);
 void show_port(FILE *out, const json_t *answer);
 void show_led(FILE *out, const json_t *answer);
+void show_forget(FILE *out, const json_t *answer);
 
 /* The lines "Drained" and "Disabled" of the status, each only if it has something to list. */
 void show_drain_lines(FILE *out, const json_t *answer);

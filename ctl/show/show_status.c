@@ -124,3 +124,19 @@ void show_sweep(FILE *out, const json_t *answer)
 	fputc('\n', out);
 	show_status(out, answer);
 }
+
+void show_config(FILE *out, const json_t *answer)
+{
+	const json_t *line;
+	size_t i;
+
+	json_array_foreach (field(answer, "lines"), i, line) {
+		text_print(out, json_string_value(line) ?: "");
+		fputc('\n', out);
+	}
+}
+
+void show_log_level(FILE *out, const json_t *answer)
+{
+	fprintf(out, "%s\n", cell_at(answer, "level").text);
+}

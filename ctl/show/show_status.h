@@ -7,3 +7,5 @@
 void show_status(FILE *out, const json_t *answer);
 /* The same, after how long the sweep took. */
 void show_sweep(FILE *out, const json_t *answer);
+void show_config(FILE *out, const json_t *answer);
+void show_log_level(FILE *out, const json_t *answer);

@@ -1,6 +1,11 @@
 /* The commands that ask for a sweep and answer when it is over: sweep, rebalance and verify. */
+#include <stdlib.h>
+
 #include "daemon/commands/handlers.h"
-#include "daemon/commands/verify_job.h"
+#include "daemon/control/side_job.h"
+#include "daemon/loop.h"
+#include "routing/quality/quality.h"
+#include "routing/quality/quality_json.h"
 #include "util/alloc.h"
 
 struct sweep_call {
@@ -83,15 +88,64 @@ void cmd_rebalance(struct call *call)
 	await_sweep(call, manager_request_rebalance, finish_rebalance);
 }
 
+/* Verifies and measures, on a worker, the tables that a sweep has read back from the switches. */
+struct verify_job {
+	struct side_job side;
+	struct view *readback;
+	struct plan *planned;
+	json_t *report;
+};
+
+static void work(struct sm_job *job)
+{
+	struct verify_job *verify_job = CONTAINER_OF(job, struct verify_job, side.job);
+	const struct plan *read = verify_job->readback->plan;
+	const struct plan *planned = verify_job->planned ?: read;
+	uint64_t start_us = loop_now_us();
+	json_t *report = quality_json_create(verify_job->readback->fabric, read);
+
+	json_object_update_new(report,
+			       reply_pack("{s:s?, s:s?, s:I, s:I}", "reason", planned->reason,
+					  "refusal", planned->refusal, "differing_blocks",
+					  (json_int_t)quality_count_changed_blocks(planned, read),
+					  "check_us", (json_int_t)(loop_now_us() - start_us)));
+	verify_job->report = report;
+	view_put(verify_job->readback);
+	plan_put(verify_job->planned);
+}
+
+static void destroy(struct side_job *side)
+{
+	struct verify_job *verify_job = CONTAINER_OF(side, struct verify_job, side);
+
+	json_decref(verify_job->report);
+	free(verify_job);
+}
+
+/* Takes `readback` over, and compares it with the plan that is published now, if there is one. */
+static struct verify_job *verify_job_start(struct control_host *host, struct view *readback)
+{
+	struct verify_job *verify_job = xcalloc(1, sizeof(*verify_job));
+
+	verify_job->side = (struct side_job){ .job.work = work, .destroy = destroy };
+	verify_job->readback = readback;
+	verify_job->planned = plan_get(manager_view(host->manager)->plan);
+	side_job_start(&verify_job->side, host);
+	return verify_job;
+}
+
 static bool finish_verify_job(struct call *call)
 {
-	call->reply.head = verify_job_report(state_of(call)->verify_job);
-	return call->reply.head != NULL;
+	const struct verify_job *job = state_of(call)->verify_job;
+
+	if (job->side.is_done)
+		call->reply.head = json_incref(job->report);
+	return job->side.is_done;
 }
 
 static void cancel_verify_job(struct call *call)
 {
-	verify_job_release(state_of(call)->verify_job);
+	side_job_release(&state_of(call)->verify_job->side);
 }
 
 static bool finish_readback(struct call *call)
