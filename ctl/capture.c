@@ -7,17 +7,17 @@
 #include "ctl/table.h"
 #include "fabric/topology/topology.h"
 
-static char *join_records(const json_t *answer)
+static char *join_nodes(const json_t *answer)
 {
-	const json_t *records = json_object_get(answer, "records");
+	const json_t *nodes = json_object_get(answer, "records");
 	char *text = NULL;
 	size_t length;
 	FILE *file = open_memstream(&text, &length);
 
 	assert(file);
 	fputs(field_text(answer, "head"), file);
-	for (size_t i = 0; i < json_array_size(records); i++)
-		fputs(field_text(json_array_get(records, i), "text"), file);
+	for (size_t i = 0; i < json_array_size(nodes); i++)
+		fputs(field_text(json_array_get(nodes, i), "text"), file);
 	fclose(file);
 	return text;
 }
@@ -35,18 +35,17 @@ static json_t *ask(const struct invocation *invocation, json_t **error)
 char *capture_text(const struct invocation *invocation, json_t **error)
 {
 	json_t *answer = ask(invocation, error);
-	char *text = answer ? join_records(answer) : NULL;
+	char *text = answer ? join_nodes(answer) : NULL;
 
 	json_decref(answer);
 	return text;
 }
 
 /* Adds what the file format has no place for. */
-static void annotate(struct fabric *fabric, const json_t *record)
+static void annotate(struct fabric *fabric, const json_t *item)
 {
-	uint32_t index =
-		fabric_node_by_guid(fabric, strtoull(field_text(record, "guid"), NULL, 16));
-	const char *name = field_text(record, "name");
+	uint32_t index = fabric_node_by_guid(fabric, strtoull(field_text(item, "guid"), NULL, 16));
+	const char *name = field_text(item, "name");
 
 	if (index == NO_INDEX)
 		return;
@@ -57,7 +56,7 @@ static void annotate(struct fabric *fabric, const json_t *record)
 	memcpy(node->description, name, strnlen(name, NODE_DESCRIPTION_SIZE));
 	for (unsigned number = 0; number <= node->port_count; number++)
 		fabric->ports[node->first_port + number].capabilities =
-			json_integer_value(json_object_get(record, "capabilities"));
+			json_integer_value(json_object_get(item, "capabilities"));
 }
 
 struct fabric *capture_load(const struct invocation *invocation, const char *path, json_t **error)
@@ -77,8 +76,8 @@ struct fabric *capture_load(const struct invocation *invocation, const char *pat
 	if (!answer)
 		return NULL;
 
-	const json_t *records = json_object_get(answer, "records");
-	char *text = join_records(answer);
+	const json_t *nodes = json_object_get(answer, "records");
+	char *text = join_nodes(answer);
 	FILE *file = fmemopen(text, strlen(text), "r");
 
 	assert(file);
@@ -87,8 +86,8 @@ struct fabric *capture_load(const struct invocation *invocation, const char *pat
 
 	if (!fabric)
 		*error = error_json(ERROR_FAILED, err.text);
-	for (size_t i = 0; fabric && i < json_array_size(records); i++)
-		annotate(fabric, json_array_get(records, i));
+	for (size_t i = 0; fabric && i < json_array_size(nodes); i++)
+		annotate(fabric, json_array_get(nodes, i));
 	fclose(file);
 	free(text);
 	json_decref(answer);

@@ -33,7 +33,7 @@ struct audit {
 
 static int discover(struct audit *audit, const struct port_choice *choice, struct error *err)
 {
-	const struct survey *survey = &audit->session.readout.survey;
+	const struct survey *survey = &audit->session.reader.survey;
 	int rc = audit_session_run(&audit->session, "discovering", err);
 	uint32_t own = survey->fabric->own_port;
 
@@ -47,7 +47,7 @@ static int discover(struct audit *audit, const struct port_choice *choice, struc
 	if (survey->fabric->ports[own].number && survey->fabric->ports[own].state == PORT_DOWN)
 		return error_set(err, -ENETDOWN, "%s:%d has no link", choice->smi.device,
 				 choice->smi.number);
-	audit_reader_ask_managers(&audit->session.readout);
+	audit_reader_ask_managers(&audit->session.reader);
 	return audit_session_run(&audit->session, "asking managers and NVIDIA's devices", err);
 }
 
@@ -57,24 +57,24 @@ static int discover(struct audit *audit, const struct port_choice *choice, struc
  */
 static int find_loop(struct audit *audit, struct credit_loop *loop, struct error *err)
 {
-	struct audit_reader *readout = &audit->session.readout;
-	struct found_tables tables = audit_reader_tables(readout, audit->view->fabric, false);
+	struct audit_reader *reader = &audit->session.reader;
+	struct found_tables tables = audit_reader_tables(reader, audit->view->fabric, false);
 	bool is_real = true;
 
 	*loop = audit_find_loop(&tables);
 	if (!loop->length)
 		return 0;
-	audit_reader_ask_lanes(readout, loop->ports, loop->length);
+	audit_reader_ask_lanes(reader, loop->ports, loop->length);
 
 	int rc = audit_session_run(&audit->session, "reading the VLs of a loop", err);
 
 	for (size_t i = 0; i < loop->length; i++)
-		is_real &= audit_reader_has_one_lane(readout, loop->ports[i]);
+		is_real &= audit_reader_has_one_lane(reader, loop->ports[i]);
 	if (rc || is_real)
 		return rc;
-	audit_reader_ask_lanes(readout, NULL, 0);
+	audit_reader_ask_lanes(reader, NULL, 0);
 	rc = audit_session_run(&audit->session, "reading the VLs of all links", err);
-	tables = audit_reader_tables(readout, audit->view->fabric, true);
+	tables = audit_reader_tables(reader, audit->view->fabric, true);
 	free(loop->ports);
 	*loop = audit_find_loop(&tables);
 	return rc;
@@ -125,22 +125,22 @@ static bool is_complete(const struct audit *audit, const struct route_census *al
 
 static int judge_tables(struct audit *audit, struct error *err)
 {
-	struct audit_reader *readout = &audit->session.readout;
+	struct audit_reader *reader = &audit->session.reader;
 	struct credit_loop loop = { 0 };
 
-	audit_reader_ask_tables(readout, MAX(audit->view->lid_count, 1));
+	audit_reader_ask_tables(reader, MAX(audit->view->lid_count, 1));
 	do {
 		if (audit_session_run(&audit->session, "reading tables", err))
 			return -ENODEV;
-	} while (audit_reader_ask_multicast(readout, audit->view->fabric));
+	} while (audit_reader_ask_multicast(reader, audit->view->fabric));
 
-	struct found_tables tables = audit_reader_tables(readout, audit->view->fabric, false);
+	struct found_tables tables = audit_reader_tables(reader, audit->view->fabric, false);
 	const struct route_census census[2] = { audit_routes(&tables, TRAFFIC_OF_HOSTS),
 						audit_routes(&tables, TRAFFIC_WITH_SWITCHES) };
 	json_t *measured = census[0].routes && !census[0].unknown ? measure(&tables) : json_null();
 	int rc = find_loop(audit, &loop, err);
 
-	audit_check_tables(readout, census, &loop);
+	audit_check_tables(reader, census, &loop);
 	json_object_update_new(audit->report,
 			       json_pack("{s:b, s:o, s:o, s:o, s:o}", "complete",
 					 is_complete(audit, &census[1]), "host_routes",
@@ -177,7 +177,7 @@ static void compare_with_weft(struct audit *audit)
 {
 	bool is_up = fabric_census(audit->view->fabric).links;
 	struct fabric *fabric =
-		fabric_copy(is_up ? audit->view->fabric : audit->session.readout.survey.fabric);
+		fabric_copy(is_up ? audit->view->fabric : audit->session.reader.survey.fabric);
 	struct error err;
 
 	audit_session_show(&audit->session, "routing as weft would");
@@ -195,13 +195,13 @@ static void compare_with_weft(struct audit *audit)
 
 static void describe_fabric(struct audit *audit, const struct port_choice *choice)
 {
-	const struct audit_reader *readout = &audit->session.readout;
-	const struct fabric *fabric = readout->survey.fabric;
+	const struct audit_reader *reader = &audit->session.reader;
+	const struct fabric *fabric = reader->survey.fabric;
 	struct fabric_census census = fabric_census(fabric);
 	json_t *managers = json_array();
 
-	for (const struct manager_info *manager = readout->managers;
-	     manager < readout->managers + readout->manager_count; manager++)
+	for (const struct manager_info *manager = reader->managers;
+	     manager < reader->managers + reader->manager_count; manager++)
 		json_array_append_new(
 			managers,
 			json_pack("{s:o, s:i, s:i, s:s}", "place",
@@ -242,22 +242,22 @@ static int check_capture_path(const char *path, struct error *err)
 	return 0;
 }
 
-static int save_capture(const struct audit_reader *readout, const char *path, struct error *err)
+static int save_capture(const struct audit_reader *reader, const char *path, struct error *err)
 {
 	FILE *file = create_capture(path, err);
 
 	if (!file)
 		return -EIO;
 
-	struct fabric *fabric = fabric_copy(readout->survey.fabric);
+	struct fabric *fabric = fabric_copy(reader->survey.fabric);
 
 	fabric->device_caps = xcalloc(fabric->node_count, sizeof(*fabric->device_caps));
 	for (uint32_t node = 0; node < fabric->node_count; node++)
-		fabric->device_caps[node] = audit_reader_device_caps(readout, node);
+		fabric->device_caps[node] = audit_reader_device_caps(reader, node);
 	for (uint32_t port = 0; port < fabric->port_count; port++)
 		if (fabric_is_end_port(fabric, port))
 			fabric_edit_endpoint(fabric, port)->lmc =
-				survey_port_info(&readout->survey, port).lmc;
+				survey_port_info(&reader->survey, port).lmc;
 
 	int rc = topology_write(fabric, file);
 
@@ -273,15 +273,15 @@ static int save_capture(const struct audit_reader *readout, const char *path, st
 
 static int examine(struct audit *audit, const struct port_choice *choice, struct error *err)
 {
-	struct audit_reader *readout = &audit->session.readout;
+	struct audit_reader *reader = &audit->session.reader;
 	struct error planes;
 
 	if (port_check_planes(choice, &planes))
 		problems_raise(&audit->session.problems, "multi-plane", 0,
 			       "%s; only one plane was read", planes.text);
-	audit->view = view_create(audit_fabric_in_service(&readout->survey), NULL);
+	audit->view = view_create(audit_fabric_in_service(&reader->survey), NULL);
 	describe_fabric(audit, choice);
-	audit_check_devices(readout);
+	audit_check_devices(reader);
 	if (judge_tables(audit, err) || judge_counters(audit, err))
 		return -ENODEV;
 	compare_with_weft(audit);
@@ -343,7 +343,7 @@ static json_t *run_audit(const struct invocation *invocation, const struct confi
 	audit.report = json_object();
 	rc = discover(&audit, &choice, &err);
 	if (!rc && path)
-		rc = save_capture(&audit.session.readout, path, &err);
+		rc = save_capture(&audit.session.reader, path, &err);
 	rc = rc ?: examine(&audit, &choice, &err);
 	if (rc) {
 		json_decref(audit.report);

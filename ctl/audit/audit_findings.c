@@ -190,40 +190,40 @@ static void check_ports(struct survey *survey)
 			       sharp);
 }
 
-static void check_managers(struct audit_reader *readout)
+static void check_managers(struct audit_reader *reader)
 {
 	uint32_t masters = 0;
 
-	for (size_t i = 0; i < readout->manager_count; i++)
-		masters += readout->managers[i].state == SM_MASTER;
+	for (size_t i = 0; i < reader->manager_count; i++)
+		masters += reader->managers[i].state == SM_MASTER;
 	if (!masters)
-		problems_raise(readout->survey.problems, "no-master", 0,
+		problems_raise(reader->survey.problems, "no-master", 0,
 			       "no port answers as the master");
 	else if (masters > 1)
-		problems_raise(readout->survey.problems, "several-masters", 0,
+		problems_raise(reader->survey.problems, "several-masters", 0,
 			       "%u managers say that they are master", masters);
 }
 
-void audit_check_devices(struct audit_reader *readout)
+void audit_check_devices(struct audit_reader *reader)
 {
-	struct survey *survey = &readout->survey;
+	struct survey *survey = &reader->survey;
 	uint32_t switches = 0;
 
 	check_ports(survey);
-	check_managers(readout);
+	check_managers(reader);
 	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++)
 		switches += survey->switches[sw].adaptive.unanswered;
-	if (switches || readout->vports.unanswered)
+	if (switches || reader->vports.unanswered)
 		problems_raise(
 			survey->problems, "vendor-unanswered", 0,
 			"switches that did not say whether adaptive routing is on: %u; adapters "
 			"that did not say whether they have virtual ports: %u",
-			switches, readout->vports.unanswered);
+			switches, reader->vports.unanswered);
 }
 
 /* Tables */
 
-void audit_check_tables(struct audit_reader *readout, const struct route_census census[2],
+void audit_check_tables(struct audit_reader *reader, const struct route_census census[2],
 			const struct credit_loop *loop)
 {
 	static const char *const causes[] = {
@@ -231,11 +231,11 @@ void audit_check_tables(struct audit_reader *readout, const struct route_census 
 		[TRAFFIC_WITH_MULTICAST] = "multicast and the routes between hosts",
 		[TRAFFIC_WITH_SWITCHES] = "the routes to and from switches",
 	};
-	struct survey *survey = &readout->survey;
+	struct survey *survey = &reader->survey;
 	const struct route_census *holed = census[0].holes ? &census[0] : &census[1];
 
 	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++)
-		if (audit_reader_is_unread(readout, sw))
+		if (audit_reader_is_unread(reader, sw))
 			problems_raise(survey->problems, "table-unread", sw,
 				       "the tables of %s could not be read",
 				       port_label(survey->fabric, survey_port0(survey, sw)).text);
@@ -244,11 +244,11 @@ void audit_check_tables(struct audit_reader *readout, const struct route_census 
 			       "%" PRIu64 " of %s do not arrive. The first: %s", holed->holes,
 			       causes[census[0].holes ? TRAFFIC_OF_HOSTS : TRAFFIC_WITH_SWITCHES],
 			       holed->first_hole.text);
-	if (readout->stray_blocks)
+	if (reader->stray_blocks)
 		problems_raise(
 			survey->problems, "stray-multicast", 0,
 			"blocks of 32 MLIDs that hold no two-way trees, and were not judged: %u",
-			readout->stray_blocks);
+			reader->stray_blocks);
 	if (loop->length)
 		problems_raise(survey->problems,
 			       loop->traffic == TRAFFIC_WITH_SWITCHES ? "switch-credit-loop"

@@ -49,7 +49,7 @@ int audit_session_open(struct audit_session *session, const struct port_choice *
 	if (rc)
 		return rc;
 	session->began_us = now_us(&session->io);
-	audit_reader_init(&session->readout, &session->io, &infiniband_codec, config,
+	audit_reader_init(&session->reader, &session->io, &infiniband_codec, config,
 			  &session->problems, m_key);
 	return 0;
 }
@@ -57,13 +57,13 @@ int audit_session_open(struct audit_session *session, const struct port_choice *
 void audit_session_close(struct audit_session *session)
 {
 	mad_port_close_at_exit(session->port);
-	audit_reader_release(&session->readout);
+	audit_reader_release(&session->reader);
 	problems_release(&session->problems);
 }
 
 void audit_session_show(struct audit_session *session, const char *activity)
 {
-	struct fabric_census census = fabric_census(session->readout.survey.fabric);
+	struct fabric_census census = fabric_census(session->reader.survey.fabric);
 
 	session->activity = activity;
 	session->shown_us = now_us(&session->io);
@@ -78,9 +78,9 @@ static void receive(void *context, const struct mad_packet *packet)
 	enum mad_kind kind = infiniband_codec.classify(packet);
 
 	if (kind == MAD_SMP_REPLY)
-		window_receive(session->readout.survey.window, packet);
-	else if (kind == MAD_PERFORMANCE && session->performance)
-		perfmgr_receive(session->performance, session->view, packet);
+		window_receive(session->reader.survey.window, packet);
+	else if (kind == MAD_PERFORMANCE && session->perfmgr)
+		perfmgr_receive(session->perfmgr, session->view, packet);
 }
 
 static int take_packets(struct audit_session *session, uint64_t deadline_us, const char *activity,
@@ -114,7 +114,7 @@ int audit_session_run(struct audit_session *session, const char *activity, struc
 
 	if (activity != session->activity)
 		audit_session_show(session, activity);
-	while (!rc && !audit_reader_run(&session->readout, &deadline_us))
+	while (!rc && !audit_reader_run(&session->reader, &deadline_us))
 		rc = take_packets(session, deadline_us, activity, err);
 	return rc;
 }
@@ -126,13 +126,13 @@ int audit_session_read_counters(struct audit_session *session, const struct view
 	uint64_t deadline_us;
 	int rc = 0;
 
-	session->performance =
+	session->perfmgr =
 		perfmgr_create(&session->io, &infiniband_codec, totals, NULL, &session->problems);
 	session->view = view;
 	audit_session_show(session, activity);
-	while (!rc && !perfmgr_read_once(session->performance, view, &deadline_us))
+	while (!rc && !perfmgr_read_once(session->perfmgr, view, &deadline_us))
 		rc = take_packets(session, deadline_us, activity, err);
-	perfmgr_destroy(session->performance);
-	session->performance = NULL;
+	perfmgr_destroy(session->perfmgr);
+	session->perfmgr = NULL;
 	return rc;
 }

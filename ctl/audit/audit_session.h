@@ -14,8 +14,8 @@ struct audit_session {
 	struct mad_port *port;
 	uint16_t pkey_index;
 	struct problems problems;
-	struct audit_reader readout;
-	struct perfmgr *performance; /* While counters are read, with the view for that. */
+	struct audit_reader reader;
+	struct perfmgr *perfmgr; /* While counters are read, with the view for that. */
 	const struct view *view;
 	uint64_t gets;
 	FILE *progress;

@@ -13,7 +13,7 @@
 
 struct side {
 	const struct fabric *fabric;
-	bool *settled; /* By port: its cable is accounted for. */
+	bool *matched; /* By port: its cable is accounted for. */
 };
 
 struct comparison {
@@ -41,15 +41,15 @@ static uint32_t peer_of(const struct side *side, uint32_t port)
 	return side->fabric->ports[port].peer;
 }
 
-static bool is_open(const struct side *side, uint32_t port)
+static bool is_unmatched(const struct side *side, uint32_t port)
 {
-	return port != NO_INDEX && peer_of(side, port) != NO_INDEX && !side->settled[port];
+	return port != NO_INDEX && peer_of(side, port) != NO_INDEX && !side->matched[port];
 }
 
-static void settle(struct side *side, uint32_t port)
+static void mark_matched(struct side *side, uint32_t port)
 {
 	if (port != NO_INDEX)
-		side->settled[port] = side->settled[peer_of(side, port)] = true;
+		side->matched[port] = side->matched[peer_of(side, port)] = true;
 }
 
 /* The far end of the port's cable, and the link's rate. */
@@ -76,8 +76,8 @@ static void note(struct comparison *c, const char *kind, uint32_t was, uint32_t 
 			      json_pack("{s:s, s:o, s:o, s:o}", "kind", kind, "at", at, "expected",
 					cable_json(c->was.fabric, was), "found",
 					cable_json(c->now.fabric, now)));
-	settle(&c->was, was);
-	settle(&c->now, now);
+	mark_matched(&c->was, was);
+	mark_matched(&c->now, now);
 }
 
 /* A tool that reads only PortInfo shows FDR10 as QDR, so they count alike. 0 if the rate is not
@@ -94,7 +94,7 @@ static void match_in_place(struct comparison *c, uint32_t was)
 	const struct fabric *old = c->was.fabric, *new = c->now.fabric;
 	uint32_t now = counterpart(old, was, new);
 
-	if (!is_open(&c->now, now) ||
+	if (!is_unmatched(&c->now, now) ||
 	    peer_of(&c->now, now) != counterpart(old, peer_of(&c->was, was), new))
 		return;
 
@@ -105,8 +105,8 @@ static void match_in_place(struct comparison *c, uint32_t was)
 		return;
 	}
 	c->unchanged++;
-	settle(&c->was, was);
-	settle(&c->now, now);
+	mark_matched(&c->was, was);
+	mark_matched(&c->now, now);
 }
 
 static void match_moved(struct comparison *c, uint32_t was)
@@ -114,7 +114,7 @@ static void match_moved(struct comparison *c, uint32_t was)
 	const struct fabric *old = c->was.fabric, *new = c->now.fabric;
 	uint32_t now = counterpart(old, was, new);
 
-	if (!is_open(&c->now, now))
+	if (!is_unmatched(&c->now, now))
 		return;
 	/* If a stranger stands in for a node that is gone, no cable was moved. */
 	if (counterpart(old, peer_of(&c->was, was), new) != NO_INDEX ||
@@ -133,12 +133,12 @@ static void note_extra(struct comparison *c, uint32_t now)
 }
 
 /* Adapters come first, so that a host's cable is told from the host's end. */
-static void visit_open(struct comparison *c, const struct side *side,
-		       void (*visit)(struct comparison *c, uint32_t port))
+static void visit_unmatched(struct comparison *c, const struct side *side,
+			    void (*visit)(struct comparison *c, uint32_t port))
 {
 	for (int switches = 0; switches <= 1; switches++)
 		for (uint32_t port = 0; port < side->fabric->port_count; port++)
-			if (is_open(side, port) &&
+			if (is_unmatched(side, port) &&
 			    fabric_is_switch_port(side->fabric, port) == switches)
 				visit(c, port);
 }
@@ -151,12 +151,12 @@ static json_t *compare(const struct fabric *was, const struct fabric *now)
 		.differences = json_array(),
 	};
 
-	visit_open(&c, &c.was, match_in_place);
-	visit_open(&c, &c.was, match_moved);
-	visit_open(&c, &c.was, note_missing);
-	visit_open(&c, &c.now, note_extra);
-	free(c.was.settled);
-	free(c.now.settled);
+	visit_unmatched(&c, &c.was, match_in_place);
+	visit_unmatched(&c, &c.was, match_moved);
+	visit_unmatched(&c, &c.was, note_missing);
+	visit_unmatched(&c, &c.now, note_extra);
+	free(c.was.matched);
+	free(c.now.matched);
 	return json_pack("{s:I, s:o}", "unchanged", c.unchanged, "differences", c.differences);
 }
 

@@ -120,7 +120,7 @@ const struct command why_command = {
 
 /* path */
 
-static void show_grant(FILE *out, const json_t *answer)
+static void show_path_record(FILE *out, const json_t *answer)
 {
 	fprintf(out, "%s Gb/s, MTU %s, SL %s", format_gbps(field(answer, "rate_mbps")).text,
 		cell_at(answer, "mtu").text, cell_at(answer, "sl").text);
@@ -147,7 +147,7 @@ static void show_path(FILE *out, const json_t *answer)
 		cell_at(answer, "from.lid").text, format_place(field(answer, "to")).text,
 		cell_at(answer, "to.lid").text);
 	if (json_is_true(field(answer, "found")))
-		show_grant(out, answer);
+		show_path_record(out, answer);
 	else
 		fprintf(out, "No path: %s\n", cell_at(answer, "reason").text);
 	if (json_array_size(field(answer, "hops"))) {

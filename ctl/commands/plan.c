@@ -21,7 +21,7 @@
 /* A three-level tree runs out of LIDs first. Routing time grows with their product. */
 enum { MAX_SWITCHES = 8192, MAX_TRUNKS = 1 << 17 };
 
-struct what_if {
+struct plan_options {
 	const char *topology; /* A file, "-" or a shape. */
 	const char *routing, *routing_file; /* May be NULL. */
 	const char **without; /* Each NODE or NODE:PORT. */
@@ -38,21 +38,21 @@ static json_int_t now_us(void)
 }
 
 /* Checked as weftd's settings are, but a plug-in's path may be relative. */
-static struct config *load_settings(const struct what_if *question, struct error *err)
+static struct config *load_settings(const struct plan_options *options, struct error *err)
 {
-	const char *routing = question->routing;
+	const char *routing = options->routing;
 	char *plugin = NULL;
 
 	if (routing && strchr(routing, '/') && !(routing = plugin = realpath(routing, NULL))) {
-		error_format(err, "cannot load the plug-in %s: %s", question->routing,
+		error_format(err, "cannot load the plug-in %s: %s", options->routing,
 			     strerror(errno));
 		return NULL;
 	}
 
-	const char *implied = question->routing_file ? FILE_ENGINE : router_engine_names()[0];
+	const char *implied = options->routing_file ? FILE_ENGINE : router_engine_names()[0];
 	const struct config_override overrides[] = {
 		{ "routing", routing ?: implied, "--routing" },
-		{ "routing_file", question->routing_file ?: "", "--routing-file" },
+		{ "routing_file", options->routing_file ?: "", "--routing-file" },
 	};
 	struct config *config =
 		config_load(&(struct config_source){ .overrides = overrides,
@@ -152,14 +152,14 @@ static int prepare(struct fabric *fabric, json_t *report, struct error *err)
 			  : 0;
 }
 
-static int damage(struct fabric *fabric, const struct what_if *question, json_t *report,
-		  struct error *err)
+static int apply_without(struct fabric *fabric, const struct plan_options *options, json_t *report,
+			 struct error *err)
 {
 	struct fabric *whole = fabric_copy(fabric);
 	int rc = 0;
 
-	for (size_t i = 0; !rc && i < question->without_count; i++)
-		rc = plan_without_remove(fabric, question->without[i], err);
+	for (size_t i = 0; !rc && i < options->without_count; i++)
+		rc = plan_without_remove(fabric, options->without[i], err);
 	plan_without_cut_off(fabric, whole, json_object_get(report, "cut_off"));
 	fabric_destroy(whole);
 	rc = rc ?: check_reach(fabric, err);
@@ -176,10 +176,10 @@ static struct plan *route(const struct route_request *request, json_t *report, c
 	return plan;
 }
 
-static struct plan *repair(struct fabric *fabric, const struct what_if *question,
+static struct plan *repair(struct fabric *fabric, const struct plan_options *options,
 			   const struct route_request *request, json_t *report, struct error *err)
 {
-	struct plan *plan = damage(fabric, question, report, err)
+	struct plan *plan = apply_without(fabric, options, report, err)
 				    ? NULL
 				    : route(request, report, "repair_us", err);
 
@@ -190,7 +190,7 @@ static struct plan *repair(struct fabric *fabric, const struct what_if *question
 	return plan;
 }
 
-static json_t *answer(struct fabric *fabric, const struct what_if *question,
+static json_t *answer(struct fabric *fabric, const struct plan_options *options,
 		      const struct config *config, struct external_engine *external,
 		      struct error *err)
 {
@@ -203,15 +203,15 @@ static json_t *answer(struct fabric *fabric, const struct what_if *question,
 
 	request.previous = first;
 
-	struct plan *plan = first && question->without_count
-				    ? repair(fabric, question, &request, extra, err)
+	struct plan *plan = first && options->without_count
+				    ? repair(fabric, options, &request, extra, err)
 				    : plan_get(first);
 
 	if (plan) {
 		report = quality_json_create(fabric, plan);
 		json_object_update(report, extra);
-		if (question->extend)
-			question->extend(report, fabric, plan);
+		if (options->extend)
+			options->extend(report, fabric, plan);
 	}
 	/* The question was about the engine that was asked for, and not about its stand-in. */
 	if (plan && plan->refusal)
@@ -223,17 +223,17 @@ static json_t *answer(struct fabric *fabric, const struct what_if *question,
 	return report;
 }
 
-static json_t *what_if_run(const struct what_if *question, struct error *err)
+static json_t *plan_with_options(const struct plan_options *options, struct error *err)
 {
-	struct config *config = load_settings(question, err);
+	struct config *config = load_settings(options, err);
 	struct external_engine *external = NULL;
 	struct fabric *fabric = NULL;
 	json_t *report = NULL;
 
 	if (config && !external_engine_load(config->routing, config->routing_file, &external, err))
-		fabric = load_fabric(question->topology, err);
+		fabric = load_fabric(options->topology, err);
 	if (fabric) {
-		report = answer(fabric, question, config, external, err);
+		report = answer(fabric, options, config, external, err);
 		fabric_destroy(fabric);
 	}
 	external_engine_put(external);
@@ -243,9 +243,9 @@ static json_t *what_if_run(const struct what_if *question, struct error *err)
 
 json_t *plan_command_route(struct fabric *fabric, struct error *err)
 {
-	const struct what_if question = { 0 };
-	struct config *config = load_settings(&question, err);
-	json_t *report = config ? answer(fabric, &question, config, NULL, err) : NULL;
+	const struct plan_options options = { 0 };
+	struct config *config = load_settings(&options, err);
+	json_t *report = config ? answer(fabric, &options, config, NULL, err) : NULL;
 
 	config_destroy(config);
 	return report;
@@ -253,22 +253,22 @@ json_t *plan_command_route(struct fabric *fabric, struct error *err)
 
 json_t *plan_command_extended(const struct invocation *invocation, plan_command_extension *extend)
 {
-	struct what_if question = {
+	struct plan_options options = {
 		.extend = extend,
 		.topology = invocation->args[0],
 		.routing = invocation_value(invocation, "routing"),
 		.routing_file = invocation_value(invocation, "routing-file"),
-		.without = xcalloc(invocation->option_count + 1, sizeof(*question.without)),
+		.without = xcalloc(invocation->option_count + 1, sizeof(*options.without)),
 	};
 
 	for (size_t i = 0; i < invocation->option_count; i++)
 		if (!strcmp(invocation->options[i].name, "without"))
-			question.without[question.without_count++] = invocation->options[i].value;
+			options.without[options.without_count++] = invocation->options[i].value;
 
 	struct error err;
-	json_t *report = what_if_run(&question, &err);
+	json_t *report = plan_with_options(&options, &err);
 
-	free(question.without);
+	free(options.without);
 	/* With no daemon and no fabric involved, only the input can be at fault. */
 	return report ?: error_json(ERROR_INVALID, err.text);
 }

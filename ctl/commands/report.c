@@ -57,7 +57,7 @@ static json_t *from_capture(const struct invocation *invocation)
 }
 
 /* Without a '<', no string can close the script element or open a comment in it. */
-static int write_inert(const char *bytes, size_t length, void *out)
+static int write_escaped(const char *bytes, size_t length, void *out)
 {
 	for (size_t i = 0; i < length; i++)
 		if (bytes[i] == '<')
@@ -71,7 +71,7 @@ static void write_page(FILE *out, const json_t *data)
 {
 	fprintf(out, "%s<style>\n%s</style>\n<script type=\"application/json\" id=\"data\">",
 		page_markup, page_style);
-	json_dump_callback(data, write_inert, out, JSON_COMPACT | JSON_ENSURE_ASCII);
+	json_dump_callback(data, write_escaped, out, JSON_COMPACT | JSON_ENSURE_ASCII);
 	fprintf(out, "</script>\n<script>\n%s</script>\n", page_script);
 }
 

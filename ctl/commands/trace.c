@@ -90,8 +90,8 @@ static void write_packet(FILE *file, const json_t *packet, uint16_t own_lid)
 }
 
 /* Takes `answer` over. Returns an error if the daemon stopped answering, and otherwise NULL. */
-static json_t *record(const struct invocation *invocation, struct recording *recording,
-		      json_t *answer)
+static json_t *write_until_stopped(const struct invocation *invocation, struct recording *recording,
+				   json_t *answer)
 {
 	bool is_last = false;
 
@@ -144,7 +144,7 @@ static int run_trace(const struct invocation *invocation)
 	fputs("Tracing; Ctrl-C stops.\n", invocation->errors);
 	pcap_write_header(recording.file);
 
-	json_t *error = record(invocation, &recording, answer);
+	json_t *error = write_until_stopped(invocation, &recording, answer);
 	bool has_output = recording.file != invocation->out;
 	int status = output_file_close(invocation, recording.file);
 

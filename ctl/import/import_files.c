@@ -98,7 +98,7 @@ static bool has_both(const struct partition *partition)
 }
 
 /* Two words of partitions.conf count for OpenSM only if opensm.conf says so. */
-static void note_inert_words(struct draft *draft, const char *path, bool allows_both)
+static void note_words_opensm_ignores(struct draft *draft, const char *path, bool allows_both)
 {
 	const struct partition *with_sl = NULL, *with_both = NULL;
 
@@ -128,7 +128,7 @@ static void try_partitions(struct draft *draft, const char *path, bool allows_bo
 	draft->partitions = partitions_conf_load(path, draft->config->ipoib_mtu,
 						 draft->config->ipoib_rate, &err);
 	if (draft->partitions)
-		note_inert_words(draft, path, allows_both);
+		note_words_opensm_ignores(draft, path, allows_both);
 	else
 		draft_note(draft, PARTITIONS, "weftd will not start until this is mended: %s",
 			   err.text);

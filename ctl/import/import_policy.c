@@ -8,20 +8,20 @@
 
 #define POLICY "qos_policy_file"
 
-struct carrier {
+struct policy_import {
 	struct draft *draft;
 	const char *path;
 	struct qos *qos;
 };
 
-static void add(struct carrier *carrier, unsigned criterion, struct qos_range range)
+static void add_range(struct policy_import *import, unsigned criterion, struct qos_range range)
 {
-	struct qos *qos = carrier->qos;
+	struct qos *qos = import->qos;
 	struct qos_range **list = criterion == BY_PKEY ? &qos->partitions : &qos->services;
 	size_t *count = criterion == BY_PKEY ? &qos->partition_count : &qos->service_count;
 
 	if (*count == QOS_MAX_RANGES) {
-		draft_fail(carrier->draft, "%s: there are more than %d ranges of %s", carrier->path,
+		draft_fail(import->draft, "%s: there are more than %d ranges of %s", import->path,
 			   QOS_MAX_RANGES, criterion == BY_PKEY ? "P_Keys" : "service IDs");
 		return;
 	}
@@ -37,10 +37,10 @@ static bool follows_other_sl(const struct qos *qos, uint8_t sl)
 	return false;
 }
 
-static void carry(struct carrier *carrier, const struct qos_rule *rule)
+static void import_rule(struct policy_import *import, const struct qos_rule *rule)
 {
 	if (rule->criteria != BY_SERVICE && rule->criteria != BY_PKEY) {
-		draft_note_at(carrier->draft, carrier->path, rule->line,
+		draft_note_at(import->draft, import->path, rule->line,
 			      "the rule for SL %u is not honoured: weft cannot choose an SL by %s. "
 			      "Its paths get what the other rules give them",
 			      rule->sl,
@@ -49,63 +49,64 @@ static void carry(struct carrier *carrier, const struct qos_rule *rule)
 							  : "service and P_Key together");
 		return;
 	}
-	if (rule->criteria == BY_SERVICE && follows_other_sl(carrier->qos, rule->sl))
-		draft_note_at(carrier->draft, carrier->path, rule->line,
+	if (rule->criteria == BY_SERVICE && follows_other_sl(import->qos, rule->sl))
+		draft_note_at(import->draft, import->path, rule->line,
 			      "this service gets SL %u in every partition, while OpenSM lets the "
 			      "earlier rules for P_Keys win",
 			      rule->sl);
 	for (size_t i = 0; i < rule->range_count; i++)
-		add(carrier, rule->criteria,
-		    (struct qos_range){ rule->ranges[i].first, rule->ranges[i].last, rule->sl });
+		add_range(import, rule->criteria,
+			  (struct qos_range){ rule->ranges[i].first, rule->ranges[i].last,
+					      rule->sl });
 }
 
 /* Returns the SL of the paths that are left. */
-static int carry_rules(struct carrier *carrier, const struct qos_policy *policy)
+static int import_rules(struct policy_import *import, const struct qos_policy *policy)
 {
 	for (int with_level = 1; with_level >= 0; with_level--)
-		for (size_t i = 0; i < policy->rule_count && !carrier->draft->has_failed; i++) {
+		for (size_t i = 0; i < policy->rule_count && !import->draft->has_failed; i++) {
 			const struct qos_rule *rule = &policy->rules[i];
 
 			if ((rule->level != NULL) != with_level)
 				continue;
 			if (!rule->criteria)
 				return rule->sl;
-			carry(carrier, rule);
+			import_rule(import, rule);
 		}
 	return policy->default_sl;
 }
 
-static void carry_policy(struct carrier *carrier, const struct qos_policy *policy)
+static void import_levels_and_rules(struct policy_import *import, const struct qos_policy *policy)
 {
 	if (policy->default_sl < 0) {
 		if (policy->rule_count || policy->level_count)
 			draft_note_at(
-				carrier->draft, carrier->path, 0,
+				import->draft, import->path, 0,
 				"left out: OpenSM too ignores a policy with no default level");
 		return;
 	}
 	for (size_t i = 0; i < policy->level_count; i++)
 		if (policy->levels[i].has_limits)
-			draft_note_at(carrier->draft, carrier->path, policy->levels[i].line,
+			draft_note_at(import->draft, import->path, policy->levels[i].line,
 				      "only this level's SL is honoured: its paths get the MTU, "
 				      "rate and lifetime of any other");
 
-	int sl = carry_rules(carrier, policy);
+	int sl = import_rules(import, policy);
 
 	/* Once OpenSM has a policy, the default level beats a partition's own SL. */
-	if (sl || draft_partitions_may_have_sl(carrier->draft))
-		add(carrier, BY_PKEY, (struct qos_range){ 1, PKEY_DEFAULT, sl });
+	if (sl || draft_partitions_may_have_sl(import->draft))
+		add_range(import, BY_PKEY, (struct qos_range){ 1, PKEY_DEFAULT, sl });
 }
 
-static void read_policy(struct carrier *carrier)
+static void read_policy(struct policy_import *import)
 {
 	struct qos_policy policy = { 0 };
 	struct error err;
 
-	if (qos_policy_read(carrier->path, &policy, &err) < 0)
-		draft_fail(carrier->draft, "%s", err.text);
+	if (qos_policy_read(import->path, &policy, &err) < 0)
+		draft_fail(import->draft, "%s", err.text);
 	else
-		carry_policy(carrier, &policy);
+		import_levels_and_rules(import, &policy);
 	qos_policy_release(&policy);
 }
 
@@ -135,6 +136,6 @@ void import_policy(struct draft *draft, struct qos *qos)
 			   "copy it there and import again",
 			   path);
 	else if (path && draft->has_qos)
-		read_policy(&(struct carrier){ draft, path, qos });
+		read_policy(&(struct policy_import){ draft, path, qos });
 	free(path);
 }

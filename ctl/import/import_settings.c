@@ -17,10 +17,10 @@
 enum { SWEEP_INTERVAL_S = 10 }; /* OpenSM's default. */
 
 /* Numbers that mean the same to both. */
-static const struct twin {
+static const struct equivalent {
 	const char *name, *key;
 	uint32_t initial, max; /* OpenSM's. */
-} twins[] = {
+} equivalents[] = {
 	{ "sm_priority", "priority", 0, 15 },
 	{ "lmc", "lmc", 0, 7 },
 	{ "subnet_timeout", "subnet_timeout", 18, 31 },
@@ -42,11 +42,13 @@ static void put_nearest(struct draft *draft, const char *name, const char *key, 
 	draft_put(draft, name, key, "%" PRIu64, nearest);
 }
 
-static void import_twins(struct draft *draft)
+static void import_equivalents(struct draft *draft)
 {
-	for (const struct twin *twin = twins; twin < twins + ARRAY_SIZE(twins); twin++)
-		put_nearest(draft, twin->name, twin->key,
-			    draft_number(draft, twin->name, twin->initial, twin->max));
+	for (const struct equivalent *equivalent = equivalents;
+	     equivalent < equivalents + ARRAY_SIZE(equivalents); equivalent++)
+		put_nearest(draft, equivalent->name, equivalent->key,
+			    draft_number(draft, equivalent->name, equivalent->initial,
+					 equivalent->max));
 }
 
 /* Reads a list with commas, and returns how many GUIDs are not 0. The caller frees `*guids`. */
@@ -280,7 +282,7 @@ static void import_manager_keys(struct draft *draft)
 void import_settings(struct draft *draft)
 {
 	import_port(draft);
-	import_twins(draft);
+	import_equivalents(draft);
 	import_link_speeds(draft);
 	import_link_widths(draft);
 	import_sweeps(draft);

@@ -61,7 +61,8 @@ static int ask(struct session *session, const struct question *question, uint8_t
 }
 
 /* Another attribute of the same agent. `data` must be zero. */
-static int ask_aside(struct session *session, uint16_t id, uint8_t *data, struct error *err)
+static int get_other_attribute(struct session *session, uint16_t id, uint8_t *data,
+			       struct error *err)
 {
 	struct question question = session->query.question;
 
@@ -81,11 +82,11 @@ static int learn_capabilities(struct session *session, uint32_t *capabilities, s
 	int rc = 0;
 
 	if (is_smp(query, UMAD_SM_ATTR_PORT_INFO)) {
-		rc = ask_aside(session, UMAD_SM_ATTR_PORT_INFO, info, err);
+		rc = get_other_attribute(session, UMAD_SM_ATTR_PORT_INFO, info, err);
 		if (field_get(info, IB_PORT_CAPMASK_F) & CAP_EXTENDED_SPEEDS)
 			query->question.modifier |= PORT_INFO_EXTENDED;
 	} else if (has_counters(query->attribute)) {
-		rc = ask_aside(session, UMAD_ATTR_CLASS_PORT_INFO, info, err);
+		rc = get_other_attribute(session, UMAD_ATTR_CLASS_PORT_INFO, info, err);
 		*capabilities = field_get(info, IB_CPI_CAPMASK2_F) << 16 |
 				field_get(info, IB_CPI_CAPMASK_F);
 	}
@@ -105,7 +106,7 @@ static int check_arrival(struct session *session, bool sets, struct error *err)
 	    !(sets || query->attribute->entries))
 		return 0;
 
-	int rc = ask_aside(session, UMAD_SM_ATTR_NODE_INFO, info, err);
+	int rc = get_other_attribute(session, UMAD_SM_ATTR_NODE_INFO, info, err);
 	unsigned arrival = field_get(info, IB_NODE_LOCAL_PORT_F);
 
 	if (!rc && field_get(info, IB_NODE_TYPE_F) != IB_NODE_SWITCH && arrival != query->port)

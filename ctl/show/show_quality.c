@@ -34,7 +34,7 @@ static void show_verdict(FILE *out, const json_t *answer)
 				.text);
 }
 
-static void show_damage(FILE *out, const json_t *answer)
+static void show_cut_off_and_repair(FILE *out, const json_t *answer)
 {
 	const json_t *cut_off = field(answer, "cut_off");
 	size_t count = json_array_size(cut_off);
@@ -91,7 +91,7 @@ void show_quality(FILE *out, const json_t *answer)
 	const json_t *by_load = field(answer, "busiest_by_load");
 
 	show_verdict(out, answer);
-	show_damage(out, answer);
+	show_cut_off_and_repair(out, answer);
 	show_hops(out, answer);
 	fprintf(out, "Bandwidth %.3f of the hosts' rate in random permutations, %.3f in shifts\n",
 		real_at(answer, "random_bandwidth"), real_at(answer, "shift_bandwidth"));

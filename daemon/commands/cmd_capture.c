@@ -26,7 +26,7 @@ static json_t *text_of(const struct fabric *fabric, uint32_t node)
 }
 
 /* The subject is the manager's node, which changes places with the first. */
-static json_t *record_item(const struct reply *reply, uint32_t index)
+static json_t *node_item(const struct reply *reply, uint32_t index)
 {
 	const struct fabric *fabric = reply->view->fabric;
 	uint32_t which = !index ? reply->subject : index == reply->subject ? 0 : index;
@@ -42,14 +42,14 @@ static json_t *record_item(const struct reply *reply, uint32_t index)
 			  text_of(fabric, which));
 }
 
-static void list_records(struct reply *reply, struct view *view)
+static void list_nodes(struct reply *reply, struct view *view)
 {
 	const struct fabric *fabric = view->fabric;
 
 	*reply = (struct reply){
 		.head = reply_pack("{s:o}", "head", text_of(fabric, NO_INDEX)),
 		.list = "records",
-		.item = record_item,
+		.item = node_item,
 		.end = fabric->node_count,
 		.view = view_get(view),
 		.subject = fabric->own_port == NO_INDEX ? 0 : fabric->ports[fabric->own_port].node,
@@ -67,5 +67,5 @@ void cmd_capture(struct call *call)
 	else if (!status->sweeps)
 		reply_refuse(&call->reply, ERROR_NOT_READY, "the first sweep has not finished yet");
 	else
-		list_records(&call->reply, manager_view(manager));
+		list_nodes(&call->reply, manager_view(manager));
 }

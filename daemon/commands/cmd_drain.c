@@ -73,10 +73,10 @@ static bool refuse_unless_up(struct call *call)
 static bool is_waiting(const struct call *call)
 {
 	struct manager *manager = call->host->manager;
-	const struct record_drains *drain_items = manager_record_drains(manager);
+	const struct record_drains *record_drains = manager_record_drains(manager);
 
 	return manager_status(manager)->steered < state_of(call)->awaited ||
-	       record_drains_is_saving(drain_items) || manager_standby_lags(manager);
+	       record_drains_is_saving(record_drains) || manager_standby_lags(manager);
 }
 
 /* A switch that lacks the new routes, or NO_INDEX. One that is to be pulled does not matter. */
@@ -90,12 +90,12 @@ static uint32_t lagging_switch(struct manager *manager, uint32_t leaving_switch)
 static void answer(struct call *call, const char *key)
 {
 	struct manager *manager = call->host->manager;
-	const struct record_drains *drain_items = manager_record_drains(manager);
+	const struct record_drains *record_drains = manager_record_drains(manager);
 
-	if (drain_items->is_failing) {
+	if (record_drains->is_failing) {
 		reply_refuse(&call->reply, ERROR_FAILED,
 			     "that is in force, but would not outlast a restart yet: %s",
-			     drain_items->failure.text);
+			     record_drains->failure.text);
 		return;
 	}
 	call->reply.head = reply_pack(
@@ -191,8 +191,8 @@ static bool finish_undrain(struct call *call)
 /* The start */
 
 /* A cable is kept by an end that is in a switch; by the one that is drained already, if any. */
-static uint32_t port_to_keep(const struct drains *drains, const struct fabric *fabric,
-			     struct place place)
+static uint32_t port_to_record(const struct drains *drains, const struct fabric *fabric,
+			       struct place place)
 {
 	if (place.port == NO_INDEX)
 		return fabric->nodes[place.node].type == NODE_SWITCH
@@ -246,15 +246,15 @@ static void await_routes(struct call *call, bool (*finish)(struct call *call))
 static bool add_drain(struct call *call)
 {
 	struct manager *manager = call->host->manager;
-	struct record_drains *drain_items = manager_record_drains(manager);
+	struct record_drains *record_drains = manager_record_drains(manager);
 	const struct fabric *fabric = manager_view(manager)->fabric;
 	const struct drain *drain = &state_of(call)->trial.drain;
 
-	if (drains_index(&drain_items->drains, drain) == NO_INDEX) {
+	if (drains_index(&record_drains->drains, drain) == NO_INDEX) {
 		if (refuse_drain(call, drain_port(drain, fabric)))
 			return true;
 		log_info("draining %s", port_label(fabric, drain_port(drain, fabric)).text);
-		record_drains_add(drain_items, drain);
+		record_drains_add(record_drains, drain);
 	}
 	await_routes(call, finish_drain);
 	return false;
@@ -262,14 +262,14 @@ static bool add_drain(struct call *call)
 
 static bool remove_drain(struct call *call)
 {
-	struct record_drains *drain_items = manager_record_drains(call->host->manager);
+	struct record_drains *record_drains = manager_record_drains(call->host->manager);
 	const struct drain *drain = &state_of(call)->trial.drain;
-	uint32_t index = drains_index(&drain_items->drains, drain);
+	uint32_t index = drains_index(&record_drains->drains, drain);
 
 	if (index != NO_INDEX) {
 		log_info("undraining %s%s%.0u (0x%016" PRIx64 ")", drain->name.text,
 			 drain->number ? ":" : "", drain->number, drain->guid);
-		record_drains_remove(drain_items, index);
+		record_drains_remove(record_drains, index);
 	}
 	await_routes(call, finish_undrain);
 	return false;
@@ -317,8 +317,8 @@ static bool begin_trial(struct call *call)
 	return false;
 }
 
-static void steer(struct call *call, struct drain_trial trial, bool needs_trial,
-		  bool (*make_change)(struct call *call))
+static void begin_change(struct call *call, struct drain_trial trial, bool needs_trial,
+			 bool (*make_change)(struct call *call))
 {
 	call->state = xmemdup(&(struct drain_call){ trial, .make_change = make_change }, 1,
 			      sizeof(struct drain_call));
@@ -331,15 +331,15 @@ static void steer(struct call *call, struct drain_trial trial, bool needs_trial,
 void cmd_drain(struct call *call)
 {
 	struct manager *manager = call->host->manager;
-	struct record_drains *drain_items = manager_record_drains(manager);
+	struct record_drains *record_drains = manager_record_drains(manager);
 	const struct fabric *fabric = manager_view(manager)->fabric;
 	struct place place;
 
 	if (refuse_unless_up(call) || !call_lookup(call, "node", &place))
 		return;
 
-	uint32_t port = port_to_keep(&drain_items->drains, fabric, place);
-	bool is_new = drains_find(&drain_items->drains, fabric, port) == NO_INDEX;
+	uint32_t port = port_to_record(&record_drains->drains, fabric, place);
+	bool is_new = drains_find(&record_drains->drains, fabric, port) == NO_INDEX;
 
 	if (port == NO_INDEX) {
 		reply_refuse(&call->reply, ERROR_INVALID,
@@ -350,8 +350,8 @@ void cmd_drain(struct call *call)
 				       fabric->ports[port].number,
 				       node_name(fabric, fabric->ports[port].node) };
 
-		steer(call, (struct drain_trial){ .drain = drain },
-		      is_new && !call_flag(call, "force"), add_drain);
+		begin_change(call, (struct drain_trial){ .drain = drain },
+			     is_new && !call_flag(call, "force"), add_drain);
 	}
 }
 
@@ -389,7 +389,7 @@ static uint32_t find_listed(const struct drains *drains, const struct fabric *fa
 
 void cmd_undrain(struct call *call)
 {
-	struct record_drains *drain_items = manager_record_drains(call->host->manager);
+	struct record_drains *record_drains = manager_record_drains(call->host->manager);
 	const struct fabric *fabric = manager_view(call->host->manager)->fabric;
 	const char *name = call_text(call, "node");
 	uint32_t index = NO_INDEX;
@@ -402,16 +402,17 @@ void cmd_undrain(struct call *call)
 	int rc = fabric_lookup(fabric, name, &place, &err);
 
 	if (rc == 0) {
-		index = drains_find(&drain_items->drains, fabric,
-				    port_to_keep(&drain_items->drains, fabric, place));
+		index = drains_find(&record_drains->drains, fabric,
+				    port_to_record(&record_drains->drains, fabric, place));
 		error_format(&err, "that is not drained; `weftctl drain` lists what is");
 	}
 	if (index == NO_INDEX)
-		index = find_listed(&drain_items->drains, fabric, name);
+		index = find_listed(&record_drains->drains, fabric, name);
 	if (index == NO_INDEX) {
 		call_refuse_lookup(call, rc, &err);
 		return;
 	}
-	steer(call, (struct drain_trial){ drain_items->drains.list[index], .is_undrain = true },
-	      !call_flag(call, "force"), remove_drain);
+	begin_change(call,
+		     (struct drain_trial){ record_drains->drains.list[index], .is_undrain = true },
+		     !call_flag(call, "force"), remove_drain);
 }

@@ -121,8 +121,8 @@ static bool is_called(const struct history_end *end, const char *name, size_t le
 }
 
 /* The fabric knows nothing of a node that left before this run began. */
-static bool want_remembered(struct selection *selection, const char *name, size_t length,
-			    unsigned port)
+static bool want_from_history(struct selection *selection, const char *name, size_t length,
+			      unsigned port)
 {
 	const struct history *history = selection->history;
 	char *rest;
@@ -157,9 +157,9 @@ static int select_nodes(struct selection *selection, const struct fabric *fabric
 							: fabric->ports[places[i].port].number);
 	free(places);
 	if (count <= 0)
-		fits = want_remembered(selection, name, strlen(name), ANY_PORT);
+		fits = want_from_history(selection, name, strlen(name), ANY_PORT);
 	if (!selection->node_count && colon && text_to_number(colon + 1, NODE_MAX_PORTS, &port))
-		fits = want_remembered(selection, name, colon - name, port);
+		fits = want_from_history(selection, name, colon - name, port);
 	if (!fits)
 		return error_set(err, -ENOTUNIQ, "over %d nodes are called \"%s\"; give a GUID",
 				 MAX_NODES, name);

@@ -166,7 +166,7 @@ static json_t *route_item(const struct reply *reply, uint32_t lid)
 			  owner == NO_INDEX ? json_null() : reply_port(view->fabric, owner));
 }
 
-static void report_table(struct reply *reply, struct view *view, uint32_t node)
+static void list_lft(struct reply *reply, struct view *view, uint32_t node)
 {
 	const struct fabric *fabric = view->fabric;
 	uint32_t sw = fabric->nodes[node].switch_index;
@@ -206,5 +206,5 @@ void cmd_routes(struct call *call)
 			.view = view_get(view),
 		};
 	else if (call_lookup(call, "switch", &place))
-		report_table(reply, view, place.node);
+		list_lft(reply, view, place.node);
 }

@@ -38,7 +38,7 @@ static json_t *group_item(const struct reply *reply, uint32_t index)
 	return group_json((const struct group_summary *)reply->copy + index);
 }
 
-static void report_all(struct reply *reply, const struct groups *groups)
+static void list_groups(struct reply *reply, const struct groups *groups)
 {
 	struct group_summary *copy = xcalloc(groups->count, sizeof(*copy));
 	uint32_t count = 0;
@@ -121,7 +121,7 @@ void cmd_groups(struct call *call)
 	struct reply *reply = &call->reply;
 
 	if (!name) {
-		report_all(reply, groups);
+		list_groups(reply, groups);
 		return;
 	}
 

@@ -1,7 +1,7 @@
 /* The commands `handover`, which gives the subnet to a standby, and `resume`. */
 #include "daemon/commands/handlers.h"
 
-static bool has_rival_in(const struct sweep_status *status, enum sm_state state)
+static bool has_other_sm_in(const struct sweep_status *status, enum sm_state state)
 {
 	for (size_t i = 0; i < status->manager_count; i++)
 		if (status->managers[i].state == state)
@@ -28,7 +28,7 @@ static bool has_successor(struct manager *manager)
 	const struct sweep_status *status = manager_status(manager);
 	const struct fabric *fabric = manager_view(manager)->fabric;
 
-	return status->state != SM_MASTER && has_rival_in(status, SM_MASTER) &&
+	return status->state != SM_MASTER && has_other_sm_in(status, SM_MASTER) &&
 	       status->master_lid &&
 	       status->master_lid != fabric_endpoint_of(fabric, fabric->own_port)->found_lid;
 }
@@ -77,12 +77,12 @@ static bool begin_handover(struct call *call)
 		reply_refuse(&call->reply, ERROR_CONFLICT,
 			     "cannot hand over: the standby lacks the M_Key in "
 			     "force; give it this manager's `m_key`, and reload it");
-	} else if (!has_rival_in(status, SM_STANDBY)) {
-		if (has_rival_in(status, SM_DISCOVERING))
+	} else if (!has_other_sm_in(status, SM_STANDBY)) {
+		if (has_other_sm_in(status, SM_DISCOVERING))
 			return false;
 		reply_refuse(&call->reply, ERROR_CONFLICT,
 			     "cannot hand over: there is no standby%s",
-			     has_rival_in(status, SM_NOT_ACTIVE)
+			     has_other_sm_in(status, SM_NOT_ACTIVE)
 				     ? "; a manager that is not active may need `weftctl resume`"
 				     : "");
 	} else {

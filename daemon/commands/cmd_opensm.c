@@ -66,7 +66,7 @@ static void release_snapshot(void *copy)
 	opensm_snapshot_release(copy);
 }
 
-static void report(struct call *call, const struct evidence *evidence, bool at_rest)
+static void list_parts(struct call *call, const struct evidence *evidence, bool at_rest)
 {
 	struct manager *manager = call->host->manager;
 	const struct config *config = partition_mgr_config(call->host->partition_mgr);
@@ -104,7 +104,7 @@ static bool finish_opensm(struct call *call)
 		reply_refuse(&call->reply, ERROR_NOT_READY,
 			     "this manager has programmed no routes yet");
 	else
-		report(call, &evidence, at_rest);
+		list_parts(call, &evidence, at_rest);
 	return true;
 }
 

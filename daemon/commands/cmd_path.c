@@ -166,7 +166,7 @@ static int walk(struct path *path)
 }
 
 /* What a PathRecord would say, which allows for the way back too. */
-static int add_grant(struct path *path, json_t *answer)
+static int add_path_record(struct path *path, json_t *answer)
 {
 	const struct port *ports = path->view->fabric->ports;
 	struct capacity out = CAPACITY_UNLIMITED;
@@ -220,7 +220,7 @@ void cmd_path(struct call *call)
 				    "to", end_json(view->fabric, path.to), "hops", path.hops);
 	bool found = !check_end(&path, path.from) && !check_end(&path, path.to) &&
 		     !choose_partition(&path, partition_mgr_policy(partition_mgr)) &&
-		     !walk(&path) && !add_grant(&path, answer);
+		     !walk(&path) && !add_path_record(&path, answer);
 
 	json_object_update_new(
 		answer,

@@ -29,7 +29,7 @@ struct inquiry {
 
 /* Returns the finding, borrowed. */
 __attribute__((format(printf, 3, 4))) static json_t *
-find(struct inquiry *inquiry, const struct advice *advice, const char *format, ...)
+add_finding(struct inquiry *inquiry, const struct advice *advice, const char *format, ...)
 {
 	char message[2048];
 	va_list args;
@@ -122,7 +122,7 @@ static void check_problems(struct inquiry *inquiry)
 
 		if (!concerns(inquiry, problem))
 			continue;
-		find(inquiry, advice_for(problem->kind), "%s", problem->message);
+		add_finding(inquiry, advice_for(problem->kind), "%s", problem->message);
 		inquiry->has_refused_join |= !strcmp(problem->kind, "join-refused");
 		inquiry->has_link_errors |= !strcmp(problem->kind, "link-errors");
 	}
@@ -144,26 +144,27 @@ static void add_last_seen(const struct inquiry *inquiry, json_t *finding,
 				       reply_port(inquiry->fabric, lost->peer)));
 }
 
-static json_t *find_no_link(struct inquiry *inquiry, uint32_t port, uint32_t far)
+static json_t *add_no_link(struct inquiry *inquiry, uint32_t port, uint32_t far)
 {
 	const struct fabric *fabric = inquiry->fabric;
 	enum severity severity = link_severity(inquiry, port);
 
 	if (far != NO_INDEX && fabric_is_switch_port(fabric, far) &&
 	    !fabric_node_of(fabric, far)->present)
-		return find(inquiry,
-			    FINDING("no-link", severity, "Check that switch's power and uplinks."),
-			    "%s has no link, and the switch %s has gone",
-			    port_label(fabric, port).text,
-			    node_label(fabric, fabric->ports[far].node).text);
+		return add_finding(
+			inquiry,
+			FINDING("no-link", severity, "Check that switch's power and uplinks."),
+			"%s has no link, and the switch %s has gone", port_label(fabric, port).text,
+			node_label(fabric, fabric->ports[far].node).text);
 	if (far != NO_INDEX && fabric->ports[far].state > PORT_DOWN)
-		return find(inquiry, FINDING("no-link", severity, "See what is plugged in there."),
-			    "%s has gone, but %s has a link", port_label(fabric, port).text,
-			    port_label(fabric, far).text);
-	return find(inquiry,
-		    FINDING("no-link", severity,
-			    "Check the cable, and that both ends have power and a driver."),
-		    "%s has no link", port_label(fabric, port).text);
+		return add_finding(inquiry,
+				   FINDING("no-link", severity, "See what is plugged in there."),
+				   "%s has gone, but %s has a link", port_label(fabric, port).text,
+				   port_label(fabric, far).text);
+	return add_finding(inquiry,
+			   FINDING("no-link", severity,
+				   "Check the cable, and that both ends have power and a driver."),
+			   "%s has no link", port_label(fabric, port).text);
 }
 
 static void check_unplugged(struct inquiry *inquiry, uint32_t port)
@@ -177,14 +178,14 @@ static void check_unplugged(struct inquiry *inquiry, uint32_t port)
 	else if (far != NO_INDEX && evidence_is_disabled(inquiry->evidence, far))
 		disabled = far;
 	if (disabled != NO_INDEX)
-		finding = find(inquiry,
-			       FINDING("disabled", link_severity(inquiry, port),
-				       "Run `weftctl port enable` on that port."),
-			       "%s is disabled", port_label(inquiry->fabric, disabled).text);
+		finding = add_finding(inquiry,
+				      FINDING("disabled", link_severity(inquiry, port),
+					      "Run `weftctl port enable` on that port."),
+				      "%s is disabled", port_label(inquiry->fabric, disabled).text);
 	/* A port that never had a cable is no fault, unless it is what was asked about. */
 	else if (inquiry->fabric->ports[port].state <= PORT_DOWN &&
 		 (lost || inquiry->first == inquiry->last))
-		finding = find_no_link(inquiry, port, lost ? lost->peer : NO_INDEX);
+		finding = add_no_link(inquiry, port, lost ? lost->peer : NO_INDEX);
 	if (finding && lost)
 		add_last_seen(inquiry, finding, lost);
 }
@@ -210,13 +211,14 @@ static void check_errors(struct inquiry *inquiry, uint32_t port)
 		is_rising |= read->rates[physical[i]] > 0;
 	}
 	if (*list.text)
-		find(inquiry,
-		     is_rising && !inquiry->has_link_errors
-			     ? FINDING("link-errors", SEVERITY_WARNING,
-				       "Reseat or replace the cable.")
-			     : FINDING("link-errors", SEVERITY_NOTICE, NULL),
-		     "%s has counted %s; %s", port_label(inquiry->fabric, port).text, list.text,
-		     is_rising ? "they are rising" : "none is new since the reading before");
+		add_finding(inquiry,
+			    is_rising && !inquiry->has_link_errors
+				    ? FINDING("link-errors", SEVERITY_WARNING,
+					      "Reseat or replace the cable.")
+				    : FINDING("link-errors", SEVERITY_NOTICE, NULL),
+			    "%s has counted %s; %s", port_label(inquiry->fabric, port).text,
+			    list.text,
+			    is_rising ? "they are rising" : "none is new since the reading before");
 }
 
 static void check_link(struct inquiry *inquiry, uint32_t index)
@@ -226,18 +228,19 @@ static void check_link(struct inquiry *inquiry, uint32_t index)
 	struct label from = port_label(fabric, index), to = port_label(fabric, port->peer);
 
 	if (port->sidelined)
-		find(inquiry,
-		     FINDING("held-down", link_severity(inquiry, index),
-			     "It returns by itself once it stays up and takes its settings."),
-		     "the link from %s to %s is held out of service", from.text, to.text);
+		add_finding(
+			inquiry,
+			FINDING("held-down", link_severity(inquiry, index),
+				"It returns by itself once it stays up and takes its settings."),
+			"the link from %s to %s is held out of service", from.text, to.text);
 	else if (MIN(port->state, peer->state) != PORT_ACTIVE)
-		find(inquiry,
-		     FINDING("not-active", link_severity(inquiry, index),
-			     "See in `weftctl status` whether a sweep is under way."),
-		     "the link from %s to %s is up, but not Active", from.text, to.text);
+		add_finding(inquiry,
+			    FINDING("not-active", link_severity(inquiry, index),
+				    "See in `weftctl status` whether a sweep is under way."),
+			    "the link from %s to %s is up, but not Active", from.text, to.text);
 	else if (port->avoided || peer->avoided)
-		find(inquiry, FINDING("avoided", SEVERITY_NOTICE, NULL),
-		     "routes avoid the link from %s to %s", from.text, to.text);
+		add_finding(inquiry, FINDING("avoided", SEVERITY_NOTICE, NULL),
+			    "routes avoid the link from %s to %s", from.text, to.text);
 	check_errors(inquiry, index);
 	check_errors(inquiry, port->peer);
 }
@@ -253,16 +256,19 @@ static void check_partitions(struct inquiry *inquiry, uint32_t port)
 	struct label label = port_label(inquiry->fabric, port);
 
 	if (!count)
-		find(inquiry,
-		     FINDING("no-partition", SEVERITY_CRITICAL, "If this lasts, reset the port."),
-		     "%s has not taken its P_Keys", label.text);
+		add_finding(inquiry,
+			    FINDING("no-partition", SEVERITY_CRITICAL,
+				    "If this lasts, reset the port."),
+			    "%s has not taken its P_Keys", label.text);
 	else if (inquiry->shows_partitions && count == 1 && keys[0] == PKEY_DEFAULT)
-		find(inquiry,
-		     FINDING("no-partition", SEVERITY_WARNING,
-			     "Add it to a partition, in the file or with `weftctl partition add`."),
-		     "%s is in no partition but the default one, where it is a limited member and "
-		     "reaches only the full ones",
-		     label.text);
+		add_finding(inquiry,
+			    FINDING("no-partition", SEVERITY_WARNING,
+				    "Add it to a partition, in the file or with `weftctl partition "
+				    "add`."),
+			    "%s is in no partition but the default one, where it is a limited "
+			    "member and "
+			    "reaches only the full ones",
+			    label.text);
 }
 
 static void check_joins(struct inquiry *inquiry, uint32_t port)
@@ -274,11 +280,11 @@ static void check_joins(struct inquiry *inquiry, uint32_t port)
 
 	/* Hosts routinely ask for groups that nobody has made, so this alone is no fault. */
 	if (refusal && !inquiry->has_refused_join)
-		find(inquiry, FINDING("join-refused", SEVERITY_NOTICE, NULL),
-		     "%s was refused multicast group %s %lld s ago: %s",
-		     port_label(inquiry->fabric, port).text,
-		     inet_ntop(AF_INET6, refusal->mgid, mgid, sizeof(mgid)),
-		     seconds_since(inquiry, refusal->at_us), refusal->reason);
+		add_finding(inquiry, FINDING("join-refused", SEVERITY_NOTICE, NULL),
+			    "%s was refused multicast group %s %lld s ago: %s",
+			    port_label(inquiry->fabric, port).text,
+			    inet_ntop(AF_INET6, refusal->mgid, mgid, sizeof(mgid)),
+			    seconds_since(inquiry, refusal->at_us), refusal->reason);
 }
 
 static void check_end_port(struct inquiry *inquiry, uint32_t port)
@@ -286,10 +292,10 @@ static void check_end_port(struct inquiry *inquiry, uint32_t port)
 	if (!inquiry->evidence->view->plan)
 		return;
 	if (!fabric_lid_of(inquiry->fabric, port))
-		find(inquiry,
-		     FINDING("no-lid", SEVERITY_CRITICAL,
-			     "See in `weftctl status` whether LIDs have run out."),
-		     "%s has no LID", port_label(inquiry->fabric, port).text);
+		add_finding(inquiry,
+			    FINDING("no-lid", SEVERITY_CRITICAL,
+				    "See in `weftctl status` whether LIDs have run out."),
+			    "%s has no LID", port_label(inquiry->fabric, port).text);
 	if (!fabric_is_switch_port(inquiry->fabric, port))
 		check_partitions(inquiry, port);
 	check_joins(inquiry, port);
@@ -300,7 +306,7 @@ static void check_end_port(struct inquiry *inquiry, uint32_t port)
 static void check_absent(struct inquiry *inquiry)
 {
 	const struct sighting *latest = NULL;
-	json_t *finding = find(
+	json_t *finding = add_finding(
 		inquiry, FINDING("missing", SEVERITY_CRITICAL, "Check its power and its cables."),
 		"%s has left the fabric", node_label(inquiry->fabric, inquiry->node).text);
 
@@ -335,15 +341,16 @@ static void check_node(struct inquiry *inquiry)
 	if (!node->present && (is_switch || !json_array_size(inquiry->findings[SEVERITY_CRITICAL])))
 		check_absent(inquiry);
 	else if (is_switch && fabric->switches[node->switch_index].avoided)
-		find(inquiry, FINDING("avoided", SEVERITY_NOTICE, NULL),
-		     "transit traffic avoids %s", node_label(fabric, inquiry->node).text);
+		add_finding(inquiry, FINDING("avoided", SEVERITY_NOTICE, NULL),
+			    "transit traffic avoids %s", node_label(fabric, inquiry->node).text);
 	if (!inquiry->evidence->view->plan)
-		find(inquiry,
-		     FINDING("not-managed", SEVERITY_WARNING,
-			     "Ask the master, which `weftctl status` names."),
-		     "this manager (%s) has programmed nothing, so its knowledge may be out of "
-		     "date",
-		     sm_state_name(inquiry->evidence->status->state));
+		add_finding(
+			inquiry,
+			FINDING("not-managed", SEVERITY_WARNING,
+				"Ask the master, which `weftctl status` names."),
+			"this manager (%s) has programmed nothing, so its knowledge may be out of "
+			"date",
+			sm_state_name(inquiry->evidence->status->state));
 }
 
 static json_t *link_list(const struct inquiry *inquiry)

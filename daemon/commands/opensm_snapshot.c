@@ -6,33 +6,33 @@
 #include "mad/wire.h"
 #include "util/alloc.h"
 
-struct taker {
+struct builder {
 	struct opensm_snapshot *snapshot;
 	const struct evidence *evidence;
-	size_t branch_room, alias_room, member_room;
+	size_t branch_capacity, alias_capacity, member_capacity;
 	uint32_t group_count;
 };
 
-static void take_mft_entry(struct taker *taker, uint32_t sw, uint32_t mlid_index)
+static void take_mft_entry(struct builder *builder, uint32_t sw, uint32_t mlid_index)
 {
-	struct opensm_snapshot *snapshot = taker->snapshot;
-	const struct attr_cache *attr_cache = taker->evidence->attr_cache;
+	struct opensm_snapshot *snapshot = builder->snapshot;
+	const struct attr_cache *attr_cache = builder->evidence->attr_cache;
 	uint64_t ports[CACHED_PORT_WORDS];
 
 	if (!attr_cache->mft_ports(attr_cache, sw, mlid_index, ports))
 		return;
 	BITSET_FOREACH (number, ports,
 			fabric_switch_node(snapshot->view->fabric, sw)->port_count + 1u) {
-		GROW(snapshot->branches, taker->branch_room, snapshot->branch_count + 1);
+		GROW(snapshot->branches, builder->branch_capacity, snapshot->branch_count + 1);
 		snapshot->branches[snapshot->branch_count++] =
 			(struct branch){ sw, mlid_index, number };
 	}
 }
 
 /* A reserved slot has no group, but still the last manager's tree. */
-static void take_branches(struct taker *taker, const struct groups *groups)
+static void take_branches(struct builder *builder, const struct groups *groups)
 {
-	const struct fabric *fabric = taker->snapshot->view->fabric;
+	const struct fabric *fabric = builder->snapshot->view->fabric;
 	uint32_t mlid_index_end = groups->mlid_index_end;
 
 	BITSET_FOREACH (mlid_index, groups->reserved, FABRIC_MAX_MLIDS)
@@ -40,12 +40,12 @@ static void take_branches(struct taker *taker, const struct groups *groups)
 	for (uint32_t sw = 0; sw < fabric->switch_count; sw++)
 		if (fabric_switch_node(fabric, sw)->present)
 			for (uint32_t mlid_index = 0; mlid_index < mlid_index_end; mlid_index++)
-				take_mft_entry(taker, sw, mlid_index);
+				take_mft_entry(builder, sw, mlid_index);
 }
 
-static void take_aliases(struct taker *taker, const struct port_aliases *aliases)
+static void take_aliases(struct builder *builder, const struct port_aliases *aliases)
 {
-	struct opensm_snapshot *snapshot = taker->snapshot;
+	struct opensm_snapshot *snapshot = builder->snapshot;
 	uint32_t port = fabric_port_by_guid(snapshot->view->fabric, aliases->port_guid);
 
 	for (uint32_t first = 0; port != NO_INDEX && first < aliases->count;
@@ -59,54 +59,55 @@ static void take_aliases(struct taker *taker, const struct port_aliases *aliases
 			continue;
 		if (!first)
 			block.guids[0] = aliases->port_guid;
-		GROW(snapshot->aliases, taker->alias_room, snapshot->alias_count + 1);
+		GROW(snapshot->aliases, builder->alias_capacity, snapshot->alias_count + 1);
 		snapshot->aliases[snapshot->alias_count++] = block;
 	}
 }
 
-static void take_group(struct taker *taker, const struct group *group)
+static void take_group(struct builder *builder, const struct group *group)
 {
-	struct opensm_snapshot *snapshot = taker->snapshot;
+	struct opensm_snapshot *snapshot = builder->snapshot;
 
-	GROW(snapshot->members, taker->member_room, snapshot->member_count + group->member_count);
+	GROW(snapshot->members, builder->member_capacity,
+	     snapshot->member_count + group->member_count);
 	for (uint32_t i = 0; i < group->member_count; i++) {
 		const struct group_member *member = &group->members[i];
 
 		snapshot->members[snapshot->member_count++] =
-			(struct snapshot_member){ member->guid, taker->group_count,
+			(struct snapshot_member){ member->guid, builder->group_count,
 						  member->join_state, member->by_proxy };
 	}
-	snapshot->groups[taker->group_count++] =
+	snapshot->groups[builder->group_count++] =
 		(struct snapshot_group){ group->params, group->mlid_index };
 }
 
 /* OpenSM gives a group whose MLID is taken the lowest free one, which must be no later group's. */
-static void take_groups(struct taker *taker, const struct groups *groups)
+static void take_groups(struct builder *builder, const struct groups *groups)
 {
-	taker->snapshot->groups = xcalloc(groups->count, sizeof(*taker->snapshot->groups));
+	builder->snapshot->groups = xcalloc(groups->count, sizeof(*builder->snapshot->groups));
 	for (uint32_t mlid_index = 0; mlid_index < groups->mlid_index_end; mlid_index++)
 		if (groups->by_mlid[mlid_index])
-			take_group(taker, groups->by_mlid[mlid_index]);
+			take_group(builder, groups->by_mlid[mlid_index]);
 	for (uint32_t mlid_index = 0; mlid_index < groups->mlid_index_end; mlid_index++)
 		for (const struct group *group = groups->by_mlid[mlid_index]; group;
 		     group = group->next_on_mlid)
 			if (group->previous_on_mlid)
-				take_group(taker, group);
+				take_group(builder, group);
 }
 
 void opensm_snapshot_take(struct opensm_snapshot *snapshot, const struct evidence *evidence,
 			  const struct groups *groups)
 {
-	struct taker taker = { snapshot, .evidence = evidence };
+	struct builder builder = { snapshot, .evidence = evidence };
 	const struct guid2lid *guid2lid = evidence->guid2lid;
 
 	snapshot->view = evidence->view;
 	snapshot->leases = xmemdup(guid2lid->leases, guid2lid->count, sizeof(*guid2lid->leases));
 	snapshot->lease_count = guid2lid->count;
-	take_branches(&taker, groups);
+	take_branches(&builder, groups);
 	for (size_t i = 0; i < evidence->aliases->count; i++)
-		take_aliases(&taker, &evidence->aliases->ports[i]);
-	take_groups(&taker, groups);
+		take_aliases(&builder, &evidence->aliases->ports[i]);
+	take_groups(&builder, groups);
 }
 
 void opensm_snapshot_release(struct opensm_snapshot *snapshot)

@@ -29,7 +29,7 @@ function connect(nodes) {
 }
 
 // Fabrics mix generations, so a cable is slow only beside others of its kind on its switches.
-function judge(switches, links) {
+function rateLinks(switches, links) {
   const kind = link => (isTrunk(link) ? "trunk" : link.ends.find(end => !isSwitch(end)).type);
   for (const node of switches) {
     const rates = {};
@@ -68,7 +68,7 @@ function buildModel(data) {
   const { nodes } = data;
   const links = connect(nodes);
   const switches = nodes.filter(isSwitch).sort(byName);
-  judge(switches, links);
+  rateLinks(switches, links);
   // A switch's built-in adapter is worth a cell only when something is wrong with it.
   for (const node of switches)
     node.hosts = node.hosts.filter(host => host.node.type !== "adapter" || host.link.health !== "up");
