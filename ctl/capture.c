@@ -41,7 +41,9 @@ char *capture_text(const struct invocation *invocation, json_t **error)
 	return text;
 }
 
-/* Adds what the file format has no place for. */
+/*
+ * Adds the node's shown name and its CapabilityMask, which ibnetdiscover's format has no place for.
+ */
 static void annotate(struct fabric *fabric, const json_t *item)
 {
 	uint32_t index = fabric_node_by_guid(fabric, strtoull(field_text(item, "guid"), NULL, 16));

@@ -1,4 +1,6 @@
-/* A fabric to compare or to export: the daemon's, or one from a file. The caller owns each result.
+/*
+ * Loads a fabric for `diff` and `export`, from the daemon or from a file. The caller owns each
+ * result.
  */
 #pragma once
 

@@ -31,7 +31,7 @@ static int fail_unless_verified(const json_t *answer)
 #define OPTIONS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
 const struct command *const catalog[] = {
-	/* Ask */
+	/* Commands that only read */
 	&status_command,
 	&health_command,
 	&why_command,
@@ -48,7 +48,7 @@ const struct command *const catalog[] = {
 	&diff_command,
 	&export_command,
 
-	/* Steer */
+	/* Commands that change the fabric or the manager */
 	FORWARDED("drain", .show = show_drains),
 	FORWARDED("undrain", .show = show_drains),
 	FORWARDED("port", .show = show_port),
@@ -63,13 +63,13 @@ const struct command *const catalog[] = {
 	FORWARDED("forget", .show = show_forget),
 	&backup_command,
 
-	/* For a bug report */
+	/* Commands for a bug report */
 	FORWARDED("config", .show = show_config),
 	FORWARDED("log-level", .show = show_log_level),
 	&trace_command,
 	&support_bundle_command,
 
-	/* With no daemon */
+	/* Commands that need no daemon */
 	&audit_command,
 	&query_command,
 	&set_command,

@@ -23,7 +23,8 @@ struct command_line {
 	bool help, version;
 	char **words; /* The command and its arguments. */
 	size_t word_count;
-	struct option *known; /* Those of every command, since options may come before its name. */
+	/* The options of all commands, since an option may come before the command's name. */
+	struct option *known;
 	size_t known_count, known_capacity;
 };
 
@@ -49,7 +50,7 @@ static void add_known(struct command_line *line, const char *spec, int code)
 static void list_known(struct command_line *line)
 {
 	add_known(line, "socket=", OPTION_SOCKET);
-	add_known(line, "port=", 0); /* Some commands have a use of their own for it too. */
+	add_known(line, "port=", 0); /* query, set and audit also use --port themselves. */
 	add_known(line, "json", OPTION_JSON);
 	add_known(line, "timeout=", OPTION_TIMEOUT);
 	add_known(line, "version", OPTION_VERSION);
@@ -80,7 +81,7 @@ static int parse_timeout(const char *text, unsigned *seconds, struct error *err)
 	return 0;
 }
 
-/* `typed` is the word that the option came from. */
+/* `typed` is the word of the command line that held the option, for error messages. */
 static int take_option(struct command_line *line, int option, const char *typed, struct error *err)
 {
 	struct invocation *invocation = &line->invocation;
@@ -114,15 +115,20 @@ static int take_option(struct command_line *line, int option, const char *typed,
 	}
 }
 
-/* Goes on after a mistake, to learn whose command line it is. Reports the first. */
+/*
+ * Parsing goes on after a mistake, to find the command whose help to print and any --json. The
+ * first mistake is the one reported.
+ */
 static int parse(struct command_line *line, int argc, char **argv, struct error *err)
 {
 	struct error later;
 	int rc = 0;
 
 	list_known(line);
-	optind = 0; /* Starts getopt afresh. */
-	/* The "-" has words returned in order, so options may come anywhere. */
+	optind = 0; /* With glibc, 0 resets getopt's state. */
+	/*
+	 * The leading "-" makes getopt return other words in place, so options may come anywhere.
+	 */
 	for (int at = 1, option; (option = getopt_long(argc, argv, "-:h", line->known, NULL)) != -1;
 	     at = optind)
 		rc = take_option(line, option, argv[at], rc ? &later : err) ?: rc;
@@ -189,7 +195,7 @@ static unsigned default_timeout(const struct invocation *invocation)
 	return invocation->command->timeout_seconds ?: DEFAULT_TIMEOUT_SECONDS;
 }
 
-/* Unless the command has its own use for --port, all that does is to choose the daemon. */
+/* For most commands --port only chooses the daemon, so it is removed from their options. */
 static int take_port(struct command_line *line, struct error *err)
 {
 	struct invocation *invocation = &line->invocation;
@@ -274,7 +280,7 @@ static int wrong_usage(const struct invocation *invocation, const struct error *
 	return status;
 }
 
-/* An unknown option's value counts as a word, so the command need not be the first. */
+/* An unknown option's value is taken for a word, so the command may not be the first word. */
 static int wrong_option(struct command_line *line, const struct error *err)
 {
 	for (size_t i = 0; i < line->word_count && !line->invocation.command; i++)

@@ -3,5 +3,8 @@
 
 #include "ctl/command.h"
 
-/* Does all that weftctl does, with answers on `out`, which it flushes, and errors on `errors`. */
+/*
+ * Runs weftctl, and returns its exit status. Answers go to `out`, which is flushed, and errors to
+ * `errors`.
+ */
 int cli_run(int argc, char **argv, FILE *out, FILE *errors);

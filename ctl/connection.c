@@ -13,20 +13,20 @@
 
 #include "util/alloc.h"
 
-/* The links of the largest subnet take about a tenth of this. */
+/* `links` on the largest subnet takes about a tenth of this. */
 enum { MAX_ANSWER_MIB = 512 };
-/* Of a stream. The longest refusal fits. */
+/* For what comes before the list in a streamed answer. The longest error fits. */
 enum { MAX_HEAD_BYTES = 16 * 1024 };
 
 struct connection {
 	const char *path;
 	unsigned timeout_seconds;
 	int fd;
-	FILE *stream; /* Of `fd`, for connection_stream(). */
+	FILE *stream; /* Wraps `fd`, in connection_stream() only. */
 
 	size_t received;
-	bool complete; /* The line's end has come. */
-	int failure; /* An errno. */
+	bool complete; /* The answer's newline has arrived. */
+	int failure; /* The errno that ended the connection, or 0. */
 };
 
 /* Returns the error for a failure of the connection. `cause` is an errno. */
@@ -106,7 +106,7 @@ static json_t *connect_to_daemon(struct connection *connection)
 
 	int fd = connection->fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 
-	/* The timeout for sending also covers connect(). */
+	/* On a unix socket, SO_SNDTIMEO also limits connect(). */
 	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout)) ||
 	    setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout)) ||
 	    connect(fd, (struct sockaddr *)&address, sizeof(address)))
@@ -121,14 +121,17 @@ static void send_request(int fd, const char *command, const json_t *args)
 	char *text = json_dumps(request, JSON_COMPACT);
 	char *line = xasprintf("%s\n", text);
 
-	/* If this fails, reading tells why: a daemon that hangs up early leaves its refusal. */
+	/*
+	 * A failure to send is ignored. A daemon that hangs up early sends its reason first, and
+	 * the read that follows gets that.
+	 */
 	send(fd, line, strlen(line), MSG_NOSIGNAL);
 	free(line);
 	free(text);
 	json_decref(request);
 }
 
-/* Feeds jansson one line. */
+/* jansson's read callback. It reports the end of input once a newline has arrived. */
 static size_t receive(void *buffer, size_t size, void *arg)
 {
 	struct connection *connection = arg;
@@ -204,7 +207,10 @@ static int next_byte(struct connection *connection)
 	return connection->failure ? EOF : byte;
 }
 
-/* Given more at a time, jansson would keep what follows the item. */
+/*
+ * Feeds jansson one byte at a time, since it would swallow whatever follows the item in a larger
+ * buffer.
+ */
 static size_t receive_byte(void *buffer, size_t size, void *connection)
 {
 	int byte = next_byte(connection);
@@ -213,7 +219,10 @@ static size_t receive_byte(void *buffer, size_t size, void *connection)
 	return byte != EOF;
 }
 
-/* Reads up to where the list begins, and closes that; or else the whole line, as of a refusal. */
+/*
+ * Reads the answer up to the start of its list, and parses it as if the list were empty. An answer
+ * that has no list, such as an error, is read whole.
+ */
 static json_t *read_head(struct connection *connection, const char *list)
 {
 	char text[MAX_HEAD_BYTES + sizeof("]}")], *opening = xasprintf("\"%s\":[", list);

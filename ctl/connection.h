@@ -1,4 +1,4 @@
-/* One request on a daemon's socket, and its answer. */
+/* Sends one request to a daemon's control socket, and reads the answer. */
 #pragma once
 
 #include <jansson.h>
@@ -18,17 +18,20 @@ json_t *connection_ask(const char *socket_path, unsigned timeout_seconds, const 
 
 struct item_taker {
 	const char *list; /* The key of the answer's last field. */
-	/* Borrows the item. A negative errno, with `err` filled in, ends the request. */
+	/*
+	 * Called for each item, which it borrows. To end the request, it returns a negative errno
+	 * with `err` filled in.
+	 */
 	int (*take)(void *arg, json_t *item, struct error *err);
 	void *arg;
 };
 
 /*
- * The same for a command without arguments whose list of objects may be too long to hold. Each is
- * handed over as it arrives, and the result's list is empty.
+ * As connection_ask(), for a command with no arguments whose answer ends in a list that may be too
+ * long for memory. Each item goes to `taker` as it arrives, and the list in the result is empty.
  */
 json_t *connection_stream(const char *socket_path, unsigned timeout_seconds, const char *command,
 			  const struct item_taker *taker);
 
-/* Whether it is certain that nothing listens there. Never waits. */
+/* Returns true only if it is certain that nothing listens on the socket. It never blocks. */
 bool connection_is_refused(const char *socket_path);

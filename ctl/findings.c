@@ -8,7 +8,7 @@
 
 #include "ctl/table.h"
 
-/* With the lines above them in status, these fit one screen. */
+/* With these limits, the whole output of `status` fits a 24-line terminal. */
 enum { MAX_LINES = 11, MOST_OF_A_KIND = 5 };
 
 void finding_print(FILE *out, const json_t *finding)
@@ -33,7 +33,7 @@ void finding_print_advice(FILE *out, const json_t *finding)
 		fprintf(out, "    To do: %s\n", cell_at(finding, "advice").text);
 }
 
-/* How many, from `first` on, are of its kind. */
+/* The number of consecutive problems, from `first` on, that are of the same kind. */
 static size_t run_length(const json_t *problems, size_t first)
 {
 	const json_t *kind = field(json_array_get(problems, first), "kind");
@@ -44,7 +44,9 @@ static size_t run_length(const json_t *problems, size_t first)
 	return end - first;
 }
 
-/* How many more of the kind at `index` the daemon has counted, and not sent. */
+/*
+ * How many problems of the same kind as the one at `index` the daemon has counted but not listed.
+ */
 static size_t count_unlisted(const json_t *status, size_t index)
 {
 	const json_t *problem = json_array_get(field(status, "problems"), index);

@@ -1,16 +1,25 @@
-/* Problems and findings as text: each has a kind, a severity, a message and advice. */
+/*
+ * Prints the problems of `status` and `audit` and the findings of `why`. Each has a kind, a
+ * severity, a message and advice.
+ */
 #pragma once
 
 #include <jansson.h>
 #include <stdio.h>
 
-/* Its first line: severity, kind and message. The severity has a colour on a terminal. */
+/* Prints the severity, kind and message on one line. On a terminal the severity is coloured. */
 void finding_print(FILE *out, const json_t *finding);
-/* Prints nothing if there is none. */
+/* Prints nothing if the finding has no advice. */
 void finding_print_advice(FILE *out, const json_t *finding);
-/* In a dozen lines, with many of one kind folded. Those of one kind must be together. */
+/*
+ * Prints the problems in at most a dozen lines, showing only the first few of each kind. Problems
+ * of one kind must be adjacent in the list.
+ */
 void problems_print(FILE *out, const json_t *status);
-/* The same in as many lines as it takes. */
+/* The same, with no limit on the lines, so that every kind is shown. */
 void problems_print_every_kind(FILE *out, const json_t *status);
-/* Of any severity if that is NULL. Those that the status only counts are included. */
+/*
+ * Counts the problems of a severity, or all if `severity` is NULL. The count includes those that
+ * the status does not list.
+ */
 size_t problems_count(const json_t *status, const char *severity);

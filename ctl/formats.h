@@ -1,10 +1,12 @@
-/* Values that several commands show, each in one way. Those of one argument suit a table's column.
+/*
+ * Formats for values that several commands show, so that all show them alike. The functions that
+ * take one argument can serve as a column's format.
  */
 #pragma once
 
 #include "ctl/table.h"
 
-/* A {"name", "guid", "port"} as it is typed: `leaf3:19`, or `leaf3` for the switch itself. */
+/* A {"name", "guid", "port"} object as a user would type it: `leaf3:19`, or `leaf3` for port 0. */
 struct cell format_place(const json_t *place);
 /* The same with its GUID: `leaf3:19 (0x0002c90300000010)`. */
 struct cell format_place_guid(const json_t *place);

@@ -6,7 +6,10 @@
 
 #include "util/alloc.h"
 
-/* A command may wait minutes for a sweep, but not to hear which port another daemon has. */
+/*
+ * A command may wait minutes for a sweep, but should not wait that long for some other daemon to
+ * say which port it runs on.
+ */
 enum { CHOOSING_PATIENCE_S = 10 };
 
 static int find(struct daemons *daemons, const struct socket_choice *socket,

@@ -1,4 +1,4 @@
-/* A command's requests, which all go to the one daemon that its command line means. */
+/* Chooses the daemon that the command line means, and sends all of a command's requests to it. */
 #pragma once
 
 #include <jansson.h>
@@ -8,10 +8,14 @@
 #include "ctl/daemons.h"
 #include "ctl/table.h"
 
-/* It is made when first needed, so a command that needs no daemon does not mind how many run. */
+/*
+ * The daemon is chosen at the first request, so a command that sends none works however many
+ * daemons are running.
+ */
 struct socket_choice {
 	struct daemon_wish wish;
-	char *chosen; /* NULL until then; for the struct's owner to free. */
+	/* The socket's path, or NULL until it is chosen. The struct's owner frees it. */
+	char *chosen;
 };
 
 /* Sets `socket->chosen` and returns NULL, or returns an error if no daemon fits or several do. */
@@ -22,8 +26,9 @@ json_t *request_send(struct socket_choice *socket, unsigned timeout_seconds, con
 json_t *request_stream(struct socket_choice *socket, unsigned timeout_seconds, const char *command,
 		       const struct item_taker *taker);
 /*
- * For a command that sends its own packets: the port of the one daemon in the directory, so that
- * they go to its subnet; "" if there is none, or a socket was named. Fails if several run.
+ * For a command that sends MADs itself: gives the local port of the running daemon, so that the
+ * MADs go to that daemon's subnet. The port is "" if no daemon runs, or if --socket named a socket
+ * and not a directory. Fails if several daemons run.
  */
 int socket_local_port(const struct socket_choice *socket, unsigned timeout_seconds,
 		      struct cell *port, struct error *err);

@@ -1,4 +1,7 @@
-/* From the daemon's JSON to text for a terminal. A field that is missing or null shows as "-". */
+/*
+ * Reads fields of an answer, and prints them as text and tables for a terminal. A field that is
+ * missing or null shows as "-".
+ */
 #pragma once
 
 #include <jansson.h>
@@ -14,18 +17,21 @@ struct cell {
 
 struct column {
 	const char *heading;
-	const char *path; /* Of the field in each row; see field(). */
+	const char *path; /* The path of this column's field in each row; see field(). */
 	struct cell (*format)(const json_t *value); /* NULL for cell_of(). */
 	bool right;
 };
 
-/* Follows keys such as "from.name"; "" is `object` itself. Borrowed; NULL if there is none. */
+/*
+ * Follows a path of keys such as "from.name"; the path "" gives `object` itself. The result is
+ * borrowed, and NULL if the field is missing or null.
+ */
 const json_t *field(const json_t *object, const char *path);
-/* The same as a number and as a string: 0 and "" if there is none. */
+/* The field as a number or as a string. A missing field gives 0 or "". */
 json_int_t field_integer(const json_t *object, const char *path);
 const char *field_text(const json_t *object, const char *path);
 
-/* A string, a number, yes or no, or a list of those with commas between. */
+/* Formats a string, an integer, a boolean as yes or no, or a list of those joined by commas. */
 struct cell cell_of(const json_t *value);
 __attribute__((format(printf, 1, 2))) struct cell cell_printf(const char *format, ...);
 
@@ -34,7 +40,7 @@ static inline struct cell cell_at(const json_t *object, const char *path)
 	return cell_of(field(object, path));
 }
 
-/* A string of any length, as printable ASCII. */
+/* Prints a string of any length, escaping what is not printable ASCII. */
 void text_print(FILE *out, const char *text);
-/* `columns` ends with one that has no heading. Prints `if_empty` in place of an empty table. */
+/* The last of `columns` has no heading. If there are no rows, `if_empty` is printed instead. */
 void table_print(FILE *out, const struct column *columns, const json_t *rows, const char *if_empty);

@@ -20,12 +20,12 @@
 #include "sweep/perfmgr/link_errors.h"
 #include "util/alloc.h"
 
-/* A quarter of what weftd would send at once, since a master is at work beside us. */
+/* This is a quarter of weftd's default, since the master's SMPs share VL15 with ours. */
 #define USUAL_MAX_SMPS "8"
 
 struct audit {
 	struct audit_session session;
-	struct view *view; /* The fabric in service, with no plan. */
+	struct view *view; /* The fabric with only its Active links. The view has no plan. */
 	json_t *report;
 };
 
@@ -52,8 +52,10 @@ static int discover(struct audit *audit, const struct port_choice *choice, struc
 }
 
 /*
- * Without a loop on one lane there is none on any. SL2VL tables are many, so first only those of
- * the loop's links are read: if each of these has one VL for all that enters it, the loop is real.
+ * Routes that form no credit loop on a single VL form none on several, so SL2VL tables are read
+ * only once a loop is found. There are many tables, so those of the loop's links are read first. If
+ * each of those links maps all that enters it to one VL, the loop is real. Otherwise all tables are
+ * read, and the search is repeated.
  */
 static int find_loop(struct audit *audit, struct credit_loop *loop, struct error *err)
 {
@@ -172,7 +174,10 @@ static int judge_counters(struct audit *audit, struct error *err)
 	return rc;
 }
 
-/* On the links that the routes in force have, or on all where nothing is in service yet. */
+/*
+ * Routes the fabric as weft would, for comparison. Only Active links are used, as by the routes in
+ * force, unless no link is Active yet.
+ */
 static void compare_with_weft(struct audit *audit)
 {
 	bool is_up = fabric_census(audit->view->fabric).links;
@@ -226,7 +231,7 @@ static FILE *create_capture(const char *path, struct error *err)
 	return file;
 }
 
-/* Discovery can take minutes, so a path that will not do is refused before it. */
+/* Discovery can take minutes, so an unusable --output path is refused before it starts. */
 static int check_capture_path(const char *path, struct error *err)
 {
 	if (!strcmp(path, "-"))
@@ -266,7 +271,7 @@ static int save_capture(const struct audit_reader *reader, const char *path, str
 	fabric_destroy(fabric);
 	if (!rc)
 		return 0;
-	/* A part of a capture could pass for a smaller fabric. */
+	/* Remove a partial capture, which could be mistaken for a smaller fabric. */
 	unlink(path);
 	return error_set(err, rc, "cannot write %s: %s", path, strerror(-rc));
 }
@@ -320,7 +325,10 @@ static int check_audit(const struct invocation *invocation, struct error *err)
 	return query_parse_options(invocation, &wish, &client, err);
 }
 
-/* The capture is written first, so that it is there whatever befalls the rest. */
+/*
+ * The capture is written right after discovery, so that it exists even if the rest of the audit
+ * fails.
+ */
 static json_t *run_audit(const struct invocation *invocation, const struct config *config)
 {
 	const char *path = invocation_value(invocation, "output");
@@ -359,7 +367,7 @@ static json_t *answer_audit(const struct invocation *invocation)
 	struct error err;
 	struct config *config = load_settings(invocation, &err);
 
-	/* Problems go into the report, and not into a log as well. */
+	/* Problems go into the report. Without this, each would also be logged as a warning. */
 	log_set_level(LEVEL_ERROR);
 
 	json_t *report =

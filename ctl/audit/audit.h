@@ -1,4 +1,7 @@
-/* `weftctl audit`: reads a fabric under any manager with Gets alone, and says what is wrong. */
+/*
+ * `weftctl audit`: reads a fabric that any SM manages, sending only Gets, and reports what is
+ * wrong.
+ */
 #pragma once
 
 #include "ctl/command.h"

@@ -11,7 +11,10 @@
 
 enum { SHARP_AGGREGATION_NODE = 0xcf09 };
 
-/* The kinds that only an audit has, and those for which the daemon's advice does not fit. */
+/*
+ * Advice for the kinds of problem that only an audit raises, and for those where the daemon's
+ * advice does not fit.
+ */
 static const struct advice own_advice[] = {
 	{ "credit-loop", SEVERITY_CRITICAL, ABOUT_OTHER,
 	  "Choose a routing engine that is free of credit loops, unless the manager gives paths "
@@ -97,7 +100,10 @@ static void drop_inactive_link(struct survey *survey, struct fabric *copy, uint3
 	copy->ports[peer].state = copy->ports[port].state;
 }
 
-/* `owners` is by LID. */
+/*
+ * Gives the port in `copy` the LID that it reported, unless that LID is invalid or another port has
+ * it. `owners` maps each LID to its port.
+ */
 static void take_lid(struct survey *survey, struct fabric *copy, uint32_t index, uint32_t *owners)
 {
 	struct endpoint *endpoint = fabric_edit_endpoint(copy, index);
@@ -141,7 +147,7 @@ struct fabric *audit_fabric_in_service(struct survey *survey)
 
 /* Devices */
 
-/* The name of a field whose value means nothing to us, or NULL. */
+/* The name of a PortInfo field that holds a value which weft does not know, or NULL. */
 static const char *unknown_field(const struct survey *survey, uint32_t port)
 {
 	const struct port *agent = &survey->fabric->ports[fabric_end_port_of(survey->fabric, port)];

@@ -1,4 +1,7 @@
-/* What an audit finds beside discovery's own problems, and all of them as JSON. */
+/*
+ * The audit's own checks, beyond the problems that discovery raises, and the list of all problems
+ * as JSON.
+ */
 #pragma once
 
 #include <jansson.h>
@@ -6,13 +9,16 @@
 #include "sweep/audit_reader.h"
 
 /*
- * A copy of the fabric as traffic sees it: with the LIDs that the ports have, and only the Active
- * links. Raises the problems of what it leaves out. The caller owns it.
+ * Returns a new copy of the fabric as data traffic sees it: only the Active links, and the LIDs
+ * that the ports report. Raises a problem for each link or LID that it leaves out.
  */
 struct fabric *audit_fabric_in_service(struct survey *survey);
-/* Raises the problems of the managers, and of what weft would not understand in the devices. */
+/*
+ * Raises problems for a missing or a second master, and for device features and values that weft
+ * does not support.
+ */
 void audit_check_devices(struct audit_reader *reader);
 void audit_check_tables(struct audit_reader *reader, const struct route_census census[2],
 			const struct credit_loop *loop);
-/* Adds "problems" as status has them, but with none left out. */
+/* Adds "problems" to the report in the format of status, but with no limit on their number. */
 void audit_list_problems(const struct problems *problems, json_t *report);

@@ -1,6 +1,7 @@
 /*
- * The port and the loop of `weftctl audit`. The port is opened as a diagnostic opens it, so no
- * manager takes us for a rival, and nothing but a Get can leave by it.
+ * The local port and the event loop of `weftctl audit`. The port is opened as a diagnostic tool
+ * opens it, without IsSM, so no SM takes us for another SM. The session refuses to send any method
+ * but Get.
  */
 #pragma once
 
@@ -15,23 +16,29 @@ struct audit_session {
 	uint16_t pkey_index;
 	struct problems problems;
 	struct audit_reader reader;
-	struct perfmgr *perfmgr; /* While counters are read, with the view for that. */
+	struct perfmgr *perfmgr; /* Set, like `view`, only while counters are read. */
 	const struct view *view;
 	uint64_t gets;
 	FILE *progress;
-	const char *activity; /* The last that was shown. */
+	const char *activity; /* What the last progress line showed. */
 	uint64_t began_us, shown_us;
 };
 
-/* Borrows `config` and `progress`. Returns 0 or a negative errno; close it only on success. */
+/*
+ * Borrows `config` and `progress`. Returns 0 or a negative errno. Close the session only if it was
+ * opened.
+ */
 int audit_session_open(struct audit_session *session, const struct port_choice *choice,
 		       const struct config *config, uint64_t m_key, FILE *progress,
 		       struct error *err);
 void audit_session_close(struct audit_session *session);
 
-/* These two return 0, or -ENODEV if the port goes away. `activity` is for the lines of progress. */
+/*
+ * The next two return 0, or -ENODEV if the port goes away. `activity` names the step in the
+ * progress lines.
+ */
 
-/* Runs the readout until its step is over. */
+/* Sends and receives until the reader has finished what it was last asked to read. */
 int audit_session_run(struct audit_session *session, const char *activity, struct error *err);
 int audit_session_read_counters(struct audit_session *session, const struct view *view,
 				struct counter_totals *totals, struct error *err);

@@ -39,7 +39,10 @@ struct backup {
 	size_t restored_lids;
 };
 
-/* An editor or a mail program may have added a byte order mark, or carriage returns. */
+/*
+ * Removes a byte order mark, carriage returns and blank lines, which an editor or a mail program
+ * may have added. Returns the new length.
+ */
 static size_t tidy(char *text, size_t size)
 {
 	size_t length = 0;
@@ -67,7 +70,10 @@ static int read_backup(const char *path, struct backup *backup, struct error *er
 		      : 0;
 }
 
-/* A lone manager that moves leaves nobody behind to wait for. */
+/*
+ * If the backup knows only one manager, that is the manager being moved. It is dropped from the
+ * record, or the restored daemon would wait for it as for a missing standby.
+ */
 static void drop_lone_manager(struct record *record)
 {
 	size_t count = 0;
@@ -94,7 +100,7 @@ static bool has_decisions(const struct record *record)
 	return false;
 }
 
-/* A backup never replaces a decision that it has not seen. */
+/* Refuses to overwrite a record that has changes which the backup lacks. */
 static int check_present_record(const char *path, const struct record *backup, struct error *err)
 {
 	struct record present = { 0 };
@@ -117,7 +123,7 @@ static int check_present_record(const char *path, const struct record *backup, s
 	return rc;
 }
 
-/* The backup's leases win over those that a new manager has given meanwhile. */
+/* Where they clash, the backup's LIDs replace those that the new manager has assigned meanwhile. */
 static int restore_lids(const char *directory, struct backup *backup, struct error *err)
 {
 	struct database *database = database_open(directory, err);
@@ -146,7 +152,10 @@ static int restore_into(const char *directory, void *context, struct error *err)
 
 	drop_lone_manager(&backup->record);
 
-	/* The new host's configuration may be older than the record, or lack its partitions. */
+	/*
+	 * The restored record overrides the configuration file, since the new host's file may be
+	 * older than the record or lack its partitions.
+	 */
 	char *text =
 		record_encode(&backup->record, &(struct record_extras){ .overrides_file = true });
 
@@ -156,7 +165,10 @@ static int restore_into(const char *directory, void *context, struct error *err)
 	return rc;
 }
 
-/* Its state may be anywhere, and restoring into another directory would do nothing for it. */
+/*
+ * A running daemon may keep its state elsewhere, and then a restore into the default directory
+ * would silently have no effect.
+ */
 static bool has_daemon(const struct invocation *invocation)
 {
 	json_t *status = invocation_ask(invocation, "status", NULL);

@@ -1,4 +1,4 @@
-/* The commands about the record: backup, restore and forget. */
+/* The commands about the administrator's record: `backup`, `restore` and `forget`. */
 #pragma once
 
 #include "ctl/command.h"

@@ -1,6 +1,7 @@
 /*
- * Ports are matched by GUID and number, never by name or LID. Each cable of either fabric is used
- * once: as unchanged, else as moved if one of its ends has stayed, else as missing or extra.
+ * Ports are matched by GUID and number, never by name or LID. Each cable of either fabric is
+ * counted once: as unchanged or slower if both its ends have stayed, as moved if one end has, and
+ * otherwise as missing or extra.
  */
 #include "ctl/commands/diff.h"
 
@@ -13,7 +14,7 @@
 
 struct side {
 	const struct fabric *fabric;
-	bool *matched; /* By port: its cable is accounted for. */
+	bool *matched; /* By port: whether its cable has been counted. */
 };
 
 struct comparison {
@@ -22,7 +23,10 @@ struct comparison {
 	json_int_t unchanged;
 };
 
-/* The same port in the other fabric, or NO_INDEX. `ibnetdiscover -p` gives only port GUIDs. */
+/*
+ * Finds the same port in the other fabric, or returns NO_INDEX. The port GUID is tried first, since
+ * `ibnetdiscover -p` gives no node GUIDs.
+ */
 static uint32_t counterpart(const struct fabric *from, uint32_t port, const struct fabric *to)
 {
 	uint64_t port_guid = fabric_guid_of(from, fabric_end_port_of(from, port));
@@ -66,7 +70,9 @@ static json_t *cable_json(const struct fabric *fabric, uint32_t index)
 	return cable;
 }
 
-/* `was` and `now` are one port in the two fabrics; either may be NO_INDEX. */
+/*
+ * Adds a difference. `was` and `now` are the same port in the two fabrics; either may be NO_INDEX.
+ */
 static void note(struct comparison *c, const char *kind, uint32_t was, uint32_t now)
 {
 	json_t *at = now != NO_INDEX ? quality_json_place(c->now.fabric, now)
@@ -80,8 +86,10 @@ static void note(struct comparison *c, const char *kind, uint32_t was, uint32_t 
 	mark_matched(&c->now, now);
 }
 
-/* A tool that reads only PortInfo shows FDR10 as QDR, so they count alike. 0 if the rate is not
- * known. */
+/*
+ * FDR10 counts as QDR, since a tool that reads only PortInfo cannot tell them apart. Returns 0 if
+ * the rate is unknown.
+ */
 static uint32_t comparable_rate(struct port port)
 {
 	if (port.speed == SPEED_FDR10)
@@ -116,7 +124,10 @@ static void match_moved(struct comparison *c, uint32_t was)
 
 	if (!is_unmatched(&c->now, now))
 		return;
-	/* If a stranger stands in for a node that is gone, no cable was moved. */
+	/*
+	 * If the old far node has gone and the new one is unknown, a node was replaced and no cable
+	 * moved.
+	 */
 	if (counterpart(old, peer_of(&c->was, was), new) != NO_INDEX ||
 	    counterpart(new, peer_of(&c->now, now), old) != NO_INDEX)
 		note(c, "moved", was, now);
@@ -132,7 +143,7 @@ static void note_extra(struct comparison *c, uint32_t now)
 	note(c, "extra", NO_INDEX, now);
 }
 
-/* Adapters come first, so that a host's cable is told from the host's end. */
+/* Adapter ports are visited first, so that a host's cable is reported from the host's end. */
 static void visit_unmatched(struct comparison *c, const struct side *side,
 			    void (*visit)(struct comparison *c, uint32_t port))
 {

@@ -1,4 +1,4 @@
-/* weftctl diff: how the cables differ from those of a capture. */
+/* `weftctl diff`: compares the fabric's cables with those of an earlier capture. */
 #pragma once
 
 #include "ctl/command.h"

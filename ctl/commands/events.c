@@ -13,7 +13,7 @@ static void print_json(FILE *out, const json_t *value)
 	fputc('\n', out);
 }
 
-/* In the reader's time zone, as the log has it. */
+/* Converts the event's UTC time to the local time zone, so that it can be matched with the log. */
 static struct cell local_time(const json_t *event)
 {
 	struct cell stamp = cell_at(event, "time");
@@ -56,7 +56,7 @@ static json_t *ask_for_later(const struct invocation *invocation, json_int_t las
 	return invocation_ask(invocation, "events", args);
 }
 
-/* Takes `answer` over. Ends only when something fails. */
+/* Takes `answer` over, and polls for new events until the daemon or the output fails. */
 static int follow(const struct invocation *invocation, json_t *answer)
 {
 	while (!is_error(answer)) {

@@ -1,4 +1,4 @@
-/* The command `events`. */
+/* `weftctl events`: prints the daemon's history, and with --follow each new event. */
 #pragma once
 
 #include "ctl/command.h"

@@ -98,7 +98,10 @@ static json_t *last_link_event(const struct invocation *invocation)
 	return last;
 }
 
-/* The model knows only the nodes that this run of the daemon has met. */
+/*
+ * The daemon's fabric has only the nodes seen since the daemon started. For a name that it does not
+ * know, the stored history is searched.
+ */
 static json_t *answer_why(const struct invocation *invocation)
 {
 	json_t *answer = invocation_forward(invocation);

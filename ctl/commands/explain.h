@@ -1,4 +1,4 @@
-/* The commands that explain: why a node does not work, and how one port reaches another. */
+/* `weftctl why` and `weftctl path`: why a node does not work, and how one port reaches another. */
 #pragma once
 
 #include "ctl/command.h"

@@ -23,7 +23,7 @@ static struct judgement judge_state(const json_t *status)
 {
 	struct cell state = cell_at(status, "state"), reason = cell_at(status, "reason");
 	bool is_master = !strcmp(state.text, "master");
-	/* Links are counted only at the end of the first discovery. */
+	/* The count of links is 0 until the first discovery has ended. */
 	bool may_have_link = json_integer_value(field(status, "links")) ||
 			     !strcmp(cell_at(status, "phase").text, "discovering");
 
@@ -65,7 +65,10 @@ static struct judgement judge(const json_t *status)
 	};
 }
 
-/* Whatever follows a bar is read as performance data, and any host can put one in its name. */
+/*
+ * Nagios reads whatever follows a "|" as performance data, and any host can put one in its
+ * NodeDescription.
+ */
 static void print_without_bars(FILE *out, const char *text)
 {
 	for (; *text; text++)
@@ -75,7 +78,7 @@ static void print_without_bars(FILE *out, const char *text)
 			fputc(*text, out);
 }
 
-/* As Nagios ranks them: a fault that is known comes before one that is not. */
+/* The order is CRITICAL, WARNING, UNKNOWN, OK: a known fault matters more than a missing answer. */
 static size_t find_worst(const json_t *statuses)
 {
 	static const int ranks[] = {
@@ -90,14 +93,16 @@ static size_t find_worst(const json_t *statuses)
 	return worst;
 }
 
-/* The daemon's name and then `separator`; nothing if it is the only one. */
+/* The daemon's name followed by `separator`, or "" if only one daemon is running. */
 static struct cell label(const json_t *status, const char *separator)
 {
 	return field(status, "name") ? cell_printf("%s%s", cell_at(status, "name").text, separator)
 				     : (struct cell){ "" };
 }
 
-/* The worst comes first, since a pager may show no more. The caller frees the result. */
+/*
+ * The worst daemon comes first, since a pager may cut the line short. The caller frees the result.
+ */
 static char *summarize(const json_t *statuses, size_t worst)
 {
 	const json_t *status = json_array_get(statuses, worst);

@@ -1,4 +1,4 @@
-/* The status as a check for Nagios and its kin. */
+/* `weftctl health`: the status in the format, and with the exit codes, of a Nagios plug-in. */
 #pragma once
 
 #include "ctl/command.h"

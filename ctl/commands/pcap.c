@@ -43,7 +43,7 @@ void pcap_write_mad(FILE *out, const struct pcap_mad *mad)
 	uint64_t seconds = mad->time_us / MILLION, microseconds = mad->time_us % MILLION;
 	uint32_t header[] = { seconds, microseconds, RECORD_SIZE, RECORD_SIZE };
 	struct {
-		uint64_t time; /* Fixed point. */
+		uint64_t time; /* Seconds, in 32.32 fixed point. */
 		uint8_t type, flags;
 		uint16_t record_length, losses, wire_length;
 	} erf = { htole64(seconds << 32 | (microseconds << 32) / MILLION),

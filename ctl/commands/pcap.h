@@ -1,4 +1,4 @@
-/* MADs as a capture file, in the form that ibdump writes: pcap, with ERF records. */
+/* Writes MADs to a file that Wireshark decodes: pcap with ERF records, as ibdump writes it. */
 #pragma once
 
 #include <stdio.h>
@@ -13,7 +13,10 @@ struct pcap_mad {
 	uint8_t bytes[MAD_SIZE];
 };
 
-/* Errors are left in the stream. */
+/* Neither function reports write errors: check the stream with ferror(). */
 void pcap_write_header(FILE *out);
-/* The headers around the MAD are made up from its address. P_Key is the default, and CRCs are 0. */
+/*
+ * The kernel passes up no packet headers, so the LRH, BTH and DETH are made up from the MAD's
+ * address. The P_Key is the default one, and both CRCs are 0.
+ */
 void pcap_write_mad(FILE *out, const struct pcap_mad *mad);

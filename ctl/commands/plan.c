@@ -18,11 +18,14 @@
 #include "routing/router.h"
 #include "util/alloc.h"
 
-/* A three-level tree runs out of LIDs first. Routing time grows with their product. */
+/*
+ * These limits bound the routing time, which grows with their product. A three-level fat tree runs
+ * out of LIDs before it reaches them.
+ */
 enum { MAX_SWITCHES = 8192, MAX_TRUNKS = 1 << 17 };
 
 struct plan_options {
-	const char *topology; /* A file, "-" or a shape. */
+	const char *topology; /* A file, "-" for standard input, or a shape. */
 	const char *routing, *routing_file; /* May be NULL. */
 	const char **without; /* Each NODE or NODE:PORT. */
 	size_t without_count;
@@ -37,7 +40,10 @@ static json_int_t now_us(void)
 	return now.tv_sec * 1000000LL + now.tv_nsec / 1000;
 }
 
-/* Checked as weftd's settings are, but a plug-in's path may be relative. */
+/*
+ * --routing and --routing-file are checked as weftd's settings are, except that a plug-in's path
+ * may be relative.
+ */
 static struct config *load_settings(const struct plan_options *options, struct error *err)
 {
 	const char *routing = options->routing;
@@ -72,7 +78,7 @@ static struct fabric *load_fabric(const char *name, struct error *err)
 	return is_shape ? shape_build(name, err) : topology_read(name, err);
 }
 
-/* The manager's port or, if that has been cut off, the first that is left; or NO_INDEX. */
+/* The SM's port or, if --without has cut that off, the first end port that is left. Or NO_INDEX. */
 static uint32_t manager_port(const struct fabric *fabric)
 {
 	if (fabric_is_live_end_port(fabric, fabric->own_port))
@@ -83,7 +89,10 @@ static uint32_t manager_port(const struct fabric *fabric)
 	return NO_INDEX;
 }
 
-/* Searches breadth first, as discovery does. */
+/*
+ * Checks that every node is within a directed route's hop limit of the SM. The search is breadth
+ * first, as discovery is.
+ */
 static int check_reach(const struct fabric *fabric, struct error *err)
 {
 	uint32_t own = manager_port(fabric), count = 0, too_far = NO_INDEX;
@@ -213,7 +222,10 @@ static json_t *answer(struct fabric *fabric, const struct plan_options *options,
 		if (options->extend)
 			options->extend(report, fabric, plan);
 	}
-	/* The question was about the engine that was asked for, and not about its stand-in. */
+	/*
+	 * If the requested engine was refused and the fallback has routed, the verdict is a
+	 * failure, since the user asked about the requested engine.
+	 */
 	if (plan && plan->refusal)
 		json_object_update_new(
 			report, json_pack("{s:b, s:s}", "verified", false, "fault", plan->refusal));

@@ -38,7 +38,10 @@ int plan_without_remove(struct fabric *fabric, const char *name, struct error *e
 	return rc;
 }
 
-/* Gives `start` as their part to all switches that it reaches. Returns their cabled ports. */
+/*
+ * Sets `part` to `start` for every switch that is connected to `start`. Returns the size of that
+ * part: its number of cabled switch ports, plus 1.
+ */
 static uint32_t mark_part(const struct fabric *fabric, uint32_t start, uint32_t *part,
 			  uint32_t *queue)
 {

@@ -1,4 +1,4 @@
-/* Taking nodes and cables out of a fabric that is only described, for `plan --without`. */
+/* Removes nodes and cables from a captured or generated fabric, for `plan --without`. */
 #pragma once
 
 #include <jansson.h>
@@ -11,5 +11,8 @@
  * for several switches of one name. Returns 0 or a negative errno.
  */
 int plan_without_remove(struct fabric *fabric, const char *name, struct error *err);
-/* Leaves one connected subnet, and lists the end ports of `whole` that lose their way to it. */
+/*
+ * Keeps only the largest connected part of `fabric`. Appends to `list` each end port that was live
+ * in `whole` and is now cut off, unless its node was removed on purpose.
+ */
 void plan_without_cut_off(struct fabric *fabric, const struct fabric *whole, json_t *list);

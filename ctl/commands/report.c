@@ -56,7 +56,10 @@ static json_t *from_capture(const struct invocation *invocation)
 	return data;
 }
 
-/* Without a '<', no string can close the script element or open a comment in it. */
+/*
+ * Escapes every '<', so that no NodeDescription can close the script element or open an HTML
+ * comment inside it.
+ */
 static int write_escaped(const char *bytes, size_t length, void *out)
 {
 	for (size_t i = 0; i < length; i++)

@@ -1,4 +1,4 @@
-/* The status, of every daemon that the command line fits. */
+/* `weftctl status`, which covers every daemon that --port and --socket match. */
 #pragma once
 
 #include "ctl/command.h"

@@ -1,4 +1,7 @@
-/* Each part of a bundle is what weftctl itself prints, so a part that fails spoils no other. */
+/*
+ * Each part of a bundle comes from running weftctl again, so one part's failure does not spoil the
+ * others.
+ */
 #include "ctl/commands/support.h"
 
 #include <endian.h>
@@ -24,7 +27,7 @@ struct part {
 	bool is_text;
 };
 
-/* The status is first: without it, the daemon is asked no more. */
+/* The status comes first. If the daemon does not give that, it is not asked for the other parts. */
 static const struct part parts[] = {
 	{ "status", .words = { "status" } },
 	{ "config", .words = { "config" } },
@@ -87,7 +90,10 @@ static json_t *local_ports(void)
 	return ports;
 }
 
-/* Whether it succeeded. */
+/*
+ * Runs weftctl for one part, with its output on the two descriptors. Returns true if it exits with
+ * 0.
+ */
 static bool run_self(const struct invocation *invocation, const struct part *part, int out,
 		     int errors)
 {
@@ -120,7 +126,7 @@ static bool run_self(const struct invocation *invocation, const struct part *par
 	return status == 0;
 }
 
-/* Closes the descriptor. The caller frees the text. */
+/* Reads the whole file and closes the descriptor. The caller frees the text. */
 static char *take_text(int fd)
 {
 	off_t size = lseek(fd, 0, SEEK_END);
@@ -143,7 +149,7 @@ static void write_value(FILE *file, json_t *value)
 	json_decref(value);
 }
 
-/* Writes the part, or else says in `missing` why not. */
+/* Writes the part to `file`. If the part cannot be had, adds the reason to `missing` instead. */
 static bool write_part(const struct invocation *invocation, const struct part *part, FILE *file,
 		       json_t *missing)
 {

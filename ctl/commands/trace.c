@@ -29,7 +29,10 @@ static void stop(int number)
 	is_stopping = true;
 }
 
-/* A second signal has its usual effect, should the daemon or the file's reader be stuck. */
+/*
+ * SA_RESETHAND lets a second signal end weftctl at once, in case the daemon or the file's reader is
+ * stuck.
+ */
 static void stop_on_signals(unsigned seconds)
 {
 	struct sigaction action = { .sa_handler = stop, .sa_flags = SA_RESTART | SA_RESETHAND };

@@ -1,4 +1,7 @@
-/* The command `trace`. */
+/*
+ * `weftctl trace`: polls the daemon for the MADs that it sends and receives, and writes a pcap
+ * file.
+ */
 #pragma once
 
 #include "ctl/command.h"

@@ -16,7 +16,7 @@
 
 struct format {
 	const char *name;
-	/* One of the two. */
+	/* A format has exactly one of these two. */
 	void (*write_fabric)(FILE *out, const struct fabric *fabric);
 	void (*write_hosts)(FILE *out, const struct fabric *fabric, const struct host_list *list);
 };
@@ -26,7 +26,10 @@ static void write_ibnetdiscover(FILE *out, const struct fabric *fabric)
 	topology_write(fabric, out);
 }
 
-/* In a label, Graphviz gives a meaning to backslashes and to entities such as &#10;. */
+/*
+ * Backslashes and "&" are escaped, since Graphviz interprets escapes, and entities such as &#10;,
+ * in a label.
+ */
 static void write_dot_node(FILE *out, const struct fabric *fabric, uint32_t index)
 {
 	const struct node *node = &fabric->nodes[index];
@@ -56,7 +59,7 @@ static void write_dot_edge(FILE *out, const struct fabric *fabric, uint32_t inde
 		link_speed_name(port->speed));
 }
 
-/* By node: 1 for a host, and one more for each link from the nearest. */
+/* Returns each node's height: 1 for a host, and one more for each link from the nearest host. */
 static uint32_t *find_heights(const struct fabric *fabric)
 {
 	uint32_t *height = xcalloc(fabric->node_count, sizeof(*height));
@@ -85,7 +88,7 @@ static uint32_t *find_heights(const struct fabric *fabric)
 	return height;
 }
 
-/* dot puts the first end of an edge above the second. */
+/* dot draws an edge's first node above its second, so each edge starts at its higher end. */
 static void write_graphviz(FILE *out, const struct fabric *fabric)
 {
 	uint32_t *height = find_heights(fabric);
@@ -147,7 +150,10 @@ static char *export_text(const struct invocation *invocation, json_t **error)
 	const struct format *format = find_format(invocation->args[0]);
 	const char *path = invocation->arg_count > 1 ? invocation->args[1] : NULL;
 
-	/* Its readers want the descriptions, and apply a name map themselves. */
+	/*
+	 * Programs that read this format expect NodeDescriptions and apply a node-name-map
+	 * themselves, so the daemon's text is passed on unchanged.
+	 */
 	if (!path && format->write_fabric == write_ibnetdiscover)
 		return capture_text(invocation, error);
 

@@ -1,4 +1,4 @@
-/* weftctl export: the fabric in the formats of other programs. */
+/* `weftctl export`: writes the fabric in the formats of other programs. */
 #pragma once
 
 #include "ctl/command.h"

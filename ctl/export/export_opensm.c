@@ -12,10 +12,10 @@
 #include "fabric/plan.h"
 #include "util/alloc.h"
 
-/* No name comes from the socket. */
+/* The names are fixed here, so that no answer from the socket can choose which file is written. */
 static const struct {
 	const char *name;
-	const char *link; /* What ibdmchk looks for by default. */
+	const char *link; /* A symbolic link, with the name that ibdmchk reads by default. */
 } files[] = {
 	{ .name = "guid2lid" },
 	{ .name = "guid2mkey" },
@@ -30,7 +30,11 @@ static const struct {
 struct export
 {
 	const char *path;
-	int directory; /* Locked, so that the drafts in it are ours. -1 until the first part. */
+	/*
+	 * Locked with flock(), so that no other export writes the same temporary files. It is -1
+	 * until the first part arrives.
+	 */
+	int directory;
 	FILE *drafts[ARRAY_SIZE(files)];
 };
 
@@ -38,7 +42,9 @@ struct draft_name {
 	char text[32];
 };
 
-/* The same in every run, so that what an interrupted one has left does not pile up. */
+/*
+ * A temporary file has the same name in every run, so that interrupted runs leave no growing pile.
+ */
 static struct draft_name draft_of(const char *name)
 {
 	struct draft_name draft;
@@ -111,7 +117,10 @@ static unsigned hex_value(char digit)
 	return digit <= '9' ? digit - '0' : digit - 'a' + 10;
 }
 
-/* There can be 200 million of these lines, for which fprintf() would take half a minute. */
+/*
+ * Writes an LFT in the format of opensm.fdbs. There can be 200 million such lines, for which
+ * fprintf() would take half a minute.
+ */
 static void write_routes(FILE *out, const char *ports)
 {
 	static const char digits[] = "0123456789ABCDEF";

@@ -1,7 +1,11 @@
-/* `export opensm DIR`: the daemon's files for OpenSM and ibdmchk, written as they arrive. */
+/*
+ * `weftctl export opensm DIR`: writes the files for OpenSM and ibdmchk as the daemon streams them.
+ */
 #pragma once
 
 #include "ctl/command.h"
 
-/* As command.answer. No file in the directory is replaced until all have been written. */
+/*
+ * Returns a new answer or error. No file in the directory is replaced until all have been written.
+ */
 json_t *export_opensm(const struct invocation *invocation, const char *directory);

@@ -13,12 +13,12 @@
 #include "routing/graph.h"
 #include "util/alloc.h"
 
-/* With the GUID after it, a name stays within Slurm's 64 characters. */
+/* With the GUID appended, a switch's name stays within Slurm's limit of 64 characters. */
 enum { STEM_LENGTH = 40 };
 
 struct tier {
-	uint32_t level; /* From 1; 0 if no host can be reached. */
-	uint32_t last_parent; /* Plus 1, or 0 if it has none. */
+	uint32_t level; /* 1 for a leaf; 0 if the switch reaches no host. */
+	uint32_t last_parent; /* The last switch to list this one as a child, plus 1; or 0. */
 	bool written, under_top;
 };
 
@@ -28,7 +28,10 @@ struct hierarchy {
 	uint32_t *order, count; /* Lowest level first. */
 };
 
-/* The GUID makes it unique, and keeps it the same when other switches come and go. */
+/*
+ * The name ends in the GUID, which makes it unique and keeps it the same when other switches come
+ * and go.
+ */
 static void write_name(FILE *out, const struct fabric *fabric, uint32_t sw)
 {
 	struct label name = node_name(fabric, fabric->switches[sw].node);
@@ -78,7 +81,7 @@ static uint32_t child_at(const struct hierarchy *h, uint32_t sw, unsigned number
 	return h->tiers[child].level + 1 == h->tiers[sw].level ? child : NO_INDEX;
 }
 
-/* Starts the switch's line, or goes on with its list. */
+/* Starts the switch's line or, if that has been started, writes the comma before its next child. */
 static void begin_child(FILE *out, struct hierarchy *h, uint32_t sw, const char *key)
 {
 	if (h->tiers[sw].written) {
@@ -127,7 +130,10 @@ static bool has_top(struct hierarchy *h)
 	return true;
 }
 
-/* A job can span only hosts that have a switch above them all, which a torus, say, lacks. */
+/*
+ * Slurm lets a job span only hosts that have a common switch above them. A torus, for example, has
+ * none, so one is made up.
+ */
 static void write_top(FILE *out, const struct hierarchy *h)
 {
 	const char *before = "\n# No real switch is above all hosts.\nSwitchName=fabric Switches=";

@@ -1,4 +1,4 @@
-/* Slurm's topology.conf, for its topology/tree plug-in. */
+/* Writes Slurm's topology.conf, for its topology/tree plug-in. */
 #pragma once
 
 #include <stdio.h>

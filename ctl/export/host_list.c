@@ -10,7 +10,10 @@
 
 static bool is_host_name(const char *word)
 {
-	/* Slurm gives the first two a meaning. The third is every host that has no name yet. */
+	/*
+	 * "all" and "default" are keywords in Slurm. "localhost" is any host that has not been
+	 * named yet.
+	 */
 	static const char *const reserved[] = { "all", "default", "localhost" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(reserved); i++)
@@ -23,7 +26,10 @@ static bool is_host_name(const char *word)
 	return *word && strncmp(word, "0x", 2) != 0;
 }
 
-/* rdma-ndd describes an adapter as "HOST DEVICE". Until it runs, the maker's words are there. */
+/*
+ * rdma-ndd sets an adapter's NodeDescription to "HOST DEVICE". Until it has run, the description is
+ * the vendor's default, which names no host.
+ */
 static bool read_host_name(const struct node *node, char *name)
 {
 	static const char *const makers[] = { "Mellanox Technologies", "QLogic Infiniband HCA",
@@ -62,7 +68,10 @@ struct host_list host_list_create(struct fabric *fabric)
 	struct graph graph;
 	uint32_t count, lid = 0;
 
-	/* The order does not depend on LIDs, but only ports that have one get a place in it. */
+	/*
+	 * destinations_list() skips ports that have no LID, so every port gets one. The order does
+	 * not depend on which.
+	 */
 	for (uint32_t i = 0; i < fabric->endpoint_count; i++) {
 		fabric->endpoints[i].lid = fabric_is_live_endpoint(fabric, i) ? ++lid : 0;
 		fabric->endpoints[i].lmc = 0;
@@ -75,7 +84,7 @@ struct host_list host_list_create(struct fabric *fabric)
 		if (destinations[i].weighs)
 			add_host(&list, seen, fabric,
 				 fabric_port_behind(fabric, destinations[i].endpoint));
-	/* Two adapters may be cabled back to back. */
+	/* Adapters that are cabled back to back, with no switch, are not among the destinations. */
 	for (uint32_t port = 0; port < fabric->port_count; port++)
 		if (fabric_lid_of(fabric, port) &&
 		    !fabric_is_switch_port(fabric, fabric->ports[port].peer))

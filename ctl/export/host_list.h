@@ -1,4 +1,4 @@
-/* The fabric's hosts by name, for schedulers and MPI. */
+/* Lists the fabric's hosts by name, for `export slurm` and `export hosts`. */
 #pragma once
 
 #include "fabric/fabric.h"
@@ -15,7 +15,8 @@ struct host_list {
 };
 
 /*
- * Each host once, in the order in which the routing engines deal out paths, so that neighbours in
- * it are reached over different links. The hosts of one switch stand together. Renumbers the LIDs.
+ * Lists each host once, in the order in which the routing engines assign routes. Hosts that are
+ * adjacent in that order are reached over different uplinks, and the hosts of one switch are
+ * adjacent. This overwrites the fabric's LIDs.
  */
 struct host_list host_list_create(struct fabric *fabric);

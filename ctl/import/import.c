@@ -1,4 +1,7 @@
-/* The result and its notes are gathered first, so that a refusal prints nothing but its cause. */
+/*
+ * The YAML and the notes are collected in memory first, so that a refused import prints only its
+ * error.
+ */
 #include "ctl/import/import.h"
 
 #include <errno.h>
@@ -22,7 +25,7 @@ static void translate(struct draft *draft, const char *state_dir)
 		draft_put(draft, "--state-dir", "state_dir", "%s", path);
 		free(path);
 	}
-	/* The oldest releases ask the other way round. */
+	/* The oldest releases of OpenSM have no_qos, with the opposite sense, in place of qos. */
 	draft->has_qos = draft_bool(draft, "qos", !draft_bool(draft, "no_qos", true));
 	import_settings(draft);
 	import_files(draft);
@@ -30,7 +33,10 @@ static void translate(struct draft *draft, const char *state_dir)
 	import_rest(draft);
 }
 
-/* A file that the shell has made for us is usually open to all. */
+/*
+ * Standard output is usually a file that the shell has created readable by all, so its mode is
+ * tightened when the YAML holds keys.
+ */
 static void guard_keys(struct draft *draft, FILE *out)
 {
 	struct stat status;

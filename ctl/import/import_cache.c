@@ -1,4 +1,7 @@
-/* The store's files are opened one by one, since store_open() would use up a clean stop's mark. */
+/*
+ * The state files are opened one by one, and not with store_open(), which would consume the mark
+ * that says the daemon stopped cleanly.
+ */
 #include "ctl/import/import_cache.h"
 
 #include <errno.h>
@@ -93,7 +96,7 @@ static int read_cache(struct cache *cache, struct error *err)
 {
 	int rc = text_file_read_lines(cache->lids_path, read_lease, cache, err);
 
-	/* Old releases have no guid2mkey. */
+	/* Old releases of OpenSM write no guid2mkey. */
 	if (rc == 0 && !path_is_missing(cache->keys_path))
 		rc = text_file_read_lines(cache->keys_path, read_key, cache, err);
 	return rc;
@@ -107,7 +110,7 @@ static void claim(uint64_t *taken, const struct lid_lease *lease)
 		bitset_add(taken, lease->lid + offset);
 }
 
-/* Why the lease cannot join the book, or NULL. */
+/* Says why the port's LIDs cannot be added to guid2lid, or returns NULL if they can. */
 static const char *clash(const struct guid2lid *guid2lid, const uint64_t *taken,
 			 const struct lid_lease *lease)
 {
@@ -166,7 +169,10 @@ static int store_leases(struct cache *cache, const char *directory, struct error
 	return rc;
 }
 
-/* OpenSM's flags override its file, and -l is the one that the cache betrays. */
+/*
+ * OpenSM's command-line flags override opensm.conf, and we cannot see them. But a -l (LMC) shows in
+ * the LID ranges of guid2lid.
+ */
 static void note_other_lmc(const struct cache *cache)
 {
 	unsigned lmc = 0;
@@ -181,7 +187,10 @@ static void note_other_lmc(const struct cache *cache)
 			lmc, cache->draft->config->lmc);
 }
 
-/* M_Keys, which the daemon tries as it does its own earlier ones. */
+/*
+ * M_Keys. They are stored as earlier keys, which the daemon tries on ports that refuse the present
+ * one.
+ */
 
 static int store_all(const char *directory, void *context, struct error *err)
 {

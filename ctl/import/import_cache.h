@@ -1,7 +1,10 @@
-/* OpenSM's guid2lid and guid2mkey, into a state directory. */
+/* Imports OpenSM's guid2lid and guid2mkey into weft's state directory. */
 #pragma once
 
 #include "ctl/import/import_draft.h"
 
-/* Adds to the state, and changes nothing that it holds. Writes nothing if a file is refused. */
+/*
+ * Only adds to the state: no existing entry is changed. Nothing is written if either file is
+ * refused.
+ */
 void import_cache(struct draft *draft, const char *cache_dir, const char *state_dir);

@@ -129,7 +129,10 @@ const char *draft_text(struct draft *draft, const char *name)
 	return setting ? setting->value : NULL;
 }
 
-/* Releases differ in what they make of a bad number. It may be a key, so it is not repeated. */
+/*
+ * A bad number is refused, since OpenSM's releases read it differently. The message does not quote
+ * it, as it may be a key.
+ */
 uint64_t draft_number(struct draft *draft, const char *name, uint64_t absent, uint64_t max)
 {
 	const struct opensm_setting *setting = take(draft, name);
@@ -193,7 +196,10 @@ static char *path_beside_conf(const struct draft *draft, const char *path)
 	return whole;
 }
 
-/* A relative path starts from OpenSM's working directory, which we cannot know. */
+/*
+ * OpenSM resolves a relative path from its working directory, which we cannot know. So look beside
+ * opensm.conf first, and then in our own.
+ */
 char *draft_path(struct draft *draft, const char *name)
 {
 	const char *path = draft_text(draft, name);
@@ -219,7 +225,10 @@ static bool are_one_file(const char *a, const char *b)
 	       of_a.st_ino == of_b.st_ino;
 }
 
-/* Each build of OpenSM has one directory, for opensm.conf and the rest, so that comes first. */
+/*
+ * A build of OpenSM keeps opensm.conf and its other files in one directory, so that directory is
+ * searched first.
+ */
 char *draft_default_path(struct draft *draft, const char *name, const char *file)
 {
 	static const char *const prefixes[] = { NULL, "/etc/opensm/", "/etc/rdma/",

@@ -1,6 +1,7 @@
 /*
- * A weft.yaml in the making: what OpenSM's file says, what has been written, and the notes. Nothing
- * here returns a failure. The first is kept, and the caller then discards the whole draft.
+ * The state of an import: OpenSM's settings, the YAML written so far, and the notes for the user.
+ * No function here returns a failure. The draft keeps the first one, and the caller then discards
+ * the whole draft.
  */
 #pragma once
 
@@ -11,13 +12,13 @@
 #include "config/opensm/opensm_conf.h"
 
 struct note {
-	size_t line, order; /* The line is in opensm.conf, or else SIZE_MAX. */
+	size_t line, order; /* `line` is in opensm.conf; it is SIZE_MAX for other notes. */
 	char *text;
 };
 
 struct draft {
 	struct opensm_conf conf;
-	struct config *config; /* What the YAML so far loads to, but for its sections. */
+	struct config *config; /* The settings written so far, without the YAML's sections. */
 	FILE *yaml;
 	struct note *notes;
 	size_t note_count, note_capacity;
@@ -25,47 +26,62 @@ struct draft {
 	struct error failure;
 
 	bool has_keys, has_qos, shows_nvidia;
-	const struct engine_alias *engine; /* OpenSM's; NULL if it names none. */
+	const struct engine_alias *engine; /* OpenSM's routing engine; NULL if it names none. */
 	struct policy *partitions; /* NULL if there is no file, or it could not be read. */
 };
 
 #define PRINTF_LIKE(at) __attribute__((format(printf, (at), (at) + 1)))
 
-/* A line for standard error, which is made plain text. `line` is 0 for the file as a whole. */
+/*
+ * Adds a note, which is later printed on standard error as printable ASCII. `line` is 0 for a note
+ * on the whole file.
+ */
 PRINTF_LIKE(4)
 void draft_note_at(struct draft *draft, const char *path, size_t line, const char *format, ...);
-/* These two start with the place and name of a setting, which need not be in the file. */
+/*
+ * The next two prefix the message with the setting's name, and with its line if the file has the
+ * setting.
+ */
 PRINTF_LIKE(3) void draft_note(struct draft *draft, const char *name, const char *format, ...);
 PRINTF_LIKE(3) void draft_refuse(struct draft *draft, const char *name, const char *format, ...);
 PRINTF_LIKE(2) void draft_fail(struct draft *draft, const char *format, ...);
 
-/* Those on a line of opensm.conf come first, in its order. */
+/* Prints the notes on lines of opensm.conf first, in the order of the file, and then the others. */
 void draft_print_notes(struct draft *draft, FILE *out);
-/* Leaves `yaml` alone. */
+/* Does not close `yaml`. */
 void draft_release(struct draft *draft);
 
-/* Each of these marks the setting as dealt with, and refuses a value of the wrong kind. */
+/*
+ * Each of the next four marks the setting as imported, and fails the draft if the value is of the
+ * wrong type.
+ */
 
-/* NULL if it is absent or "(null)". */
+/* Returns NULL if the setting is absent or "(null)". */
 const char *draft_text(struct draft *draft, const char *name);
 uint64_t draft_number(struct draft *draft, const char *name, uint64_t absent, uint64_t max);
 bool draft_bool(struct draft *draft, const char *name, bool absent);
-/* Absolute, for the caller to free. NULL as draft_text(), or if it is empty. */
+/* Returns an absolute path for the caller to free, or NULL if the setting is absent or empty. */
 char *draft_path(struct draft *draft, const char *name);
 
 /*
- * Where OpenSM would look for `file` by default, if it is there. The caller frees it. `name` is the
- * setting that would have named it.
+ * Searches OpenSM's default directories for `file`, and returns its path for the caller to free, or
+ * NULL. `name` is the setting that would have named the file.
  */
 char *draft_default_path(struct draft *draft, const char *name, const char *file);
-/* False too if we may not look: a file that might be there must not be forgotten. */
+/*
+ * Returns false if permission to look is denied, so that a file that may exist is not dropped from
+ * the result.
+ */
 bool path_is_missing(const char *path);
-/* From the working directory. The caller frees it. */
+/* Makes a path absolute, from the working directory. The caller frees the result. */
 char *path_absolute(const char *path);
 
-/* True too if there is a partitions file that could not be read. */
+/* Also returns true if there is a partitions file that could not be read. */
 bool draft_partitions_may_have_sl(const struct draft *draft);
 
-/* Writes weft's `key`, unless that is its default. A value that weftd would refuse is refused. */
+/*
+ * Writes weft's setting `key` for OpenSM's setting `name`, unless the value is weft's default. A
+ * value that weftd would refuse fails the draft.
+ */
 PRINTF_LIKE(4)
 void draft_put(struct draft *draft, const char *name, const char *key, const char *format, ...);

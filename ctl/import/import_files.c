@@ -18,7 +18,10 @@ static const char *tables_name(const struct draft *draft)
 	return opensm_conf_find(&draft->conf, "ucast_dump_file") ? "ucast_dump_file" : "lfts_file";
 }
 
-/* Without its tables, OpenSM too goes on to the next engine. */
+/*
+ * Returns false if the file engine's tables cannot be used. OpenSM then goes on to the next engine
+ * in its list, and so does the import.
+ */
 static bool import_tables(struct draft *draft)
 {
 	const char *name = tables_name(draft);
@@ -67,7 +70,7 @@ static void import_routing(struct draft *draft)
 	char *list = xstrdup(draft_text(draft, ENGINES) ?: ""), *rest = list;
 	bool has_tried_tables = false;
 
-	/* Only the file engine reads them, in OpenSM too. */
+	/* Mark these two as imported. As in OpenSM, they matter only to the file engine. */
 	draft_text(draft, "lfts_file");
 	draft_text(draft, "ucast_dump_file");
 	for (const char *word; (word = engine_list_next(&rest));)
@@ -97,7 +100,10 @@ static bool has_both(const struct partition *partition)
 	return false;
 }
 
-/* Two words of partitions.conf count for OpenSM only if opensm.conf says so. */
+/*
+ * OpenSM obeys "sl=" and "both" in partitions.conf only if opensm.conf enables them, whereas weft
+ * always does. Note where that differs.
+ */
 static void note_words_opensm_ignores(struct draft *draft, const char *path, bool allows_both)
 {
 	const struct partition *with_sl = NULL, *with_both = NULL;
@@ -134,7 +140,10 @@ static void try_partitions(struct draft *draft, const char *path, bool allows_bo
 			   err.text);
 }
 
-/* This may not be OpenSM's host, so that a file is missing here does not open the subnet. */
+/*
+ * The import may run on another host than OpenSM's. So a partitions file that is missing here stays
+ * in the result: dropping it would put every host in one partition.
+ */
 static void import_partitions(struct draft *draft)
 {
 	bool allows_both = draft_bool(draft, "allow_both_pkeys", false);

@@ -60,7 +60,10 @@ static void import_rule(struct policy_import *import, const struct qos_rule *rul
 					      rule->sl });
 }
 
-/* Returns the SL of the paths that are left. */
+/*
+ * Imports the rules, first those that name a QoS level. Returns the SL for paths that match none of
+ * them.
+ */
 static int import_rules(struct policy_import *import, const struct qos_policy *policy)
 {
 	for (int with_level = 1; with_level >= 0; with_level--)
@@ -93,7 +96,7 @@ static void import_levels_and_rules(struct policy_import *import, const struct q
 
 	int sl = import_rules(import, policy);
 
-	/* Once OpenSM has a policy, the default level beats a partition's own SL. */
+	/* With a QoS policy, OpenSM lets the default level override a partition's own SL. */
 	if (sl || draft_partitions_may_have_sl(import->draft))
 		add_range(import, BY_PKEY, (struct qos_range){ 1, PKEY_DEFAULT, sl });
 }
@@ -110,7 +113,7 @@ static void read_policy(struct policy_import *import)
 	qos_policy_release(&policy);
 }
 
-/* Packages install a policy that is all comments. */
+/* Distributions install a qos-policy.conf that has only comments, which needs no note. */
 static bool has_rules(const char *path)
 {
 	struct qos_policy policy = { 0 };
@@ -125,7 +128,7 @@ void import_policy(struct draft *draft, struct qos *qos)
 {
 	char *path = draft_path(draft, POLICY);
 
-	/* "(null)" means none here, unlike for partitions. */
+	/* Here "(null)" means no file, whereas for partitions it means the default file. */
 	if (draft->has_qos && !opensm_conf_find(&draft->conf, POLICY))
 		path = draft_default_path(draft, POLICY, "qos-policy.conf");
 	if (path && !draft->has_qos && has_rules(path))

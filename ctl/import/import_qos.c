@@ -12,7 +12,8 @@
 enum { DATA_VLS = 15 };
 
 static const struct port_names {
-	const char *prefix, *max_op_vls; /* The latter is NVIDIA's. */
+	/* Only NVIDIA's OpenSM has a max_op_vls for each type of port. */
+	const char *prefix, *max_op_vls;
 } common_names = { "qos", "max_op_vls" }, type_names[QOS_PORT_TYPES] = {
 	[QOS_ADAPTER] = { "qos_ca", "max_op_vls_ca" },
 	[QOS_SWITCH] = { "qos_swe", "max_op_vls_sw" },
@@ -20,7 +21,7 @@ static const struct port_names {
 	[QOS_ROUTER] = { "qos_rtr", "max_op_vls_rtr" },
 };
 
-/* OpenSM skips one character after each number, whichever it is. */
+/* Reads a number and the one separator after it. OpenSM accepts any character there. */
 static bool take_byte(const char **text, uint8_t max, uint8_t *byte)
 {
 	uint64_t number;
@@ -32,14 +33,14 @@ static bool take_byte(const char **text, uint8_t max, uint8_t *byte)
 	return true;
 }
 
-/* Each reader changes `port` if the setting is there. */
+/* Each of these readers changes `port` only if the file has the setting. */
 
 static void read_sl2vl(struct draft *draft, const char *name, struct qos_port *port)
 {
 	const char *text = draft_text(draft, name);
 
 	for (size_t sl = 0; text && sl < QOS_SLS; sl++) {
-		port->sl2vl[sl] = 0; /* For the SLs that a short list leaves out. */
+		port->sl2vl[sl] = 0; /* SLs that a short list leaves out map to VL 0. */
 		if (*text && !take_byte(&text, QOS_DROP, &port->sl2vl[sl]))
 			draft_refuse(draft, name, "expected VLs from 0 to 15, as in 0,1,0,1");
 	}
@@ -88,7 +89,7 @@ static void note_max_vls(struct draft *draft, const char *name, struct qos_port 
 		draft_note(draft, name, "left out: OpenSM too limits VLs by max_op_vls alone");
 }
 
-/* The file gives PortInfo's code: 1, 2, 4, 8 or 15 VLs. */
+/* The value is PortInfo's code for OperationalVLs: 1 to 5 mean 1, 2, 4, 8 and 15 data VLs. */
 static void read_max_op_vls(struct draft *draft, const char *name, struct qos_port *port)
 {
 	enum { ALL_VLS = 5 };
@@ -155,7 +156,10 @@ void import_qos(struct draft *draft)
 
 	bool has_classes = *given.text || qos->service_count || qos->partition_count ||
 			   draft_partitions_may_have_sl(draft);
-	/* Classes have the first claim on VLs, and would leave our engine no lanes. */
+	/*
+	 * QoS classes get their VLs first, and could leave weft's engine no VLs for lanes. So QoS
+	 * is left out if OpenSM had it on only for its engine's sake.
+	 */
 	bool is_for_lanes = draft->engine && draft->engine->needs_qos && !has_classes;
 
 	if (draft->has_qos && is_for_lanes)

@@ -1,7 +1,10 @@
-/* The `qos` section, from the tables in opensm.conf and the rules in qos-policy.conf. */
+/*
+ * Writes the `qos` section of weft.yaml, from the tables in opensm.conf and the rules in
+ * qos-policy.conf.
+ */
 #pragma once
 
 #include "ctl/import/import_draft.h"
 
-/* Follows import_files(). */
+/* Call it after import_files(), which finds the engine and the partitions. */
 void import_qos(struct draft *draft);

@@ -1,4 +1,7 @@
-/* No note repeats a value, other than a file's path: it might be a key or a password. */
+/*
+ * No note quotes a setting's value, except for a file's path, since a value may be a key or a
+ * password.
+ */
 #include "ctl/import/import_rest.h"
 
 #include <ctype.h>
@@ -9,12 +12,15 @@
 #include "ctl/import/import_topics.h"
 #include "util/alloc.h"
 
-/* What --create-config writes has more. Such a file tells which OpenSM it came from. */
+/*
+ * A file that `opensm --create-config` wrote has more settings than this. Such a file shows by its
+ * settings whether the OpenSM is NVIDIA's.
+ */
 enum { SETTINGS_OF_A_WHOLE_FILE = 40 };
 
 struct entry {
 	const struct topic *topic; /* NULL if the setting is unknown. */
-	const char *values; /* Up to a space. */
+	const char *values; /* The values that need no note. They end at a space. */
 	bool is_nvidia;
 };
 
@@ -55,7 +61,7 @@ static bool matches(const char *value, const char *quiet)
 		return !strcmp(value, "TRUE") == !strcmp(quiet, "TRUE");
 	if (*quiet == '@')
 		return quiet[1] && ends_with(value, quiet + 1) && path_is_missing(value);
-	/* Congestion settings give an SL before the number. */
+	/* Some congestion control settings have an SL before the number, which is skipped. */
 	if (opensm_number_read(quiet, &a) && opensm_number_read(strpbrk(value, " \t") ?: value, &b))
 		return a == b;
 	return !strcmp(quiet, "*") || !strcmp(quiet, value);
@@ -85,7 +91,10 @@ static void note_known(struct draft *draft, const struct opensm_setting *setting
 	free(path);
 }
 
-/* "m_key=0x12" is one word to OpenSM, and a key on a line of its own is another. */
+/*
+ * An unknown name may hold a key: "m_key=0x12" is one word to OpenSM, and so is a key alone on a
+ * line. Such a name is cut off before its first digit.
+ */
 static struct quoted quote_unknown(const char *name)
 {
 	size_t digits = 0;
@@ -117,7 +126,10 @@ static void note_nvidia(struct draft *draft)
 {
 	const struct opensm_setting *plugins = opensm_conf_find(&draft->conf, "event_plugin_name");
 
-	/* Before it had engines for adaptive routing, NVIDIA had a plug-in. */
+	/*
+	 * Older releases of NVIDIA's OpenSM do adaptive routing with the plug-in armgr, and not
+	 * with an engine.
+	 */
 	draft->shows_nvidia |= plugins && plugins->value && strstr(plugins->value, "armgr");
 	if (!draft->shows_nvidia && draft->conf.count >= SETTINGS_OF_A_WHOLE_FILE)
 		return;

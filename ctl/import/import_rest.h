@@ -1,7 +1,7 @@
-/* The notes on what an opensm.conf asks for, and weft does not do. */
+/* Writes a note for each setting of opensm.conf that weft does not honour. */
 #pragma once
 
 #include "ctl/import/import_draft.h"
 
-/* Comes last: it is about every setting that nothing else has taken. */
+/* Call it last, since it covers every setting that no other step has imported. */
 void import_rest(struct draft *draft);

@@ -1,6 +1,7 @@
 /*
- * What the fabric or other managers can see is always carried over. How often and how fast the
- * manager works is carried over only where somebody chose it: OpenSM's defaults suit OpenSM.
+ * A setting that devices or other SMs can see is always imported. One that only paces the SM's own
+ * work is imported only if it differs from OpenSM's default, since weft has defaults that suit it
+ * better.
  */
 #include "ctl/import/import_settings.h"
 
@@ -16,10 +17,10 @@
 
 enum { SWEEP_INTERVAL_S = 10 }; /* OpenSM's default. */
 
-/* Numbers that mean the same to both. */
+/* Numeric settings that mean the same in OpenSM, as `name`, and in weft, as `key`. */
 static const struct equivalent {
 	const char *name, *key;
-	uint32_t initial, max; /* OpenSM's. */
+	uint32_t initial, max; /* OpenSM's default and maximum. */
 } equivalents[] = {
 	{ "sm_priority", "priority", 0, 15 },
 	{ "lmc", "lmc", 0, 7 },
@@ -51,7 +52,10 @@ static void import_equivalents(struct draft *draft)
 					 equivalent->max));
 }
 
-/* Reads a list with commas, and returns how many GUIDs are not 0. The caller frees `*guids`. */
+/*
+ * Reads a comma-separated list of GUIDs, leaves out any 0, and returns their number. The caller
+ * frees `*guids`.
+ */
 static size_t read_guids(struct draft *draft, const char *name, uint64_t **guids)
 {
 	const char *rest = draft_text(draft, name) ?: "";
@@ -85,7 +89,10 @@ static void import_port(struct draft *draft)
 		  draft_number(draft, "subnet_prefix", draft->config->subnet_prefix, UINT64_MAX));
 }
 
-/* The speeds that one of OpenSM's masks allows. 0 leaves the field alone; `every` - 1 is none. */
+/*
+ * Returns which of `bits` one of OpenSM's force_link_speed masks enables. The value `every` enables
+ * all, `every` - 1 disables all, and 0 has OpenSM leave the PortInfo field alone.
+ */
 static unsigned read_mask(struct draft *draft, const char *name, unsigned every, unsigned bits,
 			  bool *is_set)
 {
@@ -115,7 +122,10 @@ static void import_link_speeds(struct draft *draft)
 	unsigned extended = read_mask(draft, "force_link_speed_ext", 31, 15, &sets_extended);
 	unsigned xdr = read_mask(draft, "force_link_speed_ext2", 7, 1, &sets_xdr);
 	bool fdr10 = draft_number(draft, "fdr10", 1, UINT8_MAX) != FDR10_OFF;
-	/* A bit for each speed, from SDR. Who limits the older speeds means the newer ones too. */
+	/*
+	 * One bit for each speed, from SDR up. A limit on the older speeds is taken to rule out the
+	 * newer ones too.
+	 */
 	unsigned speeds = plain | (fdr10 && (plain == SDR_TO_QDR || extended) ? FDR10_BIT : 0) |
 			  extended << 4 | (extended == 15 ? xdr << 8 : 0);
 	const char *name = plain != SDR_TO_QDR ? "force_link_speed"
@@ -232,7 +242,10 @@ static void import_reports(struct draft *draft)
 			    interval_s ?: COUNTERS_INTERVAL_S);
 }
 
-/* The file gives a key as the wire has it, whatever the host's byte order. */
+/*
+ * opensm.conf gives a key as it is on the wire, whatever the host's byte order, so no swap is
+ * needed.
+ */
 static void put_key(struct draft *draft, const char *name, uint64_t key)
 {
 	draft_put(draft, name, name, HEX64, key);
@@ -274,7 +287,10 @@ static void import_manager_keys(struct draft *draft)
 	if (!sm_key)
 		draft_note(draft, "sm_key",
 			   "with 0, OpenSM heeds a manager with any key, but weft only one with 0");
-	/* Left unset, the well-known key still serves managers, and opens no tenant's records. */
+	/*
+	 * OpenSM's default SA_Key of 1 is not imported. With sa_key unset, weft trusts that key
+	 * only from an SM's port, so a host cannot use it to read other tenants' records.
+	 */
 	if (sa_key > WELL_KNOWN_KEY)
 		put_key(draft, "sa_key", sa_key);
 }

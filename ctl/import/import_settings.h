@@ -1,4 +1,4 @@
-/* The settings of opensm.conf that have a top-level key in weft.yaml. */
+/* Imports the settings of opensm.conf that have a top-level key in weft.yaml. */
 #pragma once
 
 #include "ctl/import/import_draft.h"

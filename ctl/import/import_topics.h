@@ -1,15 +1,16 @@
-/* The settings of OpenSM that weft has no equal for, by what their loss means. */
+/* The settings of OpenSM that weft has no equivalent for, grouped by what weft does instead. */
 #pragma once
 
 struct topic {
 	const char *meaning;
 	/*
-	 * Each is words like NAME=VALUE|VALUE. The values need no note: OpenSM's default, and what
-	 * weft does anyway. "*" is any value. "@FILE" is a path that ends so and leads nowhere.
-	 * Nothing is "(null)", and marks a setting that names a file if "@" stands alone.
+	 * The settings of upstream's OpenSM and of NVIDIA's, as words like NAME=VALUE|VALUE. The
+	 * listed values need no note, being OpenSM's default or what weft does anyway. "*" matches
+	 * any value. "@FILE" matches a path that ends in FILE and does not exist. An empty value
+	 * stands for "(null)". "@" alone does too, and marks a setting that names a file.
 	 */
 	const char *upstream, *nvidia;
 };
 
-/* Ending in a NULL meaning. */
+/* Ends with a topic whose meaning is NULL. */
 extern const struct topic import_topics[];

@@ -34,7 +34,7 @@ static bool has_counters(const struct attribute *attribute)
 	       attribute->id != UMAD_ATTR_CLASS_PORT_INFO;
 }
 
-/* Asking */
+/* Sending the MADs */
 
 static const char *advice(const struct question *question, int rc)
 {
@@ -60,7 +60,7 @@ static int ask(struct session *session, const struct question *question, uint8_t
 	return 0;
 }
 
-/* Another attribute of the same agent. `data` must be zero. */
+/* Gets another attribute from the same agent. `data` must be zeroed. */
 static int get_other_attribute(struct session *session, uint16_t id, uint8_t *data,
 			       struct error *err)
 {
@@ -72,8 +72,10 @@ static int get_other_attribute(struct session *session, uint16_t id, uint8_t *da
 }
 
 /*
- * Extended speeds are told only to who says that they understand them, and saying so to an agent
- * that has none is an error. Port 0 has the capabilities of a whole switch.
+ * An agent reports extended link speeds only if the Get(PortInfo) has bit 31 of the modifier set,
+ * and an agent without them may reject that bit, as Linux's qib driver does. So its CapabilityMask
+ * is read first; on a switch, port 0 has it. For counters, ClassPortInfo tells which ones the agent
+ * keeps.
  */
 static int learn_capabilities(struct session *session, uint32_t *capabilities, struct error *err)
 {
@@ -94,8 +96,8 @@ static int learn_capabilities(struct session *session, uint32_t *capabilities, s
 }
 
 /*
- * Of an adapter's ports, only the one that an SMP arrives at can be set, and only its tables
- * read. The agent would answer all the same: for the wrong port, or having changed nothing.
+ * On an adapter, a Set and a read of a table apply only to the port at which the SMP arrives. For
+ * another port the agent would still answer, but about the wrong port or without changing anything.
  */
 static int check_arrival(struct session *session, bool sets, struct error *err)
 {
@@ -118,7 +120,10 @@ static int check_arrival(struct session *session, bool sets, struct error *err)
 	return rc;
 }
 
-/* A LID means something else on each subnet, so a write or a name follows the daemon. */
+/*
+ * The same LID is a different port on each subnet. So a Set, and a name that the daemon has
+ * resolved, go out by the daemon's port unless the user chose one.
+ */
 static int choose_port(struct session *session, bool sets, struct error *err)
 {
 	const struct invocation *invocation = session->invocation;
@@ -269,7 +274,7 @@ static void show_query(FILE *out, const json_t *answer)
 		table_print(out, columns, field(answer, "attributes"), "");
 	else if (!fields)
 		show_local(out, answer);
-	/* Not a table: a capability mask in words is longer than a cell. */
+	/* table_print() is not used, since a CapabilityMask in words is longer than a cell. */
 	json_object_foreach (fields, name, value)
 		fprintf(out, "%-32s %s\n", name, json_string_value(field(value, "text")));
 }

@@ -1,4 +1,7 @@
-/* `query` and `set`: one attribute of one node, asked over the wire with no daemon. */
+/*
+ * `weftctl query` and `weftctl set`: Get or Set one attribute of one node, with MADs that weftctl
+ * sends itself.
+ */
 #pragma once
 
 #include "ctl/command.h"

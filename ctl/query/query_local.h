@@ -1,4 +1,4 @@
-/* `query local`: what this host's kernel knows of its port. No packet is sent. */
+/* `weftctl query local`: what this host's kernel knows about its own port. No MAD is sent. */
 #pragma once
 
 #include <jansson.h>

@@ -43,7 +43,10 @@ static int parse_route(char *text, struct destination *to, struct error *err)
 	return 0;
 }
 
-/* Anything but numbers and commas is a name, and so is a number as large as a GUID. */
+/*
+ * A LID or a directed route is made of numbers and commas. Any other text is a name, and so is a
+ * number too large for a LID, such as a GUID.
+ */
 static bool is_route(const char *text)
 {
 	uint64_t number;
@@ -195,7 +198,10 @@ int query_parse(const struct invocation *invocation, struct query *query, struct
 
 /* Assignments */
 
-/* A number that fits, or the words that `query` shows for one: Disabled, or 4096 for an MTU. */
+/*
+ * Accepts a number that fits the field, or the text that `query` shows for a value, such as
+ * Disabled, or 4096 for an MTU.
+ */
 static bool read_value(const struct attribute_field *field, const char *text, uint64_t *value)
 {
 	uint8_t data[ATTRIBUTE_SIZE] = { 0 };

@@ -1,4 +1,8 @@
-/* The fabric's tables, for people. These take any object, and leave write errors in `out`. */
+/*
+ * Prints the answers of `nodes`, `links`, `routes` and `groups` as tables. Every function in
+ * ctl/show/ accepts any JSON object, whatever fields it lacks, and leaves write errors for the
+ * caller to find with ferror().
+ */
 #pragma once
 
 #include <jansson.h>

@@ -1,4 +1,4 @@
-/* The answers about port counters, for a terminal. */
+/* Prints the answers of `counters` and `top` for people. See show.h. */
 #pragma once
 
 #include <jansson.h>

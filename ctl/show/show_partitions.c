@@ -48,7 +48,10 @@ static void show_list(FILE *out, const json_t *partitions)
 		fprintf(out, "  %s\n", cell_of(json_array_get(members, i)).text);
 }
 
-/* Every one is shown, since a pattern's mistake may lie anywhere in the list. */
+/*
+ * Every match is shown, so that the administrator can spot a host that a pattern matched by
+ * mistake.
+ */
 static void show_matched(FILE *out, const json_t *matched)
 {
 	size_t count = json_array_size(matched);
@@ -135,7 +138,7 @@ static void show_index0(FILE *out, const json_t *change)
 	show_ports(out, change);
 }
 
-/* Returns how many there are. */
+/* Returns the number of items in the list. */
 static size_t show_each(FILE *out, const json_t *list, void (*show)(FILE *out, const json_t *item))
 {
 	for (size_t i = 0; i < json_array_size(list); i++)

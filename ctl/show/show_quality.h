@@ -1,4 +1,4 @@
-/* The answer of `plan` and `verify`, for people; as in ctl/show/show.h. */
+/* Prints the answer of `plan` and `verify` for people. See show.h. */
 #pragma once
 
 #include <jansson.h>

@@ -1,11 +1,14 @@
-/* The fabric as the records of an ibnetdiscover file, from which weftctl compares and exports. */
+/* The request `capture`: the fabric in ibnetdiscover's format, for weftctl's diff and export. */
 #include <assert.h>
 #include <stdlib.h>
 
 #include "daemon/commands/handlers.h"
 #include "fabric/topology/topology.h"
 
-/* The head for NO_INDEX. Both are printable ASCII, tabs and newlines. */
+/*
+ * One node's entry in the file, or the file's header for NO_INDEX. The text has only printable
+ * ASCII, tabs and newlines.
+ */
 static json_t *text_of(const struct fabric *fabric, uint32_t node)
 {
 	char *text = NULL;
@@ -25,7 +28,7 @@ static json_t *text_of(const struct fabric *fabric, uint32_t node)
 	return value;
 }
 
-/* The subject is the manager's node, which changes places with the first. */
+/* The manager's own node, which is `subject`, swaps places with node 0 so that it comes first. */
 static json_t *node_item(const struct reply *reply, uint32_t index)
 {
 	const struct fabric *fabric = reply->view->fabric;

@@ -8,7 +8,7 @@
 
 enum { TOP_PORTS = 10 };
 
-/* The counters are the manager's own, so each port is shown as it is when its turn comes. */
+/* The counters are not copied, so each port shows its values as of the piece that lists it. */
 struct listing {
 	const struct counters *counters;
 };
@@ -104,7 +104,7 @@ void cmd_counters(struct call *call)
 	reply->copy = xmemdup(&listing, 1, sizeof(listing));
 }
 
-/* Errors that are rising come before any number of old ones. */
+/* A port whose errors are still rising outranks any port that has only old errors. */
 static double by_errors(const struct port_counters *port)
 {
 	double rate = error_rate(port), total = error_total(port);

@@ -68,7 +68,7 @@ static bool refuse_unless_up(struct call *call)
 	return true;
 }
 
-/* The end */
+/* Waiting for the new routes, and answering */
 
 static bool is_waiting(const struct call *call)
 {
@@ -79,7 +79,10 @@ static bool is_waiting(const struct call *call)
 	       record_drains_is_saving(record_drains) || manager_standby_lags(manager);
 }
 
-/* A switch that lacks the new routes, or NO_INDEX. One that is to be pulled does not matter. */
+/*
+ * A switch that has not acknowledged its new LFT, or NO_INDEX. `leaving_switch` is about to be
+ * pulled, so its own LFT does not matter.
+ */
 static uint32_t lagging_switch(struct manager *manager, uint32_t leaving_switch)
 {
 	const uint32_t *lagging = manager_status(manager)->lagging_switches;
@@ -106,7 +109,11 @@ static void answer(struct call *call, const char *key)
 	call_warn_of_standbys(call);
 }
 
-/* Port 0 of a switch whose table cannot be changed, at the cable or switch `port`; or NO_INDEX. */
+/*
+ * Looks for a frozen switch, whose LFT cannot be changed, at either end of the cable in `port`, or
+ * among the neighbours of the switch whose port 0 that is. Returns the frozen switch's port 0, or
+ * NO_INDEX.
+ */
 static uint32_t frozen_switch(const struct fabric *fabric, uint32_t port)
 {
 	uint32_t last =
@@ -188,9 +195,13 @@ static bool finish_undrain(struct call *call)
 	return true;
 }
 
-/* The start */
+/* Checking the change, and making it */
 
-/* A cable is kept by an end that is in a switch; by the one that is drained already, if any. */
+/*
+ * The port under which a drain is recorded: port 0 for a whole switch, and for a cable an end that
+ * is in a switch. If one end is drained already, that end is chosen. NO_INDEX if `place` is
+ * neither.
+ */
 static uint32_t port_to_record(const struct drains *drains, const struct fabric *fabric,
 			       struct place place)
 {
@@ -304,7 +315,10 @@ static void withdraw_trial(struct call *call)
 	sweep_withdraw_trial(manager_sweep(call->host->manager), &state_of(call)->trial);
 }
 
-/* One change is tried at a time. */
+/*
+ * A trial works out whether the LFTs can be rewritten without loss. The sweep runs one trial at a
+ * time, so this waits for its turn.
+ */
 static bool begin_trial(struct call *call)
 {
 	if (refuse_unless_up(call))
@@ -365,7 +379,10 @@ static bool is_called(const struct drain *drain, const char *node, const char *n
 	return !strncasecmp(name, node, length) && !strcmp(name + length, suffix);
 }
 
-/* For a switch that has not been seen since the start: goes by what the list shows. */
+/*
+ * Finds a drain by the name or GUID that `drains` lists for it. The fabric cannot look up a switch
+ * that has been absent since the daemon started.
+ */
 static uint32_t find_listed(const struct drains *drains, const struct fabric *fabric,
 			    const char *name)
 {

@@ -24,7 +24,7 @@ struct selection {
 	const struct history *history;
 	uint64_t first_id;
 	int64_t since_us;
-	struct wanted_node nodes[MAX_NODES]; /* None for all events. */
+	struct wanted_node nodes[MAX_NODES]; /* If the list is empty, every event is selected. */
 	size_t node_count;
 };
 
@@ -39,7 +39,7 @@ static bool is_wanted(const struct selection *selection, uint64_t guid, unsigned
 	return false;
 }
 
-/* A problem names nodes only in its words, as fabric/names.h spells them. */
+/* A problem's event names nodes only in its message, by the GUIDs that fabric/names.h prints. */
 static bool mentions(const struct selection *selection, const char *message)
 {
 	for (const char *at = message; (at = strstr(at, "0x")); at += 2)
@@ -100,7 +100,7 @@ static json_t *event_item(const struct reply *reply, uint32_t index)
 	return item;
 }
 
-/* False if there is no room. */
+/* Adds a node to the selection. Returns false if the selection is full. */
 static bool want(struct selection *selection, uint64_t guid, unsigned port)
 {
 	if (is_wanted(selection, guid, port))
@@ -111,7 +111,7 @@ static bool want(struct selection *selection, uint64_t guid, unsigned port)
 	return true;
 }
 
-/* By GUID if `guid` is not 0; else by description, or by its first word. */
+/* Matches by GUID if `guid` is not 0, and otherwise by NodeDescription or its first word. */
 static bool is_called(const struct history_end *end, const char *name, size_t length, uint64_t guid)
 {
 	if (guid)
@@ -120,7 +120,10 @@ static bool is_called(const struct history_end *end, const char *name, size_t le
 	       (!end->name[length] || end->name[length] == ' ');
 }
 
-/* The fabric knows nothing of a node that left before this run began. */
+/*
+ * Searches the history for the name, since the fabric does not know a node that left before the
+ * daemon started. Returns false if too many nodes match.
+ */
 static bool want_from_history(struct selection *selection, const char *name, size_t length,
 			      unsigned port)
 {

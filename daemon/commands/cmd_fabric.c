@@ -1,4 +1,4 @@
-/* Nodes, links and unicast routes: all that is read from the view alone. */
+/* The commands `nodes`, `links` and `routes`, which need nothing but the published view. */
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -8,7 +8,7 @@
 #include "util/alloc.h"
 #include "util/bitset.h"
 
-/* A switch's summary reads its whole table. */
+/* Summing up one switch reads its whole LFT, so a piece of the reply holds only a few. */
 enum { SUMMARIES_PER_PIECE = 8 };
 
 static bool is_selected(const struct reply *reply, uint32_t port)
@@ -89,7 +89,7 @@ static json_t *link_item(const struct reply *reply, uint32_t index)
 	if (port->peer == NO_INDEX || !is_selected(reply, index))
 		return NULL;
 	if (port->peer < index && is_selected(reply, port->peer))
-		return NULL; /* It was listed from its other end. */
+		return NULL; /* This link has been listed from its other end. */
 	return reply_pack("{s:o, s:o, s:s, s:i, s:s, s:i, s:i, s:i, s:b}", "from",
 			  reply_port(fabric, index), "to", reply_port(fabric, port->peer), "state",
 			  state_name(MIN(port->state, fabric->ports[port->peer].state)), "lanes",
@@ -152,7 +152,7 @@ static json_t *summary_item(const struct reply *reply, uint32_t sw)
 	return item;
 }
 
-/* The subject is the switch. */
+/* The reply's `subject` is the index of the switch. */
 static json_t *route_item(const struct reply *reply, uint32_t lid)
 {
 	const struct view *view = reply->view;

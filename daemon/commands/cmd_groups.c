@@ -1,4 +1,7 @@
-/* Multicast groups. The table changes between pieces, so a reply works from a copy. */
+/*
+ * The command `groups`. Joins and leaves go on between the pieces of a reply, so the reply works
+ * from a copy of the groups.
+ */
 #include <arpa/inet.h>
 #include <ctype.h>
 #include <stdlib.h>
@@ -73,7 +76,7 @@ static json_t *member_item(const struct reply *reply, uint32_t index)
 			  "join_state", join_state_json(member->join_state));
 }
 
-/* NO_INDEX if `name` is no MLID, in decimal or with 0x. */
+/* Reads an MLID, in decimal or with 0x. Returns NO_INDEX for any other text. */
 static uint32_t parse_mlid_index(const char *name)
 {
 	char *end;

@@ -22,7 +22,10 @@ static bool has_only_locked_out_standbys(const struct sweep_status *status)
 	return has_locked_out;
 }
 
-/* An offer that was accepted proves little. The new master is at work once our port names it. */
+/*
+ * A standby may accept HANDOVER and still fail to take over. The new master is known to be at work
+ * only once it has written its own LID to our port's MasterSMLID.
+ */
 static bool has_successor(struct manager *manager)
 {
 	const struct sweep_status *status = manager_status(manager);
@@ -53,7 +56,10 @@ static bool finish_handover(struct call *call)
 	return true;
 }
 
-/* Only a manager that has stepped down goes on yielding, until `weftctl resume`. */
+/*
+ * If the handover failed or was abandoned, this manager takes its own priority back. One that has
+ * stepped down goes on yielding until `weftctl resume`.
+ */
 static void cancel_handover(struct call *call)
 {
 	struct manager *manager = call->host->manager;
@@ -65,7 +71,10 @@ static void cancel_handover(struct call *call)
 	}
 }
 
-/* A manager that was still discovering when we last asked is about to stand by, or does already. */
+/*
+ * Waits while the only other SM was last seen in DISCOVERING, since that SM is about to become a
+ * standby or has done so already.
+ */
 static bool begin_handover(struct call *call)
 {
 	const struct sweep_status *status = manager_status(call->host->manager);

@@ -8,7 +8,10 @@
 #include "daemon/commands/opensm_files.h"
 #include "util/alloc.h"
 
-/* The way back must stay open when the sweeps never end. */
+/*
+ * An operator must be able to go back to OpenSM even if the fabric never comes to rest. After this
+ * long, the files are exported in the middle of a sweep.
+ */
 #define PATIENCE_US SECONDS(10)
 
 static uint32_t part_count(const struct opensm_section *section,
@@ -17,7 +20,10 @@ static uint32_t part_count(const struct opensm_section *section,
 	return howmany(section->count(snapshot), section->batch);
 }
 
-/* As text, the tables of 40,000 hosts take 2 GB. So weftctl spells them out, and not the loop. */
+/*
+ * An LFT as two hex digits for each LID. In OpenSM's dump format the LFTs of 40,000 hosts take 2
+ * GB, so weftctl writes that text, and the event loop does not.
+ */
 static json_t *lft_json(const struct lft *lft)
 {
 	static const char digits[] = "0123456789abcdef";
@@ -87,7 +93,10 @@ static void list_parts(struct call *call, const struct evidence *evidence, bool 
 		call->reply.end += part_count(section, snapshot);
 }
 
-/* In the middle of a sweep, the view, the LIDs and the multicast tables are of different ages. */
+/*
+ * Waits for the sweep to be idle, since during a sweep the view, the LIDs and the MFTs may disagree
+ * with each other.
+ */
 static bool finish_opensm(struct call *call)
 {
 	struct evidence evidence = manager_evidence(call->host->manager);

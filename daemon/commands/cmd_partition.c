@@ -23,7 +23,10 @@ struct edit_call {
 	struct edit_outcome outcome;
 };
 
-/* A port of those that `guid` names to which the policy still grants the key, or NO_INDEX. */
+/*
+ * `guid` is a port's or a node's. Returns one of its ports to which the policy still grants the
+ * P_Key, or NO_INDEX.
+ */
 static uint32_t remaining_holder(const struct policy *policy, const struct fabric *fabric,
 				 uint64_t guid, uint16_t pkey)
 {
@@ -39,7 +42,10 @@ static uint32_t remaining_holder(const struct policy *policy, const struct fabri
 	return NO_INDEX;
 }
 
-/* Whoever removes a host takes it for gone, so say if another entry keeps it in. */
+/*
+ * An administrator who removes a host assumes that it has left the partition. Warn if another
+ * member, such as `all`, keeps the host in.
+ */
 static void warn_of_remaining(const struct call *call, const struct partition *partition,
 			      json_t *warnings)
 {
@@ -84,7 +90,7 @@ static json_t *warnings_of(const struct call *call)
 	return warnings;
 }
 
-/* A member, with the name that the administrator or else the node itself gives it. */
+/* A member as JSON, with its name from the node-name-map, or else its NodeDescription. */
 static json_t *matched_item(const struct reply *reply, uint32_t index, bool with_membership)
 {
 	const struct partition_member *member = (struct partition_member *)reply->copy + index;
@@ -119,7 +125,7 @@ static json_t *granted_item(const struct reply *reply, uint32_t index)
 	return matched_item(reply, index, true);
 }
 
-/* A member is removed whatever its membership was. */
+/* Removal ignores whether the member was full or limited, so the answer does not say. */
 static json_t *removed_item(const struct reply *reply, uint32_t index)
 {
 	return matched_item(reply, index, false);

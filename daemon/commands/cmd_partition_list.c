@@ -11,7 +11,7 @@ struct holders {
 	uint32_t full, limited;
 };
 
-/* What the reply's pieces are made from. */
+/* The data from which the pieces of the reply are made. */
 struct listing {
 	struct policy *policy;
 	bool is_kept;

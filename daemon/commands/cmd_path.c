@@ -26,7 +26,10 @@ struct path {
 	struct error obstacle;
 };
 
-/* An adapter stands for its first port that has a link, or else the first that had one. */
+/*
+ * An adapter's name means its first port that has a link, or else its first port that has been
+ * seen.
+ */
 static uint32_t end_port_at(const struct fabric *fabric, struct place place)
 {
 	const struct node *node = &fabric->nodes[place.node];
@@ -76,7 +79,7 @@ static int check_end(struct path *path, struct path_end end)
 			 fabric_is_live_end_port(fabric, end.port) ? "LID" : "link");
 }
 
-/* As for a PathRecord query that names no P_Key, SL or service. */
+/* Chooses the partition as the SA does for a PathRecord query with no P_Key, SL or ServiceID. */
 static int choose_partition(struct path *path, const struct policy *policy)
 {
 	const struct port *ports = path->view->fabric->ports;
@@ -99,7 +102,7 @@ static int choose_partition(struct path *path, const struct policy *policy)
 				   "one of them as a full member");
 }
 
-/* `in` is the port by which the packet came into the node. */
+/* Adds the VL on which the packet leaves by `out`, having entered the node by `in`. */
 static void add_vl(const struct path *path, json_t *hop, uint32_t in, uint32_t out)
 {
 	const struct fabric *fabric = path->view->fabric;
@@ -115,7 +118,8 @@ static void add_vl(const struct path *path, json_t *hop, uint32_t in, uint32_t o
 		is_ours && attr_cache && attr_cache->vl(attr_cache, in, out, path->sl, &programmed);
 	if (is_ours)
 		vl = json_integer(programmed);
-	else if (!path->sl || port->data_vls == 1) /* What devices start with. */
+	/* A port whose SL2VL table we did not write is taken to map SL 0 to VL 0. */
+	else if (!path->sl || port->data_vls == 1)
 		vl = json_integer(0);
 	json_object_update_new(hop, reply_pack("{s:o, s:b}", "vl", vl, "vl_programmed", is_ours));
 }
@@ -134,7 +138,7 @@ static void add_hop(struct path *path, uint32_t in, uint32_t out)
 	json_array_append_new(path->hops, hop);
 }
 
-/* Lists the hops as far as they lead. */
+/* Follows the LFTs from the source, and lists each hop until the route arrives or breaks off. */
 static int walk(struct path *path)
 {
 	const struct fabric *fabric = path->view->fabric;
@@ -165,7 +169,10 @@ static int walk(struct path *path)
 	return 0;
 }
 
-/* What a PathRecord would say, which allows for the way back too. */
+/*
+ * Adds the rate and MTU that a PathRecord would give. For a reversible path, those also allow for
+ * the route back.
+ */
 static int add_path_record(struct path *path, json_t *answer)
 {
 	const struct port *ports = path->view->fabric->ports;

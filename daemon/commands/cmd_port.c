@@ -62,7 +62,10 @@ json_t *cmd_port_list(struct manager *manager)
 	return list;
 }
 
-/* A port is enabled for good only if neither end of its cable stays in the record. */
+/*
+ * Records the port as disabled or enabled. Enabling clears both ends of the cable, or the end left
+ * in the record would be disabled again.
+ */
 static void note_in_record(const struct call *call, bool is_disabled)
 {
 	struct record_keeper *keeper = manager_record_keeper(call->host->manager);
@@ -102,7 +105,10 @@ static bool fail(struct call *call)
 	return true;
 }
 
-/* An answer may go down with the link, so the port's state as read afterwards decides. */
+/*
+ * The GetResp to a Set that takes a link down may be lost with that link. So if none came, the
+ * port's state as read afterwards decides whether the Set worked.
+ */
 static bool finish_sweep(struct call *call)
 {
 	const struct admin_set *admin_set = &state_of(call)->admin_set;
@@ -154,14 +160,17 @@ static bool refuse_cut(struct call *call)
 	return lost.switches;
 }
 
-/* A Set that is under way goes on. */
+/* A Set that has been sent goes on without its client. */
 static void cancel_admin_set(struct call *call)
 {
 	if (call->finish == finish_admin_set)
 		admin_set_abandon(sweep_admin_sets(sweep_of(call)), &state_of(call)->admin_set);
 }
 
-/* One errand runs at a time, and each is judged by the fabric that the one before has left. */
+/*
+ * One Set runs at a time, and only once the routes have followed the previous one. So each is
+ * judged against the fabric as it then is.
+ */
 static bool finish_queueing(struct call *call)
 {
 	struct admin_set *admin_set = &state_of(call)->admin_set;
@@ -193,7 +202,10 @@ static void queue(struct call *call, enum admin_set_kind kind, uint32_t port,
 	call_wait(call, finish_queueing);
 }
 
-/* An adapter's name stands for its port, if only one has had a cable. Otherwise NO_INDEX. */
+/*
+ * The external port that `place` names. An adapter's name is enough if only one of its ports has
+ * had a cable. Otherwise NO_INDEX.
+ */
 static uint32_t named_port(const struct fabric *fabric, struct place place)
 {
 	const struct node *node = &fabric->nodes[place.node];
@@ -207,7 +219,10 @@ static uint32_t named_port(const struct fabric *fabric, struct place place)
 	return count == 1 ? found : NO_INDEX;
 }
 
-/* The end of the cable that is in a switch, and stays in reach when the link is down. */
+/*
+ * Chooses which end of the cable gets the Set: a switch port that SMPs can still reach once the
+ * link is down, so that it can be enabled again.
+ */
 static uint32_t end_to_set(const struct fabric *fabric, uint32_t port, enum admin_set_kind kind)
 {
 	uint32_t far = fabric->ports[port].last_peer;

@@ -16,7 +16,7 @@ void cmd_backup(struct call *call)
 	struct guid2lid guid2lid = { 0 };
 	const struct fabric *fabric = manager_view(manager)->fabric;
 
-	/* A standby gives no LIDs, and so knows them only as it found them. */
+	/* A standby assigns no LIDs, so its backup has the LIDs that it read from the ports. */
 	for (uint32_t i = 0; manager_status(manager)->state != SM_MASTER && i < fabric->port_count;
 	     i++) {
 		const struct endpoint *endpoint = fabric_endpoint_of(fabric, i);
@@ -40,7 +40,10 @@ void cmd_backup(struct call *call)
 	free(text);
 }
 
-/* By its port's GUID, or by the name in the warning, with or without the port's number. */
+/*
+ * Matches a manager by its port GUID, or by the name that call_warn_of_standbys() prints, with or
+ * without the port number.
+ */
 static bool is_called(const struct record_item *manager, const char *name)
 {
 	const char *text = manager->text ?: "";

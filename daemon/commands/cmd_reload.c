@@ -20,7 +20,7 @@ static void run_dry_reload(struct call *call)
 	config_destroy(config);
 }
 
-/* What has been answered must outlast a takeover too. */
+/* A reload that has been confirmed must outlast a takeover, so this also waits for the standbys. */
 static bool finish_reload(struct call *call)
 {
 	const uint64_t *awaited = call->state;

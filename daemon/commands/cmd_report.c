@@ -17,7 +17,10 @@ static void work(struct sm_job *base)
 {
 	struct report_job *job = CONTAINER_OF(base, struct report_job, side.job);
 
-	/* Clients that ask and hang up must not keep the worker busy. */
+	/*
+	 * Skip the count if the client has gone, so that clients who ask and hang up cannot keep
+	 * the worker busy.
+	 */
 	if (job->view->plan && !job->side.is_released)
 		job->routes = quality_count_routes(job->view->fabric, job->view->plan);
 }

@@ -24,7 +24,10 @@ static int compare_problems(const void *left, const void *right)
 	return (int)(a->advice - b->advice) ?: strcmp(a->problem.kind, b->problem.kind);
 }
 
-/* As many of each kind as status lists, worst first. Returns how many that is in all. */
+/*
+ * Fills `chosen` with up to PROBLEMS_LISTED_PER_KIND problems of each kind, worst first. Returns
+ * their number.
+ */
 static size_t choose_problems(const struct problems *problems, struct ranked_problem *chosen)
 {
 	size_t *taken = xcalloc(problems->kind_count, sizeof(*taken)), count = 0;
@@ -42,7 +45,10 @@ static size_t choose_problems(const struct problems *problems, struct ranked_pro
 	return count;
 }
 
-/* In one allocation: the list, and then its messages. */
+/*
+ * The copy is a single allocation, with the messages after the list, so that one free() releases
+ * it.
+ */
 static struct problem *copy_problems(const struct problems *problems, size_t *count)
 {
 	struct ranked_problem *chosen = xcalloc(problems->count, sizeof(*chosen));
@@ -92,7 +98,10 @@ static json_t *problem_item(const struct reply *reply, uint32_t index)
 
 static json_t *state_fields(const struct sweep_status *status)
 {
-	/* Scripts know three states. The reason, and our entry among the standbys, say the rest. */
+	/*
+	 * "state" has only three documented values, so NOTACTIVE shows as standby. The reason, and
+	 * our own entry in "standbys", give the exact state.
+	 */
 	enum sm_state state = status->state == SM_NOT_ACTIVE ? SM_STANDBY : status->state;
 
 	return reply_pack("{s:s, s:s, s:o, s:b}", "version", PACKAGE_VERSION, "state",
@@ -110,7 +119,7 @@ static json_t *own_port_fields(const struct view *view, const char *port_name)
 			  reply_guid(own == NO_INDEX ? 0 : fabric_guid_of(view->fabric, own)));
 }
 
-/* A manager may have been found since the view was published. */
+/* An SM found after the view was published has no port in the view, so its place is null. */
 static json_t *manager_item(const struct fabric *fabric, const struct manager_info *info)
 {
 	bool in_view = info->port < fabric->port_count;
@@ -163,7 +172,10 @@ static json_t *fabric_fields(const struct view *view, const struct sweep_status 
 {
 	struct fabric_census census = fabric_census(view->fabric);
 
-	/* A view has no plan but one that was verified, for the fabric as it was then. */
+	/*
+	 * A plan is published only after it has been verified, but that proof holds only for the
+	 * fabric as it was then.
+	 */
 	return reply_pack("{s:i, s:i, s:i, s:i, s:i, s:{s:o, s:s?, s:b, s:b, s:o}}", "switches",
 			  census.switches, "hosts", census.hosts, "routers", census.routers,
 			  "links", census.links, "inactive_links", census.inactive_links, "routing",
@@ -173,7 +185,10 @@ static json_t *fabric_fields(const struct view *view, const struct sweep_status 
 			  "broken", status->routes_broken, "unbalanced", balance_item(status));
 }
 
-/* No problem, since hosts are switched off on purpose, but often what somebody is looking for. */
+/*
+ * A lost link is not listed as a problem, since hosts are switched off on purpose. But it is often
+ * what the operator is looking for.
+ */
 static json_t *lost_link_fields(const struct evidence *evidence)
 {
 	const struct fabric *fabric = evidence->view->fabric;

@@ -14,20 +14,23 @@
 #include "sa/sa.h"
 #include "util/alloc.h"
 
-/* Well above the adapters of one host. A factory description fits thousands. */
+/*
+ * The limit is well above the number of adapters in one host. It is needed because a
+ * factory-default NodeDescription can match thousands of nodes.
+ */
 enum { MAX_NODES = 64, US_PER_S = 1000000 };
 
-/* The examination of one node. */
+/* What is being asked about one node, and what has been found so far. */
 struct inquiry {
 	const struct evidence *evidence;
 	const struct fabric *fabric;
 	uint32_t node, first, last; /* The ports asked about. */
 	bool shows_partitions;
-	bool has_refused_join, has_link_errors; /* Among the problems. */
+	bool has_refused_join, has_link_errors; /* Already found among status's problems. */
 	json_t *findings[SEVERITY_NOTICE + 1];
 };
 
-/* Returns the finding, borrowed. */
+/* Adds a finding, and returns a borrowed reference to it. */
 __attribute__((format(printf, 3, 4))) static json_t *
 add_finding(struct inquiry *inquiry, const struct advice *advice, const char *format, ...)
 {
@@ -48,7 +51,7 @@ add_finding(struct inquiry *inquiry, const struct advice *advice, const char *fo
 
 #define FINDING(kind, severity, action) (&(struct advice){ kind, severity, ABOUT_OTHER, action })
 
-/* The port at the other end of the cable that it has or last had, or NO_INDEX. */
+/* The far end of the port's cable or, if the link is down, of its last cable. Or NO_INDEX. */
 static uint32_t far_end(const struct inquiry *inquiry, uint32_t port)
 {
 	const struct sighting *lost = evidence_lost_cable(inquiry->evidence, port);
@@ -63,13 +66,13 @@ static bool is_asked(const struct inquiry *inquiry, uint32_t port)
 	return port >= inquiry->first && port <= inquiry->last;
 }
 
-/* What stops an adapter is only a loss of bandwidth to a switch. */
+/* A dead link cuts an adapter off, but only costs a switch some bandwidth. */
 static enum severity link_severity(const struct inquiry *inquiry, uint32_t port)
 {
 	return fabric_is_switch_port(inquiry->fabric, port) ? SEVERITY_WARNING : SEVERITY_CRITICAL;
 }
 
-/* The problems of status */
+/* Problems that status lists */
 
 /* Whether discovery has set a node aside behind `port` for having a GUID of the asked node. */
 static bool has_duplicate_behind(const struct inquiry *inquiry, uint64_t port)
@@ -182,7 +185,9 @@ static void check_unplugged(struct inquiry *inquiry, uint32_t port)
 				      FINDING("disabled", link_severity(inquiry, port),
 					      "Run `weftctl port enable` on that port."),
 				      "%s is disabled", port_label(inquiry->fabric, disabled).text);
-	/* A port that never had a cable is no fault, unless it is what was asked about. */
+	/*
+	 * A port that never had a cable is not a fault, unless the user asked about that very port.
+	 */
 	else if (inquiry->fabric->ports[port].state <= PORT_DOWN &&
 		 (lost || inquiry->first == inquiry->last))
 		finding = add_no_link(inquiry, port, lost ? lost->peer : NO_INDEX);
@@ -190,7 +195,10 @@ static void check_unplugged(struct inquiry *inquiry, uint32_t port)
 		add_last_seen(inquiry, finding, lost);
 }
 
-/* Only the counters that speak of the cable: the others also count congestion and reboots. */
+/*
+ * Only the counters that point to a bad cable. The other error counters also rise with congestion
+ * and reboots.
+ */
 static void check_errors(struct inquiry *inquiry, uint32_t port)
 {
 	static const enum counter physical[] = { COUNTER_SYMBOL_ERRORS, COUNTER_LINK_RECOVERIES,
@@ -278,7 +286,7 @@ static void check_joins(struct inquiry *inquiry, uint32_t port)
 		sa ? sa_latest_refusal(sa, fabric_guid_of(inquiry->fabric, port)) : NULL;
 	char mgid[INET6_ADDRSTRLEN];
 
-	/* Hosts routinely ask for groups that nobody has made, so this alone is no fault. */
+	/* Hosts routinely try to join groups that do not exist, so one refusal is only a notice. */
 	if (refusal && !inquiry->has_refused_join)
 		add_finding(inquiry, FINDING("join-refused", SEVERITY_NOTICE, NULL),
 			    "%s was refused multicast group %s %lld s ago: %s",
@@ -313,7 +321,10 @@ static void check_absent(struct inquiry *inquiry)
 	for (uint32_t port = inquiry->first; port <= inquiry->last; port++) {
 		const struct sighting *lost = evidence_lost_cable(inquiry->evidence, port);
 
-		/* Of those lost together, a neighbour that is still there says most. */
+		/*
+		 * Among links lost at the same time, prefer one whose far node is still present,
+		 * since that tells where to look.
+		 */
 		if (lost && (!latest || lost->lost_us > latest->lost_us ||
 			     (lost->lost_us == latest->lost_us &&
 			      fabric_node_of(inquiry->fabric, lost->peer)->present)))

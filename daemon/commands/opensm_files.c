@@ -21,7 +21,10 @@ static uint64_t guid_of(const struct fabric *fabric, uint32_t port)
 	return fabric_guid_of(fabric, fabric_end_port_of(fabric, port));
 }
 
-/* OpenSM's cache. Without the empty line after an entry, it takes the next for more of the same. */
+/*
+ * OpenSM's cache files. Each entry needs an empty line after it, or OpenSM reads the next line as
+ * part of the same entry.
+ */
 
 static size_t count_leases(const struct opensm_snapshot *snapshot)
 {
@@ -36,7 +39,7 @@ static void write_lease(FILE *out, const struct opensm_snapshot *snapshot, size_
 		lease->lid + (1u << lease->lmc) - 1);
 }
 
-/* A port that is away may have missed a change of key, so nothing is said of it. */
+/* An absent port may have missed a change of M_Key, so it gets no entry. */
 static void write_m_key(FILE *out, const struct opensm_snapshot *snapshot, size_t port)
 {
 	const struct fabric *fabric = snapshot->view->fabric;
@@ -45,7 +48,10 @@ static void write_m_key(FILE *out, const struct opensm_snapshot *snapshot, size_
 		fprintf(out, HEX64 " " HEX64 "\n\n", fabric_guid_of(fabric, port), snapshot->m_key);
 }
 
-/* This is how OpenSM knows whose key to use for a port that it has yet to discover. */
+/*
+ * From "neighbors", OpenSM learns which port is behind a cable, and so which M_Key to send before
+ * it has discovered that port (OpenSM, req_determine_mkey()).
+ */
 static void write_neighbor(FILE *out, const struct opensm_snapshot *snapshot, size_t index)
 {
 	const struct fabric *fabric = snapshot->view->fabric;
@@ -111,8 +117,8 @@ static void write_member(FILE *out, const struct opensm_snapshot *snapshot, size
 /* The dumps that ibdmchk reads */
 
 /*
- * A brace would end the name. And ibdmchk takes all adapters that are called "WORD HCA-1" with the
- * same word for one node, so the name must be a single word.
+ * The name is written in braces, so it must hold none. It must also be a single word, since ibdmchk
+ * merges all adapters named "WORD HCA-1" with the same WORD into one node.
  */
 static struct label one_word_name(const struct fabric *fabric, uint32_t node)
 {
@@ -123,7 +129,7 @@ static struct label one_word_name(const struct fabric *fabric, uint32_t node)
 	return name;
 }
 
-/* ibdmchk skips a router's lines, and then misses its LID. */
+/* A router is written as a CA, since ibdmchk skips a router's lines and then misses its LID. */
 static void write_link_end(FILE *out, const struct fabric *fabric, uint32_t port)
 {
 	const struct node *node = fabric_node_of(fabric, port);
@@ -202,7 +208,10 @@ static size_t count_ports_with_lanes(const struct opensm_snapshot *snapshot)
 	return snapshot->view->plan->turn_vl ? count_ports(snapshot) : 0;
 }
 
-/* The turns into one port. QoS classes are left out: each repeats the lanes on VLs of its own. */
+/*
+ * Writes the SL2VL table from each input port to this output port. Only the lane is written: QoS
+ * classes are left out, since each class repeats the same lanes on VLs of its own.
+ */
 static void write_turns(FILE *out, const struct opensm_snapshot *snapshot, size_t port)
 {
 	const struct fabric *fabric = snapshot->view->fabric;
@@ -229,7 +238,7 @@ const struct opensm_section opensm_sections[] = {
 	{ "guid2lid", count_leases, write_lease, .batch = 512 },
 	{ "guid2mkey", count_ports, write_m_key, .batch = 512 },
 	{ "neighbors", count_ports, write_neighbor, .batch = 512 },
-	/* Members may go by their aliases, so those come first. */
+	/* A multicast member may be an alias GUID, so the aliases must come first. */
 	{ "opensm-sa.dump", count_aliases, write_aliases, .batch = 64 },
 	{ "opensm-sa.dump", count_members, write_member, .batch = 128 },
 	{ "opensm-subnet.lst", count_ports, write_link, .batch = 64 },

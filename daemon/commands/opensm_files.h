@@ -1,4 +1,7 @@
-/* The files that OpenSM and ibdmchk read, each as numbered entries that can be written apart. */
+/*
+ * The formats of the files that OpenSM and ibdmchk read. Each file is a sequence of numbered
+ * entries that can be written separately, so that a large file takes many turns of the event loop.
+ */
 #pragma once
 
 #include <stdio.h>
@@ -8,12 +11,15 @@
 struct opensm_section {
 	const char *file; /* Consecutive sections may make up one file. */
 	size_t (*count)(const struct opensm_snapshot *snapshot);
-	/* Writes printable ASCII and newlines, or nothing. */
+	/* Writes one entry, in printable ASCII and newlines. It may write nothing. */
 	void (*write)(FILE *out, const struct opensm_snapshot *snapshot, size_t index);
-	size_t batch; /* How many entries are worth one turn of the loop. */
-	/* An entry is only the heading of the forwarding table of the switch with that index. */
+	size_t batch; /* How many entries to write in one turn of the loop. */
+	/*
+	 * Each entry is only the heading of a switch's LFT. The LFT itself is sent beside it in
+	 * hex.
+	 */
 	bool heads_lft;
 };
 
-/* Ends with one whose file is NULL. */
+/* Ends with a section whose file is NULL. */
 extern const struct opensm_section opensm_sections[];

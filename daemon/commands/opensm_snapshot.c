@@ -29,7 +29,10 @@ static void take_mft_entry(struct builder *builder, uint32_t sw, uint32_t mlid_i
 	}
 }
 
-/* A reserved slot has no group, but still the last manager's tree. */
+/*
+ * Reserved MLIDs are included. They have no group yet, but the MFTs still hold the previous
+ * master's tree for them.
+ */
 static void take_branches(struct builder *builder, const struct groups *groups)
 {
 	const struct fabric *fabric = builder->snapshot->view->fabric;
@@ -81,7 +84,11 @@ static void take_group(struct builder *builder, const struct group *group)
 		(struct snapshot_group){ group->params, group->mlid_index };
 }
 
-/* OpenSM gives a group whose MLID is taken the lowest free one, which must be no later group's. */
+/*
+ * If a restored group's MLID is taken, OpenSM gives it the lowest free MLID, which could be that of
+ * a group later in the file. So the first group of every MLID is written before any group that
+ * shares an MLID.
+ */
 static void take_groups(struct builder *builder, const struct groups *groups)
 {
 	builder->snapshot->groups = xcalloc(groups->count, sizeof(*builder->snapshot->groups));

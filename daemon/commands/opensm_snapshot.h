@@ -1,10 +1,10 @@
-/* All that OpenSM's files show of the subnet, copied at one moment. */
+/* A copy, taken at one moment, of everything that the files for OpenSM show of the subnet. */
 #pragma once
 
 #include "daemon/manager/evidence.h"
 #include "fabric/groups.h"
 
-/* A port that a switch's multicast table names. */
+/* One bit of a switch's MFT: an MLID, and a port on which it is forwarded. */
 struct branch {
 	uint32_t sw;
 	uint16_t mlid_index;
@@ -33,15 +33,19 @@ struct alias_block {
 struct opensm_snapshot {
 	const struct view *view; /* Borrowed. It has a plan. */
 	uint64_t m_key, subnet_prefix;
-	struct lid_lease *leases; /* Absent ports' too. */
-	struct branch *branches; /* In the order of their fields. */
+	struct lid_lease *leases; /* Includes the ports that are absent. */
+	struct branch *branches; /* Sorted by switch, then MLID, then port. */
 	struct alias_block *aliases;
-	struct snapshot_group *groups; /* Each MLID's first group comes before any second one. */
+	/* The first group of every MLID comes before any group that shares an MLID. */
+	struct snapshot_group *groups;
 	struct snapshot_member *members; /* In the order of their groups. */
 	size_t lease_count, branch_count, alias_count, member_count;
 };
 
-/* Fills in the lists of a snapshot that has none. The evidence must be a master's, and whole. */
+/*
+ * Fills in the lists of a snapshot that has none yet. The evidence must come from a master, with
+ * none of its pointers NULL.
+ */
 void opensm_snapshot_take(struct opensm_snapshot *snapshot, const struct evidence *evidence,
 			  const struct groups *groups);
 void opensm_snapshot_release(struct opensm_snapshot *snapshot);

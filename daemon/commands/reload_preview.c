@@ -1,4 +1,3 @@
-/* What a reload would change. Ports that undergo the same change are counted together. */
 #include "daemon/commands/reload_preview.h"
 
 #include <stdlib.h>
@@ -12,14 +11,17 @@
 #include "routing/lids/lid_assignment.h"
 #include "util/alloc.h"
 
-enum { PORTS_PER_CHANGE = 100, PORTS_IN_ALL = 10000 }; /* Listed by name. */
+enum { PORTS_PER_CHANGE = 100, PORTS_IN_ALL = 10000 }; /* The most ports that are listed by name. */
 
 static const char *const membership_words[] = { "none", "limited", "full", "both" };
 
-/* What some ports undergo: a membership of `pkey`, or the partition at index 0, changes. */
+/*
+ * One change, and the ports that it applies to. Either their membership of `pkey` changes, or the
+ * P_Key at index 0 of their tables does.
+ */
 struct change {
 	uint16_t pkey;
-	uint16_t from, to; /* enum membership, or P_Keys */
+	uint16_t from, to; /* An enum membership, or for index 0 a P_Key. */
 	uint32_t count;
 	json_t *ports;
 };
@@ -32,12 +34,12 @@ struct changes {
 
 struct comparison {
 	const struct fabric *fabric;
-	const struct policy *policies[2]; /* Now, and then. */
+	const struct policy *policies[2]; /* Before the reload, and after it. */
 	struct changes memberships, index0;
 
-	/* Of the port at hand. */
+	/* Scratch space for the port that is being compared, before and after. */
 	uint16_t keys[2][MAX_GRANTED_KEYS];
-	uint8_t held[2][PKEY_DEFAULT + 1]; /* enum membership */
+	uint8_t held[2][PKEY_DEFAULT + 1]; /* By P_Key, an enum membership. */
 };
 
 static uint64_t order_of(const struct change *change)
@@ -128,7 +130,7 @@ static json_t *index0_json(const struct comparison *comparison, const struct cha
 			  partition_json(comparison->policies[1], change->to));
 }
 
-/* Releases `changes`. */
+/* Returns the changes as a sorted JSON list, and frees what `changes` holds. */
 static json_t *list_changes(const struct comparison *comparison, struct changes *changes,
 			    json_t *(*describe)(const struct comparison *, const struct change *))
 {
@@ -194,7 +196,7 @@ static json_t *compare_partitions(const struct policy *now, const struct policy 
 	return list;
 }
 
-/* The values are NULL for a setting whose own are not shown. */
+/* `from` and `to` are NULL for a key or a list, whose values are not shown. */
 static void add_setting(json_t *list, const char *key, const char *from, const char *to)
 {
 	json_array_append_new(list, reply_pack("{s:s, s:o, s:o}", "key", key, "from",
@@ -248,7 +250,10 @@ static json_t *compare_settings(const struct config *now, const struct config *t
 	return list;
 }
 
-/* A port keeps its base LID if that suits the new LMC, so the only sure way is to try it. */
+/*
+ * A port keeps its base LID if that is aligned for the new LMC. The only sure way to count the
+ * ports that move is to assign LIDs on a copy of the fabric.
+ */
 static void warn_of_new_lids(json_t *warnings, const struct fabric *fabric, unsigned lmc)
 {
 	struct fabric *copy = fabric_copy(fabric);

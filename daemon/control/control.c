@@ -72,7 +72,7 @@ static bool is_transient(int cause)
 	return cause == EAGAIN || cause == EINTR;
 }
 
-/* Returns false if the client has gone. */
+/* Sends as much as the socket takes. Returns false if the client has gone. */
 static bool send_some(int fd, struct evbuffer *output)
 {
 	ssize_t sent =
@@ -263,7 +263,10 @@ static void on_connection(evutil_socket_t listening, short what, void *arg)
 	socklen_t size = sizeof(peer);
 
 	if (fd < 0) {
-		/* Short of descriptors or memory, the socket stays readable and we would spin. */
+		/*
+		 * When accept4() fails for lack of descriptors or memory, the socket stays
+		 * readable. Pause for a second, or the loop would spin.
+		 */
 		if (!is_transient(errno) && errno != ECONNABORTED) {
 			event_del(control->accept);
 			evtimer_add(control->accept_again, &one_second);

@@ -1,29 +1,41 @@
-/* What commands may ask of the daemon around them. */
+/* The parts of the daemon that a command handler may use. weftd and the tests each fill one in. */
 #pragma once
 
 #include <event2/event.h>
 
 #include "daemon/manager/manager.h"
 
-/* All is borrowed until call_queue_destroy(). */
+/* Everything here is borrowed until call_queue_destroy(). */
 struct control_host {
 	struct event_base *base;
 	struct manager *manager;
-	/* As SIGHUP. Returns what `reloads_ended` will be once that reload has. */
+	/*
+	 * Starts a reload, as SIGHUP does. Returns the value that `reloads_ended` will have once
+	 * that reload is over.
+	 */
 	uint64_t (*reload)(struct control_host *host);
-	/* A command has changed the manager: see that manager_run() is called soon. */
+	/* Has manager_run() called soon. A handler calls this after it has changed the manager. */
 	void (*wake)(struct control_host *host);
-	/* As sm_io.offload(), on a worker that routing does not use. call_queue_poll() follows. */
+	/*
+	 * Runs a job as sm_io.offload() does, but on a worker that routing does not use.
+	 * call_queue_poll() is called after the job is done.
+	 */
 	void (*offload)(struct control_host *host, struct sm_job *job);
-	/* "mlx5_0:1", or "" while there is no port. */
+	/* The local port, such as "mlx5_0:1", or "" while the daemon has none. */
 	const char *(*port_name)(struct control_host *host);
-	/* What a reload would read, for the caller to own; or NULL, with the refusal in `err`. */
+	/*
+	 * Reads the configuration as a reload would. The caller owns the result, which is NULL with
+	 * `err` filled in if the files are refused.
+	 */
 	struct config *(*read_config)(struct control_host *host, struct error *err);
 	const struct command_handler *handlers; /* One for each command, and then one with none. */
-	struct partition_mgr *partition_mgr; /* The manager's. */
-	/* The shell's own, since they go by the time of day. Each may be NULL. */
+	struct partition_mgr *partition_mgr; /* Belongs to the manager. */
+	/*
+	 * These two belong to weftd and not to the manager, since they use the time of day. Each
+	 * may be NULL.
+	 */
 	struct history *history;
 	struct trace *trace;
 	uint64_t reloads_ended;
-	struct error reload_refusal; /* Of the last; empty if it worked. */
+	struct error reload_refusal; /* Why the last reload was refused; empty if it succeeded. */
 };

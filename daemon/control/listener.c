@@ -27,7 +27,7 @@ static int make_directories(struct sockaddr_un address, struct error *err)
 
 	for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
 		*slash = '\0';
-		/* The chmod() undoes the umask, which would shut readers out. */
+		/* The chmod() overrides the umask, which could keep other users from the socket. */
 		if (mkdir(path, DIRECTORY_MODE) ? errno != EEXIST : chmod(path, DIRECTORY_MODE))
 			return fail(err, "create the socket's directory", path);
 		*slash = '/';
@@ -35,7 +35,7 @@ static int make_directories(struct sockaddr_un address, struct error *err)
 	return 0;
 }
 
-/* 0 if somebody listens, or else why not. */
+/* Returns 0 if a process listens at the address, and otherwise connect()'s errno. */
 static int probe(const struct sockaddr_un *address)
 {
 	int fd = new_socket();
@@ -46,7 +46,7 @@ static int probe(const struct sockaddr_un *address)
 	int cause = connect(fd, (const struct sockaddr *)address, sizeof(*address)) ? errno : 0;
 
 	close(fd);
-	return cause == EAGAIN ? 0 : cause; /* A full backlog has a listener. */
+	return cause == EAGAIN ? 0 : cause; /* EAGAIN means that the listener's backlog is full. */
 }
 
 static int remove_stale(const struct sockaddr_un *address, struct error *err)

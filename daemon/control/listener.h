@@ -1,4 +1,4 @@
-/* The file and the descriptor behind a listening unix socket. */
+/* Creates and removes a listening unix socket, without disturbing another daemon's. */
 #pragma once
 
 #include <sys/types.h>
@@ -7,7 +7,7 @@
 #include "util/error.h"
 
 struct listener {
-	int fd; /* Does not block. */
+	int fd; /* Non-blocking. */
 	struct sockaddr_un address;
 	dev_t device;
 	ino_t inode;
@@ -18,5 +18,5 @@ struct listener {
  * on is replaced; any other file is left alone. Returns 0 or a negative errno.
  */
 int listener_open(struct listener *listener, const char *path, struct error *err);
-/* Removes the file too, unless it has been replaced meanwhile. */
+/* Also removes the socket's file, unless another process has replaced that file meanwhile. */
 void listener_close(struct listener *listener);

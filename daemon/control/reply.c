@@ -11,7 +11,7 @@
 #include "util/error.h"
 #include "util/text.h"
 
-/* As in util/alloc.h, running out of memory ends the process. */
+/* jansson returns NULL only when memory runs out, which ends the process as in util/alloc.h. */
 static json_t *made(json_t *value)
 {
 	assert(value);
@@ -142,7 +142,8 @@ json_t *reply_guid(uint64_t guid)
 json_t *reply_lid(const struct fabric *fabric, uint32_t end_port)
 {
 	const struct endpoint *endpoint = fabric_endpoint_of(fabric, end_port);
-	uint32_t lid = endpoint->lid ?: endpoint->found_lid; /* A standby has assigned none. */
+	/* A standby assigns no LIDs, so it shows the LID that it read from the port. */
+	uint32_t lid = endpoint->lid ?: endpoint->found_lid;
 
 	return lid ? made(json_integer(lid)) : json_null();
 }

@@ -1,6 +1,7 @@
-// Gives each drawn node an x and a y from 0 to 1: by level in a tree, and else on a ring.
+// Gives each drawn node an x and a y from 0 to 1: in rows by level if the fabric is a tree, and
+// otherwise on a ring.
 
-// Levels count from the leaves. A few hosts on a spine do not make it one.
+// Levels count up from the leaves. A spine that has a few hosts attached is not taken for a leaf.
 function findLevels(nodes) {
   const hosts = node => node.hosts.filter(host => host.node.type === "host").length;
   const usual = median(nodes.map(hosts).filter(Boolean));
@@ -13,7 +14,8 @@ function findLevels(nodes) {
         peer.level = node.level + 1;
         queue.push(peer);
       }
-  // A leaf with few hosts or none is found from above, and has only leaves' parents for peers.
+  // A leaf with few or no hosts is first reached from above, as level 2. It is recognised by having
+  // the same neighbours as a known leaf.
   const parents = node => [...node.peers].map(peer => peer.id).sort().join();
   const known = new Set(nodes.filter(node => node.level === 0).map(parents));
   const hasCore = nodes.some(node => node.level === 2 && !known.has(parents(node)));
@@ -25,7 +27,7 @@ function findLevels(nodes) {
   return rows.filter(Boolean);
 }
 
-// Numbers the parts into which the fabric falls without the levels above `top`: its pods.
+// Numbers the pods: the parts into which the fabric falls without the levels above `top`.
 function findPods(nodes, top) {
   const pods = new Map();
   for (const start of nodes) {
@@ -56,7 +58,7 @@ function spread(row, y, groupOf) {
 function layOutTree(nodes, rows) {
   const pods = findPods(nodes, 1);
   rows[0].sort((a, b) => pods.get(a) - pods.get(b));
-  // A level of a few stray switches gets little height.
+  // A row's height grows with its number of switches, so a few stray switches take little room.
   const heights = rows.map((row, level) => (level ? Math.log2(1 + row.length) : 0));
   const total = heights.reduce((a, b) => a + b);
   let climbed = 0;
@@ -71,7 +73,7 @@ function layOutTree(nodes, rows) {
   });
 }
 
-// Names usually follow racks and groups, so their order keeps most cables short.
+// Names usually follow racks and groups, so a ring in the order of names keeps most cables short.
 function layOutRing(nodes) {
   nodes.forEach((node, i) => {
     const angle = 2 * Math.PI * i / nodes.length - Math.PI / 2;
@@ -80,7 +82,7 @@ function layOutRing(nodes) {
   });
 }
 
-// Returns the rows from the leaves up, or null for a ring.
+// Lays the nodes out. Returns the rows from the leaves up, or null if they form a ring.
 function layOut({ drawn, bundles }) {
   const MAX_LEVELS = 8;
   const rows = findLevels(drawn);

@@ -1,7 +1,8 @@
-// The report's data as a graph. The scripts share one scope, in the order of ctl/local.mk.
+// Builds a graph of nodes and cables from the report's data. The page's scripts share one scope,
+// and run in the order that ctl/local.mk lists.
 "use strict";
 
-// Best first.
+// The states of a cable, from best to worst.
 const HEALTH = ["up", "avoided", "slow", "inactive", "sidelined", "errors", "down"];
 const collator = new Intl.Collator("en", { numeric: true });
 const byName = (a, b) => collator.compare(a.name, b.name) || a.id - b.id;
@@ -28,7 +29,8 @@ function connect(nodes) {
   }));
 }
 
-// Fabrics mix generations, so a cable is slow only beside others of its kind on its switches.
+// Sets each cable's health, load and traffic. Fabrics mix generations of hardware, so a cable
+// counts as slow only if it is slower than the median of its kind on each of its switches.
 function rateLinks(switches, links) {
   const kind = link => (isTrunk(link) ? "trunk" : link.ends.find(end => !isSwitch(end)).type);
   for (const node of switches) {
@@ -50,7 +52,7 @@ function rateLinks(switches, links) {
   }
 }
 
-// Parallel cables are drawn as one line, which shows the worst of them.
+// Parallel cables are drawn as one line, which shows their worst health and their highest load.
 function bundle(links) {
   const bundles = new Map();
   for (const link of links) {
@@ -69,7 +71,7 @@ function buildModel(data) {
   const links = connect(nodes);
   const switches = nodes.filter(isSwitch).sort(byName);
   rateLinks(switches, links);
-  // A switch's built-in adapter is worth a cell only when something is wrong with it.
+  // An adapter inside a switch, such as a SHARP node, is drawn only if its link has a fault.
   for (const node of switches)
     node.hosts = node.hosts.filter(host => host.node.type !== "adapter" || host.link.health !== "up");
   // With no switch, the hosts themselves are drawn.

@@ -1,4 +1,5 @@
-// The words around the picture. Data reaches the document only as text nodes.
+// Fills the panels around the picture. NodeDescriptions are untrusted, so data enters the document
+// only as text nodes, never as HTML.
 
 const MAX_LISTED = 200;
 const $ = id => document.getElementById(id);
@@ -62,7 +63,7 @@ function showDetails(node) {
     ]));
 }
 
-// A host is a speck in a large fabric, so its leaf is marked with it.
+// A host is hard to see in a large fabric, so its leaf switch is highlighted with it.
 function mark(nodes) {
   const leaves = nodes.filter(node => !isSwitch(node))
     .flatMap(node => node.cables.map(link => farEnd(link, node)));
@@ -156,7 +157,7 @@ function showHeading() {
   ].filter(Boolean).join(" · ");
 }
 
-// The address may say where to start: page.html#search=leaf3&colour=routes
+// The URL's fragment can set the search and the colouring: page.html#search=leaf3&colour=routes
 function start() {
   const wanted = new URLSearchParams(location.hash.slice(1));
   const modes = ["health", model.loads.length && "routes",

@@ -1,10 +1,10 @@
-// Draws the model on a canvas, and lets the reader pan, zoom and pick.
+// Draws the model on a canvas, and lets the user pan, zoom and select a node.
 
 const HEALTH_COLOURS = { up: "#7fa3a0", avoided: "#7b5cd6", slow: "#e69500", inactive: "#2f7de1",
   sidelined: "#8a5a2b", errors: "#d6249f", down: "#d92020" };
 const RAMP = ["#b9c6d2", "#79b4d9", "#3f93b8", "#3fa580", "#b5b335", "#ec8a2a", "#c9302c"];
 const INK = "#26384a", MARK = "#0b62e0";
-const MAX_LINES = 3000; // Between two levels. More are a blur, and slow.
+const MAX_LINES = 3000; // The most cables drawn between two levels. More would be a blur, and slow.
 const rampColour = share =>
   RAMP[share > 0 ? Math.min(RAMP.length - 1, Math.ceil(share * (RAMP.length - 1))) : 0];
 
@@ -74,7 +74,8 @@ class Picture {
     return rampColour(this.mode === "routes" ? link.load / this.model.maxLoad : link.traffic);
   }
 
-  // Keeps a cable between neighbours from hiding behind the switches between them.
+  // Returns the control point of a cable's curve. A cable within one row is arched, so that it does
+  // not hide behind the switches between its ends.
   bend(a, b) {
     const x = (a.px + b.px) / 2, y = (a.py + b.py) / 2;
     if (this.rows) return [x, a.py === b.py ? y - Math.min(110, Math.abs(a.px - b.px) / 3) : y];
@@ -98,14 +99,16 @@ class Picture {
     pen.setLineDash([]);
   }
 
-  // The cables between two levels: the more there are, the fainter. Returns whether all were drawn.
+  // Draws the cables between two levels, fainter the more there are. Returns false if only a sample
+  // was drawn.
   drawLayer(lines, fade) {
     const weight = line => (this.mode === "routes" ? line.load : line.traffic);
     lines.sort((a, b) => weight(b) - weight(a));
     const usual = weight(lines[lines.length >> 1]);
     const heavy = lines.slice(0, MAX_LINES / 10)
       .filter(line => this.mode !== "health" && weight(line) > 1.5 * usual);
-    // Multiples of the golden ratio fall in step with no cabling pattern.
+    // Sampling by multiples of the golden ratio cannot fall into step with a regular cabling
+    // pattern.
     const some = lines.filter((_, i) => i * 0.6180339887 % 1 < MAX_LINES / lines.length);
     const reach = median(some.map(({ ends: [a, b] }) => Math.hypot(a.px - b.px, a.py - b.py)));
     this.stroke(some.reverse(), fade * Math.min(0.85, 1.2e5 / (some.length * reach)), 1);
@@ -128,7 +131,7 @@ class Picture {
     this.canvas.dispatchEvent(new CustomEvent("drawn", { detail: isSampled }));
   }
 
-  // In the node's own frame, where y points away from the fabric.
+  // Draws a switch's hosts, in the switch's own coordinates, where y points away from the fabric.
   drawHosts(node, size) {
     const { pen, cell } = this, turn = this.rows ? 0 : node.angle - Math.PI / 2;
     node.hosts.forEach(({ node: host, link }, i) => {

@@ -1,4 +1,4 @@
-/* opensm.conf and qos-policy.conf into weft.yaml. */
+/* Tests the import of opensm.conf and qos-policy.conf into weft.yaml. */
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -13,7 +13,10 @@
 #define OPEN "Default=0x7fff, ipoib : ALL=full ;\n"
 #define NOT_PROVIDED "does not provide adaptive routing, SHARP or virtual ports"
 
-/* With files beside o.conf, those of an OpenSM on this host play no part. */
+/*
+ * The import finds these files beside o.conf first, so an OpenSM installed on this host cannot
+ * affect the test.
+ */
 static int enter(void **state)
 {
 	int rc = scratch_enter(state);
@@ -378,7 +381,10 @@ static void upstream_defaults_give_nothing(void **state)
 	assert_string_equal(strrchr(import_yaml, '/'), "/partitions.conf\n");
 }
 
-/* A word that lacks its "=", or a space after it, would hide the next. */
+/*
+ * In import_topics.c, a word without its "=", or without a space after it, would hide the next
+ * setting.
+ */
 static void the_table_of_topics_is_well_formed(void **state)
 {
 	for (const struct topic *topic = import_topics; topic->meaning; topic++) {

@@ -161,7 +161,7 @@ static void root_writes_as_the_owner(void **state)
 	struct stat status;
 
 	if (chmod(".", 0755) || mkdir("state", 0700) || chown("state", OWNER, OWNER))
-		skip(); /* Only root can give a directory away. */
+		skip(); /* Only root can chown() a directory to another user. */
 	assert_int_equal(import("0x10 1 1\n", "0x10 5\n"), 0);
 	assert_true(stat("state/weft.db", &status) == 0 && status.st_uid == OWNER);
 	assert_true(stat("state/m_keys", &status) == 0 && status.st_uid == OWNER);

@@ -63,7 +63,8 @@ void manager_clear_counters(struct manager *manager, const uint64_t *ports)
 uint64_t manager_request_sweep(struct manager *manager)
 {
 	rig.sweeps_requested++;
-	return manager->status.full_sweeps + 2; /* As if one were under way. */
+	/* The count is as if a sweep were already under way. */
+	return manager->status.full_sweeps + 2;
 }
 
 uint64_t manager_request_rebalance(struct manager *manager)

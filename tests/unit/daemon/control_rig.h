@@ -16,7 +16,7 @@ enum { SWITCH_GUID = 0x100, HOST_GUID = 0x10000, HOSTS_PER_SWITCH = 2 };
 struct manager {
 	struct sweep_status status;
 	struct view *view, *readback;
-	struct evidence evidence; /* For the parts that may be NULL. */
+	struct evidence evidence; /* A test sets the optional members, such as `counters`, here. */
 	struct groups *groups;
 	struct problems problems;
 };
@@ -30,9 +30,10 @@ struct rig {
 	char directory[32], path[64];
 
 	const char *port_name;
-	const char *reload_refusal; /* NULL to accept. */
+	/* The text with which a reload is refused; NULL to accept it. */
+	const char *reload_refusal;
 	unsigned reloads, wakes, sweeps_requested, rebalances_requested;
-	struct sm_job *job; /* Offloaded, for the test to run. */
+	struct sm_job *job; /* The job that a command has offloaded, for the test to run. */
 };
 
 extern struct rig rig;

@@ -109,7 +109,7 @@ static void test_an_abandoned_handover_stops_yielding(void **state)
 	while (!status->yielding)
 		rig_run(1);
 	close(fd);
-	/* A waiting client is looked at once a second. */
+	/* The call queue checks once a second whether a waiting client has hung up. */
 	for (int turn = 0; turn < 5 && status->yielding; turn++)
 		event_base_loop(rig.host.base, EVLOOP_ONCE);
 	assert_false(status->yielding);
@@ -287,7 +287,7 @@ static void test_sweep_fails_when_it_finds_a_master(void **state)
 	close(fd);
 }
 
-/* Gets as far as the offloaded job. */
+/* Starts a `verify`, and takes it to where it has offloaded its job. */
 static int start_verify(void)
 {
 	int fd = rig_connect();

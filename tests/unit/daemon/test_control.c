@@ -18,7 +18,7 @@
 #define SWEEP "{\"command\": \"sweep\"}\n"
 #define IS_MASTER "{'state': 'master'}"
 
-/* The list of their nodes is more than a socket buffers. */
+/* With MANY_SWITCHES, the answer to `nodes` is larger than a socket's buffer. */
 enum { MANY_SWITCHES = 600, OTHER_USER = 60000 };
 
 static void assert_cannot_open(const char *path, const char *cause)
@@ -203,7 +203,7 @@ static void test_a_stalled_reader_keeps_its_view_and_delays_nobody(void **state)
 	close(fd);
 }
 
-/* SIGPIPE would end this test. */
+/* If the daemon's send() raised SIGPIPE, that would kill this test. */
 static void test_a_reader_may_leave_halfway(void **state)
 {
 	rig_publish(MANY_SWITCHES);
@@ -243,7 +243,7 @@ static int note_timer(const struct event_base *base, const struct event *event, 
 	return timers->count == ARRAY_SIZE(timers->events);
 }
 
-/* As if enough time had passed for every timer. Returns how many there were. */
+/* Fires every pending timer at once. Returns how many there were. */
 static unsigned expire_timers(void)
 {
 	struct timers timers = { 0 };
@@ -310,7 +310,7 @@ static void test_accepts_again_once_descriptors_are_back(void **state)
 	close(fd);
 }
 
-/* Only root can be somebody else. */
+/* Changing the effective user needs root, so others skip the test. */
 static int connect_as(uid_t uid)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };

@@ -156,7 +156,7 @@ static void test_path(void **state)
 	assert_answer(path("host0", "leaf2", false), "{'found': true, 'partition': null}");
 	assert_answer(path("host0", "host0", true), "{'found': true, 'hops': []}");
 	assert_code(rig_ask("path", "host0"), "usage");
-	view->plan->lft[1]->port[HOST2 + 1] = 3; /* Back to leaf0, and round again. */
+	view->plan->lft[1]->port[HOST2 + 1] = 3; /* A routing loop between leaf0 and leaf1. */
 	assert_answer(path("host0", "host2", true), "{'found': false}");
 	assert_answer(path("host2", "host0", true), "{'found': true, 'reversible': false}");
 }
