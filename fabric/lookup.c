@@ -27,7 +27,7 @@ enum flaw {
 };
 
 /* One way to read the name. */
-struct reading {
+struct parsed_name {
 	struct label node; /* Escaped like a description. */
 	bool split;
 	unsigned long port;
@@ -42,25 +42,25 @@ struct search {
 	struct error hostlist_fault; /* Empty unless the name has brackets that are none. */
 };
 
-static void offer(struct search *search, const struct reading *reading, struct place place,
+static void offer(struct search *search, const struct parsed_name *parsed_name, struct place place,
 		  unsigned flaws)
 {
 	const struct node *node = &search->fabric->nodes[place.node];
 
-	flaws += reading->split ? FLAW_SPLIT : 0;
+	flaws += parsed_name->split ? FLAW_SPLIT : 0;
 	if (flaws > search->flaws)
 		return;
 	if (flaws < search->flaws) {
 		search->count = 0;
 		search->flaws = flaws;
 	}
-	if (reading->split) {
-		if (reading->port > node->port_count ||
-		    (!reading->port && node->type != NODE_SWITCH)) {
+	if (parsed_name->split) {
+		if (parsed_name->port > node->port_count ||
+		    (!parsed_name->port && node->type != NODE_SWITCH)) {
 			search->lacks_port = place.node;
 			return;
 		}
-		place.port = node->first_port + reading->port;
+		place.port = node->first_port + parsed_name->port;
 	}
 	GROW(search->places, search->capacity, search->count + 1);
 	search->places[search->count++] = place;
@@ -77,19 +77,19 @@ static bool parse_number(const char *text, uint64_t *number, bool *hex)
 	return isxdigit((unsigned char)*text) && !*end && !errno;
 }
 
-static void match_guid(struct search *search, const struct reading *reading, uint64_t guid)
+static void match_guid(struct search *search, const struct parsed_name *parsed_name, uint64_t guid)
 {
 	const struct fabric *fabric = search->fabric;
 	uint32_t node = fabric_node_by_guid(fabric, guid), port = fabric_port_by_guid(fabric, guid);
 
 	if (node != NO_INDEX &&
 	    (port == NO_INDEX || fabric->ports[port].node != node || !fabric->ports[port].number))
-		offer(search, reading, (struct place){ node, NO_INDEX }, 0);
+		offer(search, parsed_name, (struct place){ node, NO_INDEX }, 0);
 	else if (port != NO_INDEX)
-		offer(search, reading, (struct place){ fabric->ports[port].node, port }, 0);
+		offer(search, parsed_name, (struct place){ fabric->ports[port].node, port }, 0);
 }
 
-static bool match_lid(struct search *search, const struct reading *reading, uint32_t node,
+static bool match_lid(struct search *search, const struct parsed_name *parsed_name, uint32_t node,
 		      uint64_t lid)
 {
 	const struct fabric *fabric = search->fabric;
@@ -103,7 +103,7 @@ static bool match_lid(struct search *search, const struct reading *reading, uint
 		if (!base || lid < base || lid >= base + (1U << endpoint->lmc) ||
 		    !fabric_is_end_port(fabric, index))
 			continue;
-		offer(search, reading, (struct place){ node, index },
+		offer(search, parsed_name, (struct place){ node, index },
 		      FLAW_NOT_A_GUID + FLAW_NOT_GIVEN +
 			      (fabric_is_live_end_port(fabric, index) ? 0 : FLAW_ABSENT));
 		found = true;
@@ -111,10 +111,11 @@ static bool match_lid(struct search *search, const struct reading *reading, uint
 	return found;
 }
 
-static void match_description(struct search *search, const struct reading *reading, uint32_t node)
+static void match_description(struct search *search, const struct parsed_name *parsed_name,
+			      uint32_t node)
 {
 	struct label name = node_name(search->fabric, node);
-	const char *text = name.text + strspn(name.text, " "), *wanted = reading->node.text;
+	const char *text = name.text + strspn(name.text, " "), *wanted = parsed_name->node.text;
 	size_t length = strlen(wanted);
 	unsigned flaws = FLAW_NOT_A_GUID;
 
@@ -129,57 +130,58 @@ static void match_description(struct search *search, const struct reading *readi
 		flaws += FLAW_NOT_GIVEN;
 	flaws += strncmp(text, wanted, length) ? FLAW_CASE : 0;
 	flaws += search->fabric->nodes[node].present ? 0 : FLAW_ABSENT;
-	offer(search, reading, (struct place){ node, NO_INDEX }, flaws);
+	offer(search, parsed_name, (struct place){ node, NO_INDEX }, flaws);
 }
 
 /* Hosts that are absent count too: whoever asks about a job wants to hear of those. */
-static void match_hostlist(struct search *search, const struct reading *reading)
+static void match_hostlist(struct search *search, const struct parsed_name *parsed_name)
 {
-	const char *hostlist = reading->node.text;
+	const char *hostlist = parsed_name->node.text;
 
 	if (!strchr(hostlist, '[') || strpbrk(hostlist, "*?") ||
 	    name_pattern_check(hostlist, &search->hostlist_fault) < 0)
 		return;
 	for (uint32_t node = 0; node < search->fabric->node_count; node++)
 		if (name_pattern_matches(hostlist, node_name(search->fabric, node).text))
-			offer(search, reading, (struct place){ node, NO_INDEX }, FLAW_NOT_A_GUID);
+			offer(search, parsed_name, (struct place){ node, NO_INDEX },
+			      FLAW_NOT_A_GUID);
 }
 
-static void match(struct search *search, const struct reading *reading)
+static void match(struct search *search, const struct parsed_name *parsed_name)
 {
 	uint64_t number;
-	bool hex, numeric = parse_number(reading->node.text, &number, &hex);
+	bool hex, numeric = parse_number(parsed_name->node.text, &number, &hex);
 
 	if (numeric && hex)
-		match_guid(search, reading, number);
+		match_guid(search, parsed_name, number);
 	for (uint32_t node = 0; node < search->fabric->node_count; node++)
 		if (!numeric || number > MAX_UNICAST_LID ||
-		    !match_lid(search, reading, node, number))
-			match_description(search, reading, node);
-	match_hostlist(search, reading);
+		    !match_lid(search, parsed_name, node, number))
+			match_description(search, parsed_name, node);
+	match_hostlist(search, parsed_name);
 }
 
 /* Cuts a final :PORT off. */
-static bool split(struct reading *reading)
+static bool split(struct parsed_name *parsed_name)
 {
-	char *colon = strrchr(reading->node.text, ':'), *end;
+	char *colon = strrchr(parsed_name->node.text, ':'), *end;
 
 	if (!colon || !isdigit((unsigned char)colon[1]))
 		return false;
-	reading->port = strtoul(colon + 1, &end, 10);
+	parsed_name->port = strtoul(colon + 1, &end, 10);
 	if (*end)
 		return false;
 	*colon = '\0';
-	reading->split = true;
+	parsed_name->split = true;
 	return true;
 }
 
 /* `leaf3 (0x...)` or `leaf3:19 (0x...)`, as messages have it. */
-static void match_label(struct search *search, struct reading reading)
+static void match_label(struct search *search, struct parsed_name parsed_name)
 {
-	char *bracket = strrchr(reading.node.text, '('), *end;
+	char *bracket = strrchr(parsed_name.node.text, '('), *end;
 
-	if (!bracket || bracket == reading.node.text || strncmp(bracket - 1, " (0x", 4) != 0)
+	if (!bracket || bracket == parsed_name.node.text || strncmp(bracket - 1, " (0x", 4) != 0)
 		return;
 
 	uint32_t node = fabric_node_by_guid(search->fabric, strtoull(bracket + 1, &end, 16));
@@ -191,9 +193,9 @@ static void match_label(struct search *search, struct reading reading)
 	struct label name = node_name(search->fabric, node);
 	const char *text = name.text + strspn(name.text, " ");
 
-	if (!strcmp(reading.node.text, text) ||
-	    (split(&reading) && !strcmp(reading.node.text, text)))
-		offer(search, &reading, (struct place){ node, NO_INDEX }, 0);
+	if (!strcmp(parsed_name.node.text, text) ||
+	    (split(&parsed_name) && !strcmp(parsed_name.node.text, text)))
+		offer(search, &parsed_name, (struct place){ node, NO_INDEX }, 0);
 }
 
 /* Escaping leaves escaped text as it is, so both forms compare equal to node_name(). */
@@ -214,12 +216,12 @@ int fabric_lookup_all(const struct fabric *fabric, const char *name, struct plac
 		      struct error *err)
 {
 	struct search search = { .fabric = fabric, .flaws = NO_MATCH, .lacks_port = NO_INDEX };
-	struct reading reading = { .node = tidy(name) };
+	struct parsed_name parsed_name = { .node = tidy(name) };
 
-	match_label(&search, reading);
-	match(&search, &reading);
-	if (split(&reading))
-		match(&search, &reading);
+	match_label(&search, parsed_name);
+	match(&search, &parsed_name);
+	if (split(&parsed_name))
+		match(&search, &parsed_name);
 	*places = search.count ? search.places : NULL;
 	if (search.count)
 		return (int)search.count;

@@ -12,7 +12,7 @@
 /* The kernel keeps a copy of a table until it is acknowledged. */
 enum { SA_MAX_TABLE_BYTES = 16 << 20 };
 /* A step is the making and matching of one record, or as much work. */
-enum { QUERY_STEPS_PER_TURN = 256, PLACES_PER_STEP = 8 };
+enum { QUERY_STEPS_PER_TURN = 256, POSITIONS_PER_STEP = 8 };
 
 /* In place of a status. */
 enum {
@@ -80,7 +80,7 @@ static inline bool query_step(struct query *query)
 /* For a quick look at each of so many ports, which cannot be put off. */
 static inline void query_spend_on_count(struct query *query, uint32_t ports)
 {
-	query->steps += ports / PLACES_PER_STEP;
+	query->steps += ports / POSITIONS_PER_STEP;
 }
 
 /* Of the records in its table so far. */

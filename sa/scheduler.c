@@ -27,7 +27,7 @@ struct request {
 
 struct requester {
 	struct request *first, *last;
-	uint64_t paid_us; /* When its debt will have been paid. */
+	uint64_t budget_us; /* When its debt will have been paid. */
 	uint32_t queue_bytes;
 	uint32_t next; /* In turn. */
 };
@@ -39,14 +39,14 @@ void scheduler_reserve(struct scheduler *scheduler, uint32_t endpoint_count)
 
 /* Turns */
 
-static bool owes_too_much(const struct scheduler *scheduler, uint64_t paid_us)
+static bool is_over_budget(const struct scheduler *scheduler, uint64_t budget_us)
 {
-	return paid_us > scheduler->io->now_us(scheduler->io) + SECONDS(MAX_DEBT_S);
+	return budget_us > scheduler->io->now_us(scheduler->io) + SECONDS(MAX_DEBT_S);
 }
 
-static void charge(uint64_t *paid_us, uint64_t now_us, size_t bytes, unsigned bytes_per_us)
+static void charge(uint64_t *budget_us, uint64_t now_us, size_t bytes, unsigned bytes_per_us)
 {
-	*paid_us = MAX(*paid_us, now_us) + bytes / bytes_per_us;
+	*budget_us = MAX(*budget_us, now_us) + bytes / bytes_per_us;
 }
 
 /* A turn of a table, or of any other request that needs more than one. */
@@ -58,17 +58,17 @@ static int account_for_search(struct scheduler *scheduler, struct query *query, 
 	size_t bytes = query_table_bytes(query);
 
 	if (status == SA_UNFINISHED && !query->is_resumed &&
-	    owes_too_much(scheduler, requester->paid_us))
+	    is_over_budget(scheduler, requester->budget_us))
 		status = SA_NO_RESOURCES;
 	if ((status == SA_UNFINISHED || status == SA_OK) && bytes > MODEST_TABLE_BYTES &&
 	    (scheduler->unfinished_bytes + bytes > MAX_UNFINISHED_BYTES ||
-	     owes_too_much(scheduler, scheduler->tables_paid_us)))
+	     is_over_budget(scheduler, scheduler->tables_budget_us)))
 		status = SA_NO_RESOURCES;
-	charge(&requester->paid_us, now_us,
+	charge(&requester->budget_us, now_us,
 	       MAX(new_bytes + MAD_SIZE, (size_t)query->steps * BYTES_PER_STEP),
 	       REQUESTER_BYTES_PER_US);
 	if (status == SA_OK)
-		charge(&scheduler->tables_paid_us, now_us, bytes, TOTAL_BYTES_PER_US);
+		charge(&scheduler->tables_budget_us, now_us, bytes, TOTAL_BYTES_PER_US);
 	return status;
 }
 
@@ -79,7 +79,7 @@ static bool take_turn(struct scheduler *scheduler, struct query *query, uint32_t
 
 	*steps += STEPS_PER_TURN;
 	if (query_wants_table(query) && !query->is_resumed &&
-	    owes_too_much(scheduler, scheduler->requesters[query->requester].paid_us)) {
+	    is_over_budget(scheduler, scheduler->requesters[query->requester].budget_us)) {
 		query_finish(query, SA_NO_RESOURCES);
 		return true;
 	}
@@ -104,7 +104,7 @@ static bool take_turn(struct scheduler *scheduler, struct query *query, uint32_t
 
 /* Queues */
 
-static void line_up(struct scheduler *scheduler, uint32_t endpoint)
+static void append_requester(struct scheduler *scheduler, uint32_t endpoint)
 {
 	if (scheduler->waiting++)
 		scheduler->requesters[scheduler->last].next = endpoint;
@@ -113,7 +113,7 @@ static void line_up(struct scheduler *scheduler, uint32_t endpoint)
 	scheduler->last = endpoint;
 }
 
-static uint32_t call_next(struct scheduler *scheduler)
+static uint32_t pop_requester(struct scheduler *scheduler)
 {
 	uint32_t endpoint = scheduler->first;
 
@@ -136,7 +136,7 @@ static struct request *enqueue(struct scheduler *scheduler, uint32_t endpoint,
 		requester->last->next = request;
 	} else {
 		requester->first = request;
-		line_up(scheduler, endpoint);
+		append_requester(scheduler, endpoint);
 	}
 	requester->last = request;
 	requester->queue_bytes += sizeof(*request) + length;
@@ -192,7 +192,7 @@ uint64_t scheduler_run(struct scheduler *scheduler)
 {
 	scheduler->arrival_steps = 0;
 	for (uint32_t steps = 0; scheduler->waiting && steps < SCHEDULER_BUDGET;) {
-		uint32_t endpoint = call_next(scheduler);
+		uint32_t endpoint = pop_requester(scheduler);
 		struct requester *requester = &scheduler->requesters[endpoint];
 		struct request *request = requester->first;
 		struct query fresh = { .io = scheduler->io, .requester = endpoint };
@@ -204,7 +204,7 @@ uint64_t scheduler_run(struct scheduler *scheduler)
 		else if (!request->query)
 			request->query = xmemdup(query, 1, sizeof(*query));
 		if (requester->first)
-			line_up(scheduler, endpoint);
+			append_requester(scheduler, endpoint);
 	}
 	return scheduler->waiting ? scheduler->io->now_us(scheduler->io) : NO_DEADLINE;
 }
@@ -212,7 +212,7 @@ uint64_t scheduler_run(struct scheduler *scheduler)
 void scheduler_clear(struct scheduler *scheduler)
 {
 	while (scheduler->waiting) {
-		struct requester *requester = &scheduler->requesters[call_next(scheduler)];
+		struct requester *requester = &scheduler->requesters[pop_requester(scheduler)];
 
 		if (requester->first->query)
 			free(requester->first->query->table);

@@ -29,7 +29,7 @@ struct scheduler {
 	uint32_t first, last, waiting; /* The requesters that have a queue, in order of turn. */
 	size_t queue_bytes, unfinished_bytes;
 	uint32_t arrival_steps;
-	uint64_t tables_paid_us;
+	uint64_t tables_budget_us;
 	uint64_t submitted, dropped; /* Requests; the second, for want of room. */
 };
 

@@ -97,13 +97,14 @@ void state_configure(struct sa_state *state, const struct policy *policy,
 		     const struct config *config)
 {
 	state->notices.subnet_prefix = config->subnet_prefix;
-	state->multicast.common = (struct common_ground){ 0 };
+	state->multicast.common = (struct common_capacity){ 0 };
 	policy_groups_settle(&state->policy_groups, policy, config);
 }
 
 void state_settle(struct sa_state *state, const struct policy *policy, const struct config *config)
 {
-	if (state->policy_groups.unsettled_count && state->multicast.group_members.vacated)
+	if (state->policy_groups.unsettled_count &&
+	    state->multicast.group_members.has_emptied_group)
 		policy_groups_settle(&state->policy_groups, policy, config);
 }
 
@@ -164,7 +165,7 @@ void state_follow(struct sa_state *state, struct view *view)
 {
 	const struct fabric *fabric = view->fabric;
 
-	state->multicast.common = (struct common_ground){ 0 };
+	state->multicast.common = (struct common_capacity){ 0 };
 	state->multicast.mlid_count = fabric_mlid_capacity(fabric);
 	if (fabric->own_port != NO_INDEX) {
 		state->notices.own_guid = fabric_guid_of(fabric, fabric->own_port);

@@ -61,9 +61,9 @@ void absent_hosts_list(struct fabric *fabric, const struct guid2lid *guid2lid)
 		if (exit == NO_INDEX)
 			continue;
 
-		uint32_t rival = guid_map_get(&by_exit, exit);
+		uint32_t other = guid_map_get(&by_exit, exit);
 
-		if (rival == NO_INDEX || guid2lid->leases[rival].left <= guid2lid->leases[i].left)
+		if (other == NO_INDEX || guid2lid->leases[other].left <= guid2lid->leases[i].left)
 			guid_map_set(&by_exit, exit, i);
 	}
 	free(fabric->awaited);

@@ -11,20 +11,20 @@
 #include "util/rng.h"
 
 /* The strongest first. */
-enum ground {
+enum strength {
 	IN_SERVICE,
 	ACTIVE_AND_LEASED,
 	ACTIVE,
 	GIVEN,
 	LEASED,
-	LEFT_BEHIND,
+	ABSENT,
 	FOUND,
 };
 
 struct claim {
 	struct claimant *claimant;
 	uint32_t lid;
-	enum ground ground;
+	enum strength strength;
 };
 
 struct claims {
@@ -114,19 +114,19 @@ static void add_leases(struct lid_space *space, const struct guid2lid *guid2lid)
 }
 
 static void add_claim(struct claims *claims, struct claimant *claimant, uint32_t lid,
-		      enum ground ground)
+		      enum strength strength)
 {
 	if (!lid)
 		return;
 	GROW(claims->list, claims->capacity, claims->count + 1);
-	claims->list[claims->count++] = (struct claim){ claimant, lid, ground };
+	claims->list[claims->count++] = (struct claim){ claimant, lid, strength };
 }
 
 static void add_live_claims(struct lid_space *space, struct claims *claims,
 			    struct claimant *claimant)
 {
 	const struct endpoint *endpoint = &space->fabric->endpoints[claimant->endpoint];
-	enum ground found = FOUND;
+	enum strength found = FOUND;
 
 	if (is_active(space->fabric, claimant->endpoint)) {
 		found = endpoint->found_lid == endpoint->lid	      ? IN_SERVICE
@@ -146,8 +146,8 @@ static int compare_claims(const void *left, const void *right)
 {
 	const struct claim *a = left, *b = right;
 
-	if (a->ground != b->ground)
-		return (int)a->ground - (int)b->ground;
+	if (a->strength != b->strength)
+		return (int)a->strength - (int)b->strength;
 	if (a->claimant->guid != b->claimant->guid)
 		return a->claimant->guid < b->claimant->guid ? -1 : 1;
 	return (a->claimant > b->claimant) - (a->claimant < b->claimant);
@@ -161,10 +161,10 @@ static void list_claims(struct lid_space *space, struct claims *claims)
 		if (claimant->live)
 			add_live_claims(space, claims, claimant);
 		else if (claimant->endpoint == NO_INDEX)
-			add_claim(claims, claimant, claimant->leased_lid, LEFT_BEHIND);
+			add_claim(claims, claimant, claimant->leased_lid, ABSENT);
 		else if (claimant->in_guid2lid)
 			add_claim(claims, claimant,
-				  space->fabric->endpoints[claimant->endpoint].lid, LEFT_BEHIND);
+				  space->fabric->endpoints[claimant->endpoint].lid, ABSENT);
 	}
 }
 
@@ -178,7 +178,7 @@ static void settle_claims(struct lid_space *space)
 	for (size_t i = 0; i < claims.count; i++) {
 		struct claimant *claimant = claims.list[i].claimant;
 		bool leaves_lease =
-			claims.list[i].ground == FOUND &&
+			claims.list[i].strength == FOUND &&
 			claimant->lid != space->fabric->endpoints[claimant->endpoint].lid;
 
 		if (!claimant->lid || leaves_lease)
@@ -187,7 +187,7 @@ static void settle_claims(struct lid_space *space)
 	free(claims.list);
 }
 
-static unsigned harm_of_evicting(const struct lid_space *space, uint32_t lid)
+static unsigned cost_of_evicting(const struct lid_space *space, uint32_t lid)
 {
 	const struct claimant *holder = space->holders[lid];
 
@@ -204,23 +204,23 @@ static unsigned harm_of_evicting(const struct lid_space *space, uint32_t lid)
 static void make_room(struct lid_space *space, struct claimant *own)
 {
 	uint32_t size = 1U << own->lmc, best = size;
-	unsigned least_harm = UINT32_MAX;
+	unsigned least_cost = UINT32_MAX;
 
 	for (uint32_t lid = size; lid + size - 1 <= space->max_lid; lid += size) {
-		unsigned harm = 0;
+		unsigned cost = 0;
 
 		for (uint32_t i = 0; i < size; i++)
-			harm += harm_of_evicting(space, lid + i);
-		if (harm < least_harm) {
-			least_harm = harm;
+			cost += cost_of_evicting(space, lid + i);
+		if (cost < least_cost) {
+			least_cost = cost;
 			best = lid;
 		}
 	}
 	lid_space_seize(space, own, best);
 }
 
-static uint32_t record(const struct lid_space *space, struct fabric *fabric,
-		       struct guid2lid *guid2lid)
+static uint32_t apply(const struct lid_space *space, struct fabric *fabric,
+		      struct guid2lid *guid2lid)
 {
 	uint32_t unnumbered = 0;
 
@@ -297,7 +297,7 @@ static uint32_t assign(struct fabric *fabric, struct guid2lid *guid2lid, unsigne
 		lid_layout(&space, lmc);
 	}
 
-	uint32_t unnumbered = record(&space, fabric, guid2lid);
+	uint32_t unnumbered = apply(&space, fabric, guid2lid);
 
 	lid_space_release(&space);
 	return unnumbered;

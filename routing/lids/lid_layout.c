@@ -22,31 +22,31 @@ enum {
 	LIDS_TO_KEEP_APART = 2 * PADDING_DIVISOR * LFT_BLOCK_SIZE,
 };
 
-struct newcomer {
+struct unnumbered {
 	struct claimant *claimant;
-	uint32_t home; /* The switch that it is, or hangs on; NO_INDEX back to back. */
-	uint32_t home_place;
-	uint8_t home_port;
+	uint32_t sw; /* The switch that it is, or hangs on; NO_INDEX back to back. */
+	uint32_t switch_rank;
+	uint8_t switch_port;
 };
 
 /* Room for one port: `size` aligned LIDs that no live port holds. */
-struct slot {
+struct lid_range {
 	uint64_t last_left; /* Of the absent ports there; 0 if it is free. */
 	uint32_t lid;
 };
 
 /* One round numbers either switches or hosts. */
-struct round {
+struct pass {
 	struct lid_space *space;
 	bool switches;
 	uint32_t size;
-	struct newcomer *newcomers;
-	uint32_t newcomer_count;
+	struct unnumbered *unnumbered;
+	uint32_t unnumbered_count;
 
-	struct slot *slots; /* The free ones by LID, then the others in the order of reuse. */
-	uint32_t slot_count, free_count;
+	struct lid_range *ranges; /* The free ones by LID, then the others in the order of reuse. */
+	uint32_t range_count, free_count;
 	uint32_t cheap_count; /* Free slots within the limit on padding. */
-	uint32_t next_slot;
+	uint32_t next_range;
 	uint32_t shortest_missing_run; /* Spares searching again for what was not there. */
 };
 
@@ -55,60 +55,60 @@ static bool needs_lid(const struct claimant *claimant)
 	return claimant->live && !claimant->lid;
 }
 
-static int compare_newcomers(const void *left, const void *right)
+static int compare_unnumbered(const void *left, const void *right)
 {
-	const struct newcomer *a = left, *b = right;
+	const struct unnumbered *a = left, *b = right;
 
-	if (a->home_place != b->home_place)
-		return a->home_place < b->home_place ? -1 : 1;
-	if (a->home_port != b->home_port)
-		return a->home_port - b->home_port;
+	if (a->switch_rank != b->switch_rank)
+		return a->switch_rank < b->switch_rank ? -1 : 1;
+	if (a->switch_port != b->switch_port)
+		return a->switch_port - b->switch_port;
 	return (a->claimant->guid > b->claimant->guid) - (a->claimant->guid < b->claimant->guid);
 }
 
-static void list_newcomers(struct round *round, const uint32_t *places)
+static void list_unnumbered(struct pass *pass, const uint32_t *ranks)
 {
-	struct lid_space *space = round->space;
+	struct lid_space *space = pass->space;
 
-	round->newcomers = xcalloc(space->claimant_count, sizeof(*round->newcomers));
+	pass->unnumbered = xcalloc(space->claimant_count, sizeof(*pass->unnumbered));
 	for (uint32_t i = 0; i < space->claimant_count; i++) {
 		struct claimant *claimant = &space->claimants[i];
 
-		if (!needs_lid(claimant) || claimant->is_switch != round->switches ||
-		    1U << claimant->lmc != round->size)
+		if (!needs_lid(claimant) || claimant->is_switch != pass->switches ||
+		    1U << claimant->lmc != pass->size)
 			continue;
 
 		uint32_t port = fabric_port_behind(space->fabric, claimant->endpoint);
-		uint32_t at = round->switches ? port : space->fabric->ports[port].peer;
-		uint32_t home = fabric_switch_of(space->fabric, at);
+		uint32_t at = pass->switches ? port : space->fabric->ports[port].peer;
+		uint32_t sw = fabric_switch_of(space->fabric, at);
 
-		round->newcomers[round->newcomer_count++] = (struct newcomer){
+		pass->unnumbered[pass->unnumbered_count++] = (struct unnumbered){
 			.claimant = claimant,
-			.home = home,
-			.home_place = home == NO_INDEX ? NO_INDEX : places[home],
-			.home_port = home == NO_INDEX ? 0 : space->fabric->ports[at].number,
+			.sw = sw,
+			.switch_rank = sw == NO_INDEX ? NO_INDEX : ranks[sw],
+			.switch_port = sw == NO_INDEX ? 0 : space->fabric->ports[at].number,
 		};
 	}
-	qsort(round->newcomers, round->newcomer_count, sizeof(*round->newcomers),
-	      compare_newcomers);
+	qsort(pass->unnumbered, pass->unnumbered_count, sizeof(*pass->unnumbered),
+	      compare_unnumbered);
 }
 
 /* How many newcomers, from `first` on, belong together. */
-static uint32_t group_size(const struct round *round, uint32_t first)
+static uint32_t group_size(const struct pass *pass, uint32_t first)
 {
 	uint32_t end = first + 1;
 
-	while (end < round->newcomer_count &&
-	       (round->switches || round->newcomers[end].home == round->newcomers[first].home))
+	while (end < pass->unnumbered_count &&
+	       (pass->switches || pass->unnumbered[end].sw == pass->unnumbered[first].sw))
 		end++;
 	return end - first;
 }
 
 /* Fits what it can of a group into the blocks that its leaf's other hosts are in. */
-static void join_siblings(struct round *round, const struct newcomer *group, uint32_t count)
+static void join_siblings(struct pass *pass, const struct unnumbered *group, uint32_t count)
 {
-	struct lid_space *space = round->space;
-	const struct node *leaf = fabric_switch_node(space->fabric, group->home);
+	struct lid_space *space = pass->space;
+	const struct node *leaf = fabric_switch_node(space->fabric, group->sw);
 	uint32_t placed = 0, full_block = NO_INDEX;
 
 	for (unsigned number = 1; number <= leaf->port_count; number++) {
@@ -128,81 +128,81 @@ static void join_siblings(struct round *round, const struct newcomer *group, uin
 	}
 }
 
-static void place_latecomers(struct round *round)
+static void place_beside_siblings(struct pass *pass)
 {
 	uint32_t kept = 0;
 
-	for (uint32_t first = 0, count; first < round->newcomer_count; first += count) {
-		count = group_size(round, first);
-		if (round->newcomers[first].home != NO_INDEX)
-			join_siblings(round, &round->newcomers[first], count);
+	for (uint32_t first = 0, count; first < pass->unnumbered_count; first += count) {
+		count = group_size(pass, first);
+		if (pass->unnumbered[first].sw != NO_INDEX)
+			join_siblings(pass, &pass->unnumbered[first], count);
 	}
-	for (uint32_t i = 0; i < round->newcomer_count; i++)
-		if (!round->newcomers[i].claimant->lid)
-			round->newcomers[kept++] = round->newcomers[i];
-	round->newcomer_count = kept;
+	for (uint32_t i = 0; i < pass->unnumbered_count; i++)
+		if (!pass->unnumbered[i].claimant->lid)
+			pass->unnumbered[kept++] = pass->unnumbered[i];
+	pass->unnumbered_count = kept;
 }
 
-static bool describe_slot(const struct round *round, uint32_t lid, struct slot *slot)
+static bool describe_range(const struct pass *pass, uint32_t lid, struct lid_range *lid_range)
 {
-	*slot = (struct slot){ .lid = lid };
-	for (uint32_t i = lid; i < lid + round->size; i++) {
-		const struct claimant *holder = round->space->holders[i];
+	*lid_range = (struct lid_range){ .lid = lid };
+	for (uint32_t i = lid; i < lid + pass->size; i++) {
+		const struct claimant *holder = pass->space->holders[i];
 
 		if (holder && holder->live)
 			return false;
 		if (holder)
-			slot->last_left = MAX(slot->last_left, holder->left);
+			lid_range->last_left = MAX(lid_range->last_left, holder->left);
 	}
 	return true;
 }
 
-static int compare_slots(const void *left, const void *right)
+static int compare_ranges(const void *left, const void *right)
 {
-	const struct slot *a = left, *b = right;
+	const struct lid_range *a = left, *b = right;
 
 	if (a->last_left != b->last_left)
 		return a->last_left < b->last_left ? -1 : 1;
 	return (int)a->lid - (int)b->lid;
 }
 
-static void list_slots(struct round *round, bool free_ones)
+static void list_ranges(struct pass *pass, bool free_ones)
 {
-	for (uint32_t lid = round->size; lid + round->size - 1 <= round->space->max_lid;
-	     lid += round->size) {
-		struct slot slot;
+	for (uint32_t lid = pass->size; lid + pass->size - 1 <= pass->space->max_lid;
+	     lid += pass->size) {
+		struct lid_range lid_range;
 
-		if (describe_slot(round, lid, &slot) && !slot.last_left == free_ones)
-			round->slots[round->slot_count++] = slot;
+		if (describe_range(pass, lid, &lid_range) && !lid_range.last_left == free_ones)
+			pass->ranges[pass->range_count++] = lid_range;
 	}
 }
 
 /* Keeps switches out of blocks with hosts, and hosts out of blocks with only switches. */
-static void keep_apart(struct round *round)
+static void keep_apart(struct pass *pass)
 {
 	bool has_host[BLOCK_COUNT] = { 0 }, has_switch[BLOCK_COUNT] = { 0 };
-	struct slot *kept = xcalloc(round->slot_count, sizeof(*kept));
+	struct lid_range *kept = xcalloc(pass->range_count, sizeof(*kept));
 	uint32_t count = 0;
 
-	for (uint32_t lid = 1; lid <= round->space->max_lid; lid++) {
-		const struct claimant *holder = round->space->holders[lid];
+	for (uint32_t lid = 1; lid <= pass->space->max_lid; lid++) {
+		const struct claimant *holder = pass->space->holders[lid];
 
 		if (holder && holder->live)
 			(holder->is_switch ? has_switch : has_host)[lid / LFT_BLOCK_SIZE] = true;
 	}
-	for (uint32_t i = 0; i < round->slot_count; i++) {
-		uint32_t block = round->slots[i].lid / LFT_BLOCK_SIZE;
+	for (uint32_t i = 0; i < pass->range_count; i++) {
+		uint32_t block = pass->ranges[i].lid / LFT_BLOCK_SIZE;
 
-		if (round->switches ? !has_host[block] : has_host[block] || !has_switch[block])
-			kept[count++] = round->slots[i];
+		if (pass->switches ? !has_host[block] : has_host[block] || !has_switch[block])
+			kept[count++] = pass->ranges[i];
 	}
-	if (count < round->newcomer_count) {
+	if (count < pass->unnumbered_count) {
 		free(kept);
 		return;
 	}
-	free(round->slots);
-	round->slots = kept;
-	round->slot_count = count;
+	free(pass->ranges);
+	pass->ranges = kept;
+	pass->range_count = count;
 }
 
 static uint32_t lids_wanted(const struct lid_space *space)
@@ -215,88 +215,88 @@ static uint32_t lids_wanted(const struct lid_space *space)
 	return total;
 }
 
-static void find_slots(struct round *round)
+static void find_ranges(struct pass *pass)
 {
-	uint32_t wanted = lids_wanted(round->space);
+	uint32_t wanted = lids_wanted(pass->space);
 	uint32_t last_cheap = wanted + MIN(wanted / PADDING_DIVISOR, MAX_PADDING);
 
-	round->slots = xcalloc(round->space->max_lid, sizeof(*round->slots));
-	list_slots(round, true);
-	if (round->slot_count >= round->newcomer_count && wanted >= LIDS_TO_KEEP_APART)
-		keep_apart(round);
-	round->free_count = round->slot_count;
-	while (round->cheap_count < round->free_count &&
-	       round->slots[round->cheap_count].lid <= last_cheap)
-		round->cheap_count++;
-	if (round->free_count < round->newcomer_count) {
-		list_slots(round, false);
-		qsort(round->slots + round->free_count, round->slot_count - round->free_count,
-		      sizeof(*round->slots), compare_slots);
+	pass->ranges = xcalloc(pass->space->max_lid, sizeof(*pass->ranges));
+	list_ranges(pass, true);
+	if (pass->range_count >= pass->unnumbered_count && wanted >= LIDS_TO_KEEP_APART)
+		keep_apart(pass);
+	pass->free_count = pass->range_count;
+	while (pass->cheap_count < pass->free_count &&
+	       pass->ranges[pass->cheap_count].lid <= last_cheap)
+		pass->cheap_count++;
+	if (pass->free_count < pass->unnumbered_count) {
+		list_ranges(pass, false);
+		qsort(pass->ranges + pass->free_count, pass->range_count - pass->free_count,
+		      sizeof(*pass->ranges), compare_ranges);
 	}
 }
 
-static bool is_run(const struct round *round, uint32_t first, uint32_t count)
+static bool is_run(const struct pass *pass, uint32_t first, uint32_t count)
 {
-	return round->slots[first + count - 1].lid - round->slots[first].lid ==
-	       (count - 1) * round->size;
+	return pass->ranges[first + count - 1].lid - pass->ranges[first].lid ==
+	       (count - 1) * pass->size;
 }
 
 /* The start of the next block instead of `first`, if that saves a block and can be afforded. */
-static uint32_t avoid_straddling(const struct round *round, uint32_t first, uint32_t count,
+static uint32_t avoid_straddling(const struct pass *pass, uint32_t first, uint32_t count,
 				 uint32_t waiting)
 {
-	uint32_t offset = round->slots[first].lid % LFT_BLOCK_SIZE, lids = count * round->size;
-	uint32_t padded = first + (LFT_BLOCK_SIZE - offset) / round->size;
+	uint32_t offset = pass->ranges[first].lid % LFT_BLOCK_SIZE, lids = count * pass->size;
+	uint32_t padded = first + (LFT_BLOCK_SIZE - offset) / pass->size;
 
 	if (howmany(offset + lids, LFT_BLOCK_SIZE) > howmany(lids, LFT_BLOCK_SIZE) &&
-	    padded + waiting <= round->cheap_count && is_run(round, first, padded - first + count))
+	    padded + waiting <= pass->cheap_count && is_run(pass, first, padded - first + count))
 		return padded;
 	return first;
 }
 
 /* Skips to where `count` ports fit side by side, if all that are `waiting` still find room. */
-static void skip_to_run(struct round *round, uint32_t count, uint32_t waiting)
+static void skip_to_run(struct pass *pass, uint32_t count, uint32_t waiting)
 {
-	if (count >= round->shortest_missing_run)
+	if (count >= pass->shortest_missing_run)
 		return;
-	for (uint32_t first = round->next_slot; first + waiting <= round->free_count; first++) {
-		if (is_run(round, first, count)) {
-			round->next_slot = avoid_straddling(round, first, count, waiting);
+	for (uint32_t first = pass->next_range; first + waiting <= pass->free_count; first++) {
+		if (is_run(pass, first, count)) {
+			pass->next_range = avoid_straddling(pass, first, count, waiting);
 			return;
 		}
 	}
-	round->shortest_missing_run = count;
+	pass->shortest_missing_run = count;
 }
 
-static void place_groups(struct round *round)
+static void place_groups(struct pass *pass)
 {
-	find_slots(round);
-	for (uint32_t first = 0, count; first < round->newcomer_count; first += count) {
-		count = group_size(round, first);
-		if (!round->switches)
-			skip_to_run(round, count, round->newcomer_count - first);
-		for (uint32_t i = 0; i < count && round->next_slot < round->slot_count; i++)
-			lid_space_seize(round->space, round->newcomers[first + i].claimant,
-					round->slots[round->next_slot++].lid);
+	find_ranges(pass);
+	for (uint32_t first = 0, count; first < pass->unnumbered_count; first += count) {
+		count = group_size(pass, first);
+		if (!pass->switches)
+			skip_to_run(pass, count, pass->unnumbered_count - first);
+		for (uint32_t i = 0; i < count && pass->next_range < pass->range_count; i++)
+			lid_space_seize(pass->space, pass->unnumbered[first + i].claimant,
+					pass->ranges[pass->next_range++].lid);
 	}
-	free(round->slots);
+	free(pass->ranges);
 }
 
-static void run_round(struct lid_space *space, const uint32_t *places, bool switches, unsigned lmc)
+static void run_pass(struct lid_space *space, const uint32_t *ranks, bool switches, unsigned lmc)
 {
-	struct round round = {
+	struct pass pass = {
 		.space = space,
 		.switches = switches,
 		.size = 1U << lmc,
 		.shortest_missing_run = UINT32_MAX,
 	};
 
-	list_newcomers(&round, places);
+	list_unnumbered(&pass, ranks);
 	if (!switches)
-		place_latecomers(&round);
-	if (round.newcomer_count)
-		place_groups(&round);
-	free(round.newcomers);
+		place_beside_siblings(&pass);
+	if (pass.unnumbered_count)
+		place_groups(&pass);
+	free(pass.unnumbered);
 }
 
 void lid_layout(struct lid_space *space, unsigned lmc)
@@ -308,9 +308,9 @@ void lid_layout(struct lid_space *space, unsigned lmc)
 	if (first == space->claimant_count)
 		return;
 
-	uint32_t *places = lid_order_switches(space->fabric);
+	uint32_t *ranks = lid_order_switches(space->fabric);
 
-	run_round(space, places, true, 0);
-	run_round(space, places, false, lmc);
-	free(places);
+	run_pass(space, ranks, true, 0);
+	run_pass(space, ranks, false, lmc);
+	free(ranks);
 }

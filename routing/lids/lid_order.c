@@ -5,7 +5,7 @@
 
 #include "util/alloc.h"
 
-struct standing {
+struct switch_key {
 	uint64_t guid, pod_guid;
 	uint32_t sw;
 	uint32_t pod; /* A switch nearer to the one with the pod's lowest GUID. */
@@ -17,7 +17,7 @@ struct standing {
  * Spines have hosts too: storage, managers, their own aggregation nodes. A leaf is a switch with
  * more than its neighbours have on average.
  */
-static void find_leaves(const struct fabric *fabric, struct standing *all)
+static void find_leaves(const struct fabric *fabric, struct switch_key *all)
 {
 	for (uint32_t port = 0; port < fabric->port_count; port++) {
 		uint32_t far = fabric_switch_of(fabric, fabric->ports[port].peer);
@@ -38,7 +38,7 @@ static void find_leaves(const struct fabric *fabric, struct standing *all)
 		all[sw].leaf = all[sw].hosts * all[sw].links > all[sw].neighbours_hosts;
 }
 
-static struct standing *pod_of(struct standing *all, uint32_t sw)
+static struct switch_key *pod_of(struct switch_key *all, uint32_t sw)
 {
 	while (all[sw].pod != sw)
 		sw = all[sw].pod = all[all[sw].pod].pod;
@@ -46,7 +46,7 @@ static struct standing *pod_of(struct standing *all, uint32_t sw)
 }
 
 /* Half of what the average host sees on its switch. */
-static uint32_t hosts_of_a_full_leaf(const struct fabric *fabric, const struct standing *all)
+static uint32_t hosts_of_a_full_leaf(const struct fabric *fabric, const struct switch_key *all)
 {
 	uint64_t hosts = 0, seen = 0;
 
@@ -58,7 +58,7 @@ static uint32_t hosts_of_a_full_leaf(const struct fabric *fabric, const struct s
 }
 
 /* A pod is what the cables of full leaves hold together. */
-static void find_pods(const struct fabric *fabric, struct standing *all)
+static void find_pods(const struct fabric *fabric, struct switch_key *all)
 {
 	uint32_t full = hosts_of_a_full_leaf(fabric, all);
 
@@ -70,7 +70,7 @@ static void find_pods(const struct fabric *fabric, struct standing *all)
 		    all[near].hosts < full)
 			continue;
 
-		struct standing *a = pod_of(all, near), *b = pod_of(all, far);
+		struct switch_key *a = pod_of(all, near), *b = pod_of(all, far);
 
 		a->pod = b->pod = a->guid < b->guid ? a->sw : b->sw;
 		all[near].in_pod = all[far].in_pod = true;
@@ -80,7 +80,7 @@ static void find_pods(const struct fabric *fabric, struct standing *all)
 }
 
 /* A nearly empty leaf looks like a core switch with a host, so it joins one pod and unites none. */
-static void join_pods(const struct fabric *fabric, struct standing *all)
+static void join_pods(const struct fabric *fabric, struct switch_key *all)
 {
 	for (uint32_t port = 0; port < fabric->port_count; port++) {
 		uint32_t near = fabric_switch_of(fabric, port);
@@ -91,9 +91,9 @@ static void join_pods(const struct fabric *fabric, struct standing *all)
 	}
 }
 
-static int compare_standings(const void *left, const void *right)
+static int compare_keys(const void *left, const void *right)
 {
-	const struct standing *a = left, *b = right;
+	const struct switch_key *a = left, *b = right;
 
 	if (a->leaf != b->leaf)
 		return a->leaf ? -1 : 1;
@@ -106,8 +106,8 @@ static int compare_standings(const void *left, const void *right)
 
 uint32_t *lid_order_switches(const struct fabric *fabric)
 {
-	struct standing *all = xcalloc(fabric->switch_count, sizeof(*all));
-	uint32_t *places = xcalloc(fabric->switch_count, sizeof(*places));
+	struct switch_key *all = xcalloc(fabric->switch_count, sizeof(*all));
+	uint32_t *ranks = xcalloc(fabric->switch_count, sizeof(*ranks));
 
 	for (uint32_t sw = 0; sw < fabric->switch_count; sw++) {
 		all[sw].guid = fabric_switch_node(fabric, sw)->guid;
@@ -116,9 +116,9 @@ uint32_t *lid_order_switches(const struct fabric *fabric)
 	find_leaves(fabric, all);
 	find_pods(fabric, all);
 	join_pods(fabric, all);
-	qsort(all, fabric->switch_count, sizeof(*all), compare_standings);
+	qsort(all, fabric->switch_count, sizeof(*all), compare_keys);
 	for (uint32_t i = 0; i < fabric->switch_count; i++)
-		places[all[i].sw] = i;
+		ranks[all[i].sw] = i;
 	free(all);
-	return places;
+	return ranks;
 }

@@ -8,7 +8,7 @@
 #include "routing/verify/vl_layers.h"
 #include "util/alloc.h"
 
-enum fate { FATE_OPEN, FATE_ON_THE_WAY, FATE_ARRIVES, FATE_LOST, FATE_UNKNOWN };
+enum outcome { ROUTE_UNVISITED, ROUTE_IN_PROGRESS, ROUTE_ARRIVES, ROUTE_LOST, ROUTE_UNKNOWN };
 
 /* The routes to one LID at a time. The arrays are by switch. */
 struct walk {
@@ -17,22 +17,22 @@ struct walk {
 	struct plan *used; /* Gets the entries that packets reach; may be NULL. */
 	struct route_census census;
 	uint32_t lid, owner;
-	uint8_t *fates;
+	uint8_t *outcomes;
 	uint32_t *path;
 };
 
-static enum fate lose(struct walk *walk, uint32_t sw, const char *why)
+static enum outcome lose(struct walk *walk, uint32_t sw, const char *why)
 {
 	if (!*walk->census.first_hole.text)
 		error_format(&walk->census.first_hole, "%s sends LID %u of %s to port %u, which %s",
 			     node_label(walk->fabric, walk->fabric->switches[sw].node).text,
 			     walk->lid, port_label(walk->fabric, walk->owner).text,
 			     plan_port(walk->plan, sw, walk->lid), why);
-	return FATE_LOST;
+	return ROUTE_LOST;
 }
 
-/* FATE_ON_THE_WAY if the packet goes on to the switch `*next`. */
-static enum fate forward(struct walk *walk, uint32_t sw, uint32_t *next)
+/* ROUTE_IN_PROGRESS if the packet goes on to the switch `*next`. */
+static enum outcome forward(struct walk *walk, uint32_t sw, uint32_t *next)
 {
 	const struct fabric *fabric = walk->fabric;
 	const struct node *node = fabric_switch_node(fabric, sw);
@@ -40,54 +40,54 @@ static enum fate forward(struct walk *walk, uint32_t sw, uint32_t *next)
 	uint32_t port = node->first_port + number;
 
 	if (!walk->plan->lft[sw])
-		return FATE_UNKNOWN;
+		return ROUTE_UNKNOWN;
 	if (number > node->port_count)
 		return lose(walk, sw, number == NO_ROUTE ? "means no route" : "it does not have");
 	if (port == verify_delivering_port(fabric, walk->owner))
-		return FATE_ARRIVES;
+		return ROUTE_ARRIVES;
 	if (number && fabric->ports[port].peer == NO_INDEX)
 		return fabric->ports[port].state == PORT_ACTIVE
-			       ? FATE_UNKNOWN
+			       ? ROUTE_UNKNOWN
 			       : lose(walk, sw, "has no Active link");
 	*next = fabric_switch_of(fabric, fabric->ports[port].peer);
 	if (*next == NO_INDEX)
 		return lose(walk, sw, "leads to the wrong node");
-	if (walk->fates[*next] == FATE_ON_THE_WAY)
+	if (walk->outcomes[*next] == ROUTE_IN_PROGRESS)
 		return lose(walk, sw, "closes a forwarding loop");
 	if (walk->used)
 		walk->used->lft[sw]->port[walk->lid] = number;
-	return FATE_ON_THE_WAY;
+	return ROUTE_IN_PROGRESS;
 }
 
-static enum fate follow(struct walk *walk, uint32_t sw)
+static enum outcome follow(struct walk *walk, uint32_t sw)
 {
-	enum fate fate = FATE_ON_THE_WAY;
+	enum outcome outcome = ROUTE_IN_PROGRESS;
 	uint32_t length = 0;
 
-	while (fate == FATE_ON_THE_WAY && walk->fates[sw] == FATE_OPEN) {
+	while (outcome == ROUTE_IN_PROGRESS && walk->outcomes[sw] == ROUTE_UNVISITED) {
 		walk->path[length++] = sw;
-		walk->fates[sw] = FATE_ON_THE_WAY;
-		fate = forward(walk, sw, &sw);
+		walk->outcomes[sw] = ROUTE_IN_PROGRESS;
+		outcome = forward(walk, sw, &sw);
 	}
-	if (fate == FATE_ON_THE_WAY)
-		fate = walk->fates[sw];
+	if (outcome == ROUTE_IN_PROGRESS)
+		outcome = walk->outcomes[sw];
 	while (length)
-		walk->fates[walk->path[--length]] = fate;
-	return fate;
+		walk->outcomes[walk->path[--length]] = outcome;
+	return outcome;
 }
 
 static void follow_all(struct walk *walk, const bool *is_source)
 {
-	memset(walk->fates, FATE_OPEN, walk->fabric->switch_count);
+	memset(walk->outcomes, ROUTE_UNVISITED, walk->fabric->switch_count);
 	for (uint32_t sw = 0; sw < walk->fabric->switch_count; sw++) {
 		if (!is_source[sw])
 			continue;
 
-		enum fate fate = follow(walk, sw);
+		enum outcome outcome = follow(walk, sw);
 
 		walk->census.routes++;
-		walk->census.holes += fate == FATE_LOST;
-		walk->census.unknown += fate == FATE_UNKNOWN;
+		walk->census.holes += outcome == ROUTE_LOST;
+		walk->census.unknown += outcome == ROUTE_UNKNOWN;
 	}
 }
 
@@ -102,7 +102,8 @@ static struct route_census walk_routes(const struct found_tables *tables, enum t
 {
 	const struct fabric *fabric = tables->fabric;
 	bool *is_source = xcalloc(fabric->switch_count, sizeof(*is_source));
-	struct walk walk = { fabric, tables->plan, used, .fates = xcalloc(fabric->switch_count, 1),
+	struct walk walk = { fabric, tables->plan, used,
+			     .outcomes = xcalloc(fabric->switch_count, 1),
 			     .path = xcalloc(fabric->switch_count, sizeof(*walk.path)) };
 
 	for (uint32_t port = 0; port < fabric->port_count; port++)
@@ -118,7 +119,7 @@ static struct route_census walk_routes(const struct found_tables *tables, enum t
 				follow_all(&walk, is_source);
 	}
 	free(walk.path);
-	free(walk.fates);
+	free(walk.outcomes);
 	free(is_source);
 	return walk.census;
 }

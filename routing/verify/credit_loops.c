@@ -6,7 +6,7 @@
 
 #include "util/alloc.h"
 
-static void survey_switch(struct channels *channels, uint32_t sw)
+static void index_switch(struct channels *channels, uint32_t sw)
 {
 	const struct fabric *fabric = channels->fabric;
 	const struct node *node = fabric_switch_node(fabric, sw);
@@ -57,7 +57,7 @@ struct channels *channels_create(const struct fabric *fabric, const struct plan 
 		channels->port_counts[sw] = fabric_switch_node(fabric, sw)->port_count;
 		if (!fabric_switch_node(fabric, sw)->present)
 			continue;
-		survey_switch(channels, sw);
+		index_switch(channels, sw);
 		most_ports = MAX(most_ports, channels->port_counts[sw]);
 	}
 	channels->words = BITSET_WORDS((most_ports + 1) * channels->lanes);

@@ -55,22 +55,22 @@ static struct subscription *find(const struct subscriptions *subscriptions, uint
 static uint32_t claim_enum(struct subscriptions *subscriptions, uint64_t port_guid)
 {
 	uint64_t used[BITSET_WORDS(MAX_SUBSCRIPTIONS_OF_PORT)] = { 0 };
-	struct subscription *deaf = NULL;
+	struct subscription *unresponsive = NULL;
 
 	for (struct subscription *at = first_of(subscriptions, port_guid); at; at = next_of(at)) {
 		bitset_add(used, get(at->record, INFORM_ENUM));
-		if (at->is_deaf)
-			deaf = at;
+		if (at->is_unresponsive)
+			unresponsive = at;
 	}
 	for (uint32_t number = 0; number < MAX_SUBSCRIPTIONS_OF_PORT; number++)
 		if (!bitset_has(used, number))
 			return number;
-	if (!deaf)
+	if (!unresponsive)
 		return NO_INDEX;
 
-	uint32_t number = get(deaf->record, INFORM_ENUM);
+	uint32_t number = get(unresponsive->record, INFORM_ENUM);
 
-	subscriptions_remove(subscriptions, deaf);
+	subscriptions_remove(subscriptions, unresponsive);
 	return number;
 }
 
@@ -91,7 +91,7 @@ struct subscription *subscriptions_add(struct subscriptions *subscriptions, stru
 		notices_count_reader(subscriptions->notices, get(record, INFORM_TRAP_NUMBER), 1);
 	}
 	subscription->subscriber = *subscriber;
-	subscription->is_deaf = false;
+	subscription->is_unresponsive = false;
 	row_put_subscription(subscriptions->journal, owner.guid, subscription->record, subscriber);
 	return subscription;
 }

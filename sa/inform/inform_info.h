@@ -19,7 +19,7 @@ struct subscription {
 	uint64_t retry_us;
 	uint32_t tid;
 	uint8_t attempts; /* At `next_notice`; 0 while none is on its way. */
-	bool is_deaf; /* The last Report was never answered. */
+	bool is_unresponsive; /* The last Report was never answered. */
 };
 
 /* Starts zeroed, but for `notices`, which it borrows. Release it with owned_table_release(). */

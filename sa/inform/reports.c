@@ -12,15 +12,15 @@ enum { STEPS_PER_TICK = 20000 };
 enum { RETRY_MS = REPORT_TIMEOUT_MS + 100 };
 
 /* How many places, from the first, the subscription's next Report may choose from. */
-static unsigned places_for(const struct subscription *subscription)
+static unsigned slots_for(const struct subscription *subscription)
 {
-	if (subscription->is_deaf)
-		return REPORTS_AWAITED_OF_DEAF;
+	if (subscription->is_unresponsive)
+		return REPORTS_AWAITED_OF_UNRESPONSIVE;
 	return subscription->attempts ? REPORTS_AWAITED_AGAIN : REPORTS_AWAITED;
 }
 
 /* The last that is free, which spares those that others depend on; or else the next to be free. */
-static struct awaited_report *find_place(struct reports *reports, unsigned count, uint64_t now_us)
+static struct awaited_report *find_slot(struct reports *reports, unsigned count, uint64_t now_us)
 {
 	struct awaited_report *best = &reports->awaited[--count];
 
@@ -70,7 +70,7 @@ static void skip_lost(struct reports *reports, struct subscription *subscription
 
 	if (subscription->next_notice >= start)
 		return;
-	if (!subscription->is_deaf && log_limit_allows(&reports->log_limit, now_us))
+	if (!subscription->is_unresponsive && log_limit_allows(&reports->log_limit, now_us))
 		log_warning("%s has fallen behind with its Reports, and misses up to %" PRIu64,
 			    endpoint_label(view->fabric, subscription->entry.owner.endpoint).text,
 			    start - subscription->next_notice);
@@ -86,8 +86,8 @@ static uint64_t serve(struct reports *reports, struct subscription *subscription
 
 	if (subscription->attempts && now_us < subscription->retry_us)
 		return subscription->retry_us;
-	if (subscription->attempts == (subscription->is_deaf ? 1 : REPORT_ATTEMPTS)) {
-		subscription->is_deaf = true;
+	if (subscription->attempts == (subscription->is_unresponsive ? 1 : REPORT_ATTEMPTS)) {
+		subscription->is_unresponsive = true;
 		move_on(subscription);
 	}
 	skip_lost(reports, subscription, view, now_us);
@@ -100,15 +100,14 @@ static uint64_t serve(struct reports *reports, struct subscription *subscription
 		if (!subscription_takes(subscription, notice, view))
 			continue;
 
-		struct awaited_report *place =
-			find_place(reports, places_for(subscription), now_us);
+		struct awaited_report *slot = find_slot(reports, slots_for(subscription), now_us);
 
-		if (place->until_us > now_us) {
-			reports->is_crowded = true;
-			return place->until_us;
+		if (slot->until_us > now_us) {
+			reports->lacks_slots = true;
+			return slot->until_us;
 		}
 		send_report(reports, subscription, notice, view, now_us);
-		*place = (struct awaited_report){ subscription->retry_us, subscription->tid };
+		*slot = (struct awaited_report){ subscription->retry_us, subscription->tid };
 		return subscription->retry_us;
 	}
 	return NO_DEADLINE;
@@ -119,14 +118,14 @@ static uint64_t serve_in_turn(struct reports *reports, const struct view *view, 
 	size_t count = reports->subscriptions->table.count;
 	uint64_t due_us = NO_DEADLINE;
 
-	reports->is_crowded = false;
+	reports->lacks_slots = false;
 	for (size_t i = 0; i < count; i++) {
-		uint64_t room_us = find_place(reports, REPORTS_AWAITED, now_us)->until_us;
+		uint64_t room_us = find_slot(reports, REPORTS_AWAITED, now_us)->until_us;
 
 		if (!reports->sends_left || !reports->steps_left)
 			return reports->tick_ends_us;
 		if (room_us > now_us) {
-			reports->is_crowded = true;
+			reports->lacks_slots = true;
 			return room_us;
 		}
 
@@ -137,15 +136,15 @@ static uint64_t serve_in_turn(struct reports *reports, const struct view *view, 
 		due_us = MIN(due_us, next_us);
 	}
 	/* Or the same few would always be first at the places for the deaf. */
-	reports->turn += reports->is_crowded;
+	reports->turn += reports->lacks_slots;
 	return due_us;
 }
 
 uint64_t reports_due(const struct reports *reports)
 {
-	bool has_news = reports->notices_seen != reports->subscriptions->notices->end;
+	bool has_changed = reports->notices_seen != reports->subscriptions->notices->end;
 
-	return has_news ? reports->tick_ends_us : MAX(reports->due_us, reports->tick_ends_us);
+	return has_changed ? reports->tick_ends_us : MAX(reports->due_us, reports->tick_ends_us);
 }
 
 uint64_t reports_run(struct reports *reports, const struct view *view)
@@ -171,7 +170,7 @@ void reports_receive(struct reports *reports, const struct view *view,
 	for (unsigned i = 0; i < REPORTS_AWAITED; i++)
 		if (reports->awaited[i].tid == get32(packet->bytes + MAD_TID_LOW))
 			reports->awaited[i].until_us = 0;
-	if (reports->is_crowded)
+	if (reports->lacks_slots)
 		reports->due_us = now_us;
 	if (endpoint == NO_INDEX)
 		return;
@@ -183,12 +182,12 @@ void reports_receive(struct reports *reports, const struct view *view,
 		if (!subscription->attempts ||
 		    subscription->tid != get32(packet->bytes + MAD_TID_LOW))
 			continue;
-		subscription->is_deaf = false;
+		subscription->is_unresponsive = false;
 		move_on(subscription);
 
 		/* It may use what is left of this tick, unless others have been waiting. */
 		uint64_t next_us =
-			reports->is_crowded ? now_us : serve(reports, subscription, view, now_us);
+			reports->lacks_slots ? now_us : serve(reports, subscription, view, now_us);
 
 		reports->due_us = MIN(reports->due_us, next_us);
 		return;

@@ -11,7 +11,7 @@
 #include "util/log.h"
 
 enum { REPORT_ATTEMPTS = 4, REPORT_TIMEOUT_MS = 1000, REPORT_TICK_MS = 5, REPORTS_PER_TICK = 50 };
-enum { REPORTS_AWAITED = 16, REPORTS_AWAITED_AGAIN = 8, REPORTS_AWAITED_OF_DEAF = 2 };
+enum { REPORTS_AWAITED = 16, REPORTS_AWAITED_AGAIN = 8, REPORTS_AWAITED_OF_UNRESPONSIVE = 2 };
 
 struct awaited_report {
 	uint64_t until_us; /* The place is free from then on. */
@@ -28,7 +28,7 @@ struct reports {
 	uint32_t sends_left, steps_left; /* In this tick. */
 	uint32_t last_tid;
 	struct awaited_report awaited[REPORTS_AWAITED];
-	bool is_crowded; /* Some subscription waits for a place among those. */
+	bool lacks_slots; /* Some subscription waits for a place among those. */
 	size_t turn; /* The subscription that goes first in the next tick. */
 	struct log_limit log_limit;
 };

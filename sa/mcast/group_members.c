@@ -8,80 +8,81 @@
 #include "sa/sync/rows.h"
 #include "util/alloc.h"
 
-struct enrolment {
+struct joined_endpoint {
 	struct owner owner;
 	uint64_t keys_digest;
-	struct account account;
+	struct usage usage;
 };
 
 void group_members_release(struct group_members *group_members)
 {
-	free(group_members->enrolments);
+	free(group_members->joined);
 	guid_map_clear(&group_members->by_guid);
 }
 
-static struct enrolment *find(const struct group_members *group_members, uint64_t guid)
+static struct joined_endpoint *find(const struct group_members *group_members, uint64_t guid)
 {
 	uint32_t index = guid_map_get(&group_members->by_guid, guid);
 
-	return index == NO_INDEX ? NULL : &group_members->enrolments[index];
+	return index == NO_INDEX ? NULL : &group_members->joined[index];
 }
 
-static struct enrolment *enrol(struct group_members *group_members, const struct view *view,
-			       uint32_t endpoint)
+static struct joined_endpoint *find_or_add(struct group_members *group_members,
+					   const struct view *view, uint32_t endpoint)
 {
 	struct owner owner = owner_of(view->fabric, endpoint);
-	struct enrolment *enrolment = find(group_members, owner.guid);
+	struct joined_endpoint *joined_endpoint = find(group_members, owner.guid);
 
-	if (enrolment)
-		return enrolment;
-	GROW(group_members->enrolments, group_members->capacity, group_members->count + 1);
+	if (joined_endpoint)
+		return joined_endpoint;
+	GROW(group_members->joined, group_members->capacity, group_members->count + 1);
 	guid_map_set(&group_members->by_guid, owner.guid, group_members->count);
-	enrolment = &group_members->enrolments[group_members->count++];
-	*enrolment = (struct enrolment){ owner, .keys_digest = pkeys_digest(view, endpoint) };
-	return enrolment;
+	joined_endpoint = &group_members->joined[group_members->count++];
+	*joined_endpoint =
+		(struct joined_endpoint){ owner, .keys_digest = pkeys_digest(view, endpoint) };
+	return joined_endpoint;
 }
 
-struct account group_members_account(const struct group_members *group_members, uint64_t port_guid)
+struct usage group_members_usage(const struct group_members *group_members, uint64_t port_guid)
 {
-	const struct enrolment *enrolment = find(group_members, port_guid);
+	const struct joined_endpoint *joined_endpoint = find(group_members, port_guid);
 
-	return enrolment ? enrolment->account : (struct account){ 0 };
+	return joined_endpoint ? joined_endpoint->usage : (struct usage){ 0 };
 }
 
-static uint32_t *groups_like(struct account *account, const struct group *group)
+static uint32_t *groups_like(struct usage *usage, const struct group *group)
 {
-	return group->shared ? &account->shared_groups : &account->groups;
+	return group->shared ? &usage->shared_groups : &usage->groups;
 }
 
 /* Keeps the port's account, if it still has one. The group stays, even if nobody sustains it. */
 static void edit(struct group_members *group_members, struct group *group,
 		 struct group_member member)
 {
-	struct enrolment *enrolment = find(group_members, member.port_guid);
-	struct account *account = enrolment ? &enrolment->account : &(struct account){ 0 };
+	struct joined_endpoint *joined_endpoint = find(group_members, member.port_guid);
+	struct usage *usage = joined_endpoint ? &joined_endpoint->usage : &(struct usage){ 0 };
 	uint8_t old = group_join_state(group, member.guid);
 	int joined = !!member.join_state - !!old;
 
 	if (member.join_state != old)
 		row_put_member(group_members->journal, group, &member);
 	groups_set_member(group_members->groups, group, member);
-	account->memberships += joined;
+	usage->memberships += joined;
 	if (member.guid != member.port_guid)
-		account->alias_memberships += joined;
-	group_members->vacated |= group->permanent && !group->member_count;
+		usage->alias_memberships += joined;
+	group_members->has_emptied_group |= group->permanent && !group->member_count;
 	if (group->creator_guid != member.port_guid)
 		return;
 	group->creator_holds += !!(member.join_state & JOIN_SUSTAINS) - !!(old & JOIN_SUSTAINS);
 	if (!group->creator_holds) {
 		group->creator_guid = 0;
-		--*groups_like(account, group);
+		--*groups_like(usage, group);
 		row_put_group(group_members->journal, group, true);
 	}
 }
 
-static void expel(struct group_members *group_members, struct group *group,
-		  struct group_member member)
+static void remove_member(struct group_members *group_members, struct group *group,
+			  struct group_member member)
 {
 	member.join_state = 0;
 	edit(group_members, group, member);
@@ -101,7 +102,7 @@ struct group *group_members_add(struct group_members *group_members,
 void group_members_remove(struct group_members *group_members, struct group *group)
 {
 	while (group->member_count)
-		expel(group_members, group, group->members[group->member_count - 1]);
+		remove_member(group_members, group, group->members[group->member_count - 1]);
 	notices_add_group(group_members->notices, UMAD_SM_MGID_DESTROYED_TRAP, &group->params);
 	row_put_group(group_members->journal, group, false);
 	groups_remove(group_members->groups, group);
@@ -114,7 +115,7 @@ struct group *group_members_create(struct group_members *group_members, const st
 	struct group *group = group_members_add(group_members, params, mlid_index, shared);
 
 	group->creator_guid = view->fabric->endpoints[endpoint].guid;
-	++*groups_like(&enrol(group_members, view, endpoint)->account, group);
+	++*groups_like(&find_or_add(group_members, view, endpoint)->usage, group);
 	row_put_group(group_members->journal, group, true);
 	return group;
 }
@@ -140,7 +141,7 @@ static void remove_if_abandoned(struct group_members *group_members, struct grou
 void group_members_set(struct group_members *group_members, const struct view *view,
 		       uint32_t endpoint, struct group *group, struct group_member member)
 {
-	enrol(group_members, view, endpoint);
+	find_or_add(group_members, view, endpoint);
 	edit(group_members, group, member);
 	remove_if_abandoned(group_members, group);
 }
@@ -162,41 +163,42 @@ static void visit_groups(struct group_members *group_members, visitor_fn *visit,
 	}
 }
 
-static void expel_alias(struct group_members *group_members, struct group *group, const void *alias)
+static void remove_alias_member(struct group_members *group_members, struct group *group,
+				const void *alias)
 {
 	const struct group_member *member = group_find_member(group, *(const uint64_t *)alias);
 
 	if (member)
-		expel(group_members, group, *member);
+		remove_member(group_members, group, *member);
 }
 
 void group_members_drop_alias(struct group_members *group_members, uint64_t port_guid,
 			      uint64_t alias)
 {
-	if (group_members_account(group_members, port_guid).alias_memberships)
-		visit_groups(group_members, expel_alias, &alias);
+	if (group_members_usage(group_members, port_guid).alias_memberships)
+		visit_groups(group_members, remove_alias_member, &alias);
 }
 
-static void strike_off(struct group_members *group_members, size_t index)
+static void forget_endpoint(struct group_members *group_members, size_t index)
 {
-	guid_map_remove(&group_members->by_guid, group_members->enrolments[index].owner.guid);
+	guid_map_remove(&group_members->by_guid, group_members->joined[index].owner.guid);
 	if (index == --group_members->count)
 		return;
-	group_members->enrolments[index] = group_members->enrolments[group_members->count];
-	guid_map_set(&group_members->by_guid, group_members->enrolments[index].owner.guid, index);
+	group_members->joined[index] = group_members->joined[group_members->count];
+	guid_map_set(&group_members->by_guid, group_members->joined[index].owner.guid, index);
 }
 
-static void expel_outsiders(struct group_members *group_members, struct group *group,
-			    const void *view)
+static void remove_ended_members(struct group_members *group_members, struct group *group,
+				 const void *view)
 {
 	/* Backwards, because the last member takes the place of one that is removed. */
 	for (uint32_t i = group->member_count; i--;) {
-		const struct enrolment *enrolment =
+		const struct joined_endpoint *joined_endpoint =
 			find(group_members, group->members[i].port_guid);
 
-		if (!enrolment ||
-		    !partition_has_endpoint(view, group->params.pkey, enrolment->owner.endpoint))
-			expel(group_members, group, group->members[i]);
+		if (!joined_endpoint || !partition_has_endpoint(view, group->params.pkey,
+								joined_endpoint->owner.endpoint))
+			remove_member(group_members, group, group->members[i]);
 	}
 }
 
@@ -205,18 +207,18 @@ void group_members_prune(struct group_members *group_members, const struct view 
 	bool changed = false;
 
 	for (size_t i = group_members->count; i--;) {
-		struct enrolment *enrolment = &group_members->enrolments[i];
+		struct joined_endpoint *joined_endpoint = &group_members->joined[i];
 
-		if (owner_lasts(&enrolment->owner, view->fabric)) {
-			uint64_t digest = pkeys_digest(view, enrolment->owner.endpoint);
+		if (owner_lasts(&joined_endpoint->owner, view->fabric)) {
+			uint64_t digest = pkeys_digest(view, joined_endpoint->owner.endpoint);
 
-			changed |= digest != enrolment->keys_digest;
-			enrolment->keys_digest = digest;
+			changed |= digest != joined_endpoint->keys_digest;
+			joined_endpoint->keys_digest = digest;
 		} else {
-			strike_off(group_members, i);
+			forget_endpoint(group_members, i);
 			changed = true;
 		}
 	}
 	if (changed)
-		visit_groups(group_members, expel_outsiders, view);
+		visit_groups(group_members, remove_ended_members, view);
 }

@@ -16,21 +16,22 @@ enum { MAX_GROUPS = 1 << 18 };
 struct group_members {
 	struct groups *groups;
 	struct notices *notices;
-	bool vacated; /* A permanent group has lost its last member. Its reader clears it. */
-	struct enrolment *enrolments; /* One for each port that has joined anything. */
+	bool has_emptied_group; /* A permanent group has lost its last member. Its reader clears it.
+				 */
+	struct joined_endpoint *joined; /* One for each port that has joined anything. */
 	size_t count, capacity;
 	struct guid_map by_guid;
 	struct journal *journal; /* Borrowed, and told of every change; may be NULL. */
 };
 
 /* What counts against a port's limits, its aliases included. */
-struct account {
+struct usage {
 	uint32_t groups, shared_groups; /* Those that it has created and still sustains. */
 	uint32_t memberships, alias_memberships;
 };
 
 void group_members_release(struct group_members *group_members);
-struct account group_members_account(const struct group_members *group_members, uint64_t port_guid);
+struct usage group_members_usage(const struct group_members *group_members, uint64_t port_guid);
 
 struct group *group_members_add(struct group_members *group_members,
 				const struct group_params *params, uint32_t mlid_index,

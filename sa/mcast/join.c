@@ -24,7 +24,7 @@ enum { MAX_MEMBERSHIPS_OF_PORT = 1 << 16 };
 	 COMPONENT(MCMEMBER_LIFETIME))
 
 /* Whose membership a request is about. */
-struct applicant {
+struct joiner {
 	uint32_t endpoint;
 	struct group_member member; /* With the request's JoinState. */
 };
@@ -37,7 +37,7 @@ void multicast_release(struct multicast *multicast)
 }
 
 /* What joining and leaving both demand. */
-static int check_request(const struct query *query, struct applicant *applicant, struct error *why)
+static int check_request(const struct query *query, struct joiner *joiner, struct error *why)
 {
 	const struct pattern *pattern = &query->pattern;
 	int field = pattern_invalid_field(pattern);
@@ -64,8 +64,8 @@ static int check_request(const struct query *query, struct applicant *applicant,
 	if (status != SA_OK || !query_may_act_for(query, endpoint))
 		return error_set(why, SA_INVALID_REQUEST,
 				 "it speaks for another port, 0x%016" PRIx64, get64(gid + 8));
-	applicant->endpoint = endpoint;
-	applicant->member = (struct group_member){
+	joiner->endpoint = endpoint;
+	joiner->member = (struct group_member){
 		.port_guid = query->view->fabric->endpoints[endpoint].guid,
 		.guid = get64(gid + 8),
 		.join_state = pattern_get(pattern, MCMEMBER_JOIN_STATE, 0),
@@ -108,11 +108,11 @@ static int check_fit(const struct query *query, uint32_t endpoint,
 	return SA_OK;
 }
 
-static int check_account(const struct multicast *multicast, uint64_t port_guid, bool shared,
-			 struct error *why)
+static int check_usage(const struct multicast *multicast, uint64_t port_guid, bool shared,
+		       struct error *why)
 {
-	struct account account = group_members_account(&multicast->group_members, port_guid);
-	uint32_t created = shared ? account.shared_groups : account.groups;
+	struct usage usage = group_members_usage(&multicast->group_members, port_guid);
+	uint32_t created = shared ? usage.shared_groups : usage.groups;
 	uint32_t most =
 		shared ? MAX_SHARED_GROUPS_OF_PORT : MAX(multicast->mlid_count / MLID_SHARE, 1);
 
@@ -139,26 +139,26 @@ static int choose_mlid_index(const struct multicast *multicast, const struct que
 }
 
 static int create_group(struct multicast *multicast, const struct query *query,
-			const struct applicant *applicant, const uint8_t *mgid,
-			struct group **group, struct error *why)
+			const struct joiner *joiner, const uint8_t *mgid, struct group **group,
+			struct error *why)
 {
 	bool shared = query->config->share_solicited_node_mlid && mgid_is_solicited_node(mgid);
 	struct group_members *group_members = &multicast->group_members;
 	struct group_params params;
 
-	if (!(applicant->member.join_state & JOIN_SUSTAINS))
+	if (!(joiner->member.join_state & JOIN_SUSTAINS))
 		return error_set(why, SA_INVALID_REQUEST,
 				 "there is no such group, and only a full member can create one");
 
-	int status = new_group_params(query,
-				      fabric_port_behind(query->view->fabric, applicant->endpoint),
-				      &multicast->common, mgid, &params, why);
+	int status =
+		new_group_params(query, fabric_port_behind(query->view->fabric, joiner->endpoint),
+				 &multicast->common, mgid, &params, why);
 
 	if (status == SA_OK)
-		status = check_fit(query, applicant->endpoint, &params, "the new group would have",
+		status = check_fit(query, joiner->endpoint, &params, "the new group would have",
 				   why);
 	if (status == SA_OK)
-		status = check_account(multicast, applicant->member.port_guid, shared, why);
+		status = check_usage(multicast, joiner->member.port_guid, shared, why);
 	if (status != SA_OK)
 		return status;
 
@@ -168,8 +168,8 @@ static int create_group(struct multicast *multicast, const struct query *query,
 
 	status = choose_mlid_index(multicast, query, &mlid_index, why);
 	if (status == SA_OK)
-		*group = group_members_create(group_members, query->view, applicant->endpoint,
-					      &params, mlid_index, shared);
+		*group = group_members_create(group_members, query->view, joiner->endpoint, &params,
+					      mlid_index, shared);
 	return status;
 }
 
@@ -199,10 +199,10 @@ static int answer(struct query *query, const struct group *group, const struct g
 	return query_add(query, record);
 }
 
-static int join(struct multicast *multicast, struct query *query, const struct applicant *applicant,
+static int join(struct multicast *multicast, struct query *query, const struct joiner *joiner,
 		struct error *why)
 {
-	struct group_member member = applicant->member;
+	struct group_member member = joiner->member;
 	uint8_t mgid[GID_SIZE];
 
 	new_group_mgid(query, member.guid, mgid);
@@ -210,21 +210,19 @@ static int join(struct multicast *multicast, struct query *query, const struct a
 	struct group *group = groups_find(query->groups, mgid);
 	uint8_t held = group ? group_join_state(group, member.guid) : 0;
 
-	if (!held &&
-	    group_members_account(&multicast->group_members, member.port_guid).memberships >=
-		    MAX_MEMBERSHIPS_OF_PORT)
+	if (!held && group_members_usage(&multicast->group_members, member.port_guid).memberships >=
+			     MAX_MEMBERSHIPS_OF_PORT)
 		return error_set(why, SA_NO_RESOURCES,
 				 "it already has %u memberships, the most that one port may",
 				 MAX_MEMBERSHIPS_OF_PORT);
 
-	int status = group ? enter_group(multicast, query, applicant->endpoint, &group, why)
-			   : create_group(multicast, query, applicant, mgid, &group, why);
+	int status = group ? enter_group(multicast, query, joiner->endpoint, &group, why)
+			   : create_group(multicast, query, joiner, mgid, &group, why);
 
 	if (status != SA_OK)
 		return status;
 	member.join_state |= held;
-	group_members_set(&multicast->group_members, query->view, applicant->endpoint, group,
-			  member);
+	group_members_set(&multicast->group_members, query->view, joiner->endpoint, group, member);
 	return answer(query, group, &member);
 }
 
@@ -238,19 +236,19 @@ static bool belongs_in(const struct query *query, uint16_t pkey)
 int multicast_join(struct multicast *multicast, struct query *query)
 {
 	const uint8_t *mgid = query->pattern.record + sa_field_at(&mcmember_layout, MCMEMBER_MGID);
-	struct applicant applicant = { .endpoint = query->requester };
+	struct joiner joiner = { .endpoint = query->requester };
 	struct error why = { "" };
-	int status = check_request(query, &applicant, &why);
+	int status = check_request(query, &joiner, &why);
 
 	if (status == SA_OK)
-		status = join(multicast, query, &applicant, &why);
+		status = join(multicast, query, &joiner, &why);
 	if (status == SA_OK) {
-		refusals_note_join(&multicast->refusals, applicant.member.port_guid, mgid);
+		refusals_note_join(&multicast->refusals, joiner.member.port_guid, mgid);
 	} else if (status != SA_SILENCE) {
 		const struct group *group = groups_find(query->groups, mgid);
-		bool cut_off = applicant.member.guid && !applicant.member.by_proxy &&
+		bool cut_off = joiner.member.guid && !joiner.member.by_proxy &&
 			       mgid_is_broadcast(mgid) && belongs_in(query, ipoib_pkey_of(mgid)) &&
-			       !(group && group_find_member(group, applicant.member.guid));
+			       !(group && group_find_member(group, joiner.member.guid));
 
 		refusals_add(&multicast->refusals, query, mgid, why.text, cut_off);
 	}
@@ -260,9 +258,9 @@ int multicast_join(struct multicast *multicast, struct query *query)
 /* Refusals are not logged: hosts that reregister routinely leave what we never knew them in. */
 int multicast_leave(struct multicast *multicast, struct query *query)
 {
-	struct applicant applicant;
+	struct joiner joiner;
 	struct error why;
-	int status = check_request(query, &applicant, &why);
+	int status = check_request(query, &joiner, &why);
 
 	if (status != SA_OK)
 		return status;
@@ -270,16 +268,16 @@ int multicast_leave(struct multicast *multicast, struct query *query)
 	struct group *group =
 		groups_find(query->groups, pattern_bytes(&query->pattern, MCMEMBER_MGID));
 	const struct group_member *held =
-		group ? group_find_member(group, applicant.member.guid) : NULL;
+		group ? group_find_member(group, joiner.member.guid) : NULL;
 
-	if (!held || applicant.member.join_state & ~held->join_state ||
+	if (!held || joiner.member.join_state & ~held->join_state ||
 	    !partition_has_endpoint(query->view, group->params.pkey, query->requester))
 		return SA_INVALID_REQUEST;
 
 	struct group_member kept = *held;
 
-	kept.join_state &= ~applicant.member.join_state;
+	kept.join_state &= ~joiner.member.join_state;
 	status = answer(query, group, &kept);
-	group_members_set(&multicast->group_members, query->view, applicant.endpoint, group, kept);
+	group_members_set(&multicast->group_members, query->view, joiner.endpoint, group, kept);
 	return status;
 }

@@ -9,7 +9,7 @@
 struct multicast {
 	struct group_members group_members;
 	struct refusals refusals;
-	struct common_ground common;
+	struct common_capacity common;
 	struct guid_map former_mlids; /* See sa/sync/hidden_groups.h. */
 	uint32_t mlid_count; /* What the smallest switch of the view holds. */
 };

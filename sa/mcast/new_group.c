@@ -41,11 +41,11 @@ void new_group_mgid(const struct query *query, uint64_t guid, uint8_t mgid[GID_S
 }
 
 /* Links too poor for IPoIB do not count, so that one bad cable cannot spoil every new group. */
-static void find_common_ground(const struct query *query, struct common_ground *common)
+static void find_common_capacity(const struct query *query, struct common_capacity *common)
 {
 	const struct fabric *fabric = query->view->fabric;
 
-	*common = (struct common_ground){ CAPACITY_UNLIMITED, UINT32_MAX };
+	*common = (struct common_capacity){ CAPACITY_UNLIMITED, UINT32_MAX };
 	for (uint32_t port = 0; port < fabric->port_count; port++) {
 		if (fabric->ports[port].peer == NO_INDEX || fabric->ports[port].sidelined)
 			continue;
@@ -63,8 +63,8 @@ static void find_common_ground(const struct query *query, struct common_ground *
 }
 
 /* What the creator leaves open is chosen so that hosts slower than itself can join too. */
-static void choose_capacity(const struct query *query, uint32_t port, struct common_ground *common,
-			    struct group_params *params)
+static void choose_capacity(const struct query *query, uint32_t port,
+			    struct common_capacity *common, struct group_params *params)
 {
 	const struct fabric *fabric = query->view->fabric;
 	const struct pattern *pattern = &query->pattern;
@@ -72,7 +72,7 @@ static void choose_capacity(const struct query *query, uint32_t port, struct com
 	uint32_t codes = port_rate_codes(&fabric->ports[port]);
 
 	if (!common->rate_codes)
-		find_common_ground(query, common);
+		find_common_capacity(query, common);
 	if (!pattern_selects(pattern, MCMEMBER_MTU) || best.mtu == UNLIMITED)
 		best.mtu = MIN(best.mtu, common->capacity.mtu);
 	if (!pattern_selects(pattern, MCMEMBER_RATE) || best.rate_mbps == UNLIMITED) {
@@ -115,7 +115,7 @@ static int check_mgid(const struct query *query, const uint8_t *mgid, struct err
 	return SA_OK;
 }
 
-int new_group_params(const struct query *query, uint32_t port, struct common_ground *common,
+int new_group_params(const struct query *query, uint32_t port, struct common_capacity *common,
 		     const uint8_t mgid[GID_SIZE], struct group_params *params, struct error *why)
 {
 	uint64_t missing = CREATE_COMPONENTS & ~query->pattern.mask;

@@ -10,35 +10,35 @@
 #include "util/alloc.h"
 #include "util/rng.h"
 
-enum complaint { CHANGE_WAITS, GROUP_MISSING };
+enum group_problem { CHANGE_WAITS, GROUP_MISSING };
 
 static const char *const kinds[] = { "ipoib-change-waits", "group-missing" };
 
 /* One pass over the policy. */
 struct pass {
-	struct policy_groups *listed;
+	struct policy_groups *policy_groups;
 	struct guid_map seen; /* The addresses of the groups that it lists. */
 };
 
-void policy_groups_release(struct policy_groups *listed)
+void policy_groups_release(struct policy_groups *policy_groups)
 {
-	guid_map_clear(&listed->unsettled);
-	free(listed->subjects);
+	guid_map_clear(&policy_groups->unsettled);
+	free(policy_groups->subjects);
 }
 
-static void complain(struct policy_groups *listed, enum complaint complaint,
-		     const struct partition *partition, const uint8_t *mgid, const char *text)
+static void raise_problem(struct policy_groups *policy_groups, enum group_problem group_problem,
+			  const struct partition *partition, const uint8_t *mgid, const char *text)
 {
 	uint64_t subject =
 		rng_mix(rng_mix(rng_mix(partition->pkey) ^ get64(mgid)) ^ get64(mgid + 8));
 	char name[INET6_ADDRSTRLEN];
 
-	if (guid_map_get(&listed->unsettled, subject) != NO_INDEX)
+	if (guid_map_get(&policy_groups->unsettled, subject) != NO_INDEX)
 		return;
-	GROW(listed->subjects, listed->capacity, listed->unsettled_count + 1);
-	listed->subjects[listed->unsettled_count++] = subject;
-	guid_map_set(&listed->unsettled, subject, complaint);
-	problems_raise(listed->problems, kinds[complaint], subject,
+	GROW(policy_groups->subjects, policy_groups->capacity, policy_groups->unsettled_count + 1);
+	policy_groups->subjects[policy_groups->unsettled_count++] = subject;
+	guid_map_set(&policy_groups->unsettled, subject, group_problem);
+	problems_raise(policy_groups->problems, kinds[group_problem], subject,
 		       "multicast group %s of partition %s %s",
 		       inet_ntop(AF_INET6, mgid, name, sizeof(name)), partition->name, text);
 }
@@ -50,14 +50,14 @@ bool members_would_notice(const struct group_params *a, const struct group_param
 	       a->flow_label != b->flow_label || a->hop_limit != b->hop_limit;
 }
 
-static void change_params(struct policy_groups *listed, const struct partition *partition,
+static void change_params(struct policy_groups *policy_groups, const struct partition *partition,
 			  struct group *group, const struct group_params *next)
 {
 	const struct group_params *now = &group->params;
 
 	if (!group->member_count || !members_would_notice(now, next)) {
 		group->params = *next;
-		row_put_group(listed->group_members->journal, group, true);
+		row_put_group(policy_groups->group_members->journal, group, true);
 		return;
 	}
 
@@ -67,7 +67,7 @@ static void change_params(struct policy_groups *listed, const struct partition *
 			  now->mtu, rate_phrase(now->rate_mbps).text, now->sl, now->qkey, next->mtu,
 			  rate_phrase(next->rate_mbps).text, next->sl, next->qkey);
 
-	complain(listed, CHANGE_WAITS, partition, now->mgid, text);
+	raise_problem(policy_groups, CHANGE_WAITS, partition, now->mgid, text);
 	free(text);
 }
 
@@ -75,7 +75,7 @@ static void change_params(struct policy_groups *listed, const struct partition *
 static const char *provide(struct pass *pass, const struct partition *partition,
 			   const struct group_params *params)
 {
-	struct group_members *group_members = pass->listed->group_members;
+	struct group_members *group_members = pass->policy_groups->group_members;
 	struct group *group = groups_find(group_members->groups, params->mgid);
 
 	if (mgid_is_ipoib(params->mgid) &&
@@ -97,7 +97,7 @@ static const char *provide(struct pass *pass, const struct partition *partition,
 	}
 	group->permanent = true;
 	guid_map_set(&pass->seen, (uintptr_t)group, 0);
-	change_params(pass->listed, partition, group, params);
+	change_params(pass->policy_groups, partition, group, params);
 	return NULL;
 }
 
@@ -121,7 +121,7 @@ static void settle_group(struct pass *pass, const struct partition *partition,
 	const char *failure = provide(pass, partition, &params);
 
 	if (failure)
-		complain(pass->listed, GROUP_MISSING, partition, params.mgid, failure);
+		raise_problem(pass->policy_groups, GROUP_MISSING, partition, params.mgid, failure);
 }
 
 static void settle_listed(struct pass *pass, const struct policy *policy,
@@ -136,7 +136,7 @@ static void settle_listed(struct pass *pass, const struct policy *policy,
 /* A group that hosts could have made themselves stays for as long as they use it. */
 static void retire_unlisted(struct pass *pass, const struct policy *policy)
 {
-	struct group_members *group_members = pass->listed->group_members;
+	struct group_members *group_members = pass->policy_groups->group_members;
 
 	for (uint32_t mlid_index = 0; mlid_index < group_members->groups->mlid_index_end;
 	     mlid_index++) {
@@ -153,23 +153,24 @@ static void retire_unlisted(struct pass *pass, const struct policy *policy)
 	}
 }
 
-void policy_groups_settle(struct policy_groups *listed, const struct policy *policy,
+void policy_groups_settle(struct policy_groups *policy_groups, const struct policy *policy,
 			  const struct config *config)
 {
-	struct policy_groups before = *listed;
-	struct pass pass = { .listed = listed };
+	struct policy_groups before = *policy_groups;
+	struct pass pass = { .policy_groups = policy_groups };
 
-	*listed = (struct policy_groups){ before.group_members, .problems = before.problems };
-	listed->group_members->vacated = false;
+	*policy_groups =
+		(struct policy_groups){ before.group_members, .problems = before.problems };
+	policy_groups->group_members->has_emptied_group = false;
 	settle_listed(&pass, policy, config);
 	retire_unlisted(&pass, policy);
 	guid_map_clear(&pass.seen);
 	for (size_t i = 0; i < before.unsettled_count; i++) {
 		uint64_t subject = before.subjects[i];
-		uint32_t complaint = guid_map_get(&before.unsettled, subject);
+		uint32_t group_problem = guid_map_get(&before.unsettled, subject);
 
-		if (guid_map_get(&listed->unsettled, subject) != complaint)
-			problems_clear(listed->problems, kinds[complaint], subject);
+		if (guid_map_get(&policy_groups->unsettled, subject) != group_problem)
+			problems_clear(policy_groups->problems, kinds[group_problem], subject);
 	}
 	policy_groups_release(&before);
 }

@@ -15,14 +15,14 @@ struct policy_groups {
 	size_t unsettled_count, capacity;
 };
 
-void policy_groups_release(struct policy_groups *listed);
+void policy_groups_release(struct policy_groups *policy_groups);
 
 /*
  * Makes the groups, brings them in line with the policy, and removes those of partitions that are
  * gone. Members have cached a group's parameters and demand them in every join, so while it has
  * any, a change waits and is listed as a problem.
  */
-void policy_groups_settle(struct policy_groups *listed, const struct policy *policy,
+void policy_groups_settle(struct policy_groups *policy_groups, const struct policy *policy,
 			  const struct config *config);
 /* Whether the two differ in what a member caches. */
 bool members_would_notice(const struct group_params *a, const struct group_params *b);

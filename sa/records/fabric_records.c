@@ -9,7 +9,7 @@
 
 enum { VLARB_BLOCKS = 4, LINK_SPEED_QDR = 4 };
 
-static bool attr_cache(const struct query *query, uint32_t port, uint16_t attribute,
+static bool get_cached(const struct query *query, uint32_t port, uint16_t attribute,
 		       uint32_t modifier, uint8_t *data)
 {
 	return query->attr_cache->get(query->attr_cache, port, attribute, modifier, data);
@@ -89,7 +89,7 @@ static bool fill_node(const struct query *query, uint32_t port, uint8_t *record)
 {
 	const struct fabric *fabric = query->view->fabric;
 
-	if (!attr_cache(query, port, UMAD_SM_ATTR_NODE_INFO, 0, record + RECORD_INFO))
+	if (!get_cached(query, port, UMAD_SM_ATTR_NODE_INFO, 0, record + RECORD_INFO))
 		return false;
 	sa_field_put(&node_record_layout, record, NODE_RECORD_PORT, fabric->ports[port].number);
 	memcpy(record + sa_field_at(&node_record_layout, NODE_RECORD_TEXT),
@@ -113,7 +113,7 @@ static struct port_records measure_ports(const struct query *query, uint32_t por
 }
 
 /* To a requester that knows no extended speeds, such a link has the fastest of the others. */
-static void pass_for_qdr(uint8_t *info)
+static void report_as_qdr(uint8_t *info)
 {
 	field_set(info, IB_PORT_LINK_SPEED_ACTIVE_F, LINK_SPEED_QDR);
 	field_set(info, IB_PORT_LINK_SPEED_SUPPORTED_F,
@@ -126,13 +126,13 @@ static bool fill_port(const struct query *query, uint32_t port, uint8_t *record)
 {
 	uint8_t *info = record + RECORD_INFO;
 
-	if (!attr_cache(query, port, UMAD_SM_ATTR_PORT_INFO,
+	if (!get_cached(query, port, UMAD_SM_ATTR_PORT_INFO,
 			number_in(query, record, PORT_RECORD_PORT), info))
 		return false;
 	if (!(number_in(query, record, PORT_RECORD_OPTIONS) & PORT_OPTION_EXTENDED_SPEEDS) &&
 	    query->view->fabric->ports[port].capabilities & CAP_EXTENDED_SPEEDS &&
 	    field_get(info, IB_PORT_LINK_SPEED_EXT_ACTIVE_F))
-		pass_for_qdr(info);
+		report_as_qdr(info);
 	return true;
 }
 
@@ -140,7 +140,7 @@ static bool fill_port(const struct query *query, uint32_t port, uint8_t *record)
 
 static bool fill_switch(const struct query *query, uint32_t port, uint8_t *record)
 {
-	return attr_cache(query, port, UMAD_SM_ATTR_SWITCH_INFO, 0, record + RECORD_INFO);
+	return get_cached(query, port, UMAD_SM_ATTR_SWITCH_INFO, 0, record + RECORD_INFO);
 }
 
 static bool locate_manager(const struct query *query, struct port_range *range)
@@ -150,7 +150,7 @@ static bool locate_manager(const struct query *query, struct port_range *range)
 
 static bool fill_manager(const struct query *query, uint32_t port, uint8_t *record)
 {
-	return attr_cache(query, port, UMAD_SM_ATTR_SM_INFO, 0, record + RECORD_INFO);
+	return get_cached(query, port, UMAD_SM_ATTR_SM_INFO, 0, record + RECORD_INFO);
 }
 
 /* LinkRecord */
@@ -233,7 +233,7 @@ static struct port_records measure_guids(const struct query *query, uint32_t por
 
 static bool fill_guids(const struct query *query, uint32_t port, uint8_t *record)
 {
-	return attr_cache(query, port, UMAD_SM_ATTR_GUID_INFO,
+	return get_cached(query, port, UMAD_SM_ATTR_GUID_INFO,
 			  number_in(query, record, GUID_RECORD_BLOCK), record + RECORD_TABLE);
 }
 
@@ -256,7 +256,7 @@ static bool fill_pkeys(const struct query *query, uint32_t port, uint8_t *record
 
 	/* OpenSM answers with the bytes of this number swapped, and saquery depends on that. */
 	sa_field_put(&pkey_record_layout, record, PKEY_RECORD_BLOCK, __builtin_bswap16(block));
-	return attr_cache(query, port, UMAD_SM_ATTR_PKEY_TABLE,
+	return get_cached(query, port, UMAD_SM_ATTR_PKEY_TABLE,
 			  number_in(query, record, PKEY_RECORD_PORT) << 16 | block,
 			  record + RECORD_TABLE);
 }
@@ -274,7 +274,7 @@ static struct port_records measure_sl2vl(const struct query *query, uint32_t por
 
 static bool fill_sl2vl(const struct query *query, uint32_t port, uint8_t *record)
 {
-	return attr_cache(query, port, UMAD_SM_ATTR_SLVL_TABLE,
+	return get_cached(query, port, UMAD_SM_ATTR_SLVL_TABLE,
 			  number_in(query, record, SL2VL_RECORD_IN) << 8 |
 				  number_in(query, record, SL2VL_RECORD_OUT),
 			  record + RECORD_TABLE);
@@ -288,7 +288,7 @@ static struct port_records measure_vlarb(const struct query *query, uint32_t por
 
 static bool fill_vlarb(const struct query *query, uint32_t port, uint8_t *record)
 {
-	return attr_cache(query, port, UMAD_SM_ATTR_VL_ARB_TABLE,
+	return get_cached(query, port, UMAD_SM_ATTR_VL_ARB_TABLE,
 			  number_in(query, record, VLARB_RECORD_BLOCK) << 16 |
 				  number_in(query, record, VLARB_RECORD_PORT),
 			  record + RECORD_TABLE);
@@ -326,7 +326,7 @@ static struct port_records measure_mft(const struct query *query, uint32_t port)
 
 static bool fill_mft(const struct query *query, uint32_t port, uint8_t *record)
 {
-	return attr_cache(query, port, UMAD_SM_ATTR_MCAST_FT,
+	return get_cached(query, port, UMAD_SM_ATTR_MCAST_FT,
 			  number_in(query, record, MFT_RECORD_POSITION) << MFT_POSITION_SHIFT |
 				  number_in(query, record, MFT_RECORD_BLOCK),
 			  record + RECORD_TABLE);

@@ -268,13 +268,14 @@ int path_record_between(struct query *query, const uint8_t *sgid, const uint8_t 
 }
 
 /* An end that is left open has a place for each LID, and any other has one. */
-static uint32_t place_count(const struct query *query, const struct end *end)
+static uint32_t position_count(const struct query *query, const struct end *end)
 {
 	return end->endpoint == NO_INDEX ? query->view->lid_count : 1;
 }
 
 /* Whether a port that `end` stands for, and the requester sees, has that place. */
-static bool end_at(const struct query *query, const struct end *end, uint32_t place, struct end *at)
+static bool end_at(const struct query *query, const struct end *end, uint32_t position,
+		   struct end *at)
 {
 	const struct view *view = query->view;
 
@@ -283,9 +284,9 @@ static bool end_at(const struct query *query, const struct end *end, uint32_t pl
 		return true;
 	}
 
-	uint32_t endpoint = view->endpoint_by_lid[place];
+	uint32_t endpoint = view->endpoint_by_lid[position];
 
-	if (endpoint == NO_INDEX || view->fabric->endpoints[endpoint].lid != place ||
+	if (endpoint == NO_INDEX || view->fabric->endpoints[endpoint].lid != position ||
 	    !query_sees(query, endpoint))
 		return false;
 	*at = whole_endpoint(view, endpoint);
@@ -301,9 +302,9 @@ static struct extent extent_of(struct query *query, const struct end *end)
 	struct extent extent = { 0 };
 	struct end at;
 
-	query_spend_on_count(query, place_count(query, end));
-	for (uint32_t place = 0; place < place_count(query, end); place++) {
-		if (end_at(query, end, place, &at)) {
+	query_spend_on_count(query, position_count(query, end));
+	for (uint32_t position = 0; position < position_count(query, end); position++) {
+		if (end_at(query, end, position, &at)) {
 			extent.ports++;
 			extent.lids += at.lid_count;
 		}
@@ -325,12 +326,12 @@ static int search_from(struct query *query, const struct end *source, const stru
 	struct cursor *cursor = &query->cursor;
 	struct end at;
 
-	for (; cursor->inner < place_count(query, destination); cursor->inner++) {
+	for (; cursor->inner < position_count(query, destination); cursor->inner++) {
 		int status = SA_OK;
 
 		if (end_at(query, destination, cursor->inner, &at))
 			status = search_pair(query, source, &at, limit);
-		else if (cursor->inner % PLACES_PER_STEP == 0 && !query_step(query))
+		else if (cursor->inner % POSITIONS_PER_STEP == 0 && !query_step(query))
 			status = SA_UNFINISHED;
 		if (status != SA_OK)
 			return status;
@@ -349,12 +350,12 @@ static int search_all(struct query *query, const struct end *source, const struc
 		return SA_OK;
 	if (!query->is_resumed && is_too_large(query, source, destination, limit))
 		return SA_NO_RESOURCES;
-	for (; cursor->outer < place_count(query, source); cursor->outer++) {
+	for (; cursor->outer < position_count(query, source); cursor->outer++) {
 		int status = SA_OK;
 
 		if (end_at(query, source, cursor->outer, &at))
 			status = search_from(query, &at, destination, limit);
-		else if (cursor->outer % PLACES_PER_STEP == 0 && !query_step(query))
+		else if (cursor->outer % POSITIONS_PER_STEP == 0 && !query_step(query))
 			status = SA_UNFINISHED;
 		if (status != SA_OK)
 			return status;

@@ -136,7 +136,7 @@ static inline uint32_t cross(struct route_map *map, struct walker *walker, uint3
 	return map->hops[port].next;
 }
 
-static inline struct walker set_out(struct route_map *map, uint32_t from, uint32_t lid)
+static inline struct walker start_walk(struct route_map *map, uint32_t from, uint32_t lid)
 {
 	uint32_t to = view_port_by_lid(map->view, lid);
 	const struct port *end = &map->view->fabric->ports[to];
@@ -191,7 +191,7 @@ static inline bool advance(struct route_map *map, struct walker *walker)
 /* Makes the junction for a walk that has arrived. What it read is still in the cache. */
 static void mark_middle(struct route_map *map, uint32_t from, const struct walker *done)
 {
-	struct walker walker = set_out(map, from, done->lid);
+	struct walker walker = start_walk(map, from, done->lid);
 
 	while (walker.tables < done->tables / 2)
 		advance(map, &walker);
@@ -224,7 +224,7 @@ void route_map_expect(const struct route_map *map, uint32_t endpoint, uint32_t l
 struct round_trip route_map_walk(struct route_map *map, uint32_t slid, uint32_t dlid)
 {
 	uint32_t from = view_port_by_lid(map->view, slid), to = view_port_by_lid(map->view, dlid);
-	struct walker there = set_out(map, from, dlid), back = set_out(map, to, slid);
+	struct walker there = start_walk(map, from, dlid), back = start_walk(map, to, slid);
 
 	/* In step, so that they wait for memory together. */
 	while (there.sw != NO_SWITCH || back.sw != NO_SWITCH) {
@@ -242,7 +242,7 @@ bool route_walk(const struct view *view, uint32_t from, uint32_t lid, struct cap
 		return false;
 
 	struct route_map *map = route_map_create(view);
-	struct walker walker = set_out(map, from, lid);
+	struct walker walker = start_walk(map, from, lid);
 
 	while (advance(map, &walker))
 		continue;

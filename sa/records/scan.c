@@ -43,15 +43,15 @@ static void use_base_lid(struct scan *scan, unsigned field)
 }
 
 /* The end port at a place in the range, if it has such records for this requester; or NO_INDEX. */
-static uint32_t port_at(const struct scan *scan, uint32_t place)
+static uint32_t port_at(const struct scan *scan, uint32_t position)
 {
 	const struct view *view = scan->query->view;
 	const struct fabric *fabric = view->fabric;
-	uint32_t endpoint =
-		scan->is_by_lid ? view->endpoint_by_lid[place] : fabric->ports[place].endpoint;
+	uint32_t endpoint = scan->is_by_lid ? view->endpoint_by_lid[position]
+					    : fabric->ports[position].endpoint;
 
 	if (!view_has_endpoint(view, endpoint) || !fabric_is_physical_endpoint(fabric, endpoint) ||
-	    (scan->is_by_lid && fabric->endpoints[endpoint].lid != place))
+	    (scan->is_by_lid && fabric->endpoints[endpoint].lid != position))
 		return NO_INDEX;
 
 	uint32_t port = fabric_port_behind(fabric, endpoint);
@@ -91,8 +91,8 @@ static bool is_too_large(const struct scan *scan)
 	struct query *query = scan->query;
 	uint64_t candidates = 0;
 
-	for (uint32_t place = scan->range.first; place < scan->range.end; place++) {
-		uint32_t port = port_at(scan, place);
+	for (uint32_t position = scan->range.first; position < scan->range.end; position++) {
+		uint32_t port = port_at(scan, position);
 
 		if (port != NO_INDEX) {
 			struct port_records records = measure(scan, port);

@@ -78,10 +78,10 @@ void pages_ask(const struct page_reader *reader, uint8_t header[PAGE_HEADER_SIZE
 	put32(header + PAGE_OFFSET, reader->arriving.length);
 }
 
-static enum page_result give_up(struct page_reader *reader, enum page_result news)
+static enum page_result give_up(struct page_reader *reader, enum page_result result)
 {
 	blob_release(&reader->arriving);
-	return news;
+	return result;
 }
 
 /* Without RMPP only the start of a page arrives, and the next request goes on from there. */

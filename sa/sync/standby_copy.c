@@ -13,7 +13,7 @@
 #define COLD "standby-cold"
 #define ROUND_PAUSE_US SECONDS(1)
 
-enum { IMAGE_TIMEOUT_MS = 1000, TABLE_TIMEOUT_MS = 10000, PATIENCE = 3 };
+enum { IMAGE_TIMEOUT_MS = 1000, TABLE_TIMEOUT_MS = 10000, MAX_FAILURES = 3 };
 /* Pages come at half of what our master allows one port; whole rounds far more slowly. */
 enum { PAGE_BYTES_PER_US = 8, ROUND_BYTES_PER_US = 2 };
 enum { STANDBY_COPY_TIDS = 1 << 30 }; /* The exchange of records has the higher ones. */
@@ -74,7 +74,7 @@ static uint64_t now(const struct standby_copy *standby_copy)
 static void end_round(struct standby_copy *standby_copy)
 {
 	standby_copy->failed_rounds = standby_copy->failure ? standby_copy->failed_rounds + 1 : 0;
-	if (standby_copy->failed_rounds >= PATIENCE)
+	if (standby_copy->failed_rounds >= MAX_FAILURES)
 		problems_raise(standby_copy->problems, COLD, 0,
 			       "the master's tables cannot all be copied: %s",
 			       standby_copy->failure);
@@ -89,13 +89,13 @@ static void end_round(struct standby_copy *standby_copy)
 		standby_copy->due_us >= standby_copy->probe_us ? STEP_IMAGE : STEP_MEMBERS;
 	standby_copy->round_bytes = 0;
 	standby_copy->failure = NULL;
-	standby_copy->owes_paths = false;
+	standby_copy->must_ask_paths = false;
 	blob_release(&standby_copy->unasked);
 }
 
 static void next_table(struct standby_copy *standby_copy)
 {
-	if (++standby_copy->step == (standby_copy->owes_paths ? STEP_COUNT : STEP_PATHS))
+	if (++standby_copy->step == (standby_copy->must_ask_paths ? STEP_COUNT : STEP_PATHS))
 		end_round(standby_copy);
 }
 
@@ -103,9 +103,9 @@ static void fail(struct standby_copy *standby_copy, const char *why)
 {
 	drop_arriving(standby_copy);
 	if (standby_copy->step == STEP_IMAGE &&
-	    (!standby_copy->image.generation || standby_copy->missed_images >= PATIENCE)) {
+	    (!standby_copy->image.generation || standby_copy->missed_images >= MAX_FAILURES)) {
 		/* OpenSM logs every attribute and group that it lacks, so ask ever more rarely. */
-		standby_copy->owes_paths = true;
+		standby_copy->must_ask_paths = true;
 		standby_copy->probe_us =
 			now(standby_copy) +
 			(SECONDS(1) << MIN(standby_copy->missed_images, MAX_PROBE_DOUBLINGS));
@@ -123,10 +123,10 @@ static void fail(struct standby_copy *standby_copy, const char *why)
 
 static void fail_in_silence(struct standby_copy *standby_copy)
 {
-	bool is_mute = standby_copy->step == STEP_MEMBERS;
+	bool got_no_answer = standby_copy->step == STEP_MEMBERS;
 
 	/* One that answers nothing may be a weft master that is not ready yet. */
-	if (is_mute)
+	if (got_no_answer)
 		standby_copy->probe_us = 0;
 	fail(standby_copy,
 	     "it does not answer, has another sa_key, or sends a table of over 16 MiB");
@@ -166,7 +166,7 @@ static void ask(struct standby_copy *standby_copy, uint64_t sa_key)
 	uint8_t mad[MAD_SIZE];
 	/* At first, silence more likely means a weft master that is not ready than a long table. */
 	bool is_brief = standby_copy->step == STEP_IMAGE ||
-			(!standby_copy->has_copy && standby_copy->failed_rounds < PATIENCE);
+			(!standby_copy->has_copy && standby_copy->failed_rounds < MAX_FAILURES);
 	struct mad_packet packet = {
 		.address = standby_copy->master,
 		.bytes = mad,
@@ -197,8 +197,8 @@ uint64_t standby_copy_run(struct standby_copy *standby_copy, const struct mad_ad
 		blob_release(&standby_copy->unasked);
 		standby_copy->image.version = IMAGE_VERSION;
 		standby_copy->step = STEP_IMAGE;
-		standby_copy->is_asking = standby_copy->is_announced = standby_copy->owes_paths =
-			false;
+		standby_copy->is_asking = standby_copy->is_announced =
+			standby_copy->must_ask_paths = false;
 		standby_copy->due_us = standby_copy->probe_us = standby_copy->missed_images = 0;
 	}
 	standby_copy->master = *master;
@@ -237,15 +237,16 @@ static bool take_old_image(struct standby_copy *standby_copy)
 		at = start + part->length;
 	}
 
-	bool has_news = standby_copy->has_old_texts || !standby_copy->is_from_old_release ||
-			!blobs_equal(&parts[SECTION_OLD_POLICY], &sections[SECTION_OLD_POLICY]) ||
-			!blobs_equal(&parts[SECTION_OLD_DRAINS], &sections[SECTION_OLD_DRAINS]);
+	bool has_changed =
+		standby_copy->has_old_texts || !standby_copy->is_from_old_release ||
+		!blobs_equal(&parts[SECTION_OLD_POLICY], &sections[SECTION_OLD_POLICY]) ||
+		!blobs_equal(&parts[SECTION_OLD_DRAINS], &sections[SECTION_OLD_DRAINS]);
 
 	empty_copy(standby_copy);
 	for (int section = 0; section < OLD_IMAGE_SECTIONS; section++)
 		blob_append(&sections[section], parts[section].bytes, parts[section].length);
 	standby_copy->is_from_old_release = true;
-	standby_copy->has_old_texts = has_news;
+	standby_copy->has_old_texts = has_changed;
 	standby_copy->has_services = sections[SECTION_OLD_SERVICES].length;
 	return true;
 }
@@ -391,7 +392,7 @@ bool standby_copy_receive(struct standby_copy *standby_copy, const struct mad_pa
 
 	/* The master is of the other release, or has just been upgraded. */
 	if (standby_copy->step == STEP_IMAGE && get16(mad + MAD_STATUS) == SA_BAD_VERSION &&
-	    standby_copy->missed_images++ < PATIENCE) {
+	    standby_copy->missed_images++ < MAX_FAILURES) {
 		drop_arriving(standby_copy);
 		standby_copy->image.version = standby_copy->image.version == IMAGE_VERSION
 						      ? OLD_IMAGE_VERSION
@@ -403,7 +404,7 @@ bool standby_copy_receive(struct standby_copy *standby_copy, const struct mad_pa
 
 	/* A weft master refuses until its election has noticed us, which is soon. */
 	if (failure && standby_copy->step == STEP_IMAGE && !standby_copy->image.generation &&
-	    standby_copy->missed_images < PATIENCE &&
+	    standby_copy->missed_images < MAX_FAILURES &&
 	    get16(mad + MAD_STATUS) == SA_INVALID_REQUEST) {
 		drop_arriving(standby_copy);
 		standby_copy->due_us += MILLISECONDS(50) << standby_copy->missed_images++;

@@ -33,7 +33,7 @@ struct standby_copy {
 	const char *failure; /* This round's first. */
 	unsigned failed_rounds, missed_images;
 	uint64_t probe_us; /* When to ask for an image again. */
-	bool owes_paths; /* In this round, to the groups that the master hides. */
+	bool must_ask_paths; /* In this round, to the groups that the master hides. */
 	struct blob unasked; /* Their MGIDs. */
 };
 
