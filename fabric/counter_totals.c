@@ -8,7 +8,7 @@
 
 enum { BYTES_PER_WORD = 4, PORTS_PER_STEP = 1024 };
 
-/* The first array comes untouched: clearing a hundred megabytes would stall the loop. */
+/* The first array comes from calloc(), since clearing 100 MB with memset() would stall the loop. */
 static void *extend(void *array, size_t count, size_t new_count, size_t size)
 {
 	if (!array)
@@ -18,7 +18,7 @@ static void *extend(void *array, size_t count, size_t new_count, size_t size)
 	return array;
 }
 
-/* In steps, since one more host must not double the book. */
+/* Grows in fixed steps: the arrays are too large to double for one more host. */
 void counter_totals_grow(struct counter_totals *counter_totals, uint32_t port_count)
 {
 	if (port_count > counter_totals->capacity) {
@@ -35,8 +35,9 @@ void counter_totals_grow(struct counter_totals *counter_totals, uint32_t port_co
 }
 
 /*
- * A counter that has fallen was cleared, by us, by a tool or by a reboot, and what it shows is all
- * new. Only one that fell from the top of 64 bits has wrapped: narrow ones never get that far.
+ * How much a counter has gained. If it fell, it was cleared by us, a tool or a reboot, so its whole
+ * value is new. Only a fall from near the top of 64 bits is a wrap; the narrow counters stop at
+ * their maximum instead.
  */
 static uint64_t advance(uint64_t last, uint64_t value)
 {
@@ -55,7 +56,7 @@ static uint64_t take(struct counter_totals *counter_totals, uint32_t port,
 	if (!(reading->known & bit))
 		return 0;
 
-	/* New firmware may offer a wider counter, whose value says nothing of the old one's. */
+	/* New firmware may offer a wider counter, whose value is unrelated to the old one's. */
 	bool is_another = last->known & bit & (last->wide ^ reading->wide);
 	uint64_t gain = is_another ? 0 : advance(last->values[kind], reading->values[kind]);
 
@@ -74,7 +75,7 @@ void counter_totals_enter(struct counter_totals *counter_totals, uint32_t port,
 {
 	struct port_counters *counters = &counter_totals->counters.ports[port];
 	struct port_totals *tally = &counter_totals->tallies[port];
-	/* What a counter shows at first sight may be years old. */
+	/* A first reading gives no rate, since its errors may be years old. */
 	uint32_t timed = counters->read_us && now_us > counters->read_us ? tally->last.known : 0;
 
 	tally->span_us = timed ? now_us - counters->read_us : 0;

@@ -1,4 +1,7 @@
-/* From readings of counters that stick, wrap and get cleared, to totals that only rise. */
+/*
+ * Turns readings of port counters, which saturate, wrap and get cleared, into totals that only
+ * rise.
+ */
 #pragma once
 
 #include <stdbool.h>
@@ -6,13 +9,14 @@
 
 #include "fabric/counters.h"
 
-/* What a device showed, in its own units: data is counted in words of 4 bytes. */
+/* The counters as a device reported them. Data is counted in words of 4 bytes. */
 struct reading {
 	uint64_t values[COUNTER_KINDS];
-	uint32_t known, wide; /* A bit for each counter: it has a value; that is of 64 bits. */
+	/* A bit for each counter that was read, and for each that has 64 bits. */
+	uint32_t known, wide;
 };
 
-/* All that is kept of a port across a restart. With `last`, nothing is counted twice. */
+/* What is stored of a port across a restart. `last` prevents counting anything twice. */
 struct counter_record {
 	uint64_t node_guid;
 	uint8_t number;
@@ -22,8 +26,8 @@ struct counter_record {
 
 struct port_totals {
 	struct reading last;
-	uint32_t gains[COUNTER_ERROR_KINDS]; /* Between the last two readings. */
-	uint64_t span_us; /* Between those; 0 while there is no rate. */
+	uint32_t gains[COUNTER_ERROR_KINDS]; /* The errors between the last two readings. */
+	uint64_t span_us; /* The time between those readings; 0 while there is no rate. */
 };
 
 /* Starts zeroed. Both arrays are by port index. */
@@ -31,18 +35,18 @@ struct counter_totals {
 	struct counters counters;
 	struct port_totals *tallies;
 	size_t capacity;
-	bool changed; /* Since whoever stores it last reset this. */
+	bool changed; /* The totals need storing. Whoever stores them resets this. */
 };
 
 void counter_totals_grow(struct counter_totals *counter_totals, uint32_t port_count);
-/* Adds what has been counted since the last reading, and works the rates out. */
+/* Adds what was counted since the last reading, and computes the rates. */
 void counter_totals_enter(struct counter_totals *counter_totals, uint32_t port,
 			  const struct reading *reading, uint64_t now_us);
-/* For a reading that follows at once, after a clearing: it leaves the rates alone. */
+/* Takes a reading made right after the counters were cleared. The rates stay as they are. */
 void counter_totals_amend(struct counter_totals *counter_totals, uint32_t port,
 			  const struct reading *reading);
-/* The port is no longer being read. */
+/* Zeroes the rates of a port that is no longer being read. */
 void counter_totals_drop_rates(struct counter_totals *counter_totals, uint32_t port);
-/* The totals start again from 0. */
+/* Resets the port's totals to 0. */
 void counter_totals_clear(struct counter_totals *counter_totals, uint32_t port);
 void counter_totals_release(struct counter_totals *counter_totals);

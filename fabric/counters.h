@@ -1,4 +1,4 @@
-/* What the performance manager knows of each port. It writes; status, metrics and reports read. */
+/* The port counters as the performance manager publishes them, for status, metrics and reports. */
 #pragma once
 
 #include <stdint.h>
@@ -21,14 +21,14 @@ enum counter {
 	COUNTER_RECEIVE_BYTES,
 	COUNTER_TRANSMIT_PACKETS,
 	COUNTER_RECEIVE_PACKETS,
-	COUNTER_TRANSMIT_WAIT, /* In the port's ticks. */
+	COUNTER_TRANSMIT_WAIT, /* PortXmitWait, in ticks whose length depends on the device. */
 	COUNTER_KINDS
 };
 
 struct port_counters {
 	uint64_t totals[COUNTER_KINDS];
-	float rates[COUNTER_KINDS]; /* A second, between the last two readings. */
-	uint64_t read_us; /* 0 if it has never been read. */
+	float rates[COUNTER_KINDS]; /* Per second, between the last two readings. */
+	uint64_t read_us; /* When the port was last read; 0 for never. */
 };
 
 /* By port index, as in the views. Ports beyond `count` have never been read. */
@@ -37,7 +37,7 @@ struct counters {
 	uint32_t count;
 };
 
-/* For JSON and metrics. */
+/* The counter's name in JSON and in metrics. */
 static inline const char *counter_name(enum counter counter)
 {
 	static const char *const names[] = {

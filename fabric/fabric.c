@@ -120,7 +120,7 @@ static uint32_t add_switch(struct fabric *fabric, uint32_t node)
 	return fabric->switch_count++;
 }
 
-/* Unlike GROW(), leaves the spare room untouched, where it takes neither memory nor time. */
+/* Unlike GROW(), this does not zero the spare capacity, which thus takes no memory until used. */
 static void reserve_ports(struct fabric *fabric, size_t count)
 {
 	if (count <= fabric->port_capacity)
@@ -296,7 +296,7 @@ struct fabric_census fabric_census(const struct fabric *fabric)
 			census.routers += type == NODE_ROUTER;
 		}
 		census.links += port->peer != NO_INDEX && i < port->peer;
-		/* A link that is inactive at both ends counts at the first. */
+		/* A link that is inactive at both ends is counted at its lower port index. */
 		if (port->peer != NO_INDEX && port->state != PORT_ACTIVE)
 			census.inactive_links +=
 				i < port->peer || fabric->ports[port->peer].state == PORT_ACTIVE;

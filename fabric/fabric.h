@@ -1,10 +1,12 @@
 /*
- * Nodes, ports and links, in flat arrays.
+ * The model of the fabric: nodes, ports, links and endpoints, in flat arrays.
  *
- * Indices are stable: a node that leaves is marked absent and keeps its place, so tables, plans
- * and snapshots of different ages can be compared index by index. Adding a node moves the arrays,
- * so hold indices and not pointers across it. The sweep edits one fabric; everybody else reads
- * copies. Values are in bytes and bit rates, never in wire codes.
+ * The indices of nodes, ports and switches are stable. A node that leaves is marked absent and
+ * keeps its index, so that plans and copies of different ages can be compared index by index.
+ * Adding a node moves the arrays, so hold indices and not pointers across that.
+ *
+ * The sweep edits one fabric, and everybody else reads copies. Values are in bytes and bit rates,
+ * never in wire codes.
  */
 #pragma once
 
@@ -16,7 +18,7 @@
 #include "util/guid_map.h"
 
 enum {
-	FABRIC_MAX_NODES = 1 << 17, /* Absent ones included. */
+	FABRIC_MAX_NODES = 1 << 17, /* Including absent nodes. */
 	FABRIC_MAX_PORTS = 1 << 22,
 	FABRIC_MAX_ENDPOINTS = FABRIC_MAX_PORTS,
 	NODE_MAX_PORTS = 254,
@@ -32,7 +34,7 @@ enum link_speed {
 	SPEED_SDR,
 	SPEED_DDR,
 	SPEED_QDR,
-	SPEED_FDR10, /* NVIDIA's own. PortInfo reports it as QDR. */
+	SPEED_FDR10, /* NVIDIA's own speed. PortInfo reports it as QDR. */
 	SPEED_FDR,
 	SPEED_EDR,
 	SPEED_HDR,
@@ -44,26 +46,30 @@ enum link_speed {
 struct node {
 	uint64_t guid, system_guid;
 	uint32_t first_port; /* Port n is ports[first_port + n]. Only switches use port 0. */
-	uint32_t switch_index; /* Into switches[], or NO_INDEX. */
+	uint32_t switch_index; /* Index into switches[], or NO_INDEX. */
 	uint32_t vendor_id, revision;
 	uint16_t device_id, partition_capacity;
 	uint8_t type; /* enum node_type */
 	uint8_t port_count; /* Not counting port 0. */
 	bool present;
-	/* Chosen by the host: any bytes, maybe no NUL. Show it only through fabric/names.h. */
+	/* Any bytes that the host chose, perhaps without a NUL. Show it only by fabric/names.h. */
 	uint8_t description[NODE_DESCRIPTION_SIZE];
 };
 
-/* An end port is one that has a GUID and a LID: a switch's port 0, or any port of another node. */
+/*
+ * A physical port: one end of a cable, or a switch's port 0. An end port is one that has a GUID and
+ * a LID, and thus an endpoint: a switch's port 0, or any port of an adapter or router.
+ */
 struct port {
 	uint32_t node;
 	uint32_t endpoint; /* An end port's own endpoint; NO_INDEX for other ports. */
 	uint32_t peer; /* The port at the cable's other end, or NO_INDEX. */
-	uint32_t last_peer; /* The same, but outlasts the cable until either end gets a new one. */
+	/* Like `peer`, but kept after unplugging until either end is recabled. */
+	uint32_t last_peer;
 
 	uint32_t capabilities; /* End ports: CapabilityMask. */
 	uint16_t capabilities2;
-	uint16_t mtu; /* What the link carries, or will once it is Active. */
+	uint16_t mtu; /* In bytes: what the link carries, or will carry once it is Active. */
 
 	uint8_t number;
 
@@ -71,39 +77,40 @@ struct port {
 	uint8_t width; /* 1, 2, 4, 8 or 12 */
 	uint8_t speed; /* enum link_speed */
 	uint8_t data_vls;
-	bool disabled; /* An administrator has switched it off, so it can have no link. */
-	bool sidelined; /* Cabled, but must carry no routes. Equal at both ends. */
-	bool avoided; /* No route or tree uses its cable where there is another way. Either end. */
+	bool disabled; /* An administrator has disabled the port, so it can have no link. */
+	bool sidelined; /* The link is up but must carry no routes. Set at both ends. */
+	/* Set at either end, it keeps routes off the cable where they have another way. */
+	bool avoided;
 };
 
 /*
  * What packets are addressed to: a GUID with its LIDs, and with the P_Keys that
- * fabric/pkey_tables.h holds for it. Every end port has an endpoint of its own for good. More can
- * be put behind an adapter's port and removed again, and a removed endpoint's index is reused.
+ * fabric/pkey_tables.h holds for it. Each end port has its own endpoint, called physical, which is
+ * never removed. Further endpoints can be added behind an adapter's port and removed again, and the
+ * index of a removed endpoint is reused.
  */
 struct endpoint {
 	uint64_t guid; /* 0 until the port has been read. */
-	uint32_t
-		port; /* The end port that carries its packets; NO_INDEX while the index is free. */
+	uint32_t port; /* The end port that carries its packets; NO_INDEX for a free index. */
 	uint32_t lid; /* The base LID that we assigned, or 0. An absent endpoint keeps it. */
 	uint32_t found_lid; /* The LID that the endpoint itself last reported, valid or not. */
-	/* Counts the times that it forgot its SA registrations, and each reuse of the index. */
+	/* Incremented when the endpoint has lost its SA registrations, or its index is freed. */
 	uint16_t restarts;
 	uint8_t lmc;
 };
 
 struct fabric_switch {
 	uint32_t node;
-	uint32_t lft_capacity; /* LIDs from 0. */
-	uint32_t mft_capacity; /* MLIDs. */
+	uint32_t lft_capacity; /* The LFT holds LIDs from 0 to one less than this. */
+	uint32_t mft_capacity; /* The number of MLIDs that the MFT holds. */
 	bool enhanced_port0;
-	/* Where there is another way, only traffic for itself and its hosts enters it. */
+	/* Transit traffic bypasses this switch where it has another way. */
 	bool avoided;
-	/* Its table cannot be written, so it should stay as it is. It is avoided too. */
+	/* Its tables cannot be written, so plans leave them unchanged. It is also avoided. */
 	bool frozen;
 };
 
-/* See fabric/topology/device_caps.h. */
+/* What a device supports, as a capture states it; see fabric/topology/device_caps.h. */
 enum device_cap {
 	DEVICE_CAP_MASK,
 	DEVICE_CAP_MASK2,
@@ -111,10 +118,10 @@ enum device_cap {
 	DEVICE_CAP_GUIDS,
 	DEVICE_CAP_MTU, /* Bytes. */
 	DEVICE_CAP_VLS,
-	DEVICE_CAP_ARBITRATION, /* Entries of each priority. */
+	DEVICE_CAP_ARBITRATION, /* VL arbitration entries of each priority. */
 	DEVICE_CAP_WIDTHS, /* LinkWidthSupported. */
 	DEVICE_CAP_SPEED, /* The best enum link_speed. */
-	/* Of switches. */
+	/* The rest apply to switches only. */
 	DEVICE_CAP_LIDS,
 	DEVICE_CAP_MLIDS,
 	DEVICE_CAP_ENFORCED_PKEYS,
@@ -127,10 +134,10 @@ struct device_caps {
 	uint32_t values[DEVICE_CAP_COUNT];
 };
 
-/* A host that has LIDs from an earlier run, and has not been seen in this one. It is no node. */
+/* A host that has a stored LID but has not been seen since weftd started. It has no node. */
 struct awaited_host {
-	uint64_t guid; /* Of its port. */
-	uint32_t exit_port; /* The port of a present switch at which it was last seen. */
+	uint64_t guid; /* Its port GUID. */
+	uint32_t exit_port; /* The port of a present switch at which the host was last seen. */
 	uint32_t lid;
 	uint8_t lmc;
 };
@@ -141,18 +148,18 @@ struct fabric {
 	struct endpoint *endpoints;
 	struct fabric_switch *switches;
 
-	uint32_t *switch_by_port; /* For fabric_switch_of(): small enough to stay in the cache. */
+	uint32_t *switch_by_port; /* A compact copy for fabric_switch_of(), to stay in the cache. */
 	uint32_t node_count, port_count, endpoint_count, switch_count;
 	uint32_t own_port; /* The manager's end port, or NO_INDEX. */
-	/* By node, from a capture or for one; NULL otherwise. No node may be added then. */
+	/* By node. NULL except in a capture; no node may be added once it is set. */
 	struct device_caps *device_caps;
-	/* From numbering. They are routed like absent hosts, so their return writes no table. */
+	/* Set by LID assignment. They get routes, so that their return writes no LFT. */
 	struct awaited_host *awaited;
 	uint32_t awaited_count;
 
 	size_t node_capacity, port_capacity, endpoint_capacity, switch_capacity;
 	uint32_t first_free_endpoint; /* No lower index is free. */
-	struct guid_index *index; /* Shared between copies until one adds a GUID. */
+	struct guid_index *index; /* Copies share it until one of them adds a GUID. */
 };
 
 /* The caller owns the result. A copy may be read and destroyed on another thread. */
@@ -161,7 +168,7 @@ struct fabric *fabric_copy(const struct fabric *fabric);
 void fabric_destroy(struct fabric *fabric);
 
 /*
- * Adds a present node with every port Down; from now on `guid` finds it. Returns its index, or
+ * Adds a present node with every port Down, and makes `guid` refer to it. Returns its index, or
  * NO_INDEX past the limits above.
  */
 uint32_t fabric_add_node(struct fabric *fabric, uint64_t guid, enum node_type type,
@@ -183,10 +190,10 @@ void fabric_remove_endpoint(struct fabric *fabric, uint32_t endpoint);
 /* These find absent nodes and ports too, and return NO_INDEX for an unknown GUID. */
 uint32_t fabric_node_by_guid(const struct fabric *fabric, uint64_t guid);
 uint32_t fabric_endpoint_by_guid(const struct fabric *fabric, uint64_t guid);
-/* Finds an end port only by the GUID of its own endpoint. */
+/* Finds an end port by the GUID of its physical endpoint only. */
 uint32_t fabric_port_by_guid(const struct fabric *fabric, uint64_t guid);
 
-/* Whether a node or a port has it. */
+/* Whether any node or endpoint has that GUID. */
 bool fabric_has_guid(const struct fabric *fabric, uint64_t guid);
 
 struct fabric_census {
@@ -195,11 +202,11 @@ struct fabric_census {
 };
 
 struct fabric_census fabric_census(const struct fabric *fabric);
-/* The highest LID and the number of MLIDs that every present switch can hold. */
+/* The highest LID, and the number of MLIDs, that every present switch can hold. */
 uint32_t fabric_max_lid(const struct fabric *fabric);
 uint32_t fabric_mlid_capacity(const struct fabric *fabric);
 
-/* Payload, not signalling rate: 4x QDR is 32,000. Unlike the names, these sort correctly. */
+/* The payload rate, which sorts correctly where the names do not: 4x QDR is 32,000. */
 uint32_t port_rate_mbps(const struct port *port);
 const char *link_speed_name(enum link_speed speed);
 
@@ -208,7 +215,7 @@ static inline const struct node *fabric_node_of(const struct fabric *fabric, uin
 	return &fabric->nodes[fabric->ports[port].node];
 }
 
-/* An end port's own endpoint. For any other port, one whose GUID and LID are 0. */
+/* An end port's physical endpoint. For any other port, a dummy whose GUID and LID are 0. */
 static inline const struct endpoint *fabric_endpoint_of(const struct fabric *fabric, uint32_t port)
 {
 	static const struct endpoint none = { .port = NO_INDEX };
@@ -227,7 +234,7 @@ static inline uint32_t fabric_lid_of(const struct fabric *fabric, uint32_t port)
 	return fabric_endpoint_of(fabric, port)->lid;
 }
 
-/* An end port's own endpoint, to be changed. */
+/* An end port's physical endpoint, for changing it. */
 static inline struct endpoint *fabric_edit_endpoint(struct fabric *fabric, uint32_t port)
 {
 	assert(fabric->ports[port].endpoint != NO_INDEX);
@@ -278,14 +285,14 @@ static inline bool fabric_is_switch_port(const struct fabric *fabric, uint32_t p
 	return fabric_switch_of(fabric, port) != NO_INDEX;
 }
 
-/* A switch's port that is cabled to a switch. */
+/* Whether `port` is a switch's port that is cabled to a switch. */
 static inline bool fabric_is_trunk(const struct fabric *fabric, uint32_t port)
 {
 	return fabric_is_switch_port(fabric, port) &&
 	       fabric_is_switch_port(fabric, fabric->ports[port].peer);
 }
 
-/* A port 0 that is only the switch's agent, and has no link state of its own. */
+/* Whether `port` is a base port 0, which only serves the switch's agents and has no link state. */
 static inline bool fabric_is_base_port0(const struct fabric *fabric, uint32_t port)
 {
 	return !fabric->ports[port].number &&
@@ -302,13 +309,13 @@ static inline bool fabric_is_end_port(const struct fabric *fabric, uint32_t port
 	return fabric_is_switch_port(fabric, port) == !fabric->ports[port].number;
 }
 
-/* The end port that speaks for `port`: itself, or its switch's port 0. */
+/* The end port whose agent manages `port`: the port itself, or its switch's port 0. */
 static inline uint32_t fabric_end_port_of(const struct fabric *fabric, uint32_t port)
 {
 	return fabric_is_switch_port(fabric, port) ? port - fabric->ports[port].number : port;
 }
 
-/* An end port that is on the fabric now. */
+/* Whether `port` is an end port that is on the fabric now. */
 static inline bool fabric_is_live_end_port(const struct fabric *fabric, uint32_t port)
 {
 	const struct port *end = &fabric->ports[port];
@@ -317,14 +324,14 @@ static inline bool fabric_is_live_end_port(const struct fabric *fabric, uint32_t
 	       fabric->nodes[end->node].present;
 }
 
-/* An endpoint whose port is on the fabric now. False for NO_INDEX and for a free index. */
+/* Whether the endpoint's port is on the fabric now. False for NO_INDEX and for a free index. */
 static inline bool fabric_is_live_endpoint(const struct fabric *fabric, uint32_t endpoint)
 {
 	return endpoint < fabric->endpoint_count && fabric->endpoints[endpoint].port != NO_INDEX &&
 	       fabric_is_live_end_port(fabric, fabric->endpoints[endpoint].port);
 }
 
-/* A live end port that carries data: it is Active, or a switch's own. False for NO_INDEX. */
+/* Whether `port` is a live end port that is Active or is a switch's. False for NO_INDEX. */
 static inline bool fabric_is_in_service(const struct fabric *fabric, uint32_t port)
 {
 	return port != NO_INDEX && fabric_is_live_end_port(fabric, port) &&

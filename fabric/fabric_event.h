@@ -1,4 +1,4 @@
-/* What the sweep tells the history, at the moment that it learns of it. */
+/* Changes of the fabric, which the sweep reports to the event history as soon as it finds them. */
 #pragma once
 
 #include "fabric/fabric.h"
@@ -11,16 +11,16 @@ enum fabric_event_kind {
 	FABRIC_EVENT_REPAIR
 };
 
-/* Borrowed for the call. */
+/* Valid only during the call. */
 struct fabric_event {
 	enum fabric_event_kind kind;
 	const struct fabric *fabric;
 	uint32_t port; /* One end of a link, which is still connected; or a switch's port 0. */
-	const char *why; /* For a link that is lost: what follows "link", such as "down". */
-	uint64_t blocks, took_us; /* For a repair. */
+	const char *why; /* For a lost link: the words that follow "link", such as "down". */
+	uint64_t blocks, took_us; /* For a repair: the LFT blocks written, and how long it took. */
 };
 
-/* Zeroed, it hears nothing. */
+/* Receives the events. A zeroed observer ignores them. */
 struct observer {
 	void (*hear)(void *listener, const struct fabric_event *event);
 	void *listener;

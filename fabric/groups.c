@@ -63,7 +63,10 @@ uint32_t groups_free_mlid_index(const struct groups *groups, uint32_t limit)
 	     mlid_index++)
 		if (!groups->by_mlid[mlid_index] && !bitset_has(groups->reserved, mlid_index))
 			return mlid_index;
-	/* Tables that were never written reserve every slot, and managers fill them from below. */
+	/*
+	 * All free MLIDs are reserved, as MFTs that were never written can make them. Take the
+	 * highest, because managers assign MLIDs from the lowest.
+	 */
 	for (uint32_t mlid_index = MIN(limit, FABRIC_MAX_MLIDS); mlid_index--;)
 		if (!groups->by_mlid[mlid_index])
 			return mlid_index;
@@ -107,14 +110,17 @@ struct group *groups_add_shared(struct groups *groups, const struct group_params
 	return group;
 }
 
-/* Returns whether the port's count left 0 or reached it. */
+/* Returns whether the port's count rose from 0 or fell to 0. */
 static bool recount(struct guid_map *counts, uint64_t port_guid, bool before, bool after)
 {
 	return before != after &&
 	       guid_map_count(counts, port_guid, after - before) == (after ? 1 : 0);
 }
 
-/* A host joins a shared group for each neighbour it looks up, and nearly none changes the tree. */
+/*
+ * Marks the MLID stale if its tree changes. A host joins a shared group for each IPv6 neighbour
+ * that it looks up, but only its first and last such membership change the tree.
+ */
 static void note_change(struct groups *groups, const struct group *group, uint64_t port_guid,
 			uint8_t before, uint8_t after)
 {

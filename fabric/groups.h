@@ -22,10 +22,10 @@ enum join_state {
 };
 
 struct group_member {
-	uint64_t port_guid; /* Where its packets go. */
-	uint64_t guid; /* In its PortGID: the port's own, or an alias. Unique in the group. */
+	uint64_t port_guid; /* The endpoint that receives the member's packets. */
+	uint64_t guid; /* The GUID in its PortGID: `port_guid` or an alias. Unique in the group. */
 	uint8_t join_state;
-	bool by_proxy; /* Another port asked for it. */
+	bool by_proxy; /* Another port joined on its behalf. */
 };
 
 struct group_params {
@@ -38,13 +38,13 @@ struct group_params {
 struct group {
 	struct group_params params;
 	uint32_t mlid_index;
-	bool permanent; /* Stays when its last member has left. */
-	bool shared; /* Its slot is that of all the shared groups of its partition. */
+	bool permanent; /* The group stays when its last member has left. */
+	bool shared; /* It uses the one MLID that all shared groups of its partition use. */
 	struct group_member *members; /* In no order. */
 	uint32_t member_count;
-	uint32_t full_member_count; /* Those with a bit of JOIN_SUSTAINS. */
-	uint64_t creator_guid; /* The port whose limit the SA counts it against, or 0. */
-	uint32_t creator_holds; /* The full members at that port. */
+	uint32_t full_member_count; /* Members with a bit of JOIN_SUSTAINS. */
+	uint64_t creator_guid; /* The port against whose limit the group counts, or 0. */
+	uint32_t creator_holds; /* The full members among that port and its aliases. */
 	struct group *next_on_mlid, *previous_on_mlid;
 
 	size_t member_capacity;
@@ -53,41 +53,48 @@ struct group {
 
 struct groups {
 	struct group *by_mlid[FABRIC_MAX_MLIDS];
-	uint32_t mlid_index_end; /* One past the highest slot in use. */
+	uint32_t mlid_index_end; /* One past the highest MLID index in use. */
 	uint32_t count;
-	/* Slots whose tree may have to change. Edits add to it; the sweep empties it. */
+	/*
+	 * The MLIDs whose tree may have to change. Edits add to the set, and the sweep empties it.
+	 */
 	uint64_t stale[BITSET_WORDS(FABRIC_MAX_MLIDS)];
 	bool any_stale;
-	/* Slots that new groups avoid, since hosts may still use them from another manager. */
+	/* MLIDs that new groups avoid, since hosts may still use them from an earlier manager. */
 	uint64_t reserved[BITSET_WORDS(FABRIC_MAX_MLIDS)];
 
 	struct group_entry *by_mgid;
 	struct guid_map shared_mlid_index_by_pkey;
-	/* By slot and port GUID: memberships of shared groups, and those of them that receive. */
+	/*
+	 * By MLID index and port GUID: counts memberships of shared groups, and the receiving ones.
+	 */
 	struct guid_map present[FABRIC_MAX_MLIDS], receiving[FABRIC_MAX_MLIDS];
 };
 
 struct groups *groups_create(void);
 void groups_destroy(struct groups *groups);
 
-/* The table owns its groups: a pointer is good until that group is removed. NULL if unknown. */
+/* NULL for an unknown MGID. The pointer is valid until that group is removed. */
 struct group *groups_find(const struct groups *groups, const uint8_t mgid[16]);
-/* A slot below `limit` without a group: the lowest unreserved, else the highest; or NO_INDEX. */
+/*
+ * An unused MLID index below `limit`: the lowest that is not reserved, or else the highest.
+ * NO_INDEX if all are in use.
+ */
 uint32_t groups_free_mlid_index(const struct groups *groups, uint32_t limit);
 /* The MGID must be new. */
 struct group *groups_add(struct groups *groups, const struct group_params *params,
 			 uint32_t mlid_index);
-/* The slot that the shared groups with this P_Key have, or NO_INDEX while there are none. */
+/* The MLID index of the shared groups with this P_Key, or NO_INDEX while there are none. */
 uint32_t groups_shared_mlid_index(const struct groups *groups, uint16_t pkey);
-/* As groups_add(), into that slot or else a free one. Its cost is the same for any number. */
+/* Like groups_add(), for a shared group. `mlid_index` is the partition's shared one, or free. */
 struct group *groups_add_shared(struct groups *groups, const struct group_params *params,
 				uint32_t mlid_index);
 void groups_remove(struct groups *groups, struct group *group);
 
-/* NULL, or 0, for a GUID that is no member. The pointer is good until the next edit. */
+/* These return NULL and 0 for a GUID that is no member. The pointer is valid until an edit. */
 const struct group_member *group_find_member(const struct group *group, uint64_t guid);
 uint8_t group_join_state(const struct group *group, uint64_t guid);
-/* Adds, changes or, with JoinState 0, removes a member. Its port never changes. */
+/* Adds or changes a member, or removes it if its JoinState is 0. Its port_guid must not change. */
 void groups_set_member(struct groups *groups, struct group *group, struct group_member member);
 
 /* The end port, live or not, to which the member's packets go; or NO_INDEX. */

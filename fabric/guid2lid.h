@@ -1,6 +1,7 @@
 /*
- * Which port has, or last had, which LIDs. Numbering edits the book, and the store keeps it
- * across restarts. No two leases overlap. Only the loop's thread uses a book.
+ * Which port GUID has, or last had, which LIDs: the counterpart of OpenSM's guid2lid file. LID
+ * assignment edits it, and the store keeps it across restarts. No two leases overlap. Only the
+ * loop's thread uses it.
  */
 #pragma once
 
@@ -21,25 +22,24 @@ struct lid_lease {
 	uint64_t left; /* 0 while on the fabric; otherwise larger for ports that left later. */
 	uint32_t lid;
 	uint8_t lmc;
-	struct host_place place; /* Where it was last seen. */
+	struct host_place place; /* Where the host was last seen. */
 };
 
 /* Starts zeroed. */
 struct guid2lid {
 	struct lid_lease *leases; /* In no order. */
 	size_t count;
-	bool changed; /* Edits set it; whoever saves the book clears it. */
-	bool places_changed; /* The same for the places, which are saved apart. */
-	uint64_t agreed; /* Numbering's digest of a fabric that the book agrees with. Edits zero it.
-			  */
+	bool changed; /* The leases need storing. Whoever stores them resets this. */
+	bool places_changed; /* The same for the places, which are stored separately. */
+	uint64_t agreed; /* lids_assign()'s hash of a fabric that needs no change. Edits zero it. */
 
 	size_t capacity;
 	struct guid_map by_guid;
 };
 
-/* NULL if there is none. The pointer is good until the next edit. */
+/* NULL if the port has no lease. The pointer is valid until the next edit. */
 const struct lid_lease *guid2lid_find(const struct guid2lid *guid2lid, uint64_t port_guid);
-/* Adds or replaces that port's lease, all but its place. */
+/* Adds or replaces the port's lease. The lease's place stays as it was. */
 void guid2lid_set(struct guid2lid *guid2lid, const struct lid_lease *lease);
 /* Does nothing for a port without a lease. */
 void guid2lid_set_place(struct guid2lid *guid2lid, uint64_t port_guid, struct host_place place);

@@ -6,7 +6,7 @@
 
 #include "util/alloc.h"
 
-/* What precedes a row's name and value. Its numbers are big-endian, since standbys read it. */
+/* The header before each row's name and value. It is big-endian, since standbys read it. */
 struct __attribute__((packed)) row_header {
 	uint64_t port_guid;
 	uint32_t age_s;

@@ -15,13 +15,13 @@
 
 enum { CANDIDATES_SHOWN = 6, GUID_DIGITS = 16 };
 
-/* The flaws of a match add up, and the least flawed matches are the answer. */
+/* Penalties for inexact matches. They add up, and the matches with the lowest sum are returned. */
 enum flaw {
 	FLAW_SPLIT = 1, /* The name was read as NODE:PORT. */
 	FLAW_FIRST_WORD = 2,
 	FLAW_ABSENT = 4,
 	FLAW_CASE = 8,
-	FLAW_NOT_GIVEN = 16, /* By the administrator. */
+	FLAW_NOT_GIVEN = 16, /* The name is not from the node-name-map. */
 	FLAW_NOT_A_GUID = 32,
 	NO_MATCH = 64,
 };
@@ -37,9 +37,9 @@ struct search {
 	const struct fabric *fabric;
 	struct place *places;
 	size_t count, capacity;
-	unsigned flaws; /* Of `places`. */
+	unsigned flaws; /* The penalty that all of `places` have. */
 	uint32_t lacks_port; /* A node that matches as well, but has no such port. */
-	struct error hostlist_fault; /* Empty unless the name has brackets that are none. */
+	struct error hostlist_fault; /* Empty unless the name's brackets are no valid hostlist. */
 };
 
 static void offer(struct search *search, const struct parsed_name *parsed_name, struct place place,
@@ -133,7 +133,7 @@ static void match_description(struct search *search, const struct parsed_name *p
 	offer(search, parsed_name, (struct place){ node, NO_INDEX }, flaws);
 }
 
-/* Hosts that are absent count too: whoever asks about a job wants to hear of those. */
+/* Absent hosts match too, since whoever asks about a job's hosts wants to hear of them. */
 static void match_hostlist(struct search *search, const struct parsed_name *parsed_name)
 {
 	const char *hostlist = parsed_name->node.text;
@@ -161,7 +161,7 @@ static void match(struct search *search, const struct parsed_name *parsed_name)
 	match_hostlist(search, parsed_name);
 }
 
-/* Cuts a final :PORT off. */
+/* Removes a final :PORT from the name, and returns whether there was one. */
 static bool split(struct parsed_name *parsed_name)
 {
 	char *colon = strrchr(parsed_name->node.text, ':'), *end;
@@ -176,7 +176,7 @@ static bool split(struct parsed_name *parsed_name)
 	return true;
 }
 
-/* `leaf3 (0x...)` or `leaf3:19 (0x...)`, as messages have it. */
+/* Matches `leaf3 (0x...)` or `leaf3:19 (0x...)`, as copied from one of weft's messages. */
 static void match_label(struct search *search, struct parsed_name parsed_name)
 {
 	char *bracket = strrchr(parsed_name.node.text, '('), *end;
@@ -198,7 +198,10 @@ static void match_label(struct search *search, struct parsed_name parsed_name)
 		offer(search, &parsed_name, (struct place){ node, NO_INDEX }, 0);
 }
 
-/* Escaping leaves escaped text as it is, so both forms compare equal to node_name(). */
+/*
+ * Trims and escapes what was typed. Escaping changes no escaped text, so both the raw and the
+ * printed form of a description then equal node_name().
+ */
 static struct label tidy(const char *name)
 {
 	struct label typed;

@@ -1,6 +1,7 @@
 /*
- * Nodes and ports in words. Results are printable ASCII, returned by value, so that
- * `node_label(fabric, node).text` can stand in any argument list.
+ * The names of nodes and ports in messages. Results are printable ASCII, whatever a host put into
+ * its description. They are returned by value, so `node_label(fabric, node).text` can stand in any
+ * argument list.
  */
 #pragma once
 
@@ -11,11 +12,11 @@ struct label {
 };
 
 /*
- * The given name, or else the description, or the GUID if that is blank: `leaf3`. A description
- * that is another node's given name is marked: `leaf3 (unmapped)`.
+ * The node's name in the node-name-map, or else its description, or its GUID if that is blank. A
+ * description that imitates another node's mapped name is marked: `leaf3 (unmapped)`.
  */
 struct label node_name(const struct fabric *fabric, uint32_t node);
-/* For messages, since descriptions repeat: `leaf3 (0x0002c90300000010)`. */
+/* The name with the GUID, since descriptions need not be unique: `leaf3 (0x0002c90300000010)`. */
 struct label node_label(const struct fabric *fabric, uint32_t node);
 /* `leaf3:19 (0x0002c90300000010)`, with the node's GUID. A switch's port 0 is the switch. */
 struct label port_label(const struct fabric *fabric, uint32_t port);

@@ -17,7 +17,7 @@ struct pkey_tables *pkey_tables_create(uint32_t endpoint_count)
 	return pkey_tables;
 }
 
-/* By partition, and a full key before a limited one. */
+/* Sorts by partition, and a full key before the limited key of the same partition. */
 static int by_partition(const void *left, const void *right)
 {
 	int a = *(const uint16_t *)left, b = *(const uint16_t *)right;
@@ -25,7 +25,7 @@ static int by_partition(const void *left, const void *right)
 	return (a | FULL) - (b | FULL) ?: b - a;
 }
 
-/* Until it is closed, first[port + 1] holds the port's count, and first[0] the total. */
+/* Until pkey_tables_close(), first[endpoint + 1] holds the endpoint's count, first[0] the total. */
 void pkey_tables_add(struct pkey_tables *pkey_tables, uint32_t endpoint, const uint16_t *keys,
 		     size_t count)
 {

@@ -1,6 +1,7 @@
 /*
- * The P_Keys that are in force at each end port: those that the policy grants and the port has
- * acknowledged. Filled in once, then immutable, and a counted reference on any thread.
+ * The P_Keys in force at each endpoint: those that the policy grants and that the port has
+ * acknowledged. The tables are filled in once and then immutable, so any thread may hold a
+ * reference.
  */
 #pragma once
 
@@ -11,12 +12,12 @@
 struct pkey_tables {
 	atomic_uint references;
 	uint32_t endpoint_count;
-	uint32_t *first; /* By port index, and one more: where its keys start. */
-	uint16_t *keys; /* With their membership bits; a port's are in rising order without them. */
+	uint32_t *first; /* By endpoint: where its keys start. One more entry ends the last. */
+	uint16_t *keys; /* With membership bits. Each endpoint's are sorted by partition. */
 	size_t capacity;
 };
 
-/* With one reference. Add the ports' keys in rising order of port; those left out have none. */
+/* Gives one reference. Add the endpoints in rising order; one that is left out has no keys. */
 struct pkey_tables *pkey_tables_create(uint32_t endpoint_count);
 void pkey_tables_add(struct pkey_tables *pkey_tables, uint32_t endpoint, const uint16_t *keys,
 		     size_t count);
@@ -27,10 +28,10 @@ struct pkey_tables *pkey_tables_get(struct pkey_tables *pkey_tables);
 void pkey_tables_put(struct pkey_tables *pkey_tables);
 
 /*
- * Returns how many keys the port has: one for each partition, the full one if it has both. A NULL
- * keyring makes every port a full member of the default partition.
+ * Returns how many keys the endpoint has: one for each partition, the full key if it holds both.
+ * NULL tables make every endpoint a full member of the default partition.
  */
 size_t pkey_tables_keys(const struct pkey_tables *pkey_tables, uint32_t endpoint,
 			const uint16_t **keys);
-/* The port's key for that partition, whose membership bit is ignored; 0 if it has none. */
+/* The endpoint's key for the partition of `pkey`, whatever its membership bit; or 0. */
 uint16_t pkey_tables_find(const struct pkey_tables *pkey_tables, uint32_t endpoint, uint16_t pkey);

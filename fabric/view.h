@@ -1,6 +1,7 @@
 /*
- * The published view: the fabric and its programmed routes at one moment. It is immutable, and a
- * counted reference that any thread may hold for as long as it likes.
+ * The published view: the fabric, its programmed routes and its P_Keys at one moment. The SA and
+ * the commands answer from it. It is immutable, so any thread may hold a reference for as long as
+ * it likes.
  */
 #pragma once
 
@@ -13,12 +14,12 @@ struct view {
 	struct fabric *fabric;
 	struct plan *plan; /* NULL unless we are master and have written verified tables. */
 	struct pkey_tables
-		*pkey_tables; /* The view's reference, which its maker adds; may be NULL. */
+		*pkey_tables; /* May be NULL. Whoever sets it gives the view a reference. */
 	uint32_t lid_count;
 	uint32_t *endpoint_by_lid;
 };
 
-/* Takes `fabric` over, and a reference of its own to `plan`. */
+/* Takes ownership of `fabric`, and its own reference to `plan`. */
 struct view *view_create(struct fabric *fabric, struct plan *plan);
 /* Both accept NULL. */
 struct view *view_get(struct view *view);

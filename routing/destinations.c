@@ -19,7 +19,7 @@ struct end {
 	bool is_host, storage;
 };
 
-/* Of pointers to ends. */
+/* Compares two pointers to struct end. */
 static int by_name(const void *a, const void *b)
 {
 	const struct end *x = *(const struct end *const *)a, *y = *(const struct end *const *)b;
@@ -30,7 +30,7 @@ static int by_name(const void *a, const void *b)
 	return order ? order : (x->guid > y->guid) - (x->guid < y->guid);
 }
 
-/* By LID. Should an absent port still claim a LID that a live one has, the live one gets it. */
+/* Returns the endpoint of each LID. A live endpoint wins over an absent one with the same LID. */
 static uint32_t *find_owners(const struct fabric *fabric, uint32_t lid_count)
 {
 	uint32_t *owner = xcalloc(lid_count, sizeof(*owner));
@@ -49,7 +49,7 @@ static uint32_t *find_owners(const struct fabric *fabric, uint32_t lid_count)
 	return owner;
 }
 
-/* Whether a whole run of letters in the name is one that sites give to their file servers. */
+/* Whether the name contains, as a whole word, one that sites commonly give to file servers. */
 static bool is_storage_name(const char *name)
 {
 	static const char *const words[] = { "storage", "oss",	"mds",	  "nsd",  "nfs",
@@ -68,7 +68,7 @@ static bool is_storage_name(const char *name)
 	return false;
 }
 
-/* On a fabric that is mostly storage, storage is what there is to balance. */
+/* Marks the storage hosts. If half the hosts or more are storage, none is treated specially. */
 static void find_storage(const struct fabric *fabric, struct end *ends, uint32_t count)
 {
 	uint32_t hosts = 0, storage = 0;
@@ -98,7 +98,7 @@ static struct end describe_end(const struct graph *graph, uint32_t index)
 		.lid = endpoint->lid,
 		.lmc = endpoint->lmc,
 		.vertex = graph->vertex_of[fabric_switch_of(fabric, exit_port)],
-		/* Further endpoints share their port's link, so they add no load to it. */
+		/* Only a port's own endpoint counts as load, since all share one link. */
 		.is_host = graph_is_host(fabric, endpoint->port) &&
 			   fabric_is_physical_endpoint(fabric, index),
 	};
@@ -109,7 +109,7 @@ static struct end describe_end(const struct graph *graph, uint32_t index)
 	return end;
 }
 
-/* Its own name is not known yet, so it goes by that of its switch and port. */
+/* An awaited host's name is not known yet, so it is sorted by its switch's name and port. */
 static struct end describe_awaited(const struct graph *graph, const struct awaited_host *host)
 {
 	struct end end = {
@@ -128,7 +128,10 @@ static struct end describe_awaited(const struct graph *graph, const struct await
 	return end;
 }
 
-/* By switch, and then by name. A switch has its turn when its first host does. */
+/*
+ * Groups the endpoints by switch, and sorts each group by name. The groups are in the order of
+ * their first hosts.
+ */
 static const struct end **sort_ends(const struct graph *graph, const struct end *ends,
 				    uint32_t count)
 {

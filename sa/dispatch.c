@@ -7,7 +7,7 @@
 #include "sa/records/path_record.h"
 #include "util/alloc.h"
 
-/* 4.096 us * 2^16, about 270 ms. */
+/* ClassPortInfo's RespTimeValue: 4.096 us * 2^16, about 270 ms. */
 enum { RESPONSE_TIME = 16 };
 
 #define MODIFIER_MORE_BITS UINT32_C(0x80000000)
@@ -142,13 +142,13 @@ static int unsupported(uint8_t method)
 		return SA_BAD_ATTRIBUTE;
 	case UMAD_METHOD_SEND:
 	case UMAD_METHOD_TRAP:
-		return SA_SILENCE; /* These have no response. */
+		return SA_SILENCE; /* The methods Send and Trap have no response. */
 	default:
 		return SA_BAD_METHOD;
 	}
 }
 
-/* False if the packet is too short for the record. */
+/* Returns false if the packet is too short to hold the record. */
 static bool read_pattern(struct query *query, const struct sa_layout *layout)
 {
 	const uint8_t *mad = query->packet->bytes;

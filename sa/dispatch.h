@@ -1,4 +1,4 @@
-/* Hands a request to the code for its record. A new record is a row in the table in dispatch.c. */
+/* Passes each request to the handler for its attribute and method, by the table in dispatch.c. */
 #pragma once
 
 #include "sa/internal.h"

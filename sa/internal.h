@@ -1,4 +1,4 @@
-/* The SA's state, for the rows of the services table and the files behind them. */
+/* The members of struct sa, for the files of sa/ alone. */
 #pragma once
 
 #include "sa/query.h"
@@ -10,13 +10,13 @@
 struct sa {
 	struct sm_io *io;
 	const struct config *config;
-	struct policy *policy; /* Our reference. */
+	struct policy *policy; /* The SA holds a reference. */
 	struct groups *groups;
 	struct aliases *aliases;
 	const struct attr_cache *attr_cache;
 	struct problems *problems;
-	struct view *view; /* Our reference; NULL before the first. */
-	struct route_map *routes; /* The view's; NULL until a request meets it. */
+	struct view *view; /* The SA holds a reference. NULL until the first is published. */
+	struct route_map *routes; /* For `view`. It is built when the first request needs it. */
 	struct unknown_guids unknown_guids;
 	struct scheduler scheduler;
 

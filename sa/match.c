@@ -22,7 +22,7 @@ static unsigned selector_of(const struct pattern *pattern, unsigned field)
 	return sa_field_get(pattern->layout, pattern->record, field - 1);
 }
 
-/* In units that can be compared, which rate codes cannot. */
+/* A field's value in bytes or Mb/s, because the rate codes are not in order of speed. */
 static uint32_t quantity(const struct sa_layout *layout, const uint8_t *record, unsigned field)
 {
 	uint32_t value = sa_field_get(layout, record, field);
@@ -125,7 +125,7 @@ void pattern_copy_hints(const struct pattern *pattern, uint8_t *record)
 
 struct phrase rate_phrase(uint32_t rate_mbps)
 {
-	/* Up to QDR, and at FDR, the name is the signalling rate. From EDR on it is the payload. */
+	/* Up to FDR, a rate is named by its signalling rate. From EDR on, by its payload. */
 	static const char *const names[] = {
 		[2] = "2.5", [3] = "10",   [4] = "30",	 [5] = "5",    [6] = "20",
 		[7] = "40",  [8] = "60",   [9] = "80",	 [10] = "120", [11] = "14",

@@ -1,14 +1,18 @@
-/* Whether a record is what a request asks for. The record's table of fields drives all of it. */
+/*
+ * Matches SA records against a request's ComponentMask and selectors. The record's layout
+ * (mad/sa_records.h) says how each field is compared, so all records share this code.
+ */
 #pragma once
 
 #include "mad/sa_records.h"
 
-/* A request's record, and which of its fields count. */
+/* The record in a request, and the ComponentMask that says which of its fields count. */
 struct pattern {
 	const struct sa_layout *layout;
 	const uint8_t *record;
-	uint64_t mask; /* No bit beyond the layout's fields. */
-	bool accepts_more_bits; /* For SA_FIELD_BITS. */
+	uint64_t mask; /* Bits beyond the layout's last field are cleared. */
+	/* A CapabilityMask matches if it has the asked bits among others. */
+	bool accepts_more_bits;
 };
 
 enum { NO_FIELD = -1 };
@@ -33,31 +37,31 @@ static inline const uint8_t *pattern_bytes(const struct pattern *pattern, unsign
 					   : NULL;
 }
 
-/* An MTU, rate or lifetime counts only together with its selector. */
+/* Whether the mask has both an MTU, rate or lifetime field and the selector before it. */
 static inline bool pattern_selects(const struct pattern *pattern, unsigned field)
 {
 	return pattern_has(pattern, field) && pattern_has(pattern, field - 1);
 }
 
-/* The first field that asks for an MTU or rate that does not exist, or NO_FIELD. */
+/* The first field whose MTU or rate code is undefined, or NO_FIELD. */
 int pattern_invalid_field(const struct pattern *pattern);
-/* The first field in which `record` is not as asked, or NO_FIELD. */
+/* The first field in which `record` does not match the request, or NO_FIELD. */
 int pattern_mismatch(const struct pattern *pattern, const uint8_t *record);
 /*
- * Lowers `best` (bytes, Mb/s or a time code) as far as the field's selector asks. If no value
- * will do, a record made from the result does not match.
+ * Lowers `best` (bytes, Mb/s or a time code) to what the field's selector allows. If no value can
+ * satisfy the selector, a record made from the result fails pattern_mismatch().
  */
 uint32_t pattern_limit(const struct pattern *pattern, unsigned field, uint32_t best);
 void pattern_copy_hints(const struct pattern *pattern, uint8_t *record);
 
-/* For messages, and returned by value. */
+/* A few words for a message. It is returned by value, so nothing needs freeing. */
 struct phrase {
 	char text[64];
 };
 
-/* A narrow field of `record`: `MTU 2048`, `rate 10 Gb/s`, `Q_Key 0xb1b`. */
+/* Describes a field of up to 32 bits: `MTU 2048`, `rate 10 Gb/s`, `Q_Key 0xb1b`. */
 struct phrase field_phrase(const struct sa_layout *layout, const uint8_t *record, unsigned field);
-/* The same for a request, with its selector: `MTU above 2048`. */
+/* Describes a field of a request, with its selector: `MTU above 2048`. */
 struct phrase pattern_phrase(const struct pattern *pattern, unsigned field);
-/* The name that a rate goes by: `40 Gb/s` for 32,000. */
+/* The usual name of a payload rate: `40 Gb/s` for 32,000 Mb/s. */
 struct phrase rate_phrase(uint32_t rate_mbps);

@@ -1,4 +1,8 @@
-/* A table of things that belong to ports, which can be walked whole or for one port. */
+/*
+ * Who owns an SA registration (a membership, a service or a subscription), and for how long. The
+ * owner is an endpoint together with its restart count at the time. The registration ends when the
+ * endpoint leaves or restarts, because its host has then forgotten it too.
+ */
 #pragma once
 
 #include "fabric/view.h"
@@ -16,7 +20,7 @@ static inline struct owner owner_of(const struct fabric *fabric, uint32_t endpoi
 			       fabric->endpoints[endpoint].restarts };
 }
 
-/* False once the port has left the fabric or restarted. */
+/* Returns false once the endpoint has left the fabric or restarted, or its index was reused. */
 static inline bool owner_lasts(const struct owner *owner, const struct fabric *fabric)
 {
 	uint32_t endpoint = owner->endpoint;
@@ -26,7 +30,7 @@ static inline bool owner_lasts(const struct owner *owner, const struct fabric *f
 	       fabric->endpoints[endpoint].restarts == owner->restarts;
 }
 
-/* Changes when the port's P_Keys do. */
+/* A hash of the endpoint's P_Keys, to notice when they change. */
 static inline uint64_t pkeys_digest(const struct view *view, uint32_t endpoint)
 {
 	const uint16_t *keys;
@@ -38,25 +42,25 @@ static inline uint64_t pkeys_digest(const struct view *view, uint32_t endpoint)
 	return digest;
 }
 
-/* The first member of what the table holds. */
+/* The first member of every struct that a struct owned_table holds. */
 struct owned_entry {
 	struct owner owner;
 	uint32_t index;
 	struct owned_entry *next_of_owner;
 };
 
-/* Starts zeroed. */
+/* Registrations of one kind, which can be listed in all or by owner. Starts zeroed. */
 struct owned_table {
 	struct owned_entry *
-		*all; /* In no order: the last takes the place of one that is removed. */
+		*all; /* Unordered: removing an entry moves the last one into its position. */
 	size_t count, capacity;
 	struct guid_map first_by_owner;
 };
 
 void owned_table_release(struct owned_table *owned_table);
-/* Returns `size` zeroed bytes, which start with a struct entry and which the table owns. */
+/* Returns `size` zeroed bytes that start with a struct owned_entry. The table frees them. */
 void *owned_table_add(struct owned_table *owned_table, struct owner owner, size_t size);
 void owned_table_remove(struct owned_table *owned_table, struct owned_entry *entry);
-/* The first of the port's, or NULL. */
+/* The owner's first entry, or NULL. `next_of_owner` leads to the others. */
 struct owned_entry *owned_table_of(const struct owned_table *owned_table, uint64_t port_guid);
 size_t owned_table_count_of(const struct owned_table *owned_table, uint64_t port_guid);

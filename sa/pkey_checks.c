@@ -9,7 +9,7 @@ bool partition_joins(const struct view *view, uint16_t pkey, uint32_t a, uint32_
 	uint16_t ours = pkey_tables_find(view->pkey_tables, a, pkey);
 	uint16_t theirs = pkey_tables_find(view->pkey_tables, b, pkey);
 
-	/* What a port sends to itself never meets a P_Key check on a link. */
+	/* A packet to the sender itself crosses no link, so two limited keys suffice. */
 	return ours && theirs && (a == b || (ours | theirs) & PKEY_FULL);
 }
 
@@ -20,13 +20,15 @@ uint16_t partition_next_shared(const struct view *view, uint32_t source, uint32_
 	size_t count = pkey_tables_keys(view->pkey_tables, source, &keys);
 	size_t other_count = pkey_tables_keys(view->pkey_tables, destination, &others);
 
-	/* A storage server may hold thousands of keys, and each of its clients two. */
+	/*
+	 * Search the shorter list: a storage server may hold thousands of keys, and a client two.
+	 */
 	if (other_count < count) {
 		keys = others;
 		count = other_count;
 	}
 	while (*at < count) {
-		/* The default partition has the highest number. */
+		/* Start with the last key, which is the default partition's if it is there. */
 		uint16_t pkey = keys[(count - 1 + (*at)++) % count];
 
 		if (partition_joins(view, pkey, source, destination))
@@ -62,7 +64,7 @@ void own_key_index(const struct attr_cache *attr_cache, const struct view *view,
 		return;
 	for (size_t at = 0; at < table.count; at++) {
 		uint16_t key = table.keys[at];
-		/* The partition counts for more than full membership. */
+		/* A limited key of the right partition ranks above a full default key. */
 		unsigned merit = pkeys_are_one_partition(key, pkey) ? 3 + !!(key & PKEY_FULL)
 				 : pkeys_are_one_partition(key, PKEY_DEFAULT)
 					 ? 1 + !!(key & PKEY_FULL)

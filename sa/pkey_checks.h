@@ -1,4 +1,7 @@
-/* Every decision that depends on P_Keys, from the keys that are in force in the view. */
+/*
+ * Every decision of the SA that depends on P_Keys. They all go by the keys in force in the view,
+ * and not by the policy, so the SA promises nothing that the ports would not carry.
+ */
 #pragma once
 
 #include "config/policy.h"
@@ -12,29 +15,30 @@ static inline bool pkeys_are_one_partition(uint16_t a, uint16_t b)
 	return (a | PKEY_FULL) == (b | PKEY_FULL);
 }
 
-/* Whether `port` may see, and join, the multicast groups of that partition. */
+/* Whether the endpoint is a member of the partition, and so may see and join its groups. */
 static inline bool partition_has_endpoint(const struct view *view, uint16_t pkey, uint32_t endpoint)
 {
 	return pkey_tables_find(view->pkey_tables, endpoint, pkey) != NO_PKEY;
 }
 
-/* Whether two end ports can talk in that partition: both are members, and one is a full one. */
+/* Whether two endpoints can talk in the partition: both are members, and one is a full member. */
 bool partition_joins(const struct view *view, uint16_t pkey, uint32_t a, uint32_t b);
-/* Whether some partition joins them, so that each may know of the other. A port knows itself. */
+/* Whether the endpoints can talk in any partition, so that each may see the other's records. */
 bool endpoints_share_partition(const struct view *view, uint32_t a, uint32_t b);
 
 /*
- * Steps through the partitions that join two end ports: the default one, then the others in rising
- * order. `*at` starts at 0. Returns the key as `source` holds it, or NO_PKEY after the last.
+ * Steps through the partitions in which two endpoints can talk: the default partition, then the
+ * others in rising order. `*at` starts at 0. Returns the key as `source` holds it, or NO_PKEY after
+ * the last.
  */
 uint16_t partition_next_shared(const struct view *view, uint32_t source, uint32_t destination,
 			       size_t *at);
 
-/* The key at that index of our own port's table; 0 if the table has not been read. */
+/* The P_Key at that index of our own port's table; 0 if the table has not been read. */
 uint16_t own_key_at(const struct attr_cache *attr_cache, const struct view *view, uint16_t index);
 /*
- * Finds our port's key for that partition, or else for the default one. Leaves `index` alone if the
- * table has not been read.
+ * Finds the index of the partition's key in our own port's table, or failing that of the default
+ * key. Leaves `*index` unchanged if the table has not been read.
  */
 void own_key_index(const struct attr_cache *attr_cache, const struct view *view, uint16_t pkey,
 		   uint16_t *index);

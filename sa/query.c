@@ -8,10 +8,14 @@
 #include "util/log.h"
 #include "util/rng.h"
 
-/* Without retries, one lost segment ends the transfer. */
+/* Without retries, the kernel ends an RMPP transfer when a single segment is lost. */
 enum { RMPP_RETRIES = 3 };
 
-/* The grace runs from the first question. A GUID that loses its slot starts it again. */
+/*
+ * Whether an unknown GUID may belong to a port that the sweep has yet to publish. That is assumed
+ * for two seconds from the first request for it. If another GUID takes its hash slot, the two
+ * seconds start again.
+ */
 static bool may_yet_appear(const struct query *query, uint64_t guid)
 {
 	struct unknown_guid *slot =
@@ -48,7 +52,7 @@ uint32_t query_endpoint_by_guid(const struct query *query, uint64_t guid)
 {
 	const struct fabric *fabric = query->view->fabric;
 
-	/* Cache misses are most of a query's cost, and nearly every query names its sender. */
+	/* Nearly every query names its sender, and this spares the hash table's cache miss. */
 	if (guid == fabric->endpoints[query->requester].guid)
 		return query->requester;
 
@@ -70,7 +74,9 @@ int query_endpoint_by_gid(const struct query *query, const uint8_t *gid, uint32_
 		return SA_OK;
 	if (*endpoint != NO_INDEX && !fabric_is_live_endpoint(fabric, *endpoint))
 		return SA_NO_RECORDS;
-	/* Tables are for tools, which want to know what there is now. */
+	/*
+	 * Stay silent so that a host retries. A GetTable is from a tool, which wants an answer now.
+	 */
 	return !query_wants_table(query) && may_yet_appear(query, guid) ? SA_SILENCE
 									: SA_NO_RECORDS;
 }
@@ -107,7 +113,7 @@ static uint8_t reply_method(uint8_t method)
 	return method | UMAD_METHOD_RESP_MASK;
 }
 
-/* The request's SM_Key is never repeated. */
+/* The response's SM_Key is always 0 (IBA C15-0.1.5). */
 static void put_header(const struct query *query, uint8_t *reply, uint16_t status)
 {
 	const uint8_t *request = query->packet->bytes;
@@ -132,17 +138,20 @@ static void send_reply(const struct query *query, const uint8_t *bytes, size_t l
 	};
 	int rc = query->io->send(query->io, &reply);
 
-	/* Routine when a client repeats its request during a long table; others will ask again. */
+	/*
+	 * The kernel refuses a second table for a client that repeats its request during a long
+	 * transfer. That is routine, and any other client asks again.
+	 */
 	if (rc < 0)
 		log_debug("SA: cannot answer LID %u: %s", reply.address.lid, strerror(-rc));
 }
 
-/* Clients count the records by the length, so a table is never padded. */
+/* A table is never padded, because clients work out the number of records from its length. */
 static void send_table(struct query *query)
 {
 	GROW(query->table, query->table_capacity, SA_DATA);
 	put_header(query, query->table, SA_OK);
-	/* A MultiPathRecord is answered with PathRecords. */
+	/* The response to a MultiPathRecord has the attribute ID of PathRecord (IBA o15-0.2.7). */
 	put16(query->table + MAD_ATTRIBUTE, query->pattern.layout->attribute);
 	query->table[RMPP_VERSION] = UMAD_RMPP_VERSION;
 	query->table[RMPP_TYPE] = RMPP_TYPE_DATA;

@@ -1,4 +1,7 @@
-/* One request while it is being answered: who asks for what, and the records found so far. */
+/*
+ * One SA request while it is being answered: who asks for what, and the records found so far. A
+ * long search takes several turns (sa/scheduler.h), so that it cannot stall the loop.
+ */
 #pragma once
 
 #include "config/config.h"
@@ -9,31 +12,30 @@
 #include "mad/io.h"
 #include "sa/match.h"
 
-/* The kernel keeps a copy of a table until it is acknowledged. */
+/* The limit on one answer. The kernel holds a copy of it until the client has acknowledged it. */
 enum { SA_MAX_TABLE_BYTES = 16 << 20 };
-/* A step is the making and matching of one record, or as much work. */
+/* The unit of work is a step: making and matching one record, or skipping eight empty positions. */
 enum { QUERY_STEPS_PER_TURN = 256, POSITIONS_PER_STEP = 8 };
 
-/* In place of a status. */
+/* What a handler may return in place of an SA status. */
 enum {
 	SA_SILENCE = -1, /* Send nothing, so that the host asks again. */
-	SA_UNFINISHED =
-		-2, /* The turn is over; call again, and the search goes on from its cursor. */
+	SA_UNFINISHED = -2, /* The turn is over. The next call resumes at the cursor. */
 };
 
 enum { UNKNOWN_GUID_SLOTS = 256, UNKNOWN_GUID_GRACE_SECONDS = 2 };
 
-/* GUIDs that hosts have asked for, and that no view has held. Starts zeroed. */
+/* When each GUID that no view holds was first asked for; see may_yet_appear(). Starts zeroed. */
 struct unknown_guids {
 	struct unknown_guid {
 		uint64_t guid, until_us;
 	} slots[UNKNOWN_GUID_SLOTS];
 };
 
-/* How far a search has come. The view may change between turns; LIDs and indices stay good. */
+/* How far a search has come. It holds only LIDs and indices, which outlast a change of view. */
 struct cursor {
 	uint32_t outer, inner, item;
-	uint32_t found; /* For the present pair of ports. */
+	uint32_t found; /* Paths found for the current pair of endpoints. */
 	uint32_t candidates;
 	bool met_broken_route;
 };
@@ -41,8 +43,8 @@ struct cursor {
 struct query {
 	struct sm_io *io;
 	const struct config *config;
-	const struct view *view; /* Has a plan. */
-	struct route_map *routes; /* The view's. */
+	const struct view *view; /* Always has a plan. */
+	struct route_map *routes; /* Belongs to `view`. */
 	const struct policy *policy;
 	const struct groups *groups;
 	const struct aliases *aliases;
@@ -50,17 +52,17 @@ struct query {
 	struct unknown_guids *unknown_guids;
 
 	const struct mad_packet *packet; /* Holds at least the SA header. */
-	uint32_t requester; /* A live end port. */
+	uint32_t requester; /* The live endpoint that has the request's source LID. */
 	bool trusted;
 	struct pattern pattern;
 
 	struct cursor cursor;
-	bool is_resumed; /* It has had a turn before this one. */
-	uint32_t steps; /* In this turn. */
+	bool is_resumed; /* This is not the request's first turn. */
+	uint32_t steps; /* Steps taken in this turn. */
 
 	uint32_t record_count;
 	uint8_t reply[MAD_SIZE];
-	uint8_t *table; /* In place of `reply` for a GetTable. */
+	uint8_t *table; /* Holds the answer to a GetTable, in place of `reply`. */
 	size_t table_capacity;
 };
 
@@ -77,37 +79,41 @@ static inline bool query_step(struct query *query)
 	return query->steps++ < QUERY_STEPS_PER_TURN;
 }
 
-/* For a quick look at each of so many ports, which cannot be put off. */
+/* Charges for a quick pass over so many ports, which cannot be split into turns. */
 static inline void query_spend_on_count(struct query *query, uint32_t ports)
 {
 	query->steps += ports / POSITIONS_PER_STEP;
 }
 
-/* Of the records in its table so far. */
+/* The size of the records in the query's table so far. */
 static inline size_t query_table_bytes(const struct query *query)
 {
 	return query->table ? (size_t)query->record_count * query->pattern.layout->size : 0;
 }
 
-/* Whether the requester may know of that end port. */
+/* Whether the requester may see that endpoint's records. */
 bool query_sees(const struct query *query, uint32_t endpoint);
 bool query_policy_grants(const struct query *query, uint32_t endpoint, uint16_t pkey);
 /*
- * Whether the policy gives that end port a key which the view lacks. The port may have it already,
- * since a host acts on a new key before the sweep has written the others and published them.
+ * Whether the policy grants the endpoint a key that is not yet in the view. The endpoint may
+ * already hold that key: a host uses a new key as soon as it is written, while the view is
+ * published only after all ports have been written.
  */
 bool query_awaits_key(const struct query *query, uint32_t endpoint, uint16_t pkey);
-/* The end port, live or not, with that GUID or alias; or NO_INDEX. */
+/* The endpoint, live or not, that has this GUID or alias GUID; or NO_INDEX. */
 uint32_t query_endpoint_by_guid(const struct query *query, uint64_t guid);
 
 /*
- * The live end port with that GID, be it an alias or with the link-local prefix. Returns SA_OK;
- * SA_INVALID_GID for another subnet; SA_NO_RECORDS; or SA_SILENCE while the port may be one that
- * the sweep has yet to publish.
+ * Finds the live endpoint with that GID, which may hold an alias GUID or the link-local prefix.
+ * Returns SA_OK; SA_INVALID_GID for another subnet's prefix; SA_NO_RECORDS; or SA_SILENCE while the
+ * GUID may belong to a port that the sweep has yet to publish.
  */
 int query_endpoint_by_gid(const struct query *query, const uint8_t *gid, uint32_t *endpoint);
 
-/* Copies a record into the answer. Returns SA_OK, or the status with which to give up. */
+/*
+ * Copies a record into the answer. Returns SA_OK, or the status with which the query must end. A
+ * Get that finds a second record is an error (IBA C15-0.1.30).
+ */
 int query_add(struct query *query, const uint8_t *record);
 /* Sends the records, or else the status, and frees what the query holds. */
 void query_finish(struct query *query, int status);

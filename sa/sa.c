@@ -67,7 +67,7 @@ void sa_publish(struct sa *sa, struct view *view)
 	sa->view = view_get(view);
 	if (!view || !view->plan) {
 		scheduler_clear(&sa->scheduler);
-		/* Hosts now ask another manager, so we would never see them join. */
+		/* Hosts now join at another manager, so we would never see a refusal end. */
 		refusals_prune(&sa->state.multicast.refusals, NULL);
 		return;
 	}
@@ -99,7 +99,7 @@ const struct refusal *sa_latest_refusal(const struct sa *sa, uint64_t port_guid)
 	return refusals_latest(&sa->state.multicast.refusals, port_guid);
 }
 
-/* Each turn of a request sees the settings and the view of its own moment. */
+/* Gives the query the current settings and view, which may have changed since its last turn. */
 static int serve(struct scheduler *scheduler, struct query *query)
 {
 	struct sa *sa = CONTAINER_OF(scheduler, struct sa, scheduler);
@@ -136,7 +136,10 @@ void sa_receive(struct sa *sa, const struct mad_packet *packet)
 {
 	if (is_master(sa) && packet->bytes[MAD_METHOD] == UMAD_METHOD_REPORT_RESP)
 		reports_receive(&sa->state.reports, sa->view, packet);
-	/* Linux asks again after silence, but gives up after any error status. */
+	/*
+	 * Only a master answers (IBA C15-0.1.3). Silence is also better than an error, since Linux
+	 * retries after a timeout but fails the query on any error status (sa_query.c).
+	 */
 	if (!is_request(packet) || !is_master(sa))
 		return;
 
@@ -144,7 +147,7 @@ void sa_receive(struct sa *sa, const struct mad_packet *packet)
 
 	if (requester == NO_INDEX)
 		return;
-	/* Nearly every request needs it, and it is seldom in the cache. */
+	/* Nearly every request reads its sender's endpoint, which is seldom in the cache. */
 	__builtin_prefetch(&sa->view->fabric->endpoints[requester]);
 	scheduler_submit(&sa->scheduler, requester, packet);
 }

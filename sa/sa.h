@@ -1,6 +1,7 @@
 /*
- * The subnet administrator. It answers hosts from the published view, and edits the multicast
- * groups; it never sends an SMP. It runs on the loop's thread.
+ * The subnet administrator (SA). It answers hosts from the published view, and edits the multicast
+ * groups and alias GUIDs, which the sweep then programs. It never sends an SMP. It runs on the
+ * loop's thread.
  */
 #pragma once
 
@@ -15,46 +16,48 @@
 struct refusal;
 struct sa;
 
-/* All borrowed until sa_destroy(). */
+/* The SA borrows all of these until sa_destroy(). */
 struct sa_context {
 	struct sm_io *io;
 	const struct config *config;
-	struct policy *policy; /* The first; the SA takes a reference. */
+	struct policy *policy; /* The initial policy. The SA takes a reference. */
 	struct groups *groups;
 	struct aliases *aliases;
 	const struct attr_cache *attr_cache;
 	struct problems *problems;
 };
 
-/* Makes the IPoIB broadcast groups. */
+/* Also creates the policy's multicast groups, such as the IPoIB broadcast groups. */
 struct sa *sa_create(const struct sa_context *context);
 void sa_destroy(struct sa *sa);
 /* Borrows `config` in place of the old one, which is still valid during the call. */
 void sa_configure(struct sa *sa, const struct config *config);
-/* Takes a reference. Who holds which key is decided by the view, not by this. */
+/* Takes a reference. The policy decides groups and SLs; the view decides who holds which key. */
 void sa_set_policy(struct sa *sa, struct policy *policy);
 
 /*
- * Takes a reference. Without a plan in it the SA is silent, and forgets nothing. With one, it
- * drops the memberships of ports that are gone, or have restarted since the last such view.
- * All views come from one fabric, so indices agree. Ports may be about to turn Active.
+ * Takes a reference to the view. While the view has no plan, the SA answers nothing and keeps its
+ * registrations. A view with a plan ends the registrations of endpoints that have left or restarted
+ * since the previous one. All views are copies of one fabric, so their indices agree. A view may
+ * hold ports that are not Active yet.
  */
 void sa_publish(struct sa *sa, struct view *view);
-/* Any packet of the SA class, whatever it holds. */
+/* Takes any packet of the SA class, however malformed. */
 void sa_receive(struct sa *sa, const struct mad_packet *packet);
 /* Does what is due, and returns when to call it again. It may edit the groups and aliases. */
 uint64_t sa_run(struct sa *sa);
 
 struct sa_load {
-	uint64_t requests, dropped; /* Since the start; the second, for want of room. */
+	/* Since the start. `dropped` counts those that met a full queue. */
+	uint64_t requests, dropped;
 	size_t queue_bytes;
 };
 
 struct sa_load sa_load(const struct sa *sa);
 
-/* Passes a trap on to its subscribers: the 64 bytes of Notice that this end port sent. */
+/* Passes a trap on to its subscribers. `notice` is the 64 bytes that the end port sent. */
 void sa_forward_trap(struct sa *sa, uint32_t port, const uint8_t *notice);
 /* When sa_run() next has a Report to send. Publishing a view may bring that forward. */
 uint64_t sa_reports_due(const struct sa *sa);
-/* As refusals_latest() in sa/mcast/refusals.h: why the port was last refused a join, or NULL. */
+/* Why the port's latest multicast join was refused, or NULL; see refusals_latest(). */
 const struct refusal *sa_latest_refusal(const struct sa *sa, uint64_t port_guid);

@@ -7,29 +7,31 @@
 #include "util/alloc.h"
 
 /*
- * The kernel keeps a table until it is acknowledged, or for 8 s, and does not tell us which. So
- * tables are paid for in time, at these rates, and one is refused while the debt is too large.
+ * The kernel holds each table that we send until the client acknowledges it, or for 8 s, and does
+ * not tell us which happened. To bound that memory, tables are rate-limited, for each requester and
+ * in all. Each table books time at these rates, and a new table is refused while more than
+ * MAX_DEBT_S are booked.
  */
 enum { REQUESTER_BYTES_PER_US = 16, TOTAL_BYTES_PER_US = 64, MAX_DEBT_S = 2 };
-/* A search that finds little is paid for as if it had found PathRecords. */
+/* A search that finds little is charged as if each step had found a PathRecord. */
 enum { BYTES_PER_STEP = 64 };
 enum { MAX_UNFINISHED_BYTES = 4 * SA_MAX_TABLE_BYTES };
-/* A table no larger is not refused for what other hosts have asked for. */
+/* A table up to this size is never refused because of other hosts' tables. */
 enum { MODEST_TABLE_BYTES = 4096 };
 enum { MAX_REQUEST_BYTES = SA_DATA + MULTIPATH_RECORD_SIZE + MULTIPATH_MAX_GIDS * GID_SIZE };
 
 struct request {
 	struct request *next;
-	struct query *query; /* Once it has had a turn. */
+	struct query *query; /* NULL until the request has had a turn. */
 	struct mad_packet packet;
 	uint8_t bytes[];
 };
 
 struct requester {
 	struct request *first, *last;
-	uint64_t budget_us; /* When its debt will have been paid. */
+	uint64_t budget_us; /* The time up to which its tables have booked its rate. */
 	uint32_t queue_bytes;
-	uint32_t next; /* In turn. */
+	uint32_t next; /* The requester whose turn follows. */
 };
 
 void scheduler_reserve(struct scheduler *scheduler, uint32_t endpoint_count)
@@ -49,7 +51,7 @@ static void charge(uint64_t *budget_us, uint64_t now_us, size_t bytes, unsigned 
 	*budget_us = MAX(*budget_us, now_us) + bytes / bytes_per_us;
 }
 
-/* A turn of a table, or of any other request that needs more than one. */
+/* Charges one turn of a GetTable or of a long search. Returns the status to go on with. */
 static int account_for_search(struct scheduler *scheduler, struct query *query, int status,
 			      size_t new_bytes)
 {
@@ -89,7 +91,7 @@ static bool take_turn(struct scheduler *scheduler, struct query *query, uint32_t
 	int status = scheduler->serve(scheduler, query);
 	size_t new_bytes = query_table_bytes(query) - old_bytes;
 
-	/* Some tables are made in one turn, and count no steps. */
+	/* Some handlers build a table without counting steps, so its size counts too. */
 	*steps += MAX(query->steps, new_bytes / BYTES_PER_STEP);
 	if (query_wants_table(query) || query->is_resumed || status == SA_UNFINISHED)
 		status = account_for_search(scheduler, query, status, new_bytes);
@@ -155,7 +157,7 @@ static void dequeue(struct scheduler *scheduler, struct requester *requester)
 	free(request);
 }
 
-/* A client repeats a request for as long as its table takes. */
+/* Whether the packet is a retry. A client sends retries for as long as its table takes. */
 static bool repeats(const struct mad_packet *packet, const struct request *request)
 {
 	return packet->address.qpn == request->packet.address.qpn &&
@@ -168,7 +170,7 @@ void scheduler_submit(struct scheduler *scheduler, uint32_t endpoint,
 	const struct requester *requester = &scheduler->requesters[endpoint];
 
 	scheduler->submitted++;
-	/* Mostly nobody waits, and then the requester need not be fetched from memory. */
+	/* Test `waiting` first: it is usually 0, which spares a cache miss on the requester. */
 	if (scheduler->waiting && requester->first) {
 		if (requester->queue_bytes >= MAX_REQUESTER_QUEUE_BYTES ||
 		    scheduler->queue_bytes >= MAX_QUEUE_BYTES)

@@ -145,7 +145,7 @@ static void follow_endpoint(struct sa_state *state, const struct view *view, uin
 		announce(state, UMAD_SM_GID_IN_SERVICE_TRAP, view, endpoint);
 }
 
-/* Hardware that arrives has the better right to its GUIDs. */
+/* An alias GUID gives way to a node or port that arrives with the same GUID. */
 static void revoke_clashing_aliases(struct sa_state *state, const struct view *view)
 {
 	const struct fabric *fabric = view->fabric;
@@ -169,7 +169,7 @@ void state_follow(struct sa_state *state, struct view *view)
 	state->multicast.mlid_count = fabric_mlid_capacity(fabric);
 	if (fabric->own_port != NO_INDEX) {
 		state->notices.own_guid = fabric_guid_of(fabric, fabric->own_port);
-		/* A view shows no LID for a port that is being renumbered. */
+		/* Keep the old LID while our port is renumbered, since the view then shows 0. */
 		state->notices.own_lid =
 			fabric_lid_of(fabric, fabric->own_port) ?: state->notices.own_lid;
 	}

@@ -1,6 +1,6 @@
 /*
- * All that hosts have told the SA: memberships, services, subscriptions and aliases. This ties the
- * tables together, and keeps them in step with the view and the policy.
+ * All that hosts have registered with the SA: memberships, services, subscriptions and alias GUIDs.
+ * This module owns those tables, and updates them when the view or the policy changes.
  */
 #pragma once
 
@@ -18,10 +18,10 @@ struct sa_state {
 	struct alias_editor alias_editor;
 	struct notices notices;
 	struct reports reports;
-	struct view *view; /* Our reference to the last that had a plan, or NULL. */
+	struct view *view; /* The latest view that had a plan, or NULL. Holds a reference. */
 };
 
-/* Borrows all four. The parts point at each other, so `state` must not move. */
+/* Borrows its arguments. The members point at each other, so `state` must not move. */
 void state_init(struct sa_state *state, struct sm_io *io, struct groups *groups,
 		struct aliases *aliases, struct problems *problems);
 void state_release(struct sa_state *state);
@@ -35,12 +35,15 @@ void state_write_rows(const struct sa_state *state, struct journal *journal, uin
 /* Empties the tables, the policy's groups included. */
 void state_clear(struct sa_state *state);
 
-/* The policy or the configuration is new. */
+/* Call this when the policy or the configuration has changed. */
 void state_configure(struct sa_state *state, const struct policy *policy,
 		     const struct config *config);
-/* Makes the changes to the policy's groups that were waiting for their members to leave. */
+/* Applies the changes to the policy's groups that had to wait until their members left. */
 void state_settle(struct sa_state *state, const struct policy *policy, const struct config *config);
-/* For a view with a plan: drops what it has ended, and notes the ports that came and went. */
+/*
+ * Takes a new view with a plan: ends the registrations of endpoints that have left, and raises
+ * traps 64 and 65 for the endpoints that came and went.
+ */
 void state_follow(struct sa_state *state, struct view *view);
-/* Ends leases and sends Reports. Returns when to call it again. */
+/* Expires service leases and sends Reports. Returns when to call it again. */
 uint64_t state_run(struct sa_state *state);

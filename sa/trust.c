@@ -5,7 +5,7 @@
 #include "mad/smp.h"
 #include "sa/pkey_checks.h"
 
-/* Any host can claim IsSM, so the election must have accepted it too. */
+/* Any host can set IsSM, so the election must also have recognised the manager. */
 bool comes_from_manager(const struct query *query)
 {
 	const struct fabric *fabric = query->view->fabric;
@@ -32,8 +32,9 @@ enum trust trust_of(const struct query *query)
 }
 
 /*
- * osmtest joins by proxy without any key. With `sa_key: 1` every host knows the key and is trusted
- * for the asking, so there, and only there, nothing is lost by not making it ask.
+ * osmtest joins by proxy without any key. With `sa_key: 1`, OpenSM's default, every host knows the
+ * key and could make itself trusted. With that key alone, allowing the proxy join therefore gives
+ * nothing away.
  */
 bool query_may_act_for(const struct query *query, uint32_t endpoint)
 {

@@ -18,7 +18,7 @@ void absent_hosts_note_places(const struct fabric *fabric, struct guid2lid *guid
 	}
 }
 
-/* NO_INDEX if there is no such port, or it has been put to another use. */
+/* The switch port at that place; NO_INDEX if it is gone, or now leads to something else. */
 static uint32_t free_port_at(const struct fabric *fabric, struct host_place place)
 {
 	uint32_t node = fabric_node_by_guid(fabric, place.switch_guid);
@@ -30,7 +30,7 @@ static uint32_t free_port_at(const struct fabric *fabric, struct host_place plac
 	uint32_t port = fabric_port_at(fabric, node, place.number);
 	uint32_t peer = fabric->ports[port].last_peer;
 
-	/* A host is found there some time before it is numbered. */
+	/* A peer without a LID may be this very host, found but not yet numbered. */
 	if (peer != NO_INDEX &&
 	    (fabric_is_switch_port(fabric, peer) || fabric_lid_of(fabric, peer)))
 		return NO_INDEX;
@@ -54,7 +54,7 @@ void absent_hosts_list(struct fabric *fabric, const struct guid2lid *guid2lid)
 	struct guid_map by_exit = { 0 };
 	size_t capacity = 0;
 
-	/* Of a host and the one that replaced it, only the second is expected. */
+	/* If two hosts were last seen at one switch port, expect only the one that left later. */
 	for (size_t i = 0; i < guid2lid->count; i++) {
 		uint32_t exit = exit_port_for(fabric, &guid2lid->leases[i]);
 
@@ -101,7 +101,7 @@ static bool forget_unrouted(const struct fabric *fabric, struct guid2lid *guid2l
 	return any;
 }
 
-/* Forgetting one host brings up the one that had its place before. */
+/* Repeat, because forgetting a host makes an earlier host at the same switch port eligible. */
 void absent_hosts_forget_unrouted(struct fabric *fabric, struct guid2lid *guid2lid,
 				  const struct plan *held)
 {

@@ -10,7 +10,7 @@
 #include "util/alloc.h"
 #include "util/rng.h"
 
-/* The strongest first. */
+/* Why an endpoint claims a LID, the strongest reason first; see lids_assign(). */
 enum strength {
 	IN_SERVICE,
 	ACTIVE_AND_LEASED,
@@ -32,7 +32,7 @@ struct claims {
 	size_t count, capacity;
 };
 
-/* A base port 0 has no state of its own, so a switch is judged by its links too. */
+/* A switch counts as Active if any of its ports is, since a base port 0 has no link state. */
 static bool is_active(const struct fabric *fabric, uint32_t endpoint)
 {
 	uint32_t port = fabric_port_behind(fabric, endpoint);
@@ -133,7 +133,7 @@ static void add_live_claims(struct lid_space *space, struct claims *claims,
 			: endpoint->found_lid == claimant->leased_lid ? ACTIVE_AND_LEASED
 								      : ACTIVE;
 	}
-	/* Nearly all ports on nearly every call. They were apart last time, so need no sorting. */
+	/* The usual case. These LIDs did not overlap last time, so they need no sorting. */
 	if (found == IN_SERVICE && endpoint->lmc == claimant->lmc &&
 	    lid_space_claim(space, claimant, endpoint->lid))
 		return;
@@ -200,7 +200,7 @@ static unsigned cost_of_evicting(const struct lid_space *space, uint32_t lid)
 	return 2 + 2 * holder->is_switch + in_use;
 }
 
-/* Without a LID of its own the manager could serve nobody, so somebody else has to go without. */
+/* The manager cannot work without a LID, so it takes those whose loss does the least harm. */
 static void make_room(struct lid_space *space, struct claimant *own)
 {
 	uint32_t size = 1U << own->lmc, best = size;
@@ -257,8 +257,8 @@ static size_t count_claimants(const struct fabric *fabric, const struct guid2lid
 }
 
 /*
- * Stands for who has which LIDs, and who is present where. `*are_held` says whether each port that
- * wants a LID has one, and has said so itself.
+ * A hash of each endpoint's LIDs, presence and switch port. `*are_held` says whether every endpoint
+ * that needs a LID has one, and has reported that LID itself.
  */
 static uint64_t digest_lids(const struct fabric *fabric, unsigned lmc, bool *are_held)
 {
@@ -309,7 +309,7 @@ uint32_t lids_assign(struct fabric *fabric, struct guid2lid *guid2lid, unsigned 
 	bool are_held;
 
 	assert(lmc <= 7);
-	/* The book agrees after most changes of cabling, when a repair is waiting. */
+	/* Most changes of cabling change no LID. Skip the work then, as a repair is waiting. */
 	if (!guid2lid->agreed || guid2lid->agreed != digest_lids(fabric, lmc, &are_held) ||
 	    !are_held) {
 		unnumbered = assign(fabric, guid2lid, lmc);

@@ -1,23 +1,23 @@
-/* LID numbering. */
+/* LID assignment: the counterpart of OpenSM's osm_lid_mgr.c. */
 #pragma once
 
 #include "fabric/fabric.h"
 #include "fabric/guid2lid.h"
 
 /*
- * Sets `lid` and `lmc` of every live end port, and brings the book up to date. Switches get LMC 0.
- * A LID is valid if its block is aligned and within fabric_max_lid(). Claims to valid LIDs are
- * granted in this order:
+ * Sets `lid` and `lmc` of every live endpoint, and updates guid2lid. Switches get LMC 0. A LID is
+ * valid if it is aligned to the LMC and its range is within fabric_max_lid(). Where endpoints claim
+ * the same valid LID, the strongest claim wins, and among equals the lower GUID:
  *
- *   1. an Active port's found_lid: first where we gave it, then where the book agrees;
- *   2. the LID that we gave a live port;
- *   3. a lease, or the LID of an absent port;
- *   4. the found_lid of a port that is not Active, which it prefers to its own lease.
+ *   1. the found_lid of an Active port: first if we assigned it, then if guid2lid agrees;
+ *   2. the LID that we assigned to a live endpoint;
+ *   3. a lease in guid2lid, or the LID of an absent endpoint;
+ *   4. the found_lid of a port that is not Active. If that is free, it replaces the port's lease.
  *
- * Among equals the lower GUID wins. A switch counts as Active if any of its ports is. The caller
- * keeps found_lid current, also after a Set. The rest are numbered leaf by leaf. Absent ports keep
- * their LIDs until space runs out or a claim above needs them, and get 0 when they lose them.
+ * The caller keeps found_lid current, also after a Set. Endpoints without a successful claim are
+ * numbered leaf by leaf. An absent endpoint keeps its LID until LIDs run out or a stronger claim
+ * needs it, and then gets 0.
  *
- * Returns how many live ports are left with LID 0 for lack of space; own_port is never one.
+ * Returns how many live endpoints are left with LID 0 for lack of LIDs. The manager's never is.
  */
 uint32_t lids_assign(struct fabric *fabric, struct guid2lid *guid2lid, unsigned lmc);

@@ -1,8 +1,8 @@
 /*
- * Tables are written in blocks of 64 LIDs, up to the highest LID. A repair changes the routes to
- * whole leaves, so it writes least when a leaf's hosts share a block; a cold start writes least
- * when there are no gaps. Gaps are therefore left only while they add no more than a fifth, and no
- * more than four blocks: they save a repair about one block a switch, however many they cost.
+ * LFTs are written in blocks of 64 LIDs, up to the highest LID. A repair changes the routes to
+ * whole leaves, so it writes the fewest blocks if each leaf's hosts share one. A cold start writes
+ * the fewest if there are no gaps between LIDs. Gaps save a repair only about one block a switch,
+ * so they are limited to a fifth of the LIDs, and to four blocks.
  */
 #include "routing/lids/lid_layout.h"
 
@@ -17,25 +17,24 @@ enum {
 	BLOCK_COUNT = (MAX_UNICAST_LID + 1) / LFT_BLOCK_SIZE,
 	PADDING_DIVISOR = 5,
 	MAX_PADDING = 4 * LFT_BLOCK_SIZE,
-	/* From here on, a block's remainder left to future switches costs half the padding at most.
-	 */
+	/* With this many LIDs, giving switches their own block uses at most half the padding. */
 	LIDS_TO_KEEP_APART = 2 * PADDING_DIVISOR * LFT_BLOCK_SIZE,
 };
 
 struct unnumbered {
 	struct claimant *claimant;
-	uint32_t sw; /* The switch that it is, or hangs on; NO_INDEX back to back. */
+	uint32_t sw; /* The switch itself, or the host's switch; NO_INDEX if cabled back to back. */
 	uint32_t switch_rank;
 	uint8_t switch_port;
 };
 
-/* Room for one port: `size` aligned LIDs that no live port holds. */
+/* The LIDs for one endpoint: `size` aligned LIDs that no live endpoint holds. */
 struct lid_range {
-	uint64_t last_left; /* Of the absent ports there; 0 if it is free. */
+	uint64_t last_left; /* When their last absent holder left; 0 if they are free. */
 	uint32_t lid;
 };
 
-/* One round numbers either switches or hosts. */
+/* One pass numbers either the switches or the hosts. */
 struct pass {
 	struct lid_space *space;
 	bool switches;
@@ -43,11 +42,11 @@ struct pass {
 	struct unnumbered *unnumbered;
 	uint32_t unnumbered_count;
 
-	struct lid_range *ranges; /* The free ones by LID, then the others in the order of reuse. */
+	struct lid_range *ranges; /* The free ranges by LID, then the others in order of reuse. */
 	uint32_t range_count, free_count;
-	uint32_t cheap_count; /* Free slots within the limit on padding. */
+	uint32_t cheap_count; /* How many free ranges lie within the limit on padding. */
 	uint32_t next_range;
-	uint32_t shortest_missing_run; /* Spares searching again for what was not there. */
+	uint32_t shortest_missing_run; /* No run this long is left, so none is searched for. */
 };
 
 static bool needs_lid(const struct claimant *claimant)
@@ -93,7 +92,7 @@ static void list_unnumbered(struct pass *pass, const uint32_t *ranks)
 	      compare_unnumbered);
 }
 
-/* How many newcomers, from `first` on, belong together. */
+/* How many unnumbered endpoints, from `first` on, are to get adjacent LIDs. */
 static uint32_t group_size(const struct pass *pass, uint32_t first)
 {
 	uint32_t end = first + 1;
@@ -104,7 +103,7 @@ static uint32_t group_size(const struct pass *pass, uint32_t first)
 	return end - first;
 }
 
-/* Fits what it can of a group into the blocks that its leaf's other hosts are in. */
+/* Puts as many of the group as fit into the LFT blocks that their leaf's other hosts use. */
 static void join_siblings(struct pass *pass, const struct unnumbered *group, uint32_t count)
 {
 	struct lid_space *space = pass->space;
@@ -241,7 +240,10 @@ static bool is_run(const struct pass *pass, uint32_t first, uint32_t count)
 	       (count - 1) * pass->size;
 }
 
-/* The start of the next block instead of `first`, if that saves a block and can be afforded. */
+/*
+ * Returns the start of the next block instead of `first`, if the group then spans fewer blocks and
+ * the padding allows it.
+ */
 static uint32_t avoid_straddling(const struct pass *pass, uint32_t first, uint32_t count,
 				 uint32_t waiting)
 {
@@ -254,7 +256,7 @@ static uint32_t avoid_straddling(const struct pass *pass, uint32_t first, uint32
 	return first;
 }
 
-/* Skips to where `count` ports fit side by side, if all that are `waiting` still find room. */
+/* Skips to `count` adjacent free ranges, unless that leaves too few for all that are `waiting`. */
 static void skip_to_run(struct pass *pass, uint32_t count, uint32_t waiting)
 {
 	if (count >= pass->shortest_missing_run)

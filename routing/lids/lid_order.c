@@ -8,14 +8,15 @@
 struct switch_key {
 	uint64_t guid, pod_guid;
 	uint32_t sw;
-	uint32_t pod; /* A switch nearer to the one with the pod's lowest GUID. */
+	/* The parent in a union-find forest, whose roots have each pod's lowest GUID. */
+	uint32_t pod;
 	uint32_t hosts, links, neighbours_hosts;
 	bool leaf, in_pod;
 };
 
 /*
- * Spines have hosts too: storage, managers, their own aggregation nodes. A leaf is a switch with
- * more than its neighbours have on average.
+ * A leaf is a switch with more hosts than its neighbours have on average. Having hosts is not
+ * enough, since spines have some too: storage, managers and aggregation nodes.
  */
 static void find_leaves(const struct fabric *fabric, struct switch_key *all)
 {
@@ -45,7 +46,7 @@ static struct switch_key *pod_of(struct switch_key *all, uint32_t sw)
 	return &all[sw];
 }
 
-/* Half of what the average host sees on its switch. */
+/* A full leaf has at least half as many hosts as the average host's switch has. */
 static uint32_t hosts_of_a_full_leaf(const struct fabric *fabric, const struct switch_key *all)
 {
 	uint64_t hosts = 0, seen = 0;
@@ -57,7 +58,7 @@ static uint32_t hosts_of_a_full_leaf(const struct fabric *fabric, const struct s
 	return hosts ? (seen / hosts + 1) / 2 : 0;
 }
 
-/* A pod is what the cables of full leaves hold together. */
+/* A pod is a set of switches that are connected by the cables of full leaves. */
 static void find_pods(const struct fabric *fabric, struct switch_key *all)
 {
 	uint32_t full = hosts_of_a_full_leaf(fabric, all);
@@ -79,7 +80,10 @@ static void find_pods(const struct fabric *fabric, struct switch_key *all)
 		all[sw].pod_guid = all[sw].in_pod ? pod_of(all, sw)->guid : UINT64_MAX;
 }
 
-/* A nearly empty leaf looks like a core switch with a host, so it joins one pod and unites none. */
+/*
+ * A nearly empty leaf looks like a core switch with a host. So it joins a neighbour's pod, and
+ * never merges two pods.
+ */
 static void join_pods(const struct fabric *fabric, struct switch_key *all)
 {
 	for (uint32_t port = 0; port < fabric->port_count; port++) {

@@ -4,7 +4,7 @@
 #include "fabric/fabric.h"
 
 /*
- * Each switch's place, by switch index: leaves pod by pod, then the others. It depends on cables
- * and GUIDs, not on the order of discovery. The caller frees it.
+ * Returns each switch's rank, by switch index: the leaves pod by pod, then the others. The rank
+ * depends on cables and GUIDs, and not on the order of discovery. The caller frees the array.
  */
 uint32_t *lid_order_switches(const struct fabric *fabric);

@@ -12,7 +12,7 @@ void lid_space_init(struct lid_space *space, const struct fabric *fabric, size_t
 {
 	*space = (struct lid_space){
 		.fabric = fabric,
-		/* The manager needs a LID even beside a switch that has no table. */
+		/* The manager needs a LID even if a switch reports a LinearFDBCap of 0. */
 		.max_lid = MAX(fabric_max_lid(fabric), 1),
 		.claimants = xcalloc(most_claimants, sizeof(*space->claimants)),
 		.claimant_by_endpoint =

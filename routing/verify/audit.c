@@ -10,11 +10,11 @@
 
 enum outcome { ROUTE_UNVISITED, ROUTE_IN_PROGRESS, ROUTE_ARRIVES, ROUTE_LOST, ROUTE_UNKNOWN };
 
-/* The routes to one LID at a time. The arrays are by switch. */
+/* Follows the routes to one LID at a time. The arrays are by switch. */
 struct walk {
 	const struct fabric *fabric;
 	const struct plan *plan;
-	struct plan *used; /* Gets the entries that packets reach; may be NULL. */
+	struct plan *used; /* May be NULL. Collects the LFT entries that packets really use. */
 	struct route_census census;
 	uint32_t lid, owner;
 	uint8_t *outcomes;
@@ -158,7 +158,7 @@ static struct branching branching_at(const struct found_tables *tables, uint32_t
 	return at;
 }
 
-/* A packet that comes in by one port of a group leaves by all its others. */
+/* A multicast packet that enters by one port of the MFT entry leaves by all its other ports. */
 static void add_branch(const struct found_tables *tables, struct channels *channels,
 		       const struct multicast_entry *branch)
 {
@@ -213,7 +213,7 @@ static void add_multicast(const struct found_tables *tables, struct channels *ch
 
 /* Credit loops */
 
-/* The same lanes, and no route yet. */
+/* A plan with the same lanes as the tables, and no routes yet. */
 static struct plan *blank_plan(const struct found_tables *tables)
 {
 	const struct plan *plan = tables->plan;

@@ -1,7 +1,8 @@
 /*
- * Judges the tables that any manager has left in the switches. The verifier asks whether a plan of
- * ours keeps all our rules, and stops at the first that is broken. This asks only what happens to
- * packets: it follows them, so an entry that none can reach is no fault. Pure.
+ * Checks the tables that any manager has left in the switches, for `weftctl audit`. The verifier
+ * checks a plan of ours against all our rules, and stops at the first fault. The audit asks only
+ * what happens to packets: it follows them, so an LFT entry that no packet can reach is no fault.
+ * It does no I/O.
  */
 #pragma once
 
@@ -15,30 +16,31 @@ struct multicast_entry {
 };
 
 struct found_tables {
-	const struct fabric *fabric; /* Numbered, and with only its Active links. */
-	const struct plan *plan; /* A table that is not known is NULL. Lanes are those of SL 0. */
+	const struct fabric *fabric; /* Has LIDs, and only the Active links. */
+	/* An LFT that is not known is NULL. The lanes are those of SL 0. */
+	const struct plan *plan;
 	const struct multicast_entry *multicast; /* Sorted by MLID, then by port. */
 	size_t multicast_count;
 };
 
-/* Each takes in those before it. */
+/* Each kind of traffic includes the kinds before it. */
 enum traffic { TRAFFIC_OF_HOSTS, TRAFFIC_WITH_MULTICAST, TRAFFIC_WITH_SWITCHES, TRAFFIC_KINDS };
 
 /* Counts of routes, each from a switch where packets start to a LID. */
 struct route_census {
 	uint64_t routes, holes;
-	uint64_t unknown; /* They lead to a table that is not known, or to an unknown node. */
+	uint64_t unknown; /* Routes that reach an LFT or a node that could not be read. */
 	struct error first_hole;
 };
 
 struct route_census audit_routes(const struct found_tables *tables, enum traffic traffic);
-/* Whether each link of a group is in the tables at both its ends, as in any manager's trees. */
+/* Whether each link of a group is in the MFTs at both its ends, as it is in any manager's tree. */
 bool audit_multicast_is_two_way(const struct found_tables *tables);
 
 struct credit_loop {
-	enum traffic traffic; /* The least that closes it. */
-	uint32_t *ports; /* By which it leaves each switch. The caller frees them. */
-	size_t length; /* 0 if there is none. */
+	enum traffic traffic; /* The first kind of traffic with which the loop exists. */
+	uint32_t *ports; /* The port by which the loop leaves each switch. The caller frees them. */
+	size_t length; /* 0 if there is no loop. */
 	struct error words;
 };
 

@@ -124,7 +124,7 @@ static uint32_t first_unsorted(const struct channels *channels, uint32_t from, c
 	return NO_INDEX;
 }
 
-/* Depth first, with the channels on the path marked. */
+/* A depth-first search from `start`. Returns the length of a cycle, or 0. */
 static size_t sort_from(struct channels *channels, uint32_t start, uint64_t *done,
 			uint32_t *free_places, const uint32_t **cycle)
 {
@@ -166,9 +166,12 @@ size_t channels_sort(struct channels *channels, const uint32_t **cycle)
 	return length;
 }
 
-/* Admitting */
+/* Adding a dependency to a sorted graph */
 
-/* Marks and lists what `start` leads to, up to `goal`'s place; stops if it reaches `goal`. */
+/*
+ * Marks and lists the channels reachable from `start` that are not after `goal` in the order. Stops
+ * as soon as it reaches `goal`.
+ */
 static size_t mark_reachable(struct channels *channels, uint32_t start, uint32_t goal,
 			     uint64_t *steps)
 {
@@ -192,7 +195,10 @@ static size_t mark_reachable(struct channels *channels, uint32_t start, uint32_t
 	return count;
 }
 
-/* Moves the marked channels to the end of a stretch of the order, each kind keeping its order. */
+/*
+ * Within positions `first` to `last`, moves the marked channels behind the others. Each set keeps
+ * its order.
+ */
 static void move_marked_back(struct channels *channels, uint32_t first, uint32_t last)
 {
 	size_t moved = 0;
@@ -209,7 +215,7 @@ static void move_marked_back(struct channels *channels, uint32_t first, uint32_t
 		put_in_order(channels, last + 1 - moved + i, channels->stack[i]);
 }
 
-/* The incremental sort of Marchetti-Spaccamela, Nanni and Rohnert. */
+/* The incremental topological sort of Marchetti-Spaccamela, Nanni and Rohnert. */
 static bool reorder(struct channels *channels, uint32_t from, uint32_t to, uint64_t *budget)
 {
 	uint32_t first = channels->place[to], last = channels->place[from];
@@ -271,7 +277,7 @@ static void visit_branch(const struct channels *channels, port_set *members, uin
 	}
 }
 
-/* By switch: its ports that are on the tree. */
+/* Returns, for each switch, the set of its ports that are on the tree. */
 static port_set *find_members(const struct channels *channels, const uint8_t *toward_root,
 			      uint32_t switch_count)
 {
@@ -312,7 +318,7 @@ static void add_dependency(void *channels, uint32_t from, uint32_t to)
 	channels_add(channels, from, to);
 }
 
-/* On one lane, a branch depends on the far switch's others all at once. */
+/* With one lane, all dependencies of a tree link can be added with one bitwise OR. */
 static void add_branch(struct channels *channels, port_set *members, uint32_t port)
 {
 	uint32_t back = channels->fabric->ports[port].peer - channels->far_first[port];

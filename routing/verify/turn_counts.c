@@ -6,14 +6,14 @@
 
 #include "util/alloc.h"
 
-/* An exit is a value of a table's entry: NO_ROUTE, then each port, then all that are too high. */
+/* An exit is a value that an LFT entry can have: NO_ROUTE, each port, or any invalid port. */
 enum { MAX_EXITS = NODE_MAX_PORTS + 3 };
 enum { MAX_BLOCKS = (MAX_UNICAST_LID + 1) / LFT_BLOCK_SIZE, THREADED_ENTRIES = 1 << 24 };
 
 struct exit {
 	uint32_t far; /* The switch that it leads to, or NO_INDEX. */
-	uint32_t first; /* Of its counts. */
-	uint32_t last; /* From `first`: the count that takes any higher value too. */
+	uint32_t first; /* The index of its first count. */
+	uint32_t last; /* The offset of its last count, which also takes all higher ports. */
 };
 
 struct block_set {
@@ -21,7 +21,7 @@ struct block_set {
 };
 
 struct switch_turn_counts {
-	struct lft *row; /* NULL if it is absent. */
+	struct lft *row; /* The LFT that was counted; NULL for an absent switch. */
 	uint32_t exit_count, count_total;
 	struct exit *exits;
 	uint16_t *counts;
@@ -33,7 +33,7 @@ struct turn_counts {
 	uint8_t *owned;
 };
 
-/* The tables at one time. */
+/* All LFTs before, or after, an update. */
 struct version {
 	const uint8_t **rows; /* By switch; NULL for an absent one. */
 	const uint8_t *owned;
@@ -43,7 +43,7 @@ struct update {
 	const struct channels *channels;
 	struct version old, new;
 	uint32_t block_count;
-	struct block_set *changed, changed_owners; /* The first by switch. */
+	struct block_set *changed, changed_owners; /* `changed` is by switch. */
 };
 
 struct turn_counts *turn_counts_create(void)
@@ -90,11 +90,11 @@ const uint16_t *turn_counts_counts(const struct turn_counts *turn_counts, uint32
 /* Counting */
 
 struct counter {
-	const uint8_t *next; /* By LID: what picks the count. */
+	const uint8_t *next; /* By LID: the value that selects the count. */
 	uint32_t first, last;
 };
 
-/* In two passes, so that the many cache misses of the first need not wait for each other. */
+/* Two passes, so that the many cache misses of the first can overlap. */
 static void count_block(const struct switch_turn_counts *of, const struct counter *counters,
 			const uint8_t *row, size_t first_lid, int sign)
 {
@@ -146,7 +146,7 @@ static uint32_t list_exits(const struct channels *channels, const struct node *n
 	return total;
 }
 
-/* Returns whether the switch's cabling is as it was counted. If not, there are no counts yet. */
+/* Returns whether the switch is cabled as when it was counted. If not, its counts are reset. */
 static bool keep_exits(struct switch_turn_counts *of, const struct channels *channels, uint32_t sw)
 {
 	const struct node *node = fabric_switch_node(channels->fabric, sw);
@@ -164,7 +164,10 @@ static bool keep_exits(struct switch_turn_counts *of, const struct channels *cha
 	return false;
 }
 
-/* The blocks in which anything that the switch's counts rest on has changed; and how many. */
+/*
+ * Finds the blocks that changed in the switch's LFT, in a neighbour's, or in which LIDs are owned.
+ * Returns their number.
+ */
 static unsigned find_outdated(const struct switch_turn_counts *of, const struct update *u,
 			      uint32_t sw, struct block_set *outdated)
 {
@@ -222,7 +225,7 @@ static void fit_size(struct turn_counts *turn_counts, const struct plan *plan)
 	turn_counts->owned = xcalloc(plan->lid_count, 1);
 }
 
-/* Returns how many rows are not those that were counted. */
+/* Returns how many LFTs differ from those that were counted. */
 static uint32_t list_rows(const struct turn_counts *turn_counts, struct update *u)
 {
 	const struct channels *channels = u->channels;
@@ -261,8 +264,9 @@ static int by_value(const void *a, const void *b)
 }
 
 /*
- * Switches that send one LID to the same neighbour have most neighbours in common. Counted one
- * after the other, they find those rows in the cache. A switch is in the low half of each value.
+ * Orders the switches so that their neighbours' LFTs stay in the cache. Switches that send one LID
+ * to the same neighbour have most neighbours in common, so they are counted one after the other.
+ * The low 32 bits of each value are a switch index.
  */
 static uint64_t *order_for_cache(const struct update *u, uint32_t count)
 {
@@ -302,7 +306,9 @@ void turn_counts_update(struct turn_counts *turn_counts, const struct channels *
 	find_changes(u.old.owned, owned, u.block_count, &u.changed_owners);
 #pragma omp parallel if (is_large)
 	{
-		/* A row that is new or gone shows in its neighbours' exits instead. */
+		/*
+		 * An LFT that is new or gone needs no comparison: it changes its neighbours' exits.
+		 */
 #pragma omp for schedule(dynamic, 16)
 		for (uint32_t sw = 0; sw < count; sw++)
 			if (u.old.rows[sw] && u.new.rows[sw])

@@ -1,10 +1,10 @@
 /*
- * No path is walked. Each entry must hand its packet to another switch or deliver it, and each
- * such hand-over is a turn: a dependency of one link on the next. A forwarding loop is a cycle of
- * turns too, so without a cycle every packet arrives, and nothing can deadlock.
+ * No route is walked. Each LFT entry must pass its packet to another switch or deliver it. Each
+ * such hop is a turn: a dependency of one link on the next. A forwarding loop is a cycle of turns
+ * too, so without a cycle every packet arrives, and nothing can deadlock.
  *
- * Both questions are put to a tally of the entries, and always in full. Only the counting builds on
- * an earlier plan.
+ * Both checks read the turn counts, and always all of them. Only the counting builds on an earlier
+ * plan.
  */
 #include "routing/verify/verify.h"
 
@@ -26,7 +26,7 @@ struct verifier {
 	const struct fabric *fabric;
 	const struct plan *plan;
 	struct error *err;
-	uint32_t *owner; /* By LID: the end port that must be reached, or NO_INDEX. */
+	uint32_t *owner; /* By LID: the end port that the LID must reach, or NO_INDEX. */
 	struct channels *channels;
 	struct turn_counts *turn_counts;
 };
@@ -114,7 +114,10 @@ static const char *judge_last_hop(const struct verifier *v, const struct node *n
 								: "which leads to the wrong node";
 }
 
-/* Whether the LIDs that a port sends to no switch are all its `due`, or may end there. */
+/*
+ * Checks a port that leads to no switch. It must get exactly `due` LIDs of live endpoints, and LIDs
+ * without an owner only if it has no cable.
+ */
 static bool ends_well(const struct verifier *v, uint32_t sw, uint8_t number, unsigned due)
 {
 	const uint16_t *counts = turn_counts_counts(v->turn_counts, sw, number);
@@ -138,7 +141,7 @@ static bool leads_on(const struct verifier *v, uint32_t sw, unsigned number)
 	return port != NO_INDEX && !v->fabric->ports[port].sidelined;
 }
 
-/* `delivered` is by port: how many of its own LIDs it gets from its switch. */
+/* `delivered` counts, for each switch port, the LIDs behind it that its LFT sends there. */
 static bool has_hole(const struct verifier *v, uint32_t sw, const uint8_t *delivered)
 {
 	const struct node *node = fabric_switch_node(v->fabric, sw);
@@ -150,7 +153,7 @@ static bool has_hole(const struct verifier *v, uint32_t sw, const uint8_t *deliv
 	return !ends_well(v, sw, node->port_count + 1, 0) || !ends_well(v, sw, NO_ROUTE, 0);
 }
 
-/* The first LID with a bad entry, in a switch that has one. */
+/* The first LID with a bad entry. The switch must have one. */
 static uint32_t find_hole(const struct verifier *v, uint32_t sw)
 {
 	const uint8_t *row = v->plan->lft[sw]->port;
@@ -196,7 +199,7 @@ static int check_entries(const struct verifier *v)
 	return sw == fabric->switch_count ? 0 : report_hole(v, sw, find_hole(v, sw));
 }
 
-/* On one lane, each count of a link that leads to a trunk is a dependency. */
+/* With one lane, each non-zero turn count between two links of switches is a dependency. */
 static void add_turns(const struct verifier *v)
 {
 	const struct channels *channels = v->channels;
@@ -222,7 +225,7 @@ static void add_turns(const struct verifier *v)
 	free(trunks);
 }
 
-/* Fills in `parent`, with the root as its own. */
+/* Fills in each switch's parent in the tree. The root is its own parent. */
 static int read_tree(const struct verifier *v, uint32_t tree, uint32_t *parent)
 {
 	const struct fabric *fabric = v->fabric;
@@ -254,7 +257,10 @@ static int read_tree(const struct verifier *v, uint32_t tree, uint32_t *parent)
 	return 0;
 }
 
-/* A switch that is known to reach the root becomes its own parent. */
+/*
+ * Checks that every switch reaches the root. One that does is made its own parent, so that later
+ * walks stop there.
+ */
 static int check_tree_is_rooted(const struct verifier *v, uint32_t tree, uint32_t *parent)
 {
 	for (uint32_t sw = 0; sw < v->fabric->switch_count; sw++) {
@@ -328,7 +334,7 @@ static bool forwards(const struct channels *channels, uint32_t port, uint32_t li
 	       channels->fabric->ports[port].number;
 }
 
-/* A LID that every port of the cycle forwards, or NO_INDEX. */
+/* A LID that every port of the cycle forwards, which makes it a forwarding loop; or NO_INDEX. */
 static uint32_t find_circling_lid(const struct channels *channels, const uint32_t *cycle,
 				  size_t length)
 {

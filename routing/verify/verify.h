@@ -1,6 +1,7 @@
 /*
- * The judge of every table before it is written. It reads only the fabric and the bytes, and
- * shares no logic with any engine. Its calls return 0, or -EINVAL with the fault in `err`.
+ * The verifier, which checks every plan before it is written. It reads only the fabric and the
+ * tables, and includes no engine, so it cannot share an engine's mistake. Its functions return 0,
+ * or -EINVAL with the fault in `err`.
  */
 #pragma once
 
@@ -11,40 +12,44 @@
 #include "util/error.h"
 
 /*
- * Every live LID is reached from every switch over usable links. Any other LID is dropped, or
- * follows such links to a port without a cable. Each spanning tree is one, over all switches. All
- * these routes and trees together have no credit loop on the plan's lanes, which the links have.
+ * Checks that every live LID is reached from every switch over usable links; that any other LID is
+ * dropped, or is sent over such links to a port without a cable; that each spanning tree is a tree
+ * over all switches; that the links have the plan's lanes; and that all routes and trees together
+ * have no credit loop on those lanes.
  */
 int verify_plan(const struct fabric *fabric, const struct plan *plan, struct error *err);
 /*
- * The same, but returns the plan's sorted dependencies, which the caller owns; NULL on a fault.
- * `tally` may be NULL. Passing the same one each time makes a similar plan quick to verify.
+ * Like verify_plan(), but returns the plan's sorted dependency graph, which the caller owns; or
+ * NULL on a fault. `turn_counts` may be NULL. Passing the same counts each time makes a similar
+ * plan quick to verify.
  */
 struct channels *verify_prove(const struct fabric *fabric, const struct plan *plan,
 			      struct turn_counts *turn_counts, struct error *err);
 
 /*
- * `ports` is a connected part of `spanning`, a tree of a plan verified for this fabric, with both
- * ends of each link. Every live member of `groups` (chained by next_on_mlid) can send into it, and
- * it delivers to exactly those that receive.
+ * Checks one MLID's tree. `ports` must be a connected part of `spanning`, with both ends of each
+ * link, where `spanning` belongs to a plan that is verified for this fabric. Every live member of
+ * `groups` (chained by next_on_mlid) must be able to send into the tree, and the tree must deliver
+ * to exactly the members that receive.
  */
 int verify_multicast(const struct fabric *fabric, const struct spanning_tree *spanning,
 		     const struct group *groups, const uint32_t *ports, size_t count,
 		     struct error *err);
 
 /*
- * Whether `ports` are a tree, two-way on every link, whose turns fit into the proof of a plan. They
- * are added to it as far as they do.
+ * Checks a tree that another manager wrote: `ports` must form a tree, with both ends of each link,
+ * that adds no credit loop to `proof`. Its turns are added to `proof`, up to the first that does
+ * not fit.
  */
 bool verify_foreign_tree(struct channels *proof, const uint32_t *ports, size_t count);
 
 /*
- * The lane on which an SL2VL table, SL 0 in its highest bits, puts every SL that it does not drop,
- * among so many lanes; 255 if they are not all on one.
+ * The lane on which an SL2VL table puts all SLs that it does not drop, where a VL's lane is the VL
+ * modulo `lane_count`; or 255 if they use different lanes. SL 0 is in the highest bits.
  */
 unsigned verify_lane_of(uint64_t sl2vl, unsigned lane_count);
 
-/* Words for a cycle that channels_sort() has found: "credit loop of 4 links: ...". */
+/* Describes a cycle that channels_sort() has found: "credit loop of 4 links: ...". */
 void verify_describe_cycle(const struct channels *channels, const uint32_t *cycle, size_t length,
 			   struct error *err);
 

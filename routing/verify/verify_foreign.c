@@ -1,5 +1,4 @@
-/* A multicast tree that somebody else made is part of no spanning tree of ours, so it needs its own
- * proof. */
+/* Another manager's multicast tree is no part of our spanning trees, so it needs its own proof. */
 #include <stdlib.h>
 #include <string.h>
 

@@ -1,4 +1,7 @@
-/* A part of a proven spanning tree adds no turn, so it only has to be whole and deliver rightly. */
+/*
+ * A part of a verified spanning tree adds no turn, and thus no credit loop. So a group's tree only
+ * has to be connected, and to deliver to the right ports.
+ */
 #include "routing/verify/verify.h"
 
 #include <errno.h>
@@ -11,7 +14,7 @@
 struct marks {
 	uint64_t set[BITSET_WORDS(NODE_MAX_PORTS + 1)]; /* Ports in the tree. */
 	uint64_t wanted[BITSET_WORDS(NODE_MAX_PORTS + 1)]; /* Ports that lead to a receiver. */
-	bool involved; /* Has a port in the tree, or a member. */
+	bool involved; /* The switch has a port in the tree, or a member. */
 };
 
 struct checker {
@@ -84,7 +87,7 @@ static int check_port(const struct checker *c, uint32_t port)
 	return is_set(c, near->peer) ? 0 : fault(c, port, "goes only one way at");
 }
 
-/* Each connected piece of a tree has exactly one switch that does not lead on toward the root. */
+/* In a connected tree, exactly one switch has no branch toward the spanning tree's root. */
 static int check_connected(const struct checker *c)
 {
 	bool has_top = false;

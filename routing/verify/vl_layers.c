@@ -1,4 +1,7 @@
-/* Each LID is followed alone: merging the VLs on which different ones arrive invents cycles. */
+/*
+ * Each LID is followed separately. Merging the VLs on which different LIDs arrive at a switch would
+ * report cycles that no traffic can form.
+ */
 #include "routing/verify/vl_layers.h"
 
 #include <stdlib.h>
@@ -8,15 +11,16 @@
 
 enum { THREADED_ENTRIES = 1 << 20 };
 
-/* One thread's work on one LID. All but the first are by switch. */
+/* One thread's work on one LID. The arrays are by switch. */
 struct follower {
 	struct channels *channels;
-	uint32_t *out, *last_out; /* The trunk by which it leaves, or NO_INDEX. */
-	uint32_t *onward; /* The channel by which it leaves the next switch, or NO_INDEX. */
-	uint16_t *lanes; /* The VLs on which it leaves. */
+	/* The port to the next switch, for this LID and the previous one. */
+	uint32_t *out, *last_out;
+	uint32_t *onward; /* The channel by which the LID leaves the next switch, or NO_INDEX. */
+	uint16_t *lanes; /* The VLs on which the LID leaves this switch. */
 };
 
-/* Threads share the graph, and nearly every dependency is in it already. */
+/* Threads share the graph. Test before the atomic write, since nearly every bit is set already. */
 static void add_dependency(struct channels *channels, uint32_t from, uint32_t bit)
 {
 	_Atomic uint64_t *word = (_Atomic uint64_t *)channels_after(channels, from) + bit / 64;

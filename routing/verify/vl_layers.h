@@ -1,7 +1,7 @@
-/* The dependencies of routes that use more than one lane. Part of the verifier. */
+/* The verifier's turns for plans with more than one lane. */
 #pragma once
 
 #include "routing/verify/credit_loops.h"
 
-/* Adds those of the channels' plan, which has valid lanes and a row for each present switch. */
+/* Adds the turns of the graph's plan, which has valid lanes and an LFT for each present switch. */
 void vl_layers_add_turns(struct channels *channels);

@@ -19,7 +19,7 @@ static void put(uint8_t *record, enum inform_field field, uint32_t value)
 	sa_field_put(&inform_record_layout, record, field, value);
 }
 
-/* NULL if the record chooses by LID. */
+/* The GID that the subscription names, or NULL if it selects by LID range. */
 static const uint8_t *wanted_gid(const uint8_t *record)
 {
 	const uint8_t *gid = record + sa_field_at(&inform_record_layout, INFORM_GID);
@@ -49,8 +49,9 @@ static struct subscription *find(const struct subscriptions *subscriptions, uint
 }
 
 /*
- * NO_INDEX if the port has no room. A program that crashes leaves its subscriptions behind and
- * comes back with another QP, so one that no longer answers gives way.
+ * Chooses the Enum of a new subscription; NO_INDEX if the port has used all. A program that crashes
+ * leaves its subscriptions behind and comes back with another QP, so a subscription whose Reports
+ * go unanswered is removed to make room.
  */
 static uint32_t claim_enum(struct subscriptions *subscriptions, uint64_t port_guid)
 {
@@ -128,7 +129,7 @@ int subscriptions_set(struct subscriptions *subscriptions, struct query *query)
 	memcpy(record + INFORM_INFO_AT, query->pattern.record, INFORM_INFO_SIZE);
 	if (get(record, INFORM_SUBSCRIBE) > 1 || get(record, INFORM_IS_GENERIC) > 1)
 		return SA_INVALID_REQUEST;
-	/* Reports go to the QP that asks. Any QP of the port may cancel for another. */
+	/* Reports go to the QP that subscribed. Any QP of the port may cancel a subscription. */
 	if (get(record, INFORM_SUBSCRIBE) || !get(record, INFORM_QPN))
 		put(record, INFORM_QPN, address->qpn);
 	if (get(record, INFORM_SUBSCRIBE)) {
@@ -151,7 +152,7 @@ int subscriptions_set(struct subscriptions *subscriptions, struct query *query)
 	return query_add(query, query->pattern.record);
 }
 
-/* Another port's record may name a third, of which the requester must not learn. */
+/* Another port's subscription may name a third port, which the requester must not learn of. */
 static bool is_visible(const struct query *query, const struct subscription *subscription)
 {
 	uint32_t endpoint = subscription->entry.owner.endpoint;
@@ -198,7 +199,7 @@ static bool accepts(const uint8_t *record, enum inform_field field, uint32_t any
 	return get(record, field) == any || get(record, field) == value;
 }
 
-/* A GID chooses a notice's issuer or, in traps 64 to 67, its subject. */
+/* A subscription's GID matches a notice's issuer or, in traps 64 to 67, its subject. */
 static bool accepts_source(const uint8_t *record, const uint8_t *notice)
 {
 	const uint8_t *gid = wanted_gid(record);

@@ -1,4 +1,7 @@
-/* InformInfo: who wants to hear of what. A subscription ends with its port, or with its LID. */
+/*
+ * Event subscriptions: Set(InformInfo), and queries for InformInfoRecords. A subscription ends when
+ * its endpoint leaves or restarts, or gets another LID.
+ */
 #pragma once
 
 #include "fabric/journal.h"
@@ -14,22 +17,22 @@ struct subscription {
 	uint8_t record[INFORM_RECORD_SIZE];
 	struct subscriber subscriber;
 
-	/* How far its Reports have got. */
+	/* The number of the next notice to report; see sa/inform/notices.h. */
 	uint64_t next_notice;
 	uint64_t retry_us;
 	uint32_t tid;
-	uint8_t attempts; /* At `next_notice`; 0 while none is on its way. */
-	bool is_unresponsive; /* The last Report was never answered. */
+	uint8_t attempts; /* Reports sent for `next_notice`; 0 while none is outstanding. */
+	bool is_unresponsive; /* Its last Report got no ReportResp, even after the retries. */
 };
 
 /* Starts zeroed, but for `notices`, which it borrows. Release it with owned_table_release(). */
 struct subscriptions {
 	struct owned_table table; /* Of struct subscription. */
 	struct notices *notices;
-	struct journal *journal; /* Borrowed, and told of every change; may be NULL. */
+	struct journal *journal; /* Borrowed. Every change is added to it. May be NULL. */
 };
 
-/* `record` is an InformInfoRecord, whose Enum is chosen here. NULL past a limit. */
+/* `record` is an InformInfoRecord, whose Enum is assigned here. Returns NULL past a limit. */
 struct subscription *subscriptions_add(struct subscriptions *subscriptions, struct owner owner,
 				       const uint8_t *record, const struct subscriber *subscriber);
 void subscriptions_remove(struct subscriptions *subscriptions, struct subscription *subscription);
@@ -39,7 +42,7 @@ int subscriptions_set(struct subscriptions *subscriptions, struct query *query);
 int subscriptions_find(const struct subscriptions *subscriptions, struct query *query);
 
 void subscriptions_prune(struct subscriptions *subscriptions, const struct view *view);
-/* Whether it asks for the notice, and may have it. */
+/* Whether the subscription asks for the notice, and its owner may see the notice. */
 bool subscription_takes(const struct subscription *subscription, const struct notice *notice,
 			const struct view *view);
 

@@ -28,7 +28,7 @@ static bool has_readers(const struct notices *notices, uint16_t trap_number)
 	       guid_map_get(&notices->readers, ANY_TRAP) != NO_INDEX;
 }
 
-/* Returns the new notice's zeroed bytes. */
+/* Adds a notice to the ring, and returns its zeroed bytes. */
 static uint8_t *append(struct notices *notices, uint32_t endpoint, const uint16_t *keys,
 		       size_t count)
 {
@@ -110,7 +110,7 @@ void notices_add_trap(struct notices *notices, const struct view *view, uint32_t
 	memcpy(bytes, trap, NOTICE_ISSUER_GID);
 	put16(bytes + NOTICE_ISSUER_LID, sender->lid);
 	gid_put(bytes + NOTICE_ISSUER_GID, notices->subnet_prefix, sender->guid);
-	/* A key that is wrong for one port may be our last one, or our next. */
+	/* Trap 256 shows the rejected M_Key, which may be our previous or our next key. */
 	if (is_generic && number == UMAD_SM_BAD_MKEY_TRAP)
 		put64(bytes + NOTICE_M_KEY, 0);
 }

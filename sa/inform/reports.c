@@ -6,12 +6,12 @@
 #include "fabric/names.h"
 #include "sa/pkey_checks.h"
 
-/* Notices looked at, over all subscriptions. */
+/* The most Notices to examine in one tick, over all subscriptions. */
 enum { STEPS_PER_TICK = 20000 };
-/* The kernel refuses a TID for as long as it still waits for the answer to it. */
+/* Retry only after the kernel's timeout: until then it refuses a second send with that TID. */
 enum { RETRY_MS = REPORT_TIMEOUT_MS + 100 };
 
-/* How many places, from the first, the subscription's next Report may choose from. */
+/* How many of the slots, from the first, the subscription's next Report may use. */
 static unsigned slots_for(const struct subscription *subscription)
 {
 	if (subscription->is_unresponsive)
@@ -19,7 +19,10 @@ static unsigned slots_for(const struct subscription *subscription)
 	return subscription->attempts ? REPORTS_AWAITED_AGAIN : REPORTS_AWAITED;
 }
 
-/* The last that is free, which spares those that others depend on; or else the next to be free. */
+/*
+ * Returns the highest free slot, since retries can use only the low ones. If none is free, returns
+ * the slot that will be free first.
+ */
 static struct awaited_report *find_slot(struct reports *reports, unsigned count, uint64_t now_us)
 {
 	struct awaited_report *best = &reports->awaited[--count];
@@ -30,7 +33,7 @@ static struct awaited_report *find_slot(struct reports *reports, unsigned count,
 	return best;
 }
 
-/* The retries are ours, since ibsim has none. A send that fails counts as one that was lost. */
+/* We retry ourselves, since ibsim does not. A send that fails is treated as a lost Report. */
 static void send_report(struct reports *reports, struct subscription *subscription,
 			const struct notice *notice, const struct view *view, uint64_t now_us)
 {
@@ -135,7 +138,9 @@ static uint64_t serve_in_turn(struct reports *reports, const struct view *view, 
 
 		due_us = MIN(due_us, next_us);
 	}
-	/* Or the same few would always be first at the places for the deaf. */
+	/*
+	 * Rotate, or the same unresponsive subscribers would always get the few slots open to them.
+	 */
 	reports->turn += reports->lacks_slots;
 	return due_us;
 }
@@ -185,7 +190,7 @@ void reports_receive(struct reports *reports, const struct view *view,
 		subscription->is_unresponsive = false;
 		move_on(subscription);
 
-		/* It may use what is left of this tick, unless others have been waiting. */
+		/* Send its next Report at once, unless other subscriptions wait for a slot. */
 		uint64_t next_us =
 			reports->lacks_slots ? now_us : serve(reports, subscription, view, now_us);
 

@@ -1,9 +1,11 @@
 /*
- * Sends notices to their subscribers. Each subscription has one Report on its way at a time, so it
- * hears of events in order; subscriptions take turns; and the work of a tick is bounded.
+ * Sends Notices to their subscribers, as Reports. A subscription has one Report outstanding at a
+ * time, so it hears of events in order. Subscriptions take turns, and the work in each tick is
+ * bounded.
  *
- * Linux after 6.12 lets an SA await 16 replies. It holds further requests back, without starting
- * their timeouts. So we keep to 16, and give only some of those to Reports that may go unanswered.
+ * Linux after 6.12 lets an SA agent await 16 responses (core/mad.c). It holds further requests back
+ * without starting their timeouts. So there are 16 slots for outstanding Reports, and those that
+ * may well go unanswered get only some of them.
  */
 #pragma once
 
@@ -14,26 +16,26 @@ enum { REPORT_ATTEMPTS = 4, REPORT_TIMEOUT_MS = 1000, REPORT_TICK_MS = 5, REPORT
 enum { REPORTS_AWAITED = 16, REPORTS_AWAITED_AGAIN = 8, REPORTS_AWAITED_OF_UNRESPONSIVE = 2 };
 
 struct awaited_report {
-	uint64_t until_us; /* The place is free from then on. */
+	uint64_t until_us; /* The slot is free from this time on. */
 	uint32_t tid;
 };
 
-/* Starts zeroed, but for the two that it borrows. */
+/* Starts zeroed, except for the three pointers, which it borrows. */
 struct reports {
 	struct sm_io *io;
 	const struct attr_cache *attr_cache;
 	struct subscriptions *subscriptions;
 
 	uint64_t notices_seen, due_us, tick_ends_us;
-	uint32_t sends_left, steps_left; /* In this tick. */
+	uint32_t sends_left, steps_left; /* What this tick may still do. */
 	uint32_t last_tid;
 	struct awaited_report awaited[REPORTS_AWAITED];
-	bool lacks_slots; /* Some subscription waits for a place among those. */
+	bool lacks_slots; /* Some subscription is waiting for a slot in `awaited`. */
 	size_t turn; /* The subscription that goes first in the next tick. */
 	struct log_limit log_limit;
 };
 
-/* `view` has a plan. Returns when to call it again, unless a notice is added before. */
+/* `view` must have a plan. Returns when to call it again, unless a Notice is added before. */
 uint64_t reports_run(struct reports *reports, const struct view *view);
 uint64_t reports_due(const struct reports *reports);
 /* Takes a ReportResp. */

@@ -55,7 +55,10 @@ static uint32_t *groups_like(struct usage *usage, const struct group *group)
 	return group->shared ? &usage->shared_groups : &usage->groups;
 }
 
-/* Keeps the port's account, if it still has one. The group stays, even if nobody sustains it. */
+/*
+ * Changes a membership, and the port's usage if the port is still known. The group stays, even
+ * without a full member.
+ */
 static void edit(struct group_members *group_members, struct group *group,
 		 struct group_member member)
 {
@@ -191,7 +194,7 @@ static void forget_endpoint(struct group_members *group_members, size_t index)
 static void remove_ended_members(struct group_members *group_members, struct group *group,
 				 const void *view)
 {
-	/* Backwards, because the last member takes the place of one that is removed. */
+	/* Go backwards, because removing a member moves the last one into its position. */
 	for (uint32_t i = group->member_count; i--;) {
 		const struct joined_endpoint *joined_endpoint =
 			find(group_members, group->members[i].port_guid);

@@ -1,7 +1,9 @@
 /*
- * The life of groups and memberships. A group lasts while it has a full member, sending or not,
- * and a membership while its port stays on the fabric and in the partition, and does not restart.
- * Every group that the SA adds or removes, and every membership, passes through here.
+ * Adds and removes multicast groups and memberships. Every such change of the SA passes through
+ * here, so that limits, traps 66 and 67 and the store all see it.
+ *
+ * A group lasts while it has a FullMember or a SendOnlyFullMember. A membership lasts while its
+ * endpoint stays on the fabric and in the partition, and does not restart.
  */
 #pragma once
 
@@ -12,21 +14,21 @@
 
 enum { MAX_GROUPS = 1 << 18 };
 
-/* Starts zeroed, but for the two that it borrows. */
+/* Starts zeroed, except for `groups` and `notices`, which it borrows. */
 struct group_members {
 	struct groups *groups;
 	struct notices *notices;
-	bool has_emptied_group; /* A permanent group has lost its last member. Its reader clears it.
-				 */
-	struct joined_endpoint *joined; /* One for each port that has joined anything. */
+	/* A permanent group has lost its last member since the flag was reset. */
+	bool has_emptied_group;
+	struct joined_endpoint *joined; /* Every endpoint that has joined any group. */
 	size_t count, capacity;
 	struct guid_map by_guid;
-	struct journal *journal; /* Borrowed, and told of every change; may be NULL. */
+	struct journal *journal; /* Borrowed. Every change is added to it. May be NULL. */
 };
 
-/* What counts against a port's limits, its aliases included. */
+/* What counts against a port's limits. Its alias GUIDs count too. */
 struct usage {
-	uint32_t groups, shared_groups; /* Those that it has created and still sustains. */
+	uint32_t groups, shared_groups; /* Groups that it created, and is still a full member of. */
 	uint32_t memberships, alias_memberships;
 };
 
@@ -36,20 +38,23 @@ struct usage group_members_usage(const struct group_members *group_members, uint
 struct group *group_members_add(struct group_members *group_members,
 				const struct group_params *params, uint32_t mlid_index,
 				bool shared);
-/* With all its members. */
+/* Removes the group's members too. */
 void group_members_remove(struct group_members *group_members, struct group *group);
-/* Adds a group on the port's account. The port must then join it as a full member. */
+/* Adds a group that counts against the endpoint, which must then join it as a full member. */
 struct group *group_members_create(struct group_members *group_members, const struct view *view,
 				   uint32_t endpoint, const struct group_params *params,
 				   uint32_t mlid_index, bool shared);
-/* For a group without members. Returns the one that takes its place. */
+/* Gives a group without members another MLID. The group is replaced by the one returned. */
 struct group *group_members_move_permanent(struct group_members *group_members, struct group *group,
 					   uint32_t mlid_index);
 
-/* Replaces a membership at `port`. Taking bits away may remove the group. */
+/* Sets a membership of the endpoint. Clearing JoinState bits may remove the group. */
 void group_members_set(struct group_members *group_members, const struct view *view,
 		       uint32_t endpoint, struct group *group, struct group_member member);
 void group_members_drop_alias(struct group_members *group_members, uint64_t port_guid,
 			      uint64_t alias);
-/* Drops the memberships that the view has ended. Visits groups only if some port has changed. */
+/*
+ * Ends the memberships of endpoints that have left, restarted or lost the group's P_Key. It visits
+ * the groups only if some endpoint has changed.
+ */
 void group_members_prune(struct group_members *group_members, const struct view *view);

@@ -9,24 +9,24 @@
 #include "sa/sync/hidden_groups.h"
 #include "sa/trust.h"
 
-/* One port may create this fraction of the groups that the switches can hold. */
+/* One port may create at most a quarter of the groups that the switches can hold. */
 enum { MLID_SHARE = 4 };
-/* Groups that share an MLID cost only memory. */
+/* Groups that share an MLID cost only memory, so a port may create more of them. */
 enum { MAX_SHARED_GROUPS_OF_PORT = 1024 };
-/* Enough to look up every other port of the largest subnet with IPv6. */
+/* IPv6 joins a group for each neighbour that it looks up. This allows for the largest subnet. */
 enum { MAX_MEMBERSHIPS_OF_PORT = 1 << 16 };
 
 #define MEMBERSHIP_COMPONENTS \
 	(COMPONENT(MCMEMBER_MGID) | COMPONENT(MCMEMBER_PORT_GID) | COMPONENT(MCMEMBER_JOIN_STATE))
-/* The MLID and the lifetime are ours to choose, and no reason to keep a host out. */
+/* The SA chooses the MLID and the packet lifetime, so a join is not refused for asking others. */
 #define UNCHECKED_COMPONENTS                                                                 \
 	(MEMBERSHIP_COMPONENTS | COMPONENT(MCMEMBER_PROXY_JOIN) | COMPONENT(MCMEMBER_MLID) | \
 	 COMPONENT(MCMEMBER_LIFETIME))
 
-/* Whose membership a request is about. */
+/* The endpoint whose membership a request is about. With a proxy join, it is not the requester. */
 struct joiner {
 	uint32_t endpoint;
-	struct group_member member; /* With the request's JoinState. */
+	struct group_member member; /* Holds the request's JoinState. */
 };
 
 void multicast_release(struct multicast *multicast)
@@ -36,7 +36,7 @@ void multicast_release(struct multicast *multicast)
 	guid_map_clear(&multicast->former_mlids);
 }
 
-/* What joining and leaving both demand. */
+/* The checks that a join and a leave have in common. */
 static int check_request(const struct query *query, struct joiner *joiner, struct error *why)
 {
 	const struct pattern *pattern = &query->pattern;
@@ -74,7 +74,10 @@ static int check_request(const struct query *query, struct joiner *joiner, struc
 	return SA_OK;
 }
 
-/* `holder` introduces the group's side of a mismatch. */
+/*
+ * Checks the request and the endpoint's link against the group's parameters. `holder` is the words
+ * that introduce the group's value in an error.
+ */
 static int check_fit(const struct query *query, uint32_t endpoint,
 		     const struct group_params *params, const char *holder, struct error *why)
 {
@@ -125,7 +128,7 @@ static int check_usage(const struct multicast *multicast, uint64_t port_guid, bo
 	return SA_OK;
 }
 
-/* Keeps `*slot` if every switch holds it, and otherwise finds a free one. */
+/* Keeps `*mlid_index` if every switch can hold that MLID, and otherwise finds a free one. */
 static int choose_mlid_index(const struct multicast *multicast, const struct query *query,
 			     uint32_t *mlid_index, struct error *why)
 {
@@ -173,7 +176,10 @@ static int create_group(struct multicast *multicast, const struct query *query,
 	return status;
 }
 
-/* The policy's groups get their MLIDs before the switches are known, or while all are in use. */
+/*
+ * Joins an existing group. A group of the policy gets its MLID before the switches are known, or
+ * while all MLIDs are in use, so its first member may have to move it to a usable MLID.
+ */
 static int enter_group(struct multicast *multicast, const struct query *query, uint32_t endpoint,
 		       struct group **group, struct error *why)
 {
@@ -189,7 +195,7 @@ static int enter_group(struct multicast *multicast, const struct query *query, u
 	return status;
 }
 
-/* The kernel caches the whole record, and later leaves with the JoinState in it. */
+/* Answers with the whole record: Linux caches it, and later leaves with its JoinState. */
 static int answer(struct query *query, const struct group *group, const struct group_member *member)
 {
 	uint8_t record[MCMEMBER_RECORD_SIZE];
@@ -226,7 +232,10 @@ static int join(struct multicast *multicast, struct query *query, const struct j
 	return answer(query, group, &member);
 }
 
-/* A host that has just been taken out of a partition may still ask once, but misses nothing. */
+/*
+ * Whether the requester should be in the partition. A host that has just been removed from one may
+ * still try to join once, and refusing it is no problem to report.
+ */
 static bool belongs_in(const struct query *query, uint16_t pkey)
 {
 	return !query->policy->is_defined || query_policy_grants(query, query->requester, pkey) ||
@@ -255,7 +264,10 @@ int multicast_join(struct multicast *multicast, struct query *query)
 	return status;
 }
 
-/* Refusals are not logged: hosts that reregister routinely leave what we never knew them in. */
+/*
+ * Refused leaves are not logged: after ClientReregister, hosts routinely leave groups in which this
+ * manager never knew them.
+ */
 int multicast_leave(struct multicast *multicast, struct query *query)
 {
 	struct joiner joiner;

@@ -38,7 +38,7 @@ void mcmember_put_member(uint8_t *record, const uint8_t *port_gid,
 	put(record, MCMEMBER_PROXY_JOIN, member->by_proxy);
 }
 
-/* Only a trusted reader is shown the port and its JoinState. */
+/* Only a trusted requester is shown a member's PortGID and JoinState. */
 static int offer_member(struct query *query, const uint8_t *group_record, const uint8_t *port_gid,
 			const struct group_member *member)
 {

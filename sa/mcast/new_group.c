@@ -27,7 +27,7 @@ void new_group_mgid(const struct query *query, uint64_t guid, uint8_t mgid[GID_S
 		return;
 	}
 
-	/* A retry has the same TID, and so finds the group that it has already joined. */
+	/* Derive the MGID from the TID, so that a retry finds the group that its first try made. */
 	struct rng rng = { rng_mix(guid) ^ get64(query->packet->bytes + MAD_TID) };
 	const struct group *taken;
 
@@ -40,7 +40,7 @@ void new_group_mgid(const struct query *query, uint64_t guid, uint8_t mgid[GID_S
 	} while (taken && !group_join_state(taken, guid));
 }
 
-/* Links too poor for IPoIB do not count, so that one bad cable cannot spoil every new group. */
+/* Links below IPoIB's MTU or rate are left out, so one bad cable cannot slow every new group. */
 static void find_common_capacity(const struct query *query, struct common_capacity *common)
 {
 	const struct fabric *fabric = query->view->fabric;
@@ -62,7 +62,7 @@ static void find_common_capacity(const struct query *query, struct common_capaci
 	}
 }
 
-/* What the creator leaves open is chosen so that hosts slower than itself can join too. */
+/* Where the creator asks for no MTU or rate, choose one at which slower hosts can join too. */
 static void choose_capacity(const struct query *query, uint32_t port,
 			    struct common_capacity *common, struct group_params *params)
 {
@@ -130,7 +130,7 @@ int new_group_params(const struct query *query, uint32_t port, struct common_cap
 	if (status != SA_OK)
 		return status;
 	if (mgid_is_ipoib(mgid)) {
-		/* With any other parameters, the creator would lock all other hosts out. */
+		/* Copy the broadcast group's parameters, as every other host will ask for those. */
 		const struct group *broadcast = ipoib_broadcast_of(query->groups, mgid);
 
 		if (!broadcast)
@@ -138,7 +138,7 @@ int new_group_params(const struct query *query, uint32_t port, struct common_cap
 				why, SA_INVALID_REQUEST,
 				"there is no IPoIB broadcast group with P_Key %#x and scope %u",
 				get16(mgid + 4), mgid[1] & 0xfu);
-		*params = broadcast->params; /* So the request must name the MGID's P_Key. */
+		*params = broadcast->params; /* The request must then match these. */
 	} else {
 		take_from_request(query, mgid, params);
 		choose_capacity(query, port, common, params);

@@ -17,7 +17,7 @@ static const char *const kinds[] = { "ipoib-change-waits", "group-missing" };
 /* One pass over the policy. */
 struct pass {
 	struct policy_groups *policy_groups;
-	struct guid_map seen; /* The addresses of the groups that it lists. */
+	struct guid_map seen; /* The groups that the policy lists, keyed by pointer. */
 };
 
 void policy_groups_release(struct policy_groups *policy_groups)
@@ -71,7 +71,7 @@ static void change_params(struct policy_groups *policy_groups, const struct part
 	free(text);
 }
 
-/* Returns NULL, or why there cannot be such a group. */
+/* Creates or updates one group. Returns NULL, or the reason why the group cannot exist. */
 static const char *provide(struct pass *pass, const struct partition *partition,
 			   const struct group_params *params)
 {
@@ -133,7 +133,10 @@ static void settle_listed(struct pass *pass, const struct policy *policy,
 				     config);
 }
 
-/* A group that hosts could have made themselves stays for as long as they use it. */
+/*
+ * Removes the groups that the policy no longer lists. One that hosts could have created themselves
+ * stays for as long as it has a full member.
+ */
 static void retire_unlisted(struct pass *pass, const struct policy *policy)
 {
 	struct group_members *group_members = pass->policy_groups->group_members;

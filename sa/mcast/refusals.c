@@ -9,13 +9,13 @@
 
 #define JOIN_REFUSED "join-refused"
 
-/* After this many different refusals, they may be logged a second time. */
+/* The set of logged refusals is emptied at this size, after which they may be logged again. */
 enum { MAX_LOGGED = 1 << 17 };
 
 struct refused_port {
 	struct refusal latest;
 	bool is_problem;
-	/* These describe the problem. */
+	/* The broadcast group that the port cannot join, and the port's state at that time. */
 	uint8_t broadcast[GID_SIZE];
 	struct owner owner;
 	uint64_t keys_digest;
@@ -75,7 +75,10 @@ static void end_problem(struct refusals *refusals, struct refused_port *refused)
 	problems_clear(refusals->problems, JOIN_REFUSED, refused->owner.guid);
 }
 
-/* Hosts retry for ever. What the rate limit leaves out is told at a later retry. */
+/*
+ * Logs the refusal once. Hosts retry for ever, so what the log's rate limit suppresses now is
+ * logged at a later retry.
+ */
 static void tell(struct refusals *refusals, struct refused_port *refused, const struct query *query,
 		 bool cut_off)
 {
@@ -95,7 +98,7 @@ static void tell(struct refusals *refusals, struct refused_port *refused, const 
 		if (++refusals->logged_count % MAX_LOGGED == 0)
 			guid_map_clear(&refusals->logged);
 		guid_map_set(&refusals->logged, hash, 0);
-		/* A new problem logs itself. */
+		/* Raising a new problem logs it. */
 		if (begins)
 			begin_problem(refusals, refused, query);
 		else

@@ -1,4 +1,7 @@
-/* Joins that were refused: the log, each port's latest, and hosts that are left without IPoIB. */
+/*
+ * Keeps track of refused multicast joins. It logs them, remembers each port's latest for `weftctl
+ * why`, and raises a problem for a host that is left without IPoIB.
+ */
 #pragma once
 
 #include "sa/query.h"
@@ -25,11 +28,16 @@ struct refusals {
 };
 
 void refusals_release(struct refusals *refusals);
-/* The requester was refused. `cut_off` says that this keeps it out of its broadcast group. */
+/*
+ * Notes that the requester's join was refused. `cut_off` says that the refusal keeps the requester
+ * out of its IPoIB broadcast group.
+ */
 void refusals_add(struct refusals *refusals, const struct query *query, const uint8_t *mgid,
 		  const char *reason, bool cut_off);
 void refusals_note_join(struct refusals *refusals, uint64_t port_guid, const uint8_t *mgid);
-/* Ends the problems of ports that have left, restarted or got other P_Keys; all for NULL. */
+/*
+ * Ends the problems of ports that have left, restarted or got other P_Keys. A NULL view ends all.
+ */
 void refusals_prune(struct refusals *refusals, const struct view *view);
-/* NULL if there is none, or the port has since joined that group. Good until the next edit. */
+/* NULL if the port was never refused, or has since joined that group. Valid until the next edit. */
 const struct refusal *refusals_latest(const struct refusals *refusals, uint64_t port_guid);

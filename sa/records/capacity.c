@@ -49,8 +49,8 @@ bool route_drops_sl(const struct fabric *fabric, const struct qos *qos, uint32_t
 #define CODES(first, last) ((UINT32_C(2) << (last)) - (UINT32_C(1) << (first)))
 
 /*
- * Each generation of links brought its codes. No port is told 24, 1,200 Gb/s, which Linux does
- * not define.
+ * Each generation of links added rate codes, and an older host does not know the newer ones. Code
+ * 24 (1,200 Gb/s) is never used, since Linux's enum ib_rate lacks it.
  */
 uint32_t port_rate_codes(const struct port *port)
 {
@@ -71,7 +71,10 @@ unsigned rate_code_among(uint32_t codes, uint32_t rate_mbps)
 
 	if (codes >> code & 1)
 		return code;
-	/* The 12x rates 30, 60 and 120 Gb/s carry less than 25, 50 and 100, but signal faster. */
+	/*
+	 * Never round down to the 12x rates of 30, 60 and 120 Gb/s: their payload is below that of
+	 * 25, 50 and 100 Gb/s, but their names are higher.
+	 */
 	codes &= ~(CODES(4, 4) | CODES(8, 8) | CODES(10, 10));
 	while (!(codes >> code & 1) && rate_from_code(code) > LEAST_RATE_MBPS)
 		code = rate_to_code(rate_from_code(code) - 1);

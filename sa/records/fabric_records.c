@@ -15,7 +15,7 @@ static bool get_cached(const struct query *query, uint32_t port, uint16_t attrib
 	return query->attr_cache->get(query->attr_cache, port, attribute, modifier, data);
 }
 
-/* All is 0 if the port is no switch's, or its SwitchInfo is not known. */
+/* All members are 0 if the port is not a switch's, or its SwitchInfo is not known. */
 static struct cached_switch switch_info_of(const struct query *query, uint32_t port)
 {
 	struct cached_switch info = { 0 };
@@ -34,7 +34,7 @@ static bool is_switch(const struct query *query, uint32_t port)
 	return fabric_is_switch_port(query->view->fabric, port);
 }
 
-/* A switch's end port speaks for all its ports, and any other for itself. */
+/* A switch's LID has a record for each of the switch's ports. Any other end port has one. */
 static struct axis port_axis(const struct query *query, uint32_t port, unsigned field)
 {
 	const struct fabric *fabric = query->view->fabric;
@@ -46,7 +46,7 @@ static struct axis port_axis(const struct query *query, uint32_t port, unsigned 
 	};
 }
 
-/* In the records of tables, only a switch's port numbers count. */
+/* In P_Key, SL2VL and VL arbitration records, the port number is reserved except for switches. */
 static struct axis table_port_axis(const struct query *query, uint32_t port, unsigned field)
 {
 	struct axis axis = port_axis(query, port, field);
@@ -104,7 +104,7 @@ static bool locate_port(const struct query *query, struct port_range *range)
 	uint32_t lid = pattern_get(&query->pattern, PORT_RECORD_BASE_LID, 0);
 
 	*range = range_of_endpoint(query->view->fabric, view_endpoint_by_lid(query->view, lid));
-	return lid; /* A switch's outer ports may all say 0. */
+	return lid; /* LID 0 cannot be looked up: a switch's external ports may all report it. */
 }
 
 static struct port_records measure_ports(const struct query *query, uint32_t port)
@@ -112,7 +112,7 @@ static struct port_records measure_ports(const struct query *query, uint32_t por
 	return (struct port_records){ { port_axis(query, port, PORT_RECORD_PORT) } };
 }
 
-/* To a requester that knows no extended speeds, such a link has the fastest of the others. */
+/* A requester that knows no extended speeds is told QDR, the fastest speed that it knows. */
 static void report_as_qdr(uint8_t *info)
 {
 	field_set(info, IB_PORT_LINK_SPEED_ACTIVE_F, LINK_SPEED_QDR);
@@ -155,7 +155,7 @@ static bool fill_manager(const struct query *query, uint32_t port, uint8_t *reco
 
 /* LinkRecord */
 
-/* Given only the LID at which links end, the search starts there and looks back. */
+/* If the request gives only ToLID, the search starts at that port and follows links backwards. */
 static bool looks_back(const struct query *query)
 {
 	return pattern_has(&query->pattern, LINK_RECORD_TO_LID) &&
@@ -254,7 +254,7 @@ static bool fill_pkeys(const struct query *query, uint32_t port, uint8_t *record
 {
 	uint32_t block = number_in(query, record, PKEY_RECORD_BLOCK);
 
-	/* OpenSM answers with the bytes of this number swapped, and saquery depends on that. */
+	/* OpenSM answers with the block number's bytes swapped, and saquery depends on that. */
 	sa_field_put(&pkey_record_layout, record, PKEY_RECORD_BLOCK, __builtin_bswap16(block));
 	return get_cached(query, port, UMAD_SM_ATTR_PKEY_TABLE,
 			  number_in(query, record, PKEY_RECORD_PORT) << 16 | block,
@@ -294,7 +294,7 @@ static bool fill_vlarb(const struct query *query, uint32_t port, uint8_t *record
 			  record + RECORD_TABLE);
 }
 
-/* The forwarding tables, as far as they are in use */
+/* LinearForwardingTableRecord and MulticastForwardingTableRecord, up to the last block in use */
 
 static struct port_records measure_lft(const struct query *query, uint32_t port)
 {

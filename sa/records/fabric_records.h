@@ -1,7 +1,10 @@
-/* The records that describe the fabric: nodes, ports, links, managers and the ports' tables. */
+/*
+ * The SA records that describe the fabric: NodeRecord, PortInfoRecord, SwitchInfoRecord,
+ * LinkRecord, SMInfoRecord, and the records of the ports' and switches' tables.
+ */
 #pragma once
 
 #include "sa/records/scan.h"
 
-/* NULL for any other attribute. */
+/* Returns NULL for an attribute that is none of these. */
 const struct record_kind *record_kind_of(uint16_t attribute);

@@ -7,10 +7,10 @@
 
 enum { RECORD_SIZE = RECORD_TABLE + SMP_DATA_SIZE };
 
-/* An EUI-64 with this bit is nobody's by manufacture. */
+/* No manufacturer assigns an EUI-64 with this bit, so assigned aliases cannot clash with one. */
 #define LOCALLY_ADMINISTERED (UINT64_C(2) << 56)
 
-/* NO_INDEX unless the port is on the fabric. */
+/* NO_INDEX unless the endpoint with that GUID is on the fabric. */
 static uint32_t live_endpoint(const struct fabric *fabric, uint64_t port_guid)
 {
 	uint32_t endpoint = fabric_endpoint_by_guid(fabric, port_guid);
@@ -39,18 +39,18 @@ void alias_revoke(const struct alias_editor *editor, const struct view *view, ui
 				     endpoint, alias);
 }
 
-/* An absent port keeps its aliases only until another wants them: its guests may have moved. */
+/* An absent port's alias may be taken by another port, since its virtual machine may have moved. */
 static bool is_free(const struct query *query, uint64_t guid)
 {
 	const struct fabric *fabric = query->view->fabric;
 	uint64_t owner = aliases_owner(query->aliases, guid);
 
-	/* mlx4 marks a deleted entry with all ones. */
+	/* Linux's mlx4 driver marks a deleted entry with all ones (MLX4_GUID_FOR_DELETE_VAL). */
 	return guid != UINT64_MAX && !fabric_has_guid(fabric, guid) &&
 	       (!owner || live_endpoint(fabric, owner) == NO_INDEX);
 }
 
-/* The same entry gets the same GUID again, from this manager or the next. */
+/* Derives an alias from the port and the index, so that every manager assigns the same one. */
 static uint64_t assign(const struct query *query, uint64_t port_guid, unsigned index)
 {
 	struct rng rng = { rng_mix(port_guid) ^ index };

@@ -28,7 +28,10 @@ static const struct {
 	{ MULTIPATH_LIFETIME, PATH_LIFETIME },
 };
 
-/* The request as one for paths. Its record is kept in the query, whose table has no use for it. */
+/*
+ * Rewrites the request as a PathRecord request. That is stored in the query's `reply`, which a
+ * table does not use.
+ */
 static void translate(struct query *query)
 {
 	const struct pattern from = query->pattern;
@@ -50,7 +53,7 @@ static void translate(struct query *query)
 	query->pattern = (struct pattern){ .layout = &path_layout, .record = record, .mask = mask };
 }
 
-/* A port that the requester may not see is as unknown as one that is not there. */
+/* A port that the requester may not see gets the same answer as one that does not exist. */
 static bool knows_all(struct query *query, const uint8_t *gids, uint32_t count)
 {
 	query_spend_on_count(query, count);
@@ -81,7 +84,7 @@ int multipath_record_find(struct query *query)
 		return SA_INVALID_REQUEST;
 	if (!query->is_resumed && !knows_all(query, gids, sources + destinations))
 		return SA_INVALID_GID;
-	/* Pairs that have no port in common come first, and each gives only its share. */
+	/* Start with pairs that share no port, and give each pair an equal share of NumbPath. */
 	for (uint32_t *n = &query->cursor.outer; *n < pairs && query->record_count < wanted; ++*n) {
 		uint32_t from = *n % sources, to = (from + *n / sources) % destinations;
 		uint32_t room = wanted - query->record_count + query->cursor.found;

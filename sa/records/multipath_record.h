@@ -3,5 +3,5 @@
 
 #include "sa/query.h"
 
-/* GetMulti. It turns the query into one for PathRecords, and may return SA_UNFINISHED. */
+/* Answers GetMulti with PathRecords. May return SA_UNFINISHED. */
 int multipath_record_find(struct query *query);

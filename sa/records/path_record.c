@@ -7,18 +7,18 @@
 #include "sa/records/route_walk.h"
 
 enum { MAX_PATHS = SA_MAX_TABLE_BYTES / PATH_RECORD_SIZE / 2 };
-/* Bounds the work of a table most of whose candidates do not match. */
+/* Bounds the work of a GetTable in which most candidates do not match. */
 enum { MAX_CANDIDATES = 2 * MAX_PATHS };
 enum { NO_SL = -1 };
 
-/* Lower is better: the first paths between two ports have no LID in common. */
+/* Values of Preference, where lower is better. The preferred paths share no LID. */
 enum { PREFER_DISJOINT = 0, PREFER_OVERLAPPING = 2 };
 
-/* A port and those of its LIDs that the request allows. */
+/* One end of the requested paths: an endpoint, and those of its LIDs that the request allows. */
 struct end {
-	uint32_t endpoint; /* NO_INDEX for every port in turn. */
+	uint32_t endpoint; /* NO_INDEX if the request leaves this end open. */
 	uint32_t lid, lid_count;
-	const uint8_t *gid; /* As the request has it, or NULL. */
+	const uint8_t *gid; /* The GID in the request, or NULL. */
 };
 
 static void put(uint8_t *record, enum path_field field, uint32_t value)
@@ -33,7 +33,7 @@ static struct end whole_endpoint(const struct view *view, uint32_t endpoint)
 	return (struct end){ .endpoint = endpoint, .lid = self->lid, .lid_count = 1u << self->lmc };
 }
 
-/* A port that the requester may not see is as good as absent. */
+/* An endpoint that the requester may not see gets the same answer as an absent one. */
 static int check_visible(const struct query *query, uint32_t endpoint)
 {
 	uint16_t pkey = pattern_get(&query->pattern, PATH_PKEY, NO_PKEY);
@@ -42,8 +42,7 @@ static int check_visible(const struct query *query, uint32_t endpoint)
 
 	if (endpoint == NO_INDEX)
 		return SA_NO_RECORDS;
-	/* Keys that are yet to be published are no cause for an error, which would end the retries.
-	 */
+	/* Stay silent while a granted key is not yet published. An error would end the retries. */
 	if (may_retry && pkey &&
 	    (query_awaits_key(query, query->requester, pkey) ||
 	     (partition_has_endpoint(query->view, pkey, query->requester) &&
@@ -78,7 +77,7 @@ static int find_end(const struct query *query, enum path_field gid_field, enum p
 		status = find_end_by_gid(query, gid, end);
 	else if (query_wants_table(query))
 		*end = (struct end){ .endpoint = NO_INDEX };
-	else /* A Get may pick any path, and those of its sender need no search. */
+	else /* A Get may return any path, and the sender's own paths need no search. */
 		*end = whole_endpoint(query->view, query->requester);
 	if (status != SA_OK || !pattern_has(&query->pattern, lid_field))
 		return status;
@@ -121,7 +120,7 @@ static int service_sl(const struct query *query)
 	return NO_SL;
 }
 
-/* A request for another SL than its service's then fails to match. */
+/* A service's SL from the QoS settings wins, so a request for another SL then finds no path. */
 static unsigned choose_sl(const struct query *query, uint16_t pkey)
 {
 	int sl = service_sl(query);
@@ -146,7 +145,7 @@ static bool try_partition(const struct query *query, uint8_t *record, uint16_t p
 			       fabric_port_behind(fabric, to), sl);
 }
 
-/* Fills in what all paths between the two have in common. False if there can be none. */
+/* Fills in the fields that all paths between the two ends share. False if there is no path. */
 static bool start_record(const struct query *query, uint8_t *record, const struct end *source,
 			 const struct end *destination)
 {
@@ -157,7 +156,7 @@ static bool start_record(const struct query *query, uint8_t *record, const struc
 	pattern_copy_hints(&query->pattern, record);
 	put_gid(query, record, PATH_SGID, source);
 	put_gid(query, record, PATH_DGID, destination);
-	/* Repeated as it is: IPoIB sets the membership bit even for a limited member. */
+	/* Echo the P_Key unchanged: IPoIB sets the membership bit even for a limited member. */
 	if (pattern_has(&query->pattern, PATH_PKEY))
 		return partition_joins(query->view, pkey, from, to) &&
 		       try_partition(query, record, pkey, from, to);
@@ -167,7 +166,7 @@ static bool start_record(const struct query *query, uint8_t *record, const struc
 	return false;
 }
 
-/* Fills in the rest, for one pair of LIDs. False if the plan does not lead there. */
+/* Fills in the fields that depend on the pair of LIDs. False if the routes do not connect them. */
 static bool trace(const struct query *query, uint8_t *record, uint32_t slid, uint32_t dlid)
 {
 	const struct view *view = query->view;
@@ -178,7 +177,7 @@ static bool trace(const struct query *query, uint8_t *record, uint32_t slid, uin
 	if (!trip.there.arrives)
 		return false;
 
-	/* Acknowledgements, and the far end's own data, take the way back at the same settings. */
+	/* Acknowledgements and replies take the route back with the same MTU and rate. */
 	bool reversible = trip.back.arrives;
 	struct capacity best = capacity_or_least(
 		reversible ? capacity_least_of(trip.there.capacity, trip.back.capacity)
@@ -208,7 +207,7 @@ static int search_lids(struct query *query, uint8_t *record, const struct end *s
 	struct pattern pattern = query->pattern;
 	uint32_t count = source->lid_count * destination->lid_count;
 
-	/* A loopback's lifetime is 0, which is good enough whatever was asked. */
+	/* A loopback path has a packet lifetime of 0, which satisfies any request. */
 	if (source->endpoint == destination->endpoint)
 		pattern.mask &= ~COMPONENT(PATH_LIFETIME);
 	for (; cursor->item < count && cursor->found < limit; cursor->item++) {
@@ -237,7 +236,7 @@ static int search_lids(struct query *query, uint8_t *record, const struct end *s
 	return SA_OK;
 }
 
-/* The requester sees both ends. */
+/* The caller has checked that the requester may see both ends. */
 static int search_pair(struct query *query, const struct end *source, const struct end *destination,
 		       uint32_t limit)
 {
@@ -267,13 +266,13 @@ int path_record_between(struct query *query, const uint8_t *sgid, const uint8_t 
 	return SA_OK;
 }
 
-/* An end that is left open has a place for each LID, and any other has one. */
+/* The search has one position for each LID if the end is open, and otherwise just one. */
 static uint32_t position_count(const struct query *query, const struct end *end)
 {
 	return end->endpoint == NO_INDEX ? query->view->lid_count : 1;
 }
 
-/* Whether a port that `end` stands for, and the requester sees, has that place. */
+/* Fills in `*at` for that position. False if no endpoint that the requester sees is there. */
 static bool end_at(const struct query *query, const struct end *end, uint32_t position,
 		   struct end *at)
 {
@@ -364,7 +363,7 @@ static int search_all(struct query *query, const struct end *source, const struc
 	return SA_OK;
 }
 
-/* The path from a member to its multicast group is the group's own parameters. */
+/* A path to a multicast group has the group's own parameters. */
 static int find_group_path(struct query *query, const struct end *source, const uint8_t *mgid)
 {
 	const struct group *group = groups_find(query->groups, mgid);
@@ -417,7 +416,7 @@ int path_record_find(struct query *query)
 	if (query_wants_table(query))
 		return search_all(query, &source, &destination);
 	status = search_pair(query, &source, &destination, 1);
-	/* Both ends are there, so the next plan will join them. An error would end the retries. */
+	/* Both ends exist but a repair is under way. Stay silent, so that the host retries. */
 	return status == SA_OK && !query->record_count && query->cursor.met_broken_route
 		       ? SA_SILENCE
 		       : status;

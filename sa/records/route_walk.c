@@ -11,19 +11,20 @@ enum { GUID_SLOTS = 1 << 16 };
 
 static_assert((int)FABRIC_MAX_NODES <= NO_SWITCH, "a switch's index fits in a hop");
 
-/* Out of one port. */
+/* What a walk needs to know when it leaves by one port. */
 struct hop {
-	uint32_t next : SWITCH_BITS; /* The switch at the far end; for port 0, its own. */
-	uint32_t capacity : CAPACITY_BITS; /* Into capacities[]; 0 until the hop is learnt. */
+	uint32_t next : SWITCH_BITS; /* The switch at the far end; for port 0, this switch. */
+	uint32_t capacity : CAPACITY_BITS; /* Index into capacities[]; 0 until first needed. */
 };
 
 /*
- * Routes to one LID merge, and stay together from there. So a walk can end where it meets an
- * earlier one. The middle of the longest so far is a likely place: in a tree, the LID's root.
+ * A short cut for walks to one LID. Routes to a LID that have merged stay together, so a walk can
+ * stop at a switch from which an earlier walk has arrived. The middle of the longest walk so far is
+ * remembered, since most routes pass there: in a tree, it is the LID's spine.
  */
 struct junction {
-	struct hop rest; /* The switch, and the capacity from there on. */
-	uint32_t tables; /* That the rest reads; 0 while there is no junction. */
+	struct hop rest; /* The switch, and the least capacity from there to the LID. */
+	uint32_t tables; /* The LFTs on the way from there; 0 while there is no junction. */
 };
 
 struct table {
@@ -36,17 +37,17 @@ struct route_map {
 	struct hop *hops; /* By port. */
 	struct table *tables; /* By switch. */
 	struct junction *junctions; /* By LID. */
-	uint32_t *found; /* By a GUID's hash: 1 + the port that was found last, or 0. */
-	/* All that differ. MTUs, widths and speeds make a few hundred at most. */
+	uint32_t *found; /* A cache by the GUID's hash: 1 + an endpoint's index, or 0. */
+	/* Each distinct capacity once. MTUs, widths and speeds combine to a few hundred at most. */
 	struct capacity *capacities;
 	size_t capacity_count, capacity_room;
 };
 
 struct walker {
 	uint32_t lid;
-	uint32_t last_exit; /* The port by which the packet must leave the switches. */
+	uint32_t last_exit; /* The switch port that delivers to the destination. */
 	uint32_t sw; /* NO_SWITCH once the walk is over. */
-	uint32_t tables; /* On the way so far. */
+	uint32_t tables; /* The number of LFTs read so far. */
 	struct walk_result result;
 };
 
@@ -127,7 +128,7 @@ static inline void narrow(const struct route_map *map, struct walker *walker, st
 		capacity_least_of(walker->result.capacity, map->capacities[hop.capacity]);
 }
 
-/* Returns the switch behind the port. */
+/* Leaves by `port`, and returns the switch behind it. */
 static inline uint32_t cross(struct route_map *map, struct walker *walker, uint32_t port)
 {
 	if (!map->hops[port].capacity)
@@ -165,7 +166,8 @@ static inline void forward(struct route_map *map, struct walker *walker, uint32_
 	walker->tables++;
 	if (out == walker->last_exit)
 		walker->result.arrives = true;
-	else if (number && walker->tables < map->view->fabric->switch_count) /* Or it is a loop. */
+	/* More hops are a loop. */
+	else if (number && walker->tables < map->view->fabric->switch_count)
 		walker->sw = next;
 }
 
@@ -188,7 +190,7 @@ static inline bool advance(struct route_map *map, struct walker *walker)
 	return walker->sw != NO_SWITCH;
 }
 
-/* Makes the junction for a walk that has arrived. What it read is still in the cache. */
+/* Sets the junction after a walk has arrived, while its LFT entries are still in the cache. */
 static void mark_middle(struct route_map *map, uint32_t from, const struct walker *done)
 {
 	struct walker walker = start_walk(map, from, done->lid);
@@ -226,7 +228,7 @@ struct round_trip route_map_walk(struct route_map *map, uint32_t slid, uint32_t 
 	uint32_t from = view_port_by_lid(map->view, slid), to = view_port_by_lid(map->view, dlid);
 	struct walker there = start_walk(map, from, dlid), back = start_walk(map, to, slid);
 
-	/* In step, so that they wait for memory together. */
+	/* Advance both walks in turn, so that their cache misses overlap. */
 	while (there.sw != NO_SWITCH || back.sw != NO_SWITCH) {
 		advance(map, &there);
 		advance(map, &back);

@@ -1,6 +1,7 @@
 /*
- * Follows a view's routes. Cache misses are most of what a path costs, so the map keeps what a walk
- * needs of each port in four bytes. It learns as it is asked, so a new view costs little.
+ * Follows the LFTs of a view, to find a path's MTU and rate. Cache misses are most of the cost, so
+ * the route map packs what a walk needs of each port into four bytes. It is filled in on demand, so
+ * a new view costs little.
  */
 #pragma once
 
@@ -9,8 +10,8 @@
 struct route_map;
 
 struct walk_result {
-	bool arrives; /* At the port that has the LID. */
-	struct capacity capacity; /* The least on the way, both ends included. */
+	bool arrives; /* The route reaches the port that has the LID. */
+	struct capacity capacity; /* The least on the route, including both end ports. */
 };
 
 struct round_trip {
@@ -22,15 +23,15 @@ struct route_map *route_map_create(const struct view *view);
 /* Accepts NULL. */
 void route_map_destroy(struct route_map *map);
 
-/* As fabric_port_by_guid(), but quicker from the second time on. */
+/* Like fabric_endpoint_by_guid(), but faster for a GUID that was looked up before. */
 uint32_t route_map_endpoint_by_guid(struct route_map *map, uint64_t guid);
-/* Has the first table entry on the way from the end port to `lid` fetched into the cache. */
+/* Prefetches the first LFT entry on the route from the endpoint to `lid`. */
 void route_map_expect(const struct route_map *map, uint32_t endpoint, uint32_t lid);
-/* Both LIDs belong to live end ports. */
+/* Follows the routes in both directions. Both LIDs must belong to live endpoints. */
 struct round_trip route_map_walk(struct route_map *map, uint32_t slid, uint32_t dlid);
 
 /*
- * One way, for a caller with no map: from the end port `from` to the one that has `lid`.
- * Narrows `capacity` at every link, and returns whether it arrives.
+ * Follows one route without a map, from the end port `from` to `lid`. Lowers `capacity` to that of
+ * each link, and returns whether the route arrives.
  */
 bool route_walk(const struct view *view, uint32_t from, uint32_t lid, struct capacity *capacity);

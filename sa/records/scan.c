@@ -5,15 +5,15 @@
 #include "mad/sa_fabric.h"
 #include "util/alloc.h"
 
-/* Bounds the work of a search most of whose candidates do not match. */
+/* Bounds the work of a search in which most candidates do not match. */
 enum { MAX_CANDIDATES = 1 << 20 };
 
 struct scan {
 	struct query *query;
 	const struct record_kind *kind;
-	struct pattern pattern; /* What is left to match once the port has been found. */
+	struct pattern pattern; /* The request, less the fields that locate() has used. */
 	uint8_t wanted[SA_DATA_SIZE];
-	bool is_by_lid; /* Then `range` holds every LID, and not port indices. */
+	bool is_by_lid; /* `range` covers all LIDs, instead of port indices. */
 	struct port_range range;
 };
 
@@ -42,7 +42,10 @@ static void use_base_lid(struct scan *scan, unsigned field)
 			     view->fabric->endpoints[endpoint].lid);
 }
 
-/* The end port at a place in the range, if it has such records for this requester; or NO_INDEX. */
+/*
+ * The end port at a position in the range. NO_INDEX unless it has records of this kind that the
+ * requester may see.
+ */
 static uint32_t port_at(const struct scan *scan, uint32_t position)
 {
 	const struct view *view = scan->query->view;
@@ -61,7 +64,7 @@ static uint32_t port_at(const struct scan *scan, uint32_t position)
 	return query_sees(scan->query, endpoint) ? port : NO_INDEX;
 }
 
-/* The port's records, as far as the request's numbers allow them. */
+/* The port's records, narrowed to the port and block numbers that the request names. */
 static struct port_records measure(const struct scan *scan, uint32_t port)
 {
 	struct port_records records = { 0 };

@@ -13,7 +13,7 @@ static const uint8_t *gid_of(const uint8_t *record)
 	return record + sa_field_at(&service_layout, SERVICE_GID);
 }
 
-/* Without the membership bit; 0 for a service that names no partition. */
+/* The ServiceP_Key without its membership bit; 0 if the service names no partition. */
 static uint16_t partition_of(const uint8_t *record)
 {
 	return sa_field_get(&service_layout, record, SERVICE_PKEY) & ~PKEY_FULL;
@@ -49,14 +49,14 @@ struct registration *service_table_add(struct service_table *services, struct ow
 			return NULL;
 		registration = owned_table_add(&services->table, owner, sizeof(*registration));
 	} else {
-		/* Its P_Key may differ in the membership bit, and its row's name with it. */
+		/* Delete the old row: its name holds the P_Key, whose membership bit may differ. */
 		row_put_service(services->journal, owner.guid, registration->record, false);
 	}
 	row_put_service(services->journal, owner.guid, record, true);
 	memcpy(registration->record, record, SERVICE_RECORD_SIZE);
 	registration->ends_us =
 		lease_s == SERVICE_LEASE_FOREVER ? NO_DEADLINE : now_us + SECONDS(lease_s);
-	/* Queries skip what has expired, so the table is walked at most once a second. */
+	/* Walk the table at most once a second. Queries skip expired services anyway. */
 	services->next_expiry_us =
 		MIN(services->next_expiry_us, MAX(registration->ends_us, now_us + SECONDS(1)));
 	return registration;
@@ -92,8 +92,9 @@ static int answer(struct query *query, const struct registration *registration, 
 }
 
 /*
- * The port that the request's service belongs to. Only the GUID says which, since osmtest sends
- * the prefix in the wrong byte order. A service at a multicast GID is its sender's.
+ * Finds the endpoint that owns the service in the request. Only the GUID of ServiceGID is used,
+ * since osmtest sends the prefix in the wrong byte order. A service at a multicast GID belongs to
+ * its sender.
  */
 static int find_owner(const struct query *query, uint32_t *endpoint)
 {
@@ -139,7 +140,9 @@ int service_table_set(struct service_table *services, struct query *query)
 	return registration ? answer(query, registration, now_us) : SA_NO_RESOURCES;
 }
 
-/* Clients send back the record that they were given, without its key and under any mask. */
+/*
+ * Clients delete by sending back the record as they got it: without its ServiceKey, under any mask.
+ */
 int service_table_delete(struct service_table *services, struct query *query)
 {
 	uint32_t endpoint;
@@ -173,7 +176,7 @@ int service_table_find(const struct service_table *services, struct query *query
 	uint64_t now_us = query->io->now_us(query->io);
 	int status = SA_OK;
 
-	/* In one turn, since entries move between turns. The requester pays for it afterwards. */
+	/* Search in one turn, since entries move between turns. The scheduler charges for it. */
 	query->steps += services->table.count;
 	for (size_t i = 0; i < services->table.count && status == SA_OK; i++) {
 		const struct registration *registration = at(services, i);

@@ -1,4 +1,7 @@
-/* ServiceRecords. A service lasts until its lease ends, or its port goes or loses the partition. */
+/*
+ * ServiceRecords. A service lasts until its lease ends, or its endpoint leaves, restarts or loses
+ * the service's partition.
+ */
 #pragma once
 
 #include "fabric/journal.h"
@@ -6,27 +9,29 @@
 #include "sa/ownership.h"
 #include "sa/query.h"
 
-/* All of them fit in one table. */
+/* MAX_SERVICES records fit into one answer of SA_MAX_TABLE_BYTES. */
 enum { MAX_SERVICES_OF_PORT = 512, MAX_SERVICES = 90000 };
 
 struct registration {
 	struct owned_entry entry;
-	uint8_t record[SERVICE_RECORD_SIZE]; /* As it was set. */
-	uint64_t ends_us; /* NO_DEADLINE without a lease. */
+	uint8_t record[SERVICE_RECORD_SIZE]; /* As the host set it. */
+	uint64_t ends_us; /* When the lease ends; NO_DEADLINE for an indefinite lease. */
 };
 
 /* Starts zeroed. Release it with owned_table_release(). */
 struct service_table {
 	struct owned_table table; /* Of struct registration. */
 	uint64_t next_expiry_us;
-	struct journal *journal; /* Borrowed, and told of every change; may be NULL. */
+	struct journal *journal; /* Borrowed. Every change is added to it. May be NULL. */
 };
 
-/* Adds a service, or replaces the owner's with that ID, GID and P_Key. NULL past a limit. */
+/*
+ * Adds a service, or replaces the owner's service with that ID, GID and P_Key. NULL past a limit.
+ */
 struct registration *service_table_add(struct service_table *services, struct owner owner,
 				       const uint8_t *record, uint64_t now_us);
 void service_table_remove(struct service_table *services, struct registration *registration);
-/* Its record, with the lease that is left. */
+/* Copies the service's record, with ServiceLease set to the time that is left. */
 void registration_copy(const struct registration *registration, uint64_t now_us,
 		       uint8_t record[SERVICE_RECORD_SIZE]);
 

@@ -4,7 +4,7 @@
 #include "util/alloc.h"
 #include "util/rng.h"
 
-/* Two MGIDs with one digest cost one of them its MLID, and no more. */
+/* A collision is harmless: one of the two groups merely gets a new MLID. */
 static uint64_t digest_of(const uint8_t mgid[GID_SIZE])
 {
 	return rng_mix(get64(mgid)) ^ get64(mgid + 8);

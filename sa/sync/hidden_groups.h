@@ -1,6 +1,7 @@
 /*
- * OpenSM shows a standby no group without members, and none of a partition that the standby's port
- * is not in. Those whose MGID can be foreseen keep their MLIDs all the same: a PathRecord tells it.
+ * Keeps the MLIDs of groups that an OpenSM master does not show to a standby: groups without
+ * members, and those of partitions that the standby's port is not in. Where the policy tells us the
+ * MGID, the standby can still learn the MLID from a PathRecord.
  */
 #pragma once
 
@@ -8,11 +9,11 @@
 #include "fabric/groups.h"
 #include "sa/sync/image.h"
 
-/* The MGIDs that the policy leads one to expect, and that these MCMemberRecords lack. */
+/* The MGIDs that follow from the policy, and that are missing from these MCMemberRecords. */
 struct blob hidden_groups_expected(const struct policy *policy, const struct blob *members);
 
-/* `former` remembers the slots of such groups until their hosts create them again. */
+/* `former` remembers the MLID index of such a group until a host creates the group again. */
 void former_mlids_add(struct guid_map *former, const uint8_t mgid[GID_SIZE], uint32_t mlid_index);
-/* NO_INDEX if the group had none, or another has it now. */
+/* NO_INDEX if the group had no MLID, or another group has that MLID now. */
 uint32_t former_mlids_find(const struct guid_map *former, const struct groups *groups,
 			   const uint8_t mgid[GID_SIZE]);

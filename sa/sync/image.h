@@ -1,20 +1,22 @@
 /*
- * A master's tables as they travel to a standby, and the standby's copy. From weft they come as an
- * image: the rows that the store keeps. From any other master they come as standard records.
+ * The master's SA tables as a standby holds them. A weft master sends an image, which is the same
+ * rows that the store keeps. Any other master is asked for standard SA records.
  */
 #pragma once
 
 #include "mad/sa_registrations.h"
 #include "sa/sync/pages.h"
 
-/* Release 0.1.0 sent records in place of rows. A standby reads those, so that it can be upgraded.
+/*
+ * Release 0.1.0 sends version 1, which holds records instead of rows. A standby reads that too, so
+ * that a pair of managers can be upgraded one at a time.
  */
 enum { IMAGE_VERSION = 2, OLD_IMAGE_VERSION = 1 };
 
 enum section {
-	/* An old image holds these in this order, each after 4 bytes of length. */
+	/* An image of version 1 holds these sections in order, each after a 4-byte length. */
 	SECTION_OLD_POLICY,
-	SECTION_MEMBERS, /* MCMemberRecords, also from any other master. */
+	SECTION_MEMBERS, /* MCMemberRecords. Other masters fill this section too. */
 	SECTION_OLD_ALIASES,
 	SECTION_OLD_SERVICES,
 	SECTION_OLD_SUBSCRIPTIONS,
@@ -29,9 +31,10 @@ enum section {
 	SECTION_COUNT,
 };
 
-/* Nothing in it has been checked. Starts zeroed. */
+/* The bytes as they arrived, unchecked. Starts zeroed. */
 struct master_tables {
 	struct blob sections[SECTION_COUNT];
-	uint64_t clock_lead_us; /* Of the master's clock over ours, modulo 2^64. */
-	uint64_t service_records_us; /* When that table came. */
+	uint64_t clock_lead_us; /* How far the master's clock is ahead of ours, modulo 2^64. */
+	/* When the ServiceRecords arrived; their leases count from then. */
+	uint64_t service_records_us;
 };

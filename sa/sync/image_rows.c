@@ -12,7 +12,7 @@
 
 enum { MAX_SL = 15 };
 
-/* Byte offsets in the records of an old image. */
+/* Byte offsets in the records of an image of version 1. */
 enum { ALIAS_PORT = 0, ALIAS_GUID = 8, ALIAS_INDEX = 16, ALIAS_SIZE = 24 };
 enum { LEASE_PORT = SERVICE_RECORD_SIZE, LEASE_END = LEASE_PORT + 8, LEASE_SIZE = LEASE_END + 8 };
 enum {
@@ -36,9 +36,9 @@ struct conversion {
 	uint64_t now_us;
 
 	struct journal rows;
-	struct aliases aliases; /* Records name a port by any of its GUIDs, and rows by its own. */
-	struct guid_map shared_mlids; /* By P_Key. */
-	struct group group; /* The last that was added. */
+	struct aliases aliases; /* Maps an alias in a record to the port GUID that a row needs. */
+	struct guid_map shared_mlids; /* The shared MLID index, by P_Key. */
+	struct group group; /* The group that was added last. */
 };
 
 static uint64_t port_guid_of(const struct conversion *conversion, uint64_t guid)
@@ -103,7 +103,7 @@ static struct group_params params_of(const uint8_t *record)
 	return params;
 }
 
-/* The MLID of a partition's first solicited-node group becomes the one that they share. */
+/* The MLID of a partition's first solicited-node group becomes the partition's shared MLID. */
 static void add_group(struct conversion *conversion, const struct group_params *params,
 		      uint32_t mlid_index)
 {
@@ -133,7 +133,7 @@ static void take_member(struct conversion *conversion, const uint8_t *record)
 		row_put_member(&conversion->rows, &conversion->group, &member);
 }
 
-/* The group lasts only if the policy lists it, and gets its parameters from there. */
+/* Such a group survives only if the policy lists it, and then takes its parameters from there. */
 static void take_group_path(struct conversion *conversion, const uint8_t *record)
 {
 	uint32_t mlid_index = sa_field_get(&path_layout, record, PATH_DLID) - FIRST_MLID;
@@ -231,7 +231,7 @@ static void take_inform_record(struct conversion *conversion, const uint8_t *rec
 	add_subscription(conversion, record, &(struct subscriber){ .pkey = PKEY_DEFAULT });
 }
 
-/* The whole */
+/* All sections */
 
 static void take_rows(struct conversion *conversion)
 {
@@ -252,7 +252,10 @@ static void take_rows(struct conversion *conversion)
 	}
 }
 
-/* Aliases come first, since the others name them. A standard ServiceRecord adds the ServiceKey. */
+/*
+ * Aliases come first, since the other records may name them. Standard ServiceRecords come after
+ * those of an image, because only they hold the ServiceKey.
+ */
 static const struct {
 	enum section section;
 	size_t record_size;

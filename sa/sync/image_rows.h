@@ -1,12 +1,13 @@
-/* Turns a standby's copy into rows, whatever kind of master it is from. */
+/* Converts a standby's copy of the master's tables into rows, whichever kind of master sent it. */
 #pragma once
 
 #include "fabric/journal.h"
 #include "sa/sync/image.h"
 
 /*
- * For sa_restore(), which judges them. `view` is the first with a plan since the takeover. Groups
- * that only a PathRecord has told of get their MLIDs noted in `former_mlids`.
+ * The rows are not checked here; sa_inherit() does that. `view` is the first view with a plan since
+ * the takeover. The MLIDs of groups that are known only from a PathRecord are added to
+ * `former_mlids`.
  */
 struct journal image_rows(const struct master_tables *copy, const struct view *view,
 			  const struct config *config, struct guid_map *former_mlids,

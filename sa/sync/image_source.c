@@ -3,7 +3,7 @@
 #include "sa/trust.h"
 #include "util/rng.h"
 
-/* An image serves for so long; and while it is being paged through, for the longer time. */
+/* An image is reused for FRESH_US, or for up to PINNED_US while a standby is paging through it. */
 #define FRESH_US MILLISECONDS(500)
 #define PINNED_US SECONDS(60)
 
@@ -17,7 +17,7 @@ static bool needs_new_image(const struct image_source *source, uint64_t now_us)
 	       now_us >= source->taken_us + (is_being_read ? PINNED_US : FRESH_US);
 }
 
-/* Leases count from time 0 of our clock, so that the image does not change as they run. */
+/* Leases are counted from time 0 of our clock, so that the image does not change as time passes. */
 static void take_image(struct image_source *source, const struct sa_state *state, uint64_t now_us)
 {
 	journal_release(&source->image);

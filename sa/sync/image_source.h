@@ -1,5 +1,4 @@
-/* The master's side of sa/sync/image.h: it takes an image of its tables, and serves it page by
- * page. */
+/* The master's side of sa/sync/image.h: takes an image of the SA's tables, and serves its pages. */
 #pragma once
 
 #include "sa/state.h"

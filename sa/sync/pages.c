@@ -34,7 +34,7 @@ int pages_serve(const struct pages *pages, struct query *query, bool *has_more)
 		return SA_BAD_VERSION;
 	if (pages->length > PAGES_MAX_BYTES)
 		return SA_NO_RESOURCES;
-	/* The header alone says "unchanged" to one who starts, and "start again" to others. */
+	/* Send the header alone. At offset 0 that means "unchanged"; elsewhere, "start again". */
 	if (offset ? !is_current : is_current)
 		offset = end = 0;
 	*has_more = end && end < pages->length;
@@ -84,7 +84,7 @@ static enum page_result give_up(struct page_reader *reader, enum page_result res
 	return result;
 }
 
-/* Without RMPP only the start of a page arrives, and the next request goes on from there. */
+/* Without RMPP only the start of a page arrives, and the next request continues from there. */
 enum page_result pages_take(struct page_reader *reader, const uint8_t *page, size_t length)
 {
 	struct blob *arriving = &reader->arriving;

@@ -1,6 +1,7 @@
 /*
- * How one manager reads a run of bytes from another: page by page, with GetTable of a vendor
- * attribute. doc/sa.md describes the packets. Both the SA's tables and the record travel so.
+ * Transfers a run of bytes from one manager to another, page by page, with GetTable of a vendor
+ * attribute. The SA's image and the administrator's record both travel this way. doc/sa.md
+ * describes the packets.
  */
 #pragma once
 
@@ -9,7 +10,7 @@
 enum { IMAGE_ATTRIBUTE = 0xff77, RECORD_ATTRIBUTE = 0xff78, PAGE_MAGIC_NUMBER = 0x77656674 };
 enum { PAGES_MAX_BYTES = 128 << 20, PAGE_BYTES = 60 << 10 };
 
-/* Byte offsets in the header that a request is, and a page starts with. */
+/* Byte offsets in the header. A request is just this header, and each page starts with it. */
 enum {
 	PAGE_MAGIC = 0,
 	PAGE_VERSION = 4,
@@ -20,7 +21,7 @@ enum {
 	PAGE_HEADER_SIZE = 32,
 };
 
-/* Owns its bytes. Starts zeroed. */
+/* A growing buffer that owns its bytes. Starts zeroed. */
 struct blob {
 	uint8_t *bytes;
 	size_t length, capacity;
@@ -28,10 +29,10 @@ struct blob {
 
 /* A NUL follows the bytes afterwards, so that they can be read as text. */
 void blob_append(struct blob *blob, const void *bytes, size_t length);
-/* Leaves it as if zeroed. */
+/* Frees the bytes and zeroes the blob. */
 void blob_release(struct blob *blob);
 
-/* What is served. The generation is rng_digest() of the bytes. */
+/* The bytes to serve. `generation` is their rng_digest(). */
 struct pages {
 	uint32_t version;
 	const void *bytes;
@@ -45,7 +46,7 @@ int pages_serve(const struct pages *pages, struct query *query, bool *has_more);
 /* Starts zeroed, but for `version`. */
 struct page_reader {
 	uint32_t version;
-	uint64_t generation; /* What the reader has, and need not be sent again. */
+	uint64_t generation; /* Of the bytes that the reader already has. */
 	struct blob arriving;
 	uint64_t arriving_generation;
 };
@@ -57,11 +58,11 @@ enum page_result {
 	PAGES_UNCHANGED,
 	PAGES_UNFINISHED,
 	PAGES_COMPLETE, /* The caller takes `arriving`, or releases it, and sets `generation`. */
-	PAGES_OUTDATED, /* They changed while they were read. */
+	PAGES_OUTDATED, /* The bytes changed during the transfer. */
 	PAGES_MALFORMED,
 };
 
-/* Takes an answer's data, whatever it holds. */
+/* Takes the data of an answer, however malformed. */
 enum page_result pages_take(struct page_reader *reader, const uint8_t *page, size_t length);
-/* Fills in the headers of a GetTable from a manager. */
+/* Fills in the MAD and SA headers of a GetTable that a manager sends. */
 void pages_begin_request(uint8_t mad[MAD_SIZE], uint16_t attribute, uint32_t tid, uint64_t sa_key);

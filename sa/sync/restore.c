@@ -13,9 +13,10 @@ struct restoration {
 	const struct view *view;
 	uint64_t now_us;
 	bool is_from_store;
-	struct groups *listed; /* The policy's groups, as it wants them now. */
-	struct guid_map changed; /* The P_Keys of those that hosts know otherwise. */
-	bool is_complete; /* No port that is still there has lost what it believes it has. */
+	/* The groups that the policy lists, with their current parameters. */
+	struct groups *listed;
+	struct guid_map changed; /* The P_Keys of listed groups whose stored parameters differ. */
+	bool is_complete; /* Every endpoint that is still there got all its registrations back. */
 };
 
 void sa_set_journal(struct sa *sa, struct journal *journal)
@@ -32,7 +33,10 @@ void sa_write_all(struct sa *sa)
 	state_write_rows(&sa->state, sa->state.services.journal, sa->io->now_us(sa->io), true);
 }
 
-/* NO_INDEX if the port is gone, or has restarted: only a manager makes it Active again. */
+/*
+ * NO_INDEX if the endpoint has left or restarted. A restarted port is not Active, since no manager
+ * has been there to activate it.
+ */
 static uint32_t surviving_endpoint(const struct view *view, uint64_t guid)
 {
 	const struct fabric *fabric = view->fabric;
@@ -42,7 +46,7 @@ static uint32_t surviving_endpoint(const struct view *view, uint64_t guid)
 										  : NO_INDEX;
 }
 
-/* The same, and NO_INDEX too unless it is in that partition, if one is named. */
+/* Like surviving_endpoint(), but also NO_INDEX if `pkey` names a partition that it is not in. */
 static uint32_t endpoint_in(struct restoration *restoration, uint64_t guid, uint16_t pkey)
 {
 	uint32_t endpoint = surviving_endpoint(restoration->view, guid);
@@ -82,7 +86,10 @@ static bool has_changed(const struct restoration *restoration, uint16_t pkey)
 	return guid_map_get(&restoration->changed, pkey | PKEY_FULL) != NO_INDEX;
 }
 
-/* Each is permanent until the policy is applied, so that members may come in any order. */
+/*
+ * The group is marked permanent until the policy is applied, so that it survives while its members
+ * are restored in any order.
+ */
 static bool restore_group(struct restoration *restoration, const struct row *row)
 {
 	struct group_members *group_members = &restoration->state->multicast.group_members;
@@ -162,7 +169,9 @@ static bool restore_subscription(struct restoration *restoration, const struct r
 		&restoration->state->subscriptions, owner_of(restoration->view->fabric, endpoint),
 		row->value, &subscriber);
 
-	/* A stored row is known by the Enum that it had. Another master's may be any. */
+	/*
+	 * A stored row is keyed by its Enum, so keep that. Another master's Enums may be anything.
+	 */
 	if (subscription && restoration->is_from_store)
 		memcpy(subscription->record, row->value, INFORM_RECORD_SIZE);
 	return subscription;
@@ -186,7 +195,10 @@ static bool restore_row(struct restoration *restoration, const struct row *row)
 	}
 }
 
-/* They took their MLIDs before we knew which hosts are using. */
+/*
+ * Moves the policy's groups aside. They were given MLIDs at start-up, before the store told us
+ * which MLIDs the hosts are using.
+ */
 static void withdraw_listed(struct restoration *restoration)
 {
 	struct group_members *group_members = &restoration->state->multicast.group_members;
@@ -201,8 +213,9 @@ static void withdraw_listed(struct restoration *restoration)
 }
 
 /*
- * A restart is how a change to a listed group is forced on its members. The partition's other
- * groups took their parameters from it, so its hosts start over.
+ * Finds the partitions in which a listed group's parameters have changed. Restarting weftd is how
+ * an administrator forces such a change on the members. The partition's other groups copied the old
+ * parameters, so all its hosts must join again.
  */
 static void find_changes(struct restoration *restoration, const struct journal *rows)
 {
@@ -222,7 +235,7 @@ static void find_changes(struct restoration *restoration, const struct journal *
 	}
 }
 
-/* Returns how many rows were kept. The journal is told of the others. */
+/* Returns how many rows were restored. Each other row is deleted through the journal. */
 static size_t restore_rows(struct sa *sa, struct restoration *restoration,
 			   const struct journal *rows, size_t *dropped)
 {

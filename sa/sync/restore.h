@@ -1,4 +1,7 @@
-/* The SA's tables, whole, to and from rows: the store's, or those that a standby has copied. */
+/*
+ * Fills the SA's tables from rows: the store's after a restart, or a standby's copy after a
+ * takeover.
+ */
 #pragma once
 
 #include "fabric/journal.h"
@@ -12,9 +15,10 @@ void sa_set_journal(struct sa *sa, struct journal *journal);
 /* Adds all that the tables hold to the journal. */
 void sa_write_all(struct sa *sa);
 /*
- * Fills the tables, which no host has yet added to, for the view that was just published. The
- * journal gets only the difference. Returns false if hosts must be asked to register again.
+ * Restores the stored rows for the view that was just published, before any host has registered
+ * anything. Only the differences reach the journal. Returns false if hosts must be told to register
+ * again, by ClientReregister.
  */
 bool sa_restore(struct sa *sa, const struct journal *rows);
-/* Replaces the tables by a standby's copy, after the first view with a plan. */
+/* Replaces the tables by a standby's copy. Call it after the first view with a plan. */
 void sa_inherit(struct sa *sa, const struct master_tables *copy);

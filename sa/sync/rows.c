@@ -1,4 +1,4 @@
-/* A value is a list of numbers, each in big-endian order. One table serves both directions. */
+/* A row's value is a list of big-endian numbers. One table of columns both packs and unpacks it. */
 #include "sa/sync/rows.h"
 
 #include <string.h>
@@ -16,7 +16,7 @@
 
 enum { MEMBER_NAME_SIZE = GID_SIZE + 8, SERVICE_NAME_SIZE = 8 + GID_SIZE + 2 };
 
-/* A list ends with one of size 0. */
+/* A list of columns ends with one of size 0. */
 struct column {
 	size_t offset, size;
 };
@@ -59,7 +59,7 @@ static size_t size_of(const struct column *columns)
 	return size;
 }
 
-/* Between the host's byte order and big-endian, which is the same either way. */
+/* Converts between the host's byte order and big-endian, in either direction. */
 static void copy_number(uint8_t *to, const uint8_t *from, size_t size)
 {
 	for (size_t i = 0; i < size; i++)
@@ -144,7 +144,7 @@ bool row_get_member(const struct row *row, struct group_member *member)
 	return member->join_state && member->join_state < 2 * JOIN_SEND_ONLY_FULL;
 }
 
-/* The record starts with what a service is known by: its ID, GID and P_Key. */
+/* A service's row is named by the first bytes of its record: ServiceID, ServiceGID and P_Key. */
 void row_put_service(struct journal *journal, uint64_t port_guid, const uint8_t *record,
 		     bool exists)
 {
@@ -184,7 +184,7 @@ void row_put_subscription(struct journal *journal, uint64_t port_guid, const uin
 	add(journal, ROW_SUBSCRIPTION, port_guid, &name, 1, value, end - value);
 }
 
-/* Release 0.1.0 did not store the P_Key. */
+/* A row of release 0.1.0 lacks the P_Key at its end. */
 bool row_get_subscription(const struct row *row, struct subscriber *subscriber)
 {
 	size_t keyless_size = INFORM_RECORD_SIZE + size_of(address_columns) + 2 + GID_SIZE;

@@ -14,9 +14,12 @@
 #define ROUND_PAUSE_US SECONDS(1)
 
 enum { IMAGE_TIMEOUT_MS = 1000, TABLE_TIMEOUT_MS = 10000, MAX_FAILURES = 3 };
-/* Pages come at half of what our master allows one port; whole rounds far more slowly. */
+/*
+ * Pages are read at half the rate that a weft master allows one port, and the whole tables on
+ * average far more slowly.
+ */
 enum { PAGE_BYTES_PER_US = 8, ROUND_BYTES_PER_US = 2 };
-enum { STANDBY_COPY_TIDS = 1 << 30 }; /* The exchange of records has the higher ones. */
+enum { STANDBY_COPY_TIDS = 1 << 30 }; /* daemon/record/record_sync.c uses the higher TIDs. */
 enum { RMPP_SEGMENT = 28, MAX_PROBE_DOUBLINGS = 10 };
 enum {
 	STEP_IMAGE,
@@ -104,7 +107,10 @@ static void fail(struct standby_copy *standby_copy, const char *why)
 	drop_arriving(standby_copy);
 	if (standby_copy->step == STEP_IMAGE &&
 	    (!standby_copy->image.generation || standby_copy->missed_images >= MAX_FAILURES)) {
-		/* OpenSM logs every attribute and group that it lacks, so ask ever more rarely. */
+		/*
+		 * OpenSM logs an error for each unknown attribute and group, so ask ever more
+		 * rarely.
+		 */
 		standby_copy->must_ask_paths = true;
 		standby_copy->probe_us =
 			now(standby_copy) +
@@ -125,7 +131,7 @@ static void fail_in_silence(struct standby_copy *standby_copy)
 {
 	bool got_no_answer = standby_copy->step == STEP_MEMBERS;
 
-	/* One that answers nothing may be a weft master that is not ready yet. */
+	/* A weft master that is not ready answers nothing, so try the image again next time. */
 	if (got_no_answer)
 		standby_copy->probe_us = 0;
 	fail(standby_copy,
@@ -164,7 +170,10 @@ static uint16_t attribute_of(const struct standby_copy *standby_copy)
 static void ask(struct standby_copy *standby_copy, uint64_t sa_key)
 {
 	uint8_t mad[MAD_SIZE];
-	/* At first, silence more likely means a weft master that is not ready than a long table. */
+	/*
+	 * Use the short timeout at first: silence then more likely means a weft master that is not
+	 * ready than a long table.
+	 */
 	bool is_brief = standby_copy->step == STEP_IMAGE ||
 			(!standby_copy->has_copy && standby_copy->failed_rounds < MAX_FAILURES);
 	struct mad_packet packet = {
@@ -183,7 +192,7 @@ static void ask(struct standby_copy *standby_copy, uint64_t sa_key)
 		memcpy(mad + SA_DATA + sa_field_at(&path_layout, PATH_DGID),
 		       next_unasked(standby_copy), GID_SIZE);
 	}
-	/* A request that cannot be sent, or whose answer is shed, ends by this deadline. */
+	/* This deadline also ends a request that cannot be sent, or whose answer is dropped. */
 	standby_copy->is_asking = true;
 	standby_copy->due_us = now(standby_copy) + MILLISECONDS(packet.timeout_ms) + ROUND_PAUSE_US;
 	standby_copy->io->send(standby_copy->io, &packet);
@@ -265,7 +274,7 @@ static void take_image(struct standby_copy *standby_copy)
 	*image = (struct blob){ 0 };
 }
 
-/* An image holds no ServiceKey, so the standard table is read for those. */
+/* An image holds no ServiceKey, so the standard ServiceRecords are read as well. */
 static void finish_image(struct standby_copy *standby_copy, const uint8_t *header)
 {
 	drop_arriving(standby_copy);
@@ -313,7 +322,9 @@ static const char *take_table(struct standby_copy *standby_copy, const struct ma
 
 	if (stride && stride < table->layout->size)
 		return "its answer is malformed";
-	/* What has been through RMPP has the header of segment 1. */
+	/*
+	 * A table that RMPP reassembled has segment number 1. A full MAD without it was cut short.
+	 */
 	if (stride && get32(packet->bytes + RMPP_SEGMENT) != 1 && packet->length <= MAD_SIZE &&
 	    packet->length + stride > MAD_SIZE)
 		return "without RMPP, they arrive cut short";
@@ -329,7 +340,7 @@ static const char *take_table(struct standby_copy *standby_copy, const struct ma
 	return NULL;
 }
 
-/* A refusal says only that this group's MLID is not to be had. */
+/* A refusal is no failure. It means only that this group's MLID stays unknown. */
 static void take_path(struct standby_copy *standby_copy, const struct mad_packet *packet)
 {
 	if (packet->length >= SA_DATA + PATH_RECORD_SIZE &&
@@ -342,7 +353,7 @@ static void take_path(struct standby_copy *standby_copy, const struct mad_packet
 		finish_paths(standby_copy);
 }
 
-/* An untrusted reader is shown groups without their members, which is not the truth. */
+/* Whether the master took us to be untrusted: it then lists groups without their members. */
 static bool hides_members(const struct standby_copy *standby_copy, const struct mad_packet *packet)
 {
 	size_t stride = (size_t)get16(packet->bytes + SA_ATTRIBUTE_OFFSET) * 8;
@@ -390,7 +401,7 @@ bool standby_copy_receive(struct standby_copy *standby_copy, const struct mad_pa
 		return true;
 	}
 
-	/* The master is of the other release, or has just been upgraded. */
+	/* The master speaks the other image version, perhaps because it was just upgraded. */
 	if (standby_copy->step == STEP_IMAGE && get16(mad + MAD_STATUS) == SA_BAD_VERSION &&
 	    standby_copy->missed_images++ < MAX_FAILURES) {
 		drop_arriving(standby_copy);
@@ -402,7 +413,7 @@ bool standby_copy_receive(struct standby_copy *standby_copy, const struct mad_pa
 
 	const char *failure = take_answer(standby_copy, packet);
 
-	/* A weft master refuses until its election has noticed us, which is soon. */
+	/* A weft master refuses us until its election has recognised us, so retry soon. */
 	if (failure && standby_copy->step == STEP_IMAGE && !standby_copy->image.generation &&
 	    standby_copy->missed_images < MAX_FAILURES &&
 	    get16(mad + MAD_STATUS) == SA_INVALID_REQUEST) {

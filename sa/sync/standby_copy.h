@@ -1,6 +1,7 @@
 /*
- * A standby's side of sa/sync/image.h. It reads the master's tables in rounds, one request at a
- * time: the image from a weft master, and standard records from any other.
+ * The standby's copy of the master's SA tables, which lets it take over without hosts joining
+ * again. The standby reads the tables again and again, one request at a time: the image
+ * (sa/sync/image.h) from a weft master, and standard records from any other.
  */
 #pragma once
 
@@ -9,41 +10,43 @@
 #include "sa/sync/image.h"
 #include "util/problems.h"
 
-/* Starts zeroed, but for the two that it borrows. */
+/* Starts zeroed, except for the two pointers, which it borrows. */
 struct standby_copy {
 	struct sm_io *io;
 	struct problems *problems;
 
 	struct master_tables copy;
-	bool has_copy; /* Of the groups, at least. */
+	bool has_copy; /* At least the multicast groups have been copied. */
 	bool is_from_weft, is_from_old_release;
 	bool has_services;
-	bool is_unready; /* Something else stands in the way of a takeover. Its owner sets this. */
+	bool is_unready; /* Set by the caller while something else would prevent a takeover. */
 	bool is_announced; /* The log has said that this master's tables are copied. */
-	bool has_old_texts; /* Its partitions or drains are new. Their reader clears it. */
+	/* A 0.1.0 master's partitions or drains changed. The caller resets it. */
+	bool has_old_texts;
 
 	struct mad_address master;
-	unsigned step; /* Of the round. */
+	unsigned step; /* The table that is being read. */
 	uint32_t tid;
 	bool is_asking;
-	uint64_t due_us; /* To ask or, while asking, to give up. */
-	struct page_reader image; /* Its generation is of the one in `copy`. */
-	struct blob paths; /* As they arrive. */
+	/* When to send the next request or, if `is_asking`, to give up on this one. */
+	uint64_t due_us;
+	struct page_reader image; /* Its generation is that of the image in `copy`. */
+	struct blob paths; /* The PathRecords received so far. */
 	size_t round_bytes;
-	const char *failure; /* This round's first. */
+	const char *failure; /* The first failure in this round. */
 	unsigned failed_rounds, missed_images;
 	uint64_t probe_us; /* When to ask for an image again. */
-	bool must_ask_paths; /* In this round, to the groups that the master hides. */
-	struct blob unasked; /* Their MGIDs. */
+	bool must_ask_paths; /* This round asks for PathRecords to groups that the master hides. */
+	struct blob unasked; /* The MGIDs of those groups that are still to be asked for. */
 };
 
-/* Forgets the copy, and frees all. It can be used again. */
+/* Frees the copy. The struct can be used again. */
 void standby_copy_reset(struct standby_copy *standby_copy);
 /*
- * Follows the master at that address; with LID 0, rests and keeps the copy. The policy says which
- * groups to ask for by name. Returns when to call again.
+ * Copies from the master at that address. With LID 0 it pauses, and keeps the copy. The policy says
+ * which groups to ask for by MGID. Returns when to call it again.
  */
 uint64_t standby_copy_run(struct standby_copy *standby_copy, const struct mad_address *master,
 			  uint64_t sa_key, const struct policy *policy);
-/* Takes any packet of the SA class. Returns whether it was for the mirror. */
+/* Takes any packet of the SA class. Returns whether it answered our request. */
 bool standby_copy_receive(struct standby_copy *standby_copy, const struct mad_packet *packet);
