@@ -11,16 +11,16 @@ static const char *const log_levels[] = { "error", "warning", "info", "debug", N
 	{                                          \
 		.type = ARGUMENT_TEXT, __VA_ARGS__ \
 	}
-#define OPTIONAL(key, word, line) TEXT(.name = key, .placeholder = word, .help = line)
+#define OPTIONAL(key, word, line) TEXT(.name = (key), .placeholder = (word), .help = (line))
 #define REQUIRED(key, word, line) \
-	TEXT(.name = key, .placeholder = word, .help = line, .is_required = true)
-#define FLAG(key, line)                                             \
-	{                                                           \
-		key, ARGUMENT_FLAG, .help = line, .is_option = true \
+	TEXT(.name = (key), .placeholder = (word), .help = (line), .is_required = true)
+#define FLAG(key, line)                                                 \
+	{                                                               \
+		(key), ARGUMENT_FLAG, .help = (line), .is_option = true \
 	}
-#define MEMBERS(required, line)                                                                 \
-	TEXT(.name = "members", .placeholder = "MEMBER", .help = line, .is_required = required, \
-	     .max_count = MAX_MEMBERS_PER_REQUEST)
+#define MEMBERS(required, line)                                          \
+	TEXT(.name = "members", .placeholder = "MEMBER", .help = (line), \
+	     .is_required = (required), .max_count = MAX_MEMBERS_PER_REQUEST)
 
 #define PARTITION_NAME REQUIRED("name", "NAME", "the partition")
 #define NEW_MEMBER "a GUID, all or gpu[1-8]; limited unless =full follows"
