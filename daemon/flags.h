@@ -1,7 +1,6 @@
 /* weftd's command line. */
 #pragma once
 
-#include <limits.h>
 #include <stdbool.h>
 
 #include "config/config.h"
@@ -13,7 +12,6 @@ struct flags {
 	struct config_source source;
 	struct config_override overrides[FLAG_OVERRIDES_MAX];
 	const char *instance; /* As typed; NULL for none. */
-	char found_state_dir[PATH_MAX]; /* Holds the override, if the state lies elsewhere. */
 	bool check, once;
 };
 

@@ -11,8 +11,6 @@
 #include "util/alloc.h"
 #include "util/log.h"
 
-enum { PORT_NAME_SIZE = UMAD_CA_NAME_LEN + sizeof(":255") };
-
 struct port_keeper {
 	struct event_base *base;
 	struct manager *manager;
@@ -20,12 +18,12 @@ struct port_keeper {
 	struct trace *trace; /* May be NULL. */
 	char *wanted_name;
 	uint64_t wanted_guid;
-	struct state_lookup *state;
+	struct state_lookup state;
 
 	struct mad_port *port; /* NULL while we wait. */
 	struct event *readable[PORT_QUEUE_COUNT];
 	struct device_port at;
-	char name[PORT_NAME_SIZE];
+	struct port_mark mark; /* Of the open port. The name is empty while we wait. */
 	struct error absence; /* What the manager was last told; empty while there is a port. */
 };
 
@@ -59,34 +57,23 @@ static void report_absence(struct port_keeper *keeper, const struct error *why)
 	event_active(keeper->after, 0, 0);
 }
 
-static void mark_state(struct port_keeper *keeper, const struct port_choice *choice)
-{
-	struct port_mark stored = port_mark_read(keeper->state->directory);
-	struct port_mark mark = port_mark_of(choice);
-
-	if (stored.guid != mark.guid || strcmp(stored.name, mark.name) != 0)
-		manager_mark_port(keeper->manager, &mark);
-}
-
-static void put_name(char name[PORT_NAME_SIZE], struct device_port at)
-{
-	snprintf(name, PORT_NAME_SIZE, "%s:%u", at.device, (uint8_t)at.number);
-}
-
 static void adopt(struct port_keeper *keeper, const struct port_choice *choice)
 {
+	struct port_mark stored = port_mark_read(keeper->state.directory);
+
 	/* Names can change when a driver reloads, and another port may be another subnet's. */
 	keeper->wanted_name[0] = '\0';
 	keeper->wanted_guid = choice->guid;
 	keeper->absence.text[0] = '\0';
 	keeper->at = choice->smi;
-	put_name(keeper->name, keeper->at);
+	keeper->mark = port_mark_of(choice);
 	for (int queue = 0; queue < PORT_QUEUE_COUNT; queue++)
 		keeper->readable[queue] = loop_watch(
 			keeper->base, reader_event_fd(mad_port_reader(keeper->port, queue)),
 			EV_READ, on_readable, keeper);
-	log_info("using port %s, GUID 0x%016" PRIx64, keeper->name, choice->guid);
-	mark_state(keeper, choice);
+	log_info("using port %s, GUID 0x%016" PRIx64, keeper->mark.name, choice->guid);
+	if (stored.guid != choice->guid || strcmp(stored.name, keeper->mark.name) != 0)
+		manager_mark_port(keeper->manager, &keeper->mark);
 	manager_port_opened(keeper->manager);
 	event_active(keeper->after, 0, 0);
 }
@@ -99,7 +86,7 @@ static struct mad_port *disown(struct port_keeper *keeper)
 	for (int queue = 0; queue < PORT_QUEUE_COUNT; queue++)
 		loop_free(keeper->readable[queue]);
 	keeper->port = NULL;
-	keeper->name[0] = '\0';
+	keeper->mark.name[0] = '\0';
 	return port;
 }
 
@@ -107,7 +94,7 @@ static int try_to_open(struct port_keeper *keeper, struct error *err)
 {
 	struct port_choice choice;
 	struct port_wish wish = { keeper->wanted_name, keeper->wanted_guid };
-	int rc = state_lookup_run(keeper->state, wish, &choice, err)
+	int rc = state_lookup_run(&keeper->state, wish, &choice, err)
 			 ?: port_check_planes(&choice, err);
 
 	if (rc == 0)
@@ -132,7 +119,7 @@ static void follow_renaming(struct port_keeper *keeper)
 		return;
 	log_info("%s has been renamed to %s", keeper->at.device, choice.smi.device);
 	keeper->at = choice.smi;
-	put_name(keeper->name, keeper->at);
+	keeper->mark = port_mark_of(&choice);
 	event_active(keeper->after, 0, 0);
 }
 
@@ -150,7 +137,7 @@ static void check_health(struct port_keeper *keeper)
 		follow_renaming(keeper);
 		return;
 	}
-	error_format(&why, "port %s has gone away: %s", keeper->name, strerror(-health.error));
+	error_format(&why, "port %s has gone away: %s", keeper->mark.name, strerror(-health.error));
 	mad_port_close(disown(keeper));
 	report_absence(keeper, &why);
 }
@@ -164,8 +151,8 @@ int port_keeper_tend(struct port_keeper *keeper, struct error *err)
 }
 
 struct port_keeper *port_keeper_create(struct event_base *base, struct manager *manager,
-				       const struct config *config, struct state_lookup *state,
-				       struct event *after)
+				       const struct config *config,
+				       const struct state_lookup *state, struct event *after)
 {
 	struct port_keeper *keeper = xcalloc(1, sizeof(*keeper));
 
@@ -174,7 +161,7 @@ struct port_keeper *port_keeper_create(struct event_base *base, struct manager *
 	keeper->after = after;
 	keeper->wanted_name = xstrdup(config->port);
 	keeper->wanted_guid = config->guid;
-	keeper->state = state;
+	keeper->state = *state;
 	return keeper;
 }
 
@@ -204,5 +191,5 @@ int port_keeper_send(struct port_keeper *keeper, const struct mad_packet *packet
 
 const char *port_keeper_name(const struct port_keeper *keeper)
 {
-	return keeper->name;
+	return keeper->mark.name;
 }

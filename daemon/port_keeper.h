@@ -17,8 +17,8 @@ struct port_keeper;
  * has called the manager. Starts without a port.
  */
 struct port_keeper *port_keeper_create(struct event_base *base, struct manager *manager,
-				       const struct config *config, struct state_lookup *state,
-				       struct event *after);
+				       const struct config *config,
+				       const struct state_lookup *state, struct event *after);
 /* For the process's exit. Accepts NULL. */
 void port_keeper_destroy(struct port_keeper *keeper);
 /* Borrows `trace`, and adds every packet to it. */

@@ -54,7 +54,7 @@ struct service {
 	struct sm_io io;
 	struct control_host host; /* Also holds the event base and the manager. */
 	const struct config_source *source;
-	struct state_lookup *state;
+	const struct state_lookup *state;
 	struct config *config;
 	struct worker *workers[WORKER_COUNT];
 	uint64_t jobs_offloaded;
@@ -293,19 +293,12 @@ static bool tend_port(struct service *service, struct error *err)
 {
 	int rc = port_keeper_tend(service->keeper, err);
 
+	/* This is rare, and systemd restarts us, so the store is not reopened in place. */
 	if (rc == -ESTALE)
-		service->exit_status = SERVICE_START_AGAIN;
-	else if (rc < 0)
+		error_format(err, "%s, so weftd must be started again", err->text);
+	if (rc < 0)
 		service->exit_status = rc == -EEXIST ? EX_CONFIG : EXIT_FAILURE;
 	return rc == 0;
-}
-
-static void log_end(const struct service *service, const struct error *why)
-{
-	if (service->exit_status == SERVICE_START_AGAIN)
-		log_info("%s", why->text);
-	else
-		log_error("%s", why->text);
 }
 
 static void on_second(evutil_socket_t fd, short what, void *context)
@@ -318,7 +311,7 @@ static void on_second(evutil_socket_t fd, short what, void *context)
 	event_log_check_store(service->event_log, manager_problems(service->host.manager));
 	trace_tick(&service->trace);
 	if (!tend_port(service, &err)) {
-		log_end(service, &err);
+		log_error("%s", err.text);
 		leave_loop(service, service->exit_status);
 		return;
 	}
@@ -493,7 +486,7 @@ static void dispatch(struct service *service)
 }
 
 int service_run(struct config *config, const struct config_source *source,
-		struct state_lookup *state, bool once)
+		const struct state_lookup *state, bool once)
 {
 	struct service service = {
 		.io = { .now_us = io_now_us,
@@ -518,10 +511,9 @@ int service_run(struct config *config, const struct config_source *source,
 	if (start(&service, &err)) {
 		notify_ready();
 		dispatch(&service);
-		if (service.exit_status != SERVICE_START_AGAIN)
-			notify_stopping();
+		notify_stopping();
 	} else {
-		log_end(&service, &err);
+		log_error("%s", err.text);
 	}
 	stop(&service);
 	destroy_events(&service);

@@ -7,9 +7,6 @@
 #include "daemon/state_lookup.h"
 #include "sweep/status.h"
 
-/* Not an exit status: the port has appeared late, and its state lies in another directory. */
-enum { SERVICE_START_AGAIN = -1 };
-
 /* Loads the table file or plug-in that `config` names, if any, for the config to own. */
 int service_load_engine(struct config *config, struct error *err);
 
@@ -19,7 +16,7 @@ int service_load_engine(struct config *config, struct error *err);
  * failure.
  */
 int service_run(struct config *config, const struct config_source *source,
-		struct state_lookup *state, bool once);
+		const struct state_lookup *state, bool once);
 
 /* `waited_s` counts the seconds without a usable port, and those since the first sweep. */
 bool service_once_is_over(const struct sweep_status *status, unsigned waited_s);

@@ -4,12 +4,10 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "store/database.h"
-#include "util/alloc.h"
 
 /* A state directory that a port has used. `mark.guid` is 0 for none. */
 struct used_state {
@@ -48,7 +46,7 @@ static struct matches find_matches(const struct state_lookup *lookup, const stru
 	struct matches found = { .current.mark = port_mark_read(lookup->directory) };
 	DIR *entries = opendir(lookup->root);
 
-	snprintf(found.current.path, PATH_MAX, "%s", lookup->directory);
+	memcpy(found.current.path, lookup->directory, PATH_MAX);
 	for (const struct dirent *entry; entries && (entry = readdir(entries));) {
 		struct used_state state;
 
@@ -103,8 +101,7 @@ static int change_to(struct state_lookup *lookup, const struct matches *found,
 			"both %s and %s hold state for port %s. Move the files that are not "
 			"to be used out of %s",
 			state->path, rival, state->mark.name, lookup->root);
-	free(lookup->directory);
-	lookup->directory = xstrdup(state->path);
+	memcpy(lookup->directory, state->path, PATH_MAX);
 	return error_set(err, -ESTALE, "the state of port %s is in %s", state->mark.name,
 			 state->path);
 }

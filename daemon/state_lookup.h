@@ -8,13 +8,14 @@
  */
 #pragma once
 
+#include <limits.h>
+
 #include "mad/umad/umad_select.h"
 #include "store/port_mark.h"
 
-/* The caller allocates both strings, and frees them. */
 struct state_lookup {
-	char *root; /* The configured `state_dir`. */
-	char *directory; /* The one in use. At first, the one that a port without state gets. */
+	char root[PATH_MAX]; /* The configured `state_dir`. */
+	char directory[PATH_MAX]; /* In use. At first, the one that a port without state gets. */
 };
 
 /*

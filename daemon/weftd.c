@@ -109,49 +109,37 @@ static int find_state(struct flags *flags, struct config *config, struct state_l
 	if (strcmp(config->state_dir, state->directory) != 0) {
 		free(config->state_dir);
 		config->state_dir = xstrdup(state->directory);
-		snprintf(flags->found_state_dir, sizeof(flags->found_state_dir), "%s",
-			 state->directory);
-		flags_override(flags, "state_dir", flags->found_state_dir, "--state-dir");
+		flags_override(flags, "state_dir", state->directory, "--state-dir");
 	}
 	return rc == -EEXIST ? rc : 0;
 }
 
-/* `instance` is zeroed if there is none, and `state` the first time. */
-static int serve(struct flags *flags, const struct instance *instance, struct state_lookup *state)
+/* `instance` is zeroed if there is none. */
+static int run(struct flags *flags, const struct instance *instance)
 {
+	struct state_lookup state;
 	struct error err;
 	struct config *config = load(flags, &err);
 
-	if (config && !state->root) {
-		log_set_level(config->log_level);
-		log_info("weftd " PACKAGE_VERSION " starting");
-		if (instance->port)
-			instance_log(instance);
-		state->root = xstrdup(instance->plain_state_dir ?: config->state_dir);
-		state->directory = xstrdup(config->state_dir);
+	if (!config) {
+		log_error("%s", err.text);
+		return EX_CONFIG;
 	}
-	if (config && find_state(flags, config, state, &err) == 0 &&
-	    keep_stored_keys(config, &err) == 0)
-		return service_run(config, &flags->source, state, flags->once);
-	log_error("%s", err.text);
-	config_destroy(config);
-	return EX_CONFIG;
-}
-
-static int run(struct flags *flags, const struct instance *instance)
-{
-	struct state_lookup state = { 0 };
-	int status;
-
+	log_set_level(config->log_level);
+	log_info("weftd " PACKAGE_VERSION " starting");
+	if (instance->port)
+		instance_log(instance);
+	snprintf(state.root, PATH_MAX, "%s", instance->plain_state_dir ?: config->state_dir);
+	snprintf(state.directory, PATH_MAX, "%s", config->state_dir);
+	if (find_state(flags, config, &state, &err) < 0 || keep_stored_keys(config, &err) < 0) {
+		log_error("%s", err.text);
+		config_destroy(config);
+		return EX_CONFIG;
+	}
 	signal(SIGPIPE, SIG_IGN);
 	limit_descriptors();
 	headroom_init();
-	do
-		status = serve(flags, instance, &state);
-	while (status == SERVICE_START_AGAIN);
-	free(state.root);
-	free(state.directory);
-	return status;
+	return service_run(config, &flags->source, &state, flags->once);
 }
 
 int main(int argc, char **argv)

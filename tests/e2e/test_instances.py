@@ -197,9 +197,10 @@ class State(unittest.TestCase):
         plain = Instance(sim, "")
         plain.wait_for_status(port=None)
         sim.ask("relink", "both HCA-1")
-        self.assertIn("tenant", self.partitions(plain))
-        self.assertRegex(plain.log(), f"the state of port {FIRST} is in .*/state/{FIRST}\n")
-        plain.ask("reload")
+        # On this status, systemd starts the service again.
+        self.assertEqual(plain.exit_status(), 1)
+        self.assertRegex(plain.log(), f"is in .*/state/{FIRST}, so weftd must be started again")
+        self.assertIn("tenant", self.partitions(Instance(sim, "")))
 
     def test_the_state_of_release_0_1_0_is_found_where_it_lies(self):
         sim = Emulator(self, "tree:3,2,2", "--training", "5ms")

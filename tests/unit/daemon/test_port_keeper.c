@@ -19,8 +19,7 @@ static struct manager {
 static struct event_base *base;
 static struct event *after;
 static struct port_keeper *keeper;
-static char here[] = ".";
-static struct state_lookup lookup = { here, here };
+static const struct state_lookup lookup = { ".", "." };
 
 void manager_mark_port(struct manager *manager, const struct port_mark *mark)
 {

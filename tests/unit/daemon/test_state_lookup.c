@@ -15,7 +15,7 @@
 #define FIRST "mlx5_0:1"
 #define SECOND "mlx5_1:1"
 
-static struct state_lookup lookup;
+static struct state_lookup lookup = { .root = ROOT };
 static struct port_choice choice;
 static struct error err;
 
@@ -23,15 +23,7 @@ static int set_up(void **state)
 {
 	scratch_enter(state);
 	fake_umad_reset();
-	lookup = (struct state_lookup){ .root = xstrdup(ROOT) };
 	return mkdir(ROOT, 0700);
-}
-
-static int tear_down(void **state)
-{
-	free(lookup.root);
-	free(lookup.directory);
-	return scratch_leave(state);
 }
 
 /* The host has these GUIDs as mlx5_0:1 and mlx5_1:1; 0 ends the list. */
@@ -69,8 +61,7 @@ static int start(const char *directory, const char *port, uint64_t guid)
 {
 	int rc, changes = 0;
 
-	free(lookup.directory);
-	lookup.directory = xstrdup(directory);
+	snprintf(lookup.directory, PATH_MAX, "%s", directory);
 	while ((rc = state_lookup_run(&lookup, (struct port_wish){ port, guid }, &choice, &err)) ==
 	       -ESTALE)
 		assert_int_equal(++changes, 1);
@@ -242,7 +233,7 @@ static void a_move_that_release_0_1_0_left_half_done_is_refused(void **state)
 	assert_contains(err.text, "both state and state/mlx5_0:1");
 }
 
-#define lookup_test(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
+#define lookup_test(test) cmocka_unit_test_setup_teardown(test, set_up, scratch_leave)
 
 int main(void)
 {
