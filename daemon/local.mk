@@ -3,7 +3,6 @@ libweft_a_SOURCES += \
 	daemon/autosave.c daemon/autosave.h \
 	daemon/event_log.c daemon/event_log.h \
 	daemon/flags.c daemon/flags.h \
-	daemon/headroom.c daemon/headroom.h \
 	daemon/impact.c daemon/impact.h \
 	daemon/instance.c daemon/instance.h \
 	daemon/log_sink.c daemon/log_sink.h \

@@ -7,7 +7,6 @@
 #include <sysexits.h>
 
 #include "daemon/flags.h"
-#include "daemon/headroom.h"
 #include "daemon/instance.h"
 #include "daemon/log_sink.h"
 #include "daemon/sandbox.h"
@@ -138,7 +137,6 @@ static int run(struct flags *flags, const struct instance *instance)
 	}
 	signal(SIGPIPE, SIG_IGN);
 	limit_descriptors();
-	headroom_init();
 	return service_run(config, &flags->source, &state, flags->once);
 }
 

@@ -8,7 +8,6 @@
 #include <sys/queue.h>
 #include <unistd.h>
 
-#include "daemon/headroom.h"
 #include "daemon/loop.h"
 #include "util/alloc.h"
 #include "util/thread.h"
@@ -44,18 +43,11 @@ static struct ticket *take_first(struct tickets *tickets)
 static void *work(void *argument)
 {
 	struct worker *worker = argument;
-	size_t headroom = 0, wanted = 0;
 
 	pthread_mutex_lock(&worker->lock);
 	while (!worker->stopping) {
 		struct ticket *ticket = take_first(&worker->waiting);
 
-		if (!ticket && wanted > headroom + headroom / 4) {
-			pthread_mutex_unlock(&worker->lock);
-			headroom_keep(headroom = wanted);
-			pthread_mutex_lock(&worker->lock);
-			continue;
-		}
 		if (!ticket) {
 			pthread_cond_wait(&worker->has_work, &worker->lock);
 			continue;
@@ -63,7 +55,6 @@ static void *work(void *argument)
 		worker->running = ticket;
 		pthread_mutex_unlock(&worker->lock);
 		ticket->job->work(ticket->job);
-		wanted = ticket->job->headroom ?: wanted;
 		pthread_mutex_lock(&worker->lock);
 		worker->running = NULL;
 		STAILQ_INSERT_TAIL(&worker->worked, ticket, link);

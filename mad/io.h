@@ -39,7 +39,6 @@ struct sm_job {
 	void (*work)(struct sm_job *job); /* On a worker; may touch only what the job holds. */
 	void (*done)(struct sm_job *job); /* On the loop, later. */
 	atomic_bool cancelled; /* Its result is no longer wanted, so long work may end early. */
-	size_t headroom; /* Bytes that a later job, which will be urgent, is likely to allocate. */
 	/* Runs beside the other jobs, on a worker of its own, so that it delays no repair. */
 	bool background;
 };

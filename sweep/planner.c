@@ -45,10 +45,10 @@ void planner_release(struct planner *planner)
 }
 
 static void offload(struct planner *planner, void (*work)(struct sm_job *),
-		    void (*done)(struct sm_job *), size_t headroom)
+		    void (*done)(struct sm_job *))
 {
 	planner->busy = true;
-	planner->job = (struct sm_job){ work, done, .headroom = headroom };
+	planner->job = (struct sm_job){ .work = work, .done = done };
 	planner->survey->io->offload(planner->survey->io, &planner->job);
 }
 
@@ -279,13 +279,6 @@ static struct plan *tables_to_adopt(const struct planner *planner)
 	return held;
 }
 
-/* A lost cable of a leaf changes every leaf's table, and each port is described several times. */
-static size_t repair_bytes(const struct fabric *fabric)
-{
-	return (size_t)fabric->switch_count * lid_count_of(fabric) / 2 +
-	       3 * sizeof(struct port) * fabric->port_count;
-}
-
 static void start_routing(struct planner *planner)
 {
 	drop_proof(planner);
@@ -300,7 +293,7 @@ static void start_routing(struct planner *planner)
 	planner->request.turn_counts = planner->turn_counts;
 	planner->afresh = false;
 	planner->fabric = NULL;
-	offload(planner, route, take_routes, repair_bytes(planner->request.fabric));
+	offload(planner, route, take_routes);
 }
 
 /* Hosts have come and gone since the offer was worked out, so it is proven once more. */
@@ -343,7 +336,7 @@ static enum step_result find_routes(struct planner *planner)
 		drains_mark(&planner->offer.drains, planner->fabric);
 		planner->result = view_create(planner->fabric, planner->offer.plan);
 		planner->fabric = NULL;
-		offload(planner, prove_offer, take_offer, 0);
+		offload(planner, prove_offer, take_offer);
 	} else if (planner->fabric) {
 		start_routing(planner);
 	}
@@ -467,7 +460,7 @@ static enum step_result find_order(struct planner *planner)
 	/* The search knows of no multicast trees but the plans' own. */
 	planner->may_search = !planner->adopting && (planner->before->tree_count ||
 						     !mft_inherited_keeps_trees(mft_inherited));
-	offload(planner, order, take_order, 0);
+	offload(planner, order, take_order);
 	return STEP_DONE;
 }
 
