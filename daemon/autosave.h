@@ -30,9 +30,13 @@ uint64_t autosave_run(struct autosave *autosave);
 /* For a stop: begins a write that is due, even one that was to be tried again later. */
 void autosave_flush(struct autosave *autosave);
 
-/* Whether the latest change has yet to reach the disk, or to fail. */
-static inline bool autosave_is_pending(const struct autosave *autosave)
+enum autosave_state { AUTOSAVE_STORED, AUTOSAVE_PENDING, AUTOSAVE_FAILING };
+
+/* What has become of the latest change. Without a store, it counts as stored. */
+static inline enum autosave_state autosave_state(const struct autosave *autosave)
 {
-	return autosave->store && !autosave->is_failing &&
-	       (autosave->is_due || autosave->is_writing);
+	if (autosave->is_failing)
+		return AUTOSAVE_FAILING;
+	return autosave->store && (autosave->is_due || autosave->is_writing) ? AUTOSAVE_PENDING
+									     : AUTOSAVE_STORED;
 }

@@ -73,10 +73,9 @@ static bool refuse_unless_up(struct call *call)
 static bool is_waiting(const struct call *call)
 {
 	struct manager *manager = call->host->manager;
-	const struct record_drains *record_drains = manager_record_drains(manager);
 
 	return manager_status(manager)->steered < state_of(call)->awaited ||
-	       record_drains_is_saving(record_drains) || manager_standby_lags(manager);
+	       manager_standby_lags(manager);
 }
 
 /*
@@ -93,12 +92,12 @@ static uint32_t lagging_switch(struct manager *manager, uint32_t leaving_switch)
 static void answer(struct call *call, const char *key)
 {
 	struct manager *manager = call->host->manager;
-	const struct record_drains *record_drains = manager_record_drains(manager);
+	const struct autosave *autosave = &manager_record_keeper(manager)->autosave;
 
-	if (record_drains->is_failing) {
+	if (autosave->is_failing) {
 		reply_refuse(&call->reply, ERROR_FAILED,
 			     "that is in force, but would not outlast a restart yet: %s",
-			     record_drains->failure.text);
+			     autosave->failure.text);
 		return;
 	}
 	call->reply.head = reply_pack(

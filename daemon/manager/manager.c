@@ -626,7 +626,8 @@ void manager_forget(struct manager *manager, uint64_t guid)
 
 bool manager_standby_lags(const struct manager *manager)
 {
-	return autosave_is_pending(&manager->keeper.autosave) || record_sync_lags(&manager->sync);
+	return autosave_state(&manager->keeper.autosave) == AUTOSAVE_PENDING ||
+	       record_sync_lags(&manager->sync);
 }
 
 char *manager_standbys_lacking(const struct manager *manager)

@@ -33,9 +33,6 @@ static struct drains drains_in(const struct record *record)
 
 void record_drains_follow(struct record_drains *drain_items)
 {
-	drain_items->is_failing = drain_items->keeper->autosave.is_failing;
-	if (drain_items->is_failing)
-		drain_items->failure = drain_items->keeper->autosave.failure;
 	if (drain_items->serial == drain_items->keeper->serial)
 		return;
 	drain_items->serial = drain_items->keeper->serial;
@@ -76,9 +73,4 @@ void record_drains_remove(struct record_drains *drain_items, size_t index)
 						     .guid = drain->guid });
 	record_keeper_apply(drain_items->keeper, &draft);
 	record_drains_follow(drain_items);
-}
-
-bool record_drains_is_saving(const struct record_drains *drain_items)
-{
-	return autosave_is_pending(&drain_items->keeper->autosave);
 }

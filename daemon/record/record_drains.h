@@ -12,8 +12,6 @@ struct record_drains {
 
 	struct drains drains;
 	uint64_t serial; /* Of the record that they are from. */
-	bool is_failing; /* The record cannot be stored, for the cause in `failure`. */
-	struct error failure;
 };
 
 /* Catches up with the record, and asks for a sweep if the drains have changed. */
@@ -23,5 +21,3 @@ void record_drains_release(struct record_drains *drain_items);
 /* Each is in force at once. */
 void record_drains_add(struct record_drains *drain_items, const struct drain *drain);
 void record_drains_remove(struct record_drains *drain_items, size_t index);
-/* Whether the latest change has yet to reach the disk, or to fail. */
-bool record_drains_is_saving(const struct record_drains *drain_items);

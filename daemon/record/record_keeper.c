@@ -83,13 +83,6 @@ static void end_write(struct autosave *autosave)
 	keeper->done(keeper->owner, NULL);
 }
 
-bool record_keeper_is_stored(const struct record_keeper *keeper)
-{
-	const struct autosave *autosave = &keeper->autosave;
-
-	return !autosave->store || !(autosave->is_due || autosave->is_writing);
-}
-
 static int read_record(struct record_keeper *keeper, struct error *err)
 {
 	struct store *store = keeper->autosave.store;
@@ -147,7 +140,7 @@ int record_keeper_load(struct record_keeper *keeper, struct sm_io *io, struct st
 
 	if (rc == -ENOENT)
 		rc = upgrade(keeper, err);
-	if (rc == 0 && store && record_keeper_is_stored(keeper))
+	if (rc == 0 && store && autosave_state(&keeper->autosave) == AUTOSAVE_STORED)
 		record_upgrade_retire(store);
 	note_change(keeper);
 	return rc;

@@ -42,8 +42,6 @@ struct record_keeper {
 int record_keeper_load(struct record_keeper *keeper, struct sm_io *io, struct store *store,
 		       struct problems *problems, struct error *err);
 void record_keeper_release(struct record_keeper *keeper);
-/* Whether the record as it is now is on the disk. */
-bool record_keeper_is_stored(const struct record_keeper *keeper);
 
 /* Changes that are in force at once, and stored as soon as may be. */
 

@@ -36,8 +36,10 @@ static uint64_t now(const struct record_sync *sync)
 
 static uint64_t own_flags(const struct record_sync *sync)
 {
-	return (record_keeper_is_stored(sync->keeper) ? IS_STORED : 0) |
-	       (sync->keeper->autosave.is_failing ? CANNOT_STORE : 0) |
+	enum autosave_state state = autosave_state(&sync->keeper->autosave);
+
+	return (state == AUTOSAVE_STORED ? IS_STORED : 0) |
+	       (state == AUTOSAVE_FAILING ? CANNOT_STORE : 0) |
 	       (uint64_t)sync->led_lid << LED_LID_SHIFT;
 }
 

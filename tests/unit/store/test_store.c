@@ -292,7 +292,7 @@ static void a_full_disk_is_reported_and_outlasted(void **state)
 
 	fill_guid2lid(5, 1);
 	autosave_run(&autosave);
-	assert_true(autosave_is_pending(&autosave));
+	assert_int_equal(autosave_state(&autosave), AUTOSAVE_PENDING);
 	complete_job();
 	assert_int_equal(setrlimit(RLIMIT_FSIZE, &limit), 0);
 	assert_int_equal(loaded, 3);
