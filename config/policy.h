@@ -20,7 +20,24 @@ enum {
 	POLICY_MAX_MEMBERS = 1024 * 1024, /* In one file, after patterns are expanded. */
 };
 
+/* The most that policy_keys() lists: two for each partition, including an implied default one. */
+enum { MAX_GRANTED_KEYS = 2 * (POLICY_MAX_PARTITIONS + 1) };
+
 enum membership { MEMBER_NONE, MEMBER_LIMITED, MEMBER_FULL, MEMBER_BOTH };
+
+_Static_assert((MEMBER_LIMITED | MEMBER_FULL) == MEMBER_BOTH, "memberships combine as bits");
+
+static inline enum membership membership_of_key(uint16_t key)
+{
+	return key & PKEY_FULL ? MEMBER_FULL : MEMBER_LIMITED;
+}
+
+/* MEMBER_FULL is not less than MEMBER_BOTH, because a full key allows all that a limited key does.
+ */
+static inline bool membership_is_less(enum membership a, enum membership b)
+{
+	return a < b && a < MEMBER_FULL;
+}
 
 enum member_kind {
 	MEMBER_GUID, /* A port GUID, or a node GUID for all the node's ports. */

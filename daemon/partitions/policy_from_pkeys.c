@@ -6,7 +6,6 @@
 
 #include "config/partition.h"
 #include "daemon/partitions/policy_compare.h"
-#include "daemon/partitions/port_grants.h"
 #include "mad/wire.h"
 #include "util/alloc.h"
 

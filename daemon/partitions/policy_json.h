@@ -1,4 +1,4 @@
-/* Partitions in JSON: their members for answers, and a whole policy as release 0.1.0 stored it. */
+/* The parts of a partition that `weftctl partition list` shows as words. */
 #pragma once
 
 #include <jansson.h>
@@ -10,5 +10,3 @@ extern const char *const origin_words[];
 
 /* A new list of the words that member_parse() reads. */
 json_t *members_encode(const struct partition *partition);
-/* Takes any text. The caller gets one reference; NULL, with the cause in `err`. */
-struct policy *policy_decode(const char *text, struct error *err);

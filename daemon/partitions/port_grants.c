@@ -2,8 +2,6 @@
 
 #include <sys/param.h>
 
-_Static_assert((MEMBER_LIMITED | MEMBER_FULL) == MEMBER_BOTH, "memberships combine as bits");
-
 static struct policy_subject subject_of(const struct fabric *fabric, uint32_t port)
 {
 	const struct node *node = fabric_node_of(fabric, port);

@@ -7,7 +7,6 @@
 #include <sys/param.h>
 
 #include "config/partition.h"
-#include "daemon/partitions/port_grants.h"
 #include "daemon/record/record_policy.h"
 #include "util/alloc.h"
 #include "util/bitset.h"

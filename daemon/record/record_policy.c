@@ -7,7 +7,6 @@
 #include <string.h>
 
 #include "config/partition.h"
-#include "daemon/partitions/port_grants.h"
 #include "fabric/fabric.h"
 #include "util/alloc.h"
 #include "util/rng.h"
