@@ -9,6 +9,7 @@ libweft_a_SOURCES += \
 	daemon/loop.c daemon/loop.h \
 	daemon/notify.c daemon/notify.h \
 	daemon/port_keeper.c daemon/port_keeper.h \
+	daemon/reload.c daemon/reload.h \
 	daemon/service.c daemon/service.h \
 	daemon/state_lookup.c daemon/state_lookup.h \
 	daemon/store_problems.h \

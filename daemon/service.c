@@ -19,14 +19,12 @@
 #include "daemon/manager/manager.h"
 #include "daemon/notify.h"
 #include "daemon/port_keeper.h"
+#include "daemon/reload.h"
 #include "daemon/trace.h"
 #include "daemon/unmanaged_ports.h"
 #include "daemon/worker.h"
-#include "routing/external/loader.h"
 #include "util/alloc.h"
 #include "util/log.h"
-
-#define RELOAD_REFUSED "reload-refused"
 
 /* How long --once waits for a usable port; and after a sweep, for a fabric that does not rest. */
 enum { ONCE_PATIENCE_S = 5, ONCE_UNREST_S = 60 };
@@ -42,20 +40,11 @@ static const int handled_signals[] = { SIGHUP, SIGINT, SIGTERM };
 /* Each kind of job has a thread, so that no repair, and no write that is awaited, is held up. */
 enum { FOR_REPAIRS, FOR_BACKGROUND, FOR_INSPECTIONS, FOR_WRITES, FOR_FILES, WORKER_COUNT };
 
-/* A reload's files are read on a worker. */
-struct reload_job {
-	struct sm_job job;
-	bool is_running, is_wanted_again;
-	struct config *config; /* NULL if it was refused. */
-	struct error refusal;
-};
-
 struct service {
 	struct sm_io io;
 	struct control_host host; /* Also holds the event base and the manager. */
-	const struct config_source *source;
+	struct reloader reloader; /* Holds the running configuration. */
 	const struct state_lookup *state;
-	struct config *config;
 	struct worker *workers[WORKER_COUNT];
 	uint64_t jobs_offloaded;
 	struct port_keeper *keeper;
@@ -67,8 +56,7 @@ struct service {
 	struct metrics_server *metrics;
 	struct notifier *notifier;
 	struct event *run, *second, *parting, *signals[ARRAY_SIZE(handled_signals)];
-	struct reload_job reload;
-	enum { RUNNING, SETTLING, HANDING_OVER, ENDED } life;
+	enum { RUNNING, SETTLING, HANDING_OVER } life;
 	bool once;
 	unsigned waited_s;
 	int exit_status;
@@ -118,113 +106,22 @@ static const char *port_name(struct control_host *host)
 	return port_keeper_name(CONTAINER_OF(host, struct service, host)->keeper);
 }
 
-int service_load_engine(struct config *config, struct error *err)
-{
-	config->put_external_engine = external_engine_put;
-	return external_engine_load(config->routing, config->routing_file, &config->external_engine,
-				    err);
-}
-
 static struct config *read_config(struct control_host *host, struct error *err)
 {
-	struct service *service = CONTAINER_OF(host, struct service, host);
-	const struct config *running = service->config;
-	struct config *next = config_load(service->source, err);
-
-	if (next && config_check_reload(running, next, err) == 0) {
-		struct config_keys keys = config_keys_of(running);
-
-		config_keep_keys(next, &keys);
-		return next;
-	}
-	config_destroy(next);
-	return NULL;
+	return reloader_read_config(&CONTAINER_OF(host, struct service, host)->reloader, err);
 }
 
-static void begin_reload(struct service *service)
-{
-	service->reload.is_running = true;
-	service->reload.is_wanted_again = false;
-	notify_reloading();
-	submit(service, FOR_FILES, &service->reload.job);
-}
-
-/* The running configuration does not change while this reads it. */
-static void read_files(struct sm_job *job)
-{
-	struct service *service = CONTAINER_OF(job, struct service, reload.job);
-	struct reload_job *reload = &service->reload;
-	struct config *next = read_config(&service->host, &reload->refusal);
-
-	if (next && service_load_engine(next, &reload->refusal) == 0)
-		reload->config = next;
-	else
-		config_destroy(next);
-}
-
-static void drop_reloaded(struct reload_job *reload)
-{
-	config_destroy(reload->config);
-	reload->config = NULL;
-}
-
-static void adopt_reloaded(struct service *service)
-{
-	config_destroy(service->config);
-	service->config = service->reload.config;
-	service->reload.config = NULL;
-	log_set_level(service->config->log_level);
-	metrics_server_listen(service->metrics, service->config->metrics_listen);
-	problems_clear_kind(manager_problems(service->host.manager), RELOAD_REFUSED);
-	log_info("configuration reloaded");
-	event_log_note(service->event_log, "reload", "configuration reloaded");
-}
-
-static void end_reload(void *owner, const struct error *refusal)
-{
-	struct service *service = owner;
-	struct control_host *host = &service->host;
-
-	if (refusal) {
-		drop_reloaded(&service->reload);
-		problems_raise(manager_problems(host->manager), RELOAD_REFUSED, 0,
-			       "reload refused, the old configuration stays: %s", refusal->text);
-		/* A problem is logged only when it appears. */
-		if (*host->reload_refusal.text)
-			log_warning("reload refused again: %s", refusal->text);
-	} else {
-		adopt_reloaded(service);
-	}
-	host->reload_refusal = refusal ? *refusal : (struct error){ 0 };
-	host->reloads_ended++;
-	service->reload.is_running = false;
-	notify_ready();
-	wake(host);
-	if (service->reload.is_wanted_again)
-		begin_reload(service);
-}
-
-static void on_files_read(struct sm_job *job)
-{
-	struct service *service = CONTAINER_OF(job, struct service, reload.job);
-
-	if (service->life == ENDED)
-		return;
-	if (service->reload.config)
-		manager_reload(service->host.manager, service->reload.config, end_reload, service);
-	else
-		end_reload(service, &service->reload.refusal);
-}
-
-/* One that is under way may have read the files before they changed, so another follows it. */
 static uint64_t reload(struct control_host *host)
 {
-	struct service *service = CONTAINER_OF(host, struct service, host);
+	return reloader_request(&CONTAINER_OF(host, struct service, host)->reloader);
+}
 
-	service->reload.is_wanted_again = true;
-	if (!service->reload.is_running)
-		begin_reload(service);
-	return host->reloads_ended + 1 + service->reload.is_wanted_again;
+static void on_reloaded(struct reloader *reloader)
+{
+	struct service *service = CONTAINER_OF(reloader, struct service, reloader);
+
+	metrics_server_listen(service->metrics, reloader->config->metrics_listen);
+	event_log_note(service->event_log, "reload", "configuration reloaded");
 }
 
 static void leave_loop(struct service *service, int exit_status)
@@ -255,7 +152,7 @@ static void end_once(struct service *service, const struct sweep_status *status)
 /* A change that a signal has made is as durable as one that was answered. */
 static bool is_settled(const struct service *service)
 {
-	return !service->reload.is_running && !manager_standby_lags(service->host.manager);
+	return !service->reloader.is_running && !manager_standby_lags(service->host.manager);
 }
 
 /* The loop goes on only while a standby is being offered the subnet. */
@@ -315,8 +212,9 @@ static void on_second(evutil_socket_t fd, short what, void *context)
 		leave_loop(service, service->exit_status);
 		return;
 	}
-	metrics_server_listen(service->metrics, service->config->metrics_listen);
-	unmanaged_ports_tick(&service->orphans, &service->host, service->config->sweep_interval_s);
+	metrics_server_listen(service->metrics, service->reloader.config->metrics_listen);
+	unmanaged_ports_tick(&service->orphans, &service->host,
+			     service->reloader.config->sweep_interval_s);
 	status = manager_status(service->host.manager);
 	service->waited_s += status->is_idle || status->sweeps;
 	if (service->once && service_once_is_over(status, service->waited_s))
@@ -391,7 +289,7 @@ static void open_history(struct service *service)
 	struct control_host *host = &service->host;
 	struct problems *problems = manager_problems(host->manager);
 
-	host->history = history_open(service->config->state_dir, HISTORY_EVENTS);
+	host->history = history_open(service->reloader.config->state_dir, HISTORY_EVENTS);
 	service->event_log = event_log_create(host->history, loop_time_of_day_us);
 	event_log_note(service->event_log, "start", "weftd " PACKAGE_VERSION " started");
 	manager_set_observer(host->manager,
@@ -422,20 +320,21 @@ static bool start(struct service *service, struct error *err)
 		if (!service->workers[i])
 			return false;
 	}
-	host->manager = manager_create(&service->io, service->config, err);
+	host->manager = manager_create(&service->io, service->reloader.config, err);
 	if (!host->manager)
 		return false;
 	open_history(service);
 	host->partition_mgr = manager_partition_mgr(host->manager);
 	service->metrics = metrics_server_create(host->base, host->manager);
-	metrics_server_listen(service->metrics, service->config->metrics_listen);
-	service->keeper = port_keeper_create(host->base, host->manager, service->config,
+	metrics_server_listen(service->metrics, service->reloader.config->metrics_listen);
+	service->keeper = port_keeper_create(host->base, host->manager, service->reloader.config,
 					     service->state, service->run);
 	host->trace = &service->trace;
 	port_keeper_set_trace(service->keeper, host->trace);
 	host->handlers = command_handlers;
 	service->calls = call_queue_create(host);
-	service->control = control_open(host->base, service->calls, service->config->socket, err);
+	service->control =
+		control_open(host->base, service->calls, service->reloader.config->socket, err);
 	return service->control && tend_port(service, err);
 }
 
@@ -453,7 +352,7 @@ static void finish_jobs(struct service *service)
 
 static void stop(struct service *service)
 {
-	service->life = ENDED;
+	service->reloader.is_stopped = true;
 	port_keeper_destroy(service->keeper);
 	service->keeper = NULL;
 	control_close(service->control);
@@ -498,10 +397,9 @@ int service_run(struct config *config, const struct config_source *source,
 			  .wake = wake,
 			  .port_name = port_name,
 			  .offload = host_offload },
-		.reload.job = { .work = read_files, .done = on_files_read },
-		.source = source,
+		.reloader = { &service.io, &service.host, source, config,
+			      .on_reloaded = on_reloaded },
 		.state = state,
-		.config = config,
 		.once = once,
 		.exit_status = EXIT_FAILURE,
 	};
@@ -517,7 +415,6 @@ int service_run(struct config *config, const struct config_source *source,
 	}
 	stop(&service);
 	destroy_events(&service);
-	drop_reloaded(&service.reload);
-	config_destroy(service.config);
+	reloader_release(&service.reloader);
 	return service.exit_status;
 }

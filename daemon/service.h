@@ -7,9 +7,6 @@
 #include "daemon/state_lookup.h"
 #include "sweep/status.h"
 
-/* Loads the table file or plug-in that `config` names, if any, for the config to own. */
-int service_load_engine(struct config *config, struct error *err);
-
 /*
  * Serves until told to stop or, with `once`, until service_once_is_over(). Takes `config`
  * and borrows `source` to reload it. Returns the exit status, having logged any

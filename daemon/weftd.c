@@ -9,6 +9,7 @@
 #include "daemon/flags.h"
 #include "daemon/instance.h"
 #include "daemon/log_sink.h"
+#include "daemon/reload.h"
 #include "daemon/sandbox.h"
 #include "daemon/service.h"
 #include "store/key_file.h"
@@ -59,7 +60,7 @@ static struct config *load(const struct flags *flags, struct error *err)
 {
 	struct config *config = config_load(&flags->source, err);
 
-	if (config && service_load_engine(config, err) == 0)
+	if (config && reload_load_engine(config, err) == 0)
 		return config;
 	config_destroy(config);
 	return NULL;
