@@ -64,7 +64,8 @@ libweft_a_SOURCES += \
 	daemon/manager/key_history.c daemon/manager/key_history.h \
 	daemon/manager/manager.c daemon/manager/manager.h \
 	daemon/manager/sa_persist.c daemon/manager/sa_persist.h \
-	daemon/manager/takeover.c daemon/manager/takeover.h
+	daemon/manager/takeover.c daemon/manager/takeover.h \
+	daemon/manager/takeover_pkeys.c daemon/manager/takeover_pkeys.h
 
 libweft_a_SOURCES += \
 	daemon/partitions/partition_mgr.c daemon/partitions/partition_mgr.h \

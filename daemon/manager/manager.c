@@ -151,7 +151,8 @@ static struct policy *on_keys_read(void *listener, const struct fabric *fabric,
 {
 	struct manager *manager = listener;
 
-	if (!takeover_weigh_keys(&manager->takeover, fabric, ports, count))
+	takeover_follow(&manager->takeover);
+	if (!takeover_pkeys_on_read(&manager->takeover.pkeys, fabric, ports, count))
 		return NULL;
 	follow_policy(manager);
 	return manager->enforced;
@@ -161,7 +162,7 @@ static int check_ports(void *listener, struct error *err)
 {
 	struct manager *manager = listener;
 
-	return takeover_check_ports(&manager->takeover, err);
+	return takeover_pkeys_check_edit(&manager->takeover.pkeys, err);
 }
 
 static void hand_over_m_keys(struct manager *manager)
@@ -374,6 +375,12 @@ struct manager *manager_create(struct sm_io *io, const struct config *config, st
 		manager->sweep,	  manager->sa,	  manager->partition_mgr,
 		&manager->keeper, &manager->sync, .standby_copy = { io, &manager->problems }
 	};
+	manager->takeover.pkeys = (struct takeover_pkeys){ io,
+							   &manager->problems,
+							   manager->sweep,
+							   manager->partition_mgr,
+							   &manager->keeper,
+							   .sync = &manager->sync };
 	manager->record_drains.sweep = manager->sweep;
 	manager->disabled_ports =
 		(struct disabled_ports){ &manager->keeper, .sweep = manager->sweep };
@@ -621,7 +628,7 @@ struct record_keeper *manager_record_keeper(struct manager *manager)
 
 void manager_forget(struct manager *manager, uint64_t guid)
 {
-	takeover_forget(&manager->takeover, guid);
+	takeover_pkeys_forget(&manager->takeover.pkeys, guid);
 }
 
 bool manager_standby_lags(const struct manager *manager)

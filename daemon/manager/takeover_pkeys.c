@@ -1,0 +1,462 @@
+#include "daemon/manager/takeover_pkeys.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "fabric/names.h"
+#include "util/alloc.h"
+
+#define IN_DOUBT "record-in-doubt"
+/* How long P_Keys wait for a live manager's record. */
+#define HOLD_US SECONDS(3)
+/* With no P_Key table read for so long, the rest will not be. */
+#define STALL_US SECONDS(10)
+
+static uint64_t now(const struct takeover_pkeys *takeover)
+{
+	return takeover->io->now_us(takeover->io);
+}
+
+void takeover_pkeys_release(struct takeover_pkeys *takeover)
+{
+	found_tables_release(&takeover->unjudged);
+	found_tables_release(&takeover->left);
+	record_release(&takeover->weighed);
+	guid_map_clear(&takeover->own_lids);
+}
+
+static void note_own_lids(struct takeover_pkeys *takeover, const struct endpoint *own)
+{
+	if (own->lid)
+		guid_map_set(&takeover->own_lids, own->lid, 0);
+	if (own->found_lid)
+		guid_map_set(&takeover->own_lids, own->found_lid, 0);
+}
+
+void takeover_pkeys_publish(struct takeover_pkeys *takeover, const struct view *view)
+{
+	if (view->plan && !takeover->has_plan)
+		takeover->progress_us = now(takeover);
+	takeover->has_plan = view->plan;
+	if (view->plan)
+		note_own_lids(takeover, fabric_endpoint_of(view->fabric, view->fabric->own_port));
+}
+
+/* Whose word a port bears */
+
+static uint64_t guid_at_lid(const struct takeover_pkeys *takeover, const struct fabric *fabric,
+			    uint32_t lid)
+{
+	const struct record *record = &takeover->keeper->record;
+
+	for (uint32_t port = 0; port < fabric->port_count; port++)
+		if (fabric_is_live_end_port(fabric, port) &&
+		    fabric_endpoint_of(fabric, port)->found_lid == lid)
+			return fabric_guid_of(fabric, port);
+	RECORD_FOREACH (at, record, ITEM_MANAGER, ANY_SCOPE)
+		if (record->items[at].number == lid)
+			return record->items[at].guid;
+	return 0;
+}
+
+/* Unless another manager has that LID, or is known to have had it. */
+static bool was_our_lid(const struct takeover_pkeys *takeover, uint32_t lid, uint64_t holder)
+{
+	const struct sweep_status *status = sweep_status(takeover->sweep);
+
+	for (size_t i = 0; i < status->manager_count; i++)
+		if (status->managers[i].guid == holder)
+			return false;
+	return guid_map_get(&takeover->own_lids, lid) != NO_INDEX &&
+	       !record_get(&takeover->keeper->record,
+			   &(struct record_item){ ITEM_MANAGER, .guid = holder });
+}
+
+/* The master that ports name. They mostly name the same, so the last is kept. */
+struct named_master {
+	uint32_t lid;
+	uint64_t guid;
+	bool is_another;
+};
+
+static void read_master(const struct takeover_pkeys *takeover, const struct fabric *fabric,
+			uint32_t port, struct named_master *named)
+{
+	const struct attr_cache *attr_cache = sweep_attr_cache(takeover->sweep);
+	struct cached_port info;
+	uint32_t lid = attr_cache->port_info(attr_cache, port, &info) ? info.sm_lid : 0;
+
+	if (lid == named->lid)
+		return;
+	named->lid = lid;
+	named->guid = guid_at_lid(takeover, fabric, lid);
+	named->is_another = lid && lid != fabric_lid_of(fabric, fabric->own_port) &&
+			    named->guid != takeover->keeper->own_guid &&
+			    !was_our_lid(takeover, lid, named->guid);
+}
+
+/* A table that is shown again, after we have had the port, says less than it did at first. */
+static void note_table(struct takeover_pkeys *takeover, const struct fabric *fabric, uint32_t port,
+		       const struct named_master *named, bool is_alone)
+{
+	const struct found_keys *first =
+		found_tables_get(&takeover->unjudged, fabric_guid_of(fabric, port));
+	struct found_keys found;
+
+	if ((is_alone && !named->is_another) ||
+	    (first && !named->is_another &&
+	     (first->names_another || !found_keys_are_plain(first))) ||
+	    !found_keys_read(&found, fabric, sweep_attr_cache(takeover->sweep), port))
+		return;
+	found.names_another = named->is_another;
+	found.master_lid = named->lid;
+	found.master_guid = named->guid;
+	found_tables_set(&takeover->unjudged, &found);
+}
+
+/* Our own port was given our LID before its keys were read, so it goes by the others. */
+static void note_tables(struct takeover_pkeys *takeover, const struct fabric *fabric,
+			const uint32_t *ports, size_t count)
+{
+	struct named_master named = { 0 }, other = { 0 };
+	bool has_own = false;
+	/* Then only a port that names another master can have been written by one. */
+	bool is_alone = !sweep_status(takeover->sweep)->manager_count &&
+			!record_keeper_knows_others(takeover->keeper);
+
+	for (size_t i = 0; i < count; i++) {
+		has_own |= ports[i] == fabric->own_port;
+		if (ports[i] == fabric->own_port)
+			continue;
+		read_master(takeover, fabric, ports[i], &named);
+		note_table(takeover, fabric, ports[i], &named, is_alone);
+		other = named.is_another ? named : other;
+	}
+	if (has_own)
+		note_table(takeover, fabric, fabric->own_port, &other, is_alone);
+}
+
+/* What the tables that await a judgement show together. */
+struct testimony {
+	bool differs; /* From the policy. */
+	bool names_stranger; /* A master that does not have our record. */
+};
+
+/* A table as after a power cut is a decision only if a manager with our record left it so. */
+static struct testimony hear_tables(struct takeover_pkeys *takeover)
+{
+	const struct policy *policy = partition_mgr_policy(takeover->partition_mgr);
+	struct testimony testimony = { 0 };
+
+	for (size_t i = 0; i < takeover->unjudged.count; i++) {
+		struct found_keys *found = &takeover->unjudged.list[i];
+		struct record_item manager = { ITEM_MANAGER, .guid = found->master_guid };
+		bool names_known = found->names_another &&
+				   (record_get(&takeover->keeper->record, &manager) ||
+				    record_sync_has_led(takeover->sync, found->master_lid));
+
+		found->is_witness =
+			!found_keys_are_plain(found) || (found->is_active && names_known);
+		if (!found->is_witness)
+			continue;
+		testimony.names_stranger |= found->names_another && !names_known;
+		testimony.differs = testimony.differs || found_keys_differ(found, policy);
+	}
+	return testimony;
+}
+
+/* Letting the ports stand in */
+
+/* `witnesses`, and then every other table that is known, for the caller to free from there on. */
+static struct found_keys *add_bystanders(const struct takeover_pkeys *takeover,
+					 const struct fabric *fabric,
+					 const struct found_tables *witnesses, size_t *count)
+{
+	struct found_keys *all = xcalloc(witnesses->count + fabric->port_count, sizeof(*all));
+
+	for (*count = 0; *count < witnesses->count; ++*count)
+		all[*count] = witnesses->list[*count];
+	for (uint32_t port = 0; port < fabric->port_count; port++)
+		if (fabric->ports[port].number && fabric_is_live_end_port(fabric, port) &&
+		    !found_tables_get(witnesses, fabric_guid_of(fabric, port)))
+			*count += found_keys_read(&all[*count], fabric,
+						  sweep_attr_cache(takeover->sweep), port);
+	return all;
+}
+
+static void inherit(struct takeover_pkeys *takeover, const struct fabric *fabric,
+		    struct inheritance inheritance, const struct found_tables *witnesses)
+{
+	size_t all_count;
+	struct found_keys *all = add_bystanders(takeover, fabric, witnesses, &all_count);
+	struct record draft = record_keeper_begin(takeover->keeper);
+
+	inheritance.policy = partition_mgr_policy(takeover->partition_mgr);
+	inheritance.config = partition_mgr_config(takeover->partition_mgr);
+	inheritance.context = takeover;
+	policy_inherit(&draft, &inheritance, all, all_count);
+	if (record_policy_digest(&draft) == record_policy_digest(&takeover->keeper->record))
+		record_release(&draft);
+	else
+		record_keeper_apply(takeover->keeper, &draft);
+	while (all_count > witnesses->count)
+		free(all[--all_count].keys);
+	free(all);
+	partition_mgr_follow(takeover->partition_mgr);
+}
+
+/* Nobody can have taken back a grant of ours that nobody has seen, at a port that is still ours. */
+static bool is_private_grant(const struct inheritance *inheritance, struct stamp stamp,
+			     const struct found_keys *found)
+{
+	const struct takeover_pkeys *takeover = inheritance->context;
+
+	return !found->names_another && record_keeper_is_private(takeover->keeper, stamp);
+}
+
+static bool is_weighed_grant(const struct inheritance *inheritance, struct stamp stamp,
+			     const struct found_keys *found)
+{
+	const struct takeover_pkeys *takeover = inheritance->context;
+
+	return record_has_seen(&takeover->weighed, stamp) ||
+	       record_keeper_is_ours(takeover->keeper, stamp);
+}
+
+static void note_weighed(struct takeover_pkeys *takeover)
+{
+	const struct record *record = &takeover->keeper->record;
+
+	for (size_t i = 0; i < record->writer_count; i++)
+		record_see(&takeover->weighed, record->version[i]);
+}
+
+/* One manager's record may bring grants that another, which is still absent, has taken back. */
+static void weigh_new_grants(struct takeover_pkeys *takeover)
+{
+	const struct record *record = &takeover->keeper->record;
+	bool has_news = false;
+
+	for (size_t i = 0; i < record->writer_count; i++)
+		has_news |= !record_has_seen(&takeover->weighed, record->version[i]) &&
+			    !record_keeper_is_ours(takeover->keeper, record->version[i]);
+	if (!has_news)
+		return;
+	if (takeover->left.count && partition_mgr_policy(takeover->partition_mgr)->is_defined)
+		inherit(takeover, sweep_view(takeover->sweep)->fabric,
+			(struct inheritance){ .doubt = DOUBT_ABSENT_MANAGER,
+					      .is_one_absent = true,
+					      .is_certain = is_weighed_grant },
+			&takeover->left);
+	note_weighed(takeover);
+}
+
+/* Returns whether P_Keys must wait for a live manager, and has those asked that must be. */
+static bool must_hold(struct takeover_pkeys *takeover, bool differs)
+{
+	uint64_t now_us = now(takeover);
+
+	if (differs && !takeover->asked_us) {
+		takeover->asked_us = now_us ?: 1;
+		record_sync_ask_all(takeover->sync);
+	}
+	if (!record_sync_awaits(takeover->sync, takeover->asked_us, !takeover->asked_us))
+		return false;
+	takeover->held_us = takeover->held_us ?: now_us;
+	if (now_us < takeover->held_us + HOLD_US)
+		return true;
+	record_sync_excuse(takeover->sync, takeover->asked_us);
+	return false;
+}
+
+static void conclude(struct takeover_pkeys *takeover, const struct fabric *fabric,
+		     struct testimony testimony)
+{
+	struct found_tables *tables = &takeover->unjudged;
+	bool is_one_absent = record_sync_unheard(takeover->sync, takeover->asked_us);
+	struct inheritance inheritance = { .doubt = testimony.names_stranger ? DOUBT_FOREIGN_MASTER
+									     : DOUBT_ABSENT_MANAGER,
+					   .is_one_absent = is_one_absent,
+					   .is_certain = is_private_grant };
+
+	if (testimony.differs && (testimony.names_stranger || is_one_absent)) {
+		takeover->doubted_us = takeover->asked_us;
+		inherit(takeover, fabric, inheritance, tables);
+	}
+	for (size_t i = 0; is_one_absent && i < tables->count; i++) {
+		struct found_keys *found = &tables->list[i];
+
+		/* A table that we have written since lacks the grants that we did not know. */
+		if (found->is_witness &&
+		    (found->names_another ||
+		     !found_tables_get(&takeover->left, found->subject.port_guid)))
+			found_tables_set(&takeover->left, found);
+	}
+	found_tables_release(tables);
+	takeover->asked_us = takeover->held_us = 0;
+	takeover->has_seen_keys = true;
+}
+
+bool takeover_pkeys_on_read(struct takeover_pkeys *takeover, const struct fabric *fabric,
+			    const uint32_t *ports, size_t count)
+{
+	const struct policy *policy = partition_mgr_policy(takeover->partition_mgr);
+
+	if (policy->is_defined || policy->is_on_trial)
+		note_tables(takeover, fabric, ports, count);
+
+	struct testimony testimony = hear_tables(takeover);
+	bool may_write = !must_hold(takeover, testimony.differs);
+
+	if (may_write)
+		conclude(takeover, fabric, testimony);
+	return may_write;
+}
+
+/* Ending the doubt */
+
+static void report_doubt(struct takeover_pkeys *takeover)
+{
+	const struct record *record = &takeover->keeper->record;
+	const struct record_item *absent =
+		record_sync_unheard(takeover->sync, takeover->doubted_us);
+
+	if (takeover->is_master && absent && record_doubt(record) == DOUBT_ABSENT_MANAGER)
+		problems_raise(takeover->problems, IN_DOUBT, 0,
+			       "the manager on %s may have a newer record than ours, and the ports "
+			       "hold other "
+			       "P_Keys than ours gives. Until it is back, keys that they have lost "
+			       "are withheld, "
+			       "and tenants that we do not know are kept; `weftctl partition list` "
+			       "shows them",
+			       absent->text ?: "?");
+	else
+		problems_clear(takeover->problems, IN_DOUBT, 0);
+}
+
+static void end_doubt_if_all_heard(struct takeover_pkeys *takeover)
+{
+	struct record_keeper *keeper = takeover->keeper;
+	bool is_explained = !takeover->sync->met_unversioned;
+
+	takeover->sync->met_unversioned = false;
+	if (is_explained && record_sync_unheard(takeover->sync, takeover->doubted_us))
+		return;
+	if (is_explained)
+		found_tables_release(&takeover->left);
+	if (record_doubt(&keeper->record) != DOUBT_ABSENT_MANAGER)
+		return;
+
+	struct record draft = record_keeper_begin(keeper);
+
+	if (is_explained)
+		record_drop_found(&draft, FOUND_ALL);
+	else
+		record_put(&draft,
+			   &(struct record_item){ ITEM_DOUBT, .level = DOUBT_FOREIGN_MASTER });
+	record_keeper_apply(keeper, &draft);
+}
+
+void takeover_pkeys_forget(struct takeover_pkeys *takeover, uint64_t guid)
+{
+	struct record draft = record_keeper_begin(takeover->keeper);
+
+	if (record_doubt(&draft) == DOUBT_ABSENT_MANAGER)
+		record_accept_found(&draft);
+	record_remove(&draft, &(struct record_item){ ITEM_MANAGER, .guid = guid });
+	record_keeper_apply(takeover->keeper, &draft);
+}
+
+/* Each turn */
+
+void takeover_pkeys_follow(struct takeover_pkeys *takeover)
+{
+	const struct sweep_status *status = sweep_status(takeover->sweep);
+
+	if (takeover->is_master != (status->state == SM_MASTER)) {
+		takeover->is_master = !takeover->is_master;
+		takeover->has_seen_keys = false;
+		guid_map_clear(&takeover->own_lids);
+		takeover->elected_us = now(takeover);
+		takeover->asked_us = takeover->held_us = takeover->doubted_us = 0;
+		found_tables_release(&takeover->unjudged);
+		found_tables_release(&takeover->left);
+	}
+	if (takeover->is_master) {
+		end_doubt_if_all_heard(takeover);
+		partition_mgr_follow(takeover->partition_mgr);
+		weigh_new_grants(takeover);
+	}
+	report_doubt(takeover);
+}
+
+uint64_t takeover_pkeys_run(struct takeover_pkeys *takeover)
+{
+	uint64_t ends_us = takeover->held_us + HOLD_US;
+
+	if (now(takeover) < ends_us &&
+	    record_sync_awaits(takeover->sync, takeover->asked_us, !takeover->asked_us))
+		return ends_us;
+	record_sync_excuse(takeover->sync, takeover->asked_us);
+	takeover->held_us = 0;
+	sweep_request_steering(takeover->sweep);
+	return now(takeover);
+}
+
+/* Before an edit */
+
+/* A first edit would replace another manager's partitions with an open default one. */
+static int check_for_foreign_keys(struct takeover_pkeys *takeover, struct error *err)
+{
+	const struct fabric *fabric = sweep_view(takeover->sweep)->fabric;
+	uint32_t first_unread = NO_INDEX;
+	bool are_plain = true;
+	size_t unread = 0;
+
+	for (uint32_t port = fabric->port_count; port--;) {
+		struct found_keys found;
+
+		if (!fabric->ports[port].number || !fabric_is_live_end_port(fabric, port))
+			continue;
+		if (!found_keys_read(&found, fabric, sweep_attr_cache(takeover->sweep), port)) {
+			unread++;
+			first_unread = port;
+		}
+		are_plain &= found_keys_are_plain(&found);
+		free(found.keys);
+	}
+	if (unread != takeover->unread)
+		takeover->progress_us = now(takeover);
+	takeover->unread = unread;
+	if (unread && now(takeover) < takeover->progress_us + STALL_US)
+		return -EAGAIN;
+	if (unread)
+		return error_set(err, -EBUSY,
+				 "the P_Keys of %s cannot be read, and may be another manager's: "
+				 "configure partitions in a file first",
+				 port_label(fabric, first_unread).text);
+	return are_plain
+		       ? 0
+		       : error_set(err, -EBUSY,
+				   "ports hold P_Keys from another manager, which this would take "
+				   "away: configure partitions in a file first");
+}
+
+int takeover_pkeys_check_edit(struct takeover_pkeys *takeover, struct error *err)
+{
+	const struct policy *policy = partition_mgr_policy(takeover->partition_mgr);
+
+	/* What is granted now would look like a key that the last master had taken away. */
+	if (takeover->is_master && !takeover->has_seen_keys &&
+	    (policy->is_defined || policy->is_on_trial) &&
+	    now(takeover) < takeover->elected_us + STALL_US)
+		return -EAGAIN;
+	if (policy->is_defined)
+		return 0;
+	if (!takeover->has_plan)
+		return error_set(err, -EBUSY,
+				 "the ports' P_Keys have not been read yet, and may be another "
+				 "manager's: try again when the subnet is up");
+	return check_for_foreign_keys(takeover, err);
+}
