@@ -9,7 +9,7 @@
 #include "util/alloc.h"
 
 enum topic { CABLING, PROBLEMS, REPAIRS, DAEMON, TOPIC_COUNT };
-enum { MESSAGE_SIZE = 1024, ADMIT_SECONDS = 60 };
+enum { MESSAGE_SIZE = 1024, LEFT_OUT_SECONDS = 60 };
 
 static const char *const topic_names[] = { "links and switches", "problems", "repairs",
 					   "the daemon" };
@@ -36,8 +36,8 @@ static void add(struct event_log *event_log, struct history_event *event)
 }
 
 /* `subject` is 0 for none. */
-static void record(struct event_log *event_log, enum topic topic, uint64_t subject,
-		   struct history_event *event)
+static void add_within_limits(struct event_log *event_log, enum topic topic, uint64_t subject,
+			      struct history_event *event)
 {
 	struct allowance *allowance = &event_log->allowances[topic];
 	uint32_t count = guid_map_get(&allowance->by_subject, subject) + 1 ?: 1;
@@ -52,7 +52,7 @@ static void record(struct event_log *event_log, enum topic topic, uint64_t subje
 	add(event_log, event);
 }
 
-static void admit_omissions(struct event_log *event_log)
+static void report_left_out(struct event_log *event_log)
 {
 	for (int topic = 0; topic < TOPIC_COUNT; topic++) {
 		uint64_t *left_out = &event_log->allowances[topic].left_out;
@@ -79,8 +79,8 @@ void event_log_tick(struct event_log *event_log)
 		if (event_log->seconds % EVENT_LOG_SUBJECT_SECONDS == 0)
 			guid_map_clear(&allowance->by_subject);
 	}
-	if (event_log->seconds % ADMIT_SECONDS == 0)
-		admit_omissions(event_log);
+	if (event_log->seconds % LEFT_OUT_SECONDS == 0)
+		report_left_out(event_log);
 }
 
 void event_log_check_store(struct event_log *event_log, struct problems *problems)
@@ -108,7 +108,7 @@ void event_log_destroy(struct event_log *event_log)
 {
 	if (!event_log)
 		return;
-	admit_omissions(event_log);
+	report_left_out(event_log);
 	for (int topic = 0; topic < TOPIC_COUNT; topic++)
 		guid_map_clear(&event_log->allowances[topic].by_subject);
 	free(event_log);
@@ -124,62 +124,63 @@ static struct history_end end_of(const struct fabric *fabric, uint32_t port, str
 				     .port = fabric->ports[port].number };
 }
 
-static void record_link(struct event_log *event_log, const struct fabric_event *news)
+static void add_link_event(struct event_log *event_log, const struct fabric_event *event)
 {
-	const struct fabric *fabric = news->fabric;
-	const struct port *port = &fabric->ports[news->port];
-	bool up = news->kind == FABRIC_EVENT_LINK_UP;
+	const struct fabric *fabric = event->fabric;
+	const struct port *port = &fabric->ports[event->port];
+	bool up = event->kind == FABRIC_EVENT_LINK_UP;
 	char message[MESSAGE_SIZE], rate[32] = "";
 	struct label from, to;
 
 	if (up)
 		snprintf(rate, sizeof(rate), ", %ux%s", port->width, link_speed_name(port->speed));
-	snprintf(message, sizeof(message), "link %s: %s to %s%s", up ? "up" : news->why,
-		 port_label(fabric, news->port).text, port_label(fabric, port->peer).text, rate);
+	snprintf(message, sizeof(message), "link %s: %s to %s%s", up ? "up" : event->why,
+		 port_label(fabric, event->port).text, port_label(fabric, port->peer).text, rate);
 	/* Either end may be the one that tells. */
-	record(event_log, CABLING, news->port > port->peer ? news->port : port->peer,
-	       &(struct history_event){ .kind = up ? "link-up" : "link-down",
-					.message = message,
-					.from = end_of(fabric, news->port, &from),
-					.to = end_of(fabric, port->peer, &to) });
+	add_within_limits(event_log, CABLING, event->port > port->peer ? event->port : port->peer,
+			  &(struct history_event){ .kind = up ? "link-up" : "link-down",
+						   .message = message,
+						   .from = end_of(fabric, event->port, &from),
+						   .to = end_of(fabric, port->peer, &to) });
 }
 
-static void record_switch(struct event_log *event_log, const struct fabric_event *news)
+static void add_switch_event(struct event_log *event_log, const struct fabric_event *event)
 {
-	bool up = news->kind == FABRIC_EVENT_SWITCH_UP;
+	bool up = event->kind == FABRIC_EVENT_SWITCH_UP;
 	char message[MESSAGE_SIZE];
 	struct label name;
 
 	snprintf(message, sizeof(message), "switch %s: %s", up ? "up" : "gone",
-		 port_label(news->fabric, news->port).text);
-	record(event_log, CABLING, fabric_node_of(news->fabric, news->port)->guid,
-	       &(struct history_event){ .kind = up ? "switch-up" : "switch-gone",
-					.message = message,
-					.from = end_of(news->fabric, news->port, &name) });
+		 port_label(event->fabric, event->port).text);
+	add_within_limits(
+		event_log, CABLING, fabric_node_of(event->fabric, event->port)->guid,
+		&(struct history_event){ .kind = up ? "switch-up" : "switch-gone",
+					 .message = message,
+					 .from = end_of(event->fabric, event->port, &name) });
 }
 
-static void record_repair(struct event_log *event_log, const struct fabric_event *news)
+static void add_repair_event(struct event_log *event_log, const struct fabric_event *event)
 {
 	char message[MESSAGE_SIZE];
 
 	snprintf(message, sizeof(message),
 		 "rerouted: %" PRIu64 " table blocks written, done %.1f ms after the first sign",
-		 news->blocks, (double)news->took_us / 1000);
-	record(event_log, REPAIRS, 0,
-	       &(struct history_event){ .kind = "repair",
-					.message = message,
-					.blocks = news->blocks,
-					.took_us = news->took_us });
+		 event->blocks, (double)event->took_us / 1000);
+	add_within_limits(event_log, REPAIRS, 0,
+			  &(struct history_event){ .kind = "repair",
+						   .message = message,
+						   .blocks = event->blocks,
+						   .took_us = event->took_us });
 }
 
-void event_log_hear(void *listener, const struct fabric_event *news)
+void event_log_fabric_event(void *listener, const struct fabric_event *event)
 {
-	if (news->kind == FABRIC_EVENT_REPAIR)
-		record_repair(listener, news);
-	else if (news->kind == FABRIC_EVENT_LINK_UP || news->kind == FABRIC_EVENT_LINK_DOWN)
-		record_link(listener, news);
+	if (event->kind == FABRIC_EVENT_REPAIR)
+		add_repair_event(listener, event);
+	else if (event->kind == FABRIC_EVENT_LINK_UP || event->kind == FABRIC_EVENT_LINK_DOWN)
+		add_link_event(listener, event);
 	else
-		record_switch(listener, news);
+		add_switch_event(listener, event);
 }
 
 void event_log_problem(void *listener, const struct problem *problem, bool raised)
@@ -190,15 +191,16 @@ void event_log_problem(void *listener, const struct problem *problem, bool raise
 	for (const char *letter = problem->kind; *letter; letter++)
 		subject = subject * 31 + (uint8_t)*letter;
 	snprintf(message, sizeof(message), "%s%s", raised ? "" : "resolved: ", problem->message);
-	record(listener, PROBLEMS, subject,
-	       &(struct history_event){ .kind = raised ? "problem" : "resolved",
-					.message = message,
-					.problem = problem->kind });
+	add_within_limits(listener, PROBLEMS, subject,
+			  &(struct history_event){ .kind = raised ? "problem" : "resolved",
+						   .message = message,
+						   .problem = problem->kind });
 }
 
 void event_log_note(struct event_log *event_log, const char *kind, const char *message)
 {
-	record(event_log, DAEMON, 0, &(struct history_event){ .kind = kind, .message = message });
+	add_within_limits(event_log, DAEMON, 0,
+			  &(struct history_event){ .kind = kind, .message = message });
 }
 
 void event_log_follow(struct event_log *event_log, const struct sweep_status *status,

@@ -25,7 +25,7 @@ struct event_log *event_log_create(struct history *history, int64_t (*clock_us)(
 void event_log_destroy(struct event_log *event_log);
 
 /* For struct witness, and for struct problems. */
-void event_log_hear(void *listener, const struct fabric_event *news);
+void event_log_fabric_event(void *listener, const struct fabric_event *event);
 void event_log_problem(void *listener, const struct problem *problem, bool raised);
 /* Notes how the status differs from the last one. */
 void event_log_follow(struct event_log *event_log, const struct sweep_status *status,

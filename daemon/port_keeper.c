@@ -79,7 +79,7 @@ static void adopt(struct port_keeper *keeper, const struct port_choice *choice)
 }
 
 /* The caller closes the result. */
-static struct mad_port *disown(struct port_keeper *keeper)
+static struct mad_port *detach_port(struct port_keeper *keeper)
 {
 	struct mad_port *port = keeper->port;
 
@@ -138,7 +138,7 @@ static void check_health(struct port_keeper *keeper)
 		return;
 	}
 	error_format(&why, "port %s has gone away: %s", keeper->mark.name, strerror(-health.error));
-	mad_port_close(disown(keeper));
+	mad_port_close(detach_port(keeper));
 	report_absence(keeper, &why);
 }
 
@@ -170,7 +170,7 @@ void port_keeper_destroy(struct port_keeper *keeper)
 	if (!keeper)
 		return;
 	if (keeper->port)
-		mad_port_close_at_exit(disown(keeper));
+		mad_port_close_at_exit(detach_port(keeper));
 	free(keeper->wanted_name);
 	free(keeper);
 }

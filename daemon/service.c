@@ -31,14 +31,14 @@ enum { ONCE_PATIENCE_S = 5, ONCE_UNREST_S = 60 };
 /* A repair that is under way by then is no failure. */
 enum { ONCE_REPAIR_S = 10 };
 /* How long a stop waits for a handover. Past that, the standby sees our port clear IsSM. */
-enum { PARTING_PATIENCE_S = 2 };
+enum { HANDOVER_PATIENCE_S = 2 };
 /* How long it waits before that, for the last change to be stored and copied. */
 enum { SETTLING_PATIENCE_S = 20 };
 
 static const int handled_signals[] = { SIGHUP, SIGINT, SIGTERM };
 
 /* Each kind of job has a thread, so that no repair, and no write that is awaited, is held up. */
-enum { FOR_REPAIRS, FOR_BACKGROUND, FOR_INSPECTIONS, FOR_WRITES, FOR_FILES, WORKER_COUNT };
+enum { FOR_REPAIRS, FOR_BACKGROUND, FOR_COMMANDS, FOR_WRITES, FOR_FILES, WORKER_COUNT };
 
 struct service {
 	struct sm_io io;
@@ -48,14 +48,14 @@ struct service {
 	struct worker *workers[WORKER_COUNT];
 	uint64_t jobs_offloaded;
 	struct port_keeper *keeper;
-	struct unmanaged_ports orphans;
+	struct unmanaged_ports unmanaged_ports;
 	struct call_queue *calls;
 	struct control *control;
 	struct event_log *event_log;
 	struct trace trace;
 	struct metrics_server *metrics;
 	struct notifier *notifier;
-	struct event *run, *second, *parting, *signals[ARRAY_SIZE(handled_signals)];
+	struct event *run, *second, *stop_timer, *signals[ARRAY_SIZE(handled_signals)];
 	enum { RUNNING, SETTLING, HANDING_OVER } life;
 	bool once;
 	unsigned waited_s;
@@ -93,7 +93,7 @@ static void io_offload_write(struct sm_io *io, struct sm_job *job, bool is_bulk)
 
 static void host_offload(struct control_host *host, struct sm_job *job)
 {
-	submit(CONTAINER_OF(host, struct service, host), FOR_INSPECTIONS, job);
+	submit(CONTAINER_OF(host, struct service, host), FOR_COMMANDS, job);
 }
 
 static void wake(struct control_host *host)
@@ -160,7 +160,7 @@ static void begin_handing_over(struct service *service)
 {
 	service->life = HANDING_OVER;
 	manager_set_yielding(service->host.manager, true);
-	loop_start_timer(service->parting, SECONDS(PARTING_PATIENCE_S));
+	loop_start_timer(service->stop_timer, SECONDS(HANDOVER_PATIENCE_S));
 	wake(&service->host);
 }
 
@@ -213,7 +213,7 @@ static void on_second(evutil_socket_t fd, short what, void *context)
 		return;
 	}
 	metrics_server_listen(service->metrics, service->reloader.config->metrics_listen);
-	unmanaged_ports_tick(&service->orphans, &service->host,
+	unmanaged_ports_tick(&service->unmanaged_ports, &service->host,
 			     service->reloader.config->sweep_interval_s);
 	status = manager_status(service->host.manager);
 	service->waited_s += status->is_idle || status->sweeps;
@@ -221,7 +221,7 @@ static void on_second(evutil_socket_t fd, short what, void *context)
 		end_once(service, status);
 }
 
-static void on_parting_overdue(evutil_socket_t fd, short what, void *context)
+static void on_stop_overdue(evutil_socket_t fd, short what, void *context)
 {
 	struct service *service = context;
 
@@ -231,14 +231,14 @@ static void on_parting_overdue(evutil_socket_t fd, short what, void *context)
 		begin_handing_over(service);
 		return;
 	}
-	log_warning("no standby has taken the subnet within %d s", PARTING_PATIENCE_S);
+	log_warning("no standby has taken the subnet within %d s", HANDOVER_PATIENCE_S);
 	leave_loop(service, EXIT_SUCCESS);
 }
 
 static void begin_stopping(struct service *service)
 {
 	service->life = SETTLING;
-	loop_start_timer(service->parting, SECONDS(SETTLING_PATIENCE_S));
+	loop_start_timer(service->stop_timer, SECONDS(SETTLING_PATIENCE_S));
 	wake(&service->host);
 }
 
@@ -268,14 +268,14 @@ static void create_events(struct service *service)
 			loop_watch(base, handled_signals[i], EV_SIGNAL, on_signal, service);
 	service->run = loop_timer(base, on_run, service);
 	service->second = loop_every(base, SECONDS(1), on_second, service);
-	service->parting = loop_timer(base, on_parting_overdue, service);
+	service->stop_timer = loop_timer(base, on_stop_overdue, service);
 	service->notifier = notifier_create(base);
 }
 
 static void destroy_events(struct service *service)
 {
 	notifier_destroy(service->notifier);
-	loop_free(service->parting);
+	loop_free(service->stop_timer);
 	loop_free(service->second);
 	loop_free(service->run);
 	for (size_t i = 0; i < ARRAY_SIZE(handled_signals); i++)
@@ -293,7 +293,7 @@ static void open_history(struct service *service)
 	service->event_log = event_log_create(host->history, loop_time_of_day_us);
 	event_log_note(service->event_log, "start", "weftd " PACKAGE_VERSION " started");
 	manager_set_observer(host->manager,
-			     (struct observer){ event_log_hear, service->event_log });
+			     (struct observer){ event_log_fabric_event, service->event_log });
 	for (size_t i = 0; i < problems->count; i++)
 		if (problems->list[i].is_logged)
 			event_log_problem(service->event_log, &problems->list[i], true);
@@ -363,7 +363,7 @@ static void stop(struct service *service)
 		finish_jobs(service);
 		manager_flush(service->host.manager);
 		finish_jobs(service);
-		unmanaged_ports_release(&service->orphans);
+		unmanaged_ports_release(&service->unmanaged_ports);
 		close_history(service);
 		manager_destroy(service->host.manager);
 	}

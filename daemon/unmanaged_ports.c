@@ -10,11 +10,11 @@
 /* Each look costs every adapter some firmware commands, so they are rare while all is well. */
 enum { CALM_INTERVALS = 6 };
 
-static void look(struct sm_job *job)
+static void read_ports(struct sm_job *job)
 {
-	struct unmanaged_ports *watch = CONTAINER_OF(job, struct unmanaged_ports, job);
+	struct unmanaged_ports *check = CONTAINER_OF(job, struct unmanaged_ports, job);
 
-	watch->seen = port_list_orphans(&watch->seen_count);
+	check->seen = port_list_orphans(&check->seen_count);
 }
 
 static bool is_listed(const struct orphan_port *list, size_t count, uint64_t guid)
@@ -35,20 +35,20 @@ static bool is_on_our_subnet(const struct fabric *fabric, uint64_t guid)
 }
 
 /* A sweep that is under way may be about to find the port, so it adds no suspect. */
-static void keep_suspects(struct unmanaged_ports *watch)
+static void keep_candidates(struct unmanaged_ports *check)
 {
-	const struct fabric *fabric = manager_view(watch->manager)->fabric;
-	bool is_sweeping = !manager_status(watch->manager)->is_idle;
+	const struct fabric *fabric = manager_view(check->manager)->fabric;
+	bool is_sweeping = !manager_status(check->manager)->is_idle;
 	size_t kept = 0;
 
-	for (size_t i = 0; i < watch->seen_count; i++) {
-		uint64_t guid = watch->seen[i].guid;
+	for (size_t i = 0; i < check->seen_count; i++) {
+		uint64_t guid = check->seen[i].guid;
 
 		if (!is_on_our_subnet(fabric, guid) &&
-		    (!is_sweeping || is_listed(watch->suspects, watch->suspect_count, guid)))
-			watch->seen[kept++] = watch->seen[i];
+		    (!is_sweeping || is_listed(check->previous, check->previous_count, guid)))
+			check->seen[kept++] = check->seen[i];
 	}
-	watch->seen_count = kept;
+	check->seen_count = kept;
 }
 
 static void warn(struct problems *problems, const struct orphan_port *port)
@@ -61,39 +61,39 @@ static void warn(struct problems *problems, const struct orphan_port *port)
 }
 
 /* It takes two looks running, as a manager elsewhere needs a moment for a new link. */
-static void judge(struct sm_job *job)
+static void on_ports_read(struct sm_job *job)
 {
-	struct unmanaged_ports *watch = CONTAINER_OF(job, struct unmanaged_ports, job);
-	struct problems *problems = manager_problems(watch->manager);
+	struct unmanaged_ports *check = CONTAINER_OF(job, struct unmanaged_ports, job);
+	struct problems *problems = manager_problems(check->manager);
 
-	if (!watch->seen_count)
-		watch->rest_s *= CALM_INTERVALS;
-	keep_suspects(watch);
-	for (size_t i = 0; i < watch->suspect_count; i++)
-		if (!is_listed(watch->seen, watch->seen_count, watch->suspects[i].guid))
-			problems_clear(problems, UNMANAGED, watch->suspects[i].guid);
-	for (size_t i = 0; i < watch->seen_count; i++)
-		if (is_listed(watch->suspects, watch->suspect_count, watch->seen[i].guid))
-			warn(problems, &watch->seen[i]);
-	free(watch->suspects);
-	watch->suspects = watch->seen;
-	watch->suspect_count = watch->seen_count;
-	watch->is_looking = false;
+	if (!check->seen_count)
+		check->rest_s *= CALM_INTERVALS;
+	keep_candidates(check);
+	for (size_t i = 0; i < check->previous_count; i++)
+		if (!is_listed(check->seen, check->seen_count, check->previous[i].guid))
+			problems_clear(problems, UNMANAGED, check->previous[i].guid);
+	for (size_t i = 0; i < check->seen_count; i++)
+		if (is_listed(check->previous, check->previous_count, check->seen[i].guid))
+			warn(problems, &check->seen[i]);
+	free(check->previous);
+	check->previous = check->seen;
+	check->previous_count = check->seen_count;
+	check->is_reading = false;
 }
 
-void unmanaged_ports_tick(struct unmanaged_ports *watch, struct control_host *host,
+void unmanaged_ports_tick(struct unmanaged_ports *check, struct control_host *host,
 			  unsigned interval_s)
 {
-	if (watch->is_looking || (watch->rest_s && --watch->rest_s))
+	if (check->is_reading || (check->rest_s && --check->rest_s))
 		return;
-	watch->job = (struct sm_job){ look, .done = judge };
-	watch->manager = host->manager;
-	watch->rest_s = interval_s;
-	watch->is_looking = true;
-	host->offload(host, &watch->job);
+	check->job = (struct sm_job){ read_ports, .done = on_ports_read };
+	check->manager = host->manager;
+	check->rest_s = interval_s;
+	check->is_reading = true;
+	host->offload(host, &check->job);
 }
 
-void unmanaged_ports_release(struct unmanaged_ports *watch)
+void unmanaged_ports_release(struct unmanaged_ports *check)
 {
-	free(watch->suspects);
+	free(check->previous);
 }

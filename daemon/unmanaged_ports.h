@@ -12,13 +12,13 @@ struct unmanaged_ports {
 	struct sm_job job;
 	struct manager *manager;
 	unsigned rest_s; /* Until the next look. */
-	bool is_looking;
-	struct orphan_port *seen, *suspects; /* By this look, and by the one before. */
-	size_t seen_count, suspect_count;
+	bool is_reading;
+	struct orphan_port *seen, *previous; /* By this look, and by the one before. */
+	size_t seen_count, previous_count;
 };
 
 /* Call once a second. It looks every `interval_s`, or less often while it finds nothing. */
-void unmanaged_ports_tick(struct unmanaged_ports *watch, struct control_host *host,
+void unmanaged_ports_tick(struct unmanaged_ports *check, struct control_host *host,
 			  unsigned interval_s);
 /* The host's worker must have finished. */
-void unmanaged_ports_release(struct unmanaged_ports *watch);
+void unmanaged_ports_release(struct unmanaged_ports *check);

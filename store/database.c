@@ -220,17 +220,17 @@ bool database_has_lids(const char *directory)
 void database_get_lids(const struct database *database, struct guid2lid *guid2lid)
 {
 	const struct guid2lid *rows = &database->lid_rows;
-	size_t distrusted = 0;
+	size_t invalid = 0;
 
 	for (size_t i = 0; i < rows->count; i++)
 		if (rows->leases[i].lid)
 			guid2lid_set(guid2lid, &rows->leases[i]);
 		else
-			distrusted++;
-	if (distrusted)
+			invalid++;
+	if (invalid)
 		log_warning(
 			"%s: ignoring %zu of %zu stored LIDs, which are out of range or overlap",
-			database->path, distrusted, rows->count);
+			database->path, invalid, rows->count);
 }
 
 static int create_tables(const struct database *database)

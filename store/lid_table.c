@@ -36,7 +36,7 @@ static struct lid_lease read_lease(sqlite3_stmt *row)
 }
 
 /* Nothing tells which of two claims to a LID is the true one, so neither stands. */
-static void distrust_overlaps(struct guid2lid *rows)
+static void discard_overlaps(struct guid2lid *rows)
 {
 	uint64_t claimed[BITSET_WORDS(MAX_UNICAST_LID + 1)] = { 0 };
 	uint64_t contested[BITSET_WORDS(MAX_UNICAST_LID + 1)] = { 0 };
@@ -69,7 +69,7 @@ int lid_table_read(sqlite3 *db, struct guid2lid *rows)
 
 		guid2lid_set(rows, &lease);
 	}
-	distrust_overlaps(rows);
+	discard_overlaps(rows);
 	return sqlite3_finalize(query);
 }
 

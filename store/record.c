@@ -66,7 +66,7 @@ bool record_has_seen(const struct record *record, struct stamp stamp)
 	return stamp.count <= record_edits_seen(record, stamp.writer);
 }
 
-static bool has_news_for(const struct record *record, const struct record *other)
+static bool has_edits_unseen_by(const struct record *record, const struct record *other)
 {
 	for (size_t i = 0; i < record->writer_count; i++)
 		if (!record_has_seen(other, record->version[i]))
@@ -76,9 +76,9 @@ static bool has_news_for(const struct record *record, const struct record *other
 
 enum record_order record_order(const struct record *a, const struct record *b)
 {
-	if (has_news_for(a, b))
-		return has_news_for(b, a) ? RECORD_DIVERGED : RECORD_NEWER;
-	return has_news_for(b, a) ? RECORD_OLDER : RECORD_SAME;
+	if (has_edits_unseen_by(a, b))
+		return has_edits_unseen_by(b, a) ? RECORD_DIVERGED : RECORD_NEWER;
+	return has_edits_unseen_by(b, a) ? RECORD_OLDER : RECORD_SAME;
 }
 
 void record_see(struct record *record, struct stamp stamp)

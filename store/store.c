@@ -141,7 +141,7 @@ static bool reopen_database(struct store *store, struct error *err)
 }
 
 /* A failure leaves the file in doubt: it may have been removed or damaged. So we read it anew. */
-static int doubt_database(struct store *store)
+static int close_after_failure(struct store *store)
 {
 	database_close(store->database);
 	store->database = NULL;
@@ -158,7 +158,7 @@ static int write_rows(struct store_write *write)
 		return error_set(err, -EIO, "an earlier write to %s failed", store->directory.path);
 	store->lacks_rows = false;
 	if (!reopen_database(store, err) || database_put_rows(store->database, &write->rows, err))
-		return doubt_database(store);
+		return close_after_failure(store);
 	return 0;
 }
 
@@ -170,7 +170,7 @@ static int write_lids(struct store_write *write)
 	if (!reopen_database(store, err) ||
 	    database_put_lids(store->database, write->items, write->count, err) ||
 	    database_put_choice(store->database, write->text, err))
-		return doubt_database(store);
+		return close_after_failure(store);
 	return 0;
 }
 

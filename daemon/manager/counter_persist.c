@@ -40,10 +40,10 @@ static int compare(const void *left, const void *right)
 
 static struct store_write *collect_copy(struct autosave *autosave)
 {
-	struct counter_persist *keeper = CONTAINER_OF(autosave, struct counter_persist, autosave);
-	struct store_write *write = store_counters(keeper->copy, keeper->copied);
+	struct counter_persist *persist = CONTAINER_OF(autosave, struct counter_persist, autosave);
+	struct store_write *write = store_counters(persist->copy, persist->copied);
 
-	keeper->copy = NULL;
+	persist->copy = NULL;
 	return write;
 }
 
@@ -51,24 +51,24 @@ struct counter_persist *counter_persist_create(struct store *store,
 					       struct counter_totals *counter_totals,
 					       struct sm_io *io, struct problems *problems)
 {
-	struct counter_persist *keeper = xcalloc(1, sizeof(*keeper));
+	struct counter_persist *persist = xcalloc(1, sizeof(*persist));
 	char *path = store_path(store, COUNTER_FILE);
 	struct error err;
 
-	keeper->autosave = (struct autosave){ io,
-					      store,
-					      problems,
-					      UNSAVED_COUNTERS,
-					      "the counters' totals",
-					      .collect = collect_copy };
-	keeper->counter_totals = counter_totals;
-	if (counter_file_read(path, &keeper->stored, &keeper->stored_count, &err) < 0)
+	persist->autosave = (struct autosave){ io,
+					       store,
+					       problems,
+					       UNSAVED_COUNTERS,
+					       "the counters' totals",
+					       .collect = collect_copy };
+	persist->counter_totals = counter_totals;
+	if (counter_file_read(path, &persist->stored, &persist->stored_count, &err) < 0)
 		log_warning("%s; totals that were lost start from the ports' own counters",
 			    err.text);
-	if (keeper->stored_count)
-		qsort(keeper->stored, keeper->stored_count, sizeof(*keeper->stored), compare);
+	if (persist->stored_count)
+		qsort(persist->stored, persist->stored_count, sizeof(*persist->stored), compare);
 	free(path);
-	return keeper;
+	return persist;
 }
 
 static struct counter_record blank_record(const struct fabric *fabric, uint32_t port)
@@ -77,106 +77,108 @@ static struct counter_record blank_record(const struct fabric *fabric, uint32_t 
 					.number = fabric->ports[port].number };
 }
 
-static void restore_port(struct counter_persist *keeper, const struct fabric *fabric, uint32_t port)
+static void restore_port(struct counter_persist *persist, const struct fabric *fabric,
+			 uint32_t port)
 {
 	struct counter_record key = blank_record(fabric, port);
 	struct counter_record *record =
-		bsearch(&key, keeper->stored, keeper->stored_count, sizeof(key), compare);
+		bsearch(&key, persist->stored, persist->stored_count, sizeof(key), compare);
 
 	if (!record || !record->last.known)
 		return;
-	memcpy(keeper->counter_totals->counters.ports[port].totals, record->totals,
+	memcpy(persist->counter_totals->counters.ports[port].totals, record->totals,
 	       sizeof(record->totals));
-	keeper->counter_totals->tallies[port].last = record->last;
+	persist->counter_totals->tallies[port].last = record->last;
 	record->last.known = 0;
 	/* A copy that is under way would find it in neither place. */
-	if (keeper->copy && keeper->next <= keeper->port_count + (record - keeper->stored)) {
-		keeper->copy[keeper->copied] = *record;
-		keeper->copy[keeper->copied++].last = keeper->counter_totals->tallies[port].last;
+	if (persist->copy && persist->next <= persist->port_count + (record - persist->stored)) {
+		persist->copy[persist->copied] = *record;
+		persist->copy[persist->copied++].last = persist->counter_totals->tallies[port].last;
 	}
 }
 
-static void begin_copy(struct counter_persist *keeper)
+static void begin_copy(struct counter_persist *persist)
 {
-	keeper->autosave.is_due = true;
-	keeper->counter_totals->changed = false;
-	keeper->port_count = keeper->counter_totals->counters.count;
-	keeper->copy = xcalloc(keeper->port_count + keeper->stored_count, sizeof(*keeper->copy));
-	keeper->next = keeper->copied = 0;
+	persist->autosave.is_due = true;
+	persist->counter_totals->changed = false;
+	persist->port_count = persist->counter_totals->counters.count;
+	persist->copy =
+		xcalloc(persist->port_count + persist->stored_count, sizeof(*persist->copy));
+	persist->next = persist->copied = 0;
 }
 
 /* Returns whether the copy is whole. */
-static bool copy_slice(struct counter_persist *keeper, const struct fabric *fabric)
+static bool copy_slice(struct counter_persist *persist, const struct fabric *fabric)
 {
-	const struct counter_totals *counter_totals = keeper->counter_totals;
-	size_t end = keeper->port_count + keeper->stored_count;
+	const struct counter_totals *counter_totals = persist->counter_totals;
+	size_t end = persist->port_count + persist->stored_count;
 
-	for (size_t stop = MIN(end, keeper->next + RECORDS_PER_SLICE); keeper->next < stop;) {
-		uint32_t at = keeper->next++;
+	for (size_t stop = MIN(end, persist->next + RECORDS_PER_SLICE); persist->next < stop;) {
+		uint32_t at = persist->next++;
 		struct counter_record record;
 
-		if (at < keeper->port_count) {
+		if (at < persist->port_count) {
 			record = blank_record(fabric, at);
 			record.last = counter_totals->tallies[at].last;
 			memcpy(record.totals, counter_totals->counters.ports[at].totals,
 			       sizeof(record.totals));
 		} else {
-			record = keeper->stored[at - keeper->port_count];
+			record = persist->stored[at - persist->port_count];
 		}
-		if (record.last.known && keeper->copied < keeper->port_count + MAX_UNSEEN)
-			keeper->copy[keeper->copied++] = record;
+		if (record.last.known && persist->copied < persist->port_count + MAX_UNSEEN)
+			persist->copy[persist->copied++] = record;
 	}
-	return keeper->next == end;
+	return persist->next == end;
 }
 
-uint64_t counter_persist_run(struct counter_persist *keeper, const struct fabric *fabric,
+uint64_t counter_persist_run(struct counter_persist *persist, const struct fabric *fabric,
 			     uint64_t now_us)
 {
-	if (keeper->stored_count)
-		counter_totals_grow(keeper->counter_totals, fabric->port_count);
-	while (keeper->stored_count && keeper->ports_seen < fabric->port_count)
-		restore_port(keeper, fabric, keeper->ports_seen++);
-	if (keeper->autosave.is_writing)
+	if (persist->stored_count)
+		counter_totals_grow(persist->counter_totals, fabric->port_count);
+	while (persist->stored_count && persist->ports_seen < fabric->port_count)
+		restore_port(persist, fabric, persist->ports_seen++);
+	if (persist->autosave.is_writing)
 		return NO_DEADLINE;
 
-	uint64_t due_us = keeper->autosave.is_due	    ? keeper->autosave.retry_us
-			  : keeper->counter_totals->changed ? keeper->due_us
-							    : NO_DEADLINE;
+	uint64_t due_us = persist->autosave.is_due	     ? persist->autosave.retry_us
+			  : persist->counter_totals->changed ? persist->due_us
+							     : NO_DEADLINE;
 
-	if (!keeper->copy && now_us < due_us)
+	if (!persist->copy && now_us < due_us)
 		return due_us;
-	if (!keeper->copy) {
-		keeper->due_us = now_us + SAVE_EVERY_US;
-		begin_copy(keeper);
+	if (!persist->copy) {
+		persist->due_us = now_us + SAVE_EVERY_US;
+		begin_copy(persist);
 	}
-	return copy_slice(keeper, fabric) ? autosave_run(&keeper->autosave) : now_us + SLICE_US;
+	return copy_slice(persist, fabric) ? autosave_run(&persist->autosave) : now_us + SLICE_US;
 }
 
-void counter_persist_note_clearing(struct counter_persist *keeper, bool all)
+void counter_persist_note_clearing(struct counter_persist *persist, bool all)
 {
-	for (size_t i = 0; all && i < keeper->stored_count; i++)
-		memset(keeper->stored[i].totals, 0, sizeof(keeper->stored[i].totals));
-	keeper->counter_totals->changed = true;
-	keeper->due_us = 0;
+	for (size_t i = 0; all && i < persist->stored_count; i++)
+		memset(persist->stored[i].totals, 0, sizeof(persist->stored[i].totals));
+	persist->counter_totals->changed = true;
+	persist->due_us = 0;
 }
 
-void counter_persist_flush(struct counter_persist *keeper, const struct fabric *fabric)
+void counter_persist_flush(struct counter_persist *persist, const struct fabric *fabric)
 {
-	if (keeper->autosave.is_writing ||
-	    !(keeper->autosave.is_due || keeper->counter_totals->changed))
+	if (persist->autosave.is_writing ||
+	    !(persist->autosave.is_due || persist->counter_totals->changed))
 		return;
-	free(keeper->copy);
-	begin_copy(keeper);
-	while (!copy_slice(keeper, fabric))
+	free(persist->copy);
+	begin_copy(persist);
+	while (!copy_slice(persist, fabric))
 		;
-	autosave_flush(&keeper->autosave);
+	autosave_flush(&persist->autosave);
 }
 
-void counter_persist_destroy(struct counter_persist *keeper)
+void counter_persist_destroy(struct counter_persist *persist)
 {
-	if (!keeper)
+	if (!persist)
 		return;
-	free(keeper->copy);
-	free(keeper->stored);
-	free(keeper);
+	free(persist->copy);
+	free(persist->stored);
+	free(persist);
 }

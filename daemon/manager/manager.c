@@ -46,10 +46,10 @@ struct manager {
 	struct sightings sightings;
 	struct aliases aliases;
 	struct counter_totals counter_totals;
-	struct perfmgr *performance;
+	struct perfmgr *perfmgr;
 	struct counter_persist *counter_persist; /* NULL if nothing is kept. */
 	struct store *store; /* NULL if nothing is kept. */
-	struct sa_persist *archive; /* Likewise. */
+	struct sa_persist *sa_persist; /* Likewise. */
 	struct autosave lids, places;
 	struct record_keeper keeper;
 	struct record_sync sync;
@@ -106,8 +106,8 @@ static void on_published(void *listener, struct view *view)
 	if (manager->sa)
 		sa_publish(manager->sa, view);
 	takeover_publish(&manager->takeover, view);
-	if (manager->sa && manager->archive)
-		sa_persist_follow(manager->archive, view);
+	if (manager->sa && manager->sa_persist)
+		sa_persist_follow(manager->sa_persist, view);
 }
 
 static void on_trapped(void *listener, uint32_t port, const struct trap_notice *notice)
@@ -196,7 +196,7 @@ static void configure(struct manager *manager, const struct config *config)
 	sweep_configure(manager->sweep, config);
 	hand_over_m_keys(manager);
 	sa_configure(manager->sa, config);
-	perfmgr_set_interval(manager->performance, config->counters_interval_s);
+	perfmgr_set_interval(manager->perfmgr, config->counters_interval_s);
 	follow_policy(manager);
 	sweep_set_policy(manager->sweep, manager->enforced);
 }
@@ -316,10 +316,10 @@ static void close_state(struct manager *manager)
 
 static void start_counting(struct manager *manager, const struct config *config)
 {
-	manager->performance =
+	manager->perfmgr =
 		perfmgr_create(manager->io, manager->dialect->codec, &manager->counter_totals,
 			       sweep_attr_cache(manager->sweep), &manager->problems);
-	perfmgr_set_interval(manager->performance, config->counters_interval_s);
+	perfmgr_set_interval(manager->perfmgr, config->counters_interval_s);
 	if (manager->store)
 		manager->counter_persist = counter_persist_create(
 			manager->store, &manager->counter_totals, manager->io, &manager->problems);
@@ -339,8 +339,8 @@ struct manager *manager_create(struct sm_io *io, const struct config *config, st
 	uint64_t digest = manager->store ? store_clean_stop(manager->store) : 0;
 
 	if (manager->store)
-		manager->archive = sa_persist_create(manager->store, &manager->guid2lid, io,
-						     &manager->problems);
+		manager->sa_persist = sa_persist_create(manager->store, &manager->guid2lid, io,
+							&manager->problems);
 	manager->groups = groups_create();
 	manager->sweep = sweep_create(&(struct sweep_context){
 		.io = io,
@@ -361,7 +361,7 @@ struct manager *manager_create(struct sm_io *io, const struct config *config, st
 		.listener = manager,
 	});
 	manager->sa = sa_create(&(struct sa_context){
-		.io = manager->archive ? sa_persist_io(manager->archive) : io,
+		.io = manager->sa_persist ? sa_persist_io(manager->sa_persist) : io,
 		.config = config,
 		.policy = manager->enforced,
 		.groups = manager->groups,
@@ -386,8 +386,8 @@ struct manager *manager_create(struct sm_io *io, const struct config *config, st
 		(struct disabled_ports){ &manager->keeper, .sweep = manager->sweep };
 	manager->record_duplicates =
 		(struct record_duplicates){ &manager->keeper, .sweep = manager->sweep };
-	if (manager->archive)
-		sa_persist_attach(manager->archive, manager->sweep, manager->sa);
+	if (manager->sa_persist)
+		sa_persist_attach(manager->sa_persist, manager->sweep, manager->sa);
 	start_counting(manager, config);
 	hand_over_m_keys(manager);
 	return manager;
@@ -399,9 +399,9 @@ void manager_destroy(struct manager *manager)
 		return;
 	takeover_release(&manager->takeover);
 	record_sync_release(&manager->sync);
-	sa_persist_destroy(manager->archive);
+	sa_persist_destroy(manager->sa_persist);
 	counter_persist_destroy(manager->counter_persist);
-	perfmgr_destroy(manager->performance);
+	perfmgr_destroy(manager->perfmgr);
 	counter_totals_release(&manager->counter_totals);
 	sweep_destroy(manager->sweep);
 	sa_destroy(manager->sa);
@@ -447,7 +447,7 @@ void manager_receive(struct manager *manager, const struct mad_packet *packet)
 	if (kind == MAD_SMP_REQUEST || kind == MAD_SMP_REPLY)
 		sweep_receive(manager->sweep, packet);
 	else if (kind == MAD_PERFORMANCE)
-		perfmgr_receive(manager->performance, sweep_view(manager->sweep), packet);
+		perfmgr_receive(manager->perfmgr, sweep_view(manager->sweep), packet);
 	else if (packet->bytes[MAD_CLASS] == UMAD_CLASS_SUBN_ADM &&
 		 !record_sync_receive(&manager->sync, packet) &&
 		 !standby_copy_receive(&manager->takeover.standby_copy, packet))
@@ -465,25 +465,25 @@ static uint64_t run_saving(struct manager *manager)
 {
 	note_new_lids(manager);
 
-	uint64_t archive_deadline = sa_persist_run(manager->archive, manager->groups);
+	uint64_t sa_deadline = sa_persist_run(manager->sa_persist, manager->groups);
 	uint64_t lids_deadline = autosave_run(&manager->lids);
 	uint64_t places_deadline = autosave_run(&manager->places);
 
-	return MIN(archive_deadline, MIN(lids_deadline, places_deadline));
+	return MIN(sa_deadline, MIN(lids_deadline, places_deadline));
 }
 
 static uint64_t run_counting(struct manager *manager)
 {
 	const struct view *view = sweep_view(manager->sweep);
-	uint64_t keeper_deadline = NO_DEADLINE;
+	uint64_t persist_deadline = NO_DEADLINE;
 
 	if (manager->counter_persist)
-		keeper_deadline = counter_persist_run(manager->counter_persist, view->fabric,
-						      manager->io->now_us(manager->io));
+		persist_deadline = counter_persist_run(manager->counter_persist, view->fabric,
+						       manager->io->now_us(manager->io));
 
-	uint64_t deadline = perfmgr_run(manager->performance, view, sweep_status(manager->sweep));
+	uint64_t deadline = perfmgr_run(manager->perfmgr, view, sweep_status(manager->sweep));
 
-	return MIN(deadline, keeper_deadline);
+	return MIN(deadline, persist_deadline);
 }
 
 static uint64_t run_record(struct manager *manager)
@@ -531,7 +531,7 @@ void manager_flush(struct manager *manager)
 	autosave_flush(&manager->lids);
 	autosave_flush(&manager->places);
 	autosave_flush(&manager->keeper.autosave);
-	sa_persist_flush(manager->archive);
+	sa_persist_flush(manager->sa_persist);
 	counter_persist_flush(manager->counter_persist, sweep_view(manager->sweep)->fabric);
 }
 

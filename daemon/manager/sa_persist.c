@@ -15,7 +15,7 @@
 /* Changes that wait behind a stuck batch. Past this they give way to one whole rewrite. */
 enum { MAX_WAITING_BYTES = 64 << 20 };
 
-enum duty {
+enum mode {
 	AWAITING_THE_SUBNET, /* The rows are an earlier run's, and the tables empty. */
 	RECORDING, /* The rows follow the tables. */
 	STANDING_BY, /* Another master's word counts, so there are no rows. */
@@ -28,130 +28,131 @@ struct sa_persist {
 	struct sweep *sweep;
 	struct sa *sa;
 
-	enum duty duty;
+	enum mode mode;
 	struct journal stored; /* The earlier run's rows, until they are used. */
-	bool is_on_trust; /* Hosts were not asked to reregister, and that is yet to be checked. */
+	bool skipped_reregistration; /* Hosts were not asked to reregister, and that is yet to be
+					checked. */
 	struct journal journal; /* The next batch. */
 	uint64_t finished, begun_us; /* A write that is under way is batch `finished` + 1. */
 	bool has_lost_changes; /* The next batch must replace all rows. */
 };
 
-static uint64_t now_us(struct sa_persist *archive)
+static uint64_t now_us(struct sa_persist *persist)
 {
-	return archive->gate.wire->now_us(archive->gate.wire);
+	return persist->gate.wire->now_us(persist->gate.wire);
 }
 
 static uint64_t awaited_batch(struct answer_gate *gate)
 {
-	const struct sa_persist *archive = CONTAINER_OF(gate, struct sa_persist, gate);
-	unsigned unfinished = archive->autosave.is_writing + journal_has_news(&archive->journal);
+	const struct sa_persist *persist = CONTAINER_OF(gate, struct sa_persist, gate);
+	unsigned unfinished = persist->autosave.is_writing + journal_has_news(&persist->journal);
 
-	return unfinished && !archive->autosave.is_failing ? archive->finished + unfinished : 0;
+	return unfinished && !persist->autosave.is_failing ? persist->finished + unfinished : 0;
 }
 
-static void rewrite(struct sa_persist *archive)
+static void rewrite(struct sa_persist *persist)
 {
-	journal_release(&archive->journal);
-	archive->journal.is_whole = true;
-	archive->journal.is_muted = archive->duty != RECORDING;
-	archive->has_lost_changes = false;
-	sa_write_all(archive->sa);
+	journal_release(&persist->journal);
+	persist->journal.is_whole = true;
+	persist->journal.is_muted = persist->mode != RECORDING;
+	persist->has_lost_changes = false;
+	sa_write_all(persist->sa);
 }
 
-static void lose_changes(struct sa_persist *archive)
+static void lose_changes(struct sa_persist *persist)
 {
-	journal_release(&archive->journal);
-	archive->journal.is_muted = true;
-	archive->has_lost_changes = true;
+	journal_release(&persist->journal);
+	persist->journal.is_muted = true;
+	persist->has_lost_changes = true;
 }
 
 static struct store_write *collect_batch(struct autosave *autosave)
 {
-	struct sa_persist *archive = CONTAINER_OF(autosave, struct sa_persist, autosave);
+	struct sa_persist *persist = CONTAINER_OF(autosave, struct sa_persist, autosave);
 
-	if (archive->has_lost_changes)
-		rewrite(archive);
+	if (persist->has_lost_changes)
+		rewrite(persist);
 
-	struct store_write *write = store_rows(&archive->journal);
+	struct store_write *write = store_rows(&persist->journal);
 
-	archive->begun_us = now_us(archive);
-	archive->journal.is_muted = archive->duty != RECORDING;
+	persist->begun_us = now_us(persist);
+	persist->journal.is_muted = persist->mode != RECORDING;
 	return write;
 }
 
 static void end_batch(struct autosave *autosave)
 {
-	struct sa_persist *archive = CONTAINER_OF(autosave, struct sa_persist, autosave);
+	struct sa_persist *persist = CONTAINER_OF(autosave, struct sa_persist, autosave);
 
-	archive->finished++;
-	archive->gate.is_forced = false;
+	persist->finished++;
+	persist->gate.is_forced = false;
 	if (!autosave->is_failing)
 		return;
-	lose_changes(archive);
-	archive->guid2lid->changed = true; /* The file may have to be made anew. */
+	lose_changes(persist);
+	persist->guid2lid->changed = true; /* The file may have to be made anew. */
 }
 
 struct sa_persist *sa_persist_create(struct store *store, struct guid2lid *guid2lid,
 				     struct sm_io *io, struct problems *problems)
 {
-	struct sa_persist *archive = xcalloc(1, sizeof(*archive));
+	struct sa_persist *persist = xcalloc(1, sizeof(*persist));
 
-	*archive = (struct sa_persist){ .autosave = { io, store, problems, UNSAVED_ROWS,
+	*persist = (struct sa_persist){ .autosave = { io, store, problems, UNSAVED_ROWS,
 						      "memberships and services", collect_batch,
 						      .ended = end_batch },
 					.guid2lid = guid2lid,
 					.stored = store_take_rows(store),
-					.is_on_trust = store_clean_stop(store),
+					.skipped_reregistration = store_clean_stop(store),
 					.journal = { .is_muted = true } };
-	answer_gate_init(&archive->gate, io, awaited_batch);
-	return archive;
+	answer_gate_init(&persist->gate, io, awaited_batch);
+	return persist;
 }
 
-struct sm_io *sa_persist_io(struct sa_persist *archive)
+struct sm_io *sa_persist_io(struct sa_persist *persist)
 {
-	return &archive->gate.io;
+	return &persist->gate.io;
 }
 
-void sa_persist_attach(struct sa_persist *archive, struct sweep *sweep, struct sa *sa)
+void sa_persist_attach(struct sa_persist *persist, struct sweep *sweep, struct sa *sa)
 {
-	archive->sweep = sweep;
-	archive->sa = sa;
-	sa_set_journal(sa, &archive->journal);
+	persist->sweep = sweep;
+	persist->sa = sa;
+	sa_set_journal(sa, &persist->journal);
 }
 
-static void start_over(struct sa_persist *archive, enum duty duty)
+static void start_over(struct sa_persist *persist, enum mode mode)
 {
-	if (archive->stored.size && duty != archive->duty)
+	if (persist->stored.size && mode != persist->mode)
 		log_info("another manager has had the subnet, so the stored SA records are stale");
-	journal_release(&archive->stored);
-	archive->duty = duty;
-	archive->is_on_trust = false;
-	rewrite(archive);
+	journal_release(&persist->stored);
+	persist->mode = mode;
+	persist->skipped_reregistration = false;
+	rewrite(persist);
 }
 
-static void restore(struct sa_persist *archive)
+static void restore(struct sa_persist *persist)
 {
-	archive->duty = RECORDING;
-	archive->journal.is_muted = false;
-	if (!sa_restore(archive->sa, &archive->stored) && archive->is_on_trust) {
-		archive->is_on_trust = false;
-		sweep_request_reregistration(archive->sweep);
+	persist->mode = RECORDING;
+	persist->journal.is_muted = false;
+	if (!sa_restore(persist->sa, &persist->stored) && persist->skipped_reregistration) {
+		persist->skipped_reregistration = false;
+		sweep_request_reregistration(persist->sweep);
 	}
-	journal_release(&archive->stored);
+	journal_release(&persist->stored);
 }
 
-void sa_persist_follow(struct sa_persist *archive, const struct view *view)
+void sa_persist_follow(struct sa_persist *persist, const struct view *view)
 {
-	const struct sweep_status *status = sweep_status(archive->sweep);
+	const struct sweep_status *status = sweep_status(persist->sweep);
 
 	if (status->state == SM_STANDBY || status->state == SM_NOT_ACTIVE) {
-		if (archive->duty != STANDING_BY)
-			start_over(archive, STANDING_BY);
-	} else if (view->plan && archive->duty != RECORDING) {
-		if (archive->stored.size && !status->succeeds_another)
-			restore(archive);
+		if (persist->mode != STANDING_BY)
+			start_over(persist, STANDING_BY);
+	} else if (view->plan && persist->mode != RECORDING) {
+		if (persist->stored.size && !status->succeeds_another)
+			restore(persist);
 		else
-			start_over(archive, RECORDING);
+			start_over(persist, RECORDING);
 	}
 }
 
@@ -159,33 +160,33 @@ void sa_persist_follow(struct sa_persist *archive, const struct view *view)
  * A manager that ran on our own port while we were stopped leaves no trace in PortInfo. It shows
  * in multicast tables that deliver to ports which are not our members: their MLIDs stay reserved.
  */
-static void check_trust(struct sa_persist *archive, const struct groups *groups)
+static void check_for_unknown_members(struct sa_persist *persist, const struct groups *groups)
 {
-	if (!sweep_status(archive->sweep)->subnet_up || groups->any_stale)
+	if (!sweep_status(persist->sweep)->subnet_up || groups->any_stale)
 		return;
-	archive->is_on_trust = false;
+	persist->skipped_reregistration = false;
 	if (bitset_next(groups->reserved, FABRIC_MAX_MLIDS, 0) >= FABRIC_MAX_MLIDS)
 		return;
 	log_info("the switches have multicast receivers that we do not know of, so hosts are asked "
 		 "to register again");
-	sweep_request_reregistration(archive->sweep);
+	sweep_request_reregistration(persist->sweep);
 }
 
-static void note_news(struct sa_persist *archive)
+static void note_changes(struct sa_persist *persist)
 {
-	archive->autosave.is_due |=
-		journal_has_news(&archive->journal) || archive->has_lost_changes;
+	persist->autosave.is_due |=
+		journal_has_news(&persist->journal) || persist->has_lost_changes;
 }
 
 /* Returns when the answers that wait will have waited too long. */
-static uint64_t release_answers(struct sa_persist *archive)
+static uint64_t release_answers(struct sa_persist *persist)
 {
-	const struct autosave *autosave = &archive->autosave;
-	struct answer_gate *gate = &archive->gate;
-	uint64_t overdue_us = archive->begun_us + PATIENCE_US;
+	const struct autosave *autosave = &persist->autosave;
+	struct answer_gate *gate = &persist->gate;
+	uint64_t overdue_us = persist->begun_us + PATIENCE_US;
 
-	gate->is_forced |= autosave->is_writing && gate->count && now_us(archive) >= overdue_us;
-	answer_gate_run(gate, autosave->is_failing ? UINT64_MAX : archive->finished);
+	gate->is_forced |= autosave->is_writing && gate->count && now_us(persist) >= overdue_us;
+	answer_gate_run(gate, autosave->is_failing ? UINT64_MAX : persist->finished);
 	if (gate->is_forced && !autosave->is_failing)
 		problems_raise(autosave->problems, STORE_PROBLEM, UNSAVED_ROWS,
 			       "the disk is too slow, so hosts are answered before their "
@@ -193,53 +194,54 @@ static uint64_t release_answers(struct sa_persist *archive)
 	return autosave->is_writing && gate->count ? overdue_us : NO_DEADLINE;
 }
 
-uint64_t sa_persist_run(struct sa_persist *archive, const struct groups *groups)
+uint64_t sa_persist_run(struct sa_persist *persist, const struct groups *groups)
 {
-	bool was_on_trust = archive->is_on_trust;
+	bool had_skipped = persist->skipped_reregistration;
 
-	if (archive->is_on_trust)
-		check_trust(archive, groups);
-	if (archive->autosave.is_writing && archive->journal.size > MAX_WAITING_BYTES &&
-	    !archive->journal.is_whole)
-		lose_changes(archive);
-	note_news(archive);
+	if (persist->skipped_reregistration)
+		check_for_unknown_members(persist, groups);
+	if (persist->autosave.is_writing && persist->journal.size > MAX_WAITING_BYTES &&
+	    !persist->journal.is_whole)
+		lose_changes(persist);
+	note_changes(persist);
 
-	uint64_t retry_us = autosave_run(&archive->autosave);
-	uint64_t overdue_us = release_answers(archive);
+	uint64_t retry_us = autosave_run(&persist->autosave);
+	uint64_t overdue_us = release_answers(persist);
 
 	/* The sweep may have been given work. */
-	if (was_on_trust && !archive->is_on_trust)
-		return now_us(archive);
+	if (had_skipped && !persist->skipped_reregistration)
+		return now_us(persist);
 	return MIN(retry_us, overdue_us);
 }
 
-void sa_persist_flush(struct sa_persist *archive)
+void sa_persist_flush(struct sa_persist *persist)
 {
-	note_news(archive);
-	autosave_flush(&archive->autosave);
+	note_changes(persist);
+	autosave_flush(&persist->autosave);
 }
 
 /* Any other manager takes the subnet when we go, whether or not we have handed it over. */
-static bool leaves_subnet_as_stored(struct sa_persist *archive)
+static bool leaves_subnet_as_stored(struct sa_persist *persist)
 {
-	const struct sweep_status *status = sweep_status(archive->sweep);
+	const struct sweep_status *status = sweep_status(persist->sweep);
 
-	return archive->duty == RECORDING && !archive->autosave.is_due && !archive->is_on_trust &&
-	       status->state == SM_MASTER && status->subnet_up && status->settings_digest &&
-	       !status->handing_over && !status->manager_count;
+	return persist->mode == RECORDING && !persist->autosave.is_due &&
+	       !persist->skipped_reregistration && status->state == SM_MASTER &&
+	       status->subnet_up && status->settings_digest && !status->handing_over &&
+	       !status->manager_count;
 }
 
-void sa_persist_destroy(struct sa_persist *archive)
+void sa_persist_destroy(struct sa_persist *persist)
 {
-	if (!archive)
+	if (!persist)
 		return;
-	note_news(archive);
-	if (leaves_subnet_as_stored(archive))
-		store_mark_clean_stop(archive->autosave.store,
-				      sweep_status(archive->sweep)->settings_digest);
-	sa_set_journal(archive->sa, NULL);
-	answer_gate_release(&archive->gate);
-	journal_release(&archive->journal);
-	journal_release(&archive->stored);
-	free(archive);
+	note_changes(persist);
+	if (leaves_subnet_as_stored(persist))
+		store_mark_clean_stop(persist->autosave.store,
+				      sweep_status(persist->sweep)->settings_digest);
+	sa_set_journal(persist->sa, NULL);
+	answer_gate_release(&persist->gate);
+	journal_release(&persist->journal);
+	journal_release(&persist->stored);
+	free(persist);
 }

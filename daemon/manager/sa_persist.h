@@ -15,15 +15,15 @@ struct sa_persist;
 struct sa_persist *sa_persist_create(struct store *store, struct guid2lid *guid2lid,
 				     struct sm_io *io, struct problems *problems);
 /* What the SA must send through, so that its answers wait for the disk. */
-struct sm_io *sa_persist_io(struct sa_persist *archive);
+struct sm_io *sa_persist_io(struct sa_persist *persist);
 /* Borrows both. The calls below come after this one. */
-void sa_persist_attach(struct sa_persist *archive, struct sweep *sweep, struct sa *sa);
+void sa_persist_attach(struct sa_persist *persist, struct sweep *sweep, struct sa *sa);
 /* Before the sweep and the SA go. Marks a clean stop, if all is stored. Accepts NULL. */
-void sa_persist_destroy(struct sa_persist *archive);
+void sa_persist_destroy(struct sa_persist *persist);
 
 /* After the SA has been given the view. */
-void sa_persist_follow(struct sa_persist *archive, const struct view *view);
+void sa_persist_follow(struct sa_persist *persist, const struct view *view);
 /* After the SA and the sweep have run. Returns when to call it again. */
-uint64_t sa_persist_run(struct sa_persist *archive, const struct groups *groups);
+uint64_t sa_persist_run(struct sa_persist *persist, const struct groups *groups);
 /* As autosave_flush(). */
-void sa_persist_flush(struct sa_persist *archive);
+void sa_persist_flush(struct sa_persist *persist);

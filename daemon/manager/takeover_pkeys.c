@@ -20,9 +20,9 @@ static uint64_t now(const struct takeover_pkeys *takeover)
 
 void takeover_pkeys_release(struct takeover_pkeys *takeover)
 {
-	found_tables_release(&takeover->unjudged);
-	found_tables_release(&takeover->left);
-	record_release(&takeover->weighed);
+	found_pkeys_map_release(&takeover->pending);
+	found_pkeys_map_release(&takeover->compared);
+	record_release(&takeover->compared_version);
 	guid_map_clear(&takeover->own_lids);
 }
 
@@ -100,19 +100,19 @@ static void read_master(const struct takeover_pkeys *takeover, const struct fabr
 static void note_table(struct takeover_pkeys *takeover, const struct fabric *fabric, uint32_t port,
 		       const struct named_master *named, bool is_alone)
 {
-	const struct found_keys *first =
-		found_tables_get(&takeover->unjudged, fabric_guid_of(fabric, port));
-	struct found_keys found;
+	const struct found_pkeys *first =
+		found_pkeys_map_get(&takeover->pending, fabric_guid_of(fabric, port));
+	struct found_pkeys found;
 
 	if ((is_alone && !named->is_another) ||
 	    (first && !named->is_another &&
-	     (first->names_another || !found_keys_are_plain(first))) ||
-	    !found_keys_read(&found, fabric, sweep_attr_cache(takeover->sweep), port))
+	     (first->names_another || !found_pkeys_are_default(first))) ||
+	    !found_pkeys_read(&found, fabric, sweep_attr_cache(takeover->sweep), port))
 		return;
 	found.names_another = named->is_another;
 	found.master_lid = named->lid;
 	found.master_guid = named->guid;
-	found_tables_set(&takeover->unjudged, &found);
+	found_pkeys_map_set(&takeover->pending, &found);
 }
 
 /* Our own port was given our LID before its keys were read, so it goes by the others. */
@@ -138,58 +138,58 @@ static void note_tables(struct takeover_pkeys *takeover, const struct fabric *fa
 }
 
 /* What the tables that await a judgement show together. */
-struct testimony {
+struct comparison {
 	bool differs; /* From the policy. */
-	bool names_stranger; /* A master that does not have our record. */
+	bool names_foreign_sm; /* A master that does not have our record. */
 };
 
 /* A table as after a power cut is a decision only if a manager with our record left it so. */
-static struct testimony hear_tables(struct takeover_pkeys *takeover)
+static struct comparison compare_tables(struct takeover_pkeys *takeover)
 {
 	const struct policy *policy = partition_mgr_policy(takeover->partition_mgr);
-	struct testimony testimony = { 0 };
+	struct comparison comparison = { 0 };
 
-	for (size_t i = 0; i < takeover->unjudged.count; i++) {
-		struct found_keys *found = &takeover->unjudged.list[i];
+	for (size_t i = 0; i < takeover->pending.count; i++) {
+		struct found_pkeys *found = &takeover->pending.list[i];
 		struct record_item manager = { ITEM_MANAGER, .guid = found->master_guid };
 		bool names_known = found->names_another &&
 				   (record_get(&takeover->keeper->record, &manager) ||
 				    record_sync_has_led(takeover->sync, found->master_lid));
 
-		found->is_witness =
-			!found_keys_are_plain(found) || (found->is_active && names_known);
-		if (!found->is_witness)
+		found->may_be_from_other_sm =
+			!found_pkeys_are_default(found) || (found->is_active && names_known);
+		if (!found->may_be_from_other_sm)
 			continue;
-		testimony.names_stranger |= found->names_another && !names_known;
-		testimony.differs = testimony.differs || found_keys_differ(found, policy);
+		comparison.names_foreign_sm |= found->names_another && !names_known;
+		comparison.differs = comparison.differs || found_pkeys_differ(found, policy);
 	}
-	return testimony;
+	return comparison;
 }
 
 /* Letting the ports stand in */
 
 /* `witnesses`, and then every other table that is known, for the caller to free from there on. */
-static struct found_keys *add_bystanders(const struct takeover_pkeys *takeover,
-					 const struct fabric *fabric,
-					 const struct found_tables *witnesses, size_t *count)
+static struct found_pkeys *add_other_ports(const struct takeover_pkeys *takeover,
+					   const struct fabric *fabric,
+					   const struct found_pkeys_map *tables, size_t *count)
 {
-	struct found_keys *all = xcalloc(witnesses->count + fabric->port_count, sizeof(*all));
+	struct found_pkeys *all = xcalloc(tables->count + fabric->port_count, sizeof(*all));
 
-	for (*count = 0; *count < witnesses->count; ++*count)
-		all[*count] = witnesses->list[*count];
+	for (*count = 0; *count < tables->count; ++*count)
+		all[*count] = tables->list[*count];
 	for (uint32_t port = 0; port < fabric->port_count; port++)
 		if (fabric->ports[port].number && fabric_is_live_end_port(fabric, port) &&
-		    !found_tables_get(witnesses, fabric_guid_of(fabric, port)))
-			*count += found_keys_read(&all[*count], fabric,
-						  sweep_attr_cache(takeover->sweep), port);
+		    !found_pkeys_map_get(tables, fabric_guid_of(fabric, port)))
+			*count += found_pkeys_read(&all[*count], fabric,
+						   sweep_attr_cache(takeover->sweep), port);
 	return all;
 }
 
 static void inherit(struct takeover_pkeys *takeover, const struct fabric *fabric,
-		    struct inheritance inheritance, const struct found_tables *witnesses)
+		    struct inheritance inheritance, const struct found_pkeys_map *tables)
 {
 	size_t all_count;
-	struct found_keys *all = add_bystanders(takeover, fabric, witnesses, &all_count);
+	struct found_pkeys *all = add_other_ports(takeover, fabric, tables, &all_count);
 	struct record draft = record_keeper_begin(takeover->keeper);
 
 	inheritance.policy = partition_mgr_policy(takeover->partition_mgr);
@@ -200,7 +200,7 @@ static void inherit(struct takeover_pkeys *takeover, const struct fabric *fabric
 		record_release(&draft);
 	else
 		record_keeper_apply(takeover->keeper, &draft);
-	while (all_count > witnesses->count)
+	while (all_count > tables->count)
 		free(all[--all_count].keys);
 	free(all);
 	partition_mgr_follow(takeover->partition_mgr);
@@ -208,48 +208,49 @@ static void inherit(struct takeover_pkeys *takeover, const struct fabric *fabric
 
 /* Nobody can have taken back a grant of ours that nobody has seen, at a port that is still ours. */
 static bool is_private_grant(const struct inheritance *inheritance, struct stamp stamp,
-			     const struct found_keys *found)
+			     const struct found_pkeys *found)
 {
 	const struct takeover_pkeys *takeover = inheritance->context;
 
 	return !found->names_another && record_keeper_is_private(takeover->keeper, stamp);
 }
 
-static bool is_weighed_grant(const struct inheritance *inheritance, struct stamp stamp,
-			     const struct found_keys *found)
+static bool is_compared_grant(const struct inheritance *inheritance, struct stamp stamp,
+			      const struct found_pkeys *found)
 {
 	const struct takeover_pkeys *takeover = inheritance->context;
 
-	return record_has_seen(&takeover->weighed, stamp) ||
+	return record_has_seen(&takeover->compared_version, stamp) ||
 	       record_keeper_is_ours(takeover->keeper, stamp);
 }
 
-static void note_weighed(struct takeover_pkeys *takeover)
+static void note_compared_version(struct takeover_pkeys *takeover)
 {
 	const struct record *record = &takeover->keeper->record;
 
 	for (size_t i = 0; i < record->writer_count; i++)
-		record_see(&takeover->weighed, record->version[i]);
+		record_see(&takeover->compared_version, record->version[i]);
 }
 
 /* One manager's record may bring grants that another, which is still absent, has taken back. */
-static void weigh_new_grants(struct takeover_pkeys *takeover)
+static void compare_new_grants(struct takeover_pkeys *takeover)
 {
 	const struct record *record = &takeover->keeper->record;
-	bool has_news = false;
+	bool has_new_edits = false;
 
 	for (size_t i = 0; i < record->writer_count; i++)
-		has_news |= !record_has_seen(&takeover->weighed, record->version[i]) &&
-			    !record_keeper_is_ours(takeover->keeper, record->version[i]);
-	if (!has_news)
+		has_new_edits |=
+			!record_has_seen(&takeover->compared_version, record->version[i]) &&
+			!record_keeper_is_ours(takeover->keeper, record->version[i]);
+	if (!has_new_edits)
 		return;
-	if (takeover->left.count && partition_mgr_policy(takeover->partition_mgr)->is_defined)
+	if (takeover->compared.count && partition_mgr_policy(takeover->partition_mgr)->is_defined)
 		inherit(takeover, sweep_view(takeover->sweep)->fabric,
 			(struct inheritance){ .doubt = DOUBT_ABSENT_MANAGER,
 					      .is_one_absent = true,
-					      .is_certain = is_weighed_grant },
-			&takeover->left);
-	note_weighed(takeover);
+					      .is_certain = is_compared_grant },
+			&takeover->compared);
+	note_compared_version(takeover);
 }
 
 /* Returns whether P_Keys must wait for a live manager, and has those asked that must be. */
@@ -266,34 +267,35 @@ static bool must_hold(struct takeover_pkeys *takeover, bool differs)
 	takeover->held_us = takeover->held_us ?: now_us;
 	if (now_us < takeover->held_us + HOLD_US)
 		return true;
-	record_sync_excuse(takeover->sync, takeover->asked_us);
+	record_sync_give_up(takeover->sync, takeover->asked_us);
 	return false;
 }
 
 static void conclude(struct takeover_pkeys *takeover, const struct fabric *fabric,
-		     struct testimony testimony)
+		     struct comparison comparison)
 {
-	struct found_tables *tables = &takeover->unjudged;
+	struct found_pkeys_map *tables = &takeover->pending;
 	bool is_one_absent = record_sync_unheard(takeover->sync, takeover->asked_us);
-	struct inheritance inheritance = { .doubt = testimony.names_stranger ? DOUBT_FOREIGN_MASTER
-									     : DOUBT_ABSENT_MANAGER,
+	struct inheritance inheritance = { .doubt = comparison.names_foreign_sm
+							    ? DOUBT_FOREIGN_MASTER
+							    : DOUBT_ABSENT_MANAGER,
 					   .is_one_absent = is_one_absent,
 					   .is_certain = is_private_grant };
 
-	if (testimony.differs && (testimony.names_stranger || is_one_absent)) {
+	if (comparison.differs && (comparison.names_foreign_sm || is_one_absent)) {
 		takeover->doubted_us = takeover->asked_us;
 		inherit(takeover, fabric, inheritance, tables);
 	}
 	for (size_t i = 0; is_one_absent && i < tables->count; i++) {
-		struct found_keys *found = &tables->list[i];
+		struct found_pkeys *found = &tables->list[i];
 
 		/* A table that we have written since lacks the grants that we did not know. */
-		if (found->is_witness &&
+		if (found->may_be_from_other_sm &&
 		    (found->names_another ||
-		     !found_tables_get(&takeover->left, found->subject.port_guid)))
-			found_tables_set(&takeover->left, found);
+		     !found_pkeys_map_get(&takeover->compared, found->subject.port_guid)))
+			found_pkeys_map_set(&takeover->compared, found);
 	}
-	found_tables_release(tables);
+	found_pkeys_map_release(tables);
 	takeover->asked_us = takeover->held_us = 0;
 	takeover->has_seen_keys = true;
 }
@@ -306,11 +308,11 @@ bool takeover_pkeys_on_read(struct takeover_pkeys *takeover, const struct fabric
 	if (policy->is_defined || policy->is_on_trial)
 		note_tables(takeover, fabric, ports, count);
 
-	struct testimony testimony = hear_tables(takeover);
-	bool may_write = !must_hold(takeover, testimony.differs);
+	struct comparison comparison = compare_tables(takeover);
+	bool may_write = !must_hold(takeover, comparison.differs);
 
 	if (may_write)
-		conclude(takeover, fabric, testimony);
+		conclude(takeover, fabric, comparison);
 	return may_write;
 }
 
@@ -344,7 +346,7 @@ static void end_doubt_if_all_heard(struct takeover_pkeys *takeover)
 	if (is_explained && record_sync_unheard(takeover->sync, takeover->doubted_us))
 		return;
 	if (is_explained)
-		found_tables_release(&takeover->left);
+		found_pkeys_map_release(&takeover->compared);
 	if (record_doubt(&keeper->record) != DOUBT_ABSENT_MANAGER)
 		return;
 
@@ -380,13 +382,13 @@ void takeover_pkeys_follow(struct takeover_pkeys *takeover)
 		guid_map_clear(&takeover->own_lids);
 		takeover->elected_us = now(takeover);
 		takeover->asked_us = takeover->held_us = takeover->doubted_us = 0;
-		found_tables_release(&takeover->unjudged);
-		found_tables_release(&takeover->left);
+		found_pkeys_map_release(&takeover->pending);
+		found_pkeys_map_release(&takeover->compared);
 	}
 	if (takeover->is_master) {
 		end_doubt_if_all_heard(takeover);
 		partition_mgr_follow(takeover->partition_mgr);
-		weigh_new_grants(takeover);
+		compare_new_grants(takeover);
 	}
 	report_doubt(takeover);
 }
@@ -398,7 +400,7 @@ uint64_t takeover_pkeys_run(struct takeover_pkeys *takeover)
 	if (now(takeover) < ends_us &&
 	    record_sync_awaits(takeover->sync, takeover->asked_us, !takeover->asked_us))
 		return ends_us;
-	record_sync_excuse(takeover->sync, takeover->asked_us);
+	record_sync_give_up(takeover->sync, takeover->asked_us);
 	takeover->held_us = 0;
 	sweep_request_steering(takeover->sweep);
 	return now(takeover);
@@ -411,19 +413,19 @@ static int check_for_foreign_keys(struct takeover_pkeys *takeover, struct error 
 {
 	const struct fabric *fabric = sweep_view(takeover->sweep)->fabric;
 	uint32_t first_unread = NO_INDEX;
-	bool are_plain = true;
+	bool are_default = true;
 	size_t unread = 0;
 
 	for (uint32_t port = fabric->port_count; port--;) {
-		struct found_keys found;
+		struct found_pkeys found;
 
 		if (!fabric->ports[port].number || !fabric_is_live_end_port(fabric, port))
 			continue;
-		if (!found_keys_read(&found, fabric, sweep_attr_cache(takeover->sweep), port)) {
+		if (!found_pkeys_read(&found, fabric, sweep_attr_cache(takeover->sweep), port)) {
 			unread++;
 			first_unread = port;
 		}
-		are_plain &= found_keys_are_plain(&found);
+		are_default &= found_pkeys_are_default(&found);
 		free(found.keys);
 	}
 	if (unread != takeover->unread)
@@ -436,7 +438,7 @@ static int check_for_foreign_keys(struct takeover_pkeys *takeover, struct error 
 				 "the P_Keys of %s cannot be read, and may be another manager's: "
 				 "configure partitions in a file first",
 				 port_label(fabric, first_unread).text);
-	return are_plain
+	return are_default
 		       ? 0
 		       : error_set(err, -EBUSY,
 				   "ports hold P_Keys from another manager, which this would take "

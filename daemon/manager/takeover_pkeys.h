@@ -32,9 +32,11 @@ struct takeover_pkeys {
 	uint64_t doubted_us; /* What `asked_us` was when we last inherited from the ports. */
 
 	/* Tables that await the comparison, as first read: the sweep soon changes MasterSMLID. */
-	struct found_tables unjudged;
-	struct found_tables left; /* Tables already compared, kept while a manager is absent. */
-	struct record weighed; /* Only a version vector: the edits that they were compared with. */
+	struct found_pkeys_map pending;
+	struct found_pkeys_map
+		compared; /* Tables already compared, kept while a manager is absent. */
+	struct record compared_version; /* Only a version vector: the edits that they were compared
+					   with. */
 
 	size_t unread; /* The number of unread P_Key tables at the last count. */
 	uint64_t progress_us; /* When that number last changed. */

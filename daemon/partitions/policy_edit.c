@@ -37,30 +37,30 @@ static size_t count_others(const struct policy *policy, enum partition_origin or
  * overrides what comes before it, every port is a limited member anyway, and the manager a full
  * one.
  */
-static struct partition essence_of(const struct partition *first)
+static struct partition effective_members(const struct partition *first)
 {
-	struct partition essence = { 0 };
+	struct partition effective = { 0 };
 
-	essence.members = xcalloc(first->member_count, sizeof(*essence.members));
+	effective.members = xcalloc(first->member_count, sizeof(*effective.members));
 	for (size_t i = 0; i < first->member_count; i++) {
 		const struct partition_member *member = &first->members[i];
 
 		if (member->kind == MEMBER_ALL)
-			essence.member_count = 0;
+			effective.member_count = 0;
 		if (member->kind != MEMBER_SELF &&
-		    (essence.member_count || member->membership != MEMBER_LIMITED))
-			essence.members[essence.member_count++] = *member;
+		    (effective.member_count || member->membership != MEMBER_LIMITED))
+			effective.members[effective.member_count++] = *member;
 	}
-	return essence;
+	return effective;
 }
 
 static bool defaults_agree(const struct partition *a, const struct partition *b)
 {
-	struct partition essences[] = { essence_of(a), essence_of(b) };
-	bool agree = partition_members_equal(&essences[0], &essences[1]);
+	struct partition effective[] = { effective_members(a), effective_members(b) };
+	bool agree = partition_members_equal(&effective[0], &effective[1]);
 
-	free(essences[0].members);
-	free(essences[1].members);
+	free(effective[0].members);
+	free(effective[1].members);
 	return agree;
 }
 

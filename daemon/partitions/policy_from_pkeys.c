@@ -11,17 +11,17 @@
 
 enum { PKEY_COUNT = PKEY_DEFAULT + 1 };
 
-bool found_keys_read(struct found_keys *found, const struct fabric *fabric,
-		     const struct attr_cache *attr_cache, uint32_t port)
+bool found_pkeys_read(struct found_pkeys *found, const struct fabric *fabric,
+		      const struct attr_cache *attr_cache, uint32_t port)
 {
 	const struct node *node = fabric_node_of(fabric, port);
 	struct cached_pkeys table = { 0 };
 	bool is_known = attr_cache->pkeys(attr_cache, port, &table);
 	size_t capacity = 0;
 
-	*found = (struct found_keys){ { fabric_guid_of(fabric, port), node->guid,
-					.node_type = node->type },
-				      .is_active = fabric->ports[port].state == PORT_ACTIVE };
+	*found = (struct found_pkeys){ { fabric_guid_of(fabric, port), node->guid,
+					 .node_type = node->type },
+				       .is_active = fabric->ports[port].state == PORT_ACTIVE };
 	for (size_t i = 0; i < table.count; i++) {
 		if (!table.keys[i])
 			continue;
@@ -33,7 +33,7 @@ bool found_keys_read(struct found_keys *found, const struct fabric *fabric,
 	return is_known;
 }
 
-bool found_keys_are_plain(const struct found_keys *found)
+bool found_pkeys_are_default(const struct found_pkeys *found)
 {
 	return !found->count || (found->count == 1 && found->keys[0] == FULL_DEFAULT_PKEY);
 }
@@ -49,20 +49,20 @@ static enum membership level_in(const uint16_t *keys, size_t count, uint16_t pke
 }
 
 /* No manager leaves a port without the default key, so its lack is no decision. */
-static enum membership held_level(const struct found_keys *found, uint16_t pkey)
+static enum membership held_level(const struct found_pkeys *found, uint16_t pkey)
 {
 	return level_in(found->keys, found->count, pkey)
 		       ?: (pkey == PKEY_DEFAULT ? MEMBER_LIMITED : MEMBER_NONE);
 }
 
-static bool lacks(const struct found_keys *found, uint16_t key)
+static bool lacks(const struct found_pkeys *found, uint16_t key)
 {
 	enum membership held = held_level(found, key & PKEY_DEFAULT);
 
 	return membership_is_less(held, membership_of_key(key)) && (held || !found->is_full);
 }
 
-bool found_keys_differ(const struct found_keys *found, const struct policy *policy)
+bool found_pkeys_differ(const struct found_pkeys *found, const struct policy *policy)
 {
 	uint16_t granted[MAX_GRANTED_KEYS];
 	size_t count = policy_keys(policy, &found->subject, granted, MAX_GRANTED_KEYS);
@@ -78,16 +78,16 @@ bool found_keys_differ(const struct found_keys *found, const struct policy *poli
 	return false;
 }
 
-struct found_keys *found_tables_get(const struct found_tables *tables, uint64_t port_guid)
+struct found_pkeys *found_pkeys_map_get(const struct found_pkeys_map *tables, uint64_t port_guid)
 {
 	uint32_t at = guid_map_get(&tables->by_guid, port_guid);
 
 	return at == NO_INDEX ? NULL : &tables->list[at];
 }
 
-void found_tables_set(struct found_tables *tables, struct found_keys *found)
+void found_pkeys_map_set(struct found_pkeys_map *tables, struct found_pkeys *found)
 {
-	struct found_keys *slot = found_tables_get(tables, found->subject.port_guid);
+	struct found_pkeys *slot = found_pkeys_map_get(tables, found->subject.port_guid);
 
 	if (!slot) {
 		GROW(tables->list, tables->capacity, tables->count + 1);
@@ -99,25 +99,25 @@ void found_tables_set(struct found_tables *tables, struct found_keys *found)
 	found->keys = NULL;
 }
 
-void found_tables_release(struct found_tables *tables)
+void found_pkeys_map_release(struct found_pkeys_map *tables)
 {
 	for (size_t i = 0; i < tables->count; i++)
 		free(tables->list[i].keys);
 	free(tables->list);
 	guid_map_clear(&tables->by_guid);
-	*tables = (struct found_tables){ 0 };
+	*tables = (struct found_pkeys_map){ 0 };
 }
 
 /* The inquiry */
 
 /* For one P_Key. The counts are of ports that are granted it as one of many. */
 struct finding {
-	uint32_t losers, holders;
+	uint32_t ports_lost, ports_holding;
 	bool is_unknown, is_at_index0;
 	uint8_t left; /* The least membership that a loser has left. */
 };
 
-struct inquiry {
+struct inference {
 	struct record *draft;
 	const struct inheritance *inheritance;
 	struct finding findings[PKEY_COUNT];
@@ -146,86 +146,88 @@ static const struct record_item *grant_of(const struct record *record,
 	return NULL;
 }
 
-static bool has_lost(const struct inquiry *inquiry, const struct found_keys *found, uint16_t key,
-		     const struct record_item *grant)
+static bool has_lost(const struct inference *inference, const struct found_pkeys *found,
+		     uint16_t key, const struct record_item *grant)
 {
-	return found->is_witness && lacks(found, key) &&
+	return found->may_be_from_other_sm && lacks(found, key) &&
 	       (grant->kind == ITEM_FOUND_MEMBER ||
-		!inquiry->inheritance->is_certain(inquiry->inheritance, grant->stamp, found));
+		!inference->inheritance->is_certain(inference->inheritance, grant->stamp, found));
 }
 
 static bool is_narrowed(const struct finding *finding)
 {
-	return finding->losers > finding->holders;
+	return finding->ports_lost > finding->ports_holding;
 }
 
-static void put_found(struct inquiry *inquiry, const struct found_keys *found, uint16_t pkey,
+static void put_found(struct inference *inference, const struct found_pkeys *found, uint16_t pkey,
 		      enum membership level)
 {
-	record_put(inquiry->draft, &(struct record_item){ ITEM_FOUND_MEMBER, MEMBER_GUID, pkey,
-							  found->subject.port_guid, .level = level,
-							  .number = found->subject.node_guid,
-							  .position = MEMBER_SELF });
+	record_put(inference->draft,
+		   &(struct record_item){ ITEM_FOUND_MEMBER, MEMBER_GUID, pkey,
+					  found->subject.port_guid, .level = level,
+					  .number = found->subject.node_guid,
+					  .position = MEMBER_SELF });
 }
 
-static void count_grant(struct inquiry *inquiry, const struct found_keys *found, uint16_t key,
+static void count_grant(struct inference *inference, const struct found_pkeys *found, uint16_t key,
 			const struct record_item *grant)
 {
-	struct finding *finding = &inquiry->findings[key & PKEY_DEFAULT];
+	struct finding *finding = &inference->findings[key & PKEY_DEFAULT];
 	enum membership held = held_level(found, key & PKEY_DEFAULT);
 
 	if (grant->variant == MEMBER_GUID)
 		return;
-	if (has_lost(inquiry, found, key, grant))
-		finding->left = finding->losers++ ? MIN(finding->left, held) : held;
-	else if (!lacks(found, key) && (found->is_witness || !found_keys_are_plain(found)))
-		finding->holders++;
+	if (has_lost(inference, found, key, grant))
+		finding->left = finding->ports_lost++ ? MIN(finding->left, held) : held;
+	else if (!lacks(found, key) &&
+		 (found->may_be_from_other_sm || !found_pkeys_are_default(found)))
+		finding->ports_holding++;
 }
 
-static void enter_grant(struct inquiry *inquiry, const struct found_keys *found, uint16_t key,
+static void enter_grant(struct inference *inference, const struct found_pkeys *found, uint16_t key,
 			const struct record_item *grant)
 {
 	uint16_t pkey = key & PKEY_DEFAULT;
-	const struct finding *finding = &inquiry->findings[pkey];
+	const struct finding *finding = &inference->findings[pkey];
 	bool loses_grant = grant->variant != MEMBER_GUID && is_narrowed(finding);
 	enum membership held = held_level(found, pkey);
 
-	if (has_lost(inquiry, found, key, grant)) {
+	if (has_lost(inference, found, key, grant)) {
 		if (!loses_grant || held != finding->left)
-			put_found(inquiry, found, pkey, held);
+			put_found(inference, found, pkey, held);
 	} else if (loses_grant && !lacks(found, key) &&
-		   (found->is_witness || !found_keys_are_plain(found))) {
-		put_found(inquiry, found, pkey, grant->level);
+		   (found->may_be_from_other_sm || !found_pkeys_are_default(found))) {
+		put_found(inference, found, pkey, grant->level);
 	}
 }
 
-static void visit_grants(struct inquiry *inquiry, const struct found_keys *found,
-			 void (*visit)(struct inquiry *inquiry, const struct found_keys *found,
+static void visit_grants(struct inference *inference, const struct found_pkeys *found,
+			 void (*visit)(struct inference *inference, const struct found_pkeys *found,
 				       uint16_t key, const struct record_item *grant))
 {
 	uint16_t keys[MAX_GRANTED_KEYS];
-	size_t count =
-		policy_keys(inquiry->inheritance->policy, &found->subject, keys, MAX_GRANTED_KEYS);
+	size_t count = policy_keys(inference->inheritance->policy, &found->subject, keys,
+				   MAX_GRANTED_KEYS);
 
 	for (size_t i = 0; i < count; i++) {
 		const struct record_item *grant =
-			grant_of(inquiry->draft, &found->subject, keys[i] & PKEY_DEFAULT);
+			grant_of(inference->draft, &found->subject, keys[i] & PKEY_DEFAULT);
 
 		/* Of a port that is granted both keys, the full one speaks for the two. */
 		if (grant && (!i || keys[i - 1] != (keys[i] | PKEY_FULL)))
-			visit(inquiry, found, keys[i], grant);
+			visit(inference, found, keys[i], grant);
 	}
 }
 
 /* If most ports have lost what was granted to all, ports that arrive later must not get it either.
  */
-static void narrow_grants(struct inquiry *inquiry)
+static void narrow_grants(struct inference *inference)
 {
-	const struct policy *policy = inquiry->inheritance->policy;
+	const struct policy *policy = inference->inheritance->policy;
 
 	for (const struct partition *at = policy->partitions;
 	     at < policy->partitions + policy->count; at++) {
-		const struct finding *finding = &inquiry->findings[at->pkey];
+		const struct finding *finding = &inference->findings[at->pkey];
 
 		for (size_t i = 0; is_narrowed(finding) && i < at->member_count; i++) {
 			struct record_item item =
@@ -235,26 +237,27 @@ static void narrow_grants(struct inquiry *inquiry)
 			    item.variant == MEMBER_ALL_SWITCHES || item.level <= finding->left)
 				continue;
 			item.level = finding->left;
-			record_put(inquiry->draft, &item);
+			record_put(inference->draft, &item);
 		}
 	}
 }
 
 /* Tenants that the record lacks. One that it has deleted is not among them. */
 
-static void enter_strange_keys(struct inquiry *inquiry, const struct found_keys *found)
+static void enter_unknown_keys(struct inference *inference, const struct found_pkeys *found)
 {
-	for (size_t i = 0; found->is_witness && found->is_active && i < found->count; i++) {
+	for (size_t i = 0; found->may_be_from_other_sm && found->is_active && i < found->count;
+	     i++) {
 		uint16_t pkey = found->keys[i] & PKEY_DEFAULT;
-		struct finding *finding = &inquiry->findings[pkey];
+		struct finding *finding = &inference->findings[pkey];
 
-		if (pkey == PKEY_DEFAULT || grant_of(inquiry->draft, &found->subject, pkey) ||
-		    record_find(inquiry->draft,
+		if (pkey == PKEY_DEFAULT || grant_of(inference->draft, &found->subject, pkey) ||
+		    record_find(inference->draft,
 				&(struct record_item){ ITEM_PARTITION, .scope = pkey }))
 			continue;
-		finding->is_unknown = !policy_find(inquiry->inheritance->policy, pkey);
+		finding->is_unknown = !policy_find(inference->inheritance->policy, pkey);
 		finding->is_at_index0 |= !i && found->has_index0;
-		put_found(inquiry, found, pkey, held_level(found, pkey));
+		put_found(inference, found, pkey, held_level(found, pkey));
 	}
 }
 
@@ -264,30 +267,31 @@ static enum partition_origin origin_of(const struct inheritance *inheritance)
 	return inheritance->is_one_absent ? ORIGIN_RUN_TIME : ORIGIN_FILE;
 }
 
-static void enter_strangers(struct inquiry *inquiry)
+static void enter_unknown_partitions(struct inference *inference)
 {
-	const struct config *config = inquiry->inheritance->config;
-	size_t count = inquiry->inheritance->policy->count;
+	const struct config *config = inference->inheritance->config;
+	size_t count = inference->inheritance->policy->count;
 
-	record_end(inquiry->draft);
+	record_end(inference->draft);
 	for (unsigned pkey = 1; pkey < PKEY_DEFAULT; pkey++) {
-		if (!inquiry->findings[pkey].is_unknown)
+		if (!inference->findings[pkey].is_unknown)
 			continue;
 
 		struct partition_group broadcast =
 			partition_broadcast_group(pkey, config->ipoib_mtu, config->ipoib_rate, 0);
-		struct partition stranger = { xasprintf("inherited-%04x", pkey),
-					      pkey,
-					      origin_of(inquiry->inheritance),
-					      .ipoib = true,
-					      .index0 = inquiry->findings[pkey].is_at_index0,
-					      .groups = &broadcast,
-					      .group_count = 1 };
+		struct partition unknown = { xasprintf("inherited-%04x", pkey),
+					     pkey,
+					     origin_of(inference->inheritance),
+					     .ipoib = true,
+					     .index0 = inference->findings[pkey].is_at_index0,
+					     .groups = &broadcast,
+					     .group_count = 1 };
 
 		if (count++ < POLICY_MAX_PARTITIONS &&
-		    !policy_find_name(inquiry->inheritance->policy, stranger.name))
-			record_put_partition(inquiry->draft, ITEM_FOUND_PARTITION, &stranger, pkey);
-		free(stranger.name);
+		    !policy_find_name(inference->inheritance->policy, unknown.name))
+			record_put_partition(inference->draft, ITEM_FOUND_PARTITION, &unknown,
+					     pkey);
+		free(unknown.name);
 	}
 }
 
@@ -304,24 +308,24 @@ static void enter_implied_default(struct record *draft, const struct inheritance
 }
 
 void policy_inherit(struct record *draft, const struct inheritance *inheritance,
-		    const struct found_keys *ports, size_t count)
+		    const struct found_pkeys *ports, size_t count)
 {
-	struct inquiry *inquiry = xcalloc(1, sizeof(*inquiry));
+	struct inference *inference = xcalloc(1, sizeof(*inference));
 	enum doubt doubt = MAX(inheritance->doubt, record_doubt(draft));
 
-	inquiry->draft = draft;
-	inquiry->inheritance = inheritance;
+	inference->draft = draft;
+	inference->inheritance = inheritance;
 	if (!inheritance->policy->is_defined)
 		enter_implied_default(draft, inheritance);
 	for (size_t i = 0; i < count; i++)
-		visit_grants(inquiry, &ports[i], count_grant);
+		visit_grants(inference, &ports[i], count_grant);
 	for (size_t i = 0; i < count; i++) {
-		visit_grants(inquiry, &ports[i], enter_grant);
-		enter_strange_keys(inquiry, &ports[i]);
+		visit_grants(inference, &ports[i], enter_grant);
+		enter_unknown_keys(inference, &ports[i]);
 	}
-	narrow_grants(inquiry);
-	enter_strangers(inquiry);
-	free(inquiry);
+	narrow_grants(inference);
+	enter_unknown_partitions(inference);
+	free(inference);
 	if (!record_end(draft))
 		return;
 	record_put(draft, &(struct record_item){ ITEM_DOUBT, .level = doubt });

@@ -10,40 +10,40 @@
 #include "fabric/fabric.h"
 
 /* The table of an adapter's or a router's port. */
-struct found_keys {
+struct found_pkeys {
 	struct policy_subject subject;
 	uint16_t *keys; /* Owned. Without the empty entries. */
 	uint16_t count;
 	bool has_index0; /* The first key is at index 0. */
 	bool is_full; /* So it may lack a key for want of room. */
 	bool is_active;
-	bool is_witness; /* Another manager may have written it. */
+	bool may_be_from_other_sm; /* Another manager may have written it. */
 	bool names_another; /* As its master. */
 	uint16_t master_lid;
 	uint64_t master_guid; /* Of that one; 0 if we cannot tell. */
 };
 
 /* Returns false if the table has not been read. Leaves the last four fields zero. */
-bool found_keys_read(struct found_keys *found, const struct fabric *fabric,
-		     const struct attr_cache *attr_cache, uint32_t port);
+bool found_pkeys_read(struct found_pkeys *found, const struct fabric *fabric,
+		      const struct attr_cache *attr_cache, uint32_t port);
 /* Whether it holds only the full default key, as after a power cut. */
-bool found_keys_are_plain(const struct found_keys *found);
+bool found_pkeys_are_default(const struct found_pkeys *found);
 /* Whether it holds more or less than the policy grants. */
-bool found_keys_differ(const struct found_keys *found, const struct policy *policy);
+bool found_pkeys_differ(const struct found_pkeys *found, const struct policy *policy);
 
 /* At most one for each port. Starts zeroed. */
-struct found_tables {
-	struct found_keys *list;
+struct found_pkeys_map {
+	struct found_pkeys *list;
 	size_t count, capacity;
 	struct guid_map by_guid;
 };
 
 /* NULL if there is none. */
-struct found_keys *found_tables_get(const struct found_tables *tables, uint64_t port_guid);
+struct found_pkeys *found_pkeys_map_get(const struct found_pkeys_map *tables, uint64_t port_guid);
 /* Takes the keys over, in place of any that the port has there. */
-void found_tables_set(struct found_tables *tables, struct found_keys *found);
+void found_pkeys_map_set(struct found_pkeys_map *tables, struct found_pkeys *found);
 /* Leaves it as if zeroed. */
-void found_tables_release(struct found_tables *tables);
+void found_pkeys_map_release(struct found_pkeys_map *tables);
 
 struct inheritance {
 	const struct policy *policy; /* In force. */
@@ -52,7 +52,7 @@ struct inheritance {
 	bool is_one_absent; /* A manager, whose tenants those that we do not know may be. */
 	/* Whether the grant that this edit made cannot have been taken back at that port. */
 	bool (*is_certain)(const struct inheritance *inheritance, struct stamp stamp,
-			   const struct found_keys *found);
+			   const struct found_pkeys *found);
 	const void *context;
 };
 
@@ -61,4 +61,4 @@ struct inheritance {
  * ports show how many others hold a key that is granted to all.
  */
 void policy_inherit(struct record *draft, const struct inheritance *inheritance,
-		    const struct found_keys *ports, size_t count);
+		    const struct found_pkeys *ports, size_t count);

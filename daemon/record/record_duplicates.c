@@ -34,21 +34,21 @@ static bool read_record(struct record_duplicates *duplicate_items)
 {
 	const struct record *record = &duplicate_items->keeper->record;
 	struct duplicates recorded = { 0 };
-	bool has_news = false;
+	bool has_changed = false;
 
 	RECORD_FOREACH (at, record, ITEM_DUPLICATE, ANY_SCOPE) {
 		const struct record_item *item = &record->items[at];
 		struct duplicate duplicate = { item->guid, item->scope, item->variant,
 					       item->number };
 
-		has_news |= !duplicates_have(&duplicate_items->recorded, &duplicate);
+		has_changed |= !duplicates_have(&duplicate_items->recorded, &duplicate);
 		duplicates_put(&recorded, &duplicate);
 	}
-	has_news |= recorded.count != duplicate_items->recorded.count;
+	has_changed |= recorded.count != duplicate_items->recorded.count;
 	free(duplicate_items->recorded.list);
 	duplicate_items->recorded = recorded;
 	duplicate_items->serial = duplicate_items->keeper->serial;
-	return has_news;
+	return has_changed;
 }
 
 bool record_duplicates_follow(struct record_duplicates *duplicate_items)

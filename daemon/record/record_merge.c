@@ -18,7 +18,7 @@ struct merge {
 };
 
 /* Whether that side has the item, and the other has not seen the edit that made it. */
-static bool is_news(const struct merge *merge, int side, const struct record_item *item)
+static bool is_new_edit(const struct merge *merge, int side, const struct record_item *item)
 {
 	return item && !record_has_seen(merge->sides[!side], item->stamp);
 }
@@ -118,11 +118,11 @@ static bool is_decision(const struct record_item *item)
 /* The side whose item, or lack of one, stays. */
 static int choose(struct merge *merge, const struct record_item *const items[2])
 {
-	bool is_ours_news = is_news(merge, 0, items[0]),
-	     is_theirs_news = is_news(merge, 1, items[1]);
+	bool is_ours_new = is_new_edit(merge, 0, items[0]),
+	     is_theirs_new = is_new_edit(merge, 1, items[1]);
 
-	if (is_ours_news != is_theirs_news)
-		return is_theirs_news;
+	if (is_ours_new != is_theirs_new)
+		return is_theirs_new;
 	if (!items[0] || !items[1])
 		return items[0] != NULL; /* The other side has seen it, and dropped it. */
 	if (record_values_equal(items[0], items[1]))
@@ -148,7 +148,7 @@ static bool means_same_partition(const struct merge *merge, int side, uint16_t p
 	if (!stamps_equal(own, partition_of(&merge->result, pkey)))
 		return false;
 	/* Two opinions of one tenant yield the members that both have. */
-	return stamps_equal(own, other) || !is_news(merge, !side, other) ||
+	return stamps_equal(own, other) || !is_new_edit(merge, !side, other) ||
 	       strcasecmp(record_partition_name(own), record_partition_name(other)) != 0;
 }
 
@@ -161,7 +161,7 @@ static bool undoes_removal(const struct merge *merge, int side, const struct rec
 		const struct record_item *at = &other->items[i];
 
 		if (at->kind == ITEM_MEMBER && at->scope == item->scope && at->is_removed &&
-		    is_news(merge, !side, at))
+		    is_new_edit(merge, !side, at))
 			return true;
 	}
 	return false;
@@ -177,7 +177,7 @@ static const struct record_item *choose_member(struct merge *merge,
 		item ? partition_of(&merge->result, item->scope) : NULL;
 	bool is_gone = !partition || partition->is_removed;
 
-	if (!is_news(merge, side, item) || item->is_removed)
+	if (!is_new_edit(merge, side, item) || item->is_removed)
 		return is_gone ? NULL : item;
 	if (!is_gone && (level_of(merge, item, other) >= item->level ||
 			 (means_same_partition(merge, side, item->scope) &&
@@ -219,7 +219,7 @@ static void order_members(struct merge *merge)
 
 	for (int side = 0; side < 2; side++)
 		RECORD_FOREACH (at, merge->sides[side], ITEM_MEMBER, ANY_SCOPE)
-			if (is_news(merge, side, &merge->sides[side]->items[at]))
+			if (is_new_edit(merge, side, &merge->sides[side]->items[at]))
 				bitset_add(edited[side], merge->sides[side]->items[at].scope);
 	RECORD_FOREACH (at, result, ITEM_MEMBER, ANY_SCOPE) {
 		struct record_item *item = &result->items[at];

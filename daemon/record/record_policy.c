@@ -27,8 +27,8 @@ struct record_item record_member(enum item_kind kind, uint16_t pkey,
 				     .level = member->membership };
 }
 
-static struct record_item *get_twin(const struct record *record, const struct record_item *item,
-				    enum item_kind kind)
+static struct record_item *get_counterpart(const struct record *record,
+					   const struct record_item *item, enum item_kind kind)
 {
 	return record_get(record, &(struct record_item){ kind, item->variant, item->scope,
 							 .guid = item->guid });
@@ -162,7 +162,7 @@ static struct item_list list_items(const struct record *record, enum item_kind d
 
 	for (int round = 0; round < 2; round++) {
 		RECORD_FOREACH (at, record, round ? found : decided, scope) {
-			if (round && get_twin(record, &record->items[at], decided))
+			if (round && get_counterpart(record, &record->items[at], decided))
 				continue;
 			item_list_add(&list, &record->items[at]);
 		}
@@ -194,7 +194,7 @@ static void gather_members(const struct record *record, struct partition *partit
 		const struct record_item *item = list.items[i];
 
 		if (has_found)
-			item = get_twin(record, item, ITEM_FOUND_MEMBER) ?: item;
+			item = get_counterpart(record, item, ITEM_FOUND_MEMBER) ?: item;
 		partition->members[i] =
 			(struct partition_member){ item->guid, item->variant, item->level };
 	}
@@ -229,12 +229,13 @@ struct policy *record_policy(const struct record *record, struct error *err)
 
 /* From a policy to items */
 
-static void drop_twin(struct record *record, const struct record_item *item, enum item_kind kind)
+static void drop_counterpart(struct record *record, const struct record_item *item,
+			     enum item_kind kind)
 {
-	struct record_item *twin = get_twin(record, item, kind);
+	struct record_item *counterpart = get_counterpart(record, item, kind);
 
-	if (twin)
-		record_drop_item(record, twin);
+	if (counterpart)
+		record_drop_item(record, counterpart);
 }
 
 /* `is_listed` is by item. */
@@ -242,7 +243,8 @@ static void set_member(struct record *record, const struct record_item *member, 
 		       bool *is_listed)
 {
 	struct record_item *decided = record_get(record, member);
-	struct record_item *found = has_found ? get_twin(record, member, ITEM_FOUND_MEMBER) : NULL;
+	struct record_item *found =
+		has_found ? get_counterpart(record, member, ITEM_FOUND_MEMBER) : NULL;
 	const struct record_item *in_force = found ?: decided;
 
 	if (in_force && is_listed[in_force - record->items])
@@ -250,7 +252,7 @@ static void set_member(struct record *record, const struct record_item *member, 
 	if (found)
 		is_listed[found - record->items] = true;
 	if (!in_force || in_force->level != member->level) {
-		drop_twin(record, member, ITEM_FOUND_MEMBER);
+		drop_counterpart(record, member, ITEM_FOUND_MEMBER);
 		record_put(record, member);
 		decided = record_get(record, member);
 	} else if (decided) {
@@ -394,7 +396,7 @@ void record_confirm_members(struct record *record, uint16_t pkey,
 
 /* What was found on the ports */
 
-static void end_doubt_if_moot(struct record *record)
+static void end_doubt_if_nothing_found(struct record *record)
 {
 	if (record_next(record, ITEM_FOUND_PARTITION, ANY_SCOPE, SIZE_MAX) == SIZE_MAX &&
 	    record_next(record, ITEM_FOUND_MEMBER, ANY_SCOPE, SIZE_MAX) == SIZE_MAX)
@@ -414,7 +416,7 @@ void record_drop_found(struct record *record, enum found_range range)
 			drop_found_of(record, partition.pkey);
 		free(partition.groups);
 	}
-	end_doubt_if_moot(record);
+	end_doubt_if_nothing_found(record);
 }
 
 void record_accept_found(struct record *record)
@@ -433,9 +435,9 @@ static enum membership decided_level(const struct policy *decided, const struct 
 				     const struct record_item *found)
 {
 	if (found->variant != MEMBER_GUID) {
-		const struct record_item *twin = get_twin(record, found, ITEM_MEMBER);
+		const struct record_item *counterpart = get_counterpart(record, found, ITEM_MEMBER);
 
-		return twin ? twin->level : MEMBER_NONE;
+		return counterpart ? counterpart->level : MEMBER_NONE;
 	}
 
 	struct policy_subject subject = { found->guid, found->number, .node_type = NODE_ADAPTER };
@@ -498,5 +500,5 @@ void record_prune_found(struct record *record)
 		prune_members(record, decided);
 	policy_put(decided);
 	record_release(&bare);
-	end_doubt_if_moot(record);
+	end_doubt_if_nothing_found(record);
 }

@@ -219,7 +219,7 @@ static uint64_t lag_ends_us(const struct record_sync *sync, const struct record_
 		   peer->silent_since_us ? peer->silent_since_us + SILENCE_US : NO_DEADLINE);
 }
 
-static void note_own_news(struct record_sync *sync)
+static void note_own_change(struct record_sync *sync)
 {
 	if (sync->told_digest != sync->keeper->digest)
 		sync->changed_us = now(sync);
@@ -241,7 +241,7 @@ uint64_t record_sync_run(struct record_sync *sync)
 			fabric_lid_of(view->fabric, view->fabric->own_port) ?: sync->led_lid;
 		enrol(sync, sync->keeper->own_guid);
 	}
-	note_own_news(sync);
+	note_own_change(sync);
 	if (is_shared_by_all(sync))
 		sync->keeper->shared_serial = sync->keeper->serial;
 	for (struct record_peer *peer = sync->peers; peer < sync->peers + sync->peer_count;
@@ -282,7 +282,7 @@ static bool decode(const struct blob *text, struct record *record)
 }
 
 /* Returns false if it cannot be read. */
-static bool weigh(struct record_sync *sync, struct record_peer *peer)
+static bool take_peer_record(struct record_sync *sync, struct record_peer *peer)
 {
 	struct record_keeper *keeper = sync->keeper;
 	struct record theirs;
@@ -309,22 +309,22 @@ static bool weigh(struct record_sync *sync, struct record_peer *peer)
 static void take_answer(struct record_sync *sync, struct record_peer *peer, const uint8_t *page,
 			size_t length)
 {
-	enum page_result news = pages_take(&peer->reader, page, length);
+	enum page_result result = pages_take(&peer->reader, page, length);
 
-	if (news == PAGES_MALFORMED)
+	if (result == PAGES_MALFORMED)
 		return;
-	peer->is_asking = peer->is_excused = false;
+	peer->is_asking = peer->is_given_up = false;
 	peer->silent_since_us = 0;
 	peer->due_us = now(sync) + INTERVAL_US;
 	peer->digest = get64(page + PAGE_GENERATION);
 	peer->flags = get64(page + PAGE_NOTE);
-	if (news == PAGES_UNFINISHED || news == PAGES_OUTDATED) {
+	if (result == PAGES_UNFINISHED || result == PAGES_OUTDATED) {
 		peer->must_ask = true;
 		return;
 	}
 
-	bool is_read = news == PAGES_UNCHANGED || peer->digest == sync->keeper->digest ||
-		       weigh(sync, peer);
+	bool is_read = result == PAGES_UNCHANGED || peer->digest == sync->keeper->digest ||
+		       take_peer_record(sync, peer);
 
 	blob_release(&peer->reader.arriving);
 	if (!is_read) {
@@ -417,16 +417,16 @@ bool record_sync_awaits(struct record_sync *sync, uint64_t since_us, bool only_k
 	follow_election(sync);
 	for (const struct record_peer *peer = sync->peers; peer < sync->peers + sync->peer_count;
 	     peer++)
-		if (peer->heard_us <= since_us && !peer->is_excused &&
+		if (peer->heard_us <= since_us && !peer->is_given_up &&
 		    (!only_known || known_manager(sync, peer->guid)))
 			return true;
 	return false;
 }
 
-void record_sync_excuse(struct record_sync *sync, uint64_t since_us)
+void record_sync_give_up(struct record_sync *sync, uint64_t since_us)
 {
 	for (size_t i = 0; i < sync->peer_count; i++)
-		sync->peers[i].is_excused |= sync->peers[i].heard_us <= since_us;
+		sync->peers[i].is_given_up |= sync->peers[i].heard_us <= since_us;
 }
 
 bool record_sync_has_led(const struct record_sync *sync, uint32_t lid)

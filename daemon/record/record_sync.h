@@ -16,7 +16,7 @@ struct record_peer {
 	uint32_t tid;
 	bool is_asking;
 	bool must_ask; /* There is news on either side. */
-	bool is_excused; /* It has been waited for in vain, and is not again until it answers. */
+	bool is_given_up; /* It has been waited for in vain, and is not again until it answers. */
 	uint64_t met_us, asked_us, due_us;
 	uint64_t silent_since_us; /* When the first request that is still unanswered left, or 0. */
 	uint64_t heard_us; /* We have weighed the record that it had at this time; 0 if none. */
@@ -60,7 +60,7 @@ void record_sync_ask_all(struct record_sync *sync);
 /* Whether a live manager, or only a known one, has yet to answer what was asked since then. */
 bool record_sync_awaits(struct record_sync *sync, uint64_t since_us, bool only_known);
 /* Those that record_sync_awaits() are not waited for any longer. */
-void record_sync_excuse(struct record_sync *sync, uint64_t since_us);
+void record_sync_give_up(struct record_sync *sync, uint64_t since_us);
 /* Whether a live manager has been master at that LID, which it may have lost as two parts met. */
 bool record_sync_has_led(const struct record_sync *sync, uint32_t lid);
 /* A known manager whose record we have not weighed since then, or NULL. */
