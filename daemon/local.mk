@@ -72,7 +72,6 @@ libweft_a_SOURCES += \
 	daemon/partitions/policy_compare.c daemon/partitions/policy_compare.h \
 	daemon/partitions/policy_edit.c daemon/partitions/policy_edit.h \
 	daemon/partitions/policy_from_pkeys.c daemon/partitions/policy_from_pkeys.h \
-	daemon/partitions/policy_json.c daemon/partitions/policy_json.h \
 	daemon/partitions/policy_warnings.c daemon/partitions/policy_warnings.h \
 	daemon/partitions/port_grants.c daemon/partitions/port_grants.h
 

@@ -2,9 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "config/partition.h"
 #include "daemon/commands/handlers.h"
 #include "daemon/partitions/policy_compare.h"
-#include "daemon/partitions/policy_json.h"
 #include "util/alloc.h"
 
 struct holders {
@@ -34,8 +34,22 @@ static void count_holders(const struct view *view, struct holders *by_pkey)
 	}
 }
 
+static json_t *member_list(const struct partition *partition)
+{
+	json_t *members = json_array();
+
+	for (size_t i = 0; i < partition->member_count; i++) {
+		char *word = member_format(&partition->members[i]);
+
+		json_array_append_new(members, reply_text(word));
+		free(word);
+	}
+	return members;
+}
+
 static json_t *partition_item(const struct reply *reply, uint32_t index)
 {
+	static const char *const origin_words[] = { "implied", "file", "run-time" };
 	const struct listing *listing = reply->copy;
 	const struct partition *partition = &listing->policy->partitions[index];
 	const struct holders *holders = &listing->by_pkey[partition->pkey];
@@ -46,7 +60,7 @@ static json_t *partition_item(const struct reply *reply, uint32_t index)
 			  "origin", is_kept ? "kept" : origin_words[partition->origin], "sl",
 			  partition->sl, "ipoib", partition->ipoib, "index0", partition->index0,
 			  "ports", "full", holders->full, "limited", holders->limited, "members",
-			  members_encode(partition));
+			  member_list(partition));
 }
 
 static void release_listing(void *copy)
