@@ -110,10 +110,8 @@ struct plan *plan_get(struct plan *plan)
 	return plan;
 }
 
-void plan_put(struct plan *plan)
+static void destroy(struct plan *plan)
 {
-	if (!plan || --plan->references)
-		return;
 	for (uint32_t sw = 0; sw < plan->switch_count; sw++)
 		lft_put(plan->lft[sw]);
 	for (uint32_t i = 0; i < plan->tree_count; i++)
@@ -125,10 +123,19 @@ void plan_put(struct plan *plan)
 	free(plan->refusal);
 	if (plan->engine_state)
 		plan->free_engine_state(plan->engine_state);
-	plan_put(plan->base);
 	free(plan->lft);
 	free(plan->trees);
 	free(plan);
+}
+
+void plan_put(struct plan *plan)
+{
+	while (plan && !--plan->references) {
+		struct plan *base = plan->base;
+
+		destroy(plan);
+		plan = base;
+	}
 }
 
 static bool rows_alike(const struct lft *a, const struct lft *b)
