@@ -11,7 +11,7 @@
 #include "ctl/table.h"
 #include "util/alloc.h"
 
-/* Takes `socket` over. */
+/* Takes ownership of `socket`. */
 static void add(struct daemons *daemons, char *socket)
 {
 	const char *file = basename(socket);
@@ -31,7 +31,7 @@ static int is_ours(const struct dirent *entry)
 	return !fnmatch("weftd*" SOCKET_SUFFIX, entry->d_name, 0);
 }
 
-/* False if `directory` cannot be listed. */
+/* Returns false if `directory` cannot be listed. */
 static bool add_listening(struct daemons *daemons, const char *directory)
 {
 	struct dirent **entries;
@@ -83,7 +83,7 @@ void daemons_offer(struct daemons *daemons, struct error *err)
 	}
 }
 
-/* A device stands for all its ports. `port` may be NULL. */
+/* A device's name alone matches all of its ports. `port` may be NULL. */
 static bool covers(const char *wish, const char *port)
 {
 	size_t length = strlen(wish);
@@ -106,7 +106,10 @@ static void release(struct daemon *daemon)
 	json_decref(daemon->status);
 }
 
-/* An instance's whole name settles it without a request, so no other daemon can hold that up. */
+/*
+ * Keeps only the daemons on `port`. If `port` is exactly an instance's name, no daemon is asked for
+ * its status, so a hung daemon on another port causes no delay.
+ */
 static int keep_those_on(struct daemons *daemons, const char *port, struct error *err)
 {
 	bool by_name_alone = strchr(port, ':') && has_instance(daemons, port);
@@ -129,7 +132,9 @@ static int keep_those_on(struct daemons *daemons, const char *port, struct error
 	}
 	error_format(err, "no daemon is running on port %s", port);
 	daemons_offer(daemons, err);
-	/* One that has not answered may be the one. */
+	/*
+	 * A plain daemon that did not answer may be on that port, so its error is reported instead.
+	 */
 	for (size_t i = 0; i < daemons->count; i++)
 		if (!daemons->list[i].instance && field(daemons->list[i].status, "error"))
 			error_format(err, "%s", cell_at(daemons->list[i].status, "error").text);
@@ -141,7 +146,10 @@ int daemons_find(struct daemons *daemons, const struct daemon_wish *wish, unsign
 {
 	*daemons = (struct daemons){ .timeout_seconds = timeout_seconds };
 
-	/* What is wrong with a path that is neither comes out when it is tried as a socket. */
+	/*
+	 * A path that is not a directory is taken for a socket. If it is neither, connecting gives
+	 * the error.
+	 */
 	bool is_socket = !add_listening(daemons, wish->path);
 	int rc = 0;
 

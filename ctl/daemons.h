@@ -1,4 +1,4 @@
-/* Finds the daemons that run on this host, by their sockets. */
+/* Lets weftctl find the weftd processes on this host, by their control sockets. */
 #pragma once
 
 #include <jansson.h>
@@ -9,16 +9,16 @@
 struct daemon_wish {
 	const char *path; /* A socket, or a directory of them. */
 	const char *port; /* DEVICE or DEVICE:NUMBER; NULL for any. */
-	bool socket_overrules_port; /* If `path` is a socket, that daemon's port does not matter. */
+	bool socket_overrules_port; /* If true and `path` is a socket, `port` is ignored. */
 };
 
 struct daemon {
 	char *socket;
-	char *instance; /* The port that it is named after; NULL for a plain daemon. */
-	json_t *status; /* NULL until it has been asked. */
+	char *instance; /* The port in the instance's name, or NULL for a plain daemon. */
+	json_t *status; /* NULL until daemons_status() has asked for it. */
 };
 
-/* In the natural order of their sockets' names. */
+/* Sorted by socket name, with numbers in numeric order. */
 struct daemons {
 	struct daemon *list;
 	size_t count, capacity;
@@ -26,15 +26,22 @@ struct daemons {
 };
 
 /*
- * Those that fit `wish`: at least one. A socket that a killed daemon has left counts for nothing,
- * and a daemon that is silent counts. Returns 0, or a negative errno with nothing to release.
+ * Lists the daemons that match `wish`. A socket left by a killed daemon is skipped, but a daemon
+ * that does not answer is listed. Returns 0 if there is at least one. Otherwise returns a negative
+ * errno, and there is nothing to release.
  */
 int daemons_find(struct daemons *daemons, const struct daemon_wish *wish, unsigned timeout_seconds,
 		 struct error *err);
 void daemons_release(struct daemons *daemons);
-/* Asks at most once. Borrowed, and never NULL: without an answer, it has only "error". */
+/*
+ * Returns the daemon's status, which is requested only the first time. The result is borrowed, and
+ * never NULL: if the daemon did not answer, it has only the field "error".
+ */
 json_t *daemons_status(struct daemons *daemons, size_t index);
-/* What --port knows it by, borrowed; NULL for a plain daemon that shows no port. */
+/*
+ * Returns the name by which --port selects the daemon, or NULL for a plain daemon that has no port.
+ * The string is borrowed.
+ */
 const char *daemons_port(struct daemons *daemons, size_t index);
-/* Adds to `err` the options that would choose each. */
+/* Appends to `err` the option that would select each of the daemons. */
 void daemons_offer(struct daemons *daemons, struct error *err);

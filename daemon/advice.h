@@ -1,10 +1,12 @@
-/* For each kind of problem: how bad it is, what it is about, and what to do. See doc/problems.md.
+/*
+ * For each kind of problem: its severity, what its subject is, and what the administrator should
+ * do. doc/problems.md has the same list.
  */
 #pragma once
 
 enum severity { SEVERITY_CRITICAL, SEVERITY_WARNING, SEVERITY_NOTICE };
 
-/* What a problem's subject is. */
+/* How to interpret the number in a problem's `subject`. */
 enum about { ABOUT_OTHER, ABOUT_PORT, ABOUT_PORT_GUID, ABOUT_SWITCH };
 
 struct advice {
@@ -14,6 +16,9 @@ struct advice {
 	const char *action;
 };
 
-/* Never NULL. All lie in one array, the worse ones first, so the pointers sort. */
+/*
+ * Never returns NULL. The results point into one array that has the worst problems first, so
+ * comparing the pointers sorts by importance.
+ */
 const struct advice *advice_for(const char *kind);
 const char *severity_name(enum severity severity);

@@ -1,6 +1,6 @@
 #include "daemon/autosave.h"
 
-/* A retry may write every row, so it is not made often. */
+/* A retry may have to write every row, so retries are infrequent. */
 #define RETRY_US SECONDS(5)
 
 static void on_written(void *owner, const struct error *failure)

@@ -17,7 +17,8 @@ static const char *const topic_names[] = { "links and switches", "problems", "re
 struct allowance {
 	unsigned spent;
 	uint64_t left_out;
-	struct guid_map by_subject; /* Events in this period. */
+	/* The number of events for each subject in the current period. */
+	struct guid_map by_subject;
 };
 
 struct event_log {
@@ -35,7 +36,7 @@ static void add(struct event_log *event_log, struct history_event *event)
 	history_add(event_log->history, event);
 }
 
-/* `subject` is 0 for none. */
+/* Adds the event unless a rate limit is reached. `subject` is 0 if the event has none. */
 static void add_within_limits(struct event_log *event_log, enum topic topic, uint64_t subject,
 			      struct history_event *event)
 {
@@ -136,7 +137,7 @@ static void add_link_event(struct event_log *event_log, const struct fabric_even
 		snprintf(rate, sizeof(rate), ", %ux%s", port->width, link_speed_name(port->speed));
 	snprintf(message, sizeof(message), "link %s: %s to %s%s", up ? "up" : event->why,
 		 port_label(fabric, event->port).text, port_label(fabric, port->peer).text, rate);
-	/* Either end may be the one that tells. */
+	/* Either end may report the link, so the higher port index identifies it. */
 	add_within_limits(event_log, CABLING, event->port > port->peer ? event->port : port->peer,
 			  &(struct history_event){ .kind = up ? "link-up" : "link-down",
 						   .message = message,

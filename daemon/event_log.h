@@ -1,4 +1,7 @@
-/* Puts what happens into words for the history, at a rate at which no storm displaces the rest. */
+/*
+ * Turns changes in the fabric, problems and the daemon's own actions into events for the history.
+ * It limits their rate, so that a storm of one kind cannot push all others out.
+ */
 #pragma once
 
 #include "fabric/fabric_event.h"
@@ -7,8 +10,9 @@
 #include "util/problems.h"
 
 /*
- * Links and switches, problems, repairs and the daemon's own affairs each have an allowance, which
- * grows back by one event every few seconds. One link, switch or problem has a smaller one too.
+ * There are four topics: links and switches, problems, repairs, and the daemon. Each topic may
+ * record a burst of events, and regains one event every few seconds. Each single link, switch or
+ * problem has a smaller limit of its own.
  */
 enum {
 	EVENT_LOG_BURST = 15000,
@@ -24,15 +28,15 @@ struct event_log *event_log_create(struct history *history, int64_t (*clock_us)(
 /* Accepts NULL. */
 void event_log_destroy(struct event_log *event_log);
 
-/* For struct witness, and for struct problems. */
+/* Callbacks for struct observer and for struct problems. `listener` is the event log. */
 void event_log_fabric_event(void *listener, const struct fabric_event *event);
 void event_log_problem(void *listener, const struct problem *problem, bool raised);
-/* Notes how the status differs from the last one. */
+/* Records a change of the SM state, and that the subnet has come up. */
 void event_log_follow(struct event_log *event_log, const struct sweep_status *status,
 		      const struct fabric *fabric);
-/* Something that the daemon itself did. */
+/* Records something that the daemon itself did. */
 void event_log_note(struct event_log *event_log, const char *kind, const char *message);
-/* Raises or clears the problem that events are not being saved. */
+/* Raises or clears the `store` problem for events that cannot be saved. */
 void event_log_check_store(struct event_log *event_log, struct problems *problems);
 /* Call once a second. */
 void event_log_tick(struct event_log *event_log);

@@ -78,7 +78,7 @@ static int usage_error(void)
 	return EXIT_USAGE;
 }
 
-/* That of `key`, or else the first free one. */
+/* Returns the slot that holds `key`, or else the first free slot. */
 static size_t slot_of(const struct flags *flags, const char *key)
 {
 	size_t slot = 0;
@@ -102,7 +102,7 @@ void flags_override(struct flags *flags, const char *key, const char *value, con
 	flags->overrides[slot] = (struct config_override){ key, value, flag };
 }
 
-/* The last of a repeated flag counts. Returns false if `option` is no setting. */
+/* If a flag is repeated, the last value counts. Returns false if `option` is not a setting. */
 static bool add_override(struct flags *flags, int option, const char *value)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(settings); i++)

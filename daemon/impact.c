@@ -9,7 +9,10 @@
 
 enum { NAMES_SHOWN = 3 };
 
-/* An adapter that is built into a switch leaves with it, and is nobody's host. */
+/*
+ * An adapter that is built into a switch does not count as a host, because it is removed with the
+ * switch.
+ */
 static bool is_host(const struct fabric *fabric, uint32_t port)
 {
 	return port != NO_INDEX && !fabric_is_switch_port(fabric, port) &&
@@ -17,9 +20,12 @@ static bool is_host(const struct fabric *fabric, uint32_t port)
 	       (port == fabric->own_port || graph_is_host(fabric, port));
 }
 
-/* By the cables */
+/* What is cut off, judged by the cabling */
 
-/* `pulled` and the result go by port index. A switch is reached if its port 0 is. */
+/*
+ * Finds the end ports that the SM can reach without the `pulled` ports. Both arrays are indexed by
+ * port, and a switch is represented by its port 0.
+ */
 static bool *reach(const struct fabric *fabric, const bool *pulled)
 {
 	bool *reached = xcalloc(fabric->port_count, sizeof(*reached));
@@ -107,16 +113,16 @@ struct casualties impact_casualties(const struct fabric *fabric, const struct dr
 	return lost;
 }
 
-/* By the tables */
+/* What carries traffic, judged by the forwarding tables */
 
 struct traffic {
 	const struct view *view;
-	uint32_t *hosts; /* How many each switch has. */
+	uint32_t *hosts; /* The number of hosts on each switch. */
 	uint32_t total;
-	uint32_t *scratch; /* A number for each switch. */
+	uint32_t *scratch; /* A queue with room for every switch. */
 };
 
-/* The switch behind that port of `sw`, or NO_INDEX. */
+/* Returns the switch that is cabled to that port of `sw`, or NO_INDEX. */
 static uint32_t next_switch(const struct fabric *fabric, uint32_t sw, unsigned number)
 {
 	const struct node *node = fabric_switch_node(fabric, sw);
@@ -126,7 +132,9 @@ static uint32_t next_switch(const struct fabric *fabric, uint32_t sw, unsigned n
 		       : fabric_switch_of(fabric, fabric->ports[node->first_port + number].peer);
 }
 
-/* Whether some host's packets for `lid` come to `sw`: follows the routes backwards. */
+/*
+ * Returns whether any host's packets for `lid` pass through `sw`, by following the LFTs backwards.
+ */
 static bool is_fed(const struct traffic *traffic, uint32_t sw, uint32_t lid)
 {
 	const struct fabric *fabric = traffic->view->fabric;
@@ -162,7 +170,7 @@ static bool routes_leave_by(const struct traffic *traffic, uint32_t port)
 	return false;
 }
 
-/* Whether the tree leaves `sw` for its root with hosts on both sides. */
+/* Returns whether the tree's link from `sw` towards the root has hosts on both sides. */
 static bool parts_hosts(const struct traffic *traffic, const struct spanning_tree *tree,
 			uint32_t sw)
 {

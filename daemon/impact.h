@@ -1,22 +1,28 @@
 /*
- * Who relies on a switch or a cable. Either is given by a port: port 0 stands for its switch, and
- * any other for the cable that is in it.
+ * Works out which hosts depend on a switch or a cable, before it is drained or disabled. Both are
+ * identified by a port index: a switch by its port 0, and a cable by either end.
  */
 #pragma once
 
 #include "fabric/drains.h"
 #include "fabric/view.h"
 
-/* The end ports that would be cut off from the manager. */
+/* The end ports that the SM could no longer reach. */
 struct casualties {
 	uint32_t hosts, switches;
-	char host_names[640]; /* The first few, and how many more. */
-	uint32_t first_switch; /* Its port 0. */
-	bool takes_own_switch; /* The port's own node is among them. */
+	char host_names[640]; /* The first few names, and how many more there are. */
+	uint32_t first_switch; /* The index of that switch's port 0. */
+	bool takes_own_switch; /* The node that has the given port would be cut off too. */
 };
 
-/* What pulling it would cut off, beyond what pulling all of `gone` would. `gone` may be NULL. */
+/*
+ * Returns what removing the switch or cable would cut off, if everything in `gone` had been removed
+ * already. `gone` may be NULL.
+ */
 struct casualties impact_casualties(const struct fabric *fabric, const struct drains *gone,
 				    uint32_t port);
-/* Whether a route or a multicast tree between hosts uses it. The view must have a plan. */
+/*
+ * Returns whether a unicast route or a multicast tree between hosts uses the switch or cable. The
+ * view must have a plan.
+ */
 bool impact_carries_hosts(const struct view *view, uint32_t port);

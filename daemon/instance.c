@@ -21,14 +21,14 @@ static char *beside(const char *path, const char *prefix, const char *name, cons
 int instance_init(struct instance *instance, struct flags *flags, struct error *err)
 {
 	instance->port = instance_port(flags->instance);
-	/* It names files too, so it can be neither "" nor "..". */
+	/* The name is also used in paths, so it must not be "" or "..", or contain a slash. */
 	if (!isalpha((unsigned char)*instance->port) || strchr(instance->port, '/'))
 		return error_set(err, -EINVAL, FLAG ": %s is not a port, such as mlx5_0:1",
 				 quote(flags->instance).text);
 	instance->config_path = beside(flags->source.path, "", instance->port, ".yaml");
 	flags->source.preferred_path = instance->config_path;
 	flags_override(flags, "port", instance->port, FLAG);
-	/* A file that all instances read may still have a plain daemon's choice of port. */
+	/* The common settings file may have a `guid` that is meant for the plain daemon. */
 	if (!flags_set(flags, "guid"))
 		flags_override(flags, "guid", "0", FLAG);
 
@@ -38,7 +38,10 @@ int instance_init(struct instance *instance, struct flags *flags, struct error *
 		return -EINVAL;
 	instance->plain_state_dir = xstrdup(plain->state_dir);
 	instance->state_dir = xasprintf("%s/%s", plain->state_dir, instance->port);
-	/* By the name as typed, which is all that the unit's ExecReload= knows. */
+	/*
+	 * The socket uses the name as it was given, because the unit's ExecReload= only knows that
+	 * form.
+	 */
 	instance->socket =
 		beside(plain->socket, INSTANCE_SOCKET_PREFIX, flags->instance, SOCKET_SUFFIX);
 	config_destroy(plain);

@@ -1,6 +1,7 @@
 /*
- * One of a host's several daemons, named after its port. Its file and socket lie beside a plain
- * daemon's, and its state directory within that one's.
+ * `weftd --instance PORT`: one of several daemons on a host, named after its port. This module
+ * derives the instance's paths. Its settings file and socket are in the same directories as a plain
+ * daemon's, and its default state directory is inside the plain daemon's.
  */
 #pragma once
 
@@ -12,8 +13,9 @@ struct instance {
 };
 
 /*
- * Points `flags` at the places of `flags->instance`, so `instance` must outlive their use. Changes
- * no file. Returns 0 or a negative errno; release a zeroed `instance` either way.
+ * Overrides the port and the paths in `flags` with those of `flags->instance`. `flags` then points
+ * into `instance`, which must outlive it. Returns 0 or a negative errno. `instance` must start
+ * zeroed, and be released in either case.
  */
 int instance_init(struct instance *instance, struct flags *flags, struct error *err);
 /* Logs which settings file the instance reads. */

@@ -27,7 +27,9 @@ static void write_with_time(enum log_level level, const char *line)
 	fprintf(stderr, "%s.%03ld %s%s\n", date, now.tv_nsec / 1000000, log_prefix(level), line);
 }
 
-/* The variable is inherited, so it counts only if it names our own standard error. */
+/*
+ * Child processes inherit JOURNAL_STREAM, so it counts only if it matches our own standard error.
+ */
 static bool stderr_is_journal(void)
 {
 	const char *stream = getenv("JOURNAL_STREAM");

@@ -1,4 +1,4 @@
-/* Where weftd's log goes. */
+/* Sends weftd's log to standard error, in a form that suits the journal or a terminal. */
 #pragma once
 
 /* Lines get a priority if standard error is the journal, and otherwise a timestamp. */

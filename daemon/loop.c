@@ -32,7 +32,10 @@ struct event_base *loop_create_base(void)
 	return base;
 }
 
-/* libevent does not say when a turn's wait ends, so the first callback of each turn notes it. */
+/*
+ * libevent does not tell us when it stops waiting, so the first callback of each turn notes the
+ * time.
+ */
 static _Thread_local uint64_t turn_began_us;
 
 struct callback {

@@ -12,7 +12,7 @@
 enum { STATUS_SIZE = 512 };
 
 struct notifier {
-	struct event *watchdog; /* NULL if none is expected. */
+	struct event *watchdog; /* NULL if the unit has no watchdog. */
 	char shown[STATUS_SIZE];
 };
 
@@ -48,7 +48,8 @@ void notifier_show(struct notifier *notifier, const struct sweep_status *status,
 
 	snprintf(text, sizeof(text), "STATUS=%s%s%s: %s", sm_state_name(status->state),
 		 *port ? " on " : "", port, detail);
-	text[strcspn(text, "\n")] = '\0'; /* A second line would be another assignment. */
+	/* systemd would read a second line as another assignment. */
+	text[strcspn(text, "\n")] = '\0';
 	if (!strcmp(text, notifier->shown))
 		return;
 	memcpy(notifier->shown, text, sizeof(text));

@@ -20,11 +20,13 @@ struct port_keeper {
 	uint64_t wanted_guid;
 	struct state_lookup state;
 
-	struct mad_port *port; /* NULL while we wait. */
+	struct mad_port *port; /* NULL while no port is open. */
 	struct event *readable[PORT_QUEUE_COUNT];
 	struct device_port at;
-	struct port_mark mark; /* Of the open port. The name is empty while we wait. */
-	struct error absence; /* What the manager was last told; empty while there is a port. */
+	/* The open port's name and GUID. The name is empty while no port is open. */
+	struct port_mark mark;
+	/* The last reason given to the manager for having no port. Empty while a port is open. */
+	struct error absence;
 };
 
 static void pass_on(void *context, const struct mad_packet *packet)
@@ -61,7 +63,10 @@ static void adopt(struct port_keeper *keeper, const struct port_choice *choice)
 {
 	struct port_mark stored = port_mark_read(keeper->state.directory);
 
-	/* Names can change when a driver reloads, and another port may be another subnet's. */
+	/*
+	 * From now on only the GUID counts. Names can change when a driver reloads, and another
+	 * port may be on another subnet.
+	 */
 	keeper->wanted_name[0] = '\0';
 	keeper->wanted_guid = choice->guid;
 	keeper->absence.text[0] = '\0';
@@ -78,7 +83,7 @@ static void adopt(struct port_keeper *keeper, const struct port_choice *choice)
 	event_active(keeper->after, 0, 0);
 }
 
-/* The caller closes the result. */
+/* Stops reading from the port, and returns it for the caller to close. */
 static struct mad_port *detach_port(struct port_keeper *keeper)
 {
 	struct mad_port *port = keeper->port;
@@ -107,7 +112,7 @@ static int try_to_open(struct port_keeper *keeper, struct error *err)
 	return 0;
 }
 
-/* udev and `rdma dev set` rename a device without disturbing those who have it open. */
+/* udev and `rdma dev set` can rename a device while we have it open. */
 static void follow_renaming(struct port_keeper *keeper)
 {
 	struct port_choice choice;

@@ -1,6 +1,7 @@
 /*
- * Keeps the manager supplied with a port: waits for one, carries its packets, and finds it
- * again by GUID after a restart, or after its device has gone away.
+ * Connects the manager to its local InfiniBand port. It waits for the port to appear, opens it, and
+ * passes MADs in both directions. If the device goes away, it waits for the same port GUID to
+ * return.
  */
 #pragma once
 
@@ -13,25 +14,26 @@
 struct port_keeper;
 
 /*
- * Copies `port` and `guid` from `config`, and borrows the rest. Activates `after` whenever it
- * has called the manager. Starts without a port.
+ * Copies `state`, and `port` and `guid` from `config`, and borrows the other arguments. Activates
+ * the event `after` each time it has called the manager. No port is open until port_keeper_tend()
+ * is called.
  */
 struct port_keeper *port_keeper_create(struct event_base *base, struct manager *manager,
 				       const struct config *config,
 				       const struct state_lookup *state, struct event *after);
-/* For the process's exit. Accepts NULL. */
+/* Only for use when the process exits. Accepts NULL. */
 void port_keeper_destroy(struct port_keeper *keeper);
 /* Borrows `trace`, and adds every packet to it. */
 void port_keeper_set_trace(struct port_keeper *keeper, struct trace *trace);
 
 /*
- * Call once a second. Returns 0, or a negative errno with `err` filled in when waiting will not
- * help: another subnet manager holds the port, we may not open it, or state_lookup_run() has
- * returned -ESTALE or -EEXIST.
+ * Call once a second. Opens the port if possible, or checks the open port. Returns 0, or a negative
+ * errno with `err` filled in if waiting will not help: another SM holds the port, permission is
+ * denied, or state_lookup_run() has returned -ESTALE or -EEXIST.
  */
 int port_keeper_tend(struct port_keeper *keeper, struct error *err);
 
-/* As sm_io's send; -ENODEV without a port. */
+/* Implements sm_io.send. Returns -ENODEV while no port is open. */
 int port_keeper_send(struct port_keeper *keeper, const struct mad_packet *packet);
-/* "mlx5_0:1", or "" without a port. */
+/* Returns the port's name, such as "mlx5_0:1", or "" while no port is open. */
 const char *port_keeper_name(const struct port_keeper *keeper);

@@ -16,7 +16,7 @@
 #include "config/instance_name.h"
 #include "util/alloc.h"
 
-/* The process of root's that listens there, or 0. */
+/* Returns the PID of the process that listens on the socket if it runs as root, and otherwise 0. */
 static pid_t listener_at(const char *path)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
@@ -54,7 +54,10 @@ bool sandbox_enter(const struct config *config)
 {
 	struct __user_cap_header_struct version = { .version = _LINUX_CAPABILITY_VERSION_3 };
 	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = { 0 };
-	/* The socket may be what has been changed. */
+	/*
+	 * If the edit being checked changes `socket`, the running service is still on the old one,
+	 * so the default is tried too.
+	 */
 	pid_t pid = listener_at(config->socket) ?: listener_at(DEFAULT_SOCKET);
 
 	if (!pid || !enter_mounts_of(pid))
@@ -63,7 +66,7 @@ bool sandbox_enter(const struct config *config)
 	return true;
 }
 
-/* What does not exist yet will be made in the nearest directory that does. */
+/* If the directory does not exist yet, its nearest existing parent must be writable. */
 static int check_writable(const char *setting, const char *value, const char *directory,
 			  struct error *err)
 {

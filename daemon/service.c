@@ -1,6 +1,7 @@
 /*
- * Whatever calls the manager then activates the `run` event, so one manager_run() follows all
- * that a turn of the loop brought. The same event is the timer for the manager's deadline.
+ * Every callback that calls into the manager activates the `run` event afterwards. So one
+ * manager_run() handles everything that arrived in a turn of the loop. The same event is also the
+ * timer for the manager's next deadline.
  */
 #include "daemon/service.h"
 
@@ -26,18 +27,30 @@
 #include "util/alloc.h"
 #include "util/log.h"
 
-/* How long --once waits for a usable port; and after a sweep, for a fabric that does not rest. */
+/*
+ * How long --once waits for a usable port, and how long after the first sweep it waits for the
+ * fabric to become quiet.
+ */
 enum { ONCE_PATIENCE_S = 5, ONCE_UNREST_S = 60 };
-/* A repair that is under way by then is no failure. */
+/* A repair that is running at that moment gets this much longer. */
 enum { ONCE_REPAIR_S = 10 };
-/* How long a stop waits for a handover. Past that, the standby sees our port clear IsSM. */
+/*
+ * How long a stop waits for the handover. After that, the standby notices that our port has cleared
+ * IsSM.
+ */
 enum { HANDOVER_PATIENCE_S = 2 };
-/* How long it waits before that, for the last change to be stored and copied. */
+/*
+ * Before the handover, how long a stop waits for the last change to be stored and copied to the
+ * standbys.
+ */
 enum { SETTLING_PATIENCE_S = 20 };
 
 static const int handled_signals[] = { SIGHUP, SIGINT, SIGTERM };
 
-/* Each kind of job has a thread, so that no repair, and no write that is awaited, is held up. */
+/*
+ * Each kind of job has its own thread, so that a long job cannot delay a repair, or a write that an
+ * SA response waits for.
+ */
 enum { FOR_REPAIRS, FOR_BACKGROUND, FOR_COMMANDS, FOR_WRITES, FOR_FILES, WORKER_COUNT };
 
 struct service {
@@ -142,20 +155,23 @@ bool service_once_is_over(const struct sweep_status *status, unsigned waited_s)
 
 static void end_once(struct service *service, const struct sweep_status *status)
 {
-	/* A master's reason says why it is master; what went wrong is in the log already. */
+	/* A master's `reason` only says why it is master. What went wrong is already in the log. */
 	if (!status->subnet_up)
 		log_error("the subnet was not brought up: %s",
 			  status->state == SM_MASTER ? "see the warnings above" : status->reason);
 	leave_loop(service, status->subnet_up ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
-/* A change that a signal has made is as durable as one that was answered. */
+/*
+ * A stop waits for this, so that a change made by SIGHUP is as durable as one that weftctl
+ * confirmed.
+ */
 static bool is_settled(const struct service *service)
 {
 	return !service->reloader.is_running && !manager_standby_lags(service->host.manager);
 }
 
-/* The loop goes on only while a standby is being offered the subnet. */
+/* From now on, the loop runs only for as long as a handover to a standby is in progress. */
 static void begin_handing_over(struct service *service)
 {
 	service->life = HANDING_OVER;
@@ -185,12 +201,15 @@ static void on_run(evutil_socket_t fd, short what, void *context)
 	call_queue_poll(service->calls);
 }
 
-/* False, with the exit status set, if the daemon cannot go on. */
+/* Returns false, and sets the exit status, if the daemon cannot go on. */
 static bool tend_port(struct service *service, struct error *err)
 {
 	int rc = port_keeper_tend(service->keeper, err);
 
-	/* This is rare, and systemd restarts us, so the store is not reopened in place. */
+	/*
+	 * The port appeared late, and has its state in another directory. That is rare, so we let
+	 * systemd restart us rather than reopen the store.
+	 */
 	if (rc == -ESTALE)
 		error_format(err, "%s, so weftd must be started again", err->text);
 	if (rc < 0)
@@ -283,7 +302,7 @@ static void destroy_events(struct service *service)
 	event_base_free(service->host.base);
 }
 
-/* After the manager, which locks the state directory. */
+/* Call this after manager_create(), which locks the state directory. */
 static void open_history(struct service *service)
 {
 	struct control_host *host = &service->host;
@@ -310,7 +329,7 @@ static void close_history(struct service *service)
 	history_close(service->host.history);
 }
 
-/* The port comes last, so that a start that fails leaves no trace on the fabric. */
+/* The port is opened last, so that a failed start has no effect on the fabric. */
 static bool start(struct service *service, struct error *err)
 {
 	struct control_host *host = &service->host;
@@ -338,7 +357,7 @@ static bool start(struct service *service, struct error *err)
 	return service->control && tend_port(service, err);
 }
 
-/* The done() of a job on one worker may give a job to another. */
+/* Repeats until no job is left, because a job's done() may submit a job to another worker. */
 static void finish_jobs(struct service *service)
 {
 	uint64_t offloaded;

@@ -1,4 +1,7 @@
-/* weftd's loop: the manager, with a real clock, port, worker, control socket and signals. */
+/*
+ * weftd's main loop. It runs the manager with a real clock, InfiniBand port, worker threads,
+ * control socket and signals.
+ */
 #pragma once
 
 #include <stdbool.h>
@@ -8,12 +11,14 @@
 #include "sweep/status.h"
 
 /*
- * Serves until told to stop or, with `once`, until service_once_is_over(). Takes `config`
- * and borrows `source` to reload it. Returns the exit status, having logged any
- * failure.
+ * Runs until a signal stops it or, with `once`, until service_once_is_over(). Takes ownership of
+ * `config`, and borrows `source` for reloads. Returns the exit status, and logs any failure.
  */
 int service_run(struct config *config, const struct config_source *source,
 		const struct state_lookup *state, bool once);
 
-/* `waited_s` counts the seconds without a usable port, and those since the first sweep. */
+/*
+ * Returns whether `weftd --once` should exit. `waited_s` counts the seconds without a usable port,
+ * and the seconds since the first sweep.
+ */
 bool service_once_is_over(const struct sweep_status *status, unsigned waited_s);

@@ -1,4 +1,7 @@
-/* One kind of problem serves all that cannot be saved. The subject tells its causes apart. */
+/*
+ * Every failure to save something raises the same kind of problem, `store`. The problem's subject
+ * says what is not being saved.
+ */
 #pragma once
 
 #define STORE_PROBLEM "store"

@@ -13,12 +13,15 @@ struct traced_mad {
 	uint32_t lid, qpn;
 	uint8_t sl;
 	bool sent;
-	uint8_t bytes[MAD_SIZE]; /* Of a longer message, the first segment. */
+	uint8_t bytes[MAD_SIZE]; /* For an RMPP message, only the first MAD_SIZE bytes. */
 };
 
 void trace_add(struct trace *trace, const struct mad_packet *packet, bool sent)
 {
-	/* A request that comes back unanswered comes from the kernel, and not from the wire. */
+	/*
+	 * A request that timed out is handed back by the kernel, and was not received from the
+	 * wire.
+	 */
 	if (!trace || packet->timed_out)
 		return;
 

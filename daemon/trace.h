@@ -1,6 +1,6 @@
 /*
- * The latest MADs, without their keys, for `weftctl trace` to fetch. They are kept only while
- * somebody asks for them, and a reader that falls behind loses the oldest.
+ * A ring of the latest MADs, with their keys blanked, for `weftctl trace`. MADs are recorded only
+ * while a client keeps asking for them. A client that falls behind loses the oldest.
  */
 #pragma once
 
@@ -11,8 +11,10 @@ enum { TRACE_PACKETS = 1 << 16, TRACE_PACKETS_PER_REPLY = 4096, TRACE_IDLE_SECON
 
 /* Starts zeroed. */
 struct trace {
-	struct traced_mad *ring; /* By number; NULL while nobody reads. */
-	uint64_t first, next; /* The number at which the ring was begun, and the next packet's. */
+	/* Indexed by packet number modulo TRACE_PACKETS. NULL while no client is reading. */
+	struct traced_mad *ring;
+	/* The numbers of the first packet put in the ring, and of the next packet. */
+	uint64_t first, next;
 	unsigned idle_s;
 };
 
@@ -21,5 +23,5 @@ void trace_add(struct trace *trace, const struct mad_packet *packet, bool sent);
 /* Call once a second. */
 void trace_tick(struct trace *trace);
 void trace_release(struct trace *trace);
-/* Fills in a reply with the packets from number `from` on, and keeps the trace going. */
+/* Fills in a reply with the packets from number `from` on. Starts recording, or keeps it going. */
 void trace_report(struct trace *trace, uint64_t from, struct reply *reply);

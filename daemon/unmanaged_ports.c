@@ -7,7 +7,10 @@
 
 #define UNMANAGED "unmanaged-port"
 
-/* Each look costs every adapter some firmware commands, so they are rare while all is well. */
+/*
+ * Reading a port's sysfs files sends commands to the adapter's firmware, so checks are rare while
+ * all is well.
+ */
 enum { CALM_INTERVALS = 6 };
 
 static void read_ports(struct sm_job *job)
@@ -25,7 +28,7 @@ static bool is_listed(const struct orphan_port *list, size_t count, uint64_t gui
 	return false;
 }
 
-/* If such a port stays in Init, the sweep has a better word for it. */
+/* If a port on our own subnet stays in Init, the sweep reports a more precise problem. */
 static bool is_on_our_subnet(const struct fabric *fabric, uint64_t guid)
 {
 	uint32_t port = fabric_port_by_guid(fabric, guid);
@@ -34,7 +37,10 @@ static bool is_on_our_subnet(const struct fabric *fabric, uint64_t guid)
 	       (port == fabric->own_port || fabric_is_live_end_port(fabric, port));
 }
 
-/* A sweep that is under way may be about to find the port, so it adds no suspect. */
+/*
+ * Drops the ports that are on our subnet. A running sweep may be about to discover a port, so no
+ * new port is kept during a sweep.
+ */
 static void keep_candidates(struct unmanaged_ports *check)
 {
 	const struct fabric *fabric = manager_view(check->manager)->fabric;
@@ -60,7 +66,10 @@ static void warn(struct problems *problems, const struct orphan_port *port)
 					: "nothing has brought it up");
 }
 
-/* It takes two looks running, as a manager elsewhere needs a moment for a new link. */
+/*
+ * A port is reported only after two checks in a row, because an SM elsewhere needs a moment to
+ * bring a new link up.
+ */
 static void on_ports_read(struct sm_job *job)
 {
 	struct unmanaged_ports *check = CONTAINER_OF(job, struct unmanaged_ports, job);

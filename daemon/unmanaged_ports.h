@@ -1,6 +1,7 @@
 /*
- * Warns of this host's other ports that have a link and no manager, which is how a second subnet
- * looks when only one daemon was started. sysfs is read on a worker, and no packet is sent.
+ * Raises `unmanaged-port` for this host's other ports that have a link but no SM. That usually
+ * means that the host is on a second subnet for which no daemon was started. A worker reads sysfs,
+ * and no MAD is sent.
  */
 #pragma once
 
@@ -11,14 +12,18 @@
 struct unmanaged_ports {
 	struct sm_job job;
 	struct manager *manager;
-	unsigned rest_s; /* Until the next look. */
+	unsigned rest_s; /* Seconds until the next check. */
 	bool is_reading;
-	struct orphan_port *seen, *previous; /* By this look, and by the one before. */
+	/* The ports found by the current check, and by the previous one. */
+	struct orphan_port *seen, *previous;
 	size_t seen_count, previous_count;
 };
 
-/* Call once a second. It looks every `interval_s`, or less often while it finds nothing. */
+/*
+ * Call once a second. The ports are checked every `interval_s`, or less often while none is
+ * unmanaged.
+ */
 void unmanaged_ports_tick(struct unmanaged_ports *check, struct control_host *host,
 			  unsigned interval_s);
-/* The host's worker must have finished. */
+/* The job must have finished. */
 void unmanaged_ports_release(struct unmanaged_ports *check);

@@ -16,7 +16,7 @@
 #include "util/alloc.h"
 #include "util/log.h"
 
-/* ibsim's library takes every descriptor from here up for one of its own. */
+/* ibsim's preload library treats every descriptor from this number up as one of its own. */
 enum { DESCRIPTORS_MAX = 1024 };
 
 static void limit_descriptors(void)
@@ -55,7 +55,7 @@ static int keep_stored_keys(struct config *config, struct error *err)
 	return rc;
 }
 
-/* NULL, with nothing to free, on any mistake. */
+/* Loads the configuration and its routing engine. Returns NULL on any error. */
 static struct config *load(const struct flags *flags, struct error *err)
 {
 	struct config *config = config_load(&flags->source, err);
@@ -66,7 +66,10 @@ static struct config *load(const struct flags *flags, struct error *err)
 	return NULL;
 }
 
-/* A restart that failed there would leave the subnet with no manager. */
+/*
+ * Loads the files again inside the service's sandbox. If they failed only there, a restart would
+ * leave the subnet without an SM.
+ */
 static int check_in_sandbox(const struct flags *flags, const struct config *outside,
 			    struct error *err)
 {
@@ -114,7 +117,7 @@ static int find_state(struct flags *flags, struct config *config, struct state_l
 	return rc == -EEXIST ? rc : 0;
 }
 
-/* `instance` is zeroed if there is none. */
+/* `instance` is zeroed for a plain daemon. */
 static int run(struct flags *flags, const struct instance *instance)
 {
 	struct state_lookup state;

@@ -20,11 +20,11 @@ STAILQ_HEAD(tickets, ticket);
 
 struct worker {
 	pthread_t thread;
-	int event_fd; /* Blocking, and counts the tickets in `worked`. */
+	int event_fd; /* A blocking semaphore that counts the tickets in `worked`. */
 	struct event *readable, *after;
-	size_t unfinished; /* The loop's own. */
+	size_t unfinished; /* Only the loop's thread uses this. */
 
-	pthread_mutex_t lock; /* Guards all below. */
+	pthread_mutex_t lock; /* Guards the fields below. */
 	pthread_cond_t has_work;
 	struct tickets waiting, worked;
 	struct ticket *running;
@@ -64,14 +64,14 @@ static void *work(void *argument)
 	return NULL;
 }
 
-/* Waits for the next job to be worked, and completes it. */
+/* Waits until the next job's work() has ended, and calls its done(). */
 static void complete_one(struct worker *worker)
 {
 	struct ticket *ticket;
 	eventfd_t one;
 
 	if (eventfd_read(worker->event_fd, &one) < 0)
-		return; /* A signal came first. */
+		return; /* Interrupted by a signal. */
 	pthread_mutex_lock(&worker->lock);
 	ticket = take_first(&worker->worked);
 	pthread_mutex_unlock(&worker->lock);

@@ -1,4 +1,7 @@
-/* The thread behind sm_io's offload. Jobs run one at a time, in the order they were given. */
+/*
+ * A worker thread for sm_io's jobs. It runs each job's work() in the order of submission, one at a
+ * time. Each job's done() then runs on the event loop.
+ */
 #pragma once
 
 #include <event2/event.h>
@@ -8,10 +11,16 @@
 
 struct worker;
 
-/* Activates `after`, which is borrowed, when jobs are done. NULL, with `err`, on failure. */
+/*
+ * Borrows the event `after`, and activates it after each job's done(). Returns NULL, with `err`
+ * filled in, on failure.
+ */
 struct worker *worker_create(struct event_base *base, struct event *after, struct error *err);
 void worker_submit(struct worker *worker, struct sm_job *job);
-/* Blocks until every job has had both its calls, with any that those calls submit. */
+/*
+ * For shutdown: marks the jobs as cancelled, and blocks until work() and done() have run for all of
+ * them, including any that done() submits to this worker.
+ */
 void worker_finish(struct worker *worker);
-/* No job may be unfinished. Accepts NULL. */
+/* All jobs must have finished. Accepts NULL. */
 void worker_destroy(struct worker *worker);

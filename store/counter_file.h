@@ -1,4 +1,7 @@
-/* The ports' totals as a document: a line of hexadecimal numbers for each port. Any thread. */
+/*
+ * The file `counters`, which holds the totals of the port counters: one line of hexadecimal numbers
+ * for each port. Any thread may call these functions.
+ */
 #pragma once
 
 #include "fabric/counter_totals.h"
@@ -7,11 +10,11 @@
 #define COUNTER_FILE "counters"
 
 /*
- * `*records` is the caller's to free. No file gives none. Returns 0, or a negative errno, and then
- * the records of the lines before the fault.
+ * The caller frees `*records`. A missing file gives no records. Returns 0 or a negative errno. If a
+ * line is damaged, `*records` still has the lines before it.
  */
 int counter_file_read(const char *path, struct counter_record **records, size_t *count,
 		      struct error *err);
-/* As document_write(). */
+/* Replaces the file atomically, as document_write() does. */
 int counter_file_write(const char *path, const struct counter_record *records, size_t count,
 		       struct error *err);

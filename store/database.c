@@ -28,9 +28,9 @@ struct database {
 	char *path;
 	sqlite3 *db;
 	int version; /* 0 until the tables exist. */
-	struct guid2lid lid_rows; /* What the table holds. */
+	struct guid2lid lid_rows; /* A copy of the table, so that only changed rows are written. */
 	char choice[DATABASE_CHOICE_SIZE];
-	struct journal sa_rows; /* As read. */
+	struct journal sa_rows; /* The SA's rows as read at the opening. */
 	int64_t generation;
 };
 
@@ -44,7 +44,7 @@ static int explain(const struct database *database, int rc, const char *action, 
 	const char *message = sqlite3_errcode(database->db) == SQLITE_OK
 				      ? sqlite3_errstr(rc)
 				      : sqlite3_errmsg(database->db);
-	char escaped[256]; /* A message may quote the file. */
+	char escaped[256]; /* SQLite's message may quote bytes from the file. */
 
 	text_escape(escaped, sizeof(escaped), message, strlen(message));
 	error_format(err, "cannot %s %s: %s", action, database->path, escaped);
@@ -79,7 +79,7 @@ static int read_sa_rows(struct database *database)
 
 static int read_tables(struct database *database, struct error *err)
 {
-	/* A file of no version is ours only while it is empty. */
+	/* A file without a schema version is ours only if it has no tables. */
 	const char *count_faults =
 		database->version == SCHEMA_VERSION
 			? "SELECT count(*) FROM pragma_quick_check WHERE quick_check != 'ok'"
@@ -98,7 +98,10 @@ static int read_tables(struct database *database, struct error *err)
 
 static int load(struct database *database, struct error *err)
 {
-	/* SQLite would make the file readable to all. It gives the journal the file's mode. */
+	/*
+	 * We create the file ourselves, because SQLite would make it readable to all. SQLite gives
+	 * the rollback journal the same mode as the file.
+	 */
 	int fd = state_file_open(database->path, err);
 
 	if (fd < 0)
@@ -142,7 +145,10 @@ static char *unused_name(const char *path)
 	}
 }
 
-/* `err` comes in with what is wrong. A journal goes with its file, lest it be applied to ours. */
+/*
+ * Renames a corrupt database. On entry, `err` says what is wrong with it. The journal is renamed
+ * too, or SQLite would apply it to the new file.
+ */
 static int set_aside(const char *path, struct error *loss, struct error *err)
 {
 	static const char *const suffixes[] = { "-journal", "-wal", "" };
@@ -250,7 +256,9 @@ static int create_tables(const struct database *database)
 
 static int begin(struct database *database)
 {
-	/* EXTRA syncs the directory too, without which a power cut can undo a commit. */
+	/*
+	 * With EXTRA, SQLite also syncs the directory. Without that, a power cut can undo a commit.
+	 */
 	int rc = execute(database, "PRAGMA synchronous = EXTRA; BEGIN IMMEDIATE");
 
 	if (rc == SQLITE_OK && database->version == 0)

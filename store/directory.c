@@ -33,7 +33,7 @@ int state_file_open(const char *path, struct error *err)
 	return rc;
 }
 
-/* Parents may come to hold other programs' files, so only the last directory is private. */
+/* Only the last directory is private, because its parents may also hold other programs' files. */
 static int make_directories(const char *path, struct error *err)
 {
 	char *partial = xstrdup(path);
@@ -53,7 +53,7 @@ static int make_directories(const char *path, struct error *err)
 	return rc;
 }
 
-/* The kernel drops the lock with the process, so one is never left behind. */
+/* The kernel releases a flock() when the process ends, so a crash leaves no stale lock. */
 static int take_lock(const char *directory, struct error *err)
 {
 	char *path = xasprintf("%s/weft.lock", directory);
@@ -101,7 +101,10 @@ int state_directory_edit(const char *path,
 {
 	struct state_directory directory;
 	struct stat status;
-	/* The files are private, so those that root made would lock another user's daemon out. */
+	/*
+	 * The files have mode 0600, so a daemon that runs as another user could not read files made
+	 * by root.
+	 */
 	bool acts_as_owner = !geteuid() && stat(path, &status) == 0 && status.st_uid;
 
 	if (acts_as_owner && seteuid(status.st_uid) < 0)

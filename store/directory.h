@@ -1,4 +1,7 @@
-/* The state directory, which is private and belongs to one daemon at a time. */
+/*
+ * Creates and locks the state directory. Only its owner may read it, and only one process at a time
+ * may use it.
+ */
 #pragma once
 
 #include <errno.h>
@@ -7,26 +10,33 @@
 #include "util/error.h"
 
 struct state_directory {
-	char *path; /* Absolute, and through no symbolic link. */
+	char *path; /* An absolute path with no symbolic link in it. */
 	int lock_fd;
 };
 
-/* Creates and locks it, and leaves other files in it alone. Returns 0 or a negative errno. */
+/*
+ * Creates the directory if necessary, and locks it. Returns 0, -EBUSY if another process holds the
+ * lock, or another negative errno.
+ */
 int state_directory_open(struct state_directory *directory, const char *path, struct error *err);
 void state_directory_close(struct state_directory *directory);
 
 /*
- * For a tool: calls `edit` with the directory's real path, while it is locked, and as its owner.
- * Returns what that does, or a negative errno if a daemon is using the directory.
+ * For weftctl: locks the directory, and calls `edit` with its real path. If we are root, `edit`
+ * runs as the directory's owner. Returns the result of `edit`, or a negative errno if the directory
+ * cannot be locked.
  */
 int state_directory_edit(const char *path,
 			 int (*edit)(const char *directory, void *context, struct error *err),
 			 void *context, struct error *err);
 
-/* Creates or opens a regular file that only we may read. A descriptor, or a negative errno. */
+/*
+ * Creates or opens a regular file that only its owner may read. Returns a descriptor, or a negative
+ * errno.
+ */
 int state_file_open(const char *path, struct error *err);
 
-/* Says what errno does, and returns -EIO. */
+/* Puts the failed action and errno's text into `err`, and returns -EIO. */
 static inline int state_file_fail(const char *action, const char *path, struct error *err)
 {
 	return error_set(err, -EIO, "cannot %s %s: %s", action, path, strerror(errno));

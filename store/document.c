@@ -13,7 +13,7 @@
 #include "store/directory.h"
 #include "util/alloc.h"
 
-/* A stream on a private file, or NULL. */
+/* Opens a file that only its owner may read. Returns NULL on failure. */
 static FILE *open_stream(const char *path, const char *mode, struct error *err)
 {
 	int fd = state_file_open(path, err);
@@ -72,7 +72,7 @@ static int write_draft(const char *path, const char *text, struct error *err)
 	return rc;
 }
 
-/* Without the directory's sync, a power cut can undo the renaming. */
+/* The directory is synced too, because otherwise a power cut can undo the rename. */
 static int put_in_place(const char *draft, const char *path, struct error *err)
 {
 	char *copy = xstrdup(path);

@@ -1,6 +1,7 @@
 /*
- * Documents: small files that are replaced whole. They hold what cannot be learnt again from the
- * fabric, and lie outside the database, so that setting that aside does not lose them.
+ * A document is a text file in the state directory that is always replaced as a whole. Documents
+ * hold what cannot be learnt again from the fabric, such as partitions and keys. They are kept
+ * outside the database, so that they survive if a corrupt database is discarded.
  */
 #pragma once
 
@@ -11,9 +12,12 @@
 enum { DOCUMENT_MAX_MIB = 256 };
 
 /*
- * `*text` is the caller's to free, and NULL if there is no such file. Returns 0, or a negative
- * errno for a file that is there and cannot be read as text.
+ * Sets `*text` to the content, which the caller frees, or to NULL if the file does not exist.
+ * Returns 0, or a negative errno if the file exists and cannot be read as text.
  */
 int document_read(const char *path, char **text, struct error *err);
-/* Returns 0 once it is on the disk. A crash leaves either the old text or the new. */
+/*
+ * Returns 0 once the text is on the disk, or a negative errno. A crash leaves either the old text
+ * or the new.
+ */
 int document_write(const char *path, const char *text, struct error *err);

@@ -1,4 +1,7 @@
-/* The ring is the writer's queue too, so a stuck disk costs no memory. */
+/*
+ * The ring of events also serves as the writer thread's queue, so memory use does not grow while
+ * the disk hangs.
+ */
 #include "store/history.h"
 
 #include <stdlib.h>
@@ -15,18 +18,22 @@ enum { BATCH_EVENTS = 512, RETRY_SECONDS = 5 };
 
 struct history {
 	size_t capacity;
-	sqlite3 *db; /* The writer's; NULL if there is none. */
+	sqlite3 *db; /* Used only by the writer thread. NULL if there is no file. */
 	pthread_t writer;
 
-	pthread_mutex_t lock; /* Held to change what is below, and by the writer to read it. */
+	/*
+	 * Any change to the fields below needs the lock. The writer thread also holds it to read
+	 * them.
+	 */
+	pthread_mutex_t lock;
 	pthread_cond_t changed;
-	struct history_event **ring; /* By id, modulo the capacity. */
+	struct history_event **ring; /* Indexed by event ID modulo the capacity. */
 	uint64_t last_id, written_id;
 	bool stopping, is_failing;
 	struct error failure;
 };
 
-/* In one allocation, with its strings. */
+/* Copies the event and its strings into a single allocation. */
 static struct history_event *copy_event(const struct history_event *event)
 {
 	struct history_event copy = *event;
@@ -62,7 +69,7 @@ static void put(void *context, const struct history_event *event)
 	history->last_id = event->id;
 }
 
-/* Lets go of the lock meanwhile. */
+/* Called with the lock held. Releases the lock during the write. */
 static int write_batch(struct history *history, struct error *err)
 {
 	struct history_event *batch[BATCH_EVENTS];

@@ -1,7 +1,9 @@
 /*
- * The latest events, in memory and in history.db. All calls come from one thread; another one
- * writes. The file is apart from weft.db, so that no answer to a host waits for the history, and
- * trouble with it never stops the daemon: events are then kept in memory.
+ * The history: the latest events, kept in memory and in history.db. All calls come from one thread,
+ * and the module has its own thread that writes the file.
+ *
+ * The file is separate from weft.db, so that no SA response waits for an event to be written. If
+ * the file cannot be used, the daemon goes on and keeps the events in memory.
  */
 #pragma once
 
@@ -14,18 +16,29 @@ enum { HISTORY_EVENTS = 100000 };
 
 struct history;
 
-/* Keeps `capacity` events in `directory`, which the caller has locked; in memory only for "". */
+/*
+ * Keeps up to `capacity` events in `directory`, which the caller has locked. If `directory` is "",
+ * the events are kept only in memory.
+ */
 struct history *history_open(const char *directory, size_t capacity);
-/* Writes what is left. Accepts NULL. */
+/* Writes the events that are not yet stored. Accepts NULL. */
 void history_close(struct history *history);
 
-/* Copies the event, numbers it, and forgets the oldest if need be. Never waits for the disk. */
+/*
+ * Copies the event and gives it the next ID. If the history is full, the oldest event is dropped.
+ * Never waits for the disk.
+ */
 void history_add(struct history *history, const struct history_event *event);
-/* Whether the file could not be opened, or the last write failed; `err` then says why. */
+/*
+ * Returns true, with the cause in `err`, if the file could not be opened or the last write failed.
+ */
 bool history_is_failing(struct history *history, struct error *err);
-/* Of the newest event; 0 if there is none. */
+/* Returns the ID of the newest event, or 0 if there is none. */
 uint64_t history_last_id(const struct history *history);
-/* No event before this one is kept. */
+/* Returns the lowest ID that may still be in the history. */
 uint64_t history_first_id(const struct history *history);
-/* Borrowed until the next history_add(); NULL if it is not kept. */
+/*
+ * Returns NULL if the history does not have that event. The result is valid until the next
+ * history_add().
+ */
 const struct history_event *history_get(const struct history *history, uint64_t id);

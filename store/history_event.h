@@ -1,21 +1,22 @@
-/* One entry of the history. */
+/* One event of the history, as `weftctl events` shows it. */
 #pragma once
 
 #include <stddef.h>
 #include <stdint.h>
 
+/* A switch, or one end of a link, that an event is about. */
 struct history_end {
-	uint64_t guid; /* The node's; 0 if there is no such end. */
-	uint64_t port_guid; /* 0 for a switch's outer ports. */
+	uint64_t guid; /* The node GUID, or 0 if the event has no such end. */
+	uint64_t port_guid; /* 0 for a switch's external ports, which have no GUID. */
 	const char *name;
 	unsigned port;
 };
 
 struct history_event {
-	uint64_t id; /* From 1, rising by one. */
+	uint64_t id; /* Consecutive, starting at 1. */
 	int64_t time_us; /* Since the epoch. */
 	const char *kind, *message;
-	const char *problem; /* The kind of the problem that came or went; or NULL. */
+	const char *problem; /* The kind of the problem that was raised or resolved, or NULL. */
 	struct history_end from, to;
-	uint64_t blocks, took_us; /* Of a repair. */
+	uint64_t blocks, took_us; /* For a repair: the LFT blocks written, and the time taken. */
 };

@@ -73,7 +73,7 @@ static int read_events(sqlite3 *db, const struct loading *loading)
 	return sqlite3_finalize(query);
 }
 
-/* -EBADMSG if the file's content is at fault. */
+/* Returns 0, -EBADMSG if the file is corrupt, or -EIO. */
 static int load(const char *path, const struct loading *loading, sqlite3 **db, struct error *err)
 {
 	int fd = state_file_open(path, err), version = 0;
@@ -118,7 +118,7 @@ sqlite3 *history_file_open(const char *path, size_t limit,
 	return db;
 }
 
-/* Parameters count from 1, and columns from 0. */
+/* SQLite numbers parameters from 1, but columns from 0. */
 static void bind_number(sqlite3_stmt *insert, int column, uint64_t number)
 {
 	sqlite3_bind_int64(insert, column + 1, (int64_t)number);

@@ -1,4 +1,4 @@
-/* history.db. One thread at a time. */
+/* Reads and writes the SQLite file history.db. Only one thread at a time may use it. */
 #pragma once
 
 #include <sqlite3.h>
@@ -7,12 +7,16 @@
 #include "util/error.h"
 
 /*
- * Creates the file if need be, and gives `take` the newest `limit` events, oldest first. A damaged
- * file is set aside. NULL, with `err` filled in, if the file is unusable or from a newer release.
+ * Creates the file if necessary, and calls `take` for the newest `limit` events, oldest first. A
+ * corrupt file is renamed, and a new one begun. Returns NULL, with `err` filled in, if the file is
+ * unusable or from a newer release.
  */
 sqlite3 *history_file_open(const char *path, size_t limit,
 			   void (*take)(void *context, const struct history_event *event),
 			   void *context, struct error *err);
-/* Stores all or none, and deletes the events before `first_id`. Returns 0 or -EIO. */
+/*
+ * In one transaction, stores the events and deletes those with IDs below `first_id`. Returns 0 or
+ * -EIO.
+ */
 int history_file_write(sqlite3 *db, struct history_event *const *events, size_t count,
 		       uint64_t first_id, struct error *err);

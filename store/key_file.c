@@ -1,6 +1,7 @@
 /*
- * One M_Key a line, in hex, with the current one first. Further lines give its protection and
- * lease, the SM_Key, the SA key and each allowed manager, unless they are the usual ones.
+ * The file has one M_Key on each line, in hexadecimal, with the current key first. Further lines
+ * give the protection level and lease period, the SM_Key, the SA key and each allowed manager. Each
+ * of those lines is left out if it has its default value.
  */
 #include "store/key_file.h"
 
@@ -36,7 +37,7 @@ static bool is_number_line(const char *line)
 	return strspn(line, "0123456789abcdef") == DIGITS && line[DIGITS] == '\n';
 }
 
-/* If the line is that word and a number, takes the number and moves on. */
+/* If the line consists of `word` and a number, reads the number and advances `*line`. */
 static bool decode_named(const char **line, const char *word, uint64_t *number)
 {
 	size_t length = strlen(word);
@@ -48,7 +49,10 @@ static bool decode_named(const char **line, const char *word, uint64_t *number)
 	return true;
 }
 
-/* Returns what follows those lines. */
+/*
+ * Reads the optional lines for the SM_Key, the SA key and the managers. Returns the text after
+ * them.
+ */
 static const char *decode_trust(struct manager_trust *trust, const char *line)
 {
 	trust->has_sm_key = decode_named(&line, "sm_key ", &trust->sm_key);
@@ -59,7 +63,7 @@ static const char *decode_trust(struct manager_trust *trust, const char *line)
 	return line;
 }
 
-/* Returns what follows that line, or `line` if it is not one. */
+/* Reads the optional line with the protection level and lease. Returns the text after it. */
 static const char *decode_guard(struct key_history *history, const char *line)
 {
 	char protection[2], lease[6];

@@ -1,6 +1,6 @@
 /*
- * The M_Key, those before it, which ports may still hold, and whom the manager trusts, as a
- * document. No error shows a key.
+ * The file `m_keys`. It holds the current M_Key, the earlier M_Keys that ports may still have, and
+ * the SM_Key, SA key and list of allowed managers. No error message contains a key.
  */
 #pragma once
 
@@ -18,19 +18,26 @@ enum { KEY_HISTORY_EARLIER = 8 };
 /* Starts zeroed. */
 struct key_history {
 	uint64_t current; /* 0 for none. */
-	uint32_t protection, lease_s; /* The current one's; 0 if there is none. */
-	uint64_t earlier[KEY_HISTORY_EARLIER]; /* The latest first; none is 0 or the current one. */
+	uint32_t protection, lease_s; /* Those of the current M_Key, or 0 if there is none. */
+	/* Newest first. No entry is 0 or equal to `current`. */
+	uint64_t earlier[KEY_HISTORY_EARLIER];
 	size_t earlier_count;
 	struct manager_trust trust;
 };
 
-/* Makes `key` the oldest, unless it is 0 or known. False if there is no room for it. */
+/*
+ * Appends `key` as the oldest of the earlier keys, unless it is 0 or already known. Returns false
+ * if the list is full.
+ */
 bool key_file_add_earlier(struct key_history *history, uint64_t key);
 
-/* Returns 0, or -EBADMSG naming `path`. */
+/* Returns 0, or -EBADMSG with a message that names `path`. */
 int key_file_decode(struct key_history *history, const char *text, const char *path,
 		    struct error *err);
-/* From a state directory, which need not have the file. Returns 0 or a negative errno. */
+/*
+ * Reads the file in a state directory. A missing file leaves `history` unchanged. Returns 0 or a
+ * negative errno.
+ */
 int key_file_read(struct key_history *history, const char *directory, struct error *err);
 /* The caller frees the text. */
 char *key_file_encode(const struct key_history *history);

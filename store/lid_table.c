@@ -28,14 +28,17 @@ static struct lid_lease read_lease(sqlite3_stmt *row)
 	int64_t lmc = sqlite3_column_int64(row, COLUMN_LMC);
 	int64_t left = sqlite3_column_int64(row, COLUMN_LEFT);
 
-	/* Unicast space ends on a multiple of every block size, so an aligned block fits. */
+	/*
+	 * The unicast LID space ends on a multiple of every 2^LMC, so an aligned range that starts
+	 * in it also ends in it.
+	 */
 	if (!is_numeric || !guid || lid < 1 || lid > MAX_UNICAST_LID || lmc < 0 || lmc > LMC_MAX ||
 	    lid % (1 << lmc) || left < 0)
 		return (struct lid_lease){ .port_guid = guid };
 	return (struct lid_lease){ .port_guid = guid, .lid = lid, .lmc = lmc, .left = left };
 }
 
-/* Nothing tells which of two claims to a LID is the true one, so neither stands. */
+/* If two rows claim the same LID, we cannot tell which is right, so both are discarded. */
 static void discard_overlaps(struct guid2lid *rows)
 {
 	uint64_t claimed[BITSET_WORDS(MAX_UNICAST_LID + 1)] = { 0 };

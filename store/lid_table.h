@@ -1,4 +1,7 @@
-/* The table of LID leases. Functions return SQLite's codes, and run in the caller's transaction. */
+/*
+ * The database's table of LIDs by port GUID, which corresponds to OpenSM's guid2lid file. The
+ * functions run in the caller's transaction, and return SQLite result codes.
+ */
 #pragma once
 
 #include <sqlite3.h>
@@ -8,10 +11,10 @@
 int lid_table_create(sqlite3 *db);
 
 /*
- * Adds every row to `rows`, which must be empty. One that is out of range, or overlaps another,
- * gets LID 0: it is there to be deleted, and not to be believed.
+ * Adds every row to `rows`, which must be empty. A row that is out of range or overlaps another
+ * gets LID 0. Such a row is listed only so that the next update deletes it.
  */
 int lid_table_read(sqlite3 *db, struct guid2lid *rows);
 
-/* Takes the table from `rows`, which it holds, to `next`, writing only the rows that differ. */
+/* Changes the table's content from `rows` to `next`, writing only the rows that differ. */
 int lid_table_update(sqlite3 *db, const struct guid2lid *rows, const struct guid2lid *next);

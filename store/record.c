@@ -36,7 +36,7 @@ void record_release(struct record *record)
 
 /* Versions */
 
-/* The index of that writer, or of where it belongs. */
+/* Returns the writer's index in the version vector, or the index at which to insert it. */
 static size_t writer_index(const struct record *record, uint64_t writer)
 {
 	size_t low = 0, high = record->writer_count;
@@ -115,7 +115,7 @@ bool record_values_equal(const struct record_item *a, const struct record_item *
 	       !strcmp(a->text ?: "", b->text ?: "");
 }
 
-/* The index of the item with that key, or of where it belongs. */
+/* Returns the index of the item with that key, or the index at which to insert it. */
 static size_t item_index(const struct record *record, const struct record_item *key)
 {
 	size_t low = 0, high = record->sorted;
@@ -252,7 +252,10 @@ void record_drop(struct record *record, enum item_kind kind, int scope)
 		record_drop_item(record, &record->items[at]);
 }
 
-/* Of two with one key, the one with the later position comes last, and is kept. */
+/*
+ * Among added items with the same key, the highest position sorts last, and record_end() keeps that
+ * item.
+ */
 static int compare_added(const void *left, const void *right)
 {
 	const struct record_item *a = left, *b = right;

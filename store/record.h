@@ -1,10 +1,13 @@
 /*
- * The record of what the administrator has decided: partitions, drains and disabled ports. It is a
- * set of items, each stamped with the edit that last changed it, and a version vector, which says
- * which edits it has seen. Two records thus show which is the newer, or that both have been edited.
+ * The record holds the administrator's decisions: partitions, drains and disabled ports. It is a
+ * set of items, and each item is stamped with the edit that last changed it. A version vector lists
+ * the edits that the record includes ("has seen"). Comparing two version vectors shows which record
+ * is newer, or that both have been edited independently.
  *
- * A writer is one run of one manager, so no stamp is given twice, whatever happens to a state
- * directory. A record is edited as a copy: record_begin(), any changes, record_end().
+ * A writer is one run of one manager. So no stamp is ever used twice, even if a state directory is
+ * copied or restored.
+ *
+ * To edit a record, get a copy from record_begin(), change the copy, and call record_end().
  */
 #pragma once
 
@@ -12,30 +15,35 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Stands for all that release 0.1.0 stored, which had no versions. */
+/* The writer of everything that release 0.1.0 stored, since that release had no versions. */
 enum { WRITER_UNVERSIONED = 1 };
 
 struct stamp {
 	uint64_t writer;
-	uint64_t count; /* Of that writer's edits, from 1. */
+	uint64_t count; /* The edit's number among that writer's edits, starting at 1. */
 };
 
-/* Items are sorted by kind, and each may rest on earlier kinds. */
+/* Items are sorted by kind, and an item may refer to items of earlier kinds. */
 enum item_kind {
 	ITEM_PARTITION, /* scope: the P_Key. text: its settings. */
 	ITEM_MEMBER, /* scope: the P_Key. variant: enum member_kind. level: enum membership. */
-	/* What the ports held, in place of the two above, while the record may not be the newest.
+	/*
+	 * The two "found" kinds describe what the ports' P_Key tables held at a takeover. They
+	 * override the two kinds above for as long as another manager may have a newer record.
 	 */
 	ITEM_FOUND_PARTITION,
 	ITEM_FOUND_MEMBER, /* number: the GUID of the port's node. */
-	ITEM_DOUBT, /* Exists beside those. level: enum doubt. */
+	ITEM_DOUBT, /* Says why there are "found" items. level: enum doubt. */
 	ITEM_DRAIN, /* guid: a switch. scope: its port, or 0. text: its name. */
-	ITEM_DISABLED_PORT, /* The same. */
-	/* guid, scope: the port that faces it. number: the GUID, which is a port's if variant is 1.
+	ITEM_DISABLED_PORT, /* The fields are as for a drain. */
+	/*
+	 * A node with a duplicate GUID. guid and scope: the node and port number that the duplicate
+	 * is cabled to. number: the duplicated GUID, which is a port GUID if variant is 1.
 	 */
 	ITEM_DUPLICATE,
-	ITEM_MANAGER, /* guid: the port of one that has this record. number: its LID. text: name. */
-	ITEM_CONFLICT, /* text: what the last merge could not keep. */
+	/* A manager that has this record. guid: its port GUID. number: its LID. text: its name. */
+	ITEM_MANAGER,
+	ITEM_CONFLICT, /* text: describes the conflict that the last merge had to resolve. */
 	ITEM_KINDS,
 };
 
@@ -45,26 +53,30 @@ struct record_item {
 	uint16_t scope;
 	uint64_t guid;
 
-	/* The value is these two, the number and the text. */
-	bool is_removed; /* A removal is kept for a while, so that it can win a conflict. */
+	/*
+	 * The value: `is_removed`, `level`, `number` and `text`. A removed item stays as a
+	 * tombstone for a while, so that the removal can win a merge.
+	 */
+	bool is_removed;
 	uint8_t level;
-	bool is_dropped; /* Until record_end(). */
-	uint32_t position; /* Among its partition's members, the partitions or the drains. */
+	bool is_dropped; /* record_end() will delete the item, and leave no tombstone. */
+	uint32_t position; /* The item's place in its list of members, partitions or drains. */
 	uint64_t number;
 	char *text; /* Printable ASCII, or NULL. The record owns it. */
 	struct stamp stamp;
 };
 
-/* Starts zeroed, as the record of a manager that knows of no decision. */
+/* A zeroed record is valid, and holds no decisions. */
 struct record {
 	struct record_item *items;
 	size_t count, capacity;
-	size_t sorted; /* The rest were added by the edit that is under way. */
-	struct stamp *version; /* The last edit of each writer, sorted by writer. */
+	/* The items from this index on were added by the current edit, and are unsorted. */
+	size_t sorted;
+	struct stamp *version; /* The version vector: each writer's last edit, sorted by writer. */
 	size_t writer_count;
 
-	struct stamp edit; /* The one that is under way. */
-	bool is_changed; /* By it. */
+	struct stamp edit; /* The current edit. */
+	bool is_changed; /* The current edit has changed something. */
 };
 
 enum record_order { RECORD_SAME, RECORD_NEWER, RECORD_OLDER, RECORD_DIVERGED };
@@ -76,26 +88,32 @@ void record_release(struct record *record);
 
 uint64_t record_edits_seen(const struct record *record, uint64_t writer);
 bool record_has_seen(const struct record *record, struct stamp stamp);
-/* What `a` is to `b`. */
+/* Compares the versions. RECORD_NEWER means that `a` is newer than `b`. */
 enum record_order record_order(const struct record *a, const struct record *b);
-/* Notes that this edit, and its writer's earlier ones, have been seen. */
+/* Adds this edit, and its writer's earlier edits, to the version vector. */
 void record_see(struct record *record, struct stamp stamp);
 
-/* Reading. Items that an unfinished edit has added are not found. Pointers last until a change. */
+/*
+ * Reading. These functions do not find items that were added since the last record_end(). A pointer
+ * to an item is valid until the record changes.
+ */
 
 int record_compare_keys(const struct record_item *a, const struct record_item *b);
 bool record_values_equal(const struct record_item *a, const struct record_item *b);
-/* The item with that key, be it a removal; or NULL. */
+/* Returns the item with that key, even if it is a tombstone, or NULL. */
 struct record_item *record_find(const struct record *record, const struct record_item *key);
-/* The same, but NULL for a removal. */
+/* Returns the item with that key, or NULL if it is missing or removed. */
 struct record_item *record_get(const struct record *record, const struct record_item *key);
 
 enum { ANY_SCOPE = -1 };
 
-/* The index of the first item of that kind and scope after `at`, but for removals; or SIZE_MAX. */
+/*
+ * Returns the index of the next item of that kind and scope after `at`, skipping tombstones, or
+ * SIZE_MAX if there is none. Pass SIZE_MAX to get the first.
+ */
 size_t record_next(const struct record *record, enum item_kind kind, int scope, size_t at);
 
-/* The body may change the record. */
+/* Loops over the indices of the items, as record_next() does. The body may change the record. */
 #define RECORD_FOREACH(at, record, kind, scope)                                        \
 	for (size_t at = record_next(record, kind, scope, SIZE_MAX); (at) != SIZE_MAX; \
 	     (at) = record_next(record, kind, scope, at))
@@ -107,21 +125,26 @@ struct item_list {
 };
 
 void item_list_add(struct item_list *list, const struct record_item *item);
-/* By kind, and then by position. */
+/* Sorts by position within each kind. */
 void item_list_sort(struct item_list *list);
 
 /* Editing */
 
-/* A copy of `record`, for the next edit of that writer. */
+/* Returns a copy of `record`, in which that writer makes its next edit. */
 struct record record_begin(const struct record *record, uint64_t writer);
-/* Copies the item, stamped with this edit, in place of any with its key. */
+/*
+ * Adds a copy of the item, stamped with the current edit. It replaces any item with the same key.
+ */
 void record_put(struct record *record, const struct record_item *item);
-/* Copies the item, which keeps its stamp. No item may have its key. */
+/* Adds a copy of the item with its stamp unchanged. The record must not have that key yet. */
 void record_append(struct record *record, const struct record_item *item);
-/* Leaves a removal, whether or not there is such an item. */
+/* Puts a tombstone under that key, whether or not there is such an item. */
 void record_remove(struct record *record, const struct record_item *key);
-/* Leaves nothing, not even removals. */
+/* Deletes all items of that kind and scope, including tombstones, and leaves no new tombstones. */
 void record_drop(struct record *record, enum item_kind kind, int scope);
 void record_drop_item(struct record *record, struct record_item *item);
-/* Makes what the edit has added visible. It can go on. Returns whether it has changed anything. */
+/*
+ * Sorts the added items in, so that they can be found, and deletes the dropped ones. The edit may
+ * continue afterwards. Returns whether the edit has changed anything.
+ */
 bool record_end(struct record *record);

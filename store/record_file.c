@@ -1,4 +1,7 @@
-/* Lines of a word and hexadecimal numbers. They are many, so neither printf nor scanf is used. */
+/*
+ * Each line is a word followed by hexadecimal numbers. A record can have very many lines, so this
+ * file avoids printf() and scanf() for speed.
+ */
 #include "store/record_file.h"
 
 #include <errno.h>
@@ -18,7 +21,7 @@
 #define END "end"
 
 enum { FORMAT_VERSION = 1, MAX_NUMBERS = 9, MAX_DIGITS = 16, MAX_LMC = 7 };
-/* The numbers of an item. */
+/* The order of the numbers on an item's line. */
 enum { SCOPE, VARIANT, GUID, WRITER_ID, EDIT, IS_REMOVED, LEVEL, NUMBER, POSITION };
 
 static const char *const kind_words[ITEM_KINDS] = {
@@ -30,7 +33,7 @@ struct line {
 	const char *word;
 	uint64_t numbers[MAX_NUMBERS];
 	size_t count;
-	char *text; /* Follows a colon; NULL for none. */
+	char *text; /* The text after the colon, or NULL. */
 };
 
 /* Writing */
@@ -95,7 +98,7 @@ char *record_encode(const struct record *record, const struct record_extras *ext
 
 /* Reading */
 
-/* Cuts `at` up. False if it is no line of ours. */
+/* Splits the line in place. Returns false if it is malformed. */
 static bool split_line(char *at, struct line *line)
 {
 	char *colon = strchr(at, ':');
@@ -171,7 +174,10 @@ static bool take_line(struct record *record, struct record_extras *extras, const
 	return true;
 }
 
-/* `copy` is of `text`, and is cut up. */
+/*
+ * `copy` is a copy of `text` that gets split in place. The checksum is taken over the intact
+ * `text`.
+ */
 static int take_lines(const char *text, char *copy, struct record *record,
 		      struct record_extras *extras, struct error *err)
 {

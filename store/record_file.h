@@ -1,6 +1,6 @@
 /*
- * A record as text: for the disk, for other managers and for backups. Equal records give equal
- * text. doc/state.md describes it.
+ * Converts a record to and from text. The same format is stored on the disk, sent to other managers
+ * and used for backups. Equal records give equal text. doc/state.md describes the format.
  */
 #pragma once
 
@@ -10,20 +10,26 @@
 
 #define RECORD_FILE "record"
 
-/* What may go with a record. Starts zeroed. */
+/* Data that is stored together with a record, but is not part of it. Starts zeroed. */
 struct record_extras {
-	/* In a state directory: the partitions in force are not those of this manager's file. */
+	/*
+	 * Only in a state directory: the record's partitions are in force in place of those in this
+	 * manager's configuration.
+	 */
 	bool overrides_file;
-	struct guid2lid *guid2lid; /* In a backup. NULL to leave LIDs out. */
+	struct guid2lid *guid2lid; /* Only in a backup. NULL leaves the LIDs out. */
 };
 
 /* `extras` may be NULL. The caller frees the text. */
 char *record_encode(const struct record *record, const struct record_extras *extras);
 /*
- * Takes any bytes. Fills in `record` and `extras`, which may be NULL. Returns 0, or -EBADMSG with a
- * clause that says what is wrong.
+ * Accepts untrusted bytes. Fills in `record`, and `extras` unless that is NULL. Returns 0, or
+ * -EBADMSG with a clause in `err` that says what is wrong.
  */
 int record_decode(const char *text, size_t length, struct record *record,
 		  struct record_extras *extras, struct error *err);
-/* Adds a backup's leases to `guid2lid`, but for ports and LIDs that have one. Returns how many. */
+/*
+ * Adds a backup's LIDs to `guid2lid`, skipping ports that already have a LID and LIDs that are
+ * taken. Returns how many ports were added.
+ */
 size_t record_restore_lids(struct guid2lid *guid2lid, const struct guid2lid *backup);

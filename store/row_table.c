@@ -5,7 +5,7 @@
 
 enum { COLUMN_KIND, COLUMN_GUID, COLUMN_NAME, COLUMN_VALUE, COLUMN_WRITTEN };
 
-/* `written` is the time of day, since leases run on while we are stopped. */
+/* `written` holds the time of day, because a ServiceLease keeps running while weftd is stopped. */
 int row_table_create(sqlite3 *db)
 {
 	return sqlite3_exec(db,

@@ -1,12 +1,15 @@
-/* What the two SQLite files have in common. */
+/* Helpers that weft.db and history.db share. */
 #pragma once
 
 #include <errno.h>
 #include <sqlite3.h>
 
-enum { SQL_BUSY_TIMEOUT_MS = 1000 }; /* For a backup that is reading the file. */
+enum { SQL_BUSY_TIMEOUT_MS = 1000 }; /* A backup program may be reading the file. */
 
-/* Returns an SQLite code. `number` is left alone if there is no row. */
+/*
+ * Runs a query that yields one number. Returns an SQLite result code. If there is no row, `number`
+ * is unchanged.
+ */
 static inline int sql_query_number(sqlite3 *db, const char *sql, int *number)
 {
 	sqlite3_stmt *query;
@@ -19,7 +22,7 @@ static inline int sql_query_number(sqlite3 *db, const char *sql, int *number)
 	return sqlite3_finalize(query);
 }
 
-/* -EBADMSG if the file's content is at fault, and -EIO if the system is. */
+/* Maps an SQLite error to -EBADMSG if the file is corrupt, and otherwise to -EIO. */
 static inline int sql_errno(int rc)
 {
 	return rc == SQLITE_CORRUPT || rc == SQLITE_NOTADB || rc == SQLITE_ERROR ? -EBADMSG : -EIO;

@@ -17,15 +17,15 @@ struct store {
 	struct sm_io *io;
 	struct state_directory directory;
 	size_t unfinished;
-	uint64_t leaving_digest; /* For the mark of a clean stop, or 0. */
+	uint64_t leaving_digest; /* The digest for the clean-stop marker, or 0 for no marker. */
 
-	/* As found at the opening. */
+	/* What store_open() found. */
 	struct error loss;
-	struct journal rows; /* Until they are taken. */
+	struct journal rows; /* Held until store_take_rows(). */
 	uint64_t found_digest;
 	char choice[DATABASE_CHOICE_SIZE];
 
-	/* The disk worker's, while any write is unfinished. */
+	/* Only the disk worker may touch these while a write is unfinished. */
 	struct database *database; /* NULL after a failure. */
 	bool lacks_rows; /* Changes to the SA's rows may have been lost. */
 };
@@ -35,7 +35,7 @@ struct store_write {
 	int (*perform)(struct store_write *write);
 	char *name, *text;
 	struct journal rows;
-	void *items; /* Leases, or counter records. */
+	void *items; /* LID leases or counter totals. */
 	size_t count;
 
 	struct store *store;
@@ -140,7 +140,10 @@ static bool reopen_database(struct store *store, struct error *err)
 	return store->database;
 }
 
-/* A failure leaves the file in doubt: it may have been removed or damaged. So we read it anew. */
+/*
+ * After a failure the file may have been removed or damaged, so the next write opens and reads it
+ * again.
+ */
 static int close_after_failure(struct store *store)
 {
 	database_close(store->database);
@@ -260,7 +263,7 @@ void store_put(struct store *store, struct store_write *write, store_done *done,
 	write->store = store;
 	write->done = done;
 	write->owner = owner;
-	/* A test that emulates a crash completes the job without its work. */
+	/* This result stands if a test emulates a crash by calling done() without work(). */
 	write->rc = error_set(&write->failure, -ECANCELED, "the write was not made");
 	store->unfinished++;
 	store->io->offload_write(store->io, &write->job, write->perform == write_counters);

@@ -1,6 +1,7 @@
 /*
- * The format wants all series of a name together, so the ports are gone through once for each
- * family. Their labels come from one view, and their counters are read as late as possible.
+ * Prometheus's format requires all series of a metric to be adjacent, so the ports are walked once
+ * for each metric family. All labels come from one view. Counter values are read when their piece
+ * is written.
  */
 #include "daemon/http/metrics.h"
 
@@ -11,7 +12,7 @@
 #include "fabric/names.h"
 #include "util/alloc.h"
 
-/* The families with a series for each port: the counters, and then this one. */
+/* The families that have a series for each port: first the counters, and then the link rate. */
 enum { FAMILY_LINK_RATE = COUNTER_KINDS, PORT_FAMILIES };
 
 struct scrape {
@@ -19,7 +20,7 @@ struct scrape {
 	struct view *view;
 	bool begun;
 	unsigned family;
-	uint32_t port; /* The next one, within the family. */
+	uint32_t port; /* The next port to write within the family. */
 };
 
 static void declare(struct evbuffer *out, const char *name, const char *type, const char *help)
@@ -129,7 +130,7 @@ static void write_manager(const struct scrape *scrape, struct evbuffer *out)
 	write_sa(out, manager_sa_load(manager));
 }
 
-/* The GUID and the number keep series apart, whatever the nodes call themselves. */
+/* The node GUID and port number make each series unique, even if node descriptions are equal. */
 static void write_port_labels(struct evbuffer *out, const char *prefix, const struct fabric *fabric,
 			      uint32_t port)
 {
@@ -209,7 +210,7 @@ struct scrape *scrape_create(struct manager *manager, bool with_ports)
 
 	scrape->manager = manager;
 	scrape->view = view_get(manager_view(manager));
-	/* What a standby knows of the ports is stale, and the master reports the same ones. */
+	/* A standby's data about ports is stale, and the master already exports the same ports. */
 	if (!with_ports || manager_status(manager)->state != SM_MASTER)
 		scrape->family = PORT_FAMILIES;
 	return scrape;

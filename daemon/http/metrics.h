@@ -1,19 +1,24 @@
-/* One scrape, in Prometheus's text format. It is made a piece at a time, as the client reads. */
+/*
+ * Renders the metrics in Prometheus's text format. A scrape is rendered in pieces as the client
+ * reads, so that a large fabric does not stall the loop.
+ */
 #pragma once
 
 #include <event2/buffer.h>
 
 #include "daemon/manager/manager.h"
 
-/* A piece ends with the line that takes it past this. */
+/* A piece ends after the line that makes it exceed this size. */
 enum { SCRAPE_PIECE_BYTES = 32 * 1024 };
 
 struct scrape;
 
-/* Borrows the manager, and holds its present view. The caller owns the result. */
+/* Borrows the manager, and takes a reference to its current view. The caller owns the result. */
 struct scrape *scrape_create(struct manager *manager, bool with_ports);
 /* Accepts NULL. */
 void scrape_destroy(struct scrape *scrape);
-/* Appends the next piece to the empty `out`. Returns true if it was the last, which may be empty.
+/*
+ * Writes the next piece into `out`, which must be empty. Returns true for the last piece, which may
+ * have no bytes.
  */
 bool scrape_write_piece(struct scrape *scrape, struct evbuffer *out);

@@ -1,7 +1,8 @@
 /*
- * libevent 2.1 limits neither the number of connections nor their whole time, and shows one only
- * with its first request. So each is noted when its bufferevent is asked for, and taken in hand
- * later in the same turn of the loop.
+ * libevent 2.1 limits neither the number of connections nor their total duration, and it shows us a
+ * connection only when its first request is complete. To enforce limits, on_connection() notes each
+ * client when libevent asks for a bufferevent. on_timer() then finds the client's
+ * evhttp_connection, later in the same turn of the loop.
  */
 #include "daemon/http/metrics_server.h"
 
@@ -26,9 +27,9 @@ struct client {
 	TAILQ_ENTRY(client) link;
 	struct metrics_server *server;
 	struct bufferevent *stream;
-	struct evhttp_connection *connection; /* NULL until it is taken in hand. */
+	struct evhttp_connection *connection; /* NULL until on_timer() has first run. */
 	struct event *timer;
-	/* Both are NULL unless an answer is being made. */
+	/* Both are NULL unless a response is being sent. */
 	struct evhttp_request *request;
 	struct scrape *scrape;
 };
@@ -36,7 +37,7 @@ struct client {
 struct metrics_server {
 	struct event_base *base;
 	struct manager *manager;
-	struct evhttp *http; /* NULL, like `address`, unless it listens. */
+	struct evhttp *http; /* NULL, as is `address`, while the server is not listening. */
 	char *address;
 	struct evconnlistener *listener; /* Belongs to `http`. */
 	TAILQ_HEAD(, client) clients; /* Oldest first. */
@@ -65,13 +66,16 @@ static void on_closed(struct evhttp_connection *connection, void *context)
 	struct client *client = context;
 
 	loop_note_callback();
-	/* When the peer hangs up, libevent detaches an unfinished request and leaves it to us. */
+	/* When the peer hangs up, libevent detaches an unfinished request, and we must free it. */
 	if (client->request && !evhttp_request_get_connection(client->request))
 		evhttp_request_free(client->request);
 	forget(client);
 }
 
-/* The oldest that is not being answered makes room, so that idle ones cannot keep a scraper out. */
+/*
+ * Closes the oldest connection that is not being answered, so that idle connections cannot lock
+ * Prometheus out.
+ */
 static void make_room(struct metrics_server *server)
 {
 	struct client *client;
@@ -111,18 +115,21 @@ static struct bufferevent *on_connection(struct event_base *base, void *context)
 	client->server = server;
 	client->stream = bufferevent_socket_new(base, -1, 0);
 	assert(client->stream);
-	/* libevent goes on reading while it answers. */
+	/* libevent keeps reading while it responds, so the input buffer needs a limit. */
 	bufferevent_setwatermark(client->stream, EV_READ, 0, (size_t)2 * METRICS_MAX_HEADER_BYTES);
 	client->timer = loop_timer(base, on_timer, client);
 	event_active(client->timer, EV_TIMEOUT, 0);
 	TAILQ_INSERT_TAIL(&server->clients, client, link);
 	server->client_count++;
-	/* Or it would accept for as long as connections come. */
+	/*
+	 * Otherwise libevent would keep accepting for as long as connections arrive. on_timer()
+	 * enables the listener again.
+	 */
 	evconnlistener_disable(server->listener);
 	return client->stream;
 }
 
-/* Called again when the socket has taken all of the last piece. */
+/* libevent calls this again when the socket has accepted the whole of the previous piece. */
 static void send_piece(struct evhttp_connection *connection, void *context)
 {
 	struct client *client = context;

@@ -24,7 +24,7 @@ static uint64_t now_us(struct sm_io *io)
 	return gate_of(io)->wire->now_us(gate_of(io)->wire);
 }
 
-/* A Set is answered as a Get is, so a Get of these records waits too. */
+/* The response to a Set is a GetResp, so the response to a Get of these attributes is held too. */
 static bool may_confirm_a_change(const struct mad_packet *packet)
 {
 	uint16_t attribute = get16(packet->bytes + MAD_ATTRIBUTE);
@@ -45,7 +45,7 @@ static struct held_answer *take_oldest(struct answer_gate *gate)
 	return answer;
 }
 
-/* If it cannot be sent, the host asks again. */
+/* A failure to send is ignored, because the host repeats its request. */
 static void send_oldest(struct answer_gate *gate)
 {
 	struct held_answer *answer = take_oldest(gate);
@@ -62,7 +62,10 @@ static int send_or_hold(struct sm_io *io, const struct mad_packet *packet)
 	if (batch && gate->count == MAX_HELD_ANSWERS)
 		gate->is_forced = true;
 	if (!batch || gate->is_forced) {
-		/* One that overtook others could tell a host of a leave before the join. */
+		/*
+		 * Responses must stay in order, or a host could see its leave confirmed before its
+		 * join.
+		 */
 		while (batch && gate->count)
 			send_oldest(gate);
 		return gate->wire->send(gate->wire, packet);

@@ -1,6 +1,7 @@
 /*
- * Stands between the SA and the wire, and holds an answer back until the changes that it may speak
- * of are on the disk. Batches of changes are numbered from 1.
+ * Holds back an SA response until the change that it confirms is on the disk, so that a crash
+ * cannot lose what a host has been told. The SA sends through this gate. Changes are written in
+ * batches, which are numbered from 1.
  */
 #pragma once
 
@@ -11,19 +12,25 @@
 enum { MAX_HELD_ANSWERS = 1 << 16 };
 
 struct answer_gate {
-	struct sm_io io; /* For the SA. */
+	struct sm_io io; /* The SA sends through this. */
 	struct sm_io *wire;
-	/* The batch that an answer given now must wait for, or 0 for none. */
+	/* Returns the batch that a response sent now must wait for, or 0 if it need not wait. */
 	uint64_t (*awaited)(struct answer_gate *gate);
-	bool is_forced; /* An answer has had to go without its batch. The owner may set it too, and
-			   clears it. */
+	/*
+	 * Responses are being sent without waiting. The gate sets this when it is full, and the
+	 * owner may set it too. The owner clears it.
+	 */
+	bool is_forced;
 	STAILQ_HEAD(, held_answer) held;
 	size_t count;
 };
 
 void answer_gate_init(struct answer_gate *gate, struct sm_io *wire,
 		      uint64_t (*awaited)(struct answer_gate *gate));
-/* Drops what is held: hosts ask again. */
+/* Drops the held responses. The hosts will repeat their requests. */
 void answer_gate_release(struct answer_gate *gate);
-/* Sends the answers that wait for batches up to `finished`, or all if it is forced. */
+/*
+ * Sends the responses that wait for batches up to `finished`, or all responses if `is_forced` is
+ * set.
+ */
 void answer_gate_run(struct answer_gate *gate, uint64_t finished);

@@ -12,20 +12,30 @@
 #define SAVE_EVERY_US SECONDS(900)
 #define SLICE_US MILLISECONDS(5)
 
-/* Hardware that has left for good must not fill the file. */
+/*
+ * Limits the stored ports that are not in the fabric, so that retired hardware cannot fill the
+ * file.
+ */
 enum { MAX_UNSEEN = 1 << 18 };
 enum { RECORDS_PER_SLICE = 2048 };
 
 struct counter_persist {
 	struct autosave autosave;
 	struct counter_totals *counter_totals;
-	struct counter_record *stored; /* Sorted. One that has found its port knows no counter. */
+	/*
+	 * The file's content, sorted. `last.known` is cleared once an entry has been given to its
+	 * port.
+	 */
+	struct counter_record *stored;
 	size_t stored_count;
 	uint32_t ports_seen;
 
 	uint64_t due_us;
-	uint32_t next, port_count; /* Of the copy: the ports come first, then what is stored. */
-	struct counter_record *copy; /* NULL unless one is being made. */
+	/*
+	 * Progress of the copy, which takes the fabric's ports first and then the `stored` entries.
+	 */
+	uint32_t next, port_count;
+	struct counter_record *copy; /* NULL unless a copy is being made. */
 	size_t copied;
 };
 
@@ -90,7 +100,10 @@ static void restore_port(struct counter_persist *persist, const struct fabric *f
 	       sizeof(record->totals));
 	persist->counter_totals->tallies[port].last = record->last;
 	record->last.known = 0;
-	/* A copy that is under way would find it in neither place. */
+	/*
+	 * A copy in progress does not cover this new port, and will now skip its stored entry, so
+	 * the entry is added here.
+	 */
 	if (persist->copy && persist->next <= persist->port_count + (record - persist->stored)) {
 		persist->copy[persist->copied] = *record;
 		persist->copy[persist->copied++].last = persist->counter_totals->tallies[port].last;
@@ -107,7 +120,7 @@ static void begin_copy(struct counter_persist *persist)
 	persist->next = persist->copied = 0;
 }
 
-/* Returns whether the copy is whole. */
+/* Copies the next slice. Returns whether the copy is complete. */
 static bool copy_slice(struct counter_persist *persist, const struct fabric *fabric)
 {
 	const struct counter_totals *counter_totals = persist->counter_totals;

@@ -1,4 +1,7 @@
-/* What the manager knows beyond the view, for the commands that explain. */
+/*
+ * What the manager knows beyond the view, collected for `weftctl why`, `path` and other commands
+ * that explain a fault.
+ */
 #pragma once
 
 #include "fabric/aliases.h"
@@ -10,20 +13,23 @@
 #include "sweep/status.h"
 #include "util/problems.h"
 
-/* A port's latest cable. Unlike last_peer, it outlasts a new cable at the other end. */
+/*
+ * The last link that a port had. Unlike a port's `last_peer`, it is kept even if the other end gets
+ * a new link.
+ */
 struct sighting {
-	uint64_t lost_us; /* When a view first lacked it, if `is_lost`. */
+	uint64_t lost_us; /* If `is_lost`, the time of the first view without the link. */
 	uint32_t peer;
 	bool is_lost, was_cabled;
 };
 
-/* By port index. Starts zeroed; the owner frees `ports`. */
+/* Indexed by port. Starts zeroed, and the owner frees `ports`. */
 struct sightings {
 	struct sighting *ports;
 	size_t capacity;
 };
 
-/* All is borrowed until the next call into the manager. */
+/* Everything here is valid until the next call into the manager. */
 struct evidence {
 	const struct view *view;
 	const struct sweep_status *status;
@@ -41,7 +47,7 @@ struct evidence {
 
 /* Call it with every published fabric. */
 void sightings_follow(struct sightings *sightings, const struct fabric *fabric, uint64_t now_us);
-/* NULL unless the port had a cable and has none now. */
+/* Returns the link that the port has lost, or NULL if it has a link or never had one. */
 const struct sighting *evidence_lost_cable(const struct evidence *evidence, uint32_t port);
-/* Whether the port last said that it is physically disabled. */
+/* Returns whether the port's last PortInfo had the physical state Disabled. */
 bool evidence_is_disabled(const struct evidence *evidence, uint32_t port);

@@ -1,4 +1,4 @@
-/* A line for each host: its port's GUID, its switch's GUID, and the switch's port number. */
+/* Each line has a host's port GUID, its switch's GUID, and the switch's port number. */
 #include "daemon/manager/host_places.h"
 
 #include <inttypes.h>

@@ -47,14 +47,15 @@ struct manager {
 	struct aliases aliases;
 	struct counter_totals counter_totals;
 	struct perfmgr *perfmgr;
-	struct counter_persist *counter_persist; /* NULL if nothing is kept. */
-	struct store *store; /* NULL if nothing is kept. */
-	struct sa_persist *sa_persist; /* Likewise. */
+	struct counter_persist *counter_persist; /* NULL without a state directory. */
+	struct store *store; /* NULL without a state directory. */
+	struct sa_persist *sa_persist; /* NULL without a state directory. */
 	struct autosave lids, places;
 	struct record_keeper keeper;
 	struct record_sync sync;
 	struct partition_mgr *partition_mgr;
-	struct policy *enforced; /* Our reference to what the sweep and the SA were last given. */
+	/* Our reference to the policy that the sweep and the SA were last given. */
+	struct policy *enforced;
 	struct reload reload;
 	struct key_history m_keys;
 	struct record_drains record_drains;
@@ -63,7 +64,8 @@ struct manager {
 	struct sweep *sweep;
 	struct sa *sa;
 	struct takeover takeover;
-	char choice[ROUTER_CHOICE_SIZE]; /* The latest of `auto`, which the sweep reads. */
+	/* The engine that `auto` last chose. The sweep reads it. */
+	char choice[ROUTER_CHOICE_SIZE];
 	char *routing_logged;
 };
 
@@ -78,7 +80,7 @@ static void log_routing(struct manager *manager, const struct plan *plan)
 	manager->routing_logged = line;
 }
 
-/* `plan` is NULL while we have none. */
+/* `plan` is NULL until we have routed the fabric. */
 static void note_routing(struct manager *manager, const struct plan *plan)
 {
 	if (plan && plan->refusal)
@@ -102,7 +104,7 @@ static void on_published(void *listener, struct view *view)
 
 	sightings_follow(&manager->sightings, view->fabric, manager->io->now_us(manager->io));
 	note_routing(manager, view->plan);
-	/* The sweep, which is made first, starts with an empty view. */
+	/* sweep_create() publishes an empty view before the SA exists. */
 	if (manager->sa)
 		sa_publish(manager->sa, view);
 	takeover_publish(&manager->takeover, view);
@@ -117,7 +119,10 @@ static void on_trapped(void *listener, uint32_t port, const struct trap_notice *
 	sa_forward_trap(manager->sa, port, notice->as_read);
 }
 
-/* Returns whether the policy is new, which the sweep has yet to be told. */
+/*
+ * Gives the SA the current policy. Returns true if it has changed, and then the caller must tell
+ * the sweep.
+ */
 static bool follow_policy(struct manager *manager)
 {
 	struct policy *policy = partition_mgr_policy(manager->partition_mgr);
@@ -130,7 +135,7 @@ static bool follow_policy(struct manager *manager)
 	return true;
 }
 
-/* Returns whether the sweep has been given work. */
+/* Applies changes of the record. Returns whether that gave the sweep work. */
 static bool follow_record(struct manager *manager)
 {
 	uint64_t serial = manager->record_drains.serial;
@@ -247,7 +252,7 @@ void manager_reload(struct manager *manager, const struct config *config, store_
 	run_reload(manager);
 }
 
-/* The start and the end */
+/* Start-up and shutdown */
 
 static struct store_write *collect_lids(struct autosave *autosave)
 {
@@ -275,7 +280,7 @@ static int open_state(struct manager *manager, const struct config *config, stru
 			problems_raise(&manager->problems, STORE_LOST, 0, "%s",
 				       store_loss(manager->store));
 	}
-	/* The first write makes the tables, or drops the rows that were distrusted. */
+	/* The LIDs are written at once, which creates the tables and deletes any invalid rows. */
 	manager->lids =
 		(struct autosave){ manager->io, manager->store, &manager->problems, UNSAVED_LIDS,
 				   "LIDs",	collect_lids,	.is_due = true };
@@ -505,14 +510,17 @@ uint64_t manager_run(struct manager *manager)
 	follow_record(manager);
 	run_reload(manager);
 
-	/* The SA goes first, so that the sweep sees what it has edited. */
+	/*
+	 * The SA runs first, so that the sweep sees the groups and alias GUIDs that the SA has
+	 * changed.
+	 */
 	uint64_t sa_deadline = sa_run(manager->sa);
 	uint64_t sweep_deadline = sweep_run(manager->sweep);
 	uint64_t record_deadline = run_record(manager);
 	uint64_t counting_deadline = run_counting(manager);
 	uint64_t saving_deadline = manager->store ? run_saving(manager) : NO_DEADLINE;
 
-	/* The sweep may have published news for the subscribers. */
+	/* The sweep may have published changes that the SA must report to subscribers. */
 	sa_deadline = MIN(sa_deadline, sa_reports_due(manager->sa));
 	return MIN(MIN(MIN(sa_deadline, sweep_deadline), MIN(record_deadline, counting_deadline)),
 		   saving_deadline);

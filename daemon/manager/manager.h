@@ -1,9 +1,10 @@
 /*
- * The subnet manager without its shell: it wires the sweep, the SA and the store together, and
- * meets the world only through an sm_io. Every call comes from one thread.
+ * The subnet manager without the process around it. It connects the sweep, the SA and the store,
+ * and reaches the outside world only through an sm_io, so tests can run it in virtual time. All
+ * calls come from one thread.
  *
- * Calls only take note. After each, after a batch of them and after a job's done(), the shell
- * calls manager_run(), which does what is due and says when to call it again.
+ * Most calls only note what has happened. After such calls, and after a job's done(), the caller
+ * must call manager_run(), which does the work that is due.
  */
 #pragma once
 
@@ -24,76 +25,100 @@
 struct manager;
 
 /*
- * Borrows `io` and `config`. Opens the store in config->state_dir, unless that is empty; NULL,
- * with `err` filled in, if it cannot, or if the configuration is refused. The manager starts
- * without a port.
+ * Borrows `io` and `config`. Opens the store in config->state_dir, unless that is empty. Returns
+ * NULL, with `err` filled in, if the store cannot be used or its partitions clash with the
+ * configuration. The manager starts without a port.
  */
 struct manager *manager_create(struct sm_io *io, const struct config *config, struct error *err);
 /*
- * For a stop, once all jobs have ended: begins to write whatever is not on the disk yet. The shell
- * lets those jobs end too.
+ * For shutdown, after all jobs have ended: starts writing whatever is not yet on the disk. The
+ * caller must then let those jobs end too.
  */
 void manager_flush(struct manager *manager);
-/* No offloaded job may be unfinished. */
+/* All offloaded jobs must have finished. Accepts NULL. */
 void manager_destroy(struct manager *manager);
 /*
- * Stores the M_Key and the partitions of `config`, and then borrows it in place of the old one,
- * which `done` may free. After a failure all stays as it was. `done` may be called before this
- * returns, and never is if the manager is destroyed first. One reload is made at a time.
+ * Stores the keys and the partitions of `config`, and then borrows `config` in place of the old
+ * configuration, which `done` may free. After a failure, the old configuration stays. `done` may be
+ * called before this function returns, and is never called if the manager is destroyed first. Only
+ * one reload may run at a time.
  */
 void manager_reload(struct manager *manager, const struct config *config, store_done *done,
 		    void *owner);
 
-/* Who is told of links, switches and repairs. */
+/* Sets the observer that is told of changed links and switches, and of repairs. */
 void manager_set_observer(struct manager *manager, struct observer observer);
 
-/* Stores which port the state is for. */
+/* Records in the state directory which port it belongs to. */
 void manager_mark_port(struct manager *manager, const struct port_mark *mark);
-/* The port is open and issm is held, whether or not it has a link. */
+/* Call when the port is open and its issm device is held, whether or not it has a link. */
 void manager_port_opened(struct manager *manager);
-/* There is no port, for the reason given, which status shows. */
+/* Call when there is no port. Status shows the reason. */
 void manager_port_closed(struct manager *manager, const char *reason);
 void manager_receive(struct manager *manager, const struct mad_packet *packet);
-/* Returns the io time by which it must be called again, or NO_DEADLINE. */
+/* Does the work that is due. Returns the sm_io time by which to call it again, or NO_DEADLINE. */
 uint64_t manager_run(struct manager *manager);
-/* A turn of the shell's loop took so long. Status keeps the longest; no run need follow. */
+/*
+ * Reports how long a turn of the event loop took. Status shows the longest. No manager_run() is
+ * needed afterwards.
+ */
 void manager_note_turn(struct manager *manager, uint64_t took_us);
 
-/* Rereads the whole fabric. Returns what sweep_status.full_sweeps will be once that is done. */
+/*
+ * Requests a sweep that reads the whole fabric again. Returns the value that
+ * sweep_status.full_sweeps will have when it is done.
+ */
 uint64_t manager_request_sweep(struct manager *manager);
 
 /* See sweep_status.yielding. A master hands over at once, if there is a standby. */
 void manager_set_yielding(struct manager *manager, bool yielding);
-/* Has the routes chosen and solved anew. Returns what sweep_status.rebalances will be then. */
+/*
+ * Requests routes computed from scratch. Returns the value that sweep_status.rebalances will have
+ * when they are written.
+ */
 uint64_t manager_request_rebalance(struct manager *manager);
 /*
- * The tables as the last requested sweep read them from the switches, before it mended any, with
- * their lanes and our spanning trees. The caller takes the reference over; NULL if there is none.
+ * Returns the switches' tables as the last requested sweep read them, before it corrected any,
+ * together with their lanes and our spanning trees. The caller gets the reference. Returns NULL,
+ * with `err` filled in, if there are none.
  */
 struct view *manager_readback(struct manager *manager, struct error *err);
 
-/* The manager with that port GUID is gone for good: nothing waits for it any longer. */
+/*
+ * Declares that the manager with that port GUID is gone for good, so that nothing waits for it any
+ * more.
+ */
 void manager_forget(struct manager *manager, uint64_t guid);
 
-/* Zeroes the totals of a bit set of the view's ports, or of all if it is NULL. */
+/* Clears the counter totals of the ports in the bit set `ports`, or of all ports if it is NULL. */
 void manager_clear_counters(struct manager *manager, const uint64_t *ports);
 
-/* Borrowed until the next call into the manager; view_get() keeps a view. None is ever NULL. */
+/*
+ * The results are never NULL, and are valid until the next call into the manager. Use view_get() to
+ * keep a view.
+ */
 const struct sweep_status *manager_status(struct manager *manager);
 struct view *manager_view(struct manager *manager);
 struct evidence manager_evidence(struct manager *manager);
 const struct groups *manager_groups(const struct manager *manager);
 const struct counters *manager_counters(const struct manager *manager);
 struct problems *manager_problems(struct manager *manager);
-/* Good until manager_destroy(). */
+/* Valid until manager_destroy(). */
 struct record_drains *manager_record_drains(struct manager *manager);
 struct record_keeper *manager_record_keeper(struct manager *manager);
-/* Whether the record is about to be on our disk or a standby's, so that an answer should wait. */
+/*
+ * Returns true while the record is still on its way to our disk or to a standby's. A command's
+ * answer waits for that.
+ */
 bool manager_standby_lags(const struct manager *manager);
-/* The managers that have not stored the record, by name, for the caller to free; NULL for none. */
+/*
+ * Returns the names of the managers that have not stored the current record, or NULL if all have.
+ * The caller frees the text.
+ */
 char *manager_standbys_lacking(const struct manager *manager);
+/* Returns the SA's request counts and queue size. */
 struct sa_load manager_sa_load(const struct manager *manager);
-/* Good until manager_destroy(). */
+/* Valid until manager_destroy(). */
 struct partition_mgr *manager_partition_mgr(struct manager *manager);
-/* For the commands that steer. */
+/* For the commands that drain, disable or otherwise act on the fabric. */
 struct sweep *manager_sweep(struct manager *manager);

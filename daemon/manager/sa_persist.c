@@ -9,16 +9,23 @@
 #include "util/alloc.h"
 #include "util/log.h"
 
-/* For one batch. An answer waits for two at most, and impatient clients for a second. */
+/*
+ * How long responses wait for one batch. A response waits for at most two batches, and some clients
+ * give up after a second.
+ */
 #define PATIENCE_US MILLISECONDS(500)
 
-/* Changes that wait behind a stuck batch. Past this they give way to one whole rewrite. */
+/*
+ * Limits the changes that queue up behind a write that hangs. Beyond this size they are dropped,
+ * and the next batch rewrites all rows.
+ */
 enum { MAX_WAITING_BYTES = 64 << 20 };
 
 enum mode {
-	AWAITING_THE_SUBNET, /* The rows are an earlier run's, and the tables empty. */
-	RECORDING, /* The rows follow the tables. */
-	STANDING_BY, /* Another master's word counts, so there are no rows. */
+	/* The stored rows are from an earlier run, and the SA's tables are still empty. */
+	AWAITING_THE_SUBNET,
+	RECORDING, /* We are master, and every change to the SA's tables is stored. */
+	STANDING_BY, /* Another SM is master, so no rows are stored. */
 };
 
 struct sa_persist {
@@ -29,11 +36,15 @@ struct sa_persist {
 	struct sa *sa;
 
 	enum mode mode;
-	struct journal stored; /* The earlier run's rows, until they are used. */
-	bool skipped_reregistration; /* Hosts were not asked to reregister, and that is yet to be
-					checked. */
+	struct journal stored; /* The earlier run's rows, until they are restored or discarded. */
+	/*
+	 * After a clean stop we send no ClientReregister. This is set until we have checked that
+	 * none was needed.
+	 */
+	bool skipped_reregistration;
 	struct journal journal; /* The next batch. */
-	uint64_t finished, begun_us; /* A write that is under way is batch `finished` + 1. */
+	/* The number of finished batches, and when the write of batch `finished` + 1 began. */
+	uint64_t finished, begun_us;
 	bool has_lost_changes; /* The next batch must replace all rows. */
 };
 
@@ -89,7 +100,8 @@ static void end_batch(struct autosave *autosave)
 	if (!autosave->is_failing)
 		return;
 	lose_changes(persist);
-	persist->guid2lid->changed = true; /* The file may have to be made anew. */
+	/* The database may have to be created again, so the LIDs are written too. */
+	persist->guid2lid->changed = true;
 }
 
 struct sa_persist *sa_persist_create(struct store *store, struct guid2lid *guid2lid,
@@ -157,8 +169,9 @@ void sa_persist_follow(struct sa_persist *persist, const struct view *view)
 }
 
 /*
- * A manager that ran on our own port while we were stopped leaves no trace in PortInfo. It shows
- * in multicast tables that deliver to ports which are not our members: their MLIDs stay reserved.
+ * An SM that ran on our own port while we were stopped leaves no trace in PortInfo. But the MFTs
+ * may then deliver to ports that are not stored members, in which case the sweep keeps those MLIDs
+ * reserved.
  */
 static void check_for_unknown_members(struct sa_persist *persist, const struct groups *groups)
 {
@@ -178,7 +191,10 @@ static void note_changes(struct sa_persist *persist)
 		journal_has_news(&persist->journal) || persist->has_lost_changes;
 }
 
-/* Returns when the answers that wait will have waited too long. */
+/*
+ * Sends the responses that may go. Returns the time at which the remaining ones will have waited
+ * too long.
+ */
 static uint64_t release_answers(struct sa_persist *persist)
 {
 	const struct autosave *autosave = &persist->autosave;
@@ -208,7 +224,9 @@ uint64_t sa_persist_run(struct sa_persist *persist, const struct groups *groups)
 	uint64_t retry_us = autosave_run(&persist->autosave);
 	uint64_t overdue_us = release_answers(persist);
 
-	/* The sweep may have been given work. */
+	/*
+	 * The sweep may now have to send ClientReregister, so the manager must run again at once.
+	 */
 	if (had_skipped && !persist->skipped_reregistration)
 		return now_us(persist);
 	return MIN(retry_us, overdue_us);
@@ -220,7 +238,10 @@ void sa_persist_flush(struct sa_persist *persist)
 	autosave_flush(&persist->autosave);
 }
 
-/* Any other manager takes the subnet when we go, whether or not we have handed it over. */
+/*
+ * Returns whether the stored rows will still be valid at the next start. They will not if another
+ * SM is running, because it becomes master when we stop.
+ */
 static bool leaves_subnet_as_stored(struct sa_persist *persist)
 {
 	const struct sweep_status *status = sweep_status(persist->sweep);

@@ -1,6 +1,7 @@
 /*
- * Keeps what hosts have told the SA in the store, and brings it back when we become master. One
- * batch is written at a time, and all that changes meanwhile makes the next.
+ * Saves what hosts have registered with the SA: multicast memberships, ServiceRecords,
+ * subscriptions and alias GUIDs. Restores it when we become master after a restart. Changes are
+ * written in batches, one at a time, and changes made meanwhile form the next batch.
  */
 #pragma once
 
@@ -14,16 +15,19 @@ struct sa_persist;
 /* Borrows all four. */
 struct sa_persist *sa_persist_create(struct store *store, struct guid2lid *guid2lid,
 				     struct sm_io *io, struct problems *problems);
-/* What the SA must send through, so that its answers wait for the disk. */
+/* Returns the sm_io through which the SA must send, so that its responses wait for the disk. */
 struct sm_io *sa_persist_io(struct sa_persist *persist);
-/* Borrows both. The calls below come after this one. */
+/* Borrows the sweep and the SA. Call this before any of the functions below. */
 void sa_persist_attach(struct sa_persist *persist, struct sweep *sweep, struct sa *sa);
-/* Before the sweep and the SA go. Marks a clean stop, if all is stored. Accepts NULL. */
+/*
+ * Call before the sweep and the SA are destroyed. Marks the stop as clean if everything is stored.
+ * Accepts NULL.
+ */
 void sa_persist_destroy(struct sa_persist *persist);
 
-/* After the SA has been given the view. */
+/* Call after sa_publish(), with the same view. */
 void sa_persist_follow(struct sa_persist *persist, const struct view *view);
-/* After the SA and the sweep have run. Returns when to call it again. */
+/* Call after sa_run() and sweep_run(). Returns the time at which to call it again. */
 uint64_t sa_persist_run(struct sa_persist *persist, const struct groups *groups);
-/* As autosave_flush(). */
+/* For shutdown: starts writing the remaining changes. */
 void sa_persist_flush(struct sa_persist *persist);

@@ -11,7 +11,10 @@ void takeover_release(struct takeover *takeover)
 	takeover_pkeys_release(&takeover->pkeys);
 }
 
-/* A master of release 0.1.0 has no record, but sends its partitions and drains with its tables. */
+/*
+ * A master that runs release 0.1.0 has no record. It sends its partitions and drains along with its
+ * SA tables.
+ */
 static void follow_old_master(struct takeover *takeover, const struct sweep_status *status)
 {
 	const struct blob *sections = takeover->standby_copy.copy.sections;
@@ -35,7 +38,7 @@ static void follow_old_master(struct takeover *takeover, const struct sweep_stat
 
 	struct label name = port_label(fabric, master->port);
 
-	/* A master that has no partitions has decided nothing about ours. */
+	/* If that master has no partitions, ours are kept. */
 	if (!sections[SECTION_OLD_POLICY].length) {
 		struct policy *ours = record_policy(&takeover->keeper->record, &err);
 
@@ -91,7 +94,7 @@ uint64_t takeover_run(struct takeover *takeover)
 {
 	const struct sweep_status *status = sweep_status(takeover->sweep);
 	const struct fabric *fabric = sweep_view(takeover->sweep)->fabric;
-	/* Just after a handover, our port still names us. */
+	/* Just after a handover, our port's MasterSMLID is still our own LID. */
 	bool has_master =
 		status->state == SM_STANDBY && fabric->own_port != NO_INDEX &&
 		status->master_lid != fabric_endpoint_of(fabric, fabric->own_port)->found_lid;

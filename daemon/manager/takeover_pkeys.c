@@ -8,9 +8,9 @@
 #include "util/alloc.h"
 
 #define IN_DOUBT "record-in-doubt"
-/* How long P_Keys wait for a live manager's record. */
+/* How long P_Key writes wait for a running manager's record. */
 #define HOLD_US SECONDS(3)
-/* With no P_Key table read for so long, the rest will not be. */
+/* If no further P_Key table has been read for this long, we stop waiting for the rest. */
 #define STALL_US SECONDS(10)
 
 static uint64_t now(const struct takeover_pkeys *takeover)
@@ -43,7 +43,7 @@ void takeover_pkeys_publish(struct takeover_pkeys *takeover, const struct view *
 		note_own_lids(takeover, fabric_endpoint_of(view->fabric, view->fabric->own_port));
 }
 
-/* Whose word a port bears */
+/* Which SM last wrote a port */
 
 static uint64_t guid_at_lid(const struct takeover_pkeys *takeover, const struct fabric *fabric,
 			    uint32_t lid)
@@ -60,7 +60,10 @@ static uint64_t guid_at_lid(const struct takeover_pkeys *takeover, const struct 
 	return 0;
 }
 
-/* Unless another manager has that LID, or is known to have had it. */
+/*
+ * Returns whether `lid` was ours earlier in this term as master. It does not count if `holder`, the
+ * GUID that goes with it, is another manager's.
+ */
 static bool was_our_lid(const struct takeover_pkeys *takeover, uint32_t lid, uint64_t holder)
 {
 	const struct sweep_status *status = sweep_status(takeover->sweep);
@@ -73,7 +76,10 @@ static bool was_our_lid(const struct takeover_pkeys *takeover, uint32_t lid, uin
 			   &(struct record_item){ ITEM_MANAGER, .guid = holder });
 }
 
-/* The master that ports name. They mostly name the same, so the last is kept. */
+/*
+ * The SM that a port's MasterSMLID names. Most ports name the same SM, so the last lookup is
+ * reused.
+ */
 struct named_master {
 	uint32_t lid;
 	uint64_t guid;
@@ -96,7 +102,10 @@ static void read_master(const struct takeover_pkeys *takeover, const struct fabr
 			    !was_our_lid(takeover, lid, named->guid);
 }
 
-/* A table that is shown again, after we have had the port, says less than it did at first. */
+/*
+ * Saves a port's P_Key table for the comparison. The first reading is usually kept, because a later
+ * one may show our own MasterSMLID or writes.
+ */
 static void note_table(struct takeover_pkeys *takeover, const struct fabric *fabric, uint32_t port,
 		       const struct named_master *named, bool is_alone)
 {
@@ -115,13 +124,19 @@ static void note_table(struct takeover_pkeys *takeover, const struct fabric *fab
 	found_pkeys_map_set(&takeover->pending, &found);
 }
 
-/* Our own port was given our LID before its keys were read, so it goes by the others. */
+/*
+ * Our own port already has our MasterSMLID when its P_Keys are read, so it is assumed to have had
+ * the same master as the other ports.
+ */
 static void note_tables(struct takeover_pkeys *takeover, const struct fabric *fabric,
 			const uint32_t *ports, size_t count)
 {
 	struct named_master named = { 0 }, other = { 0 };
 	bool has_own = false;
-	/* Then only a port that names another master can have been written by one. */
+	/*
+	 * With no other manager running or known, only a port that names another master can have
+	 * been written by another SM.
+	 */
 	bool is_alone = !sweep_status(takeover->sweep)->manager_count &&
 			!record_keeper_knows_others(takeover->keeper);
 
@@ -137,13 +152,16 @@ static void note_tables(struct takeover_pkeys *takeover, const struct fabric *fa
 		note_table(takeover, fabric, fabric->own_port, &other, is_alone);
 }
 
-/* What the tables that await a judgement show together. */
+/* The result of comparing the saved tables with the policy. */
 struct comparison {
-	bool differs; /* From the policy. */
-	bool names_foreign_sm; /* A master that does not have our record. */
+	bool differs; /* A table differs from the policy. */
+	bool names_foreign_sm; /* A port names a master that does not have our record. */
 };
 
-/* A table as after a power cut is a decision only if a manager with our record left it so. */
+/*
+ * A table with only the default key is what a reboot leaves. It counts as a decision only if the
+ * port is Active and names a manager that has our record.
+ */
 static struct comparison compare_tables(struct takeover_pkeys *takeover)
 {
 	const struct policy *policy = partition_mgr_policy(takeover->partition_mgr);
@@ -166,9 +184,12 @@ static struct comparison compare_tables(struct takeover_pkeys *takeover)
 	return comparison;
 }
 
-/* Letting the ports stand in */
+/* Inheriting partitions from the ports */
 
-/* `witnesses`, and then every other table that is known, for the caller to free from there on. */
+/*
+ * Returns an array with `tables` first, followed by the tables of all other ports. The caller frees
+ * the array, and the keys of those other ports.
+ */
 static struct found_pkeys *add_other_ports(const struct takeover_pkeys *takeover,
 					   const struct fabric *fabric,
 					   const struct found_pkeys_map *tables, size_t *count)
@@ -206,7 +227,10 @@ static void inherit(struct takeover_pkeys *takeover, const struct fabric *fabric
 	partition_mgr_follow(takeover->partition_mgr);
 }
 
-/* Nobody can have taken back a grant of ours that nobody has seen, at a port that is still ours. */
+/*
+ * No other manager can have revoked a membership that it has never seen, at a port that names no
+ * other master.
+ */
 static bool is_private_grant(const struct inheritance *inheritance, struct stamp stamp,
 			     const struct found_pkeys *found)
 {
@@ -232,7 +256,10 @@ static void note_compared_version(struct takeover_pkeys *takeover)
 		record_see(&takeover->compared_version, record->version[i]);
 }
 
-/* One manager's record may bring grants that another, which is still absent, has taken back. */
+/*
+ * Compares the ports' tables with the record again after a merge. A merged record may bring
+ * memberships that another manager, which is still absent, has revoked.
+ */
 static void compare_new_grants(struct takeover_pkeys *takeover)
 {
 	const struct record *record = &takeover->keeper->record;
@@ -253,7 +280,10 @@ static void compare_new_grants(struct takeover_pkeys *takeover)
 	note_compared_version(takeover);
 }
 
-/* Returns whether P_Keys must wait for a live manager, and has those asked that must be. */
+/*
+ * Returns whether P_Key writes must wait for a running manager's record. If a table differs, first
+ * asks all managers for their records.
+ */
 static bool must_hold(struct takeover_pkeys *takeover, bool differs)
 {
 	uint64_t now_us = now(takeover);
@@ -289,7 +319,10 @@ static void conclude(struct takeover_pkeys *takeover, const struct fabric *fabri
 	for (size_t i = 0; is_one_absent && i < tables->count; i++) {
 		struct found_pkeys *found = &tables->list[i];
 
-		/* A table that we have written since lacks the grants that we did not know. */
+		/*
+		 * A table that we have written ourselves does not replace an earlier one, because
+		 * it lacks the memberships that we did not know of.
+		 */
 		if (found->may_be_from_other_sm &&
 		    (found->names_another ||
 		     !found_pkeys_map_get(&takeover->compared, found->subject.port_guid)))
@@ -316,7 +349,7 @@ bool takeover_pkeys_on_read(struct takeover_pkeys *takeover, const struct fabric
 	return may_write;
 }
 
-/* Ending the doubt */
+/* Ending the doubt: inherited partitions give way once every known manager has answered */
 
 static void report_doubt(struct takeover_pkeys *takeover)
 {
@@ -370,7 +403,7 @@ void takeover_pkeys_forget(struct takeover_pkeys *takeover, uint64_t guid)
 	record_keeper_apply(takeover->keeper, &draft);
 }
 
-/* Each turn */
+/* Each turn of the loop */
 
 void takeover_pkeys_follow(struct takeover_pkeys *takeover)
 {
@@ -408,7 +441,10 @@ uint64_t takeover_pkeys_run(struct takeover_pkeys *takeover)
 
 /* Before an edit */
 
-/* A first edit would replace another manager's partitions with an open default one. */
+/*
+ * Refuses the first partition edit if ports hold another SM's P_Keys. That edit would replace those
+ * partitions with an open default partition.
+ */
 static int check_for_foreign_keys(struct takeover_pkeys *takeover, struct error *err)
 {
 	const struct fabric *fabric = sweep_view(takeover->sweep)->fabric;
@@ -449,7 +485,10 @@ int takeover_pkeys_check_edit(struct takeover_pkeys *takeover, struct error *err
 {
 	const struct policy *policy = partition_mgr_policy(takeover->partition_mgr);
 
-	/* What is granted now would look like a key that the last master had taken away. */
+	/*
+	 * An edit must wait until the tables have been compared. A new membership would otherwise
+	 * look like one that the last master had revoked.
+	 */
 	if (takeover->is_master && !takeover->has_seen_keys &&
 	    (policy->is_defined || policy->is_on_trial) &&
 	    now(takeover) < takeover->elected_us + STALL_US)

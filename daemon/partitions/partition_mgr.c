@@ -14,24 +14,32 @@
 struct partition_mgr {
 	struct partition_mgr_context context;
 	const struct config *config;
-	struct policy *configured; /* Its policy, as a record would hold it. */
+	struct policy *configured; /* The configuration's policy, normalised by as_recorded(). */
 	enum partition_mgr_role role;
 	bool suspects_others;
 
-	uint64_t serial, digest; /* Of the record, and of its policy, when we last looked. */
+	/* The record's serial and policy digest when `recorded` was last read from it. */
+	uint64_t serial, digest;
 	struct policy *recorded;
-	struct policy *policy; /* With our configuration's partitions, if they are yet to enter. */
+	/*
+	 * The policy in force. It includes our configured partitions even before they enter the
+	 * record.
+	 */
+	struct policy *policy;
 
 	/* The edit or reload that is being stored. */
 	const struct config *next_config;
-	struct edit_outcome *outcome; /* NULL if nobody waits. */
+	struct edit_outcome *outcome; /* NULL if no caller is waiting. */
 	uint64_t proposed_digest;
 	bool changes_policy;
 };
 
 /* How a policy compares with our configuration */
 
-/* The configuration's policy with no member listed twice, so that it compares with a record's. */
+/*
+ * Returns the configured policy as it would be after a trip through a record, which lists no member
+ * twice. Only that form can be compared with a record's policy.
+ */
 static struct policy *as_recorded(const struct config *config)
 {
 	struct record record = record_begin(&(struct record){ 0 }, WRITER_UNVERSIONED);
@@ -62,7 +70,10 @@ static struct policy *merge_config(const struct policy *recorded, const struct c
 	return merged;
 }
 
-/* The first difference from what our configuration makes of the record's policy; or NULL. */
+/*
+ * Describes the first difference between the record's policy and the policy that a reload would
+ * give. Returns NULL if there is none.
+ */
 static char *difference(const struct partition_mgr *partition_mgr)
 {
 	const struct policy *configured = partition_mgr->configured,
@@ -121,7 +132,7 @@ static void choose_policy(struct partition_mgr *partition_mgr)
 
 	struct policy *old = partition_mgr->policy;
 
-	/* A new policy costs a sweep. */
+	/* An equal policy keeps its pointer, because a new pointer triggers a sweep. */
 	if (old && old->is_defined == next->is_defined && old->is_on_trial == next->is_on_trial &&
 	    policies_equal(old, next)) {
 		policy_put(next);
@@ -148,13 +159,14 @@ static bool read_record(struct partition_mgr *partition_mgr)
 		return false;
 	policy_put(partition_mgr->recorded);
 	partition_mgr->recorded = record_policy(&keeper->record, &err);
-	assert(partition_mgr->recorded); /* No record is taken without this check. */
+	/* Every record was checked with record_policy() before it was accepted. */
+	assert(partition_mgr->recorded);
 	return true;
 }
 
 /*
- * Partitions that came from another manager or from the ports override our configuration, through
- * restarts too, for as long as the two differ.
+ * Partitions that came from another manager, or from the ports' P_Key tables, override our
+ * configuration for as long as the two differ, even across restarts.
  */
 static void settle(struct partition_mgr *partition_mgr, bool is_from_others)
 {
@@ -203,7 +215,10 @@ void partition_mgr_destroy(struct partition_mgr *partition_mgr)
 	free(partition_mgr);
 }
 
-/* They are in force even if the disk is full: a restart finds them in the configuration again. */
+/*
+ * Enters the configured partitions into the record. They take effect even if the disk is full,
+ * because a restart finds them in the configuration again.
+ */
 static void enter_configuration(struct partition_mgr *partition_mgr)
 {
 	struct record_keeper *keeper = partition_mgr->context.keeper;
@@ -218,7 +233,7 @@ static void enter_configuration(struct partition_mgr *partition_mgr)
 void partition_mgr_set_role(struct partition_mgr *partition_mgr, enum partition_mgr_role role)
 {
 	partition_mgr_follow(partition_mgr);
-	/* A copy that lags for a moment is still the master's. */
+	/* A standby whose record briefly lags behind the master's still counts as a copy. */
 	if (role == partition_mgr->role ||
 	    (role == PARTITION_MGR_STANDBY && partition_mgr->role == PARTITION_MGR_COPY))
 		return;
@@ -269,7 +284,7 @@ static void on_committed(void *owner, const struct error *failure)
 		if (partition_mgr->next_config)
 			take_config(partition_mgr, partition_mgr->next_config);
 		read_record(partition_mgr);
-		/* Another manager's change may have come while ours was being stored. */
+		/* Another manager's change may have been merged in while ours was being stored. */
 		settle(partition_mgr, partition_mgr->digest != partition_mgr->proposed_digest);
 	}
 	if (partition_mgr->outcome)
@@ -299,8 +314,8 @@ static int check_edit(const struct partition_mgr *partition_mgr, struct error *e
 }
 
 /*
- * Another manager may meanwhile have been told otherwise of these members, so they are entered even
- * if nothing changes here.
+ * Stamps the members that an add or remove names, even if the edit changes nothing here. Another
+ * manager may have been given the opposite edit, and a merge must then see the conflict.
  */
 static void confirm_members(const struct partition_mgr *partition_mgr, struct record *draft,
 			    const struct policy *next, const struct policy_edit *edit)
@@ -348,8 +363,9 @@ bool partition_mgr_edit(struct partition_mgr *partition_mgr, const struct policy
 }
 
 /*
- * A reload is the administrator's word on all that a foreign master has left. But while a manager
- * is absent, the ports may show its decisions too, so it speaks only for the file's partitions.
+ * A reload overrides all the partitions that were inherited from a foreign master. But while one of
+ * our managers is absent, the ports may also show that manager's run-time edits, so a reload then
+ * overrides only the partitions that come from files.
  */
 static struct policy *draft_reload(const struct record_keeper *keeper, struct record *draft,
 				   const struct config *config, struct error *err)

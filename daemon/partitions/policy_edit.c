@@ -15,12 +15,15 @@
 	"other. "                                                                               \
 	"First " POLICY_STATE_DEFAULT
 
-/* Shallow copies, with the default partition first and room for one more. */
+/*
+ * A policy under construction. `list` holds shallow copies, with the default partition first, and
+ * has room for one more.
+ */
 struct draft {
 	struct partition *list;
 	size_t count;
 	bool was_defined;
-	struct partition_member *members; /* Of the one that was edited. */
+	struct partition_member *members; /* The new member list of the edited partition. Owned. */
 };
 
 static size_t count_others(const struct policy *policy, enum partition_origin origin)
@@ -33,9 +36,9 @@ static size_t count_others(const struct policy *policy, enum partition_origin or
 }
 
 /*
- * The default partition's members that make a difference, in an array for the caller to free. `all`
- * overrides what comes before it, every port is a limited member anyway, and the manager a full
- * one.
+ * Returns the default partition's members without those that have no effect. `all` overrides the
+ * members before it, every port is a limited member anyway, and the SM's port is a full member
+ * anyway. The caller frees `members`.
  */
 static struct partition effective_members(const struct partition *first)
 {
@@ -64,7 +67,7 @@ static bool defaults_agree(const struct partition *a, const struct partition *b)
 	return agree;
 }
 
-/* A file with only an open default partition leaves nothing to keep. */
+/* A file that defined only an open default partition leaves nothing to keep. */
 bool policy_is_kept(const struct policy *policy, const struct policy *configured)
 {
 	const struct partition *first = policy->partitions;
@@ -74,7 +77,10 @@ bool policy_is_kept(const struct policy *policy, const struct policy *configured
 		(first->origin == ORIGIN_FILE && !defaults_agree(first, configured->partitions)));
 }
 
-/* Whether every port is a full member only because nobody has said otherwise. */
+/*
+ * Returns whether the default partition is open only by default, and not because the administrator
+ * said so.
+ */
 static bool is_open_unstated(const struct partition *first)
 {
 	return first->origin == ORIGIN_IMPLIED && first->member_count &&
@@ -86,7 +92,10 @@ bool policy_joins_tenants(const struct policy *policy)
 	return is_open_unstated(policy->partitions) && count_others(policy, ORIGIN_RUN_TIME);
 }
 
-/* The default partition and the file's from `base`, and the run-time ones from `current`. */
+/*
+ * Takes the default partition and the file's partitions from `base`, and the run-time partitions
+ * from `current`.
+ */
 static struct draft draft_from(const struct policy *base, const struct policy *current)
 {
 	struct draft draft = { .list = xcalloc(base->count + current->count, sizeof(*draft.list)) };
@@ -108,7 +117,7 @@ static void set_members(struct partition *partition, const struct partition *fro
 	partition->member_count = from->member_count;
 }
 
-/* Releases the draft. NULL if `rc` is a failure. */
+/* Makes the policy, and frees the draft. Returns NULL if `rc` is an error. */
 static struct policy *draft_finish(struct draft *draft, int rc, struct error *err)
 {
 	size_t members = 0;
@@ -122,7 +131,10 @@ static struct policy *draft_finish(struct draft *draft, int rc, struct error *er
 
 	struct policy *policy = rc ? NULL : policy_create(draft->list, draft->count, err);
 
-	/* An undefined policy leaves the ports alone, so it could not take our keys back. */
+	/*
+	 * A policy that was defined stays defined. With an undefined policy no P_Key table is
+	 * written, so the keys that we granted would stay in the ports.
+	 */
 	if (policy)
 		policy->is_defined |= draft->was_defined;
 	free(draft->list);
@@ -180,14 +192,20 @@ static struct policy *drop_kept(const struct policy *current, const struct polic
 	if (configured->is_defined)
 		rc = error_set(err, -EPERM,
 			       "none are kept: the configuration defines partitions, so edit it");
-	/* Tenants that were made at run time stay as far apart as they were. */
+	/*
+	 * The default partition keeps its members, so that run-time partitions stay as isolated as
+	 * they were.
+	 */
 	else if (current->partitions->origin == ORIGIN_RUN_TIME ||
 		 (policy_is_kept(current, configured) && count_others(current, ORIGIN_RUN_TIME)))
 		set_members(draft.list, current->partitions);
 	return draft_finish(&draft, rc, err);
 }
 
-/* The last match counts, so the more particular come later, whatever the order of commands. */
+/*
+ * The last member that matches a port decides. So more specific members are placed later, whatever
+ * the order of the commands.
+ */
 static unsigned rank_of(const struct partition_member *member)
 {
 	switch (member->kind) {
@@ -202,7 +220,10 @@ static unsigned rank_of(const struct partition_member *member)
 	}
 }
 
-/* Members by the ports that they name. The last of several counts. */
+/*
+ * Finds a member's index by its GUID or its kind. If a member is listed twice, the later entry
+ * wins.
+ */
 struct member_index {
 	struct guid_map by_guid, by_kind;
 };
@@ -222,7 +243,7 @@ static void index_set(struct member_index *index, const struct partition_member 
 		guid_map_set(&index->by_kind, member->kind, at);
 }
 
-/* There must be room. */
+/* The array must have room for one more member. */
 static void insert_member(struct partition *partition, const struct partition_member *member)
 {
 	size_t at = partition->member_count++;
@@ -232,7 +253,7 @@ static void insert_member(struct partition *partition, const struct partition_me
 	partition->members[at] = *member;
 }
 
-/* A member that is there already keeps its place, so that a repeated command changes nothing. */
+/* An existing member keeps its position, so that repeating a command changes nothing. */
 static void edit_members(struct draft *draft, struct partition *partition,
 			 const struct policy_edit *edit)
 {
@@ -266,7 +287,10 @@ static void edit_members(struct draft *draft, struct partition *partition,
 	free(is_there);
 }
 
-/* The first edit of the default partition must say what becomes of all the other hosts. */
+/*
+ * The first edit of an open default partition must name all hosts, so that their membership is a
+ * deliberate choice.
+ */
 static int edit_unstated_default(struct draft *draft, const struct policy_edit *edit,
 				 struct error *err)
 {
@@ -284,7 +308,7 @@ static int edit_unstated_default(struct draft *draft, const struct policy_edit *
 	return 0;
 }
 
-/* A repeated `create` must not undo the commands that have followed it. */
+/* Repeating a `create` changes nothing, so it cannot undo later `add` and `remove` commands. */
 static int create(struct draft *draft, const struct partition *existing,
 		  const struct policy_edit *edit, struct error *err)
 {
@@ -314,7 +338,7 @@ static int create(struct draft *draft, const struct partition *existing,
 	return 0;
 }
 
-/* The default partition cannot go: it becomes what is implied. */
+/* The default partition cannot be deleted. It goes back to its implied members instead. */
 static int delete_from(struct draft *draft, struct partition *partition,
 		       const struct policy *current, struct error *err)
 {

@@ -1,9 +1,10 @@
 /*
- * From the policy in force to the next. Pure. Each function that returns a policy gives the caller
- * one reference, or NULL with the refusal in `err`.
+ * Computes the next partition policy from the current one, for a reload or for a `weftctl
+ * partition` command. These functions have no side effects. Each that returns a policy gives the
+ * caller one reference, or returns NULL with the reason in `err`.
  *
- * The policy in force holds the partitions from a file, those made at run time, and the default
- * one, which is either or else implied. `configured` is the configuration's policy.
+ * A policy holds partitions from a file, partitions made at run time, and the default partition,
+ * which is of either origin or else implied. `configured` is the policy in the configuration.
  */
 #pragma once
 
@@ -11,7 +12,7 @@
 
 enum { MAX_RUN_TIME_MEMBERS = 1 << 18 }; /* In all partitions together. */
 
-/* The end of a sentence. */
+/* Advice with which several messages end. */
 #define POLICY_STATE_DEFAULT                                                              \
 	"run `weftctl partition add Default all=limited`, when no job needs the default " \
 	"partition, "                                                                     \
@@ -21,21 +22,28 @@ enum edit_verb { EDIT_CREATE, EDIT_DELETE, EDIT_ADD, EDIT_REMOVE, EDIT_DROP_KEPT
 
 struct policy_edit {
 	enum edit_verb verb;
-	/* All of it to create; otherwise its name, and the members to add or remove. */
+	/* EDIT_CREATE uses every field. The other verbs use only the name and the members. */
 	struct partition partition;
 };
 
-/* `configured`, with the run-time partitions of `current`; if it defines none, with all of them. */
+/*
+ * Returns `configured` plus the run-time partitions of `current`. If `configured` defines no
+ * partitions, all partitions of `current` are kept.
+ */
 struct policy *policy_merge(const struct policy *current, const struct policy *configured,
 			    struct error *err);
-/* An edit that asks for what is so already gives an equal policy. */
+/* Applies one edit. An edit that changes nothing succeeds, and returns an equal policy. */
 struct policy *policy_apply(const struct policy *current, const struct policy *configured,
 			    const struct policy_edit *edit, struct error *err);
 
-/* Whether partitions from a file are in force only because they were before. */
+/*
+ * Returns whether `policy` still has partitions from a file although the configuration no longer
+ * defines any.
+ */
 bool policy_is_kept(const struct policy *policy, const struct policy *configured);
 /*
- * Whether there are run-time tenants, and a default partition that joins them though nobody has
- * asked for that. No edit leads there, but release 0.1.0 stored such policies.
+ * Returns whether the policy has run-time partitions whose hosts can still reach each other,
+ * because the default partition is open without anybody having asked for that. No edit produces
+ * such a policy, but release 0.1.0 stored them.
  */
 bool policy_joins_tenants(const struct policy *policy);

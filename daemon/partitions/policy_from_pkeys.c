@@ -48,7 +48,10 @@ static enum membership level_in(const uint16_t *keys, size_t count, uint16_t pke
 	return level;
 }
 
-/* No manager leaves a port without the default key, so its lack is no decision. */
+/*
+ * An SM gives every port at least the limited default key, so a missing default key counts as
+ * limited membership.
+ */
 static enum membership held_level(const struct found_pkeys *found, uint16_t pkey)
 {
 	return level_in(found->keys, found->count, pkey)
@@ -70,7 +73,10 @@ bool found_pkeys_differ(const struct found_pkeys *found, const struct policy *po
 	for (size_t i = 0; i < count; i++)
 		if (lacks(found, granted[i]))
 			return true;
-	/* Every master gives its own port the full default key. */
+	/*
+	 * The full default key is never a difference, because every master gives it to its own
+	 * port.
+	 */
 	for (size_t i = 0; i < found->count; i++)
 		if (found->keys[i] != FULL_DEFAULT_PKEY &&
 		    !level_in(granted, count, found->keys[i] & PKEY_DEFAULT))
@@ -108,13 +114,16 @@ void found_pkeys_map_release(struct found_pkeys_map *tables)
 	*tables = (struct found_pkeys_map){ 0 };
 }
 
-/* The inquiry */
+/* Comparing the tables with the policy */
 
-/* For one P_Key. The counts are of ports that are granted it as one of many. */
+/*
+ * What the tables show for one P_Key. The counts cover only ports that get the key through a
+ * collective member such as `all`.
+ */
 struct finding {
 	uint32_t ports_lost, ports_holding;
 	bool is_unknown, is_at_index0;
-	uint8_t left; /* The least membership that a loser has left. */
+	uint8_t left; /* The lowest membership that remains among the ports that lost some. */
 };
 
 struct inference {
@@ -123,7 +132,10 @@ struct inference {
 	struct finding findings[PKEY_COUNT];
 };
 
-/* The item by which the port has the partition; NULL for what every port has of the default one. */
+/*
+ * Returns the member item that puts the port in the partition. Returns NULL for the implied
+ * membership that every port has in the default partition.
+ */
 static const struct record_item *grant_of(const struct record *record,
 					  const struct policy_subject *subject, uint16_t pkey)
 {
@@ -213,13 +225,15 @@ static void visit_grants(struct inference *inference, const struct found_pkeys *
 		const struct record_item *grant =
 			grant_of(inference->draft, &found->subject, keys[i] & PKEY_DEFAULT);
 
-		/* Of a port that is granted both keys, the full one speaks for the two. */
+		/* If a port is granted both keys of a partition, only the full key is visited. */
 		if (grant && (!i || keys[i - 1] != (keys[i] | PKEY_FULL)))
 			visit(inference, found, keys[i], grant);
 	}
 }
 
-/* If most ports have lost what was granted to all, ports that arrive later must not get it either.
+/*
+ * If most ports have lost a membership that is granted to `all`, the collective member itself is
+ * reduced. Otherwise ports that appear later would get the key.
  */
 static void narrow_grants(struct inference *inference)
 {
@@ -242,7 +256,10 @@ static void narrow_grants(struct inference *inference)
 	}
 }
 
-/* Tenants that the record lacks. One that it has deleted is not among them. */
+/*
+ * Partitions that the record does not know. A partition that the record has as deleted is not
+ * inherited.
+ */
 
 static void enter_unknown_keys(struct inference *inference, const struct found_pkeys *found)
 {
@@ -261,7 +278,10 @@ static void enter_unknown_keys(struct inference *inference, const struct found_p
 	}
 }
 
-/* A reload replaces what another make of manager left. A tenant of weft's stays editable. */
+/*
+ * A partition inherited from a foreign SM counts as a file's, so that a reload replaces it. One
+ * that may be an absent weftd's stays editable at run time.
+ */
 static enum partition_origin origin_of(const struct inheritance *inheritance)
 {
 	return inheritance->is_one_absent ? ORIGIN_RUN_TIME : ORIGIN_FILE;
@@ -295,7 +315,10 @@ static void enter_unknown_partitions(struct inference *inference)
 	}
 }
 
-/* With no partitions, the open default one is not in the record, and cannot be amended. */
+/*
+ * If no partitions are defined, the record has no default partition to amend, so the implied one is
+ * entered first.
+ */
 static void enter_implied_default(struct record *draft, const struct inheritance *inheritance)
 {
 	struct partition first = inheritance->policy->partitions[0];

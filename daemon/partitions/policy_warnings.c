@@ -18,7 +18,9 @@ const char *policy_open_warning(const struct policy *policy)
 	       "default partition; " POLICY_STATE_DEFAULT;
 }
 
-/* Of several members that name the same ports, the last counts. */
+/*
+ * If several members match the same ports, the last one decides, so the list is walked backwards.
+ */
 static bool has_full_member(const struct partition *partition)
 {
 	struct guid_map later_guids = { 0 };

@@ -1,4 +1,7 @@
-/* What an administrator must be told of a policy that is in force, or would be. */
+/*
+ * Warnings about a partition policy that is in force, or that a reload or an edit would put in
+ * force.
+ */
 #pragma once
 
 #include <jansson.h>
@@ -6,16 +9,20 @@
 #include "config/config.h"
 #include "util/problems.h"
 
-/* For a policy of which policy_is_kept() holds. */
+/* The warning for a policy for which policy_is_kept() is true. */
 extern const char policy_kept_warning[];
-/* Says that tenants can reach each other, and what to do; NULL if the policy keeps them apart. */
+/*
+ * Returns a warning if an open default partition lets tenants reach each other, and otherwise NULL.
+ */
 const char *policy_open_warning(const struct policy *policy);
-/* Appends a sentence for each way in which a tenant is unlikely to be what was meant. */
+/* Appends a warning for each likely mistake in the partition's definition. */
 void partition_warn(json_t *warnings, const struct policy *policy,
 		    const struct partition *partition);
-/* All of the above and a kept M_Key, as a new list, for a reload of `config` that leads to
- * `policy`. */
+/*
+ * Returns a new list with all the warnings above, and those about kept keys, for a reload of
+ * `config` that results in `policy`.
+ */
 json_t *policy_warnings(const struct policy *policy, const struct config *config);
-/* Raises or ends the first two as problems. */
+/* Raises or clears the problems `partitions-kept` and `default-partition-open`. */
 void policy_warnings_raise(struct problems *problems, const struct policy *policy,
 			   const struct policy *configured);

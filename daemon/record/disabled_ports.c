@@ -4,7 +4,7 @@
 #include "fabric/names.h"
 #include "util/log.h"
 
-/* Between Sets, in case a switch will not take one. */
+/* The pause between Sets, so that a switch that refuses the Set is not flooded. */
 #define PAUSE_US MILLISECONDS(200)
 
 void disabled_ports_note(struct record_keeper *keeper, const struct fabric *fabric, uint32_t port,
@@ -33,7 +33,10 @@ uint32_t disabled_port_of(const struct record_item *item, const struct fabric *f
 	return drain_port(&(struct drain){ item->guid, .number = item->scope }, fabric);
 }
 
-/* Takes turns, so that one which cannot be disabled does not keep the others up. */
+/*
+ * Returns the next disabled port that has a link. The ports take turns, so that one that cannot be
+ * disabled does not block the others.
+ */
 static uint32_t next_linked(struct disabled_ports *ports, const struct fabric *fabric)
 {
 	const struct record *record = &ports->keeper->record;

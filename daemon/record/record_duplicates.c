@@ -29,7 +29,7 @@ static void record_changes(struct record_duplicates *duplicate_items,
 	record_keeper_apply(duplicate_items->keeper, &draft);
 }
 
-/* Returns whether they differ from those that it had. */
+/* Updates `recorded` from the record. Returns whether the list has changed. */
 static bool read_record(struct record_duplicates *duplicate_items)
 {
 	const struct record *record = &duplicate_items->keeper->record;

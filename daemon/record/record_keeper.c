@@ -38,7 +38,7 @@ static void take(struct record_keeper *keeper, struct record *record)
 	note_change(keeper);
 }
 
-/* The disk */
+/* Storing and loading */
 
 static struct store_write *collect(struct autosave *autosave)
 {
@@ -54,7 +54,7 @@ static struct store_write *collect(struct autosave *autosave)
 		record_encode(keeper->is_proposing ? &keeper->proposal : &keeper->record, &extras));
 }
 
-/* A change has a write of its own, even while the one before waits to be tried again. */
+/* A new change is written at once, even if an earlier write failed and is waiting for its retry. */
 static void save_soon(struct record_keeper *keeper)
 {
 	keeper->autosave.is_due = true;
@@ -105,7 +105,7 @@ static int read_record(struct record_keeper *keeper, struct error *err)
 
 	char *path = store_path(store, RECORD_FILE);
 
-	/* Any guess would either open a partition or cut its jobs off. */
+	/* We refuse to start, because any guess could open a partition or cut off its jobs. */
 	error_format(err,
 		     "cannot read the partitions and drains that were last enforced, so the fabric "
 		     "is left as it is: %s. Restore %s, or move it away to go on with only what is "
@@ -115,7 +115,10 @@ static int read_record(struct record_keeper *keeper, struct error *err)
 	return -EBADMSG;
 }
 
-/* Release 0.1.0's files stay until the record is on the disk, which may be full. */
+/*
+ * Makes a record from release 0.1.0's files. Those are renamed only once the record is stored,
+ * because the disk may be full.
+ */
 static int upgrade(struct record_keeper *keeper, struct error *err)
 {
 	struct store *store = keeper->autosave.store;
@@ -155,7 +158,10 @@ void record_keeper_release(struct record_keeper *keeper)
 
 /* Edits */
 
-/* No two runs share both a port and the microsecond of their first edit. */
+/*
+ * Makes up a writer ID. It is unique because no two runs have both the same port and the same
+ * microsecond for their first edit.
+ */
 static uint64_t writer_of(struct record_keeper *keeper)
 {
 	struct sm_io *io = keeper->autosave.io;
@@ -168,14 +174,20 @@ static uint64_t writer_of(struct record_keeper *keeper)
 	return keeper->writer;
 }
 
-/* A partition's removal always stays: a port that has been away may still hold its key. */
+/*
+ * A partition's tombstone is never dropped, because a port that has been away may still hold the
+ * P_Key.
+ */
 static bool is_forgettable(const struct record *draft, const struct record_item *item)
 {
 	return item->is_removed && item->kind != ITEM_PARTITION &&
 	       (item->stamp.writer != draft->edit.writer || item->stamp.count != draft->edit.count);
 }
 
-/* A removal is needed only against an edit by a manager that has not seen it. */
+/*
+ * Drops tombstones once every known manager has stored them. A tombstone is needed only to merge
+ * with a manager that has not seen the removal.
+ */
 static void forget_removals(const struct record_keeper *keeper, struct record *draft)
 {
 	size_t count = 0;
@@ -243,7 +255,7 @@ struct record record_keeper_propose(struct record_keeper *keeper)
 void record_keeper_commit(struct record_keeper *keeper, struct record *draft, bool overrides_file,
 			  store_done *done, void *owner)
 {
-	/* With nothing to write, a full disk refuses nothing. */
+	/* An edit that changes nothing needs no write, so it succeeds even on a full disk. */
 	if (!record_end(draft)) {
 		record_release(draft);
 		record_keeper_set_overrides_file(keeper, overrides_file);
@@ -267,7 +279,10 @@ void record_keeper_commit(struct record_keeper *keeper, struct record *draft, bo
 
 void record_keeper_replace(struct record_keeper *keeper, struct record *theirs)
 {
-	/* Our writers must not count anew from what this record has seen of them. */
+	/*
+	 * The new record may lack some of our edits. We then need a new writer ID, or we would
+	 * reuse their stamps.
+	 */
 	if (record_order(theirs, &keeper->record) != RECORD_NEWER)
 		keeper->writer = keeper->shown[0] = keeper->shown[1] = 0;
 	take(keeper, theirs);
@@ -283,7 +298,10 @@ static void on_copy_written(void *owner, const struct error *failure)
 		log_warning("cannot keep a copy of a record in conflict: %s", failure->text);
 }
 
-/* Keeps both records as they were, and lists a problem on every manager. */
+/*
+ * Saves both records for the administrator, and adds an item that raises the problem on every
+ * manager.
+ */
 static void enter_conflict(struct record_keeper *keeper, struct record *merged,
 			   const struct record *theirs, const struct conflicts *conflicts)
 {
@@ -321,7 +339,7 @@ static void merge_diverged(struct record_keeper *keeper, const struct record *th
 	struct record merged = record_merge(&keeper->record, theirs, writer_of(keeper), &conflicts);
 	struct policy *policy = record_policy(&merged, &conflicts.first);
 
-	/* Together they are past a limit, so ours stays. */
+	/* The merged partitions would exceed a limit, so our own are kept. */
 	if (!policy) {
 		record_release(&merged);
 		merged = record_keeper_begin(keeper);

@@ -1,6 +1,6 @@
 /*
- * This manager's record: it loads it, takes every change to it, and keeps it in the store. Those
- * who act on the record look at `serial` to see whether it has changed.
+ * Owns this manager's copy of the record (store/record.h). It loads the record, applies every
+ * change, and keeps it stored. Other modules watch `serial` to see when the record has changed.
  */
 #pragma once
 
@@ -9,66 +9,75 @@
 
 #define RECORD_CONFLICT "edits-conflict"
 
-/* Past this, removals are forgotten even if an absent manager has yet to hear of them. */
+/* Beyond this many tombstones, they are dropped even if an absent manager has not seen them. */
 enum { MAX_REMOVALS = 1 << 16 };
 
-/* Others only read it, but for the last group of fields. It must not move. */
+/*
+ * Other modules only read this struct, except for its last group of fields. It must not be moved.
+ */
 struct record_keeper {
 	struct autosave autosave;
 	struct record record;
 	uint64_t serial;
-	bool overrides_file; /* The partitions in force are not those of our configuration. */
-	char *text; /* The record as other managers get it. */
+	/* The record's partitions are in force in place of those in our configuration. */
+	bool overrides_file;
+	char *text; /* The encoded record, which other managers read. */
 	size_t length;
-	uint64_t digest; /* Of the text. */
+	uint64_t digest; /* A hash of `text`. */
 
-	uint64_t writer; /* For changes that apply at once; proposals use the next number. */
-	uint64_t shown[2]; /* The edits of those two that another manager may have seen. */
+	/* Our writer ID for changes that apply at once. Proposals use this ID plus 1. */
+	uint64_t writer;
+	/* For each of those two writers, the last edit that another manager may have read. */
+	uint64_t shown[2];
 	struct record proposal;
 	bool is_proposing, proposal_overrides_file;
 	store_done *done;
 	void *owner;
-	/* Copies of records in conflict that are still on their way to the disk. */
+	/* The number of `conflict-*` files that are still being written. */
 	unsigned unwritten_copies;
 
-	uint64_t own_guid; /* Of our port, once that is known. */
-	uint64_t shared_serial; /* The last that every known manager has stored. */
+	uint64_t own_guid; /* Our port GUID, once it is known. */
+	uint64_t shared_serial; /* The latest `serial` that every known manager has stored. */
 };
 
 /*
- * Borrows all three; `store` is NULL if nothing is kept. Waits for the disk. Returns 0, or a
- * negative errno if what is stored cannot be used. Release it in either case.
+ * Borrows `io`, `store` and `problems`. `store` is NULL if there is no state directory. Blocks on
+ * the disk. Returns 0, or a negative errno if the stored record cannot be used. The keeper must be
+ * released in either case.
  */
 int record_keeper_load(struct record_keeper *keeper, struct sm_io *io, struct store *store,
 		       struct problems *problems, struct error *err);
 void record_keeper_release(struct record_keeper *keeper);
 
-/* Changes that are in force at once, and stored as soon as may be. */
+/* Changes that take effect at once, and are stored afterwards. */
 
 struct record record_keeper_begin(struct record_keeper *keeper);
-/* Takes the draft over. */
+/* Takes ownership of the draft. */
 void record_keeper_apply(struct record_keeper *keeper, struct record *draft);
 void record_keeper_set_overrides_file(struct record_keeper *keeper, bool overrides_file);
-/* Takes another manager's record over, in place of ours. */
+/* Replaces our record with another manager's, and takes ownership of `theirs`. */
 void record_keeper_replace(struct record_keeper *keeper, struct record *theirs);
-/* Takes another manager's record over, and adds to ours whatever is new in it. */
+/*
+ * Merges the edits that we lack from another manager's record into ours, and takes ownership of
+ * `theirs`.
+ */
 void record_keeper_merge(struct record_keeper *keeper, struct record *theirs);
-/* As master: gives the items that release 0.1.0 left a version, and makes it ours. */
+/* On a master: stamps the unversioned items from release 0.1.0 as an edit of ours. */
 void record_keeper_claim(struct record_keeper *keeper);
 
-/* Changes that are in force only once they are stored. One is made at a time. */
+/* Proposals: changes that take effect only once they are stored. Only one may be in progress. */
 
 bool record_keeper_is_busy(const struct record_keeper *keeper);
 struct record record_keeper_propose(struct record_keeper *keeper);
-/* Takes the draft over. `done` may be called before this returns. */
+/* Takes ownership of the draft. `done` may be called before this function returns. */
 void record_keeper_commit(struct record_keeper *keeper, struct record *draft, bool overrides_file,
 			  store_done *done, void *owner);
 
-/* Another manager is about to read the record. */
+/* Call before the record is sent to another manager. */
 void record_keeper_show(struct record_keeper *keeper);
-/* Whether this run has made that edit. */
+/* Returns whether this run of the daemon made that edit. */
 bool record_keeper_is_ours(const struct record_keeper *keeper, struct stamp stamp);
-/* Whether that edit is ours, and no other manager can have seen it. */
+/* Returns whether we made that edit, and no other manager can have seen it. */
 bool record_keeper_is_private(const struct record_keeper *keeper, struct stamp stamp);
-/* Whether the record names any manager but us. */
+/* Returns whether the record lists any manager other than us. */
 bool record_keeper_knows_others(const struct record_keeper *keeper);

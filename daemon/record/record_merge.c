@@ -17,7 +17,7 @@ struct merge {
 	struct conflicts *conflicts;
 };
 
-/* Whether that side has the item, and the other has not seen the edit that made it. */
+/* Returns whether `item` exists and comes from an edit that the other side has not seen. */
 static bool is_new_edit(const struct merge *merge, int side, const struct record_item *item)
 {
 	return item && !record_has_seen(merge->sides[!side], item->stamp);
@@ -55,7 +55,7 @@ static void note_conflict(struct merge *merge, const struct record_item *item)
 	}
 }
 
-/* Which grants less */
+/* Which of two conflicting items grants less */
 
 static size_t count_members(const struct record *record, uint16_t pkey)
 {
@@ -66,7 +66,10 @@ static size_t count_members(const struct record *record, uint16_t pkey)
 	return count;
 }
 
-/* Without its item, a port may still be a member as one of `all`, or of its type. */
+/*
+ * Returns the membership that `item` leaves. A port without an item of its own may still be a
+ * member through `all` or its node type.
+ */
 static enum membership level_of(const struct merge *merge, const struct record_item *key,
 				const struct record_item *item)
 {
@@ -86,7 +89,7 @@ static enum membership level_of(const struct merge *merge, const struct record_i
 	return level;
 }
 
-/* The side whose item stays. */
+/* Returns the side whose item wins a conflict. */
 static int lesser_side(const struct merge *merge, const struct record_item *const items[2])
 {
 	switch (items[0]->kind) {
@@ -115,7 +118,7 @@ static bool is_decision(const struct record_item *item)
 	       item->kind == ITEM_DRAIN || item->kind == ITEM_DISABLED_PORT;
 }
 
-/* The side whose item, or lack of one, stays. */
+/* Returns the side that decides this key. If that side has no item, the result has none. */
 static int choose(struct merge *merge, const struct record_item *const items[2])
 {
 	bool is_ours_new = is_new_edit(merge, 0, items[0]),
@@ -124,10 +127,10 @@ static int choose(struct merge *merge, const struct record_item *const items[2])
 	if (is_ours_new != is_theirs_new)
 		return is_theirs_new;
 	if (!items[0] || !items[1])
-		return items[0] != NULL; /* The other side has seen it, and dropped it. */
+		return items[0] != NULL; /* The other side has seen the item, and has deleted it. */
 	if (record_values_equal(items[0], items[1]))
 		return 0;
-	/* Names of switches may differ without harm. */
+	/* Two drains or disabled ports that differ only in the switch's name are no conflict. */
 	if (is_decision(items[0]) &&
 	    (items[0]->kind <= ITEM_MEMBER || items[0]->is_removed != items[1]->is_removed))
 		note_conflict(merge, items[0]);
@@ -137,8 +140,8 @@ static int choose(struct merge *merge, const struct record_item *const items[2])
 /* Members */
 
 /*
- * Whether that side added its members to the partition that stays, and not to one that the other
- * side has meanwhile deleted, replaced or defined in its own way.
+ * Returns whether that side's members were added to the partition that is in the result. They were
+ * not if the other side has meanwhile deleted, replaced or redefined the partition.
  */
 static bool means_same_partition(const struct merge *merge, int side, uint16_t pkey)
 {
@@ -147,12 +150,18 @@ static bool means_same_partition(const struct merge *merge, int side, uint16_t p
 
 	if (!stamps_equal(own, partition_of(&merge->result, pkey)))
 		return false;
-	/* Two opinions of one tenant yield the members that both have. */
+	/*
+	 * If both sides defined a partition with the same name and P_Key, only the members that
+	 * both have are kept.
+	 */
 	return stamps_equal(own, other) || !is_new_edit(merge, !side, other) ||
 	       strcasecmp(record_partition_name(own), record_partition_name(other)) != 0;
 }
 
-/* Whether an item for many ports would undo the other side's removal of one of them. */
+/*
+ * Returns whether a collective member such as `all` would undo the other side's removal of a
+ * member.
+ */
 static bool undoes_removal(const struct merge *merge, int side, const struct record_item *item)
 {
 	const struct record *other = merge->sides[!side];
@@ -167,7 +176,7 @@ static bool undoes_removal(const struct merge *merge, int side, const struct rec
 	return false;
 }
 
-/* The item that stays, or NULL. */
+/* Returns the member item for the result, or NULL for none. */
 static const struct record_item *choose_member(struct merge *merge,
 					       const struct record_item *const items[2])
 {
@@ -187,7 +196,7 @@ static const struct record_item *choose_member(struct merge *merge,
 	return is_gone ? NULL : other;
 }
 
-/* The whole */
+/* Merging whole records */
 
 static void merge_items(struct merge *merge)
 {
@@ -210,8 +219,10 @@ static void merge_items(struct merge *merge)
 	}
 }
 
-/* Of members that match a port the last counts. Unless both sides have added some, one has the
- * order. */
+/*
+ * The order of members matters, because the last match decides. If only one side has edited a
+ * partition's members, its order is used. Otherwise collective members come before GUIDs.
+ */
 static void order_members(struct merge *merge)
 {
 	uint64_t edited[2][BITSET_WORDS(UINT16_MAX + 1)] = { 0 };
@@ -237,7 +248,10 @@ static void order_members(struct merge *merge)
 	}
 }
 
-/* Two tenants that were given one name both stay, the second with its P_Key added to the name. */
+/*
+ * If two partitions were given the same name, both are kept, and the other side's gets its P_Key
+ * appended to the name.
+ */
 static void rename_namesakes(struct merge *merge)
 {
 	struct record *result = &merge->result;

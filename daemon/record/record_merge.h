@@ -1,4 +1,7 @@
-/* Joins two records that have both been edited. Pure. doc/failover.md has the rules. */
+/*
+ * Merges two records that were edited independently, as after a split of the fabric.
+ * doc/failover.md has the rules. The inputs are not changed.
+ */
 #pragma once
 
 #include "store/record.h"
@@ -7,12 +10,12 @@
 /* Starts zeroed. */
 struct conflicts {
 	size_t count;
-	struct error first; /* What it was about, in words. */
+	struct error first; /* Describes the item of the first conflict. */
 };
 
 /*
- * A record, edited by `writer`, that has seen all that both have. It holds the edits of both; where
- * two conflict, the one that grants less.
+ * Returns a record, stamped by `writer`, that includes the edits of both. Where two edits conflict,
+ * the one that grants less access wins.
  */
 struct record record_merge(const struct record *ours, const struct record *theirs, uint64_t writer,
 			   struct conflicts *conflicts);

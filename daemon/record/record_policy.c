@@ -59,7 +59,10 @@ uint64_t record_policy_digest(const struct record *record)
 	return digest;
 }
 
-/* A partition's settings are words, with a colon before its name, which may hold any character. */
+/*
+ * A partition item's text is its settings as hexadecimal numbers, then a colon, and then its name,
+ * which may contain any character.
+ */
 
 static char *encode_settings(const struct partition *partition)
 {
@@ -94,7 +97,7 @@ const char *record_partition_name(const struct record_item *item)
 	return colon ? colon + 1 : "";
 }
 
-/* Clears `*is_sound` unless a number of at most `max` comes next. */
+/* Reads the next number. Clears `*is_sound` if there is none, or if it exceeds `max`. */
 static uint32_t next_number(char **at, uint32_t max, bool *is_sound)
 {
 	const char *start = *at;
@@ -118,7 +121,7 @@ static void decode_group(char **at, struct partition_group *group, bool *is_soun
 	group->scope = next_number(at, MAX_NIBBLE, is_sound);
 }
 
-/* The name is borrowed from the item. The caller frees the groups, also after a failure. */
+/* The partition's name points into the item. The caller frees the groups, even after a failure. */
 static bool decode_settings(const struct record_item *item, struct partition *partition)
 {
 	char *at = item->text;
@@ -154,7 +157,10 @@ void record_put_partition(struct record *record, enum item_kind kind,
 
 /* From items to a policy */
 
-/* The items of kind `decided`, and those of kind `found` that have no such twin, in order. */
+/*
+ * Lists the items of kind `decided`, and the items of kind `found` that have no decided
+ * counterpart, sorted by position.
+ */
 static struct item_list list_items(const struct record *record, enum item_kind decided,
 				   enum item_kind found, int scope)
 {
@@ -171,7 +177,7 @@ static struct item_list list_items(const struct record *record, enum item_kind d
 	return list;
 }
 
-/* Also of those that no partition has, since a merge looks at them too. */
+/* Checks all members, even those of no partition, because a merge reads them too. */
 static bool has_sound_members(const struct record *record)
 {
 	for (const struct record_item *at = record->items; at && at < record->items + record->count;
@@ -238,7 +244,7 @@ static void drop_counterpart(struct record *record, const struct record_item *it
 		record_drop_item(record, counterpart);
 }
 
-/* `is_listed` is by item. */
+/* `is_listed` is indexed like the record's items, and marks those that the policy has. */
 static void set_member(struct record *record, const struct record_item *member, bool has_found,
 		       bool *is_listed)
 {
@@ -263,7 +269,10 @@ static void set_member(struct record *record, const struct record_item *member, 
 		is_listed[decided - record->items] = true;
 }
 
-/* Of several entries for the same ports the last counts, here or else in record_end(). */
+/*
+ * If a member is listed twice, the last entry wins: here for existing items, and in record_end()
+ * for added ones.
+ */
 static void set_members(struct record *record, const struct partition *partition, bool *is_listed)
 {
 	bool has_found =
@@ -316,7 +325,10 @@ static void drop_found_of(struct record *record, int pkey)
 	record_drop(record, ITEM_FOUND_MEMBER, pkey);
 }
 
-/* Returns false if it stays a partition that was only found, which it may unless `must_decide`. */
+/*
+ * Enters the partition's settings as decided. Returns false, and enters nothing, if the partition
+ * is an unchanged found one and `must_decide` is false.
+ */
 static bool set_settings(struct record *record, const struct partition *partition,
 			 uint32_t position, bool must_decide)
 {
@@ -355,7 +367,7 @@ void record_set_policy(struct record *record, const struct policy *policy)
 		return;
 	record_end(record);
 
-	/* With room for the items that are added. */
+	/* `is_listed` also needs room for the items that will be added. */
 	size_t room = record->count + policy->count;
 
 	for (size_t i = 0; i < policy->count; i++)
@@ -363,7 +375,10 @@ void record_set_policy(struct record *record, const struct policy *policy)
 
 	bool *is_listed = xcalloc(room, sizeof(*is_listed));
 
-	/* The default partition comes last: once anything is decided, it must be too. */
+	/*
+	 * The default partition is handled last, because it must become decided as soon as any
+	 * other partition does.
+	 */
 	for (size_t turn = 1; turn <= policy->count; turn++) {
 		size_t i = turn % policy->count;
 		const struct partition *partition = &policy->partitions[i];
@@ -451,10 +466,14 @@ static enum membership decided_level(const struct policy *decided, const struct 
 	return level;
 }
 
-/* Members that stand for many ports sort after the others, so this goes backwards. */
+/* Walks backwards, because collective members sort after GUID members and must be seen first. */
 static void prune_members(struct record *record, const struct policy *decided)
 {
-	int narrowed = ANY_SCOPE; /* Its holders need items of their own. */
+	/*
+	 * The P_Key whose collective member was reduced. Ports that still hold the key need their
+	 * own items.
+	 */
+	int narrowed = ANY_SCOPE;
 
 	for (size_t at = record->count; at--;) {
 		struct record_item *item = &record->items[at];

@@ -1,22 +1,27 @@
-/* Between a policy and the items of a record that stand for it. Pure. */
+/*
+ * Converts between a partition policy and the record's items. "Decided" items come from the
+ * administrator. "Found" items were inferred from the ports' P_Key tables at a takeover, and
+ * override the decided ones until the doubt ends.
+ */
 #pragma once
 
 #include "config/policy.h"
 #include "store/record.h"
 
-/* Why the record has items that were found on the ports. */
+/* Why the record has "found" items. */
 enum doubt {
 	DOUBT_NONE,
-	DOUBT_ABSENT_MANAGER, /* Until every manager that has the record has been heard. */
-	DOUBT_FOREIGN_MASTER, /* Until a reload. The last master had no record of ours. */
+	DOUBT_ABSENT_MANAGER, /* Lasts until we have read the record of every known manager. */
+	DOUBT_FOREIGN_MASTER, /* The last master did not have our record. Lasts until a reload. */
 };
 
 enum doubt record_doubt(const struct record *record);
-/* Changes whenever record_policy() would. */
+/* Returns a hash that changes whenever the result of record_policy() would. */
 uint64_t record_policy_digest(const struct record *record);
 /*
- * The partitions that were decided, with what was found on the ports in their place. One reference,
- * undefined if there are none; NULL, with `err` filled in, if the items make no policy.
+ * Returns a reference to the record's policy: the decided items, overridden by the found ones. The
+ * policy is undefined if there are no partitions. Returns NULL, with `err` filled in, if the items
+ * are invalid.
  */
 struct policy *record_policy(const struct record *record, struct error *err);
 
@@ -24,22 +29,31 @@ struct record_item record_member(enum item_kind kind, uint16_t pkey,
 				 const struct partition_member *member);
 void record_put_partition(struct record *record, enum item_kind kind,
 			  const struct partition *partition, uint32_t position);
-/* The name in a partition's item, borrowed from it. */
+/* Returns the name in a partition item. The string belongs to the item. */
 const char *record_partition_name(const struct record_item *item);
 
-/* These are parts of an edit. */
+/* The functions below change a draft from record_begin(). */
 
-/* Enters whatever sets `policy` apart from record_policy(), as decided. */
+/* Enters, as decided items, the differences between `policy` and the record's policy. */
 void record_set_policy(struct record *record, const struct policy *policy);
-/* Enters these members as they are in the record, removed or not, as decided anew. */
+/*
+ * Stamps these members with the current edit, without changing them. A member that the record lacks
+ * gets a tombstone.
+ */
 void record_confirm_members(struct record *record, uint16_t pkey,
 			    const struct partition_member *members, size_t count);
 
-/* Of which partitions: all, those that were decided, or those of them that a file defines. */
+/*
+ * Which partitions' found items to drop: those of all partitions, of decided partitions, or of
+ * decided partitions that were not made at run time.
+ */
 enum found_range { FOUND_ALL, FOUND_OF_DECIDED, FOUND_OF_FILES };
 
 void record_drop_found(struct record *record, enum found_range range);
-/* Makes what was found on the ports the decision. */
+/* Turns the found items into decided items. */
 void record_accept_found(struct record *record);
-/* Drops what was found and no longer differs from the decision, or would now grant more. */
+/*
+ * Drops the found items that now agree with the decided items, or that would grant more than they
+ * do.
+ */
 void record_prune_found(struct record *record);

@@ -12,19 +12,31 @@
 #include "util/log.h"
 
 #define INTERVAL_US SECONDS(1)
-/* A manager that has just been met is asked more often, since P_Keys may be waiting for it. */
+/*
+ * A newly discovered manager is asked more often at first, because P_Key writes may be waiting for
+ * its record.
+ */
 #define EAGER_US SECONDS(3)
 #define EAGER_INTERVAL_US MILLISECONDS(40)
 #define TIMEOUT_US MILLISECONDS(500)
-/* How long an answer to an edit waits for a standby that is silent, and for one that is slow. */
+/*
+ * How long the answer to an edit waits for a standby that does not respond, and for one that
+ * responds but is slow.
+ */
 #define SILENCE_US MILLISECONDS(1500)
 #define PATIENCE_US SECONDS(30)
 
 enum { PROTOCOL_VERSION = 1 };
-/* A request has these after its header. The header's note holds the flags, also in an answer. */
+/*
+ * The offsets of the fields that follow a request's page header. The flags are in the header's
+ * note, in both requests and responses.
+ */
 enum { SENDER_GUID = PAGE_HEADER_SIZE, SENDER_DIGEST = SENDER_GUID + 8 };
 enum { IS_STORED = 1, CANNOT_STORE = 2, LED_LID_SHIFT = 16 };
-/* The mirror shares our agent, and the kernel refuses a TID that is still awaited. */
+/*
+ * sa/sync/standby_copy uses the same umad agent, and the kernel refuses a request whose TID is
+ * still outstanding. This bit keeps our TIDs apart.
+ */
 #define RECORD_TIDS UINT32_C(0x40000000)
 
 static const struct sa_layout layout = { .attribute = RECORD_ATTRIBUTE, .size = PAGE_HEADER_SIZE };
@@ -83,7 +95,7 @@ static const struct manager_info *find_manager(const struct sweep_status *status
 	return NULL;
 }
 
-/* 0 until a view with routes shows its port. */
+/* Returns the manager's LID, or 0 until a routed view has its port. */
 static uint32_t lid_of(const struct view *view, const struct manager_info *manager)
 {
 	return view->plan && manager->port < view->fabric->port_count
@@ -91,7 +103,10 @@ static uint32_t lid_of(const struct view *view, const struct manager_info *manag
 		       : 0;
 }
 
-/* A master's peers are the managers that the election recognises. Any other has only its master. */
+/*
+ * A master's peers are the managers that the election recognises. A standby's only peer is its
+ * master.
+ */
 static void follow_election(struct record_sync *sync)
 {
 	const struct sweep_status *status = sweep_status(sync->sweep);
@@ -126,7 +141,7 @@ static const struct record_item *known_manager(const struct record_sync *sync, u
 			  &(struct record_item){ ITEM_MANAGER, .guid = guid });
 }
 
-/* Enters a manager in the record, so that whoever leads next knows whom to ask. */
+/* Enters a manager into the record, so that the next master knows whose record to ask for. */
 static void enrol(struct record_sync *sync, uint64_t guid)
 {
 	const struct fabric *fabric = sweep_view(sync->sweep)->fabric;
@@ -169,7 +184,9 @@ static void ask(struct record_sync *sync, struct record_peer *peer)
 		is_eager && !peer->reader.arriving.length ? EAGER_INTERVAL_US : TIMEOUT_US;
 	uint8_t mad[MAD_SIZE];
 
-	/* A record that is the same as ours need not be read. */
+	/*
+	 * If the peer's record equals ours, this makes it answer "unchanged" and not send the text.
+	 */
 	if (!peer->digest || peer->digest == sync->keeper->digest)
 		peer->reader.generation = sync->keeper->digest;
 	pages_begin_request(mad, RECORD_ATTRIBUTE, peer->tid = ++sync->tid | RECORD_TIDS,
@@ -209,7 +226,10 @@ static bool is_shared_by_all(const struct record_sync *sync)
 	return true;
 }
 
-/* When record_sync_lags() may change by time alone. */
+/*
+ * Returns the time at which we stop waiting for this peer to store the record, or 0 if we are not
+ * waiting.
+ */
 static uint64_t lag_ends_us(const struct record_sync *sync, const struct record_peer *peer)
 {
 	if (has_stored(sync, peer) || peer->flags & CANNOT_STORE ||
@@ -281,7 +301,10 @@ static bool decode(const struct blob *text, struct record *record)
 	return true;
 }
 
-/* Returns false if it cannot be read. */
+/*
+ * Merges or adopts the record that has arrived from the peer. Returns false if it cannot be
+ * decoded.
+ */
 static bool take_peer_record(struct record_sync *sync, struct record_peer *peer)
 {
 	struct record_keeper *keeper = sync->keeper;
@@ -339,7 +362,10 @@ static void take_answer(struct record_sync *sync, struct record_peer *peer, cons
 
 /* Requests */
 
-/* The peer that sent it, or NULL if we cannot tell that it is one. */
+/*
+ * Returns the peer that sent the request, or NULL if the sender is not a recognised manager with
+ * our SA key.
+ */
 static struct record_peer *sender_of(struct record_sync *sync, const struct mad_packet *packet)
 {
 	const struct sweep_status *status = sweep_status(sync->sweep);
@@ -355,7 +381,10 @@ static struct record_peer *sender_of(struct record_sync *sync, const struct mad_
 		record_sync_release(sync);
 		return add_peer(sync, guid, status->master_lid);
 	}
-	/* A new master may have given our port its LID since we last looked. */
+	/*
+	 * The sender may be a new master that has just set our MasterSMLID, so our own PortInfo is
+	 * read again.
+	 */
 	if (now(sync) >= sync->next_port_poll_us) {
 		sync->next_port_poll_us = now(sync) + EAGER_INTERVAL_US / 2;
 		sweep_poll_own_port(sync->sweep);
@@ -374,7 +403,10 @@ static void serve(struct record_sync *sync, const struct mad_packet *packet)
 			       own_flags(sync) };
 	bool has_more;
 
-	/* The peer replaces its side of a conflict with our answer, so our copy is stored first. */
+	/*
+	 * After a conflict, the peer replaces its record with our response. So we respond only once
+	 * the `conflict-*` copy of its record is on our disk.
+	 */
 	if (!peer || keeper->unwritten_copies)
 		return;
 	peer->digest = get64(request + SENDER_DIGEST);
@@ -405,7 +437,7 @@ bool record_sync_receive(struct record_sync *sync, const struct mad_packet *pack
 	return true;
 }
 
-/* What others ask */
+/* Questions from other modules */
 
 bool record_sync_is_copy(const struct record_sync *sync)
 {

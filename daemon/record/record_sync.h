@@ -1,7 +1,8 @@
 /*
- * Keeps the managers' records the same. The master and each of the others read one another's, and
- * every request says which record its sender has, so a change is passed on at once. The master
- * merges what it reads; the others take its record once that has seen all of theirs.
+ * Keeps the record the same on all managers, through a private SA attribute. The master reads each
+ * standby's record, and each standby reads the master's. Every request carries the digest of its
+ * sender's record, so the receiver learns of a change at once. The master merges what it reads. A
+ * standby adopts the master's record once that includes all of the standby's edits.
  */
 #pragma once
 
@@ -12,18 +13,20 @@
 struct record_peer {
 	uint64_t guid;
 	uint32_t lid;
-	struct page_reader reader; /* Its generation is of the last record that we have weighed. */
+	/* The reader's generation is the digest of the last record that we read from this peer. */
+	struct page_reader reader;
 	uint32_t tid;
 	bool is_asking;
-	bool must_ask; /* There is news on either side. */
-	bool is_given_up; /* It has been waited for in vain, and is not again until it answers. */
+	bool must_ask; /* Our record or the peer's has changed. */
+	bool is_given_up; /* We have given up waiting for this peer, until it answers again. */
 	uint64_t met_us, asked_us, due_us;
-	uint64_t silent_since_us; /* When the first request that is still unanswered left, or 0. */
-	uint64_t heard_us; /* We have weighed the record that it had at this time; 0 if none. */
-	uint64_t digest, flags; /* Of its record, as it last said. */
+	uint64_t silent_since_us; /* When the oldest unanswered request was sent, or 0. */
+	/* We have processed the record that the peer had at this time. 0 if we have read none. */
+	uint64_t heard_us;
+	uint64_t digest, flags; /* The digest and flags that the peer last reported. */
 };
 
-/* Starts zeroed, but for what it borrows. */
+/* The owner sets the four borrowed pointers, and zeroes the rest. */
 struct record_sync {
 	struct sm_io *io;
 	struct record_keeper *keeper;
@@ -33,40 +36,54 @@ struct record_sync {
 	struct record_peer peers[MAX_MANAGERS];
 	size_t peer_count;
 	bool is_master;
-	uint16_t led_lid; /* Ours when we were last master; 0 if we have not been. */
+	uint16_t led_lid; /* Our LID when we were last master, or 0 if we have never been master. */
 	uint32_t tid;
-	uint64_t told_digest, told_flags; /* Of our record, when the peers were last told. */
+	/* Our digest and flags when we last sent requests to all peers. */
+	uint64_t told_digest, told_flags;
 	uint64_t changed_us, next_port_poll_us;
-	/* A manager had no record with a version, and so cannot explain the ports. Its reader
-	 * clears it. */
+	/*
+	 * A known manager came back with an empty or unversioned record, which cannot explain the
+	 * ports' P_Key tables. The takeover code reads and clears this.
+	 */
 	bool met_unversioned;
 };
 
 void record_sync_release(struct record_sync *sync);
-/* Takes any packet of the SA class. Returns whether it was about the record. */
+/* Accepts any SA packet. Returns true if it was for this module. */
 bool record_sync_receive(struct record_sync *sync, const struct mad_packet *packet);
-/* Returns when to call it again. */
+/* Returns the time at which to call it again. */
 uint64_t record_sync_run(struct record_sync *sync);
-/* Where a manager sends a request to the SA class at that LID. */
+/* Returns the address for an SA request to the manager at that LID. */
 struct mad_address record_sync_address(const struct record_sync *sync, uint32_t lid);
 
-/* As a standby: whether our record is the master's. */
+/* Returns whether we are a standby whose record equals the master's. */
 bool record_sync_is_copy(const struct record_sync *sync);
 
-/* As master. A manager is *known* if the record names it. */
+/* The functions below are for a master. A manager is "known" if the record lists it. */
 
-/* Has every manager asked for its record at once. */
+/* Asks every running manager for its record now. */
 void record_sync_ask_all(struct record_sync *sync);
-/* Whether a live manager, or only a known one, has yet to answer what was asked since then. */
+/*
+ * Returns whether a running manager has not yet answered a request sent after `since_us`. With
+ * `only_known`, only known managers count.
+ */
 bool record_sync_awaits(struct record_sync *sync, uint64_t since_us, bool only_known);
-/* Those that record_sync_awaits() are not waited for any longer. */
+/* Stops waiting for the managers that have not answered since `since_us`. */
 void record_sync_give_up(struct record_sync *sync, uint64_t since_us);
-/* Whether a live manager has been master at that LID, which it may have lost as two parts met. */
+/*
+ * Returns whether a running manager had that LID when it was last master. It may have been given
+ * another LID since, when two parts of the subnet merged.
+ */
 bool record_sync_has_led(const struct record_sync *sync, uint32_t lid);
-/* A known manager whose record we have not weighed since then, or NULL. */
+/* Returns a known manager whose record we have not read since `since_us`, or NULL. */
 const struct record_item *record_sync_unheard(const struct record_sync *sync, uint64_t since_us);
-/* Whether a peer is about to have stored the record, so that an answer should wait for it. */
+/*
+ * Returns whether a peer is still expected to store the current record. A command's answer waits
+ * for that.
+ */
 bool record_sync_lags(const struct record_sync *sync);
-/* The names of the known or live managers that have not stored it, for the caller to free; or NULL.
+/*
+ * Returns the names of the known or running managers that have not stored the current record, or
+ * NULL if all have. The caller frees the text.
  */
 char *record_sync_lacking(const struct record_sync *sync);

@@ -74,7 +74,7 @@ static bool decode_lists(json_t *members, json_t *groups, struct partition *part
 	return is_sound;
 }
 
-/* The caller frees what `partition` then points to, also after a failure. */
+/* The caller frees the partition's name, members and groups, even after a failure. */
 static bool decode_partition(json_t *object, struct partition *partition)
 {
 	const char *name, *origin;
@@ -144,7 +144,7 @@ static int take_partitions(struct record *record, const char *text, struct error
 
 	if (!policy)
 		return -EBADMSG;
-	policy->is_defined = true; /* No other was stored. */
+	policy->is_defined = true; /* Release 0.1.0 stored only defined policies. */
 	record_set_policy(record, policy);
 	policy_put(policy);
 	return 0;

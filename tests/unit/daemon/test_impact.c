@@ -78,7 +78,10 @@ static unsigned count_host_routes_withdrawn(const struct view *old, struct chann
 	return count;
 }
 
-/* Lower down, a drain may change the order of the switches, and then routes are withdrawn. */
+/*
+ * Only top switches are checked. Draining a lower switch may change the switches' ranks, and then
+ * routes are withdrawn.
+ */
 static bool is_top(const struct fabric *fabric, uint32_t port)
 {
 	struct label name = node_name(fabric, fabric->ports[port].node);

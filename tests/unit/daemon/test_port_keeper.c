@@ -9,7 +9,7 @@
 #include "tests/unit/mad/fake_umad.h"
 #include "tests/unit/scratch.h"
 
-/* The keeper's side of a manager. */
+/* A stand-in for the manager, which records the port keeper's calls. */
 static struct manager {
 	unsigned opened, closed, received, runs;
 	struct error reason;

@@ -76,7 +76,10 @@ static int tear_down(void **state)
 	return 0;
 }
 
-/* For each of the ports 1 to 5: F, l or a dot. */
+/*
+ * `expected` has a letter for each of the ports 1 to 5: F for full, l for limited, and a dot for no
+ * membership.
+ */
 static void assert_grants(const struct record *record, uint16_t pkey, const char *expected)
 {
 	struct policy *policy = record_policy(record, &err);
@@ -97,7 +100,7 @@ static void assert_grants(const struct record *record, uint16_t pkey, const char
 	assert_string_equal(actual, expected);
 }
 
-/* Whichever side merges. */
+/* Checks that the merge gives this result, whichever side performs it. */
 static void assert_merge(uint16_t pkey, const char *expected, bool has_conflict)
 {
 	assert_int_equal(record_order(&sides[0], &sides[1]), RECORD_DIVERGED);

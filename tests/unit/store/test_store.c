@@ -53,7 +53,7 @@ static int save_guid2lid(struct store *store)
 	return store_put_now(store, store_lids(&guid2lid, ""), &err);
 }
 
-/* As the manager does, which saves the book once at its start. */
+/* Opens the store and saves the LIDs once, as the manager does at its start. */
 static struct store *open_store(void)
 {
 	guid2lid_release(&guid2lid);
@@ -338,7 +338,8 @@ static void a_kill_leaves_one_whole_guid2lid(void **state)
 {
 	store_guid2lid(2000, 0);
 	for (unsigned round = 0; round < 10; round++) {
-		unlink(DATABASE "-journal"); /* One that was never synced is left behind. */
+		/* SQLite leaves a journal behind if it was never synced. */
+		unlink(DATABASE "-journal");
 
 		pid_t child = fork();
 
