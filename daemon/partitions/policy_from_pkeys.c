@@ -1,6 +1,5 @@
 #include "daemon/partitions/policy_from_pkeys.h"
 
-#include <infiniband/umad_sm.h>
 #include <stdlib.h>
 #include <sys/param.h>
 

@@ -183,6 +183,7 @@ class State(unittest.TestCase):
         for name in FIRST, "mlx5_0", "":
             daemon = Instance(sim, name)
             self.assertIn("tenant", self.partitions(daemon))
+            self.assertRegex(daemon.ctl("config").stdout, r"(?m)^state_dir: .*/state$")
             daemon.ask("reload")
             daemon.stop()
         self.assertEqual([path.name for path in plain.dir.glob("state/*/")], [SECOND])
