@@ -56,7 +56,7 @@ static bool *reach(const struct fabric *fabric, const bool *pulled)
 	return reached;
 }
 
-static void count_host(struct casualties *lost, const struct fabric *fabric, uint32_t port)
+static void count_host(struct cut_off *lost, const struct fabric *fabric, uint32_t port)
 {
 	size_t used = strlen(lost->host_names);
 
@@ -66,9 +66,9 @@ static void count_host(struct casualties *lost, const struct fabric *fabric, uin
 			 fabric->ports[port].number);
 }
 
-static struct casualties compare(const struct fabric *fabric, const bool *before, const bool *after)
+static struct cut_off compare(const struct fabric *fabric, const bool *before, const bool *after)
 {
-	struct casualties lost = { 0 };
+	struct cut_off lost = { 0 };
 
 	for (uint32_t port = 0; port < fabric->port_count; port++) {
 		if (!before[port] || after[port])
@@ -87,8 +87,7 @@ static struct casualties compare(const struct fabric *fabric, const bool *before
 	return lost;
 }
 
-struct casualties impact_casualties(const struct fabric *fabric, const struct drains *gone,
-				    uint32_t port)
+struct cut_off impact_cut_off(const struct fabric *fabric, const struct drains *gone, uint32_t port)
 {
 	bool *pulled = xcalloc(fabric->port_count, sizeof(*pulled));
 
@@ -104,7 +103,7 @@ struct casualties impact_casualties(const struct fabric *fabric, const struct dr
 	pulled[port] = true;
 
 	bool *after = reach(fabric, pulled);
-	struct casualties lost = compare(fabric, before, after);
+	struct cut_off lost = compare(fabric, before, after);
 
 	lost.takes_own_switch = !after[fabric_end_port_of(fabric, port)];
 	free(after);

@@ -8,7 +8,7 @@
 #include "fabric/view.h"
 
 /* The end ports that the SM could no longer reach. */
-struct casualties {
+struct cut_off {
 	uint32_t hosts, switches;
 	char host_names[640]; /* The first few names, and how many more there are. */
 	uint32_t first_switch; /* The index of that switch's port 0. */
@@ -19,8 +19,8 @@ struct casualties {
  * Returns what removing the switch or cable would cut off, if everything in `gone` had been removed
  * already. `gone` may be NULL.
  */
-struct casualties impact_casualties(const struct fabric *fabric, const struct drains *gone,
-				    uint32_t port);
+struct cut_off impact_cut_off(const struct fabric *fabric, const struct drains *gone,
+			      uint32_t port);
 /*
  * Returns whether a unicast route or a multicast tree between hosts uses the switch or cable. The
  * view must have a plan.

@@ -230,11 +230,11 @@ static bool refuse_drain(struct call *call, uint32_t port)
 	}
 
 	const struct fabric *fabric = manager_view(call->host->manager)->fabric;
-	struct casualties lost = impact_casualties(fabric, NULL, port);
+	struct cut_off lost = impact_cut_off(fabric, NULL, port);
 	bool alone = lost.hosts;
 
 	if (!alone)
-		lost = impact_casualties(fabric, drains, port);
+		lost = impact_cut_off(fabric, drains, port);
 	if (lost.hosts)
 		reply_refuse(&call->reply, ERROR_UNSAFE,
 			     "not drained: pulling %s%s would cut off %s",

@@ -145,7 +145,7 @@ static bool refuse_cut(struct call *call)
 {
 	const struct admin_set *admin_set = &state_of(call)->admin_set;
 	const struct fabric *fabric = fabric_of(call);
-	struct casualties lost = impact_casualties(fabric, NULL, admin_set->port);
+	struct cut_off lost = impact_cut_off(fabric, NULL, admin_set->port);
 
 	if (lost.switches)
 		reply_refuse(&call->reply, ERROR_UNSAFE,
@@ -233,7 +233,7 @@ static uint32_t end_to_set(const struct fabric *fabric, uint32_t port, enum admi
 		return far;
 	if (fabric->ports[port].disabled || fabric->ports[far].disabled)
 		return fabric->ports[port].disabled ? port : far;
-	return kind != ADMIN_SET_ENABLE && impact_casualties(fabric, NULL, port).takes_own_switch
+	return kind != ADMIN_SET_ENABLE && impact_cut_off(fabric, NULL, port).takes_own_switch
 		       ? far
 		       : port;
 }

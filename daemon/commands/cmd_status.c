@@ -192,11 +192,11 @@ static json_t *fabric_fields(const struct view *view, const struct sweep_status 
 static json_t *lost_link_fields(const struct evidence *evidence)
 {
 	const struct fabric *fabric = evidence->view->fabric;
-	const struct sighting *latest = NULL;
+	const struct last_link *latest = NULL;
 	uint32_t count = 0, latest_port = NO_INDEX;
 
 	for (uint32_t port = 0; port < fabric->port_count; port++) {
-		const struct sighting *lost = evidence_lost_cable(evidence, port);
+		const struct last_link *lost = evidence_lost_cable(evidence, port);
 
 		if (!lost || lost->peer > port || fabric->ports[port].last_peer != lost->peer)
 			continue;

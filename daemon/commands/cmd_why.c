@@ -54,7 +54,7 @@ add_finding(struct inquiry *inquiry, const struct advice *advice, const char *fo
 /* The far end of the port's cable or, if the link is down, of its last cable. Or NO_INDEX. */
 static uint32_t far_end(const struct inquiry *inquiry, uint32_t port)
 {
-	const struct sighting *lost = evidence_lost_cable(inquiry->evidence, port);
+	const struct last_link *lost = evidence_lost_cable(inquiry->evidence, port);
 
 	return lost && inquiry->fabric->ports[lost->peer].peer == NO_INDEX
 		       ? lost->peer
@@ -139,7 +139,7 @@ static json_int_t seconds_since(const struct inquiry *inquiry, uint64_t then_us)
 }
 
 static void add_last_seen(const struct inquiry *inquiry, json_t *finding,
-			  const struct sighting *lost)
+			  const struct last_link *lost)
 {
 	json_object_set_new(finding, "last_seen",
 			    reply_pack("{s:I, s:o}", "seconds_ago",
@@ -172,7 +172,7 @@ static json_t *add_no_link(struct inquiry *inquiry, uint32_t port, uint32_t far)
 
 static void check_unplugged(struct inquiry *inquiry, uint32_t port)
 {
-	const struct sighting *lost = evidence_lost_cable(inquiry->evidence, port);
+	const struct last_link *lost = evidence_lost_cable(inquiry->evidence, port);
 	uint32_t far = far_end(inquiry, port), disabled = NO_INDEX;
 	json_t *finding = NULL;
 
@@ -313,13 +313,13 @@ static void check_end_port(struct inquiry *inquiry, uint32_t port)
 
 static void check_absent(struct inquiry *inquiry)
 {
-	const struct sighting *latest = NULL;
+	const struct last_link *latest = NULL;
 	json_t *finding = add_finding(
 		inquiry, FINDING("missing", SEVERITY_CRITICAL, "Check its power and its cables."),
 		"%s has left the fabric", node_label(inquiry->fabric, inquiry->node).text);
 
 	for (uint32_t port = inquiry->first; port <= inquiry->last; port++) {
-		const struct sighting *lost = evidence_lost_cable(inquiry->evidence, port);
+		const struct last_link *lost = evidence_lost_cable(inquiry->evidence, port);
 
 		/*
 		 * Among links lost at the same time, prefer one whose far node is still present,

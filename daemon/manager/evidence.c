@@ -2,15 +2,15 @@
 
 #include "util/alloc.h"
 
-void sightings_follow(struct sightings *sightings, const struct fabric *fabric, uint64_t now_us)
+void last_links_follow(struct last_links *last_links, const struct fabric *fabric, uint64_t now_us)
 {
-	GROW(sightings->ports, sightings->capacity, fabric->port_count);
+	GROW(last_links->ports, last_links->capacity, fabric->port_count);
 	for (uint32_t port = 0; port < fabric->port_count; port++) {
-		struct sighting *seen = &sightings->ports[port];
+		struct last_link *seen = &last_links->ports[port];
 
 		if (fabric->ports[port].peer != NO_INDEX) {
-			*seen = (struct sighting){ .peer = fabric->ports[port].peer,
-						   .was_cabled = true };
+			*seen = (struct last_link){ .peer = fabric->ports[port].peer,
+						    .was_cabled = true };
 		} else if (seen->was_cabled && !seen->is_lost) {
 			seen->is_lost = true;
 			seen->lost_us = now_us;
@@ -18,14 +18,14 @@ void sightings_follow(struct sightings *sightings, const struct fabric *fabric, 
 	}
 }
 
-const struct sighting *evidence_lost_cable(const struct evidence *evidence, uint32_t port)
+const struct last_link *evidence_lost_cable(const struct evidence *evidence, uint32_t port)
 {
-	const struct sightings *sightings = evidence->sightings;
+	const struct last_links *last_links = evidence->last_links;
 
-	if (!sightings || port >= sightings->capacity)
+	if (!last_links || port >= last_links->capacity)
 		return NULL;
 
-	const struct sighting *seen = &sightings->ports[port];
+	const struct last_link *seen = &last_links->ports[port];
 
 	return seen->is_lost && seen->peer < evidence->view->fabric->port_count ? seen : NULL;
 }

@@ -17,15 +17,15 @@
  * The last link that a port had. Unlike a port's `last_peer`, it is kept even if the other end gets
  * a new link.
  */
-struct sighting {
+struct last_link {
 	uint64_t lost_us; /* If `is_lost`, the time of the first view without the link. */
 	uint32_t peer;
 	bool is_lost, was_cabled;
 };
 
 /* Indexed by port. Starts zeroed, and the owner frees `ports`. */
-struct sightings {
-	struct sighting *ports;
+struct last_links {
+	struct last_link *ports;
 	size_t capacity;
 };
 
@@ -37,7 +37,7 @@ struct evidence {
 	uint64_t now_us;
 	/* Each of these may be NULL. */
 	const struct counters *counters;
-	const struct sightings *sightings;
+	const struct last_links *last_links;
 	const struct attr_cache *attr_cache;
 	const struct sa *sa;
 	const struct guid2lid *guid2lid;
@@ -46,8 +46,8 @@ struct evidence {
 };
 
 /* Call it with every published fabric. */
-void sightings_follow(struct sightings *sightings, const struct fabric *fabric, uint64_t now_us);
+void last_links_follow(struct last_links *last_links, const struct fabric *fabric, uint64_t now_us);
 /* Returns the link that the port has lost, or NULL if it has a link or never had one. */
-const struct sighting *evidence_lost_cable(const struct evidence *evidence, uint32_t port);
+const struct last_link *evidence_lost_cable(const struct evidence *evidence, uint32_t port);
 /* Returns whether the port's last PortInfo had the physical state Disabled. */
 bool evidence_is_disabled(const struct evidence *evidence, uint32_t port);

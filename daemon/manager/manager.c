@@ -43,7 +43,7 @@ struct manager {
 	struct problems problems;
 	struct guid2lid guid2lid;
 	struct groups *groups;
-	struct sightings sightings;
+	struct last_links last_links;
 	struct aliases aliases;
 	struct counter_totals counter_totals;
 	struct perfmgr *perfmgr;
@@ -102,7 +102,7 @@ static void on_published(void *listener, struct view *view)
 {
 	struct manager *manager = listener;
 
-	sightings_follow(&manager->sightings, view->fabric, manager->io->now_us(manager->io));
+	last_links_follow(&manager->last_links, view->fabric, manager->io->now_us(manager->io));
 	note_routing(manager, view->plan);
 	/* sweep_create() publishes an empty view before the SA exists. */
 	if (manager->sa)
@@ -412,7 +412,7 @@ void manager_destroy(struct manager *manager)
 	sa_destroy(manager->sa);
 	groups_destroy(manager->groups);
 	aliases_release(&manager->aliases);
-	free(manager->sightings.ports);
+	free(manager->last_links.ports);
 	free(manager->routing_logged);
 	close_state(manager);
 }
@@ -581,7 +581,7 @@ struct evidence manager_evidence(struct manager *manager)
 		.problems = &manager->problems,
 		.now_us = manager->io->now_us(manager->io),
 		.counters = manager_counters(manager),
-		.sightings = &manager->sightings,
+		.last_links = &manager->last_links,
 		.attr_cache = sweep_attr_cache(manager->sweep),
 		.sa = manager->sa,
 		.guid2lid = &manager->guid2lid,

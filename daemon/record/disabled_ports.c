@@ -47,7 +47,7 @@ static uint32_t next_linked(struct disabled_ports *ports, const struct fabric *f
 
 			if (at < ports->turn || port == NO_INDEX ||
 			    fabric->ports[port].peer == NO_INDEX ||
-			    impact_casualties(fabric, NULL, port).switches)
+			    impact_cut_off(fabric, NULL, port).switches)
 				continue;
 			ports->turn = at + 1;
 			return port;

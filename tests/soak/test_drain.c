@@ -118,7 +118,7 @@ static bool is_drainable(const struct testbed *testbed, uint32_t port)
 	       (!model->ports[port].number || fabric_is_switch_port(model, peer)) &&
 	       drains_find(drains, model, port) == NO_INDEX &&
 	       drains_find(drains, model, peer) == NO_INDEX &&
-	       !impact_casualties(model, drains, port).hosts;
+	       !impact_cut_off(model, drains, port).hosts;
 }
 
 /* Returns a random drainable switch or cable, or NO_INDEX if none turns up. */

@@ -384,7 +384,7 @@ static void drain(struct testbed *testbed)
 	uint32_t port = node->first_port + number;
 
 	if (drains_find(&drain_items->drains, model, port) != NO_INDEX ||
-	    impact_casualties(model, &drain_items->drains, port).hosts)
+	    impact_cut_off(model, &drain_items->drains, port).hosts)
 		return;
 	log_info("COMMAND: drain %s", port_label(model, port).text);
 	record_drains_add(

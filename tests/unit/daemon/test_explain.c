@@ -131,19 +131,19 @@ static void test_why_counts_errors_at_both_ends(void **state)
 static void test_last_seen(void **state)
 {
 	struct fabric *fabric = rig.manager.view->fabric;
-	struct sightings sightings = { 0 };
+	struct last_links last_links = { 0 };
 
-	sightings_follow(&sightings, fabric, 0);
+	last_links_follow(&last_links, fabric, 0);
 	fabric_disconnect(fabric, port_of(HOST1, 1));
 	fabric->ports[port_of(HOST1, 1)].state = fabric->ports[port_of(LEAF0, 2)].state = PORT_DOWN;
 	fabric->nodes[HOST1].present = false;
-	sightings_follow(&sightings, fabric, 5000000);
-	sightings_follow(&sightings, fabric, 9000000);
-	rig.manager.evidence = (struct evidence){ .sightings = &sightings, .now_us = 65000000 };
+	last_links_follow(&last_links, fabric, 5000000);
+	last_links_follow(&last_links, fabric, 9000000);
+	rig.manager.evidence = (struct evidence){ .last_links = &last_links, .now_us = 65000000 };
 	assert_why("host1", "{'kind': 'no-link', 'last_seen': {'seconds_ago': 60, 'at':"
 			    "{'name': 'leaf0', 'guid': '0x0000000000000100', 'port': 2}}}");
 	assert_answer(rig_ask("status", NULL), "{'lost_links': 1}");
-	free(sightings.ports);
+	free(last_links.ports);
 }
 
 static void test_path(void **state)

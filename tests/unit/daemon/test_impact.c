@@ -95,7 +95,7 @@ static void drain_and_check(struct fabric *fabric, const struct view *first, uin
 			       .number = fabric->ports[port].number };
 	struct channels *proof = NULL;
 
-	assert_int_equal(impact_casualties(fabric, NULL, port).hosts, 0);
+	assert_int_equal(impact_cut_off(fabric, NULL, port).hosts, 0);
 	assert_true(impact_carries_hosts(first, port));
 	assert_true(drains_mark(&(struct drains){ &drain, .count = 1 }, fabric));
 
@@ -124,7 +124,7 @@ static void a_drain_frees_the_switch_or_cable(void **state)
 				drain_and_check(fabric, first, node->first_port);
 				continue;
 			}
-			assert_true(impact_casualties(fabric, NULL, node->first_port).hosts);
+			assert_true(impact_cut_off(fabric, NULL, node->first_port).hosts);
 			for (unsigned n = 1; n <= node->port_count; n++)
 				if (fabric_is_switch_port(fabric,
 							  fabric->ports[node->first_port + n].peer))
