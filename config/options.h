@@ -43,6 +43,9 @@ struct option_spec {
 	enum option_kind kind;
 	uint32_t min, max;
 	bool needs_restart;
+	/* A uint32_t that is written to ports or switches, so a change makes the sweep write again.
+	 */
+	bool reaches_ports;
 	const struct option_choice *choices; /* The last one has a NULL word. */
 };
 

@@ -3,18 +3,21 @@ libweft_a_SOURCES += \
 	mad/attributes.c mad/attributes.h \
 	mad/capabilities.h \
 	mad/codec.h \
+	mad/congestion.c mad/congestion.h \
 	mad/encoding.c mad/encoding.h \
 	mad/io.h \
 	mad/nvidia.h \
 	mad/nvidia_devices.h \
 	mad/question.c mad/question.h \
 	mad/redact.c mad/redact.h \
+	mad/request_queues.c mad/request_queues.h \
 	mad/response_stats.c mad/response_stats.h \
 	mad/sa_fabric.c mad/sa_fabric.h \
 	mad/sa_records.c mad/sa_records.h \
 	mad/sa_registrations.c mad/sa_registrations.h \
 	mad/sm_attributes.h \
 	mad/smp.c mad/smp.h \
+	mad/smp_request.h \
 	mad/window.c mad/window.h \
 	mad/wire.h
 

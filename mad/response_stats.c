@@ -8,7 +8,7 @@ enum {
 	MAX_STRETCH = 4,
 	SLOW_FACTOR = 8,
 	LOSS_WEIGHT = 8, /* So that a target which loses one SMP in ten stays near 0. */
-	LOSSY = 5 * LOSS_WEIGHT / 2,
+	MANY_LOSSES = 5 * LOSS_WEIGHT / 2,
 	LOSS_MEMORY_MS = 3000,
 };
 
@@ -24,7 +24,7 @@ void response_stats_count_loss(struct target_stats *target, uint64_t sent_us, ui
 	if (!has_recent_loss(target, now_us))
 		target->losses = 0;
 	if (!target->losses || (int32_t)(sent_us / 1000 - target->lost_ms) >= 0) {
-		target->losses = MIN(target->losses + LOSS_WEIGHT, 3 * LOSSY);
+		target->losses = MIN(target->losses + LOSS_WEIGHT, 3 * MANY_LOSSES);
 		target->lost_ms = now_us / 1000;
 	}
 }
@@ -80,7 +80,7 @@ bool response_stats_is_slow(const struct response_stats *all, const struct targe
 	       (took_us > NEVER_SLOW_US && took_us > SLOW_FACTOR * response_stats_median_us(all));
 }
 
-bool response_stats_is_lossy(const struct target_stats *target, uint64_t now_us)
+bool response_stats_misses_often(const struct target_stats *target, uint64_t now_us)
 {
-	return target->losses >= LOSSY && has_recent_loss(target, now_us);
+	return target->losses >= MANY_LOSSES && has_recent_loss(target, now_us);
 }

@@ -38,4 +38,4 @@ uint64_t response_stats_median_us(const struct response_stats *all);
 /* `waited_us` is the age of the target's oldest request in flight, or 0. */
 bool response_stats_is_slow(const struct response_stats *all, const struct target_stats *target,
 			    uint64_t waited_us);
-bool response_stats_is_lossy(const struct target_stats *target, uint64_t now_us);
+bool response_stats_misses_often(const struct target_stats *target, uint64_t now_us);

@@ -12,6 +12,7 @@ libweft_a_SOURCES += \
 	sweep/planner.c sweep/planner.h \
 	sweep/publish.c sweep/publish.h \
 	sweep/reroute.c sweep/reroute.h \
+	sweep/role.c sweep/role.h \
 	sweep/rounds.c sweep/rounds.h \
 	sweep/status.h \
 	sweep/survey.c sweep/survey.h \
@@ -31,6 +32,7 @@ libweft_a_SOURCES += \
 	sweep/discover/link_speeds.c sweep/discover/link_speeds.h \
 	sweep/discover/links.c sweep/discover/links.h \
 	sweep/discover/read_failures.c sweep/discover/read_failures.h \
+	sweep/discover/read_progress.c sweep/discover/read_progress.h \
 	sweep/discover/reads.c sweep/discover/reads.h \
 	sweep/discover/sidelined_links.c sweep/discover/sidelined_links.h \
 	sweep/discover/sm_port.c sweep/discover/sm_port.h \
@@ -68,4 +70,5 @@ UNIT_TESTS += \
 	tests/unit/sweep/test_election \
 	tests/unit/sweep/test_perfmgr \
 	tests/unit/sweep/test_pkey_layout \
+	tests/unit/sweep/test_port_settings \
 	tests/unit/sweep/test_sm_state

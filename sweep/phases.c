@@ -5,6 +5,7 @@
 #include "sweep/discover/discover_finish.h"
 #include "sweep/discover/links.h"
 #include "sweep/publish.h"
+#include "sweep/role.h"
 #include "sweep/rounds.h"
 #include "util/alloc.h"
 

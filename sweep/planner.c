@@ -432,7 +432,7 @@ static enum step_result check_tables(struct planner *planner)
 		if (survey_is_in_service(survey, sw) &&
 		    (!survey->ports[survey_port0(survey, sw)].writes.ready ||
 		     (survey->switches[sw].skipped && !survey->fabric->switches[sw].frozen &&
-		      survey_is_lossy(survey, sw))))
+		      slow_agents_may_be_lossy(survey, sw))))
 			return STEP_OUTDATED;
 	if (!sl2vl_need_new_limits(&planner->program->lanes, planner->planned->plan))
 		return STEP_DONE;

@@ -274,7 +274,7 @@ static void begin_programming(struct sweep *sweep)
 	if (drains_equal(&sweep->planner.drains, sweep->planner.wanted_drains))
 		sweep->rounds.steering_begun = sweep->rounds.steering_seen;
 	sweep->rounds.rebalances_begun = sweep->planner.rebalances;
-	role_withhold_old_lids(sweep);
+	publish_without_old_lids(sweep);
 	program_start(&sweep->program, sweep->planner.planned, transition,
 		      sweep->rounds.repairs && sweep->status.was_brought_up &&
 			      !sweep->planner.adopting);

@@ -391,21 +391,6 @@ bool survey_can_write_tables(const struct survey *survey, uint32_t sw)
 	return survey_is_ready(survey, survey_port0(survey, sw)) && !survey->switches[sw].skipped;
 }
 
-bool survey_is_lossy(const struct survey *survey, uint32_t sw)
-{
-	enum { MOST_LOSSY = 2 };
-	unsigned count = 0;
-
-	if (!window_is_lossy(survey->window, survey_port0(survey, sw)))
-		return false;
-	for (uint32_t other = 0; other < survey->fabric->switch_count && count <= MOST_LOSSY;
-	     other++)
-		count += survey_is_in_service(survey, other) &&
-			 !survey->ports[survey_port0(survey, other)].health.mute &&
-			 window_is_lossy(survey->window, survey_port0(survey, other));
-	return count <= MOST_LOSSY;
-}
-
 static uint32_t now_ms(const struct survey *survey)
 {
 	return survey_now(survey) / 1000;

@@ -99,6 +99,7 @@ struct port_health {
 	bool refuses_info : 1; /* In service, so its PortInfo counts as it was last read. */
 	bool blames_peer : 1; /* For being unidentified; see read_failures_blame_peer(). */
 	bool was_active : 1;
+	bool has_vports : 1; /* Its problem is raised; see sweep/discover/virtual_ports.h. */
 	bool excused : 1; /* An administrator is taking its link down, which is no flap. */
 	bool off_best : 1; /* Last read at another than its best rate, and its link is yet to be
 			      judged. */
@@ -154,6 +155,7 @@ struct adaptive_record {
 	uint8_t features; /* enum adaptive_feature: those that are on. */
 	uint8_t found, unasked; /* While it is being asked: so far, and GeneralInfo's bits. */
 	bool asking, is_first_look, unanswered;
+	bool is_reported; /* Its problem is raised. */
 	bool voids_table; /* Whatever was read of its table is worthless. The next round takes this.
 			   */
 };
@@ -234,6 +236,7 @@ struct survey {
 	bool paths_stale, has_lost_trunk; /* Since the directed routes were last mended. */
 	/* These four are false only if there is no such thing, which spares a walk. */
 	bool has_sidelined, has_unadmitted, has_unready, has_unread;
+	bool has_qos_refusal; /* Likewise: a port has the problem of a refused QoS table. */
 	bool has_served; /* A sweep of ours has brought the subnet up. */
 	bool quiet; /* The fabric is new to us, so finding a link is no news. */
 	struct index_list new_links; /* Not yet logged. */
@@ -303,11 +306,6 @@ bool survey_is_ready(const struct survey *survey, uint32_t port);
 /* Whether that is so, and it is worth beginning a write of that kind now. */
 bool survey_can_write(const struct survey *survey, uint32_t port, enum write_failure kind);
 bool survey_can_write_tables(const struct survey *survey, uint32_t sw);
-/*
- * Whether the switch misses so many SMPs that no other should wait for its tables. If more than two
- * do, the fault is not theirs, and none counts.
- */
-bool survey_is_lossy(const struct survey *survey, uint32_t sw);
 /* Has the port's link checked, and puts off the next try: the longer, the more often it failed. */
 void survey_write_failed(struct survey *survey, uint32_t port, enum write_failure kind,
 			 const struct smp_result *result);
@@ -362,6 +360,13 @@ static inline bool survey_is_admitted(const struct survey *survey, uint32_t sw)
 	return survey->switches[sw].stage == SWITCH_ADMITTED;
 }
 
+static inline bool survey_is_in_stage(const struct survey *survey, uint32_t sw,
+				      enum switch_stage stage)
+{
+	return survey->switches[sw].stage == stage &&
+	       fabric_switch_node(survey->fabric, sw)->present;
+}
+
 /* An admitted switch with an Active link: traffic uses its tables. */
 static inline bool survey_is_in_service(const struct survey *survey, uint32_t sw)
 {
@@ -374,6 +379,13 @@ static inline bool survey_is_reading(const struct survey *survey, uint32_t port)
 	const struct port_reads *reads = &survey->ports[port].reads;
 
 	return reads->stale || reads->reading || reads->probing;
+}
+
+/* The same, unless the port's agent is mute, so that the read would wait for ever. */
+static inline bool survey_is_unread(const struct survey *survey, uint32_t port)
+{
+	return survey_is_reading(survey, port) &&
+	       !survey->ports[fabric_end_port_of(survey->fabric, port)].health.mute;
 }
 
 /* Whether a directed route can leave by this port. */

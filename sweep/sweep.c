@@ -9,7 +9,9 @@
 #include "sweep/discover/dr_paths.h"
 #include "sweep/discover/links.h"
 #include "sweep/phases.h"
+#include "sweep/program/port_settings.h"
 #include "sweep/publish.h"
+#include "sweep/role.h"
 #include "sweep/rounds.h"
 #include "util/alloc.h"
 
@@ -311,13 +313,7 @@ void sweep_configure(struct sweep *sweep, const struct config *config)
 	if (config->standby_only != old->standby_only)
 		sweep_set_yielding(sweep, config->standby_only);
 	survey_configure(survey, config);
-	if (!replan && same_qos && config->subnet_timeout == old->subnet_timeout &&
-	    config->link_speeds == old->link_speeds && config->link_widths == old->link_widths &&
-	    config->switch_lifetime == old->switch_lifetime &&
-	    config->m_key_lease_s == old->m_key_lease_s &&
-	    config->m_key_protection == old->m_key_protection &&
-	    config->head_of_queue_lifetime == old->head_of_queue_lifetime &&
-	    config->leaf_head_of_queue_lifetime == old->leaf_head_of_queue_lifetime)
+	if (!replan && same_qos && port_settings_equal(config, old))
 		return;
 	if (replan) {
 		reroute_restart(&sweep->reroute);
@@ -444,12 +440,10 @@ const struct sweep_status *sweep_status(struct sweep *sweep)
 	sweep->status.full_sweeps = sweep->full.done;
 	sweep->status.bandwidth = is_unbalanced ? sweep->reroute.bandwidth : 0;
 	sweep->status.fresh_bandwidth = is_unbalanced ? sweep->reroute.fresh_bandwidth : 0;
-	sweep->status.has_adaptive_switch =
-		problems_count_of(sweep->survey.problems, ADAPTIVE_PROBLEM);
+	sweep->status.has_adaptive_switch = sweep->planner.adaptive.reported;
 	sweep->status.fabric_suits_us = !sweep->status.has_adaptive_switch &&
 					!sweep->planner.adaptive.asking &&
-					!vports_are_unknown(&sweep->vports) &&
-					!problems_count_of(sweep->survey.problems, VPORTS_PROBLEM);
+					!vports_are_unknown(&sweep->vports) && !sweep->vports.found;
 	sweep->status.yielding = sweep->election.yielding;
 	sweep->status.priority = election_priority(&sweep->election);
 	sweep->status.handing_over = sweep->survey.is_master &&

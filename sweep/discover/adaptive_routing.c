@@ -7,6 +7,7 @@
 #include "mad/nvidia_devices.h"
 #include "util/alloc.h"
 
+#define ADAPTIVE_PROBLEM "adaptive-routing"
 #define STANDBY_INTERVAL_US SECONDS(60)
 
 enum { MAX_UNDER_WAY = 8 };
@@ -30,7 +31,7 @@ uint32_t adaptive_find(const struct survey *survey)
 	return NO_INDEX;
 }
 
-static void report(struct survey *survey, uint32_t sw)
+static void report(struct adaptive_search *search, uint32_t sw)
 {
 	static const struct {
 		enum adaptive_feature feature;
@@ -39,8 +40,12 @@ static void report(struct survey *survey, uint32_t sw)
 		      { ADAPTIVE_SHIELD, "SHIELD" },
 		      { ADAPTIVE_HASHING, "hash-based forwarding" },
 		      { ADAPTIVE_PRIVATE_LFT, "private LFTs" } };
+	struct survey *survey = search->survey;
+	struct adaptive_record *record = &survey->switches[sw].adaptive;
 
-	if (!is_on(survey, sw)) {
+	search->reported += is_on(survey, sw) - record->is_reported;
+	record->is_reported = is_on(survey, sw);
+	if (!record->is_reported) {
 		problems_clear(survey->problems, ADAPTIVE_PROBLEM, sw);
 		return;
 	}
@@ -48,7 +53,7 @@ static void report(struct survey *survey, uint32_t sw)
 	struct error list = { "" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		if (survey->switches[sw].adaptive.features & names[i].feature)
+		if (record->features & names[i].feature)
 			error_format(&list, "%s%s%s", list.text, *list.text ? " and " : "",
 				     names[i].name);
 	problems_raise(survey->problems, ADAPTIVE_PROBLEM, sw,
@@ -75,7 +80,7 @@ static void conclude(struct adaptive_search *search, uint32_t sw, enum smp_outco
 	}
 	record->voids_table &= record->features || survey->is_master;
 	search->asking--;
-	report(survey, sw);
+	report(search, sw);
 }
 
 static void on_reply(const struct smp_request *request, const struct smp_result *result);
@@ -175,7 +180,7 @@ void adaptive_ask_doubted(struct adaptive_search *search)
 uint64_t adaptive_run(struct adaptive_search *search)
 {
 	struct survey *survey = search->survey;
-	bool is_raised = problems_count_of(survey->problems, ADAPTIVE_PROBLEM);
+	bool is_raised = search->reported;
 
 	if (search->asking || (survey->is_master && !is_raised))
 		return NO_DEADLINE;
@@ -190,7 +195,7 @@ uint64_t adaptive_run(struct adaptive_search *search)
 	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++) {
 		if (is_raised ? is_on(survey, sw) : survey->switches[sw].live)
 			adaptive_ask(search, sw);
-		report(survey, sw);
+		report(search, sw);
 	}
 	return search->next_us;
 }

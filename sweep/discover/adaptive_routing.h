@@ -7,13 +7,12 @@
 
 #include "sweep/survey.h"
 
-#define ADAPTIVE_PROBLEM "adaptive-routing"
-
 /* Starts zeroed but for `survey`. The findings are in the switches' records. */
 struct adaptive_search {
 	struct survey *survey;
 	struct index_list waiting; /* Switches that have yet to get their first Get. */
 	uint32_t asking; /* Those, and the ones under way. */
+	uint32_t reported; /* Switches with the problem of adaptive routing. */
 	uint64_t patience_us; /* Until when a round waits for them. */
 	uint64_t next_us; /* When to ask again. */
 };

@@ -8,31 +8,17 @@
  */
 #pragma once
 
-#include "sweep/survey.h"
+#include "sweep/discover/read_progress.h"
 
 /* Starts zeroed but for `survey`. */
 struct admission {
 	struct survey *survey;
-	struct {
-		uint64_t since_us; /* When switches were first seen waiting in this stage; or 0. */
-		uint64_t next_look_us;
-		uint64_t progress_us; /* When the count of unread ports last fell, or something was
-					 found. */
-		uint32_t unread_ports;
-		uint32_t most_read; /* Ports, since `since_us`. */
-		uint64_t most_read_us;
-		bool is_read; /* As of the last look. */
-	} stages[SWITCH_ADMITTED];
+	struct read_progress stages[SWITCH_ADMITTED];
 };
-
-enum stage_progress { STAGE_EMPTY, STAGE_WAITING, STAGE_READ };
 
 /* Has the whole fabric read and admitted anew, and distrusts every table. */
 void admission_restart(struct admission *admission);
-/*
- * Whether the switches in that stage have been read. What is slow or silent and carries no traffic
- * is waited for only briefly. Lowers `*deadline` to when it is worth asking again.
- */
+/* As read_progress_check(). */
 enum stage_progress admission_progress(struct admission *admission, enum switch_stage stage,
 				       uint64_t *deadline);
 /* Call it when an election has been won: vets the switches that have been read. */

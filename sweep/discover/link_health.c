@@ -8,6 +8,8 @@
 #define DEGRADED "degraded-link"
 #define AWAITS_RESTART "link-awaits-restart"
 
+enum link_health { LINK_FINE, LINK_DEGRADED, LINK_AWAITS_RESTART };
+
 /* What an administrator has disabled is no fault, so only what is enabled counts. */
 static struct port best_of(struct link_modes near, struct link_modes far)
 {
@@ -38,9 +40,8 @@ bool link_health_is_off_best(const struct survey *survey, uint32_t index)
 	return is_below(port, &best) || is_above(port, modes);
 }
 
-/* The kind of the link's problem, or NULL. */
-static const char *judge(const struct survey *survey, uint32_t near, uint32_t far,
-			 struct port *best)
+static enum link_health judge(const struct survey *survey, uint32_t near, uint32_t far,
+			      struct port *best)
 {
 	const struct port *ports = survey->fabric->ports;
 	struct port_modes near_modes = link_speeds_of(survey, near),
@@ -48,14 +49,14 @@ static const char *judge(const struct survey *survey, uint32_t near, uint32_t fa
 
 	*best = best_of(near_modes.enabled, far_modes.enabled);
 	if (is_above(&ports[near], near_modes) || is_above(&ports[far], far_modes))
-		return AWAITS_RESTART;
+		return LINK_AWAITS_RESTART;
 	if (!is_below(&ports[near], best))
-		return NULL;
+		return LINK_FINE;
 	if (survey->ports[near].health.modes_changed || survey->ports[far].health.modes_changed)
-		return AWAITS_RESTART;
+		return LINK_AWAITS_RESTART;
 	best->width = MAX(best->width, ports[near].width);
 	best->speed = MAX(best->speed, ports[near].speed);
-	return DEGRADED;
+	return LINK_DEGRADED;
 }
 
 static void check_at(struct survey *survey, uint32_t index)
@@ -63,22 +64,22 @@ static void check_at(struct survey *survey, uint32_t index)
 	const struct fabric *fabric = survey->fabric;
 	const struct port *port = &fabric->ports[index];
 	struct port_health *health = &survey->ports[index].health;
-	const char *kind = NULL;
-	struct port best;
+	enum link_health kind = LINK_FINE;
+	struct port best = { 0 };
 
 	if (port->peer != NO_INDEX && index < port->peer && survey->ports[index].known &&
 	    survey->ports[port->peer].known)
 		kind = judge(survey, index, port->peer, &best);
 
-	bool awaits_restart = kind && !strcmp(kind, AWAITS_RESTART);
+	bool awaits_restart = kind == LINK_AWAITS_RESTART;
 
-	if (health->degraded && (!kind || awaits_restart))
+	if (health->degraded && kind != LINK_DEGRADED)
 		problems_clear(survey->problems, DEGRADED, index);
 	if (health->degraded && !awaits_restart)
 		problems_clear(survey->problems, AWAITS_RESTART, index);
-	health->degraded = kind;
-	if (kind)
-		problems_raise(survey->problems, kind, index,
+	health->degraded = kind != LINK_FINE;
+	if (health->degraded)
+		problems_raise(survey->problems, awaits_restart ? AWAITS_RESTART : DEGRADED, index,
 			       "the link from %s to %s runs at %ux%s, but %s %ux%s",
 			       port_label(fabric, index).text, port_label(fabric, port->peer).text,
 			       port->width, link_speed_name(port->speed),

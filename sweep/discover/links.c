@@ -21,6 +21,7 @@ static void forget_port(struct survey *survey, uint32_t port)
 			   .reading = record->reads.reading,
 			   .probing = record->reads.probing },
 		.health = { .was_active = record->health.was_active,
+			    .has_vports = record->health.has_vports,
 			    .degraded = record->health.degraded },
 		.writes = { .lagging = record->writes.lagging,
 			    .needs_reregister = record->writes.needs_reregister,

@@ -28,6 +28,19 @@ static void end_poll(struct sm_port *local, uint64_t pause_us)
 	local->next_poll_us = survey_now(local->survey) + pause_us;
 }
 
+static void report_default_pkey(struct sm_port *local, bool is_missing)
+{
+	struct survey *survey = local->survey;
+
+	local->lacks_default_pkey = is_missing;
+	if (is_missing)
+		problems_raise(survey->problems, "own-pkey", 0,
+			       "%s lacks P_Key 0xffff, so hosts may not reach the SA",
+			       port_label(survey->fabric, survey->fabric->own_port).text);
+	else
+		problems_clear(survey->problems, "own-pkey", 0);
+}
+
 static void on_pkeys(const struct smp_request *request, const struct smp_result *result)
 {
 	struct sm_port *local = request->owner;
@@ -36,12 +49,12 @@ static void on_pkeys(const struct smp_request *request, const struct smp_result 
 		 first = request->modifier.block * size;
 
 	if (survey->enforcing) /* Then we write the table ourselves. */
-		problems_clear(survey->problems, "own-pkey", 0);
+		report_default_pkey(local, false);
 	if (!result->data || !local->identified || survey->enforcing)
 		return;
 	for (uint32_t i = 0; i < size && first + i < local->pkey_capacity; i++) {
 		if (result->data->pkeys[i] == FULL_DEFAULT_PKEY) {
-			problems_clear(survey->problems, "own-pkey", 0);
+			report_default_pkey(local, false);
 			return;
 		}
 	}
@@ -49,9 +62,7 @@ static void on_pkeys(const struct smp_request *request, const struct smp_result 
 		ask(local, request->handler, UMAD_SM_ATTR_PKEY_TABLE,
 		    MODIFIER(.block = request->modifier.block + 1));
 	else
-		problems_raise(survey->problems, "own-pkey", 0,
-			       "%s lacks P_Key 0xffff, so hosts may not reach the SA",
-			       port_label(survey->fabric, survey->fabric->own_port).text);
+		report_default_pkey(local, true);
 }
 
 /* The master may move our default key at any time, and tells nobody. */
@@ -140,7 +151,7 @@ static void on_port_info(const struct smp_request *request, const struct smp_res
 		local->state = state;
 		ask(local, &guids, UMAD_SM_ATTR_GUID_INFO, MODIFIER(.block = 0));
 		ask(local, &pkeys, UMAD_SM_ATTR_PKEY_TABLE, MODIFIER(.block = 0));
-	} else if (problems_count_of(survey->problems, "own-pkey")) {
+	} else if (local->lacks_default_pkey) {
 		ask(local, &pkeys, UMAD_SM_ATTR_PKEY_TABLE, MODIFIER(.block = 0));
 	}
 	if (!differs_from_model(survey, info))
@@ -173,7 +184,8 @@ static void on_node_info(const struct smp_request *request, const struct smp_res
 
 void sm_port_set_open(struct sm_port *local, bool open)
 {
-	*local = (struct sm_port){ local->survey, .open = open, .polling = local->polling };
+	*local = (struct sm_port){ local->survey, .open = open, .polling = local->polling,
+				   .lacks_default_pkey = local->lacks_default_pkey };
 }
 
 uint64_t sm_port_run(struct sm_port *local)

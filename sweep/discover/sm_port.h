@@ -12,6 +12,7 @@ struct sm_port {
 	bool open;
 	bool identified; /* fabric->own_port is this port. */
 	bool polling;
+	bool lacks_default_pkey; /* The problem that says so is raised. */
 	uint64_t next_poll_us;
 	enum port_state state; /* As of the last poll; 0 before the first. */
 	uint32_t lid; /* Likewise. */

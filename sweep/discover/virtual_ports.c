@@ -6,6 +6,7 @@
 #include "mad/capabilities.h"
 #include "mad/nvidia_devices.h"
 
+#define VPORTS_PROBLEM "virtual-ports"
 #define STANDBY_INTERVAL_US SECONDS(60)
 
 /* A search takes no more than a tenth of the time. */
@@ -16,8 +17,12 @@ void vports_request(struct vport_search *search)
 	search->is_wanted = true;
 }
 
-static void report(struct survey *survey, uint32_t port, uint32_t live)
+static void report(struct vport_search *search, uint32_t port, uint32_t live)
 {
+	struct survey *survey = search->survey;
+
+	search->found += (live > 0) - survey->ports[port].health.has_vports;
+	survey->ports[port].health.has_vports = live;
 	if (live)
 		problems_raise(
 			survey->problems, VPORTS_PROBLEM, port,
@@ -28,18 +33,13 @@ static void report(struct survey *survey, uint32_t port, uint32_t live)
 		problems_clear(survey->problems, VPORTS_PROBLEM, port);
 }
 
-static bool has_found_any(const struct vport_search *search)
-{
-	return problems_count_of(search->survey->problems, VPORTS_PROBLEM);
-}
-
 static void conclude(struct vport_probe *probe, uint32_t port, enum smp_outcome outcome)
 {
 	struct vport_search *search = probe->search;
 
 	survey_note_vendor_outcome(search->survey, port, outcome);
 	search->unanswered += outcome == SMP_SILENT || outcome == SMP_UNREACHABLE;
-	report(search->survey, port, probe->live);
+	report(search, port, probe->live);
 	*probe = (struct vport_probe){ 0 };
 }
 
@@ -106,7 +106,7 @@ static bool probe_port(struct vport_search *search, struct vport_probe *probe, u
 
 static void begin(struct vport_search *search)
 {
-	*search = (struct vport_search){ search->survey, .is_running = true,
+	*search = (struct vport_search){ search->survey, .is_running = true, .found = search->found,
 					 .began_us = survey_now(search->survey),
 					 .next_us = search->is_wanted ? 0 : search->next_us };
 }
@@ -115,8 +115,8 @@ static void finish(struct vport_search *search)
 {
 	struct survey *survey = search->survey;
 	uint64_t now_us = survey_now(survey);
-	uint64_t pause_us = has_found_any(search) ? SECONDS(survey->config->sweep_interval_s)
-						  : STANDBY_INTERVAL_US;
+	uint64_t pause_us =
+		search->found ? SECONDS(survey->config->sweep_interval_s) : STANDBY_INTERVAL_US;
 
 	search->is_running = false;
 	search->next_us = now_us + MAX(pause_us, REST_FACTOR * (now_us - search->began_us));
@@ -126,9 +126,8 @@ static uint64_t due_us(const struct vport_search *search)
 {
 	if (search->is_wanted)
 		return 0;
-	return search->next_us && (has_found_any(search) || !search->survey->is_master)
-		       ? search->next_us
-		       : NO_DEADLINE;
+	return search->next_us && (search->found || !search->survey->is_master) ? search->next_us
+										: NO_DEADLINE;
 }
 
 uint64_t vports_run(struct vport_search *search)
@@ -144,7 +143,7 @@ uint64_t vports_run(struct vport_search *search)
 		for (; !probe->search && search->cursor < search->survey->fabric->port_count;
 		     search->cursor++)
 			if (!probe_port(search, probe, search->cursor))
-				report(search->survey, search->cursor, 0);
+				report(search, search->cursor, 0);
 		is_busy |= probe->search != NULL;
 	}
 	if (is_busy)

@@ -6,8 +6,6 @@
 
 #include "sweep/survey.h"
 
-#define VPORTS_PROBLEM "virtual-ports"
-
 enum { VPORT_PROBES = 8 };
 
 struct vport_probe {
@@ -22,6 +20,7 @@ struct vport_search {
 	uint64_t began_us, next_us;
 	uint32_t cursor;
 	struct vport_probe probes[VPORT_PROBES];
+	uint32_t found; /* Ports with the problem of Active virtual ports. */
 	uint32_t unanswered; /* Ports. */
 };
 

@@ -1,9 +1,9 @@
 #include "sweep/program/port_settings.h"
 
+#include "config/options.h"
 #include "mad/capabilities.h"
 #include "sweep/discover/attributes.h"
 #include "sweep/discover/link_speeds.h"
-#include "util/alloc.h"
 #include "util/rng.h"
 
 enum { VL_STALL_COUNT = 7, ERROR_THRESHOLD = 8 };
@@ -163,24 +163,29 @@ void port_settings_fill(const struct smp_request *request, enum port_state state
 	put_link(survey, port, info);
 }
 
+static uint32_t value_of(const struct config *config, const struct option_spec *option)
+{
+	return *(const uint32_t *)((const char *)config + option->offset);
+}
+
+bool port_settings_equal(const struct config *a, const struct config *b)
+{
+	OPTIONS_FOREACH (option)
+		if (option->reaches_ports && value_of(a, option) != value_of(b, option))
+			return false;
+	return true;
+}
+
 uint64_t port_settings_digest(const struct survey *survey)
 {
 	const struct config *config = survey->config;
-	const uint64_t settings[] = { survey->m_keys.current,
-				      config->m_key_protection,
-				      config->m_key_lease_s,
-				      config->subnet_timeout,
-				      config->head_of_queue_lifetime,
-				      config->leaf_head_of_queue_lifetime,
-				      survey->enforcing,
-				      config->qos.enabled };
-	uint64_t digest = 0;
+	uint64_t digest = rng_mix(survey->m_keys.current);
 
-	for (size_t i = 0; i < ARRAY_SIZE(settings); i++)
-		digest = rng_mix(digest + settings[i] + 1);
+	digest = rng_mix(digest + (survey->enforcing << 1 | config->qos.enabled));
+	OPTIONS_FOREACH (option)
+		if (option->reaches_ports)
+			digest = rng_mix(digest + value_of(config, option));
 	for (size_t type = 0; config->qos.enabled && type < QOS_PORT_TYPES; type++)
 		digest = rng_mix(digest + config->qos.ports[type].high_limit);
-	if (config->link_speeds != LINK_MODES_KEEP || config->link_widths != LINK_MODES_KEEP)
-		digest = rng_mix(digest + (config->link_speeds << 8 | config->link_widths));
 	return digest | 1;
 }

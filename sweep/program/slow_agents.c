@@ -12,6 +12,26 @@ void slow_agents_release(struct slow_agents *slow_agents)
 	free(slow_agents->left_behind.at);
 }
 
+static bool misses_smps(const struct survey *survey, uint32_t sw)
+{
+	return window_misses_often(survey->window, survey_port0(survey, sw));
+}
+
+bool slow_agents_may_be_lossy(const struct survey *survey, uint32_t sw)
+{
+	enum { MOST_LOSSY = 2 };
+	unsigned count = 0;
+
+	if (!misses_smps(survey, sw))
+		return false;
+	for (uint32_t other = 0; other < survey->fabric->switch_count && count <= MOST_LOSSY;
+	     other++)
+		count += survey_is_in_service(survey, other) &&
+			 !survey->ports[survey_port0(survey, other)].health.mute &&
+			 misses_smps(survey, other);
+	return count <= MOST_LOSSY;
+}
+
 /* Tests of a busy agent, for window_find_busy(). The context is the survey. */
 
 static bool keeps_up(void *context, uint32_t agent)
@@ -45,7 +65,7 @@ static bool is_reliable_switch(void *context, uint32_t agent)
 	const struct survey *survey = context;
 
 	return keeps_up(context, agent) && fabric_is_switch_port(survey->fabric, agent) &&
-	       !survey_is_lossy(survey, fabric_switch_of(survey->fabric, agent));
+	       !slow_agents_may_be_lossy(survey, fabric_switch_of(survey->fabric, agent));
 }
 
 static bool is_reliable_with_tables(void *context, uint32_t agent)
@@ -53,7 +73,7 @@ static bool is_reliable_with_tables(void *context, uint32_t agent)
 	const struct survey *survey = context;
 
 	return keeps_up_with_tables(context, agent) &&
-	       !survey_is_lossy(survey, fabric_switch_of(survey->fabric, agent));
+	       !slow_agents_may_be_lossy(survey, fabric_switch_of(survey->fabric, agent));
 }
 
 /* A lossy switch's Set will probably land, and the next order of writes must know of it. */
@@ -175,7 +195,7 @@ bool slow_agents_judge_switch(struct slow_agents *slow_agents, uint32_t sw)
 	bool was_lossy = record->lossy;
 
 	record->lossy = (was_lossy || record->left_behind) && survey_is_in_service(survey, sw) &&
-			!survey->ports[port0].health.mute && survey_is_lossy(survey, sw);
+			!survey->ports[port0].health.mute && slow_agents_may_be_lossy(survey, sw);
 	record->left_behind = false;
 	if (record->lossy)
 		survey->retry_us = MIN(survey->retry_us, survey_now(survey) + SECONDS(1));

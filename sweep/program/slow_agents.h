@@ -29,7 +29,15 @@ bool slow_agents_end_step(struct slow_agents *slow_agents, uint64_t patience_us,
 void slow_agents_break_off(struct slow_agents *slow_agents);
 /* Call it between rounds. Asks for one when a node that was left behind has caught up. */
 void slow_agents_run(struct slow_agents *slow_agents);
-/* Call it as a round begins. Returns whether the switch is too lossy to be waited for. */
+/*
+ * Whether the switch misses many SMPs through its own fault. If more than two switches miss that
+ * many, the fault is elsewhere, and none counts.
+ */
+bool slow_agents_may_be_lossy(const struct survey *survey, uint32_t sw);
+/*
+ * The one place that declares a switch lossy. A switch that may be lossy becomes so once a step has
+ * had to leave it behind. Call it as a round begins. Sets survey_switch.lossy, and returns it.
+ */
 bool slow_agents_judge_switch(struct slow_agents *slow_agents, uint32_t sw);
 /* A slow or silent agent whose replies are due, or NO_INDEX. */
 uint32_t slow_agents_awaited(const struct slow_agents *slow_agents);

@@ -107,7 +107,7 @@ static void on_written(const struct smp_request *request, const struct smp_resul
 	survey_write_failed(survey, port, FAILED_ARBITRATION, result);
 	if (result->outcome == SMP_REJECTED ||
 	    survey_keeps_failing(survey, port, FAILED_ARBITRATION)) {
-
+		survey->has_qos_refusal = true;
 		problems_raise(survey->problems, REFUSED, port, "%s does not take its %s table: %s",
 			       port_label(survey->fabric, port).text,
 			       request->attribute == UMAD_SM_ATTR_SLVL_TABLE ? "SL2VL"
@@ -183,18 +183,21 @@ void vlarb_write(struct survey *survey, const struct plan *plan)
 
 uint32_t vlarb_unfinished(struct survey *survey)
 {
-	const struct problem_kind *refusals = problems_kind(survey->problems, REFUSED);
+	bool is_any_due = false;
 	uint32_t count = 0;
 
-	if (!is_in_use(survey) && !(refusals && refusals->count))
+	if (!is_in_use(survey) && !survey->has_qos_refusal)
 		return 0;
 	for (uint32_t port = 0; port < survey->fabric->port_count; port++) {
-		if (is_due(survey, port))
+		if (is_due(survey, port)) {
+			is_any_due = true;
 			count += !survey->ports[fabric_end_port_of(survey->fabric, port)]
 					  .health.mute;
-		else if (refusals && refusals->count)
+		} else if (survey->has_qos_refusal) {
 			problems_clear(survey->problems, REFUSED, port);
+		}
 	}
+	survey->has_qos_refusal &= is_any_due;
 	return count;
 }
 

@@ -459,14 +459,14 @@ static void a_target_is_lossy_from_its_third_miss_until_it_has_been_well(void **
 
 	submit(rig, 7, 1, 1);
 	for (int miss = 0; miss < 3; miss++) {
-		assert_false(window_is_lossy(rig->window, 7));
+		assert_false(window_misses_often(rig->window, 7));
 		rig->now_us += MILLISECONDS(10);
 		time_out(rig, rig->answered++);
 	}
 	answer_next(rig, 1);
-	assert_true(window_is_lossy(rig->window, 7));
+	assert_true(window_misses_often(rig->window, 7));
 	rig->now_us += SECONDS(3);
-	assert_false(window_is_lossy(rig->window, 7));
+	assert_false(window_misses_often(rig->window, 7));
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)

@@ -1,0 +1,41 @@
+/*
+ * How many SMPs the request window may have outstanding. As in TCP, the size grows while replies
+ * return and halves on loss. Requests that are likely to time out get only a share of max_smps, so
+ * that silent nodes cannot fill the window.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* How likely a try is to keep its place in the window until it times out. */
+enum risk {
+	RISK_LOW, /* A switch that answers. */
+	RISK_SOME, /* A host that has, or what is unknown. */
+	RISK_SWITCH, /* A switch that has not. */
+	RISK_HIGH, /* Anything else that has not. */
+	RISK_COUNT
+};
+
+struct congestion {
+	uint32_t max_smps; /* Limits the sum of `outstanding` and `cut_count`. */
+	uint32_t outstanding[RISK_COUNT];
+	/* Tries that were given up because a link went down, but may have got through. */
+	uint32_t cut_count;
+	uint64_t cut_until_us; /* When the last reply to such a try would be overdue. */
+
+	uint32_t size; /* Limits `prompt`. */
+	uint32_t prompt; /* Outstanding tries that are not yet overdue. */
+	uint32_t replies_at_size;
+	bool has_shrunk;
+	uint64_t shrunk_us;
+};
+
+/* `congestion` may be zeroed, as it is before the first call. */
+void congestion_set_limit(struct congestion *congestion, uint32_t max_smps);
+/* Whether max_smps, and the share of that risk, allow one more try. */
+bool congestion_has_room(const struct congestion *congestion, enum risk risk);
+/* A request was answered without loss. */
+void congestion_widen(struct congestion *congestion);
+/* A retry that left at `sent_us` was answered, so an earlier try was lost. */
+void congestion_narrow(struct congestion *congestion, uint64_t sent_us, uint64_t now_us);

@@ -1,0 +1,184 @@
+#include "sweep/role.h"
+
+#include <stdarg.h>
+
+#include "fabric/names.h"
+#include "sweep/program/port_settings.h"
+#include "sweep/publish.h"
+
+static void stop_serving(struct sweep *sweep)
+{
+	struct survey *survey = &sweep->survey;
+
+	sweep->status.was_brought_up = false;
+	sweep->rounds.retry_us = NO_DEADLINE;
+	sweep->rounds.attempt = sweep->rounds.restarts = 0;
+	survey->broken_us = 0;
+	reroute_stop(&sweep->reroute);
+	problems_clear_kind(survey->problems, "table-not-written");
+	publish_survey(sweep, NULL);
+}
+
+void role_take(struct sweep *sweep, enum sm_event event, const char *format, ...)
+{
+	struct sweep_status *status = &sweep->status;
+	enum sm_role role = sm_next(sweep->election.role, event);
+	enum sm_state state = sm_state_of(role);
+	char reason[sizeof(status->reason)];
+	va_list args;
+
+	if (role == ROLE_NONE)
+		return;
+	sweep->election.role = role;
+	sweep->survey.is_master = state == SM_MASTER;
+	sweep->survey.may_write = role == ROLE_MASTER;
+	if (!format)
+		return;
+	va_start(args, format);
+	vsnprintf(reason, sizeof(reason), format, args);
+	va_end(args);
+	if (state == status->state && !strcmp(reason, status->reason))
+		return;
+	log_info("%s: %s", sm_state_name(state), reason);
+	memcpy(status->reason, reason, sizeof(reason));
+	status->state = state;
+	if (state != SM_MASTER)
+		stop_serving(sweep);
+}
+
+/* In the past tense, since it stands for as long as we are master. */
+static void enter_as_master(struct sweep *sweep)
+{
+	const struct remote_sms *peers = &sweep->election.peers;
+	const struct remote_sm *silent = NULL;
+
+	for (const struct remote_sm *peer = peers->list; peer < peers->list + peers->count; peer++)
+		if (peer->heard && peer->info.state == SM_MASTER)
+			silent = peer;
+	if (sweep->election.role == ROLE_TAKING_OVER)
+		role_take(sweep, EVENT_ELECTION_WON, "the subnet was handed over to us");
+	else if (silent)
+		role_take(sweep, EVENT_ELECTION_WON, "the master on %s was silent for %u s",
+			  port_label(sweep->survey.fabric, silent->info.port).text,
+			  (unsigned)sweep->survey.config->master_timeout_s);
+	else if (*peers->last_loss.text)
+		role_take(sweep, EVENT_ELECTION_WON, "%s", peers->last_loss.text);
+	else
+		role_take(sweep, EVENT_ELECTION_WON, "we found no %s",
+			  peers->count ? "master, and no better manager took the subnet"
+				       : "other manager");
+}
+
+/* What another master has given since counts for more. Our leases stay in the book. */
+static void forget_given_lids(struct fabric *fabric)
+{
+	for (uint32_t index = 0; index < fabric->endpoint_count; index++) {
+		struct endpoint *endpoint = &fabric->endpoints[index];
+
+		if (endpoint->lid != endpoint->found_lid || !fabric_is_live_endpoint(fabric, index))
+			endpoint->lid = 0;
+	}
+}
+
+/* A port whose link is coming back still has the last master's LID, which is newer than a lease. */
+static void honour_found_lids(struct survey *survey)
+{
+	struct fabric *fabric = survey->fabric;
+	uint32_t max_lid = fabric_max_lid(fabric);
+
+	for (uint32_t index = 0; index < fabric->port_count; index++) {
+		struct port *port = &fabric->ports[index];
+
+		if (fabric_is_live_end_port(fabric, index) && port->number &&
+		    port->state != PORT_ACTIVE &&
+		    fabric_endpoint_of(fabric, index)->found_lid <= max_lid)
+			fabric_edit_endpoint(fabric, index)->lid =
+				fabric_endpoint_of(fabric, index)->found_lid;
+	}
+}
+
+/* Our own port has no LID after a reboot, but the others still name the one that it had. */
+static bool most_ports_name_another(const struct sweep *sweep)
+{
+	const struct survey *survey = &sweep->survey;
+	const struct fabric *fabric = survey->fabric;
+	const struct endpoint *own = fabric_endpoint_of(fabric, fabric->own_port);
+	const struct lid_lease *lease = guid2lid_find(sweep->context.guid2lid, own->guid);
+	uint32_t own_lid = own->found_lid || !lease ? own->found_lid : lease->lid;
+	long lead = 0;
+
+	for (uint32_t port = 0; port < fabric->port_count; port++) {
+		if (!fabric_is_live_end_port(fabric, port) || !survey->ports[port].known)
+			continue;
+
+		uint32_t named = survey_port_info(survey, port).sm_lid;
+
+		if (named)
+			lead += named == own_lid ? -1 : 1;
+	}
+	return lead > 0;
+}
+
+void role_become_master(struct sweep *sweep)
+{
+	struct survey *survey = &sweep->survey;
+
+	enter_as_master(sweep);
+	/* Hold-downs that ran out while we stood by must not move routes now. */
+	flaps_expire(&survey->flaps, survey_now(survey), survey->problems,
+		     &(uint64_t){ NO_DEADLINE });
+	for (uint32_t port = 0; survey->has_sidelined && port < survey->fabric->port_count; port++)
+		survey->fabric->ports[port].sidelined = false;
+	*sweep->election.peers.last_loss.text = '\0';
+
+	sweep->status.succeeds_another = most_ports_name_another(sweep);
+	sweep->hosts_are_known &= !sweep->status.succeeds_another;
+	if (!sweep->hosts_are_known)
+		forget_given_lids(survey->fabric);
+	if (sweep->status.succeeds_another) {
+		honour_found_lids(survey);
+		/* What failed in our last time as master is no reason to route round a switch now.
+		 */
+		lft_shadow_forget_failures(&sweep->program.held);
+		mft_forget_failures(&sweep->program.mft);
+		sl2vl_forget_failures(&sweep->program.lanes);
+	}
+	survey_request(survey, REASON_ROUTE);
+	survey_unsettle(survey, !sweep->hosts_are_known);
+	ports_trust_in_service(survey,
+			       sweep->hosts_are_known && sweep->status.settings_digest ==
+								 port_settings_digest(survey));
+	sweep->planner.adopting = true;
+	sweep->planner.succeeds_another = sweep->status.succeeds_another;
+
+	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++)
+		sweep->program.lanes.is_inherited |= survey->switches[sw].live;
+}
+
+bool role_has_new_master(struct sweep *sweep)
+{
+	const struct survey *survey = &sweep->survey;
+	uint32_t lid = sweep->local.master_lid, seen = sweep->seen_master_lid;
+	struct port_info info = survey_port_info(survey, survey->fabric->own_port);
+
+	sweep->seen_master_lid = lid;
+	/* When two subnets merge, the new master may have our old LID, and have given us another.
+	 */
+	if (lid && lid == info.lid && sweep->local.lid != lid)
+		return true;
+	return lid && lid != seen && lid != info.sm_lid;
+}
+
+void role_follow(struct sweep *sweep, const struct manager_info *leader)
+{
+	const char *why = leader->state == SM_MASTER ? "is master"
+			  : sweep->election.yielding ? "may take the subnet first"
+						     : "outranks us";
+
+	if (leader->state == SM_MASTER)
+		*sweep->election.peers.last_loss.text = '\0';
+	sweep->hosts_are_known = false;
+	sweep->status.settings_digest = 0;
+	role_take(sweep, EVENT_ELECTION_LOST, "%s, with priority %u, %s",
+		  port_label(sweep->survey.fabric, leader->port).text, leader->priority, why);
+}
