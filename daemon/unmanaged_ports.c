@@ -17,10 +17,10 @@ static void read_ports(struct sm_job *job)
 {
 	struct unmanaged_ports *check = CONTAINER_OF(job, struct unmanaged_ports, job);
 
-	check->seen = port_list_orphans(&check->seen_count);
+	check->seen = port_list_unmanaged(&check->seen_count);
 }
 
-static bool is_listed(const struct orphan_port *list, size_t count, uint64_t guid)
+static bool is_listed(const struct unmanaged_port *list, size_t count, uint64_t guid)
 {
 	for (size_t i = 0; i < count; i++)
 		if (list[i].guid == guid)
@@ -57,7 +57,7 @@ static void keep_candidates(struct unmanaged_ports *check)
 	check->seen_count = kept;
 }
 
-static void warn(struct problems *problems, const struct orphan_port *port)
+static void warn(struct problems *problems, const struct unmanaged_port *port)
 {
 	problems_raise(problems, UNMANAGED, port->guid,
 		       "this host's port %s:%d has a link and no subnet manager: %s",

@@ -15,7 +15,7 @@ struct unmanaged_ports {
 	unsigned rest_s; /* Seconds until the next check. */
 	bool is_reading;
 	/* The ports found by the current check, and by the previous one. */
-	struct orphan_port *seen, *previous;
+	struct unmanaged_port *seen, *previous;
 	size_t seen_count, previous_count;
 };
 

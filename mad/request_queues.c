@@ -58,7 +58,7 @@ void queues_unlist(struct backlog *backlog)
 
 void queues_enlist(struct request_queues *queues, struct agent *agent)
 {
-	if (agent->flights[0] && agent->flights[1])
+	if (agent->transactions[0] && agent->transactions[1])
 		return;
 	for (enum smp_queue queue = 0; queue < QUEUE_COUNT; queue++) {
 		struct backlog *backlog = &agent->backlogs[queue];

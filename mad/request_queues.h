@@ -36,7 +36,7 @@ struct agent {
 	uint32_t target;
 	uint32_t references; /* One for each queued request and each transaction. */
 	uint32_t urgent; /* The number of its requests that are urgent. */
-	struct flight *flights[PER_TARGET]; /* Set by the window. */
+	struct transaction *transactions[PER_TARGET]; /* Set by the window. */
 	enum smp_queue next_queue;
 	struct backlog backlogs[QUEUE_COUNT];
 };

@@ -10,8 +10,8 @@
 #include "util/guid_map.h"
 
 enum {
-	FLIGHTS = 512, /* Begun requests, most of them between tries; the low bits of a TID. */
-	SPARE_FLIGHTS = 64, /* Only for switches that answer. */
+	TRANSACTIONS = 512, /* Begun requests, most of them between tries; the low bits of a TID. */
+	SPARE_TRANSACTIONS = 64, /* Only for switches that answer. */
 	LONG_TIMEOUT_MS = 1000,
 };
 
@@ -20,14 +20,14 @@ enum {
 /* The kernel reports a timeout, but not every failure to send. */
 #define BACKSTOP_MARGIN_US MILLISECONDS(250)
 
-enum flight_state {
-	FLIGHT_DUE, /* To be sent, from due_us on. */
-	FLIGHT_SENT, /* Waits for a reply until due_us. */
-	FLIGHT_UNWANTED, /* Sent, and its owner is about to be told that it has ended. */
-	FLIGHT_ORPHANED, /* Its owner has been told, but the packet still counts. */
+enum transaction_state {
+	TRY_DUE, /* To be sent, from due_us on. */
+	TRY_SENT, /* Waits for a reply until due_us. */
+	TRY_UNWANTED, /* Sent, and its owner is about to be told that it has ended. */
+	TRY_ABANDONED, /* Its owner has been told, but the packet still counts. */
 };
 
-struct flight {
+struct transaction {
 	struct smp_request request;
 	struct agent *agent;
 	uint8_t mad[MAX_MAD_SIZE]; /* The last try. */
@@ -35,7 +35,7 @@ struct flight {
 	struct dr_path path;
 	uint64_t sent_us, due_us;
 	uint32_t tid;
-	enum flight_state state;
+	enum transaction_state state;
 	enum risk risk; /* Of the try that is outstanding. */
 	uint8_t failures;
 	bool was_sent, detached;
@@ -55,8 +55,8 @@ struct window {
 	struct congestion congestion;
 	struct response_stats stats;
 
-	struct flight flights[FLIGHTS];
-	uint64_t used[BITSET_WORDS(FLIGHTS)];
+	struct transaction transactions[TRANSACTIONS];
+	uint64_t used[BITSET_WORDS(TRANSACTIONS)];
 	uint32_t used_count, serial;
 	bool retry_was_last[RISK_COUNT];
 };
@@ -93,36 +93,38 @@ void window_submit(struct window *window, const struct smp_request *request)
 
 /* How targets answer */
 
-static void note_loss(struct window *window, const struct flight *flight)
+static void note_loss(struct window *window, const struct transaction *transaction)
 {
-	struct target *target = &window->queues.targets[flight->request.target];
+	struct target *target = &window->queues.targets[transaction->request.target];
 
 	window->counters.timeouts++;
-	if (flight->request.target_kind == TARGET_UNKNOWN || flight->request.handler->optional)
+	if (transaction->request.target_kind == TARGET_UNKNOWN ||
+	    transaction->request.handler->optional)
 		return;
 	/* SMInfo is answered by a manager, which may hang while its port's agent is well. */
-	if (flight->request.attribute != UMAD_SM_ATTR_SM_INFO)
-		response_stats_count_loss(&target->stats, flight->sent_us, now_of(window));
+	if (transaction->request.attribute != UMAD_SM_ATTR_SM_INFO)
+		response_stats_count_loss(&target->stats, transaction->sent_us, now_of(window));
 	target->stats.silent = true;
 }
 
-static void note_reply(struct window *window, const struct flight *flight)
+static void note_reply(struct window *window, const struct transaction *transaction)
 {
-	struct target *target = &window->queues.targets[flight->request.target];
+	struct target *target = &window->queues.targets[transaction->request.target];
 	uint64_t now_us = now_of(window);
-	unsigned retries = flight->failures / window->limits.m_keys;
+	unsigned retries = transaction->failures / window->limits.m_keys;
 
 	/* Only an answered retry shows a loss. A node that is just silent congests nothing. */
-	if (retries && flight->request.handler->queue != QUEUE_BACKGROUND)
-		congestion_narrow(&window->congestion, flight->sent_us, now_us);
+	if (retries && transaction->request.handler->queue != QUEUE_BACKGROUND)
+		congestion_narrow(&window->congestion, transaction->sent_us, now_us);
 	else
 		congestion_widen(&window->congestion);
 	response_stats_count_reply(&target->stats, now_us);
 	queues_end_silence(&window->queues, target);
-	if (flight->request.target_kind == TARGET_UNKNOWN || flight->request.wait == WAIT_LONG)
+	if (transaction->request.target_kind == TARGET_UNKNOWN ||
+	    transaction->request.wait == WAIT_LONG)
 		return;
-	response_stats_time_reply(&window->stats, &target->stats, now_us - flight->sent_us, retries,
-				  MILLISECONDS(window->limits.timeout_ms));
+	response_stats_time_reply(&window->stats, &target->stats, now_us - transaction->sent_us,
+				  retries, MILLISECONDS(window->limits.timeout_ms));
 }
 
 bool window_is_silent(const struct window *window, uint32_t index)
@@ -145,9 +147,9 @@ bool window_is_slow(const struct window *window, uint32_t index)
 	uint64_t waited_us = 0;
 
 	for (unsigned i = 0; target->agent && i < PER_TARGET; i++)
-		if (target->agent->flights[i])
-			waited_us =
-				MAX(waited_us, now_of(window) - target->agent->flights[i]->sent_us);
+		if (target->agent->transactions[i])
+			waited_us = MAX(waited_us,
+					now_of(window) - target->agent->transactions[i]->sent_us);
 	return response_stats_is_slow(&window->stats, &target->stats, waited_us);
 }
 
@@ -161,153 +163,157 @@ void window_forget(struct window *window, uint32_t index)
 
 /* Flights */
 
-static void leave_place(struct flight *flight)
+static void leave_place(struct transaction *transaction)
 {
 	for (unsigned i = 0; i < PER_TARGET; i++)
-		if (flight->agent->flights[i] == flight)
-			flight->agent->flights[i] = NULL;
+		if (transaction->agent->transactions[i] == transaction)
+			transaction->agent->transactions[i] = NULL;
 }
 
-static void end_try(struct window *window, struct flight *flight)
+static void end_try(struct window *window, struct transaction *transaction)
 {
-	window->congestion.outstanding[flight->risk] -= flight->state != FLIGHT_DUE;
-	window->congestion.prompt -= flight->prompt;
-	flight->prompt = false;
-	flight->state = FLIGHT_DUE;
+	window->congestion.outstanding[transaction->risk] -= transaction->state != TRY_DUE;
+	window->congestion.prompt -= transaction->prompt;
+	transaction->prompt = false;
+	transaction->state = TRY_DUE;
 }
 
-static void free_flight(struct window *window, struct flight *flight)
+static void free_transaction(struct window *window, struct transaction *transaction)
 {
-	end_try(window, flight);
-	leave_place(flight);
-	bitset_remove(window->used, flight - window->flights);
+	end_try(window, transaction);
+	leave_place(transaction);
+	bitset_remove(window->used, transaction - window->transactions);
 	window->used_count--;
-	queues_put_agent(&window->queues, flight->agent);
+	queues_put_agent(&window->queues, transaction->agent);
 }
 
-static struct smp last_try_of(const struct window *window, const struct flight *flight)
+static struct smp last_try_of(const struct window *window, const struct transaction *transaction)
 {
 	struct smp smp;
 
-	window->codec->parse_smp(flight->mad, flight->length, &smp);
+	window->codec->parse_smp(transaction->mad, transaction->length, &smp);
 	return smp;
 }
 
-static void tell_owner(struct window *window, struct flight *flight, struct smp_result result)
+static void tell_owner(struct window *window, struct transaction *transaction,
+		       struct smp_result result)
 {
 	union smp_data sent;
 
-	if (flight->was_sent && flight->request.handler->fill) {
-		window->codec->decode(flight->request.attribute, last_try_of(window, flight).data,
-				      &sent);
+	if (transaction->was_sent && transaction->request.handler->fill) {
+		window->codec->decode(transaction->request.attribute,
+				      last_try_of(window, transaction).data, &sent);
 		result.sent = &sent;
 	}
-	result.was_sent = flight->was_sent;
-	result.detached = flight->detached;
-	queues_complete(&window->queues, flight->agent, &flight->request, &result);
+	result.was_sent = transaction->was_sent;
+	result.detached = transaction->detached;
+	queues_complete(&window->queues, transaction->agent, &transaction->request, &result);
 }
 
 /* Silence in the background proves less: SMInfo goes unanswered when a manager hangs. */
-static void spread_silence(struct window *window, const struct flight *flight)
+static void spread_silence(struct window *window, const struct transaction *transaction)
 {
-	bool in_background = flight->request.handler->queue == QUEUE_BACKGROUND;
-	struct target *target = &window->queues.targets[flight->request.target];
+	bool in_background = transaction->request.handler->queue == QUEUE_BACKGROUND;
+	struct target *target = &window->queues.targets[transaction->request.target];
 
-	if (!in_background && flight->request.target_kind == TARGET_SWITCH)
+	if (!in_background && transaction->request.target_kind == TARGET_SWITCH)
 		target->stats.lost_requests = MIN(target->stats.lost_requests + 1, 2);
 
 	/* One bad link may explain one. Asking across each of the others would take a minute. */
-	const struct smp_request *like = target->stats.lost_requests == 2 ? NULL : &flight->request;
+	const struct smp_request *like =
+		target->stats.lost_requests == 2 ? NULL : &transaction->request;
 
 	for (enum smp_queue queue = in_background ? QUEUE_BACKGROUND : 0; queue < QUEUE_COUNT;
 	     queue++)
-		queues_fail(&window->queues, &flight->agent->backlogs[queue], like, SMP_SILENT);
+		queues_fail(&window->queues, &transaction->agent->backlogs[queue], like,
+			    SMP_SILENT);
 }
 
-static void land(struct window *window, struct flight *flight, struct smp_result result)
+static void finish(struct window *window, struct transaction *transaction, struct smp_result result)
 {
-	end_try(window, flight);
-	if (result.outcome == SMP_SILENT && !flight->request.handler->once &&
-	    !flight->request.handler->optional)
-		spread_silence(window, flight);
-	tell_owner(window, flight, result);
-	free_flight(window, flight);
+	end_try(window, transaction);
+	if (result.outcome == SMP_SILENT && !transaction->request.handler->once &&
+	    !transaction->request.handler->optional)
+		spread_silence(window, transaction);
+	tell_owner(window, transaction, result);
+	free_transaction(window, transaction);
 }
 
 /* Ends the request, though its packet may still be on its way. */
-static void abandon(struct window *window, struct flight *flight)
+static void abandon(struct window *window, struct transaction *transaction)
 {
-	bool is_out = flight->state != FLIGHT_DUE;
+	bool is_out = transaction->state != TRY_DUE;
 
 	if (is_out)
-		flight->state = FLIGHT_ORPHANED;
-	tell_owner(window, flight, (struct smp_result){ .outcome = SMP_UNREACHABLE });
+		transaction->state = TRY_ABANDONED;
+	tell_owner(window, transaction, (struct smp_result){ .outcome = SMP_UNREACHABLE });
 	if (!is_out)
-		free_flight(window, flight);
+		free_transaction(window, transaction);
 }
 
 /* The kernel refuses a TID that it may still be waiting on. */
-static void renew_tid(struct window *window, struct flight *flight)
+static void renew_tid(struct window *window, struct transaction *transaction)
 {
-	flight->tid = ++window->serial * FLIGHTS + (flight - window->flights);
+	transaction->tid = ++window->serial * TRANSACTIONS + (transaction - window->transactions);
 }
 
-static void retry(struct window *window, struct flight *flight, uint64_t when_us)
+static void retry(struct window *window, struct transaction *transaction, uint64_t when_us)
 {
-	if (flight->request.handler->once ||
-	    ++flight->failures >= (window->limits.retries + 1) * window->limits.m_keys) {
-		land(window, flight, (struct smp_result){ .outcome = SMP_SILENT });
+	if (transaction->request.handler->once ||
+	    ++transaction->failures >= (window->limits.retries + 1) * window->limits.m_keys) {
+		finish(window, transaction, (struct smp_result){ .outcome = SMP_SILENT });
 		return;
 	}
-	end_try(window, flight);
-	flight->due_us = when_us;
+	end_try(window, transaction);
+	transaction->due_us = when_us;
 }
 
-static void raise_suspicion(struct window *window, struct flight *flight)
+static void raise_suspicion(struct window *window, struct transaction *transaction)
 {
-	if (!flight->has_raised_suspicion && flight->request.handler->queue != QUEUE_BACKGROUND)
-		window->host->suspect(window->host, &flight->request);
-	flight->has_raised_suspicion = true;
+	if (!transaction->has_raised_suspicion &&
+	    transaction->request.handler->queue != QUEUE_BACKGROUND)
+		window->host->suspect(window->host, &transaction->request);
+	transaction->has_raised_suspicion = true;
 }
 
-static void lose(struct window *window, struct flight *flight)
+static void time_out(struct window *window, struct transaction *transaction)
 {
-	if (flight->request.wait == WAIT_BRIEF) {
-		retry(window, flight, 0);
+	if (transaction->request.wait == WAIT_BRIEF) {
+		retry(window, transaction, 0);
 		return;
 	}
-	note_loss(window, flight);
-	end_try(window, flight);
-	raise_suspicion(window, flight);
-	retry(window, flight, 0);
+	note_loss(window, transaction);
+	end_try(window, transaction);
+	raise_suspicion(window, transaction);
+	retry(window, transaction, 0);
 }
 
-static uint32_t timeout_ms_of(const struct window *window, const struct flight *flight)
+static uint32_t timeout_ms_of(const struct window *window, const struct transaction *transaction)
 {
 	uint32_t first_ms = window->limits.timeout_ms;
-	const struct target *target = &window->queues.targets[flight->request.target];
-	unsigned retries = flight->failures / window->limits.m_keys + target->stats.stretch;
+	const struct target *target = &window->queues.targets[transaction->request.target];
+	unsigned retries = transaction->failures / window->limits.m_keys + target->stats.stretch;
 
-	if (flight->request.wait == WAIT_BRIEF)
+	if (transaction->request.wait == WAIT_BRIEF)
 		return MIN(MAX(UINT64_C(4) << target->stats.reply_time, OVERDUE_US) / 1000,
 			   first_ms);
-	return MAX(first_ms, flight->request.wait == WAIT_LONG ? LONG_TIMEOUT_MS : 0) +
+	return MAX(first_ms, transaction->request.wait == WAIT_LONG ? LONG_TIMEOUT_MS : 0) +
 	       retries * first_ms / 2;
 }
 
-static void build(struct window *window, struct flight *flight)
+static void build(struct window *window, struct transaction *transaction)
 {
-	const struct smp_request *request = &flight->request;
+	const struct smp_request *request = &transaction->request;
 	struct smp smp = {
 		.method = request->handler->fill ? UMAD_METHOD_SET : UMAD_METHOD_GET,
 		.attribute = request->attribute,
 		.modifier = request->modifier,
-		.tid = flight->tid,
+		.tid = transaction->tid,
 	};
 	uint8_t bytes[MAX_SMP_DATA];
 
-	if (flight->detached) {
-		smp.data = last_try_of(window, flight).data;
+	if (transaction->detached) {
+		smp.data = last_try_of(window, transaction).data;
 		smp.data.bytes = memcpy(bytes, smp.data.bytes, smp.data.length);
 	} else if (request->handler->fill) {
 		union smp_data data;
@@ -317,46 +323,48 @@ static void build(struct window *window, struct flight *flight)
 		smp.data = window->codec->encode(request->attribute, &data, bytes);
 	}
 	if (window->host->m_key)
-		smp.m_key = window->host->m_key(window->host, request, flight->failures);
-	flight->length = window->codec->build_smp(flight->mad, &smp, &flight->path);
+		smp.m_key = window->host->m_key(window->host, request, transaction->failures);
+	transaction->length = window->codec->build_smp(transaction->mad, &smp, &transaction->path);
 }
 
-static void transmit(struct window *window, struct flight *flight, uint64_t now_us)
+static void transmit(struct window *window, struct transaction *transaction, uint64_t now_us)
 {
 	struct dr_path path;
 
-	if (!window->host->route(window->host, &flight->request, &path)) {
-		abandon(window, flight);
+	if (!window->host->route(window->host, &transaction->request, &path)) {
+		abandon(window, transaction);
 		return;
 	}
 	/* On the same route a retry keeps its TID, so that a late reply still counts. */
-	if (!flight->was_sent || !dr_path_equal(&path, &flight->path)) {
-		renew_tid(window, flight);
-		flight->has_raised_suspicion = false;
+	if (!transaction->was_sent || !dr_path_equal(&path, &transaction->path)) {
+		renew_tid(window, transaction);
+		transaction->has_raised_suspicion = false;
 	}
-	flight->path = path;
-	build(window, flight);
+	transaction->path = path;
+	build(window, transaction);
 
 	struct mad_packet packet = {
 		.address = { .lid = PERMISSIVE_LID },
-		.bytes = flight->mad,
-		.length = flight->length,
-		.timeout_ms = timeout_ms_of(window, flight),
+		.bytes = transaction->mad,
+		.length = transaction->length,
+		.timeout_ms = timeout_ms_of(window, transaction),
 	};
 	bool failed = window->io->send(window->io, &packet) < 0;
 
-	++*(flight->request.handler->fill ? &window->counters.sets : &window->counters.gets);
-	flight->state = FLIGHT_SENT;
-	flight->risk = queues_risk_of(&window->queues, &flight->request, flight->failures);
-	window->congestion.outstanding[flight->risk]++;
-	window->retry_was_last[flight->risk] = flight->failures;
+	++*(transaction->request.handler->fill ? &window->counters.sets : &window->counters.gets);
+	transaction->state = TRY_SENT;
+	transaction->risk =
+		queues_risk_of(&window->queues, &transaction->request, transaction->failures);
+	window->congestion.outstanding[transaction->risk]++;
+	window->retry_was_last[transaction->risk] = transaction->failures;
 	/* What has been silent is expected to stay so, and is no load on the fabric. */
-	flight->prompt = flight->risk != RISK_HIGH;
-	window->congestion.prompt += flight->prompt;
-	flight->was_sent = true;
-	flight->sent_us = now_us;
-	flight->due_us = now_us + (failed ? FAILED_SEND_PAUSE_US
-					  : MILLISECONDS(packet.timeout_ms) + BACKSTOP_MARGIN_US);
+	transaction->prompt = transaction->risk != RISK_HIGH;
+	window->congestion.prompt += transaction->prompt;
+	transaction->was_sent = true;
+	transaction->sent_us = now_us;
+	transaction->due_us =
+		now_us + (failed ? FAILED_SEND_PAUSE_US
+				 : MILLISECONDS(packet.timeout_ms) + BACKSTOP_MARGIN_US);
 }
 
 /* Launching */
@@ -369,7 +377,7 @@ static bool may_be_ignored(const struct smp_request *request)
 }
 
 static bool may_join(const struct window *window, const struct smp_request *request,
-		     const struct flight *other)
+		     const struct transaction *other)
 {
 	/* A Get that the agent may be ignoring must not keep it from all else. */
 	if (!other ||
@@ -386,7 +394,7 @@ static bool may_join(const struct window *window, const struct smp_request *requ
 static bool may_begin(const struct window *window, enum risk risk)
 {
 	return congestion_has_room(&window->congestion, risk) &&
-	       window->used_count < FLIGHTS - (risk == RISK_LOW ? 0 : SPARE_FLIGHTS);
+	       window->used_count < TRANSACTIONS - (risk == RISK_LOW ? 0 : SPARE_TRANSACTIONS);
 }
 
 /* Whichever queue won the target its turn, the target's own queues take turns too. */
@@ -405,7 +413,7 @@ static struct backlog *choose_backlog(const struct window *window, struct backlo
 	return NULL;
 }
 
-static struct flight *take_flight(struct window *window)
+static struct transaction *take_transaction(struct window *window)
 {
 	size_t word = 0;
 
@@ -416,7 +424,7 @@ static struct flight *take_flight(struct window *window)
 
 	bitset_add(window->used, index);
 	window->used_count++;
-	return &window->flights[index];
+	return &window->transactions[index];
 }
 
 /* A target that cannot use its turn gets the next when one of its flights ends. */
@@ -430,20 +438,21 @@ static void start_request(struct window *window, struct backlog *winner, uint64_
 		queues_enlist(&window->queues, agent); /* Its risk has risen while it waited. */
 		return;
 	}
-	if ((agent->flights[0] && agent->flights[1]) ||
-	    !may_join(window, queues_first(backlog), agent->flights[0] ?: agent->flights[1]))
+	if ((agent->transactions[0] && agent->transactions[1]) ||
+	    !may_join(window, queues_first(backlog),
+		      agent->transactions[0] ?: agent->transactions[1]))
 		return;
 
-	struct flight *flight = take_flight(window);
+	struct transaction *transaction = take_transaction(window);
 
-	flight->request = queues_take(backlog);
-	flight->agent = agent;
-	flight->failures = 0;
-	flight->was_sent = flight->detached = false;
-	agent->flights[agent->flights[0] != NULL] = flight;
-	agent->next_queue = flight->request.handler->queue + 1;
+	transaction->request = queues_take(backlog);
+	transaction->agent = agent;
+	transaction->failures = 0;
+	transaction->was_sent = transaction->detached = false;
+	agent->transactions[agent->transactions[0] != NULL] = transaction;
+	agent->next_queue = transaction->request.handler->queue + 1;
 	queues_enlist(&window->queues, agent);
-	transmit(window, flight, now_us);
+	transmit(window, transaction, now_us);
 }
 
 static struct backlog *next_ready(struct window *window)
@@ -459,47 +468,48 @@ static struct backlog *next_ready(struct window *window)
 }
 
 /* An overdue request still counts towards max_smps, but no longer narrows the window. */
-static void note_overdue(struct window *window, struct flight *flight)
+static void note_overdue(struct window *window, struct transaction *transaction)
 {
-	window->congestion.prompt -= flight->prompt;
-	flight->prompt = false;
-	if (flight->request.target_kind == TARGET_UNKNOWN) {
-		leave_place(flight);
-		queues_enlist(&window->queues, flight->agent);
+	window->congestion.prompt -= transaction->prompt;
+	transaction->prompt = false;
+	if (transaction->request.target_kind == TARGET_UNKNOWN) {
+		leave_place(transaction);
+		queues_enlist(&window->queues, transaction->agent);
 	}
 }
 
 /* A long wait is for the agent's sake. Its path is checked as soon as any other's would be. */
-static uint64_t suspicion_us(const struct window *window, const struct flight *flight)
+static uint64_t suspicion_us(const struct window *window, const struct transaction *transaction)
 {
-	return flight->state == FLIGHT_SENT && flight->request.wait == WAIT_LONG &&
-			       !flight->has_raised_suspicion
-		       ? flight->sent_us + MILLISECONDS(window->limits.timeout_ms)
+	return transaction->state == TRY_SENT && transaction->request.wait == WAIT_LONG &&
+			       !transaction->has_raised_suspicion
+		       ? transaction->sent_us + MILLISECONDS(window->limits.timeout_ms)
 		       : NO_DEADLINE;
 }
 
-static void tend(struct window *window, struct flight *flight, uint64_t now_us)
+static void check_timers(struct window *window, struct transaction *transaction, uint64_t now_us)
 {
-	if (flight->state == FLIGHT_UNWANTED)
-		abandon(window, flight);
-	if (now_us >= suspicion_us(window, flight))
-		raise_suspicion(window, flight);
-	if (flight->state == FLIGHT_ORPHANED && now_us >= flight->due_us) {
-		free_flight(window, flight);
-	} else if (flight->state == FLIGHT_SENT && now_us >= flight->due_us) {
-		renew_tid(window, flight);
-		lose(window, flight);
-	} else if (flight->state != FLIGHT_DUE && now_us >= flight->sent_us + OVERDUE_US) {
-		note_overdue(window, flight);
+	if (transaction->state == TRY_UNWANTED)
+		abandon(window, transaction);
+	if (now_us >= suspicion_us(window, transaction))
+		raise_suspicion(window, transaction);
+	if (transaction->state == TRY_ABANDONED && now_us >= transaction->due_us) {
+		free_transaction(window, transaction);
+	} else if (transaction->state == TRY_SENT && now_us >= transaction->due_us) {
+		renew_tid(window, transaction);
+		time_out(window, transaction);
+	} else if (transaction->state != TRY_DUE && now_us >= transaction->sent_us + OVERDUE_US) {
+		note_overdue(window, transaction);
 	}
 }
 
-static bool is_sendable(const struct window *window, const struct flight *flight, uint64_t now_us)
+static bool is_sendable(const struct window *window, const struct transaction *transaction,
+			uint64_t now_us)
 {
-	return flight->state == FLIGHT_DUE && now_us >= flight->due_us &&
-	       congestion_has_room(
-		       &window->congestion,
-		       queues_risk_of(&window->queues, &flight->request, flight->failures));
+	return transaction->state == TRY_DUE && now_us >= transaction->due_us &&
+	       congestion_has_room(&window->congestion,
+				   queues_risk_of(&window->queues, &transaction->request,
+						  transaction->failures));
 }
 
 /* Where room is short, the retries of one dead node must not keep all others out. */
@@ -515,7 +525,7 @@ static bool is_first_try_due(const struct window *window, enum risk risk)
 	return false;
 }
 
-static bool goes_before(const struct flight *a, const struct flight *b)
+static bool goes_before(const struct transaction *a, const struct transaction *b)
 {
 	return !a->agent->urgent != !b->agent->urgent ? a->agent->urgent : a->sent_us < b->sent_us;
 }
@@ -524,18 +534,18 @@ static bool goes_before(const struct flight *a, const struct flight *b)
 static void send_retries(struct window *window, bool yields_to_first_tries, uint64_t now_us)
 {
 	for (;;) {
-		struct flight *oldest = NULL;
+		struct transaction *oldest = NULL;
 
-		BITSET_FOREACH (i, window->used, FLIGHTS) {
-			struct flight *flight = &window->flights[i];
+		BITSET_FOREACH (i, window->used, TRANSACTIONS) {
+			struct transaction *transaction = &window->transactions[i];
 
-			if (is_sendable(window, flight, now_us) &&
-			    (!oldest || goes_before(flight, oldest)) &&
-			    !(yields_to_first_tries && !flight->agent->urgent &&
-			      is_first_try_due(window,
-					       queues_risk_of(&window->queues, &flight->request,
-							      flight->failures))))
-				oldest = flight;
+			if (is_sendable(window, transaction, now_us) &&
+			    (!oldest || goes_before(transaction, oldest)) &&
+			    !(yields_to_first_tries && !transaction->agent->urgent &&
+			      is_first_try_due(window, queues_risk_of(&window->queues,
+								      &transaction->request,
+								      transaction->failures))))
+				oldest = transaction;
 		}
 		if (!oldest)
 			return;
@@ -544,16 +554,16 @@ static void send_retries(struct window *window, bool yields_to_first_tries, uint
 }
 
 /* When the flight next needs attention, unless another's end comes first. */
-static uint64_t deadline_of(const struct window *window, const struct flight *flight,
+static uint64_t deadline_of(const struct window *window, const struct transaction *transaction,
 			    uint64_t now_us)
 {
-	if (flight->state == FLIGHT_UNWANTED || is_sendable(window, flight, now_us))
+	if (transaction->state == TRY_UNWANTED || is_sendable(window, transaction, now_us))
 		return now_us;
-	if (flight->state == FLIGHT_DUE)
-		return now_us >= flight->due_us ? NO_DEADLINE : flight->due_us;
-	return now_us < flight->sent_us + OVERDUE_US
-		       ? MIN(flight->sent_us + OVERDUE_US, flight->due_us)
-		       : MIN(suspicion_us(window, flight), flight->due_us);
+	if (transaction->state == TRY_DUE)
+		return now_us >= transaction->due_us ? NO_DEADLINE : transaction->due_us;
+	return now_us < transaction->sent_us + OVERDUE_US
+		       ? MIN(transaction->sent_us + OVERDUE_US, transaction->due_us)
+		       : MIN(suspicion_us(window, transaction), transaction->due_us);
 }
 
 uint64_t window_run(struct window *window)
@@ -565,19 +575,19 @@ uint64_t window_run(struct window *window)
 		window->congestion.cut_count = 0;
 	if (window->congestion.cut_count)
 		deadline = window->congestion.cut_until_us;
-	BITSET_FOREACH (i, window->used, FLIGHTS)
-		tend(window, &window->flights[i], now_us);
+	BITSET_FOREACH (i, window->used, TRANSACTIONS)
+		check_timers(window, &window->transactions[i], now_us);
 	send_retries(window, true, now_us);
 	while (window->congestion.prompt < window->congestion.size && (winner = next_ready(window)))
 		start_request(window, winner, now_us);
 	send_retries(window, false, now_us);
-	BITSET_FOREACH (i, window->used, FLIGHTS)
-		deadline = MIN(deadline, deadline_of(window, &window->flights[i], now_us));
+	BITSET_FOREACH (i, window->used, TRANSACTIONS)
+		deadline = MIN(deadline, deadline_of(window, &window->transactions[i], now_us));
 	return deadline;
 }
 
 /* Returns false, and does nothing, if the packet is no valid reply to the request. */
-static bool take_reply(struct window *window, struct flight *flight,
+static bool take_reply(struct window *window, struct transaction *transaction,
 		       const struct mad_packet *packet)
 {
 	const struct codec *codec = window->codec;
@@ -585,49 +595,51 @@ static bool take_reply(struct window *window, struct flight *flight,
 	struct smp reply;
 
 	if (!codec->parse_smp(packet->bytes, packet->length, &reply) ||
-	    !codec->answers(packet->bytes, flight->mad) ||
+	    !codec->answers(packet->bytes, transaction->mad) ||
 	    (!reply.status && !codec->decode(reply.attribute, reply.data, &data)))
 		return false;
 	/* Busy is no refusal: it gets as long to pass as silence does, and ends the same. */
 	if (reply.status & UMAD_STATUS_BUSY) {
-		retry(window, flight, now_of(window) + MILLISECONDS(window->limits.timeout_ms));
+		retry(window, transaction,
+		      now_of(window) + MILLISECONDS(window->limits.timeout_ms));
 		return true;
 	}
-	note_reply(window, flight);
-	if (flight->failures && window->host->m_key_worked)
-		window->host->m_key_worked(window->host, last_try_of(window, flight).m_key);
+	note_reply(window, transaction);
+	if (transaction->failures && window->host->m_key_worked)
+		window->host->m_key_worked(window->host, last_try_of(window, transaction).m_key);
 	if (reply.status)
-		land(window, flight, (struct smp_result){ SMP_REJECTED, .status = reply.status });
+		finish(window, transaction,
+		       (struct smp_result){ SMP_REJECTED, .status = reply.status });
 	else
-		land(window, flight,
-		     (struct smp_result){ SMP_ANSWERED, .data = &data,
-					  .echoed_m_key = reply.m_key });
+		finish(window, transaction,
+		       (struct smp_result){ SMP_ANSWERED, .data = &data,
+					    .echoed_m_key = reply.m_key });
 	return true;
 }
 
 void window_receive(struct window *window, const struct mad_packet *packet)
 {
 	uint32_t tid = window->codec->tid_of(packet);
-	struct flight *flight = &window->flights[tid % FLIGHTS];
+	struct transaction *transaction = &window->transactions[tid % TRANSACTIONS];
 
-	if (flight->state == FLIGHT_DUE || flight->tid != tid)
+	if (transaction->state == TRY_DUE || transaction->tid != tid)
 		return;
-	if (flight->state == FLIGHT_UNWANTED)
-		abandon(window, flight);
-	if (flight->state == FLIGHT_ORPHANED)
-		free_flight(window, flight);
+	if (transaction->state == TRY_UNWANTED)
+		abandon(window, transaction);
+	if (transaction->state == TRY_ABANDONED)
+		free_transaction(window, transaction);
 	/* The kernel has closed the transaction on a wrong reply too, so nothing more will come. */
-	else if (packet->timed_out || !take_reply(window, flight, packet))
-		lose(window, flight);
+	else if (packet->timed_out || !take_reply(window, transaction, packet))
+		time_out(window, transaction);
 }
 
 /* The link may have come back before the try left, so that counts while its reply could come. */
-static void note_cut(struct window *window, const struct flight *flight)
+static void note_cut(struct window *window, const struct transaction *transaction)
 {
-	uint64_t reply_us =
-		MAX(UINT64_C(1) << window->queues.targets[flight->request.target].stats.reply_time,
-		    response_stats_median_us(&window->stats));
-	uint64_t until_us = MIN(flight->sent_us + PER_TARGET * reply_us, flight->due_us);
+	uint64_t reply_us = MAX(
+		UINT64_C(1) << window->queues.targets[transaction->request.target].stats.reply_time,
+		response_stats_median_us(&window->stats));
+	uint64_t until_us = MIN(transaction->sent_us + PER_TARGET * reply_us, transaction->due_us);
 
 	if (until_us <= now_of(window))
 		return;
@@ -639,35 +651,36 @@ void window_reroute(struct window *window)
 {
 	struct window_host *host = window->host;
 
-	BITSET_FOREACH (i, window->used, FLIGHTS) {
-		struct flight *flight = &window->flights[i];
+	BITSET_FOREACH (i, window->used, TRANSACTIONS) {
+		struct transaction *transaction = &window->transactions[i];
 		struct dr_path path;
 
-		if (flight->state == FLIGHT_DUE)
+		if (transaction->state == TRY_DUE)
 			continue;
 
-		bool is_cut = host->is_cut(host, &flight->path);
+		bool is_cut = host->is_cut(host, &transaction->path);
 		/* Such a Set may have taken its own link down, and must not do so twice. */
-		bool is_final = flight->request.handler->once && flight->request.handler->fill;
+		bool is_final =
+			transaction->request.handler->once && transaction->request.handler->fill;
 
-		if (flight->state == FLIGHT_SENT &&
-		    ((is_cut && is_final) || !host->route(host, &flight->request, &path)))
-			flight->state = FLIGHT_UNWANTED;
+		if (transaction->state == TRY_SENT &&
+		    ((is_cut && is_final) || !host->route(host, &transaction->request, &path)))
+			transaction->state = TRY_UNWANTED;
 		if (!is_cut)
 			continue;
-		note_cut(window, flight);
-		flight->due_us = 0;
-		if (flight->state == FLIGHT_SENT) {
-			end_try(window, flight);
-			flight->failures = 0;
-			renew_tid(window, flight);
+		note_cut(window, transaction);
+		transaction->due_us = 0;
+		if (transaction->state == TRY_SENT) {
+			end_try(window, transaction);
+			transaction->failures = 0;
+			renew_tid(window, transaction);
 		}
 	}
 }
 
-static bool is_open_in(const struct flight *flight, enum smp_queue queue)
+static bool is_open_in(const struct transaction *transaction, enum smp_queue queue)
 {
-	return flight->request.handler->queue == queue && flight->state != FLIGHT_ORPHANED;
+	return transaction->request.handler->queue == queue && transaction->state != TRY_ABANDONED;
 }
 
 static struct backlog *first_with_queued(const struct window *window, enum smp_queue queue)
@@ -683,15 +696,15 @@ void window_detach(struct window *window, enum smp_queue queue)
 {
 	for (struct backlog *backlog; (backlog = first_with_queued(window, queue));)
 		queues_fail(&window->queues, backlog, NULL, SMP_UNREACHABLE);
-	BITSET_FOREACH (i, window->used, FLIGHTS)
-		window->flights[i].detached |= is_open_in(&window->flights[i], queue);
+	BITSET_FOREACH (i, window->used, TRANSACTIONS)
+		window->transactions[i].detached |= is_open_in(&window->transactions[i], queue);
 }
 
 void window_cancel(struct window *window, enum smp_queue queue)
 {
-	BITSET_FOREACH (i, window->used, FLIGHTS)
-		if (is_open_in(&window->flights[i], queue))
-			abandon(window, &window->flights[i]);
+	BITSET_FOREACH (i, window->used, TRANSACTIONS)
+		if (is_open_in(&window->transactions[i], queue))
+			abandon(window, &window->transactions[i]);
 	window_detach(window, queue);
 }
 

@@ -23,7 +23,7 @@ static uint64_t sl2vl_table(const struct program *program, uint32_t end_port,
 	union smp_data data = { .sl2vl = 0 };
 
 	if (sw != NO_INDEX)
-		return sl2vl_cached(&program->lanes, sw, modifier);
+		return sl2vl_cached(&program->sl2vl, sw, modifier);
 	vlarb_cached_block(program->survey, end_port, 0, &data);
 	return data.sl2vl;
 }

@@ -34,14 +34,14 @@ static void on_own_node(const struct smp_request *request, const struct smp_resu
 		identify_own_port(request->owner, &result->data->node_info);
 }
 
-void audit_reader_init(struct audit_reader *readout, struct sm_io *io, const struct codec *codec,
+void audit_reader_init(struct audit_reader *reader, struct sm_io *io, const struct codec *codec,
 		       const struct config *config, struct problems *problems, uint64_t m_key)
 {
 	static const struct smp_handler handler = { .done = on_own_node,
 						    .queue = QUEUE_BACKGROUND };
-	struct survey *survey = &readout->survey;
+	struct survey *survey = &reader->survey;
 
-	*readout = (struct audit_reader){ .adaptive.survey = survey, .vports.survey = survey };
+	*reader = (struct audit_reader){ .adaptive.survey = survey, .vports.survey = survey };
 	survey_init(survey, io, codec, config, problems);
 	dr_paths_attach(survey);
 	m_keys_set(&survey->m_keys, m_key, NULL, 0);
@@ -50,41 +50,41 @@ void audit_reader_init(struct audit_reader *readout, struct sm_io *io, const str
 							     .attribute = UMAD_SM_ATTR_NODE_INFO });
 }
 
-void audit_reader_release(struct audit_reader *readout)
+void audit_reader_release(struct audit_reader *reader)
 {
-	for (uint32_t sw = 0; readout->tables && sw < readout->tables->switch_count; sw++)
-		free(readout->reads[sw].lanes);
-	free(readout->reads);
-	free(readout->multicast);
-	plan_put(readout->tables);
-	adaptive_release(&readout->adaptive);
-	survey_release(&readout->survey);
+	for (uint32_t sw = 0; reader->tables && sw < reader->tables->switch_count; sw++)
+		free(reader->reads[sw].lanes);
+	free(reader->reads);
+	free(reader->multicast);
+	plan_put(reader->tables);
+	adaptive_release(&reader->adaptive);
+	survey_release(&reader->survey);
 }
 
 /* The fabric must not grow under the tables, so discovery ends when they begin. */
-static bool is_discovering(const struct audit_reader *readout)
+static bool is_discovering(const struct audit_reader *reader)
 {
-	return readout->survey.fabric->own_port != NO_INDEX && !readout->tables;
+	return reader->survey.fabric->own_port != NO_INDEX && !reader->tables;
 }
 
-bool audit_reader_run(struct audit_reader *readout, uint64_t *deadline)
+bool audit_reader_run(struct audit_reader *reader, uint64_t *deadline)
 {
-	struct survey *survey = &readout->survey;
+	struct survey *survey = &reader->survey;
 	uint64_t completions, window_us;
 
 	do {
 		completions = window_counters(survey->window).completions;
-		*deadline = is_discovering(readout) ? discover_run(survey) : NO_DEADLINE;
-		if (vports_are_unknown(&readout->vports))
-			vports_run(&readout->vports);
+		*deadline = is_discovering(reader) ? discover_run(survey) : NO_DEADLINE;
+		if (vports_are_unknown(&reader->vports))
+			vports_run(&reader->vports);
 		window_us = window_run(survey->window);
 	} while (window_counters(survey->window).completions != completions);
 	*deadline = MIN(*deadline, window_us);
 	if (window_pending(survey->window, QUEUE_DISCOVERY) ||
 	    window_pending(survey->window, QUEUE_BACKGROUND) ||
-	    (is_discovering(readout) && !discover_is_quiet(survey)))
+	    (is_discovering(reader) && !discover_is_quiet(survey)))
 		return false;
-	if (is_discovering(readout))
+	if (is_discovering(reader))
 		discover_finish(survey);
 	return true;
 }
@@ -93,76 +93,76 @@ bool audit_reader_run(struct audit_reader *readout, uint64_t *deadline)
 
 static void on_manager(const struct smp_request *request, const struct smp_result *result)
 {
-	struct audit_reader *readout = request->owner;
+	struct audit_reader *reader = request->owner;
 
 	if (!result->data)
-		problems_raise(readout->survey.problems, "mute-manager", request->subject,
+		problems_raise(reader->survey.problems, "mute-manager", request->subject,
 			       "%s announces a manager, which does not answer",
-			       port_label(readout->survey.fabric, request->subject).text);
-	else if (readout->manager_count < MAX_MANAGERS)
-		readout->managers[readout->manager_count++] =
+			       port_label(reader->survey.fabric, request->subject).text);
+	else if (reader->manager_count < MAX_MANAGERS)
+		reader->managers[reader->manager_count++] =
 			manager_info_of(&result->data->sm_info, request->subject);
 }
 
-void audit_reader_ask_managers(struct audit_reader *readout)
+void audit_reader_ask_managers(struct audit_reader *reader)
 {
 	static const struct smp_handler handler = { .done = on_manager,
 						    .queue = QUEUE_BACKGROUND,
 						    .optional = true };
-	struct survey *survey = &readout->survey;
+	struct survey *survey = &reader->survey;
 
 	for (uint32_t port = 0; port < survey->fabric->port_count; port++)
 		if (survey->fabric->ports[port].capabilities & CAP_IS_SM)
-			survey_send(survey, &handler, readout, port, UMAD_SM_ATTR_SM_INFO,
+			survey_send(survey, &handler, reader, port, UMAD_SM_ATTR_SM_INFO,
 				    ZERO_MODIFIER);
-	adaptive_ask_doubted(&readout->adaptive);
-	vports_request(&readout->vports);
+	adaptive_ask_doubted(&reader->adaptive);
+	vports_request(&reader->vports);
 }
 
 /* Tables */
 
 static void on_block(const struct smp_request *request, const struct smp_result *result);
 
-static void ask(struct audit_reader *readout, uint32_t sw, uint16_t attribute,
+static void ask(struct audit_reader *reader, uint32_t sw, uint16_t attribute,
 		struct smp_modifier modifier)
 {
 	static const struct smp_handler handler = { .done = on_block, .queue = QUEUE_BACKGROUND };
 
-	survey_send(&readout->survey, &handler, readout, survey_port0(&readout->survey, sw),
-		    attribute, modifier);
+	survey_send(&reader->survey, &handler, reader, survey_port0(&reader->survey, sw), attribute,
+		    modifier);
 }
 
-static unsigned port_count_of(const struct audit_reader *readout, uint32_t sw)
+static unsigned port_count_of(const struct audit_reader *reader, uint32_t sw)
 {
-	return fabric_switch_node(readout->survey.fabric, sw)->port_count;
+	return fabric_switch_node(reader->survey.fabric, sw)->port_count;
 }
 
-static void take_unicast(struct audit_reader *readout, uint32_t sw, uint32_t block,
+static void take_unicast(struct audit_reader *reader, uint32_t sw, uint32_t block,
 			 const uint8_t *ports)
 {
-	const struct table_read *read = &readout->reads[sw];
+	const struct table_read *read = &reader->reads[sw];
 	uint32_t first = block * LFT_BLOCK_SIZE;
 
-	memcpy(readout->tables->lft[sw]->port + first, ports,
+	memcpy(reader->tables->lft[sw]->port + first, ports,
 	       MIN(LFT_BLOCK_SIZE, read->last_lid + 1 - first));
 	if (first + LFT_BLOCK_SIZE <= read->last_lid)
-		ask(readout, sw, UMAD_SM_ATTR_LINEAR_FT, MODIFIER(.block = block + 1));
+		ask(reader, sw, UMAD_SM_ATTR_LINEAR_FT, MODIFIER(.block = block + 1));
 }
 
-static uint32_t multicast_top(const struct audit_reader *readout, uint32_t sw)
+static uint32_t multicast_top(const struct audit_reader *reader, uint32_t sw)
 {
-	const struct survey *survey = &readout->survey;
+	const struct survey *survey = &reader->survey;
 
 	return survey->fabric->ports[survey_port0(survey, sw)].capabilities & CAP_MULTICAST_FDB_TOP
 		       ? survey->switches[sw].info.mft_top
 		       : 0;
 }
 
-static void take_multicast(struct audit_reader *readout, uint32_t sw, struct smp_modifier modifier,
+static void take_multicast(struct audit_reader *reader, uint32_t sw, struct smp_modifier modifier,
 			   const uint64_t *masks)
 {
-	const struct table_read *read = &readout->reads[sw];
-	const struct codec *codec = readout->survey.codec;
+	const struct table_read *read = &reader->reads[sw];
+	const struct codec *codec = reader->survey.codec;
 	uint32_t first_mlid = FIRST_MLID + modifier.block * codec->mlids_per_block;
 	unsigned ports = codec->ports_per_mask, first_port = modifier.position * ports;
 
@@ -170,110 +170,109 @@ static void take_multicast(struct audit_reader *readout, uint32_t sw, struct smp
 		uint64_t mask = mft_mask_get(masks, ports, i);
 
 		BITSET_FOREACH (bit, &mask,
-				MIN(ports, port_count_of(readout, sw) + 1 - first_port)) {
-			GROW(readout->multicast, readout->multicast_capacity,
-			     readout->multicast_count + 1);
-			readout->multicast[readout->multicast_count++] =
-				(struct multicast_entry){ first_mlid + i,
-							  survey_port0(&readout->survey, sw) +
-								  first_port + bit };
+				MIN(ports, port_count_of(reader, sw) + 1 - first_port)) {
+			GROW(reader->multicast, reader->multicast_capacity,
+			     reader->multicast_count + 1);
+			reader->multicast[reader->multicast_count++] = (struct multicast_entry){
+				first_mlid + i, survey_port0(&reader->survey, sw) + first_port + bit
+			};
 		}
 	}
 	modifier.position++;
-	if (first_port + ports <= port_count_of(readout, sw))
-		ask(readout, sw, UMAD_SM_ATTR_MCAST_FT, modifier);
+	if (first_port + ports <= port_count_of(reader, sw))
+		ask(reader, sw, UMAD_SM_ATTR_MCAST_FT, modifier);
 }
 
 /* Whether packets can come in by one port of the switch and leave by the other. */
-static bool is_turn(const struct audit_reader *readout, uint32_t sw, unsigned in, unsigned out)
+static bool is_turn(const struct audit_reader *reader, uint32_t sw, unsigned in, unsigned out)
 {
-	const struct survey *survey = &readout->survey;
+	const struct survey *survey = &reader->survey;
 
 	return in != out &&
 	       (!in || survey->fabric->ports[survey_port0(survey, sw) + in].state == PORT_ACTIVE);
 }
 
-static void ask_next_turn(struct audit_reader *readout, uint32_t sw, uint32_t turn)
+static void ask_next_turn(struct audit_reader *reader, uint32_t sw, uint32_t turn)
 {
-	for (unsigned side = port_count_of(readout, sw) + 1; turn < side * side; turn++) {
-		struct smp_modifier modifier = sl2vl_modifier(readout->survey.fabric, sw, turn);
+	for (unsigned side = port_count_of(reader, sw) + 1; turn < side * side; turn++) {
+		struct smp_modifier modifier = sl2vl_modifier(reader->survey.fabric, sw, turn);
 
-		if (bitset_has(readout->reads[sw].exits, modifier.port) &&
-		    is_turn(readout, sw, modifier.in_port, modifier.port)) {
-			ask(readout, sw, UMAD_SM_ATTR_SLVL_TABLE, modifier);
+		if (bitset_has(reader->reads[sw].exits, modifier.port) &&
+		    is_turn(reader, sw, modifier.in_port, modifier.port)) {
+			ask(reader, sw, UMAD_SM_ATTR_SLVL_TABLE, modifier);
 			return;
 		}
 	}
 }
 
-static void take_turn(struct audit_reader *readout, uint32_t sw, struct smp_modifier modifier,
+static void take_turn(struct audit_reader *reader, uint32_t sw, struct smp_modifier modifier,
 		      uint64_t table)
 {
-	uint32_t turn = sl2vl_turn(readout->survey.fabric, sw, modifier);
+	uint32_t turn = sl2vl_turn(reader->survey.fabric, sw, modifier);
 	unsigned vl = table >> 60;
 
 	/* A turn that drops SL 0 carries none of it, so any lane will do. */
-	readout->reads[sw].lanes[turn] = vl == DROPPING_VL ? 0 : vl;
-	ask_next_turn(readout, sw, turn + 1);
+	reader->reads[sw].lanes[turn] = vl == DROPPING_VL ? 0 : vl;
+	ask_next_turn(reader, sw, turn + 1);
 }
 
 static void on_block(const struct smp_request *request, const struct smp_result *result)
 {
-	struct audit_reader *readout = request->owner;
-	uint32_t sw = fabric_switch_of(readout->survey.fabric, request->subject);
-	struct table_read *read = &readout->reads[sw];
+	struct audit_reader *reader = request->owner;
+	uint32_t sw = fabric_switch_of(reader->survey.fabric, request->subject);
+	struct table_read *read = &reader->reads[sw];
 
 	if (!result->data) {
 		if (result->outcome == SMP_SILENT && ++read->failures < MAX_FAILURES_IN_A_ROW) {
-			ask(readout, sw, request->attribute, request->modifier);
+			ask(reader, sw, request->attribute, request->modifier);
 			return;
 		}
 		read->has_failed = true;
 		if (request->attribute == UMAD_SM_ATTR_LINEAR_FT) {
-			lft_put(readout->tables->lft[sw]);
-			readout->tables->lft[sw] = NULL;
+			lft_put(reader->tables->lft[sw]);
+			reader->tables->lft[sw] = NULL;
 		}
 		return;
 	}
 	read->failures = 0;
 	if (request->attribute == UMAD_SM_ATTR_LINEAR_FT)
-		take_unicast(readout, sw, request->modifier.block, result->data->lft);
+		take_unicast(reader, sw, request->modifier.block, result->data->lft);
 	else if (request->attribute == UMAD_SM_ATTR_MCAST_FT)
-		take_multicast(readout, sw, request->modifier, result->data->mft);
+		take_multicast(reader, sw, request->modifier, result->data->mft);
 	else
-		take_turn(readout, sw, request->modifier, result->data->sl2vl);
+		take_turn(reader, sw, request->modifier, result->data->sl2vl);
 }
 
-static void begin_table(struct audit_reader *readout, uint32_t sw)
+static void begin_table(struct audit_reader *reader, uint32_t sw)
 {
-	const struct survey *survey = &readout->survey;
+	const struct survey *survey = &reader->survey;
 	const struct fabric_switch *limits = &survey->fabric->switches[sw];
-	const struct survey_switch *record = &survey->switches[sw];
-	struct table_read *read = &readout->reads[sw];
+	const struct survey_switch *entry = &survey->switches[sw];
+	struct table_read *read = &reader->reads[sw];
 
-	if (!record->live || !fabric_switch_node(survey->fabric, sw)->present ||
-	    record->adaptive.features)
+	if (!entry->live || !fabric_switch_node(survey->fabric, sw)->present ||
+	    entry->adaptive.features)
 		return;
-	read->has_failed = !record->known || !limits->lft_capacity ||
+	read->has_failed = !entry->known || !limits->lft_capacity ||
 			   survey->ports[survey_port0(survey, sw)].health.mute;
 	if (read->has_failed)
 		return;
-	read->last_lid = MIN(record->info.lft_top,
-			     MIN(limits->lft_capacity, readout->tables->lid_count) - 1);
-	read->last_mlid = MIN(multicast_top(readout, sw) ?: UINT16_MAX,
-			      FIRST_MLID + limits->mft_capacity - 1);
-	readout->tables->lft[sw] = lft_create(readout->tables->lid_count);
-	ask(readout, sw, UMAD_SM_ATTR_LINEAR_FT, MODIFIER(.block = 0));
+	read->last_lid =
+		MIN(entry->info.lft_top, MIN(limits->lft_capacity, reader->tables->lid_count) - 1);
+	read->last_mlid =
+		MIN(multicast_top(reader, sw) ?: UINT16_MAX, FIRST_MLID + limits->mft_capacity - 1);
+	reader->tables->lft[sw] = lft_create(reader->tables->lid_count);
+	ask(reader, sw, UMAD_SM_ATTR_LINEAR_FT, MODIFIER(.block = 0));
 }
 
-void audit_reader_ask_tables(struct audit_reader *readout, uint32_t lid_count)
+void audit_reader_ask_tables(struct audit_reader *reader, uint32_t lid_count)
 {
-	uint32_t count = readout->survey.fabric->switch_count;
+	uint32_t count = reader->survey.fabric->switch_count;
 
-	readout->tables = plan_create(count, roundup(lid_count, LFT_BLOCK_SIZE));
-	readout->reads = xcalloc(count, sizeof(*readout->reads));
+	reader->tables = plan_create(count, roundup(lid_count, LFT_BLOCK_SIZE));
+	reader->reads = xcalloc(count, sizeof(*reader->reads));
 	for (uint32_t sw = 0; sw < count; sw++)
-		begin_table(readout, sw);
+		begin_table(reader, sw);
 }
 
 static int compare_entries(const void *left, const void *right)
@@ -287,53 +286,52 @@ static int compare_entries(const void *left, const void *right)
  * Managers write whole blocks, so one that holds anything but trees was never written, or is being
  * written. Returns whether the last block has groups.
  */
-static bool close_block(struct audit_reader *readout, const struct fabric *fabric)
+static bool close_block(struct audit_reader *reader, const struct fabric *fabric)
 {
-	size_t count = readout->multicast_count - readout->block_start;
+	size_t count = reader->multicast_count - reader->block_start;
 
 	if (!count)
 		return false;
 
-	struct multicast_entry *entries = readout->multicast + readout->block_start;
+	struct multicast_entry *entries = reader->multicast + reader->block_start;
 
 	qsort(entries, count, sizeof(*entries), compare_entries);
 	if (audit_multicast_is_two_way(
-		    &(struct found_tables){ fabric, readout->tables, entries, count }))
+		    &(struct found_tables){ fabric, reader->tables, entries, count }))
 		return true;
-	readout->multicast_count = readout->block_start;
-	readout->stray_blocks++;
+	reader->multicast_count = reader->block_start;
+	reader->stray_blocks++;
 	return false;
 }
 
 /* Where no switch names a top, the tables are taken to end at the first block without groups. */
-bool audit_reader_ask_multicast(struct audit_reader *readout, const struct fabric *fabric)
+bool audit_reader_ask_multicast(struct audit_reader *reader, const struct fabric *fabric)
 {
-	uint32_t block = readout->multicast_blocks++,
-		 first_mlid = FIRST_MLID + block * readout->survey.codec->mlids_per_block;
-	bool goes_on = !block || close_block(readout, fabric), has_asked = false;
+	uint32_t block = reader->multicast_blocks++,
+		 first_mlid = FIRST_MLID + block * reader->survey.codec->mlids_per_block;
+	bool goes_on = !block || close_block(reader, fabric), has_asked = false;
 
-	readout->block_start = readout->multicast_count;
+	reader->block_start = reader->multicast_count;
 	for (uint32_t sw = 0; sw < fabric->switch_count; sw++)
-		goes_on |= readout->tables->lft[sw] && multicast_top(readout, sw) >= first_mlid;
+		goes_on |= reader->tables->lft[sw] && multicast_top(reader, sw) >= first_mlid;
 	for (uint32_t sw = 0; goes_on && sw < fabric->switch_count; sw++) {
-		const struct table_read *read = &readout->reads[sw];
+		const struct table_read *read = &reader->reads[sw];
 
-		if (readout->tables->lft[sw] && !read->has_failed &&
-		    read->last_mlid >= first_mlid) {
-			ask(readout, sw, UMAD_SM_ATTR_MCAST_FT, MODIFIER(.block = block));
+		if (reader->tables->lft[sw] && !read->has_failed && read->last_mlid >= first_mlid) {
+			ask(reader, sw, UMAD_SM_ATTR_MCAST_FT, MODIFIER(.block = block));
 			has_asked = true;
 		}
 	}
 	return has_asked;
 }
 
-void audit_reader_ask_lanes(struct audit_reader *readout, const uint32_t *exits, size_t count)
+void audit_reader_ask_lanes(struct audit_reader *reader, const uint32_t *exits, size_t count)
 {
-	const struct fabric *fabric = readout->survey.fabric;
+	const struct fabric *fabric = reader->survey.fabric;
 
 	for (uint32_t sw = 0; sw < fabric->switch_count; sw++) {
-		struct table_read *read = &readout->reads[sw];
-		size_t side = port_count_of(readout, sw) + 1;
+		struct table_read *read = &reader->reads[sw];
+		size_t side = port_count_of(reader, sw) + 1;
 
 		read->lanes = read->lanes ?: xcalloc(side, side);
 		memset(read->exits, 0, sizeof(read->exits));
@@ -343,53 +341,53 @@ void audit_reader_ask_lanes(struct audit_reader *readout, const uint32_t *exits,
 
 		if (fabric_is_trunk(fabric, port) && fabric->ports[port].state == PORT_ACTIVE &&
 		    fabric->ports[port].data_vls > 1)
-			bitset_add(readout->reads[fabric_switch_of(fabric, port)].exits,
+			bitset_add(reader->reads[fabric_switch_of(fabric, port)].exits,
 				   fabric->ports[port].number);
 	}
 	for (uint32_t sw = 0; sw < fabric->switch_count; sw++)
-		if (readout->tables->lft[sw])
-			ask_next_turn(readout, sw, 0);
+		if (reader->tables->lft[sw])
+			ask_next_turn(reader, sw, 0);
 }
 
 /* Results */
 
-bool audit_reader_has_one_lane(const struct audit_reader *readout, uint32_t exit)
+bool audit_reader_has_one_lane(const struct audit_reader *reader, uint32_t exit)
 {
-	uint32_t sw = fabric_switch_of(readout->survey.fabric, exit);
-	unsigned side = port_count_of(readout, sw) + 1,
-		 out = readout->survey.fabric->ports[exit].number;
-	const uint8_t *lanes = readout->reads[sw].lanes;
+	uint32_t sw = fabric_switch_of(reader->survey.fabric, exit);
+	unsigned side = port_count_of(reader, sw) + 1,
+		 out = reader->survey.fabric->ports[exit].number;
+	const uint8_t *lanes = reader->reads[sw].lanes;
 
 	for (unsigned in = 1; in < side; in++)
-		if (is_turn(readout, sw, in, out) && lanes[in * side + out] != lanes[out])
+		if (is_turn(reader, sw, in, out) && lanes[in * side + out] != lanes[out])
 			return false;
 	return true;
 }
 
-bool audit_reader_is_unread(const struct audit_reader *readout, uint32_t sw)
+bool audit_reader_is_unread(const struct audit_reader *reader, uint32_t sw)
 {
-	return readout->reads[sw].has_failed;
+	return reader->reads[sw].has_failed;
 }
 
-static void add_lanes(struct audit_reader *readout, uint32_t sw)
+static void add_lanes(struct audit_reader *reader, uint32_t sw)
 {
-	size_t side = port_count_of(readout, sw) + 1;
-	uint8_t *lanes = plan_add_lanes(readout->tables, sw, side - 1);
+	size_t side = port_count_of(reader, sw) + 1;
+	uint8_t *lanes = plan_add_lanes(reader->tables, sw, side - 1);
 
 	for (size_t turn = 0; turn < side * side; turn++) {
-		lanes[turn] = readout->reads[sw].lanes[turn];
-		readout->tables->lane_count = MAX(readout->tables->lane_count, lanes[turn] + 1);
+		lanes[turn] = reader->reads[sw].lanes[turn];
+		reader->tables->lane_count = MAX(reader->tables->lane_count, lanes[turn] + 1);
 	}
 }
 
-struct found_tables audit_reader_tables(struct audit_reader *readout, const struct fabric *fabric,
+struct found_tables audit_reader_tables(struct audit_reader *reader, const struct fabric *fabric,
 					bool with_lanes)
 {
-	readout->tables->lane_count = 1;
+	reader->tables->lane_count = 1;
 	for (uint32_t sw = 0; with_lanes && sw < fabric->switch_count; sw++)
-		add_lanes(readout, sw);
-	return (struct found_tables){ fabric, readout->tables, readout->multicast,
-				      readout->multicast_count };
+		add_lanes(reader, sw);
+	return (struct found_tables){ fabric, reader->tables, reader->multicast,
+				      reader->multicast_count };
 }
 
 /* A capture has a bit for each of these widths, from the lowest. */
@@ -425,9 +423,9 @@ static void take_link_device_caps(const struct survey *survey, uint32_t port,
 				widths_for_capture(modes.widths | 1u << (model->width ?: 1)));
 }
 
-struct device_caps audit_reader_device_caps(const struct audit_reader *readout, uint32_t index)
+struct device_caps audit_reader_device_caps(const struct audit_reader *reader, uint32_t index)
 {
-	const struct survey *survey = &readout->survey;
+	const struct survey *survey = &reader->survey;
 	const struct fabric *fabric = survey->fabric;
 	const struct node *node = &fabric->nodes[index];
 	struct device_caps caps = { 0 };

@@ -27,27 +27,27 @@ struct audit_reader {
 };
 
 /* Borrows `io`, `config` and `problems`, and asks for our own node. Discovery follows from it. */
-void audit_reader_init(struct audit_reader *readout, struct sm_io *io, const struct codec *codec,
+void audit_reader_init(struct audit_reader *reader, struct sm_io *io, const struct codec *codec,
 		       const struct config *config, struct problems *problems, uint64_t m_key);
-void audit_reader_release(struct audit_reader *readout);
+void audit_reader_release(struct audit_reader *reader);
 /* Returns whether the step is over. Otherwise `*deadline` is when to call it again. */
-bool audit_reader_run(struct audit_reader *readout, uint64_t *deadline);
+bool audit_reader_run(struct audit_reader *reader, uint64_t *deadline);
 
 /* After discovery: the managers, and what NVIDIA's has turned on. */
-void audit_reader_ask_managers(struct audit_reader *readout);
+void audit_reader_ask_managers(struct audit_reader *reader);
 /* The unicast tables of the switches in service, for LIDs below `lid_count`. */
-void audit_reader_ask_tables(struct audit_reader *readout, uint32_t lid_count);
+void audit_reader_ask_tables(struct audit_reader *reader, uint32_t lid_count);
 /* After that, their next block of MLIDs. Returns false if there is none worth reading. */
-bool audit_reader_ask_multicast(struct audit_reader *readout, const struct fabric *fabric);
+bool audit_reader_ask_multicast(struct audit_reader *reader, const struct fabric *fabric);
 /* The SL2VL tables of the turns into these ports; with NULL, into every link between switches. */
-void audit_reader_ask_lanes(struct audit_reader *readout, const uint32_t *exits, size_t count);
+void audit_reader_ask_lanes(struct audit_reader *reader, const uint32_t *exits, size_t count);
 
 /* Borrowed. The lanes are left out unless `with_lanes`; those that were not read are VL 0. */
-struct found_tables audit_reader_tables(struct audit_reader *readout, const struct fabric *fabric,
+struct found_tables audit_reader_tables(struct audit_reader *reader, const struct fabric *fabric,
 					bool with_lanes);
 /* Whether every turn into that port, whose lanes have been read, puts SL 0 on one VL. */
-bool audit_reader_has_one_lane(const struct audit_reader *readout, uint32_t exit);
+bool audit_reader_has_one_lane(const struct audit_reader *reader, uint32_t exit);
 /* Whether the switch is in service, and has not given all that it was asked for. */
-bool audit_reader_is_unread(const struct audit_reader *readout, uint32_t sw);
+bool audit_reader_is_unread(const struct audit_reader *reader, uint32_t sw);
 /* What the node has said that it can do. */
-struct device_caps audit_reader_device_caps(const struct audit_reader *readout, uint32_t index);
+struct device_caps audit_reader_device_caps(const struct audit_reader *reader, uint32_t index);

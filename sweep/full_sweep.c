@@ -27,9 +27,9 @@ void full_sweep_release(struct full_sweep *sweep)
 
 /* Tables */
 
-static uint32_t next_unchecked_block(const struct lft_shadow *held, uint32_t sw, uint32_t from)
+static uint32_t next_unchecked_block(const struct lft_shadow *shadow, uint32_t sw, uint32_t from)
 {
-	const struct lft_shadow_table *table = sw < held->capacity ? &held->tables[sw] : NULL;
+	const struct lft_shadow_table *table = sw < shadow->capacity ? &shadow->tables[sw] : NULL;
 	uint32_t count = table && table->row ? table->row->lid_count / LFT_BLOCK_SIZE : 0;
 	uint32_t block = count ? bitset_next(table->unchecked, count, from) : 0;
 
@@ -39,7 +39,7 @@ static uint32_t next_unchecked_block(const struct lft_shadow *held, uint32_t sw,
 static bool next_block(struct program *program, uint32_t sw, uint32_t *cursor,
 		       struct smp_modifier *modifier)
 {
-	uint32_t block = next_unchecked_block(&program->held, sw, *cursor);
+	uint32_t block = next_unchecked_block(&program->shadow, sw, *cursor);
 
 	if (block == NO_INDEX)
 		return false;
@@ -51,18 +51,18 @@ static bool next_block(struct program *program, uint32_t sw, uint32_t *cursor,
 static bool take_block(struct program *program, uint32_t sw, struct smp_modifier modifier,
 		       const union smp_data *data)
 {
-	struct lft_shadow_table *table = &program->held.tables[sw];
+	struct lft_shadow_table *table = &program->shadow.tables[sw];
 	uint32_t block = modifier.block;
 
 	/* A block in doubt is the round's to read. */
-	if (!table->row || next_unchecked_block(&program->held, sw, block) != block ||
+	if (!table->row || next_unchecked_block(&program->shadow, sw, block) != block ||
 	    bitset_has(table->unsure, block))
 		return false;
 
 	bool differs = memcmp(table->row->port + (size_t)block * LFT_BLOCK_SIZE, data->lft,
 			      LFT_BLOCK_SIZE) != 0;
 
-	lft_shadow_set_block(&program->held, sw, block, data->lft);
+	lft_shadow_set_block(&program->shadow, sw, block, data->lft);
 	bitset_remove(table->unchecked, block);
 	return differs;
 }
@@ -82,13 +82,13 @@ static bool take_unit(struct program *program, uint32_t sw, struct smp_modifier 
 static bool next_turn(struct program *program, uint32_t sw, uint32_t *cursor,
 		      struct smp_modifier *modifier)
 {
-	return sl2vl_next_known(&program->lanes, sw, cursor, modifier);
+	return sl2vl_next_known(&program->sl2vl, sw, cursor, modifier);
 }
 
 static bool take_turn(struct program *program, uint32_t sw, struct smp_modifier modifier,
 		      const union smp_data *data)
 {
-	return sl2vl_take_found(&program->lanes, sw, modifier, data->sl2vl);
+	return sl2vl_take_found(&program->sl2vl, sw, modifier, data->sl2vl);
 }
 
 static const struct table {
@@ -237,7 +237,7 @@ static void begin_pass(struct full_sweep *sweep, unsigned pass)
 static void begin(struct full_sweep *sweep)
 {
 	struct survey *survey = survey_of(sweep);
-	struct lft_shadow *held = &sweep->planner->program->held;
+	struct lft_shadow *shadow = &sweep->planner->program->shadow;
 	uint32_t own_node = survey->fabric->ports[survey->fabric->own_port].node;
 
 	/* What was read for one that was given up is older than this request. */
@@ -246,8 +246,8 @@ static void begin(struct full_sweep *sweep)
 			return;
 	for (unsigned i = 0; i < FULL_SWEEP_SWITCHES; i++)
 		sweep->checks[i] = (struct switch_check){ sweep, .sw = NO_INDEX };
-	for (size_t sw = 0; sw < held->capacity; sw++)
-		memset(held->tables[sw].unchecked, 0xff, sizeof(held->tables[sw].unchecked));
+	for (size_t sw = 0; sw < shadow->capacity; sw++)
+		memset(shadow->tables[sw].unchecked, 0xff, sizeof(shadow->tables[sw].unchecked));
 	if (survey->fabric->nodes[own_node].type != NODE_SWITCH)
 		mark_with_hosts(survey, own_node);
 	sweep->begun = sweep->asked;
@@ -287,13 +287,13 @@ void full_sweep_note_round_begun(struct full_sweep *sweep)
 static uint32_t find_unread(const struct full_sweep *sweep)
 {
 	const struct plan *plan = sweep->planner->planned->plan;
-	const struct lft_shadow *held = &sweep->planner->program->held;
+	const struct lft_shadow *shadow = &sweep->planner->program->shadow;
 
 	for (uint32_t sw = 0; sw < plan->switch_count; sw++)
 		if (plan->lft[sw] &&
-		    (!lft_shadow_is_sure(held, sw) ||
-		     next_unchecked_block(held, sw, 0) != NO_INDEX ||
-		     held->tables[sw].table_epoch != survey_of(sweep)->switches[sw].table_epoch))
+		    (!lft_shadow_is_sure(shadow, sw) ||
+		     next_unchecked_block(shadow, sw, 0) != NO_INDEX ||
+		     shadow->tables[sw].table_epoch != survey_of(sweep)->switches[sw].table_epoch))
 			return sw;
 	return NO_INDEX;
 }
@@ -320,11 +320,11 @@ static struct view *read_back(const struct full_sweep *sweep)
 {
 	const struct view *planned = sweep->planner->planned;
 	const struct program *program = sweep->planner->program;
-	struct plan *read = lft_shadow_snapshot(&program->held, planned->plan->switch_count,
+	struct plan *read = lft_shadow_snapshot(&program->shadow, planned->plan->switch_count,
 						planned->plan->lid_count);
 
 	read->engine = planned->plan->engine;
-	sl2vl_snapshot(&program->lanes, planned->plan, read);
+	sl2vl_snapshot(&program->sl2vl, planned->plan, read);
 	plan_copy_trees(read, planned->plan);
 	/* The first finding of a block is the one that counts. */
 	for (size_t i = sweep->finding_count; i--;)
@@ -351,7 +351,7 @@ static const char *why_unread(const struct full_sweep *sweep, uint32_t sw)
 
 	if (survey->ports[port0].health.mute || window_is_silent(survey->window, port0))
 		return "could not be read, since the switch does not answer";
-	if (lft_shadow_is_failing(&sweep->planner->program->held, sw))
+	if (lft_shadow_is_failing(&sweep->planner->program->shadow, sw))
 		return "is in doubt, since the switch does not take what is written to it";
 	return "could not be read, since it keeps changing, or the switch refuses";
 }

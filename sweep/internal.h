@@ -20,7 +20,7 @@ enum phase {
 	DISCOVERING,
 	ELECTING,
 	HANDING_OVER,
-	VETTING,
+	RECHECKING,
 	/* A round. */
 	PLANNING,
 	PROGRAMMING,
@@ -43,20 +43,21 @@ struct rounds {
 		steering_begun; /* They count as status.steered does. */
 	uint64_t rebalances_begun;
 	uint32_t broken_switch; /* That the last repair could not mend; or NO_INDEX. */
-	bool is_vetted; /* A reading of the whole fabric has ended, and no round has followed yet.
-			 */
+	bool follows_election; /* A reading of the whole fabric has ended, and no round has followed
+				* yet.
+				*/
 	uint64_t overdue_us; /* When the problem of an overdue repair was last worded; or 0. */
 };
 
 struct sweep {
 	struct sweep_context context;
 	struct survey survey;
-	struct sm_port local;
+	struct sm_port sm_port;
 	struct lockout lockout;
 	struct admission admission;
 	struct election election;
 	struct traps traps;
-	struct light_sweep watch;
+	struct light_sweep light_sweep;
 	struct vport_search vports;
 	struct planner planner;
 	struct program program;

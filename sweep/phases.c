@@ -62,7 +62,7 @@ void phases_interrupt(struct sweep *sweep)
 	window_cancel(sweep->survey.window, QUEUE_TABLES);
 	window_cancel(sweep->survey.window, QUEUE_PORTS);
 	window_cancel(sweep->survey.window, QUEUE_BACKGROUND);
-	remote_sms_doubt(&sweep->election.peers);
+	remote_sms_doubt(&sweep->election.others);
 	sweep->phase = ELECTING;
 }
 
@@ -87,7 +87,7 @@ void phases_obey(struct election *election, enum sm_event event)
 }
 
 /* A manager that could not write stands by, and leaves the fabric alone until it could. */
-static void mind_lockout(struct sweep *sweep)
+static void follow_lockout(struct sweep *sweep)
 {
 	struct election *election = &sweep->election;
 
@@ -100,9 +100,9 @@ static void mind_lockout(struct sweep *sweep)
 		end_without_round(sweep);
 	} else if (!sweep->lockout.is_locked_out && sm_next(election->role, EVENT_LET_IN)) {
 		role_take(sweep, EVENT_LET_IN, "no longer locked out");
-		remote_sms_doubt(&election->peers);
-		sm_port_poll_now(&sweep->local);
-		election->peers.lost_track = true;
+		remote_sms_doubt(&election->others);
+		sm_port_poll_now(&sweep->sm_port);
+		election->others.lost_track = true;
 	}
 }
 
@@ -112,16 +112,17 @@ static bool leave_standby(struct sweep *sweep)
 {
 	struct election *election = &sweep->election;
 
-	if (!remote_sms_have_all_been_asked(&election->peers))
+	if (!remote_sms_have_all_been_asked(&election->others))
 		return false;
 	sweep->verdict = election_judge(election);
 	if (sweep->verdict.kind == VERDICT_LEAD) {
 		role_take(sweep, EVENT_MASTER_GONE, "there is no master");
-	} else if (!election->peers.lost_track && sweep->full.asked == sweep->full.done &&
+	} else if (!election->others.lost_track && sweep->full.asked == sweep->full.done &&
 		   !role_has_new_master(sweep)) {
 		role_follow(sweep, &sweep->verdict.rival);
 		if (sweep->verdict.rival.state == SM_MASTER)
-			election_prod(election, &sweep->verdict.rival, sweep->local.master_lid);
+			election_remind_master(election, &sweep->verdict.rival,
+					       sweep->sm_port.master_lid);
 		return false;
 	}
 	begin_discovery(sweep);
@@ -143,12 +144,12 @@ static bool leave_waiting(struct sweep *sweep)
 static bool leave_serving(struct sweep *sweep)
 {
 	struct survey *survey = &sweep->survey;
-	struct remote_sms *peers = &sweep->election.peers;
+	struct remote_sms *others = &sweep->election.others;
 
 	if (survey_take_request(survey, REASON_MANAGERS))
-		remote_sms_recount(peers);
+		remote_sms_recount(others);
 	if (sweep->election.role != ROLE_MASTER ||
-	    (peers->count && election_judge(&sweep->election).kind != VERDICT_LEAD)) {
+	    (others->count && election_judge(&sweep->election).kind != VERDICT_LEAD)) {
 		role_take(sweep, EVENT_DOUBT, NULL);
 		sweep->phase = ELECTING;
 	} else if (is_requested(sweep, REASON_OVERTAKEN) ||
@@ -156,7 +157,7 @@ static bool leave_serving(struct sweep *sweep)
 		begin_discovery(sweep);
 	} else if (!rounds_may_begin(sweep)) {
 		return false;
-	} else if (!sweep->rounds.is_vetted &&
+	} else if (!sweep->rounds.follows_election &&
 		   !survey->ports[survey->fabric->own_port].writes.admitted) {
 		sweep->phase = DISCOVERING; /* All is out of reach, and may be found again. */
 	} else {
@@ -169,8 +170,8 @@ static bool leave_serving(struct sweep *sweep)
 		}
 		if (admission_progress(&sweep->admission, SWITCH_FOUND, &sweep->deadline_us) ==
 			    STAGE_READ &&
-		    remote_sms_have_all_been_asked(peers))
-			admission_vet(&sweep->admission);
+		    remote_sms_have_all_been_asked(others))
+			admission_allow_writes(&sweep->admission);
 		return rounds_begin(sweep);
 	}
 	return true;
@@ -183,7 +184,7 @@ static bool leave_idle(struct sweep *sweep)
 			end_without_round(sweep);
 		return false;
 	}
-	if (!sweep->local.identified || sweep->planner.busy)
+	if (!sweep->sm_port.identified || sweep->planner.busy)
 		return false;
 	switch (sm_state_of(sweep->election.role)) {
 	case SM_STANDBY:
@@ -221,11 +222,11 @@ static bool leave_discovering(struct sweep *sweep)
 		return false;
 	discover_finish(survey);
 	links_announce(survey);
-	if (!sm_port_has_link(&sweep->local)) {
+	if (!sm_port_has_link(&sweep->sm_port)) {
 		if (!discover_is_quiet(survey))
 			return false;
 		survey->quiet = true;
-		remote_sms_recount(&sweep->election.peers);
+		remote_sms_recount(&sweep->election.others);
 		role_take(sweep, EVENT_PORT_LOST, "waiting for a link on our port");
 		survey_take_request(survey, REASON_OVERTAKEN);
 		end_without_round(sweep);
@@ -236,11 +237,11 @@ static bool leave_discovering(struct sweep *sweep)
 		return true;
 	}
 	if (survey_take_request(survey, REASON_MANAGERS) || !survey->may_write)
-		remote_sms_recount(&sweep->election.peers);
+		remote_sms_recount(&sweep->election.others);
 	ask_nvidia_devices(sweep);
 	/* Our own port tells whether another master has written what we have just read. */
 	if (!survey->is_master) {
-		sm_port_poll_now(&sweep->local);
+		sm_port_poll_now(&sweep->sm_port);
 		lockout_doubt(&sweep->lockout);
 	}
 	sweep->phase = ELECTING;
@@ -253,7 +254,7 @@ static bool leave_discovering(struct sweep *sweep)
  */
 static bool may_have_missed_a_master(struct sweep *sweep)
 {
-	return sweep->election.peers.count > (sweep->election.role == ROLE_TAKING_OVER ? 1 : 0) &&
+	return sweep->election.others.count > (sweep->election.role == ROLE_TAKING_OVER ? 1 : 0) &&
 	       survey_now(&sweep->survey) >= sweep->started_us + LONG_DISCOVERY_US;
 }
 
@@ -282,9 +283,9 @@ static void lead(struct sweep *sweep)
 		sweep->owes_reread = may_have_missed_a_master(sweep);
 		role_become_master(sweep);
 	}
-	admission_vet(&sweep->admission);
+	admission_allow_writes(&sweep->admission);
 	survey_request(&sweep->survey, REASON_WRITE);
-	sweep->phase = VETTING;
+	sweep->phase = RECHECKING;
 }
 
 static bool leave_electing(struct sweep *sweep)
@@ -292,11 +293,11 @@ static bool leave_electing(struct sweep *sweep)
 	struct election *election = &sweep->election;
 	const struct manager_info *rival = &sweep->verdict.rival;
 
-	if (sweep->planner.busy || !remote_sms_have_all_been_asked(&election->peers) ||
+	if (sweep->planner.busy || !remote_sms_have_all_been_asked(&election->others) ||
 	    (!sweep->survey.is_master &&
-	     (sm_port_poll_is_due(&sweep->local) || sweep->lockout.is_in_doubt)))
+	     (sm_port_poll_is_due(&sweep->sm_port) || sweep->lockout.is_in_doubt)))
 		return false;
-	if (!sweep->local.identified || election->role == ROLE_NOT_ACTIVE) {
+	if (!sweep->sm_port.identified || election->role == ROLE_NOT_ACTIVE) {
 		sweep->phase = IDLE;
 		return true;
 	}
@@ -338,12 +339,12 @@ static bool leave_handing_over(struct sweep *sweep)
 	return true;
 }
 
-static bool leave_vetting(struct sweep *sweep)
+static bool leave_rechecking(struct sweep *sweep)
 {
-	if (sweep->survey.may_write && admission_progress(&sweep->admission, SWITCH_VETTED,
+	if (sweep->survey.may_write && admission_progress(&sweep->admission, SWITCH_WRITABLE,
 							  &sweep->deadline_us) == STAGE_WAITING)
 		return false;
-	sweep->rounds.is_vetted = true;
+	sweep->rounds.follows_election = true;
 	sweep->phase = IDLE;
 	return true;
 }
@@ -359,8 +360,8 @@ static bool advance(struct sweep *sweep)
 		return leave_electing(sweep);
 	case HANDING_OVER:
 		return leave_handing_over(sweep);
-	case VETTING:
-		return leave_vetting(sweep);
+	case RECHECKING:
+		return leave_rechecking(sweep);
 	default:
 		return rounds_advance(sweep);
 	}
@@ -370,18 +371,18 @@ static bool advance(struct sweep *sweep)
 static void discover(struct sweep *sweep)
 {
 	if (sweep->survey.may_write && !sweep->survey.requested_us[REASON_REPAIR] &&
-	    sweep->phase != DISCOVERING && sweep->phase != VETTING)
+	    sweep->phase != DISCOVERING && sweep->phase != RECHECKING)
 		full_sweep_run(&sweep->full);
-	if (sweep->local.identified && (sweep->survey.is_master || sweep->phase != IDLE))
+	if (sweep->sm_port.identified && (sweep->survey.is_master || sweep->phase != IDLE))
 		sweep_wake_at(sweep, discover_run(&sweep->survey));
 }
 
 void phases_advance(struct sweep *sweep)
 {
-	mind_lockout(sweep);
+	follow_lockout(sweep);
 	do
 		discover(sweep);
-	while (advance(sweep) && !survey_turn_is_over(&sweep->survey));
+	while (advance(sweep) && !survey_slice_is_over(&sweep->survey));
 }
 
 static bool is_discovering(const struct sweep *sweep)
@@ -405,7 +406,7 @@ const char *phases_name(const struct sweep *sweep)
 			return "idle";
 		return is_discovering(sweep) ? "discovering" : "routing";
 	case DISCOVERING:
-	case VETTING:
+	case RECHECKING:
 		return "discovering";
 	case ELECTING:
 		return "asking other managers";

@@ -110,7 +110,7 @@ static bool mark_avoided(struct planner *planner)
 		bool lossy = slow_agents_judge_switch(&planner->program->slow_agents, sw);
 		bool sick = survey_is_admitted(survey, sw) &&
 			    (survey->ports[survey_port0(survey, sw)].health.mute || lossy ||
-			     lft_shadow_is_failing(&planner->program->held, sw));
+			     lft_shadow_is_failing(&planner->program->shadow, sw));
 
 		changed |= sick != model->frozen;
 		model->frozen = sick;
@@ -130,7 +130,7 @@ static void share_vls(struct planner *planner, struct fabric *fabric)
 		if (fabric_is_trunk(fabric, port))
 			fabric->ports[port].data_vls =
 				MAX(fabric->ports[port].data_vls / classes, 1);
-	sl2vl_limit_links(&planner->program->lanes, fabric);
+	sl2vl_limit_links(&planner->program->sl2vl, fabric);
 }
 
 /* The round keeps to this copy of the fabric, whatever discovery finds from now on. */
@@ -163,7 +163,7 @@ static const struct fabric *fabric_of(const struct planner *planner)
 static enum step_result read_tables(struct planner *planner)
 {
 	adaptive_ask_doubted(&planner->adaptive);
-	lft_shadow_read(&planner->program->held, lid_count_of(fabric_of(planner)));
+	lft_shadow_read(&planner->program->shadow, lid_count_of(fabric_of(planner)));
 	if (planner->adopting)
 		mft_read(&planner->program->mft);
 	return STEP_DONE;
@@ -174,7 +174,7 @@ static enum step_result read_more_multicast(struct planner *planner)
 	if (planner->adopting && mft_go_further(&planner->program->mft))
 		return STEP_AGAIN;
 	if (planner->adopting)
-		mft_bequeath(&planner->program->mft);
+		mft_hand_over_trees(&planner->program->mft);
 	return STEP_DONE;
 }
 
@@ -183,19 +183,19 @@ static enum step_result void_adaptive_tables(struct planner *planner)
 	struct survey *survey = planner->survey;
 
 	for (uint32_t sw = 0; sw < survey->round_switch_count; sw++) {
-		struct survey_switch *record = &survey->switches[sw];
-		bool is_read = lft_shadow_is_sure(&planner->program->held, sw);
+		struct survey_switch *entry = &survey->switches[sw];
+		bool is_read = lft_shadow_is_sure(&planner->program->shadow, sw);
 
-		if (record->adaptive.voids_table && is_read)
-			lft_shadow_void(&planner->program->held, sw);
-		record->adaptive.voids_table &= record->live && !is_read;
+		if (entry->adaptive.voids_table && is_read)
+			lft_shadow_void(&planner->program->shadow, sw);
+		entry->adaptive.voids_table &= entry->live && !is_read;
 	}
 	return STEP_DONE;
 }
 
 static enum step_result read_lanes(struct planner *planner)
 {
-	sl2vl_start(&planner->program->lanes, planner->planned->plan, LANES_READ);
+	sl2vl_start(&planner->program->sl2vl, planner->planned->plan, SL2VL_READ);
 	return STEP_DONE;
 }
 
@@ -270,11 +270,11 @@ static struct plan *tables_to_adopt(const struct planner *planner)
 {
 	const struct program *program = planner->program;
 	struct plan *held =
-		lft_shadow_snapshot(&program->held, planner->fabric->switch_count,
+		lft_shadow_snapshot(&program->shadow, planner->fabric->switch_count,
 				    roundup(lid_count_of(planner->fabric), LFT_BLOCK_SIZE));
 
 	if (planner->adoption == ADOPTION_WITH_LANES)
-		sl2vl_snapshot(&program->lanes, planner->planned->plan, held);
+		sl2vl_snapshot(&program->sl2vl, planner->planned->plan, held);
 	mft_inherited_show_trees(&program->mft_inherited, planner->fabric, held);
 	return held;
 }
@@ -353,14 +353,14 @@ static enum step_result adopt_lanes(struct planner *planner)
 	for (uint32_t sw = 0;
 	     planner->adoption == ADOPTION_OF_TABLES && plan->turn_vl && sw < plan->switch_count;
 	     sw++)
-		misjudged |= lft_shadow_is_sure(&program->held, sw) &&
-			     !sl2vl_are_current(&program->lanes, plan, sw);
+		misjudged |= lft_shadow_is_sure(&program->shadow, sw) &&
+			     !sl2vl_are_current(&program->sl2vl, plan, sw);
 	if (!misjudged)
 		return STEP_DONE;
 	planner->adoption = ADOPTION_WITH_LANES;
 	planner->fabric = fabric_copy(planner->planned->fabric);
 	start_routing(planner);
-	sl2vl_reconsider(&program->lanes);
+	sl2vl_reconsider(&program->sl2vl);
 	return STEP_DONE;
 }
 
@@ -371,10 +371,10 @@ struct plan *planner_held_tables(const struct planner *planner, const struct pla
 	const struct program *program = planner->program;
 	const struct plan *multicast = mft_cover(&program->mft);
 	struct plan *held =
-		lft_shadow_snapshot(&program->held, plan->switch_count, plan->lid_count);
+		lft_shadow_snapshot(&program->shadow, plan->switch_count, plan->lid_count);
 
 	held->engine = plan->engine;
-	sl2vl_snapshot(&program->lanes, plan, held);
+	sl2vl_snapshot(&program->sl2vl, plan, held);
 	if (multicast)
 		plan_copy_trees(held, multicast);
 	return held;
@@ -414,12 +414,12 @@ static bool needs_ordering(struct planner *planner)
 {
 	const struct plan *plan = planner->planned->plan;
 	struct program *program = planner->program;
-	bool needed = !lft_shadow_share(&program->held, plan) ||
+	bool needed = !lft_shadow_share(&program->shadow, plan) ||
 		      (planner->adopting && mft_inherited_keeps_trees(&program->mft_inherited));
 
 	for (uint32_t sw = 0; !needed && plan->turn_vl && sw < plan->switch_count; sw++)
-		needed = lft_shadow_is_sure(&program->held, sw) &&
-			 !sl2vl_are_safe(&program->lanes, plan, sw);
+		needed = lft_shadow_is_sure(&program->shadow, sw) &&
+			 !sl2vl_are_safe(&program->sl2vl, plan, sw);
 	return needed;
 }
 
@@ -434,7 +434,7 @@ static enum step_result check_tables(struct planner *planner)
 		     (survey->switches[sw].skipped && !survey->fabric->switches[sw].frozen &&
 		      slow_agents_may_be_lossy(survey, sw))))
 			return STEP_OUTDATED;
-	if (!sl2vl_need_new_limits(&planner->program->lanes, planner->planned->plan))
+	if (!sl2vl_need_new_limits(&planner->program->sl2vl, planner->planned->plan))
 		return STEP_DONE;
 	survey_request(planner->survey, REASON_ROUTE);
 	return STEP_OUTDATED;
@@ -482,14 +482,14 @@ void planner_start(struct planner *planner, struct planner_offer *offer)
 	transition_release(&planner->transition);
 	planner_release_offer(&planner->offer);
 	/* Its order of writes relies on the tables as they were. */
-	if (!lft_shadow_begin_round(&planner->program->held) && offer) {
+	if (!lft_shadow_begin_round(&planner->program->shadow) && offer) {
 		planner->offer = *offer;
 		*offer = (struct planner_offer){ 0 };
 	}
 	planner->next = steps;
 	planner->is_outdated = false;
 	planner->adoption = ADOPTION_NONE;
-	sl2vl_reconsider(&planner->program->lanes);
+	sl2vl_reconsider(&planner->program->sl2vl);
 	take_fabric(planner);
 }
 
@@ -500,9 +500,9 @@ static bool awaits_adaptive_search(const struct planner *planner, uint64_t *dead
 	       adaptive_is_awaited(&planner->adaptive, deadline);
 }
 
-enum planner_news planner_advance(struct planner *planner, uint64_t *deadline)
+enum planner_result planner_advance(struct planner *planner, uint64_t *deadline)
 {
-	while (!planner->busy && !survey_turn_is_over(planner->survey) &&
+	while (!planner->busy && !survey_slice_is_over(planner->survey) &&
 	       slow_agents_end_step(&planner->program->slow_agents, NO_DEADLINE, deadline)) {
 		if (!planner->next || planner->next == steps + ARRAY_SIZE(steps))
 			return planner->is_outdated ? PLANNER_OUTDATED : PLANNER_DONE;

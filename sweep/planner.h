@@ -61,14 +61,14 @@ struct planner {
 	struct error error;
 };
 
-enum planner_news { PLANNER_WAITING, PLANNER_OUTDATED, PLANNER_DONE };
+enum planner_result { PLANNER_WAITING, PLANNER_OUTDATED, PLANNER_DONE };
 
 /* The planner starts zeroed but for what it borrows. It must not be busy when released. */
 void planner_release(struct planner *planner);
 /* Takes `offer` over, which may be NULL. If that no longer fits, the run ends as outdated. */
 void planner_start(struct planner *planner, struct planner_offer *offer);
 /* Lowers `*deadline` to when to call it again. */
-enum planner_news planner_advance(struct planner *planner, uint64_t *deadline);
+enum planner_result planner_advance(struct planner *planner, uint64_t *deadline);
 /* Ends the run. It stays busy until its job is back, and keeps the routes that this brings. */
 void planner_break_off(struct planner *planner);
 const char *planner_step_name(const struct planner *planner);

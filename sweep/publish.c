@@ -74,7 +74,7 @@ void publish_target(struct sweep *sweep)
 	/* A view that has a keyring has been published before. */
 	if (!target->pkey_tables && !renumbers)
 		publish(sweep, view_get(target));
-	else if (renumbers || sweep->program.pkeys.news)
+	else if (renumbers || sweep->program.pkeys.has_changed)
 		publish_survey(sweep, target->plan);
 }
 

@@ -152,7 +152,7 @@ static void start(struct reroute *reroute)
 
 /* Ending */
 
-static bool has_its_ground(const struct reroute *reroute)
+static bool is_still_valid(const struct reroute *reroute)
 {
 	const struct reroute_job *job = reroute->job;
 	const struct planner *planner = reroute->planner;
@@ -243,7 +243,7 @@ static void tend_job(struct reroute *reroute)
 
 	if (job->was_offered || !is_still_wanted(reroute)) {
 		job->job.cancelled = true;
-	} else if (!job->job.cancelled && !has_its_ground(reroute)) {
+	} else if (!job->job.cancelled && !is_still_valid(reroute)) {
 		job->job.cancelled = true;
 		reroute->restarts += !job->is_review;
 	}

@@ -49,24 +49,25 @@ void role_take(struct sweep *sweep, enum sm_event event, const char *format, ...
 /* In the past tense, since it stands for as long as we are master. */
 static void enter_as_master(struct sweep *sweep)
 {
-	const struct remote_sms *peers = &sweep->election.peers;
+	const struct remote_sms *others = &sweep->election.others;
 	const struct remote_sm *silent = NULL;
 
-	for (const struct remote_sm *peer = peers->list; peer < peers->list + peers->count; peer++)
-		if (peer->heard && peer->info.state == SM_MASTER)
-			silent = peer;
+	for (const struct remote_sm *other = others->list; other < others->list + others->count;
+	     other++)
+		if (other->heard && other->info.state == SM_MASTER)
+			silent = other;
 	if (sweep->election.role == ROLE_TAKING_OVER)
 		role_take(sweep, EVENT_ELECTION_WON, "the subnet was handed over to us");
 	else if (silent)
 		role_take(sweep, EVENT_ELECTION_WON, "the master on %s was silent for %u s",
 			  port_label(sweep->survey.fabric, silent->info.port).text,
 			  (unsigned)sweep->survey.config->master_timeout_s);
-	else if (*peers->last_loss.text)
-		role_take(sweep, EVENT_ELECTION_WON, "%s", peers->last_loss.text);
+	else if (*others->last_loss.text)
+		role_take(sweep, EVENT_ELECTION_WON, "%s", others->last_loss.text);
 	else
 		role_take(sweep, EVENT_ELECTION_WON, "we found no %s",
-			  peers->count ? "master, and no better manager took the subnet"
-				       : "other manager");
+			  others->count ? "master, and no better manager took the subnet"
+					: "other manager");
 }
 
 /* What another master has given since counts for more. Our leases stay in the book. */
@@ -129,7 +130,7 @@ void role_become_master(struct sweep *sweep)
 		     &(uint64_t){ NO_DEADLINE });
 	for (uint32_t port = 0; survey->has_sidelined && port < survey->fabric->port_count; port++)
 		survey->fabric->ports[port].sidelined = false;
-	*sweep->election.peers.last_loss.text = '\0';
+	*sweep->election.others.last_loss.text = '\0';
 
 	sweep->status.succeeds_another = most_ports_name_another(sweep);
 	sweep->hosts_are_known &= !sweep->status.succeeds_another;
@@ -139,9 +140,9 @@ void role_become_master(struct sweep *sweep)
 		honour_found_lids(survey);
 		/* What failed in our last time as master is no reason to route round a switch now.
 		 */
-		lft_shadow_forget_failures(&sweep->program.held);
+		lft_shadow_forget_failures(&sweep->program.shadow);
 		mft_forget_failures(&sweep->program.mft);
-		sl2vl_forget_failures(&sweep->program.lanes);
+		sl2vl_forget_failures(&sweep->program.sl2vl);
 	}
 	survey_request(survey, REASON_ROUTE);
 	survey_unsettle(survey, !sweep->hosts_are_known);
@@ -152,19 +153,19 @@ void role_become_master(struct sweep *sweep)
 	sweep->planner.succeeds_another = sweep->status.succeeds_another;
 
 	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++)
-		sweep->program.lanes.is_inherited |= survey->switches[sw].live;
+		sweep->program.sl2vl.is_inherited |= survey->switches[sw].live;
 }
 
 bool role_has_new_master(struct sweep *sweep)
 {
 	const struct survey *survey = &sweep->survey;
-	uint32_t lid = sweep->local.master_lid, seen = sweep->seen_master_lid;
+	uint32_t lid = sweep->sm_port.master_lid, seen = sweep->seen_master_lid;
 	struct port_info info = survey_port_info(survey, survey->fabric->own_port);
 
 	sweep->seen_master_lid = lid;
 	/* When two subnets merge, the new master may have our old LID, and have given us another.
 	 */
-	if (lid && lid == info.lid && sweep->local.lid != lid)
+	if (lid && lid == info.lid && sweep->sm_port.lid != lid)
 		return true;
 	return lid && lid != seen && lid != info.sm_lid;
 }
@@ -176,7 +177,7 @@ void role_follow(struct sweep *sweep, const struct manager_info *leader)
 						     : "outranks us";
 
 	if (leader->state == SM_MASTER)
-		*sweep->election.peers.last_loss.text = '\0';
+		*sweep->election.others.last_loss.text = '\0';
 	sweep->hosts_are_known = false;
 	sweep->status.settings_digest = 0;
 	role_take(sweep, EVENT_ELECTION_LOST, "%s, with priority %u, %s",

@@ -80,7 +80,7 @@ static uint64_t due_us(const struct sweep *sweep)
 	for (enum reason reason = 0; reason <= REASON_REPAIR; reason++)
 		if (survey->requested_us[reason])
 			when_us = MIN(when_us, survey->requested_us[reason] + gather_us[reason]);
-	if (when_us != NO_DEADLINE && (discover_is_quiet(survey) || sweep->rounds.is_vetted))
+	if (when_us != NO_DEADLINE && (discover_is_quiet(survey) || sweep->rounds.follows_election))
 		return 0;
 	if (needs_repair(sweep))
 		when_us = MIN(survey->requested_us[REASON_REPAIR] + gather_us[REASON_REPAIR],
@@ -126,7 +126,7 @@ static bool is_round_due(struct sweep *sweep)
 {
 	uint64_t when_us = due_us(sweep);
 
-	if (!needs_repair(sweep) && !remote_sms_have_all_been_asked(&sweep->election.peers))
+	if (!needs_repair(sweep) && !remote_sms_have_all_been_asked(&sweep->election.others))
 		return false;
 	if (!needs_repair(sweep) && when_us != NO_DEADLINE)
 		when_us = MAX(when_us, reroute_holds_until(&sweep->reroute));
@@ -143,8 +143,8 @@ static bool settle_fabric(struct sweep *sweep, bool has_offer)
 
 	discover_finish(survey);
 
-	bool grow = !has_offer && remote_sms_have_all_been_asked(&sweep->election.peers) &&
-		    (!needs_repair(sweep) || rounds->is_vetted ||
+	bool grow = !has_offer && remote_sms_have_all_been_asked(&sweep->election.others) &&
+		    (!needs_repair(sweep) || rounds->follows_election ||
 		     (rounds->admitted_us + LONGEST_POSTPONEMENT_US < now_of(sweep) &&
 		      rounds->admitted_nothing));
 	bool has_link = admission_begin_round(&sweep->admission, grow);
@@ -156,7 +156,7 @@ static bool settle_fabric(struct sweep *sweep, bool has_offer)
 	rounds->admitted_nothing = !grow && survey->has_unadmitted;
 	if (rounds->admitted_nothing)
 		survey_request(survey, REASON_WRITE);
-	rounds->is_vetted = false;
+	rounds->follows_election = false;
 	return has_link;
 }
 
@@ -164,8 +164,8 @@ static void begin_round(struct sweep *sweep)
 {
 	struct survey *survey = &sweep->survey;
 	struct rounds *rounds = &sweep->rounds;
-	bool has_offer =
-		!needs_repair(sweep) && !rounds->is_vetted && reroute_has_offer(&sweep->reroute);
+	bool has_offer = !needs_repair(sweep) && !rounds->follows_election &&
+			 reroute_has_offer(&sweep->reroute);
 
 	rounds_begin_sweep(sweep);
 	rounds->retry_us = NO_DEADLINE;
@@ -187,7 +187,8 @@ static void begin_round(struct sweep *sweep)
 
 bool rounds_begin(struct sweep *sweep)
 {
-	if (admission_progress(&sweep->admission, SWITCH_VETTED, &sweep->deadline_us) == STAGE_READ)
+	if (admission_progress(&sweep->admission, SWITCH_WRITABLE, &sweep->deadline_us) ==
+	    STAGE_READ)
 		survey_request(&sweep->survey, REASON_WRITE);
 	if (!needs_repair(sweep))
 		sweep_wake_at(sweep, reroute_run(&sweep->reroute));
@@ -311,7 +312,7 @@ static void judge_repair(struct sweep *sweep)
 		survey->broken_us = survey->requested_us[REASON_REPAIR];
 }
 
-static void tell_repair(struct sweep *sweep, uint64_t started_us)
+static void notify_repair(struct sweep *sweep, uint64_t started_us)
 {
 	struct survey *survey = &sweep->survey;
 	uint64_t since_us = MIN(survey->first_sign_us ?: NO_DEADLINE, started_us);
@@ -400,7 +401,7 @@ static void end_round(struct sweep *sweep)
 		full_sweep_note_round_ended(&sweep->full);
 	rounds_end_sweep(sweep);
 	log_outcome(sweep, up);
-	tell_repair(sweep, started_us);
+	notify_repair(sweep, started_us);
 	sweep->status.was_brought_up = up;
 	sweep->status.settings_digest = unfinished ? 0 : port_settings_digest(survey);
 	sweep->hosts_are_known |= !unfinished;
@@ -411,18 +412,18 @@ static void end_round(struct sweep *sweep)
 /* Programming */
 
 /* When a whole cluster joins at once, the SA must have most of the loop. */
-static enum program_news advance_program(struct sweep *sweep)
+static enum program_result advance_program(struct sweep *sweep)
 {
 	struct rounds *rounds = &sweep->rounds;
 	uint64_t before_us = now_of(sweep);
-	enum program_news news = program_advance(&sweep->program, &sweep->deadline_us);
+	enum program_result result = program_advance(&sweep->program, &sweep->deadline_us);
 	uint64_t now_us = now_of(sweep);
 
 	if (sweep->phase == JOINING)
 		rounds->joins_due_us =
 			MAX(rounds->joins_due_us, now_us) +
 			MIN(JOIN_REST_FACTOR * (now_us - before_us), LONGEST_JOIN_REST_US);
-	return news;
+	return result;
 }
 
 static bool leave_programming(struct sweep *sweep)

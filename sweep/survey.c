@@ -140,11 +140,11 @@ void survey_note_break(struct survey *survey, uint32_t port)
 
 void survey_mark(struct survey *survey, uint32_t port, unsigned what)
 {
-	struct survey_port *record = &survey->ports[port];
+	struct survey_port *entry = &survey->ports[port];
 
-	record->reads.stale |= what;
-	if (record->reads.stale && !record->reads.listed) {
-		record->reads.listed = true;
+	entry->reads.stale |= what;
+	if (entry->reads.stale && !entry->reads.listed) {
+		entry->reads.listed = true;
 		index_list_add(&survey->stale, port);
 	}
 }

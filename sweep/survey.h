@@ -80,10 +80,12 @@ struct port_reads {
 	bool listed : 1; /* In the stale or the deferred list. */
 	bool reading : 1;
 	bool probing : 1; /* A Get(NodeInfo) for whatever is behind the port is under way. */
-	bool struck : 1; /* End ports: a read has just failed, so the rest are deferred. */
-	bool shunned : 1; /* Directed routes avoid arriving by this port. */
-	bool unproven : 1; /* Written to, and its switch has not yet said that nothing moved. */
-	bool vouched : 1; /* Its peer makes sure that their link is still the one that was read. */
+	bool just_failed : 1; /* End ports: a read has just failed, so the rest are deferred. */
+	bool dr_avoided : 1; /* Directed routes avoid arriving by this port. */
+	bool write_unconfirmed : 1; /* Written to, and its switch has not yet said that nothing
+				       moved. */
+	bool checked_by_peer : 1; /* Its peer makes sure that their link is still the one that was
+				     read. */
 	bool confirmed : 1; /* Since its link last came up, this end has been read, and its peer
 			       asked. */
 	bool unchecked : 1; /* A full sweep waits for its PortInfo. */
@@ -127,7 +129,7 @@ struct port_writes {
 };
 
 /* NVIDIA's ExtendedPortInfo, since the link last trained. */
-struct fdr10_record {
+struct fdr10_state {
 	bool known : 1, supported : 1, enabled : 1, active : 1;
 	bool was_set : 1;
 	bool is_due : 1, asking : 1,
@@ -136,7 +138,7 @@ struct fdr10_record {
 
 struct survey_port {
 	bool known; /* Its PortInfo has been read; see survey_port_info(). */
-	struct fdr10_record fdr10;
+	struct fdr10_state fdr10;
 	struct port_reads reads;
 	struct port_health health;
 	struct port_writes writes;
@@ -145,12 +147,12 @@ struct survey_port {
 /* The way of a switch into the plans; see sweep/discover/admission.h. */
 enum switch_stage {
 	SWITCH_FOUND, /* It may be another master's, so it is only read. */
-	SWITCH_VETTED, /* An election has been won since, so its change bit may be cleared. */
+	SWITCH_WRITABLE, /* An election has been won since, so its change bit may be cleared. */
 	SWITCH_ADMITTED,
 };
 
 /* See sweep/discover/adaptive_routing.h. */
-struct adaptive_record {
+struct adaptive_state {
 	uint32_t table_epoch; /* The switch's count when it was last asked. */
 	uint8_t features; /* enum adaptive_feature: those that are on. */
 	uint8_t found, unasked; /* While it is being asked: so far, and GeneralInfo's bits. */
@@ -162,7 +164,7 @@ struct adaptive_record {
 
 struct survey_switch {
 	struct switch_info info; /* If `known`. */
-	struct adaptive_record adaptive;
+	struct adaptive_state adaptive;
 	uint32_t via; /* The port that the directed route leaves last; NO_INDEX for our own. */
 	uint32_t table_epoch; /* Counts the times it may have lost or changed its tables. */
 	uint64_t lost_link_us; /* When it last lost a link to a switch; 0 if that was seen to. */
@@ -198,7 +200,7 @@ struct survey {
 	const struct config *config;
 	struct problems *problems;
 	struct observer observer;
-	uint64_t turn_ends_us; /* Long work pauses then, so that the loop can serve others. */
+	uint64_t slice_ends_us; /* Long work pauses then, so that the loop can serve others. */
 	struct window *window;
 	struct window_host window_host;
 
@@ -419,7 +421,7 @@ static inline uint64_t survey_now(const struct survey *survey)
 }
 
 /* Whoever pauses for this is called again at once. */
-static inline bool survey_turn_is_over(const struct survey *survey)
+static inline bool survey_slice_is_over(const struct survey *survey)
 {
-	return survey_now(survey) >= survey->turn_ends_us;
+	return survey_now(survey) >= survey->slice_ends_us;
 }

@@ -17,7 +17,7 @@
 
 /* No standby gives a silent master less than twice this. */
 #define STALL_US MILLISECONDS(1500)
-#define TURN_US MILLISECONDS(5)
+#define SLICE_US MILLISECONDS(5)
 #define REREAD_INTERVAL_US SECONDS(60)
 /* Adopted tables that a fresh solution betters by less are not worth a word. */
 #define WORTH_REBALANCING 0.95
@@ -31,7 +31,7 @@ static void read_keys_idly(struct sweep *sweep)
 
 	while (sweep->unread_port < fabric->port_count && pkeys->reading < IDLE_READS)
 		pkeys_read_idly(pkeys, sweep->unread_port++);
-	if (pkeys->news && !pkeys->reading)
+	if (pkeys->has_changed && !pkeys->reading)
 		publish_keys(sweep);
 }
 
@@ -53,24 +53,24 @@ static void run_timers(struct sweep *sweep)
 {
 	struct survey *survey = &sweep->survey;
 
-	sweep_wake_at(sweep, sm_port_run(&sweep->local));
-	if (sweep->local.open)
+	sweep_wake_at(sweep, sm_port_run(&sweep->sm_port));
+	if (sweep->sm_port.open)
 		sweep_wake_at(sweep, lockout_run(&sweep->lockout));
 	if (sweep->election.role == ROLE_LOCKED_OUT)
 		return;
-	sweep_wake_at(sweep, remote_sms_run(&sweep->election.peers,
+	sweep_wake_at(sweep, remote_sms_run(&sweep->election.others,
 					    sweep->phase == ELECTING || !survey->is_master));
 
-	if (sweep->local.identified && sweep->phase == IDLE &&
+	if (sweep->sm_port.identified && sweep->phase == IDLE &&
 	    sweep->election.role != ROLE_DISCOVERING) {
 		sweep_wake_at(sweep, adaptive_run(&sweep->planner.adaptive));
 		sweep_wake_at(sweep, vports_run(&sweep->vports));
 	}
-	sweep->watch.hurried |= sweep->traps.unexplained;
+	sweep->light_sweep.hurried |= sweep->traps.unexplained;
 	sweep->traps.unexplained = false;
 	/* A manager that waits for a link pings too, since the silent neighbour may be all it
 	 * lacks. */
-	if (!sweep->local.identified ||
+	if (!sweep->sm_port.identified ||
 	    (survey->may_write ? sweep->phase != IDLE && sweep->phase < PLANNING
 			       : sweep->phase != IDLE || sweep->election.role != ROLE_DISCOVERING))
 		return;
@@ -78,7 +78,7 @@ static void run_timers(struct sweep *sweep)
 		survey_request(survey, REASON_ROUTE);
 	traps_expire(&sweep->traps);
 	mft_inherited_expire(&sweep->program.mft_inherited);
-	sweep_wake_at(sweep, light_sweep_run(&sweep->watch));
+	sweep_wake_at(sweep, light_sweep_run(&sweep->light_sweep));
 	if (sweep->phase != IDLE)
 		return;
 	if (sweep->view->plan)
@@ -87,21 +87,21 @@ static void run_timers(struct sweep *sweep)
 }
 
 /* While we stood still, a standby may have taken the subnet. */
-static void mind_stall(struct sweep *sweep)
+static void check_for_stall(struct sweep *sweep)
 {
 	uint64_t now_us = survey_now(&sweep->survey);
 
 	if (sweep->due_us == NO_DEADLINE || now_us < sweep->due_us + STALL_US)
 		return;
 	log_warning("weftd stood still for %.1f s", (double)(now_us - sweep->due_us) / 1e6);
-	if (!sweep->survey.is_master || sweep->election.peers.count)
+	if (!sweep->survey.is_master || sweep->election.others.count)
 		survey_request(&sweep->survey, REASON_OVERTAKEN);
 	if (!sweep->survey.is_master) {
-		remote_sms_doubt(&sweep->election.peers);
+		remote_sms_doubt(&sweep->election.others);
 		return;
 	}
 	survey_mark_link(&sweep->survey, sweep->survey.fabric->own_port);
-	if (sweep->election.peers.count) {
+	if (sweep->election.others.count) {
 		phases_interrupt(sweep);
 		return;
 	}
@@ -115,8 +115,8 @@ uint64_t sweep_run(struct sweep *sweep)
 	struct window *window = sweep->survey.window;
 	uint64_t began_us = survey_now(&sweep->survey), completions;
 
-	sweep->survey.turn_ends_us = began_us + TURN_US;
-	mind_stall(sweep);
+	sweep->survey.slice_ends_us = began_us + SLICE_US;
+	check_for_stall(sweep);
 	/* A request can end without being sent, and that may be what a phase was waiting for. */
 	do {
 		sweep->deadline_us = NO_DEADLINE;
@@ -126,10 +126,10 @@ uint64_t sweep_run(struct sweep *sweep)
 		completions = window_counters(window).completions;
 		sweep_wake_at(sweep, window_run(window));
 	} while (window_counters(window).completions != completions &&
-		 !survey_turn_is_over(&sweep->survey));
+		 !survey_slice_is_over(&sweep->survey));
 	phases_log_progress(sweep);
 	rounds_watch_repair(sweep, phases_name(sweep));
-	if (survey_turn_is_over(&sweep->survey))
+	if (survey_slice_is_over(&sweep->survey))
 		sweep->deadline_us = began_us;
 	sweep->due_us = MAX(sweep->deadline_us, survey_now(&sweep->survey));
 	return sweep->deadline_us;
@@ -171,7 +171,7 @@ static void serve(struct sweep *sweep, const struct mad_packet *packet)
 	if (smp.attribute != UMAD_SM_ATTR_SM_INFO)
 		survey_respond(&sweep->survey, packet, UMAD_STATUS_ATTR_NOT_SUPPORTED,
 			       (struct encoded){ 0 });
-	else if (sweep->local.identified)
+	else if (sweep->sm_port.identified)
 		election_answer(&sweep->election, packet, &smp);
 }
 
@@ -197,7 +197,7 @@ void sweep_set_observer(struct sweep *sweep, struct observer observer)
 
 void sweep_port_opened(struct sweep *sweep)
 {
-	sm_port_set_open(&sweep->local, true);
+	sm_port_set_open(&sweep->sm_port, true);
 	role_take(sweep, EVENT_PORT_LOST, "looking at the fabric");
 }
 
@@ -207,11 +207,11 @@ void sweep_port_closed(struct sweep *sweep, const char *reason)
 
 	rounds_break_off(sweep);
 	role_take(sweep, EVENT_PORT_LOST, NULL);
-	sm_port_set_open(&sweep->local, false);
+	sm_port_set_open(&sweep->sm_port, false);
 	links_lose_all(survey);
 	window_cancel_all(survey->window);
 	lockout_reset(&sweep->lockout);
-	remote_sms_recount(&sweep->election.peers);
+	remote_sms_recount(&sweep->election.others);
 	sweep->phase = IDLE;
 	role_take(sweep, EVENT_PORT_LOST, "%s", reason);
 }
@@ -219,8 +219,8 @@ void sweep_port_closed(struct sweep *sweep, const char *reason)
 void sweep_set_yielding(struct sweep *sweep, bool yielding)
 {
 	sweep->election.yielding = yielding;
-	for (size_t i = 0; i < sweep->election.peers.count; i++)
-		sweep->election.peers.list[i].refused_until_us = 0;
+	for (size_t i = 0; i < sweep->election.others.count; i++)
+		sweep->election.others.list[i].refused_until_us = 0;
 	if (yielding && sweep->survey.is_master && sweep->phase != HANDING_OVER &&
 	    election_judge(&sweep->election).kind == VERDICT_HAND_OVER)
 		phases_interrupt(sweep);
@@ -273,7 +273,7 @@ void sweep_withdraw_trial(struct sweep *sweep, const struct drain_trial *trial)
 
 void sweep_poll_own_port(struct sweep *sweep)
 {
-	sm_port_poll_now(&sweep->local);
+	sm_port_poll_now(&sweep->sm_port);
 }
 
 struct admin_set_runner *sweep_admin_sets(struct sweep *sweep)
@@ -309,7 +309,7 @@ void sweep_configure(struct sweep *sweep, const struct config *config)
 	/* Lanes that were solved for more VLs do not fit into fewer. */
 	if (qos_class_count(&config->qos) != qos_class_count(&old->qos) && sweep->planner.planned)
 		sweep->planner.afresh |= sweep->planner.planned->plan->lane_count > 1;
-	sl2vl_reconsider(&sweep->program.lanes);
+	sl2vl_reconsider(&sweep->program.sl2vl);
 	if (config->standby_only != old->standby_only)
 		sweep_set_yielding(sweep, config->standby_only);
 	survey_configure(survey, config);
@@ -333,7 +333,7 @@ void sweep_set_m_keys(struct sweep *sweep, uint64_t current, const uint64_t *ear
 {
 	if (current != sweep->survey.m_keys.current) {
 		survey_request(&sweep->survey, REASON_SETTINGS);
-		remote_sms_doubt(&sweep->election.peers);
+		remote_sms_doubt(&sweep->election.others);
 		lockout_doubt(&sweep->lockout);
 	}
 	m_keys_set(&sweep->survey.m_keys, current, earlier, count);
@@ -390,8 +390,9 @@ struct sweep *sweep_create(const struct sweep_context *context)
 	pkeys_set_policy(&sweep->program.pkeys, context->policy);
 	sweep->program.pkeys.context = &sweep->context;
 	attr_cache_attach(sweep);
-	sweep->local.survey = sweep->election.survey = sweep->traps.survey = survey;
-	sweep->watch.polls.survey = sweep->watch.pings.survey = sweep->planner.survey = survey;
+	sweep->sm_port.survey = sweep->election.survey = sweep->traps.survey = survey;
+	sweep->light_sweep.polls.survey = sweep->light_sweep.pings.survey = sweep->planner.survey =
+		survey;
 	sweep->planner.guid2lid = context->guid2lid;
 	sweep->planner.wanted_drains = context->drains ?: &no_drains;
 	sweep->admin_sets.survey = sweep->vports.survey = sweep->planner.adaptive.survey = survey;
@@ -402,7 +403,7 @@ struct sweep *sweep_create(const struct sweep_context *context)
 	sweep->status.state = SM_DISCOVERING;
 	sweep->election.role = ROLE_DISCOVERING;
 	sweep->election.obey = phases_obey;
-	sweep->election.peers.survey = survey;
+	sweep->election.others.survey = survey;
 	sweep->election.yielding = context->config->standby_only;
 
 	sweep->hosts_are_known = context->hosts_are_known;
@@ -449,10 +450,10 @@ const struct sweep_status *sweep_status(struct sweep *sweep)
 	sweep->status.handing_over = sweep->survey.is_master &&
 				     (sweep->phase == ELECTING || sweep->phase == HANDING_OVER);
 	sweep->status.manager_count = election_rivals(&sweep->election, sweep->status.managers);
-	sweep->status.master_lid = sweep->local.master_lid;
-	sweep->status.master_sl = sweep->local.master_sl;
-	sweep->status.default_key_index = sweep->local.default_key_index;
-	if (sweep->local.identified)
+	sweep->status.master_lid = sweep->sm_port.master_lid;
+	sweep->status.master_sl = sweep->sm_port.master_sl;
+	sweep->status.default_key_index = sweep->sm_port.default_key_index;
+	if (sweep->sm_port.identified)
 		sweep->status.own_guid =
 			fabric_guid_of(sweep->survey.fabric, sweep->survey.fabric->own_port);
 	sweep->status.smp_gets = counters.gets;

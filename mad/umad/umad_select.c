@@ -248,7 +248,8 @@ static bool runs_manager(const struct candidates *all, uint64_t guid)
  * A port stays Active when its manager dies, so from here that shows only if the manager ran on the
  * port itself. A successor would have written its own LID as the master's.
  */
-static bool is_orphan(const struct candidates *all, const struct candidate *port, bool *was_master)
+static bool is_unmanaged(const struct candidates *all, const struct candidate *port,
+			 bool *was_master)
 {
 	if (port->sm_disabled || objection(all, port, true) || runs_manager(all, port->guid) ||
 	    find_half(all, port->guid, false) != port)
@@ -261,20 +262,20 @@ static bool is_orphan(const struct candidates *all, const struct candidate *port
 	return state == SYSFS_INIT || *was_master;
 }
 
-struct orphan_port *port_list_orphans(size_t *count)
+struct unmanaged_port *port_list_unmanaged(size_t *count)
 {
 	struct candidates all = list_ports();
-	struct orphan_port *orphans = xcalloc(all.count, sizeof(*orphans));
+	struct unmanaged_port *unmanaged = xcalloc(all.count, sizeof(*unmanaged));
 
 	*count = 0;
 	for (size_t i = 0; i < all.count; i++) {
 		const struct candidate *port = &all.list[i];
 		bool was_master;
 
-		if (is_orphan(&all, port, &was_master))
-			orphans[(*count)++] = (struct orphan_port){ find_gsi(&all, port),
-								    port->guid, was_master };
+		if (is_unmanaged(&all, port, &was_master))
+			unmanaged[(*count)++] = (struct unmanaged_port){ find_gsi(&all, port),
+									 port->guid, was_master };
 	}
 	free(all.list);
-	return orphans;
+	return unmanaged;
 }

@@ -35,7 +35,7 @@ int port_select(const struct port_wish *wish, struct port_choice *choice, struct
 int port_check_planes(const struct port_choice *choice, struct error *err);
 
 /* A port that has a link, and could run a manager, but that no manager looks after. */
-struct orphan_port {
+struct unmanaged_port {
 	struct device_port at; /* As the host's programs know it: the device with QP1. */
 	uint64_t guid;
 	bool was_master; /* It is still Active from a manager of its own. Otherwise it is in Init.
@@ -46,4 +46,4 @@ struct orphan_port {
  * Reads sysfs, where most reads are a command to an adapter's firmware; any thread may call it.
  * The caller frees the list.
  */
-struct orphan_port *port_list_orphans(size_t *count);
+struct unmanaged_port *port_list_unmanaged(size_t *count);

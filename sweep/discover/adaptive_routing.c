@@ -41,11 +41,11 @@ static void report(struct adaptive_search *search, uint32_t sw)
 		      { ADAPTIVE_HASHING, "hash-based forwarding" },
 		      { ADAPTIVE_PRIVATE_LFT, "private LFTs" } };
 	struct survey *survey = search->survey;
-	struct adaptive_record *record = &survey->switches[sw].adaptive;
+	struct adaptive_state *entry = &survey->switches[sw].adaptive;
 
-	search->reported += is_on(survey, sw) - record->is_reported;
-	record->is_reported = is_on(survey, sw);
-	if (!record->is_reported) {
+	search->reported += is_on(survey, sw) - entry->is_reported;
+	entry->is_reported = is_on(survey, sw);
+	if (!entry->is_reported) {
 		problems_clear(survey->problems, ADAPTIVE_PROBLEM, sw);
 		return;
 	}
@@ -53,7 +53,7 @@ static void report(struct adaptive_search *search, uint32_t sw)
 	struct error list = { "" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		if (record->features & names[i].feature)
+		if (entry->features & names[i].feature)
 			error_format(&list, "%s%s%s", list.text, *list.text ? " and " : "",
 				     names[i].name);
 	problems_raise(survey->problems, ADAPTIVE_PROBLEM, sw,
@@ -65,20 +65,20 @@ static void report(struct adaptive_search *search, uint32_t sw)
 static void conclude(struct adaptive_search *search, uint32_t sw, enum smp_outcome outcome)
 {
 	struct survey *survey = search->survey;
-	struct adaptive_record *record = &survey->switches[sw].adaptive;
-	uint8_t before = record->features;
+	struct adaptive_state *entry = &survey->switches[sw].adaptive;
+	uint8_t before = entry->features;
 
-	record->asking = false;
-	record->unanswered = outcome == SMP_SILENT || outcome == SMP_UNREACHABLE;
-	record->features = record->found | (record->unanswered ? before : 0);
-	if (record->features && (record->is_first_look || !before)) {
-		record->voids_table = true;
+	entry->asking = false;
+	entry->unanswered = outcome == SMP_SILENT || outcome == SMP_UNREACHABLE;
+	entry->features = entry->found | (entry->unanswered ? before : 0);
+	if (entry->features && (entry->is_first_look || !before)) {
+		entry->voids_table = true;
 		survey_request(survey, REASON_WRITE);
-	} else if (before && !record->features && !record->is_first_look && survey->is_master) {
+	} else if (before && !entry->features && !entry->is_first_look && survey->is_master) {
 		/* Only now does the table show what the switch forwards by. */
 		survey_distrust_tables(survey, sw);
 	}
-	record->voids_table &= record->features || survey->is_master;
+	entry->voids_table &= entry->features || survey->is_master;
 	search->asking--;
 	report(search, sw);
 }
@@ -114,26 +114,26 @@ static void on_reply(const struct smp_request *request, const struct smp_result 
 {
 	struct adaptive_search *search = request->owner;
 	uint32_t sw = fabric_switch_of(search->survey->fabric, request->subject);
-	struct adaptive_record *record = &search->survey->switches[sw].adaptive;
+	struct adaptive_state *entry = &search->survey->switches[sw].adaptive;
 	const union smp_data *data = result->data;
 
 	survey_note_vendor_outcome(search->survey, request->subject, result->outcome);
-	if (data && record->is_first_look)
+	if (data && entry->is_first_look)
 		renew_patience(search);
 	if (data && request->attribute == NVIDIA_GENERAL_INFO)
-		record->unasked = (data->general_info.has_adaptive_routing ? ADAPTIVE_ROUTING : 0) |
-				  (data->general_info.has_private_lfts ? ADAPTIVE_PRIVATE_LFT : 0);
+		entry->unasked = (data->general_info.has_adaptive_routing ? ADAPTIVE_ROUTING : 0) |
+				 (data->general_info.has_private_lfts ? ADAPTIVE_PRIVATE_LFT : 0);
 	else if (data)
-		record->found |= data->adaptive_features;
-	if (!record->unasked || (!data && result->outcome != SMP_REJECTED)) {
+		entry->found |= data->adaptive_features;
+	if (!entry->unasked || (!data && result->outcome != SMP_REJECTED)) {
 		conclude(search, sw, result->outcome);
 		ask_waiting(search);
 		return;
 	}
 
-	bool asks_ar = record->unasked & ADAPTIVE_ROUTING;
+	bool asks_ar = entry->unasked & ADAPTIVE_ROUTING;
 
-	record->unasked = asks_ar ? record->unasked & ~ADAPTIVE_ROUTING : 0;
+	entry->unasked = asks_ar ? entry->unasked & ~ADAPTIVE_ROUTING : 0;
 	survey_send(search->survey, request->handler, search, request->subject,
 		    asks_ar ? NVIDIA_AR_INFO : NVIDIA_PRIVATE_LFT_INFO, ZERO_MODIFIER);
 }
@@ -142,19 +142,19 @@ void adaptive_ask(struct adaptive_search *search, uint32_t sw)
 {
 	struct survey *survey = search->survey;
 	struct survey_switch *owner = &survey->switches[sw];
-	struct adaptive_record *record = &owner->adaptive;
+	struct adaptive_state *entry = &owner->adaptive;
 	const struct node *node = fabric_switch_node(survey->fabric, sw);
 
-	if (record->asking || !node->present || !nvidia_made(node->vendor_id) ||
+	if (entry->asking || !node->present || !nvidia_made(node->vendor_id) ||
 	    survey->ports[node->first_port].health.mute)
 		return;
 	/* A switch that was silent last time is not worth holding a round up for. */
-	if (record->table_epoch != owner->table_epoch && !record->unanswered)
+	if (entry->table_epoch != owner->table_epoch && !entry->unanswered)
 		renew_patience(search);
-	record->is_first_look = record->table_epoch != owner->table_epoch;
-	record->table_epoch = owner->table_epoch;
-	record->asking = true;
-	record->unasked = record->found = 0;
+	entry->is_first_look = entry->table_epoch != owner->table_epoch;
+	entry->table_epoch = owner->table_epoch;
+	entry->asking = true;
+	entry->unasked = entry->found = 0;
 	search->asking++;
 	index_list_add(&search->waiting, sw);
 	ask_waiting(search);
@@ -165,15 +165,15 @@ void adaptive_ask_doubted(struct adaptive_search *search)
 	struct survey *survey = search->survey;
 
 	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++) {
-		struct survey_switch *record = &survey->switches[sw];
+		struct survey_switch *entry = &survey->switches[sw];
 
-		if (record->adaptive.table_epoch == record->table_epoch)
+		if (entry->adaptive.table_epoch == entry->table_epoch)
 			continue;
 		/* The table of a switch that is out of service is written whole in any case. */
-		if (record->live || record->adaptive.features)
+		if (entry->live || entry->adaptive.features)
 			adaptive_ask(search, sw);
 		else
-			record->adaptive.table_epoch = record->table_epoch;
+			entry->adaptive.table_epoch = entry->table_epoch;
 	}
 }
 

@@ -38,14 +38,14 @@ enum stage_progress admission_progress(struct admission *admission, enum switch_
 	return read_progress_check(admission->survey, &admission->stages[stage], stage, deadline);
 }
 
-void admission_vet(struct admission *admission)
+void admission_allow_writes(struct admission *admission)
 {
 	struct survey *survey = admission->survey;
 
 	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++) {
 		if (!survey_is_in_stage(survey, sw, SWITCH_FOUND) || !survey->switches[sw].is_read)
 			continue;
-		enter_stage(survey, sw, SWITCH_VETTED);
+		enter_stage(survey, sw, SWITCH_WRITABLE);
 		survey_mark(survey, survey_port0(survey, sw), STALE_SWITCH);
 	}
 	admission->stages[SWITCH_FOUND].since_us = 0;
@@ -57,21 +57,21 @@ static void admit_switches(struct admission *admission)
 {
 	struct survey *survey = admission->survey;
 
-	if (!admission->stages[SWITCH_VETTED].is_read)
+	if (!admission->stages[SWITCH_WRITABLE].is_read)
 		return;
 	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++) {
-		struct survey_switch *record = &survey->switches[sw];
+		struct survey_switch *entry = &survey->switches[sw];
 		struct survey_port *port0 = &survey->ports[survey_port0(survey, sw)];
 
-		if (!survey_is_in_stage(survey, sw, SWITCH_VETTED) || !record->is_read ||
-		    !record->known || !port0->known)
+		if (!survey_is_in_stage(survey, sw, SWITCH_WRITABLE) || !entry->is_read ||
+		    !entry->known || !port0->known)
 			continue;
 		enter_stage(survey, sw, SWITCH_ADMITTED);
 		port0->writes.admitted = true;
 		survey_request(survey, REASON_ROUTE);
 	}
-	admission->stages[SWITCH_VETTED].since_us = 0;
-	admission->stages[SWITCH_VETTED].is_read = false;
+	admission->stages[SWITCH_WRITABLE].since_us = 0;
+	admission->stages[SWITCH_WRITABLE].is_read = false;
 }
 
 static bool may_be_admitted(const struct survey *survey, uint32_t port)
@@ -213,7 +213,7 @@ static void keep_connected(struct admission *admission)
 		cut_off = find_cut_off(survey);
 	}
 	for (size_t i = 0; i < cut_off.count; i++) {
-		enter_stage(survey, cut_off.at[i], SWITCH_VETTED);
+		enter_stage(survey, cut_off.at[i], SWITCH_WRITABLE);
 		survey_distrust_tables(survey, cut_off.at[i]);
 		survey_request(survey, REASON_ROUTE);
 	}

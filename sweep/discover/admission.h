@@ -22,7 +22,7 @@ void admission_restart(struct admission *admission);
 enum stage_progress admission_progress(struct admission *admission, enum switch_stage stage,
 				       uint64_t *deadline);
 /* Call it when an election has been won: vets the switches that have been read. */
-void admission_vet(struct admission *admission);
+void admission_allow_writes(struct admission *admission);
 /*
  * Settles what the round that begins now may write to. It admits switches and links only with
  * `grow`, or if the old ones are cut off without them. False if our own port has no admitted link.

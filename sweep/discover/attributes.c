@@ -79,22 +79,22 @@ static void take_restart(struct survey *survey, uint32_t index)
 static void take_state(struct survey *survey, uint32_t index, enum port_state state)
 {
 	struct port *port = &survey->fabric->ports[index];
-	struct survey_port *record = &survey->ports[index];
+	struct survey_port *entry = &survey->ports[index];
 
-	if (state < PORT_ACTIVE && record->health.was_active &&
+	if (state < PORT_ACTIVE && entry->health.was_active &&
 	    fabric_is_end_port(survey->fabric, index)) {
 		fabric_edit_endpoint(survey->fabric, index)->restarts++;
-		record->writes.needs_reregister = true;
+		entry->writes.needs_reregister = true;
 		/* The SA must hear of it before the port is Active again. */
 		survey_request(survey, REASON_ROUTE);
 	}
 	if (state < port->state)
 		take_restart(survey, index);
 	if (state == PORT_ACTIVE)
-		record->writes.restarted_link = false;
+		entry->writes.restarted_link = false;
 	if (state == PORT_ACTIVE && !fabric_is_end_port(survey->fabric, index))
 		survey_switch_of(survey, index)->live = true;
-	record->health.was_active = state == PORT_ACTIVE;
+	entry->health.was_active = state == PORT_ACTIVE;
 	port->state = state;
 }
 
@@ -199,16 +199,16 @@ void switch_info_take(struct survey *survey, uint32_t port, const struct switch_
 {
 	struct fabric_switch *sw =
 		&survey->fabric->switches[fabric_switch_of(survey->fabric, port)];
-	struct survey_switch *record = survey_switch_of(survey, port);
+	struct survey_switch *entry = survey_switch_of(survey, port);
 	uint32_t lft_capacity = MIN(info->lft_capacity, MAX_UNICAST_LID + 1);
 
-	if (lft_capacity != sw->lft_capacity && record->stage == SWITCH_ADMITTED)
+	if (lft_capacity != sw->lft_capacity && entry->stage == SWITCH_ADMITTED)
 		survey_request(survey, REASON_ROUTE);
 	sw->lft_capacity = lft_capacity;
 	sw->mft_capacity = MIN(info->mft_capacity, FABRIC_MAX_MLIDS);
 	sw->enhanced_port0 = info->enhanced_port0;
-	record->info = *info;
-	record->known = true;
+	entry->info = *info;
+	entry->known = true;
 }
 
 void switch_info_copy(const struct survey *survey, uint32_t port, struct switch_info *info)

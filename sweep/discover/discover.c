@@ -34,7 +34,7 @@ static uint64_t resume_deferred(struct survey *survey, bool all)
 
 		if (all || may_resume(survey, &deferral)) {
 			survey->ports[fabric_end_port_of(survey->fabric, deferral.port)]
-				.reads.struck = false;
+				.reads.just_failed = false;
 			index_list_add(&survey->stale, deferral.port);
 		} else {
 			survey->deferred[kept++] = deferral;
@@ -66,18 +66,18 @@ bool discover_is_quiet(const struct survey *survey)
 
 void discover_revive(struct survey *survey, uint32_t port)
 {
-	struct survey_port *record = &survey->ports[port];
+	struct survey_port *entry = &survey->ports[port];
 
-	if ((record->health.unidentified || record->health.mute) &&
-	    record->health.relapses < MAX_RELAPSES)
-		record->health.relapses++;
+	if ((entry->health.unidentified || entry->health.mute) &&
+	    entry->health.relapses < MAX_RELAPSES)
+		entry->health.relapses++;
 	survey_request(survey, REASON_COMPARE);
-	if (record->health.unidentified) {
-		record->health.unidentified = false;
+	if (entry->health.unidentified) {
+		entry->health.unidentified = false;
 		survey_mark(survey, port, STALE_INFO | STALE_PEER);
 	}
-	if (record->health.mute) {
-		record->health.mute = false;
+	if (entry->health.mute) {
+		entry->health.mute = false;
 		survey_mark(survey, port, STALE_NODE | STALE_INFO);
 		if (fabric_is_switch_port(survey->fabric, port))
 			survey_mark(survey, port, STALE_SWITCH | STALE_PORTS);

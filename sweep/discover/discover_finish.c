@@ -10,22 +10,22 @@
 static void report_silence(struct survey *survey, uint32_t port)
 {
 	const struct fabric *fabric = survey->fabric;
-	struct survey_port *record = &survey->ports[port];
-	bool blamed_peer = record->health.blames_peer;
+	struct survey_port *entry = &survey->ports[port];
+	bool blamed_peer = entry->health.blames_peer;
 
-	record->health.blames_peer =
-		record->health.unidentified && read_failures_blame_peer(survey, port);
+	entry->health.blames_peer =
+		entry->health.unidentified && read_failures_blame_peer(survey, port);
 	/* It answers again, so it may do so across this link too. */
-	if (blamed_peer && record->health.unidentified && !record->health.blames_peer)
+	if (blamed_peer && entry->health.unidentified && !entry->health.blames_peer)
 		discover_revive(survey, port);
 
-	bool is_unexplained = record->health.unidentified && !record->health.blames_peer;
+	bool is_unexplained = entry->health.unidentified && !entry->health.blames_peer;
 
-	if (record->health.mute)
+	if (entry->health.mute)
 		survey_raise(survey, port, PORT_MUTE,
 			     "%s does not answer management packets; its routes are kept",
 			     port_label(fabric, port).text);
-	else if (is_unexplained && record->health.problem == PORT_FINE)
+	else if (is_unexplained && entry->health.problem == PORT_FINE)
 		survey_raise(survey, port, PORT_MUTE,
 			     "%s has a link, but nothing behind it answers",
 			     port_label(fabric, port).text);
@@ -128,40 +128,38 @@ static void drop_unusable(struct survey *survey)
 static void note_liveness(struct survey *survey, uint32_t sw)
 {
 	const struct node *node = fabric_switch_node(survey->fabric, sw);
-	struct survey_switch *record = &survey->switches[sw];
+	struct survey_switch *entry = &survey->switches[sw];
 	bool live = false, reading = survey_is_reading(survey, node->first_port);
 
 	for (unsigned number = 1; number <= node->port_count && !live; number++)
 		live = survey->fabric->ports[node->first_port + number].state == PORT_ACTIVE;
-	if (record->live && !live) {
+	if (entry->live && !live) {
 		survey_distrust_tables(survey, sw);
-		survey_mark(survey, node->first_port, record->port0_is_stale ? STALE_INFO : 0);
+		survey_mark(survey, node->first_port, entry->port0_is_stale ? STALE_INFO : 0);
 	}
-	record->live = live;
-	if (!record->may_have_restarted)
+	entry->live = live;
+	if (!entry->may_have_restarted)
 		return;
 	for (unsigned number = 1; number <= node->port_count; number++)
 		reading |= survey->ports[node->first_port + number].reads.stale & STALE_INFO ||
 			   survey->ports[node->first_port + number].reads.reading;
-	record->may_have_restarted =
-		live && reading && !survey->ports[node->first_port].health.mute;
+	entry->may_have_restarted = live && reading && !survey->ports[node->first_port].health.mute;
 }
 
 static void judge_port(struct survey *survey, uint32_t port, bool is_quiet)
 {
-	struct survey_port *record = &survey->ports[port];
+	struct survey_port *entry = &survey->ports[port];
 	uint32_t peer = survey->fabric->ports[port].peer;
 
 	if (is_quiet) {
-		record->reads.contradictions = record->reads.failures = 0;
-		record->reads.vouched = false;
+		entry->reads.contradictions = entry->reads.failures = 0;
+		entry->reads.checked_by_peer = false;
 	}
-	if (record->health.degraded || record->health.off_best) {
+	if (entry->health.degraded || entry->health.off_best) {
 		link_health_check_link(survey, port);
-		record->health.off_best &= peer != NO_INDEX && !survey->ports[peer].known;
+		entry->health.off_best &= peer != NO_INDEX && !survey->ports[peer].known;
 	}
-	if (record->health.mute || record->health.unidentified ||
-	    record->health.problem == PORT_MUTE)
+	if (entry->health.mute || entry->health.unidentified || entry->health.problem == PORT_MUTE)
 		report_silence(survey, port);
 }
 

@@ -213,14 +213,14 @@ void dr_paths_attach(struct survey *survey)
 	survey->window_host = (struct window_host){ route, is_cut, suspect, m_key, m_key_worked };
 }
 
-void dr_paths_shun(struct survey *survey, uint32_t end_port)
+void dr_paths_avoid(struct survey *survey, uint32_t end_port)
 {
 	uint32_t via = dr_paths_last_hop(survey, end_port);
 
 	if (via == NO_INDEX || !fabric_is_switch_port(survey->fabric, end_port) ||
 	    survey->fabric->ports[via].peer == NO_INDEX)
 		return;
-	survey->ports[survey->fabric->ports[via].peer].reads.shunned = true;
+	survey->ports[survey->fabric->ports[via].peer].reads.dr_avoided = true;
 	survey->paths_stale = true;
 }
 
@@ -255,7 +255,7 @@ static void expand(struct search *search, uint32_t sw)
 		if (!fabric_is_switch_port(survey->fabric, peer) ||
 		    search->reached[fabric_switch_of(survey->fabric, peer)])
 			continue;
-		if (silent || survey->ports[peer].reads.shunned ||
+		if (silent || survey->ports[peer].reads.dr_avoided ||
 		    survey->fabric->ports[port].sidelined)
 			index_list_add(&search->doubtful_ports, port);
 		else

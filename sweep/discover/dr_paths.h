@@ -15,7 +15,7 @@ void dr_paths_extend(struct survey *survey, uint32_t port, uint32_t sw);
 /* The port by which the route to that end port leaves its last node; NO_INDEX if it is ours. */
 uint32_t dr_paths_last_hop(const struct survey *survey, uint32_t end_port);
 /* The route to this agent failed: tries to arrive by another link from now on. */
-void dr_paths_shun(struct survey *survey, uint32_t end_port);
+void dr_paths_avoid(struct survey *survey, uint32_t end_port);
 /* Marks every switch on the way to `port`, and our own port, so that a dead link is found. */
 void dr_paths_suspect(struct survey *survey, uint32_t port);
 /* A dead switch sends no trap, but its neighbours have seen it go. Has them all read at once. */

@@ -168,7 +168,8 @@ static void accept_duplicate(struct survey *survey, uint32_t near, const struct 
 }
 
 /* Partitions go by GUID, so a duplicate would get those of its original once that has gone. */
-static bool would_inherit(const struct survey *survey, uint32_t near, const struct node_info *info)
+static bool would_get_partitions(const struct survey *survey, uint32_t near,
+				 const struct node_info *info)
 {
 	for (int is_port_guid = 0; is_port_guid < 2; is_port_guid++) {
 		struct duplicate claim = claim_of(survey, near, info, is_port_guid);
@@ -180,7 +181,7 @@ static bool would_inherit(const struct survey *survey, uint32_t near, const stru
 	return false;
 }
 
-static enum identity refuse_heir(struct survey *survey, uint32_t near, uint64_t guid)
+static enum identity refuse_former_duplicate(struct survey *survey, uint32_t near, uint64_t guid)
 {
 	survey_raise(survey, near, PORT_DUPLICATE,
 		     "the node behind %s was set aside for its GUID 0x%016" PRIx64
@@ -243,7 +244,7 @@ static void take_new_link(struct survey *survey, uint32_t near, uint32_t far)
 	} else if (sw != NO_INDEX) {
 		/* It may be a twin, so no route takes this link until the switch itself owns to it.
 		 */
-		survey->ports[near].reads.shunned = survey->ports[far].reads.shunned = true;
+		survey->ports[near].reads.dr_avoided = survey->ports[far].reads.dr_avoided = true;
 		survey->ports[far].reads.stale |= STALE_PEER;
 		/* A switch that is still being read will come to this port by itself. */
 		if (survey->ports[far].known)
@@ -310,18 +311,18 @@ enum identity identify_peer(struct survey *survey, uint32_t near, const struct n
 	}
 	if (incumbent == NO_INDEX && fabric->ports[near].peer == far) {
 		/* A standby may have taken it in before it had the record. */
-		if (info->type != NODE_SWITCH && would_inherit(survey, near, info))
-			return refuse_heir(survey, near, info->guid);
+		if (info->type != NODE_SWITCH && would_get_partitions(survey, near, info))
+			return refuse_former_duplicate(survey, near, info->guid);
 		take_details(survey, fabric_end_port_of(fabric, far), info);
 		take_restarted_link(survey, near, far);
-		survey->ports[near].reads.shunned = survey->ports[far].reads.shunned = false;
+		survey->ports[near].reads.dr_avoided = survey->ports[far].reads.dr_avoided = false;
 		return IDENTITY_TAKEN;
 	}
 	if (survey->ports[near].reads.contradictions == MAX_CONTRADICTIONS)
 		return refuse_duplicate(survey, near, incumbent == NO_INDEX ? far : incumbent,
 					info);
-	if (incumbent == NO_INDEX && would_inherit(survey, near, info))
-		return refuse_heir(survey, near, info->guid);
+	if (incumbent == NO_INDEX && would_get_partitions(survey, near, info))
+		return refuse_former_duplicate(survey, near, info->guid);
 	survey->ports[near].reads.contradictions++;
 	if (incumbent != NO_INDEX) {
 		dispute(survey, near, incumbent);

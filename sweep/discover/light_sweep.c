@@ -11,10 +11,10 @@ enum { MAX_POLLS = 8, MAX_PINGS = 32 };
 
 static struct survey *conclude(const struct smp_request *request)
 {
-	struct light_sweep_round *round = request->owner;
+	struct light_sweep_pass *pass = request->owner;
 
-	round->in_flight--;
-	return round->survey;
+	pass->in_flight--;
+	return pass->survey;
 }
 
 static void on_switch_info(const struct smp_request *request, const struct smp_result *result)
@@ -40,24 +40,24 @@ static void on_ping(const struct smp_request *request, const struct smp_result *
 		discover_revive(survey, request->subject);
 }
 
-static void poll_port(struct light_sweep_round *round, uint32_t port)
+static void poll_port(struct light_sweep_pass *pass, uint32_t port)
 {
 	static const struct smp_handler poll = { .done = on_switch_info,
 						 .queue = QUEUE_BACKGROUND };
 
-	struct survey *survey = round->survey;
+	struct survey *survey = pass->survey;
 	const struct fabric *fabric = survey->fabric;
-	struct survey_port *record = &survey->ports[port];
+	struct survey_port *entry = &survey->ports[port];
 
-	if (record->health.relapses && !record->health.mute && !record->health.unidentified)
-		record->health.relapses--;
-	if (record->health.refuses_info ||
-	    (record->health.problem == PORT_BAD_REPLY && !record->known))
+	if (entry->health.relapses && !entry->health.mute && !entry->health.unidentified)
+		entry->health.relapses--;
+	if (entry->health.refuses_info ||
+	    (entry->health.problem == PORT_BAD_REPLY && !entry->known))
 		survey_mark(survey, port, STALE_INFO);
 	/* Discovery may never rest, and old strikes must not add up meanwhile. */
-	if (!record->health.doubtful && !survey_is_reading(survey, port))
-		record->reads.failures = record->reads.contradictions = 0;
-	if (record->health.mute || !fabric_is_live_end_port(fabric, port) ||
+	if (!entry->health.doubtful && !survey_is_reading(survey, port))
+		entry->reads.failures = entry->reads.contradictions = 0;
+	if (entry->health.mute || !fabric_is_live_end_port(fabric, port) ||
 	    !fabric_is_switch_port(fabric, port))
 		return;
 	if (survey_switch_of(survey, port)->stage != SWITCH_ADMITTED) {
@@ -66,59 +66,58 @@ static void poll_port(struct light_sweep_round *round, uint32_t port)
 	}
 	if (survey_switch_of(survey, port)->port0_is_stale)
 		survey_mark(survey, port, STALE_INFO);
-	survey_send(survey, &poll, round, port, UMAD_SM_ATTR_SWITCH_INFO, ZERO_MODIFIER);
-	round->in_flight++;
+	survey_send(survey, &poll, pass, port, UMAD_SM_ATTR_SWITCH_INFO, ZERO_MODIFIER);
+	pass->in_flight++;
 }
 
-static void ping_port(struct light_sweep_round *round, uint32_t port)
+static void ping_port(struct light_sweep_pass *pass, uint32_t port)
 {
 	static const struct smp_handler ping = { .done = on_ping,
 						 .queue = QUEUE_BACKGROUND,
 						 .once = true };
-	const struct survey_port *record = &round->survey->ports[port];
+	const struct survey_port *entry = &pass->survey->ports[port];
 
 	/* What answers a ping and then fails again must not cause a sweep every second. */
-	if (round->number % (1u << record->health.relapses))
+	if (pass->number % (1u << entry->health.relapses))
 		return;
-	if (record->health.unidentified) {
-		survey_send_through(round->survey, &ping, round, port);
-		round->in_flight++;
+	if (entry->health.unidentified) {
+		survey_send_through(pass->survey, &ping, pass, port);
+		pass->in_flight++;
 	}
-	if (record->health.mute) {
-		survey_send(round->survey, &ping, round, port, UMAD_SM_ATTR_NODE_INFO,
-			    ZERO_MODIFIER);
-		round->in_flight++;
+	if (entry->health.mute) {
+		survey_send(pass->survey, &ping, pass, port, UMAD_SM_ATTR_NODE_INFO, ZERO_MODIFIER);
+		pass->in_flight++;
 	}
 }
 
 /* Visits every port once an interval, as fast as `limit` requests in flight allow. */
-static uint64_t run_round(struct light_sweep_round *round, uint64_t interval_us, unsigned limit,
-			  void (*visit)(struct light_sweep_round *, uint32_t))
+static uint64_t run_pass(struct light_sweep_pass *pass, uint64_t interval_us, unsigned limit,
+			 void (*visit)(struct light_sweep_pass *, uint32_t))
 {
-	uint64_t now_us = survey_now(round->survey);
-	uint32_t port_count = round->survey->fabric->port_count;
+	uint64_t now_us = survey_now(pass->survey);
+	uint32_t port_count = pass->survey->fabric->port_count;
 
-	if (!round->running && now_us >= round->started_us + interval_us) {
-		round->running = true;
-		round->cursor = 0;
-		round->started_us = now_us;
-		round->number++;
+	if (!pass->running && now_us >= pass->started_us + interval_us) {
+		pass->running = true;
+		pass->cursor = 0;
+		pass->started_us = now_us;
+		pass->number++;
 	}
-	while (round->running && round->cursor < port_count && round->in_flight < limit)
-		visit(round, round->cursor++);
-	round->running &= round->cursor < port_count || round->in_flight;
-	return round->running ? NO_DEADLINE : round->started_us + interval_us;
+	while (pass->running && pass->cursor < port_count && pass->in_flight < limit)
+		visit(pass, pass->cursor++);
+	pass->running &= pass->cursor < port_count || pass->in_flight;
+	return pass->running ? NO_DEADLINE : pass->started_us + interval_us;
 }
 
-uint64_t light_sweep_run(struct light_sweep *watch)
+uint64_t light_sweep_run(struct light_sweep *light_sweep)
 {
-	struct survey *survey = watch->polls.survey;
-	unsigned rounds = watch->polls.number;
+	struct survey *survey = light_sweep->polls.survey;
+	unsigned passes = light_sweep->polls.number;
 	uint64_t interval_us =
-		watch->hurried ? PING_INTERVAL_US : SECONDS(survey->config->sweep_interval_s);
-	uint64_t poll_us = run_round(&watch->polls, interval_us, MAX_POLLS, poll_port);
-	uint64_t ping_us = run_round(&watch->pings, PING_INTERVAL_US, MAX_PINGS, ping_port);
+		light_sweep->hurried ? PING_INTERVAL_US : SECONDS(survey->config->sweep_interval_s);
+	uint64_t poll_us = run_pass(&light_sweep->polls, interval_us, MAX_POLLS, poll_port);
+	uint64_t ping_us = run_pass(&light_sweep->pings, PING_INTERVAL_US, MAX_PINGS, ping_port);
 
-	watch->hurried &= watch->polls.number == rounds;
+	light_sweep->hurried &= light_sweep->polls.number == passes;
 	return MIN(poll_us, ping_us);
 }

@@ -7,7 +7,7 @@
 
 #include "sweep/survey.h"
 
-struct light_sweep_round {
+struct light_sweep_pass {
 	struct survey *survey;
 	uint64_t started_us;
 	uint32_t cursor; /* The next port to visit. */
@@ -17,10 +17,10 @@ struct light_sweep_round {
 
 /* Starts zeroed but for each round's `survey`. */
 struct light_sweep {
-	struct light_sweep_round polls, pings;
+	struct light_sweep_pass polls, pings;
 
 	bool hurried; /* Set it to have every switch polled within a second. */
 };
 
 /* Returns when to call it again. */
-uint64_t light_sweep_run(struct light_sweep *watch);
+uint64_t light_sweep_run(struct light_sweep *light_sweep);

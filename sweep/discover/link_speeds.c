@@ -24,7 +24,7 @@ static unsigned valid_speeds(const struct survey *survey, uint32_t port)
 
 struct port_modes link_speeds_of(const struct survey *survey, uint32_t port)
 {
-	const struct fdr10_record *fdr10 = &survey->ports[port].fdr10;
+	const struct fdr10_state *fdr10 = &survey->ports[port].fdr10;
 	struct port_info info = survey_port_info(survey, port);
 	unsigned speeds = (info.speeds_supported & valid_speeds(survey, port)) |
 			  (fdr10->supported ? SPEEDS_FDR10 : 0);
@@ -39,13 +39,13 @@ struct port_modes link_speeds_of(const struct survey *survey, uint32_t port)
 enum link_speed link_speeds_active(const struct survey *survey, uint32_t port,
 				   const struct port_info *info)
 {
-	const struct survey_port *record = &survey->ports[port];
+	const struct survey_port *entry = &survey->ports[port];
 	uint32_t peer = survey->fabric->ports[port].peer;
 	enum link_speed speed = highest_of(info->speeds_active & valid_speeds(survey, port));
 
 	/* One end's word is enough, since the other may not answer. */
 	if (speed == SPEED_QDR &&
-	    (record->fdr10.active || (peer != NO_INDEX && survey->ports[peer].fdr10.active)))
+	    (entry->fdr10.active || (peer != NO_INDEX && survey->ports[peer].fdr10.active)))
 		return SPEED_FDR10;
 	return speed ?: SPEED_SDR;
 }
@@ -58,10 +58,10 @@ static bool is_configured(const struct survey *survey)
 
 void link_speeds_note_enabled(struct survey *survey, uint32_t port, const struct port_info *info)
 {
-	struct survey_port *record = &survey->ports[port];
+	struct survey_port *entry = &survey->ports[port];
 
 	/* An end port's first PortInfo is read without extended speeds. */
-	if (!is_configured(survey) || !record->writes.admitted || !record->known ||
+	if (!is_configured(survey) || !entry->writes.admitted || !entry->known ||
 	    survey->fabric->ports[port].state == PORT_DOWN)
 		return;
 
@@ -69,18 +69,18 @@ void link_speeds_note_enabled(struct survey *survey, uint32_t port, const struct
 	bool differs = info->speeds_enabled != before.speeds_enabled ||
 		       info->widths_enabled != before.widths_enabled;
 
-	record->health.modes_changed |= differs;
+	entry->health.modes_changed |= differs;
 	if (differs && survey->is_master)
 		survey_request(survey, REASON_COMPARE);
 }
 
 void link_speeds_note_training(struct survey *survey, uint32_t port)
 {
-	struct survey_port *record = &survey->ports[port];
+	struct survey_port *entry = &survey->ports[port];
 
-	record->health.modes_changed = false;
-	record->fdr10 = (struct fdr10_record){ .asking = record->fdr10.asking,
-					       .is_silent = record->fdr10.is_silent };
+	entry->health.modes_changed = false;
+	entry->fdr10 = (struct fdr10_state){ .asking = entry->fdr10.asking,
+					     .is_silent = entry->fdr10.is_silent };
 }
 
 /* What is configured */
@@ -135,7 +135,7 @@ static bool wants_fdr10(const struct survey *survey)
 static bool needs_get(const struct survey *survey, uint32_t port)
 {
 	const struct port *model = &survey->fabric->ports[port];
-	const struct fdr10_record *far =
+	const struct fdr10_state *far =
 		model->peer == NO_INDEX ? NULL : &survey->ports[model->peer].fdr10;
 	uint32_t ceiling = survey->config->link_speeds;
 
@@ -151,10 +151,10 @@ static bool needs_get(const struct survey *survey, uint32_t port)
 
 static bool needs_set(const struct survey *survey, uint32_t port)
 {
-	const struct fdr10_record *record = &survey->ports[port].fdr10;
+	const struct fdr10_state *entry = &survey->ports[port].fdr10;
 
-	return survey->config->link_speeds != LINK_MODES_KEEP && record->known &&
-	       record->supported && record->enabled != wants_fdr10(survey) && !record->was_set &&
+	return survey->config->link_speeds != LINK_MODES_KEEP && entry->known && entry->supported &&
+	       entry->enabled != wants_fdr10(survey) && !entry->was_set &&
 	       survey_is_ready(survey, port);
 }
 
@@ -176,13 +176,13 @@ static void take_speed(struct survey *survey, uint32_t index)
 
 static void take_fdr10(struct survey *survey, uint32_t port, const struct extended_port_info *info)
 {
-	struct survey_port *record = &survey->ports[port];
+	struct survey_port *entry = &survey->ports[port];
 	bool enabled = info->fdr10_enabled;
 
-	record->health.modes_changed |= record->fdr10.known && record->fdr10.enabled != enabled;
-	record->fdr10.supported = info->fdr10_supported;
-	record->fdr10.enabled = enabled;
-	record->fdr10.active = info->fdr10_active;
+	entry->health.modes_changed |= entry->fdr10.known && entry->fdr10.enabled != enabled;
+	entry->fdr10.supported = info->fdr10_supported;
+	entry->fdr10.enabled = enabled;
+	entry->fdr10.active = info->fdr10_active;
 	take_speed(survey, port);
 	if (survey->fabric->ports[port].peer != NO_INDEX)
 		take_speed(survey, survey->fabric->ports[port].peer);
@@ -227,7 +227,7 @@ static void see_to_fdr10(struct survey *survey, uint32_t port)
 	static const struct smp_handler set = { fill_fdr10, on_fdr10, QUEUE_BACKGROUND,
 						.optional = true };
 	const struct node *node = fabric_node_of(survey->fabric, port);
-	struct fdr10_record *agent = &survey->ports[fabric_end_port_of(survey->fabric, port)].fdr10;
+	struct fdr10_state *agent = &survey->ports[fabric_end_port_of(survey->fabric, port)].fdr10;
 
 	if (agent->asking || agent->is_silent ||
 	    !(needs_get(survey, port) || needs_set(survey, port)) ||
@@ -252,15 +252,15 @@ void link_speeds_note_port_info(struct survey *survey, uint32_t port)
 	uint32_t agent = fabric_end_port_of(survey->fabric, port);
 	uint32_t last =
 		port == agent ? port : agent + fabric_node_of(survey->fabric, agent)->port_count;
-	struct fdr10_record *record = &survey->ports[agent].fdr10;
+	struct fdr10_state *entry = &survey->ports[agent].fdr10;
 
-	record->is_due |= needs_get(survey, port) || needs_set(survey, port);
-	if (!record->is_due || (port == agent && !survey->fabric->ports[port].number))
+	entry->is_due |= needs_get(survey, port) || needs_set(survey, port);
+	if (!entry->is_due || (port == agent && !survey->fabric->ports[port].number))
 		return;
 	for (uint32_t other = agent + 1; other <= last; other++)
 		if (other != port && awaits_port_info(survey, other))
 			return;
-	record->is_due = false;
+	entry->is_due = false;
 	for (uint32_t other = agent; other <= last; other++)
 		see_to_fdr10(survey, other);
 }

@@ -3,7 +3,7 @@
 #include "fabric/names.h"
 #include "sweep/discover/attributes.h"
 
-static bool is_news(struct survey *survey)
+static bool may_log_link(struct survey *survey)
 {
 	return !survey->quiet && log_limit_allows(&survey->link_log, survey_now(survey));
 }
@@ -11,21 +11,21 @@ static bool is_news(struct survey *survey)
 /* Keeps only what must outlast the port's absence, or belongs to a list or request. */
 static void forget_port(struct survey *survey, uint32_t port)
 {
-	struct survey_port *record = &survey->ports[port];
+	struct survey_port *entry = &survey->ports[port];
 
-	survey_resolve(survey, port, record->health.problem);
-	*record = (struct survey_port){
-		.fdr10 = { .asking = record->fdr10.asking },
-		.reads = { .contradictions = record->reads.contradictions,
-			   .listed = record->reads.listed,
-			   .reading = record->reads.reading,
-			   .probing = record->reads.probing },
-		.health = { .was_active = record->health.was_active,
-			    .has_vports = record->health.has_vports,
-			    .degraded = record->health.degraded },
-		.writes = { .lagging = record->writes.lagging,
-			    .needs_reregister = record->writes.needs_reregister,
-			    .restarted_link = record->writes.restarted_link },
+	survey_resolve(survey, port, entry->health.problem);
+	*entry = (struct survey_port){
+		.fdr10 = { .asking = entry->fdr10.asking },
+		.reads = { .contradictions = entry->reads.contradictions,
+			   .listed = entry->reads.listed,
+			   .reading = entry->reads.reading,
+			   .probing = entry->reads.probing },
+		.health = { .was_active = entry->health.was_active,
+			    .has_vports = entry->health.has_vports,
+			    .degraded = entry->health.degraded },
+		.writes = { .lagging = entry->writes.lagging,
+			    .needs_reregister = entry->writes.needs_reregister,
+			    .restarted_link = entry->writes.restarted_link },
 	};
 	memset(survey_port_info_as_read(survey, port), 0, survey->codec->port_info_size);
 	survey->fabric->ports[port].state = PORT_DOWN;
@@ -64,7 +64,8 @@ void links_add_switch(struct survey *survey, uint32_t node)
 }
 
 /* For the history, which has limits of its own. A cold start is no news. */
-static void tell(struct survey *survey, enum fabric_event_kind kind, uint32_t port, const char *why)
+static void notify_observer(struct survey *survey, enum fabric_event_kind kind, uint32_t port,
+			    const char *why)
 {
 	if (survey->quiet)
 		return;
@@ -102,10 +103,10 @@ void links_announce(struct survey *survey)
 			continue;
 		}
 		if (port->peer != NO_INDEX)
-			tell(survey, FABRIC_EVENT_LINK_UP, index, NULL);
+			notify_observer(survey, FABRIC_EVENT_LINK_UP, index, NULL);
 		else if (!port->number && fabric_node_of(fabric, index)->present)
-			tell(survey, FABRIC_EVENT_SWITCH_UP, index, NULL);
-		if (port->peer != NO_INDEX && is_news(survey))
+			notify_observer(survey, FABRIC_EVENT_SWITCH_UP, index, NULL);
+		if (port->peer != NO_INDEX && may_log_link(survey))
 			log_info("link up: %s to %s, %ux%s", port_label(fabric, index).text,
 				 port_label(fabric, port->peer).text, port->width,
 				 link_speed_name(port->speed));
@@ -127,7 +128,7 @@ static void leave(struct survey *survey, uint32_t port, uint32_t peer)
 	struct fabric *fabric = survey->fabric;
 	struct node *node = &fabric->nodes[fabric->ports[port].node];
 
-	survey->ports[port].reads.shunned = survey->ports[port].reads.confirmed = false;
+	survey->ports[port].reads.dr_avoided = survey->ports[port].reads.confirmed = false;
 	survey->ports[port].health.excused = false;
 	survey->ports[port].writes.admitted = survey->ports[port].writes.ready = false;
 	survey_resolve(survey, port, PORT_STUCK);
@@ -156,7 +157,7 @@ static void unplug(struct survey *survey, uint32_t port, const char *why)
 		     survey->fabric->ports[peer].state == PORT_ACTIVE))
 			survey_note_break(survey, port);
 	}
-	tell(survey, FABRIC_EVENT_LINK_DOWN, port, why);
+	notify_observer(survey, FABRIC_EVENT_LINK_DOWN, port, why);
 	fabric_disconnect(survey->fabric, port);
 	leave(survey, port, peer);
 	leave(survey, peer, port);
@@ -169,7 +170,7 @@ void links_disconnect(struct survey *survey, uint32_t port, const char *why)
 
 	if (peer == NO_INDEX)
 		return;
-	if (is_news(survey))
+	if (may_log_link(survey))
 		log_info("link %s: %s to %s", why, port_label(fabric, port).text,
 			 port_label(fabric, peer).text);
 	unplug(survey, port, why);
@@ -184,8 +185,8 @@ void links_lose_node(struct survey *survey, uint32_t index)
 	struct node *node = &fabric->nodes[index];
 
 	if (node->type == NODE_SWITCH)
-		tell(survey, FABRIC_EVENT_SWITCH_GONE, node->first_port, NULL);
-	if (node->type == NODE_SWITCH && is_news(survey))
+		notify_observer(survey, FABRIC_EVENT_SWITCH_GONE, node->first_port, NULL);
+	if (node->type == NODE_SWITCH && may_log_link(survey))
 		log_info("switch gone: %s", node_label(fabric, index).text);
 	for (uint32_t port = node->first_port; port <= node->first_port + node->port_count;
 	     port++) {
@@ -195,11 +196,11 @@ void links_lose_node(struct survey *survey, uint32_t index)
 	}
 	node->present = false;
 	if (node->type == NODE_SWITCH) {
-		struct survey_switch *record = &survey->switches[node->switch_index];
+		struct survey_switch *entry = &survey->switches[node->switch_index];
 
-		record->known = record->live = record->is_read = false;
-		record->stage = SWITCH_FOUND;
-		record->via = NO_INDEX;
+		entry->known = entry->live = entry->is_read = false;
+		entry->stage = SWITCH_FOUND;
+		entry->via = NO_INDEX;
 	}
 }
 

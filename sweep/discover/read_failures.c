@@ -4,33 +4,33 @@
 #include "sweep/discover/links.h"
 
 /* An agent is tried by other routes. What lies behind a port has only the one. */
-enum { STRIKES_IN_SERVICE = 3, STRIKES_THROUGH_LINK = 2 };
+enum { MAX_FAILURES_IN_SERVICE = 3, MAX_FAILURES_THROUGH_LINK = 2 };
 
-static unsigned strikes_allowed(const struct survey *survey, uint32_t agent)
+static unsigned failures_allowed(const struct survey *survey, uint32_t agent)
 {
 	uint32_t peer = survey->fabric->ports[agent].peer;
 	bool in_service = peer == NO_INDEX || survey->fabric->ports[peer].state == PORT_ACTIVE;
 
-	return in_service && survey->ports[agent].health.relapses < 2 ? STRIKES_IN_SERVICE : 1;
+	return in_service && survey->ports[agent].health.relapses < 2 ? MAX_FAILURES_IN_SERVICE : 1;
 }
 
 void read_failures_count(struct survey *survey, uint32_t agent)
 {
-	struct survey_port *record = &survey->ports[agent];
+	struct survey_port *entry = &survey->ports[agent];
 	uint32_t peer = survey->fabric->ports[agent].peer;
 
-	if (record->reads.struck) /* Its requests fail together, and count once. */
+	if (entry->reads.just_failed) /* Its requests fail together, and count once. */
 		return;
-	record->reads.struck = true;
+	entry->reads.just_failed = true;
 	survey_defer(survey, agent, NO_INDEX);
 
-	if (fabric_is_switch_port(survey->fabric, agent) && !record->reads.failures)
+	if (fabric_is_switch_port(survey->fabric, agent) && !entry->reads.failures)
 		dr_paths_ask_neighbours(survey, fabric_switch_of(survey->fabric, agent));
-	else if (!record->reads.failures && fabric_is_switch_port(survey->fabric, peer))
+	else if (!entry->reads.failures && fabric_is_switch_port(survey->fabric, peer))
 		survey_mark_link(survey, peer);
-	dr_paths_shun(survey, agent);
-	record->health.doubtful = true;
-	record->health.mute |= ++record->reads.failures >= strikes_allowed(survey, agent);
+	dr_paths_avoid(survey, agent);
+	entry->health.doubtful = true;
+	entry->health.mute |= ++entry->reads.failures >= failures_allowed(survey, agent);
 }
 
 bool read_failures_blame_peer(const struct survey *survey, uint32_t port)
@@ -51,12 +51,12 @@ static void give_up_on_peer(struct survey *survey, uint32_t port)
 
 void read_failures_count_peer(struct survey *survey, uint32_t port)
 {
-	struct survey_port *record = &survey->ports[port];
+	struct survey_port *entry = &survey->ports[port];
 	bool in_service = survey->fabric->ports[port].state == PORT_ACTIVE;
 
-	if (in_service && !record->health.relapses &&
-	    ++record->reads.failures < STRIKES_THROUGH_LINK) {
-		record->reads.stale |= STALE_PEER;
+	if (in_service && !entry->health.relapses &&
+	    ++entry->reads.failures < MAX_FAILURES_THROUGH_LINK) {
+		entry->reads.stale |= STALE_PEER;
 		survey_defer(survey, port, NO_INDEX);
 		return;
 	}

@@ -38,7 +38,7 @@ static enum unread unread_of_link(const struct survey *survey, uint32_t port)
 		return UNREAD_NOTHING;
 	/* What the first stage has stopped waiting for, the second does not begin to. */
 	if (fabric_is_switch_port(survey->fabric, port) &&
-	    survey_switch_of(survey, port)->stage == SWITCH_VETTED &&
+	    survey_switch_of(survey, port)->stage == SWITCH_WRITABLE &&
 	    (near->peer == NO_INDEX || !survey->ports[near->peer].known))
 		return UNREAD_NOTHING;
 	/* What has fallen silent keeps its place as we knew it. */
@@ -77,7 +77,7 @@ static enum unread unread_of_switch(const struct survey *survey, uint32_t sw,
 	uint32_t via = survey->switches[sw].via;
 	bool in_service = survey->switches[sw].live ||
 			  (via != NO_INDEX && survey->fabric->ports[via].state == PORT_ACTIVE);
-	bool is_known = survey->switches[sw].stage == SWITCH_VETTED ||
+	bool is_known = survey->switches[sw].stage == SWITCH_WRITABLE ||
 			(survey->ports[node->first_port].writes.admitted &&
 			 survey->ports[node->first_port].health.doubtful) ||
 			is_known_and_sick(survey, node);

@@ -27,43 +27,44 @@ static void doubt_writes(struct survey *survey, uint32_t port)
 }
 
 /* A port that is still to be read for an earlier change stays in doubt until it has been. */
-static void prove_writes(struct survey *survey, uint32_t port0, bool changed)
+static void confirm_writes(struct survey *survey, uint32_t port0, bool changed)
 {
 	struct port_reads *agent = &survey->ports[port0].reads;
 
 	/* A switch that has just rebooted takes its LID back too. */
-	if (changed && agent->unproven) {
+	if (changed && agent->write_unconfirmed) {
 		survey_distrust_tables(survey, fabric_switch_of(survey->fabric, port0));
 		survey_mark(survey, port0, STALE_INFO);
 	}
-	agent->unproven = false;
+	agent->write_unconfirmed = false;
 	if (changed || agent->stale & STALE_PORTS)
 		return;
 	for (unsigned n = 1; n <= fabric_node_of(survey->fabric, port0)->port_count; n++)
-		survey->ports[port0 + n].reads.unproven &= survey_is_reading(survey, port0 + n);
+		survey->ports[port0 + n].reads.write_unconfirmed &=
+			survey_is_reading(survey, port0 + n);
 }
 
 /* Clears the bit first and reads the ports afterwards, or a change in between would be lost. */
 static void follow_change(struct survey *survey, uint32_t port0)
 {
-	struct survey_switch *record = survey_switch_of(survey, port0);
+	struct survey_switch *entry = survey_switch_of(survey, port0);
 
-	if (record->stage == SWITCH_FOUND)
+	if (entry->stage == SWITCH_FOUND)
 		return;
-	if (survey->may_write && record->stage == SWITCH_ADMITTED) {
+	if (survey->may_write && entry->stage == SWITCH_ADMITTED) {
 		/* Port 0 can take a second to answer, which a repair must not wait for. */
-		record->port0_is_stale = true;
+		entry->port0_is_stale = true;
 		survey_mark(survey, port0,
 			    STALE_NODE | STALE_CHANGE_BIT | STALE_PORTS |
 				    (survey->fabric->ports[port0].state == PORT_ACTIVE
 					     ? 0
 					     : STALE_INFO));
-	} else if (survey->may_write && record->scans < MAX_SCANS_BEFORE_ADMISSION) {
+	} else if (survey->may_write && entry->scans < MAX_SCANS_BEFORE_ADMISSION) {
 		survey_mark(survey, port0,
 			    STALE_NODE | STALE_CHANGE_BIT | STALE_INFO |
-				    (record->scans ? STALE_PORTS : STALE_SINCE_READ));
+				    (entry->scans ? STALE_PORTS : STALE_SINCE_READ));
 	} else {
-		record->touched = true;
+		entry->touched = true;
 	}
 }
 
@@ -75,20 +76,20 @@ static void on_switch_info(const struct smp_request *request, const struct smp_r
 	if (!read_failures_conclude(request, result, STALE_SWITCH))
 		return;
 
-	struct survey_switch *record = survey_switch_of(survey, port);
+	struct survey_switch *entry = survey_switch_of(survey, port);
 	bool changed = result->data->switch_info.port_state_change;
 
-	if (result->data->switch_info.lft_top != record->info.lft_top) {
+	if (result->data->switch_info.lft_top != entry->info.lft_top) {
 		survey_distrust_tables(survey, fabric_switch_of(survey->fabric, port));
 		survey_mark(survey, port,
-			    STALE_INFO | STALE_PORTS | (record->known ? STALE_NODE : 0));
+			    STALE_INFO | STALE_PORTS | (entry->known ? STALE_NODE : 0));
 	}
 	switch_info_take(survey, port, &result->data->switch_info);
-	prove_writes(survey, port, changed);
+	confirm_writes(survey, port, changed);
 	if (changed)
 		follow_change(survey, port);
-	if (record->stage == SWITCH_VETTED && record->scans < MAX_SCANS_BEFORE_ADMISSION)
-		record->scans += changed || !record->scans;
+	if (entry->stage == SWITCH_WRITABLE && entry->scans < MAX_SCANS_BEFORE_ADMISSION)
+		entry->scans += changed || !entry->scans;
 }
 
 static void on_node_info(const struct smp_request *request, const struct smp_result *result)
@@ -144,16 +145,16 @@ static void note_flap(struct survey *survey, uint32_t index, enum port_state bef
 static void follow_link(struct survey *survey, uint32_t index)
 {
 	const struct port *port = &survey->fabric->ports[index];
-	struct survey_port *record = &survey->ports[index];
+	struct survey_port *entry = &survey->ports[index];
 
-	if (record->reads.unproven && fabric_is_switch_port(survey->fabric, index))
+	if (entry->reads.write_unconfirmed && fabric_is_switch_port(survey->fabric, index))
 		doubt_writes(survey, index);
-	record->reads.unproven = false;
+	entry->reads.write_unconfirmed = false;
 	if (port->state == PORT_DOWN) {
-		record->reads.stale &= ~STALE_PEER;
-		record->health.unidentified = false;
-		record->health.relapses = record->reads.contradictions = record->reads.failures = 0;
-		survey_resolve(survey, index, record->health.problem);
+		entry->reads.stale &= ~STALE_PEER;
+		entry->health.unidentified = false;
+		entry->health.relapses = entry->reads.contradictions = entry->reads.failures = 0;
+		survey_resolve(survey, index, entry->health.problem);
 		links_disconnect(survey, index, "down");
 	} else if (survey_can_look_through(survey, index) &&
 		   (port->peer == NO_INDEX || port->state < PORT_ACTIVE)) {
@@ -315,7 +316,7 @@ static void on_same_peer(const struct smp_request *request, const struct smp_res
 		survey_mark(survey, port, STALE_INFO);
 	if (peer == NO_INDEX)
 		return;
-	survey->ports[peer].reads.vouched &= is_same;
+	survey->ports[peer].reads.checked_by_peer &= is_same;
 	/* A host that is still there is read again, since a manager may have started on it. */
 	if (is_same != fabric_is_switch_port(survey->fabric, peer))
 		survey_mark(survey, peer, STALE_INFO);
@@ -378,9 +379,9 @@ static void confirm_link(struct survey *survey, uint32_t port)
 		survey->ports[port].reads.stale |= STALE_INFO;
 		return;
 	}
-	if (survey->ports[port].reads.vouched)
+	if (survey->ports[port].reads.checked_by_peer)
 		return;
-	survey->ports[near->peer].reads.vouched = survey->ports[port].reads.probing = true;
+	survey->ports[near->peer].reads.checked_by_peer = survey->ports[port].reads.probing = true;
 	survey_send_through(survey, &same_peer, survey, port);
 }
 
@@ -509,7 +510,7 @@ void reads_start_next(struct survey *survey, uint32_t port)
 	if (reads->stale &&
 	    (agent == port ? waits_for_link(survey, port) : waits_for_agent(survey, agent)))
 		return;
-	if (reads->stale && survey->ports[agent].reads.struck) {
+	if (reads->stale && survey->ports[agent].reads.just_failed) {
 		survey_defer(survey, port, NO_INDEX);
 		return;
 	}

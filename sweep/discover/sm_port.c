@@ -9,30 +9,30 @@
 
 #define POLL_INTERVAL_US MILLISECONDS(500)
 
-static void ask(struct sm_port *local, const struct smp_handler *handler, uint16_t attribute,
+static void ask(struct sm_port *sm_port, const struct smp_handler *handler, uint16_t attribute,
 		struct smp_modifier modifier)
 {
-	const struct fabric *fabric = local->survey->fabric;
-	struct smp_request request = { handler, local, .attribute = attribute };
+	const struct fabric *fabric = sm_port->survey->fabric;
+	struct smp_request request = { handler, sm_port, .attribute = attribute };
 
-	if (local->identified)
-		request = survey_smp(local->survey, handler, local, fabric->own_port, attribute,
+	if (sm_port->identified)
+		request = survey_smp(sm_port->survey, handler, sm_port, fabric->own_port, attribute,
 				     modifier);
 	request.route = ROUTE_LOCAL;
-	window_submit(local->survey->window, &request);
+	window_submit(sm_port->survey->window, &request);
 }
 
-static void end_poll(struct sm_port *local, uint64_t pause_us)
+static void end_poll(struct sm_port *sm_port, uint64_t pause_us)
 {
-	local->polling = false;
-	local->next_poll_us = survey_now(local->survey) + pause_us;
+	sm_port->polling = false;
+	sm_port->next_poll_us = survey_now(sm_port->survey) + pause_us;
 }
 
-static void report_default_pkey(struct sm_port *local, bool is_missing)
+static void report_default_pkey(struct sm_port *sm_port, bool is_missing)
 {
-	struct survey *survey = local->survey;
+	struct survey *survey = sm_port->survey;
 
-	local->lacks_default_pkey = is_missing;
+	sm_port->lacks_default_pkey = is_missing;
 	if (is_missing)
 		problems_raise(survey->problems, "own-pkey", 0,
 			       "%s lacks P_Key 0xffff, so hosts may not reach the SA",
@@ -43,61 +43,61 @@ static void report_default_pkey(struct sm_port *local, bool is_missing)
 
 static void on_pkeys(const struct smp_request *request, const struct smp_result *result)
 {
-	struct sm_port *local = request->owner;
-	struct survey *survey = local->survey;
-	uint32_t size = local->survey->codec->pkeys_per_block,
+	struct sm_port *sm_port = request->owner;
+	struct survey *survey = sm_port->survey;
+	uint32_t size = sm_port->survey->codec->pkeys_per_block,
 		 first = request->modifier.block * size;
 
 	if (survey->enforcing) /* Then we write the table ourselves. */
-		report_default_pkey(local, false);
-	if (!result->data || !local->identified || survey->enforcing)
+		report_default_pkey(sm_port, false);
+	if (!result->data || !sm_port->identified || survey->enforcing)
 		return;
-	for (uint32_t i = 0; i < size && first + i < local->pkey_capacity; i++) {
+	for (uint32_t i = 0; i < size && first + i < sm_port->pkey_capacity; i++) {
 		if (result->data->pkeys[i] == FULL_DEFAULT_PKEY) {
-			report_default_pkey(local, false);
+			report_default_pkey(sm_port, false);
 			return;
 		}
 	}
-	if (first + size < local->pkey_capacity)
-		ask(local, request->handler, UMAD_SM_ATTR_PKEY_TABLE,
+	if (first + size < sm_port->pkey_capacity)
+		ask(sm_port, request->handler, UMAD_SM_ATTR_PKEY_TABLE,
 		    MODIFIER(.block = request->modifier.block + 1));
 	else
-		report_default_pkey(local, true);
+		report_default_pkey(sm_port, true);
 }
 
 /* The master may move our default key at any time, and tells nobody. */
 static void on_default_key(const struct smp_request *request, const struct smp_result *result)
 {
-	struct sm_port *local = request->owner;
-	uint32_t size = local->survey->codec->pkeys_per_block,
+	struct sm_port *sm_port = request->owner;
+	uint32_t size = sm_port->survey->codec->pkeys_per_block,
 		 first = request->modifier.block * size;
 
-	if (!result->data || !local->identified)
+	if (!result->data || !sm_port->identified)
 		return;
 	for (uint32_t i = 0; i < size; i++) {
 		uint16_t key = result->data->pkeys[i];
 
 		if ((key & PKEY_DEFAULT) == PKEY_DEFAULT) {
-			local->default_key_index = first + i;
+			sm_port->default_key_index = first + i;
 			return;
 		}
 	}
-	if (first + size < local->pkey_capacity)
-		ask(local, request->handler, UMAD_SM_ATTR_PKEY_TABLE,
+	if (first + size < sm_port->pkey_capacity)
+		ask(sm_port, request->handler, UMAD_SM_ATTR_PKEY_TABLE,
 		    MODIFIER(.block = request->modifier.block + 1));
 }
 
 static void on_guids(const struct smp_request *request, const struct smp_result *result)
 {
-	struct sm_port *local = request->owner;
-	const struct fabric *fabric = local->survey->fabric;
+	struct sm_port *sm_port = request->owner;
+	const struct fabric *fabric = sm_port->survey->fabric;
 
-	if (!result->data || !local->identified || !result->data->guids[0] ||
+	if (!result->data || !sm_port->identified || !result->data->guids[0] ||
 	    result->data->guids[0] == fabric_guid_of(fabric, fabric->own_port))
 		return;
 	log_debug("our port's GUID is now 0x%016" PRIx64, result->data->guids[0]);
-	fabric_set_port_guid(local->survey->fabric, fabric->own_port, result->data->guids[0]);
-	survey_request(local->survey, REASON_ROUTE);
+	fabric_set_port_guid(sm_port->survey->fabric, fabric->own_port, result->data->guids[0]);
+	survey_request(sm_port->survey, REASON_ROUTE);
 }
 
 static bool differs_from_model(const struct survey *survey, const struct port_info *info)
@@ -129,30 +129,30 @@ static void on_port_info(const struct smp_request *request, const struct smp_res
 	static const struct smp_handler pkeys = { .done = on_pkeys, .queue = QUEUE_BACKGROUND };
 	static const struct smp_handler default_key = { .done = on_default_key,
 							.queue = QUEUE_BACKGROUND };
-	struct sm_port *local = request->owner;
-	struct survey *survey = local->survey;
+	struct sm_port *sm_port = request->owner;
+	struct survey *survey = sm_port->survey;
 
-	end_poll(local, POLL_INTERVAL_US);
-	if (!result->data || !local->identified)
+	end_poll(sm_port, POLL_INTERVAL_US);
+	if (!result->data || !sm_port->identified)
 		return;
 
 	const struct port_info *info = &result->data->port_info;
 	enum port_state state = info->state;
 
-	local->master_lid = state == PORT_ACTIVE || fabric_is_base_port0(survey->fabric,
-									 survey->fabric->own_port)
-				    ? info->sm_lid
-				    : 0;
-	local->lid = info->lid;
-	local->master_sl = info->sm_sl;
-	if (local->master_lid && !survey->is_master)
-		ask(local, &default_key, UMAD_SM_ATTR_PKEY_TABLE, MODIFIER(.block = 0));
-	if (state != local->state) {
-		local->state = state;
-		ask(local, &guids, UMAD_SM_ATTR_GUID_INFO, MODIFIER(.block = 0));
-		ask(local, &pkeys, UMAD_SM_ATTR_PKEY_TABLE, MODIFIER(.block = 0));
-	} else if (local->lacks_default_pkey) {
-		ask(local, &pkeys, UMAD_SM_ATTR_PKEY_TABLE, MODIFIER(.block = 0));
+	sm_port->master_lid = state == PORT_ACTIVE || fabric_is_base_port0(survey->fabric,
+									   survey->fabric->own_port)
+				      ? info->sm_lid
+				      : 0;
+	sm_port->lid = info->lid;
+	sm_port->master_sl = info->sm_sl;
+	if (sm_port->master_lid && !survey->is_master)
+		ask(sm_port, &default_key, UMAD_SM_ATTR_PKEY_TABLE, MODIFIER(.block = 0));
+	if (state != sm_port->state) {
+		sm_port->state = state;
+		ask(sm_port, &guids, UMAD_SM_ATTR_GUID_INFO, MODIFIER(.block = 0));
+		ask(sm_port, &pkeys, UMAD_SM_ATTR_PKEY_TABLE, MODIFIER(.block = 0));
+	} else if (sm_port->lacks_default_pkey) {
+		ask(sm_port, &pkeys, UMAD_SM_ATTR_PKEY_TABLE, MODIFIER(.block = 0));
 	}
 	if (!differs_from_model(survey, info))
 		return;
@@ -171,59 +171,59 @@ static void on_port_info(const struct smp_request *request, const struct smp_res
 
 static void on_node_info(const struct smp_request *request, const struct smp_result *result)
 {
-	struct sm_port *local = request->owner;
+	struct sm_port *sm_port = request->owner;
 
-	local->identified = local->open && result->data &&
-			    identify_own_port(local->survey, &result->data->node_info);
-	end_poll(local, local->identified ? 0 : POLL_INTERVAL_US);
-	if (!local->identified)
+	sm_port->identified = sm_port->open && result->data &&
+			      identify_own_port(sm_port->survey, &result->data->node_info);
+	end_poll(sm_port, sm_port->identified ? 0 : POLL_INTERVAL_US);
+	if (!sm_port->identified)
 		return;
-	local->pkey_capacity = result->data->node_info.partition_capacity;
-	survey_request(local->survey, REASON_COMPARE);
+	sm_port->pkey_capacity = result->data->node_info.partition_capacity;
+	survey_request(sm_port->survey, REASON_COMPARE);
 }
 
-void sm_port_set_open(struct sm_port *local, bool open)
+void sm_port_set_open(struct sm_port *sm_port, bool open)
 {
-	*local = (struct sm_port){ local->survey, .open = open, .polling = local->polling,
-				   .lacks_default_pkey = local->lacks_default_pkey };
+	*sm_port = (struct sm_port){ sm_port->survey, .open = open, .polling = sm_port->polling,
+				     .lacks_default_pkey = sm_port->lacks_default_pkey };
 }
 
-uint64_t sm_port_run(struct sm_port *local)
+uint64_t sm_port_run(struct sm_port *sm_port)
 {
 	static const struct smp_handler node_info = { .done = on_node_info,
 						      .queue = QUEUE_BACKGROUND };
 	static const struct smp_handler port_info = { .done = on_port_info,
 						      .queue = QUEUE_BACKGROUND };
-	struct survey *survey = local->survey;
+	struct survey *survey = sm_port->survey;
 
-	if (!local->open || local->polling)
+	if (!sm_port->open || sm_port->polling)
 		return NO_DEADLINE;
-	if (survey_now(survey) < local->next_poll_us)
-		return local->next_poll_us;
-	local->polling = true;
-	if (local->identified)
-		ask(local, &port_info, UMAD_SM_ATTR_PORT_INFO,
+	if (survey_now(survey) < sm_port->next_poll_us)
+		return sm_port->next_poll_us;
+	sm_port->polling = true;
+	if (sm_port->identified)
+		ask(sm_port, &port_info, UMAD_SM_ATTR_PORT_INFO,
 		    port_info_modifier(survey, survey->fabric->own_port));
 	else
-		ask(local, &node_info, UMAD_SM_ATTR_NODE_INFO, ZERO_MODIFIER);
+		ask(sm_port, &node_info, UMAD_SM_ATTR_NODE_INFO, ZERO_MODIFIER);
 	return NO_DEADLINE;
 }
 
-bool sm_port_has_link(const struct sm_port *local)
+bool sm_port_has_link(const struct sm_port *sm_port)
 {
-	const struct survey *survey = local->survey;
+	const struct survey *survey = sm_port->survey;
 	uint32_t own_port = survey->fabric->own_port;
 
-	return local->identified && survey->ports[own_port].known &&
+	return sm_port->identified && survey->ports[own_port].known &&
 	       fabric_is_live_end_port(survey->fabric, own_port);
 }
 
-void sm_port_poll_now(struct sm_port *local)
+void sm_port_poll_now(struct sm_port *sm_port)
 {
-	local->next_poll_us = 0;
+	sm_port->next_poll_us = 0;
 }
 
-bool sm_port_poll_is_due(const struct sm_port *local)
+bool sm_port_poll_is_due(const struct sm_port *sm_port)
 {
-	return local->open && local->identified && !local->next_poll_us;
+	return sm_port->open && sm_port->identified && !sm_port->next_poll_us;
 }

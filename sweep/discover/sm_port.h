@@ -23,12 +23,12 @@ struct sm_port {
 };
 
 /* The port starts zeroed but for `survey`. */
-void sm_port_set_open(struct sm_port *local, bool open);
+void sm_port_set_open(struct sm_port *sm_port, bool open);
 /* Polls when due, and marks and asks for a sweep on any change. Returns when to call it again. */
-uint64_t sm_port_run(struct sm_port *local);
+uint64_t sm_port_run(struct sm_port *sm_port);
 /* Whether there is anything to manage: we have a link, or are a switch. */
-bool sm_port_has_link(const struct sm_port *local);
+bool sm_port_has_link(const struct sm_port *sm_port);
 /* Has the next sm_port_run() read our port. */
-void sm_port_poll_now(struct sm_port *local);
+void sm_port_poll_now(struct sm_port *sm_port);
 /* Whether that reading is still to come. */
-bool sm_port_poll_is_due(const struct sm_port *local);
+bool sm_port_poll_is_due(const struct sm_port *sm_port);

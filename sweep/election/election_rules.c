@@ -3,8 +3,8 @@
 #include "mad/io.h"
 
 /* A better standby has first call on a vacant subnet, but OpenSM takes a minute to notice one. */
-#define COURTESY_US MILLISECONDS(1200)
-#define YIELDING_COURTESY_US MILLISECONDS(1600)
+#define STANDBY_PRECEDENCE_US MILLISECONDS(1200)
+#define YIELDING_PRECEDENCE_US MILLISECONDS(1600)
 #define YIELDING_LIMIT_US MILLISECONDS(2200)
 /* A lesser master that will not yield is better followed than fought. */
 #define CONTEST_LIMIT_US SECONDS(15)
@@ -26,7 +26,7 @@ bool manager_outranks(const struct manager_info *a, const struct manager_info *b
 static bool lets_go_first(const struct standing *standing, const struct manager_info *rival)
 {
 	return standing->yielding &&
-	       (standing->vacant_us < YIELDING_COURTESY_US ||
+	       (standing->vacant_us < YIELDING_PRECEDENCE_US ||
 		(rival->state == SM_DISCOVERING && standing->self.state == SM_STANDBY));
 }
 
@@ -71,7 +71,8 @@ struct verdict verdict_of(const struct standing *standing, const struct manager_
 			       : (struct verdict){ .kind = VERDICT_LEAD };
 	if (master || newcomer)
 		return (struct verdict){ VERDICT_FOLLOW, master ? *master : *newcomer };
-	if (standby && standing->vacant_us < (standing->yielding ? YIELDING_LIMIT_US : COURTESY_US))
+	if (standby &&
+	    standing->vacant_us < (standing->yielding ? YIELDING_LIMIT_US : STANDBY_PRECEDENCE_US))
 		return (struct verdict){ VERDICT_FOLLOW, *standby };
 	return (struct verdict){ .kind = VERDICT_LEAD };
 }

@@ -35,20 +35,20 @@ struct remote_sms {
 };
 
 /* Takes in the ports that have IsSM now, and drops the rest. */
-void remote_sms_recount(struct remote_sms *peers);
+void remote_sms_recount(struct remote_sms *others);
 /* What they last said may be out of date: asks them all again, and holds no silence against them.
  */
-void remote_sms_doubt(struct remote_sms *peers);
+void remote_sms_doubt(struct remote_sms *others);
 /* A new manager's trap reaches no standby, and may be lost. But it polls us, with this SMP. */
-void remote_sms_notice_caller(struct remote_sms *peers, const struct mad_packet *request);
-bool remote_sms_have_all_been_asked(const struct remote_sms *peers);
+void remote_sms_notice_caller(struct remote_sms *others, const struct mad_packet *request);
+bool remote_sms_have_all_been_asked(const struct remote_sms *others);
 /* Returns when to call it again. `watchful` is for a manager that may have to take over. */
-uint64_t remote_sms_run(struct remote_sms *peers, bool watchful);
+uint64_t remote_sms_run(struct remote_sms *others, bool watchful);
 
 /* NULL if there is no manager on that port. */
-struct remote_sm *remote_sms_find(const struct remote_sms *peers, uint32_t port);
+struct remote_sm *remote_sms_find(const struct remote_sms *others, uint32_t port);
 /* Lists those that count as alive, and returns how many. A master has `patience_us` to speak. */
-size_t remote_sms_alive(const struct remote_sms *peers, uint64_t patience_us,
+size_t remote_sms_alive(const struct remote_sms *others, uint64_t patience_us,
 			struct manager_info *alive);
 
 struct manager_info manager_info_of(const struct sm_info *info, uint32_t port);

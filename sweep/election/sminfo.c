@@ -4,8 +4,8 @@
 
 #define REFUSAL_PAUSE_US SECONDS(30)
 /* A new standby copies our tables and partitions before it is offered the subnet. */
-#define WARMING_US SECONDS(3)
-#define PROD_INTERVAL_US SECONDS(5)
+#define STANDBY_SYNC_US SECONDS(3)
+#define REMINDER_INTERVAL_US SECONDS(5)
 
 size_t election_rivals(const struct election *election, struct manager_info rivals[MAX_MANAGERS])
 {
@@ -14,7 +14,7 @@ size_t election_rivals(const struct election *election, struct manager_info riva
 	uint64_t patience_s =
 		election->survey->is_master ? 0 : election->survey->config->master_timeout_s;
 
-	return remote_sms_alive(&election->peers, SECONDS(patience_s), rivals);
+	return remote_sms_alive(&election->others, SECONDS(patience_s), rivals);
 }
 
 uint8_t election_priority(const struct election *election)
@@ -49,7 +49,7 @@ static struct manager_info advertised_info(const struct election *election)
 		self.state = SM_NOT_ACTIVE;
 	if (!election->yielding || self.state == SM_MASTER)
 		return self;
-	if (self.state == SM_DISCOVERING && !election->peers.count)
+	if (self.state == SM_DISCOVERING && !election->others.count)
 		self.state = SM_NOT_ACTIVE;
 
 	size_t count = election_rivals(election, rivals);
@@ -69,11 +69,11 @@ static uint64_t time_in(bool holds, uint64_t *since_us, uint64_t now_us)
 
 static bool may_be_offered(struct election *election, uint32_t port)
 {
-	const struct remote_sm *peer = remote_sms_find(&election->peers, port);
+	const struct remote_sm *other = remote_sms_find(&election->others, port);
 	uint64_t now_us = survey_now(election->survey);
 
-	return now_us >= peer->refused_until_us &&
-	       (election->yielding || now_us >= peer->standby_since_us + WARMING_US);
+	return now_us >= other->refused_until_us &&
+	       (election->yielding || now_us >= other->standby_since_us + STANDBY_SYNC_US);
 }
 
 struct verdict election_judge(struct election *election)
@@ -120,16 +120,16 @@ static void fill_acknowledge(const struct smp_request *request, union smp_data *
 static void on_offered(const struct smp_request *request, const struct smp_result *result)
 {
 	struct election *election = request->owner;
-	struct remote_sm *peer = remote_sms_find(&election->peers, request->subject);
+	struct remote_sm *other = remote_sms_find(&election->others, request->subject);
 	uint64_t now_us = survey_now(election->survey);
 
 	election->offering = false;
-	election->accepted = result->data && peer;
+	election->accepted = result->data && other;
 	if (election->accepted) {
-		peer->info.state = SM_MASTER;
-		peer->heard_us = now_us;
-	} else if (peer) {
-		peer->refused_until_us = now_us + REFUSAL_PAUSE_US;
+		other->info.state = SM_MASTER;
+		other->heard_us = now_us;
+	} else if (other) {
+		other->refused_until_us = now_us + REFUSAL_PAUSE_US;
 	}
 }
 
@@ -173,15 +173,16 @@ static void send_priority_trap(struct election *election, uint32_t master_lid)
 			 &(struct mad_packet){ { .lid = master_lid }, mad, .length = length });
 }
 
-void election_prod(struct election *election, const struct manager_info *master, uint32_t lid)
+void election_remind_master(struct election *election, const struct manager_info *master,
+			    uint32_t lid)
 {
 	struct manager_info self = own_info(election);
 	uint64_t now_us = survey_now(election->survey);
 
 	if (!lid || election->yielding || !manager_outranks(&self, master) ||
-	    (election->prodded_us && now_us < election->prodded_us + PROD_INTERVAL_US))
+	    (election->reminded_us && now_us < election->reminded_us + REMINDER_INTERVAL_US))
 		return;
-	election->prodded_us = now_us + 1;
+	election->reminded_us = now_us + 1;
 	send_priority_trap(election, lid);
 }
 
@@ -223,7 +224,7 @@ static bool take_set(struct election *election, unsigned control, const struct s
 	struct survey *survey = election->survey;
 	struct manager_info claim = manager_info_of(info, NO_INDEX);
 	struct remote_sm *sender =
-		remote_sms_find(&election->peers, fabric_port_by_guid(survey->fabric, claim.guid));
+		remote_sms_find(&election->others, fabric_port_by_guid(survey->fabric, claim.guid));
 
 	if (info->sm_key != survey->config->sm_key ||
 	    !config_allows_manager(survey->config, claim.guid) ||
@@ -261,7 +262,7 @@ void election_answer(struct election *election, const struct mad_packet *packet,
 	bool accepted = is_get || (survey->codec->decode(smp->attribute, smp->data, &data) &&
 				   take_set(election, smp->modifier.control, &data.sm_info));
 
-	remote_sms_notice_caller(&election->peers, packet);
+	remote_sms_notice_caller(&election->others, packet);
 	/* Peers may take a count that stands still for a manager that hangs. */
 	election->activity++;
 
@@ -274,11 +275,11 @@ void election_answer(struct election *election, const struct mad_packet *packet,
 
 bool election_cached_sm_info(const struct election *election, uint32_t port, struct sm_info *info)
 {
-	const struct remote_sm *peer = remote_sms_find(&election->peers, port);
+	const struct remote_sm *other = remote_sms_find(&election->others, port);
 	struct manager_info self = own_info(election);
 
-	if (port != self.port && !(peer && peer->heard))
+	if (port != self.port && !(other && other->heard))
 		return false;
-	*info = sm_info_of(port == self.port ? &self : &peer->info, 0);
+	*info = sm_info_of(port == self.port ? &self : &other->info, 0);
 	return true;
 }

@@ -8,13 +8,13 @@
 /* Starts zeroed but for `survey`, `peers.survey`, `role` and `obey`. */
 struct election {
 	struct survey *survey;
-	struct remote_sms peers;
+	struct remote_sms others;
 	enum sm_role role;
 	/* A peer's Set(SMInfo) has been accepted, and `role` must follow the event at once. */
 	void (*obey)(struct election *election, enum sm_event event);
 	bool yielding;
 	uint32_t activity;
-	uint64_t vacant_since_us, contested_since_us, prodded_us; /* 0 for not. */
+	uint64_t vacant_since_us, contested_since_us, reminded_us; /* 0 for not. */
 
 	/* Our own handover. */
 	bool offering, accepted;
@@ -26,7 +26,8 @@ struct verdict election_judge(struct election *election);
 /* Offers the subnet to a rival. `offering` ends with its answer, which `accepted` gives. */
 void election_offer(struct election *election, const struct manager_info *rival);
 /* A standby that outranks its master reminds it, since OpenSM waits for that. */
-void election_prod(struct election *election, const struct manager_info *master, uint32_t lid);
+void election_remind_master(struct election *election, const struct manager_info *master,
+			    uint32_t lid);
 
 /* Answers a Get or Set(SMInfo), in any state. */
 void election_answer(struct election *election, const struct mad_packet *packet,

@@ -31,46 +31,47 @@ static const struct {
 	{ COUNTER_BUFFER_OVERRUNS, "buffer overruns" },
 };
 
-struct suspicion {
+struct link_watch {
 	bool had_errors, had_losses; /* In the round before, stray symbol errors aside. */
 	uint8_t rounds_left; /* Of the link's problem, which its lower port holds; 0 for none. */
 };
 
 /* Sound links have a symbol error now and then, and any link has a burst as it goes down. */
-static bool is_erroring(struct suspicion *suspicion, const struct port_totals *tally)
+static bool is_erroring(struct link_watch *link_watch, const struct port_totals *port_totals)
 {
 	uint64_t errors = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(symptoms); i++)
-		errors += tally->gains[symptoms[i].kind];
+		errors += port_totals->gains[symptoms[i].kind];
 
-	bool has_losses = errors > tally->gains[COUNTER_SYMBOL_ERRORS];
-	bool is_excused = tally->gains[COUNTER_LINK_DOWNS] && !suspicion->had_errors;
-	bool are_many = errors * SECONDS(60) >= ERRORS_A_MINUTE * MAX(tally->span_us, SECONDS(60));
-	bool persist = has_losses && suspicion->had_losses;
+	bool has_losses = errors > port_totals->gains[COUNTER_SYMBOL_ERRORS];
+	bool is_excused = port_totals->gains[COUNTER_LINK_DOWNS] && !link_watch->had_errors;
+	bool are_many =
+		errors * SECONDS(60) >= ERRORS_A_MINUTE * MAX(port_totals->span_us, SECONDS(60));
+	bool persist = has_losses && link_watch->had_losses;
 
-	suspicion->had_errors = are_many || has_losses;
-	suspicion->had_losses = has_losses;
+	link_watch->had_errors = are_many || has_losses;
+	link_watch->had_losses = has_losses;
 	return !is_excused && (are_many || persist);
 }
 
 /* Since the counter was last cleared, or else since the reading before. */
-static uint64_t count_of(const struct port_totals *tally, enum counter kind, bool in_total)
+static uint64_t count_of(const struct port_totals *port_totals, enum counter kind, bool in_total)
 {
-	return in_total ? tally->last.values[kind] : tally->gains[kind];
+	return in_total ? port_totals->last.values[kind] : port_totals->gains[kind];
 }
 
 /* Appends "; in 60 s, leaf3:19 counted 40 symbol errors, 2 receive errors", if it counted any. */
 static void describe(char *text, size_t size, const struct fabric *fabric, uint32_t port,
-		     const struct port_totals *tally, bool in_total)
+		     const struct port_totals *port_totals, bool in_total)
 {
 	const char *comma = "";
 	char span[32] = "since its last clearing";
 
 	if (!in_total)
-		snprintf(span, sizeof(span), "in %.0f s", (double)tally->span_us / 1e6);
+		snprintf(span, sizeof(span), "in %.0f s", (double)port_totals->span_us / 1e6);
 	for (size_t i = 0; i < ARRAY_SIZE(symptoms); i++) {
-		uint64_t count = count_of(tally, symptoms[i].kind, in_total);
+		uint64_t count = count_of(port_totals, symptoms[i].kind, in_total);
 
 		if (count && !*comma)
 			snprintf(text + strlen(text), size - strlen(text), "; %s, %s:%u counted",
@@ -96,15 +97,16 @@ static void report(const struct fabric *fabric, const struct counter_totals *tot
 		       port_label(fabric, port).text, port_label(fabric, peer).text, evidence);
 }
 
-static void accuse(struct link_errors *errors, const struct fabric *fabric,
-		   const struct counter_totals *totals, struct problems *problems, uint32_t port)
+static void raise_problem(struct link_errors *errors, const struct fabric *fabric,
+			  const struct counter_totals *totals, struct problems *problems,
+			  uint32_t port)
 {
-	struct suspicion *suspicion = &errors->ports[port];
+	struct link_watch *link_watch = &errors->ports[port];
 
-	if (!suspicion->rounds_left && errors->listed == MAX_LISTED)
+	if (!link_watch->rounds_left && errors->listed == MAX_LISTED)
 		return;
-	errors->listed += !suspicion->rounds_left;
-	suspicion->rounds_left = CALM_ROUNDS;
+	errors->listed += !link_watch->rounds_left;
+	link_watch->rounds_left = CALM_ROUNDS;
 	report(fabric, totals, problems, port, false);
 }
 
@@ -113,19 +115,19 @@ void link_errors_judge(struct link_errors *errors, const struct fabric *fabric,
 {
 	GROW(errors->ports, errors->capacity, fabric->port_count);
 	for (uint32_t port = 0; port < fabric->port_count; port++) {
-		struct suspicion *suspicion = &errors->ports[port];
+		struct link_watch *link_watch = &errors->ports[port];
 		uint32_t peer = fabric->ports[port].peer;
 		bool holds_link = peer != NO_INDEX && port < peer;
-		bool here = holds_link && is_erroring(suspicion, &totals->tallies[port]);
+		bool here = holds_link && is_erroring(link_watch, &totals->tallies[port]);
 		bool there =
 			holds_link && is_erroring(&errors->ports[peer], &totals->tallies[peer]);
 
 		if (peer == NO_INDEX)
-			suspicion->had_errors = suspicion->had_losses = false;
+			link_watch->had_errors = link_watch->had_losses = false;
 		if (here || there) {
-			accuse(errors, fabric, totals, problems, port);
-		} else if (suspicion->rounds_left && (!holds_link || !--suspicion->rounds_left)) {
-			suspicion->rounds_left = 0;
+			raise_problem(errors, fabric, totals, problems, port);
+		} else if (link_watch->rounds_left && (!holds_link || !--link_watch->rounds_left)) {
+			link_watch->rounds_left = 0;
 			errors->listed--;
 			problems_clear(problems, PROBLEM, port);
 		}

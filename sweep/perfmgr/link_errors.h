@@ -7,7 +7,7 @@
 
 /* Starts zeroed. */
 struct link_errors {
-	struct suspicion *ports;
+	struct link_watch *ports;
 	size_t capacity;
 	unsigned listed;
 };

@@ -24,7 +24,7 @@ enum {
 };
 
 struct slot {
-	struct pma_poll visit;
+	struct pma_poll poll;
 	uint32_t tid;
 	uint64_t expires_us; /* 0 unless a request is in flight. */
 };
@@ -45,7 +45,7 @@ struct perfmgr {
 	struct log_limit log_limit;
 
 	uint64_t interval_us;
-	bool is_on_duty, is_in_round, reads_only;
+	bool is_running, is_in_round, reads_only;
 	uint64_t began_us; /* The latest round, or else our duty. */
 	uint32_t next_port;
 	uint64_t tick_ends_us;
@@ -58,62 +58,62 @@ struct perfmgr *perfmgr_create(struct sm_io *io, const struct codec *codec,
 			       struct counter_totals *totals, const struct attr_cache *attr_cache,
 			       struct problems *problems)
 {
-	struct perfmgr *performance = xcalloc(1, sizeof(*performance));
+	struct perfmgr *perfmgr = xcalloc(1, sizeof(*perfmgr));
 
-	performance->io = io;
-	performance->codec = codec;
-	performance->totals = totals;
-	performance->attr_cache = attr_cache;
-	performance->problems = problems;
-	return performance;
+	perfmgr->io = io;
+	perfmgr->codec = codec;
+	perfmgr->totals = totals;
+	perfmgr->attr_cache = attr_cache;
+	perfmgr->problems = problems;
+	return perfmgr;
 }
 
-void perfmgr_destroy(struct perfmgr *performance)
+void perfmgr_destroy(struct perfmgr *perfmgr)
 {
-	link_errors_release(&performance->errors, NULL);
-	free(performance->agents);
-	free(performance);
+	link_errors_release(&perfmgr->errors, NULL);
+	free(perfmgr->agents);
+	free(perfmgr);
 }
 
-void perfmgr_set_interval(struct perfmgr *performance, uint32_t seconds)
+void perfmgr_set_interval(struct perfmgr *perfmgr, uint32_t seconds)
 {
-	performance->interval_us = SECONDS(seconds);
+	perfmgr->interval_us = SECONDS(seconds);
 }
 
 /* Silent agents hold slots for long, so they are asked less and less often. */
-static void end_visit(struct perfmgr *performance, const struct fabric *fabric, struct slot *slot)
+static void end_poll(struct perfmgr *perfmgr, const struct fabric *fabric, struct slot *slot)
 {
-	struct agent *agent = &performance->agents[slot->visit.agent];
+	struct agent *agent = &perfmgr->agents[slot->poll.agent];
 
-	slot->visit.step = VISIT_OVER;
+	slot->poll.step = POLL_OVER;
 	slot->expires_us = 0;
-	if (slot->visit.has_read) {
+	if (slot->poll.has_read) {
 		agent->failures = 0;
 		return;
 	}
 	if (agent->failures == 1 &&
-	    log_limit_allows(&performance->log_limit, performance->io->now_us(performance->io)))
+	    log_limit_allows(&perfmgr->log_limit, perfmgr->io->now_us(perfmgr->io)))
 		log_info("cannot read the counters of %s",
-			 port_label(fabric, slot->visit.agent).text);
+			 port_label(fabric, slot->poll.agent).text);
 	agent->failures = MIN(agent->failures + 1, MAX_FAILURES);
 	agent->rounds_to_skip = (1u << (agent->failures - 1)) - 1;
 }
 
-void perfmgr_receive(struct perfmgr *performance, const struct view *view,
+void perfmgr_receive(struct perfmgr *perfmgr, const struct view *view,
 		     const struct mad_packet *packet)
 {
-	uint32_t tid = performance->codec->tid_of(packet);
+	uint32_t tid = perfmgr->codec->tid_of(packet);
 
-	for (struct slot *slot = performance->slots; slot < performance->slots + SLOTS; slot++) {
+	for (struct slot *slot = perfmgr->slots; slot < perfmgr->slots + SLOTS; slot++) {
 		if (!slot->expires_us || slot->tid != tid)
 			continue;
 		if (!packet->timed_out &&
-		    !pma_poll_answer(&slot->visit, view->fabric, packet, performance->totals,
-				     performance->io->now_us(performance->io)))
+		    !pma_poll_answer(&slot->poll, view->fabric, packet, perfmgr->totals,
+				     perfmgr->io->now_us(perfmgr->io)))
 			return;
 		slot->expires_us = 0;
-		if (packet->timed_out || slot->visit.step == VISIT_OVER)
-			end_visit(performance, view->fabric, slot);
+		if (packet->timed_out || slot->poll.step == POLL_OVER)
+			end_poll(perfmgr, view->fabric, slot);
 		return;
 	}
 }
@@ -131,21 +131,21 @@ static uint16_t own_index_of(const struct attr_cache *attr_cache, uint32_t own_p
 	return 0;
 }
 
-static void ask(struct perfmgr *performance, const struct fabric *fabric, struct slot *slot,
+static void ask(struct perfmgr *perfmgr, const struct fabric *fabric, struct slot *slot,
 		uint64_t now_us)
 {
 	uint8_t mad[MAX_MAD_SIZE];
-	struct mad_packet packet = { slot->visit.address, mad, .timeout_ms = TIMEOUT_MS,
+	struct mad_packet packet = { slot->poll.address, mad, .timeout_ms = TIMEOUT_MS,
 				     .retries = RETRIES };
 
-	performance->allowance--;
-	slot->tid = ++performance->last_tid;
+	perfmgr->allowance--;
+	slot->tid = ++perfmgr->last_tid;
 	slot->expires_us = now_us + PATIENCE_US;
-	packet.length = pma_poll_request(&slot->visit, fabric, slot->tid, mad);
+	packet.length = pma_poll_request(&slot->poll, fabric, slot->tid, mad);
 	packet.address.pkey_index =
-		own_index_of(performance->attr_cache, fabric->own_port, slot->visit.pkey);
-	if (performance->io->send(performance->io, &packet) < 0)
-		end_visit(performance, fabric, slot);
+		own_index_of(perfmgr->attr_cache, fabric->own_port, slot->poll.pkey);
+	if (perfmgr->io->send(perfmgr->io, &packet) < 0)
+		end_poll(perfmgr, fabric, slot);
 }
 
 static bool is_reachable(const struct view *view, uint32_t index)
@@ -158,19 +158,19 @@ static bool is_reachable(const struct view *view, uint32_t index)
 }
 
 /* Returns false if the round has no more agents. */
-static bool begin_visit(struct perfmgr *performance, const struct view *view, struct slot *slot)
+static bool begin_poll(struct perfmgr *perfmgr, const struct view *view, struct slot *slot)
 {
-	while (performance->next_port < view->fabric->port_count) {
-		uint32_t port = performance->next_port++;
-		struct agent *agent = &performance->agents[port];
+	while (perfmgr->next_port < view->fabric->port_count) {
+		uint32_t port = perfmgr->next_port++;
+		struct agent *agent = &perfmgr->agents[port];
 
 		if (!is_reachable(view, port)) {
 			*agent = (struct agent){ 0 };
 		} else if (agent->rounds_to_skip) {
 			agent->rounds_to_skip--;
 		} else {
-			pma_poll_begin(&slot->visit, performance->codec, view->fabric, port);
-			slot->visit.reads_only = performance->reads_only;
+			pma_poll_begin(&slot->poll, perfmgr->codec, view->fabric, port);
+			slot->poll.reads_only = perfmgr->reads_only;
 			return true;
 		}
 	}
@@ -178,108 +178,108 @@ static bool begin_visit(struct perfmgr *performance, const struct view *view, st
 }
 
 /* The pace is to finish in half the interval. */
-static void begin_round(struct perfmgr *performance, const struct fabric *fabric, uint64_t now_us)
+static void begin_round(struct perfmgr *perfmgr, const struct fabric *fabric, uint64_t now_us)
 {
-	uint64_t ticks = performance->interval_us / 2 / TICK_US;
+	uint64_t ticks = perfmgr->interval_us / 2 / TICK_US;
 	uint64_t per_tick = (uint64_t)fabric->port_count * REQUESTS_PER_PORT / ticks;
 
-	performance->per_tick = MIN(MAX(per_tick, MIN_PER_TICK), MAX_PER_TICK);
-	performance->is_in_round = true;
-	performance->began_us = now_us;
-	performance->next_port = 0;
+	perfmgr->per_tick = MIN(MAX(per_tick, MIN_PER_TICK), MAX_PER_TICK);
+	perfmgr->is_in_round = true;
+	perfmgr->began_us = now_us;
+	perfmgr->next_port = 0;
 }
 
-static void end_round(struct perfmgr *performance, const struct fabric *fabric)
+static void end_round(struct perfmgr *perfmgr, const struct fabric *fabric)
 {
-	struct counter_totals *totals = performance->totals;
+	struct counter_totals *totals = perfmgr->totals;
 
-	performance->is_in_round = false;
+	perfmgr->is_in_round = false;
 	for (uint32_t port = 0; port < fabric->port_count; port++)
-		if (totals->counters.ports[port].read_us < performance->began_us)
+		if (totals->counters.ports[port].read_us < perfmgr->began_us)
 			counter_totals_drop_rates(totals, port);
-	link_errors_judge(&performance->errors, fabric, totals, performance->problems);
+	link_errors_judge(&perfmgr->errors, fabric, totals, perfmgr->problems);
 }
 
 /* Returns when the slot next needs attention, or NO_DEADLINE if the round has no work for it. */
-static uint64_t tend_slot(struct perfmgr *performance, const struct view *view, struct slot *slot,
+static uint64_t tend_slot(struct perfmgr *perfmgr, const struct view *view, struct slot *slot,
 			  uint64_t now_us)
 {
 	if (slot->expires_us && slot->expires_us <= now_us)
-		end_visit(performance, view->fabric, slot);
+		end_poll(perfmgr, view->fabric, slot);
 	while (!slot->expires_us) {
-		if (slot->visit.step != VISIT_OVER && !is_reachable(view, slot->visit.agent))
-			slot->visit.step = VISIT_OVER;
-		if (slot->visit.step == VISIT_OVER && !begin_visit(performance, view, slot))
+		if (slot->poll.step != POLL_OVER && !is_reachable(view, slot->poll.agent))
+			slot->poll.step = POLL_OVER;
+		if (slot->poll.step == POLL_OVER && !begin_poll(perfmgr, view, slot))
 			return NO_DEADLINE;
-		if (!performance->allowance)
-			return performance->tick_ends_us;
-		ask(performance, view->fabric, slot, now_us);
+		if (!perfmgr->allowance)
+			return perfmgr->tick_ends_us;
+		ask(perfmgr, view->fabric, slot, now_us);
 	}
 	return slot->expires_us;
 }
 
-static uint64_t run_round(struct perfmgr *performance, const struct view *view, uint64_t now_us)
+static uint64_t run_round(struct perfmgr *perfmgr, const struct view *view, uint64_t now_us)
 {
 	uint64_t deadline = NO_DEADLINE;
 
-	if (now_us >= performance->tick_ends_us) {
-		performance->tick_ends_us = now_us + TICK_US;
-		performance->allowance = performance->per_tick;
+	if (now_us >= perfmgr->tick_ends_us) {
+		perfmgr->tick_ends_us = now_us + TICK_US;
+		perfmgr->allowance = perfmgr->per_tick;
 	}
 	for (size_t i = 0; i < SLOTS; i++) {
-		uint64_t due_us = tend_slot(performance, view, &performance->slots[i], now_us);
+		uint64_t due_us = tend_slot(perfmgr, view, &perfmgr->slots[i], now_us);
 
 		deadline = MIN(deadline, due_us);
 	}
 	if (deadline != NO_DEADLINE)
 		return deadline;
-	end_round(performance, view->fabric);
-	return MAX(performance->began_us + performance->interval_us, now_us + TICK_US);
+	end_round(perfmgr, view->fabric);
+	return MAX(perfmgr->began_us + perfmgr->interval_us, now_us + TICK_US);
 }
 
-static void go_off_duty(struct perfmgr *performance)
+static void stop_running(struct perfmgr *perfmgr)
 {
-	performance->is_in_round = false;
-	memset(performance->slots, 0, sizeof(performance->slots));
-	for (uint32_t port = 0; port < performance->totals->counters.count; port++)
-		counter_totals_drop_rates(performance->totals, port);
-	link_errors_release(&performance->errors, performance->problems);
+	perfmgr->is_in_round = false;
+	memset(perfmgr->slots, 0, sizeof(perfmgr->slots));
+	for (uint32_t port = 0; port < perfmgr->totals->counters.count; port++)
+		counter_totals_drop_rates(perfmgr->totals, port);
+	link_errors_release(&perfmgr->errors, perfmgr->problems);
 }
 
-uint64_t perfmgr_run(struct perfmgr *performance, const struct view *view,
+uint64_t perfmgr_run(struct perfmgr *perfmgr, const struct view *view,
 		     const struct sweep_status *status)
 {
-	uint64_t now_us = performance->io->now_us(performance->io);
-	bool is_on_duty = performance->interval_us && status->state == SM_MASTER && view->plan;
+	uint64_t now_us = perfmgr->io->now_us(perfmgr->io);
+	bool is_running = perfmgr->interval_us && status->state == SM_MASTER && view->plan;
 
-	if (performance->is_on_duty && !is_on_duty)
-		go_off_duty(performance);
+	if (perfmgr->is_running && !is_running)
+		stop_running(perfmgr);
 	/* Hosts that are joining a new master have the first interval to themselves. */
-	if (!performance->is_on_duty)
-		performance->began_us = now_us;
-	performance->is_on_duty = is_on_duty;
-	if (!is_on_duty || status->is_repairing)
+	if (!perfmgr->is_running)
+		perfmgr->began_us = now_us;
+	perfmgr->is_running = is_running;
+	if (!is_running || status->is_repairing)
 		return NO_DEADLINE;
-	if (!performance->is_in_round && now_us < performance->began_us + performance->interval_us)
-		return performance->began_us + performance->interval_us;
-	counter_totals_grow(performance->totals, view->fabric->port_count);
-	GROW(performance->agents, performance->agent_capacity, view->fabric->port_count);
-	if (!performance->is_in_round)
-		begin_round(performance, view->fabric, now_us);
-	return run_round(performance, view, now_us);
+	if (!perfmgr->is_in_round && now_us < perfmgr->began_us + perfmgr->interval_us)
+		return perfmgr->began_us + perfmgr->interval_us;
+	counter_totals_grow(perfmgr->totals, view->fabric->port_count);
+	GROW(perfmgr->agents, perfmgr->agent_capacity, view->fabric->port_count);
+	if (!perfmgr->is_in_round)
+		begin_round(perfmgr, view->fabric, now_us);
+	return run_round(perfmgr, view, now_us);
 }
 
-bool perfmgr_read_once(struct perfmgr *performance, const struct view *view, uint64_t *deadline)
+bool perfmgr_read_once(struct perfmgr *perfmgr, const struct view *view, uint64_t *deadline)
 {
-	uint64_t now_us = performance->io->now_us(performance->io);
+	uint64_t now_us = perfmgr->io->now_us(perfmgr->io);
 
-	if (!performance->reads_only) {
-		performance->reads_only = true;
-		performance->interval_us = SECONDS(1);
-		counter_totals_grow(performance->totals, view->fabric->port_count);
-		GROW(performance->agents, performance->agent_capacity, view->fabric->port_count);
-		begin_round(performance, view->fabric, now_us);
+	if (!perfmgr->reads_only) {
+		perfmgr->reads_only = true;
+		perfmgr->interval_us = SECONDS(1);
+		counter_totals_grow(perfmgr->totals, view->fabric->port_count);
+		GROW(perfmgr->agents, perfmgr->agent_capacity, view->fabric->port_count);
+		begin_round(perfmgr, view->fabric, now_us);
 	}
-	*deadline = run_round(performance, view, now_us);
-	return !performance->is_in_round;
+	*deadline = run_round(perfmgr, view, now_us);
+	return !perfmgr->is_in_round;
 }

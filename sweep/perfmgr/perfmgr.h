@@ -17,17 +17,17 @@ struct perfmgr;
 struct perfmgr *perfmgr_create(struct sm_io *io, const struct codec *codec,
 			       struct counter_totals *totals, const struct attr_cache *attr_cache,
 			       struct problems *problems);
-void perfmgr_destroy(struct perfmgr *performance);
+void perfmgr_destroy(struct perfmgr *perfmgr);
 /* 0, which it starts with, turns it off. */
-void perfmgr_set_interval(struct perfmgr *performance, uint32_t seconds);
+void perfmgr_set_interval(struct perfmgr *perfmgr, uint32_t seconds);
 /* Any packet of the class, whatever it holds. */
-void perfmgr_receive(struct perfmgr *performance, const struct view *view,
+void perfmgr_receive(struct perfmgr *perfmgr, const struct view *view,
 		     const struct mad_packet *packet);
 /* Call it after the sweep has run. Returns when to call it again. */
-uint64_t perfmgr_run(struct perfmgr *performance, const struct view *view,
+uint64_t perfmgr_run(struct perfmgr *perfmgr, const struct view *view,
 		     const struct sweep_status *status);
 /*
  * In place of that, for an audit: a single round that clears nothing. Returns whether it is over.
  * Otherwise `*deadline` is when to call it again.
  */
-bool perfmgr_read_once(struct perfmgr *performance, const struct view *view, uint64_t *deadline);
+bool perfmgr_read_once(struct perfmgr *perfmgr, const struct view *view, uint64_t *deadline);

@@ -10,12 +10,12 @@ static_assert((int)PMA_COUNTER_KINDS == (int)COUNTER_KINDS &&
 enum { MAX_REDIRECTIONS = 3 };
 enum { TRAFFIC_COUNTERS = 0xf << COUNTER_TRANSMIT_BYTES };
 
-void pma_poll_begin(struct pma_poll *visit, const struct codec *codec, const struct fabric *fabric,
+void pma_poll_begin(struct pma_poll *poll, const struct codec *codec, const struct fabric *fabric,
 		    uint32_t agent)
 {
-	*visit = (struct pma_poll){
+	*poll = (struct pma_poll){
 		.codec = codec,
-		.step = VISIT_ASK_ABILITIES,
+		.step = POLL_ASK_ABILITIES,
 		.agent = agent,
 		.address = { .lid = fabric_lid_of(fabric, agent), .qpn = GSI_QP },
 		.pkey = FULL_DEFAULT_PKEY,
@@ -24,20 +24,20 @@ void pma_poll_begin(struct pma_poll *visit, const struct codec *codec, const str
 
 static bool is_wide(enum pma_poll_step step)
 {
-	return step == VISIT_READ_WIDE || step == VISIT_CLEAR_WIDE;
+	return step == POLL_READ_WIDE || step == POLL_CLEAR_WIDE;
 }
 
 static enum pma_attribute attribute_of(enum pma_poll_step step)
 {
-	if (step == VISIT_ASK_ABILITIES)
+	if (step == POLL_ASK_ABILITIES)
 		return PMA_CLASS_PORT_INFO;
 	return is_wide(step) ? PMA_COUNTERS_EXTENDED : PMA_COUNTERS;
 }
 
 /* A bit for each counter of that width that must be cleared now, since counters stop when full. */
-static uint32_t nearly_full(const struct pma_poll *visit, bool wide)
+static uint32_t nearly_full(const struct pma_poll *poll, bool wide)
 {
-	const struct reading *reading = &visit->reading;
+	const struct reading *reading = &poll->reading;
 	uint32_t candidates =
 		reading->known & (wide ? reading->wide & TRAFFIC_COUNTERS : ~reading->wide);
 	uint32_t full = 0;
@@ -45,22 +45,22 @@ static uint32_t nearly_full(const struct pma_poll *visit, bool wide)
 	/* Other tools read the counters too, so they are left alone for as long as is safe. */
 	for (int kind = 0; kind < COUNTER_KINDS; kind++)
 		if (reading->values[kind] >=
-		    (wide ? UINT64_MAX : 1ULL << (visit->codec->counter_bits[kind] - 1)))
+		    (wide ? UINT64_MAX : 1ULL << (poll->codec->counter_bits[kind] - 1)))
 			full |= 1u << kind;
 	return full & candidates;
 }
 
 /* Adds the counters that are valid in PortCounters, or in PortCountersExtended, to the reading. */
-static void take_counters(struct pma_poll *visit, const uint64_t *counters, bool wide)
+static void take_counters(struct pma_poll *poll, const uint64_t *counters, bool wide)
 {
-	struct reading *reading = &visit->reading;
+	struct reading *reading = &poll->reading;
 	uint32_t offered = (1u << COUNTER_KINDS) - 1;
 
-	if (wide && !visit->abilities.wide_errors)
+	if (wide && !poll->abilities.wide_errors)
 		offered = TRAFFIC_COUNTERS;
-	if (!wide && visit->abilities.wide_traffic)
+	if (!wide && poll->abilities.wide_traffic)
 		offered &= ~TRAFFIC_COUNTERS;
-	if (!wide && !visit->abilities.transmit_wait)
+	if (!wide && !poll->abilities.transmit_wait)
 		offered &= ~(1u << COUNTER_TRANSMIT_WAIT);
 	for (int kind = 0; kind < COUNTER_KINDS; kind++)
 		if (offered >> kind & 1)
@@ -69,103 +69,103 @@ static void take_counters(struct pma_poll *visit, const uint64_t *counters, bool
 	reading->wide = wide ? reading->wide | offered : reading->wide & ~offered;
 }
 
-size_t pma_poll_request(const struct pma_poll *visit, const struct fabric *fabric, uint32_t tid,
+size_t pma_poll_request(const struct pma_poll *poll, const struct fabric *fabric, uint32_t tid,
 			uint8_t mad[MAX_MAD_SIZE])
 {
-	bool clears = visit->step == VISIT_CLEAR_NARROW || visit->step == VISIT_CLEAR_WIDE;
-	struct pma_request request = { attribute_of(visit->step), tid,
-				       fabric->ports[visit->port].number,
-				       clears ? nearly_full(visit, is_wide(visit->step)) : 0 };
+	bool clears = poll->step == POLL_CLEAR_NARROW || poll->step == POLL_CLEAR_WIDE;
+	struct pma_request request = { attribute_of(poll->step), tid,
+				       fabric->ports[poll->port].number,
+				       clears ? nearly_full(poll, is_wide(poll->step)) : 0 };
 
-	return visit->codec->build_pma(mad, &request);
+	return poll->codec->build_pma(mad, &request);
 }
 
-static void begin_reading(struct pma_poll *visit)
+static void begin_reading(struct pma_poll *poll)
 {
-	visit->reading = (struct reading){ 0 };
-	visit->step = visit->abilities.wide_errors ? VISIT_READ_WIDE : VISIT_READ_NARROW;
+	poll->reading = (struct reading){ 0 };
+	poll->step = poll->abilities.wide_errors ? POLL_READ_WIDE : POLL_READ_NARROW;
 }
 
 /* Goes to the agent's first cabled port from `port` on. */
-static void seek_port(struct pma_poll *visit, const struct fabric *fabric, uint32_t port)
+static void seek_port(struct pma_poll *poll, const struct fabric *fabric, uint32_t port)
 {
-	const struct node *node = fabric_node_of(fabric, visit->agent);
-	uint32_t last = visit->agent + (node->type == NODE_SWITCH ? node->port_count : 0);
+	const struct node *node = fabric_node_of(fabric, poll->agent);
+	uint32_t last = poll->agent + (node->type == NODE_SWITCH ? node->port_count : 0);
 
 	while (port <= last && fabric->ports[port].peer == NO_INDEX)
 		port++;
-	visit->port = port;
-	visit->has_cleared = false;
+	poll->port = port;
+	poll->has_cleared = false;
 	if (port <= last)
-		begin_reading(visit);
+		begin_reading(poll);
 	else
-		visit->step = VISIT_OVER;
+		poll->step = POLL_OVER;
 }
 
 /*
  * A Set is not trusted to have cleared anything, nor its answer to show the result: the port is
  * read again, and the book sees the counter fall, as it would if another had cleared it.
  */
-static void end_reading(struct pma_poll *visit, const struct fabric *fabric,
+static void end_reading(struct pma_poll *poll, const struct fabric *fabric,
 			struct counter_totals *totals, uint64_t now_us)
 {
-	const struct reading *reading = &visit->reading;
-	bool may_clear = !visit->has_cleared && !visit->reads_only;
+	const struct reading *reading = &poll->reading;
+	bool may_clear = !poll->has_cleared && !poll->reads_only;
 
-	if (visit->has_cleared)
-		counter_totals_amend(totals, visit->port, reading);
+	if (poll->has_cleared)
+		counter_totals_amend(totals, poll->port, reading);
 	else if (reading->known)
-		counter_totals_enter(totals, visit->port, reading, now_us);
-	visit->has_read |= reading->known != 0;
-	if (may_clear && nearly_full(visit, false))
-		visit->step = VISIT_CLEAR_NARROW;
-	else if (may_clear && nearly_full(visit, true))
-		visit->step = VISIT_CLEAR_WIDE;
+		counter_totals_enter(totals, poll->port, reading, now_us);
+	poll->has_read |= reading->known != 0;
+	if (may_clear && nearly_full(poll, false))
+		poll->step = POLL_CLEAR_NARROW;
+	else if (may_clear && nearly_full(poll, true))
+		poll->step = POLL_CLEAR_WIDE;
 	else
-		seek_port(visit, fabric, visit->port + 1);
+		seek_port(poll, fabric, poll->port + 1);
 }
 
 /* The same request goes to the new address. One that needs a GRH or another Q_Key is not served. */
-static void redirect(struct pma_poll *visit, const struct pma_reply *reply)
+static void redirect(struct pma_poll *poll, const struct pma_reply *reply)
 {
 	const struct mad_address *to = &reply->redirect;
 
-	if (++visit->redirections > MAX_REDIRECTIONS || !to->lid || to->lid > MAX_UNICAST_LID ||
+	if (++poll->redirections > MAX_REDIRECTIONS || !to->lid || to->lid > MAX_UNICAST_LID ||
 	    !to->qpn) {
-		visit->step = VISIT_OVER;
+		poll->step = POLL_OVER;
 		return;
 	}
-	visit->address = *to;
-	visit->pkey = reply->redirect_pkey;
+	poll->address = *to;
+	poll->pkey = reply->redirect_pkey;
 }
 
-bool pma_poll_answer(struct pma_poll *visit, const struct fabric *fabric,
+bool pma_poll_answer(struct pma_poll *poll, const struct fabric *fabric,
 		     const struct mad_packet *packet, struct counter_totals *totals,
 		     uint64_t now_us)
 {
 	struct pma_reply reply;
 
-	if (!visit->codec->parse_pma(packet, attribute_of(visit->step), &reply))
+	if (!poll->codec->parse_pma(packet, attribute_of(poll->step), &reply))
 		return false;
 	if (reply.outcome == PMA_REDIRECTED) {
-		redirect(visit, &reply);
-	} else if (visit->step == VISIT_ASK_ABILITIES && reply.outcome == PMA_BUSY) {
-		visit->step = VISIT_OVER;
-	} else if (visit->step == VISIT_ASK_ABILITIES) {
+		redirect(poll, &reply);
+	} else if (poll->step == POLL_ASK_ABILITIES && reply.outcome == PMA_BUSY) {
+		poll->step = POLL_OVER;
+	} else if (poll->step == POLL_ASK_ABILITIES) {
 		/* Some old agents refuse ClassPortInfo, and have PortCounters all the same. */
 		if (reply.outcome == PMA_ANSWERED)
-			visit->abilities = reply.abilities;
-		seek_port(visit, fabric, visit->agent);
-	} else if (visit->step == VISIT_CLEAR_NARROW || visit->step == VISIT_CLEAR_WIDE) {
-		visit->has_cleared = true;
-		begin_reading(visit);
+			poll->abilities = reply.abilities;
+		seek_port(poll, fabric, poll->agent);
+	} else if (poll->step == POLL_CLEAR_NARROW || poll->step == POLL_CLEAR_WIDE) {
+		poll->has_cleared = true;
+		begin_reading(poll);
 	} else {
 		if (reply.outcome == PMA_ANSWERED)
-			take_counters(visit, reply.counters, is_wide(visit->step));
-		if (visit->step == VISIT_READ_NARROW && visit->abilities.wide_traffic)
-			visit->step = VISIT_READ_WIDE;
+			take_counters(poll, reply.counters, is_wide(poll->step));
+		if (poll->step == POLL_READ_NARROW && poll->abilities.wide_traffic)
+			poll->step = POLL_READ_WIDE;
 		else
-			end_reading(visit, fabric, totals, now_us);
+			end_reading(poll, fabric, totals, now_us);
 	}
 	return true;
 }

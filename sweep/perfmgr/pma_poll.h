@@ -10,12 +10,12 @@
 #include "mad/codec.h"
 
 enum pma_poll_step {
-	VISIT_OVER,
-	VISIT_ASK_ABILITIES,
-	VISIT_READ_NARROW,
-	VISIT_READ_WIDE,
-	VISIT_CLEAR_NARROW,
-	VISIT_CLEAR_WIDE,
+	POLL_OVER,
+	POLL_ASK_ABILITIES,
+	POLL_READ_NARROW,
+	POLL_READ_WIDE,
+	POLL_CLEAR_NARROW,
+	POLL_CLEAR_WIDE,
 };
 
 struct pma_poll {
@@ -32,12 +32,12 @@ struct pma_poll {
 	bool has_read; /* Any port. */
 };
 
-void pma_poll_begin(struct pma_poll *visit, const struct codec *codec, const struct fabric *fabric,
+void pma_poll_begin(struct pma_poll *poll, const struct codec *codec, const struct fabric *fabric,
 		    uint32_t agent);
 /* The request of the present step. Returns its length. */
-size_t pma_poll_request(const struct pma_poll *visit, const struct fabric *fabric, uint32_t tid,
+size_t pma_poll_request(const struct pma_poll *poll, const struct fabric *fabric, uint32_t tid,
 			uint8_t mad[MAX_MAD_SIZE]);
 /* Takes the packet with its TID, and moves on. Returns false if that is no whole response. */
-bool pma_poll_answer(struct pma_poll *visit, const struct fabric *fabric,
+bool pma_poll_answer(struct pma_poll *poll, const struct fabric *fabric,
 		     const struct mad_packet *packet, struct counter_totals *totals,
 		     uint64_t now_us);

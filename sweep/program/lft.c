@@ -16,7 +16,7 @@ enum { MAX_CHAINS = 256 };
 
 static struct survey *survey_of(const struct lft_writer *writer)
 {
-	return writer->held->survey;
+	return writer->shadow->survey;
 }
 
 static uint32_t switch_of(const struct smp_request *request)
@@ -51,7 +51,7 @@ void lft_begin(struct lft_writer *writer, const struct plan *plan,
 static void share_if_last(struct lft_writer *writer, uint32_t sw, uint32_t block,
 			  const uint8_t *sent)
 {
-	struct lft_shadow_table *table = &writer->held->tables[sw];
+	struct lft_shadow_table *table = &writer->shadow->tables[sw];
 	struct lft *row = table->row, *planned = writer->plan->lft[sw];
 	size_t start = (size_t)block * LFT_BLOCK_SIZE, end = start + LFT_BLOCK_SIZE;
 
@@ -70,7 +70,7 @@ static void note_failure(const struct smp_request *request, const struct smp_res
 	struct lft_writer *writer = request->owner;
 	uint32_t sw = switch_of(request);
 
-	writer->held->tables[sw].failed_writes +=
+	writer->shadow->tables[sw].failed_writes +=
 		survey_is_first_table_failure(survey_of(writer), sw, FAILED_LFT, result);
 	survey_write_failed(survey_of(writer), request->target, FAILED_LFT, result);
 }
@@ -80,14 +80,15 @@ static bool take_result(const struct smp_request *request, const struct smp_resu
 {
 	struct lft_writer *writer = request->owner;
 	uint32_t sw = switch_of(request);
-	struct lft_shadow_table *table = &writer->held->tables[sw];
+	struct lft_shadow_table *table = &writer->shadow->tables[sw];
 
 	if (result->data) {
 		share_if_last(writer, sw, request->modifier.block, result->sent->lft);
-		lft_shadow_set_block(writer->held, sw, request->modifier.block, result->sent->lft);
+		lft_shadow_set_block(writer->shadow, sw, request->modifier.block,
+				     result->sent->lft);
 		writer->blocks_written++;
 		table->failed_writes = 0;
-		table->failed_reads *= !lft_shadow_is_sure(writer->held, sw);
+		table->failed_reads *= !lft_shadow_is_sure(writer->shadow, sw);
 		return true;
 	}
 	if (result->was_sent && table->row)
@@ -102,7 +103,7 @@ static void fill_ordered(const struct smp_request *request, union smp_data *data
 {
 	const struct lft_writer *writer = request->owner;
 	const struct block_write *write = &writer->transition->writes[request->subject];
-	const uint8_t *old = block_of(writer->held->tables[write->sw].row, write->block);
+	const uint8_t *old = block_of(writer->shadow->tables[write->sw].row, write->block);
 	const uint8_t *new = block_of(writer->plan->lft[write->sw], write->block);
 
 	if (writer->transition->contents) {
@@ -222,7 +223,7 @@ static void write_next_unsure(struct lft_writer *writer, uint32_t sw)
 {
 	static const struct smp_handler handler = { fill_planned, on_unsure,
 						    .queue = QUEUE_TABLES };
-	struct lft_shadow_table *table = &writer->held->tables[sw];
+	struct lft_shadow_table *table = &writer->shadow->tables[sw];
 	uint32_t block = bitset_next(table->unsure, LFT_MAX_BLOCKS, table->cursor);
 
 	if (block == LFT_MAX_BLOCKS || !survey_can_write_tables(survey_of(writer), sw))
@@ -234,7 +235,7 @@ static void write_next_unsure(struct lft_writer *writer, uint32_t sw)
 
 static void write_unsure(struct lft_writer *writer, uint32_t sw)
 {
-	writer->held->tables[sw].cursor = 0;
+	writer->shadow->tables[sw].cursor = 0;
 	for (int i = 0; i < CHAINS; i++)
 		write_next_unsure(writer, sw);
 }
@@ -279,7 +280,7 @@ static void write_top_and_unsure(struct lft_writer *writer, uint32_t sw)
 	struct survey *survey = survey_of(writer);
 	uint32_t lifetime = survey->switches[sw].info.lifetime;
 
-	lft_shadow_resize(writer->held, sw, writer->plan->lft[sw]);
+	lft_shadow_resize(writer->shadow, sw, writer->plan->lft[sw]);
 	if (has_top(writer, sw) && lifetime == survey->config->switch_lifetime)
 		write_unsure(writer, sw);
 	else
@@ -290,16 +291,16 @@ static void write_top_and_unsure(struct lft_writer *writer, uint32_t sw)
 static bool is_writable(const struct lft_writer *writer, uint32_t sw)
 {
 	return writer->plan->lft[sw] && survey_can_write_tables(survey_of(writer), sw) &&
-	       !lft_shadow_must_rest(writer->held, sw);
+	       !lft_shadow_must_rest(writer->shadow, sw);
 }
 
 /* For a switch that the transition has left out. */
 static void doubt_what_differs(struct lft_writer *writer, uint32_t sw)
 {
-	struct lft_shadow_table *table = &writer->held->tables[sw];
+	struct lft_shadow_table *table = &writer->shadow->tables[sw];
 	struct lft *planned = writer->plan->lft[sw];
 
-	lft_shadow_resize(writer->held, sw, planned);
+	lft_shadow_resize(writer->shadow, sw, planned);
 	for (uint32_t block = 0;
 	     table->row != planned && block < planned->lid_count / LFT_BLOCK_SIZE; block++)
 		if (memcmp(block_of(table->row, block), block_of(planned, block), LFT_BLOCK_SIZE) !=
@@ -316,11 +317,11 @@ static void begin_unused(struct lft_writer *writer, uint32_t sw)
 {
 	bool live = survey_of(writer)->switches[sw].live;
 
-	if (!is_writable(writer, sw) || (live && lft_shadow_is_frozen(writer->held, sw)))
+	if (!is_writable(writer, sw) || (live && lft_shadow_is_frozen(writer->shadow, sw)))
 		return;
 	/* A slow switch gets its table over several rounds, whose plans may differ. */
 	if (!live &&
-	    (!lft_shadow_is_sure(writer->held, sw) || lft_shadow_is_failing(writer->held, sw)))
+	    (!lft_shadow_is_sure(writer->shadow, sw) || lft_shadow_is_failing(writer->shadow, sw)))
 		doubt_what_differs(writer, sw);
 	write_top_and_unsure(writer, sw);
 }
@@ -341,22 +342,23 @@ bool lft_go_on(struct lft_writer *writer)
 void lft_write_frozen(struct lft_writer *writer)
 {
 	for (uint32_t sw = 0; sw < writer->plan->switch_count; sw++) {
-		if (!is_writable(writer, sw) || !lft_shadow_is_frozen(writer->held, sw))
+		if (!is_writable(writer, sw) || !lft_shadow_is_frozen(writer->shadow, sw))
 			continue;
 		doubt_what_differs(writer, sw);
 		/* Only a write can show that it takes them again. */
-		if (lft_shadow_is_sure(writer->held, sw) && lft_shadow_is_failing(writer->held, sw))
-			bitset_add(writer->held->tables[sw].unsure, 0);
+		if (lft_shadow_is_sure(writer->shadow, sw) &&
+		    lft_shadow_is_failing(writer->shadow, sw))
+			bitset_add(writer->shadow->tables[sw].unsure, 0);
 		write_top_and_unsure(writer, sw);
 	}
 }
 
 bool lft_is_ready(const struct lft_writer *writer, uint32_t sw)
 {
-	return lft_shadow_is_sure(writer->held, sw) && has_top(writer, sw);
+	return lft_shadow_is_sure(writer->shadow, sw) && has_top(writer, sw);
 }
 
 bool lft_is_current(const struct lft_writer *writer, uint32_t sw)
 {
-	return lft_is_ready(writer, sw) && writer->held->tables[sw].row == writer->plan->lft[sw];
+	return lft_is_ready(writer, sw) && writer->shadow->tables[sw].row == writer->plan->lft[sw];
 }

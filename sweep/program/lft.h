@@ -8,9 +8,9 @@
 #include "routing/update/transition.h"
 #include "sweep/program/lft_shadow.h"
 
-/* Starts zeroed but for `held`. */
+/* Starts zeroed but for `shadow`. */
 struct lft_writer {
-	struct lft_shadow *held;
+	struct lft_shadow *shadow;
 	const struct plan *plan;
 	const struct transition *transition;
 	/* Of the transition's writes: those before `next` have been considered, up to `end`. */

@@ -26,31 +26,31 @@ struct lft_shadow {
 	size_t capacity;
 };
 
-void lft_shadow_release(struct lft_shadow *held);
-void lft_shadow_forget_failures(struct lft_shadow *held);
+void lft_shadow_release(struct lft_shadow *shadow);
+void lft_shadow_forget_failures(struct lft_shadow *shadow);
 /* Makes room for the round's switches, and drops what can no longer be trusted; true if any. */
-bool lft_shadow_begin_round(struct lft_shadow *held);
+bool lft_shadow_begin_round(struct lft_shadow *shadow);
 /* Queues reads of what is unsure, for LIDs below `lid_count`. */
-void lft_shadow_read(struct lft_shadow *held, uint32_t lid_count);
+void lft_shadow_read(struct lft_shadow *shadow, uint32_t lid_count);
 
 /* Whether every block of the switch's row is sure. */
-bool lft_shadow_is_sure(const struct lft_shadow *held, uint32_t sw);
-bool lft_shadow_is_failing(const struct lft_shadow *held, uint32_t sw);
+bool lft_shadow_is_sure(const struct lft_shadow *shadow, uint32_t sw);
+bool lft_shadow_is_failing(const struct lft_shadow *shadow, uint32_t sw);
 /* Whether the switch keeps failing, so that no other should wait for it. */
-bool lft_shadow_is_frozen(const struct lft_shadow *held, uint32_t sw);
+bool lft_shadow_is_frozen(const struct lft_shadow *shadow, uint32_t sw);
 /* Whether it is failing, and its next try is not due yet. */
-bool lft_shadow_must_rest(const struct lft_shadow *held, uint32_t sw);
+bool lft_shadow_must_rest(const struct lft_shadow *shadow, uint32_t sw);
 /* Makes the row as long as `like`. Blocks that it gains are unsure, and have like's entries. */
-void lft_shadow_resize(struct lft_shadow *held, uint32_t sw, struct lft *like);
-void lft_shadow_set_block(struct lft_shadow *held, uint32_t sw, uint32_t block,
+void lft_shadow_resize(struct lft_shadow *shadow, uint32_t sw, struct lft *like);
+void lft_shadow_set_block(struct lft_shadow *shadow, uint32_t sw, uint32_t block,
 			  const uint8_t *ports);
 /* Has the whole table count as wrong, so that none of it is adopted and all of it is written. */
-void lft_shadow_void(struct lft_shadow *held, uint32_t sw);
+void lft_shadow_void(struct lft_shadow *shadow, uint32_t sw);
 /* Shares the plan's rows where they equal ours. Returns whether all sure ones do. */
-bool lft_shadow_share(struct lft_shadow *held, const struct plan *plan);
+bool lft_shadow_share(struct lft_shadow *shadow, const struct plan *plan);
 /* The sure rows as a plan of that size, which the caller owns. */
-struct plan *lft_shadow_snapshot(const struct lft_shadow *held, uint32_t switch_count,
+struct plan *lft_shadow_snapshot(const struct lft_shadow *shadow, uint32_t switch_count,
 				 uint32_t lid_count);
 /* Whether the switch is known to send a host's packets to a link that does not work. */
-bool lft_shadow_has_dead_route(const struct lft_shadow *held, const struct view *planned,
+bool lft_shadow_has_dead_route(const struct lft_shadow *shadow, const struct view *planned,
 			       uint32_t sw);

@@ -106,7 +106,7 @@ static void want_tree(struct mft_writer *writer, const struct fabric *fabric, ui
 		      const struct multicast_tree *tree)
 {
 	uint64_t(*ports)[MFT_PORT_WORDS] = xcalloc(fabric->switch_count, sizeof(*ports));
-	uint32_t block = mlid_index / block_size(writer), entry = mlid_index % block_size(writer);
+	uint32_t block = mlid_index / block_size(writer), index = mlid_index % block_size(writer);
 	unsigned width = mask_ports(writer);
 
 	for (size_t i = 0; i < tree->count; i++)
@@ -119,8 +119,8 @@ static void want_tree(struct mft_writer *writer, const struct fabric *fabric, ui
 		for (uint32_t position = 0; units && position < state->position_count; position++) {
 			uint64_t mask = mft_mask_get(ports[sw], width, position);
 
-			state->current &= mft_mask_get(units[position].want, width, entry) == mask;
-			mft_mask_set(units[position].want, width, entry, mask);
+			state->current &= mft_mask_get(units[position].want, width, index) == mask;
+			mft_mask_set(units[position].want, width, index, mask);
 		}
 	}
 	free(ports);
@@ -161,10 +161,10 @@ static void list_possible_ports(const struct mft_writer *writer, uint32_t sw, ui
 	const struct mft_unit *units =
 		units_of(&writer->switches[sw], mlid_index / block_size(writer));
 	const struct node *node = fabric_switch_node(writer->survey->fabric, sw);
-	unsigned width = mask_ports(writer), entry = mlid_index % block_size(writer);
+	unsigned width = mask_ports(writer), index = mlid_index % block_size(writer);
 
 	for (unsigned number = 1; units && number <= node->port_count; number++)
-		if (!(mft_mask_get(units[number / width].surely_clear, width, entry) >>
+		if (!(mft_mask_get(units[number / width].surely_clear, width, index) >>
 			      number % width &
 		      1))
 			index_list_add(ports, node->first_port + number);
@@ -478,13 +478,13 @@ void mft_cached_ports(const struct mft_writer *writer, uint32_t sw, uint32_t mli
 		sw < writer->capacity
 			? units_of(&writer->switches[sw], mlid_index / block_size(writer))
 			: NULL;
-	unsigned width = mask_ports(writer), entry = mlid_index % block_size(writer);
+	unsigned width = mask_ports(writer), index = mlid_index % block_size(writer);
 
 	memset(ports, 0, MFT_PORT_WORDS * sizeof(*ports));
 	for (uint32_t position = 0; units && position < writer->switches[sw].position_count;
 	     position++)
 		mft_mask_set(ports, width, position,
-			     mft_mask_get(units[position].held, width, entry));
+			     mft_mask_get(units[position].held, width, index));
 }
 
 static struct multicast_tree held_tree(const struct mft_writer *writer, uint32_t mlid_index)
@@ -506,7 +506,7 @@ static struct multicast_tree held_tree(const struct mft_writer *writer, uint32_t
 	return (struct multicast_tree){ ports.at, ports.count };
 }
 
-void mft_bequeath(struct mft_writer *writer)
+void mft_hand_over_trees(struct mft_writer *writer)
 {
 	uint32_t count = MIN(writer->block_count * block_size(writer), FABRIC_MAX_MLIDS);
 

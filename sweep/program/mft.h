@@ -46,7 +46,7 @@ bool mft_swap(struct mft_writer *writer);
 /* After reading or pruning: goes on, and returns true, if that found groups beyond ours. */
 bool mft_go_further(struct mft_writer *writer);
 /* After reading: hands the trees that were found to the heritage. */
-void mft_bequeath(struct mft_writer *writer);
+void mft_hand_over_trees(struct mft_writer *writer);
 /* Call it once after each pruning, with the plan that was routed: whether grafting is safe. */
 bool mft_is_pruned(struct mft_writer *writer, struct plan *plan);
 /* The plan whose spanning trees cover all that the tables hold, or NULL if none is known to. */

@@ -9,17 +9,17 @@
 /* IPoIB backs off for up to 16 s between tries. */
 #define GRACE_US SECONDS(60)
 
-static void drop_tree(struct inherited_tree *legacy)
+static void drop_tree(struct inherited_tree *inherited)
 {
-	free(legacy->tree.ports);
-	legacy->tree = (struct multicast_tree){ 0 };
+	free(inherited->tree.ports);
+	inherited->tree = (struct multicast_tree){ 0 };
 }
 
 void mft_inherited_release(struct mft_inherited *mft_inherited)
 {
 	for (uint32_t mlid_index = 0; mlid_index < mft_inherited->count; mlid_index++) {
 		drop_tree(&mft_inherited->by_mlid[mlid_index]);
-		free(mft_inherited->by_mlid[mlid_index].heirs.members);
+		free(mft_inherited->by_mlid[mlid_index].receivers.members);
 		free(mft_inherited->by_mlid[mlid_index].restarts);
 	}
 	free(mft_inherited->by_mlid);
@@ -55,26 +55,26 @@ void mft_inherited_add(struct mft_inherited *mft_inherited, uint32_t mlid_index,
 		       struct multicast_tree tree)
 {
 	const struct fabric *fabric = mft_inherited->survey->fabric;
-	struct inherited_tree *legacy = &mft_inherited->by_mlid[mlid_index];
+	struct inherited_tree *inherited = &mft_inherited->by_mlid[mlid_index];
 
-	legacy->tree = tree;
-	legacy->heirs.members = xcalloc(tree.count, sizeof(*legacy->heirs.members));
-	legacy->restarts = xcalloc(tree.count, sizeof(*legacy->restarts));
+	inherited->tree = tree;
+	inherited->receivers.members = xcalloc(tree.count, sizeof(*inherited->receivers.members));
+	inherited->restarts = xcalloc(tree.count, sizeof(*inherited->restarts));
 	for (size_t i = 0; i < tree.count; i++) {
 		uint32_t port = receiver_at(fabric, tree.ports[i]);
 
 		if (port == NO_INDEX || fabric->ports[port].state != PORT_ACTIVE)
 			continue;
-		legacy->restarts[legacy->heirs.member_count] =
+		inherited->restarts[inherited->receivers.member_count] =
 			fabric_endpoint_of(fabric, port)->restarts;
-		legacy->heirs.members[legacy->heirs.member_count++] =
+		inherited->receivers.members[inherited->receivers.member_count++] =
 			(struct group_member){ .port_guid = fabric_guid_of(fabric, port),
 					       .join_state = JOIN_FULL };
 	}
-	if (legacy->heirs.member_count)
+	if (inherited->receivers.member_count)
 		bitset_add(mft_inherited->groups->reserved, mlid_index);
 	else
-		drop_tree(legacy);
+		drop_tree(inherited);
 	outdate(mft_inherited, mlid_index);
 }
 
@@ -197,17 +197,17 @@ bool mft_inherited_follows(const struct mft_inherited *mft_inherited, const stru
 	return true;
 }
 
-static void outdate_heirs(struct mft_inherited *mft_inherited)
+static void outdate_receivers(struct mft_inherited *mft_inherited)
 {
 	for (uint32_t mlid_index = 0; mlid_index < mft_inherited->count; mlid_index++)
-		if (mft_inherited->by_mlid[mlid_index].heirs.member_count)
+		if (mft_inherited->by_mlid[mlid_index].receivers.member_count)
 			outdate(mft_inherited, mlid_index);
 }
 
 void mft_inherited_end_round(struct mft_inherited *mft_inherited)
 {
 	if (mft_inherited->is_fresh)
-		outdate_heirs(mft_inherited);
+		outdate_receivers(mft_inherited);
 	mft_inherited->is_fresh = false;
 }
 
@@ -216,7 +216,7 @@ void mft_inherited_expire(struct mft_inherited *mft_inherited)
 	if (!mft_inherited->until_us || survey_now(mft_inherited->survey) < mft_inherited->until_us)
 		return;
 	mft_inherited->until_us = 0;
-	outdate_heirs(mft_inherited);
+	outdate_receivers(mft_inherited);
 }
 
 static void list_members(const struct group *group, struct guid_map *members)
@@ -227,29 +227,29 @@ static void list_members(const struct group *group, struct guid_map *members)
 }
 
 /* A port that cannot be asked to join again stays an heir for as long as it stays up. */
-static void settle_heirs(struct mft_inherited *mft_inherited, const struct fabric *fabric,
-			 uint32_t mlid_index)
+static void update_receivers(struct mft_inherited *mft_inherited, const struct fabric *fabric,
+			     uint32_t mlid_index)
 {
-	struct inherited_tree *legacy = &mft_inherited->by_mlid[mlid_index];
+	struct inherited_tree *inherited = &mft_inherited->by_mlid[mlid_index];
 	struct guid_map members = { 0 };
 	uint32_t kept = 0;
 
 	list_members(mft_inherited->groups->by_mlid[mlid_index], &members);
-	for (uint32_t i = 0; i < legacy->heirs.member_count; i++) {
-		uint64_t guid = legacy->heirs.members[i].port_guid;
+	for (uint32_t i = 0; i < inherited->receivers.member_count; i++) {
+		uint64_t guid = inherited->receivers.members[i].port_guid;
 		uint32_t endpoint = fabric_endpoint_by_guid(fabric, guid);
 		uint32_t port = fabric_port_behind(fabric, endpoint);
 
 		if (port == NO_INDEX || !fabric_is_live_end_port(fabric, port) ||
-		    fabric->endpoints[endpoint].restarts != legacy->restarts[i] ||
+		    fabric->endpoints[endpoint].restarts != inherited->restarts[i] ||
 		    guid_map_get(&members, guid) != NO_INDEX ||
 		    (!mft_inherited->until_us &&
 		     fabric->ports[port].capabilities & CAP_CLIENT_REREGISTER))
 			continue;
-		legacy->restarts[kept] = legacy->restarts[i];
-		legacy->heirs.members[kept++] = legacy->heirs.members[i];
+		inherited->restarts[kept] = inherited->restarts[i];
+		inherited->receivers.members[kept++] = inherited->receivers.members[i];
 	}
-	legacy->heirs.member_count = kept;
+	inherited->receivers.member_count = kept;
 	if (!kept)
 		bitset_remove(mft_inherited->groups->reserved, mlid_index);
 	guid_map_clear(&members);
@@ -305,28 +305,28 @@ int mft_inherited_route(struct mft_inherited *mft_inherited, const struct fabric
 			struct error *err)
 {
 	struct group *groups = mft_inherited->groups->by_mlid[mlid_index];
-	struct inherited_tree *legacy =
+	struct inherited_tree *inherited =
 		mlid_index < mft_inherited->count ? &mft_inherited->by_mlid[mlid_index] : NULL;
 
-	if (legacy && legacy->heirs.member_count) {
+	if (inherited && inherited->receivers.member_count) {
 		if (!mft_inherited->is_fresh)
-			settle_heirs(mft_inherited, fabric, mlid_index);
-		legacy->heirs.next_on_mlid = groups;
-		if (legacy->heirs.member_count)
-			groups = &legacy->heirs;
+			update_receivers(mft_inherited, fabric, mlid_index);
+		inherited->receivers.next_on_mlid = groups;
+		if (inherited->receivers.member_count)
+			groups = &inherited->receivers;
 	}
 
 	int rc = multicast_route(fabric, plan, groups, mlid_index, tree, err);
 
-	if (!legacy || !legacy->tree.count)
+	if (!inherited || !inherited->tree.count)
 		return rc;
-	if (rc || !is_intact(fabric, &legacy->tree) ||
-	    !(mft_inherited->is_fresh || serves_as_well(fabric, &legacy->tree, tree, groups))) {
-		drop_tree(legacy);
+	if (rc || !is_intact(fabric, &inherited->tree) ||
+	    !(mft_inherited->is_fresh || serves_as_well(fabric, &inherited->tree, tree, groups))) {
+		drop_tree(inherited);
 		return rc;
 	}
 	free(tree->ports);
-	tree->ports = xmemdup(legacy->tree.ports, legacy->tree.count, sizeof(*tree->ports));
-	tree->count = legacy->tree.count;
+	tree->ports = xmemdup(inherited->tree.ports, inherited->tree.count, sizeof(*tree->ports));
+	tree->count = inherited->tree.count;
 	return 0;
 }

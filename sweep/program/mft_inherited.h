@@ -12,7 +12,7 @@
 
 struct inherited_tree {
 	struct multicast_tree tree; /* As found; empty once it is no longer kept. */
-	struct group heirs; /* The receivers that the SA does not know of. */
+	struct group receivers; /* The receivers that the SA does not know of. */
 	uint16_t *restarts; /* Of each heir's port, when it was found. */
 };
 

@@ -17,8 +17,8 @@ struct key_table {
 	uint16_t fresh; /* As in a key_layout. */
 	uint8_t table_epoch; /* The low bits of its switch's count, when it was read. */
 	bool busy : 1;
-	bool odd : 1; /* When last read, it held more or less than the full default key. */
-	bool is_unshown : 1; /* It has been read, and context->keys_read() has yet to judge it. */
+	bool is_unusual : 1; /* When last read, it held more or less than the full default key. */
+	bool awaits_check : 1; /* It has been read, and context->keys_read() has yet to judge it. */
 	bool has_more : 1; /* It holds a key that the last keyring left out. */
 	bool overfull : 1, reported : 1;
 };
@@ -36,7 +36,7 @@ static void outdate_pkey_tables(struct pkeys *pkeys)
 {
 	pkey_tables_put(pkeys->pkey_tables);
 	pkeys->pkey_tables = NULL;
-	pkeys->news = true;
+	pkeys->has_changed = true;
 }
 
 static struct policy_subject subject_of(const struct fabric *fabric, uint32_t end_port)
@@ -54,14 +54,14 @@ static struct policy_subject subject_of(const struct fabric *fabric, uint32_t en
 static void reregister_if_regranted(struct pkeys *pkeys, uint32_t port, const struct policy *next)
 {
 	const struct key_table *table = &pkeys->tables[port];
-	struct survey_port *record = &pkeys->survey->ports[port];
+	struct survey_port *entry = &pkeys->survey->ports[port];
 	struct policy_subject subject = subject_of(pkeys->survey->fabric, port);
 
 	for (uint32_t i = 0; i < table->length; i++)
 		if (policy_grants(next, &subject, table->keys[i]) &&
 		    !policy_grants(pkeys->policy, &subject, table->keys[i])) {
-			record->writes.needs_reregister = true;
-			record->writes.checked = false;
+			entry->writes.needs_reregister = true;
+			entry->writes.checked = false;
 		}
 }
 
@@ -275,10 +275,10 @@ static void on_read(const struct smp_request *request, const struct smp_result *
 	pkeys->survey->ports[port].writes.keyed = false;
 	table->table_epoch = table_epoch_of(pkeys, port);
 	if (port == request->target && (pkeys->survey->enforcing || pkeys->policy->is_on_trial ||
-					table->odd || !is_plain(table)))
+					table->is_unusual || !is_plain(table)))
 		outdate_pkey_tables(pkeys);
-	table->odd = !is_plain(table);
-	table->is_unshown = is_host(pkeys->survey->fabric, port);
+	table->is_unusual = !is_plain(table);
+	table->awaits_check = is_host(pkeys->survey->fabric, port);
 	if (request->handler->queue != QUEUE_BACKGROUND)
 		advance(pkeys, port);
 }
@@ -299,7 +299,7 @@ static void on_written(const struct smp_request *request, const struct smp_resul
 	struct pkeys *pkeys = request->owner;
 
 	outdate_pkey_tables(pkeys);
-	pkeys->tables[request->subject].odd = true;
+	pkeys->tables[request->subject].is_unusual = true;
 	if (!conclude(request, result))
 		return;
 	take_block(pkeys, request->subject, request->modifier.block, result->sent->pkeys);
@@ -312,7 +312,7 @@ static bool may_write(const struct pkeys *pkeys, uint32_t owner)
 	const struct fabric *fabric = pkeys->survey->fabric;
 
 	if (!pkeys->is_held)
-		return !pkeys->tables[owner].is_unshown &&
+		return !pkeys->tables[owner].awaits_check &&
 		       (is_known(pkeys, owner) || !pkeys->tables[owner].busy);
 	return owner == fabric->own_port || (fabric->ports[owner].capabilities & CAP_IS_SM &&
 					     fabric->ports[owner].state != PORT_ACTIVE);
@@ -323,7 +323,7 @@ static void advance(struct pkeys *pkeys, uint32_t port)
 {
 	static const struct smp_handler read = { .done = on_read, .queue = QUEUE_PORTS };
 	static const struct smp_handler write = { fill_block, on_written, .queue = QUEUE_PORTS };
-	struct survey_port *record = &pkeys->survey->ports[port];
+	struct survey_port *entry = &pkeys->survey->ports[port];
 	struct key_table *table = &pkeys->tables[port];
 	uint16_t wanted[MAX_KEYS];
 
@@ -345,15 +345,15 @@ static void advance(struct pkeys *pkeys, uint32_t port)
 		if (wanted[i] != key_at(table, i)) {
 			if (!may_write(pkeys, owner))
 				return;
-			table->is_unshown &= table->odd;
+			table->awaits_check &= table->is_unusual;
 			send_block(pkeys, &write, port, i / block_size(pkeys));
 			return;
 		}
 	}
-	record->writes.keyed = true;
+	entry->writes.keyed = true;
 	if (!fabric_is_end_port(pkeys->survey->fabric, port) &&
-	    !(record->writes.trusted && record->writes.settled))
-		record->writes.checked = record->writes.settled =
+	    !(entry->writes.trusted && entry->writes.settled))
+		entry->writes.checked = entry->writes.settled =
 			false; /* Now its enforcement bits are due. */
 }
 
@@ -379,14 +379,14 @@ static void read_if_unknown(struct pkeys *pkeys, uint32_t port, const struct smp
 }
 
 /* Another manager may have written these tables, by a policy that is newer than ours. */
-static void show_tables(struct pkeys *pkeys)
+static void check_tables(struct pkeys *pkeys)
 {
 	const struct fabric *fabric = pkeys->survey->fabric;
 	uint32_t *ports = xcalloc(fabric->port_count, sizeof(*ports));
 	size_t count = 0;
 
 	for (uint32_t port = 0; port < fabric->port_count; port++)
-		if (pkeys->tables[port].is_unshown && is_host(fabric, port) &&
+		if (pkeys->tables[port].awaits_check && is_host(fabric, port) &&
 		    is_known(pkeys, port))
 			ports[count++] = port;
 
@@ -394,7 +394,7 @@ static void show_tables(struct pkeys *pkeys)
 		pkeys->context->keys_read(pkeys->context->listener, fabric, ports, count);
 
 	while (policy && count)
-		pkeys->tables[ports[--count]].is_unshown = false;
+		pkeys->tables[ports[--count]].awaits_check = false;
 	free(ports);
 	if (policy && (pkeys->is_held || policy != pkeys->policy))
 		pkeys_set_policy(pkeys, policy);
@@ -407,7 +407,7 @@ void pkeys_write(struct pkeys *pkeys)
 
 	cover(pkeys);
 
-	show_tables(pkeys);
+	check_tables(pkeys);
 	for (uint32_t port = 0; survey->enforcing && port < survey->fabric->port_count; port++) {
 		if (survey->ports[port].writes.keyed && capacity_of(pkeys, port) &&
 		    !is_known(pkeys, port))
@@ -495,7 +495,7 @@ struct pkey_tables *pkeys_pkey_tables(struct pkeys *pkeys)
 	const struct survey *survey = pkeys->survey;
 	uint32_t foreign = NO_INDEX;
 
-	pkeys->news = false;
+	pkeys->has_changed = false;
 	if (pkeys->pkey_tables &&
 	    pkeys->pkey_tables->endpoint_count == survey->fabric->endpoint_count)
 		return pkeys->pkey_tables;

@@ -19,7 +19,7 @@ struct pkeys {
 	struct key_table *tables; /* By port index. */
 	size_t capacity;
 	struct pkey_tables *pkey_tables; /* NULL if it must be made anew. */
-	bool news; /* The keys in force differ from the last keyring's. */
+	bool has_changed; /* The keys in force differ from the last keyring's. */
 	unsigned reading; /* Tables that are being read in the background. */
 	bool is_held; /* context->keys_read() has held the writes back. */
 };

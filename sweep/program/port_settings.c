@@ -114,18 +114,18 @@ static bool owes_reregister(const struct survey *survey, uint32_t port,
 			    const struct port_info *read)
 {
 	const struct fabric *fabric = survey->fabric;
-	const struct survey_port *record = &survey->ports[port];
+	const struct survey_port *entry = &survey->ports[port];
 
 	return fabric->ports[port].capabilities & CAP_CLIENT_REREGISTER &&
-	       (record->writes.needs_reregister ||
+	       (entry->writes.needs_reregister ||
 		read->sm_lid != fabric_lid_of(fabric, fabric->own_port));
 }
 
 bool port_settings_need_set(const struct survey *survey, uint32_t port)
 {
-	const struct survey_port *record = &survey->ports[port];
+	const struct survey_port *entry = &survey->ports[port];
 
-	if (record->writes.checked)
+	if (entry->writes.checked)
 		return false;
 
 	struct port_info read = survey_port_info(survey, port);
@@ -133,8 +133,8 @@ bool port_settings_need_set(const struct survey *survey, uint32_t port)
 	if (fabric_is_end_port(survey->fabric, port) &&
 	    (differs(survey, port, &read, put_address) || owes_reregister(survey, port, &read)))
 		return true;
-	return !record->writes.settled && (differs(survey, port, &read, put_settings) ||
-					   differs(survey, port, &read, put_link));
+	return !entry->writes.settled && (differs(survey, port, &read, put_settings) ||
+					  differs(survey, port, &read, put_link));
 }
 
 bool port_settings_change_link(const struct survey *survey, uint32_t port)

@@ -59,13 +59,14 @@ static void on_check(const struct smp_request *request, const struct smp_result 
 	survey_write_failed(survey, port, FAILED_INFO, result);
 }
 
-/* The Set may have reached another node than the one that we read; see prove_writes(). */
-static void note_unproven(struct survey *survey, uint32_t port, enum port_state state)
+/* The Set may have reached another node than the one that we read; see confirm_writes(). */
+static void note_unconfirmed(struct survey *survey, uint32_t port, enum port_state state)
 {
 	bool is_port0 = !survey->fabric->ports[port].number;
 
 	if (fabric_is_switch_port(survey->fabric, port) && (state == PORT_ARMED || is_port0))
-		survey->ports[port].reads.unproven = survey_switch_of(survey, port)->touched = true;
+		survey->ports[port].reads.write_unconfirmed =
+			survey_switch_of(survey, port)->touched = true;
 	/* Our own cable may have moved too, and no switch need know of that. */
 	else if (port == survey->fabric->own_port && state == PORT_ARMED)
 		survey_mark(survey, port, STALE_PEER);
@@ -86,7 +87,7 @@ static void doubt_keys(struct survey *survey, uint32_t host)
 		return;
 	if (survey_is_reading(survey, host) || survey_is_reading(survey, near))
 		survey->ports[host].writes.keys_known = false;
-	note_unproven(survey, near, PORT_ARMED);
+	note_unconfirmed(survey, near, PORT_ARMED);
 }
 
 static void on_set(const struct smp_request *request, const struct smp_result *result)
@@ -94,10 +95,10 @@ static void on_set(const struct smp_request *request, const struct smp_result *r
 	static const struct smp_handler check = { .done = on_check, .queue = QUEUE_PORTS };
 	struct survey *survey = request->owner;
 	uint32_t port = request->subject;
-	struct survey_port *record = &survey->ports[port];
+	struct survey_port *entry = &survey->ports[port];
 
 	if (result->was_sent) {
-		note_unproven(survey, port, result->sent->port_info.state);
+		note_unconfirmed(survey, port, result->sent->port_info.state);
 		doubt_keys(survey, port);
 	}
 	/* A retry of a Set that had worked is refused, so only the port's state can tell. */
@@ -107,8 +108,8 @@ static void on_set(const struct smp_request *request, const struct smp_result *r
 	} else if (!result->data) {
 		survey_write_failed(survey, port, FAILED_INFO, result);
 	} else if (take_reply(survey, port, &result->data->port_info)) {
-		record->writes.settled = record->writes.checked = true;
-		record->writes.needs_reregister = false;
+		entry->writes.settled = entry->writes.checked = true;
+		entry->writes.needs_reregister = false;
 	}
 }
 
@@ -323,7 +324,7 @@ bool ports_write(struct port_writer *writer)
 
 		if (!is_finished(survey, port) && is_programmable(survey, port))
 			take_step(survey, port, writer->step, writer->switch_ready);
-		if (writer->left % PORTS_PER_LOOK_AT_CLOCK == 0 && survey_turn_is_over(survey))
+		if (writer->left % PORTS_PER_LOOK_AT_CLOCK == 0 && survey_slice_is_over(survey))
 			break;
 	}
 	return !writer->left;

@@ -19,9 +19,9 @@ void program_init(struct program *program, struct survey *survey, const struct d
 		.survey = survey,
 		.dialect = dialect,
 		.slow_agents = { .survey = survey },
-		.held = { .survey = survey },
-		.lanes = { .survey = survey },
-		.lft = { .held = &program->held },
+		.shadow = { .survey = survey },
+		.sl2vl = { .survey = survey },
+		.lft = { .shadow = &program->shadow },
 		.mft_inherited = { .survey = survey, .groups = groups },
 		.mft = { .survey = survey,
 			 .mft_inherited = &program->mft_inherited,
@@ -34,8 +34,8 @@ void program_init(struct program *program, struct survey *survey, const struct d
 void program_release(struct program *program)
 {
 	slow_agents_release(&program->slow_agents);
-	lft_shadow_release(&program->held);
-	sl2vl_release(&program->lanes);
+	lft_shadow_release(&program->shadow);
+	sl2vl_release(&program->sl2vl);
 	lft_release(&program->lft);
 	mft_release(&program->mft);
 	mft_inherited_release(&program->mft_inherited);
@@ -54,7 +54,7 @@ static struct plan *plan_of(const struct program *program)
 
 static bool has_lanes(const struct program *program, uint32_t sw)
 {
-	return sl2vl_are_safe(&program->lanes, plan_of(program), sw);
+	return sl2vl_are_safe(&program->sl2vl, plan_of(program), sw);
 }
 
 static bool has_routes(const struct program *program, uint32_t sw)
@@ -68,7 +68,7 @@ static bool all_switches(const struct program *program,
 {
 	for (uint32_t sw = 0; sw < plan_of(program)->switch_count; sw++)
 		if (plan_of(program)->lft[sw] && survey_is_in_service(program->survey, sw) &&
-		    !lft_shadow_is_frozen(&program->held, sw) && !test(program, sw))
+		    !lft_shadow_is_frozen(&program->shadow, sw) && !test(program, sw))
 			return false;
 	return true;
 }
@@ -79,13 +79,13 @@ static bool is_ready_for_trunks(const struct program *program, uint32_t sw)
 	return survey_can_write_tables(program->survey, sw) && lft_is_ready(&program->lft, sw) &&
 	       has_lanes(program, sw) &&
 	       (program->survey->switches[sw].live ||
-		sl2vl_are_current(&program->lanes, plan_of(program), sw));
+		sl2vl_are_current(&program->sl2vl, plan_of(program), sw));
 }
 
 /* A host's needs one that has the host's LID. */
 static bool is_ready_for_hosts(const struct program *program, uint32_t sw)
 {
-	return has_routes(program, sw) && sl2vl_are_current(&program->lanes, plan_of(program), sw);
+	return has_routes(program, sw) && sl2vl_are_current(&program->sl2vl, plan_of(program), sw);
 }
 
 /* Steps. Each queues its SMPs, and says what comes when they are done. */
@@ -191,7 +191,7 @@ static enum step_result graft_early(struct program *program)
 
 static enum step_result write_first_lanes(struct program *program)
 {
-	sl2vl_start(&program->lanes, plan_of(program), LANES_WRITE_FIRST);
+	sl2vl_start(&program->sl2vl, plan_of(program), SL2VL_WRITE_FIRST);
 	return STEP_DONE;
 }
 
@@ -235,7 +235,7 @@ static enum step_result write_routes(struct program *program)
 
 static enum step_result write_frozen(struct program *program)
 {
-	lft_shadow_share(&program->held, plan_of(program));
+	lft_shadow_share(&program->shadow, plan_of(program));
 	if (!all_switches(program, has_routes))
 		return STEP_DONE;
 	program->routes = ROUTES_WRITTEN;
@@ -245,7 +245,7 @@ static enum step_result write_frozen(struct program *program)
 
 static enum step_result write_other_lanes(struct program *program)
 {
-	sl2vl_start(&program->lanes, plan_of(program), LANES_WRITE_ALL);
+	sl2vl_start(&program->sl2vl, plan_of(program), SL2VL_WRITE_ALL);
 	return STEP_DONE;
 }
 
@@ -263,7 +263,7 @@ static enum step_result write_pkeys(struct program *program)
 
 static enum step_result publish(struct program *program)
 {
-	lft_shadow_share(&program->held, plan_of(program));
+	lft_shadow_share(&program->shadow, plan_of(program));
 	return STEP_PUBLISH;
 }
 
@@ -462,11 +462,11 @@ static bool is_step_over(struct program *program, uint64_t *deadline)
 	bool all_queued = ports_write(&program->ports);
 
 	all_queued &= lft_go_on(&program->lft);
-	return all_queued && !survey_turn_is_over(program->survey) &&
+	return all_queued && !survey_slice_is_over(program->survey) &&
 	       slow_agents_end_step(&program->slow_agents, patience_us(program), deadline);
 }
 
-enum program_news program_advance(struct program *program, uint64_t *deadline)
+enum program_result program_advance(struct program *program, uint64_t *deadline)
 {
 	while (is_step_over(program, deadline)) {
 		if (program->next == program->end)
@@ -513,8 +513,9 @@ uint32_t program_find_broken(const struct program *program)
 		if (is_dead_trunk(program, program->ports.unfinished.at[i]))
 			return fabric_switch_of(survey->fabric, program->ports.unfinished.at[i]);
 	for (uint32_t sw = 0; sw < plan_of(program)->switch_count; sw++)
-		if (survey_is_in_service(survey, sw) && lft_shadow_is_frozen(&program->held, sw) &&
-		    lft_shadow_has_dead_route(&program->held, program->target, sw))
+		if (survey_is_in_service(survey, sw) &&
+		    lft_shadow_is_frozen(&program->shadow, sw) &&
+		    lft_shadow_has_dead_route(&program->shadow, program->target, sw))
 			return sw;
 	if (lft_has_repaired(&program->lft))
 		return NO_INDEX;
@@ -541,14 +542,14 @@ static bool judge_tables(struct program *program, uint32_t sw)
 	bool is_planned = plan_of(program)->lft[sw] && survey_is_admitted(survey, sw);
 	bool is_mute = survey->ports[port0].health.mute;
 	bool lacks_routes = is_planned && (!lft_is_current(&program->lft, sw) ||
-					   lft_shadow_is_failing(&program->held, sw));
+					   lft_shadow_is_failing(&program->shadow, sw));
 
 	if (!lacks_routes && (!is_planned || mft_is_current(&program->mft, sw))) {
 		problems_clear(survey->problems, "table-not-written", sw);
 		return is_planned && !is_mute &&
-		       !sl2vl_are_current(&program->lanes, plan_of(program), sw);
+		       !sl2vl_are_current(&program->sl2vl, plan_of(program), sw);
 	}
-	if (is_mute || lft_shadow_is_failing(&program->held, sw) ||
+	if (is_mute || lft_shadow_is_failing(&program->shadow, sw) ||
 	    survey_keeps_failing(survey, port0, FAILED_LFT | FAILED_MFT))
 		problems_raise(survey->problems, "table-not-written", sw,
 			       "%s has not acknowledged its %s table",
@@ -562,7 +563,7 @@ uint32_t program_unfinished(struct program *program)
 	struct survey *survey = program->survey;
 	uint32_t count = pkeys_unfinished(&program->pkeys) + guid_info_unfinished(survey) +
 			 vlarb_unfinished(survey) +
-			 sl2vl_unfinished(&program->lanes, plan_of(program));
+			 sl2vl_unfinished(&program->sl2vl, plan_of(program));
 
 	for (uint32_t sw = 0; sw < plan_of(program)->switch_count; sw++)
 		count += judge_tables(program, sw);

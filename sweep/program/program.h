@@ -26,8 +26,8 @@ struct program {
 	struct survey *survey;
 	const struct dialect *dialect;
 	struct slow_agents slow_agents;
-	struct lft_shadow held;
-	struct sl2vl lanes;
+	struct lft_shadow shadow;
+	struct sl2vl sl2vl;
 	struct lft_writer lft;
 	struct mft_inherited mft_inherited;
 	struct mft_writer mft;
@@ -44,7 +44,7 @@ struct program {
 	const struct program_step *step, *next, *end;
 };
 
-enum program_news {
+enum program_result {
 	PROGRAM_WAITING,
 	PROGRAM_REPAIRED, /* The repair has gone as far as it can. */
 	PROGRAM_PUBLISH, /* Hosts are about to turn Active, so the SA must know them now. */
@@ -61,7 +61,7 @@ void program_start(struct program *program, struct view *target,
 /* Only brings multicast tables and alias GUIDs up to date. False if it cannot now. */
 bool program_start_multicast(struct program *program);
 /* Lowers `*deadline` to when to call it again. */
-enum program_news program_advance(struct program *program, uint64_t *deadline);
+enum program_result program_advance(struct program *program, uint64_t *deadline);
 /* Every state between two writes is safe, so the next round can begin from this one. */
 void program_break_off(struct program *program);
 const char *program_step_name(const struct program *program);

@@ -9,57 +9,57 @@
 #include "fabric/plan.h"
 #include "sweep/survey.h"
 
-enum { LANES_PALETTE = 253 };
+enum { SL2VL_PALETTE = 253 };
 
 enum sl2vl_step {
-	LANES_READ, /* Turns in service whose table we do not know. */
-	LANES_WRITE_FIRST, /* Those that the routes depend on, or a link that is about to come up.
+	SL2VL_READ, /* Turns in service whose table we do not know. */
+	SL2VL_WRITE_FIRST, /* Those that the routes depend on, or a link that is about to come up.
 			    */
-	LANES_WRITE_ALL,
+	SL2VL_WRITE_ALL,
 };
 
 /* Starts zeroed but for `survey`. */
 struct sl2vl {
 	struct survey *survey;
 	const struct plan *plan;
-	struct switch_lanes *switches; /* By switch index. */
+	struct switch_sl2vl *switches; /* By switch index. */
 	size_t capacity;
 	unsigned most_lanes; /* Of any plan so far, or that may have been laid before us. */
 	bool is_inherited; /* Some switches were in service before we became master. */
 	enum sl2vl_step step;
 
 	/* A fabric has millions of tables and a handful of different ones, so each is kept once. */
-	uint64_t palette[LANES_PALETTE];
+	uint64_t palette[SL2VL_PALETTE];
 	unsigned palette_size;
 };
 
-void sl2vl_release(struct sl2vl *lanes);
-void sl2vl_forget_failures(struct sl2vl *lanes);
+void sl2vl_release(struct sl2vl *sl2vl);
+void sl2vl_forget_failures(struct sl2vl *sl2vl);
 /* Call it when the plan, the links or the configuration may have changed. */
-void sl2vl_reconsider(struct sl2vl *lanes);
+void sl2vl_reconsider(struct sl2vl *sl2vl);
 /* Leaves one VL to the links of `copy` whose switches cannot be given lanes. Call it for each plan.
  */
-void sl2vl_limit_links(struct sl2vl *lanes, struct fabric *copy);
+void sl2vl_limit_links(struct sl2vl *sl2vl, struct fabric *copy);
 /* Whether a switch has failed since then to take a table that the plan may rely on. */
-bool sl2vl_need_new_limits(const struct sl2vl *lanes, const struct plan *plan);
+bool sl2vl_need_new_limits(const struct sl2vl *sl2vl, const struct plan *plan);
 /* Queues the step's SMPs, and borrows `plan` until they are done or detached. */
-void sl2vl_start(struct sl2vl *lanes, const struct plan *plan, enum sl2vl_step step);
+void sl2vl_start(struct sl2vl *sl2vl, const struct plan *plan, enum sl2vl_step step);
 /* Whether the switch has every lane on which the plan's proof relies. */
-bool sl2vl_are_safe(const struct sl2vl *lanes, const struct plan *plan, uint32_t sw);
+bool sl2vl_are_safe(const struct sl2vl *sl2vl, const struct plan *plan, uint32_t sw);
 /* Whether it has all its tables, but for those that it will not take. */
-bool sl2vl_are_current(const struct sl2vl *lanes, const struct plan *plan, uint32_t sw);
+bool sl2vl_are_current(const struct sl2vl *sl2vl, const struct plan *plan, uint32_t sw);
 /* How many switches have tables that they would not take. Ends the problems of the others. */
-uint32_t sl2vl_unfinished(struct sl2vl *lanes, const struct plan *plan);
+uint32_t sl2vl_unfinished(struct sl2vl *sl2vl, const struct plan *plan);
 /* Gives `held` the lanes that the switches have, with plan's for the turns that do not matter. */
-void sl2vl_snapshot(const struct sl2vl *lanes, const struct plan *plan, struct plan *held);
+void sl2vl_snapshot(const struct sl2vl *sl2vl, const struct plan *plan, struct plan *held);
 /* The modifier of the switch's next table that is known, from `*cursor` on. False at the end. */
-bool sl2vl_next_known(const struct sl2vl *lanes, uint32_t sw, uint32_t *cursor,
+bool sl2vl_next_known(const struct sl2vl *sl2vl, uint32_t sw, uint32_t *cursor,
 		      struct smp_modifier *modifier);
 /* Takes what a table was found to hold. Returns whether that is news. */
-bool sl2vl_take_found(struct sl2vl *lanes, uint32_t sw, struct smp_modifier modifier,
+bool sl2vl_take_found(struct sl2vl *sl2vl, uint32_t sw, struct smp_modifier modifier,
 		      uint64_t table);
 /* 0 if it is not known. */
-uint64_t sl2vl_cached(const struct sl2vl *lanes, uint32_t sw, struct smp_modifier modifier);
+uint64_t sl2vl_cached(const struct sl2vl *sl2vl, uint32_t sw, struct smp_modifier modifier);
 
 /* A turn is a pair of a switch's input and output ports, numbered as in plan.turn_vl. */
 static inline uint32_t sl2vl_turn(const struct fabric *fabric, uint32_t sw,

@@ -190,23 +190,23 @@ void slow_agents_run(struct slow_agents *slow_agents)
 bool slow_agents_judge_switch(struct slow_agents *slow_agents, uint32_t sw)
 {
 	struct survey *survey = slow_agents->survey;
-	struct survey_switch *record = &survey->switches[sw];
+	struct survey_switch *entry = &survey->switches[sw];
 	uint32_t port0 = survey_port0(survey, sw);
-	bool was_lossy = record->lossy;
+	bool was_lossy = entry->lossy;
 
-	record->lossy = (was_lossy || record->left_behind) && survey_is_in_service(survey, sw) &&
-			!survey->ports[port0].health.mute && slow_agents_may_be_lossy(survey, sw);
-	record->left_behind = false;
-	if (record->lossy)
+	entry->lossy = (was_lossy || entry->left_behind) && survey_is_in_service(survey, sw) &&
+		       !survey->ports[port0].health.mute && slow_agents_may_be_lossy(survey, sw);
+	entry->left_behind = false;
+	if (entry->lossy)
 		survey->retry_us = MIN(survey->retry_us, survey_now(survey) + SECONDS(1));
-	if (record->lossy && !was_lossy)
+	if (entry->lossy && !was_lossy)
 		problems_raise(
 			survey->problems, "lossy-switch", port0,
 			"%s misses so many management packets that transit traffic avoids it",
 			port_label(survey->fabric, port0).text);
-	else if (was_lossy && !record->lossy)
+	else if (was_lossy && !entry->lossy)
 		problems_clear(survey->problems, "lossy-switch", port0);
-	return record->lossy;
+	return entry->lossy;
 }
 
 uint32_t slow_agents_awaited(const struct slow_agents *slow_agents)

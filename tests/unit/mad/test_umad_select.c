@@ -89,12 +89,12 @@ static void the_search_for_orphans_reads_few_files(void **state)
 	HOST_HAS({ "mlx5_0", 1, 0xa, .link = true, .ethernet = true },
 		 { "mlx5_1", 1, 0xb, .link = true }, { "mlx5_2", 1, 0xc, .link = false });
 
-	struct orphan_port *orphans = port_list_orphans(&count);
+	struct unmanaged_port *unmanaged = port_list_unmanaged(&count);
 
 	assert_int_equal(count, 1);
-	assert_int_equal(orphans[0].guid, 0xb);
+	assert_int_equal(unmanaged[0].guid, 0xb);
 	assert_int_equal(fake_umad.sysfs_reads, 2 + 5 + 4);
-	free(orphans);
+	free(unmanaged);
 }
 
 static void says_when_there_is_nothing(void **state)
