@@ -9,7 +9,7 @@
 
 enum { TRAP_BAD_M_KEY = 256, TRAP_BAD_Q_KEY = 258, BAD_M_KEY_AT = 14, BAD_Q_KEY_AT = 6 };
 
-/* What libibmad's untyped calls read and write. */
+/* The buffer for libibmad's functions that take a field of any type. */
 union field_value {
 	uint8_t bytes[ATTRIBUTE_SIZE];
 	uint64_t wide; /* For its alignment. */
@@ -101,7 +101,10 @@ static bool reads_bit(enum MAD_FIELDS known, unsigned offset)
 	return memcmp(value.bytes, zero.bytes, sizeof(zero.bytes)) != 0;
 }
 
-/* libibmad keeps a field's place to itself, but shows it by the bits that it reads. */
+/*
+ * libibmad does not export a field's offset and length, so they are found from the bits that it
+ * reads.
+ */
 static void take_from_libibmad(struct attribute_field *field, enum MAD_FIELDS known)
 {
 	while (field->offset < 8 * ATTRIBUTE_SIZE && !reads_bit(known, field->offset))
@@ -257,7 +260,7 @@ void attribute_assign(const struct attribute_field *field, uint8_t *data, uint64
 
 		field_set(data, select, field_get(data, select) | 1U << field->select_bit % 16);
 	}
-	/* Without this, the agent ignores the new speed. */
+	/* The agent ignores a new speed unless StateChangeEnable is set. */
 	if (field->known == IB_MLNX_EXT_PORT_LINK_SPEED_ENABLED_F)
 		field_set(data, IB_MLNX_EXT_PORT_STATE_CHG_ENABLE_F, 1);
 }

@@ -136,7 +136,7 @@ const struct attribute known_attributes[] = {
 		 AT("RDMATransferSize", BYTE(48), 32), AT("OperationsMask", BYTE(52), 8, STYLE_HEX),
 		 AT("ServiceEntries", BYTE(54), 8), AT("IDString", BYTE(64), BYTE(64), STYLE_TEXT)),
 	  .modifiers = { { .name = "SLOT", 0, 1, 255 } } },
-	/* The modifier has a last entry too, which is here always the first. */
+	/* The modifier names a range of entries. weftctl asks for one entry at a time. */
 	{ "ServiceEntries", NULL, DM(DM_SERVICE_ENTRIES),
 	  FIELDS(AT("ServiceName", 0, BYTE(40), STYLE_TEXT),
 		 AT("ServiceID", BYTE(40), 64, STYLE_HEX)),

@@ -1,4 +1,7 @@
-/* The attributes that can be asked for by name: their modifiers, and where their fields are. */
+/*
+ * The table of attributes that `weftctl query` and `weftctl set` know by name, with the modifiers
+ * and the fields of each.
+ */
 #pragma once
 
 #include "mad/smp.h"
@@ -24,7 +27,8 @@ struct field_spec {
 	enum field_style style;
 	enum field_access access;
 	enum MAD_FIELDS first, end;
-	uint32_t needs; /* Of the performance agent: CapabilityMask2 << 16 | CapabilityMask. */
+	/* The capabilities that the PMA must have: CapabilityMask2 << 16 | CapabilityMask. */
+	uint32_t needs;
 };
 
 struct modifier_spec {
@@ -39,9 +43,15 @@ struct attribute {
 	uint8_t class;
 	uint16_t id;
 	const struct field_spec *fields; /* Ends with an empty one. */
-	/* The first is the port, if there is one. A counter's goes into PortSelect. */
+	/*
+	 * The first modifier is the port, if the attribute has one. For counters it goes into
+	 * PortSelect.
+	 */
 	struct modifier_spec modifiers[MAX_MODIFIERS];
-	/* A table repeats its fields. Their numbers go on from block to block of the modifier. */
+	/*
+	 * A table repeats its fields for each entry. Entries are numbered across the table's
+	 * blocks.
+	 */
 	unsigned entries, entry_bits;
 	uint32_t block_mask, first_number;
 };
@@ -55,5 +65,5 @@ struct attribute_field {
 	unsigned select_bit; /* A counter's bit in CounterSelect2 << 16 | CounterSelect. */
 };
 
-/* Ends with one that has no name. */
+/* The last element has no name. */
 extern const struct attribute known_attributes[];

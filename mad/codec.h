@@ -84,8 +84,7 @@ struct codec {
 	bool (*parse_smp)(const uint8_t *mad, size_t length, struct smp *smp);
 	/* Whether a parsed reply is for the attribute, modifier and route of our request. */
 	bool (*answers)(const uint8_t *reply, const uint8_t *request);
-	/* The ports by which a parsed request has arrived at each hop. False if it is LID-routed.
-	 */
+	/* Gives the arrival port of each hop of a parsed request. False if it is LID-routed. */
 	bool (*return_path)(const uint8_t *request, struct dr_path *path);
 
 	/* Attributes. */
@@ -104,8 +103,7 @@ struct codec {
 	/* Performance management. */
 	const uint8_t *counter_bits; /* The width of each counter in PortCounters. */
 	size_t (*build_pma)(uint8_t *mad, const struct pma_request *request);
-	/* False if the packet is no whole response. A reply about another attribute is a refusal.
-	 */
+	/* False if the packet is no whole response. One about another attribute is a refusal. */
 	bool (*parse_pma)(const struct mad_packet *packet, enum pma_attribute asked,
 			  struct pma_reply *reply);
 };

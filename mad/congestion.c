@@ -30,7 +30,7 @@ bool congestion_has_room(const struct congestion *congestion, enum risk risk)
 	}
 }
 
-/* By one a reply until the first loss, and by one a windowful after it. */
+/* Grows by one for each reply until the first loss, and then by one for each full window. */
 void congestion_widen(struct congestion *congestion)
 {
 	if (congestion->size >= congestion->max_smps ||

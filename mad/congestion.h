@@ -11,9 +11,9 @@
 /* How likely a try is to keep its place in the window until it times out. */
 enum risk {
 	RISK_LOW, /* A switch that answers. */
-	RISK_SOME, /* A host that has, or what is unknown. */
-	RISK_SWITCH, /* A switch that has not. */
-	RISK_HIGH, /* Anything else that has not. */
+	RISK_SOME, /* A host that answers, or an unidentified node. */
+	RISK_SWITCH, /* A switch that has missed its last try. */
+	RISK_HIGH, /* Any other node that has missed its last try. */
 	RISK_COUNT
 };
 

@@ -1,20 +1,23 @@
-/* Between the wire's codes and bytes, bit rates and counts. Unknown codes decode as 0. */
+/*
+ * Converts between InfiniBand's codes for MTUs, rates, widths and VL counts and the model's units.
+ * An unknown code decodes as 0.
+ */
 #pragma once
 
 #include <stdint.h>
 
 unsigned mtu_from_code(unsigned code);
-/* The largest MTU that fits, and at least 256 bytes. */
+/* The code of the largest MTU within `bytes`, and at least that of 256 bytes. */
 unsigned mtu_to_code(unsigned bytes);
 
 /* Rates are payload in Mb/s, as in the fabric model: code 7, "40 Gb/s", is 32,000. */
 uint32_t rate_from_code(unsigned code);
-/* The fastest rate that fits, and at least 2.5 Gb/s. */
+/* The code of the fastest rate within `rate_mbps`, and at least that of 2.5 Gb/s. */
 unsigned rate_to_code(uint32_t rate_mbps);
 
 unsigned width_from_code(unsigned width);
 unsigned width_to_code(unsigned lanes);
 
-/* VLCap and OperationalVLs. */
+/* The codes of VLCap and OperationalVLs. */
 unsigned vls_from_code(unsigned code);
 unsigned vls_to_code(unsigned data_vls);

@@ -1,6 +1,6 @@
 /*
- * All that the manager's core knows of the world: a clock, a way to send, and a worker. weftd
- * supplies the real ones, and tests supply their own.
+ * The manager's only access to the outside: a clock, a way to send MADs, and worker threads. weftd
+ * supplies the real ones. Tests supply their own, and so run the manager in virtual time.
  */
 #pragma once
 
@@ -23,36 +23,39 @@ struct mad_address {
 	uint8_t gid[16];
 };
 
-/* Whoever is handed a packet only borrows `bytes` for that call. */
+/* A function that is given a packet may use `bytes` only during that call. */
 struct mad_packet {
 	struct mad_address address;
 	const uint8_t *bytes;
 	size_t length; /* At least MAD_HEADER_SIZE; over MAD_SIZE only with RMPP. */
 
-	/* Sending: how long the kernel waits for a reply; 0 if none is due. */
+	/* When sending: how long the kernel waits for a reply. 0 if none is expected. */
 	uint32_t timeout_ms, retries;
-	/* Receiving: this is one of our own, returned unanswered. Only its header is valid. */
+	/*
+	 * When receiving: the packet is one that we sent, which the kernel returns because it was
+	 * not answered. Only its header is valid (Linux, user_mad.c).
+	 */
 	bool timed_out;
 };
 
 struct sm_job {
 	void (*work)(struct sm_job *job); /* On a worker; may touch only what the job holds. */
 	void (*done)(struct sm_job *job); /* On the loop, later. */
-	atomic_bool cancelled; /* Its result is no longer wanted, so long work may end early. */
-	/* Runs beside the other jobs, on a worker of its own, so that it delays no repair. */
+	atomic_bool cancelled; /* The result is no longer wanted, so `work` may return early. */
+	/* The job runs on a worker of its own, so that it cannot delay a repair. */
 	bool background;
 };
 
 struct sm_io {
-	/* Monotonic. */
+	/* A monotonic clock. */
 	uint64_t (*now_us)(struct sm_io *io);
 	/* The class selects QP0 or QP1. Returns 0 or a negative errno, and never calls back. */
 	int (*send)(struct sm_io *io, const struct mad_packet *packet);
 	/*
-	 * Every job gets both its calls, before its owner is destroyed. Each worker takes its jobs
-	 * in the order in which they were given.
+	 * Both `work` and `done` are always called, before the job's owner is destroyed. Each
+	 * worker takes its jobs in the order in which they were given.
 	 */
 	void (*offload)(struct sm_io *io, struct sm_job *job);
-	/* The same for a job that waits for the disk. Bulk has a worker apart from the rest. */
+	/* As offload(), for a job that waits for the disk. Bulk writes have their own worker. */
 	void (*offload_write)(struct sm_io *io, struct sm_job *job, bool is_bulk);
 };

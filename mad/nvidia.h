@@ -1,6 +1,6 @@
 /*
- * NVIDIA's (Mellanox's) own subnet management attributes, as far as weft uses them. The layouts are
- * those of the open headers of NVIDIA's OpenSM; ExtendedPortInfo's is also in libibmad.
+ * The layouts of NVIDIA's (Mellanox's) own subnet management attributes, as far as weft uses them.
+ * They are those of the open headers of NVIDIA's OpenSM. ExtendedPortInfo's is also in libibmad.
  */
 #pragma once
 
@@ -13,7 +13,7 @@ enum { GENERAL_PRIVATE_LFT = 0x1, GENERAL_AR = 0x2, GENERAL_VIRTUALIZATION = 0x8
 /* ARInfo: two byte offsets, each followed by the bits there that mean "on". */
 enum { AR_MODES = 3, AR_ON = 0x01, AR_FAULT_RECOVERY_ON = 0x10, AR_NOTIFICATIONS_ON = 0x20 };
 enum { AR_MORE_MODES = 22, AR_PFRN_ON = 0x10, AR_HASHING_ON = 0x40 | 0x80 };
-/* PrivateLFTInfo: the offset of the active mode, which is 0 while they are off. */
+/* PrivateLFTInfo: the offset of the active mode, which is 0 while private LFTs are off. */
 enum { PRIVATE_LFT_MODE = 3 };
 
 static inline unsigned ar_info_features(const uint8_t *info)
@@ -42,5 +42,8 @@ static inline unsigned vport_state(const uint8_t *block, unsigned index)
 	return block[index % VPORT_STATE_BLOCK_SIZE / 2] >> vport_state_shift(index) & 15;
 }
 
-/* ExtendedPortInfo: byte offsets, and the bit for FDR10 in each. A Set needs it in the first. */
+/*
+ * ExtendedPortInfo: four byte offsets, and the bit that stands for FDR10 in each. A Set takes
+ * effect only with that bit at MLNX_CHANGE.
+ */
 enum { MLNX_CHANGE = 3, MLNX_SUPPORTED = 7, MLNX_ENABLED = 11, MLNX_ACTIVE = 15, MLNX_FDR10 = 1 };

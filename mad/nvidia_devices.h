@@ -28,7 +28,7 @@ static inline bool nvidia_made(uint32_t vendor_id)
 /* The block of GeneralInfo that has the capability mask. */
 enum { GENERAL_INFO_CAPABILITIES = 4 };
 
-/* What makes a switch forward by other tables than its linear one. */
+/* Features that make a switch forward by other tables than its LFT. */
 enum adaptive_feature {
 	ADAPTIVE_ROUTING = 1 << 0,
 	ADAPTIVE_SHIELD = 1 << 1, /* Fault recovery. */
@@ -36,7 +36,10 @@ enum adaptive_feature {
 	ADAPTIVE_PRIVATE_LFT = 1 << 3,
 };
 
-/* ConnectX-3, SwitchX and what came after them. Older firmware may not answer at all. */
+/*
+ * True for ConnectX-3, SwitchX and later devices. Older firmware may not answer at all, so OpenSM
+ * also goes by device ID (osm_subnet.c).
+ */
 static inline bool nvidia_has_extended_port_info(uint32_t vendor_id, uint16_t device_id)
 {
 	if (vendor_id == VENDOR_BULL && device_id >> 8 == 0x1b)

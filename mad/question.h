@@ -1,10 +1,10 @@
-/* One Get or Set of a diagnostic: how it is put, and what counts as its answer. No I/O. */
+/* One Get or Set of `weftctl query` or `set`: builds the MAD and checks its reply, with no I/O. */
 #pragma once
 
 #include "mad/attributes.h"
 #include "util/error.h"
 
-/* To `lid`, or from this port if that is 0; then along `path`, which only an SMP can follow. */
+/* The MAD goes to `lid`, or starts at our own port if that is 0. An SMP then follows `path`. */
 struct destination {
 	uint16_t lid;
 	struct dr_path path;
@@ -12,10 +12,11 @@ struct destination {
 
 struct question {
 	struct destination to;
-	uint8_t class, method; /* Of an SMP, the LID-routed class; `to` decides which is sent. */
+	/* For an SMP, give the LID-routed class. `to` decides which SMP class is sent. */
+	uint8_t class, method;
 	uint16_t attribute;
 	uint32_t modifier;
-	uint64_t m_key; /* Leaves this host only in an SMP. */
+	uint64_t m_key; /* Sent only in an SMP. */
 };
 
 /* `data` has ATTRIBUTE_SIZE bytes. A route that starts at a LID returns to `own_lid`. */

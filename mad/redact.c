@@ -41,7 +41,7 @@ static void redact_smp(uint8_t *mad)
 		memset(mad + SMP_DATA, 0, SMP_DATA_SIZE);
 }
 
-/* Where later records lie is the sender's word, so only the first is kept. */
+/* The sender states the distance between records, and may be wrong, so only the first is kept. */
 static void redact_record(uint8_t *mad, size_t record_size, size_t key, size_t key_size)
 {
 	memset(mad + SA_DATA + key, 0, key_size);

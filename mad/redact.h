@@ -1,4 +1,4 @@
-/* A MAD that may be shown to anybody. */
+/* Removes the keys from a MAD, so that a trace of it may be shown to anybody. */
 #pragma once
 
 #include "mad/wire.h"

@@ -180,7 +180,7 @@ static const struct sa_field sm_fields[] = {
 	{ "SMState", AT(24, 4), 4, SA_FIELD_EXACT },
 };
 
-/* Never matched: it is turned into a request for PathRecords. */
+/* No field is matched, because the SA turns this request into requests for PathRecords. */
 static const struct sa_field multipath_fields[] = {
 	{ "RawTraffic", AT(0, 0), 1, SA_FIELD_IGNORED },
 	{ "reserved", AT(0, 1), 3, SA_FIELD_IGNORED },

@@ -1,4 +1,7 @@
-/* The SA records that describe the fabric, and the MultiPathRecord. See mad/sa_records.h. */
+/*
+ * The layouts of the SA records that describe the fabric, and of the MultiPathRecord. The enums
+ * number their fields as mad/sa_records.h explains.
+ */
 #pragma once
 
 #include "mad/sa_records.h"

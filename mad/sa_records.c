@@ -25,10 +25,10 @@ static const struct sa_field path_fields[] = {
 	[PATH_SGID] = { "SGID", AT(24, 0), 128, SA_FIELD_EXACT },
 	[PATH_DLID] = { "DLID", AT(40, 0), 16, SA_FIELD_EXACT },
 	[PATH_SLID] = { "SLID", AT(42, 0), 16, SA_FIELD_EXACT },
-	/* srp_daemon sets it when it asks for its own LID. */
+	/* srp_daemon sets RawTraffic when it asks for its own LID (rdma-core, srp_daemon.c). */
 	[PATH_RAW_TRAFFIC] = { "RawTraffic", AT(44, 0), 1, SA_FIELD_IGNORED },
 	[PATH_FLOW_LABEL] = { "FlowLabel", AT(44, 4), 20, SA_FIELD_HINT },
-	/* Never repeated: Linux adds a GRH to a path whose HopLimit is not 0. */
+	/* Never repeated: Linux adds a GRH to a path whose HopLimit is not 0 (sa_query.c). */
 	[PATH_HOP_LIMIT] = { "HopLimit", AT(47, 0), 8, SA_FIELD_IGNORED },
 	[PATH_TRAFFIC_CLASS] = { "TClass", AT(48, 0), 8, SA_FIELD_HINT },
 	[PATH_REVERSIBLE] = { "Reversible", AT(49, 0), 1, SA_FIELD_FLAG },
@@ -75,7 +75,7 @@ const struct sa_layout path_layout = { UMAD_SA_ATTR_PATH_REC, PATH_RECORD_SIZE,
 const struct sa_layout mcmember_layout = { UMAD_SA_ATTR_MCMEMBER_REC, MCMEMBER_RECORD_SIZE,
 					   FIELDS(mcmember_fields) };
 
-/* Records are whole 8-byte words, and no narrow field lies across two of them. */
+/* A record consists of 8-byte words, and no field of up to 32 bits spans two of them. */
 struct place_in_word {
 	unsigned byte, shift;
 	uint64_t mask;

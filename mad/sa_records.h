@@ -1,6 +1,6 @@
 /*
- * The SA class on the wire: its header, and one table of fields for each record. A field's number
- * is its bit in the component mask, and its index in the table.
+ * The SA class on the wire: its header (IBA 15.2.1.1), and a table of fields for each record. A
+ * field's number is both its bit in the component mask and its index in the table.
  */
 #pragma once
 
@@ -24,7 +24,7 @@ enum { RMPP_TYPE_DATA = 1, SA_DATA_SIZE = MAD_SIZE - SA_DATA, GID_SIZE = 16, LIN
 #define LINK_LOCAL_PREFIX UINT64_C(0xfe80000000000000)
 #define COMPONENT(field) (UINT64_C(1) << (field))
 
-/* As they stand in the header's status field. */
+/* The values are those of the header's status field. */
 enum sa_status {
 	SA_OK = 0,
 	SA_BAD_VERSION = UMAD_STATUS_BAD_VERSION,
@@ -38,13 +38,14 @@ enum sa_status {
 	SA_INSUFFICIENT_COMPONENTS = UMAD_SA_STATUS_INSUF_COMPS << 8,
 };
 
-/* What a field of a request asks of a record. */
+/* How a field of a request is matched against a record. */
 enum sa_field_kind {
-	SA_FIELD_IGNORED, /* Nothing: reserved, a selector, or no property of a record. */
-	SA_FIELD_HINT, /* Nothing, but the answer repeats it. */
+	SA_FIELD_IGNORED, /* Not matched: it is reserved, a selector, or no property of a record. */
+	SA_FIELD_HINT, /* Not matched, but repeated in the answer. */
 	SA_FIELD_EXACT,
 	SA_FIELD_FLAG, /* 1 demands 1, and 0 accepts either. */
-	SA_FIELD_BITS, /* Exact, or under bit 31 of the modifier, at least the bits asked for. */
+	/* Equal; or, with bit 31 of the modifier, the record has at least these bits. */
+	SA_FIELD_BITS,
 	SA_FIELD_TEXT, /* Equal up to the first NUL. */
 	SA_FIELD_PKEY, /* The same partition, whatever the membership bit. */
 	/* These are compared as the selector in the field before them says. */

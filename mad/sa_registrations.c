@@ -18,7 +18,7 @@ static const struct sa_field service_fields[] = {
 	[SERVICE_ID] = EXACT("ServiceID", 0, 64),
 	[SERVICE_GID] = EXACT("ServiceGID", 8, 128),
 	[SERVICE_PKEY] = { "ServiceP_Key", 8 * 24, 16, SA_FIELD_PKEY },
-	/* It runs down, so nobody could name it. */
+	/* The lease counts down, so no request could match its value. */
 	[SERVICE_LEASE] = { "ServiceLease", 8 * 28, 32, SA_FIELD_IGNORED },
 	[SERVICE_KEY] = EXACT("ServiceKey", 32, 128),
 	[SERVICE_NAME] = EXACT("ServiceName", 48, 512),

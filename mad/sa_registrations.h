@@ -1,4 +1,7 @@
-/* What hosts register with the SA, besides memberships: services and subscriptions; and Notices. */
+/*
+ * The layouts of ServiceRecord, InformInfo and InformInfoRecord, which hosts register with the SA,
+ * and of the Notice that subscribers get.
+ */
 #pragma once
 
 #include "mad/sa_records.h"

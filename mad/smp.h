@@ -1,4 +1,7 @@
-/* Subnet management packets: their layout, directed routes, and the fields of their attributes. */
+/*
+ * The layout of InfiniBand's SMPs (IBA 14.2.1.1 and 14.2.1.2), and access to attribute fields
+ * through libibmad. The sweep does not use this header; see mad/codec.h.
+ */
 #pragma once
 
 #include <infiniband/mad.h>
@@ -36,21 +39,21 @@ enum { PKEY_BLOCK_SIZE = 32, GUID_BLOCK_SIZE = 8, VLARB_BLOCK_SIZE = 32 };
 /* Where a Notice's DataDetails start. */
 enum { NOTICE_DETAILS = 10 };
 
-/* Fills in a wholly directed request, with no data yet. */
+/* Builds a request that is directed all the way, with zeroed data. */
 void smp_build(uint8_t mad[MAD_SIZE], uint8_t method, uint16_t attribute, uint32_t modifier,
 	       uint32_t tid, const struct dr_path *path);
 /* Turns such a request, if it has no hops, into a LID-routed MAD of that class. */
 void smp_route_by_lid(uint8_t mad[MAD_SIZE], uint8_t class);
-/* Whether `reply` is a response to that attribute, modifier and route. */
+/* Whether `reply` is a GetResp with the attribute, modifier and route of `request`. */
 bool smp_answers(const uint8_t *reply, const uint8_t *request);
-/* Turns a request of either class into its response, in place. */
+/* Turns a LID-routed or directed-route request into its response, in place. */
 void smp_turn_around(uint8_t mad[MAD_SIZE], uint16_t status);
-/* Without the direction bit. */
+/* The status, without the direction bit of a directed-route SMP. */
 uint16_t smp_status(const uint8_t *mad);
-/* Words for a status other than 0; never NULL. */
+/* Describes a status other than 0. Never returns NULL. */
 const char *smp_status_text(uint16_t status);
 
-/* Attribute fields go through libibmad's tables, whose calls do not know of const. */
+/* These wrappers add the const that libibmad's field functions lack. */
 static inline uint32_t field_get(const uint8_t *data, enum MAD_FIELDS field)
 {
 	return mad_get_field((void *)data, 0, field);

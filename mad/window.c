@@ -10,21 +10,27 @@
 #include "util/guid_map.h"
 
 enum {
-	TRANSACTIONS = 512, /* Begun requests, most of them between tries; the low bits of a TID. */
-	SPARE_TRANSACTIONS = 64, /* Only for switches that answer. */
+	/*
+	 * Requests under way, most of them between tries. Their index is the low bits of the TID.
+	 */
+	TRANSACTIONS = 512,
+	SPARE_TRANSACTIONS = 64, /* Reserved for switches that answer. */
 	LONG_TIMEOUT_MS = 1000,
 };
 
 #define OVERDUE_US MILLISECONDS(20)
 #define FAILED_SEND_PAUSE_US MILLISECONDS(20)
-/* The kernel reports a timeout, but not every failure to send. */
+/*
+ * The kernel reports a timeout, but not every failure to send (Linux, user_mad.c), so each try has
+ * a timer of its own that expires this much later.
+ */
 #define BACKSTOP_MARGIN_US MILLISECONDS(250)
 
 enum transaction_state {
 	TRY_DUE, /* To be sent, from due_us on. */
 	TRY_SENT, /* Waits for a reply until due_us. */
-	TRY_UNWANTED, /* Sent, and its owner is about to be told that it has ended. */
-	TRY_ABANDONED, /* Its owner has been told, but the packet still counts. */
+	TRY_UNWANTED, /* Sent, but its route has gone, and its handler is about to be told. */
+	TRY_ABANDONED, /* The handler has been called, but the SMP still counts as outstanding. */
 };
 
 struct transaction {
@@ -36,10 +42,10 @@ struct transaction {
 	uint64_t sent_us, due_us;
 	uint32_t tid;
 	enum transaction_state state;
-	enum risk risk; /* Of the try that is outstanding. */
+	enum risk risk; /* The risk of the try that is outstanding. */
 	uint8_t failures;
 	bool was_sent, detached;
-	bool has_raised_suspicion; /* Of its present path. */
+	bool has_raised_suspicion; /* window_host.suspect() has been called for this route. */
 	bool prompt; /* Outstanding, and not yet overdue. */
 };
 
@@ -101,7 +107,7 @@ static void note_loss(struct window *window, const struct transaction *transacti
 	if (transaction->request.target_kind == TARGET_UNKNOWN ||
 	    transaction->request.handler->optional)
 		return;
-	/* SMInfo is answered by a manager, which may hang while its port's agent is well. */
+	/* An SM answers SMInfo, and that program may hang while the port's agent works. */
 	if (transaction->request.attribute != UMAD_SM_ATTR_SM_INFO)
 		response_stats_count_loss(&target->stats, transaction->sent_us, now_of(window));
 	target->stats.silent = true;
@@ -113,7 +119,9 @@ static void note_reply(struct window *window, const struct transaction *transact
 	uint64_t now_us = now_of(window);
 	unsigned retries = transaction->failures / window->limits.m_keys;
 
-	/* Only an answered retry shows a loss. A node that is just silent congests nothing. */
+	/*
+	 * Only an answered retry shows that an SMP was lost. A dead node is no sign of congestion.
+	 */
 	if (retries && transaction->request.handler->queue != QUEUE_BACKGROUND)
 		congestion_narrow(&window->congestion, transaction->sent_us, now_us);
 	else
@@ -161,7 +169,7 @@ void window_forget(struct window *window, uint32_t index)
 	queues_end_silence(&window->queues, &window->queues.targets[index]);
 }
 
-/* Flights */
+/* Transactions */
 
 static void leave_place(struct transaction *transaction)
 {
@@ -210,7 +218,10 @@ static void tell_owner(struct window *window, struct transaction *transaction,
 	queues_complete(&window->queues, transaction->agent, &transaction->request, &result);
 }
 
-/* Silence in the background proves less: SMInfo goes unanswered when a manager hangs. */
+/*
+ * Fails the queued requests that would only time out too. A background request fails only other
+ * background requests, since SMInfo also goes unanswered when an SM hangs.
+ */
 static void spread_silence(struct window *window, const struct transaction *transaction)
 {
 	bool in_background = transaction->request.handler->queue == QUEUE_BACKGROUND;
@@ -219,7 +230,10 @@ static void spread_silence(struct window *window, const struct transaction *tran
 	if (!in_background && transaction->request.target_kind == TARGET_SWITCH)
 		target->stats.lost_requests = MIN(target->stats.lost_requests + 1, 2);
 
-	/* One bad link may explain one. Asking across each of the others would take a minute. */
+	/*
+	 * One bad link may explain the first request that a switch misses. After the second, all
+	 * routes count as failed, because trying each of its links would take a minute.
+	 */
 	const struct smp_request *like =
 		target->stats.lost_requests == 2 ? NULL : &transaction->request;
 
@@ -239,7 +253,7 @@ static void finish(struct window *window, struct transaction *transaction, struc
 	free_transaction(window, transaction);
 }
 
-/* Ends the request, though its packet may still be on its way. */
+/* Ends the request, although its SMP may still be on its way. */
 static void abandon(struct window *window, struct transaction *transaction)
 {
 	bool is_out = transaction->state != TRY_DUE;
@@ -251,7 +265,7 @@ static void abandon(struct window *window, struct transaction *transaction)
 		free_transaction(window, transaction);
 }
 
-/* The kernel refuses a TID that it may still be waiting on. */
+/* The kernel refuses a request whose TID is still outstanding (Linux, user_mad.c). */
 static void renew_tid(struct window *window, struct transaction *transaction)
 {
 	transaction->tid = ++window->serial * TRANSACTIONS + (transaction - window->transactions);
@@ -335,7 +349,9 @@ static void transmit(struct window *window, struct transaction *transaction, uin
 		abandon(window, transaction);
 		return;
 	}
-	/* On the same route a retry keeps its TID, so that a late reply still counts. */
+	/*
+	 * On the same route a retry keeps its TID, so that a late reply to an earlier try counts.
+	 */
 	if (!transaction->was_sent || !dr_path_equal(&path, &transaction->path)) {
 		renew_tid(window, transaction);
 		transaction->has_raised_suspicion = false;
@@ -357,7 +373,7 @@ static void transmit(struct window *window, struct transaction *transaction, uin
 		queues_risk_of(&window->queues, &transaction->request, transaction->failures);
 	window->congestion.outstanding[transaction->risk]++;
 	window->retry_was_last[transaction->risk] = transaction->failures;
-	/* What has been silent is expected to stay so, and is no load on the fabric. */
+	/* A silent host is expected to stay silent, so its SMP does not count as load. */
 	transaction->prompt = transaction->risk != RISK_HIGH;
 	window->congestion.prompt += transaction->prompt;
 	transaction->was_sent = true;
@@ -367,9 +383,11 @@ static void transmit(struct window *window, struct transaction *transaction, uin
 				 : MILLISECONDS(packet.timeout_ms) + BACKSTOP_MARGIN_US);
 }
 
-/* Launching */
+/* Starting requests */
 
-/* SMInfo is left to a manager, which may hang. */
+/*
+ * Whether a healthy agent may leave the Get unanswered. It passes SMInfo to an SM, which may hang.
+ */
 static bool may_be_ignored(const struct smp_request *request)
 {
 	return !request->handler->fill &&
@@ -379,7 +397,7 @@ static bool may_be_ignored(const struct smp_request *request)
 static bool may_join(const struct window *window, const struct smp_request *request,
 		     const struct transaction *other)
 {
-	/* A Get that the agent may be ignoring must not keep it from all else. */
+	/* A Get that the agent may be ignoring must not block its other attributes. */
 	if (!other ||
 	    (may_be_ignored(&other->request) && request->attribute != other->request.attribute))
 		return true;
@@ -397,7 +415,7 @@ static bool may_begin(const struct window *window, enum risk risk)
 	       window->used_count < TRANSACTIONS - (risk == RISK_LOW ? 0 : SPARE_TRANSACTIONS);
 }
 
-/* Whichever queue won the target its turn, the target's own queues take turns too. */
+/* Whichever backlog came up on a ready list, the target's own queues are served round robin. */
 static struct backlog *choose_backlog(const struct window *window, struct backlog *winner)
 {
 	struct agent *agent = winner->agent;
@@ -427,7 +445,7 @@ static struct transaction *take_transaction(struct window *window)
 	return &window->transactions[index];
 }
 
-/* A target that cannot use its turn gets the next when one of its flights ends. */
+/* A target that cannot take a request now is enlisted again when one of its requests ends. */
 static void start_request(struct window *window, struct backlog *winner, uint64_t now_us)
 {
 	struct agent *agent = winner->agent;
@@ -435,7 +453,7 @@ static void start_request(struct window *window, struct backlog *winner, uint64_
 
 	queues_unlist(winner);
 	if (!backlog) {
-		queues_enlist(&window->queues, agent); /* Its risk has risen while it waited. */
+		queues_enlist(&window->queues, agent); /* Its risk has risen meanwhile. */
 		return;
 	}
 	if ((agent->transactions[0] && agent->transactions[1]) ||
@@ -467,7 +485,7 @@ static struct backlog *next_ready(struct window *window)
 	return NULL;
 }
 
-/* An overdue request still counts towards max_smps, but no longer narrows the window. */
+/* An overdue request still counts towards max_smps, but no longer towards the window's size. */
 static void note_overdue(struct window *window, struct transaction *transaction)
 {
 	window->congestion.prompt -= transaction->prompt;
@@ -478,7 +496,10 @@ static void note_overdue(struct window *window, struct transaction *transaction)
 	}
 }
 
-/* A long wait is for the agent's sake. Its path is checked as soon as any other's would be. */
+/*
+ * When to suspect the route of a WAIT_LONG request. The agent may be slow, but a dead link must be
+ * found as soon as for any other request.
+ */
 static uint64_t suspicion_us(const struct window *window, const struct transaction *transaction)
 {
 	return transaction->state == TRY_SENT && transaction->request.wait == WAIT_LONG &&
@@ -512,7 +533,7 @@ static bool is_sendable(const struct window *window, const struct transaction *t
 						  transaction->failures));
 }
 
-/* Where room is short, the retries of one dead node must not keep all others out. */
+/* When the window is nearly full, the retries to one dead node must not keep out first tries. */
 static bool is_first_try_due(const struct window *window, enum risk risk)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(window->queues.ready); i++) {
@@ -530,7 +551,7 @@ static bool goes_before(const struct transaction *a, const struct transaction *b
 	return !a->agent->urgent != !b->agent->urgent ? a->agent->urgent : a->sent_us < b->sent_us;
 }
 
-/* Sends those that are urgent, and then those that have waited longest. */
+/* Sends the retries that are due: the urgent ones first, then those that have waited longest. */
 static void send_retries(struct window *window, bool yields_to_first_tries, uint64_t now_us)
 {
 	for (;;) {
@@ -553,7 +574,7 @@ static void send_retries(struct window *window, bool yields_to_first_tries, uint
 	}
 }
 
-/* When the flight next needs attention, unless another's end comes first. */
+/* When the transaction next needs attention. NO_DEADLINE if it only waits for room. */
 static uint64_t deadline_of(const struct window *window, const struct transaction *transaction,
 			    uint64_t now_us)
 {
@@ -598,7 +619,7 @@ static bool take_reply(struct window *window, struct transaction *transaction,
 	    !codec->answers(packet->bytes, transaction->mad) ||
 	    (!reply.status && !codec->decode(reply.attribute, reply.data, &data)))
 		return false;
-	/* Busy is no refusal: it gets as long to pass as silence does, and ends the same. */
+	/* Busy is no refusal (IBA 13.4.7), so it is retried like a timeout, and ends like one. */
 	if (reply.status & UMAD_STATUS_BUSY) {
 		retry(window, transaction,
 		      now_of(window) + MILLISECONDS(window->limits.timeout_ms));
@@ -628,12 +649,17 @@ void window_receive(struct window *window, const struct mad_packet *packet)
 		abandon(window, transaction);
 	if (transaction->state == TRY_ABANDONED)
 		free_transaction(window, transaction);
-	/* The kernel has closed the transaction on a wrong reply too, so nothing more will come. */
+	/*
+	 * A wrong reply closes the kernel's transaction too, so the right one can no longer come.
+	 */
 	else if (packet->timed_out || !take_reply(window, transaction, packet))
 		time_out(window, transaction);
 }
 
-/* The link may have come back before the try left, so that counts while its reply could come. */
+/*
+ * The link may have come back before the try left. So the try counts towards max_smps for as long
+ * as its reply could still come.
+ */
 static void note_cut(struct window *window, const struct transaction *transaction)
 {
 	uint64_t reply_us = MAX(
@@ -659,7 +685,10 @@ void window_reroute(struct window *window)
 			continue;
 
 		bool is_cut = host->is_cut(host, &transaction->path);
-		/* Such a Set may have taken its own link down, and must not do so twice. */
+		/*
+		 * A Set that is sent only once may have taken its own link down, and must not do so
+		 * twice.
+		 */
 		bool is_final =
 			transaction->request.handler->once && transaction->request.handler->fill;
 

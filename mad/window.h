@@ -18,12 +18,12 @@
 #include "mad/smp_request.h"
 
 struct window_host {
-	/* Returns false if the request must not, or cannot, be sent. */
+	/* Gives the directed route for a try. False if the request must not or cannot be sent. */
 	bool (*route)(struct window_host *host, const struct smp_request *request,
 		      struct dr_path *path);
 	/* Whether a link on the path is known to be down, so that no reply can come by it. */
 	bool (*is_cut)(struct window_host *host, const struct dr_path *path);
-	/* The first try by some path went unanswered. */
+	/* Called when the first try on a directed route has timed out. */
 	void (*suspect)(struct window_host *host, const struct smp_request *request);
 	/* The M_Key for a try that follows so many failures. May be NULL, for key 0. */
 	uint64_t (*m_key)(struct window_host *host, const struct smp_request *request,
@@ -34,9 +34,13 @@ struct window_host {
 
 struct window_limits {
 	uint32_t max_smps;
-	uint32_t timeout_ms; /* Of a first try. Each retry waits half of that longer. */
+	uint32_t timeout_ms; /* For a first try. Each retry waits longer by half of this. */
 	uint32_t retries;
-	uint32_t m_keys; /* A wrong M_Key is met with silence, so each gets all the tries. */
+	/*
+	 * The number of keys to try. An agent does not answer a wrong M_Key, so each key gets all
+	 * the retries.
+	 */
+	uint32_t m_keys;
 };
 
 struct window_counters {
@@ -52,39 +56,39 @@ struct window *window_create(struct sm_io *io, const struct codec *codec, struct
 void window_destroy(struct window *window);
 void window_set_limits(struct window *window, struct window_limits limits);
 
-/* Copies the request. It is sent by a later window_run(). */
+/* Copies the request. A later window_run() sends it. */
 void window_submit(struct window *window, const struct smp_request *request);
 /* Sends what may be sent, and expires what is late. Returns when to call it again. */
 uint64_t window_run(struct window *window);
-/* Takes a response, or a request of ours that timed out. Strangers are ignored. */
+/* Takes a response, or a request of ours that timed out. Ignores an unknown TID. */
 void window_receive(struct window *window, const struct mad_packet *packet);
 /*
- * The host's answers have changed. Requests whose path is cut are sent again at once, and those
- * that have no route any more end as SMP_UNREACHABLE, whatever reply comes.
+ * Call this when window_host would give other routes. Requests whose route is cut are sent again at
+ * once. Those that have no route any more end as SMP_UNREACHABLE, even if a reply comes.
  */
 void window_reroute(struct window *window);
 /*
- * Ends what has not been sent yet as SMP_UNREACHABLE. The rest goes on, and its retries repeat the
- * data of its first try.
+ * Ends the queue's unsent requests as SMP_UNREACHABLE. Those under way go on, but their retries
+ * repeat the data that was sent and do not call `fill` again.
  */
 void window_detach(struct window *window, enum smp_queue queue);
 /* Ends every request of the queue as SMP_UNREACHABLE, also those that the callbacks submit. */
 void window_cancel(struct window *window, enum smp_queue queue);
 void window_cancel_all(struct window *window);
 
-/* Requests that are not done. */
+/* The number of requests, queued or under way, whose handler has not been called yet. */
 size_t window_pending(const struct window *window, enum smp_queue queue);
 size_t window_pending_at(const struct window *window, enum smp_queue queue, uint32_t index);
-/* The first target with such requests for which `test` holds, or NO_INDEX. */
+/* The first target with pending requests for which `test` holds, or NO_INDEX. */
 uint32_t window_find_busy(const struct window *window, enum smp_queue queue,
 			  bool (*test)(void *context, uint32_t target), void *context);
 /* Whether the last try at the target went unanswered. */
 bool window_is_silent(const struct window *window, uint32_t index);
-/* Whether it is that, or takes many times as long as most targets do. */
+/* Whether the target is silent, or takes many times as long to answer as most targets do. */
 bool window_is_slow(const struct window *window, uint32_t index);
-/* Whether it has lately missed three tries almost in a row, or more than one in ten. */
+/* Whether the target has lately missed three tries almost in a row, or more than one in ten. */
 bool window_misses_often(const struct window *window, uint32_t index);
-/* The target has started afresh, so how it answered before no longer counts. */
+/* Forgets how the target has answered so far, because it has restarted. */
 void window_forget(struct window *window, uint32_t index);
 struct window_counters window_counters(const struct window *window);
 

@@ -1,4 +1,7 @@
-/* Big-endian fields, and the header that every MAD starts with. Callers check lengths first. */
+/*
+ * Access to big-endian fields, and the layout of the header that every MAD starts with (IBA
+ * 13.4.2). Nothing here checks a length: callers do that first.
+ */
 #pragma once
 
 #include <endian.h>
@@ -19,7 +22,7 @@ enum {
 	MAD_METHOD = 3,
 	MAD_STATUS = 4,
 	MAD_TID = 8,
-	MAD_TID_LOW = 12, /* The kernel owns the upper half. */
+	MAD_TID_LOW = 12, /* The kernel overwrites the upper half (Linux, user_mad.c). */
 	MAD_ATTRIBUTE = 16,
 	MAD_MODIFIER = 20,
 };

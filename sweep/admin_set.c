@@ -29,7 +29,10 @@ static void on_led(const struct smp_request *request, const struct smp_result *r
 	conclude(request->owner, result);
 }
 
-/* A reset is one Set, to Polling: after Disabled, a second might find no way to the switch. */
+/*
+ * A reset is a single Set to Polling. After a Set to Disabled, a second Set might have no route to
+ * the switch.
+ */
 static void fill_port(const struct smp_request *request, union smp_data *data)
 {
 	const struct admin_set_runner *runner = request->owner;
@@ -58,7 +61,7 @@ static void on_set(const struct smp_request *request, const struct smp_result *r
 static void on_get(const struct smp_request *request, const struct smp_result *result)
 {
 	static const struct smp_handler disable = { fill_port, .done = on_set };
-	/* A second Set to Polling would start the link's training over. */
+	/* This Set is not retried, because a second one would restart the link's training. */
 	static const struct smp_handler poll = { fill_port, on_set, .once = true };
 	struct admin_set_runner *runner = request->owner;
 	struct survey *survey = runner->survey;

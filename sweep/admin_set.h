@@ -1,6 +1,7 @@
 /*
- * One Set that an administrator asks for. It goes through the sweep's window, so it has the sweep's
- * routes and M_Keys. What it does to a link is then discovered like any other change.
+ * Sends one Set for an administrator: disables, enables or resets a port, or switches an LED. The
+ * Set goes through the sweep's window, so it has the sweep's directed routes and M_Keys. Discovery
+ * then finds its effect on the link like any other change.
  */
 #pragma once
 
@@ -21,7 +22,7 @@ struct admin_set {
 	bool is_done;
 	bool was_sent; /* The Set has left. It may have worked though its answer was lost. */
 	enum smp_outcome outcome;
-	const char *failure; /* Static words; NULL if the Set was answered. */
+	const char *failure; /* A static text; NULL if the Set was answered. */
 };
 
 /* Starts zeroed, but for `survey`. */
@@ -29,11 +30,11 @@ struct admin_set_runner {
 	struct survey *survey;
 	bool busy;
 	struct admin_set admin_set;
-	struct admin_set *asker; /* Gets the result; NULL once it has lost interest. */
+	struct admin_set *asker; /* Receives the result; NULL after admin_set_abandon(). */
 	struct port_info info; /* As read just before the Set. */
 };
 
-/* The runner must not be busy. Borrows `errand` until it is done or abandoned. */
+/* The runner must not be busy. Borrows `admin_set` until it is done or abandoned. */
 void admin_set_start(struct admin_set_runner *runner, struct admin_set *admin_set);
-/* The Set goes on. Does nothing to an errand that is not under way. */
+/* Stops borrowing `admin_set`, if it is under way. The Set itself is not cancelled. */
 void admin_set_abandon(struct admin_set_runner *runner, const struct admin_set *admin_set);

@@ -16,13 +16,13 @@
 #include "util/alloc.h"
 #include "util/bitset.h"
 
-/* Each request has the window's retries too. */
+/* Each of these failures is a request with all the window's retries. */
 enum { MAX_FAILURES_IN_A_ROW = 3, DROPPING_VL = 15 };
 
 /* A switch is asked for one block at a time, which leaves its agent room for the master. */
 struct table_read {
-	uint64_t exits[BITSET_WORDS(NO_ROUTE)]; /* Whose lanes are being read. */
-	uint8_t *lanes; /* Laid out as a plan's; NULL until some are asked for. */
+	uint64_t exits[BITSET_WORDS(NO_ROUTE)]; /* The output ports whose SL2VL is being read. */
+	uint8_t *lanes; /* Laid out as plan.turn_vl; NULL until SL2VL is read. */
 	uint32_t last_lid, last_mlid;
 	unsigned failures;
 	bool has_failed;
@@ -61,7 +61,7 @@ void audit_reader_release(struct audit_reader *reader)
 	survey_release(&reader->survey);
 }
 
-/* The fabric must not grow under the tables, so discovery ends when they begin. */
+/* Discovery ends when the reading of tables begins, because the tables are sized for the fabric. */
 static bool is_discovering(const struct audit_reader *reader)
 {
 	return reader->survey.fabric->own_port != NO_INDEX && !reader->tables;
@@ -211,7 +211,7 @@ static void take_turn(struct audit_reader *reader, uint32_t sw, struct smp_modif
 	uint32_t turn = sl2vl_turn(reader->survey.fabric, sw, modifier);
 	unsigned vl = table >> 60;
 
-	/* A turn that drops SL 0 carries none of it, so any lane will do. */
+	/* VL 15 discards SL 0, so the turn carries no such packet and any lane will do. */
 	reader->reads[sw].lanes[turn] = vl == DROPPING_VL ? 0 : vl;
 	ask_next_turn(reader, sw, turn + 1);
 }
@@ -283,8 +283,8 @@ static int compare_entries(const void *left, const void *right)
 }
 
 /*
- * Managers write whole blocks, so one that holds anything but trees was never written, or is being
- * written. Returns whether the last block has groups.
+ * Ends the last MFT block, and returns whether it has groups. SMs write whole blocks, so a block
+ * that holds anything but trees was never written, or is being written. It is left out.
  */
 static bool close_block(struct audit_reader *reader, const struct fabric *fabric)
 {
@@ -304,7 +304,9 @@ static bool close_block(struct audit_reader *reader, const struct fabric *fabric
 	return false;
 }
 
-/* Where no switch names a top, the tables are taken to end at the first block without groups. */
+/*
+ * If no switch has a MulticastFDBTop, the MFTs are taken to end at the first block without groups.
+ */
 bool audit_reader_ask_multicast(struct audit_reader *reader, const struct fabric *fabric)
 {
 	uint32_t block = reader->multicast_blocks++,
@@ -414,7 +416,7 @@ static void take_link_device_caps(const struct survey *survey, uint32_t port,
 		[DEVICE_CAP_SPEED] = MAX(highest_of(modes.speeds), model->speed),
 	};
 
-	/* The emulator has one set of these for all of a node's ports, so it gets the best. */
+	/* A capture has one value for all ports of a node, so the best is taken. */
 	for (enum device_cap cap = 0; cap < DEVICE_CAP_COUNT; cap++)
 		if (values[cap] > device_caps_get(caps, cap, 0))
 			device_caps_set(caps, cap, values[cap]);

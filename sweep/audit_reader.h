@@ -1,7 +1,7 @@
 /*
- * Reads a whole fabric once, for `weftctl audit`: by the sweep's discovery, on a survey that is
- * never master and so sends only Gets. Each readout_ask_*() begins a step, which is over when
- * audit_reader_run() finds nothing left to do.
+ * Reads a whole fabric once, for `weftctl audit`. It runs the sweep's discovery on a survey that is
+ * never master, and so sends only Gets. Each audit_reader_ask_*() begins a step, which is over when
+ * audit_reader_run() returns true.
  */
 #pragma once
 
@@ -14,38 +14,41 @@ struct audit_reader {
 	struct survey survey;
 	struct adaptive_search adaptive;
 	struct vport_search vports;
-	struct manager_info managers[MAX_MANAGERS]; /* Those that answered. */
+	struct manager_info managers[MAX_MANAGERS]; /* The SMs that answered. */
 	size_t manager_count;
 
-	struct plan *tables; /* As in struct found_tables, but with the VL of SL 0 for each lane. */
+	/* As in struct found_tables. The lane of a turn is the VL that it gives SL 0. */
+	struct plan *tables;
 	struct multicast_entry *multicast;
 	size_t multicast_count, multicast_capacity;
-	uint32_t multicast_blocks; /* That have been asked for. */
-	size_t block_start; /* Where the entries of the last of them begin. */
-	uint32_t stray_blocks; /* Those that held no trees, and were left out. */
+	uint32_t multicast_blocks; /* The number of MFT blocks asked for so far. */
+	size_t block_start; /* Where the last block's entries begin in `multicast`. */
+	uint32_t stray_blocks; /* Blocks that held no trees, and were left out. */
 	struct table_read *reads; /* By switch. */
 };
 
-/* Borrows `io`, `config` and `problems`, and asks for our own node. Discovery follows from it. */
+/* Borrows its pointers, and sends the Get(NodeInfo) to our own port that starts discovery. */
 void audit_reader_init(struct audit_reader *reader, struct sm_io *io, const struct codec *codec,
 		       const struct config *config, struct problems *problems, uint64_t m_key);
 void audit_reader_release(struct audit_reader *reader);
 /* Returns whether the step is over. Otherwise `*deadline` is when to call it again. */
 bool audit_reader_run(struct audit_reader *reader, uint64_t *deadline);
 
-/* After discovery: the managers, and what NVIDIA's has turned on. */
+/* After discovery: reads SMInfo, and asks for the features that NVIDIA's SM turns on. */
 void audit_reader_ask_managers(struct audit_reader *reader);
-/* The unicast tables of the switches in service, for LIDs below `lid_count`. */
+/* Reads the LFTs of the switches in service, for LIDs below `lid_count`. */
 void audit_reader_ask_tables(struct audit_reader *reader, uint32_t lid_count);
-/* After that, their next block of MLIDs. Returns false if there is none worth reading. */
+/* After the LFTs: reads the next block of each MFT. Returns false if none is worth reading. */
 bool audit_reader_ask_multicast(struct audit_reader *reader, const struct fabric *fabric);
-/* The SL2VL tables of the turns into these ports; with NULL, into every link between switches. */
+/* Reads the SL2VL tables of the turns into `exits`; with NULL, into every link between switches. */
 void audit_reader_ask_lanes(struct audit_reader *reader, const uint32_t *exits, size_t count);
 
 /* Borrowed. The lanes are left out unless `with_lanes`; those that were not read are VL 0. */
 struct found_tables audit_reader_tables(struct audit_reader *reader, const struct fabric *fabric,
 					bool with_lanes);
-/* Whether every turn into that port, whose lanes have been read, puts SL 0 on one VL. */
+/*
+ * Whether every turn into that port puts SL 0 on the same VL. Its SL2VL tables must have been read.
+ */
 bool audit_reader_has_one_lane(const struct audit_reader *reader, uint32_t exit);
 /* Whether the switch is in service, and has not given all that it was asked for. */
 bool audit_reader_is_unread(const struct audit_reader *reader, uint32_t sw);

@@ -1,4 +1,4 @@
-/* What a sweep is given to work with. */
+/* What the manager gives the sweep when it creates it: shared data, and callbacks. */
 #pragma once
 
 #include "config/config.h"
@@ -18,22 +18,29 @@ struct sweep_context {
 	const struct config *config;
 	struct groups *groups;
 	struct aliases *aliases;
-	struct policy *policy; /* The first; the sweep takes a reference. */
+	struct policy *policy; /* The initial policy; the sweep takes a reference. */
 	struct guid2lid *guid2lid;
-	const struct drains *drains; /* May be NULL. After a change, request steering. */
+	/* May be NULL. After a change, call sweep_request_steering(). */
+	const struct drains *drains;
 	struct problems *problems;
-	/* The groups are as the last master, we, left them at a clean stop: nobody need rejoin. */
+	/*
+	 * We were the last master and stopped cleanly, so the stored groups are right and no host
+	 * needs ClientReregister.
+	 */
 	bool hosts_are_known;
-	uint64_t settings_digest; /* The status's at that stop, or 0. */
+	uint64_t settings_digest; /* sweep_status.settings_digest at that stop, or 0. */
 	const char *chosen_engine; /* As route_request.chosen; read at each routing run. */
-	/* There is a new view, borrowed for the call. The groups may be edited in it. */
+	/*
+	 * Announces a new view, which is borrowed for the call. The callback may edit the groups.
+	 */
 	void (*published)(void *listener, struct view *view);
 	/* A trap came from that end port, with this Notice. */
 	void (*trapped)(void *listener, uint32_t port, const struct trap_notice *notice);
 	/*
-	 * Before P_Keys are written: these adapters' and routers' tables have been read since the
-	 * last call, and can be recalled. Returns the policy to write, borrowed; or NULL to hold
-	 * the writes back, and be shown the same ports again in the next sweep.
+	 * Called before P_Keys are written. The P_Key tables of these adapters and routers have
+	 * been read since the last call, and are in the attribute cache. Returns the policy to
+	 * write, borrowed. NULL holds the writes back, and the next sweep then passes the same
+	 * ports again.
 	 */
 	struct policy *(*keys_read)(void *listener, const struct fabric *fabric,
 				    const uint32_t *ports, size_t count);

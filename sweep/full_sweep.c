@@ -54,7 +54,7 @@ static bool take_block(struct program *program, uint32_t sw, struct smp_modifier
 	struct lft_shadow_table *table = &program->shadow.tables[sw];
 	uint32_t block = modifier.block;
 
-	/* A block in doubt is the round's to read. */
+	/* The next round reads a block that is unsure, so it is ignored here. */
 	if (!table->row || next_unchecked_block(&program->shadow, sw, block) != block ||
 	    bitset_has(table->unsure, block))
 		return false;
@@ -101,7 +101,8 @@ static const struct table {
 } tables[] = {
 	{ UMAD_SM_ATTR_MCAST_FT, next_unit, take_unit },
 	{ UMAD_SM_ATTR_SLVL_TABLE, next_turn, take_turn },
-	{ UMAD_SM_ATTR_LINEAR_FT, next_block, take_block }, /* Last, for the later passes. */
+	/* Last, as later passes read only this. */
+	{ UMAD_SM_ATTR_LINEAR_FT, next_block, take_block },
 };
 
 /* One switch */
@@ -111,7 +112,9 @@ static struct survey *survey_of(const struct full_sweep *sweep)
 	return sweep->planner->survey;
 }
 
-/* Tables that a switch may have lost are read or written anew by a round. */
+/*
+ * If the switch may have lost its tables, a round reads or writes them anew, and this check stops.
+ */
 static bool is_worth_reading(const struct switch_check *check)
 {
 	const struct survey *survey = survey_of(check->sweep);
@@ -156,7 +159,9 @@ static void on_read(const struct smp_request *request, const struct smp_result *
 	    table->take(check->sweep->planner->program, check->sw, request->modifier, result->data))
 		note_finding(check->sweep, check->sw, request, result->data);
 	read_next(check);
-	/* Last, so that it does not delay finding out that the switch is mute. */
+	/*
+	 * This comes last, so that its timeouts do not delay finding out that the switch is mute.
+	 */
 	if (result->data && !check->in_flight && !check->sweep->pass)
 		adaptive_ask(&check->sweep->planner->adaptive, check->sw);
 }
@@ -225,7 +230,7 @@ static bool is_over(const struct switch_check *check)
 	return true;
 }
 
-/* The whole */
+/* All switches */
 
 static void begin_pass(struct full_sweep *sweep, unsigned pass)
 {
@@ -240,7 +245,10 @@ static void begin(struct full_sweep *sweep)
 	struct lft_shadow *shadow = &sweep->planner->program->shadow;
 	uint32_t own_node = survey->fabric->ports[survey->fabric->own_port].node;
 
-	/* What was read for one that was given up is older than this request. */
+	/*
+	 * Replies for an earlier, failed full sweep must end first, since they predate this
+	 * request.
+	 */
 	for (unsigned i = 0; i < FULL_SWEEP_SWITCHES; i++)
 		if (sweep->checks[i].in_flight)
 			return;
@@ -326,7 +334,7 @@ static struct view *read_back(const struct full_sweep *sweep)
 	read->engine = planned->plan->engine;
 	sl2vl_snapshot(&program->sl2vl, planned->plan, read);
 	plan_copy_trees(read, planned->plan);
-	/* The first finding of a block is the one that counts. */
+	/* Backwards, so that the first finding of a block is the one that remains. */
 	for (size_t i = sweep->finding_count; i--;)
 		put_back(read, planned->fabric, &sweep->findings[i]);
 

@@ -1,4 +1,4 @@
-/* How long something took, each time: a histogram. */
+/* A cumulative histogram of durations, for the metrics. */
 #pragma once
 
 #include <stdint.h>
@@ -8,7 +8,7 @@ enum { DURATION_BUCKETS = 11 };
 /* Starts zeroed. */
 struct histogram {
 	uint64_t count, total_us;
-	uint64_t within[DURATION_BUCKETS]; /* Those that took no more than the bucket's bound. */
+	uint64_t within[DURATION_BUCKETS]; /* The number that took no longer than each bound. */
 };
 
 /* 1 ms, 3 ms, 10 ms and so on, to 100 s. */

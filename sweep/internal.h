@@ -1,4 +1,4 @@
-/* The sweep's parts and its own state, for the files that move it along. */
+/* struct sweep, with all its parts. Only the files directly in sweep/ include this header. */
 #pragma once
 
 #include "fabric/attr_cache.h"
@@ -21,32 +21,35 @@ enum phase {
 	ELECTING,
 	HANDING_OVER,
 	RECHECKING,
-	/* A round. */
+	/* The phases of a round. JOINING writes only MFTs and alias GUIDs. */
 	PLANNING,
 	PROGRAMMING,
 	JOINING,
 };
 
-/* A sweep is a round, with the further ones that it takes to finish what that began. */
+/*
+ * The state of the rounds. A sweep is one round, and any further rounds needed to finish its work.
+ */
 struct rounds {
-	unsigned attempt; /* How many in a row have left work unfinished. */
-	unsigned restarts; /* How many in a row have been broken off. */
+	unsigned attempt; /* Rounds in a row that have left work unfinished. */
+	unsigned restarts; /* Rounds in a row that have been broken off. */
 	uint64_t first_restart_us;
-	uint64_t retry_us; /* When to try again what the last one left unfinished. */
+	uint64_t retry_us; /* When to retry what the last round left unfinished. */
 	uint64_t not_before_us;
-	uint64_t joins_due_us; /* Joins gather until then. */
-	bool repairs; /* This one began with routes known to be broken. */
-	bool admitted_nothing; /* The last one left all that is new to a later one. */
-	uint64_t admitted_us; /* Since when that has been so. */
+	uint64_t joins_due_us; /* Multicast joins are collected until then. */
+	bool repairs; /* This round began with routes known to be broken. */
+	bool admitted_nothing; /* The last round left all new switches and links to a later one. */
+	uint64_t admitted_us; /* Since when rounds have admitted nothing. */
 	uint64_t blocks_before, sets_before;
 	uint64_t steering_asked, steering_seen,
-		steering_begun; /* They count as status.steered does. */
+		steering_begun; /* These three count calls of sweep_request_steering(). */
 	uint64_t rebalances_begun;
-	uint32_t broken_switch; /* That the last repair could not mend; or NO_INDEX. */
-	bool follows_election; /* A reading of the whole fabric has ended, and no round has followed
-				* yet.
-				*/
-	uint64_t overdue_us; /* When the problem of an overdue repair was last worded; or 0. */
+	uint32_t broken_switch; /* A switch that the last repair could not mend; or NO_INDEX. */
+	/*
+	 * Discovery of the whole fabric and the election are over, and no round has followed yet.
+	 */
+	bool follows_election;
+	uint64_t overdue_us; /* When the problem repair-overdue was last updated; or 0. */
 };
 
 struct sweep {
@@ -67,19 +70,25 @@ struct sweep {
 
 	enum phase phase;
 	struct rounds rounds;
-	struct verdict verdict; /* The latest. */
+	struct verdict verdict; /* The result of the latest election. */
 	struct view *view;
 	struct sweep_status status;
 	struct attr_cache attr_cache;
 
-	bool hosts_are_known; /* Nobody else has served them since the SA's state was last right. */
-	unsigned rereads; /* Of the whole fabric, since a round last ran to its end. */
-	uint32_t seen_master_lid; /* A standby's last look at local.master_lid. */
-	uint32_t unread_port; /* The P_Key tables before it have been looked at. */
-	uint64_t deadline_us; /* Whatever waits for a time lowers this during a run. */
-	uint64_t due_us; /* When the last run asked to be followed by the next. */
-	uint64_t started_us, progress_us; /* Of the sweep; the first is 0 between sweeps. */
-	bool owes_reread; /* Of the whole fabric, where another master may have been. */
+	/*
+	 * No other SM has served the hosts since the SA's tables were last right, so they need no
+	 * ClientReregister.
+	 */
+	bool hosts_are_known;
+	unsigned rereads; /* Readings of the whole fabric since a round last ran to its end. */
+	uint32_t seen_master_lid; /* sm_port.master_lid when a standby last looked at it. */
+	uint32_t unread_port; /* The next port whose P_Key table is read in the background. */
+	uint64_t deadline_us; /* When sweep_run() must run again; see sweep_wake_at(). */
+	uint64_t due_us; /* The deadline that the last sweep_run() returned. */
+	/* When the sweep began, or 0 between sweeps; and when its progress was last logged. */
+	uint64_t started_us, progress_us;
+	/* The whole fabric must be read again, because another master may have written to it. */
+	bool owes_reread;
 	uint64_t next_reread_us;
 };
 

@@ -29,8 +29,7 @@ uint64_t m_keys_pick(const struct m_keys *keys, uint64_t shown, unsigned failure
 {
 	unsigned first = shown ? find(keys, shown) : keys->preferred;
 
-	/* At protection level 0 a port shows even another manager's key. It is then one more to
-	 * try. */
+	/* At protection level 0 a port shows its key, even another SM's. That key is tried too. */
 	if (shown && first == keys->count)
 		return failures % (keys->count + 1)
 			       ? keys->candidates[failures % (keys->count + 1) - 1]

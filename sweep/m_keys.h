@@ -8,33 +8,40 @@
 /* The current key and the eight before it. */
 enum { MAX_M_KEYS = 9 };
 
-/* Protection levels: what a Get with a wrong key yields. */
+/* M_KeyProtectBits: a Get with a wrong key shows the M_Key, shows it as 0, or is dropped. */
 enum { M_KEY_SHOWN, M_KEY_HIDDEN, M_KEY_SILENT };
 
 /* Starts zeroed, which is no key at all. */
 struct m_keys {
-	uint64_t current; /* The one that we set; may be 0. */
-	uint64_t candidates[MAX_M_KEYS]; /* None is 0: a port without a key takes any. */
+	uint64_t current; /* The key that we write to ports; may be 0. */
+	uint64_t candidates[MAX_M_KEYS]; /* 0 is never listed: a port without a key takes any. */
 	unsigned count, preferred;
 
-	/* Of our own port, as last seen. A protection with no key means one that we lack. */
+	/*
+	 * Our own port's key and level, as last seen. A level without a key means that the port has
+	 * a key that we lack.
+	 */
 	uint64_t own;
 	unsigned own_protection;
 };
 
 /* `earlier` has the latest first; those that do not fit are dropped. */
 void m_keys_set(struct m_keys *keys, uint64_t current, const uint64_t *earlier, size_t count);
-/* `shown` is the key in the port's own PortInfo, or 0. */
+/*
+ * The key for a try that follows `failures` timeouts. `shown` is the key in the port's PortInfo, or
+ * 0.
+ */
 uint64_t m_keys_pick(const struct m_keys *keys, uint64_t shown, unsigned failures);
 /*
- * The same where a wrong key may also be answered, with the secrets hidden. Once that has happened,
- * silence is only loss, and the keys take turns by `hidden`, the count of such answers.
+ * As m_keys_pick(), for a Get that a wrong key also gets an answer to, but with the keys shown as
+ * 0. `hidden` counts such answers. After the first of them, a timeout is only a lost packet, so
+ * `hidden` selects the key and `failures` does not.
  */
 uint64_t m_keys_pick_in_turn(const struct m_keys *keys, uint64_t first, unsigned hidden,
 			     unsigned failures);
-/* How many different keys that gives. */
+/* The number of different keys that m_keys_pick() goes through. */
 unsigned m_keys_choices(const struct m_keys *keys, uint64_t first);
-/* Ports mostly agree, so what has worked for one is tried first on the next. */
+/* Most ports have the same key, so a key that has worked is tried first on the next port. */
 void m_keys_prefer(struct m_keys *keys, uint64_t key);
 
 void m_keys_note_own(struct m_keys *keys, uint64_t key, unsigned protection);

@@ -12,7 +12,7 @@
 #define PROGRESS_INTERVAL_US SECONDS(5)
 #define LONG_DISCOVERY_US SECONDS(1)
 
-/* Cables that keep moving must not keep us from ever writing. */
+/* After so many readings of the whole fabric we write anyway, even if cables keep moving. */
 enum { MAX_REREADS = 3 };
 
 static bool is_requested(const struct sweep *sweep, enum reason reason)
@@ -20,7 +20,9 @@ static bool is_requested(const struct sweep *sweep, enum reason reason)
 	return sweep->survey.requested_us[reason];
 }
 
-/* No trap comes to a manager that is not master, so nothing that it knew can be trusted. */
+/*
+ * Reads the whole fabric again. Only the master gets traps, so what any other SM knows may be old.
+ */
 static void begin_discovery(struct sweep *sweep)
 {
 	struct survey *survey = &sweep->survey;
@@ -32,7 +34,7 @@ static void begin_discovery(struct sweep *sweep)
 		survey_unsettle(survey, true);
 	}
 	admission_restart(&sweep->admission);
-	/* Nor does it ping the mute, and there may be a master behind one. */
+	/* A standby does not ping mute nodes either, and there may be a master behind one. */
 	for (uint32_t port = 0; !survey->is_master && port < survey->fabric->port_count; port++)
 		discover_revive(survey, port);
 	sweep->phase = DISCOVERING;
@@ -86,7 +88,7 @@ void phases_obey(struct election *election, enum sm_event event)
 				  : "the master has told us so");
 }
 
-/* A manager that could not write stands by, and leaves the fabric alone until it could. */
+/* An SM that lacks the M_Key could not write, so it stands by until it has the key. */
 static void follow_lockout(struct sweep *sweep)
 {
 	struct election *election = &sweep->election;
@@ -129,7 +131,7 @@ static bool leave_standby(struct sweep *sweep)
 	return true;
 }
 
-/* We have no link, or have been told to discover. */
+/* The SM is in Discovering with no sweep under way: it has no link, or was told to discover. */
 static bool leave_waiting(struct sweep *sweep)
 {
 	if (!is_requested(sweep, REASON_COMPARE) && !is_requested(sweep, REASON_OVERTAKEN) &&
@@ -140,7 +142,7 @@ static bool leave_waiting(struct sweep *sweep)
 	return true;
 }
 
-/* Between rounds, a master minds the other managers and the switches that it has found. */
+/* Between rounds, a master checks the other SMs, and moves new switches towards admission. */
 static bool leave_serving(struct sweep *sweep)
 {
 	struct survey *survey = &sweep->survey;
@@ -159,10 +161,13 @@ static bool leave_serving(struct sweep *sweep)
 		return false;
 	} else if (!sweep->rounds.follows_election &&
 		   !survey->ports[survey->fabric->own_port].writes.admitted) {
-		sweep->phase = DISCOVERING; /* All is out of reach, and may be found again. */
+		/* Our link is down; discovery will find the fabric again. */
+		sweep->phase = DISCOVERING;
 	} else {
-		/* Packets may have gone astray by a cable that moved, but repairs need not wait to
-		 * know. */
+		/*
+		 * SMPs may have reached the wrong node through a cable that moved. A full sweep
+		 * checks that in the background, so that repairs need not wait.
+		 */
 		if (survey_take_request(survey, REASON_DISTRUST)) {
 			survey_unsettle(survey, true);
 			sweep->status.settings_digest = 0;
@@ -198,7 +203,9 @@ static bool leave_idle(struct sweep *sweep)
 	}
 }
 
-/* Only a fabric that is in service can have what another manager has turned on. */
+/*
+ * Looks for adaptive routing and virtual ports. Only a fabric that is in service can have them on.
+ */
 static void ask_nvidia_devices(struct sweep *sweep)
 {
 	struct survey *survey = &sweep->survey;
@@ -239,7 +246,7 @@ static bool leave_discovering(struct sweep *sweep)
 	if (survey_take_request(survey, REASON_MANAGERS) || !survey->may_write)
 		remote_sms_recount(&sweep->election.others);
 	ask_nvidia_devices(sweep);
-	/* Our own port tells whether another master has written what we have just read. */
+	/* Our port's MasterSMLID shows whether another master has written during our discovery. */
 	if (!survey->is_master) {
 		sm_port_poll_now(&sweep->sm_port);
 		lockout_doubt(&sweep->lockout);
@@ -249,8 +256,8 @@ static bool leave_discovering(struct sweep *sweep)
 }
 
 /*
- * While we were reading, a manager that was cut off from us may have led its part for a while, and
- * cleared the change bits that would tell us what is out of date.
+ * During a long discovery, an SM that was cut off from us may have been master of its part for a
+ * while. It would have cleared the PortStateChange bits that tell us what is out of date.
  */
 static bool may_have_missed_a_master(struct sweep *sweep)
 {
@@ -271,7 +278,9 @@ static void lead(struct sweep *sweep)
 		return;
 	}
 	if (role == ROLE_MASTER_CONTESTED) {
-		/* It has been at work, whether it has yielded or has just vanished. */
+		/*
+		 * The second master has written to the fabric, whether it has yielded or vanished.
+		 */
 		role_take(sweep, EVENT_ELECTION_WON, "a second master has given way");
 		survey_request(&sweep->survey, REASON_DISTRUST);
 		begin_discovery(sweep);
@@ -367,7 +376,7 @@ static bool advance(struct sweep *sweep)
 	}
 }
 
-/* A manager that stands by keeps what it has read, and asks only for its peers. */
+/* A standby runs no discovery between its phases. It keeps what it has read, and polls only SMs. */
 static void discover(struct sweep *sweep)
 {
 	if (sweep->survey.may_write && !sweep->survey.requested_us[REASON_REPAIR] &&

@@ -99,7 +99,7 @@ static uint32_t lid_count_of(const struct fabric *fabric)
 	return count;
 }
 
-/* Transit traffic moves off what is drained, and off a switch whose table we cannot change. */
+/* Marks what routes should avoid: drains, and frozen switches. Returns whether that has changed. */
 static bool mark_avoided(struct planner *planner)
 {
 	struct survey *survey = planner->survey;
@@ -115,7 +115,7 @@ static bool mark_avoided(struct planner *planner)
 		changed |= sick != model->frozen;
 		model->frozen = sick;
 	}
-	/* With no routes of ours to move, there is nothing to work out in the background. */
+	/* With no routes of ours to move, drains apply at once and need no background work. */
 	if (planner->adopting || !planner->planned || planner->failed)
 		drains_copy(&planner->drains, planner->wanted_drains);
 	return drains_mark(&planner->drains, survey->fabric) || changed;
@@ -143,7 +143,9 @@ static void take_fabric(struct planner *planner)
 	if (!changed && !planner->failed && !planner->afresh && planner->planned &&
 	    !planner->offer.plan)
 		return;
-	/* Adopted tables have no routes there, and get some only for a link that they see return.
+	/*
+	 * Adopted tables do not use the links that are not Active. Sidelining those links lets the
+	 * engine see them come back, and only then does it route over them.
 	 */
 	if (planner->adopting)
 		links_sideline_idle(survey);
@@ -296,7 +298,7 @@ static void start_routing(struct planner *planner)
 	offload(planner, route, take_routes);
 }
 
-/* Hosts have come and gone since the offer was worked out, so it is proven once more. */
+/* Hosts may have come and gone since the offer was worked out, so it is verified once more. */
 static void prove_offer(struct sm_job *job)
 {
 	struct planner *planner = CONTAINER_OF(job, struct planner, job);
@@ -313,7 +315,7 @@ static void take_offer(struct sm_job *job)
 
 	planner->busy = false;
 	drop_proof(planner);
-	/* The engine has yet to hear of those hosts. */
+	/* The engine has not yet seen the hosts that came or went meanwhile. */
 	survey_request(survey, REASON_ROUTE);
 	if (!fits) {
 		view_put(planner->result);
@@ -343,7 +345,10 @@ static enum step_result find_routes(struct planner *planner)
 	return STEP_DONE;
 }
 
-/* Lanes are read only for a plan that has them, and the engine had to guess them for that one. */
+/*
+ * SL2VL tables are read only once a plan has lanes, so the engine had to guess them for the first
+ * plan. If the tables differ from its guess, it routes again with what was read.
+ */
 static enum step_result adopt_lanes(struct planner *planner)
 {
 	const struct plan *plan = planner->planned->plan;
@@ -385,7 +390,10 @@ static void order(struct sm_job *job)
 	struct planner *planner = CONTAINER_OF(job, struct planner, job);
 	const struct view *planned = planner->planned;
 
-	/* Ordering uses a proof up, so a second try at the same plan needs another. */
+	/*
+	 * transition_plan() consumes the proof, so a second ordering of the same plan needs a new
+	 * one.
+	 */
 	if (!planner->proof)
 		planner->proof = verify_prove(planned->fabric, planned->plan, planner->turn_counts,
 					      &planner->error);
@@ -423,7 +431,7 @@ static bool needs_ordering(struct planner *planner)
 	return needed;
 }
 
-/* An order that left out a table in use would prove nothing. */
+/* The order of writes is safe only if it accounts for the LFT of every switch in service. */
 static enum step_result check_tables(struct planner *planner)
 {
 	const struct survey *survey = planner->survey;
@@ -457,7 +465,7 @@ static enum step_result find_order(struct planner *planner)
 	planner->before = planner_held_tables(planner, planner->planned->plan);
 	planner->found_trees = planner->adopting ? mft_inherited_copy_trees(mft_inherited) : NULL;
 	planner->found_tree_count = mft_inherited->count;
-	/* The search knows of no multicast trees but the plans' own. */
+	/* The search for a lossless order cannot account for inherited multicast trees. */
 	planner->may_search = !planner->adopting && (planner->before->tree_count ||
 						     !mft_inherited_keeps_trees(mft_inherited));
 	offload(planner, order, take_order);
@@ -481,7 +489,7 @@ void planner_start(struct planner *planner, struct planner_offer *offer)
 {
 	transition_release(&planner->transition);
 	planner_release_offer(&planner->offer);
-	/* Its order of writes relies on the tables as they were. */
+	/* An offer's order of writes is valid only if no LFT has been distrusted since. */
 	if (!lft_shadow_begin_round(&planner->program->shadow) && offer) {
 		planner->offer = *offer;
 		*offer = (struct planner_offer){ 0 };
@@ -493,7 +501,10 @@ void planner_start(struct planner *planner, struct planner_offer *offer)
 	take_fabric(planner);
 }
 
-/* A repair does not wait. An answer that comes late has the next round void the table. */
+/*
+ * A repair does not wait for the switches' ARInfo. After a late answer, the next round rewrites the
+ * LFT.
+ */
 static bool awaits_adaptive_search(const struct planner *planner, uint64_t *deadline)
 {
 	return planner->next->run == void_adaptive_tables && !planner->survey->broken_us &&

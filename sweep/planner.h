@@ -1,7 +1,7 @@
 /*
- * Works out what a round writes: numbers the fabric, reads the tables that are in doubt, and has
- * routes and the order of their writes computed on a worker. It skips what is still valid, and only
- * mends and extends the routes in force. Moving routes that work is left to reroute.h.
+ * Works out what a round writes. It assigns LIDs, reads the tables that are in doubt, and has a
+ * worker compute the routes and the order of their writes. It skips what is still valid, and only
+ * repairs and extends the routes in force. Moving routes that work is left to sweep/reroute.h.
  */
 #pragma once
 
@@ -16,39 +16,42 @@ struct planner_offer {
 	struct plan *plan;
 	struct transition transition;
 	struct drains drains;
-	uint64_t rebalances; /* How many requests for one it serves, counted from the start. */
+	uint64_t rebalances; /* The count of requests for a rebalance that it satisfies. */
 };
 
 struct planner {
 	struct survey *survey;
-	struct program *program; /* For what the switches hold. */
+	struct program *program; /* Knows what the switches hold. */
 	struct guid2lid *guid2lid;
 	const struct drains *wanted_drains;
 	const char *chosen_engine;
 	struct adaptive_search adaptive;
 
-	bool afresh; /* The plan in force cannot be carried on from. The next run takes this. */
-	bool adopting; /* What the switches hold is worth keeping. The sweep clears it. */
-	bool succeeds_another; /* And another manager has been master over it. */
-	bool reviewed; /* No fresh solution was better than `planned`. The next routing takes this.
-			*/
+	/* The next routing run must not start from the plan in force. That run clears the flag. */
+	bool afresh;
+	/* The switches' tables are to be adopted if they verify. The sweep clears the flag. */
+	bool adopting;
+	bool succeeds_another; /* Those tables are another master's. */
+	/* A review found nothing better than `planned`. The next routing run clears the flag. */
+	bool reviewed;
 
 	/* The latest verified plan, with the fabric that it was made for; NULL before the first. */
 	struct view *planned;
-	struct transition transition; /* To that plan, from what the switches held after the run. */
-	struct drains drains; /* That it avoids. */
+	/* The order of writes from the switches' tables to that plan. */
+	struct transition transition;
+	struct drains drains; /* The drains that the plan honours. */
 	uint64_t rebalances; /* As in the last offer that was taken. */
 	uint64_t moved_us; /* When a plan last differed from the one before. */
 	bool failed; /* The latest run gave no plan; a problem says why. */
 
-	/* The run. */
-	const struct planner_step *next; /* NULL once it has been given up. */
+	/* The run that is under way. */
+	const struct planner_step *next; /* The next step; NULL once the run has been given up. */
 	bool is_outdated;
 	struct fabric *fabric; /* To be routed; NULL if the last plan still holds. */
 	struct planner_offer offer; /* Its plan is NULL if there is none. */
 	enum { ADOPTION_NONE, ADOPTION_OF_TABLES, ADOPTION_WITH_LANES } adoption;
 
-	bool busy; /* A job is on the worker, and owns what follows. */
+	bool busy; /* A job is on the worker, which owns the members below. */
 	struct sm_job job;
 	struct route_request request;
 	struct view *result;
@@ -65,17 +68,22 @@ enum planner_result { PLANNER_WAITING, PLANNER_OUTDATED, PLANNER_DONE };
 
 /* The planner starts zeroed but for what it borrows. It must not be busy when released. */
 void planner_release(struct planner *planner);
-/* Takes `offer` over, which may be NULL. If that no longer fits, the run ends as outdated. */
+/*
+ * Starts a run, and takes over `offer`, which may be NULL. If the offer no longer fits the fabric,
+ * the run ends as PLANNER_OUTDATED.
+ */
 void planner_start(struct planner *planner, struct planner_offer *offer);
 /* Lowers `*deadline` to when to call it again. */
 enum planner_result planner_advance(struct planner *planner, uint64_t *deadline);
-/* Ends the run. It stays busy until its job is back, and keeps the routes that this brings. */
+/*
+ * Ends the run. The planner stays busy until its job returns, and keeps the plan that the job made.
+ */
 void planner_break_off(struct planner *planner);
 const char *planner_step_name(const struct planner *planner);
 
-/* For routing `fabric`, which it takes over, from the plan in force. It has copies of its texts. */
+/* A request to route `fabric`, which it takes over, from the plan in force. It owns its strings. */
 struct route_request planner_request(const struct planner *planner, struct fabric *fabric);
-/* Leaves the fabric and the plans alone. */
+/* Frees what the request owns, but not its fabric or its plans. */
 void planner_release_request(struct route_request *request);
 /* What the switches hold, laid out as `plan` is, for the caller to own. */
 struct plan *planner_held_tables(const struct planner *planner, const struct plan *plan);

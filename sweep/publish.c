@@ -2,7 +2,10 @@
 
 #include "fabric/node_name_map.h"
 
-/* The SA forgets the ports that a routed view lacks, however quietly they come back. */
+/*
+ * The SA forgets a port that a routed view lacks, so that port needs ClientReregister when it
+ * returns.
+ */
 static void note_forgotten_hosts(struct survey *survey, const struct fabric *fabric)
 {
 	for (uint32_t port = 0; port < fabric->port_count; port++) {
@@ -24,7 +27,10 @@ static void publish(struct sweep *sweep, struct view *view)
 	sweep->context.published(sweep->context.listener, view);
 }
 
-/* It still answers to its old LID, so the SA must give out neither until it has the new one. */
+/*
+ * Such a port still answers to its old LID, so the SA must give out neither LID until it has the
+ * new.
+ */
 static bool is_being_renumbered(const struct fabric *fabric, uint32_t index)
 {
 	const struct endpoint *endpoint = &fabric->endpoints[index];
@@ -71,7 +77,7 @@ void publish_target(struct sweep *sweep)
 
 		renumbers |= endpoint != NO_INDEX && is_being_renumbered(fabric, endpoint);
 	}
-	/* A view that has a keyring has been published before. */
+	/* A view that has P_Key tables has been published before, and must not be changed. */
 	if (!target->pkey_tables && !renumbers)
 		publish(sweep, view_get(target));
 	else if (renumbers || sweep->program.pkeys.has_changed)
@@ -82,7 +88,7 @@ void publish_keys(struct sweep *sweep)
 {
 	struct fabric *fabric = fabric_copy(sweep->view->fabric);
 
-	/* Every reload comes by here. */
+	/* A reload always calls this, and may have changed the node-name-map. */
 	fabric_set_names(fabric, fabric_names(sweep->survey.fabric));
 	publish(sweep, view_create(fabric, sweep->view->plan));
 }

@@ -1,13 +1,15 @@
-/* What the sweep tells the world: its state, and its views. */
+/* Makes the views that the SA and weftctl answer from, and passes each to the manager. */
 #pragma once
 
 #include "sweep/internal.h"
 
-/* With a plan, only what is admitted. */
+/* Publishes a copy of the survey's fabric. With a plan, the copy has only what is admitted. */
 void publish_survey(struct sweep *sweep, struct plan *plan);
-/* The plan that the round has written. */
+/* Publishes the plan that the round has written. */
 void publish_target(struct sweep *sweep);
-/* Before a round writes: a LID that a port is to give up may soon lead to another. */
+/*
+ * Before a round writes: hides the LIDs that ports are to give up, as they may soon lead elsewhere.
+ */
 void publish_without_old_lids(struct sweep *sweep);
-/* The same fabric and routes, with the keys that are in force now. */
+/* Publishes the same fabric and routes again, with the P_Keys that are in force now. */
 void publish_keys(struct sweep *sweep);

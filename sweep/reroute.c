@@ -5,23 +5,23 @@
 #include "routing/update/lossless.h"
 #include "util/alloc.h"
 
-/* A fresh solution is of no use while the fabric is still changing. */
+/* A review waits this long after routes last moved, since the fabric may still be changing. */
 #define REVIEW_DELAY_US SECONDS(1)
 #define LONGEST_HOLD_US MILLISECONDS(1500)
-/* For the drain that was tried to be entered. */
+/* How long a trial's routes are kept for the drain itself to be requested. */
 #define TRIAL_PATIENCE_US SECONDS(1)
 
 struct reroute_job {
 	struct sm_job job;
 	struct route_request request;
-	bool is_review; /* Nobody has asked for it. */
-	bool is_trial; /* Until it has given its verdict. */
+	bool is_review; /* Neither a drain nor a rebalance asked for this job. */
+	bool is_trial; /* Cleared once the trial has its verdict. */
 	struct drains wanted; /* The drains that were wanted as it began. */
 	struct plan *before, *held; /* The plan and the tables that it starts from. */
 	uint64_t started_us, tried_us;
 
 	bool is_done, was_offered;
-	struct planner_offer offer; /* No plan if none was found, or none that is better. */
+	struct planner_offer offer; /* Its plan is NULL if none, or no better one, was found. */
 	enum lossless_result order;
 	struct route_review review;
 	struct error error;
@@ -50,7 +50,10 @@ void reroute_release(struct reroute *reroute)
 
 /* On the worker */
 
-/* The tables were copied with the lanes of the plan in force. Against other lanes, none counts. */
+/*
+ * `held` was copied with the lanes of the plan in force. For a plan with another number of lanes,
+ * this copy has none.
+ */
 static struct plan *held_for(const struct plan *held, const struct plan *plan)
 {
 	struct plan *copy = plan_create(held->switch_count, plan->lid_count);
@@ -92,7 +95,7 @@ static void done(struct sm_job *sm_job)
 
 /* Starting */
 
-/* The plan's own fabric shows its links as they were before the round brought them up. */
+/* The plan's fabric, but with the links' present states, since the round has brought links up. */
 static struct fabric *fabric_in_force(const struct planner *planner)
 {
 	struct fabric *fabric = fabric_copy(planner->planned->fabric);
@@ -129,7 +132,9 @@ static void start(struct reroute *reroute)
 	struct planner *planner = reroute->planner;
 	struct reroute_job *job = reroute->job = xcalloc(1, sizeof(*job));
 	struct fabric *fabric = fabric_in_force(planner);
-	/* What is owed comes first, since a trial must judge its own change alone. */
+	/*
+	 * Pending drains and rebalances come first, since a trial must judge its own change alone.
+	 */
 	const struct drain_trial *trial = is_owed(reroute) ? NULL : reroute->trial;
 
 	job->job = (struct sm_job){ work, done, .background = true };
@@ -202,7 +207,7 @@ static void give_verdict(struct reroute *reroute)
 		drop_job(reroute);
 }
 
-/* A round then meets the same failure, and reports it. */
+/* No routes were found. A round is made to try the same, so that it reports the failure. */
 static void leave_to_round(struct reroute *reroute)
 {
 	struct planner *planner = reroute->planner;
@@ -226,7 +231,10 @@ static void take_result(struct reroute *reroute)
 	if (!job->is_review) {
 		leave_to_round(reroute);
 	} else {
-		/* What nobody asked for must lose no packet. It is tried again once routes move. */
+		/*
+		 * Nobody asked for a review, so it may lose no packet. It is tried again once
+		 * routes move.
+		 */
 		if (job->offer.plan)
 			reroute->declined_us = reroute->planner->moved_us;
 		else

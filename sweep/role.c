@@ -46,7 +46,7 @@ void role_take(struct sweep *sweep, enum sm_event event, const char *format, ...
 		stop_serving(sweep);
 }
 
-/* In the past tense, since it stands for as long as we are master. */
+/* The reason is in the past tense, since status shows it for as long as we are master. */
 static void enter_as_master(struct sweep *sweep)
 {
 	const struct remote_sms *others = &sweep->election.others;
@@ -70,7 +70,7 @@ static void enter_as_master(struct sweep *sweep)
 					: "other manager");
 }
 
-/* What another master has given since counts for more. Our leases stay in the book. */
+/* LIDs that another master has assigned since take precedence over ours, which stay in guid2lid. */
 static void forget_given_lids(struct fabric *fabric)
 {
 	for (uint32_t index = 0; index < fabric->endpoint_count; index++) {
@@ -81,7 +81,7 @@ static void forget_given_lids(struct fabric *fabric)
 	}
 }
 
-/* A port whose link is coming back still has the last master's LID, which is newer than a lease. */
+/* A port that is not Active yet keeps the last master's LID, which is newer than our guid2lid. */
 static void honour_found_lids(struct survey *survey)
 {
 	struct fabric *fabric = survey->fabric;
@@ -98,7 +98,10 @@ static void honour_found_lids(struct survey *survey)
 	}
 }
 
-/* Our own port has no LID after a reboot, but the others still name the one that it had. */
+/*
+ * Compares the ports' MasterSMLID with our LID. After a reboot our port has no LID, so the stored
+ * one is used.
+ */
 static bool most_ports_name_another(const struct sweep *sweep)
 {
 	const struct survey *survey = &sweep->survey;
@@ -125,7 +128,7 @@ void role_become_master(struct sweep *sweep)
 	struct survey *survey = &sweep->survey;
 
 	enter_as_master(sweep);
-	/* Hold-downs that ran out while we stood by must not move routes now. */
+	/* Flap hold-downs that expired while we were a standby must not move routes now. */
 	flaps_expire(&survey->flaps, survey_now(survey), survey->problems,
 		     &(uint64_t){ NO_DEADLINE });
 	for (uint32_t port = 0; survey->has_sidelined && port < survey->fabric->port_count; port++)
@@ -138,7 +141,8 @@ void role_become_master(struct sweep *sweep)
 		forget_given_lids(survey->fabric);
 	if (sweep->status.succeeds_another) {
 		honour_found_lids(survey);
-		/* What failed in our last time as master is no reason to route round a switch now.
+		/*
+		 * Writes that failed when we were last master are no reason to avoid a switch now.
 		 */
 		lft_shadow_forget_failures(&sweep->program.shadow);
 		mft_forget_failures(&sweep->program.mft);
@@ -163,8 +167,7 @@ bool role_has_new_master(struct sweep *sweep)
 	struct port_info info = survey_port_info(survey, survey->fabric->own_port);
 
 	sweep->seen_master_lid = lid;
-	/* When two subnets merge, the new master may have our old LID, and have given us another.
-	 */
+	/* When two subnets merge, the new master may have our old LID and give us another. */
 	if (lid && lid == info.lid && sweep->sm_port.lid != lid)
 		return true;
 	return lid && lid != seen && lid != info.sm_lid;

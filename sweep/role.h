@@ -10,6 +10,6 @@
 __attribute__((format(printf, 3, 4))) void role_take(struct sweep *sweep, enum sm_event event,
 						     const char *format, ...);
 void role_become_master(struct sweep *sweep);
-/* Whether a master has configured our port since we read it. True once for each such change. */
+/* Whether a master has configured our port since discovery read it. True once for each change. */
 bool role_has_new_master(struct sweep *sweep);
 void role_follow(struct sweep *sweep, const struct manager_info *leader);

@@ -11,18 +11,21 @@
 
 #define OVERDUE "repair-overdue"
 #define OVERDUE_US SECONDS(2)
-/* A switch's death shows link by link, and is best repaired in one go. */
+/* A dead switch shows link by link, so a repair waits this long for the next broken link. */
 #define BREAK_GATHER_US MILLISECONDS(10)
 #define RETRY_PAUSE_US MILLISECONDS(50)
-/* For so long, hosts and other changes may be put off by one repair after another. */
+/* The longest that one repair after another may postpone new hosts and other changes. */
 #define LONGEST_POSTPONEMENT_US SECONDS(2)
 #define LONGEST_JOIN_REST_US MILLISECONDS(50)
 enum { JOIN_REST_FACTOR = 9 };
 
-/* Rounds that a sweep takes at most; and that are broken off in a row before time counts. */
+/*
+ * A sweep ends after MAX_ATTEMPTS more rounds, even with work left. After MAX_RESTARTS broken-off
+ * rounds in a row, LONGEST_POSTPONEMENT_US applies.
+ */
 enum { MAX_ATTEMPTS = 3, MAX_RESTARTS = 3 };
 
-/* How long a round waits for discovery to bring more, when that does not come to rest. */
+/* How long a round waits for more changes while discovery is still busy. */
 static const uint64_t gather_us[] = {
 	[REASON_COMPARE] = SECONDS(1),	       [REASON_WRITE] = MILLISECONDS(100),
 	[REASON_SETTINGS] = MILLISECONDS(100), [REASON_ROUTE] = MILLISECONDS(100),
@@ -93,7 +96,9 @@ bool rounds_are_pending(const struct sweep *sweep)
 	for (enum reason reason = 0; reason <= REASON_REPAIR; reason++)
 		if (sweep->survey.requested_us[reason])
 			return true;
-	/* Once it is a problem, a node that keeps failing is no reason to look busy. */
+	/*
+	 * A sweep ends even if a node keeps failing. That is then a problem, and we count as idle.
+	 */
 	return sweep->started_us;
 }
 
@@ -121,7 +126,9 @@ static bool begin_joins(struct sweep *sweep)
 	return true;
 }
 
-/* A manager that has just been found may be the master of what came with it. */
+/*
+ * Only a repair goes ahead while an SM is unpolled. It may be the master of newly found switches.
+ */
 static bool is_round_due(struct sweep *sweep)
 {
 	uint64_t when_us = due_us(sweep);
@@ -135,7 +142,7 @@ static bool is_round_due(struct sweep *sweep)
 	return now_of(sweep) >= when_us;
 }
 
-/* A repair takes in nothing new, unless that has had to wait already. */
+/* A repair admits no new switch or link, unless they have already waited too long. */
 static bool settle_fabric(struct sweep *sweep, bool has_offer)
 {
 	struct survey *survey = &sweep->survey;
@@ -232,8 +239,8 @@ static void replan(struct sweep *sweep)
 }
 
 /*
- * One repair does not give way to the next, or a run of faults would have none finished. Nor may
- * they keep every round from its end, where hosts turn Active.
+ * One repair does not give way to the next, or under a stream of faults none would finish. Nor may
+ * repairs keep every round from reaching its end, where hosts turn Active.
  */
 static bool must_give_way(const struct sweep *sweep)
 {
@@ -322,7 +329,9 @@ static void notify_repair(struct sweep *sweep, uint64_t started_us)
 				&(struct fabric_event){ FABRIC_EVENT_REPAIR,
 							.blocks = blocks_written(sweep),
 							.took_us = now_of(sweep) - since_us });
-	/* A trap that came during a sweep with nothing to repair is the next one's first sign. */
+	/*
+	 * A trap during a sweep that wrote nothing belongs to the next repair, so its time is kept.
+	 */
 	if (blocks_written(sweep) || !needs_repair(sweep))
 		survey->first_sign_us = 0;
 }
@@ -346,7 +355,10 @@ static void log_outcome(struct sweep *sweep, bool up)
 	}
 }
 
-/* A switch that rebooted while its ports were being armed has told nobody. */
+/*
+ * A switch that rebooted while its ports were being armed sent no trap, so SwitchInfo is read
+ * again.
+ */
 static void recheck_touched_switches(struct survey *survey)
 {
 	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++) {
@@ -411,7 +423,10 @@ static void end_round(struct sweep *sweep)
 
 /* Programming */
 
-/* When a whole cluster joins at once, the SA must have most of the loop. */
+/*
+ * MFT updates for joins pause between runs, so that the SA has most of the loop when a whole
+ * cluster joins at once.
+ */
 static enum program_result advance_program(struct sweep *sweep)
 {
 	struct rounds *rounds = &sweep->rounds;

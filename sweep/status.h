@@ -1,4 +1,4 @@
-/* How the sweep is doing, for those who report on it. */
+/* The sweep's state and statistics, for status, the metrics and the rest of the daemon. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,7 +9,7 @@
 #include "sweep/histogram.h"
 #include "util/error.h"
 
-/* The values are SMInfo's. */
+/* The values are those of SMInfo's SMState. */
 enum sm_state { SM_NOT_ACTIVE, SM_DISCOVERING, SM_STANDBY, SM_MASTER };
 
 /* Further managers are ignored; those in allowed_managers come first. */
@@ -21,13 +21,11 @@ struct manager_info {
 	uint32_t activity;
 	uint8_t priority;
 	enum sm_state state;
-	/* For how long it has not taken the M_Key in force, and so could not write; or 0.
-	 */
+	/* For how long the SM has lacked the M_Key in force, and so could not write; or 0. */
 	uint64_t keyless_us;
 };
 
-/* A drain or an undrain that is worked out, but not made, to learn whether it would lose packets.
- */
+/* A drain or an undrain that is only worked out, to learn whether it would lose packets. */
 struct drain_trial {
 	struct drain drain;
 	bool is_undrain;
@@ -37,47 +35,57 @@ struct drain_trial {
 
 struct sweep_status {
 	enum sm_state state;
-	char reason[400]; /* Why we are in it, in printable words. */
-	bool was_brought_up; /* Since we became master, and whatever has broken since. */
-	bool routing_failed; /* The last try gave no safe routes. */
-	bool routes_broken; /* Some that are in force are known to lead nowhere. */
-	/* Brought up and not broken: all is programmed and Active but what problems name. */
+	char reason[400]; /* Why we are in that state, in printable words. */
+	/* The subnet has been up since we became master, even if routes broke later. */
+	bool was_brought_up;
+	bool routing_failed; /* The last routing run gave no safe routes. */
+	bool routes_broken; /* Some routes in force are known to lead nowhere. */
+	/*
+	 * It was brought up, and no route is broken. Every port is Active, except where a problem
+	 * says otherwise.
+	 */
 	bool subnet_up;
 	bool is_idle; /* Nothing is being read, worked out or written, or waits to be. */
 	bool is_repairing;
-	bool has_adaptive_switch; /* It does not forward by the table that was verified. */
-	bool fabric_suits_us; /* We have asked, and found neither that nor a live virtual port. */
+	bool has_adaptive_switch; /* Some switch does not forward by its verified LFT. */
+	/* The devices were asked, and have neither adaptive routing nor virtual ports on. */
+	bool fabric_suits_us;
 	bool yielding; /* We take over only when no master lives, and hand over to any standby. */
 	bool handing_over;
-	uint8_t priority; /* As the others see it: 0 while we yield. */
-	bool succeeds_another; /* When we last became master, most ports named another one. */
-	const char *phase; /* In words, for people. */
-	uint64_t sweeps; /* How many have finished. */
+	uint8_t priority; /* As SMInfo shows it: 0 while we yield. */
+	bool succeeds_another; /* When we last became master, most ports had another MasterSMLID. */
+	const char *phase; /* For display only. Code asks the flags above. */
+	uint64_t sweeps; /* The number of finished sweeps. */
 	uint64_t last_sweep_us; /* How long the last one took. */
 	uint64_t longest_stall_us; /* The longest turn of the loop that runs the sweep. */
 	/* A repair is a sweep that writes routes while the subnet is up. */
 	struct histogram sweep_times, repair_times;
 	uint64_t smp_gets, smp_sets, smp_timeouts;
 
-	struct manager_info
-		managers[MAX_MANAGERS]; /* The others that answer, and are recognised. */
+	/* The other SMs that answer and are recognised. */
+	struct manager_info managers[MAX_MANAGERS];
 	size_t manager_count;
-	uint32_t master_lid; /* Whom our port names as master, while it is Active; otherwise 0. */
-	/* How our port must address that master's SA. The index is not kept up while we are master.
+	uint32_t master_lid; /* Our port's MasterSMLID while the port is Active; otherwise 0. */
+	/*
+	 * The SL and P_Key index for that master's SA. The index is not updated while we are
+	 * master.
 	 */
 	uint8_t master_sl;
 	uint16_t default_key_index;
-	uint64_t own_guid; /* Of our port; 0 until it is known. */
-	/* Stands for the settings that every port has acknowledged; 0 if some port has not. */
+	uint64_t own_guid; /* Our port's GUID; 0 until it is known. */
+	/* A hash of the settings that every port has acknowledged; 0 if some port has not. */
 	uint64_t settings_digest;
-	/* How many calls of the sweep_request_*() of that name have been served. */
+	/* How many requests for steering, a full sweep and a rebalance have been served. */
 	uint64_t steered, full_sweeps, rebalances;
-	uint64_t lossy_rewrites; /* Times that routes which worked had to be taken away for a while.
-				  */
-	uint32_t lagging_switches[2]; /* Up to two that lack the plan's routes; or NO_INDEX. */
-	/* Under random traffic: of tables that only a rebalance would better by 5%, and after it.
+	/* Times that working routes had to be withdrawn for a while, to avoid a credit loop. */
+	uint64_t lossy_rewrites;
+	/* Up to two switches that lack the plan's LFT; or NO_INDEX. */
+	uint32_t lagging_switches[2];
+	/*
+	 * The bandwidth under random traffic, now and after a rebalance. Both are 0 unless a
+	 * rebalance would gain at least 5%.
 	 */
-	double bandwidth, fresh_bandwidth; /* Otherwise 0. */
+	double bandwidth, fresh_bandwidth;
 };
 
 static inline const char *sm_state_name(enum sm_state state)

@@ -86,7 +86,7 @@ uint32_t survey_add_node(struct survey *survey, uint64_t guid, enum node_type ty
 	uint32_t first = survey->fabric->port_count;
 	uint32_t node = fabric_add_node(survey->fabric, guid, type, port_count);
 
-	/* As in the fabric, the spare room stays untouched. */
+	/* The spare room is not zeroed, so that it costs no memory until it is used. */
 	if (survey->port_capacity != survey->fabric->port_capacity) {
 		survey->port_capacity = survey->fabric->port_capacity;
 		survey->ports =
@@ -263,7 +263,10 @@ struct smp_request survey_smp(const struct survey *survey, const struct smp_hand
 		.attribute = attribute,
 		.modifier = modifier,
 		.route = ROUTE_TO_AGENT,
-		/* NVIDIA's opensm.conf names this as a case for its long_transaction_timeout. */
+		/*
+		 * PortInfo of a switch's port 0 can be slow. NVIDIA's opensm.conf names it as a
+		 * case for long_transaction_timeout.
+		 */
 		.wait = attribute == UMAD_SM_ATTR_PORT_INFO && !survey->fabric->ports[port].number
 				? WAIT_LONG
 				: WAIT_USUAL,
@@ -283,7 +286,10 @@ void survey_send_through(struct survey *survey, const struct smp_handler *handle
 {
 	const struct fabric *fabric = survey->fabric;
 	uint32_t peer = fabric->ports[port].peer;
-	/* All that is unknown behind one node shares the index of a port that is no agent. */
+	/*
+	 * All unidentified nodes behind one node share a target: the index of a port there that is
+	 * no agent.
+	 */
 	uint32_t target = peer != NO_INDEX ? fabric_end_port_of(fabric, peer)
 					   : fabric_node_of(fabric, port)->first_port +
 						     fabric_is_switch_port(fabric, port);
@@ -313,7 +319,10 @@ void survey_respond(const struct survey *survey, const struct mad_packet *reques
 
 uint64_t survey_m_key(const struct survey *survey, uint32_t end_port, unsigned failures)
 {
-	/* What a standby has read is from before any change of key. */
+	/*
+	 * A standby does not trust the M_Key that it has read, since the master may have changed
+	 * it.
+	 */
 	bool known = survey->is_master && end_port != NO_INDEX && survey->ports[end_port].known;
 
 	return m_keys_pick(&survey->m_keys, known ? survey_shown_m_key(survey, end_port) : 0,
@@ -422,7 +431,7 @@ static void back_off(struct survey *survey, struct port_writes *writes, enum wri
 void survey_write_failed(struct survey *survey, uint32_t port, enum write_failure kind,
 			 const struct smp_result *result)
 {
-	/* What depends on the failed block must not be written as if it were in place. */
+	/* The switch's other LFT writes may depend on the failed block, so they are skipped. */
 	if (kind == FAILED_LFT)
 		survey_switch_of(survey, port)->skipped = true;
 	if (result->outcome == SMP_UNREACHABLE && !result->was_sent)

@@ -1,7 +1,7 @@
 /*
- * What the sweep knows of the fabric beyond the shared model: the attributes as last read, what is
- * stale, and the directed routes. Every part of the sweep works on one survey. An event never
- * edits the model: it marks a port stale, and discovery reads that.
+ * The survey is the sweep's working copy of the fabric: the shared model, each attribute as last
+ * read, what is stale, and how far each port has been programmed. All parts of the sweep share one
+ * survey. A trap or a timeout never edits the model. It marks a port stale, and discovery reads it.
  */
 #pragma once
 
@@ -16,7 +16,7 @@
 #include "util/log.h"
 #include "util/problems.h"
 
-/* What must be read of a port, in the order in which it is. */
+/* What discovery must still read of a port, in the order of reading. */
 enum stale {
 	STALE_SWITCH = 1 << 0, /* SwitchInfo; if that reports a change, its ports too. */
 	STALE_NODE = 1 << 1, /* NodeInfo. */
@@ -24,27 +24,35 @@ enum stale {
 	STALE_INFO = 1 << 3, /* PortInfo. */
 	STALE_PORTS = 1 << 4, /* Every external port of this switch. */
 	STALE_DESCRIPTION = 1 << 5,
-	STALE_PEER = 1 << 6, /* Who is at the cable's other end. */
-	/* PortStateChange was cleared after the port was read. Port 0 passes that on. */
+	STALE_PEER = 1 << 6, /* NodeInfo of the node at the cable's other end. */
+	/*
+	 * The port was read before PortStateChange was cleared, so it may have changed unseen. On
+	 * port 0, this stands for all external ports.
+	 */
 	STALE_SINCE_READ = 1 << 7,
-	STALE_STATE =
-		1 << 8, /* Whether the link is still up, as a request has not come back by it. */
+	/* PortState alone, because a request across this link has timed out. */
+	STALE_STATE = 1 << 8,
 };
 
-/* Any other value of smp_request.route is the port by which the request leaves its last node. */
+/*
+ * Values of smp_request.route: the route to the target's agent, and no hops at all. Any other value
+ * is the index of the port by which the request leaves the last known node.
+ */
 #define ROUTE_TO_AGENT UINT32_MAX
 #define ROUTE_LOCAL (UINT32_MAX - 1)
 
-/* Why the sweep should act. */
+/* What the parts of the sweep can ask of it; see survey_request(). */
 enum reason {
 	REASON_COMPARE, /* Something was read again, and may differ from what it should be. */
 	REASON_WRITE, /* There is something to write. */
-	REASON_SETTINGS, /* Those that ports hold have changed. */
+	REASON_SETTINGS, /* Settings that are written to ports have changed. */
 	REASON_ROUTE, /* Links, rates or LIDs differ from those that were last planned for. */
 	REASON_REPAIR, /* Routes in force are broken. */
-	REASON_MANAGERS, /* A port with IsSM came, or may have changed its mind. */
+	REASON_MANAGERS, /* A port has set or cleared IsSM, or its SM may have changed. */
 	REASON_OVERTAKEN, /* Another master may have written since we read the fabric. */
-	/* A cable moved unseen, or another manager was at work: anything may have been written. */
+	/*
+	 * A cable moved unnoticed, or another SM has written. No table or setting can be trusted.
+	 */
 	REASON_DISTRUST,
 	REASON_COUNT
 };
@@ -60,9 +68,9 @@ enum port_problem {
 	PORT_TOO_SMALL,
 };
 
-/* What was refused or went unanswered, and is left alone until the port's retry is due. */
+/* The kinds of write that failed at a port. They are not tried again before its retry_ms. */
 enum write_failure {
-	FAILED_AGENT = 1 << 0, /* End ports: the agent was silent, so this covers all of them. */
+	FAILED_AGENT = 1 << 0, /* End ports: the agent was silent, which stops all its writes. */
 	FAILED_INFO = 1 << 1,
 	FAILED_KEYS = 1 << 2,
 	FAILED_ARBITRATION = 1 << 3,
@@ -71,69 +79,78 @@ enum write_failure {
 	FAILED_SL2VL = 1 << 6,
 };
 
-/* Discovery's share of a port. */
+/* Discovery's state of a port. */
 struct port_reads {
 	uint16_t stale; /* enum stale */
-	uint16_t latest; /* The one of those that was begun last; 0 once none is left. */
-	uint8_t failures; /* Strikes; see sweep/discover/read_failures.h. */
-	uint8_t contradictions; /* Times its peer turned out to be cabled elsewhere. */
+	uint16_t latest; /* The read that was begun last; 0 once none is left. */
+	uint8_t failures; /* Failed reads; see sweep/discover/read_failures.h. */
+	/* Times that NodeInfo from behind the port contradicted the model. */
+	uint8_t contradictions;
 	bool listed : 1; /* In the stale or the deferred list. */
 	bool reading : 1;
 	bool probing : 1; /* A Get(NodeInfo) for whatever is behind the port is under way. */
 	bool just_failed : 1; /* End ports: a read has just failed, so the rest are deferred. */
 	bool dr_avoided : 1; /* Directed routes avoid arriving by this port. */
-	bool write_unconfirmed : 1; /* Written to, and its switch has not yet said that nothing
-				       moved. */
-	bool checked_by_peer : 1; /* Its peer makes sure that their link is still the one that was
-				     read. */
-	bool confirmed : 1; /* Since its link last came up, this end has been read, and its peer
-			       asked. */
+	/* The port got a Set, and SwitchInfo has not yet shown that no cable moved meanwhile. */
+	bool write_unconfirmed : 1;
+	/* The far end's Get(NodeInfo) confirms this link, so this end sends none. */
+	bool checked_by_peer : 1;
+	/* Since its link last came up, this end has been read and the far end identified. */
+	bool confirmed : 1;
 	bool unchecked : 1; /* A full sweep waits for its PortInfo. */
 };
 
 /* Whether the port and its agent are well. */
 struct port_health {
-	uint8_t relapses; /* Times it was given up on lately. Each doubles the wait for a ping. */
+	/* Times that it has lately turned mute again. Each doubles the interval between pings. */
+	uint8_t relapses;
 	uint8_t problem; /* enum port_problem */
 	bool doubtful : 1; /* End ports: its last read failed. */
 	bool mute : 1; /* End ports: the agent is left alone until it answers a ping. */
-	bool unidentified : 1; /* The same for whatever is behind this port. */
-	bool refuses_info : 1; /* In service, so its PortInfo counts as it was last read. */
-	bool blames_peer : 1; /* For being unidentified; see read_failures_blame_peer(). */
+	/* The node behind this port is mute or was refused, and is left alone too. */
+	bool unidentified : 1;
+	/* The agent refuses Get(PortInfo). The port is in service, so its last PortInfo is kept. */
+	bool refuses_info : 1;
+	/* `unidentified` is the far agent's fault; see read_failures_blame_peer(). */
+	bool blames_peer : 1;
 	bool was_active : 1;
 	bool has_vports : 1; /* Its problem is raised; see sweep/discover/virtual_ports.h. */
 	bool excused : 1; /* An administrator is taking its link down, which is no flap. */
-	bool off_best : 1; /* Last read at another than its best rate, and its link is yet to be
-			      judged. */
-	bool degraded : 1; /* Or waiting for a restart. */
-	bool modes_changed : 1; /* Its enabled speeds or widths, since its link trained. */
+	/*
+	 * The port did not run at its best speed and width, and its link has not been checked yet.
+	 */
+	bool off_best : 1;
+	bool degraded : 1; /* It has the problem degraded-link or link-awaits-restart. */
+	/* Its enabled speeds or widths have changed since its link trained. */
+	bool modes_changed : 1;
 };
 
-/* Programming's share of a port. */
+/* How far a port has been programmed. */
 struct port_writes {
 	uint32_t retry_ms; /* When `failed` expires; the low bits of the clock. */
-	uint8_t failed, failed_before; /* enum write_failure; the second since it was last well. */
-	uint8_t failures; /* In a row. */
+	/* enum write_failure: those in effect now, and all since the port last worked. */
+	uint8_t failed, failed_before;
+	uint8_t failures; /* Failed rounds in a row. */
 	bool admitted : 1; /* Its link is planned for; see sweep/discover/admission.h. */
-	bool ready : 1; /* It may be written: it is as it was when the round began. */
+	bool ready : 1; /* The port is as it was when the round began, so it may be written. */
 	bool lagging : 1; /* End ports: a step went on without its replies, which are still due. */
-	bool checked : 1; /* Nothing is left to write, as of the last read. */
+	bool checked : 1; /* The last PortInfo was compared with the settings, and needs no Set. */
 	bool settled : 1; /* Our settings were acknowledged, whatever the agent echoes. */
-	bool trusted : 1; /* `settled` is on the store's word. */
+	bool trusted : 1; /* `settled` rests on the digest that was stored at a clean stop. */
 	bool restarted_link : 1; /* We took it Down for a new MTU or VLs, and must not again. */
 	bool needs_reregister : 1;
 	bool keys_known : 1; /* Its P_Key table has been read. */
-	bool keyed : 1; /* That table is what the policy wants. */
-	bool arbitrated : 1; /* Its own QoS tables are in place. */
+	bool keyed : 1; /* Its P_Key table is what the policy wants. */
+	bool arbitrated : 1; /* Its VLArb tables, and an adapter's SL2VL, are written. */
 	bool guids_written : 1; /* Its alias GUIDs are in place. */
 };
 
-/* NVIDIA's ExtendedPortInfo, since the link last trained. */
+/* What is known of the port's FDR10 from NVIDIA's ExtendedPortInfo, since the link last trained. */
 struct fdr10_state {
 	bool known : 1, supported : 1, enabled : 1, active : 1;
 	bool was_set : 1;
 	bool is_due : 1, asking : 1,
-		is_silent : 1; /* End ports: for all the ports of their agent. */
+		is_silent : 1; /* End ports: these three apply to all ports of the agent. */
 };
 
 struct survey_port {
@@ -144,42 +161,53 @@ struct survey_port {
 	struct port_writes writes;
 };
 
-/* The way of a switch into the plans; see sweep/discover/admission.h. */
+/* The stages of a switch's admission; see sweep/discover/admission.h. */
 enum switch_stage {
 	SWITCH_FOUND, /* It may be another master's, so it is only read. */
-	SWITCH_WRITABLE, /* An election has been won since, so its change bit may be cleared. */
+	SWITCH_WRITABLE, /* We have won an election since, so we may clear its PortStateChange. */
 	SWITCH_ADMITTED,
 };
 
 /* See sweep/discover/adaptive_routing.h. */
 struct adaptive_state {
-	uint32_t table_epoch; /* The switch's count when it was last asked. */
+	uint32_t table_epoch; /* The switch's table_epoch when it was last asked. */
 	uint8_t features; /* enum adaptive_feature: those that are on. */
-	uint8_t found, unasked; /* While it is being asked: so far, and GeneralInfo's bits. */
+	/*
+	 * While the switch is being asked: the features found on so far, and those still to ask
+	 * for.
+	 */
+	uint8_t found, unasked;
 	bool asking, is_first_look, unanswered;
 	bool is_reported; /* Its problem is raised. */
-	bool voids_table; /* Whatever was read of its table is worthless. The next round takes this.
-			   */
+	/*
+	 * The LFT that was read does not show how the switch forwards. The next round clears the
+	 * flag.
+	 */
+	bool voids_table;
 };
 
 struct survey_switch {
 	struct switch_info info; /* If `known`. */
 	struct adaptive_state adaptive;
-	uint32_t via; /* The port that the directed route leaves last; NO_INDEX for our own. */
+	/* The exit port of its directed route's last hop; NO_INDEX for our own switch. */
+	uint32_t via;
 	uint32_t table_epoch; /* Counts the times it may have lost or changed its tables. */
-	uint64_t lost_link_us; /* When it last lost a link to a switch; 0 if that was seen to. */
+	/* When it last lost a link to a switch; 0 once its neighbours have been read. */
+	uint64_t lost_link_us;
 	uint8_t hops;
 	uint8_t stage; /* enum switch_stage */
-	uint8_t scans; /* Times its change bit had its ports read in this stage. */
+	uint8_t scans; /* Times in this stage that PortStateChange made discovery read its ports. */
 	bool known;
 	bool is_read; /* Discovery has done all that this stage waits for. */
 	bool live; /* It has an Active link. */
 	bool may_have_restarted; /* A link of it dropped, and none has been seen Active since. */
-	bool port0_is_stale; /* Since a change of its links. The light sweep reads it. */
-	bool touched; /* Its change bit must be looked at when the round ends. */
-	bool left_behind; /* By a step, since the last round began. */
-	bool lossy; /* It has held a round up, and was still lossy as this one began. */
-	bool skipped; /* Its tables are left alone in this round, as it failed or is too slow. */
+	/* Its links have changed since port 0 was read. The light sweep reads that port. */
+	bool port0_is_stale;
+	bool touched; /* Its PortStateChange must be read when the round ends. */
+	bool left_behind; /* A step has gone on without it since the last round began. */
+	bool lossy; /* See slow_agents_judge_switch(). */
+	/* This round leaves its tables alone, because a write failed or it is too slow. */
+	bool skipped;
 };
 
 struct index_list {
@@ -210,37 +238,45 @@ struct survey {
 	uint8_t *port_infos;
 	struct survey_switch *switches; /* By switch index. */
 	size_t port_capacity, switch_capacity;
-	uint32_t round_switch_count; /* As the round began. Discovery goes on, and may add more. */
+	/* switch_count when the round began; discovery may add more. */
+	uint32_t round_switch_count;
 
 	struct index_list stale; /* Ports to be read. */
 	struct deferral *deferred;
 	size_t deferred_count, deferred_capacity;
 
-	uint64_t requested_us[REASON_COUNT]; /* Since when; 0 for not. */
-	uint64_t first_sign_us; /* Of a change in the links that is not repaired yet; or 0. */
-	uint64_t broken_us,
-		last_break_us; /* Routes are known to be broken since the first; or 0. */
-	uint32_t broken_port; /* Where the first was. */
-	/* When a switch was last found; and that, or a host of one that is not admitted. */
+	uint64_t requested_us[REASON_COUNT]; /* When each was first requested; 0 if it is not. */
+	/* The first sign of a link change that is not repaired yet; or 0. */
+	uint64_t first_sign_us;
+	/* When routes were first found broken, or 0 if none are; and when the latest broke. */
+	uint64_t broken_us, last_break_us;
+	uint32_t broken_port; /* The port at which the first route broke. */
+	/*
+	 * When a switch was last found. `found_us` also counts hosts on switches that are not
+	 * admitted.
+	 */
 	uint64_t found_switch_us, found_us;
 	uint64_t retry_us; /* When the first failed write may be tried again. */
 
 	struct flaps flaps;
 	struct m_keys m_keys;
-	struct guid_map vendor_silences; /* By device ID. */
+	struct guid_map vendor_silences; /* Timeouts of NVIDIA's attributes, by device ID. */
 	const struct policy *policy; /* Borrowed from the P_Key tables' writer. */
 	struct duplicates duplicates;
-	unsigned lane_count; /* That arbitration was last written for. */
+	unsigned lane_count; /* The number of lanes that VLArb was last written for. */
 	struct aliases *aliases; /* Borrowed. */
 
-	bool is_master, may_write; /* A master in doubt of its title may not. */
+	bool is_master, may_write; /* A master that must first poll other SMs may not write. */
 	bool enforcing; /* Partitions are defined, so links wait for their P_Keys. */
 	bool paths_stale, has_lost_trunk; /* Since the directed routes were last mended. */
-	/* These four are false only if there is no such thing, which spares a walk. */
+	/*
+	 * Each of these is false only if there is no such link or port, which saves a walk over all
+	 * ports.
+	 */
 	bool has_sidelined, has_unadmitted, has_unready, has_unread;
 	bool has_qos_refusal; /* Likewise: a port has the problem of a refused QoS table. */
 	bool has_served; /* A sweep of ours has brought the subnet up. */
-	bool quiet; /* The fabric is new to us, so finding a link is no news. */
+	bool quiet; /* The fabric is new to us, so links that are found are not logged. */
 	struct index_list new_links; /* Not yet logged. */
 	struct log_limit link_log;
 };
@@ -250,38 +286,45 @@ void survey_init(struct survey *survey, struct sm_io *io, const struct codec *co
 		 const struct config *config, struct problems *problems);
 void survey_release(struct survey *survey);
 void survey_configure(struct survey *survey, const struct config *config);
-/* As fabric_add_node(), with the records that go with it. Moves both record arrays. */
+/* As fabric_add_node(), and adds the survey's entries. `ports` and `switches` may move. */
 uint32_t survey_add_node(struct survey *survey, uint64_t guid, enum node_type type,
 			 unsigned port_count);
 
 void survey_request(struct survey *survey, enum reason reason);
 /* Returns whether that was requested, and forgets it. */
 bool survey_take_request(struct survey *survey, enum reason reason);
-/* The routes that leave by this port are broken. */
+/* Notes that the routes which leave by this port are broken, and asks for a repair. */
 void survey_note_break(struct survey *survey, uint32_t port);
 
-/* Has discovery read `what`. */
+/* Marks `what`, a set of enum stale, for discovery to read. */
 void survey_mark(struct survey *survey, uint32_t port, unsigned what);
-/* Marks what shows whether the link at `port` has changed, as seen from that end. */
+/*
+ * Marks the port's PortInfo, and its switch's SwitchInfo, to find out whether the link has changed.
+ */
 void survey_mark_link(struct survey *survey, uint32_t port);
 /* Marks all that there is to read of a node. */
 void survey_mark_node(struct survey *survey, uint32_t index);
 /* A read is over: has discovery look at the port again, even if nothing more is stale. */
 void survey_resume(struct survey *survey, uint32_t port);
-/* The same, but a little later, and after the reads of `awaited` unless that is NO_INDEX. */
+/*
+ * As survey_resume(), but after a pause, or after the reads of `awaited` if that is not NO_INDEX.
+ */
 void survey_defer(struct survey *survey, uint32_t port, uint32_t awaited);
 /* The switch may have lost or changed its tables. Nothing is written to it in this round. */
 void survey_distrust_tables(struct survey *survey, uint32_t sw);
 /* The link at `port` is not as planned, so neither end is written to in this round. */
 void survey_unready(struct survey *survey, uint32_t port);
-/* Has every port's settings compared again with what they should be, and hosts rejoin. */
+/*
+ * Has every port's PortInfo compared with the settings again, and optionally sends
+ * ClientReregister.
+ */
 void survey_unsettle(struct survey *survey, bool reregister);
 
-/* An SMP about `port` for the agent that speaks for it. */
+/* A request about `port`, addressed to its agent: the port itself, or its switch's port 0. */
 struct smp_request survey_smp(const struct survey *survey, const struct smp_handler *handler,
 			      void *owner, uint32_t port, uint16_t attribute,
 			      struct smp_modifier modifier);
-/* Queues that. */
+/* Submits such a request to the window. */
 void survey_send(struct survey *survey, const struct smp_handler *handler, void *owner,
 		 uint32_t port, uint16_t attribute, struct smp_modifier modifier);
 /* Queues a Get(NodeInfo) for whatever is behind `port`. */
@@ -294,24 +337,27 @@ void survey_respond(const struct survey *survey, const struct mad_packet *reques
 uint64_t survey_m_key(const struct survey *survey, uint32_t end_port, unsigned failures);
 /*
  * Old firmware ignores NVIDIA's newer attributes, and thousands of timeouts would take an hour. So
- * a kind of device is no longer asked once several have been silent, and none has answered.
+ * devices with one device ID are no longer asked once several have timed out and none has answered.
  */
 void survey_note_vendor_outcome(struct survey *survey, uint32_t port, enum smp_outcome outcome);
 bool survey_ignores_vendor_gets(const struct survey *survey, uint32_t port);
-/* The settings for that kind of port; NULL with QoS off. */
+/* The QoS settings for that kind of port; NULL with QoS off. */
 const struct qos_port *survey_qos_of(const struct survey *survey, uint32_t port);
 /* The size of the port's P_Key table. */
 uint32_t survey_key_capacity(const struct survey *survey, uint32_t port);
 
 /* Whether the port and its agent are as planned, and answer. */
 bool survey_is_ready(const struct survey *survey, uint32_t port);
-/* Whether that is so, and it is worth beginning a write of that kind now. */
+/* As survey_is_ready(), and no failure or unanswered Set holds back a write of that kind. */
 bool survey_can_write(const struct survey *survey, uint32_t port, enum write_failure kind);
 bool survey_can_write_tables(const struct survey *survey, uint32_t sw);
-/* Has the port's link checked, and puts off the next try: the longer, the more often it failed. */
+/*
+ * Marks the port's link for reading, and delays the next try, twice as long for each failure in a
+ * row.
+ */
 void survey_write_failed(struct survey *survey, uint32_t port, enum write_failure kind,
 			 const struct smp_result *result);
-/* Whether the switch itself failed, and not just now as well: its requests fail together. */
+/* Whether to count this failure against the switch. Requests that fail together count once. */
 bool survey_is_first_table_failure(const struct survey *survey, uint32_t sw,
 				   enum write_failure kind, const struct smp_result *result);
 /* Lets the port's failed writes be tried again, if it is time. Call it as a round begins. */
@@ -407,7 +453,7 @@ static inline uint32_t survey_agent_behind(const struct survey *survey, uint32_t
 		       : NO_INDEX;
 }
 
-/* Whether the agent that speaks for `port` is part of the fabric now. */
+/* Whether the agent of `port` is part of the fabric now. */
 static inline bool survey_is_there(const struct survey *survey, uint32_t port)
 {
 	uint32_t agent = fabric_end_port_of(survey->fabric, port);
@@ -420,7 +466,9 @@ static inline uint64_t survey_now(const struct survey *survey)
 	return survey->io->now_us(survey->io);
 }
 
-/* Whoever pauses for this is called again at once. */
+/*
+ * Whether long work should pause and give the loop back. sweep_run() is then called again at once.
+ */
 static inline bool survey_slice_is_over(const struct survey *survey)
 {
 	return survey_now(survey) >= survey->slice_ends_us;

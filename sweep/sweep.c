@@ -15,15 +15,21 @@
 #include "sweep/rounds.h"
 #include "util/alloc.h"
 
-/* No standby gives a silent master less than twice this. */
+/* A standby waits at least twice this long for a silent master before it takes over. */
 #define STALL_US MILLISECONDS(1500)
 #define SLICE_US MILLISECONDS(5)
 #define REREAD_INTERVAL_US SECONDS(60)
-/* Adopted tables that a fresh solution betters by less are not worth a word. */
+/*
+ * Status suggests a rebalance only if the routes have at most this share of fresh routes'
+ * bandwidth.
+ */
 #define WORTH_REBALANCING 0.95
 enum { IDLE_READS = 8 };
 
-/* The SA shows every P_Key table, but none is worth delaying the subnet for. */
+/*
+ * The SA serves every P_Key table, but none is worth delaying the subnet for, so they are read when
+ * idle.
+ */
 static void read_keys_idly(struct sweep *sweep)
 {
 	struct pkeys *pkeys = &sweep->program.pkeys;
@@ -35,7 +41,7 @@ static void read_keys_idly(struct sweep *sweep)
 		publish_keys(sweep);
 }
 
-/* Spaced out, since on a slow machine every reading may bring the next stall. */
+/* These readings are spaced out, since on a slow machine each one may cause the next stall. */
 static uint64_t reread_if_owed(struct sweep *sweep)
 {
 	uint64_t now_us = survey_now(&sweep->survey);
@@ -68,8 +74,7 @@ static void run_timers(struct sweep *sweep)
 	}
 	sweep->light_sweep.hurried |= sweep->traps.unexplained;
 	sweep->traps.unexplained = false;
-	/* A manager that waits for a link pings too, since the silent neighbour may be all it
-	 * lacks. */
+	/* An SM that waits for a link pings too, since its only neighbour may merely be mute. */
 	if (!sweep->sm_port.identified ||
 	    (survey->may_write ? sweep->phase != IDLE && sweep->phase < PLANNING
 			       : sweep->phase != IDLE || sweep->election.role != ROLE_DISCOVERING))
@@ -86,7 +91,7 @@ static void run_timers(struct sweep *sweep)
 	sweep_wake_at(sweep, reread_if_owed(sweep));
 }
 
-/* While we stood still, a standby may have taken the subnet. */
+/* If this process was stopped for long, a standby may have taken over meanwhile. */
 static void check_for_stall(struct sweep *sweep)
 {
 	uint64_t now_us = survey_now(&sweep->survey);
@@ -137,7 +142,10 @@ uint64_t sweep_run(struct sweep *sweep)
 
 /* Events */
 
-/* A switch has its LID, and sends traps, before the round that gave it is published. */
+/*
+ * A switch sends traps as soon as it has its LID, which is before the view with that LID is
+ * published.
+ */
 static const struct view *view_for_trap(const struct sweep *sweep, const struct mad_packet *trap)
 {
 	bool is_known = view_port_by_lid(sweep->view, trap->address.lid) != NO_INDEX;
@@ -257,7 +265,6 @@ bool sweep_is_steering(const struct sweep *sweep)
 
 bool sweep_try_drain(struct sweep *sweep, struct drain_trial *trial)
 {
-
 	if (sweep->reroute.trial)
 		return false;
 	trial->verdict = TRIAL_PENDING;
@@ -325,7 +332,7 @@ void sweep_configure(struct sweep *sweep, const struct config *config)
 void sweep_set_policy(struct sweep *sweep, struct policy *policy)
 {
 	pkeys_set_policy(&sweep->program.pkeys, policy);
-	publish_keys(sweep); /* What was taken away is gone from the SA at once. */
+	publish_keys(sweep); /* The SA must stop serving a withdrawn P_Key at once. */
 	survey_request(&sweep->survey, REASON_WRITE);
 }
 

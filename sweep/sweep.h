@@ -1,7 +1,8 @@
 /*
- * The sweep: it reads what is stale and, in rounds beside that, plans and writes the difference.
- * Cold start, repair and reload are all that. It sends every SMP, and publishes the view. It runs
- * on the loop's thread; calls only take note, and sweep_run() does what is due.
+ * The sweep, as the manager sees it. It reads what is stale, and in rounds beside that it plans and
+ * writes the difference. A cold start, a repair and a reload all work this way. It sends every SMP,
+ * and publishes the views. It runs on the loop's thread. Most calls only record a request, and
+ * sweep_run() does what is due.
  */
 #pragma once
 
@@ -22,11 +23,17 @@ void sweep_configure(struct sweep *sweep, const struct config *config);
 
 /* Takes a reference. Publishes a view at once, without the keys that it takes away. */
 void sweep_set_policy(struct sweep *sweep, struct policy *policy);
-/* The M_Key to set, or 0, and those that ports may still have. All must be stored safely by now. */
+/*
+ * Gives the M_Key to write, or 0, and the earlier keys that ports may still have. All must be on
+ * disk by now.
+ */
 void sweep_set_m_keys(struct sweep *sweep, uint64_t current, const uint64_t *earlier, size_t count);
-/* The nodes that stay out if a partition names their GUID. Good until sweep_destroy(). */
+/*
+ * The nodes once seen with a duplicate GUID, which stay out if a partition names that GUID. Valid
+ * until sweep_destroy().
+ */
 const struct duplicates *sweep_duplicates(const struct sweep *sweep);
-/* Copies these in their place. */
+/* Replaces that list with a copy of `duplicates`. */
 void sweep_set_duplicates(struct sweep *sweep, const struct duplicates *duplicates);
 /* Good until sweep_destroy(). */
 const struct attr_cache *sweep_attr_cache(const struct sweep *sweep);
@@ -34,7 +41,7 @@ const struct attr_cache *sweep_attr_cache(const struct sweep *sweep);
 void sweep_set_observer(struct sweep *sweep, struct observer observer);
 void sweep_port_opened(struct sweep *sweep);
 void sweep_port_closed(struct sweep *sweep, const char *reason);
-/* Any packet of the two SMP classes, whatever it holds. */
+/* Takes any received packet, however malformed, and ignores all but the dialect's SMPs. */
 void sweep_receive(struct sweep *sweep, const struct mad_packet *packet);
 /* Returns when to call it again. Call it also when the groups have changed. */
 uint64_t sweep_run(struct sweep *sweep);
@@ -42,29 +49,29 @@ uint64_t sweep_run(struct sweep *sweep);
 void sweep_note_turn(struct sweep *sweep, uint64_t took_us);
 /* See sweep_status.yielding. A master hands over at once, if there is a standby. */
 void sweep_set_yielding(struct sweep *sweep, bool yielding);
-/* Has everything read again, tables too. Returns what status.full_sweeps will be afterwards. */
+/* Asks for a full sweep. Returns what status.full_sweeps will be once it has ended. */
 uint64_t sweep_request_full(struct sweep *sweep);
-/* Has the routes solved anew. Returns what status.rebalances will be afterwards. */
+/* Asks for fresh routes. Returns what status.rebalances will be once they are written. */
 uint64_t sweep_request_rebalance(struct sweep *sweep);
 /*
- * Asks for a sweep that begins from now on, and has the drains in force, with a loss of packets if
- * need be. Returns what status.steered will be afterwards.
+ * Asks for a new sweep that puts the drains in force, even if that loses packets. Returns what
+ * status.steered will be once it has ended.
  */
 uint64_t sweep_request_steering(struct sweep *sweep);
 /* Whether such a sweep has yet to end. */
 bool sweep_is_steering(const struct sweep *sweep);
 /*
- * Borrows `trial` until it has a verdict or is withdrawn. False if another is under way. A lossless
- * change that is then made at once is written in the order that was found.
+ * Borrows `trial` until it has a verdict or is withdrawn. False if another trial is under way. If
+ * the change is lossless and is then made at once, it is written in the order that the trial found.
  */
 bool sweep_try_drain(struct sweep *sweep, struct drain_trial *trial);
 /* Does nothing to a trial that is not under way. */
 void sweep_withdraw_trial(struct sweep *sweep, const struct drain_trial *trial);
 /* Good until sweep_destroy(). */
 struct admin_set_runner *sweep_admin_sets(struct sweep *sweep);
-/* Has our own port read now, for status.master_lid. */
+/* Reads our own port's PortInfo now, to update status.master_lid. */
 void sweep_poll_own_port(struct sweep *sweep);
-/* Has every host asked to register again. */
+/* Sends ClientReregister to every host that supports it. */
 void sweep_request_reregistration(struct sweep *sweep);
 /* The tables as the last full sweep read them, for the caller to own; or NULL, and why. */
 struct view *sweep_readback(const struct sweep *sweep, struct error *err);

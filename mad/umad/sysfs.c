@@ -12,7 +12,9 @@
 
 #define PORTS SYS_INFINIBAND "/%s/" SYS_CA_PORTS_DIR
 
-/* scandir() and open() are what libibumad uses, and so what ibsim's library stands in for. */
+/*
+ * This uses scandir() and open(), as libibumad does, because ibsim's library intercepts only those.
+ */
 uint64_t sysfs_ports(const char *device)
 {
 	char path[PATH_MAX];

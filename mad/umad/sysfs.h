@@ -1,6 +1,7 @@
 /*
- * Single files of a local port in sysfs. Most reads there are a command to the adapter's firmware,
- * and libibumad can only read a port whole, with each of its P_Keys: some 136 commands.
+ * Reads single sysfs files of a local port. Most reads there cost a command to the adapter's
+ * firmware. libibumad can only read a whole port with all its P_Keys, which takes some 136
+ * commands.
  */
 #pragma once
 

@@ -1,4 +1,7 @@
-/* libibumad's address block, and ours. A received block that is sent back is unchanged. */
+/*
+ * Converts between libibumad's address block and struct mad_address. A round trip loses nothing, so
+ * a reply goes back exactly as its request came.
+ */
 #pragma once
 
 #include <endian.h>
@@ -29,7 +32,7 @@ static inline struct mad_address address_from_umad(const ib_mad_addr_t *block)
 	return address;
 }
 
-/* Not umad_set_grh(), which leaves the GID index out. */
+/* umad_set_grh() will not do here, because it leaves out the GID index. */
 static inline ib_mad_addr_t address_to_umad(const struct mad_address *address)
 {
 	ib_mad_addr_t block = {

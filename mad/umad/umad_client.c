@@ -24,7 +24,7 @@ int local_port_read(const struct device_port *at, umad_port_t *port, struct erro
 	return 0;
 }
 
-/* Agents live in the default partition, and a tenant's key may have index 0. */
+/* Agents are asked in the default partition, whose key need not have index 0. */
 static uint16_t default_pkey_index(const umad_port_t *port)
 {
 	uint16_t index = 0;
@@ -50,7 +50,7 @@ int local_default_pkey_index(const struct device_port *at, uint16_t *index, stru
 	return 0;
 }
 
-/* Completes an address that starts with a LID, and finds ours. */
+/* Adds the P_Key index to an address that has only a LID, and finds our own LID. */
 static int address_by_lid(const struct device_port *at, struct mad_address *address,
 			  uint16_t *own_lid, struct error *err)
 {
@@ -106,7 +106,7 @@ static int exchange(const struct mad_client *client, int fd, const struct mad_ad
 	return rc;
 }
 
-/* Each question has a descriptor of its own, so nothing but its answer can arrive there. */
+/* Each question opens its own descriptor, so that nothing but its answer can arrive there. */
 int mad_client_ask(struct mad_client *client, const struct question *question, uint8_t *data,
 		   struct error *err)
 {

@@ -1,6 +1,6 @@
 /*
- * A local port, used as a diagnostic uses it: one question at a time. It claims no requests and
- * leaves IsSM alone, so a manager may run on the same port.
+ * Sends one MAD at a time from a local port and waits for the reply, as a diagnostic tool does. It
+ * registers for no requests and does not set IsSM, so an SM may run on the same port.
  */
 #pragma once
 
@@ -10,7 +10,7 @@
 struct mad_client {
 	struct port_choice port;
 	unsigned timeout_ms, retries; /* The kernel waits this long for each try. */
-	unsigned limit_ms; /* For all the tries of one question. */
+	unsigned limit_ms; /* The longest wait for all the tries of one question together. */
 	uint32_t last_tid;
 };
 
@@ -22,5 +22,5 @@ int mad_client_ask(struct mad_client *client, const struct question *question, u
 		   struct error *err);
 /* What the kernel knows of a port. On success the caller must umad_release_port() it. */
 int local_port_read(const struct device_port *at, umad_port_t *port, struct error *err);
-/* Where the port has the default partition's key; 0 if it has none. */
+/* The index of the default partition in the port's P_Key table; 0 if it has none. */
 int local_default_pkey_index(const struct device_port *at, uint16_t *index, struct error *err);

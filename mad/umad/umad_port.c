@@ -15,7 +15,10 @@
 
 #define METHOD(name) (1L << UMAD_##name)
 #define SMP_METHODS (METHOD(METHOD_GET) | METHOD(METHOD_SET) | METHOD(METHOD_TRAP))
-/* The kernel ignores an unclaimed table request, and its sender would wait in vain. */
+/*
+ * All request methods are registered. The kernel answers an unclaimed Get or Set, but silently
+ * drops other methods (Linux, mad.c), and the sender would wait in vain.
+ */
 #define SA_METHODS                                                               \
 	(METHOD(METHOD_GET) | METHOD(METHOD_SET) | METHOD(SA_METHOD_GET_TABLE) | \
 	 METHOD(SA_METHOD_GET_TRACE_TABLE) | METHOD(SA_METHOD_GET_MULTI) |       \
@@ -29,13 +32,13 @@ static const struct agent_spec {
 	{ UMAD_CLASS_SUBN_DIRECTED_ROUTE, 1, 0, QUEUE_SMP, SMP_METHODS },
 	{ UMAD_CLASS_SUBN_LID_ROUTED, 1, 0, QUEUE_SMP, SMP_METHODS },
 	{ UMAD_CLASS_SUBN_ADM, UMAD_SA_CLASS_VERSION, UMAD_RMPP_VERSION, QUEUE_SA, SA_METHODS },
-	/* With no methods, it gets only the answers to its own requests. */
+	/* An agent with no methods receives only the answers to its own requests. */
 	{ UMAD_CLASS_PERF_MGMT, 1, 0, QUEUE_SA, 0 },
 };
 
 /*
- * An SA batch holds some 50,000 requests, one from every port of the largest subnet, and only
- * what is used takes memory. Beyond that, clients would have retried before we answered.
+ * An SA batch holds some 50,000 requests, one from every port of the largest subnet. Only the part
+ * in use takes memory. With a longer backlog, clients would retry before we answered.
  */
 static const struct reader_policy policies[PORT_QUEUE_COUNT] = {
 	[QUEUE_SMP] = { "weftd-qp0", 1 << 20, .sheds_load = false, .packets_per_turn = 256 },
@@ -49,7 +52,7 @@ struct mad_port {
 	bool is_client, send_was_refused;
 };
 
-/* Words a failed step. `cause` is its errno, and `busy` the errno that means another manager. */
+/* Describes a failed step. `cause` is its errno, and `busy` the errno that means another SM. */
 static int refuse(const struct device_port *at, const char *step, int cause, int busy,
 		  struct error *err)
 {
@@ -67,7 +70,7 @@ static int refuse(const struct device_port *at, const char *step, int cause, int
 			 strerror(cause));
 }
 
-/* libibumad's results are the same for every failure; errno has the cause. */
+/* libibumad returns the same value for every failure, so the cause is taken from errno. */
 static int open_queue(struct mad_port *port, enum port_queue queue, const struct device_port *at,
 		      struct error *err)
 {
@@ -100,7 +103,9 @@ static int acquire(struct mad_port *port, const struct port_choice *choice, stru
 	char issm_path[PATH_MAX];
 	int rc;
 
-	/* First, because umad_open_port() remembers for good that the module was missing. */
+	/*
+	 * This comes first, because umad_open_port() remembers for good that ib_umad was missing.
+	 */
 	if (umad_get_issm_path(smi->device, smi->number, issm_path, sizeof(issm_path)) < 0)
 		return error_set(err, -ENODEV, "%s:%d has no umad device; %s", smi->device,
 				 smi->number,
@@ -118,7 +123,7 @@ static int acquire(struct mad_port *port, const struct port_choice *choice, stru
 	}
 	if (port->is_client)
 		return 0;
-	/* Last, because IsSM invites requests. */
+	/* This comes last, because other SMs send requests as soon as they see IsSM. */
 	port->issm_fd = open(issm_path, O_RDWR | O_NONBLOCK | O_CLOEXEC);
 	return port->issm_fd < 0 ? refuse(smi, "set IsSM on", errno, EAGAIN, err) : 0;
 }

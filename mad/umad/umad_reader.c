@@ -32,7 +32,7 @@ struct reader {
 	pthread_t thread;
 	atomic_bool stopping;
 
-	/* The loop's own. */
+	/* Only the loop's thread touches these two. */
 	struct batch draining;
 	size_t drained;
 
@@ -53,7 +53,10 @@ static size_t record_size(size_t length)
 /* Called with the lock held. */
 static bool find_room(struct reader *reader, const uint8_t *mad, size_t length)
 {
-	/* The kernel passes on only the tables that we have asked for. One must fit in a batch. */
+	/*
+	 * A table that answers our own request may be longer than MAD_RECEIVE_MAX, if a batch holds
+	 * it.
+	 */
 	if (length > MAD_RECEIVE_MAX &&
 	    !(reader->policy->sheds_load && mad[MAD_METHOD] == UMAD_SA_METHOD_GET_TABLE_RESP)) {
 		reader->health.oversized++;
@@ -82,8 +85,8 @@ static void append(struct reader *reader, void *umad, size_t length)
 			.address = address_from_umad(umad_get_mad_addr(umad)),
 			.bytes = memcpy(record + 1, umad_get_mad(umad), length),
 			.length = length,
-			.timed_out =
-				umad_status(umad) != 0, /* The kernel's only one is ETIMEDOUT. */
+			/* The only status is ETIMEDOUT. */
+			.timed_out = umad_status(umad) != 0,
 		};
 		reader->filling.used += record_size(length);
 		must_wake = !reader->signalled;
@@ -122,7 +125,7 @@ static int read_packet(struct reader *reader)
 	return rc;
 }
 
-/* Lets replies that are on their way arrive: ibsim's library hangs if one meets its exit. */
+/* Waits for the replies that are on their way. ibsim's library hangs if one arrives during exit. */
 static void read_until_quiet(struct reader *reader)
 {
 	for (int i = 0; i < LAST_PACKETS_MAX; i++) {
@@ -139,7 +142,10 @@ static void *read_packets(void *argument)
 	while (!reader->stopping) {
 		int rc = read_packet(reader);
 
-		/* umad_poll() calls a removed device ready, and EINTR EIO. The read tells. */
+		/*
+		 * umad_poll() reports a removed device as ready, and EINTR as EIO. Only the read
+		 * tells them apart.
+		 */
 		if (rc == -EAGAIN || rc == -EINTR) {
 			umad_poll(reader->umad_fd, STOP_CHECK_MS);
 		} else if (rc < 0) {

@@ -1,7 +1,7 @@
 /*
- * A thread that reads one umad descriptor and hands the packets to the loop in batches. It
- * exists because ibsim's descriptors cannot be polled together with others. Every call comes
- * from the loop's thread.
+ * A thread that reads one umad descriptor and hands the packets to the loop in batches. A thread is
+ * needed because ibsim's descriptors cannot be polled together with others. Only the loop's thread
+ * may call.
  */
 #pragma once
 
@@ -12,8 +12,9 @@ enum { MAD_RECEIVE_MAX = 64 * 1024 };
 
 struct reader_policy {
 	const char *thread_name;
-	size_t backlog_bytes; /* Of one batch, which is above MAD_RECEIVE_MAX. There are two. */
-	bool sheds_load; /* With no room, discard packets rather than leave them to the kernel. */
+	size_t backlog_bytes; /* The size of each of the two batches; above MAD_RECEIVE_MAX. */
+	/* When the batch is full, discard packets instead of leaving them in the kernel. */
+	bool sheds_load;
 	unsigned packets_per_turn;
 };
 
@@ -35,6 +36,6 @@ void reader_destroy(struct reader *reader);
 
 /* Readable for as long as packets wait. */
 int reader_event_fd(const struct reader *reader);
-/* Passes on one turn's packets, oldest first. `receive` must not destroy the reader. */
+/* Delivers up to packets_per_turn, oldest first. `receive` must not destroy the reader. */
 void reader_deliver(struct reader *reader, mad_receive_fn *receive, void *context);
 struct reader_health reader_report(struct reader *reader);

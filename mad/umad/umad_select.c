@@ -26,7 +26,7 @@ struct candidates {
 	size_t count, capacity;
 };
 
-/* "4: ACTIVE" and "0x12" alike; 0 if it cannot be read. */
+/* Reads the number that a file starts with, such as "4: ACTIVE" or "0x12". 0 on failure. */
 static unsigned long read_number(const struct device_port *at, const char *file)
 {
 	char text[SYSFS_TEXT_SIZE];
@@ -144,7 +144,7 @@ static struct device_port find_gsi(const struct candidates *all, const struct ca
 	return gsi ? gsi->at : smi->at;
 }
 
-/* Why the port will not do, or NULL. */
+/* Why the port cannot be used, or NULL if it can. */
 static const char *objection(const struct candidates *all, const struct candidate *port,
 			     bool needs_link)
 {
@@ -198,7 +198,7 @@ static const struct candidate *first_usable(const struct candidates *all,
 	return NULL;
 }
 
-/* An SMI device has a port for each plane, and all show the one GUID. */
+/* An SMI device has a port for each plane, and all these ports show the same GUID. */
 static unsigned count_planes(const struct candidates *all, const struct candidate *smi)
 {
 	unsigned count = 0;
@@ -245,8 +245,8 @@ static bool runs_manager(const struct candidates *all, uint64_t guid)
 }
 
 /*
- * A port stays Active when its manager dies, so from here that shows only if the manager ran on the
- * port itself. A successor would have written its own LID as the master's.
+ * A port stays Active when its manager dies, so sysfs shows the loss only if the manager ran on the
+ * port itself. MasterSMLID is then still the port's own LID, which a successor would have replaced.
  */
 static bool is_unmanaged(const struct candidates *all, const struct candidate *port,
 			 bool *was_master)

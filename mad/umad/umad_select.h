@@ -1,4 +1,4 @@
-/* Which of this host's ports to manage the subnet from. */
+/* Chooses the local port that the manager uses, and finds the local ports that have no manager. */
 #pragma once
 
 #include <infiniband/umad.h>
@@ -8,7 +8,10 @@
 
 #include "util/error.h"
 
-/* Both must match. With neither, the choice is the first InfiniBand port that has a link. */
+/*
+ * A port must match both members. If neither is given, the first InfiniBand port with a link is
+ * chosen.
+ */
 struct port_wish {
 	const char *name; /* DEVICE or DEVICE:NUMBER; "" for any. */
 	uint64_t guid; /* 0 for any. */
@@ -23,7 +26,7 @@ struct device_port {
 struct port_choice {
 	struct device_port smi, gsi;
 	uint64_t guid;
-	unsigned planes; /* `smi` reaches only one of them. */
+	unsigned planes; /* The adapter's planes. `smi` reaches only one of them. */
 };
 
 /*
@@ -36,10 +39,10 @@ int port_check_planes(const struct port_choice *choice, struct error *err);
 
 /* A port that has a link, and could run a manager, but that no manager looks after. */
 struct unmanaged_port {
-	struct device_port at; /* As the host's programs know it: the device with QP1. */
+	struct device_port at; /* The device with QP1, which is the one that applications use. */
 	uint64_t guid;
-	bool was_master; /* It is still Active from a manager of its own. Otherwise it is in Init.
-			  */
+	/* The port is still Active from a manager that ran on it. Otherwise the port is in Init. */
+	bool was_master;
 };
 
 /*

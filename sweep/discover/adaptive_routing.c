@@ -61,7 +61,7 @@ static void report(struct adaptive_search *search, uint32_t sw)
 		       port_label(survey->fabric, survey_port0(survey, sw)).text, list.text);
 }
 
-/* A switch that stops answering keeps the last verdict. */
+/* Ends the questions to one switch. If it has stopped answering, it keeps its earlier features. */
 static void conclude(struct adaptive_search *search, uint32_t sw, enum smp_outcome outcome)
 {
 	struct survey *survey = search->survey;
@@ -75,7 +75,10 @@ static void conclude(struct adaptive_search *search, uint32_t sw, enum smp_outco
 		entry->voids_table = true;
 		survey_request(survey, REASON_WRITE);
 	} else if (before && !entry->features && !entry->is_first_look && survey->is_master) {
-		/* Only now does the table show what the switch forwards by. */
+		/*
+		 * The features are off, so the LFT now shows how the switch forwards, and must be
+		 * read.
+		 */
 		survey_distrust_tables(survey, sw);
 	}
 	entry->voids_table &= entry->features || survey->is_master;
@@ -148,7 +151,7 @@ void adaptive_ask(struct adaptive_search *search, uint32_t sw)
 	if (entry->asking || !node->present || !nvidia_made(node->vendor_id) ||
 	    survey->ports[node->first_port].health.mute)
 		return;
-	/* A switch that was silent last time is not worth holding a round up for. */
+	/* A round does not wait for a switch that was silent last time. */
 	if (entry->table_epoch != owner->table_epoch && !entry->unanswered)
 		renew_patience(search);
 	entry->is_first_look = entry->table_epoch != owner->table_epoch;

@@ -81,11 +81,14 @@ static bool may_be_admitted(const struct survey *survey, uint32_t port)
 	return survey->ports[port].known && (sw == NO_INDEX || survey_is_admitted(survey, sw));
 }
 
-/* Whether discovery may yet learn that this end of the link is not what we take it for. */
+/* Whether a pending read may still show that this end of the link has changed. */
 static bool is_in_doubt(const struct survey *survey, uint32_t port)
 {
 	const struct port_reads *reads = &survey->ports[port].reads;
-	/* A link in Init is asked about at each look at its switch, which may never end. */
+	/*
+	 * Only the first reads count. A link in Init is read again at every scan of its switch,
+	 * which may never end.
+	 */
 	bool is_open = !reads->confirmed && survey_is_unread(survey, port);
 
 	if (!fabric_is_switch_port(survey->fabric, port))
@@ -152,7 +155,9 @@ static void review_ports(struct survey *survey, bool grow)
 			review_link(survey, index, port->peer, grow);
 			survey->has_unadmitted |= !writes->admitted;
 			survey->has_unready |= !writes->ready;
-			/* Its routes are broken until it is Active again, unless they go round it.
+			/*
+			 * Routes over this link are broken until it is Active again, so new ones
+			 * must avoid it.
 			 */
 			if (writes->admitted && !writes->ready && !port->sidelined &&
 			    fabric_is_trunk(fabric, index))
@@ -200,7 +205,10 @@ static struct index_list find_cut_off(const struct survey *survey)
 	return switches;
 }
 
-/* Directed routes use any link, so a switch may be within our reach and not within the plan's. */
+/*
+ * Directed routes use any link, so SMPs may reach a switch that no admitted link leads to. This
+ * admits the missing links, or else takes the switch out of the plan.
+ */
 static void keep_connected(struct admission *admission)
 {
 	struct survey *survey = admission->survey;

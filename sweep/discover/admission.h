@@ -1,10 +1,11 @@
 /*
- * Which of the nodes and links that discovery has found a round plans for. A round never waits for
- * discovery: it begins with what has been read completely, and leaves the rest to a later one.
+ * Decides which of the discovered nodes and links a round plans for. A round never waits for
+ * discovery: it begins with what has been read completely, and leaves the rest to a later round.
  *
- * A switch is first only read, since it may be another master's. Once an election has been won, it
- * is vetted: its PortStateChange is cleared, and its ports are looked at once more. Then it is
- * admitted. A link is admitted when both its ends have been read and their switches are admitted.
+ * A switch that was just found is only read, since it may be another master's. Once we have won an
+ * election it is writable: its PortStateChange is cleared, and its ports are checked once more.
+ * Then it is admitted. A link is admitted when both its ends have been read and their switches are
+ * admitted.
  */
 #pragma once
 
@@ -21,11 +22,12 @@ void admission_restart(struct admission *admission);
 /* As read_progress_check(). */
 enum stage_progress admission_progress(struct admission *admission, enum switch_stage stage,
 				       uint64_t *deadline);
-/* Call it when an election has been won: vets the switches that have been read. */
+/* Call it when an election has been won: makes the switches that have been read writable. */
 void admission_allow_writes(struct admission *admission);
 /*
- * Settles what the round that begins now may write to. It admits switches and links only with
- * `grow`, or if the old ones are cut off without them. False if our own port has no admitted link.
+ * Decides what the round that begins now may write to. New switches and links are admitted only
+ * with `grow`, or if admitted switches are cut off without them. False if our own port has no
+ * admitted link.
  */
 bool admission_begin_round(struct admission *admission, bool grow);
 /* A copy of what is admitted, for the caller to own. */

@@ -45,15 +45,14 @@ static void take_end_port(struct survey *survey, uint32_t index, const struct po
 			survey_request(survey, REASON_ROUTE);
 		if (fabric_is_switch_port(survey->fabric, index))
 			survey_distrust_tables(survey, fabric_switch_of(survey->fabric, index));
+		/* The host has rebooted, though its link never left Init. */
 		else
-			forget_writes(survey, index); /* It has rebooted, though its link was in
-							 Init all along. */
+			forget_writes(survey, index);
 	}
 	fabric_edit_endpoint(survey->fabric, index)->found_lid = lid;
 }
 
-/* The link has been down, and its host may have rebooted, so all that was written for it is due
- * again. */
+/* The link has been down, and its host may have rebooted, so the port must be programmed again. */
 static void take_restart(struct survey *survey, uint32_t index)
 {
 	const struct fabric *fabric = survey->fabric;
@@ -85,7 +84,10 @@ static void take_state(struct survey *survey, uint32_t index, enum port_state st
 	    fabric_is_end_port(survey->fabric, index)) {
 		fabric_edit_endpoint(survey->fabric, index)->restarts++;
 		entry->writes.needs_reregister = true;
-		/* The SA must hear of it before the port is Active again. */
+		/*
+		 * The SA must learn of the restart, from a new view, before the port is Active
+		 * again.
+		 */
 		survey_request(survey, REASON_ROUTE);
 	}
 	if (state < port->state)
@@ -103,12 +105,15 @@ bool port_info_take(struct survey *survey, uint32_t index, const struct port_inf
 	struct fabric *fabric = survey->fabric;
 	struct port *port = &fabric->ports[index];
 	uint32_t rate = port_rate_mbps(port);
-	/* A base port 0 has no link, and its state means nothing. */
+	/* A base port 0 has no link, and its PortState means nothing. */
 	unsigned state = fabric_is_base_port0(fabric, index) ? PORT_ACTIVE : info->state;
 
 	if (state < PORT_DOWN || state > STATE_ACTIVE_DEFER)
 		return false;
-	/* A master has been at work, perhaps on ports that were read before ours. */
+	/*
+	 * A new MasterSMLID shows that a master has written, perhaps to ports that we have already
+	 * read.
+	 */
 	if (index == fabric->own_port && !survey->is_master && survey->ports[index].known &&
 	    info->sm_lid != survey_port_info(survey, index).sm_lid)
 		survey_request(survey, REASON_OVERTAKEN);
@@ -150,7 +155,6 @@ static unsigned most_vls(const struct survey *survey, uint32_t port)
 	return qos && qos->max_vls ? survey->codec->fit_vls(qos->max_vls) : UINT_MAX;
 }
 
-/* A link in service keeps what it has: changing either value means taking it down. */
 struct link_settings link_settings_of(const struct survey *survey, uint32_t port)
 {
 	const struct port *ports = survey->fabric->ports;
@@ -216,9 +220,12 @@ void switch_info_copy(const struct survey *survey, uint32_t port, struct switch_
 	uint32_t sw = fabric_switch_of(survey->fabric, port);
 
 	*info = survey->switches[sw].info;
-	/* Writing the 1 that was read would clear the bit, and lose a change. */
+	/* PortStateChange is cleared by writing 1, so copying the bit would lose a change. */
 	info->port_state_change = false;
-	/* Agents have reported a top beyond their table, which they would refuse to take back. */
+	/*
+	 * Agents have reported a LinearFDBTop beyond their LFT (OpenSM, osm_sw_info_rcv.c), and
+	 * would refuse that value in a Set.
+	 */
 	if (info->lft_top >= survey->fabric->switches[sw].lft_capacity)
 		info->lft_top = 0;
 }

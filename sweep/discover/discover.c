@@ -23,7 +23,10 @@ static bool may_resume(const struct survey *survey, const struct deferral *defer
 	       (deferral->awaited != NO_INDEX && !survey_is_reading(survey, deferral->awaited));
 }
 
-/* With `all`, nothing else is under way, so waiting would tell us nothing more. */
+/*
+ * Resumes the deferred ports that are due. `all` says that no read is under way, so that waiting
+ * longer would gain nothing.
+ */
 static uint64_t resume_deferred(struct survey *survey, bool all)
 {
 	uint64_t deadline = NO_DEADLINE;

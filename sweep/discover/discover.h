@@ -1,8 +1,8 @@
 /*
- * Discovery reads what is stale, and follows what it finds: a switch that reports a change has its
+ * Discovery reads what is stale, and follows what it finds. A switch with PortStateChange has its
  * ports read, a port that has been down has its far end identified, and a new node is read whole.
- * A first sweep is no more than this, begun at our own port. It runs all the time beside the
- * rounds, and never waits for one.
+ * The first sweep is just this, begun at our own port. On a master, discovery runs all the time
+ * beside the rounds, and never waits for one.
  */
 #pragma once
 
@@ -10,9 +10,9 @@
 
 enum { MAX_RELAPSES = 6 };
 
-/* Sends what has been marked. Returns when to call it again. */
+/* Sends the Gets for what is marked stale. Returns when to call it again. */
 uint64_t discover_run(struct survey *survey);
 /* Whether nothing is left to read, or to wait for. */
 bool discover_is_quiet(const struct survey *survey);
-/* Has a port whose agent or peer was given up on read again. */
+/* Reads a port again that was given up on as mute or unidentified. */
 void discover_revive(struct survey *survey, uint32_t port);

@@ -15,7 +15,7 @@ static void report_silence(struct survey *survey, uint32_t port)
 
 	entry->health.blames_peer =
 		entry->health.unidentified && read_failures_blame_peer(survey, port);
-	/* It answers again, so it may do so across this link too. */
+	/* The far agent answers again by another route, so it may answer across this link too. */
 	if (blamed_peer && entry->health.unidentified && !entry->health.blames_peer)
 		discover_revive(survey, port);
 
@@ -45,7 +45,7 @@ static uint32_t top_lid_in_service(const struct fabric *fabric)
 	return top;
 }
 
-/* Taking in a switch whose table is too small would renumber hosts that are at work. */
+/* Admitting a switch whose LFT is too small for the LIDs in use would renumber hosts in service. */
 static bool is_too_small(const struct survey *survey, uint32_t port, uint32_t top_lid)
 {
 	uint32_t sw = fabric_switch_of(survey->fabric, port);
@@ -77,7 +77,7 @@ static bool is_being_read(const struct survey *survey, uint32_t port)
 	       (survey_is_reading(survey, port) || survey_is_reading(survey, agent));
 }
 
-/* Spares most repairs two walks over all ports. */
+/* A quick test that saves most repairs two walks over all ports. */
 static bool may_have_unusable(const struct survey *survey)
 {
 	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++)

@@ -1,4 +1,4 @@
-/* What can be judged only when all of a link, or of a switch, has been read. */
+/* The checks that need both ends of a link, or all ports of a switch, to have been read. */
 #pragma once
 
 #include "sweep/survey.h"

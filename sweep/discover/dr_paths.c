@@ -52,7 +52,10 @@ static bool path_through(const struct survey *survey, uint32_t port, struct dr_p
 	return port == NO_INDEX;
 }
 
-/* A silent switch takes one request at a time, and its neighbours would each wait their turn. */
+/*
+ * Whether to skip a Get(NodeInfo) across a link to a silent switch. Such a switch takes one request
+ * at a time, so the Gets from all its neighbours would time out one after another.
+ */
 static bool is_futile(const struct survey *survey, const struct smp_request *request)
 {
 	uint32_t agent = survey_agent_behind(survey, request->route);
@@ -67,12 +70,15 @@ static bool route(struct window_host *host, const struct smp_request *request, s
 {
 	struct survey *survey = CONTAINER_OF(host, struct survey, window_host);
 
-	/* A manager that has lost the subnet writes nothing, not even what it had queued. */
+	/*
+	 * An SM that may no longer write does not even send its queued Sets. The two exceptions
+	 * change nothing in the fabric: SMInfo, and the Set(NodeInfo) that tests an M_Key.
+	 */
 	if (request->handler->fill && !survey->may_write &&
 	    request->attribute != UMAD_SM_ATTR_SM_INFO &&
 	    request->attribute != UMAD_SM_ATTR_NODE_INFO)
 		return false;
-	/* Nor does what was meant for a port go to whatever has taken its place. */
+	/* A Set for a port must not reach another node that has taken its place. */
 	if (request->handler->queue == QUEUE_PORTS && !survey->ports[request->subject].writes.ready)
 		return false;
 	if ((request->handler->queue == QUEUE_PORTS || request->handler->queue == QUEUE_TABLES) &&
@@ -121,13 +127,17 @@ void dr_paths_ask_neighbours(struct survey *survey, uint32_t sw)
 	for (unsigned number = 1; number <= node->port_count; number++) {
 		uint32_t peer = survey->fabric->ports[node->first_port + number].peer;
 
-		/* The port too: another master may have cleared the switch's change bit. */
+		/*
+		 * This reads PortInfo too, since another master may have cleared PortStateChange.
+		 */
 		if (fabric_is_switch_port(survey->fabric, peer))
 			survey_mark_link(survey, peer);
 	}
 }
 
-/* One lost packet is too common to have all neighbours asked, and so is one lost link. */
+/*
+ * A timeout alone, or a lost link alone, is too common to read all neighbours for. Both are needed.
+ */
 static void suspect_switch(struct survey *survey, uint32_t sw)
 {
 	uint64_t lost_us = survey->switches[sw].lost_link_us;
@@ -147,8 +157,9 @@ void dr_paths_suspect(struct survey *survey, uint32_t port)
 			 sw = fabric_switch_of(fabric, port);
 
 		/*
-		 * Asking a silent switch again would only raise the next suspicion. Only the change
-		 * bit of an admitted switch tells anything, since we clear no other's.
+		 * A silent switch is not asked again, as that would only raise the next suspicion.
+		 * PortStateChange tells something only on an admitted switch, since we clear it
+		 * nowhere else.
 		 */
 		if (!survey->ports[agent].health.doubtful) {
 			if (sw != NO_INDEX && (survey_is_admitted(survey, sw) || port == agent))
@@ -197,7 +208,7 @@ static uint64_t m_key(struct window_host *host, const struct smp_request *reques
 		return request->handler->m_key(request, failures);
 	if (request->target_kind == TARGET_UNKNOWN)
 		agent = NO_INDEX;
-	/* A ping has one try, so each takes the next key. */
+	/* A ping has only one try, so the clock makes successive pings try different keys. */
 	if (request->handler->once && request->handler->queue == QUEUE_BACKGROUND)
 		failures = survey_now(survey) / SECONDS(1) % 61;
 	return survey_m_key(survey, agent, failures);
@@ -224,7 +235,9 @@ void dr_paths_avoid(struct survey *survey, uint32_t end_port)
 	survey->paths_stale = true;
 }
 
-/* Breadth first. Hops that have failed us wait until nothing else leads anywhere new. */
+/*
+ * A breadth-first search. Hops that have failed are used only when no other reaches a new switch.
+ */
 struct search {
 	struct survey *survey;
 	bool *reached;

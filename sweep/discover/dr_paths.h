@@ -1,6 +1,6 @@
 /*
- * Directed routes. They form a tree over the switches, grown from our own port; any other node is
- * one hop beyond its switch.
+ * The directed routes of the sweep's SMPs. They form a breadth-first tree over the switches, rooted
+ * at our own port. Any other node is one hop beyond its switch.
  */
 #pragma once
 
@@ -10,15 +10,20 @@
 void dr_paths_attach(struct survey *survey);
 /* Whether a request can go through `port` and stay within the hop limit. */
 bool dr_paths_can_pass(const struct survey *survey, uint32_t port);
-/* Routes to a switch that was just found behind `port`. */
+/* Sets the route to a switch that was just found behind `port`. */
 void dr_paths_extend(struct survey *survey, uint32_t port, uint32_t sw);
-/* The port by which the route to that end port leaves its last node; NO_INDEX if it is ours. */
+/* The exit port of the last hop to that end port; NO_INDEX for our own port. */
 uint32_t dr_paths_last_hop(const struct survey *survey, uint32_t end_port);
-/* The route to this agent failed: tries to arrive by another link from now on. */
+/*
+ * The route to this agent has failed. From now on, routes arrive by another link if there is one.
+ */
 void dr_paths_avoid(struct survey *survey, uint32_t end_port);
 /* Marks every switch on the way to `port`, and our own port, so that a dead link is found. */
 void dr_paths_suspect(struct survey *survey, uint32_t port);
-/* A dead switch sends no trap, but its neighbours have seen it go. Has them all read at once. */
+/*
+ * Marks all the switch's neighbours. A dead switch sends no trap, but they have seen its links go
+ * down.
+ */
 void dr_paths_ask_neighbours(struct survey *survey, uint32_t sw);
 /* Has every link on the way to `port` identified again, since one may have moved. */
 void dr_paths_doubt(struct survey *survey, uint32_t port);

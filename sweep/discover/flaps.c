@@ -9,15 +9,15 @@
 
 #define FIRST_HOLD_US SECONDS(2)
 #define LONGEST_HOLD_US SECONDS(64)
-/* A link that has stayed up for this long starts afresh. */
+/* A link's flaps are forgotten once it has stayed up for this long. */
 #define MEMORY_US SECONDS(120)
 /* A host's link goes down two or three times in an ordinary boot. */
 enum { TRUNK_FLAPS = 2, HOST_FLAPS = 5, MAX_DOUBLINGS = 16 };
 
 struct flap {
-	uint32_t port; /* The lower of the link's two. */
+	uint32_t port; /* The lower index of the link's two ports. */
 	unsigned count;
-	uint64_t last_us, until_us; /* The second is 0 unless it is held, or reported. */
+	uint64_t last_us, until_us; /* until_us is 0 unless the link has a problem raised. */
 	bool is_trunk;
 };
 

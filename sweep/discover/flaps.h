@@ -1,6 +1,6 @@
 /*
- * Links that keep going down. From its second flap on, a link between switches is kept out of
- * service for a time that doubles with each further one. Other links are only reported.
+ * Links that keep going down. From its second flap on, a link between switches is sidelined for a
+ * time that doubles with each further flap. A host's link is only reported.
  */
 #pragma once
 
@@ -15,13 +15,15 @@ struct flaps {
 };
 
 void flaps_release(struct flaps *flaps);
-/* The link at `port`, which still has its peer, has been down. Both ends may say so. */
+/* Counts a flap of the link at `port`, which must still have its peer. Either end may be given. */
 void flaps_note(struct flaps *flaps, const struct fabric *fabric, uint32_t port, uint64_t now_us,
 		struct problems *problems);
 bool flaps_hold(const struct flaps *flaps, const struct fabric *fabric, uint32_t port);
-/* Whether that may be so for any link. */
+/* Whether any link is held down. */
 bool flaps_hold_any(const struct flaps *flaps);
-/* Ends the holds that are over, and returns whether there was any. Lowers `*deadline` to the next.
+/*
+ * Ends the hold-downs that are over, and returns whether there were any. Lowers `*deadline` to the
+ * end of the next.
  */
 bool flaps_expire(struct flaps *flaps, uint64_t now_us, struct problems *problems,
 		  uint64_t *deadline);

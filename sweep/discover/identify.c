@@ -12,7 +12,10 @@
  */
 enum { MAX_CONTRADICTIONS = 3 };
 
-/* NULL if it makes sense. */
+/*
+ * Describes what is invalid in the NodeInfo, or returns NULL. Real agents have reported a
+ * LocalPortNum above NumPorts (OpenSM, commit 24b30d2a).
+ */
 static const char *nonsense_in(const struct node_info *info, bool is_local)
 {
 	if (info->type < NODE_ADAPTER || info->type > NODE_ROUTER)
@@ -101,7 +104,10 @@ bool identify_is_peer(const struct survey *survey, uint32_t near, const struct n
 	       info->local_port == fabric->ports[far].number;
 }
 
-/* The live port that stands in the way of `far` being cabled to `near`, or NO_INDEX. */
+/*
+ * The live port that the model already has in the place or with the GUID of this reply, or
+ * NO_INDEX.
+ */
 static uint32_t incumbent_of(const struct fabric *fabric, uint32_t near, uint32_t node,
 			     const struct node_info *info)
 {
@@ -156,7 +162,9 @@ static void remember_duplicate(struct survey *survey, uint32_t near, uint32_t in
 	}
 }
 
-/* A host that has been let in holds its GUIDs by right, whatever partition names them later. */
+/*
+ * A host that is let in is the rightful holder of its GUIDs, even if a partition names them later.
+ */
 static void accept_duplicate(struct survey *survey, uint32_t near, const struct node_info *info)
 {
 	for (int is_port_guid = 0; is_port_guid < 2; is_port_guid++) {
@@ -167,7 +175,7 @@ static void accept_duplicate(struct survey *survey, uint32_t near, const struct 
 	}
 }
 
-/* Partitions go by GUID, so a duplicate would get those of its original once that has gone. */
+/* Partitions name GUIDs, so a duplicate would get the original's partitions once that has gone. */
 static bool would_get_partitions(const struct survey *survey, uint32_t near,
 				 const struct node_info *info)
 {
@@ -214,7 +222,10 @@ static enum identity refuse_duplicate(struct survey *survey, uint32_t near, uint
 	return IDENTITY_REFUSED;
 }
 
-/* Has the incumbent's link looked at again, from the side that does not depend on it. */
+/*
+ * Has the link of the GUID's present holder read again, from its far end, and defers `near` till
+ * then.
+ */
 static void dispute(struct survey *survey, uint32_t near, uint32_t incumbent)
 {
 	const struct fabric *fabric = survey->fabric;
@@ -242,7 +253,9 @@ static void take_new_link(struct survey *survey, uint32_t near, uint32_t far)
 		dr_paths_extend(survey, near, sw);
 		links_add_switch(survey, node);
 	} else if (sw != NO_INDEX) {
-		/* It may be a twin, so no route takes this link until the switch itself owns to it.
+		/*
+		 * It may be another switch with the same GUID, so directed routes avoid this link
+		 * until the known switch confirms it from its side.
 		 */
 		survey->ports[near].reads.dr_avoided = survey->ports[far].reads.dr_avoided = true;
 		survey->ports[far].reads.stale |= STALE_PEER;
@@ -267,7 +280,7 @@ static void take_restarted_link(struct survey *survey, uint32_t near, uint32_t f
 		survey_mark_link(survey, far);
 }
 
-/* Another node is there now, and whatever went through `near` since may have gone astray. */
+/* If another node is behind `near` now, SMPs through that port may have reached the wrong node. */
 static void drop_if_moved(struct survey *survey, uint32_t near, const struct node_info *info)
 {
 	const struct fabric *fabric = survey->fabric;
@@ -310,7 +323,9 @@ enum identity identify_peer(struct survey *survey, uint32_t near, const struct n
 		return IDENTITY_REFUSED;
 	}
 	if (incumbent == NO_INDEX && fabric->ports[near].peer == far) {
-		/* A standby may have taken it in before it had the record. */
+		/*
+		 * A standby may have accepted this node before it got the administrator's record.
+		 */
 		if (info->type != NODE_SWITCH && would_get_partitions(survey, near, info))
 			return refuse_former_duplicate(survey, near, info->guid);
 		take_details(survey, fabric_end_port_of(fabric, far), info);

@@ -5,7 +5,7 @@
 #include "sweep/discover/discover.h"
 #include "sweep/discover/dr_paths.h"
 
-/* A host's link can come up before its agent does, so the silent are asked often. */
+/* A host's link can come up before its agent does, so mute nodes are pinged often. */
 #define PING_INTERVAL_US SECONDS(1)
 enum { MAX_POLLS = 8, MAX_PINGS = 32 };
 
@@ -54,7 +54,7 @@ static void poll_port(struct light_sweep_pass *pass, uint32_t port)
 	if (entry->health.refuses_info ||
 	    (entry->health.problem == PORT_BAD_REPLY && !entry->known))
 		survey_mark(survey, port, STALE_INFO);
-	/* Discovery may never rest, and old strikes must not add up meanwhile. */
+	/* Discovery may never fall idle, so old read failures are forgotten here too. */
 	if (!entry->health.doubtful && !survey_is_reading(survey, port))
 		entry->reads.failures = entry->reads.contradictions = 0;
 	if (entry->health.mute || !fabric_is_live_end_port(fabric, port) ||
@@ -77,7 +77,10 @@ static void ping_port(struct light_sweep_pass *pass, uint32_t port)
 						 .once = true };
 	const struct survey_port *entry = &pass->survey->ports[port];
 
-	/* What answers a ping and then fails again must not cause a sweep every second. */
+	/*
+	 * A node that answers pings and then fails again is pinged less often, or it would cause a
+	 * sweep every second.
+	 */
 	if (pass->number % (1u << entry->health.relapses))
 		return;
 	if (entry->health.unidentified) {

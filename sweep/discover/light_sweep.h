@@ -1,7 +1,7 @@
 /*
- * The light sweep, which catches what no trap announced. It asks each switch whether a port has
- * changed, and whatever had stopped answering whether it is
- * back. It runs beside the sweep and only marks things stale, so a silent node delays no repair.
+ * The light sweep, which catches the changes that no trap announced. It polls each switch's
+ * SwitchInfo, and pings mute nodes to see whether they are back. It runs beside the rounds and only
+ * marks ports stale, so a silent node delays no repair.
  */
 #pragma once
 
@@ -15,7 +15,7 @@ struct light_sweep_pass {
 	bool running;
 };
 
-/* Starts zeroed but for each round's `survey`. */
+/* Starts zeroed but for the `survey` of each pass. */
 struct light_sweep {
 	struct light_sweep_pass polls, pings;
 

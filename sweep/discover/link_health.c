@@ -22,7 +22,7 @@ static bool is_below(const struct port *port, const struct port *best)
 	return best->width > port->width || best->speed > port->speed;
 }
 
-/* It runs at a speed or width that it supports, and that has been disabled since. */
+/* Whether the port runs at a speed or width that has been disabled since its link trained. */
 static bool is_above(const struct port *port, struct port_modes modes)
 {
 	struct link_modes supported = modes.supported, enabled = modes.enabled;
@@ -87,7 +87,7 @@ static void check_at(struct survey *survey, uint32_t index)
 			       best.width, link_speed_name(best.speed));
 }
 
-/* The lower of a link's ports holds its problem. */
+/* A link's problem is kept at the port with the lower index. */
 void link_health_check_link(struct survey *survey, uint32_t index)
 {
 	check_at(survey, index);

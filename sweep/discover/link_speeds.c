@@ -43,7 +43,7 @@ enum link_speed link_speeds_active(const struct survey *survey, uint32_t port,
 	uint32_t peer = survey->fabric->ports[port].peer;
 	enum link_speed speed = highest_of(info->speeds_active & valid_speeds(survey, port));
 
-	/* One end's word is enough, since the other may not answer. */
+	/* It is enough that one end reports FDR10, since the other may not answer. */
 	if (speed == SPEED_QDR &&
 	    (entry->fdr10.active || (peer != NO_INDEX && survey->ports[peer].fdr10.active)))
 		return SPEED_FDR10;
@@ -60,7 +60,10 @@ void link_speeds_note_enabled(struct survey *survey, uint32_t port, const struct
 {
 	struct survey_port *entry = &survey->ports[port];
 
-	/* An end port's first PortInfo is read without extended speeds. */
+	/*
+	 * Only admitted ports are compared, since an end port's first PortInfo lacks the extended
+	 * speeds.
+	 */
 	if (!is_configured(survey) || !entry->writes.admitted || !entry->known ||
 	    survey->fabric->ports[port].state == PORT_DOWN)
 		return;
@@ -85,7 +88,7 @@ void link_speeds_note_training(struct survey *survey, uint32_t port)
 
 /* What is configured */
 
-/* What would leave the two ends with nothing in common is not done. */
+/* The configured speeds and widths, unless they would leave the two ends with none in common. */
 static struct link_modes wanted_modes(const struct survey *survey, uint32_t port,
 				      struct port_modes modes)
 {
@@ -130,8 +133,10 @@ static bool wants_fdr10(const struct survey *survey)
 	return survey->config->link_speeds >= SPEED_FDR10;
 }
 
-/* One end tells what a link runs at. The other matters only if that could run at FDR10, and does
- * not. */
+/*
+ * Whether to read ExtendedPortInfo. One end tells whether a link runs at FDR10. The other end
+ * matters only if the link could run at FDR10 and does not.
+ */
 static bool needs_get(const struct survey *survey, uint32_t port)
 {
 	const struct port *model = &survey->fabric->ports[port];
@@ -246,7 +251,7 @@ static bool awaits_port_info(const struct survey *survey, uint32_t port)
 	return reads->stale & STALE_INFO || (reads->reading && reads->latest == STALE_INFO);
 }
 
-/* An agent serves one SMP at a time, and discovery's are the more urgent. */
+/* ExtendedPortInfo waits until all the agent's PortInfos are read, since those are more urgent. */
 void link_speeds_note_port_info(struct survey *survey, uint32_t port)
 {
 	uint32_t agent = fabric_end_port_of(survey->fabric, port);

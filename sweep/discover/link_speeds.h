@@ -1,7 +1,7 @@
 /*
- * The speeds and widths that a port supports, has enabled and runs at, and those that `link_speeds`
- * and `link_widths` would have it enable. PortInfo has three fields for speeds, and shows FDR10 as
- * QDR, so that takes NVIDIA's ExtendedPortInfo too. A change acts when the link next trains.
+ * The speeds and widths that a port supports, has enabled and runs at, and those that the settings
+ * `link_speeds` and `link_widths` want it to enable. PortInfo shows FDR10 as QDR, so this module
+ * also reads NVIDIA's ExtendedPortInfo. A change takes effect when the link next trains.
  */
 #pragma once
 
@@ -24,15 +24,14 @@ enum link_speed link_speeds_active(const struct survey *survey, uint32_t port,
 
 /* Call it before a new PortInfo replaces the port's last. */
 void link_speeds_note_enabled(struct survey *survey, uint32_t port, const struct port_info *info);
-/* The port's link has been down. */
+/* Call it when the port's link has been down, and so has trained again. */
 void link_speeds_note_training(struct survey *survey, uint32_t port);
 
-/* Changes the fields of a PortInfo that are not as configured, and leaves the others. */
+/* Makes a Set(PortInfo) change the speeds and widths that are not as configured. */
 void link_speeds_put(const struct survey *survey, uint32_t port, struct port_info *info);
-/* Reads ExtendedPortInfo in the background if it matters, and sets it if it is not as configured.
- */
+/* Reads ExtendedPortInfo in the background if it matters, and corrects it if need be. */
 void link_speeds_note_port_info(struct survey *survey, uint32_t port);
-/* The same for every port, if speeds are configured. */
+/* Does that for every port, if `link_speeds` is configured. */
 void link_speeds_see_to_all_fdr10(struct survey *survey);
 
 /* The fastest of a set of speeds, or the widest of a set of widths; 0 for an empty set. */

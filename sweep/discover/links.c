@@ -8,7 +8,10 @@ static bool may_log_link(struct survey *survey)
 	return !survey->quiet && log_limit_allows(&survey->link_log, survey_now(survey));
 }
 
-/* Keeps only what must outlast the port's absence, or belongs to a list or request. */
+/*
+ * Resets the port's entry. What stays must outlast the port's absence, or belongs to a list or
+ * request.
+ */
 static void forget_port(struct survey *survey, uint32_t port)
 {
 	struct survey_port *entry = &survey->ports[port];
@@ -37,7 +40,10 @@ void links_add_end_port(struct survey *survey, uint32_t port)
 	uint32_t near = fabric_switch_of(survey->fabric, survey->fabric->ports[port].peer);
 
 	survey->fabric->nodes[survey->fabric->ports[port].node].present = true;
-	/* One that we find late, or that came up while our link was down, has told us nothing. */
+	/*
+	 * A host that we find late, or that came up while our link was down, has not registered
+	 * with our SA.
+	 */
 	survey->ports[port].writes.needs_reregister |=
 		!survey->quiet || (!survey->ports[port].health.was_active &&
 				   (survey->is_master || survey->has_served));
@@ -58,12 +64,17 @@ void links_add_switch(struct survey *survey, uint32_t node)
 	if (!survey->quiet)
 		index_list_add(&survey->new_links, sw->first_port);
 	survey_mark(survey, sw->first_port, STALE_SWITCH | STALE_PORTS);
-	/* Every link is checked from both ends: nothing else tells twins with one GUID apart. */
+	/*
+	 * Each link is identified from both ends. Nothing else tells two switches with one GUID
+	 * apart.
+	 */
 	for (unsigned number = 1; number <= sw->port_count; number++)
 		survey->ports[sw->first_port + number].reads.stale |= STALE_PEER;
 }
 
-/* For the history, which has limits of its own. A cold start is no news. */
+/*
+ * Reports an event to the history, which has its own rate limit. The first discovery reports none.
+ */
 static void notify_observer(struct survey *survey, enum fabric_event_kind kind, uint32_t port,
 			    const char *why)
 {

@@ -3,7 +3,9 @@
 #include "sweep/discover/dr_paths.h"
 #include "sweep/discover/links.h"
 
-/* An agent is tried by other routes. What lies behind a port has only the one. */
+/*
+ * An agent gets more tries, each by another route. The node behind a given port has only one route.
+ */
 enum { MAX_FAILURES_IN_SERVICE = 3, MAX_FAILURES_THROUGH_LINK = 2 };
 
 static unsigned failures_allowed(const struct survey *survey, uint32_t agent)
@@ -19,7 +21,7 @@ void read_failures_count(struct survey *survey, uint32_t agent)
 	struct survey_port *entry = &survey->ports[agent];
 	uint32_t peer = survey->fabric->ports[agent].peer;
 
-	if (entry->reads.just_failed) /* Its requests fail together, and count once. */
+	if (entry->reads.just_failed) /* Requests that fail together count once. */
 		return;
 	entry->reads.just_failed = true;
 	survey_defer(survey, agent, NO_INDEX);
@@ -74,7 +76,10 @@ bool read_failures_conclude(const struct smp_request *request, const struct smp_
 	survey->ports[port].reads.reading = false;
 	if (!survey_is_there(survey, port))
 		return false;
-	/* A switch that drops Sets can still be read, and keeps its bit for the next look. */
+	/*
+	 * A switch that drops Sets can still be read. PortStateChange then stays set for the next
+	 * poll.
+	 */
 	if (result->outcome == SMP_ANSWERED || (result->outcome == SMP_REJECTED && is_detail) ||
 	    what == STALE_CHANGE_BIT) {
 		survey->paths_stale |= survey->ports[agent].health.doubtful &&
@@ -88,7 +93,7 @@ bool read_failures_conclude(const struct smp_request *request, const struct smp_
 	survey_defer(survey, port, NO_INDEX);
 	if (result->outcome == SMP_UNREACHABLE && result->was_sent)
 		return false;
-	/* Every switch knows these attributes, so this may be some other node. */
+	/* Every agent must support these attributes, so a refusal may come from some other node. */
 	if (result->outcome == SMP_REJECTED && !survey->ports[agent].reads.failures)
 		dr_paths_doubt(survey, agent);
 	read_failures_count(survey, agent);

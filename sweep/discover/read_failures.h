@@ -1,21 +1,22 @@
 /*
- * What discovery makes of a read that fails. A strike is a request with all its retries. Leaving
- * out something that carries traffic would move or cut routes, so it gets several, by other routes
- * where there are any. Anything else gets one, and joins when it answers a ping.
+ * What discovery does when a read fails, that is, a request with all its retries. Leaving out a
+ * node that carries traffic would move or cut routes, so such a node may fail several times, and is
+ * tried by other directed routes. Any other node is given up on at the first failure, and comes
+ * back when it answers a ping.
  */
 #pragma once
 
 #include "sweep/survey.h"
 
 /*
- * Starts a reply's handling. Returns whether there is data to take. An agent that refuses one
- * detail is alive all the same, and the rest of it is read.
+ * Call it first for every reply. Returns whether there is data to take. An agent that refuses one
+ * attribute still counts as alive, and its other attributes are read.
  */
 bool read_failures_conclude(const struct smp_request *request, const struct smp_result *result,
 			    enum stale what);
-/* A strike for that end port's agent. After its last, it is mute. */
+/* Counts a failure of that end port's agent. After too many, the agent is mute. */
 void read_failures_count(struct survey *survey, uint32_t agent);
-/* A strike for whatever is behind `port`. After its last, that is unidentified. */
+/* Counts a failed Get(NodeInfo) through `port`. After too many, the port is `unidentified`. */
 void read_failures_count_peer(struct survey *survey, uint32_t port);
 
 /* Whether the known agent behind `port` fails its own reads too, so the link is not at fault. */

@@ -6,20 +6,19 @@
 
 #define LOOK_INTERVAL_US MILLISECONDS(50)
 #define PATIENCE_US SECONDS(1)
-/* A first plan is worth waiting for while more than this part of the ports is still unread. */
+/* The first plan waits while more than one port in FEW is unread. */
 enum { FEW = 4 };
-/* As long as two reads take to fail, with all their retries. */
+/* In units of smp_timeout_ms: as long as two reads take to fail, with all their retries. */
 enum { UNKNOWN_PEER_TIMEOUTS = 14 };
 
 /* How much it matters that something is still unread, from the least. */
 enum unread {
 	UNREAD_NOTHING,
-	UNREAD_LINK, /* Its switch is of use without it. */
-	UNREAD_KNOWN_SWITCH, /* It is in service, and can be planned for as it was last read. */
+	UNREAD_LINK, /* A link that its switch can be planned without. */
+	UNREAD_KNOWN_SWITCH, /* A switch in service that can be planned for as it was last read. */
 	UNREAD_SWITCH,
-	UNREAD_IN_SERVICE, /* Traffic depends on what we have never read, or a master may hide
-			    * there.
-			    */
+	/* Something that carries traffic and was never read. Another master may be behind it. */
+	UNREAD_IN_SERVICE,
 };
 
 struct unread_summary {
@@ -36,17 +35,20 @@ static enum unread unread_of_link(const struct survey *survey, uint32_t port)
 
 	if (!survey_is_unread(survey, port) && !(has_host && survey_is_unread(survey, near->peer)))
 		return UNREAD_NOTHING;
-	/* What the first stage has stopped waiting for, the second does not begin to. */
+	/* The second stage does not wait for a far end that the first stage stopped waiting for. */
 	if (fabric_is_switch_port(survey->fabric, port) &&
 	    survey_switch_of(survey, port)->stage == SWITCH_WRITABLE &&
 	    (near->peer == NO_INDEX || !survey->ports[near->peer].known))
 		return UNREAD_NOTHING;
-	/* What has fallen silent keeps its place as we knew it. */
+	/* A link matters little if it is not Active, was read before, or keeps falling silent. */
 	if (near->state != PORT_ACTIVE ||
 	    (near->peer != NO_INDEX && survey->ports[near->peer].known) ||
 	    survey->ports[port].health.relapses)
 		return UNREAD_LINK;
-	/* Each link of a mute switch would take its turn at the few places for silent nodes. */
+	/*
+	 * The wait for an unknown far end is limited. Each link of a mute switch would otherwise
+	 * queue for the few window slots that silent nodes get.
+	 */
 	if (near->peer == NO_INDEX &&
 	    survey_now(survey) >=
 		    survey->found_us +
@@ -55,10 +57,13 @@ static enum unread unread_of_link(const struct survey *survey, uint32_t port)
 	return UNREAD_IN_SERVICE;
 }
 
-/* Reading it again could take a minute, in which nobody would repair anything. */
+/*
+ * Whether a switch that was read before is too slow to wait for. Reading it again could take a
+ * minute, during which nothing would be repaired.
+ */
 static bool is_known_and_sick(const struct survey *survey, const struct node *node)
 {
-	/* Silence alone may be that of a manager which hangs on it. */
+	/* Silence alone does not count, since it may come from a hung SM on the switch. */
 	bool is_slow = window_is_slow(survey->window, node->first_port) &&
 		       !window_is_silent(survey->window, node->first_port);
 
@@ -107,7 +112,8 @@ static enum unread unread_of_switch(const struct survey *survey, uint32_t sw,
 	return worst;
 }
 
-/* Marks the switches as read of which no more than `tolerated` is unread, and sums up the others.
+/*
+ * Marks a switch as read if nothing worse than `tolerated` is unread there, and sums up the others.
  */
 static struct unread_summary summarize_unread(struct survey *survey, enum switch_stage stage,
 					      enum unread tolerated)
@@ -211,7 +217,7 @@ enum stage_progress read_progress_check(struct survey *survey, struct read_progr
 	if (!survey->has_unadmitted)
 		return STAGE_EMPTY;
 
-	/* A look walks all the ports that are in question, which is too much for every reply. */
+	/* A check walks all ports of the stage, which is too much work to do after every reply. */
 	enum stage_progress result = discover_is_quiet(survey) || survey_now(survey) >= *next_us
 					     ? look(survey, progress, stage)
 					     : STAGE_WAITING;

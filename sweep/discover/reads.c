@@ -7,15 +7,18 @@
 #include "sweep/discover/links.h"
 #include "sweep/discover/read_failures.h"
 
-/* A switch that never rests must still come to be admitted. Its change bit keeps the rest. */
+/*
+ * A switch whose ports keep changing must still be admitted. PortStateChange stays set for later.
+ */
 enum { MAX_SCANS_BEFORE_ADMISSION = 2 };
 
 /* Replies */
 
 /*
+ * The switch has seen a change since this port got a Set, so the Set may have hit a changed link.
  * Links that were swapped while in Init go Active as well as the old ones would have. A host that
- * has just rebooted takes its LID back, and then looks as if it never had, but without the P_Keys
- * that it was given before.
+ * has just rebooted gets its LID back from our Set, and then looks unchanged although it has lost
+ * its P_Keys.
  */
 static void doubt_writes(struct survey *survey, uint32_t port)
 {
@@ -26,12 +29,15 @@ static void doubt_writes(struct survey *survey, uint32_t port)
 		survey->ports[peer].writes.keys_known = false;
 }
 
-/* A port that is still to be read for an earlier change stays in doubt until it has been. */
+/*
+ * If SwitchInfo shows no change, the Sets to the switch's ports reached the links that we knew. A
+ * port that is still to be read for an earlier change stays unconfirmed until it has been.
+ */
 static void confirm_writes(struct survey *survey, uint32_t port0, bool changed)
 {
 	struct port_reads *agent = &survey->ports[port0].reads;
 
-	/* A switch that has just rebooted takes its LID back too. */
+	/* A switch that rebooted before our Set has its LID again, and would hide the reboot. */
 	if (changed && agent->write_unconfirmed) {
 		survey_distrust_tables(survey, fabric_switch_of(survey->fabric, port0));
 		survey_mark(survey, port0, STALE_INFO);
@@ -101,7 +107,7 @@ static void on_node_info(const struct smp_request *request, const struct smp_res
 	    identify_confirm(survey, port, &result->data->node_info))
 		return;
 
-	/* The route ends at somebody else, so a cable on it has moved. */
+	/* The route ends at another node, so a cable on it has moved. */
 	survey_request(survey, REASON_DISTRUST);
 	survey->ports[port].reads.stale |=
 		STALE_NODE | (fabric_is_switch_port(survey->fabric, port) ? STALE_SWITCH : 0);
@@ -122,7 +128,7 @@ static void on_change_bit(const struct smp_request *request, const struct smp_re
 		switch_info_take(request->owner, request->subject, &result->data->switch_info);
 }
 
-/* Of a link's two ends, the one that sees it first counts. */
+/* Counts a flap once, at the end of the link that sees it first. */
 static void note_flap(struct survey *survey, uint32_t index, enum port_state before)
 {
 	const struct fabric *fabric = survey->fabric;
@@ -198,7 +204,10 @@ static void on_port_info(const struct smp_request *request, const struct smp_res
 	enum port_state before = survey->fabric->ports[port].state;
 	struct port_health *health = &survey->ports[port].health;
 
-	/* Such a port still forwards, and the link's other end will tell when that stops. */
+	/*
+	 * A port in service that refuses PortInfo still forwards. The far end will show if its link
+	 * goes down.
+	 */
 	if (result->outcome == SMP_REJECTED)
 		health->refuses_info = is_in_service(survey, port);
 
@@ -233,10 +242,13 @@ static void on_port_info(const struct smp_request *request, const struct smp_res
 	else if (fabric_is_switch_port(survey->fabric, port))
 		survey_switch_of(survey, port)->may_have_restarted &=
 			survey->fabric->ports[port].state != PORT_ACTIVE;
-	/* A request to learn who is behind the port is lost with the link. */
+	/* A Get(NodeInfo) through the port cannot be answered any more, so it is ended. */
 	if (survey->fabric->ports[port].state == PORT_DOWN && before != PORT_DOWN)
 		window_reroute(survey->window);
-	/* Extended speeds show only to a manager that says it knows them. */
+	/*
+	 * Extended speeds show only with modifier bit 31, and qib refuses that bit without the
+	 * capability (Linux, qib_mad.c). So a port that turns out to have them is read again.
+	 */
 	if (port_info_modifier(survey, port).extended_speeds && !request->modifier.extended_speeds)
 		survey_mark(survey, port, STALE_INFO);
 	else if (survey->fabric->ports[port].number)
@@ -303,7 +315,7 @@ static void on_peer(const struct smp_request *request, const struct smp_result *
 	survey_resume(survey, port);
 }
 
-/* Any surprise has both ends read in full, which then tells what has happened. */
+/* If the far end is not the known one, both ends are read in full to find out what has happened. */
 static void on_same_peer(const struct smp_request *request, const struct smp_result *result)
 {
 	struct survey *survey = request->owner;
@@ -317,7 +329,7 @@ static void on_same_peer(const struct smp_request *request, const struct smp_res
 	if (peer == NO_INDEX)
 		return;
 	survey->ports[peer].reads.checked_by_peer &= is_same;
-	/* A host that is still there is read again, since a manager may have started on it. */
+	/* A host is read again even if it is the same, since an SM may have started on it. */
 	if (is_same != fabric_is_switch_port(survey->fabric, peer))
 		survey_mark(survey, peer, STALE_INFO);
 }
@@ -330,7 +342,9 @@ static void mark_external_ports(struct survey *survey, uint32_t port0, unsigned 
 		survey_mark(survey, port0 + n, what);
 }
 
-/* Those whose peer alone is stale wait for STALE_PORTS, if that is to come. */
+/*
+ * Resumes the external ports that waited for port 0, unless STALE_PORTS will mark them all anyway.
+ */
 static void mark_waiting_ports(struct survey *survey, uint32_t port0)
 {
 	if (!(survey->ports[port0].reads.stale & STALE_PORTS))
@@ -364,9 +378,9 @@ static bool may_look_through(struct survey *survey, uint32_t port)
 }
 
 /*
- * In a cold start every switch has its change bit set, and nearly always nothing has changed. For a
- * link in Init, one NodeInfo across it shows that it is up and has the same ends. The replies to
- * the Sets that arm it show the rest.
+ * In a cold start every switch has PortStateChange set, although nearly always nothing has changed
+ * since its ports were read. For a link in Init, one Get(NodeInfo) across it shows that it is up
+ * and has the same ends. The replies to the Sets that arm it bring the rest of PortInfo.
  */
 static void confirm_link(struct survey *survey, uint32_t port)
 {
@@ -385,7 +399,7 @@ static void confirm_link(struct survey *survey, uint32_t port)
 	survey_send_through(survey, &same_peer, survey, port);
 }
 
-/* Returns whether it sent one to the port's own agent. */
+/* Returns whether it sent a request to the port's own agent. */
 static bool start_read(struct survey *survey, uint32_t port, enum stale what)
 {
 	static const struct smp_handler switch_info = { .done = on_switch_info },
@@ -439,7 +453,9 @@ static bool start_read(struct survey *survey, uint32_t port, enum stale what)
 	return false;
 }
 
-/* An external port waits until its switch has said who it is and, if new, what it can do. */
+/*
+ * An external port waits for its switch's NodeInfo and, on a new switch, for all reads of port 0.
+ */
 static bool waits_for_agent(const struct survey *survey, uint32_t agent)
 {
 	const struct port_reads *reads = &survey->ports[agent].reads;
@@ -449,8 +465,10 @@ static bool waits_for_agent(const struct survey *survey, uint32_t agent)
 	return reads->stale & STALE_NODE || (reads->reading && reads->latest == STALE_NODE);
 }
 
-/* When all is read again, a host waits to hear that its link is still up, or each that has gone
- * would time out. */
+/*
+ * When the whole fabric is read again, a host waits until its switch port shows that the link is
+ * still up. Otherwise every host that has gone would cost a timeout.
+ */
 static bool waits_for_link(const struct survey *survey, uint32_t host)
 {
 	uint32_t near = survey->fabric->ports[host].peer;
@@ -467,7 +485,7 @@ static bool waits_for_link(const struct survey *survey, uint32_t host)
 		(reads->reading && reads->latest == STALE_INFO));
 }
 
-/* The kinds take turns, or traps that keep coming would starve all but the first. */
+/* The kinds of read go round robin, or a stream of traps would starve all but the first kind. */
 static enum stale next_stale(const struct port_reads *reads)
 {
 	unsigned may = reads->stale & ~(reads->probing ? STALE_PEER | STALE_SINCE_READ : 0);

@@ -1,11 +1,11 @@
-/* Discovery's requests, one for each kind of staleness, and what each reply marks in turn. */
+/* Discovery's requests, one for each enum stale, and what each reply marks stale in turn. */
 #pragma once
 
 #include "sweep/survey.h"
 
 /*
- * Sends the first read that is stale at `port`, if its agent is ready. A port has one under way at
- * a time, so that each can rely on those before it. But a peer may be silent, so the port itself
- * can be read while that is being asked.
+ * Sends the next stale read of `port`, if its agent is ready. A port has one read under way at a
+ * time, so that each can rely on those before it. Only the Get(NodeInfo) through the port runs
+ * beside the others, because the far end may be silent.
  */
 void reads_start_next(struct survey *survey, uint32_t port);

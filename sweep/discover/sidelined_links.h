@@ -1,15 +1,18 @@
-/* Which links between switches must carry no routes: those that are not Active, or that flap. */
+/*
+ * Decides which links between switches are sidelined, and so carry no routes: those that are not
+ * Active, and those that flap. A link is never sidelined if that would cut a switch off.
+ */
 #pragma once
 
 #include "sweep/survey.h"
 
 /*
- * Keeps routes off links between switches that are not Active, unless some switch has no other, and
- * lets the next plan use those that have become so. Returns whether any more are sidelined. Without
- * `may_be_inactive`, the caller knows that all are Active.
+ * Sidelines the links that are not Active, and releases those that have become Active. Returns
+ * whether it has sidelined any more. `may_be_inactive` is false if the caller knows that all are
+ * Active.
  */
 bool links_sideline_inactive(struct survey *survey, bool may_be_inactive);
-/* Sidelines those that are not Active although both their switches are in service. */
+/* Sidelines the links that are not Active although both their switches are in service. */
 void links_sideline_idle(struct survey *survey);
 /* Takes sidelined links back where switches would otherwise be cut off. */
 void links_keep_connected(struct survey *survey);

@@ -48,7 +48,7 @@ static void on_pkeys(const struct smp_request *request, const struct smp_result 
 	uint32_t size = sm_port->survey->codec->pkeys_per_block,
 		 first = request->modifier.block * size;
 
-	if (survey->enforcing) /* Then we write the table ourselves. */
+	if (survey->enforcing) /* With partitions, we write the table ourselves. */
 		report_default_pkey(sm_port, false);
 	if (!result->data || !sm_port->identified || survey->enforcing)
 		return;
@@ -65,7 +65,10 @@ static void on_pkeys(const struct smp_request *request, const struct smp_result 
 		report_default_pkey(sm_port, true);
 }
 
-/* The master may move our default key at any time, and tells nobody. */
+/*
+ * A standby looks the index up at every poll, since the master may move the default P_Key
+ * unannounced.
+ */
 static void on_default_key(const struct smp_request *request, const struct smp_result *result)
 {
 	struct sm_port *sm_port = request->owner;
@@ -156,7 +159,10 @@ static void on_port_info(const struct smp_request *request, const struct smp_res
 	}
 	if (!differs_from_model(survey, info))
 		return;
-	/* A new master tells every port, so this finds one whose arrival we missed. */
+	/*
+	 * A new master writes MasterSMLID to every port, so this finds a master whose arrival we
+	 * missed.
+	 */
 	if (names_another_master(survey, info)) {
 		survey_request(survey, REASON_DISTRUST);
 		survey_request(survey, REASON_OVERTAKEN);

@@ -1,7 +1,7 @@
 /*
- * Our own port, read by zero-hop SMP. sysfs can be stale, and a link that goes down raises no
- * event, so the port is polled; its GUIDs and P_Keys are read again when its state changes,
- * and its P_Keys also while they are a problem.
+ * Watches the SM's own port, by SMPs with no hops. The port is polled, because sysfs can be stale
+ * and umad raises no event when the link goes down. Its GUIDInfo and P_Key table are read again
+ * when its state changes, and the P_Key table also while it lacks the default key.
  */
 #pragma once
 
@@ -15,8 +15,8 @@ struct sm_port {
 	bool lacks_default_pkey; /* The problem that says so is raised. */
 	uint64_t next_poll_us;
 	enum port_state state; /* As of the last poll; 0 before the first. */
-	uint32_t lid; /* Likewise. */
-	uint32_t master_lid; /* Likewise; 0 unless the port is Active. */
+	uint32_t lid; /* As of the last poll. */
+	uint32_t master_lid; /* MasterSMLID at the last poll; 0 unless the port is Active. */
 	uint8_t master_sl;
 	uint16_t default_key_index; /* As of the last poll while we were not master. */
 	uint32_t pkey_capacity;
@@ -24,11 +24,11 @@ struct sm_port {
 
 /* The port starts zeroed but for `survey`. */
 void sm_port_set_open(struct sm_port *sm_port, bool open);
-/* Polls when due, and marks and asks for a sweep on any change. Returns when to call it again. */
+/* Polls when due, and asks for a sweep if the port has changed. Returns when to call it again. */
 uint64_t sm_port_run(struct sm_port *sm_port);
 /* Whether there is anything to manage: we have a link, or are a switch. */
 bool sm_port_has_link(const struct sm_port *sm_port);
 /* Has the next sm_port_run() read our port. */
 void sm_port_poll_now(struct sm_port *sm_port);
-/* Whether that reading is still to come. */
+/* Whether the poll that sm_port_poll_now() asked for has yet to end. */
 bool sm_port_poll_is_due(const struct sm_port *sm_port);

@@ -11,7 +11,10 @@ enum { STORM_TRAPS = 500, STORM_SECONDS = 10 };
 static void repress(struct survey *survey, const struct mad_packet *trap, uint32_t lid,
 		    uint32_t sender)
 {
-	/* Anybody can send a trap, so a key goes only to a port that has shown that it holds it. */
+	/*
+	 * TrapRepress needs the sender's M_Key. Anybody can send a trap, so only a key that the
+	 * port itself has shown is sent back.
+	 */
 	uint64_t m_key = sender == NO_INDEX ? 0 : survey_shown_m_key(survey, sender);
 	uint8_t mad[MAX_MAD_SIZE];
 	struct mad_packet packet = { trap->address, mad,
@@ -52,11 +55,14 @@ static void on_threshold(struct traps *traps, uint32_t sender, const struct trap
 	if (log_limit_allows(&traps->log, survey_now(survey)))
 		log_warning("%s reports %s", port_label(survey->fabric, port).text,
 			    causes[notice->number - UMAD_SM_LINK_INTEGRITY_THRESHOLD_TRAP]);
-	/* Each of the three makes the link retrain. */
+	/* Traps 129 to 131 each make the link retrain. */
 	survey_mark_link(survey, port);
 }
 
-/* A switch that is still being read as a whole would never be done with, if it kept changing. */
+/*
+ * Trap 128. A switch that is not admitted is read later, or a stream of traps would keep it out for
+ * ever.
+ */
 static void on_link_change(struct survey *survey, uint32_t port0)
 {
 	if (survey_switch_of(survey, port0)->stage == SWITCH_ADMITTED)
@@ -77,8 +83,9 @@ static void on_local_change(struct survey *survey, uint32_t sender,
 }
 
 /*
- * A limited member's broadcast, such as ARP, is meant to be dropped on its way out to every other
- * limited member. Only a drop where it entered the fabric says that the sender did wrong.
+ * Whether trap 259 is harmless. A limited member's broadcast, such as ARP, is meant to be dropped
+ * on its way out to every other limited member. Only a drop where it entered the fabric shows a
+ * fault of the sender.
  */
 static bool is_filtered_copy(const struct view *view, const struct fabric *fabric, uint32_t sender,
 			     const struct trap_notice *notice)
@@ -177,7 +184,7 @@ void traps_expire(struct traps *traps)
 			continue;
 		problems_clear(survey->problems, "trap-storm", port);
 		survey_mark(survey, port,
-			    STALE_INFO | STALE_DESCRIPTION); /* What we did not hear. */
+			    STALE_INFO | STALE_DESCRIPTION); /* For the traps that were ignored. */
 	}
 	free(traps->was_stormy.at);
 	traps->was_stormy = traps->stormy;
@@ -197,7 +204,7 @@ uint32_t traps_receive(struct traps *traps, const struct view *view,
 {
 	struct survey *survey = traps->survey;
 	const struct fabric *fabric = survey->fabric;
-	/* A trap from our own adapter comes from LID 0. */
+	/* A trap from our own adapter has source LID 0 (OpenSM, osm_trap_rcv.c). */
 	bool is_own = !packet->address.lid && fabric->own_port != NO_INDEX;
 	uint32_t lid = is_own ? fabric_endpoint_of(fabric, fabric->own_port)->found_lid
 			      : packet->address.lid;

@@ -1,4 +1,7 @@
-/* Traps: each is repressed, and then says what is stale. */
+/*
+ * Handles traps: represses each, marks what it says has changed as stale, and limits the work that
+ * a storm of traps can cause.
+ */
 #pragma once
 
 #include "fabric/view.h"
@@ -7,20 +10,21 @@
 struct traps {
 	struct survey *survey;
 	struct log_limit log;
-	bool unexplained; /* One came from a LID that we do not know. */
+	bool unexplained; /* A trap came from a LID that we do not know. */
 
-	struct guid_map counts; /* By sender, since: */
+	struct guid_map counts; /* Traps by sender, since counted_since_us. */
 	uint64_t counted_since_us;
-	struct index_list stormy, was_stormy; /* In this period, and in the one before. */
+	/* Senders in a storm, in this period and the one before. */
+	struct index_list stormy, was_stormy;
 };
 
 void traps_release(struct traps *traps);
-/* Call it now and then: it ends storms. */
+/* Call it regularly. It clears the problem of a sender whose storm is over. */
 void traps_expire(struct traps *traps);
 
 /*
- * `packet` holds a whole Trap(Notice), and `view` says whose LID it came from. Returns that port if
- * we are master and know it, and otherwise NO_INDEX.
+ * Takes a Trap(Notice). `view` maps its source LID to a port. Returns that port if we are master
+ * and know it, and otherwise NO_INDEX.
  */
 uint32_t traps_receive(struct traps *traps, const struct view *view,
 		       const struct mad_packet *packet, const struct trap_notice *notice);

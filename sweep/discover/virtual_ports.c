@@ -94,7 +94,10 @@ static bool probe_port(struct vport_search *search, struct vport_probe *probe, u
 		return false;
 	}
 	probe->search = search;
-	/* NVIDIA's manager takes GeneralInfo's word too, so some firmware may set only that bit. */
+	/*
+	 * Some firmware may announce virtualization only in GeneralInfo, which NVIDIA's SM also
+	 * consults.
+	 */
 	if (port->capabilities2 & CAP2_VIRTUALIZATION)
 		survey_send(survey, &handler, probe, index, NVIDIA_VIRTUALIZATION_INFO,
 			    ZERO_MODIFIER);

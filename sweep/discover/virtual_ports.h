@@ -1,6 +1,7 @@
 /*
- * Finds the adapters in which NVIDIA's manager has left virtual ports Active, with Gets alone. weft
- * knows neither their LIDs nor their GIDs, so their SR-IOV functions lose service under it.
+ * Finds the adapters in which NVIDIA's SM has left virtual ports Active, with Gets alone. weft
+ * knows neither their LIDs nor their GIDs, so their SR-IOV functions lose service while weft is
+ * master.
  */
 #pragma once
 
@@ -9,7 +10,7 @@
 enum { VPORT_PROBES = 8 };
 
 struct vport_probe {
-	struct vport_search *search; /* NULL while it is free. */
+	struct vport_search *search; /* NULL while this slot is free. */
 	uint32_t top, live;
 };
 
@@ -21,12 +22,15 @@ struct vport_search {
 	uint32_t cursor;
 	struct vport_probe probes[VPORT_PROBES];
 	uint32_t found; /* Ports with the problem of Active virtual ports. */
-	uint32_t unanswered; /* Ports. */
+	uint32_t unanswered; /* Ports that did not answer in the last search. */
 };
 
 /* Has every Active adapter asked, by the next calls of vports_run(). */
 void vports_request(struct vport_search *search);
-/* A standby keeps asking, and a master while it finds any. Returns when to call it again. */
+/*
+ * A standby searches periodically, and a master does while it finds any. Returns when to call it
+ * again.
+ */
 uint64_t vports_run(struct vport_search *search);
 
 static inline bool vports_are_unknown(const struct vport_search *search)

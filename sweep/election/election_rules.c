@@ -2,15 +2,18 @@
 
 #include "mad/io.h"
 
-/* A better standby has first call on a vacant subnet, but OpenSM takes a minute to notice one. */
+/*
+ * When the master has gone, a standby that outranks us may take over first. The wait is short,
+ * because OpenSM takes a minute to notice that its master has gone.
+ */
 #define STANDBY_PRECEDENCE_US MILLISECONDS(1200)
 #define YIELDING_PRECEDENCE_US MILLISECONDS(1600)
 #define YIELDING_LIMIT_US MILLISECONDS(2200)
-/* A lesser master that will not yield is better followed than fought. */
+/* If a master that we outrank has not yielded after this long, we yield, to end the conflict. */
 #define CONTEST_LIMIT_US SECONDS(15)
 /*
- * A change of key takes a moment to reach both managers' ports. Should each of two masters find the
- * other without its key, the better one goes first.
+ * A master that lacks the M_Key is ignored after this long. A new key takes a moment to reach both
+ * SMs' ports. If each of two masters finds the other without its key, the better one acts first.
  */
 #define KEYLESS_LIMIT_US SECONDS(3)
 
@@ -20,8 +23,9 @@ bool manager_outranks(const struct manager_info *a, const struct manager_info *b
 }
 
 /*
- * Two that yield cannot both wait for the other, so in the end their ranks decide. But one that has
- * begun to discover, while we have not, may finish.
+ * Whether we yield to this rival. Two SMs that both yield cannot wait for each other for ever, so
+ * after a while their ranks decide. A rival that has begun to discover, while we have not, may
+ * finish.
  */
 static bool lets_go_first(const struct standing *standing, const struct manager_info *rival)
 {

@@ -1,4 +1,4 @@
-/* The rules of the election, as a pure function. */
+/* The rules that decide which SM is master, as a pure function of what the SMs have said. */
 #pragma once
 
 #include "sweep/status.h"
@@ -6,9 +6,9 @@
 enum verdict_kind {
 	VERDICT_LEAD,
 	VERDICT_FOLLOW, /* Stand by for the rival. */
-	VERDICT_HAND_OVER, /* To the rival, a standby, if it will have it. */
-	VERDICT_YIELD, /* To the rival, which is master too. */
-	VERDICT_WAIT, /* Write nothing until the rival, a lesser master, has yielded. */
+	VERDICT_HAND_OVER, /* Offer the subnet to the rival, which is a standby. */
+	VERDICT_YIELD, /* Hand over to the rival, which is master too, and step down. */
+	VERDICT_WAIT, /* Write nothing until the rival, a master that we outrank, has yielded. */
 };
 
 struct verdict {
@@ -20,10 +20,10 @@ struct standing {
 	struct manager_info self;
 	bool yielding;
 	uint64_t vacant_us; /* How long there has been no master. */
-	uint64_t contested_us; /* How long there have been two. */
+	uint64_t contested_us; /* How long there have been two masters. */
 };
 
-/* Higher priority wins, then the lower GUID. */
+/* The higher priority wins, and then the lower GUID (IBA 14.4.1.2). */
 bool manager_outranks(const struct manager_info *a, const struct manager_info *b);
 /* `rivals` are the other managers that count as alive. */
 struct verdict verdict_of(const struct standing *standing, const struct manager_info *rivals,

@@ -5,9 +5,12 @@
 #define LOCKED_OUT "locked-out"
 #define CHECK_INTERVAL_US SECONDS(1)
 #define RETRY_PAUSE_US MILLISECONDS(10)
-/* For a check that takes a Set, since a port counts and reports each one that it refuses. */
+/* Checks that need a Set are rarer, since a port counts each wrong M_Key and sends trap 256. */
 #define REFUSED_INTERVAL_US SECONDS(5)
-/* Silence may also be loss. A master has more to lose by a mistake, and waits master_timeout_s. */
+/*
+ * How long silence must last before a standby counts as locked out, since packets may just be lost.
+ * A mistake costs a master more, so it waits master_timeout_s.
+ */
 #define STANDBY_SILENCE_US SECONDS(3)
 
 /* A request's subject. */
@@ -28,7 +31,7 @@ static uint32_t neighbour_of(const struct fabric *fabric)
 static void end_check(struct lockout *lockout, uint64_t pause_us)
 {
 	lockout->checking = false;
-	/* One that was doubted while it was under way is made again. */
+	/* A check is repeated at once if lockout_doubt() was called during it. */
 	if (lockout->next_check_us)
 		lockout->next_check_us = survey_now(lockout->survey) + pause_us;
 }
@@ -73,7 +76,7 @@ static void take_silence(struct lockout *lockout)
 	conclude(lockout, true, CHECK_INTERVAL_US);
 }
 
-/* The port at hand has not turned us down, but may have been silent. */
+/* The port being checked has not refused our keys, but may not have answered. */
 static void go_on(struct lockout *lockout, const struct smp_request *request, bool answered)
 {
 	bool is_own = request->subject == OWN_PORT;
@@ -159,10 +162,10 @@ static void fill_nothing(const struct smp_request *request, union smp_data *data
 }
 
 /*
- * A port that hides its key from us looks like one that has none. Only a Set tells them apart, and
- * one of NodeInfo is harmless: the agent is silent at a wrong key, and otherwise declines it.
- * Once we are locked out, every other request waits out all its tries too, and must not hold these
- * up.
+ * At protection level 1, a Get shows the M_Key as 0 both if our key is wrong and if the port has
+ * none. Only a Set tells these apart. Set(NodeInfo) is harmless: the agent is silent at a wrong
+ * key, and otherwise refuses the method. The requests are urgent, because when we are locked out
+ * all other requests time out and fill the window.
  */
 static void ask(struct lockout *lockout, unsigned whom, bool set)
 {

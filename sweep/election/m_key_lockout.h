@@ -1,7 +1,8 @@
 /*
- * Finds out whether our M_Keys open the fabric, without changing anything in it. A master gives its
- * key to every port, so our own shows when that is one which we lack. The switch next to us is
- * asked as well when it matters, since our own port forgets its key at a reboot.
+ * Finds out whether we have the M_Key that the fabric demands, without changing anything there. A
+ * master gives its key to every port, so our own port shows whether that is a key that we lack. Our
+ * port forgets its key at a reboot, so before we become master the neighbouring switch is asked
+ * too.
  */
 #pragma once
 
@@ -15,7 +16,7 @@ struct lockout {
 
 	/* The check that is under way. */
 	bool checking, asks_neighbour, own_is_silent;
-	unsigned hidden; /* Answers of the port at hand that have hidden its key. */
+	unsigned hidden; /* Answers of the port being checked that showed its M_Key as 0. */
 	uint64_t sent_key;
 	uint64_t next_check_us, answered_us;
 };
@@ -24,5 +25,5 @@ struct lockout {
 uint64_t lockout_run(struct lockout *lockout);
 /* Checks again at once: the keys have changed, or we are about to become master. */
 void lockout_doubt(struct lockout *lockout);
-/* Our port has gone. */
+/* Call it when our port has closed. */
 void lockout_reset(struct lockout *lockout);

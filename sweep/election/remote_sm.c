@@ -48,7 +48,10 @@ static void drop(struct remote_sms *others, struct remote_sm *other)
 	*other = others->list[--others->count];
 }
 
-/* Until it stopped, it may have written to switches that we had read and not yet given our key. */
+/*
+ * When an overruled master stops, nothing can be trusted: it may have written to switches that did
+ * not have our M_Key yet.
+ */
 static void note_overruled(struct survey *survey, struct remote_sm *other, bool is_overruled)
 {
 	if (other->is_overruled && !is_overruled && survey->is_master)
@@ -65,7 +68,9 @@ static void note_loss(struct remote_sms *others, struct remote_sm *other, const 
 	if (!other->heard)
 		return;
 	other->heard = false;
-	/* It may have written until just now, behind a discovery that is under way. */
+	/*
+	 * The master may have written until just now, to ports that our discovery has already read.
+	 */
 	if (other->info.state == SM_MASTER && !others->survey->is_master)
 		survey_request(others->survey, REASON_OVERTAKEN);
 	log_info("the manager on %s is gone: %s", port_label(fabric, other->info.port).text,
@@ -93,8 +98,8 @@ static bool names_as_master(const struct survey *survey, uint32_t port, uint32_t
 }
 
 /*
- * Until it answers, a manager is taken for a master that is busy if our port names it, or its own
- * does: ours names nobody when our host has just booted.
+ * Until it answers, an SM is presumed to be a busy master if its LID is the MasterSMLID of our port
+ * or of its own. Both are checked, since our port has no MasterSMLID after a reboot.
  */
 static void add(struct remote_sms *others, uint32_t port)
 {
@@ -148,7 +153,7 @@ bool remote_sms_have_all_been_asked(const struct remote_sms *others)
 	uint64_t now_us = survey_now(others->survey),
 		 patience_us = SECONDS(others->survey->config->master_timeout_s);
 
-	/* One that has missed every poll for that long is not waited for once more. */
+	/* An SM that has been silent for master_timeout_s is not waited for again. */
 	for (const struct remote_sm *other = others->list; other < others->list + others->count;
 	     other++)
 		if (!other->asked && !(other->heard && now_us >= other->heard_us + patience_us))
@@ -204,7 +209,7 @@ static void on_link_seen(const struct smp_request *request, const struct smp_res
 	if (!result->data || result->data->port_info.state != PORT_DOWN)
 		others->lost_track |= other->blind_looks >= MAX_BLIND_LOOKS;
 	else if (fabric_is_switch_port(others->survey->fabric, far))
-		others->lost_track = true; /* A switch has other links. */
+		others->lost_track = true; /* The SM's switch may have other links. */
 	else
 		remove_gone(others, other, "its link is down");
 }
@@ -246,7 +251,7 @@ static void look_closer(struct remote_sms *others, struct remote_sm *other)
 	other->looking = true;
 }
 
-/* Newcomers */
+/* SMs that we learn of from their requests */
 
 /* The end port at the far end of a directed route's return path; NO_INDEX if we know of none. */
 static uint32_t caller_of(const struct fabric *fabric, const struct dr_path *return_path)
@@ -304,15 +309,15 @@ void remote_sms_notice_caller(struct remote_sms *others, const struct mad_packet
 
 /* Polls */
 
-/* At protection 1, that is the answer to a wrong M_Key. */
+/* At M_Key protection level 1, an SM answers a wrong M_Key with an SM_Key of 0. */
 static bool hides_sm_key(const struct survey *survey, const struct sm_info *info)
 {
 	return survey->config->sm_key && !info->sm_key;
 }
 
 /*
- * Anybody can claim to be master, and would stop us writing if that were all it took. One that has
- * shown the SM_Key before does not turn into a stranger by a change of M_Key.
+ * Only an allowed SM with our SM_Key is recognised, or any host could stop us by claiming to be
+ * master. An SM that has shown the SM_Key once stays recognised when a change of M_Key hides it.
  */
 static bool is_recognised(const struct survey *survey, struct remote_sm *other,
 			  const struct sm_info *info)
@@ -345,13 +350,19 @@ static bool lacks_m_key(const struct survey *survey, const struct remote_sm *oth
 
 	if (!m_key_in_force(survey))
 		return false;
-	/* Of a master that takes none of our keys, it is more likely that we lack its own. */
+	/*
+	 * If a master accepts none of our keys, it is more likely that we lack its key than the
+	 * reverse.
+	 */
 	if (hides_sm_key(survey, &result->data->sm_info))
 		return !is_master;
-	/* A second master that leaves its port open answers to any key, but has none. */
+	/* A second master whose port has no M_Key answers to any key, but does not have ours. */
 	if (is_master && survey->is_master && !port_info.m_key && !port_info.m_key_protection)
 		return true;
-	/* The poll began with the key in force, and had to go on to another. */
+	/*
+	 * The poll began with the key in force, so another key in the answer means that it was
+	 * refused.
+	 */
 	return result->echoed_m_key != m_key_in_force(survey);
 }
 
@@ -386,10 +397,13 @@ static void on_polled(const struct smp_request *request, const struct smp_result
 	}
 	other->polling = false;
 	other->hidden = 0;
-	/* One that was doubted while this was under way is asked once more. */
+	/* If remote_sms_doubt() was called during this poll, another poll is needed. */
 	other->asked |= other->next_poll_us && result->outcome != SMP_UNREACHABLE;
 	if (result->data) {
-		/* One that has been silent has copied nothing meanwhile. */
+		/*
+		 * A standby that was silent has not copied our SA's tables, so its time as standby
+		 * starts anew.
+		 */
 		if (!other->heard || other->info.state != SM_STANDBY ||
 		    survey_now(others->survey) >= other->heard_us + FRESH_US)
 			other->standby_since_us = survey_now(others->survey);
@@ -405,7 +419,9 @@ static void on_polled(const struct smp_request *request, const struct smp_result
 			       others->survey->is_master && other->info.state == SM_MASTER &&
 				       other->heard && other->keyless_since_us);
 	} else if (result->outcome == SMP_REJECTED) {
-		/* It stays listed: a manager's kernel also refuses while it is starting. */
+		/*
+		 * The SM stays listed, since its kernel also refuses SMInfo while it is starting.
+		 */
 		note_loss(others, other, "its kernel refuses for it");
 	} else if (!has_manager(others->survey->fabric, request->subject)) {
 		remove_gone(others, other, "we no longer find it");

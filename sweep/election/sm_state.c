@@ -7,7 +7,10 @@ enum sm_role sm_next(enum sm_role role, enum sm_event event)
 			[EVENT_DISABLE] = ROLE_NOT_ACTIVE,
 			[EVENT_STANDBY] = ROLE_STANDBY,
 		},
-		/* A standby never wins outright: it first discovers, which the others can see. */
+		/*
+		 * A standby never becomes master directly. It first enters Discovering, which other
+		 * SMs see in SMInfo.
+		 */
 		[ROLE_STANDBY] = {
 			[EVENT_ELECTION_LOST] = ROLE_STANDBY,
 			[EVENT_MASTER_GONE] = ROLE_DISCOVERING,
@@ -29,7 +32,7 @@ enum sm_role sm_next(enum sm_role role, enum sm_event event)
 			[EVENT_ELECTION_LOST] = ROLE_STANDBY,
 			[EVENT_HANDOVER] = ROLE_TAKING_OVER,
 		},
-		/* Whoever hands the subnet over to a master has been a second one. */
+		/* A handover to a master shows that the sender was a second master. */
 		[ROLE_MASTER] = {
 			[EVENT_ELECTION_WON] = ROLE_MASTER,
 			[EVENT_ELECTION_LOST] = ROLE_STANDBY,

@@ -3,26 +3,26 @@
 
 #include "sweep/status.h"
 
-/* SMInfo's four states, with those that we tell apart within them. */
+/* SMInfo's four states, subdivided where weft behaves differently within one. */
 enum sm_role {
-	ROLE_NONE, /* Only as an answer: the event does not apply. */
+	ROLE_NONE, /* Returned by sm_next() if the event does not apply. */
 	ROLE_NOT_ACTIVE,
 	ROLE_STANDBY,
 	ROLE_LOCKED_OUT, /* A standby that lacks the M_Key. The others see it as not active. */
 	ROLE_DISCOVERING,
 	ROLE_TAKING_OVER, /* Discovering, after the master has handed the subnet over. */
 	ROLE_MASTER,
-	ROLE_MASTER_IN_DOUBT, /* It writes nothing until it has heard the other managers. */
-	ROLE_MASTER_CONTESTED, /* The same, and a second master has been at work. */
+	ROLE_MASTER_IN_DOUBT, /* A master that writes nothing until it has polled the other SMs. */
+	ROLE_MASTER_CONTESTED, /* Likewise, and a second master has written to the fabric. */
 	ROLE_COUNT
 };
 
 enum sm_event {
-	EVENT_PORT_LOST, /* Our port, or its link. */
+	EVENT_PORT_LOST, /* Our port has closed, or its link is down. */
 	EVENT_ELECTION_WON,
 	EVENT_ELECTION_LOST,
 	EVENT_MASTER_GONE,
-	EVENT_DOUBT, /* We stood still, or another manager may have the better claim. */
+	EVENT_DOUBT, /* This process was stopped for long, or another SM may outrank us. */
 	EVENT_SECOND_MASTER,
 	EVENT_LOCKED_OUT,
 	EVENT_LET_IN, /* We have the M_Key again. */

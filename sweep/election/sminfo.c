@@ -9,8 +9,7 @@
 
 size_t election_rivals(const struct election *election, struct manager_info rivals[MAX_MANAGERS])
 {
-	/* A master has no need of patience: a rival master that falls silent leaves it the field.
-	 */
+	/* A master allows no extra time: a rival master that falls silent no longer counts. */
 	uint64_t patience_s =
 		election->survey->is_master ? 0 : election->survey->config->master_timeout_s;
 
@@ -37,9 +36,9 @@ static struct manager_info own_info(const struct election *election)
 }
 
 /*
- * OpenSM hands over to any manager that outranks it, even one that is discovering, and steps down
- * without waiting for an answer. So where even priority 0 outranks the master, or we cannot tell
- * yet, a manager that must not win says it is not active.
+ * OpenSM hands over to any SM that outranks it, even one that is discovering, and steps down
+ * without waiting for an answer (osm_state_mgr.c). So an SM that yields shows NotActive if even its
+ * priority 0 outranks the master, or if it cannot tell yet.
  */
 static struct manager_info advertised_info(const struct election *election)
 {
@@ -60,7 +59,7 @@ static struct manager_info advertised_info(const struct election *election)
 	return self;
 }
 
-/* How long a condition has held, given since when it is known to. */
+/* How long a condition has held. `*since_us` remembers when it began, between calls. */
 static uint64_t time_in(bool holds, uint64_t *since_us, uint64_t now_us)
 {
 	*since_us = holds ? *since_us ?: now_us + 1 : 0;
@@ -209,7 +208,9 @@ static bool take_handover(struct election *election, struct remote_sm *sender)
 		return false;
 	if (!take_order(election, EVENT_HANDOVER))
 		return false;
-	/* A master that is still there says so at the next poll, and the rules for two apply. */
+	/*
+	 * If the sender stays master, the next poll shows it, and the rules for two masters apply.
+	 */
 	if (sender) {
 		sender->info.state = SM_STANDBY;
 		survey_send(election->survey, &acknowledge, election, sender->info.port,
@@ -250,7 +251,10 @@ void election_answer(struct election *election, const struct mad_packet *packet,
 		     const struct smp *smp)
 {
 	const struct survey *survey = election->survey;
-	/* mlx4 and mlx5 pass SMInfo up without showing it to the agent, which checks the M_Key. */
+	/*
+	 * We check the M_Key ourselves. The mlx4 and mlx5 drivers pass SMInfo up without showing it
+	 * to the firmware's agent (Linux, mlx5/mad.c).
+	 */
 	enum m_key_access access = m_keys_access(&survey->m_keys, smp->m_key);
 	bool is_get = smp->method == UMAD_METHOD_GET;
 	uint8_t bytes[MAX_SMP_DATA];
@@ -263,7 +267,7 @@ void election_answer(struct election *election, const struct mad_packet *packet,
 				   take_set(election, smp->modifier.control, &data.sm_info));
 
 	remote_sms_notice_caller(&election->others, packet);
-	/* Peers may take a count that stands still for a manager that hangs. */
+	/* Other SMs may conclude from an ActCount that stands still that we hang. */
 	election->activity++;
 
 	struct manager_info self = advertised_info(election);

@@ -14,12 +14,16 @@
 
 enum {
 	ERRORS_A_MINUTE = 10,
-	NOTABLE_TOTAL = 10, /* At one port, over an unknown time. Some counters stop at 15. */
-	CALM_ROUNDS = 3, /* Until a problem goes. */
-	MAX_LISTED = 256, /* Leaves room in the list for other kinds. */
+	/* For an audit: errors at one port, over an unknown time. Some counters stop at 15. */
+	NOTABLE_TOTAL = 10,
+	CALM_ROUNDS = 3, /* Readings without errors until the problem is cleared. */
+	MAX_LISTED = 256, /* So that these problems do not crowd out other kinds. */
 };
 
-/* The counters that blame this cable. Discards, relay and remote errors have causes elsewhere. */
+/*
+ * The counters that point to the port's own cable. Discards, relay and remote errors have other
+ * causes.
+ */
 static const struct {
 	enum counter kind;
 	const char *words;
@@ -32,8 +36,12 @@ static const struct {
 };
 
 struct link_watch {
-	bool had_errors, had_losses; /* In the round before, stray symbol errors aside. */
-	uint8_t rounds_left; /* Of the link's problem, which its lower port holds; 0 for none. */
+	/* In the previous reading. Losses are errors other than symbol errors. */
+	bool had_errors, had_losses;
+	/*
+	 * Until the link's problem is cleared, or 0. Kept at the link's port with the lower index.
+	 */
+	uint8_t rounds_left;
 };
 
 /* Sound links have a symbol error now and then, and any link has a burst as it goes down. */
@@ -55,7 +63,9 @@ static bool is_erroring(struct link_watch *link_watch, const struct port_totals 
 	return !is_excused && (are_many || persist);
 }
 
-/* Since the counter was last cleared, or else since the reading before. */
+/*
+ * The count since the counter was last cleared if `in_total`, or else since the previous reading.
+ */
 static uint64_t count_of(const struct port_totals *port_totals, enum counter kind, bool in_total)
 {
 	return in_total ? port_totals->last.values[kind] : port_totals->gains[kind];

@@ -1,4 +1,4 @@
-/* Which links are going bad, judged by their counters after each round. */
+/* Judges from the error counters, after each reading of all ports, which links are going bad. */
 #pragma once
 
 #include "fabric/counter_totals.h"
@@ -12,11 +12,13 @@ struct link_errors {
 	unsigned listed;
 };
 
-/* Raises and clears the problems. The book must cover the fabric's ports. */
+/* Raises and clears the problem link-errors. `totals` must cover the fabric's ports. */
 void link_errors_judge(struct link_errors *errors, const struct fabric *fabric,
 		       const struct counter_totals *totals, struct problems *problems);
 /* For a single reading, which has no rates: raises the problems of links that have counted many. */
 void link_errors_judge_totals(const struct fabric *fabric, const struct counter_totals *totals,
 			      struct problems *problems);
-/* Clears them all, and leaves `errors` zeroed. `problems` is NULL if it is going too. */
+/*
+ * Clears all these problems, and zeroes `errors`. Pass NULL if `problems` is being destroyed too.
+ */
 void link_errors_release(struct link_errors *errors, struct problems *problems);

@@ -10,7 +10,7 @@
 #include "util/log.h"
 
 #define TICK_US MILLISECONDS(10)
-/* The kernel reports a timeout. This is for when that report is lost. */
+/* The kernel reports a timeout. This timer covers the case that its report is lost. */
 #define PATIENCE_US MILLISECONDS((RETRIES + 2) * TIMEOUT_MS)
 
 enum {
@@ -19,7 +19,7 @@ enum {
 	RETRIES = 1,
 	MIN_PER_TICK = 20,
 	MAX_PER_TICK = 200,
-	REQUESTS_PER_PORT = 3, /* For the pace; at most, unless one is cleared. */
+	REQUESTS_PER_PORT = 3, /* For the rate limit: the most, unless counters are cleared. */
 	MAX_FAILURES = 4, /* An agent that fails so often is asked in every 8th round. */
 };
 
@@ -46,7 +46,7 @@ struct perfmgr {
 
 	uint64_t interval_us;
 	bool is_running, is_in_round, reads_only;
-	uint64_t began_us; /* The latest round, or else our duty. */
+	uint64_t began_us; /* When the latest round began, or else when we started running. */
 	uint32_t next_port;
 	uint64_t tick_ends_us;
 	unsigned per_tick, allowance;
@@ -80,7 +80,7 @@ void perfmgr_set_interval(struct perfmgr *perfmgr, uint32_t seconds)
 	perfmgr->interval_us = SECONDS(seconds);
 }
 
-/* Silent agents hold slots for long, so they are asked less and less often. */
+/* An agent that does not answer holds a slot for long, so it is asked less and less often. */
 static void end_poll(struct perfmgr *perfmgr, const struct fabric *fabric, struct slot *slot)
 {
 	struct agent *agent = &perfmgr->agents[slot->poll.agent];
@@ -118,7 +118,7 @@ void perfmgr_receive(struct perfmgr *perfmgr, const struct view *view,
 	}
 }
 
-/* Of our full membership in that partition; 0 if we know of none. */
+/* The index of our port's full-member P_Key for that partition; 0 if we know of none. */
 static uint16_t own_index_of(const struct attr_cache *attr_cache, uint32_t own_port, uint16_t pkey)
 {
 	struct cached_pkeys table;
@@ -177,7 +177,7 @@ static bool begin_poll(struct perfmgr *perfmgr, const struct view *view, struct 
 	return false;
 }
 
-/* The pace is to finish in half the interval. */
+/* The rate is chosen so that the round takes half the interval. */
 static void begin_round(struct perfmgr *perfmgr, const struct fabric *fabric, uint64_t now_us)
 {
 	uint64_t ticks = perfmgr->interval_us / 2 / TICK_US;
@@ -254,7 +254,9 @@ uint64_t perfmgr_run(struct perfmgr *perfmgr, const struct view *view,
 
 	if (perfmgr->is_running && !is_running)
 		stop_running(perfmgr);
-	/* Hosts that are joining a new master have the first interval to themselves. */
+	/*
+	 * The first round waits for an interval, so that it does not compete with the hosts' joins.
+	 */
 	if (!perfmgr->is_running)
 		perfmgr->began_us = now_us;
 	perfmgr->is_running = is_running;

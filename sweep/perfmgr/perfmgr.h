@@ -1,6 +1,7 @@
 /*
- * The performance manager. Once an interval it visits every agent, a few at a time and at a
- * measured pace. It works from the published view, on QP1, and sends nothing while a sweep runs.
+ * The performance manager. Once in each interval it reads the counters of every port, from a few
+ * agents at a time and at a limited rate. It works from the published view, sends on QP1, and
+ * pauses during a repair.
  */
 #pragma once
 
@@ -18,16 +19,16 @@ struct perfmgr *perfmgr_create(struct sm_io *io, const struct codec *codec,
 			       struct counter_totals *totals, const struct attr_cache *attr_cache,
 			       struct problems *problems);
 void perfmgr_destroy(struct perfmgr *perfmgr);
-/* 0, which it starts with, turns it off. */
+/* An interval of 0, which is the initial value, turns it off. */
 void perfmgr_set_interval(struct perfmgr *perfmgr, uint32_t seconds);
-/* Any packet of the class, whatever it holds. */
+/* Takes any packet of the performance management class, however malformed. */
 void perfmgr_receive(struct perfmgr *perfmgr, const struct view *view,
 		     const struct mad_packet *packet);
 /* Call it after the sweep has run. Returns when to call it again. */
 uint64_t perfmgr_run(struct perfmgr *perfmgr, const struct view *view,
 		     const struct sweep_status *status);
 /*
- * In place of that, for an audit: a single round that clears nothing. Returns whether it is over.
- * Otherwise `*deadline` is when to call it again.
+ * For an audit, in place of perfmgr_run(): reads every port once and clears no counter. Returns
+ * whether it is done. Otherwise `*deadline` is when to call it again.
  */
 bool perfmgr_read_once(struct perfmgr *perfmgr, const struct view *view, uint64_t *deadline);

@@ -103,8 +103,8 @@ static void seek_port(struct pma_poll *poll, const struct fabric *fabric, uint32
 }
 
 /*
- * A Set is not trusted to have cleared anything, nor its answer to show the result: the port is
- * read again, and the book sees the counter fall, as it would if another had cleared it.
+ * A Set is not trusted to have cleared anything, nor its answer to show the result. The port is
+ * read again, and the totals see the counter fall, just as if another tool had cleared it.
  */
 static void end_reading(struct pma_poll *poll, const struct fabric *fabric,
 			struct counter_totals *totals, uint64_t now_us)
@@ -125,7 +125,9 @@ static void end_reading(struct pma_poll *poll, const struct fabric *fabric,
 		seek_port(poll, fabric, poll->port + 1);
 }
 
-/* The same request goes to the new address. One that needs a GRH or another Q_Key is not served. */
+/*
+ * The same request goes to the new address. A redirection that needs a GRH or another Q_Key fails.
+ */
 static void redirect(struct pma_poll *poll, const struct pma_reply *reply)
 {
 	const struct mad_address *to = &reply->redirect;

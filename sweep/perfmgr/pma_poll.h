@@ -1,7 +1,7 @@
 /*
- * One round's talk with one performance agent, a request at a time: ClassPortInfo, then each cabled
- * port in turn. Nothing is remembered of an agent between rounds, so new firmware or a new
- * redirection needs no special case.
+ * Reads the counters of one performance management agent (PMA), one request at a time: first
+ * ClassPortInfo, then each cabled port. Nothing is remembered of an agent between readings, so new
+ * firmware or a new redirection needs no special case.
  */
 #pragma once
 
@@ -21,20 +21,20 @@ enum pma_poll_step {
 struct pma_poll {
 	const struct codec *codec;
 	enum pma_poll_step step;
-	uint32_t agent, port; /* Its end port, and the port being read. */
-	struct mad_address address; /* But for the index of the P_Key. */
+	uint32_t agent, port; /* The agent's end port, and the port being read. */
+	struct mad_address address; /* Without the P_Key index, which comes from `pkey`. */
 	uint16_t pkey;
 	uint8_t redirections;
 	struct pma_abilities abilities;
 	struct reading reading;
 	bool reads_only; /* No counter is cleared, however full. */
-	bool has_cleared; /* This port, which is now read once more. */
-	bool has_read; /* Any port. */
+	bool has_cleared; /* This port's counters were cleared, and are being read again. */
+	bool has_read; /* The counters of at least one port have been read. */
 };
 
 void pma_poll_begin(struct pma_poll *poll, const struct codec *codec, const struct fabric *fabric,
 		    uint32_t agent);
-/* The request of the present step. Returns its length. */
+/* Builds the request of the present step, and returns its length. */
 size_t pma_poll_request(const struct pma_poll *poll, const struct fabric *fabric, uint32_t tid,
 			uint8_t mad[MAX_MAD_SIZE]);
 /* Takes the packet with its TID, and moves on. Returns false if that is no whole response. */

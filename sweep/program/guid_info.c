@@ -42,7 +42,7 @@ static void on_written(const struct smp_request *request, const struct smp_resul
 	}
 }
 
-/* The port has kept its aliases through a restart or a takeover, and then needs no Set. */
+/* The block is read first, since a port keeps its aliases through our restart or a takeover. */
 static void on_read(const struct smp_request *request, const struct smp_result *result)
 {
 	static const struct smp_handler write = { fill, on_written, .queue = QUEUE_PORTS };
@@ -60,7 +60,7 @@ static void on_read(const struct smp_request *request, const struct smp_result *
 			    request->modifier);
 }
 
-/* NO_INDEX unless the port is there, and lacks them. */
+/* The port of these aliases, if it is admitted and lacks them; otherwise NO_INDEX. */
 static uint32_t port_in_need(const struct survey *survey, const struct port_aliases *entry)
 {
 	uint32_t port = fabric_port_by_guid(survey->fabric, entry->port_guid);

@@ -10,7 +10,9 @@
 static_assert((int)LFT_BLOCK_SIZE == (int)LIDS_PER_BLOCK, "an SMP carries one block of a plan");
 
 enum { CHAINS = 2, MAX_QUEUED = 4096 };
-/* Whole tables go to a hundred switches at a time: plenty for the window, and they stay in cache.
+/*
+ * Whole LFTs go to about a hundred switches at a time. That fills the window, and the tables stay
+ * in the CPU's cache.
  */
 enum { MAX_CHAINS = 256 };
 
@@ -46,7 +48,9 @@ void lft_begin(struct lft_writer *writer, const struct plan *plan,
 		writer->awaited[i] = transition->writes[i].prerequisite_count;
 }
 
-/* A repair writes one block to most switches. Sharing the plan's row then spares a copy of theirs.
+/*
+ * If this block was the last to differ, the shadow shares the plan's row. That saves copying the
+ * row of each switch to which a repair writes one block.
  */
 static void share_if_last(struct lft_writer *writer, uint32_t sw, uint32_t block,
 			  const uint8_t *sent)
@@ -75,7 +79,7 @@ static void note_failure(const struct smp_request *request, const struct smp_res
 	survey_write_failed(survey_of(writer), request->target, FAILED_LFT, result);
 }
 
-/* Returns whether the block was written. If not, it may be either version. */
+/* Returns whether the block was written. If not, the switch may hold the old or the new block. */
 static bool take_result(const struct smp_request *request, const struct smp_result *result)
 {
 	struct lft_writer *writer = request->owner;
@@ -176,7 +180,7 @@ bool lft_has_repaired(const struct lft_writer *writer)
 	return writer->repairs_acknowledged == writer->transition->repair_count;
 }
 
-/* In an order that loses nothing, each wave waits for all of the one before. */
+/* In a lossless order, each wave waits until the whole wave before it is acknowledged. */
 static bool begin_wave(struct lft_writer *writer, size_t limit)
 {
 	const struct block_write *writes = writer->transition->writes;
@@ -201,7 +205,7 @@ bool lft_lead_in(struct lft_writer *writer)
 	return begin_wave(writer, writer->transition->lead_in);
 }
 
-/* Blocks that need no order: every unsure one gets the plan's entries. */
+/* Unordered writes. Every block that is unsure gets the plan's entries. */
 
 static void write_next_unsure(struct lft_writer *writer, uint32_t sw);
 
@@ -272,7 +276,7 @@ static void on_switch_info(const struct smp_request *request, const struct smp_r
 	write_unsure(writer, switch_of(request));
 }
 
-/* The top goes first, as every switch in the field has always had it. */
+/* LinearFDBTop is set before the blocks, in OpenSM's order, which is what switches are used to. */
 static void write_top_and_unsure(struct lft_writer *writer, uint32_t sw)
 {
 	static const struct smp_handler handler = { fill_switch_info, on_switch_info,
@@ -294,7 +298,10 @@ static bool is_writable(const struct lft_writer *writer, uint32_t sw)
 	       !lft_shadow_must_rest(writer->shadow, sw);
 }
 
-/* For a switch that the transition has left out. */
+/*
+ * Marks the blocks that differ from the plan as unsure, for a switch that the transition has left
+ * out.
+ */
 static void doubt_what_differs(struct lft_writer *writer, uint32_t sw)
 {
 	struct lft_shadow_table *table = &writer->shadow->tables[sw];
@@ -345,7 +352,10 @@ void lft_write_frozen(struct lft_writer *writer)
 		if (!is_writable(writer, sw) || !lft_shadow_is_frozen(writer->shadow, sw))
 			continue;
 		doubt_what_differs(writer, sw);
-		/* Only a write can show that it takes them again. */
+		/*
+		 * Block 0 is written again, since only a write can show that the switch has
+		 * recovered.
+		 */
 		if (lft_shadow_is_sure(writer->shadow, sw) &&
 		    lft_shadow_is_failing(writer->shadow, sw))
 			bitset_add(writer->shadow->tables[sw].unsure, 0);

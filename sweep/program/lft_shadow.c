@@ -217,7 +217,7 @@ static void read_next_block(struct lft_shadow *shadow, uint32_t port0)
 		    MODIFIER(.block = block));
 }
 
-/* A switch forwards nothing above its top, so there is nothing to read there. */
+/* A switch forwards nothing above its LinearFDBTop, so there is nothing to read there. */
 static void start_row(struct lft_shadow *shadow, uint32_t sw, uint32_t lid_count)
 {
 	uint32_t top = shadow->survey->switches[sw].info.lft_top;

@@ -1,6 +1,6 @@
 /*
- * What each switch's linear forwarding table holds, as far as it has acknowledged. Where that is
- * in doubt for a switch in service, the table is read before anything is planned or written.
+ * Our copy of each switch's LFT, as far as the switch has acknowledged it. If the copy is in doubt
+ * for a switch in service, the LFT is read before anything is planned or written.
  */
 #pragma once
 
@@ -12,11 +12,12 @@ enum { LFT_MAX_BLOCKS = (MAX_UNICAST_LID + 1) / LFT_BLOCK_SIZE };
 
 struct lft_shadow_table {
 	struct lft *row; /* Often shared with a plan; NULL if nothing is known. */
-	uint64_t unsure[BITSET_WORDS(LFT_MAX_BLOCKS)]; /* Blocks of `row` that may not be so. */
-	uint64_t unchecked[BITSET_WORDS(LFT_MAX_BLOCKS)]; /* Not read since they were written. */
-	uint32_t table_epoch; /* The switch's count when `row` was started. */
+	uint64_t unsure[BITSET_WORDS(LFT_MAX_BLOCKS)]; /* Blocks that the switch may not hold. */
+	/* Blocks not read since they were written. */
+	uint64_t unchecked[BITSET_WORDS(LFT_MAX_BLOCKS)];
+	uint32_t table_epoch; /* The switch's table_epoch when `row` was started. */
 	uint32_t cursor;
-	unsigned failed_writes, failed_reads; /* Rounds in a row. */
+	unsigned failed_writes, failed_reads; /* Rounds in a row with such a failure. */
 };
 
 /* Starts zeroed but for `survey`. */
@@ -28,7 +29,10 @@ struct lft_shadow {
 
 void lft_shadow_release(struct lft_shadow *shadow);
 void lft_shadow_forget_failures(struct lft_shadow *shadow);
-/* Makes room for the round's switches, and drops what can no longer be trusted; true if any. */
+/*
+ * Makes room for the round's switches, and drops the distrusted copies. Returns whether there were
+ * any.
+ */
 bool lft_shadow_begin_round(struct lft_shadow *shadow);
 /* Queues reads of what is unsure, for LIDs below `lid_count`. */
 void lft_shadow_read(struct lft_shadow *shadow, uint32_t lid_count);
@@ -36,7 +40,7 @@ void lft_shadow_read(struct lft_shadow *shadow, uint32_t lid_count);
 /* Whether every block of the switch's row is sure. */
 bool lft_shadow_is_sure(const struct lft_shadow *shadow, uint32_t sw);
 bool lft_shadow_is_failing(const struct lft_shadow *shadow, uint32_t sw);
-/* Whether the switch keeps failing, so that no other should wait for it. */
+/* Whether the switch's LFT cannot be written now, so that no other switch should wait for it. */
 bool lft_shadow_is_frozen(const struct lft_shadow *shadow, uint32_t sw);
 /* Whether it is failing, and its next try is not due yet. */
 bool lft_shadow_must_rest(const struct lft_shadow *shadow, uint32_t sw);
@@ -44,9 +48,11 @@ bool lft_shadow_must_rest(const struct lft_shadow *shadow, uint32_t sw);
 void lft_shadow_resize(struct lft_shadow *shadow, uint32_t sw, struct lft *like);
 void lft_shadow_set_block(struct lft_shadow *shadow, uint32_t sw, uint32_t block,
 			  const uint8_t *ports);
-/* Has the whole table count as wrong, so that none of it is adopted and all of it is written. */
+/* Makes the whole LFT count as wrong, so that none of it is adopted and all of it is written. */
 void lft_shadow_void(struct lft_shadow *shadow, uint32_t sw);
-/* Shares the plan's rows where they equal ours. Returns whether all sure ones do. */
+/*
+ * Replaces each row that equals the plan's by a reference to it. Returns whether all sure rows do.
+ */
 bool lft_shadow_share(struct lft_shadow *shadow, const struct plan *plan);
 /* The sure rows as a plan of that size, which the caller owns. */
 struct plan *lft_shadow_snapshot(const struct lft_shadow *shadow, uint32_t switch_count,

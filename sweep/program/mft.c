@@ -12,7 +12,10 @@ enum { MAX_FAILURES = 3 };
 /* What one SMP carries: a mask of some ports for each MLID of a block, as in union smp_data. */
 struct mft_unit {
 	uint64_t want[MFT_BLOCK_WORDS], held[MFT_BLOCK_WORDS];
-	/* Unlike `held`, it outlasts distrust, and takes in writes that were not acknowledged. */
+	/*
+	 * Bits that are certainly 0 in the switch. Unlike `held`, this survives distrust of the
+	 * switch's tables, and accounts for writes that were not acknowledged.
+	 */
 	uint64_t surely_clear[MFT_BLOCK_WORDS];
 	bool known;
 };
@@ -23,11 +26,12 @@ struct mft_state {
 	uint32_t block_count, position_count;
 	uint32_t table_epoch;
 	uint32_t cursor;
-	unsigned failures; /* Rounds in a row. */
+	unsigned failures; /* Rounds in a row with a failure. */
 	bool pruned; /* The last pruning got to its end. */
 	bool current; /* Nothing is left to write. */
 	bool refuses_top;
-	bool is_fixed; /* The trees were cut on the understanding that its table stays as it is. */
+	/* The MFT cannot be written, so the trees were computed around what it holds. */
+	bool is_fixed;
 };
 
 void mft_release(struct mft_writer *writer)
@@ -126,7 +130,7 @@ static void want_tree(struct mft_writer *writer, const struct fabric *fabric, ui
 	free(ports);
 }
 
-/* A switch gets a few chances; after that it must not keep every other host from joining. */
+/* After a few failures a switch is given up on, or it would keep all other hosts from joining. */
 static bool cannot_be_written(const struct mft_writer *writer, uint32_t sw)
 {
 	const struct survey *survey = writer->survey;
@@ -273,7 +277,10 @@ static void on_top(const struct smp_request *request, const struct smp_result *r
 		note_failure(request, result);
 		return;
 	}
-	/* Some firmware has the capability bit and not the field. */
+	/*
+	 * Some firmware has the capability bit but refuses MulticastFDBTop (OpenSM, commit
+	 * 8a9021d1).
+	 */
 	state_of(writer, request->subject)->refuses_top =
 		!result->detached && needs_top(writer, request->subject);
 	send_next_unit(writer, request->subject);
@@ -295,7 +302,7 @@ static struct smp_modifier modifier_of(const struct mft_state *state, uint32_t i
 			.position = index % state->position_count);
 }
 
-/* What the unit should hold once this step is over. */
+/* What word `i` of the unit should be once this step is over. */
 static uint64_t goal(const struct mft_writer *writer, const struct mft_unit *unit, unsigned i)
 {
 	if (writer->step == MFT_CLEAR)
@@ -322,8 +329,8 @@ static void fill_unit(const struct smp_request *request, union smp_data *data)
 }
 
 /*
- * Another manager's groups may go on beyond ours, and without a top they stay in force. It will
- * have filled the tables from below, so ours grow until they take in an empty block.
+ * Another SM's groups may go on beyond ours, and without MulticastFDBTop they stay in force. SMs
+ * assign MLIDs from below, so our range grows until it includes an empty block.
  */
 static void look_further(struct mft_writer *writer, uint32_t port0, uint32_t block)
 {
@@ -439,7 +446,7 @@ static void start_step(struct mft_writer *writer, enum mft_step step, uint32_t o
 	}
 }
 
-/* A top of 0 hides nothing, and then says nothing either. */
+/* Reads up to the highest MulticastFDBTop. A top of 0 enables all entries, so it gives no bound. */
 void mft_read(struct mft_writer *writer)
 {
 	const struct survey *survey = writer->survey;
@@ -458,7 +465,7 @@ void mft_read(struct mft_writer *writer)
 	start_step(writer, MFT_READ, NO_INDEX);
 }
 
-/* What lies above a switch's top is not in force, and may never have been written. */
+/* Entries above a switch's MulticastFDBTop are not in force, and may never have been written. */
 static bool is_in_force(const struct mft_writer *writer, uint32_t sw, uint32_t mlid_index)
 {
 	const struct survey *survey = writer->survey;
@@ -569,7 +576,10 @@ bool mft_is_pruned(struct mft_writer *writer, struct plan *plan)
 		    state->is_fixed)
 			continue;
 		pruned = false;
-		/* It may never fail outright, and yet never finish. */
+		/*
+		 * A lossy switch may never fail outright and yet never finish, so that counts as a
+		 * failure.
+		 */
 		state->failures += survey->switches[sw].lossy;
 	}
 	if (pruned)
@@ -577,7 +587,7 @@ bool mft_is_pruned(struct mft_writer *writer, struct plan *plan)
 	return pruned;
 }
 
-/* Its stray branches were safe only while nothing passed through it. */
+/* The old branches of such a switch were safe only while the trees avoided it. */
 static bool is_writable_again(const struct mft_writer *writer, uint32_t sw)
 {
 	return writer->switches[sw].is_fixed && !cannot_be_written(writer, sw);

@@ -1,6 +1,7 @@
 /*
- * Brings the switches' multicast forwarding tables to the groups' trees. Old branches are removed
- * and acknowledged before new ones are added, since a mix of two trees can copy packets for ever.
+ * Writes the groups' trees into the switches' MFTs. Old branches are removed (pruned), and
+ * acknowledged, before new ones are added (grafted), because a mix of two trees can form a loop
+ * that copies packets for ever.
  */
 #pragma once
 
@@ -18,11 +19,11 @@ struct mft_writer {
 	struct groups *groups;
 	struct mft_state *switches; /* By switch index. */
 	size_t capacity;
-	uint32_t block_count; /* Enough for every slot that has had a group. */
+	uint32_t block_count; /* Enough blocks for every MLID that has had a group. */
 	uint32_t blocks_wanted;
 	struct plan *cover;
 	enum mft_step step;
-	uint32_t only_block; /* To which the step keeps, or NO_INDEX. */
+	uint32_t only_block; /* The one block that the step is limited to, or NO_INDEX. */
 	uint32_t swaps; /* Steps that mft_swap() has begun since the groups were routed. */
 };
 
@@ -32,29 +33,32 @@ void mft_forget_failures(struct mft_writer *writer);
 /* Works out the trees of stale groups, or of all. `plan` was made for `fabric`. */
 void mft_route(struct mft_writer *writer, const struct fabric *fabric, const struct plan *plan,
 	       bool all);
-/* Each queues its SMPs. */
+/* Each of these begins a step, and queues its SMPs. */
 void mft_read(struct mft_writer *writer);
 void mft_prune(struct mft_writer *writer);
 void mft_clear(struct mft_writer *writer); /* Prunes every branch, wanted or not. */
 void mft_graft(struct mft_writer *writer);
 /*
- * Prunes one block, or grafts the one that it has pruned, so that no group waits for the others.
- * The old trees must be safe beside the new. Returns false at the end, or after a failure; what is
- * left then needs pruning and grafting as usual.
+ * Prunes the next block, or grafts the one that it has just pruned, so that no group is cut for
+ * longer than its own block takes. The old trees must be safe beside the new. Returns false at the
+ * end, or after a failure. What is left then needs pruning and grafting as usual.
  */
 bool mft_swap(struct mft_writer *writer);
-/* After reading or pruning: goes on, and returns true, if that found groups beyond ours. */
+/*
+ * After reading or pruning: if that found groups beyond our blocks, extends the step and returns
+ * true.
+ */
 bool mft_go_further(struct mft_writer *writer);
-/* After reading: hands the trees that were found to the heritage. */
+/* After reading: passes the trees that were found to mft_inherited. */
 void mft_hand_over_trees(struct mft_writer *writer);
 /* Call it once after each pruning, with the plan that was routed: whether grafting is safe. */
 bool mft_is_pruned(struct mft_writer *writer, struct plan *plan);
 /* The plan whose spanning trees cover all that the tables hold, or NULL if none is known to. */
 const struct plan *mft_cover(const struct mft_writer *writer);
-/* The modifier of the switch's next unit that is known, from `*cursor` on. False at the end. */
+/* For a full sweep: the next known unit of the switch, from `*cursor` on. False at the end. */
 bool mft_next_known(const struct mft_writer *writer, uint32_t sw, uint32_t *cursor,
 		    struct smp_modifier *modifier);
-/* Takes what a unit was found to hold. Returns whether that is news. */
+/* Takes what a full sweep has read of a unit. Returns whether it differs from our copy. */
 bool mft_take_found(struct mft_writer *writer, uint32_t sw, struct smp_modifier modifier,
 		    const uint64_t *masks);
 /* The masks of one SMP, as the switch has acknowledged them. False if it has no such block. */

@@ -6,7 +6,10 @@
 #include "routing/verify/verify.h"
 #include "util/alloc.h"
 
-/* IPoIB backs off for up to 16 s between tries. */
+/*
+ * How long hosts get to join again. IPoIB waits up to 16 s between tries (Linux,
+ * ipoib_multicast.c).
+ */
 #define GRACE_US SECONDS(60)
 
 static void drop_tree(struct inherited_tree *inherited)
@@ -78,7 +81,10 @@ void mft_inherited_add(struct mft_inherited *mft_inherited, uint32_t mlid_index,
 	outdate(mft_inherited, mlid_index);
 }
 
-/* Follows the branches outward from one switch. What would close a ring is left out. */
+/*
+ * Roots the tree at its first switch, by following its branches. A branch that closes a loop is
+ * left out.
+ */
 static void orient(const struct fabric *fabric, const struct multicast_tree *tree,
 		   uint8_t *toward_root)
 {
@@ -226,7 +232,10 @@ static void list_members(const struct group *group, struct guid_map *members)
 			guid_map_set(members, group->members[i].port_guid, 0);
 }
 
-/* A port that cannot be asked to join again stays an heir for as long as it stays up. */
+/*
+ * Drops the inherited receivers that have joined, left or restarted, or whose time is over. A port
+ * without ClientReregister cannot be asked to join again, so it stays for as long as it is up.
+ */
 static void update_receivers(struct mft_inherited *mft_inherited, const struct fabric *fabric,
 			     uint32_t mlid_index)
 {

@@ -1,7 +1,7 @@
 /*
- * Multicast trees that the switches held when we became master. Their receivers go on receiving,
- * and their MLIDs stay reserved, until hosts have had time to join again. A tree that is sound
- * stays just as it is until its group or the routes change.
+ * The multicast trees that the switches held when we became master. Their receivers go on
+ * receiving, and their MLIDs stay reserved, until the hosts have had time to join again. A tree
+ * that is free of loops stays exactly as it is until its group or the routes change.
  */
 #pragma once
 
@@ -13,7 +13,7 @@
 struct inherited_tree {
 	struct multicast_tree tree; /* As found; empty once it is no longer kept. */
 	struct group receivers; /* The receivers that the SA does not know of. */
-	uint16_t *restarts; /* Of each heir's port, when it was found. */
+	uint16_t *restarts; /* Each receiver's restart count when the tree was found. */
 };
 
 /* Starts zeroed but for `survey` and `groups`. */
@@ -22,37 +22,46 @@ struct mft_inherited {
 	struct groups *groups;
 	struct inherited_tree *by_mlid;
 	uint32_t count;
-	uint64_t until_us; /* 0 once hosts have had their time. */
-	bool is_fresh; /* The groups may still be those of an earlier time as master. */
+	uint64_t until_us; /* When the hosts' time to join again ends; 0 once it has. */
+	/*
+	 * The trees were just read, and the SA's groups may still be from our last time as master.
+	 */
+	bool is_fresh;
 };
 
 void mft_inherited_release(struct mft_inherited *mft_inherited);
-/* Forgets the last heritage, and makes room for so many slots. */
+/* Forgets the trees found before, and makes room for `count` MLIDs. */
 void mft_inherited_begin(struct mft_inherited *mft_inherited, uint32_t count);
-/* Takes `tree` over: the ports whose bits are set for that slot. */
+/* Takes over `tree`: the ports whose MFT bits are set for that MLID. */
 void mft_inherited_add(struct mft_inherited *mft_inherited, uint32_t mlid_index,
 		       struct multicast_tree tree);
-/* Adds the largest trees to `held`, so that an engine can choose spanning trees that contain them.
- */
+/* Adds the largest trees to `held`, so that the engine's spanning trees can contain them. */
 void mft_inherited_show_trees(const struct mft_inherited *mft_inherited,
 			      const struct fabric *fabric, struct plan *held);
-/* A copy of each slot's tree, for the worker. The caller passes it to mft_inherited_keep_only(). */
+/* A copy of each MLID's tree, for the worker. The caller passes it to mft_inherited_keep_only(). */
 struct multicast_tree *mft_inherited_copy_trees(const struct mft_inherited *mft_inherited);
-/* Adds the copies that are safe beside the proven plan to it, and empties the others. Pure. */
+/*
+ * Adds to `proof` each copy that closes no credit loop with it, and empties the other copies. A
+ * worker may call this.
+ */
 void mft_inherited_examine(struct multicast_tree *copies, uint32_t count, struct channels *proof);
 /* Drops the trees whose copies are empty, and frees the copies. */
 void mft_inherited_keep_only(struct mft_inherited *mft_inherited, struct multicast_tree *copies);
 void mft_inherited_drop_trees(struct mft_inherited *mft_inherited);
 bool mft_inherited_keeps_trees(const struct mft_inherited *mft_inherited);
-/* Whether each tree that is kept is a part of the plan's spanning tree for its slot. */
+/* Whether each kept tree is a part of the plan's spanning tree for its MLID. */
 bool mft_inherited_follows(const struct mft_inherited *mft_inherited, const struct plan *plan);
 /* Ends the wait for hosts that could be asked to join again, once it is over. */
 void mft_inherited_expire(struct mft_inherited *mft_inherited);
 
-/* Call it after each round of mft_inherited_route(). The first keeps trees unasked, until the next.
+/*
+ * Call it after routing all stale MLIDs. The first such pass keeps every intact tree, and later
+ * passes compare the trees with the groups.
  */
 void mft_inherited_end_round(struct mft_inherited *mft_inherited);
-/* As multicast_route() for the slot's groups, with its heirs, and its old tree while that fits. */
+/*
+ * As multicast_route(), but adds the inherited receivers, and keeps the old tree while it serves.
+ */
 int mft_inherited_route(struct mft_inherited *mft_inherited, const struct fabric *fabric,
 			const struct plan *plan, uint32_t mlid_index, struct multicast_tree *tree,
 			struct error *err);

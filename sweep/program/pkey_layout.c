@@ -8,8 +8,7 @@
 #include "util/alloc.h"
 #include "util/guid_map.h"
 
-/* Keeps the slots that hold a wanted key, less the bits in `flip`. `waiting` has keys with no slot.
- */
+/* Keeps each slot whose key, with the bits in `flip` inverted, is still `waiting` for a slot. */
 static void keep(struct pkey_layout *layout, bool *kept, struct guid_map *waiting, uint16_t flip)
 {
 	for (size_t i = 0; i < layout->capacity; i++) {
@@ -37,7 +36,7 @@ static bool place(struct pkey_layout *layout, uint16_t key)
 	return slot < layout->capacity;
 }
 
-/* The default key comes first in the queue for slots, since without it a port has no SA. */
+/* Room is reserved for the default P_Key, since without it a port cannot reach the SA. */
 static size_t place_waiting(struct pkey_layout *layout, const struct guid_map *waiting,
 			    const uint16_t *keys, size_t count)
 {
@@ -63,8 +62,8 @@ static size_t place_waiting(struct pkey_layout *layout, const struct guid_map *w
 }
 
 /*
- * A queue pair that still names the slot which `key` leaves must not find another partition there,
- * so the key that it displaces is placed like a new one.
+ * A queue pair may still refer to the slot that `key` leaves, and must not find another partition
+ * there. So the key that was at index 0 is placed like a new one.
  */
 static void move_to_index_0(struct pkey_layout *layout, const bool *kept, uint16_t key)
 {

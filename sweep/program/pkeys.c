@@ -14,12 +14,12 @@ enum { MAX_KEYS = 2048 };
 struct key_table {
 	uint16_t *keys; /* The first `length` entries; the rest are 0. */
 	uint16_t length;
-	uint16_t fresh; /* As in a key_layout. */
-	uint8_t table_epoch; /* The low bits of its switch's count, when it was read. */
+	uint16_t fresh; /* As in struct pkey_layout. */
+	uint8_t table_epoch; /* The low bits of its switch's table_epoch when it was read. */
 	bool busy : 1;
-	bool is_unusual : 1; /* When last read, it held more or less than the full default key. */
+	bool is_unusual : 1; /* When last read, it held anything but 0xffff at index 0. */
 	bool awaits_check : 1; /* It has been read, and context->keys_read() has yet to judge it. */
-	bool has_more : 1; /* It holds a key that the last keyring left out. */
+	bool has_more : 1; /* It holds a key that the policy does not grant. */
 	bool overfull : 1, reported : 1;
 };
 
@@ -48,8 +48,8 @@ static struct policy_subject subject_of(const struct fabric *fabric, uint32_t en
 }
 
 /*
- * The SA forgets a port's groups as soon as its key is taken away. If `next` gives the key back
- * before it has left the table, the host sees no change, and must be told to join again.
+ * The SA forgets a port's groups as soon as its key is withdrawn. If `next` grants the key again
+ * before it has left the table, the host sees no change, and needs ClientReregister to join again.
  */
 static void reregister_if_regranted(struct pkeys *pkeys, uint32_t port, const struct policy *next)
 {
@@ -151,7 +151,7 @@ static bool is_host(const struct fabric *fabric, uint32_t port)
 	return fabric->ports[port].number && fabric_is_live_end_port(fabric, port);
 }
 
-/* Leaves the default key, and those that the table has already. */
+/* Removes from `keys` all but the default P_Key and those that the table has already. */
 static size_t withhold_new_keys(const struct key_table *table, uint16_t *keys, size_t count)
 {
 	size_t kept = 0;
@@ -194,7 +194,9 @@ static void lay_out(const struct pkeys *pkeys, uint32_t port, uint16_t wanted[MA
 {
 	const struct fabric *fabric = pkeys->survey->fabric;
 	struct key_table *table = &pkeys->tables[port];
-	/* The manager's own queue pairs are at work before its port is. */
+	/*
+	 * Our own table always counts as in service, since QP1 is in use before the port is Active.
+	 */
 	struct pkey_layout layout = { wanted, capacity_of(pkeys, port), table->fresh,
 				      fabric->ports[port].state > PORT_INIT ||
 					      port == fabric->own_port };
@@ -204,7 +206,9 @@ static void lay_out(const struct pkeys *pkeys, uint32_t port, uint16_t wanted[MA
 
 	if (pkeys->is_held)
 		count = withhold_new_keys(&pkeys->tables[owner], keys, count);
-	/* The record that we wait for may grant what is in use. */
+	/*
+	 * The administrator's record, which we are waiting for, may grant the keys that are in use.
+	 */
 	if (pkeys->is_held && fabric->ports[owner].state == PORT_ACTIVE)
 		count = keep_old_keys(&pkeys->tables[owner], keys, count);
 	for (uint32_t i = 0; i < roundup(layout.capacity, block_size(pkeys)); i++)
@@ -269,7 +273,10 @@ static void on_read(const struct smp_request *request, const struct smp_result *
 		return;
 	}
 	pkeys->survey->ports[port].writes.keys_known = true;
-	/* It was read because it may no longer hold what we wrote. */
+	/*
+	 * The table was read because it may no longer hold what we wrote, so a round must compare
+	 * it.
+	 */
 	if (pkeys->survey->ports[port].writes.keyed)
 		survey_request(pkeys->survey, REASON_WRITE);
 	pkeys->survey->ports[port].writes.keyed = false;
@@ -306,7 +313,7 @@ static void on_written(const struct smp_request *request, const struct smp_resul
 	advance(pkeys, request->subject);
 }
 
-/* While writes are held, a manager's link must still come up, so that it can be asked. */
+/* While writes are held back, an SM's link must still come up, so that we can get its record. */
 static bool may_write(const struct pkeys *pkeys, uint32_t owner)
 {
 	const struct fabric *fabric = pkeys->survey->fabric;
@@ -351,10 +358,10 @@ static void advance(struct pkeys *pkeys, uint32_t port)
 		}
 	}
 	entry->writes.keyed = true;
+	/* Its enforcement bits are due. */
 	if (!fabric_is_end_port(pkeys->survey->fabric, port) &&
 	    !(entry->writes.trusted && entry->writes.settled))
-		entry->writes.checked = entry->writes.settled =
-			false; /* Now its enforcement bits are due. */
+		entry->writes.checked = entry->writes.settled = false;
 }
 
 static bool is_due(const struct pkeys *pkeys, uint32_t port)
@@ -378,7 +385,9 @@ static void read_if_unknown(struct pkeys *pkeys, uint32_t port, const struct smp
 		send_block(pkeys, read, port, 0);
 }
 
-/* Another manager may have written these tables, by a policy that is newer than ours. */
+/*
+ * Lets the manager see the tables first, since another SM may have written them by a newer policy.
+ */
 static void check_tables(struct pkeys *pkeys)
 {
 	const struct fabric *fabric = pkeys->survey->fabric;
@@ -424,7 +433,10 @@ void pkeys_read(struct pkeys *pkeys)
 	struct survey *survey = pkeys->survey;
 
 	cover(pkeys);
-	/* Also on trial, since the SA would refuse a tenant whose keys are unread. */
+	/*
+	 * A policy on trial needs the tables too, since the SA would refuse a tenant whose keys are
+	 * unread.
+	 */
 	if (!survey->enforcing && !pkeys->policy->is_on_trial)
 		return;
 	for (uint32_t port = 0; port < survey->fabric->port_count; port++)
@@ -443,7 +455,10 @@ void pkeys_read_idly(struct pkeys *pkeys, uint32_t port)
 
 /* What is in force */
 
-/* The port's keys as far as it is granted them: a full key that should be limited counts so. */
+/*
+ * The keys that the port both holds and is granted. A full member that should be limited counts as
+ * limited.
+ */
 static size_t keys_in_force(const struct pkeys *pkeys, uint32_t port, uint16_t keys[MAX_KEYS],
 			    bool *has_more)
 {
@@ -464,7 +479,10 @@ static size_t keys_in_force(const struct pkeys *pkeys, uint32_t port, uint16_t k
 	return count;
 }
 
-/* A closed default partition is a policy too, though no port has a key too many. */
+/*
+ * Whether the port is only a limited member of the default partition. That shows another SM's
+ * policy too, although the port has no extra key.
+ */
 static bool is_kept_limited(const struct pkeys *pkeys, uint32_t port)
 {
 	const struct key_table *table = &pkeys->tables[port];
@@ -509,7 +527,9 @@ struct pkey_tables *pkeys_pkey_tables(struct pkeys *pkeys)
 
 		if (!fabric_is_physical_endpoint(survey->fabric, endpoint))
 			continue;
-		/* What it held before counts while it is read again: it must not lose its groups.
+		/*
+		 * While a table is read again, its old contents count, so that the port does not
+		 * lose its groups.
 		 */
 		if (pkeys->tables[port].length)
 			pkey_tables_add(pkeys->pkey_tables, endpoint, keys,

@@ -1,7 +1,8 @@
 /*
- * P_Key tables. An end port gets the keys that the policy grants it, and the switch port that faces
- * it gets the same, to enforce them. A table is read before it is written, since a key that is in
- * use must keep its index. While nobody has defined a policy, tables are only ever read.
+ * Reads and writes the P_Key tables. An end port gets the keys that the policy grants it, and the
+ * switch port that faces it gets the same keys, to enforce them. A table is read before it is
+ * written, since a key that is in use must keep its index. While no policy is defined, tables are
+ * only read.
  */
 #pragma once
 
@@ -19,7 +20,7 @@ struct pkeys {
 	struct key_table *tables; /* By port index. */
 	size_t capacity;
 	struct pkey_tables *pkey_tables; /* NULL if it must be made anew. */
-	bool has_changed; /* The keys in force differ from the last keyring's. */
+	bool has_changed; /* The keys in force differ from the last pkeys_pkey_tables(). */
 	unsigned reading; /* Tables that are being read in the background. */
 	bool is_held; /* context->keys_read() has held the writes back. */
 };
@@ -29,9 +30,14 @@ void pkeys_release(struct pkeys *pkeys);
 void pkeys_set_policy(struct pkeys *pkeys, struct policy *policy);
 /* Queues reads of the hosts' tables that are not known. */
 void pkeys_read(struct pkeys *pkeys);
-/* Shows what was read to context->keys_read(), and queues what the policy then calls for. */
+/*
+ * Passes the tables that were read to context->keys_read(), and queues the writes for its policy.
+ */
 void pkeys_write(struct pkeys *pkeys);
-/* Takes down a link on which a key that was taken away can be neither removed nor filtered. */
+/*
+ * Takes down a host's link if a withdrawn P_Key can be neither removed from the host nor filtered
+ * by its switch.
+ */
 void pkeys_contain(struct pkeys *pkeys);
 /* How many ports still need a write. Raises and ends their problems. */
 uint32_t pkeys_unfinished(struct pkeys *pkeys);

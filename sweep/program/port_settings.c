@@ -19,7 +19,7 @@ static void put_address(const struct survey *survey, uint32_t port, struct port_
 		info->lmc = fabric_endpoint_of(fabric, port)->lmc;
 }
 
-/* A port that faced a host before must not go on filtering for it between switches. */
+/* Only ports that face a host enforce P_Keys. One that now faces a switch must stop filtering. */
 static void put_enforcement(const struct survey *survey, uint32_t port, bool is_trunk,
 			    struct port_info *info)
 {
@@ -33,7 +33,7 @@ static void put_enforcement(const struct survey *survey, uint32_t port, bool is_
 	info->enforce_outbound = on && abilities->can_enforce_outbound;
 }
 
-/* The fields that an agent need not echo. */
+/* The fields that an agent need not echo, so that an acknowledged Set has to count as proof. */
 static void put_settings(const struct survey *survey, uint32_t port, struct port_info *info)
 {
 	const struct fabric *fabric = survey->fabric;
@@ -76,7 +76,10 @@ static void put_thresholds(const struct survey *survey, uint32_t port, struct po
 		info->vl_stall_count = VL_STALL_COUNT;
 }
 
-/* On a link in service these differ from what it has only if its ends disagree. */
+/*
+ * On a link in service, the MTU and VLs differ from what the port has only if its two ends
+ * disagree.
+ */
 static void put_link(const struct survey *survey, uint32_t port, struct port_info *info)
 {
 	if (fabric_is_base_port0(survey->fabric, port))
@@ -144,7 +147,7 @@ bool port_settings_change_link(const struct survey *survey, uint32_t port)
 	return differs(survey, port, &read, put_link);
 }
 
-/* A Set writes every field, so it starts from a copy, less what an agent would act on or refuse. */
+/* A Set writes every writable field, so it starts from what was read. */
 void port_settings_fill(const struct smp_request *request, enum port_state state,
 			struct port_info *info)
 {

@@ -31,7 +31,7 @@ static void fill_active(const struct smp_request *request, union smp_data *data)
 
 /* Replies */
 
-/* False if the link turns out to have changed, which is then for discovery to follow. */
+/* Returns false if the reply shows that the link has changed. Discovery then reads it. */
 static bool take_reply(struct survey *survey, uint32_t port, const struct port_info *info)
 {
 	enum port_state before = survey->fabric->ports[port].state;
@@ -59,7 +59,7 @@ static void on_check(const struct smp_request *request, const struct smp_result 
 	survey_write_failed(survey, port, FAILED_INFO, result);
 }
 
-/* The Set may have reached another node than the one that we read; see confirm_writes(). */
+/* A cable may have moved since the port was read; see confirm_writes() in reads.c. */
 static void note_unconfirmed(struct survey *survey, uint32_t port, enum port_state state)
 {
 	bool is_port0 = !survey->fabric->ports[port].number;
@@ -73,8 +73,9 @@ static void note_unconfirmed(struct survey *survey, uint32_t port, enum port_sta
 }
 
 /*
- * The Set gives a host that has just rebooted its LID back, which was the only sign that it has
- * lost its P_Keys. Its switch has seen the link go down, and may have told us already.
+ * A lost LID is the only sign that a host in Init has rebooted and lost its P_Keys, and this Set
+ * removes that sign. The host's switch has seen the link go down, so its PortStateChange is
+ * checked.
  */
 static void doubt_keys(struct survey *survey, uint32_t host)
 {
@@ -101,7 +102,10 @@ static void on_set(const struct smp_request *request, const struct smp_result *r
 		note_unconfirmed(survey, port, result->sent->port_info.state);
 		doubt_keys(survey, port);
 	}
-	/* A retry of a Set that had worked is refused, so only the port's state can tell. */
+	/*
+	 * An agent refuses a Set to the state that it is already in. So a refused retry may follow
+	 * a first try that worked, and only a Get can tell (OpenSM, osm_port_info_rcv.c).
+	 */
 	if (result->outcome == SMP_REJECTED && result->sent->port_info.state) {
 		survey_send(survey, &check, survey, port, UMAD_SM_ATTR_PORT_INFO,
 			    request->modifier);
@@ -113,7 +117,7 @@ static void on_set(const struct smp_request *request, const struct smp_result *r
 	}
 }
 
-/* The reply may go down with the link, so it proves nothing either way. */
+/* The Set takes down the link that its reply needs, so a timeout proves nothing. */
 static void on_restart(const struct smp_request *request, const struct smp_result *result)
 {
 	struct survey *survey = request->owner;
@@ -134,7 +138,6 @@ static void on_restart(const struct smp_request *request, const struct smp_resul
 
 static void send_set(struct survey *survey, uint32_t port, const struct smp_handler *handler)
 {
-
 	survey_send(survey, handler, survey, port, UMAD_SM_ATTR_PORT_INFO,
 		    port_info_modifier(survey, port));
 }
@@ -152,7 +155,9 @@ void ports_restart_link(struct survey *survey, uint32_t port)
 	window_submit(survey->window, &request);
 }
 
-/* An adapter takes a new MTU or number of VLs into use only when its link starts over. */
+/*
+ * An adapter uses a new MTU or number of VLs only after its link restarts (OpenSM, osm_lid_mgr.c).
+ */
 static bool needs_restart(const struct survey *survey, uint32_t port)
 {
 	return !fabric_is_switch_port(survey->fabric, port) &&
@@ -349,7 +354,10 @@ static bool is_owed_a_set(const struct survey *survey, uint32_t index)
 	       (!survey->ports[far].health.mute && fabric_lid_of(fabric, far));
 }
 
-/* A switch port that shows more than its peer has been written since, by a Set gone astray. */
+/*
+ * A switch port whose MTU or VLs disagree with its peer's is not trusted, since a stray Set has hit
+ * it.
+ */
 void ports_trust_in_service(struct survey *survey, bool trust)
 {
 	for (uint32_t port = 0; trust && port < survey->fabric->port_count; port++)

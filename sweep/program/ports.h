@@ -1,11 +1,15 @@
-/* Set(PortInfo): when each port gets its settings, and the climb from Init to Active. */
+/*
+ * Sends Set(PortInfo): decides when each port gets its settings, and takes links from Init through
+ * Armed to Active.
+ */
 #pragma once
 
 #include "sweep/survey.h"
 
 /* In the order in which a round takes them. */
 enum port_step {
-	PORTS_OWN, /* Alone, since it may restart the link that everything else crosses. */
+	/* Our own port goes alone, since its Set may restart the link that all SMPs cross. */
+	PORTS_OWN,
 	PORTS_SWITCHES, /* Switch LIDs; MTU and VLs of external ports. */
 	PORTS_ARM_TRUNKS, /* Links between switches. */
 	PORTS_ACTIVATE_TRUNKS,
@@ -19,7 +23,7 @@ enum port_step {
 struct port_writer {
 	struct survey *survey;
 	struct index_list unfinished; /* The only ports that steps look at. */
-	size_t left; /* How many of them this step has yet to. */
+	size_t left; /* How many of those this step has yet to look at. */
 	enum port_step step;
 	const bool *switch_ready;
 };
@@ -30,15 +34,15 @@ void ports_list(struct port_writer *writer);
 /* Whether one of those ports joins two switches, and is not Active. */
 bool ports_have_inactive_trunk(const struct port_writer *writer);
 /*
- * Begins a step, and borrows `switch_ready` for it. No link is armed unless that, by switch index,
- * holds for the switches at its ends.
+ * Begins a step, and borrows `switch_ready`, which is by switch index. A link is armed only if the
+ * switches at its ends are ready.
  */
 void ports_begin(struct port_writer *writer, enum port_step step, const bool *switch_ready);
 /* Queues more of the step's Sets. Returns whether none is left. */
 bool ports_write(struct port_writer *writer);
 /* Takes the link Down, from which it returns to Init. */
 void ports_restart_link(struct survey *survey, uint32_t port);
-/* With `trust`: takes it that Active ports have the settings that agents need not echo. */
+/* With `trust`, assumes that Active ports already have the settings that agents need not echo. */
 void ports_trust_in_service(struct survey *survey, bool trust);
 /* How many ports still need a Set that is worth trying. Raises and ends their problems. */
 uint32_t ports_unfinished(struct survey *survey);

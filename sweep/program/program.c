@@ -62,7 +62,7 @@ static bool has_routes(const struct program *program, uint32_t sw)
 	return lft_is_current(&program->lft, sw) && has_lanes(program, sw);
 }
 
-/* Switches that are frozen aside, which nothing waits for. */
+/* Whether `test` holds for all switches in service but the frozen ones, which nothing waits for. */
 static bool all_switches(const struct program *program,
 			 bool (*test)(const struct program *, uint32_t))
 {
@@ -73,7 +73,7 @@ static bool all_switches(const struct program *program,
 	return true;
 }
 
-/* A link between switches needs a table that is safe. */
+/* A link between switches may come up once the switch has a whole LFT and safe SL2VL tables. */
 static bool is_ready_for_trunks(const struct program *program, uint32_t sw)
 {
 	return survey_can_write_tables(program->survey, sw) && lft_is_ready(&program->lft, sw) &&
@@ -82,7 +82,7 @@ static bool is_ready_for_trunks(const struct program *program, uint32_t sw)
 		sl2vl_are_current(&program->sl2vl, plan_of(program), sw));
 }
 
-/* A host's needs one that has the host's LID. */
+/* A host's link needs the plan's own LFT, which has the host's LID. */
 static bool is_ready_for_hosts(const struct program *program, uint32_t sw)
 {
 	return has_routes(program, sw) && sl2vl_are_current(&program->sl2vl, plan_of(program), sw);
@@ -93,10 +93,10 @@ static bool is_ready_for_hosts(const struct program *program, uint32_t sw)
 enum step_result { STEP_DONE, STEP_AGAIN, STEP_REPAIRED, STEP_PUBLISH, STEP_OUTDATED };
 
 enum patience {
-	/* Stragglers' part can wait for a later round, so a repair does not wait for them. */
+	/* Slow agents can be left to a later round, so a repair hardly waits for them. */
 	BRIEF,
 	PATIENT,
-	/* Other steps go on only once all that are in service have answered or failed. */
+	/* The next step begins only when all switches in service have answered or failed. */
 	STRICT,
 };
 
@@ -125,7 +125,7 @@ static enum step_result write_ports(struct program *program)
 		program->switch_ready[sw] =
 			plan_of(program)->lft[sw] && (for_trunks ? is_ready_for_trunks(program, sw)
 								 : is_ready_for_hosts(program, sw));
-	/* P_Keys, which come between these two, give ports more to do. */
+	/* The list is made again for the hosts, since writing P_Keys makes enforcement bits due. */
 	if (step == PORTS_OWN || step == PORTS_ARM_HOSTS)
 		ports_list(&program->ports);
 	ports_begin(&program->ports, step, program->switch_ready);
@@ -157,7 +157,9 @@ static enum step_result prune_early(struct program *program)
 {
 	const struct transition *transition = program->lft.transition;
 
-	/* A link that comes up may join two parts whose trees both reach for it. */
+	/*
+	 * A link that comes up may join two parts of the fabric whose old trees then form a loop.
+	 */
 	program->pruned_early = transition->multicast_first || !mft_cover(&program->mft) ||
 				ports_have_inactive_trunk(&program->ports);
 	if (!program->pruned_early)
@@ -267,7 +269,9 @@ static enum step_result publish(struct program *program)
 	return STEP_PUBLISH;
 }
 
-/* Only if the old trees work, and may stand beside the new ones. */
+/*
+ * Swaps the trees block by block, but only if the old trees work and are safe beside the new ones.
+ */
 static enum step_result swap_trees(struct program *program)
 {
 	const struct transition *transition = program->lft.transition;
@@ -305,7 +309,7 @@ static enum step_result contain(struct program *program)
 	return STEP_DONE;
 }
 
-/* Whether the steps before did all that makes a step safe. One that may not stops the routes. */
+/* Conditions: whether the earlier steps did all that makes a step safe. If not, LFT writes stop. */
 
 static bool routes_go_on(struct program *program)
 {
@@ -336,7 +340,10 @@ static bool lanes_are_in_place(struct program *program)
 	return routes_go_on(program) && go_on_if(program, all_switches(program, has_lanes));
 }
 
-/* A lane without a weight would never get a turn. Otherwise a repair has no need of them. */
+/*
+ * A repair skips VLArb unless the number of lanes has changed, since a VL without a weight never
+ * sends.
+ */
 static bool needs_weights(struct program *program)
 {
 	return routes_go_on(program) &&
@@ -493,7 +500,10 @@ enum program_result program_advance(struct program *program, uint64_t *deadline)
 
 /* What is left */
 
-/* The plan had to use it, as the only way between two switches that are in service. */
+/*
+ * Whether the link is not Active although the plan uses it, as the only way between two switches in
+ * service.
+ */
 static bool is_dead_trunk(const struct program *program, uint32_t port)
 {
 	const struct survey *survey = program->survey;

@@ -1,7 +1,8 @@
 /*
- * The order in which a plan reaches the fabric. A step begins when the writes of the one before are
- * acknowledged, stragglers' aside, and only if all that makes it safe is in place. So no state in
- * between has a loop, and no traffic meets a link or a table that is not ready for it.
+ * Writes a plan to the fabric, by running the dialect's steps in order. A step begins when the
+ * writes of the step before are acknowledged, except those of slow agents, and only if all that
+ * makes it safe is in place. So no state in between has a credit loop, and no traffic meets a link
+ * or a table that is not ready for it.
  */
 #pragma once
 
@@ -18,8 +19,8 @@
 enum route_progress {
 	ROUTES_BEGUN,
 	ROUTES_HELD_UP, /* A switch has not taken what all later tables depend on. */
-	ROUTES_REPAIRED, /* What mends broken routes has been sent. */
-	ROUTES_WRITTEN, /* New multicast branches are safe only beside the target's routes. */
+	ROUTES_REPAIRED, /* The writes that repair broken routes have been sent. */
+	ROUTES_WRITTEN, /* All LFTs are the target's, so new multicast branches are safe. */
 };
 
 struct program {
@@ -37,7 +38,7 @@ struct program {
 	size_t switch_capacity;
 
 	struct view *target;
-	bool trees_outdated; /* They follow an earlier target. */
+	bool trees_outdated; /* The multicast trees were computed for an earlier target. */
 	bool repairs; /* Routes of a subnet in service are broken, so all else waits for them. */
 	bool pruned_early;
 	enum route_progress routes;

@@ -13,20 +13,23 @@
 
 #define REFUSED "sl2vl-refused"
 
-/* Beside the palette's indices. */
+/* What a turn can have in place of an index into the palette. */
 enum { TABLE_FOREIGN = SL2VL_PALETTE, TABLE_REFUSED, TABLE_UNKNOWN };
 enum { CHAINS = 2, NO_LANE = 255, USUAL_VLS = 4, MAX_SILENCES = 2 };
 /* For so many timeouts, all routes may wait for the lanes of one slow switch. */
 enum { PATIENCE_TIMEOUTS = 5 };
 
 struct switch_sl2vl {
-	uint8_t *turns; /* Laid out as a plan's lanes. */
+	uint8_t *turns; /* A palette index for each turn; see sl2vl_turn(). */
 	uint32_t table_epoch, cursor;
-	/* By port number. Exits with a table that was refused, and those that the plan knows of. */
+	/*
+	 * By output port number: those with a refused table, and those that the plan gives only one
+	 * lane.
+	 */
 	uint64_t refused[BITSET_WORDS(NO_ROUTE)], one_lane[BITSET_WORDS(NO_ROUTE)];
 	uint64_t slow_since_us; /* Since when all routes have waited for its tables; or 0. */
-	unsigned silences; /* In a row. */
-	bool safe, current; /* Found so since the last sl2vl_reconsider(). */
+	unsigned silences; /* Timeouts in a row. */
+	bool safe, current; /* Cached results, until the next sl2vl_reconsider(). */
 };
 
 void sl2vl_release(struct sl2vl *sl2vl)
@@ -52,7 +55,10 @@ void sl2vl_reconsider(struct sl2vl *sl2vl)
 		sl2vl->switches[sw].safe = sl2vl->switches[sw].current = false;
 }
 
-/* Foreign tables may take half the palette, so that ours always fit. */
+/*
+ * Returns the table's palette index. Another SM's tables may take only half, so that ours always
+ * fit.
+ */
 static uint8_t intern(struct sl2vl *sl2vl, uint64_t table, bool is_ours)
 {
 	unsigned i = 0;
@@ -99,7 +105,9 @@ static bool is_laned(const struct sl2vl *sl2vl, const struct plan *plan, uint32_
 	       has_link(sl2vl, out);
 }
 
-/* On a link that is planned with one lane, the proof takes all VLs for one, so any table will do.
+/*
+ * On a link that is planned with one lane, the verifier treats all VLs as one, so any table is
+ * safe.
  */
 static bool is_relied_on(const struct sl2vl *sl2vl, const struct plan *plan, uint32_t sw,
 			 uint32_t turn)
@@ -108,7 +116,7 @@ static bool is_relied_on(const struct sl2vl *sl2vl, const struct plan *plan, uin
 	       !bitset_has(sl2vl->switches[sw].one_lane, turn % side_of(sl2vl, sw));
 }
 
-/* False if any table will do for that turn. */
+/* Gives the table that the turn should have. Returns false if any table will do. */
 static bool wanted(const struct sl2vl *sl2vl, const struct plan *plan, uint32_t sw, uint32_t turn,
 		   uint64_t *table)
 {
@@ -118,7 +126,10 @@ static bool wanted(const struct sl2vl *sl2vl, const struct plan *plan, uint32_t 
 	const struct port *out = exit_of(sl2vl, sw, turn);
 	struct vl_place place = { 0, 1, out->data_vls };
 	bool has_table = out->number ? has_link(sl2vl, out) : fabric->switches[sw].enhanced_port0;
-	/* A port that was given lanes for another cable would drop packets for lack of the VL. */
+	/*
+	 * A table that was written for another cable may name VLs that this link lacks, and drop
+	 * packets.
+	 */
 	bool lacks_vls = out->number && out->data_vls < sl2vl->most_lanes;
 
 	if (!has_mapping(sl2vl, sw))
@@ -179,7 +190,10 @@ static bool needs_smp(const struct sl2vl *sl2vl, uint32_t sw, uint32_t turn)
 		       (out->state != PORT_ACTIVE &&
 			fabric_is_switch_port(sl2vl->survey->fabric, out->peer));
 	default:
-		/* A lane that the routes rely on changes only in its place in their order. */
+		/*
+		 * A lane that routes rely on may change only in the earlier step, in order with the
+		 * LFTs.
+		 */
 		return is_safe(sl2vl, sl2vl->plan, sw, turn);
 	}
 }
@@ -225,7 +239,7 @@ static bool take_failure(const struct smp_request *request, const struct smp_res
 	if (!is_rejected && (result->outcome != SMP_SILENT || state->silences < MAX_SILENCES))
 		return false;
 	refuse_turn(sl2vl, sw, turn);
-	/* Each would take as long to find out about. */
+	/* After timeouts all tables count as refused, since each would take as long to time out. */
 	for (uint32_t other = 0; !is_rejected && other < side * side; other++)
 		refuse_turn(sl2vl, sw, other);
 	problems_raise(survey->problems, REFUSED, sw,
@@ -255,7 +269,10 @@ static void on_reply(const struct smp_request *request, const struct smp_result 
 		send_next(sl2vl, sw);
 }
 
-/* Returns whether the switch is given up on: its links get one lane, and its tables come later. */
+/*
+ * Returns whether the switch is too slow to wait for. Its links then get one lane, and its tables
+ * come later.
+ */
 static bool takes_too_long(struct sl2vl *sl2vl, uint32_t sw)
 {
 	struct survey *survey = sl2vl->survey;
@@ -300,8 +317,8 @@ static bool is_in_use(const struct sl2vl *sl2vl)
 }
 
 /*
- * An earlier manager may have laid lanes that we know nothing of. They do no harm until a link with
- * unusually few VLs comes up where they are, so only then are such ports' tables seen to.
+ * An earlier SM may have written lanes that we know nothing of. They do harm only when a link with
+ * unusually few VLs comes up, so only then are the tables of such ports written.
  */
 static void suspect_foreign_lanes(struct sl2vl *sl2vl)
 {

@@ -76,7 +76,9 @@ static bool is_reliable_with_tables(void *context, uint32_t agent)
 	       !slow_agents_may_be_lossy(survey, fabric_switch_of(survey->fabric, agent));
 }
 
-/* A lossy switch's Set will probably land, and the next order of writes must know of it. */
+/*
+ * A lossy switch's Set will probably arrive, so the next order of writes must wait for its result.
+ */
 static bool may_change_table_in_use(void *context, uint32_t agent)
 {
 	const struct survey *survey = context;

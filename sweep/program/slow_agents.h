@@ -1,33 +1,34 @@
 /*
- * When a step of a round is over. It waits for every node that answers in the usual time, and only
- * briefly for those that are slow or silent. Their writes to ports go on beside later steps and
- * rounds. Their tables are left until the next round, which takes up where this one stopped.
+ * Decides when a step of a round is over. A step waits for every agent that answers in the usual
+ * time, but only briefly for slow or silent agents. Their Sets to ports go on beside later steps
+ * and rounds. Their tables are left to the next round. This module also decides which switches are
+ * lossy.
  */
 #pragma once
 
 #include "sweep/survey.h"
 
-/* The least patience: their requests must at least have been sent. */
+/* The shortest wait for slow agents, which is enough for their requests to be sent. */
 #define SLOW_AGENTS_HASTE_US MILLISECONDS(20)
 
 /* Starts zeroed but for `survey`. */
 struct slow_agents {
 	struct survey *survey;
-	uint64_t alone_since_us; /* Since when the step has waited for stragglers only; or 0. */
+	uint64_t alone_since_us; /* Since when the step has waited only for slow agents; or 0. */
 	struct index_list left_behind; /* Agents whose replies are still due. */
 };
 
 void slow_agents_release(struct slow_agents *slow_agents);
 /*
- * Whether the step is over, once stragglers have had `patience_us`, or the least if they are hosts
- * or lossy. With NO_DEADLINE, only switches that are frozen or out of service are left behind.
- * Lowers `*deadline` to when to ask again.
+ * Returns whether the step is over. Slow agents get `patience_us`, or only SLOW_AGENTS_HASTE_US if
+ * they are hosts or may be lossy. With NO_DEADLINE, only switches that are frozen, out of service
+ * or perhaps lossy are left behind. Lowers `*deadline` to when to ask again.
  */
 bool slow_agents_end_step(struct slow_agents *slow_agents, uint64_t patience_us,
 			  uint64_t *deadline);
 /* Ends the step at once, and drops what it has not sent yet. */
 void slow_agents_break_off(struct slow_agents *slow_agents);
-/* Call it between rounds. Asks for one when a node that was left behind has caught up. */
+/* Call it between rounds. Asks for a round when an agent that was left behind has caught up. */
 void slow_agents_run(struct slow_agents *slow_agents);
 /*
  * Whether the switch misses many SMPs through its own fault. If more than two switches miss that

@@ -8,7 +8,10 @@
 
 #define REFUSED "qos-refused"
 
-/* VLArb has two parts for each priority. Part 0 is ours, and stands for SL2VL. */
+/*
+ * VLArb has two blocks for each priority, 1 to 4 (IBA 14.2.5.9). Here they are called parts, and
+ * part 0 stands for the port's SL2VL table.
+ */
 enum { PART_SL2VL, PART_LOW, PART_HIGH = 3, PART_END = 5 };
 enum { LANE_WEIGHT = 64 };
 
@@ -43,7 +46,7 @@ static size_t size_of(const struct survey *survey, uint32_t port, unsigned part)
 	return MIN(capacity - first, survey->codec->vlarb_per_block);
 }
 
-/* Each class's entry stands once for each of its lanes. */
+/* Each entry of the configured table is repeated for every lane of its class. */
 static void compose_weights(const struct survey *survey, uint32_t port, unsigned part,
 			    struct vlarb_entry *entries)
 {
@@ -103,7 +106,10 @@ static void on_written(const struct smp_request *request, const struct smp_resul
 		go_on(survey, port, request->modifier.block + 1);
 		return;
 	}
-	/* Silence is put down to this table alone, or it would keep the link from coming up. */
+	/*
+	 * A timeout counts against this table alone, and not the agent, or the link would not come
+	 * up.
+	 */
 	survey_write_failed(survey, port, FAILED_ARBITRATION, result);
 	if (result->outcome == SMP_REJECTED ||
 	    survey_keeps_failing(survey, port, FAILED_ARBITRATION)) {

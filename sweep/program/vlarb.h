@@ -1,6 +1,6 @@
 /*
- * A port's own QoS tables: VL arbitration, and SL2VL on adapters and routers. They are written with
- * QoS on, and on links that carry lanes, where a VL without a weight would never get a turn.
+ * Writes a port's own QoS tables: VLArb, and SL2VL on adapters and routers. They are needed with
+ * QoS on, and on links that carry lanes, where a VL without a weight would never send.
  */
 #pragma once
 
@@ -10,7 +10,7 @@
 
 /* Queues the SMPs. */
 void vlarb_write(struct survey *survey, const struct plan *plan);
-/* How many ports still need them. Ends the problems of those that do not. */
+/* The number of ports that still lack their tables. Clears the problems of the others. */
 uint32_t vlarb_unfinished(struct survey *survey);
 /* Fills in a table that has been written. `part` is VLArb's, from 1, or 0 for SL2VL. */
 void vlarb_cached_block(const struct survey *survey, uint32_t port, unsigned part,
